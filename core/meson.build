@@ -1,0 +1,10 @@
+library_sources += files(
+  'bytes.c',
+  'cores.c',
+  'error.c',
+  'log.c',
+  'memory.c',
+  'progress.c',
+  'random.c',
+  'threads.c',
+)

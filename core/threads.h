@@ -1,0 +1,19 @@
+/* The thread pool. */
+#pragma once
+
+#include "core/error.h"
+
+enum { MAX_THREADS = 1024 };
+
+typedef struct ThreadPool ThreadPool;
+
+/* `thread` is in [0, pool_size), and no two tasks that run at the same time share it. */
+typedef void TaskFunction(void *context, int task, int thread);
+
+/* `threads` counts the caller; 0 asks for usable_cores(). Workers block all signals. */
+ThreadPool *pool_create(int threads, Error *err);
+void pool_free(ThreadPool *pool);
+int pool_size(const ThreadPool *pool);
+
+/* Runs tasks 0 to count - 1, also on the calling thread, and returns when all are done. One caller at a time. */
+void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context);

@@ -1,0 +1,301 @@
+#include "data/file.h"
+
+#include "core/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { WRITE_BUFFER = 1 << 18, MAX_UNFINISHED = 4096 };
+
+struct OutputFile {
+    int descriptor;         /* -1 once sealed */
+    char *name;             /* for messages */
+    char *path, *temporary; /* both NULL when written directly */
+    _Atomic(const char *) *entry;
+    Buffer pending;
+    uint64_t size;
+};
+
+/* A fixed table without a lock, since a signal handler reads it. */
+static _Atomic(const char *) unfinished[MAX_UNFINISHED];
+
+void output_remove_unfinished(void)
+{
+    for (int i = 0; i < MAX_UNFINISHED; i++) {
+        const char *temporary = atomic_load(&unfinished[i]);
+        if (temporary)
+            unlink(temporary);
+    }
+}
+
+static void track(OutputFile *file)
+{
+    static atomic_flag registered = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&registered))
+        atexit(output_remove_unfinished);
+    for (int i = 0; i < MAX_UNFINISHED && !file->entry; i++) {
+        const char *vacant = NULL;
+        if (atomic_compare_exchange_strong(&unfinished[i], &vacant, file->temporary))
+            file->entry = &unfinished[i];
+    }
+}
+
+static void release(OutputFile *file)
+{
+    if (file->entry)
+        atomic_store(file->entry, NULL);
+    buffer_free(&file->pending);
+    free(file->name);
+    free(file->path);
+    free(file->temporary);
+    free(file);
+}
+
+static int open_temporary(OutputFile *file, const char *path, const struct stat *older)
+{
+    static atomic_uint serial;
+    /* Through a symbolic link, it is the target that gets replaced. */
+    file->path = older ? realpath(path, NULL) : NULL;
+    if (!file->path)
+        file->path = mem_strdup(path);
+    file->temporary = mem_format("%s.%ld-%u.tmp", file->path, (long)getpid(), atomic_fetch_add(&serial, 1));
+    track(file);
+    return open(file->temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, older ? older->st_mode & 0777 : 0666);
+}
+
+OutputFile *output_open(const char *path, Error *err)
+{
+    OutputFile *file = mem_alloc(1, sizeof *file);
+    bool is_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    file->name = mem_strdup(is_stdout ? "standard output" : path);
+    struct stat older;
+    bool exists = stat(path, &older) == 0;
+    if (is_stdout)
+        file->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    else if (exists && !S_ISREG(older.st_mode))
+        file->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    else
+        file->descriptor = open_temporary(file, path, exists ? &older : NULL);
+    if (file->descriptor >= 0)
+        return file;
+    error_set_errno(err, "%s: cannot write", file->name);
+    release(file);
+    return NULL;
+}
+
+static bool write_all(OutputFile *file, Span bytes, Error *err)
+{
+    while (bytes.size) {
+        ssize_t written = write(file->descriptor, bytes.data, bytes.size);
+        if (written < 0 && errno != EINTR)
+            return fail_errno(err, "%s: cannot write", file->name);
+        if (written > 0)
+            bytes = (Span){bytes.data + written, bytes.size - written};
+    }
+    return true;
+}
+
+bool output_flush(OutputFile *file, Error *err)
+{
+    bool ok = write_all(file, buffer_span(&file->pending), err);
+    buffer_truncate(&file->pending, 0);
+    return ok;
+}
+
+bool output_write(OutputFile *file, Span bytes, Error *err)
+{
+    REQUIRE(file->descriptor >= 0);
+    file->size += bytes.size;
+    if (file->pending.size + bytes.size > WRITE_BUFFER && !output_flush(file, err))
+        return false;
+    if (bytes.size > WRITE_BUFFER)
+        return write_all(file, bytes, err);
+    buffer_append(&file->pending, bytes);
+    return true;
+}
+
+uint64_t output_size(const OutputFile *file)
+{
+    return file->size;
+}
+
+static bool unsupported(int cause)
+{
+    return cause == EINVAL || cause == ENOSYS || cause == ENOTSUP;
+}
+
+bool output_seal(OutputFile *file, Error *err)
+{
+    if (file->descriptor < 0)
+        return true;
+    if (!output_flush(file, err))
+        return false;
+    buffer_free(&file->pending);
+    if (file->temporary && fsync(file->descriptor) != 0 && !unsupported(errno))
+        return fail_errno(err, "%s: cannot write", file->name);
+    int status = close(file->descriptor);
+    file->descriptor = -1;
+    return status == 0 || fail_errno(err, "%s: cannot write", file->name);
+}
+
+/* Makes a rename outlast a power cut. Many mounts cannot sync a folder, and the file itself is safe either way. */
+static void sync_folder_of(const char *path)
+{
+    char *folder = path_folder(path);
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+    free(folder);
+}
+
+bool output_commit(OutputFile *file, Error *err)
+{
+    bool ok = output_seal(file, err);
+    if (ok && file->temporary && rename(file->temporary, file->path) != 0)
+        ok = fail_errno(err, "%s: cannot give the finished file its name", file->name);
+    if (!ok) {
+        output_abandon(file);
+        return false;
+    }
+    if (file->temporary)
+        sync_folder_of(file->path);
+    release(file);
+    return true;
+}
+
+void output_abandon(OutputFile *file)
+{
+    if (!file)
+        return;
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    if (file->temporary)
+        unlink(file->temporary);
+    release(file);
+}
+
+bool file_write_whole(const char *path, Span bytes, Error *err)
+{
+    OutputFile *file = output_open(path, err);
+    if (file && output_write(file, bytes, err))
+        return output_commit(file, err);
+    output_abandon(file);
+    return false;
+}
+
+bool input_open(InputFile *file, const char *path, Error *err)
+{
+    *file = (InputFile){0};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not hang before it is refused */
+    if (descriptor < 0)
+        return fail_errno(err, "%s", path);
+    struct stat info;
+    bool ok = fstat(descriptor, &info) == 0 || fail_errno(err, "%s", path);
+    if (ok && !S_ISREG(info.st_mode))
+        ok = fail(err, "%s: is %s, not a file", path, S_ISDIR(info.st_mode) ? "a folder" : "a pipe or a device");
+    if (ok)
+        *file = (InputFile){descriptor, mem_strdup(path), info.st_size};
+    else
+        close(descriptor);
+    return ok;
+}
+
+bool input_read(const InputFile *file, uint64_t offset, void *bytes, size_t size, Error *err)
+{
+    if (offset > file->size || size > file->size - offset)
+        return fail(err, "%s: the file is cut short or damaged", file->path);
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(file->descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
+        if (got == 0)
+            return fail(err, "%s: the file shrank while it was being read", file->path);
+        if (got < 0 && errno != EINTR)
+            return fail_errno(err, "%s: cannot read", file->path);
+        done += MAX(got, 0);
+    }
+    return true;
+}
+
+void input_close(InputFile *file)
+{
+    if (file->path)
+        close(file->descriptor);
+    free(file->path);
+    *file = (InputFile){0};
+}
+
+bool file_read_whole(const char *path, size_t limit, Buffer *contents, Error *err)
+{
+    InputFile file;
+    if (!input_open(&file, path, err))
+        return false;
+    bool ok = file.size <= limit || fail(err, "%s: larger than the limit of %zu bytes", path, limit);
+    ok = ok && input_read(&file, 0, buffer_extend(contents, file.size), file.size, err);
+    input_close(&file);
+    return ok;
+}
+
+bool path_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool path_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+char *path_folder(const char *path)
+{
+    char *copy = mem_format("%sx", path); /* so that "runs/" lies in "runs" */
+    char *folder = mem_strdup(dirname(copy));
+    free(copy);
+    return folder;
+}
+
+bool path_check_readable(const char *path, Error *err)
+{
+    struct stat info;
+    if (strcmp(path, "-") == 0)
+        return true;
+    if (stat(path, &info) != 0 || access(path, R_OK) != 0)
+        return fail_errno(err, "%s", path);
+    return !S_ISDIR(info.st_mode) || fail(err, "%s: is a folder, not a file", path);
+}
+
+bool path_check_writable(const char *path, Error *err)
+{
+    struct stat info;
+    if (!path[0])
+        return fail_usage(err, "the name of an output file is empty");
+    /* Opening a pipe only to close it would end its reader's input. */
+    if (stat(path, &info) == 0 && S_ISFIFO(info.st_mode))
+        return access(path, W_OK) == 0 || fail_errno(err, "%s: cannot write", path);
+    OutputFile *trial = output_open(path, err);
+    bool ok = trial != NULL;
+    output_abandon(trial);
+    return ok;
+}
+
+bool path_make_folders(const char *path, Error *err)
+{
+    char *folder = mem_strdup(path);
+    bool ok = true;
+    for (char *slash = strchr(folder, '/'); slash && ok; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (folder[0] && !path_exists(folder) && mkdir(folder, 0777) != 0 && errno != EEXIST)
+            ok = fail_errno(err, "%s: cannot create the folder", folder);
+        *slash = '/';
+    }
+    free(folder);
+    return ok;
+}

@@ -1,0 +1,53 @@
+/* Files that are whole or absent, and checked reads. */
+#pragma once
+
+#include "core/bytes.h"
+
+/* Written once, front to back, under a temporary name. An older file of the same name is untouched until the commit. */
+typedef struct OutputFile OutputFile;
+
+/* "-" is stdout. That, devices and pipes are written directly. */
+OutputFile *output_open(const char *path, Error *err);
+bool output_write(OutputFile *file, Span bytes, Error *err);
+/* Hands what is buffered to the system, for a reader at the other end of a pipe. */
+bool output_flush(OutputFile *file, Error *err);
+/* Bytes written so far. */
+uint64_t output_size(const OutputFile *file);
+/* Syncs and closes without naming the file yet, so that several files can all be safe before any replaces another. */
+bool output_seal(OutputFile *file, Error *err);
+/* Seals if need be, and gives the file its name. Frees `file`; on failure nothing is left behind. */
+bool output_commit(OutputFile *file, Error *err);
+/* Frees `file`, which may be NULL, and removes what it wrote. */
+void output_abandon(OutputFile *file);
+/* Removes every uncommitted file. Safe in a signal handler; it also runs at exit. */
+void output_remove_unfinished(void);
+
+bool file_write_whole(const char *path, Span bytes, Error *err);
+
+/* Read, never mapped: on a mounted drive an I/O error in a mapping is a SIGBUS. */
+typedef struct InputFile {
+    int descriptor;
+    char *path;
+    uint64_t size;
+} InputFile;
+
+/* For a regular file. */
+bool input_open(InputFile *file, const char *path, Error *err);
+/* Reads exactly `size` bytes. Safe from several threads. */
+bool input_read(const InputFile *file, uint64_t offset, void *bytes, size_t size, Error *err);
+/* Harmless on a zeroed or closed file. */
+void input_close(InputFile *file);
+
+/* Appends a regular file's contents, if there are at most `limit` bytes. */
+bool file_read_whole(const char *path, size_t limit, Buffer *contents, Error *err);
+
+bool path_exists(const char *path);
+/* Whether both name one existing regular file. */
+bool path_same_file(const char *a, const char *b);
+/* The folder that holds `path`, to be freed. */
+char *path_folder(const char *path);
+/* For checking before slow work starts. Both accept "-". */
+bool path_check_readable(const char *path, Error *err);
+bool path_check_writable(const char *path, Error *err);
+/* Creates the folders above `path`. */
+bool path_make_folders(const char *path, Error *err);

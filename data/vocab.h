@@ -1,0 +1,25 @@
+/* The tokens of one side of a model, by id. */
+#pragma once
+
+#include "core/bytes.h"
+
+#define UNK_TOKEN "<unk>"
+#define PAD_TOKEN "<blank>"
+#define BOS_TOKEN "<s>"
+#define EOS_TOKEN "</s>"
+
+enum { NO_ID = -1 };
+
+typedef struct Vocab Vocab;
+
+Vocab *vocab_create(void);
+Vocab *vocab_copy(const Vocab *vocab);
+void vocab_free(Vocab *vocab);
+
+/* The id of `token`, which gets the next one if it is new. */
+int32_t vocab_add(Vocab *vocab, Span token);
+/* The id of `token`, or NO_ID. */
+int32_t vocab_find(const Vocab *vocab, Span token);
+Span vocab_token(const Vocab *vocab, int32_t id);
+int32_t vocab_size(const Vocab *vocab);
+bool vocab_equal(const Vocab *a, const Vocab *b);

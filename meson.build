@@ -1,0 +1,40 @@
+project('ferry', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'cpp_std=c++17', 'warning_level=2', 'buildtype=debugoptimized'])
+
+fs = import('fs')
+cc = meson.get_compiler('c')
+
+# Without contraction, the compiler cannot change a result by fusing a multiply and an add in one place only.
+add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-Wshadow', '-Wvla', '-Wformat=2', '-Wno-format-nonliteral',
+  '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wno-missing-field-initializers', language: 'c')
+
+root = include_directories('.')
+
+# Each folder adds to these.
+library_sources = []
+library_parts = []
+library_dependencies = [dependency('threads'), cc.find_library('m')]
+
+foreach folder : ['core', 'tokenizers', 'data/score', 'data/dictionary', 'data', 'models/checkpoint', 'models/search', 'models']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+libferry = static_library('ferry', library_sources,
+  include_directories: root, dependencies: library_dependencies, link_whole: library_parts)
+libferry_dependency = declare_dependency(
+  include_directories: root, dependencies: library_dependencies, link_with: libferry)
+
+if fs.exists('cmd/meson.build')
+  subdir('cmd')
+  ferry = executable('ferry', command_sources, 'cmd/main.c', dependencies: [libferry_dependency, command_dependencies], install: true)
+endif
+
+cmocka = dependency('cmocka', required: false)
+if cmocka.found()
+  subdir('tests')
+endif

@@ -1,0 +1,81 @@
+/* Checkpoints: OpenNMT-py's of any release coming in, and its 3.x layout with ferry's additions going out. */
+#pragma once
+
+#include "data/codec.h"
+#include "models/config.h"
+
+/* A checkpoint can hold four values for each parameter. */
+typedef enum TensorPart {
+    PART_WEIGHTS,     /* what translates: the moving average, where there is one */
+    PART_RAW_WEIGHTS, /* what the optimiser was updating, where PART_WEIGHTS is an average */
+    PART_FIRST_MOMENT,
+    PART_SECOND_MOMENT,
+    PART_COUNT
+} TensorPart;
+
+/* Names are those of OpenNMT-py 3.x, with the output layer as "generator.weight" and "generator.bias". */
+typedef struct TensorInfo {
+    const char *name;
+    int rank;
+    int shape[3];
+    int tied_to;   /* the index of the earlier tensor whose values this one shares, or -1 */
+    bool constant; /* a position table: it has PART_WEIGHTS only */
+} TensorInfo;
+
+typedef enum SaveReason { SAVED_BY_STEP, SAVED_BY_CLOCK, SAVED_BY_SIGNAL } SaveReason;
+
+typedef struct Validation {
+    int64_t step;
+    double perplexity, accuracy;
+} Validation;
+
+/* What resuming needs beyond the tensors. All zero in a checkpoint that ferry did not train. */
+typedef struct RunRecord {
+    uint64_t id;        /* never 0 for a real run */
+    uint64_t parent_id; /* identifies the -train_from checkpoint that the run began with, or 0 */
+    int64_t parent_step;
+    uint64_t seed;      /* the one given, or drawn */
+    uint64_t data_hash; /* of the data set that `data_position` is a place in */
+    Span data_position;
+    double loss_scale;
+    const Validation *validations;
+    int validation_count;
+    bool validation_owed;
+    int reason; /* SaveReason */
+} RunRecord;
+
+typedef struct CheckpointHeader {
+    ModelConfig model;
+    OptimizerConfig optimizer;
+    const Codec *codec;
+    const TensorInfo *tensors; /* in the order of PyTorch's parameters, which is that of the Adam state */
+    int tensor_count;
+    bool has_part[PART_COUNT];
+    bool has_training_state; /* false once released or averaged, and then the rest is zero */
+    int64_t step;            /* updates made */
+    int64_t moment_steps;    /* updates since Adam's moments were zero */
+    RunRecord run;
+} CheckpointHeader;
+
+typedef struct Checkpoint Checkpoint;
+
+/* Reads and checks all but the tensors' values. A variant that ferry cannot run is refused by name. */
+Checkpoint *checkpoint_open(const char *path, Error *err);
+void checkpoint_close(Checkpoint *checkpoint);
+
+const char *checkpoint_path(const Checkpoint *checkpoint);
+/* It lasts as long as the checkpoint, and so does all that it points to. */
+const CheckpointHeader *checkpoint_header(const Checkpoint *checkpoint);
+/* A tensor's index in the header, or -1. */
+int checkpoint_find(const Checkpoint *checkpoint, const char *name);
+/* Reads one tensor as dense float32, and checks its checksum. */
+bool checkpoint_read(Checkpoint *checkpoint, TensorPart part, int index, float *values, Error *err);
+
+size_t tensor_info_size(const TensorInfo *info);
+
+/* Fills `values` with one part of header->tensors[index]. Never asked for a tensor that is tied to another. */
+typedef bool TensorSource(void *context, TensorPart part, int index, float *values, Error *err);
+
+/* Holds one tensor in memory at a time. The file is whole or absent. */
+bool checkpoint_write(const char *path, const CheckpointHeader *header, TensorSource *source, void *context,
+                      Error *err);

@@ -1,0 +1,100 @@
+#include "models/config.h"
+
+#include <math.h>
+
+enum { MAX_WIDTH = 1 << 16 };
+
+double stages_value(const Stages *stages, int64_t step)
+{
+    double value = stages->values[0];
+    for (int i = 1; i < stages->count; i++)
+        if (step > stages->after_step[i])
+            value = stages->values[i];
+    return value;
+}
+
+static bool check_range(const char *option, int value, int most, Error *err)
+{
+    return (value >= 1 && value <= most) || fail_usage(err, "-%s is %d, but must be from 1 to %d", option, value, most);
+}
+
+static bool check_dropout(const char *option, const Stages *stages, Error *err)
+{
+    if (stages->count < 1 || stages->count > MAX_STAGES)
+        return fail_usage(err, "-%s takes from 1 to %d values", option, MAX_STAGES);
+    for (int i = 0; i < stages->count; i++)
+        if (!(stages->values[i] >= 0 && stages->values[i] < 1))
+            return fail_usage(err, "-%s is %g, but must be at least 0 and below 1", option, stages->values[i]);
+    return true;
+}
+
+static bool check_transformer(const ModelConfig *config, Error *err)
+{
+    if (!check_range("heads", config->heads, MAX_WIDTH, err) ||
+        !check_range("transformer_ff", config->feed_forward_size, MAX_WIDTH, err) ||
+        !check_dropout("attention_dropout", &config->attention_dropout, err))
+        return false;
+    if (config->hidden_size % config->heads)
+        return fail_usage(err, "-heads %d does not divide the width, -rnn_size %d", config->heads, config->hidden_size);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        if (config->embedding_size[side] != config->hidden_size)
+            return fail_usage(err, "a Transformer needs -word_vec_size (%d) to equal -rnn_size (%d)",
+                              config->embedding_size[side], config->hidden_size);
+    return (config->norm_epsilon > 0 && config->norm_epsilon < 1) ||
+           fail_usage(err, "-norm_eps must be between 0 and 1");
+}
+
+static bool check_lstm(const ModelConfig *config, Error *err)
+{
+    if (config->layers[SOURCE] != config->layers[TARGET])
+        return fail_usage(
+            err, "an LSTM decoder starts from the encoder's layers, so -enc_layers (%d) must equal -dec_layers (%d)",
+            config->layers[SOURCE], config->layers[TARGET]);
+    if (config->encoder_type == ENCODER_BRNN && config->hidden_size % 2)
+        return fail_usage(err, "-encoder_type brnn needs an even -rnn_size, not %d", config->hidden_size);
+    return true;
+}
+
+static bool check_embeddings(const ModelConfig *config, Error *err)
+{
+    const int *size = config->embedding_size;
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        if (!check_range("word_vec_size", size[side], MAX_WIDTH, err))
+            return false;
+        if (config->position_encoding && (size[side] % 2 || size[side] < 4))
+            return fail_usage(err, "-position_encoding needs an even -word_vec_size of 4 or more, not %d", size[side]);
+    }
+    if (config->share_embeddings && size[SOURCE] != size[TARGET])
+        return fail_usage(err, "-share_embeddings needs -src_word_vec_size (%d) to equal -tgt_word_vec_size (%d)",
+                          size[SOURCE], size[TARGET]);
+    if (config->share_decoder_embeddings && size[TARGET] != config->hidden_size)
+        return fail_usage(err, "-share_decoder_embeddings needs -tgt_word_vec_size (%d) to equal -rnn_size (%d)",
+                          size[TARGET], config->hidden_size);
+    return true;
+}
+
+bool model_config_check(const ModelConfig *config, Error *err)
+{
+    bool transformer = config->decoder_type == DECODER_TRANSFORMER;
+    if (transformer != (config->encoder_type == ENCODER_TRANSFORMER))
+        return fail_usage(err, "a Transformer on one side only is not supported; give both -encoder_type transformer "
+                               "and -decoder_type transformer");
+    return check_range("enc_layers", config->layers[SOURCE], MAX_LAYERS, err) &&
+           check_range("dec_layers", config->layers[TARGET], MAX_LAYERS, err) &&
+           check_range("rnn_size", config->hidden_size, MAX_WIDTH, err) &&
+           check_dropout("dropout", &config->dropout, err) && check_embeddings(config, err) &&
+           (transformer ? check_transformer(config, err) : check_lstm(config, err));
+}
+
+bool optimizer_config_check(const OptimizerConfig *config, Error *err)
+{
+    if (!(isfinite(config->learning_rate) && config->learning_rate >= 0))
+        return fail_usage(err, "-learning_rate must not be negative");
+    if (!(config->adam_beta1 >= 0 && config->adam_beta1 < 1 && config->adam_beta2 >= 0 && config->adam_beta2 < 1))
+        return fail_usage(err, "-adam_beta1 and -adam_beta2 must be at least 0 and below 1");
+    if (config->decay_method != DECAY_NONE && config->warmup_steps < 1)
+        return fail_usage(err, "this -decay_method needs -warmup_steps of 1 or more");
+    if (config->start_decay_steps >= 0 && config->decay_steps < 1)
+        return fail_usage(err, "-decay_steps must be 1 or more");
+    return true;
+}
