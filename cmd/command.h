@@ -1,0 +1,24 @@
+/* A subcommand reads its options, calls the library and reports. */
+#pragma once
+
+#include "cmd/options/option.h"
+
+/* Every command also takes -config, -save_config, -log_file, -log_file_level and -help, which main looks after. */
+typedef struct Command {
+    const char *name;
+    const char *onmt_name;     /* the OpenNMT-py program that it stands in for, or NULL */
+    const char *summary;       /* lower case, with no full stop */
+    const OptionGroup *groups; /* ends with {0} */
+    size_t settings_size;
+    /* `settings` is the struct that the groups describe, filled in and otherwise zero. */
+    bool (*run)(void *settings, const Arguments *arguments, Error *err);
+} Command;
+
+extern const Command preprocess_command, build_vocab_command, train_command, translate_command, score_command,
+    replace_unk_command, average_command, release_command;
+
+/* Shared tables. Each fills one int, the -threads to use or 0 for all usable cores, so a group gives its offset:
+ * {"Devices", device_options, offsetof(Settings, threads)}. */
+extern const Option thread_options[];
+/* -threads, and the refusal of -gpu, -gpu_ranks and -world_size where they ask for a GPU. */
+extern const Option device_options[];
