@@ -1,0 +1,185 @@
+#include "cmd/options/arguments.h"
+#include "cmd/options/help.h"
+#include "cmd/options/save_config.h"
+#include "cmd/options/words.h"
+#include "cmd/signals.h"
+#include "core/log.h"
+#include "core/memory.h"
+#include "data/file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#pragma weak preprocess_command
+#pragma weak build_vocab_command
+#pragma weak train_command
+#pragma weak translate_command
+#pragma weak replace_unk_command
+#pragma weak score_command
+#pragma weak average_command
+#pragma weak release_command
+
+static const Command *commands[] = {
+    &preprocess_command, &build_vocab_command, &train_command, &translate_command, &replace_unk_command, &score_command,
+    &average_command,    &release_command,     NULL,
+};
+
+/* Matches the subcommand's name, with "-" and "_" alike, or the OpenNMT-py program's. */
+static const Command *find_command(const char *name)
+{
+    for (const Command *const *command = commands; *command; command++) {
+        const char *a = name, *b = (*command)->name;
+        for (; *a && (*a == *b || (strchr("-_", *a) && *b && strchr("-_", *b))); a++)
+            b++;
+        if ((!*a && !*b) || ((*command)->onmt_name && strcmp(name, (*command)->onmt_name) == 0))
+            return *command;
+    }
+    return NULL;
+}
+
+static bool fail_unknown_command(const char *name, Error *err)
+{
+    Buffer names = {0};
+    buffer_printf(&names, "help version");
+    for (const Command *const *command = commands; *command; command++)
+        buffer_printf(&names, " %s", (*command)->name);
+    Span nearest = words_nearest(names.data, span_of(name));
+    if (nearest.size)
+        error_set(err, ERROR_USAGE, "unknown command '%s'; did you mean %.*s?", name, SPAN_ARGS(nearest));
+    else
+        error_set(err, ERROR_USAGE, "unknown command '%s'; \"ferry help\" lists the commands", name);
+    buffer_free(&names);
+    return false;
+}
+
+static bool print_and_free(Buffer *text, Error *err)
+{
+    bool ok = file_write_whole("-", buffer_span(text), err);
+    buffer_free(text);
+    return ok;
+}
+
+static bool print_command_help(const Command *command, Error *err)
+{
+    Buffer text = {0};
+    help_command(command, &text);
+    return print_and_free(&text, err);
+}
+
+/* `topic` is NULL for the list of commands. */
+static bool print_help(const char *topic, Error *err)
+{
+    Buffer text = {0};
+    if (!topic) {
+        buffer_printf(&text, "ferry: neural machine translation, from parallel text to a translator\n\n"
+                             "Usage: ferry COMMAND [-OPTION [VALUE]...]...\n\nCommands:\n");
+        for (const Command *const *command = commands; *command; command++)
+            buffer_printf(&text, "  %-13s %s\n", (*command)->name, (*command)->summary);
+        buffer_printf(&text, "  help COMMAND  list a command's options\n  version       print the version\n");
+    } else if (words_find("-markdown --markdown", span_of(topic)) >= 0) {
+        help_reference(commands, &text);
+    } else {
+        const Command *command = find_command(topic);
+        return command ? print_command_help(command, err) : fail_unknown_command(topic, err);
+    }
+    return print_and_free(&text, err);
+}
+
+/* Appending a log to a corpus or a model would spoil it. */
+static bool check_log_file(const Arguments *arguments, Error *err)
+{
+    const char *path = arguments->common.log_file;
+    for (int i = 0; i < arguments->count; i++) {
+        const Argument *argument = &arguments->items[i];
+        for (int j = 0; j < argument->count && argument->target != &arguments->common.log_file; j++)
+            if (argument->given && path_same_file(path, argument->words[j]))
+                return fail_usage(err, "-log_file and -%s are the same file, %s", argument->option->name, path);
+    }
+    return true;
+}
+
+static bool open_log(const Arguments *arguments, Error *err)
+{
+    const char *path = arguments->common.log_file;
+    return !path || strcmp(path, "-") == 0 ||
+           (check_log_file(arguments, err) && path_make_folders(path, err) &&
+            log_open_file(path, common_log_level(&arguments->common), err));
+}
+
+static bool run_command(const Command *command, int count, char *const *words, Error *err)
+{
+    /* OpenNMT-py 3.x users give one file to both. */
+    const Command *sibling = command == &train_command         ? &build_vocab_command
+                             : command == &build_vocab_command ? &train_command
+                                                               : NULL;
+    Arguments *arguments = arguments_parse(command, sibling, count, words, err);
+    if (!arguments)
+        return false;
+    bool ok = false;
+    if (arguments->common.help)
+        ok = print_command_help(command, err);
+    else if (arguments->common.save_config)
+        ok = arguments_save(arguments, arguments->common.save_config, err);
+    else
+        ok = open_log(arguments, err) && command->run(arguments->settings, arguments, err);
+    arguments_free(arguments);
+    return ok;
+}
+
+static bool dispatch(int count, char *const *words, Error *err)
+{
+    const char *slash = count > 0 ? strrchr(words[0], '/') : NULL;
+    const char *program = slash ? slash + 1 : count > 0 ? words[0] : "";
+    const Command *command = strncmp(program, "onmt_", strlen("onmt_")) == 0 ? find_command(program) : NULL;
+    if (command)
+        return run_command(command, count - 1, words + 1, err);
+    if (count < 2)
+        return fail_usage(err, "a command is needed; \"ferry help\" lists them");
+    if (words_find("help -help --help -h", span_of(words[1])) >= 0)
+        return print_help(words[2], err);
+    if (words_find("version -version --version", span_of(words[1])) >= 0)
+        return file_write_whole("-", span_of("ferry " FERRY_VERSION "\n"), err);
+    command = find_command(words[1]);
+    return command ? run_command(command, count - 2, words + 2, err) : fail_unknown_command(words[1], err);
+}
+
+/* If a standard stream were closed, the first file opened would take its place and get the log written into it. The
+ * stand-in is opened the wrong way round, so that using it still fails. */
+static bool reserve_standard_streams(Error *err)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            return fail_errno(err, "/dev/null");
+    return true;
+}
+
+static bool close_stdout(Error *err)
+{
+    bool failed_earlier = ferror(stdout);
+    if (fclose(stdout) != 0)
+        return fail_errno(err, "standard output");
+    return !failed_earlier || fail(err, "standard output: a write failed");
+}
+
+int main(int argc, char **argv)
+{
+    size_t present = 0;
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        const Command *command = commands[i];
+        commands[i] = NULL;
+        if (command)
+            commands[present++] = command;
+    }
+
+    Error err = {0};
+    signals_install();
+    bool ok = reserve_standard_streams(&err) && dispatch(argc, argv, &err) && close_stdout(&err);
+    if (!ok) {
+        log_set_status(NULL);
+        log_to_file_only(LOG_ERROR, err.message);
+        fprintf(stderr, "ferry: %s\n", err.message);
+    }
+    log_close_file();
+    return ok ? 0 : err.kind == ERROR_USAGE ? ERROR_USAGE : ERROR_FAILED;
+}

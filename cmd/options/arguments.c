@@ -1,0 +1,225 @@
+#include "cmd/options/arguments.h"
+
+#include "cmd/options/command_line.h"
+#include "cmd/options/names.h"
+#include "cmd/options/value.h"
+#include "cmd/options/words.h"
+#include "core/memory.h"
+
+#include <stdlib.h>
+
+static const Option common_options[] = {
+    {"config", FIELD(CommonSettings, config), NULL, "a YAML file of options; the command line wins over it"},
+    {"save_config", FIELD(CommonSettings, save_config), NULL, "write the given options to this YAML file and stop"},
+    {"log_file", FIELD(CommonSettings, log_file), NULL, "also append the log to this file"},
+    {"log_file_level", FIELD(CommonSettings, log_file_level), "NOTSET", "the least level that goes to the log file",
+     .choices = "NOTSET DEBUG INFO WARNING ERROR CRITICAL 0 10 20 30 40 50"},
+    {"help", FIELD(CommonSettings, help), NULL, "list the options and stop", .aliases = "h"},
+    {0},
+};
+
+const OptionGroup common_group = {"Every command", common_options};
+
+int common_log_level(const CommonSettings *common)
+{
+    enum { LEVELS = 6, LEVEL_STEP = 10 };
+    return common->log_file_level % LEVELS * LEVEL_STEP;
+}
+
+bool option_has_name(const Option *option, Span name)
+{
+    return span_equal(span_of(option->name), name) || words_find(option->aliases, name) >= 0;
+}
+
+bool option_is_list(const Option *option)
+{
+    OptionType type = option->field.type;
+    return type == OPT_INTS || type == OPT_FLOATS || type == OPT_STRINGS;
+}
+
+Argument *arguments_find(const Arguments *arguments, Span name)
+{
+    for (int i = 0; i < arguments->count; i++)
+        if (option_has_name(arguments->items[i].option, name))
+            return &arguments->items[i];
+    return NULL;
+}
+
+bool option_given(const Arguments *arguments, const char *name)
+{
+    const Argument *argument = arguments_find(arguments, span_of(name));
+    REQUIRE(argument);
+    return argument->given;
+}
+
+static void drop_words(Argument *argument)
+{
+    for (int i = 0; i < argument->count; i++)
+        free(argument->words[i]);
+    free(argument->words);
+    argument->words = NULL;
+    argument->count = 0;
+}
+
+void argument_begin(Argument *argument, Span spelling, const char *place)
+{
+    drop_words(argument);
+    argument->given = true;
+    argument->spelling = spelling;
+    argument->place = place;
+    argument->tree = NULL;
+}
+
+void argument_add_word(Argument *argument, Span word)
+{
+    argument->words = mem_resize(argument->words, argument->count + 1, sizeof *argument->words);
+    argument->words[argument->count++] = mem_format("%.*s", SPAN_ARGS(word));
+}
+
+static void add_group(Arguments *arguments, const OptionGroup *group, void *settings)
+{
+    for (const Option *option = group->options; option->name; option++) {
+        REQUIRE(!arguments_find(arguments, span_of(option->name)));
+        arguments->items = mem_resize(arguments->items, arguments->count + 1, sizeof *arguments->items);
+        arguments->items[arguments->count++] = (Argument){
+            .option = option,
+            .target = (char *)settings + group->offset + option->field.offset,
+            .spelling = span_of(option->name),
+        };
+    }
+}
+
+static bool take_node(Argument *argument, const ConfigNode *node, Error *err)
+{
+    argument_begin(argument, span_of(node->key), node->place);
+    if (node->kind == CONFIG_SCALAR) {
+        argument_add_word(argument, span_of(node->text));
+        return true;
+    }
+    if (node->kind == CONFIG_MAPPING && argument->option->field.type == OPT_TREE) {
+        argument->tree = node;
+        return true;
+    }
+    if (node->kind == CONFIG_MAPPING)
+        return fail_usage(err, "%s: %s takes a value, not a mapping; check the indentation", node->place, node->key);
+    if (!option_is_list(argument->option))
+        return fail_usage(err, "%s: %s takes one value, not a list", node->place, node->key);
+    for (int i = 0; i < node->count; i++) {
+        const ConfigNode *item = &node->children[i];
+        if (item->kind != CONFIG_SCALAR)
+            return fail_usage(err, "%s: %s takes a list of plain values", item->place, node->key);
+        argument_add_word(argument, span_of(item->text));
+    }
+    return true;
+}
+
+static bool read_config(Arguments *arguments, const Command *sibling, const char *path, Error *err)
+{
+    const ConfigNode *root = arguments->file = config_read_file(path, err);
+    if (!root)
+        return false;
+    if (root->kind != CONFIG_MAPPING && root->kind != CONFIG_NULL)
+        return fail_usage(err, "%s: expected lines of the form \"option: value\"", root->place);
+    for (int i = 0; i < root->count; i++) {
+        const ConfigNode *node = &root->children[i];
+        Span name = span_of(node->key);
+        Argument *argument = arguments_find(arguments, name);
+        if (!argument) {
+            if ((sibling && command_knows(sibling, name)) ||
+                (node->kind == CONFIG_NULL && command_knows(arguments->command, name)))
+                continue;
+            return fail_unknown_name(arguments, name, "", err) || fail_within(err, "%s", node->place);
+        }
+        if (argument->target == &arguments->common.config)
+            return fail_usage(err, "%s: a configuration file cannot name another", node->place);
+        bool on_command_line = argument->given && !argument->place;
+        if (node->kind != CONFIG_NULL && !on_command_line && !take_node(argument, node, err))
+            return false;
+    }
+    return true;
+}
+
+/* A word that can only be YAML is a mapping. Any other is a scalar, so that a path stays as it was typed. */
+static bool grow_tree(Argument *argument, Error *err)
+{
+    if (argument->option->field.type != OPT_TREE || argument->count == 0)
+        return true;
+    const char *text = argument->words[0];
+    char *place = argument->place ? mem_strdup(argument->place) : mem_format("-%s", argument->option->name);
+    bool is_yaml = (text[0] == '{' && strchr(text, ':')) || strchr(text, '\n');
+    argument->tree = argument->own_tree = is_yaml ? config_read_text(text, place, err) : config_scalar(text, place);
+    free(place);
+    return argument->tree && (!is_yaml || argument->tree->kind == CONFIG_MAPPING ||
+                              fail_usage(err, "%s: expected lines of the form \"name: value\"", argument->tree->place));
+}
+
+static bool fill_settings(Arguments *arguments, Error *err)
+{
+    bool use_v3_defaults = false;
+    for (int i = 0; i < arguments->count; i++) {
+        Argument *argument = &arguments->items[i];
+        if (!grow_tree(argument, err))
+            return false;
+        use_v3_defaults |= argument->tree && argument->tree->kind == CONFIG_MAPPING;
+    }
+    for (int i = 0; i < arguments->count; i++) {
+        Argument *argument = &arguments->items[i];
+        const Option *option = argument->option;
+        const char *initial = use_v3_defaults && option->initial_v3 ? option->initial_v3 : option->initial;
+        if (!argument_store(argument, initial, err))
+            return argument->place ? fail_within(err, "%s", argument->place) : false;
+    }
+    return true;
+}
+
+static bool check_required(const Arguments *arguments, Error *err)
+{
+    for (int i = 0; i < arguments->count; i++) {
+        const Argument *argument = &arguments->items[i];
+        bool empty = argument->count ? !argument->words[0][0] : !argument->tree;
+        if (argument->option->required && empty)
+            return fail_usage(err, "-%s is required: %s", argument->option->name, argument->option->help);
+    }
+    return true;
+}
+
+static bool read_arguments(Arguments *arguments, const Command *sibling, int count, char *const *words, Error *err)
+{
+    bool ok = command_line_read(arguments, count, words, err);
+    arguments->common.help = option_given(arguments, "help");
+    if (!ok || arguments->common.help)
+        return ok;
+    const Argument *config = arguments_find(arguments, span_of("config"));
+    return (!config->given || !config->words[0][0] || read_config(arguments, sibling, config->words[0], err)) &&
+           command_line_check_lists(arguments, err) && fill_settings(arguments, err) &&
+           (arguments->common.save_config || check_required(arguments, err));
+}
+
+Arguments *arguments_parse(const Command *command, const Command *sibling, int count, char *const *words, Error *err)
+{
+    Arguments *arguments = mem_alloc(1, sizeof *arguments);
+    arguments->command = command;
+    arguments->settings = mem_alloc(1, command->settings_size);
+    for (const OptionGroup *group = command->groups; group->options; group++)
+        add_group(arguments, group, arguments->settings);
+    add_group(arguments, &common_group, &arguments->common);
+    if (read_arguments(arguments, sibling, count, words, err))
+        return arguments;
+    arguments_free(arguments);
+    return NULL;
+}
+
+void arguments_free(Arguments *arguments)
+{
+    if (!arguments)
+        return;
+    for (int i = 0; i < arguments->count; i++) {
+        drop_words(&arguments->items[i]);
+        config_free(arguments->items[i].own_tree);
+        free(arguments->items[i].items);
+    }
+    config_free(arguments->file);
+    free(arguments->items);
+    free(arguments->settings);
+    free(arguments);
+}

@@ -1,0 +1,53 @@
+/* From a command line and its -config file to a command's settings. Commands need only option.h. */
+#pragma once
+
+#include "cmd/command.h"
+#include "core/bytes.h"
+
+/* What every command takes. */
+typedef struct CommonSettings {
+    const char *config, *save_config, *log_file;
+    int log_file_level; /* an index into the option's choices: see common_log_level */
+    bool help;
+} CommonSettings;
+
+extern const OptionGroup common_group;
+
+int common_log_level(const CommonSettings *common);
+
+/* One option of the command, and what the user said about it. */
+typedef struct Argument {
+    const Option *option;
+    void *target; /* its field in the settings */
+    bool given;
+    Span spelling;     /* the name or alias that was used */
+    const char *place; /* "FILE:LINE", or NULL for the command line */
+    int count;
+    char **words;
+    const ConfigNode *tree;
+    ConfigNode *own_tree;
+    void *items; /* what a list of numbers points to */
+} Argument;
+
+struct Arguments {
+    const Command *command;
+    void *settings;
+    CommonSettings common;
+    ConfigNode *file;
+    int count;
+    Argument *items;
+};
+
+/* `words` follow the command's name, and outlive the result. Keys of the -config file that only `sibling` knows are
+ * passed over, so that one file serves both; it may be NULL. With -help, the settings are left unfilled. */
+Arguments *arguments_parse(const Command *command, const Command *sibling, int count, char *const *words, Error *err);
+void arguments_free(Arguments *arguments);
+
+/* By a name or an alias, in full. */
+Argument *arguments_find(const Arguments *arguments, Span name);
+/* Marks the argument as given, and forgets any earlier value. */
+void argument_begin(Argument *argument, Span spelling, const char *place);
+void argument_add_word(Argument *argument, Span word);
+
+bool option_has_name(const Option *option, Span name);
+bool option_is_list(const Option *option);

@@ -1,0 +1,80 @@
+#include "cmd/options/names.h"
+
+#include "cmd/options/onmt_names.h"
+#include "cmd/options/words.h"
+
+static bool is_onmt_name(const Command *command, Span name)
+{
+    const OnmtNames *known = onmt_names(command->onmt_name);
+    for (int i = 0; known && i < ONMT_NAME_LISTS; i++)
+        if (words_find(known->lists[i], name) >= 0)
+            return true;
+    return false;
+}
+
+bool command_knows(const Command *command, Span name)
+{
+    for (const OptionGroup *group = command->groups; group->options; group++)
+        for (const Option *option = group->options; option->name; option++)
+            if (option_has_name(option, name))
+                return true;
+    return is_onmt_name(command, name);
+}
+
+bool fail_unknown_name(const Arguments *arguments, Span name, const char *dash, Error *err)
+{
+    if (is_onmt_name(arguments->command, name))
+        return fail_usage(err, "%s%.*s is not supported: ferry lacks this feature of OpenNMT-py", dash,
+                          SPAN_ARGS(name));
+    Buffer names = {0};
+    for (int i = 0; i < arguments->count; i++) {
+        const Option *option = arguments->items[i].option;
+        buffer_printf(&names, "%s %s ", option->name, option->aliases ? option->aliases : "");
+    }
+    Span nearest = words_nearest(names.data, name);
+    if (nearest.size)
+        error_set(err, ERROR_USAGE, "unknown option %s%.*s; did you mean %s%.*s?", dash, SPAN_ARGS(name), dash,
+                  SPAN_ARGS(nearest));
+    else
+        error_set(err, ERROR_USAGE, "unknown option %s%.*s; -help lists the options", dash, SPAN_ARGS(name));
+    buffer_free(&names);
+    return false;
+}
+
+/* Replaces `name` if it begins exactly one name of the first list in which it begins any. */
+static bool expand(const OnmtNames *known, Span *name, Error *err)
+{
+    Buffer matches = {0};
+    Span match = *name;
+    int count = 0;
+    for (int i = 0; i < ONMT_NAME_LISTS && count == 0; i++) {
+        const char *list = known->lists[i];
+        for (Span word; words_next(&list, &word);)
+            if (word.size > name->size && memcmp(word.data, name->data, name->size) == 0) {
+                buffer_printf(&matches, "-%.*s ", SPAN_ARGS(word));
+                match = word;
+                count++;
+            }
+    }
+    if (count > 1) {
+        Buffer text = {0};
+        words_enumerate(matches.data, &text);
+        error_set(err, ERROR_USAGE, "-%.*s is ambiguous: it could be %s", SPAN_ARGS(*name), text.data);
+        buffer_free(&text);
+    }
+    buffer_free(&matches);
+    *name = match;
+    return count <= 1;
+}
+
+Argument *resolve_name(const Arguments *arguments, Span *name, Error *err)
+{
+    const OnmtNames *known = onmt_names(arguments->command->onmt_name);
+    bool in_full = arguments_find(arguments, *name) || is_onmt_name(arguments->command, *name);
+    if (!in_full && known && name->size && !expand(known, name, err))
+        return NULL;
+    Argument *argument = arguments_find(arguments, *name);
+    if (!argument)
+        fail_unknown_name(arguments, *name, "-", err);
+    return argument;
+}

@@ -1,0 +1,221 @@
+#include "cmd/options/value.h"
+
+#include "cmd/options/words.h"
+#include "core/memory.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* What one word says: a flag, a choice or an integer is in both members. */
+typedef struct Number {
+    int64_t integer;
+    double real;
+} Number;
+
+static Number whole(int64_t integer)
+{
+    return (Number){integer, (double)integer};
+}
+
+static bool parse_flag(const char *word, Number *number)
+{
+    static const char *const spellings[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (strcasecmp(word, spellings[i]) == 0) {
+            *number = whole(i % 2);
+            return true;
+        }
+    return false;
+}
+
+/* Decimal. As in Python and YAML, an underscore may stand between digits. An integer too large becomes infinite. */
+static bool parse_number(const char *word, bool integral, Number *number)
+{
+    char digits[64], *end = NULL;
+    size_t size = 0;
+    for (const char *c = word; *c; c++) {
+        if (*c == '_' && c > word && isdigit((unsigned char)c[-1]) && isdigit((unsigned char)c[1]))
+            continue;
+        if (size + 1 == sizeof digits || !strchr("0123456789+-.eE", *c))
+            return false;
+        digits[size++] = *c;
+    }
+    digits[size] = '\0';
+    errno = 0;
+    *number = integral ? whole(strtoll(digits, &end, 10)) : (Number){.real = strtod(digits, &end)};
+    if (integral && errno == ERANGE)
+        number->real = copysign(INFINITY, number->real);
+    return size > 0 && !*end;
+}
+
+void option_describe_range(const Option *option, Buffer *text)
+{
+    bool has_least = option->min > INT_MIN, has_most = option->max != 0;
+    if (has_least && has_most)
+        buffer_printf(text, "from %.15g to %.15g", option->min, option->max);
+    else if (has_least || has_most)
+        buffer_printf(text, "%.15g or %s", has_least ? option->min : option->max, has_least ? "more" : "less");
+}
+
+static bool check_range(const Argument *argument, const char *word, Number number, Error *err)
+{
+    const Option *option = argument->option;
+    if (number.real < option->min || (option->max != 0 && number.real > option->max)) {
+        Buffer range = {0};
+        option_describe_range(option, &range);
+        error_set(err, ERROR_USAGE, "-%.*s is %s, but must be %s", SPAN_ARGS(argument->spelling), word,
+                  range.size ? range.data : "nearer to 0");
+        buffer_free(&range);
+        return false;
+    }
+    bool is_int = option->field.type == OPT_INT || option->field.type == OPT_INTS;
+    return (isfinite(number.real) && (!is_int || fabs(number.real) <= INT_MAX)) ||
+           fail_usage(err, "-%.*s is %s, which is too large", SPAN_ARGS(argument->spelling), word);
+}
+
+static bool parse_choice(const Argument *argument, const char *word, Number *number, Error *err)
+{
+    const Option *option = argument->option;
+    *number = whole(words_find(option->choices, span_of(word)));
+    if (number->integer >= 0)
+        return true;
+    Buffer choices = {0};
+    words_enumerate(option->choices, &choices);
+    if (words_find(option->refused_choices, span_of(word)) >= 0)
+        error_set(err, ERROR_USAGE, "-%.*s %s is not supported; ferry has %s", SPAN_ARGS(argument->spelling), word,
+                  choices.data);
+    else
+        error_set(err, ERROR_USAGE, "-%.*s is '%s', but must be %s", SPAN_ARGS(argument->spelling), word, choices.data);
+    buffer_free(&choices);
+    return false;
+}
+
+static bool is_text(const Option *option)
+{
+    OptionType type = option->field.type;
+    return type == OPT_STRING || type == OPT_STRINGS || type == OPT_TREE;
+}
+
+static bool is_integral(const Option *option)
+{
+    return option->field.type != OPT_FLOAT && option->field.type != OPT_FLOATS;
+}
+
+static bool parse_word(const Argument *argument, const char *word, Number *number, Error *err)
+{
+    const Option *option = argument->option;
+    if (option->choices)
+        return parse_choice(argument, word, number, err);
+    if (is_text(option))
+        return true;
+    if (option->field.type == OPT_FLAG)
+        return parse_flag(word, number) ||
+               fail_usage(err, "-%.*s is '%s', but must be true or false", SPAN_ARGS(argument->spelling), word);
+    if (!parse_number(word, is_integral(option), number))
+        return fail_usage(err, "-%.*s is '%s', but must be a %s", SPAN_ARGS(argument->spelling), word,
+                          is_integral(option) ? "whole number" : "number");
+    return check_range(argument, word, *number, err);
+}
+
+static bool same_value(const Option *option, const char *word, Span harmless)
+{
+    char *other = mem_format("%.*s", SPAN_ARGS(harmless));
+    Number a, b;
+    bool same = strcmp(word, other) == 0;
+    if (!same && option->field.type == OPT_FLAG)
+        same = parse_flag(word, &a) && a.integer == (harmless.size && parse_flag(other, &b) && b.integer);
+    else if (!same && !is_text(option))
+        same = parse_number(word, false, &a) && parse_number(other, false, &b) && a.real == b.real;
+    free(other);
+    return same;
+}
+
+static bool has_value(const Argument *argument, const char *harmless)
+{
+    if (!option_is_list(argument->option))
+        return argument->count == 1 && same_value(argument->option, argument->words[0], span_of(harmless));
+    for (int i = 0; i < argument->count; i++)
+        if (!same_value(argument->option, argument->words[i], words_at(harmless, i)))
+            return false;
+    return words_at(harmless, argument->count).size == 0;
+}
+
+static bool check_harmless(const Argument *argument, Error *err)
+{
+    const Option *option = argument->option;
+    if (!argument->given || has_value(argument, option->initial ? option->initial : "") ||
+        (option->initial_v3 && has_value(argument, option->initial_v3)))
+        return true;
+    Buffer typed = {0};
+    buffer_printf(&typed, "-%.*s", SPAN_ARGS(argument->spelling));
+    for (int i = 0; i < argument->count && option->field.type != OPT_FLAG; i++)
+        buffer_printf(&typed, " %s", argument->words[i]);
+    error_set(err, ERROR_USAGE, "%.200s is not supported: %s", typed.data, option->help);
+    buffer_free(&typed);
+    return false;
+}
+
+/* `number` is what word `index` says. */
+static void store_word(Argument *argument, int index, Number number)
+{
+    void *target = argument->target;
+    switch (argument->option->field.type) {
+    case OPT_FLAG:
+        *(bool *)target = number.integer;
+        break;
+    case OPT_INT:
+        *(int *)target = (int)number.integer;
+        break;
+    case OPT_INT64:
+        *(int64_t *)target = number.integer;
+        break;
+    case OPT_FLOAT:
+        *(double *)target = number.real;
+        break;
+    case OPT_STRING:
+        *(const char **)target = argument->words[index][0] ? argument->words[index] : NULL;
+        break;
+    case OPT_INTS:
+        ((int *)argument->items)[index] = (int)number.integer;
+        *(IntList *)target = (IntList){index + 1, argument->items};
+        break;
+    case OPT_FLOATS:
+        ((double *)argument->items)[index] = number.real;
+        *(FloatList *)target = (FloatList){index + 1, argument->items};
+        break;
+    case OPT_STRINGS:
+        *(StringList *)target = (StringList){index + 1, (const char *const *)argument->words};
+        break;
+    case OPT_TREE:
+        break;
+    }
+}
+
+bool argument_store(Argument *argument, const char *initial, Error *err)
+{
+    const Option *option = argument->option;
+    if (option->field.use == OPTION_REFUSED)
+        return check_harmless(argument, err);
+    bool stored = option->field.use == OPTION_STORED;
+    if (stored && option->field.type == OPT_TREE)
+        *(const ConfigNode **)argument->target = argument->tree;
+
+    if (!argument->given && initial && !option_is_list(option))
+        argument_add_word(argument, span_of(initial));
+    for (Span word; !argument->given && option_is_list(option) && words_next(&initial, &word);)
+        argument_add_word(argument, word);
+
+    argument->items = mem_alloc(argument->count, sizeof(double));
+    for (int i = 0; i < argument->count; i++) {
+        Number number = {0};
+        if (!parse_word(argument, argument->words[i], &number, err))
+            return false;
+        if (stored)
+            store_word(argument, i, number);
+    }
+    return true;
+}

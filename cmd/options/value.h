@@ -1,0 +1,10 @@
+/* From words to a checked value. */
+#pragma once
+
+#include "cmd/options/arguments.h"
+
+/* Fills the argument's field from its words or, if it was not given, from `initial`. */
+bool argument_store(Argument *argument, const char *initial, Error *err);
+
+/* Appends "from 1 to 256" or "0 or more", or nothing if any number will do. */
+void option_describe_range(const Option *option, Buffer *text);

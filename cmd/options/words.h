@@ -1,0 +1,15 @@
+/* Lists of words held as one string, the way option tables write them. */
+#pragma once
+
+#include "core/bytes.h"
+
+/* Takes the next word off `*list`, which may be NULL. */
+bool words_next(const char **list, Span *word);
+/* The word's index, or -1. */
+int words_find(const char *list, Span word);
+/* The word at `index`, or an empty span. */
+Span words_at(const char *list, int index);
+/* Appends "a, b or c". */
+void words_enumerate(const char *list, Buffer *text);
+/* The word that `typed` is most likely a misspelling of, or an empty span if none is close. */
+Span words_nearest(const char *list, Span typed);
