@@ -5,6 +5,11 @@
 
 typedef enum Side { SOURCE, TARGET, SIDE_COUNT } Side;
 
+static inline const char *side_name(Side side)
+{
+    return side == SOURCE ? "source" : "target";
+}
+
 /* Sentence i is ids[offsets[i]] to ids[offsets[i + 1] - 1], and offsets[0] is 0. No special token is added here. */
 typedef struct Sentences {
     int count;

@@ -4,15 +4,44 @@
 
 #include "data/batch.h"
 #include "data/vocab.h"
+#include "tokenizers/tokenizer.h"
 
 typedef struct Codec Codec;
 
 /* A codec of whitespace-separated words. It takes over the vocabularies, also on failure; they may be one object.
  * Fails if the source lacks <unk>, or the target <unk>, <s> or </s>. */
 Codec *codec_create(Vocab *source, Vocab *target, Error *err);
+Codec *codec_copy(const Codec *codec);
 void codec_free(Codec *codec);
 
 const Vocab *codec_vocab(const Codec *codec, Side side);
+/* The id of a token from text. One that is unknown, or is spelled like a control token, gets that of <unk>. */
+int32_t codec_token_id(const Codec *codec, Side side, Span token);
+
+/* How one side's text becomes tokens, in the order in which it happens. Zero is plain words. */
+typedef struct TextRules {
+    bool fold_case;
+    SubwordModel subwords;
+    int truncation; /* tokens after this many are dropped; 0 keeps all */
+    Span prefix;    /* tokens, between spaces, that go before every line and come off a translation */
+} TextRules;
+
+/* What they point to lasts until the rules are set again. */
+TextRules codec_rules(const Codec *codec, Side side);
+/* Copies the rules. Fails if the subword model does not load; the caller adds the file's name. */
+bool codec_set_rules(Codec *codec, Side side, const TextRules *rules, Error *err);
+/* For OpenNMT-py 1.2's -src_seq_length_trunc and -tgt_seq_length_trunc, which its vocabularies carry. */
+void codec_set_truncation(Codec *codec, Side side, int tokens);
+
+/* What one side was trained on. Zero where that is not known. */
+typedef struct Exposure {
+    int longest; /* sentence, in tokens */
+    Span words;  /* the commonest whole words, commonest first, each followed by a space */
+} Exposure;
+
+Exposure codec_exposure(const Codec *codec, Side side);
+/* Copies the words. */
+void codec_set_exposure(Codec *codec, Side side, Exposure exposure);
 
 /* All but the vocabularies, as versioned and tagged bytes, for files that store the vocabularies their own way. */
 void codec_save_extras(const Codec *codec, Buffer *bytes);
@@ -24,6 +53,7 @@ typedef struct EncodedLine {
     int32_t *ids;
     Span *tokens;     /* as the vocabulary would spell them, known or not */
     int32_t *word_of; /* each token's index in `words` */
+    int prefix_count; /* the leading tokens that are the rules' prefix; they count as part of the first word */
     int word_count;
     Span *words; /* the whitespace-separated words, with their capitals */
     struct EncodedStorage *storage;

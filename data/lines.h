@@ -3,17 +3,20 @@
 
 #include "core/bytes.h"
 
+enum { MAX_LINE_BYTES = 1 << 20 };
+
 typedef struct LineReader LineReader;
 
 typedef enum LineStatus { LINE_FAILED, LINE_END, LINE_READ } LineStatus;
 
-/* "-" is stdin. */
+/* "-" is stdin. The text may be packed with gzip or zstd. LF ends a line, and so does CR in a file with no LF. */
 LineReader *lines_open(const char *path, Error *err);
 void lines_close(LineReader *reader);
 
-/* The line is valid UTF-8, has no line ending, and lasts until the next call. */
+/* The line is valid UTF-8, has no line ending, byte order mark or NUL, and lasts until the next call. */
 LineStatus lines_next(LineReader *reader, Span *line, Error *err);
-/* Whether lines_next would have to wait for a pipe or a terminal, after giving it `milliseconds` to deliver. */
+/* Whether lines_next would have to wait for a pipe or a terminal, after giving it `milliseconds` to deliver.
+ * It ends the life of the last line. */
 bool lines_idle(LineReader *reader, int milliseconds);
 
 /* For messages: the path or "standard input", and the number of the line last read, from 1. */

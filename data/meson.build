@@ -1,3 +1,9 @@
 library_sources += files(
+  'codec.c',
   'file.c',
+  'lines.c',
+  'sections.c',
+  'stream.c',
+  'vocab.c',
 )
+library_dependencies += [dependency('libzstd'), dependency('zlib')]

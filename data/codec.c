@@ -1,0 +1,292 @@
+#include "data/codec.h"
+
+#include "core/memory.h"
+#include "data/sections.h"
+#include "tokenizers/text.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+typedef struct CodecSide {
+    Vocab *vocab;
+    int32_t unknown;
+    bool fold_case;
+    Tokenizer *tokenizer;
+    int truncation, longest;
+    Buffer prefix, words;
+} CodecSide;
+
+struct Codec {
+    CodecSide side[SIDE_COUNT];
+};
+
+Codec *codec_create(Vocab *source, Vocab *target, Error *err)
+{
+    static const struct {
+        Side side;
+        const char *token;
+    } required[] = {{SOURCE, UNK_TOKEN}, {TARGET, UNK_TOKEN}, {TARGET, BOS_TOKEN}, {TARGET, EOS_TOKEN}};
+    Codec *codec = mem_alloc(1, sizeof *codec);
+    codec->side[SOURCE] = (CodecSide){source, vocab_find(source, span_of(UNK_TOKEN))};
+    codec->side[TARGET] = (CodecSide){target, vocab_find(target, span_of(UNK_TOKEN))};
+    for (size_t i = 0; i < COUNT_OF(required); i++) {
+        if (vocab_find(codec->side[required[i].side].vocab, span_of(required[i].token)) == NO_ID) {
+            error_set(err, ERROR_FAILED, "the %s vocabulary lacks %s", side_name(required[i].side), required[i].token);
+            codec_free(codec);
+            return NULL;
+        }
+    }
+    return codec;
+}
+
+Codec *codec_copy(const Codec *codec)
+{
+    const Vocab *source = codec->side[SOURCE].vocab, *target = codec->side[TARGET].vocab;
+    Vocab *source_copy = vocab_copy(source);
+    Error err;
+    Codec *copy = codec_create(source_copy, target == source ? source_copy : vocab_copy(target), &err);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        TextRules rules = codec_rules(codec, side);
+        REQUIRE(copy && codec_set_rules(copy, side, &rules, &err));
+        codec_set_exposure(copy, side, codec_exposure(codec, side));
+    }
+    return copy;
+}
+
+void codec_free(Codec *codec)
+{
+    if (!codec)
+        return;
+    if (codec->side[TARGET].vocab != codec->side[SOURCE].vocab)
+        vocab_free(codec->side[TARGET].vocab);
+    vocab_free(codec->side[SOURCE].vocab);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        tokenizer_free(codec->side[side].tokenizer);
+        buffer_free(&codec->side[side].prefix);
+        buffer_free(&codec->side[side].words);
+    }
+    free(codec);
+}
+
+const Vocab *codec_vocab(const Codec *codec, Side side)
+{
+    return codec->side[side].vocab;
+}
+
+int32_t codec_token_id(const Codec *codec, Side side, Span token)
+{
+    bool is_control = span_equal(token, span_of(BOS_TOKEN)) || span_equal(token, span_of(EOS_TOKEN)) ||
+                      span_equal(token, span_of(PAD_TOKEN));
+    int32_t id = is_control ? NO_ID : vocab_find(codec->side[side].vocab, token);
+    return id == NO_ID ? codec->side[side].unknown : id;
+}
+
+TextRules codec_rules(const Codec *codec, Side side)
+{
+    const CodecSide *own = &codec->side[side];
+    return (TextRules){own->fold_case, tokenizer_model(own->tokenizer), own->truncation, buffer_span(&own->prefix)};
+}
+
+bool codec_set_rules(Codec *codec, Side side, const TextRules *rules, Error *err)
+{
+    /* The rules may point into what they replace. */
+    Tokenizer *tokenizer;
+    if (!tokenizer_create(rules->subwords, &tokenizer, err))
+        return false;
+    Buffer prefix = {0};
+    tokenizer_split_text(NULL, rules->prefix, &prefix);
+    CodecSide *own = &codec->side[side];
+    tokenizer_free(own->tokenizer);
+    buffer_free(&own->prefix);
+    own->fold_case = rules->fold_case;
+    own->tokenizer = tokenizer;
+    own->truncation = rules->truncation;
+    own->prefix = prefix;
+    return true;
+}
+
+void codec_set_truncation(Codec *codec, Side side, int tokens)
+{
+    codec->side[side].truncation = MAX(tokens, 0);
+}
+
+Exposure codec_exposure(const Codec *codec, Side side)
+{
+    return (Exposure){codec->side[side].longest, buffer_span(&codec->side[side].words)};
+}
+
+void codec_set_exposure(Codec *codec, Side side, Exposure exposure)
+{
+    Buffer words = {0};
+    buffer_append(&words, exposure.words);
+    buffer_free(&codec->side[side].words);
+    codec->side[side].words = words;
+    codec->side[side].longest = exposure.longest;
+}
+
+/* Each section holds the source's value, then the target's. */
+enum { FOLD_CASE, SUBWORDS, TRUNCATION, PREFIX, LONGEST, WORDS, SECTION_COUNT };
+static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen"};
+static const Format format = {"ferry codec\n", "record of text rules", 1, tags, SECTION_COUNT};
+
+void codec_save_extras(const Codec *codec, Buffer *bytes)
+{
+    Buffer sections[SECTION_COUNT] = {0};
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        TextRules rules = codec_rules(codec, side);
+        bool repeated = side == TARGET && subword_model_equal(rules.subwords, codec_rules(codec, SOURCE).subwords);
+        buffer_append_varint(&sections[FOLD_CASE], rules.fold_case);
+        buffer_append_varint(&sections[SUBWORDS], rules.subwords.kind);
+        buffer_append_sized(&sections[SUBWORDS], repeated ? (Span){0} : rules.subwords.bytes);
+        buffer_append_varint(&sections[TRUNCATION], rules.truncation);
+        buffer_append_sized(&sections[PREFIX], rules.prefix);
+        buffer_append_varint(&sections[LONGEST], codec->side[side].longest);
+        buffer_append_sized(&sections[WORDS], buffer_span(&codec->side[side].words));
+    }
+    sections_begin(bytes, &format);
+    for (int i = 0; i < SECTION_COUNT; i++) {
+        sections_add(bytes, &format, i, buffer_span(&sections[i]));
+        buffer_free(&sections[i]);
+    }
+}
+
+static bool load_side(Codec *codec, Side side, Cursor *sections, Error *err)
+{
+    uint64_t fold_case = cursor_varint(&sections[FOLD_CASE]), kind = cursor_varint(&sections[SUBWORDS]);
+    uint64_t truncation = cursor_varint(&sections[TRUNCATION]), longest = cursor_varint(&sections[LONGEST]);
+    Span model = cursor_sized(&sections[SUBWORDS]), prefix = cursor_sized(&sections[PREFIX]);
+    Span words = cursor_sized(&sections[WORDS]);
+    bool whole = fold_case <= 1 && truncation <= INT_MAX && longest <= INT_MAX &&
+                 text_valid_prefix(prefix) == prefix.size && text_valid_prefix(words) == words.size;
+    for (int i = FOLD_CASE; i <= PREFIX; i++)
+        whole = whole && !sections[i].failed;
+    if (!whole)
+        return fail(err, "the %s is damaged", format.name);
+    if (kind >= TOKENIZER_KINDS)
+        return fail(err, "the tokenizer is of a kind that this ferry does not know; use a newer ferry");
+    if (side == TARGET && !model.size)
+        model = codec_rules(codec, SOURCE).subwords.bytes;
+    codec_set_exposure(codec, side, (Exposure){(int)longest, words});
+    return codec_set_rules(codec, side, &(TextRules){fold_case, {kind, model}, (int)truncation, prefix}, err) ||
+           fail_within(err, "the %s tokenizer", side_name(side));
+}
+
+bool codec_load_extras(Codec *codec, Span bytes, Error *err)
+{
+    Span sections[SECTION_COUNT];
+    if (!sections_read(bytes, &format, sections, err))
+        return false;
+    Cursor cursors[SECTION_COUNT];
+    for (int i = 0; i < SECTION_COUNT; i++)
+        cursors[i] = (Cursor){sections[i]};
+    return load_side(codec, SOURCE, cursors, err) && load_side(codec, TARGET, cursors, err);
+}
+
+typedef struct EncodedStorage {
+    Buffer line, folded, pieces;
+    size_t ids_capacity, tokens_capacity, word_of_capacity, words_capacity;
+} EncodedStorage;
+
+/* Notes `word` as the owner of the pieces from offset `start` on. */
+static void claim_pieces(EncodedLine *encoded, size_t start, int word)
+{
+    EncodedStorage *storage = encoded->storage;
+    Span rest = {storage->pieces.data + start, storage->pieces.size - start};
+    for (Span piece; tokenizer_next_piece(&rest, &piece); encoded->count++) {
+        RESERVE(encoded->word_of, storage->word_of_capacity, (size_t)encoded->count + 1);
+        encoded->word_of[encoded->count] = word;
+    }
+}
+
+static void cut_line(const CodecSide *own, EncodedLine *encoded)
+{
+    EncodedStorage *storage = encoded->storage;
+    encoded->count = encoded->word_count = 0;
+    buffer_truncate(&storage->pieces, 0);
+    buffer_append(&storage->pieces, buffer_span(&own->prefix));
+    claim_pieces(encoded, 0, 0);
+    encoded->prefix_count = encoded->count;
+    Span rest = buffer_span(&storage->line);
+    for (Span word; text_next_word(&rest, &word); encoded->word_count++) {
+        RESERVE(encoded->words, storage->words_capacity, (size_t)encoded->word_count + 1);
+        encoded->words[encoded->word_count] = word;
+        if (own->fold_case) {
+            buffer_truncate(&storage->folded, 0);
+            text_append_lower(&storage->folded, word);
+            word = buffer_span(&storage->folded);
+        }
+        size_t start = storage->pieces.size;
+        tokenizer_split(own->tokenizer, word, &storage->pieces);
+        claim_pieces(encoded, start, encoded->word_count);
+    }
+    if (encoded->count == encoded->prefix_count)
+        encoded->count = encoded->prefix_count = 0;
+    if (own->truncation && encoded->count - encoded->prefix_count > own->truncation)
+        encoded->count = encoded->prefix_count + own->truncation;
+}
+
+bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded, Error *err)
+{
+    if (text_valid_prefix(line) < line.size)
+        return fail(err, "the text is not valid UTF-8");
+    if (!encoded->storage)
+        encoded->storage = mem_alloc(1, sizeof *encoded->storage);
+    EncodedStorage *storage = encoded->storage;
+    buffer_truncate(&storage->line, 0);
+    buffer_append(&storage->line, line);
+    cut_line(&codec->side[side], encoded);
+    RESERVE(encoded->ids, storage->ids_capacity, encoded->count);
+    RESERVE(encoded->tokens, storage->tokens_capacity, encoded->count);
+    Span rest = buffer_span(&storage->pieces);
+    for (int i = 0; i < encoded->count && tokenizer_next_piece(&rest, &encoded->tokens[i]); i++)
+        encoded->ids[i] = codec_token_id(codec, side, encoded->tokens[i]);
+    return true;
+}
+
+void encoded_line_free(EncodedLine *encoded)
+{
+    if (encoded->storage) {
+        buffer_free(&encoded->storage->line);
+        buffer_free(&encoded->storage->folded);
+        buffer_free(&encoded->storage->pieces);
+    }
+    free(encoded->storage);
+    free(encoded->ids);
+    free(encoded->tokens);
+    free(encoded->word_of);
+    free(encoded->words);
+    *encoded = (EncodedLine){0};
+}
+
+/* How many of `ids` are the target's prefix: all of it, or none. */
+static int prefix_length(const Codec *codec, const int32_t *ids, int count)
+{
+    int length = 0;
+    Span rest = buffer_span(&codec->side[TARGET].prefix);
+    for (Span token; tokenizer_next_piece(&rest, &token); length++)
+        if (length == count || ids[length] != codec_token_id(codec, TARGET, token))
+            return 0;
+    return length;
+}
+
+void codec_decode(const Codec *codec, const int32_t *ids, const Span *replacements, int count, Buffer *text)
+{
+    const CodecSide *own = &codec->side[TARGET];
+    size_t start = text->size;
+    Span *run = mem_alloc(count, sizeof *run);
+    int length = 0;
+    for (int i = prefix_length(codec, ids, count); i < count; i++) {
+        bool replaced = replacements && replacements[i].data;
+        Span token = replaced ? replacements[i] : vocab_token(own->vocab, ids[i]);
+        if (replaced || ids[i] == own->unknown) {
+            tokenizer_join(own->tokenizer, run, length, text);
+            tokenizer_join(NULL, &token, token.size > 0, text);
+            length = 0;
+        } else {
+            run[length++] = token;
+        }
+    }
+    tokenizer_join(own->tokenizer, run, length, text);
+    buffer_truncate(text, text->size - (text->size > start));
+    free(run);
+}

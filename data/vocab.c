@@ -1,0 +1,118 @@
+#include "data/vocab.h"
+
+#include "core/memory.h"
+
+#include <stdlib.h>
+
+enum { FIRST_SLOTS = 64 };
+
+typedef struct Slot {
+    uint32_t hash;
+    int32_t id; /* NO_ID when vacant */
+} Slot;
+
+struct Vocab {
+    Buffer text;     /* the tokens, end to end */
+    size_t *offsets; /* [size + 1] */
+    size_t offsets_capacity;
+    int32_t size;
+    Slot *slots; /* open addressing, at most half full */
+    size_t mask;
+};
+
+static void resize_slots(Vocab *vocab, size_t count)
+{
+    Slot *slots = mem_resize(NULL, count, sizeof *slots);
+    memset(slots, 0xff, count * sizeof *slots);
+    for (size_t i = 0; vocab->slots && i <= vocab->mask; i++) {
+        if (vocab->slots[i].id == NO_ID)
+            continue;
+        size_t at = vocab->slots[i].hash & (count - 1);
+        while (slots[at].id != NO_ID)
+            at = (at + 1) & (count - 1);
+        slots[at] = vocab->slots[i];
+    }
+    free(vocab->slots);
+    vocab->slots = slots;
+    vocab->mask = count - 1;
+}
+
+Vocab *vocab_create(void)
+{
+    Vocab *vocab = mem_alloc(1, sizeof *vocab);
+    buffer_extend(&vocab->text, 0);
+    RESERVE(vocab->offsets, vocab->offsets_capacity, 1);
+    resize_slots(vocab, FIRST_SLOTS);
+    return vocab;
+}
+
+Vocab *vocab_copy(const Vocab *vocab)
+{
+    Vocab *copy = vocab_create();
+    for (int32_t id = 0; id < vocab->size; id++)
+        vocab_add(copy, vocab_token(vocab, id));
+    return copy;
+}
+
+void vocab_free(Vocab *vocab)
+{
+    if (!vocab)
+        return;
+    buffer_free(&vocab->text);
+    free(vocab->offsets);
+    free(vocab->slots);
+    free(vocab);
+}
+
+static Span token_at(const Vocab *vocab, int32_t id)
+{
+    return (Span){vocab->text.data + vocab->offsets[id], vocab->offsets[id + 1] - vocab->offsets[id]};
+}
+
+static inline Slot *find_slot(const Vocab *vocab, Span token, uint32_t hash)
+{
+    for (size_t at = hash;; at++) {
+        Slot *slot = &vocab->slots[at & vocab->mask];
+        if (slot->id == NO_ID || (slot->hash == hash && span_equal(token_at(vocab, slot->id), token)))
+            return slot;
+    }
+}
+
+int32_t vocab_add(Vocab *vocab, Span token)
+{
+    uint32_t hash = (uint32_t)span_hash(token, 0);
+    Slot *slot = find_slot(vocab, token, hash);
+    if (slot->id != NO_ID)
+        return slot->id;
+    REQUIRE(vocab->size < INT32_MAX);
+    int32_t id = vocab->size++;
+    *slot = (Slot){hash, id};
+    buffer_append(&vocab->text, token);
+    RESERVE(vocab->offsets, vocab->offsets_capacity, (size_t)id + 2);
+    vocab->offsets[id + 1] = vocab->text.size;
+    if ((size_t)vocab->size > vocab->mask / 2)
+        resize_slots(vocab, 2 * (vocab->mask + 1));
+    return id;
+}
+
+int32_t vocab_find(const Vocab *vocab, Span token)
+{
+    return find_slot(vocab, token, (uint32_t)span_hash(token, 0))->id;
+}
+
+Span vocab_token(const Vocab *vocab, int32_t id)
+{
+    REQUIRE(id >= 0 && id < vocab->size);
+    return token_at(vocab, id);
+}
+
+int32_t vocab_size(const Vocab *vocab)
+{
+    return vocab->size;
+}
+
+bool vocab_equal(const Vocab *a, const Vocab *b)
+{
+    return a->size == b->size && span_equal(buffer_span(&a->text), buffer_span(&b->text)) &&
+           memcmp(a->offsets, b->offsets, ((size_t)a->size + 1) * sizeof *a->offsets) == 0;
+}

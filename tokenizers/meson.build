@@ -1,0 +1,7 @@
+library_sources += files(
+  'bpe.c',
+  'sentencepiece.cc',
+  'text.c',
+  'tokenizer.c',
+)
+library_dependencies += [dependency('libutf8proc'), dependency('sentencepiece')]

@@ -1,0 +1,136 @@
+#include <cstring>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <sentencepiece_processor.h>
+#include <sentencepiece_trainer.h>
+
+#define _Noreturn [[noreturn]] // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): C's spelling
+extern "C" {
+#include "tokenizers/sentencepiece.h"
+}
+
+struct SentencePiece {
+    sentencepiece::SentencePieceProcessor processor;
+};
+
+namespace
+{
+
+constexpr char WORD_MARK[] = "\u2581";
+
+class Lines : public sentencepiece::SentenceIterator
+{
+  public:
+    Lines(const Span *lines, size_t count) : next(lines), end(lines + count)
+    {
+    }
+    bool done() const override
+    {
+        return next == end;
+    }
+    void Next() override
+    {
+        next++;
+    }
+    const std::string &value() const override
+    {
+        return line.assign(next->data, next->size);
+    }
+    sentencepiece::util::Status status() const override
+    {
+        return {};
+    }
+
+  private:
+    const Span *next, *end;
+    mutable std::string line;
+};
+
+bool spans_words(const std::string &piece)
+{
+    size_t first_letter = piece.find_first_not_of(WORD_MARK), mark = piece.find(WORD_MARK, first_letter);
+    return mark != std::string::npos && piece.find_first_not_of(WORD_MARK, mark) != std::string::npos;
+}
+
+bool works_word_by_word(const sentencepiece::SentencePieceProcessor &processor)
+{
+    for (int id = 0; id < processor.GetPieceSize(); id++)
+        if (spans_words(processor.IdToPiece(id)))
+            return false;
+    return processor.EncodeAsPieces("a a").size() == 2 * processor.EncodeAsPieces("a").size() &&
+           processor.EncodeAsPieces("a") != std::vector<std::string>{"a"};
+}
+
+sentencepiece::util::Status train(Lines lines, int size, const char *coverage, std::string *model)
+{
+    return sentencepiece::SentencePieceTrainer::Train(
+        {
+            {"model_type", "bpe"},
+            {"vocab_size", std::to_string(size)},
+            {"hard_vocab_limit", "false"},
+            {"character_coverage", coverage},
+            {"normalization_rule_name", "identity"},
+            {"bos_id", "-1"},
+            {"eos_id", "-1"},
+            {"num_threads", "2"}, // recorded in the model, which must not depend on the machine
+            {"minloglevel", "2"},
+        },
+        &lines, model);
+}
+
+} // namespace
+
+SentencePiece *sentencepiece_load(Span model, Error *err)
+{
+    auto loaded = std::make_unique<SentencePiece>();
+    if (!loaded->processor.LoadFromSerializedProto({model.data, model.size}).ok())
+        error_set(err, ERROR_FAILED, "not a SentencePiece model, or a damaged one");
+    else if (!works_word_by_word(loaded->processor))
+        error_set(err, ERROR_FAILED,
+                  "SentencePiece models trained without split_by_whitespace or add_dummy_prefix are not supported");
+    else
+        return loaded.release();
+    return nullptr;
+}
+
+void sentencepiece_free(SentencePiece *model)
+{
+    delete model;
+}
+
+void sentencepiece_split(const SentencePiece *model, Span word, Buffer *pieces)
+{
+    for (const std::string &piece : model->processor.EncodeAsPieces({word.data, word.size})) {
+        buffer_append(pieces, {piece.data(), piece.size()});
+        buffer_append_byte(pieces, ' ');
+    }
+}
+
+void sentencepiece_join(const SentencePiece *model, const Span *pieces, int count, Buffer *text)
+{
+    std::vector<std::string> copies;
+    copies.reserve(count);
+    for (int i = 0; i < count; i++)
+        copies.emplace_back(pieces[i].data, pieces[i].size);
+    std::string joined = model->processor.DecodePieces(copies);
+    buffer_append(text, {joined.data(), joined.size()});
+}
+
+bool sentencepiece_train(const Span *lines, size_t count, int size, Buffer *model, Error *err)
+{
+    std::string trained;
+    // A script with thousands of characters may not fit whole, and then its rarest ones go.
+    sentencepiece::util::Status status;
+    for (const char *coverage : {"1.0", "0.9995"}) {
+        status = train(Lines(lines, count), size, coverage, &trained);
+        if (status.ok()) {
+            buffer_append(model, {trained.data(), trained.size()});
+            return true;
+        }
+    }
+    if (std::strstr(status.error_message(), "required_chars"))
+        return fail(err, "%d pieces are fewer than the text has characters; raise -subword_size", size);
+    return fail(err, "SentencePiece cannot learn pieces from this text: %s", status.error_message());
+}

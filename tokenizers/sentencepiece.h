@@ -1,0 +1,16 @@
+/* A C face for the SentencePiece library. Pieces are written as in tokenizers/tokenizer.h. */
+#pragma once
+
+#include "core/bytes.h"
+
+typedef struct SentencePiece SentencePiece;
+
+/* Refuses a model that would cut a line differently from its words one by one. */
+SentencePiece *sentencepiece_load(Span model, Error *err);
+void sentencepiece_free(SentencePiece *model);
+
+void sentencepiece_split(const SentencePiece *model, Span word, Buffer *pieces);
+void sentencepiece_join(const SentencePiece *model, const Span *pieces, int count, Buffer *text);
+
+/* Appends a BPE-type model of at most `size` pieces. It normalises nothing, so joining gives the text back. */
+bool sentencepiece_train(const Span *lines, size_t count, int size, Buffer *model, Error *err);

@@ -1,0 +1,19 @@
+/* The Unicode rules that every command shares. All but text_valid_prefix take valid UTF-8. */
+#pragma once
+
+#include "core/bytes.h"
+
+/* The number of leading bytes that are valid UTF-8. */
+size_t text_valid_prefix(Span bytes);
+
+static inline bool text_is_continuation(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+/* Takes the next word off `rest`, or returns false. White space is what Python's split() takes for it, and NUL. */
+bool text_next_word(Span *rest, Span *word);
+int text_count_words(Span text);
+
+/* Appends `text` in lower case. */
+void text_append_lower(Buffer *lower, Span text);

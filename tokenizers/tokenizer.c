@@ -1,0 +1,102 @@
+#include "tokenizers/tokenizer.h"
+
+#include "core/memory.h"
+#include "tokenizers/bpe.h"
+#include "tokenizers/sentencepiece.h"
+#include "tokenizers/text.h"
+
+#include <stdlib.h>
+
+struct Tokenizer {
+    Buffer model;
+    SentencePiece *sentencepiece; /* one of these two */
+    Bpe *bpe;
+};
+
+bool tokenizer_create(SubwordModel model, Tokenizer **tokenizer, Error *err)
+{
+    *tokenizer = NULL;
+    if (model.kind == TOKENIZER_WORDS)
+        return true;
+    Tokenizer made = {0};
+    if (model.kind == TOKENIZER_BPE)
+        made.bpe = bpe_load(model.bytes, err);
+    else
+        made.sentencepiece = sentencepiece_load(model.bytes, err);
+    if (!made.bpe && !made.sentencepiece)
+        return false;
+    buffer_append(&made.model, model.bytes);
+    *tokenizer = mem_alloc(1, sizeof made);
+    **tokenizer = made;
+    return true;
+}
+
+void tokenizer_free(Tokenizer *tokenizer)
+{
+    if (!tokenizer)
+        return;
+    buffer_free(&tokenizer->model);
+    sentencepiece_free(tokenizer->sentencepiece);
+    bpe_free(tokenizer->bpe);
+    free(tokenizer);
+}
+
+SubwordModel tokenizer_model(const Tokenizer *tokenizer)
+{
+    if (!tokenizer)
+        return (SubwordModel){0};
+    return (SubwordModel){tokenizer->bpe ? TOKENIZER_BPE : TOKENIZER_SENTENCEPIECE, buffer_span(&tokenizer->model)};
+}
+
+static void append_whole(Buffer *text, Span word)
+{
+    buffer_append(text, word);
+    buffer_append_byte(text, ' ');
+}
+
+void tokenizer_split(const Tokenizer *tokenizer, Span word, Buffer *pieces)
+{
+    /* A literal <unk> is the unknown word, not five characters. */
+    if (!tokenizer || span_equal(word, span_of("<unk>")))
+        append_whole(pieces, word);
+    else if (tokenizer->bpe)
+        bpe_split(tokenizer->bpe, word, pieces);
+    else
+        sentencepiece_split(tokenizer->sentencepiece, word, pieces);
+}
+
+void tokenizer_split_text(const Tokenizer *tokenizer, Span text, Buffer *pieces)
+{
+    for (Span word; text_next_word(&text, &word);)
+        tokenizer_split(tokenizer, word, pieces);
+}
+
+bool tokenizer_next_piece(Span *pieces, Span *piece)
+{
+    while (pieces->size) {
+        const char *space = memchr(pieces->data, ' ', pieces->size);
+        *piece = (Span){pieces->data, space ? (size_t)(space - pieces->data) : pieces->size};
+        size_t used = piece->size + (space != NULL);
+        *pieces = (Span){pieces->data + used, pieces->size - used};
+        if (piece->size)
+            return true;
+    }
+    return false;
+}
+
+void tokenizer_join(const Tokenizer *tokenizer, const Span *pieces, int count, Buffer *text)
+{
+    if (!tokenizer) {
+        for (int i = 0; i < count; i++)
+            append_whole(text, pieces[i]);
+        return;
+    }
+    Buffer joined = {0};
+    if (tokenizer->bpe)
+        bpe_join(pieces, count, &joined);
+    else
+        sentencepiece_join(tokenizer->sentencepiece, pieces, count, &joined);
+    /* A model can emit a bare word mark, or the byte of a line feed. */
+    tokenizer_split_text(NULL, buffer_span(&joined), text);
+    buffer_free(&joined);
+}
