@@ -4,6 +4,7 @@ library_sources += files(
   'lines.c',
   'sections.c',
   'stream.c',
+  'subwords.c',
   'vocab.c',
 )
 library_dependencies += [dependency('libzstd'), dependency('zlib')]

@@ -1,0 +1,39 @@
+/* Where training data comes from: the prefix of a preprocessed data set, or OpenNMT-py 3.x's `data:` block. */
+#pragma once
+
+#include "cmd/transforms.h"
+#include "data/dataset.h"
+
+typedef struct CorporaOptions {
+    const ConfigNode *data;
+    const char *save_data;
+    bool overwrite, share_vocab;
+    const char *vocab[SIDE_COUNT];
+    int max_length[SIDE_COUNT];
+    int skip_empty_level;
+    TransformOptions transforms;
+
+    StringList ids;
+    IntList weights;
+    int vocab_size[SIDE_COUNT], min_frequency[SIDE_COUNT], vocab_multiple;
+} CorporaOptions;
+
+/* What build_vocab and train share, and what train adds. Both tables fill one CorporaOptions. */
+extern const Option corpora_options[], corpora_train_options[];
+
+/* The three groups of a training command, for the CorporaOptions at `offset` in its settings. */
+/* clang-format off */
+#define CORPORA_GROUPS(offset) \
+    {"Data", corpora_options, offset}, \
+    {"Corpora and vocabulary", corpora_train_options, offset}, \
+    {"Transforms", transform_options, (offset) + offsetof(CorporaOptions, transforms)}
+/* clang-format on */
+
+/* Opens the data set, with its corpora selected. A data block's shards go under -save_data, or else beside
+ * `save_model`, and are made again only when their inputs have changed. */
+Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments, const char *save_model, int threads,
+                      Error *err);
+
+/* The codec to train with, to be freed: a copy of `trained`, or of the data set's own where that is NULL. A model
+ * that was saved without its tokenizers takes those of a data block, or of a data set made with its vocabulary. */
+Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, const Codec *trained, Error *err);
