@@ -4,6 +4,9 @@
 #include "data/codec.h"
 #include "models/config.h"
 
+/* Of ferry's additions. It rises only when older readers would go wrong; a new optional section leaves it alone. */
+enum { CHECKPOINT_VERSION = 1 };
+
 /* A checkpoint can hold four values for each parameter. */
 typedef enum TensorPart {
     PART_WEIGHTS,     /* what translates: the moving average, where there is one */
@@ -48,7 +51,7 @@ typedef struct CheckpointHeader {
     ModelConfig model;
     OptimizerConfig optimizer;
     const Codec *codec;
-    const TensorInfo *tensors; /* in the order of PyTorch's parameters, which is that of the Adam state */
+    const TensorInfo *tensors; /* in the file's order when read; in any order for writing */
     int tensor_count;
     bool has_part[PART_COUNT];
     bool has_training_state; /* false once released or averaged, and then the rest is zero */
@@ -68,14 +71,23 @@ const char *checkpoint_path(const Checkpoint *checkpoint);
 const CheckpointHeader *checkpoint_header(const Checkpoint *checkpoint);
 /* A tensor's index in the header, or -1. */
 int checkpoint_find(const Checkpoint *checkpoint, const char *name);
-/* Reads one tensor as dense float32, and checks its checksum. */
+/* Reads a part that the checkpoint has, as dense float32, and checks its checksum. A tied tensor gives the values that
+ * it shares. Safe from several threads. */
 bool checkpoint_read(Checkpoint *checkpoint, TensorPart part, int index, float *values, Error *err);
+/* Reads the whole file and checks every checksum. PyTorch's legacy container and safetensors have none. */
+bool checkpoint_verify(Checkpoint *checkpoint, Error *err);
+/* A hash of the contents that costs nothing, is the same for a copy under any name, and is never 0. */
+uint64_t checkpoint_identity(const Checkpoint *checkpoint);
+/* A model trained in a way that ferry cannot continue, such as with Adagrad, opens and translates, but has no training
+ * state. For that this fails and names the option: call it before training on, unless -reset_optim is all. */
+bool checkpoint_check_resumable(const Checkpoint *checkpoint, Error *err);
 
 size_t tensor_info_size(const TensorInfo *info);
 
 /* Fills `values` with one part of header->tensors[index]. Never asked for a tensor that is tied to another. */
 typedef bool TensorSource(void *context, TensorPart part, int index, float *values, Error *err);
 
-/* Holds one tensor in memory at a time. The file is whole or absent. */
+/* The header must list just the tensors of its architecture. Holds one in memory at a time. The file is whole or
+ * absent. */
 bool checkpoint_write(const char *path, const CheckpointHeader *header, TensorSource *source, void *context,
                       Error *err);

@@ -1,0 +1,19 @@
+library_sources += files(
+  'average.c',
+  'layout.c',
+  'opt.c',
+  'pickle.c',
+  'pickle_writer.c',
+  'read_training.c',
+  'read_weights.c',
+  'reader.c',
+  'run_record.c',
+  'safetensors.c',
+  'stored.c',
+  'torch_file.c',
+  'vocabs.c',
+  'writer.c',
+  'zip_reader.c',
+  'zip_writer.c',
+)
+library_dependencies += [dependency('zlib'), dependency('jansson')]

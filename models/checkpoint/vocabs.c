@@ -1,0 +1,90 @@
+#include "models/checkpoint/vocabs.h"
+
+#include "core/memory.h"
+#include "models/checkpoint/pickle_writer.h"
+
+static const char *const side_keys[SIDE_COUNT] = {"src", "tgt"};
+
+/* The oldest files have a list of (name, value) pairs for a dict. */
+static const Value *get_entry(const Value *vocabs, const char *key)
+{
+    for (size_t i = 0; i < list_size(vocabs); i++)
+        if (value_spells(list_item(list_item(vocabs, i), 0), key))
+            return list_item(list_item(vocabs, i), 1);
+    return dict_get(vocabs, key);
+}
+
+static bool has_features(const Value *vocabs)
+{
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        if (list_size(object_attribute(get_entry(vocabs, side_keys[side]), "fields")) > 1)
+            return true;
+    return value_is_true(get_entry(vocabs, "src_feats")) || get_entry(vocabs, "src_feat_0");
+}
+
+/* A side is a list of tokens, or a torchtext Vocab, or a field whose first sub-field has one. */
+static const Value *tokens_of(const Value *side)
+{
+    const Value *field = list_item(list_item(object_attribute(side, "fields"), 0), 1);
+    if (field)
+        side = object_attribute(field, "vocab");
+    return value_is(side, VALUE_LIST) ? side : object_attribute(side, "itos");
+}
+
+static bool fill_vocab(Vocab *vocab, const Value *tokens, const char *key, Error *err)
+{
+    if (!list_size(tokens))
+        return fail(err, "has no %s vocabulary", key);
+    /* Equal strings are pickled once, but no two tokens are equal: so this copies no more than the file holds. */
+    for (size_t i = 0; i < list_size(tokens); i++) {
+        Span token = value_text(list_item(tokens, i));
+        if (!value_is(list_item(tokens, i), VALUE_STRING))
+            return fail(err, "entry %zu of its %s vocabulary is not text", i, key);
+        if ((size_t)vocab_add(vocab, token) != i)
+            return fail(err, "its %s vocabulary has '%.*s' twice", key, (int)MIN(token.size, 100), token.data);
+    }
+    return true;
+}
+
+static bool check_variant(const Value *vocabs, bool *start_with_eos, Error *err)
+{
+    const Value *start = dict_get(vocabs, "decoder_start_token");
+    *start_with_eos = value_spells(start, EOS_TOKEN);
+    if (start && !*start_with_eos && !value_spells(start, BOS_TOKEN))
+        return fail(err, "was trained with -decoder_start_token '%.*s', but ferry supports only <s> and </s>",
+                    SPAN_ARGS(value_text(start)));
+    return !has_features(vocabs) || fail(err, "was trained with word features, which ferry does not support");
+}
+
+Codec *vocabs_read(const Value *vocabs, bool *start_with_eos, Error *err)
+{
+    Vocab *sides[SIDE_COUNT] = {vocab_create(), vocab_create()};
+    bool ok = check_variant(vocabs, start_with_eos, err);
+    for (Side side = 0; ok && side < SIDE_COUNT; side++)
+        ok = fill_vocab(sides[side], tokens_of(get_entry(vocabs, side_keys[side])), side_keys[side], err);
+    if (ok && !vocab_equal(sides[SOURCE], sides[TARGET]))
+        return codec_create(sides[SOURCE], sides[TARGET], err);
+    vocab_free(sides[TARGET]);
+    if (ok)
+        return codec_create(sides[SOURCE], sides[SOURCE], err);
+    vocab_free(sides[SOURCE]);
+    return NULL;
+}
+
+void vocabs_write(Buffer *out, const Codec *codec, bool start_with_eos)
+{
+    begin_dict(out);
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        const Vocab *vocab = codec_vocab(codec, side);
+        put_string(out, side_keys[side]);
+        begin_list(out);
+        for (int32_t id = 0; id < vocab_size(vocab); id++) {
+            continue_list(out, id);
+            put_span(out, vocab_token(vocab, id));
+        }
+        end_list(out);
+    }
+    put_string_entry(out, "data_task", "seq2seq");
+    put_string_entry(out, "decoder_start_token", start_with_eos ? EOS_TOKEN : BOS_TOKEN);
+    end_dict(out);
+}
