@@ -1,0 +1,134 @@
+#include "cmd/command.h"
+#include "core/memory.h"
+#include "core/progress.h"
+#include "data/lines.h"
+#include "data/score/scorer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct Settings {
+    const char *predictions;
+    StringList references;
+    int tokenizer; /* a ScoreTokenizer */
+    bool lowercase;
+} Settings;
+
+static const Option score_options[] = {
+    {"pred", FIELD(Settings, predictions), NULL, "translations, one a line; - for standard input", .required = true},
+    {"ref", FIELD(Settings, references), NULL, "reference translations, a file for each translator", .required = true},
+    {"tokenize", FIELD(Settings, tokenizer), "13a", "how BLEU finds words; none is for text that is tokenised already",
+     .choices = "13a none"},
+    {"lowercase", FIELD(Settings, lowercase), NULL, "ignore case"},
+    {0},
+};
+
+/* Read in step: the predictions, then each reference. */
+typedef struct Inputs {
+    int count;
+    LineReader **readers;
+    Span *lines;
+} Inputs;
+
+static bool open_inputs(Inputs *inputs, const Settings *settings, Error *err)
+{
+    inputs->count = 1 + settings->references.count;
+    inputs->readers = mem_alloc(inputs->count, sizeof *inputs->readers);
+    inputs->lines = mem_alloc(inputs->count, sizeof *inputs->lines);
+    int from_stdin = 0;
+    for (int i = 0; i < inputs->count; i++) {
+        const char *path = i == 0 ? settings->predictions : settings->references.items[i - 1];
+        from_stdin += strcmp(path, "-") == 0;
+        if (from_stdin > 1)
+            return fail_usage(err, "only one of -pred and -ref can be standard input");
+        inputs->readers[i] = lines_open(path, err);
+        if (!inputs->readers[i])
+            return false;
+    }
+    return true;
+}
+
+static void close_inputs(Inputs *inputs)
+{
+    for (int i = 0; i < inputs->count; i++)
+        lines_close(inputs->readers[i]);
+    free(inputs->readers);
+    free(inputs->lines);
+}
+
+static bool skip_to_end(LineReader *reader, Error *err)
+{
+    Span line;
+    LineStatus status;
+    while ((status = lines_next(reader, &line, err)) == LINE_READ)
+        continue;
+    return status == LINE_END;
+}
+
+static LineStatus next_lines(Inputs *inputs, Error *err)
+{
+    LineReader *predictions = inputs->readers[0];
+    LineStatus first = lines_next(predictions, &inputs->lines[0], err);
+    for (int i = 1; first != LINE_FAILED && i < inputs->count; i++) {
+        LineReader *reference = inputs->readers[i];
+        LineStatus status = lines_next(reference, &inputs->lines[i], err);
+        if (status == first)
+            continue;
+        if (status != LINE_FAILED && skip_to_end(first == LINE_READ ? predictions : reference, err))
+            error_set(err, ERROR_FAILED, "%s has %" PRId64 " lines, but %s has %" PRId64 "; they must pair up",
+                      lines_name(predictions), lines_number(predictions), lines_name(reference),
+                      lines_number(reference));
+        return LINE_FAILED;
+    }
+    return first;
+}
+
+static bool count_all(Scorer *scorer, Inputs *inputs, Error *err)
+{
+    LineReader *predictions = inputs->readers[0];
+    Progress progress = progress_start("Scoring", 0, (double)lines_size(predictions));
+    LineStatus status;
+    while ((status = next_lines(inputs, err)) == LINE_READ) {
+        scorer_add(scorer, inputs->lines[0], inputs->lines + 1, inputs->count - 1);
+        progress_update(&progress, (double)lines_offset(predictions));
+    }
+    progress_finish(&progress);
+    return status == LINE_END &&
+           (lines_number(predictions) > 0 || fail(err, "%s: there is no line to score", lines_name(predictions)));
+}
+
+/* In sacreBLEU's words. */
+static void print_scores(const Scorer *scorer)
+{
+    const BleuCounts *counts = scorer_bleu_counts(scorer);
+    Bleu bleu = bleu_score(counts);
+    int64_t length = counts->predicted[0], reference_length = counts->reference_length;
+    printf("BLEU = %.2f %.1f/%.1f/%.1f/%.1f (BP = %.3f ratio = %.3f hyp_len = %" PRId64 " ref_len = %" PRId64 ")\n",
+           bleu.score, bleu.precisions[0], bleu.precisions[1], bleu.precisions[2], bleu.precisions[3],
+           bleu.brevity_penalty, reference_length ? (double)length / (double)reference_length : 0, length,
+           reference_length);
+    printf("chrF2 = %.2f\n", chrf_score(scorer_chrf_counts(scorer)));
+}
+
+static bool run(void *context, const Arguments *arguments, Error *err)
+{
+    (void)arguments;
+    const Settings *settings = context;
+    Scorer *scorer = scorer_create(settings->tokenizer, settings->lowercase);
+    Inputs inputs;
+    bool ok = open_inputs(&inputs, settings, err) && count_all(scorer, &inputs, err);
+    if (ok)
+        print_scores(scorer);
+    close_inputs(&inputs);
+    scorer_free(scorer);
+    return ok;
+}
+
+const Command score_command = {
+    .name = "score",
+    .summary = "give the BLEU and chrF of translations",
+    .groups = (const OptionGroup[]){{"Scoring", score_options, 0}, {0}},
+    .settings_size = sizeof(Settings),
+    .run = run,
+};

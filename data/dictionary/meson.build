@@ -1,0 +1,5 @@
+library_sources += files(
+  'dictionary.c',
+  'table.c',
+)
+library_dependencies += dependency('sqlite3')

@@ -1,0 +1,5 @@
+library_sources += files(
+  'metrics.c',
+  'mteval.c',
+  'scorer.c',
+)

@@ -1,0 +1,110 @@
+#!/usr/bin/env bash
+source tests/support/cli.sh
+
+languages=(-src_lang ru -tgt_lang en)
+
+sql() {
+    sqlite3 -init /dev/null -bail "$@" >/dev/null
+}
+
+# replaces DATABASE LINE EXPECTED [OPTION...]
+replaces() {
+    printf '%s\n' "$2" >line
+    ok replace-unk -pred line -dict "$1" "${languages[@]}" "${@:4}"
+    equal "$(cat out)" "$3"
+}
+
+sql words.db "CREATE TABLE words (id INTEGER PRIMARY KEY, EN TEXT, note, ru TEXT);
+    INSERT INTO words (ru, en) VALUES ('Учитель', 'Teacher'), ('зачинщик', 'instigator'), ('зачинщик', 'agitator'),
+        ('мир', NULL), ('мир', ' '), ('мир', 'world'), (NULL, 'nothing'), ('', 'empty'), ('т.е.', 'i.e.'),
+        (' жрец ', 'high' || char(13, 10, 9) || 'priest '), ('кто-то', 'someone'), ('кто', 'who'), ('unk', 'wrong'),
+        ('сто', 100), ('a', 'and'), ('один', 'a'), ('дом', 'кров'), ('кров', 'shelter'), ('лжец', CAST('liar' AS BLOB));
+    CREATE INDEX by_word ON words (ru, en);
+    CREATE TABLE unrelated (ru, de);
+    CREATE VIEW broken AS SELECT * FROM dropped;"
+
+# The first row with a translation wins, though the index would put another first.
+replaces words.db 'a зачинщик of the мир' 'a instigator of the world'
+holds err 'Lines: 1; words replaced: 2'
+# Punctuation and spacing stay, and so do decomposed letters.
+replaces words.db $'  «Учитель»,\t(лжец)...\xc2\xa0"мир"!  e\xcc\x81 — ' \
+    $'  «Teacher»,\t(liar)...\xc2\xa0"world"!  e\xcc\x81 — '
+# Whole words only, in the same case.
+replaces words.db 'учитель мира примир мир-то <unk> кто-то кто т.е. ...' \
+    'учитель мира примир мир-то <unk> someone who i.e. ...'
+# A cell is one line of text, whatever it holds.
+replaces words.db 'жрец сто' 'high priest 100'
+# A word of the target column stays, and a translation is not translated again.
+replaces words.db 'a один дом кров' 'a a кров кров'
+
+# N lines in, N lines out, also in place and through a pipe.
+printf 'мир\r\n\n \nлжец' >pred.txt
+printf 'world\n\n \nliar\n' >expected
+ok replace-unk -pred - -dict words.db "${languages[@]}" <pred.txt
+same_files out expected
+ok replace-unk -pred pred.txt -output pred.txt -dict words.db "${languages[@]}"
+same_files pred.txt expected
+
+# A line is answered before the next is sent.
+coproc filter { "$FERRY" replace-unk -pred - -dict words.db "${languages[@]}" 2>err; }
+filter_id=$! to_filter=${filter[1]}
+echo 'мир' >&"$to_filter"
+read -r -t 60 answer <&"${filter[0]}" || die "no answer while the pipe is open"
+equal "$answer" world
+exec {to_filter}>&-
+wait "$filter_id"
+
+# Names are text, in SQL and in SQLite's URIs.
+odd='file:my %41 #1?mode=rw.db' table='"one'\''s ""own""; --"'
+sql "./$odd" "PRAGMA encoding = 'UTF-16';
+    CREATE TABLE $table (\"order\" PRIMARY KEY, \"pt-BR\"\"\") WITHOUT ROWID;
+    INSERT INTO $table VALUES ('мир', 'mundo');"
+replaces "$odd" 'мир' 'mundo' -src_lang order -tgt_lang 'pt-BR"'
+
+# Several tables, and a view.
+sql two.db "CREATE TABLE old (ru, en); INSERT INTO old VALUES ('мир', 'peace');
+    CREATE VIEW new AS SELECT ru, upper(en) AS en FROM old;"
+refused 1 'choose one with -table: new, old' replace-unk -pred line -dict two.db "${languages[@]}"
+replaces two.db 'мир' 'peace' -table OLD
+replaces two.db 'мир' 'PEACE' -table new
+
+# Nothing is written in or beside a dictionary, even one in WAL mode. Rows that are still in its log count.
+mkdir wal
+sql wal/d.db "PRAGMA journal_mode = WAL; CREATE TABLE t (ru, en); INSERT INTO t VALUES ('мир', 'world');"
+cp wal/d.db before.db
+replaces wal/d.db 'мир' 'world'
+equal "$(ls wal)" d.db
+same_files wal/d.db before.db
+sql wal/d.db '.dbconfig no_ckpt_on_close on' "INSERT INTO t VALUES ('дом', 'house');"
+[[ -s wal/d.db-wal ]] || die "the row should be in the log"
+replaces wal/d.db 'дом' 'house'
+
+sql empty.db 'CREATE TABLE t (ru, en);'
+replaces empty.db 'мир' 'мир'
+holds err 'no row has both ru and en'
+
+# Bad input leaves an older result alone.
+echo older >result
+bad() {
+    refused "$1" "$2" replace-unk -pred line -output result "${@:3}"
+    equal "$(cat result)" older
+}
+bad 2 'needs -dict'
+bad 2 'needs -src_lang and -tgt_lang' -dict words.db -src_lang ru
+bad 2 'are both ru' -dict words.db -src_lang ru -tgt_lang RU
+bad 1 'missing.db' -dict missing.db "${languages[@]}"
+[[ ! -e missing.db ]] || die "a missing dictionary was created"
+bad 1 'expected: not a SQLite database' -dict expected "${languages[@]}"
+bad 1 'no table has the columns ru and fr; there is broken (), unrelated (ru, de), words (id, EN, note, ru)' \
+    -dict words.db -src_lang ru -tgt_lang fr
+bad 1 'no table unrelated has the columns' -dict words.db "${languages[@]}" -table unrelated
+sql cp1251.db "CREATE TABLE t (ru, en); INSERT INTO t VALUES ('да', 'yes'), (CAST(x'ece8f0' AS TEXT), 'world');"
+bad 1 'cp1251.db: row 2 of table t: invalid UTF-8' -dict cp1251.db "${languages[@]}"
+sql long.db "CREATE TABLE t (ru, en); INSERT INTO t SELECT value, 'word' FROM generate_series(1, 5000);"
+head -c 20000 long.db >cut.db
+bad 1 'cut.db: database disk image is malformed' -dict cut.db "${languages[@]}"
+printf 'мир\n\xff\n' >line
+bad 1 'line: line 2: invalid UTF-8' -dict words.db "${languages[@]}"
+refused 2 '-output and -dict are the same file' \
+    replace-unk -pred expected -output ./words.db -dict words.db "${languages[@]}"
+refused 1 'No space left' replace-unk -pred expected -output /dev/full -dict words.db "${languages[@]}"
