@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+source tests/score/scores.sh
+
+# Numbers, runs of stops, entities, repeats, blank lines, odd spaces, special cases of lower case and other scripts.
+cp "$root"/tests/score/awkward.*.txt .
+one=(-pred awkward.pred.txt -ref awkward.ref1.txt)
+two=("${one[@]}" awkward.ref2.txt)
+scores '80.89 81.9/81.0/83.0/85.4 (BP = 0.977 ratio = 0.977 hyp_len = 127 ref_len = 130)' 61.34 "${one[@]}"
+scores '86.17 86.6/87.1/88.7/90.6 (BP = 0.977 ratio = 0.977 hyp_len = 127 ref_len = 130)' 75.84 "${one[@]}" -lowercase
+scores '2.31 27.8/11.6/5.9/2.0 (BP = 0.295 ratio = 0.450 hyp_len = 54 ref_len = 120)' 61.34 "${one[@]}" -tokenize none
+scores '84.05 85.0/82.8/83.0/85.4 (BP = 1.000 ratio = 1.058 hyp_len = 127 ref_len = 120)' 61.82 "${two[@]}"
+scores '20.22 46.3/25.6/17.6/8.0 (BP = 1.000 ratio = 1.459 hyp_len = 54 ref_len = 37)' 75.66 "${two[@]}" \
+    -tokenize none -lowercase
+
+# line PREDICTION REFERENCE BLEU CHRF
+line() {
+    echo "$2" >ref
+    scores "$3" "$4" -pred - -ref ref <<<"$1"
+}
+line 'a b c d e' 'a x c y e' '14.06 60.0/12.5/8.3/6.2 (BP = 1.000 ratio = 1.000 hyp_len = 5 ref_len = 5)' 12.00
+line 'a b' 'a b' '0.00 100.0/100.0/0.0/0.0 (BP = 1.000 ratio = 1.000 hyp_len = 2 ref_len = 2)' 100.00
+line 'a b c d' 'w x y z' '0.00 0.0/0.0/0.0/0.0 (BP = 1.000 ratio = 1.000 hyp_len = 4 ref_len = 4)' 0.00
+line '' 'a' '0.00 0.0/0.0/0.0/0.0 (BP = 0.000 ratio = 0.000 hyp_len = 0 ref_len = 1)' 0.00
+line 'a' '' '0.00 0.0/0.0/0.0/0.0 (BP = 1.000 ratio = 0.000 hyp_len = 1 ref_len = 0)' 0.00
+
+seq 3 >three
+seq 7 >seven
+: >empty
+printf '1\n\xe9\n3\n' >latin1
+refused 1 'three has 3 lines, but seven has 7' score -pred three -ref three seven
+refused 1 'seven has 7 lines, but three has 3' score -pred seven -ref seven three
+refused 1 'empty: there is no line to score' score -pred empty -ref empty
+refused 1 'latin1: line 2: invalid UTF-8' score -pred three -ref latin1
+refused 1 'latin1: line 2: invalid UTF-8' score -pred latin1 -ref three
+refused 1 'missing' score -pred three -ref three missing
+refused 2 'only one of -pred and -ref' score -pred - -ref - <three
+refused 2 'intl' score -pred three -ref three -tokenize intl
+equal "$(cat out)" ''
