@@ -1,0 +1,276 @@
+#include "models/search/beam.h"
+
+#include "core/memory.h"
+#include "core/random.h"
+#include "data/vocab.h"
+#include "models/config.h"
+#include "models/search/unknown.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { NO_NODE = -1 };
+
+/* Hypotheses share their beginnings, so their tokens form a tree, and each hypothesis is its last node. */
+typedef struct Node {
+    int parent;
+    int32_t token, attended;
+} Node;
+
+typedef struct Live {
+    int node;
+    History history; /* has read all but the last token */
+    float log_prob;
+    int sample; /* which of the independent samples this is */
+} Live;
+
+typedef struct Extension {
+    Live from;
+    int row;
+    int32_t token;
+    float log_prob;
+} Extension;
+
+typedef struct Finished {
+    int node, length;
+    float score;
+} Finished;
+
+struct Beam {
+    const SearchRules *rules;
+    Predictor *predictor;
+    BeamStart start;
+    int min_length, max_length; /* the prefix included */
+    int length;                 /* of every live hypothesis */
+    int first_row;
+
+    Node *nodes;
+    size_t node_count, node_capacity;
+    Live *live;            /* [beam_size] */
+    Extension *extensions; /* [beam_size] */
+    History *held;         /* [beam_size], the last step's, which the live hypotheses continue */
+    Finished *finished;    /* [n_best], best first */
+    int live_count, extension_count, held_count, finished_count;
+
+    bool leader_finished; /* the top of the beam has ended, at this step or before */
+    float best_per_token; /* of the finished scores, for config.ratio */
+
+    int32_t *trace; /* holds a BeamResult's arrays */
+    size_t trace_capacity;
+};
+
+Beam *beam_create(const SearchRules *rules, Predictor *predictor)
+{
+    size_t width = rules->config.beam_size;
+    Beam *beam = mem_alloc(1, sizeof *beam);
+    beam->rules = rules;
+    beam->predictor = predictor;
+    beam->live = mem_alloc(width, sizeof *beam->live);
+    beam->extensions = mem_alloc(width, sizeof *beam->extensions);
+    beam->held = mem_alloc(width, sizeof *beam->held);
+    beam->finished = mem_alloc(rules->config.n_best, sizeof *beam->finished);
+    return beam;
+}
+
+static void release_held(Beam *beam)
+{
+    while (beam->held_count > 0)
+        predictor_release(beam->predictor, beam->held[--beam->held_count]);
+}
+
+void beam_stop(Beam *beam)
+{
+    release_held(beam);
+    beam->live_count = 0;
+}
+
+void beam_free(Beam *beam)
+{
+    beam_stop(beam);
+    free(beam->nodes);
+    free(beam->live);
+    free(beam->extensions);
+    free(beam->held);
+    free(beam->finished);
+    free(beam->trace);
+    free(beam);
+}
+
+void beam_start(Beam *beam, const BeamStart *start)
+{
+    REQUIRE(beam->held_count == 0);
+    const SearchConfig *config = &beam->rules->config;
+    beam->start = *start;
+    beam->min_length = start->prefix_length + config->min_length;
+    beam->max_length = MIN(start->prefix_length + search_length_limit(config, start->source->count), MAX_POSITIONS);
+    beam->length = 0;
+    beam->node_count = 0;
+    beam->finished_count = 0;
+    beam->leader_finished = false;
+    beam->best_per_token = -INFINITY;
+    beam->held[beam->held_count++] = start->history;
+    beam->live_count = search_samples(config) ? config->beam_size : 1;
+    for (int i = 0; i < beam->live_count; i++)
+        beam->live[i] = (Live){.node = NO_NODE, .history = start->history, .sample = i};
+}
+
+/* Whether the `length` tokens that end at each node are the same, and none is exempt. */
+static bool same_run(const Beam *beam, int earlier, int later, int length)
+{
+    const Node *nodes = beam->nodes;
+    for (; length > 0; length--, earlier = nodes[earlier].parent, later = nodes[later].parent)
+        if (earlier == NO_NODE || nodes[earlier].token != nodes[later].token || beam->rules->exempt[nodes[later].token])
+            return false;
+    return true;
+}
+
+/* Bans each token that has already followed the tokens with which the hypothesis ends. */
+static void ban_repeats(const Beam *beam, int last, Rows *rows)
+{
+    const SearchRules *rules = beam->rules;
+    for (int index = last; index != NO_NODE; index = beam->nodes[index].parent) {
+        const Node *node = &beam->nodes[index];
+        if (!rules->exempt[node->token] && same_run(beam, node->parent, last, rules->config.blocked_ngram - 1))
+            rows_ban(rows, node->token, rules->vocab_size);
+    }
+}
+
+static void ban_tokens(const Beam *beam, const Live *live, Rows *rows)
+{
+    const SearchRules *rules = beam->rules;
+    if (beam->length < beam->min_length)
+        rows_ban(rows, rules->end, rules->vocab_size);
+    if (rules->config.ban_unknown)
+        rows_ban(rows, rules->unknown, rules->vocab_size);
+    if (rules->config.blocked_ngram > 0)
+        ban_repeats(beam, live->node, rows);
+}
+
+void beam_ask(Beam *beam, Rows *rows)
+{
+    int32_t forced = beam->length < beam->start.prefix_length ? beam->start.prefix[beam->length] : NO_ID;
+    uint64_t key = random_derive(random_derive(beam->rules->config.seed, beam->start.number), beam->length);
+    beam->first_row = rows->count;
+    for (int i = 0; i < beam->live_count; i++) {
+        const Live *live = &beam->live[i];
+        int32_t token = live->node == NO_NODE ? 0 : beam->nodes[live->node].token;
+        rows_add(rows, live->history, token, forced, random_unit(&(Random){key, live->sample}));
+        if (forced == NO_ID)
+            ban_tokens(beam, live, rows);
+    }
+}
+
+/* Keeps the beam_size best extensions in order, the earlier first on a tie. Returns whether this is among them. */
+static bool offer(Beam *beam, const Extension *extension)
+{
+    int width = beam->rules->config.beam_size, place = beam->extension_count;
+    for (; place > 0 && extension->log_prob > beam->extensions[place - 1].log_prob; place--)
+        if (place < width)
+            beam->extensions[place] = beam->extensions[place - 1];
+    if (place == width)
+        return false;
+    beam->extensions[place] = *extension;
+    beam->extension_count = MIN(beam->extension_count + 1, width);
+    return true;
+}
+
+/* All extensions are equally long, so no length penalty can change their order. A sample's row has one choice, and so
+ * every sample goes on. */
+static void choose_extensions(Beam *beam, const Rows *rows)
+{
+    beam->extension_count = 0;
+    for (int i = 0; i < beam->live_count; i++) {
+        const Live *live = &beam->live[i];
+        int row = beam->first_row + i, cursor = 0;
+        Choice choice;
+        while (rows_next_choice(rows, row, &cursor, &choice))
+            if (!offer(beam, &(Extension){*live, row, choice.token, live->log_prob + choice.log_prob}))
+                break;
+    }
+}
+
+static int add_node(Beam *beam, const Extension *extension, const Rows *rows)
+{
+    Node node = {.parent = extension->from.node, .token = extension->token};
+    if (beam->rules->attention)
+        node.attended = most_attended(rows_attention(rows, extension->row), beam->start.source);
+    RESERVE(beam->nodes, beam->node_capacity, beam->node_count + 1);
+    beam->nodes[beam->node_count] = node;
+    return (int)beam->node_count++;
+}
+
+/* Keeps the n_best highest scores in order, the earlier first on a tie. */
+static void finish(Beam *beam, Finished finished)
+{
+    int n_best = beam->rules->config.n_best, place = beam->finished_count;
+    for (; place > 0 && finished.score > beam->finished[place - 1].score; place--)
+        if (place < n_best)
+            beam->finished[place] = beam->finished[place - 1];
+    if (place < n_best)
+        beam->finished[place] = finished;
+    beam->finished_count = MIN(beam->finished_count + 1, n_best);
+    beam->best_per_token = fmaxf(beam->best_per_token, finished.score / (float)(beam->length + 2));
+}
+
+/* A hypothesis that ends leaves its place empty for this step. */
+static void extend(Beam *beam, const Rows *rows, float penalty)
+{
+    beam->live_count = 0;
+    for (int rank = 0; rank < beam->extension_count; rank++) {
+        const Extension *extension = &beam->extensions[rank];
+        float score = extension->log_prob / penalty;
+        if (extension->token == beam->rules->end) {
+            finish(beam, (Finished){extension->from.node, beam->length - 1, score});
+            beam->leader_finished |= rank == 0;
+            continue;
+        }
+        int node = add_node(beam, extension, rows);
+        if (beam->length == beam->max_length)
+            finish(beam, (Finished){node, beam->length, score});
+        else
+            beam->live[beam->live_count++] =
+                (Live){node, rows->prediction.histories[extension->row], extension->log_prob, extension->from.sample};
+    }
+}
+
+static bool is_over(const Beam *beam, float penalty)
+{
+    const SearchConfig *config = &beam->rules->config;
+    if (beam->live_count == 0)
+        return true;
+    bool one_just_ended = beam->live_count < beam->extension_count;
+    if (search_samples(config) || !one_just_ended || beam->finished_count < config->n_best)
+        return false;
+    if (config->ratio > 0) {
+        float expected_length = (float)(beam->start.source->count * config->ratio);
+        return beam->extensions[0].log_prob / penalty / expected_length <= beam->best_per_token;
+    }
+    return beam->leader_finished;
+}
+
+bool beam_advance(Beam *beam, const Rows *rows)
+{
+    release_held(beam);
+    for (int i = 0; i < beam->live_count; i++)
+        beam->held[beam->held_count++] = rows->prediction.histories[beam->first_row + i];
+
+    choose_extensions(beam, rows);
+    beam->length++;
+    float penalty = search_length_penalty(&beam->rules->config, beam->length + 1);
+    extend(beam, rows, penalty);
+    if (is_over(beam, penalty))
+        beam_stop(beam);
+    return beam->live_count > 0;
+}
+
+BeamResult beam_result(Beam *beam, int rank)
+{
+    Finished finished = rank < beam->finished_count ? beam->finished[rank] : (Finished){NO_NODE, 0, -INFINITY};
+    RESERVE(beam->trace, beam->trace_capacity, 2 * (size_t)finished.length + 1);
+    int32_t *ids = beam->trace, *attended = beam->trace + finished.length;
+    for (int i = finished.length - 1, index = finished.node; i >= 0; i--, index = beam->nodes[index].parent) {
+        ids[i] = beam->nodes[index].token;
+        attended[i] = beam->nodes[index].attended;
+    }
+    return (BeamResult){finished.score, finished.length, ids, attended};
+}

@@ -1,0 +1,49 @@
+/* The search for one sentence's translations, a token at a time: OpenNMT-py 1.2's beam search, or independent samples.
+ * Greedy search is a beam of one. */
+#pragma once
+
+#include "data/codec.h"
+#include "models/search/rows.h"
+
+/* What all sentences share: a SearchConfig, and what it means for one vocabulary. */
+typedef struct SearchRules {
+    SearchConfig config;
+    int vocab_size;
+    int32_t end, unknown;
+    const bool *exempt; /* by id, for config.exempt_tokens */
+    bool attention;     /* note which source token each token attended to */
+} SearchRules;
+
+/* What it points to must outlive the search. */
+typedef struct BeamStart {
+    History history; /* empty; the beam releases it */
+    const EncodedLine *source;
+    const int32_t *prefix; /* forced */
+    int prefix_length;
+    uint64_t number; /* with the seed, decides what sampling draws */
+} BeamStart;
+
+typedef struct Beam Beam;
+
+/* A beam is reused for sentence after sentence. The rules and the predictor outlive it. */
+Beam *beam_create(const SearchRules *rules, Predictor *predictor);
+void beam_free(Beam *beam);
+
+void beam_start(Beam *beam, const BeamStart *start);
+/* Adds a row for each live hypothesis. */
+void beam_ask(Beam *beam, Rows *rows);
+/* Takes the predictions for those rows, and their histories. Returns whether the search goes on. */
+bool beam_advance(Beam *beam, const Rows *rows);
+/* Gives up a search that would have gone on. */
+void beam_stop(Beam *beam);
+
+typedef struct BeamResult {
+    float score;
+    int length; /* without </s> */
+    const int32_t *ids;
+    const int32_t *attended; /* for each id, the index of a source token; with rules->attention only */
+} BeamResult;
+
+/* For a rank below n_best; the arrays last until the next call. Where a tiny vocabulary allows fewer translations than
+ * that, the rest are empty and score minus infinity. */
+BeamResult beam_result(Beam *beam, int rank);

@@ -1,0 +1,41 @@
+/* How to search, as plain values. */
+#pragma once
+
+#include "core/error.h"
+
+#include <stdint.h>
+
+typedef enum LengthPenalty { PENALTY_NONE, PENALTY_WU, PENALTY_AVERAGE } LengthPenalty;
+
+enum { MAX_BEAM_SIZE = 1000 };
+
+/* Lengths are in tokens, and count neither </s> nor a forced prefix. */
+typedef struct SearchConfig {
+    int beam_size; /* when sampling, the number of independent samples */
+    int n_best;
+    int min_length;
+    int max_length;          /* 0 lets each line's own length decide */
+    double max_length_ratio; /* if positive, n source tokens give at most this times n, plus 5 */
+    int length_penalty;      /* LengthPenalty */
+    double alpha;
+    double ratio; /* if positive, the expected ratio of target to source length, for OpenNMT-py's other way to stop */
+
+    bool ban_unknown;
+    int blocked_ngram;                /* no run of this many tokens occurs twice; 0 for off */
+    const char *const *exempt_tokens; /* a run that holds one of these may repeat */
+    int exempt_count;
+
+    int top_k;    /* above 1, sample among so many tokens; -1, among all */
+    double top_p; /* if positive, sample among the best tokens that have this much of the probability */
+    double temperature;
+    uint64_t seed;
+} SearchConfig;
+
+/* Refuses values that contradict each other, naming the options. */
+bool search_config_check(const SearchConfig *config, Error *err);
+
+bool search_samples(const SearchConfig *config);
+/* The most tokens that a translation of `source_length` tokens may have. */
+int search_length_limit(const SearchConfig *config, int source_length);
+/* What divides the log-probability of a hypothesis of `length` tokens, <s> and </s> included. */
+float search_length_penalty(const SearchConfig *config, int length);

@@ -1,0 +1,10 @@
+library_sources += files(
+  'beam.c',
+  'config.c',
+  'ensemble.c',
+  'job.c',
+  'phrase_table.c',
+  'rows.c',
+  'translator.c',
+  'unknown.c',
+)
