@@ -45,11 +45,21 @@ Argument *arguments_find(const Arguments *arguments, Span name)
     return NULL;
 }
 
-bool option_given(const Arguments *arguments, const char *name)
+static const Argument *known_argument(const Arguments *arguments, const char *name)
 {
     const Argument *argument = arguments_find(arguments, span_of(name));
     REQUIRE(argument);
-    return argument->given;
+    return argument;
+}
+
+bool option_given(const Arguments *arguments, const char *name)
+{
+    return known_argument(arguments, name)->given;
+}
+
+Span option_spelling(const Arguments *arguments, const char *name)
+{
+    return known_argument(arguments, name)->spelling;
 }
 
 static void drop_words(Argument *argument)
@@ -189,7 +199,7 @@ static bool read_arguments(Arguments *arguments, const Command *sibling, int cou
     arguments->common.help = option_given(arguments, "help");
     if (!ok || arguments->common.help)
         return ok;
-    const Argument *config = arguments_find(arguments, span_of("config"));
+    const Argument *config = known_argument(arguments, "config");
     return (!config->given || !config->words[0][0] || read_config(arguments, sibling, config->words[0], err)) &&
            command_line_check_lists(arguments, err) && fill_settings(arguments, err) &&
            (arguments->common.save_config || check_required(arguments, err));

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "cmd/options/config_file.h"
+#include "core/bytes.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -89,3 +90,5 @@ typedef struct Arguments Arguments;
 
 /* Whether the user set the option, on the command line or in the file. `name` must be in the command's tables. */
 bool option_given(const Arguments *arguments, const char *name);
+/* The name or alias that the user gave it by, for messages. */
+Span option_spelling(const Arguments *arguments, const char *name);

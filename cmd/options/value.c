@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -218,4 +219,33 @@ bool argument_store(Argument *argument, const char *initial, Error *err)
             store_word(argument, i, number);
     }
     return true;
+}
+
+static void format_int(const Option *option, int value, Buffer *text)
+{
+    if (option->choices)
+        buffer_append(text, words_at(option->choices, value));
+    else
+        buffer_printf(text, "%d", value);
+}
+
+void option_format(const Option *option, const void *fields, Buffer *text)
+{
+    REQUIRE(option->field.use == OPTION_STORED && !is_text(option));
+    const void *field = (const char *)fields + option->field.offset;
+    OptionType type = option->field.type;
+    if (type == OPT_FLAG)
+        buffer_printf(text, *(const bool *)field ? "true" : "false");
+    if (type == OPT_INT)
+        format_int(option, *(const int *)field, text);
+    if (type == OPT_INT64)
+        buffer_printf(text, "%" PRId64, *(const int64_t *)field);
+    if (type == OPT_FLOAT)
+        buffer_printf(text, "%.15g", *(const double *)field);
+    for (int i = 0; type == OPT_INTS && i < ((const IntList *)field)->count; i++) {
+        buffer_append(text, span_of(i ? " " : ""));
+        format_int(option, ((const IntList *)field)->items[i], text);
+    }
+    for (int i = 0; type == OPT_FLOATS && i < ((const FloatList *)field)->count; i++)
+        buffer_printf(text, "%s%.15g", i ? " " : "", ((const FloatList *)field)->items[i]);
 }

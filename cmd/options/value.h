@@ -8,3 +8,7 @@ bool argument_store(Argument *argument, const char *initial, Error *err);
 
 /* Appends "from 1 to 256" or "0 or more", or nothing if any number will do. */
 void option_describe_range(const Option *option, Buffer *text);
+
+/* Appends the value of a flag, a choice or numbers, as it would be typed. `fields` is the struct of the option's table.
+ */
+void option_format(const Option *option, const void *fields, Buffer *text);

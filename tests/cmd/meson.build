@@ -1,0 +1,8 @@
+option_tests = declare_dependency(
+  link_with: static_library('options', option_sources, dependencies: [libferry_dependency, command_dependencies]),
+  dependencies: [test_support, command_dependencies])
+
+foreach name : ['options', 'config_file']
+  test(name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: option_tests),
+    suite: 'cmd', kwargs: test_options)
+endforeach
