@@ -1,0 +1,69 @@
+"""Measures ferry and prints the tables of docs/performance.md. Run it on a machine that has nothing else to do."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.bench import scale, versus
+from tests.bench.measure import BenchError, note
+from tests.bench.setting import Machine, Setting, Table
+from tests.peers import CACHE, ROOT
+
+ROWS = {
+    "train-base": versus.train_base,
+    "train-tiny": versus.train_tiny,
+    "translate-base": versus.translate_base,
+    "scale": scale.scale,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)}; all by default")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=ROOT.parent / "shared/data",
+        help="holds multi30k/tok, and as toy-ende the data folder of OpenNMT-py 1.2.0 (default: ../shared/data)",
+    )
+    parser.add_argument("--quick", action="store_true", help="try the rows once, at sizes too small to mean anything")
+    arguments = parser.parse_args()
+    for row in arguments.rows:
+        if row not in ROWS:
+            parser.error(f"there is no row {row}; the rows are {', '.join(ROWS)}")
+    for corpus in ("multi30k/tok", "toy-ende"):
+        if not (arguments.data / corpus).is_dir():
+            parser.error(f"there is no {arguments.data / corpus}; name the corpora's folder with --data")
+    return arguments
+
+
+def print_tables(tables: list[Table]) -> None:
+    """Rows that share a header share a table."""
+    for header in dict.fromkeys(table.header for table in tables):
+        rule = ("---", *["---:"] * (len(header) - 1))
+        rows = [row for table in tables if table.header == header for row in table.rows]
+        print("\n" + "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *rows)))
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    cache = CACHE / "bench"
+    cache.mkdir(parents=True, exist_ok=True)
+    machine = Machine.measure()
+    tables, status = [], 0
+    for row in arguments.rows or ROWS:
+        # In the cache, since the usual temporary folder may be memory and a corpus takes gigabytes.
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=cache) as scratch:
+            try:
+                tables.append(ROWS[row](Setting(machine, arguments.data, cache, Path(scratch), arguments.quick)))
+            except BenchError as error:
+                note(f"{row} failed: {error}")
+                status = 1
+    print(f"{machine}{' Reduced sizes: not a measurement.' if arguments.quick else ''}")
+    print_tables(tables)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,3 @@
+foreach program : ['peak', 'zipf']
+  executable(program, program + '.c', dependencies: libferry_dependency)
+endforeach

@@ -1,0 +1,170 @@
+"""Training and translation beside OpenNMT-py 1.2: the same model, input and cores, in alternating runs."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+from tests.bench.measure import Argument, BenchError, Run, ferry, note, opennmt, run
+from tests.bench.setting import Model, Setting, Table, corpus_arguments, megabytes
+from tests.peers import PYTHON
+
+RUNS = 3
+BEAM, LENGTH, LINES = 4, 25, 256
+# The peer's own options, at their fastest.
+PEER_TRAINING = ("-max_generator_batches", 2)
+PEER_TRANSLATION = ("-batch_size", 32)
+
+VOCABULARY = r"tgt vocab size = (\d+)"
+REPORT = r"Step +\d+/.* (\d+)/ *(\d+) tok/s"
+HEADER = (
+    *("Row", "ferry, tokens/s", "OpenNMT-py, tokens/s", "Ratio"),
+    *("ferry, memory", "OpenNMT-py, memory", "ferry, share of peak", "OpenNMT-py, share of peak"),
+)
+
+# Runs in a process of its own, because a child's peak memory starts at its parent's.
+MAKE_PIECES = """
+import sys, sentencepiece
+from pathlib import Path
+folder, *files = map(Path, sys.argv[1:])
+sentencepiece.SentencePieceTrainer.train(
+    input=files, model_prefix=folder / "pieces", vocab_size=8000, model_type="bpe", character_coverage=1)
+model = sentencepiece.SentencePieceProcessor(model_file=str(folder / "pieces.model"))
+for file in files:
+    lines = model.encode(file.read_text(encoding="utf-8").splitlines(), out_type=str)
+    (folder / file.name).write_text("".join(" ".join(line) + "\\n" for line in lines), encoding="utf-8")
+"""
+
+
+@dataclass(frozen=True)
+class Speed:
+    tokens: float  # on the target side, per second
+    flops: float  # per second
+    peak_bytes: int
+
+
+def cached(setting: Setting, name: str, make: Callable[[Path], object]) -> Path:
+    folder = setting.cache / name
+    if not folder.exists():
+        note(f"Making {folder}, once")
+        partial = setting.cache / f"{name}.partial"
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir()
+        make(partial)
+        partial.rename(folder)
+    return folder
+
+
+def preprocess_arguments(setting: Setting, model: Model, prefix: Path) -> list[Argument]:
+    if model.name == "base":
+        folder = setting.data / "toy-ende"
+        return corpus_arguments(folder / "src-train.txt", folder / "tgt-train.txt", prefix)
+    # The peer has no subwords of its own, so both read pieces as words.
+    files = [setting.data / "multi30k/tok" / name for name in ("train.en", "train.de")]
+    folder = cached(setting, "multi30k-pieces", lambda folder: run([PYTHON, "-c", MAKE_PIECES, folder, *files]))
+    lengths: list[Argument] = ["-src_seq_length", 192, "-tgt_seq_length", 192]
+    return corpus_arguments(folder / "train.en", folder / "train.de", prefix) + lengths
+
+
+def peer_data(setting: Setting, model: Model) -> Path:
+    def make(folder: Path) -> None:
+        opennmt("preprocess", *preprocess_arguments(setting, model, folder / "data"))
+
+    return cached(setting, f"{model.name}-data", make) / "data"
+
+
+def compare(setting: Setting, row: str, ours: Callable[[], Speed], theirs: Callable[[], Speed], our_type: str) -> Table:
+    runs: tuple[list[Speed], list[Speed]] = ([], [])
+    for number in range(1, 2 if setting.quick else RUNS + 1):
+        for name, measure, speeds in zip(("ferry", "OpenNMT-py"), (ours, theirs), runs, strict=True):
+            speeds.append(measure())
+            note(f"{row}, run {number}: {name} {speeds[-1].tokens:,.0f} tokens/s, {megabytes(speeds[-1].peak_bytes)}")
+    tokens = [median(speed.tokens for speed in speeds) for speeds in runs]
+    flops = [median(speed.flops for speed in speeds) for speeds in runs]
+    cells = (
+        row,
+        *(f"{rate:,.0f}" for rate in tokens),
+        f"{tokens[0] / tokens[1]:.1f}",
+        *(megabytes(median(speed.peak_bytes for speed in speeds)) for speeds in runs),
+        setting.machine.share(flops[0], our_type),
+        setting.machine.share(flops[1], "float32"),
+    )
+    return Table(HEADER, [cells])
+
+
+def training_speed(training: Run, model: Model) -> Speed:
+    """Each report gives the real tokens per second since the one before. The first covers the warm-up."""
+    reports = training.matches(REPORT)
+    intervals = [(end - start, report) for (start, _), (end, report) in pairwise(reports)]
+    total = sum(seconds for seconds, _ in intervals)
+    source, target = (sum(seconds * int(report[side]) for seconds, report in intervals) / total for side in (1, 2))
+    # The backward pass makes two products for each of the forward pass.
+    return Speed(target, 3 * model.forward_flops(source, target, training.number(VOCABULARY)), training.peak_bytes)
+
+
+def train(setting: Setting, name: str, warm_steps: int, timed_steps: int) -> Table:
+    model = setting.model(name)
+    our_data, their_data = setting.scratch / "data", peer_data(setting, model)
+    ferry("preprocess", *preprocess_arguments(setting, model, our_data))
+    common = [*model.arguments(), "-save_model", setting.scratch / "model", "-report_every", warm_steps, "-seed", 1]
+    last = rf"Step +{warm_steps + timed_steps}/"
+    return compare(
+        setting,
+        f"train-{name}",
+        lambda: training_speed(ferry("train", *common, "-data", our_data, until=last), model),
+        lambda: training_speed(opennmt("train", *common, "-data", their_data, *PEER_TRAINING, until=last), model),
+        "bf16" if "bf16" in setting.machine.peaks else "float32",
+    )
+
+
+def train_base(setting: Setting) -> Table:
+    return train(setting, "base", warm_steps=1, timed_steps=2)
+
+
+def train_tiny(setting: Setting) -> Table:
+    return train(setting, "tiny", warm_steps=5, timed_steps=50)
+
+
+def untrained_checkpoint(setting: Setting, model: Model) -> tuple[Path, float]:
+    """The peer writes it, since it cannot read ferry's. Also returns the size of its vocabulary."""
+
+    def make(folder: Path) -> None:
+        one_small_step: list[Argument] = ["-train_steps", 1, "--batch_size=64", "-optim", "sgd", "-seed", 1]
+        paths: list[Argument] = ["-data", peer_data(setting, model), "-save_model", folder / "model"]
+        training = opennmt("train", *model.arguments(), *one_small_step, *paths)
+        (folder / "vocabulary-size").write_text(str(training.number(VOCABULARY)))
+
+    folder = cached(setting, f"{model.name}-model{'-quick' if setting.quick else ''}", make)
+    return folder / "model_step_1.pt", float((folder / "vocabulary-size").read_text())
+
+
+def translate_base(setting: Setting) -> Table:
+    model = setting.model("base")
+    checkpoint, vocabulary = untrained_checkpoint(setting, model)
+    lines = (setting.data / "toy-ende/src-test.txt").read_bytes().splitlines(True)[: 8 if setting.quick else LINES]
+    source, output = setting.scratch / "source.txt", setting.scratch / "output.txt"
+    source.write_bytes(b"".join(lines))
+    # A fixed length makes the work independent of the weights.
+    search: list[Argument] = ["-beam_size", BEAM, "-min_length", LENGTH, "-max_length", LENGTH]
+    common: list[Argument] = ["-model", checkpoint, "-src", source, "-output", output, "-report_time", *search]
+    tokens = len(lines) * LENGTH
+    flops = model.forward_flops(sum(len(line.split()) for line in lines), tokens * BEAM, vocabulary)
+
+    def speed(translation: Run) -> Speed:
+        emitted = len(output.read_bytes().split())
+        output.unlink()
+        if emitted != tokens:
+            raise BenchError(f"a translation has {emitted} tokens, not {tokens}")
+        seconds = translation.number(r"Total translation time \(s\): ([\d.]+)")
+        note(f"  {seconds:.1f} s of translation in a command of {translation.seconds:.1f} s")
+        return Speed(tokens / seconds, flops / seconds, translation.peak_bytes)
+
+    return compare(
+        setting,
+        "translate-base",
+        lambda: speed(ferry("translate", *common)),
+        lambda: speed(opennmt("translate", *common, *PEER_TRANSLATION)),
+        "float32",
+    )
