@@ -133,9 +133,19 @@ static bool check_complete(Checkpoint *checkpoint, Error *err)
     return count <= available || fail(err, "%s: the file is damaged: it is too small for its tensors", path);
 }
 
-static bool has_tensor(const Checkpoint *checkpoint, const Value *model, const char *name)
+/* Whether any tensor is the bias of a module with this in its name. */
+static bool has_bias(const Checkpoint *checkpoint, const Value *model, const char *module)
 {
-    return model ? dict_get(model, name) != NULL : vocab_find(checkpoint->siblings.names, span_of(name)) != NO_ID;
+    const Vocab *siblings = checkpoint->siblings.names;
+    size_t count = model ? dict_size(model) : (size_t)vocab_size(siblings);
+    Buffer name = {0};
+    bool found = false;
+    for (size_t i = 0; i < count && !found; i++) {
+        make_canonical(&name, "", model ? value_text(dict_key(model, i)) : vocab_token(siblings, (int32_t)i));
+        found = strstr(name.data, module) && ends_with(&name, ".bias");
+    }
+    buffer_free(&name);
+    return found;
 }
 
 bool read_weights(Checkpoint *checkpoint, Error *err)
@@ -146,8 +156,8 @@ bool read_weights(Checkpoint *checkpoint, Error *err)
     /* The options for these came later than the change itself. */
     ModelConfig *config = &checkpoint->header.model;
     if (config->decoder_type == DECODER_TRANSFORMER) {
-        config->attention_bias = has_tensor(checkpoint, model, "encoder.transformer.0.self_attn.linear_keys.bias");
-        config->feed_forward_bias = has_tensor(checkpoint, model, "encoder.transformer.0.feed_forward.w_1.bias");
+        config->attention_bias = has_bias(checkpoint, model, "_attn.");
+        config->feed_forward_bias = has_bias(checkpoint, model, "feed_forward.w_");
     }
 
     checkpoint->layout = layout_create(config, checkpoint->codec);

@@ -22,10 +22,15 @@ static bool has_features(const Value *vocabs)
     return value_is_true(get_entry(vocabs, "src_feats")) || get_entry(vocabs, "src_feat_0");
 }
 
+static const Value *first_field(const Value *side)
+{
+    return list_item(list_item(object_attribute(side, "fields"), 0), 1);
+}
+
 /* A side is a list of tokens, or a torchtext Vocab, or a field whose first sub-field has one. */
 static const Value *tokens_of(const Value *side)
 {
-    const Value *field = list_item(list_item(object_attribute(side, "fields"), 0), 1);
+    const Value *field = first_field(side);
     if (field)
         side = object_attribute(field, "vocab");
     return value_is(side, VALUE_LIST) ? side : object_attribute(side, "itos");
@@ -35,7 +40,6 @@ static bool fill_vocab(Vocab *vocab, const Value *tokens, const char *key, Error
 {
     if (!list_size(tokens))
         return fail(err, "has no %s vocabulary", key);
-    /* Equal strings are pickled once, but no two tokens are equal: so this copies no more than the file holds. */
     for (size_t i = 0; i < list_size(tokens); i++) {
         Span token = value_text(list_item(tokens, i));
         if (!value_is(list_item(tokens, i), VALUE_STRING))
@@ -56,10 +60,10 @@ static bool check_variant(const Value *vocabs, bool *start_with_eos, Error *err)
     return !has_features(vocabs) || fail(err, "was trained with word features, which ferry does not support");
 }
 
-Codec *vocabs_read(const Value *vocabs, bool *start_with_eos, Error *err)
+static Codec *create_codec(const Value *vocabs, Error *err)
 {
     Vocab *sides[SIDE_COUNT] = {vocab_create(), vocab_create()};
-    bool ok = check_variant(vocabs, start_with_eos, err);
+    bool ok = true;
     for (Side side = 0; ok && side < SIDE_COUNT; side++)
         ok = fill_vocab(sides[side], tokens_of(get_entry(vocabs, side_keys[side])), side_keys[side], err);
     if (ok && !vocab_equal(sides[SOURCE], sides[TARGET]))
@@ -69,6 +73,22 @@ Codec *vocabs_read(const Value *vocabs, bool *start_with_eos, Error *err)
         return codec_create(sides[SOURCE], sides[SOURCE], err);
     vocab_free(sides[SOURCE]);
     return NULL;
+}
+
+/* A field's tokenizer is a functools.partial, whose state is (function, arguments, keywords, attributes). */
+static int truncation_of(const Value *side)
+{
+    const Value *tokenizer = object_attribute(first_field(side), "tokenize");
+    const Value *limit = dict_get(list_item(tokenizer ? tokenizer->state : NULL, 2), "truncate");
+    return value_is(limit, VALUE_INT) ? (int)MAX(MIN(limit->integer, INT32_MAX), 0) : 0;
+}
+
+Codec *vocabs_read(const Value *vocabs, bool *start_with_eos, Error *err)
+{
+    Codec *codec = check_variant(vocabs, start_with_eos, err) ? create_codec(vocabs, err) : NULL;
+    for (Side side = 0; codec && side < SIDE_COUNT; side++)
+        codec_set_truncation(codec, side, truncation_of(get_entry(vocabs, side_keys[side])));
+    return codec;
 }
 
 void vocabs_write(Buffer *out, const Codec *codec, bool start_with_eos)
