@@ -104,9 +104,9 @@ static bool apply_to_side(const TransformOptions *options, Codec *codec, Side si
     if (path && !has_tokenizer && transforms_find_subwords(transforms) == transforms.count)
         return fail_usage(err, "%s needs -transforms sentencepiece or -transforms bpe", model_options[side]);
     if (prefix && transforms_find(transforms, TRANSFORM_PREFIX) == transforms.count)
-        return fail_usage(err, "-%s_prefix needs -transforms prefix", side == SOURCE ? "src" : "tgt");
+        return fail_usage(err, "-%s_prefix needs -transforms prefix", side_option(side));
     if (prefix && prefix[text_valid_prefix(span_of(prefix))])
-        return fail_usage(err, "-%s_prefix is not valid UTF-8", side == SOURCE ? "src" : "tgt");
+        return fail_usage(err, "-%s_prefix is not valid UTF-8", side_option(side));
 
     Tokenizer *tokenizer;
     bool shared = !path && vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET));

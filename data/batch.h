@@ -10,6 +10,12 @@ static inline const char *side_name(Side side)
     return side == SOURCE ? "source" : "target";
 }
 
+/* As the names of options have it. */
+static inline const char *side_option(Side side)
+{
+    return side == SOURCE ? "src" : "tgt";
+}
+
 /* Sentence i is ids[offsets[i]] to ids[offsets[i + 1] - 1], and offsets[0] is 0. No special token is added here. */
 typedef struct Sentences {
     int count;

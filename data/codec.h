@@ -36,7 +36,7 @@ void codec_set_truncation(Codec *codec, Side side, int tokens);
 /* What one side was trained on. Zero where that is not known. */
 typedef struct Exposure {
     int longest; /* sentence, in tokens */
-    Span words;  /* the commonest whole words, commonest first, each followed by a space */
+    Span words;  /* the commonest whole words, each followed by a space */
 } Exposure;
 
 Exposure codec_exposure(const Codec *codec, Side side);

@@ -116,3 +116,20 @@ bool vocab_equal(const Vocab *a, const Vocab *b)
     return a->size == b->size && span_equal(buffer_span(&a->text), buffer_span(&b->text)) &&
            memcmp(a->offsets, b->offsets, ((size_t)a->size + 1) * sizeof *a->offsets) == 0;
 }
+
+void vocab_save(const Vocab *vocab, Buffer *bytes)
+{
+    buffer_append_varint(bytes, vocab->size);
+    for (int32_t id = 0; id < vocab->size; id++)
+        buffer_append_sized(bytes, token_at(vocab, id));
+}
+
+Vocab *vocab_load(Cursor *cursor)
+{
+    Vocab *vocab = vocab_create();
+    uint64_t size = cursor_varint(cursor);
+    for (int32_t id = 0; (uint64_t)id < size && !cursor->failed; id++)
+        if (vocab_add(vocab, cursor_sized(cursor)) != id)
+            cursor->failed = true;
+    return vocab;
+}

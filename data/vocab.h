@@ -23,3 +23,7 @@ int32_t vocab_find(const Vocab *vocab, Span token);
 Span vocab_token(const Vocab *vocab, int32_t id);
 int32_t vocab_size(const Vocab *vocab);
 bool vocab_equal(const Vocab *a, const Vocab *b);
+
+/* A varint count, then each token with its length. Damage shows as cursor->failed. */
+void vocab_save(const Vocab *vocab, Buffer *bytes);
+Vocab *vocab_load(Cursor *cursor);

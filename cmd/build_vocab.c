@@ -1,0 +1,71 @@
+#include "cmd/command.h"
+#include "cmd/corpora_block.h"
+#include "core/log.h"
+#include "core/threads.h"
+
+#include <inttypes.h>
+
+typedef struct Settings {
+    CorporaOptions corpora;
+    int64_t sample;
+    int threads;
+} Settings;
+
+#define NO_LEARNING "`ferry preprocess -subword_size N` learns pieces"
+
+static const Option counting_options[] = {
+    {"n_sample", FIELD(Settings, sample), "5000", "lines to count in each corpus; -1 for all", .min = -1},
+    {"threads", FIELD(Settings, threads), "0", "threads to use; 0 for all usable cores", .max = MAX_THREADS,
+     .aliases = "num_threads"},
+    {"seed", NO_EFFECT(OPT_INT), "-1", "no transform of ferry's is random", .min = -1},
+    {"vocab_sample_queue_size", NO_EFFECT(OPT_INT), "20", "no samples are written"},
+    {"learn_subwords", REFUSED(OPT_FLAG), NULL, NO_LEARNING},
+    {"learn_subwords_size", REFUSED(OPT_INT), "32000", NO_LEARNING},
+    {0},
+};
+
+static bool check_output(const Preprocess *job, Side side, bool overwrite, Error *err)
+{
+    const char *path = job->vocab.path[side];
+    if (!path)
+        return fail_usage(err, "-%s_vocab is required: the file to write%s", side_option(side),
+                          side == TARGET ? ", unless there is -share_vocab" : "");
+    if (side == TARGET && (strcmp(path, job->vocab.path[SOURCE]) == 0 || path_same_file(path, job->vocab.path[SOURCE])))
+        return fail_usage(err, "%s: -src_vocab and -tgt_vocab are one file; add -share_vocab", path);
+    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++)
+        if (path_same_file(path, corpus->path[SOURCE]) || path_same_file(path, corpus->path[TARGET]))
+            return fail_usage(err, "%s: is part of a corpus, and -%s_vocab would replace it", path, side_option(side));
+    if (!overwrite && path_same_file(path, path))
+        return fail(err, "%s: the file exists; add -overwrite to replace it", path);
+    return path_make_folders(path, err) && path_check_writable(path, err);
+}
+
+static bool run(void *settings, const Arguments *arguments, Error *err)
+{
+    (void)arguments;
+    const Settings *s = settings;
+    if (s->sample == 0)
+        return fail_usage(err, "-n_sample must be positive, or -1 for all lines");
+    DataBlock block;
+    bool ok = data_block_read(&block, &s->corpora, err) &&
+              check_output(&block.job, SOURCE, s->corpora.overwrite, err) &&
+              (s->corpora.share_vocab || check_output(&block.job, TARGET, s->corpora.overwrite, err));
+    if (ok)
+        log_info("Counter vocab from %" PRId64 " samples.", s->sample);
+    block.job.threads = s->threads;
+    ok = ok && preprocess_count(&block.job, s->sample, err);
+    data_block_free(&block);
+    return ok;
+}
+
+static const OptionGroup groups[] = {
+    {"Data", corpora_options, offsetof(Settings, corpora)},
+    {"Counting", counting_options},
+    {"Transforms", transform_options, offsetof(Settings, corpora.transforms)},
+    {0},
+};
+
+const Command build_vocab_command = {
+    "build_vocab", "onmt_build_vocab", "count the tokens of a data block into vocabulary files",
+    groups,        sizeof(Settings),   run,
+};

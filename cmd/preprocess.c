@@ -1,0 +1,224 @@
+#include "data/preprocess/preprocess.h"
+#include "cmd/command.h"
+#include "core/log.h"
+#include "core/memory.h"
+#include "core/threads.h"
+#include "data/shards/manifest.h"
+#include "data/subwords.h"
+#include "models/checkpoint/checkpoint.h"
+
+#include <stdlib.h>
+
+enum { SUBWORD_LENGTH_LIMIT = 192 };
+
+typedef struct Settings {
+    StringList train[SIDE_COUNT], train_ids;
+    const char *valid[SIDE_COUNT], *save_data;
+    bool overwrite;
+    int64_t shard_size;
+    int threads, seed;
+    VocabRules vocab;
+    const char *vocab_from, *subword_model[SIDE_COUNT];
+    int subword_size, max_length[SIDE_COUNT], truncation[SIDE_COUNT];
+    bool fold_case, lower, filter_valid;
+} Settings;
+
+#define NO_ALIGNMENTS "ferry does not train on word alignments"
+
+static const Option file_options[] = {
+    {"train_src", FIELD(Settings, train[SOURCE]), NULL, "source text, a sentence a line: plain, gzip or zstd",
+     .required = true},
+    {"train_tgt", FIELD(Settings, train[TARGET]), NULL, "its translation, line for line", .required = true},
+    {"train_ids", FIELD(Settings, train_ids), NULL, "a name for each corpus, where there are several"},
+    {"valid_src", FIELD(Settings, valid[SOURCE]), NULL, "source text to validate on"},
+    {"valid_tgt", FIELD(Settings, valid[TARGET]), NULL, "its translation"},
+    {"save_data", FIELD(Settings, save_data), NULL, "the prefix of the files to write", .required = true},
+    {"overwrite", FIELD(Settings, overwrite), NULL, "replace a data set that has this prefix"},
+    {"shard_size", FIELD(Settings, shard_size), "1000000", "lines of input for each shard; 0 for one shard"},
+    {"threads", FIELD(Settings, threads), "0", "threads to use; 0 for all usable cores", .max = MAX_THREADS,
+     .aliases = "num_threads"},
+    {"report_every", NO_EFFECT(OPT_INT), "100000", "progress is shown by the clock"},
+    {"data_type", REFUSED(OPT_STRING), "text", "ferry translates text only"},
+    {"train_align", REFUSED(OPT_STRINGS), NULL, NO_ALIGNMENTS},
+    {"valid_align", REFUSED(OPT_STRING), NULL, NO_ALIGNMENTS},
+    {"shuffle", REFUSED(OPT_INT), "0", "train shuffles the whole data set in every epoch"},
+    {"max_shard_size", REFUSED(OPT_INT), "0", "use -shard_size"},
+    {0},
+};
+
+static const Option vocab_options[] = {
+    {"src_vocab_size", FIELD(Settings, vocab.size[SOURCE]), "50000", "source tokens to keep, beside the special ones",
+     .min = 1},
+    {"tgt_vocab_size", FIELD(Settings, vocab.size[TARGET]), "50000", "target tokens to keep", .min = 1},
+    {"src_words_min_frequency", FIELD(Settings, vocab.min_frequency[SOURCE]), "0", "leave out rarer source tokens"},
+    {"tgt_words_min_frequency", FIELD(Settings, vocab.min_frequency[TARGET]), "0", "leave out rarer target tokens"},
+    {"share_vocab", FIELD(Settings, vocab.shared), NULL, "one vocabulary for both sides, cut by the source's options"},
+    {"vocab_size_multiple", FIELD(Settings, vocab.multiple), "1", "pad each vocabulary to a multiple of this",
+     .max = 65536},
+    {"src_vocab", FIELD(Settings, vocab.path[SOURCE]), NULL,
+     "the source's tokens, one a line; or another data set's .vocab.zst, to use whole"},
+    {"tgt_vocab", FIELD(Settings, vocab.path[TARGET]), NULL, "the target's tokens, one a line"},
+    {"vocab_from", FIELD(Settings, vocab_from), NULL, "use this model's vocabularies, tokenizers and text options"},
+    {"dynamic_dict", REFUSED(OPT_FLAG), NULL, "ferry has no copy attention"},
+    {"features_vocabs_prefix", REFUSED(OPT_STRING), NULL, "ferry has no word features"},
+    {0},
+};
+
+static const Option text_options[] = {
+    {"subword_size", FIELD(Settings, subword_size), "0",
+     "learn at most this many SentencePiece pieces, jointly with -share_vocab; 0 keeps words whole", .max = 1 << 20},
+    {"src_subword_model", FIELD(Settings, subword_model[SOURCE]), NULL, "a SentencePiece model or BPE codes to use"},
+    {"tgt_subword_model", FIELD(Settings, subword_model[TARGET]), NULL,
+     "the target's; with -share_vocab, the source's"},
+    {"seed", FIELD(Settings, seed), "3435", "chooses the lines that pieces are learnt from", .min = -1},
+    {"fold_case", FIELD(Settings, fold_case), NULL, "put all text in lower case, now and when translating"},
+    {"lower", FIELD(Settings, lower), NULL, "does nothing, as in OpenNMT-py, but say so; see -fold_case"},
+    {"src_seq_length", FIELD(Settings, max_length[SOURCE]), "50",
+     "drop pairs with more source tokens; with subwords the default is 192", .min = 1},
+    {"tgt_seq_length", FIELD(Settings, max_length[TARGET]), "50", "the same for the target", .min = 1},
+    {"src_seq_length_trunc", FIELD(Settings, truncation[SOURCE]), NULL,
+     "first cut each source to this many tokens, now and when translating"},
+    {"tgt_seq_length_trunc", FIELD(Settings, truncation[TARGET]), NULL, "the same for the target"},
+    {"filter_valid", FIELD(Settings, filter_valid), NULL, "drop long and empty validation pairs too"},
+    {"subword_prefix", NO_EFFECT(OPT_STRING), "\u2581", "only source noise reads it, which ferry refuses"},
+    {"subword_prefix_is_joiner", NO_EFFECT(OPT_FLAG), NULL, "only source noise reads it, which ferry refuses"},
+    {0},
+};
+
+static bool has_suffix(const char *text, const char *suffix)
+{
+    return text && strlen(text) >= strlen(suffix) && strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}
+
+static bool check_settings(const Settings *s, Error *err)
+{
+    int count = s->train[SOURCE].count;
+    if (s->train[TARGET].count != count)
+        return fail_usage(err, "-train_src names %d files and -train_tgt %d; each needs its partner", count,
+                          s->train[TARGET].count);
+    if (s->train_ids.count != count && (count > 1 || s->train_ids.count))
+        return fail_usage(err, "-train_ids needs one name for each of the %d corpora", count);
+    if (!s->valid[SOURCE] != !s->valid[TARGET])
+        return fail_usage(err, "-valid_src and -valid_tgt go together");
+    if (s->subword_size && (s->subword_model[SOURCE] || s->subword_model[TARGET]))
+        return fail_usage(err,
+                          "-subword_size learns a model, so it excludes -src_subword_model and -tgt_subword_model");
+    if (s->subword_size && (s->vocab.path[SOURCE] || s->vocab.path[TARGET]))
+        return fail_usage(err, "-subword_size learns the tokens, so it excludes -src_vocab and -tgt_vocab");
+    if (has_suffix(s->vocab.path[SOURCE], ".pt") || has_suffix(s->vocab.path[TARGET], ".pt"))
+        return fail_usage(err,
+                          "OpenNMT-py's .vocab.pt is not supported; take a model's vocabulary with -vocab_from MODEL");
+    if (has_suffix(s->save_data, "/"))
+        return fail_usage(err, "-save_data takes a prefix, not a folder; try -save_data '%sdata'", s->save_data);
+    if (s->lower && !s->fold_case)
+        log_warning("-lower does nothing, as in OpenNMT-py; -fold_case really puts the text in lower case");
+    return true;
+}
+
+/* Leaves `codec` NULL where the vocabularies are to be made. */
+static bool take_codec(Settings *s, const Arguments *arguments, Codec **codec, Error *err)
+{
+    static const char *const overruled[] = {"src_vocab_size",          "tgt_vocab_size",      "src_words_min_frequency",
+                                            "tgt_words_min_frequency", "vocab_size_multiple", "share_vocab"};
+    bool from_dataset = has_suffix(s->vocab.path[SOURCE], MANIFEST_SUFFIX);
+    const char *origin = from_dataset ? s->vocab.path[SOURCE] : s->vocab_from;
+    if (!origin)
+        return true;
+    if (s->subword_size || s->vocab.path[TARGET] || (s->vocab_from && s->vocab.path[SOURCE]))
+        return fail_usage(err, "%s supplies both vocabularies; leave out -subword_size and any other vocabulary",
+                          origin);
+    for (size_t i = 0; i < COUNT_OF(overruled); i++)
+        if (option_given(arguments, overruled[i]))
+            log_warning("-%s does not apply: the vocabularies are those of %s", overruled[i], origin);
+    Manifest manifest = {0};
+    Checkpoint *checkpoint = from_dataset ? NULL : checkpoint_open(origin, err);
+    if (checkpoint || (from_dataset && manifest_read(&manifest, origin, err)))
+        *codec = codec_copy(checkpoint ? checkpoint_header(checkpoint)->codec : manifest.codec);
+    checkpoint_close(checkpoint);
+    manifest_free(&manifest);
+    s->vocab = (VocabRules){.shared = *codec && vocab_equal(codec_vocab(*codec, SOURCE), codec_vocab(*codec, TARGET))};
+    return *codec != NULL;
+}
+
+/* The rules borrow from the job's given codec, or from `tokenizer`. */
+static bool choose_rules(const Settings *s, Side side, Preprocess *job, Tokenizer **tokenizer, Error *err)
+{
+    TextRules *rules = &job->rules[side];
+    *rules = job->given ? codec_rules(job->given, side) : (TextRules){s->fold_case};
+    rules->truncation = s->truncation[side] ? s->truncation[side] : rules->truncation;
+    if (s->fold_case && !rules->fold_case)
+        return fail_usage(err, "-fold_case does not fit a vocabulary that was made without it");
+    const char *path = s->subword_model[side] || !s->vocab.shared ? s->subword_model[side] : s->subword_model[SOURCE];
+    if (!path)
+        return true;
+    if (!subwords_load(path, tokenizer, err))
+        return false;
+    if (rules->subwords.kind != TOKENIZER_WORDS && !subword_model_equal(rules->subwords, tokenizer_model(*tokenizer)))
+        return fail_usage(err, "%s: the given vocabulary comes with another tokenizer", path);
+    rules->subwords = tokenizer_model(*tokenizer);
+    return true;
+}
+
+/* Pieces are shorter than words and all are wanted, so what the user left alone is widened for them. */
+static void widen_for_subwords(Settings *s, const Arguments *arguments, Side side)
+{
+    if (!option_given(arguments, side == SOURCE ? "src_seq_length" : "tgt_seq_length"))
+        s->max_length[side] = SUBWORD_LENGTH_LIMIT;
+    if (!option_given(arguments, side == SOURCE ? "src_vocab_size" : "tgt_vocab_size"))
+        s->vocab.size[side] = s->subword_size ? s->subword_size : INT_MAX;
+}
+
+static CorpusText describe_corpus(const Settings *s, const Preprocess *job, int index)
+{
+    bool validation = index == s->train[SOURCE].count, filtered = !validation || s->filter_valid;
+    CorpusText corpus = {index < s->train_ids.count ? s->train_ids.items[index] : "", .validation = validation,
+                         .weight = 1, .empty = filtered ? EMPTY_DROPPED : EMPTY_KEPT};
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        corpus.path[side] = validation ? s->valid[side] : s->train[side].items[index];
+        corpus.prefix[side] = job->rules[side].prefix;
+        corpus.max_length[side] = filtered ? s->max_length[side] : NO_LENGTH_LIMIT;
+    }
+    return corpus;
+}
+
+static bool run(void *settings, const Arguments *arguments, Error *err)
+{
+    Settings *s = settings;
+    Codec *given = NULL;
+    if (!check_settings(s, err) || !take_codec(s, arguments, &given, err))
+        return false;
+    int count = s->train[SOURCE].count + (s->valid[SOURCE] != NULL);
+    CorpusText *corpora = mem_alloc(count, sizeof *corpora);
+    Preprocess job = {s->save_data,
+                      corpora,
+                      count,
+                      .subword_size = s->subword_size,
+                      .seed = s->seed,
+                      .given = given,
+                      .shard_size = s->shard_size,
+                      .threads = s->threads,
+                      .replacement = s->overwrite ? REPLACE_ALWAYS : REPLACE_NEVER};
+    Tokenizer *tokenizers[SIDE_COUNT] = {0};
+    bool ok = true;
+    for (Side side = SOURCE; side < SIDE_COUNT && ok; side++) {
+        ok = choose_rules(s, side, &job, &tokenizers[side], err);
+        if (s->subword_size || job.rules[side].subwords.kind != TOKENIZER_WORDS)
+            widen_for_subwords(s, arguments, side);
+    }
+    job.vocab = s->vocab;
+    for (int i = 0; i < count; i++)
+        corpora[i] = describe_corpus(s, &job, i);
+    ok = ok && preprocess_run(&job, err);
+    tokenizer_free(tokenizers[SOURCE]);
+    tokenizer_free(tokenizers[TARGET]);
+    codec_free(given);
+    free(corpora);
+    return ok;
+}
+
+static const OptionGroup groups[] = {
+    {"Files", file_options}, {"Vocabulary", vocab_options}, {"Text", text_options}, {0}};
+
+const Command preprocess_command = {
+    "preprocess", "onmt_preprocess", "turn parallel text into shards and a vocabulary", groups, sizeof(Settings), run,
+};

@@ -1,0 +1,109 @@
+#include "data/preprocess/fingerprint.h"
+
+#include "core/log.h"
+#include "core/memory.h"
+#include "core/random.h"
+#include "data/dataset.h"
+
+#include <stdlib.h>
+
+static void append_numbers(Buffer *bytes, const int64_t *numbers, size_t count)
+{
+    buffer_append(bytes, (Span){(const char *)numbers, count * sizeof *numbers});
+}
+
+#define APPEND_NUMBERS(bytes, ...)                                                                                     \
+    append_numbers(bytes, (const int64_t[]){__VA_ARGS__}, COUNT_OF(((const int64_t[]){__VA_ARGS__})))
+
+static void append_side(Buffer *bytes, const Preprocess *job, Side side, const Counter *listed)
+{
+    const TextRules *rules = &job->rules[side];
+    APPEND_NUMBERS(bytes, rules->fold_case, rules->subwords.kind, rules->truncation, job->vocab.size[side],
+                   job->vocab.min_frequency[side]);
+    buffer_append_sized(bytes, rules->subwords.bytes);
+    buffer_append_sized(bytes, rules->prefix);
+    vocab_save(job->given ? codec_vocab(job->given, side) : listed->tokens, bytes);
+    append_numbers(bytes, listed->counts, listed->counted);
+    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {
+        APPEND_NUMBERS(bytes, corpus->max_length[side]);
+        buffer_append_sized(bytes, corpus->prefix[side]);
+    }
+}
+
+uint64_t fingerprint_options(const Preprocess *job, const Counter listed[SIDE_COUNT])
+{
+    Buffer bytes = {0};
+    APPEND_NUMBERS(&bytes, job->corpus_count, job->subword_size, job->subword_size ? (int64_t)job->seed : 0,
+                   job->shard_size, job->given != NULL, job->vocab.style, job->vocab.shared, job->vocab.multiple);
+    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {
+        buffer_append_sized(&bytes, span_of(corpus->id));
+        APPEND_NUMBERS(&bytes, corpus->validation, corpus->weight, corpus->already_cut, corpus->length_in_words,
+                       corpus->empty);
+    }
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        append_side(&bytes, job, side, &listed[side]);
+    uint64_t hash = span_hash(buffer_span(&bytes), 0);
+    buffer_free(&bytes);
+    return hash;
+}
+
+uint64_t fingerprint_add_text(uint64_t hash, uint64_t corpus_hash)
+{
+    return random_derive(hash, corpus_hash);
+}
+
+static bool hash_corpus(const Preprocess *job, const CorpusText *corpus, uint64_t *hash, Error *err)
+{
+    PairReader reader;
+    TextBlock block = {0};
+    bool ok = pairs_open(&reader, corpus, job->shard_size, err);
+    while (ok && !reader.ended)
+        ok = pairs_read(&reader, &block, err);
+    *hash = fingerprint_add_text(*hash, reader.hash);
+    text_block_free(&block);
+    pairs_close(&reader);
+    return ok;
+}
+
+/* Leaves in `difference` why the data set will not do, or an empty message. */
+static bool compare(const Preprocess *job, uint64_t options_hash, Error *difference, Error *err)
+{
+    Dataset *dataset = dataset_open(job->prefix, difference);
+    if (!dataset)
+        return true;
+    const Manifest *manifest = dataset_manifest(dataset);
+    uint64_t text_hash = 0;
+    bool ok = true, same_options = manifest->options_hash == options_hash;
+    for (int validation = 0; validation <= 1; validation++)
+        for (int i = 0; i < job->corpus_count && same_options && ok; i++)
+            if (job->corpora[i].validation == validation)
+                ok = hash_corpus(job, &job->corpora[i], &text_hash, err);
+    if (!same_options || manifest->text_hash != text_hash)
+        error_set(difference, ERROR_FAILED, "%s" MANIFEST_SUFFIX ": the data set was made %s", job->prefix,
+                  same_options ? "from other text" : "with other options");
+    else if (dataset_verify(dataset, difference))
+        difference->message[0] = '\0';
+    dataset_close(dataset);
+    return ok;
+}
+
+bool fingerprint_decide(const Preprocess *job, uint64_t options_hash, bool *make, Error *err)
+{
+    char *path = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
+    *make = job->replacement == REPLACE_ALWAYS || !path_exists(path);
+    free(path);
+    if (*make)
+        return true;
+    Error difference;
+    if (!compare(job, options_hash, &difference, err))
+        return false;
+    *make = difference.message[0] != '\0';
+    if (!*make)
+        log_info("The data set %s was made from the same text and options; it stays as it is.", job->prefix);
+    else if (job->replacement == REPLACE_CHANGED)
+        log_info("Making the shards again: %s", difference.message);
+    else
+        return fail(err, "%s%s", difference.message,
+                    strstr(difference.message, "with -overwrite") ? "" : "; add -overwrite to replace the data set");
+    return true;
+}

@@ -1,0 +1,175 @@
+#include "data/preprocess/lexicon.h"
+
+#include "core/memory.h"
+#include "tokenizers/text.h"
+
+#include <stdlib.h>
+
+enum { MAX_COMMON_WORDS = 200000, MAX_COMMON_WORD_BYTES = 64 };
+
+static inline void push(IdList *list, int32_t id)
+{
+    if (list->count == list->capacity)
+        RESERVE(list->items, list->capacity, list->count + 1);
+    list->items[list->count++] = id;
+}
+
+bool lexicon_open(Lexicon *lexicon, const TextRules *rules, Error *err)
+{
+    *lexicon = (Lexicon){NULL, rules->fold_case, rules->truncation, counter_create(), counter_create()};
+    push(&lexicon->piece_ends, 0);
+    return tokenizer_create(rules->subwords, &lexicon->tokenizer, err);
+}
+
+void lexicon_free(Lexicon *lexicon)
+{
+    tokenizer_free(lexicon->tokenizer);
+    counter_free(&lexicon->types);
+    counter_free(&lexicon->words);
+    free(lexicon->pieces.items);
+    free(lexicon->piece_ends.items);
+    free(lexicon->prefix.items);
+}
+
+static void enter_pieces(Lexicon *lexicon, Span pieces, IdList *ids)
+{
+    for (Span piece; tokenizer_next_piece(&pieces, &piece);)
+        push(ids, counter_enter(&lexicon->types, piece));
+}
+
+void lexicon_begin_corpus(Lexicon *lexicon, bool already_cut, Span prefix)
+{
+    lexicon->cutting = lexicon->tokenizer && !already_cut;
+    lexicon->prefix.count = 0;
+    enter_pieces(lexicon, prefix, &lexicon->prefix);
+}
+
+void block_side_free(BlockSide *block)
+{
+    buffer_free(&block->folded);
+    free(block->words.items);
+    counter_free(&block->fresh);
+    free(block->fresh_rank);
+    buffer_free(&block->fresh_pieces);
+    free(block->fresh_ids.items);
+    free(block->kept_types.items);
+    free(block->kept_words.items);
+}
+
+static void cut_fresh_words(const Lexicon *lexicon, BlockSide *block)
+{
+    free(block->fresh_rank);
+    block->fresh_rank = counter_rank(&block->fresh, TIES_BY_SPELLING);
+    buffer_truncate(&block->fresh_pieces, 0);
+    for (int32_t i = 0; i < block->fresh.counted && lexicon->cutting; i++) {
+        tokenizer_split(lexicon->tokenizer, vocab_token(block->fresh.tokens, block->fresh_rank[i]),
+                        &block->fresh_pieces);
+        buffer_append_byte(&block->fresh_pieces, '\0');
+    }
+}
+
+void lexicon_scan(const Lexicon *lexicon, Span text, int count, BlockSide *block)
+{
+    if (lexicon->fold_case) {
+        buffer_truncate(&block->folded, 0);
+        text_append_lower(&block->folded, text);
+        text = buffer_span(&block->folded);
+    }
+    const Vocab *known = lexicon->cutting ? lexicon->words.tokens : lexicon->types.tokens;
+    counter_free(&block->fresh);
+    block->fresh = counter_create();
+    block->words.count = block->kept_types.count = block->kept_words.count = 0;
+    const char *next = text.data;
+    for (int i = 0; i < count; i++) {
+        Span line = span_of(next), word;
+        next += line.size + 1;
+        while (text_next_word(&line, &word)) {
+            int32_t id = vocab_find(known, word);
+            if (id == NO_ID) {
+                id = ~counter_enter(&block->fresh, word);
+                counter_count(&block->fresh, ~id, 1);
+            }
+            push(&block->words, id);
+        }
+        block->line_starts[i + 1] = block->words.count;
+    }
+    cut_fresh_words(lexicon, block);
+}
+
+void lexicon_learn(Lexicon *lexicon, BlockSide *block)
+{
+    RESERVE(block->fresh_ids.items, block->fresh_ids.capacity, block->fresh.counted);
+    const char *next_pieces = block->fresh_pieces.data;
+    for (int32_t i = 0; i < block->fresh.counted; i++) {
+        int32_t fresh = block->fresh_rank[i];
+        Span word = vocab_token(block->fresh.tokens, fresh);
+        int32_t id = counter_enter(lexicon->cutting ? &lexicon->words : &lexicon->types, word);
+        block->fresh_ids.items[fresh] = id;
+        if (!lexicon->cutting)
+            continue;
+        Span pieces = span_of(next_pieces);
+        next_pieces += pieces.size + 1;
+        if ((size_t)id + 1 == lexicon->piece_ends.count) {
+            enter_pieces(lexicon, pieces, &lexicon->pieces);
+            REQUIRE(lexicon->pieces.count <= INT32_MAX);
+            push(&lexicon->piece_ends, (int32_t)lexicon->pieces.count);
+        }
+    }
+}
+
+int lexicon_spell(const Lexicon *lexicon, BlockSide *block, int line)
+{
+    IdList *types = &block->kept_types;
+    for (size_t i = 0; i < lexicon->prefix.count; i++)
+        push(types, lexicon->prefix.items[i]);
+    size_t start = types->count, end = lexicon->truncation ? start + lexicon->truncation : SIZE_MAX;
+    for (size_t i = block->line_starts[line]; i < block->line_starts[line + 1] && types->count < end; i++) {
+        int32_t id = block->words.items[i];
+        if (id < 0)
+            id = block->fresh_ids.items[~id];
+        if (!lexicon->cutting) {
+            push(types, id);
+            continue;
+        }
+        push(&block->kept_words, id);
+        for (int32_t piece = lexicon->piece_ends.items[id]; piece < lexicon->piece_ends.items[id + 1]; piece++)
+            push(types, lexicon->pieces.items[piece]);
+    }
+    types->count = MIN(types->count, end);
+    return (int)(types->count - start);
+}
+
+void lexicon_count(Lexicon *lexicon, const BlockSide *block)
+{
+    for (size_t i = 0; i < block->kept_types.count; i++)
+        counter_count(&lexicon->types, block->kept_types.items[i], 1);
+    for (size_t i = 0; i < block->kept_words.count; i++)
+        counter_count(&lexicon->words, block->kept_words.items[i], 1);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    return *(const int32_t *)left - *(const int32_t *)right;
+}
+
+static void keep_word(Vocab *kept, Span word, Buffer *words)
+{
+    int32_t count = vocab_size(kept);
+    if (count < MAX_COMMON_WORDS && word.size <= MAX_COMMON_WORD_BYTES && vocab_add(kept, word) == count)
+        tokenizer_split(NULL, word, words);
+}
+
+void lexicon_common_words(const Lexicon *lexicon, Span earlier, Buffer *words)
+{
+    const Counter *counter = lexicon->tokenizer ? &lexicon->words : &lexicon->types;
+    int32_t *ids = counter_rank(counter, TIES_AS_SEEN), count = MIN(counter->counted, MAX_COMMON_WORDS);
+    /* In the order of the list of types, they cost next to nothing in the vocabulary file. */
+    qsort(ids, count, sizeof *ids, compare_ids);
+    Vocab *kept = vocab_create();
+    for (int32_t i = 0; i < count; i++)
+        keep_word(kept, vocab_token(counter->tokens, ids[i]), words);
+    for (Span word; tokenizer_next_piece(&earlier, &word);)
+        keep_word(kept, word, words);
+    vocab_free(kept);
+    free(ids);
+}

@@ -1,0 +1,34 @@
+/* Parallel text in, a data set or a pair of vocabulary files out. Memory grows with the number of distinct words only,
+ * and the result does not depend on the number of threads. */
+#pragma once
+
+#include "data/codec.h"
+#include "data/preprocess/corpus.h"
+#include "data/preprocess/vocab_rules.h"
+
+/* What to do about a data set that is already under the prefix. */
+typedef enum Replacement {
+    REPLACE_NEVER,   /* do nothing if it was made from the same text and options, and fail if not */
+    REPLACE_CHANGED, /* do nothing in that case, and replace it otherwise */
+    REPLACE_ALWAYS,
+} Replacement;
+
+typedef struct Preprocess {
+    const char *prefix;
+    const CorpusText *corpora; /* at most one is for validation */
+    int corpus_count;
+    TextRules rules[SIDE_COUNT];
+    int subword_size; /* if positive, the tokenizers are trained, and one serves both sides of a shared vocabulary */
+    uint64_t seed;
+    VocabRules vocab;
+    const Codec *given; /* if set, its vocabularies are used as they are */
+    int64_t shard_size; /* in lines of input; 0 for one shard a corpus */
+    int threads;
+    Replacement replacement;
+} Preprocess;
+
+bool preprocess_run(const Preprocess *job, Error *err);
+
+/* Counts the tokens of `sample` lines of each training corpus, or of all if that is not positive, into the files
+ * that job->vocab names. */
+bool preprocess_count(const Preprocess *job, int64_t sample, Error *err);

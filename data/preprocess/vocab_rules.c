@@ -1,0 +1,139 @@
+#include "data/preprocess/vocab_rules.h"
+
+#include "core/memory.h"
+#include "data/lines.h"
+#include "tokenizers/text.h"
+#include "tokenizers/tokenizer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define PADDING_TOKEN "averyunlikelytoken"
+
+static const char *const specials[] = {UNK_TOKEN, PAD_TOKEN, BOS_TOKEN, EOS_TOKEN};
+
+static bool parse_count(Span word, int64_t *count)
+{
+    *count = 0;
+    for (size_t i = 0; i < word.size; i++) {
+        if (word.data[i] < '0' || word.data[i] > '9')
+            return false;
+        *count = MIN(*count * 10 + (word.data[i] - '0'), INT32_MAX);
+    }
+    return true;
+}
+
+/* Leaves `token` empty for a line to pass over. */
+static bool parse_line(const VocabRules *rules, Side side, Span line, Span *token)
+{
+    *token = (Span){0};
+    Span rest = line, last;
+    if (!text_next_word(&rest, token) || rules->style == STYLE_V1)
+        return true;
+    int words = 1;
+    for (last = *token; text_next_word(&rest, &last);)
+        words++;
+    int64_t count;
+    bool has_count = parse_count(last, &count) && (words > 1 || line.data[0] == '\t');
+    /* A token that is or holds white space is none that ferry would produce. */
+    if (has_count && (words != 2 || count < rules->min_frequency[side]))
+        *token = (Span){0};
+    return has_count || words == 1;
+}
+
+bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error *err)
+{
+    LineReader *reader = lines_open(rules->path[side], err);
+    if (!reader)
+        return false;
+    LineStatus status;
+    int64_t listed = 0;
+    for (Span line, token; (status = lines_next(reader, &line, err)) == LINE_READ;) {
+        if (!parse_line(rules, side, line, &token)) {
+            error_set(err, ERROR_FAILED,
+                      "%s: line %" PRId64 ": expected a token and a whole count, as build_vocab writes",
+                      lines_name(reader), lines_number(reader));
+            break;
+        }
+        if (!token.size)
+            continue;
+        /* The count is the token's place for now. Of two places, 1.2 takes the later. */
+        int32_t id = counter_enter(counter, token);
+        listed++;
+        if (!counter->counts[id] || rules->style == STYLE_V1)
+            counter_count(counter, id, listed - counter->counts[id]);
+    }
+    lines_close(reader);
+    for (int32_t id = 0; id < counter->counted; id++)
+        counter->counts[id] = listed + 1 - counter->counts[id] + rules->min_frequency[side];
+    return status == LINE_END && (listed > 0 || fail(err, "%s: lists no usable token", rules->path[side]));
+}
+
+bool vocab_file_write(const Counter *counter, OutputFile *file, Error *err)
+{
+    int32_t *ids = counter_rank(counter, TIES_AS_SEEN);
+    Buffer line = {0};
+    bool ok = true;
+    for (int32_t i = 0; i < counter->counted && ok; i++) {
+        buffer_truncate(&line, 0);
+        buffer_printf(&line, "%.*s\t%" PRId64 "\n", SPAN_ARGS(vocab_token(counter->tokens, ids[i])),
+                      counter->counts[ids[i]]);
+        ok = output_write(file, buffer_span(&line), err);
+    }
+    buffer_free(&line);
+    free(ids);
+    return ok;
+}
+
+/* Where 3.5's list holds a special token, it stays at its place there. */
+static void add_special(Vocab *vocab, const VocabRules *rules, Span token, const Counter *counter, const int32_t *ids,
+                        int32_t count)
+{
+    int32_t id = rules->style == STYLE_V3 ? vocab_find(counter->tokens, token) : NO_ID;
+    for (int32_t i = 0; i < count && id != NO_ID; i++)
+        if (ids[i] == id)
+            return;
+    vocab_add(vocab, token);
+}
+
+static Vocab *cut(const VocabRules *rules, Side side, size_t special_count, const Counter *counter, Span required)
+{
+    bool v3 = rules->style == STYLE_V3;
+    int32_t *ids = counter_rank(counter, v3 ? TIES_AS_SEEN : TIES_BY_SPELLING), count = 0;
+    while (count < counter->counted && counter->counts[ids[count]] >= rules->min_frequency[side])
+        count++;
+    int64_t size = !v3 ? rules->size[side] + (int64_t)special_count : rules->size[side] ? rules->size[side] : INT32_MAX;
+    /* Those that are sure to escape the cut, whatever goes before them. */
+    int32_t safe = (int32_t)MIN(count, size - (int64_t)special_count - text_count_words(required));
+
+    Vocab *vocab = vocab_create();
+    for (size_t i = 0; i < special_count; i++)
+        add_special(vocab, rules, span_of(specials[i]), counter, ids, safe);
+    for (Span token; tokenizer_next_piece(&required, &token);)
+        add_special(vocab, rules, token, counter, ids, safe);
+    for (int32_t i = 0; i < count && vocab_size(vocab) < size; i++)
+        vocab_add(vocab, vocab_token(counter->tokens, ids[i]));
+    for (int i = 0; vocab_size(vocab) % MAX(rules->multiple, 1) != 0; i++) {
+        char *padding = mem_format(PADDING_TOKEN "%d", i);
+        vocab_add(vocab, span_of(padding));
+        free(padding);
+    }
+    free(ids);
+    return vocab;
+}
+
+Vocab *vocab_cut(const VocabRules *rules, Side side, const Counter *counter, Span required)
+{
+    return cut(rules, side, side == SOURCE && rules->style == STYLE_V1 ? 2 : COUNT_OF(specials), counter, required);
+}
+
+Vocab *vocab_cut_shared(const VocabRules *rules, const Counter *source, const Counter *target, Span required)
+{
+    Counter merged = counter_create();
+    counter_merge(&merged, source);
+    if (rules->style == STYLE_V1 || !rules->path[SOURCE])
+        counter_merge(&merged, target);
+    Vocab *vocab = cut(rules, SOURCE, COUNT_OF(specials), &merged, required);
+    counter_free(&merged);
+    return vocab;
+}
