@@ -55,9 +55,10 @@ void plan_training(BatchPlan *plan, Window *window, const BatchConfig *config, R
     random_shuffle(random, window->pairs, window->pair_count, sizeof(Pair));
     uint64_t tie_key = random_next(random);
     int64_t pool_cost = (int64_t)config->size * MAX(config->pool_factor, 1);
+    size_t pool_pairs = config->pool_pairs > 0 ? (size_t)config->pool_pairs : SIZE_MAX;
     for (size_t first = 0, size; first < window->pair_count; first += size) {
         Pair *pool = window->pairs + first;
-        size = first_batch(pool, window->pair_count - first, config->unit, pool_cost, 1);
+        size = first_batch(pool, MIN(window->pair_count - first, pool_pairs), config->unit, pool_cost, 1);
         qsort_r(pool, size, sizeof *pool, compare_lengths, &tie_key);
         size_t earlier = plan->count;
         cut_batches(plan, window->pairs, (PairRange){first, size}, config);

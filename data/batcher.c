@@ -114,6 +114,7 @@ void batcher_position(const Batcher *batcher, Buffer *position)
         buffer_append_varint(position, stage->config.unit);
         buffer_append_varint(position, stage->config.multiple);
         buffer_append_varint(position, stage->config.pool_factor);
+        buffer_append_varint(position, stage->config.pool_pairs);
         buffer_append_varint(position, stage->taken);
     }
 }
@@ -137,6 +138,7 @@ static bool read_position(Batcher *batcher, Span position, Error *err)
         stage.config.unit = (int)take_at_most(&cursor, UNIT_TOKENS);
         stage.config.multiple = (int)take_at_most(&cursor, INT_MAX);
         stage.config.pool_factor = (int)take_at_most(&cursor, INT_MAX);
+        stage.config.pool_pairs = (int)take_at_most(&cursor, INT_MAX);
         stage.taken = cursor_varint(&cursor);
         add_stage(batcher, stage);
     }
@@ -145,13 +147,14 @@ static bool read_position(Batcher *batcher, Span position, Error *err)
 
 static bool cuts_alike(const BatchConfig *a, const BatchConfig *b)
 {
-    return a->size == b->size && a->unit == b->unit && a->multiple == b->multiple && a->pool_factor == b->pool_factor;
+    return a->size == b->size && a->unit == b->unit && a->multiple == b->multiple && a->pool_factor == b->pool_factor &&
+           a->pool_pairs == b->pool_pairs;
 }
 
 static Batcher *open_batcher(const Dataset *dataset, const Codec *codec, const BatchConfig *config, Reading reading,
                              uint64_t seed, Span position, Error *err)
 {
-    REQUIRE(config->size > 0 && config->multiple >= 0 && config->pool_factor >= 0);
+    REQUIRE(config->size > 0 && config->multiple >= 0 && config->pool_factor >= 0 && config->pool_pairs >= 0);
     Batcher *batcher = mem_alloc(1, sizeof *batcher);
     /* Dropout derives its keys from the same seed. */
     seed = span_hash(span_of("batches"), seed);

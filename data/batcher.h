@@ -12,6 +12,7 @@ typedef struct BatchConfig {
     int multiple;    /* of the sentence count; 0 or 1 for any */
     int pool_factor; /* an upper bound on the batches that are sorted together */
     bool single_pass;
+    int pool_pairs; /* an upper bound on the pairs that are sorted together; 0 for none */
 } BatchConfig;
 
 typedef struct Batcher Batcher;
