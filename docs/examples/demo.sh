@@ -3,11 +3,10 @@
 # shellcheck source=docs/examples/steps.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/steps.sh"
 
-work_in demo
-cp -- "$examples/demo.yaml" .
+work_in demo corpus.awk demo.yaml
 
 heading "1. Generate a synthetic English-German corpus, and a SQLite dictionary of its rare words"
-awk -f "$examples/corpus.awk"
+awk -f corpus.awk
 sqlite3 -init /dev/null dictionary.db '.mode tabs' '.import dictionary.tsv words'
 echo "$(wc -l <train.en) training pairs from a small grammar, such as:"
 paste -d '\n' train.en train.de | sed -n '1,4s/^/    /p'

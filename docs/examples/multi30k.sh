@@ -41,8 +41,7 @@ for file in "${files[@]}"; do
     paths+=("$(locate "$file")")
 done
 
-work_in multi30k
-cp -- "$examples/tiny.yaml" .
+work_in multi30k tiny.yaml
 for i in "${!files[@]}"; do
     cp -- "${paths[i]}" "${files[i]}"
 done
