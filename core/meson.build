@@ -1,10 +1,19 @@
 library_sources += files(
+  'arena.c',
   'bytes.c',
   'cores.c',
+  'device.c',
   'error.c',
   'log.c',
   'memory.c',
+  'ops/attention.c',
+  'ops/elementwise.c',
+  'ops/linear.c',
+  'ops/rearrange.c',
+  'pass.c',
   'progress.c',
   'random.c',
   'threads.c',
 )
+
+subdir('cpu')

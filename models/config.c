@@ -98,3 +98,72 @@ bool optimizer_config_check(const OptimizerConfig *config, Error *err)
         return fail_usage(err, "-decay_steps must be 1 or more");
     return true;
 }
+
+typedef struct Comparison {
+    const char *option;
+    bool differs;
+} Comparison;
+
+static const char *first_difference(const Comparison *comparisons)
+{
+    while (comparisons->option && !comparisons->differs)
+        comparisons++;
+    return comparisons->option;
+}
+
+static bool stages_differ(const Stages *a, const Stages *b)
+{
+    bool differ = a->count != b->count;
+    for (int i = 0; i < a->count && !differ; i++)
+        differ = a->values[i] != b->values[i] || (i > 0 && a->after_step[i] != b->after_step[i]);
+    return differ;
+}
+
+#define DIFFERS(field) (a->field != b->field)
+
+const char *model_config_difference(const ModelConfig *a, const ModelConfig *b)
+{
+    const bool transformer = a->decoder_type == DECODER_TRANSFORMER;
+    return first_difference((Comparison[]){
+        {"encoder_type", DIFFERS(encoder_type)},
+        {"decoder_type", DIFFERS(decoder_type)},
+        {"layers", DIFFERS(layers[SOURCE]) || DIFFERS(layers[TARGET])},
+        {"rnn_size", DIFFERS(hidden_size)},
+        {"word_vec_size", DIFFERS(embedding_size[SOURCE]) || DIFFERS(embedding_size[TARGET])},
+        {"position_encoding", DIFFERS(position_encoding)},
+        {"position_encoding_type", a->position_encoding && DIFFERS(position_type)},
+        {"share_embeddings", DIFFERS(share_embeddings)},
+        {"share_decoder_embeddings", DIFFERS(share_decoder_embeddings)},
+        {"dropout", stages_differ(&a->dropout, &b->dropout)},
+        {"attention_dropout", transformer && stages_differ(&a->attention_dropout, &b->attention_dropout)},
+        {"heads", transformer && DIFFERS(heads)},
+        {"transformer_ff", transformer && DIFFERS(feed_forward_size)},
+        {"pos_ffn_activation_fn", transformer && DIFFERS(activation)},
+        {"add_qkvbias", transformer && DIFFERS(attention_bias)},
+        {"add_ffnbias", transformer && DIFFERS(feed_forward_bias)},
+        {"norm_eps", transformer && DIFFERS(norm_epsilon)},
+        {"global_attention", !transformer && DIFFERS(global_attention)},
+        {"input_feed", !transformer && DIFFERS(input_feed)},
+        {"decoder_start_token", DIFFERS(start_with_eos)},
+        {0},
+    });
+}
+
+const char *optimizer_config_difference(const OptimizerConfig *a, const OptimizerConfig *b)
+{
+    const bool adam = a->type == OPTIMIZER_ADAM,
+               decays = a->decay_method == DECAY_NONE || a->decay_method == DECAY_NOAMWD;
+    return first_difference((Comparison[]){
+        {"optim", DIFFERS(type)},
+        {"learning_rate", DIFFERS(learning_rate)},
+        {"max_grad_norm", DIFFERS(max_grad_norm)},
+        {"adam_beta1", adam && DIFFERS(adam_beta1)},
+        {"adam_beta2", adam && DIFFERS(adam_beta2)},
+        {"decay_method", DIFFERS(decay_method)},
+        {"warmup_steps", a->decay_method != DECAY_NONE && DIFFERS(warmup_steps)},
+        {"learning_rate_decay", decays && DIFFERS(learning_rate_decay)},
+        {"start_decay_steps", decays && DIFFERS(start_decay_steps)},
+        {"decay_steps", decays && DIFFERS(decay_steps)},
+        {0},
+    });
+}

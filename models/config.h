@@ -61,3 +61,7 @@ double stages_value(const Stages *stages, int64_t step);
 /* Refuse what cannot be built or run, naming the options at fault. */
 bool model_config_check(const ModelConfig *config, Error *err);
 bool optimizer_config_check(const OptimizerConfig *config, Error *err);
+
+/* The name of the first option that differs in a way that matters, or NULL. */
+const char *model_config_difference(const ModelConfig *a, const ModelConfig *b);
+const char *optimizer_config_difference(const OptimizerConfig *a, const OptimizerConfig *b);

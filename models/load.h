@@ -1,11 +1,12 @@
-/* From a checkpoint to a model that translates. */
+/* From a checkpoint to a model. */
 #pragma once
 
-#include "core/device.h"
-#include "models/checkpoint/checkpoint.h"
+#include "models/model.h"
 
-typedef struct Model Model;
-
-/* Reads the weights only. The checkpoint may be closed afterwards; the device must outlive the model. */
+/* A model that only translates. The checkpoint may be closed afterwards; the device must outlive the model. */
 Model *model_load(Checkpoint *checkpoint, Device *device, DataType precision, Error *err);
-void model_free(Model *model);
+
+/* Declares the checkpoint's model, and checks that the file has exactly its tensors. */
+Model *model_create_from(const Checkpoint *checkpoint, Error *err);
+/* Fills one of that model's blocks. */
+bool model_read(Model *model, float *block, Checkpoint *checkpoint, TensorPart part, Error *err);

@@ -12,6 +12,7 @@ typedef struct TrainConfig {
      * keep_states or the checkpoint has no training state. */
     ModelConfig model;
     OptimizerConfig optimizer;
+    const Codec *codec; /* of the model: the checkpoint's, or else the data set's */
     int reset_optim;
     double param_init;
     bool param_init_glorot;

@@ -1,0 +1,236 @@
+/* Attention over whole sentences. A task takes one head of one sentence into float32 scratch memory, where all its
+ * small products run from the first-level cache. Backward computes the weights again rather than storing them. */
+#include "core/cpu/fill.h"
+#include "core/cpu/vec_math.h"
+
+enum { QUERY_BLOCK = 32, PRODUCT_ROWS = 8, HEADS_PER_TASK = 8 };
+
+/* One head of one segment. Rows of head values are `width` floats long, and rows of scores `span`. The padding holds
+ * arbitrary values, which reach only other padding. */
+typedef struct Head {
+    const AttentionArgs *args;
+    Segment segment;
+    int index, size, width, span;
+    float *keys_transposed, *values; /* [width, span], and [span, width] or transposed too for backward */
+    float *queries, *result;         /* [QUERY_BLOCK, width] */
+    float *weights;                  /* [QUERY_BLOCK, span] */
+    /* Backward only */
+    float *keys, *key_grad, *value_grad; /* [span, width] */
+    float *output_grad;                  /* [QUERY_BLOCK, width] */
+    float *score_grad;                   /* [QUERY_BLOCK, span] */
+} Head;
+
+static int padded(int count)
+{
+    return ROUND_UP(count, MAX((int)LANES, (int)PRODUCT_ROWS));
+}
+
+static size_t scratch_bytes(const AttentionArgs *args)
+{
+    size_t width = padded(args->queries.columns / args->heads), span = padded(args->reach.most_keys);
+    return (5 * width * span + QUERY_BLOCK * (3 * width + 2 * span)) * sizeof(float);
+}
+
+static Head head_in(float *scratch, const AttentionArgs *args, int number)
+{
+    Head head = {args, args->reach.segments[number / args->heads], number % args->heads,
+                 args->queries.columns / args->heads};
+    size_t width = head.width = padded(head.size), span = head.span = padded(head.segment.keys);
+    head.keys_transposed = scratch;
+    head.values = head.keys_transposed + width * span;
+    head.queries = head.values + width * span;
+    head.result = head.queries + QUERY_BLOCK * width;
+    head.weights = head.result + QUERY_BLOCK * width;
+    head.keys = head.weights + QUERY_BLOCK * span;
+    head.key_grad = head.keys + width * span;
+    head.value_grad = head.key_grad + width * span;
+    head.output_grad = head.value_grad + width * span;
+    head.score_grad = head.output_grad + QUERY_BLOCK * width;
+    return head;
+}
+
+static Matrix query_rows(const Head *head, Matrix matrix, int first, int count)
+{
+    return matrix_columns(matrix_rows(matrix, head->segment.first_query + first, count), head->index * head->size,
+                          head->size);
+}
+
+static Matrix key_rows(const Head *head, Matrix matrix)
+{
+    return matrix_columns(matrix_rows(matrix, head->segment.first_key, head->segment.keys), head->index * head->size,
+                          head->size);
+}
+
+static void load_rows(float *to, int stride, Matrix from, float scale)
+{
+    for (int r = 0; r < from.rows; r++)
+        for (int i = 0; i < from.columns; i += LANES)
+            vec_store(to + (size_t)r * stride + i, row_load(row_of(from, r), i) * scale, LANES);
+}
+
+static void load_transposed(float *to, int stride, Matrix from)
+{
+    for (int r = 0; r < from.rows; r += LANES) {
+        for (int column = 0; column < from.columns; column += LANES) {
+            Vec square[LANES];
+            UNROLL
+            for (int i = 0; i < LANES; i++)
+                square[i] = row_load(row_of(from, MIN(r + i, from.rows - 1)), column);
+            vec_transpose(square);
+            UNROLL
+            for (int i = 0; i < LANES; i++)
+                vec_store(to + (size_t)(column + i) * stride + r, square[i], LANES);
+        }
+    }
+}
+
+static void store_rows(Matrix to, const float *from, int stride, float scale, bool accumulate)
+{
+    for (int r = 0; r < to.rows; r++)
+        for (int i = 0; i < to.columns; i += LANES)
+            row_put(row_of(to, r), i, vec_load(from + (size_t)r * stride + i, LANES) * scale, accumulate);
+}
+
+typedef struct Left {
+    const float *values;
+    size_t row_step, depth_step;
+} Left;
+
+/* to[rows, columns] = left[rows, depth] * right[depth, columns], in whole tiles. `columns` is the stride of both. */
+static void product(float *to, Left left, const float *right, int rows, int columns, int depth, bool accumulate)
+{
+    for (int row = 0; row < rows; row += PRODUCT_ROWS) {
+        for (int column = 0; column < columns; column += LANES) {
+            float *tile = to + (size_t)row * columns + column;
+            Vec sums[PRODUCT_ROWS];
+            UNROLL
+            for (int r = 0; r < PRODUCT_ROWS; r++)
+                sums[r] = accumulate ? vec_load(tile + r * columns, LANES) : (Vec){0};
+            const float *a = left.values + row * left.row_step, *b = right + column;
+            for (int k = 0; k < depth; k++, a += left.depth_step, b += columns) {
+                UNROLL
+                for (int r = 0; r < PRODUCT_ROWS; r++)
+                    sums[r] = vec_fma(vec_splat(a[r * left.row_step]), vec_load(b, LANES), sums[r]);
+            }
+            UNROLL
+            for (int r = 0; r < PRODUCT_ROWS; r++)
+                vec_store(tile + r * columns, sums[r], LANES);
+        }
+    }
+}
+
+/* Loads a block of scaled queries and leaves their weights, before dropout. */
+static void weigh(const Head *head, int first, int count)
+{
+    const AttentionArgs *args = head->args;
+    load_rows(head->queries, head->width, query_rows(head, args->queries, first, count), args->scale);
+    product(head->weights, (Left){head->queries, head->width, 1}, head->keys_transposed, count, head->span, head->size,
+            false);
+    for (int q = 0; q < count; q++)
+        softmax_padded(head->weights + q * head->span, args->reach.causal ? first + q + 1 : head->segment.keys,
+                       head->span);
+}
+
+static void attend(const Head *head)
+{
+    const AttentionArgs *args = head->args;
+    const int keys = head->segment.keys;
+    load_transposed(head->keys_transposed, head->span, key_rows(head, args->keys));
+    load_rows(head->values, head->width, key_rows(head, args->values), 1);
+    for (int first = 0; first < head->segment.queries; first += QUERY_BLOCK) {
+        int count = MIN(QUERY_BLOCK, head->segment.queries - first);
+        weigh(head, first, count);
+        for (int q = 0; q < count && args->dropout.threshold; q++) {
+            Mask mask = mask_of(&args->dropout, head->segment.first_query + first + q);
+            float *weights = head->weights + q * head->span;
+            for (int k = 0; k < keys; k += LANES)
+                vec_store(weights + k, mask_apply(mask, head->index * HEAD_FEATURES + k, vec_load(weights + k, LANES)),
+                          LANES);
+        }
+        product(head->result, (Left){head->weights, head->span, 1}, head->values, count, head->width, keys, false);
+        store_rows(query_rows(head, args->output, first, count), head->result, head->width, 1, false);
+    }
+}
+
+static void attention_heads(const void *context, int first, int end, void *scratch)
+{
+    for (int number = first; number < end; number++) {
+        Head head = head_in(scratch, context, number);
+        attend(&head);
+    }
+}
+
+static int heads_per_task(const Device *device, const AttentionArgs *args)
+{
+    int heads = args->reach.count * args->heads;
+    return heads >= 4 * HEADS_PER_TASK * cpu_threads(device) ? HEADS_PER_TASK : 1;
+}
+
+static void attention(Device *device, const AttentionArgs *args)
+{
+    cpu_parallel(device, args->reach.count * args->heads, heads_per_task(device, args), scratch_bytes(args),
+                 attention_heads, args);
+}
+
+/* Turns the gradient of one query's dropped weights into that of its scores, and drops the weights. */
+static ALWAYS_INLINE void softmax_grad(float *grad, float *weights, int keys, Mask mask, int first_feature)
+{
+    Vec sum = {0};
+    for (int k = 0; k < keys; k += LANES) {
+        Vec dropped = mask_apply(mask, first_feature + k, vec_load(weights + k, LANES));
+        sum = vec_fma(dropped, vec_load(grad + k, LANES), sum);
+    }
+    float mean = vec_sum(sum);
+    for (int k = 0; k < keys; k += LANES) {
+        Vec weight = vec_load(weights + k, LANES), dropped = mask_apply(mask, first_feature + k, weight);
+        vec_store(grad + k, dropped * vec_load(grad + k, LANES) - weight * mean, LANES);
+        vec_store(weights + k, dropped, LANES);
+    }
+}
+
+static void attend_backward(const Head *head, const AttentionGradArgs *grads)
+{
+    const AttentionArgs *args = head->args;
+    const int keys = head->segment.keys, width = head->width, span = head->span;
+    load_transposed(head->keys_transposed, span, key_rows(head, args->keys));
+    load_transposed(head->values, span, key_rows(head, args->values));
+    load_rows(head->keys, width, key_rows(head, args->keys), 1);
+    for (int first = 0; first < head->segment.queries; first += QUERY_BLOCK) {
+        int count = MIN(QUERY_BLOCK, head->segment.queries - first);
+        weigh(head, first, count);
+        load_rows(head->output_grad, width, query_rows(head, args->output, first, count), 1);
+        product(head->score_grad, (Left){head->output_grad, width, 1}, head->values, count, span, head->size, false);
+        for (int q = 0; q < count; q++)
+            softmax_grad(head->score_grad + q * span, head->weights + q * span, keys,
+                         mask_of(&args->dropout, head->segment.first_query + first + q), head->index * HEAD_FEATURES);
+        product(head->value_grad, (Left){head->weights, 1, span}, head->output_grad, keys, width, count, first > 0);
+        product(head->key_grad, (Left){head->score_grad, 1, span}, head->queries, keys, width, count, first > 0);
+        product(head->result, (Left){head->score_grad, span, 1}, head->keys, count, width, keys, false);
+        store_rows(query_rows(head, grads->query_grad, first, count), head->result, width, args->scale,
+                   grads->accumulate);
+    }
+    store_rows(key_rows(head, grads->key_grad), head->key_grad, width, 1, grads->accumulate);
+    store_rows(key_rows(head, grads->value_grad), head->value_grad, width, 1, grads->accumulate);
+}
+
+static void attention_grad_heads(const void *context, int first, int end, void *scratch)
+{
+    const AttentionGradArgs *args = context;
+    for (int number = first; number < end; number++) {
+        Head head = head_in(scratch, &args->forward, number);
+        attend_backward(&head, args);
+    }
+}
+
+static void attention_grad(Device *device, const AttentionGradArgs *args)
+{
+    const AttentionArgs *forward = &args->forward;
+    cpu_parallel(device, forward->reach.count * forward->heads, heads_per_task(device, forward), scratch_bytes(forward),
+                 attention_grad_heads, args);
+}
+
+void ISA_NAME(fill_attention)(Kernels *kernels)
+{
+    kernels->attention = attention;
+    kernels->attention_grad = attention_grad;
+}

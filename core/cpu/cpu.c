@@ -1,0 +1,208 @@
+#include "core/cpu/cpu.h"
+
+#include "core/cpu/isa.h"
+#include "core/threads.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, ELEMENTS_PER_TASK = 1 << 14, BYTES_PER_TASK = 1 << 20 };
+
+typedef struct Scratch {
+    char *memory;
+    size_t size;
+} Scratch;
+
+typedef struct Cpu {
+    Device device;
+    Kernels kernels;
+    ThreadPool *pool;
+    Scratch shared, per_thread;
+    bool out_of_memory;
+} Cpu;
+
+static const struct {
+    const char *name;
+    void (*fill)(Kernels *);
+} instruction_sets[ISA_COUNT] = {
+    [ISA_GENERIC] = {"generic", fill_kernels_generic},
+#ifdef __x86_64__
+    [ISA_AVX2] = {"avx2", fill_kernels_avx2},
+    [ISA_AVX512] = {"avx512", fill_kernels_avx512},
+    [ISA_AVX512_BF16] = {"avx512 with bf16", fill_kernels_avx512_bf16},
+#endif
+};
+
+static void *cpu_allocate(Device *device, size_t bytes)
+{
+    (void)device;
+    void *memory = NULL;
+    bool huge = bytes >= 2 * HUGE_PAGE;
+    if (posix_memalign(&memory, huge ? HUGE_PAGE : CACHE_LINE, MAX(bytes, 1)) != 0)
+        return NULL;
+    if (huge)
+        madvise(memory, bytes, MADV_HUGEPAGE); /* advice only */
+    return memory;
+}
+
+static void cpu_release(Device *device, void *memory)
+{
+    (void)device;
+    free(memory);
+}
+
+static char *reserve(Cpu *cpu, Scratch *scratch, size_t bytes)
+{
+    if (bytes > scratch->size || !scratch->memory) {
+        free(scratch->memory);
+        scratch->size = bytes + bytes / 4;
+        scratch->memory = cpu_allocate(&cpu->device, scratch->size);
+        cpu->out_of_memory |= !scratch->memory;
+    }
+    return scratch->memory;
+}
+
+void *cpu_shared_scratch(Device *device, size_t bytes)
+{
+    Cpu *cpu = (Cpu *)device;
+    return reserve(cpu, &cpu->shared, bytes);
+}
+
+int cpu_threads(const Device *device)
+{
+    return pool_size(((const Cpu *)device)->pool);
+}
+
+typedef struct Job {
+    RangeFunction *function;
+    const void *args;
+    int count, grain;
+    char *scratch;
+    size_t scratch_bytes;
+} Job;
+
+static void run_range(void *context, int task, int thread)
+{
+    const Job *job = context;
+    int first = task * job->grain;
+#ifdef __x86_64__
+    /* Denormals are slow, and Adam's moments for rare words decay into them. */
+    enum { FLUSH_DENORMALS = 0x8040 };
+    unsigned mode = __builtin_ia32_stmxcsr();
+    __builtin_ia32_ldmxcsr(mode | FLUSH_DENORMALS);
+#endif
+    job->function(job->args, first, first + MIN(job->grain, job->count - first),
+                  job->scratch + thread * job->scratch_bytes);
+#ifdef __x86_64__
+    __builtin_ia32_ldmxcsr(mode);
+#endif
+}
+
+void cpu_parallel(Device *device, int count, int grain, size_t scratch_bytes, RangeFunction *function, const void *args)
+{
+    Cpu *cpu = (Cpu *)device;
+    Job job = {function, args, count, grain, NULL, ROUND_UP(scratch_bytes, 2 * CACHE_LINE)};
+    job.scratch = reserve(cpu, &cpu->per_thread, job.scratch_bytes * pool_size(cpu->pool));
+    if (!cpu->out_of_memory)
+        pool_run(cpu->pool, DIVIDE_UP(count, grain), run_range, &job);
+}
+
+void cpu_parallel_rows(Device *device, int rows, int width, RangeFunction *function, const void *args)
+{
+    cpu_parallel(device, rows, DIVIDE_UP(ELEMENTS_PER_TASK, MAX(width, 1)), 0, function, args);
+}
+
+typedef struct Transfer {
+    char *to;
+    const char *from; /* NULL for zeros */
+    size_t bytes;
+} Transfer;
+
+static void transfer_part(void *context, int task, int thread)
+{
+    (void)thread;
+    const Transfer *transfer = context;
+    size_t first = (size_t)task * BYTES_PER_TASK, bytes = MIN(transfer->bytes - first, BYTES_PER_TASK);
+    if (transfer->from)
+        memcpy(transfer->to + first, transfer->from + first, bytes);
+    else
+        memset(transfer->to + first, 0, bytes);
+}
+
+static void cpu_copy(Device *device, void *to, const void *from, size_t bytes)
+{
+    pool_run(((Cpu *)device)->pool, (int)DIVIDE_UP(bytes, BYTES_PER_TASK), transfer_part, &(Transfer){to, from, bytes});
+}
+
+static void cpu_zero(Device *device, void *memory, size_t bytes)
+{
+    cpu_copy(device, memory, NULL, bytes);
+}
+
+static bool cpu_wait(Device *device, Error *err)
+{
+    Cpu *cpu = (Cpu *)device;
+    bool failed = cpu->out_of_memory;
+    cpu->out_of_memory = false;
+    return !failed || fail(err, "out of memory; lower -batch_size");
+}
+
+static void cpu_close(Device *device)
+{
+    Cpu *cpu = (Cpu *)device;
+    pool_free(cpu->pool);
+    free(cpu->shared.memory);
+    free(cpu->per_thread.memory);
+    free(cpu);
+}
+
+Isa isa_detect(void)
+{
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return ISA_GENERIC;
+    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
+        !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
+        return ISA_AVX2;
+    return __builtin_cpu_supports("avx512bf16") ? ISA_AVX512_BF16 : ISA_AVX512;
+#else
+    return ISA_GENERIC;
+#endif
+}
+
+Device *device_open_isa(Isa isa, int threads, Error *err)
+{
+    REQUIRE(isa <= isa_detect());
+    ThreadPool *pool = pool_create(threads, err);
+    if (!pool)
+        return NULL;
+    Cpu *cpu = mem_alloc(1, sizeof *cpu);
+    cpu->pool = pool;
+    cpu->kernels = (Kernels){.allocate = cpu_allocate,
+                             .release = cpu_release,
+                             .zero = cpu_zero,
+                             .copy = cpu_copy,
+                             .upload = cpu_copy,
+                             .download = cpu_copy,
+                             .wait = cpu_wait,
+                             .close = cpu_close};
+    instruction_sets[isa].fill(&cpu->kernels);
+    cpu->device = (Device){&cpu->kernels, instruction_sets[isa].name, isa == ISA_AVX512_BF16 ? TYPE_BF16 : TYPE_F32};
+    return &cpu->device;
+}
+
+Device *device_open_cpu(int threads, Error *err)
+{
+    const char *name = getenv("FERRY_ISA");
+    Isa cap = ISA_AVX512_BF16;
+    if (name && strcmp(name, "generic") == 0) {
+        cap = ISA_GENERIC;
+    } else if (name && strcmp(name, "avx2") == 0) {
+        cap = ISA_AVX2;
+    } else if (name && name[0] && strcmp(name, "avx512") != 0) {
+        error_set(err, ERROR_USAGE, "FERRY_ISA is '%s', but must be generic, avx2 or avx512", name);
+        return NULL;
+    }
+    return device_open_isa(MIN(isa_detect(), cap), threads, err);
+}

@@ -1,0 +1,25 @@
+/* What the CPU kernels get from their device: threads and scratch memory. */
+#pragma once
+
+#include "core/kernels.h"
+#include "core/memory.h"
+
+/* Handles items first to end - 1. `scratch` is this thread's, aligned to a cache line, with arbitrary contents. */
+typedef void RangeFunction(const void *args, int first, int end, void *scratch);
+
+/* Runs `count` items on all threads, in ranges of `grain` that start at its multiples. If the scratch memory cannot be
+ * had nothing runs, and the next wait says so. */
+void cpu_parallel(Device *device, int count, int grain, size_t scratch_bytes, RangeFunction *function,
+                  const void *args);
+/* The same for rows of `width` elements, in ranges that are worth a task. */
+void cpu_parallel_rows(Device *device, int rows, int width, RangeFunction *function, const void *args);
+
+/* Memory for all threads of one kernel call. On failure it is NULL, and no range runs until a wait has said so. */
+void *cpu_shared_scratch(Device *device, size_t bytes);
+int cpu_threads(const Device *device);
+
+/* Each instruction set has a build of the same kernel sources. These fill in all but the memory entries. */
+void fill_kernels_generic(Kernels *kernels);
+void fill_kernels_avx2(Kernels *kernels);
+void fill_kernels_avx512(Kernels *kernels);
+void fill_kernels_avx512_bf16(Kernels *kernels);

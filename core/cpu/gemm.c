@@ -1,0 +1,202 @@
+#include "core/cpu/gemm.h"
+
+#include <string.h>
+
+typedef uint32_t __attribute__((may_alias)) WordBits;
+
+static ALWAYS_INLINE Vec load_or_zero(Row row, int at)
+{
+    return at < row.size ? row_load(row, at) : (Vec){0};
+}
+
+/* LANES words along a row, from word `at`. */
+static ALWAYS_INLINE Vec words_along(Row row, int at, DataType type)
+{
+#if HAVE_BF16
+    if (is_bf16(type))
+        return bf16_join(row_load(row, 2 * at), load_or_zero(row, 2 * at + LANES));
+#endif
+    (void)type;
+    return row_load(row, at);
+}
+
+/* Word number `word` down each of LANES columns. */
+static ALWAYS_INLINE Vec words_down(Matrix source, int word, int column, DataType type)
+{
+#if HAVE_BF16
+    if (is_bf16(type)) {
+        Vec second = 2 * word + 1 < source.rows ? load_or_zero(row_of(source, 2 * word + 1), column) : (Vec){0};
+        return bf16_pair(load_or_zero(row_of(source, 2 * word), column), second);
+    }
+#endif
+    (void)type;
+    return load_or_zero(row_of(source, word), column);
+}
+
+void ISA_NAME(pack_panel)(Word *panel, Matrix source, DataType type)
+{
+    for (int word = 0, depth = depth_words(source.rows, type); word < depth; word++, panel += PANEL) {
+        UNROLL
+        for (int column = 0; column < PANEL; column += LANES)
+            vec_store(panel + column, words_down(source, word, column, type), LANES);
+    }
+}
+
+void ISA_NAME(pack_panel_transposed)(Word *panel, Matrix source, DataType type)
+{
+    int depth = depth_words(source.columns, type);
+    for (int column = 0; column < PANEL; column += LANES) {
+        for (int word = 0; word < depth; word += LANES) {
+            Vec square[LANES];
+            UNROLL
+            for (int i = 0; i < LANES; i++)
+                square[i] = column + i < source.rows ? words_along(row_of(source, column + i), word, type) : (Vec){0};
+            vec_transpose(square);
+            UNROLL
+            for (int i = 0; i < LANES; i++)
+                if (word + i < depth)
+                    vec_store(panel + (size_t)(word + i) * PANEL + column, square[i], LANES);
+        }
+    }
+}
+
+static ALWAYS_INLINE Vec multiply_add(bool pairs, Vec a, Vec b, Vec sum)
+{
+#if HAVE_BF16
+    if (pairs)
+        return bf16_dot(a, b, sum);
+#endif
+    (void)pairs;
+    return vec_fma(a, b, sum);
+}
+
+/* `rows` and `pairs` are constants at each call, so the loops unroll and the sums become registers. */
+static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int rows, bool pairs)
+{
+    Vec sums[TILE_ROWS][TILE_VECTORS];
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            sums[r][v] = strip->start
+                             ? vec_load(strip->start + (first_row + r) * strip->start_stride + v * LANES, LANES)
+                             : (Vec){0};
+    }
+
+    const size_t row_step = strip->row_step, depth_step = strip->depth_step;
+    const Word *left = strip->left + first_row * row_step, *panel = strip->panel;
+    /* The first tiles of a strip each fetch a share of the next panel. */
+    const Word *ahead = strip->next_panel + (size_t)MIN(first_row / TILE_ROWS, TILE_VECTORS - 1) * strip->depth * LANES;
+    for (int words = strip->depth; words > 0; words--, left += depth_step, panel += PANEL, ahead += LANES) {
+        __builtin_prefetch(ahead, 0, 2);
+        Vec right[TILE_VECTORS];
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            right[v] = vec_load(panel + v * LANES, LANES);
+        UNROLL
+        for (int r = 0; r < rows; r++) {
+            Vec word = (Vec)(*(const WordBits *)(left + r * row_step) + (UVec){0});
+            UNROLL
+            for (int v = 0; v < TILE_VECTORS; v++)
+                sums[r][v] = multiply_add(pairs, word, right[v], sums[r][v]);
+        }
+    }
+
+    float *to = strip->sums + first_row * strip->sums_stride;
+    const size_t stride = strip->sums_stride;
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            vec_store(to + r * stride + v * LANES, sums[r][v], LANES);
+    }
+}
+
+static ALWAYS_INLINE void multiply_tiles(const Strip *strip, bool pairs)
+{
+    int row = 0;
+    for (; row + TILE_ROWS <= strip->rows; row += TILE_ROWS)
+        multiply_tile(strip, row, TILE_ROWS, pairs);
+    UNROLL
+    for (int rows = 1; rows < TILE_ROWS; rows++)
+        if (row + rows == strip->rows)
+            multiply_tile(strip, row, rows, pairs);
+}
+
+static __attribute__((noinline)) void multiply_whole_panel(const Strip *strip)
+{
+    if (is_bf16(strip->type))
+        multiply_tiles(strip, true);
+    else
+        multiply_tiles(strip, false);
+}
+
+/* The last panel of a matrix may be narrower than a tile, so its sums pass through a buffer. */
+static void multiply_narrow_panel(const Strip *strip)
+{
+    float buffer[TILE_ROWS * PANEL] = {0};
+    Strip tile = *strip;
+    tile.sums = buffer;
+    tile.start = strip->start ? buffer : NULL;
+    tile.start_stride = tile.sums_stride = PANEL;
+    for (int row = 0; row < strip->rows; row += TILE_ROWS) {
+        tile.left = strip->left + row * strip->row_step;
+        tile.rows = MIN(TILE_ROWS, strip->rows - row);
+        for (int r = 0; r < tile.rows && strip->start; r++)
+            memcpy(buffer + r * PANEL, strip->start + (row + r) * strip->start_stride, strip->columns * sizeof(float));
+        multiply_whole_panel(&tile);
+        for (int r = 0; r < tile.rows; r++)
+            memcpy(strip->sums + (row + r) * strip->sums_stride, buffer + r * PANEL, strip->columns * sizeof(float));
+    }
+}
+
+void ISA_NAME(multiply_strip)(const Strip *strip)
+{
+    if (strip->columns == PANEL)
+        multiply_whole_panel(strip);
+    else
+        multiply_narrow_panel(strip);
+}
+
+/* Points the strip at a chunk of the left-hand rows: in place where they already are whole, aligned words. */
+static void choose_left(Strip *strip, Matrix left, int first_word, Word *converted)
+{
+    int per_word = is_bf16(strip->type) ? 2 : 1;
+    if (left.type == strip->type && left.columns % per_word == 0 && left.stride % per_word == 0 &&
+        (uintptr_t)left.data % sizeof(Word) == 0) {
+        strip->left = (const Word *)left.data + first_word;
+        strip->row_step = left.stride / per_word;
+        return;
+    }
+    for (int r = 0; r < left.rows; r++)
+        for (int word = 0; word < strip->depth; word += LANES)
+            vec_store(converted + r * CHUNK_WORDS + word, words_along(row_of(left, r), first_word + word, strip->type),
+                      LANES);
+    strip->left = converted;
+    strip->row_step = CHUNK_WORDS;
+}
+
+void ISA_NAME(multiply_block)(Matrix sums, Matrix left, Panels right, int first_column, const float *bias,
+                              BlockScratch *scratch)
+{
+    Strip strip = {.depth_step = 1, .rows = left.rows, .type = right.type, .sums_stride = sums.stride};
+    for (int word = 0; word < right.depth; word += CHUNK_WORDS) {
+        strip.depth = MIN(CHUNK_WORDS, right.depth - word);
+        choose_left(&strip, left, word, scratch->converted);
+        for (int at = 0; at < sums.columns; at += PANEL) {
+            int column = first_column + at;
+            strip.columns = MIN(PANEL, sums.columns - at);
+            strip.panel = panel_at(right, column) + (size_t)word * PANEL;
+            if (at + PANEL < sums.columns)
+                strip.next_panel = panel_at(right, column + PANEL) + (size_t)word * PANEL;
+            else if (word + CHUNK_WORDS < right.depth)
+                strip.next_panel = panel_at(right, first_column) + (size_t)(word + CHUNK_WORDS) * PANEL;
+            else
+                strip.next_panel = panel_at(right, column + PANEL);
+            strip.sums = (float *)sums.data + at;
+            strip.start = word ? strip.sums : bias ? bias + column : NULL;
+            strip.start_stride = word ? sums.stride : 0;
+            ISA_NAME(multiply_strip)(&strip);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+/* Label-smoothed cross-entropy, with its gradient in the same pass over a row. */
+#include "core/cpu/fill.h"
+#include "core/cpu/vec_math.h"
+
+typedef struct RowResult {
+    float loss, correct;
+} RowResult;
+
+typedef struct Loss {
+    const LossArgs *args;
+    float on_target, on_others; /* the wanted distribution */
+    float entropy;              /* of that */
+    int others;
+    RowResult *results;
+} Loss;
+
+static void write_gradient(const Loss *job, int r, const float *terms, float inverse_sum)
+{
+    Row to = row_of(job->args->gradient, r);
+    const float on_others = job->on_others;
+    for (int i = 0; i < to.size; i += LANES)
+        row_store(to, i, vec_fma(vec_load(terms + i, to.size - i), vec_splat(inverse_sum), vec_splat(-on_others)));
+}
+
+static void write_one(Matrix gradient, int row, int column, float value)
+{
+    row_store(row_of(matrix_columns(gradient, column, 1), row), 0, vec_splat(value));
+}
+
+static RowResult row_loss(const Loss *job, int r)
+{
+    const LossArgs *args = job->args;
+    const int size = args->logits.columns, target = args->targets[r], pad = args->pad_id;
+    float *logits = matrix_at(args->logits, r, 0);
+    const float target_logit = logits[target], pad_logit = pad >= 0 ? logits[pad] : 0;
+
+    /* A neighbour stands in for the target, so that one pass finds the best rival. */
+    float stand_in = logits[target] = logits[(target + 1) % size];
+    Vec rivals = vec_splat(stand_in), total = {0};
+    for (int i = 0; i < size; i += LANES) {
+        rivals = vec_max(rivals, vec_load_or(logits + i, size - i, stand_in));
+        total += vec_load(logits + i, size - i);
+    }
+    logits[target] = target_logit;
+    float rival = vec_highest(rivals), highest = MAX(rival, target_logit);
+    float other_logits = vec_sum(total) - stand_in - pad_logit;
+
+    float sum = floats_sum_exp(logits, size, highest, logits), log_sum = highest + logf(sum);
+    if (args->gradient.data) {
+        float target_grad = logits[target] / sum - job->on_target, pad_grad = pad >= 0 ? logits[pad] / sum : 0;
+        write_gradient(job, r, logits, 1 / sum);
+        if (pad >= 0)
+            write_one(args->gradient, r, pad, pad_grad);
+        write_one(args->gradient, r, target, target_grad);
+    }
+    float cross_entropy =
+        job->on_target * (log_sum - target_logit) + job->on_others * ((float)job->others * log_sum - other_logits);
+    return (RowResult){cross_entropy - job->entropy, (float)(target_logit > rival)};
+}
+
+static void loss_rows(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const Loss *job = context;
+    for (int r = first; r < end; r++)
+        job->results[r] = row_loss(job, r);
+}
+
+static void add_results(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const Loss *job = context;
+    for (int r = first; r < end; r++) {
+        job->args->totals->loss += job->results[r].loss;
+        job->args->totals->correct += job->results[r].correct;
+    }
+}
+
+static void loss(Device *device, const LossArgs *args)
+{
+    const int rows = args->logits.rows;
+    Loss job = {args, .on_target = 1 - args->smoothing, .others = args->logits.columns - 1 - (args->pad_id >= 0)};
+    if (args->smoothing > 0) {
+        job.on_others = args->smoothing / (float)job.others;
+        job.entropy =
+            -args->smoothing * logf(job.on_others) - (job.on_target > 0 ? job.on_target * logf(job.on_target) : 0);
+    }
+    job.results = cpu_shared_scratch(device, rows * sizeof *job.results);
+    cpu_parallel_rows(device, rows, args->logits.columns, loss_rows, &job);
+    cpu_parallel(device, rows, rows, 0, add_results, &job);
+}
+
+void ISA_NAME(fill_loss)(Kernels *kernels)
+{
+    kernels->loss = loss;
+}

@@ -1,0 +1,30 @@
+library_sources += files('cpu.c')
+
+kernel_sources = files(
+  'attention.c',
+  'cached_attention.c',
+  'choose.c',
+  'fill.c',
+  'gemm.c',
+  'linear.c',
+  'loss.c',
+  'lstm.c',
+  'norm.c',
+  'rows.c',
+  'update.c',
+)
+
+instruction_sets = {'generic': ['-DVECTOR_BITS=128']}
+if host_machine.cpu_family() == 'x86_64'
+  avx512 = ['-DVECTOR_BITS=512', '-mfma', '-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
+  instruction_sets += {
+    'avx2': ['-DVECTOR_BITS=256', '-mfma', '-mavx2'],
+    'avx512': avx512,
+    'avx512_bf16': avx512 + ['-DHAVE_BF16=1', '-mavx512bf16'],
+  }
+endif
+
+foreach name, flags : instruction_sets
+  library_parts += static_library('kernels_' + name, kernel_sources,
+    include_directories: root, c_args: flags + ['-DISA_SUFFIX=' + name, '-fno-math-errno'])
+endforeach

@@ -1,0 +1,67 @@
+/* Looking rows up and moving them about. */
+#include "core/cpu/fill.h"
+#include "core/cpu/vec_math.h"
+
+static void embed_rows(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const EmbedArgs args = *(const EmbedArgs *)context;
+    for (int r = first; r < end; r++) {
+        Row word = row_of(args.table, args.ids[r]), to = row_of(args.rows, r);
+        Mask mask = mask_of(&args.dropout, r);
+        for (int i = 0; i < to.size; i += LANES) {
+            Vec v = row_load(word, i) * args.scale;
+            if (args.position_table.data)
+                v += row_load(row_of(args.position_table, args.positions[r]), i);
+            row_store(to, i, mask_apply(mask, i, v));
+        }
+    }
+}
+
+static void embed(Device *device, const EmbedArgs *args)
+{
+    cpu_parallel_rows(device, args->rows.rows, args->rows.columns, embed_rows, args);
+}
+
+/* Words repeat, so threads share out the columns: each sum then has one writer and one order. */
+static void embed_grad_columns(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const EmbedArgs args = *(const EmbedArgs *)context;
+    for (int r = 0; r < args.rows.rows; r++) {
+        Row word = row_of(args.table, args.ids[r]), from = row_of(args.rows, r);
+        Mask mask = mask_of(&args.dropout, r);
+        for (int i = first; i < end; i += LANES)
+            row_put(word, i, mask_apply(mask, i, row_load(from, i)) * args.scale, true);
+    }
+}
+
+static void embed_grad(Device *device, const EmbedArgs *args)
+{
+    cpu_parallel(device, args->rows.columns, 64, 0, embed_grad_columns, args);
+}
+
+static void move_rows(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const MoveArgs args = *(const MoveArgs *)context;
+    for (int r = first; r < end; r++) {
+        Row from = row_of(args.from, args.from_rows ? args.from_rows[r] : r);
+        Row to = row_of(args.to, args.to_rows ? args.to_rows[r] : r);
+        Mask mask = mask_of(&args.dropout, r);
+        for (int i = 0; i < to.size; i += LANES)
+            row_put(to, i, mask_apply(mask, i, row_load(from, i)), args.accumulate);
+    }
+}
+
+static void move(Device *device, const MoveArgs *args)
+{
+    cpu_parallel_rows(device, args->count, args->to.columns, move_rows, args);
+}
+
+void ISA_NAME(fill_rows)(Kernels *kernels)
+{
+    kernels->embed = embed;
+    kernels->embed_grad = embed_grad;
+    kernels->move = move;
+}

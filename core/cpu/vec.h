@@ -1,0 +1,147 @@
+/* The vector type that the CPU kernels are written in. They are compiled once for each instruction set, and only this
+ * header and its three siblings know which. Arithmetic is C's own, through the compiler's vector extension.
+ *
+ * A sibling provides:
+ *   vec_fma(a, b, c)       a * b + c
+ *   vec_max(a, b)          b where either is NaN
+ *   vec_sqrt(v)
+ *   vec_sum(v), vec_highest(v)   across the lanes, in a fixed order
+ *   vec_above(a, b)        a bit for each lane where a > b
+ *   vec_zip(a, b, &low, &high)   a0 b0 a1 b1 ...
+ *   vec_load_partial, vec_store_partial   1 to LANES - 1 elements; the other lanes load as zero */
+#pragma once
+
+#include "core/cpu/cpu.h"
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+
+/* Gives a function that kernel files share its own name in each build. The build defines ISA_SUFFIX. */
+#define PASTE_NAME(name, suffix) name##_##suffix
+#define JOIN_NAME(name, suffix) PASTE_NAME(name, suffix)
+#define ISA_NAME(name) JOIN_NAME(name, ISA_SUFFIX)
+
+#ifndef HAVE_BF16
+#define HAVE_BF16 0
+#endif
+
+#if VECTOR_BITS == 512
+#define LANE_INDEX ((IVec){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
+#define VEC_SIBLING "core/cpu/vec_avx512.h"
+#elif VECTOR_BITS == 256
+#define LANE_INDEX ((IVec){0, 1, 2, 3, 4, 5, 6, 7})
+#define VEC_SIBLING "core/cpu/vec_avx2.h"
+#else
+#define LANE_INDEX ((IVec){0, 1, 2, 3})
+#define VEC_SIBLING "core/cpu/vec_generic.h"
+#endif
+
+enum { LANES = VECTOR_BITS / 32 };
+
+typedef float Vec __attribute__((vector_size(VECTOR_BITS / 8)));
+typedef int32_t IVec __attribute__((vector_size(VECTOR_BITS / 8)));
+typedef uint32_t UVec __attribute__((vector_size(VECTOR_BITS / 8)));
+typedef float LooseVec __attribute__((vector_size(VECTOR_BITS / 8), aligned(4), may_alias));
+
+/* `mask` comes from a comparison. */
+static ALWAYS_INLINE Vec vec_select(IVec mask, Vec yes, Vec no)
+{
+    return (Vec)((mask & (IVec)yes) | (~mask & (IVec)no));
+}
+
+#include VEC_SIBLING
+
+static ALWAYS_INLINE Vec vec_splat(float value)
+{
+    return value - (Vec){0};
+}
+
+static ALWAYS_INLINE Vec vec_where(IVec mask, Vec v)
+{
+    return (Vec)(mask & (IVec)v);
+}
+
+/* Loads and stores take the number of elements left in the row, so that a loop needs no separate tail. */
+static ALWAYS_INLINE Vec vec_load(const float *from, int left)
+{
+    if (__builtin_expect(left >= LANES, 1))
+        return *(const LooseVec *)from;
+    return vec_load_partial(from, left);
+}
+
+static ALWAYS_INLINE Vec vec_load_or(const float *from, int left, float filler)
+{
+    Vec v = vec_load(from, left);
+    return __builtin_expect(left >= LANES, 1) ? v : vec_select(LANE_INDEX < left, v, vec_splat(filler));
+}
+
+static ALWAYS_INLINE void vec_store(float *to, Vec v, int left)
+{
+    if (__builtin_expect(left >= LANES, 1))
+        *(LooseVec *)to = v;
+    else
+        vec_store_partial(to, v, left);
+}
+
+static ALWAYS_INLINE void vec_add_to(float *to, Vec v, int left)
+{
+    vec_store(to, vec_load(to, left) + v, left);
+}
+
+static ALWAYS_INLINE void vec_transpose(Vec square[LANES])
+{
+    UNROLL
+    for (int round = 1; round < LANES; round *= 2) {
+        Vec zipped[LANES];
+        UNROLL
+        for (int i = 0; i < LANES / 2; i++)
+            vec_zip(square[i], square[i + LANES / 2], &zipped[2 * i], &zipped[2 * i + 1]);
+        UNROLL
+        for (int i = 0; i < LANES; i++)
+            square[i] = zipped[i];
+    }
+}
+
+/* A row of a Matrix, whatever its type. */
+typedef struct Row {
+    void *data;
+    int size;
+    bool bf16;
+} Row;
+
+static ALWAYS_INLINE bool is_bf16(DataType type)
+{
+    return HAVE_BF16 && type == TYPE_BF16;
+}
+
+static ALWAYS_INLINE Row row_of(Matrix matrix, int index)
+{
+    bool bf16 = is_bf16(matrix.type);
+    return (Row){(char *)matrix.data + (size_t)index * matrix.stride * (bf16 ? 2 : 4), matrix.columns, bf16};
+}
+
+/* `at` is inside the row. */
+static ALWAYS_INLINE Vec row_load(Row row, int at)
+{
+#if HAVE_BF16
+    if (row.bf16)
+        return bf16_load((const uint16_t *)row.data + at, row.size - at);
+#endif
+    return vec_load((const float *)row.data + at, row.size - at);
+}
+
+static ALWAYS_INLINE void row_store(Row row, int at, Vec v)
+{
+#if HAVE_BF16
+    if (row.bf16) {
+        bf16_store((uint16_t *)row.data + at, v, row.size - at);
+        return;
+    }
+#endif
+    vec_store((float *)row.data + at, v, row.size - at);
+}
+
+static ALWAYS_INLINE void row_put(Row row, int at, Vec v, bool accumulate)
+{
+    row_store(row, at, accumulate ? row_load(row, at) + v : v);
+}

@@ -1,0 +1,55 @@
+/* Vectors in AVX2 with FMA. vec.h gives the contracts. */
+#pragma once
+
+#include <immintrin.h>
+
+static ALWAYS_INLINE Vec vec_fma(Vec a, Vec b, Vec c)
+{
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+static ALWAYS_INLINE Vec vec_max(Vec a, Vec b)
+{
+    return _mm256_max_ps(a, b);
+}
+
+static ALWAYS_INLINE Vec vec_sqrt(Vec v)
+{
+    return _mm256_sqrt_ps(v);
+}
+
+static ALWAYS_INLINE float vec_sum(Vec v)
+{
+    __m128 half = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+    half += _mm_movehl_ps(half, half);
+    return half[0] + half[1];
+}
+
+static ALWAYS_INLINE float vec_highest(Vec v)
+{
+    __m128 half = _mm_max_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
+    half = _mm_max_ps(half, _mm_movehl_ps(half, half));
+    return MAX(half[0], half[1]);
+}
+
+static ALWAYS_INLINE unsigned vec_above(Vec a, Vec b)
+{
+    return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ));
+}
+
+static ALWAYS_INLINE void vec_zip(Vec a, Vec b, Vec *low, Vec *high)
+{
+    Vec even = _mm256_unpacklo_ps(a, b), odd = _mm256_unpackhi_ps(a, b);
+    *low = _mm256_permute2f128_ps(even, odd, 0x20);
+    *high = _mm256_permute2f128_ps(even, odd, 0x31);
+}
+
+static ALWAYS_INLINE Vec vec_load_partial(const float *from, int count)
+{
+    return _mm256_maskload_ps(from, (__m256i)(LANE_INDEX < count));
+}
+
+static ALWAYS_INLINE void vec_store_partial(float *to, Vec v, int count)
+{
+    _mm256_maskstore_ps(to, (__m256i)(LANE_INDEX < count), v);
+}

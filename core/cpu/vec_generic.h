@@ -1,0 +1,57 @@
+/* Vectors in portable C, which compilers turn into SSE2 or NEON. vec.h gives the contracts. */
+#pragma once
+
+#include <math.h>
+#include <string.h>
+
+static ALWAYS_INLINE Vec vec_fma(Vec a, Vec b, Vec c)
+{
+#ifdef __FP_FAST_FMAF
+    return (Vec){fmaf(a[0], b[0], c[0]), fmaf(a[1], b[1], c[1]), fmaf(a[2], b[2], c[2]), fmaf(a[3], b[3], c[3])};
+#else
+    return a * b + c;
+#endif
+}
+
+static ALWAYS_INLINE Vec vec_max(Vec a, Vec b)
+{
+    return vec_select(a > b, a, b);
+}
+
+static ALWAYS_INLINE Vec vec_sqrt(Vec v)
+{
+    return (Vec){sqrtf(v[0]), sqrtf(v[1]), sqrtf(v[2]), sqrtf(v[3])};
+}
+
+static ALWAYS_INLINE float vec_sum(Vec v)
+{
+    return (v[0] + v[2]) + (v[1] + v[3]);
+}
+
+static ALWAYS_INLINE float vec_highest(Vec v)
+{
+    return MAX(MAX(v[0], v[2]), MAX(v[1], v[3]));
+}
+
+static ALWAYS_INLINE unsigned vec_above(Vec a, Vec b)
+{
+    IVec bits = (a > b) & (IVec){1, 2, 4, 8};
+    return bits[0] | bits[1] | bits[2] | bits[3];
+}
+
+static ALWAYS_INLINE void vec_zip(Vec a, Vec b, Vec *low, Vec *high)
+{
+    *low = (Vec){a[0], b[0], a[1], b[1]};
+    *high = (Vec){a[2], b[2], a[3], b[3]};
+}
+
+static ALWAYS_INLINE Vec vec_load_partial(const float *from, int count)
+{
+    return (Vec){from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+}
+
+static ALWAYS_INLINE void vec_store_partial(float *to, Vec v, int count)
+{
+    for (int i = 0; i < count; i++)
+        to[i] = v[i];
+}

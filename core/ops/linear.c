@@ -1,0 +1,118 @@
+/* The ops that multiply by weights: linear layers, and the output layer with its loss. */
+#include "core/ops/ops.h"
+
+#include "core/memory.h"
+
+static const float *bias_values(const Projection *projection)
+{
+    return projection->bias ? projection->bias->values : NULL;
+}
+
+/* From the gradient of the product to those of the weight, the bias and the input. */
+static void project_backward(Pass *p, const Projection *projection, Matrix input, Matrix product_grad,
+                             Matrix input_grad, bool accumulate)
+{
+    float *bias_grad = projection->bias ? projection->bias->gradient : NULL;
+    LAUNCH(p, weight_grad, &(WeightGradArgs){input, product_grad, projection->weight->gradient, bias_grad});
+    LAUNCH(p, linear,
+           &(LinearArgs){product_grad, input_grad, projection->weight->weights, .transposed = true,
+                         .residual = accumulate ? input_grad : (Matrix){0}});
+}
+
+typedef struct LinearRecord {
+    const Projection *projection;
+    Tensor *input, *output, *residual;
+    Activation activation;
+    Matrix saved;
+    Dropout dropout;
+} LinearRecord;
+
+static void residual_backward(Pass *p, Tensor *residual, Tensor *output)
+{
+    if (!residual->gradient.data && residual->value.type == output->value.type) {
+        residual->gradient = output->gradient; /* the same values, so the memory changes hands */
+        output->gradient.data = NULL;
+        return;
+    }
+    bool accumulate = pass_claim_gradient(p, residual);
+    LAUNCH(p, move, &(MoveArgs){output->gradient, residual->gradient, output->value.rows, .accumulate = accumulate});
+}
+
+static void linear_backward(Pass *p, const void *record)
+{
+    const LinearRecord *r = record;
+    Matrix output_grad = r->output->gradient, product_grad = output_grad, temporary = {0};
+    bool converts = output_grad.type != p->precision;
+    if (converts || r->activation != ACT_NONE || r->dropout.threshold) {
+        if (converts || r->residual)
+            product_grad = temporary = pass_matrix(p, output_grad.rows, output_grad.columns, p->precision);
+        LAUNCH(p, activation_grad,
+               &(ActivationGradArgs){output_grad, product_grad, r->activation, r->saved, r->dropout});
+    }
+    bool accumulate = pass_claim_gradient(p, r->input);
+    project_backward(p, r->projection, r->input->value, product_grad, r->input->gradient, accumulate);
+    pass_recycle(p, &temporary);
+    if (r->residual)
+        residual_backward(p, r->residual, r->output);
+}
+
+Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epilogue)
+{
+    const Weights weights = projection->weight->weights;
+    const int rows = x->value.rows;
+    REQUIRE(x->value.columns == weights.inputs && weights.type == p->precision);
+    Tensor *y = pass_tensor(p, rows, weights.outputs, epilogue.narrow ? p->precision : TYPE_F32, x->layout);
+    LinearArgs args = {x->value,
+                       y->value,
+                       weights,
+                       .bias = bias_values(projection),
+                       .activation = epilogue.activation,
+                       .dropout = pass_dropout(p, epilogue.dropout, projection->weight->index, x->layout)};
+    if (epilogue.residual) {
+        args.residual = epilogue.residual->value;
+        REQUIRE(args.residual.rows == rows && args.residual.columns == weights.outputs && args.activation != ACT_RELU);
+    }
+    if (p->training && args.activation != ACT_NONE && args.activation != ACT_RELU)
+        args.preactivation = pass_matrix(p, rows, weights.outputs, y->value.type);
+    LAUNCH(p, linear, &args);
+
+    LinearRecord record = {projection,
+                           x,
+                           y,
+                           epilogue.residual,
+                           args.activation,
+                           args.activation == ACT_RELU ? y->value : args.preactivation,
+                           args.dropout};
+    pass_record(p, linear_backward, y, &record, sizeof record);
+    return y;
+}
+
+/* Each slice reads the weights and rewrites their gradient, so a wider model needs more rows to make up for that. */
+static int slice_rows(int rows, int width)
+{
+    int slices = DIVIDE_UP(rows, MIN(MAX(width, 384), 768));
+    return DIVIDE_UP(rows, slices);
+}
+
+void op_cross_entropy(Pass *p, const Projection *output, Tensor *x, Targets targets, Totals *totals)
+{
+    const Weights weights = output->weight->weights;
+    REQUIRE(x->value.columns == weights.inputs && weights.type == p->precision);
+    const int rows = x->value.rows, slice = slice_rows(rows, weights.inputs);
+    /* Rows start on cache lines whatever the size of the vocabulary. */
+    const int stride = ROUND_UP(weights.outputs, 32);
+    Matrix logits = pass_matrix(p, slice, stride, TYPE_F32), gradient = {0};
+    if (p->training)
+        gradient = p->precision == TYPE_F32 ? logits : pass_matrix(p, slice, stride, p->precision);
+    logits.columns = gradient.columns = weights.outputs;
+    bool accumulate = p->training && pass_claim_gradient(p, x);
+
+    for (int first = 0; first < rows && !p->failed; first += slice) {
+        logits.rows = gradient.rows = MIN(slice, rows - first);
+        Matrix input = matrix_rows(x->value, first, logits.rows);
+        LAUNCH(p, linear, &(LinearArgs){input, logits, weights, .bias = bias_values(output)});
+        LAUNCH(p, loss, &(LossArgs){logits, gradient, targets.ids + first, targets.smoothing, targets.pad_id, totals});
+        if (p->training)
+            project_backward(p, output, input, gradient, matrix_rows(x->gradient, first, logits.rows), accumulate);
+    }
+}

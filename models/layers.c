@@ -1,0 +1,96 @@
+#include "models/layers.h"
+
+#include <math.h>
+
+void *model_keep(Model *model, size_t count, size_t size)
+{
+    return arena_take(&model->parameters.host, count * size);
+}
+
+Projection declare_projection(Model *model, int inputs, int outputs, bool bias)
+{
+    Projection projection = {parameters_add(&model->parameters, outputs, inputs, USE_WEIGHTS)};
+    if (bias)
+        projection.bias = parameters_add(&model->parameters, outputs, 1, USE_VALUES);
+    return projection;
+}
+
+void name_projection(Model *model, const Projection *projection, int part, int parts, const char *prefix,
+                     const char *name)
+{
+    Initial initial = {INITIAL_UNIFORM, 1 / sqrtf((float)projection->weight->columns)};
+    const char *dot = prefix[0] ? "." : "";
+    parameters_name(&model->parameters, projection->weight, part, parts, 2, initial, "%s%s%s.weight", prefix, dot,
+                    name);
+    if (projection->bias)
+        parameters_name(&model->parameters, projection->bias, part, parts, 1, initial, "%s%s%s.bias", prefix, dot,
+                        name);
+}
+
+Projection declare_linear(Model *model, int inputs, int outputs, bool bias, const char *prefix, const char *name)
+{
+    Projection projection = declare_projection(model, inputs, outputs, bias);
+    name_projection(model, &projection, 0, 1, prefix, name);
+    return projection;
+}
+
+void declare_embeddings(Model *model, Side side)
+{
+    static const char *const position_names[] = {"encoder.embeddings.make_embedding.pe.pe",
+                                                 "decoder.embeddings.make_embedding.pe.pe"};
+    Parameters *set = &model->parameters;
+    const int width = model->config.embedding_size[side];
+    bool shared = side == TARGET && model->config.share_embeddings;
+    model->embeddings[side] =
+        shared ? model->embeddings[SOURCE] : parameters_add(set, model->vocab_size[side], width, USE_VALUES);
+    parameters_name(set, model->embeddings[side], 0, 1, 2, (Initial){INITIAL_NORMAL},
+                    "%s.embeddings.make_embedding.emb_luts.0.weight", side == SOURCE ? "encoder" : "decoder");
+    if (model->config.position_encoding)
+        parameters_name_constant(set, (TensorInfo){position_names[side], 3, {MAX_POSITIONS, 1, width}});
+}
+
+void declare_output(Model *model)
+{
+    Parameters *set = &model->parameters;
+    const int words = model->vocab_size[TARGET];
+    if (model->config.share_decoder_embeddings) {
+        model->output = (Projection){model->embeddings[TARGET], parameters_add(set, words, 1, USE_VALUES)};
+        parameters_multiply(set, model->output.weight);
+    } else {
+        model->output = declare_projection(model, model->config.hidden_size, words, true);
+    }
+    name_projection(model, &model->output, 0, 1, "", "generator");
+}
+
+void fill_position_table(float *table, int width, PositionType type)
+{
+    const int half = width / 2;
+    const bool interleaved = type == POSITIONS_INTERLEAVED;
+    for (int position = 0; position < MAX_POSITIONS; position++) {
+        float *row = table + (size_t)position * width;
+        for (int i = 0; i < half; i++) {
+            float angle = (float)position * expf((float)i * (float)(-log(10000) / (interleaved ? half : half - 1)));
+            row[interleaved ? 2 * i : i] = sinf(angle);
+            row[interleaved ? 2 * i + 1 : half + i] = cosf(angle);
+        }
+    }
+}
+
+/* In OpenNMT-py 1.2 the scaling and the dropout belong to the position encoding, and go when it goes. */
+Tensor *embed(Pass *p, const Model *model, Side side, Tokens tokens)
+{
+    Parameter *table = model->embeddings[side];
+    if (!model->config.position_encoding)
+        return op_embed(p, table, tokens, 1, (Matrix){0}, 0);
+    return op_embed(p, table, tokens, sqrtf((float)table->columns), model->position_tables[side], model->dropout);
+}
+
+Reach reach_by_sentence(Pass *p, const Layout *queries, const Layout *keys, bool causal)
+{
+    Segment *segments = pass_host(p, queries->sentences, sizeof *segments);
+    for (int s = 0; s < queries->sentences; s++)
+        segments[s] = (Segment){queries->offsets[s], queries->offsets[s + 1] - queries->offsets[s], keys->offsets[s],
+                                keys->offsets[s + 1] - keys->offsets[s]};
+    return (Reach){pass_upload(p, segments, queries->sentences, sizeof *segments), queries->sentences, keys->longest,
+                   causal};
+}

@@ -1,0 +1,143 @@
+#include "models/model.h"
+
+#include "core/memory.h"
+#include "core/random.h"
+#include "models/layers.h"
+
+#include <stdlib.h>
+
+Model *model_create(const ModelConfig *config, const Codec *codec, Error *err)
+{
+    const Vocab *source = codec_vocab(codec, SOURCE), *target = codec_vocab(codec, TARGET);
+    if (!model_config_check(config, err))
+        return NULL;
+    if (config->share_embeddings && !vocab_equal(source, target)) {
+        error_set(err, ERROR_USAGE,
+                  "-share_embeddings needs one vocabulary for both sides; prepare the data with -share_vocab");
+        return NULL;
+    }
+    Model *model = mem_alloc(1, sizeof *model);
+    *model = (Model){
+        .config = *config,
+        .architecture = config->decoder_type == DECODER_TRANSFORMER ? &transformer_architecture : &lstm_architecture,
+        .vocab_size = {vocab_size(source), vocab_size(target)},
+        .start_id = vocab_find(target, span_of(config->start_with_eos ? EOS_TOKEN : BOS_TOKEN)),
+        .end_id = vocab_find(target, span_of(EOS_TOKEN)),
+        .pad_id = vocab_find(target, span_of(PAD_TOKEN)),
+    };
+    model->architecture->declare(model);
+    declare_output(model);
+    return model;
+}
+
+static bool upload_positions(Model *model, Side side, Error *err)
+{
+    Device *device = model->parameters.device;
+    Matrix table = matrix_dense(NULL, MAX_POSITIONS, model->config.embedding_size[side], TYPE_F32);
+    if (side == TARGET && table.columns == model->position_tables[SOURCE].columns) {
+        model->position_tables[TARGET] = model->position_tables[SOURCE];
+        return true;
+    }
+    float *values = mem_try_alloc(matrix_bytes(table), 1, "positions", err);
+    if (!values)
+        return false;
+    fill_position_table(values, table.columns, model->config.position_type);
+    table.data = device->kernels->allocate(device, matrix_bytes(table));
+    if (table.data)
+        device->kernels->upload(device, table.data, values, matrix_bytes(table));
+    free(values);
+    model->position_tables[side] = table;
+    return table.data || fail(err, "out of memory for the model");
+}
+
+bool model_allocate(Model *model, Device *device, DataType precision, bool trainable, Error *err)
+{
+    REQUIRE(precision == TYPE_F32 || precision == device->training_type);
+    model->precision = precision;
+    return parameters_allocate(&model->parameters, device, precision, trainable, err) &&
+           (!model->config.position_encoding ||
+            (upload_positions(model, SOURCE, err) && upload_positions(model, TARGET, err)));
+}
+
+void model_free(Model *model)
+{
+    if (!model)
+        return;
+    Device *device = model->parameters.device;
+    if (device) {
+        if (model->position_tables[TARGET].data != model->position_tables[SOURCE].data)
+            device->kernels->release(device, model->position_tables[TARGET].data);
+        device->kernels->release(device, model->position_tables[SOURCE].data);
+    }
+    parameters_free(&model->parameters);
+    free(model);
+}
+
+/* For sentences that are each `extra` tokens longer than given. */
+static const Layout *lay_out(Pass *p, const Sentences *sentences, int extra, Side side, int first_sentence)
+{
+    Layout *layout = pass_host(p, 1, sizeof *layout);
+    layout->sentences = sentences->count;
+    layout->rows = sentences_tokens(sentences) + extra * sentences->count;
+    int32_t *offsets = pass_host(p, sentences->count + 1, sizeof *offsets),
+            *positions = pass_host(p, layout->rows, sizeof *positions);
+    uint32_t *keys = pass_host(p, layout->rows, sizeof *keys);
+    for (int s = 0; s < sentences->count; s++) {
+        int length = sentence_length(sentences, s) + extra;
+        uint64_t sentence_key = random_derive(side, first_sentence + s);
+        for (int i = 0; i < length; i++) {
+            /* Validation data is not filtered, and one endless line in it must not end a run. */
+            positions[offsets[s] + i] = MIN(i, MAX_POSITIONS - 1);
+            keys[offsets[s] + i] = (uint32_t)random_derive(sentence_key, i);
+        }
+        offsets[s + 1] = offsets[s] + length;
+        layout->longest = MAX(layout->longest, length);
+    }
+    layout->offsets = offsets;
+    layout->positions = pass_upload(p, positions, layout->rows, sizeof *positions);
+    if (p->training) {
+        layout->host_row_keys = keys;
+        layout->row_keys = pass_upload(p, keys, layout->rows, sizeof *keys);
+    }
+    return layout;
+}
+
+State model_encode(Pass *p, const Model *model, const Sentences *sources, int first_sentence, const Layout **layout)
+{
+    *layout = lay_out(p, sources, 0, SOURCE, first_sentence);
+    State state = {0};
+    for (StateKind kind = STATE_MEMORY; kind <= STATE_CARRY; kind++)
+        state.tensors[kind] = pass_host(p, model->state_shapes[kind].count, sizeof(Tensor *));
+    Tokens tokens = {pass_upload(p, sources->ids, (*layout)->rows, sizeof *sources->ids), *layout};
+    model->architecture->encode(p, model, tokens, &state);
+    return state;
+}
+
+Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence)
+{
+    Decoding decoding = {0};
+    decoding.state = model_encode(p, model, &batch->side[SOURCE], first_sentence, &decoding.source_layout);
+
+    const Sentences *targets = &batch->side[TARGET];
+    const Layout *layout = lay_out(p, targets, 1, TARGET, first_sentence);
+    int32_t *read = pass_host(p, layout->rows, sizeof *read), *next = pass_host(p, layout->rows, sizeof *next);
+    for (int s = 0; s < targets->count; s++) {
+        int row = layout->offsets[s];
+        read[row] = model->start_id;
+        for (int i = targets->offsets[s]; i < targets->offsets[s + 1]; i++, row++)
+            next[row] = read[row + 1] = targets->ids[i];
+        next[row] = model->end_id;
+    }
+    decoding.tokens = (Tokens){pass_upload(p, read, layout->rows, sizeof *read), layout};
+    decoding.source = reach_by_sentence(p, layout, decoding.source_layout, false);
+    decoding.target = reach_by_sentence(p, layout, layout, true);
+    Tensor *hidden = model->architecture->decode(p, model, &decoding);
+    return (Forced){hidden, pass_upload(p, next, layout->rows, sizeof *next)};
+}
+
+void model_loss(Pass *p, const Model *model, const Batch *batch, int first_sentence, float smoothing, Totals *totals)
+{
+    Forced forced = model_force(p, model, batch, first_sentence);
+    op_cross_entropy(p, &model->output, forced.hidden, (Targets){forced.next_ids, smoothing, model->pad_id}, totals);
+    pass_backward(p);
+}

@@ -1,0 +1,356 @@
+/* A history is a row of the target tree. The first row of a sequence holds the encoder's carry, and its tag is the
+ * last row of the sentence in the source tree. Every model of an ensemble keeps its state under the same row numbers.
+ */
+#include "models/predictor.h"
+
+#include "core/memory.h"
+#include "models/model.h"
+#include "models/row_tree.h"
+
+#include <stdlib.h>
+
+/* Sampling and ensembles need whole distributions, and take this many at a time. */
+enum { SLICE_ROWS = 96, FEWEST_ROWS = 256 };
+
+typedef struct Member {
+    const Model *model;
+    Tensor *pools[STATE_KINDS]; /* [count of that kind], each with a row for every row of its tree */
+} Member;
+
+struct Predictor {
+    Member *members;
+    int count;
+    bool average_probabilities;
+    Pass pass;
+    RowTree sources, targets;
+};
+
+Predictor *predictor_create(Model *const *models, int count, bool average_probabilities)
+{
+    Predictor *predictor = mem_alloc(1, sizeof *predictor);
+    *predictor = (Predictor){mem_alloc(count, sizeof(Member)), count, average_probabilities,
+                             pass_create(models[0]->parameters.device, models[0]->precision)};
+    for (int m = 0; m < count; m++) {
+        Member *member = &predictor->members[m];
+        member->model = models[m];
+        for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
+            StateShape shape = models[m]->state_shapes[kind];
+            member->pools[kind] = mem_alloc(shape.count, sizeof(Tensor));
+            for (int i = 0; i < shape.count; i++)
+                member->pools[kind][i].value =
+                    matrix_dense(NULL, 0, shape.width, kind == STATE_CARRY ? TYPE_F32 : models[m]->precision);
+        }
+    }
+    return predictor;
+}
+
+void predictor_free(Predictor *predictor)
+{
+    if (!predictor)
+        return;
+    Device *device = predictor->pass.device;
+    for (Member *member = predictor->members; member < predictor->members + predictor->count; member++) {
+        for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
+            for (int i = 0; i < member->model->state_shapes[kind].count; i++)
+                device->kernels->release(device, member->pools[kind][i].value.data);
+            free(member->pools[kind]);
+        }
+    }
+    row_tree_free(&predictor->sources);
+    row_tree_free(&predictor->targets);
+    pass_free(&predictor->pass);
+    free(predictor->members);
+    free(predictor);
+}
+
+static bool grow_pool(Device *device, Matrix *pool, int used, int needed)
+{
+    if (needed <= pool->rows)
+        return true;
+    Matrix grown = *pool;
+    grown.rows = MAX(needed + needed / 2, FEWEST_ROWS);
+    grown.data = device->kernels->allocate(device, matrix_bytes(grown));
+    if (!grown.data)
+        return false;
+    pool->rows = used;
+    device->kernels->copy(device, grown.data, pool->data, matrix_bytes(*pool));
+    device->kernels->release(device, pool->data);
+    *pool = grown;
+    return true;
+}
+
+/* Begins a pass that will add these many rows. */
+static bool begin(Predictor *predictor, int source_rows, int target_rows, Error *err)
+{
+    pass_begin(&predictor->pass, false, 0);
+    for (Member *member = predictor->members; member < predictor->members + predictor->count; member++) {
+        for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
+            const RowTree *tree = kind == STATE_MEMORY ? &predictor->sources : &predictor->targets;
+            int needed = row_tree_rows_after(tree, kind == STATE_MEMORY ? source_rows : target_rows);
+            for (int i = 0; i < member->model->state_shapes[kind].count; i++)
+                if (!grow_pool(predictor->pass.device, &member->pools[kind][i].value, tree->rows, needed))
+                    return fail(err, "out of memory; lower -batch_size or -beam_size");
+        }
+    }
+    return true;
+}
+
+/* Ends a pass that gave out these histories, and takes them back if it failed. */
+static bool finish(Predictor *predictor, const History *histories, int count, Error *err)
+{
+    if (pass_finish(&predictor->pass, err))
+        return true;
+    for (int i = 0; i < count; i++)
+        predictor_release(predictor, histories[i]);
+    return false;
+}
+
+void predictor_release(Predictor *predictor, History history)
+{
+    int32_t source = row_tree_release(&predictor->targets, history);
+    if (source != NO_ROW)
+        row_tree_release(&predictor->sources, source);
+}
+
+static void store_state(Pass *p, const Member *member, const State *state, StateKind kind, const int32_t *rows)
+{
+    for (int i = 0; i < member->model->state_shapes[kind].count; i++)
+        op_store(p, &member->pools[kind][i], rows, (Columns){state->tensors[kind][i], 0});
+}
+
+bool predictor_start(Predictor *predictor, const Sentences *sources, History *histories, Error *err)
+{
+    const int tokens = sentences_tokens(sources);
+    if (!begin(predictor, tokens, sources->count, err))
+        return false;
+    Pass *p = &predictor->pass;
+    int32_t *rows = pass_host(p, tokens, sizeof *rows);
+    for (int s = 0; s < sources->count; s++) {
+        REQUIRE(sentence_length(sources, s) > 0);
+        int32_t last = NO_ROW;
+        for (int i = sources->offsets[s]; i < sources->offsets[s + 1]; last = rows[i++]) {
+            rows[i] = row_tree_add(&predictor->sources, last);
+            if (last != NO_ROW)
+                row_tree_release(&predictor->sources, last); /* its child holds it now */
+        }
+        histories[s] = row_tree_add(&predictor->targets, NO_ROW);
+        predictor->targets.nodes[histories[s]].tag = last;
+    }
+    const int32_t *memory_rows = pass_upload(p, rows, tokens, sizeof *rows);
+    const int32_t *carry_rows = pass_upload(p, histories, sources->count, sizeof *histories);
+    for (const Member *member = predictor->members; member < predictor->members + predictor->count; member++) {
+        const Layout *layout;
+        State state = model_encode(p, member->model, sources, 0, &layout);
+        store_state(p, member, &state, STATE_MEMORY, memory_rows);
+        store_state(p, member, &state, STATE_CARRY, carry_rows);
+    }
+    return finish(predictor, histories, sources->count, err);
+}
+
+/* Query i sees the sequence that ends at last_rows[i], but for its first `skipped` rows. */
+static Reach reach_into(Pass *p, const RowTree *tree, const int32_t *last_rows, int count, int skipped)
+{
+    Reach reach = {0};
+    Segment *segments = pass_host(p, count, sizeof *segments);
+    int total = 0;
+    for (int i = 0; i < count; i++) {
+        if (i > 0 && last_rows[i] == last_rows[i - 1]) {
+            segments[reach.count - 1].queries++;
+            continue;
+        }
+        int keys = tree->nodes[last_rows[i]].depth + 1 - skipped;
+        segments[reach.count++] = (Segment){i, 1, total, keys};
+        reach.most_keys = MAX(reach.most_keys, keys);
+        total += keys;
+    }
+    int32_t *rows = pass_host(p, total, sizeof *rows);
+    for (const Segment *segment = segments; segment < segments + reach.count; segment++)
+        row_tree_path(tree, last_rows[segment->first_query], segment->keys, rows + segment->first_key);
+    reach.segments = pass_upload(p, segments, reach.count, sizeof *segments);
+    reach.key_rows = pass_upload(p, rows, total, sizeof *rows);
+    return reach;
+}
+
+/* What the members' steps have in common. Extends the histories. */
+static Decoding plan_step(Predictor *predictor, const Query *query, History *extended)
+{
+    Pass *p = &predictor->pass;
+    const int count = query->count;
+    int32_t *positions = pass_host(p, count, sizeof *positions), *sources = pass_host(p, count, sizeof *sources);
+    for (int i = 0; i < count; i++) {
+        RowNode history = predictor->targets.nodes[query->histories[i]];
+        REQUIRE(history.depth < MAX_POSITIONS);
+        positions[i] = history.depth;
+        sources[i] = history.tag;
+        extended[i] = row_tree_add(&predictor->targets, query->histories[i]);
+    }
+    Layout *layout = pass_host(p, 1, sizeof *layout);
+    *layout = (Layout){count, count, .longest = 1, .positions = pass_upload(p, positions, count, sizeof *positions)};
+    Decoding decoding = {.tokens.layout = layout, .cache_rows = pass_upload(p, extended, count, sizeof *extended)};
+    decoding.source = reach_into(p, &predictor->sources, sources, count, 0);
+    decoding.target = reach_into(p, &predictor->targets, extended, count, 1);
+    return decoding;
+}
+
+static Tensor *step_member(Predictor *predictor, const Member *member, const Query *query, Decoding decoding)
+{
+    Pass *p = &predictor->pass;
+    const Model *model = member->model;
+    int32_t *tokens = pass_host(p, query->count, sizeof *tokens);
+    for (int i = 0; i < query->count; i++) {
+        tokens[i] = predictor->targets.nodes[query->histories[i]].depth ? query->tokens[i] : model->start_id;
+        REQUIRE(tokens[i] >= 0 && tokens[i] < model->vocab_size[TARGET]);
+    }
+    decoding.tokens.ids = pass_upload(p, tokens, query->count, sizeof *tokens);
+    const int32_t *parents = pass_upload(p, query->histories, query->count, sizeof(History));
+    for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
+        Tensor **tensors = decoding.state.tensors[kind] =
+            pass_host(p, model->state_shapes[kind].count, sizeof(Tensor *));
+        for (int i = 0; i < model->state_shapes[kind].count; i++) {
+            Tensor *pool = &member->pools[kind][i];
+            tensors[i] = kind == STATE_CARRY ? op_gather(p, pool, parents, query->count, decoding.tokens.layout) : pool;
+        }
+    }
+    Tensor *hidden = model->architecture->decode(p, model, &decoding);
+    store_state(p, member, &decoding.state, STATE_CARRY, decoding.cache_rows);
+    return hidden;
+}
+
+static void *download(Pass *p, const void *memory, size_t count, size_t size)
+{
+    void *host = pass_host(p, count, size);
+    LAUNCH(p, download, host, memory, count * size);
+    return host;
+}
+
+/* `wanted` is on the device. */
+static Choice new_choice(Pass *p, int rows, int best, const int32_t *wanted)
+{
+    Choice choice = {best, .wanted = wanted};
+    choice.ids = pass_memory(p, sizeof(int32_t) * rows * best);
+    choice.log_probs = pass_memory(p, sizeof(float) * rows * best);
+    choice.wanted_log_probs = wanted ? pass_memory(p, sizeof(float) * rows) : NULL;
+    return choice;
+}
+
+static void skip_rows(ChooseArgs *args, int rows)
+{
+    args->choice.ids += (size_t)rows * args->choice.best;
+    args->choice.log_probs += (size_t)rows * args->choice.best;
+    if (args->choice.wanted) {
+        args->choice.wanted += rows;
+        args->choice.wanted_log_probs += rows;
+    }
+    if (args->draws) {
+        args->draws += rows;
+        args->forbidden_offsets += rows;
+    }
+}
+
+/* From each member's hidden rows to the choice. */
+static void choose(Predictor *predictor, Tensor *const *hidden, Choice choice, const Sampling *sampling)
+{
+    Pass *p = &predictor->pass;
+    const Projection *output = &predictor->members[0].model->output;
+    const int rows = hidden[0]->value.rows, words = output->weight->rows;
+    REQUIRE(choice.best >= 1 && choice.best <= (sampling ? 1 : words));
+    if (predictor->count == 1 && !sampling) {
+        LAUNCH(p, predict, &(PredictArgs){hidden[0]->value, output->weight->weights, output->bias->values, choice});
+        return;
+    }
+    ChooseArgs args = {pass_matrix(p, MIN(rows, SLICE_ROWS), words, TYPE_F32), choice};
+    Matrix logits = pass_matrix(p, args.log_probs.rows, words, TYPE_F32);
+    if (sampling) {
+        args.draws = pass_upload(p, sampling->draws, rows, sizeof(float));
+        args.temperature = sampling->temperature;
+        args.top_p = sampling->top_p;
+        args.top_k = sampling->top_k;
+        args.forbidden =
+            pass_upload(p, sampling->forbidden.ids, sentences_tokens(&sampling->forbidden), sizeof(int32_t));
+        args.forbidden_offsets = pass_upload(p, sampling->forbidden.offsets, rows + 1, sizeof(int32_t));
+    }
+    for (int first = 0; first < rows && !p->failed; first += SLICE_ROWS) {
+        logits.rows = args.log_probs.rows = MIN(SLICE_ROWS, rows - first);
+        for (int m = 0; m < predictor->count; m++) {
+            output = &predictor->members[m].model->output;
+            LAUNCH(p, linear,
+                   &(LinearArgs){matrix_rows(hidden[m]->value, first, logits.rows), logits, output->weight->weights,
+                                 .bias = output->bias->values});
+            LAUNCH(p, mix,
+                   &(MixArgs){logits, args.log_probs, 1.0F / (float)predictor->count, m == 0,
+                              predictor->average_probabilities});
+        }
+        LAUNCH(p, choose, &args);
+        skip_rows(&args, logits.rows);
+    }
+}
+
+/* Leaves the mean of the members' weights in the first member's. */
+static void average_attention(float *weights, size_t size, int members)
+{
+    for (size_t i = 0; i < size && members > 1; i++) {
+        for (int m = 1; m < members; m++)
+            weights[i] += weights[m * size + i];
+        weights[i] /= (float)members;
+    }
+}
+
+bool predictor_step(Predictor *predictor, const Query *query, Prediction *prediction, Error *err)
+{
+    const int count = query->count;
+    if (!begin(predictor, 0, count, err))
+        return false;
+    Pass *p = &predictor->pass;
+    History *extended = pass_host(p, count, sizeof *extended);
+    Decoding decoding = plan_step(predictor, query, extended);
+    Matrix attention = {0};
+    if (query->attention) {
+        attention = pass_matrix(p, predictor->count * count, decoding.source.most_keys, TYPE_F32);
+        LAUNCH(p, zero, attention.data, matrix_bytes(attention));
+    }
+    Tensor **hidden = pass_host(p, predictor->count, sizeof(Tensor *));
+    for (int m = 0; m < predictor->count; m++) {
+        decoding.attention = attention.data ? matrix_rows(attention, m * count, count) : attention;
+        hidden[m] = step_member(predictor, &predictor->members[m], query, decoding);
+    }
+    Choice choice =
+        new_choice(p, count, query->best, query->wanted ? pass_upload(p, query->wanted, count, sizeof(int32_t)) : NULL);
+    choose(predictor, hidden, choice, query->sampling);
+
+    float *weights = query->attention ? download(p, attention.data, matrix_bytes(attention), 1) : NULL;
+    *prediction = (Prediction){extended, .attention = weights, .attention_stride = attention.stride};
+    prediction->ids = download(p, choice.ids, (size_t)count * choice.best, sizeof(int32_t));
+    prediction->log_probs = download(p, choice.log_probs, (size_t)count * choice.best, sizeof(float));
+    if (query->wanted)
+        prediction->wanted_log_probs = download(p, choice.wanted_log_probs, count, sizeof(float));
+    if (!finish(predictor, extended, count, err))
+        return false;
+    if (weights)
+        average_attention(weights, (size_t)count * attention.stride, predictor->count);
+    return true;
+}
+
+bool predictor_score(Predictor *predictor, const Batch *batch, float *log_probs, Error *err)
+{
+    Pass *p = &predictor->pass;
+    pass_begin(p, false, 0);
+    Tensor **hidden = pass_host(p, predictor->count, sizeof(Tensor *));
+    Forced forced = {0};
+    for (int m = 0; m < predictor->count; m++) {
+        forced = model_force(p, predictor->members[m].model, batch, 0);
+        hidden[m] = forced.hidden;
+    }
+    const Sentences *targets = &batch->side[TARGET];
+    const int rows = sentences_tokens(targets) + targets->count;
+    Choice choice = new_choice(p, rows, 1, forced.next_ids);
+    choose(predictor, hidden, choice, NULL);
+    const float *by_token = download(p, choice.wanted_log_probs, rows, sizeof(float));
+    if (!pass_finish(p, err))
+        return false;
+    for (int s = 0; s < targets->count; s++) {
+        log_probs[s] = 0;
+        for (int i = 0; i <= sentence_length(targets, s); i++)
+            log_probs[s] += *by_token++;
+    }
+    return true;
+}

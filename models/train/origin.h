@@ -1,0 +1,16 @@
+/* Where a `train` command begins: from nothing, from the -train_from file, or from where the same command left off.
+ *
+ * A run is an architecture, a vocabulary and a data set under one -save_model prefix. The newest sound checkpoint of
+ * the run continues; another run's checkpoints are written over only with -overwrite. */
+#pragma once
+
+#include "models/train/trainer.h"
+
+typedef struct Origin {
+    Checkpoint *checkpoint; /* NULL for a new model */
+    bool owned;             /* found here, and to be closed by the caller */
+    ResetOptimizer reset;
+    RunRecord run; /* what it points to lasts as long as the checkpoint */
+} Origin;
+
+bool origin_find(Origin *origin, const TrainConfig *config, uint64_t data_hash, Checkpoint *start, Error *err);

@@ -1,0 +1,106 @@
+#include "models/train/state.h"
+
+#include "core/memory.h"
+#include "core/random.h"
+#include "models/layers.h"
+#include "models/load.h"
+#include "models/train/initialize.h"
+
+#include <stdlib.h>
+
+/* Goes on from the raw weights where the file has them, unless this is a fresh start from its best. */
+static bool read_weights(TrainState *state, const TrainConfig *config, const Origin *origin, Error *err)
+{
+    Model *model = state->model;
+    bool raw = checkpoint_header(origin->checkpoint)->has_part[PART_RAW_WEIGHTS] && origin->reset != RESET_ALL;
+    if (!model_read(model, model->parameters.values, origin->checkpoint, raw ? PART_RAW_WEIGHTS : PART_WEIGHTS, err))
+        return false;
+    if (!raw || config->average_decay <= 0)
+        return true;
+    state->optimizer.average = parameters_new_block(&model->parameters, "the moving average", err);
+    return state->optimizer.average &&
+           model_read(model, state->optimizer.average, origin->checkpoint, PART_WEIGHTS, err);
+}
+
+static bool read_optimizer(TrainState *state, const Origin *origin, Error *err)
+{
+    const CheckpointHeader *header = checkpoint_header(origin->checkpoint);
+    Optimizer *optimizer = &state->optimizer;
+    optimizer->step = origin->reset == RESET_ALL ? 0 : header->step;
+    bool keeps_moments = origin->reset == RESET_NONE || origin->reset == RESET_KEEP_STATES;
+    if (!keeps_moments || !optimizer->first_moment || !header->has_part[PART_FIRST_MOMENT])
+        return true;
+    optimizer->moment_steps = header->moment_steps;
+    return model_read(state->model, optimizer->first_moment, origin->checkpoint, PART_FIRST_MOMENT, err) &&
+           model_read(state->model, optimizer->second_moment, origin->checkpoint, PART_SECOND_MOMENT, err);
+}
+
+bool state_create(TrainState *state, const TrainConfig *config, const Origin *origin, Device *device, Error *err)
+{
+    *state = (TrainState){.run = origin->run};
+    buffer_append(&state->data_position, origin->run.data_position);
+    state->run.validation_count = 0;
+    for (int i = 0; i < origin->run.validation_count; i++)
+        state_add_validation(state, origin->run.validations[i]);
+
+    const OptimizerConfig *optimizer = &config->optimizer;
+    if (origin->reset == RESET_NONE || origin->reset == RESET_STATES)
+        optimizer = &checkpoint_header(origin->checkpoint)->optimizer;
+    Model *model = state->model = origin->checkpoint ? model_create_from(origin->checkpoint, err)
+                                                     : model_create(&config->model, config->codec, err);
+    if (!model || !optimizer_config_check(optimizer, err) ||
+        !model_allocate(model, device, config->precision, true, err) ||
+        !optimizer_create(&state->optimizer, optimizer, model, err))
+        return false;
+    bool ok = origin->checkpoint ? read_weights(state, config, origin, err) && read_optimizer(state, origin, err)
+                                 : model_initialize(model, config->param_init, config->param_init_glorot,
+                                                    random_derive(state->run.seed, STREAM_WEIGHTS), err);
+    if (ok)
+        parameters_use(&model->parameters, model->parameters.values);
+    return ok;
+}
+
+void state_free(TrainState *state)
+{
+    optimizer_free(&state->optimizer);
+    model_free(state->model);
+    buffer_free(&state->data_position);
+    free(state->validations);
+    *state = (TrainState){0};
+}
+
+void state_add_validation(TrainState *state, Validation validation)
+{
+    RESERVE(state->validations, state->validation_capacity, state->run.validation_count + 1);
+    state->validations[state->run.validation_count++] = validation;
+}
+
+static bool fetch_tensor(void *context, TensorPart part, int index, float *values, Error *err)
+{
+    const TrainState *state = context;
+    const Parameters *set = &state->model->parameters;
+    if (!set->tensors[index].constant)
+        return parameters_fetch(set, optimizer_block(&state->optimizer, part), index, values, err);
+    fill_position_table(values, set->tensors[index].shape[2], state->model->config.position_type);
+    return true;
+}
+
+bool state_save(TrainState *state, const Codec *codec, const char *path, Error *err)
+{
+    CheckpointHeader header = {
+        .model = state->model->config,
+        .optimizer = state->optimizer.config,
+        .codec = codec,
+        .tensors = state->model->parameters.tensors,
+        .tensor_count = state->model->parameters.tensor_count,
+        .has_training_state = true,
+        .step = state->optimizer.step,
+        .moment_steps = state->optimizer.moment_steps,
+        .run = state->run,
+    };
+    header.run.data_position = buffer_span(&state->data_position);
+    header.run.validations = state->validations;
+    for (TensorPart part = 0; part < PART_COUNT; part++)
+        header.has_part[part] = optimizer_block(&state->optimizer, part) != NULL;
+    return checkpoint_write(path, &header, fetch_tensor, state, err);
+}

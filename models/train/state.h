@@ -1,0 +1,24 @@
+/* All that a training run is at one moment, and its way into and out of checkpoints. */
+#pragma once
+
+#include "models/train/optimizer.h"
+#include "models/train/origin.h"
+
+typedef struct TrainState {
+    Model *model;
+    Optimizer optimizer;
+    RunRecord run; /* its position and validations are the two below */
+    Buffer data_position;
+    Validation *validations;
+    size_t validation_capacity;
+} TrainState;
+
+/* The streams that a run's seed feeds. */
+enum { STREAM_WEIGHTS, STREAM_BATCHES, STREAM_DROPOUT };
+
+/* On failure too, the state is for state_free. It keeps nothing of the origin's checkpoint. */
+bool state_create(TrainState *state, const TrainConfig *config, const Origin *origin, Device *device, Error *err);
+void state_free(TrainState *state);
+
+void state_add_validation(TrainState *state, Validation validation);
+bool state_save(TrainState *state, const Codec *codec, const char *path, Error *err);
