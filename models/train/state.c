@@ -52,6 +52,10 @@ bool state_create(TrainState *state, const TrainConfig *config, const Origin *or
         !model_allocate(model, device, config->precision, true, err) ||
         !optimizer_create(&state->optimizer, optimizer, model, err))
         return false;
+    if (config->override_dropout) {
+        model->config.dropout = config->model.dropout;
+        model->config.attention_dropout = config->model.attention_dropout;
+    }
     bool ok = origin->checkpoint ? read_weights(state, config, origin, err) && read_optimizer(state, origin, err)
                                  : model_initialize(model, config->param_init, config->param_init_glorot,
                                                     random_derive(state->run.seed, STREAM_WEIGHTS), err);

@@ -14,6 +14,7 @@ typedef struct TrainConfig {
     OptimizerConfig optimizer;
     const Codec *codec; /* of the model: the checkpoint's, or else the data set's */
     int reset_optim;
+    bool override_dropout; /* the rates above apply even with a checkpoint to start from */
     double param_init;
     bool param_init_glorot;
     int64_t seed; /* 0 or less: draw one */
