@@ -1,0 +1,143 @@
+#include "cmd/translate_options.h"
+
+#include "core/log.h"
+#include "core/random.h"
+#include "models/config.h"
+
+#define OWN(member) FIELD(TranslatorOptions, member)
+#define SEARCH(member) OWN(config.search.member)
+
+enum { MAX_BATCH_SIZE = 1 << 20 };
+
+const Option translator_model_options[] = {
+    {"model", OWN(models), NULL, "the checkpoint, or several for an ensemble", .aliases = "models", .required = true},
+    {"avg_raw_probs", OWN(average_probabilities), NULL, "an ensemble averages probabilities, not their logarithms"},
+    {"precision", OWN(precision), "fp32", "the type to multiply in", .choices = "fp32 bf16", /* as in DataType */
+     .refused_choices = "fp16 int8"},
+    {"fp32", OWN(force_fp32), NULL, "the same as -precision fp32"},
+    {"batch_size", OWN(config.batch_size), "30", "how much is translated at once", .min = 1, .max = MAX_BATCH_SIZE},
+    {"batch_type", OWN(config.batch_unit), "sents", "what -batch_size counts", .choices = "sents tokens"},
+    {"self_attn_type", NO_EFFECT(OPT_INT), "scaled-dot", "both names mean the same sums",
+     .choices = "scaled-dot scaled-dot-flash", .refused_choices = "average"},
+    {0},
+};
+
+const Option search_options[] = {
+    {"beam_size", SEARCH(beam_size), "5", "hypotheses kept for each line; 1 is greedy", .min = 1, .max = MAX_BEAM_SIZE},
+    {"n_best", SEARCH(n_best), "1", "translations given for each line, best first", .min = 1, .max = MAX_BEAM_SIZE},
+    {"min_length", SEARCH(min_length), "1", "fewest tokens in a translation", .max = MAX_POSITIONS},
+    {"max_length", SEARCH(max_length), NULL, "most tokens in a translation; if unset, 3n + 10 for a line of n",
+     .min = 1, .max = MAX_POSITIONS},
+    {"max_length_ratio", SEARCH(max_length_ratio), "0", "if not 0, a line of n tokens gets at most this times n, + 5"},
+    {"length_penalty", SEARCH(length_penalty), "none", "what divides a score: 1, ((5 + length) / 6) ^ alpha, or length",
+     .choices = "none wu avg"},
+    {"alpha", SEARCH(alpha), "0", "the exponent of the wu penalty", .min = -10, .max = 10},
+    {"ratio", SEARCH(ratio), "0", "if not 0, stop by this expected ratio of target to source length"},
+    {"block_ngram_repeat", SEARCH(blocked_ngram), "0", "no run of this many tokens occurs twice", .max = MAX_POSITIONS},
+    {"ignore_when_blocking", OWN(exempt_tokens), NULL, "runs that hold one of these tokens may repeat"},
+    {"coverage_penalty", REFUSED(OPT_STRING), "none", "ferry has no coverage penalties; try -length_penalty avg"},
+    {"beta", NO_EFFECT(OPT_FLOAT), "0", "only a coverage penalty uses it", .min = -1e9},
+    {"stepwise_penalty", NO_EFFECT(OPT_FLAG), NULL, "only a coverage penalty uses it"},
+    {0},
+};
+
+const Option sampling_options[] = {
+    {"random_sampling_topk", SEARCH(top_k), "0", "above 1, sample among this many best tokens; -1, among all",
+     .min = -1},
+    {"random_sampling_topp", SEARCH(top_p), "0", "if not 0, sample among the best tokens that have this probability",
+     .max = 1},
+    {"random_sampling_temp", SEARCH(temperature), "1", "what divides log-probabilities before sampling", .max = 1e6},
+    {"seed", OWN(seed), "829", "for sampling; 0 or -1 draws a new one", .min = -1},
+    {0},
+};
+
+const Option unknown_word_options[] = {
+    {"replace_unk", OWN(config.replace_unknown), NULL, "write the source word that was attended to in place of <unk>"},
+    {"phrase_table", OWN(phrase_table), NULL, "lines of source|||target, for the words that -replace_unk copies"},
+    {"ban_unk_token", SEARCH(ban_unknown), NULL, "never choose <unk>"},
+    {0},
+};
+
+static bool replaces_unknown(const TranslatorOptions *options)
+{
+    return options->config.replace_unknown || options->dictionary.path;
+}
+
+static void warn_of_idle_options(const TranslatorOptions *options)
+{
+    const SearchConfig *search = &options->config.search;
+    /* OpenNMT-py 3.5 says avg with an alpha of 1 for what 1.2 calls avg. */
+    bool plain_average = search->length_penalty == PENALTY_AVERAGE && search->alpha == 1;
+    if (search->alpha != 0 && search->length_penalty != PENALTY_WU && !plain_average)
+        log_warning("-alpha has no effect without -length_penalty wu");
+    if (search->temperature != 1 && !search_samples(search))
+        log_warning("-random_sampling_temp has no effect without sampling; add -random_sampling_topk -1");
+    if (search->ratio > 0 && search_samples(search))
+        log_warning("-ratio has no effect on sampling");
+    if (options->exempt_tokens.count > 0 && search->blocked_ngram == 0)
+        log_warning("-ignore_when_blocking has no effect without -block_ngram_repeat");
+    if (options->phrase_table && !replaces_unknown(options))
+        log_warning("-phrase_table has no effect without -replace_unk");
+}
+
+bool translator_options_check(const TranslatorOptions *options, Error *err)
+{
+    if (options->force_fp32 && options->precision != TYPE_F32)
+        return fail_usage(err, "-fp32 contradicts -precision; give one of them");
+    if (!search_config_check(&options->config.search, err))
+        return false;
+    warn_of_idle_options(options);
+    return true;
+}
+
+static bool open_files(LoadedTranslator *loaded, const TranslatorOptions *options, const char *output, Error *err)
+{
+    if (options->phrase_table) {
+        loaded->phrases = phrase_table_load(options->phrase_table, err);
+        if (!loaded->phrases)
+            return false;
+    }
+    if (!open_dictionary(&options->dictionary, output, &loaded->dictionary, err))
+        return false;
+    loaded->ensemble = ensemble_open(options->models.items, options->models.count, err);
+    if (loaded->ensemble)
+        loaded->codec = transforms_apply(&options->transforms, ensemble_codec(loaded->ensemble), err);
+    return loaded->codec != NULL;
+}
+
+bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const char *output, Error *err)
+{
+    *loaded = (LoadedTranslator){.device = device_open_cpu(options->threads, err)};
+    if (!loaded->device)
+        return false;
+    if (options->precision == TYPE_BF16 && loaded->device->training_type != TYPE_BF16)
+        return fail(err, "-precision bf16: this device (%s) does not multiply in bf16; use fp32", loaded->device->name);
+    if (!open_files(loaded, options, output, err))
+        return false;
+    Predictor *predictor =
+        ensemble_load(loaded->ensemble, loaded->device, options->precision, options->average_probabilities, err);
+    if (!predictor)
+        return false;
+
+    TranslatorConfig config = options->config;
+    config.search.exempt_tokens = options->exempt_tokens.items;
+    config.search.exempt_count = options->exempt_tokens.count;
+    config.search.seed = options->seed > 0 ? (uint64_t)options->seed : random_fresh_seed();
+    config.replace_unknown = replaces_unknown(options);
+    config.phrases = loaded->phrases;
+    config.dictionary = loaded->dictionary;
+    loaded->translator = translator_create(&config, predictor, loaded->codec);
+    return true;
+}
+
+void translator_unload(LoadedTranslator *loaded)
+{
+    translator_free(loaded->translator);
+    codec_free(loaded->codec);
+    ensemble_free(loaded->ensemble);
+    dictionary_free(loaded->dictionary);
+    phrase_table_free(loaded->phrases);
+    if (loaded->device)
+        device_close(loaded->device);
+    *loaded = (LoadedTranslator){0};
+}

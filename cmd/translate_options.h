@@ -1,0 +1,53 @@
+/* The option groups that describe a translator, and the translator that they describe. */
+#pragma once
+
+#include "cmd/command.h"
+#include "cmd/dictionary_options.h"
+#include "cmd/transforms.h"
+#include "models/search/ensemble.h"
+#include "models/search/translator.h"
+
+typedef struct TranslatorOptions {
+    StringList models;
+    int precision;
+    bool force_fp32, average_probabilities;
+
+    TranslatorConfig config;
+    StringList exempt_tokens;
+    int64_t seed;
+    const char *phrase_table;
+    DictionaryOptions dictionary;
+    TransformOptions transforms;
+    int threads;
+} TranslatorOptions;
+
+extern const Option translator_model_options[], search_options[], sampling_options[], unknown_word_options[];
+
+/* The groups that fill a TranslatorOptions at `offset` in a command's settings. */
+/* clang-format off */
+#define TRANSLATOR_GROUPS(offset) \
+    {"Model", translator_model_options, offset}, \
+    {"Search", search_options, offset}, \
+    {"Sampling", sampling_options, offset}, \
+    {"Unknown words", unknown_word_options, offset}, \
+    {"Dictionary", dictionary_options, (offset) + offsetof(TranslatorOptions, dictionary)}, \
+    {"Transforms, for a checkpoint that OpenNMT-py trained", transform_options, \
+     (offset) + offsetof(TranslatorOptions, transforms)}, \
+    {"Devices", device_options, (offset) + offsetof(TranslatorOptions, threads)}
+/* clang-format on */
+
+typedef struct LoadedTranslator {
+    Device *device;
+    PhraseTable *phrases;
+    Dictionary *dictionary;
+    Ensemble *ensemble;
+    Codec *codec;
+    Translator *translator;
+} LoadedTranslator;
+
+/* Quick, so that it can come first: refuses contradictions, and warns of options that others leave without effect. */
+bool translator_options_check(const TranslatorOptions *options, Error *err);
+/* Reads the files, the quickest first. `output` is the file that the command writes. Call translator_unload whatever
+ * the outcome. */
+bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const char *output, Error *err);
+void translator_unload(LoadedTranslator *loaded);

@@ -1,0 +1,181 @@
+#include "cmd/translate_report.h"
+
+#include "core/log.h"
+#include "tokenizers/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <utf8proc.h>
+
+bool report_open(Report *report, const char *path, const ReportOptions *options, bool has_gold, Error *err)
+{
+    *report = (Report){.options = *options, .has_gold = has_gold, .results = output_open(path, err)};
+    bool results_on_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    report->on_terminal = (results_on_stdout || options->verbose) && isatty(STDOUT_FILENO);
+    if (!report->results || !options->verbose || results_on_stdout)
+        return report->results != NULL;
+    report->blocks = output_open("-", err);
+    return report->blocks != NULL;
+}
+
+void report_close(Report *report)
+{
+    output_abandon(report->results);
+    output_abandon(report->blocks);
+    buffer_free(&report->text);
+    *report = (Report){0};
+}
+
+static bool python_prints(int32_t character)
+{
+    utf8proc_category_t category = utf8proc_category(character);
+    return category != UTF8PROC_CATEGORY_CN && category < UTF8PROC_CATEGORY_ZS; /* then come separators and controls */
+}
+
+/* As Python's repr does it. */
+static void append_quoted(Buffer *text, Span word)
+{
+    char quote = memchr(word.data, '\'', word.size) && !memchr(word.data, '"', word.size) ? '"' : '\'';
+    buffer_append_byte(text, quote);
+    for (Cursor rest = {word}; rest.rest.size > 0;) {
+        int32_t character;
+        utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)rest.rest.data, (ssize_t)rest.rest.size, &character);
+        Span bytes = cursor_take(&rest, size > 0 ? size : 1);
+        if (size <= 0)
+            buffer_printf(text, "\\x%02x", (uint8_t)bytes.data[0]);
+        else if (character == quote || character == '\\')
+            buffer_printf(text, "\\%c", character);
+        else if (python_prints(character))
+            buffer_append(text, bytes);
+        else
+            buffer_printf(text, character < 0x100 ? "\\x%02x" : character < 0x10000 ? "\\u%04x" : "\\U%08x", character);
+    }
+    buffer_append_byte(text, quote);
+}
+
+static void append_item(Buffer *text, Span word, int index)
+{
+    if (index > 0)
+        buffer_append(text, span_of(", "));
+    append_quoted(text, word);
+}
+
+static void append_words(Buffer *text, Span line)
+{
+    Span word;
+    for (int index = 0; text_next_word(&line, &word); index++)
+        append_item(text, word, index);
+}
+
+static void append_scored(Buffer *text, const char *name, int64_t number, const Hypothesis *hypothesis)
+{
+    buffer_printf(text, "%s %" PRId64 ": ", name, number);
+    buffer_append(text, hypothesis->text);
+    buffer_printf(text, "\n%s SCORE: %.4f\n", name, hypothesis->score);
+}
+
+static void format_block(Report *report, const Translation *translation)
+{
+    Buffer *text = &report->text;
+    buffer_truncate(text, 0);
+    buffer_printf(text, "\nSENT %" PRId64 ": [", report->lines);
+    for (int i = 0; i < translation->source->word_count; i++)
+        append_item(text, translation->source->words[i], i);
+    buffer_append(text, span_of("]\n"));
+    append_scored(text, "PRED", report->lines, &translation->hypotheses[0]);
+    if (report->has_gold)
+        append_scored(text, "GOLD", report->lines, &translation->gold);
+    if (translation->count == 1)
+        return;
+    buffer_append(text, span_of("\nBEST HYP:\n"));
+    for (int rank = 0; rank < translation->count; rank++) {
+        buffer_printf(text, "[%.4f] [", translation->hypotheses[rank].score);
+        append_words(text, translation->hypotheses[rank].text);
+        buffer_append(text, span_of("]\n"));
+    }
+}
+
+/* Prints the text at hand with no prefix, and keeps it in the log file too. */
+static bool print_verbose(Report *report, Error *err)
+{
+    Span text = buffer_span(&report->text);
+    if (report->blocks && !output_write(report->blocks, text, err))
+        return false;
+    if (!report->blocks) {
+        log_set_status(NULL);
+        fwrite(text.data, 1, text.size, stderr);
+    }
+    buffer_truncate(&report->text, text.size - 1);
+    log_to_file_only(LOG_INFO, report->text.data);
+    return !report->blocks || output_flush(report->blocks, err);
+}
+
+static void format_results(Report *report, const Translation *translation)
+{
+    buffer_truncate(&report->text, 0);
+    for (int rank = 0; rank < translation->count; rank++) {
+        buffer_append(&report->text, translation->hypotheses[rank].text);
+        if (report->options.with_score)
+            buffer_printf(&report->text, "\t%.6f", translation->hypotheses[rank].score);
+        buffer_append_byte(&report->text, '\n');
+    }
+}
+
+bool report_add(Report *report, const Translation *translation, Error *err)
+{
+    report->lines++;
+    if (translation->source->count > 0) {
+        report->predicted.score += translation->hypotheses[0].score;
+        report->predicted.tokens += translation->hypotheses[0].length;
+        report->gold.score += translation->gold.score;
+        report->gold.tokens += translation->gold.length + 1; /* OpenNMT-py counts </s> here only */
+    }
+    format_results(report, translation);
+    if (!output_write(report->results, buffer_span(&report->text), err) ||
+        (report->on_terminal && !report_flush(report, err)))
+        return false;
+    if (!report->options.verbose)
+        return true;
+    format_block(report, translation);
+    return print_verbose(report, err);
+}
+
+bool report_flush(Report *report, Error *err)
+{
+    return output_flush(report->results, err);
+}
+
+static bool print_total(Report *report, const char *name, Total total, Error *err)
+{
+    Buffer *text = &report->text;
+    buffer_truncate(text, 0);
+    if (total.tokens > 0) {
+        double average = total.score / (double)total.tokens;
+        buffer_printf(text, "%s AVG SCORE: %.4f, %s PPL: %.4f", name, average, name, exp(-average));
+    } else {
+        buffer_printf(text, "%s No words predicted", name);
+    }
+    if (!report->options.verbose) {
+        log_info("%s", text->data);
+        return true;
+    }
+    buffer_append_byte(text, '\n');
+    return print_verbose(report, err);
+}
+
+bool report_finish(Report *report, double seconds, Error *err)
+{
+    OutputFile *results = report->results;
+    report->results = NULL;
+    if (!output_commit(results, err) || !print_total(report, "PRED", report->predicted, err) ||
+        (report->has_gold && !print_total(report, "GOLD", report->gold, err)))
+        return false;
+    if (report->options.report_time) {
+        log_info("Total translation time (s): %f", seconds);
+        log_info("Average translation time (s): %f", report->lines > 0 ? seconds / (double)report->lines : 0);
+        log_info("Tokens per second: %f", seconds > 0 ? (double)report->predicted.tokens / seconds : 0);
+    }
+    return true;
+}
