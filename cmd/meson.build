@@ -19,7 +19,7 @@ option_sources = files(
 command_sources = option_sources + files('signals.c')
 
 foreach name : run_command('ls', meson.current_source_dir(), check: true).stdout().split()
-  if name.endswith('.c') and name not in ['main.c', 'signals.c', 'shared_options.c'] and not name.startswith('train')
+  if name.endswith('.c') and name not in ['main.c', 'signals.c', 'shared_options.c']
     command_sources += files(name)
   endif
 endforeach

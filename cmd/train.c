@@ -55,16 +55,23 @@ static bool check_save_prefix(const TrainConfig *config, Error *err)
     return ok;
 }
 
-static bool train_on_data(const TrainSettings *settings, const Arguments *arguments, Checkpoint *start, Device *device,
+static bool check_validation(const TrainConfig *config, const Dataset *dataset, Error *err)
+{
+    return config->early_stopping == 0 || dataset_has_validation(dataset) ||
+           fail_usage(err, "-early_stopping needs a validation set, and the data has none");
+}
+
+static bool train_on_data(TrainSettings *settings, const Arguments *arguments, Checkpoint *start, Device *device,
                           Error *err)
 {
-    const TrainConfig *config = &settings->config;
+    TrainConfig *config = &settings->config;
     Dataset *dataset = corpora_open(&settings->corpora, arguments, config->save_model, settings->threads, err);
     if (!dataset)
         return false;
-    bool ok = (config->early_stopping == 0 || dataset_has_validation(dataset) ||
-               fail_usage(err, "-early_stopping needs a validation set, and the data has none")) &&
-              train(config, dataset, start, device, err);
+    Codec *codec = corpora_codec(&settings->corpora, dataset, start ? checkpoint_header(start)->codec : NULL, err);
+    config->codec = codec;
+    bool ok = codec && check_validation(config, dataset, err) && train(config, dataset, start, device, err);
+    codec_free(codec);
     dataset_close(dataset);
     return ok;
 }
@@ -80,8 +87,7 @@ static bool run_train(void *context, const Arguments *arguments, Error *err)
     Checkpoint *start = NULL;
     bool ok = open_start(settings, arguments, &start, err) && check_save_prefix(&settings->config, err) &&
               train_on_data(settings, arguments, start, device, err);
-    if (start)
-        checkpoint_close(start);
+    checkpoint_close(start);
     device_close(device);
     return ok;
 }

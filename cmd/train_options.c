@@ -19,7 +19,7 @@ const Option train_file_options[] = {
      "with -train_from: states clears Adam's moments, keep_states applies the given optimiser options, and all does "
      "both and restarts at step 1",
      .choices = "none all states keep_states"},
-    {"override_opts", SETTING(override_opts), NULL, "with -train_from: apply the given dropout, not the checkpoint's",
+    {"override_opts", CONFIG(override_dropout), NULL, "with -train_from: apply the given dropout, not the checkpoint's",
      .aliases = "override-opts"},
     {0},
 };
@@ -95,6 +95,8 @@ const Option train_batch_options[] = {
     {"batch_size_multiple", CONFIG(batches.multiple), "1", "round a batch's sentences down to a multiple of this",
      .min = 1},
     {"pool_factor", CONFIG(batches.pool_factor), "8192", "sort at most this many batches by length together", .min = 1},
+    {"bucket_size", CONFIG(batches.pool_pairs), NULL, "sort at most this many pairs by length together", .min = 1,
+     .initial_v3 = "262144"},
     {"normalization", CONFIG(normalization), "sents", "what the summed loss is divided by", .choices = "sents tokens"},
     {"accum_count", SETTING(accum_count), "1", "batches in one step: one number, or one for each of -accum_steps",
      .min = 1},

@@ -75,16 +75,20 @@ bool train_settings_meet_checkpoint(const TrainSettings *settings, const Argumen
                                     const Checkpoint *checkpoint, Error *err)
 {
     const CheckpointHeader *header = checkpoint_header(checkpoint);
+    /* train() would refuse too, but only after the shards of a data block have been made. */
+    int reset = settings->config.reset_optim;
+    if (reset != RESET_ALL && !checkpoint_check_resumable(checkpoint, err))
+        return false;
+
     TrainSettings saved;
     int steps[MAX_STAGES];
     take_checkpoint(&saved, steps, settings, header);
 
     name_overruled(train_model_options, settings, &saved, arguments,
                    "Only a new model, without -train_from, takes it.");
-    if (!settings->override_opts)
+    if (!settings->config.override_dropout)
         name_overruled(train_dropout_options, settings, &saved, arguments, "Add -override_opts to apply it.");
 
-    int reset = settings->config.reset_optim;
     if (!header->has_training_state || reset == RESET_ALL || reset == RESET_KEEP_STATES)
         return optimizer_config_check(&settings->config.optimizer, err);
     name_overruled(train_optimizer_options, settings, &saved, arguments,

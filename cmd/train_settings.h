@@ -13,7 +13,6 @@ typedef struct TrainSettings {
     TrainConfig config;
     CorporaOptions corpora;
     const char *train_from;
-    bool override_opts;
 
     int layers, word_vec_size, rnn_size; /* where positive, these stand for both sides */
     int side_rnn_size[SIDE_COUNT];
@@ -31,7 +30,7 @@ extern const Option train_model_options[], train_dropout_options[], train_optimi
 extern const Option train_file_options[], train_batch_options[], train_loop_options[];
 extern const Option train_inert_options[], train_refused_options[];
 
-/* Completes settings->config, but for its precision, and checks it. */
+/* Completes settings->config, but for its precision and codec, and checks it. */
 bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err);
 
 /* Names each given option that the checkpoint overrules, and checks the options that it leaves in force. */
