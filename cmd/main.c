@@ -4,23 +4,13 @@
 #include "cmd/options/words.h"
 #include "cmd/signals.h"
 #include "core/log.h"
-#include "core/memory.h"
 #include "data/file.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#pragma weak preprocess_command
-#pragma weak build_vocab_command
-#pragma weak train_command
-#pragma weak translate_command
-#pragma weak replace_unk_command
-#pragma weak score_command
-#pragma weak average_command
-#pragma weak release_command
-
-static const Command *commands[] = {
+static const Command *const commands[] = {
     &preprocess_command, &build_vocab_command, &train_command, &translate_command, &replace_unk_command, &score_command,
     &average_command,    &release_command,     NULL,
 };
@@ -164,14 +154,6 @@ static bool close_stdout(Error *err)
 
 int main(int argc, char **argv)
 {
-    size_t present = 0;
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        const Command *command = commands[i];
-        commands[i] = NULL;
-        if (command)
-            commands[present++] = command;
-    }
-
     Error err = {0};
     signals_install();
     bool ok = reserve_standard_streams(&err) && dispatch(argc, argv, &err) && close_stdout(&err);

@@ -16,13 +16,27 @@ option_sources = files(
   'shared_options.c',
 )
 
-command_sources = option_sources + files('signals.c')
-
-foreach name : run_command('ls', meson.current_source_dir(), check: true).stdout().split()
-  if name.endswith('.c') and name not in ['main.c', 'signals.c', 'shared_options.c']
-    command_sources += files(name)
-  endif
-endforeach
+command_sources = option_sources + files(
+  'average.c',
+  'build_vocab.c',
+  'corpora.c',
+  'corpora_block.c',
+  'dictionary_options.c',
+  'preprocess.c',
+  'release.c',
+  'replace_unk.c',
+  'score.c',
+  'signals.c',
+  'train.c',
+  'train_options.c',
+  'train_resume.c',
+  'train_settings.c',
+  'train_unsupported.c',
+  'transforms.c',
+  'translate.c',
+  'translate_options.c',
+  'translate_report.c',
+)
 
 # OpenNMT-py's program names are links to ferry, which goes by the name that it was called with.
 onmt_names = ['onmt_preprocess', 'onmt_build_vocab', 'onmt_train', 'onmt_translate', 'onmt_average_models', 'onmt_release_model']

@@ -36,7 +36,7 @@ static const char train[] =
     "state_dim tensorboard tensorboard_log_dir tgt_word_vec_size train_from train_steps transformer_ff "
     "truncated_decoder valid_batch_size valid_steps warmup_steps window_size word_vec_size world_size";
 
-static const char train_v3[] =
+static const char train_more[] =
     "add_ffnbias add_qkvbias both_embeddings bucket_size bucket_size_increment bucket_size_init data_type "
     "dec_hid_size decoder_start_token default_specials dump_preds dump_transforms embeddings_type enc_hid_size "
     "freeze_decoder freeze_encoder freeze_word_vecs_dec freeze_word_vecs_enc group_size hidden_size layer_norm "
@@ -57,10 +57,11 @@ static const char translate[] =
     "sample_rate save_config seed shard_size share_vocab src src_dir stepwise_penalty tgt tgt_prefix verbose "
     "window window_size window_stride";
 
-static const char translate_v3[] =
+static const char translate_more[] =
     "ban_unk_token gold_align gpu_backend gpu_ranks gpu_verbose_level group_size int8 master_ip master_port "
     "max_length_ratio n_src_feats parallel_mode precision profile quant_layers quant_type random_sampling_topp "
-    "self_attn_type src_feats_defaults tgt_file_prefix timeout transforms w_bit with_score world_size";
+    "report_bleu report_rouge self_attn_type src_feats_defaults tgt_file_prefix timeout transforms w_bit "
+    "with_score world_size";
 
 static const char transforms[] =
     "avg_tok_max avg_tok_min doc_length fuzzy_corpus_ratio fuzzy_threshold fuzzy_token fuzzymatch_max_length "
@@ -79,8 +80,8 @@ static const char transforms[] =
 static const OnmtNames programs[] = {
     {"onmt_preprocess", {preprocess}},
     {"onmt_build_vocab", {NULL, build_vocab, transforms}},
-    {"onmt_train", {train, train_v3, transforms}},
-    {"onmt_translate", {translate, translate_v3, transforms}},
+    {"onmt_train", {train, train_more, transforms}},
+    {"onmt_translate", {translate, translate_more, transforms}},
     {"onmt_average_models", {"fp32 help models output"}},
     {"onmt_release_model", {"format help model output quantization"}},
 };

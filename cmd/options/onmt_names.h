@@ -6,7 +6,7 @@ enum { ONMT_NAME_LISTS = 3 };
 
 typedef struct OnmtNames {
     const char *program;
-    const char *lists[ONMT_NAME_LISTS]; /* release 1.2's, those that 3.5 adds, and those of 3.5's transforms */
+    const char *lists[ONMT_NAME_LISTS]; /* release 1.2's, other releases', and those of 3.5's transforms */
 } OnmtNames;
 
 /* NULL for any other program, or for none. */
