@@ -6,3 +6,7 @@ foreach name : ['options', 'config_file']
   test(name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: option_tests),
     suite: 'cmd', kwargs: test_options)
 endforeach
+
+foreach name : ['main', 'train_input', 'walk_preprocess', 'walk_train', 'walk_translate', 'workflow']
+  test(name, files('test_@0@.sh'.format(name)), depends: ferry, suite: 'cmd', kwargs: test_options)
+endforeach
