@@ -1,0 +1,327 @@
+#include "tests/kernels/rig.h"
+
+#include "core/cpu/isa.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Four of these make a NaN, and so do two in bfloat16: a guard that is read spoils the result. */
+enum { GUARD_BYTE = 0xff, MOST_THREADS = 3 };
+
+static const size_t element_sizes[] = {[ELEMENT_F32] = 4, [ELEMENT_BF16] = 2, [ELEMENT_INT32] = 4, [ELEMENT_F64] = 8};
+
+int draw_below(Rig *rig, int bound)
+{
+    return (int)random_below(&rig->random, bound);
+}
+
+bool draw_flag(Rig *rig)
+{
+    return draw_below(rig, 2);
+}
+
+int draw_size(Rig *rig, int most)
+{
+    int size = 1 << draw_below(rig, (int)log2(most) + 1);
+    size += draw_below(rig, 3) - 1;
+    return draw_flag(rig) && size >= 1 && size <= most ? size : 1 + draw_below(rig, most);
+}
+
+DataType draw_type(Rig *rig)
+{
+    return draw_flag(rig) ? rig->type : TYPE_F32;
+}
+
+/* To the nearest, and on a tie to the even one. */
+static uint16_t to_bf16(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+typedef union Cell {
+    float f32;
+    uint16_t bf16;
+    int32_t int32;
+    uint32_t bits;
+    double f64;
+} Cell;
+
+static Cell encode(double value, Element element)
+{
+    switch (element) {
+    case ELEMENT_F32:
+        return (Cell){.f32 = (float)value};
+    case ELEMENT_BF16:
+        return (Cell){.bf16 = to_bf16((float)value)};
+    case ELEMENT_INT32:
+        return (Cell){.int32 = (int32_t)value};
+    default:
+        return (Cell){.f64 = value};
+    }
+}
+
+static double decode(Cell cell, Element element)
+{
+    switch (element) {
+    case ELEMENT_F32:
+        return cell.f32;
+    case ELEMENT_BF16:
+        return (Cell){.bits = (uint32_t)cell.bf16 << 16}.f32;
+    case ELEMENT_INT32:
+        return cell.int32;
+    default:
+        return cell.f64;
+    }
+}
+
+static Element element_of(DataType type)
+{
+    REQUIRE(type == TYPE_F32 || type == TYPE_BF16);
+    return type == TYPE_F32 ? ELEMENT_F32 : ELEMENT_BF16;
+}
+
+double rounded(double value, DataType type)
+{
+    return decode(encode(value, element_of(type)), element_of(type));
+}
+
+static size_t array_bytes(const Array *array)
+{
+    return array->count * element_sizes[array->element];
+}
+
+static size_t offset_of(const Array *array, int row, int column)
+{
+    return (array->margin + (size_t)row * array->matrix.stride + column) * element_sizes[array->element];
+}
+
+void *row_address(const Array *array, int row)
+{
+    return array->memory ? (char *)array->memory + offset_of(array, row, 0) : NULL;
+}
+
+Array *absent(Rig *rig)
+{
+    REQUIRE(rig->array_count < (int)COUNT_OF(rig->arrays));
+    return &rig->arrays[rig->array_count++];
+}
+
+/* Half of the arrays end where their memory does, so that AddressSanitizer sees a read beyond them. */
+static Array *new_array(Rig *rig, Matrix shape, Element element)
+{
+    Array *array = absent(rig);
+    *array = (Array){shape, .element = element, .margin = draw_flag(rig) ? 0 : 64 + draw_below(rig, 4)};
+    array->count = 2 * array->margin + (size_t)(shape.rows - 1) * shape.stride + shape.columns;
+    array->values = mem_alloc((size_t)shape.rows * shape.columns, sizeof *array->values);
+    array->image = mem_alloc(array_bytes(array), 1);
+    array->memory = RUN(rig, allocate, array_bytes(array));
+    expect(array->memory, "out of device memory");
+    array->matrix.data = row_address(array, 0);
+    FOR_EACH (array, r, c)
+        AT(array, r, c) = 2 * random_unit(&rig->random) - 1;
+    return array;
+}
+
+Array *new_matrix(Rig *rig, int rows, int columns, DataType type)
+{
+    int gap = draw_flag(rig) ? 0 : 1 + draw_below(rig, 20);
+    return new_array(rig, (Matrix){NULL, rows, columns, columns + gap, type}, element_of(type));
+}
+
+Array *new_floats(Rig *rig, int rows, int columns)
+{
+    return new_array(rig, matrix_dense(NULL, rows, columns, TYPE_F32), ELEMENT_F32);
+}
+
+Array *new_totals(Rig *rig)
+{
+    return new_array(rig, matrix_dense(NULL, 1, sizeof(Totals) / sizeof(double), TYPE_F32), ELEMENT_F64);
+}
+
+Array *new_ints(Rig *rig, int rows, int columns, int bound)
+{
+    Array *array = new_array(rig, matrix_dense(NULL, rows, columns, TYPE_F32), ELEMENT_INT32);
+    FOR_EACH (array, r, c)
+        AT(array, r, c) = draw_below(rig, bound);
+    return array;
+}
+
+Array *new_indices(Rig *rig, int count, int bound)
+{
+    Array *array = new_ints(rig, count, 1, 1);
+    for (int index = 0, chosen = 0; chosen < count; index++)
+        if (draw_below(rig, bound - index) < count - chosen)
+            array->values[chosen++] = index;
+    random_shuffle(&rig->random, array->values, count, sizeof *array->values);
+    return array;
+}
+
+void scale_values(Array *array, double factor)
+{
+    FOR_EACH (array, r, c)
+        AT(array, r, c) *= factor;
+}
+
+void rig_upload(Rig *rig)
+{
+    for (Array *array = rig->arrays; array < rig->arrays + rig->array_count; array++) {
+        if (!array->memory)
+            continue;
+        memset(array->image, GUARD_BYTE, array_bytes(array));
+        FOR_EACH (array, r, c) {
+            Cell cell = encode(AT(array, r, c), array->element);
+            AT(array, r, c) = decode(cell, array->element);
+            memcpy(array->image + offset_of(array, r, c), &cell, element_sizes[array->element]);
+        }
+        RUN(rig, upload, array->memory, array->image, array_bytes(array));
+    }
+}
+
+Weights rig_weights(Rig *rig, const Array *values, bool trainable)
+{
+    Weights weights = {NULL, values->matrix.rows, values->matrix.columns, rig->type, trainable};
+    size_t bytes = rig->device->kernels->weights_size(&weights);
+    weights.data = rig->weights = RUN(rig, allocate, bytes);
+    expect(weights.data, "out of device memory");
+    char *guards = memset(mem_alloc(bytes, 1), GUARD_BYTE, bytes);
+    RUN(rig, upload, weights.data, guards, bytes);
+    free(guards);
+    RUN(rig, prepare_weights, &weights, values->matrix.data);
+    return weights;
+}
+
+bool rig_download(Rig *rig)
+{
+    Error err;
+    for (Array *array = rig->arrays; array < rig->arrays + rig->array_count; array++)
+        if (array->memory)
+            RUN(rig, download, array->image, array->memory, array_bytes(array));
+    expect_ok(RUN(rig, wait, &err), &err);
+    for (Array *array = rig->arrays; array < rig->arrays + rig->array_count; array++)
+        rig->digest = span_hash((Span){array->image, array_bytes(array)}, rig->digest);
+    return rig->checking;
+}
+
+double result_at(const Array *array, int row, int column)
+{
+    Cell cell = {.f64 = 0};
+    memcpy(&cell, array->image + offset_of(array, row, column), element_sizes[array->element]);
+    return decode(cell, array->element);
+}
+
+bool next_piece(Rig *rig, int rows, Piece *piece)
+{
+    piece->first += piece->count;
+    piece->count = rows - piece->first;
+    if (rig->in_pieces && piece->count > 1)
+        piece->count = piece->first ? 1 + (int)random_below(&rig->cuts, piece->count) : 1;
+    return piece->count > 0;
+}
+
+Matrix piece_of(const Array *array, Piece piece)
+{
+    return array->memory ? matrix_rows(array->matrix, piece.first, piece.count) : (Matrix){0};
+}
+
+Drops draw_drops(Rig *rig, int rows)
+{
+    if (draw_flag(rig))
+        return (Drops){{0}, absent(rig)};
+    Array *keys = new_ints(rig, rows, 1, INT32_MAX);
+    return (Drops){{(uint32_t)(0.3 * 0x1p32), 1 / 0.7F, (uint32_t)random_next(&rig->random), keys->matrix.data}, keys};
+}
+
+Dropout drops_from(Drops drops, int first_row)
+{
+    drops.dropout.row_keys = row_address(drops.row_keys, first_row);
+    return drops.dropout;
+}
+
+double drop_factor(Drops drops, int row, int feature)
+{
+    if (!drops.dropout.threshold)
+        return 1;
+    uint32_t bits = dropout_hash(dropout_hash(drops.dropout.key ^ (uint32_t)drops.row_keys->values[row]) + feature);
+    return bits >= drops.dropout.threshold ? drops.dropout.scale : 0;
+}
+
+void log_softmax(double *values, int count)
+{
+    double highest = -INFINITY, sum = 0;
+    for (int i = 0; i < count; i++)
+        highest = fmax(highest, values[i]);
+    for (int i = 0; i < count; i++)
+        sum += exp(values[i] - highest);
+    for (int i = 0; i < count; i++)
+        values[i] -= highest + log(sum);
+}
+
+static void check_array(Array *array, int index, const char *where)
+{
+    const double tolerance = array->tolerance, rounding = tolerance && array->element == ELEMENT_BF16 ? 0x1p-8 : 0;
+    FOR_EACH (array, r, c) {
+        double actual = result_at(array, r, c), expected = AT(array, r, c);
+        expect(
+            isinf(tolerance) || actual == expected || (isnan(actual) && isnan(expected)) ||
+                (isfinite(expected) && fabs(actual - expected) <= tolerance + (tolerance + rounding) * fabs(expected)),
+            "%s: array %d of [%d, %d] holds %.9g at [%d, %d], not %.9g", where, index, array->matrix.rows,
+            array->matrix.columns, actual, r, c, expected);
+        memset(array->image + offset_of(array, r, c), GUARD_BYTE, element_sizes[array->element]);
+    }
+    for (size_t i = 0; i < array_bytes(array); i++)
+        expect((unsigned char)array->image[i] == GUARD_BYTE, "%s: a guard of array %d is overwritten", where, index);
+}
+
+static uint64_t run_once(Trial *trial, Rig rig, const char *where)
+{
+    rig.random.key = rig.cuts.key = random_mix(rig.number);
+    trial(&rig);
+    expect(rig.digest, "%s: the trial downloaded nothing", where);
+    for (int i = 0; i < rig.array_count; i++) {
+        Array *array = &rig.arrays[i];
+        if (rig.checking)
+            check_array(array, i, where);
+        if (array->memory)
+            RUN(&rig, release, array->memory);
+        free(array->values);
+        free(array->image);
+    }
+    if (rig.weights)
+        RUN(&rig, release, rig.weights);
+    return rig.digest;
+}
+
+/* devices[i] has i + 1 threads. */
+static void run_on(Device *const *devices, DataType type, const Trials *trials)
+{
+    for (int number = 0; number < trials->count; number++) {
+        char where[100];
+        snprintf(where, sizeof where, "%s, %s, trial %d", devices[0]->name, type == TYPE_F32 ? "float32" : "16 bits",
+                 number);
+        uint64_t digest = run_once(trials->trial, (Rig){devices[0], type, number, .checking = true}, where);
+        for (int i = 1; i < MOST_THREADS; i++)
+            expect(run_once(trials->trial, (Rig){devices[i], type, number}, where) == digest,
+                   "%s: %d threads give other bits", where, i + 1);
+        expect(run_once(trials->trial, (Rig){devices[0], type, number, .in_pieces = true}, where) == digest,
+               "%s: a row's result depends on the other rows", where);
+    }
+}
+
+void run_trials_test(void **state)
+{
+    for (Isa isa = ISA_GENERIC; isa <= isa_detect(); isa++) {
+        Error err;
+        Device *devices[MOST_THREADS];
+        for (int i = 0; i < MOST_THREADS; i++) {
+            devices[i] = device_open_isa(isa, i + 1, &err);
+            expect_ok(devices[i], &err);
+        }
+        run_on(devices, TYPE_F32, *state);
+        if (devices[0]->training_type != TYPE_F32)
+            run_on(devices, devices[0]->training_type, *state);
+        for (int i = 0; i < MOST_THREADS; i++)
+            device_close(devices[i]);
+    }
+}
