@@ -5,12 +5,14 @@
 #include "core/random.h"
 #include "data/file.h"
 #include "data/lines.h"
+#include "data/preprocess/counter.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>
 
 enum { MAX_MODEL_BYTES = 1 << 26, SAMPLE_LINES = 200000, SAMPLE_LINE_BYTES = 512 };
+enum { MIN_WORDS = 50000, WORDS_PER_PIECE = 3 };
 
 bool subwords_load(const char *path, Tokenizer **tokenizer, Error *err)
 {
@@ -51,10 +53,10 @@ static void offer(Sample *sample, Span line)
             rest.size--;
     Buffer *kept = &sample->lines[slot];
     buffer_free(kept);
-    while (text_next_word(&rest, &word)) {
-        (sample->fold_case ? text_append_lower : buffer_append)(kept, word);
-        buffer_append_byte(kept, ' ');
-    }
+    if (sample->fold_case)
+        text_append_lower(kept, rest);
+    else
+        buffer_append(kept, rest);
 }
 
 static bool sample_file(Sample *sample, const char *path, Error *err)
@@ -74,6 +76,54 @@ static bool sample_file(Sample *sample, const char *path, Error *err)
     return status == LINE_END;
 }
 
+static void count_sample(const Sample *sample, Counter *words)
+{
+    for (size_t i = 0; i < MIN(sample->offered, SAMPLE_LINES); i++)
+        for (Span rest = buffer_span(&sample->lines[i]), word; text_next_word(&rest, &word);)
+            counter_count(words, counter_enter(words, word), 1);
+}
+
+/* How many words are left, on average, when those with a count below `threshold` are thinned. */
+static double words_left(const Counter *words, int64_t threshold)
+{
+    double left = 0;
+    for (int32_t id = 0; id < words->counted; id++)
+        left += MIN((double)words->counts[id] / (double)threshold, 1);
+    return left;
+}
+
+static bool has_new_character(Vocab *characters, Span word)
+{
+    int32_t known = vocab_size(characters);
+    for (size_t start = 0, end = 1; start < word.size; start = end++) {
+        while (end < word.size && text_is_continuation(word.data[end]))
+            end++;
+        vocab_add(characters, (Span){word.data + start, end - start});
+    }
+    return vocab_size(characters) > known;
+}
+
+/* The trainer's time and memory grow steeply with the number of distinct words. So rare words are thinned at random,
+ * and each that stays stands for the others: on average, every pair of characters keeps its count. */
+static size_t thin_words(const Counter *words, int limit, Random *random, CountedWord *kept)
+{
+    int64_t threshold = 1;
+    while (words_left(words, threshold) > limit)
+        threshold += 1 + threshold / 8;
+    Vocab *characters = vocab_create();
+    size_t count = 0;
+    for (int32_t id = 0; id < words->counted; id++) {
+        CountedWord word = {vocab_token(words->tokens, id), words->counts[id]};
+        bool needed = has_new_character(characters, word.text);
+        bool drawn = (int64_t)random_below(random, threshold) < word.count;
+        word.count = drawn ? MAX(word.count, threshold) : word.count;
+        if (needed || drawn)
+            kept[count++] = word;
+    }
+    vocab_free(characters);
+    return count;
+}
+
 bool subwords_train(const char *const *paths, int count, const SubwordTraining *training, Tokenizer **tokenizer,
                     Error *err)
 {
@@ -82,18 +132,20 @@ bool subwords_train(const char *const *paths, int count, const SubwordTraining *
     bool ok = true;
     for (int i = 0; i < count && ok; i++)
         ok = sample_file(&sample, paths[i], err);
-    size_t size = MIN(sample.offered, SAMPLE_LINES);
-    Span *lines = mem_alloc(size, sizeof *lines);
-    for (size_t i = 0; i < size; i++)
-        lines[i] = buffer_span(&sample.lines[i]);
-    Buffer model = {0};
-    ok = ok && (size > 0 || fail(err, "%s: has no text to learn pieces from", paths[0])) &&
-         sentencepiece_train(lines, size, training->size, &model, err) &&
-         tokenizer_create((SubwordModel){TOKENIZER_SENTENCEPIECE, buffer_span(&model)}, tokenizer, err);
-    buffer_free(&model);
-    for (size_t i = 0; i < size; i++)
+    Counter words = counter_create();
+    count_sample(&sample, &words);
+    for (int i = 0; i < SAMPLE_LINES; i++)
         buffer_free(&sample.lines[i]);
     free(sample.lines);
-    free(lines);
+
+    CountedWord *kept = mem_alloc(words.counted, sizeof *kept);
+    size_t size = thin_words(&words, MAX(MIN_WORDS, WORDS_PER_PIECE * training->size), &sample.random, kept);
+    Buffer model = {0};
+    ok = ok && (size > 0 || fail(err, "%s: has no text to learn pieces from", paths[0])) &&
+         sentencepiece_train(kept, size, training->size, &model, err) &&
+         tokenizer_create((SubwordModel){TOKENIZER_SENTENCEPIECE, buffer_span(&model)}, tokenizer, err);
+    buffer_free(&model);
+    free(kept);
+    counter_free(&words);
     return ok;
 }

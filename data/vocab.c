@@ -100,6 +100,29 @@ int32_t vocab_find(const Vocab *vocab, Span token)
     return find_slot(vocab, token, (uint32_t)span_hash(token, 0))->id;
 }
 
+void vocab_find_many(const Vocab *vocab, const Span *tokens, int count, int32_t *ids)
+{
+    REQUIRE(count <= FIND_MANY);
+    uint32_t hashes[FIND_MANY];
+    for (int i = 0; i < count; i++) {
+        hashes[i] = (uint32_t)span_hash(tokens[i], 0);
+        __builtin_prefetch(&vocab->slots[hashes[i] & vocab->mask]);
+    }
+    /* The first slot with the same hash is all but certainly the token's. */
+    for (int i = 0; i < count; i++) {
+        size_t at = hashes[i] & vocab->mask;
+        while (vocab->slots[at].hash != hashes[i] && vocab->slots[at].id != NO_ID)
+            at = (at + 1) & vocab->mask;
+        ids[i] = vocab->slots[at].id;
+        __builtin_prefetch(&vocab->offsets[MAX(ids[i], 0)]);
+    }
+    for (int i = 0; i < count; i++)
+        __builtin_prefetch(vocab->text.data + vocab->offsets[MAX(ids[i], 0)]);
+    for (int i = 0; i < count; i++)
+        if (ids[i] != NO_ID && !span_equal(token_at(vocab, ids[i]), tokens[i]))
+            ids[i] = find_slot(vocab, tokens[i], hashes[i])->id;
+}
+
 Span vocab_token(const Vocab *vocab, int32_t id)
 {
     REQUIRE(id >= 0 && id < vocab->size);

@@ -8,7 +8,7 @@
 #define BOS_TOKEN "<s>"
 #define EOS_TOKEN "</s>"
 
-enum { NO_ID = -1 };
+enum { NO_ID = -1, FIND_MANY = 128 };
 
 typedef struct Vocab Vocab;
 
@@ -20,6 +20,8 @@ void vocab_free(Vocab *vocab);
 int32_t vocab_add(Vocab *vocab, Span token);
 /* The id of `token`, or NO_ID. */
 int32_t vocab_find(const Vocab *vocab, Span token);
+/* The same for up to FIND_MANY tokens. In a large vocabulary it is much faster, since their cache misses overlap. */
+void vocab_find_many(const Vocab *vocab, const Span *tokens, int count, int32_t *ids);
 Span vocab_token(const Vocab *vocab, int32_t id);
 int32_t vocab_size(const Vocab *vocab);
 bool vocab_equal(const Vocab *a, const Vocab *b);

@@ -23,7 +23,7 @@ constexpr char WORD_MARK[] = "\u2581";
 class Lines : public sentencepiece::SentenceIterator
 {
   public:
-    Lines(const Span *lines, size_t count) : next(lines), end(lines + count)
+    Lines(const CountedWord *words, size_t count) : next(words), end(words + count)
     {
     }
     bool done() const override
@@ -36,7 +36,7 @@ class Lines : public sentencepiece::SentenceIterator
     }
     const std::string &value() const override
     {
-        return line.assign(next->data, next->size);
+        return line.assign(next->text.data, next->text.size).append("\t").append(std::to_string(next->count));
     }
     sentencepiece::util::Status status() const override
     {
@@ -44,7 +44,7 @@ class Lines : public sentencepiece::SentenceIterator
     }
 
   private:
-    const Span *next, *end;
+    const CountedWord *next, *end;
     mutable std::string line;
 };
 
@@ -68,6 +68,7 @@ sentencepiece::util::Status train(Lines lines, int size, const char *coverage, s
     return sentencepiece::SentencePieceTrainer::Train(
         {
             {"model_type", "bpe"},
+            {"input_format", "tsv"},
             {"vocab_size", std::to_string(size)},
             {"hard_vocab_limit", "false"},
             {"character_coverage", coverage},
@@ -118,13 +119,13 @@ void sentencepiece_join(const SentencePiece *model, const Span *pieces, int coun
     buffer_append(text, {joined.data(), joined.size()});
 }
 
-bool sentencepiece_train(const Span *lines, size_t count, int size, Buffer *model, Error *err)
+bool sentencepiece_train(const CountedWord *words, size_t count, int size, Buffer *model, Error *err)
 {
     std::string trained;
     // A script with thousands of characters may not fit whole, and then its rarest ones go.
     sentencepiece::util::Status status;
     for (const char *coverage : {"1.0", "0.9995"}) {
-        status = train(Lines(lines, count), size, coverage, &trained);
+        status = train(Lines(words, count), size, coverage, &trained);
         if (status.ok()) {
             buffer_append(model, {trained.data(), trained.size()});
             return true;

@@ -12,5 +12,10 @@ void sentencepiece_free(SentencePiece *model);
 void sentencepiece_split(const SentencePiece *model, Span word, Buffer *pieces);
 void sentencepiece_join(const SentencePiece *model, const Span *pieces, int count, Buffer *text);
 
+typedef struct CountedWord {
+    Span text;
+    int64_t count;
+} CountedWord;
+
 /* Appends a BPE-type model of at most `size` pieces. It normalises nothing, so joining gives the text back. */
-bool sentencepiece_train(const Span *lines, size_t count, int size, Buffer *model, Error *err);
+bool sentencepiece_train(const CountedWord *words, size_t count, int size, Buffer *model, Error *err);

@@ -92,7 +92,9 @@ Lexicon *ingest_lexicon(Ingest *ingest, Side side)
 
 static void read_next_round(Ingest *ingest)
 {
-    for (ingest->next_count = 0; ingest->next_count < ingest->capacity; ingest->next_count++) {
+    /* Rounds start small, since each block of a round cuts for itself the words that are new. */
+    int wanted = MIN(2 * ingest->count + 1, ingest->capacity);
+    for (ingest->next_count = 0; ingest->next_count < wanted; ingest->next_count++) {
         TextBlock *text = &ingest->blocks[ingest->next_count].next_text;
         ingest->failed = !pairs_read(&ingest->reader, text, ingest->err);
         if (ingest->failed || !text->count)

@@ -68,6 +68,20 @@ static void cut_fresh_words(const Lexicon *lexicon, BlockSide *block)
     }
 }
 
+static void look_up(const Lexicon *lexicon, const Span *words, int count, BlockSide *block)
+{
+    IdList *list = &block->words;
+    int32_t *ids = RESERVE(list->items, list->capacity, list->count + count) + list->count;
+    list->count += count;
+    vocab_find_many(lexicon->cutting ? lexicon->words.tokens : lexicon->types.tokens, words, count, ids);
+    for (int i = 0; i < count; i++) {
+        if (ids[i] == NO_ID) {
+            ids[i] = ~counter_enter(&block->fresh, words[i]);
+            counter_count(&block->fresh, ~ids[i], 1);
+        }
+    }
+}
+
 void lexicon_scan(const Lexicon *lexicon, Span text, int count, BlockSide *block)
 {
     if (lexicon->fold_case) {
@@ -75,24 +89,24 @@ void lexicon_scan(const Lexicon *lexicon, Span text, int count, BlockSide *block
         text_append_lower(&block->folded, text);
         text = buffer_span(&block->folded);
     }
-    const Vocab *known = lexicon->cutting ? lexicon->words.tokens : lexicon->types.tokens;
     counter_free(&block->fresh);
     block->fresh = counter_create();
     block->words.count = block->kept_types.count = block->kept_words.count = 0;
+    Span waiting[FIND_MANY];
+    int waiting_count = 0;
     const char *next = text.data;
     for (int i = 0; i < count; i++) {
-        Span line = span_of(next), word;
+        Span line = span_of(next);
         next += line.size + 1;
-        while (text_next_word(&line, &word)) {
-            int32_t id = vocab_find(known, word);
-            if (id == NO_ID) {
-                id = ~counter_enter(&block->fresh, word);
-                counter_count(&block->fresh, ~id, 1);
+        while (text_next_word(&line, &waiting[waiting_count])) {
+            if (++waiting_count == FIND_MANY) {
+                look_up(lexicon, waiting, waiting_count, block);
+                waiting_count = 0;
             }
-            push(&block->words, id);
         }
-        block->line_starts[i + 1] = block->words.count;
+        block->line_starts[i + 1] = block->words.count + waiting_count;
     }
+    look_up(lexicon, waiting, waiting_count, block);
     cut_fresh_words(lexicon, block);
 }
 
