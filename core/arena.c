@@ -10,36 +10,44 @@ enum { HOST_ALIGNMENT = 16, DEVICE_ALIGNMENT = 256, SMALLEST_BLOCK = 1 << 16 };
 
 typedef struct ArenaBlock {
     char *memory;
-    size_t size;
+    size_t size, used;
 } ArenaBlock;
 
-static bool add_block(Arena *arena, size_t bytes)
+/* Blocks are kept for good, since fresh pages are slow to come by. Each is larger than the last, so there are few. */
+static ArenaBlock *block_for(Arena *arena, size_t bytes)
 {
-    size_t size = MAX(MAX(bytes, arena->taken / 4), MAX(arena->next_size, SMALLEST_BLOCK));
+    for (size_t i = 0; i < arena->block_count; i++)
+        if (bytes <= arena->blocks[i].size - arena->blocks[i].used)
+            return &arena->blocks[i];
+    size_t size = MAX(bytes, MAX(arena->size / 2, SMALLEST_BLOCK));
     char *memory = arena->device ? arena->device->kernels->allocate(arena->device, size) : mem_alloc(size, 1);
-    arena->next_size = 0;
     if (!memory)
-        return false;
+        return NULL;
+    arena->size += size;
     RESERVE(arena->blocks, arena->block_capacity, arena->block_count + 1);
-    arena->blocks[arena->block_count++] = (ArenaBlock){memory, size};
-    arena->used = 0;
-    return true;
+    arena->blocks[arena->block_count] = (ArenaBlock){memory, size};
+    return &arena->blocks[arena->block_count++];
 }
 
 void *arena_take(Arena *arena, size_t bytes)
 {
     size_t alignment = arena->device ? DEVICE_ALIGNMENT : HOST_ALIGNMENT;
     bytes = ROUND_UP(bytes, alignment);
-    bool fits = arena->block_count && bytes <= arena->blocks[arena->block_count - 1].size - arena->used;
-    if (!fits && !add_block(arena, bytes))
+    ArenaBlock *block = block_for(arena, bytes);
+    if (!block)
         return NULL;
-    char *memory = arena->blocks[arena->block_count - 1].memory + arena->used;
-    arena->used += bytes;
-    arena->taken += bytes;
+    char *memory = block->memory + block->used;
+    block->used += bytes;
     return arena->device ? memory : memset(memory, 0, bytes);
 }
 
-static void release_blocks(Arena *arena)
+void arena_rewind(Arena *arena)
+{
+    for (size_t i = 0; i < arena->block_count; i++)
+        arena->blocks[i].used = 0;
+}
+
+void arena_free(Arena *arena)
 {
     for (size_t i = 0; i < arena->block_count; i++) {
         if (arena->device)
@@ -47,22 +55,6 @@ static void release_blocks(Arena *arena)
         else
             free(arena->blocks[i].memory);
     }
-    arena->block_count = 0;
-}
-
-/* Several blocks give way to one that would have held them all. */
-void arena_rewind(Arena *arena)
-{
-    if (arena->block_count > 1) {
-        release_blocks(arena);
-        arena->next_size = arena->taken + arena->taken / 8;
-    }
-    arena->used = arena->taken = 0;
-}
-
-void arena_free(Arena *arena)
-{
-    release_blocks(arena);
     free(arena->blocks);
     *arena = (Arena){.device = arena->device};
 }

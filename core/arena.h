@@ -10,9 +10,7 @@ typedef struct Arena {
     Device *device;
     struct ArenaBlock *blocks;
     size_t block_count, block_capacity;
-    size_t used;      /* of the last block */
-    size_t taken;     /* since the last rewind */
-    size_t next_size; /* the least for a new block */
+    size_t size; /* of all blocks */
 } Arena;
 
 /* Host memory is zeroed and never NULL. Device memory has arbitrary contents, and is NULL when it has run out. */

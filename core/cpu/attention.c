@@ -152,9 +152,21 @@ static void attend(const Head *head)
     }
 }
 
+static void prefetch_head(float *scratch, const AttentionArgs *args, int number)
+{
+    if (number >= args->reach.count * args->heads)
+        return;
+    Head head = head_in(scratch, args, number);
+    prefetch_rows(key_rows(&head, args->keys));
+    prefetch_rows(key_rows(&head, args->values));
+    prefetch_rows(query_rows(&head, args->queries, 0, head.segment.queries));
+    prefetch_rows(query_rows(&head, args->output, 0, head.segment.queries));
+}
+
 static void attention_heads(const void *context, int first, int end, void *scratch)
 {
     for (int number = first; number < end; number++) {
+        prefetch_head(scratch, context, number + 1);
         Head head = head_in(scratch, context, number);
         attend(&head);
     }
@@ -217,6 +229,7 @@ static void attention_grad_heads(const void *context, int first, int end, void *
 {
     const AttentionGradArgs *args = context;
     for (int number = first; number < end; number++) {
+        prefetch_head(scratch, &args->forward, number + 1);
         Head head = head_in(scratch, &args->forward, number);
         attend_backward(&head, args);
     }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { PREFETCH_ROWS = 24 };
+
 typedef uint32_t __attribute__((may_alias)) WordBits;
 
 static ALWAYS_INLINE Vec load_or_zero(Row row, int at)
@@ -35,7 +37,20 @@ static ALWAYS_INLINE Vec words_down(Matrix source, int word, int column, DataTyp
 
 void ISA_NAME(pack_panel)(Word *panel, Matrix source, DataType type)
 {
+    const int per_word = is_bf16(type) ? 2 : 1;
     for (int word = 0, depth = depth_words(source.rows, type); word < depth; word++, panel += PANEL) {
+        int ahead = word * per_word + PREFETCH_ROWS;
+        if (ahead + per_word <= source.rows)
+            prefetch_rows(matrix_rows(source, ahead, per_word));
+#if HAVE_BF16
+        if (is_bf16(source.type) && is_bf16(type) && source.columns == PANEL && 2 * word + 1 < source.rows) {
+            for (int column = 0; column < PANEL; column += 2 * LANES)
+                bf16_interleave(panel + column, matrix_at(source, 2 * word, column),
+                                matrix_at(source, 2 * word + 1, column));
+            continue;
+        }
+#endif
+
         UNROLL
         for (int column = 0; column < PANEL; column += LANES)
             vec_store(panel + column, words_down(source, word, column, type), LANES);
@@ -162,8 +177,8 @@ void ISA_NAME(multiply_strip)(const Strip *strip)
 static void choose_left(Strip *strip, Matrix left, int first_word, Word *converted)
 {
     int per_word = is_bf16(strip->type) ? 2 : 1;
-    if (left.type == strip->type && left.columns % per_word == 0 && left.stride % per_word == 0 &&
-        (uintptr_t)left.data % sizeof(Word) == 0) {
+    bool whole = (first_word + strip->depth) * per_word <= left.columns;
+    if (left.type == strip->type && whole && left.stride % per_word == 0 && (uintptr_t)left.data % sizeof(Word) == 0) {
         strip->left = (const Word *)left.data + first_word;
         strip->row_step = left.stride / per_word;
         return;

@@ -26,5 +26,5 @@ endif
 
 foreach name, flags : instruction_sets
   library_parts += static_library('kernels_' + name, kernel_sources,
-    include_directories: root, c_args: flags + ['-DISA_SUFFIX=' + name, '-fno-math-errno'])
+    include_directories: root, c_args: flags + ['-DISA_SUFFIX=' + name, '-fno-math-errno', '-funswitch-loops'])
 endforeach

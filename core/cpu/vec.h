@@ -145,3 +145,12 @@ static ALWAYS_INLINE void row_put(Row row, int at, Vec v, bool accumulate)
 {
     row_store(row, at, accumulate ? row_load(row, at) + v : v);
 }
+
+/* For short, scattered rows, which the processor does not see coming. */
+static ALWAYS_INLINE void prefetch_rows(Matrix matrix)
+{
+    const int bytes = matrix.columns * (is_bf16(matrix.type) ? 2 : 4);
+    for (int r = 0; r < matrix.rows; r++)
+        for (int at = 0; at < bytes; at += 64)
+            __builtin_prefetch((const char *)row_of(matrix, r).data + at);
+}

@@ -85,6 +85,15 @@ static ALWAYS_INLINE Vec bf16_pair(Vec a, Vec b)
     return (Vec)_mm512_permutexvar_epi16((__m512i)sources, (__m512i)bf16_join(a, b));
 }
 
+/* The same for 2 * LANES values from each of two rows that are bfloat16 already. */
+static ALWAYS_INLINE void bf16_interleave(void *to, const void *a, const void *b)
+{
+    IVec low = LANE_INDEX | (LANE_INDEX + 2 * LANES) << 16, high = low + (LANES | LANES << 16);
+    __m512i first = _mm512_loadu_si512(a), second = _mm512_loadu_si512(b);
+    _mm512_storeu_si512(to, _mm512_permutex2var_epi16(first, (__m512i)low, second));
+    _mm512_storeu_si512((__m512i *)to + 1, _mm512_permutex2var_epi16(first, (__m512i)high, second));
+}
+
 /* Adds both products of each lane's pairs to `sum`. */
 static ALWAYS_INLINE Vec bf16_dot(Vec a, Vec b, Vec sum)
 {
