@@ -4,6 +4,7 @@
 source "$(dirname -- "${BASH_SOURCE[0]}")/steps.sh"
 
 work_in demo corpus.awk demo.yaml
+rm -f data.*.zst model_step_*.pt dictionary.db # or ferry would find its work done
 
 heading "1. Generate a synthetic English-German corpus, and a SQLite dictionary of its rare words"
 awk -f corpus.awk
@@ -17,11 +18,11 @@ ferry preprocess -train_src train.en -train_tgt train.de -valid_src valid.en -va
 
 heading "3. Train a small Transformer"
 ferry train -config demo.yaml -data data -save_model model
-model=(model_step_*.pt)
+model=$(last_checkpoint)
 
 heading "4. Translate $(wc -l <test.en) sentences that it has never seen, then again with the dictionary"
-ferry translate -model "${model[0]}" -src test.en -output plain.de
-ferry translate -model "${model[0]}" -src test.en -output filled.de -replace_unk \
+ferry translate -model "$model" -src test.en -output plain.de
+ferry translate -model "$model" -src test.en -output filled.de -replace_unk \
     -dict dictionary.db -src_lang en -tgt_lang de
 
 heading "5. Read the first three that have no unknown word, and the first two that have one"

@@ -1,4 +1,4 @@
-# A Transformer small enough to learn the demo's grammar in under a minute.
+# A Transformer small enough to learn the demo's grammar in seconds.
 encoder_type: transformer
 decoder_type: transformer
 layers: 2
@@ -19,10 +19,10 @@ normalization: tokens
 optim: adam
 adam_beta2: 0.98
 decay_method: noam
-learning_rate: 0.7
+learning_rate: 0.5
 warmup_steps: 200
 max_grad_norm: 0
-train_steps: 1200
-report_every: 100
-valid_steps: 400
+train_steps: 600
+report_every: 50
+valid_steps: 200
 seed: 1

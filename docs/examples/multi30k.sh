@@ -43,20 +43,20 @@ done
 
 work_in multi30k tiny.yaml
 for i in "${!files[@]}"; do
-    cp -- "${paths[i]}" "${files[i]}"
+    cmp -s -- "${paths[i]}" "${files[i]}" || cp -f -- "${paths[i]}" "${files[i]}"
 done
 
 heading "1. Learn 8,000 subwords for both languages, and preprocess"
 ferry preprocess -train_src train.en -train_tgt train.de -valid_src val.en -valid_tgt val.de -save_data data \
     -subword_size 8000 -share_vocab
 
-heading "2. Train"
-ferry train -config tiny.yaml -data data -save_model model -valid_steps 500
-model=(model_step_*.pt)
+heading "2. Train; if this is interrupted, the same command goes on from the last checkpoint"
+ferry train -config tiny.yaml -data data -save_model model -valid_steps 500 -save_checkpoint_steps 500
+model=$(last_checkpoint)
 
 heading "3. Translate the validation and test sets"
 for part in val test_2016_flickr; do
-    ferry translate -model "${model[0]}" -src "$part.en" -output "$part.pred.de"
+    ferry translate -model "$model" -src "$part.en" -output "$part.pred.de"
 done
 echo
 paste test_2016_flickr.{en,pred.de,de} |
@@ -68,4 +68,4 @@ for part in val test_2016_flickr; do
 done
 
 echo
-echo "The model is build/multi30k/${model[0]}. This took $((SECONDS / 60)) minutes."
+echo "The model is build/multi30k/$model. This took $((SECONDS / 60)) minutes."
