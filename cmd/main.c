@@ -76,24 +76,11 @@ static bool print_help(const char *topic, Error *err)
     return print_and_free(&text, err);
 }
 
-/* Appending a log to a corpus or a model would spoil it. */
-static bool check_log_file(const Arguments *arguments, Error *err)
-{
-    const char *path = arguments->common.log_file;
-    for (int i = 0; i < arguments->count; i++) {
-        const Argument *argument = &arguments->items[i];
-        for (int j = 0; j < argument->count && argument->target != &arguments->common.log_file; j++)
-            if (argument->given && path_same_file(path, argument->words[j]))
-                return fail_usage(err, "-log_file and -%s are the same file, %s", argument->option->name, path);
-    }
-    return true;
-}
-
 static bool open_log(const Arguments *arguments, Error *err)
 {
     const char *path = arguments->common.log_file;
     return !path || strcmp(path, "-") == 0 ||
-           (check_log_file(arguments, err) && path_make_folders(path, err) &&
+           (arguments_check_own_file(arguments, "log_file", err) && path_make_folders(path, err) &&
             log_open_file(path, common_log_level(&arguments->common), err));
 }
 
@@ -110,7 +97,8 @@ static bool run_command(const Command *command, int count, char *const *words, E
     if (arguments->common.help)
         ok = print_command_help(command, err);
     else if (arguments->common.save_config)
-        ok = arguments_save(arguments, arguments->common.save_config, err);
+        ok = arguments_check_own_file(arguments, "save_config", err) &&
+             arguments_save(arguments, arguments->common.save_config, err);
     else
         ok = open_log(arguments, err) && command->run(arguments->settings, arguments, err);
     arguments_free(arguments);

@@ -19,8 +19,8 @@ const Option train_file_options[] = {
      "with -train_from: states clears Adam's moments, keep_states applies the given optimiser options, and all does "
      "both and restarts at step 1",
      .choices = "none all states keep_states"},
-    {"override_opts", CONFIG(override_dropout), NULL, "with -train_from: apply the given dropout, not the checkpoint's",
-     .aliases = "override-opts"},
+    {"override_opts", CONFIG(override_dropout), NULL,
+     "with -train_from: the dropout options, or their defaults, replace the checkpoint's", .aliases = "override-opts"},
     {0},
 };
 

@@ -4,7 +4,9 @@
 #include "cmd/options/names.h"
 #include "cmd/options/value.h"
 #include "cmd/options/words.h"
+#include "core/log.h"
 #include "core/memory.h"
+#include "data/file.h"
 
 #include <stdlib.h>
 
@@ -62,6 +64,34 @@ Span option_spelling(const Arguments *arguments, const char *name)
     return known_argument(arguments, name)->spelling;
 }
 
+static bool tree_names_file(const ConfigNode *node, const char *path)
+{
+    for (int i = 0; i < node->count; i++)
+        if (tree_names_file(&node->children[i], path))
+            return true;
+    return node->text && path_same_file(node->text, path);
+}
+
+static bool names_file(const Argument *argument, const char *path)
+{
+    OptionField field = argument->option->field;
+    if (!argument->given || field.use != OPTION_STORED)
+        return false;
+    for (int i = 0; (field.type == OPT_STRING || field.type == OPT_STRINGS) && i < argument->count; i++)
+        if (path_same_file(argument->words[i], path))
+            return true;
+    return argument->tree && tree_names_file(argument->tree, path);
+}
+
+bool arguments_check_own_file(const Arguments *arguments, const char *name, Error *err)
+{
+    const Argument *own = known_argument(arguments, name);
+    for (const Argument *other = arguments->items; other < arguments->items + arguments->count; other++)
+        if (own->given && other != own && names_file(other, own->words[0]))
+            return fail_usage(err, "-%s and -%s name the same file, %s", name, other->option->name, own->words[0]);
+    return true;
+}
+
 static void drop_words(Argument *argument)
 {
     for (int i = 0; i < argument->count; i++)
@@ -101,6 +131,10 @@ static void add_group(Arguments *arguments, const OptionGroup *group, void *sett
 
 static bool take_node(Argument *argument, const ConfigNode *node, Error *err)
 {
+    bool repeats = node->kind == CONFIG_SCALAR && argument->count == 1 && strcmp(node->text, argument->words[0]) == 0;
+    if (argument->given && !repeats)
+        log_warning("%s: %s is another name of %.*s, so the value at %s is not used", node->place, node->key,
+                    SPAN_ARGS(argument->spelling), argument->place);
     argument_begin(argument, span_of(node->key), node->place);
     if (node->kind == CONFIG_SCALAR) {
         argument_add_word(argument, span_of(node->text));

@@ -43,6 +43,9 @@ struct Arguments {
 Arguments *arguments_parse(const Command *command, const Command *sibling, int count, char *const *words, Error *err);
 void arguments_free(Arguments *arguments);
 
+/* For an option that names a file to write: fails if another option, or a data block, names that file too. */
+bool arguments_check_own_file(const Arguments *arguments, const char *name, Error *err);
+
 /* By a name or an alias, in full. */
 Argument *arguments_find(const Arguments *arguments, Span name);
 /* Marks the argument as given, and forgets any earlier value. */

@@ -105,6 +105,16 @@ static bool copy_node(Reader *reader, const ConfigNode *from, ConfigNode *to, in
     return true;
 }
 
+/* libyaml's words for the commonest mistakes do not point to the cause. */
+static const char *likely_cure(const char *problem)
+{
+    if (strstr(problem, "cannot start any token"))
+        return "; indent with spaces, not tabs, and quote a value that starts with a symbol";
+    if (strstr(problem, "mapping values are not allowed"))
+        return "; check the indentation, and that a plain space follows each colon, on the line before too";
+    return "";
+}
+
 static bool advance(Reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
@@ -115,8 +125,8 @@ static bool advance(Reader *reader)
     if (parser->error == YAML_READER_ERROR)
         return fail_usage(reader->err, "%s: byte %zu: %s; YAML must be text in UTF-8", reader->name,
                           parser->problem_offset, problem);
-    return fail_usage(reader->err, "%s:%zu: bad YAML: %s%s%s", reader->name, parser->problem_mark.line + 1, problem,
-                      parser->context ? " " : "", parser->context ? parser->context : "");
+    return fail_usage(reader->err, "%s:%zu: bad YAML: %s%s%s%s", reader->name, parser->problem_mark.line + 1, problem,
+                      parser->context ? " " : "", parser->context ? parser->context : "", likely_cure(problem));
 }
 
 /* "<<: *defaults" brings in the keys that the mapping does not set itself. */

@@ -58,6 +58,8 @@ static void test_faults(void **state)
 {
     (void)state;
     expect_error(config_read_text("a:\n\tb: 1\n", "f", &err), &err, "f:2: bad YAML");
+    assert_non_null(strstr(err.message, "not tabs"));
+    expect_error(config_read_text("a:1\nb: 2\n", "f", &err), &err, "a plain space follows each colon");
     expect_error(config_read_text("a: \xe9t\xe9\n", "f", &err), &err, "UTF-8");
     expect_error(config_read_text("a: \"x\\0y\"\n", "f", &err), &err, "f:1: a value holds a NUL");
     expect_error(config_read_text("a: 1\nb: *c\n", "f", &err), &err, "f:2: an alias has no anchor");

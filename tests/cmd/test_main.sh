@@ -47,8 +47,15 @@ holds logs/log "ERROR] missing.src"
 ok preprocess -config saved.yaml -overwrite -log_file quiet -log_file_level WARNING
 lacks quiet INFO
 cp train.src before
-refused 2 "-log_file and -train_src are the same file" preprocess -config saved.yaml -log_file ./train.src
+refused 2 "-log_file and -train_src name the same file" preprocess -config saved.yaml -log_file ./train.src
+refused 2 "-log_file and -data name the same file" train -data "{a: {path_src: train.src}}" -log_file train.src
+refused 2 "-save_config and -train_src name the same file" preprocess -config saved.yaml -save_config train.src
 same_files train.src before
+
+printf 'rnn_size: 8\nhidden_size: 16\n' >both.yaml
+ok train -config both.yaml -save_config -
+equal "$(cat out)" "rnn_size: 16"
+holds err "both.yaml:2: hidden_size is another name of rnn_size, so the value at both.yaml:1 is not used"
 
 # status_of COMMAND...: runs it with the redirections of the call.
 status_of() {
