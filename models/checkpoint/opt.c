@@ -133,9 +133,11 @@ static double get_real(Options *options, const char *name, double fallback)
 static int64_t get_integer(Options *options, const char *name, int64_t fallback)
 {
     const Value *value = get(options, name);
-    if (value && !value_is(value, VALUE_INT))
+    if (value && value->kind == VALUE_INT)
+        return value->integer;
+    if (value)
         refuse(options, name);
-    return value_is(value, VALUE_INT) ? value->integer : fallback;
+    return fallback;
 }
 
 static int get_size(Options *options, const char *name, int fallback)

@@ -116,7 +116,7 @@ static void calls_and_cycles_stay_data(void **state)
     pickle_free(&pickle);
 }
 
-static void expect_refused(Span start, char repeated, size_t count, const char *cause)
+static void expect_refused(Span start, Opcode repeated, size_t count, const char *cause)
 {
     Error err;
     Buffer bytes = {0};

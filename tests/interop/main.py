@@ -1,0 +1,63 @@
+"""Compares ferry's results with those of the real OpenNMT-py 1.2.0 and 3.5.1, CTranslate2 and sacreBLEU."""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+
+from tests.interop import scoring, training, translation, vocabularies
+from tests.interop.corpus import write_corpus
+from tests.interop.programs import NEW, OLD, Mismatch
+
+CHECKS: dict[str, tuple[Callable[[], Iterator[str]], str]] = {
+    "vocab": (vocabularies.check_vocabularies, "vocabularies are equal id for id"),
+    "import": (translation.check_import, "OpenNMT-py's models translate the same in ferry"),
+    "search": (translation.check_search, "they do so with each search option"),
+    "sampling": (translation.check_sampling, "samples have the same distribution"),
+    "average": (translation.check_average, "averaged checkpoints translate the same"),
+    "export": (translation.check_export, "ferry's models translate the same in OpenNMT-py 3.5"),
+    "ctranslate2": (translation.check_ctranslate2, "ferry's Transformers translate the same in CTranslate2"),
+    "resume": (training.check_resume, "each goes on training from the other's checkpoints"),
+    "score": (scoring.check_score, "BLEU and chrF equal sacreBLEU's"),
+}
+
+
+def passes(name: str) -> bool:
+    check, claim = CHECKS[name]
+    print(f"{name}: {claim}", flush=True)
+    start = time.monotonic()
+    try:
+        for result in check():
+            print(f"  {result}", flush=True)
+    except Mismatch as mismatch:
+        print(f"  FAILED: {mismatch}", flush=True)
+        return False
+    print(f"  passed in {time.monotonic() - start:.0f} s", flush=True)
+    return True
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./run interop", description=__doc__)
+    parser.add_argument("checks", nargs="*", metavar="CHECK", help=f"of {', '.join(CHECKS)}; all if none is named")
+    names = list(dict.fromkeys(parser.parse_args().checks or CHECKS))
+    for name in names:
+        if name not in CHECKS:
+            parser.error(f"there is no check {name}; choose from {', '.join(CHECKS)}")
+    folder = tempfile.mkdtemp(prefix="ferry-interop-")
+    os.chdir(folder)
+    write_corpus()
+    try:
+        failed = [name for name in names if not passes(name)]
+    finally:
+        OLD.stop()
+        NEW.stop()
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}. The files are in {folder}.")
+    shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()
