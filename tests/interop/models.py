@@ -29,6 +29,14 @@ class Variant:
         return "-share_embeddings" in self.options
 
     @property
+    def is_transformer(self) -> bool:
+        return TRANSFORMER in self.options
+
+    @property
+    def has_positions(self) -> bool:
+        return "-position_encoding" in self.options
+
+    @property
     def text_options(self) -> str:
         return subword_options(self.transform) if self.transform else ""
 
@@ -47,7 +55,8 @@ VARIANTS = (
     Variant("no-positions", OLD, f"{TRANSFORMER} -enc_layers 1 -dec_layers 1"),
     LSTM_1,
     SGD_1,
-    Variant("no-feeding", OLD, f"{LSTM} -input_feed 0 -word_vec_size 32 -position_encoding {TIED}"),
+    Variant("no-feeding", OLD, f"{LSTM} -input_feed 0 -word_vec_size 32 {TIED}"),
+    Variant("lstm-positions", OLD, f"{LSTM} -layers 1 -position_encoding"),
     TRANSFORMER_3,
     SAFETENSORS_3,
     Variant(

@@ -23,7 +23,7 @@ from tests.interop.models import (
 from tests.interop.programs import FERRY, NEW, OLD, Mismatch, Peer, Program
 
 MORE_STEPS = 5
-TOLERANCE = 0.002
+TOLERANCE = 1e-3
 BATCH = "-train_src batch.src -train_tgt batch.tgt"
 
 
@@ -62,7 +62,7 @@ def compare_training(peer: Peer, model: str, variant: Variant) -> str:
     theirs = peer.contents(train_on(peer, model, variant))["weights"]
     ours = peer.contents(train_on(FERRY, model, variant))["weights"]
     share = gap(ours, theirs) / gap(start, theirs)
-    result = f"after {MORE_STEPS} steps the weights differ by {share:.3%} of the way that they moved"
+    result = f"after {MORE_STEPS} steps the weights differ by {share:.0e} of the way that they moved"
     if not share < TOLERANCE:
         raise Mismatch(f"{model}: {result}")
     return result

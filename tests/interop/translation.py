@@ -1,46 +1,54 @@
 """One model, translated by two programs."""
 
+import json
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import ctranslate2
 import torch
 
 from tests.interop.corpus import TEST_PAIRS, read_lines, write_lines
-from tests.interop.models import LSTM_1, TRANSFORMER_1, TRANSFORMER_3, VARIANTS, halfway, trained
+from tests.interop.models import LSTM_1, TRANSFORMER_1, TRANSFORMER_3, VARIANTS, Variant, halfway, trained
 from tests.interop.programs import FERRY, NEW, OLD, Mismatch, Peer, Program
 
 MAX_LENGTH = 25
 SCORE_TOLERANCE = 0.002
 SAMPLES = 3000
+OWN_OPTIONS = {
+    FERRY: "-with_score -split never -threads 1",
+    OLD: "",
+    NEW: "-max_length_ratio 0 -self_attn_type scaled-dot",
+}
 
 
 @dataclass(frozen=True)
 class Output:
     lines: list[str]
     scores: list[float]
+    gold_scores: list[float] = field(default_factory=list)
 
 
 def translate(program: Program, model: str, options: str) -> Output:
     """Every option whose default differs between the programs is given; `options` come last, and so win."""
-    own = {FERRY: "-split never -threads 1", OLD: "", NEW: "-max_length_ratio 0 -self_attn_type scaled-dot"}[program]
+    own = OWN_OPTIONS[program]
     log = program(
         f"translate -model {model} -src test.src -output pred.txt -beam_size 5 -min_length 1 -max_length {MAX_LENGTH} "
-        f"-length_penalty none -alpha 0 {'-with_score' if program is FERRY else '-verbose'} {own} {options}"
+        f"-length_penalty none -alpha 0 -verbose {own} {options}"
     )
     lines = read_lines("pred.txt")
+    gold = [float(score) for score in re.findall(r"^GOLD SCORE: (\S+)$", log, re.MULTILINE)]
     if program is not FERRY:  # 1.2 has no -with_score, and 3.5.1's fails in beam search
         pattern = r"^\[(-?\d+\.\d+)\] \[" if "-n_best" in options else r"^PRED SCORE: (\S+)$"
-        return Output(lines, [float(score) for score in re.findall(pattern, log, re.MULTILINE)])
+        return Output(lines, [float(score) for score in re.findall(pattern, log, re.MULTILINE)], gold)
     fields = [line.rpartition("\t") for line in lines]
-    return Output([text for text, _, _ in fields], [float(score) for _, _, score in fields])
+    return Output([text for text, _, _ in fields], [float(score) for _, _, score in fields], gold)
 
 
-def compare(ours: Output, theirs: Output, tolerance: float = SCORE_TOLERANCE) -> str:
+def compare(ours: Output, theirs: Output) -> str:
     """The one excuse for a different line is a tie: the same score, where rounding decides."""
     if not len(ours.lines) == len(theirs.lines) == len(theirs.scores) >= TEST_PAIRS:
         raise Mismatch(f"ferry gave {len(ours.lines)} lines, and the peer {len(theirs.lines)}")
@@ -53,7 +61,7 @@ def compare(ours: Output, theirs: Output, tolerance: float = SCORE_TOLERANCE) ->
             f"line {index + 1}: ferry has '{ours.lines[index]}' ({ours.scores[index]:.4f}), "
             f"and the peer '{theirs.lines[index]}' ({theirs.scores[index]:.4f})"
         )
-        if not gap <= tolerance:
+        if not gap <= SCORE_TOLERANCE:
             raise Mismatch(both)
         if ours.lines[index] != theirs.lines[index]:
             ties.append(f"; a tie at {both}")
@@ -66,10 +74,23 @@ def compare_with(peer: Peer, model: str, options: str = "") -> str:
     return compare(translate(FERRY, model, options), translate(peer, model, options))
 
 
+def compare_variant(peer: Peer, model: str, variant: Variant) -> str:
+    ours, theirs = (translate(each, model, f"-tgt test.tgt {variant.text_options}") for each in (FERRY, peer))
+    gap = max(abs(a - b) for a, b in zip(ours.gold_scores, theirs.gold_scores, strict=True))
+    if not gap <= SCORE_TOLERANCE:
+        raise Mismatch(f"{model}: the references' scores differ by up to {gap:.4f}")
+    if variant.has_positions and not variant.is_transformer:
+        return (
+            f"references' scores within {gap:.4f}. Search is not compared: there the peer's LSTM puts every word at "
+            "position 0, unlike in its training"
+        )
+    return f"{compare(ours, theirs)}, references' within {gap:.4f}"
+
+
 def check_import() -> Iterator[str]:
     for variant in VARIANTS:
         peer = variant.release
-        yield f"{peer.name} {variant.name}: {compare_with(peer, trained(peer, variant), variant.text_options)}"
+        yield f"{peer.name} {variant.name}: {compare_variant(peer, trained(peer, variant), variant)}"
     for variant, dtype, container in ((TRANSFORMER_1, "float16", "legacy"), (TRANSFORMER_3, "bfloat16", "zip")):
         peer = variant.release
         peer(f"resave {trained(peer, variant)} resaved.pt {dtype} {container}")
@@ -80,7 +101,7 @@ def check_export() -> Iterator[str]:
     for variant in VARIANTS:
         model = trained(FERRY, variant)
         torch.load(model, weights_only=True)
-        yield f"{variant.name}: {compare_with(NEW, model, variant.text_options)}"
+        yield f"{variant.name}: {compare_variant(NEW, model, variant)}"
     FERRY(f"release -model {trained(OLD, TRANSFORMER_1)} -output released.pt")
     yield f"a release of a model of {OLD.name}: {compare_with(NEW, 'released.pt')}"
 
@@ -94,22 +115,32 @@ def check_average() -> Iterator[str]:
         yield f"{peer.name}: {compare(translate(FERRY, 'our-mean.pt', ''), translate(peer, 'their-mean.pt', ''))}"
 
 
+def translate_converted(folder: str) -> Output:
+    """Greedily, since CTranslate2's beam search is another algorithm."""
+    results = ctranslate2.Translator(folder, compute_type="float32", intra_threads=1).translate_batch(
+        [line.split() for line in read_lines("test.src")],
+        beam_size=1,
+        max_decoding_length=MAX_LENGTH,
+        length_penalty=0,
+        return_scores=True,
+    )
+    return Output([" ".join(result.hypotheses[0]) for result in results], [result.scores[0] for result in results])
+
+
 def check_ctranslate2() -> Iterator[str]:
-    """Greedy, since its beam search is another algorithm. Its layer norm has an epsilon of 1e-5 for our 1e-6."""
     for variant in VARIANTS:
-        if "transformer" not in variant.options or "-position_encoding" not in variant.options or variant.transform:
+        if not variant.is_transformer or not variant.has_positions or variant.transform:
             continue
         model = trained(FERRY, variant)
+        ours = translate(FERRY, model, "-beam_size 1")
         ctranslate2.converters.OpenNMTPyConverter(model).convert("converted", force=True)
-        results = ctranslate2.Translator("converted", compute_type="float32", intra_threads=1).translate_batch(
-            [line.split() for line in read_lines("test.src")],
-            beam_size=1,
-            max_decoding_length=MAX_LENGTH,
-            length_penalty=0,
-            return_scores=True,
-        )
-        theirs = Output([" ".join(r.hypotheses[0]) for r in results], [r.scores[0] for r in results])
-        yield f"{variant.name}: {compare(translate(FERRY, model, '-beam_size 1'), theirs, tolerance=0.01)}"
+        as_converted = translate_converted("converted")
+        equal = sum(a == b for a, b in zip(ours.lines, as_converted.lines, strict=True))
+        # The converter leaves layer norm's epsilon at 1e-5. With the model's own, no difference may remain.
+        config = Path("converted/config.json")
+        config.write_text(json.dumps({**json.loads(config.read_text()), "layer_norm_epsilon": 1e-6}))
+        exact = compare(ours, translate_converted("converted"))
+        yield f"{variant.name}: {equal} lines equal as converted; with the model's epsilon, {exact}"
 
 
 def check_search() -> Iterator[str]:
@@ -124,7 +155,7 @@ def check_search() -> Iterator[str]:
         (OLD, transformer, "-max_length 4"),
         (OLD, transformer, "-length_penalty avg"),
         (OLD, transformer, "-length_penalty wu -alpha 0.8"),
-        (OLD, transformer, "-ratio 1.5 -length_penalty avg"),
+        (OLD, transformer, "-ratio 1.5 -length_penalty avg -batch_size 1"),  # in a batch, 1.2 mixes up the lengths
         (OLD, transformer, "-tgt prefix.tgt -tgt_prefix"),
         (OLD, f"{transformer} {lstm}", "-n_best 2"),
         (OLD, f"{transformer} {lstm}", "-avg_raw_probs"),
