@@ -1,6 +1,5 @@
 library_sources += files(
   'average.c',
-  'layout.c',
   'opt.c',
   'pickle.c',
   'pickle_writer.c',
@@ -10,6 +9,7 @@ library_sources += files(
   'run_record.c',
   'safetensors.c',
   'stored.c',
+  'tensor_list.c',
   'torch_file.c',
   'vocabs.c',
   'writer.c',

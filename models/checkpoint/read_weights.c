@@ -95,7 +95,7 @@ static bool add_pickled_tensors(Checkpoint *checkpoint, const Value *dict, const
 static bool add_sibling_tensors(Checkpoint *checkpoint, Error *err)
 {
     const Safetensors *siblings = &checkpoint->siblings;
-    const Layout *layout = &checkpoint->layout;
+    const TensorList *layout = &checkpoint->layout;
     for (int i = 0; i < layout->count; i++) {
         /* A file may hold tied weights just once. */
         const TensorInfo *info = &layout->tensors[i],
@@ -160,7 +160,7 @@ bool read_weights(Checkpoint *checkpoint, Error *err)
         config->feed_forward_bias = has_bias(checkpoint, model, "feed_forward.w_");
     }
 
-    checkpoint->layout = layout_create(config, checkpoint->codec);
+    checkpoint->layout = tensor_list_create(config, checkpoint->codec);
     int count = checkpoint->layout.count;
     checkpoint->header.tensors = checkpoint->tensors = mem_alloc(count, sizeof *checkpoint->tensors);
     checkpoint->header.has_part[PART_WEIGHTS] = true;

@@ -85,7 +85,7 @@ void checkpoint_close(Checkpoint *checkpoint)
     safetensors_close(&checkpoint->siblings);
     if (checkpoint->codec)
         codec_free(checkpoint->codec);
-    layout_free(&checkpoint->layout);
+    tensor_list_free(&checkpoint->layout);
     buffer_free(&checkpoint->data_position);
     free((Validation *)checkpoint->header.run.validations);
     free(checkpoint->index_of);

@@ -1,8 +1,8 @@
 /* What the files that open a checkpoint share. */
 #pragma once
 
-#include "models/checkpoint/layout.h"
 #include "models/checkpoint/safetensors.h"
+#include "models/checkpoint/tensor_list.h"
 #include "models/checkpoint/torch_file.h"
 
 struct Checkpoint {
@@ -10,7 +10,7 @@ struct Checkpoint {
     TorchFile file;
     Safetensors siblings;
     Codec *codec;
-    Layout layout;
+    TensorList layout;
     int *index_of; /* for each tensor of the layout, its index in the header */
     TensorInfo *tensors;
     StoredTensor (*stored)[PART_COUNT]; /* for each tensor of the header */

@@ -1,10 +1,10 @@
 #include "models/checkpoint/checkpoint.h"
 
 #include "core/memory.h"
-#include "models/checkpoint/layout.h"
 #include "models/checkpoint/opt.h"
 #include "models/checkpoint/pickle_writer.h"
 #include "models/checkpoint/run_record.h"
+#include "models/checkpoint/tensor_list.h"
 #include "models/checkpoint/torch_file.h"
 #include "models/checkpoint/vocabs.h"
 
@@ -17,8 +17,8 @@ enum { KEY_CODEC, KEY_DATA_POSITION, KEY_FIRST_TENSOR };
 
 typedef struct Writer {
     const CheckpointHeader *header;
-    Layout layout; /* gives the order, whatever that of the header */
-    int *index_of; /* for each tensor of the layout, its index in the header */
+    TensorList layout; /* gives the order, whatever that of the header */
+    int *index_of;     /* for each tensor of the layout, its index in the header */
     Buffer codec, pickle;
 } Writer;
 
@@ -39,7 +39,7 @@ static bool has_storage(const Writer *writer, TensorPart part, int place)
 static bool match_layout(Writer *writer, Error *err)
 {
     const CheckpointHeader *header = writer->header;
-    Layout *layout = &writer->layout;
+    TensorList *layout = &writer->layout;
     writer->index_of = mem_alloc(layout->count, sizeof *writer->index_of);
     for (int place = 0; place < layout->count; place++)
         writer->index_of[place] = -1;
@@ -207,7 +207,7 @@ static void put_checkpoint(Writer *writer)
 
 static bool add_tensors(const Writer *writer, ZipWriter *zip, TensorSource *source, void *context, Error *err)
 {
-    const Layout *layout = &writer->layout;
+    const TensorList *layout = &writer->layout;
     size_t largest = 0;
     for (int place = 0; place < layout->count; place++)
         largest = MAX(largest, tensor_info_size(&layout->tensors[place]));
@@ -245,14 +245,14 @@ static bool write_file(const Writer *writer, const char *path, TensorSource *sou
 bool checkpoint_write(const char *path, const CheckpointHeader *header, TensorSource *source, void *context, Error *err)
 {
     REQUIRE(header->has_part[PART_FIRST_MOMENT] == header->has_part[PART_SECOND_MOMENT]);
-    Writer writer = {header, layout_create(&header->model, header->codec)};
+    Writer writer = {header, tensor_list_create(&header->model, header->codec)};
     bool ok = match_layout(&writer, err) || fail_within(err, "%s: cannot write", path);
     if (ok) {
         codec_save_extras(header->codec, &writer.codec);
         put_checkpoint(&writer);
         ok = write_file(&writer, path, source, context, err);
     }
-    layout_free(&writer.layout);
+    tensor_list_free(&writer.layout);
     free(writer.index_of);
     buffer_free(&writer.codec);
     buffer_free(&writer.pickle);

@@ -61,7 +61,7 @@ void sample_init(Sample *sample, const ModelConfig *model, uint64_t seed)
         .codec = make_codec(model->share_embeddings),
         .validations = {{100, 41.25, 38.5}, {200, 15.125, 51}},
     };
-    sample->layout = layout_create(model, sample->codec);
+    sample->layout = tensor_list_create(model, sample->codec);
     for (int i = 0; i < sample->layout.count; i++)
         if (sample->layout.tensors[i].constant)
             sample->layout.tensors[i].shape[0] = 5; /* keeps the files small */
@@ -91,7 +91,7 @@ void sample_init(Sample *sample, const ModelConfig *model, uint64_t seed)
 
 void sample_free(Sample *sample)
 {
-    layout_free(&sample->layout);
+    tensor_list_free(&sample->layout);
     codec_free(sample->codec);
 }
 

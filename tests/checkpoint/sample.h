@@ -3,14 +3,14 @@
 
 #include "tests/support/support.h"
 
-#include "models/checkpoint/layout.h"
+#include "models/checkpoint/tensor_list.h"
 
 /* It must not move once made. */
 typedef struct Sample {
     uint64_t seed;
     CheckpointHeader header;
     Codec *codec;
-    Layout layout;
+    TensorList layout;
     Validation validations[2];
 } Sample;
 

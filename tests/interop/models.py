@@ -23,6 +23,7 @@ class Variant:
     release: Peer  # whose workflow and option names it uses
     options: str
     transform: str = ""
+    peer_options: str = ""  # for what ferry reads, but does not train
 
     @property
     def shares_vocabulary(self) -> bool:
@@ -46,7 +47,9 @@ TIED_1 = Variant("tied", OLD, f"{TRANSFORMER} -position_encoding {TIED} -dec_lay
 LSTM_1 = Variant("lstm", OLD, LSTM)
 SGD_1 = Variant("brnn-dot-sgd", OLD, f"{LSTM} -encoder_type brnn -global_attention dot -layers 1 {SGD}")
 TRANSFORMER_3 = Variant("unbiased", NEW, f"{TRANSFORMER} -position_encoding")
-SAFETENSORS_3 = Variant("safetensors", NEW, f"{TRANSFORMER} -position_encoding -add_qkvbias -save_format safetensors")
+SAFETENSORS_3 = Variant(
+    "qkv-bias", NEW, f"{TRANSFORMER} -position_encoding -add_qkvbias", peer_options="-save_format safetensors"
+)
 LSTM_3 = Variant("brnn", NEW, f"{LSTM} -encoder_type brnn")
 
 VARIANTS = (
@@ -60,10 +63,11 @@ VARIANTS = (
     TRANSFORMER_3,
     SAFETENSORS_3,
     Variant(
-        "gelu-concat-eos",
+        "gelu-concat",
         NEW,
         f"{TRANSFORMER} -position_encoding -position_encoding_type SinusoidalConcat -pos_ffn_activation_fn gelu "
-        f"-add_qkvbias -add_ffnbias -decoder_start_token </s> {TIED}",
+        f"-add_qkvbias -add_ffnbias {TIED}",
+        peer_options="-decoder_start_token </s>",
     ),
     LSTM_3,
     Variant("sentencepiece", NEW, f"{TRANSFORMER} -position_encoding -layers 1 {TIED}", "sentencepiece"),
@@ -100,7 +104,7 @@ def workflow_options(program: Program, variant: Variant, name: str) -> str:
 def trained(program: Program, variant: Variant) -> str:
     """The path of the last checkpoint. There is another from halfway."""
     name = f"{program.name}.{variant.name}"
-    options = variant.options.replace("-save_format safetensors", "") if program is FERRY else variant.options
+    options = variant.options if program is FERRY else f"{variant.options} {variant.peer_options}"
     program(
         f"train {workflow_options(program, variant, name)} {machine_options(program)} -seed 1 "
         f"-optim adam -dropout 0 -attention_dropout 0 -batch_size 32 -train_steps {STEPS} "

@@ -116,10 +116,11 @@ def check_average() -> Iterator[str]:
 
 
 def translate_converted(folder: str) -> Output:
-    """Greedily, since CTranslate2's beam search is another algorithm."""
+    """Greedily, since CTranslate2's beam search is another algorithm, and with no least length, which would rescale."""
     results = ctranslate2.Translator(folder, compute_type="float32", intra_threads=1).translate_batch(
         [line.split() for line in read_lines("test.src")],
         beam_size=1,
+        min_decoding_length=0,
         max_decoding_length=MAX_LENGTH,
         length_penalty=0,
         return_scores=True,
@@ -132,7 +133,7 @@ def check_ctranslate2() -> Iterator[str]:
         if not variant.is_transformer or not variant.has_positions or variant.transform:
             continue
         model = trained(FERRY, variant)
-        ours = translate(FERRY, model, "-beam_size 1")
+        ours = translate(FERRY, model, "-beam_size 1 -min_length 0")
         ctranslate2.converters.OpenNMTPyConverter(model).convert("converted", force=True)
         as_converted = translate_converted("converted")
         equal = sum(a == b for a, b in zip(ours.lines, as_converted.lines, strict=True))
@@ -156,7 +157,6 @@ def check_search() -> Iterator[str]:
         (OLD, transformer, "-length_penalty avg"),
         (OLD, transformer, "-length_penalty wu -alpha 0.8"),
         (OLD, transformer, "-ratio 1.5 -length_penalty avg -batch_size 1"),  # in a batch, 1.2 mixes up the lengths
-        (OLD, transformer, "-tgt prefix.tgt -tgt_prefix"),
         (OLD, f"{transformer} {lstm}", "-n_best 2"),
         (OLD, f"{transformer} {lstm}", "-avg_raw_probs"),
         (OLD, lstm, "-replace_unk"),
@@ -164,7 +164,7 @@ def check_search() -> Iterator[str]:
         (NEW, new, "-beam_size 1"),
         (NEW, new, "-ban_unk_token"),
         (NEW, new, "-length_penalty avg -alpha 1"),
-        (NEW, new, "-tgt prefix.tgt -tgt_file_prefix"),
+        (NEW, new, "-tgt prefix.tgt -tgt_file_prefix"),  # 1.2 counts a prefix's </s> into the length limits
         (NEW, new, "-min_length 10 -block_ngram_repeat 2"),
         (NEW, new, "-min_length 10 -block_ngram_repeat 3 -ignore_when_blocking <unk>"),
     )

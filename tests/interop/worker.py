@@ -34,9 +34,10 @@ def flatten(model: str, output: str) -> None:
 
 
 def resave(model: str, output: str, dtype: str, container: str) -> None:
+    """Rounds the weights. The position tables stay exact, since ferry computes its own."""
     checkpoint = torch.load(model)
-    for part in ("model", "generator"):
-        checkpoint[part] = {name: value.to(getattr(torch, dtype)) for name, value in checkpoint[part].items()}
+    for part in (checkpoint["model"], checkpoint["generator"]):
+        part.update({name: value.to(getattr(torch, dtype)) for name, value in part.items() if not name.endswith(".pe")})
     torch.save(checkpoint, output, _use_new_zipfile_serialization=container == "zip")
 
 

@@ -5,17 +5,17 @@
 
 #define GENERATOR_PREFIX "generator."
 
-typedef struct Layout {
+typedef struct TensorList {
     TensorInfo *tensors; /* a tie points at the first tensor of its group */
     int count;
     size_t capacity;
     Vocab *names; /* a name's id is its tensor's index */
-} Layout;
+} TensorList;
 
 /* For a configuration that passed model_config_check. */
-Layout layout_create(const ModelConfig *config, const Codec *codec);
-/* Harmless on a zeroed layout. */
-void layout_free(Layout *layout);
+TensorList tensor_list_create(const ModelConfig *config, const Codec *codec);
+/* Harmless on a zeroed list. */
+void tensor_list_free(TensorList *list);
 
 /* Whether the optimiser has state for it. */
 static inline bool tensor_is_parameter(const TensorInfo *info)
