@@ -25,7 +25,8 @@ def parse_arguments() -> argparse.Namespace:
         "--data",
         type=Path,
         default=ROOT.parent / "shared/data",
-        help="holds multi30k/tok, and as toy-ende the data folder of OpenNMT-py 1.2.0 (default: ../shared/data)",
+        help="holds multi30k/tok, and as toy-ende the data folder of OpenNMT-py 1.2.0; "
+        "relative to the checkout (default: ../shared/data)",
     )
     parser.add_argument("--quick", action="store_true", help="try the rows once, at sizes too small to mean anything")
     arguments = parser.parse_args()

@@ -43,6 +43,7 @@ class Speed:
     tokens: float  # on the target side, per second
     flops: float  # per second
     peak_bytes: int
+    data_type: str = "float32"  # of the multiplications
 
 
 def cached(setting: Setting, name: str, make: Callable[[Path], object]) -> Path:
@@ -75,7 +76,7 @@ def peer_data(setting: Setting, model: Model) -> Path:
     return cached(setting, f"{model.name}-data", make) / "data"
 
 
-def compare(setting: Setting, row: str, ours: Callable[[], Speed], theirs: Callable[[], Speed], our_type: str) -> Table:
+def compare(setting: Setting, row: str, ours: Callable[[], Speed], theirs: Callable[[], Speed]) -> Table:
     runs: tuple[list[Speed], list[Speed]] = ([], [])
     for number in range(1, 2 if setting.quick else RUNS + 1):
         for name, measure, speeds in zip(("ferry", "OpenNMT-py"), (ours, theirs), runs, strict=True):
@@ -88,8 +89,7 @@ def compare(setting: Setting, row: str, ours: Callable[[], Speed], theirs: Calla
         *(f"{rate:,.0f}" for rate in tokens),
         f"{tokens[0] / tokens[1]:.1f}",
         *(megabytes(median(speed.peak_bytes for speed in speeds)) for speeds in runs),
-        setting.machine.share(flops[0], our_type),
-        setting.machine.share(flops[1], "float32"),
+        *(setting.machine.share(rate, speeds[0].data_type) for rate, speeds in zip(flops, runs, strict=True)),
     )
     return Table(HEADER, [cells])
 
@@ -101,7 +101,9 @@ def training_speed(training: Run, model: Model) -> Speed:
     total = sum(seconds for seconds, _ in intervals)
     source, target = (sum(seconds * int(report[side]) for seconds, report in intervals) / total for side in (1, 2))
     # The backward pass makes two products for each of the forward pass.
-    return Speed(target, 3 * model.forward_flops(source, target, training.number(VOCABULARY)), training.peak_bytes)
+    flops = 3 * model.forward_flops(source, target, training.number(VOCABULARY))
+    in_bf16 = any("multiplying in bf16" in line for _, line in training.log)
+    return Speed(target, flops, training.peak_bytes, "bf16" if in_bf16 else "float32")
 
 
 def train(setting: Setting, name: str, warm_steps: int, timed_steps: int) -> Table:
@@ -115,7 +117,6 @@ def train(setting: Setting, name: str, warm_steps: int, timed_steps: int) -> Tab
         f"train-{name}",
         lambda: training_speed(ferry("train", *common, "-data", our_data, until=last), model),
         lambda: training_speed(opennmt("train", *common, "-data", their_data, *PEER_TRAINING, until=last), model),
-        "bf16" if "bf16" in setting.machine.peaks else "float32",
     )
 
 
@@ -166,5 +167,4 @@ def translate_base(setting: Setting) -> Table:
         "translate-base",
         lambda: speed(ferry("translate", *common)),
         lambda: speed(opennmt("translate", *common, *PEER_TRANSLATION)),
-        "float32",
     )
