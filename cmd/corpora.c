@@ -136,10 +136,12 @@ Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, cons
     Codec *codec = codec_copy(trained ? trained : own);
     for (Side side = SOURCE; side < SIDE_COUNT && trained; side++) {
         TextRules rules = codec_rules(codec, side), made = codec_rules(own, side);
-        bool same_vocab = vocab_equal(codec_vocab(own, side), codec_vocab(codec, side));
-        if (same_vocab && !codec_exposure(codec, side).longest)
-            codec_set_exposure(codec, side, codec_exposure(own, side));
-        if (rules.subwords.kind != TOKENIZER_WORDS || !(same_vocab || is_block(options)))
+        /* What an imported model saw before is unknown, and a record of the new text alone would mislead. */
+        bool imported = !codec_exposure(trained, side).longest;
+        if (!imported)
+            codec_add_exposure(codec, side, codec_exposure(own, side));
+        bool fits = (imported && is_block(options)) || vocab_equal(codec_vocab(own, side), codec_vocab(codec, side));
+        if (rules.subwords.kind != TOKENIZER_WORDS || !fits)
             continue;
         rules.subwords = made.subwords;
         rules.prefix = rules.prefix.size ? rules.prefix : made.prefix;

@@ -35,5 +35,5 @@ Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments,
                       Error *err);
 
 /* The codec to train with, to be freed: a copy of `trained`, or of the data set's own where that is NULL. A model
- * that was saved without its tokenizers takes those of a data block, or of a data set made with its vocabulary. */
+ * without tokenizers takes those of a data set that has its vocabulary, and an imported one those of any data block. */
 Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, const Codec *trained, Error *err);

@@ -39,6 +39,13 @@ Codec *codec_create(Vocab *source, Vocab *target, Error *err)
     return codec;
 }
 
+static void set_exposure(CodecSide *own, Exposure exposure)
+{
+    own->longest = exposure.longest;
+    buffer_truncate(&own->words, 0);
+    buffer_append(&own->words, exposure.words);
+}
+
 Codec *codec_copy(const Codec *codec)
 {
     const Vocab *source = codec->side[SOURCE].vocab, *target = codec->side[TARGET].vocab;
@@ -48,7 +55,7 @@ Codec *codec_copy(const Codec *codec)
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         TextRules rules = codec_rules(codec, side);
         REQUIRE(copy && codec_set_rules(copy, side, &rules, &err));
-        codec_set_exposure(copy, side, codec_exposure(codec, side));
+        set_exposure(&copy->side[side], codec_exposure(codec, side));
     }
     return copy;
 }
@@ -115,13 +122,22 @@ Exposure codec_exposure(const Codec *codec, Side side)
     return (Exposure){codec->side[side].longest, buffer_span(&codec->side[side].words)};
 }
 
-void codec_set_exposure(Codec *codec, Side side, Exposure exposure)
+void codec_add_exposure(Codec *codec, Side side, Exposure exposure)
 {
+    Exposure earlier = codec_exposure(codec, side);
+    Span lists[] = {exposure.words, earlier.words};
+    Vocab *kept = vocab_create();
     Buffer words = {0};
-    buffer_append(&words, exposure.words);
-    buffer_free(&codec->side[side].words);
-    codec->side[side].words = words;
-    codec->side[side].longest = exposure.longest;
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (Span word; vocab_size(kept) < MAX_EXPOSED_WORDS && tokenizer_next_piece(&lists[i], &word);) {
+            int32_t count = vocab_size(kept);
+            if (word.size <= MAX_EXPOSED_WORD_BYTES && vocab_add(kept, word) == count)
+                tokenizer_split(NULL, word, &words);
+        }
+    }
+    set_exposure(&codec->side[side], (Exposure){MAX(exposure.longest, earlier.longest), buffer_span(&words)});
+    buffer_free(&words);
+    vocab_free(kept);
 }
 
 /* Each section holds the source's value, then the target's. */
@@ -166,7 +182,7 @@ static bool load_side(Codec *codec, Side side, Cursor *sections, Error *err)
         return fail(err, "the tokenizer is of a kind that this ferry does not know; use a newer ferry");
     if (side == TARGET && !model.size)
         model = codec_rules(codec, SOURCE).subwords.bytes;
-    codec_set_exposure(codec, side, (Exposure){(int)longest, words});
+    set_exposure(&codec->side[side], (Exposure){(int)longest, words});
     return codec_set_rules(codec, side, &(TextRules){fold_case, {kind, model}, (int)truncation, prefix}, err) ||
            fail_within(err, "the %s tokenizer", side_name(side));
 }

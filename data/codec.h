@@ -33,6 +33,8 @@ bool codec_set_rules(Codec *codec, Side side, const TextRules *rules, Error *err
 /* For OpenNMT-py 1.2's -src_seq_length_trunc and -tgt_seq_length_trunc, which its vocabularies carry. */
 void codec_set_truncation(Codec *codec, Side side, int tokens);
 
+enum { MAX_EXPOSED_WORDS = 200000, MAX_EXPOSED_WORD_BYTES = 64 };
+
 /* What one side was trained on. Zero where that is not known. */
 typedef struct Exposure {
     int longest; /* sentence, in tokens */
@@ -40,8 +42,8 @@ typedef struct Exposure {
 } Exposure;
 
 Exposure codec_exposure(const Codec *codec, Side side);
-/* Copies the words. */
-void codec_set_exposure(Codec *codec, Side side, Exposure exposure);
+/* Adds more training text to the record. Where the words do not all fit, the new ones go first. */
+void codec_add_exposure(Codec *codec, Side side, Exposure exposure);
 
 /* All but the vocabularies, as versioned and tagged bytes, for files that store the vocabularies their own way. */
 void codec_save_extras(const Codec *codec, Buffer *bytes);

@@ -117,8 +117,10 @@ LineStatus lines_next(LineReader *reader, Span *line, Error *err)
     }
     /* An editor leaves a byte order mark in an empty file too. */
     Span rest = {reader->text.data + reader->start, reader->text.size - reader->start};
-    if (!rest.size || span_equal(rest, span_of(BYTE_ORDER_MARK)))
+    if (!rest.size || span_equal(rest, span_of(BYTE_ORDER_MARK))) {
+        reader->start = reader->text.size;
         return LINE_END;
+    }
     if (reader->number == 0 && !find_ending(reader)) {
         reader->ending = '\r';
         reader->searched = 0;

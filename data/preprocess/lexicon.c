@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-enum { MAX_COMMON_WORDS = 200000, MAX_COMMON_WORD_BYTES = 64 };
-
 static inline void push(IdList *list, int32_t id)
 {
     if (list->count == list->capacity)
@@ -166,24 +164,13 @@ static int compare_ids(const void *left, const void *right)
     return *(const int32_t *)left - *(const int32_t *)right;
 }
 
-static void keep_word(Vocab *kept, Span word, Buffer *words)
-{
-    int32_t count = vocab_size(kept);
-    if (count < MAX_COMMON_WORDS && word.size <= MAX_COMMON_WORD_BYTES && vocab_add(kept, word) == count)
-        tokenizer_split(NULL, word, words);
-}
-
-void lexicon_common_words(const Lexicon *lexicon, Span earlier, Buffer *words)
+void lexicon_common_words(const Lexicon *lexicon, Buffer *words)
 {
     const Counter *counter = lexicon->tokenizer ? &lexicon->words : &lexicon->types;
-    int32_t *ids = counter_rank(counter, TIES_AS_SEEN), count = MIN(counter->counted, MAX_COMMON_WORDS);
+    int32_t *ids = counter_rank(counter, TIES_AS_SEEN), count = MIN(counter->counted, MAX_EXPOSED_WORDS);
     /* In the order of the list of types, they cost next to nothing in the vocabulary file. */
     qsort(ids, count, sizeof *ids, compare_ids);
-    Vocab *kept = vocab_create();
     for (int32_t i = 0; i < count; i++)
-        keep_word(kept, vocab_token(counter->tokens, ids[i]), words);
-    for (Span word; tokenizer_next_piece(&earlier, &word);)
-        keep_word(kept, word, words);
-    vocab_free(kept);
+        tokenizer_split(NULL, vocab_token(counter->tokens, ids[i]), words);
     free(ids);
 }

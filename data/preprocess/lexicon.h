@@ -51,5 +51,5 @@ int lexicon_spell(const Lexicon *lexicon, BlockSide *block, int line);
 /* 4. Counts what the two lists still hold. One block at a time, in order. */
 void lexicon_count(Lexicon *lexicon, const BlockSide *block);
 
-/* Appends the commonest whole words and then those of `earlier`, up to a bound, each followed by a space. */
-void lexicon_common_words(const Lexicon *lexicon, Span earlier, Buffer *words);
+/* Appends the commonest whole words, as many as a codec records, each followed by a space. */
+void lexicon_common_words(const Lexicon *lexicon, Buffer *words);

@@ -167,10 +167,9 @@ static bool make_codec(Work *work, Error *err)
             log_info(" * %s vocab size: %d.", side_option(side), vocab_size(codec_vocab(codec, side)));
         if (!codec_set_rules(codec, side, &work->rules[side], err))
             return false;
-        Exposure earlier = codec_exposure(codec, side);
         Buffer words = {0};
-        lexicon_common_words(ingest_lexicon(work->ingest, side), earlier.words, &words);
-        codec_set_exposure(codec, side, (Exposure){MAX(earlier.longest, work->longest[side]), buffer_span(&words)});
+        lexicon_common_words(ingest_lexicon(work->ingest, side), &words);
+        codec_add_exposure(codec, side, (Exposure){work->longest[side], buffer_span(&words)});
         buffer_free(&words);
     }
     return true;

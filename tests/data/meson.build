@@ -1,0 +1,8 @@
+foreach name : ['lines', 'codec', 'dataset', 'batcher', 'vocabularies', 'fixture_vocabulary']
+  test(name, executable('test_' + name, 'test_' + name + '.c', 'sample.c', dependencies: test_support),
+    suite: 'data', kwargs: test_options)
+endforeach
+
+foreach name : ['preprocess', 'preprocess_multi30k', 'build_vocab']
+  test(name, files('test_' + name + '.sh'), depends: ferry, suite: 'data', kwargs: test_options)
+endforeach

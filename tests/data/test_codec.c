@@ -1,0 +1,147 @@
+#include "tests/data/sample.h"
+
+#include "core/memory.h"
+
+#include <stdio.h>
+
+static Error err;
+
+static Vocab *vocab_of(const char *tokens)
+{
+    Vocab *vocab = vocab_create();
+    for (Span rest = span_of(tokens), token; tokenizer_next_piece(&rest, &token);)
+        vocab_add(vocab, token);
+    return vocab;
+}
+
+static Codec *plain_codec(void)
+{
+    Vocab *vocab = vocab_of("<unk> <blank> <s> </s> low low@@ er <de>");
+    Codec *codec = codec_create(vocab, vocab, &err);
+    expect_ok(codec, &err);
+    return codec;
+}
+
+static Codec *subword_codec(void)
+{
+    Codec *codec = plain_codec();
+    TextRules rules = {
+        true, {TOKENIZER_BPE, span_of("#version: 0.2\nl o\nlo w</w>\ne r</w>\nlo w\n")}, 4, span_of("<de>")};
+    expect_ok(codec_set_rules(codec, SOURCE, &rules, &err) && codec_set_rules(codec, TARGET, &rules, &err), &err);
+    codec_add_exposure(codec, TARGET, (Exposure){7, span_of("lower low ")});
+    codec_add_exposure(codec, TARGET, (Exposure){3, span_of("low ")});
+    return codec;
+}
+
+/* Each token as "TOKEN=ID/WORD". */
+static void expect_encoded(const Codec *codec, const char *line, const char *expected)
+{
+    EncodedLine encoded = {0};
+    Buffer text = {0};
+    expect_ok(codec_encode(codec, SOURCE, span_of("an earlier line"), &encoded, &err), &err);
+    expect_ok(codec_encode(codec, SOURCE, span_of(line), &encoded, &err), &err);
+    for (int i = 0; i < encoded.count; i++)
+        buffer_printf(&text, "%.*s=%d/%.*s ", SPAN_ARGS(encoded.tokens[i]), encoded.ids[i],
+                      SPAN_ARGS(encoded.words[encoded.word_of[i]]));
+    assert_string_equal(buffer_span(&text).data, expected);
+    buffer_free(&text);
+    encoded_line_free(&encoded);
+}
+
+static void text_never_spells_a_control_token(void **state)
+{
+    (void)state;
+    Codec *codec = plain_codec();
+    expect_encoded(codec, "<s> low </s>\t<blank> <unk> Low",
+                   "<s>=0/<s> low=4/low </s>=0/</s> <blank>=0/<blank> <unk>=0/<unk> Low=0/Low ");
+    EncodedLine encoded = {0};
+    expect_error(codec_encode(codec, SOURCE, span_of("\xff"), &encoded, &err), &err, "UTF-8");
+    codec_free(codec);
+    expect_error(codec_create(vocab_of("<unk>"), vocab_of("<unk> <s>"), &err), &err, "target vocabulary lacks </s>");
+}
+
+static void expect_subword_rules(const Codec *codec)
+{
+    expect_encoded(codec, "LOWER Low lower", "<de>=7/LOWER low@@=5/LOWER er=6/LOWER low=4/Low low@@=5/lower ");
+    expect_encoded(codec, " \t", "");
+    Buffer text = {0};
+    buffer_append(&text, span_of(">"));
+    const int32_t ids[] = {7, 5, 6, 5, 0, 4, 0, 5};
+    codec_decode(codec, ids, (Span[COUNT_OF(ids)]){[6] = span_of("Köln@@")}, COUNT_OF(ids), &text);
+    codec_decode(codec, ids, NULL, 1, &text);
+    assert_string_equal(text.data, ">lower low <unk> low Köln@@ low");
+    buffer_free(&text);
+    assert_int_equal(codec_exposure(codec, TARGET).longest, 7);
+    assert_true(span_equal(codec_exposure(codec, TARGET).words, span_of("low lower ")));
+}
+
+static void rules_hold_in_a_copy_and_through_the_extras(void **state)
+{
+    (void)state;
+    Codec *codec = subword_codec(), *copy = codec_copy(codec), *loaded = plain_codec();
+    Buffer extras = {0};
+    codec_save_extras(codec, &extras);
+    expect_subword_rules(codec);
+    codec_free(codec);
+    expect_subword_rules(copy);
+    expect_ok(codec_load_extras(loaded, buffer_span(&extras), &err), &err);
+    expect_subword_rules(loaded);
+    codec_free(copy);
+    codec_free(loaded);
+    buffer_free(&extras);
+}
+
+static void extras_have_room_to_grow(void **state)
+{
+    (void)state;
+    Codec *codec = subword_codec();
+    Buffer extras = {0};
+    codec_save_extras(codec, &extras);
+    size_t size = extras.size;
+    buffer_append(&extras, span_of("more\x02xy"));
+    expect_ok(codec_load_extras(codec, buffer_span(&extras), &err), &err);
+    expect_error(codec_load_extras(codec, (Span){extras.data, extras.size - 1}, &err), &err, "damaged");
+    extras.data[size] = 'M';
+    expect_error(codec_load_extras(codec, buffer_span(&extras), &err), &err, "use a newer ferry");
+    extras.data[strlen("ferry codec\n")]++;
+    expect_error(codec_load_extras(codec, (Span){extras.data, size}, &err), &err, "has version 2");
+    codec_free(codec);
+    buffer_free(&extras);
+}
+
+static void many_tokens_are_found_as_one_is(void **state)
+{
+    (void)state;
+    enum { COUNT = 300000 }; /* enough for some to share their 32-bit hash */
+    Vocab *all = vocab_create(), *even = vocab_create();
+    for (int i = 0; i < COUNT; i++) {
+        char token[16];
+        snprintf(token, sizeof token, "%x", i);
+        assert_int_equal(vocab_add(all, span_of(token)), i);
+        if (i % 2 == 0)
+            vocab_add(even, span_of(token));
+    }
+    for (int first = 0; first + FIND_MANY <= COUNT; first += FIND_MANY) {
+        Span tokens[FIND_MANY];
+        int32_t ids[FIND_MANY];
+        for (int i = 0; i < FIND_MANY; i++)
+            tokens[i] = vocab_token(all, first + i);
+        vocab_find_many(even, tokens, FIND_MANY, ids);
+        for (int i = 0; i < FIND_MANY; i++)
+            expect(ids[i] == (i % 2 ? NO_ID : (first + i) / 2) && ids[i] == vocab_find(even, tokens[i]), "token %d",
+                   first + i);
+    }
+    vocab_free(all);
+    vocab_free(even);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(text_never_spells_a_control_token),
+        cmocka_unit_test(rules_hold_in_a_copy_and_through_the_extras),
+        cmocka_unit_test(extras_have_room_to_grow),
+        cmocka_unit_test(many_tokens_are_found_as_one_is),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

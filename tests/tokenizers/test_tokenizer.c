@@ -1,0 +1,136 @@
+#include "tests/support/support.h"
+
+#include "core/memory.h"
+#include "core/random.h"
+#include "tokenizers/sentencepiece.h"
+#include "tokenizers/tokenizer.h"
+
+#include <stdlib.h>
+
+static Error err;
+
+static Tokenizer *create(TokenizerKind kind, Span bytes)
+{
+    Tokenizer *tokenizer;
+    expect_ok(tokenizer_create((SubwordModel){kind, bytes}, &tokenizer, &err), &err);
+    return tokenizer;
+}
+
+static void expect_pieces(const char *codes, const char *text, const char *expected)
+{
+    Tokenizer *tokenizer = create(TOKENIZER_BPE, span_of(codes));
+    Buffer pieces = {0};
+    tokenizer_split_text(tokenizer, span_of(text), &pieces);
+    assert_string_equal(pieces.data, expected);
+    buffer_free(&pieces);
+    tokenizer_free(tokenizer);
+}
+
+static void bpe_merges_by_rank(void **state)
+{
+    (void)state;
+    expect_pieces("#version: 0.2\nl o\nlo w</w>\ne r</w>\nlo w\n", "low lower lö x", "low low@@ er l@@ ö x ");
+    expect_pieces("#version: 0.2\nb c\na b\nb c\n", "abcd abd", "a@@ bc@@ d ab@@ d ");
+    expect_pieces("#version: 0.2\nx x\n", "xxxxxx", "xx@@ xx@@ x@@ x ");
+    expect_pieces("\xef\xbb\xbf#version: 0.2\r\na b</w>\r\n\r\n", "ab abc <unk>", "ab a@@ b@@ c <unk> ");
+}
+
+static void bpe_version_one_ends_a_word_with_a_symbol(void **state)
+{
+    (void)state;
+    expect_pieces("r </w>\ne r</w>\nl o", "lower lo ere", "lo@@ w@@ er lo e@@ r@@ e ");
+    expect_pieces("#version: 0.1\na b\n", "ab", "ab ");
+    expect_pieces("#version: 0.2\na b\n", "ab", "a@@ b ");
+}
+
+static void expect_refused(TokenizerKind kind, const char *bytes, const char *part)
+{
+    Tokenizer *tokenizer;
+    expect_error(tokenizer_create((SubwordModel){kind, span_of(bytes)}, &tokenizer, &err), &err, part);
+}
+
+static void bad_models_are_refused(void **state)
+{
+    (void)state;
+    expect_refused(TOKENIZER_BPE, "#version: 0.3\na b\n", "versions 0.1 and 0.2");
+    expect_refused(TOKENIZER_BPE, "#version: 0.2\na b\na b 12\n", "line 3");
+    expect_refused(TOKENIZER_BPE, "token\t12\n", "line 1");
+    expect_refused(TOKENIZER_BPE, "a \xff\n", "not UTF-8");
+    expect_refused(TOKENIZER_BPE, "", "no BPE codes");
+    expect_refused(TOKENIZER_SENTENCEPIECE, "a b\n", "not a SentencePiece model");
+    expect_refused(TOKENIZER_SENTENCEPIECE, "", "not a SentencePiece model");
+}
+
+static const CountedWord sample[] = {
+    {{"banana", 6}, 9}, {{"bandana", 7}, 5}, {{"Anna", 4}, 3}, {{"nöö…", 8}, 2}, {{"½", 2}, 1},
+};
+
+static void expect_round_trips(const Tokenizer *tokenizer)
+{
+    /* Some are changed by NFKC, and one was not in the sample. */
+    static const char *const parts[] = {"a", "n", "b", "an", "A", "ö", "…", "½", "東", "<s>", "</w>"};
+    Random random = {1};
+    for (int round = 0; round < 200; round++) {
+        Buffer text = {0}, pieces = {0}, joined = {0};
+        for (uint64_t words = 1 + random_below(&random, 5); words > 0; words--) {
+            for (uint64_t length = 1 + random_below(&random, round % 50 ? 8 : 3000); length > 0; length--)
+                buffer_append(&text, span_of(parts[random_below(&random, COUNT_OF(parts))]));
+            buffer_append_byte(&text, ' ');
+        }
+        tokenizer_split_text(tokenizer, buffer_span(&text), &pieces);
+        Span *list = mem_alloc(pieces.size, sizeof *list), rest = buffer_span(&pieces);
+        int count = 0;
+        while (tokenizer_next_piece(&rest, &list[count]))
+            count++;
+        tokenizer_join(tokenizer, list, count, &joined);
+        assert_string_equal(joined.data, text.data);
+        free(list);
+        buffer_free(&text);
+        buffer_free(&pieces);
+        buffer_free(&joined);
+    }
+}
+
+static void every_tokenizer_gives_the_text_back(void **state)
+{
+    (void)state;
+    Buffer model = {0};
+    expect_ok(sentencepiece_train(sample, COUNT_OF(sample), 1000, &model, &err), &err);
+    Tokenizer *tokenizers[] = {
+        NULL,
+        create(TOKENIZER_SENTENCEPIECE, buffer_span(&model)),
+        create(TOKENIZER_BPE, span_of("#version: 0.2\na n\nan an\nb a</w>\nö ö\n")),
+        create(TOKENIZER_BPE, span_of("a n\nan </w>\nan an\n")),
+    };
+    for (size_t i = 0; i < COUNT_OF(tokenizers); i++) {
+        expect_round_trips(tokenizers[i]);
+        tokenizer_free(tokenizers[i]);
+    }
+    buffer_free(&model);
+}
+
+static void the_number_of_pieces_is_an_upper_bound(void **state)
+{
+    (void)state;
+    Buffer model = {0}, pieces = {0};
+    expect_error(sentencepiece_train(sample, COUNT_OF(sample), 3, &model, &err), &err, "raise -subword_size");
+    expect_ok(sentencepiece_train(sample, COUNT_OF(sample), 1000, &model, &err), &err);
+    Tokenizer *tokenizer = create(TOKENIZER_SENTENCEPIECE, buffer_span(&model));
+    tokenizer_split_text(tokenizer, span_of("banana Anna"), &pieces);
+    assert_string_equal(pieces.data, "\u2581banana \u2581Anna ");
+    tokenizer_free(tokenizer);
+    buffer_free(&model);
+    buffer_free(&pieces);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bpe_merges_by_rank),
+        cmocka_unit_test(bpe_version_one_ends_a_word_with_a_symbol),
+        cmocka_unit_test(bad_models_are_refused),
+        cmocka_unit_test(every_tokenizer_gives_the_text_back),
+        cmocka_unit_test(the_number_of_pieces_is_an_upper_bound),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
