@@ -3,6 +3,6 @@ foreach name : ['lines', 'codec', 'dataset', 'batcher', 'vocabularies', 'fixture
     suite: 'data', kwargs: test_options)
 endforeach
 
-foreach name : ['preprocess', 'preprocess_multi30k', 'build_vocab']
+foreach name : ['preprocess', 'preprocess_multi30k', 'build_vocab', 'data_block']
   test(name, files('test_' + name + '.sh'), depends: ferry, suite: 'data', kwargs: test_options)
 endforeach

@@ -2,7 +2,9 @@
 
 #include "core/memory.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static Error err;
 
@@ -98,6 +100,14 @@ static Preprocess small_job(const char *name, const char *source)
     return job;
 }
 
+/* In place and unsynced, since it runs a thousand times. */
+static void rewrite(const char *path, Span bytes)
+{
+    int file = open(path, O_WRONLY);
+    assert_int_equal(write(file, bytes.data, bytes.size), bytes.size);
+    assert_int_equal(ftruncate(file, (off_t)bytes.size) | close(file), 0);
+}
+
 static void any_damage_is_refused_by_name(void **state)
 {
     (void)state;
@@ -105,16 +115,17 @@ static void any_damage_is_refused_by_name(void **state)
     dataset_close(sample_dataset(&job));
     static const char *const names[] = {"hurt.train.1.zst", "hurt.vocab.zst"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        Buffer bytes = contents_of(scratch_path(names[i]));
+        const char *path = scratch_path(names[i]);
+        Buffer bytes = contents_of(path);
         for (size_t at = 0; at < bytes.size; at++) {
-            scratch_file(names[i], (Span){bytes.data, at});
+            rewrite(path, (Span){bytes.data, at});
             expect_error(is_sound(job.prefix), &err, names[i]);
             bytes.data[at] ^= 0xff;
-            scratch_file(names[i], buffer_span(&bytes));
+            rewrite(path, buffer_span(&bytes));
             expect_error(is_sound(job.prefix), &err, names[i]);
             bytes.data[at] ^= 0xff;
         }
-        scratch_file(names[i], buffer_span(&bytes));
+        rewrite(path, buffer_span(&bytes));
         expect_ok(is_sound(job.prefix), &err);
         buffer_free(&bytes);
     }
@@ -199,7 +210,8 @@ static void version_one_stays_readable(void **state)
         codec_decode(codec, batch.side[SOURCE].ids, NULL, sentences_tokens(&batch.side[SOURCE]), &text);
         buffer_append_byte(&text, '|');
     }
-    assert_string_equal(text.data, "FROZEN");
+    assert_string_equal(text.data,
+                        "die fähre wartet.|the river is wide.|the ferry waits.|we cross at noon.|the ferry waits.|");
     batcher_close(batcher);
     encoded_line_free(&encoded);
     buffer_free(&text);
