@@ -142,7 +142,7 @@ static bool close_stdout(Error *err)
 
 int main(int argc, char **argv)
 {
-    Error err = {0};
+    Error err = {ERROR_FAILED};
     signals_install();
     bool ok = reserve_standard_streams(&err) && dispatch(argc, argv, &err) && close_stdout(&err);
     if (!ok) {
@@ -151,5 +151,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "ferry: %s\n", err.message);
     }
     log_close_file();
-    return ok ? 0 : err.kind == ERROR_USAGE ? ERROR_USAGE : ERROR_FAILED;
+    if (!ok && err.kind > ERROR_SIGNAL)
+        signals_exit((int)err.kind - ERROR_SIGNAL);
+    return ok ? 0 : (int)err.kind;
 }

@@ -27,6 +27,8 @@ command_sources = option_sources + files(
   'replace_unk.c',
   'score.c',
   'signals.c',
+  'stop_options.c',
+  'store_options.c',
   'train.c',
   'train_options.c',
   'train_resume.c',

@@ -1,29 +1,44 @@
 #include "cmd/signals.h"
 
 #include "core/memory.h"
+#include "core/stop.h"
 #include "data/file.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
-enum { EXIT_SIGNAL_BASE = 128 };
-
-static void stop(int number)
+void signals_exit(int number)
 {
     output_remove_unfinished();
-    /* A shell leaves its loop or script on Ctrl-C only if the program died of the signal. It reports 128 + N too. */
     if (number == SIGINT) {
         signal(number, SIG_DFL);
         raise(number);
     }
-    _exit(EXIT_SIGNAL_BASE + number);
+    _exit(ERROR_SIGNAL + number);
+}
+
+/* Only a second Ctrl-C gives up the save: service managers and closing pipes repeat their signals unasked. */
+static void stop(int number)
+{
+    static const char notice[] = "\nferry: stopping once the work so far is saved; a second Ctrl-C would lose it\n";
+    static volatile sig_atomic_t interrupts, acknowledged;
+    if (!stop_is_polled() || (number == SIGINT && interrupts++))
+        signals_exit(number);
+    stop_request(STOP_SIGNAL, number);
+    if (number != SIGPIPE && !acknowledged++) {
+        int before = errno;
+        ssize_t written = write(STDERR_FILENO, notice, sizeof notice - 1);
+        (void)written;
+        errno = before;
+    }
 }
 
 void signals_install(void)
 {
     static const int stopping[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     for (size_t i = 0; i < COUNT_OF(stopping); i++) {
-        struct sigaction action = {.sa_handler = stop, .sa_flags = SA_NODEFER}, inherited;
+        struct sigaction action = {.sa_handler = stop, .sa_flags = SA_NODEFER | SA_RESTART}, inherited;
         sigfillset(&action.sa_mask);
         sigdelset(&action.sa_mask, SIGINT);
         /* nohup works by ignoring SIGHUP, so what is ignored stays ignored. */

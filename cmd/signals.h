@@ -1,4 +1,8 @@
 #pragma once
 
-/* Makes a signal that stops the program remove unfinished files first, and a file size limit a write error. */
+/* Makes SIGINT, SIGTERM, SIGHUP and SIGPIPE stop requests while work is polling for those. At other times they remove
+ * unfinished files and end the program. A file size limit becomes a write error. */
 void signals_install(void);
+
+/* Ends the program as the signal would have: a shell leaves its loop on Ctrl-C only if the program died of it. */
+_Noreturn void signals_exit(int number);

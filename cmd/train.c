@@ -1,14 +1,13 @@
 #include "cmd/train_settings.h"
 
+#include "cmd/store_options.h"
 #include "core/log.h"
-#include "core/memory.h"
-#include "data/file.h"
-
-#include <stdlib.h>
 
 static const OptionGroup groups[] = {
     CORPORA_GROUPS(offsetof(TrainSettings, corpora)),
+    {"Saving", store_options, offsetof(TrainSettings, store)},
     {"Checkpoints", train_file_options},
+    {"Stopping", stop_options, offsetof(TrainSettings, stop)},
     {"Model", train_model_options},
     {"Dropout", train_dropout_options},
     {"Optimiser", train_optimizer_options},
@@ -45,50 +44,46 @@ static bool open_start(const TrainSettings *settings, const Arguments *arguments
     return train_settings_meet_checkpoint(settings, arguments, *start, err);
 }
 
-static bool check_save_prefix(const TrainConfig *config, Error *err)
+static bool check_validation(const TrainSettings *settings, const Dataset *dataset, Error *err)
 {
-    if (config->keep_checkpoint == 0)
-        return true;
-    char *path = mem_format("%s_step_N.pt", config->save_model);
-    bool ok = path_make_folders(path, err) && path_check_writable(path, err);
-    free(path);
-    return ok;
+    const char *option = settings->config.early_stopping ? "early_stopping"
+                         : settings->store.keep_best     ? "keep_best"
+                                                         : NULL;
+    return !option || dataset_has_validation(dataset) ||
+           fail_usage(err, "-%s needs a validation set, and the data has none", option);
 }
 
-static bool check_validation(const TrainConfig *config, const Dataset *dataset, Error *err)
+static bool train_on_data(const TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
 {
-    return config->early_stopping == 0 || dataset_has_validation(dataset) ||
-           fail_usage(err, "-early_stopping needs a validation set, and the data has none");
-}
-
-static bool train_on_data(TrainSettings *settings, const Arguments *arguments, Checkpoint *start, Device *device,
-                          Error *err)
-{
-    TrainConfig *config = &settings->config;
-    Dataset *dataset = corpora_open(&settings->corpora, arguments, config->save_model, settings->threads, err);
+    Dataset *dataset = corpora_open(&settings->corpora, arguments, settings->store.prefix, settings->threads, err);
     if (!dataset)
         return false;
-    Codec *codec = corpora_codec(&settings->corpora, dataset, start ? checkpoint_header(start)->codec : NULL, err);
-    config->codec = codec;
-    bool ok = codec && check_validation(config, dataset, err) && train(config, dataset, start, device, err);
+    Codec *codec = corpora_codec(&settings->corpora, dataset,
+                                 context->start ? checkpoint_header(context->start)->codec : NULL, err);
+    context->dataset = dataset;
+    context->codec = codec;
+    bool ok = codec && check_validation(settings, dataset, err) && train(&settings->config, context, err);
     codec_free(codec);
     dataset_close(dataset);
     return ok;
 }
 
-static bool run_train(void *context, const Arguments *arguments, Error *err)
+static bool run_train(void *given, const Arguments *arguments, Error *err)
 {
-    TrainSettings *settings = context;
-    Device *device = train_settings_resolve(settings, arguments, err) ? device_open_cpu(settings->threads, err) : NULL;
-    if (!device)
+    TrainSettings *settings = given;
+    if (!train_settings_resolve(settings, arguments, err) || !stop_options_apply(&settings->stop, err))
         return false;
-    settings->config.precision = choose_precision(settings->model_dtype, device);
+    TrainContext context = {.device = device_open_cpu(settings->threads, err)};
+    if (!context.device)
+        return false;
+    settings->config.precision = choose_precision(settings->model_dtype, context.device);
 
-    Checkpoint *start = NULL;
-    bool ok = open_start(settings, arguments, &start, err) && check_save_prefix(&settings->config, err) &&
-              train_on_data(settings, arguments, start, device, err);
-    checkpoint_close(start);
-    device_close(device);
+    context.store = store_open(&settings->store, err);
+    bool ok = context.store && open_start(settings, arguments, &context.start, err) &&
+              train_on_data(settings, arguments, &context, err);
+    store_close(context.store);
+    checkpoint_close(context.start);
+    device_close(context.device);
     return ok;
 }
 

@@ -9,11 +9,10 @@
 #define OPTIMIZER(member) CONFIG(optimizer.member)
 
 const Option train_file_options[] = {
-    {"save_model", CONFIG(save_model), "model", "checkpoints are written to this prefix and _step_N.pt"},
     {"save_checkpoint_steps", CONFIG(save_checkpoint_steps), "5000",
      "steps between checkpoints; 0 saves only the last"},
-    {"keep_checkpoint", CONFIG(keep_checkpoint), "-1", "keep only this many checkpoints; -1 keeps all, 0 saves none",
-     .min = -1},
+    {"save_every", SETTING(save_every), "10m",
+     "also save when this long has passed since the last checkpoint; 0 for never"},
     {"train_from", SETTING(train_from), NULL, "continue from this checkpoint, with its vocabulary and architecture"},
     {"reset_optim", CONFIG(reset_optim), "none",
      "with -train_from: states clears Adam's moments, keep_states applies the given optimiser options, and all does "
@@ -101,6 +100,8 @@ const Option train_batch_options[] = {
     {"accum_count", SETTING(accum_count), "1", "batches in one step: one number, or one for each of -accum_steps",
      .min = 1},
     {"accum_steps", SETTING(accum_steps), "0", "the step after which each -accum_count holds"},
+    {"max_memory", CONFIG(max_memory), "0",
+     "MB to train in, splitting batches that need more; 0 for nine tenths of what there is", .max = 1e9},
     {"valid_batch_size", CONFIG(valid_batches.size), "32",
      "sentences in a validation batch; if given with a data block, in the unit of -batch_type", .min = 1},
     {0},
@@ -122,6 +123,8 @@ const Option train_loop_options[] = {
      .choices = "auto fp32 bf16 fp16"},
     {"report_every", CONFIG(report_every), "50", "steps between reports", .min = 1},
     {"valid_steps", CONFIG(valid_steps), "10000", "steps between validations", .min = 1},
+    {"valid_metrics", SETTING(valid_metrics), NULL, "also translate the validation set greedily, and score that",
+     .choices = "BLEU", .refused_choices = "TER"},
     {"early_stopping", CONFIG(early_stopping), "0", "stop after this many validations with no gain; 0 for never"},
     {"early_stopping_criteria", SETTING(early_stopping_criteria), NULL, "what must improve; both if unset",
      .choices = "ppl accuracy"},

@@ -88,8 +88,13 @@ bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments,
         config->stop_on_perplexity |= criteria.items[i] == STOP_ON_PERPLEXITY;
         config->stop_on_accuracy |= criteria.items[i] == STOP_ON_ACCURACY;
     }
-    config->overwrite = settings->corpora.overwrite;
-    if (!config->save_model)
+    StoreConfig *store = &settings->store;
+    store->overwrite = settings->corpora.overwrite;
+    if (settings->valid_metrics.count && !option_given(arguments, "best_metric"))
+        store->best_metric = METRIC_BLEU;
+    config->valid_bleu = settings->valid_metrics.count || store->best_metric == METRIC_BLEU;
+    if (!store->prefix)
         return fail_usage(err, "-save_model is empty; give a prefix for the checkpoints");
-    return resolve_model(settings, err) && resolve_batches(settings, arguments, err);
+    return duration_parse("save_every", settings->save_every, &config->save_every, err) &&
+           resolve_model(settings, err) && resolve_batches(settings, arguments, err);
 }

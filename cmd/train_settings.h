@@ -3,6 +3,7 @@
 
 #include "cmd/command.h"
 #include "cmd/corpora.h"
+#include "cmd/stop_options.h"
 #include "models/train/trainer.h"
 
 typedef enum PrecisionChoice { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16, PRECISION_FP16 } PrecisionChoice;
@@ -11,8 +12,11 @@ typedef enum StopCriterion { STOP_ON_PERPLEXITY, STOP_ON_ACCURACY } StopCriterio
 /* An option that TrainConfig can hold as it is goes straight there. */
 typedef struct TrainSettings {
     TrainConfig config;
+    StoreConfig store;
+    StopOptions stop;
     CorporaOptions corpora;
-    const char *train_from;
+    const char *train_from, *save_every;
+    IntList valid_metrics;
 
     int layers, word_vec_size, rnn_size; /* where positive, these stand for both sides */
     int side_rnn_size[SIDE_COUNT];
@@ -30,7 +34,7 @@ extern const Option train_model_options[], train_dropout_options[], train_optimi
 extern const Option train_file_options[], train_batch_options[], train_loop_options[];
 extern const Option train_inert_options[], train_refused_options[];
 
-/* Completes settings->config, but for its precision and codec, and checks it. */
+/* Completes settings->config, but for its precision, and checks it. */
 bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err);
 
 /* Names each given option that the checkpoint overrules, and checks the options that it leaves in force. */

@@ -92,7 +92,6 @@ const Option train_refused_options[] = {
     {"bucket_size_init", REFUSED(OPT_INT), "-1", buckets},
     {"bucket_size_increment", REFUSED(OPT_INT), "0", buckets},
     {"save_format", REFUSED(OPT_STRING), "pytorch", "ferry writes PyTorch's format only"},
-    {"valid_metrics", REFUSED(OPT_STRINGS), NULL, "validation gives perplexity and accuracy; ferry score gives BLEU"},
     {"tensorboard", REFUSED(OPT_FLAG), NULL, "ferry writes no event files; -log_file keeps the reports"},
     {"exp_host", REFUSED(OPT_STRING), NULL, "ferry does not report to a Crayon server"},
     {"epochs", REFUSED(OPT_INT), "0", "use -train_steps or -single_pass"},

@@ -22,6 +22,8 @@ static ArenaBlock *block_for(Arena *arena, size_t bytes)
     size_t size = MAX(bytes, MAX(arena->size / 2, SMALLEST_BLOCK));
     char *memory = arena->device ? arena->device->kernels->allocate(arena->device, size) : mem_alloc(size, 1);
     if (!memory)
+        memory = arena->device->kernels->allocate(arena->device, size = bytes);
+    if (!memory)
         return NULL;
     arena->size += size;
     RESERVE(arena->blocks, arena->block_capacity, arena->block_count + 1);

@@ -3,12 +3,15 @@
 
 #include "core/error.h"
 
+#include <stddef.h>
+
 typedef enum DataType { TYPE_F32, TYPE_BF16, TYPE_F16 } DataType;
 
 typedef struct Device {
     const struct Kernels *kernels;
     const char *name;
     DataType training_type; /* the fastest type that is safe to multiply in; float32 works everywhere */
+    size_t memory;          /* bytes */
 } Device;
 
 /* With the best instruction set that the processor has and FERRY_ISA allows. 0 threads means all usable cores. */

@@ -6,7 +6,12 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* The values are the exit statuses. */
-typedef enum ErrorKind { ERROR_FAILED = 1, ERROR_USAGE = 2 } ErrorKind;
+typedef enum ErrorKind {
+    ERROR_FAILED = 1,
+    ERROR_USAGE = 2,
+    ERROR_OUT_OF_TIME = 75, /* running the command again goes on */
+    ERROR_SIGNAL = 128,     /* plus the signal's number */
+} ErrorKind;
 
 typedef struct Error {
     ErrorKind kind;

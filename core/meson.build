@@ -13,6 +13,7 @@ library_sources += files(
   'pass.c',
   'progress.c',
   'random.c',
+  'stop.c',
   'threads.c',
 )
 

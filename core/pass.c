@@ -32,6 +32,14 @@ void pass_begin(Pass *p, bool training, uint64_t random_key)
     p->newest = NULL;
     p->tape = NULL;
     p->spare_count = 0;
+    p->rehearsal = false;
+    p->bytes = 0;
+}
+
+void pass_begin_rehearsal(Pass *p, bool training)
+{
+    pass_begin(p, training, 0);
+    p->rehearsal = true;
 }
 
 void pass_backward(Pass *p)
@@ -49,7 +57,9 @@ bool pass_finish(Pass *p, Error *err)
 {
     bool failed = p->failed;
     p->failed = false;
-    return p->device->kernels->wait(p->device, err) && (!failed || fail(err, "out of memory; lower -batch_size"));
+    if (!p->device->kernels->wait(p->device, err))
+        return false;
+    return !failed || fail(err, p->interruptible && stop_cause() ? "interrupted" : "out of memory; lower -batch_size");
 }
 
 void *pass_host(Pass *p, size_t count, size_t size)
@@ -73,6 +83,9 @@ void *pass_memory(Pass *p, size_t bytes)
             return memory;
         }
     }
+    p->bytes += bytes;
+    if (p->rehearsal)
+        return p; /* never read, but NULL would mean absent */
     void *memory = p->failed ? NULL : arena_take(&p->memory, bytes);
     p->failed |= !memory;
     return memory;

@@ -6,6 +6,7 @@
 
 #include "core/arena.h"
 #include "core/kernels.h"
+#include "core/stop.h"
 
 /* How packed rows divide into sentences. */
 typedef struct Layout {
@@ -31,7 +32,9 @@ typedef void Backward(Pass *p, const void *record);
 struct Pass {
     Device *device;
     DataType precision; /* of what gets multiplied */
-    bool training, failed;
+    bool training, rehearsal, failed;
+    bool interruptible; /* a stop request counts as a failure */
+    size_t bytes;       /* of device memory, taken since the pass began */
     uint64_t random_key;
     Arena host, memory;
     Tensor *newest;
@@ -43,13 +46,23 @@ struct Pass {
     int spare_count;
 };
 
-#define LAUNCH(p, kernel, ...) ((p)->failed ? (void)0 : (p)->device->kernels->kernel((p)->device, __VA_ARGS__))
+/* Whether the work since the last pass_finish is lost. */
+static inline bool pass_has_failed(Pass *p)
+{
+    p->failed |= p->interruptible && stop_cause();
+    return p->failed;
+}
+
+#define LAUNCH(p, kernel, ...)                                                                                         \
+    ((p)->rehearsal || pass_has_failed(p) ? (void)0 : (p)->device->kernels->kernel((p)->device, __VA_ARGS__))
 
 Pass pass_create(Device *device, DataType precision);
 void pass_free(Pass *p);
 
 /* Forgets every tensor. Dropout acts and ops are recorded only when `training`. */
 void pass_begin(Pass *p, bool training, uint64_t random_key);
+/* The same, for a pass that launches nothing and only counts its `bytes`. */
+void pass_begin_rehearsal(Pass *p, bool training);
 /* Runs the tape in reverse, adding to the parameters' gradients. */
 void pass_backward(Pass *p);
 /* Waits for the device, and reports whatever failed since the last call. */

@@ -8,13 +8,17 @@ library_sources += files(
   'predictor.c',
   'row_tree.c',
   'timeline.c',
+  'train/budget.c',
   'train/initialize.c',
   'train/optimizer.c',
-  'train/origin.c',
   'train/report.c',
   'train/state.c',
   'train/stopping.c',
-  'train/store.c',
   'train/trainer.c',
+  'train/validate.c',
+  'train/worker.c',
+  'validation.c',
   'transformer.c',
 )
+
+subdir('store')

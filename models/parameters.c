@@ -29,6 +29,14 @@ Parameter *parameters_add(Parameters *set, int rows, int columns, int use)
     return parameter;
 }
 
+size_t parameters_total(const Parameters *set)
+{
+    size_t total = 0;
+    for (int i = 0; i < set->count; i++)
+        total += parameter_size(set->entries[i].parameter);
+    return total;
+}
+
 void parameters_multiply(Parameters *set, const Parameter *parameter)
 {
     set->entries[parameter->index].use |= USE_WEIGHTS;

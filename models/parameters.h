@@ -45,6 +45,9 @@ void parameters_name_constant(Parameters *set, TensorInfo info);
 /* Lets an existing parameter be multiplied too. */
 void parameters_multiply(Parameters *set, const Parameter *parameter);
 
+/* How many numbers are learned. */
+size_t parameters_total(const Parameters *set);
+
 /* A model that only translates keeps no float32 copy of what it only multiplies. */
 bool parameters_allocate(Parameters *set, Device *device, DataType precision, bool trainable, Error *err);
 void parameters_free(Parameters *set);

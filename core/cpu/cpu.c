@@ -1,5 +1,6 @@
 #include "core/cpu/cpu.h"
 
+#include "core/cores.h"
 #include "core/cpu/isa.h"
 #include "core/threads.h"
 
@@ -188,7 +189,8 @@ Device *device_open_isa(Isa isa, int threads, Error *err)
                              .wait = cpu_wait,
                              .close = cpu_close};
     instruction_sets[isa].fill(&cpu->kernels);
-    cpu->device = (Device){&cpu->kernels, instruction_sets[isa].name, isa == ISA_AVX512_BF16 ? TYPE_BF16 : TYPE_F32};
+    cpu->device = (Device){&cpu->kernels, instruction_sets[isa].name, isa == ISA_AVX512_BF16 ? TYPE_BF16 : TYPE_F32,
+                           usable_memory()};
     return &cpu->device;
 }
 

@@ -3,6 +3,7 @@
 
 #include "data/codec.h"
 #include "models/config.h"
+#include "models/validation.h"
 
 /* Of ferry's additions. It rises only when older readers would go wrong; a new optional section leaves it alone. */
 enum { CHECKPOINT_VERSION = 1 };
@@ -25,12 +26,8 @@ typedef struct TensorInfo {
     bool constant; /* a position table: it has PART_WEIGHTS only */
 } TensorInfo;
 
-typedef enum SaveReason { SAVED_BY_STEP, SAVED_BY_CLOCK, SAVED_BY_SIGNAL } SaveReason;
-
-typedef struct Validation {
-    int64_t step;
-    double perplexity, accuracy;
-} Validation;
+/* SIGNAL stands for every early end. SCORE is for a validation among the best. */
+typedef enum SaveReason { SAVED_BY_STEP, SAVED_BY_CLOCK, SAVED_BY_SIGNAL, SAVED_BY_SCORE } SaveReason;
 
 /* What resuming needs beyond the tensors. All zero in a checkpoint that ferry did not train. */
 typedef struct RunRecord {

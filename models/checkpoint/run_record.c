@@ -4,7 +4,7 @@
 #include "models/checkpoint/pickle_writer.h"
 
 static const char *const save_reasons[] = {
-    [SAVED_BY_STEP] = "step", [SAVED_BY_CLOCK] = "clock", [SAVED_BY_SIGNAL] = "signal"};
+    [SAVED_BY_STEP] = "step", [SAVED_BY_CLOCK] = "clock", [SAVED_BY_SIGNAL] = "signal", [SAVED_BY_SCORE] = "score"};
 
 static bool read_unsigned(const Value *dict, const char *key, uint64_t *number)
 {
@@ -32,6 +32,7 @@ static bool read_validations(const Value *list, RunRecord *run)
             !value_number(dict_get(item, "perplexity"), &validations[i].perplexity) ||
             !value_number(dict_get(item, "accuracy"), &validations[i].accuracy))
             return false;
+        validations[i].has_bleu = value_number(dict_get(item, "bleu"), &validations[i].bleu);
     }
     return true;
 }
@@ -69,6 +70,8 @@ void run_record_write(Buffer *out, const RunRecord *run)
         put_int_entry(out, "step", run->validations[i].step);
         put_float_entry(out, "perplexity", run->validations[i].perplexity);
         put_float_entry(out, "accuracy", run->validations[i].accuracy);
+        if (run->validations[i].has_bleu)
+            put_float_entry(out, "bleu", run->validations[i].bleu);
         end_dict(out);
     }
     end_list(out);

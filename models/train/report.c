@@ -37,6 +37,17 @@ double statistics_accuracy(const Statistics *statistics)
     return 100 * statistics->correct / (double)statistics->target_tokens;
 }
 
+StepReport statistics_report(const Statistics *statistics, double seconds)
+{
+    return (StepReport){
+        .accuracy = statistics_accuracy(statistics),
+        .perplexity = statistics_perplexity(statistics),
+        .cross_entropy = cross_entropy(statistics),
+        .source_speed = (double)statistics->source_tokens / seconds,
+        .target_speed = (double)statistics->target_tokens / seconds,
+    };
+}
+
 void report_model(const Model *model)
 {
     const Parameters *set = &model->parameters;
@@ -49,13 +60,29 @@ void report_model(const Model *model)
     log_info("* number of parameters: %zu", sizes[SOURCE] + sizes[TARGET]);
 }
 
-void report_step(const Statistics *statistics, const Report *report)
+void report_start(const Device *device, DataType precision, int64_t valid_steps)
 {
-    char last_step[24] = "";
-    if (report->last_step)
-        snprintf(last_step, sizeof last_step, "/%5" PRId64, report->last_step);
+    log_info("Starting training on CPU (%s), multiplying in %s", device->name, precision == TYPE_F32 ? "fp32" : "bf16");
+    if (valid_steps)
+        log_info("Start training loop and validate every %" PRId64 " steps...", valid_steps);
+    else
+        log_info("Start training loop without validation...");
+}
+
+void report_step(const StepReport *report, int64_t last_step)
+{
+    char of_all[24] = "";
+    if (last_step)
+        snprintf(of_all, sizeof of_all, "/%5" PRId64, last_step);
     log_info("Step %2" PRId64 "%s; acc: %6.2f; ppl: %5.2f; xent: %4.2f; lr: %7.5f; %3.0f/%3.0f tok/s; %6.0f sec",
-             report->step, last_step, statistics_accuracy(statistics), statistics_perplexity(statistics),
-             cross_entropy(statistics), report->next_rate, (double)statistics->source_tokens / report->seconds,
-             (double)statistics->target_tokens / report->seconds, report->seconds_in_all);
+             report->step, of_all, report->accuracy, report->perplexity, report->cross_entropy, report->rate,
+             report->source_speed, report->target_speed, report->seconds);
+}
+
+void report_validation(const Validation *validation)
+{
+    log_info("Validation perplexity: %g", validation->perplexity);
+    log_info("Validation accuracy: %g", validation->accuracy);
+    if (validation->has_bleu)
+        log_info("Validation BLEU: %g", validation->bleu);
 }

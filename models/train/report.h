@@ -2,6 +2,7 @@
 #pragma once
 
 #include "models/model.h"
+#include "models/train/trainer.h"
 
 typedef struct Statistics {
     double loss, correct;
@@ -13,11 +14,12 @@ void statistics_add(Statistics *sum, const Statistics *more);
 double statistics_perplexity(const Statistics *statistics);
 double statistics_accuracy(const Statistics *statistics);
 
-typedef struct Report {
-    int64_t step, last_step; /* last_step is 0 where it is not known */
-    double next_rate;
-    double seconds, seconds_in_all;
-} Report;
+/* All but the step, the rate and the time, for what was counted in `seconds`. */
+StepReport statistics_report(const Statistics *statistics, double seconds);
 
 void report_model(const Model *model);
-void report_step(const Statistics *statistics, const Report *report);
+/* `valid_steps` is 0 without validation. */
+void report_start(const Device *device, DataType precision, int64_t valid_steps);
+/* `last_step` is 0 where it is not known. */
+void report_step(const StepReport *report, int64_t last_step);
+void report_validation(const Validation *validation);

@@ -35,27 +35,32 @@ static bool read_optimizer(TrainState *state, const Origin *origin, Error *err)
            model_read(state->model, optimizer->second_moment, origin->checkpoint, PART_SECOND_MOMENT, err);
 }
 
-bool state_create(TrainState *state, const TrainConfig *config, const Origin *origin, Device *device, Error *err)
+bool state_declare(TrainState *state, const TrainConfig *config, const Codec *codec, const Origin *origin, Error *err)
 {
-    *state = (TrainState){.run = origin->run};
+    *state = (TrainState){.optimizer.config = config->optimizer, .run = origin->run};
     buffer_append(&state->data_position, origin->run.data_position);
     state->run.validation_count = 0;
     for (int i = 0; i < origin->run.validation_count; i++)
         state_add_validation(state, origin->run.validations[i]);
 
-    const OptimizerConfig *optimizer = &config->optimizer;
     if (origin->reset == RESET_NONE || origin->reset == RESET_STATES)
-        optimizer = &checkpoint_header(origin->checkpoint)->optimizer;
-    Model *model = state->model = origin->checkpoint ? model_create_from(origin->checkpoint, err)
-                                                     : model_create(&config->model, config->codec, err);
-    if (!model || !optimizer_config_check(optimizer, err) ||
-        !model_allocate(model, device, config->precision, true, err) ||
-        !optimizer_create(&state->optimizer, optimizer, model, err))
-        return false;
-    if (config->override_dropout) {
-        model->config.dropout = config->model.dropout;
-        model->config.attention_dropout = config->model.attention_dropout;
+        state->optimizer.config = checkpoint_header(origin->checkpoint)->optimizer;
+    state->model =
+        origin->checkpoint ? model_create_from(origin->checkpoint, err) : model_create(&config->model, codec, err);
+    if (state->model && config->override_dropout) {
+        state->model->config.dropout = config->model.dropout;
+        state->model->config.attention_dropout = config->model.attention_dropout;
     }
+    return state->model && optimizer_config_check(&state->optimizer.config, err);
+}
+
+bool state_load(TrainState *state, const TrainConfig *config, const Origin *origin, Device *device, Error *err)
+{
+    Model *model = state->model;
+    const OptimizerConfig optimizer = state->optimizer.config;
+    if (!model_allocate(model, device, config->precision, true, err) ||
+        !optimizer_create(&state->optimizer, &optimizer, model, err))
+        return false;
     bool ok = origin->checkpoint ? read_weights(state, config, origin, err) && read_optimizer(state, origin, err)
                                  : model_initialize(model, config->param_init, config->param_init_glorot,
                                                     random_derive(state->run.seed, STREAM_WEIGHTS), err);
@@ -89,7 +94,16 @@ static bool fetch_tensor(void *context, TensorPart part, int index, float *value
     return true;
 }
 
-bool state_save(TrainState *state, const Codec *codec, const char *path, Error *err)
+uint64_t state_bytes(const TrainState *state, bool averaged)
+{
+    const Parameters *set = &state->model->parameters;
+    uint64_t floats = parameters_total(set) * (1 + averaged + (state->optimizer.first_moment ? 2 : 0));
+    for (int i = 0; i < set->tensor_count; i++)
+        floats += set->tensors[i].constant ? tensor_info_size(&set->tensors[i]) : 0;
+    return floats * sizeof(float);
+}
+
+bool state_save(TrainState *state, const Codec *codec, Store *store, Error *err)
 {
     CheckpointHeader header = {
         .model = state->model->config,
@@ -106,5 +120,5 @@ bool state_save(TrainState *state, const Codec *codec, const char *path, Error *
     header.run.validations = state->validations;
     for (TensorPart part = 0; part < PART_COUNT; part++)
         header.has_part[part] = optimizer_block(&state->optimizer, part) != NULL;
-    return checkpoint_write(path, &header, fetch_tensor, state, err);
+    return store_save(store, &header, fetch_tensor, state, err);
 }

@@ -1,8 +1,8 @@
 /* All that a training run is at one moment, and its way into and out of checkpoints. */
 #pragma once
 
+#include "models/store/origin.h"
 #include "models/train/optimizer.h"
-#include "models/train/origin.h"
 
 typedef struct TrainState {
     Model *model;
@@ -16,9 +16,13 @@ typedef struct TrainState {
 /* The streams that a run's seed feeds. */
 enum { STREAM_WEIGHTS, STREAM_BATCHES, STREAM_DROPOUT };
 
-/* On failure too, the state is for state_free. It keeps nothing of the origin's checkpoint. */
-bool state_create(TrainState *state, const TrainConfig *config, const Origin *origin, Device *device, Error *err);
+/* Two steps, of which the first needs no device memory. On failure too, the state is for state_free. It keeps nothing
+ * of the origin's checkpoint. */
+bool state_declare(TrainState *state, const TrainConfig *config, const Codec *codec, const Origin *origin, Error *err);
+bool state_load(TrainState *state, const TrainConfig *config, const Origin *origin, Device *device, Error *err);
 void state_free(TrainState *state);
 
 void state_add_validation(TrainState *state, Validation validation);
-bool state_save(TrainState *state, const Codec *codec, const char *path, Error *err);
+/* About the size of its checkpoint. */
+uint64_t state_bytes(const TrainState *state, bool averaged);
+bool state_save(TrainState *state, const Codec *codec, Store *store, Error *err);

@@ -4,179 +4,34 @@
 #include "core/log.h"
 #include "core/progress.h"
 #include "core/random.h"
-#include "data/file.h"
-#include "models/train/report.h"
+#include "core/stop.h"
+#include "models/train/budget.h"
 #include "models/train/state.h"
 #include "models/train/stopping.h"
-#include "models/train/store.h"
+#include "models/train/validate.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 
 enum { MOST_BAD_STEPS = 10 };
 
 typedef struct Trainer {
     const TrainConfig *config;
-    const Dataset *dataset;
-    const char *start_path; /* of the -train_from file, or NULL */
+    const TrainContext *context;
     TrainState state;
     Stopping stopping;
     Batcher *batches;
-    Pass pass;
-    Totals *totals; /* on the device */
+    Worker worker;
 
-    int64_t saved_step;
+    bool unsaved;  /* the state has changed since it was loaded or saved */
     int bad_steps; /* in a row */
+    int64_t skipped_steps;
     Statistics unreported;
-    double started, reported;
+    double started, reported, saved; /* by the clock */
 } Trainer;
-
-/* The one moment of an update, or of a validation, that waits for the device. Zeroes the totals there. */
-static bool collect_totals(Trainer *t, Statistics *statistics, bool *finite, Error *err)
-{
-    Totals totals = {0};
-    LAUNCH(&t->pass, download, &totals, t->totals, sizeof totals);
-    LAUNCH(&t->pass, zero, t->totals, sizeof totals);
-    bool ok = pass_finish(&t->pass, err);
-    statistics->loss = totals.loss;
-    statistics->correct = totals.correct;
-    *finite = isfinite(totals.gradient_squares);
-    return ok;
-}
-
-static bool skip_bad_step(Trainer *t, Error *err)
-{
-    Optimizer *optimizer = &t->state.optimizer;
-    optimizer->moment_steps--;
-    log_warning("Step %" PRId64 " is skipped: its gradient is not finite.", optimizer->step);
-    return ++t->bad_steps < MOST_BAD_STEPS || fail(err,
-                                                   "training has diverged: %d steps in a row had no finite gradient; "
-                                                   "lower -learning_rate, or set -max_grad_norm",
-                                                   t->bad_steps);
-}
-
-/* One update, over as many batches as it accumulates. BATCH_END means that there was none left to make it from. */
-static BatchStatus take_step(Trainer *t, Error *err)
-{
-    const TrainConfig *config = t->config;
-    Model *model = t->state.model;
-    const int64_t step = t->state.optimizer.step + 1;
-    const uint64_t dropout_key = random_derive(random_derive(t->state.run.seed, STREAM_DROPOUT), step);
-    model->dropout = (float)stages_value(&model->config.dropout, step);
-    model->attention_dropout = (float)stages_value(&model->config.attention_dropout, step);
-
-    Statistics update = {0};
-    BatchStatus status = BATCH_READ;
-    for (int left = (int)stages_value(&config->accum_count, step); left > 0; left--) {
-        Batch batch;
-        status = batcher_next(t->batches, &batch, err);
-        if (status != BATCH_READ)
-            break;
-        pass_begin(&t->pass, true, dropout_key);
-        model_loss(&t->pass, model, &batch, (int)update.sentences, (float)config->label_smoothing, t->totals);
-        statistics_count(&update, &batch);
-    }
-    if (status == BATCH_FAILED || update.sentences == 0)
-        return status;
-
-    int64_t normalizer = config->normalization == UNIT_TOKENS ? update.target_tokens : update.sentences;
-    optimizer_update(&t->state.optimizer, (double)normalizer, t->totals);
-    bool finite;
-    if (!collect_totals(t, &update, &finite, err))
-        return BATCH_FAILED;
-    if (!finite)
-        return skip_bad_step(t, err) ? BATCH_READ : BATCH_FAILED;
-    t->bad_steps = 0;
-    statistics_add(&t->unreported, &update);
-    return BATCH_READ;
-}
-
-static void report(Trainer *t)
-{
-    const Optimizer *optimizer = &t->state.optimizer;
-    double now = clock_seconds(),
-           next_rate = scheduled_rate(&optimizer->config, t->state.model->config.hidden_size, optimizer->step + 1);
-    if (t->unreported.sentences)
-        report_step(&t->unreported,
-                    &(Report){optimizer->step, t->config->train_steps, next_rate, now - t->reported, now - t->started});
-    t->unreported = (Statistics){0};
-    t->reported = now;
-}
-
-static bool measure_validation_set(Trainer *t, Statistics *statistics, Error *err)
-{
-    Batcher *batches = batcher_open_validation(t->dataset, t->config->codec, &t->config->valid_batches, err);
-    if (!batches)
-        return false;
-    Batch batch;
-    BatchStatus status;
-    while ((status = batcher_next(batches, &batch, err)) == BATCH_READ) {
-        pass_begin(&t->pass, false, 0);
-        model_loss(&t->pass, t->state.model, &batch, 0, 0, t->totals);
-        statistics_count(statistics, &batch);
-    }
-    batcher_close(batches);
-    bool finite;
-    return status == BATCH_END && collect_totals(t, statistics, &finite, err);
-}
-
-static bool validate(Trainer *t, Error *err)
-{
-    Parameters *set = &t->state.model->parameters;
-    Statistics statistics = {0};
-    parameters_use(set, optimizer_block(&t->state.optimizer, PART_WEIGHTS));
-    bool ok = measure_validation_set(t, &statistics, err);
-    parameters_use(set, set->values);
-    if (!ok || statistics.sentences == 0)
-        return ok;
-    Validation validation = {t->state.optimizer.step, statistics_perplexity(&statistics),
-                             statistics_accuracy(&statistics)};
-    log_info("Validation perplexity: %g", validation.perplexity);
-    log_info("Validation accuracy: %g", validation.accuracy);
-    state_add_validation(&t->state, validation);
-    stopping_observe(&t->stopping, validation, true);
-    return true;
-}
-
-static bool save(Trainer *t, Error *err)
-{
-    const TrainConfig *config = t->config;
-    if (config->keep_checkpoint == 0 || t->saved_step == t->state.optimizer.step)
-        return true;
-    t->saved_step = t->state.optimizer.step;
-    buffer_truncate(&t->state.data_position, 0);
-    batcher_position(t->batches, &t->state.data_position);
-    char *path = store_path(config->save_model, t->saved_step);
-    log_info("Saving checkpoint %s", path);
-    bool ok = state_save(&t->state, config->codec, path, err);
-    free(path);
-    if (ok && config->keep_checkpoint > 0)
-        store_prune(config->save_model, t->state.run.id, config->keep_checkpoint, t->start_path);
-    return ok;
-}
 
 static bool is_due(int64_t step, int64_t every)
 {
     return every > 0 && step % every == 0;
-}
-
-static bool after_step(Trainer *t, Error *err)
-{
-    const TrainConfig *config = t->config;
-    const int64_t step = t->state.optimizer.step;
-    if (config->average_decay > 0 && is_due(step - 1, config->average_every) &&
-        !optimizer_average(&t->state.optimizer, config->average_decay, err))
-        return false;
-    if (is_due(step, config->report_every))
-        report(t);
-    if (is_due(step, config->valid_steps) && dataset_has_validation(t->dataset) && !validate(t, err)) {
-        Error second; /* the steps so far are sound, whatever is wrong with the validation */
-        if (!save(t, &second))
-            log_warning("%s", second.message);
-        return false;
-    }
-    return !is_due(step, config->save_checkpoint_steps) || save(t, err);
 }
 
 static bool is_finished(const Trainer *t)
@@ -185,84 +40,240 @@ static bool is_finished(const Trainer *t)
            stopping_reached(&t->stopping);
 }
 
+static bool skip_bad_step(Trainer *t, Error *err)
+{
+    Optimizer *optimizer = &t->state.optimizer;
+    optimizer->moment_steps--;
+    log_warning("Step %" PRId64 " is skipped: its gradient is not finite (%" PRId64 " skipped so far).",
+                optimizer->step, ++t->skipped_steps);
+    return ++t->bad_steps < MOST_BAD_STEPS || fail(err,
+                                                   "training has diverged: %d steps in a row had no finite gradient; "
+                                                   "lower -learning_rate, or set -max_grad_norm",
+                                                   t->bad_steps);
+}
+
+/* Until this, a step has changed nothing but the gradient, and can be given up. */
+static bool apply_update(Trainer *t, Statistics *update, Error *err)
+{
+    const TrainConfig *config = t->config;
+    Optimizer *optimizer = &t->state.optimizer;
+    bool finite;
+    if (!pass_has_failed(&t->worker.pass))
+        optimizer_update(optimizer,
+                         (double)(config->normalization == UNIT_TOKENS ? update->target_tokens : update->sentences),
+                         t->worker.totals);
+    if (!worker_collect(&t->worker, update, &finite, err) || (!finite && !skip_bad_step(t, err)))
+        return false;
+    if (finite) {
+        t->bad_steps = 0;
+        statistics_add(&t->unreported, update);
+    }
+    t->unsaved = true;
+    buffer_truncate(&t->state.data_position, 0);
+    batcher_position(t->batches, &t->state.data_position);
+    t->state.run.validation_owed =
+        is_due(optimizer->step, config->valid_steps) && dataset_has_validation(t->context->dataset);
+    return config->average_decay <= 0 || !is_due(optimizer->step - 1, config->average_every) ||
+           optimizer_average(optimizer, config->average_decay, err);
+}
+
+/* One update, over as many batches as it accumulates. BATCH_END means that there was none left to make it from. */
+static BatchStatus take_step(Trainer *t, Error *err)
+{
+    Model *model = t->state.model;
+    const int64_t step = t->state.optimizer.step + 1;
+    const Task task = {true, random_derive(random_derive(t->state.run.seed, STREAM_DROPOUT), step),
+                       (float)t->config->label_smoothing};
+    model->dropout = (float)stages_value(&model->config.dropout, step);
+    model->attention_dropout = (float)stages_value(&model->config.attention_dropout, step);
+
+    Statistics update = {0};
+    BatchStatus status = BATCH_READ;
+    for (int left = (int)stages_value(&t->config->accum_count, step); left > 0 && status == BATCH_READ; left--) {
+        Batch batch;
+        status = batcher_next(t->batches, &batch, err);
+        if (status == BATCH_READ)
+            worker_run(&t->worker, &batch, &task, &update);
+    }
+    if (status == BATCH_FAILED || update.sentences == 0)
+        return status;
+    return apply_update(t, &update, err) ? BATCH_READ : BATCH_FAILED;
+}
+
+static void report(Trainer *t)
+{
+    const Optimizer *optimizer = &t->state.optimizer;
+    const TrainObserver *observer = &t->context->observer;
+    const double now = clock_seconds();
+    if (t->unreported.sentences) {
+        StepReport figures = statistics_report(&t->unreported, now - t->reported);
+        figures.step = optimizer->step;
+        figures.rate = scheduled_rate(&optimizer->config, t->state.model->config.hidden_size, optimizer->step + 1);
+        figures.seconds = now - t->started;
+        report_step(&figures, t->config->train_steps);
+        if (observer->reported)
+            observer->reported(observer->context, &figures);
+    }
+    t->unreported = (Statistics){0};
+    t->reported = now;
+}
+
+static bool pay_validation(Trainer *t, Error *err)
+{
+    Parameters *set = &t->state.model->parameters;
+    const TrainObserver *observer = &t->context->observer;
+    Validation validation = {t->state.optimizer.step};
+    parameters_use(set, optimizer_block(&t->state.optimizer, PART_WEIGHTS));
+    bool ok = validate(&t->worker, t->state.model, t->config, t->context, &validation, err);
+    parameters_use(set, set->values);
+    if (!ok)
+        return false;
+    report_validation(&validation);
+    if (observer->validated)
+        observer->validated(observer->context, &validation);
+    state_add_validation(&t->state, validation);
+    stopping_observe(&t->stopping, validation, true);
+    t->state.run.validation_owed = false;
+    t->unsaved = true;
+    return true;
+}
+
+/* A checkpoint that a step calls for is kept as one, whatever else prompted it. */
+static bool save(Trainer *t, SaveReason reason, Error *err)
+{
+    if (is_due(t->state.optimizer.step, t->config->save_checkpoint_steps) || is_finished(t))
+        reason = SAVED_BY_STEP;
+    if (!t->unsaved && (reason != SAVED_BY_STEP || t->state.run.reason == SAVED_BY_STEP))
+        return true;
+    t->state.run.reason = reason;
+    t->unsaved = false;
+    bool ok = state_save(&t->state, t->context->codec, t->context->store, err);
+    t->saved = clock_seconds();
+    return ok;
+}
+
+static bool validate_and_save(Trainer *t, Error *err)
+{
+    const StoreConfig *kept = store_config(t->context->store);
+    const TrainState *state = &t->state;
+    if (state->run.validation_owed && !pay_validation(t, err))
+        return false;
+    if (is_due(state->optimizer.step, t->config->save_checkpoint_steps))
+        return save(t, SAVED_BY_STEP, err);
+    if (validation_is_among_best(state->validations, state->run.validation_count, state->optimizer.step,
+                                 kept->best_metric, kept->keep_best))
+        return save(t, SAVED_BY_SCORE, err);
+    bool overdue = t->config->save_every > 0 && clock_seconds() - t->saved >= t->config->save_every;
+    return !(stop_take_save_request() || overdue) || save(t, SAVED_BY_CLOCK, err);
+}
+
 static bool run_steps(Trainer *t, Error *err)
 {
-    const Device *device = t->pass.device;
-    log_info("Starting training on CPU (%s), multiplying in %s", device->name,
-             t->pass.precision == TYPE_F32 ? "fp32" : "bf16");
-    if (dataset_has_validation(t->dataset))
-        log_info("Start training loop and validate every %" PRId64 " steps...", t->config->valid_steps);
-    else
-        log_info("Start training loop without validation...");
-    t->started = t->reported = clock_seconds();
+    report_start(t->context->device, t->config->precision,
+                 dataset_has_validation(t->context->dataset) ? t->config->valid_steps : 0);
+    t->started = t->reported = t->saved = clock_seconds();
     Progress progress = progress_start("Training", (double)t->state.optimizer.step, (double)t->config->train_steps);
-    BatchStatus status = BATCH_READ;
+    BatchStatus status = !t->state.run.validation_owed || validate_and_save(t, err) ? BATCH_READ : BATCH_FAILED;
     while (status == BATCH_READ && !is_finished(t)) {
+        stop_set_margin(store_seconds_to_save(t->context->store));
         status = take_step(t, err);
-        if (status == BATCH_READ && !after_step(t, err))
+        if (status == BATCH_READ && is_due(t->state.optimizer.step, t->config->report_every))
+            report(t);
+        if (status == BATCH_READ && !validate_and_save(t, err))
             status = BATCH_FAILED;
         progress_update(&progress, (double)t->state.optimizer.step);
     }
     progress_finish(&progress);
-    return status != BATCH_FAILED && save(t, err);
+    return status != BATCH_FAILED;
 }
 
-static bool check_destination(const TrainConfig *config, Error *err)
+/* Whatever ended the steps, those that were made are sound, and get saved: unless they diverged. */
+static bool run_and_save(Trainer *t, Error *err)
 {
-    if (config->keep_checkpoint == 0)
-        return true;
-    char *path = store_path(config->save_model, config->train_steps);
-    bool ok = path_make_folders(path, err) && path_check_writable(path, err);
-    free(path);
-    return ok;
+    Store *store = t->context->store;
+    if (run_steps(t, err))
+        return save(t, SAVED_BY_STEP, err) && store_finish(store, err);
+    bool stopped = stop_cause() != STOP_NONE, diverged = t->bad_steps >= MOST_BAD_STEPS;
+    Error second;
+    if (!((diverged || save(t, SAVED_BY_SIGNAL, &second)) && store_finish(store, &second))) {
+        if (stopped)
+            *err = second;
+        else
+            log_warning("%s", second.message);
+        return false;
+    }
+    if (stopped && !diverged)
+        return fail_stopped(err, "after step %" PRId64 "; the same command %s", t->state.optimizer.step,
+                            store_config(store)->keep_checkpoint ? "continues from there"
+                                                                 : "starts again, as nothing is saved");
+    return false;
 }
 
-static bool prepare(Trainer *t, Checkpoint *start, Error *err)
+static void begin(Trainer *t)
 {
     const TrainConfig *config = t->config;
-    Device *device = t->pass.device;
-    Origin origin;
-    if (start && config->reset_optim != RESET_ALL && !checkpoint_check_resumable(start, err))
-        return false;
-    if (!check_destination(config, err) || !origin_find(&origin, config, dataset_hash(t->dataset), start, err))
-        return false;
-    log_info(" * src vocab size = %d", vocab_size(codec_vocab(config->codec, SOURCE)));
-    log_info(" * tgt vocab size = %d", vocab_size(codec_vocab(config->codec, TARGET)));
-    log_info("Building model...");
-    bool ok = state_create(&t->state, config, &origin, device, err);
-    if (origin.owned)
-        checkpoint_close(origin.checkpoint);
-    if (!ok)
-        return false;
-    report_model(t->state.model);
-    t->saved_step = t->state.optimizer.step;
+    const TrainContext *context = t->context;
+    const int64_t step = t->state.optimizer.step, every = config->save_checkpoint_steps;
     t->stopping = stopping_start(config->early_stopping, config->stop_on_perplexity, config->stop_on_accuracy);
     for (int i = 0; i < t->state.run.validation_count; i++)
         stopping_observe(&t->stopping, t->state.validations[i], false);
 
-    t->totals = device->kernels->allocate(device, sizeof *t->totals);
-    if (!t->totals)
-        return fail(err, "out of memory");
-    device->kernels->zero(device, t->totals, sizeof *t->totals);
-    t->batches = batcher_open_training(t->dataset, config->codec, &config->batches,
+    StorePlan plan = {t->state.run.id, context->start ? checkpoint_path(context->start) : NULL,
+                      state_bytes(&t->state, config->average_decay > 0), -1};
+    if (is_finished(t))
+        plan.scheduled_saves = 0;
+    else if (config->train_steps > 0 || every == 0)
+        plan.scheduled_saves = 1 + (every ? (config->train_steps - 1) / every - step / every : 0);
+    store_begin(context->store, &plan);
+    if (context->observer.began)
+        context->observer.began(context->observer.context, t->state.run.id, step);
+}
+
+static bool prepare(Trainer *t, Error *err)
+{
+    const TrainConfig *config = t->config;
+    const TrainContext *context = t->context;
+    Origin origin;
+    if ((context->start && config->reset_optim != RESET_ALL && !checkpoint_check_resumable(context->start, err)) ||
+        !origin_find(&origin, config, context, err))
+        return false;
+    log_info(" * src vocab size = %d", vocab_size(codec_vocab(context->codec, SOURCE)));
+    log_info(" * tgt vocab size = %d", vocab_size(codec_vocab(context->codec, TARGET)));
+    log_info("Building model...");
+    size_t budget = 0;
+    bool ok = state_declare(&t->state, config, context->codec, &origin, err) &&
+              budget_for_passes(config, t->state.model, t->state.optimizer.config.type == OPTIMIZER_ADAM,
+                                context->device->memory, &budget, err) &&
+              state_load(&t->state, config, &origin, context->device, err);
+    if (origin.owned)
+        checkpoint_close(origin.checkpoint);
+    if (!ok || !worker_create(&t->worker, t->state.model, budget, err) ||
+        !budget_try_worst_batches(&t->worker, config, context, err))
+        return false;
+    report_model(t->state.model);
+    t->batches = batcher_open_training(context->dataset, context->codec, &config->batches,
                                        random_derive(t->state.run.seed, STREAM_BATCHES),
                                        buffer_span(&t->state.data_position), err);
     return t->batches != NULL;
 }
 
-bool train(const TrainConfig *config, const Dataset *dataset, Checkpoint *start, Device *device, Error *err)
+bool train(const TrainConfig *config, const TrainContext *context, Error *err)
 {
-    Trainer t = {config, dataset, start ? checkpoint_path(start) : NULL,
-                 .pass = pass_create(device, config->precision)};
-    bool ok = prepare(&t, start, err);
-    if (ok && is_finished(&t))
-        log_info("Nothing is left to do: the run finished at step %" PRId64 ". To go on, raise %s.",
-                 t.state.optimizer.step, stopping_reached(&t.stopping) ? "-early_stopping" : "-train_steps");
-    else if (ok)
-        ok = run_steps(&t, err);
+    Trainer t = {config, context};
+    bool ok = prepare(&t, err);
+    if (ok) {
+        begin(&t);
+        stop_set_polling(true);
+        if (is_finished(&t) && !t.state.run.validation_owed) {
+            log_info("Nothing is left to do: the run finished at step %" PRId64 ". To go on, raise %s.",
+                     t.state.optimizer.step, stopping_reached(&t.stopping) ? "-early_stopping" : "-train_steps");
+            ok = store_finish(context->store, err);
+        } else {
+            ok = run_and_save(&t, err);
+        }
+    }
     batcher_close(t.batches);
-    device->kernels->release(device, t.totals);
-    pass_free(&t.pass);
+    worker_free(&t.worker);
     state_free(&t.state);
     return ok;
 }

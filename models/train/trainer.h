@@ -3,7 +3,7 @@
 
 #include "core/device.h"
 #include "data/batcher.h"
-#include "models/checkpoint/checkpoint.h"
+#include "models/store/store.h"
 
 typedef enum ResetOptimizer { RESET_NONE, RESET_ALL, RESET_STATES, RESET_KEEP_STATES } ResetOptimizer;
 
@@ -12,13 +12,13 @@ typedef struct TrainConfig {
      * keep_states or the checkpoint has no training state. */
     ModelConfig model;
     OptimizerConfig optimizer;
-    const Codec *codec; /* of the model: the checkpoint's, or else the data set's */
     int reset_optim;
     bool override_dropout; /* the rates above apply even with a checkpoint to start from */
     double param_init;
     bool param_init_glorot;
     int64_t seed; /* 0 or less: draw one */
     DataType precision;
+    double max_memory; /* in MB; 0 for what the device has */
 
     BatchConfig batches, valid_batches;
     Stages accum_count;
@@ -29,13 +29,38 @@ typedef struct TrainConfig {
 
     int64_t train_steps; /* 0: until the batches end */
     int64_t report_every, valid_steps, save_checkpoint_steps;
+    double save_every; /* seconds; 0 for no saves by the clock */
+    bool valid_bleu;
     int early_stopping;
     bool stop_on_perplexity, stop_on_accuracy;
-
-    const char *save_model;
-    int keep_checkpoint; /* -1: all; 0: save nothing */
-    bool overwrite;
 } TrainConfig;
 
-/* `start` is the -train_from checkpoint, or NULL. Logs OpenNMT-py 1.2's lines from the vocabulary sizes on. */
-bool train(const TrainConfig *config, const Dataset *dataset, Checkpoint *start, Device *device, Error *err);
+/* The figures of one report line. */
+typedef struct StepReport {
+    int64_t step;
+    double accuracy, perplexity, cross_entropy;
+    double rate;                       /* of the next step */
+    double source_speed, target_speed; /* tokens a second */
+    double seconds;                    /* since this command's first step */
+} StepReport;
+
+/* Hears what the log is told. Each function may be NULL. */
+typedef struct TrainObserver {
+    void *context;
+    void (*began)(void *context, uint64_t run_id, int64_t step); /* `step` is the last one already made */
+    void (*reported)(void *context, const StepReport *report);
+    void (*validated)(void *context, const Validation *validation);
+} TrainObserver;
+
+/* What a run works with. */
+typedef struct TrainContext {
+    const Dataset *dataset;
+    const Codec *codec; /* of the model: the checkpoint's, or else the data set's */
+    Checkpoint *start;  /* the -train_from file, or NULL */
+    Store *store;
+    Device *device;
+    TrainObserver observer;
+} TrainContext;
+
+/* Logs OpenNMT-py 1.2's lines from the vocabulary sizes on. On a stop request it saves, and fails with the stop. */
+bool train(const TrainConfig *config, const TrainContext *context, Error *err);

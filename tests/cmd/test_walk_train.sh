@@ -30,7 +30,7 @@ given "${run[@]}" "${lstm[@]}"
 each implemented "-save_model result/other" "-save_checkpoint_steps 2" "-keep_checkpoint 0" "-log_file result/log" \
     "-batch_size 8" "-batch_type tokens" "-normalization tokens" "-accum_count 2" "-accum_count 1 2 -accum_steps 0 2" \
     "-pool_factor 1" "-bucket_size 20" "-batch_size_multiple 5" "-train_steps 3" "-valid_steps 3" "-report_every 2" \
-    -single_pass "-seed 2" "-param_init 0.2" -param_init_glorot "-dropout 0" "-dropout 0.3 0 -dropout_steps 0 2" \
+    -single_pass "-valid_metrics BLEU" "-seed 2" "-param_init 0.2" -param_init_glorot "-dropout 0" "-dropout 0.3 0 -dropout_steps 0 2" \
     "-label_smoothing 0.1" "-average_decay 0.5" "-optim adam" "-learning_rate 0.5" "-max_grad_norm 0.01" \
     "-decay_method noam" "-decay_method noamwd" "-decay_method rsqrt" "-start_decay_steps 2"
 each no_effect "-max_generator_batches 2" "-queue_size 1" "-num_workers 0" "-prefetch_factor 1" "-gpu_backend gloo" \
@@ -48,7 +48,7 @@ each unsupported "-encoder_type "{mean,cnn,ggnn} "-decoder_type cnn" "-rnn_type 
     -tensorboard "-exp_host host" "-epochs 3" "-gpuid 0" -brnn "-layer_norm rms" \
     "-pos_ffn_activation_fn "{silu,gated-gelu} "-bucket_size_init 9" "-bucket_size_increment 9" "-n_sample 9" \
     "-decoder_start_token <blank>" "-default_specials <unk>" -update_vocab "-save_format safetensors" \
-    "-valid_metrics BLEU" "-transforms "{onmt_tokenize,suffix} -{src,tgt}"_subword_"{"nbest 4","alpha 0.1","vocab v"} \
+    "-valid_metrics TER" "-transforms "{onmt_tokenize,suffix} -{src,tgt}"_subword_"{"nbest 4","alpha 0.1","vocab v"} \
     -{src,tgt}"_vocab_threshold 2"
 each unsupported "-model_type img" "-sample_rate 8000" "-window_size 0.1" "-image_channel_size 1" \
     "-audio_enc_pooling 2" "-state_dim 9" "-n_edge_types 9" "-n_node 9" "-n_steps 9" "-src_ggnn_size 9" \

@@ -1,14 +1,16 @@
-#include "models/train/origin.h"
+#include "models/store/origin.h"
 
 #include "core/log.h"
 #include "core/random.h"
-#include "models/train/store.h"
+#include "models/store/store.h"
 
 #include <stdlib.h>
 
 /* The run that the command would begin if -save_model held nothing. */
-static Origin origin_afresh(const TrainConfig *config, uint64_t data_hash, Checkpoint *start)
+static Origin origin_afresh(const TrainConfig *config, const TrainContext *context)
 {
+    Checkpoint *start = context->start;
+    const uint64_t data_hash = dataset_hash(context->dataset);
     Origin origin = {start, .reset = start ? config->reset_optim : RESET_ALL};
     const CheckpointHeader *header = start ? checkpoint_header(start) : NULL;
     uint64_t seed = config->seed > 0 ? (uint64_t)config->seed : random_fresh_seed();
@@ -24,14 +26,14 @@ static Origin origin_afresh(const TrainConfig *config, uint64_t data_hash, Check
     origin.run.parent_id = header ? checkpoint_identity(start) : 0;
     origin.run.parent_step = header ? header->step : 0;
     uint64_t id = random_derive(random_derive(data_hash, origin.run.seed), origin.run.parent_id) | 1;
-    if (!origin.run.id || config->overwrite)
+    if (!origin.run.id || store_config(context->store)->overwrite)
         origin.run.id = id;
     return origin;
 }
 
 /* Why `found` is not a later state of the run that `fresh` begins; NULL if it is. `option` may get a name. */
-static const char *difference(const TrainConfig *config, const Origin *fresh, const CheckpointHeader *found,
-                              const char **option)
+static const char *difference(const TrainConfig *config, const Codec *codec, const Origin *fresh,
+                              const CheckpointHeader *found, const char **option)
 {
     if (!found->run.id || !found->has_training_state)
         return "was not saved by `ferry train`";
@@ -42,7 +44,7 @@ static const char *difference(const TrainConfig *config, const Origin *fresh, co
         return descends ? NULL : "does not descend from the -train_from file";
     }
     for (Side side = 0; side < SIDE_COUNT; side++)
-        if (!vocab_equal(codec_vocab(found->codec, side), codec_vocab(config->codec, side)))
+        if (!vocab_equal(codec_vocab(found->codec, side), codec_vocab(codec, side)))
             return "has another vocabulary";
     *option = model_config_difference(&config->model, &found->model);
     if (!*option)
@@ -54,6 +56,7 @@ static const char *difference(const TrainConfig *config, const Origin *fresh, co
 
 typedef struct Search {
     const TrainConfig *config;
+    const Codec *codec;
     Origin *origin;
     bool obstructed; /* by a file that the run might write over */
     Error obstacle;
@@ -72,8 +75,9 @@ static bool consider(Search *search, const char *path)
 {
     Error err;
     Checkpoint *found = checkpoint_open(path, &err);
-    const char *option = NULL,
-               *cause = found ? difference(search->config, search->origin, checkpoint_header(found), &option) : NULL;
+    const char *option = NULL, *cause = found ? difference(search->config, search->codec, search->origin,
+                                                           checkpoint_header(found), &option)
+                                              : NULL;
     if (cause) {
         note_obstacle(search, path, cause, option ? option : "");
     } else if (found && checkpoint_verify(found, &err)) {
@@ -90,22 +94,23 @@ static bool consider(Search *search, const char *path)
     return false;
 }
 
-bool origin_find(Origin *origin, const TrainConfig *config, uint64_t data_hash, Checkpoint *start, Error *err)
+bool origin_find(Origin *origin, const TrainConfig *config, const TrainContext *context, Error *err)
 {
-    *origin = origin_afresh(config, data_hash, start);
-    if (config->keep_checkpoint == 0)
+    const StoreConfig *kept = store_config(context->store);
+    *origin = origin_afresh(config, context);
+    if (kept->keep_checkpoint == 0)
         return true;
     const int64_t first_step = origin->reset == RESET_ALL ? 0 : origin->run.parent_step;
-    Search search = {config, origin};
+    Search search = {config, context->codec, origin};
     StepList list;
-    bool ok = store_list(config->save_model, &list, err), resumed = false;
+    bool ok = store_list(kept->prefix, &list, err), resumed = false;
     for (size_t i = 0; ok && !resumed && i < list.count && list.steps[i] > first_step; i++) {
-        char *path = store_path(config->save_model, list.steps[i]);
+        char *path = store_path(kept->prefix, list.steps[i]);
         resumed = consider(&search, path);
         free(path);
     }
     free(list.steps);
-    if (ok && search.obstructed && !resumed && !config->overwrite) {
+    if (ok && search.obstructed && !resumed && !kept->overwrite) {
         *err = search.obstacle;
         return false;
     }

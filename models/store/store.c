@@ -1,4 +1,4 @@
-#include "models/train/store.h"
+#include "models/store/store.h"
 
 #include "core/log.h"
 #include "core/memory.h"
@@ -11,6 +11,11 @@
 #include <unistd.h>
 
 #define STEP_INFIX "_step_"
+
+struct Store {
+    const StoreConfig *config;
+    StorePlan plan;
+};
 
 char *store_path(const char *prefix, int64_t step)
 {
@@ -71,18 +76,72 @@ static bool belongs_to_run(const char *path, uint64_t run_id)
     return belongs;
 }
 
-void store_prune(const char *prefix, uint64_t run_id, int kept, const char *spared)
+static void prune(const Store *store)
 {
     StepList list;
     Error err;
-    if (!store_list(prefix, &list, &err))
+    int kept = store->config->keep_checkpoint;
+    if (!store_list(store->config->prefix, &list, &err))
         log_warning("%s", err.message);
     for (size_t i = 0; i < list.count; i++) {
-        char *path = store_path(prefix, list.steps[i]);
-        bool surplus = belongs_to_run(path, run_id) && kept-- <= 0 && !(spared && path_same_file(path, spared));
+        char *path = store_path(store->config->prefix, list.steps[i]);
+        bool surplus = belongs_to_run(path, store->plan.run_id) && kept-- <= 0 &&
+                       !(store->plan.start_path && path_same_file(path, store->plan.start_path));
         if (surplus && unlink(path) != 0)
             log_warning("%s: cannot remove: %s", path, strerror(errno));
         free(path);
     }
     free(list.steps);
+}
+
+Store *store_open(const StoreConfig *config, Error *err)
+{
+    char *path = mem_format("%s" STEP_INFIX "N.pt", config->prefix);
+    bool ok = config->keep_checkpoint == 0 || (path_make_folders(path, err) && path_check_writable(path, err));
+    free(path);
+    if (!ok)
+        return NULL;
+    Store *store = mem_alloc(1, sizeof *store);
+    store->config = config;
+    return store;
+}
+
+void store_close(Store *store)
+{
+    free(store);
+}
+
+const StoreConfig *store_config(const Store *store)
+{
+    return store->config;
+}
+
+void store_begin(Store *store, const StorePlan *plan)
+{
+    store->plan = *plan;
+}
+
+bool store_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context, Error *err)
+{
+    if (store->config->keep_checkpoint == 0)
+        return true;
+    char *path = store_path(store->config->prefix, header->step);
+    log_info("Saving checkpoint %s", path);
+    bool ok = checkpoint_write(path, header, source, context, err);
+    free(path);
+    if (ok && store->config->keep_checkpoint > 0)
+        prune(store);
+    return ok;
+}
+
+double store_seconds_to_save(const Store *store)
+{
+    const double slow_disk = 50e6;
+    return (double)store->plan.checkpoint_bytes / slow_disk;
+}
+
+bool store_finish(Store *store, Error *err)
+{
+    (void)store, (void)err;
+    return true;
 }

@@ -13,4 +13,4 @@ typedef struct Origin {
     RunRecord run; /* what it points to lasts as long as the checkpoint */
 } Origin;
 
-bool origin_find(Origin *origin, const TrainConfig *config, uint64_t data_hash, Checkpoint *start, Error *err);
+bool origin_find(Origin *origin, const TrainConfig *config, const TrainContext *context, Error *err);

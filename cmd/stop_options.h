@@ -1,0 +1,16 @@
+/* The options that stop a long job in good time, for train and translate. */
+#pragma once
+
+#include "cmd/options/option.h"
+
+typedef struct StopOptions {
+    const char *max_time;
+} StopOptions;
+
+extern const Option stop_options[];
+
+/* Starts the clock. Call it first: the limit covers loading too. */
+bool stop_options_apply(const StopOptions *options, Error *err);
+
+/* Reads the value of `option`, such as 90s, 10m or 11h30m. Only 0 may go without a unit. */
+bool duration_parse(const char *option, const char *text, double *seconds, Error *err);

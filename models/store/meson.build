@@ -1,0 +1,4 @@
+library_sources += files(
+  'origin.c',
+  'store.c',
+)

@@ -1,0 +1,13 @@
+/* How much memory a run needs, settled before its first step rather than found out hours later. */
+#pragma once
+
+#include "models/train/trainer.h"
+#include "models/train/worker.h"
+
+/* What is left for a pass once the model and its optimiser have theirs. Asked before they are allocated. */
+bool budget_for_passes(const TrainConfig *config, const Model *model, bool adam, size_t device_memory, size_t *budget,
+                       Error *err);
+
+/* Rehearses the largest training and validation batches that the data can give. Says so if they will be split, and
+ * fails if even one sentence does not fit. */
+bool budget_try_worst_batches(Worker *worker, const TrainConfig *config, const TrainContext *context, Error *err);

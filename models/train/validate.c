@@ -1,0 +1,95 @@
+#include "models/train/validate.h"
+
+#include "core/memory.h"
+#include "core/stop.h"
+#include "data/score/scorer.h"
+#include "models/search/translator.h"
+
+#include <stdlib.h>
+
+static bool measure_loss(Worker *worker, const TrainConfig *config, const TrainContext *context, Validation *validation,
+                         Error *err)
+{
+    Batcher *batches = batcher_open_validation(context->dataset, context->codec, &config->valid_batches, err);
+    if (!batches)
+        return false;
+    Statistics statistics = {0};
+    Batch batch;
+    BatchStatus status;
+    while ((status = batcher_next(batches, &batch, err)) == BATCH_READ && !pass_has_failed(&worker->pass))
+        worker_run(worker, &batch, &(Task){0}, &statistics);
+    batcher_close(batches);
+    bool finite;
+    if (status == BATCH_FAILED || !worker_collect(worker, &statistics, &finite, err))
+        return false;
+    validation->perplexity = statistics_perplexity(&statistics);
+    validation->accuracy = statistics_accuracy(&statistics);
+    return true;
+}
+
+static Span take_line(Span *text)
+{
+    Span line = {text->data, text->size ? strnlen(text->data, text->size) : 0};
+    size_t taken = MIN(line.size + 1, text->size);
+    if (taken)
+        *text = (Span){text->data + taken, text->size - taken};
+    return line;
+}
+
+/* A line that the translator refuses, for its length, counts as an empty translation. */
+static bool score_frame(Translator *translator, Scorer *scorer, FrameParts parts, uint32_t pairs, Error *err)
+{
+    Job **jobs = mem_alloc(pairs, sizeof(Job *));
+    bool ok = true;
+    for (uint32_t submitted = 0, scored = 0; scored < pairs && ok;) {
+        Error refusal;
+        for (; submitted < pairs && (submitted == scored || translator_has_room(translator)); submitted++)
+            jobs[submitted] = translator_submit(translator, &(Request){take_line(&parts.text[SOURCE])}, &refusal);
+        const Translation *done = jobs[scored] ? translator_collect(translator, jobs[scored]) : NULL;
+        if (done || !jobs[scored]) {
+            Span reference = take_line(&parts.text[TARGET]);
+            scorer_add(scorer, done ? done->hypotheses[0].text : span_of(""), &reference, 1);
+            scored++;
+        } else {
+            ok = stop_cause() ? fail(err, "interrupted") : translator_step(translator, err);
+        }
+    }
+    free(jobs);
+    return ok;
+}
+
+/* Greedy search, and sacreBLEU's defaults: what OpenNMT-py 3.5 does. */
+static bool measure_bleu(Model *model, const TrainContext *context, Validation *validation, Error *err)
+{
+    const TranslatorConfig config = {{.beam_size = 1, .n_best = 1, .min_length = 1, .temperature = 1},
+                                     .batch_size = 96,
+                                     .batch_unit = UNIT_SENTENCES};
+    Predictor *predictor = predictor_create(&model, 1, false);
+    Translator *translator = translator_create(&config, predictor, context->codec);
+    Scorer *scorer = scorer_create(SCORE_13A, codec_rules(context->codec, TARGET).fold_case);
+    Buffer storage = {0};
+    bool ok = true;
+    int count;
+    const Corpus *corpora = dataset_corpora(context->dataset, &count);
+    for (const Corpus *corpus = corpora; corpus < corpora + count; corpus++) {
+        for (size_t i = 0; corpus->validation && i < corpus->frame_count && ok; i++) {
+            FrameParts parts;
+            ok = frame_read(&corpus->frames[i], &storage, &parts, err) &&
+                 score_frame(translator, scorer, parts, corpus->frames[i].pairs, err);
+        }
+    }
+    validation->has_bleu = true;
+    validation->bleu = bleu_score(scorer_bleu_counts(scorer)).score;
+    buffer_free(&storage);
+    scorer_free(scorer);
+    translator_free(translator);
+    predictor_free(predictor);
+    return ok;
+}
+
+bool validate(Worker *worker, Model *model, const TrainConfig *config, const TrainContext *context,
+              Validation *validation, Error *err)
+{
+    return measure_loss(worker, config, context, validation, err) &&
+           (!config->valid_bleu || measure_bleu(model, context, validation, err));
+}

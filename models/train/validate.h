@@ -1,0 +1,9 @@
+/* Scoring the model on the validation set. A stop request cuts it short, as a failure. */
+#pragma once
+
+#include "models/train/trainer.h"
+#include "models/train/worker.h"
+
+/* Fills in perplexity and accuracy, and BLEU if the config asks for it. */
+bool validate(Worker *worker, Model *model, const TrainConfig *config, const TrainContext *context,
+              Validation *validation, Error *err);

@@ -1,0 +1,78 @@
+#include "models/train/worker.h"
+
+#include <math.h>
+
+bool worker_create(Worker *worker, const Model *model, size_t budget, Error *err)
+{
+    Device *device = model->parameters.device;
+    *worker = (Worker){model, pass_create(device, model->precision), budget,
+                       device->kernels->allocate(device, sizeof(Totals))};
+    worker->pass.interruptible = true;
+    if (!worker->totals)
+        return fail(err, "out of memory");
+    device->kernels->zero(device, worker->totals, sizeof(Totals));
+    return true;
+}
+
+void worker_free(Worker *worker)
+{
+    if (worker->totals)
+        worker->pass.device->kernels->release(worker->pass.device, worker->totals);
+    pass_free(&worker->pass);
+    arena_free(&worker->offsets);
+    *worker = (Worker){0};
+}
+
+size_t worker_rehearse(Worker *worker, const Batch *batch, bool training)
+{
+    pass_begin_rehearsal(&worker->pass, training);
+    model_loss(&worker->pass, worker->model, batch, 0, 0, worker->totals);
+    return worker->pass.bytes;
+}
+
+static Batch part_of(Worker *worker, const Batch *batch, int first, int count)
+{
+    Batch part;
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        const int32_t *whole = batch->side[side].offsets + first;
+        int32_t *offsets = arena_take(&worker->offsets, (count + 1) * sizeof *offsets);
+        for (int i = 0; i <= count; i++)
+            offsets[i] = whole[i] - whole[0];
+        part.side[side] = (Sentences){count, batch->side[side].ids + whole[0], offsets};
+    }
+    return part;
+}
+
+static void run_in_parts(Worker *worker, const Batch *batch, const Task *task, Statistics *statistics)
+{
+    const int count = batch->side[SOURCE].count;
+    if (count > 1 && worker_rehearse(worker, batch, task->training) > worker->budget) {
+        Batch first = part_of(worker, batch, 0, count / 2),
+              second = part_of(worker, batch, count / 2, count - count / 2);
+        run_in_parts(worker, &first, task, statistics);
+        run_in_parts(worker, &second, task, statistics);
+        return;
+    }
+    pass_begin(&worker->pass, task->training, task->dropout_key);
+    model_loss(&worker->pass, worker->model, batch, (int)statistics->sentences, task->smoothing, worker->totals);
+    statistics_count(statistics, batch);
+}
+
+void worker_run(Worker *worker, const Batch *batch, const Task *task, Statistics *statistics)
+{
+    arena_rewind(&worker->offsets);
+    run_in_parts(worker, batch, task, statistics);
+}
+
+bool worker_collect(Worker *worker, Statistics *statistics, bool *gradient_finite, Error *err)
+{
+    Device *device = worker->pass.device;
+    Totals totals = {0};
+    device->kernels->download(device, &totals, worker->totals, sizeof totals);
+    device->kernels->zero(device, worker->totals, sizeof totals);
+    bool ok = pass_finish(&worker->pass, err);
+    statistics->loss = totals.loss;
+    statistics->correct = totals.correct;
+    *gradient_finite = isfinite(totals.gradient_squares);
+    return ok;
+}
