@@ -41,11 +41,11 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     p->size = draw_size(rig, 70);
     const Segment all = draw_segments(rig, p, crowded);
     const int width = heads * p->size, key_rows = cached ? draw_size(rig, 100) : all.keys;
-    const DataType type = draw_type(rig);
-    p->queries = new_matrix(rig, all.queries, width, type);
+    const DataType type = draw_type(rig), query_type = draw_type(rig);
+    p->queries = new_matrix(rig, all.queries, width, query_type);
     p->keys = new_matrix(rig, key_rows, width, type);
     p->values = new_matrix(rig, key_rows, width, type);
-    p->output = new_matrix(rig, all.queries, width, type);
+    p->output = new_matrix(rig, all.queries, width, query_type);
     p->key_rows = cached ? new_ints(rig, all.keys, 1, key_rows) : absent(rig);
     p->weights = cached && draw_flag(rig) ? new_floats(rig, all.queries, p->args.reach.most_keys) : absent(rig);
     p->drops = cached ? (Drops){0} : draw_drops(rig, all.queries);
