@@ -1,0 +1,18 @@
+/* A CPU device whose allocations are counted, start out as NaN, and can be made to fail. One at a time. */
+#pragma once
+
+#include "core/kernels.h"
+
+typedef struct Meter {
+    int allocations, live;
+    int failing; /* the allocation of this number, counted from 1, fails */
+} Meter;
+
+extern Meter meter;
+
+Device *meter_open(void);
+/* Fails the test if any memory has not been released. */
+void meter_close(Device *device);
+
+/* A copy of device memory, to be freed. */
+void *fetch(Device *device, const void *memory, size_t bytes);
