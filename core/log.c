@@ -18,12 +18,17 @@ static char *log_path;
 static int log_file_level;
 static char status[256];
 
-static bool write_line(FILE *stream, LogLevel level, const char *message)
+static struct timespec wall_time(void)
 {
     struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now;
+}
+
+static bool write_line(FILE *stream, struct timespec now, LogLevel level, const char *message)
+{
     struct tm local;
     char stamp[32];
-    clock_gettime(CLOCK_REALTIME, &now);
     strftime(stamp, sizeof stamp, "%Y-%m-%d %H:%M:%S", localtime_r(&now.tv_sec, &local));
     const char *name = level == LOG_INFO ? "INFO" : level == LOG_WARNING ? "WARNING" : "ERROR";
     return fprintf(stream, "[%s,%03ld %s] %s\n", stamp, now.tv_nsec / 1000000, name, message) > 0 &&
@@ -39,7 +44,7 @@ static void drop_file(bool failed)
     }
     if (failed) {
         char *warning = mem_format("%s: %s; the log file stops here", log_path, strerror(cause));
-        write_line(stderr, LOG_WARNING, warning);
+        write_line(stderr, wall_time(), LOG_WARNING, warning);
         free(warning);
     }
     free(log_path);
@@ -47,9 +52,9 @@ static void drop_file(bool failed)
     log_path = NULL;
 }
 
-static void copy_to_file(LogLevel level, const char *message)
+static void copy_to_file(struct timespec now, LogLevel level, const char *message)
 {
-    if (log_file && (int)level >= log_file_level && !write_line(log_file, level, message))
+    if (log_file && (int)level >= log_file_level && !write_line(log_file, now, level, message))
         drop_file(true);
 }
 
@@ -64,8 +69,9 @@ void log_line(LogLevel level, const char *format, ...)
     pthread_mutex_lock(&lock);
     if (status[0])
         fputs(ERASE_LINE, stderr);
-    write_line(stderr, level, message);
-    copy_to_file(level, message);
+    struct timespec now = wall_time();
+    write_line(stderr, now, level, message);
+    copy_to_file(now, level, message);
     fputs(status, stderr);
     pthread_mutex_unlock(&lock);
 }
@@ -73,7 +79,7 @@ void log_line(LogLevel level, const char *format, ...)
 void log_to_file_only(LogLevel level, const char *message)
 {
     pthread_mutex_lock(&lock);
-    copy_to_file(level, message);
+    copy_to_file(wall_time(), level, message);
     pthread_mutex_unlock(&lock);
 }
 

@@ -40,16 +40,27 @@ static bool is_finished(const Trainer *t)
            stopping_reached(&t->stopping);
 }
 
+static bool fail_diverged(const Trainer *t, Error *err)
+{
+    return fail(
+        err,
+        "training has diverged: %d steps in a row had no finite gradient; lower -learning_rate, or set -max_grad_norm",
+        t->bad_steps);
+}
+
 static bool skip_bad_step(Trainer *t, Error *err)
 {
     Optimizer *optimizer = &t->state.optimizer;
     optimizer->moment_steps--;
     log_warning("Step %" PRId64 " is skipped: its gradient is not finite (%" PRId64 " skipped so far).",
                 optimizer->step, ++t->skipped_steps);
-    return ++t->bad_steps < MOST_BAD_STEPS || fail(err,
-                                                   "training has diverged: %d steps in a row had no finite gradient; "
-                                                   "lower -learning_rate, or set -max_grad_norm",
-                                                   t->bad_steps);
+    return ++t->bad_steps < MOST_BAD_STEPS || fail_diverged(t, err);
+}
+
+/* One bad step may be bad luck. After two, the weights must not take the place of a good checkpoint. */
+static bool seems_diverged(const Trainer *t)
+{
+    return t->bad_steps > 1;
 }
 
 /* Until this, a step has changed nothing but the gradient, and can be given up. */
@@ -179,12 +190,12 @@ static bool run_steps(Trainer *t, Error *err)
         status = take_step(t, err);
         if (status == BATCH_READ && is_due(t->state.optimizer.step, t->config->report_every))
             report(t);
-        if (status == BATCH_READ && !validate_and_save(t, err))
+        if (status == BATCH_READ && !t->bad_steps && !validate_and_save(t, err))
             status = BATCH_FAILED;
         progress_update(&progress, (double)t->state.optimizer.step);
     }
     progress_finish(&progress);
-    return status != BATCH_FAILED;
+    return status != BATCH_FAILED && (!seems_diverged(t) || fail_diverged(t, err));
 }
 
 /* Whatever ended the steps, those that were made are sound, and get saved: unless they diverged. */
@@ -193,7 +204,7 @@ static bool run_and_save(Trainer *t, Error *err)
     Store *store = t->context->store;
     if (run_steps(t, err))
         return save(t, SAVED_BY_STEP, err) && store_finish(store, err);
-    bool stopped = stop_cause() != STOP_NONE, diverged = t->bad_steps >= MOST_BAD_STEPS;
+    bool stopped = stop_cause() != STOP_NONE, diverged = seems_diverged(t);
     Error second;
     if (!((diverged || save(t, SAVED_BY_SIGNAL, &second)) && store_finish(store, &second))) {
         if (stopped)
@@ -202,7 +213,9 @@ static bool run_and_save(Trainer *t, Error *err)
             log_warning("%s", second.message);
         return false;
     }
-    if (stopped && !diverged)
+    if (stopped && diverged)
+        return fail_diverged(t, err);
+    if (stopped)
         return fail_stopped(err, "after step %" PRId64 "; the same command %s", t->state.optimizer.step,
                             store_config(store)->keep_checkpoint ? "continues from there"
                                                                  : "starts again, as nothing is saved");
