@@ -5,3 +5,10 @@ test('search', executable('test_search', 'test_search.c', rig, dependencies: tes
 test('translator', executable('test_translator', 'test_translator.c', rig, dependencies: test_support,
     link_args: '-Wl,--wrap=calloc,--wrap=realloc,--wrap=codec_decode'),
   suite: 'search', kwargs: test_options)
+
+foreach model : ['transformer', 'lstm']
+  test(model + '_fixtures', files('test_fixtures.sh'), args: model, depends: ferry, suite: 'search', kwargs: test_options)
+endforeach
+foreach name : ['options', 'streams', 'bad_input']
+  test('translate_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'search', kwargs: test_options)
+endforeach
