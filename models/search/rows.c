@@ -69,7 +69,8 @@ void rows_ban(Rows *rows, int32_t id, int vocab_size)
 
 static Sampling sampling_of(const Rows *rows, const SearchConfig *config)
 {
-    bool frozen = (float)config->temperature == 0;
+    /* Near zero only the best token is ever drawn, and dividing by the temperature would overflow. */
+    bool frozen = config->temperature < 1e-20;
     return (Sampling){
         .temperature = frozen ? 1 : (float)config->temperature,
         .top_k = frozen ? 1 : MAX(config->top_k, 0),

@@ -50,8 +50,10 @@ translate -beam_size 1 -output greedy
 differ greedy plain
 translate -beam_size 1 -random_sampling_topp 0.000001
 same_files pred.txt greedy
-translate -beam_size 1 -random_sampling_topk -1 -random_sampling_temp 0
-same_files pred.txt greedy
+for temperature in 0 1e-40 1e-19; do
+    translate -beam_size 1 -random_sampling_topk -1 -random_sampling_temp $temperature
+    same_files pred.txt greedy
+done
 translate -beam_size 1 -random_sampling_topk 10 -seed 1 -output sampled
 differ sampled greedy
 translate -beam_size 1 -random_sampling_topk 10 -seed 2

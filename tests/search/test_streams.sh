@@ -53,13 +53,15 @@ echo >&3
 hear "$(sed -n 3p plain)"
 hang_up
 
-# Peak memory after ten times as much input. Were each line kept, it would grow by tens of megabytes.
+# Peak memory after ten times as much input. Were each line kept, it would grow by megabytes.
 peak_after() {
     for ((i = 0; i < $1; i++)); do cat "$fixtures/input.en"; done >&3 &
     equal "$(head -n $(($1 * 200)) <&4 | wc -l)" $(($1 * 200))
     awk '/^VmHWM/ { print $2 }' "/proc/$translator/status"
 }
-converse -beam_size 2 -max_length 3 -threads 1
+# AddressSanitizer would otherwise hold on to what is freed.
+ASAN_OPTIONS=${ASAN_OPTIONS:-}:quarantine_size_mb=0:thread_local_quarantine_size_kb=0 \
+    converse -beam_size 2 -max_length 3 -threads 1
 early=$(peak_after 5)
 late=$(peak_after 50)
 hang_up
