@@ -165,12 +165,12 @@ void bpe_split(const Bpe *bpe, Span word, Buffer *pieces)
     while (next < end) {
         Symbol symbols[MAX_SYMBOLS + 1];
         int count = 0;
-        for (; count < MAX_SYMBOLS && next < end; count++) {
+        do {
             const char *start = next++;
             while (text_is_continuation(*next))
                 next++;
-            symbols[count] = (Symbol){{start, next - start}, .changed = true};
-        }
+            symbols[count++] = (Symbol){{start, next - start}, .changed = true};
+        } while (count < MAX_SYMBOLS && next < end);
         if (next == end && bpe->end_is_symbol)
             symbols[count++] = (Symbol){{end, strlen(WORD_END)}, .changed = true};
         else if (next == end)

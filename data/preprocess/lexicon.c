@@ -111,7 +111,7 @@ void lexicon_scan(const Lexicon *lexicon, Span text, int count, BlockSide *block
 void lexicon_learn(Lexicon *lexicon, BlockSide *block)
 {
     RESERVE(block->fresh_ids.items, block->fresh_ids.capacity, block->fresh.counted);
-    const char *next_pieces = block->fresh_pieces.data;
+    const char *next_pieces = buffer_span(&block->fresh_pieces).data;
     for (int32_t i = 0; i < block->fresh.counted; i++) {
         int32_t fresh = block->fresh_rank[i];
         Span word = vocab_token(block->fresh.tokens, fresh);

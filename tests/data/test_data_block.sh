@@ -3,7 +3,7 @@
 source tests/support/cli.sh
 
 printf 'lower low\nslow\n' >news.en
-printf 'tiefer tief\nzäh\n' >news.de
+printf 'tiefer Weg\nzäh\n' >news.de
 echo 'flow' >web.en
 echo 'Fluss' >web.de
 printf '#version: 0.2\nl o\ne r</w>\nlo w\nt i\nti e\n' >codes
