@@ -5,6 +5,7 @@ library_sources += files(
   'dataset.c',
   'file.c',
   'lines.c',
+  'mount.c',
   'preprocess/corpus.c',
   'preprocess/counter.c',
   'preprocess/fingerprint.c',
