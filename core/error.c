@@ -43,7 +43,8 @@ void error_prefix(Error *err, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    compose(err, format, args, err->message);
+    const Error cause = *err;
+    compose(err, format, args, cause.message);
     va_end(args);
 }
 

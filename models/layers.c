@@ -1,6 +1,9 @@
 #include "models/layers.h"
 
+#include "core/memory.h"
+
 #include <math.h>
+#include <stdlib.h>
 
 void *model_keep(Model *model, size_t count, size_t size)
 {
@@ -66,14 +69,16 @@ void fill_position_table(float *table, int width, PositionType type)
 {
     const int half = width / 2;
     const bool interleaved = type == POSITIONS_INTERLEAVED;
+    float *frequencies = mem_alloc(half, sizeof *frequencies);
+    for (int i = 0; i < half; i++)
+        frequencies[i] = expf((float)i * (float)(-log(10000) / (interleaved ? half : half - 1)));
     for (int position = 0; position < MAX_POSITIONS; position++) {
         float *row = table + (size_t)position * width;
-        for (int i = 0; i < half; i++) {
-            float angle = (float)position * expf((float)i * (float)(-log(10000) / (interleaved ? half : half - 1)));
-            row[interleaved ? 2 * i : i] = sinf(angle);
-            row[interleaved ? 2 * i + 1 : half + i] = cosf(angle);
-        }
+        for (int i = 0; i < half; i++)
+            sincosf((float)position * frequencies[i], &row[interleaved ? 2 * i : i],
+                    &row[interleaved ? 2 * i + 1 : half + i]);
     }
+    free(frequencies);
 }
 
 /* In OpenNMT-py 1.2 the scaling and the dropout belong to the position encoding, and go when it goes. */

@@ -3,7 +3,7 @@
 #include "core/cpu/gemm.h"
 #include "core/cpu/vec_math.h"
 
-/* The best so far, sorted. Words must be offered in the order of their ids. */
+/* The best so far, as a heap with the worst of them first, until it is sorted. */
 typedef struct Ranking {
     float *values;
     int32_t *ids;
@@ -15,27 +15,52 @@ static void ranking_clear(Ranking ranking)
 {
     for (int i = 0; i < ranking.size; i++) {
         ranking.values[i] = -INFINITY;
-        ranking.ids[i] = i;
+        ranking.ids[i] = ranking.size - 1 - i;
     }
 }
 
-static ALWAYS_INLINE void ranking_offer(Ranking ranking, float value, int32_t id)
+static ALWAYS_INLINE bool beats(float value, int32_t id, Ranking ranking, int place)
 {
-    int place = ranking.size - 1;
-    if (!(value > ranking.values[place]))
-        return;
-    for (; place > 0 && value > ranking.values[place - 1]; place--) {
-        ranking.values[place] = ranking.values[place - 1];
-        ranking.ids[place] = ranking.ids[place - 1];
+    return value > ranking.values[place] || (value == ranking.values[place] && id < ranking.ids[place]);
+}
+
+static ALWAYS_INLINE void replace_worst(Ranking ranking, float value, int32_t id)
+{
+    int place = 0;
+    for (int child = 1; child < ranking.size; place = child, child = 2 * child + 1) {
+        child += child + 1 < ranking.size && beats(ranking.values[child], ranking.ids[child], ranking, child + 1);
+        if (!beats(value, id, ranking, child))
+            break;
+        ranking.values[place] = ranking.values[child];
+        ranking.ids[place] = ranking.ids[child];
     }
     ranking.values[place] = value;
     ranking.ids[place] = id;
 }
 
+static ALWAYS_INLINE void ranking_offer(Ranking ranking, float value, int32_t id)
+{
+    if (value > -INFINITY && beats(value, id, ranking, 0))
+        replace_worst(ranking, value, id);
+}
+
+/* Best first. */
+static void ranking_sort(Ranking ranking)
+{
+    while (--ranking.size > 0) {
+        float value = ranking.values[ranking.size];
+        int32_t id = ranking.ids[ranking.size];
+        ranking.values[ranking.size] = ranking.values[0];
+        ranking.ids[ranking.size] = ranking.ids[0];
+        replace_worst(ranking, value, id);
+    }
+}
+
+/* Runs of words must come in the order of their ids, so that a tie with the worst never gets in. */
 static void ranking_scan(Ranking ranking, const float *values, int count, int32_t first_id)
 {
     for (int i = 0; i < count; i += LANES) {
-        Vec bar = vec_splat(ranking.values[ranking.size - 1]);
+        Vec bar = vec_splat(ranking.values[0]);
         for (unsigned lanes = vec_above(vec_load_or(values + i, count - i, -INFINITY), bar); lanes;
              lanes &= lanes - 1) {
             int at = i + __builtin_ctz(lanes);
@@ -66,7 +91,7 @@ static void digest_logits(const Predict *job, int row, int part, int group, cons
     float highest = floats_highest(logits, count);
     job->highest[(size_t)row * job->groups + group] = highest;
     job->sums[(size_t)row * job->groups + group] = floats_sum_exp(logits, count, highest, NULL);
-    if (highest > ranking.values[ranking.size - 1])
+    if (highest > ranking.values[0])
         ranking_scan(ranking, logits, count, first_id);
     if (wanted >= 0 && wanted < count)
         choice->wanted_log_probs[row] = logits[wanted];
@@ -110,6 +135,7 @@ static void merge_parts(const void *context, int first, int end, void *scratch)
         ranking_clear(best);
         for (int i = 0; i < job->parts * best.size; i++)
             ranking_offer(best, offers.values[i], offers.ids[i]);
+        ranking_sort(best);
         for (int i = 0; i < best.size; i++)
             best.values[i] = best.values[i] - highest - log_sum;
         if (choice->wanted && choice->wanted[row] >= 0)
@@ -215,6 +241,7 @@ static void choose_rows(const void *context, int first, int end, void *scratch)
         } else {
             ranking_clear(ranking_of(choice, r));
             ranking_scan(ranking_of(choice, r), log_probs, args->log_probs.columns, 0);
+            ranking_sort(ranking_of(choice, r));
         }
         if (choice->wanted && choice->wanted[r] >= 0)
             choice->wanted_log_probs[r] = log_probs[choice->wanted[r]];
