@@ -59,6 +59,7 @@ typedef struct Search {
     const Codec *codec;
     Origin *origin;
     bool obstructed; /* by a file that the run might write over */
+    bool foreign;    /* that file is sound, and another run's */
     Error obstacle;
 } Search;
 
@@ -80,6 +81,7 @@ static bool consider(Search *search, const char *path)
                                               : NULL;
     if (cause) {
         note_obstacle(search, path, cause, option ? option : "");
+        search->foreign = true;
     } else if (found && checkpoint_verify(found, &err)) {
         log_info("Loading checkpoint from %s", path);
         log_info("That is the newest checkpoint of this run, which continues from there.");
@@ -110,7 +112,7 @@ bool origin_find(Origin *origin, const TrainConfig *config, const TrainContext *
         free(path);
     }
     free(list.steps);
-    if (ok && search.obstructed && !resumed && !kept->overwrite) {
+    if (ok && search.obstructed && (search.foreign || !resumed) && !kept->overwrite) {
         *err = search.obstacle;
         return false;
     }

@@ -76,7 +76,7 @@ static bool belongs_to_run(const char *path, uint64_t run_id)
     return belongs;
 }
 
-static void prune(const Store *store)
+static void prune(const Store *store, int64_t saved_step)
 {
     StepList list;
     Error err;
@@ -85,7 +85,7 @@ static void prune(const Store *store)
         log_warning("%s", err.message);
     for (size_t i = 0; i < list.count; i++) {
         char *path = store_path(store->config->prefix, list.steps[i]);
-        bool surplus = belongs_to_run(path, store->plan.run_id) && kept-- <= 0 &&
+        bool surplus = list.steps[i] <= saved_step && belongs_to_run(path, store->plan.run_id) && kept-- <= 0 &&
                        !(store->plan.start_path && path_same_file(path, store->plan.start_path));
         if (surplus && unlink(path) != 0)
             log_warning("%s: cannot remove: %s", path, strerror(errno));
@@ -130,7 +130,7 @@ bool store_save(Store *store, const CheckpointHeader *header, TensorSource *sour
     bool ok = checkpoint_write(path, header, source, context, err);
     free(path);
     if (ok && store->config->keep_checkpoint > 0)
-        prune(store);
+        prune(store, header->step);
     return ok;
 }
 
