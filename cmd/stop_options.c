@@ -2,12 +2,16 @@
 
 #include "core/clock.h"
 #include "core/stop.h"
+#include "data/spot.h"
 
 #include <stdlib.h>
 
 const Option stop_options[] = {
     {"max_time", FIELD(StopOptions, max_time), NULL,
      "save and exit with status 75 before this much time is up, as in 11h30m"},
+    {"spot_notice", FIELD(StopOptions, spot_notice), "none",
+     "save and exit with status 75 when this provider is about to take the machine back", .choices = "none aws gce"},
+    {"spot_url", FIELD(StopOptions, spot_url), "http://169.254.169.254", "the metadata service that -spot_notice asks"},
     {0},
 };
 
@@ -39,5 +43,10 @@ bool stop_options_apply(const StopOptions *options, Error *err)
         return false;
     if (seconds > 0)
         stop_set_deadline(clock_seconds() + seconds);
-    return true;
+    if (options->spot_notice == SPOT_NONE)
+        return true;
+    const char *url = options->spot_url ? options->spot_url : "";
+    if (strncmp(url, "http://", strlen("http://")) != 0 || !url[strlen("http://")])
+        return fail_usage(err, "-spot_url takes an address that begins with http://, not '%s'", url);
+    return spot_watch(options->spot_notice, url, err);
 }

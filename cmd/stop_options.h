@@ -5,11 +5,13 @@
 
 typedef struct StopOptions {
     const char *max_time;
+    int spot_notice; /* SpotProvider, so 0 when off */
+    const char *spot_url;
 } StopOptions;
 
 extern const Option stop_options[];
 
-/* Starts the clock. Call it first: the limit covers loading too. */
+/* Starts the clock, and the watch for a spot notice. Call it first: the limit covers loading too. */
 bool stop_options_apply(const StopOptions *options, Error *err);
 
 /* Reads the value of `option`, such as 90s, 10m or 11h30m. Only 0 may go without a unit. */

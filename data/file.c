@@ -1,6 +1,9 @@
 #include "data/file.h"
 
+#include "core/clock.h"
+#include "core/log.h"
 #include "core/memory.h"
+#include "core/stop.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,12 +14,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { WRITE_BUFFER = 1 << 18, MAX_UNFINISHED = 4096 };
+enum { WRITE_BUFFER = 1 << 18, MAX_UNFINISHED = 4096, COPY_BLOCK = 1 << 20, OUTAGE_SECONDS = 60 };
 
 struct OutputFile {
     int descriptor;         /* -1 once sealed */
     char *name;             /* for messages */
-    char *path, *temporary; /* both NULL when written directly */
+    char *path, *temporary; /* both NULL when written directly, and equal when written in place */
     _Atomic(const char *) *entry;
     Buffer pending;
     uint64_t size;
@@ -24,6 +27,8 @@ struct OutputFile {
 
 /* A fixed table without a lock, since a signal handler reads it. */
 static _Atomic(const char *) unfinished[MAX_UNFINISHED];
+/* The file system that last refused a rename, or 0. */
+static _Atomic dev_t device_without_rename;
 
 void output_remove_unfinished(void)
 {
@@ -57,6 +62,25 @@ static void release(OutputFile *file)
     free(file);
 }
 
+static dev_t device_of_folder(const char *path)
+{
+    char *folder = path_folder(path);
+    struct stat info;
+    dev_t device = stat(folder, &info) == 0 ? info.st_dev : 0;
+    free(folder);
+    return device;
+}
+
+static int open_in_place(OutputFile *file, const char *path, int flags)
+{
+    file->path = mem_strdup(path);
+    file->temporary = mem_strdup(path);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
+    if (descriptor >= 0) /* until then, what has this name is not ours to remove */
+        track(file);
+    return descriptor;
+}
+
 static int open_temporary(OutputFile *file, const char *path, const struct stat *older)
 {
     static atomic_uint serial;
@@ -69,17 +93,31 @@ static int open_temporary(OutputFile *file, const char *path, const struct stat 
     return open(file->temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, older ? older->st_mode & 0777 : 0666);
 }
 
-OutputFile *output_open(const char *path, Error *err)
+static bool is_stdout(const char *path)
+{
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+bool output_is_direct(const char *path)
+{
+    struct stat info;
+    return is_stdout(path) || (stat(path, &info) == 0 && !S_ISREG(info.st_mode));
+}
+
+typedef enum Placing { PLACE_WHEN_WHOLE, PLACE_IF_NEW, PLACE_OVER_OLDER } Placing;
+
+static OutputFile *open_output(const char *path, Placing placing, Error *err)
 {
     OutputFile *file = mem_alloc(1, sizeof *file);
-    bool is_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-    file->name = mem_strdup(is_stdout ? "standard output" : path);
+    file->name = mem_strdup(is_stdout(path) ? "standard output" : path);
     struct stat older;
     bool exists = stat(path, &older) == 0;
-    if (is_stdout)
+    if (is_stdout(path))
         file->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     else if (exists && !S_ISREG(older.st_mode))
         file->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    else if (placing == PLACE_OVER_OLDER || (placing == PLACE_IF_NEW && !exists))
+        file->descriptor = open_in_place(file, path, placing == PLACE_IF_NEW ? O_EXCL : O_TRUNC);
     else
         file->descriptor = open_temporary(file, path, exists ? &older : NULL);
     if (file->descriptor >= 0)
@@ -87,6 +125,17 @@ OutputFile *output_open(const char *path, Error *err)
     error_set_errno(err, "%s: cannot write", file->name);
     release(file);
     return NULL;
+}
+
+OutputFile *output_open(const char *path, Error *err)
+{
+    return open_output(path, PLACE_WHEN_WHOLE, err);
+}
+
+OutputFile *output_open_checksummed(const char *path, Error *err)
+{
+    dev_t device = device_without_rename;
+    return open_output(path, device && device == device_of_folder(path) ? PLACE_IF_NEW : PLACE_WHEN_WHOLE, err);
 }
 
 static bool write_all(OutputFile *file, Span bytes, Error *err)
@@ -156,12 +205,66 @@ static void sync_folder_of(const char *path)
     free(folder);
 }
 
+static bool copy_contents(const InputFile *from, OutputFile *to, Error *err)
+{
+    char *block = mem_alloc(COPY_BLOCK, 1);
+    bool ok = true;
+    for (uint64_t offset = 0; ok && offset < from->size; offset += COPY_BLOCK) {
+        size_t size = MIN(from->size - offset, COPY_BLOCK);
+        ok = input_read(from, offset, block, size, err) && output_write(to, (Span){block, size}, err);
+    }
+    free(block);
+    return ok;
+}
+
+/* From the moment that an older file is emptied until its successor is whole, the temporary file is all there is, so
+ * neither a failure nor a signal may remove it. */
+static bool copy_to_name(OutputFile *file, Error *err)
+{
+    InputFile whole;
+    if (!input_open(&whole, file->temporary, err))
+        return false;
+    bool replaces = path_exists(file->path);
+    if (replaces && file->entry) {
+        atomic_store(file->entry, NULL);
+        file->entry = NULL;
+    }
+    OutputFile *copy = open_output(file->path, PLACE_OVER_OLDER, err);
+    bool ok = copy && copy_contents(&whole, copy, err) && output_seal(copy, err);
+    input_close(&whole);
+    if (ok) {
+        release(copy);
+        if (unlink(file->temporary) != 0)
+            log_warning("%s: cannot remove: %s", file->temporary, strerror(errno));
+        return true;
+    }
+    if (copy && replaces) {
+        error_prefix(err, "the new file is whole only as %s", file->temporary);
+        free(file->temporary);
+        file->temporary = NULL;
+    }
+    output_abandon(copy);
+    return false;
+}
+
+static bool give_name(OutputFile *file, Error *err)
+{
+    if (strcmp(file->temporary, file->path) == 0 || rename(file->temporary, file->path) == 0)
+        return true;
+    if (!unsupported(errno) && errno != EXDEV)
+        return fail_errno(err, "%s: cannot give the finished file its name", file->name);
+    dev_t device = device_of_folder(file->path);
+    if (atomic_exchange(&device_without_rename, device) != device)
+        log_warning(
+            "%s: this mount cannot rename, so a kill while a file is being written there can leave a part of it "
+            "under its name.",
+            file->name);
+    return copy_to_name(file, err);
+}
+
 bool output_commit(OutputFile *file, Error *err)
 {
-    bool ok = output_seal(file, err);
-    if (ok && file->temporary && rename(file->temporary, file->path) != 0)
-        ok = fail_errno(err, "%s: cannot give the finished file its name", file->name);
-    if (!ok) {
+    if (!output_seal(file, err) || (file->temporary && !give_name(file, err))) {
         output_abandon(file);
         return false;
     }
@@ -191,33 +294,85 @@ bool file_write_whole(const char *path, Span bytes, Error *err)
     return false;
 }
 
+/* A run of failures to reach one file. Zero is none yet. */
+typedef struct Outage {
+    double began;
+    int tries;
+} Outage;
+
+/* Pauses and returns true if errno, which it preserves, is worth another try. A drive that is being mounted again
+ * passes through a time when its files do not exist. */
+static bool wait_out(Outage *outage, const char *path)
+{
+    const int cause = errno;
+    if (cause != EIO && cause != ENOTCONN && cause != ECONNABORTED && cause != ESTALE && cause != ETIMEDOUT &&
+        !(cause == ENOENT && outage->tries))
+        return false;
+    if (outage->tries++ == 0)
+        outage->began = clock_seconds();
+    double waited = clock_seconds() - outage->began;
+    if (waited >= (stop_cause() ? 1 : OUTAGE_SECONDS))
+        return false;
+    if (outage->tries == 2)
+        log_warning("%s: %s; trying again for up to %d s.", path, strerror(cause), OUTAGE_SECONDS);
+    nanosleep(&(struct timespec){.tv_nsec = (long)(MIN(0.01 + waited, 0.5) * 1e9)}, NULL);
+    errno = cause;
+    return true;
+}
+
+static int open_and_stat(const char *path, struct stat *info)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not hang before it is refused */
+    if (descriptor < 0 || fstat(descriptor, info) == 0)
+        return descriptor;
+    int cause = errno;
+    close(descriptor);
+    errno = cause;
+    return -1;
+}
+
 bool input_open(InputFile *file, const char *path, Error *err)
 {
     *file = (InputFile){0};
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not hang before it is refused */
-    if (descriptor < 0)
-        return fail_errno(err, "%s", path);
     struct stat info;
-    bool ok = fstat(descriptor, &info) == 0 || fail_errno(err, "%s", path);
-    if (ok && !S_ISREG(info.st_mode))
-        ok = fail(err, "%s: is %s, not a file", path, S_ISDIR(info.st_mode) ? "a folder" : "a pipe or a device");
-    if (ok)
-        *file = (InputFile){descriptor, mem_strdup(path), info.st_size};
-    else
+    int descriptor;
+    for (Outage outage = {0}; (descriptor = open_and_stat(path, &info)) < 0;)
+        if (!wait_out(&outage, path))
+            return fail_errno(err, "%s", path);
+    if (!S_ISREG(info.st_mode)) {
         close(descriptor);
-    return ok;
+        return fail(err, "%s: is %s, not a file", path, S_ISDIR(info.st_mode) ? "a folder" : "a pipe or a device");
+    }
+    *file = (InputFile){descriptor, mem_strdup(path), info.st_size};
+    return true;
+}
+
+/* A descriptor dies with its mount. The new one takes the old one's number, so other threads need not know. */
+static void reopen(const InputFile *file)
+{
+    struct stat info;
+    int descriptor = open_and_stat(file->path, &info);
+    if (descriptor < 0)
+        return;
+    if (S_ISREG(info.st_mode) && (uint64_t)info.st_size == file->size)
+        dup3(descriptor, file->descriptor, O_CLOEXEC);
+    close(descriptor);
 }
 
 bool input_read(const InputFile *file, uint64_t offset, void *bytes, size_t size, Error *err)
 {
     if (offset > file->size || size > file->size - offset)
         return fail(err, "%s: the file is cut short or damaged", file->path);
+    Outage outage = {0};
     for (size_t done = 0; done < size;) {
         ssize_t got = pread(file->descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
         if (got == 0)
             return fail(err, "%s: the file shrank while it was being read", file->path);
-        if (got < 0 && errno != EINTR)
-            return fail_errno(err, "%s: cannot read", file->path);
+        if (got < 0 && errno != EINTR) {
+            if (!wait_out(&outage, file->path))
+                return fail_errno(err, "%s: cannot read", file->path);
+            reopen(file);
+        }
         done += MAX(got, 0);
     }
     return true;

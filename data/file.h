@@ -3,11 +3,16 @@
 
 #include "core/bytes.h"
 
-/* Written once, front to back, under a temporary name. An older file of the same name is untouched until the commit. */
+/* Written once, front to back, under a temporary name. An older file of the same name is untouched until the commit.
+ * On a mount without rename, the commit copies the finished file to its name. */
 typedef struct OutputFile OutputFile;
 
 /* "-" is stdout. That, devices and pipes are written directly. */
 OutputFile *output_open(const char *path, Error *err);
+/* For a format whose checksums tell a part from the whole. Once a mount has shown that it has no rename, a new file
+ * there is written under its own name, which saves the copy. */
+OutputFile *output_open_checksummed(const char *path, Error *err);
+bool output_is_direct(const char *path);
 bool output_write(OutputFile *file, Span bytes, Error *err);
 /* Hands what is buffered to the system, for a reader at the other end of a pipe. */
 bool output_flush(OutputFile *file, Error *err);
@@ -15,7 +20,8 @@ bool output_flush(OutputFile *file, Error *err);
 uint64_t output_size(const OutputFile *file);
 /* Syncs and closes without naming the file yet, so that several files can all be safe before any replaces another. */
 bool output_seal(OutputFile *file, Error *err);
-/* Seals if need be, and gives the file its name. Frees `file`; on failure nothing is left behind. */
+/* Seals if need be, and gives the file its name. Frees `file`. On failure nothing is left behind, unless a copy has
+ * already destroyed an older file: then the error names the whole new one. */
 bool output_commit(OutputFile *file, Error *err);
 /* Frees `file`, which may be NULL, and removes what it wrote. */
 void output_abandon(OutputFile *file);
@@ -24,7 +30,8 @@ void output_remove_unfinished(void);
 
 bool file_write_whole(const char *path, Span bytes, Error *err);
 
-/* Read, never mapped: on a mounted drive an I/O error in a mapping is a SIGBUS. */
+/* Read, never mapped: on a mounted drive an I/O error in a mapping is a SIGBUS. Opening and reading wait up to a
+ * minute for a mount's passing error, such as EIO or ENOTCONN, to end; after a stop request, for a second. */
 typedef struct InputFile {
     int descriptor;
     char *path;

@@ -17,9 +17,11 @@ library_sources += files(
   'shards/manifest.c',
   'shards/shard.c',
   'shards/writer.c',
+  'spot.c',
   'stream.c',
   'subwords.c',
   'vocab.c',
   'window.c',
 )
 library_dependencies += [dependency('libzstd'), dependency('zlib')]
+library_dependencies += [cc.find_library('curl', has_headers: 'curl/curl.h'), dependency('jansson')]
