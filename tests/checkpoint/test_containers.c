@@ -14,7 +14,7 @@
 static void make_entry(int index, char name[static 32], Buffer *contents)
 {
     Random random = {index};
-    snprintf(name, 32, "a/%d", index * index % 1000 * 100000 + index);
+    snprintf(name, 32, "a/%0*d", index % 20, index);
     buffer_truncate(contents, 0);
     for (size_t size = random_below(&random, 200); size > 0; size--)
         buffer_append_byte(contents, (char)random_next(&random));

@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import ctranslate2
@@ -43,6 +43,7 @@ def translate(program: Program, model: str, options: str) -> Output:
     gold = [float(score) for score in re.findall(r"^GOLD SCORE: (\S+)$", log, re.MULTILINE)]
     if program is not FERRY:  # 1.2 has no -with_score, and 3.5.1's fails in beam search
         pattern = r"^\[(-?\d+\.\d+)\] \[" if "-n_best" in options else r"^PRED SCORE: (\S+)$"
+        lines = [line.rstrip(" ") for line in lines]  # 3.5 keeps the space of a final, bare SentencePiece marker
         return Output(lines, [float(score) for score in re.findall(pattern, log, re.MULTILINE)], gold)
     fields = [line.rpartition("\t") for line in lines]
     return Output([text for text, _, _ in fields], [float(score) for _, _, score in fields], gold)
@@ -91,6 +92,9 @@ def check_import() -> Iterator[str]:
     for variant in VARIANTS:
         peer = variant.release
         yield f"{peer.name} {variant.name}: {compare_variant(peer, trained(peer, variant), variant)}"
+    OLD("preprocess -train_src train.src -train_tgt train.tgt -save_data truncated -src_seq_length_trunc 4")
+    model = trained(OLD, replace(LSTM_1, name="truncated", options=f"{LSTM_1.options} -data truncated"))
+    yield f"{OLD.name} with -src_seq_length_trunc: {compare_with(OLD, model)}"
     for variant, dtype, container in ((TRANSFORMER_1, "float16", "legacy"), (TRANSFORMER_3, "bfloat16", "zip")):
         peer = variant.release
         peer(f"resave {trained(peer, variant)} resaved.pt {dtype} {container}")
