@@ -56,8 +56,8 @@ void run_trials_test(void **state);
 #define RUN(rig, kernel, ...) (rig)->device->kernels->kernel((rig)->device, __VA_ARGS__)
 #define AT(array, row, column) (array)->values[(size_t)(row) * (array)->matrix.columns + (column)]
 #define FOR_EACH(array, row, column)                                                                                   \
-    for (int row = 0; (row) < (array)->matrix.rows; (row)++)                                                           \
-        for (int column = 0; (column) < (array)->matrix.columns; (column)++)
+    for (int(row) = 0; (row) < (array)->matrix.rows; (row)++)                                                          \
+        for (int(column) = 0; (column) < (array)->matrix.columns; (column)++)
 
 int draw_below(Rig *rig, int bound);
 bool draw_flag(Rig *rig);

@@ -59,14 +59,14 @@ static void linear(Rig *rig)
         return;
 
     FOR_EACH (output, r, c) {
-        double sum = bias->values ? bias->values[c] : 0;
+        double sum = bias->matrix.data ? bias->values[c] : 0;
         for (int k = 0; k < shape.inputs; k++)
             sum += rounded(AT(input, r, k), rig->type) *
                    rounded(transposed ? AT(values, k, c) : AT(values, c, k), rig->type);
-        if (saved->values)
+        if (saved->matrix.data)
             AT(saved, r, c) = sum;
         AT(output, r, c) =
-            activate(activation, sum) * drop_factor(drops, r, c) + (residual->values ? AT(residual, r, c) : 0);
+            activate(activation, sum) * drop_factor(drops, r, c) + (residual->matrix.data ? AT(residual, r, c) : 0);
     }
     output->tolerance = saved->tolerance = 2e-5;
 }

@@ -9,7 +9,7 @@ static void draw_targets(Rig *rig, Array *logits, Array *targets, int pad_id)
     for (int r = 0; r < logits->matrix.rows; r++) {
         int target = r % 5 == 0 ? size - 1 : draw_below(rig, size);
         if (target == pad_id)
-            target = (target + 1) % size;
+            target = target ? target - 1 : 1;
         targets->values[r] = target;
         double best = -INFINITY;
         for (int c = 0; c < size; c++)
