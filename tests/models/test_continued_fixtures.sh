@@ -16,7 +16,7 @@ continue_fixture() {
     ok preprocess -train_src batch.en -train_tgt batch.de -vocab_from "$fixtures/$model.pt" -save_data "$model"
     ok train -data "$model" -train_from "$fixtures/$model.pt" -save_model "$model" -model_dtype fp32 -batch_size 32 \
         -train_steps "$last" -report_every 1 "$@"
-    paste -d ' ' <(reports) <(reports "$fixtures/$model.continued.log") >both
+    paste -d ' ' <(reports err) <(reports "$fixtures/$model.continued.log") >both
     awk -v tokens="$tokens" '
         function far(a, b, most) { return a - b > most || b - a > most }
         NF != 8 || $1 != $5 || far($2, $6, 100 / tokens + 0.01) || far($3, $7, 0.0101) || $4 != $8 { wrong = 1 }

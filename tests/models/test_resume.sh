@@ -12,7 +12,7 @@ check_continuation() {
     shift
     local run=(train "${brief[@]}" -valid_steps 2 "$@")
     ok "${run[@]}" -save_model "$folder/whole/m" -train_steps 9
-    reports | tail -n 6 >expected
+    reports err | tail -n 6 >expected
     equal "$(wc -l <expected)" 6
 
     ok "${run[@]}" -save_model "$folder/threads/m" -train_steps 9 -threads 2
@@ -21,11 +21,11 @@ check_continuation() {
     ok "${run[@]}" -save_model "$folder/again/m" -train_steps 3
     ok "${run[@]}" -save_model "$folder/again/m" -train_steps 9
     holds err "Loading checkpoint from $folder/again/m_step_3.pt"
-    same_files <(reports) expected
+    same_files <(reports err) expected
     same_files "$folder"/{whole,again}/m_step_9.pt
 
     ok "${run[@]}" -save_model "$folder/from/m" -train_steps 9 -train_from "$folder/again/m_step_3.pt"
-    same_files <(reports) expected
+    same_files <(reports err) expected
     same_weights "$folder"/{whole,from}/m_step_9.pt || die "$folder: -train_from leads to other weights"
 }
 
@@ -47,16 +47,16 @@ same_files drawn/m_step_6.pt unbroken.pt
 # A finished run stays as it is.
 ok "${run[@]}" -seed -1 -save_model drawn/m -train_steps 6
 holds err "Nothing is left to do"
-equal "$(reports)" ""
+equal "$(reports err)" ""
 same_files drawn/m_step_6.pt unbroken.pt
 
 # The average is what is validated and saved, but training goes on from the raw weights.
 run=(train "${brief[@]}" "${transformer[@]}" -train_steps 9)
 ok "${run[@]}" -save_model raw/m -valid_steps 9
-reports >expected
+reports err >expected
 grep -o "Validation perplexity.*" err >raw.validation
 ok "${run[@]}" -save_model averaged/m -valid_steps 3 -average_decay 0.1
-same_files <(reports) expected
+same_files <(reports err) expected
 lacks err "$(cat raw.validation)"
 ! same_weights {raw,averaged}/m_step_9.pt || die "the average is not what is saved"
 
@@ -64,7 +64,7 @@ lacks err "$(cat raw.validation)"
 reset() {
     ok train "${brief[@]}" -train_from lstm/again/m_step_3.pt -reset_optim "$1" -learning_rate "$2" \
         -save_model "$1-$2/m" -train_steps 4 -save_checkpoint_steps 1
-    reports | awk 'NR == 1 { print $1, $4 }'
+    reports err | awk 'NR == 1 { print $1, $4 }'
 }
 equal "$(reset none 0.5)" "4 0.01000"
 equal "$(reset states 0.5)" "4 0.01000"
@@ -89,6 +89,6 @@ same_weights {all,released}/m_step_4.pt || die "all keeps more than the weights"
 run=(train "${brief[@]}" -train_from lstm/again/m_step_3.pt -reset_optim all)
 ok "${run[@]}" -save_model once/m -train_steps 2
 ok "${run[@]}" -save_model once/m -train_steps 4
-equal "$(reports | cut -d ' ' -f 1 | xargs)" "3 4"
+equal "$(reports err | cut -d ' ' -f 1 | xargs)" "3 4"
 ok "${run[@]}" -save_model unbroken/m -train_steps 4
 same_files {once,unbroken}/m_step_4.pt

@@ -42,9 +42,9 @@ same_weights() {
     cmp -s first.released second.released
 }
 
-# The steps, accuracies, losses and rates of the last command's reports.
+# reports LOG: the step, accuracy, loss and rate of each report.
 reports() {
-    sed -n 's/.*Step *\([0-9]*\)[^;]*; acc: *\([^;]*\);.*xent: *\([^;]*\); lr: *\([^;]*\).*/\1 \2 \3 \4/p' "${1:-err}"
+    sed -n 's/.*Step *\([0-9]*\)[^;]*; acc: *\([^;]*\);.*xent: *\([^;]*\); lr: *\([^;]*\).*/\1 \2 \3 \4/p' "$1"
 }
 
 # steps_in FOLDER: the steps of the checkpoints there, in order, on one line.
