@@ -39,6 +39,6 @@ wild=(train "${brief[@]}" "${transformer[@]}" -optim sgd -max_grad_norm 0 -learn
     -start_decay_steps 3 -save_checkpoint_steps 2 -keep_checkpoint 1)
 for steps in 100 8; do
     refused 1 "training has diverged" "${wild[@]}" -train_steps $steps -save_model wild$steps/m
-    holds err "Step 4 is skipped: its gradient is not finite."
+    holds err "Step 4 is skipped: its gradient is not finite"
     equal "$(steps_in wild$steps)" "2"
 done
