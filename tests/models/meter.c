@@ -11,7 +11,7 @@ static Kernels wrapped;
 
 static void *allocate(Device *device, size_t bytes)
 {
-    if (++meter.allocations == meter.failing)
+    if (++meter.allocations >= meter.failing && meter.failing)
         return NULL;
     void *memory = real->allocate(device, bytes), *nans = memset(mem_alloc(bytes, 1), 0xff, bytes);
     expect(memory, "out of memory");

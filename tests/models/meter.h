@@ -5,7 +5,7 @@
 
 typedef struct Meter {
     int allocations, live;
-    int failing; /* the allocation of this number, counted from 1, fails */
+    int failing; /* allocations fail from this one on, counted from 1; 0 for never */
 } Meter;
 
 extern Meter meter;

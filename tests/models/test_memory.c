@@ -73,7 +73,8 @@ static bool searching(Model *model, int *warm, Error *err)
         if (round == WARM_UP)
             *warm = meter.allocations;
         if (!decode(predictor, &result, err)) {
-            expect(ok, "one failed allocation made two rounds fail");
+            expect(ok, "a round fails though memory is back");
+            meter.failing = 0;
             ok = false;
             continue;
         }
