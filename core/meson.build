@@ -1,7 +1,7 @@
 library_sources += files(
+  'allowance.c',
   'arena.c',
   'bytes.c',
-  'cores.c',
   'device.c',
   'error.c',
   'log.c',

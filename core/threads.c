@@ -1,6 +1,6 @@
 #include "core/threads.h"
 
-#include "core/cores.h"
+#include "core/allowance.h"
 #include "core/memory.h"
 
 #include <pthread.h>

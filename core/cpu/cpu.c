@@ -1,6 +1,6 @@
 #include "core/cpu/cpu.h"
 
-#include "core/cores.h"
+#include "core/allowance.h"
 #include "core/cpu/isa.h"
 #include "core/threads.h"
 

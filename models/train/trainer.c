@@ -22,7 +22,8 @@ typedef struct Trainer {
     Batcher *batches;
     Worker worker;
 
-    bool unsaved;  /* the state has changed since it was loaded or saved */
+    bool unsaved; /* the state has changed since it was loaded or saved */
+    bool save_failed;
     int bad_steps; /* in a row */
     int64_t skipped_steps;
     Statistics unreported;
@@ -158,9 +159,9 @@ static bool save(Trainer *t, SaveReason reason, Error *err)
         return true;
     t->state.run.reason = reason;
     t->unsaved = false;
-    bool ok = state_save(&t->state, t->context->codec, t->context->store, err);
+    t->save_failed = !state_save(&t->state, t->context->codec, t->context->store, err);
     t->saved = clock_seconds();
-    return ok;
+    return !t->save_failed;
 }
 
 static bool validate_and_save(Trainer *t, Error *err)
@@ -204,7 +205,7 @@ static bool run_and_save(Trainer *t, Error *err)
     Store *store = t->context->store;
     if (run_steps(t, err))
         return save(t, SAVED_BY_STEP, err) && store_finish(store, err);
-    bool stopped = stop_cause() != STOP_NONE, diverged = seems_diverged(t);
+    bool stopped = stop_cause() && !t->save_failed, diverged = seems_diverged(t);
     Error second;
     if (!((diverged || save(t, SAVED_BY_SIGNAL, &second)) && store_finish(store, &second))) {
         if (stopped)

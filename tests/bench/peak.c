@@ -1,10 +1,12 @@
 /* Prints the most that the usable cores can multiply and add, in GFLOP/s: a line for float32, and one for bf16 where
  * the processor has it. No memory is touched, so no real program can be faster. */
-#include "core/clock.h"
 #include "core/memory.h"
 #include "core/threads.h"
 
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <time.h>
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -45,25 +47,39 @@ DEFINE_LOOP(neon_loop, float32x4_t, SUMS, 8, vfmaq_f32(sums[i], x, x))
 
 typedef struct Job {
     Loop *loop;
-    double operations[MAX_THREADS];
+    atomic_int absent;
+    double rates[MAX_THREADS];
 } Job;
 
+static double thread_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+/* All threads start together, since two may share a core's units. Each counts only the time that it ran, so that
+ * another process cannot lower the peak and flatter every share of it. */
 static void run_loop(void *context, int task, int thread)
 {
     (void)thread;
     Job *job = context;
+    for (job->absent--; job->absent;)
+        sched_yield();
     volatile float operand = 0.5F;
-    job->operations[task] = job->loop(&operand);
+    double start = thread_seconds(), operations = job->loop(&operand);
+    job->rates[task] = operations / (thread_seconds() - start);
 }
 
 static void report(ThreadPool *pool, const char *type, Loop *loop)
 {
-    Job job = {loop};
     double best = 0;
     for (int i = 0; i < TRIES; i++) {
-        double start = clock_seconds();
+        Job job = {loop, pool_size(pool)};
         pool_run(pool, pool_size(pool), run_loop, &job);
-        double rate = job.operations[0] * pool_size(pool) / (clock_seconds() - start);
+        double rate = 0;
+        for (int task = 0; task < pool_size(pool); task++)
+            rate += job.rates[task];
         best = MAX(best, rate);
     }
     printf("%s %.1f\n", type, best * 1e-9);

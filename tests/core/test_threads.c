@@ -1,4 +1,4 @@
-#include "core/cores.h"
+#include "core/allowance.h"
 #include "core/memory.h"
 #include "core/random.h"
 #include "core/threads.h"
