@@ -16,6 +16,10 @@ typedef struct Command {
 
 extern const Command preprocess_command, build_vocab_command, train_command, translate_command, score_command,
     replace_unk_command, average_command, release_command;
+extern const Command plot_command, metrics_command;
+
+/* Does all that `ferry COMMAND WORD...` does, short of printing the error. */
+bool command_run(const Command *command, int count, char *const *words, Error *err);
 
 /* Shared tables. Each fills one int, the -threads to use or 0 for all usable cores, so a group gives its offset:
  * {"Devices", device_options, offsetof(Settings, threads)}. */

@@ -1,7 +1,6 @@
-#include "cmd/options/arguments.h"
 #include "cmd/options/help.h"
-#include "cmd/options/save_config.h"
 #include "cmd/options/words.h"
+#include "cmd/sagemaker/sagemaker.h"
 #include "cmd/signals.h"
 #include "core/log.h"
 #include "data/file.h"
@@ -11,8 +10,17 @@
 #include <unistd.h>
 
 static const Command *const commands[] = {
-    &preprocess_command, &build_vocab_command, &train_command, &translate_command, &replace_unk_command, &score_command,
-    &average_command,    &release_command,     NULL,
+    &preprocess_command,
+    &build_vocab_command,
+    &train_command,
+    &translate_command,
+    &replace_unk_command,
+    &score_command,
+    &average_command,
+    &release_command,
+    &plot_command,
+    &metrics_command,
+    NULL,
 };
 
 /* Matches the subcommand's name, with "-" and "_" alike, or the OpenNMT-py program's. */
@@ -43,20 +51,6 @@ static bool fail_unknown_command(const char *name, Error *err)
     return false;
 }
 
-static bool print_and_free(Buffer *text, Error *err)
-{
-    bool ok = file_write_whole("-", buffer_span(text), err);
-    buffer_free(text);
-    return ok;
-}
-
-static bool print_command_help(const Command *command, Error *err)
-{
-    Buffer text = {0};
-    help_command(command, &text);
-    return print_and_free(&text, err);
-}
-
 /* `topic` is NULL for the list of commands. */
 static bool print_help(const char *topic, Error *err)
 {
@@ -71,37 +65,12 @@ static bool print_help(const char *topic, Error *err)
         help_reference(commands, &text);
     } else {
         const Command *command = find_command(topic);
-        return command ? print_command_help(command, err) : fail_unknown_command(topic, err);
+        if (!command)
+            return fail_unknown_command(topic, err);
+        help_command(command, &text);
     }
-    return print_and_free(&text, err);
-}
-
-static bool open_log(const Arguments *arguments, Error *err)
-{
-    const char *path = arguments->common.log_file;
-    return !path || strcmp(path, "-") == 0 ||
-           (arguments_check_own_file(arguments, "log_file", err) && path_make_folders(path, err) &&
-            log_open_file(path, common_log_level(&arguments->common), err));
-}
-
-static bool run_command(const Command *command, int count, char *const *words, Error *err)
-{
-    /* OpenNMT-py 3.x users give one file to both. */
-    const Command *sibling = command == &train_command         ? &build_vocab_command
-                             : command == &build_vocab_command ? &train_command
-                                                               : NULL;
-    Arguments *arguments = arguments_parse(command, sibling, count, words, err);
-    if (!arguments)
-        return false;
-    bool ok = false;
-    if (arguments->common.help)
-        ok = print_command_help(command, err);
-    else if (arguments->common.save_config)
-        ok = arguments_check_own_file(arguments, "save_config", err) &&
-             arguments_save(arguments, arguments->common.save_config, err);
-    else
-        ok = open_log(arguments, err) && command->run(arguments->settings, arguments, err);
-    arguments_free(arguments);
+    bool ok = file_write_whole("-", buffer_span(&text), err);
+    buffer_free(&text);
     return ok;
 }
 
@@ -111,7 +80,7 @@ static bool dispatch(int count, char *const *words, Error *err)
     const char *program = slash ? slash + 1 : count > 0 ? words[0] : "";
     const Command *command = strncmp(program, "onmt_", strlen("onmt_")) == 0 ? find_command(program) : NULL;
     if (command)
-        return run_command(command, count - 1, words + 1, err);
+        return command_run(command, count - 1, words + 1, err);
     if (count < 2)
         return fail_usage(err, "a command is needed; \"ferry help\" lists them");
     if (words_find("help -help --help -h", span_of(words[1])) >= 0)
@@ -119,7 +88,9 @@ static bool dispatch(int count, char *const *words, Error *err)
     if (words_find("version -version --version", span_of(words[1])) >= 0)
         return file_write_whole("-", span_of("ferry " FERRY_VERSION "\n"), err);
     command = find_command(words[1]);
-    return command ? run_command(command, count - 2, words + 2, err) : fail_unknown_command(words[1], err);
+    if (command == &train_command && count == 2 && sagemaker_is_present())
+        return sagemaker_train(err);
+    return command ? command_run(command, count - 2, words + 2, err) : fail_unknown_command(words[1], err);
 }
 
 /* If a standard stream were closed, the first file opened would take its place and get the log written into it. The

@@ -1,5 +1,6 @@
 #include "cmd/train_settings.h"
 
+#include "cmd/metrics_options.h"
 #include "cmd/store_options.h"
 #include "core/log.h"
 
@@ -13,6 +14,7 @@ static const OptionGroup groups[] = {
     {"Optimiser", train_optimizer_options},
     {"Batches", train_batch_options},
     {"Training", train_loop_options},
+    {"Metrics", metrics_options, offsetof(TrainSettings, metrics)},
     {"Devices", device_options, offsetof(TrainSettings, threads)},
     {"No effect", train_inert_options},
     {"Refused", train_refused_options},
@@ -79,8 +81,12 @@ static bool run_train(void *given, const Arguments *arguments, Error *err)
     settings->config.precision = choose_precision(settings->model_dtype, context.device);
 
     context.store = store_open(&settings->store, err);
-    bool ok = context.store && open_start(settings, arguments, &context.start, err) &&
+    Recorder *recorder =
+        context.store ? metrics_options_open(&settings->metrics, arguments, settings->store.prefix, err) : NULL;
+    context.observer = recorder_observer(recorder);
+    bool ok = recorder && open_start(settings, arguments, &context.start, err) &&
               train_on_data(settings, arguments, &context, err);
+    recorder_close(recorder);
     store_close(context.store);
     checkpoint_close(context.start);
     device_close(context.device);

@@ -4,6 +4,7 @@
 #include "cmd/command.h"
 #include "cmd/corpora.h"
 #include "cmd/stop_options.h"
+#include "models/metrics/recorder.h"
 #include "models/train/trainer.h"
 
 typedef enum PrecisionChoice { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16, PRECISION_FP16 } PrecisionChoice;
@@ -14,6 +15,7 @@ typedef struct TrainSettings {
     TrainConfig config;
     StoreConfig store;
     StopOptions stop;
+    RecorderConfig metrics;
     CorporaOptions corpora;
     const char *train_from, *save_every;
     IntList valid_metrics;

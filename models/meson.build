@@ -21,4 +21,5 @@ library_sources += files(
   'transformer.c',
 )
 
+subdir('metrics')
 subdir('store')

@@ -32,10 +32,11 @@ each implemented "-save_model result/other" "-save_checkpoint_steps 2" "-keep_ch
     "-pool_factor 1" "-bucket_size 20" "-batch_size_multiple 5" "-train_steps 3" "-valid_steps 3" "-report_every 2" \
     -single_pass "-valid_metrics BLEU" "-seed 2" "-param_init 0.2" -param_init_glorot "-dropout 0" "-dropout 0.3 0 -dropout_steps 0 2" \
     "-label_smoothing 0.1" "-average_decay 0.5" "-optim adam" "-learning_rate 0.5" "-max_grad_norm 0.01" \
-    "-decay_method noam" "-decay_method noamwd" "-decay_method rsqrt" "-start_decay_steps 2"
+    "-decay_method noam" "-decay_method noamwd" "-decay_method rsqrt" "-start_decay_steps 2" \
+    "-tensorboard -tensorboard_log_dir result/board"
 each no_effect "-max_generator_batches 2" "-queue_size 1" "-num_workers 0" "-prefetch_factor 1" "-gpu_backend gloo" \
     "-gpu_verbose_level 2" "-master_ip elsewhere" "-master_port 1" "-timeout 1" "-apex_opt_level O2" "-exp name" \
-    "-adagrad_accumulator_init 0.1" "-tensorboard_log_dir result/board" -verbose "-threads 2" \
+    "-adagrad_accumulator_init 0.1" -verbose "-threads 2" \
     "-self_attn_type scaled-dot-flash" "-world_size 1" "-rnn_type LSTM" "-valid_batch_size 7"
 each unsupported "-encoder_type "{mean,cnn,ggnn} "-decoder_type cnn" "-rnn_type "{GRU,SRU} -bridge \
     "-global_attention "{mlp,none} "-global_attention_function sparsemax" "-generator_function sparsemax" \
@@ -45,7 +46,7 @@ each unsupported "-encoder_type "{mean,cnn,ggnn} "-decoder_type cnn" "-rnn_type 
     "-alignment_heads 1" -full_context_alignment "-feat_merge sum" "-feat_vec_size 4" "-feat_vec_exponent 1" \
     "-loss_scale 128" "-pre_word_vecs_"{enc,dec}" vectors.pt" -{fix,freeze}_word_vecs_{enc,dec} -freeze_{en,de}coder \
     "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam,adafactor,fusedadam} "-world_size 2" "-gpu_ranks 0" \
-    -tensorboard "-exp_host host" "-epochs 3" "-gpuid 0" -brnn "-layer_norm rms" \
+    "-exp_host host" "-epochs 3" "-gpuid 0" -brnn "-layer_norm rms" \
     "-pos_ffn_activation_fn "{silu,gated-gelu} "-bucket_size_init 9" "-bucket_size_increment 9" "-n_sample 9" \
     "-decoder_start_token <blank>" "-default_specials <unk>" -update_vocab "-save_format safetensors" \
     "-valid_metrics TER" "-transforms "{onmt_tokenize,suffix} -{src,tgt}"_subword_"{"nbest 4","alpha 0.1","vocab v"} \

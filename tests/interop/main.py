@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 
-from tests.interop import scoring, training, translation, vocabularies
+from tests.interop import metrics, scoring, training, translation, vocabularies
 from tests.interop.corpus import write_corpus
 from tests.interop.programs import NEW, OLD, Mismatch
 
@@ -22,6 +22,7 @@ CHECKS: dict[str, tuple[Callable[[], Iterator[str]], str]] = {
     "ctranslate2": (translation.check_ctranslate2, "ferry's Transformers translate the same in CTranslate2"),
     "resume": (training.check_resume, "each goes on training from the other's checkpoints"),
     "score": (scoring.check_score, "BLEU and chrF equal sacreBLEU's"),
+    "metrics": (metrics.check_metrics, "SageMaker's patterns, EMF and TensorBoard give the logged values"),
 }
 
 

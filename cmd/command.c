@@ -1,0 +1,45 @@
+#include "cmd/command.h"
+
+#include "cmd/options/arguments.h"
+#include "cmd/options/help.h"
+#include "cmd/options/save_config.h"
+#include "core/log.h"
+#include "data/file.h"
+
+static bool print_help(const Command *command, Error *err)
+{
+    Buffer text = {0};
+    help_command(command, &text);
+    bool ok = file_write_whole("-", buffer_span(&text), err);
+    buffer_free(&text);
+    return ok;
+}
+
+static bool open_log(const Arguments *arguments, Error *err)
+{
+    const char *path = arguments->common.log_file;
+    return !path || strcmp(path, "-") == 0 ||
+           (arguments_check_own_file(arguments, "log_file", err) && path_make_folders(path, err) &&
+            log_open_file(path, common_log_level(&arguments->common), err));
+}
+
+bool command_run(const Command *command, int count, char *const *words, Error *err)
+{
+    /* OpenNMT-py 3.x users give one file to both. */
+    const Command *sibling = command == &train_command         ? &build_vocab_command
+                             : command == &build_vocab_command ? &train_command
+                                                               : NULL;
+    Arguments *arguments = arguments_parse(command, sibling, count, words, err);
+    if (!arguments)
+        return false;
+    bool ok = false;
+    if (arguments->common.help)
+        ok = print_help(command, err);
+    else if (arguments->common.save_config)
+        ok = arguments_check_own_file(arguments, "save_config", err) &&
+             arguments_save(arguments, arguments->common.save_config, err);
+    else
+        ok = open_log(arguments, err) && command->run(arguments->settings, arguments, err);
+    arguments_free(arguments);
+    return ok;
+}

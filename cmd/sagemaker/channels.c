@@ -1,0 +1,149 @@
+#include "cmd/sagemaker/channels.h"
+
+#include "cmd/options/words.h"
+#include "cmd/sagemaker/hyperparameters.h"
+#include "core/log.h"
+#include "core/memory.h"
+#include "data/file.h"
+#include "data/shards/manifest.h"
+
+#include <glob.h>
+#include <stdlib.h>
+
+static const char *const side_names[SIDE_COUNT] = {"src", "tgt"};
+static const char *const language_options[SIDE_COUNT] = {"src_lang", "tgt_lang"};
+
+static bool cut_suffix(Span *text, const char *suffix)
+{
+    size_t size = strlen(suffix);
+    bool has = text->size >= size && memcmp(text->data + text->size - size, suffix, size) == 0;
+    text->size -= has ? size : 0;
+    return has;
+}
+
+static bool is_separator(char c)
+{
+    return c == '.' || c == '-' || c == '_';
+}
+
+/* As in train.src, train.en.gz and src-train.txt. A language cannot come first, for the sake of de-en.en. */
+static bool is_marked(const char *path, const char *mark, bool may_come_first)
+{
+    Span name = span_of(strrchr(path, '/') + 1);
+    if (may_come_first && strncmp(name.data, mark, strlen(mark)) == 0 && is_separator(name.data[strlen(mark)]))
+        return true;
+    if (!cut_suffix(&name, ".gz"))
+        cut_suffix(&name, ".zst");
+    cut_suffix(&name, ".txt");
+    return cut_suffix(&name, mark) && (name.size == 0 || is_separator(name.data[name.size - 1]));
+}
+
+/* The first of the names that is a channel, or an empty span. */
+static Span find_channel(const char *names)
+{
+    bool found = false;
+    Span name = {0};
+    while (!found && words_next(&names, &name)) {
+        char *path = mem_format("%.*s", SPAN_ARGS(name));
+        found = path_exists(path);
+        free(path);
+    }
+    return found ? name : (Span){""};
+}
+
+/* A folder's name gets a slash, so it never passes for a file. */
+static glob_t list_files(Span channel, const char *suffix)
+{
+    char *pattern = mem_format("%.*s/*%s", SPAN_ARGS(channel), suffix);
+    glob_t files = {0};
+    glob(pattern, GLOB_MARK, NULL, &files);
+    free(pattern);
+    return files;
+}
+
+/* `role` is "train" or "valid". */
+static bool find_side(json_t *options, Span channel, const char *role, Side side, Error *err)
+{
+    const char *language = hyperparameter_text(options, language_options[side]), *found = NULL;
+    const char *mark = language ? language : side_names[side];
+    char *option = mem_format("%s_%s", role, side_names[side]);
+    glob_t files = list_files(channel, "");
+    bool ok = true;
+    for (size_t i = 0; ok && i < files.gl_pathc; i++) {
+        const char *path = files.gl_pathv[i];
+        if (!is_marked(path, mark, !language))
+            continue;
+        if (found)
+            ok = fail_usage(err, "both %s and %s could be %s; name the files in the hyperparameters %s_src and %s_tgt",
+                            found, path, option, role, role);
+        found = path;
+    }
+    if (!found)
+        ok = fail_usage(err,
+                        "no file in the channel %.*s ends in .%s; set the hyperparameters src_lang and tgt_lang to the "
+                        "files' endings, or %s_src and %s_tgt to %.*s/FILE",
+                        SPAN_ARGS(channel), mark, role, role, SPAN_ARGS(channel));
+    ok = ok && hyperparameter_set(options, option, found, err);
+    globfree(&files);
+    free(option);
+    return ok;
+}
+
+static bool find_text(json_t *options, Span channel, const char *role, Error *err)
+{
+    return find_side(options, channel, role, SOURCE, err) && find_side(options, channel, role, TARGET, err);
+}
+
+static bool find_training_data(json_t *options, Error *err)
+{
+    Span channel = find_channel("train training");
+    if (!channel.size)
+        return fail_usage(err, "the job has no channel named train; add one, or name the files in the hyperparameters "
+                               "train_src and train_tgt, as CHANNEL/FILE");
+    glob_t sets = list_files(channel, MANIFEST_SUFFIX);
+    bool ok;
+    if (sets.gl_pathc == 0) {
+        ok = find_text(options, channel, "train", err);
+    } else if (sets.gl_pathc == 1) {
+        char *prefix = sets.gl_pathv[0];
+        prefix[strlen(prefix) - strlen(MANIFEST_SUFFIX)] = '\0';
+        ok = hyperparameter_set(options, "data", prefix, err);
+    } else {
+        ok = fail_usage(err, "both %s and %s are data sets; give one's prefix in the hyperparameter data",
+                        sets.gl_pathv[0], sets.gl_pathv[1]);
+    }
+    globfree(&sets);
+    return ok;
+}
+
+static bool has_any(const json_t *options, const char *first, const char *second)
+{
+    return json_object_get(options, first) || json_object_get(options, second);
+}
+
+bool channels_find_data(json_t *options, Error *err)
+{
+    bool ok = has_any(options, "data", "train_src") || json_object_get(options, "train_tgt") ||
+              find_training_data(options, err);
+    Span validation = find_channel("validation valid");
+    if (ok && validation.size && !has_any(options, "data", "valid_src") && !json_object_get(options, "valid_tgt"))
+        ok = find_text(options, validation, "valid", err);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        json_object_del(options, language_options[side]);
+    return ok;
+}
+
+void channels_warn_unused(json_t *channels, const json_t *options)
+{
+    char *text = json_dumps(options, 0);
+    const char *name;
+    json_t *channel;
+    json_object_foreach(channels, name, channel)
+    {
+        char *folder = mem_format("%s/", name);
+        if (text && !strstr(text, folder))
+            log_warning("The channel %s is not used: no hyperparameter names a file in it.", name);
+        free(folder);
+    }
+    free(text);
+}

@@ -1,0 +1,104 @@
+#include "cmd/sagemaker/container.h"
+
+#include "core/memory.h"
+#include "data/file.h"
+
+#include <stdlib.h>
+
+enum { LARGEST_FILE = 1 << 22 };
+
+const char *container_root(void)
+{
+    const char *root = getenv("FERRY_SAGEMAKER_ROOT");
+    return root && *root ? root : "/opt/ml";
+}
+
+/* A file that is not there is an empty object. */
+static json_t *read_object(const char *root, const char *name, Error *err)
+{
+    char *path = mem_format("%s/input/config/%s.json", root, name);
+    Buffer text = {0};
+    json_t *object = NULL;
+    json_error_t fault;
+    if (!path_exists(path)) {
+        object = json_object();
+    } else if (file_read_whole(path, LARGEST_FILE, &text, err)) {
+        object = json_loadb(text.data, text.size, 0, &fault);
+        if (!object)
+            error_set(err, ERROR_FAILED, "%s:%d: %s", path, fault.line, fault.text);
+    }
+    if (object && !json_is_object(object)) {
+        error_set(err, ERROR_FAILED, "%s: expected a JSON object", path);
+        json_decref(object);
+        object = NULL;
+    }
+    buffer_free(&text);
+    free(path);
+    return object;
+}
+
+static bool check_one_host(const char *root, Error *err)
+{
+    json_t *resources = read_object(root, "resourceconfig", err);
+    if (!resources)
+        return false;
+    size_t hosts = json_array_size(json_object_get(resources, "hosts"));
+    json_decref(resources);
+    return hosts <= 1 ||
+           fail_usage(err, "the job has %zu instances, but ferry trains on one; set instance_count=1", hosts);
+}
+
+static bool check_channels(json_t *channels, Error *err)
+{
+    const char *name;
+    json_t *channel;
+    json_object_foreach(channels, name, channel)
+    {
+        const char *mode = json_string_value(json_object_get(channel, "TrainingInputMode"));
+        if (mode && strcmp(mode, "Pipe") == 0)
+            return fail_usage(err, "the channel %s is in Pipe mode, but ferry needs files; use File or FastFile", name);
+    }
+    return true;
+}
+
+static char *find_checkpoint_folder(const char *root, Error *err)
+{
+    json_t *config = read_object(root, "checkpointconfig", err);
+    if (!config)
+        return NULL;
+    const char *path = json_string_value(json_object_get(config, "LocalPath"));
+    char *folder = path && path[0] == '/' ? mem_strdup(path) : mem_format("%s/checkpoints", root);
+    for (size_t end = strlen(folder); end > 1 && folder[end - 1] == '/'; end--)
+        folder[end - 1] = '\0';
+    json_decref(config);
+    return folder;
+}
+
+bool container_open(Container *container, Error *err)
+{
+    *container = (Container){0};
+    char *root = realpath(container_root(), NULL);
+    if (!root)
+        return fail_errno(err, "%s", container_root());
+    container->inputs = mem_format("%s/input/data", root);
+    container->outputs = mem_format("%s/output/data", root);
+    container->model_file = mem_format("%s/model/model.pt", root);
+    container->failure_file = mem_format("%s/output/failure", root);
+    container->hyperparameters = read_object(root, "hyperparameters", err);
+    container->channels = container->hyperparameters ? read_object(root, "inputdataconfig", err) : NULL;
+    container->checkpoints = container->channels ? find_checkpoint_folder(root, err) : NULL;
+    bool ok = container->checkpoints && check_one_host(root, err) && check_channels(container->channels, err);
+    free(root);
+    return ok;
+}
+
+void container_close(Container *container)
+{
+    free(container->inputs);
+    free(container->checkpoints);
+    free(container->outputs);
+    free(container->model_file);
+    free(container->failure_file);
+    json_decref(container->hyperparameters);
+    json_decref(container->channels);
+}

@@ -1,0 +1,240 @@
+#include "cmd/sagemaker/sagemaker.h"
+
+#include "cmd/options/arguments.h"
+#include "cmd/sagemaker/channels.h"
+#include "cmd/sagemaker/container.h"
+#include "cmd/sagemaker/hyperparameters.h"
+#include "cmd/train_settings.h"
+#include "core/log.h"
+#include "core/memory.h"
+#include "data/file.h"
+#include "data/shards/manifest.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct Job {
+    Container container;
+    json_t *train, *preprocess; /* their options; the second is NULL unless there is raw text */
+    char *train_file, *preprocess_file;
+    Arguments *checked; /* train's */
+} Job;
+
+bool sagemaker_is_present(void)
+{
+    char *path = mem_format("%s/input/config", container_root());
+    bool present = path_exists(path);
+    free(path);
+    return present;
+}
+
+static void warn_of_cards(void)
+{
+    glob_t cards = {0};
+    if (glob("/dev/nvidia[0-9]*", 0, NULL, &cards) == 0)
+        log_warning("This instance's %zu GPU%s will not be used: ferry trains on the CPU. A CPU instance costs less.",
+                    cards.gl_pathc, cards.gl_pathc == 1 ? "" : "s");
+    globfree(&cards);
+}
+
+static bool set_default(json_t *options, const char *name, const char *text, Error *err)
+{
+    return !text || json_object_get(options, name) || hyperparameter_set(options, name, text, err);
+}
+
+/* A relative path would lie among the inputs, which SageMaker throws away. `initial` may be NULL. */
+static bool place_output(json_t *options, const char *name, const char *folder, const char *initial, Error *err)
+{
+    if (!set_default(options, name, initial, err))
+        return false;
+    const char *given = hyperparameter_text(options, name);
+    if (!given || !given[0] || given[0] == '/' || strcmp(given, "-") == 0)
+        return true;
+    char *path = mem_format("%s/%s", folder, given);
+    bool ok = hyperparameter_set(options, name, path, err);
+    free(path);
+    return ok;
+}
+
+static bool place_outputs(json_t *options, const Container *container, Error *err)
+{
+    const bool has_board = json_object_get(options, "tensorboard");
+    return place_output(options, "save_model", container->checkpoints, "model", err) &&
+           place_output(options, "save_data", container->checkpoints, json_object_get(options, "data") ? NULL : "data",
+                        err) &&
+           place_output(options, "log_file", container->outputs, "train.log", err) &&
+           place_output(options, "metrics_file", container->outputs, NULL, err) &&
+           place_output(options, "tensorboard_log_dir", container->outputs, has_board ? "tensorboard" : NULL, err);
+}
+
+/* Text for a model that exists has to be cut into that model's pieces. */
+static bool plan_preprocess(Job *job, Error *err)
+{
+    json_t *options = job->preprocess = hyperparameters_take_preprocess(job->train);
+    const char *prefix = hyperparameter_text(options, "save_data");
+    if (!prefix)
+        return fail_usage(err, "the hyperparameter save_data takes one prefix");
+    bool has_own_vocabulary = json_object_get(options, "subword_size") || json_object_get(options, "src_vocab");
+    return hyperparameter_set(job->train, "data", prefix, err) &&
+           (has_own_vocabulary ||
+            set_default(options, "vocab_from", hyperparameter_text(job->train, "train_from"), err));
+}
+
+static bool plan(Job *job, Error *err)
+{
+    const Container *container = &job->container;
+    if (chdir(container->inputs) != 0)
+        return fail_errno(err, "the job has no channels: %s", container->inputs);
+    json_t *options = job->train = hyperparameters_read(container->hyperparameters, err);
+    if (!options || !channels_find_data(options, err))
+        return false;
+    json_t *all = json_pack("[O, O?]", options, json_object_get(container->hyperparameters, "config"));
+    channels_warn_unused(container->channels, all);
+    json_decref(all);
+    return set_default(options, "metrics_format", json_object_get(options, "metrics_file") ? NULL : "sagemaker", err) &&
+           set_default(options, "metrics_run", getenv("TRAINING_JOB_NAME"), err) &&
+           place_outputs(options, container, err) && (json_object_get(options, "data") || plan_preprocess(job, err));
+}
+
+/* JSON is YAML, and has an option on each line for errors to point at. */
+static bool write_options(const json_t *options, const char *path, Error *err)
+{
+    char *text = json_dumps(options, JSON_INDENT(2));
+    bool ok = text ? path_make_folders(path, err) && file_write_whole(path, span_of(text), err)
+                   : fail(err, "%s: out of memory", path);
+    free(text);
+    return ok;
+}
+
+/* A wrong hyperparameter of train's is better found before preprocess than after. */
+static bool check_training(Job *job, Error *err)
+{
+    char *words[] = {"-config", job->train_file};
+    if (!write_options(job->train, job->train_file, err))
+        return false;
+    job->checked = arguments_parse(&train_command, &build_vocab_command, COUNT_OF(words), words, err);
+    if (!job->checked || !train_settings_resolve(job->checked->settings, job->checked, err))
+        return false;
+    const StoreConfig *store = &((const TrainSettings *)job->checked->settings)->store;
+    if (job->checked->common.save_config || job->checked->common.help)
+        return fail_usage(err, "with the hyperparameter save_config or help, the job would not train");
+    if (store->keep_checkpoint == 0)
+        return fail_usage(err, "with keep_checkpoint 0, the job would leave no model");
+    if (store->overwrite || json_object_get(job->preprocess, "overwrite"))
+        return fail_usage(err,
+                          "overwrite would apply at every restart of the job; give it a new checkpoint_s3_uri instead");
+    return path_make_folders(job->container.model_file, err) && path_check_writable(job->container.model_file, err);
+}
+
+/* The instance may have vanished with the vocabulary file uploaded and a shard still on its way. */
+static bool is_incomplete(const char *prefix)
+{
+    char *manifest = mem_format("%s" MANIFEST_SUFFIX, prefix);
+    bool begun = path_exists(manifest);
+    free(manifest);
+    Error err;
+    Dataset *dataset = begun ? dataset_open(prefix, &err) : NULL;
+    bool incomplete = begun && !(dataset && dataset_verify(dataset, &err));
+    if (incomplete)
+        log_warning("Making the shards again: %s", err.message);
+    dataset_close(dataset);
+    return incomplete;
+}
+
+static bool preprocess(const Job *job, Error *err)
+{
+    const char *prefix = hyperparameter_text(job->preprocess, "save_data");
+    char *words[] = {"-config", job->preprocess_file, "-overwrite"};
+    return write_options(job->preprocess, job->preprocess_file, err) && path_make_folders(prefix, err) &&
+           command_run(&preprocess_command, is_incomplete(prefix) ? 3 : 2, words, err);
+}
+
+static Checkpoint *open_sound(const char *prefix, int64_t step)
+{
+    char *path = store_path(prefix, step);
+    Error ignored; /* train has warned of it already */
+    Checkpoint *checkpoint = checkpoint_open(path, &ignored);
+    free(path);
+    if (checkpoint && checkpoint_verify(checkpoint, &ignored))
+        return checkpoint;
+    checkpoint_close(checkpoint);
+    return NULL;
+}
+
+/* The newest checkpoint, or with -keep_best the best, whose step the newest knows. NULL if there is none. */
+static Checkpoint *choose_checkpoint(const StoreConfig *store, const StepList *list)
+{
+    Checkpoint *newest = NULL, *best = NULL;
+    size_t next = 0;
+    while (!newest && next < list->count)
+        newest = open_sound(store->prefix, list->steps[next++]);
+    for (; newest && store->keep_best && !best && next < list->count; next++) {
+        const RunRecord *run = &checkpoint_header(newest)->run;
+        if (validation_is_among_best(run->validations, run->validation_count, list->steps[next], store->best_metric, 1))
+            best = open_sound(store->prefix, list->steps[next]);
+    }
+    if (best)
+        checkpoint_close(newest);
+    return best ? best : newest;
+}
+
+/* A job that was stopped before its first save has nothing to release, and that is no further failure. */
+static bool release(const Job *job, bool stopped, Error *err)
+{
+    const StoreConfig *store = &((const TrainSettings *)job->checked->settings)->store;
+    StepList list;
+    bool ok = store_list(store->prefix, &list, err);
+    Checkpoint *checkpoint = ok ? choose_checkpoint(store, &list) : NULL;
+    free(list.steps);
+    if (!checkpoint)
+        return ok && (stopped || fail(err, "%s: training left no checkpoint to release", store->prefix));
+    char *path = mem_strdup(checkpoint_path(checkpoint));
+    checkpoint_close(checkpoint);
+    log_info("Releasing %s", path);
+    ok = command_run(&release_command, 4, (char *[]){"-model", path, "-output", job->container.model_file}, err);
+    free(path);
+    return ok;
+}
+
+static bool run(Job *job, Error *err)
+{
+    log_info("Running as a SageMaker training job, in %s", container_root());
+    warn_of_cards();
+    job->train_file = mem_format("%s/train.yaml", job->container.outputs);
+    job->preprocess_file = mem_format("%s/preprocess.yaml", job->container.outputs);
+    if (!plan(job, err) || !check_training(job, err) || (job->preprocess && !preprocess(job, err)))
+        return false;
+    Error outcome;
+    if (command_run(&train_command, 2, (char *[]){"-config", job->train_file}, &outcome))
+        return release(job, false, err);
+    bool stopped = outcome.kind == ERROR_OUT_OF_TIME || outcome.kind > ERROR_SIGNAL;
+    if (!stopped || release(job, true, err))
+        *err = outcome;
+    return false;
+}
+
+/* SageMaker shows the file's start as the job's FailureReason. */
+static void write_failure(const char *path, const char *reason)
+{
+    char *line = mem_format("%s\n", reason);
+    Error err;
+    if (!path_make_folders(path, &err) || !file_write_whole(path, span_of(line), &err))
+        log_warning("%s", err.message);
+    free(line);
+}
+
+bool sagemaker_train(Error *err)
+{
+    Job job = {0};
+    bool ok = container_open(&job.container, err) && run(&job, err);
+    if (!ok && err->kind < ERROR_SIGNAL && job.container.failure_file)
+        write_failure(job.container.failure_file, err->message);
+    arguments_free(job.checked);
+    json_decref(job.train);
+    json_decref(job.preprocess);
+    free(job.train_file);
+    free(job.preprocess_file);
+    container_close(&job.container);
+    return ok;
+}

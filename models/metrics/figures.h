@@ -1,0 +1,42 @@
+/* The figures that a training run publishes, under the same names in every format. */
+#pragma once
+
+#include "models/train/trainer.h"
+
+typedef enum Figure {
+    FIGURE_TRAIN_LOSS,
+    FIGURE_TRAIN_PERPLEXITY,
+    FIGURE_TRAIN_ACCURACY,
+    FIGURE_LEARNING_RATE,
+    FIGURE_SOURCE_SPEED,
+    FIGURE_TARGET_SPEED,
+    FIGURE_VALID_LOSS,
+    FIGURE_VALID_PERPLEXITY,
+    FIGURE_VALID_ACCURACY,
+    FIGURE_VALID_BLEU,
+    FIGURE_COUNT
+} Figure;
+
+typedef struct FigureInfo {
+    const char *name; /* never the tail of another, since SageMaker's patterns are not anchored */
+    const char *unit; /* CloudWatch's */
+    const char *tag;  /* TensorBoard's: the one that OpenNMT-py uses, or NULL where it has none */
+} FigureInfo;
+
+extern const FigureInfo figure_info[FIGURE_COUNT];
+
+static inline bool figure_is_validation(Figure figure)
+{
+    return figure >= FIGURE_VALID_LOSS;
+}
+
+/* One report or one validation. A value that is not finite is absent. */
+typedef struct Reading {
+    int64_t step;
+    bool is_validation;
+    double values[FIGURE_COUNT];
+} Reading;
+
+Reading reading_empty(int64_t step, bool is_validation);
+Reading reading_of_report(const StepReport *report);
+Reading reading_of_validation(const Validation *validation);

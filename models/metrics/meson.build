@@ -1,0 +1,11 @@
+library_sources += files(
+  'chart.c',
+  'curves.c',
+  'emf.c',
+  'figures.c',
+  'formats.c',
+  'journal.c',
+  'recorder.c',
+  'scale.c',
+  'tensorboard.c',
+)
