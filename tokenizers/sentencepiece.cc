@@ -1,4 +1,5 @@
 #include <cstring>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -81,6 +82,40 @@ sentencepiece::util::Status train(Lines lines, int size, const char *coverage, s
         &lines, model);
 }
 
+// Whether more than one token in a hundred is a piece that occurs once. That many pieces leave even the rarest words
+// whole, and nothing teaches a model the smaller ones.
+bool is_sparse(const std::map<std::string, int64_t> &uses)
+{
+    int64_t tokens = 0, single = 0;
+    for (const auto &use : uses) {
+        tokens += use.second;
+        single += use.second == 1;
+    }
+    return 100 * single > tokens;
+}
+
+// Many merges are only steps towards longer pieces. No word of the text ends up with one, so no model learns it, and
+// yet an unseen word may stop there. Marked as unused, such a piece is cut into its parts again.
+sentencepiece::util::Status retire_idle_pieces(const CountedWord *words, size_t count, std::string *model)
+{
+    sentencepiece::SentencePieceProcessor processor;
+    sentencepiece::util::Status status = processor.LoadFromSerializedProto(*model);
+    if (!status.ok())
+        return status;
+    std::map<std::string, int64_t> uses;
+    for (const CountedWord *word = words; word < words + count; word++)
+        for (const std::string &piece : processor.EncodeAsPieces({word->text.data, word->text.size}))
+            uses[piece] += word->count;
+    const int64_t fewest_uses = is_sparse(uses) ? 2 : 1;
+    std::vector<std::string> used;
+    for (const auto &use : uses)
+        if (use.second >= fewest_uses)
+            used.push_back(use.first);
+    status = processor.SetVocabulary({used.begin(), used.end()});
+    *model = processor.serialized_model_proto();
+    return status;
+}
+
 } // namespace
 
 SentencePiece *sentencepiece_load(Span model, Error *err)
@@ -123,13 +158,14 @@ bool sentencepiece_train(const CountedWord *words, size_t count, int size, Buffe
 {
     std::string trained;
     // A script with thousands of characters may not fit whole, and then its rarest ones go.
-    sentencepiece::util::Status status;
-    for (const char *coverage : {"1.0", "0.9995"}) {
-        status = train(Lines(words, count), size, coverage, &trained);
-        if (status.ok()) {
-            buffer_append(model, {trained.data(), trained.size()});
-            return true;
-        }
+    sentencepiece::util::Status status = train(Lines(words, count), size, "1.0", &trained);
+    if (!status.ok())
+        status = train(Lines(words, count), size, "0.9995", &trained);
+    if (status.ok())
+        status = retire_idle_pieces(words, count, &trained);
+    if (status.ok()) {
+        buffer_append(model, {trained.data(), trained.size()});
+        return true;
     }
     if (std::strstr(status.error_message(), "required_chars"))
         return fail(err, "%d pieces are fewer than the text has characters; raise -subword_size", size);

@@ -17,5 +17,6 @@ typedef struct CountedWord {
     int64_t count;
 } CountedWord;
 
-/* Appends a BPE-type model of at most `size` pieces. It normalises nothing, so joining gives the text back. */
+/* Appends a BPE-type model of at most `size` pieces. It normalises nothing, so joining gives the text back, and it cuts
+ * any text into single characters and pieces that `words` have. */
 bool sentencepiece_train(const CountedWord *words, size_t count, int size, Buffer *model, Error *err);

@@ -123,6 +123,21 @@ static void the_number_of_pieces_is_an_upper_bound(void **state)
     buffer_free(&pieces);
 }
 
+static void unseen_words_get_pieces_that_the_sample_has(void **state)
+{
+    (void)state;
+    /* Each of these becomes one piece, so the merges on the way to them are in no word. The last is too rare. */
+    static const CountedWord words[] = {{{"abcd", 4}, 9}, {{"abce", 4}, 5}, {{"ab", 2}, 3}, {{"abba", 4}, 1}};
+    Buffer model = {0}, pieces = {0};
+    expect_ok(sentencepiece_train(words, COUNT_OF(words), 1000, &model, &err), &err);
+    Tokenizer *tokenizer = create(TOKENIZER_SENTENCEPIECE, buffer_span(&model));
+    tokenizer_split_text(tokenizer, span_of("abcd abce ab abc dab abba"), &pieces);
+    assert_string_equal(pieces.data, "\u2581abcd \u2581abce \u2581ab \u2581ab c \u2581 d a b \u2581ab b a ");
+    tokenizer_free(tokenizer);
+    buffer_free(&model);
+    buffer_free(&pieces);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +146,7 @@ int main(void)
         cmocka_unit_test(bad_models_are_refused),
         cmocka_unit_test(every_tokenizer_gives_the_text_back),
         cmocka_unit_test(the_number_of_pieces_is_an_upper_bound),
+        cmocka_unit_test(unseen_words_get_pieces_that_the_sample_has),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
