@@ -2,7 +2,6 @@
 
 #include "core/memory.h"
 #include "models/config.h"
-#include "models/search/unknown.h"
 
 #include <stdlib.h>
 
@@ -22,7 +21,7 @@ void job_free(Job *job)
     buffer_free(&job->gold_text);
     buffer_free(&job->draft);
     free(job->hypotheses);
-    free(job->replacements);
+    replacements_free(&job->replacements);
     free(job);
 }
 
@@ -61,23 +60,15 @@ bool job_read(Job *job, const Request *request, const Codec *codec, Error *err)
     return true;
 }
 
-static const Span *replace_unknown(Job *job, const BeamResult *result, int32_t unknown, const PhraseTable *phrases)
-{
-    RESERVE(job->replacements, job->replacement_capacity, (size_t)result->length + 1);
-    for (int i = 0; i < result->length; i++)
-        job->replacements[i] = result->ids[i] == unknown
-                                   ? unknown_replacement(&job->lines[SOURCE], result->attended[i], phrases)
-                                   : (Span){0};
-    return job->replacements;
-}
-
-void job_write(Job *job, const TranslatorConfig *config, const Codec *codec, int32_t unknown)
+void job_write(Job *job, const TranslatorConfig *config, const Codec *codec)
 {
     buffer_truncate(&job->text, 0);
     for (int rank = 0; rank < job->translation.count; rank++) {
         BeamResult result = beam_result(job->beam, rank);
         const Span *replacements =
-            config->replace_unknown ? replace_unknown(job, &result, unknown, config->phrases) : NULL;
+            config->replace_unknown
+                ? replacements_find(&job->replacements, &result, &job->lines[SOURCE], codec, config->phrases)
+                : NULL;
         buffer_truncate(&job->draft, 0);
         codec_decode(codec, result.ids, replacements, result.length, &job->draft);
         size_t start = job->text.size;

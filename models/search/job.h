@@ -3,6 +3,7 @@
 
 #include "models/search/beam.h"
 #include "models/search/translator.h"
+#include "models/search/unknown.h"
 
 #include <sys/queue.h>
 
@@ -20,8 +21,7 @@ struct Job {
     Translation translation;
     Hypothesis *hypotheses;
     Buffer text, gold_text, draft;
-    Span *replacements;
-    size_t replacement_capacity;
+    Replacements replacements;
 };
 
 Job *job_create(int n_best);
@@ -30,4 +30,4 @@ void job_free(Job *job);
 /* Cuts the request into tokens, and leaves the translation blank. */
 bool job_read(Job *job, const Request *request, const Codec *codec, Error *err);
 /* Turns the results of the job's finished beam into text. */
-void job_write(Job *job, const TranslatorConfig *config, const Codec *codec, int32_t unknown);
+void job_write(Job *job, const TranslatorConfig *config, const Codec *codec);

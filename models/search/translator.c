@@ -257,7 +257,7 @@ static bool advance_jobs(Translator *translator, Error *err)
     for (Job *job = first_job(translator, JOB_RUNNING), *next; job; job = next) {
         next = next_job(job);
         if (!beam_advance(job->beam, rows)) {
-            job_write(job, &translator->config, translator->codec, rules->unknown);
+            job_write(job, &translator->config, translator->codec);
             set_state(translator, job, JOB_FINISHED);
         }
     }
