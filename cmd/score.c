@@ -57,39 +57,12 @@ static void close_inputs(Inputs *inputs)
     free(inputs->lines);
 }
 
-static bool skip_to_end(LineReader *reader, Error *err)
-{
-    Span line;
-    LineStatus status;
-    while ((status = lines_next(reader, &line, err)) == LINE_READ)
-        continue;
-    return status == LINE_END;
-}
-
-static LineStatus next_lines(Inputs *inputs, Error *err)
-{
-    LineReader *predictions = inputs->readers[0];
-    LineStatus first = lines_next(predictions, &inputs->lines[0], err);
-    for (int i = 1; first != LINE_FAILED && i < inputs->count; i++) {
-        LineReader *reference = inputs->readers[i];
-        LineStatus status = lines_next(reference, &inputs->lines[i], err);
-        if (status == first)
-            continue;
-        if (status != LINE_FAILED && skip_to_end(first == LINE_READ ? predictions : reference, err))
-            error_set(err, ERROR_FAILED, "%s has %" PRId64 " lines, but %s has %" PRId64 "; they must pair up",
-                      lines_name(predictions), lines_number(predictions), lines_name(reference),
-                      lines_number(reference));
-        return LINE_FAILED;
-    }
-    return first;
-}
-
 static bool count_all(Scorer *scorer, Inputs *inputs, Error *err)
 {
     LineReader *predictions = inputs->readers[0];
     Progress progress = progress_start("Scoring", 0, (double)lines_size(predictions));
     LineStatus status;
-    while ((status = next_lines(inputs, err)) == LINE_READ) {
+    while ((status = lines_next_together(inputs->readers, inputs->count, inputs->lines, err)) == LINE_READ) {
         scorer_add(scorer, inputs->lines[0], inputs->lines + 1, inputs->count - 1);
         progress_update(&progress, (double)lines_offset(predictions));
     }

@@ -150,6 +150,36 @@ bool lines_idle(LineReader *reader, int milliseconds)
     return false;
 }
 
+/* Reads on, to give both counts. A pipe may never end, so it gets a moment only. */
+static void refuse_unequal(const LineReader *shorter, LineReader *longer, Error *err)
+{
+    enum { PIPE_MILLISECONDS = 1000 };
+    double deadline = clock_seconds() + PIPE_MILLISECONDS / 1e3;
+    LineStatus status = LINE_READ;
+    for (Span line; status == LINE_READ; status = lines_next(longer, &line, err))
+        if (!lines_size(longer) && (clock_seconds() > deadline || lines_idle(longer, PIPE_MILLISECONDS)))
+            break;
+    if (status != LINE_FAILED)
+        error_set(err, ERROR_FAILED,
+                  "%s has %" PRId64 " lines, but %s has %s%" PRId64 "; they must match line for line",
+                  lines_name(shorter), shorter->number, lines_name(longer), status == LINE_END ? "" : "at least ",
+                  longer->number);
+}
+
+LineStatus lines_next_together(LineReader *const *readers, int count, Span *lines, Error *err)
+{
+    LineStatus first = lines_next(readers[0], &lines[0], err);
+    for (int i = 1; i < count && first != LINE_FAILED; i++) {
+        LineStatus status = lines_next(readers[i], &lines[i], err);
+        if (status == first)
+            continue;
+        if (status != LINE_FAILED)
+            refuse_unequal(readers[first == LINE_END ? 0 : i], readers[first == LINE_END ? i : 0], err);
+        return LINE_FAILED;
+    }
+    return first;
+}
+
 const char *lines_name(const LineReader *reader)
 {
     return stream_name(reader->stream);

@@ -15,6 +15,8 @@ void lines_close(LineReader *reader);
 
 /* The line is valid UTF-8, has no line ending, byte order mark or NUL, and lasts until the next call. */
 LineStatus lines_next(LineReader *reader, Span *line, Error *err);
+/* The next line of each of several files that belong together. It is an error for only some of them to end. */
+LineStatus lines_next_together(LineReader *const *readers, int count, Span *lines, Error *err);
 /* Whether lines_next would have to wait for a pipe or a terminal, after giving it `milliseconds` to deliver.
  * It ends the life of the last line. */
 bool lines_idle(LineReader *reader, int milliseconds);

@@ -2,8 +2,6 @@
 
 #include "tokenizers/text.h"
 
-#include <inttypes.h>
-
 #define FEATURE_SEPARATOR "\uffe8"
 
 enum { BLOCK_BYTES = 1 << 20 };
@@ -25,18 +23,6 @@ void pairs_close(PairReader *reader)
     lines_close(reader->side[TARGET]);
 }
 
-static bool fail_unequal(PairReader *reader, Side longer, Error *err)
-{
-    LineStatus status;
-    for (Span line; (status = lines_next(reader->side[longer], &line, err)) == LINE_READ;)
-        continue;
-    const LineReader *source = reader->side[SOURCE], *target = reader->side[TARGET];
-    return status != LINE_FAILED &&
-           fail(err,
-                "%s has %" PRId64 " lines and %s has %" PRId64 "; each line needs its translation on the same line",
-                lines_name(source), lines_number(source), lines_name(target), lines_number(target));
-}
-
 /* OpenNMT-py looks for features in the first word only. */
 static bool check_no_features(const LineReader *reader, Span line, Error *err)
 {
@@ -49,24 +35,19 @@ static bool check_no_features(const LineReader *reader, Span line, Error *err)
 
 static bool read_pair(PairReader *reader, TextBlock *block, Error *err)
 {
-    LineStatus status[SIDE_COUNT];
+    Span lines[SIDE_COUNT];
+    LineStatus status = lines_next_together(reader->side, SIDE_COUNT, lines, err);
+    reader->ended = status == LINE_END;
+    if (status != LINE_READ)
+        return reader->ended;
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        Span line;
-        status[side] = lines_next(reader->side[side], &line, err);
-        if (status[side] == LINE_FAILED)
+        if (reader->count == 0 && !check_no_features(reader->side[side], lines[side], err))
             return false;
-        if (status[side] == LINE_END)
-            continue;
-        if (reader->count == 0 && !check_no_features(reader->side[side], line, err))
-            return false;
-        buffer_append(&block->text[side], line);
+        buffer_append(&block->text[side], lines[side]);
         buffer_append_byte(&block->text[side], '\0');
     }
-    if (status[SOURCE] != status[TARGET])
-        return fail_unequal(reader, status[SOURCE] == LINE_READ ? SOURCE : TARGET, err);
-    reader->ended = status[SOURCE] == LINE_END;
-    reader->count += !reader->ended;
-    block->count += !reader->ended;
+    reader->count++;
+    block->count++;
     return true;
 }
 

@@ -58,7 +58,7 @@ refused 1 'made with other options; add -overwrite' "${big[@]}" -save_data data 
 refused 1 'made from other text; add -overwrite' "${big[@]}" -save_data data -train_src <(sed '9999s/end/END/' big.en)
 
 # A replacement that fails or is stopped harms nothing.
-refused 1 'has 11000 lines and big.de has 12000' "${big[@]}" -save_data data -overwrite -train_src <(tail -n 11000 big.en)
+refused 1 'has 11000 lines, but big.de has 12000' "${big[@]}" -save_data data -overwrite -train_src <(tail -n 11000 big.en)
 refused 1 'line 12000: invalid UTF-8' "${big[@]}" -save_data data -overwrite -train_src <(sed '$s/end/\xe9/' big.en)
 (ulimit -f 8 && refused 1 'data.train.0.zst: cannot write: File too large' "${big[@]}" -save_data data -overwrite -fold_case)
 mkfifo slow

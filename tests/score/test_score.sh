@@ -28,7 +28,8 @@ seq 7 >seven
 : >empty
 printf '1\n\xe9\n3\n' >latin1
 refused 1 'three has 3 lines, but seven has 7' score -pred three -ref three seven
-refused 1 'seven has 7 lines, but three has 3' score -pred seven -ref seven three
+refused 1 'three has 3 lines, but seven has 7' score -pred seven -ref seven three
+refused 1 'three has 3 lines, but standard input has at least' score -pred - -ref three < <(yes)
 refused 1 'empty: there is no line to score' score -pred empty -ref empty
 refused 1 'latin1: line 2: invalid UTF-8' score -pred three -ref latin1
 refused 1 'latin1: line 2: invalid UTF-8' score -pred latin1 -ref three
