@@ -30,6 +30,20 @@ static bool check_input(const char *path, bool read_twice, Error *err)
            fail(err, "%s: is a pipe, and this text is read twice; give a file, which may be gzip or zstd", path);
 }
 
+/* Text that was split and packed may well be called corpus.train.0.zst. */
+static bool check_not_replaced(const Preprocess *job, const char *path, Error *err)
+{
+    const char *ending = strrchr(path, '.'), *dot = ending ? memrchr(path, '.', ending - path) : NULL;
+    int number = dot ? (int)strtol(dot + 1, NULL, 10) : 0;
+    bool replaced = false;
+    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {
+        char *shard = listed_shard_path(job->prefix, &(ListedCorpus){(char *)corpus->id, corpus->validation}, number);
+        replaced |= path_same_file(path, shard);
+        free(shard);
+    }
+    return !replaced || fail_usage(err, "%s: a shard would replace this text; give another -save_data", path);
+}
+
 static bool check_corpora(const Preprocess *job, Error *err)
 {
     int from_stdin = 0;
@@ -42,7 +56,8 @@ static bool check_corpora(const Preprocess *job, Error *err)
                 return fail_usage(err, "the corpus %s is named twice", corpus->id);
         bool read_twice = job->replacement == REPLACE_CHANGED || (job->subword_size && !corpus->validation);
         for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-            if (!check_input(corpus->path[side], read_twice, err))
+            if (!check_input(corpus->path[side], read_twice, err) ||
+                (job->prefix && !check_not_replaced(job, corpus->path[side], err)))
                 return false;
             from_stdin += strcmp(corpus->path[side], "-") == 0;
         }

@@ -104,3 +104,8 @@ refused 2 'no slash' "${small[@]}" -train_ids ../up
 refused 2 '-vocab_from MODEL' "${small[@]}" -src_vocab old.vocab.pt
 refused 2 'copy attention' "${small[@]}" -dynamic_dict
 equal "$(echo bad*)" 'bad*'
+
+zstd -q small.de -o own.train.1.zst
+refused 2 'own.train.1.zst: a shard would replace this text' "${small[@]}" -train_tgt own.train.1.zst -save_data ./own \
+    -shard_size 2 -overwrite
+zstd -dcq own.train.1.zst | same_files - small.de
