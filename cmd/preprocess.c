@@ -140,6 +140,13 @@ static bool take_codec(Settings *s, const Arguments *arguments, Codec **codec, E
     return *codec != NULL;
 }
 
+static void warn_of_unshared(const Arguments *arguments, const char *option, const int values[SIDE_COUNT])
+{
+    if (option_given(arguments, option) && values[TARGET] != values[SOURCE])
+        log_warning("-%s does not apply: with -share_vocab, -src%s cuts the one vocabulary", option,
+                    option + strlen("tgt"));
+}
+
 /* The rules borrow from the job's given codec, or from `tokenizer`. */
 static bool choose_rules(const Settings *s, Side side, Preprocess *job, Tokenizer **tokenizer, Error *err)
 {
@@ -204,6 +211,10 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
         ok = choose_rules(s, side, &job, &tokenizers[side], err);
         if (s->subword_size || job.rules[side].subwords.kind != TOKENIZER_WORDS)
             widen_for_subwords(s, arguments, side);
+    }
+    if (s->vocab.shared && !given) {
+        warn_of_unshared(arguments, "tgt_vocab_size", s->vocab.size);
+        warn_of_unshared(arguments, "tgt_words_min_frequency", s->vocab.min_frequency);
     }
     job.vocab = s->vocab;
     for (int i = 0; i < count; i++)

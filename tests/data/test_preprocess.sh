@@ -36,6 +36,9 @@ holds err ' * src vocab size: 5.'
 ok "${small[@]}" -save_data reused -src_vocab cut.vocab.zst
 holds err 'training set: 0.00% of the source, 0.00% of the target'
 holds err ' * src vocab size: 5.'
+ok "${small[@]}" -save_data shared -share_vocab -src_vocab_size 3 -tgt_vocab_size 3 -tgt_words_min_frequency 2
+holds err '-tgt_words_min_frequency does not apply: with -share_vocab, -src_words_min_frequency'
+lacks err '-tgt_vocab_size'
 
 # The result depends on neither the threads nor how the text was saved.
 for pieces in 0 300; do
