@@ -73,7 +73,7 @@ static bool read_codes(Bpe *bpe, Error *err)
 {
     Span rest = buffer_span(&bpe->codes);
     if (text_valid_prefix(rest) < rest.size)
-        return fail(err, "not BPE codes: the file is not UTF-8 text");
+        return fail(err, "the file is not UTF-8 text");
     take_prefix(&rest, "\xef\xbb\xbf");
     int32_t merges = 0;
     for (int number = 1; rest.size; number++) {
@@ -84,7 +84,7 @@ static bool read_codes(Bpe *bpe, Error *err)
         } else if (right.size) {
             Span left = take_until(&right, ' ');
             if (!right.size || memchr(right.data, ' ', right.size))
-                return fail(err, "line %d: not BPE codes, which have two symbols and one space on a line", number);
+                return fail(err, "line %d: expected two symbols with one space between them", number);
             Merge *slot = find_slot(bpe, left, right);
             if (!slot->left.data)
                 *slot = (Merge){left, right, merges++};
