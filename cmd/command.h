@@ -12,10 +12,11 @@ typedef struct Command {
     size_t settings_size;
     /* `settings` is the struct that the groups describe, filled in and otherwise zero. */
     bool (*run)(void *settings, const Arguments *arguments, Error *err);
+    const char *operand; /* the option that one bare word gives, or NULL */
 } Command;
 
 extern const Command preprocess_command, build_vocab_command, train_command, translate_command, score_command,
-    replace_unk_command, average_command, release_command;
+    replace_unk_command, average_command, release_command, checkpoints_command;
 extern const Command plot_command, metrics_command;
 
 /* Does all that `ferry COMMAND WORD...` does, short of printing the error. */

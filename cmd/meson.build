@@ -19,6 +19,7 @@ option_sources = files(
 command_sources = option_sources + files(
   'average.c',
   'build_vocab.c',
+  'checkpoints.c',
   'command.c',
   'corpora.c',
   'corpora_block.c',

@@ -3,10 +3,20 @@
 #include "cmd/metrics_options.h"
 #include "cmd/store_options.h"
 #include "core/log.h"
+#include "core/memory.h"
+#include "data/file.h"
+
+#include <stdlib.h>
+
+typedef struct Settings {
+    TrainSettings train; /* first, as its tables count from its start */
+    StorageOptions storage;
+} Settings;
 
 static const OptionGroup groups[] = {
     CORPORA_GROUPS(offsetof(TrainSettings, corpora)),
     {"Saving", store_options, offsetof(TrainSettings, store)},
+    {"Storage", storage_options, offsetof(Settings, storage)},
     {"Checkpoints", train_file_options},
     {"Stopping", stop_options, offsetof(TrainSettings, stop)},
     {"Model", train_model_options},
@@ -55,9 +65,44 @@ static bool check_validation(const TrainSettings *settings, const Dataset *datas
            fail_usage(err, "-%s needs a validation set, and the data has none", option);
 }
 
+/* Where the shards are, or will be. To be freed. */
+static char *data_prefix(const TrainSettings *settings)
+{
+    const CorporaOptions *corpora = &settings->corpora;
+    return corpora->data->kind != CONFIG_MAPPING ? mem_strdup(corpora->data->text)
+           : corpora->save_data                  ? mem_strdup(corpora->save_data)
+                                                 : mem_format("%s.data", settings->store.prefix);
+}
+
+static bool fetch_inputs(const TrainSettings *settings, Store *store, Error *err)
+{
+    char *prefix = data_prefix(settings);
+    bool ok = store_fetch_inputs(store, prefix, settings->train_from, err);
+    free(prefix);
+    return ok;
+}
+
+/* A bare machine has the shards that a data block led to, but not the text that it names. */
+static Dataset *open_data(const TrainSettings *settings, const Arguments *arguments, Store *store, Error *err)
+{
+    const CorporaOptions *corpora = &settings->corpora;
+    char *prefix = data_prefix(settings);
+    Dataset *dataset = corpora_open(corpora, arguments, settings->store.prefix, settings->threads, err);
+    if (!dataset && settings->store.remote && corpora->data->kind == CONFIG_MAPPING && !corpora->ids.count &&
+        strcasestr(err->message, "no such file")) {
+        dataset = dataset_open(prefix, &(Error){0});
+        if (dataset)
+            log_warning("%s. Using the shards %s.* as they are.", err->message, prefix);
+    }
+    if (dataset)
+        store_keep_inputs(store, prefix, dataset, settings->train_from);
+    free(prefix);
+    return dataset;
+}
+
 static bool train_on_data(const TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
 {
-    Dataset *dataset = corpora_open(&settings->corpora, arguments, settings->store.prefix, settings->threads, err);
+    Dataset *dataset = open_data(settings, arguments, context->store, err);
     if (!dataset)
         return false;
     Codec *codec = corpora_codec(&settings->corpora, dataset,
@@ -73,8 +118,12 @@ static bool train_on_data(const TrainSettings *settings, const Arguments *argume
 static bool run_train(void *given, const Arguments *arguments, Error *err)
 {
     TrainSettings *settings = given;
-    if (!train_settings_resolve(settings, arguments, err) || !stop_options_apply(&settings->stop, err))
+    if (!train_settings_resolve(settings, arguments, err) || !stop_options_apply(&settings->stop, err) ||
+        !storage_options_apply(&((Settings *)given)->storage, arguments, settings->stop.spot_notice, &settings->store,
+                               err))
         return false;
+    if (settings->train_from && !settings->store.remote && !path_check_readable(settings->train_from, err))
+        return false; /* before any folder is made */
     TrainContext context = {.device = device_open_cpu(settings->threads, err)};
     if (!context.device)
         return false;
@@ -84,8 +133,8 @@ static bool run_train(void *given, const Arguments *arguments, Error *err)
     Recorder *recorder =
         context.store ? metrics_options_open(&settings->metrics, arguments, settings->store.prefix, err) : NULL;
     context.observer = recorder_observer(recorder);
-    bool ok = recorder && open_start(settings, arguments, &context.start, err) &&
-              train_on_data(settings, arguments, &context, err);
+    bool ok = recorder && fetch_inputs(settings, context.store, err) &&
+              open_start(settings, arguments, &context.start, err) && train_on_data(settings, arguments, &context, err);
     recorder_close(recorder);
     store_close(context.store);
     checkpoint_close(context.start);
@@ -98,6 +147,6 @@ const Command train_command = {
     .onmt_name = "onmt_train",
     .summary = "train a model, or continue from a checkpoint",
     .groups = groups,
-    .settings_size = sizeof(TrainSettings),
+    .settings_size = sizeof(Settings),
     .run = run_train,
 };

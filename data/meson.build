@@ -13,6 +13,8 @@ library_sources += files(
   'preprocess/lexicon.c',
   'preprocess/preprocess.c',
   'preprocess/vocab_rules.c',
+  'rclone.c',
+  'remote.c',
   'sections.c',
   'shards/manifest.c',
   'shards/shard.c',

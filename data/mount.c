@@ -139,3 +139,9 @@ bool storage_was_full(const Error *err)
             return true;
     return false;
 }
+
+const char *storage_temporary_folder(void)
+{
+    const char *named = getenv("TMPDIR");
+    return named && named[0] ? named : "/var/tmp";
+}

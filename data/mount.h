@@ -24,6 +24,9 @@ bool storage_check_mounted(const char *path, Error *err);
 /* Whether an error, the system's or rclone's, tells of a full disk or a spent quota. */
 bool storage_was_full(const Error *err);
 
+/* $TMPDIR, or else /var/tmp: /tmp is often memory. */
+const char *storage_temporary_folder(void);
+
 /* Absolute, and without links or dots, as far as it exists. To be freed. */
 char *path_resolve(const char *path);
 /* For resolved paths. A folder lies within itself. */

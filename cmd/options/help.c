@@ -113,8 +113,10 @@ static void help_names(const Command *command, OptionUse use, const char *title,
 
 void help_command(const Command *command, Buffer *text)
 {
-    buffer_printf(text, "ferry %s: %s\n\nUsage: ferry %s [-OPTION [VALUE]...]...\nDefaults are in brackets.\n",
-                  command->name, command->summary, command->name);
+    buffer_printf(text, "ferry %s: %s\n\nUsage: ferry %s ", command->name, command->summary, command->name);
+    if (command->operand)
+        buffer_printf(text, "[-%s] VALUE ", command->operand);
+    buffer_printf(text, "[-OPTION [VALUE]...]...\nDefaults are in brackets.\n");
     for (const OptionGroup *group = command->groups; group->options; group++)
         help_group(group, text);
     help_group(&common_group, text);

@@ -29,6 +29,15 @@ typedef struct TensorInfo {
 /* SIGNAL stands for every early end. SCORE is for a validation among the best. */
 typedef enum SaveReason { SAVED_BY_STEP, SAVED_BY_CLOCK, SAVED_BY_SIGNAL, SAVED_BY_SCORE } SaveReason;
 
+/* Steps made under one set of conditions: the kind of device, the batches, and whatever else may change within a run
+ * and alters its weights. Equal conditions give equal checkpoints, so only these can tell two forks of a run apart. */
+typedef struct Stretch {
+    int64_t after_step;
+    uint64_t line; /* a hash of the conditions, and of all the stretches before */
+} Stretch;
+
+enum { MAX_STRETCHES = 64 };
+
 /* What resuming needs beyond the tensors. All zero in a checkpoint that ferry did not train. */
 typedef struct RunRecord {
     uint64_t id;        /* never 0 for a real run */
@@ -41,7 +50,9 @@ typedef struct RunRecord {
     const Validation *validations;
     int validation_count;
     bool validation_owed;
-    int reason; /* SaveReason */
+    int reason;                       /* SaveReason */
+    Stretch stretches[MAX_STRETCHES]; /* the latest ones */
+    int stretch_count;
 } RunRecord;
 
 typedef struct CheckpointHeader {

@@ -6,6 +6,11 @@
 static const char *const save_reasons[] = {
     [SAVED_BY_STEP] = "step", [SAVED_BY_CLOCK] = "clock", [SAVED_BY_SIGNAL] = "signal", [SAVED_BY_SCORE] = "score"};
 
+const char *save_reason_name(SaveReason reason)
+{
+    return save_reasons[reason];
+}
+
 static bool read_unsigned(const Value *dict, const char *key, uint64_t *number)
 {
     const Value *value = dict_get(dict, key);
@@ -37,6 +42,31 @@ static bool read_validations(const Value *list, RunRecord *run)
     return true;
 }
 
+static bool read_stretches(const Value *list, RunRecord *run)
+{
+    run->stretch_count = (int)MIN(list_size(list), MAX_STRETCHES);
+    for (int i = 0; i < run->stretch_count; i++) {
+        const Value *item = list_item(list, list_size(list) - run->stretch_count + i);
+        if (!read_step(item, "after_step", &run->stretches[i].after_step) ||
+            !read_unsigned(item, "line", &run->stretches[i].line))
+            return false;
+    }
+    return true;
+}
+
+static void write_stretches(Buffer *out, const RunRecord *run)
+{
+    put_string(out, "stretches");
+    begin_list(out);
+    for (int i = 0; i < run->stretch_count; i++) {
+        begin_dict(out);
+        put_int_entry(out, "after_step", run->stretches[i].after_step);
+        put_unsigned_entry(out, "line", run->stretches[i].line);
+        end_dict(out);
+    }
+    end_list(out);
+}
+
 bool run_record_read(const Value *section, RunRecord *run)
 {
     run->validation_owed = value_is_true(dict_get(section, "validation_owed"));
@@ -48,6 +78,7 @@ bool run_record_read(const Value *section, RunRecord *run)
            read_step(section, "parent_step", &run->parent_step) && read_unsigned(section, "seed", &run->seed) &&
            read_unsigned(section, "data_hash", &run->data_hash) &&
            value_number(dict_get(section, "loss_scale"), &run->loss_scale) &&
+           read_stretches(dict_get(section, "stretches"), run) &&
            read_validations(dict_get(section, "validations"), run);
 }
 
@@ -62,6 +93,8 @@ void run_record_write(Buffer *out, const RunRecord *run)
     put_float_entry(out, "loss_scale", run->loss_scale);
     put_bool_entry(out, "validation_owed", run->validation_owed);
     put_string_entry(out, "saved_by", save_reasons[run->reason]);
+    if (run->stretch_count)
+        write_stretches(out, run);
     put_string(out, "validations");
     begin_list(out);
     for (int i = 0; i < run->validation_count; i++) {

@@ -8,3 +8,5 @@
  * frees run->validations either way. */
 bool run_record_read(const Value *section, RunRecord *run);
 void run_record_write(Buffer *out, const RunRecord *run);
+
+const char *save_reason_name(SaveReason reason);

@@ -1,113 +1,168 @@
-#include "models/store/store.h"
+#include "models/store/places.h"
 
+#include "core/clock.h"
 #include "core/log.h"
 #include "core/memory.h"
+#include "core/stop.h"
 #include "data/file.h"
+#include "models/store/forecast.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#define STEP_INFIX "_step_"
+enum { WRITE_ATTEMPTS = 3, LONGEST_WAIT_AT_START = 10, FILES_SURVEYED_AT_START = 4 };
 
-struct Store {
-    const StoreConfig *config;
-    StorePlan plan;
-};
+/* Bytes a second, until a save has been timed. */
+#define SLOW_DISK 50e6
 
 char *store_path(const char *prefix, int64_t step)
 {
-    return mem_format("%s" STEP_INFIX "%" PRId64 ".pt", prefix, step);
-}
-
-/* The step that a file's name gives, or -1 unless it is exactly a name that store_path makes. */
-static int64_t step_of(const char *name, const char *stem)
-{
-    size_t digits_at = strlen(stem) + strlen(STEP_INFIX);
-    if (strlen(name) <= digits_at)
-        return -1;
-    int64_t step = strtoll(name + digits_at, NULL, 10);
-    char *expected = store_path(stem, step);
-    bool matches = strcmp(name, expected) == 0;
-    free(expected);
-    return matches ? step : -1;
-}
-
-static int newest_first(const void *a, const void *b)
-{
-    int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
-    return (first < second) - (first > second);
+    return shelf_name(prefix, step);
 }
 
 bool store_list(const char *prefix, StepList *list, Error *err)
 {
     *list = (StepList){0};
-    char *path = path_folder(prefix);
-    const char *slash = strrchr(prefix, '/'), *stem = slash ? slash + 1 : prefix;
-    DIR *folder = opendir(path);
-    while (folder) {
-        errno = 0;
-        const struct dirent *entry = readdir(folder);
-        if (!entry)
-            break;
-        int64_t step = step_of(entry->d_name, stem);
-        if (step >= 0) {
+    Shelf *shelf = shelf_at_path(prefix);
+    bool ok = shelf_refresh(shelf, err);
+    for (size_t i = 0; i < shelf->count; i++) {
+        char *plain = shelf_name(shelf->stem, shelf->items[i].step);
+        if (strcmp(plain, shelf->items[i].name) == 0) {
             RESERVE(list->steps, list->capacity, list->count + 1);
-            list->steps[list->count++] = step;
+            list->steps[list->count++] = shelf->items[i].step;
         }
+        free(plain);
     }
-    bool ok = errno == (folder ? 0 : ENOENT) || fail_errno(err, "%s: cannot list the checkpoints", path);
-    if (folder)
-        closedir(folder);
-    free(path);
-    if (list->count)
-        qsort(list->steps, list->count, sizeof *list->steps, newest_first);
+    shelf_free(shelf);
     return ok;
 }
 
-static bool belongs_to_run(const char *path, uint64_t run_id)
+static bool check_writable(const Shelf *shelf, Error *err)
 {
-    Error ignored;
-    Checkpoint *checkpoint = checkpoint_open(path, &ignored);
-    bool belongs = checkpoint && checkpoint_header(checkpoint)->run.id == run_id;
-    checkpoint_close(checkpoint);
-    return belongs;
+    char *path = mem_format("%s%s_step_N.pt", shelf->folder, shelf->stem);
+    bool ok = storage_check_mounted(path, err) && path_make_folders(path, err) && path_check_writable(path, err);
+    free(path);
+    return ok;
 }
 
-static void prune(const Store *store, int64_t saved_step)
+/* Its name follows from the prefix, so the same command finds what an earlier one could not deliver. */
+static Shelf *open_spool(const StoreConfig *config, const char *stem, Error *err)
 {
-    StepList list;
-    Error err;
-    int kept = store->config->keep_checkpoint;
-    if (!store_list(store->config->prefix, &list, &err))
-        log_warning("%s", err.message);
-    for (size_t i = 0; i < list.count; i++) {
-        char *path = store_path(store->config->prefix, list.steps[i]);
-        bool surplus = list.steps[i] <= saved_step && belongs_to_run(path, store->plan.run_id) && kept-- <= 0 &&
-                       !(store->plan.start_path && path_same_file(path, store->plan.start_path));
-        if (surplus && unlink(path) != 0)
-            log_warning("%s: cannot remove: %s", path, strerror(errno));
-        free(path);
+    const char *parent = config->spool_dir ? config->spool_dir : storage_temporary_folder();
+    char *resolved = path_resolve(config->prefix);
+    char *folder = mem_format("%s/ferry-spool-%016" PRIx64, parent, span_hash(span_of(resolved), geteuid()));
+    char *prefix = mem_format("%s/%s", folder, stem);
+    struct stat info;
+    bool ok = storage_check_mounted(folder, err) && path_make_folders(folder, err) &&
+              (((mkdir(folder, 0700) == 0 || errno == EEXIST) && lstat(folder, &info) == 0) ||
+               fail_errno(err, "%s: cannot create the spool, whose place -spool_dir sets", folder)) &&
+              ((S_ISDIR(info.st_mode) && info.st_uid == geteuid()) ||
+               fail(err, "%s: the spool is not a folder of this user's; give another -spool_dir", folder));
+    Shelf *spool = ok ? shelf_at_path(prefix) : NULL;
+    if (spool && spool->kind != STORAGE_DISK) {
+        log_warning("The spool %s is on a mount too; give a -spool_dir on a local disk.", folder);
+        spool->kind = STORAGE_DISK;
     }
-    free(list.steps);
+    free(resolved);
+    free(folder);
+    free(prefix);
+    return spool;
+}
+
+/* A remote's folder is made first, and has to be there then: a mistyped address must not look like a new run. */
+static bool list_for_start(Shelf *shelf, Error *err)
+{
+    return shelf_refresh(shelf, err) &&
+           (!shelf->remote || !shelf->others.absent ||
+            (remote_make_folder(shelf->remote, err) && shelf_refresh(shelf, err) &&
+             (!shelf->others.absent || fail(err, "%s: cannot be found, or created", shelf->folder))));
+}
+
+static bool list_patiently(Shelf *shelf, double timeout, Error *err)
+{
+    const double deadline = clock_seconds() + fmin(timeout, LONGEST_WAIT_AT_START);
+    for (unsigned pause = 1; !list_for_start(shelf, err); pause *= 2) {
+        if (shelf->kind == STORAGE_DISK || clock_seconds() + pause > deadline)
+            return false;
+        sleep(pause);
+    }
+    return true;
+}
+
+static bool open_paths(Store *store, Error *err)
+{
+    const StoreConfig *config = store->config;
+    Shelf *home = shelf_at_path(config->prefix), **disk = &store->shelves[PLACE_DISK];
+    store->shelves[home->kind == STORAGE_DISK ? PLACE_DISK : PLACE_MOUNT] = home;
+    if (!list_patiently(home, config->timeout, err))
+        return false;
+    /* A full store is no reason not to resume: there may be room to make. */
+    if (!check_writable(home, err) && !(home->count && storage_was_full(err)))
+        return false;
+    if (*disk)
+        return true;
+    outbox_add_destination(store->outbox, home, NULL);
+    *disk = open_spool(config, home->stem, err);
+    return *disk && check_writable(*disk, err) && shelf_refresh(*disk, err);
+}
+
+static bool keep_log(Store *store, Error *err)
+{
+    const Shelf *disk = store->shelves[PLACE_DISK];
+    const char *given = store->config->log_path;
+    char *path = given ? mem_strdup(given) : mem_format("%s%s.log", disk->folder, disk->stem);
+    Error minor;
+    bool ok = given || log_open_file(path, 0, err);
+    if (ok && !supplies_fetch_log(store->supplies, path, disk->folder, &minor))
+        log_warning("%s. The log here lacks its earlier lines.", minor.message);
+    free(path);
+    return ok;
+}
+
+/* A listing that fails says nothing of what is there. Only a run that has checkpoints here can go on without one. */
+static bool open_remote(Store *store, Error *err)
+{
+    const Shelf *disk = store->shelves[PLACE_DISK], *mount = store->shelves[PLACE_MOUNT];
+    Shelf *shelf = store->shelves[PLACE_REMOTE] = shelf_at_remote(store->config->remote, disk->stem, err);
+    if (!shelf)
+        return false;
+    store->supplies = supplies_create(shelf);
+    outbox_add_destination(store->outbox, shelf, store->supplies);
+    store->remote_is_down = !list_patiently(shelf, store->config->timeout, &store->failure);
+    if (store->remote_is_down && !disk->count && !(mount && mount->count)) {
+        *err = store->failure;
+        return false;
+    }
+    if (!keep_log(store, err))
+        return false;
+    if (store->remote_is_down)
+        log_warning("%s. It may hold a newer checkpoint than this machine does.", store->failure.message);
+    return true;
 }
 
 Store *store_open(const StoreConfig *config, Error *err)
 {
-    char *path = mem_format("%s" STEP_INFIX "N.pt", config->prefix);
-    bool ok = config->keep_checkpoint == 0 || (path_make_folders(path, err) && path_check_writable(path, err));
-    free(path);
-    if (!ok)
-        return NULL;
     Store *store = mem_alloc(1, sizeof *store);
-    store->config = config;
-    return store;
+    *store = (Store){config, .outbox = outbox_create(config), .retention.config = config, .saved_step = -1};
+    if (config->keep_checkpoint == 0 || (open_paths(store, err) && (!config->remote || open_remote(store, err))))
+        return store;
+    store_close(store);
+    return NULL;
 }
 
 void store_close(Store *store)
 {
+    if (!store || !outbox_free(store->outbox))
+        return;
+    if (store->shelves[PLACE_MOUNT] && store->shelves[PLACE_DISK])
+        rmdir(store->shelves[PLACE_DISK]->folder); /* the spool, if it is empty */
+    supplies_free(store->supplies);
+    for (Place place = 0; place < PLACE_COUNT; place++)
+        shelf_free(store->shelves[place]);
     free(store);
 }
 
@@ -116,32 +171,205 @@ const StoreConfig *store_config(const Store *store)
     return store->config;
 }
 
+bool store_fetch_inputs(Store *store, const char *data_prefix, const char *start_path, Error *err)
+{
+    return !store->supplies || (supplies_fetch_data(store->supplies, data_prefix, err) &&
+                                (!start_path || supplies_fetch_start(store->supplies, start_path, err)));
+}
+
+void store_keep_inputs(Store *store, const char *data_prefix, const Dataset *dataset, const char *start_path)
+{
+    if (store->supplies)
+        supplies_offer(store->supplies, data_prefix, dataset, start_path);
+}
+
+static bool release_from_outbox(void *outbox, const char *path)
+{
+    return outbox_withdraw(outbox, path, false);
+}
+
+void store_adopt(Store *store, const RunRecord *run, int64_t step)
+{
+    store->retention = (Retention){store->config, *run, step, .release = release_from_outbox, .context = store->outbox};
+}
+
+static void warn_of_risk(const Store *store)
+{
+    if (store->config->risk)
+        log_warning("%s", store->config->risk);
+}
+
+static void prune_disk(Store *store)
+{
+    Shelf *disk = store->shelves[PLACE_DISK];
+    Error err;
+    if (!shelf_refresh(disk, &err) || !retention_prune(&store->retention, disk, &err))
+        log_warning("%s. Pruning is put off.", err.message);
+}
+
+static bool is_at_remote(const Store *store, const Saved *saved)
+{
+    const Shelf *remote = store->shelves[PLACE_REMOTE];
+    return !remote || shelf_find(remote, saved->name);
+}
+
+/* What an earlier command left undelivered, oldest first. The checkpoint that the run resumes from is always checked.
+ */
+static void post_backlog(Store *store)
+{
+    Shelf *disk = store->shelves[PLACE_DISK], *mount = store->shelves[PLACE_MOUNT];
+    Shelf *sources[] = {disk, mount};
+    Error ignored;
+    for (size_t i = disk->count; i-- > 0;) {
+        Saved *saved = &disk->items[i];
+        if ((mount || !is_at_remote(store, saved)) && shelf_read_label(disk, saved, &ignored) &&
+            saved->label.health == HEALTH_PRESUMED && retention_owns(&store->retention, saved))
+            outbox_post(store->outbox, disk, saved, mount != NULL);
+    }
+    for (Shelf **source = sources; source < sources + COUNT_OF(sources) && *source; source++)
+        for (const Saved *saved = (*source)->items; saved < (*source)->items + (*source)->count; saved++)
+            if (saved->label.health == HEALTH_SOUND && retention_owns(&store->retention, saved)) {
+                store->saved_step = saved->step;
+                outbox_post(store->outbox, *source, saved, mount && *source == disk);
+                return;
+            }
+}
+
 void store_begin(Store *store, const StorePlan *plan)
 {
-    store->plan = *plan;
+    if (!store->shelves[PLACE_DISK])
+        return;
+    REQUIRE(plan->run_id == store->retention.run.id);
+    store->retention.start_path = plan->start_path;
+    store->checkpoint_bytes = plan->checkpoint_bytes;
+    Error ignored;
+    shelf_sweep(store->shelves[PLACE_DISK]);
+    for (Place place = 0; place < PLACE_COUNT; place++) {
+        Shelf *shelf = store->shelves[place];
+        if (!shelf || (place == PLACE_DISK && store->shelves[PLACE_MOUNT]) || (shelf->remote && store->remote_is_down))
+            continue;
+        retention_survey(&store->retention, shelf, FILES_SURVEYED_AT_START, &ignored);
+        if (plan->scheduled_saves != 0)
+            forecast_space(store->config, plan, shelf);
+    }
+    warn_of_risk(store);
+    post_backlog(store);
+    store->has_couriers = outbox_start(store->outbox, &store->retention, &store->no_couriers);
+    if (!store->has_couriers)
+        log_warning("%s", store->no_couriers.message);
+    const double needed = store_seconds_to_save(store);
+    if (plan->scheduled_saves != 0 && clock_seconds() + needed >= stop_deadline())
+        log_warning("-max_time leaves no time to train: saving may take %.0f s.", ceil(needed));
+}
+
+/* The spool gives way to the newest checkpoint, whatever is to be kept at the destination. */
+static void bound_spool(Store *store, int failures)
+{
+    Shelf *spool = store->shelves[PLACE_DISK];
+    const double size = (double)store->checkpoint_bytes;
+    double held = 0;
+    for (size_t i = 0; i < spool->count; i++)
+        held += (double)spool->items[i].size;
+    const double excess =
+        fmax(held + size - store->config->spool_megabytes * 1e6, size - (double)shelf_free_bytes(spool));
+    if (excess > 0 || (failures && storage_was_full(&store->failure)))
+        retention_thin(&store->retention, spool, (uint64_t)fmax(excess, 1), "the spool is full, so it is never copied");
+}
+
+/* Reads back what was written: only then may it stand in for older checkpoints. */
+static Saved *verify_written(Shelf *disk, const char *name, Error *err)
+{
+    if (!shelf_refresh(disk, err))
+        return NULL;
+    Saved *saved = shelf_find(disk, name);
+    Checkpoint *checkpoint = NULL;
+    if (!saved) {
+        error_set(err, ERROR_FAILED, "%s%s: is gone right after it was written", disk->folder, name);
+        return NULL;
+    }
+    label_free(&saved->label);
+    const bool sound = shelf_examine(disk, saved, saved->path, &checkpoint, err) && checkpoint;
+    checkpoint_close(checkpoint);
+    return sound ? saved : NULL;
+}
+
+static bool try_to_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context, int failures)
+{
+    Shelf *disk = store->shelves[PLACE_DISK];
+    const bool spooled = store->shelves[PLACE_MOUNT] != NULL;
+    Error err;
+    char *name = shelf_refresh(disk, &err) ? retention_place(&store->retention, disk, header->step, &err) : NULL;
+    const Saved *saved = NULL;
+    if (name) {
+        char *path = mem_format("%s%s", disk->folder, name);
+        if (!failures)
+            log_info("Saving checkpoint %s%s", store->shelves[spooled ? PLACE_MOUNT : PLACE_DISK]->folder, name);
+        if (spooled)
+            bound_spool(store, failures);
+        else
+            retention_make_room(&store->retention, disk, store->checkpoint_bytes, failures, &store->failure);
+        outbox_withdraw(store->outbox, path, true);
+        if (path_make_folders(path, &err) && checkpoint_write(path, header, source, context, &err))
+            saved = verify_written(disk, name, &err);
+        free(path);
+    }
+    free(name);
+    if (saved)
+        outbox_post(store->outbox, disk, saved, spooled);
+    else
+        store->failure = err;
+    return saved != NULL;
 }
 
 bool store_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context, Error *err)
 {
-    if (store->config->keep_checkpoint == 0)
+    (void)err;
+    if (!store->shelves[PLACE_DISK])
         return true;
-    char *path = store_path(store->config->prefix, header->step);
-    log_info("Saving checkpoint %s", path);
-    bool ok = checkpoint_write(path, header, source, context, err);
-    free(path);
-    if (ok && store->config->keep_checkpoint > 0)
-        prune(store, header->step);
-    return ok;
+    const double started = clock_seconds();
+    store->retention.step = header->step;
+    store->failed = true;
+    for (int failures = 0; store->failed && failures < WRITE_ATTEMPTS; failures++)
+        store->failed = !try_to_save(store, header, source, context, failures);
+    if (!store->failed) {
+        store->saved_step = header->step;
+        prune_disk(store);
+        const double seconds = clock_seconds() - started;
+        store->write_seconds = fmax(seconds, (seconds + store->write_seconds) / 2);
+    } else if (store->saved_step >= 0) {
+        log_warning("%s. Step %" PRId64 " is not saved; the newest checkpoint is still that of step %" PRId64 ".",
+                    store->failure.message, header->step, store->saved_step);
+    } else {
+        log_warning("%s. Step %" PRId64 " is not saved, and this run has no checkpoint yet.", store->failure.message,
+                    header->step);
+    }
+    warn_of_risk(store);
+    return true;
 }
 
 double store_seconds_to_save(const Store *store)
 {
-    const double slow_disk = 50e6;
-    return (double)store->plan.checkpoint_bytes / slow_disk;
+    /* One quick save into the page cache is no promise for the next. */
+    const double writing = fmax(1.5 * store->write_seconds, (double)store->checkpoint_bytes / SLOW_DISK);
+    return writing + outbox_seconds_needed(store->outbox, store->checkpoint_bytes);
 }
 
 bool store_finish(Store *store, Error *err)
 {
-    (void)store, (void)err;
-    return true;
+    const Shelf *mount = store->shelves[PLACE_MOUNT];
+    if (!store->shelves[PLACE_DISK])
+        return true;
+    if (!store->has_couriers)
+        *err = store->no_couriers;
+    bool ok = store->has_couriers && outbox_drain(store->outbox, err);
+    if (store->failed) {
+        *err = store->failure;
+        return false;
+    }
+    if (ok)
+        prune_disk(store); /* of what was being copied at the last save, or was left by a kill just after it */
+    if (ok && mount && mount->kind >= STORAGE_CACHED && !store->config->remote && store->write_seconds > 0)
+        log_warning("The mount at %s may still be uploading. Before this machine goes, %s.", mount->folder,
+                    mount->kind == STORAGE_DRIVE ? "run drive.flush_and_unmount() in a cell" : "let it finish");
+    return ok;
 }

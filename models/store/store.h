@@ -1,6 +1,8 @@
-/* Where a run's checkpoints are kept: PREFIX_step_N.pt. */
+/* Where a run's checkpoints are kept: PREFIX_step_N.pt, and at a remote too if there is one. They are always written to
+ * a local disk first, so that slow or broken storage cannot hold training up. */
 #pragma once
 
+#include "data/dataset.h"
 #include "models/checkpoint/checkpoint.h"
 
 typedef struct StoreConfig {
@@ -9,6 +11,13 @@ typedef struct StoreConfig {
     int keep_best;
     int best_metric; /* Metric */
     bool overwrite;
+    bool thin_when_full;
+    const char *remote;     /* s3://BUCKET/PATH or any address of rclone's; or NULL */
+    const char *log_path;   /* the open log file, for the remote; or NULL to have one opened there */
+    const char *spool_dir;  /* NULL for the system's temporary folder */
+    double spool_megabytes; /* beyond the newest and the best checkpoints */
+    double timeout;         /* seconds to wait, at the start and the end, for storage that fails */
+    const char *risk;       /* why the checkpoints may not outlast this machine; or NULL */
 } StoreConfig;
 
 typedef struct Store Store;
@@ -17,6 +26,11 @@ typedef struct Store Store;
 Store *store_open(const StoreConfig *config, Error *err);
 void store_close(Store *store);
 const StoreConfig *store_config(const Store *store);
+
+/* With a remote: fetches the data set and the -train_from file, which may be NULL, if they are there and not here. */
+bool store_fetch_inputs(Store *store, const char *data_prefix, const char *start_path, Error *err);
+/* With a remote: has them kept there, from store_begin on. */
+void store_keep_inputs(Store *store, const char *data_prefix, const Dataset *dataset, const char *start_path);
 
 /* What the run is about to ask of the store. */
 typedef struct StorePlan {
@@ -28,7 +42,8 @@ typedef struct StorePlan {
 
 /* Once, before the first step, also when no step is left. */
 void store_begin(Store *store, const StorePlan *plan);
-/* Saves header->step's checkpoint, with OpenNMT-py's log line, and prunes. A step may be saved again. */
+/* Saves header->step's checkpoint, with OpenNMT-py's log line, and prunes. A step may be saved again. If the
+ * storage fails, this warns and succeeds: the run goes on, and store_finish has the last word. */
 bool store_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context, Error *err);
 /* About how long it would take, from now, to get a new checkpoint to safety. */
 double store_seconds_to_save(const Store *store);

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import scale, versus
+from tests.bench import saving, scale, versus
 from tests.bench.measure import BenchError, note
 from tests.bench.setting import Machine, Setting, Table
 from tests.peers import CACHE, ROOT
@@ -15,6 +15,7 @@ ROWS = {
     "train-tiny": versus.train_tiny,
     "translate-base": versus.translate_base,
     "scale": scale.scale,
+    "saving": saving.saving,
 }
 
 

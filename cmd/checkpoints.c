@@ -1,0 +1,153 @@
+#include "cmd/command.h"
+
+#include "core/log.h"
+#include "core/progress.h"
+#include "data/file.h"
+#include "models/checkpoint/run_record.h"
+#include "models/store/forecast.h"
+#include "models/store/lineage.h"
+#include "models/store/review.h"
+
+#include <inttypes.h>
+
+typedef enum Verify { VERIFY_LOCAL, VERIFY_ALL, VERIFY_NONE } Verify;
+
+typedef struct Settings {
+    const char *prefix;
+    int verify;
+    bool prune, yes;
+    Bar bar;
+} Settings;
+
+static const Option options[] = {
+    {"prefix", FIELD(Settings, prefix), NULL, "what train got as -save_model, or that name within a remote folder",
+     .aliases = "save_model", .required = true},
+    {"verify", FIELD(Settings, verify), "local", "which files to read in full; those of a remote have to be fetched",
+     .choices = "local all none"},
+    {"prune", FIELD(Settings, prune), NULL,
+     "mark the checkpoints that miss a bar below, but for the newest and the best"},
+    {"min_accuracy", FIELD(Settings, bar.accuracy), NULL, "the lowest validation accuracy to keep", .max = 100},
+    {"max_ppl", FIELD(Settings, bar.perplexity), NULL, "the highest validation perplexity to keep"},
+    {"min_bleu", FIELD(Settings, bar.bleu), NULL, "the lowest validation BLEU to keep", .max = 100},
+    {"yes", FIELD(Settings, yes), NULL, "really remove them"},
+    {0},
+};
+
+static bool check_options(const Settings *settings, Error *err)
+{
+    const bool has_bar = settings->bar.accuracy > 0 || settings->bar.perplexity > 0 || settings->bar.bleu > 0;
+    if (settings->prune && !has_bar)
+        return fail_usage(err, "-prune needs a bar: -min_accuracy, -max_ppl or -min_bleu");
+    return settings->prune || !(has_bar || settings->yes) ||
+           fail_usage(err, "-yes, -min_accuracy, -max_ppl and -min_bleu need -prune");
+}
+
+/* Whatever the options say, nothing is pruned on the word of a newest checkpoint that has not been read. */
+static bool verify(const Settings *settings, Shelf *shelf, Error *err)
+{
+    bool ok = true;
+    if (settings->verify == VERIFY_ALL || (settings->verify == VERIFY_LOCAL && !shelf->remote)) {
+        Progress progress = progress_start("Verifying", 0, (double)shelf->count);
+        for (size_t i = 0; ok && i < shelf->count; i++) {
+            ok = review_verify(shelf, &shelf->items[i], err);
+            progress_update(&progress, (double)i + 1);
+        }
+        progress_finish(&progress);
+    }
+    for (Saved *newest; ok && settings->yes && (newest = review_newest(shelf)) && newest->label.health != HEALTH_SOUND;)
+        ok = review_verify(shelf, newest, err);
+    return ok;
+}
+
+static void put_score(Buffer *table, bool known, double score)
+{
+    if (known)
+        buffer_printf(table, " %9.2f", score);
+    else
+        buffer_printf(table, " %9s", "-");
+}
+
+static const char *remark_on(const Saved *saved, const Saved *newest)
+{
+    const RunRecord *run = &saved->label.run;
+    if (!newest || !run->id || saved->label.health < HEALTH_PRESUMED)
+        return "";
+    if (saved == newest)
+        return "  (continues)";
+    if (run->id != newest->label.run.id)
+        return "  (another run)";
+    return lineage_includes(&newest->label.run, run, saved->step) ? "" : "  (another line)";
+}
+
+static void put_row(Buffer *table, const Saved *saved, const char *remark)
+{
+    static const char *const healths[] = {[HEALTH_UNREADABLE] = "unreadable",
+                                          [HEALTH_FOREIGN] = "foreign",
+                                          [HEALTH_DAMAGED] = "damaged",
+                                          [HEALTH_PRESUMED] = "unchecked",
+                                          [HEALTH_SOUND] = "ok"};
+    const Validation *own = saved_validation(saved), scores = own ? *own : (Validation){0};
+    char size[SIZE_TEXT];
+    buffer_printf(table, "%9" PRId64 " %8s", saved->step, format_size(size, (double)saved->size));
+    put_score(table, own != NULL, scores.perplexity);
+    put_score(table, own != NULL, scores.accuracy);
+    put_score(table, scores.has_bleu, scores.bleu);
+    buffer_printf(table, "  %-8s  %-10s  %s%s\n", saved->label.run.id ? save_reason_name(saved->label.run.reason) : "-",
+                  healths[saved->label.health], saved->name, remark);
+}
+
+/* Marks what is to be pruned as mentioned. */
+static bool list(const Settings *settings, Shelf *shelf, Error *err)
+{
+    const Saved *newest = review_newest(shelf);
+    Buffer table = {0};
+    buffer_printf(&table, "%9s %8s %9s %9s %9s  %-8s  %-10s  %s\n", "step", "size", "ppl", "accuracy", "BLEU",
+                  "saved_by", "health", "file");
+    for (size_t i = shelf->count; i-- > 0;) {
+        Saved *saved = &shelf->items[i];
+        saved->mentioned = settings->prune && newest && review_rejects(shelf, newest, saved, settings->bar);
+        put_row(&table, saved, saved->mentioned ? "  (prune)" : remark_on(saved, newest));
+    }
+    bool ok = file_write_whole("-", buffer_span(&table), err);
+    buffer_free(&table);
+    return ok;
+}
+
+static bool prune(const Settings *settings, Shelf *shelf, Error *err)
+{
+    int count = 0;
+    double bytes = 0;
+    for (size_t i = shelf->count; i-- > 0;) {
+        Saved *saved = &shelf->items[i];
+        if (!saved->mentioned)
+            continue;
+        count++;
+        bytes += (double)saved->size;
+        if (settings->yes && !shelf_remove(shelf, saved, err))
+            return false;
+    }
+    char size[SIZE_TEXT];
+    log_info("%s %d checkpoint%s, %s.%s", settings->yes ? "Removed" : "Would remove", count, count == 1 ? "" : "s",
+             format_size(size, bytes), settings->yes || !count ? "" : " Add -yes to do it.");
+    return true;
+}
+
+static bool run(void *context, const Arguments *arguments, Error *err)
+{
+    (void)arguments;
+    const Settings *settings = context;
+    Shelf *shelf = check_options(settings, err) ? review_open(settings->prefix, err) : NULL;
+    bool ok = shelf && verify(settings, shelf, err) && list(settings, shelf, err) &&
+              (!settings->prune || prune(settings, shelf, err));
+    shelf_free(shelf);
+    return ok;
+}
+
+const Command checkpoints_command = {
+    .name = "checkpoints",
+    .summary = "list a run's checkpoints with their scores and health, and prune them",
+    .operand = "prefix",
+    .groups = (const OptionGroup[]){{"Checkpoints", options}, {0}},
+    .settings_size = sizeof(Settings),
+    .run = run,
+};

@@ -1,0 +1,92 @@
+#include "models/store/review.h"
+
+#include "core/memory.h"
+#include "data/file.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static Shelf *shelf_at(const char *prefix, Error *err)
+{
+    char *folder = path_folder(prefix);
+    const bool is_local = !remote_is_address(prefix) || (strchr(prefix, '/') && path_exists(folder));
+    free(folder);
+    if (is_local)
+        return storage_check_mounted(prefix, err) ? shelf_at_path(prefix) : NULL;
+    const char *stem = strchr(prefix, '/') ? strrchr(prefix, '/') + 1 : strrchr(prefix, ':') + 1;
+    char *address = mem_format("%.*s", (int)(stem - prefix), prefix);
+    Shelf *shelf = shelf_at_remote(address, stem, err);
+    free(address);
+    return shelf;
+}
+
+Shelf *review_open(const char *prefix, Error *err)
+{
+    Shelf *shelf = shelf_at(prefix, err);
+    bool ok =
+        shelf && shelf_refresh(shelf, err) &&
+        (shelf->count || fail(err, "%s%s_step_N.pt: there are none; give the prefix that train got as -save_model",
+                              shelf->folder, shelf->stem));
+    for (size_t i = 0; ok && i < shelf->count; i++)
+        ok = shelf_read_label(shelf, &shelf->items[i], err);
+    if (ok)
+        return shelf;
+    shelf_free(shelf);
+    return NULL;
+}
+
+static bool examine(Shelf *shelf, Saved *saved, const char *path, Error *err)
+{
+    Checkpoint *checkpoint;
+    bool ok = shelf_examine(shelf, saved, path, &checkpoint, err);
+    checkpoint_close(checkpoint);
+    return ok;
+}
+
+bool review_verify(Shelf *shelf, Saved *saved, Error *err)
+{
+    if (saved->label.health != HEALTH_PRESUMED)
+        return true;
+    if (!shelf->remote)
+        return examine(shelf, saved, saved->path, err);
+    char *folder = mem_format("%s/ferry-XXXXXX", storage_temporary_folder());
+    bool ok = mkdtemp(folder) || fail_errno(err, "%s: cannot create the folder", folder);
+    char *path = mem_format("%s/%s", folder, saved->name);
+    ok = ok && remote_download(shelf->remote, saved->name, path, err) && examine(shelf, saved, path, err);
+    unlink(path);
+    rmdir(folder);
+    free(path);
+    free(folder);
+    return ok;
+}
+
+Saved *review_newest(const Shelf *shelf)
+{
+    for (size_t i = 0; i < shelf->count; i++)
+        if (shelf->items[i].label.health >= HEALTH_PRESUMED)
+            return &shelf->items[i];
+    return NULL;
+}
+
+static bool falls_short(const Validation *validation, Bar bar)
+{
+    return validation->accuracy < bar.accuracy || (bar.perplexity > 0 && validation->perplexity > bar.perplexity) ||
+           (validation->has_bleu && validation->bleu < bar.bleu);
+}
+
+bool review_rejects(const Shelf *shelf, const Saved *newest, const Saved *saved, Bar bar)
+{
+    const RunRecord *run = &newest->label.run;
+    const StoreConfig config = {.best_metric = bar.bleu > 0       ? METRIC_BLEU
+                                               : bar.accuracy > 0 ? METRIC_ACCURACY
+                                                                  : METRIC_PERPLEXITY};
+    const Retention retention = {&config, *run, newest->step};
+    if (saved == newest || !retention_owns(&retention, saved) || retention_protects(&retention, shelf, saved, 1))
+        return false;
+    for (int i = 0; i < run->validation_count; i++) {
+        const Validation *next = &run->validations[i];
+        if (next->step >= saved->step)
+            return falls_short(next, bar) && (next->step == saved->step || i == 0 || falls_short(next - 1, bar));
+    }
+    return false;
+}

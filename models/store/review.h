@@ -1,0 +1,20 @@
+/* Looking over the checkpoints of a prefix, outside any run. */
+#pragma once
+
+#include "models/store/retention.h"
+
+/* Lists PREFIX or REMOTE:PATH/PREFIX, and reads every label. */
+Shelf *review_open(const char *prefix, Error *err);
+/* Checks every checksum, for which a remote's file is fetched. Fails only when the storage does. */
+bool review_verify(Shelf *shelf, Saved *saved, Error *err);
+/* The checkpoint that training would continue from, as far as is known; or NULL. */
+Saved *review_newest(const Shelf *shelf);
+
+/* A checkpoint falls short if it misses any of these. 0 stands for no bar. */
+typedef struct Bar {
+    double accuracy, perplexity, bleu;
+} Bar;
+
+/* Whether `saved` may go for its scores. One that has none is judged by the validations on both sides of it, and
+ * stays if either is good enough or none has followed. The newest and the best always stay. */
+bool review_rejects(const Shelf *shelf, const Saved *newest, const Saved *saved, Bar bar);
