@@ -18,7 +18,8 @@ typedef struct Stretch {
     int first, end;
 } Stretch;
 
-/* The longest stretch within `bounds` that has the <unk> at `at` and is also a stretch of `spelling`. */
+/* The longest stretch within `bounds` that has the <unk> at `at` and is also a stretch of `spelling`, with any <unk>
+ * that comes right after it. */
 static Stretch spelled_around(const int32_t *ids, int at, Stretch bounds, const EncodedLine *spelling)
 {
     Stretch best = {at, at + 1};
@@ -36,6 +37,8 @@ static Stretch spelled_around(const int32_t *ids, int at, Stretch bounds, const 
         if (found.end - found.first > best.end - best.first)
             best = found;
     }
+    while (best.end < bounds.end && ids[best.end] == ids[at])
+        best.end++;
     return best;
 }
 

@@ -290,15 +290,16 @@ static void a_copied_word_takes_the_place_of_its_own_pieces(void **state)
     expect_copied(&rig, "aЖbЖa", "c aЖbЖa c", "c aЖbЖa c");
     expect_copied(&rig, "aЖbЖa", "c bЖa aЖ c", "c aЖbЖa aЖbЖa c");
     expect_copied(&rig, "aЖbЖa", "b Ж b", "b aЖbЖa b");
+    expect_copied(&rig, "abc", "b ЖЖЖ b", "b abc b");
 
-    /* Two in a row are one word only if they attend to the same one. */
+    /* A run of them is one word only while it attends to the same one. */
     static const char *const words[] = {"ЖЖ ", "ЮЮ "};
     Buffer expected = {0};
     uint64_t context = script_begin(&rig.script, (int32_t[]){UNKNOWN, UNKNOWN}, 2);
-    for (int i = 0, open = -1; i < 12; i++, context = script_follow(context, UNKNOWN)) {
+    for (int i = 0, previous = -1; i < 12; i++, context = script_follow(context, UNKNOWN)) {
         int word = script_attended(context, 2);
-        buffer_append(&expected, span_of(word == open ? "" : words[word]));
-        open = word == open ? -1 : word;
+        buffer_append(&expected, span_of(word == previous ? "" : words[word]));
+        previous = word;
     }
     buffer_append_byte(&expected, 'c');
     expect_copied(&rig, "ЖЖ ЮЮ", "ЖЖЖЖЖЖЖЖЖЖЖЖ c", expected.data);
