@@ -150,20 +150,23 @@ bool lines_idle(LineReader *reader, int milliseconds)
     return false;
 }
 
-/* Reads on, to give both counts. A pipe may never end, so it gets a moment only. */
-static void refuse_unequal(const LineReader *shorter, LineReader *longer, Error *err)
+/* Reads on from `line`, the first one too many, to give both counts. A pipe may never end, so it gets a moment only. */
+static void refuse_unequal(const LineReader *shorter, LineReader *longer, Span line, Error *err)
 {
     enum { PIPE_MILLISECONDS = 1000 };
     double deadline = clock_seconds() + PIPE_MILLISECONDS / 1e3;
     LineStatus status = LINE_READ;
-    for (Span line; status == LINE_READ; status = lines_next(longer, &line, err))
+    bool blank = true;
+    for (; status == LINE_READ; status = lines_next(longer, &line, err)) {
+        blank = blank && text_count_words(line) == 0;
         if (!lines_size(longer) && (clock_seconds() > deadline || lines_idle(longer, PIPE_MILLISECONDS)))
             break;
+    }
     if (status != LINE_FAILED)
         error_set(err, ERROR_FAILED,
-                  "%s has %" PRId64 " lines, but %s has %s%" PRId64 "; they must match line for line",
+                  "%s has %" PRId64 " lines, but %s has %s%" PRId64 "%s; they must match line for line",
                   lines_name(shorter), shorter->number, lines_name(longer), status == LINE_END ? "" : "at least ",
-                  longer->number);
+                  longer->number, blank ? ", and the extra ones at its end are blank" : "");
 }
 
 LineStatus lines_next_together(LineReader *const *readers, int count, Span *lines, Error *err)
@@ -173,8 +176,9 @@ LineStatus lines_next_together(LineReader *const *readers, int count, Span *line
         LineStatus status = lines_next(readers[i], &lines[i], err);
         if (status == first)
             continue;
+        int shorter = first == LINE_END ? 0 : i, longer = i - shorter;
         if (status != LINE_FAILED)
-            refuse_unequal(readers[first == LINE_END ? 0 : i], readers[first == LINE_END ? i : 0], err);
+            refuse_unequal(readers[shorter], readers[longer], lines[longer], err);
         return LINE_FAILED;
     }
     return first;

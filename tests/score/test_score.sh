@@ -30,6 +30,9 @@ printf '1\n\xe9\n3\n' >latin1
 refused 1 'three has 3 lines, but seven has 7' score -pred three -ref three seven
 refused 1 'three has 3 lines, but seven has 7' score -pred seven -ref seven three
 refused 1 'three has 3 lines, but standard input has at least' score -pred - -ref three < <(yes)
+printf '1\n2\n3\n\n \n' >padded
+refused 1 'but padded has 5, and the extra ones at its end are blank' score -pred padded -ref three
+refused 1 'but padded has 5; they' score -pred <(seq 2) -ref padded
 refused 1 'empty: there is no line to score' score -pred empty -ref empty
 refused 1 'latin1: line 2: invalid UTF-8' score -pred three -ref latin1
 refused 1 'latin1: line 2: invalid UTF-8' score -pred latin1 -ref three
