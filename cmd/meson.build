@@ -45,8 +45,11 @@ command_sources = option_sources + files(
   'train_unsupported.c',
   'transforms.c',
   'translate.c',
+  'translate_feed.c',
+  'translate_flow.c',
   'translate_options.c',
   'translate_report.c',
+  'translate_resume.c',
 )
 
 # OpenNMT-py's program names are links to ferry, which goes by the name that it was called with.

@@ -1,20 +1,19 @@
 #include "cmd/command.h"
+#include "cmd/stop_options.h"
+#include "cmd/translate_flow.h"
 #include "cmd/translate_options.h"
-#include "cmd/translate_report.h"
-#include "core/clock.h"
 #include "core/log.h"
 #include "core/memory.h"
-#include "core/progress.h"
-#include "data/lines.h"
+#include "core/random.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct Settings {
     const char *paths[SIDE_COUNT], *output;
-    bool force_target;
+    bool force_target, resume;
+    const char *save_every, *part;
+    StopOptions stop;
     ReportOptions report;
     TranslatorOptions translator;
 } Settings;
@@ -45,162 +44,13 @@ static const Option report_options[] = {
     {0},
 };
 
-/* The source, and the target if there is one, read in step. */
-typedef struct Input {
-    LineReader *readers[SIDE_COUNT];
-    Span lines[SIDE_COUNT];
-} Input;
-
-static bool open_input(Input *input, const Settings *settings, Error *err)
-{
-    for (Side side = SOURCE; side < SIDE_COUNT && settings->paths[side]; side++) {
-        input->readers[side] = lines_open(settings->paths[side], err);
-        if (!input->readers[side])
-            return false;
-    }
-    return true;
-}
-
-static void close_input(Input *input)
-{
-    for (Side side = SOURCE; side < SIDE_COUNT && input->readers[side]; side++)
-        lines_close(input->readers[side]);
-}
-
-static bool input_is_idle(const Input *input)
-{
-    return lines_idle(input->readers[SOURCE], 0) || (input->readers[TARGET] && lines_idle(input->readers[TARGET], 0));
-}
-
-static void refuse_unequal(LineReader *shorter, LineReader *longer, Error *err)
-{
-    bool has_end = lines_size(longer) > 0;
-    for (Span line; has_end && lines_next(longer, &line, err) == LINE_READ;)
-        continue;
-    error_set(err, ERROR_FAILED, "%s has %" PRId64 " lines, but %s has %s%" PRId64 "; -src and -tgt must be aligned",
-              lines_name(shorter), lines_number(shorter), lines_name(longer), has_end ? "" : "at least ",
-              lines_number(longer));
-}
-
-static LineStatus read_input(Input *input, Error *err)
-{
-    LineStatus source = lines_next(input->readers[SOURCE], &input->lines[SOURCE], err);
-    if (source == LINE_FAILED || !input->readers[TARGET])
-        return source;
-    LineStatus target = lines_next(input->readers[TARGET], &input->lines[TARGET], err);
-    if (target == LINE_FAILED || target == source)
-        return target;
-    Side shorter = source == LINE_END ? SOURCE : TARGET, longer = source == LINE_END ? TARGET : SOURCE;
-    refuse_unequal(input->readers[shorter], input->readers[longer], err);
-    return LINE_FAILED;
-}
-
-static bool is_stdin(const char *path)
-{
-    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0);
-}
-
-/* Reading takes a moment beside translating, so files are read through once first: a fault on the last line should not
- * cost a night's work. */
-static bool proofread_input(const Settings *settings, Error *err)
-{
-    for (Side side = SOURCE; side < SIDE_COUNT && settings->paths[side]; side++) {
-        struct stat info;
-        if (is_stdin(settings->paths[side]) || stat(settings->paths[side], &info) != 0 || !S_ISREG(info.st_mode))
-            return true;
-    }
-    Input input = {0};
-    LineStatus status = open_input(&input, settings, err) ? LINE_READ : LINE_FAILED;
-    while (status == LINE_READ)
-        status = read_input(&input, err);
-    close_input(&input);
-    return status == LINE_END;
-}
-
-typedef struct Pending {
-    Job *job;
-    uint64_t offset; /* in the source file, for progress */
-} Pending;
-
-/* Lines finish out of order and are written in order, so a ring holds those that are read and not yet written. */
-typedef struct Flow {
-    const Settings *settings;
-    Translator *translator;
-    Input input;
-    Report report;
-    Progress progress;
-    Pending *ring;
-    int64_t capacity, read, written;
-    bool ended;
-} Flow;
-
-static bool submit_line(Flow *flow, Error *err)
-{
-    const LineReader *source = flow->input.readers[SOURCE];
-    Request request = {
-        .source = flow->input.lines[SOURCE],
-        .target = flow->input.lines[TARGET],
-        .score_target = flow->settings->paths[TARGET] != NULL,
-        .force_target = flow->settings->force_target,
-        .number = lines_number(source),
-    };
-    Job *job = translator_submit(flow->translator, &request, err);
-    if (!job)
-        return fail_within(err, "%s: line %" PRId64, lines_name(source), lines_number(source));
-    flow->ring[flow->read++ % flow->capacity] = (Pending){job, lines_offset(source)};
-    return true;
-}
-
-/* Waits for an idle pipe only when there is nothing else to do, and never with finished lines held back. */
-static bool submit_lines(Flow *flow, Error *err)
-{
-    while (!flow->ended && flow->read - flow->written < flow->capacity && translator_has_room(flow->translator)) {
-        if (input_is_idle(&flow->input)) {
-            if (!report_flush(&flow->report, err))
-                return false;
-            if (flow->written < flow->read)
-                break;
-        }
-        LineStatus status = read_input(&flow->input, err);
-        if (status == LINE_FAILED || (status == LINE_READ && !submit_line(flow, err)))
-            return false;
-        flow->ended = status == LINE_END;
-    }
-    return true;
-}
-
-static bool write_finished(Flow *flow, Error *err)
-{
-    for (; flow->written < flow->read; flow->written++) {
-        const Pending *pending = &flow->ring[flow->written % flow->capacity];
-        const Translation *translation = translator_collect(flow->translator, pending->job);
-        if (!translation)
-            break;
-        if (!report_add(&flow->report, translation, err))
-            return false;
-        progress_update(&flow->progress, (double)pending->offset);
-    }
-    return true;
-}
-
-static bool translate_lines(Flow *flow, Error *err)
-{
-    /* While a line ten times as long as the rest is running, the other slots get through ten batches. */
-    const TranslatorConfig *config = &flow->settings->translator.config;
-    flow->capacity = 64 + (int64_t)config->batch_size * (config->batch_unit == UNIT_SENTENCES ? 12 : 1);
-    flow->ring = mem_try_alloc(flow->capacity, sizeof *flow->ring, "-batch_size", err);
-    uint64_t total = flow->report.on_terminal ? 0 : lines_size(flow->input.readers[SOURCE]);
-    flow->progress = progress_start("Translating", 0, (double)total);
-
-    log_info("Translating shard 0.");
-    double started = clock_seconds();
-    bool ok = flow->ring != NULL;
-    while (ok && !(flow->ended && flow->written == flow->read))
-        ok = submit_lines(flow, err) && translator_step(flow->translator, err) && write_finished(flow, err);
-    progress_finish(&flow->progress);
-    free(flow->ring);
-    return ok && report_finish(&flow->report, clock_seconds() - started, err);
-}
+static const Option job_options[] = {
+    {"resume", FIELD(Settings, resume), NULL, "continue from the lines that a stopped run saved, if there are any"},
+    {"save_every", FIELD(Settings, save_every), "1m",
+     "how often finished lines are saved for -resume; 0 for on a stop"},
+    {"part", FIELD(Settings, part), NULL, "I/N: cut the lines into N equal runs, and translate run I, from 1 to N"},
+    {0},
+};
 
 static bool check_input_path(const char *path, const char *output, Error *err)
 {
@@ -216,8 +66,12 @@ static bool check_settings(const Settings *settings, Error *err)
         return fail_usage(err, "-src is empty; name a file, or - for standard input");
     if (settings->force_target && !settings->paths[TARGET])
         return fail_usage(err, "-tgt_prefix needs -tgt, the file of prefixes");
-    if (is_stdin(settings->paths[SOURCE]) + is_stdin(settings->paths[TARGET]) + is_stdin(options->phrase_table) > 1)
+    if (names_stdin(settings->paths[SOURCE]) + names_stdin(settings->paths[TARGET]) +
+            names_stdin(options->phrase_table) >
+        1)
         return fail_usage(err, "only one of -src, -tgt and -phrase_table can be standard input");
+    if (settings->resume && output_is_direct(settings->output))
+        return fail_usage(err, "-resume needs a file as -output, not a pipe or a device");
     if (!translator_options_check(options, err))
         return false;
     const char *inputs[] = {settings->paths[SOURCE], settings->paths[TARGET], options->phrase_table};
@@ -230,31 +84,90 @@ static bool check_settings(const Settings *settings, Error *err)
     return path_check_writable(settings->output, err);
 }
 
+/* Sets the bookmark, and the seed, which may be the bookmark's. */
+static bool open_results(Settings *settings, Flow *flow, Error *err)
+{
+    if (!report_open(flow->report, settings->output, &settings->report, settings->resume, err))
+        return false;
+    const Draft *draft = flow->report->draft;
+    if (draft && !bookmark_decode(draft_bookmark(draft), &flow->bookmark, err))
+        return fail_within(err, "%s", draft_folder(draft));
+    if (draft && draft_is_occupied(draft))
+        log_warning("%s holds the lines of a stopped run, which the first save will replace. To continue from them, "
+                    "stop now and add -resume.",
+                    draft_folder(draft));
+    int64_t *seed = &settings->translator.seed;
+    if (*seed <= 0)
+        *seed = flow->bookmark.seed > 0 ? flow->bookmark.seed : (int64_t)(random_fresh_seed() >> 1 | 1);
+    flow->bookmark.seed = *seed;
+    return true;
+}
+
+/* Brings the feed and the report to the bookmark, if this is the run that made it. */
+static bool catch_up(Flow *flow, Span recipe, Error *err)
+{
+    static const char cure[] = "undo that, or leave out -resume to start again";
+    Bookmark *bookmark = &flow->bookmark;
+    const int64_t lines = bookmark->tally.lines;
+    const char *folder = lines ? draft_folder(flow->report->draft) : NULL;
+    const Span changed = recipe_difference(recipe, bookmark->recipe);
+    if (changed.size)
+        return fail(err, "%s: cannot resume, as -%.*s has changed; %s", folder, SPAN_ARGS(changed), cure);
+    if (!feed_open(flow->feed, err) || !feed_skip(flow->feed, lines, err))
+        return false;
+    if (lines && flow->feed->hash != bookmark->input_hash)
+        return fail(err, "%s: cannot resume, as the %" PRId64 " lines of input that are done%s have changed; %s",
+                    folder, lines, flow->feed->is_part ? ", or the bounds of -part," : "", cure);
+    if (lines)
+        log_info("Resuming after the %" PRId64 " lines in %s.", lines, folder);
+    bookmark->recipe = recipe;
+    return report_begin(flow->report, bookmark->tally, flow->feed->first, flow->feed->paths[TARGET] != NULL, err);
+}
+
+static bool translate(Settings *settings, const Arguments *arguments, Flow *flow, Error *err)
+{
+    LoadedTranslator loaded;
+    Buffer recipe = {0};
+    bool ok = translator_load(&loaded, &settings->translator, settings->output, err);
+    flow->translator = loaded.translator;
+    if (ok && flow->report->draft)
+        recipe_write(arguments, ensemble_identity(loaded.ensemble), &recipe);
+    ok = ok && catch_up(flow, buffer_span(&recipe), err) && flow_run(flow, err);
+    buffer_free(&recipe);
+    translator_unload(&loaded);
+    return ok;
+}
+
 static bool run(void *values, const Arguments *arguments, Error *err)
 {
     Settings *settings = values;
+    if (!settings->output && settings->part)
+        return fail_usage(err, "-part needs -output, with another name for each part");
     if (!settings->output)
-        settings->output = is_stdin(settings->paths[SOURCE]) ? "-" : "pred.txt";
-    if (!check_settings(settings, err) || !proofread_input(settings, err))
+        settings->output = names_stdin(settings->paths[SOURCE]) ? "-" : "pred.txt";
+    Feed feed;
+    Report report;
+    Flow flow = {.config = &settings->translator.config,
+                 .force_target = settings->force_target,
+                 .feed = &feed,
+                 .report = &report};
+    if (!check_settings(settings, err) || !duration_parse("save_every", settings->save_every, &flow.save_every, err) ||
+        !stop_options_apply(&settings->stop, err) || !feed_plan(&feed, settings->paths, settings->part, err))
         return false;
     if (!option_given(arguments, "src") && isatty(STDIN_FILENO))
         log_info("There is no -src, so type a sentence on each line, and end with Ctrl-D.");
 
-    LoadedTranslator loaded;
-    bool ok = translator_load(&loaded, &settings->translator, settings->output, err);
-    Flow flow = {.settings = settings, .translator = loaded.translator};
-    ok = ok && open_input(&flow.input, settings, err) &&
-         report_open(&flow.report, settings->output, &settings->report, settings->paths[TARGET] != NULL, err) &&
-         translate_lines(&flow, err);
-    report_close(&flow.report);
-    close_input(&flow.input);
-    translator_unload(&loaded);
+    bool ok = open_results(settings, &flow, err) && translate(settings, arguments, &flow, err);
+    report_close(&report);
+    feed_close(&feed);
     return ok;
 }
 
 static const OptionGroup groups[] = {
     {"Files", file_options, 0},
     TRANSLATOR_GROUPS(offsetof(Settings, translator)),
+    {"Long jobs", job_options, 0},
+    {"Stopping", stop_options, offsetof(Settings, stop)},
     {"Reports", report_options, offsetof(Settings, report)},
     {0},
 };

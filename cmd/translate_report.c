@@ -9,19 +9,36 @@
 #include <unistd.h>
 #include <utf8proc.h>
 
-bool report_open(Report *report, const char *path, const ReportOptions *options, bool has_gold, Error *err)
+bool report_open(Report *report, const char *path, const ReportOptions *options, bool resume, Error *err)
 {
-    *report = (Report){.options = *options, .has_gold = has_gold, .results = output_open(path, err)};
-    bool results_on_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-    report->on_terminal = (results_on_stdout || options->verbose) && isatty(STDOUT_FILENO);
-    if (!report->results || !options->verbose || results_on_stdout)
-        return report->results != NULL;
+    *report = (Report){*options, path};
+    if (output_is_direct(path))
+        return true;
+    report->draft = draft_open(path, resume, err);
+    return report->draft != NULL;
+}
+
+bool report_begin(Report *report, Tally done, int64_t lines_before, bool has_gold, Error *err)
+{
+    report->tally = report->resumed = done;
+    report->lines_before = lines_before;
+    report->has_gold = has_gold;
+    bool results_on_stdout = strcmp(report->path, "-") == 0 || strcmp(report->path, "/dev/stdout") == 0;
+    report->on_terminal = (results_on_stdout || report->options.verbose) && isatty(STDOUT_FILENO);
+    if (!report->draft) {
+        report->results = output_open(report->path, err);
+        if (!report->results)
+            return false;
+    }
+    if (!report->options.verbose || results_on_stdout)
+        return true;
     report->blocks = output_open("-", err);
     return report->blocks != NULL;
 }
 
 void report_close(Report *report)
 {
+    draft_close(report->draft);
     output_abandon(report->results);
     output_abandon(report->blocks);
     buffer_free(&report->text);
@@ -78,15 +95,16 @@ static void append_scored(Buffer *text, const char *name, int64_t number, const 
 
 static void format_block(Report *report, const Translation *translation)
 {
+    const int64_t number = report->lines_before + report->tally.lines;
     Buffer *text = &report->text;
     buffer_truncate(text, 0);
-    buffer_printf(text, "\nSENT %" PRId64 ": [", report->lines);
+    buffer_printf(text, "\nSENT %" PRId64 ": [", number);
     for (int i = 0; i < translation->source->word_count; i++)
         append_item(text, translation->source->words[i], i);
     buffer_append(text, span_of("]\n"));
-    append_scored(text, "PRED", report->lines, &translation->hypotheses[0]);
+    append_scored(text, "PRED", number, &translation->hypotheses[0]);
     if (report->has_gold)
-        append_scored(text, "GOLD", report->lines, &translation->gold);
+        append_scored(text, "GOLD", number, &translation->gold);
     if (translation->count == 1)
         return;
     buffer_append(text, span_of("\nBEST HYP:\n"));
@@ -125,16 +143,18 @@ static void format_results(Report *report, const Translation *translation)
 
 bool report_add(Report *report, const Translation *translation, Error *err)
 {
-    report->lines++;
+    report->tally.lines++;
     if (translation->source->count > 0) {
-        report->predicted.score += translation->hypotheses[0].score;
-        report->predicted.tokens += translation->hypotheses[0].length;
-        report->gold.score += translation->gold.score;
-        report->gold.tokens += translation->gold.length + 1; /* OpenNMT-py counts </s> here only */
+        report->tally.predicted.score += translation->hypotheses[0].score;
+        report->tally.predicted.tokens += translation->hypotheses[0].length;
+        report->tally.gold.score += translation->gold.score;
+        report->tally.gold.tokens += translation->gold.length + 1; /* OpenNMT-py counts </s> here only */
     }
     format_results(report, translation);
-    if (!output_write(report->results, buffer_span(&report->text), err) ||
-        (report->on_terminal && !report_flush(report, err)))
+    if (report->draft)
+        draft_append(report->draft, buffer_span(&report->text));
+    else if (!output_write(report->results, buffer_span(&report->text), err) ||
+             (report->on_terminal && !report_flush(report, err)))
         return false;
     if (!report->options.verbose)
         return true;
@@ -144,7 +164,7 @@ bool report_add(Report *report, const Translation *translation, Error *err)
 
 bool report_flush(Report *report, Error *err)
 {
-    return output_flush(report->results, err);
+    return !report->results || output_flush(report->results, err);
 }
 
 static bool print_total(Report *report, const char *name, Total total, Error *err)
@@ -169,13 +189,16 @@ bool report_finish(Report *report, double seconds, Error *err)
 {
     OutputFile *results = report->results;
     report->results = NULL;
-    if (!output_commit(results, err) || !print_total(report, "PRED", report->predicted, err) ||
-        (report->has_gold && !print_total(report, "GOLD", report->gold, err)))
+    report->finished = results ? output_commit(results, err) : draft_commit(report->draft, err);
+    if (!report->finished || !print_total(report, "PRED", report->tally.predicted, err) ||
+        (report->has_gold && !print_total(report, "GOLD", report->tally.gold, err)))
         return false;
     if (report->options.report_time) {
+        const double lines = (double)(report->tally.lines - report->resumed.lines);
+        const double tokens = (double)(report->tally.predicted.tokens - report->resumed.predicted.tokens);
         log_info("Total translation time (s): %f", seconds);
-        log_info("Average translation time (s): %f", report->lines > 0 ? seconds / (double)report->lines : 0);
-        log_info("Tokens per second: %f", seconds > 0 ? (double)report->predicted.tokens / seconds : 0);
+        log_info("Average translation time (s): %f", lines > 0 ? seconds / lines : 0);
+        log_info("Tokens per second: %f", seconds > 0 ? tokens / seconds : 0);
     }
     return true;
 }

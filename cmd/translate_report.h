@@ -1,6 +1,7 @@
 /* What `translate` writes: the translations, and OpenNMT-py 1.2's -verbose blocks and closing lines. */
 #pragma once
 
+#include "data/draft.h"
 #include "data/file.h"
 #include "models/search/translator.h"
 
@@ -13,19 +14,29 @@ typedef struct Total {
     int64_t tokens;
 } Total;
 
-typedef struct Report {
-    ReportOptions options;
-    bool has_gold;
-    bool on_terminal; /* lines go to one, and show progress better than a bar would */
-    OutputFile *results;
-    OutputFile *blocks; /* stdout with -verbose, unless the results are there */
-    Buffer text;
+typedef struct Tally {
     int64_t lines;
     Total predicted, gold;
+} Tally;
+
+typedef struct Report {
+    ReportOptions options;
+    const char *path;
+    bool has_gold, finished;
+    bool on_terminal;    /* lines go to one, and show progress better than a bar would */
+    Draft *draft;        /* for results that go to a file */
+    OutputFile *results; /* for those that do not */
+    OutputFile *blocks;  /* stdout with -verbose, unless the results are there */
+    Buffer text;
+    int64_t lines_before; /* in the input, before the first that is tallied */
+    Tally tally, resumed;
 } Report;
 
 /* Call report_close whatever the outcome. */
-bool report_open(Report *report, const char *path, const ReportOptions *options, bool has_gold, Error *err);
+bool report_open(Report *report, const char *path, const ReportOptions *options, bool resume, Error *err);
+/* `done` is what earlier runs saved. Only now is a pipe opened, which waits for its reader. */
+bool report_begin(Report *report, Tally done, int64_t lines_before, bool has_gold, Error *err);
+/* The line is tallied and in the draft even if printing it fails. */
 bool report_add(Report *report, const Translation *translation, Error *err);
 bool report_flush(Report *report, Error *err);
 /* Gives the results their name, and sums up the work of `seconds`. */

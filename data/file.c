@@ -4,6 +4,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "core/stop.h"
+#include "data/mount.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -285,13 +286,18 @@ void output_abandon(OutputFile *file)
     release(file);
 }
 
-bool file_write_whole(const char *path, Span bytes, Error *err)
+bool output_end(OutputFile *file, bool written, Error *err)
 {
-    OutputFile *file = output_open(path, err);
-    if (file && output_write(file, bytes, err))
+    if (written)
         return output_commit(file, err);
     output_abandon(file);
     return false;
+}
+
+bool file_write_whole(const char *path, Span bytes, Error *err)
+{
+    OutputFile *file = output_open(path, err);
+    return output_end(file, file && output_write(file, bytes, err), err);
 }
 
 /* A run of failures to reach one file. Zero is none yet. */
@@ -432,6 +438,8 @@ bool path_check_writable(const char *path, Error *err)
     struct stat info;
     if (!path[0])
         return fail_usage(err, "the name of an output file is empty");
+    if (!storage_check_mounted(path, err))
+        return false;
     /* Opening a pipe only to close it would end its reader's input. */
     if (stat(path, &info) == 0 && S_ISFIFO(info.st_mode))
         return access(path, W_OK) == 0 || fail_errno(err, "%s: cannot write", path);
@@ -444,7 +452,7 @@ bool path_check_writable(const char *path, Error *err)
 bool path_make_folders(const char *path, Error *err)
 {
     char *folder = mem_strdup(path);
-    bool ok = true;
+    bool ok = storage_check_mounted(path, err);
     for (char *slash = strchr(folder, '/'); slash && ok; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         if (folder[0] && !path_exists(folder) && mkdir(folder, 0777) != 0 && errno != EEXIST)

@@ -25,6 +25,8 @@ bool output_seal(OutputFile *file, Error *err);
 bool output_commit(OutputFile *file, Error *err);
 /* Frees `file`, which may be NULL, and removes what it wrote. */
 void output_abandon(OutputFile *file);
+/* Commits if `written`, and otherwise abandons and returns false. */
+bool output_end(OutputFile *file, bool written, Error *err);
 /* Removes every uncommitted file. Safe in a signal handler; it also runs at exit. */
 void output_remove_unfinished(void);
 

@@ -3,6 +3,7 @@ library_sources += files(
   'batcher.c',
   'codec.c',
   'dataset.c',
+  'draft.c',
   'file.c',
   'lines.c',
   'mount.c',

@@ -44,7 +44,9 @@ Stream *stream_open(const char *path, Error *err)
     bool is_stdin = strcmp(path, "-") == 0;
     Stream *stream = mem_alloc(1, sizeof *stream);
     stream->name = mem_strdup(is_stdin ? "standard input" : path);
-    stream->descriptor = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    /* Without O_NONBLOCK, a named pipe would wait for its writer here, where no time limit reaches. */
+    stream->descriptor =
+        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat info;
     if (stream->descriptor < 0 || fstat(stream->descriptor, &info) != 0) {
         error_set_errno(err, "%s", stream->name);
@@ -74,12 +76,12 @@ void stream_close(Stream *stream)
 
 static bool read_block(Stream *stream, Buffer *bytes, Error *err)
 {
+    if (!stream_ready(stream, -1)) /* a named pipe reads as ended until its writer comes */
+        return true;
     size_t before = bytes->size;
     char *block = buffer_extend(bytes, BLOCK);
     ssize_t got = read(stream->descriptor, block, BLOCK);
     bool ok = got >= 0 || errno == EINTR || errno == EAGAIN || fail_errno(err, "%s: cannot read", stream->name);
-    if (got < 0 && errno == EAGAIN) /* the parent left the pipe non-blocking */
-        stream_ready(stream, -1);
     buffer_truncate(bytes, before + MAX(got, 0));
     stream->offset += MAX(got, 0);
     stream->input_ended = got == 0;

@@ -1,12 +1,14 @@
 #include "models/search/ensemble.h"
 
 #include "core/memory.h"
+#include "core/random.h"
 #include "models/load.h"
 
 #include <stdlib.h>
 
 struct Ensemble {
     int count;
+    uint64_t identity;
     Checkpoint **checkpoints; /* each until its model is loaded */
     Model **models;
     Predictor *predictor;
@@ -35,6 +37,7 @@ Ensemble *ensemble_open(const char *const *paths, int count, Error *err)
             ensemble_free(ensemble);
             return NULL;
         }
+        ensemble->identity = random_derive(ensemble->identity, checkpoint_identity(checkpoints[i]));
     }
     return ensemble;
 }
@@ -59,6 +62,11 @@ void ensemble_free(Ensemble *ensemble)
 const Codec *ensemble_codec(const Ensemble *ensemble)
 {
     return checkpoint_header(ensemble->checkpoints[0])->codec;
+}
+
+uint64_t ensemble_identity(const Ensemble *ensemble)
+{
+    return ensemble->identity;
 }
 
 Predictor *ensemble_load(Ensemble *ensemble, Device *device, DataType precision, bool average_probabilities, Error *err)

@@ -82,12 +82,13 @@ ok train -data "a set" "${lstm[@]}" -train_steps 1 -save_model m
 mkfifo pipe
 start_translating() {
     exec 3<>pipe
+    : >err
     "$@" "$FERRY" translate -model m_step_1.pt -src pipe -output stopped/pred 3>&- </dev/null >out 2>err &
     for _ in {1..600}; do
-        [[ -z $(find stopped -name '*.tmp') ]] || return 0
+        ! grep -q Translating err || return 0
         sleep 0.05
     done
-    die "translate never opened its output: $(cat err)"
+    die "translate never began: $(cat err)"
 }
 
 mkdir stopped

@@ -35,7 +35,7 @@ bad 1 'other.pt: its target vocabulary is not that of' -model "$model" other.pt
 head -n 17 few.de >short.de
 bad 1 'short.de has 17 lines, but few.en has 20' -tgt short.de
 lacks err Translating
-bad 1 'few.en has 20 lines, but standard input has at least 21' -tgt - < <(cat few.de few.de)
+bad 1 'few.en has 20 lines, but standard input has 40' -tgt - < <(cat few.de few.de)
 
 { cat few.en; printf 'caf\xe9\n'; } >latin.en
 bad 1 'latin.en: line 21' -src latin.en

@@ -1,0 +1,18 @@
+/* The loop of `translate`: lines from a feed, through a translator, to a report. It saves as it goes, and on a stop. */
+#pragma once
+
+#include "cmd/translate_feed.h"
+#include "cmd/translate_resume.h"
+
+typedef struct Flow {
+    Translator *translator;
+    const TranslatorConfig *config;
+    bool force_target;
+    double save_every; /* seconds; 0 for no saves by the clock */
+    Feed *feed;        /* at the line after the bookmark's last */
+    Report *report;
+    Bookmark bookmark;
+} Flow;
+
+/* Ends with report_finish. On a stop request it fails with the stop. */
+bool flow_run(const Flow *flow, Error *err);

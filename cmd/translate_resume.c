@@ -1,0 +1,141 @@
+#include "cmd/translate_resume.h"
+
+#include "cmd/options/arguments.h"
+#include "cmd/options/words.h"
+#include "core/memory.h"
+#include "core/random.h"
+
+#include <stdlib.h>
+
+/* An option counts unless it is listed here, so a new one errs on the side of refusing. The input has its own hash. */
+#define FREE_TO_CHANGE                                                                                                 \
+    "src tgt part output batch_size batch_type threads fp32 verbose report_time resume save_every max_time "           \
+    "spot_notice spot_url config save_config log_file log_file_level help"
+#define NAMING_FILES "phrase_table dict src_subword_model tgt_subword_model"
+
+enum { WORD = 8, HASH_BLOCK = 1 << 18 };
+
+static void append_total(Buffer *bytes, Total total)
+{
+    uint64_t score;
+    memcpy(&score, &total.score, sizeof score);
+    buffer_append_uint(bytes, score, WORD);
+    buffer_append_varint(bytes, total.tokens);
+}
+
+static Total take_total(Cursor *cursor)
+{
+    uint64_t score = cursor_uint(cursor, WORD);
+    Total total = {.tokens = (int64_t)cursor_varint(cursor)};
+    memcpy(&total.score, &score, sizeof score);
+    return total;
+}
+
+void bookmark_encode(const Bookmark *bookmark, Buffer *bytes)
+{
+    buffer_append_varint(bytes, bookmark->tally.lines);
+    append_total(bytes, bookmark->tally.predicted);
+    append_total(bytes, bookmark->tally.gold);
+    buffer_append_uint(bytes, bookmark->input_hash, WORD);
+    buffer_append_varint(bytes, bookmark->seed);
+    buffer_append_sized(bytes, bookmark->recipe);
+}
+
+bool bookmark_decode(Span bytes, Bookmark *bookmark, Error *err)
+{
+    Cursor cursor = {bytes};
+    bookmark->tally.lines = (int64_t)cursor_varint(&cursor);
+    bookmark->tally.predicted = take_total(&cursor);
+    bookmark->tally.gold = take_total(&cursor);
+    bookmark->input_hash = cursor_uint(&cursor, WORD);
+    bookmark->seed = (int64_t)cursor_varint(&cursor);
+    bookmark->recipe = cursor_sized(&cursor);
+    return !bytes.size || (!cursor.failed && bookmark->tally.lines >= 0) || fail(err, "its bookmark is damaged");
+}
+
+/* What cannot be read again, such as a pipe, gets a hash that never recurs. */
+static uint64_t hash_file(const char *path)
+{
+    InputFile file;
+    Error ignored;
+    char *block = mem_alloc(HASH_BLOCK, 1);
+    uint64_t hash = 0;
+    bool ok = input_open(&file, path, &ignored);
+    for (uint64_t offset = 0; ok && offset < file.size; offset += HASH_BLOCK) {
+        Span bytes = {block, MIN(file.size - offset, HASH_BLOCK)};
+        ok = input_read(&file, offset, block, bytes.size, &ignored);
+        hash = span_hash(bytes, hash);
+    }
+    input_close(&file);
+    free(block);
+    return ok ? hash : random_fresh_seed();
+}
+
+static uint64_t hash_bytes(const void *bytes, size_t size)
+{
+    return span_hash((Span){bytes, size}, 0);
+}
+
+static uint64_t hash_strings(const StringList *list)
+{
+    uint64_t hash = 0;
+    for (int i = 0; i < list->count; i++)
+        hash = span_hash(span_of(list->items[i]), hash);
+    return hash;
+}
+
+/* The value in effect, so that typing out a default changes nothing. */
+static uint64_t hash_value(const Option *option, const void *value)
+{
+    switch (option->field.type) {
+    case OPT_FLAG:
+        return *(const bool *)value;
+    case OPT_INT:
+        return *(const int *)value;
+    case OPT_INT64:
+    case OPT_FLOAT:
+        return hash_bytes(value, WORD);
+    case OPT_INTS:
+        return hash_bytes(((const IntList *)value)->items, ((const IntList *)value)->count * sizeof(int));
+    case OPT_STRINGS:
+        return hash_strings(value);
+    default:
+        REQUIRE(option->field.type == OPT_STRING);
+        const char *text = *(const char *const *)value;
+        if (text && words_find(NAMING_FILES, span_of(option->name)) >= 0)
+            return hash_file(text);
+        return text ? span_hash(span_of(text), 0) : 0;
+    }
+}
+
+void recipe_write(const Arguments *arguments, uint64_t model_identity, Buffer *recipe)
+{
+    for (const Argument *argument = arguments->items; argument < arguments->items + arguments->count; argument++) {
+        const Option *option = argument->option;
+        if (option->field.use != OPTION_STORED || words_find(FREE_TO_CHANGE, span_of(option->name)) >= 0)
+            continue;
+        bool is_model = strcmp(option->name, "model") == 0;
+        buffer_append_sized(recipe, span_of(option->name));
+        buffer_append_uint(recipe, is_model ? model_identity : hash_value(option, argument->target), WORD);
+    }
+}
+
+static bool recipe_contradicts(Span recipe, Span name, uint64_t hash)
+{
+    for (Cursor cursor = {recipe}; cursor.rest.size && !cursor.failed;) {
+        bool named = span_equal(cursor_sized(&cursor), name);
+        if (cursor_uint(&cursor, WORD) != hash && named)
+            return true;
+    }
+    return false;
+}
+
+Span recipe_difference(Span first, Span second)
+{
+    for (Cursor cursor = {first}; cursor.rest.size && !cursor.failed;) {
+        Span name = cursor_sized(&cursor);
+        if (recipe_contradicts(second, name, cursor_uint(&cursor, WORD)))
+            return name;
+    }
+    return span_of("");
+}

@@ -1,0 +1,21 @@
+/* What `translate` saves beside its unfinished output, so that -resume ends with the bytes of an unbroken run. */
+#pragma once
+
+#include "cmd/options/option.h"
+#include "cmd/translate_report.h"
+
+typedef struct Bookmark {
+    Tally tally;
+    uint64_t input_hash; /* of the lines that are done */
+    int64_t seed;        /* the one given, or drawn */
+    Span recipe;
+} Bookmark;
+
+void bookmark_encode(const Bookmark *bookmark, Buffer *bytes);
+/* Empty bytes give a zero bookmark. The recipe points into `bytes`. */
+bool bookmark_decode(Span bytes, Bookmark *bookmark, Error *err);
+
+/* Appends all that decides the output, but for the input: by option, a hash of its value or of its file's contents. */
+void recipe_write(const Arguments *arguments, uint64_t model_identity, Buffer *recipe);
+/* The name of an option that differs, or an empty span. */
+Span recipe_difference(Span first, Span second);

@@ -1,0 +1,10 @@
+# The shim is loaded before a sanitizer's runtime, and into programs that have none.
+faults = shared_module('faults', 'faults.c', include_directories: root,
+  c_args: ['-U_FORTIFY_SOURCE', '-fno-sanitize=all'], link_args: '-fno-sanitize=all',
+  dependencies: cc.find_library('dl', required: false))
+metadata_mock = executable('metadata_mock', 'metadata_mock.c')
+tools = [ferry, faults, metadata_mock]
+
+foreach name : ['equivalence', 'translate', 'preprocess']
+  test('survival_' + name, files('test_@0@.sh'.format(name)), depends: tools, suite: 'survival', kwargs: test_options)
+endforeach

@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # the tests that source this file use its variables
+# For the tests that stop ferry, kill it and break its storage.
+# shellcheck source=tests/models/toy.sh
+source tests/models/toy.sh
+
+tools=$(dirname "$FERRY")/tests/survival
+here=$(pwd -P)
+export TMPDIR=$here # for the spool
+
+clean_up() {
+    local job
+    for job in $(jobs -pr); do
+        kill -KILL "$job" || true
+    done
+    wait 2>/dev/null
+    rm -rf "$scratch"
+}
+trap clean_up EXIT
+
+# launch ARGUMENT...: starts ferry in the background as $pid, with its output in out and err.
+launch() {
+    : >out
+    : >err
+    env --default-signal "$FERRY" "$@" >out 2>err &
+    pid=$!
+}
+
+# await FILE TEXT [COUNT]: waits until so many lines hold the text.
+await() {
+    local deadline=$((SECONDS + ${PATIENCE:-60}))
+    until [[ -f $1 ]] && (($(grep -acF -- "$2" "$1") >= ${3:-1})); do
+        ((SECONDS < deadline)) || die "$1 never got '$2': $(tail -n 20 "$1" err)"
+        sleep 0.02
+    done
+}
+
+# ends_with STATUS: waits for $pid.
+ends_with() {
+    local deadline=$((SECONDS + ${PATIENCE:-60})) status=0
+    {
+        while kill -0 "$pid" && ((SECONDS < deadline)); do sleep 0.02; done
+        ((SECONDS < deadline)) || kill -KILL "$pid"
+        wait "$pid" || status=$?
+    } 2>/dev/null
+    [[ $status == "$1" ]] || die "ferry exited with $status, not $1: $(tail -n 20 err)"
+}
+
+# faulty PATH FAULT_NAME=VALUE... -- ARGUMENT...: runs ferry with the cue of faults.c on what lies under PATH. Sets
+# $status, and leaves the calls that counted in the file `calls`.
+faulty() {
+    local cue=("FAULT_PATH=$here/$1" "FAULT_LOG=$here/calls")
+    for (( ; ; )); do
+        shift
+        [[ $1 != -- ]] || break
+        cue+=("$1")
+    done
+    : >calls
+    status=0
+    # The loader splits LD_PRELOAD at spaces, so the folder is given apart.
+    { env --default-signal "${cue[@]}" LD_PRELOAD=libfaults.so LD_LIBRARY_PATH="$tools${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" \
+        ASAN_OPTIONS="${ASAN_OPTIONS:-}:verify_asan_link_order=0" "$FERRY" "${@:2}" >out 2>err || status=$?; } 2>/dev/null
+}
+
+exited() {
+    [[ $status == "$1" ]] || die "ferry exited with $status, not $1, after $(grep -n FAULT calls | head -n 3): $(tail -n 20 err)"
+}
+
+# make_mount FOLDER TYPE: ferry takes the folder for a mount of that type.
+make_mount() {
+    mkdir -p "$1"
+    printf '%s %s %s rw 0 0\n' disk / ext4 mount "${here// /\\040}/$1" "$2" >mounts
+    export FERRY_MOUNT_TABLE=$here/mounts
+}
+
+newest_step() {
+    steps_in "$1" | awk '{ print $NF }'
+}
+
+flip_byte() {
+    local at=$(($(stat -c %s "$1") / 2)) byte
+    byte=$(od -An -tu1 -j $at -N 1 "$1")
+    printf '%b' "\\x$(printf %02x $((byte ^ 1)))" | dd of="$1" bs=1 seek=$at conv=notrunc status=none
+}
+
+absent() {
+    [[ ! -e $1 ]] || die "$1 should not exist"
+}
+
+no_leftovers() {
+    equal "$(find "$1" -name '*.tmp')" ""
+}
