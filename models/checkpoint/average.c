@@ -11,43 +11,13 @@ typedef struct Inputs {
     int count;
 } Inputs;
 
-/* The option in which two models differ, among those that change what the weights mean; or NULL. */
-static const char *differing_option(const ModelConfig *a, const ModelConfig *b)
-{
-    bool transformer = a->decoder_type == DECODER_TRANSFORMER;
-    const struct {
-        const char *option;
-        bool differs;
-    } checks[] = {
-        {"encoder_type", a->encoder_type != b->encoder_type},
-        {"enc_layers", a->layers[SOURCE] != b->layers[SOURCE]},
-        {"dec_layers", a->layers[TARGET] != b->layers[TARGET]},
-        {"rnn_size", a->hidden_size != b->hidden_size},
-        {"src_word_vec_size", a->embedding_size[SOURCE] != b->embedding_size[SOURCE]},
-        {"tgt_word_vec_size", a->embedding_size[TARGET] != b->embedding_size[TARGET]},
-        {"position_encoding", a->position_encoding != b->position_encoding},
-        {"position_encoding_type", a->position_encoding && a->position_type != b->position_type},
-        {"share_embeddings", a->share_embeddings != b->share_embeddings},
-        {"share_decoder_embeddings", a->share_decoder_embeddings != b->share_decoder_embeddings},
-        {"decoder_start_token", a->start_with_eos != b->start_with_eos},
-        {"heads", transformer && a->heads != b->heads},
-        {"transformer_ff", transformer && a->feed_forward_size != b->feed_forward_size},
-        {"pos_ffn_activation_fn", transformer && a->activation != b->activation},
-        {"add_qkvbias", transformer && a->attention_bias != b->attention_bias},
-        {"add_ffnbias", transformer && a->feed_forward_bias != b->feed_forward_bias},
-        {"global_attention", !transformer && a->global_attention != b->global_attention},
-        {"input_feed", !transformer && a->input_feed != b->input_feed},
-    };
-    for (size_t i = 0; i < COUNT_OF(checks); i++)
-        if (checks[i].differs)
-            return checks[i].option;
-    return NULL;
-}
-
 static bool check_alike(const Checkpoint *first, const Checkpoint *other, Error *err)
 {
     const CheckpointHeader *a = checkpoint_header(first), *b = checkpoint_header(other);
-    const char *option = differing_option(&a->model, &b->model);
+    ModelConfig model = b->model; /* dropout does not change what the weights mean */
+    model.dropout = a->model.dropout;
+    model.attention_dropout = a->model.attention_dropout;
+    const char *option = model_config_difference(&a->model, &model);
     if (option)
         return fail(err, "%s: its -%s is not that of %s; average checkpoints of one run", checkpoint_path(other),
                     option, checkpoint_path(first));

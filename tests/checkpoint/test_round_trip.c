@@ -135,6 +135,7 @@ static void the_average_is_the_mean(void **state)
     Sample samples[3];
     const char *paths[] = {"a.pt", "b.pt", "c.pt"}, *output = scratch_path("mean.pt");
     for (int k = 0; k < 3; k++) {
+        model.dropout.values[0] = model.attention_dropout.values[0] = 0.1 * k;
         sample_init(&samples[k], &model, k);
         paths[k] = sample_write(&samples[k], paths[k]);
     }
@@ -155,6 +156,9 @@ static void the_average_is_the_mean(void **state)
     }
     checkpoint_close(mean);
 
+    samples[2].header.model.norm_epsilon = 1e-5;
+    sample_write(&samples[2], "c.pt");
+    expect_error(checkpoint_average(paths, 3, scratch_path("none.pt"), &err), &err, "its -norm_eps is not that of");
     samples[2].header.model.heads = 4;
     sample_write(&samples[2], "c.pt");
     expect_error(checkpoint_average(paths, 3, scratch_path("none.pt"), &err), &err, "c.pt: its -heads is not that of");
