@@ -59,7 +59,7 @@ void sample_init(Sample *sample, const ModelConfig *model, uint64_t seed)
     *sample = (Sample){
         .seed = seed,
         .codec = make_codec(model->share_embeddings),
-        .validations = {{100, 41.25, 38.5}, {200, 15.125, 51}},
+        .validations = {{100, 41.25, 38.5}, {200, 15.125, 51, .has_bleu = true, .bleu = 23.75}},
     };
     sample->layout = tensor_list_create(model, sample->codec);
     for (int i = 0; i < sample->layout.count; i++)
@@ -214,6 +214,8 @@ static void expect_run(const RunRecord *a, const RunRecord *b)
         expect_same(validations[i].step);
         expect_same(validations[i].perplexity);
         expect_same(validations[i].accuracy);
+        expect_same(validations[i].has_bleu);
+        expect_same(validations[i].bleu);
     }
     expect_same(validation_owed);
     expect_same(reason);

@@ -50,6 +50,7 @@ static void every_variant_comes_back(void **state)
         sample_init(&sample, &model, seed);
         CheckpointHeader *header = &sample.header;
         header->has_part[PART_RAW_WEIGHTS] = random_below(&random, 2);
+        header->run.reason = (int)(seed % (SAVED_BY_SCORE + 1));
         header->optimizer.decay_method = (int)random_below(&random, 4);
         if (random_below(&random, 3) == 0) {
             header->optimizer.type = OPTIMIZER_SGD;
@@ -76,6 +77,8 @@ static void version_1_stays_readable(void **state)
     model.share_embeddings = true;
     Sample sample;
     sample_init(&sample, &model, 1);
+    sample.validations[1].has_bleu = false;
+    sample.validations[1].bleu = 0;
     expect_sample("tests/checkpoint/version1.pt", &sample);
     sample_free(&sample);
 }
