@@ -19,6 +19,16 @@ make_corpus() {
         }'
 }
 
+# make_pieces FILE PIECE...: a SentencePiece model of the toy languages' characters and these pieces, all equally likely.
+# Each is a protocol buffer of its text, its score and its type.
+make_pieces() {
+    local LC_ALL=C piece
+    for piece in "<unk>" ▁ S t {0..9} "${@:2}"; do
+        printf '\n%b\n%b%s\x15\0\0\x80\xbf\x18%b' "\\x$(printf %x $((${#piece} + 9)))" "\\x$(printf %x ${#piece})" \
+            "$piece" "\\x$([[ $piece == "<unk>" ]] && echo 2 || echo 1)"
+    done >"$1"
+}
+
 # The data set "toy", with a shared vocabulary.
 make_toy_data() {
     make_corpus train 600 1

@@ -4,10 +4,11 @@ source tests/support/cli.sh
 source "$root/tests/cmd/corpus.sh"
 source "$root/tests/cmd/walk.sh"
 
-# Of P.vocab.zst only the sizes count, since its bytes would differ just by recording an option.
+# Of P.vocab.zst only the sizes count, since its bytes would differ just by recording an option. A log has times in it.
 observe() {
     sed -nE 's/.*(vocab size.*)/\1/p' err
-    (cd result && find . -type f ! -name '*.vocab.zst' -exec cksum {} + | sort -k 3)
+    [[ ! -f result/log ]] || wc -l result/log
+    (cd result && find . -type f ! -name '*.vocab.zst' ! -name log -exec cksum {} + | sort -k 3)
 }
 
 make_corpus train 600 1
@@ -47,6 +48,8 @@ tgt_vocab: result/tgt
 YAML
 printf '#version: 0.2\nS 1\nt 1\n' >codes
 printf '#version: 0.2\nS 2\nt 2\n' >other-codes
+make_pieces pieces S1 t1
+make_pieces other-pieces S2 t2
 
 given build_vocab -config v3.yaml
 implemented -data "{toy: {path_src: valid.src, path_tgt: valid.tgt}}"
@@ -57,6 +60,8 @@ each unsupported -dump_samples -learn_subwords "-learn_subwords_size 100"
 
 given build_vocab -config v3.yaml -transforms bpe -{src,tgt}_subword_model=codes
 each implemented -{src,tgt}"_subword_model other-codes"
+given build_vocab -config v3.yaml -transforms sentencepiece -{src,tgt}_subword_model=pieces
+each implemented -{src,tgt}"_subword_model other-pieces"
 given build_vocab -config v3.yaml -transforms prefix
 for side in src tgt; do
     implemented -data "{toy: {path_src: train.src, path_tgt: train.tgt, ${side}_prefix: tag}}"

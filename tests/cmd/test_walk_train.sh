@@ -112,3 +112,15 @@ each implemented -{src,tgt}"_vocab both.vocab" -{src,tgt}"_vocab_size 10" -{src,
 each no_effect -{src,tgt}"_subword_type bpe" -{src,tgt}"_seq_length_trunc 3"
 given "${base[@]}" -transforms filtertoolong
 each implemented -{src,tgt}"_seq_length 5"
+
+# With no vocabulary files train counts for itself, so the pieces and prefixes get ids. The model keeps them, and that
+# shows in its translations.
+observe() {
+    "$FERRY" translate -model result/m_step_4.pt -src valid.src -output - -with_score -max_length 4 -threads 1 2>err
+}
+make_pieces pieces S1 t1
+make_pieces other-pieces S2 t2
+given train -config v3.yaml "${short[@]}" "${lstm[@]}" -{src,tgt}_vocab=
+implemented -transforms sentencepiece -{src,tgt}_subword_model=pieces
+given "${base[@]}" -transforms sentencepiece prefix -{src,tgt}_subword_model=pieces
+each implemented -{src,tgt}"_subword_model other-pieces" "-src_prefix S1" "-tgt_prefix t1"

@@ -10,11 +10,14 @@ outcome() {
     observe
 }
 
-# given COMMAND ARGUMENT...: the run that the following lines add options to.
+# given COMMAND ARGUMENT...: the run that the following lines add options to. It must repeat, or any option would
+# seem to change it.
 given() {
     base=("$@")
     outcome >baseline
     [[ -s baseline ]] || die "ferry $* gave no results"
+    outcome >repeated
+    same_files baseline repeated
 }
 
 # implemented OPTION...: the results change.
