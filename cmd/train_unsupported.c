@@ -3,12 +3,15 @@
 
 static const char several_gpus[] = "it only concerns training on several GPUs";
 static const char read_ahead[] = "it only tunes reading ahead, which one thread does";
+static const char first_bucket[] = "it only shortens the wait for text to be tokenised, and ferry's shards already are";
 
 const Option train_inert_options[] = {
     {"max_generator_batches", NO_EFFECT(OPT_INT), "32", "it only limits memory, and the output layer is always sliced"},
     {"queue_size", NO_EFFECT(OPT_INT), "40", read_ahead},
     {"num_workers", NO_EFFECT(OPT_INT), "2", read_ahead},
     {"prefetch_factor", NO_EFFECT(OPT_INT), "200", read_ahead},
+    {"bucket_size_init", NO_EFFECT(OPT_INT), "-1", first_bucket, .min = -1},
+    {"bucket_size_increment", NO_EFFECT(OPT_INT), "0", first_bucket},
     {"gpu_backend", NO_EFFECT(OPT_STRING), "nccl", several_gpus},
     {"gpu_verbose_level", NO_EFFECT(OPT_INT), "0", several_gpus},
     {"master_ip", NO_EFFECT(OPT_STRING), "localhost", several_gpus},
@@ -37,7 +40,7 @@ static const char lora[] = "ferry has no low-rank adapters";
 static const char quantised[] = "ferry does not train quantised layers";
 static const char experts[] = "ferry has no mixture of experts";
 static const char language_model[] = "ferry trains no language models and uses none";
-static const char buckets[] = "ferry sorts pools of one size from the start; leave it out";
+static const char predictions[] = "validation writes no translations; run translate on a checkpoint";
 
 const Option train_refused_options[] = {
     {"rnn_type", REFUSED(OPT_STRING), "LSTM", "ferry's recurrent models are LSTMs"},
@@ -80,6 +83,10 @@ const Option train_refused_options[] = {
 
     {"pre_word_vecs_enc", REFUSED(OPT_STRING), NULL, vectors},
     {"pre_word_vecs_dec", REFUSED(OPT_STRING), NULL, vectors},
+    {"both_embeddings", REFUSED(OPT_STRING), NULL, vectors},
+    {"src_embeddings", REFUSED(OPT_STRING), NULL, vectors},
+    {"tgt_embeddings", REFUSED(OPT_STRING), NULL, vectors},
+    {"embeddings_type", REFUSED(OPT_STRING), NULL, vectors},
     {"fix_word_vecs_enc", REFUSED(OPT_FLAG), NULL, frozen, .aliases = "freeze_word_vecs_enc"},
     {"fix_word_vecs_dec", REFUSED(OPT_FLAG), NULL, frozen, .aliases = "freeze_word_vecs_dec"},
     {"freeze_encoder", REFUSED(OPT_FLAG), NULL, frozen},
@@ -88,8 +95,8 @@ const Option train_refused_options[] = {
     {"loss_scale", REFUSED(OPT_FLOAT), "0", "float32 and bf16 need no loss scale; leave it out"},
     {"use_ckpting", REFUSED(OPT_STRINGS), NULL, "ferry recomputes no activations; lower -batch_size to save memory"},
     {"parallel_mode", REFUSED(OPT_STRING), "data_parallel", "ferry does not split a model across devices"},
-    {"bucket_size_init", REFUSED(OPT_INT), "-1", buckets},
-    {"bucket_size_increment", REFUSED(OPT_INT), "0", buckets},
+    {"scoring_debug", REFUSED(OPT_FLAG), NULL, predictions},
+    {"dump_preds", REFUSED(OPT_STRING), NULL, predictions},
     {"save_format", REFUSED(OPT_STRING), "pytorch", "ferry writes PyTorch's format only"},
     {"exp_host", REFUSED(OPT_STRING), NULL, "ferry does not report to a Crayon server"},
     {"epochs", REFUSED(OPT_INT), "0", "use -train_steps or -single_pass"},

@@ -11,7 +11,7 @@
 
 #define NO_SAMPLING "ferry does not sample subwords"
 #define NO_RESTRICTION "ferry uses every piece of a subword model"
-#define NO_ONMT_TOKENIZE "it belongs to onmt_tokenize, which ferry lacks; use the sentencepiece or bpe transform"
+#define ONMT_TOKENIZE_ONLY "only onmt_tokenize reads it, and that transform is refused"
 
 const Option transform_options[] = {
     {"transforms", FIELD(TransformOptions, transforms), NULL, "what is done to the text, in order",
@@ -22,18 +22,17 @@ const Option transform_options[] = {
      "the target's; with a shared vocabulary, the source's serves"},
     {"src_prefix", FIELD(TransformOptions, prefix[SOURCE]), NULL,
      "what the prefix transform puts before each line to translate"},
-    {"src_subword_nbest", REFUSED(OPT_INT), "1", NO_SAMPLING},
+    {"src_subword_nbest", REFUSED(OPT_INT), "1", NO_SAMPLING, .aliases = "subword_nbest"},
     {"tgt_subword_nbest", REFUSED(OPT_INT), "1", NO_SAMPLING},
-    {"src_subword_alpha", REFUSED(OPT_FLOAT), "0", NO_SAMPLING},
+    {"src_subword_alpha", REFUSED(OPT_FLOAT), "0", NO_SAMPLING, .aliases = "subword_alpha"},
     {"tgt_subword_alpha", REFUSED(OPT_FLOAT), "0", NO_SAMPLING},
     {"src_subword_vocab", REFUSED(OPT_STRING), NULL, NO_RESTRICTION},
     {"tgt_subword_vocab", REFUSED(OPT_STRING), NULL, NO_RESTRICTION},
     {"src_vocab_threshold", REFUSED(OPT_INT), "0", NO_RESTRICTION},
     {"tgt_vocab_threshold", REFUSED(OPT_INT), "0", NO_RESTRICTION},
-    {"src_subword_type", NO_EFFECT(OPT_STRING), "none", "only onmt_tokenize reads it, and that transform is refused"},
-    {"tgt_subword_type", NO_EFFECT(OPT_STRING), "none", "only onmt_tokenize reads it, and that transform is refused"},
-    {"src_onmttok_kwargs", REFUSED(OPT_STRING), "{'mode': 'none'}", NO_ONMT_TOKENIZE},
-    {"tgt_onmttok_kwargs", REFUSED(OPT_STRING), "{'mode': 'none'}", NO_ONMT_TOKENIZE},
+    {"n_src_feats", REFUSED(OPT_INT), "0", "ferry has no word features"},
+    {"src_subword_type", NO_EFFECT(OPT_STRING), "none", ONMT_TOKENIZE_ONLY},
+    {"tgt_subword_type", NO_EFFECT(OPT_STRING), "none", ONMT_TOKENIZE_ONLY},
     {0},
 };
 

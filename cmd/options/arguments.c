@@ -157,6 +157,14 @@ static bool take_node(Argument *argument, const ConfigNode *node, Error *err)
     return true;
 }
 
+/* For a key that is not in the tables. A transform's setting is then one of a transform that is refused when named. */
+static bool has_no_effect(const Command *command, const Command *sibling, const ConfigNode *node)
+{
+    Span name = span_of(node->key);
+    return (sibling && command_knows(sibling, name)) || is_transform_setting(command, name) ||
+           (node->kind == CONFIG_NULL && command_knows(command, name));
+}
+
 static bool read_config(Arguments *arguments, const Command *sibling, const char *path, Error *err)
 {
     const ConfigNode *root = arguments->file = config_read_file(path, err);
@@ -169,8 +177,7 @@ static bool read_config(Arguments *arguments, const Command *sibling, const char
         Span name = span_of(node->key);
         Argument *argument = arguments_find(arguments, name);
         if (!argument) {
-            if ((sibling && command_knows(sibling, name)) ||
-                (node->kind == CONFIG_NULL && command_knows(arguments->command, name)))
+            if (has_no_effect(arguments->command, sibling, node))
                 continue;
             return fail_unknown_name(arguments, name, "", err) || fail_within(err, "%s", node->place);
         }

@@ -21,6 +21,12 @@ bool command_knows(const Command *command, Span name)
     return is_onmt_name(command, name);
 }
 
+bool is_transform_setting(const Command *command, Span name)
+{
+    const OnmtNames *known = onmt_names(command->onmt_name);
+    return known && words_find(known->lists[NAMES_OF_TRANSFORMS], name) >= 0;
+}
+
 bool fail_unknown_name(const Arguments *arguments, Span name, const char *dash, Error *err)
 {
     if (is_onmt_name(arguments->command, name))

@@ -7,5 +7,7 @@
 Argument *resolve_name(const Arguments *arguments, Span *name, Error *err);
 /* Whether the command has this option, or the OpenNMT-py program that it stands in for does. */
 bool command_knows(const Command *command, Span name);
+/* Whether one of OpenNMT-py's transforms reads this option. */
+bool is_transform_setting(const Command *command, Span name);
 /* For a name that is not in the tables: says what is wrong with it, with `dash` before names. Returns false. */
 bool fail_unknown_name(const Arguments *arguments, Span name, const char *dash, Error *err);

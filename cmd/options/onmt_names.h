@@ -2,11 +2,11 @@
  * that ferry gains cannot make a working abbreviation ambiguous. */
 #pragma once
 
-enum { ONMT_NAME_LISTS = 3 };
+typedef enum OnmtNameList { NAMES_OF_1_2, NAMES_OF_OTHER_RELEASES, NAMES_OF_TRANSFORMS, ONMT_NAME_LISTS } OnmtNameList;
 
 typedef struct OnmtNames {
     const char *program;
-    const char *lists[ONMT_NAME_LISTS]; /* release 1.2's, other releases', and those of 3.5's transforms */
+    const char *lists[ONMT_NAME_LISTS];
 } OnmtNames;
 
 /* NULL for any other program, or for none. */

@@ -210,7 +210,8 @@ static void test_refusals(void **state)
 {
     (void)state;
     accept("-lambda_align 0.0 -self_attn_type scaled-dot-flash -gpu -1 -world_size 1 -gpu_ranks -queue_size 7");
-    accept_file("-config @", "bridge: no\ngpu_ranks: []\nswitchout_temperature:\n");
+    accept_file("-config @", "bridge: no\ngpu_ranks: []\ndump_preds:\nswitchout_temperature: 2\n");
+    reject_file("-config @", "dump_preds: here\n", "c.yaml:1: dump_preds is not supported");
     reject("-bridge", "-bridge is not supported: no bridge");
     reject("-lambda_align 0.1", "-lambda_align 0.1 is not supported: no alignment");
     reject("-self_attn_type average", "no such attention");

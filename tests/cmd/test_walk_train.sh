@@ -47,10 +47,10 @@ each unsupported "-encoder_type "{mean,cnn,ggnn} "-decoder_type cnn" "-rnn_type 
     "-loss_scale 128" "-pre_word_vecs_"{enc,dec}" vectors.pt" -{fix,freeze}_word_vecs_{enc,dec} -freeze_{en,de}coder \
     "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam,adafactor,fusedadam} "-world_size 2" "-gpu_ranks 0" \
     "-exp_host host" "-epochs 3" "-gpuid 0" -brnn "-layer_norm rms" \
-    "-pos_ffn_activation_fn "{silu,gated-gelu} "-bucket_size_init 9" "-bucket_size_increment 9" "-n_sample 9" \
+    "-pos_ffn_activation_fn "{silu,gated-gelu} -scoring_debug "-dump_preds p" "-n_src_feats 1" "-n_sample 9" \
     "-decoder_start_token <blank>" "-default_specials <unk>" -update_vocab "-save_format safetensors" \
     "-valid_metrics TER" "-transforms "{onmt_tokenize,suffix} -{src,tgt}"_subword_"{"nbest 4","alpha 0.1","vocab v"} \
-    -{src,tgt}"_vocab_threshold 2"
+    -{src,tgt}"_vocab_threshold 2" -{both,src,tgt}"_embeddings glove.txt" "-embeddings_type GloVe" -dump_transforms
 each unsupported "-model_type img" "-sample_rate 8000" "-window_size 0.1" "-image_channel_size 1" \
     "-audio_enc_pooling 2" "-state_dim 9" "-n_edge_types 9" "-n_node 9" "-n_steps 9" "-src_ggnn_size 9" \
     "-src_noise infilling" "-src_noise_prob 0.1" "-data_to_noise a" "-lora_layers w_1" -lora_embedding "-lora_rank 9" \
@@ -109,7 +109,18 @@ ok build_vocab -config v3.yaml -save_data unused -share_vocab -src_vocab both.vo
 given train -config v3.yaml "${short[@]}" "${transformer[@]}"
 each implemented -{src,tgt}"_vocab both.vocab" -{src,tgt}"_vocab_size 10" -{src,tgt}"_words_min_frequency 5" \
     "-vocab_size_multiple 1" "-share_vocab" -add_qkvbias -add_ffnbias
-each no_effect -{src,tgt}"_subword_type bpe" -{src,tgt}"_seq_length_trunc 3"
+each no_effect -{src,tgt}"_subword_type bpe" -{src,tgt}"_seq_length_trunc 3" \
+    "-bucket_size_init 9 -bucket_size_increment 9"
+cat v3.yaml - >idle.yaml <<'YAML'
+src_onmttok_kwargs: "{'mode': 'aggressive'}"
+tgt_onmttok_kwargs: {mode: aggressive}
+mask_ratio: 0.3
+subword_nbest: 1
+subword_alpha: 0.0
+n_src_feats: 0
+scoring_debug: false
+YAML
+no_effect -config idle.yaml
 given "${base[@]}" -transforms filtertoolong
 each implemented -{src,tgt}"_seq_length 5"
 
