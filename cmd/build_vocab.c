@@ -19,6 +19,7 @@ static const Option counting_options[] = {
      .aliases = "num_threads"},
     {"seed", NO_EFFECT(OPT_INT), "-1", "no transform of ferry's is random", .min = -1},
     {"vocab_sample_queue_size", NO_EFFECT(OPT_INT), "20", "no samples are written"},
+    {"decoder_start_token", NO_EFFECT(OPT_STRING), "<s>", "the files list no special tokens"},
     {"learn_subwords", REFUSED(OPT_FLAG), NULL, NO_LEARNING},
     {"learn_subwords_size", REFUSED(OPT_INT), "32000", NO_LEARNING},
     {0},

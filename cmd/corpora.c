@@ -30,7 +30,6 @@ const Option corpora_options[] = {
      "a pair with an empty side is dropped and counted, unless this is error", .choices = "silent warning error"},
     {"dump_samples", REFUSED(OPT_FLAG), NULL, NO_SAMPLES},
     {"default_specials", REFUSED(OPT_STRINGS), "<unk> <blank> <s> </s>", "ferry trains with these four special tokens"},
-    {"decoder_start_token", REFUSED(OPT_STRING), "<s>", "ferry's decoders start from <s>"},
     {0},
 };
 

@@ -47,6 +47,7 @@ const Option train_model_options[] = {
     {"position_encoding", MODEL(position_encoding), NULL, "scale the embeddings and add sinusoidal positions"},
     {"position_encoding_type", MODEL(position_type), "SinusoidalInterleaved", "how sines and cosines are laid out",
      .choices = "SinusoidalInterleaved SinusoidalConcat"},
+    {"decoder_start_token", SETTING(start_token), "<s>", "what the decoder reads first", .choices = "<s> </s>"},
 
     {"heads", MODEL(heads), "8", "Transformer: attention heads, which must divide the width", .min = 1},
     {"transformer_ff", MODEL(feed_forward_size), "2048", "Transformer: width of the feed-forward layers", .min = 1},

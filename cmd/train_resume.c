@@ -43,6 +43,7 @@ static void take_checkpoint(TrainSettings *saved, int steps[MAX_STAGES], const T
     saved->layers = both_sides(given->layers, model->layers);
     saved->word_vec_size = both_sides(given->word_vec_size, model->embedding_size);
     saved->input_feed = model->input_feed;
+    saved->start_token = model->start_with_eos;
 
     const Stages *longer =
         model->dropout.count >= model->attention_dropout.count ? &model->dropout : &model->attention_dropout;

@@ -45,6 +45,7 @@ static bool resolve_model(TrainSettings *settings, Error *err)
     }
     model->hidden_size = width[SOURCE];
     model->input_feed = settings->input_feed;
+    model->start_with_eos = settings->start_token;
 
     IntList steps = settings->dropout_steps;
     if (!resolve_dropout(&model->dropout, "dropout", settings->dropout, steps, err) ||

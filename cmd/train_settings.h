@@ -22,7 +22,7 @@ typedef struct TrainSettings {
 
     int layers, word_vec_size, rnn_size; /* where positive, these stand for both sides */
     int side_rnn_size[SIDE_COUNT];
-    int input_feed;
+    int input_feed, start_token; /* 0 or 1, for what the model has as a bool */
 
     FloatList dropout, attention_dropout;
     IntList dropout_steps, accum_count, accum_steps;

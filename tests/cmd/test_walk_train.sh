@@ -21,7 +21,9 @@ each implemented "-word_vec_size 8" "-src_word_vec_size 8" "-tgt_word_vec_size 8
 
 given "${run[@]}" "${transformer[@]}" -layers -1
 each implemented "-enc_layers 1" "-dec_layers 1" "-encoder_type rnn -decoder_type rnn" "-heads 4" "-transformer_ff 8" \
-    "-position_encoding_type SinusoidalConcat" "-pos_ffn_activation_fn gelu" "-norm_eps 0.1" "-attention_dropout 0.5"
+    "-position_encoding_type SinusoidalConcat" "-pos_ffn_activation_fn gelu" "-norm_eps 0.1" "-attention_dropout 0.5" \
+    "-decoder_start_token </s>"
+refused 2 "must be <s> or </s>" "${base[@]}" -decoder_start_token "<blank>"
 printf 'add_qkvbias: false\n' >no-qkv.yaml
 printf 'add_ffnbias: false\n' >no-ffn.yaml
 each implemented "-config no-qkv.yaml" "-config no-ffn.yaml"
@@ -48,7 +50,7 @@ each unsupported "-encoder_type "{mean,cnn,ggnn} "-decoder_type cnn" "-rnn_type 
     "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam,adafactor,fusedadam} "-world_size 2" "-gpu_ranks 0" \
     "-exp_host host" "-epochs 3" "-gpuid 0" -brnn "-layer_norm rms" \
     "-pos_ffn_activation_fn "{silu,gated-gelu} -scoring_debug "-dump_preds p" "-n_src_feats 1" "-n_sample 9" \
-    "-decoder_start_token <blank>" "-default_specials <unk>" -update_vocab "-save_format safetensors" \
+    "-default_specials <unk>" -update_vocab "-save_format safetensors" \
     "-valid_metrics TER" "-transforms "{onmt_tokenize,suffix} -{src,tgt}"_subword_"{"nbest 4","alpha 0.1","vocab v"} \
     -{src,tgt}"_vocab_threshold 2" -{both,src,tgt}"_embeddings glove.txt" "-embeddings_type GloVe" -dump_transforms
 each unsupported "-model_type img" "-sample_rate 8000" "-window_size 0.1" "-image_channel_size 1" \

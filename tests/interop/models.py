@@ -66,8 +66,7 @@ VARIANTS = (
         "gelu-concat",
         NEW,
         f"{TRANSFORMER} -position_encoding -position_encoding_type SinusoidalConcat -pos_ffn_activation_fn gelu "
-        f"-add_qkvbias -add_ffnbias {TIED}",
-        peer_options="-decoder_start_token </s>",
+        f"-add_qkvbias -add_ffnbias {TIED} -decoder_start_token </s>",
     ),
     LSTM_3,
     Variant("sentencepiece", NEW, f"{TRANSFORMER} -position_encoding -layers 1 {TIED}", "sentencepiece"),
