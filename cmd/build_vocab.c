@@ -43,12 +43,11 @@ static bool check_output(const Preprocess *job, Side side, bool overwrite, Error
 
 static bool run(void *settings, const Arguments *arguments, Error *err)
 {
-    (void)arguments;
     const Settings *s = settings;
     if (s->sample == 0)
         return fail_usage(err, "-n_sample must be positive, or -1 for all lines");
     DataBlock block;
-    bool ok = data_block_read(&block, &s->corpora, err) &&
+    bool ok = data_block_read(&block, &s->corpora, arguments, err) &&
               check_output(&block.job, SOURCE, s->corpora.overwrite, err) &&
               (s->corpora.share_vocab || check_output(&block.job, TARGET, s->corpora.overwrite, err));
     if (ok)

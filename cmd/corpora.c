@@ -1,6 +1,7 @@
 #include "cmd/corpora.h"
 
 #include "cmd/corpora_block.h"
+#include "core/log.h"
 #include "core/memory.h"
 
 #include <stdlib.h>
@@ -83,10 +84,11 @@ static bool check_block_options_unused(const Arguments *arguments, Error *err)
     return true;
 }
 
-static bool make_shards(const CorporaOptions *options, const char *prefix, int threads, Error *err)
+static bool make_shards(const CorporaOptions *options, const Arguments *arguments, const char *prefix, int threads,
+                        Error *err)
 {
     DataBlock block;
-    bool ok = data_block_read(&block, options, err);
+    bool ok = data_block_read(&block, options, arguments, err);
     Preprocess *job = &block.job;
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
         if (job->vocab.path[side] && !path_exists(job->vocab.path[side]))
@@ -120,7 +122,7 @@ Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments,
                    : options->save_data ? mem_strdup(options->save_data)
                                         : mem_format("%s.data", save_model);
     bool ok =
-        is_block(options) ? make_shards(options, prefix, threads, err) : check_block_options_unused(arguments, err);
+        is_block(options) ? make_shards(options, arguments, prefix, threads, err) : check_block_options_unused(arguments, err);
     Dataset *dataset = ok ? dataset_open(prefix, err) : NULL;
     free(prefix);
     if (dataset && select_corpora(dataset, options, err))
@@ -139,7 +141,12 @@ Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, cons
         bool imported = !codec_exposure(trained, side).longest;
         if (!imported)
             codec_add_exposure(codec, side, codec_exposure(own, side));
-        bool fits = (imported && is_block(options)) || vocab_equal(codec_vocab(own, side), codec_vocab(codec, side));
+        bool same_vocab = vocab_equal(codec_vocab(own, side), codec_vocab(codec, side));
+        if (!same_vocab && options->vocab[side])
+            log_warning("-%s_vocab and its limits are not applied: the checkpoint keeps its own vocabulary. Only a new "
+                        "model, without -train_from, takes them.",
+                        side_option(side));
+        bool fits = same_vocab || (imported && is_block(options));
         if (rules.subwords.kind != TOKENIZER_WORDS || !fits)
             continue;
         rules.subwords = made.subwords;

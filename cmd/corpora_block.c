@@ -33,20 +33,30 @@ static bool add_transform(Pipeline *pipeline, int transform)
     return is_new;
 }
 
+static bool read_transform(const ConfigNode *item, Pipeline *pipeline, Error *err)
+{
+    int transform;
+    if (item->kind != CONFIG_SCALAR)
+        return fail_usage(err, "%s: transforms takes a list of names", item->place);
+    if (!transform_parse(item->text, &transform, err))
+        return fail_within(err, "%s", item->place);
+    return add_transform(pipeline, transform) || fail_usage(err, "%s: the list has a transform twice", item->place);
+}
+
 static bool read_pipeline(const ConfigNode *corpus, IntList inherited, Pipeline *pipeline, Error *err)
 {
     const ConfigNode *list = config_find(corpus, "transforms");
-    int count = !list ? inherited.count : list->kind == CONFIG_SCALAR ? 1 : list->count;
-    for (int i = 0; i < count; i++) {
-        int transform = list ? 0 : inherited.items[i];
-        const ConfigNode *item = !list ? corpus : list->kind == CONFIG_SCALAR ? list : &list->children[i];
-        if (list && (list->kind == CONFIG_MAPPING || item->kind != CONFIG_SCALAR))
-            return fail_usage(err, "%s: transforms takes a list of names", item->place);
-        if (list && !transform_parse(item->text, &transform, err))
-            return fail_within(err, "%s", item->place);
-        if (!add_transform(pipeline, transform))
-            return fail_usage(err, "%s: the corpus %s has a transform twice", item->place, corpus->key);
+    if (!list) {
+        for (int i = 0; i < inherited.count; i++)
+            if (!add_transform(pipeline, inherited.items[i]))
+                return fail_usage(err, "-transforms has a transform twice");
+        return true;
     }
+    if (list->kind != CONFIG_LIST)
+        return read_transform(list, pipeline, err);
+    for (int i = 0; i < list->count; i++)
+        if (!read_transform(&list->children[i], pipeline, err))
+            return false;
     return true;
 }
 
@@ -127,7 +137,29 @@ static void choose_rules(DataBlock *block, const CorporaOptions *options, IntLis
     rules->prefix = !named->size && common && agreed ? *common : buffer_span(named);
 }
 
-static bool read_corpora(DataBlock *block, const CorporaOptions *options, Pipeline *pipelines, Error *err)
+/* OpenNMT-py passes over these too, so files have them. */
+static void warn_of_idle_options(const Arguments *arguments, IntList transforms)
+{
+    bool cuts = transforms_find_subwords(transforms) < transforms.count;
+    bool filters = transforms_find(transforms, TRANSFORM_FILTER_TOO_LONG) < transforms.count;
+    bool prefixes = transforms_find(transforms, TRANSFORM_PREFIX) < transforms.count;
+    const struct {
+        const char *names[SIDE_COUNT], *transform;
+        bool used;
+    } settings[] = {
+        {{"src_subword_model", "tgt_subword_model"}, "sentencepiece or bpe", cuts},
+        {{"src_seq_length", "tgt_seq_length"}, "filtertoolong", filters},
+        {{"src_prefix", "tgt_prefix"}, "prefix", prefixes},
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        for (Side side = SOURCE; side < SIDE_COUNT; side++)
+            if (!settings[i].used && option_given(arguments, settings[i].names[side]))
+                log_warning("-%s is not used: no corpus has the %s transform", settings[i].names[side],
+                            settings[i].transform);
+}
+
+static bool read_corpora(DataBlock *block, const CorporaOptions *options, const Arguments *arguments,
+                         Pipeline *pipelines, Error *err)
 {
     const ConfigNode *data = options->data;
     Pipeline all = {0};
@@ -140,14 +172,11 @@ static bool read_corpora(DataBlock *block, const CorporaOptions *options, Pipeli
     }
     if (data->count == (config_find(data, "valid") != NULL))
         return fail_usage(err, "%s: data lists no corpus to train on", data->place);
-    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+    warn_of_idle_options(arguments, as_list(&all));
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
         if (!transforms_load(&options->transforms, as_list(&all), side, options->share_vocab, &block->tokenizers[side],
                              err))
             return false;
-        if (options->transforms.subword_model[side] && !block->tokenizers[side])
-            log_warning("-%s_subword_model is not used: no corpus has the sentencepiece or bpe transform",
-                        side_option(side));
-    }
     for (int i = 0; i < data->count; i++)
         if (!read_corpus(block, options, i, as_list(&pipelines[i]), err))
             return false;
@@ -156,7 +185,7 @@ static bool read_corpora(DataBlock *block, const CorporaOptions *options, Pipeli
     return true;
 }
 
-bool data_block_read(DataBlock *block, const CorporaOptions *options, Error *err)
+bool data_block_read(DataBlock *block, const CorporaOptions *options, const Arguments *arguments, Error *err)
 {
     int count = options->data->count;
     *block = (DataBlock){.corpora = mem_alloc(count, sizeof(CorpusText)),
@@ -173,7 +202,7 @@ bool data_block_read(DataBlock *block, const CorporaOptions *options, Error *err
         return fail_usage(err, "%s: expected a data block, with path_src and path_tgt for each corpus",
                           options->data->place);
     Pipeline *pipelines = mem_alloc(count, sizeof *pipelines);
-    bool ok = read_corpora(block, options, pipelines, err);
+    bool ok = read_corpora(block, options, arguments, pipelines, err);
     free(pipelines);
     return ok;
 }

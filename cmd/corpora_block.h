@@ -12,5 +12,5 @@ typedef struct DataBlock {
 } DataBlock;
 
 /* Free the block whether or not this succeeds. */
-bool data_block_read(DataBlock *block, const CorporaOptions *options, Error *err);
+bool data_block_read(DataBlock *block, const CorporaOptions *options, const Arguments *arguments, Error *err);
 void data_block_free(DataBlock *block);

@@ -69,3 +69,17 @@ resume tuned -optim adam -learning_rate 0.25
 lacks warnings "not applied"
 holds err "lr: 0.25000"
 refused 2 "-adam_beta1" "${run[@]}" -train_from "$first" -adam_beta1 1
+
+# A data block's options that lose to the checkpoint, or that no transform reads.
+block=(-data "{toy: {path_src: train.src, path_tgt: train.tgt}}" -share_vocab -src_vocab toy.txt)
+ok build_vocab "${block[@]}"
+ok "${run[@]}" "${lstm[@]}" "${block[@]}" -train_steps 2 -save_model block
+first=block_step_2.pt
+resume kept "${block[@]}" -transforms filtertoolong prefix -src_seq_length 99 -tgt_prefix t1
+equal "$(cat warnings)" ""
+resume idle "${block[@]}" -src_vocab_size 9 -src_seq_length 99 -tgt_prefix t1 -tgt_subword_model none
+equal "$(wc -l <warnings)" 4
+holds warnings "-src_vocab and its limits are not applied"
+holds warnings "-src_seq_length is not used: no corpus has the filtertoolong transform"
+holds warnings "-tgt_prefix is not used: no corpus has the prefix transform"
+holds warnings "-tgt_subword_model is not used: no corpus has the sentencepiece or bpe transform"
