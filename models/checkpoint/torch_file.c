@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_PICKLE = 1 << 29, FIRST_LEGACY_READ = 1 << 20 };
+enum { MAX_PICKLE = 1 << 29, FIRST_LEGACY_READ = 1 << 20, MAX_KEY = 64 };
 
 /* The items of a storage's persistent id, and the arguments that rebuild a tensor. */
 enum { ID_CLASS = 1, ID_KEY = 2, ID_COUNT = 4, ID_VIEW = 5 };
@@ -49,6 +49,13 @@ static bool storage_size(const Value *id, uint64_t *size)
 {
     const StorageClass *class = class_of(id);
     return class && as_size(list_item(id, ID_COUNT), size) && !__builtin_mul_overflow(*size, class->element_size, size);
+}
+
+/* Keys are numbers. One long string, referred to over and over, could otherwise take hours to look up. */
+static Span storage_key(const Value *key)
+{
+    Span text = value_text(key);
+    return (Span){text.data, MIN(text.size, MAX_KEY)};
 }
 
 static bool is_foreign(const TorchFile *file, Error *err)
@@ -155,11 +162,11 @@ static bool place_legacy_storages(TorchFile *file, const Value *keys, uint64_t o
     file->storages = mem_alloc(pickle->persistent_count, sizeof *file->storages);
     for (size_t i = 0; i < pickle->persistent_count; i++) {
         const Value *id = pickle->persistent[i]->arguments;
-        if (!storage_size(id, &file->storages[vocab_add(file->keys, value_text(list_item(id, ID_KEY)))].size))
+        if (!storage_size(id, &file->storages[vocab_add(file->keys, storage_key(list_item(id, ID_KEY)))].size))
             return false;
     }
     for (size_t i = 0; i < list_size(keys); i++) {
-        int32_t index = vocab_find(file->keys, value_text(list_item(keys, i)));
+        int32_t index = vocab_find(file->keys, storage_key(list_item(keys, i)));
         offset += sizeof(uint64_t);
         if (index == NO_ID || offset > file->input.size || file->storages[index].size > file->input.size - offset)
             return false;
@@ -222,7 +229,7 @@ static const Value *arguments_of(const Value *value, const char *function)
 static bool find_storage(const TorchFile *file, const Value *reference, StoredTensor *tensor)
 {
     const Value *id = value_is(reference, VALUE_PERSISTENT) ? reference->arguments : NULL;
-    int32_t index = vocab_find(file->keys, value_text(list_item(id, ID_KEY)));
+    int32_t index = vocab_find(file->keys, storage_key(list_item(id, ID_KEY)));
     uint64_t size;
     if (index == NO_ID || !storage_size(id, &size) || value_is_true(list_item(id, ID_VIEW)))
         return false;

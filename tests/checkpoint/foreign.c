@@ -106,7 +106,7 @@ static void put_old_optimizer(Buffer *out, const Sample *sample)
 
 void foreign_legacy(const Sample *sample, Buffer *file)
 {
-    buffer_append(file, span_of("\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.M\xe9\x03.}."));
+    buffer_append(file, span_of(FOREIGN_LEGACY_START));
     begin_dict(file);
     put_old_weights(file, sample);
     put_string(file, "vocab");

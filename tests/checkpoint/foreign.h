@@ -3,6 +3,9 @@
 
 #include "tests/checkpoint/sample.h"
 
+/* The three pickles that come before the object in the legacy container. */
+#define FOREIGN_LEGACY_START "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.M\xe9\x03.}."
+
 /* The legacy container with the oldest names and vocabulary. All weights are transposed bfloat16 views of one storage.
  * Adam's state is keyed by address, and only the last parameter has any: both moments are its weights. */
 void foreign_legacy(const Sample *sample, Buffer *file);

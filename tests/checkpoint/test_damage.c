@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "core/random.h"
+#include "models/checkpoint/pickle_writer.h"
 #include "models/checkpoint/reader.h"
 
 #include <stdio.h>
@@ -113,6 +114,27 @@ static void malformed_pickles_with_good_checksums_do_not_crash(void **state)
     buffer_free(&mutant);
 }
 
+/* Looking up the whole key each time would hash four terabytes. */
+static void a_long_key_used_many_times_does_not_hang(void **state)
+{
+    (void)state;
+    Buffer file = {0};
+    buffer_append(&file, span_of(FOREIGN_LEGACY_START "(NU\013ByteStorageX"));
+    buffer_append_uint(&file, 4000000, 4);
+    memset(buffer_extend(&file, 4000000), '7', 4000000);
+    buffer_append(&file, span_of("NK\001tq\001"));
+    begin_list(&file);
+    for (size_t i = 0; i < 1000000; i++) {
+        continue_list(&file, i);
+        buffer_append(&file, span_of("h\001Q"));
+    }
+    end_list(&file);
+    buffer_append(&file, span_of(".]."));
+    Error err;
+    expect_error(checkpoint_open(scratch_file("keys.pt", buffer_span(&file)), &err), &err, "but not a checkpoint");
+    buffer_free(&file);
+}
+
 static void translation_never_reads_the_training_state(void **state)
 {
     Error err;
@@ -162,6 +184,7 @@ int main(void)
         cmocka_unit_test(damage_to_our_files_is_refused_or_harmless),
         cmocka_unit_test(damage_to_files_without_checksums_does_not_crash),
         cmocka_unit_test(malformed_pickles_with_good_checksums_do_not_crash),
+        cmocka_unit_test(a_long_key_used_many_times_does_not_hang),
         cmocka_unit_test(translation_never_reads_the_training_state),
     };
     return cmocka_run_group_tests(tests, make_sample, free_sample);
