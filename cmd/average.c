@@ -1,6 +1,7 @@
 #include "cmd/command.h"
 
 #include "core/log.h"
+#include "data/file.h"
 #include "models/checkpoint/average.h"
 
 typedef struct Settings {
@@ -20,6 +21,9 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 {
     (void)arguments;
     const Settings *settings = context;
+    for (int i = 0; i < settings->models.count; i++)
+        if (path_same_file(settings->models.items[i], settings->output))
+            return fail_usage(err, "%s: -output would replace this input; choose another name", settings->output);
     if (!checkpoint_average(settings->models.items, settings->models.count, settings->output, err))
         return false;
     log_info("Saved the mean of %d checkpoint%s to %s", settings->models.count, settings->models.count == 1 ? "" : "s",
