@@ -121,8 +121,8 @@ Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments,
     char *prefix = !is_block(options)   ? mem_strdup(options->data->text)
                    : options->save_data ? mem_strdup(options->save_data)
                                         : mem_format("%s.data", save_model);
-    bool ok =
-        is_block(options) ? make_shards(options, arguments, prefix, threads, err) : check_block_options_unused(arguments, err);
+    bool ok = is_block(options) ? make_shards(options, arguments, prefix, threads, err)
+                                : check_block_options_unused(arguments, err);
     Dataset *dataset = ok ? dataset_open(prefix, err) : NULL;
     free(prefix);
     if (dataset && select_corpora(dataset, options, err))
