@@ -85,7 +85,9 @@ void sample_init(Sample *sample, const ModelConfig *model, uint64_t seed)
                 sample->validations,
                 2,
                 true,
-                SAVED_BY_SIGNAL},
+                SAVED_BY_SIGNAL,
+                {{0, UINT64_MAX}, {4000000000, 9}},
+                2},
     };
 }
 
@@ -219,6 +221,11 @@ static void expect_run(const RunRecord *a, const RunRecord *b)
     }
     expect_same(validation_owed);
     expect_same(reason);
+    expect_same(stretch_count);
+    for (int i = 0; i < a->stretch_count; i++) {
+        expect_same(stretches[i].after_step);
+        expect_same(stretches[i].line);
+    }
 }
 
 void expect_sample(const char *path, const Sample *sample)

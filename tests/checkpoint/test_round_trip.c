@@ -77,8 +77,9 @@ static void version_1_stays_readable(void **state)
     model.share_embeddings = true;
     Sample sample;
     sample_init(&sample, &model, 1);
-    sample.validations[1].has_bleu = false;
+    sample.validations[1].has_bleu = false; /* the file lacks these optional keys */
     sample.validations[1].bleu = 0;
+    sample.header.run.stretch_count = 0;
     expect_sample("tests/checkpoint/version1.pt", &sample);
     sample_free(&sample);
 }
