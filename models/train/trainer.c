@@ -106,6 +106,8 @@ static BatchStatus take_step(Trainer *t, Error *err)
         status = batcher_next(t->batches, &batch, err);
         if (status == BATCH_READ)
             worker_run(&t->worker, &batch, &task, &update);
+        if (pass_has_failed(&t->worker.pass))
+            break;
     }
     if (status == BATCH_FAILED || update.sentences == 0)
         return status;

@@ -6,8 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* cmocka has a `fail` too; ours is the one in core/error.h. */
+#pragma push_macro("fail")
+#undef fail
 #include <cmocka.h>
-#undef fail /* ours is the one in core/error.h */
+#undef fail
+#pragma pop_macro("fail")
 
 #include "core/bytes.h"
 
