@@ -38,9 +38,10 @@ fails() {
 }
 
 # Hyperparameters, in each of the SDK's spellings, give the model that the same options give on a command line.
-spellings='"share_vocab": "True", "src_words_min_frequency": "5", "optim": "\"adam\"", "learning_rate": 0.01,
+training='"optim": "\"adam\"", "learning_rate": 0.01,
     "dropout": "[0.3, 0.1]", "dropout_steps": "0 2", "valid_metrics": "['"'BLEU'"']", "position_encoding": "false",
     "train_from": "None", "sagemaker_program": "\"x.py\"", "_tuning_objective_metric": "valid_loss"'
+spellings=$training', "share_vocab": "True", "src_words_min_frequency": "5"'
 plain=(train -data toy "${lstm[@]}" -batch_size 8 -optim adam -learning_rate 0.01 -dropout 0.3 0.1 -dropout_steps 0 2)
 ok "${plain[@]}" -train_steps 8 -save_checkpoint_steps 4 -save_model plain
 new_job "$spellings"
@@ -105,7 +106,7 @@ holds ml/output/data/preprocess.yaml '"valid_src": "validation/valid.de-en.en.gz
 holds ml/output/data/metrics.jsonl valid_loss
 holds ml/output/data/tensorboard/*/events.* progress/ppl
 
-new_job "$(sed 's/"share_vocab.*"5", //' <<<"$spellings")"
+new_job "$training"
 cp toy.*.zst ml/input/data/train
 ok train
 holds err "The channel validation is not used"
