@@ -146,3 +146,17 @@ json_t *hyperparameters_take_preprocess(json_t *options)
     }
     return taken;
 }
+
+bool hyperparameters_refuse_preprocess(json_t *options, Error *err)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach(options, name, value)
+    {
+        if (find_option(&preprocess_command, name) && !find_option(&train_command, name) &&
+            !find_option(&build_vocab_command, name))
+            return fail_usage(
+                err, "the hyperparameter %s is for preprocess, but the job has a data set or a data block", name);
+    }
+    return true;
+}

@@ -11,6 +11,8 @@ json_t *hyperparameters_read(json_t *hyperparameters, Error *err);
 
 /* Moves what concerns preprocess from `options` to a new object, and copies what concerns train as well. */
 json_t *hyperparameters_take_preprocess(json_t *options);
+/* For a job with no raw text: fails on an option that only preprocess has. */
+bool hyperparameters_refuse_preprocess(json_t *options, Error *err);
 
 /* The option's value if it is a string, or else NULL. */
 const char *hyperparameter_text(const json_t *options, const char *name);

@@ -11,6 +11,7 @@
 #include "data/shards/manifest.h"
 
 #include <glob.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -94,15 +95,26 @@ static bool plan(Job *job, Error *err)
     json_decref(all);
     return set_default(options, "metrics_format", json_object_get(options, "metrics_file") ? NULL : "sagemaker", err) &&
            set_default(options, "metrics_run", getenv("TRAINING_JOB_NAME"), err) &&
-           place_outputs(options, container, err) && (json_object_get(options, "data") || plan_preprocess(job, err));
+           place_outputs(options, container, err) &&
+           (json_object_get(options, "data") ? hyperparameters_refuse_preprocess(options, err)
+                                             : plan_preprocess(job, err));
+}
+
+static bool write_line(const char *path, const char *text, Error *err)
+{
+    char *line = mem_format("%s\n", text);
+    bool ok = path_make_folders(path, err) && file_write_whole(path, span_of(line), err);
+    free(line);
+    return ok;
 }
 
 /* JSON is YAML, and has an option on each line for errors to point at. */
 static bool write_options(const json_t *options, const char *path, Error *err)
 {
     char *text = json_dumps(options, JSON_INDENT(2));
-    bool ok = text ? path_make_folders(path, err) && file_write_whole(path, span_of(text), err)
-                   : fail(err, "%s: out of memory", path);
+    if (!text)
+        return fail(err, "%s: out of memory", path);
+    bool ok = write_line(path, text, err);
     free(text);
     return ok;
 }
@@ -153,7 +165,7 @@ static bool preprocess(const Job *job, Error *err)
 static Checkpoint *open_sound(const char *prefix, int64_t step)
 {
     char *path = store_path(prefix, step);
-    Error ignored; /* train has warned of it already */
+    Error ignored;
     Checkpoint *checkpoint = checkpoint_open(path, &ignored);
     free(path);
     if (checkpoint && checkpoint_verify(checkpoint, &ignored))
@@ -166,13 +178,17 @@ static Checkpoint *open_sound(const char *prefix, int64_t step)
 static Checkpoint *choose_checkpoint(const StoreConfig *store, const StepList *list)
 {
     Checkpoint *newest = NULL, *best = NULL;
-    size_t next = 0;
-    while (!newest && next < list->count)
-        newest = open_sound(store->prefix, list->steps[next++]);
-    for (; newest && store->keep_best && !best && next < list->count; next++) {
-        const RunRecord *run = &checkpoint_header(newest)->run;
-        if (validation_is_among_best(run->validations, run->validation_count, list->steps[next], store->best_metric, 1))
-            best = open_sound(store->prefix, list->steps[next]);
+    for (size_t i = 0; !newest && i < list->count; i++)
+        newest = open_sound(store->prefix, list->steps[i]);
+    if (!newest || !store->keep_best)
+        return newest;
+    const RunRecord *run = &checkpoint_header(newest)->run;
+    for (const Validation *v = run->validations; v < run->validations + run->validation_count; v++) {
+        if (!validation_is_among_best(run->validations, run->validation_count, v->step, store->best_metric, 1))
+            continue;
+        best = open_sound(store->prefix, v->step);
+        if (!best)
+            log_warning("The best checkpoint, of step %" PRId64 ", is missing here or damaged.", v->step);
     }
     if (best)
         checkpoint_close(newest);
@@ -214,22 +230,14 @@ static bool run(Job *job, Error *err)
     return false;
 }
 
-/* SageMaker shows the file's start as the job's FailureReason. */
-static void write_failure(const char *path, const char *reason)
-{
-    char *line = mem_format("%s\n", reason);
-    Error err;
-    if (!path_make_folders(path, &err) || !file_write_whole(path, span_of(line), &err))
-        log_warning("%s", err.message);
-    free(line);
-}
-
 bool sagemaker_train(Error *err)
 {
     Job job = {0};
     bool ok = container_open(&job.container, err) && run(&job, err);
-    if (!ok && err->kind < ERROR_SIGNAL && job.container.failure_file)
-        write_failure(job.container.failure_file, err->message);
+    const char *failure_file = ok || err->kind > ERROR_SIGNAL ? NULL : job.container.failure_file;
+    Error second;
+    if (failure_file && !write_line(failure_file, err->message, &second))
+        log_warning("%s", second.message);
     arguments_free(job.checked);
     json_decref(job.train);
     json_decref(job.preprocess);

@@ -49,7 +49,7 @@ ok train
 holds out "step=4; train_loss="
 holds out " valid_bleu="
 holds ml/output/data/train.log "Step  4/"
-lacks err "is not used"
+lacks err WARNING
 released_is plain_step_4.pt
 
 # The next instance resumes among the uploader's markers, and does not preprocess again.
@@ -94,6 +94,10 @@ ok train
 best=$(sed -nE 's/step=([0-9]+);.* valid_perplexity=([^;]+);.*/\2 \1/p' out | sort -s -g -k 1,1 | awk 'NR == 1 { print $2 }')
 ((best < 4)) || die "the last validation is the best, so this shows nothing"
 released_is "ml/checkpoints/model_step_$best.pt"
+rm "ml/checkpoints/model_step_$best.pt"
+ok train
+holds err "The best checkpoint, of step $best, is missing"
+released_is ml/checkpoints/model_step_4.pt
 
 # Other ways to give the data: files by language, shards, and a configuration with a data block.
 new_job '"src_lang": "en", "tgt_lang": "de", "tensorboard": "true", "metrics_file": "metrics.jsonl"'
@@ -108,7 +112,9 @@ holds ml/output/data/tensorboard/*/events.* progress/ppl
 
 new_job "$training"
 cp toy.*.zst ml/input/data/train
+rm ml/input/config/checkpointconfig.json
 ok train
+holds err "no checkpoint configuration"
 holds err "The channel validation is not used"
 released_is plain_step_4.pt
 
@@ -125,6 +131,8 @@ fails 2 "did you mean learning_rate?"
 equal "$(ls ml/checkpoints)" ""
 job '"dropout": "[0.1"'
 fails 2 "the hyperparameter dropout"
+job '"data": "train/toy", "subword_size": "50"'
+fails 2 "subword_size is for preprocess"
 job '"overwrite": "true"'
 fails 2 "at every restart"
 job '"keep_checkpoint": "0"'
