@@ -5,11 +5,13 @@
 
 #include <stdlib.h>
 
+#define ROOT_VARIABLE "FERRY_SAGEMAKER_ROOT"
+
 enum { LARGEST_FILE = 1 << 22 };
 
 const char *container_root(void)
 {
-    const char *root = getenv("FERRY_SAGEMAKER_ROOT");
+    const char *root = getenv(ROOT_VARIABLE);
     return root && *root ? root : "/opt/ml";
 }
 
@@ -78,8 +80,12 @@ bool container_open(Container *container, Error *err)
 {
     *container = (Container){0};
     char *root = realpath(container_root(), NULL);
-    if (!root)
-        return fail_errno(err, "%s", container_root());
+    /* train looks there too, after the job has changed directory. */
+    if (!root || setenv(ROOT_VARIABLE, root, true) != 0) {
+        error_set_errno(err, "%s", container_root());
+        free(root);
+        return false;
+    }
     container->inputs = mem_format("%s/input/data", root);
     container->outputs = mem_format("%s/output/data", root);
     container->model_file = mem_format("%s/model/model.pt", root);
