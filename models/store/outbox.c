@@ -207,10 +207,10 @@ static void tidy(Courier *courier)
     courier->untidy = false;
     pthread_mutex_unlock(&courier->outbox->lock);
     Error err;
-    if (!retention_prune(&retention, courier->shelf, &err) && !courier->shelf->transfer.cancelled)
-        log_warning("%s. Pruning is put off.", err.message);
     if (!supplies_send_log(courier->supplies, &err) && !courier->shelf->transfer.cancelled)
         log_warning("%s. The log there is behind.", err.message);
+    if (!retention_prune(&retention, courier->shelf, &err) && !courier->shelf->transfer.cancelled)
+        log_warning("%s. Pruning is put off.", err.message);
     pthread_mutex_lock(&courier->outbox->lock);
 }
 

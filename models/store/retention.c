@@ -125,7 +125,8 @@ static void mention(const Retention *retention, const Saved *saved)
 bool retention_survey(const Retention *retention, Shelf *shelf, size_t depth, Error *err)
 {
     for (Saved *saved = shelf->items; saved < shelf->items + MIN(shelf->count, depth); saved++) {
-        if (!shelf_read_label(shelf, saved, err))
+        /* On a disk, one file that cannot be read says nothing about the rest. It stays. */
+        if (!shelf_read_label(shelf, saved, err) && (shelf->remote || shelf->kind != STORAGE_DISK))
             return false;
         if (saved->mentioned || saved->label.health < HEALTH_PRESUMED || retention_owns(retention, saved))
             continue;

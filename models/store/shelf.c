@@ -28,6 +28,8 @@ Shelf *shelf_at_path(const char *prefix)
     shelf->folder = mem_format("%.*s", (int)(stem - prefix), prefix);
     shelf->stem = mem_strdup(stem);
     shelf->kind = storage_kind(shelf->folder);
+    if (shelf->kind != STORAGE_DISK && prefix[0] != '/')
+        shelf->working_folder = path_resolve(".");
     return shelf;
 }
 
@@ -66,6 +68,7 @@ void shelf_free(Shelf *shelf)
         return;
     drop_listing(shelf);
     remote_close(shelf->remote);
+    free(shelf->working_folder);
     free(shelf->folder);
     free(shelf->stem);
     free(shelf);
@@ -107,6 +110,9 @@ int64_t shelf_step_in(const char *stem, const char *name)
 static bool list_folder(const Shelf *shelf, FileList *list, Error *err)
 {
     const char *path = shelf->folder[0] ? shelf->folder : ".";
+    /* A working folder on a mount that died stays dead after a new mount, until it is entered again. */
+    if (shelf->working_folder && chdir(shelf->working_folder) != 0)
+        return fail_errno(err, "%s", shelf->working_folder);
     if (shelf->kind != STORAGE_DISK && storage_kind(path) != shelf->kind)
         return fail(err, "%s: is no longer mounted", path);
     DIR *folder = opendir(path);

@@ -20,7 +20,8 @@ typedef struct Saved {
 typedef struct Shelf {
     char *folder, *stem; /* joined, they are the prefix */
     StorageKind kind;
-    Remote *remote; /* NULL for a path */
+    char *working_folder; /* for a relative path to a mount, or else NULL */
+    Remote *remote;       /* NULL for a path */
     Transfer transfer;
     Saved *items; /* newest first */
     size_t count;

@@ -255,6 +255,8 @@ void store_begin(Store *store, const StorePlan *plan)
     warn_of_risk(store);
     post_backlog(store);
     store->has_couriers = outbox_start(store->outbox, &store->retention, &store->no_couriers);
+    if (plan->start_path && storage_kind(plan->start_path) != STORAGE_DISK)
+        store->retention.start_path = NULL; /* it is none of the disk's files, and a look at it could hang */
     if (!store->has_couriers)
         log_warning("%s", store->no_couriers.message);
     const double needed = store_seconds_to_save(store);
