@@ -6,7 +6,7 @@ test_support = declare_dependency(
   link_with: static_library('test_support', 'support/support.c', dependencies: [libferry_dependency, cmocka]),
   dependencies: [libferry_dependency, cmocka])
 
-foreach folder : ['core', 'kernels', 'tokenizers', 'data', 'score', 'dictionary', 'checkpoint', 'models', 'search', 'cmd', 'survival', 'metrics', 'bench']
+foreach folder : ['core', 'kernels', 'tokenizers', 'data', 'score', 'dictionary', 'checkpoint', 'models', 'search', 'cmd', 'survival', 'store', 'metrics', 'bench']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif
