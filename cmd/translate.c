@@ -1,4 +1,5 @@
 #include "cmd/command.h"
+#include "cmd/options/value.h"
 #include "cmd/stop_options.h"
 #include "cmd/translate_flow.h"
 #include "cmd/translate_options.h"
@@ -14,6 +15,7 @@ typedef struct Settings {
     bool force_target, resume;
     const char *save_every, *part;
     StopOptions stop;
+    StringList target_prefix;
     ReportOptions report;
     TranslatorOptions translator;
 } Settings;
@@ -22,8 +24,9 @@ static const Option file_options[] = {
     {"src", FIELD(Settings, paths[SOURCE]), "-", "the text to translate, a sentence on each line"},
     {"output", FIELD(Settings, output), NULL, "the translations; if unset, pred.txt, or stdout when -src is stdin"},
     {"tgt", FIELD(Settings, paths[TARGET]), NULL, "known translations, whose log-probability is reported as GOLD"},
-    {"tgt_prefix", FIELD(Settings, force_target), NULL, "begin each translation with its line of -tgt",
-     .aliases = "tgt_file_prefix"},
+    {"tgt_file_prefix", FIELD(Settings, force_target), NULL, "begin each translation with its line of -tgt"},
+    {"tgt_prefix", FIELD(Settings, target_prefix), NULL,
+     "alone, the same; with text, what the prefix transform begins each translation with, and then takes off"},
     {"split", REFUSED(OPT_STRING), "never", "each line is translated whole; put each sentence on a line of its own"},
     {"data_type", REFUSED(OPT_STRING), "text", "ferry translates text only"},
     {"shard_size", NO_EFFECT(OPT_INT), "10000", "the input is streamed"},
@@ -51,6 +54,22 @@ static const Option job_options[] = {
     {"part", FIELD(Settings, part), NULL, "I/N: cut the lines into N equal runs, and translate run I, from 1 to N"},
     {0},
 };
+
+/* -tgt_prefix is a flag in OpenNMT-py 1.2. In 3.5 it is text, which -tgt_file_prefix forces where there is no -tgt. */
+static bool resolve_target_prefix(Settings *settings, const Arguments *arguments, Error *err)
+{
+    StringList words = settings->target_prefix;
+    if (words.count > 1)
+        return fail_usage(err, "-tgt_prefix takes one value at most; text with spaces needs quotes");
+    bool flag = option_given(arguments, "tgt_prefix");
+    if (words.count == 0 || flag_parse(words.items[0], &flag)) {
+        settings->force_target |= flag;
+    } else if (words.items[0][0]) {
+        settings->translator.transforms.prefix[TARGET] = words.items[0];
+        settings->force_target &= settings->paths[TARGET] != NULL;
+    }
+    return true;
+}
 
 static bool check_input_path(const char *path, const char *output, Error *err)
 {
@@ -141,6 +160,8 @@ static bool translate(Settings *settings, const Arguments *arguments, Flow *flow
 static bool run(void *values, const Arguments *arguments, Error *err)
 {
     Settings *settings = values;
+    if (!resolve_target_prefix(settings, arguments, err))
+        return false;
     if (!settings->output && settings->part)
         return fail_usage(err, "-part needs -output, with another name for each part");
     if (!settings->output)

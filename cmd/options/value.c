@@ -22,12 +22,12 @@ static Number whole(int64_t integer)
     return (Number){integer, (double)integer};
 }
 
-static bool parse_flag(const char *word, Number *number)
+bool flag_parse(const char *word, bool *flag)
 {
     static const char *const spellings[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         if (strcasecmp(word, spellings[i]) == 0) {
-            *number = whole(i % 2);
+            *flag = i % 2;
             return true;
         }
     return false;
@@ -113,9 +113,13 @@ static bool parse_word(const Argument *argument, const char *word, Number *numbe
         return parse_choice(argument, word, number, err);
     if (is_text(option))
         return true;
-    if (option->field.type == OPT_FLAG)
-        return parse_flag(word, number) ||
-               fail_usage(err, "-%.*s is '%s', but must be true or false", SPAN_ARGS(argument->spelling), word);
+    if (option->field.type == OPT_FLAG) {
+        bool flag;
+        if (!flag_parse(word, &flag))
+            return fail_usage(err, "-%.*s is '%s', but must be true or false", SPAN_ARGS(argument->spelling), word);
+        *number = whole(flag);
+        return true;
+    }
     if (!parse_number(word, is_integral(option), number))
         return fail_usage(err, "-%.*s is '%s', but must be a %s", SPAN_ARGS(argument->spelling), word,
                           is_integral(option) ? "whole number" : "number");
@@ -126,9 +130,9 @@ static bool same_value(const Option *option, const char *word, Span harmless)
 {
     char *other = mem_format("%.*s", SPAN_ARGS(harmless));
     Number a, b;
-    bool same = strcmp(word, other) == 0;
+    bool same = strcmp(word, other) == 0, flag, other_flag;
     if (!same && option->field.type == OPT_FLAG)
-        same = parse_flag(word, &a) && a.integer == (harmless.size && parse_flag(other, &b) && b.integer);
+        same = flag_parse(word, &flag) && flag == (flag_parse(other, &other_flag) && other_flag);
     else if (!same && !is_text(option))
         same = parse_number(word, false, &a) && parse_number(other, false, &b) && a.real == b.real;
     free(other);

@@ -6,6 +6,9 @@
 /* Fills the argument's field from its words or, if it was not given, from `initial`. */
 bool argument_store(Argument *argument, const char *initial, Error *err);
 
+/* False unless the word is one of YAML's for true or false. */
+bool flag_parse(const char *word, bool *flag);
+
 /* Appends "from 1 to 256" or "0 or more", or nothing if any number will do. */
 void option_describe_range(const Option *option, Buffer *text);
 

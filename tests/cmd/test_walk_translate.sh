@@ -48,7 +48,16 @@ implemented -avg_raw_probs
 given "${run[@]}" -verbose
 implemented -tgt input.tgt
 given "${run[@]}" -tgt input.tgt
-each implemented -tgt_prefix -tgt_file_prefix
+echo "tgt_prefix: true" >flag.yaml
+printf 'tgt_prefix: ""\nsrc_seq_length: 99\n' >empty.yaml
+each implemented -tgt_prefix -tgt_file_prefix "-config flag.yaml"
+no_effect -config empty.yaml
+given "${run[@]}" -transforms prefix
+implemented -tgt_prefix "t1 t2"
+given "${base[@]}" -tgt_prefix "t1 t2"
+no_effect -tgt_file_prefix
+refused 2 "needs quotes" "${base[@]}" -tgt_prefix t1 t2
+refused 2 "-tgt_prefix needs -transforms prefix" "${run[@]}" -tgt_prefix t1
 given "${run[@]}" -beam_size 1
 each implemented "-random_sampling_topk 5" "-random_sampling_topp 0.99"
 given "${base[@]}" -random_sampling_topk -1
