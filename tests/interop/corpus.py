@@ -12,6 +12,7 @@ from subword_nmt.learn_bpe import learn_bpe
 
 BATCH_PAIRS = 32
 TEST_PAIRS = 40
+PREFIXES = {"src_prefix": "<from> <a>", "tgt_prefix": "<to>"}
 SYLLABLES = ("ka", "lo", "mi", "Su", "té", "ра", "ß", "n'")
 
 
@@ -50,8 +51,10 @@ def write_corpus() -> None:
 
 
 @cache
-def subword_options(transform: str) -> str:
-    """Has the real SentencePiece or subword-nmt learn a model, and returns the options that apply it."""
+def transform_options(transform: str) -> str:
+    """The options that apply a transform. The real SentencePiece or subword-nmt learns its model."""
+    if transform == "prefix":
+        return "-transforms prefix " + " ".join(f"-{name} '{text}'" for name, text in PREFIXES.items())
     if transform == "sentencepiece":
         sentencepiece.SentencePieceTrainer.train(
             input="train.src,train.tgt", model_prefix=transform, vocab_size=70, num_threads=1, minloglevel=2
@@ -66,14 +69,15 @@ def subword_options(transform: str) -> str:
     return f"-transforms {transform} -src_subword_model {transform}.model -tgt_subword_model {transform}.model"
 
 
-def data_options(name: str, corpus: str = "train") -> str:
+def data_options(name: str, corpus: str = "train", transform: str = "") -> str:
     """What 3.x's build_vocab and train need to read a corpus. Their files' names start with `name`."""
+    prefixes = PREFIXES if transform == "prefix" else {}
     config = {
-        "data": {"corpus": {"path_src": f"{corpus}.src", "path_tgt": f"{corpus}.tgt"}},
+        "data": {"corpus": {"path_src": f"{corpus}.src", "path_tgt": f"{corpus}.tgt", **prefixes}},
         "save_data": f"{name}.data",
         "src_vocab": f"{name}.vocab.src",
         "tgt_vocab": f"{name}.vocab.tgt",
     }
     path = Path(f"{name}.{corpus}.yaml")
     path.write_text(json.dumps(config))
-    return f"-config {path}"
+    return f"-config {path} {transform_options(transform) if transform else ''}"

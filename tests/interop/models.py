@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from functools import cache
 
-from tests.interop.corpus import data_options, subword_options
+from tests.interop.corpus import data_options, transform_options
 from tests.interop.programs import FERRY, NEW, OLD, Peer, Program
 
 STEPS = 150
@@ -39,7 +39,7 @@ class Variant:
 
     @property
     def text_options(self) -> str:
-        return subword_options(self.transform) if self.transform else ""
+        return transform_options(self.transform) if self.transform else ""
 
 
 TRANSFORMER_1 = Variant("transformer", OLD, f"{TRANSFORMER} -position_encoding")
@@ -71,6 +71,7 @@ VARIANTS = (
     LSTM_3,
     Variant("sentencepiece", NEW, f"{TRANSFORMER} -position_encoding -layers 1 {TIED}", "sentencepiece"),
     Variant("bpe", NEW, f"{LSTM} -layers 1 -input_feed 0 -global_attention dot", "bpe"),
+    Variant("prefix", NEW, f"{TRANSFORMER} -position_encoding -layers 1", "prefix"),
 )
 
 
@@ -94,7 +95,7 @@ def preprocessed(program: Program, shared: bool) -> str:
 def workflow_options(program: Program, variant: Variant, name: str) -> str:
     if variant.release is OLD:
         return f"-data {preprocessed(program, variant.shares_vocabulary)} -rnn_size 32"
-    options = f"{data_options(name)} {variant.text_options} {'-share_vocab' if variant.shares_vocabulary else ''}"
+    options = f"{data_options(name, transform=variant.transform)} {'-share_vocab' if variant.shares_vocabulary else ''}"
     program(f"build_vocab {options} -n_sample -1")
     return f"{options} -hidden_size 32 -src_vocab_size 80 -tgt_vocab_size 80 -bucket_size 512"
 

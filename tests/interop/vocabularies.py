@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from tests.interop.corpus import data_options, read_lines, subword_options
+from tests.interop.corpus import data_options, read_lines
 from tests.interop.models import machine_options
 from tests.interop.programs import FERRY, NEW, OLD, Mismatch, Peer, Program
 
+TRANSFORMS = ("sentencepiece", "bpe", "prefix")
 ONE_STEP = "-layers 1 -word_vec_size 4 -batch_size 2 -train_steps 1"
 
 
@@ -32,8 +33,8 @@ def compare_preprocess(name: str, options: str) -> str:
 
 
 def build_and_train(program: Program, name: str, options: str, cut: str) -> str:
-    stem = f"{program.name}.{name}"
-    data = f"{data_options(stem)} {options}"
+    stem = f"{program.name}.counts-{name}"
+    data = f"{data_options(stem, transform=name if name in TRANSFORMS else '')} {options}"
     program(f"build_vocab {data} -n_sample 1000")
     program(
         f"train {data} {cut} {machine_options(program)} -save_model {stem} -hidden_size 4 -bucket_size 8 {ONE_STEP}"
@@ -43,8 +44,8 @@ def build_and_train(program: Program, name: str, options: str, cut: str) -> str:
 
 def compare_build_vocab(name: str, options: str, cut: str) -> str:
     ours, theirs = (build_and_train(program, name, options, cut) for program in (FERRY, NEW))
-    for file in Path().glob(f"{NEW.name}.{name}.vocab.*"):
-        our_file = f"ferry.{name}.vocab{file.suffix}"
+    for file in Path().glob(f"{NEW.name}.counts-{name}.vocab.*"):
+        our_file = f"ferry.counts-{name}.vocab{file.suffix}"
         compare_lists(our_file, read_lines(our_file), read_lines(file.name))
     return compare_vocabularies(NEW, ours, theirs)
 
@@ -66,7 +67,8 @@ def check_vocabularies() -> Iterator[str]:
         ("cut", "", "-src_vocab_size 99 -tgt_words_min_frequency 2"),
         ("shared", "-share_vocab", "-src_vocab_size 150 -vocab_size_multiple 1"),
         ("filtertoolong", "-transforms filtertoolong -src_seq_length 6 -tgt_seq_length 7", ""),
-        ("sentencepiece", subword_options("sentencepiece"), ""),
-        ("bpe", subword_options("bpe"), ""),
+        ("sentencepiece", "", ""),
+        ("bpe", "", ""),
+        ("prefix", "", ""),
     ):
-        yield f"{NEW.name} build_vocab and train, {name}: {compare_build_vocab(f'counts-{name}', options, cut)}"
+        yield f"{NEW.name} build_vocab and train, {name}: {compare_build_vocab(name, options, cut)}"
