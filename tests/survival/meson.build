@@ -5,6 +5,10 @@ faults = shared_module('faults', 'faults.c', include_directories: root,
 metadata_mock = executable('metadata_mock', 'metadata_mock.c')
 tools = [ferry, faults, metadata_mock]
 
-foreach name : ['equivalence', 'translate', 'preprocess']
+foreach name : ['kills', 'stops', 'spot', 'equivalence', 'failing_saves', 'mounts', 'translate', 'preprocess']
   test('survival_' + name, files('test_@0@.sh'.format(name)), depends: tools, suite: 'survival', kwargs: test_options)
 endforeach
+
+test('200_kills', files('test_kills.sh'), args: '200', depends: tools, suite: 'long', kwargs: test_options)
+test('every_failing_save', files('test_failing_saves.sh'), args: ['EIO', 'ENOSPC', 'ENOTCONN'], depends: tools,
+  suite: 'long', kwargs: test_options)

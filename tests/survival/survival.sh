@@ -28,7 +28,7 @@ launch() {
 
 # await FILE TEXT [COUNT]: waits until so many lines hold the text.
 await() {
-    local deadline=$((SECONDS + ${PATIENCE:-60}))
+    local deadline=$((SECONDS + 60))
     until [[ -f $1 ]] && (($(grep -acF -- "$2" "$1") >= ${3:-1})); do
         ((SECONDS < deadline)) || die "$1 never got '$2': $(tail -n 20 "$1" err)"
         sleep 0.02
@@ -37,7 +37,7 @@ await() {
 
 # ends_with STATUS: waits for $pid.
 ends_with() {
-    local deadline=$((SECONDS + ${PATIENCE:-60})) status=0
+    local deadline=$((SECONDS + 60)) status=0
     {
         while kill -0 "$pid" && ((SECONDS < deadline)); do sleep 0.02; done
         ((SECONDS < deadline)) || kill -KILL "$pid"

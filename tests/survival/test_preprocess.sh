@@ -31,7 +31,7 @@ interrupt() {
         ((status > 128)) || die "call $call: preprocess exited with $status"
         ((status == 137)) || no_leftovers work
         if "$FERRY" "${learn[@]}" -data work/data -save_model m 2>err; then
-            [[ $before == older ]] && cmp -s {m,older}_step_1.pt || same_files {m,newer}_step_1.pt
+            cmp -s {m,"$before"}_step_1.pt || same_files {m,newer}_step_1.pt
         else
             equal "$? $before" "1 empty"
         fi
