@@ -55,8 +55,9 @@ given build_vocab -config v3.yaml
 implemented -data "{toy: {path_src: valid.src, path_tgt: valid.tgt}}"
 each implemented -{src,tgt}"_vocab result/other" -share_vocab "-n_sample 10" \
     "-transforms filtertoolong -src_seq_length 4"
-each no_effect "-num_threads 2" "-vocab_sample_queue_size 1" "-seed 5" "-save_data result/elsewhere"
-each unsupported -dump_samples -learn_subwords "-learn_subwords_size 100"
+each no_effect "-num_threads 2" "-vocab_sample_queue_size 1" "-seed 5" "-save_data result/elsewhere" \
+    "-decoder_start_token </s>"
+each unsupported -dump_samples -learn_subwords "-learn_subwords_size 100" "-default_specials <unk>"
 
 given build_vocab -config v3.yaml -transforms bpe -{src,tgt}_subword_model=codes
 each implemented -{src,tgt}"_subword_model other-codes"

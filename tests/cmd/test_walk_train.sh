@@ -85,6 +85,10 @@ for type in bf16 fp16; do
 done
 
 ok "${run[@]}" "${lstm[@]}" -optim adam -learning_rate 0.01 -save_model start
+refused 1 -overwrite "${run[@]}" "${lstm[@]}" -save_model start
+cp start_step_4.pt replaced_step_4.pt
+ok "${run[@]}" "${lstm[@]}" -save_model replaced -overwrite
+! cmp -s start_step_4.pt replaced_step_4.pt || die "-overwrite changed nothing"
 given "${run[@]}" "${lstm[@]}" -train_steps 8
 implemented -train_from start_step_4.pt
 given "${base[@]}" -train_from start_step_4.pt -optim adam -learning_rate 0.02 -dropout 0
@@ -110,9 +114,9 @@ ok build_vocab -config v3.yaml -save_data unused
 ok build_vocab -config v3.yaml -save_data unused -share_vocab -src_vocab both.vocab
 given train -config v3.yaml "${short[@]}" "${transformer[@]}"
 each implemented -{src,tgt}"_vocab both.vocab" -{src,tgt}"_vocab_size 10" -{src,tgt}"_words_min_frequency 5" \
-    "-vocab_size_multiple 1" "-share_vocab" -add_qkvbias -add_ffnbias
+    "-vocab_size_multiple 1" "-share_vocab" -add_qkvbias -add_ffnbias "-save_data result/other"
 each no_effect -{src,tgt}"_subword_type bpe" -{src,tgt}"_seq_length_trunc 3" \
-    "-bucket_size_init 9 -bucket_size_increment 9"
+    "-bucket_size_init 9 -bucket_size_increment 9" "-skip_empty_level silent"
 cat v3.yaml - >idle.yaml <<'YAML'
 src_onmttok_kwargs: "{'mode': 'aggressive'}"
 tgt_onmttok_kwargs: {mode: aggressive}
