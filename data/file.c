@@ -279,6 +279,11 @@ void output_abandon(OutputFile *file)
 {
     if (!file)
         return;
+    /* An rclone mount creates a file that was never written to only after close has returned, too late for unlink. */
+    Error ignored;
+    if (file->descriptor >= 0 && file->temporary && file->size == file->pending.size &&
+        storage_kind(file->temporary) == STORAGE_CACHED)
+        write_all(file, span_of("\n"), &ignored);
     if (file->descriptor >= 0)
         close(file->descriptor);
     if (file->temporary)

@@ -12,3 +12,4 @@ endforeach
 test('200_kills', files('test_kills.sh'), args: '200', depends: tools, suite: 'long', kwargs: test_options)
 test('every_failing_save', files('test_failing_saves.sh'), args: ['EIO', 'ENOSPC', 'ENOTCONN'], depends: tools,
   suite: 'long', kwargs: test_options)
+test('real_mount', files('test_real_mount.sh'), depends: tools, suite: 'long', kwargs: test_options)
