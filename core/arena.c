@@ -21,7 +21,7 @@ static ArenaBlock *block_for(Arena *arena, size_t bytes)
             return &arena->blocks[i];
     size_t size = MAX(bytes, MAX(arena->size / 2, SMALLEST_BLOCK));
     char *memory = arena->device ? arena->device->kernels->allocate(arena->device, size) : mem_alloc(size, 1);
-    if (!memory)
+    if (!memory && arena->device) /* what is needed now may still be there */
         memory = arena->device->kernels->allocate(arena->device, size = bytes);
     if (!memory)
         return NULL;

@@ -17,7 +17,7 @@ bool stop_is_polled(void);
 
 /* When the program has to be gone, by clock_seconds(); infinite until set. A later deadline than the present one is
  * ignored. STOP_TIME_LIMIT comes `margin` seconds before it. */
-void stop_set_deadline(double deadline);
+void stop_set_deadline(double when);
 void stop_set_margin(double seconds);
 double stop_deadline(void);
 

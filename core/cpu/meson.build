@@ -24,7 +24,10 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+# Kernels test a row's type and its epilogue inside their loops, for the compiler to hoist.
+kernel_flags = cc.get_supported_arguments('-fno-math-errno', '-funswitch-loops')
+
 foreach name, flags : instruction_sets
   library_parts += static_library('kernels_' + name, kernel_sources,
-    include_directories: root, c_args: flags + ['-DISA_SUFFIX=' + name, '-fno-math-errno', '-funswitch-loops'])
+    include_directories: root, c_args: flags + ['-DISA_SUFFIX=' + name] + kernel_flags)
 endforeach

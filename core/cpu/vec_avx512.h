@@ -42,7 +42,7 @@ static ALWAYS_INLINE void vec_zip(Vec a, Vec b, Vec *low, Vec *high)
 
 static ALWAYS_INLINE __mmask16 first_lanes(int count)
 {
-    return (1U << count) - 1;
+    return _mm512_cmplt_epi32_mask((__m512i)LANE_INDEX, _mm512_set1_epi32(count));
 }
 
 static ALWAYS_INLINE Vec vec_load_partial(const float *from, int count)
