@@ -132,8 +132,9 @@ bool storage_check_mounted(const char *path, Error *err)
 
 bool storage_was_full(const Error *err)
 {
-    static const char *const phrases[] = {"no space left on device", "disk quota exceeded", "storageQuotaExceeded",
-                                          "insufficient_space", "insufficient storage"};
+    static const char *const phrases[] = {"no space left on device", "disk quota exceeded",
+                                          "storageQuotaExceeded",    "insufficient_space",
+                                          "insufficient storage",    "too big for remaining disk space"};
     for (size_t i = 0; i < COUNT_OF(phrases); i++)
         if (strcasestr(err->message, phrases[i]))
             return true;

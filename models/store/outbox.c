@@ -352,7 +352,7 @@ double outbox_seconds_needed(Outbox *outbox, uint64_t size)
     return most;
 }
 
-/* Whether the wait for this courier goes on. A copy that is moving is always waited for. */
+/* Whether the wait for this courier goes on. A copy that is moving is always waited for, and so is one retry. */
 static bool is_awaited(Courier *courier, double began, double *essentials_done)
 {
     const Outbox *outbox = courier->outbox;
@@ -365,7 +365,7 @@ static bool is_awaited(Courier *courier, double began, double *essentials_done)
     if (courier->behind || !courier->supplied)
         *essentials_done = now;
     if (!courier->busy)
-        return has_work(courier) && !(courier->failures && now - fmax(courier->failing_since, began) > patience);
+        return has_work(courier) && !(courier->failures > 1 && now - fmax(courier->failing_since, began) > patience);
     return now - fmax(progressed, began) <= patience && !(outbox->stopping && now - *essentials_done > TIDYING_ON_STOP);
 }
 

@@ -316,11 +316,13 @@ static bool try_to_save(Store *store, const CheckpointHeader *header, TensorSour
         free(path);
     }
     free(name);
-    if (saved)
-        outbox_post(store->outbox, disk, saved, spooled);
-    else
+    if (!saved) {
         store->failure = err;
-    return saved != NULL;
+        return false;
+    }
+    store->checkpoint_bytes = saved->size;
+    outbox_post(store->outbox, disk, saved, spooled);
+    return true;
 }
 
 bool store_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context, Error *err)
