@@ -347,8 +347,13 @@ bool shelf_put(Shelf *shelf, const char *source, const char *name, bool likely_t
     Saved *older = shelf_find(shelf, name);
     if (older)
         label_free(&older->label);
-    if (shelf->remote)
-        return remote_upload(shelf->remote, source, name, likely_there ? UPLOAD_IF_DIFFERENT : UPLOAD_ALWAYS, err);
+    if (shelf->remote) {
+        bool sent = remote_upload(shelf->remote, source, name, likely_there ? UPLOAD_IF_DIFFERENT : UPLOAD_ALWAYS, err);
+        /* An older rclone leaves an empty file on a full disk. */
+        if (!sent && !older && storage_was_full(err))
+            remote_delete(shelf->remote, name, &(Error){0});
+        return sent;
+    }
     char *path = mem_format("%s%s", shelf->folder, name);
     InputFile file;
     bool ok = input_open(&file, source, err) &&
