@@ -4,7 +4,6 @@ project('ferry', 'c', 'cpp',
   meson_version: '>= 0.61',
   default_options: ['c_std=c11', 'cpp_std=c++17', 'warning_level=2', 'buildtype=debugoptimized'])
 
-fs = import('fs')
 cc = meson.get_compiler('c')
 
 # Without contraction, the compiler cannot change a result by fusing a multiply and an add in one place only.
@@ -18,10 +17,8 @@ library_sources = []
 library_parts = []
 library_dependencies = [dependency('threads'), cc.find_library('m')]
 
-foreach folder : ['core', 'tokenizers', 'data/score', 'data/dictionary', 'data', 'models/checkpoint', 'models/search', 'models']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+foreach folder : ['core', 'tokenizers', 'data', 'data/dictionary', 'data/score', 'models', 'models/checkpoint', 'models/search']
+  subdir(folder)
 endforeach
 
 libferry = static_library('ferry', library_sources,
@@ -29,10 +26,9 @@ libferry = static_library('ferry', library_sources,
 libferry_dependency = declare_dependency(
   include_directories: root, dependencies: library_dependencies, link_with: libferry)
 
-if fs.exists('cmd/meson.build')
-  subdir('cmd')
-  ferry = executable('ferry', command_sources, 'cmd/main.c', dependencies: [libferry_dependency, command_dependencies], install: true)
-endif
+subdir('cmd')
+ferry = executable('ferry', command_sources, 'cmd/main.c',
+  dependencies: [libferry_dependency, command_dependencies], install: true)
 
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()

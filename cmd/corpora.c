@@ -115,12 +115,17 @@ static bool select_corpora(Dataset *dataset, const CorporaOptions *options, Erro
     return ok;
 }
 
+char *corpora_prefix(const CorporaOptions *options, const char *save_model)
+{
+    if (!is_block(options))
+        return mem_strdup(options->data->text);
+    return options->save_data ? mem_strdup(options->save_data) : mem_format("%s.data", save_model);
+}
+
 Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments, const char *save_model, int threads,
                       Error *err)
 {
-    char *prefix = !is_block(options)   ? mem_strdup(options->data->text)
-                   : options->save_data ? mem_strdup(options->save_data)
-                                        : mem_format("%s.data", save_model);
+    char *prefix = corpora_prefix(options, save_model);
     bool ok = is_block(options) ? make_shards(options, arguments, prefix, threads, err)
                                 : check_block_options_unused(arguments, err);
     Dataset *dataset = ok ? dataset_open(prefix, err) : NULL;

@@ -37,3 +37,6 @@ Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments,
 /* The codec to train with, to be freed: a copy of `trained`, or of the data set's own where that is NULL. A model
  * without tokenizers takes those of a data set that has its vocabulary, and an imported one those of any data block. */
 Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, const Codec *trained, Error *err);
+
+/* The prefix of the shards that corpora_open reads, to be freed. */
+char *corpora_prefix(const CorporaOptions *options, const char *save_model);

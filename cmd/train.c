@@ -65,18 +65,9 @@ static bool check_validation(const TrainSettings *settings, const Dataset *datas
            fail_usage(err, "-%s needs a validation set, and the data has none", option);
 }
 
-/* Where the shards are, or will be. To be freed. */
-static char *data_prefix(const TrainSettings *settings)
-{
-    const CorporaOptions *corpora = &settings->corpora;
-    return corpora->data->kind != CONFIG_MAPPING ? mem_strdup(corpora->data->text)
-           : corpora->save_data                  ? mem_strdup(corpora->save_data)
-                                                 : mem_format("%s.data", settings->store.prefix);
-}
-
 static bool fetch_inputs(const TrainSettings *settings, Store *store, Error *err)
 {
-    char *prefix = data_prefix(settings);
+    char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
     bool ok = store_fetch_inputs(store, prefix, settings->train_from, err);
     free(prefix);
     return ok;
@@ -86,7 +77,7 @@ static bool fetch_inputs(const TrainSettings *settings, Store *store, Error *err
 static Dataset *open_data(const TrainSettings *settings, const Arguments *arguments, Store *store, Error *err)
 {
     const CorporaOptions *corpora = &settings->corpora;
-    char *prefix = data_prefix(settings);
+    char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
     Dataset *dataset = corpora_open(corpora, arguments, settings->store.prefix, settings->threads, err);
     if (!dataset && settings->store.remote && corpora->data->kind == CONFIG_MAPPING && !corpora->ids.count &&
         strcasestr(err->message, "no such file")) {

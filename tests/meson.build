@@ -7,7 +7,5 @@ test_support = declare_dependency(
   dependencies: [libferry_dependency, cmocka])
 
 foreach folder : ['core', 'kernels', 'tokenizers', 'data', 'score', 'dictionary', 'checkpoint', 'models', 'search', 'cmd', 'survival', 'store', 'metrics', 'bench']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach

@@ -325,11 +325,10 @@ static bool try_to_save(Store *store, const CheckpointHeader *header, TensorSour
     return true;
 }
 
-bool store_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context, Error *err)
+void store_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context)
 {
-    (void)err;
     if (!store->shelves[PLACE_DISK])
-        return true;
+        return;
     const double started = clock_seconds();
     store->retention.step = header->step;
     store->failed = true;
@@ -348,7 +347,6 @@ bool store_save(Store *store, const CheckpointHeader *header, TensorSource *sour
                     header->step);
     }
     warn_of_risk(store);
-    return true;
 }
 
 double store_seconds_to_save(const Store *store)

@@ -43,8 +43,8 @@ typedef struct StorePlan {
 /* Once, before the first step, also when no step is left. */
 void store_begin(Store *store, const StorePlan *plan);
 /* Saves header->step's checkpoint, with OpenNMT-py's log line, and prunes. A step may be saved again. If the
- * storage fails, this warns and succeeds: the run goes on, and store_finish has the last word. */
-bool store_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context, Error *err);
+ * storage fails, this warns: the run goes on, and store_finish has the last word. */
+void store_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context);
 /* About how long it would take, from now, to get a new checkpoint to safety. */
 double store_seconds_to_save(const Store *store);
 /* Succeeds once the last checkpoint is where it belongs. */

@@ -103,7 +103,7 @@ uint64_t state_bytes(const TrainState *state, bool averaged)
     return floats * sizeof(float);
 }
 
-bool state_save(TrainState *state, const Codec *codec, Store *store, Error *err)
+void state_save(TrainState *state, const Codec *codec, Store *store)
 {
     CheckpointHeader header = {
         .model = state->model->config,
@@ -120,5 +120,5 @@ bool state_save(TrainState *state, const Codec *codec, Store *store, Error *err)
     header.run.validations = state->validations;
     for (TensorPart part = 0; part < PART_COUNT; part++)
         header.has_part[part] = optimizer_block(&state->optimizer, part) != NULL;
-    return store_save(store, &header, fetch_tensor, state, err);
+    store_save(store, &header, fetch_tensor, state);
 }

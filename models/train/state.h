@@ -25,4 +25,4 @@ void state_free(TrainState *state);
 void state_add_validation(TrainState *state, Validation validation);
 /* About the size of its checkpoint. */
 uint64_t state_bytes(const TrainState *state, bool averaged);
-bool state_save(TrainState *state, const Codec *codec, Store *store, Error *err);
+void state_save(TrainState *state, const Codec *codec, Store *store);

@@ -23,7 +23,7 @@ typedef struct Trainer {
     Worker worker;
 
     bool unsaved; /* the state has changed since it was loaded or saved */
-    bool save_failed;
+
     int bad_steps; /* in a row */
     int64_t skipped_steps;
     Statistics unreported;
@@ -153,17 +153,16 @@ static bool pay_validation(Trainer *t, Error *err)
 }
 
 /* A checkpoint that a step calls for is kept as one, whatever else prompted it. */
-static bool save(Trainer *t, SaveReason reason, Error *err)
+static void save(Trainer *t, SaveReason reason)
 {
     if (is_due(t->state.optimizer.step, t->config->save_checkpoint_steps) || is_finished(t))
         reason = SAVED_BY_STEP;
     if (!t->unsaved && (reason != SAVED_BY_STEP || t->state.run.reason == SAVED_BY_STEP))
-        return true;
+        return;
     t->state.run.reason = reason;
     t->unsaved = false;
-    t->save_failed = !state_save(&t->state, t->context->codec, t->context->store, err);
+    state_save(&t->state, t->context->codec, t->context->store);
     t->saved = clock_seconds();
-    return !t->save_failed;
 }
 
 static bool validate_and_save(Trainer *t, Error *err)
@@ -172,13 +171,15 @@ static bool validate_and_save(Trainer *t, Error *err)
     const TrainState *state = &t->state;
     if (state->run.validation_owed && !pay_validation(t, err))
         return false;
-    if (is_due(state->optimizer.step, t->config->save_checkpoint_steps))
-        return save(t, SAVED_BY_STEP, err);
-    if (validation_is_among_best(state->validations, state->run.validation_count, state->optimizer.step,
-                                 kept->best_metric, kept->keep_best))
-        return save(t, SAVED_BY_SCORE, err);
     bool overdue = t->config->save_every > 0 && clock_seconds() - t->saved >= t->config->save_every;
-    return !(stop_take_save_request() || overdue) || save(t, SAVED_BY_CLOCK, err);
+    if (is_due(state->optimizer.step, t->config->save_checkpoint_steps))
+        save(t, SAVED_BY_STEP);
+    else if (validation_is_among_best(state->validations, state->run.validation_count, state->optimizer.step,
+                                      kept->best_metric, kept->keep_best))
+        save(t, SAVED_BY_SCORE);
+    else if (stop_take_save_request() || overdue)
+        save(t, SAVED_BY_CLOCK);
+    return true;
 }
 
 static bool run_steps(Trainer *t, Error *err)
@@ -205,15 +206,17 @@ static bool run_steps(Trainer *t, Error *err)
 static bool run_and_save(Trainer *t, Error *err)
 {
     Store *store = t->context->store;
-    if (run_steps(t, err))
-        return save(t, SAVED_BY_STEP, err) && store_finish(store, err);
-    bool stopped = stop_cause() && !t->save_failed, diverged = seems_diverged(t);
-    Error second;
-    if (!((diverged || save(t, SAVED_BY_SIGNAL, &second)) && store_finish(store, &second))) {
+    const bool ok = run_steps(t, err), stopped = stop_cause() != STOP_NONE, diverged = seems_diverged(t);
+    if (!diverged)
+        save(t, ok ? SAVED_BY_STEP : SAVED_BY_SIGNAL);
+    if (ok)
+        return store_finish(store, err);
+    Error undelivered;
+    if (!store_finish(store, &undelivered)) {
         if (stopped)
-            *err = second;
+            *err = undelivered;
         else
-            log_warning("%s", second.message);
+            log_warning("%s", undelivered.message);
         return false;
     }
     if (stopped && diverged)
