@@ -307,10 +307,12 @@ void outbox_post(Outbox *outbox, const Shelf *source, const Saved *saved, bool d
                      .disposable = disposable};
     outbox->retention.step = MAX(outbox->retention.step, saved->step);
     for (Courier *courier = outbox->couriers; courier < outbox->couriers + outbox->courier_count; courier++) {
-        if (courier->shelf == source)
+        courier->behind = courier->shelf != source;
+        if (!courier->behind) {
+            courier->arrived = MAX(courier->arrived, saved->step);
             continue;
+        }
         entry->awaited |= courier->bit;
-        courier->behind = true;
         courier->retry_at = 0;
         if (courier->failures)
             warn_of_delay(courier, courier->failure.message);
@@ -360,7 +362,7 @@ static bool is_awaited(Courier *courier, double began, double *essentials_done)
     const double now = clock_seconds(), progressed = transfer->progressed;
     const double patience = fmin(outbox->config->timeout, outbox->stopping ? PATIENCE_ON_STOP : INFINITY);
     if (outbox->stopping && courier->busy && courier->carrying != outbox->newest &&
-        (courier->carrying || courier->behind))
+        (courier->carrying || next_entry(courier)))
         transfer->cancelled = true;
     if (courier->behind || !courier->supplied)
         *essentials_done = now;

@@ -15,11 +15,18 @@ holds err "Step 12/"
 holds err "ferry: step 12 is safe at spool/ferry-spool-"
 holds err "not yet at nfs/m"
 equal "$(steps_in spool)/$(ls nfs)" "2 4 6 8 10 12/"
+left=$(echo spool/*)
 ok "${run[@]}"
 holds err "Nothing is left to do"
 equal "$(sed -n 's/.*Checkpoint nfs.m_step_\(.*\).pt has arrived.*/\1/p' err | xargs)" "12 10 8 6 4 2"
 diff -r nfs whole || die "the mount has other files than a disk would"
 equal "$(ls spool)" ""
+
+# The newest has arrived, and only an older one is left to copy.
+mkdir "$left"
+mv nfs/m_step_2.pt "$left"
+ok "${run[@]}"
+diff -r nfs whole || die "the older checkpoint was not delivered"
 
 # The spool is bounded: here to three checkpoints.
 rm nfs/*
