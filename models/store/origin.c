@@ -53,6 +53,12 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
     return hash_and_free(&text);
 }
 
+/* Otherwise they are the -train_from file's. */
+static bool takes_optimizer_options(const Origin *fresh)
+{
+    return fresh->reset == RESET_ALL || fresh->reset == RESET_KEEP_STATES;
+}
+
 /* The run that the command would begin if -save_model held nothing. */
 static Origin origin_afresh(const TrainConfig *config, const TrainContext *context)
 {
@@ -72,7 +78,7 @@ static Origin origin_afresh(const TrainConfig *config, const TrainContext *conte
     /* A run is known by where it began, so a branch from an older step is a run of its own. */
     origin.run.parent_id = header ? checkpoint_identity(start) : 0;
     origin.run.parent_step = header ? header->step : 0;
-    const uint64_t beginning = header ? origin.run.parent_id : hash_of_options(config);
+    const uint64_t beginning = origin.run.parent_id ^ (takes_optimizer_options(&origin) ? hash_of_options(config) : 0);
     if (!origin.run.id || store_config(context->store)->overwrite)
         origin.run.id = random_derive(random_derive(data_hash, origin.run.seed), beginning) | 1;
     return origin;
@@ -95,13 +101,13 @@ static const char *difference(const TrainConfig *config, const Codec *codec, con
                               const CheckpointHeader *found, const char **option)
 {
     const char *cause = difference_in_record(fresh, found->has_training_state ? &found->run : &(RunRecord){0});
-    if (cause || fresh->checkpoint)
+    if (cause)
         return cause;
-    for (Side side = 0; side < SIDE_COUNT; side++)
+    for (Side side = 0; side < SIDE_COUNT && !fresh->checkpoint; side++)
         if (!vocab_equal(codec_vocab(found->codec, side), codec_vocab(codec, side)))
             return "has another vocabulary";
-    const char *name = model_config_difference(&config->model, &found->model);
-    if (!name)
+    const char *name = fresh->checkpoint ? NULL : model_config_difference(&config->model, &found->model);
+    if (!name && takes_optimizer_options(fresh))
         name = optimizer_config_difference(&config->optimizer, &found->optimizer);
     if (!name && config->seed > 0 && (uint64_t)config->seed != found->run.seed)
         name = "seed";
@@ -145,7 +151,6 @@ static void note_obstacle(Search *search, Saved *saved, const char *cause, const
         error_set(&search->obstacle, ERROR_FAILED, "%s %s%s; give another -save_model, or -overwrite to write over it",
                   saved->path, cause, option);
     search->obstacle_is_checkpoint |= saved->label.health != HEALTH_UNREADABLE;
-    search->rejected_run = saved->label.run.id;
     saved->mentioned = true;
 }
 
@@ -165,6 +170,7 @@ static bool judge(Search *search, Shelf *shelf, Saved *saved, const char *path, 
                                                  checkpoint_header(*found), &option);
     if (cause) {
         note_obstacle(search, saved, cause, option);
+        search->rejected_run = saved->label.run.id;
         checkpoint_close(*found);
         *found = NULL;
     }
@@ -210,7 +216,7 @@ static bool consider(Search *search, Shelf *shelf, Saved *saved, Checkpoint **fo
     if (!shelf_read_label(shelf, saved, err))
         return false;
     const RunRecord *run = &saved->label.run;
-    if (run->id && run->id == search->rejected_run && !search->origin->checkpoint) {
+    if (run->id && run->id == search->rejected_run) {
         saved->mentioned = true;
         return true;
     }

@@ -93,7 +93,8 @@ char *retention_place(const Retention *retention, Shelf *shelf, int64_t step, Er
     }
     if (!holder || holder->label.health == HEALTH_DAMAGED ||
         lineage_includes(&retention->run, &holder->label.run, step) ||
-        (retention->config->overwrite && holder->label.run.id != retention->run.id))
+        (retention->config->overwrite && holder->label.run.id != retention->run.id &&
+         !is_start(retention, shelf, holder)))
         return name;
     free(name);
     return shelf_side_name(shelf->stem, step, lineage_at(&retention->run, step));

@@ -44,6 +44,23 @@ refused 1 "alien/m_step_2.pt cannot be read" "${run[@]}" -save_model alien/m -tr
 ok "${run[@]}" -save_model alien/m -train_steps 2 -overwrite
 same_files {alien,all}/m_step_2.pt
 
+# So are those of a run that began from the same file in another way.
+tuning=("${run[@]}" -train_from all/m_step_5.pt -reset_optim all -save_model tuned/m -train_steps 2)
+ok "${tuning[@]}"
+refused 1 "tuned/m_step_2.pt was trained with another -learning_rate" "${tuning[@]}" -learning_rate 0.02
+refused 1 "tuned/m_step_2.pt was trained with another -seed" "${tuning[@]}" -seed 2
+ok "${tuning[@]}" -learning_rate 0.02 -overwrite -train_steps 1 -save_checkpoint_steps 1
+ok "${tuning[@]}" -learning_rate 0.02 -overwrite
+equal "$(reports err | cut -d ' ' -f 1,4)" "2 0.02000"
+
+# -overwrite spares the -train_from file, which the same command needs again.
+cp -r all inplace
+tuning=("${run[@]}" -train_from inplace/m_step_2.pt -reset_optim all -save_model inplace/m -overwrite)
+ok "${tuning[@]}" -train_steps 2
+same_files {inplace,all}/m_step_2.pt
+ok "${tuning[@]}" -train_steps 4
+equal "$(reports err | cut -d ' ' -f 1 | xargs)" "3 4"
+
 # The run's own checkpoint is no leave to write over a later file of another run.
 mkdir mixed
 cp all/m_step_2.pt mixed/
