@@ -107,14 +107,27 @@ int64_t shelf_step_in(const char *stem, const char *name)
     return matches ? step : -1;
 }
 
+/* Once a mount is gone, its folder is an ordinary one. */
+static bool check_mounted(const Shelf *shelf, const char *path, Error *err)
+{
+    return shelf->kind == STORAGE_DISK || storage_kind(path) == shelf->kind ||
+           fail(err, "%s: is no longer mounted", path);
+}
+
+static bool list_remote(const Shelf *shelf, FileList *list, Error *err)
+{
+    return (remote_is_address(shelf->folder) || check_mounted(shelf, shelf->folder, err)) &&
+           remote_list(shelf->remote, "", list, err);
+}
+
 static bool list_folder(const Shelf *shelf, FileList *list, Error *err)
 {
     const char *path = shelf->folder[0] ? shelf->folder : ".";
     /* A working folder on a mount that died stays dead after a new mount, until it is entered again. */
     if (shelf->working_folder && chdir(shelf->working_folder) != 0)
         return fail_errno(err, "%s", shelf->working_folder);
-    if (shelf->kind != STORAGE_DISK && storage_kind(path) != shelf->kind)
-        return fail(err, "%s: is no longer mounted", path);
+    if (!check_mounted(shelf, path, err))
+        return false;
     DIR *folder = opendir(path);
     while (folder) {
         errno = 0;
@@ -167,7 +180,7 @@ static Saved recall(const Shelf *shelf, const FileEntry *entry, int64_t step)
 bool shelf_refresh(Shelf *shelf, Error *err)
 {
     FileList list = {0};
-    bool ok = shelf->remote ? remote_list(shelf->remote, "", &list, err) : list_folder(shelf, &list, err);
+    bool ok = shelf->remote ? list_remote(shelf, &list, err) : list_folder(shelf, &list, err);
     if (ok) {
         Saved *items = mem_alloc(list.count, sizeof *items);
         FileList others = {.absent = list.absent};
@@ -193,7 +206,7 @@ bool shelf_refresh(Shelf *shelf, Error *err)
 /* On Drive, what is deleted goes to the trash and still counts against the quota, so it goes there empty. */
 static bool remove_file(Shelf *shelf, const char *name, const char *suffix, Error *err)
 {
-    if (shelf->remote)
+    if (shelf->remote && shelf->kind != STORAGE_DRIVE)
         return remote_delete(shelf->remote, name, err);
     char *path = mem_format("%s%s%s", shelf->folder, name, suffix);
     int emptied = shelf->kind == STORAGE_DRIVE ? open(path, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC) : -1;

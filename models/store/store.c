@@ -356,9 +356,23 @@ double store_seconds_to_save(const Store *store)
     return writing + outbox_seconds_needed(store->outbox, store->checkpoint_bytes);
 }
 
+/* The mount that uploads late, unless some storage that lasts has the checkpoints for certain. */
+static const Shelf *late_mount(const Store *store)
+{
+    const Shelf *late = NULL;
+    for (Place place = PLACE_MOUNT; place < PLACE_COUNT; place++) {
+        const Shelf *shelf = store->shelves[place];
+        if (shelf && shelf->kind == STORAGE_NETWORK)
+            return NULL;
+        if (shelf && shelf->kind >= STORAGE_CACHED)
+            late = shelf;
+    }
+    return late;
+}
+
 bool store_finish(Store *store, Error *err)
 {
-    const Shelf *mount = store->shelves[PLACE_MOUNT];
+    const Shelf *mount = late_mount(store);
     if (!store->shelves[PLACE_DISK])
         return true;
     if (!store->has_couriers)
@@ -370,7 +384,7 @@ bool store_finish(Store *store, Error *err)
     }
     if (ok)
         prune_disk(store); /* of what was being copied at the last save, or was left by a kill just after it */
-    if (ok && mount && mount->kind >= STORAGE_CACHED && !store->config->remote && store->write_seconds > 0)
+    if (ok && mount && store->write_seconds > 0)
         log_warning("The mount at %s may still be uploading. Before this machine goes, %s.", mount->folder,
                     mount->kind == STORAGE_DRIVE ? "run drive.flush_and_unmount() in a cell" : "let it finish");
     return ok;

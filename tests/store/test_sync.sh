@@ -43,6 +43,26 @@ cp -r "$far" before
 refused 1 "far:a run/m_step_6.pt was trained with another -seed" "${synced[@]}" -seed 2
 diff -r "$far" before || die "a refused run changed the remote"
 
+# A folder on a mount is treated as one.
+on .
+make_mount drive fuse.drive
+mounted=("${run[@]}" -save_model near/m -sync ./drive -keep_checkpoint 1)
+cp whole/m_step_{2,4}.pt drive/
+touch -d '2 hours ago' drive/*
+ln drive/m_step_2.pt trash
+ok "${mounted[@]}" -train_steps 6
+holds err "flush_and_unmount"
+equal "$(steps_in drive) $(stat -c %s trash)" "4 6 0"
+# shellcheck disable=SC2046
+launch "${mounted[@]}" -train_steps 12 -store_timeout 1s $(after 7)
+await err "Step  7/"
+make_mount elsewhere nfs4
+kill -TERM "$pid"
+ends_with 1
+holds err "drive/: is no longer mounted"
+equal "$(steps_in drive)" "4 6"
+on third
+
 # From here on rclone fails while the file `down` exists, and hangs over an upload that the file `slow` names.
 mkdir "$here/bin"
 cat >"$here/bin/rclone" <<END
