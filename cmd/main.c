@@ -1,5 +1,6 @@
 #include "cmd/options/help.h"
 #include "cmd/options/words.h"
+#include "cmd/sagemaker/container.h"
 #include "cmd/sagemaker/sagemaker.h"
 #include "cmd/signals.h"
 #include "core/log.h"
@@ -80,7 +81,7 @@ static bool dispatch(int count, char *const *words, Error *err)
     if (words_find("version -version --version", span_of(words[1])) >= 0)
         return file_write_whole("-", span_of("ferry " FERRY_VERSION "\n"), err);
     command = find_command(words[1]);
-    if (command == &train_command && count == 2 && sagemaker_is_present())
+    if (command == &train_command && count == 2 && container_is_present())
         return sagemaker_train(err);
     return command ? command_run(command, count - 2, words + 2, err) : fail_unknown_command(words[1], err);
 }

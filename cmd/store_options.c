@@ -1,13 +1,11 @@
 #include "cmd/store_options.h"
 
 #include "cmd/options/arguments.h"
+#include "cmd/sagemaker/container.h"
 #include "cmd/stop_options.h"
-#include "core/memory.h"
-#include "data/file.h"
 #include "data/mount.h"
 #include "data/remote.h"
 
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -54,30 +52,6 @@ static bool choose_remote(StorageOptions *options, StoreConfig *config, Error *e
     return !config->remote || remote_is_address(config->remote) || storage_check_mounted(config->remote, err);
 }
 
-typedef enum Mirror { NOT_SAGEMAKER, MIRROR_OFF, MIRROR_ELSEWHERE, MIRRORED } Mirror;
-
-/* Whether SageMaker copies what is saved under the prefix to S3. */
-static Mirror sagemaker_mirror(const char *prefix)
-{
-    const char *named = getenv("FERRY_SAGEMAKER_ROOT"), *root = named && named[0] ? named : "/opt/ml";
-    char *folder = mem_format("%s/input/config", root), *path = mem_format("%s/checkpointconfig.json", folder);
-    Mirror mirror = path_exists(folder) ? MIRROR_OFF : NOT_SAGEMAKER;
-    if (path_exists(path)) {
-        json_t *settings = json_load_file(path, 0, NULL);
-        const char *given = json_string_value(json_object_get(settings, "LocalPath"));
-        char *usual = mem_format("%s/checkpoints", root);
-        char *mirrored = path_resolve(given ? given : usual), *own = path_resolve(prefix);
-        mirror = path_is_within(own, mirrored) ? MIRRORED : MIRROR_ELSEWHERE;
-        json_decref(settings);
-        free(usual);
-        free(mirrored);
-        free(own);
-    }
-    free(folder);
-    free(path);
-    return mirror;
-}
-
 #define AT_RISK "The checkpoints are at risk: "
 
 static const char *risk_of(const StoreConfig *config, bool on_spot_machine)
@@ -89,7 +63,7 @@ static const char *risk_of(const StoreConfig *config, bool on_spot_machine)
     if (getenv("COLAB_RELEASE_TAG"))
         return AT_RISK "Colab erases this disk when the session ends. Mount Drive and give -save_model "
                        "/content/drive/MyDrive/NAME, or add -sync.";
-    switch (sagemaker_mirror(config->prefix)) {
+    switch (container_mirror(config->prefix)) {
     case MIRROR_OFF:
         return AT_RISK "this SageMaker job has no checkpoint configuration, so they vanish with it. Set the "
                        "estimator's checkpoint_s3_uri, or add -sync.";

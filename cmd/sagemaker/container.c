@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "data/file.h"
+#include "data/mount.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,14 @@ const char *container_root(void)
 {
     const char *root = getenv(ROOT_VARIABLE);
     return root && *root ? root : "/opt/ml";
+}
+
+bool container_is_present(void)
+{
+    char *path = mem_format("%s/input/config", container_root());
+    bool present = path_exists(path);
+    free(path);
+    return present;
 }
 
 /* A file that is not there is an empty object. */
@@ -74,6 +83,21 @@ static char *find_checkpoint_folder(const char *root, Error *err)
         folder[end - 1] = '\0';
     json_decref(config);
     return folder;
+}
+
+Mirror container_mirror(const char *prefix)
+{
+    char *config = mem_format("%s/input/config/checkpointconfig.json", container_root());
+    char *folder = path_exists(config) ? find_checkpoint_folder(container_root(), &(Error){0}) : NULL;
+    free(config);
+    if (!folder)
+        return container_is_present() ? MIRROR_OFF : NOT_SAGEMAKER;
+    char *mirrored = path_resolve(folder), *own = path_resolve(prefix);
+    const bool is_within = path_is_within(own, mirrored);
+    free(folder);
+    free(mirrored);
+    free(own);
+    return is_within ? MIRRORED : MIRROR_ELSEWHERE;
 }
 
 bool container_open(Container *container, Error *err)

@@ -14,6 +14,12 @@ typedef struct Container {
 
 /* /opt/ml, unless FERRY_SAGEMAKER_ROOT names another folder. */
 const char *container_root(void);
+bool container_is_present(void);
+
+typedef enum Mirror { NOT_SAGEMAKER, MIRROR_OFF, MIRROR_ELSEWHERE, MIRRORED } Mirror;
+
+/* Whether SageMaker copies what is saved under the prefix to S3. */
+Mirror container_mirror(const char *prefix);
 
 /* Refuses a job that ferry cannot do. Close the container even after a failure: it may have a failure_file by then. */
 bool container_open(Container *container, Error *err);

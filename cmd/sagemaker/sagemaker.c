@@ -22,14 +22,6 @@ typedef struct Job {
     Arguments *checked; /* train's */
 } Job;
 
-bool sagemaker_is_present(void)
-{
-    char *path = mem_format("%s/input/config", container_root());
-    bool present = path_exists(path);
-    free(path);
-    return present;
-}
-
 static void warn_of_cards(void)
 {
     glob_t cards = {0};

@@ -4,6 +4,5 @@
 
 #include "core/error.h"
 
-bool sagemaker_is_present(void);
 /* Leaves the released model, or the failure file. A job that is told to stop leaves its model too. */
 bool sagemaker_train(Error *err);

@@ -40,7 +40,7 @@ equal "$(warnings "${spot[@]}" -save_model drive/m)" 0
 mkdir -p ml/input/config
 equal "$(warnings -save_model ml/checkpoints/m)" 3
 holds err "has no checkpoint configuration"
-echo '{"LocalPath": "ml/kept"}' >ml/input/config/checkpointconfig.json
+printf '{"LocalPath": "%s/ml/kept"}' "$here" >ml/input/config/checkpointconfig.json
 equal "$(warnings -save_model ml/kept/m "${spot[@]}")" 0
 equal "$(warnings -save_model ml/checkpoints/m)" 3
 holds err "-save_model is outside it"
