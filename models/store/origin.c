@@ -229,6 +229,17 @@ static bool consider(Search *search, Shelf *shelf, Saved *saved, Checkpoint **fo
                          : judge(search, shelf, saved, saved->path, found, err);
 }
 
+/* A remote has one data set to a prefix, so an older run there would lose its shards. One that this run began from is
+ * meant to be succeeded. */
+static void mind_remote_data(Search *search, const RunRecord *run)
+{
+    Shelf *remote = search->context->store->shelves[PLACE_REMOTE];
+    Saved *newest = remote && remote->count ? remote->items : NULL;
+    if (newest && !run->parent_id && shelf_read_label(remote, newest, &(Error){0}) && newest->label.run.id &&
+        newest->label.run.data_hash != run->data_hash)
+        note_obstacle(search, newest, "was trained on other data", "");
+}
+
 /* A file that is no checkpoint at all does not keep a run from going on, and is left alone. */
 static bool check_way_is_clear(const Search *search, bool resumed, Error *err)
 {
@@ -253,6 +264,8 @@ bool origin_find(Origin *origin, const TrainConfig *config, const TrainContext *
     bool ok = true;
     for (Saved *saved; ok && !found && (saved = next_candidate(&search, &shelf)) && saved->step > step;)
         ok = consider(&search, shelf, saved, &found, err);
+    if (found)
+        mind_remote_data(&search, &checkpoint_header(found)->run);
     if (!ok || !check_way_is_clear(&search, found != NULL, err)) {
         checkpoint_close(found);
         return false;

@@ -41,6 +41,10 @@ same_files "$far/m_step_6.pt" ../whole/m_step_6.pt
 on third
 cp -r "$far" before
 refused 1 "far:a run/m_step_6.pt was trained with another -seed" "${synced[@]}" -seed 2
+toy_data other 37 2
+ok "${run[@]}" -data other -save_model saved/m -train_steps 8
+refused 1 "far:a run/m_step_6.pt was trained on other data" "${synced[@]}" -data other -train_steps 8
+rm -r saved
 diff -r "$far" before || die "a refused run changed the remote"
 
 # A folder on a mount is treated as one.
