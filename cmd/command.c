@@ -5,6 +5,7 @@
 #include "cmd/options/save_config.h"
 #include "core/log.h"
 #include "data/file.h"
+#include "data/log_file.h"
 
 static bool print_help(const Command *command, Error *err)
 {
@@ -20,7 +21,7 @@ static bool open_log(const Arguments *arguments, Error *err)
     const char *path = arguments->common.log_file;
     return !path || strcmp(path, "-") == 0 ||
            (arguments_check_own_file(arguments, "log_file", err) && path_make_folders(path, err) &&
-            log_open_file(path, common_log_level(&arguments->common), err));
+            log_file_open(path, common_log_level(&arguments->common), err));
 }
 
 bool command_run(const Command *command, int count, char *const *words, Error *err)

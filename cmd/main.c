@@ -5,6 +5,7 @@
 #include "cmd/signals.h"
 #include "core/log.h"
 #include "data/file.h"
+#include "data/log_file.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -111,10 +112,10 @@ int main(int argc, char **argv)
     bool ok = reserve_standard_streams(&err) && dispatch(argc, argv, &err) && close_stdout(&err);
     if (!ok) {
         log_set_status(NULL);
-        log_to_file_only(LOG_ERROR, err.message);
+        log_to_listener_only(LOG_ERROR, err.message);
         fprintf(stderr, "ferry: %s\n", err.message);
     }
-    log_close_file();
+    log_file_close();
     if (!ok && err.kind > ERROR_SIGNAL)
         signals_exit((int)err.kind - ERROR_SIGNAL);
     return ok ? 0 : (int)err.kind;

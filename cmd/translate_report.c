@@ -126,7 +126,7 @@ static bool print_verbose(Report *report, Error *err)
         fwrite(text.data, 1, text.size, stderr);
     }
     buffer_truncate(&report->text, text.size - 1);
-    log_to_file_only(LOG_INFO, report->text.data);
+    log_to_listener_only(LOG_INFO, report->text.data);
     return !report->blocks || output_flush(report->blocks, err);
 }
 

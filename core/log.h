@@ -1,7 +1,7 @@
 /* Log lines in OpenNMT-py's form, "[2026-01-31 12:00:00,000 INFO] message", on stderr. Safe from any thread. */
 #pragma once
 
-#include "core/error.h"
+#include "core/bytes.h"
 
 /* Python's numbers, which -log_file_level takes. */
 typedef enum LogLevel { LOG_INFO = 20, LOG_WARNING = 30, LOG_ERROR = 40 } LogLevel;
@@ -10,11 +10,11 @@ void log_line(LogLevel level, const char *format, ...) PRINTF_LIKE(2);
 #define log_info(...) log_line(LOG_INFO, __VA_ARGS__)
 #define log_warning(...) log_line(LOG_WARNING, __VA_ARGS__)
 
-/* Also appends the lines of at least `level` to a file. If a write fails, one warning says so and work goes on. */
-bool log_open_file(const char *path, int level, Error *err);
-void log_close_file(void);
-/* For what reaches the user some other way, such as the closing error, and belongs in the file too. */
-void log_to_file_only(LogLevel level, const char *message);
+/* Is given each line too, with its line ending, one at a time. It must not log. NULL removes it. */
+typedef void LogListener(LogLevel level, Span line);
+void log_set_listener(LogListener *function);
+/* For what reaches the user some other way, such as the closing error, and belongs in a log file too. */
+void log_to_listener_only(LogLevel level, const char *message);
 
 /* Keeps one line at the bottom of a terminal, below the log lines. NULL removes it. */
 void log_set_status(const char *line);

@@ -4,7 +4,6 @@ library_sources += files(
   'emf.c',
   'figures.c',
   'formats.c',
-  'journal.c',
   'recorder.c',
   'scale.c',
   'tensorboard.c',

@@ -3,8 +3,8 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "data/file.h"
+#include "data/journal.h"
 #include "models/metrics/formats.h"
-#include "models/metrics/journal.h"
 #include "models/metrics/tensorboard.h"
 
 #include <inttypes.h>

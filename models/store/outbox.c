@@ -76,14 +76,6 @@ void outbox_add_destination(Outbox *outbox, Shelf *shelf, Supplies *supplies)
     outbox->couriers[index] = (Courier){outbox, shelf, supplies, 1U << index, .arrived = -1};
 }
 
-static struct timespec seconds_from_now(double seconds)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    const int64_t nanoseconds = now.tv_nsec + (int64_t)(seconds * 1e9);
-    return (struct timespec){now.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
-}
-
 static void wait_at_most(Outbox *outbox, double seconds)
 {
     const struct timespec until = seconds_from_now(seconds);

@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "core/stop.h"
 #include "data/file.h"
+#include "data/log_file.h"
 #include "models/store/forecast.h"
 
 #include <errno.h>
@@ -116,7 +117,7 @@ static bool keep_log(Store *store, Error *err)
     const char *given = store->config->log_path;
     char *path = given ? mem_strdup(given) : mem_format("%s%s.log", disk->folder, disk->stem);
     Error minor;
-    bool ok = given || log_open_file(path, 0, err);
+    bool ok = given || log_file_open(path, 0, err);
     if (ok && !supplies_fetch_log(store->supplies, path, disk->folder, &minor))
         log_warning("%s. The log here lacks its earlier lines.", minor.message);
     free(path);

@@ -1,4 +1,4 @@
-foreach name : ['curves', 'formats', 'journal']
+foreach name : ['curves', 'formats']
   test(name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: test_support),
     suite: 'metrics', kwargs: test_options)
 endforeach

@@ -2,7 +2,8 @@
 
 #include "core/log.h"
 #include "data/file.h"
-#include "models/metrics/journal.h"
+#include "data/journal.h"
+#include "data/log_file.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -40,7 +41,7 @@ static const char *capture_log(const char *name)
 {
     Error err;
     const char *path = scratch_path(name);
-    expect_ok(log_open_file(path, LOG_INFO, &err), &err);
+    expect_ok(log_file_open(path, LOG_INFO, &err), &err);
     return path;
 }
 
@@ -101,17 +102,37 @@ static void an_outage_costs_bounded_memory_and_whole_records(void **state)
     assert_int_equal(stat(path, &info), 0);
     assert_in_range(info.st_size, RECORD, RECORD * RECORDS / 2);
     assert_int_equal(info.st_size % RECORD, 0);
-    assert_true(holds(log, "Some metrics are missing", false));
+    assert_true(holds(log, "Some records are missing", false));
+}
+
+/* A pipe that nobody has opened hangs its writer, as a dead mount does. */
+static void a_hung_log_file_holds_nothing_up_and_gets_its_lines_later(void **state)
+{
+    (void)state;
+    assert_int_equal(mkfifo(scratch_path("hung.log"), 0600), 0);
+    const char *path = capture_log("hung.log");
+    log_info("first");
+    log_info("second");
+
+    FILE *reader = fopen(path, "re");
+    expect(reader, "cannot open %s", path);
+    log_file_close();
+    char lines[256] = "";
+    assert_true(fread(lines, 1, sizeof lines - 1, reader) > 0);
+    fclose(reader);
+    const char *first = strstr(lines, "INFO] first\n");
+    expect(first && strstr(first, "INFO] second\n"), "the log has \"%s\"", lines);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_torn_line_is_ended_first),
+        cmocka_unit_test(a_hung_log_file_holds_nothing_up_and_gets_its_lines_later),
         cmocka_unit_test(a_record_cut_short_by_a_full_disk_is_finished_later),
         cmocka_unit_test(an_outage_costs_bounded_memory_and_whole_records),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    log_close_file();
+    log_file_close();
     return failed;
 }

@@ -11,5 +11,7 @@ typedef struct Journal Journal;
 Journal *journal_open(const char *path, bool lines, Error *err);
 /* Never waits for the file. Safe from any thread. Once a few MB are waiting, further records are dropped, whole. */
 void journal_append(Journal *journal, Span record);
+/* The same, but gives the file a second to take the record, unless earlier ones are still waiting. */
+void journal_append_promptly(Journal *journal, Span record);
 /* Waits a few seconds at most, and warns if anything is lost. `journal` may be NULL. */
 void journal_close(Journal *journal);

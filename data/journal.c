@@ -1,5 +1,6 @@
-#include "models/metrics/journal.h"
+#include "data/journal.h"
 
+#include "core/clock.h"
 #include "core/log.h"
 #include "core/memory.h"
 #include "data/file.h"
@@ -18,10 +19,10 @@ struct Journal {
     pthread_t thread;
 
     pthread_mutex_t lock;
-    pthread_cond_t woken;
+    pthread_cond_t woken, tried;
     Buffer queued;
     size_t waiting_bytes; /* queued or unwritten */
-    bool has_news, closing, dropped;
+    bool has_news, writing, closing, dropped;
 
     /* The thread's own. */
     Buffer unwritten;
@@ -86,7 +87,7 @@ static size_t flush(Journal *journal)
     Error err;
     bool ok = write_out(journal, &rest, &err);
     if (!ok && !journal->failing)
-        log_warning("%s; the work goes on, and the metrics wait in memory", err.message);
+        log_warning("%s; the work goes on, and its records wait in memory", err.message);
     if (ok && journal->failing)
         log_info("%s can be written again.", name_of(journal));
     journal->failing = !ok;
@@ -107,11 +108,14 @@ static void *keep_writing(void *context)
     for (bool last = false; !last; written = flush(journal)) {
         pthread_mutex_lock(&journal->lock);
         journal->waiting_bytes -= written;
+        journal->writing = false;
+        pthread_cond_broadcast(&journal->tried);
         while (!journal->has_news && !journal->closing)
             pthread_cond_wait(&journal->woken, &journal->lock);
         buffer_append(&journal->unwritten, buffer_span(&journal->queued));
         buffer_truncate(&journal->queued, 0);
         journal->has_news = false;
+        journal->writing = true;
         last = journal->closing;
         pthread_mutex_unlock(&journal->lock);
     }
@@ -124,6 +128,7 @@ static void release(Journal *journal)
 {
     pthread_mutex_destroy(&journal->lock);
     pthread_cond_destroy(&journal->woken);
+    pthread_cond_destroy(&journal->tried);
     buffer_free(&journal->queued);
     buffer_free(&journal->unwritten);
     free(journal->path);
@@ -138,6 +143,7 @@ Journal *journal_open(const char *path, bool lines, Error *err)
     journal->may_end_in_mid_line = lines;
     pthread_mutex_init(&journal->lock, NULL);
     pthread_cond_init(&journal->woken, NULL);
+    pthread_cond_init(&journal->tried, NULL);
 
     /* The thread takes no signals: to it a closed pipe is a failed write, not a SIGPIPE that stops the program. */
     sigset_t all, before;
@@ -152,9 +158,10 @@ Journal *journal_open(const char *path, bool lines, Error *err)
     return NULL;
 }
 
-void journal_append(Journal *journal, Span record)
+static void append(Journal *journal, Span record, bool promptly)
 {
     pthread_mutex_lock(&journal->lock);
+    const bool keeping_up = journal->waiting_bytes == 0;
     if (journal->waiting_bytes + record.size <= MOST_WAITING_BYTES) {
         buffer_append(&journal->queued, record);
         journal->waiting_bytes += record.size;
@@ -163,7 +170,21 @@ void journal_append(Journal *journal, Span record)
     }
     journal->has_news = true;
     pthread_cond_signal(&journal->woken);
+    const struct timespec deadline = seconds_from_now(1);
+    while (promptly && keeping_up && (journal->has_news || journal->writing))
+        if (pthread_cond_timedwait(&journal->tried, &journal->lock, &deadline) != 0)
+            break;
     pthread_mutex_unlock(&journal->lock);
+}
+
+void journal_append(Journal *journal, Span record)
+{
+    append(journal, record, false);
+}
+
+void journal_append_promptly(Journal *journal, Span record)
+{
+    append(journal, record, true);
 }
 
 void journal_close(Journal *journal)
@@ -175,15 +196,13 @@ void journal_close(Journal *journal)
     pthread_cond_signal(&journal->woken);
     pthread_mutex_unlock(&journal->lock);
 
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += CLOSING_SECONDS;
+    const struct timespec deadline = seconds_from_now(CLOSING_SECONDS);
     if (pthread_timedjoin_np(journal->thread, NULL, &deadline) != 0) {
-        log_warning("%s does not respond; some metrics are missing from it.", name_of(journal));
+        log_warning("%s does not respond; some records are missing from it.", name_of(journal));
         pthread_detach(journal->thread); /* it may yet wake, so the journal has to stay */
         return;
     }
     if (journal->failing || journal->dropped)
-        log_warning("Some metrics are missing from %s.", name_of(journal));
+        log_warning("Some records are missing from %s.", name_of(journal));
     release(journal);
 }
