@@ -17,7 +17,14 @@
 enum { MAX_COURIERS = 2 };
 
 /* In seconds. */
-enum { LONGEST_PAUSE = 60, LONGEST_PAUSE_AT_END = 4, SILENCE = 60, PATIENCE_ON_STOP = 90, TIDYING_ON_STOP = 5 };
+enum {
+    LONGEST_PAUSE = 60,
+    LONGEST_PAUSE_AT_END = 4,
+    SILENCE = 60,
+    PATIENCE_ON_STOP = 90,
+    TIDYING_ON_STOP = 5,
+    SLOW_SYNC = 3
+};
 
 /* Bytes a second, until a copy has been timed. */
 #define ASSUMED_SPEED 10e6
@@ -213,7 +220,7 @@ static void make_round(Courier *courier)
     const Entry *next = next_entry(courier);
     Error err;
     transfer->cancelled = false;
-    if (!courier->failures)
+    if (courier->failures <= 1) /* the first retry has as long as the first try */
         transfer->progressed = clock_seconds();
     courier->busy = true;
     const bool writes = next || !courier->supplied, carried = !next || carry(courier, next, &err);
@@ -360,7 +367,8 @@ static bool is_awaited(Courier *courier, double began, double *essentials_done)
         *essentials_done = now;
     if (!courier->busy)
         return has_work(courier) && !(courier->failures > 1 && now - fmax(courier->failing_since, began) > patience);
-    return now - fmax(progressed, began) <= patience && !(outbox->stopping && now - *essentials_done > TIDYING_ON_STOP);
+    return now - fmax(progressed, began) <= fmax(patience, SLOW_SYNC) &&
+           !(outbox->stopping && now - *essentials_done > TIDYING_ON_STOP);
 }
 
 /* After a spot notice the machine goes when it goes, and there is no reason to give up first. */
