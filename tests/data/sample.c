@@ -8,7 +8,7 @@
 CorpusText sample_corpus(const char *id, const char *source, const char *target)
 {
     static int serial;
-expect(source && target, "a corpus has two sides");
+    expect(source && target, "a corpus has two sides");
     bool validation = strcmp(id, "valid") == 0;
     CorpusText corpus = {validation ? "" : id, .validation = validation, .weight = 1,
                          .empty = validation ? EMPTY_KEPT : EMPTY_DROPPED};
