@@ -131,6 +131,16 @@ void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context
         wait_a_little(attempt);
 }
 
+int thread_start(pthread_t *thread, void *(*function)(void *), void *argument)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int status = pthread_create(thread, NULL, function, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
+}
+
 ThreadPool *pool_create(int threads, Error *err)
 {
     REQUIRE(threads >= 0 && threads <= MAX_THREADS);
@@ -141,17 +151,13 @@ ThreadPool *pool_create(int threads, Error *err)
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->wake, NULL);
 
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     int status = 0;
     while (pool->started < pool->size - 1 && status == 0) {
         Worker *worker = &pool->workers[pool->started];
         *worker = (Worker){.pool = pool, .index = pool->started + 1};
-        status = pthread_create(&worker->thread, NULL, worker_main, worker);
+        status = thread_start(&worker->thread, worker_main, worker);
         pool->started += status == 0;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (status == 0)
         return pool;
     error_set(err, ERROR_FAILED, "cannot start %d threads: %s; lower -threads", pool->size, strerror(status));

@@ -1,7 +1,13 @@
-/* The thread pool. */
+/* Background threads, and the thread pool. */
 #pragma once
 
 #include "core/error.h"
+
+#include <pthread.h>
+
+/* Like pthread_create, for a thread that takes no signals: they go to the main thread, and to this one a closed pipe is
+ * a failed write. */
+int thread_start(pthread_t *thread, void *(*function)(void *), void *argument);
 
 enum { MAX_THREADS = 1024 };
 

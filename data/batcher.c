@@ -1,11 +1,11 @@
 #include "data/batcher.h"
 
 #include "core/memory.h"
+#include "core/threads.h"
 #include "data/batch_plan.h"
 
 #include <limits.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 
 enum { POSITION_VERSION = 1 };
@@ -71,11 +71,7 @@ static void start_reading_ahead(Batcher *batcher)
 {
     batcher->next.number = batcher->current.number + 1;
     batcher->next.loaded = false;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    batcher->reading_ahead = pthread_create(&batcher->reader, NULL, read_ahead, batcher) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    batcher->reading_ahead = thread_start(&batcher->reader, read_ahead, batcher) == 0;
 }
 
 static void finish_reading_ahead(Batcher *batcher)

@@ -3,12 +3,12 @@
 #include "core/clock.h"
 #include "core/log.h"
 #include "core/memory.h"
+#include "core/threads.h"
 #include "data/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -145,12 +145,7 @@ Journal *journal_open(const char *path, bool lines, Error *err)
     pthread_cond_init(&journal->woken, NULL);
     pthread_cond_init(&journal->tried, NULL);
 
-    /* The thread takes no signals: to it a closed pipe is a failed write, not a SIGPIPE that stops the program. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = pthread_create(&journal->thread, NULL, keep_writing, journal);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int cause = thread_start(&journal->thread, keep_writing, journal);
     if (cause == 0)
         return journal;
     error_set(err, ERROR_FAILED, "%s: cannot start a thread to write it: %s", name_of(journal), strerror(cause));

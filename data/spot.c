@@ -5,12 +5,12 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "core/stop.h"
+#include "core/threads.h"
 
 #include <curl/curl.h>
 #include <jansson.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -210,12 +210,7 @@ static void end_watch(void)
 
 static bool start_without_signals(Watch *watch)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&watch->thread, NULL, keep_watch, watch) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
+    return thread_start(&watch->thread, keep_watch, watch) == 0;
 }
 
 bool spot_watch(SpotProvider provider, const char *base_url, Error *err)

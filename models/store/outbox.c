@@ -4,12 +4,12 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "core/stop.h"
+#include "core/threads.h"
 #include "models/store/delivery.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -259,17 +259,13 @@ bool outbox_start(Outbox *outbox, const Retention *retention, Error *err)
 {
     outbox->retention = *retention;
     outbox->retention.release = NULL;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     int status = 0;
     for (int i = 0; i < outbox->courier_count && status == 0; i++) {
         Courier *courier = &outbox->couriers[i];
         courier->supplied = supplies_are_sent(courier->supplies);
-        status = pthread_create(&courier->thread, NULL, courier_main, courier);
+        status = thread_start(&courier->thread, courier_main, courier);
         courier->started = status == 0;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return status == 0 || fail(err, "cannot start the thread that copies checkpoints: %s", strerror(status));
 }
 
