@@ -31,7 +31,7 @@ void error_prefix(Error *err, const char *format, ...) PRINTF_LIKE(2);
 #define fail_errno(err, ...) (error_set_errno(err, __VA_ARGS__), false)
 #define fail_within(err, ...) (error_prefix(err, __VA_ARGS__), false)
 
-_Noreturn void invariant_broken(const char *condition, const char *file, int line);
+__attribute__((noreturn)) void invariant_broken(const char *condition, const char *file, int line);
 
 /* For what no input can make false. Checked in every build. */
 #define REQUIRE(condition)                                                                                             \

@@ -1,9 +1,10 @@
 /* The kernel table: all that a device has to provide.
  *
  * Pointers inside the argument structs are to device memory. Calls take effect in order, but may return before they
- * have run; only `wait` makes sure. Matrices are float32 or the device's training_type unless a comment narrows it,
- * and sums are always float32. A result depends on neither the number of threads nor, in the forward kernels, on the
- * other sentences in the call. Ops check the shapes; kernels trust them. */
+ * have run; only `wait` makes sure. Matrices are float32 or one 16-bit type that the device has, unless a comment
+ * narrows it, and sums are always float32. The same call gives the same bits. On a CPU they depend on neither the
+ * number of threads nor, in the forward kernels, on the other sentences in the call. Ops check the shapes; kernels
+ * trust them. */
 #pragma once
 
 #include "core/matrix.h"
@@ -153,6 +154,7 @@ typedef struct LossArgs {
     float smoothing;
     int pad_id; /* or -1 */
     Totals *totals;
+    float gradient_scale; /* lifts small gradients into fp16's range */
 } LossArgs;
 
 /* For each row, the `best` likeliest words, the lower id first on a tie; and the one that is `wanted`. */

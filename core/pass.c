@@ -14,7 +14,7 @@ typedef struct TapeEntry {
 
 Pass pass_create(Device *device, DataType precision)
 {
-    return (Pass){.device = device, .precision = precision, .memory = {.device = device}};
+    return (Pass){.device = device, .precision = precision, .loss_scale = 1, .memory = {.device = device}};
 }
 
 void pass_free(Pass *p)

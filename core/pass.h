@@ -35,6 +35,7 @@ struct Pass {
     bool training, rehearsal, failed;
     bool interruptible; /* a stop request counts as a failure */
     size_t bytes;       /* of device memory, taken since the pass began */
+    float loss_scale;   /* every gradient comes out times this */
     uint64_t random_key;
     Arena host, memory;
     Tensor *newest;

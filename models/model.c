@@ -52,7 +52,7 @@ static bool upload_positions(Model *model, Side side, Error *err)
 
 bool model_allocate(Model *model, Device *device, DataType precision, bool trainable, Error *err)
 {
-    REQUIRE(precision == TYPE_F32 || precision == device->training_type);
+    REQUIRE(device_has_type(device, precision));
     model->precision = precision;
     return parameters_allocate(&model->parameters, device, precision, trainable, err) &&
            (!model->config.position_encoding ||

@@ -17,9 +17,9 @@ typedef struct Loss {
 static void write_gradient(const Loss *job, int r, const float *terms, float inverse_sum)
 {
     Row to = row_of(job->args->gradient, r);
-    const float on_others = job->on_others;
+    const float scale = job->args->gradient_scale, share = inverse_sum * scale, on_others = job->on_others * scale;
     for (int i = 0; i < to.size; i += LANES)
-        row_store(to, i, vec_fma(vec_load(terms + i, to.size - i), vec_splat(inverse_sum), vec_splat(-on_others)));
+        row_store(to, i, vec_fma(vec_load(terms + i, to.size - i), vec_splat(share), vec_splat(-on_others)));
 }
 
 static void write_one(Matrix gradient, int row, int column, float value)
@@ -50,8 +50,8 @@ static RowResult row_loss(const Loss *job, int r)
         float target_grad = logits[target] / sum - job->on_target, pad_grad = pad >= 0 ? logits[pad] / sum : 0;
         write_gradient(job, r, logits, 1 / sum);
         if (pad >= 0)
-            write_one(args->gradient, r, pad, pad_grad);
-        write_one(args->gradient, r, target, target_grad);
+            write_one(args->gradient, r, pad, pad_grad * args->gradient_scale);
+        write_one(args->gradient, r, target, target_grad * args->gradient_scale);
     }
     float cross_entropy =
         job->on_target * (log_sum - target_logit) + job->on_others * ((float)job->others * log_sum - other_logits);

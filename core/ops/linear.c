@@ -87,10 +87,11 @@ Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epi
     return y;
 }
 
-/* Each slice reads the weights and rewrites their gradient, so a wider model needs more rows to make up for that. */
-static int slice_rows(int rows, int width)
+/* Each slice reads the weights and rewrites their gradient, so a wider model needs more rows to make up for that.
+ * A card needs more still, and has no cache that a small slice would stay in. */
+static int slice_rows(const Device *device, int rows, int width)
 {
-    int slices = DIVIDE_UP(rows, MIN(MAX(width, 384), 768));
+    int slices = DIVIDE_UP(rows, device->is_card ? 2048 : MIN(MAX(width, 384), 768));
     return DIVIDE_UP(rows, slices);
 }
 
@@ -98,7 +99,7 @@ void op_cross_entropy(Pass *p, const Projection *output, Tensor *x, Targets targ
 {
     const Weights weights = output->weight->weights;
     REQUIRE(x->value.columns == weights.inputs && weights.type == p->precision);
-    const int rows = x->value.rows, slice = slice_rows(rows, weights.inputs);
+    const int rows = x->value.rows, slice = slice_rows(p->device, rows, weights.inputs);
     /* Rows start on cache lines whatever the size of the vocabulary. */
     const int stride = ROUND_UP(weights.outputs, 32);
     Matrix logits = pass_matrix(p, slice, stride, TYPE_F32), gradient = {0};
@@ -111,7 +112,9 @@ void op_cross_entropy(Pass *p, const Projection *output, Tensor *x, Targets targ
         logits.rows = gradient.rows = MIN(slice, rows - first);
         Matrix input = matrix_rows(x->value, first, logits.rows);
         LAUNCH(p, linear, &(LinearArgs){input, logits, weights, .bias = bias_values(output)});
-        LAUNCH(p, loss, &(LossArgs){logits, gradient, targets.ids + first, targets.smoothing, targets.pad_id, totals});
+        LAUNCH(p, loss,
+               &(LossArgs){logits, gradient, targets.ids + first, targets.smoothing, targets.pad_id, totals,
+                           p->loss_scale});
         if (p->training)
             project_backward(p, output, input, gradient, matrix_rows(x->gradient, first, logits.rows), accumulate);
     }

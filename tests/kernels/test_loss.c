@@ -22,7 +22,7 @@ static void draw_targets(Rig *rig, Array *logits, Array *targets, int pad_id)
 static void loss(Rig *rig)
 {
     const int rows = draw_size(rig, 40), size = 2 + draw_size(rig, rig->number % 4 ? 70 : 3000);
-    const float smoothing = (float[]){0, 0.1F, 1}[rig->number % 3];
+    const float smoothing = (float[]){0, 0.1F, 1}[rig->number % 3], scale = draw_flag(rig) ? 1 : 128;
     const int pad_id = draw_flag(rig) ? draw_below(rig, size) : -1;
     Array *logits = new_matrix(rig, rows, size, TYPE_F32), *targets = new_ints(rig, rows, 1, 1),
           *totals = new_totals(rig);
@@ -33,7 +33,7 @@ static void loss(Rig *rig)
     for (Piece piece = {0}; next_piece(rig, rows, &piece);)
         RUN(rig, loss,
             &(LossArgs){piece_of(logits, piece), piece_of(gradient, piece), row_address(targets, piece.first),
-                        smoothing, pad_id, totals->matrix.data});
+                        smoothing, pad_id, totals->matrix.data, scale});
     if (!rig_download(rig))
         return;
 
@@ -50,11 +50,11 @@ static void loss(Rig *rig)
                                           : (double)smoothing / (size - 1 - (pad_id >= 0));
             totals->values[LOSS] += wanted > 0 ? wanted * (log(wanted) - row[c]) : 0;
             if (gradient->values)
-                AT(gradient, r, c) = exp(row[c]) - wanted;
+                AT(gradient, r, c) = (exp(row[c]) - wanted) * scale;
         }
     }
     logits->tolerance = INFINITY;
-    gradient->tolerance = 1e-6;
+    gradient->tolerance = 1e-6 * scale;
     totals->tolerance = 1e-5;
 }
 

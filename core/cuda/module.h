@@ -1,0 +1,32 @@
+/* What libferry_cuda.so gives the program that loads it. */
+#pragma once
+
+#include "core/device.h"
+
+#define CUDA_MODULE_SYMBOL "ferry_cuda_module"
+
+/* Versions are 1000 * major + 10 * minor, as CUDA writes them. */
+typedef struct CudaSurvey {
+    int driver; /* the newest CUDA that it runs; 0 without a driver */
+    int runtime;
+    int cublas; /* 10000 * major + 100 * minor + patch */
+    int cards;  /* that CUDA_VISIBLE_DEVICES leaves */
+} CudaSurvey;
+
+typedef struct CardInfo {
+    char name[256];
+    char bus_id[16]; /* by which NVML knows it */
+    int capability;  /* 10 * major + minor */
+    int multiprocessors;
+    size_t memory; /* bytes, used or not */
+} CardInfo;
+
+/* A failure's message ends with its cure. */
+typedef struct CudaModule {
+    size_t table_size; /* sizeof(Kernels) where it was built */
+    /* Fails when no card can be used, and still fills in what it knows. */
+    bool (*survey)(CudaSurvey *survey, Error *err);
+    bool (*describe)(int card, CardInfo *info, Error *err);
+    /* The device's `memory` is what was free. It is for one thread at a time. */
+    Device *(*open)(int card, Error *err);
+} CudaModule;
