@@ -120,7 +120,9 @@ typedef struct AttentionArgs {
     float scale;
     Reach reach;
     Dropout dropout; /* without key_rows only */
-    Matrix weights;  /* with key_rows only. Optional: the first head's weights, float32 [queries, most_keys] */
+    /* With key_rows only, and optional. Every head's weights, float32 [queries, heads * most_keys]: key k of head h is
+     * column h * most_keys + k. Columns past a segment's keys are left alone. */
+    Matrix weights;
 } AttentionArgs;
 
 /* No two segments share a key. */

@@ -8,6 +8,7 @@
 #include "models/row_tree.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Sampling and ensembles need whole distributions, and take this many at a time. */
 enum { SLICE_ROWS = 96, FEWEST_ROWS = 256 };
@@ -305,7 +306,10 @@ bool predictor_step(Predictor *predictor, const Query *query, Prediction *predic
     Decoding decoding = plan_step(predictor, query, extended);
     Matrix attention = {0};
     if (query->attention) {
-        attention = pass_matrix(p, predictor->count * count, decoding.source.most_keys, TYPE_F32);
+        int heads = 1;
+        for (int m = 0; m < predictor->count; m++)
+            heads = MAX(heads, predictor->members[m].model->config.heads);
+        attention = pass_matrix(p, predictor->count * count, heads * decoding.source.most_keys, TYPE_F32);
         LAUNCH(p, zero, attention.data, matrix_bytes(attention));
     }
     Tensor **hidden = pass_host(p, predictor->count, sizeof(Tensor *));
@@ -325,8 +329,12 @@ bool predictor_step(Predictor *predictor, const Query *query, Prediction *predic
         prediction->wanted_log_probs = download(p, choice.wanted_log_probs, count, sizeof(float));
     if (!finish(predictor, extended, count, err))
         return false;
-    if (weights)
-        average_attention(weights, (size_t)count * attention.stride, predictor->count);
+    if (weights) {
+        const size_t keys = prediction->attention_stride = decoding.source.most_keys;
+        for (int row = 0; row < attention.rows; row++)
+            memmove(weights + row * keys, weights + (size_t)row * attention.stride, keys * sizeof *weights);
+        average_attention(weights, count * keys, predictor->count);
+    }
     return true;
 }
 

@@ -20,8 +20,8 @@ static void attend(const AttentionArgs *args, int query, const int32_t *rows, in
     }
     for (int h = 0; h < heads; h++)
         softmax_padded(weights + h * span, keys, span);
-    if (args->weights.data)
-        memcpy(matrix_at(args->weights, query, 0), weights, keys * sizeof(float));
+    for (int h = 0; h < heads && args->weights.data; h++)
+        memcpy(matrix_at(args->weights, query, h * args->reach.most_keys), weights + h * span, keys * sizeof(float));
 
     for (int h = 0; h < heads; h++) {
         Matrix values = matrix_columns(args->values, h * size, size);

@@ -54,7 +54,7 @@ typedef struct Attention {
     Reach reach;
     float dropout;
     int site;       /* for dropout */
-    Matrix weights; /* optional, in search: receives the first head's */
+    Matrix weights; /* optional, with key_rows: as in AttentionArgs */
 } Attention;
 
 /* [queries, width], of the queries' type. Where queries, keys and values have no columns in common or to spare, the

@@ -47,7 +47,7 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     p->values = new_matrix(rig, key_rows, width, type);
     p->output = new_matrix(rig, all.queries, width, query_type);
     p->key_rows = cached ? new_ints(rig, all.keys, 1, key_rows) : absent(rig);
-    p->weights = cached && draw_flag(rig) ? new_floats(rig, all.queries, p->args.reach.most_keys) : absent(rig);
+    p->weights = cached && draw_flag(rig) ? new_floats(rig, all.queries, heads * p->args.reach.most_keys) : absent(rig);
     p->drops = cached ? (Drops){0} : draw_drops(rig, all.queries);
     p->args.queries = p->queries->matrix;
     p->args.keys = p->keys->matrix;
@@ -101,8 +101,8 @@ static void attend(const Problem *p, Segment s, int row, int head)
     for (int k = 0, seen = weigh(p, s, row, head, weights); k < seen; k++) {
         head_add(p, head, p->output, row, p->values, key_row(p, s, k),
                  weights[k] * drop_factor(p->drops, row, head * HEAD_FEATURES + k));
-        if (head == 0 && p->weights->values)
-            AT(p->weights, row, k) = weights[k];
+        if (p->weights->values)
+            AT(p->weights, row, head * p->args.reach.most_keys + k) = weights[k];
     }
 }
 
