@@ -1,14 +1,17 @@
 #include "tests/kernels/rig.h"
 
 #include "core/cpu/isa.h"
+#include "core/cuda/module.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Four of these make a NaN, and so do two in bfloat16: a guard that is read spoils the result. */
-enum { GUARD_BYTE = 0xff, MOST_THREADS = 3 };
+/* Four of these make a NaN, and so do two in 16 bits: a guard that is read spoils the result. */
+enum { GUARD_BYTE = 0xff, MOST_THREADS = 3, MOST_FAULTS = 8 };
 
-static const size_t element_sizes[] = {[ELEMENT_F32] = 4, [ELEMENT_BF16] = 2, [ELEMENT_INT32] = 4, [ELEMENT_F64] = 8};
+static const size_t element_sizes[] = {
+    [ELEMENT_F32] = 4, [ELEMENT_BF16] = 2, [ELEMENT_F16] = 2, [ELEMENT_INT32] = 4, [ELEMENT_F64] = 8};
 
 int draw_below(Rig *rig, int bound)
 {
@@ -27,6 +30,12 @@ int draw_size(Rig *rig, int most)
     return draw_flag(rig) && size >= 1 && size <= most ? size : 1 + draw_below(rig, most);
 }
 
+int draw_width(Rig *rig, int most)
+{
+    int width = draw_size(rig, most);
+    return rig->aligned && most >= 8 && draw_below(rig, 4) ? MAX(width / 8, 1) * 8 : width;
+}
+
 DataType draw_type(Rig *rig)
 {
     return draw_flag(rig) ? rig->type : TYPE_F32;
@@ -40,9 +49,28 @@ static uint16_t to_bf16(float value)
     return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
+static uint16_t to_f16(float value)
+{
+    const uint16_t sign = signbit(value) ? 0x8000 : 0;
+    const float size = fabsf(value);
+    if (!(size < 65520))
+        return sign | (isnan(value) ? 0x7e00 : 0x7c00);
+    const int exponent = size < 0x1p-14F ? -14 : ilogbf(size);
+    return sign | (((exponent + 14) << 10) + (int)nearbyintf(ldexpf(size, 10 - exponent)));
+}
+
+static double from_f16(uint16_t bits)
+{
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const double size = exponent == 31 ? (fraction ? NAN : INFINITY)
+                        : exponent     ? ldexp(1024 + fraction, exponent - 25)
+                                       : ldexp(fraction, -24);
+    return bits >> 15 ? -size : size;
+}
+
 typedef union Cell {
     float f32;
-    uint16_t bf16;
+    uint16_t bf16, f16;
     int32_t int32;
     uint32_t bits;
     double f64;
@@ -55,6 +83,8 @@ static Cell encode(double value, Element element)
         return (Cell){.f32 = (float)value};
     case ELEMENT_BF16:
         return (Cell){.bf16 = to_bf16((float)value)};
+    case ELEMENT_F16:
+        return (Cell){.f16 = to_f16((float)value)};
     case ELEMENT_INT32:
         return (Cell){.int32 = (int32_t)value};
     default:
@@ -69,6 +99,8 @@ static double decode(Cell cell, Element element)
         return cell.f32;
     case ELEMENT_BF16:
         return (Cell){.bits = (uint32_t)cell.bf16 << 16}.f32;
+    case ELEMENT_F16:
+        return from_f16(cell.f16);
     case ELEMENT_INT32:
         return cell.int32;
     default:
@@ -78,8 +110,7 @@ static double decode(Cell cell, Element element)
 
 static Element element_of(DataType type)
 {
-    REQUIRE(type == TYPE_F32 || type == TYPE_BF16);
-    return type == TYPE_F32 ? ELEMENT_F32 : ELEMENT_BF16;
+    return type == TYPE_F32 ? ELEMENT_F32 : type == TYPE_BF16 ? ELEMENT_BF16 : ELEMENT_F16;
 }
 
 double rounded(double value, DataType type)
@@ -108,11 +139,12 @@ Array *absent(Rig *rig)
     return &rig->arrays[rig->array_count++];
 }
 
-/* Half of the arrays end where their memory does, so that AddressSanitizer sees a read beyond them. */
+/* Half of the arrays end where their memory does, so that AddressSanitizer or a guard page sees a read beyond them. */
 static Array *new_array(Rig *rig, Matrix shape, Element element)
 {
     Array *array = absent(rig);
-    *array = (Array){shape, .element = element, .margin = draw_flag(rig) ? 0 : 64 + draw_below(rig, 4)};
+    *array =
+        (Array){shape, .element = element, .margin = draw_flag(rig) ? 0 : 64 + (rig->aligned ? 0 : draw_below(rig, 4))};
     array->count = 2 * array->margin + (size_t)(shape.rows - 1) * shape.stride + shape.columns;
     array->values = mem_alloc((size_t)shape.rows * shape.columns, sizeof *array->values);
     array->image = mem_alloc(array_bytes(array), 1);
@@ -127,6 +159,8 @@ static Array *new_array(Rig *rig, Matrix shape, Element element)
 Array *new_matrix(Rig *rig, int rows, int columns, DataType type)
 {
     int gap = draw_flag(rig) ? 0 : 1 + draw_below(rig, 20);
+    if (rig->aligned)
+        gap = ROUND_UP(columns, 8) - columns + gap / 8 * 8;
     return new_array(rig, (Matrix){NULL, rows, columns, columns + gap, type}, element_of(type));
 }
 
@@ -258,31 +292,74 @@ void log_softmax(double *values, int count)
         values[i] -= highest + log(sum);
 }
 
-static void check_array(Array *array, int index, const char *where)
+/* Faults do not end a test at once, so that one run on a borrowed card tells as much as it can. */
+static int faults;
+
+static PRINTF_LIKE(2) void report(const Rig *rig, const char *format, ...)
 {
-    const double tolerance = array->tolerance, rounding = tolerance && array->element == ELEMENT_BF16 ? 0x1p-8 : 0;
-    FOR_EACH (array, r, c) {
-        double actual = result_at(array, r, c), expected = AT(array, r, c);
-        expect(
-            isinf(tolerance) || actual == expected || (isnan(actual) && isnan(expected)) ||
-                (isfinite(expected) && fabs(actual - expected) <= tolerance + (tolerance + rounding) * fabs(expected)),
-            "%s: array %d of [%d, %d] holds %.9g at [%d, %d], not %.9g", where, index, array->matrix.rows,
-            array->matrix.columns, actual, r, c, expected);
-        memset(array->image + offset_of(array, r, c), GUARD_BYTE, element_sizes[array->element]);
-    }
-    for (size_t i = 0; i < array_bytes(array); i++)
-        expect((unsigned char)array->image[i] == GUARD_BYTE, "%s: a guard of array %d is overwritten", where, index);
+    static const char *const type_names[] = {[TYPE_F32] = "float32", [TYPE_BF16] = "bf16", [TYPE_F16] = "fp16"};
+    if (faults++ >= MOST_FAULTS)
+        return;
+    fprintf(stderr, "%s, %s, trial %d%s%s: ", rig->device->name, type_names[rig->type], rig->number,
+            rig->aligned ? ", aligned" : "", rig->in_pieces ? ", in pieces" : "");
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
 }
 
-static uint64_t run_once(Trial *trial, Rig rig, const char *where)
+/* As a multiple of what is allowed. */
+static double error_at(const Array *array, int row, int column)
+{
+    const double actual = result_at(array, row, column), expected = AT(array, row, column);
+    const double tolerance = array->tolerance;
+    if (isinf(tolerance) || actual == expected || (isnan(actual) && isnan(expected)))
+        return 0;
+    if (!tolerance || !isfinite(actual) || !isfinite(expected))
+        return INFINITY;
+    const double rounding = array->element == ELEMENT_BF16 ? 0x1p-8 : array->element == ELEMENT_F16 ? 0x1p-11 : 0;
+    return fabs(actual - expected) / (tolerance + (tolerance + rounding) * fabs(expected));
+}
+
+static void check_array(const Rig *rig, Array *array)
+{
+    const int index = (int)(array - rig->arrays);
+    int wrong = 0, row = 0, column = 0;
+    double worst = 0;
+    FOR_EACH (array, r, c) {
+        const double error = error_at(array, r, c);
+        wrong += error > 1;
+        if (error > worst) {
+            worst = error;
+            row = r;
+            column = c;
+        }
+    }
+    if (wrong)
+        report(rig, "array %d of [%d, %d] has %d wrong values; at worst, [%d, %d] is %.9g, not %.9g", index,
+               array->matrix.rows, array->matrix.columns, wrong, row, column, result_at(array, row, column),
+               AT(array, row, column));
+
+    FOR_EACH (array, r, c)
+        memset(array->image + offset_of(array, r, c), GUARD_BYTE, element_sizes[array->element]);
+    size_t intact = 0;
+    while (intact < array_bytes(array) && (unsigned char)array->image[intact] == GUARD_BYTE)
+        intact++;
+    if (intact < array_bytes(array))
+        report(rig, "a guard of array %d is overwritten", index);
+}
+
+static uint64_t run_once(Trial *trial, Rig rig)
 {
     rig.random.key = rig.cuts.key = random_mix(rig.number);
     trial(&rig);
-    expect(rig.digest, "%s: the trial downloaded nothing", where);
+    if (!rig.digest)
+        report(&rig, "the trial downloaded nothing");
     for (int i = 0; i < rig.array_count; i++) {
         Array *array = &rig.arrays[i];
         if (rig.checking)
-            check_array(array, i, where);
+            check_array(&rig, array);
         if (array->memory)
             RUN(&rig, release, array->memory);
         free(array->values);
@@ -294,22 +371,20 @@ static uint64_t run_once(Trial *trial, Rig rig, const char *where)
 }
 
 /* devices[i] has i + 1 threads. */
-static void run_on(Device *const *devices, DataType type, const Trials *trials)
+static void run_on_cpu(Device *const *devices, DataType type, const Trials *trials)
 {
     for (int number = 0; number < trials->count; number++) {
-        char where[100];
-        snprintf(where, sizeof where, "%s, %s, trial %d", devices[0]->name, type == TYPE_F32 ? "float32" : "16 bits",
-                 number);
-        uint64_t digest = run_once(trials->trial, (Rig){devices[0], type, number, .checking = true}, where);
+        const Rig rig = {devices[0], type, number, .checking = true};
+        const uint64_t digest = run_once(trials->trial, rig);
         for (int i = 1; i < MOST_THREADS; i++)
-            expect(run_once(trials->trial, (Rig){devices[i], type, number}, where) == digest,
-                   "%s: %d threads give other bits", where, i + 1);
-        expect(run_once(trials->trial, (Rig){devices[0], type, number, .in_pieces = true}, where) == digest,
-               "%s: a row's result depends on the other rows", where);
+            if (run_once(trials->trial, (Rig){devices[i], type, number}) != digest)
+                report(&rig, "%d threads give other bits", i + 1);
+        if (run_once(trials->trial, (Rig){devices[0], type, number, .in_pieces = true}) != digest)
+            report(&rig, "a row's result depends on the other rows");
     }
 }
 
-void run_trials_test(void **state)
+static void run_on_every_isa(const Trials *trials)
 {
     for (Isa isa = ISA_GENERIC; isa <= isa_detect(); isa++) {
         Error err;
@@ -318,10 +393,66 @@ void run_trials_test(void **state)
             devices[i] = device_open_isa(isa, i + 1, &err);
             expect_ok(devices[i], &err);
         }
-        run_on(devices, TYPE_F32, *state);
+        run_on_cpu(devices, TYPE_F32, trials);
         if (devices[0]->training_type != TYPE_F32)
-            run_on(devices, devices[0]->training_type, *state);
+            run_on_cpu(devices, devices[0]->training_type, trials);
         for (int i = 0; i < MOST_THREADS; i++)
             device_close(devices[i]);
     }
+}
+
+/* Straight from the module: ferry's own check of a card would stop at a fault that these tests are to explain. */
+static Device *open_card(int card)
+{
+    const char *folder = getenv("FERRY_MODULES");
+    expect(folder, "FERRY_TEST_CARD needs FERRY_MODULES, the folder that holds libferry_cuda.so");
+    char *path = mem_format("%s/libferry_cuda.so", folder);
+    void *library = dlopen(path, RTLD_NOW);
+    free(path);
+    expect(library, "%s", dlerror());
+    const CudaModule *module = dlsym(library, CUDA_MODULE_SYMBOL);
+    expect(module && module->table_size == sizeof(Kernels), "the module in %s is from another build", folder);
+    Error err;
+    Device *device = module->open(card, &err);
+    expect_ok(device, &err);
+    return device;
+}
+
+static int number_in(const char *variable, int otherwise)
+{
+    const char *text = getenv(variable);
+    return text && *text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
+/* With a stride, each type starts at another trial. */
+static void run_on_card(int card, const Trials *trials)
+{
+    Device *device = open_card(card);
+    const int stride = MAX(number_in("FERRY_TEST_STRIDE", 1), 1);
+    for (DataType type = TYPE_F32; type <= TYPE_F16; type++) {
+        if (!device_has_type(device, type))
+            continue;
+        for (int number = (int)type % stride; number < trials->count; number += stride) {
+            Rig rig = {device, type, number, .aligned = random_mix(number + (type << 16)) >> 20 & 1};
+            const uint64_t digest = run_once(trials->trial, rig);
+            rig.checking = true;
+            if (run_once(trials->trial, rig) != digest)
+                report(&rig, "the same calls give other bits");
+            rig.in_pieces = true;
+            if (number % 5 == 0)
+                run_once(trials->trial, rig);
+        }
+    }
+    device_close(device);
+}
+
+void run_trials_test(void **state)
+{
+    const int card = number_in("FERRY_TEST_CARD", -1);
+    faults = 0;
+    if (card < 0)
+        run_on_every_isa(*state);
+    else
+        run_on_card(card, *state);
+    expect(!faults, "%d faults", faults);
 }

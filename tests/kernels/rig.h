@@ -3,7 +3,10 @@
  * A trial draws its sizes and arrays, calls rig_upload, launches kernels and calls rig_download. If that returns true,
  * it goes on to do the same work on the arrays' host values. The rig then compares every array, inputs too, and the
  * guards round its rows. It runs the trial again with more threads and with the rows in pieces, and expects the same
- * bits. Device memory is touched only through the kernel table. */
+ * bits. Device memory is touched only through the kernel table.
+ *
+ * FERRY_TEST_CARD=N puts card N of the module in $FERRY_MODULES in the CPU's place. A card must repeat its bits when a
+ * call is repeated; rows in pieces need only be right. FERRY_TEST_STRIDE=N runs every N-th trial. */
 #pragma once
 
 #include "core/kernels.h"
@@ -13,7 +16,7 @@
 
 #include <math.h>
 
-typedef enum Element { ELEMENT_F32, ELEMENT_BF16, ELEMENT_INT32, ELEMENT_F64 } Element;
+typedef enum Element { ELEMENT_F32, ELEMENT_BF16, ELEMENT_F16, ELEMENT_INT32, ELEMENT_F64 } Element;
 
 typedef struct Array {
     Matrix matrix;    /* on the device; all zero for an array that is absent */
@@ -31,6 +34,7 @@ typedef struct Rig {
     int number;    /* of the trial */
     Random random, cuts;
     bool checking, in_pieces;
+    bool aligned; /* rows start on 16 bytes, as a card's vector loads need */
     uint64_t digest;
     Array arrays[24];
     int array_count;
@@ -63,6 +67,8 @@ int draw_below(Rig *rig, int bound);
 bool draw_flag(Rig *rig);
 /* From 1 to `most`, and often at or beside a power of two. */
 int draw_size(Rig *rig, int most);
+/* The same for a number of columns, which in an aligned trial is mostly a multiple of 8. */
+int draw_width(Rig *rig, int most);
 /* Float32 or the rig's type. */
 DataType draw_type(Rig *rig);
 

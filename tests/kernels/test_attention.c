@@ -38,7 +38,7 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     const bool crowded = rig->number % 8 == 7;
     const int heads = crowded ? 3 : draw_size(rig, 3);
     *p = (Problem){.args = {.heads = heads, .reach.causal = !cached && draw_flag(rig)}};
-    p->size = draw_size(rig, 70);
+    p->size = rig->number % 16 == 5 ? 120 + draw_width(rig, 150) : draw_width(rig, 70);
     const Segment all = draw_segments(rig, p, crowded);
     const int width = heads * p->size, key_rows = cached ? draw_size(rig, 100) : all.keys;
     const DataType type = draw_type(rig), query_type = draw_type(rig);

@@ -53,12 +53,12 @@ static void coarsen(Array *array)
 
 static void predict(Rig *rig)
 {
-    static const int shapes[][4] = {{1, 1, 1, 1},       {195, 300, 5, 2},  {3, 4400, 9, 10},
-                                    {2, 513, 515, 513}, {7, 1030, 3, 300}, {4, 768, 64, 5}};
+    static const int shapes[][4] = {{1, 1, 1, 1},      {195, 300, 5, 2}, {3, 4400, 9, 10}, {2, 513, 515, 513},
+                                    {7, 1030, 3, 300}, {4, 768, 64, 5},  {5, 9003, 16, 8}};
     const int *shape = shapes[rig->number % COUNT_OF(shapes)];
     const bool listed = rig->number < (int)COUNT_OF(shapes);
-    const int rows = listed ? shape[0] : draw_size(rig, 14), size = listed ? shape[1] : draw_size(rig, 1100);
-    const int width = listed ? shape[2] : draw_size(rig, 40), best = listed ? shape[3] : draw_size(rig, MIN(size, 12));
+    const int rows = listed ? shape[0] : draw_size(rig, 14), size = listed ? shape[1] : draw_width(rig, 1100);
+    const int width = listed ? shape[2] : draw_width(rig, 40), best = listed ? shape[3] : draw_size(rig, MIN(size, 12));
     Array *input = new_matrix(rig, rows, width, draw_type(rig)), *values = new_floats(rig, size, width);
     Array *bias = draw_flag(rig) ? new_floats(rig, 1, size) : absent(rig);
     Chosen chosen = new_chosen(rig, rows, best, size);
@@ -89,7 +89,8 @@ static void predict(Rig *rig)
 
 static void choose(Rig *rig)
 {
-    const int rows = draw_size(rig, 14), size = draw_size(rig, 600), best = draw_size(rig, MIN(size, 40));
+    const int rows = draw_size(rig, 14), size = draw_width(rig, rig->number % 8 == 1 ? 5000 : 600);
+    const int best = draw_size(rig, MIN(size, 40));
     Array *log_probs = new_matrix(rig, rows, size, TYPE_F32);
     Chosen chosen = new_chosen(rig, rows, best, size);
     if (draw_flag(rig))
@@ -134,7 +135,7 @@ static void ids_stay_valid_on_nan(Rig *rig)
 static void mix(Rig *rig)
 {
     enum { MODELS = 3 };
-    const int rows = draw_size(rig, 40), size = draw_size(rig, rig->number % 3 ? 70 : 1500);
+    const int rows = draw_size(rig, 40), size = draw_width(rig, rig->number % 3 ? 70 : 1500);
     const bool probabilities = rig->number % 2;
     const float shares[MODELS] = {0.5F, 0.125F, 0.375F};
     Array *mixture = new_matrix(rig, rows, size, TYPE_F32), *logits[MODELS];

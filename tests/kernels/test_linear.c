@@ -13,8 +13,8 @@ static Shape draw_shape(Rig *rig)
     if (rig->number < 3 * (int)COUNT_OF(large))
         return large[rig->number / 3];
     Shape shape = {draw_size(rig, 20)};
-    shape.outputs = draw_size(rig, 140);
-    shape.inputs = draw_size(rig, 140);
+    shape.outputs = draw_width(rig, 140);
+    shape.inputs = draw_width(rig, 140);
     return shape;
 }
 

@@ -19,9 +19,17 @@ static void draw_targets(Rig *rig, Array *logits, Array *targets, int pad_id)
     }
 }
 
+static int draw_vocabulary(Rig *rig)
+{
+    if (rig->number % 32 == 2)
+        return 9001 + draw_below(rig, 4);
+    int size = draw_width(rig, rig->number % 4 ? 70 : 3000);
+    return size < 3 ? size + 2 : size;
+}
+
 static void loss(Rig *rig)
 {
-    const int rows = draw_size(rig, 40), size = 2 + draw_size(rig, rig->number % 4 ? 70 : 3000);
+    const int rows = draw_size(rig, 40), size = draw_vocabulary(rig);
     const float smoothing = (float[]){0, 0.1F, 1}[rig->number % 3], scale = draw_flag(rig) ? 1 : 128;
     const int pad_id = draw_flag(rig) ? draw_below(rig, size) : -1;
     Array *logits = new_matrix(rig, rows, size, TYPE_F32), *targets = new_ints(rig, rows, 1, 1),

@@ -5,12 +5,14 @@ typedef struct Shape {
     int rows, columns;
 } Shape;
 
-/* Every fourth is large enough to be shared among threads. */
+/* Every fourth is large enough to be shared among threads, and every eighth is wider than a card's block. */
 static Shape draw_shape(Rig *rig)
 {
+    if (rig->number % 8 == 5)
+        return (Shape){draw_size(rig, 5), 1024 + draw_width(rig, 1100)};
     bool large = rig->number % 4 == 3;
     int rows = large ? 100 + draw_size(rig, 100) : draw_size(rig, 70);
-    return (Shape){rows, large ? 200 + draw_size(rig, 100) : draw_size(rig, 70)};
+    return (Shape){rows, large ? 200 + draw_width(rig, 100) : draw_width(rig, 70)};
 }
 
 static int index_at(const Array *indices, int i)
@@ -42,11 +44,14 @@ static void embed(Rig *rig)
     rows->tolerance = 1e-6;
 }
 
+/* Every fourth has many rows, of one word, of a few or of mostly different ones. */
 static void embed_grad(Rig *rig)
 {
-    const Shape shape = draw_shape(rig);
-    const float scale = 0.75F;
-    Array *table = new_matrix(rig, 9, shape.columns, TYPE_F32), *ids = new_ints(rig, shape.rows, 1, 9);
+    const bool many = rig->number % 4 == 2;
+    const Shape shape = many ? (Shape){1000 + draw_size(rig, 300), draw_width(rig, 20)} : draw_shape(rig);
+    const int words = many ? (int[]){1, 9, 2000}[rig->number / 4 % 3] : 9;
+    const float scale = many ? 0.125F : 0.75F;
+    Array *table = new_matrix(rig, words, shape.columns, TYPE_F32), *ids = new_ints(rig, shape.rows, 1, words);
     Array *rows = new_matrix(rig, shape.rows, shape.columns, draw_type(rig));
     Drops drops = draw_drops(rig, shape.rows);
     rig_upload(rig);

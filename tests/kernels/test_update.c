@@ -4,7 +4,7 @@ enum { GRADIENT_SQUARES = 2 };
 
 static int draw_count(Rig *rig)
 {
-    return (rig->number % 4 == 3) * (1 << 15) + draw_size(rig, 100);
+    return (rig->number % 4 == 3) * (1 << 15) + draw_width(rig, 100);
 }
 
 static void sum_squares(Rig *rig)
