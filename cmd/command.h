@@ -21,9 +21,3 @@ extern const Command plot_command, metrics_command;
 
 /* Does all that `ferry COMMAND WORD...` does, short of printing the error. */
 bool command_run(const Command *command, int count, char *const *words, Error *err);
-
-/* Shared tables. Each fills one int, the -threads to use or 0 for all usable cores, so a group gives its offset:
- * {"Devices", device_options, offsetof(Settings, threads)}. */
-extern const Option thread_options[];
-/* -threads, and the refusal of -gpu, -gpu_ranks and -world_size where they ask for a GPU. */
-extern const Option device_options[];

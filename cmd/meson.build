@@ -4,6 +4,7 @@ command_dependencies = [
 ]
 
 option_sources = files(
+  'device_options.c',
   'options/arguments.c',
   'options/command_line.c',
   'options/config_file.c',
@@ -13,7 +14,6 @@ option_sources = files(
   'options/save_config.c',
   'options/value.c',
   'options/words.c',
-  'shared_options.c',
 )
 
 command_sources = option_sources + files(

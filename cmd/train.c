@@ -25,7 +25,7 @@ static const OptionGroup groups[] = {
     {"Batches", train_batch_options},
     {"Training", train_loop_options},
     {"Metrics", metrics_options, offsetof(TrainSettings, metrics)},
-    {"Devices", device_options, offsetof(TrainSettings, threads)},
+    {"Devices", device_options, offsetof(TrainSettings, devices)},
     {"No effect", train_inert_options},
     {"Refused", train_refused_options},
     {0},
@@ -33,14 +33,27 @@ static const OptionGroup groups[] = {
 
 static DataType choose_precision(PrecisionChoice choice, const Device *device)
 {
-    static const char *const names[] = {[TYPE_F32] = "fp32", [TYPE_BF16] = "bf16", [TYPE_F16] = "fp16"};
-    if (choice == PRECISION_FP32)
-        return TYPE_F32;
-    DataType own = device->training_type, asked = choice == PRECISION_BF16 ? TYPE_BF16 : TYPE_F16;
-    if (choice != PRECISION_AUTO && asked != own)
-        log_warning("-model_dtype %s: this device (%s) does not train in that type; using %s.", names[asked],
-                    device->name, names[own]);
+    DataType own = device->training_type, asked = precision_type(choice, own);
+    if (device_has_type(device, asked))
+        return asked;
+    log_warning("-model_dtype %s: this device (%s) does not train in that type; using %s.", type_name(asked),
+                device->name, type_name(own));
     return own;
+}
+
+static Device *open_device(TrainSettings *settings, Error *err)
+{
+    const DeviceOptions *options = &settings->devices;
+    if (!device_options_check(options, err))
+        return NULL;
+    if (options->world_size > 1) {
+        error_set(err, ERROR_USAGE, "-world_size %d is not supported: ferry trains on one GPU", options->world_size);
+        return NULL;
+    }
+    Device *device = device_options_open(options, device_options_card(options), "-world_size 1 -gpu_ranks 0", err);
+    if (device)
+        settings->config.precision = choose_precision(settings->model_dtype, device);
+    return device;
 }
 
 static bool open_start(const TrainSettings *settings, const Arguments *arguments, Checkpoint **start, Error *err)
@@ -78,7 +91,7 @@ static Dataset *open_data(const TrainSettings *settings, const Arguments *argume
 {
     const CorporaOptions *corpora = &settings->corpora;
     char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
-    Dataset *dataset = corpora_open(corpora, arguments, settings->store.prefix, settings->threads, err);
+    Dataset *dataset = corpora_open(corpora, arguments, settings->store.prefix, settings->devices.threads, err);
     if (!dataset && settings->store.remote && corpora->data->kind == CONFIG_MAPPING && !corpora->ids.count &&
         strcasestr(err->message, "no such file")) {
         dataset = dataset_open(prefix, &(Error){0});
@@ -115,10 +128,9 @@ static bool run_train(void *given, const Arguments *arguments, Error *err)
         return false;
     if (settings->train_from && !settings->store.remote && !path_check_readable(settings->train_from, err))
         return false; /* before any folder is made */
-    TrainContext context = {.device = device_open_cpu(settings->threads, err)};
+    TrainContext context = {.device = open_device(settings, err)};
     if (!context.device)
         return false;
-    settings->config.precision = choose_precision(settings->model_dtype, context.device);
 
     context.store = store_open(&settings->store, err);
     Recorder *recorder =

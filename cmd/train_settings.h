@@ -3,11 +3,11 @@
 
 #include "cmd/command.h"
 #include "cmd/corpora.h"
+#include "cmd/device_options.h"
 #include "cmd/stop_options.h"
 #include "models/metrics/recorder.h"
 #include "models/train/trainer.h"
 
-typedef enum PrecisionChoice { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16, PRECISION_FP16 } PrecisionChoice;
 typedef enum StopCriterion { STOP_ON_PERPLEXITY, STOP_ON_ACCURACY } StopCriterion;
 
 /* An option that TrainConfig can hold as it is goes straight there. */
@@ -28,7 +28,7 @@ typedef struct TrainSettings {
     IntList dropout_steps, accum_count, accum_steps;
     IntList early_stopping_criteria; /* StopCriterion */
     int model_dtype;                 /* PrecisionChoice */
-    int threads;
+    DeviceOptions devices;
 } TrainSettings;
 
 /* Tables over TrainSettings. A checkpoint can overrule the first three. */

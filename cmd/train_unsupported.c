@@ -100,7 +100,7 @@ const Option train_refused_options[] = {
     {"save_format", REFUSED(OPT_STRING), "pytorch", "ferry writes PyTorch's format only"},
     {"exp_host", REFUSED(OPT_STRING), NULL, "ferry does not report to a Crayon server"},
     {"epochs", REFUSED(OPT_INT), "0", "use -train_steps or -single_pass"},
-    {"gpuid", REFUSED(OPT_INTS), NULL, "ferry has no GPU support; leave out -gpuid to run on the CPU"},
+    {"gpuid", REFUSED(OPT_INTS), NULL, "use -world_size and -gpu_ranks"},
     {"brnn", REFUSED(OPT_FLAG), NULL, "use -encoder_type brnn"},
 
     {"model_type", REFUSED(OPT_STRING), "text", text_only},

@@ -12,8 +12,8 @@ enum { MAX_BATCH_SIZE = 1 << 20 };
 const Option translator_model_options[] = {
     {"model", OWN(models), NULL, "the checkpoint, or several for an ensemble", .aliases = "models", .required = true},
     {"avg_raw_probs", OWN(average_probabilities), NULL, "an ensemble averages probabilities, not their logarithms"},
-    {"precision", OWN(precision), "fp32", "the type to multiply in", .choices = "fp32 bf16", /* as in DataType */
-     .refused_choices = "fp16 int8"},
+    {"precision", OWN(precision), "auto", "the type to multiply in, auto being fp32 on a CPU and 16 bits on a GPU",
+     .choices = PRECISION_CHOICES, .refused_choices = "int8"},
     {"fp32", OWN(force_fp32), NULL, "the same as -precision fp32"},
     {"batch_size", OWN(config.batch_size), "30", "how much is translated at once", .min = 1, .max = MAX_BATCH_SIZE},
     {"batch_type", OWN(config.batch_unit), "sents", "what -batch_size counts", .choices = "sents tokens"},
@@ -82,9 +82,12 @@ static void warn_of_idle_options(const TranslatorOptions *options)
 
 bool translator_options_check(const TranslatorOptions *options, Error *err)
 {
-    if (options->force_fp32 && options->precision != TYPE_F32)
+    if (options->force_fp32 && precision_type(options->precision, TYPE_F32) != TYPE_F32)
         return fail_usage(err, "-fp32 contradicts -precision; give one of them");
-    if (!search_config_check(&options->config.search, err))
+    if (options->devices.world_size > 1)
+        return fail_usage(err, "-world_size %d is not supported: one GPU translates; give each its own -gpu and -part",
+                          options->devices.world_size);
+    if (!device_options_check(&options->devices, err) || !search_config_check(&options->config.search, err))
         return false;
     warn_of_idle_options(options);
     return true;
@@ -105,17 +108,27 @@ static bool open_files(LoadedTranslator *loaded, const TranslatorOptions *option
     return loaded->codec != NULL;
 }
 
+static bool open_device(LoadedTranslator *loaded, const TranslatorOptions *options, Error *err)
+{
+    Device *device = device_options_open(&options->devices, device_options_card(&options->devices), "-gpu 0", err);
+    loaded->device = device;
+    if (!device)
+        return false;
+    DataType automatic = device->is_card && !options->force_fp32 ? device->training_type : TYPE_F32;
+    loaded->precision = precision_type(options->precision, automatic);
+    if (!device_has_type(device, loaded->precision))
+        return fail(err, "-precision %s: this device (%s) does not multiply in %s; use %s",
+                    type_name(loaded->precision), device->name, type_name(loaded->precision), type_name(automatic));
+    return true;
+}
+
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const char *output, Error *err)
 {
-    *loaded = (LoadedTranslator){.device = device_open_cpu(options->threads, err)};
-    if (!loaded->device)
-        return false;
-    if (options->precision == TYPE_BF16 && loaded->device->training_type != TYPE_BF16)
-        return fail(err, "-precision bf16: this device (%s) does not multiply in bf16; use fp32", loaded->device->name);
-    if (!open_files(loaded, options, output, err))
+    *loaded = (LoadedTranslator){0};
+    if (!open_device(loaded, options, err) || !open_files(loaded, options, output, err))
         return false;
     Predictor *predictor =
-        ensemble_load(loaded->ensemble, loaded->device, options->precision, options->average_probabilities, err);
+        ensemble_load(loaded->ensemble, loaded->device, loaded->precision, options->average_probabilities, err);
     if (!predictor)
         return false;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/command.h"
+#include "cmd/device_options.h"
 #include "cmd/dictionary_options.h"
 #include "cmd/transforms.h"
 #include "models/search/ensemble.h"
@@ -9,7 +10,7 @@
 
 typedef struct TranslatorOptions {
     StringList models;
-    int precision;
+    int precision; /* PrecisionChoice */
     bool force_fp32, average_probabilities;
 
     TranslatorConfig config;
@@ -18,7 +19,7 @@ typedef struct TranslatorOptions {
     const char *phrase_table;
     DictionaryOptions dictionary;
     TransformOptions transforms;
-    int threads;
+    DeviceOptions devices;
 } TranslatorOptions;
 
 extern const Option translator_model_options[], search_options[], sampling_options[], unknown_word_options[];
@@ -33,11 +34,12 @@ extern const Option translator_model_options[], search_options[], sampling_optio
     {"Dictionary", dictionary_options, (offset) + offsetof(TranslatorOptions, dictionary)}, \
     {"Transforms, for a checkpoint that OpenNMT-py trained", transform_options, \
      (offset) + offsetof(TranslatorOptions, transforms)}, \
-    {"Devices", device_options, (offset) + offsetof(TranslatorOptions, threads)}
+    {"Devices", device_options, (offset) + offsetof(TranslatorOptions, devices)}
 /* clang-format on */
 
 typedef struct LoadedTranslator {
     Device *device;
+    DataType precision;
     PhraseTable *phrases;
     Dictionary *dictionary;
     Ensemble *ensemble;

@@ -13,7 +13,13 @@ typedef struct Device {
     DataType training_type; /* the fastest type that is safe to multiply in; float32 works everywhere */
     size_t memory;          /* bytes */
     bool is_card;
+    int card; /* its number, if it is one */
 } Device;
+
+static inline const char *type_name(DataType type)
+{
+    return type == TYPE_F32 ? "fp32" : type == TYPE_BF16 ? "bf16" : "fp16";
+}
 
 /* Whether the device multiplies in this type. Every card has fp16, which trains only with a scaled loss. */
 static inline bool device_has_type(const Device *device, DataType type)

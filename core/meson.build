@@ -2,10 +2,12 @@ library_sources += files(
   'allowance.c',
   'arena.c',
   'bytes.c',
+  'cards.c',
   'device.c',
   'error.c',
   'log.c',
   'memory.c',
+  'module.c',
   'ops/attention.c',
   'ops/elementwise.c',
   'ops/linear.c',
@@ -16,5 +18,7 @@ library_sources += files(
   'stop.c',
   'threads.c',
 )
+
+library_dependencies += cc.find_library('dl', required: false)
 
 subdir('cpu')

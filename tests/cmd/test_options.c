@@ -1,5 +1,6 @@
 #include "tests/support/support.h"
 
+#include "cmd/device_options.h"
 #include "cmd/options/arguments.h"
 #include "cmd/options/help.h"
 #include "cmd/options/save_config.h"
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 
 typedef struct Settings {
-    int batch_size, batch_type, width, layers, threads;
+    int batch_size, batch_type, width, layers;
     int64_t seed;
     double rate;
     bool verbose, bias, own_flag;
@@ -19,6 +20,7 @@ typedef struct Settings {
     FloatList dropout;
     StringList ids;
     const ConfigNode *data;
+    DeviceOptions devices;
 } Settings;
 
 static const Option options[] = {
@@ -46,7 +48,7 @@ static const Option options[] = {
     {0},
 };
 
-static const OptionGroup groups[] = {{"Main", options}, {"Devices", device_options, offsetof(Settings, threads)}, {0}};
+static const OptionGroup groups[] = {{"Main", options}, {"Devices", device_options, offsetof(Settings, devices)}, {0}};
 static const Command command = {"train", "onmt_train", "a test", groups, sizeof(Settings)};
 
 static const Option sibling_options[] = {
@@ -125,7 +127,7 @@ static void test_spellings(void **state)
     accept("-save_model=a=b~c -tensorboard_log_dir - -threads 3");
     assert_string_equal(settings->model, "a=b c");
     assert_string_equal(settings->log_dir, "-");
-    assert_int_equal(settings->threads, 3);
+    assert_int_equal(settings->devices.threads, 3);
     accept("-save_model=");
     assert_null(settings->model);
 }
@@ -215,8 +217,6 @@ static void test_refusals(void **state)
     reject("-bridge", "-bridge is not supported: no bridge");
     reject("-lambda_align 0.1", "-lambda_align 0.1 is not supported: no alignment");
     reject("-self_attn_type average", "no such attention");
-    reject("-world_size 2 -gpu_ranks 0 1", "-gpu_ranks 0 1 is not supported");
-    reject("-gpu 0", "leave out -gpu to run on the CPU");
     reject_file("-config @", "\nbridge: True\n", "c.yaml:2: -bridge is not supported");
 }
 
