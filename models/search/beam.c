@@ -248,8 +248,15 @@ static bool is_over(const Beam *beam, float penalty)
     return beam->leader_finished;
 }
 
-bool beam_advance(Beam *beam, const Rows *rows)
+bool beam_is_finished(const Beam *beam)
 {
+    return beam->live_count == 0;
+}
+
+void beam_advance(Beam *beam, const Rows *rows)
+{
+    if (beam_is_finished(beam))
+        return;
     release_held(beam);
     for (int i = 0; i < beam->live_count; i++)
         beam->held[beam->held_count++] = rows->prediction.histories[beam->first_row + i];
@@ -260,7 +267,6 @@ bool beam_advance(Beam *beam, const Rows *rows)
     extend(beam, rows, penalty);
     if (is_over(beam, penalty))
         beam_stop(beam);
-    return beam->live_count > 0;
 }
 
 BeamResult beam_result(Beam *beam, int rank)

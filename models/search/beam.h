@@ -32,8 +32,9 @@ void beam_free(Beam *beam);
 void beam_start(Beam *beam, const BeamStart *start);
 /* Adds a row for each live hypothesis. */
 void beam_ask(Beam *beam, Rows *rows);
-/* Takes the predictions for those rows, and their histories. Returns whether the search goes on. */
-bool beam_advance(Beam *beam, const Rows *rows);
+/* Takes the predictions for those rows, and their histories. */
+void beam_advance(Beam *beam, const Rows *rows);
+bool beam_is_finished(const Beam *beam);
 /* Gives up a search that would have gone on. */
 void beam_stop(Beam *beam);
 

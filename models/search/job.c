@@ -19,9 +19,7 @@ void job_free(Job *job)
         encoded_line_free(&job->lines[side]);
     buffer_free(&job->text);
     buffer_free(&job->gold_text);
-    buffer_free(&job->draft);
     free(job->hypotheses);
-    replacements_free(&job->replacements);
     free(job);
 }
 
@@ -60,26 +58,18 @@ bool job_read(Job *job, const Request *request, const Codec *codec, Error *err)
     return true;
 }
 
-void job_write(Job *job, const TranslatorConfig *config, const Codec *codec)
+bool job_write(Job *job, Renderer *renderer, Error *err)
 {
     buffer_truncate(&job->text, 0);
     for (int rank = 0; rank < job->translation.count; rank++) {
         BeamResult result = beam_result(job->beam, rank);
-        const Span *replacements =
-            config->replace_unknown
-                ? replacements_find(&job->replacements, &result, &job->lines[SOURCE], codec, config->phrases)
-                : NULL;
-        buffer_truncate(&job->draft, 0);
-        codec_decode(codec, result.ids, replacements, result.length, &job->draft);
-        size_t start = job->text.size;
-        if (config->dictionary)
-            dictionary_replace(config->dictionary, buffer_span(&job->draft), &job->text);
-        else
-            buffer_append(&job->text, buffer_span(&job->draft));
-        job->hypotheses[rank] = (Hypothesis){{NULL, job->text.size - start}, result.score, result.length};
+        if (!render(renderer, &result, &job->lines[SOURCE], &job->hypotheses[rank], err))
+            return false;
+        buffer_append(&job->text, job->hypotheses[rank].text);
     }
     /* Only now has the buffer stopped moving. */
     Cursor texts = {buffer_span(&job->text)};
     for (int rank = 0; rank < job->translation.count; rank++)
         job->hypotheses[rank].text = cursor_take(&texts, job->hypotheses[rank].text.size);
+    return true;
 }

@@ -1,9 +1,7 @@
 /* One line's text on its way through the translator. A job's memory is reused for line after line. */
 #pragma once
 
-#include "models/search/beam.h"
-#include "models/search/translator.h"
-#include "models/search/unknown.h"
+#include "models/search/render.h"
 
 #include <sys/queue.h>
 
@@ -20,8 +18,7 @@ struct Job {
 
     Translation translation;
     Hypothesis *hypotheses;
-    Buffer text, gold_text, draft;
-    Replacements replacements;
+    Buffer text, gold_text;
 };
 
 Job *job_create(int n_best);
@@ -30,4 +27,4 @@ void job_free(Job *job);
 /* Cuts the request into tokens, and leaves the translation blank. */
 bool job_read(Job *job, const Request *request, const Codec *codec, Error *err);
 /* Turns the results of the job's finished beam into text. */
-void job_write(Job *job, const TranslatorConfig *config, const Codec *codec);
+bool job_write(Job *job, Renderer *renderer, Error *err);

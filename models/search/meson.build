@@ -4,6 +4,7 @@ library_sources += files(
   'ensemble.c',
   'job.c',
   'phrase_table.c',
+  'render.c',
   'rows.c',
   'translator.c',
   'unknown.c',

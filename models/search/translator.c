@@ -27,6 +27,7 @@ struct Translator {
     TranslatorConfig config;
     Predictor *predictor;
     const Codec *codec;
+    Renderer *renderer;
     SearchRules rules;
     bool *exempt;
     int32_t *prefix; /* the codec's, with which every target began in training */
@@ -72,6 +73,7 @@ Translator *translator_create(const TranslatorConfig *config, Predictor *predict
     translator->config = *config;
     translator->predictor = predictor;
     translator->codec = codec;
+    translator->renderer = renderer_create(&translator->config, predictor, codec);
     translator->exempt = find_exempt(&config->search, vocab);
     find_prefix(translator);
     translator->rules = (SearchRules){
@@ -114,6 +116,7 @@ void translator_free(Translator *translator)
         free(translator->packed[side].ids);
         free(translator->packed[side].offsets);
     }
+    renderer_free(translator->renderer);
     rows_free(&translator->rows);
     free(translator->spare_beams);
     free(translator->histories);
@@ -254,12 +257,21 @@ static bool advance_jobs(Translator *translator, Error *err)
         return true;
     if (!rows_predict(rows, translator->predictor, &rules->config, rules->vocab_size, rules->attention, err))
         return false;
+    for (Job *job = first_job(translator, JOB_RUNNING); job; job = next_job(job))
+        beam_advance(job->beam, rows);
+    return true;
+}
+
+/* After every beam has taken its rows, since rendering may use the predictor. */
+static bool finish_jobs(Translator *translator, Error *err)
+{
     for (Job *job = first_job(translator, JOB_RUNNING), *next; job; job = next) {
         next = next_job(job);
-        if (!beam_advance(job->beam, rows)) {
-            job_write(job, &translator->config, translator->codec);
-            set_state(translator, job, JOB_FINISHED);
-        }
+        if (!beam_is_finished(job->beam))
+            continue;
+        if (!job_write(job, translator->renderer, err))
+            return false;
+        set_state(translator, job, JOB_FINISHED);
     }
     return true;
 }
@@ -269,7 +281,7 @@ bool translator_step(Translator *translator, Error *err)
     int joiners = count_joiners(translator);
     if (joiners > 0 && !(score_targets(translator, joiners, err) && start_jobs(translator, joiners, err)))
         return false;
-    return advance_jobs(translator, err);
+    return advance_jobs(translator, err) && finish_jobs(translator, err);
 }
 
 const Translation *translator_collect(Translator *translator, Job *job)

@@ -7,6 +7,7 @@
 #include "data/dictionary/dictionary.h"
 #include "models/predictor.h"
 #include "models/search/config.h"
+#include "models/search/hypothesis.h"
 #include "models/search/phrase_table.h"
 
 typedef struct TranslatorConfig {
@@ -24,12 +25,6 @@ typedef struct Request {
     bool score_target, force_target;
     uint64_t number; /* with the seed, decides what sampling draws */
 } Request;
-
-typedef struct Hypothesis {
-    Span text;
-    float score;
-    int length; /* in tokens, without </s> */
-} Hypothesis;
 
 /* A blank source gives empty hypotheses, and scores of 0. */
 typedef struct Translation {

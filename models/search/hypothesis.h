@@ -1,0 +1,26 @@
+/* One translation of some text, as its reader gets it. */
+#pragma once
+
+#include "core/bytes.h"
+
+typedef enum MarkKind { MARK_COPIED, MARK_DICTIONARY } MarkKind;
+
+/* Bytes of a hypothesis's text that the model did not write itself. */
+typedef struct Mark {
+    size_t start, size;
+    MarkKind kind;
+} Mark;
+
+/* A source word and a word of the hypothesis that it gave. Both count whitespace-separated words, from 0. */
+typedef struct Link {
+    int source, target;
+} Link;
+
+typedef struct Hypothesis {
+    Span text;
+    float score;
+    int length;        /* in tokens, without </s> */
+    const Mark *marks; /* in order */
+    const Link *links;
+    int mark_count, link_count;
+} Hypothesis;
