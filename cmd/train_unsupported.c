@@ -92,7 +92,7 @@ const Option train_refused_options[] = {
     {"freeze_encoder", REFUSED(OPT_FLAG), NULL, frozen},
     {"freeze_decoder", REFUSED(OPT_FLAG), NULL, frozen},
     {"update_vocab", REFUSED(OPT_FLAG), NULL, "a model keeps the vocabulary that it began with"},
-    {"loss_scale", REFUSED(OPT_FLOAT), "0", "float32 and bf16 need no loss scale; leave it out"},
+    {"loss_scale", REFUSED(OPT_FLOAT), "0", "ferry finds the loss scale for fp16 by itself; leave it out"},
     {"use_ckpting", REFUSED(OPT_STRINGS), NULL, "ferry recomputes no activations; lower -batch_size to save memory"},
     {"parallel_mode", REFUSED(OPT_STRING), "data_parallel", "ferry does not split a model across devices"},
     {"scoring_debug", REFUSED(OPT_FLAG), NULL, predictions},

@@ -12,6 +12,7 @@ library_sources += files(
   'train/initialize.c',
   'train/optimizer.c',
   'train/report.c',
+  'train/scaling.c',
   'train/state.c',
   'train/stopping.c',
   'train/trainer.c',

@@ -46,7 +46,7 @@ typedef struct RunRecord {
     uint64_t seed;      /* the one given, or drawn */
     uint64_t data_hash; /* of the data set that `data_position` is a place in */
     Span data_position;
-    double loss_scale;
+    double loss_scale; /* of the latest update in fp16, or 0 */
     const Validation *validations;
     int validation_count;
     bool validation_owed;

@@ -71,7 +71,7 @@ static Origin origin_afresh(const TrainConfig *config, const TrainContext *conte
         (config->seed <= 0 || seed == header->run.seed))
         origin.run = header->run;
     else
-        origin.run = (RunRecord){.seed = seed, .data_hash = data_hash, .loss_scale = 1};
+        origin.run = (RunRecord){.seed = seed, .data_hash = data_hash};
     if (!header || !header->has_training_state)
         origin.reset = RESET_ALL;
 

@@ -15,8 +15,8 @@ void statistics_count(Statistics *statistics, const Batch *batch)
 
 void statistics_add(Statistics *sum, const Statistics *more)
 {
-    sum->loss += more->loss;
-    sum->correct += more->correct;
+    sum->totals.loss += more->totals.loss;
+    sum->totals.correct += more->totals.correct;
     sum->sentences += more->sentences;
     sum->source_tokens += more->source_tokens;
     sum->target_tokens += more->target_tokens;
@@ -24,7 +24,7 @@ void statistics_add(Statistics *sum, const Statistics *more)
 
 static double cross_entropy(const Statistics *statistics)
 {
-    return statistics->loss / (double)statistics->target_tokens;
+    return statistics->totals.loss / (double)statistics->target_tokens;
 }
 
 double statistics_perplexity(const Statistics *statistics)
@@ -34,7 +34,7 @@ double statistics_perplexity(const Statistics *statistics)
 
 double statistics_accuracy(const Statistics *statistics)
 {
-    return 100 * statistics->correct / (double)statistics->target_tokens;
+    return 100 * statistics->totals.correct / (double)statistics->target_tokens;
 }
 
 StepReport statistics_report(const Statistics *statistics, double seconds)

@@ -5,7 +5,7 @@
 #include "models/train/trainer.h"
 
 typedef struct Statistics {
-    double loss, correct;
+    Totals totals;
     int64_t sentences, source_tokens, target_tokens; /* target tokens include </s> */
 } Statistics;
 

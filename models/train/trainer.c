@@ -6,11 +6,13 @@
 #include "core/random.h"
 #include "core/stop.h"
 #include "models/train/budget.h"
+#include "models/train/scaling.h"
 #include "models/train/state.h"
 #include "models/train/stopping.h"
 #include "models/train/validate.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { MOST_BAD_STEPS = 10 };
 
@@ -43,10 +45,10 @@ static bool is_finished(const Trainer *t)
 
 static bool fail_diverged(const Trainer *t, Error *err)
 {
-    return fail(
-        err,
-        "training has diverged: %d steps in a row had no finite gradient; lower -learning_rate, or set -max_grad_norm",
-        t->bad_steps);
+    return fail(err,
+                "training has diverged: %d steps in a row had no finite gradient; lower -learning_rate, or set "
+                "-max_grad_norm%s",
+                t->bad_steps, t->config->precision == TYPE_F16 ? " or -model_dtype fp32" : "");
 }
 
 static bool skip_bad_step(Trainer *t, Error *err)
@@ -64,21 +66,63 @@ static bool seems_diverged(const Trainer *t)
     return t->bad_steps > 1;
 }
 
-/* Until this, a step has changed nothing but the gradient, and can be given up. */
-static bool apply_update(Trainer *t, Statistics *update, Error *err)
+/* Opens the batches at the state's position. */
+static bool open_batches(Trainer *t, Error *err)
+{
+    batcher_close(t->batches);
+    t->batches = batcher_open_training(t->context->dataset, t->context->codec, &t->config->batches,
+                                       random_derive(t->state.run.seed, STREAM_BATCHES),
+                                       buffer_span(&t->state.data_position), err);
+    return t->batches != NULL;
+}
+
+/* One update, over as many batches as it accumulates. BATCH_END means that there was none left to make it from. Unless
+ * its gradient is finite, it changes no more than the optimiser's counts. */
+static BatchStatus update_weights(Trainer *t, const Task *task, Statistics *update, Error *err)
 {
     const TrainConfig *config = t->config;
     Optimizer *optimizer = &t->state.optimizer;
-    bool finite;
+    *update = (Statistics){0};
+    BatchStatus status = BATCH_READ;
+    for (int left = (int)stages_value(&config->accum_count, optimizer->step + 1); left > 0 && status == BATCH_READ;
+         left--) {
+        Batch batch;
+        status = batcher_next(t->batches, &batch, err);
+        if (status == BATCH_READ)
+            worker_run(&t->worker, &batch, task, update);
+        if (pass_has_failed(&t->worker.pass))
+            break;
+    }
+    if (status == BATCH_FAILED || update->sentences == 0)
+        return status;
+    const int64_t normalizer = config->normalization == UNIT_TOKENS ? update->target_tokens : update->sentences;
     if (!pass_has_failed(&t->worker.pass))
-        optimizer_update(optimizer,
-                         (double)(config->normalization == UNIT_TOKENS ? update->target_tokens : update->sentences),
-                         t->worker.totals);
-    if (!worker_collect(&t->worker, update, &finite, err) || (!finite && !skip_bad_step(t, err)))
-        return false;
-    if (finite) {
+        optimizer_update(optimizer, (double)normalizer * task->loss_scale, t->worker.totals);
+    return worker_collect(&t->worker, &update->totals, err) ? BATCH_READ : BATCH_FAILED;
+}
+
+static void keep_scale(Trainer *t, float scale)
+{
+    RunRecord *run = &t->state.run;
+    if (t->config->precision != TYPE_F16)
+        return;
+    if (scale < scale_for_step(TYPE_F16, run->loss_scale, 1))
+        log_info("Step %" PRId64 " overflowed fp16, and was made again with a loss scale of %g.",
+                 t->state.optimizer.step, scale);
+    run->loss_scale = scale;
+}
+
+/* Brings the rest of the state up to the weights. */
+static bool conclude_step(Trainer *t, const Task *task, const Statistics *update, Error *err)
+{
+    const TrainConfig *config = t->config;
+    Optimizer *optimizer = &t->state.optimizer;
+    if (isfinite(update->totals.gradient_squares)) {
         t->bad_steps = 0;
         statistics_add(&t->unreported, update);
+        keep_scale(t, task->loss_scale);
+    } else if (!skip_bad_step(t, err)) {
+        return false;
     }
     t->unsaved = true;
     buffer_truncate(&t->state.data_position, 0);
@@ -89,29 +133,27 @@ static bool apply_update(Trainer *t, Statistics *update, Error *err)
            optimizer_average(optimizer, config->average_decay, err);
 }
 
-/* One update, over as many batches as it accumulates. BATCH_END means that there was none left to make it from. */
 static BatchStatus take_step(Trainer *t, Error *err)
 {
     Model *model = t->state.model;
-    const int64_t step = t->state.optimizer.step + 1;
-    const Task task = {true, random_derive(random_derive(t->state.run.seed, STREAM_DROPOUT), step),
-                       (float)t->config->label_smoothing};
+    Optimizer *optimizer = &t->state.optimizer;
+    const int64_t step = optimizer->step + 1;
+    Task task = {true, random_derive(random_derive(t->state.run.seed, STREAM_DROPOUT), step),
+                 (float)t->config->label_smoothing, scale_for_step(model->precision, t->state.run.loss_scale, step)};
     model->dropout = (float)stages_value(&model->config.dropout, step);
     model->attention_dropout = (float)stages_value(&model->config.attention_dropout, step);
 
-    Statistics update = {0};
-    BatchStatus status = BATCH_READ;
-    for (int left = (int)stages_value(&t->config->accum_count, step); left > 0 && status == BATCH_READ; left--) {
-        Batch batch;
-        status = batcher_next(t->batches, &batch, err);
-        if (status == BATCH_READ)
-            worker_run(&t->worker, &batch, &task, &update);
-        if (pass_has_failed(&t->worker.pass))
-            break;
+    Statistics update;
+    BatchStatus status;
+    while ((status = update_weights(t, &task, &update, err)) == BATCH_READ &&
+           scale_overflowed(model->precision, task.loss_scale, &update.totals)) {
+        optimizer->step--;
+        optimizer->moment_steps--;
+        task.loss_scale /= 2;
+        if (!open_batches(t, err))
+            return BATCH_FAILED;
     }
-    if (status == BATCH_FAILED || update.sentences == 0)
-        return status;
-    return apply_update(t, &update, err) ? BATCH_READ : BATCH_FAILED;
+    return status != BATCH_READ || conclude_step(t, &task, &update, err) ? status : BATCH_FAILED;
 }
 
 static void report(Trainer *t)
@@ -270,10 +312,7 @@ static bool prepare(Trainer *t, Error *err)
         !budget_try_worst_batches(&t->worker, config, context, err))
         return false;
     report_model(t->state.model);
-    t->batches = batcher_open_training(context->dataset, context->codec, &config->batches,
-                                       random_derive(t->state.run.seed, STREAM_BATCHES),
-                                       buffer_span(&t->state.data_position), err);
-    return t->batches != NULL;
+    return open_batches(t, err);
 }
 
 bool train(const TrainConfig *config, const TrainContext *context, Error *err)

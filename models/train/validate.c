@@ -19,8 +19,7 @@ static bool measure_loss(Worker *worker, const TrainConfig *config, const TrainC
     while ((status = batcher_next(batches, &batch, err)) == BATCH_READ && !pass_has_failed(&worker->pass))
         worker_run(worker, &batch, &(Task){0}, &statistics);
     batcher_close(batches);
-    bool finite;
-    if (status == BATCH_FAILED || !worker_collect(worker, &statistics, &finite, err))
+    if (status == BATCH_FAILED || !worker_collect(worker, &statistics.totals, err))
         return false;
     validation->perplexity = statistics_perplexity(&statistics);
     validation->accuracy = statistics_accuracy(&statistics);

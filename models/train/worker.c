@@ -1,7 +1,5 @@
 #include "models/train/worker.h"
 
-#include <math.h>
-
 bool worker_create(Worker *worker, const Model *model, size_t budget, Error *err)
 {
     Device *device = model->parameters.device;
@@ -54,6 +52,7 @@ static void run_in_parts(Worker *worker, const Batch *batch, const Task *task, S
         return;
     }
     pass_begin(&worker->pass, task->training, task->dropout_key);
+    worker->pass.loss_scale = task->loss_scale;
     model_loss(&worker->pass, worker->model, batch, (int)statistics->sentences, task->smoothing, worker->totals);
     statistics_count(statistics, batch);
 }
@@ -64,15 +63,10 @@ void worker_run(Worker *worker, const Batch *batch, const Task *task, Statistics
     run_in_parts(worker, batch, task, statistics);
 }
 
-bool worker_collect(Worker *worker, Statistics *statistics, bool *gradient_finite, Error *err)
+bool worker_collect(Worker *worker, Totals *totals, Error *err)
 {
     Device *device = worker->pass.device;
-    Totals totals = {0};
-    device->kernels->download(device, &totals, worker->totals, sizeof totals);
-    device->kernels->zero(device, worker->totals, sizeof totals);
-    bool ok = pass_finish(&worker->pass, err);
-    statistics->loss = totals.loss;
-    statistics->correct = totals.correct;
-    *gradient_finite = isfinite(totals.gradient_squares);
-    return ok;
+    device->kernels->download(device, totals, worker->totals, sizeof *totals);
+    device->kernels->zero(device, worker->totals, sizeof *totals);
+    return pass_finish(&worker->pass, err);
 }

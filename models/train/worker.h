@@ -19,7 +19,7 @@ void worker_free(Worker *worker);
 typedef struct Task {
     bool training;
     uint64_t dropout_key;
-    float smoothing;
+    float smoothing, loss_scale;
 } Task;
 
 /* The bytes that the batch would need in one piece. Nothing is computed. */
@@ -27,4 +27,4 @@ size_t worker_rehearse(Worker *worker, const Batch *batch, bool training);
 /* Adds the batch's loss to the totals, in training its gradient to the model's, and its size to `statistics`. */
 void worker_run(Worker *worker, const Batch *batch, const Task *task, Statistics *statistics);
 /* Waits for the device, and takes the totals from it. Fails if any work since the last call failed or was cut short. */
-bool worker_collect(Worker *worker, Statistics *statistics, bool *gradient_finite, Error *err);
+bool worker_collect(Worker *worker, Totals *totals, Error *err);

@@ -3,6 +3,7 @@
 #include "models/layers.h"
 #include "models/train/initialize.h"
 #include "models/train/optimizer.h"
+#include "models/train/scaling.h"
 #include "models/train/stopping.h"
 #include "tests/models/meter.h"
 #include "tests/models/variants.h"
@@ -49,6 +50,25 @@ static void rates(void **state)
     config.decay_method = DECAY_NONE;
     config.start_decay_steps = -1;
     expect_near(scheduled_rate(&config, 256, 1000000), 2, 0);
+}
+
+static void loss_scales(void **state)
+{
+    (void)state;
+    expect_near(scale_for_step(TYPE_BF16, 64, 1), 1, 0);
+    expect_near(scale_for_step(TYPE_F16, 64, 999), 64, 0);
+    expect_near(scale_for_step(TYPE_F16, 64, 1000), 128, 0);
+    expect_near(scale_for_step(TYPE_F16, 32768, 1000), 32768, 0);
+    const double unusable[] = {0, -4, 1e-30, 1e30, NAN};
+    for (size_t i = 0; i < COUNT_OF(unusable); i++)
+        expect_near(scale_for_step(TYPE_F16, unusable[i], 7), 32768, 0);
+
+    const Totals sound = {3, 1, 5}, overflowing = {3, 1, INFINITY}, diverged = {NAN, 0, NAN};
+    assert_true(scale_overflowed(TYPE_F16, 64, &overflowing));
+    assert_false(scale_overflowed(TYPE_F16, 64, &sound));
+    assert_false(scale_overflowed(TYPE_F16, 64, &diverged));
+    assert_false(scale_overflowed(TYPE_F16, 0x1p-8f, &overflowing));
+    assert_false(scale_overflowed(TYPE_BF16, 1, &overflowing));
 }
 
 static void a_stage_starts_after_its_step(void **state)
@@ -186,9 +206,13 @@ static void position_tables(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rates),          cmocka_unit_test(a_stage_starts_after_its_step),
-        cmocka_unit_test(early_stopping), cmocka_unit_test(the_average_weighs_new_values_by_the_step),
-        cmocka_unit_test(first_weights),  cmocka_unit_test(position_tables),
+        cmocka_unit_test(rates),
+        cmocka_unit_test(loss_scales),
+        cmocka_unit_test(a_stage_starts_after_its_step),
+        cmocka_unit_test(early_stopping),
+        cmocka_unit_test(the_average_weighs_new_values_by_the_step),
+        cmocka_unit_test(first_weights),
+        cmocka_unit_test(position_tables),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
