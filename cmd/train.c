@@ -33,22 +33,11 @@ static const OptionGroup groups[] = {
 
 static DataType choose_precision(PrecisionChoice choice, const Device *device)
 {
-<<<<<<< Updated upstream
     DataType own = device->training_type, asked = precision_type(choice, own);
     if (device_has_type(device, asked))
         return asked;
     log_warning("-model_dtype %s: this device (%s) does not train in that type; using %s.", type_name(asked),
                 device->name, type_name(own));
-=======
-    static const char *const names[] = {[TYPE_F32] = "fp32", [TYPE_BF16] = "bf16", [TYPE_F16] = "fp16"};
-    static const DataType types[] = {
-        [PRECISION_FP32] = TYPE_F32, [PRECISION_BF16] = TYPE_BF16, [PRECISION_FP16] = TYPE_F16};
-    const DataType own = device->training_type, asked = choice == PRECISION_AUTO ? own : types[choice];
-    if (device_has_type(device, asked))
-        return asked;
-    log_warning("-model_dtype %s: this device (%s) does not train in that type; using %s.", names[asked], device->name,
-                names[own]);
->>>>>>> Stashed changes
     return own;
 }
 
