@@ -65,6 +65,7 @@ static void declare(Model *model)
 
     model->state_shapes[STATE_MEMORY] = (StateShape){1, width};
     model->state_shapes[STATE_CARRY] = (StateShape){2 * layers + config->input_feed, width};
+    model->attending_layers = model->attending_heads = 1;
 }
 
 static Tensor *rows_of_step(Pass *p, Tensor *x, const Timeline *line, int step)
@@ -192,9 +193,13 @@ static Tensor *decode(Pass *p, const Model *model, const Decoding *decoding)
         carry[i] = op_gather(p, carry[i], line->from_sentences, layout->sentences, &line->step[0]);
     x = op_gather(p, x, line->from_packed, layout->rows, &line->whole);
     Reach reach = reach_of_first_step(p, line, decoding->source_layout);
+    reach.key_rows = decoding->source.key_rows;
+    Decoding step = *decoding;
     for (int t = 0; t < line->steps; t++) {
         reach.count = line->step[t].rows;
-        outputs[t] = decode_step(p, model, decoding, rows_of_step(p, x, line, t), &line->step[t], reach);
+        if (decoding->attention.data)
+            step.attention = matrix_rows(decoding->attention, t, 1);
+        outputs[t] = decode_step(p, model, &step, rows_of_step(p, x, line, t), &line->step[t], reach);
     }
     return op_gather(p, op_stack(p, outputs, line->steps, &line->whole), line->to_packed, layout->rows, layout);
 }

@@ -113,9 +113,18 @@ State model_encode(Pass *p, const Model *model, const Sentences *sources, int fi
     return state;
 }
 
-Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence)
+/* Only the kernel of search gives out its weights, and it reads keys through a list of rows. */
+static const int32_t *every_row(Pass *p, int count)
 {
-    Decoding decoding = {0};
+    int32_t *rows = pass_host(p, count, sizeof *rows);
+    for (int i = 0; i < count; i++)
+        rows[i] = i;
+    return pass_upload(p, rows, count, sizeof *rows);
+}
+
+static Forced force(Pass *p, const Model *model, const Batch *batch, int first_sentence, Matrix attention)
+{
+    Decoding decoding = {.attention = attention};
     decoding.state = model_encode(p, model, &batch->side[SOURCE], first_sentence, &decoding.source_layout);
 
     const Sentences *targets = &batch->side[TARGET];
@@ -130,9 +139,22 @@ Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_se
     }
     decoding.tokens = (Tokens){pass_upload(p, read, layout->rows, sizeof *read), layout};
     decoding.source = reach_by_sentence(p, layout, decoding.source_layout, false);
+    if (attention.data)
+        decoding.source.key_rows = every_row(p, decoding.source_layout->rows);
     decoding.target = reach_by_sentence(p, layout, layout, true);
     Tensor *hidden = model->architecture->decode(p, model, &decoding);
     return (Forced){hidden, pass_upload(p, next, layout->rows, sizeof *next)};
+}
+
+Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence)
+{
+    return force(p, model, batch, first_sentence, (Matrix){0});
+}
+
+void model_attend(Pass *p, const Model *model, const Batch *pair, Matrix weights)
+{
+    REQUIRE(pair->side[SOURCE].count == 1);
+    force(p, model, pair, 0, weights);
 }
 
 void model_loss(Pass *p, const Model *model, const Batch *batch, int first_sentence, float smoothing, Totals *totals)

@@ -25,7 +25,7 @@ typedef struct Decoding {
     State state;
     Reach source, target;      /* into the memory, and into the cache or else the tokens themselves */
     const int32_t *cache_rows; /* in search: where each token's row goes */
-    Matrix attention;          /* optional in search: receives each token's weights over its source */
+    Matrix attention;          /* optional, for one whole target: as in model_attend */
     /* With whole targets, how the memory's rows divide into sentences. */
     const Layout *source_layout;
 } Decoding;
@@ -33,7 +33,7 @@ typedef struct Decoding {
 typedef struct Model Model;
 
 typedef struct Architecture {
-    /* Declares the parameters before the output layer's, in PyTorch's order, and sets `layers` and `state_shapes`. */
+    /* Declares the parameters before the output layer's, in PyTorch's order, and sets the model's last fields. */
     void (*declare)(Model *model);
     void (*encode)(Pass *p, const Model *model, Tokens source, State *state);
     /* Hidden rows, one for each token. Projecting them onto the vocabulary is left to the loss or the search. */
@@ -56,6 +56,7 @@ struct Model {
     Projection output;
     void *layers; /* the architecture's own */
     StateShape state_shapes[STATE_KINDS];
+    int attending_layers, attending_heads; /* the decoder's layers that attend to the source, and the heads of each */
 };
 
 /* Declares the model, but gives it no device memory yet. */
@@ -73,6 +74,10 @@ typedef struct Forced {
 } Forced;
 
 Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence);
+
+/* Forces one pair, and fills float32 [target tokens + 1, attending layers * heads * source tokens] with the weights that
+ * each head gives the source. Row t is from the step that predicts target token t. */
+void model_attend(Pass *p, const Model *model, const Batch *pair, Matrix weights);
 
 /* Adds the batch's loss to `totals` on the device and, in training, its gradient to the parameters'. */
 void model_loss(Pass *p, const Model *model, const Batch *batch, int first_sentence, float smoothing, Totals *totals);

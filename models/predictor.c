@@ -362,3 +362,34 @@ bool predictor_score(Predictor *predictor, const Batch *batch, float *log_probs,
     }
     return true;
 }
+
+static int heads_of(const Model *model)
+{
+    return model->attending_layers * model->attending_heads;
+}
+
+int predictor_heads(const Predictor *predictor)
+{
+    int heads = 0;
+    for (int m = 0; m < predictor->count; m++)
+        heads += heads_of(predictor->members[m].model);
+    return heads;
+}
+
+bool predictor_attend(Predictor *predictor, const Batch *pair, Attended *attended, Error *err)
+{
+    Pass *p = &predictor->pass;
+    pass_begin(p, false, 0);
+    const int keys = sentences_tokens(&pair->side[SOURCE]), heads = predictor_heads(predictor);
+    const Matrix weights = pass_matrix(p, sentences_tokens(&pair->side[TARGET]) + 1, heads * keys, TYPE_F32);
+    float *depths = pass_host(p, heads, sizeof *depths);
+    for (int m = 0, first = 0; m < predictor->count && !p->failed; m++) {
+        const Model *model = predictor->members[m].model;
+        model_attend(p, model, pair, matrix_columns(weights, first * keys, heads_of(model) * keys));
+        for (int layer = 1; layer <= model->attending_layers; layer++)
+            for (int head = 0; head < model->attending_heads; head++)
+                depths[first++] = (float)layer / (float)model->attending_layers;
+    }
+    *attended = (Attended){download(p, weights.data, matrix_bytes(weights), 1), depths};
+    return pass_finish(p, err);
+}

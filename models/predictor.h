@@ -57,3 +57,15 @@ bool predictor_step(Predictor *predictor, const Query *query, Prediction *predic
 
 /* The log-probability of each target, of under MAX_POSITIONS tokens, with its </s>. */
 bool predictor_score(Predictor *predictor, const Batch *batch, float *log_probs, Error *err);
+
+/* What the decoders attend to while they are forced through a target. Step t predicts target token t, so step t + 1
+ * reads it. The arrays last as a Prediction's do. */
+typedef struct Attended {
+    const float *weights; /* [target tokens + 1, heads, source tokens] */
+    const float *depths;  /* [heads]: the share of its decoder's layers that a head's output has been through */
+} Attended;
+
+/* Those that attend to the source: model by model, and layer by layer. */
+int predictor_heads(const Predictor *predictor);
+/* For a batch of one pair. */
+bool predictor_attend(Predictor *predictor, const Batch *pair, Attended *attended, Error *err);

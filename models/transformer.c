@@ -91,6 +91,8 @@ static void declare(Model *model)
 
     StateShape keys_and_values = {model->config.layers[TARGET], 2 * model->config.hidden_size};
     model->state_shapes[STATE_MEMORY] = model->state_shapes[STATE_CACHE] = keys_and_values;
+    model->attending_layers = model->config.layers[TARGET];
+    model->attending_heads = model->config.heads;
 }
 
 /* `memory` starts with keys and values. `site` is any parameter that belongs to this attention alone. */
@@ -155,12 +157,14 @@ static Tensor *decode(Pass *p, const Model *model, const Decoding *decoding)
     Tensor **memory = decoding->state.tensors[STATE_MEMORY], **caches = decoding->state.tensors[STATE_CACHE];
     const Tensor *mark = p->newest;
     Tensor *x = embed(p, model, TARGET, decoding->tokens);
-    for (int i = 0, last = model->config.layers[TARGET] - 1; i <= last; i++) {
+    const Matrix weights = decoding->attention;
+    const int layers = model->config.layers[TARGET], layer_columns = weights.columns / layers;
+    for (int i = 0; i < layers; i++) {
         const Layer *layer = &decoder->layers[i];
         x = self_attention(p, model, &layer->self, x, decoding->target, caches ? caches[i] : NULL,
                            decoding->cache_rows);
         x = cross_attention(p, model, &layer->cross, x, memory[i], decoding->source,
-                            i == last ? decoding->attention : (Matrix){0});
+                            weights.data ? matrix_columns(weights, i * layer_columns, layer_columns) : weights);
         x = feed_forward(p, model, &layer->feed_forward, x);
         pass_keep_only(p, mark, x);
     }
