@@ -1,0 +1,36 @@
+/* A checksum would refuse nearly every mutation before a parser saw it, and so would compression. The linker sends
+ * those calls here, so that in these programs ferry writes and reads plain bytes with checksums of zero. */
+#include "core/bytes.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker chooses these names. */
+uLong __wrap_crc32_z(uLong crc, const Bytef *bytes, z_size_t size);
+uint64_t __real_span_hash(Span span, uint64_t seed);
+uint64_t __wrap_span_hash(Span span, uint64_t seed);
+size_t __real_ZSTD_CCtx_setParameter(ZSTD_CCtx *packer, ZSTD_cParameter parameter, int value);
+size_t __wrap_ZSTD_CCtx_setParameter(ZSTD_CCtx *packer, ZSTD_cParameter parameter, int value);
+
+uLong __wrap_crc32_z(uLong crc, const Bytef *bytes, z_size_t size)
+{
+    (void)crc, (void)bytes, (void)size;
+    return 0;
+}
+
+/* Shards sum whole zstd frames. Any other use is a hash table's. */
+uint64_t __wrap_span_hash(Span span, uint64_t seed)
+{
+    const uint64_t magic = cursor_uint(&(Cursor){span}, 4);
+    return magic == ZSTD_MAGICNUMBER || magic == ZSTD_MAGIC_SKIPPABLE_START ? 0 : __real_span_hash(span, seed);
+}
+
+size_t __wrap_ZSTD_CCtx_setParameter(ZSTD_CCtx *packer, ZSTD_cParameter parameter, int value)
+{
+    if (parameter == ZSTD_c_checksumFlag)
+        value = 0;
+    if (parameter == ZSTD_c_compressionLevel)
+        value = ZSTD_minCLevel();
+    return __real_ZSTD_CCtx_setParameter(packer, parameter, value);
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
