@@ -28,6 +28,7 @@ command_sources = option_sources + files(
   'metrics_options.c',
   'plot.c',
   'preprocess.c',
+  'read_options.c',
   'release.c',
   'replace_unk.c',
   'sagemaker/channels.c',

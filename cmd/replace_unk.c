@@ -50,7 +50,7 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 
     Dictionary *dictionary = NULL;
     int64_t replaced = 0;
-    LineReader *input = lines_open(settings->input, err);
+    LineReader *input = lines_open_as(settings->input, &(ReadOptions){.raw = true}, err);
     OutputFile *output = input ? output_open(settings->output, err) : NULL;
     bool ok = output && open_dictionary(&settings->dictionary, settings->output, &dictionary, err) &&
               replace_lines(dictionary, input, output, &replaced, err);

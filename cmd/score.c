@@ -1,7 +1,7 @@
 #include "cmd/command.h"
+#include "cmd/read_options.h"
 #include "core/memory.h"
 #include "core/progress.h"
-#include "data/lines.h"
 #include "data/score/scorer.h"
 
 #include <inttypes.h>
@@ -13,6 +13,7 @@ typedef struct Settings {
     StringList references;
     int tokenizer; /* a ScoreTokenizer */
     bool lowercase;
+    ReadOptions reading;
 } Settings;
 
 static const Option score_options[] = {
@@ -36,13 +37,15 @@ static bool open_inputs(Inputs *inputs, const Settings *settings, Error *err)
     inputs->count = 1 + settings->references.count;
     inputs->readers = mem_alloc(inputs->count, sizeof *inputs->readers);
     inputs->lines = mem_alloc(inputs->count, sizeof *inputs->lines);
+    /* sacreBLEU does not normalise. */
+    const ReadOptions reading = {settings->reading.encoding, .raw = true};
     int from_stdin = 0;
     for (int i = 0; i < inputs->count; i++) {
         const char *path = i == 0 ? settings->predictions : settings->references.items[i - 1];
         from_stdin += strcmp(path, "-") == 0;
         if (from_stdin > 1)
             return fail_usage(err, "only one of -pred and -ref can be standard input");
-        inputs->readers[i] = lines_open(path, err);
+        inputs->readers[i] = lines_open_as(path, &reading, err);
         if (!inputs->readers[i])
             return false;
     }
@@ -101,7 +104,9 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 const Command score_command = {
     .name = "score",
     .summary = "give the BLEU and chrF of translations",
-    .groups = (const OptionGroup[]){{"Scoring", score_options, 0}, {0}},
+    .groups = (const OptionGroup[]){{"Scoring", score_options, 0},
+                                    {"Reading", encoding_options, offsetof(Settings, reading)},
+                                    {0}},
     .settings_size = sizeof(Settings),
     .run = run,
 };

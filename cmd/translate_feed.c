@@ -19,7 +19,7 @@ bool names_stdin(const char *path)
 bool feed_open(Feed *feed, Error *err)
 {
     for (Side side = SOURCE; side < SIDE_COUNT && feed->paths[side]; side++) {
-        feed->readers[side] = lines_open(feed->paths[side], err);
+        feed->readers[side] = lines_open_as(feed->paths[side], &(ReadOptions){.raw = true}, err);
         if (!feed->readers[side])
             return false;
     }

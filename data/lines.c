@@ -2,35 +2,50 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
-#include "data/stream.h"
+#include "data/encoding.h"
+#include "tokenizers/nfc.h"
 #include "tokenizers/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define DOS_END_OF_FILE "\x1a"
 
 struct LineReader {
     Stream *stream;
-    Buffer text;
+    Decoder *decoder;
+    bool raw, skips, offers_encoding, offers_skipping;
+    Buffer text, normal;
     size_t start;    /* of the next line in `text` */
     size_t searched; /* no line ends between `start` and here */
     char ending;
     int64_t number;
     bool failed; /* lines_idle cannot report an error, so it waits here */
-    Error error;
+    bool faulty; /* the last line is bad, and `fault` says how */
+    bool guessed;
+    Error error, fault;
 };
+
+LineReader *lines_open_as(const char *path, const ReadOptions *options, Error *err)
+{
+    LineReader *reader = mem_alloc(1, sizeof *reader);
+    reader->raw = options->raw;
+    reader->skips = options->on_error && strcmp(options->on_error, "skip") == 0;
+    reader->offers_encoding = options->encoding != NULL;
+    reader->offers_skipping = options->on_error && !reader->skips;
+    reader->ending = '\n';
+    buffer_extend(&reader->text, 0);
+    reader->decoder = decoder_create(options->encoding, err);
+    reader->stream = reader->decoder ? stream_open(path, err) : NULL;
+    if (reader->stream)
+        return reader;
+    lines_close(reader);
+    return NULL;
+}
 
 LineReader *lines_open(const char *path, Error *err)
 {
-    Stream *stream = stream_open(path, err);
-    if (!stream)
-        return NULL;
-    LineReader *reader = mem_alloc(1, sizeof *reader);
-    reader->stream = stream;
-    reader->ending = '\n';
-    buffer_extend(&reader->text, 0);
-    return reader;
+    return lines_open_as(path, &(ReadOptions){0}, err);
 }
 
 void lines_close(LineReader *reader)
@@ -38,7 +53,9 @@ void lines_close(LineReader *reader)
     if (!reader)
         return;
     stream_close(reader->stream);
+    decoder_free(reader->decoder);
     buffer_free(&reader->text);
+    buffer_free(&reader->normal);
     free(reader);
 }
 
@@ -51,21 +68,34 @@ static bool find_ending(LineReader *reader)
     return found != NULL;
 }
 
+static size_t longest_held(const LineReader *reader)
+{
+    return reader->skips ? MAX_SKIPPED_LINE_BYTES : MAX_LINE_BYTES;
+}
+
 /* Whether reading on would not change the next line. */
 static bool settled(LineReader *reader)
 {
     return find_ending(reader) || reader->failed || stream_ended(reader->stream) ||
-           reader->text.size - reader->start > MAX_LINE_BYTES + 1;
+           reader->text.size - reader->start > longest_held(reader) + 1;
 }
 
 static void read_more(LineReader *reader)
 {
     Buffer *text = &reader->text;
-    memmove(text->data, text->data + reader->start, text->size - reader->start);
+    if (reader->start)
+        memmove(text->data, text->data + reader->start, text->size - reader->start);
     buffer_truncate(text, text->size - reader->start);
     reader->searched -= reader->start;
     reader->start = 0;
-    reader->failed = !stream_read(reader->stream, text, &reader->error);
+    reader->failed = !decoder_read(reader->decoder, reader->stream, text, &reader->error);
+    /* A file that has no LF where its first line must end is taken to have none. */
+    bool first_line_is_in = stream_ended(reader->stream) || text->size > MAX_LINE_BYTES + 1;
+    if (reader->number == 0 && reader->ending == '\n' && first_line_is_in && !find_ending(reader) &&
+        memchr(text->data, '\r', MIN(text->size, MAX_LINE_BYTES + 1))) {
+        reader->ending = '\r';
+        reader->searched = 0;
+    }
 }
 
 static bool starts_with(Span text, const char *prefix)
@@ -73,28 +103,87 @@ static bool starts_with(Span text, const char *prefix)
     return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
 }
 
-/* By its byte order mark, or by the zero half of each of two Latin letters. */
-static bool is_utf16(Span text)
+static bool fail_wide(const LineReader *reader, const char *encoding, Error *err)
 {
-    const char *c = text.data;
-    return starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff") ||
-           (text.size >= 4 && !c[0] == !c[2] && !c[1] == !c[3] && !c[0] != !c[1]);
+    return fail(err, "the text seems to be %s with no byte order mark; %s%s", encoding,
+                reader->offers_encoding ? "add -encoding " : "save it as UTF-8",
+                reader->offers_encoding ? encoding : "");
 }
 
-static bool check_line(const LineReader *reader, Span line, Error *err)
+/* What spoils the lines after this one too, so that skipping it would not help. */
+static bool check_file(const LineReader *reader, Span line, Error *err)
 {
-    const char *name = lines_name(reader);
-    if (reader->number == 1 && is_utf16((Span){line.data, reader->text.size}))
-        return fail(err, "%s: the text is UTF-16; save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`",
-                    name);
-    if (line.size > MAX_LINE_BYTES)
-        return fail(err, "%s: line %" PRId64 ": longer than the limit of %d bytes", name, reader->number,
-                    MAX_LINE_BYTES);
+    enum { TAR_MAGIC_OFFSET = 257 };
+    Span held = buffer_span(&reader->text);
+    const char *wide = reader->number == 1 && !decoder_encoding(reader->decoder) ? encoding_guess_wide(held) : NULL;
+    if (wide)
+        return fail_wide(reader, wide, err);
+    if (reader->number == 1 && line.size > TAR_MAGIC_OFFSET && line.data[TAR_MAGIC_OFFSET - 1] == '\0' &&
+        starts_with((Span){line.data + TAR_MAGIC_OFFSET, line.size - TAR_MAGIC_OFFSET}, "ustar"))
+        return fail(err, "this is a tar archive; unpack it, and name the text inside");
+    /* Files that were joined with cat: a mark of UTF-16 amid UTF-8, or amid UTF-16 of the other byte order. */
+    if (decoder_encoding(reader->decoder)
+            ? starts_with(line, "\xef\xbf\xbe")
+            : (starts_with(line, "\xff\xfe") || starts_with(line, "\xfe\xff")) && memchr(line.data, '\0', line.size))
+        return fail(err, "a part in another encoding, UTF-16, begins here; save the parts alike before joining them");
+    if (reader->ending == '\r' && memchr(line.data, '\n', line.size))
+        return fail(err, "the lines before this end with CR, and this one with LF; save the file with one kind");
+    return line.size <= MAX_SKIPPED_LINE_BYTES ||
+           fail(err, "longer than %d bytes, the limit even for a skipped line", MAX_SKIPPED_LINE_BYTES);
+}
+
+/* Guessing is slow, and once is enough. */
+static void append_guess(LineReader *reader, const char *fault, Buffer *advice)
+{
+    if (reader->guessed)
+        return;
+    reader->guessed = true;
+    EncodingGuess guess = encoding_guess(buffer_span(&reader->text), fault - reader->text.data);
+    if (guess.name[0])
+        buffer_printf(advice, "; the %s seems to be %s (\"%s\")", guess.minority ? "line" : "file", guess.name,
+                      guess.reading);
+    if (guess.minority)
+        buffer_printf(advice, "; the lines around it are UTF-8, so mend this one");
+    else if (reader->offers_encoding)
+        buffer_printf(advice, "; add -encoding %s", guess.name[0] ? guess.name : "with the name of its encoding");
+    else
+        buffer_printf(advice, "; save it as UTF-8");
+}
+
+static bool check_encoding(LineReader *reader, Span line, Error *err)
+{
     size_t valid = text_valid_prefix(line);
-    return valid == line.size ||
-           fail(err,
-                "%s: line %" PRId64 ": invalid UTF-8 at byte %zu (0x%02x); convert the file to UTF-8, as iconv does",
-                name, reader->number, valid + 1, (uint8_t)line.data[valid]);
+    if (valid == line.size)
+        return true;
+    const char *encoding = decoder_encoding(reader->decoder);
+    if (encoding)
+        return fail(err, "invalid %s; check the file's encoding", encoding);
+    Buffer advice = {0};
+    append_guess(reader, line.data + valid, &advice);
+    error_set(err, ERROR_FAILED, "invalid UTF-8 at byte %zu (0x%02x)%s", valid + 1, (uint8_t)line.data[valid],
+              buffer_span(&advice).data);
+    buffer_free(&advice);
+    return false;
+}
+
+static bool check_line(LineReader *reader, Span line, Error *err)
+{
+    if (line.size > MAX_LINE_BYTES)
+        return fail(err, "longer than the limit of %d bytes; break the text into lines", MAX_LINE_BYTES);
+    if (!check_encoding(reader, line, err))
+        return false;
+    for (Span word; line.size > MAX_WORD_BYTES && text_next_word(&line, &word);)
+        if (word.size > MAX_WORD_BYTES)
+            return fail(err, "a word is longer than the limit of %d bytes; break it with spaces", MAX_WORD_BYTES);
+    return true;
+}
+
+static Span drop_marks(Span text)
+{
+    const size_t size = strlen(TEXT_BYTE_ORDER_MARK);
+    while (starts_with(text, TEXT_BYTE_ORDER_MARK))
+        text = (Span){text.data + size, text.size - size};
+    return text;
 }
 
 static Span take_line(LineReader *reader)
@@ -107,8 +196,16 @@ static Span take_line(LineReader *reader)
     return line;
 }
 
+static void place_error(const LineReader *reader, bool skippable, Error *err)
+{
+    Error cause = *err;
+    error_set(err, cause.kind, "%s: line %" PRId64 ": %s%s", lines_name(reader), reader->number, cause.message,
+              skippable && reader->offers_skipping ? ", or pass over such lines with -on_error skip" : "");
+}
+
 LineStatus lines_next(LineReader *reader, Span *line, Error *err)
 {
+    reader->faulty = false;
     while (!settled(reader))
         read_more(reader);
     if (reader->failed) {
@@ -116,26 +213,35 @@ LineStatus lines_next(LineReader *reader, Span *line, Error *err)
         return LINE_FAILED;
     }
     /* An editor leaves a byte order mark in an empty file too. */
-    Span rest = {reader->text.data + reader->start, reader->text.size - reader->start};
-    if (!rest.size || span_equal(rest, span_of(BYTE_ORDER_MARK))) {
-        reader->start = reader->text.size;
+    Span rest = drop_marks((Span){reader->text.data + reader->start, reader->text.size - reader->start});
+    if (stream_ended(reader->stream) && (!rest.size || span_equal(rest, span_of(DOS_END_OF_FILE)))) {
+        reader->start = reader->searched = reader->text.size;
         return LINE_END;
     }
-    if (reader->number == 0 && !find_ending(reader)) {
-        reader->ending = '\r';
-        reader->searched = 0;
-        find_ending(reader);
-    }
     *line = take_line(reader);
-    if (!check_line(reader, *line, err))
+    if (!check_file(reader, *line, err)) {
+        place_error(reader, false, err);
         return LINE_FAILED;
-    /* Files that were joined with cat have one in the middle. */
-    while (starts_with(*line, BYTE_ORDER_MARK))
-        *line = (Span){line->data + strlen(BYTE_ORDER_MARK), line->size - strlen(BYTE_ORDER_MARK)};
+    }
+    reader->faulty = !check_line(reader, *line, &reader->fault);
+    if (reader->faulty)
+        place_error(reader, true, &reader->fault);
+    if (reader->faulty && !reader->skips) {
+        *err = reader->fault;
+        return LINE_FAILED;
+    }
+    *line = drop_marks(*line); /* files that were joined with cat have one in the middle */
     const char *end = line->data + line->size;
     for (char *nul = memchr(line->data, '\0', line->size); nul; nul = memchr(nul, '\0', end - nul))
         *nul = ' ';
+    if (!reader->raw && !reader->faulty)
+        *line = nfc_view(*line, &reader->normal);
     return LINE_READ;
+}
+
+const char *lines_fault(const LineReader *reader)
+{
+    return reader->faulty ? reader->fault.message : NULL;
 }
 
 bool lines_idle(LineReader *reader, int milliseconds)
@@ -158,7 +264,7 @@ static void refuse_unequal(const LineReader *shorter, LineReader *longer, Span l
     LineStatus status = LINE_READ;
     bool blank = true;
     for (; status == LINE_READ; status = lines_next(longer, &line, err)) {
-        blank = blank && text_count_words(line) == 0;
+        blank = blank && !longer->faulty && text_count_words(line) == 0;
         if (!lines_size(longer) && (clock_seconds() > deadline || lines_idle(longer, PIPE_MILLISECONDS)))
             break;
     }
@@ -182,6 +288,23 @@ LineStatus lines_next_together(LineReader *const *readers, int count, Span *line
         return LINE_FAILED;
     }
     return first;
+}
+
+bool lines_read_whole(const char *path, const ReadOptions *options, size_t limit, Buffer *text, Error *err)
+{
+    LineReader *reader = lines_open_as(path, options, err);
+    LineStatus status = reader ? LINE_READ : LINE_FAILED;
+    const size_t before = text->size;
+    for (Span line; status == LINE_READ && (status = lines_next(reader, &line, err)) == LINE_READ;) {
+        buffer_append(text, line);
+        buffer_append_byte(text, '\n');
+        if (text->size - before > limit) {
+            error_set(err, ERROR_FAILED, "%s: larger than the limit of %zu bytes", lines_name(reader), limit);
+            status = LINE_FAILED;
+        }
+    }
+    lines_close(reader);
+    return status == LINE_END;
 }
 
 const char *lines_name(const LineReader *reader)

@@ -4,6 +4,7 @@ library_sources += files(
   'codec.c',
   'dataset.c',
   'draft.c',
+  'encoding.c',
   'file.c',
   'journal.c',
   'lines.c',
@@ -28,5 +29,5 @@ library_sources += files(
   'vocab.c',
   'window.c',
 )
-library_dependencies += [dependency('libzstd'), dependency('zlib')]
+library_dependencies += [dependency('libzstd'), dependency('zlib'), dependency('uchardet')]
 library_dependencies += [cc.find_library('curl', has_headers: 'curl/curl.h'), dependency('jansson')]

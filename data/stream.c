@@ -15,14 +15,25 @@ enum { BLOCK = 1 << 17, GZIP_WINDOW_BITS = 15 + 16, ZSTD_WINDOW_BITS = 30 };
 
 typedef enum Packing { UNDECIDED, PLAIN, GZIP, ZSTD, UNSUPPORTED } Packing;
 
+#define UNPACK_IT "; unpack it, or use gzip or zstd"
+#define SAVE_AS_TEXT "save it as text (a spreadsheet as tab-separated text)"
+
 static const struct {
-    const char *magic, *name;
+    const char *magic;
     Packing packing;
+    const char *refusal;
 } signatures[] = {
-    {"\x1f\x8b", "gzip", GZIP},         {"\x28\xb5\x2f\xfd", "zstd", ZSTD},
-    {"P*M\x18", "zstd", ZSTD}, /* the skippable frame that pzstd writes first */
-    {"\xfd\x37zXZ", "xz", UNSUPPORTED}, {"BZh91AY&SY", "bzip2", UNSUPPORTED},
-    {"PK\x03\x04", "zip", UNSUPPORTED},
+    {"\x1f\x8b", GZIP},
+    {"\x28\xb5\x2f\xfd", ZSTD},
+    {"P*M\x18", ZSTD}, /* the skippable frame that pzstd writes first */
+    {"\xfd\x37zXZ", UNSUPPORTED, "is packed with xz" UNPACK_IT},
+    {"BZh91AY&SY", UNSUPPORTED, "is packed with bzip2" UNPACK_IT},
+    {"7z\xbc\xaf\x27\x1c", UNSUPPORTED, "is packed with 7-Zip" UNPACK_IT},
+    {"Rar!\x1a\x07", UNSUPPORTED, "is packed with RAR" UNPACK_IT},
+    {"PK\x03\x04", UNSUPPORTED, "is packed with zip, as .xlsx, .docx and .epub are too; unpack it, or " SAVE_AS_TEXT},
+    {"\xd0\xcf\x11\xe0", UNSUPPORTED, "is a Word or Excel file; " SAVE_AS_TEXT},
+    {"%PDF-", UNSUPPORTED, "is a PDF file; extract its text, as pdftotext does"},
+    {"{\\rtf1", UNSUPPORTED, "is an RTF file; save it as plain text"},
 };
 
 struct Stream {
@@ -111,7 +122,7 @@ static bool decide_packing(Stream *stream, Buffer *bytes, Error *err)
             stream->packing = signatures[i].packing;
             if (stream->packing != UNSUPPORTED)
                 return start_decoder(stream, err);
-            return fail(err, "%s: is packed with %s; unpack it, or use gzip or zstd", stream->name, signatures[i].name);
+            return fail(err, "%s: %s", stream->name, signatures[i].refusal);
         }
         if (!stream->input_ended)
             return true;
@@ -124,6 +135,11 @@ static bool decide_packing(Stream *stream, Buffer *bytes, Error *err)
 
 static bool unpack_gzip(Stream *stream, ZSTD_outBuffer *output, Error *err)
 {
+    /* As gzip does, pass over the zeros that pad a file to whole blocks. */
+    while (!stream->inside_member && stream->used < stream->input.size && !stream->input.data[stream->used])
+        stream->used++;
+    if (!stream->inside_member && stream->used == stream->input.size)
+        return true;
     z_stream *gzip = &stream->gzip;
     gzip->next_in = (Bytef *)stream->input.data + stream->used;
     gzip->avail_in = stream->input.size - stream->used;
@@ -191,7 +207,9 @@ const char *stream_name(const Stream *stream)
 
 uint64_t stream_offset(const Stream *stream, size_t unused)
 {
-    return stream->offset - (stream->packing == PLAIN ? unused : stream->input.size - stream->used);
+    /* Text can grow as it is converted to UTF-8. */
+    return stream->offset -
+           (stream->packing == PLAIN ? MIN(unused, stream->offset) : stream->input.size - stream->used);
 }
 
 uint64_t stream_size(const Stream *stream)

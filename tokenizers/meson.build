@@ -1,5 +1,6 @@
 library_sources += files(
   'bpe.c',
+  'nfc.c',
   'sentencepiece.cc',
   'text.c',
   'tokenizer.c',

@@ -3,6 +3,8 @@
 
 #include "core/bytes.h"
 
+#define TEXT_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* The number of leading bytes that are valid UTF-8. */
 size_t text_valid_prefix(Span bytes);
 

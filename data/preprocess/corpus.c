@@ -10,7 +10,7 @@ bool pairs_open(PairReader *reader, const CorpusText *corpus, int64_t shard_size
 {
     *reader = (PairReader){.shard_size = shard_size, .limit = INT64_MAX};
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        reader->side[side] = lines_open(corpus->path[side], err);
+        reader->side[side] = lines_open_as(corpus->path[side], &(ReadOptions){.raw = true}, err);
         if (!reader->side[side])
             return false;
     }
