@@ -1,0 +1,9 @@
+/* The names that a language goes by in users' files. */
+#pragma once
+
+#include "core/bytes.h"
+
+/* The two-letter code for "ru", "RU", "rus", "Russian", "русский" or "ru-RU"; NULL for a name that is not known. */
+const char *language_code(Span name);
+/* Whether the names are equal but for case, or are known to mean one language. */
+bool language_same(Span a, Span b);

@@ -1,0 +1,14 @@
+/* From a cell as people write them, "1. mill (for grain); factory [tech.]", to text that can stand in a sentence. */
+#pragma once
+
+#include "core/bytes.h"
+
+/* Appends the cell's senses in order, each followed by a line feed. A sense is plain text with single spaces, and
+ * without numbering, notes in brackets, pronunciations and grammar labels. */
+void senses_append(Buffer *senses, Span cell);
+/* The same for a cell of the column that is searched. There a comma divides only single words, so that "well, I never"
+ * gives no entry for "well". */
+void senses_append_headwords(Buffer *headwords, Span cell);
+
+/* Takes the next sense off what those wrote, or returns false. */
+bool senses_next(Span *senses, Span *sense);

@@ -1,0 +1,301 @@
+#include "data/dictionary/spelling.h"
+
+#include "core/memory.h"
+#include "tokenizers/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <utf8proc.h>
+
+enum { SOFT_HYPHEN = 0xad, GRAVE = 0x300, ACUTE = 0x301, LONGEST_TAG = 200, LONGEST_ENTITY = 10 };
+
+static inline int32_t take(Span *rest)
+{
+    const uint8_t *bytes = (const uint8_t *)rest->data;
+    int32_t character = bytes[0];
+    ptrdiff_t size = 1;
+    if (character >= 0xc2 && character < 0xe0 && rest->size >= 2) {
+        character = (character & 0x1f) << 6 | (bytes[1] & 0x3f);
+        size = 2;
+    } else if (character >= 0x80) {
+        size = utf8proc_iterate(bytes, (ptrdiff_t)rest->size, &character);
+        REQUIRE(size > 0);
+    }
+    *rest = span_after(*rest, size);
+    return character;
+}
+
+int32_t spelling_take(Span *rest)
+{
+    return take(rest);
+}
+
+void spelling_put(Buffer *text, int32_t character)
+{
+    uint8_t bytes[4];
+    buffer_append(text, (Span){(const char *)bytes, utf8proc_encode_char(character, bytes)});
+}
+
+static inline bool is_cyrillic_letter(int32_t c)
+{
+    return c >= 0x400 && c <= 0x481;
+}
+
+static inline bool is_ascii_letter(int32_t c)
+{
+    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+}
+
+static inline bool is_letter(int32_t c)
+{
+    if (c < 0x80)
+        return is_ascii_letter(c);
+    return is_cyrillic_letter(c) ||
+           (utf8proc_category(c) >= UTF8PROC_CATEGORY_LU && utf8proc_category(c) <= UTF8PROC_CATEGORY_LO);
+}
+
+/* A letter, a mark or a digit. */
+static inline bool is_in_words(int32_t c)
+{
+    if (c < 0x80)
+        return is_ascii_letter(c) || (c >= '0' && c <= '9');
+    return is_cyrillic_letter(c) ||
+           (utf8proc_category(c) >= UTF8PROC_CATEGORY_LU && utf8proc_category(c) <= UTF8PROC_CATEGORY_ND);
+}
+
+static bool is_hyphen(int32_t c)
+{
+    return c == '-' || c == 0x2010 || c == 0x2011;
+}
+
+static bool is_apostrophe(int32_t c)
+{
+    return c == '\'' || c == 0x2019 || c == 0x2bc;
+}
+
+static inline bool is_joiner(int32_t c)
+{
+    return c != ' ' && (is_hyphen(c) || is_apostrophe(c) || c == '.' || c == '_' || c == '@' || c == SOFT_HYPHEN ||
+                        c == 0x200c || c == 0x200d);
+}
+
+/* The size of the tag or entity that `text` starts with, or 0. */
+static size_t markup_size(Span text)
+{
+    const bool is_tag = text.data[0] == '<';
+    if ((!is_tag && text.data[0] != '&') || text.size < 3)
+        return 0;
+    size_t at = 1 + (text.data[1] == (is_tag ? '/' : '#'));
+    const size_t name = at, limit = MIN(text.size, (size_t)(is_tag ? LONGEST_TAG : LONGEST_ENTITY));
+    while (at < limit && isalnum((unsigned char)text.data[at]))
+        at++;
+    if (at == name || at == limit)
+        return 0;
+    if (text.data[at] == (is_tag ? '>' : ';'))
+        return at + 1;
+    const char *end = is_tag ? memchr(text.data + at, '>', limit - at) : NULL;
+    return end && memchr(text.data, '=', end - text.data) ? (size_t)(end + 1 - text.data) : 0;
+}
+
+static size_t word_size(Span text)
+{
+    Span rest = text;
+    size_t size = 0;
+    for (bool joined = false; rest.size;) {
+        const int32_t c = take(&rest);
+        if (is_in_words(c))
+            size = text.size - rest.size, joined = false;
+        else if (!joined && is_joiner(c))
+            joined = true;
+        else
+            break;
+    }
+    return size;
+}
+
+bool spelling_next_word(Span *rest, Span *word)
+{
+    while (rest->size) {
+        Span next = *rest, address;
+        if (!is_in_words(take(&next))) {
+            const size_t markup = markup_size(*rest);
+            *rest = markup ? span_after(*rest, markup) : next;
+            continue;
+        }
+        *word = (Span){rest->data, word_size(*rest)};
+        *rest = span_after(*rest, word->size);
+        if (!span_starts_with(*rest, "://"))
+            return true;
+        text_next_word(rest, &address);
+    }
+    return false;
+}
+
+/* Whether every character is one that spelling_append_plain leaves alone, wherever it stands. */
+static bool is_surely_plain(Span text)
+{
+    bool has_latin = false, has_cyrillic = false;
+    while (text.size) {
+        const int32_t c = take(&text);
+        if (c < 0x80)
+            continue;
+        if (c < GRAVE && c != SOFT_HYPHEN)
+            has_latin = true;
+        else if (is_cyrillic_letter(c) && c != U'ѐ' && c != U'ѝ')
+            has_cyrillic = true;
+        else
+            return false;
+    }
+    return !(has_latin && has_cyrillic);
+}
+
+static bool is_cyrillic_vowel(int32_t c)
+{
+    for (Span vowels = span_of("аеёиоуыэюяіїєъ"); vowels.size && is_cyrillic_letter(c);)
+        if (take(&vowels) == utf8proc_tolower(c))
+            return true;
+    return false;
+}
+
+/* Inside a Cyrillic word, a stressed vowel is often typed as the Latin letter that looks like it. */
+static int32_t unstressed(int32_t c)
+{
+    for (Span pairs = span_of("áаéеóоýуÁАÉЕÓОѐеѝи"); pairs.size;) {
+        const int32_t stressed = take(&pairs), plain = take(&pairs);
+        if (c == stressed)
+            return plain;
+    }
+    return c;
+}
+
+void spelling_append_plain(Buffer *plain, Span text)
+{
+    if (is_surely_plain(text)) {
+        buffer_append(plain, text);
+        return;
+    }
+    const size_t start = plain->size;
+    for (int32_t previous = ' '; text.size;) {
+        int32_t c = take(&text);
+        if (c == SOFT_HYPHEN || ((c == ACUTE || c == GRAVE) && is_cyrillic_vowel(previous)))
+            continue;
+        Span ahead = text;
+        if (is_cyrillic_letter(previous) || (ahead.size && is_cyrillic_letter(take(&ahead))))
+            c = unstressed(c);
+        spelling_put(plain, previous = c);
+    }
+    uint8_t *composed = NULL;
+    const Span bare = span_after(buffer_span(plain), start);
+    const ptrdiff_t size =
+        utf8proc_map((const uint8_t *)bare.data, (ptrdiff_t)bare.size, &composed, UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+    if (size >= 0) {
+        buffer_truncate(plain, start);
+        buffer_append(plain, (Span){(const char *)composed, size});
+    }
+    free(composed);
+}
+
+static inline int32_t fold(int32_t c)
+{
+    if (c >= U'А' && c <= U'я')
+        return c < U'а' ? c + (U'а' - U'А') : c;
+    c = utf8proc_tolower(c);
+    return c == U'ё' ? U'е' : c == U'ς' ? U'σ' : is_hyphen(c) ? '-' : is_apostrophe(c) ? '\'' : (uint32_t)c;
+}
+
+void spelling_append_folded(Buffer *folded, Span plain)
+{
+    const size_t start = folded->size;
+    /* No character grows by more than half. */
+    uint8_t *first = (uint8_t *)buffer_extend(folded, 2 * plain.size), *out = first;
+    while (plain.size) {
+        int32_t c = take(&plain);
+        if (c < 0x80) {
+            *out++ = is_ascii_letter(c) ? c | 0x20 : c;
+        } else if ((c = fold(c)) == U'ß') {
+            *out++ = 's';
+            *out++ = 's';
+        } else {
+            out += utf8proc_encode_char(c, out);
+        }
+    }
+    buffer_truncate(folded, start + (out - first));
+}
+
+static Script script_of(int32_t letter)
+{
+    static const struct {
+        int32_t end;
+        Script script;
+    } blocks[] = {
+        {0x370, SCRIPT_LATIN},  {0x400, SCRIPT_GREEK},  {0x530, SCRIPT_CYRILLIC}, {0x590, SCRIPT_ARMENIAN},
+        {0x600, SCRIPT_HEBREW}, {0x900, SCRIPT_ARABIC}, {0xe00, SCRIPT_INDIC},    {0x1e00, SCRIPT_OTHER},
+        {0x1f00, SCRIPT_LATIN}, {0x2000, SCRIPT_GREEK}, {0xfb00, SCRIPT_OTHER},   {0xfb10, SCRIPT_LATIN},
+    };
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        if (letter < blocks[i].end)
+            return blocks[i].script;
+    return SCRIPT_OTHER;
+}
+
+Script spelling_script(Span word)
+{
+    Script script = SCRIPT_NONE;
+    while (word.size && script <= SCRIPT_LATIN) {
+        const int32_t c = take(&word);
+        if (is_letter(c))
+            script = script_of(c);
+    }
+    return script;
+}
+
+Capitals spelling_capitals(Span text)
+{
+    int capitals = 0;
+    while (text.size) {
+        const utf8proc_category_t category = utf8proc_category(take(&text));
+        if (category == UTF8PROC_CATEGORY_LL)
+            return capitals ? CAPITALS_FIRST : CAPITALS_NONE;
+        capitals += category == UTF8PROC_CATEGORY_LU || category == UTF8PROC_CATEGORY_LT;
+    }
+    return capitals > 1 ? CAPITALS_ALL : capitals ? CAPITALS_FIRST : CAPITALS_NONE;
+}
+
+void spelling_append_raised(Buffer *raised, Span text, Capitals capitals)
+{
+    while (text.size && capitals != CAPITALS_NONE) {
+        const int32_t c = take(&text);
+        if (c == U'ß')
+            buffer_append(raised, span_of("SS"));
+        else
+            spelling_put(raised, utf8proc_toupper(c));
+        if (capitals == CAPITALS_FIRST && is_in_words(c))
+            break;
+    }
+    buffer_append(raised, text);
+}
+
+Span span_trimmed(Span text)
+{
+    while (text.size && (uint8_t)text.data[0] <= ' ')
+        text = span_after(text, 1);
+    while (text.size && (uint8_t)text.data[text.size - 1] <= ' ')
+        text.size--;
+    return text;
+}
+
+Span span_cut(Span *rest, const char *separator)
+{
+    const char *found = memmem(rest->data, rest->size, separator, strlen(separator));
+    const Span before = {rest->data, found ? (size_t)(found - rest->data) : rest->size};
+    *rest = span_after(*rest, found ? before.size + strlen(separator) : before.size);
+    return before;
+}
+
+bool span_is_listed(Span word, const char *list)
+{
+    for (const char *end; (end = strchr(list, ' ')); list = end + 1)
+        if (span_equal(word, (Span){list, end - list}))
+            return true;
+    return false;
+}

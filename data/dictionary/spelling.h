@@ -1,0 +1,64 @@
+/* Words as the dictionary sees them: where they lie in a line, and the forms under which they are compared. All text
+ * here is valid UTF-8. */
+#pragma once
+
+#include "core/bytes.h"
+
+/* Files do not hold these values. Scripts that need no telling apart share SCRIPT_OTHER. */
+typedef enum Script {
+    SCRIPT_NONE,
+    SCRIPT_LATIN,
+    SCRIPT_GREEK,
+    SCRIPT_CYRILLIC,
+    SCRIPT_ARMENIAN,
+    SCRIPT_HEBREW,
+    SCRIPT_ARABIC,
+    SCRIPT_INDIC,
+    SCRIPT_OTHER,
+    SCRIPT_COUNT
+} Script;
+
+typedef enum Capitals { CAPITALS_NONE, CAPITALS_FIRST, CAPITALS_ALL } Capitals;
+
+/* Takes the next character off `rest`, which is not empty. */
+int32_t spelling_take(Span *rest);
+void spelling_put(Buffer *text, int32_t character);
+
+/* Takes the next word off `rest`, or returns false. A word is letters and digits, with any single hyphens, apostrophes
+ * and dots between them. Tags such as <unk> and <i>, entities such as &quot; and web addresses hold no words. */
+bool spelling_next_word(Span *rest, Span *word);
+
+/* Appends `text` in NFC, without soft hyphens and without stress marks on Cyrillic vowels. */
+void spelling_append_plain(Buffer *plain, Span text);
+/* Appends plain text without the differences that writers ignore: case, ё, and the kind of hyphen or apostrophe. */
+void spelling_append_folded(Buffer *folded, Span plain);
+
+/* That of the first letter that is not Latin, since OCR mixes Latin look-alikes into other scripts. */
+Script spelling_script(Span word);
+
+/* One capital alone counts as CAPITALS_FIRST. */
+Capitals spelling_capitals(Span text);
+/* Appends `text` with at least these capitals. */
+void spelling_append_raised(Buffer *raised, Span text, Capitals capitals);
+
+static inline Span span_after(Span text, size_t skipped)
+{
+    return (Span){text.data + skipped, text.size - skipped};
+}
+
+static inline bool span_starts_with(Span text, const char *prefix)
+{
+    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool span_ends_with(Span text, const char *suffix)
+{
+    return text.size >= strlen(suffix) && memcmp(text.data + text.size - strlen(suffix), suffix, strlen(suffix)) == 0;
+}
+
+/* Without ASCII white space at its ends. */
+Span span_trimmed(Span text);
+/* Takes what precedes `separator` off `rest`, and the separator too; all of it where there is none. */
+Span span_cut(Span *rest, const char *separator);
+/* Whether `word` is in a list that has a space after each of its words. */
+bool span_is_listed(Span word, const char *list);
