@@ -1,10 +1,10 @@
 #include "data/dictionary/spelling.h"
 
 #include "core/memory.h"
+#include "tokenizers/nfc.h"
 #include "tokenizers/text.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <utf8proc.h>
 
 enum { SOFT_HYPHEN = 0xad, GRAVE = 0x300, ACUTE = 0x301, LONGEST_TAG = 200, LONGEST_ENTITY = 10 };
@@ -141,7 +141,7 @@ static bool is_surely_plain(Span text)
             continue;
         if (c < GRAVE && c != SOFT_HYPHEN)
             has_latin = true;
-        else if (is_cyrillic_letter(c) && c != U'ѐ' && c != U'ѝ')
+        else if (is_cyrillic_letter(c) && c != u'ѐ' && c != u'ѝ')
             has_cyrillic = true;
         else
             return false;
@@ -174,7 +174,7 @@ void spelling_append_plain(Buffer *plain, Span text)
         buffer_append(plain, text);
         return;
     }
-    const size_t start = plain->size;
+    Buffer bare = {0};
     for (int32_t previous = ' '; text.size;) {
         int32_t c = take(&text);
         if (c == SOFT_HYPHEN || ((c == ACUTE || c == GRAVE) && is_cyrillic_vowel(previous)))
@@ -182,25 +182,18 @@ void spelling_append_plain(Buffer *plain, Span text)
         Span ahead = text;
         if (is_cyrillic_letter(previous) || (ahead.size && is_cyrillic_letter(take(&ahead))))
             c = unstressed(c);
-        spelling_put(plain, previous = c);
+        spelling_put(&bare, previous = c);
     }
-    uint8_t *composed = NULL;
-    const Span bare = span_after(buffer_span(plain), start);
-    const ptrdiff_t size =
-        utf8proc_map((const uint8_t *)bare.data, (ptrdiff_t)bare.size, &composed, UTF8PROC_STABLE | UTF8PROC_COMPOSE);
-    if (size >= 0) {
-        buffer_truncate(plain, start);
-        buffer_append(plain, (Span){(const char *)composed, size});
-    }
-    free(composed);
+    nfc_append(plain, buffer_span(&bare));
+    buffer_free(&bare);
 }
 
 static inline int32_t fold(int32_t c)
 {
-    if (c >= U'А' && c <= U'я')
-        return c < U'а' ? c + (U'а' - U'А') : c;
+    if (c >= u'А' && c <= u'я')
+        return c < u'а' ? c + (u'а' - u'А') : c;
     c = utf8proc_tolower(c);
-    return c == U'ё' ? U'е' : c == U'ς' ? U'σ' : is_hyphen(c) ? '-' : is_apostrophe(c) ? '\'' : (uint32_t)c;
+    return c == u'ё' ? u'е' : c == u'ς' ? u'σ' : is_hyphen(c) ? '-' : is_apostrophe(c) ? '\'' : c;
 }
 
 void spelling_append_folded(Buffer *folded, Span plain)
@@ -212,7 +205,7 @@ void spelling_append_folded(Buffer *folded, Span plain)
         int32_t c = take(&plain);
         if (c < 0x80) {
             *out++ = is_ascii_letter(c) ? c | 0x20 : c;
-        } else if ((c = fold(c)) == U'ß') {
+        } else if ((c = fold(c)) == u'ß') {
             *out++ = 's';
             *out++ = 's';
         } else {
@@ -265,7 +258,7 @@ void spelling_append_raised(Buffer *raised, Span text, Capitals capitals)
 {
     while (text.size && capitals != CAPITALS_NONE) {
         const int32_t c = take(&text);
-        if (c == U'ß')
+        if (c == u'ß')
             buffer_append(raised, span_of("SS"));
         else
             spelling_put(raised, utf8proc_toupper(c));
