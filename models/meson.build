@@ -24,3 +24,4 @@ library_sources += files(
 
 subdir('metrics')
 subdir('store')
+subdir('check')

@@ -1,0 +1,129 @@
+#include "models/check/check.h"
+
+#include "core/cards.h"
+#include "core/log.h"
+#include "core/memory.h"
+#include "core/module.h"
+#include "data/file.h"
+#include "models/check/trial.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* The first fits no vector or tile. The second is what tensor cores like, and takes several tiles each way. */
+static const Shape shapes[] = {
+    {.rows = 13, .width = 45, .heads = 3, .outputs = 67, .words = 1031, .margin = 3},
+    {.rows = 72, .width = 128, .heads = 2, .outputs = 64, .words = 4352, .margin = 8},
+};
+
+static bool run_cases(const Case *cases, Shape shape, Device *device, DataType precision, Device *cpu, Buffer *report,
+                      Error *err)
+{
+    for (const Case *c = cases; c->name; c++)
+        if (!trial_compare(c, shape, device, precision, cpu, report, err))
+            return false;
+    return true;
+}
+
+bool device_check(Device *device, DataType precision, Buffer *report, Error *err)
+{
+    const size_t start = report->size;
+    Device *cpu = device_open_cpu(1, err);
+    bool ok = cpu != NULL;
+    for (size_t i = 0; ok && i < COUNT_OF(shapes); i++)
+        ok = run_cases(kernel_cases, shapes[i], device, precision, cpu, report, err);
+    ok = ok && run_cases(step_cases, (Shape){0}, device, precision, cpu, report, err);
+    device_close(cpu);
+    if (!ok || report->size == start)
+        return ok;
+    const char *first = report->data + start;
+    return fail(err, "%s disagrees with the CPU: %.*s. Use another GPU or the CPU, and report what `ferry doctor` prints",
+                device->name, (int)strcspn(first, "\n"), first);
+}
+
+/* Not by its size, which a file under /sys does not tell. An absent file changes nothing. */
+static uint64_t hash_file(const char *path, uint64_t hash)
+{
+    FILE *file = path ? fopen(path, "rbe") : NULL;
+    if (!file)
+        return hash;
+    char block[1 << 14];
+    for (size_t size = sizeof block; size == sizeof block; hash = span_hash((Span){block, size}, hash))
+        size = fread(block, 1, sizeof block, file);
+    fclose(file);
+    return hash;
+}
+
+/* The empty file that stands for a pass, named by all that the outcome depends on; or NULL without a cache folder. */
+static char *receipt_path(const Device *card, DataType precision)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    const bool has_cache = cache && cache[0] == '/';
+    CudaSurvey survey;
+    CardInfo info;
+    Error unused;
+    if ((!has_cache && (!home || !home[0])) || !cards_survey(&survey, &unused) ||
+        !card_describe(card->card, &info, &unused))
+        return NULL;
+    char *module = module_path("cuda");
+    char *facts = mem_format("%s %s %d %d %d", info.name, info.bus_id, info.capability, survey.driver, survey.cublas);
+    const uint64_t hash = hash_file(module, hash_file("/sys/module/nvidia/version", span_hash(span_of(facts), 0)));
+    free(facts);
+    free(module);
+    return mem_format("%s%s/ferry/checked/%016" PRIx64 "-%s", has_cache ? cache : home, has_cache ? "" : "/.cache",
+                      hash, type_name(precision));
+}
+
+/* A receipt that cannot be written only means another check. One that a failure has outdated is removed. */
+static bool check_with_receipt(Device *card, DataType precision, const char *receipt, Buffer *report, Error *err)
+{
+    const bool ok = device_check(card, precision, report, err);
+    if (receipt && !ok) {
+        unlink(receipt);
+    } else if (receipt && path_make_folders(receipt, &(Error){0})) {
+        const int file = open(receipt, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+        if (file >= 0)
+            close(file);
+    }
+    return ok;
+}
+
+bool card_check(Device *card, DataType precision, Buffer *report, Error *err)
+{
+    char *receipt = receipt_path(card, precision);
+    const bool ok = check_with_receipt(card, precision, receipt, report, err);
+    free(receipt);
+    return ok;
+}
+
+static void log_report(const Buffer *report)
+{
+    for (const char *line = buffer_span(report).data; *line; line = strchr(line, '\n') + 1)
+        log_line(LOG_ERROR, "%.*s", (int)strcspn(line, "\n"), line);
+}
+
+bool device_check_once(Device *device, DataType precision, Error *err)
+{
+    if (!device->is_card)
+        return true;
+    const char *skip = getenv("FERRY_SKIP_CHECK");
+    if (skip && strcmp(skip, "1") == 0) {
+        log_warning("FERRY_SKIP_CHECK is set, so GPU %d is not compared with the CPU.", device->card);
+        return true;
+    }
+    char *receipt = receipt_path(device, precision);
+    bool ok = receipt && path_exists(receipt);
+    if (!ok) {
+        log_info("Comparing GPU %d (%s) with the CPU in %s, as this is its first use.", device->card, device->name,
+                 type_name(precision));
+        Buffer report = {0};
+        ok = check_with_receipt(device, precision, receipt, &report, err);
+        log_report(&report);
+        buffer_free(&report);
+    }
+    free(receipt);
+    return ok;
+}

@@ -1,0 +1,16 @@
+/* Compares a device with the CPU, so that a fault of ours, a driver's or a card's costs seconds rather than a run. */
+#pragma once
+
+#include "core/bytes.h"
+#include "core/device.h"
+
+/* Tries every kernel, and a training step of each architecture. Appends a line to `report` for each that disagrees,
+ * and then fails with the first. */
+bool device_check(Device *device, DataType precision, Buffer *report, Error *err);
+
+/* The same for a card, and remembers a pass in the user's cache folder. */
+bool card_check(Device *card, DataType precision, Buffer *report, Error *err);
+
+/* Checks a card, and logs the report, unless it has passed in this precision with this driver, cuBLAS and module. True
+ * at once for a CPU. Several threads and processes may call it at a time, each for its own device. */
+bool device_check_once(Device *device, DataType precision, Error *err);

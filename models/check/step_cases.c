@@ -1,0 +1,100 @@
+/* One training step of a small model: the kernels together, on the memory and in the order that training gives them. */
+#include "models/check/trial.h"
+
+#include "core/memory.h"
+#include "data/codec.h"
+#include "models/train/initialize.h"
+
+#include <stdio.h>
+
+enum { WORDS = 23, FIRST_WORD = 4, SENTENCES = 3, TOKENS = 11 };
+
+/* GELU rather than ReLU, whose slope jumps where rounding takes a sum across zero. */
+static const ModelConfig configs[] = {
+    {ENCODER_TRANSFORMER, DECODER_TRANSFORMER, .layers = {1, 1}, .embedding_size = {32, 32}, .hidden_size = 32,
+     .position_encoding = true, .share_decoder_embeddings = true, .heads = 2, .feed_forward_size = 48,
+     .activation = FEED_FORWARD_GELU, .attention_bias = true, .feed_forward_bias = true, .norm_epsilon = 1e-6},
+    {ENCODER_BRNN, DECODER_RNN, .layers = {1, 1}, .embedding_size = {12, 12}, .hidden_size = 20, .input_feed = true},
+};
+
+static Model *declare(const ModelConfig *config, Error *err)
+{
+    static const char *const specials[FIRST_WORD] = {UNK_TOKEN, PAD_TOKEN, BOS_TOKEN, EOS_TOKEN};
+    static const char letters[WORDS] = "abcdefghijklmnopqrstuv";
+    Vocab *vocab = vocab_create();
+    for (int id = 0; id < WORDS; id++)
+        vocab_add(vocab, id < FIRST_WORD ? span_of(specials[id]) : (Span){&letters[id - FIRST_WORD], 1});
+    Codec *codec = codec_create(vocab, vocab, err);
+    Model *model = codec ? model_create(config, codec, err) : NULL;
+    codec_free(codec);
+    return model;
+}
+
+static Sentences random_sentences(Trial *t, const int32_t *offsets)
+{
+    int32_t *ids = arena_take(&t->host, TOKENS * sizeof *ids);
+    for (int i = 0; i < TOKENS; i++)
+        ids[i] = FIRST_WORD + (int32_t)random_below(&t->random, WORDS - FIRST_WORD);
+    return (Sentences){SENTENCES, ids, offsets};
+}
+
+static void keep_gradients(Trial *t, const Parameters *set)
+{
+    for (int i = 0; i < set->tensor_count; i++) {
+        const Parameter *parameter = set->placements[i].parameter;
+        if (!parameter || set->placements[i].first_row > 0)
+            continue;
+        const size_t size = strlen(set->tensors[i].name) + sizeof "the gradient of ";
+        char *name = arena_take(&t->host, size);
+        snprintf(name, size, "the gradient of %s", set->tensors[i].name);
+        trial_keep(t, name, matrix_dense(parameter->gradient, parameter->rows, parameter->columns, TYPE_F32));
+    }
+}
+
+static void step(Trial *t, Model *model)
+{
+    static const int32_t offsets[SIDE_COUNT][SENTENCES + 1] = {{0, 3, 4, TOKENS}, {0, 4, 9, TOKENS}};
+    Batch batch;
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        batch.side[side] = random_sentences(t, offsets[side]);
+    Pass *p = &t->pass;
+    Parameters *set = &model->parameters;
+    model->dropout = model->attention_dropout = 0.1F;
+    p->loss_scale = 8;
+
+    Totals *totals = pass_upload(p, &(Totals){0}, 1, sizeof *totals);
+    parameters_use(set, set->values);
+    model_loss(p, model, &batch, 0, 0.1F, totals);
+    trial_keep_total(t, "the loss", &totals->loss);
+    keep_gradients(t, set);
+
+    LAUNCH(p, sum_squares, set->gradient, set->block_size, totals);
+    LAUNCH(p, update,
+           &(UpdateArgs){set->block_size, set->values, set->gradient, .totals = totals,
+                         .gradient_scale = 1 / p->loss_scale, .max_norm = 1, .rate = 0.5F});
+    parameters_use(set, set->values);
+    pass_begin(p, false, 0);
+    totals = pass_upload(p, &(Totals){0}, 1, sizeof *totals);
+    model_loss(p, model, &batch, 0, 0, totals);
+    trial_keep_total(t, "the loss afterwards", &totals->loss);
+}
+
+static void try_step(Trial *t, int variant)
+{
+    Device *device = t->pass.device;
+    Model *model = declare(&configs[variant], &t->error);
+    t->slack = 8;
+    t->failed = !model || !model_allocate(model, device, t->narrow, true, &t->error) ||
+                !model_initialize(model, 0.3, false, t->random.key, &t->error);
+    if (!t->failed) {
+        step(t, model);
+        t->failed = !device->kernels->wait(device, &t->error);
+    }
+    model_free(model);
+}
+
+const Case step_cases[] = {
+    {"a Transformer's training step", try_step, 0},
+    {"an LSTM's training step", try_step, 1},
+    {0},
+};
