@@ -35,12 +35,14 @@ bool device_check(Device *device, DataType precision, Buffer *report, Error *err
     bool ok = cpu != NULL;
     for (size_t i = 0; ok && i < COUNT_OF(shapes); i++)
         ok = run_cases(kernel_cases, shapes[i], device, precision, cpu, report, err);
-    ok = ok && run_cases(step_cases, (Shape){0}, device, precision, cpu, report, err);
+    if (ok && report->size == start) /* or it would only repeat the news */
+        ok = run_cases(step_cases, (Shape){0}, device, precision, cpu, report, err);
     device_close(cpu);
     if (!ok || report->size == start)
         return ok;
     const char *first = report->data + start;
-    return fail(err, "%s disagrees with the CPU: %.*s. Use another GPU or the CPU, and report what `ferry doctor` prints",
+    return fail(err,
+                "%s disagrees with the CPU: %.*s. Use another GPU or the CPU, and report what `ferry doctor` prints",
                 device->name, (int)strcspn(first, "\n"), first);
 }
 

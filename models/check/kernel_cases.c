@@ -322,8 +322,8 @@ static void try_update(Trial *t, int variant)
 {
     const int count = t->shape.rows * t->shape.width;
     const Totals totals = {.gradient_squares = variant == SKIPPED ? INFINITY : 16};
-    UpdateArgs args = {count,       .gradient_scale = 0.5F, .max_norm = variant == SGD, .rate = 0.5F,
-                       .beta1 = 0.9, .beta2 = 0.98,          .epsilon = 1e-2,            .moment_steps = 3};
+    UpdateArgs args = {count,         .gradient_scale = 0.5F, .max_norm = variant == SGD, .rate = 0.5F, .beta1 = 0.9,
+                       .beta2 = 0.98, .epsilon = 1e-2,        .moment_steps = 3};
     args.totals = pass_upload(&t->pass, &totals, 1, sizeof totals);
     args.values = trial_vector(t, count, 0.25F);
     args.gradient = trial_vector(t, count, 1);

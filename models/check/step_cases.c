@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 enum { WORDS = 23, FIRST_WORD = 4, SENTENCES = 3, TOKENS = 11 };
+#define DROPOUT 0.1F
 
 /* GELU rather than ReLU, whose slope jumps where rounding takes a sum across zero. */
 static const ModelConfig configs[] = {
@@ -17,15 +18,16 @@ static const ModelConfig configs[] = {
     {ENCODER_BRNN, DECODER_RNN, .layers = {1, 1}, .embedding_size = {12, 12}, .hidden_size = 20, .input_feed = true},
 };
 
-static Model *declare(const ModelConfig *config, Error *err)
+static Model *declare(ModelConfig config, Error *err)
 {
     static const char *const specials[FIRST_WORD] = {UNK_TOKEN, PAD_TOKEN, BOS_TOKEN, EOS_TOKEN};
     static const char letters[WORDS] = "abcdefghijklmnopqrstuv";
     Vocab *vocab = vocab_create();
     for (int id = 0; id < WORDS; id++)
         vocab_add(vocab, id < FIRST_WORD ? span_of(specials[id]) : (Span){&letters[id - FIRST_WORD], 1});
+    config.dropout = config.attention_dropout = (Stages){1, {DROPOUT}};
     Codec *codec = codec_create(vocab, vocab, err);
-    Model *model = codec ? model_create(config, codec, err) : NULL;
+    Model *model = codec ? model_create(&config, codec, err) : NULL;
     codec_free(codec);
     return model;
 }
@@ -59,7 +61,7 @@ static void step(Trial *t, Model *model)
         batch.side[side] = random_sentences(t, offsets[side]);
     Pass *p = &t->pass;
     Parameters *set = &model->parameters;
-    model->dropout = model->attention_dropout = 0.1F;
+    model->dropout = model->attention_dropout = DROPOUT;
     p->loss_scale = 8;
 
     Totals *totals = pass_upload(p, &(Totals){0}, 1, sizeof *totals);
@@ -82,7 +84,7 @@ static void step(Trial *t, Model *model)
 static void try_step(Trial *t, int variant)
 {
     Device *device = t->pass.device;
-    Model *model = declare(&configs[variant], &t->error);
+    Model *model = declare(configs[variant], &t->error);
     t->slack = 8;
     t->failed = !model || !model_allocate(model, device, t->narrow, true, &t->error) ||
                 !model_initialize(model, 0.3, false, t->random.key, &t->error);

@@ -165,10 +165,6 @@ static Difference find_difference(const Kept *actual, const Kept *expected, doub
         for (int column = 0; column < matrix.stride; column++) {
             const double got = value_at(actual, row, column), wanted = value_at(expected, row, column);
             const double allowed = column < matrix.columns ? share * (fabs(wanted) + typical) : 0;
-#ifdef MEASURE
-            extern double worst_share;
-            if (allowed > 0) worst_share = fmax(worst_share, fabs(got - wanted) / allowed);
-#endif
             if (!(fabs(got - wanted) <= allowed) && first.count++ == 0)
                 first = (Difference){actual, row, column, 1, got, wanted, allowed};
         }
@@ -192,11 +188,14 @@ static bool run(Trial *t, const Case *c, Shape shape, Device *device, DataType p
     t->random.key = span_hash(span_of(c->name), shape.rows);
     pass_begin(&t->pass, true, t->random.key);
     c->run(t, c->variant);
-    bool ok = pass_finish(&t->pass, err);
+    const bool ran = device->kernels->wait(device, err) && !t->failed, fitted = !t->pass.failed;
     pass_free(&t->pass);
     if (t->failed)
         *err = t->error;
-    return (ok && !t->failed) || fail_within(err, "checking %s (%s)", c->name, type_name(precision));
+    if (!ran)
+        return fail_within(err, "checking %s (%s)", c->name, type_name(precision));
+    return fitted ||
+           fail(err, "%s has too little free memory even for a check; end the programs that hold it", device->name);
 }
 
 bool trial_compare(const Case *c, Shape shape, Device *device, DataType precision, Device *cpu, Buffer *report,

@@ -1,5 +1,6 @@
 #include "models/checkpoint/stored.h"
 
+#include "core/half.h"
 #include "core/memory.h"
 
 #include <stdlib.h>
@@ -44,29 +45,13 @@ bool storage_read(const Storage *storage, void *bytes, Error *err)
     return input_read(storage->file, storage->offset, bytes, storage->size, err);
 }
 
-static float float_from_bits(uint32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static float float_from_half(uint16_t half)
-{
-    uint32_t exponent = half >> 10 & 0x1f, fraction = half & 0x3ff;
-    float magnitude = exponent == 0
-                          ? (float)fraction * 0x1p-24F
-                          : float_from_bits((exponent == 0x1f ? 0xff : exponent + 112) << 23 | fraction << 13);
-    return half & 0x8000 ? -magnitude : magnitude;
-}
-
 static float element_at(const void *elements, ElementType type, uint64_t index)
 {
     switch (type) {
     case ELEMENT_F16:
         return float_from_half(((const uint16_t *)elements)[index]);
     case ELEMENT_BF16:
-        return float_from_bits((uint32_t)((const uint16_t *)elements)[index] << 16);
+        return float_from_bf16(((const uint16_t *)elements)[index]);
     case ELEMENT_F32:
         return ((const float *)elements)[index];
     case ELEMENT_F64:

@@ -42,7 +42,6 @@ static void rounding_is_no_fault(void **state)
     device_close(device);
 }
 
-/* Each of these does its work twice over or not at all, whichever shows. */
 #define IDLE(kernel, Args)                                                                                             \
     static void idle_##kernel(Device *device, const Args *args)                                                        \
     {                                                                                                                  \
@@ -123,7 +122,7 @@ static void sharp_attention(Device *device, const AttentionArgs *args)
     sound.attention(device, &wrong);
 }
 
-/* Only training adds to a gradient that it has just zeroed, twice. */
+/* Keeps the small model's output layer as it was before the update. */
 static void forgetful_weights(Device *device, const Weights *weights, const float *values)
 {
     static const void *prepared;
