@@ -5,6 +5,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "data/file.h"
+#include "models/check/check.h"
 
 #include <stdlib.h>
 
@@ -51,9 +52,13 @@ static Device *open_device(TrainSettings *settings, Error *err)
         return NULL;
     }
     Device *device = device_options_open(options, device_options_card(options), "-world_size 1 -gpu_ranks 0", err);
-    if (device)
-        settings->config.precision = choose_precision(settings->model_dtype, device);
-    return device;
+    if (!device)
+        return NULL;
+    settings->config.precision = choose_precision(settings->model_dtype, device);
+    if (device_check_once(device, settings->config.precision, err))
+        return device;
+    device_close(device);
+    return NULL;
 }
 
 static bool open_start(const TrainSettings *settings, const Arguments *arguments, Checkpoint **start, Error *err)

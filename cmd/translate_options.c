@@ -2,6 +2,7 @@
 
 #include "core/log.h"
 #include "core/random.h"
+#include "models/check/check.h"
 #include "models/config.h"
 
 #define OWN(member) FIELD(TranslatorOptions, member)
@@ -125,7 +126,8 @@ static bool open_device(LoadedTranslator *loaded, const TranslatorOptions *optio
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const char *output, Error *err)
 {
     *loaded = (LoadedTranslator){0};
-    if (!open_device(loaded, options, err) || !open_files(loaded, options, output, err))
+    if (!open_device(loaded, options, err) || !open_files(loaded, options, output, err) ||
+        !device_check_once(loaded->device, loaded->precision, err))
         return false;
     Predictor *predictor =
         ensemble_load(loaded->ensemble, loaded->device, loaded->precision, options->average_probabilities, err);
