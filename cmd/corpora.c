@@ -140,6 +140,10 @@ Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, cons
 {
     const Codec *own = dataset_codec(dataset);
     Codec *codec = codec_copy(trained ? trained : own);
+    if (trained && !codec_statistics(trained).size &&
+        vocab_equal(codec_vocab(own, SOURCE), codec_vocab(codec, SOURCE)) &&
+        vocab_equal(codec_vocab(own, TARGET), codec_vocab(codec, TARGET)))
+        codec_set_statistics(codec, codec_statistics(own));
     for (Side side = SOURCE; side < SIDE_COUNT && trained; side++) {
         TextRules rules = codec_rules(codec, side), made = codec_rules(own, side);
         /* What an imported model saw before is unknown, and a record of the new text alone would mislead. */

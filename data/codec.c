@@ -18,6 +18,7 @@ typedef struct CodecSide {
 
 struct Codec {
     CodecSide side[SIDE_COUNT];
+    Buffer statistics;
 };
 
 Codec *codec_create(Vocab *source, Vocab *target, Error *err)
@@ -57,6 +58,7 @@ Codec *codec_copy(const Codec *codec)
         REQUIRE(copy && codec_set_rules(copy, side, &rules, &err));
         set_exposure(&copy->side[side], codec_exposure(codec, side));
     }
+    codec_set_statistics(copy, codec_statistics(codec));
     return copy;
 }
 
@@ -72,6 +74,7 @@ void codec_free(Codec *codec)
         buffer_free(&codec->side[side].prefix);
         buffer_free(&codec->side[side].words);
     }
+    buffer_free(&codec->statistics);
     free(codec);
 }
 
@@ -140,9 +143,20 @@ void codec_add_exposure(Codec *codec, Side side, Exposure exposure)
     vocab_free(kept);
 }
 
-/* Each section holds the source's value, then the target's. */
-enum { FOLD_CASE, SUBWORDS, TRUNCATION, PREFIX, LONGEST, WORDS, SECTION_COUNT };
-static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen"};
+Span codec_statistics(const Codec *codec)
+{
+    return buffer_span(&codec->statistics);
+}
+
+void codec_set_statistics(Codec *codec, Span statistics)
+{
+    buffer_truncate(&codec->statistics, 0);
+    buffer_append(&codec->statistics, statistics);
+}
+
+/* Each section but the statistics holds the source's value, then the target's. */
+enum { FOLD_CASE, SUBWORDS, TRUNCATION, PREFIX, LONGEST, WORDS, STATISTICS, SECTION_COUNT };
+static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen", "algn"};
 static const Format format = {"ferry codec\n", "record of text rules", 1, tags, SECTION_COUNT};
 
 void codec_save_extras(const Codec *codec, Buffer *bytes)
@@ -159,6 +173,7 @@ void codec_save_extras(const Codec *codec, Buffer *bytes)
         buffer_append_varint(&sections[LONGEST], codec->side[side].longest);
         buffer_append_sized(&sections[WORDS], buffer_span(&codec->side[side].words));
     }
+    buffer_append(&sections[STATISTICS], codec_statistics(codec));
     sections_begin(bytes, &format);
     for (int i = 0; i < SECTION_COUNT; i++) {
         sections_add(bytes, &format, i, buffer_span(&sections[i]));
@@ -192,6 +207,7 @@ bool codec_load_extras(Codec *codec, Span bytes, Error *err)
     Span sections[SECTION_COUNT];
     if (!sections_read(bytes, &format, sections, err))
         return false;
+    codec_set_statistics(codec, sections[STATISTICS]);
     Cursor cursors[SECTION_COUNT];
     for (int i = 0; i < SECTION_COUNT; i++)
         cursors[i] = (Cursor){sections[i]};

@@ -45,6 +45,10 @@ Exposure codec_exposure(const Codec *codec, Side side);
 /* Adds more training text to the record. Where the words do not all fit, the new ones go first. */
 void codec_add_exposure(Codec *codec, Side side, Exposure exposure);
 
+/* Those of data/alignment/statistics.h, in this codec's ids. Empty where there are none. */
+Span codec_statistics(const Codec *codec);
+void codec_set_statistics(Codec *codec, Span statistics);
+
 /* All but the vocabularies, as versioned and tagged bytes, for files that store the vocabularies their own way. */
 void codec_save_extras(const Codec *codec, Buffer *bytes);
 bool codec_load_extras(Codec *codec, Span bytes, Error *err);

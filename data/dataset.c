@@ -1,6 +1,8 @@
 #include "data/dataset.h"
 
+#include "core/log.h"
 #include "core/memory.h"
+#include "data/alignment/statistics_file.h"
 
 #include <stdlib.h>
 
@@ -66,6 +68,25 @@ static bool open_corpus(Dataset *dataset, const char *prefix, int index, Error *
     return true;
 }
 
+/* Training does not need them, so a file that was left behind costs no run. */
+static bool read_statistics(Manifest *manifest, const char *prefix, Error *err)
+{
+    char *path = mem_format("%s" STATISTICS_SUFFIX, prefix), *aside = mem_format("%s" SET_ASIDE_SUFFIX, path);
+    Buffer statistics = {0};
+    Error ignored;
+    bool ok = statistics_read(path, manifest->statistics_checksum, &statistics, err) ||
+              statistics_read(aside, manifest->statistics_checksum, &statistics, &ignored);
+    if (!ok && !path_exists(path)) {
+        log_warning("%s: no such file, so -replace_unk will do without this corpus's statistics", path);
+        ok = true;
+    }
+    codec_set_statistics(manifest->codec, buffer_span(&statistics));
+    buffer_free(&statistics);
+    free(path);
+    free(aside);
+    return ok;
+}
+
 Dataset *dataset_open(const char *prefix, Error *err)
 {
     Dataset *dataset = mem_alloc(1, sizeof *dataset);
@@ -75,7 +96,7 @@ Dataset *dataset_open(const char *prefix, Error *err)
     dataset->corpora = mem_alloc(dataset->manifest.corpus_count, sizeof *dataset->corpora);
     for (int i = 0; i < dataset->manifest.corpus_count && ok; i++)
         ok = open_corpus(dataset, prefix, i, err);
-    if (ok)
+    if (ok && (!dataset->manifest.statistics_checksum || read_statistics(&dataset->manifest, prefix, err)))
         return dataset;
     dataset_close(dataset);
     return NULL;

@@ -1,4 +1,7 @@
 library_sources += files(
+  'alignment/sample.c',
+  'alignment/statistics.c',
+  'alignment/statistics_file.c',
   'batch_plan.c',
   'batcher.c',
   'codec.c',

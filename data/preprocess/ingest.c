@@ -222,17 +222,24 @@ static void spell_and_pack(void *context, int task, int thread)
         frame_pack(ingest->packers[thread], level, &parts, &block->packed, &block->frame);
 }
 
+static bool write_block(Ingest *ingest, const Block *block)
+{
+    if (!ingest->corpus->validation)
+        sample_add_frame(&ingest->writer->sample,
+                         (Span[]){buffer_span(&block->ids[SOURCE]), buffer_span(&block->ids[TARGET])});
+    int shard = ingest->shard_size ? (int)(block->text.first / ingest->shard_size) : 0;
+    return writer_add_frame(ingest->writer, shard, buffer_span(&block->packed), &block->frame, ingest->err);
+}
+
 static void count_and_write(void *context, int task, int thread)
 {
     (void)thread;
     Ingest *ingest = context;
     for (const Block *block = ingest->blocks; block < ingest->blocks + ingest->count; block++) {
-        int shard = ingest->shard_size ? (int)(block->text.first / ingest->shard_size) : 0;
         if (task < SIDE_COUNT)
             lexicon_count(&ingest->lexicon[task], &block->side[task]);
         else if (ingest->writer && !ingest->failed)
-            ingest->failed =
-                !writer_add_frame(ingest->writer, shard, buffer_span(&block->packed), &block->frame, ingest->err);
+            ingest->failed = !write_block(ingest, block);
     }
 }
 

@@ -9,8 +9,8 @@
 enum { MAX_ID_BYTES = 128, SMALL_MANIFEST = 2 << 20, BEST_LEVEL = 19, FAST_LEVEL = 3 };
 static const size_t max_manifest_bytes = (size_t)1 << 33;
 
-enum { HASHES, CORPORA, TYPES, VOCABS, EXTRAS, SECTION_COUNT };
-static const char *const tags[SECTION_COUNT] = {"HASH", "CORP", "TYPE", "VOCA", "TEXT"};
+enum { HASHES, CORPORA, TYPES, VOCABS, EXTRAS, STATISTICS, SECTION_COUNT };
+static const char *const tags[SECTION_COUNT] = {"HASH", "CORP", "TYPE", "VOCA", "TEXT", "algn"};
 static const Format format = {"ferry vocabulary\n", "vocabulary file", 1, tags, SECTION_COUNT};
 
 bool corpus_id_is_valid(Span id)
@@ -78,6 +78,8 @@ static void serialize(const Manifest *manifest, Buffer *bytes)
     sections_move(bytes, &format, VOCABS, &section);
     codec_save_extras(manifest->codec, &section);
     sections_move(bytes, &format, EXTRAS, &section);
+    buffer_append_uint(&section, manifest->statistics_checksum, 8);
+    sections_move(bytes, &format, STATISTICS, &section);
     buffer_free(&section);
 }
 
@@ -133,6 +135,7 @@ static bool parse(Manifest *manifest, Span bytes, Error *err)
     manifest->content_hash = cursor_uint(&hashes, 8);
     manifest->options_hash = cursor_uint(&hashes, 8);
     manifest->text_hash = cursor_uint(&hashes, 8);
+    manifest->statistics_checksum = cursor_uint(&(Cursor){sections[STATISTICS]}, 8);
     while (corpora.rest.size)
         if (!parse_corpus(manifest, &corpora))
             return fail_damaged(err);

@@ -25,6 +25,7 @@ typedef struct Manifest {
     int corpus_count;
     uint64_t content_hash;            /* of the training frames and their types */
     uint64_t options_hash, text_hash; /* of what it was made from */
+    uint64_t statistics_checksum;     /* of P.align.zst, or 0 if the data set has none */
 } Manifest;
 
 bool manifest_read(Manifest *manifest, const char *path, Error *err);

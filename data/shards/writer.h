@@ -1,6 +1,7 @@
 /* Writes a data set. An older one under the same prefix stays usable up to the moment at which the new one is whole. */
 #pragma once
 
+#include "data/alignment/sample.h"
 #include "data/shards/manifest.h"
 
 /* Set the prefix and zero the rest. The writer lists the corpora in `manifest`, and the caller fills in the rest. */
@@ -8,6 +9,7 @@ typedef struct DatasetWriter {
     const char *prefix;
     Manifest manifest;
     ShardWriter shard; /* the open one, if it has a file */
+    PairSample sample; /* of the training pairs: the caller adds to it, and the commit learns from it */
     OutputFile **sealed;
     size_t sealed_count, sealed_capacity;
 } DatasetWriter;

@@ -3,6 +3,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "data/alignment/statistics_file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -87,12 +88,15 @@ static bool fetch_shards(const Supplies *supplies, const Manifest *manifest, con
 bool supplies_fetch_data(Supplies *supplies, const char *prefix, Error *err)
 {
     char *path = mem_format("%s" MANIFEST_SUFFIX, prefix), *early = mem_format("%s.fetched", path);
+    char *statistics = mem_format("%s" STATISTICS_SUFFIX, prefix);
     FileList kept = {0};
     Manifest manifest = {0};
     bool ok = path_exists(path) || remote_list(supplies->shelf->remote, supplies->inputs, &kept, err);
     if (ok && file_list_find(&kept, DATA_NAME MANIFEST_SUFFIX)) {
         ok = fetch(supplies, supplies->inputs, DATA_NAME MANIFEST_SUFFIX, early, err) &&
              manifest_read(&manifest, early, err) && fetch_shards(supplies, &manifest, prefix, err) &&
+             (!file_list_find(&kept, DATA_NAME STATISTICS_SUFFIX) ||
+              fetch(supplies, supplies->inputs, DATA_NAME STATISTICS_SUFFIX, statistics, err)) &&
              (rename(early, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path));
         unlink(early);
     }
@@ -100,6 +104,7 @@ bool supplies_fetch_data(Supplies *supplies, const char *prefix, Error *err)
     file_list_free(&kept);
     free(path);
     free(early);
+    free(statistics);
     return ok;
 }
 
@@ -214,6 +219,8 @@ void supplies_offer(Supplies *supplies, const char *prefix, const Dataset *datas
     for (const ListedCorpus *corpus = manifest->corpora; corpus < manifest->corpora + manifest->corpus_count; corpus++)
         for (int number = 0; number < corpus->shard_count; number++)
             enqueue(supplies, listed_shard_path(prefix, corpus, number), listed_shard_path(DATA_NAME, corpus, number));
+    if (codec_statistics(manifest->codec).size)
+        enqueue(supplies, mem_format("%s" STATISTICS_SUFFIX, prefix), mem_strdup(DATA_NAME STATISTICS_SUFFIX));
     enqueue(supplies, mem_format("%s" MANIFEST_SUFFIX, prefix), mem_strdup(DATA_NAME MANIFEST_SUFFIX));
     if (start_path)
         enqueue(supplies, mem_strdup(start_path), mem_strdup(base_name(start_path)));

@@ -46,7 +46,7 @@ for pieces in 0 300; do
     sed 's/$/\r/' big.en | gzip >windows.en
     { printf '\xef\xbb\xbf'; head -c -1 big.de; } | zstd -q >windows.de
     ok "${big[@]}" -train_src windows.en -train_tgt windows.de -save_data many -num_threads 5 -subword_size "$pieces" -overwrite
-    for file in train.{0,1,2}.zst vocab.zst; do same_files "one.$file" "many.$file"; done
+    for file in train.{0,1,2}.zst {align,vocab}.zst; do same_files "one.$file" "many.$file"; done
 done
 ok "${big[@]}" -save_data many -subword_size 300 -share_vocab -overwrite
 size=$(sed -n 's/.*merged vocab size: \([0-9]*\)\./\1/p' err)
@@ -78,13 +78,13 @@ printf 'x' | dd of=data.train.1.zst bs=1 seek=100 conv=notrunc status=none
 printf 'y' | dd of=data.train.1.zst bs=1 seek=101 conv=notrunc status=none
 refused 1 'data.train.1.zst: the shard is damaged' "${big[@]}" -save_data data
 ok "${small[@]}" -save_data data -overwrite
-equal "$(echo data.*)" 'data.train.0.zst data.vocab.zst'
+equal "$(echo data.*)" 'data.align.zst data.train.0.zst data.vocab.zst'
 
 # Several corpora, and given subwords.
 printf '#version: 0.2\nt h\nth e</w>\n' >codes
 ok preprocess -train_src small.en big.en -train_tgt small.de big.de -train_ids news web -save_data two \
     -src_subword_model codes -share_vocab
-equal "$(echo two.*)" 'two.train_news.0.zst two.train_web.0.zst two.vocab.zst'
+equal "$(echo two.*)" 'two.align.zst two.train_news.0.zst two.train_web.0.zst two.vocab.zst'
 zstd -dcq two.vocab.zst >plain
 holds plain 'K@@'
 

@@ -1,0 +1,22 @@
+/* A bounded sample of training pairs, drawn evenly from a stream of frames whose length is not known. */
+#pragma once
+
+#include "data/codec.h"
+
+/* Of source length x target length, summed over the pairs. All of Multi30k just fits. */
+enum { SAMPLE_CELLS = 6 << 20 };
+
+/* Zero it. */
+typedef struct PairSample {
+    struct SampledPair *pairs;
+    size_t count, capacity;
+    Buffer ids; /* as in a frame: each pair's source, then its target */
+    int64_t cells, frames;
+    int thinnings;
+} PairSample;
+
+/* `ids` are those of one frame. The work is in proportion to what is kept. */
+void sample_add_frame(PairSample *sample, const Span ids[SIDE_COUNT]);
+/* Appends the statistics of the sample, in the codec's ids. `types` are as in a Manifest. */
+void sample_learn(const PairSample *sample, const Buffer types[SIDE_COUNT], const Codec *codec, Buffer *statistics);
+void sample_free(PairSample *sample);

@@ -1,0 +1,17 @@
+/* Word-alignment statistics: for each source token, the target tokens that it most often becomes. They are plain bytes,
+ * used in place, and any bytes are safe to use. docs/formats/shards.md has the layout. */
+#pragma once
+
+#include "core/bytes.h"
+#include "data/batch.h"
+
+/* Of ids: later ones are too rare to have statistics. */
+enum { STATISTICS_SOURCES = 1 << 17, STATISTICS_TARGETS = 1 << 24 };
+enum { STATISTICS_ROW_BYTES = 32, MAX_STATISTICS_BYTES = STATISTICS_SOURCES * STATISTICS_ROW_BYTES };
+
+/* Appends what IBM Model 1 makes of the pairs. Time and memory grow with the sum of source length x target length. */
+void statistics_learn(const Batch *pairs, Buffer *statistics);
+
+bool statistics_know(Span statistics, int32_t source);
+/* The probability that `source` becomes `target`, or 0 if that is not among its likeliest. */
+float statistics_probability(Span statistics, int32_t source, int32_t target);

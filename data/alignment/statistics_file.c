@@ -1,0 +1,58 @@
+#include "data/alignment/statistics_file.h"
+
+#include "data/alignment/statistics.h"
+#include "data/sections.h"
+
+#include <zstd.h>
+
+enum { MAX_FILE_BYTES = 2 * MAX_STATISTICS_BYTES, LEVEL = 3 };
+
+enum { ROWS, SECTION_COUNT };
+static const char *const tags[SECTION_COUNT] = {"ROWS"};
+static const Format format = {"ferry alignment\n", "file of alignment statistics", 1, tags, SECTION_COUNT};
+
+/* Never 0, which stands for no file. */
+static uint64_t checksum_of(Span packed)
+{
+    return span_hash(packed, 0) | 1;
+}
+
+bool statistics_write(Span statistics, OutputFile *file, uint64_t *checksum, Error *err)
+{
+    Buffer plain = {0}, packed = {0};
+    sections_begin(&plain, &format);
+    sections_add(&plain, &format, ROWS, statistics);
+    const size_t room = ZSTD_compressBound(plain.size);
+    const size_t size = ZSTD_compress(buffer_extend(&packed, room), room, plain.data, plain.size, LEVEL);
+    const bool ok = ZSTD_isError(size) ? fail(err, "out of memory for the %s", format.name)
+                                       : output_write(file, (Span){packed.data, size}, err);
+    *checksum = ok ? checksum_of((Span){packed.data, size}) : 0;
+    buffer_free(&plain);
+    buffer_free(&packed);
+    return ok;
+}
+
+static bool unpack(Span packed, uint64_t checksum, Buffer *statistics, Error *err)
+{
+    const unsigned long long size = ZSTD_getFrameContentSize(packed.data, packed.size);
+    Buffer plain = {0};
+    Span sections[SECTION_COUNT];
+    const bool whole = checksum_of(packed) == checksum && size <= MAX_FILE_BYTES &&
+                       ZSTD_decompress(buffer_extend(&plain, size), size, packed.data, packed.size) == size;
+    const bool ok = whole ? sections_read(buffer_span(&plain), &format, sections, err)
+                          : fail(err, "is damaged, or is from another data set; copy it again, or run preprocess with "
+                                      "-overwrite");
+    if (ok)
+        buffer_append(statistics, sections[ROWS]);
+    buffer_free(&plain);
+    return ok;
+}
+
+bool statistics_read(const char *path, uint64_t checksum, Buffer *statistics, Error *err)
+{
+    Buffer packed = {0};
+    const bool ok = file_read_whole(path, MAX_FILE_BYTES, &packed, err) &&
+                    (unpack(buffer_span(&packed), checksum, statistics, err) || fail_within(err, "%s", path));
+    buffer_free(&packed);
+    return ok;
+}
