@@ -4,11 +4,14 @@ import platform
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from tests.bench.measure import Argument, run
 from tests.peers import ROOT
+
+SMALL = {"layers": 1, "rnn_size": 32, "word_vec_size": 32, "transformer_ff": 64, "batch_size": 128}
 
 
 @dataclass(frozen=True)
@@ -48,9 +51,12 @@ class Model:
     def arguments(self) -> list[Argument]:
         return ["-config", self.config, *(f"--{name}={value}" for name, value in self.overrides.items())]
 
+    def options(self) -> dict[str, Any]:
+        return {**yaml.safe_load(self.config.read_text()), **self.overrides}
+
     def forward_flops(self, source_tokens: float, target_tokens: float, vocabulary: float) -> float:
         """Counts the products with weights only; attention itself adds a few percent at these lengths."""
-        options = yaml.safe_load(self.config.read_text()) | self.overrides
+        options = self.options()
         layers, width, inner = (int(options[name]) for name in ("layers", "rnn_size", "transformer_ff"))
         # On each side: self-attention's four projections, two of cross-attention's, and the feed-forward block.
         per_token = layers * (6 * width * width + 2 * width * inner)
@@ -66,8 +72,7 @@ class Setting:
     quick: bool
 
     def model(self, name: str) -> Model:
-        small = {"layers": 1, "rnn_size": 32, "word_vec_size": 32, "transformer_ff": 64, "batch_size": 128}
-        return Model(name, small if self.quick else {})
+        return Model(name, SMALL if self.quick else {})
 
 
 @dataclass(frozen=True)

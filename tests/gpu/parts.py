@@ -1,0 +1,54 @@
+"""The table of parts. As a program, it runs one stage of one part, and what it prints goes into the report."""
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from tests.bench.measure import BenchError
+from tests.gpu import checks, training, translation
+from tests.gpu.venue import Absent, Venue
+
+ABSENT = 77
+
+
+@dataclass(frozen=True)
+class Part:
+    summary: str
+    run: Callable[[Venue], None]
+    prepare: Callable[[Venue], None] | None = None  # what a timed part does before it needs a quiet machine
+    usual: bool = True
+
+
+PARTS = {
+    "doctor": Part("ferry doctor, with its self-check", checks.doctor),
+    "kernels": Part("every kernel against plain C, in each type", checks.kernels),
+    "fixtures": Part("OpenNMT-py's translations, scores and continued steps", checks.fixtures),
+    "learning": Part("a short run of tiny on Multi30k", checks.learning),
+    "repeating": Part("a seed gives the same weights, also through a stop", checks.repeating),
+    "train-base": Part("speed beside PyTorch", training.time_base, training.prepare_base),
+    "train-tiny": Part("the same for tiny", training.time_tiny, training.prepare_tiny),
+    "translate-base": Part("speed beside CTranslate2", translation.time_base, translation.prepare_base),
+    "train-base-compiled": Part(
+        "speed beside torch.compile, which takes minutes to start",
+        partial(training.time_base, compiled=True),
+        training.prepare_base,
+        usual=False,
+    ),
+}
+
+
+def main(name: str, stage: str, venue_json: str) -> int:
+    venue = Venue.from_json(venue_json)
+    os.environ["TMPDIR"] = str(venue.scratch)
+    try:
+        getattr(PARTS[name], stage)(venue)
+    except (Absent, BenchError) as error:
+        print(error)
+        return ABSENT if isinstance(error, Absent) else 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# gpu-check passes a sound program and fails a faulty one. The CPU stands in for the card.
+# shellcheck source=tests/support/cli.sh
+source tests/support/cli.sh
+need_shared
+
+# A build folder whose ferry runs the lines of `fault` first.
+mkdir -p build/tests/kernels
+ln -s "$(dirname "$FERRY")/tests/kernels/test_loss" build/tests/kernels
+cat >build/ferry <<END
+#!/usr/bin/env bash
+source '$PWD/fault'
+exec '$FERRY' "\$@"
+END
+chmod +x build/ferry
+
+# check STATUS FAULT ARGUMENT...
+check() {
+    local expected=$1 status=0
+    echo "$2" >fault
+    FERRY=$PWD/build/ferry "$root/tests/gpu/gpu-check.sh" --cpu --quick --python nowhere "${@:3}" >out 2>&1 || status=$?
+    [[ $status == "$expected" ]] || die "gpu-check ${*:3} exited with $status, not $expected: $(cat out)"
+}
+
+verdict() {
+    awk -v part="$1" '$1 == part { print $2; exit }' gpu-check.txt
+}
+
+check 0 : kernels repeating train-base train-tiny translate-base
+equal "$(verdict kernels) $(verdict repeating) $(verdict train-base) $(verdict translate-base)" "passed passed passed passed"
+equal "$(verdict train-tiny)" absent
+holds gpu-check.txt "PyTorch is absent"
+holds gpu-check.txt "no ratio, since CTranslate2 did not run"
+lacks gpu-check.txt doctor
+
+# Each fault fails its own part, and the others go on.
+# shellcheck disable=SC2016 # the wrapper expands these
+check 1 '[[ $1 != doctor ]] || exit 1
+    [[ $* != *second/model\ -train_steps* ]] || set -- "$@" -seed 2
+    [[ $1 != translate ]] || set -- "$@" -min_length 24 -max_length 24' doctor kernels repeating translate-base
+equal "$(verdict doctor) $(verdict kernels) $(verdict repeating) $(verdict translate-base)" "FAILED passed FAILED FAILED"
+holds gpu-check.txt "two runs with one seed have different weights"
+holds gpu-check.txt "ferry gave 96 tokens, not 100"
+
+check 1 'exec sleep 600' doctor --limit 1
+holds gpu-check.txt "Ended at the limit of 1 s"
+
+check 2 : dentist
+holds out "there is no part dentist"
+check 1 : doctor --report missing/report
+holds out "name another file with --report"
