@@ -12,9 +12,19 @@
 #include <unistd.h>
 
 static const Command *const commands[] = {
-    &preprocess_command,  &build_vocab_command, &train_command,   &translate_command,
-    &replace_unk_command, &score_command,       &average_command, &release_command,
-    &checkpoints_command, &plot_command,        &metrics_command, NULL,
+    &preprocess_command,
+    &build_vocab_command,
+    &train_command,
+    &translate_command,
+    &replace_unk_command,
+    &score_command,
+    &average_command,
+    &release_command,
+    &checkpoints_command,
+    &plot_command,
+    &metrics_command,
+    &doctor_command,
+    NULL,
 };
 
 /* Matches the subcommand's name, with "-" and "_" alike, or the OpenNMT-py program's. */

@@ -8,6 +8,7 @@ library_sources += files(
   'log.c',
   'memory.c',
   'module.c',
+  'nvml.c',
   'ops/attention.c',
   'ops/elementwise.c',
   'ops/linear.c',

@@ -83,11 +83,30 @@ static StorageKind kind_of(const struct mntent *entry)
     return strncmp(entry->mnt_type, "fuse", strlen("fuse")) == 0 ? STORAGE_CACHED : STORAGE_DISK;
 }
 
+static FILE *open_table(void)
+{
+    const char *named = getenv("FERRY_MOUNT_TABLE");
+    return setmntent(named && named[0] ? named : "/proc/self/mounts", "re");
+}
+
+void storage_each_remote_mount(void (*visit)(const char *path))
+{
+    FILE *table = open_table();
+    if (!table)
+        return;
+    struct mntent entry;
+    char line[3 * PATH_MAX];
+    while (getmntent_r(table, &entry, line, sizeof line))
+        if (kind_of(&entry) != STORAGE_DISK && !path_is_within(entry.mnt_dir, "/proc") &&
+            !path_is_within(entry.mnt_dir, "/sys"))
+            visit(entry.mnt_dir);
+    endmntent(table);
+}
+
 /* The deepest mount above a resolved path. Of two on one point, the later hides the earlier. */
 static Mount mount_of(const char *path)
 {
-    const char *named = getenv("FERRY_MOUNT_TABLE");
-    FILE *table = setmntent(named && named[0] ? named : "/proc/self/mounts", "re");
+    FILE *table = open_table();
     Mount found = {STORAGE_DISK, 0};
     if (!table)
         return found;

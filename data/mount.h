@@ -18,6 +18,8 @@ typedef enum StorageKind {
 
 StorageKind storage_kind(const char *path);
 uint64_t storage_free_bytes(const char *path);
+/* Calls `visit` with each mount point that is not a local disk, apart from the system's own. */
+void storage_each_remote_mount(void (*visit)(const char *path));
 /* Fails for a path under /content/drive while nothing is mounted there. Ask before creating any folder: those would
  * vanish with the machine, and keep Drive from being mounted. */
 bool storage_check_mounted(const char *path, Error *err);

@@ -9,6 +9,8 @@ const FigureInfo figure_info[FIGURE_COUNT] = {
     [FIGURE_LEARNING_RATE] = {"learning_rate", "None", "progress/lr"},
     [FIGURE_SOURCE_SPEED] = {"source_tokens_per_second", "Count/Second", NULL},
     [FIGURE_TARGET_SPEED] = {"target_tokens_per_second", "Count/Second", "progress/tgtper"},
+    [FIGURE_GPU_UTILIZATION] = {"gpu_utilization", "Percent", "gpu/utilization"},
+    [FIGURE_GPU_MEMORY] = {"gpu_memory_used", "Megabytes", "gpu/memory_used"},
     [FIGURE_VALID_LOSS] = {"valid_loss", "None", "valid/xent"},
     [FIGURE_VALID_PERPLEXITY] = {"valid_perplexity", "None", "valid/ppl"},
     [FIGURE_VALID_ACCURACY] = {"valid_accuracy", "Percent", "valid/accuracy"},
@@ -32,6 +34,10 @@ Reading reading_of_report(const StepReport *report)
     reading.values[FIGURE_LEARNING_RATE] = report->rate;
     reading.values[FIGURE_SOURCE_SPEED] = report->source_speed;
     reading.values[FIGURE_TARGET_SPEED] = report->target_speed;
+    if (report->gpu.has_utilization)
+        reading.values[FIGURE_GPU_UTILIZATION] = report->gpu.utilization;
+    if (report->gpu.total)
+        reading.values[FIGURE_GPU_MEMORY] = round((double)report->gpu.used / 1e6);
     return reading;
 }
 

@@ -10,6 +10,8 @@ typedef enum Figure {
     FIGURE_LEARNING_RATE,
     FIGURE_SOURCE_SPEED,
     FIGURE_TARGET_SPEED,
+    FIGURE_GPU_UTILIZATION,
+    FIGURE_GPU_MEMORY,
     FIGURE_VALID_LOSS,
     FIGURE_VALID_PERPLEXITY,
     FIGURE_VALID_ACCURACY,
@@ -20,7 +22,7 @@ typedef enum Figure {
 typedef struct FigureInfo {
     const char *name; /* never the tail of another, since SageMaker's patterns are not anchored */
     const char *unit; /* CloudWatch's */
-    const char *tag;  /* TensorBoard's: the one that OpenNMT-py uses, or NULL where it has none */
+    const char *tag;  /* TensorBoard's: the one that OpenNMT-py uses where it has one, or NULL */
 } FigureInfo;
 
 extern const FigureInfo figure_info[FIGURE_COUNT];

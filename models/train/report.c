@@ -77,6 +77,9 @@ void report_step(const StepReport *report, int64_t last_step)
     log_info("Step %2" PRId64 "%s; acc: %6.2f; ppl: %5.2f; xent: %4.2f; lr: %7.5f; %3.0f/%3.0f tok/s; %6.0f sec",
              report->step, of_all, report->accuracy, report->perplexity, report->cross_entropy, report->rate,
              report->source_speed, report->target_speed, report->seconds);
+    const UsageText usage = card_usage_text(report->gpu);
+    if (usage.text[0])
+        log_info("GPU %d: %s", report->gpu.card, usage.text);
 }
 
 void report_validation(const Validation *validation)

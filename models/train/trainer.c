@@ -166,6 +166,8 @@ static void report(Trainer *t)
         figures.step = optimizer->step;
         figures.rate = scheduled_rate(&optimizer->config, t->state.model->config.hidden_size, optimizer->step + 1);
         figures.seconds = now - t->started;
+        if (t->context->device->is_card)
+            figures.gpu = card_usage(t->context->device->card);
         report_step(&figures, t->config->train_steps);
         if (observer->reported)
             observer->reported(observer->context, &figures);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/device.h"
+#include "core/nvml.h"
 #include "data/batcher.h"
 #include "models/store/store.h"
 
@@ -42,6 +43,7 @@ typedef struct StepReport {
     double rate;                       /* of the next step */
     double source_speed, target_speed; /* tokens a second */
     double seconds;                    /* since this command's first step */
+    CardUsage gpu;
 } StepReport;
 
 /* Hears what the log is told. Each function may be NULL. */

@@ -13,7 +13,7 @@ refused 2 '-data is required' train
 
 ok help
 mapfile -t commands < <(sed -nE 's/^  ([a-z_-]+)  .*/\1/p' out | grep -v version)
-equal "${commands[*]}" "preprocess build_vocab train translate replace-unk score average release checkpoints plot metrics"
+equal "${commands[*]}" "preprocess build_vocab train translate replace-unk score average release checkpoints plot metrics doctor"
 for command in "${commands[@]}"; do
     ok help "$command"
     mv out by-topic

@@ -1,0 +1,221 @@
+#include "cmd/command.h"
+
+#include "cmd/device_options.h"
+#include "core/allowance.h"
+#include "core/cards.h"
+#include "core/clock.h"
+#include "core/memory.h"
+#include "core/module.h"
+#include "core/nvml.h"
+#include "data/mount.h"
+#include "models/check/check.h"
+
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct Settings {
+    int gpu;
+} Settings;
+
+static const Option options[] = {
+    {"gpu", FIELD(Settings, gpu), "-1", "check only this GPU, and fail without it; -1 for whatever there is",
+     .min = NO_CARD},
+    {0},
+};
+
+/* Each line shows at once, since the next may be slow to come, or never come from a dead mount. */
+PRINTF_LIKE(2) static void say(const char *topic, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    printf("%-9s", topic);
+    vprintf(format, arguments);
+    putchar('\n');
+    fflush(stdout);
+    va_end(arguments);
+}
+
+static bool show_cpu(Error *err)
+{
+    Device *cpu = device_open_cpu(1, err);
+    if (!cpu)
+        return false;
+    say("CPU", "%s; trains in %s", cpu->name, type_name(cpu->training_type));
+    say("Cores", "%d", usable_cores());
+    say("Memory", "%.0f MB", (double)usable_memory() / 1e6);
+    device_close(cpu);
+    return true;
+}
+
+static void show_cuda(const CudaSurvey *survey)
+{
+    const char *version = nvml_driver_version();
+    if (survey->driver)
+        say("Driver", "%s%sfor CUDA up to %d.%d", version ? version : "", version ? ", " : "", survey->driver / 1000,
+            survey->driver % 1000 / 10);
+    else
+        say("Driver", "%s", version ? version : "none found");
+    char *module = module_path("cuda");
+    if (survey->runtime)
+        say("CUDA", "%d.%d, in %s", survey->runtime / 1000, survey->runtime % 1000 / 10, module);
+    else
+        say("CUDA", "%s%s", module ? module : "not built in", module ? " does not load" : "");
+    free(module);
+    if (survey->cublas)
+        say("cuBLAS", "%d.%d.%d", survey->cublas / 10000, survey->cublas / 100 % 100, survey->cublas % 100);
+    say("NVML", "%s", version ? "found" : "not found; reports will lack a GPU's utilisation and memory");
+}
+
+static void show_nccl(void)
+{
+    void *library = dlopen("libnccl.so.2", RTLD_LAZY | RTLD_LOCAL);
+    int (*get_version)(int *) = library ? dlsym(library, "ncclGetVersion") : NULL;
+    int version;
+    if (get_version && get_version(&version) == 0)
+        say("NCCL", "%d.%d.%d", version / 10000, version / 100 % 100, version % 100);
+    else
+        say("NCCL", "not found; only training on several GPUs needs it");
+}
+
+static void show_mpi(void)
+{
+    char *module = module_path("mpi");
+    if (!module)
+        say("MPI", "not built in; only training under mpirun needs it");
+    else if (dlopen(module, RTLD_NOW | RTLD_LOCAL))
+        say("MPI", "%s", module);
+    else
+        say("MPI", "%s; only training under mpirun needs it", dlerror());
+    free(module);
+}
+
+static void show_rclone(void)
+{
+    const char *path = getenv("PATH");
+    char *folders = mem_strdup(path ? path : ""), *rest;
+    bool found = false;
+    for (char *folder = strtok_r(folders, ":", &rest); folder && !found; folder = strtok_r(NULL, ":", &rest)) {
+        char *program = mem_format("%s/rclone", folder);
+        found = access(program, X_OK) == 0;
+        if (found)
+            say("rclone", "%s", program);
+        free(program);
+    }
+    if (!found)
+        say("rclone", "not on the PATH; only -sync needs it");
+    free(folders);
+}
+
+static void show_place(const char *topic, const char *path)
+{
+    static const char *const kinds[] = {
+        [STORAGE_DISK] = "a local disk",
+        [STORAGE_NETWORK] = "a network mount",
+        [STORAGE_CACHED] = "a mount that may upload late",
+        [STORAGE_DRIVE] = "Google Drive, which uploads late",
+    };
+    const uint64_t bytes = storage_free_bytes(path);
+    if (bytes == UNKNOWN_SPACE)
+        say(topic, "%s: %s", path, kinds[storage_kind(path)]);
+    else
+        say(topic, "%s: %s, %.1f GB free", path, kinds[storage_kind(path)], (double)bytes / 1e9);
+}
+
+static void show_mount(const char *path)
+{
+    show_place("Mount", path);
+}
+
+static void show_storage(void)
+{
+    char *here = path_resolve(".");
+    show_place("Folder", here);
+    free(here);
+    show_place("Scratch", storage_temporary_folder());
+    storage_each_remote_mount(show_mount);
+}
+
+/* `err` is left with the last failure. */
+static bool check_in_each_type(Device *device, Error *err)
+{
+    bool ok = true;
+    for (DataType type = TYPE_F32; type <= TYPE_F16; type++) {
+        if (!device_has_type(device, type))
+            continue;
+        const double start = clock_seconds();
+        Buffer report = {0};
+        const bool agrees = card_check(device, type, &report, err);
+        if (agrees)
+            say("", "%s agrees with the CPU (%.1f s)%s", type_name(type), clock_seconds() - start,
+                type == device->training_type ? ", and is the default" : "");
+        else
+            say("", "%s FAILED%s%s", type_name(type), report.size ? "" : ": ", report.size ? "" : err->message);
+        char *rest;
+        for (char *line = report.size ? strtok_r(report.data, "\n", &rest) : NULL; line;
+             line = strtok_r(NULL, "\n", &rest))
+            say("", "  %s", line);
+        buffer_free(&report);
+        ok &= agrees;
+    }
+    return ok;
+}
+
+static bool examine_card(int card, Error *err)
+{
+    char topic[16];
+    snprintf(topic, sizeof topic, "GPU %d", card);
+    CardInfo info;
+    if (!card_describe(card, &info, err)) {
+        say(topic, "%s", err->message);
+        return false;
+    }
+    say(topic, "%s: capability %d.%d, %d multiprocessors, %.0f MB", info.name, info.capability / 10,
+        info.capability % 10, info.multiprocessors, (double)info.memory / 1e6);
+    const UsageText usage = card_usage_text(card_usage(card));
+    if (usage.text[0])
+        say("", "%s", usage.text);
+    Device *device = device_open_card(card, err);
+    if (!device)
+        say("", "%s", err->message);
+    const bool ok = device && check_in_each_type(device, err);
+    device_close(device);
+    return ok;
+}
+
+/* To have no card is no fault, unless one was asked for. To have one that cannot be used is. */
+static bool run(void *values, const Arguments *arguments, Error *err)
+{
+    (void)arguments;
+    const int wanted = ((const Settings *)values)->gpu;
+    say("ferry", FERRY_VERSION);
+    if (!show_cpu(err))
+        return false;
+    show_storage();
+    show_rclone();
+    show_mpi();
+    CudaSurvey survey;
+    const bool usable = cards_survey(&survey, err);
+    show_cuda(&survey);
+    show_nccl();
+    if (!usable) {
+        say("GPU", "none to use: %s", err->message);
+        return wanted == NO_CARD && cards_present() == 0;
+    }
+    if (wanted != NO_CARD)
+        return examine_card(wanted, err);
+    bool ok = true;
+    for (int card = 0; card < survey.cards; card++)
+        ok &= examine_card(card, err);
+    return ok;
+}
+
+const Command doctor_command = {
+    .name = "doctor",
+    .summary = "show what this machine offers, and compare its GPUs with the CPU",
+    .groups = (const OptionGroup[]){{"Devices", options}, {0}},
+    .settings_size = sizeof(Settings),
+    .run = run,
+};
