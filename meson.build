@@ -30,6 +30,13 @@ subdir('cmd')
 ferry = executable('ferry', command_sources, 'cmd/main.c',
   dependencies: [libferry_dependency, command_dependencies], install: true)
 
+# Modules lie beside the program. The CUDA runtime is linked in, so only cuBLAS and the driver have to be there.
+if nvcc.found()
+  cuda_module = custom_target('ferry_cuda', input: cuda_objects, output: 'libferry_cuda.so',
+    command: [nvcc, '-shared', '-Xlinker=--no-undefined,--exclude-libs=ALL', '@INPUT@', '-lcublasLt', '-o', '@OUTPUT@'],
+    build_by_default: true, install: true, install_dir: 'lib/ferry')
+endif
+
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()
   subdir('tests')

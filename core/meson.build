@@ -23,3 +23,4 @@ library_sources += files(
 library_dependencies += cc.find_library('dl', required: false)
 
 subdir('cpu')
+subdir('cuda')

@@ -1,0 +1,197 @@
+/* cuBLAS is column-major, so it sees every matrix transposed, and is asked for result' = right' * left'. */
+#include "core/cuda/blas.cuh"
+
+#include <cublasLt.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* All that the choice of an algorithm depends on. It has no padding, so that it compares as bytes. */
+struct Problem {
+    struct Operand {
+        int rows, columns, stride, type;
+        uint32_t alignment;
+    } a, b, c, d;
+    int a_transposed, b_transposed, bias_alignment;
+};
+
+/* Choosing an algorithm takes longer than a small product does, so choices are remembered. */
+struct Plan {
+    Problem problem;
+    bool found;
+    cublasLtMatmulAlgo_t algorithm;
+};
+
+struct Blas {
+    cublasLtHandle_t handle;
+    void *workspace;
+    size_t workspace_size;
+    Plan plans[8192]; /* by hash; a newer one replaces an older */
+};
+
+static bool check(Card *card, cublasStatus_t status)
+{
+    if (status == CUBLAS_STATUS_ALLOC_FAILED)
+        card_check(card, cudaErrorMemoryAllocation);
+    else if (status != CUBLAS_STATUS_SUCCESS)
+        card_fail(card, "cuBLAS failed: %s; `ferry doctor` tests it", cublasLtGetStatusString(status));
+    return !card->failed;
+}
+
+int blas_version()
+{
+    return (int)cublasLtGetVersion();
+}
+
+bool blas_open(Card *card, int capability)
+{
+    Blas *blas = card->blas = static_cast<Blas *>(mem_alloc(1, sizeof(Blas)));
+    blas->workspace_size = capability >= 90 ? 32 << 20 : 4 << 20; /* as NVIDIA advises */
+    return check(card, cublasLtCreate(&blas->handle)) &&
+           card_check(card, cudaMalloc(&blas->workspace, blas->workspace_size));
+}
+
+void blas_close(Card *card)
+{
+    if (!card->blas)
+        return;
+    if (card->blas->handle)
+        cublasLtDestroy(card->blas->handle);
+    cudaFree(card->blas->workspace);
+    free(card->blas);
+}
+
+/* No kernel asks for more than 16 bytes. */
+static uint32_t alignment_of(const void *data, size_t stride_bytes)
+{
+    const uintptr_t bits = (uintptr_t)data | stride_bytes | 16;
+    return bits & -bits;
+}
+
+static Problem::Operand operand_of(Matrix matrix)
+{
+    const cudaDataType_t type = matrix.type == TYPE_F32   ? CUDA_R_32F
+                                : matrix.type == TYPE_F16 ? CUDA_R_16F
+                                                          : CUDA_R_16BF;
+    return {matrix.columns, matrix.rows, matrix.stride, type,
+            alignment_of(matrix.data, matrix.stride * type_size(matrix.type))};
+}
+
+static Problem problem_of(const Product &product)
+{
+    return {operand_of(product.right),
+            operand_of(product.left),
+            operand_of(product.addend.data ? product.addend : product.result),
+            operand_of(product.result),
+            product.right_transposed,
+            product.left_transposed,
+            product.bias ? (int)alignment_of(product.bias, 0) : 0};
+}
+
+/* The same problem with its tokens rounded up to four leading bits, so that a few plans serve every batch. Tokens never
+ * lie side by side in memory, so their number has no bearing on alignment. */
+static Problem typical(Problem problem)
+{
+    int step = 1;
+    while (problem.b.columns > 16 * step)
+        step *= 2;
+    problem.b.columns = ROUND_UP(problem.b.columns, step);
+    if (problem.b_transposed)
+        problem.a.columns = problem.b.columns;
+    else
+        problem.c.columns = problem.d.columns = problem.b.columns;
+    return problem;
+}
+
+struct Description {
+    cublasLtMatmulDescOpaque_t operation;
+    cublasLtMatrixLayoutOpaque_t a, b, c, d;
+};
+
+template <typename T> static bool set(Card *card, Description &to, cublasLtMatmulDescAttributes_t attribute, T value)
+{
+    return check(card, cublasLtMatmulDescSetAttribute(&to.operation, attribute, &value, sizeof value));
+}
+
+static bool lay_out(Card *card, cublasLtMatrixLayoutOpaque_t &layout, Problem::Operand operand)
+{
+    return check(card, cublasLtMatrixLayoutInit(&layout, (cudaDataType_t)operand.type, operand.rows, operand.columns,
+                                                operand.stride));
+}
+
+static bool describe(Card *card, const Problem &problem, const float *bias, Description &to)
+{
+    return check(card, cublasLtMatmulDescInit(&to.operation, CUBLAS_COMPUTE_32F, CUDA_R_32F)) &&
+           set<int32_t>(card, to, CUBLASLT_MATMUL_DESC_TRANSA, problem.a_transposed ? CUBLAS_OP_T : CUBLAS_OP_N) &&
+           set<int32_t>(card, to, CUBLASLT_MATMUL_DESC_TRANSB, problem.b_transposed ? CUBLAS_OP_T : CUBLAS_OP_N) &&
+           (!bias || (set<uint32_t>(card, to, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS) &&
+                      set(card, to, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias))) &&
+           lay_out(card, to.a, problem.a) && lay_out(card, to.b, problem.b) && lay_out(card, to.c, problem.c) &&
+           lay_out(card, to.d, problem.d);
+}
+
+static Plan make_plan(Card *card, const Problem &problem, const float *bias)
+{
+    cublasLtMatmulPreferenceOpaque_t wishes;
+    const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
+        return check(card, cublasLtMatmulPreferenceSetAttribute(&wishes, attribute, &value, sizeof value));
+    };
+    Description d;
+    Plan plan = {problem, false, {}};
+    /* The other schemes round partial sums to the result's type. */
+    if (!describe(card, problem, bias, d) || !check(card, cublasLtMatmulPreferenceInit(&wishes)) ||
+        !prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, (uint32_t)CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE) ||
+        !prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, (uint64_t)card->blas->workspace_size) ||
+        !prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, problem.a.alignment) ||
+        !prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, problem.b.alignment) ||
+        !prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, problem.c.alignment) ||
+        !prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, problem.d.alignment))
+        return plan;
+    cublasLtMatmulHeuristicResult_t best = {};
+    int found = 0;
+    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(card->blas->handle, &d.operation, &d.a, &d.b, &d.c,
+                                                                 &d.d, &wishes, 1, &best, &found);
+    plan.found = status != CUBLAS_STATUS_NOT_SUPPORTED && check(card, status) && found > 0;
+    plan.algorithm = best.algo;
+    return plan;
+}
+
+static Plan plan_for(Card *card, const Problem &problem, const float *bias)
+{
+    uint32_t words[sizeof problem / 4], hash = 0;
+    memcpy(words, &problem, sizeof problem);
+    for (uint32_t word : words)
+        hash = dropout_hash(hash + word);
+    Plan &known = card->blas->plans[hash % COUNT_OF(card->blas->plans)];
+    if (memcmp(&known.problem, &problem, sizeof problem) == 0)
+        return known;
+    const Plan plan = make_plan(card, problem, bias);
+    if (!card->failed)
+        known = plan;
+    return plan;
+}
+
+static cublasStatus_t run(Card *card, const Product &product, Description &d, const Plan &plan)
+{
+    if (!plan.found)
+        return CUBLAS_STATUS_NOT_SUPPORTED;
+    const float one = 1, addend_share = product.addend.data ? 1 : 0;
+    void *result = product.result.data, *addend = product.addend.data ? product.addend.data : result;
+    return cublasLtMatmul(card->blas->handle, &d.operation, &one, product.right.data, &d.a, product.left.data, &d.b,
+                          &addend_share, addend, &d.c, result, &d.d, &plan.algorithm, card->blas->workspace,
+                          card->blas->workspace_size, card_stream(card));
+}
+
+bool blas_multiply(Card *card, const Product &product)
+{
+    const Problem problem = problem_of(product);
+    Description description;
+    if (card->failed || !describe(card, problem, product.bias, description))
+        return true;
+    cublasStatus_t status = run(card, product, description, plan_for(card, typical(problem), product.bias));
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED)
+        status = run(card, product, description, plan_for(card, problem, product.bias));
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED && product.bias)
+        return false;
+    check(card, status);
+    return true;
+}

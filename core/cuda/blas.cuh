@@ -1,0 +1,22 @@
+/* Matrix products through cuBLASLt, in ferry's row-major terms. */
+#pragma once
+
+#include "core/cuda/card.cuh"
+
+/* result = left * right + bias + addend, summed in float32. The operands share a type; the result has it too, or is
+ * float32. */
+struct Product {
+    Matrix left, right, result;
+    bool left_transposed, right_transposed;
+    Matrix addend;     /* optional; of the result's type, and may be the result */
+    const float *bias; /* optional, for a float32 result only */
+};
+
+int blas_version();
+/* On failure too, the card is for blas_close. */
+bool blas_open(Card *card, int capability);
+void blas_close(Card *card);
+
+/* The rows of `left` as it is stored are tokens, and vary from call to call. Returns false, having done nothing, if
+ * cuBLAS cannot add the bias to such a product. */
+bool blas_multiply(Card *card, const Product &product);

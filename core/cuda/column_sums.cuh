@@ -1,0 +1,67 @@
+/* Adds the sums down a matrix's columns to vectors: the gradients of biases and gains.
+ *
+ * A block takes a band of 128 columns and a share of the rows. The last block of each band adds up the shares. */
+#pragma once
+
+#include "core/cuda/reduce.cuh"
+
+static constexpr int BAND_COLUMNS = 4 * WARP, BAND_WARPS = 8;
+
+/* Over the warps of a block, lane by lane. Only the first warp gets the result. */
+DEVICE Quad sum_down_warps(Quad own)
+{
+    __shared__ Quad by_thread[BAND_WARPS * WARP];
+    __syncthreads();
+    by_thread[threadIdx.x] = own;
+    __syncthreads();
+    for (int warp = 1; warp < BAND_WARPS && threadIdx.x < WARP; warp++)
+        own = own + by_thread[warp * WARP + threadIdx.x];
+    return own;
+}
+
+/* Terms has `float *results[COUNT]`, and a `fetch_terms(row, column)` whose result `add_terms` adds to COUNT quads.
+ * `shares` is [gridDim.y, COUNT, bands * WARP]. */
+template <typename Terms>
+static __global__ void column_sums_kernel(Terms terms, int rows, int columns, float4 *shares, unsigned *arrivals)
+{
+    const int warp = threadIdx.x / WARP, quad = blockIdx.x * WARP + threadIdx.x % WARP, step = gridDim.y * BAND_WARPS;
+    const auto share_of = [&](int block, int sum) {
+        return shares + ((size_t)block * Terms::COUNT + sum) * gridDim.x * WARP + quad;
+    };
+    Quad sums[Terms::COUNT] = {};
+    for (int row = blockIdx.y * BAND_WARPS + warp; row < rows; row += 4 * step) {
+        typename Terms::Fetched fetched[4];
+        EACH_OF_QUAD (i)
+            fetched[i] = terms.fetch_terms(row + i * step, 4 * quad);
+        EACH_OF_QUAD (i)
+            terms.add_terms(fetched[i], sums);
+    }
+    UNROLL
+    for (int s = 0; s < Terms::COUNT; s++) {
+        const Quad sum = sum_down_warps(sums[s]);
+        if (warp == 0)
+            *share_of(blockIdx.y, s) = float4{sum.at[0], sum.at[1], sum.at[2], sum.at[3]};
+    }
+    if (gridDim.y > 1 && !is_last_block(arrivals + blockIdx.x, gridDim.y))
+        return;
+    UNROLL
+    for (int s = 0; s < Terms::COUNT; s++) {
+        Quad sum = {};
+        for (int block = warp; block < (int)gridDim.y; block += BAND_WARPS) {
+            const float4 share = __ldcg(share_of(block, s));
+            sum = sum + Quad{{share.x, share.y, share.z, share.w}};
+        }
+        sum = sum_down_warps(sum);
+        if (warp == 0)
+            put(as_row(terms.results[s], columns), 0, 4 * quad, sum, true);
+    }
+}
+
+template <typename Terms> void add_column_sums(Card *card, const Terms &terms, int rows, int columns)
+{
+    const int bands = DIVIDE_UP(columns, BAND_COLUMNS);
+    const int blocks = MAX(MIN(MIN(DIVIDE_UP(rows, 4 * BAND_WARPS), 64), 2 * ARRIVAL_COUNTERS / bands), 1);
+    void *shares = card_scratch(card, SCRATCH_WORK, sizeof(float4) * blocks * Terms::COUNT * bands * WARP);
+    launch(card, column_sums_kernel<Terms>, dim3(bands, blocks), BAND_WARPS * WARP, terms, rows, columns,
+           static_cast<float4 *>(shares), card->arrivals);
+}

@@ -1,0 +1,208 @@
+/* Linear layers. cuBLAS multiplies, and adds what it can without rounding twice; one kernel does the rest. */
+#include "core/cuda/blas.cuh"
+#include "core/cuda/column_sums.cuh"
+
+/* Weights are row-major, with each row on a multiple of 16 bytes. */
+static Matrix matrix_of(const Weights &weights)
+{
+    return {weights.data, weights.outputs, weights.inputs, ROUND_UP(weights.inputs, 8), weights.type};
+}
+
+static size_t weights_size(const Weights *weights)
+{
+    return matrix_bytes(matrix_of(*weights));
+}
+
+static void convert(Card *card, Matrix to, Matrix from)
+{
+    const MoveArgs args = {from, to, from.rows};
+    card->device.kernels->move(&card->device, &args);
+}
+
+static void prepare_weights(Device *device, const Weights *weights, const float *values)
+{
+    convert(card_of(device), matrix_of(*weights),
+            matrix_dense(const_cast<float *>(values), weights->outputs, weights->inputs, TYPE_F32));
+}
+
+static Matrix as_operand(Card *card, Matrix input, DataType type)
+{
+    if (input.type == type)
+        return input;
+    const Matrix converted = card_scratch_matrix(card, SCRATCH_OPERAND, input.rows, input.columns, type);
+    convert(card, converted, input);
+    return converted;
+}
+
+/* Tensor cores reach full speed only on multiples of 8, which a vocabulary seldom is. So a large layer is multiplied
+ * in two parts: this many outputs, and the few that are left. */
+static int even_outputs(int outputs, DataType type)
+{
+    return outputs > 1024 && type != TYPE_F32 ? outputs / 8 * 8 : outputs;
+}
+
+template <typename Multiply> static void for_each_part(int outputs, DataType type, Multiply multiply)
+{
+    const int even = even_outputs(outputs, type);
+    multiply(0, even);
+    if (even < outputs)
+        multiply(even, outputs - even);
+}
+
+DEVICE float activate(Activation activation, float x)
+{
+    switch (activation) {
+    case ACT_RELU:
+        return x < 0 ? 0 : x; /* keeps a NaN */
+    case ACT_GELU:
+        return x * (1 + erff(x * (float)M_SQRT1_2)) / 2;
+    case ACT_TANH:
+        return tanhf(x);
+    default:
+        return x;
+    }
+}
+
+DEVICE float slope(Activation activation, float saved)
+{
+    switch (activation) {
+    case ACT_RELU:
+        return saved > 0;
+    case ACT_GELU:
+        return (1 + erff(saved * (float)M_SQRT1_2)) / 2 +
+               saved * expf(-saved * saved / 2) * (float)(M_2_SQRTPI * M_SQRT1_2 / 2);
+    case ACT_TANH:
+        return 1 - tanhf(saved) * tanhf(saved);
+    default:
+        return 1;
+    }
+}
+
+/* args.input holds the product. */
+static __global__ void epilogue_kernel(Shape shape, LinearArgs args)
+{
+    int row, column;
+    if (!find_quad(shape, row, column))
+        return;
+    const uint4 residual = args.residual.data ? fetch(args.residual, row, column) : uint4{};
+    Quad x = load(args.input, row, column);
+    if (args.bias)
+        x = x + load(as_row(args.bias, args.output.columns), 0, column);
+    if (args.preactivation.data)
+        store(args.preactivation, row, column, x);
+    EACH_OF_QUAD (i)
+        x.at[i] = activate(args.activation, x.at[i]);
+    store(args.output, row, column, x * drop_factors(args.dropout, row, column) + widen(residual, args.residual.type));
+}
+
+static void run_epilogue(Card *card, const LinearArgs &args)
+{
+    launch_by_quads(card, epilogue_kernel, args.output.rows, args.output.columns, args);
+}
+
+static void multiply(Card *card, Product product)
+{
+    if (blas_multiply(card, product))
+        return;
+    LinearArgs bias_alone = {product.result, product.result};
+    bias_alone.bias = product.bias;
+    product.bias = nullptr;
+    blas_multiply(card, product);
+    run_epilogue(card, bias_alone);
+}
+
+/* result = args.input * weights + args.bias + args.residual */
+static void project(Card *card, const LinearArgs &args, Matrix result)
+{
+    const Matrix weights = matrix_of(args.weights), input = as_operand(card, args.input, weights.type);
+    for_each_part(weights.rows, weights.type, [&](int first, int count) {
+        const Matrix part = matrix_rows(weights, first, count);
+        if (args.transposed)
+            multiply(card, {matrix_columns(input, first, count), part, result, false, false,
+                            first ? result : args.residual, first ? nullptr : args.bias});
+        else
+            multiply(card, {input, part, matrix_columns(result, first, count), false, true,
+                            args.residual.data ? matrix_columns(args.residual, first, count) : args.residual,
+                            args.bias ? args.bias + first : nullptr});
+    });
+}
+
+static bool needs_epilogue(const LinearArgs &args)
+{
+    const Weights &weights = args.weights;
+    if (args.activation != ACT_NONE || args.preactivation.data || args.dropout.threshold ||
+        (args.residual.data && args.residual.type != args.output.type))
+        return true;
+    const bool summed_in_parts = args.transposed && even_outputs(weights.outputs, weights.type) < weights.outputs;
+    return args.output.type != TYPE_F32 && (args.output.type != weights.type || args.bias || summed_in_parts);
+}
+
+static void linear(Device *device, const LinearArgs *args)
+{
+    Card *card = card_of(device);
+    if (!needs_epilogue(*args)) {
+        project(card, *args, args->output);
+        return;
+    }
+    LinearArgs rest = *args;
+    rest.input = card_scratch_matrix(card, SCRATCH_SUMS, args->output.rows, args->output.columns, TYPE_F32);
+    project(card, {args->input, {}, args->weights, args->transposed}, rest.input);
+    run_epilogue(card, rest);
+}
+
+static __global__ void activation_grad_kernel(Shape shape, ActivationGradArgs args)
+{
+    int row, column;
+    if (!find_quad(shape, row, column))
+        return;
+    const uint4 fetched = args.activation == ACT_NONE ? uint4{} : fetch(args.saved, row, column);
+    Quad grad = load(args.output_grad, row, column) * drop_factors(args.dropout, row, column);
+    const Quad saved = widen(fetched, args.saved.type);
+    EACH_OF_QUAD (i)
+        grad.at[i] *= slope(args.activation, saved.at[i]);
+    store(args.product_grad, row, column, grad);
+}
+
+static void activation_grad(Device *device, const ActivationGradArgs *args)
+{
+    launch_by_quads(card_of(device), activation_grad_kernel, args->output_grad.rows, args->output_grad.columns, *args);
+}
+
+struct BiasTerms {
+    static constexpr int COUNT = 1;
+    using Fetched = uint4;
+    float *results[COUNT];
+    Matrix product_grad;
+
+    __device__ Fetched fetch_terms(int row, int column) const
+    {
+        return fetch(product_grad, row, column);
+    }
+
+    __device__ void add_terms(Fetched fetched, Quad *sums) const
+    {
+        sums[0] = sums[0] + widen(fetched, product_grad.type);
+    }
+};
+
+static void weight_grad(Device *device, const WeightGradArgs *args)
+{
+    Card *card = card_of(device);
+    const Matrix grad = args->product_grad, input = as_operand(card, args->input, grad.type);
+    const Matrix sums = matrix_dense(args->weight_grad, grad.columns, input.columns, TYPE_F32);
+    if (args->bias_grad)
+        add_column_sums(card, BiasTerms{{args->bias_grad}, grad}, grad.rows, grad.columns);
+    for_each_part(grad.columns, grad.type, [&](int first, int count) {
+        const Matrix part = matrix_rows(sums, first, count);
+        multiply(card, {matrix_columns(grad, first, count), input, part, true, false, part});
+    });
+}
+
+void fill_linear(Kernels *kernels)
+{
+    kernels->weights_size = weights_size;
+    kernels->prepare_weights = prepare_weights;
+    kernels->linear = linear;
+    kernels->activation_grad = activation_grad;
+    kernels->weight_grad = weight_grad;
+}

@@ -1,0 +1,45 @@
+cuda_sources = files(
+  'attention.cu',
+  'blas.cu',
+  'cached_attention.cu',
+  'card.cu',
+  'choose.cu',
+  'linear.cu',
+  'loss.cu',
+  'lstm.cu',
+  'module.cu',
+  'norm.cu',
+  'rows.cu',
+  'transfers.cu',
+  'update.cu',
+)
+# The module needs nothing from the program that loads it.
+cuda_support_sources = files('../error.c', '../memory.c')
+
+nvcc = find_program(get_option('nvcc') == '' ? ['nvcc', '/usr/local/cuda/bin/nvcc'] : get_option('nvcc'),
+  required: get_option('cuda'))
+if not nvcc.found()
+  subdir_done()
+endif
+
+# Machine code for each generation that this toolkit knows, and PTX of the last for cards yet to come.
+known_architectures = run_command(nvcc, '--list-gpu-arch', check: true).stdout().split()
+nvcc_flags = ['-std=c++17', '-O3', '-Xfatbin=-compress-all', '-I' + meson.project_source_root(),
+  '-Xcompiler=-fPIC,-fvisibility=hidden,-fno-exceptions,-Wall,-Wextra,-Wno-missing-field-initializers']
+foreach architecture : get_option('card_architectures')
+  if 'compute_' + architecture in known_architectures
+    nvcc_flags += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
+    newest = architecture
+  endif
+endforeach
+nvcc_flags += '-gencode=arch=compute_@0@,code=compute_@0@'.format(newest)
+if get_option('werror')
+  nvcc_flags += ['-Werror=all-warnings', '-Xcompiler=-Werror']
+endif
+
+compile_cuda = generator(nvcc, output: '@BASENAME@.o', depfile: '@BASENAME@.d',
+  arguments: nvcc_flags + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+compile_support = generator(nvcc, output: '@BASENAME@.o', depfile: '@BASENAME@.d',
+  arguments: ['-O2', '-D_GNU_SOURCE', '-I' + meson.project_source_root(), '-Xcompiler=-fPIC,-fvisibility=hidden',
+    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+cuda_objects = [compile_cuda.process(cuda_sources), compile_support.process(cuda_support_sources)]
