@@ -37,6 +37,13 @@ if nvcc.found()
     build_by_default: true, install: true, install_dir: 'lib/ferry')
 endif
 
+mpi = dependency('ompi-c', required: false, include_type: 'system')
+mpi_module = []
+if mpi.found()
+  mpi_module = shared_module('ferry_mpi', 'core/team/mpi.c', include_directories: root, dependencies: mpi,
+    gnu_symbol_visibility: 'hidden', install: true, install_dir: 'lib/ferry')
+endif
+
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()
   subdir('tests')

@@ -16,7 +16,7 @@ static bool print_help(const Command *command, Error *err)
     return ok;
 }
 
-static bool open_log(const Arguments *arguments, Error *err)
+bool command_open_log(const Arguments *arguments, Error *err)
 {
     const char *path = arguments->common.log_file;
     return !path || strcmp(path, "-") == 0 ||
@@ -40,7 +40,8 @@ bool command_run(const Command *command, int count, char *const *words, Error *e
         ok = arguments_check_own_file(arguments, "save_config", err) &&
              arguments_save(arguments, arguments->common.save_config, err);
     else
-        ok = open_log(arguments, err) && command->run(arguments->settings, arguments, err);
+        ok = (command->opens_log || command_open_log(arguments, err)) &&
+             command->run(arguments->settings, arguments, err);
     arguments_free(arguments);
     return ok;
 }

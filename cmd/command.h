@@ -13,6 +13,7 @@ typedef struct Command {
     /* `settings` is the struct that the groups describe, filled in and otherwise zero. */
     bool (*run)(void *settings, const Arguments *arguments, Error *err);
     const char *operand; /* the option that one bare word gives, or NULL */
+    bool opens_log;      /* `run` calls command_open_log itself, since that starts a thread */
 } Command;
 
 extern const Command preprocess_command, build_vocab_command, train_command, translate_command, score_command,
@@ -21,3 +22,4 @@ extern const Command plot_command, metrics_command, doctor_command;
 
 /* Does all that `ferry COMMAND WORD...` does, short of printing the error. */
 bool command_run(const Command *command, int count, char *const *words, Error *err);
+bool command_open_log(const Arguments *arguments, Error *err);

@@ -44,6 +44,7 @@ command_sources = option_sources + files(
   'train_options.c',
   'train_resume.c',
   'train_settings.c',
+  'train_team.c',
   'train_unsupported.c',
   'transforms.c',
   'translate.c',

@@ -1,5 +1,6 @@
 #include "cmd/signals.h"
 
+#include "core/log.h"
 #include "core/memory.h"
 #include "core/stop.h"
 #include "data/file.h"
@@ -26,7 +27,7 @@ static void stop(int number)
     if (!stop_is_polled() || (number == SIGINT && interrupts++))
         signals_exit(number);
     stop_request(STOP_SIGNAL, number);
-    if (number != SIGPIPE && !acknowledged++) {
+    if (number != SIGPIPE && log_rank() == 0 && !acknowledged++) {
         int before = errno;
         ssize_t written = write(STDERR_FILENO, notice, sizeof notice - 1);
         (void)written;
@@ -36,7 +37,8 @@ static void stop(int number)
 
 void signals_install(void)
 {
-    static const int stopping[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    /* SIGUSR1 is the one that mpirun and Slurm pass on without a SIGKILL to follow. */
+    static const int stopping[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR1};
     for (size_t i = 0; i < COUNT_OF(stopping); i++) {
         struct sigaction action = {.sa_handler = stop, .sa_flags = SA_NODEFER | SA_RESTART}, inherited;
         sigfillset(&action.sa_mask);

@@ -1,11 +1,11 @@
-#include "cmd/train_settings.h"
+#include "cmd/train_team.h"
 
 #include "cmd/metrics_options.h"
 #include "cmd/store_options.h"
 #include "core/log.h"
 #include "core/memory.h"
 #include "data/file.h"
-#include "models/check/check.h"
+#include "models/train/briefing.h"
 
 #include <stdlib.h>
 
@@ -27,39 +27,11 @@ static const OptionGroup groups[] = {
     {"Training", train_loop_options},
     {"Metrics", metrics_options, offsetof(TrainSettings, metrics)},
     {"Devices", device_options, offsetof(TrainSettings, devices)},
+    {"Several GPUs or hosts", train_team_options},
     {"No effect", train_inert_options},
     {"Refused", train_refused_options},
     {0},
 };
-
-static DataType choose_precision(PrecisionChoice choice, const Device *device)
-{
-    DataType own = device->training_type, asked = precision_type(choice, own);
-    if (device_has_type(device, asked))
-        return asked;
-    log_warning("-model_dtype %s: this device (%s) does not train in that type; using %s.", type_name(asked),
-                device->name, type_name(own));
-    return own;
-}
-
-static Device *open_device(TrainSettings *settings, Error *err)
-{
-    const DeviceOptions *options = &settings->devices;
-    if (!device_options_check(options, err))
-        return NULL;
-    if (options->world_size > 1) {
-        error_set(err, ERROR_USAGE, "-world_size %d is not supported: ferry trains on one GPU", options->world_size);
-        return NULL;
-    }
-    Device *device = device_options_open(options, device_options_card(options), "-world_size 1 -gpu_ranks 0", err);
-    if (!device)
-        return NULL;
-    settings->config.precision = choose_precision(settings->model_dtype, device);
-    if (device_check_once(device, settings->config.precision, err))
-        return device;
-    device_close(device);
-    return NULL;
-}
 
 static bool open_start(const TrainSettings *settings, const Arguments *arguments, Checkpoint **start, Error *err)
 {
@@ -109,45 +81,91 @@ static Dataset *open_data(const TrainSettings *settings, const Arguments *argume
     return dataset;
 }
 
+/* Rank 0 has opened its data by the first meeting. A data block may yet have to be made into shards on each host. */
+static Dataset *open_data_in_turn(const TrainSettings *settings, const Arguments *arguments,
+                                  const TrainContext *context, Error *err)
+{
+    const Seat seat = team_seat(context->team);
+    const int own_turn = seat.rank == 0 ? 0 : seat.local_rank == 0 ? 1 : 2;
+    Dataset *dataset = NULL;
+    bool ok = true;
+    for (int turn = 0; turn < 3 && ok; turn++) {
+        if (turn == own_turn)
+            dataset = turn == 0 ? open_data(settings, arguments, context->store, err)
+                                : corpora_open(&settings->corpora, arguments, settings->store.prefix,
+                                               settings->devices.threads, err);
+        ok = team_agree(context->team, turn != own_turn || dataset, err);
+    }
+    if (ok)
+        return dataset;
+    dataset_close(dataset);
+    return NULL;
+}
+
 static bool train_on_data(const TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
 {
-    Dataset *dataset = open_data(settings, arguments, context->store, err);
+    Dataset *dataset = open_data_in_turn(settings, arguments, context, err);
     if (!dataset)
         return false;
-    Codec *codec = corpora_codec(&settings->corpora, dataset,
-                                 context->start ? checkpoint_header(context->start)->codec : NULL, err);
+    Codec *codec = NULL;
+    bool ok = true;
+    if (team_leads(context->team)) {
+        codec = corpora_codec(&settings->corpora, dataset,
+                              context->start ? checkpoint_header(context->start)->codec : NULL, err);
+        ok = codec && check_validation(settings, dataset, err);
+    }
+    ok = ok && brief_on_data(context->team, dataset, &codec, err);
     context->dataset = dataset;
     context->codec = codec;
-    bool ok = codec && check_validation(settings, dataset, err) && train(&settings->config, context, err);
+    ok = ok && train(&settings->config, context, err);
     codec_free(codec);
     dataset_close(dataset);
     return ok;
 }
 
-static bool run_train(void *given, const Arguments *arguments, Error *err)
+/* All that is read from checkpoints, or written anywhere, is rank 0's. */
+static bool lead(TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
 {
-    TrainSettings *settings = given;
-    if (!train_settings_resolve(settings, arguments, err) || !stop_options_apply(&settings->stop, err) ||
-        !storage_options_apply(&((Settings *)given)->storage, arguments, settings->stop.spot_notice, &settings->store,
-                               err))
-        return false;
-    if (settings->train_from && !settings->store.remote && !path_check_readable(settings->train_from, err))
-        return false; /* before any folder is made */
-    TrainContext context = {.device = open_device(settings, err)};
-    if (!context.device)
-        return false;
-
-    context.store = store_open(&settings->store, err);
+    context->store = store_open(&settings->store, err);
     Recorder *recorder =
-        context.store ? metrics_options_open(&settings->metrics, arguments, settings->store.prefix, err) : NULL;
-    context.observer = recorder_observer(recorder);
-    bool ok = recorder && fetch_inputs(settings, context.store, err) &&
-              open_start(settings, arguments, &context.start, err) && train_on_data(settings, arguments, &context, err);
+        context->store ? metrics_options_open(&settings->metrics, arguments, settings->store.prefix, err) : NULL;
+    context->observer = recorder_observer(recorder);
+    bool ok = recorder && fetch_inputs(settings, context->store, err) &&
+              open_start(settings, arguments, &context->start, err) && train_on_data(settings, arguments, context, err);
     recorder_close(recorder);
-    store_close(context.store);
-    checkpoint_close(context.start);
+    store_close(context->store);
+    checkpoint_close(context->start);
+    return ok;
+}
+
+/* Before any folder is made. */
+static bool check_storage(Settings *all, const Arguments *arguments, Error *err)
+{
+    TrainSettings *settings = &all->train;
+    return storage_options_apply(&all->storage, arguments, settings->stop.spot_notice, &settings->store, err) &&
+           (!settings->train_from || settings->store.remote || path_check_readable(settings->train_from, err));
+}
+
+static bool run_rank(Settings *all, const Arguments *arguments, Team *team, Error *err)
+{
+    TrainSettings *settings = &all->train;
+    const bool leads = team_leads(team);
+    if (leads && (!command_open_log(arguments, err) || !train_settings_resolve(settings, arguments, err)))
+        return false;
+    if (!stop_options_apply(&settings->stop, err) || (leads && !check_storage(all, arguments, err)))
+        return false;
+    TrainContext context = {.device = train_team_open_device(settings, team, err), .team = team};
+    bool ok = context.device &&
+              (leads ? lead(settings, arguments, &context, err) : train_on_data(settings, arguments, &context, err));
     device_close(context.device);
     return ok;
+}
+
+static bool run_train(void *given, const Arguments *arguments, Error *err)
+{
+    Team *team = NULL;
+    const bool ok = train_team_assemble(given, &team, err) && run_rank(given, arguments, team, err);
+    return team_leave(team, ok, err);
 }
 
 const Command train_command = {
@@ -157,4 +175,5 @@ const Command train_command = {
     .groups = groups,
     .settings_size = sizeof(Settings),
     .run = run_train,
+    .opens_log = true,
 };

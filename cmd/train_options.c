@@ -130,3 +130,8 @@ const Option train_loop_options[] = {
      .choices = "ppl accuracy"},
     {0},
 };
+
+const Option train_team_options[] = {
+    {"timeout", SETTING(timeout), "60", "seconds without a sign of life, after which a rank counts as lost", .min = 1},
+    {0},
+};

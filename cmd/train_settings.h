@@ -29,11 +29,12 @@ typedef struct TrainSettings {
     IntList early_stopping_criteria; /* StopCriterion */
     int model_dtype;                 /* PrecisionChoice */
     DeviceOptions devices;
+    int timeout;
 } TrainSettings;
 
 /* Tables over TrainSettings. A checkpoint can overrule the first three. */
 extern const Option train_model_options[], train_dropout_options[], train_optimizer_options[];
-extern const Option train_file_options[], train_batch_options[], train_loop_options[];
+extern const Option train_file_options[], train_batch_options[], train_loop_options[], train_team_options[];
 extern const Option train_inert_options[], train_refused_options[];
 
 /* Completes settings->config, but for its precision, and checks it. */

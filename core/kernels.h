@@ -205,6 +205,15 @@ typedef struct UpdateArgs {
     int64_t moment_steps; /* this one included */
 } UpdateArgs;
 
+/* The cards of a team, one for each process, that sum gradients among themselves. */
+typedef struct Circle {
+    int rank, ranks;
+    char ticket[128]; /* made at rank 0, for the others to find it by */
+    /* `wait` keeps asking this, and once it is true gives up the sums and fails. */
+    bool (*is_broken)(void *context);
+    void *context;
+} Circle;
+
 typedef struct Kernels {
     void *(*allocate)(Device *, size_t bytes); /* NULL when memory has run out */
     void (*release)(Device *, void *memory);
@@ -240,4 +249,13 @@ typedef struct Kernels {
     void (*sum_squares)(Device *, const float *gradient, size_t count, Totals *totals);
     void (*update)(Device *, const UpdateArgs *);
     void (*blend)(Device *, float *average, const float *values, size_t count, float share_of_values);
+
+    /* Cards only. Each rank prepares, gets rank 0's ticket and joins, which waits for them all. */
+    bool (*prepare_circle)(Device *, Circle *, Error *err);
+    bool (*join_circle)(Device *, const Circle *, Error *err);
+    /* Sums over the circle, in place: after the calls before it, but alongside those that follow, up to finish_sums.
+     * That sums the loss and the correct words too. Every rank makes the same calls. With a circle or without, it fails
+     * if the card is known by now to have failed. */
+    void (*start_sum)(Device *, float *values, size_t count);
+    bool (*finish_sums)(Device *, Totals *totals, Error *err);
 } Kernels;

@@ -12,6 +12,7 @@ enum { MESSAGE_SIZE = 4096, PREFIX_SIZE = 64 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static LogListener *listener;
 static char status[256];
+static _Atomic int own_rank;
 
 static void emit(LogLevel level, const char *message, bool to_stderr)
 {
@@ -33,10 +34,13 @@ static void emit(LogLevel level, const char *message, bool to_stderr)
 
 void log_line(LogLevel level, const char *format, ...)
 {
+    if (own_rank && level == LOG_INFO)
+        return;
     char message[MESSAGE_SIZE];
+    const int prefix = own_rank ? snprintf(message, sizeof message, "Rank %d: ", own_rank) : 0;
     va_list args;
     va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
+    vsnprintf(message + prefix, sizeof message - prefix, format, args);
     va_end(args);
     emit(level, message, true);
 }
@@ -53,8 +57,20 @@ void log_set_listener(LogListener *function)
     pthread_mutex_unlock(&lock);
 }
 
+void log_set_rank(int rank)
+{
+    own_rank = rank;
+}
+
+int log_rank(void)
+{
+    return own_rank;
+}
+
 void log_set_status(const char *line)
 {
+    if (own_rank)
+        return;
     pthread_mutex_lock(&lock);
     if (line || status[0])
         fprintf(stderr, ERASE_LINE "%s", line ? line : "");

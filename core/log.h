@@ -16,5 +16,9 @@ void log_set_listener(LogListener *function);
 /* For what reaches the user some other way, such as the closing error, and belongs in a log file too. */
 void log_to_listener_only(LogLevel level, const char *message);
 
+/* Rank 0 logs for a whole team. Any other rank gives only its warnings, under its number. */
+void log_set_rank(int rank);
+int log_rank(void);
+
 /* Keeps one line at the bottom of a terminal, below the log lines. NULL removes it. */
 void log_set_status(const char *line);

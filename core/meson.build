@@ -23,4 +23,5 @@ library_sources += files(
 library_dependencies += cc.find_library('dl', required: false)
 
 subdir('cpu')
+subdir('team')
 subdir('cuda')

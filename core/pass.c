@@ -9,6 +9,7 @@ typedef struct TapeEntry {
     Backward *backward;
     Tensor *output;
     const void *record;
+    const float *gradient_end; /* for this entry and all older ones */
     struct TapeEntry *older;
 } TapeEntry;
 
@@ -31,6 +32,8 @@ void pass_begin(Pass *p, bool training, uint64_t random_key)
     p->random_key = random_key;
     p->newest = NULL;
     p->tape = NULL;
+    p->gradient_end = NULL;
+    p->exchange = NULL;
     p->spare_count = 0;
     p->rehearsal = false;
     p->bytes = 0;
@@ -46,6 +49,8 @@ void pass_backward(Pass *p)
 {
     for (; p->tape && !p->failed; p->tape = p->tape->older) {
         Tensor *output = p->tape->output;
+        if (p->exchange && p->tape->gradient_end)
+            exchange_settle(p->exchange, p->tape->gradient_end);
         if (output->gradient.data)
             p->tape->backward(p, p->tape->record);
         pass_recycle(p, &output->value);
@@ -53,13 +58,21 @@ void pass_backward(Pass *p)
     }
 }
 
+static bool fail_pass(const Pass *p, Error *err)
+{
+    return fail(err, p->interruptible && stop_cause() ? "interrupted" : "out of memory; lower -batch_size");
+}
+
+bool pass_check(Pass *p, Error *err)
+{
+    return !pass_has_failed(p) || fail_pass(p, err);
+}
+
 bool pass_finish(Pass *p, Error *err)
 {
     bool failed = p->failed;
     p->failed = false;
-    if (!p->device->kernels->wait(p->device, err))
-        return false;
-    return !failed || fail(err, p->interruptible && stop_cause() ? "interrupted" : "out of memory; lower -batch_size");
+    return p->device->kernels->wait(p->device, err) && (!failed || fail_pass(p, err));
 }
 
 void *pass_host(Pass *p, size_t count, size_t size)
@@ -135,8 +148,14 @@ void pass_record(Pass *p, Backward *backward, Tensor *output, const void *record
     if (!p->training)
         return;
     TapeEntry *entry = pass_host(p, 1, sizeof *entry);
-    *entry = (TapeEntry){backward, output, memcpy(pass_host(p, 1, size), record, size), p->tape};
+    *entry = (TapeEntry){backward, output, memcpy(pass_host(p, 1, size), record, size), p->gradient_end, p->tape};
     p->tape = entry;
+}
+
+void pass_will_add_to(Pass *p, const float *gradient, size_t count)
+{
+    if (gradient && (!p->gradient_end || gradient + count > p->gradient_end))
+        p->gradient_end = gradient + count;
 }
 
 bool pass_claim_gradient(Pass *p, Tensor *tensor)

@@ -7,6 +7,7 @@
 #include "core/arena.h"
 #include "core/kernels.h"
 #include "core/stop.h"
+#include "core/team/exchange.h"
 
 /* How packed rows divide into sentences. */
 typedef struct Layout {
@@ -40,6 +41,8 @@ struct Pass {
     Arena host, memory;
     Tensor *newest;
     struct TapeEntry *tape;
+    const float *gradient_end; /* of the parameters that the tape adds to: their gradients lie in one block */
+    Exchange *exchange;        /* optional, for an update's last pass: hears how much of that block is final */
     struct Spare {
         void *memory;
         size_t bytes;
@@ -66,6 +69,8 @@ void pass_begin(Pass *p, bool training, uint64_t random_key);
 void pass_begin_rehearsal(Pass *p, bool training);
 /* Runs the tape in reverse, adding to the parameters' gradients. */
 void pass_backward(Pass *p);
+/* Reports a failure so far, without waiting. */
+bool pass_check(Pass *p, Error *err);
 /* Waits for the device, and reports whatever failed since the last call. */
 bool pass_finish(Pass *p, Error *err);
 
@@ -84,6 +89,8 @@ void pass_keep_only(Pass *p, const Tensor *mark, const Tensor *kept);
 /* For ops. In training, copies the record onto the tape. `backward` runs if `output` has a gradient by then, and the
  * output's memory is recycled afterwards. */
 void pass_record(Pass *p, Backward *backward, Tensor *output, const void *record, size_t size);
+/* Before that: the derivative will add to these floats of the parameters' gradient. */
+void pass_will_add_to(Pass *p, const float *gradient, size_t count);
 /* Makes sure that the tensor has a gradient. False if it is new, with arbitrary contents that the caller overwrites. */
 bool pass_claim_gradient(Pass *p, Tensor *tensor);
 /* The tensor's gradient, ready to be added to. */

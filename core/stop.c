@@ -27,6 +27,11 @@ StopCause stop_cause(void)
     return request & ((1 << CAUSE_BITS) - 1);
 }
 
+int stop_signal(void)
+{
+    return request >> CAUSE_BITS;
+}
+
 void stop_set_polling(bool polling)
 {
     polled = polling;
@@ -66,7 +71,11 @@ bool stop_take_save_request(void)
 
 static const char *signal_name(int number)
 {
-    return number == SIGINT ? "SIGINT" : number == SIGTERM ? "SIGTERM" : number == SIGHUP ? "SIGHUP" : "SIGPIPE";
+    return number == SIGINT    ? "SIGINT"
+           : number == SIGTERM ? "SIGTERM"
+           : number == SIGHUP  ? "SIGHUP"
+           : number == SIGUSR1 ? "SIGUSR1"
+                               : "SIGPIPE";
 }
 
 bool fail_stopped(Error *err, const char *outcome, ...)
@@ -77,9 +86,11 @@ bool fail_stopped(Error *err, const char *outcome, ...)
     vsnprintf(text, sizeof text, outcome, args);
     va_end(args);
     StopCause cause = stop_cause();
-    int number = request >> CAUSE_BITS;
+    int number = stop_signal();
     if (cause == STOP_SIGNAL)
         error_set(err, ERROR_SIGNAL + number, "stopped by %s %s", signal_name(number), text);
+    else if (cause == STOP_LOST_RANK)
+        error_set(err, ERROR_FAILED, "stopped %s", text);
     else
         error_set(err, ERROR_OUT_OF_TIME, "stopped by %s %s", cause == STOP_TIME_LIMIT ? "-max_time" : "a spot notice",
                   text);

@@ -1,15 +1,17 @@
-/* The wish to stop early, from a signal, a time limit or a cloud provider's notice. Work that has something to save
- * polls for it, winds up and fails with the stop's exit status. All of it is safe from any thread. */
+/* The wish to stop early, from a signal, a time limit, a cloud provider's notice or a lost rank. Work that has
+ * something to save polls for it, winds up and fails with the stop's exit status. All of it is safe from any thread. */
 #pragma once
 
 #include "core/error.h"
 
-typedef enum StopCause { STOP_NONE, STOP_SIGNAL, STOP_TIME_LIMIT, STOP_SPOT_NOTICE } StopCause;
+typedef enum StopCause { STOP_NONE, STOP_SIGNAL, STOP_TIME_LIMIT, STOP_SPOT_NOTICE, STOP_LOST_RANK } StopCause;
 
 /* The first request is the one that counts. Safe in a signal handler. */
 void stop_request(StopCause cause, int signal_number);
 /* Cheap enough to ask before every kernel. */
 StopCause stop_cause(void);
+/* Its number, or 0 if the cause is no signal. */
+int stop_signal(void);
 
 /* While nobody is polling, a signal ends the program at once. */
 void stop_set_polling(bool polling);

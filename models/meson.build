@@ -8,6 +8,7 @@ library_sources += files(
   'predictor.c',
   'row_tree.c',
   'timeline.c',
+  'train/briefing.c',
   'train/budget.c',
   'train/initialize.c',
   'train/optimizer.c',

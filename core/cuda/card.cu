@@ -1,4 +1,4 @@
-#include "core/cuda/card.cuh"
+#include "core/cuda/collective.cuh"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -80,5 +80,6 @@ Matrix card_scratch_matrix(Card *card, ScratchKind kind, int rows, int columns, 
 
 void card_drain(Card *card)
 {
+    collective_outwait(card);
     card_check(card, cudaStreamSynchronize(card_stream(card)));
 }

@@ -23,6 +23,7 @@ struct Card {
     cudaStream_t stream; /* take it with card_stream */
     struct Transfers *transfers;
     struct Blas *blas;
+    struct Collective *collective; /* NULL outside a team */
     struct {
         void *memory;
         size_t size;
@@ -74,3 +75,4 @@ void fill_lstm(Kernels *kernels);
 void fill_loss(Kernels *kernels);
 void fill_choose(Kernels *kernels);
 void fill_update(Kernels *kernels);
+void fill_collective(Kernels *kernels);

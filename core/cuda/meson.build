@@ -4,6 +4,7 @@ cuda_sources = files(
   'cached_attention.cu',
   'card.cu',
   'choose.cu',
+  'collective.cu',
   'linear.cu',
   'loss.cu',
   'lstm.cu',

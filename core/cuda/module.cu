@@ -1,5 +1,6 @@
 /* Finds cards, and opens them. */
 #include "core/cuda/blas.cuh"
+#include "core/cuda/collective.cuh"
 #include "core/cuda/transfers.cuh"
 
 extern "C" {
@@ -49,6 +50,7 @@ static bool describe_card(int index, CardInfo *info, Error *err)
 static void close_card(Device *device)
 {
     Card *card = card_of(device);
+    collective_close(card);
     if (card->stream) {
         cudaStreamSynchronize(card->stream);
         cudaStreamDestroy(card->stream);
@@ -75,6 +77,7 @@ static Kernels make_table()
     fill_loss(&kernels);
     fill_choose(&kernels);
     fill_update(&kernels);
+    fill_collective(&kernels);
     return kernels;
 }
 

@@ -30,6 +30,7 @@ Tensor *op_embed(Pass *p, Parameter *table, Tokens tokens, float scale, Matrix p
         .dropout = pass_dropout(p, dropout, table->index, tokens.layout),
     };
     LAUNCH(p, embed, &args);
+    parameter_learns(p, table);
     pass_record(p, embed_backward, x, &(EmbedRecord){args, table, x}, sizeof(EmbedRecord));
     return x;
 }
@@ -59,6 +60,8 @@ Tensor *op_norm(Pass *p, const Norm *norm, Tensor *x)
     Tensor *y = pass_tensor(p, x->value.rows, x->value.columns, p->precision, x->layout);
     NormArgs args = norm_args(norm, x->value, y->value);
     LAUNCH(p, norm, &args);
+    parameter_learns(p, norm->gain);
+    parameter_learns(p, norm->bias);
     pass_record(p, norm_backward, y, &(NormRecord){norm, x, y}, sizeof(NormRecord));
     return y;
 }

@@ -83,6 +83,8 @@ Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epi
                            args.activation,
                            args.activation == ACT_RELU ? y->value : args.preactivation,
                            args.dropout};
+    parameter_learns(p, projection->weight);
+    parameter_learns(p, projection->bias);
     pass_record(p, linear_backward, y, &record, sizeof record);
     return y;
 }

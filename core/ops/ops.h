@@ -11,6 +11,13 @@ typedef struct Parameter {
     Weights weights;          /* the values prepared for multiplying, if they are multiplied */
 } Parameter;
 
+/* For an op to call before it records a derivative that adds to the parameter's gradient. Takes NULL. */
+static inline void parameter_learns(Pass *p, const Parameter *parameter)
+{
+    if (parameter)
+        pass_will_add_to(p, parameter->gradient, (size_t)parameter->rows * parameter->columns);
+}
+
 typedef struct Projection {
     Parameter *weight, *bias; /* the bias is optional */
 } Projection;

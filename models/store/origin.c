@@ -45,6 +45,8 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
         describe_stages(&text, &config->model.dropout);
         describe_stages(&text, &config->model.attention_dropout);
     }
+    if (team_seat(context->team).ranks > 1)
+        buffer_printf(&text, "%d ranks ", team_seat(context->team).ranks);
     int count;
     const Corpus *corpora = dataset_corpora(context->dataset, &count);
     for (int i = 0; i < count; i++)

@@ -10,14 +10,19 @@ static double megabytes(size_t bytes)
     return (double)bytes / 1e6;
 }
 
-bool budget_for_passes(const TrainConfig *config, const Model *model, bool adam, size_t device_memory, size_t *budget,
+bool budget_for_passes(const TrainConfig *config, const Model *model, bool adam, const Device *device, size_t *budget,
                        Error *err)
 {
     /* A tenth is left to the system and to whatever else runs. */
-    size_t memory = config->max_memory > 0 ? (size_t)(config->max_memory * 1e6) : device_memory / 10 * 9;
+    size_t memory = config->max_memory > 0 ? (size_t)(config->max_memory * 1e6) : device->memory / 10 * 9;
     /* Values, gradient, the two prepared copies, Adam's moments and the average. */
     size_t bytes_each = sizeof(float) * (2 + 2 * adam + (config->average_decay > 0)) + 2 * type_size(config->precision);
     size_t fixed = parameters_total(&model->parameters) * bytes_each;
+    if (fixed >= memory && device->is_card && config->max_memory <= 0)
+        return fail(err,
+                    "the model needs %.0f MB to train, and GPU %d (%s) has %.0f MB for it; end what else runs there, "
+                    "use a larger GPU, or make the model or its vocabulary smaller",
+                    megabytes(fixed), device->card, device->name, megabytes(memory));
     if (fixed >= memory)
         return fail(err, "the model needs %.0f MB to train, and there are %.0f MB; make it or its vocabulary smaller",
                     megabytes(fixed), megabytes(memory));

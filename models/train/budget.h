@@ -5,7 +5,7 @@
 #include "models/train/worker.h"
 
 /* What is left for a pass once the model and its optimiser have theirs. Asked before they are allocated. */
-bool budget_for_passes(const TrainConfig *config, const Model *model, bool adam, size_t device_memory, size_t *budget,
+bool budget_for_passes(const TrainConfig *config, const Model *model, bool adam, const Device *device, size_t *budget,
                        Error *err);
 
 /* Rehearses the largest training and validation batches that the data can give. Says so if they will be split, and

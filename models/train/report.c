@@ -60,9 +60,16 @@ void report_model(const Model *model)
     log_info("* number of parameters: %zu", sizes[SOURCE] + sizes[TARGET]);
 }
 
-void report_start(const Device *device, DataType precision, int64_t valid_steps)
+void report_start(const Device *device, Seat seat, DataType precision, int64_t valid_steps)
 {
-    log_info("Starting training on CPU (%s), multiplying in %s", device->name, precision == TYPE_F32 ? "fp32" : "bf16");
+    if (device->is_card)
+        log_info("Starting training on GPU: [%d] (%s), multiplying in %s", device->card, device->name,
+                 type_name(precision));
+    else
+        log_info("Starting training on CPU (%s), multiplying in %s", device->name, type_name(precision));
+    if (seat.ranks > 1)
+        log_info("That is rank 0 of %d, on %d host%s. Each rank adds -accum_count batches to a step.", seat.ranks,
+                 seat.hosts, seat.hosts == 1 ? "" : "s");
     if (valid_steps)
         log_info("Start training loop and validate every %" PRId64 " steps...", valid_steps);
     else

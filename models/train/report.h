@@ -19,7 +19,7 @@ StepReport statistics_report(const Statistics *statistics, double seconds);
 
 void report_model(const Model *model);
 /* `valid_steps` is 0 without validation. */
-void report_start(const Device *device, DataType precision, int64_t valid_steps);
+void report_start(const Device *device, Seat seat, DataType precision, int64_t valid_steps);
 /* `last_step` is 0 where it is not known. */
 void report_step(const StepReport *report, int64_t last_step);
 void report_validation(const Validation *validation);

@@ -54,12 +54,17 @@ bool state_declare(TrainState *state, const TrainConfig *config, const Codec *co
     return state->model && optimizer_config_check(&state->optimizer.config, err);
 }
 
+bool state_allocate(TrainState *state, const TrainConfig *config, Device *device, Error *err)
+{
+    const OptimizerConfig optimizer = state->optimizer.config;
+    return model_allocate(state->model, device, config->precision, true, err) &&
+           optimizer_create(&state->optimizer, &optimizer, state->model, err);
+}
+
 bool state_load(TrainState *state, const TrainConfig *config, const Origin *origin, Device *device, Error *err)
 {
     Model *model = state->model;
-    const OptimizerConfig optimizer = state->optimizer.config;
-    if (!model_allocate(model, device, config->precision, true, err) ||
-        !optimizer_create(&state->optimizer, &optimizer, model, err))
+    if (!state_allocate(state, config, device, err))
         return false;
     bool ok = origin->checkpoint ? read_weights(state, config, origin, err) && read_optimizer(state, origin, err)
                                  : model_initialize(model, config->param_init, config->param_init_glorot,

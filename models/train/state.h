@@ -20,6 +20,8 @@ enum { STREAM_WEIGHTS, STREAM_BATCHES, STREAM_DROPOUT };
  * of the origin's checkpoint. */
 bool state_declare(TrainState *state, const TrainConfig *config, const Codec *codec, const Origin *origin, Error *err);
 bool state_load(TrainState *state, const TrainConfig *config, const Origin *origin, Device *device, Error *err);
+/* The part of state_load that fills nothing in. */
+bool state_allocate(TrainState *state, const TrainConfig *config, Device *device, Error *err);
 void state_free(TrainState *state);
 
 void state_add_validation(TrainState *state, Validation validation);

@@ -5,6 +5,7 @@
 #include "core/progress.h"
 #include "core/random.h"
 #include "core/stop.h"
+#include "models/train/briefing.h"
 #include "models/train/budget.h"
 #include "models/train/scaling.h"
 #include "models/train/state.h"
@@ -23,8 +24,10 @@ typedef struct Trainer {
     Stopping stopping;
     Batcher *batches;
     Worker worker;
+    Exchange exchange;
 
     bool unsaved; /* the state has changed since it was loaded or saved */
+    bool spoiled; /* the device failed during an update, so nothing can be saved */
 
     int bad_steps; /* in a row */
     int64_t skipped_steps;
@@ -55,8 +58,9 @@ static bool skip_bad_step(Trainer *t, Error *err)
 {
     Optimizer *optimizer = &t->state.optimizer;
     optimizer->moment_steps--;
-    log_warning("Step %" PRId64 " is skipped: its gradient is not finite (%" PRId64 " skipped so far).",
-                optimizer->step, ++t->skipped_steps);
+    if (team_leads(t->context->team))
+        log_warning("Step %" PRId64 " is skipped: its gradient is not finite (%" PRId64 " skipped so far).",
+                    optimizer->step, ++t->skipped_steps);
     return ++t->bad_steps < MOST_BAD_STEPS || fail_diverged(t, err);
 }
 
@@ -82,23 +86,21 @@ static BatchStatus update_weights(Trainer *t, const Task *task, Statistics *upda
 {
     const TrainConfig *config = t->config;
     Optimizer *optimizer = &t->state.optimizer;
+    Worker *worker = &t->worker;
+    const int64_t batches = (int64_t)stages_value(&config->accum_count, optimizer->step + 1) * worker->seat.ranks;
     *update = (Statistics){0};
-    BatchStatus status = BATCH_READ;
-    for (int left = (int)stages_value(&config->accum_count, optimizer->step + 1); left > 0 && status == BATCH_READ;
-         left--) {
-        Batch batch;
-        status = batcher_next(t->batches, &batch, err);
-        if (status == BATCH_READ)
-            worker_run(&t->worker, &batch, task, update);
-        if (pass_has_failed(&t->worker.pass))
-            break;
+    const BatchStatus status = worker_deal(worker, t->batches, batches, task, update, err);
+    if (status == BATCH_END && update->sentences == 0)
+        return BATCH_END;
+    const bool agreed = exchange_finish(&t->exchange, status != BATCH_FAILED && pass_check(&worker->pass, err), err);
+    if (agreed) {
+        const int64_t normalizer = config->normalization == UNIT_TOKENS ? update->target_tokens : update->sentences;
+        optimizer_update(optimizer, (double)normalizer * task->loss_scale, worker->totals);
     }
-    if (status == BATCH_FAILED || update->sentences == 0)
-        return status;
-    const int64_t normalizer = config->normalization == UNIT_TOKENS ? update->target_tokens : update->sentences;
-    if (!pass_has_failed(&t->worker.pass))
-        optimizer_update(optimizer, (double)normalizer * task->loss_scale, t->worker.totals);
-    return worker_collect(&t->worker, &update->totals, err) ? BATCH_READ : BATCH_FAILED;
+    const bool collected = worker_collect(worker, &update->totals, agreed ? err : &(Error){0});
+    exchange_rest(&t->exchange);
+    t->spoiled = agreed && !collected;
+    return agreed && collected ? BATCH_READ : BATCH_FAILED;
 }
 
 static void keep_scale(Trainer *t, float scale)
@@ -139,7 +141,8 @@ static BatchStatus take_step(Trainer *t, Error *err)
     Optimizer *optimizer = &t->state.optimizer;
     const int64_t step = optimizer->step + 1;
     Task task = {true, random_derive(random_derive(t->state.run.seed, STREAM_DROPOUT), step),
-                 (float)t->config->label_smoothing, scale_for_step(model->precision, t->state.run.loss_scale, step)};
+                 (float)t->config->label_smoothing, scale_for_step(model->precision, t->state.run.loss_scale, step),
+                 &t->exchange};
     model->dropout = (float)stages_value(&model->config.dropout, step);
     model->attention_dropout = (float)stages_value(&model->config.attention_dropout, step);
 
@@ -211,10 +214,12 @@ static void save(Trainer *t, SaveReason reason)
 
 static bool validate_and_save(Trainer *t, Error *err)
 {
-    const StoreConfig *kept = store_config(t->context->store);
     const TrainState *state = &t->state;
     if (state->run.validation_owed && !pay_validation(t, err))
         return false;
+    if (!t->context->store)
+        return true;
+    const StoreConfig *kept = store_config(t->context->store);
     bool overdue = t->config->save_every > 0 && clock_seconds() - t->saved >= t->config->save_every;
     if (is_due(state->optimizer.step, t->config->save_checkpoint_steps))
         save(t, SAVED_BY_STEP);
@@ -228,13 +233,14 @@ static bool validate_and_save(Trainer *t, Error *err)
 
 static bool run_steps(Trainer *t, Error *err)
 {
-    report_start(t->context->device, t->config->precision,
+    report_start(t->context->device, team_seat(t->context->team), t->config->precision,
                  dataset_has_validation(t->context->dataset) ? t->config->valid_steps : 0);
     t->started = t->reported = t->saved = clock_seconds();
     Progress progress = progress_start("Training", (double)t->state.optimizer.step, (double)t->config->train_steps);
     BatchStatus status = !t->state.run.validation_owed || validate_and_save(t, err) ? BATCH_READ : BATCH_FAILED;
     while (status == BATCH_READ && !is_finished(t)) {
-        stop_set_margin(store_seconds_to_save(t->context->store));
+        if (t->context->store)
+            stop_set_margin(store_seconds_to_save(t->context->store));
         status = take_step(t, err);
         if (status == BATCH_READ && is_due(t->state.optimizer.step, t->config->report_every))
             report(t);
@@ -251,7 +257,7 @@ static bool run_and_save(Trainer *t, Error *err)
 {
     Store *store = t->context->store;
     const bool ok = run_steps(t, err), stopped = stop_cause() != STOP_NONE, diverged = seems_diverged(t);
-    if (!diverged)
+    if (!diverged && !t->spoiled)
         save(t, ok ? SAVED_BY_STEP : SAVED_BY_SIGNAL);
     if (ok)
         return store_finish(store, err);
@@ -265,7 +271,7 @@ static bool run_and_save(Trainer *t, Error *err)
     }
     if (stopped && diverged)
         return fail_diverged(t, err);
-    if (stopped)
+    if (stopped && !t->spoiled)
         return fail_stopped(err, "after step %" PRId64 "; the same command %s", t->state.optimizer.step,
                             store_config(store)->keep_checkpoint ? "continues from there"
                                                                  : "starts again, as nothing is saved");
@@ -277,10 +283,6 @@ static void begin(Trainer *t)
     const TrainConfig *config = t->config;
     const TrainContext *context = t->context;
     const int64_t step = t->state.optimizer.step, every = config->save_checkpoint_steps;
-    t->stopping = stopping_start(config->early_stopping, config->stop_on_perplexity, config->stop_on_accuracy);
-    for (int i = 0; i < t->state.run.validation_count; i++)
-        stopping_observe(&t->stopping, t->state.validations[i], false);
-
     StorePlan plan = {t->state.run.id, context->start ? checkpoint_path(context->start) : NULL,
                       state_bytes(&t->state, config->average_decay > 0), -1};
     if (is_finished(t))
@@ -292,7 +294,13 @@ static void begin(Trainer *t)
         context->observer.began(context->observer.context, t->state.run.id, step);
 }
 
-static bool prepare(Trainer *t, Error *err)
+static bool find_budget(const Trainer *t, size_t *budget, Error *err)
+{
+    return budget_for_passes(t->config, t->state.model, t->state.optimizer.config.type == OPTIMIZER_ADAM,
+                             t->context->device, budget, err);
+}
+
+static bool read_state(Trainer *t, size_t *budget, Error *err)
 {
     const TrainConfig *config = t->config;
     const TrainContext *context = t->context;
@@ -303,35 +311,54 @@ static bool prepare(Trainer *t, Error *err)
     log_info(" * src vocab size = %d", vocab_size(codec_vocab(context->codec, SOURCE)));
     log_info(" * tgt vocab size = %d", vocab_size(codec_vocab(context->codec, TARGET)));
     log_info("Building model...");
-    size_t budget = 0;
-    bool ok = state_declare(&t->state, config, context->codec, &origin, err) &&
-              budget_for_passes(config, t->state.model, t->state.optimizer.config.type == OPTIMIZER_ADAM,
-                                context->device->memory, &budget, err) &&
-              state_load(&t->state, config, &origin, context->device, err);
+    bool ok = state_declare(&t->state, config, context->codec, &origin, err) && brief_on_run(&t->state, context, err) &&
+              find_budget(t, budget, err) && state_load(&t->state, config, &origin, context->device, err);
     if (origin.owned)
         checkpoint_close(origin.checkpoint);
-    if (!ok || !worker_create(&t->worker, t->state.model, budget, err) ||
+    return ok;
+}
+
+static bool prepare(Trainer *t, Error *err)
+{
+    const TrainConfig *config = t->config;
+    const TrainContext *context = t->context;
+    size_t budget = 0;
+    if (!(team_leads(context->team) ? read_state(t, &budget, err)
+                                    : brief_on_run(&t->state, context, err) && find_budget(t, &budget, err)) ||
+        !brief_on_tensors(&t->state, config, context, err) ||
+        !worker_create(&t->worker, t->state.model, team_seat(context->team), budget, err) ||
         !budget_try_worst_batches(&t->worker, config, context, err))
         return false;
     report_model(t->state.model);
-    return open_batches(t, err);
+    t->stopping = stopping_start(config->early_stopping, config->stop_on_perplexity, config->stop_on_accuracy);
+    for (int i = 0; i < t->state.run.validation_count; i++)
+        stopping_observe(&t->stopping, t->state.validations[i], false);
+    const Parameters *set = &t->state.model->parameters;
+    return open_batches(t, err) && exchange_open(&t->exchange, context->team, context->device, set->gradient,
+                                                 set->block_size, t->worker.totals, err);
+}
+
+static bool lead(Trainer *t, Error *err)
+{
+    begin(t);
+    stop_set_polling(true);
+    if (!is_finished(t) || t->state.run.validation_owed)
+        return run_and_save(t, err);
+    log_info("Nothing is left to do: the run finished at step %" PRId64 ". To go on, raise %s.",
+             t->state.optimizer.step, stopping_reached(&t->stopping) ? "-early_stopping" : "-train_steps");
+    return store_finish(t->context->store, err);
+}
+
+static bool follow(Trainer *t, Error *err)
+{
+    stop_set_polling(true);
+    return run_steps(t, err);
 }
 
 bool train(const TrainConfig *config, const TrainContext *context, Error *err)
 {
     Trainer t = {config, context};
-    bool ok = prepare(&t, err);
-    if (ok) {
-        begin(&t);
-        stop_set_polling(true);
-        if (is_finished(&t) && !t.state.run.validation_owed) {
-            log_info("Nothing is left to do: the run finished at step %" PRId64 ". To go on, raise %s.",
-                     t.state.optimizer.step, stopping_reached(&t.stopping) ? "-early_stopping" : "-train_steps");
-            ok = store_finish(context->store, err);
-        } else {
-            ok = run_and_save(&t, err);
-        }
-    }
+    const bool ok = prepare(&t, err) && (team_leads(context->team) ? lead(&t, err) : follow(&t, err));
     batcher_close(t.batches);
     worker_free(&t.worker);
     state_free(&t.state);

@@ -3,11 +3,13 @@
 
 #include "core/device.h"
 #include "core/nvml.h"
+#include "core/team/team.h"
 #include "data/batcher.h"
 #include "models/store/store.h"
 
 typedef enum ResetOptimizer { RESET_NONE, RESET_ALL, RESET_STATES, RESET_KEEP_STATES } ResetOptimizer;
 
+/* Plain values, the same at every rank. */
 typedef struct TrainConfig {
     /* With a checkpoint to start from, that gives the model; and the optimiser too, unless `reset_optim` is all or
      * keep_states or the checkpoint has no training state. */
@@ -22,8 +24,8 @@ typedef struct TrainConfig {
     double max_memory; /* in MB; 0 for what the device has */
 
     BatchConfig batches, valid_batches;
-    Stages accum_count;
-    int normalization; /* BatchUnit */
+    Stages accum_count; /* for each rank */
+    int normalization;  /* BatchUnit */
     double label_smoothing;
     double average_decay;
     int64_t average_every;
@@ -54,13 +56,14 @@ typedef struct TrainObserver {
     void (*validated)(void *context, const Validation *validation);
 } TrainObserver;
 
-/* What a run works with. */
+/* What a run works with. Only rank 0 has a start, a store and an observer. */
 typedef struct TrainContext {
     const Dataset *dataset;
     const Codec *codec; /* of the model: the checkpoint's, or else the data set's */
     Checkpoint *start;  /* the -train_from file, or NULL */
     Store *store;
     Device *device;
+    Team *team;
     TrainObserver observer;
 } TrainContext;
 

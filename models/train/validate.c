@@ -7,6 +7,19 @@
 
 #include <stdlib.h>
 
+/* Every rank has counted all the tokens, but has the totals of its own batches only. */
+static bool sum_totals(Team *team, Statistics *statistics, Error *err)
+{
+    Totals *all = team_gather(team, &statistics->totals, sizeof(Totals), err);
+    if (!all)
+        return false;
+    statistics->totals = (Totals){0};
+    for (int rank = 0; rank < team_seat(team).ranks; rank++)
+        statistics_add(statistics, &(Statistics){all[rank]});
+    free(all);
+    return true;
+}
+
 static bool measure_loss(Worker *worker, const TrainConfig *config, const TrainContext *context, Validation *validation,
                          Error *err)
 {
@@ -14,12 +27,10 @@ static bool measure_loss(Worker *worker, const TrainConfig *config, const TrainC
     if (!batches)
         return false;
     Statistics statistics = {0};
-    Batch batch;
-    BatchStatus status;
-    while ((status = batcher_next(batches, &batch, err)) == BATCH_READ && !pass_has_failed(&worker->pass))
-        worker_run(worker, &batch, &(Task){0}, &statistics);
+    const BatchStatus status = worker_deal(worker, batches, ALL_BATCHES, &(Task){0}, &statistics, err);
     batcher_close(batches);
-    if (status == BATCH_FAILED || !worker_collect(worker, &statistics.totals, err))
+    const bool ok = status != BATCH_FAILED && worker_collect(worker, &statistics.totals, err);
+    if (!team_agree(context->team, ok, err) || !sum_totals(context->team, &statistics, err))
         return false;
     validation->perplexity = statistics_perplexity(&statistics);
     validation->accuracy = statistics_accuracy(&statistics);
@@ -89,6 +100,10 @@ static bool measure_bleu(Model *model, const TrainContext *context, Validation *
 bool validate(Worker *worker, Model *model, const TrainConfig *config, const TrainContext *context,
               Validation *validation, Error *err)
 {
-    return measure_loss(worker, config, context, validation, err) &&
-           (!config->valid_bleu || measure_bleu(model, context, validation, err));
+    Team *team = context->team;
+    if (!measure_loss(worker, config, context, validation, err))
+        return false;
+    return !config->valid_bleu ||
+           (team_agree(team, !team_leads(team) || measure_bleu(model, context, validation, err), err) &&
+            team_broadcast(team, validation, sizeof *validation, err));
 }

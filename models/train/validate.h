@@ -4,6 +4,6 @@
 #include "models/train/trainer.h"
 #include "models/train/worker.h"
 
-/* Fills in perplexity and accuracy, and BLEU if the config asks for it. */
+/* Fills in perplexity and accuracy, and BLEU if the config asks for it. Every rank gets the same figures. */
 bool validate(Worker *worker, Model *model, const TrainConfig *config, const TrainContext *context,
               Validation *validation, Error *err);

@@ -1,10 +1,10 @@
 #include "models/train/worker.h"
 
-bool worker_create(Worker *worker, const Model *model, size_t budget, Error *err)
+bool worker_create(Worker *worker, const Model *model, Seat seat, size_t budget, Error *err)
 {
     Device *device = model->parameters.device;
     *worker = (Worker){model, pass_create(device, model->precision), budget,
-                       device->kernels->allocate(device, sizeof(Totals))};
+                       device->kernels->allocate(device, sizeof(Totals)), seat};
     worker->pass.interruptible = true;
     if (!worker->totals)
         return fail(err, "out of memory");
@@ -47,20 +47,40 @@ static void run_in_parts(Worker *worker, const Batch *batch, const Task *task, S
     if (count > 1 && worker_rehearse(worker, batch, task->training) > worker->budget) {
         Batch first = part_of(worker, batch, 0, count / 2),
               second = part_of(worker, batch, count / 2, count - count / 2);
-        run_in_parts(worker, &first, task, statistics);
+        Task earlier = *task;
+        earlier.exchange = NULL;
+        run_in_parts(worker, &first, &earlier, statistics);
         run_in_parts(worker, &second, task, statistics);
         return;
     }
     pass_begin(&worker->pass, task->training, task->dropout_key);
     worker->pass.loss_scale = task->loss_scale;
+    worker->pass.exchange = task->exchange;
     model_loss(&worker->pass, worker->model, batch, (int)statistics->sentences, task->smoothing, worker->totals);
     statistics_count(statistics, batch);
 }
 
-void worker_run(Worker *worker, const Batch *batch, const Task *task, Statistics *statistics)
+BatchStatus worker_deal(Worker *worker, Batcher *batches, int64_t count, const Task *task, Statistics *statistics,
+                        Error *err)
 {
-    arena_rewind(&worker->offsets);
-    run_in_parts(worker, batch, task, statistics);
+    const Seat seat = worker->seat;
+    for (int64_t dealt = 0; dealt < count; dealt++) {
+        Batch batch;
+        const BatchStatus status = batcher_next(batches, &batch, err);
+        if (status != BATCH_READ)
+            return status;
+        if (dealt % seat.ranks == seat.rank) {
+            Task own = *task;
+            own.exchange = count - dealt <= seat.ranks ? task->exchange : NULL;
+            arena_rewind(&worker->offsets);
+            run_in_parts(worker, &batch, &own, statistics);
+        } else {
+            statistics_count(statistics, &batch);
+        }
+        if (pass_has_failed(&worker->pass))
+            break;
+    }
+    return BATCH_READ;
 }
 
 bool worker_collect(Worker *worker, Totals *totals, Error *err)

@@ -9,22 +9,28 @@ typedef struct Worker {
     Pass pass;
     size_t budget;  /* bytes for a pass */
     Totals *totals; /* on the device */
-    Arena offsets;  /* of the parts of a batch */
+    Seat seat;
+    Arena offsets; /* of the parts of a batch */
 } Worker;
 
 /* On failure too, the worker is for worker_free. */
-bool worker_create(Worker *worker, const Model *model, size_t budget, Error *err);
+bool worker_create(Worker *worker, const Model *model, Seat seat, size_t budget, Error *err);
 void worker_free(Worker *worker);
 
 typedef struct Task {
     bool training;
     uint64_t dropout_key;
     float smoothing, loss_scale;
+    Exchange *exchange; /* optional */
 } Task;
 
 /* The bytes that the batch would need in one piece. Nothing is computed. */
 size_t worker_rehearse(Worker *worker, const Batch *batch, bool training);
-/* Adds the batch's loss to the totals, in training its gradient to the model's, and its size to `statistics`. */
-void worker_run(Worker *worker, const Batch *batch, const Task *task, Statistics *statistics);
+#define ALL_BATCHES INT64_MAX
+
+/* Deals the next `count` batches to the ranks in turn, or fewer if they end or the pass fails. Adds the size of each to
+ * `statistics`; and the loss of this rank's own to the totals, and in training their gradient to the model's. */
+BatchStatus worker_deal(Worker *worker, Batcher *batches, int64_t count, const Task *task, Statistics *statistics,
+                        Error *err);
 /* Waits for the device, and takes the totals from it. Fails if any work since the last call failed or was cut short. */
 bool worker_collect(Worker *worker, Totals *totals, Error *err);

@@ -1,0 +1,1 @@
+library_sources += files('exchange.c', 'forked.c', 'team.c', 'watch.c')
