@@ -40,10 +40,23 @@ int device_options_card(const DeviceOptions *options)
     return options->gpu_ranks.count > 0 ? 0 : options->gpu;
 }
 
+static Device *open_card(const DeviceOptions *options, int card, Error *err)
+{
+    Device *device = device_open_card(card, err);
+    if (!device) {
+        const Error cause = *err;
+        error_set(err, cause.kind, "%s. To run on the CPU, leave out %s", cause.message,
+                  options->world_size > 1    ? "-gpu_ranks and -world_size"
+                  : options->gpu_ranks.count ? "-gpu_ranks"
+                                             : "-gpu");
+    }
+    return device;
+}
+
 Device *device_options_open(const DeviceOptions *options, int card, const char *cure, Error *err)
 {
     if (card != NO_CARD)
-        return device_open_card(card, err);
+        return open_card(options, card, err);
     if (cards_present() > 0)
         log_warning("This machine has a GPU, but this runs on the CPU; add %s to use it.", cure);
     return device_open_cpu(options->threads, err);

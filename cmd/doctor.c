@@ -147,7 +147,7 @@ static bool check_in_each_type(Device *device, Error *err)
             continue;
         const double start = clock_seconds();
         Buffer report = {0};
-        const bool agrees = card_check(device, type, &report, err);
+        const bool agrees = device_check_anew(device, type, &report, err);
         if (agrees)
             say("", "%s agrees with the CPU (%.1f s)%s", type_name(type), clock_seconds() - start,
                 type == device->training_type ? ", and is the default" : "");

@@ -1,10 +1,14 @@
 #include "core/cards.h"
 
 #include "core/kernels.h"
+#include "core/memory.h"
 #include "core/module.h"
 
+#include <ctype.h>
 #include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const CudaModule *load(Error *err)
 {
@@ -50,13 +54,24 @@ Device *device_open_card(int card, Error *err)
     return device;
 }
 
+/* CUDA reads the list up to the first entry that names no card, such as -1. */
+static int most_visible(void)
+{
+    const char *list = getenv("CUDA_VISIBLE_DEVICES");
+    if (!list)
+        return INT_MAX;
+    int count = 0;
+    for (; isdigit((unsigned char)*list) || strncmp(list, "GPU-", 4) == 0 || strncmp(list, "MIG-", 4) == 0; count++) {
+        list += strcspn(list, ",");
+        list += *list == ',';
+    }
+    return count;
+}
+
 int cards_present(void)
 {
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    if (visible && (visible[0] == '\0' || visible[0] == '-'))
-        return 0;
     glob_t nodes = {0};
     int count = glob("/dev/nvidia[0-9]*", GLOB_NOSORT, NULL, &nodes) == 0 ? (int)nodes.gl_pathc : 0;
     globfree(&nodes);
-    return count;
+    return MIN(count, most_visible());
 }

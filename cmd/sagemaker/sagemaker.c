@@ -5,12 +5,13 @@
 #include "cmd/sagemaker/container.h"
 #include "cmd/sagemaker/hyperparameters.h"
 #include "cmd/train_settings.h"
+#include "core/cards.h"
 #include "core/log.h"
 #include "core/memory.h"
+#include "core/module.h"
 #include "data/file.h"
 #include "data/shards/manifest.h"
 
-#include <glob.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,13 +23,28 @@ typedef struct Job {
     Arguments *checked; /* train's */
 } Job;
 
-static void warn_of_cards(void)
+/* A job that says nothing of GPUs gets all that its instance is paying for. CUDA is left alone, since train may fork.
+ */
+static bool use_cards(json_t *options, Error *err)
 {
-    glob_t cards = {0};
-    if (glob("/dev/nvidia[0-9]*", 0, NULL, &cards) == 0)
-        log_warning("This instance's %zu GPU%s will not be used: ferry trains on the CPU. A CPU instance costs less.",
-                    cards.gl_pathc, cards.gl_pathc == 1 ? "" : "s");
-    globfree(&cards);
+    const int cards = cards_present();
+    if (!cards || json_object_get(options, "gpu") || json_object_get(options, "gpu_ranks") ||
+        json_object_get(options, "world_size"))
+        return true;
+    char *module = module_path("cuda");
+    const bool has_module = module != NULL;
+    free(module);
+    if (!has_module)
+        return fail(err,
+                    "this instance has a GPU, but the image's ferry was built without CUDA; build it from an image "
+                    "that has nvcc, or choose a CPU instance, or set the hyperparameter gpu to -1");
+    log_info("Using this instance's %d GPU%s.", cards, cards == 1 ? "" : "s");
+    json_t *ranks = json_array();
+    for (int rank = 0; rank < cards; rank++)
+        json_array_append_new(ranks, json_sprintf("%d", rank));
+    return (json_object_set_new(options, "gpu_ranks", ranks) == 0 &&
+            json_object_set_new(options, "world_size", json_sprintf("%d", cards)) == 0) ||
+           fail(err, "out of memory");
 }
 
 static bool set_default(json_t *options, const char *name, const char *text, Error *err)
@@ -86,7 +102,7 @@ static bool plan(Job *job, Error *err)
     channels_warn_unused(container->channels, all);
     json_decref(all);
     return set_default(options, "metrics_format", json_object_get(options, "metrics_file") ? NULL : "sagemaker", err) &&
-           set_default(options, "metrics_run", getenv("TRAINING_JOB_NAME"), err) &&
+           set_default(options, "metrics_run", getenv("TRAINING_JOB_NAME"), err) && use_cards(options, err) &&
            place_outputs(options, container, err) &&
            (json_object_get(options, "data") ? hyperparameters_refuse_preprocess(options, err)
                                              : plan_preprocess(job, err));
@@ -120,7 +136,10 @@ static bool check_training(Job *job, Error *err)
     job->checked = arguments_parse(&train_command, &build_vocab_command, COUNT_OF(words), words, err);
     if (!job->checked || !train_settings_resolve(job->checked->settings, job->checked, err))
         return false;
-    const StoreConfig *store = &((const TrainSettings *)job->checked->settings)->store;
+    const TrainSettings *settings = job->checked->settings;
+    const StoreConfig *store = &settings->store;
+    if (!device_options_check(&settings->devices, err))
+        return false;
     if (job->checked->common.save_config || job->checked->common.help)
         return fail_usage(err, "with the hyperparameter save_config or help, the job would not train");
     if (store->keep_checkpoint == 0)
@@ -208,7 +227,6 @@ static bool release(const Job *job, bool stopped, Error *err)
 static bool run(Job *job, Error *err)
 {
     log_info("Running as a SageMaker training job, in %s", container_root());
-    warn_of_cards();
     job->train_file = mem_format("%s/train.yaml", job->container.outputs);
     job->preprocess_file = mem_format("%s/preprocess.yaml", job->container.outputs);
     if (!plan(job, err) || !check_training(job, err) || (job->preprocess && !preprocess(job, err)))

@@ -93,7 +93,7 @@ static bool check_with_receipt(Device *card, DataType precision, const char *rec
     return ok;
 }
 
-bool card_check(Device *card, DataType precision, Buffer *report, Error *err)
+bool device_check_anew(Device *card, DataType precision, Buffer *report, Error *err)
 {
     char *receipt = receipt_path(card, precision);
     const bool ok = check_with_receipt(card, precision, receipt, report, err);

@@ -9,7 +9,7 @@
 bool device_check(Device *device, DataType precision, Buffer *report, Error *err);
 
 /* The same for a card, and remembers a pass in the user's cache folder. */
-bool card_check(Device *card, DataType precision, Buffer *report, Error *err);
+bool device_check_anew(Device *card, DataType precision, Buffer *report, Error *err);
 
 /* Checks a card, and logs the report, unless it has passed in this precision with this driver, cuBLAS and module. True
  * at once for a CPU. Several threads and processes may call it at a time, each for its own device. */

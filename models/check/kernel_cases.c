@@ -87,6 +87,27 @@ static void try_weight_grad(Trial *t, int wide_input)
     trial_keep_vector(t, "the bias's gradient", args.bias_grad, s.outputs);
 }
 
+/* A device may treat a layer as wide as a vocabulary in a way of its own. */
+static void shape_as_output_layer(Trial *t)
+{
+    t->shape.rows = SEARCH_ROWS;
+    t->shape.width = MIN(t->shape.width, 48);
+    t->shape.outputs = t->shape.words;
+}
+
+enum { FORWARD, TO_INPUT, TO_WEIGHTS };
+
+static void try_output_layer(Trial *t, int direction)
+{
+    shape_as_output_layer(t);
+    if (direction == FORWARD)
+        try_linear(t, ACT_NONE);
+    else if (direction == TO_INPUT)
+        try_transposed(t, false);
+    else
+        try_weight_grad(t, false);
+}
+
 /* The table is small, so that most ids occur more than once. */
 static void try_embed(Trial *t, int backward)
 {
@@ -264,6 +285,7 @@ static void keep_choice(Trial *t, Choice choice)
 static void try_predict(Trial *t, int variant)
 {
     (void)variant;
+    shape_as_output_layer(t);
     PredictArgs args = {.choice = new_choice(t, BEST)};
     args.input = trial_matrix(t, SEARCH_ROWS, t->shape.width, t->narrow, 1);
     args.weights = trial_weights(t, t->shape.words, t->shape.width);
@@ -361,12 +383,15 @@ const Case kernel_cases[] = {
     {"linear, tanh", try_linear, ACT_TANH},
     {"linear, transposed", try_transposed, false},
     {"linear, transposed and adding", try_transposed, true},
+    {"linear, to a vocabulary", try_output_layer, FORWARD},
+    {"linear, transposed from a vocabulary", try_output_layer, TO_INPUT},
     {"activation_grad", try_activation_grad, ACT_NONE},
     {"activation_grad, ReLU", try_activation_grad, ACT_RELU},
     {"activation_grad, GELU", try_activation_grad, ACT_GELU},
     {"activation_grad, tanh", try_activation_grad, ACT_TANH},
     {"weight_grad", try_weight_grad, false},
     {"weight_grad, float32 input", try_weight_grad, true},
+    {"weight_grad, of a vocabulary", try_output_layer, TO_WEIGHTS},
     {"embed", try_embed, false},
     {"embed_grad", try_embed, true},
     {"norm", try_norm},

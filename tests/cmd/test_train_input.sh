@@ -17,7 +17,6 @@ refused 2 "-accum_count takes from 1 to 16 values" "${early[@]}" -accum_count {1
 refused 2 "-warmup_steps" "${early[@]}" -decay_method noam -warmup_steps 0
 refused 2 "-batch_size is 0" "${early[@]}" -batch_size 0
 refused 2 "-save_model is empty" "${early[@]}" -save_model ""
-refused 2 "leave out -gpu_ranks to run on the CPU" "${early[@]}" -world_size 1 -gpu_ranks 0
 refused 1 "missing.pt" "${early[@]}" -train_from missing.pt
 [[ ! -e models ]] || die "a refused run made its folder"
 refused 1 "missing.vocab.zst" "${early[@]}"

@@ -47,7 +47,7 @@ each unsupported "-encoder_type "{mean,cnn,ggnn} "-decoder_type cnn" "-rnn_type 
     "-lambda_coverage 1" "-context_gate both" "-cnn_kernel_width 5" "-lambda_align 0.1" "-alignment_layer -1" \
     "-alignment_heads 1" -full_context_alignment "-feat_merge sum" "-feat_vec_size 4" "-feat_vec_exponent 1" \
     "-loss_scale 128" "-pre_word_vecs_"{enc,dec}" vectors.pt" -{fix,freeze}_word_vecs_{enc,dec} -freeze_{en,de}coder \
-    "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam,adafactor,fusedadam} "-world_size 2" "-gpu_ranks 0" \
+    "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam,adafactor,fusedadam} "-world_size 2" \
     "-exp_host host" "-epochs 3" "-gpuid 0" -brnn "-layer_norm rms" \
     "-pos_ffn_activation_fn "{silu,gated-gelu} -scoring_debug "-dump_preds p" "-n_src_feats 1" "-n_sample 9" \
     "-default_specials <unk>" -update_vocab "-save_format safetensors" \

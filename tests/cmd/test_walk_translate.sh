@@ -29,8 +29,8 @@ each implemented "-model m_step_60.pt" "-model m_step_60.pt m_step_120.pt" "-src
     "-transforms prefix -src_prefix S1"
 each no_effect "-batch_size 1" "-batch_type tokens" "-shard_size 3" -fp32 "-precision fp32" -dynamic_dict -share_vocab \
     "-beta 1" -stepwise_penalty "-gpu -1" "-threads 2" "-data_type text" "-self_attn_type scaled-dot-flash"
-each unsupported "-gpu 0" "-gpu_ranks 0" "-world_size 2" "-data_type img" "-coverage_penalty "{wu,summary} -attn_debug \
-    -align_debug -report_align -gold_align "-dump_beam beam.json" "-precision "{fp16,int8} "-src_dir images" \
+each unsupported "-world_size 2" "-data_type img" "-coverage_penalty "{wu,summary} -attn_debug \
+    -align_debug -report_align -gold_align "-dump_beam beam.json" "-precision int8" "-src_dir images" \
     "-sample_rate 8000" "-window hann" "-window_size 0.1" "-window_stride 0.1" "-image_channel_size 1" \
     "-quant_layers w_1" "-quant_type bnb_NF4" "-w_bit 8" "-group_size 64" "-parallel_mode tensor_parallel" \
     -report_bleu -report_rouge

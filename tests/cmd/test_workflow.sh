@@ -34,7 +34,7 @@ options=(-data "$drive/my_train_data" -layers 1 -rnn_size 32 -word_vec_size 32 -
     -decay_method noam -learning_rate 2 -max_grad_norm 0 -param_init 0 -param_init_glorot -label_smoothing 0.1
     -valid_steps 200 -save_checkpoint_steps 200 -report_every 5 -world_size 1 -seed 1)
 
-FERRY=onmt_train refused 2 "leave out -gpu_ranks" "${options[@]}" -gpu_ranks 0
+FERRY=onmt_train CUDA_VISIBLE_DEVICES="" refused 1 "leave out -gpu_ranks" "${options[@]}" -gpu_ranks 0
 succeeds onmt_train "${options[@]}" -save_model "$drive/my-model" -train_steps 400 -warmup_steps 400 -log_file train.log
 logged ' \* src vocab size = [0-9]+'
 logged ' \* tgt vocab size = [0-9]+'

@@ -47,7 +47,7 @@ static void both_releases_reports_are_read(void **state)
     for (size_t i = 0; i < curves.count; i++) {
         const double expected[] = {2, i ? 7.4 : 7.39, 1.5, 0.001, 812, 930};
         assert_int_equal(curves.readings[i].step, 50 * (i + 1));
-        for (Figure figure = 0; !figure_is_validation(figure); figure++)
+        for (Figure figure = 0; figure <= FIGURE_TARGET_SPEED; figure++)
             expect_near(curves.readings[i].values[figure], expected[figure], 0);
     }
     curves_free(&curves);

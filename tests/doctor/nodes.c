@@ -1,0 +1,10 @@
+/* Preloaded, this makes a search of /dev look in the folder dev instead, where a test can put cards. */
+#include <dlfcn.h>
+#include <glob.h>
+#include <string.h>
+
+int glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found)
+{
+    __typeof__(glob) *real = dlsym(RTLD_NEXT, "glob");
+    return real(pattern + (strncmp(pattern, "/dev/", strlen("/dev/")) == 0), flags, on_error, found);
+}
