@@ -79,7 +79,9 @@ static void *allocate(const Parameters *set, size_t bytes, const char *purpose, 
 {
     void *memory = set->device->kernels->allocate(set->device, bytes);
     if (!memory)
-        error_set(err, ERROR_FAILED, "out of memory: %.0f MB for %s", (double)bytes / 1e6, purpose);
+        error_set(err, ERROR_FAILED, "out of memory: %.0f MB for %s%s", (double)bytes / 1e6, purpose,
+                  set->device->is_card ? "; end what else nvidia-smi shows on the GPU, or use one with more memory"
+                                       : "");
     return memory;
 }
 

@@ -15,30 +15,42 @@
 
 /* The first fits no vector or tile. The second is what tensor cores like, and takes several tiles each way. */
 static const Shape shapes[] = {
-    {.rows = 13, .width = 45, .heads = 3, .outputs = 67, .words = 1031, .margin = 3},
-    {.rows = 72, .width = 128, .heads = 2, .outputs = 64, .words = 4352, .margin = 8},
+    {.rows = 37, .width = 135, .heads = 3, .outputs = 67, .words = 1031, .margin = 3},
+    {.rows = 72, .width = 192, .heads = 3, .outputs = 136, .words = 4352, .margin = 8},
 };
 
-static bool run_cases(const Case *cases, Shape shape, Device *device, DataType precision, Device *cpu, Buffer *report,
-                      Error *err)
+/* More would add little, and a device that is this wrong may well hang. */
+enum { MOST_FAULTS = 8 };
+
+typedef struct Check {
+    Device *device, *cpu;
+    DataType precision;
+    Buffer *report;
+    int faults;
+} Check;
+
+static bool run_cases(Check *check, const Case *cases, Shape shape, Error *err)
 {
-    for (const Case *c = cases; c->name; c++)
-        if (!trial_compare(c, shape, device, precision, cpu, report, err))
+    for (const Case *c = cases; c->name && check->faults < MOST_FAULTS; c++) {
+        const size_t before = check->report->size;
+        if (!trial_compare(c, shape, check->device, check->precision, check->cpu, check->report, err))
             return false;
+        check->faults += check->report->size > before;
+    }
     return true;
 }
 
 bool device_check(Device *device, DataType precision, Buffer *report, Error *err)
 {
     const size_t start = report->size;
-    Device *cpu = device_open_cpu(1, err);
-    bool ok = cpu != NULL;
+    Check check = {device, device_open_cpu(1, err), precision, report};
+    bool ok = check.cpu != NULL;
     for (size_t i = 0; ok && i < COUNT_OF(shapes); i++)
-        ok = run_cases(kernel_cases, shapes[i], device, precision, cpu, report, err);
-    if (ok && report->size == start) /* or it would only repeat the news */
-        ok = run_cases(step_cases, (Shape){0}, device, precision, cpu, report, err);
-    device_close(cpu);
-    if (!ok || report->size == start)
+        ok = run_cases(&check, kernel_cases, shapes[i], err);
+    if (ok && !check.faults) /* or it would only repeat the news */
+        ok = run_cases(&check, step_cases, (Shape){0}, err);
+    device_close(check.cpu);
+    if (!ok || !check.faults)
         return ok;
     const char *first = report->data + start;
     return fail(err,

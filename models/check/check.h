@@ -5,7 +5,7 @@
 #include "core/device.h"
 
 /* Tries every kernel, and a training step of each architecture. Appends a line to `report` for each that disagrees,
- * and then fails with the first. */
+ * up to a few, and then fails with the first. */
 bool device_check(Device *device, DataType precision, Buffer *report, Error *err);
 
 /* The same for a card, and remembers a pass in the user's cache folder. */

@@ -9,9 +9,14 @@ made_up_machine = [
   shared_module('nodes', 'nodes.c', c_args: '-fno-sanitize=all', link_args: '-fno-sanitize=all',
     dependencies: cc.find_library('dl', required: false)),
   shared_library('nvidia-ml', 'nvml.c', soversion: '1'),
-  shared_module('needy', 'nvml.c', link_with: stale_module, link_args: '-Wl,--undefined=ferry_cuda_module'),
+  shared_module('needy', 'needy.c', link_with: stale_module),
   stale_module,
   ferry,
 ]
 
 test('no_card', files('test_no_card.sh'), depends: made_up_machine, suite: 'doctor', kwargs: test_options)
+test('cards', files('test_cards.sh'), depends: [made_up_machine] , suite: 'doctor', kwargs: test_options)
+if nvcc.found()
+  test('real_module', files('test_real_module.sh'), depends: [made_up_machine, cuda_module],
+    suite: 'doctor', kwargs: test_options)
+endif

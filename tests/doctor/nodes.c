@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <string.h>
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
 int glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found)
 {
     __typeof__(glob) *real = dlsym(RTLD_NEXT, "glob");
