@@ -40,6 +40,7 @@ each no_effect "-max_generator_batches 2" "-queue_size 1" "-num_workers 0" "-pre
     "-gpu_verbose_level 2" "-master_ip elsewhere" "-master_port 1" "-timeout 1" "-apex_opt_level O2" "-exp name" \
     "-adagrad_accumulator_init 0.1" -verbose "-threads 2" \
     "-self_attn_type scaled-dot-flash" "-world_size 1" "-rnn_type LSTM" "-valid_batch_size 7"
+refused 2 "-world_size 2" "${base[@]}" -world_size 2
 each unsupported "-encoder_type "{mean,cnn,ggnn} "-decoder_type cnn" "-rnn_type "{GRU,SRU} -bridge \
     "-global_attention "{mlp,none} "-global_attention_function sparsemax" "-generator_function sparsemax" \
     "-max_relative_positions 4" "-relative_positions_buckets 4" "-self_attn_type average" -aan_useffn \
@@ -47,7 +48,7 @@ each unsupported "-encoder_type "{mean,cnn,ggnn} "-decoder_type cnn" "-rnn_type 
     "-lambda_coverage 1" "-context_gate both" "-cnn_kernel_width 5" "-lambda_align 0.1" "-alignment_layer -1" \
     "-alignment_heads 1" -full_context_alignment "-feat_merge sum" "-feat_vec_size 4" "-feat_vec_exponent 1" \
     "-loss_scale 128" "-pre_word_vecs_"{enc,dec}" vectors.pt" -{fix,freeze}_word_vecs_{enc,dec} -freeze_{en,de}coder \
-    "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam,adafactor,fusedadam} "-world_size 2" \
+    "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam,adafactor,fusedadam} \
     "-exp_host host" "-epochs 3" "-gpuid 0" -brnn "-layer_norm rms" \
     "-pos_ffn_activation_fn "{silu,gated-gelu} -scoring_debug "-dump_preds p" "-n_src_feats 1" "-n_sample 9" \
     "-default_specials <unk>" -update_vocab "-save_format safetensors" \
