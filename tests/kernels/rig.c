@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* Four of these make a NaN, and so do two in 16 bits: a guard that is read spoils the result. */
-enum { GUARD_BYTE = 0xff, MOST_THREADS = 3, MOST_FAULTS = 8 };
+enum { GUARD_BYTE = 0xff, MOST_THREADS = 3, MOST_FAULTS = 8, CARD_ALIGNMENT = 256 };
 
 static const size_t element_sizes[] = {
     [ELEMENT_F32] = 4, [ELEMENT_BF16] = 2, [ELEMENT_F16] = 2, [ELEMENT_INT32] = 4, [ELEMENT_F64] = 8};
@@ -130,7 +130,7 @@ static size_t offset_of(const Array *array, int row, int column)
 
 void *row_address(const Array *array, int row)
 {
-    return array->memory ? (char *)array->memory + offset_of(array, row, 0) : NULL;
+    return array->memory ? array->memory + offset_of(array, row, 0) : NULL;
 }
 
 Array *absent(Rig *rig)
@@ -148,8 +148,10 @@ static Array *new_array(Rig *rig, Matrix shape, Element element)
     array->count = 2 * array->margin + (size_t)(shape.rows - 1) * shape.stride + shape.columns;
     array->values = mem_alloc((size_t)shape.rows * shape.columns, sizeof *array->values);
     array->image = mem_alloc(array_bytes(array), 1);
-    array->memory = RUN(rig, allocate, array_bytes(array));
+    array->lead = rig->device->is_card ? -array_bytes(array) % CARD_ALIGNMENT & (rig->aligned ? ~15 : ~0) : 0;
+    array->memory = RUN(rig, allocate, array->lead + array_bytes(array));
     expect(array->memory, "out of device memory");
+    array->memory += array->lead;
     array->matrix.data = row_address(array, 0);
     FOR_EACH (array, r, c)
         AT(array, r, c) = 2 * random_unit(&rig->random) - 1;
@@ -361,7 +363,7 @@ static uint64_t run_once(Trial *trial, Rig rig)
         if (rig.checking)
             check_array(&rig, array);
         if (array->memory)
-            RUN(&rig, release, array->memory);
+            RUN(&rig, release, array->memory - array->lead);
         free(array->values);
         free(array->image);
     }

@@ -24,7 +24,8 @@ typedef struct Array {
     double tolerance; /* times 1 + |value|, beyond the type's rounding. 0 for equality, INFINITY for no check */
     Element element;
     size_t margin, count; /* guard elements at each end, and all elements */
-    void *memory;
+    size_t lead;          /* bytes allocated before `memory`, which bring its end to that of a card's allocation */
+    char *memory;
     char *image; /* a host copy of the memory */
 } Array;
 
