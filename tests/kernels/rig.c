@@ -396,7 +396,7 @@ static void run_on_every_isa(const Trials *trials)
             expect_ok(devices[i], &err);
         }
         run_on_cpu(devices, TYPE_F32, trials);
-        if (devices[0]->training_type != TYPE_F32)
+        if (devices[0]->training_type != TYPE_F32 && !trials->float32_only)
             run_on_cpu(devices, devices[0]->training_type, trials);
         for (int i = 0; i < MOST_THREADS; i++)
             device_close(devices[i]);
@@ -431,7 +431,7 @@ static void run_on_card(int card, const Trials *trials)
 {
     Device *device = open_card(card);
     const int stride = MAX(number_in("FERRY_TEST_STRIDE", 1), 1);
-    for (DataType type = TYPE_F32; type <= TYPE_F16; type++) {
+    for (DataType type = TYPE_F32; type <= (trials->float32_only ? TYPE_F32 : TYPE_F16); type++) {
         if (!device_has_type(device, type))
             continue;
         for (int number = (int)type % stride; number < trials->count; number += stride) {
@@ -441,7 +441,7 @@ static void run_on_card(int card, const Trials *trials)
             if (run_once(trials->trial, rig) != digest)
                 report(&rig, "the same calls give other bits");
             rig.in_pieces = true;
-            if (number % 5 == 0)
+            if (number / stride % 4 == 1)
                 run_once(trials->trial, rig);
         }
     }

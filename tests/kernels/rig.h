@@ -44,17 +44,18 @@ typedef struct Rig {
 
 typedef void Trial(Rig *rig);
 
-/* A cmocka test that runs `count` trials. */
-#define TRIALS(trial, count)                                                                                           \
+/* A cmocka test that runs a trial: TRIALS(trial, count), and then any other field of Trials. */
+#define TRIALS(trial, ...)                                                                                             \
     {                                                                                                                  \
 #trial, run_trials_test, NULL, NULL, &(Trials)                                                                 \
         {                                                                                                              \
-            trial, count                                                                                               \
+            trial, __VA_ARGS__                                                                                         \
         }                                                                                                              \
     }
 typedef struct Trials {
     Trial *trial;
     int count;
+    bool float32_only; /* for a slow trial that the rig's type has no part in */
 } Trials;
 void run_trials_test(void **state);
 

@@ -239,6 +239,6 @@ static void sample(Rig *rig)
 int main(void)
 {
     const struct CMUnitTest tests[] = {TRIALS(predict, 40), TRIALS(choose, 40), TRIALS(ids_stay_valid_on_nan, 3),
-                                       TRIALS(mix, 24), TRIALS(sample, 36)};
+                                       TRIALS(mix, 24), TRIALS(sample, 36, .float32_only = true)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -73,7 +73,7 @@ static void transfers_keep_their_order(Rig *rig)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TRIALS(copy_and_zero, 8), TRIALS(large_transfers, 2),
+    const struct CMUnitTest tests[] = {TRIALS(copy_and_zero, 8), TRIALS(large_transfers, 2, .float32_only = true),
                                        TRIALS(transfers_keep_their_order, 4)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
