@@ -8,6 +8,8 @@
 
 enum { MAX_ID_BYTES = 128, SMALL_MANIFEST = 2 << 20, BEST_LEVEL = 19, FAST_LEVEL = 3 };
 static const size_t max_manifest_bytes = (size_t)1 << 33;
+/* No real list of words packs so well, and a forged one could otherwise take gigabytes. */
+enum { MAX_PACKING_RATIO = 100, ALWAYS_UNPACKED = 32 << 20 };
 
 enum { HASHES, CORPORA, TYPES, VOCABS, EXTRAS, STATISTICS, SECTION_COUNT };
 static const char *const tags[SECTION_COUNT] = {"HASH", "CORP", "TYPE", "VOCA", "TEXT", "algn"};
@@ -158,14 +160,17 @@ static bool unpack(Span packed, Buffer *plain, Error *err)
     if (!unpacker)
         return fail(err, "out of memory");
     ZSTD_inBuffer input = {packed.data, packed.size, 0};
+    const size_t limit = MIN(max_manifest_bytes, ALWAYS_UNPACKED + MAX_PACKING_RATIO * packed.size);
     size_t status, block = ZSTD_DStreamOutSize(), before;
     do {
         before = plain->size;
         ZSTD_outBuffer output = {buffer_extend(plain, block), block, 0};
         status = ZSTD_decompressStream(unpacker, &output, &input);
         buffer_truncate(plain, before + output.pos);
-    } while (status && !ZSTD_isError(status) && plain->size > before && plain->size < max_manifest_bytes);
+    } while (status && !ZSTD_isError(status) && plain->size > before && plain->size <= limit);
     ZSTD_freeDCtx(unpacker);
+    if (plain->size > limit)
+        return fail(err, "the vocabulary file is damaged: it unpacks to more than %zu MB", limit >> 20);
     return (status == 0 && input.pos == input.size) || fail_damaged(err);
 }
 

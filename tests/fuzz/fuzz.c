@@ -1,7 +1,9 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "core/memory.h"
+#include "data/alignment/statistics.h"
 #include "data/file.h"
+#include "tokenizers/text.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -9,7 +11,8 @@
 #include <unistd.h>
 
 const FuzzTarget *const fuzz_targets[] = {
-    &fuzz_shards, &fuzz_zip, &fuzz_pickle, &fuzz_safetensors, &fuzz_checkpoint, &fuzz_bpe, NULL,
+    &fuzz_shards, &fuzz_zip,   &fuzz_pickle, &fuzz_safetensors, &fuzz_checkpoint, &fuzz_bpe, &fuzz_text, &fuzz_split,
+    &fuzz_csv,    &fuzz_dictd, NULL,
 };
 
 /* Unlike a length, a separator survives a mutation that inserts or deletes. */
@@ -70,6 +73,16 @@ void fuzz_files(const char *const *names, Span input)
     }
 }
 
+char *fuzz_copy(Span bytes)
+{
+    return memcpy(mem_alloc(bytes.size, 1), bytes.size ? bytes.data : "", bytes.size);
+}
+
+Span fuzz_valid_text(Span input)
+{
+    return input.size ? (Span){input.data, strnlen(input.data, text_valid_prefix(input))} : span_of("");
+}
+
 void fuzz_touch(Span bytes)
 {
     for (size_t i = 0; i < bytes.size; i++)
@@ -84,8 +97,11 @@ void fuzz_codec(const Codec *codec)
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         REQUIRE(codec_encode(codec, side, span_of("The cat <unk> saß"), &line, &err));
     codec_decode(codec, line.ids, NULL, line.count, &text);
-    for (int32_t id = 0; id < MIN(vocab_size(codec_vocab(codec, TARGET)), 100); id++)
+    for (int32_t id = 0; id < MIN(vocab_size(codec_vocab(codec, TARGET)), 100); id++) {
         codec_decode(codec, &id, NULL, 1, &text);
+        statistics_know(codec_statistics(codec), id);
+        statistics_probability(codec_statistics(codec), id, id);
+    }
     buffer_free(&text);
     encoded_line_free(&line);
 }

@@ -18,7 +18,8 @@ typedef struct FuzzTarget {
     bool (*run)(Span input, Error *err);
 } FuzzTarget;
 
-extern const FuzzTarget fuzz_shards, fuzz_zip, fuzz_pickle, fuzz_safetensors, fuzz_checkpoint, fuzz_bpe;
+extern const FuzzTarget fuzz_shards, fuzz_zip, fuzz_pickle, fuzz_safetensors, fuzz_checkpoint, fuzz_bpe, fuzz_text,
+    fuzz_split, fuzz_csv, fuzz_dictd;
 
 /* Ends with NULL. */
 extern const FuzzTarget *const fuzz_targets[];
@@ -35,6 +36,10 @@ const char *fuzz_file(const char *name, Span contents);
 /* Undoes seeds_add_files. Files that the input has no part for are empty. */
 void fuzz_files(const char *const *names, Span input);
 
+/* A block of exactly that size, to be freed, so that ASan sees a read past the end. */
+char *fuzz_copy(Span bytes);
+/* As much of the input as is text that the line reader could have given. */
+Span fuzz_valid_text(Span input);
 /* Reads every byte, so that ASan checks a span that nothing else would look into. */
 void fuzz_touch(Span bytes);
 /* Encodes and decodes a line with a codec that came from a file. */

@@ -4,7 +4,7 @@
 #include "data/window.h"
 #include "tests/data/sample.h"
 
-static const char *const files[] = {"d.vocab.zst", "d.train.0.zst", "d.valid.0.zst", NULL};
+static const char *const files[] = {"d.vocab.zst", "d.train.0.zst", "d.valid.0.zst", "d.align.zst", NULL};
 
 static void sow(Seeds *seeds)
 {

@@ -11,10 +11,9 @@
 
 enum { MUTATIONS = 60 };
 
-/* From a block of its exact size, as libFuzzer does, so that ASan sees a read past the end. */
 static bool run_copy(const FuzzTarget *target, Span input, Error *err)
 {
-    char *copy = memcpy(mem_alloc(input.size, 1), input.data, input.size);
+    char *copy = fuzz_copy(input);
     *err = (Error){0};
     bool ok = target->run((Span){copy, input.size}, err);
     expect(ok || err->message[0], "%s refused an input and gave no reason", target->name);
@@ -64,6 +63,19 @@ static void checksums_do_not_shield_the_parsers(void **state)
     }
 }
 
+/* Four bytes of zstd can stand for a block of 128 KB, so this small file holds 4 GB. */
+static void a_vocabulary_file_cannot_fill_the_memory(void **state)
+{
+    (void)state;
+    Error err;
+    Buffer file = {0};
+    buffer_append(&file, (Span){"\x28\xb5\x2f\xfd\x00\x38", 6});
+    for (int block = 0; block < 1 << 15; block++)
+        buffer_append(&file, (Span){"\x02\x00\x10z", 4});
+    expect_error(run_copy(&fuzz_shards, buffer_span(&file), &err), &err, "unpacks to more than");
+    buffer_free(&file);
+}
+
 static void past_findings_stay_fixed(void **state)
 {
     (void)state;
@@ -88,6 +100,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(seeds_are_valid_and_mutations_do_no_harm),
         cmocka_unit_test(checksums_do_not_shield_the_parsers),
+        cmocka_unit_test(a_vocabulary_file_cannot_fill_the_memory),
         cmocka_unit_test(past_findings_stay_fixed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

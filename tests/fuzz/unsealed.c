@@ -11,6 +11,7 @@ uint64_t __real_span_hash(Span span, uint64_t seed);
 uint64_t __wrap_span_hash(Span span, uint64_t seed);
 size_t __real_ZSTD_CCtx_setParameter(ZSTD_CCtx *packer, ZSTD_cParameter parameter, int value);
 size_t __wrap_ZSTD_CCtx_setParameter(ZSTD_CCtx *packer, ZSTD_cParameter parameter, int value);
+__typeof__(ZSTD_compress) __real_ZSTD_compress, __wrap_ZSTD_compress;
 
 uLong __wrap_crc32_z(uLong crc, const Bytef *bytes, z_size_t size)
 {
@@ -32,5 +33,11 @@ size_t __wrap_ZSTD_CCtx_setParameter(ZSTD_CCtx *packer, ZSTD_cParameter paramete
     if (parameter == ZSTD_c_compressionLevel)
         value = ZSTD_minCLevel();
     return __real_ZSTD_CCtx_setParameter(packer, parameter, value);
+}
+
+size_t __wrap_ZSTD_compress(void *packed, size_t room, const void *plain, size_t size, int level)
+{
+    (void)level;
+    return __real_ZSTD_compress(packed, room, plain, size, ZSTD_minCLevel());
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
