@@ -52,7 +52,7 @@ static Span take_sentence(Cursor *ids, int64_t *length)
     return (Span){start, ids->rest.data - start};
 }
 
-void sample_add_frame(PairSample *sample, const Span ids[SIDE_COUNT])
+void pair_sample_add_frame(PairSample *sample, const Span ids[SIDE_COUNT])
 {
     Cursor sources = {ids[SOURCE]}, targets = {ids[TARGET]};
     const double bar = bar_of(sample), fraction = random_unit(&(Random){random_mix(++sample->frames)});
@@ -91,7 +91,7 @@ static void map_types(int32_t *ids, int count, Span types, const Codec *codec, S
     free(map);
 }
 
-void sample_learn(const PairSample *sample, const Buffer types[SIDE_COUNT], const Codec *codec, Buffer *statistics)
+void pair_sample_learn(const PairSample *sample, const Buffer types[SIDE_COUNT], const Codec *codec, Buffer *statistics)
 {
     int32_t *ids[SIDE_COUNT], *offsets[SIDE_COUNT];
     Batch batch;
@@ -118,7 +118,7 @@ void sample_learn(const PairSample *sample, const Buffer types[SIDE_COUNT], cons
     }
 }
 
-void sample_free(PairSample *sample)
+void pair_sample_free(PairSample *sample)
 {
     free(sample->pairs);
     buffer_free(&sample->ids);

@@ -16,7 +16,8 @@ typedef struct PairSample {
 } PairSample;
 
 /* `ids` are those of one frame. The work is in proportion to what is kept. */
-void sample_add_frame(PairSample *sample, const Span ids[SIDE_COUNT]);
+void pair_sample_add_frame(PairSample *sample, const Span ids[SIDE_COUNT]);
 /* Appends the statistics of the sample, in the codec's ids. `types` are as in a Manifest. */
-void sample_learn(const PairSample *sample, const Buffer types[SIDE_COUNT], const Codec *codec, Buffer *statistics);
-void sample_free(PairSample *sample);
+void pair_sample_learn(const PairSample *sample, const Buffer types[SIDE_COUNT], const Codec *codec,
+                       Buffer *statistics);
+void pair_sample_free(PairSample *sample);

@@ -225,8 +225,8 @@ static void spell_and_pack(void *context, int task, int thread)
 static bool write_block(Ingest *ingest, const Block *block)
 {
     if (!ingest->corpus->validation)
-        sample_add_frame(&ingest->writer->sample,
-                         (Span[]){buffer_span(&block->ids[SOURCE]), buffer_span(&block->ids[TARGET])});
+        pair_sample_add_frame(&ingest->writer->sample,
+                              (Span[]){buffer_span(&block->ids[SOURCE]), buffer_span(&block->ids[TARGET])});
     int shard = ingest->shard_size ? (int)(block->text.first / ingest->shard_size) : 0;
     return writer_add_frame(ingest->writer, shard, buffer_span(&block->packed), &block->frame, ingest->err);
 }

@@ -115,7 +115,7 @@ static bool write_statistics(DatasetWriter *writer, Error *err)
     Manifest *manifest = &writer->manifest;
     codec_set_statistics(manifest->codec, span_of("")); /* a model's, if the vocabulary came from one */
     Buffer statistics = {0};
-    sample_learn(&writer->sample, manifest->types, manifest->codec, &statistics);
+    pair_sample_learn(&writer->sample, manifest->types, manifest->codec, &statistics);
     char *path = mem_format("%s" STATISTICS_SUFFIX, writer->prefix);
     log_info(" * saving word-alignment statistics from %zu pairs to %s.", writer->sample.count, path);
     OutputFile *file = output_open(path, err);
@@ -157,6 +157,6 @@ void writer_free(DatasetWriter *writer)
     for (size_t i = 0; i < writer->sealed_count; i++)
         output_abandon(writer->sealed[i]);
     free(writer->sealed);
-    sample_free(&writer->sample);
+    pair_sample_free(&writer->sample);
     manifest_free(&writer->manifest);
 }
