@@ -137,7 +137,9 @@ static void sift(const Sieve *sieve)
             end = at + 1;
         } else {
             end = text_end(cell, at);
-            if (c != ')' && c != ']' && c != '}' && c != '>')
+            if (is_blank_at(cell, at)) /* control characters too */
+                buffer_append_byte(sieve->text, ' ');
+            else if (c != ')' && c != ']' && c != '}' && c != '>')
                 buffer_append(sieve->text, (Span){cell.data + at, end - at});
             begins_sense &= is_blank_at(cell, at);
         }
