@@ -278,5 +278,5 @@ BeamResult beam_result(Beam *beam, int rank)
         ids[i] = beam->nodes[index].token;
         attended[i] = beam->nodes[index].attended;
     }
-    return (BeamResult){finished.score, finished.length, ids, attended};
+    return (BeamResult){finished.score, finished.length, ids, attended, finished.length == beam->max_length};
 }

@@ -43,6 +43,7 @@ typedef struct BeamResult {
     int length; /* without </s> */
     const int32_t *ids;
     const int32_t *attended; /* for each id, the index of a source token; with rules->attention only */
+    bool capped;             /* it ended at the length limit, not with </s> */
 } BeamResult;
 
 /* For a rank below n_best; the arrays last until the next call. Where a tiny vocabulary allows fewer translations than

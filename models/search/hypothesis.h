@@ -9,6 +9,7 @@ typedef enum MarkKind { MARK_COPIED, MARK_DICTIONARY } MarkKind;
 typedef struct Mark {
     size_t start, size;
     MarkKind kind;
+    int source; /* the index of the source word */
 } Mark;
 
 /* A source word and a word of the hypothesis that it gave. Both count whitespace-separated words, from 0. */

@@ -9,7 +9,7 @@ Job *job_create(int n_best)
 {
     Job *job = mem_alloc(1, sizeof *job);
     job->hypotheses = mem_alloc(n_best, sizeof *job->hypotheses);
-    job->translation = (Translation){.source = &job->lines[SOURCE], .hypotheses = job->hypotheses, .count = n_best};
+    job->translation.count = n_best;
     return job;
 }
 
@@ -19,57 +19,59 @@ void job_free(Job *job)
         encoded_line_free(&job->lines[side]);
     buffer_free(&job->text);
     buffer_free(&job->gold_text);
+    parts_free(&job->parts);
+    joiner_free(&job->joiner);
     free(job->hypotheses);
     free(job);
 }
 
-static bool encode(Job *job, Side side, Span text, const Codec *codec, Error *err)
+/* `cure` is for a line that the model would have to read whole. */
+static bool check_length(const Job *job, Side side, const char *cure, Error *err)
 {
-    EncodedLine *line = &job->lines[side];
-    if (!codec_encode(codec, side, text, line, err))
-        return false;
-    int limit = side == SOURCE ? MAX_POSITIONS : MAX_POSITIONS - 1; /* a target follows <s> */
-    if (line->count > limit)
-        return fail(err, "the %s has %d tokens, and a model reads at most %d; put each sentence on a line of its own",
-                    side_name(side), line->count, limit);
-    return true;
+    const int count = job->lines[side].count;
+    const int limit = side == SOURCE ? MAX_POSITIONS : MAX_POSITIONS - 1; /* a target follows <s> */
+    return count <= limit ||
+           fail(err, "the %s has %d tokens, and a model reads at most %d; %s", side_name(side), count, limit, cure);
 }
 
-bool job_read(Job *job, const Request *request, const Codec *codec, Error *err)
+static bool read_target(Job *job, Span text, const Codec *codec, Error *err)
 {
-    job->score_target = request->score_target;
-    job->force_target = request->force_target;
-    job->number = request->number;
-    bool has_target = request->score_target || request->force_target;
-    if (!encode(job, SOURCE, request->source, codec, err) ||
-        (has_target && !encode(job, TARGET, request->target, codec, err)))
+    static const char cure[] = "with -tgt, put each sentence on a line of its own";
+    EncodedLine *target = &job->lines[TARGET];
+    if (!codec_encode(codec, TARGET, text, target, err))
         return false;
-
-    Hypothesis blank = {.text = span_of("")};
-    for (int rank = 0; rank < job->translation.count; rank++)
-        job->hypotheses[rank] = blank;
-    job->translation.gold = blank;
-    if (request->score_target) {
-        const EncodedLine *target = &job->lines[TARGET];
+    job->force_target &= target->count > 0;
+    if (job->score_target) {
         buffer_truncate(&job->gold_text, 0);
         codec_decode(codec, target->ids, NULL, target->count, &job->gold_text);
         job->translation.gold = (Hypothesis){.text = buffer_span(&job->gold_text), .length = target->count};
     }
-    return true;
+    return !(job->score_target || job->force_target) ||
+           (check_length(job, SOURCE, cure, err) && check_length(job, TARGET, cure, err));
 }
 
-bool job_write(Job *job, Renderer *renderer, Error *err)
+bool job_read(Job *job, const Request *request, SplitMode split, const Codec *codec, Error *err)
 {
+    job->score_target = request->score_target && !request->verbatim;
+    job->force_target = request->force_target && !request->verbatim;
+    job->number = request->number;
+    job->started = job->finished = 0;
     buffer_truncate(&job->text, 0);
-    for (int rank = 0; rank < job->translation.count; rank++) {
-        BeamResult result = beam_result(job->beam, rank);
-        if (!render(renderer, &result, &job->lines[SOURCE], &job->hypotheses[rank], err))
-            return false;
-        buffer_append(&job->text, job->hypotheses[rank].text);
-    }
-    /* Only now has the buffer stopped moving. */
-    Cursor texts = {buffer_span(&job->text)};
-    for (int rank = 0; rank < job->translation.count; rank++)
-        job->hypotheses[rank].text = cursor_take(&texts, job->hypotheses[rank].text.size);
+    buffer_append(&job->text, request->source);
+
+    const Hypothesis blank = {.text = span_of("")};
+    const Span source = request->verbatim ? blank.text : buffer_span(&job->text);
+    const int n_best = job->translation.count;
+    job->translation = (Translation){&job->lines[SOURCE], job->hypotheses, n_best, blank};
+    for (int rank = 0; rank < n_best; rank++)
+        job->hypotheses[rank] = request->verbatim ? (Hypothesis){buffer_span(&job->text)} : blank;
+
+    if (!codec_encode(codec, SOURCE, source, &job->lines[SOURCE], err) ||
+        ((job->score_target || job->force_target) && !read_target(job, request->target, codec, err)) ||
+        (split == SPLIT_NEVER && !check_length(job, SOURCE, "use -split auto", err)))
+        return false;
+    /* Nothing says how much of a forced beginning belongs to which part. */
+    parts_find(&job->parts, source, &job->lines[SOURCE], job->force_target ? SPLIT_NEVER : split, codec);
+    joiner_start(&job->joiner, job->parts.count, n_best);
     return true;
 }

@@ -2,19 +2,26 @@
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "core/random.h"
 #include "models/search/job.h"
+#include "models/search/loops.h"
+#include "models/search/render.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>
 
-/* Lines join once this share of the batch is free: the encoder is slow on a line or two, and the decoder on a batch
+/* Parts join once this share of the batch is free: the encoder is slow on a line or two, and the decoder on a batch
  * that has drained. */
 enum { JOIN_AT_ONE_IN = 4 };
 
-typedef struct JobList {
-    TAILQ_HEAD(, Job) jobs; /* oldest first */
-    int64_t cost;           /* of the waiting and the running only */
-} JobList;
+/* The search for one part of a line. */
+typedef struct Slot {
+    Job *job;
+    int part;
+    const EncodedLine *source; /* the job's if the part is all of it, and otherwise `own` */
+    EncodedLine own;
+    Beam *beam;
+} Slot;
 
 /* Storage for a Sentences. */
 typedef struct Packed {
@@ -33,15 +40,18 @@ struct Translator {
     int32_t *prefix; /* the codec's, with which every target began in training */
     int prefix_length;
 
-    JobList lists[JOB_STATE_COUNT];
-    Beam **spare_beams;
-    size_t spare_beam_count, spare_beam_capacity;
+    TAILQ_HEAD(, Job) jobs[JOB_STATE_COUNT]; /* oldest first */
+    Slot **slots;                            /* the running ones, oldest first, and then the spare ones */
+    int running, slot_count;
+    size_t slot_capacity;
+    int64_t waiting_cost, running_cost;
 
     Rows rows;
     Packed packed[SIDE_COUNT];
     History *histories;
     float *gold_scores;
-    size_t history_capacity, gold_capacity;
+    int32_t *unlooped;
+    size_t history_capacity, gold_capacity, unlooped_capacity;
 };
 
 static bool *find_exempt(const SearchConfig *config, const Vocab *vocab)
@@ -85,13 +95,13 @@ Translator *translator_create(const TranslatorConfig *config, Predictor *predict
         .attention = config->replace_unknown,
     };
     for (JobState state = JOB_SPARE; state < JOB_STATE_COUNT; state++)
-        TAILQ_INIT(&translator->lists[state].jobs);
+        TAILQ_INIT(&translator->jobs[state]);
     return translator;
 }
 
 static Job *first_job(const Translator *translator, JobState state)
 {
-    return TAILQ_FIRST(&translator->lists[state].jobs);
+    return TAILQ_FIRST(&translator->jobs[state]);
 }
 
 static Job *next_job(const Job *job)
@@ -106,19 +116,21 @@ void translator_free(Translator *translator)
     for (JobState state = JOB_SPARE; state < JOB_STATE_COUNT; state++)
         for (Job *job = first_job(translator, state), *next; job; job = next) {
             next = next_job(job);
-            if (job->beam)
-                beam_free(job->beam);
             job_free(job);
         }
-    for (size_t i = 0; i < translator->spare_beam_count; i++)
-        beam_free(translator->spare_beams[i]);
+    for (int i = 0; i < translator->slot_count; i++) {
+        beam_free(translator->slots[i]->beam);
+        encoded_line_free(&translator->slots[i]->own);
+        free(translator->slots[i]);
+    }
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         free(translator->packed[side].ids);
         free(translator->packed[side].offsets);
     }
     renderer_free(translator->renderer);
     rows_free(&translator->rows);
-    free(translator->spare_beams);
+    free(translator->slots);
+    free(translator->unlooped);
     free(translator->histories);
     free(translator->gold_scores);
     free(translator->exempt);
@@ -126,36 +138,29 @@ void translator_free(Translator *translator)
     free(translator);
 }
 
-static int job_cost(const Translator *translator, const Job *job)
-{
-    if (job->state != JOB_WAITING && job->state != JOB_RUNNING)
-        return 0;
-    return translator->config.batch_unit == UNIT_TOKENS ? job->lines[SOURCE].count + 2 : 1;
-}
-
-/* A job has a beam exactly while it runs. */
 static void set_state(Translator *translator, Job *job, JobState state)
 {
-    if (job->state == JOB_RUNNING) {
-        beam_stop(job->beam);
-        RESERVE(translator->spare_beams, translator->spare_beam_capacity, translator->spare_beam_count + 1);
-        translator->spare_beams[translator->spare_beam_count++] = job->beam;
-        job->beam = NULL;
-    }
-    if (state == JOB_RUNNING)
-        job->beam = translator->spare_beam_count > 0 ? translator->spare_beams[--translator->spare_beam_count]
-                                                     : beam_create(&translator->rules, translator->predictor);
-    JobList *from = &translator->lists[job->state], *to = &translator->lists[state];
-    TAILQ_REMOVE(&from->jobs, job, link);
-    from->cost -= job_cost(translator, job);
+    TAILQ_REMOVE(&translator->jobs[job->state], job, link);
     job->state = state;
-    TAILQ_INSERT_TAIL(&to->jobs, job, link);
-    to->cost += job_cost(translator, job);
+    TAILQ_INSERT_TAIL(&translator->jobs[state], job, link);
+}
+
+static int part_cost(const Translator *translator, const Job *job, int part)
+{
+    return translator->config.batch_unit == UNIT_TOKENS ? job->parts.items[part].tokens + 2 : 1;
+}
+
+static int64_t waiting_cost(const Translator *translator, const Job *job)
+{
+    int64_t cost = 0;
+    for (int part = job->started; part < job->parts.count; part++)
+        cost += part_cost(translator, job, part);
+    return cost;
 }
 
 bool translator_has_room(const Translator *translator)
 {
-    return translator->lists[JOB_WAITING].cost < translator->config.batch_size;
+    return translator->waiting_cost < translator->config.batch_size;
 }
 
 Job *translator_submit(Translator *translator, const Request *request, Error *err)
@@ -163,28 +168,60 @@ Job *translator_submit(Translator *translator, const Request *request, Error *er
     Job *job = first_job(translator, JOB_SPARE);
     if (!job) {
         job = job_create(translator->config.search.n_best);
-        TAILQ_INSERT_TAIL(&translator->lists[JOB_SPARE].jobs, job, link);
+        TAILQ_INSERT_TAIL(&translator->jobs[JOB_SPARE], job, link);
     }
-    if (!job_read(job, request, translator->codec, err))
+    if (!job_read(job, request, translator->config.split, translator->codec, err))
         return NULL;
-    set_state(translator, job, job->lines[SOURCE].count > 0 ? JOB_WAITING : JOB_FINISHED);
+    translator->waiting_cost += waiting_cost(translator, job);
+    set_state(translator, job, job->parts.count > 0 ? JOB_WAITING : JOB_FINISHED);
     return job;
 }
 
-/* How many of the waiting jobs should start now. */
-static int count_joiners(const Translator *translator)
+static void fill_slot(Translator *translator, int index, Job *job, int part)
 {
-    int64_t running = translator->lists[JOB_RUNNING].cost, size = translator->config.batch_size;
-    if (size - running < MIN(size / JOIN_AT_ONE_IN, translator->lists[JOB_WAITING].cost))
+    if (index == translator->slot_count) {
+        RESERVE(translator->slots, translator->slot_capacity, (size_t)++translator->slot_count);
+        translator->slots[index] = mem_alloc(1, sizeof(Slot));
+        translator->slots[index]->beam = beam_create(&translator->rules, translator->predictor);
+    }
+    Slot *slot = translator->slots[index];
+    slot->job = job;
+    slot->part = part;
+    slot->source = &job->lines[SOURCE];
+    if (job->parts.items[part].text.size < job->text.size) {
+        Error err;
+        REQUIRE(codec_encode(translator->codec, SOURCE, job->parts.items[part].text, &slot->own, &err));
+        slot->source = &slot->own;
+    }
+}
+
+/* Puts the parts that should start now in the first spare slots, and returns how many. They are still waiting. */
+static int choose_joiners(Translator *translator)
+{
+    int64_t running = translator->running_cost, size = translator->config.batch_size;
+    if (size - running < MIN(size / JOIN_AT_ONE_IN, translator->waiting_cost))
         return 0;
     int count = 0;
-    for (const Job *job = first_job(translator, JOB_WAITING); job; job = next_job(job), count++) {
-        int cost = job_cost(translator, job);
-        if (running > 0 && running + cost > size)
-            break;
-        running += cost;
+    for (Job *job = first_job(translator, JOB_WAITING); job; job = next_job(job)) {
+        for (int part = job->started; part < job->parts.count; part++) {
+            const int cost = part_cost(translator, job, part);
+            if (running > 0 && running + cost > size)
+                return count;
+            running += cost;
+            fill_slot(translator, translator->running + count++, job, part);
+        }
     }
     return count;
+}
+
+static void release_slot(Translator *translator, int index)
+{
+    Slot **slots = translator->slots, *slot = slots[index];
+    beam_stop(slot->beam);
+    translator->running_cost -= part_cost(translator, slot->job, slot->part);
+    translator->running--;
+    memmove(slots + index, slots + index + 1, (size_t)(translator->running - index) * sizeof *slots);
+    slots[translator->running] = slot;
 }
 
 static void pack_line(Packed *packed, const EncodedLine *line)
@@ -197,91 +234,151 @@ static void pack_line(Packed *packed, const EncodedLine *line)
     packed->offsets[++packed->count] = start + line->count;
 }
 
-/* One side of the first `count` waiting jobs, or of those among them whose target is to be scored. */
-static Sentences pack_joiners(Translator *translator, int count, Side side, bool scored_only)
+static Sentences packed_sentences(const Packed *packed)
 {
-    Packed *packed = &translator->packed[side];
-    packed->count = 0;
-    for (const Job *job = first_job(translator, JOB_WAITING); count-- > 0; job = next_job(job))
-        if (job->score_target || !scored_only)
-            pack_line(packed, &job->lines[side]);
     return (Sentences){packed->count, packed->ids, packed->offsets};
 }
 
-static bool score_targets(Translator *translator, int count, Error *err)
+/* A line is scored whole, when its first part joins. */
+static bool is_scored(const Slot *slot)
 {
-    Batch batch = {{pack_joiners(translator, count, SOURCE, true), pack_joiners(translator, count, TARGET, true)}};
+    return slot->job->score_target && slot->part == 0;
+}
+
+static bool score_targets(Translator *translator, Slot *const *joiners, int count, Error *err)
+{
+    Batch batch;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        translator->packed[side].count = 0;
+        for (int i = 0; i < count; i++)
+            if (is_scored(joiners[i]))
+                pack_line(&translator->packed[side], &joiners[i]->job->lines[side]);
+        batch.side[side] = packed_sentences(&translator->packed[side]);
+    }
     if (batch.side[SOURCE].count == 0)
         return true;
     RESERVE(translator->gold_scores, translator->gold_capacity, count);
     const float *score = translator->gold_scores;
     if (!predictor_score(translator->predictor, &batch, translator->gold_scores, err))
         return false;
-    for (Job *job = first_job(translator, JOB_WAITING); count-- > 0; job = next_job(job))
-        if (job->score_target)
-            job->translation.gold.score = *score++;
+    for (int i = 0; i < count; i++)
+        if (is_scored(joiners[i]))
+            joiners[i]->job->translation.gold.score = *score++;
     return true;
 }
 
-static bool start_jobs(Translator *translator, int count, Error *err)
+/* A forced target begins with the codec's prefix too. */
+static int forced_length(const Translator *translator, const Job *job)
 {
-    Sentences sources = pack_joiners(translator, count, SOURCE, false);
+    return job->force_target ? job->lines[TARGET].count : translator->prefix_length;
+}
+
+static void start_slot(Translator *translator, const Slot *slot, History history)
+{
+    Job *job = slot->job;
+    const BeamStart start = {
+        .history = history,
+        .source = slot->source,
+        .prefix = job->force_target ? job->lines[TARGET].ids : translator->prefix,
+        .prefix_length = forced_length(translator, job),
+        .number = slot->part == 0 ? job->number : random_derive(job->number, slot->part),
+    };
+    beam_start(slot->beam, &start);
+    const int cost = part_cost(translator, job, slot->part);
+    translator->waiting_cost -= cost;
+    translator->running_cost += cost;
+    translator->running++;
+    if (++job->started == job->parts.count)
+        set_state(translator, job, JOB_RUNNING);
+}
+
+static bool start_joiners(Translator *translator, Error *err)
+{
+    const int count = choose_joiners(translator);
+    if (count == 0)
+        return true;
+    Slot *const *joiners = translator->slots + translator->running;
+    if (!score_targets(translator, joiners, count, err))
+        return false;
+    Packed *packed = &translator->packed[SOURCE];
+    packed->count = 0;
+    for (int i = 0; i < count; i++)
+        pack_line(packed, joiners[i]->source);
+    const Sentences sources = packed_sentences(packed);
     RESERVE(translator->histories, translator->history_capacity, count);
     if (!predictor_start(translator->predictor, &sources, translator->histories, err))
         return false;
-    for (int i = 0; i < count; i++) {
-        Job *job = first_job(translator, JOB_WAITING);
-        set_state(translator, job, JOB_RUNNING);
-        const EncodedLine *target = &job->lines[TARGET];
-        bool forced = job->force_target && target->count > 0; /* then it begins with the codec's prefix */
-        BeamStart start = {
-            .history = translator->histories[i],
-            .source = &job->lines[SOURCE],
-            .prefix = forced ? target->ids : translator->prefix,
-            .prefix_length = forced ? target->count : translator->prefix_length,
-            .number = job->number,
-        };
-        beam_start(job->beam, &start);
-    }
+    for (int i = 0; i < count; i++)
+        start_slot(translator, joiners[i], translator->histories[i]);
     return true;
 }
 
-static bool advance_jobs(Translator *translator, Error *err)
+static bool advance_slots(Translator *translator, Error *err)
 {
     const SearchRules *rules = &translator->rules;
     Rows *rows = &translator->rows;
     rows_clear(rows);
-    for (Job *job = first_job(translator, JOB_RUNNING); job; job = next_job(job))
-        beam_ask(job->beam, rows);
+    for (int i = 0; i < translator->running; i++)
+        beam_ask(translator->slots[i]->beam, rows);
     if (rows->count == 0)
         return true;
     if (!rows_predict(rows, translator->predictor, &rules->config, rules->vocab_size, rules->attention, err))
         return false;
-    for (Job *job = first_job(translator, JOB_RUNNING); job; job = next_job(job))
-        beam_advance(job->beam, rows);
+    for (int i = 0; i < translator->running; i++)
+        beam_advance(translator->slots[i]->beam, rows);
+    return true;
+}
+
+static void cut_loops(Translator *translator, const Slot *slot, int rank, BeamResult *result)
+{
+    const int forced = forced_length(translator, slot->job);
+    const LoopRules rules = {slot->source, codec_vocab(translator->codec, TARGET), forced,
+                             forced + translator->config.search.min_length, result->capped};
+    RESERVE(translator->unlooped, translator->unlooped_capacity, result->length);
+    result->ids = memcpy(translator->unlooped, result->ids, (size_t)result->length * sizeof *result->ids);
+    const int length = loops_cut(translator->unlooped, result->length, &rules);
+    if (rank == 0) {
+        slot->job->translation.looped |= length < result->length;
+        slot->job->translation.capped |= length == result->length && result->capped;
+    }
+    result->length = length;
+}
+
+static bool finish_part(Translator *translator, const Slot *slot, Error *err)
+{
+    Job *job = slot->job;
+    for (int rank = 0; rank < job->translation.count; rank++) {
+        BeamResult result = beam_result(slot->beam, rank);
+        Hypothesis hypothesis;
+        if (translator->config.cut_loops)
+            cut_loops(translator, slot, rank, &result);
+        if (!render(translator->renderer, &result, slot->source, &hypothesis, err))
+            return false;
+        joiner_add(&job->joiner, slot->part, rank, &hypothesis);
+    }
+    if (++job->finished == job->parts.count) {
+        joiner_join(&job->joiner, &job->parts, job->hypotheses);
+        set_state(translator, job, JOB_FINISHED);
+    }
     return true;
 }
 
 /* After every beam has taken its rows, since rendering may use the predictor. */
-static bool finish_jobs(Translator *translator, Error *err)
+static bool finish_slots(Translator *translator, Error *err)
 {
-    for (Job *job = first_job(translator, JOB_RUNNING), *next; job; job = next) {
-        next = next_job(job);
-        if (!beam_is_finished(job->beam))
+    for (int i = translator->running; i-- > 0;) {
+        if (!beam_is_finished(translator->slots[i]->beam))
             continue;
-        if (!job_write(job, translator->renderer, err))
+        if (!finish_part(translator, translator->slots[i], err))
             return false;
-        set_state(translator, job, JOB_FINISHED);
+        release_slot(translator, i);
     }
     return true;
 }
 
 bool translator_step(Translator *translator, Error *err)
 {
-    int joiners = count_joiners(translator);
-    if (joiners > 0 && !(score_targets(translator, joiners, err) && start_jobs(translator, joiners, err)))
-        return false;
-    return advance_jobs(translator, err) && finish_jobs(translator, err);
+    return start_joiners(translator, err) && advance_slots(translator, err) && finish_slots(translator, err);
 }
 
 const Translation *translator_collect(Translator *translator, Job *job)
@@ -296,5 +393,9 @@ const Translation *translator_collect(Translator *translator, Job *job)
 void translator_cancel(Translator *translator, Job *job)
 {
     REQUIRE(job->state != JOB_SPARE);
+    translator->waiting_cost -= waiting_cost(translator, job);
+    for (int i = translator->running; i-- > 0;)
+        if (translator->slots[i]->job == job)
+            release_slot(translator, i);
     set_state(translator, job, JOB_SPARE);
 }

@@ -1,0 +1,84 @@
+#include "models/search/loops.h"
+
+#include "core/memory.h"
+#include "tokenizers/split/characters.h"
+#include "tokenizers/text.h"
+
+enum { LONGEST_TURN = 64, FEWEST_TURNS = 3, FEWEST_TOKENS = 6 };
+
+/* The tokens from `start` up to `end` repeat with this period. The last turn may be incomplete. */
+typedef struct Run {
+    int start, end, period;
+} Run;
+
+/* Moves on to the next run of that period, of two turns or more. Start with an `end` of first + period. */
+static bool next_run(const int32_t *ids, int length, Run *run)
+{
+    for (int at = run->end; at < length; at = run->end + 1) {
+        run->start = at - run->period;
+        for (run->end = at; run->end < length && ids[run->end] == ids[run->end - run->period];)
+            run->end++;
+        if (run->end - run->start >= 2 * run->period)
+            return true;
+    }
+    return false;
+}
+
+static int turns_of(Run run)
+{
+    return (run.end - run.start) / run.period;
+}
+
+static int most_turns(const int32_t *ids, int length)
+{
+    int most = 1;
+    for (int period = 1; period <= MIN(length / 2, LONGEST_TURN); period++)
+        for (Run run = {0, period, period}; next_run(ids, length, &run);)
+            most = MAX(most, turns_of(run));
+    return most;
+}
+
+/* The zeros of a number, a row of dots and a list of unknown names all repeat with good reason. */
+static bool has_a_word(const Vocab *vocab, const int32_t *ids, Run run)
+{
+    for (int at = run.start; at < run.start + run.period; at++) {
+        const Span token = vocab_token(vocab, ids[at]);
+        if (text_valid_prefix(token) < token.size || character_at(token, 0).code == '<') /* <unk>, or a byte */
+            continue;
+        for (Character next = character_at(token, 0); next.start < token.size; next = character_at(token, next.end))
+            if (is_letter(next.code))
+                return true;
+    }
+    return false;
+}
+
+/* How many tokens to take off the end of the run, which is 0 unless it is a loop. */
+static int excess(const int32_t *ids, int length, Run run, const LoopRules *rules)
+{
+    const bool endless = rules->capped && run.end == length;
+    if (run.end - run.start < FEWEST_TOKENS ||
+        (!endless && (turns_of(run) < FEWEST_TURNS || !has_a_word(rules->vocab, ids, run))))
+        return 0;
+    const int in_source = most_turns(rules->source->ids, rules->source->count);
+    const int kept = in_source >= FEWEST_TURNS ? in_source : 1;
+    if (endless)
+        return MAX(run.end - run.start - kept * run.period, 0);
+    return turns_of(run) > in_source + 1 ? (turns_of(run) - kept) * run.period : 0;
+}
+
+int loops_cut(int32_t *ids, int length, const LoopRules *given)
+{
+    LoopRules rules = *given;
+    for (int period = 1; period <= MIN(length / 2, LONGEST_TURN); period++) {
+        for (Run run = {0, rules.first + period, period}; next_run(ids, length, &run);) {
+            const int cut = excess(ids, length, run, &rules);
+            if (cut == 0 || length - cut < rules.fewest)
+                continue;
+            rules.capped &= run.end < length;
+            memmove(ids + run.end - cut, ids + run.end, (size_t)(length - run.end) * sizeof *ids);
+            length -= cut;
+            run.end -= cut;
+        }
+    }
+    return length;
+}

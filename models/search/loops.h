@@ -1,0 +1,15 @@
+/* A model that loses its place says the same thing over and over. This takes the repeats out of what a search found. */
+#pragma once
+
+#include "data/codec.h"
+
+typedef struct LoopRules {
+    const EncodedLine *source; /* what it repeats, a translation may repeat as often */
+    const Vocab *vocab;        /* the target's */
+    int first;                 /* the tokens before this one were forced */
+    int fewest;                /* that must be left */
+    bool capped;               /* the search ended at its length limit, not with </s> */
+} LoopRules;
+
+/* Leaves one turn of each loop, in place, and returns the new length. */
+int loops_cut(int32_t *ids, int length, const LoopRules *rules);
