@@ -39,9 +39,11 @@ static const Option report_options[] = {
     {"with_score", FIELD(ReportOptions, with_score), NULL, "follow each translation with a tab and its score"},
     {"verbose", FIELD(ReportOptions, verbose), NULL, "print each line with its translations and scores"},
     {"report_time", FIELD(ReportOptions, report_time), NULL, "log the time taken and the tokens per second"},
-    {"report_align", REFUSED(OPT_FLAG), NULL, "ferry does not print alignments"},
-    {"gold_align", REFUSED(OPT_FLAG), NULL, "ferry does not print alignments"},
-    {"align_debug", REFUSED(OPT_FLAG), NULL, "ferry does not print alignments"},
+    {"report_align", FIELD(ReportOptions, alignments), NULL,
+     "follow each translation with ||| and pairs of a source word's number and its own word's, from 0"},
+    {"gold_align", REFUSED(OPT_FLAG), NULL, "give -tgt_file_prefix and -report_align to align a given translation"},
+    {"align_debug", REFUSED(OPT_FLAG), NULL,
+     "ferry does not print attention weights; -report_align prints the alignment"},
     {"attn_debug", REFUSED(OPT_FLAG), NULL, "ferry does not print attention weights"},
     {"dump_beam", REFUSED(OPT_STRING), NULL, "ferry keeps no trace of the search; -n_best lists what it found"},
     {0},
@@ -166,6 +168,7 @@ static bool run(void *values, const Arguments *arguments, Error *err)
         return fail_usage(err, "-part needs -output, with another name for each part");
     if (!settings->output)
         settings->output = names_stdin(settings->paths[SOURCE]) ? "-" : "pred.txt";
+    settings->translator.config.align = settings->report.alignments;
     Feed feed;
     Report report;
     Flow flow = {.config = &settings->translator.config,

@@ -53,7 +53,8 @@ const Option sampling_options[] = {
 };
 
 const Option unknown_word_options[] = {
-    {"replace_unk", OWN(config.replace_unknown), NULL, "write the source word that was attended to in place of <unk>"},
+    {"replace_unk", OWN(config.replace_unknown), NULL,
+     "write in place of each <unk> the source word that it stands for"},
     {"phrase_table", OWN(phrase_table), NULL, "lines of source|||target, for the words that -replace_unk copies"},
     {"ban_unk_token", SEARCH(ban_unknown), NULL, "never choose <unk>"},
     {0},

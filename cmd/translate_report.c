@@ -1,11 +1,13 @@
 #include "cmd/translate_report.h"
 
 #include "core/log.h"
+#include "core/memory.h"
 #include "tokenizers/text.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 #include <utf8proc.h>
 
@@ -93,6 +95,24 @@ static void append_scored(Buffer *text, const char *name, int64_t number, const 
     buffer_printf(text, "\n%s SCORE: %.4f\n", name, hypothesis->score);
 }
 
+static int compare_links(const void *left, const void *right)
+{
+    const Link *a = left, *b = right;
+    return a->source != b->source ? a->source - b->source : a->target - b->target;
+}
+
+/* By source word, and then by target word, as OpenNMT-py has them. */
+static void append_links(Buffer *text, const Hypothesis *hypothesis)
+{
+    Link *links = mem_alloc(hypothesis->link_count + 1, sizeof *links);
+    for (int i = 0; i < hypothesis->link_count; i++)
+        links[i] = hypothesis->links[i];
+    qsort(links, hypothesis->link_count, sizeof *links, compare_links);
+    for (int i = 0; i < hypothesis->link_count; i++)
+        buffer_printf(text, "%s%d-%d", i ? " " : "", links[i].source, links[i].target);
+    free(links);
+}
+
 static void format_block(Report *report, const Translation *translation)
 {
     const int64_t number = report->lines_before + report->tally.lines;
@@ -103,6 +123,11 @@ static void format_block(Report *report, const Translation *translation)
         append_item(text, translation->source->words[i], i);
     buffer_append(text, span_of("]\n"));
     append_scored(text, "PRED", number, &translation->hypotheses[0]);
+    if (report->options.alignments) {
+        buffer_append(text, span_of("ALIGN: "));
+        append_links(text, &translation->hypotheses[0]);
+        buffer_append_byte(text, '\n');
+    }
     if (report->has_gold)
         append_scored(text, "GOLD", number, &translation->gold);
     if (translation->count == 1)
@@ -135,6 +160,10 @@ static void format_results(Report *report, const Translation *translation)
     buffer_truncate(&report->text, 0);
     for (int rank = 0; rank < translation->count; rank++) {
         buffer_append(&report->text, translation->hypotheses[rank].text);
+        if (report->options.alignments) {
+            buffer_append(&report->text, span_of(" ||| "));
+            append_links(&report->text, &translation->hypotheses[rank]);
+        }
         if (report->options.with_score)
             buffer_printf(&report->text, "\t%.6f", translation->hypotheses[rank].score);
         buffer_append_byte(&report->text, '\n');

@@ -6,7 +6,7 @@
 #include "models/search/translator.h"
 
 typedef struct ReportOptions {
-    bool with_score, verbose, report_time;
+    bool with_score, alignments, verbose, report_time;
 } ReportOptions;
 
 typedef struct Total {

@@ -290,8 +290,7 @@ void encoded_line_free(EncodedLine *encoded)
     *encoded = (EncodedLine){0};
 }
 
-/* How many of `ids` are the target's prefix: all of it, or none. */
-static int prefix_length(const Codec *codec, const int32_t *ids, int count)
+int codec_prefix_length(const Codec *codec, const int32_t *ids, int count)
 {
     int length = 0;
     Span rest = buffer_span(&codec->side[TARGET].prefix);
@@ -307,7 +306,7 @@ void codec_decode(const Codec *codec, const int32_t *ids, const Span *replacemen
     size_t start = text->size;
     Span *run = mem_alloc(count, sizeof *run);
     int length = 0;
-    for (int i = prefix_length(codec, ids, count); i < count; i++) {
+    for (int i = codec_prefix_length(codec, ids, count); i < count; i++) {
         bool replaced = replacements && replacements[i].data;
         Span token = replaced ? replacements[i] : vocab_token(own->vocab, ids[i]);
         if (replaced || ids[i] == own->unknown) {

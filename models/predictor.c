@@ -8,7 +8,6 @@
 #include "models/row_tree.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Sampling and ensembles need whole distributions, and take this many at a time. */
 enum { SLICE_ROWS = 96, FEWEST_ROWS = 256 };
@@ -286,16 +285,6 @@ static void choose(Predictor *predictor, Tensor *const *hidden, Choice choice, c
     }
 }
 
-/* Leaves the mean of the members' weights in the first member's. */
-static void average_attention(float *weights, size_t size, int members)
-{
-    for (size_t i = 0; i < size && members > 1; i++) {
-        for (int m = 1; m < members; m++)
-            weights[i] += weights[m * size + i];
-        weights[i] /= (float)members;
-    }
-}
-
 bool predictor_step(Predictor *predictor, const Query *query, Prediction *prediction, Error *err)
 {
     const int count = query->count;
@@ -304,38 +293,19 @@ bool predictor_step(Predictor *predictor, const Query *query, Prediction *predic
     Pass *p = &predictor->pass;
     History *extended = pass_host(p, count, sizeof *extended);
     Decoding decoding = plan_step(predictor, query, extended);
-    Matrix attention = {0};
-    if (query->attention) {
-        int heads = 1;
-        for (int m = 0; m < predictor->count; m++)
-            heads = MAX(heads, predictor->members[m].model->config.heads);
-        attention = pass_matrix(p, predictor->count * count, heads * decoding.source.most_keys, TYPE_F32);
-        LAUNCH(p, zero, attention.data, matrix_bytes(attention));
-    }
     Tensor **hidden = pass_host(p, predictor->count, sizeof(Tensor *));
-    for (int m = 0; m < predictor->count; m++) {
-        decoding.attention = attention.data ? matrix_rows(attention, m * count, count) : attention;
+    for (int m = 0; m < predictor->count; m++)
         hidden[m] = step_member(predictor, &predictor->members[m], query, decoding);
-    }
     Choice choice =
         new_choice(p, count, query->best, query->wanted ? pass_upload(p, query->wanted, count, sizeof(int32_t)) : NULL);
     choose(predictor, hidden, choice, query->sampling);
 
-    float *weights = query->attention ? download(p, attention.data, matrix_bytes(attention), 1) : NULL;
-    *prediction = (Prediction){extended, .attention = weights, .attention_stride = attention.stride};
+    *prediction = (Prediction){extended};
     prediction->ids = download(p, choice.ids, (size_t)count * choice.best, sizeof(int32_t));
     prediction->log_probs = download(p, choice.log_probs, (size_t)count * choice.best, sizeof(float));
     if (query->wanted)
         prediction->wanted_log_probs = download(p, choice.wanted_log_probs, count, sizeof(float));
-    if (!finish(predictor, extended, count, err))
-        return false;
-    if (weights) {
-        const size_t keys = prediction->attention_stride = decoding.source.most_keys;
-        for (int row = 0; row < attention.rows; row++)
-            memmove(weights + row * keys, weights + (size_t)row * attention.stride, keys * sizeof *weights);
-        average_attention(weights, count * keys, predictor->count);
-    }
-    return true;
+    return finish(predictor, extended, count, err);
 }
 
 bool predictor_score(Predictor *predictor, const Batch *batch, float *log_probs, Error *err)

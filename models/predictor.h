@@ -39,17 +39,14 @@ typedef struct Query {
     int best;                 /* candidates wanted for each row: 1 to the size of the vocabulary */
     const int32_t *wanted;    /* NULL, or for each row an id whose log-probability is wanted, or -1 */
     const Sampling *sampling; /* if set, `best` is 1 and the candidate is drawn; its log-probability is untempered */
-    bool attention;
 } Query;
 
-/* The arrays last until the predictor's next start, step or score. */
+/* The arrays last until the predictor's next start, step, score or attend. */
 typedef struct Prediction {
     const History *histories;      /* [count], each extended by its token */
     const int32_t *ids;            /* [count, best], best first, and the lower id first on a tie */
     const float *log_probs;        /* [count, best] */
     const float *wanted_log_probs; /* [count] */
-    const float *attention;        /* [count, attention_stride]: each row's weights over its source tokens */
-    int attention_stride;
 } Prediction;
 
 /* On failure no history has been given out. */
@@ -58,8 +55,8 @@ bool predictor_step(Predictor *predictor, const Query *query, Prediction *predic
 /* The log-probability of each target, of under MAX_POSITIONS tokens, with its </s>. */
 bool predictor_score(Predictor *predictor, const Batch *batch, float *log_probs, Error *err);
 
-/* What the decoders attend to while they are forced through a target. Step t predicts target token t, so step t + 1
- * reads it. The arrays last as a Prediction's do. */
+/* What the decoders attend to while they are forced through a target. Row t is from the step that predicts target
+ * token t. The arrays last as a Prediction's do. */
 typedef struct Attended {
     const float *weights; /* [target tokens + 1, heads, source tokens] */
     const float *depths;  /* [heads]: the share of its decoder's layers that a head's output has been through */

@@ -4,7 +4,6 @@
 #include "core/random.h"
 #include "data/vocab.h"
 #include "models/config.h"
-#include "models/search/unknown.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,7 +13,7 @@ enum { NO_NODE = -1 };
 /* Hypotheses share their beginnings, so their tokens form a tree, and each hypothesis is its last node. */
 typedef struct Node {
     int parent;
-    int32_t token, attended;
+    int32_t token;
 } Node;
 
 typedef struct Live {
@@ -55,7 +54,7 @@ struct Beam {
     bool leader_finished; /* the top of the beam has ended, at this step or before */
     float best_per_token; /* of the finished scores, for config.ratio */
 
-    int32_t *trace; /* holds a BeamResult's arrays */
+    int32_t *trace; /* holds a BeamResult's ids */
     size_t trace_capacity;
 };
 
@@ -189,11 +188,9 @@ static void choose_extensions(Beam *beam, const Rows *rows)
     }
 }
 
-static int add_node(Beam *beam, const Extension *extension, const Rows *rows)
+static int add_node(Beam *beam, const Extension *extension)
 {
     Node node = {.parent = extension->from.node, .token = extension->token};
-    if (beam->rules->attention)
-        node.attended = most_attended(rows_attention(rows, extension->row), beam->start.source);
     RESERVE(beam->nodes, beam->node_capacity, beam->node_count + 1);
     beam->nodes[beam->node_count] = node;
     return (int)beam->node_count++;
@@ -224,7 +221,7 @@ static void extend(Beam *beam, const Rows *rows, float penalty)
             beam->leader_finished |= rank == 0;
             continue;
         }
-        int node = add_node(beam, extension, rows);
+        int node = add_node(beam, extension);
         if (beam->length == beam->max_length)
             finish(beam, (Finished){node, beam->length, score});
         else
@@ -272,11 +269,9 @@ void beam_advance(Beam *beam, const Rows *rows)
 BeamResult beam_result(Beam *beam, int rank)
 {
     Finished finished = rank < beam->finished_count ? beam->finished[rank] : (Finished){NO_NODE, 0, -INFINITY};
-    RESERVE(beam->trace, beam->trace_capacity, 2 * (size_t)finished.length + 1);
-    int32_t *ids = beam->trace, *attended = beam->trace + finished.length;
-    for (int i = finished.length - 1, index = finished.node; i >= 0; i--, index = beam->nodes[index].parent) {
+    RESERVE(beam->trace, beam->trace_capacity, (size_t)finished.length + 1);
+    int32_t *ids = beam->trace;
+    for (int i = finished.length - 1, index = finished.node; i >= 0; i--, index = beam->nodes[index].parent)
         ids[i] = beam->nodes[index].token;
-        attended[i] = beam->nodes[index].attended;
-    }
-    return (BeamResult){finished.score, finished.length, ids, attended, finished.length == beam->max_length};
+    return (BeamResult){finished.score, finished.length, ids, finished.length == beam->max_length};
 }

@@ -11,7 +11,6 @@ typedef struct SearchRules {
     int vocab_size;
     int32_t end, unknown;
     const bool *exempt; /* by id, for config.exempt_tokens */
-    bool attention;     /* note which source token each token attended to */
 } SearchRules;
 
 /* What it points to must outlive the search. */
@@ -42,10 +41,9 @@ typedef struct BeamResult {
     float score;
     int length; /* without </s> */
     const int32_t *ids;
-    const int32_t *attended; /* for each id, the index of a source token; with rules->attention only */
-    bool capped;             /* it ended at the length limit, not with </s> */
+    bool capped; /* it ended at the length limit, not with </s> */
 } BeamResult;
 
-/* For a rank below n_best; the arrays last until the next call. Where a tiny vocabulary allows fewer translations than
+/* For a rank below n_best; the ids last until the next call. Where a tiny vocabulary allows fewer translations than
  * that, the rest are empty and score minus infinity. */
 BeamResult beam_result(Beam *beam, int rank);

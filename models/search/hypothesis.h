@@ -22,6 +22,6 @@ typedef struct Hypothesis {
     float score;
     int length;        /* in tokens, without </s> */
     const Mark *marks; /* in order */
-    const Link *links;
+    const Link *links; /* in the target's order */
     int mark_count, link_count;
 } Hypothesis;

@@ -1,4 +1,5 @@
 library_sources += files(
+  'aligner.c',
   'beam.c',
   'config.c',
   'ensemble.c',

@@ -7,37 +7,48 @@
 
 struct Renderer {
     const TranslatorConfig *config;
-    Predictor *predictor;
     const Codec *codec;
-    Replacements replacements;
+    Filler *filler;
     Buffer draft, text;
 };
 
 Renderer *renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
 {
     Renderer *renderer = mem_alloc(1, sizeof *renderer);
-    *renderer = (Renderer){config, predictor, codec};
+    *renderer = (Renderer){config, codec, filler_create(predictor, codec, config->phrases)};
     return renderer;
 }
 
 void renderer_free(Renderer *renderer)
 {
-    replacements_free(&renderer->replacements);
+    filler_free(renderer->filler);
     buffer_free(&renderer->draft);
     buffer_free(&renderer->text);
     free(renderer);
 }
 
+static bool has_unknown(const Codec *codec, const BeamResult *result)
+{
+    const int32_t unknown = codec_token_id(codec, TARGET, span_of(UNK_TOKEN));
+    for (int i = 0; i < result->length; i++)
+        if (result->ids[i] == unknown)
+            return true;
+    return false;
+}
+
 bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, Hypothesis *hypothesis, Error *err)
 {
-    (void)err;
     const TranslatorConfig *config = renderer->config;
-    const Span *replacements = config->replace_unknown ? replacements_find(&renderer->replacements, result, source,
-                                                                           renderer->codec, config->phrases)
-                                                       : NULL;
-    buffer_truncate(&renderer->draft, 0);
-    codec_decode(renderer->codec, result->ids, replacements, result->length, &renderer->draft);
-    *hypothesis = (Hypothesis){buffer_span(&renderer->draft), result->score, result->length};
+    *hypothesis = (Hypothesis){.score = result->score, .length = result->length};
+    if (config->align || (config->replace_unknown && has_unknown(renderer->codec, result))) {
+        if (!filler_decode(renderer->filler, source, result->ids, result->length, config->replace_unknown, hypothesis,
+                           err))
+            return false;
+    } else {
+        buffer_truncate(&renderer->draft, 0);
+        codec_decode(renderer->codec, result->ids, NULL, result->length, &renderer->draft);
+        hypothesis->text = buffer_span(&renderer->draft);
+    }
     if (config->dictionary) {
         buffer_truncate(&renderer->text, 0);
         dictionary_replace(config->dictionary, hypothesis->text, &renderer->text);

@@ -93,8 +93,7 @@ static bool check_numbers(const Rows *rows, Predictor *predictor, Error *err)
     return fail(err, "the model's scores are not numbers, so its training diverged; try an earlier checkpoint");
 }
 
-bool rows_predict(Rows *rows, Predictor *predictor, const SearchConfig *config, int vocab_size, bool attention,
-                  Error *err)
+bool rows_predict(Rows *rows, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err)
 {
     int most_bans = 0;
     bool any_forced = false;
@@ -113,7 +112,6 @@ bool rows_predict(Rows *rows, Predictor *predictor, const SearchConfig *config, 
         .best = rows->best,
         .wanted = any_forced ? rows->forced : NULL,
         .sampling = samples ? &sampling : NULL,
-        .attention = attention,
     };
     return predictor_step(predictor, &query, &rows->prediction, err) && check_numbers(rows, predictor, err);
 }
@@ -132,9 +130,4 @@ bool rows_next_choice(const Rows *rows, int row, int *cursor, Choice *choice)
             return true;
     }
     return false;
-}
-
-const float *rows_attention(const Rows *rows, int row)
-{
-    return rows->prediction.attention + (size_t)row * rows->prediction.attention_stride;
 }

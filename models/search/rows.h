@@ -35,10 +35,7 @@ void rows_add(Rows *rows, History history, int32_t token, int32_t forced, float 
 void rows_ban(Rows *rows, int32_t id, int vocab_size);
 
 /* On success the caller owns the histories in `prediction`. */
-bool rows_predict(Rows *rows, Predictor *predictor, const SearchConfig *config, int vocab_size, bool attention,
-                  Error *err);
+bool rows_predict(Rows *rows, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err);
 
 /* Gives a row's allowed choices, best first, and false after the last. `cursor` starts at 0. */
 bool rows_next_choice(const Rows *rows, int row, int *cursor, Choice *choice);
-/* A row's weights over its source tokens. */
-const float *rows_attention(const Rows *rows, int row);

@@ -92,7 +92,6 @@ Translator *translator_create(const TranslatorConfig *config, Predictor *predict
         .end = vocab_find(vocab, span_of(EOS_TOKEN)),
         .unknown = vocab_find(vocab, span_of(UNK_TOKEN)),
         .exempt = translator->exempt,
-        .attention = config->replace_unknown,
     };
     for (JobState state = JOB_SPARE; state < JOB_STATE_COUNT; state++)
         TAILQ_INIT(&translator->jobs[state]);
@@ -322,7 +321,7 @@ static bool advance_slots(Translator *translator, Error *err)
         beam_ask(translator->slots[i]->beam, rows);
     if (rows->count == 0)
         return true;
-    if (!rows_predict(rows, translator->predictor, &rules->config, rules->vocab_size, rules->attention, err))
+    if (!rows_predict(rows, translator->predictor, &rules->config, rules->vocab_size, err))
         return false;
     for (int i = 0; i < translator->running; i++)
         beam_advance(translator->slots[i]->beam, rows);

@@ -19,6 +19,7 @@ typedef struct TranslatorConfig {
     int split;      /* SplitMode */
     bool cut_loops;
     bool replace_unknown;
+    bool align;                   /* every hypothesis gets links, and not only one that has a copy */
     const PhraseTable *phrases;   /* NULL, or applied to the words that replace_unknown copies */
     const Dictionary *dictionary; /* NULL, or applied to each finished translation */
 } TranslatorConfig;

@@ -1,21 +1,24 @@
-/* What to write in place of <unk>: the source word that the model was attending to. */
+/* Writes a translation with a whole source word in place of each <unk>, and says where every word came from. */
 #pragma once
 
-#include "models/search/beam.h"
+#include "data/codec.h"
+#include "models/predictor.h"
+#include "models/search/hypothesis.h"
 #include "models/search/phrase_table.h"
 
-/* The source token with the largest weight, the first on a tie. The codec's prefix is no part of the text. */
-int most_attended(const float *weights, const EncodedLine *source);
+typedef struct Filler Filler;
 
-/* Zero it once, and reuse it. */
-typedef struct Replacements {
-    Span *spans;
-    size_t capacity;
-    EncodedLine spelling; /* of one source word, in the target's pieces */
-} Replacements;
+/* A copied word gives way to its entry in `phrases`, which may be NULL. All three must outlive the filler. */
+Filler *filler_create(Predictor *predictor, const Codec *codec, const PhraseTable *phrases);
+void filler_free(Filler *filler);
 
-/* For codec_decode: each <unk> becomes the whole source word, or its entry in `phrases`, which may be NULL. Where a
- * model has spelled a part of that word around the <unk>, those pieces go. */
-const Span *replacements_find(Replacements *replacements, const BeamResult *result, const EncodedLine *source,
-                              const Codec *codec, const PhraseTable *phrases);
-void replacements_free(Replacements *replacements);
+/* These set the text of `filled`, a mark for each copy, and a link for each word; all last until the next call. A
+ * literal <unk> in the source is copied as nothing. Call them only between the predictor's steps. */
+
+/* For the model's own ids. Where it has spelled a part of the source word around an <unk>, those pieces go. Without
+ * `copy`, there are only links. */
+bool filler_decode(Filler *filler, const EncodedLine *source, const int32_t *ids, int count, bool copy,
+                   Hypothesis *filled, Error *err);
+/* For another system's line, in which an <unk> may touch other text. Every other byte is kept. A line without one is
+ * not aligned, and has no links. */
+bool filler_fill_line(Filler *filler, const EncodedLine *source, Span line, Hypothesis *filled, Error *err);

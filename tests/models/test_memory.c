@@ -43,14 +43,17 @@ static bool decode(Predictor *predictor, float *result, Error *err)
     History histories[SENTENCES];
     int32_t tokens[SENTENCES] = {0};
     float scores[SENTENCES];
-    if (!predictor_score(predictor, &batch, scores, err) ||
+    Batch first = batch;
+    first.side[SOURCE].count = first.side[TARGET].count = 1;
+    Attended attended;
+    if (!predictor_attend(predictor, &first, &attended, err) || !predictor_score(predictor, &batch, scores, err) ||
         !predictor_start(predictor, &batch.side[SOURCE], histories, err))
         return false;
     *result = scores[0];
     bool ok = true;
     for (int length = 0; length < 8 && ok; length++) {
         Prediction prediction;
-        ok = predictor_step(predictor, &(Query){SENTENCES, histories, tokens, 1, .attention = true}, &prediction, err);
+        ok = predictor_step(predictor, &(Query){SENTENCES, histories, tokens, 1}, &prediction, err);
         for (int i = 0; i < SENTENCES && ok; i++) {
             predictor_release(predictor, histories[i]);
             histories[i] = prediction.histories[i];

@@ -48,16 +48,6 @@ static void join(Walk *walk, int count)
     }
 }
 
-static void check_attention(const Prediction *prediction, int row, int source_length)
-{
-    double inside = 0, outside = 0;
-    for (int k = 0; k < prediction->attention_stride; k++)
-        *(k < source_length ? &inside : &outside) +=
-            fabsf(prediction->attention[row * prediction->attention_stride + k]);
-    expect_near(inside, 1, 1e-5);
-    expect_near(outside, 0, 0);
-}
-
 /* Returns the log-probability of `word`. */
 static double check_candidates(const Prediction *prediction, int row, int32_t word)
 {
@@ -96,8 +86,7 @@ static void step(Walk *walk, int count)
     }
     Error err;
     Prediction prediction;
-    expect_ok(predictor_step(walk->predictor, &(Query){count, histories, tokens, WORDS, ends, .attention = true},
-                             &prediction, &err),
+    expect_ok(predictor_step(walk->predictor, &(Query){count, histories, tokens, WORDS, ends}, &prediction, &err),
               &err);
 
     Pairs ended = {0};
@@ -109,8 +98,6 @@ static void step(Walk *walk, int count)
         child->history = prediction.histories[i];
         child->tokens[child->length++] = random_word(&walk->random);
         child->log_prob += check_candidates(&prediction, i, child->tokens[parent->length]);
-        check_attention(&prediction, i,
-                        walk->sources.offsets[parent->source + 1] - walk->sources.offsets[parent->source]);
         end_log_probs[i] = prediction.wanted_log_probs[i];
         text_add_from(&ended.side[SOURCE], &walk->sources, parent->source);
         text_add(&ended.side[TARGET], parent->tokens, parent->length);
@@ -133,6 +120,35 @@ static void thin_out(Walk *walk, int survivors)
     }
 }
 
+/* Every head's weights are a distribution, and row t has not seen target token t. */
+static void check_attention(Walk *walk)
+{
+    enum { KEYS = 5, LENGTH = 3 };
+    int32_t source[KEYS], target[LENGTH] = {END_ID + 1, END_ID + 2, END_ID + 1};
+    for (int k = 0; k < KEYS; k++)
+        source[k] = END_ID + 1 + k;
+    const Batch pair = {{{1, source, (int32_t[]){0, KEYS}}, {1, target, (int32_t[]){0, LENGTH}}}};
+    const int heads = predictor_heads(walk->predictor);
+    const size_t row_bytes = sizeof(float) * heads * KEYS;
+    Attended attended;
+    Error err;
+    expect_ok(predictor_attend(walk->predictor, &pair, &attended, &err), &err);
+    for (int i = 0; i < (LENGTH + 1) * heads; i++) {
+        double total = 0;
+        for (int k = 0; k < KEYS; k++)
+            total += fabsf(attended.weights[i * KEYS + k]);
+        expect_near(total, 1, 1e-5);
+    }
+    assert_true(attended.depths[0] > 0 && attended.depths[heads - 1] == 1);
+    Buffer before = {0};
+    buffer_append(&before, (Span){(const char *)attended.weights, LENGTH * row_bytes});
+    target[1]++;
+    expect_ok(predictor_attend(walk->predictor, &pair, &attended, &err), &err);
+    assert_memory_equal(attended.weights, before.data, 2 * row_bytes);
+    assert_memory_not_equal(attended.weights, before.data, 3 * row_bytes);
+    buffer_free(&before);
+}
+
 /* The crowded steps make the pools grow while in use, and an ensemble work in slices. */
 static void check_walk(const char *name, Model *const *models, int count, bool average_probabilities)
 {
@@ -147,6 +163,8 @@ static void check_walk(const char *name, Model *const *models, int count, bool a
             join(&walk, crowded ? 30 : 1 + below(&walk, 3));
         step(&walk, crowded ? MOST_ROWS : 1 + below(&walk, 12));
         thin_out(&walk, crowded ? MOST_ALIVE : 3);
+        if (i == 0)
+            check_attention(&walk);
     }
     thin_out(&walk, 0);
     predictor_free(walk.predictor);

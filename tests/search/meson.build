@@ -4,6 +4,8 @@ test('search', executable('test_search', 'test_search.c', rig, dependencies: tes
   suite: 'search', kwargs: test_options)
 test('long_lines', executable('test_long_lines', 'test_long_lines.c', rig, dependencies: test_support),
   suite: 'search', kwargs: test_options)
+test('unknown', executable('test_unknown', 'test_unknown.c', rig, dependencies: test_support),
+  suite: 'search', kwargs: test_options)
 test('translator', executable('test_translator', 'test_translator.c', rig, dependencies: test_support,
     link_args: '-Wl,--wrap=calloc,--wrap=realloc,--wrap=codec_decode'),
   suite: 'search', kwargs: test_options)

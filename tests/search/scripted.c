@@ -7,12 +7,12 @@
 
 #include <math.h>
 
-enum { MAX_ROWS = 4096, MAX_HISTORIES = 4 * MAX_ROWS };
+enum { MAX_ROWS = 4096, MAX_HISTORIES = 4 * MAX_ROWS, HEADS = 3 };
 
 typedef struct Entry {
     bool live;
     uint64_t context;
-    int length, source_length;
+    int length;
 } Entry;
 
 /* It allocates nothing, so that a test can count the translator's allocations. */
@@ -22,7 +22,7 @@ struct Predictor {
     int next_entry; /* goes round, so that a stale history is seldom a live one */
     History histories[MAX_ROWS];
     int32_t ids[MAX_ROWS * MAX_VOCAB];
-    float log_probs[MAX_ROWS * MAX_VOCAB], wanted[MAX_ROWS], attention[MAX_ROWS * MAX_SCRIPT_TOKENS];
+    float log_probs[MAX_ROWS * MAX_VOCAB], wanted[MAX_ROWS], attention[HEADS * MAX_SCRIPT_TOKENS * MAX_SCRIPT_TOKENS];
 };
 
 Predictor *scripted_predictor(Script *script)
@@ -67,11 +67,6 @@ void script_log_probs(const Script *script, uint64_t context, float *log_probs)
     }
     for (int id = 0; id < script->vocab_size; id++)
         log_probs[id] = script->diverged ? NAN : log_probs[id] - (float)log(total);
-}
-
-int script_attended(uint64_t context, int source_length)
-{
-    return (int)(random_mix(context) % source_length);
 }
 
 float script_score(const Script *script, uint64_t context, const int32_t *target, int length)
@@ -131,8 +126,7 @@ bool predictor_start(Predictor *predictor, const Sentences *sources, History *hi
     script->starts++;
     script->widest_start = MAX(script->widest_start, sources->count);
     for (int i = 0; i < sources->count; i++)
-        histories[i] = give_out(predictor, (Entry){.context = begin_sentence(script, sources, i),
-                                                   .source_length = sentence_length(sources, i)});
+        histories[i] = give_out(predictor, (Entry){.context = begin_sentence(script, sources, i)});
     return true;
 }
 
@@ -190,10 +184,6 @@ static void predict_row(Predictor *predictor, const Query *query, int row)
         predictor->log_probs[row * query->best + i] = log_probs[order[i]];
     }
     predictor->wanted[row] = query->wanted && query->wanted[row] >= 0 ? log_probs[query->wanted[row]] : NAN;
-    /* The largest weights lie past the end of the source, where nobody should look. */
-    int attended = script_attended(entry.context, entry.source_length);
-    for (int i = 0; query->attention && i < MAX_SCRIPT_TOKENS; i++)
-        predictor->attention[row * MAX_SCRIPT_TOKENS + i] = i >= entry.source_length ? 2 : i == attended;
 }
 
 bool predictor_step(Predictor *predictor, const Query *query, Prediction *prediction, Error *err)
@@ -211,8 +201,6 @@ bool predictor_step(Predictor *predictor, const Query *query, Prediction *predic
         .ids = predictor->ids,
         .log_probs = predictor->log_probs,
         .wanted_log_probs = query->wanted ? predictor->wanted : NULL,
-        .attention = query->attention ? predictor->attention : NULL,
-        .attention_stride = MAX_SCRIPT_TOKENS,
     };
     return true;
 }
@@ -226,5 +214,33 @@ bool predictor_score(Predictor *predictor, const Batch *batch, float *log_probs,
     for (int i = 0; i < targets->count; i++)
         log_probs[i] = script_score(script, begin_sentence(script, &batch->side[SOURCE], i),
                                     targets->ids + targets->offsets[i], sentence_length(targets, i));
+    return true;
+}
+
+int predictor_heads(const Predictor *predictor)
+{
+    (void)predictor;
+    return HEADS;
+}
+
+/* The first head stares at the last token and the last is spread evenly. Only the one between can know anything. */
+bool predictor_attend(Predictor *predictor, const Batch *pair, Attended *attended, Error *err)
+{
+    static const float depths[HEADS] = {1, 0.5F, 1};
+    Script *script = predictor->script;
+    if (script->failing)
+        return scripted_failure(err);
+    script->attends++;
+    const int keys = sentences_tokens(&pair->side[SOURCE]), length = sentences_tokens(&pair->side[TARGET]);
+    expect((size_t)(length + 1) * HEADS * keys <= COUNT_OF(predictor->attention), "too long a pair to attend to");
+    for (int t = 0; t <= length; t++) {
+        float *row = predictor->attention + t * HEADS * keys;
+        for (int k = 0; k < keys; k++) {
+            row[k] = k == keys - 1;
+            row[2 * keys + k] = 1 / (float)keys;
+            row[keys + k] = script->looks && t < length ? (float)(k == script->looks[t] - '0') : row[2 * keys + k];
+        }
+    }
+    *attended = (Attended){predictor->attention, depths};
     return true;
 }

@@ -11,12 +11,13 @@ enum { UNKNOWN = 0, END = 3, FIRST_LETTER = 4, MAX_VOCAB = 30, MAX_SCRIPT_TOKENS
 typedef struct Script {
     uint64_t seed;
     int vocab_size;
-    float end_bias; /* added to the logit of </s> */
-    bool diverged;  /* predict NaN */
-    bool failing;   /* fail every call */
+    float end_bias;    /* added to the logit of </s> */
+    bool diverged;     /* predict NaN */
+    bool failing;      /* fail every call */
+    const char *looks; /* NULL, or for each target token the digit of the source token that a head attends to */
 
     /* Counted by the predictor. */
-    int live_histories, starts, widest_start, widest_step;
+    int live_histories, starts, attends, widest_start, widest_step;
 } Script;
 
 /* The script is read at every call, so a test may change it. There is one predictor at a time. */
@@ -28,6 +29,5 @@ uint64_t script_begin(const Script *script, const int32_t *source, int length);
 uint64_t script_follow(uint64_t context, int32_t token);
 /* Fills [vocab_size]. */
 void script_log_probs(const Script *script, uint64_t context, float *log_probs);
-int script_attended(uint64_t context, int source_length);
 /* Of a target and its </s>. */
 float script_score(const Script *script, uint64_t context, const int32_t *target, int length);

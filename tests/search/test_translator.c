@@ -238,75 +238,6 @@ static void overlong_lines_are_refused(void **state)
     rig_close(&rig);
 }
 
-static void unknown_words_become_the_attended_word_or_its_phrase(void **state)
-{
-    (void)state;
-    Error err;
-    const char *path = scratch_file("phrases", span_of("Two|||old\n\nTwo ||| zwei Stück\nother|||x\n"));
-    PhraseTable *phrases = phrase_table_load(path, &err);
-    expect_ok(phrases, &err);
-    Rig rig = rig_default();
-    rig.config.replace_unknown = true;
-    rig.config.phrases = phrases;
-    rig.config.search.max_length = 1;
-    rig_open(&rig);
-    Request request = {span_of("One Two a Три"), span_of("? ? ? ? ? ? ? ? ? ? ? ? b"), .force_target = true};
-    Span text = rig_wait(&rig, rig_submit(&rig, &request))->hypotheses[0].text;
-
-    static const char *const written[] = {"One", "zwei Stück", "a", "Три"};
-    Buffer expected = {0};
-    uint64_t context = script_begin(&rig.script, (int32_t[]){UNKNOWN, UNKNOWN, FIRST_LETTER, UNKNOWN}, 4);
-    for (int i = 0; i < 12; i++, context = script_follow(context, UNKNOWN))
-        buffer_printf(&expected, "%s ", written[script_attended(context, 4)]);
-    buffer_printf(&expected, "b ");
-    assert_non_null(strstr(expected.data, "zwei"));
-    expect_text(((Span){text.data, MIN(text.size, expected.size)}), buffer_span(&expected));
-    buffer_free(&expected);
-    rig_close(&rig);
-    phrase_table_free(phrases);
-}
-
-static void expect_copied(Rig *rig, const char *source, const char *forced, const char *start)
-{
-    Request request = {span_of(source), span_of(forced), .force_target = true};
-    Span text = rig_wait(rig, rig_submit(rig, &request))->hypotheses[0].text;
-    expect_text(((Span){text.data, MIN(text.size, strlen(start))}), span_of(start));
-}
-
-static void a_copied_word_takes_the_place_of_its_own_pieces(void **state)
-{
-    (void)state;
-    Error err;
-    Vocab *vocab = vocab_create();
-    for (Span rest = span_of("<unk> <blank> <s> </s> a@@ b@@ c@@ a b c"), token; tokenizer_next_piece(&rest, &token);)
-        vocab_add(vocab, token);
-    Rig rig = rig_default();
-    rig.script.vocab_size = vocab_size(vocab);
-    rig.config.replace_unknown = true;
-    rig.codec = codec_create(vocab, vocab, &err);
-    expect_ok(codec_set_rules(rig.codec, TARGET, &(TextRules){.subwords = {TOKENIZER_BPE, span_of("x y")}}, &err),
-              &err);
-    rig_open(&rig);
-    expect_copied(&rig, "aЖbЖa", "c aЖbЖa c", "c aЖbЖa c");
-    expect_copied(&rig, "aЖbЖa", "c bЖa aЖ c", "c aЖbЖa aЖbЖa c");
-    expect_copied(&rig, "aЖbЖa", "b Ж b", "b aЖbЖa b");
-    expect_copied(&rig, "abc", "b ЖЖЖ b", "b abc b");
-
-    /* A run of them is one word only while it attends to the same one. */
-    static const char *const words[] = {"ЖЖ ", "ЮЮ "};
-    Buffer expected = {0};
-    uint64_t context = script_begin(&rig.script, (int32_t[]){UNKNOWN, UNKNOWN}, 2);
-    for (int i = 0, previous = -1; i < 12; i++, context = script_follow(context, UNKNOWN)) {
-        int word = script_attended(context, 2);
-        buffer_append(&expected, span_of(word == previous ? "" : words[word]));
-        previous = word;
-    }
-    buffer_append_byte(&expected, 'c');
-    expect_copied(&rig, "ЖЖ ЮЮ", "ЖЖЖЖЖЖЖЖЖЖЖЖ c", expected.data);
-    buffer_free(&expected);
-    rig_close(&rig);
-}
-
 static void a_bad_phrase_table_is_refused_with_its_line(void **state)
 {
     (void)state;
@@ -350,8 +281,6 @@ int main(void)
         cmocka_unit_test(a_blank_line_stays_blank),
         cmocka_unit_test(targets_are_scored_only_where_asked),
         cmocka_unit_test(overlong_lines_are_refused),
-        cmocka_unit_test(unknown_words_become_the_attended_word_or_its_phrase),
-        cmocka_unit_test(a_copied_word_takes_the_place_of_its_own_pieces),
         cmocka_unit_test(a_bad_phrase_table_is_refused_with_its_line),
         cmocka_unit_test(the_codecs_target_prefix_is_forced_and_taken_off),
     };
