@@ -115,6 +115,7 @@ class Transformer(nn.Module):  # type: ignore[misc]
 
     def compile_parts(self) -> None:
         """Layer by layer, since equal layers then share their code."""
+        torch._dynamo.config.recompile_limit = 64  # beyond it, a layer would fall back in silence
         for layer in (*self.encoder, *self.decoder):
             layer.compile(dynamic=True)
         self.loss = torch.compile(self.loss, dynamic=True)  # type: ignore[method-assign]
