@@ -53,7 +53,7 @@ def run_test(venue: Venue, command: list[Argument], **variables: str) -> str:
 
 
 def doctor(venue: Venue) -> None:
-    status = subprocess.run([venue.ferry, "doctor"]).returncode
+    status = subprocess.run([venue.ferry, "doctor", *([] if venue.cpu else ["-gpu", "0"])]).returncode
     if status:
         raise BenchError(f"ferry doctor ended with status {status}.")
 
