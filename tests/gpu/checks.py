@@ -135,10 +135,13 @@ def learning(venue: Venue) -> None:
         perplexity, accuracy, bleu = (
             training.number(rf"Validation {name}: (\S+)") for name in ("perplexity", "accuracy", "BLEU")
         )
+        used = training.matches(TRAINING_TYPE)[0][1][1]
         text = (
-            f"{steps} steps in {training.matches(TRAINING_TYPE)[0][1][1]}; "
+            f"{steps} steps in {used}; "
             f"validation perplexity {perplexity:.2f}, accuracy {accuracy:.1f}, greedy BLEU {bleu:.1f}"
         )
+        if dtype not in ("auto", used):
+            raise BenchError(f"{text}; that is the wrong type")
         if not venue.quick and not (accuracy >= LEAST_ACCURACY and bleu >= LEAST_BLEU):
             reports = "\n".join(line for _, line in training.log[-30:])
             raise BenchError(f"{text}; these should reach {LEAST_ACCURACY} and {LEAST_BLEU}\n{reports}")
