@@ -33,7 +33,7 @@ ferry = executable('ferry', command_sources, 'cmd/main.c',
 # Modules lie beside the program. The CUDA runtime is linked in, so only cuBLAS and the driver have to be there.
 if nvcc.found()
   cuda_module = custom_target('ferry_cuda', input: cuda_objects, output: 'libferry_cuda.so',
-    command: [nvcc, '-shared', '-Xlinker=--no-undefined,--exclude-libs=ALL', '@INPUT@', '-lcublasLt', '-o', '@OUTPUT@'],
+    command: [nvcc, nvcc_link_flags, '@INPUT@', '-lcublasLt', '-o', '@OUTPUT@'],
     build_by_default: true, install: true, install_dir: 'lib/ferry')
 endif
 

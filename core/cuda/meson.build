@@ -38,6 +38,11 @@ if get_option('werror')
   nvcc_flags += ['-Werror=all-warnings', '-Xcompiler=-Werror']
 endif
 
+# The toolkit's cuBLAS need not be where the system looks.
+toolkit = import('fs').parent(import('fs').parent(nvcc.full_path()))
+nvcc_link_flags = ['-shared', '-Xlinker=--no-undefined,--exclude-libs=ALL,--enable-new-dtags',
+  '-Xlinker=-rpath=' + ':'.join([toolkit / 'lib64', toolkit / 'lib', '/usr/local/cuda/lib64'])]
+
 compile_cuda = generator(nvcc, output: '@BASENAME@.o', depfile: '@BASENAME@.d',
   arguments: nvcc_flags + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 compile_support = generator(nvcc, output: '@BASENAME@.o', depfile: '@BASENAME@.d',
