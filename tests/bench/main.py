@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import saving, scale, versus
+from tests.bench import copying, saving, scale, versus
 from tests.bench.measure import BenchError, note
 from tests.bench.setting import Machine, Setting, Table
 from tests.peers import CACHE, ROOT
@@ -16,6 +16,7 @@ ROWS = {
     "translate-base": versus.translate_base,
     "scale": scale.scale,
     "saving": saving.saving,
+    "copying": copying.copying,
 }
 
 

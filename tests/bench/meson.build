@@ -1,3 +1,3 @@
-foreach program : ['peak', 'zipf']
+foreach program : ['first_head', 'peak', 'zipf']
   executable(program, program + '.c', dependencies: libferry_dependency)
 endforeach

@@ -163,8 +163,6 @@ def check_search() -> Iterator[str]:
         (OLD, transformer, "-ratio 1.5 -length_penalty avg -batch_size 1"),  # in a batch, 1.2 mixes up the lengths
         (OLD, f"{transformer} {lstm}", "-n_best 2"),
         (OLD, f"{transformer} {lstm}", "-avg_raw_probs"),
-        (OLD, lstm, "-replace_unk"),
-        (OLD, lstm, "-replace_unk -phrase_table phrases.txt"),
         (NEW, new, "-beam_size 1"),
         (NEW, new, "-ban_unk_token"),
         (NEW, new, "-length_penalty avg -alpha 1"),
@@ -175,6 +173,25 @@ def check_search() -> Iterator[str]:
     for peer, model, options in cases:
         ensemble = "an ensemble, " if " " in model else ""
         yield f"{peer.name}, {ensemble}{options}: {compare_with(peer, model, options)}"
+    for options in ("-replace_unk", "-replace_unk -phrase_table phrases.txt"):
+        yield f"{OLD.name}, {options}: {compare_copies(lstm, options)}"
+
+
+def compare_copies(model: str, options: str) -> str:
+    """ferry may choose another source word. It must fill the same slots, and write a word as the peer does."""
+    plain, ours, theirs = translate(OLD, model, ""), translate(FERRY, model, options), translate(OLD, model, options)
+    phrases = dict(line.split("|||") for line in read_lines("phrases.txt")) if "-phrase_table" in options else {}
+    slots = same = 0
+    for source, *lines in zip(read_lines("test.src"), plain.lines, ours.lines, theirs.lines, strict=True):
+        copies = {phrases.get(word, word) for word in source.split()}
+        for word, our, their in zip(*(line.split() for line in lines), strict=True):
+            if not {our, their} <= (copies if word == "<unk>" else {word}):
+                raise Mismatch(f"ferry has '{lines[1]}', and the peer '{lines[2]}'")
+            slots += word == "<unk>"
+            same += word == "<unk>" and our == their
+    if not slots:
+        raise Mismatch("the model wrote no <unk>")
+    return f"every other word equal, and {same} of {slots} copies"
 
 
 def distance(ours: Counter[str], theirs: Counter[str]) -> float:
