@@ -159,7 +159,7 @@ void collective_outwait(Card *card)
     if (!c || !c->awaited)
         return;
     c->awaited = false;
-    const cudaStream_t stream = card_stream(card);
+    cudaStream_t stream = card_stream(card);
     cudaError_t status;
     while ((status = cudaStreamQuery(stream)) == cudaErrorNotReady && can_go_on(card))
         sched_yield();

@@ -5,8 +5,10 @@
 
 #include <cuda_runtime.h>
 
+#include <functional>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace emulator

@@ -28,6 +28,7 @@ struct Warp {
 };
 
 static const Kernel *running;
+static const void *running_call;
 static Context scheduler, fibers[MOST_THREADS];
 static Warp warps[MOST_THREADS / WARP];
 static bool backwards, votes, barrier_result, wrong_shuffle;
@@ -125,7 +126,7 @@ uint64_t shuffle(unsigned mask, uint64_t value, unsigned lane)
 static void live()
 {
     for (;;) {
-        running->run_thread();
+        running->run_thread(running_call);
         warps[threadIdx.x / WARP].alive ^= 1U << threadIdx.x % WARP;
         yield();
     }
@@ -201,7 +202,7 @@ static std::vector<Range> written_parts(Range shared)
     return parts;
 }
 
-static void run_grid(const Kernel &kernel, dim3 grid, dim3 block)
+static void run_grid(const Kernel &kernel, const void *call, dim3 grid, dim3 block)
 {
     create_fibers(block.x);
     gridDim = grid;
@@ -212,6 +213,7 @@ static void run_grid(const Kernel &kernel, dim3 grid, dim3 block)
     const uint64_t count = (uint64_t)grid.x * grid.y * grid.z;
     const bool last_first = toss();
     running = &kernel;
+    running_call = call;
     for (uint64_t i = 0; i < count; i++) {
         const uint64_t place = last_first ? count - 1 - i : i;
         blockIdx = {(unsigned)(place % grid.x), (unsigned)(place / grid.x % grid.y),
@@ -225,7 +227,7 @@ static void run_grid(const Kernel &kernel, dim3 grid, dim3 block)
     running = nullptr;
 }
 
-cudaError_t launch(const cudaLaunchConfig_t &config, Kernel kernel)
+cudaError_t launch(const cudaLaunchConfig_t &config, Kernel kernel, const void *call, size_t call_bytes)
 {
     const Lock lock(mutex);
     const dim3 grid = config.gridDim, block = config.blockDim;
@@ -239,9 +241,9 @@ cudaError_t launch(const cudaLaunchConfig_t &config, Kernel kernel)
     if (block.x % WARP || block.y != 1 || block.z != 1 || config.dynamicSmemBytes || config.numAttrs)
         fault("only a row of whole warps, with static shared memory and no attributes, can be launched here");
     counts.launches++;
-    return enqueue(config.stream, [kernel = std::move(kernel), grid, block] {
+    return enqueue(config.stream, [=, copy = std::vector<char>((const char *)call, (const char *)call + call_bytes)] {
         if (!settings().dry)
-            run_grid(kernel, grid, block);
+            run_grid(kernel, copy.data(), grid, block);
         return true;
     });
 }

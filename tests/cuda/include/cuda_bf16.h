@@ -3,7 +3,7 @@
 
 #include <cuda_intrinsics.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the names are NVIDIA's
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are NVIDIA's
 
 struct __nv_bfloat16 {
     uint16_t bits;
@@ -25,4 +25,4 @@ inline unsigned short __bfloat16_as_ushort(__nv_bfloat16 value)
     return value.bits;
 }
 
-// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)

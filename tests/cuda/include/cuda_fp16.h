@@ -3,7 +3,7 @@
 
 #include <cuda_intrinsics.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the names are NVIDIA's
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are NVIDIA's
 
 struct __half {
     uint16_t bits;
@@ -39,4 +39,4 @@ inline unsigned short __half_as_ushort(__half value)
     return value.bits;
 }
 
-// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <math.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the names are NVIDIA's
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are NVIDIA's
 
 #define __global__
 #define __device__
@@ -22,7 +22,7 @@ struct uint3 {
 
 struct dim3 {
     unsigned x, y, z;
-    constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1) : x(width), y(height), z(depth)
+    constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1) noexcept : x(width), y(height), z(depth)
     {
     }
 };
@@ -165,4 +165,4 @@ template <typename T> T max(T a, T b)
     return a < b ? b : a;
 }
 
-// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)

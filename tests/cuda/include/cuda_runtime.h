@@ -4,8 +4,6 @@
 #include <cuda_intrinsics.h>
 
 #include <cstddef>
-#include <functional>
-#include <utility>
 
 #define CUDART_VERSION 13000
 
@@ -93,11 +91,11 @@ namespace emulator
 
 struct Kernel {
     const void *address;
-    std::function<void()> run_thread;
+    void (*run_thread)(const void *call);
     void (*touch_shared_memory)(); /* a thread's copy of it exists only once it has been used */
 };
 
-cudaError_t launch(const cudaLaunchConfig_t &config, Kernel kernel);
+cudaError_t launch(const cudaLaunchConfig_t &config, Kernel kernel, const void *call, size_t call_bytes);
 
 } // namespace emulator
 
@@ -120,10 +118,11 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(
                                Arguments &&...arguments)
 {
     static_assert((sizeof(Parameters) + ... + 0) <= 4096, "a kernel's parameters may take 4 KB");
-    return [&](Parameters... copies) {
-        return emulator::launch(*config,
-                                {(const void *)kernel, [=] { kernel(copies...); }, emulator::touch_shared_memory});
-    }(std::forward<Arguments>(arguments)...);
+    const auto call = [kernel](Parameters... copies) { return [=] { kernel(copies...); }; }(arguments...);
+    static_assert(__is_trivially_copyable(decltype(call)), "a kernel's parameters are copied as bytes");
+    const auto run_thread = [](const void *copy) { (*static_cast<decltype(&call)>(copy))(); };
+    return emulator::launch(*config, {(const void *)kernel, run_thread, emulator::touch_shared_memory}, &call,
+                            sizeof call);
 }
 
 template <typename T> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, T *kernel)
