@@ -15,7 +15,7 @@ struct Ticket {
     char bytes[sizeof(Circle::ticket)];
 };
 
-#if defined(__NVCC__) && __has_include(<nccl.h>)
+#if __has_include(<nccl.h>)
 #include <nccl.h>
 static_assert(int{ncclSuccess} == NCCL_SUCCESS && int{ncclSum} == NCCL_SUM && int{ncclFloat32} == NCCL_FLOAT32 &&
               int{ncclFloat64} == NCCL_FLOAT64 && sizeof(ncclUniqueId) == sizeof(Ticket));

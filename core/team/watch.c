@@ -13,7 +13,9 @@
 #include <unistd.h>
 
 /* Silence is counted in beats rather than by the clock, so a job that is suspended as a whole loses nobody. */
-enum { BEATS_A_SECOND = 20, SECONDS_OF_PATIENCE_AT_A_STOP = 5 };
+enum { BEATS_A_SECOND = 20 };
+/* When a rank dies, mpirun sends the rest SIGTERM and, a second later, SIGKILL. That second is for saving. */
+enum { SILENT_BEATS_AT_A_STOP = BEATS_A_SECOND / 2 };
 
 typedef struct Peer {
     char name[RANK_NAME_SIZE];
@@ -68,13 +70,12 @@ static void listen_to(Watch *watch, int rank)
         peer->told_of_leaving |= ended;
         return;
     }
-    const double patience = stop_cause() ? fmin(watch->patience, SECONDS_OF_PATIENCE_AT_A_STOP) : watch->patience;
     if (ended && WIFSIGNALED(status))
         lose(watch, peer, "was killed by signal", WTERMSIG(status), "");
     else if (ended)
         lose(watch, peer, "has exited with status", WEXITSTATUS(status), "");
-    else if ((double)peer->silent_beats++ > patience * BEATS_A_SECOND)
-        lose(watch, peer, "has been silent for", (int)patience, " s");
+    else if ((double)peer->silent_beats++ > watch->patience * BEATS_A_SECOND)
+        lose(watch, peer, "has been silent for", (int)watch->patience, " s");
 }
 
 static bool is_broken(const Watch *watch)
@@ -177,6 +178,8 @@ static bool can_go_on(Watch *watch, Error *err)
 {
     for (int rank = 0; rank < watch->link->size; rank++) {
         const Pulse *heard = &watch->peers[rank].heard;
+        if (watch->peers[rank].silent_beats > SILENT_BEATS_AT_A_STOP && stop_cause() && !watch->loss.message[0])
+            return fail(err, "interrupted");
         if (!heard->leaving || heard->collectives > watch->own.collectives)
             continue;
         watch_quote(watch, rank, heard->failed ? &heard->error : &(Error){ERROR_FAILED, "has finished early"}, err);
@@ -243,10 +246,11 @@ bool watch_leave(Watch *watch, bool ok, Error *err)
     pthread_mutex_unlock(&watch->lock);
     pthread_join(watch->thread, NULL);
 
-    const bool orderly = !watch->loss.message[0], rank_0_speaks = watch->peers[0].heard.leaving;
+    /* A rank with a failure to report does so without waiting: mpirun may be about to kill it. */
+    const bool reports = !ok && !watch->peers[0].heard.leaving;
     /* A host that vanishes now would leave MPI waiting, with nobody on watch. */
     alarm((unsigned)watch->patience);
-    watch_free(watch, orderly);
+    watch_free(watch, !reports && !watch->loss.message[0]);
     alarm(0);
-    return ok || rank_0_speaks;
+    return !reports;
 }

@@ -27,7 +27,8 @@ struct Seat {
     int card;
     std::atomic<uint64_t> offered, taken;
     size_t count; /* of the whole buffer */
-    float values[PART];
+    size_t width; /* of a value */
+    alignas(double) char values[PART * sizeof(double)];
 };
 
 struct Clique {
@@ -66,7 +67,8 @@ static bool all_reached(const Clique &clique, std::atomic<uint64_t> Seat::*progr
 }
 
 /* Moves `done` on, and returns false if it must wait for a peer. */
-static bool reduce_part(Clique &clique, const float *from, float *to, size_t count, size_t *done)
+template <typename Value>
+static bool reduce_part(Clique &clique, const Value *from, Value *to, size_t count, size_t *done)
 {
     Seat &own = clique.seats[clique.rank];
     const size_t part = std::min<size_t>(PART, count - *done), touched = settings().dry ? 0 : part;
@@ -74,18 +76,19 @@ static bool reduce_part(Clique &clique, const float *from, float *to, size_t cou
         if (!all_reached(clique, &Seat::taken, own.taken))
             return false;
         own.count = count;
-        std::copy_n(from + *done, touched, own.values);
+        own.width = sizeof(Value);
+        std::copy_n(from + *done, touched, (Value *)own.values);
         own.offered++;
     }
     if (!all_reached(clique, &Seat::offered, own.offered))
         return false;
     std::fill_n(to + *done, touched, 0);
     for (const Seat *seat = clique.seats; seat < clique.seats + clique.ranks; seat++) {
-        if (seat->count != count)
+        if (seat->count != count || seat->width != sizeof(Value))
             fault("ranks must make the same collectives in the same order, but one sums %zu values and one %zu", count,
                   seat->count);
         for (size_t i = 0; i < touched; i++)
-            to[*done + i] += seat->values[i];
+            to[*done + i] += ((const Value *)seat->values)[i];
     }
     own.taken++;
     *done += part;
@@ -233,21 +236,22 @@ ncclResult_t ncclAllReduce(const void *from, void *to, size_t count, ncclDataTyp
                            ncclComm_t comm, cudaStream_t stream)
 {
     const Lock lock(mutex);
-    const float *source = (const float *)from;
-    float *target = (float *)to;
-    if (type != ncclFloat32 || operation != ncclSum)
-        fault("only float32 can be reduced here, and only by summing");
+    const char *source = (const char *)from, *target = (const char *)to;
+    const size_t bytes = count * (type == ncclFloat64 ? sizeof(double) : sizeof(float));
+    if ((type != ncclFloat32 && type != ncclFloat64) || operation != ncclSum)
+        fault("only float32 and float64 can be reduced here, and only by summing");
     if (!comm || comm->clique->card != current_card())
         return refused(ncclInvalidArgument, "a communicator belongs to the card that it was made on");
-    if (count && (!on_card(from, count * sizeof(float)) || !on_card(to, count * sizeof(float))))
+    if (count && (!on_card(from, bytes) || !on_card(to, bytes)))
         fault("out of bounds: an all-reduce's buffer is not within one allocation");
-    if (source != target && source < target + count && target < source + count)
+    if (source != target && source < target + bytes && target < source + bytes)
         fault("an all-reduce's buffers must be the same or apart");
 
     const auto clique = comm->clique;
     const cudaError_t error = enqueue(stream, [=, done = (size_t)0]() mutable {
         while (done < count && !clique->ended)
-            if (!reduce_part(*clique, source, target, count, &done))
+            if (type == ncclFloat64 ? !reduce_part(*clique, (const double *)from, (double *)to, count, &done)
+                                    : !reduce_part(*clique, (const float *)from, (float *)to, count, &done))
                 return false;
         clique->pending--;
         return true;

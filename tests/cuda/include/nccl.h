@@ -22,7 +22,7 @@ enum ncclResult_t {
 };
 
 enum ncclRedOp_t { ncclSum = 0 };
-enum ncclDataType_t { ncclFloat32 = 7, ncclFloat = 7 };
+enum ncclDataType_t { ncclFloat32 = 7, ncclFloat = 7, ncclFloat64 = 8 };
 
 #pragma GCC visibility push(default)
 
