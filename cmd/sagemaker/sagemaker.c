@@ -23,14 +23,16 @@ typedef struct Job {
     Arguments *checked; /* train's */
 } Job;
 
-/* A job that says nothing of GPUs gets all that its instance is paying for. CUDA is left alone, since train may fork.
+/* A job that names no GPU gets all that it pays for, up to its world_size. CUDA is left alone, since train may fork.
  */
 static bool use_cards(json_t *options, Error *err)
 {
-    const int cards = cards_present();
-    if (!cards || json_object_get(options, "gpu") || json_object_get(options, "gpu_ranks") ||
-        json_object_get(options, "world_size"))
+    const int present = cards_present();
+    if (!present || json_object_get(options, "gpu") || json_object_get(options, "gpu_ranks"))
         return true;
+    const char *world_size = hyperparameter_text(options, "world_size");
+    const long wanted = world_size ? strtol(world_size, NULL, 10) : present;
+    const int cards = (int)MAX(MIN(wanted, present), 1);
     char *module = module_path("cuda");
     const bool has_module = module != NULL;
     free(module);
@@ -38,12 +40,12 @@ static bool use_cards(json_t *options, Error *err)
         return fail(err,
                     "this instance has a GPU, but the image's ferry was built without CUDA; build it from an image "
                     "that has nvcc, or choose a CPU instance, or set the hyperparameter gpu to -1");
-    log_info("Using this instance's %d GPU%s.", cards, cards == 1 ? "" : "s");
+    log_info("Using %d of this instance's %d GPU%s.", cards, present, present == 1 ? "" : "s");
     json_t *ranks = json_array();
     for (int rank = 0; rank < cards; rank++)
         json_array_append_new(ranks, json_sprintf("%d", rank));
     return (json_object_set_new(options, "gpu_ranks", ranks) == 0 &&
-            json_object_set_new(options, "world_size", json_sprintf("%d", cards)) == 0) ||
+            (world_size || json_object_set_new(options, "world_size", json_sprintf("%d", cards)) == 0)) ||
            fail(err, "out of memory");
 }
 

@@ -15,7 +15,7 @@ made_up_machine = [
 ]
 
 test('no_card', files('test_no_card.sh'), depends: made_up_machine, suite: 'doctor', kwargs: test_options)
-test('cards', files('test_cards.sh'), depends: [made_up_machine] , suite: 'doctor', kwargs: test_options)
+test('cards', files('test_cards.sh'), depends: [made_up_machine, emulated_module], suite: 'doctor', kwargs: test_options)
 if nvcc.found()
   test('real_module', files('test_real_module.sh'), depends: [made_up_machine, cuda_module],
     suite: 'doctor', kwargs: test_options)

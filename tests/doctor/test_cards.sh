@@ -45,7 +45,7 @@ checks 0 "${on_card[@]}" -fp32
 FERRY_EMU_DRIVER=13010 checks 1 "${on_card[@]}"
 FERRY_EMU_CARDS=2 checks 1 "${translating[@]}" -gpu 1
 mkdir rebuilt
-cp "$FERRY_EMULATION"/lib*.so* rebuilt 2>/dev/null || true
+cp "$FERRY_EMULATION"/{libferry_cuda.so,libnccl.so.2} rebuilt
 echo >>rebuilt/libferry_cuda.so
 FERRY_MODULES=rebuilt checks 1 "${on_card[@]}"
 XDG_CACHE_HOME=$PWD/line checks 1 "${on_card[@]}"
@@ -68,7 +68,7 @@ holds out "10% busy, 1000 of 16000 MB in use"
 ok "${on_card[@]}"
 wait $! || die "$(cat log)"
 same_files pred.txt other
-cat log err | grep -q "Comparing GPU" || die "the failed check was forgotten"
+grep -q "Comparing GPU" log err || die "the failed check was forgotten"
 checks 0 "${on_card[@]}"
 
 # NVML's figures are those of the card in use, whatever its number here, and leave OpenNMT-py's line alone.
@@ -91,11 +91,15 @@ FERRY_EMU_MEMORY=40 refused 1 "MB to train" "${training[@]}" "${wide[@]}" -gpu_r
 FERRY_EMU_MEMORY=40 refused 1 "nvidia-smi" "${on_card[@]}" -model wide_step_1.pt -fp32 -output new.txt
 [[ -z $(find . -path './new*' -type f) ]] || die "files were left: $(find new*)"
 
-plug 1
-export FERRY_SAGEMAKER_ROOT=ml
-sagemaker_job '"seed": "1"'
+plug 2
+export FERRY_SAGEMAKER_ROOT=ml FERRY_EMU_CARDS=2
+sagemaker_job '"world_size": "1", "report_every": "1"'
 ok train
-holds err "Using this instance's 1 GPU."
+holds err "Using 1 of this instance's 2 GPUs."
 holds err "Starting training on GPU"
 holds out gpu_utilization
+sagemaker_job '"seed": "1"'
+ok train
+holds err "Using 2 of this instance's 2 GPUs."
+equal "$(grep -c Releasing err)" 1
 [[ -s ml/model/model.pt ]] || die "the job left no model"
