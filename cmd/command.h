@@ -12,12 +12,13 @@ typedef struct Command {
     size_t settings_size;
     /* `settings` is the struct that the groups describe, filled in and otherwise zero. */
     bool (*run)(void *settings, const Arguments *arguments, Error *err);
-    const char *operand; /* the option that one bare word gives, or NULL */
+    const char *operand; /* the option that a bare word gives, or all of them if it is a list; or NULL */
     bool opens_log;      /* `run` calls command_open_log itself, since that starts a thread */
 } Command;
 
 extern const Command preprocess_command, build_vocab_command, train_command, translate_command, score_command,
     replace_unk_command, average_command, release_command, checkpoints_command;
+extern const Command dict_import_command, dict_learn_command, dict_lookup_command, dict_export_command;
 extern const Command plot_command, metrics_command, doctor_command;
 
 /* Does all that `ferry COMMAND WORD...` does, short of printing the error. */

@@ -1,25 +1,99 @@
 #include "cmd/dictionary_options.h"
 
+#include "core/log.h"
+#include "data/dictionary/sheet.h"
 #include "data/file.h"
+#include "data/mount.h"
 
-const Option dictionary_options[] = {
-    {"dict", FIELD(DictionaryOptions, path), NULL, "SQLite file that translates the words left in the source language"},
-    {"src_lang", FIELD(DictionaryOptions, source_language), NULL, "the column to look words up in, such as ru"},
-    {"tgt_lang", FIELD(DictionaryOptions, target_language), NULL, "the column that holds translations, such as en"},
-    {"table", FIELD(DictionaryOptions, table), NULL, "the table to use, where several have both columns"},
+#include <inttypes.h>
+#include <stdlib.h>
+
+const Option table_options[] = {
+    {"dict", FIELD(TableName, path), NULL, "the SQLite file", .required = true},
+    {"src_lang", FIELD(TableName, source_language), NULL, "the column of the words, such as ru", .required = true},
+    {"tgt_lang", FIELD(TableName, target_language), NULL, "that of their translations, such as en", .required = true},
+    {"table", FIELD(TableName, table), NULL, "the table to use, where several have both columns"},
     {0},
 };
 
-bool open_dictionary(const DictionaryOptions *options, const char *output, Dictionary **dictionary, Error *err)
+#define OWN(member) FIELD(DictionaryOptions, member)
+
+const Option dictionary_options[] = {
+    {"dict", OWN(name.path), NULL, "SQLite file that translates the words left in the source language"},
+    {"src_lang", OWN(name.source_language), NULL, "the column to look words up in, such as ru"},
+    {"tgt_lang", OWN(name.target_language), NULL, "the column that holds translations, such as en"},
+    {"table", OWN(name.table), NULL, "the table to use, where several have both columns"},
+    {"translit", OWN(gloss.transliterate), NULL, "write a Cyrillic word that has no entry in Latin letters"},
+    {"mark", OWN(gloss.bracket), NULL, "put what was replaced in [brackets]"},
+    {"report", OWN(report), NULL, "a TSV file to list the words without an entry in, commonest first"},
+    {0},
+};
+
+bool outputs_collide(const char *a, const char *b)
 {
-    *dictionary = NULL;
-    if (!options->path)
-        return !(options->source_language || options->target_language || options->table) ||
-               fail_usage(err, "-src_lang, -tgt_lang and -table describe a dictionary; name its file with -dict");
-    if (!options->source_language || !options->target_language)
+    if (strcmp(a, "-") == 0 || strcmp(b, "-") == 0 || output_is_direct(a))
+        return strcmp(a, "-") == 0 && strcmp(b, "-") == 0;
+    char *first = path_resolve(a), *second = path_resolve(b);
+    const bool same = strcmp(first, second) == 0 || path_same_file(a, b);
+    free(first);
+    free(second);
+    return same;
+}
+
+static bool check_options(const DictionaryOptions *options, const char *output, Error *err)
+{
+    const TableName *name = &options->name;
+    if (!name->path && (name->source_language || name->target_language || name->table))
+        return fail_usage(err, "-src_lang, -tgt_lang and -table describe a dictionary; name its file with -dict");
+    if (!name->path)
+        return !(options->gloss.transliterate || options->gloss.bracket || options->report) ||
+               fail_usage(err, "-translit, -mark and -report are part of the dictionary pass, and need -dict");
+    if (!name->source_language || !name->target_language)
         return fail_usage(err, "-dict needs -src_lang and -tgt_lang, the names of its two columns");
-    if (path_same_file(options->path, output))
+    if (path_same_file(name->path, output))
         return fail_usage(err, "-output and -dict are the same file, %s", output);
-    *dictionary = dictionary_open(options, err);
-    return *dictionary != NULL;
+    if (options->report && outputs_collide(options->report, output))
+        return fail_usage(err, "-output and -report are the same file, %s", output);
+    return !options->report || path_check_writable(options->report, err);
+}
+
+bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options, const char *output, bool has_model,
+                     Error *err)
+{
+    *loaded = (LoadedDictionary){.gloss = options->gloss};
+    if (!check_options(options, output, err))
+        return false;
+    if (!options->name.path)
+        return true;
+    loaded->gloss.misses = options->report ? census_create() : NULL;
+    loaded->dictionary = dictionary_open(&options->name, !has_model, err);
+    return loaded->dictionary != NULL;
+}
+
+bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *options, Error *err)
+{
+    if (!options->report)
+        return true;
+    const Census *misses = loaded->gloss.misses;
+    Buffer text = {0};
+    sheet_append_cell(&text, span_of(options->name.source_language), '\t');
+    buffer_append_byte(&text, '\t');
+    sheet_append_cell(&text, span_of(options->name.target_language), '\t');
+    buffer_append(&text, span_of("\tcount\n"));
+    int32_t *order = census_order(misses);
+    for (const int32_t *id = order; id < order + census_size(misses); id++)
+        buffer_printf(&text, "%.*s\t\t%" PRId64 "\n", SPAN_ARGS(census_word(misses, *id)), census_count(misses, *id));
+    const bool ok = file_write_whole(options->report, buffer_span(&text), err);
+    if (ok)
+        log_info("Words without an entry: %d, listed in %s", census_size(misses), options->report);
+    free(order);
+    buffer_free(&text);
+    return ok;
+}
+
+void dictionary_unload(LoadedDictionary *loaded)
+{
+    dictionary_free(loaded->dictionary);
+    census_free(loaded->gloss.misses);
+    *loaded = (LoadedDictionary){0};
 }

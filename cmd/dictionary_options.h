@@ -1,12 +1,33 @@
-/* The options that name a dictionary, for translate and replace-unk. */
+/* The options that name a dictionary, and those of the dictionary pass. */
 #pragma once
 
 #include "cmd/options/option.h"
-#include "data/dictionary/dictionary.h"
+#include "data/dictionary/gloss.h"
 
-/* Fills a DictionaryOptions. */
+typedef struct DictionaryOptions {
+    TableName name;
+    GlossConfig gloss;
+    const char *report;
+} DictionaryOptions;
+
+/* Fills a TableName, for `ferry dict`. */
+extern const Option table_options[];
+/* Fills a DictionaryOptions, for translate and replace-unk. */
 extern const Option dictionary_options[];
 
-/* Checks that the options belong together and that `output` is not the dictionary, then opens it. Without -dict,
- * `dictionary` becomes NULL. */
-bool open_dictionary(const DictionaryOptions *options, const char *output, Dictionary **dictionary, Error *err);
+/* Zero without -dict. */
+typedef struct LoadedDictionary {
+    Dictionary *dictionary;
+    GlossConfig gloss;
+} LoadedDictionary;
+
+/* Checks that the options belong together and that `output` would not replace the dictionary, then opens it. Call
+ * dictionary_unload whatever the outcome. */
+bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options, const char *output, bool has_model,
+                     Error *err);
+/* Writes -report, if it was given. */
+bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *options, Error *err);
+void dictionary_unload(LoadedDictionary *loaded);
+
+/* Whether two outputs name one file, which need not exist yet, or are both standard output. */
+bool outputs_collide(const char *a, const char *b);

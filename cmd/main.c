@@ -17,6 +17,10 @@ static const Command *const commands[] = {
     &train_command,
     &translate_command,
     &replace_unk_command,
+    &dict_import_command,
+    &dict_learn_command,
+    &dict_lookup_command,
+    &dict_export_command,
     &score_command,
     &average_command,
     &release_command,
@@ -40,9 +44,32 @@ static const Command *find_command(const char *name)
     return NULL;
 }
 
+/* The second word of a command such as "dict import", if its first is `family`. */
+static const char *verb_of(const Command *command, const char *family)
+{
+    const size_t size = strlen(family);
+    return strncmp(command->name, family, size) == 0 && command->name[size] == ' ' ? command->name + size + 1 : NULL;
+}
+
+static const Command *find_verb(const char *family, const char *verb)
+{
+    for (const Command *const *command = commands; *command && verb; command++)
+        if (verb_of(*command, family) && strcmp(verb_of(*command, family), verb) == 0)
+            return *command;
+    return NULL;
+}
+
 static bool fail_unknown_command(const char *name, Error *err)
 {
     Buffer names = {0};
+    for (const Command *const *command = commands; *command; command++)
+        if (verb_of(*command, name))
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", verb_of(*command, name));
+    if (names.size) {
+        error_set(err, ERROR_USAGE, "%s needs one of these after it: %s", name, names.data);
+        buffer_free(&names);
+        return false;
+    }
     buffer_printf(&names, "help version");
     for (const Command *const *command = commands; *command; command++)
         buffer_printf(&names, " %s", (*command)->name);
@@ -55,8 +82,8 @@ static bool fail_unknown_command(const char *name, Error *err)
     return false;
 }
 
-/* `topic` is NULL for the list of commands. */
-static bool print_help(const char *topic, Error *err)
+/* `topic` is NULL for the list of commands. A family's help is that of all its verbs, unless `verb` names one. */
+static bool print_help(const char *topic, const char *verb, Error *err)
 {
     Buffer text = {0};
     if (!topic) {
@@ -68,10 +95,16 @@ static bool print_help(const char *topic, Error *err)
     } else if (words_find("-markdown --markdown", span_of(topic)) >= 0) {
         help_reference(commands, &text);
     } else {
-        const Command *command = find_command(topic);
-        if (!command)
+        const Command *named = find_verb(topic, verb) ? find_verb(topic, verb) : find_command(topic);
+        for (const Command *const *command = commands; *command; command++) {
+            if (named ? *command != named : !verb_of(*command, topic))
+                continue;
+            if (text.size)
+                buffer_append_byte(&text, '\n');
+            help_command(*command, &text);
+        }
+        if (!text.size)
             return fail_unknown_command(topic, err);
-        help_command(command, &text);
     }
     bool ok = file_write_whole("-", buffer_span(&text), err);
     buffer_free(&text);
@@ -88,10 +121,15 @@ static bool dispatch(int count, char *const *words, Error *err)
     if (count < 2)
         return fail_usage(err, "a command is needed; \"ferry help\" lists them");
     if (words_find("help -help --help -h", span_of(words[1])) >= 0)
-        return print_help(words[2], err);
+        return print_help(words[2], count > 3 ? words[3] : NULL, err);
     if (words_find("version -version --version", span_of(words[1])) >= 0)
         return file_write_whole("-", span_of("ferry " FERRY_VERSION "\n"), err);
+    command = find_verb(words[1], words[2]);
+    if (command)
+        return command_run(command, count - 3, words + 3, err);
     command = find_command(words[1]);
+    if (!command && count > 2 && words_find("-help --help -h", span_of(words[2])) >= 0)
+        return print_help(words[1], NULL, err);
     if (command == &train_command && count == 2 && container_is_present())
         return sagemaker_train(err);
     return command ? command_run(command, count - 2, words + 2, err) : fail_unknown_command(words[1], err);

@@ -23,6 +23,7 @@ command_sources = option_sources + files(
   'command.c',
   'corpora.c',
   'corpora_block.c',
+  'dict.c',
   'dictionary_options.c',
   'doctor.c',
   'metrics.c',

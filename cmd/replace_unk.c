@@ -1,67 +1,190 @@
 #include "cmd/command.h"
 #include "cmd/dictionary_options.h"
+#include "cmd/options/arguments.h"
+#include "cmd/read_options.h"
+#include "cmd/transforms.h"
 #include "core/log.h"
 #include "core/progress.h"
+#include "core/threads.h"
 #include "data/file.h"
-#include "data/lines.h"
+#include "models/search/ensemble.h"
+#include "models/search/glosser.h"
+#include "models/search/unknown.h"
 
 #include <inttypes.h>
 
 typedef struct Settings {
-    const char *input, *output;
+    const char *paths[SIDE_COUNT], *output;
+    ReadOptions reading;
     DictionaryOptions dictionary;
+    StringList models;
+    TransformOptions transforms;
+    int threads;
 } Settings;
 
 static const Option file_options[] = {
-    {"pred", FIELD(Settings, input), NULL, "translations, one a line; - for standard input", .required = true},
+    {"pred", FIELD(Settings, paths[TARGET]), NULL, "translations, one a line; - for standard input", .required = true},
     {"output", FIELD(Settings, output), "-", "where to write them, which may be the same file"},
+    {"src", FIELD(Settings, paths[SOURCE]), NULL, "the text that was translated, for -model"},
+    {"model", FIELD(Settings, models), NULL, "a checkpoint or several, to fill <unk> and to choose among senses"},
+    {"threads", FIELD(Settings, threads), "0", "CPU threads for the model; 0 uses all usable cores",
+     .max = MAX_THREADS},
     {0},
 };
 
-static bool replace_lines(const Dictionary *dictionary, LineReader *input, OutputFile *output, int64_t *replaced,
-                          Error *err)
+typedef struct Replacing {
+    LineReader *readers[SIDE_COUNT]; /* the source's only with a model */
+    OutputFile *output;
+    LoadedDictionary dictionary;
+    Gloss gloss; /* without a model */
+    Buffer text;
+    int64_t replaced, filled, unknown;
+
+    Device *device;
+    Ensemble *ensemble;
+    Codec *codec;
+    Filler *filler;
+    Glosser *glosser; /* NULL without a dictionary */
+    EncodedLine source;
+} Replacing;
+
+static bool check_settings(const Settings *settings, const Arguments *arguments, Error *err)
 {
+    const char *source = settings->paths[SOURCE];
+    if (!source != !settings->models.count)
+        return fail_usage(err, "-src and -model go together; give both or neither");
+    if (!source && !settings->dictionary.name.path)
+        return fail_usage(err, "replace-unk needs -dict, a SQLite file, or else -src and -model");
+    if (!source && settings->transforms.transforms.count)
+        return fail_usage(err, "-transforms needs -src and -model");
+    if (!settings->output)
+        return fail_usage(err, "-output is empty; give a file, or - for standard output");
+    if (source && strcmp(source, "-") == 0 && strcmp(settings->paths[TARGET], "-") == 0)
+        return fail_usage(err, "only one of -src and -pred can be standard input");
+    for (int i = -1; source && i < settings->models.count; i++) {
+        const char *input = i < 0 ? source : settings->models.items[i];
+        if (path_same_file(input, settings->output))
+            return fail_usage(err, "%s: -output would replace this input; choose another name", input);
+    }
+    return arguments_check_own_file(arguments, "report", err);
+}
+
+static bool open_model(Replacing *pass, const Settings *settings, Error *err)
+{
+    pass->device = device_open_cpu(settings->threads, err);
+    if (pass->device)
+        pass->ensemble = ensemble_open(settings->models.items, settings->models.count, err);
+    if (pass->ensemble)
+        pass->codec = transforms_apply(&settings->transforms, ensemble_codec(pass->ensemble), err);
+    Predictor *predictor = pass->codec ? ensemble_load(pass->ensemble, pass->device, TYPE_F32, false, err) : NULL;
+    if (!predictor)
+        return false;
+    pass->filler = filler_create(predictor, pass->codec, NULL);
+    if (pass->dictionary.dictionary)
+        pass->glosser = glosser_create(pass->dictionary.dictionary, &pass->dictionary.gloss, predictor, pass->codec);
+    return true;
+}
+
+static bool open_all(Replacing *pass, const Settings *settings, Error *err)
+{
+    ReadOptions reading = settings->reading;
+    reading.raw = true;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        pass->readers[side] = settings->paths[side] ? lines_open_as(settings->paths[side], &reading, err) : NULL;
+        if (settings->paths[side] && !pass->readers[side])
+            return false;
+    }
+    const bool has_model = settings->models.count > 0;
+    pass->output = output_open(settings->output, err);
+    if (!pass->output || !dictionary_load(&pass->dictionary, &settings->dictionary, settings->output, has_model, err))
+        return false;
+    if (!has_model)
+        pass->gloss = gloss_create(pass->dictionary.dictionary, &pass->dictionary.gloss);
+    return !has_model || open_model(pass, settings, err);
+}
+
+static void close_all(Replacing *pass)
+{
+    encoded_line_free(&pass->source);
+    glosser_free(pass->glosser);
+    if (pass->filler)
+        filler_free(pass->filler);
+    codec_free(pass->codec);
+    ensemble_free(pass->ensemble);
+    if (pass->device)
+        device_close(pass->device);
+    buffer_free(&pass->text);
+    gloss_free(&pass->gloss);
+    dictionary_unload(&pass->dictionary);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        lines_close(pass->readers[side]);
+}
+
+static bool replace_with_model(Replacing *pass, const Span *lines, Error *err)
+{
+    Hypothesis hypothesis;
+    if (!codec_encode(pass->codec, SOURCE, lines[SOURCE], &pass->source, err) ||
+        !filler_fill_line(pass->filler, &pass->source, lines[TARGET], &hypothesis, err))
+        return false;
+    pass->filled += hypothesis.mark_count;
+    if (pass->glosser && !glosser_apply(pass->glosser, &pass->source, &hypothesis, true, err))
+        return false;
+    pass->replaced += pass->glosser ? glosser_edit_count(pass->glosser) : 0;
+    buffer_append(&pass->text, hypothesis.text);
+    return true;
+}
+
+/* Leaves the result in the pass's text. */
+static bool replace_line(Replacing *pass, const Span *lines, Error *err)
+{
+    const LineReader *source = pass->readers[SOURCE], *target = pass->readers[TARGET];
+    const char *fault = source && lines_fault(source) ? lines_fault(source) : lines_fault(target);
+    buffer_truncate(&pass->text, 0);
+    if (fault) {
+        log_warning("%s; the line is copied as it is", fault);
+        buffer_append(&pass->text, lines[TARGET]);
+    } else if (!source) {
+        pass->replaced += gloss_line(&pass->gloss, lines[TARGET], &pass->text);
+        pass->unknown += memmem(lines[TARGET].data, lines[TARGET].size, UNK_TOKEN, strlen(UNK_TOKEN)) != NULL;
+    } else if (!replace_with_model(pass, lines, err)) {
+        return fail_within(err, "%s: line %" PRId64, lines_name(target), lines_number(target));
+    }
+    buffer_append_byte(&pass->text, '\n');
+    return true;
+}
+
+static bool replace_lines(Replacing *pass, Error *err)
+{
+    LineReader *input = pass->readers[TARGET];
     Progress progress = progress_start("Replacing", 0, (double)lines_size(input));
-    Buffer result = {0};
-    Span line;
+    const Side first = pass->readers[SOURCE] ? SOURCE : TARGET;
+    Span lines[SIDE_COUNT];
     LineStatus status;
-    while ((status = lines_next(input, &line, err)) == LINE_READ) {
-        buffer_truncate(&result, 0);
-        *replaced += dictionary_replace(dictionary, line, &result);
-        buffer_append_byte(&result, '\n');
+    while ((status = lines_next_together(pass->readers + first, SIDE_COUNT - first, lines + first, err)) == LINE_READ) {
         /* Whoever feeds a pipe may be waiting for this line before sending the next. */
-        if (!output_write(output, buffer_span(&result), err) || (lines_idle(input, 0) && !output_flush(output, err)))
+        if (!replace_line(pass, lines, err) || !output_write(pass->output, buffer_span(&pass->text), err) ||
+            ((lines_idle(input, 0) || lines_idle(pass->readers[first], 0)) && !output_flush(pass->output, err)))
             break;
         progress_update(&progress, (double)lines_offset(input));
     }
     progress_finish(&progress);
-    buffer_free(&result);
     return status == LINE_END;
 }
 
 static bool run(void *context, const Arguments *arguments, Error *err)
 {
-    (void)arguments;
     const Settings *settings = context;
-    if (!settings->dictionary.path)
-        return fail_usage(err, "replace-unk needs -dict, a SQLite file");
-    if (!settings->output)
-        return fail_usage(err, "-output is empty; give a file, or - for standard output");
-
-    Dictionary *dictionary = NULL;
-    int64_t replaced = 0;
-    LineReader *input = lines_open_as(settings->input, &(ReadOptions){.raw = true}, err);
-    OutputFile *output = input ? output_open(settings->output, err) : NULL;
-    bool ok = output && open_dictionary(&settings->dictionary, settings->output, &dictionary, err) &&
-              replace_lines(dictionary, input, output, &replaced, err);
+    Replacing pass = {0};
+    bool ok = check_settings(settings, arguments, err) && open_all(&pass, settings, err) && replace_lines(&pass, err);
+    ok = output_end(pass.output, ok, err);
     if (ok)
-        ok = output_commit(output, err);
-    else
-        output_abandon(output);
-    if (ok)
-        log_info("Lines: %" PRId64 "; words replaced: %" PRId64, lines_number(input), replaced);
-    dictionary_free(dictionary);
-    lines_close(input);
+        log_info("Lines: %" PRId64 "; words replaced: %" PRId64, lines_number(pass.readers[TARGET]), pass.replaced);
+    if (ok && pass.filled)
+        log_info("Filled " UNK_TOKEN " from the source: %" PRId64, pass.filled);
+    if (ok && pass.unknown)
+        log_warning("Lines that still hold " UNK_TOKEN ": %" PRId64 "; -src and -model would fill it", pass.unknown);
+    ok = ok && dictionary_report(&pass.dictionary, &settings->dictionary, err);
+    close_all(&pass);
     return ok;
 }
 
@@ -71,7 +194,9 @@ const Command replace_unk_command = {
     .groups =
         (const OptionGroup[]){
             {"Files", file_options, 0},
+            {"Reading", read_options, offsetof(Settings, reading)},
             {"Dictionary", dictionary_options, offsetof(Settings, dictionary)},
+            {"Transforms, for a checkpoint that OpenNMT-py trained", transform_options, offsetof(Settings, transforms)},
             {0},
         },
     .settings_size = sizeof(Settings),

@@ -1,4 +1,5 @@
 #include "cmd/command.h"
+#include "cmd/options/arguments.h"
 #include "cmd/options/value.h"
 #include "cmd/stop_options.h"
 #include "cmd/translate_flow.h"
@@ -153,7 +154,8 @@ static bool translate(Settings *settings, const Arguments *arguments, Flow *flow
     flow->translator = loaded.translator;
     if (ok && flow->report->draft)
         recipe_write(arguments, ensemble_identity(loaded.ensemble), &recipe);
-    ok = ok && catch_up(flow, buffer_span(&recipe), err) && flow_run(flow, err);
+    ok = ok && catch_up(flow, buffer_span(&recipe), err) && flow_run(flow, err) &&
+         dictionary_report(&loaded.dictionary, &settings->translator.dictionary, err);
     buffer_free(&recipe);
     translator_unload(&loaded);
     return ok;
@@ -175,7 +177,8 @@ static bool run(void *values, const Arguments *arguments, Error *err)
                  .force_target = settings->force_target,
                  .feed = &feed,
                  .report = &report};
-    if (!check_settings(settings, err) || !duration_parse("save_every", settings->save_every, &flow.save_every, err) ||
+    if (!check_settings(settings, err) || !arguments_check_own_file(arguments, "report", err) ||
+        !duration_parse("save_every", settings->save_every, &flow.save_every, err) ||
         !stop_options_apply(&settings->stop, err) || !feed_plan(&feed, settings->paths, settings->part, err))
         return false;
     if (!option_given(arguments, "src") && isatty(STDIN_FILENO))

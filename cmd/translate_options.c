@@ -62,7 +62,7 @@ const Option unknown_word_options[] = {
 
 static bool replaces_unknown(const TranslatorOptions *options)
 {
-    return options->config.replace_unknown || options->dictionary.path;
+    return options->config.replace_unknown || options->dictionary.name.path;
 }
 
 static void warn_of_idle_options(const TranslatorOptions *options)
@@ -102,7 +102,7 @@ static bool open_files(LoadedTranslator *loaded, const TranslatorOptions *option
         if (!loaded->phrases)
             return false;
     }
-    if (!open_dictionary(&options->dictionary, output, &loaded->dictionary, err))
+    if (!dictionary_load(&loaded->dictionary, &options->dictionary, output, true, err))
         return false;
     loaded->ensemble = ensemble_open(options->models.items, options->models.count, err);
     if (loaded->ensemble)
@@ -141,7 +141,8 @@ bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options,
     config.search.seed = options->seed > 0 ? (uint64_t)options->seed : random_fresh_seed();
     config.replace_unknown = replaces_unknown(options);
     config.phrases = loaded->phrases;
-    config.dictionary = loaded->dictionary;
+    config.dictionary = loaded->dictionary.dictionary;
+    config.gloss = loaded->dictionary.gloss;
     loaded->translator = translator_create(&config, predictor, loaded->codec);
     return true;
 }
@@ -151,7 +152,7 @@ void translator_unload(LoadedTranslator *loaded)
     translator_free(loaded->translator);
     codec_free(loaded->codec);
     ensemble_free(loaded->ensemble);
-    dictionary_free(loaded->dictionary);
+    dictionary_unload(&loaded->dictionary);
     phrase_table_free(loaded->phrases);
     if (loaded->device)
         device_close(loaded->device);

@@ -41,7 +41,7 @@ typedef struct LoadedTranslator {
     Device *device;
     DataType precision;
     PhraseTable *phrases;
-    Dictionary *dictionary;
+    LoadedDictionary dictionary;
     Ensemble *ensemble;
     Codec *codec;
     Translator *translator;

@@ -78,8 +78,9 @@ bool command_line_read(Arguments *arguments, int count, char *const *words, Erro
     for (int next = 0; next < count;) {
         const char *name = arguments->command->operand;
         Argument *operand = name ? arguments_find(arguments, span_of(name)) : NULL;
-        if (!is_option(words[next]) && operand && !operand->given) {
-            argument_begin(operand, span_of(name), NULL);
+        if (!is_option(words[next]) && operand && (!operand->given || option_is_list(operand->option))) {
+            if (!operand->given)
+                argument_begin(operand, span_of(name), NULL);
             argument_add_word(operand, span_of(words[next++]));
             previous = operand;
             continue;

@@ -171,6 +171,14 @@ static void reference_table(const Command *command, OptionUse use, const char *h
     buffer_free(&rows);
 }
 
+static void reference_link(const Command *command, Buffer *text)
+{
+    buffer_printf(text, "- [`%s`](#ferry-", command->name);
+    for (const char *c = command->name; *c; c++)
+        buffer_append_byte(text, *c == ' ' ? '-' : *c);
+    buffer_printf(text, "): %s\n", command->summary);
+}
+
 void help_reference(const Command *const *commands, Buffer *text)
 {
     buffer_printf(text, "# Options\n\n"
@@ -178,7 +186,7 @@ void help_reference(const Command *const *commands, Buffer *text)
                         "described in\n[opennmt.md](opennmt.md#grammar). N is a whole number and X any number; `...` "
                         "marks a list.\n\n");
     for (const Command *const *command = commands; *command; command++)
-        buffer_printf(text, "- [`%s`](#ferry-%s): %s\n", (*command)->name, (*command)->name, (*command)->summary);
+        reference_link(*command, text);
     reference_group(&common_group, "##", text);
 
     for (; *commands; commands++) {

@@ -19,7 +19,7 @@
 enum { LONGEST_NUMBER = 8, MAX_ARTICLE_BYTES = 1 << 20, MAX_HEADWORD_BYTES = 1000 };
 
 /* They show how a word is used, and are no part of it. */
-static const char placeholders[] = "sb. sth. sb.'s sth.'s sb.’s etw. jd. jdn. jdm. jds. ... … "
+static const char placeholders[] = "pl Pl sb. sth. sb.'s sth.'s sb.’s etw. jd. jdn. jdm. jds. ... … "
                                    "he/she he/she/it I/he/she I/he/she/it er/sie er/sie/es ich/er/sie ich/er/sie/es ";
 
 typedef struct Parser {
@@ -94,6 +94,13 @@ static Span without_last_number(Span line)
     return line;
 }
 
+/* A list's letter, or the first half of a compound, as in "Allrad…". */
+static bool is_fragment(Span sense)
+{
+    return (sense.size == 2 && islower((unsigned char)sense.data[0]) && sense.data[1] == '.') ||
+           (span_ends_with(sense, "…") && !span_ends_with(sense, " …"));
+}
+
 /* Leaves the senses of one line in `cell`. */
 static void read_translations(Parser *parser, Span line)
 {
@@ -110,7 +117,7 @@ static void read_translations(Parser *parser, Span line)
     for (Span rest = buffer_span(&parser->senses), sense; senses_next(&rest, &sense);) {
         if (span_starts_with(sense, "a. "))
             sense = span_after(sense, strlen("a. "));
-        if (!(sense.size == 2 && islower((unsigned char)sense.data[0]) && sense.data[1] == '.'))
+        if (!is_fragment(sense))
             append_bare(&parser->cell, span_cut(&sense, " ¦ "), "; ");
     }
 }
@@ -132,7 +139,8 @@ static bool read_article(Parser *parser, Span article, Error *err)
                                              (!translated || last_number != 0));
         if (is_remark(line) || (translated && !numbered))
             continue;
-        if (numbered)
+        /* A number alone on its line counts definitions, not translations. */
+        if (numbered && (number < 0 || memchr(line.data, ' ', line.size)))
             last_number = number;
         if (span_starts_with(article, " - "))
             continue;

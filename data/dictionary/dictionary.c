@@ -1,130 +1,415 @@
+/* Words that are equal have equal folded forms, and those have equal stems. So one index, by stem, finds every row that
+ * could match, and the rows are ranked when they are asked for. Cells are cleaned then too, which keeps opening quick.
+ */
 #include "data/dictionary/dictionary.h"
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "data/dictionary/table.h"
-#include "data/vocab.h"
-#include "tokenizers/text.h"
+#include "core/random.h"
+#include "data/dictionary/index.h"
+#include "data/dictionary/languages.h"
+#include "data/dictionary/senses.h"
+#include "data/dictionary/spelling.h"
+#include "data/dictionary/stemmer.h"
 
+#include <limits.h>
 #include <stdlib.h>
-#include <utf8proc.h>
+
+enum { NO_ROW = 0, SCRIPT_SAMPLE = 2000, MAX_SENSE_BYTES = 1 << 14 };
+
+typedef struct Slice {
+    uint32_t start, size;
+} Slice;
+
+typedef struct Row {
+    Slice headword, cell; /* the headword is plain, with single spaces and no final punctuation */
+    uint32_t previous;    /* with the same stems; rows count from 1 */
+    bool dotted;          /* as an abbreviation is */
+    bool secondary;       /* not the first headword of its cell */
+} Row;
+
+/* What the index says of some stems besides their last row. */
+enum { BEGINS_PHRASE = 1, CONTINUES_PHRASE = 2 };
 
 struct Dictionary {
-    Vocab *sources, *targets;
-    int32_t *translations; /* a target id for each source id */
-    size_t capacity;
-    Buffer source_cell, target_cell; /* the row being read */
+    char *source_language, *target_language;
+    Buffer text;
+    Row *rows;
+    size_t row_count, row_capacity;
+    Index stems; /* of each headword's words, of each beginning of those, and of each word alone */
+
+    Script source_script;             /* SCRIPT_NONE if it is the target's too */
+    Index target_words, target_stems; /* folded */
 };
 
-/* Puts single spaces between the words, so that no cell can add a line to the output. */
-static bool clean_cell(Span cell, Buffer *clean, Error *err)
+typedef struct Ranked {
+    const Row *row;
+    int rank;
+} Ranked;
+
+struct Finder {
+    const Dictionary *dictionary;
+    Stemmer *source_stemmer, *target_stemmer;
+    Buffer plain, folded;   /* the phrase so far, with a space after each word */
+    uint64_t key, last_key; /* of its stems, and of its last one's alone */
+    Buffer scratch, senses;
+    Ranked *ranked;
+    size_t ranked_capacity;
+};
+
+static Span text_at(const Dictionary *dictionary, Slice slice)
 {
-    if (text_valid_prefix(cell) != cell.size)
-        return fail(err, "invalid UTF-8; convert the text to UTF-8 and import it again");
-    buffer_truncate(clean, 0);
-    for (Span word; text_next_word(&cell, &word);) {
-        if (clean->size)
-            buffer_append_byte(clean, ' ');
-        buffer_append(clean, word);
-    }
-    return true;
+    return (Span){dictionary->text.data + slice.start, slice.size};
 }
 
-/* The first row that translates a word wins. */
-static bool add_row(void *context, Span source, Span target, Error *err)
+Finder *finder_create(const Dictionary *dictionary)
 {
-    Dictionary *dictionary = context;
-    if (!clean_cell(source, &dictionary->source_cell, err) || !clean_cell(target, &dictionary->target_cell, err))
-        return false;
-    if (!dictionary->source_cell.size || !dictionary->target_cell.size)
+    Finder *finder = mem_alloc(1, sizeof *finder);
+    *finder =
+        (Finder){dictionary, stemmer_create(dictionary->source_language), stemmer_create(dictionary->target_language)};
+    return finder;
+}
+
+void finder_free(Finder *finder)
+{
+    if (!finder)
+        return;
+    stemmer_free(finder->source_stemmer);
+    stemmer_free(finder->target_stemmer);
+    Buffer *buffers[] = {&finder->plain, &finder->folded, &finder->scratch, &finder->senses};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffer_free(buffers[i]);
+    free(finder->ranked);
+    free(finder);
+}
+
+static void begin_phrase(Finder *finder)
+{
+    finder->plain.size = finder->folded.size = 0;
+}
+
+static void extend_phrase(Finder *finder, Span word)
+{
+    const size_t plain = finder->plain.size, folded = finder->folded.size;
+    spelling_append_plain(&finder->plain, word);
+    spelling_append_folded(&finder->folded, span_after(buffer_span(&finder->plain), plain));
+    const Span stem = stemmer_stem(finder->source_stemmer, span_after(buffer_span(&finder->folded), folded));
+    finder->last_key = span_hash(stem, 0);
+    finder->key = plain ? random_derive(finder->key, finder->last_key) : finder->last_key;
+    buffer_append_byte(&finder->plain, ' ');
+    buffer_append_byte(&finder->folded, ' ');
+}
+
+Span finder_fold(Finder *finder, Span word)
+{
+    begin_phrase(finder);
+    spelling_append_folded(&finder->folded, spelling_plain(word, &finder->plain));
+    return buffer_span(&finder->folded);
+}
+
+typedef struct Loader {
+    Dictionary *dictionary;
+    Finder *finder;
+    Buffer headwords;
+} Loader;
+
+static Slice add_text(Dictionary *dictionary, Span text)
+{
+    const Slice slice = {dictionary->text.size, text.size};
+    buffer_append(&dictionary->text, text);
+    return slice;
+}
+
+/* Gives the number of words, or 0 for what no line's words can match, such as the ending "-ing" or "well, I never". */
+static int split_headword(Span headword, Span *words)
+{
+    while (span_ends_with(headword, ".") || span_ends_with(headword, "!") || span_ends_with(headword, "?"))
+        headword.size--;
+    int count = 0;
+    for (const char *expected = headword.data; count < MAX_PHRASE_WORDS; expected = headword.data + 1) {
+        if (!spelling_next_word(&headword, &words[count]) || words[count++].data != expected)
+            return 0;
+        if (!headword.size)
+            return count;
+        if (headword.data[0] != ' ')
+            return 0;
+    }
+    return 0;
+}
+
+static void add_headword(Loader *loader, Span headword, Row row)
+{
+    Dictionary *dictionary = loader->dictionary;
+    Span words[MAX_PHRASE_WORDS];
+    const int count = split_headword(headword, words);
+    if (count == 0)
+        return;
+    Finder *finder = loader->finder;
+    begin_phrase(finder);
+    for (int i = 0; i < count; i++) {
+        if (i > 0)
+            index_add(&dictionary->stems, finder->key)->flags |= BEGINS_PHRASE;
+        extend_phrase(finder, words[i]);
+        if (i > 0)
+            index_add(&dictionary->stems, finder->last_key)->flags |= CONTINUES_PHRASE;
+    }
+    index_prefetch(&dictionary->stems, finder->key);
+    row.headword = add_text(dictionary, span_trimmed(buffer_span(&finder->plain)));
+    row.dotted = span_ends_with(headword, ".");
+    RESERVE(dictionary->rows, dictionary->row_capacity, dictionary->row_count + 1);
+    IndexSlot *slot = index_add(&dictionary->stems, finder->key);
+    row.previous = slot->value;
+    dictionary->rows[dictionary->row_count++] = row;
+    slot->value = dictionary->row_count;
+}
+
+static bool add_entry(void *context, Span source, Span target, Error *err)
+{
+    Loader *loader = context;
+    target = span_trimmed(target);
+    if (!target.size)
         return true;
-    int32_t translation = vocab_add(dictionary->targets, buffer_span(&dictionary->target_cell));
-    int32_t next = vocab_size(dictionary->sources);
-    if (vocab_add(dictionary->sources, buffer_span(&dictionary->source_cell)) == next) {
-        RESERVE(dictionary->translations, dictionary->capacity, (size_t)next + 1);
-        dictionary->translations[next] = translation;
-    }
+    buffer_truncate(&loader->headwords, 0);
+    senses_append_headwords(&loader->headwords, source);
+    if (loader->dictionary->text.size + loader->headwords.size + target.size > INT32_MAX)
+        return fail(err, "the two columns hold more than the limit of 2 GiB");
+    Row row = {.cell = add_text(loader->dictionary, target)};
+    for (Span rest = buffer_span(&loader->headwords), headword; senses_next(&rest, &headword); row.secondary = true)
+        add_headword(loader, headword, row);
     return true;
 }
 
-Dictionary *dictionary_open(const DictionaryOptions *options, Error *err)
+static Script commonest_script(const int *counts)
+{
+    Script best = SCRIPT_LATIN;
+    for (Script script = SCRIPT_LATIN; script < SCRIPT_COUNT; script++)
+        if (counts[script] > counts[best])
+            best = script;
+    return best;
+}
+
+static Script find_source_script(const Dictionary *dictionary, Buffer *senses)
+{
+    int sources[SCRIPT_COUNT] = {0}, targets[SCRIPT_COUNT] = {0};
+    for (size_t i = 0; i < dictionary->row_count; i += dictionary->row_count / SCRIPT_SAMPLE + 1) {
+        buffer_truncate(senses, 0);
+        senses_append(senses, text_at(dictionary, dictionary->rows[i].cell));
+        Span rest = buffer_span(senses);
+        sources[spelling_script(text_at(dictionary, dictionary->rows[i].headword))]++;
+        for (Span sense; senses_next(&rest, &sense);)
+            targets[spelling_script(sense)]++;
+    }
+    return commonest_script(sources) == commonest_script(targets) ? SCRIPT_NONE : commonest_script(sources);
+}
+
+static void list_target_words(Dictionary *dictionary, Finder *finder)
+{
+    for (size_t i = 0; i < dictionary->row_count; i++) {
+        Span cell = text_at(dictionary, dictionary->rows[i].cell);
+        if (senses_have_notes(cell)) {
+            buffer_truncate(&finder->senses, 0);
+            senses_append(&finder->senses, cell);
+            cell = buffer_span(&finder->senses);
+        }
+        for (Span word; spelling_next_word(&cell, &word);) {
+            const Span folded = finder_fold(finder, word);
+            if (index_add(&dictionary->target_words, span_hash(folded, 0))->value++ == 0)
+                index_add(&dictionary->target_stems, span_hash(stemmer_stem(finder->target_stemmer, folded), 0));
+        }
+    }
+}
+
+Dictionary *dictionary_open(const TableName *name, bool tell_languages_apart, Error *err)
 {
     Dictionary *dictionary = mem_alloc(1, sizeof *dictionary);
-    dictionary->sources = vocab_create();
-    dictionary->targets = vocab_create();
-    if (!table_read(options, add_row, dictionary, err)) {
-        dictionary_free(dictionary);
-        return NULL;
+    *dictionary = (Dictionary){mem_strdup(name->source_language), mem_strdup(name->target_language)};
+    Loader loader = {dictionary, finder_create(dictionary)};
+    const bool ok = table_read(name, (EntrySink){add_entry, &loader}, err);
+    if (ok) {
+        dictionary->source_script = find_source_script(dictionary, &loader.finder->senses);
+        if (tell_languages_apart && dictionary->source_script == SCRIPT_NONE)
+            list_target_words(dictionary, loader.finder);
+        if (dictionary->row_count == 0)
+            log_warning("%s: no row has both %s and %s, so no word will be replaced", name->path, name->source_language,
+                        name->target_language);
+        else if (!loader.finder->source_stemmer)
+            log_info("Snowball has no stemmer for %s, so inflected forms need entries of their own.",
+                     name->source_language);
     }
-    if (vocab_size(dictionary->sources) == 0)
-        log_warning("%s: no row has both %s and %s, so no word will be replaced", options->path,
-                    options->source_language, options->target_language);
-    return dictionary;
+    finder_free(loader.finder);
+    buffer_free(&loader.headwords);
+    if (ok)
+        return dictionary;
+    dictionary_free(dictionary);
+    return NULL;
 }
 
 void dictionary_free(Dictionary *dictionary)
 {
     if (!dictionary)
         return;
-    vocab_free(dictionary->sources);
-    vocab_free(dictionary->targets);
-    free(dictionary->translations);
-    buffer_free(&dictionary->source_cell);
-    buffer_free(&dictionary->target_cell);
+    free(dictionary->source_language);
+    free(dictionary->target_language);
+    buffer_free(&dictionary->text);
+    free(dictionary->rows);
+    index_free(&dictionary->stems);
+    index_free(&dictionary->target_words);
+    index_free(&dictionary->target_stems);
     free(dictionary);
 }
 
-static bool is_punctuation(int32_t character)
+const char *dictionary_language(const Dictionary *dictionary)
 {
-    utf8proc_category_t category = utf8proc_category(character);
-    return category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_PO;
+    const char *code = language_code(span_of(dictionary->source_language));
+    return code ? code : "";
 }
 
-/* Angle brackets are symbols, not punctuation, so "<unk>" is never taken for the word "unk". */
-static Span trim_punctuation(Span word)
+/* The first words of the phrase that a finder holds, and the rows that have their stems. */
+typedef struct Prefix {
+    Span plain, folded;
+    bool before_dot;
+    uint32_t last_row;
+} Prefix;
+
+/* Lower ranks are better. Among stems, the headword that needs the fewest bytes changed comes first: "organs" is closer
+ * to "organ" than to "organise". A headword with a dot is a last resort where the line has none. */
+enum { RANK_FOLDED = 4, RANK_STEM = 8, RANK_DOT_MISSING = 1 << 24, UNRANKED = INT_MAX };
+
+static int rank_row(Finder *finder, const Row *row, const Prefix *prefix)
 {
-    size_t start = 0, end = 0;
-    for (size_t at = 0; at < word.size;) {
-        int32_t character;
-        ptrdiff_t size = utf8proc_iterate((const uint8_t *)word.data + at, (ptrdiff_t)(word.size - at), &character);
-        if (size < 0)
-            return word;
-        if (!is_punctuation(character)) {
-            start = end ? start : at;
-            end = at + size;
+    const Span headword = text_at(finder->dictionary, row->headword);
+    const int rank = row->secondary + (row->dotted ? (prefix->before_dot ? 2 : RANK_DOT_MISSING) : 0);
+    if (span_equal(headword, prefix->plain))
+        return rank;
+    buffer_truncate(&finder->scratch, 0);
+    spelling_append_folded(&finder->scratch, headword);
+    const Span a = buffer_span(&finder->scratch), b = prefix->folded;
+    size_t shared = 0;
+    while (shared < MIN(a.size, b.size) && a.data[shared] == b.data[shared])
+        shared++;
+    const size_t distance = MIN(a.size + b.size - 2 * shared, (size_t)UINT16_MAX);
+    if (distance == 0)
+        return rank + RANK_FOLDED;
+    const bool other_case = !spelling_capitals(headword) != !spelling_capitals(prefix->plain);
+    return row->dotted ? UNRANKED : rank + RANK_STEM * (int)distance + RANK_FOLDED * other_case;
+}
+
+/* Cells hold examples and references in the source language, and some end like a sentence. */
+static void add_senses(Finder *finder, const Row *row)
+{
+    const Script source_script = finder->dictionary->source_script;
+    const size_t start = finder->senses.size;
+    buffer_truncate(&finder->scratch, 0);
+    senses_append(&finder->scratch, text_at(finder->dictionary, row->cell));
+    for (int picky = source_script != SCRIPT_NONE; picky >= 0 && finder->senses.size == start; picky--) {
+        for (Span rest = buffer_span(&finder->scratch), sense; senses_next(&rest, &sense);) {
+            if (picky && spelling_script(sense) == source_script)
+                continue;
+            if (!row->dotted && memchr(sense.data, '.', sense.size) == sense.data + sense.size - 1)
+                sense.size--;
+            buffer_append(&finder->senses, span_trimmed(sense));
+            buffer_append_byte(&finder->senses, '\n');
         }
-        at += size;
     }
-    return (Span){word.data + start, end - start};
 }
 
-/* Narrows `word` to the part that has an entry: all of it, as in "etc.", or what its punctuation surrounds. */
-static int32_t find_entry(const Dictionary *dictionary, Span *word)
+/* A cell may turn out to hold nothing but notes, and then the next rank has its turn. */
+static bool match_rows(Finder *finder, const Prefix *prefix, bool all_rows, Match *match)
 {
-    int32_t id = vocab_find(dictionary->sources, *word);
-    if (id != NO_ID)
-        return id;
-    Span bare = trim_punctuation(*word);
-    if (bare.size == word->size)
-        return NO_ID;
-    *word = bare;
-    return vocab_find(dictionary->sources, bare);
+    const Dictionary *dictionary = finder->dictionary;
+    size_t count = 0;
+    for (uint32_t id = prefix->last_row; id != NO_ROW; id = dictionary->rows[id - 1].previous) {
+        const Row *row = &dictionary->rows[id - 1];
+        __builtin_prefetch(text_at(dictionary, row->cell).data);
+        RESERVE(finder->ranked, finder->ranked_capacity, count + 1);
+        finder->ranked[count++] = (Ranked){row, rank_row(finder, row, prefix)};
+    }
+    const Ranked *ranked = finder->ranked;
+    buffer_truncate(&finder->senses, 0);
+    for (int tried = -1, best; !finder->senses.size; tried = best) {
+        best = UNRANKED;
+        for (size_t i = 0; i < count; i++)
+            if (ranked[i].rank > tried)
+                best = MIN(best, ranked[i].rank);
+        if (best == UNRANKED)
+            return false;
+        const int rank = best % RANK_DOT_MISSING;
+        match->likeness = rank >= RANK_STEM ? LIKENESS_STEM : rank >= RANK_FOLDED ? LIKENESS_FOLDED : LIKENESS_EXACT;
+        for (size_t i = count; i-- > 0 && finder->senses.size < (all_rows ? MAX_SENSE_BYTES : 1);) {
+            if (ranked[i].rank != best)
+                continue;
+            if (!finder->senses.size)
+                match->headword = text_at(dictionary, ranked[i].row->headword);
+            add_senses(finder, ranked[i].row);
+        }
+    }
+    match->senses = buffer_span(&finder->senses);
+    return true;
 }
 
-int64_t dictionary_replace(const Dictionary *dictionary, Span line, Buffer *out)
+bool finder_find(Finder *finder, Phrase phrase, int fewest, bool all_rows, Match *match)
 {
-    const char *copied = line.data, *end = line.data + line.size;
-    int64_t replaced = 0;
-    for (Span word; text_next_word(&line, &word);) {
-        int32_t id = find_entry(dictionary, &word);
-        /* German "die" may be a translation already, whatever English "die" means. */
-        if (id == NO_ID || vocab_find(dictionary->targets, word) != NO_ID)
-            continue;
-        buffer_append(out, (Span){copied, (size_t)(word.data - copied)});
-        buffer_append(out, vocab_token(dictionary->targets, dictionary->translations[id]));
-        copied = word.data + word.size;
-        replaced++;
+    const Dictionary *dictionary = finder->dictionary;
+    Prefix prefixes[MAX_PHRASE_WORDS];
+    int count = 0;
+    match->continues_phrase = false;
+    begin_phrase(finder);
+    for (bool continues = true; continues && count < MIN(phrase.count, MAX_PHRASE_WORDS); count++) {
+        extend_phrase(finder, phrase.words[count]);
+        const IndexSlot *slot = index_find(&dictionary->stems, finder->key);
+        if (!slot)
+            break;
+        match->continues_phrase |= count == 0 && slot->flags & CONTINUES_PHRASE;
+        prefixes[count] = (Prefix){{NULL, finder->plain.size - 1},
+                                   {NULL, finder->folded.size - 1},
+                                   phrase.before_dot && count + 1 == phrase.count,
+                                   slot->value};
+        continues = slot->flags & BEGINS_PHRASE;
     }
-    buffer_append(out, (Span){copied, (size_t)(end - copied)});
-    return replaced;
+    for (match->words = count; match->words >= MAX(fewest, 1); match->words--) {
+        Prefix *prefix = &prefixes[match->words - 1];
+        prefix->plain.data = finder->plain.data;
+        prefix->folded.data = finder->folded.data;
+        if (match_rows(finder, prefix, all_rows, match))
+            return true;
+    }
+    return false;
+}
+
+bool finder_has_source_script(const Finder *finder, Span word)
+{
+    const Script source_script = finder->dictionary->source_script;
+    return source_script != SCRIPT_NONE && spelling_script(word) == source_script;
+}
+
+static void guess_by_script(const Finder *finder, const Span *words, int count, Guess *guesses)
+{
+    for (int i = 0; i < count; i++) {
+        const Script script = spelling_script(words[i]);
+        guesses[i] = script == finder->dictionary->source_script ? GUESS_SOURCE : script ? GUESS_TARGET : GUESS_EITHER;
+    }
+}
+
+void finder_guess(Finder *finder, const Span *words, int count, Guess *guesses)
+{
+    REQUIRE(count <= GUESSED_AT_ONCE);
+    if (finder->dictionary->source_script != SCRIPT_NONE) {
+        guess_by_script(finder, words, count, guesses);
+        return;
+    }
+    const Index *targets = &finder->dictionary->target_words;
+    uint64_t hashes[GUESSED_AT_ONCE];
+    for (int i = 0; i < count; i++) {
+        hashes[i] = span_hash(finder_fold(finder, words[i]), 0);
+        index_prefetch(targets, hashes[i]);
+    }
+    for (int i = 0; i < count; i++)
+        guesses[i] = index_find(targets, hashes[i]) || !spelling_script(words[i]) ? GUESS_EITHER : GUESS_SOURCE;
+}
+
+bool finder_has_target_stem(Finder *finder, Span word)
+{
+    const Index *stems = &finder->dictionary->target_stems;
+    return stems->size &&
+           index_find(stems, span_hash(stemmer_stem(finder->target_stemmer, finder_fold(finder, word)), 0));
 }

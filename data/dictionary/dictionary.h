@@ -1,20 +1,56 @@
-/* Fills in the words that a model left untranslated, from a user's SQLite table. */
+/* A user's dictionary, in memory. It never changes once open, so threads share it, each with a Finder of its own. */
 #pragma once
 
-#include "core/bytes.h"
+#include "data/dictionary/table.h"
 
-typedef struct DictionaryOptions {
-    const char *path;
-    const char *table;                             /* NULL for the only one that has both columns */
-    const char *source_language, *target_language; /* the names of the columns */
-} DictionaryOptions;
+enum { MAX_PHRASE_WORDS = 8 };
 
 typedef struct Dictionary Dictionary;
 
-/* Reads the table into memory, so it needs no index and the file may go away afterwards. */
-Dictionary *dictionary_open(const DictionaryOptions *options, Error *err);
+/* Reads the table, so it needs no index and the file may go away afterwards. `tell_languages_apart` costs time, and
+ * lets finder_guess answer for two languages of one script. */
+Dictionary *dictionary_open(const TableName *name, bool tell_languages_apart, Error *err);
 void dictionary_free(Dictionary *dictionary);
+/* The source language's two-letter code, or "" where its column's name does not say. */
+const char *dictionary_language(const Dictionary *dictionary);
 
-/* Appends `line` to `out`, with a translation in place of each word that the source column has and the target column
- * lacks. Every other byte is kept. Returns how many words it replaced. Safe from several threads. */
-int64_t dictionary_replace(const Dictionary *dictionary, Span line, Buffer *out);
+typedef struct Finder Finder;
+
+Finder *finder_create(const Dictionary *dictionary);
+void finder_free(Finder *finder);
+
+/* Words that stand together in a line, with only spaces between them. */
+typedef struct Phrase {
+    const Span *words;
+    int count;
+    bool before_dot; /* a dot follows the last, which may so be an abbreviation */
+} Phrase;
+
+typedef enum Likeness { LIKENESS_EXACT, LIKENESS_FOLDED, LIKENESS_STEM } Likeness;
+
+/* It lasts until the finder's next call. */
+typedef struct Match {
+    int words;
+    Likeness likeness;
+    Span headword;
+    Span senses; /* for senses_next: at least one, in the table's order, and once for each row that gives it */
+    bool continues_phrase; /* some headword has the first word later on; set also where there is no match */
+} Match;
+
+/* Finds the longest headword, of at least `fewest` words, that `phrase` begins with. Only the rows that are most like
+ * it count, and of those only the first unless `all_rows`. */
+bool finder_find(Finder *finder, Phrase phrase, int fewest, bool all_rows, Match *match);
+
+/* Whether the two languages have different scripts, and the word is in the source's. */
+bool finder_has_source_script(const Finder *finder, Span word);
+
+typedef enum Guess { GUESS_TARGET, GUESS_EITHER, GUESS_SOURCE } Guess;
+enum { GUESSED_AT_ONCE = 64 };
+
+/* Which language each word may belong to: by its script, or else by whether the target column has it. */
+void finder_guess(Finder *finder, const Span *words, int count, Guess *guesses);
+/* Whether the languages have one script, and the target column has some form of the word. */
+bool finder_has_target_stem(Finder *finder, Span word);
+
+/* The form under which words are equal when case is ignored. It lasts until the finder's next call. */
+Span finder_fold(Finder *finder, Span word);

@@ -77,6 +77,12 @@ const char *language_code(Span name)
     return code;
 }
 
+bool language_is_cyrillic(const char *name)
+{
+    const char *code = language_code(span_of(name));
+    return code && span_is_listed(span_of(code), "be bg mk ru uk ");
+}
+
 bool language_same(Span a, Span b)
 {
     if (a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0)

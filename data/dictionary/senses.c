@@ -29,6 +29,11 @@ static bool is_blank_at(Span cell, size_t at)
     return (uint8_t)byte_at(cell, at) <= ' ';
 }
 
+static bool is_letter_at(Span cell, size_t at)
+{
+    return (uint8_t)byte_at(cell, at) >= 0x80 || (unsigned)((byte_at(cell, at) | 0x20) - 'a') < 26;
+}
+
 /* A bracket that is never closed ends with its line. */
 static size_t note_end(Span cell, size_t at)
 {
@@ -90,16 +95,12 @@ static bool divides(const Sieve *sieve, size_t at)
     case '/':
         return is_blank_at(cell, at - 1) && is_blank_at(cell, at + 1);
     case ',': /* but not that of a number, or of tokenised text */
-        return sieve->commas_divide && !(is_blank_at(cell, at - 1) && is_blank_at(cell, at + 1)) &&
+        return sieve->commas_divide &&
+               !(is_blank_at(cell, at - 1) && is_blank_at(cell, at + 1) && is_letter_at(cell, at - 2)) &&
                !(isdigit((unsigned char)byte_at(cell, at - 1)) && isdigit((unsigned char)byte_at(cell, at + 1)));
     default:
         return false;
     }
-}
-
-static bool is_letter_at(Span cell, size_t at)
-{
-    return (uint8_t)byte_at(cell, at) >= 0x80 || isalpha((unsigned char)byte_at(cell, at));
 }
 
 /* The end of the letters at `at`, or of the one other character, or of an entity, whose semicolon divides nothing. */
@@ -131,6 +132,9 @@ static void sift(const Sieve *sieve)
         } else if ((begins_sense || is_blank_at(cell, at - 1)) && (end = number_end(cell, at, begins_sense, in_list))) {
             buffer_append_byte(sieve->text, '\n');
             begins_sense = in_list = true;
+        } else if (span_starts_with(span_after(cell, at), "&nbsp;")) {
+            buffer_append_byte(sieve->text, ' ');
+            end = at + strlen("&nbsp;");
         } else if (divides(sieve, at)) {
             buffer_append_byte(sieve->text, '\n');
             begins_sense = true;
@@ -175,15 +179,28 @@ static void append_tidy(Buffer *senses, Span rough)
     buffer_append_byte(senses, '\n');
 }
 
-static bool is_one_word(Span cell)
+bool senses_have_notes(Span cell)
+{
+    for (size_t at = 0; at < cell.size; at++)
+        if (!is_letter_at(cell, at) && !memchr(" ,;-'", cell.data[at], strlen(" ,;-'")))
+            return true;
+    return false;
+}
+
+/* Most cells are words with single spaces between them, and need no sifting. */
+static bool is_one_sense(Span cell)
 {
     Span rest = cell, word;
-    return spelling_next_word(&rest, &word) && word.size == cell.size && !memchr(cell.data, '.', cell.size);
+    for (const char *expected = cell.data; spelling_next_word(&rest, &word) && word.data == expected;
+         expected = rest.data + 1)
+        if (!span_starts_with(rest, " "))
+            return !rest.size && !memchr(cell.data, '.', cell.size);
+    return false;
 }
 
 static void append_senses(Buffer *senses, Span cell, bool commas_divide)
 {
-    if (is_one_word(cell)) {
+    if (is_one_sense(cell)) {
         spelling_append_plain(senses, cell);
         buffer_append_byte(senses, '\n');
         return;

@@ -10,5 +10,8 @@ void senses_append(Buffer *senses, Span cell);
  * gives no entry for "well". */
 void senses_append_headwords(Buffer *headwords, Span cell);
 
+/* If not, the cell has no words but those of its senses. */
+bool senses_have_notes(Span cell);
+
 /* Takes the next sense off what those wrote, or returns false. */
 bool senses_next(Span *senses, Span *sense);

@@ -134,7 +134,9 @@ typedef struct Shape {
     int64_t heading_line; /* 0 if there is none */
     int width;            /* of the heading, or else of the widest row */
     int rows, divided_rows, pairs;
-    int64_t language_line; /* of a first row that names two languages, which are not ours */
+    int cyrillic[SIDE_COUNT];   /* cells in the first two columns */
+    int64_t plain_heading_line; /* of a first row such as "Word, Translation" */
+    int64_t wrong_heading_line; /* of one that names languages, but not both of ours */
 } Shape;
 
 static int column_number(const char *name)
@@ -158,6 +160,30 @@ static int find_column(const Rows *rows, const char *name, int taken)
     return found;
 }
 
+static bool is_heading(Span cell, const char *headings)
+{
+    Buffer lower = {0};
+    text_append_lower(&lower, cell);
+    const bool listed = span_is_listed(buffer_span(&lower), headings);
+    buffer_free(&lower);
+    return listed;
+}
+
+/* For a row that lacks our two headings, and may be an entry. */
+static void judge_first_row(const Rows *rows, const SheetLayout *layout, Shape *shape)
+{
+    const Span first = cell_at(rows, 0), second = cell_at(rows, 1);
+    if (rows->filled < 2 || language_same(first, second))
+        return;
+    if (is_heading(first, "word headword term source src original слово ") &&
+        is_heading(second, "translation meaning definition target tgt перевод значение "))
+        shape->plain_heading_line = rows->line;
+    else if ((language_code(first) && language_code(second)) ||
+             find_column(rows, layout->columns[SOURCE], NO_COLUMN) != NO_COLUMN ||
+             find_column(rows, layout->columns[TARGET], NO_COLUMN) != NO_COLUMN)
+        shape->wrong_heading_line = rows->line;
+}
+
 static Shape measure(Span text, Delimiter delimiter, const SheetLayout *layout)
 {
     Shape shape = {delimiter, {0, 1}};
@@ -170,9 +196,10 @@ static Shape measure(Span text, Delimiter delimiter, const SheetLayout *layout)
             shape = (Shape){delimiter, {source, target}, rows.line, rows.count};
             break;
         }
-        if (!shape.divided_rows && language_code(cell_at(&rows, 0)) && language_code(cell_at(&rows, 1)) &&
-            !language_same(cell_at(&rows, 0), cell_at(&rows, 1)))
-            shape.language_line = rows.line;
+        if (!shape.divided_rows && layout->columns_are_languages)
+            judge_first_row(&rows, layout, &shape);
+        for (int column = 0; column < SIDE_COUNT; column++)
+            shape.cyrillic[column] += spelling_script(cell_at(&rows, column)) == SCRIPT_CYRILLIC;
         shape.rows++;
         shape.divided_rows += rows.count > 1;
         shape.pairs += rows.count > 1 && rows.filled <= 2;
@@ -219,19 +246,24 @@ static bool settle_columns(Shape *shape, const SheetLayout *layout, Error *err)
                fail(err, "none of its first %d rows has the headings %s and %s", SAMPLE_ROWS, names[SOURCE],
                     names[TARGET]);
     }
+    /* Where only one of the languages is written in Cyrillic, the letters show which column is whose. */
+    const int source_lead = language_is_cyrillic(names[SOURCE]) - language_is_cyrillic(names[TARGET]);
+    if (2 * source_lead * (shape->cyrillic[1] - shape->cyrillic[0]) > shape->rows)
+        shape->columns[SOURCE] = 1, shape->columns[TARGET] = 0;
     if (shape->delimiter == DELIMITER_BARS)
         return true;
-    if (shape->language_line)
+    if (shape->wrong_heading_line)
         return fail(err,
-                    "line %" PRId64 ": the headings name other languages than %s and %s; if they are words, add "
+                    "line %" PRId64 ": these headings are not %s and %s; if they are words, add "
                     "-columns 1 2",
-                    shape->language_line, names[SOURCE], names[TARGET]);
+                    shape->wrong_heading_line, names[SOURCE], names[TARGET]);
     if (shape->width > 2)
         return fail(err,
                     "it has %d columns, and no heading row with %s and %s; choose two with -columns, by heading "
                     "or by number",
                     shape->width, names[SOURCE], names[TARGET]);
     shape->width = 2;
+    shape->heading_line = shape->plain_heading_line;
     return true;
 }
 
@@ -248,21 +280,21 @@ static double phrase_probability(const Rows *rows)
     return probability >= 0 ? probability : 0;
 }
 
-typedef struct Phrase {
+typedef struct Ranked {
     double probability;
     size_t start, size;
-} Phrase;
+} Ranked;
 
 /* The translations of one source phrase. */
 typedef struct Phrases {
     Buffer source, targets;
-    Phrase *items;
+    Ranked *items;
     size_t count, capacity;
 } Phrases;
 
 static int likelier_first(const void *left, const void *right)
 {
-    const Phrase *a = left, *b = right;
+    const Ranked *a = left, *b = right;
     return a->probability != b->probability ? (a->probability < b->probability ? 1 : -1)
                                             : (a->start > b->start) - (a->start < b->start);
 }
@@ -290,7 +322,7 @@ static bool add_phrase(Phrases *phrases, Span source, Span target, double probab
         buffer_append(&phrases->source, source);
     }
     RESERVE(phrases->items, phrases->capacity, phrases->count + 1);
-    phrases->items[phrases->count++] = (Phrase){probability, phrases->targets.size, target.size};
+    phrases->items[phrases->count++] = (Ranked){probability, phrases->targets.size, target.size};
     buffer_append(&phrases->targets, target);
     return true;
 }

@@ -188,6 +188,15 @@ void spelling_append_plain(Buffer *plain, Span text)
     buffer_free(&bare);
 }
 
+Span spelling_plain(Span text, Buffer *scratch)
+{
+    if (is_surely_plain(text))
+        return text;
+    buffer_truncate(scratch, 0);
+    spelling_append_plain(scratch, text);
+    return buffer_span(scratch);
+}
+
 static inline int32_t fold(int32_t c)
 {
     if (c >= u'А' && c <= u'я')

@@ -30,6 +30,8 @@ bool spelling_next_word(Span *rest, Span *word);
 
 /* Appends `text` in NFC, without soft hyphens and without stress marks on Cyrillic vowels. */
 void spelling_append_plain(Buffer *plain, Span text);
+/* `text` itself where it is plain already, and otherwise that form, which replaces `scratch`. */
+Span spelling_plain(Span text, Buffer *scratch);
 /* Appends plain text without the differences that writers ignore: case, ё, and the kind of hyphen or apostrophe. */
 void spelling_append_folded(Buffer *folded, Span plain);
 

@@ -1,163 +1,208 @@
-#include "data/dictionary/table.h"
+#include "data/dictionary/database.h"
 
 #include "core/memory.h"
+#include "data/dictionary/spelling.h"
 #include "data/file.h"
+#include "data/mount.h"
+#include "data/vocab.h"
 
-#include <inttypes.h>
-#include <sqlite3.h>
+#include <stdarg.h>
 #include <stdlib.h>
 
-enum { BUSY_MILLISECONDS = 5000 };
+#define DEFAULT_TABLE "words"
 
-static bool fail_sqlite(sqlite3 *database, Error *err)
+/* SQLite says "unable to open" whatever the cause. */
+static bool check_readable(const char *path, Error *err)
 {
-    if (sqlite3_errcode(database) == SQLITE_NOTADB)
-        return fail(err, "not a SQLite database");
-    return fail(err, "%s", sqlite3_errmsg(database));
-}
-
-static bool has_sibling(const char *path, const char *suffix)
-{
-    char *sibling = mem_format("%s%s", path, suffix);
-    bool exists = path_exists(sibling);
-    free(sibling);
-    return exists;
-}
-
-/* A file with no journal beside it is complete. Calling it immutable keeps SQLite from taking locks, which mounted
- * drives lack, and from creating the -wal and -shm files that even a reader would leave behind. */
-static void append_uri(Buffer *uri, const char *absolute_path)
-{
-    buffer_append(uri, span_of("file://"));
-    for (const char *c = absolute_path; *c; c++) {
-        if (strchr("%?#", *c))
-            buffer_printf(uri, "%%%02X", *c);
-        else
-            buffer_append_byte(uri, *c);
-    }
-    if (!has_sibling(absolute_path, "-wal") && !has_sibling(absolute_path, "-journal"))
-        buffer_append(uri, span_of("?immutable=1"));
-}
-
-static bool open_database(const char *path, sqlite3 **database, Error *err)
-{
-    char *absolute_path = realpath(path, NULL);
-    if (!absolute_path)
-        return fail_errno(err, "cannot open");
-    Buffer uri = {0};
-    append_uri(&uri, absolute_path);
-    int status = sqlite3_open_v2(uri.data, database, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL);
-    buffer_free(&uri);
-    free(absolute_path);
-    if (status != SQLITE_OK)
-        return fail_sqlite(*database, err);
-    sqlite3_busy_timeout(*database, BUSY_MILLISECONDS);
+    InputFile file;
+    if (!input_open(&file, path, err))
+        return false;
+    input_close(&file);
     return true;
 }
 
-static Span column_span(sqlite3_stmt *row, int column)
+bool table_read(const TableName *name, EntrySink sink, Error *err)
 {
-    const char *text = (const char *)sqlite3_column_text(row, column);
-    return text ? (Span){text, (size_t)sqlite3_column_bytes(row, column)} : span_of("");
+    if (!database_check_name(name, err) || !check_readable(name->path, err))
+        return false;
+    sqlite3 *database = NULL;
+    Buffer table = {0};
+    const bool ok = database_open(name->path, false, &database, err) &&
+                    database_find_table(database, name, true, &table, err) &&
+                    database_read_rows(database, name, table.data, sink, err);
+    sqlite3_close(database);
+    buffer_free(&table);
+    return ok || fail_within(err, "%s", name->path);
 }
 
-static void append_item(Buffer *list, const char *item)
+/* An existing file on a disk is changed in place, under SQLite's locks. Any other is built in memory and then written
+ * once, front to back, which needs no locks and no journal. */
+struct TableWriter {
+    const char *path;
+    bool in_place;
+    sqlite3 *database;
+    sqlite3_stmt *insert;
+    Vocab *rows;
+    Buffer row;
+    TableCounts counts;
+};
+
+/* `format` is SQLite's, in which %w quotes a name. With `statement`, the SQL is prepared rather than run. */
+static bool run_sql(sqlite3 *database, sqlite3_stmt **statement, Error *err, const char *format, ...)
 {
-    buffer_printf(list, "%s%s", list->size ? ", " : "", item);
-}
-
-/* Names are compared as SQLite compares them, without regard to ASCII case. */
-typedef struct Search {
-    const DictionaryOptions *options;
-    Buffer fitting; /* the names of the tables that fit */
-    int fitting_count;
-    Buffer seen; /* every table with its columns, for when none does */
-} Search;
-
-/* A table that cannot be read, such as a view of a dropped one, has no columns and so does not fit. */
-static void consider_table(Search *search, sqlite3 *database, const char *name)
-{
-    const DictionaryOptions *options = search->options;
-    sqlite3_stmt *columns = NULL;
-    Buffer names = {0};
-    bool has_source = false, has_target = false;
-    if (sqlite3_prepare_v2(database, "SELECT name FROM pragma_table_xinfo(?)", -1, &columns, NULL) == SQLITE_OK &&
-        sqlite3_bind_text(columns, 1, name, -1, SQLITE_STATIC) == SQLITE_OK) {
-        while (sqlite3_step(columns) == SQLITE_ROW) {
-            const char *column = column_span(columns, 0).data;
-            has_source |= sqlite3_stricmp(column, options->source_language) == 0;
-            has_target |= sqlite3_stricmp(column, options->target_language) == 0;
-            append_item(&names, column);
-        }
-    }
-    sqlite3_finalize(columns);
-    append_item(&search->seen, name);
-    buffer_printf(&search->seen, " (%s)", buffer_span(&names).data);
-    buffer_free(&names);
-    if (has_source && has_target && (!options->table || sqlite3_stricmp(name, options->table) == 0)) {
-        append_item(&search->fitting, name);
-        search->fitting_count++;
-    }
-}
-
-static bool find_table(Search *search, sqlite3 *database, Error *err)
-{
-    static const char query[] = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name";
-    sqlite3_stmt *tables = NULL;
-    if (sqlite3_prepare_v2(database, query, -1, &tables, NULL) != SQLITE_OK)
-        return fail_sqlite(database, err);
-    while (sqlite3_step(tables) == SQLITE_ROW)
-        consider_table(search, database, column_span(tables, 0).data);
-    if (sqlite3_finalize(tables) != SQLITE_OK)
-        return fail_sqlite(database, err);
-
-    const DictionaryOptions *options = search->options;
-    if (search->fitting_count > 1)
-        return fail(err, "several tables have the columns %s and %s; choose one with -table: %s",
-                    options->source_language, options->target_language, search->fitting.data);
-    if (search->fitting_count == 0)
-        return fail(err, "no table %s%shas the columns %s and %s; there is %s", options->table ? options->table : "",
-                    options->table ? " " : "", options->source_language, options->target_language,
-                    search->seen.size ? search->seen.data : "no table at all");
-    return true;
-}
-
-static bool read_rows(sqlite3 *database, const char *table, const DictionaryOptions *options, RowVisitor *visit,
-                      void *context, Error *err)
-{
-    /* %w quotes a name. A covering index would give the rows in another order, and so another first sense. */
-    char *query = sqlite3_mprintf("SELECT \"%w\", \"%w\" FROM \"%w\" NOT INDEXED", options->source_language,
-                                  options->target_language, table);
-    if (!query)
+    va_list arguments;
+    va_start(arguments, format);
+    char *sql = sqlite3_vmprintf(format, arguments);
+    va_end(arguments);
+    if (!sql)
         return fail(err, "out of memory");
-    sqlite3_stmt *rows = NULL;
-    bool ok = sqlite3_prepare_v2(database, query, -1, &rows, NULL) == SQLITE_OK || fail_sqlite(database, err);
-    sqlite3_free(query);
-    for (int64_t number = 1; ok && sqlite3_step(rows) == SQLITE_ROW; number++) {
-        ok = visit(context, column_span(rows, 0), column_span(rows, 1), err) ||
-             fail_within(err, "row %" PRId64 " of table %s", number, table);
+    const int status = statement ? sqlite3_prepare_v2(database, sql, -1, statement, NULL)
+                                 : sqlite3_exec(database, sql, NULL, NULL, NULL);
+    sqlite3_free(sql);
+    return status == SQLITE_OK || database_fail(database, err);
+}
+
+static bool copy_to_memory(TableWriter *writer, Error *err)
+{
+    if (database_has_journal(writer->path))
+        return fail(err, "a -wal or -journal file lies beside it; close the program that has it open");
+    sqlite3 *file = NULL;
+    bool ok = database_open(writer->path, false, &file, err);
+    if (ok) {
+        sqlite3_backup *backup = sqlite3_backup_init(writer->database, "main", file, "main");
+        ok = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+        ok = (sqlite3_backup_finish(backup) == SQLITE_OK && ok) || database_fail(writer->database, err);
     }
-    if (sqlite3_finalize(rows) != SQLITE_OK && ok)
-        return fail_sqlite(database, err);
+    sqlite3_close(file);
     return ok;
 }
 
-bool table_read(const DictionaryOptions *options, RowVisitor *visit, void *context, Error *err)
+static bool open_database(TableWriter *writer, bool exists, Error *err)
 {
-    if (sqlite3_stricmp(options->source_language, options->target_language) == 0)
-        return fail_usage(err, "-src_lang and -tgt_lang are both %s; they name two columns", options->source_language);
-    /* SQLite says "unable to open" whatever the cause. */
-    InputFile file;
-    if (!input_open(&file, options->path, err))
-        return false;
-    input_close(&file);
+    if (writer->in_place)
+        return database_open(writer->path, true, &writer->database, err);
+    if (sqlite3_open(":memory:", &writer->database) != SQLITE_OK)
+        return database_fail(writer->database, err);
+    return exists ? copy_to_memory(writer, err)
+                  : run_sql(writer->database, NULL, err, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+                            DICTIONARY_APPLICATION_ID, DICTIONARY_VERSION);
+}
 
-    sqlite3 *database = NULL;
-    Search search = {.options = options};
-    bool ok = open_database(options->path, &database, err) && find_table(&search, database, err) &&
-              read_rows(database, search.fitting.data, options, visit, context, err);
-    sqlite3_close(database);
-    buffer_free(&search.fitting);
-    buffer_free(&search.seen);
-    return ok || fail_within(err, "%s", options->path);
+/* Whether the row is new. */
+static bool note_row(TableWriter *writer, Span source, Span target)
+{
+    buffer_truncate(&writer->row, 0);
+    buffer_append_sized(&writer->row, source);
+    buffer_append(&writer->row, target);
+    const int32_t next = vocab_size(writer->rows);
+    return vocab_add(writer->rows, buffer_span(&writer->row)) == next;
+}
+
+static bool note_old_row(void *context, Span source, Span target, Error *err)
+{
+    (void)err;
+    note_row(context, span_trimmed(source), span_trimmed(target));
+    return true;
+}
+
+static bool make_table(sqlite3 *database, const TableName *name, const char *table, Error *err)
+{
+    const char *const columns[] = {name->source_language, name->target_language};
+    bool ok = run_sql(database, NULL, err, "CREATE TABLE IF NOT EXISTS \"%w\" (\"%w\" TEXT, \"%w\" TEXT)", table,
+                      columns[0], columns[1]);
+    for (size_t i = 0; ok && i < COUNT_OF(columns); i++)
+        ok = database_has_column(database, table, columns[i]) ||
+             run_sql(database, NULL, err, "ALTER TABLE \"%w\" ADD COLUMN \"%w\" TEXT", table, columns[i]);
+    return ok;
+}
+
+static bool prepare_table(TableWriter *writer, const TableName *name, Error *err)
+{
+    sqlite3 *database = writer->database;
+    Buffer found = {0};
+    bool ok =
+        run_sql(database, NULL, err, "BEGIN IMMEDIATE") && database_find_table(database, name, false, &found, err);
+    const char *table = found.size ? found.data : name->table ? name->table : DEFAULT_TABLE;
+    ok = ok && (found.size || make_table(database, name, table, err)) &&
+         database_read_rows(database, name, table, (EntrySink){note_old_row, writer}, err) &&
+         run_sql(database, &writer->insert, err, "INSERT INTO \"%w\" (\"%w\", \"%w\") VALUES (?, ?)", table,
+                 name->source_language, name->target_language);
+    buffer_free(&found);
+    return ok;
+}
+
+TableWriter *table_begin(const TableName *name, Error *err)
+{
+    if (output_is_direct(name->path)) {
+        error_set(err, ERROR_USAGE, "-dict must be a file, not a pipe or a device");
+        return NULL;
+    }
+    const bool exists = path_exists(name->path);
+    if (!database_check_name(name, err) || (exists && !check_readable(name->path, err)) ||
+        !path_check_writable(name->path, err))
+        return NULL;
+    TableWriter *writer = mem_alloc(1, sizeof *writer);
+    *writer = (TableWriter){name->path, exists && storage_kind(name->path) == STORAGE_DISK, .rows = vocab_create()};
+    if (open_database(writer, exists, err) && prepare_table(writer, name, err))
+        return writer;
+    error_prefix(err, "%s", name->path);
+    table_end(writer, false, err);
+    return NULL;
+}
+
+static bool add_row(void *context, Span source, Span target, Error *err)
+{
+    TableWriter *writer = context;
+    source = span_trimmed(source);
+    target = span_trimmed(target);
+    if (!source.size || !target.size) {
+        writer->counts.incomplete++;
+        return true;
+    }
+    if (!note_row(writer, source, target)) {
+        writer->counts.present++;
+        return true;
+    }
+    sqlite3_stmt *insert = writer->insert;
+    const bool ok = sqlite3_bind_text64(insert, 1, source.data, source.size, SQLITE_STATIC, SQLITE_UTF8) == SQLITE_OK &&
+                    sqlite3_bind_text64(insert, 2, target.data, target.size, SQLITE_STATIC, SQLITE_UTF8) == SQLITE_OK &&
+                    sqlite3_step(insert) == SQLITE_DONE;
+    if (sqlite3_reset(insert) != SQLITE_OK || !ok)
+        return fail(err, "cannot add '%.*s' to %s: %s", SPAN_ARGS(source), writer->path,
+                    sqlite3_errmsg(writer->database));
+    writer->counts.added++;
+    return true;
+}
+
+EntrySink table_sink(TableWriter *writer)
+{
+    return (EntrySink){add_row, writer};
+}
+
+TableCounts table_counts(const TableWriter *writer)
+{
+    return writer->counts;
+}
+
+static bool publish(const TableWriter *writer, Error *err)
+{
+    sqlite3_int64 size;
+    unsigned char *bytes = sqlite3_serialize(writer->database, "main", &size, 0);
+    const bool ok = bytes ? file_write_whole(writer->path, (Span){(const char *)bytes, size}, err)
+                          : fail(err, "%s: too large to build in memory; import into a copy on a disk", writer->path);
+    sqlite3_free(bytes);
+    return ok;
+}
+
+bool table_end(TableWriter *writer, bool complete, Error *err)
+{
+    sqlite3_finalize(writer->insert);
+    const bool ok = complete &&
+                    (run_sql(writer->database, NULL, err, "COMMIT") || fail_within(err, "%s", writer->path)) &&
+                    (writer->in_place || publish(writer, err));
+    sqlite3_close(writer->database); /* rolls back what is not committed */
+    vocab_free(writer->rows);
+    buffer_free(&writer->row);
+    free(writer);
+    return ok;
 }

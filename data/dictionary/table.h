@@ -1,10 +1,28 @@
-/* The SQLite side of a dictionary: finds the table and reads its two columns. */
+/* The SQLite side of a dictionary: finds the table, reads its two columns and adds rows. */
 #pragma once
 
-#include "data/dictionary/dictionary.h"
+#include "data/dictionary/entries.h"
 
-/* The cells are as the user stored them, in any encoding, and last until the visitor returns. NULL is empty. */
-typedef bool RowVisitor(void *context, Span source, Span target, Error *err);
+typedef struct TableName {
+    const char *path;
+    const char *table;                             /* NULL for the only one that has both columns */
+    const char *source_language, *target_language; /* the names of the columns */
+} TableName;
 
-/* Visits the rows in the table's own order. Never writes to the file or beside it. */
-bool table_read(const DictionaryOptions *options, RowVisitor *visit, void *context, Error *err);
+/* Visits the rows in the table's own order, as valid UTF-8; NULL is empty. Never writes to the file or beside it. */
+bool table_read(const TableName *name, EntrySink sink, Error *err);
+
+/* Adds all of its rows or none. */
+typedef struct TableWriter TableWriter;
+
+typedef struct TableCounts {
+    int64_t added, present, incomplete;
+} TableCounts;
+
+/* The file, the table and the columns are made where they are missing. */
+TableWriter *table_begin(const TableName *name, Error *err);
+/* Passes over a row that the table has already, and one with an empty cell. */
+EntrySink table_sink(TableWriter *writer);
+TableCounts table_counts(const TableWriter *writer);
+/* Commits if `complete`, and otherwise leaves the file as it was and returns false. Frees `writer`. */
+bool table_end(TableWriter *writer, bool complete, Error *err);

@@ -3,6 +3,8 @@
 #include "core/memory.h"
 #include "models/checkpoint/pickle_writer.h"
 
+#include <stdlib.h>
+
 static const char *const side_keys[SIDE_COUNT] = {"src", "tgt"};
 
 /* The oldest files have a list of (name, value) pairs for a dict. */
@@ -83,11 +85,49 @@ static int truncation_of(const Value *side)
     return value_is(limit, VALUE_INT) ? (int)MAX(MIN(limit->integer, INT32_MAX), 0) : 0;
 }
 
+typedef struct Frequency {
+    Span word;
+    int64_t count;
+} Frequency;
+
+static int commonest_first(const void *left, const void *right)
+{
+    const Frequency *a = left, *b = right;
+    return a->count != b->count ? (a->count < b->count ? 1 : -1) : span_compare(a->word, b->word);
+}
+
+/* A torchtext Vocab keeps the Counter that it was cut from, and so all the words that its side was trained on. */
+static void read_exposure(Codec *codec, Side side, const Value *entry)
+{
+    const Value *field = first_field(entry);
+    const Value *counter = object_attribute(field ? object_attribute(field, "vocab") : entry, "freqs");
+    const Value *counts = value_is(counter, VALUE_OBJECT) ? list_item(counter->arguments, 0) : NULL;
+    Frequency *frequencies = mem_alloc(dict_size(counts) + 1, sizeof *frequencies);
+    size_t count = 0;
+    for (size_t i = 0; i < dict_size(counts); i++)
+        if (value_is(dict_value(counts, i), VALUE_INT) &&
+            value_text(dict_key(counts, i)).size <= MAX_EXPOSED_WORD_BYTES)
+            frequencies[count++] = (Frequency){value_text(dict_key(counts, i)), dict_value(counts, i)->integer};
+    qsort(frequencies, count, sizeof *frequencies, commonest_first);
+    Buffer words = {0};
+    for (size_t i = 0; i < MIN(count, (size_t)MAX_EXPOSED_WORDS); i++)
+        if (frequencies[i].word.size)
+            tokenizer_split(NULL, frequencies[i].word, &words);
+    if (words.size)
+        codec_add_exposure(codec, side, (Exposure){.words = buffer_span(&words)});
+    buffer_free(&words);
+    free(frequencies);
+}
+
 Codec *vocabs_read(const Value *vocabs, bool *start_with_eos, Error *err)
 {
     Codec *codec = check_variant(vocabs, start_with_eos, err) ? create_codec(vocabs, err) : NULL;
-    for (Side side = 0; codec && side < SIDE_COUNT; side++)
+    for (Side side = 0; codec && side < SIDE_COUNT; side++) {
         codec_set_truncation(codec, side, truncation_of(get_entry(vocabs, side_keys[side])));
+        /* A shared vocabulary counts both sides together. */
+        if (codec_vocab(codec, SOURCE) != codec_vocab(codec, TARGET))
+            read_exposure(codec, side, get_entry(vocabs, side_keys[side]));
+    }
     return codec;
 }
 

@@ -3,6 +3,7 @@ library_sources += files(
   'beam.c',
   'config.c',
   'ensemble.c',
+  'glosser.c',
   'job.c',
   'joiner.c',
   'loops.c',
@@ -10,6 +11,7 @@ library_sources += files(
   'phrase_table.c',
   'render.c',
   'rows.c',
+  'senses.c',
   'translator.c',
   'unknown.c',
 )

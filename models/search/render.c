@@ -1,6 +1,7 @@
 #include "models/search/render.h"
 
 #include "core/memory.h"
+#include "models/search/glosser.h"
 #include "models/search/unknown.h"
 
 #include <stdlib.h>
@@ -9,21 +10,24 @@ struct Renderer {
     const TranslatorConfig *config;
     const Codec *codec;
     Filler *filler;
-    Buffer draft, text;
+    Glosser *glosser; /* NULL without a dictionary */
+    Buffer draft;
 };
 
 Renderer *renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
 {
     Renderer *renderer = mem_alloc(1, sizeof *renderer);
     *renderer = (Renderer){config, codec, filler_create(predictor, codec, config->phrases)};
+    if (config->dictionary)
+        renderer->glosser = glosser_create(config->dictionary, &config->gloss, predictor, codec);
     return renderer;
 }
 
 void renderer_free(Renderer *renderer)
 {
     filler_free(renderer->filler);
+    glosser_free(renderer->glosser);
     buffer_free(&renderer->draft);
-    buffer_free(&renderer->text);
     free(renderer);
 }
 
@@ -49,10 +53,5 @@ bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *sou
         codec_decode(renderer->codec, result->ids, NULL, result->length, &renderer->draft);
         hypothesis->text = buffer_span(&renderer->draft);
     }
-    if (config->dictionary) {
-        buffer_truncate(&renderer->text, 0);
-        dictionary_replace(config->dictionary, hypothesis->text, &renderer->text);
-        hypothesis->text = buffer_span(&renderer->text);
-    }
-    return true;
+    return !renderer->glosser || glosser_apply(renderer->glosser, source, hypothesis, result->rank == 0, err);
 }

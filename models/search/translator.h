@@ -5,7 +5,7 @@
 
 #include "data/batcher.h"
 #include "data/codec.h"
-#include "data/dictionary/dictionary.h"
+#include "data/dictionary/gloss.h"
 #include "models/predictor.h"
 #include "models/search/config.h"
 #include "models/search/hypothesis.h"
@@ -22,6 +22,7 @@ typedef struct TranslatorConfig {
     bool align;                   /* every hypothesis gets links, and not only one that has a copy */
     const PhraseTable *phrases;   /* NULL, or applied to the words that replace_unknown copies */
     const Dictionary *dictionary; /* NULL, or applied to each finished translation */
+    GlossConfig gloss;
 } TranslatorConfig;
 
 typedef struct Request {

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import copying, saving, scale, versus
+from tests.bench import copying, dictionary, saving, scale, versus
 from tests.bench.measure import BenchError, note
 from tests.bench.setting import Machine, Setting, Table
 from tests.peers import CACHE, ROOT
@@ -17,6 +17,8 @@ ROWS = {
     "scale": scale.scale,
     "saving": saving.saving,
     "copying": copying.copying,
+    "dictionary": dictionary.speed,
+    "dictionary-bleu": dictionary.gain,
 }
 
 

@@ -23,6 +23,7 @@ class BenchError(Exception):
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
     log: list[tuple[float, str]]  # each line, with the seconds from the start to its arrival
 
@@ -58,7 +59,7 @@ def run(command: Sequence[Argument], environment: dict[str, str] | None = None, 
     if not (stopped if until else process.returncode == 0):
         tail = "\n".join(line for _, line in log[-10:])
         raise BenchError(f"{shlex.join(words)} ended with status {process.returncode}:\n{tail}")
-    return Run(time.monotonic() - start, usage.ru_maxrss * 1024, log)
+    return Run(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, log)
 
 
 def ferry(program: str, *arguments: Argument, until: str | None = None) -> Run:

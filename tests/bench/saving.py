@@ -45,7 +45,7 @@ def stop_in_fourth_step(arguments: list[Argument], stop: Callable[[int], None], 
                 stop(process.pid)
     if process.returncode != status:
         raise BenchError(f"train ended with status {process.returncode}, not {status}: {log[-3:]}")
-    return Stopped(Run(time.monotonic() - start, 0, log), stopped_at)
+    return Stopped(Run(time.monotonic() - start, 0, 0, log), stopped_at)
 
 
 @contextmanager

@@ -12,12 +12,13 @@ refused 2 'did you mean -learning_rate?' train -lerning_rate 1
 refused 2 '-data is required' train
 
 ok help
-mapfile -t commands < <(sed -nE 's/^  ([a-z_-]+)  .*/\1/p' out | grep -v version)
-equal "${commands[*]}" "preprocess build_vocab train translate replace-unk score average release checkpoints plot metrics doctor"
+mapfile -t commands < <(sed -nE 's/^  ([a-z_-]+( [a-z]+)?)  .*/\1/p' out | grep -v version)
+equal "${commands[*]}" "preprocess build_vocab train translate replace-unk dict import dict learn dict lookup dict export score average release checkpoints plot metrics doctor"
 for command in "${commands[@]}"; do
-    ok help "$command"
+    read -ra words <<<"$command"
+    ok help "${words[@]}"
     mv out by-topic
-    ok "$command" --help
+    ok "${words[@]}" --help
     same_files out by-topic
     holds out "ferry $command: "
 done

@@ -17,7 +17,7 @@ replaces() {
 sql words.db "CREATE TABLE words (id INTEGER PRIMARY KEY, EN TEXT, note, ru TEXT);
     INSERT INTO words (ru, en) VALUES ('Учитель', 'Teacher'), ('зачинщик', 'instigator'), ('зачинщик', 'agitator'),
         ('мир', NULL), ('мир', ' '), ('мир', 'world'), (NULL, 'nothing'), ('', 'empty'), ('т.е.', 'i.e.'),
-        (' жрец ', 'high' || char(13, 10, 9) || 'priest '), ('кто-то', 'someone'), ('кто', 'who'), ('unk', 'wrong'),
+        (' жрец ', 'priest' || char(13, 10, 9) || 'magus '), ('кто-то', 'someone'), ('кто', 'who'), ('unk', 'wrong'),
         ('сто', 100), ('a', 'and'), ('один', 'a'), ('дом', 'кров'), ('кров', 'shelter'), ('лжец', CAST('liar' AS BLOB));
     CREATE INDEX by_word ON words (ru, en);
     CREATE TABLE unrelated (ru, de);
@@ -29,13 +29,64 @@ holds err 'Lines: 1; words replaced: 2'
 # Punctuation and spacing stay, and so do decomposed letters.
 replaces words.db $'  «Учитель»,\t(лжец)...\xc2\xa0"мир"!  e\xcc\x81 — ' \
     $'  «Teacher»,\t(liar)...\xc2\xa0"world"!  e\xcc\x81 — '
-# Whole words only, in the same case.
-replaces words.db 'учитель мира примир мир-то <unk> кто-то кто т.е. ...' \
-    'учитель мира примир мир-то <unk> someone who i.e. ...'
-# A cell is one line of text, whatever it holds.
-replaces words.db 'жрец сто' 'high priest 100'
-# A word of the target column stays, and a translation is not translated again.
-replaces words.db 'a один дом кров' 'a a кров кров'
+# Never a part of a word, and nothing inside a tag or an address.
+replaces words.db 'примир мир-то ми <unk> <i>кто-то</i> кто т.е. http://мир/кто ...' \
+    'примир мир-то ми <unk> <i>someone</i> who i.e. http://мир/кто ...'
+holds err 'Lines that still hold <unk>: 1'
+# A line break ends a sense.
+replaces words.db 'жрец сто' 'priest 100'
+# A word in the target's script stays, and a translation is not translated again.
+replaces words.db 'a один дом кров' 'a a кров shelter'
+
+cat >real.sql <<'END'
+CREATE TABLE "мой словарь" (ru TEXT, en TEXT);
+INSERT INTO "мой словарь" VALUES
+    ('ме́льница (ж.)', '1. mill (for grain); factory' || char(10) || '2. grinder'), ('ёлка', '[ˈjolkə] fir, spruce'),
+    ('все', 'everyone'), ('всё', 'everything'), ('Роза', 'Rosa'), ('роза', 'rose'), ('Москва', 'Moscow'),
+    ('железная дорога', 'railway'), ('железный', 'iron'), ('дорога', 'road'), ('железная дорога жизни', 'lifeline'),
+    ('ООН', 'United Nations'), ('стол', '(устар.)'), ('столы', 'tables'), ('дом, здание', 'building'),
+    ('здание', 'edifice'), ('-ость', '-ness'), ('жёрнов', 'см. камень; millstone.'), ('им', 'them'),
+    ('им.', 'named after'), ('г.', 'Mr.');
+END
+sql real.db <real.sql
+# Exact, then without case or ё, then by stem.
+replaces real.db 'все всё a Роза роза РОЗА елка Мельницы МЕЛЬНИЦЕЙ розы' \
+    'everyone everything a Rosa rose ROSA fir Mill MILL rose'
+# Stress marks, decomposed letters and soft hyphens hide no word, and stay in the words that stay.
+replaces real.db $'ме\xcc\x81льница мéльница е\xcc\x88лка мель\xc2\xadница и\xcc\x86од' $'mill mill fir mill и\xcc\x86од'
+# The longest phrase first, also when inflected, and never across punctuation.
+replaces real.db $'железной  дороги жизни; Железную\xc2\xa0дорогу; железная, дорога' 'lifeline; Railway; iron, road'
+# Capitals that are only the headword's spelling are not passed on.
+replaces real.db 'the ООН in Москве, МОСКВА, москва' 'the United Nations in Moscow, MOSCOW, moscow'
+# A cell of notes gives way. A cell may have several headwords, and senses in the wrong language.
+replaces real.db 'стол дом здание ость жернов—дом/дом' 'tables building edifice ость millstone—building/building'
+replaces real.db 'им им. г. г' 'them them. Mr. Mr.'
+replaces real.db '«Мельницы», Щукин и ЩУКИН' '«[Mill]», Щукин и ЩУКИН' -mark
+replaces real.db 'Мельницы, Щукин-Ёж ЖЭК объём ь Ж. 5' '[Mill], [Shchukin-Yozh] [ZHEK] [obyom] ь [Zh]. 5' -translit -mark
+
+# The report is filled in and imported.
+replaces real.db 'Щука, рак and щука 12 роза ЩУКА Рак язь' 'Щука, рак and щука 12 rose ЩУКА Рак язь' -report misses.tsv
+equal "$(cat misses.tsv)" $'ru\ten\tcount\nщука\t\t3\nрак\t\t2\nязь\t\t1'
+sed -i 's/^щука\t/&pike/' misses.tsv
+ok dict import misses.tsv -dict real.db "${languages[@]}"
+replaces real.db 'Щуки, рак' 'Pike, рак'
+
+# In one script, only the target column can tell a translation from a word that was left.
+sql english.db "CREATE TABLE t (en, de); INSERT INTO t VALUES ('die', 'sterben'), ('the', 'der; die; das'),
+    ('sled', 'Schlitten {m}'), ('gift', 'Geschenk'), ('poison', 'Gift'), ('rote', 'Routine'), ('red', 'rot'),
+    ('hand', 'Hand'), ('hand brake', 'Handbremse'), ('street', 'Straße'), ('house', 'Haus');"
+replaces english.db 'Die sleds, das Gift, rotes hand brake, hand STREETS' \
+    'Die Schlitten, das Gift, rotes Handbremse, hand STRASSE' -src_lang en -tgt_lang de
+replaces english.db 'Haus by the Haus. STRASSE' 'House by the house. STREET' -src_lang de -tgt_lang en
+
+# Other encodings, and a line that cannot be read.
+echo 'the мир' | iconv -t CP1251 >line
+ok replace-unk -pred line -dict words.db "${languages[@]}" -encoding CP1251
+equal "$(cat out)" 'the world'
+printf 'мир\nмир \xff\nмир\n' >line
+ok replace-unk -pred line -dict words.db "${languages[@]}" -on_error skip
+equal "$(cat out)" $'world\nмир \xff\nworld'
+holds err 'line 2'
 
 # N lines in, N lines out, also in place and through a pipe.
 printf 'мир\r\n\n \nлжец' >pred.txt
@@ -90,6 +141,12 @@ bad() {
     equal "$(cat result)" older
 }
 bad 2 'needs -dict'
+bad 2 '-src and -model go together' -dict words.db "${languages[@]}" -src line
+bad 2 '-report and -pred name the same file' -dict words.db "${languages[@]}" -report line
+bad 2 '-report and -dict name the same file' -dict words.db "${languages[@]}" -report words.db
+bad 1 'no/such' -dict words.db "${languages[@]}" -report no/such
+refused 2 '-output and -report are the same file' \
+    replace-unk -pred line -dict words.db "${languages[@]}" -output new -report ./new
 bad 2 'needs -src_lang and -tgt_lang' -dict words.db -src_lang ru
 bad 2 'are both ru' -dict words.db -src_lang ru -tgt_lang RU
 bad 1 'missing.db' -dict missing.db "${languages[@]}"
@@ -104,7 +161,7 @@ sql long.db "CREATE TABLE t (ru, en); INSERT INTO t SELECT value, 'word' FROM ge
 head -c 20000 long.db >cut.db
 bad 1 'cut.db: database disk image is malformed' -dict cut.db "${languages[@]}"
 printf 'мир\n\xff\n' >line
-bad 1 'line: line 2: invalid UTF-8' -dict words.db "${languages[@]}"
+bad 1 'line: line 2: ' -dict words.db "${languages[@]}"
 refused 2 '-output and -dict are the same file' \
     replace-unk -pred expected -output ./words.db -dict words.db "${languages[@]}"
 refused 1 'No space left' replace-unk -pred expected -output /dev/full -dict words.db "${languages[@]}"

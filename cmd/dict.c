@@ -1,0 +1,365 @@
+/* The four commands that make and show a dictionary. */
+#include "cmd/command.h"
+#include "cmd/dictionary_options.h"
+#include "cmd/options/arguments.h"
+#include "cmd/read_options.h"
+#include "core/log.h"
+#include "core/memory.h"
+#include "data/dictionary/import.h"
+#include "data/dictionary/learn.h"
+#include "data/dictionary/senses.h"
+#include "data/file.h"
+#include "data/vocab.h"
+#include "tokenizers/text.h"
+
+#include <inttypes.h>
+
+static bool finish_writing(TableWriter *writer, bool complete, const char *path, Error *err)
+{
+    const TableCounts counts = table_counts(writer);
+    if (!table_end(writer, complete, err))
+        return false;
+    log_info("%s: %" PRId64 " entries added; %" PRId64 " were there already", path, counts.added, counts.present);
+    if (counts.incomplete)
+        log_warning("Rows passed over for lack of a word or a translation: %" PRId64, counts.incomplete);
+    return true;
+}
+
+static int64_t entries_read(const TableWriter *writer)
+{
+    return table_counts(writer).added + table_counts(writer).present;
+}
+
+typedef struct Import {
+    TableName name;
+    StringList inputs, columns;
+    ImportOptions options;
+} Import;
+
+static const Option import_options[] = {
+    {"input", FIELD(Import, inputs), NULL, "TSV, CSV or ||| files, or the .index of a dictd dictionary",
+     .required = true},
+    {"columns", FIELD(Import, columns), NULL,
+     "the headings or numbers of the two columns to read; if unset, the languages', or else the first two"},
+    {"delimiter", FIELD(Import, options.delimiter), "auto", "what divides the columns",
+     .choices = "auto tab semicolon comma bars"},
+    {0},
+};
+
+static bool run_import(void *context, const Arguments *arguments, Error *err)
+{
+    Import *settings = context;
+    const StringList columns = settings->columns;
+    if (columns.count && (columns.count != SIDE_COUNT || strcmp(columns.items[SOURCE], columns.items[TARGET]) == 0))
+        return fail_usage(err, "-columns takes two different values: the words' column, then the translations'");
+    for (int i = 0; i < columns.count; i++)
+        settings->options.columns[i] = columns.items[i];
+    TableWriter *writer = arguments_check_own_file(arguments, "dict", err) ? table_begin(&settings->name, err) : NULL;
+    if (!writer)
+        return false;
+    bool ok = true;
+    for (int i = 0; ok && i < settings->inputs.count; i++) {
+        const char *path = settings->inputs.items[i];
+        const int64_t before = entries_read(writer);
+        ok = import_file(path, &settings->options, &settings->name, table_sink(writer), err) &&
+             (entries_read(writer) > before || fail(err, "%s: no row has both a word and a translation", path));
+    }
+    return finish_writing(writer, ok, settings->name.path, err);
+}
+
+const Command dict_import_command = {
+    .name = "dict import",
+    .summary = "add lists of words to a dictionary",
+    .groups =
+        (const OptionGroup[]){
+            {"Dictionary", table_options, offsetof(Import, name)},
+            {"Files", import_options, 0},
+            {"Reading", encoding_options, offsetof(Import, options.reading)},
+            {0},
+        },
+    .settings_size = sizeof(Import),
+    .run = run_import,
+    .operand = "input",
+};
+
+typedef struct Learn {
+    TableName name;
+    const char *paths[SIDE_COUNT];
+    ReadOptions reading;
+    LearnOptions options;
+} Learn;
+
+static const Option learn_options[] = {
+    {"src", FIELD(Learn, paths[SOURCE]), NULL, "sentences, one a line", .aliases = "train_src", .required = true},
+    {"tgt", FIELD(Learn, paths[TARGET]), NULL, "their translations", .aliases = "train_tgt", .required = true},
+    {"min_count", FIELD(Learn, options.least_count), "2", "two words must be aligned so many times", .min = 1},
+    {"min_share", FIELD(Learn, options.least_share), "0.15", "and in this share of the source word's uses", .max = 1},
+    {0},
+};
+
+static bool run_learn(void *context, const Arguments *arguments, Error *err)
+{
+    const Learn *settings = context;
+    if (strcmp(settings->paths[SOURCE], "-") == 0 && strcmp(settings->paths[TARGET], "-") == 0)
+        return fail_usage(err, "only one of -src and -tgt can be standard input");
+    LineReader *readers[SIDE_COUNT] = {0};
+    bool ok = arguments_check_own_file(arguments, "dict", err);
+    for (Side side = SOURCE; ok && side < SIDE_COUNT; side++) {
+        readers[side] = lines_open_as(settings->paths[side], &settings->reading, err);
+        ok = readers[side] != NULL;
+    }
+    TableWriter *writer = ok ? table_begin(&settings->name, err) : NULL;
+    ok = writer && finish_writing(writer, learn_entries(readers, &settings->options, table_sink(writer), err),
+                                  settings->name.path, err);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        lines_close(readers[side]);
+    return ok;
+}
+
+const Command dict_learn_command = {
+    .name = "dict learn",
+    .summary = "add the words that a parallel corpus teaches to a dictionary",
+    .groups =
+        (const OptionGroup[]){
+            {"Dictionary", table_options, offsetof(Learn, name)},
+            {"Corpus", learn_options, 0},
+            {"Reading", read_options, offsetof(Learn, reading)},
+            {0},
+        },
+    .settings_size = sizeof(Learn),
+    .run = run_learn,
+};
+
+typedef struct Lookup {
+    TableName name;
+    StringList words;
+    ReadOptions reading;
+} Lookup;
+
+static const Option lookup_options[] = {
+    {"words", FIELD(Lookup, words), NULL, "words, or phrases in quotes; if unset, each line of standard input"},
+    {0},
+};
+
+typedef struct Answers {
+    Finder *finder;
+    WordList query;
+    Buffer line;
+    int64_t missing;
+} Answers;
+
+static void append_distinct(Buffer *line, Span senses)
+{
+    Vocab *listed = vocab_create();
+    for (Span sense; senses_next(&senses, &sense);) {
+        const int32_t count = vocab_size(listed);
+        if (vocab_add(listed, sense) == count)
+            buffer_printf(line, "%s%.*s", count ? "; " : "", SPAN_ARGS(sense));
+    }
+    vocab_free(listed);
+}
+
+/* A line of the query, its senses, the headword that has them, and how that was found. */
+static bool answer(Answers *answers, Span query, OutputFile *output, Error *err)
+{
+    static const char *const likenesses[] = {"exact", "folded", "stem"};
+    WordList *list = &answers->query;
+    Buffer *line = &answers->line;
+    buffer_truncate(line, 0);
+    for (Span rest = query, word; text_next_word(&rest, &word);)
+        buffer_printf(line, "%s%.*s", line->size ? " " : "", SPAN_ARGS(word));
+    buffer_append_byte(line, '\t');
+    word_list_read(list, query);
+    Match match;
+    const Phrase phrase = {list->words, list->count, span_ends_with(span_trimmed(query), ".")};
+    if (finder_find(answers->finder, phrase, list->count, true, &match)) {
+        append_distinct(line, match.senses);
+        buffer_printf(line, "\t%.*s\t%s\n", SPAN_ARGS(match.headword), likenesses[match.likeness]);
+    } else {
+        buffer_append(line, span_of("\t\tnone\n"));
+        answers->missing += list->count > 0;
+    }
+    return output_write(output, buffer_span(line), err);
+}
+
+static bool answer_lines(Answers *answers, const ReadOptions *reading, OutputFile *output, Error *err)
+{
+    LineReader *input = lines_open_as("-", reading, err);
+    LineStatus status = LINE_FAILED;
+    for (Span line; input && (status = lines_next(input, &line, err)) == LINE_READ;)
+        if (!answer(answers, line, output, err) || (lines_idle(input, 0) && !output_flush(output, err)))
+            break;
+    lines_close(input);
+    return status == LINE_END;
+}
+
+static bool run_lookup(void *context, const Arguments *arguments, Error *err)
+{
+    (void)arguments;
+    const Lookup *settings = context;
+    for (int i = 0; i < settings->words.count; i++)
+        if (text_valid_prefix(span_of(settings->words.items[i])) < strlen(settings->words.items[i]))
+            return fail_usage(err, "word %d is not UTF-8; send it to standard input, and name its -encoding", i + 1);
+    Dictionary *dictionary = dictionary_open(&settings->name, false, err);
+    if (!dictionary)
+        return false;
+    Answers answers = {finder_create(dictionary)};
+    OutputFile *output = output_open("-", err);
+    bool ok = output && (settings->words.count || answer_lines(&answers, &settings->reading, output, err));
+    for (int i = 0; ok && i < settings->words.count; i++)
+        ok = answer(&answers, span_of(settings->words.items[i]), output, err);
+    ok = output_end(output, ok, err);
+    if (ok && answers.missing)
+        log_info("Without an entry: %" PRId64, answers.missing);
+    finder_free(answers.finder);
+    word_list_free(&answers.query);
+    buffer_free(&answers.line);
+    dictionary_free(dictionary);
+    return ok;
+}
+
+const Command dict_lookup_command = {
+    .name = "dict lookup",
+    .summary = "show what a dictionary gives for some words",
+    .groups =
+        (const OptionGroup[]){
+            {"Dictionary", table_options, offsetof(Lookup, name)},
+            {"Words", lookup_options, 0},
+            {"Reading", encoding_options, offsetof(Lookup, reading)},
+            {0},
+        },
+    .settings_size = sizeof(Lookup),
+    .run = run_lookup,
+    .operand = "words",
+};
+
+enum { SHEET = SIDE_COUNT, EXPORT_FILES };
+
+typedef struct Export {
+    TableName name;
+    const char *paths[EXPORT_FILES];
+    int most_senses;
+} Export;
+
+static const char *const export_names[EXPORT_FILES] = {"output_src", "output_tgt", "output"};
+
+static const Option export_options[] = {
+    {"output", FIELD(Export, paths[SHEET]), NULL,
+     "the cells as they are: CSV if the name ends in .csv, else TSV; if no file is named, stdout"},
+    {"output_src", FIELD(Export, paths[SOURCE]), NULL,
+     "parallel text for a corpus: a line for each clean sense's word"},
+    {"output_tgt", FIELD(Export, paths[TARGET]), NULL, "and a line for each of those senses"},
+    {"senses", FIELD(Export, most_senses), "0", "parallel text takes at most this many senses of a row; 0 for all"},
+    {0},
+};
+
+typedef struct Exporter {
+    const Export *settings;
+    OutputFile *files[EXPORT_FILES];
+    char delimiter;
+    Buffer row, headwords, senses;
+    Vocab *pairs; /* that the parallel text has */
+    int64_t rows;
+} Exporter;
+
+static bool write_row(Exporter *exporter, Span source, Span target, Error *err)
+{
+    buffer_truncate(&exporter->row, 0);
+    sheet_append_cell(&exporter->row, source, exporter->delimiter);
+    buffer_append_byte(&exporter->row, exporter->delimiter);
+    sheet_append_cell(&exporter->row, target, exporter->delimiter);
+    buffer_append_byte(&exporter->row, '\n');
+    return output_write(exporter->files[SHEET], buffer_span(&exporter->row), err);
+}
+
+static bool write_pair(Exporter *exporter, Span headword, Span sense, Error *err)
+{
+    buffer_truncate(&exporter->row, 0);
+    buffer_printf(&exporter->row, "%.*s\n%.*s\n", SPAN_ARGS(headword), SPAN_ARGS(sense));
+    const Span pair = buffer_span(&exporter->row);
+    const int32_t next = vocab_size(exporter->pairs);
+    return vocab_add(exporter->pairs, pair) != next ||
+           (output_write(exporter->files[SOURCE], (Span){pair.data, headword.size + 1}, err) &&
+            output_write(exporter->files[TARGET], span_after(pair, headword.size + 1), err));
+}
+
+static bool export_entry(void *context, Span source, Span target, Error *err)
+{
+    Exporter *exporter = context;
+    exporter->rows++;
+    if (exporter->files[SHEET] && !write_row(exporter, source, target, err))
+        return false;
+    if (!exporter->files[SOURCE])
+        return true;
+    exporter->headwords.size = exporter->senses.size = 0;
+    senses_append_headwords(&exporter->headwords, source);
+    senses_append(&exporter->senses, target);
+    const int most = exporter->settings->most_senses;
+    for (Span headwords = buffer_span(&exporter->headwords), headword; senses_next(&headwords, &headword);) {
+        Span senses = buffer_span(&exporter->senses), sense;
+        for (int i = 0; (!most || i < most) && senses_next(&senses, &sense); i++)
+            if (!write_pair(exporter, headword, sense, err))
+                return false;
+    }
+    return true;
+}
+
+static bool begin_export(Exporter *exporter, const Arguments *arguments, Error *err)
+{
+    const Export *settings = exporter->settings;
+    for (int i = 0; i < EXPORT_FILES; i++) {
+        const char *next = settings->paths[(i + 1) % EXPORT_FILES];
+        if (settings->paths[i] && next && outputs_collide(settings->paths[i], next))
+            return fail_usage(err, "-%s and -%s name the same file, %s", export_names[i],
+                              export_names[(i + 1) % EXPORT_FILES], next);
+        if (settings->paths[i] && arguments_check_own_file(arguments, export_names[i], err))
+            exporter->files[i] = output_open(settings->paths[i], err);
+        if (settings->paths[i] && !exporter->files[i])
+            return false;
+    }
+    if (!exporter->files[SHEET])
+        return true;
+    /* Without the mark, Excel reads CSV in the system's code page. */
+    const bool is_csv = span_ends_with(span_of(settings->paths[SHEET]), ".csv");
+    exporter->delimiter = is_csv ? ',' : '\t';
+    return (!is_csv || output_write(exporter->files[SHEET], span_of("\xef\xbb\xbf"), err)) &&
+           write_row(exporter, span_of(settings->name.source_language), span_of(settings->name.target_language), err);
+}
+
+static bool run_export(void *context, const Arguments *arguments, Error *err)
+{
+    Export *settings = context;
+    if (!settings->paths[SOURCE] != !settings->paths[TARGET])
+        return fail_usage(err, "-output_src and -output_tgt go together; give both or neither");
+    if (!settings->paths[SOURCE] && settings->most_senses)
+        return fail_usage(err, "-senses is for parallel text; add -output_src and -output_tgt");
+    if (!settings->paths[SOURCE] && !settings->paths[SHEET])
+        settings->paths[SHEET] = "-";
+    Exporter exporter = {settings, .pairs = vocab_create()};
+    bool ok = begin_export(&exporter, arguments, err) &&
+              table_read(&settings->name, (EntrySink){export_entry, &exporter}, err);
+    for (int i = 0; i < EXPORT_FILES; i++)
+        ok = ok && (!exporter.files[i] || output_seal(exporter.files[i], err));
+    for (int i = 0; i < EXPORT_FILES; i++)
+        ok = exporter.files[i] ? output_end(exporter.files[i], ok, err) : ok;
+    if (ok && settings->paths[SOURCE])
+        log_info("Rows: %" PRId64 "; lines of parallel text: %d", exporter.rows, vocab_size(exporter.pairs));
+    vocab_free(exporter.pairs);
+    buffer_free(&exporter.row);
+    buffer_free(&exporter.headwords);
+    buffer_free(&exporter.senses);
+    return ok;
+}
+
+const Command dict_export_command = {
+    .name = "dict export",
+    .summary = "write a dictionary as TSV, CSV or parallel text",
+    .groups =
+        (const OptionGroup[]){
+            {"Dictionary", table_options, offsetof(Export, name)},
+            {"Files", export_options, 0},
+            {0},
+        },
+    .settings_size = sizeof(Export),
+    .run = run_export,
+};

@@ -1,0 +1,99 @@
+#include "data/dictionary/import.h"
+
+#include "core/memory.h"
+#include "data/dictionary/dictd.h"
+#include "data/dictionary/languages.h"
+#include "data/dictionary/spelling.h"
+#include "data/file.h"
+#include "data/stream.h"
+
+#include <stdlib.h>
+
+enum { MAX_FILE_BYTES = 1 << 30 };
+
+static bool read_unpacked(const char *path, Buffer *bytes, Error *err)
+{
+    Stream *stream = stream_open(path, err);
+    bool ok = stream != NULL;
+    while (ok && !stream_ended(stream))
+        ok = stream_read(stream, bytes, err) &&
+             (bytes->size <= MAX_FILE_BYTES || fail(err, "%s: larger than the limit of 1 GiB", path));
+    stream_close(stream);
+    return ok;
+}
+
+static bool put_turned(void *context, Span source, Span target, Error *err)
+{
+    return entry_put(*(const EntrySink *)context, target, source, err);
+}
+
+/* FreeDict's names, such as freedict-eng-deu, say which language the headwords are in. */
+static bool is_turned(Span stem, const TableName *name, bool *turned, Error *err)
+{
+    *turned = false;
+    if (stem.size < strlen("eng-deu") || stem.data[stem.size - 4] != '-')
+        return true;
+    const Span from = {stem.data + stem.size - 7, 3}, to = span_after(stem, stem.size - 3);
+    const Span source = span_of(name->source_language), target = span_of(name->target_language);
+    *turned = language_same(from, target) || language_same(to, source);
+    const Span headwords = *turned ? target : source, senses = *turned ? source : target;
+    if ((language_code(from) && language_code(headwords) && !language_same(from, headwords)) ||
+        (language_code(to) && language_code(senses) && !language_same(to, senses)))
+        return fail(err, "%.*s: by its name, it has the languages %.*s and %.*s, not %s and %s", SPAN_ARGS(stem),
+                    SPAN_ARGS(from), SPAN_ARGS(to), name->source_language, name->target_language);
+    return true;
+}
+
+static bool import_dictd(Span stem, const TableName *name, EntrySink sink, Error *err)
+{
+    char *index_path = mem_format("%.*s.index", SPAN_ARGS(stem));
+    char *packed_path = mem_format("%.*s.dict.dz", SPAN_ARGS(stem)),
+         *plain_path = mem_format("%.*s.dict", SPAN_ARGS(stem));
+    const char *articles_path = !path_exists(packed_path) && path_exists(plain_path) ? plain_path : packed_path;
+    Buffer index = {0}, articles = {0};
+    bool turned;
+    const bool ok = is_turned(stem, name, &turned, err) && read_unpacked(index_path, &index, err) &&
+                    read_unpacked(articles_path, &articles, err) &&
+                    (dictd_parse(buffer_span(&index), buffer_span(&articles),
+                                 turned ? (EntrySink){put_turned, &sink} : sink, err) ||
+                     fail_within(err, "%s", index_path));
+    buffer_free(&index);
+    buffer_free(&articles);
+    free(index_path);
+    free(packed_path);
+    free(plain_path);
+    return ok;
+}
+
+/* The files that people try first, and that are not text. */
+static bool check_kind(Span path, Error *err)
+{
+    static const char *const workbooks[] = {".xlsx", ".xls", ".ods"}, *const databases[] = {".db", ".sqlite",
+                                                                                            ".sqlite3"};
+    for (size_t i = 0; i < COUNT_OF(workbooks); i++)
+        if (span_ends_with(path, workbooks[i]))
+            return fail(err, "%s: is a workbook; save the sheet as CSV, and import that", path.data);
+    for (size_t i = 0; i < COUNT_OF(databases); i++)
+        if (span_ends_with(path, databases[i]))
+            return fail(err, "%s: is a database; -dict opens it as it is, and `ferry dict export` lists it", path.data);
+    return true;
+}
+
+bool import_file(const char *path, const ImportOptions *options, const TableName *name, EntrySink sink, Error *err)
+{
+    static const char *const dictd_endings[] = {".index", ".dict.dz", ".dict"};
+    const Span whole = span_of(path);
+    for (size_t i = 0; i < COUNT_OF(dictd_endings); i++)
+        if (span_ends_with(whole, dictd_endings[i]))
+            return import_dictd((Span){path, whole.size - strlen(dictd_endings[i])}, name, sink, err);
+
+    SheetLayout layout = {options->delimiter, {options->columns[SOURCE], options->columns[TARGET]}};
+    if (!options->columns[SOURCE])
+        layout = (SheetLayout){options->delimiter, {name->source_language, name->target_language}, true};
+    Buffer text = {0};
+    const bool ok = check_kind(whole, err) && lines_read_whole(path, &options->reading, MAX_FILE_BYTES, &text, err) &&
+                    (sheet_parse(buffer_span(&text), &layout, sink, err) ||
+                     fail_within(err, "%s", strcmp(path, "-") == 0 ? "standard input" : path));
+    buffer_free(&text);
+    return ok;
+}

@@ -1,0 +1,15 @@
+/* Finds a dictionary's entries in a parallel corpus. */
+#pragma once
+
+#include "data/batch.h"
+#include "data/dictionary/entries.h"
+#include "data/lines.h"
+
+typedef struct LearnOptions {
+    int least_count;    /* of the times that two words were aligned */
+    double least_share; /* of that count among the source word's uses */
+} LearnOptions;
+
+/* Gives the commonest word first, and a word's likeliest translation first. Memory is bounded: once a corpus has given
+ * as many useful pairs as fit, the rest is not read, and the log says so. */
+bool learn_entries(LineReader *const readers[SIDE_COUNT], const LearnOptions *options, EntrySink sink, Error *err);

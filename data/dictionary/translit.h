@@ -1,0 +1,8 @@
+/* Cyrillic in plain Latin letters, as names are spelled in English newspapers. */
+#pragma once
+
+#include "core/bytes.h"
+
+/* `word` is plain. `language` is a two-letter code, since Ukrainian, Bulgarian and others read some letters their own
+ * way. Letters that are not Cyrillic stay. */
+void translit_append(Buffer *latin, Span word, const char *language);

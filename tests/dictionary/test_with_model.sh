@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# The pass with a model: which words it touches, and which sense it takes.
+source tests/support/cli.sh
+need_shared
+
+model=(-model "$shared/fixtures/transformer.pt")
+german=(-dict german.db -src_lang en -tgt_lang de)
+printf '%s\t%s\n' die sterben hat Hut gift Geschenk walrus 'Walross {n}' hound 'Frau; Tisch; Hund' \
+    damsel 'Hund; Frau' barrel 'Gebinde; Bottich; Fass' 'sea cow' Seekuh 'polar bear' Eisbär \
+    'ostrich' 'Vogel Strauß' | ok dict import - "${german[@]}"
+
+# replaces SOURCE TRANSLATION EXPECTED [OPTION...]
+replaces() {
+    echo "$1" >src
+    printf '%s\n' "$2" >pred
+    ok replace-unk -pred pred -src src "${model[@]}" "${german[@]}" "${@:4}"
+    equal "$(cat out)" "$3"
+}
+
+# Words that the model has seen stay, even if the source has them. So does an unseen one that the source lacks.
+replaces 'the woman with a hat does not die .' 'die frau hat  gift .' 'die frau hat  gift .'
+replaces 'a man feeds a Walrus .' $'ein mann\tfüttert ein "Walrus" .' $'ein mann\tfüttert ein "Walross" .'
+replaces 'a man feeds a walrus .' 'ein mann füttert ein <unk>.' 'ein mann füttert ein [walross].' -mark
+holds err 'Filled <unk> from the source: 1'
+ok replace-unk -pred pred -src src "${model[@]}"
+equal "$(cat out)" 'ein mann füttert ein walrus.'
+# The sentence decides among senses that the model knows, and the training text among those that it does not.
+replaces 'a brown hound runs through the grass .' 'ein brauner hound rennt durch das gras .' \
+    'ein brauner hund rennt durch das gras .'
+replaces 'a young damsel in a red dress .' 'eine junge damsel in einem roten kleid .' 'eine junge frau in einem roten kleid .'
+replaces 'a man on a barrel .' 'ein mann auf einem barrel .' 'ein mann auf einem fass .'
+# One <unk> may stand for a phrase.
+replaces 'a polar bear swims in the water .' 'ein <unk> schwimmt im wasser .' 'ein eisbär schwimmt im wasser .'
+printf '\n\n' >src
+refused 1 'has 1 lines' replace-unk -pred pred -src src "${model[@]}" "${german[@]}"
+
+# translate does the same, lists the misses of its best translation only, and keeps the alignment in step.
+printf '%s\n' 'a man on a barrel .' '' 'a man with a zither .' 'a woman with an ostrich in the water .' >src
+ok translate "${model[@]}" -src src -output plain
+ok replace-unk -pred plain -src src "${model[@]}" "${german[@]}" -mark
+mv out afterwards
+ok translate "${model[@]}" -src src -output direct "${german[@]}" -mark
+same_files direct afterwards
+holds direct '[vogel strauß]'
+ok translate "${model[@]}" -src src -output direct "${german[@]}" -n_best 3 -report misses.tsv
+equal "$(cat misses.tsv)" $'en\tde\tcount\nzither\t\t1'
+ok translate "${model[@]}" -src src -output aligned "${german[@]}" -report_align
+tail -n 1 aligned | awk -F ' [|][|][|] ' '{
+    for (n = split($1, words, " "); n > 0; n--)
+        if (words[n] ~ /vogel|strauß/ && " " $2 " " ~ " 4-" n - 1 " ") linked++
+    exit !(linked == 2 && " " $2 " " ~ " 8-" length(words) - 1 " ")
+}' || die "the links do not follow the sense: $(tail -n 1 aligned)"
+
+# The Russian sample of the reference workflow, as OpenNMT-py's -replace_unk left it.
+seed=("$shared"/seeds/002_*)
+sed -n 's/^PRED 1: \(.*Африки.*\)/\1/p' "${seed[0]}" >pred
+sed -n "/^SENT 1: .*Африки/{s/^SENT 1: \[//; s/\].*//; s/[',]//g; p}" "${seed[0]}" >src
+printf '%s\t%s\n' 'учи́тель (м.)' 'teacher; master' Африка Africa зачинщик '1. instigator (of a riot)' РС wrong \
+    африканец wrong | ok dict import - -dict russian.db -src_lang ru -tgt_lang en
+sed 's/Учитель/Teacher/; s/Африки/Africa/g; s/зачинщик/instigator/; s/РСФСР/RSFSR/' pred >expected
+[[ -s src && $(grep -c 'Teacher.*RSFSR.*instigator' expected) == 1 ]] || die "the sample was not found"
+ok replace-unk -pred pred -dict russian.db -src_lang ru -tgt_lang en -translit
+same_files out expected
+ok replace-unk -pred pred -dict russian.db -src_lang ru -tgt_lang en -translit -src src "${model[@]}"
+same_files out expected
