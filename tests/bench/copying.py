@@ -95,5 +95,7 @@ def copying(setting: Setting) -> Table:
         filled = translate(setting, model, lines, *forcing, "-replace_unk")
         rows.append(measure(setting, f"{name}, reference", model, lines, filled))
         own = [as_translated(*both) for both in zip(lines, translate(setting, model, lines), strict=True)]
-        rows.append(measure(setting, f"{name}, own output", model, own, translate(setting, model, lines, "-replace_unk")))
+        rows.append(
+            measure(setting, f"{name}, own output", model, own, translate(setting, model, lines, "-replace_unk"))
+        )
     return Table(("Model and target", "Lines", "Slots", *METHODS, "Crossed slots, in the same order"), rows)

@@ -54,7 +54,9 @@ class Glossary:
     def sure_links(self, source: list[str], target: list[str]) -> list[Link]:
         """Pairs of words of which neither has another strong partner in the line."""
         strong = [
-            (i, j) for (i, s), (j, t) in product(enumerate(source), enumerate(target)) if self.strength(s, t) >= LEAST_DICE
+            (i, j)
+            for (i, s), (j, t) in product(enumerate(source), enumerate(target))
+            if self.strength(s, t) >= LEAST_DICE
         ]
         return [a for a in strong if not any(a != b and (a[0] == b[0] or a[1] == b[1]) for b in strong)]
 

@@ -113,7 +113,7 @@ static void any_damage_is_refused_by_name(void **state)
     (void)state;
     Preprocess job = small_job("hurt", "a b\nc\n");
     dataset_close(sample_dataset(&job));
-    static const char *const names[] = {"hurt.train.1.zst", "hurt.vocab.zst"};
+    static const char *const names[] = {"hurt.train.1.zst", "hurt.align.zst", "hurt.vocab.zst"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *path = scratch_path(names[i]);
         Buffer bytes = contents_of(path);
