@@ -51,7 +51,7 @@ static void explain_absence(const char *name, const char *needs, Error *err)
         return;
     }
     char *folder = program_folder();
-    error_set(err, ERROR_FAILED, "libferry_%s.so is in neither %s nor ../lib/ferry; install %s and build ferry again",
+    error_set(err, ERROR_FAILED, "libferry_%s.so is in neither %s nor ../lib/ferry; install %s, then `./run build`",
               name, folder, needs);
     free(folder);
 }

@@ -23,17 +23,16 @@ if not nvcc.found()
   subdir_done()
 endif
 
-# Machine code for each generation that this toolkit knows, and PTX of the last for cards yet to come.
+# Machine code for each generation that this toolkit knows. PTX serves any later card, so that of the first will do.
 known_architectures = run_command(nvcc, '--list-gpu-arch', check: true).stdout().split()
 nvcc_flags = ['-std=c++17', '-O3', '-Xfatbin=-compress-all', '-I' + meson.project_source_root(),
   '-Xcompiler=-fPIC,-fvisibility=hidden,-fno-exceptions,-Wall,-Wextra,-Wno-missing-field-initializers']
 foreach architecture : get_option('card_architectures')
   if 'compute_' + architecture in known_architectures
     nvcc_flags += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
-    newest = architecture
   endif
 endforeach
-nvcc_flags += '-gencode=arch=compute_@0@,code=compute_@0@'.format(newest)
+nvcc_flags += '-gencode=arch=compute_@0@,code=compute_@0@'.format(get_option('card_architectures')[0])
 if get_option('werror')
   nvcc_flags += ['-Werror=all-warnings', '-Xcompiler=-Werror']
 endif
