@@ -60,6 +60,7 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
 
 static const OptionGroup groups[] = {
     {"Data", corpora_options, offsetof(Settings, corpora)},
+    CORPUS_GROUPS(offsetof(Settings, corpora.corpus)),
     {"Counting", counting_options},
     {"Transforms", transform_options, offsetof(Settings, corpora.transforms)},
     {0},

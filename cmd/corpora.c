@@ -76,12 +76,13 @@ static bool check_block_options_unused(const Arguments *arguments, Error *err)
                                              "tgt_words_min_frequency",
                                              "src_subword_model",
                                              "tgt_subword_model"};
-    for (size_t i = 0; i < COUNT_OF(block_only); i++)
-        if (option_given(arguments, block_only[i]))
-            return fail_usage(
-                err, "-%s needs a data block; with -data PREFIX, preprocess has settled the text and the vocabulary",
-                block_only[i]);
-    return true;
+    const char *given = corpus_options_given(arguments);
+    for (size_t i = 0; i < COUNT_OF(block_only) && !given; i++)
+        given = option_given(arguments, block_only[i]) ? block_only[i] : NULL;
+    return !given ||
+           fail_usage(err,
+                      "-%s needs a data block; with -data PREFIX, preprocess has settled the text and the vocabulary",
+                      given);
 }
 
 static bool make_shards(const CorporaOptions *options, const Arguments *arguments, const char *prefix, int threads,

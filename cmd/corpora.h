@@ -1,6 +1,7 @@
 /* Where training data comes from: the prefix of a preprocessed data set, or OpenNMT-py 3.x's `data:` block. */
 #pragma once
 
+#include "cmd/corpus_options.h"
 #include "cmd/transforms.h"
 #include "data/dataset.h"
 
@@ -12,6 +13,7 @@ typedef struct CorporaOptions {
     int max_length[SIDE_COUNT];
     int skip_empty_level;
     TransformOptions transforms;
+    CorpusOptions corpus;
 
     StringList ids;
     IntList weights;
@@ -21,10 +23,11 @@ typedef struct CorporaOptions {
 /* What build_vocab and train share, and what train adds. Both tables fill one CorporaOptions. */
 extern const Option corpora_options[], corpora_train_options[];
 
-/* The three groups of a training command, for the CorporaOptions at `offset` in its settings. */
+/* The groups of a training command, for the CorporaOptions at `offset` in its settings. */
 /* clang-format off */
 #define CORPORA_GROUPS(offset) \
     {"Data", corpora_options, offset}, \
+    CORPUS_GROUPS((offset) + offsetof(CorporaOptions, corpus)), \
     {"Corpora and vocabulary", corpora_train_options, offset}, \
     {"Transforms", transform_options, (offset) + offsetof(CorporaOptions, transforms)}
 /* clang-format on */

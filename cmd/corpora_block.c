@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-#define CORPUS_KEYS "path_src path_tgt weight transforms src_prefix tgt_prefix"
+#define CORPUS_KEYS "path_src path_tgt path_tsv weight transforms src_prefix tgt_prefix"
 
 enum { SKIP_EMPTY_IS_ERROR = 2, TARGET_MARKS = 2 };
 
@@ -75,9 +75,13 @@ static bool check_keys(const ConfigNode *corpus, Error *err)
         if (node->kind != CONFIG_SCALAR && strcmp(node->key, "transforms") != 0)
             return fail_usage(err, "%s: %s takes one value", node->place, node->key);
     }
-    for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        if (!config_find(corpus, path_keys[side]))
+    const ConfigNode *tsv = config_find(corpus, "path_tsv");
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        if (tsv && config_find(corpus, path_keys[side]))
+            return fail_usage(err, "%s: path_tsv holds both sides, so it excludes %s", tsv->place, path_keys[side]);
+        if (!tsv && !config_find(corpus, path_keys[side]))
             return fail_usage(err, "%s: the corpus %s lacks %s", corpus->place, corpus->key, path_keys[side]);
+    }
     return true;
 }
 
@@ -99,9 +103,12 @@ static bool read_corpus(DataBlock *block, const CorporaOptions *options, int ind
     int filter = transforms_find(transforms, TRANSFORM_FILTER_TOO_LONG);
     bool validation = strcmp(node->key, "valid") == 0, cut = subwords < transforms.count;
     CorpusText *corpus = &block->corpora[index];
-    *corpus = (CorpusText){validation ? "" : node->key, .validation = validation, .already_cut = !cut,
+    *corpus = (CorpusText){validation ? "" : node->key,
+                           .validation = validation,
+                           .already_cut = !cut,
                            .length_in_words = cut && filter < subwords,
-                           .empty = options->skip_empty_level == SKIP_EMPTY_IS_ERROR ? EMPTY_REFUSED : EMPTY_DROPPED};
+                           .empty = options->skip_empty_level == SKIP_EMPTY_IS_ERROR ? EMPTY_REFUSED : EMPTY_DROPPED,
+                           .is_tsv = config_find(node, "path_tsv") != NULL};
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         const ConfigNode *given = config_find(node, prefix_keys[side]);
         if (given && given->text[0] && prefix == transforms.count)
@@ -109,7 +116,7 @@ static bool read_corpus(DataBlock *block, const CorporaOptions *options, int ind
         Buffer *tokens = &block->prefixes[index * SIDE_COUNT + side];
         transforms_cut_prefix(transforms, block->tokenizers[side], given ? given->text : NULL, tokens);
         corpus->prefix[side] = buffer_span(tokens);
-        corpus->path[side] = config_find(node, path_keys[side])->text;
+        corpus->path[side] = config_find(node, corpus->is_tsv ? "path_tsv" : path_keys[side])->text;
         /* 3.5's filter counts the target's start and end marks, and a prefix that was added before it. */
         Span counted = corpus->length_in_words && given ? span_of(given->text) : corpus->prefix[side];
         int added = (side == TARGET ? TARGET_MARKS : 0) + (prefix < filter ? text_count_words(counted) : 0);
@@ -202,7 +209,8 @@ bool data_block_read(DataBlock *block, const CorporaOptions *options, const Argu
         return fail_usage(err, "%s: expected a data block, with path_src and path_tgt for each corpus",
                           options->data->place);
     Pipeline *pipelines = mem_alloc(count, sizeof *pipelines);
-    bool ok = read_corpora(block, options, arguments, pipelines, err);
+    bool ok = read_corpora(block, options, arguments, pipelines, err) &&
+              corpus_options_apply(&options->corpus, arguments, block->corpora, &block->job, err);
     free(pipelines);
     return ok;
 }

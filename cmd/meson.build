@@ -24,6 +24,7 @@ command_sources = option_sources + files(
   'corpora.c',
   'corpora_block.c',
   'dict.c',
+  'corpus_options.c',
   'dictionary_options.c',
   'doctor.c',
   'metrics.c',

@@ -1,5 +1,5 @@
-#include "data/preprocess/preprocess.h"
 #include "cmd/command.h"
+#include "cmd/corpus_options.h"
 #include "core/log.h"
 #include "core/memory.h"
 #include "core/threads.h"
@@ -12,8 +12,8 @@
 enum { SUBWORD_LENGTH_LIMIT = 192 };
 
 typedef struct Settings {
-    StringList train[SIDE_COUNT], train_ids;
-    const char *valid[SIDE_COUNT], *save_data;
+    StringList train[SIDE_COUNT], train_tsv, train_ids;
+    const char *valid[SIDE_COUNT], *valid_tsv, *save_data;
     bool overwrite;
     int64_t shard_size;
     int threads, seed;
@@ -21,17 +21,20 @@ typedef struct Settings {
     const char *vocab_from, *subword_model[SIDE_COUNT];
     int subword_size, max_length[SIDE_COUNT], truncation[SIDE_COUNT];
     bool fold_case, lower, filter_valid;
+    CorpusOptions corpus;
 } Settings;
 
 #define NO_ALIGNMENTS "ferry does not train on word alignments"
 
 static const Option file_options[] = {
-    {"train_src", FIELD(Settings, train[SOURCE]), NULL, "source text, a sentence a line: plain, gzip or zstd",
-     .required = true},
-    {"train_tgt", FIELD(Settings, train[TARGET]), NULL, "its translation, line for line", .required = true},
+    {"train_src", FIELD(Settings, train[SOURCE]), NULL, "source text, a sentence a line: plain, gzip or zstd"},
+    {"train_tgt", FIELD(Settings, train[TARGET]), NULL, "its translation, line for line"},
+    {"train_tsv", FIELD(Settings, train_tsv), NULL,
+     "in place of those two, a file with a tab between source and target"},
     {"train_ids", FIELD(Settings, train_ids), NULL, "a name for each corpus, where there are several"},
     {"valid_src", FIELD(Settings, valid[SOURCE]), NULL, "source text to validate on"},
     {"valid_tgt", FIELD(Settings, valid[TARGET]), NULL, "its translation"},
+    {"valid_tsv", FIELD(Settings, valid_tsv), NULL, "in place of those two, one file"},
     {"save_data", FIELD(Settings, save_data), NULL, "the prefix of the files to write", .required = true},
     {"overwrite", FIELD(Settings, overwrite), NULL, "replace a data set that has this prefix"},
     {"shard_size", FIELD(Settings, shard_size), "1000000", "lines of input for each shard; 0 for one shard"},
@@ -79,7 +82,7 @@ static const Option text_options[] = {
     {"src_seq_length_trunc", FIELD(Settings, truncation[SOURCE]), NULL,
      "first cut each source to this many tokens, now and when translating"},
     {"tgt_seq_length_trunc", FIELD(Settings, truncation[TARGET]), NULL, "the same for the target"},
-    {"filter_valid", FIELD(Settings, filter_valid), NULL, "drop long and empty validation pairs too"},
+    {"filter_valid", FIELD(Settings, filter_valid), NULL, "drop long and blank validation pairs too"},
     {"subword_prefix", NO_EFFECT(OPT_STRING), "\u2581", "only source noise reads it, which ferry refuses"},
     {"subword_prefix_is_joiner", NO_EFFECT(OPT_FLAG), NULL, "only source noise reads it, which ferry refuses"},
     {0},
@@ -88,6 +91,23 @@ static const Option text_options[] = {
 static bool has_suffix(const char *text, const char *suffix)
 {
     return text && strlen(text) >= strlen(suffix) && strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}
+
+/* From here on, a TSV file stands on both sides. */
+static bool take_tsv(Settings *s, Error *err)
+{
+    if (s->train_tsv.count && (s->train[SOURCE].count || s->train[TARGET].count))
+        return fail_usage(err, "-train_tsv holds both sides, so it excludes -train_src and -train_tgt");
+    if (s->valid_tsv && (s->valid[SOURCE] || s->valid[TARGET]))
+        return fail_usage(err, "-valid_tsv holds both sides, so it excludes -valid_src and -valid_tgt");
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        s->train[side] = s->train_tsv.count ? s->train_tsv : s->train[side];
+        s->valid[side] = s->valid_tsv ? s->valid_tsv : s->valid[side];
+        if (!s->train[side].count)
+            return fail_usage(err, "-train_%s is required, unless -train_tsv names a file with both sides",
+                              side_option(side));
+    }
+    return true;
 }
 
 static bool check_settings(const Settings *s, Error *err)
@@ -179,7 +199,8 @@ static CorpusText describe_corpus(const Settings *s, const Preprocess *job, int 
 {
     bool validation = index == s->train[SOURCE].count, filtered = !validation || s->filter_valid;
     CorpusText corpus = {index < s->train_ids.count ? s->train_ids.items[index] : "", .validation = validation,
-                         .weight = 1, .empty = filtered ? EMPTY_DROPPED : EMPTY_KEPT};
+                         .weight = 1, .empty = filtered ? EMPTY_DROPPED : EMPTY_KEPT,
+                         .is_tsv = validation ? s->valid_tsv != NULL : s->train_tsv.count > 0};
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         corpus.path[side] = validation ? s->valid[side] : s->train[side].items[index];
         corpus.prefix[side] = job->rules[side].prefix;
@@ -192,7 +213,7 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
 {
     Settings *s = settings;
     Codec *given = NULL;
-    if (!check_settings(s, err) || !take_codec(s, arguments, &given, err))
+    if (!take_tsv(s, err) || !check_settings(s, err) || !take_codec(s, arguments, &given, err))
         return false;
     int count = s->train[SOURCE].count + (s->valid[SOURCE] != NULL);
     CorpusText *corpora = mem_alloc(count, sizeof *corpora);
@@ -219,7 +240,7 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
     job.vocab = s->vocab;
     for (int i = 0; i < count; i++)
         corpora[i] = describe_corpus(s, &job, i);
-    ok = ok && preprocess_run(&job, err);
+    ok = ok && corpus_options_apply(&s->corpus, arguments, corpora, &job, err) && preprocess_run(&job, err);
     tokenizer_free(tokenizers[SOURCE]);
     tokenizer_free(tokenizers[TARGET]);
     codec_free(given);
@@ -228,7 +249,12 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
 }
 
 static const OptionGroup groups[] = {
-    {"Files", file_options}, {"Vocabulary", vocab_options}, {"Text", text_options}, {0}};
+    {"Files", file_options},
+    CORPUS_GROUPS(offsetof(Settings, corpus)),
+    {"Vocabulary", vocab_options},
+    {"Text", text_options},
+    {0},
+};
 
 const Command preprocess_command = {
     "preprocess", "onmt_preprocess", "turn parallel text into shards and a vocabulary", groups, sizeof(Settings), run,

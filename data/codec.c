@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "data/sections.h"
+#include "tokenizers/nfc.h"
 #include "tokenizers/text.h"
 
 #include <limits.h>
@@ -14,12 +15,33 @@ typedef struct CodecSide {
     Tokenizer *tokenizer;
     int truncation, longest;
     Buffer prefix, words;
+    Vocab *respelled;      /* the NFC of each token that is not */
+    int32_t *respelled_id; /* by its id there, the first such token */
+    size_t respelled_capacity;
 } CodecSide;
 
 struct Codec {
     CodecSide side[SIDE_COUNT];
     Buffer statistics;
 };
+
+static Span normal_form(Span token, Buffer *scratch)
+{
+    return text_valid_prefix(token) == token.size ? nfc_view(token, scratch) : token;
+}
+
+static void index_spellings(CodecSide *own)
+{
+    own->respelled = vocab_create();
+    Buffer scratch = {0};
+    for (int32_t id = 0; id < vocab_size(own->vocab); id++) {
+        Span token = vocab_token(own->vocab, id), normal = normal_form(token, &scratch);
+        int32_t count = vocab_size(own->respelled);
+        if (!span_equal(normal, token) && vocab_add(own->respelled, normal) == count)
+            RESERVE(own->respelled_id, own->respelled_capacity, (size_t)count + 1)[count] = id;
+    }
+    buffer_free(&scratch);
+}
 
 Codec *codec_create(Vocab *source, Vocab *target, Error *err)
 {
@@ -30,6 +52,8 @@ Codec *codec_create(Vocab *source, Vocab *target, Error *err)
     Codec *codec = mem_alloc(1, sizeof *codec);
     codec->side[SOURCE] = (CodecSide){source, vocab_find(source, span_of(UNK_TOKEN))};
     codec->side[TARGET] = (CodecSide){target, vocab_find(target, span_of(UNK_TOKEN))};
+    index_spellings(&codec->side[SOURCE]);
+    index_spellings(&codec->side[TARGET]);
     for (size_t i = 0; i < COUNT_OF(required); i++) {
         if (vocab_find(codec->side[required[i].side].vocab, span_of(required[i].token)) == NO_ID) {
             error_set(err, ERROR_FAILED, "the %s vocabulary lacks %s", side_name(required[i].side), required[i].token);
@@ -73,6 +97,8 @@ void codec_free(Codec *codec)
         tokenizer_free(codec->side[side].tokenizer);
         buffer_free(&codec->side[side].prefix);
         buffer_free(&codec->side[side].words);
+        vocab_free(codec->side[side].respelled);
+        free(codec->side[side].respelled_id);
     }
     buffer_free(&codec->statistics);
     free(codec);
@@ -83,12 +109,41 @@ const Vocab *codec_vocab(const Codec *codec, Side side)
     return codec->side[side].vocab;
 }
 
+static bool is_control(Span token)
+{
+    return span_equal(token, span_of(BOS_TOKEN)) || span_equal(token, span_of(EOS_TOKEN)) ||
+           span_equal(token, span_of(PAD_TOKEN));
+}
+
+static int32_t find_respelled(const CodecSide *own, Span token)
+{
+    Buffer scratch = {0};
+    Span normal = normal_form(token, &scratch);
+    int32_t id = NO_ID;
+    if (!is_control(normal)) {
+        int32_t other = vocab_find(own->respelled, normal);
+        id = vocab_find(own->vocab, normal);
+        id = id == NO_ID && other != NO_ID ? own->respelled_id[other] : id;
+    }
+    buffer_free(&scratch);
+    return id;
+}
+
+static int32_t token_id(const CodecSide *own, Span token)
+{
+    int32_t id = is_control(token) ? NO_ID : vocab_find(own->vocab, token);
+    id = id == NO_ID ? find_respelled(own, token) : id;
+    return id == NO_ID ? own->unknown : id;
+}
+
 int32_t codec_token_id(const Codec *codec, Side side, Span token)
 {
-    bool is_control = span_equal(token, span_of(BOS_TOKEN)) || span_equal(token, span_of(EOS_TOKEN)) ||
-                      span_equal(token, span_of(PAD_TOKEN));
-    int32_t id = is_control ? NO_ID : vocab_find(codec->side[side].vocab, token);
-    return id == NO_ID ? codec->side[side].unknown : id;
+    return token_id(&codec->side[side], token);
+}
+
+bool codec_is_normal(const Codec *codec, Side side)
+{
+    return vocab_size(codec->side[side].respelled) == 0;
 }
 
 TextRules codec_rules(const Codec *codec, Side side)
@@ -215,7 +270,7 @@ bool codec_load_extras(Codec *codec, Span bytes, Error *err)
 }
 
 typedef struct EncodedStorage {
-    Buffer line, folded, pieces;
+    Buffer line, folded, pieces, spelling;
     size_t ids_capacity, tokens_capacity, word_of_capacity, words_capacity;
 } EncodedStorage;
 
@@ -230,7 +285,52 @@ static void claim_pieces(EncodedLine *encoded, size_t start, int word)
     }
 }
 
-static void cut_line(const CodecSide *own, EncodedLine *encoded)
+static void cut_word(const CodecSide *own, Span word, EncodedStorage *storage)
+{
+    if (own->fold_case) {
+        buffer_truncate(&storage->folded, 0);
+        text_append_lower(&storage->folded, word);
+        word = buffer_span(&storage->folded);
+    }
+    tokenizer_split(own->tokenizer, word, &storage->pieces);
+}
+
+/* How many of the word's pieces would be unknown, or be bytes that stand in for an unknown character. */
+static int count_misses(const CodecSide *own, Span word, EncodedStorage *storage)
+{
+    const size_t start = storage->pieces.size;
+    cut_word(own, word, storage);
+    int misses = 0;
+    Span rest = {storage->pieces.data + start, storage->pieces.size - start};
+    for (Span piece; tokenizer_next_piece(&rest, &piece);)
+        misses += token_id(own, piece) == own->unknown ||
+                  (piece.size == strlen("<0x00>") && memcmp(piece.data, "<0x", strlen("<0x")) == 0);
+    buffer_truncate(&storage->pieces, start);
+    return misses;
+}
+
+/* For a model that learnt from text in several forms: the word as it was typed, unless the model knows it better in
+ * NFC or NFD. `typed_rest` is the line as it came, from this word on. */
+static Span choose_spelling(const CodecSide *own, Span normal, Span *typed_rest, EncodedStorage *storage)
+{
+    Span best = normal;
+    while (text_next_word(typed_rest, &best) && !nfc_view(best, &storage->spelling).size)
+        continue; /* a lone byte order mark is no word in NFC */
+    int fewest = count_misses(own, best, storage);
+    if (!fewest)
+        return best;
+    buffer_truncate(&storage->spelling, 0);
+    nfc_append_decomposed(&storage->spelling, normal);
+    const Span others[] = {normal, buffer_span(&storage->spelling)};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        int misses = count_misses(own, others[i], storage);
+        best = misses < fewest ? others[i] : best;
+        fewest = MIN(misses, fewest);
+    }
+    return best;
+}
+
+static void cut_line(const CodecSide *own, Span typed, EncodedLine *encoded)
 {
     EncodedStorage *storage = encoded->storage;
     encoded->count = encoded->word_count = 0;
@@ -242,13 +342,8 @@ static void cut_line(const CodecSide *own, EncodedLine *encoded)
     for (Span word; text_next_word(&rest, &word); encoded->word_count++) {
         RESERVE(encoded->words, storage->words_capacity, (size_t)encoded->word_count + 1);
         encoded->words[encoded->word_count] = word;
-        if (own->fold_case) {
-            buffer_truncate(&storage->folded, 0);
-            text_append_lower(&storage->folded, word);
-            word = buffer_span(&storage->folded);
-        }
         size_t start = storage->pieces.size;
-        tokenizer_split(own->tokenizer, word, &storage->pieces);
+        cut_word(own, vocab_size(own->respelled) ? choose_spelling(own, word, &typed, storage) : word, storage);
         claim_pieces(encoded, start, encoded->word_count);
     }
     if (encoded->count == encoded->prefix_count)
@@ -265,8 +360,8 @@ bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded
         encoded->storage = mem_alloc(1, sizeof *encoded->storage);
     EncodedStorage *storage = encoded->storage;
     buffer_truncate(&storage->line, 0);
-    buffer_append(&storage->line, line);
-    cut_line(&codec->side[side], encoded);
+    nfc_append(&storage->line, line);
+    cut_line(&codec->side[side], line, encoded);
     RESERVE(encoded->ids, storage->ids_capacity, encoded->count);
     RESERVE(encoded->tokens, storage->tokens_capacity, encoded->count);
     Span rest = buffer_span(&storage->pieces);
@@ -281,6 +376,7 @@ void encoded_line_free(EncodedLine *encoded)
         buffer_free(&encoded->storage->line);
         buffer_free(&encoded->storage->folded);
         buffer_free(&encoded->storage->pieces);
+        buffer_free(&encoded->storage->spelling);
     }
     free(encoded->storage);
     free(encoded->ids);

@@ -15,8 +15,11 @@ Codec *codec_copy(const Codec *codec);
 void codec_free(Codec *codec);
 
 const Vocab *codec_vocab(const Codec *codec, Side side);
-/* The id of a token from text. One that is unknown, or is spelled like a control token, gets that of <unk>. */
+/* The id of a token from text. One that is unknown, or is spelled like a control token, gets that of <unk>. One
+ * that the vocabulary has in another normal form only gets the id of that. */
 int32_t codec_token_id(const Codec *codec, Side side, Span token);
+/* Whether every token is NFC. A model that learnt from text as it came may have others. */
+bool codec_is_normal(const Codec *codec, Side side);
 
 /* How one side's text becomes tokens, in the order in which it happens. Zero is plain words. */
 typedef struct TextRules {
@@ -61,7 +64,7 @@ typedef struct EncodedLine {
     int32_t *word_of; /* each token's index in `words` */
     int prefix_count; /* the leading tokens that are the rules' prefix; they count as part of the first word */
     int word_count;
-    Span *words; /* the whitespace-separated words, with their capitals */
+    Span *words; /* the whitespace-separated words, in NFC and with their capitals */
     struct EncodedStorage *storage;
 } EncodedLine;
 

@@ -3,18 +3,21 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "data/encoding.h"
+#include "data/slip.h"
 #include "tokenizers/nfc.h"
 #include "tokenizers/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #define DOS_END_OF_FILE "\x1a"
 
 struct LineReader {
     Stream *stream;
     Decoder *decoder;
-    bool raw, skips, offers_encoding, offers_skipping;
+    char *path, *encoding; /* to read it again; the encoding may be NULL */
+    bool raw, skips, offers_skipping;
     Buffer text, normal;
     size_t start;    /* of the next line in `text` */
     size_t searched; /* no line ends between `start` and here */
@@ -30,8 +33,9 @@ LineReader *lines_open_as(const char *path, const ReadOptions *options, Error *e
 {
     LineReader *reader = mem_alloc(1, sizeof *reader);
     reader->raw = options->raw;
-    reader->skips = options->on_error && strcmp(options->on_error, "skip") == 0;
-    reader->offers_encoding = options->encoding != NULL;
+    reader->skips = read_options_skip(options);
+    reader->path = mem_strdup(path);
+    reader->encoding = options->encoding ? mem_strdup(options->encoding) : NULL;
     reader->offers_skipping = options->on_error && !reader->skips;
     reader->ending = '\n';
     buffer_extend(&reader->text, 0);
@@ -56,7 +60,15 @@ void lines_close(LineReader *reader)
     decoder_free(reader->decoder);
     buffer_free(&reader->text);
     buffer_free(&reader->normal);
+    free(reader->path);
+    free(reader->encoding);
     free(reader);
+}
+
+bool lines_can_reopen(const char *path)
+{
+    struct stat info;
+    return strcmp(path, "-") != 0 && strcmp(path, "/dev/stdin") != 0 && stat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
 /* Moves `searched` to the next line ending, if one has been read. */
@@ -106,8 +118,7 @@ static bool starts_with(Span text, const char *prefix)
 static bool fail_wide(const LineReader *reader, const char *encoding, Error *err)
 {
     return fail(err, "the text seems to be %s with no byte order mark; %s%s", encoding,
-                reader->offers_encoding ? "add -encoding " : "save it as UTF-8",
-                reader->offers_encoding ? encoding : "");
+                reader->encoding ? "add -encoding " : "save it as UTF-8", reader->encoding ? encoding : "");
 }
 
 /* What spoils the lines after this one too, so that skipping it would not help. */
@@ -144,7 +155,7 @@ static void append_guess(LineReader *reader, const char *fault, Buffer *advice)
                       guess.reading);
     if (guess.minority)
         buffer_printf(advice, "; the lines around it are UTF-8, so mend this one");
-    else if (reader->offers_encoding)
+    else if (reader->encoding)
         buffer_printf(advice, "; add -encoding %s", guess.name[0] ? guess.name : "with the name of its encoding");
     else
         buffer_printf(advice, "; save it as UTF-8");
@@ -203,6 +214,14 @@ static void place_error(const LineReader *reader, bool skippable, Error *err)
               skippable && reader->offers_skipping ? ", or pass over such lines with -on_error skip" : "");
 }
 
+bool lines_reject(LineReader *reader, Error *err)
+{
+    place_error(reader, true, err);
+    reader->fault = *err;
+    reader->faulty = true;
+    return reader->skips;
+}
+
 LineStatus lines_next(LineReader *reader, Span *line, Error *err)
 {
     reader->faulty = false;
@@ -223,13 +242,8 @@ LineStatus lines_next(LineReader *reader, Span *line, Error *err)
         place_error(reader, false, err);
         return LINE_FAILED;
     }
-    reader->faulty = !check_line(reader, *line, &reader->fault);
-    if (reader->faulty)
-        place_error(reader, true, &reader->fault);
-    if (reader->faulty && !reader->skips) {
-        *err = reader->fault;
+    if (!check_line(reader, *line, err) && !lines_reject(reader, err))
         return LINE_FAILED;
-    }
     *line = drop_marks(*line); /* files that were joined with cat have one in the middle */
     const char *end = line->data + line->size;
     for (char *nul = memchr(line->data, '\0', line->size); nul; nul = memchr(nul, '\0', end - nul))
@@ -256,6 +270,26 @@ bool lines_idle(LineReader *reader, int milliseconds)
     return false;
 }
 
+static LineReader *reopen(const LineReader *reader)
+{
+    Error ignored;
+    const ReadOptions options = {reader->encoding, "skip", .raw = true};
+    return lines_can_reopen(reader->path) ? lines_open_as(reader->path, &options, &ignored) : NULL;
+}
+
+static void append_slip(const LineReader *shorter, const LineReader *longer, Buffer *remark)
+{
+    LineReader *first = reopen(shorter), *second = first ? reopen(longer) : NULL;
+    Slip slip = second ? slip_find(first, second, longer->number - shorter->number) : (Slip){0};
+    lines_close(first);
+    lines_close(second);
+    if (slip.line)
+        buffer_printf(remark, "; they seem to slip near line %" PRId64 " of %s, which fits line %" PRId64 " of %s",
+                      slip.line, lines_name(shorter), slip.fits, lines_name(longer));
+    else if (slip.in_step)
+        buffer_printf(remark, "; they seem to be in step until near the end of %s", lines_name(shorter));
+}
+
 /* Reads on from `line`, the first one too many, to give both counts. A pipe may never end, so it gets a moment only. */
 static void refuse_unequal(const LineReader *shorter, LineReader *longer, Span line, Error *err)
 {
@@ -268,11 +302,17 @@ static void refuse_unequal(const LineReader *shorter, LineReader *longer, Span l
         if (!lines_size(longer) && (clock_seconds() > deadline || lines_idle(longer, PIPE_MILLISECONDS)))
             break;
     }
-    if (status != LINE_FAILED)
-        error_set(err, ERROR_FAILED,
-                  "%s has %" PRId64 " lines, but %s has %s%" PRId64 "%s; they must match line for line",
-                  lines_name(shorter), shorter->number, lines_name(longer), status == LINE_END ? "" : "at least ",
-                  longer->number, blank ? ", and the extra ones at its end are blank" : "");
+    if (status == LINE_FAILED)
+        return;
+    Buffer remark = {0};
+    if (blank)
+        buffer_printf(&remark, ", and the extra ones at its end are blank");
+    else if (status == LINE_END)
+        append_slip(shorter, longer, &remark);
+    error_set(err, ERROR_FAILED, "%s has %" PRId64 " lines, but %s has %s%" PRId64 "%s; they must match line for line",
+              lines_name(shorter), shorter->number, lines_name(longer), status == LINE_END ? "" : "at least ",
+              longer->number, buffer_span(&remark).data);
+    buffer_free(&remark);
 }
 
 LineStatus lines_next_together(LineReader *const *readers, int count, Span *lines, Error *err)

@@ -13,6 +13,11 @@ typedef struct ReadOptions {
     bool raw;             /* leave out NFC, so that a line of UTF-8 stays byte for byte what it was */
 } ReadOptions;
 
+static inline bool read_options_skip(const ReadOptions *options)
+{
+    return options->on_error && strcmp(options->on_error, "skip") == 0;
+}
+
 typedef struct LineReader LineReader;
 
 typedef enum LineStatus { LINE_FAILED, LINE_END, LINE_READ } LineStatus;
@@ -23,6 +28,8 @@ LineReader *lines_open_as(const char *path, const ReadOptions *options, Error *e
 /* With options of zero. */
 LineReader *lines_open(const char *path, Error *err);
 void lines_close(LineReader *reader);
+/* Whether the path names a file, which gives the same lines again, and not a pipe. */
+bool lines_can_reopen(const char *path);
 
 /* The line is valid UTF-8, has no line ending, leading byte order mark or NUL, and lasts until the next call. Tabs and
  * other spaces are left for text_next_word to pass over. */
@@ -30,11 +37,14 @@ LineStatus lines_next(LineReader *reader, Span *line, Error *err);
 /* With "skip", a bad line is read like any other, but may hold any bytes except LF and NUL. This then gives the
  * message for it, with the file and the line, until the next call. It is NULL for a good line. */
 const char *lines_fault(const LineReader *reader);
+/* Makes the last line a bad one, for the cause in `err`. Without "skip" this fails, with the place added. */
+bool lines_reject(LineReader *reader, Error *err);
 /* Whether lines_next would have to wait for a pipe or a terminal, after giving it `milliseconds` to deliver.
  * It ends the life of the last line. */
 bool lines_idle(LineReader *reader, int milliseconds);
 
-/* The next line of each of several files that belong together. It is an error for only some of them to end. */
+/* The next line of each of several files that belong together. It is an error for only some of them to end,
+ * which gives both counts and, for files, where they seem to slip. */
 LineStatus lines_next_together(LineReader *const *readers, int count, Span *lines, Error *err);
 /* Appends all the lines, each with an LF, for a parser that wants them at once. */
 bool lines_read_whole(const char *path, const ReadOptions *options, size_t limit, Buffer *text, Error *err);

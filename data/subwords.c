@@ -4,8 +4,8 @@
 #include "core/progress.h"
 #include "core/random.h"
 #include "data/file.h"
-#include "data/lines.h"
 #include "data/preprocess/counter.h"
+#include "tokenizers/nfc.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/text.h"
 
@@ -14,14 +14,33 @@
 enum { MAX_MODEL_BYTES = 1 << 26, SAMPLE_LINES = 200000, SAMPLE_LINE_BYTES = 512 };
 enum { MIN_WORDS = 50000, WORDS_PER_PIECE = 3 };
 
+/* A model begins with a piece, and each piece has a score: protobuf tags them with these two characters. */
+static bool is_sentencepiece(Span bytes)
+{
+    return bytes.size && bytes.data[0] == '\n' && memchr(bytes.data, 0x15, MIN(bytes.size, 64));
+}
+
+/* Models and data sets know their codes by the bytes, so those that the parser takes as they are stay so. */
+static bool are_plain_codes(Span bytes)
+{
+    return bytes.size && text_valid_prefix(bytes) == bytes.size && memchr(bytes.data, '\n', bytes.size) &&
+           !memchr(bytes.data, '\0', bytes.size) &&
+           !memmem(bytes.data + 1, bytes.size - 1, TEXT_BYTE_ORDER_MARK, strlen(TEXT_BYTE_ORDER_MARK));
+}
+
 bool subwords_load(const char *path, Tokenizer **tokenizer, Error *err)
 {
     *tokenizer = NULL;
     Buffer contents = {0};
     bool ok = file_read_whole(path, MAX_MODEL_BYTES, &contents, err);
-    /* Each piece of a SentencePiece model has a score, which is tagged with this control character. */
+    TokenizerKind kind = is_sentencepiece(buffer_span(&contents)) ? TOKENIZER_SENTENCEPIECE : TOKENIZER_BPE;
+    if (ok && kind == TOKENIZER_BPE && !are_plain_codes(buffer_span(&contents)) && lines_can_reopen(path)) {
+        buffer_truncate(&contents, 0);
+        /* A merge may join a letter to its accent, which NFC would spoil. */
+        ok = lines_read_whole(path, &(ReadOptions){.raw = true}, MAX_MODEL_BYTES, &contents, err) ||
+             fail_within(err, "not a SentencePiece model; read as BPE codes");
+    }
     Span bytes = buffer_span(&contents);
-    TokenizerKind kind = memchr(bytes.data, 0x15, MIN(bytes.size, 64)) ? TOKENIZER_SENTENCEPIECE : TOKENIZER_BPE;
     if (ok && !tokenizer_create((SubwordModel){kind, bytes}, tokenizer, err))
         ok = kind == TOKENIZER_BPE ? fail_within(err, "%s: not a SentencePiece model; read as BPE codes", path)
                                    : fail_within(err, "%s", path);
@@ -35,6 +54,7 @@ typedef struct Sample {
     uint64_t offered;
     Random random;
     bool fold_case;
+    Buffer normal;
 } Sample;
 
 static void offer(Sample *sample, Span line)
@@ -47,10 +67,8 @@ static void offer(Sample *sample, Span line)
         slot = random_below(&sample->random, sample->offered);
     if (slot >= SAMPLE_LINES)
         return;
-    rest = (Span){word.data, line.data + line.size - word.data};
-    if (rest.size > SAMPLE_LINE_BYTES)
-        for (rest.size = SAMPLE_LINE_BYTES; text_is_continuation(rest.data[rest.size]);)
-            rest.size--;
+    rest = nfc_view((Span){word.data, line.data + line.size - word.data}, &sample->normal);
+    rest = text_shorten(rest, SAMPLE_LINE_BYTES);
     Buffer *kept = &sample->lines[slot];
     buffer_free(kept);
     if (sample->fold_case)
@@ -59,21 +77,26 @@ static void offer(Sample *sample, Span line)
         buffer_append(kept, rest);
 }
 
-static bool sample_file(Sample *sample, const char *path, Error *err)
+static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Error *err)
 {
-    LineReader *reader = lines_open(path, err);
-    if (!reader)
-        return false;
-    Progress progress = progress_start("Sampling", 0, (double)lines_size(reader));
-    LineStatus status;
-    for (Span line; (status = lines_next(reader, &line, err)) == LINE_READ;) {
-        offer(sample, line);
-        if (lines_number(reader) % 4096 == 0)
-            progress_update(&progress, (double)lines_offset(reader));
+    PairReader reader;
+    TextBlock block = {0};
+    bool ok = pairs_open_side(&reader, corpus, side, err);
+    Progress progress = progress_start("Sampling", 0, ok ? (double)lines_size(reader.files[0]) : 0);
+    while (ok && !reader.ended) {
+        ok = pairs_read(&reader, &block, err);
+        const char *next = block.text[side].data;
+        for (int i = 0; i < block.count; i++) {
+            Span line = span_of(next);
+            next += line.size + 1;
+            offer(sample, line);
+        }
+        progress_update(&progress, (double)lines_offset(reader.files[0]));
     }
     progress_finish(&progress);
-    lines_close(reader);
-    return status == LINE_END;
+    text_block_free(&block);
+    pairs_close(&reader);
+    return ok;
 }
 
 static void count_sample(const Sample *sample, Counter *words)
@@ -124,14 +147,22 @@ static size_t thin_words(const Counter *words, int limit, Random *random, Counte
     return count;
 }
 
-bool subwords_train(const char *const *paths, int count, const SubwordTraining *training, Tokenizer **tokenizer,
+bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining *training, Tokenizer **tokenizer,
                     Error *err)
 {
     *tokenizer = NULL;
     Sample sample = {mem_alloc(SAMPLE_LINES, sizeof(Buffer)), .random = {training->seed}, training->fold_case};
     bool ok = true;
-    for (int i = 0; i < count && ok; i++)
-        ok = sample_file(&sample, paths[i], err);
+    const char *path = NULL;
+    for (const CorpusText *corpus = corpora; corpus < corpora + count; corpus++) {
+        for (Side side = SOURCE; side < SIDE_COUNT && ok; side++) {
+            if (corpus->validation || !training->sides[side])
+                continue;
+            path = path ? path : corpus->path[side];
+            ok = sample_side(&sample, corpus, side, err);
+        }
+    }
+    buffer_free(&sample.normal);
     Counter words = counter_create();
     count_sample(&sample, &words);
     for (int i = 0; i < SAMPLE_LINES; i++)
@@ -141,7 +172,7 @@ bool subwords_train(const char *const *paths, int count, const SubwordTraining *
     CountedWord *kept = mem_alloc(words.counted, sizeof *kept);
     size_t size = thin_words(&words, MAX(MIN_WORDS, WORDS_PER_PIECE * training->size), &sample.random, kept);
     Buffer model = {0};
-    ok = ok && (size > 0 || fail(err, "%s: has no text to learn pieces from", paths[0])) &&
+    ok = ok && (size > 0 || fail(err, "%s: has no text to learn pieces from", path)) &&
          sentencepiece_train(kept, size, training->size, &model, err) &&
          tokenizer_create((SubwordModel){TOKENIZER_SENTENCEPIECE, buffer_span(&model)}, tokenizer, err);
     buffer_free(&model);

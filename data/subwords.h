@@ -1,6 +1,7 @@
 /* Tokenizers from files: given as a model, or learnt from text. */
 #pragma once
 
+#include "data/preprocess/corpus.h"
 #include "tokenizers/tokenizer.h"
 
 /* A SentencePiece model or subword-nmt's BPE codes, told apart by their contents. */
@@ -10,8 +11,9 @@ typedef struct SubwordTraining {
     int size; /* an upper bound on the pieces */
     uint64_t seed;
     bool fold_case;
+    bool sides[SIDE_COUNT]; /* those to learn from */
 } SubwordTraining;
 
-/* Trains SentencePiece on a sample of the files' lines, of bounded size. */
-bool subwords_train(const char *const *paths, int count, const SubwordTraining *training, Tokenizer **tokenizer,
+/* Trains SentencePiece on a sample of the training corpora's lines, of bounded size. */
+bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining *training, Tokenizer **tokenizer,
                     Error *err);

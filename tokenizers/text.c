@@ -77,6 +77,29 @@ int text_count_words(Span text)
     return count;
 }
 
+Span text_strip(Span text)
+{
+    for (size_t space; text.size && (space = space_size(text, 0)) > 0;)
+        text = (Span){text.data + space, text.size - space};
+    while (text.size) {
+        size_t last = text.size - 1;
+        while (last > 0 && text_is_continuation(text.data[last]))
+            last--;
+        if (!space_size(text, last))
+            break;
+        text.size = last;
+    }
+    return text;
+}
+
+Span text_shorten(Span text, size_t bytes)
+{
+    if (text.size > bytes)
+        for (text.size = bytes; text.size && text_is_continuation(text.data[text.size]);)
+            text.size--;
+    return text;
+}
+
 static bool has_case(int32_t character)
 {
     utf8proc_category_t category = utf8proc_category(character);

@@ -16,6 +16,10 @@ static inline bool text_is_continuation(char byte)
 /* Takes the next word off `rest`, or returns false. White space is what Python's split() takes for it, and NUL. */
 bool text_next_word(Span *rest, Span *word);
 int text_count_words(Span text);
+/* From the first word to the end of the last. */
+Span text_strip(Span text);
+/* As many whole characters as fit in `bytes`. */
+Span text_shorten(Span text, size_t bytes);
 
 /* Appends `text` in lower case. */
 void text_append_lower(Buffer *lower, Span text);

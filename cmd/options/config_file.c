@@ -4,12 +4,14 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "data/file.h"
+#include "data/lines.h"
+#include "tokenizers/text.h"
 
 #include <stdlib.h>
 #include <yaml.h>
 
-/* Aliases can multiply a small file into a huge tree, so the tree's size is limited, and not the file's. */
-enum { MAX_DEPTH = 32, MAX_TREE_BYTES = 4 << 20 };
+/* Aliases can multiply a small file into a huge tree, so the tree has a limit of its own. */
+enum { MAX_DEPTH = 32, MAX_FILE_BYTES = 4 << 20, MAX_TREE_BYTES = 4 << 20 };
 
 typedef struct Reader {
     yaml_parser_t parser;
@@ -263,18 +265,14 @@ static bool read_stream(Reader *reader, ConfigNode *root)
     return false;
 }
 
-/* From `file` if there is one, and otherwise from `text`. */
-static ConfigNode *read_tree(FILE *file, Span text, const char *name, Error *err)
+static ConfigNode *read_tree(Span text, const char *name, Error *err)
 {
     Reader reader = {.name = name, .anchors.kind = CONFIG_MAPPING, .err = err};
     if (!yaml_parser_initialize(&reader.parser)) {
         error_set(err, ERROR_FAILED, "out of memory");
         return NULL;
     }
-    if (file)
-        yaml_parser_set_input_file(&reader.parser, file);
-    else
-        yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text.data, text.size);
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text.data, text.size);
 
     ConfigNode *root = mem_alloc(1, sizeof *root);
     if (!read_stream(&reader, root)) {
@@ -287,27 +285,38 @@ static ConfigNode *read_tree(FILE *file, Span text, const char *name, Error *err
     return root;
 }
 
+/* Text copied from a web page is indented with no-break spaces. Tabs stay, since their width is anyone's guess. */
+static void append_plainly_spaced(Buffer *plain, Span text)
+{
+    for (size_t at = 0; at < text.size;) {
+        size_t end = at + 1;
+        while (end < text.size && text_is_continuation(text.data[end]))
+            end++;
+        Span character = {text.data + at, end - at};
+        bool stays = text.data[at] == '\n' || text.data[at] == '\t' || text_strip(character).size;
+        buffer_append(plain, stays ? character : span_of(" "));
+        at = end;
+    }
+}
+
 ConfigNode *config_read_file(const char *path, Error *err)
 {
-    if (strcmp(path, "-") == 0)
-        return read_tree(stdin, span_of(""), "standard input", err);
-    if (!path_check_readable(path, err))
-        return NULL;
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        error_set_errno(err, "%s", path);
-        return NULL;
+    Buffer text = {0}, plain = {0};
+    ConfigNode *root = NULL;
+    /* Raw, since a file's name must keep its form. */
+    if (path_check_readable(path, err) &&
+        lines_read_whole(path, &(ReadOptions){.raw = true}, MAX_FILE_BYTES, &text, err)) {
+        append_plainly_spaced(&plain, buffer_span(&text));
+        root = read_tree(buffer_span(&plain), strcmp(path, "-") == 0 ? "standard input" : path, err);
     }
-    ConfigNode *root = read_tree(file, span_of(""), path, err);
-    if (!root && ferror(file))
-        error_set_errno(err, "%s", path);
-    fclose(file);
+    buffer_free(&text);
+    buffer_free(&plain);
     return root;
 }
 
 ConfigNode *config_read_text(const char *text, const char *name, Error *err)
 {
-    return read_tree(NULL, span_of(text), name, err);
+    return read_tree(span_of(text), name, err);
 }
 
 ConfigNode *config_scalar(const char *text, const char *place)

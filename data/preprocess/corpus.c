@@ -1,47 +1,113 @@
 #include "data/preprocess/corpus.h"
 
+#include "core/log.h"
 #include "tokenizers/text.h"
+
+#include <inttypes.h>
 
 #define FEATURE_SEPARATOR "\uffe8"
 
-enum { BLOCK_BYTES = 1 << 20 };
+enum { BLOCK_BYTES = 1 << 20, LISTED_FAULTS = 10000, SHOWN_BYTES = 60 };
+
+static bool open_file(PairReader *reader, Side side, Error *err)
+{
+    ReadOptions reading = reader->corpus->reading[side];
+    reading.raw = true;
+    reader->files[reader->file_count] = lines_open_as(reader->corpus->path[side], &reading, err);
+    return reader->files[reader->file_count++] != NULL;
+}
+
+static bool open_tsv(PairReader *reader, Error *err)
+{
+    const CorpusText *corpus = reader->corpus;
+    reader->layout = corpus->layout;
+    if (reader->layout.quotes == QUOTES_AUTO)
+        reader->layout.quotes = tsv_find_quotes(corpus->path[SOURCE], &corpus->reading[SOURCE]);
+    Span header;
+    return open_file(reader, SOURCE, err) &&
+           (!corpus->layout.header || lines_next(reader->files[0], &header, err) != LINE_FAILED);
+}
 
 bool pairs_open(PairReader *reader, const CorpusText *corpus, int64_t shard_size, Error *err)
 {
-    *reader = (PairReader){.shard_size = shard_size, .limit = INT64_MAX};
-    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        reader->side[side] = lines_open_as(corpus->path[side], &(ReadOptions){.raw = true}, err);
-        if (!reader->side[side])
-            return false;
-    }
-    return true;
+    *reader = (PairReader){corpus, .shard_size = shard_size, .limit = INT64_MAX};
+    return corpus->is_tsv ? open_tsv(reader, err) : open_file(reader, SOURCE, err) && open_file(reader, TARGET, err);
+}
+
+bool pairs_open_side(PairReader *reader, const CorpusText *corpus, Side side, Error *err)
+{
+    if (corpus->is_tsv || read_options_skip(&corpus->reading[side]))
+        return pairs_open(reader, corpus, 0, err);
+    *reader = (PairReader){corpus, .first_side = side, .limit = INT64_MAX};
+    return open_file(reader, side, err);
 }
 
 void pairs_close(PairReader *reader)
 {
-    lines_close(reader->side[SOURCE]);
-    lines_close(reader->side[TARGET]);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        lines_close(reader->files[side]);
+        buffer_free(&reader->unquoted[side]);
+    }
 }
 
 /* OpenNMT-py looks for features in the first word only. */
-static bool check_no_features(const LineReader *reader, Span line, Error *err)
+static bool check_no_features(const char *path, Span line, Error *err)
 {
     Span word;
     if (!text_next_word(&line, &word) || !memmem(word.data, word.size, FEATURE_SEPARATOR, strlen(FEATURE_SEPARATOR)))
         return true;
     return fail(err, "%s: line 1: word features (word" FEATURE_SEPARATOR "feature) are not supported; remove them",
-                lines_name(reader));
+                path);
+}
+
+/* A heading, or the wrong columns, would otherwise go unseen. */
+static void show_first_row(const PairReader *reader, const Span cells[SIDE_COUNT])
+{
+    log_info(" * the first pair of %s%s: %.*s | %.*s", lines_name(reader->files[0]),
+             reader->layout.quotes == QUOTES_SPREADSHEET ? ", without its spreadsheet's quotes" : "",
+             SPAN_ARGS(text_shorten(text_strip(cells[SOURCE]), SHOWN_BYTES)),
+             SPAN_ARGS(text_shorten(text_strip(cells[TARGET]), SHOWN_BYTES)));
+}
+
+static bool note_faults(PairReader *reader)
+{
+    bool faulty = false;
+    for (int i = 0; i < reader->file_count; i++) {
+        const char *fault = lines_fault(reader->files[i]);
+        if (!fault)
+            continue;
+        faulty = true;
+        if (reader->logs && ++reader->faults <= LISTED_FAULTS)
+            log_warning("%s; the pair is dropped.", fault);
+        else if (reader->faults == LISTED_FAULTS + 1)
+            log_warning("%s: further bad lines are only counted.", lines_name(reader->files[i]));
+    }
+    return faulty;
+}
+
+static LineStatus next_lines(PairReader *reader, Span lines[SIDE_COUNT], Error *err)
+{
+    LineStatus status = lines_next_together(reader->files, reader->file_count, lines + reader->first_side, err);
+    if (status != LINE_READ || !reader->corpus->is_tsv || lines_fault(reader->files[0]))
+        return status;
+    bool ok = tsv_split(lines[0], &reader->layout, lines, reader->unquoted, err) || lines_reject(reader->files[0], err);
+    return ok ? LINE_READ : LINE_FAILED;
 }
 
 static bool read_pair(PairReader *reader, TextBlock *block, Error *err)
 {
-    Span lines[SIDE_COUNT];
-    LineStatus status = lines_next_together(reader->side, SIDE_COUNT, lines, err);
+    Span lines[SIDE_COUNT] = {span_of(""), span_of("")};
+    LineStatus status = next_lines(reader, lines, err);
     reader->ended = status == LINE_END;
     if (status != LINE_READ)
         return reader->ended;
+    const bool faulty = block->faulty[block->count] = note_faults(reader);
+    if (faulty)
+        lines[SOURCE] = lines[TARGET] = span_of("");
+    else if (reader->count == 0 && reader->logs && reader->corpus->is_tsv)
+        show_first_row(reader, lines);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        if (reader->count == 0 && !check_no_features(reader->side[side], lines[side], err))
+        if (reader->count == 0 && !check_no_features(reader->corpus->path[side], lines[side], err))
             return false;
         buffer_append(&block->text[side], lines[side]);
         buffer_append_byte(&block->text[side], '\0');
@@ -57,6 +123,7 @@ bool pairs_read(PairReader *reader, TextBlock *block, Error *err)
     buffer_truncate(&block->text[TARGET], 0);
     block->count = 0;
     block->first = reader->count;
+    block->first_line = lines_number(reader->files[0]) + 1;
     while (!reader->ended && reader->count < reader->limit && block->count < BLOCK_PAIRS &&
            block->text[SOURCE].size + block->text[TARGET].size < BLOCK_BYTES) {
         if (!read_pair(reader, block, err))
@@ -73,4 +140,12 @@ void text_block_free(TextBlock *block)
 {
     buffer_free(&block->text[SOURCE]);
     buffer_free(&block->text[TARGET]);
+}
+
+void corpus_name_error(const CorpusText *corpus, Error *err)
+{
+    if (corpus->is_tsv)
+        error_prefix(err, "%s", corpus->path[SOURCE]);
+    else
+        error_prefix(err, "%s and %s", corpus->path[SOURCE], corpus->path[TARGET]);
 }

@@ -1,13 +1,13 @@
 /* A parallel corpus as the user has it, and its pairs of lines, a block at a time. */
 #pragma once
 
-#include "data/batch.h"
-#include "data/lines.h"
+#include "data/preprocess/tsv.h"
 
 #include <limits.h>
 
 enum { NO_LENGTH_LIMIT = INT_MAX, BLOCK_PAIRS = 1024 };
 
+/* EMPTY_KEPT keeps a pair that is blank on both sides, and still drops one that lacks its translation. */
 typedef enum EmptyPolicy { EMPTY_DROPPED, EMPTY_KEPT, EMPTY_REFUSED } EmptyPolicy;
 
 typedef struct CorpusText {
@@ -20,25 +20,41 @@ typedef struct CorpusText {
     int max_length[SIDE_COUNT]; /* in tokens, after truncation and without the prefix; a longer pair is dropped */
     bool length_in_words;       /* the limit counts words instead */
     EmptyPolicy empty;          /* for a pair with no token on one side */
+    ReadOptions reading[SIDE_COUNT];
+    bool is_tsv; /* then both paths name the one file */
+    TsvLayout layout;
 } CorpusText;
 
+/* Puts the corpus's files before the message. */
+void corpus_name_error(const CorpusText *corpus, Error *err);
+
 typedef struct TextBlock {
-    Buffer text[SIDE_COUNT]; /* each line ends with a NUL */
+    Buffer text[SIDE_COUNT];  /* each line ends with a NUL. NFC is left to the threads that take the block. */
+    bool faulty[BLOCK_PAIRS]; /* -on_error skip passed over the pair, and its lines are empty here */
     int count;
     int64_t first; /* the number of pairs before it */
+    int64_t first_line;
 } TextBlock;
 
 typedef struct PairReader {
-    LineReader *side[SIDE_COUNT];
+    const CorpusText *corpus;
+    LineReader *files[SIDE_COUNT];
+    int file_count;
+    Side first_side; /* that of files[0] */
+    TsvLayout layout;
+    Buffer unquoted[SIDE_COUNT];
+    bool logs;          /* set it in the one pass that should list the bad lines */
     int64_t shard_size; /* no block crosses a multiple of this; 0 for no shards */
     int64_t limit;      /* the pairs to read, which may be raised later */
-    int64_t count;
+    int64_t count, faults;
     bool ended;
     uint64_t hash; /* of all that was read */
 } PairReader;
 
-/* Close the reader whether or not this succeeds. */
+/* Close the reader whether or not these succeed. */
 bool pairs_open(PairReader *reader, const CorpusText *corpus, int64_t shard_size, Error *err);
+/* For a pass that wants one side. The other's lines may be empty. */
+bool pairs_open_side(PairReader *reader, const CorpusText *corpus, Side side, Error *err);
 void pairs_close(PairReader *reader);
 /* The block is empty at the end, and at the limit. */
 bool pairs_read(PairReader *reader, TextBlock *block, Error *err);

@@ -42,6 +42,11 @@ uint64_t fingerprint_options(const Preprocess *job, const Counter listed[SIDE_CO
     }
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         append_side(&bytes, job, side, &listed[side]);
+    /* Only where one is set, so that a data set from before the filters is still known. */
+    const Filters *filters = &job->filters;
+    if (filters->duplicates || filters->overlap || filters->max_ratio > 0)
+        buffer_printf(&bytes, "%d %d %a", filters->duplicates ? filters->memory : 0, filters->overlap,
+                      filters->max_ratio);
     uint64_t hash = span_hash(buffer_span(&bytes), 0);
     buffer_free(&bytes);
     return hash;

@@ -5,6 +5,7 @@
 #include "core/progress.h"
 #include "core/random.h"
 #include "core/threads.h"
+#include "tokenizers/nfc.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,6 +16,10 @@ enum { HARD_PACKED_PAIRS = 1 << 15, HARD_LEVEL = 16, FAST_LEVEL = 1 };
 
 typedef struct Block {
     TextBlock text, next_text;
+    Buffer normal[SIDE_COUNT];
+    Span lines[SIDE_COUNT];                   /* in NFC: the text itself, or `normal` */
+    uint64_t hashes[SIDE_COUNT][BLOCK_PAIRS]; /* of each line's words, where a filter wants them */
+    uint8_t fates[BLOCK_PAIRS];               /* as far as the reader and the other pairs decide them */
     BlockSide side[SIDE_COUNT];
     Buffer ids[SIDE_COUNT], kept_text[SIDE_COUNT], packed;
     Frame frame;
@@ -27,6 +32,9 @@ struct Ingest {
     Lexicon lexicon[SIDE_COUNT];
     DatasetWriter *writer;
     int64_t shard_size;
+    bool as_typed[SIDE_COUNT]; /* a given tokenizer learnt from text that was not NFC */
+    Filters filters;
+    HashSet seen, held_out;
     ThreadPool *pool;
     ZSTD_CCtx **packers; /* one for each thread */
     Block *blocks;
@@ -38,14 +46,57 @@ struct Ingest {
     bool failed;
 };
 
-Ingest *ingest_open(const TextRules rules[SIDE_COUNT], DatasetWriter *writer, int64_t shard_size, int threads,
-                    Error *err)
+static void hash_lines(Span text, int count, uint64_t *hashes)
 {
-    ThreadPool *pool = pool_create(threads, err);
+    const char *next = text.data;
+    for (int i = 0; i < count; i++) {
+        Span line = span_of(next);
+        next += line.size + 1;
+        hashes[i] = words_hash(line);
+    }
+}
+
+static uint64_t pair_hash(const Block *block, int line)
+{
+    return random_derive(block->hashes[SOURCE][line], block->hashes[TARGET][line]);
+}
+
+static void normalize(const Ingest *ingest, Block *block, Side side)
+{
+    Span text = buffer_span(&block->text.text[side]);
+    block->lines[side] = ingest->as_typed[side] ? text : nfc_view(text, &block->normal[side]);
+}
+
+static bool hold_out(Ingest *ingest, const CorpusText *corpus, Error *err)
+{
+    Block *block = ingest->blocks;
+    PairReader reader;
+    bool ok = pairs_open(&reader, corpus, 0, err);
+    while (ok && !reader.ended) {
+        ok = pairs_read(&reader, &block->text, err);
+        for (Side side = SOURCE; side < SIDE_COUNT && ok; side++) {
+            normalize(ingest, block, side);
+            hash_lines(lexicon_fold(&ingest->lexicon[side], block->lines[side], &block->side[side]), block->text.count,
+                       block->hashes[side]);
+        }
+        for (int line = 0; line < block->text.count && ok; line++)
+            hash_set_add(&ingest->held_out, pair_hash(block, line));
+    }
+    pairs_close(&reader);
+    return ok;
+}
+
+Ingest *ingest_open(const Preprocess *job, const TextRules rules[SIDE_COUNT], DatasetWriter *writer, Error *err)
+{
+    ThreadPool *pool = pool_create(job->threads, err);
     if (!pool)
         return NULL;
     Ingest *ingest = mem_alloc(1, sizeof *ingest);
-    *ingest = (Ingest){.writer = writer, .shard_size = shard_size, .pool = pool};
+    *ingest = (Ingest){.writer = writer, .shard_size = job->shard_size, .filters = job->filters, .pool = pool};
+    ingest->seen.limit = (size_t)job->filters.memory << 20;
+    ingest->held_out.limit = SIZE_MAX; /* training holds the whole validation set anyway */
+    for (Side side = SOURCE; side < SIDE_COUNT && job->given; side++)
+        ingest->as_typed[side] = rules[side].subwords.kind != TOKENIZER_WORDS && !codec_is_normal(job->given, side);
     ingest->capacity = MIN(BLOCKS_PER_THREAD * pool_size(pool), MAX_ROUND_BLOCKS);
     ingest->blocks = mem_alloc(ingest->capacity, sizeof *ingest->blocks);
     ingest->packers = mem_alloc(pool_size(pool), sizeof *ingest->packers);
@@ -55,6 +106,8 @@ Ingest *ingest_open(const TextRules rules[SIDE_COUNT], DatasetWriter *writer, in
         ingest->packers[i] = ZSTD_createCCtx();
         ok = ingest->packers[i] || fail(err, "out of memory");
     }
+    for (int i = 0; i < job->corpus_count && job->filters.overlap && ok; i++)
+        ok = !job->corpora[i].validation || hold_out(ingest, &job->corpora[i], err);
     if (ok)
         return ingest;
     ingest_close(ingest);
@@ -70,6 +123,7 @@ void ingest_close(Ingest *ingest)
         text_block_free(&block->next_text);
         for (Side side = SOURCE; side < SIDE_COUNT; side++) {
             block_side_free(&block->side[side]);
+            buffer_free(&block->normal[side]);
             buffer_free(&block->ids[side]);
             buffer_free(&block->kept_text[side]);
         }
@@ -79,6 +133,8 @@ void ingest_close(Ingest *ingest)
         ZSTD_freeCCtx(ingest->packers[i]);
     lexicon_free(&ingest->lexicon[SOURCE]);
     lexicon_free(&ingest->lexicon[TARGET]);
+    hash_set_free(&ingest->seen);
+    hash_set_free(&ingest->held_out);
     pool_free(ingest->pool);
     free(ingest->packers);
     free(ingest->blocks);
@@ -113,39 +169,78 @@ static void read_and_scan(void *context, int task, int thread)
     /* One side after the other, so that one table at a time is in the cache. */
     Side side = (task - 1) / ingest->count;
     Block *block = &ingest->blocks[(task - 1) % ingest->count];
-    lexicon_scan(&ingest->lexicon[side], buffer_span(&block->text.text[side]), block->text.count, &block->side[side]);
+    normalize(ingest, block, side);
+    Span text = lexicon_fold(&ingest->lexicon[side], block->lines[side], &block->side[side]);
+    lexicon_scan(&ingest->lexicon[side], text, block->text.count, &block->side[side]);
+    if (ingest->filters.duplicates || ingest->filters.overlap)
+        hash_lines(text, block->text.count, block->hashes[side]);
 }
 
-static void learn(void *context, int side, int thread)
+/* Under another prefix, a pair teaches something else. */
+static void compare_pairs(Ingest *ingest, Block *block)
+{
+    const CorpusText *corpus = ingest->corpus;
+    const uint64_t prefixes = random_derive(words_hash(corpus->prefix[SOURCE]), words_hash(corpus->prefix[TARGET]));
+    const bool compares = !corpus->validation && (ingest->filters.duplicates || ingest->filters.overlap);
+    for (int line = 0; line < block->text.count; line++) {
+        block->fates[line] = block->text.faulty[line] ? FATE_FAULTY : FATE_KEPT;
+        if (!compares || block->text.faulty[line])
+            continue;
+        const uint64_t hash = pair_hash(block, line);
+        if (hash_set_has(&ingest->held_out, hash))
+            block->fates[line] = FATE_HELD_OUT;
+        else if (ingest->filters.duplicates && !hash_set_add(&ingest->seen, hash ^ prefixes))
+            block->fates[line] = FATE_DUPLICATE;
+    }
+}
+
+static void learn_and_compare(void *context, int task, int thread)
 {
     (void)thread;
     Ingest *ingest = context;
-    for (int i = 0; i < ingest->count; i++)
-        lexicon_learn(&ingest->lexicon[side], &ingest->blocks[i].side[side]);
+    for (Block *block = ingest->blocks; block < ingest->blocks + ingest->count; block++) {
+        if (task < SIDE_COUNT)
+            lexicon_learn(&ingest->lexicon[task], &block->side[task]);
+        else
+            compare_pairs(ingest, block);
+    }
 }
 
-/* Notes the pair's fate in the block's report, and returns whether it is kept. */
-static bool judge(const Ingest *ingest, Block *block, int line, const int length[SIDE_COUNT])
+static bool is_truncated(const Ingest *ingest, const int length[SIDE_COUNT])
+{
+    return (length[SOURCE] && length[SOURCE] == ingest->lexicon[SOURCE].truncation) ||
+           (length[TARGET] && length[TARGET] == ingest->lexicon[TARGET].truncation);
+}
+
+static Fate judge(const Ingest *ingest, const Block *block, int line, const int length[SIDE_COUNT])
 {
     const CorpusText *corpus = ingest->corpus;
-    CorpusReport *report = &block->report;
-    if ((!length[SOURCE] || !length[TARGET]) && corpus->empty != EMPTY_KEPT) {
-        if (!report->empty++)
-            report->first_empty = block->text.first + line + 1;
-        return false;
-    }
-    bool truncated = false;
+    const int shorter = MIN(length[SOURCE], length[TARGET]), longer = MAX(length[SOURCE], length[TARGET]);
+    if (block->fates[line] == FATE_FAULTY)
+        return FATE_FAULTY;
+    if (!shorter && (longer || corpus->empty != EMPTY_KEPT))
+        return FATE_EMPTY;
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         const size_t *starts = block->side[side].line_starts;
         if ((corpus->length_in_words ? (int)(starts[line + 1] - starts[line]) : length[side]) >
-            corpus->max_length[side]) {
-            report->too_long[side]++;
-            return false;
-        }
-        truncated |= length[side] && length[side] == ingest->lexicon[side].truncation;
+            corpus->max_length[side])
+            return side == SOURCE ? FATE_LONG_SOURCE : FATE_LONG_TARGET;
     }
-    report->kept++;
-    report->truncated += truncated;
+    /* Truncation hides the true ratio. */
+    const double ratio = corpus->validation || is_truncated(ingest, length) ? 0 : ingest->filters.max_ratio;
+    return ratio > 0 && longer > ratio * shorter ? FATE_LOPSIDED : block->fates[line];
+}
+
+/* Notes the pair's fate in the block's report, and returns whether it is kept. */
+static bool tally(const Ingest *ingest, Block *block, int line, const int length[SIDE_COUNT])
+{
+    CorpusReport *report = &block->report;
+    const Fate fate = judge(ingest, block, line, length);
+    if (!report->count[fate]++)
+        report->first_line[fate] = block->text.first_line + line;
+    if (fate != FATE_KEPT)
+        return false;
+    report->truncated += is_truncated(ingest, length);
     report->with_source += length[SOURCE] > 0;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         report->longest[side] = MAX(report->longest[side], length[side] + (int)ingest->lexicon[side].prefix.count);
@@ -177,7 +272,7 @@ static void spell_pair(const Ingest *ingest, Block *block, int line, const Span 
         words_before[side] = block->side[side].kept_words.count;
         length[side] = lexicon_spell(&ingest->lexicon[side], &block->side[side], line);
     }
-    block->last_kept = judge(ingest, block, line, length);
+    block->last_kept = tally(ingest, block, line, length);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         IdList *types = &block->side[side].kept_types;
         if (!block->last_kept || !length[side]) {
@@ -202,7 +297,7 @@ static void spell_and_pack(void *context, int task, int thread)
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         buffer_truncate(&block->ids[side], 0);
         buffer_truncate(&block->kept_text[side], 0);
-        text[side] = (Span){block->text.text[side].data, 0};
+        text[side] = (Span){block->lines[side].data, 0};
     }
     for (int line = 0; line < block->text.count; line++) {
         for (Side side = SOURCE; side < SIDE_COUNT && ingest->corpus->validation; side++)
@@ -210,7 +305,7 @@ static void spell_and_pack(void *context, int task, int thread)
         spell_pair(ingest, block, line, text);
     }
     FrameParts parts;
-    block->frame = (Frame){.pairs = block->report.kept};
+    block->frame = (Frame){.pairs = block->report.count[FATE_KEPT]};
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         parts.ids[side] = buffer_span(&block->ids[side]);
         parts.text[side] = buffer_span(&block->kept_text[side]);
@@ -243,21 +338,6 @@ static void count_and_write(void *context, int task, int thread)
     }
 }
 
-static void add_report(CorpusReport *total, const CorpusReport *part)
-{
-    total->first_empty = total->empty ? total->first_empty : part->first_empty;
-    total->pairs += part->pairs;
-    total->kept += part->kept;
-    total->empty += part->empty;
-    total->truncated += part->truncated;
-    total->with_source += part->with_source;
-    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        total->too_long[side] += part->too_long[side];
-        total->longest[side] = MAX(total->longest[side], part->longest[side]);
-    }
-    total->content_hash = random_derive(total->content_hash, part->content_hash);
-}
-
 static bool run_round(Ingest *ingest, CorpusReport *report)
 {
     ingest->count = ingest->next_count;
@@ -269,17 +349,19 @@ static bool run_round(Ingest *ingest, CorpusReport *report)
     pool_run(ingest->pool, 1 + SIDE_COUNT * ingest->count, read_and_scan, ingest);
     if (ingest->failed)
         return false;
-    pool_run(ingest->pool, SIDE_COUNT, learn, ingest);
+    pool_run(ingest->pool, SIDE_COUNT + 1, learn_and_compare, ingest);
     pool_run(ingest->pool, ingest->count, spell_and_pack, ingest);
     pool_run(ingest->pool, SIDE_COUNT + 1, count_and_write, ingest);
     for (int i = 0; i < ingest->count; i++)
-        add_report(report, &ingest->blocks[i].report);
+        corpus_report_add(report, &ingest->blocks[i].report);
     if (ingest->failed)
         return false;
-    const CorpusText *corpus = ingest->corpus;
-    return !report->empty || corpus->empty != EMPTY_REFUSED ||
-           fail(ingest->err, "%s and %s: line %" PRId64 " is empty in one of them, and -skip_empty_level is error",
-                corpus->path[SOURCE], corpus->path[TARGET], report->first_empty);
+    if (!report->count[FATE_EMPTY] || ingest->corpus->empty != EMPTY_REFUSED)
+        return true;
+    error_set(ingest->err, ERROR_FAILED, "line %" PRId64 " is empty on one side, and -skip_empty_level is error",
+              report->first_line[FATE_EMPTY]);
+    corpus_name_error(ingest->corpus, ingest->err);
+    return false;
 }
 
 bool ingest_corpus(Ingest *ingest, const CorpusText *corpus, int64_t sample, CorpusReport *report, Error *err)
@@ -292,11 +374,13 @@ bool ingest_corpus(Ingest *ingest, const CorpusText *corpus, int64_t sample, Cor
         lexicon_begin_corpus(&ingest->lexicon[side], corpus->already_cut, corpus->prefix[side]);
     PairReader *reader = &ingest->reader;
     bool ok = pairs_open(reader, corpus, ingest->shard_size, err);
+    const bool was_full = ingest->seen.full;
+    reader->logs = true;
     reader->limit = sample > 0 ? sample : reader->limit;
-    Progress progress = progress_start("Reading", 0, ok ? (double)lines_size(reader->side[SOURCE]) : 0);
+    Progress progress = progress_start("Reading", 0, ok ? (double)lines_size(reader->files[0]) : 0);
     while (ok && (ingest->next_count || !reader->ended)) {
         ok = run_round(ingest, report);
-        progress_update(&progress, (double)lines_offset(reader->side[SOURCE]));
+        progress_update(&progress, (double)lines_offset(reader->files[0]));
         if (report->pairs < reader->limit)
             continue;
         if (ingest->blocks[ingest->count - 1].last_kept)
@@ -304,23 +388,10 @@ bool ingest_corpus(Ingest *ingest, const CorpusText *corpus, int64_t sample, Cor
         reader->limit++;
     }
     progress_finish(&progress);
+    if (ingest->seen.full && !was_full)
+        log_warning("-duplicates_memory %d holds the first %zu different pairs; repeats of later ones are kept.",
+                    ingest->filters.memory, ingest->seen.count);
     report->text_hash = reader->hash;
     pairs_close(reader);
     return ok;
-}
-
-void corpus_report_log(const CorpusReport *report, const CorpusText *corpus)
-{
-    log_info(" * %s%skept %" PRId64 " of %" PRId64 " pairs.", corpus->id, corpus->id[0] ? ": " : "", report->kept,
-             report->pairs);
-    if (report->empty)
-        log_info(" * dropped %" PRId64 " with an empty side, the first at line %" PRId64 ".", report->empty,
-                 report->first_empty);
-    for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        if (report->too_long[side])
-            log_info(" * dropped %" PRId64 " with a %s of more than %d %s (-%s_seq_length).", report->too_long[side],
-                     side_name(side), corpus->max_length[side], corpus->length_in_words ? "words" : "tokens",
-                     side_option(side));
-    if (report->truncated)
-        log_info(" * %" PRId64 " reached the length at which sentences are truncated.", report->truncated);
 }

@@ -80,13 +80,17 @@ static void look_up(const Lexicon *lexicon, const Span *words, int count, BlockS
     }
 }
 
+Span lexicon_fold(const Lexicon *lexicon, Span text, BlockSide *block)
+{
+    if (!lexicon->fold_case)
+        return text;
+    buffer_truncate(&block->folded, 0);
+    text_append_lower(&block->folded, text);
+    return buffer_span(&block->folded);
+}
+
 void lexicon_scan(const Lexicon *lexicon, Span text, int count, BlockSide *block)
 {
-    if (lexicon->fold_case) {
-        buffer_truncate(&block->folded, 0);
-        text_append_lower(&block->folded, text);
-        text = buffer_span(&block->folded);
-    }
     counter_free(&block->fresh);
     block->fresh = counter_create();
     block->words.count = block->kept_types.count = block->kept_words.count = 0;

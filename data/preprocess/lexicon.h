@@ -41,7 +41,9 @@ typedef struct BlockSide {
 
 void block_side_free(BlockSide *block);
 
-/* 1. Finds the words of `count` lines. Several blocks may be scanned at once. */
+/* The text as the lexicon spells it: in lower case, which the block then holds, or as it is. */
+Span lexicon_fold(const Lexicon *lexicon, Span text, BlockSide *block);
+/* 1. Finds the words of `count` folded lines. Several blocks may be scanned at once. */
 void lexicon_scan(const Lexicon *lexicon, Span text, int count, BlockSide *block);
 /* 2. Gives the block's new words and pieces their ids. One block at a time, in order. */
 void lexicon_learn(Lexicon *lexicon, BlockSide *block);

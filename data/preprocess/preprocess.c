@@ -9,7 +9,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 typedef struct Work {
     const Preprocess *job;
@@ -23,10 +22,9 @@ typedef struct Work {
 
 static bool check_input(const char *path, bool read_twice, Error *err)
 {
-    struct stat info;
     if (!path_check_readable(path, err))
         return false;
-    return !read_twice || (strcmp(path, "-") != 0 && stat(path, &info) == 0 && S_ISREG(info.st_mode)) ||
+    return !read_twice || lines_can_reopen(path) ||
            fail(err, "%s: is a pipe, and this text is read twice; give a file, which may be gzip or zstd", path);
 }
 
@@ -54,8 +52,9 @@ static bool check_corpora(const Preprocess *job, Error *err)
         for (const CorpusText *earlier = job->corpora; earlier < corpus; earlier++)
             if (earlier->validation == corpus->validation && strcmp(earlier->id, corpus->id) == 0)
                 return fail_usage(err, "the corpus %s is named twice", corpus->id);
-        bool read_twice = job->replacement == REPLACE_CHANGED || (job->subword_size && !corpus->validation);
-        for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        bool read_twice =
+            job->replacement == REPLACE_CHANGED || (corpus->validation ? job->filters.overlap : job->subword_size > 0);
+        for (Side side = SOURCE; side < (corpus->is_tsv ? TARGET : SIDE_COUNT); side++) {
             if (!check_input(corpus->path[side], read_twice, err) ||
                 (job->prefix && !check_not_replaced(job, corpus->path[side], err)))
                 return false;
@@ -68,17 +67,11 @@ static bool check_corpora(const Preprocess *job, Error *err)
 static bool train_tokenizer(Work *work, Side side, Error *err)
 {
     const Preprocess *job = work->job;
-    const char **paths = mem_alloc(job->corpus_count, SIDE_COUNT * sizeof *paths);
-    int count = 0;
-    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++)
-        for (Side other = SOURCE; other < SIDE_COUNT && !corpus->validation; other++)
-            if (other == side || job->vocab.shared)
-                paths[count++] = corpus->path[other];
     log_info("Learning up to %d %s pieces...", job->subword_size, job->vocab.shared ? "joint" : side_name(side));
-    SubwordTraining training = {job->subword_size, job->seed, work->rules[side].fold_case};
-    bool ok = subwords_train(paths, count, &training, &work->trained[side], err);
-    free(paths);
-    return ok;
+    SubwordTraining training = {
+        job->subword_size, job->seed, work->rules[side].fold_case, {job->vocab.shared, job->vocab.shared}};
+    training.sides[side] = true;
+    return subwords_train(job->corpora, job->corpus_count, &training, &work->trained[side], err);
 }
 
 static bool train_tokenizers(Work *work, Error *err)
@@ -91,16 +84,6 @@ static bool train_tokenizers(Work *work, Error *err)
     return true;
 }
 
-static bool check_report(const CorpusReport *report, const CorpusText *corpus, Error *err)
-{
-    corpus_report_log(report, corpus);
-    const char *cause = !report->pairs ? "the files are empty"
-                        : report->too_long[SOURCE] || report->too_long[TARGET]
-                            ? "every pair is too long or empty; raise -src_seq_length and -tgt_seq_length"
-                            : "every pair has an empty side";
-    return report->with_source > 0 || fail(err, "%s and %s: %s", corpus->path[SOURCE], corpus->path[TARGET], cause);
-}
-
 static bool write_corpus(Work *work, const CorpusText *corpus, CorpusReport *report, Error *err)
 {
     Manifest *manifest = &work->writer.manifest;
@@ -108,7 +91,7 @@ static bool write_corpus(Work *work, const CorpusText *corpus, CorpusReport *rep
     if (!ingest_corpus(work->ingest, corpus, 0, report, err) || !writer_end_corpus(&work->writer, err))
         return false;
     manifest->text_hash = fingerprint_add_text(manifest->text_hash, report->text_hash);
-    return check_report(report, corpus, err);
+    return corpus_report_check(report, corpus, err);
 }
 
 static void list_types(Work *work)
@@ -235,7 +218,7 @@ static bool make_dataset(Work *work, Error *err)
     log_info(" * number of source features: 0.");
     log_info(" * number of target features: 0.");
     log_info("Building `Fields` object...");
-    work->ingest = ingest_open(work->rules, &work->writer, job->shard_size, job->threads, err);
+    work->ingest = ingest_open(job, work->rules, &work->writer, err);
     if (!work->ingest || !write_training(work, err) || !make_codec(work, err))
         return false;
     report_unknown(work, "training");
@@ -255,6 +238,9 @@ bool preprocess_run(const Preprocess *job, Error *err)
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
         ok = !job->vocab.path[side] || vocab_file_read(&job->vocab, side, &work.listed[side], err);
     uint64_t options_hash = work.writer.manifest.options_hash = fingerprint_options(job, work.listed);
+    /* After the fingerprint, which data sets have recorded of the files as they are spelled. */
+    for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
+        vocab_list_normalize(&work.listed[side]);
     ok = ok && fingerprint_decide(job, options_hash, &make, err) && (!make || make_dataset(&work, err));
     ingest_close(work.ingest);
     writer_free(&work.writer);
@@ -292,12 +278,12 @@ static bool write_counts(Ingest *ingest, const VocabRules *rules, Error *err)
 
 bool preprocess_count(const Preprocess *job, int64_t sample, Error *err)
 {
-    Ingest *ingest = check_corpora(job, err) ? ingest_open(job->rules, NULL, 0, job->threads, err) : NULL;
+    Ingest *ingest = check_corpora(job, err) ? ingest_open(job, job->rules, NULL, err) : NULL;
     bool ok = ingest != NULL;
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count && ok; corpus++) {
         CorpusReport report;
         if (!corpus->validation)
-            ok = ingest_corpus(ingest, corpus, sample, &report, err) && check_report(&report, corpus, err);
+            ok = ingest_corpus(ingest, corpus, sample, &report, err) && corpus_report_check(&report, corpus, err);
     }
     ok = ok && write_counts(ingest, &job->vocab, err);
     ingest_close(ingest);

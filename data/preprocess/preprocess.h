@@ -1,9 +1,10 @@
-/* Parallel text in, a data set or a pair of vocabulary files out. Memory grows with the number of distinct words only,
- * and the result does not depend on the number of threads. */
+/* Parallel text in, a data set or a pair of vocabulary files out. Memory grows with the number of distinct words,
+ * and to a limit with filters.duplicates. The result does not depend on the number of threads. */
 #pragma once
 
 #include "data/codec.h"
 #include "data/preprocess/corpus.h"
+#include "data/preprocess/filters.h"
 #include "data/preprocess/vocab_rules.h"
 
 /* What to do about a data set that is already under the prefix. */
@@ -25,6 +26,7 @@ typedef struct Preprocess {
     int64_t shard_size; /* in lines of input; 0 for one shard a corpus */
     int threads;
     Replacement replacement;
+    Filters filters;
 } Preprocess;
 
 bool preprocess_run(const Preprocess *job, Error *err);

@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "data/lines.h"
+#include "tokenizers/nfc.h"
 #include "tokenizers/text.h"
 #include "tokenizers/tokenizer.h"
 
@@ -43,7 +44,7 @@ static bool parse_line(const VocabRules *rules, Side side, Span line, Span *toke
 
 bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error *err)
 {
-    LineReader *reader = lines_open(rules->path[side], err);
+    LineReader *reader = lines_open_as(rules->path[side], &(ReadOptions){rules->encoding[side], .raw = true}, err);
     if (!reader)
         return false;
     LineStatus status;
@@ -67,6 +68,21 @@ bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error
     for (int32_t id = 0; id < counter->counted; id++)
         counter->counts[id] = listed + 1 - counter->counts[id] + rules->min_frequency[side];
     return status == LINE_END && (listed > 0 || fail(err, "%s: lists no usable token", rules->path[side]));
+}
+
+void vocab_list_normalize(Counter *counter)
+{
+    Counter normal = counter_create();
+    Buffer scratch = {0};
+    for (int32_t i = 0; i < counter->counted; i++) {
+        Span token = nfc_view(vocab_token(counter->tokens, i), &scratch);
+        int32_t id = token.size ? counter_enter(&normal, token) : NO_ID;
+        if (id != NO_ID && counter->counts[i] > normal.counts[id])
+            counter_count(&normal, id, counter->counts[i] - normal.counts[id]);
+    }
+    buffer_free(&scratch);
+    counter_free(counter);
+    *counter = normal;
 }
 
 bool vocab_file_write(const Counter *counter, OutputFile *file, Error *err)

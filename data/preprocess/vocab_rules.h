@@ -14,11 +14,14 @@ typedef struct VocabRules {
     bool shared; /* then the source's size and frequency hold */
     int multiple;
     int size[SIDE_COUNT], min_frequency[SIDE_COUNT];
-    const char *path[SIDE_COUNT]; /* a file that takes the place of the counts, or NULL */
+    const char *path[SIDE_COUNT];     /* a file that takes the place of the counts, or NULL */
+    const char *encoding[SIDE_COUNT]; /* of those files, as in ReadOptions */
 } VocabRules;
 
 /* Reads one side's file as counts that give its order. */
 bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error *err);
+/* Puts what was read in NFC, as the corpus will be. Of two spellings of a token, the higher place counts. */
+void vocab_list_normalize(Counter *counter);
 /* One "token<TAB>count" line for each token, commonest first. */
 bool vocab_file_write(const Counter *counter, OutputFile *file, Error *err);
 

@@ -1,0 +1,69 @@
+#include "data/preprocess/report.h"
+
+#include "core/log.h"
+#include "core/memory.h"
+#include "core/random.h"
+
+#include <inttypes.h>
+
+static const char *const reasons[FATE_COUNT] = {
+    [FATE_FAULTY] = "with a bad line (-on_error skip)",
+    [FATE_EMPTY] = "with an empty side",
+    [FATE_LOPSIDED] = "with sides of too unlike lengths (-max_length_ratio)",
+    [FATE_HELD_OUT] = "that the validation set has (-drop_valid_overlap)",
+    [FATE_DUPLICATE] = "that came before (-drop_duplicates)",
+};
+
+void corpus_report_add(CorpusReport *total, const CorpusReport *part)
+{
+    for (Fate fate = FATE_KEPT; fate < FATE_COUNT; fate++) {
+        total->first_line[fate] = total->count[fate] ? total->first_line[fate] : part->first_line[fate];
+        total->count[fate] += part->count[fate];
+    }
+    total->pairs += part->pairs;
+    total->truncated += part->truncated;
+    total->with_source += part->with_source;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        total->longest[side] = MAX(total->longest[side], part->longest[side]);
+    total->content_hash = random_derive(total->content_hash, part->content_hash);
+}
+
+static void log_dropped(const CorpusReport *report, const CorpusText *corpus, Fate fate)
+{
+    const Side side = fate == FATE_LONG_SOURCE ? SOURCE : TARGET;
+    if (reasons[fate])
+        log_info(" * dropped %" PRId64 " %s, the first at line %" PRId64 ".", report->count[fate], reasons[fate],
+                 report->first_line[fate]);
+    else
+        log_info(" * dropped %" PRId64 " with a %s of more than %d %s (-%s_seq_length).", report->count[fate],
+                 side_name(side), corpus->max_length[side], corpus->length_in_words ? "words" : "tokens",
+                 side_option(side));
+}
+
+static const char *why_nothing_is_left(const CorpusReport *report, const CorpusText *corpus)
+{
+    const int64_t *count = report->count;
+    if (!report->pairs)
+        return corpus->is_tsv ? "the file is empty" : "the files are empty";
+    if (count[FATE_FAULTY] || count[FATE_LOPSIDED] || count[FATE_HELD_OUT] || count[FATE_DUPLICATE])
+        return "every pair was dropped, for the reasons above";
+    if (count[FATE_LONG_SOURCE] || count[FATE_LONG_TARGET])
+        return "every pair is too long or empty; raise -src_seq_length and -tgt_seq_length";
+    return "every pair has an empty side";
+}
+
+bool corpus_report_check(const CorpusReport *report, const CorpusText *corpus, Error *err)
+{
+    log_info(" * %s%skept %" PRId64 " of %" PRId64 " pairs.", corpus->id, corpus->id[0] ? ": " : "",
+             report->count[FATE_KEPT], report->pairs);
+    for (Fate fate = FATE_KEPT + 1; fate < FATE_COUNT; fate++)
+        if (report->count[fate])
+            log_dropped(report, corpus, fate);
+    if (report->truncated)
+        log_info(" * %" PRId64 " reached the length at which sentences are truncated.", report->truncated);
+    if (report->with_source > 0)
+        return true;
+    error_set(err, ERROR_FAILED, "%s", why_nothing_is_left(report, corpus));
+    corpus_name_error(corpus, err);
+    return false;
+}
