@@ -1,6 +1,7 @@
 #include "cmd/command.h"
 #include "cmd/options/arguments.h"
 #include "cmd/options/value.h"
+#include "cmd/read_options.h"
 #include "cmd/stop_options.h"
 #include "cmd/translate_flow.h"
 #include "cmd/translate_options.h"
@@ -15,6 +16,7 @@ typedef struct Settings {
     const char *paths[SIDE_COUNT], *output;
     bool force_target, resume;
     const char *save_every, *part;
+    ReadOptions reading;
     StopOptions stop;
     StringList target_prefix;
     ReportOptions report;
@@ -171,6 +173,7 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     if (!settings->output)
         settings->output = names_stdin(settings->paths[SOURCE]) ? "-" : "pred.txt";
     settings->translator.config.align = settings->report.alignments;
+    settings->translator.encoding = settings->reading.encoding;
     Feed feed;
     Report report;
     Flow flow = {.config = &settings->translator.config,
@@ -179,7 +182,8 @@ static bool run(void *values, const Arguments *arguments, Error *err)
                  .report = &report};
     if (!check_settings(settings, err) || !arguments_check_own_file(arguments, "report", err) ||
         !duration_parse("save_every", settings->save_every, &flow.save_every, err) ||
-        !stop_options_apply(&settings->stop, err) || !feed_plan(&feed, settings->paths, settings->part, err))
+        !stop_options_apply(&settings->stop, err) ||
+        !feed_plan(&feed, settings->paths, &settings->reading, settings->part, err))
         return false;
     if (!option_given(arguments, "src") && isatty(STDIN_FILENO))
         log_info("There is no -src, so type a sentence on each line, and end with Ctrl-D.");
@@ -192,6 +196,7 @@ static bool run(void *values, const Arguments *arguments, Error *err)
 
 static const OptionGroup groups[] = {
     {"Files", file_options, 0},
+    {"Reading", read_options, offsetof(Settings, reading)},
     TRANSLATOR_GROUPS(offsetof(Settings, translator)),
     {"Long jobs", job_options, 0},
     {"Stopping", stop_options, offsetof(Settings, stop)},

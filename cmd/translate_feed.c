@@ -7,7 +7,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum { MAX_PART_DIGITS = 6, WAIT_MILLISECONDS = 50 };
 
@@ -19,7 +18,7 @@ bool names_stdin(const char *path)
 bool feed_open(Feed *feed, Error *err)
 {
     for (Side side = SOURCE; side < SIDE_COUNT && feed->paths[side]; side++) {
-        feed->readers[side] = lines_open_as(feed->paths[side], &(ReadOptions){.raw = true}, err);
+        feed->readers[side] = lines_open_as(feed->paths[side], &feed->reading, err);
         if (!feed->readers[side])
             return false;
     }
@@ -40,7 +39,11 @@ bool feed_is_idle(const Feed *feed, int milliseconds)
 
 static LineStatus read_pair(Feed *feed, Error *err)
 {
-    return lines_next_together(feed->readers, feed->readers[TARGET] ? 2 : 1, feed->lines, err);
+    LineStatus status = lines_next_together(feed->readers, feed->readers[TARGET] ? 2 : 1, feed->lines, err);
+    feed->fault = lines_fault(feed->readers[SOURCE]);
+    if (!feed->fault && feed->readers[TARGET])
+        feed->fault = lines_fault(feed->readers[TARGET]);
+    return status;
 }
 
 LineStatus feed_next(Feed *feed, Error *err)
@@ -78,15 +81,9 @@ double feed_total(const Feed *feed)
     return feed->is_part ? (double)(feed->end - feed->first) : (double)lines_size(feed->readers[SOURCE]);
 }
 
-static bool can_read_twice(const char *path)
-{
-    struct stat info;
-    return !path || (!names_stdin(path) && stat(path, &info) == 0 && S_ISREG(info.st_mode));
-}
-
 static bool proofread(Feed *feed, int64_t *lines, Error *err)
 {
-    Feed trial = {feed->paths};
+    Feed trial = {feed->paths, feed->reading};
     LineStatus status = feed_open(&trial, err) ? LINE_READ : LINE_FAILED;
     for (*lines = 0; status == LINE_READ && (status = read_pair(&trial, err)) == LINE_READ; ++*lines)
         for (Side side = SOURCE; side < SIDE_COUNT; side++)
@@ -102,10 +99,12 @@ static int64_t part_number(const char *text, char ending)
     return digits <= MAX_PART_DIGITS && text[digits] == ending ? strtoll(text, NULL, 10) : 0;
 }
 
-bool feed_plan(Feed *feed, const char *const paths[SIDE_COUNT], const char *part, Error *err)
+bool feed_plan(Feed *feed, const char *const paths[SIDE_COUNT], const ReadOptions *reading, const char *part,
+               Error *err)
 {
-    *feed = (Feed){paths, .is_part = part != NULL};
-    const bool are_files = can_read_twice(paths[SOURCE]) && can_read_twice(paths[TARGET]);
+    *feed = (Feed){paths, *reading, .is_part = part != NULL};
+    feed->reading.raw = true;
+    const bool are_files = lines_can_reopen(paths[SOURCE]) && (!paths[TARGET] || lines_can_reopen(paths[TARGET]));
     int64_t lines;
     if (!part)
         return !are_files || proofread(feed, &lines, err);

@@ -55,7 +55,7 @@ static bool try_long_lines(const Flow *flow, Error *err)
     const Feed *feed = flow->feed;
     if (feed->longest < LONG_LINE_BYTES)
         return true;
-    Feed trial = {feed->paths, .is_part = feed->is_part, .first = feed->first, .end = feed->end};
+    Feed trial = {feed->paths, feed->reading, .is_part = feed->is_part, .first = feed->first, .end = feed->end};
     LineStatus status = feed_open(&trial, err) && feed_skip(&trial, 0, err) ? LINE_READ : LINE_FAILED;
     while (status == LINE_READ && (status = feed_next(&trial, err)) == LINE_READ) {
         if (trial.lines[SOURCE].size + trial.lines[TARGET].size < LONG_LINE_BYTES)

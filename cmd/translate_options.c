@@ -98,7 +98,7 @@ bool translator_options_check(const TranslatorOptions *options, Error *err)
 static bool open_files(LoadedTranslator *loaded, const TranslatorOptions *options, const char *output, Error *err)
 {
     if (options->phrase_table) {
-        loaded->phrases = phrase_table_load(options->phrase_table, err);
+        loaded->phrases = phrase_table_load(options->phrase_table, options->encoding, err);
         if (!loaded->phrases)
             return false;
     }

@@ -16,7 +16,7 @@ typedef struct TranslatorOptions {
     TranslatorConfig config;
     StringList exempt_tokens;
     int64_t seed;
-    const char *phrase_table;
+    const char *phrase_table, *encoding; /* the second is the first's, as in ReadOptions */
     DictionaryOptions dictionary;
     TransformOptions transforms;
     DeviceOptions devices;

@@ -10,7 +10,8 @@
 /* An option counts unless it is listed here, so a new one errs on the side of refusing. The input has its own hash. */
 #define FREE_TO_CHANGE                                                                                                 \
     "src tgt part output batch_size batch_type threads fp32 verbose report_time resume save_every max_time "           \
-    "report gpu gpu_ranks world_size spot_notice spot_url config save_config log_file log_file_level help"
+    "report gpu gpu_ranks world_size spot_notice spot_url config save_config log_file log_file_level help "            \
+    "encoding on_error"
 #define NAMING_FILES "phrase_table dict src_subword_model tgt_subword_model"
 
 enum { WORD = 8, HASH_BLOCK = 1 << 18 };

@@ -11,7 +11,7 @@ enum { NEAR = 12, SHIFTS = 2 * NEAR + 1, RING = 1 << 14, PADDING_BYTES = 8 };
 
 /* A misfit is the difference of two log lengths: about 0.1 for a translation, and 0.3 or more for two strangers. The
  * handicap keeps a sum from wandering upwards where lengths tell nothing. */
-static const float WORST_MISFIT = 0.7f, HANDICAP = 0.02f, CERTAIN = 10, LIKELY = 1.5f;
+static const float WORST_MISFIT = 0.7f, HANDICAP = 0.05f, CERTAIN = 10, LIKELY = 2;
 
 typedef struct Trial {
     int64_t shift, start;

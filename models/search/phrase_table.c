@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "data/lines.h"
 #include "data/vocab.h"
+#include "tokenizers/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,15 +16,6 @@ struct PhraseTable {
     size_t capacity;
 };
 
-static Span trimmed(Span text)
-{
-    while (text.size > 0 && (text.data[0] == ' ' || text.data[0] == '\t'))
-        text.data++, text.size--;
-    while (text.size > 0 && (text.data[text.size - 1] == ' ' || text.data[text.size - 1] == '\t'))
-        text.size--;
-    return text;
-}
-
 static const char *find_separator(Span text)
 {
     return memmem(text.data, text.size, SEPARATOR, strlen(SEPARATOR));
@@ -35,7 +27,8 @@ static bool add_entry(PhraseTable *table, Span line)
     if (!separator)
         return false;
     size_t before = separator - line.data, after = before + strlen(SEPARATOR);
-    Span source = trimmed((Span){line.data, before}), target = trimmed((Span){line.data + after, line.size - after});
+    Span source = text_strip((Span){line.data, before}),
+         target = text_strip((Span){line.data + after, line.size - after});
     if (source.size == 0 || find_separator(target))
         return false;
     int32_t id = vocab_add(table->sources, source);
@@ -49,15 +42,15 @@ static bool read_entries(PhraseTable *table, LineReader *reader, Error *err)
     Span line;
     LineStatus status;
     while ((status = lines_next(reader, &line, err)) == LINE_READ)
-        if (trimmed(line).size > 0 && !add_entry(table, line))
+        if (text_strip(line).size > 0 && !add_entry(table, line))
             return fail(err, "%s: line %" PRId64 ": expected a word, one " SEPARATOR " and its translation",
                         lines_name(reader), lines_number(reader));
     return status == LINE_END;
 }
 
-PhraseTable *phrase_table_load(const char *path, Error *err)
+PhraseTable *phrase_table_load(const char *path, const char *encoding, Error *err)
 {
-    LineReader *reader = lines_open(path, err);
+    LineReader *reader = lines_open_as(path, &(ReadOptions){encoding}, err);
     if (!reader)
         return NULL;
     PhraseTable *table = mem_alloc(1, sizeof *table);

@@ -6,7 +6,7 @@
 typedef struct PhraseTable PhraseTable;
 
 /* Spaces around either side are dropped, blank lines are skipped, and the last entry for a word wins. */
-PhraseTable *phrase_table_load(const char *path, Error *err);
+PhraseTable *phrase_table_load(const char *path, const char *encoding, Error *err);
 void phrase_table_free(PhraseTable *table);
 
 /* Leaves `target` alone and returns false if the word has no entry. */

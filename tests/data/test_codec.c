@@ -48,6 +48,49 @@ static void expect_encoded(const Codec *codec, const char *line, const char *exp
     encoded_line_free(&encoded);
 }
 
+static void any_form_finds_its_token(void **state)
+{
+    (void)state;
+    Vocab *vocab = vocab_of("<unk> <blank> <s> </s> \u00e4");
+    Codec *codec = codec_create(vocab, vocab, &err);
+    assert_true(codec_is_normal(codec, SOURCE));
+    expect_encoded(codec, "a\u0308 \ufeff \ufeff<s>", "\u00e4=4/\u00e4 <s>=0/<s> ");
+    assert_int_equal(codec_token_id(codec, SOURCE, span_of("a\u0308")), 4);
+    assert_int_equal(codec_token_id(codec, SOURCE, span_of("\ufeff<s>")), 0);
+    codec_free(codec);
+}
+
+/* OpenNMT-py does not normalise, and 3.5 keeps no-break spaces inside tokens. */
+static void a_vocabulary_that_is_not_nfc_keeps_its_words(void **state)
+{
+    (void)state;
+    Vocab *vocab = vocab_of("<unk> <blank> <s> </s> \u00e4 a\u0308 o\u0308 \u212b 1\u00a0000 \xff");
+    Codec *codec = codec_create(vocab, vocab, &err);
+    assert_false(codec_is_normal(codec, SOURCE));
+    expect_encoded(codec, "\u00e4 \ufeff a\u0308 o\u0308 \u00f6 \u00c5",
+                   "\u00e4=4/\u00e4 a\u0308=5/\u00e4 o\u0308=6/\u00f6 \u00f6=6/\u00f6 \u00c5=7/\u00c5 ");
+    Buffer text = {0};
+    codec_decode(codec, (const int32_t[]){6, 8}, NULL, 2, &text);
+    assert_string_equal(text.data, "o\u0308 1\u00a0000");
+    buffer_free(&text);
+    codec_free(codec);
+
+    vocab = vocab_of("<unk> <blank> <s> </s> o\u0308@@ l");
+    codec = codec_create(vocab, vocab, &err);
+    TextRules rules = {.subwords = {TOKENIZER_BPE, span_of("#version: 0.2\no \u0308\n")}};
+    expect_ok(codec_set_rules(codec, SOURCE, &rules, &err), &err);
+    expect_encoded(codec, "o\u0308l", "o\u0308@@=4/\u00f6l l=5/\u00f6l ");
+    expect_encoded(codec, "\u00f6l", "\u00f6@@=4/\u00f6l l=5/\u00f6l ");
+    codec_free(codec);
+
+    vocab = vocab_of("<unk> <blank> <s> </s> o\u0308l");
+    codec = codec_create(vocab, vocab, &err);
+    rules.subwords.bytes = span_of("#version: 0.2\no \u0308\no\u0308 l</w>\n");
+    expect_ok(codec_set_rules(codec, SOURCE, &rules, &err), &err);
+    expect_encoded(codec, "\u00f6l", "o\u0308l=4/\u00f6l ");
+    codec_free(codec);
+}
+
 static void text_never_spells_a_control_token(void **state)
 {
     (void)state;
@@ -138,6 +181,8 @@ static void many_tokens_are_found_as_one_is(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_form_finds_its_token),
+        cmocka_unit_test(a_vocabulary_that_is_not_nfc_keeps_its_words),
         cmocka_unit_test(text_never_spells_a_control_token),
         cmocka_unit_test(rules_hold_in_a_copy_and_through_the_extras),
         cmocka_unit_test(extras_have_room_to_grow),

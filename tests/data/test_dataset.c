@@ -61,7 +61,7 @@ static void the_cut_loses_no_word(void **state)
 {
     (void)state;
     CorpusText corpora[] = {sample_corpus("", "a a b\n", "x\n"),
-                            sample_corpus("valid", "b a <s> c\n\na\n", "x\nx\n\n")};
+                            sample_corpus("valid", "b a <s> c\n\nb\n\na\n", "x\nx\n\n\ny\n")};
     Preprocess job = sample_job("wide", corpora, 2);
     Dataset *wide = sample_dataset(&job);
     job = sample_job("narrow", corpora, 2);
@@ -69,7 +69,7 @@ static void the_cut_loses_no_word(void **state)
     Dataset *narrow = sample_dataset(&job);
     expect_validation(narrow, dataset_codec(narrow), SOURCE, span_of("<unk> a <unk> <unk>\na\n"));
     expect_validation(narrow, dataset_codec(wide), SOURCE, span_of("b a <unk> <unk>\na\n"));
-    expect_validation(narrow, dataset_codec(wide), TARGET, span_of("x\n\n"));
+    expect_validation(narrow, dataset_codec(wide), TARGET, span_of("x\n<unk>\n"));
     assert_true(dataset_hash(wide) == dataset_hash(narrow));
     dataset_close(narrow);
 

@@ -24,8 +24,8 @@ ok "${small[@]}" -valid_src small.en -valid_tgt small.de -save_data 'my data' -s
 for line in '-lower does nothing' 'Building shard 0.' ' * saving 0th train data shard to my data.train.0.zst.' \
     'kept 2 of 5 pairs' 'dropped 1 with an empty side, the first at line 2' \
     'dropped 1 with a source of more than 3 tokens' 'dropped 1 with a target of more than 3 tokens' \
-    ' * src vocab size: 5.' ' * tgt vocab size: 7.' ' * merged vocab size: 10.' 'kept 5 of 5 pairs' \
-    'validation set: 30.00% of the source, 50.00% of the target'; do
+    ' * src vocab size: 5.' ' * tgt vocab size: 7.' ' * merged vocab size: 10.' 'kept 4 of 5 pairs' \
+    'validation set: 30.00% of the source, 45.45% of the target'; do
     holds err "$line"
 done
 zstd -tq 'my data'.{train.0,valid.0,vocab}.zst || die "zstd does not accept the files"

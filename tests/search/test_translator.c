@@ -244,7 +244,7 @@ static void a_bad_phrase_table_is_refused_with_its_line(void **state)
     static const char *const tables[] = {"a|||b\nno separator\n", "a|||b\nc ||| d ||| 0.5\n", "a|||b\n|||d\n"};
     Error err;
     for (size_t i = 0; i < COUNT_OF(tables); i++)
-        expect_error(phrase_table_load(scratch_file("bad", span_of(tables[i])), &err), &err,
+        expect_error(phrase_table_load(scratch_file("bad", span_of(tables[i])), NULL, &err), &err,
                      "bad: line 2: expected a word");
 }
 

@@ -139,7 +139,8 @@ static void a_phrase_takes_the_place_of_a_copy(void **state)
 {
     Bench *b = *state;
     Error err;
-    b->phrases = phrase_table_load(scratch_file("phrases", span_of("Two|||old\n\nTwo ||| zwei Stück\nx|||y\n")), &err);
+    b->phrases =
+        phrase_table_load(scratch_file("phrases", span_of("Two|||old\n\nTwo ||| zwei Stück\nx|||y\n")), NULL, &err);
     expect_ok(b->phrases, &err);
     expect_text(decode(b, "One Two a", "? ? a"), span_of("One zwei Stück a"));
     expect_mark(b, 1, "zwei Stück", 1);
