@@ -33,7 +33,7 @@ windows() { sed 's/$/\r/'; }
 old_mac() { tr '\n' '\r'; }
 notepad() { printf '\xff\xfe' && windows | iconv -f UTF-8 -t UTF-16LE; }
 packed_notepad() { notepad | gzip; }
-joined() { while read -r line; do printf '\xef\xbb\xbf%s\n' "$line" | zstd -q; done; }
+joined() { while IFS= read -r line; do printf '\xef\xbb\xbf%s\n' "$line" | zstd -q; done; }
 decomposed() { sed 's/ä/a\xcc\x88/g; s/ü/u\xcc\x88/g; s/ё/е\xcc\x88/g; s/й/и\xcc\x86/g'; }
 odd_spaces() { sed 's/ /\xc2\xa0/; s/ /\xe2\x80\xa8\f/; s/ /\r\t/; s/ /\xc2\x85\x00/; s/$/ /' | head -c -1; }
 ways=(windows old_mac notepad packed_notepad joined decomposed odd_spaces)
