@@ -12,13 +12,15 @@
 
 /* Aliases can multiply a small file into a huge tree, so the tree has a limit of its own. */
 enum { MAX_DEPTH = 32, MAX_FILE_BYTES = 4 << 20, MAX_TREE_BYTES = 4 << 20 };
+/* Keys are found by a plain search, and this bounds the time that it takes. */
+enum { MAX_COMPARISONS = 15000000 };
 
 typedef struct Reader {
     yaml_parser_t parser;
     yaml_event_t event;
     const char *name;
     ConfigNode anchors; /* a mapping */
-    size_t tree_bytes;
+    size_t tree_bytes, comparisons;
     Error *err;
 } Reader;
 
@@ -78,6 +80,12 @@ static bool fail_here(const Reader *reader, const char *cause)
     return fail_usage(reader->err, "%s:%zu: %s", reader->name, reader->event.start_mark.line + 1, cause);
 }
 
+static bool count_search(Reader *reader, const ConfigNode *mapping)
+{
+    reader->comparisons += mapping->count;
+    return reader->comparisons <= MAX_COMPARISONS || fail_here(reader, "too many keys for a configuration");
+}
+
 static bool count_node(Reader *reader, const ConfigNode *node, int depth)
 {
     reader->tree_bytes += sizeof *node + strlen(node->place) + (node->text ? strlen(node->text) : 0);
@@ -132,13 +140,13 @@ static bool advance(Reader *reader)
 }
 
 /* "<<: *defaults" brings in the keys that the mapping does not set itself. */
-static bool merge(const Reader *reader, ConfigNode *mapping, ConfigNode *from)
+static bool merge(Reader *reader, ConfigNode *mapping, ConfigNode *from)
 {
     if (from->kind != CONFIG_MAPPING && from->kind != CONFIG_LIST)
         return fail_here(reader, "<< takes a mapping, or a list of them");
     for (int i = 0; i < from->count; i++) {
         ConfigNode *child = &from->children[i];
-        if (from->kind == CONFIG_LIST && !merge(reader, mapping, child))
+        if (from->kind == CONFIG_LIST ? !merge(reader, mapping, child) : !count_search(reader, mapping))
             return false;
         if (from->kind == CONFIG_MAPPING && !find_child(mapping, child->key))
             set_child(mapping, child);
@@ -155,7 +163,7 @@ static bool read_entry(Reader *reader, ConfigNode *mapping, ConfigNode *merged, 
     ConfigNode value = {.key = mem_strdup((const char *)reader->event.data.scalar.value)};
     size_t line = reader->event.start_mark.line + 1;
     reader->tree_bytes += strlen(value.key);
-    bool ok = advance(reader) && read_node(reader, &value, depth);
+    bool ok = count_search(reader, mapping) && advance(reader) && read_node(reader, &value, depth);
     if (ok && strcmp(value.key, "<<") == 0) {
         ok = merge(reader, merged, &value);
     } else if (ok) {
@@ -223,6 +231,8 @@ static bool read_node(Reader *reader, ConfigNode *node, int depth)
 {
     yaml_event_type_t type = reader->event.type;
     const char *anchor = anchor_of(&reader->event);
+    if (anchor && !count_search(reader, &reader->anchors))
+        return false;
     if (type == YAML_ALIAS_EVENT) {
         const ConfigNode *target = find_child(&reader->anchors, anchor);
         return target ? copy_node(reader, target, node, depth) : fail_here(reader, "an alias has no anchor before it");
@@ -267,6 +277,11 @@ static bool read_stream(Reader *reader, ConfigNode *root)
 
 static ConfigNode *read_tree(Span text, const char *name, Error *err)
 {
+    /* libyaml compares each of these with every other, and no option has a tag. */
+    if (memmem(text.data, text.size, "\n%TAG", strlen("\n%TAG"))) {
+        error_set(err, ERROR_USAGE, "%s: %%TAG directives are not supported; remove them", name);
+        return NULL;
+    }
     Reader reader = {.name = name, .anchors.kind = CONFIG_MAPPING, .err = err};
     if (!yaml_parser_initialize(&reader.parser)) {
         error_set(err, ERROR_FAILED, "out of memory");

@@ -93,7 +93,8 @@ bool tsv_split(Span row, const TsvLayout *layout, Span cells[SIDE_COUNT], Buffer
                 cells[side] = spreadsheet && quoted_size(cell) ? unquote(cell, &scratch[side]) : cell;
     }
     if (last_filled && count == 1)
-        return fail(err, "has no tab; each line needs a sentence, a tab and its translation");
+        return fail(
+            err, "has no tab; each line needs a sentence, a tab and its translation (save CSV as tab-separated text)");
     if (last_filled && count < MAX(columns[SOURCE], columns[TARGET]))
         return fail(err, "has %d columns, which is too few for -tsv_columns", count);
     return chosen || last_filled <= SIDE_COUNT ||

@@ -123,3 +123,6 @@ ok build_vocab -config saved.yaml -src_vocab pasted.counts
 same_files cat.counts pasted.counts
 refused 1 '/dev/zero: line 1: longer than the limit' build_vocab -config /dev/zero
 refused 1 'larger than the limit' build_vocab -config <(yes '# more')
+refused 2 'too many keys' build_vocab -config <(seq 9000 | sed 's/$/: 1/')
+refused 2 'too many keys' build_vocab -config <(seq 9000 | sed 's/.*/- \&a& 1/')
+refused 2 '%TAG directives' build_vocab -config <(seq 9 | sed 's/.*/%TAG !t&! x/')
