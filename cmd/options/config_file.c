@@ -234,6 +234,7 @@ static bool read_node(Reader *reader, ConfigNode *node, int depth)
     if (anchor && !count_search(reader, &reader->anchors))
         return false;
     if (type == YAML_ALIAS_EVENT) {
+        REQUIRE(anchor);
         const ConfigNode *target = find_child(&reader->anchors, anchor);
         return target ? copy_node(reader, target, node, depth) : fail_here(reader, "an alias has no anchor before it");
     }

@@ -36,7 +36,7 @@ bool hash_set_has(const HashSet *set, uint64_t hash)
 
 static bool grow(HashSet *set)
 {
-    HashSet grown = {set->limit, .capacity = MAX(2 * set->capacity, FIRST_CAPACITY), .count = set->count};
+    HashSet grown = {.capacity = MAX(2 * set->capacity, FIRST_CAPACITY)};
     if ((set->capacity + grown.capacity) * sizeof *set->slots > set->limit)
         return false;
     grown.slots = mem_alloc(grown.capacity, sizeof *grown.slots);
@@ -44,7 +44,8 @@ static bool grow(HashSet *set)
         if (set->slots[i] != VACANT)
             *find_slot(&grown, set->slots[i]) = set->slots[i];
     free(set->slots);
-    *set = grown;
+    set->slots = grown.slots;
+    set->capacity = grown.capacity;
     return true;
 }
 
