@@ -3,6 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
+import yaml
+
 from tests.bench.measure import BenchError, ferry, run
 from tests.bench.planting import Glossary, Planted, plant, read_pairs
 from tests.bench.setting import Setting, Table
@@ -22,8 +24,10 @@ def word_model(setting: Setting) -> Path:
         files = ("-train_src", text / "train.en", "-train_tgt", text / "train.de")
         sizes = ("-src_vocab_size", VOCABULARY, "-tgt_vocab_size", VOCABULARY)
         ferry("preprocess", *files, *sizes, "-save_data", folder / "data")
-        options = (*setting.model("tiny").arguments(), "--share_embeddings=false", "-train_steps", steps)
-        ferry("train", *options, "-data", folder / "data", "-save_model", folder / "run")
+        tiny = setting.model("tiny")
+        options = yaml.safe_load(tiny.config.read_text()) | tiny.overrides
+        (folder / "words.yaml").write_text(yaml.safe_dump(options | {"share_embeddings": False, "train_steps": steps}))
+        ferry("train", "-config", folder / "words.yaml", "-data", folder / "data", "-save_model", folder / "run")
         ferry("release", "-model", folder / f"run_step_{steps}.pt", "-output", folder / "model.pt")
 
     return cached(setting, f"word-model{'-quick' if setting.quick else ''}", make) / "model.pt"
