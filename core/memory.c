@@ -1,9 +1,12 @@
 #include "core/memory.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void *or_exit(void *memory)
 {
@@ -56,4 +59,12 @@ void *mem_reserve(void *items, size_t *capacity, size_t needed, size_t size)
     memset(bytes + *capacity * size, 0, (grown - *capacity) * size);
     *capacity = grown;
     return bytes;
+}
+
+void mem_prefer_huge_pages(void *memory, size_t bytes)
+{
+    enum { WORTH_IT = 4 << 20 };
+    const size_t into_page = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    if (bytes >= WORTH_IT)
+        madvise((char *)memory - into_page, into_page + bytes, MADV_HUGEPAGE);
 }

@@ -23,5 +23,8 @@ char *mem_strdup(const char *text) NEVER_NULL;
 char *mem_format(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 void *mem_reserve(void *items, size_t *capacity, size_t needed, size_t size) NEVER_NULL;
 
+/* Advice for a large table that is read at random, and not yet written. */
+void mem_prefer_huge_pages(void *memory, size_t bytes);
+
 /* Grows the array `items`, of `capacity` elements, to hold at least `needed`. New elements are zero. */
 #define RESERVE(items, capacity, needed) ((items) = mem_reserve(items, &(capacity), needed, sizeof *(items)))

@@ -17,15 +17,13 @@
 
 enum { NO_ROW = 0, SCRIPT_SAMPLE = 2000, MAX_SENSE_BYTES = 1 << 14 };
 
-typedef struct Slice {
-    uint32_t start, size;
-} Slice;
-
+/* Rows lie among their text, so that one cache miss brings all of an entry. Each is followed by its headword, which is
+ * plain, with single spaces and no final punctuation. Its cell comes shortly before it, so no row is at NO_ROW. */
 typedef struct Row {
-    Slice headword, cell; /* the headword is plain, with single spaces and no final punctuation */
-    uint32_t previous;    /* with the same stems; rows count from 1 */
-    bool dotted;          /* as an abbreviation is */
-    bool secondary;       /* not the first headword of its cell */
+    uint32_t cell_start, cell_size, headword_size;
+    uint32_t previous; /* with the same stems */
+    bool dotted;       /* as an abbreviation is */
+    bool secondary;    /* not the first headword of its cell */
 } Row;
 
 /* What the index says of some stems besides their last row. */
@@ -33,9 +31,7 @@ enum { BEGINS_PHRASE = 1, CONTINUES_PHRASE = 2 };
 
 struct Dictionary {
     char *source_language, *target_language;
-    Buffer text;
-    Row *rows;
-    size_t row_count, row_capacity;
+    Buffer rows;
     Index stems; /* of each headword's words, of each beginning of those, and of each word alone */
 
     Script source_script;             /* SCRIPT_NONE if it is the target's too */
@@ -57,9 +53,19 @@ struct Finder {
     size_t ranked_capacity;
 };
 
-static Span text_at(const Dictionary *dictionary, Slice slice)
+static const Row *row_at(const Dictionary *dictionary, uint32_t offset)
 {
-    return (Span){dictionary->text.data + slice.start, slice.size};
+    return (const Row *)(dictionary->rows.data + offset);
+}
+
+static Span headword_of(const Row *row)
+{
+    return (Span){(const char *)(row + 1), row->headword_size};
+}
+
+static Span cell_of(const Dictionary *dictionary, const Row *row)
+{
+    return (Span){dictionary->rows.data + row->cell_start, row->cell_size};
 }
 
 Finder *finder_create(const Dictionary *dictionary)
@@ -111,13 +117,22 @@ typedef struct Loader {
     Dictionary *dictionary;
     Finder *finder;
     Buffer headwords;
+    uint32_t *offsets; /* of the rows */
+    size_t count, capacity;
 } Loader;
 
-static Slice add_text(Dictionary *dictionary, Span text)
+static void add_row(Loader *loader, Row row, Span headword, uint64_t key)
 {
-    const Slice slice = {dictionary->text.size, text.size};
-    buffer_append(&dictionary->text, text);
-    return slice;
+    Buffer *rows = &loader->dictionary->rows;
+    const size_t offset = ROUND_UP(rows->size, _Alignof(Row));
+    buffer_extend(rows, offset - rows->size + sizeof row);
+    buffer_append(rows, headword);
+    IndexSlot *slot = index_add(&loader->dictionary->stems, key);
+    row.previous = slot->value;
+    row.headword_size = headword.size;
+    memcpy(rows->data + offset, &row, sizeof row);
+    RESERVE(loader->offsets, loader->capacity, loader->count + 1);
+    slot->value = loader->offsets[loader->count++] = offset;
 }
 
 /* Gives the number of words, or 0 for what no line's words can match, such as the ending "-ing" or "well, I never". */
@@ -153,14 +168,8 @@ static void add_headword(Loader *loader, Span headword, Row row)
         if (i > 0)
             index_add(&dictionary->stems, finder->last_key)->flags |= CONTINUES_PHRASE;
     }
-    index_prefetch(&dictionary->stems, finder->key);
-    row.headword = add_text(dictionary, span_trimmed(buffer_span(&finder->plain)));
     row.dotted = span_ends_with(headword, ".");
-    RESERVE(dictionary->rows, dictionary->row_capacity, dictionary->row_count + 1);
-    IndexSlot *slot = index_add(&dictionary->stems, finder->key);
-    row.previous = slot->value;
-    dictionary->rows[dictionary->row_count++] = row;
-    slot->value = dictionary->row_count;
+    add_row(loader, row, span_trimmed(buffer_span(&finder->plain)), finder->key);
 }
 
 static bool add_entry(void *context, Span source, Span target, Error *err)
@@ -171,12 +180,16 @@ static bool add_entry(void *context, Span source, Span target, Error *err)
         return true;
     buffer_truncate(&loader->headwords, 0);
     senses_append_headwords(&loader->headwords, source);
-    if (loader->dictionary->text.size + loader->headwords.size + target.size > INT32_MAX)
-        return fail(err, "the two columns hold more than the limit of 2 GiB");
-    Row row = {.cell = add_text(loader->dictionary, target)};
-    for (Span rest = buffer_span(&loader->headwords), headword; senses_next(&rest, &headword); row.secondary = true)
+    Buffer *rows = &loader->dictionary->rows;
+    const size_t capacity = rows->capacity;
+    Row row = {rows->size, target.size};
+    buffer_append(rows, target);
+    for (Span rest = buffer_span(&loader->headwords), headword; rows->size < INT32_MAX && senses_next(&rest, &headword);
+         row.secondary = true)
         add_headword(loader, headword, row);
-    return true;
+    if (rows->capacity != capacity)
+        mem_prefer_huge_pages(rows->data, rows->capacity);
+    return rows->size < INT32_MAX || fail(err, "the two columns take more than the limit of 2 GiB");
 }
 
 static Script commonest_script(const int *counts)
@@ -188,24 +201,31 @@ static Script commonest_script(const int *counts)
     return best;
 }
 
-static Script find_source_script(const Dictionary *dictionary, Buffer *senses)
+static Script find_source_script(const Loader *loader)
 {
+    Buffer *senses = &loader->finder->senses;
     int sources[SCRIPT_COUNT] = {0}, targets[SCRIPT_COUNT] = {0};
-    for (size_t i = 0; i < dictionary->row_count; i += dictionary->row_count / SCRIPT_SAMPLE + 1) {
+    for (size_t i = 0; i < loader->count; i += loader->count / SCRIPT_SAMPLE + 1) {
+        const Row *row = row_at(loader->dictionary, loader->offsets[i]);
         buffer_truncate(senses, 0);
-        senses_append(senses, text_at(dictionary, dictionary->rows[i].cell));
+        senses_append(senses, cell_of(loader->dictionary, row));
         Span rest = buffer_span(senses);
-        sources[spelling_script(text_at(dictionary, dictionary->rows[i].headword))]++;
+        sources[spelling_script(headword_of(row))]++;
         for (Span sense; senses_next(&rest, &sense);)
             targets[spelling_script(sense)]++;
     }
     return commonest_script(sources) == commonest_script(targets) ? SCRIPT_NONE : commonest_script(sources);
 }
 
-static void list_target_words(Dictionary *dictionary, Finder *finder)
+static void list_target_words(const Loader *loader)
 {
-    for (size_t i = 0; i < dictionary->row_count; i++) {
-        Span cell = text_at(dictionary, dictionary->rows[i].cell);
+    Dictionary *dictionary = loader->dictionary;
+    Finder *finder = loader->finder;
+    for (size_t i = 0; i < loader->count; i++) {
+        const Row *row = row_at(dictionary, loader->offsets[i]);
+        if (i > 0 && row->cell_start == row_at(dictionary, loader->offsets[i - 1])->cell_start)
+            continue;
+        Span cell = cell_of(dictionary, row);
         if (senses_have_notes(cell)) {
             buffer_truncate(&finder->senses, 0);
             senses_append(&finder->senses, cell);
@@ -226,10 +246,10 @@ Dictionary *dictionary_open(const TableName *name, bool tell_languages_apart, Er
     Loader loader = {dictionary, finder_create(dictionary)};
     const bool ok = table_read(name, (EntrySink){add_entry, &loader}, err);
     if (ok) {
-        dictionary->source_script = find_source_script(dictionary, &loader.finder->senses);
+        dictionary->source_script = find_source_script(&loader);
         if (tell_languages_apart && dictionary->source_script == SCRIPT_NONE)
-            list_target_words(dictionary, loader.finder);
-        if (dictionary->row_count == 0)
+            list_target_words(&loader);
+        if (loader.count == 0)
             log_warning("%s: no row has both %s and %s, so no word will be replaced", name->path, name->source_language,
                         name->target_language);
         else if (!loader.finder->source_stemmer)
@@ -238,6 +258,7 @@ Dictionary *dictionary_open(const TableName *name, bool tell_languages_apart, Er
     }
     finder_free(loader.finder);
     buffer_free(&loader.headwords);
+    free(loader.offsets);
     if (ok)
         return dictionary;
     dictionary_free(dictionary);
@@ -250,8 +271,7 @@ void dictionary_free(Dictionary *dictionary)
         return;
     free(dictionary->source_language);
     free(dictionary->target_language);
-    buffer_free(&dictionary->text);
-    free(dictionary->rows);
+    buffer_free(&dictionary->rows);
     index_free(&dictionary->stems);
     index_free(&dictionary->target_words);
     index_free(&dictionary->target_stems);
@@ -277,7 +297,7 @@ enum { RANK_FOLDED = 4, RANK_STEM = 8, RANK_DOT_MISSING = 1 << 24, UNRANKED = IN
 
 static int rank_row(Finder *finder, const Row *row, const Prefix *prefix)
 {
-    const Span headword = text_at(finder->dictionary, row->headword);
+    const Span headword = headword_of(row);
     const int rank = row->secondary + (row->dotted ? (prefix->before_dot ? 2 : RANK_DOT_MISSING) : 0);
     if (span_equal(headword, prefix->plain))
         return rank;
@@ -300,7 +320,7 @@ static void add_senses(Finder *finder, const Row *row)
     const Script source_script = finder->dictionary->source_script;
     const size_t start = finder->senses.size;
     buffer_truncate(&finder->scratch, 0);
-    senses_append(&finder->scratch, text_at(finder->dictionary, row->cell));
+    senses_append(&finder->scratch, cell_of(finder->dictionary, row));
     for (int picky = source_script != SCRIPT_NONE; picky >= 0 && finder->senses.size == start; picky--) {
         for (Span rest = buffer_span(&finder->scratch), sense; senses_next(&rest, &sense);) {
             if (picky && spelling_script(sense) == source_script)
@@ -318,9 +338,9 @@ static bool match_rows(Finder *finder, const Prefix *prefix, bool all_rows, Matc
 {
     const Dictionary *dictionary = finder->dictionary;
     size_t count = 0;
-    for (uint32_t id = prefix->last_row; id != NO_ROW; id = dictionary->rows[id - 1].previous) {
-        const Row *row = &dictionary->rows[id - 1];
-        __builtin_prefetch(text_at(dictionary, row->cell).data);
+    for (uint32_t offset = prefix->last_row; offset != NO_ROW; offset = row_at(dictionary, offset)->previous) {
+        const Row *row = row_at(dictionary, offset);
+        __builtin_prefetch((const char *)row - 1); /* the end of its cell */
         RESERVE(finder->ranked, finder->ranked_capacity, count + 1);
         finder->ranked[count++] = (Ranked){row, rank_row(finder, row, prefix)};
     }
@@ -339,7 +359,7 @@ static bool match_rows(Finder *finder, const Prefix *prefix, bool all_rows, Matc
             if (ranked[i].rank != best)
                 continue;
             if (!finder->senses.size)
-                match->headword = text_at(dictionary, ranked[i].row->headword);
+                match->headword = headword_of(ranked[i].row);
             add_senses(finder, ranked[i].row);
         }
     }

@@ -20,6 +20,7 @@ static void grow(Index *index)
 {
     const size_t old_count = index->slots ? index->mask + 1 : 0, count = MAX(2 * old_count, (size_t)FIRST_SLOTS);
     const Index grown = {mem_alloc(count, sizeof(IndexSlot)), index->size, count - 1};
+    mem_prefer_huge_pages(grown.slots, count * sizeof(IndexSlot));
     for (size_t i = 0; i < old_count; i++)
         if (index->slots[i].hash)
             *find_slot(&grown, index->slots[i].hash) = index->slots[i];

@@ -51,6 +51,11 @@ static size_t note_end(Span cell, size_t at)
     return line_end ? line_end : cell.size;
 }
 
+static bool is_roman(char c)
+{
+    return c == 'I' || c == 'V' || c == 'X';
+}
+
 /* The end of "1.", "2)", "b)" or "II." at `at`, or 0. "5." within a sense may be an ordinal, but a list that began with
  * a number goes on. */
 static size_t number_end(Span cell, size_t at, bool begins_sense, bool in_list)
@@ -59,7 +64,7 @@ static size_t number_end(Span cell, size_t at, bool begins_sense, bool in_list)
     while (isdigit((unsigned char)byte_at(cell, end)) && end - at < LONGEST_NUMBER)
         end++;
     const bool digits = end > at;
-    while (!digits && begins_sense && end - at < 4 && byte_at(cell, end) && strchr("IVX", byte_at(cell, end)))
+    while (!digits && begins_sense && end - at < 4 && is_roman(byte_at(cell, end)))
         end++;
     if (end > at && byte_at(cell, end) == '.' && (begins_sense || in_list) &&
         (is_blank_at(cell, end + 1) || (digits && isalpha((unsigned char)byte_at(cell, end + 1)))))
@@ -155,6 +160,11 @@ static bool is_label(Span word)
     return span_ends_with(word, ".") && (word.data[0] == '_' || span_is_listed(word, labels));
 }
 
+static bool is_bullet(Span word)
+{
+    return word.size <= strlen("—") && span_is_listed(word, "- – — • * = : ");
+}
+
 /* A tilde stands for the headword in an example, which is no translation. */
 static void append_tidy(Buffer *senses, Span rough)
 {
@@ -163,7 +173,7 @@ static void append_tidy(Buffer *senses, Span rough)
     if (memchr(rough.data, '~', rough.size))
         return;
     while (text_next_word(&rough, &word)) {
-        if (is_label(word) || (senses->size == start && span_is_listed(word, "- – — • * = : ")))
+        if (is_label(word) || (senses->size == start && is_bullet(word)))
             continue;
         if (senses->size > start)
             buffer_append_byte(senses, ' ');

@@ -36,6 +36,12 @@ void spelling_put(Buffer *text, int32_t character)
     buffer_append(text, (Span){(const char *)bytes, utf8proc_encode_char(character, bytes)});
 }
 
+/* Accented letters, from À to the end of Latin Extended-B. */
+static inline bool is_latin_letter(int32_t c)
+{
+    return c >= u'À' && c < 0x250 && c != u'×' && c != u'÷';
+}
+
 static inline bool is_cyrillic_letter(int32_t c)
 {
     return c >= 0x400 && c <= 0x481;
@@ -50,7 +56,7 @@ static inline bool is_letter(int32_t c)
 {
     if (c < 0x80)
         return is_ascii_letter(c);
-    return is_cyrillic_letter(c) ||
+    return is_cyrillic_letter(c) || is_latin_letter(c) ||
            (utf8proc_category(c) >= UTF8PROC_CATEGORY_LU && utf8proc_category(c) <= UTF8PROC_CATEGORY_LO);
 }
 
@@ -59,7 +65,7 @@ static inline bool is_in_words(int32_t c)
 {
     if (c < 0x80)
         return is_ascii_letter(c) || (c >= '0' && c <= '9');
-    return is_cyrillic_letter(c) ||
+    return is_cyrillic_letter(c) || is_latin_letter(c) ||
            (utf8proc_category(c) >= UTF8PROC_CATEGORY_LU && utf8proc_category(c) <= UTF8PROC_CATEGORY_ND);
 }
 
@@ -97,10 +103,22 @@ static size_t markup_size(Span text)
     return end && memchr(text.data, '=', end - text.data) ? (size_t)(end + 1 - text.data) : 0;
 }
 
+/* The size of the ASCII and Russian letters that `text` starts with, which need no decoding. */
+static size_t common_letters_size(Span text)
+{
+    const uint8_t *bytes = (const uint8_t *)text.data;
+    size_t at = 0;
+    while (at < text.size && is_ascii_letter(bytes[at]))
+        at++;
+    while (at + 1 < text.size && (bytes[at] | 1) == 0xd1)
+        at += 2;
+    return at;
+}
+
 static size_t word_size(Span text)
 {
-    Span rest = text;
-    size_t size = 0;
+    size_t size = common_letters_size(text);
+    Span rest = span_after(text, size);
     for (bool joined = false; rest.size;) {
         const int32_t c = take(&rest);
         if (is_in_words(c))
@@ -201,6 +219,8 @@ static inline int32_t fold(int32_t c)
 {
     if (c >= u'А' && c <= u'я')
         return c < u'а' ? c + (u'а' - u'А') : c;
+    if (c >= u'ß' && c <= u'ÿ')
+        return c;
     c = utf8proc_tolower(c);
     return c == u'ё' ? u'е' : c == u'ς' ? u'σ' : is_hyphen(c) ? '-' : is_apostrophe(c) ? '\'' : c;
 }
@@ -217,6 +237,9 @@ void spelling_append_folded(Buffer *folded, Span plain)
         } else if ((c = fold(c)) == u'ß') {
             *out++ = 's';
             *out++ = 's';
+        } else if (c >= 0x80 && c < 0x800) {
+            *out++ = 0xc0 | c >> 6;
+            *out++ = 0x80 | (c & 0x3f);
         } else {
             out += utf8proc_encode_char(c, out);
         }
@@ -242,11 +265,13 @@ static Script script_of(int32_t letter)
 
 Script spelling_script(Span word)
 {
+    if (word.size && (uint8_t)word.data[0] < 0x80 && common_letters_size(word) == word.size)
+        return (uint8_t)word.data[word.size - 1] < 0x80 ? SCRIPT_LATIN : SCRIPT_CYRILLIC;
     Script script = SCRIPT_NONE;
     while (word.size && script <= SCRIPT_LATIN) {
         const int32_t c = take(&word);
         if (is_letter(c))
-            script = script_of(c);
+            script = c < 0x80 ? SCRIPT_LATIN : script_of(c);
     }
     return script;
 }
