@@ -34,7 +34,7 @@ struct Dictionary {
     Buffer rows;
     Index stems; /* of each headword's words, of each beginning of those, and of each word alone */
 
-    Script source_script;             /* SCRIPT_NONE if it is the target's too */
+    WritingScript source_script;      /* SCRIPT_NONE if it is the target's too */
     Index target_words, target_stems; /* folded */
 };
 
@@ -192,16 +192,16 @@ static bool add_entry(void *context, Span source, Span target, Error *err)
     return rows->size < INT32_MAX || fail(err, "the two columns take more than the limit of 2 GiB");
 }
 
-static Script commonest_script(const int *counts)
+static WritingScript commonest_script(const int *counts)
 {
-    Script best = SCRIPT_LATIN;
-    for (Script script = SCRIPT_LATIN; script < SCRIPT_COUNT; script++)
+    WritingScript best = SCRIPT_LATIN;
+    for (WritingScript script = SCRIPT_LATIN; script < SCRIPT_COUNT; script++)
         if (counts[script] > counts[best])
             best = script;
     return best;
 }
 
-static Script find_source_script(const Loader *loader)
+static WritingScript find_source_script(const Loader *loader)
 {
     Buffer *senses = &loader->finder->senses;
     int sources[SCRIPT_COUNT] = {0}, targets[SCRIPT_COUNT] = {0};
@@ -317,7 +317,7 @@ static int rank_row(Finder *finder, const Row *row, const Prefix *prefix)
 /* Cells hold examples and references in the source language, and some end like a sentence. */
 static void add_senses(Finder *finder, const Row *row)
 {
-    const Script source_script = finder->dictionary->source_script;
+    const WritingScript source_script = finder->dictionary->source_script;
     const size_t start = finder->senses.size;
     buffer_truncate(&finder->scratch, 0);
     senses_append(&finder->scratch, cell_of(finder->dictionary, row));
@@ -398,14 +398,14 @@ bool finder_find(Finder *finder, Phrase phrase, int fewest, bool all_rows, Match
 
 bool finder_has_source_script(const Finder *finder, Span word)
 {
-    const Script source_script = finder->dictionary->source_script;
+    const WritingScript source_script = finder->dictionary->source_script;
     return source_script != SCRIPT_NONE && spelling_script(word) == source_script;
 }
 
 static void guess_by_script(const Finder *finder, const Span *words, int count, Guess *guesses)
 {
     for (int i = 0; i < count; i++) {
-        const Script script = spelling_script(words[i]);
+        const WritingScript script = spelling_script(words[i]);
         guesses[i] = script == finder->dictionary->source_script ? GUESS_SOURCE : script ? GUESS_TARGET : GUESS_EITHER;
     }
 }

@@ -140,7 +140,7 @@ void gloss_propose(Gloss *gloss, int first_word, int words, const Match *match)
 static void handle_miss(Gloss *gloss, int at)
 {
     const Span word = gloss->list.words[at];
-    const Script script = spelling_script(word);
+    const WritingScript script = spelling_script(word);
     if (script != SCRIPT_NONE && gloss->config.misses)
         census_add(gloss->config.misses, word);
     if (script != SCRIPT_CYRILLIC || !gloss->config.transliterate)

@@ -247,11 +247,11 @@ void spelling_append_folded(Buffer *folded, Span plain)
     buffer_truncate(folded, start + (out - first));
 }
 
-static Script script_of(int32_t letter)
+static WritingScript script_of(int32_t letter)
 {
     static const struct {
         int32_t end;
-        Script script;
+        WritingScript script;
     } blocks[] = {
         {0x370, SCRIPT_LATIN},  {0x400, SCRIPT_GREEK},  {0x530, SCRIPT_CYRILLIC}, {0x590, SCRIPT_ARMENIAN},
         {0x600, SCRIPT_HEBREW}, {0x900, SCRIPT_ARABIC}, {0xe00, SCRIPT_INDIC},    {0x1e00, SCRIPT_OTHER},
@@ -263,11 +263,11 @@ static Script script_of(int32_t letter)
     return SCRIPT_OTHER;
 }
 
-Script spelling_script(Span word)
+WritingScript spelling_script(Span word)
 {
     if (word.size && (uint8_t)word.data[0] < 0x80 && common_letters_size(word) == word.size)
         return (uint8_t)word.data[word.size - 1] < 0x80 ? SCRIPT_LATIN : SCRIPT_CYRILLIC;
-    Script script = SCRIPT_NONE;
+    WritingScript script = SCRIPT_NONE;
     while (word.size && script <= SCRIPT_LATIN) {
         const int32_t c = take(&word);
         if (is_letter(c))

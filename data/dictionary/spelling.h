@@ -5,7 +5,7 @@
 #include "core/bytes.h"
 
 /* Files do not hold these values. Scripts that need no telling apart share SCRIPT_OTHER. */
-typedef enum Script {
+typedef enum WritingScript {
     SCRIPT_NONE,
     SCRIPT_LATIN,
     SCRIPT_GREEK,
@@ -16,7 +16,7 @@ typedef enum Script {
     SCRIPT_INDIC,
     SCRIPT_OTHER,
     SCRIPT_COUNT
-} Script;
+} WritingScript;
 
 typedef enum Capitals { CAPITALS_NONE, CAPITALS_FIRST, CAPITALS_ALL } Capitals;
 
@@ -36,7 +36,7 @@ Span spelling_plain(Span text, Buffer *scratch);
 void spelling_append_folded(Buffer *folded, Span plain);
 
 /* That of the first letter that is not Latin, since OCR mixes Latin look-alikes into other scripts. */
-Script spelling_script(Span word);
+WritingScript spelling_script(Span word);
 
 /* One capital alone counts as CAPITALS_FIRST. */
 Capitals spelling_capitals(Span text);
