@@ -53,6 +53,7 @@ command_sources = option_sources + files(
   'translate_feed.c',
   'translate_flow.c',
   'translate_options.c',
+  'translate_passages.c',
   'translate_report.c',
   'translate_resume.c',
 )

@@ -5,6 +5,7 @@
 #include "cmd/stop_options.h"
 #include "cmd/translate_flow.h"
 #include "cmd/translate_options.h"
+#include "cmd/translate_passages.h"
 #include "core/log.h"
 #include "core/memory.h"
 #include "core/random.h"
@@ -14,7 +15,7 @@
 
 typedef struct Settings {
     const char *paths[SIDE_COUNT], *output;
-    bool force_target, resume;
+    bool force_target, paragraphs, resume;
     const char *save_every, *part;
     ReadOptions reading;
     StopOptions stop;
@@ -24,13 +25,14 @@ typedef struct Settings {
 } Settings;
 
 static const Option file_options[] = {
-    {"src", FIELD(Settings, paths[SOURCE]), "-", "the text to translate, a sentence on each line"},
+    {"src", FIELD(Settings, paths[SOURCE]), "-", "the text to translate"},
     {"output", FIELD(Settings, output), NULL, "the translations; if unset, pred.txt, or stdout when -src is stdin"},
     {"tgt", FIELD(Settings, paths[TARGET]), NULL, "known translations, whose log-probability is reported as GOLD"},
     {"tgt_file_prefix", FIELD(Settings, force_target), NULL, "begin each translation with its line of -tgt"},
     {"tgt_prefix", FIELD(Settings, target_prefix), NULL,
      "alone, the same; with text, what the prefix transform begins each translation with, and then takes off"},
-    {"split", REFUSED(OPT_STRING), "never", "each line is translated whole; put each sentence on a line of its own"},
+    {"paragraphs", FIELD(Settings, paragraphs), NULL,
+     "rejoin hard-wrapped lines and hyphenated words first, and write a line for each paragraph"},
     {"data_type", REFUSED(OPT_STRING), "text", "ferry translates text only"},
     {"shard_size", NO_EFFECT(OPT_INT), "10000", "the input is streamed"},
     {"dynamic_dict", NO_EFFECT(OPT_FLAG), NULL, "OpenNMT-py's translate does not read it either"},
@@ -90,6 +92,9 @@ static bool check_settings(const Settings *settings, Error *err)
         return fail_usage(err, "-src is empty; name a file, or - for standard input");
     if (settings->force_target && !settings->paths[TARGET])
         return fail_usage(err, "-tgt_prefix needs -tgt, the file of prefixes");
+    if (settings->paragraphs && settings->paths[TARGET])
+        return fail_usage(err,
+                          "-paragraphs joins lines, which would then not match those of -tgt; leave out one of them");
     if (names_stdin(settings->paths[SOURCE]) + names_stdin(settings->paths[TARGET]) +
             names_stdin(options->phrase_table) >
         1)
@@ -154,6 +159,7 @@ static bool translate(Settings *settings, const Arguments *arguments, Flow *flow
     Buffer recipe = {0};
     bool ok = translator_load(&loaded, &settings->translator, settings->output, err);
     flow->translator = loaded.translator;
+    flow->codec = loaded.codec;
     if (ok && flow->report->draft)
         recipe_write(arguments, ensemble_identity(loaded.ensemble), &recipe);
     ok = ok && catch_up(flow, buffer_span(&recipe), err) && flow_run(flow, err) &&
@@ -178,12 +184,14 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     Report report;
     Flow flow = {.config = &settings->translator.config,
                  .force_target = settings->force_target,
+                 .paragraphs = settings->paragraphs,
                  .feed = &feed,
                  .report = &report};
     if (!check_settings(settings, err) || !arguments_check_own_file(arguments, "report", err) ||
         !duration_parse("save_every", settings->save_every, &flow.save_every, err) ||
         !stop_options_apply(&settings->stop, err) ||
-        !feed_plan(&feed, settings->paths, &settings->reading, settings->part, err))
+        !feed_plan(&feed, settings->paths, &settings->reading, settings->part, err) ||
+        (settings->paragraphs && settings->part && !passages_align_part(&feed, err)))
         return false;
     if (!option_given(arguments, "src") && isatty(STDIN_FILENO))
         log_info("There is no -src, so type a sentence on each line, and end with Ctrl-D.");

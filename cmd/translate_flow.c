@@ -1,5 +1,6 @@
 #include "cmd/translate_flow.h"
 
+#include "cmd/translate_passages.h"
 #include "core/clock.h"
 #include "core/log.h"
 #include "core/memory.h"
@@ -14,14 +15,14 @@ enum { IDLE_MILLISECONDS = 50, PIECE_BYTES = 16 << 20, LONG_LINE_BYTES = MAX_POS
 
 typedef struct Pending {
     Job *job;
-    double done;         /* for progress */
-    uint64_t input_hash; /* up to and with this line */
+    Passage passage; /* whose text is gone */
 } Pending;
 
 /* Lines finish out of order and are written in order, so a ring holds those that are read and not yet written. */
 typedef struct Run {
     const Flow *flow;
     Draft *draft; /* NULL for a pipe or a device */
+    Passages passages;
     Progress progress;
     Pending *ring;
     int64_t capacity, read, written;
@@ -33,49 +34,66 @@ typedef struct Run {
     double last_save, slowest_step, slowest_save;
 } Run;
 
-static Job *submit_line(const Flow *flow, const Feed *feed, Error *err)
+static Job *submit(const Flow *flow, const Passage *passage, Error *err)
 {
-    const LineReader *source = feed->readers[SOURCE];
     Request request = {
-        .source = feed->lines[SOURCE],
-        .target = feed->lines[TARGET],
-        .score_target = feed->paths[TARGET] != NULL,
+        .source = passage->text[SOURCE],
+        .target = passage->text[TARGET],
+        .score_target = flow->feed->paths[TARGET] != NULL,
         .force_target = flow->force_target,
-        .number = lines_number(source),
+        .number = passage->first_line,
+        .verbatim = passage->is_bad,
     };
     Job *job = translator_submit(flow->translator, &request, err);
     if (!job)
-        error_prefix(err, "%s: line %" PRId64, lines_name(source), lines_number(source));
+        error_prefix(err, "%s: line %" PRId64, lines_name(flow->feed->readers[SOURCE]), passage->first_line);
     return job;
 }
 
-/* Whether a line has too many tokens only the translator can say, and it should say so before the work. */
+static bool try_passage(const Flow *flow, const Passage *passage, Error *err)
+{
+    if (passage->text[SOURCE].size + passage->text[TARGET].size < LONG_LINE_BYTES)
+        return true;
+    Job *job = submit(flow, passage, err);
+    if (job)
+        translator_cancel(flow->translator, job);
+    return job != NULL;
+}
+
+/* Whether a line that stays whole has too many tokens only the translator can say, and it should say so before the
+ * work. The longest line of a pipe is not known, and counts as 0. */
 static bool try_long_lines(const Flow *flow, Error *err)
 {
     const Feed *feed = flow->feed;
-    if (feed->longest < LONG_LINE_BYTES)
+    if ((flow->config->split != SPLIT_NEVER && !feed->paths[TARGET]) ||
+        feed->longest < (flow->paragraphs ? 1 : LONG_LINE_BYTES))
         return true;
     Feed trial = {feed->paths, feed->reading, .is_part = feed->is_part, .first = feed->first, .end = feed->end};
+    Passages passages;
+    passages_open(&passages, &trial, flow->paragraphs, flow->codec);
     LineStatus status = feed_open(&trial, err) && feed_skip(&trial, 0, err) ? LINE_READ : LINE_FAILED;
-    while (status == LINE_READ && (status = feed_next(&trial, err)) == LINE_READ) {
-        if (trial.lines[SOURCE].size + trial.lines[TARGET].size < LONG_LINE_BYTES)
-            continue;
-        Job *job = submit_line(flow, &trial, err);
-        if (job)
-            translator_cancel(flow->translator, job);
-        else
+    for (const Passage *passage; status == LINE_READ;) {
+        status = passages_read(&passages, &passage, err);
+        if (passage && !try_passage(flow, passage, err))
             status = LINE_FAILED;
     }
+    passages_close(&passages);
     feed_close(&trial);
     return status == LINE_END;
 }
 
-static bool enqueue_line(Run *run, Error *err)
+static bool read_line(Run *run, Error *err)
 {
-    const Feed *feed = run->flow->feed;
-    Job *job = submit_line(run->flow, feed, err);
+    const Passage *passage;
+    const LineStatus status = passages_read(&run->passages, &passage, err);
+    if (status == LINE_READ && run->flow->feed->fault)
+        log_warning("%s; it is copied through.", run->flow->feed->fault);
+    run->ended = status == LINE_END;
+    if (!passage)
+        return status != LINE_FAILED;
+    Job *job = submit(run->flow, passage, err);
     if (job)
-        run->ring[run->read++ % run->capacity] = (Pending){job, feed_done(feed), feed->hash};
+        run->ring[run->read++ % run->capacity] = (Pending){job, *passage};
     return job != NULL;
 }
 
@@ -91,10 +109,8 @@ static bool submit_lines(Run *run, Error *err)
             if (run->written < run->read || feed_is_idle(flow->feed, IDLE_MILLISECONDS))
                 break;
         }
-        LineStatus status = feed_next(flow->feed, err);
-        if (status == LINE_FAILED || (status == LINE_READ && !enqueue_line(run, err)))
+        if (!read_line(run, err))
             return false;
-        run->ended = status == LINE_END;
     }
     return true;
 }
@@ -107,12 +123,12 @@ static bool write_finished(Run *run, Error *err)
         const Translation *translation = translator_collect(flow->translator, pending->job);
         if (!translation)
             break;
-        bool added = report_add(flow->report, translation, err);
+        bool added = report_add(flow->report, translation, pending->passage.line_count, err);
         run->bookmark.tally = flow->report->tally;
-        run->bookmark.input_hash = pending->input_hash;
+        run->bookmark.input_hash = pending->passage.input_hash;
         if (!added)
             return false;
-        progress_update(&run->progress, pending->done);
+        progress_update(&run->progress, pending->passage.done);
     }
     return true;
 }
@@ -188,6 +204,7 @@ bool flow_run(const Flow *flow, Error *err)
     run.ring = mem_try_alloc(run.capacity, sizeof *run.ring, "-batch_size", err);
     if (!run.ring)
         return false;
+    passages_open(&run.passages, flow->feed, flow->paragraphs, flow->codec);
     run.progress =
         progress_start("Translating", feed_done(flow->feed), flow->report->on_terminal ? 0 : feed_total(flow->feed));
 
@@ -199,6 +216,8 @@ bool flow_run(const Flow *flow, Error *err)
     while (ok && !(run.ended && run.written == run.read))
         ok = take_turn(&run, err);
     progress_finish(&run.progress);
+    report_flush_warnings(flow->report);
+    passages_close(&run.passages);
     free(run.ring);
     if (!ok && stop_cause())
         return wind_up(&run, err);

@@ -7,7 +7,8 @@
 typedef struct Flow {
     Translator *translator;
     const TranslatorConfig *config;
-    bool force_target;
+    const Codec *codec;
+    bool force_target, paragraphs;
     double save_every; /* seconds; 0 for no saves by the clock */
     Feed *feed;        /* at the line after the bookmark's last */
     Report *report;

@@ -26,9 +26,13 @@ const Option translator_model_options[] = {
 const Option search_options[] = {
     {"beam_size", SEARCH(beam_size), "5", "hypotheses kept for each line; 1 is greedy", .min = 1, .max = MAX_BEAM_SIZE},
     {"n_best", SEARCH(n_best), "1", "translations given for each line, best first", .min = 1, .max = MAX_BEAM_SIZE},
+    {"split", OWN(config.split), "auto",
+     "translate each sentence of a line alone; auto leaves a tokenised line whole unless it is too long",
+     .choices = "never auto always"},
     {"min_length", SEARCH(min_length), "1", "fewest tokens in a translation", .max = MAX_POSITIONS},
-    {"max_length", SEARCH(max_length), NULL, "most tokens in a translation; if unset, 3n + 10 for a line of n",
-     .min = 1, .max = MAX_POSITIONS},
+    {"max_length", SEARCH(max_length), NULL,
+     "most tokens in a translation; if unset, 3n + 10 for a source of n, and loops are cut", .min = 1,
+     .max = MAX_POSITIONS},
     {"max_length_ratio", SEARCH(max_length_ratio), "0", "if not 0, a line of n tokens gets at most this times n, + 5"},
     {"length_penalty", SEARCH(length_penalty), "none", "what divides a score: 1, ((5 + length) / 6) ^ alpha, or length",
      .choices = "none wu avg"},
@@ -140,6 +144,7 @@ bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options,
     config.search.exempt_count = options->exempt_tokens.count;
     config.search.seed = options->seed > 0 ? (uint64_t)options->seed : random_fresh_seed();
     config.replace_unknown = replaces_unknown(options);
+    config.cut_loops = config.search.max_length == 0;
     config.phrases = loaded->phrases;
     config.dictionary = loaded->dictionary.dictionary;
     config.gloss = loaded->dictionary.gloss;

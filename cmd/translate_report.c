@@ -11,6 +11,8 @@
 #include <unistd.h>
 #include <utf8proc.h>
 
+enum { NUMBERS_WIDTH = 80 };
+
 bool report_open(Report *report, const char *path, const ReportOptions *options, bool resume, Error *err)
 {
     *report = (Report){*options, path};
@@ -44,6 +46,8 @@ void report_close(Report *report)
     output_abandon(report->results);
     output_abandon(report->blocks);
     buffer_free(&report->text);
+    buffer_free(&report->looped.numbers);
+    buffer_free(&report->capped.numbers);
     *report = (Report){0};
 }
 
@@ -113,9 +117,8 @@ static void append_links(Buffer *text, const Hypothesis *hypothesis)
     free(links);
 }
 
-static void format_block(Report *report, const Translation *translation)
+static void format_block(Report *report, const Translation *translation, int64_t number)
 {
-    const int64_t number = report->lines_before + report->tally.lines;
     Buffer *text = &report->text;
     buffer_truncate(text, 0);
     buffer_printf(text, "\nSENT %" PRId64 ": [", number);
@@ -170,9 +173,34 @@ static void format_results(Report *report, const Translation *translation)
     }
 }
 
-bool report_add(Report *report, const Translation *translation, Error *err)
+static void log_troubled(Troubled *lines, const char *trouble)
 {
-    report->tally.lines++;
+    if (lines->numbers.size > 0)
+        log_warning("%s line%s %s.", trouble, strchr(lines->numbers.data, ',') ? "s" : "", lines->numbers.data);
+    buffer_truncate(&lines->numbers, 0);
+}
+
+void report_flush_warnings(Report *report)
+{
+    log_troubled(&report->looped, "A loop was cut from the translation of");
+    log_troubled(&report->capped, "The length limit ended the translation of");
+}
+
+static void note_trouble(Report *report, Troubled *lines, int64_t number)
+{
+    buffer_printf(&lines->numbers, "%s%" PRId64, lines->numbers.size > 0 ? ", " : "", number);
+    if (lines->count++ == 0 || lines->numbers.size >= NUMBERS_WIDTH)
+        report_flush_warnings(report);
+}
+
+bool report_add(Report *report, const Translation *translation, int line_count, Error *err)
+{
+    const int64_t number = report->lines_before + report->tally.lines + 1;
+    report->tally.lines += line_count;
+    if (translation->looped)
+        note_trouble(report, &report->looped, number);
+    if (translation->capped)
+        note_trouble(report, &report->capped, number);
     if (translation->source->count > 0) {
         report->tally.predicted.score += translation->hypotheses[0].score;
         report->tally.predicted.tokens += translation->hypotheses[0].length;
@@ -187,12 +215,13 @@ bool report_add(Report *report, const Translation *translation, Error *err)
         return false;
     if (!report->options.verbose)
         return true;
-    format_block(report, translation);
+    format_block(report, translation, number);
     return print_verbose(report, err);
 }
 
 bool report_flush(Report *report, Error *err)
 {
+    report_flush_warnings(report);
     return !report->results || output_flush(report->results, err);
 }
 

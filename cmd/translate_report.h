@@ -15,9 +15,15 @@ typedef struct Total {
 } Total;
 
 typedef struct Tally {
-    int64_t lines;
+    int64_t lines; /* of input */
     Total predicted, gold;
 } Tally;
+
+/* The numbers of the lines that have one kind of trouble. The first is logged at once, and the rest by the lineful. */
+typedef struct Troubled {
+    Buffer numbers;
+    int64_t count;
+} Troubled;
 
 typedef struct Report {
     ReportOptions options;
@@ -30,14 +36,16 @@ typedef struct Report {
     Buffer text;
     int64_t lines_before; /* in the input, before the first that is tallied */
     Tally tally, resumed;
+    Troubled looped, capped;
 } Report;
 
 /* Call report_close whatever the outcome. */
 bool report_open(Report *report, const char *path, const ReportOptions *options, bool resume, Error *err);
 /* `done` is what earlier runs saved. Only now is a pipe opened, which waits for its reader. */
 bool report_begin(Report *report, Tally done, int64_t lines_before, bool has_gold, Error *err);
-/* The line is tallied and in the draft even if printing it fails. */
-bool report_add(Report *report, const Translation *translation, Error *err);
+/* The translation stands for `line_count` lines of input. It is tallied and in the draft even if printing it fails. */
+bool report_add(Report *report, const Translation *translation, int line_count, Error *err);
+void report_flush_warnings(Report *report);
 bool report_flush(Report *report, Error *err);
 /* Gives the results their name, and sums up the work of `seconds`. */
 bool report_finish(Report *report, double seconds, Error *err);

@@ -38,11 +38,14 @@ static int most_turns(const int32_t *ids, int length)
     return most;
 }
 
-/* The zeros of a number, a row of dots and a list of unknown names all repeat with good reason. */
-static bool has_a_word(const Vocab *vocab, const int32_t *ids, Run run)
+/* The zeros of a number and a row of dots repeat with good reason. So may <unk>, in a translation of a likely length.
+ */
+static bool has_a_word(const int32_t *ids, int length, Run run, const LoopRules *rules)
 {
     for (int at = run.start; at < run.start + run.period; at++) {
-        const Span token = vocab_token(vocab, ids[at]);
+        const Span token = vocab_token(rules->vocab, ids[at]);
+        if (span_equal(token, span_of(UNK_TOKEN)) && length - rules->first > 2 * rules->source->count)
+            return true;
         if (text_valid_prefix(token) < token.size || character_at(token, 0).code == '<') /* <unk>, or a byte */
             continue;
         for (Character next = character_at(token, 0); next.start < token.size; next = character_at(token, next.end))
@@ -57,7 +60,7 @@ static int excess(const int32_t *ids, int length, Run run, const LoopRules *rule
 {
     const bool endless = rules->capped && run.end == length;
     if (run.end - run.start < FEWEST_TOKENS ||
-        (!endless && (turns_of(run) < FEWEST_TURNS || !has_a_word(rules->vocab, ids, run))))
+        (!endless && (turns_of(run) < FEWEST_TURNS || !has_a_word(ids, length, run, rules))))
         return 0;
     const int in_source = most_turns(rules->source->ids, rules->source->count);
     const int kept = in_source >= FEWEST_TURNS ? in_source : 1;
@@ -66,15 +69,15 @@ static int excess(const int32_t *ids, int length, Run run, const LoopRules *rule
     return turns_of(run) > in_source + 1 ? (turns_of(run) - kept) * run.period : 0;
 }
 
-int loops_cut(int32_t *ids, int length, const LoopRules *given)
+int loops_cut(int32_t *ids, int length, const LoopRules *rules)
 {
-    LoopRules rules = *given;
+    LoopRules now = *rules;
     for (int period = 1; period <= MIN(length / 2, LONGEST_TURN); period++) {
-        for (Run run = {0, rules.first + period, period}; next_run(ids, length, &run);) {
-            const int cut = excess(ids, length, run, &rules);
-            if (cut == 0 || length - cut < rules.fewest)
+        for (Run run = {0, rules->first + period, period}; next_run(ids, length, &run);) {
+            const int cut = excess(ids, length, run, &now);
+            if (cut == 0 || length - cut < rules->fewest)
                 continue;
-            rules.capped &= run.end < length;
+            now.capped &= run.end < length;
             memmove(ids + run.end - cut, ids + run.end, (size_t)(length - run.end) * sizeof *ids);
             length -= cut;
             run.end -= cut;

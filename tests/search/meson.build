@@ -13,6 +13,6 @@ test('translator', executable('test_translator', 'test_translator.c', rig, depen
 foreach model : ['transformer', 'lstm']
   test(model + '_fixtures', files('test_fixtures.sh'), args: model, depends: ferry, suite: 'search', kwargs: test_options)
 endforeach
-foreach name : ['alignment', 'options', 'streams', 'bad_input']
+foreach name : ['alignment', 'options', 'streams', 'long_lines', 'bad_input']
   test('translate_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'search', kwargs: test_options)
 endforeach

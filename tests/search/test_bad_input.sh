@@ -42,7 +42,7 @@ bad 1 'latin.en: line 21' -src latin.en
 lacks err Translating
 bad 1 'standard input: line 21' -src - -output pred.txt < <(cat latin.en)
 { cat few.en; seq -s ' ' 5001; } >long.en
-bad 1 'long.en: line 21: the source has 5001 tokens' -src long.en
+bad 1 'long.en: line 21: the source has 5001 tokens' -src long.en -split never
 bad 1 'few.de: line 1: expected a word' -replace_unk -phrase_table few.de
 
 bad 2 'beam_size' -beam_sise 3
@@ -53,7 +53,7 @@ bad 2 '-tgt_prefix needs -tgt' -tgt_prefix
 bad 2 'standard input' -src - -tgt -
 bad 2 '-src_lang' -dict few.de
 bad 2 '-fp32' -fp32 -precision bf16
-for option in -coverage_penalty=wu -split=auto -precision=int8 -data_type=img -dump_beam=file \
+for option in -coverage_penalty=wu -split=sometimes -precision=int8 -data_type=img -dump_beam=file \
     -gold_align -align_debug -attn_debug -self_attn_type=average -src_dir=images; do
     bad 2 "${option%=*}" "$option"
 done

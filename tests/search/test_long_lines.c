@@ -209,8 +209,10 @@ static void loops_are_cut_and_other_repeats_stay(void **state)
 
     expect_unlooped("n o n o n o", "a b a b a b a b", ended, NULL);
     expect_unlooped("n n n", "a a a a a a a a a b", ended, "a a a b");
-    expect_unlooped("a b", "x <unk> <unk> <unk> <unk> <unk> <unk>", ended, NULL);
-    expect_unlooped("a b", "x <unk> <unk> <unk> <unk> <unk> <unk>", capped, "x <unk>");
+    expect_unlooped("a b c d", "x <unk> <unk> <unk> <unk> <unk> <unk>", ended, NULL);
+    expect_unlooped("a b c", "x <unk> <unk> <unk> <unk> <unk> <unk>", ended, "x <unk>");
+    expect_unlooped("a", "x <s> <s> <s> <s> <s> <s>", ended, NULL);
+    expect_unlooped("a b c d", "x <unk> <unk> <unk> <unk> <unk> <unk>", capped, "x <unk>");
     expect_unlooped("a b", "x x x x x x x x y", (LoopRules){.first = 2}, "x x x y");
     expect_unlooped("a b", "x x x x x x x x y", (LoopRules){.fewest = 5}, NULL);
 }

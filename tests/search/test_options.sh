@@ -104,7 +104,7 @@ holds err '-phrase_table has no effect without -replace_unk'
 printf '#version: 0.2\ne i\nei n</w>\n' >codes
 echo 'ein Ж' >word.de
 equal "$(copied -replace_unk -transforms bpe -src_subword_model codes -tgt_subword_model codes)" "ein Мельница"
-refused 1 'the source has 5004 tokens' translate -model "$model" -transforms bpe -src_subword_model codes \
+refused 1 'the source has 5004 tokens' translate -model "$model" -split never -transforms bpe -src_subword_model codes \
     -tgt_subword_model codes < <(seq -s ' ' 100000 100833)
 
 # Reports

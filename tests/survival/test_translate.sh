@@ -7,7 +7,7 @@ toy_data data 37 1
 ok train "${brief[@]}" "${lstm[@]}" -train_steps 20 -save_checkpoint_steps 10 -save_model m
 sed -i '5s/.*//' valid.src
 echo 's1|||one' >phrases
-run=(translate -model m_step_20.pt -threads 1 -batch_size 4 -max_length 6 -random_sampling_topk -1 -beam_size 2 -n_best 2
+run=(translate -split never -model m_step_20.pt -threads 1 -batch_size 4 -max_length 6 -random_sampling_topk -1 -beam_size 2 -n_best 2
     -with_score -replace_unk -phrase_table phrases)
 ok "${run[@]}" -src valid.src -output whole
 grep -o 'PRED AVG.*' err >average

@@ -69,6 +69,7 @@ static void dialogue(void **state)
     expect_sentences((const char *[]){
         "\"Stop!\" he said.| \"Why?\" Mary asked.| \"Go.\"| She went.",
         "\"Stop!\"| \"I said no.\"| 'Fine.'| He sat.",
+        "\"He said 'no.'\"| We went.",
         "“It is late.| Go home.”| “He said ‘no.’”| We went.",
         "„Halt!“, rief er.| „Wer da?“| Niemand kam.| »Gut.«| Er ging.",
         "« Tu viens ? » dit-il.| « Oui ! »| Elle sourit.",
@@ -88,6 +89,7 @@ static void tokenised_text(void **state)
         "\" stop ! \" he said .| \" why ? \"| nobody knew .",
         "&quot; go home . &quot;| we went .| &quot; fine . &quot;",
         "`` go . ''| `` no . ''| it was ann &apos;s .| bob knew .",
+        "it ends here . \"| \" and starts again . \"",
         "wait . . . what ?| well ... nothing .",
         "he ( what a fool ! ) left .| we sell tin , etc .| they pay .",
         "— стой ! — крикнул он .| — кто идёт ?| — свои .",

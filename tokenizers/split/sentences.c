@@ -60,8 +60,10 @@ static bool is_closing_quote(const Sentencer *sentencer, Character quote)
     const bool before = has_space_before(sentencer->line, quote), after = has_space_after(sentencer->line, quote);
     if (before != after)
         return after;
+    /* A straight quote just before another closes, even one that an earlier line opened. */
+    const bool straight = quote.code == '"' || (quote.code == '\'' && !before);
     return closes_open_quote(sentencer, quote.code) || quote.code == U'”' || quote.code == U'’' ||
-           (!before && is_quote(character_at(sentencer->line, quote.end).code) && quote.code != U'“');
+           (straight && visible_at(sentencer->line, quote.end).code == '"');
 }
 
 static void note_quote(Sentencer *sentencer, Character quote)
