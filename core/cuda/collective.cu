@@ -146,10 +146,7 @@ static bool can_go_on(Card *card)
     int status = NCCL_SUCCESS;
     if (!c->circle.is_broken(c->circle.context))
         return nccl_check(card, c->nccl.comm_get_async_error(c->communicator, &status)) && nccl_check(card, status);
-    card_fail(card,
-              "GPU %d gave up an update that another rank had left; the same command continues from the last "
-              "checkpoint",
-              card->index);
+    card_fail(card, "GPU %d gave up an update that another rank had left", card->index);
     return false;
 }
 

@@ -65,6 +65,8 @@ static Team *assemble(Link *link, bool forked, double patience, Error *err)
 {
     const Seat seat = {link->rank, link->size};
     log_set_rank(seat.rank);
+    if (seat.rank != 0)
+        log_set_listener(NULL); /* a log file that was open at the fork stays rank 0's */
     Watch *watch = watch_start(link, patience, err);
     if (!watch && forked && seat.rank != 0)
         _exit(ERROR_FAILED);

@@ -232,19 +232,26 @@ void watch_guard(Watch *watch, bool guarded)
     pthread_mutex_unlock(&watch->lock);
 }
 
+static void blame_loss(const Watch *watch, Error *err)
+{
+    error_prefix(err, "%s", watch->loss.message);
+    err->kind = ERROR_FAILED;
+}
+
 bool watch_leave(Watch *watch, bool ok, Error *err)
 {
     pthread_mutex_lock(&watch->lock);
-    if (!ok && watch->loss.message[0]) {
-        error_prefix(err, "%s", watch->loss.message);
-        err->kind = ERROR_FAILED;
-    }
     watch->own.leaving = true;
     watch->own.failed = !ok;
     if (!ok)
         watch->own.error = *err;
+    if (!ok && watch->loss.message[0])
+        blame_loss(watch, &watch->own.error);
     pthread_mutex_unlock(&watch->lock);
     pthread_join(watch->thread, NULL);
+    /* By now every rank is accounted for, also one whose loss a card noticed first. */
+    if (!ok && watch->loss.message[0])
+        blame_loss(watch, err);
 
     /* A rank with a failure to report does so without waiting: mpirun may be about to kill it. */
     const bool reports = !ok && !watch->peers[0].heard.leaving;

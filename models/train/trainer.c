@@ -259,6 +259,9 @@ static bool run_and_save(Trainer *t, Error *err)
     const bool ok = run_steps(t, err), stopped = stop_cause() != STOP_NONE, diverged = seems_diverged(t);
     if (!diverged && !t->spoiled)
         save(t, ok ? SAVED_BY_STEP : SAVED_BY_SIGNAL);
+    if (t->spoiled && t->unsaved)
+        log_warning(
+            "The device failed in the midst of an update, so the steps since the last checkpoint are not saved.");
     if (ok)
         return store_finish(store, err);
     Error undelivered;

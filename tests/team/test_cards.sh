@@ -58,6 +58,13 @@ for signal in TERM KILL; do
     equal_to_rounding {one,$signal}/m_step_4.pt
 done
 
+# With short steps, a rank dies while the other waits for the sums. That wait ends too.
+launch "${run[@]}" "${two[@]}" -train_steps 0 -save_model busy/m
+await err "Step  2;"
+kill -KILL "$(child_of "$pid")"
+ends_with 1
+said_once "rank 1 on $(hostname) was killed by signal 9: "
+
 launch "${run[@]}" "${two[@]}" "${endless[@]}" -save_model orphan/m
 await err "Step  2/"
 child=$(child_of "$pid")
@@ -67,6 +74,17 @@ timeout 20 sh -c "while grep -qs '^State:.[^Z]' /proc/$child/status; do sleep 0.
 
 FERRY_EMU_CARDS=1 refused 1 "rank 1 on $(hostname): " "${run[@]}" "${two[@]}" -save_model never/m
 absent never
+
+# In a SageMaker job, rank 0 alone goes on to release the model.
+mkdir -p ml/input/config ml/input/data/train ml/{output,model,checkpoints}
+cp data.{src,tgt} ml/input/data/train
+echo '{"train": {}}' >ml/input/config/inputdataconfig.json
+echo '{"current_host": "algo-1", "hosts": ["algo-1"]}' >ml/input/config/resourceconfig.json
+echo '{"layers": "1", "rnn_size": "16", "word_vec_size": "16", "batch_size": "8", "train_steps": "1",
+    "world_size": "2", "gpu_ranks": "[0, 1]"}' >ml/input/config/hyperparameters.json
+FERRY_SAGEMAKER_ROOT=ml ok train
+equal "$(grep -c 'rank 0 of 2' ml/output/data/train.log)" 1
+equal "$(ls ml/model)" model.pt
 
 # Under mpirun, each rank of a host takes the next card.
 need_mpi

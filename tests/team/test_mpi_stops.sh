@@ -65,6 +65,14 @@ kill -USR1 "$pid"
 ends_with $((128 + $(kill -l USR1)))
 resumes forwarded
 
+# A warning of raised risk at rank 1 is worth one save, and its time limit ends the job.
+printf '{"noticeTime": "2026-01-31T12:00:00Z"}' >service/rebalance
+long=("${run[@]}" -train_steps 0 -save_checkpoint_steps 0 -valid_steps 1000000 -report_every 1000 -save_model risk/m)
+mpi_ends 75 -np 1 "$FERRY" "${long[@]}" : -np 1 "$FERRY" "${long[@]}" -max_time 8s -spot_notice aws \
+    -spot_url "http://127.0.0.1:$(<port)"
+said_once "stopped by -max_time"
+equal "$(grep -c 'Saving checkpoint' err)" 2
+
 # Without rank 0 nothing can be saved, and rank 1 says why it ends.
 patience=2 start headless
 kill -STOP "$(child_of "$pid" 0)"
