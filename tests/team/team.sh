@@ -34,8 +34,9 @@ mpi_ends() {
 
 # child_of PID [RANK]: the process of that rank of mpirun's, or else the first child.
 child_of() {
-    local child
-    for child in $(cat /proc/"$1"/task/*/children); do
+    local child children
+    children=$(cat /proc/"$1"/task/*/children 2>/dev/null || true) # a thread may have just ended
+    for child in $children; do
         if [[ -z ${2-} ]] || grep -qzx "OMPI_COMM_WORLD_RANK=$2" "/proc/$child/environ"; then
             echo "$child"
             return

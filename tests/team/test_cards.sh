@@ -25,15 +25,15 @@ holds err "Those will be split"
 ok "${uneven[@]}" "${two[@]}" -save_model uneven-two/m
 equal_to_rounding uneven-{one,two}/m_step_3.pt
 
-# In fp16 the ranks lower the scale together, and a checkpoint keeps it.
-half=("${run[@]}" -model_dtype fp16 -train_steps 3)
+# In fp16 the ranks lower the scale together, and a checkpoint keeps it. Large weights make sure of an overflow.
+half=(train "${plain[@]}" "${lstm[@]}" -model_dtype fp16 -param_init 1.5 -learning_rate 0.03 -train_steps 3)
 ok "${half[@]}" "${one[@]}" -save_model half-one/m
+holds err "Step 1 overflowed"
 grep -o 'Step [0-9]* overflowed.*' err >overflows
 ok "${half[@]}" "${two[@]}" -save_model half-two/m
 same_files <(grep -o 'Step [0-9]* overflowed.*' err) overflows
 within 1e-3 half-{one,two}/m_step_3.pt || die "in fp16, two cards and one differ by $distance"
 ok "${half[@]}" "${two[@]}" -save_model half-again/m -train_steps 1
-holds err "Step 1 overflowed"
 ok "${half[@]}" "${two[@]}" -save_model half-again/m
 same_files half-{two,again}/m_step_3.pt
 
