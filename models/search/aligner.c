@@ -11,6 +11,8 @@
 
 /* Added to the logarithm of a cell's evidence. */
 static const float both_unknown = 2, only_source_unknown = -3, same_spelling = 2, per_rarity_gap = -6;
+/* For the gap between the two tokens' places, as shares of their lines. It is just enough to settle ties. */
+static const float per_place_gap = -0.5F;
 /* Floors keep one kind of evidence from overruling the others. */
 static const float attention_floor = 0.05F, attention_power = 4;
 static const float statistics_floor = 0.013F, statistics_neutral = 0.054F, evidence_floor = 1e-12F;
@@ -155,17 +157,18 @@ static float rarity_of(const Aligner *a, Side side, int32_t id)
     return logf((float)id + 1) / logf((float)vocab_size(codec_vocab(a->codec, side)));
 }
 
-/* Adds what the tokens themselves say to one row, and takes it out of logarithms. */
+/* Adds what the tokens and their places say to one row, and takes it out of logarithms. */
 static void add_lexical_evidence(Aligner *a, int t)
 {
     const int32_t *ids = a->source->ids + a->source->prefix_count, target = a->ids[t];
     const Span *tokens = a->source->tokens + a->source->prefix_count, statistics = codec_statistics(a->codec);
     const Span spelling = vocab_token(codec_vocab(a->codec, TARGET), target);
     const bool is_slot = target == a->unknown[TARGET];
-    const float rarity = rarity_of(a, TARGET, target);
+    const float rarity = rarity_of(a, TARGET, target), place = ((float)t + 0.5F) / (float)a->rows;
     float *row = row_of(a, a->evidence, t), best = -INFINITY;
     for (int s = 0; s < a->width; s++) {
         row[s] += per_rarity_gap * fabsf(rarity - a->columns[s].rarity);
+        row[s] += per_place_gap * fabsf(place - ((float)s + 0.5F) / (float)a->width);
         if (!is_slot && span_equal(tokens[s], spelling))
             row[s] += same_spelling;
         if (ids[s] == a->unknown[SOURCE])

@@ -99,7 +99,12 @@ static void without_a_hint_rare_words_go_once_each_in_order(void **state)
     Bench *b = *state;
     expect_text(decode(b, "a One b Two c Три", "? d ? e ?"), span_of("One d Two e Три"));
     expect_mark(b, 2, "Три", 5);
-    expect_text(decode(b, "One Two Три", "? ? ?"), span_of("One Two Три"));
+    Buffer words = {0};
+    for (int count = 1; count < MAX_SCRIPT_TOKENS; count++) {
+        buffer_printf(&words, "%sw%d", count > 1 ? " " : "", count);
+        expect_text(decode(b, words.data, words.data), buffer_span(&words));
+    }
+    buffer_free(&words);
     expect_text(decode(b, "a z b", "?"), span_of("z"));
     expect_text(decode(b, "a Africa b z c", "? ?"), span_of("Africa z"));
     expect_text(decode(b, "Africa", "? a ?"), span_of("Africa a Africa"));
