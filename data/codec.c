@@ -396,18 +396,17 @@ int codec_prefix_length(const Codec *codec, const int32_t *ids, int count)
     return length;
 }
 
-void codec_decode(const Codec *codec, const int32_t *ids, const Span *replacements, int count, Buffer *text)
+void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *text)
 {
     const CodecSide *own = &codec->side[TARGET];
     size_t start = text->size;
     Span *run = mem_alloc(count, sizeof *run);
     int length = 0;
     for (int i = codec_prefix_length(codec, ids, count); i < count; i++) {
-        bool replaced = replacements && replacements[i].data;
-        Span token = replaced ? replacements[i] : vocab_token(own->vocab, ids[i]);
-        if (replaced || ids[i] == own->unknown) {
+        Span token = vocab_token(own->vocab, ids[i]);
+        if (ids[i] == own->unknown) {
             tokenizer_join(own->tokenizer, run, length, text);
-            tokenizer_join(NULL, &token, token.size > 0, text);
+            tokenizer_join(NULL, &token, 1, text);
             length = 0;
         } else {
             run[length++] = token;

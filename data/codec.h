@@ -74,6 +74,5 @@ void encoded_line_free(EncodedLine *encoded);
 
 /* How many of `ids` are the target's prefix: all of it, or none. */
 int codec_prefix_length(const Codec *codec, const int32_t *ids, int count);
-/* Appends the target text that `ids` spell. Where `replacements` is given and replacements[i].data is not NULL, that
- * text stands in for ids[i], as a word of its own. */
-void codec_decode(const Codec *codec, const int32_t *ids, const Span *replacements, int count, Buffer *text);
+/* Appends the target text that `ids` spell. An <unk> is a word of its own. */
+void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *text);

@@ -43,7 +43,7 @@ static bool read_target(Job *job, Span text, const Codec *codec, Error *err)
     job->force_target &= target->count > 0;
     if (job->score_target) {
         buffer_truncate(&job->gold_text, 0);
-        codec_decode(codec, target->ids, NULL, target->count, &job->gold_text);
+        codec_decode(codec, target->ids, target->count, &job->gold_text);
         job->translation.gold = (Hypothesis){.text = buffer_span(&job->gold_text), .length = target->count};
     }
     return !(job->score_target || job->force_target) ||

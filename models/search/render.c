@@ -50,7 +50,7 @@ bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *sou
             return false;
     } else {
         buffer_truncate(&renderer->draft, 0);
-        codec_decode(renderer->codec, result->ids, NULL, result->length, &renderer->draft);
+        codec_decode(renderer->codec, result->ids, result->length, &renderer->draft);
         hypothesis->text = buffer_span(&renderer->draft);
     }
     return !renderer->glosser || glosser_apply(renderer->glosser, source, hypothesis, result->rank == 0, err);

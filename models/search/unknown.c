@@ -204,7 +204,7 @@ static Stretch copied_tokens(Filler *filler, int first, int at)
 static Span spell(Filler *filler, Stretch tokens)
 {
     buffer_truncate(&filler->scratch, 0);
-    codec_decode(filler->codec, filler->ids + tokens.first, NULL, tokens.end - tokens.first, &filler->scratch);
+    codec_decode(filler->codec, filler->ids + tokens.first, tokens.end - tokens.first, &filler->scratch);
     return buffer_span(&filler->scratch);
 }
 

@@ -70,7 +70,7 @@ static void a_vocabulary_that_is_not_nfc_keeps_its_words(void **state)
     expect_encoded(codec, "\u00e4 \ufeff a\u0308 o\u0308 \u00f6 \u00c5",
                    "\u00e4=4/\u00e4 a\u0308=5/\u00e4 o\u0308=6/\u00f6 \u00f6=6/\u00f6 \u00c5=7/\u00c5 ");
     Buffer text = {0};
-    codec_decode(codec, (const int32_t[]){6, 8}, NULL, 2, &text);
+    codec_decode(codec, (const int32_t[]){6, 8}, 2, &text);
     assert_string_equal(text.data, "o\u0308 1\u00a0000");
     buffer_free(&text);
     codec_free(codec);
@@ -110,9 +110,9 @@ static void expect_subword_rules(const Codec *codec)
     Buffer text = {0};
     buffer_append(&text, span_of(">"));
     const int32_t ids[] = {7, 5, 6, 5, 0, 4, 0, 5};
-    codec_decode(codec, ids, (Span[COUNT_OF(ids)]){[6] = span_of("Köln@@")}, COUNT_OF(ids), &text);
-    codec_decode(codec, ids, NULL, 1, &text);
-    assert_string_equal(text.data, ">lower low <unk> low Köln@@ low");
+    codec_decode(codec, ids, COUNT_OF(ids), &text);
+    codec_decode(codec, ids, 1, &text);
+    assert_string_equal(text.data, ">lower low <unk> low <unk> low");
     buffer_free(&text);
     assert_int_equal(codec_exposure(codec, TARGET).longest, 7);
     assert_true(span_equal(codec_exposure(codec, TARGET).words, span_of("low lower ")));

@@ -196,7 +196,7 @@ static void version_one_stays_readable(void **state)
     EncodedLine encoded = {0};
     Buffer text = {0};
     expect_ok(codec_encode(codec, TARGET, span_of("Die FÄHRE wartet."), &encoded, &err), &err);
-    codec_decode(codec, encoded.ids, NULL, encoded.count, &text);
+    codec_decode(codec, encoded.ids, encoded.count, &text);
     buffer_append_byte(&text, '|');
 
     /* Window 3, after two batches of one sentence. */
@@ -207,7 +207,7 @@ static void version_one_stays_readable(void **state)
     for (int i = 0; i < 4; i++) {
         Batch batch;
         expect_ok(batcher_next(batcher, &batch, &err) == BATCH_READ, &err);
-        codec_decode(codec, batch.side[SOURCE].ids, NULL, sentences_tokens(&batch.side[SOURCE]), &text);
+        codec_decode(codec, batch.side[SOURCE].ids, sentences_tokens(&batch.side[SOURCE]), &text);
         buffer_append_byte(&text, '|');
     }
     assert_string_equal(text.data,

@@ -96,9 +96,9 @@ void fuzz_codec(const Codec *codec)
     Buffer text = {0};
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         REQUIRE(codec_encode(codec, side, span_of("The cat <unk> saß"), &line, &err));
-    codec_decode(codec, line.ids, NULL, line.count, &text);
+    codec_decode(codec, line.ids, line.count, &text);
     for (int32_t id = 0; id < MIN(vocab_size(codec_vocab(codec, TARGET)), 100); id++) {
-        codec_decode(codec, &id, NULL, 1, &text);
+        codec_decode(codec, &id, 1, &text);
         statistics_know(codec_statistics(codec), id);
         statistics_probability(codec_statistics(codec), id, id);
     }

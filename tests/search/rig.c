@@ -71,7 +71,7 @@ Span sequence_text(const Rig *rig, const Sequence *sequence)
     static unsigned next;
     Buffer *text = &texts[next++ % 4];
     buffer_truncate(text, 0);
-    codec_decode(rig->codec, sequence->ids, NULL, sequence->length, text);
+    codec_decode(rig->codec, sequence->ids, sequence->length, text);
     return buffer_span(text);
 }
 

@@ -27,10 +27,10 @@ void *__wrap_realloc(void *items, size_t size)
 }
 
 /* Joining a finished line's pieces is the tokenizer's work, and SentencePiece allocates for it. */
-void __wrap_codec_decode(const Codec *codec, const int32_t *ids, const Span *replacements, int count, Buffer *text)
+void __wrap_codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *text)
 {
     int before = allocations;
-    __real_codec_decode(codec, ids, replacements, count, text);
+    __real_codec_decode(codec, ids, count, text);
     allocations = before;
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
