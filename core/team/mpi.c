@@ -77,6 +77,7 @@ static bool hear(Link *link, int rank, Pulse *pulse)
 /* mpirun ends the whole job when one process exits without finalising. */
 static void close_link(Link *link, bool orderly)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): the requests are those of `tell`, or null */
     if (orderly && check(MPI_Waitall(link->size, mpi.telling, MPI_STATUSES_IGNORE)))
         MPI_Finalize();
 }
