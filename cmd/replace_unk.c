@@ -35,6 +35,7 @@ static const Option file_options[] = {
 typedef struct Replacing {
     LineReader *readers[SIDE_COUNT]; /* the source's only with a model */
     OutputFile *output;
+    bool skips; /* -on_error skip */
     LoadedDictionary dictionary;
     Gloss gloss; /* without a model */
     Buffer text;
@@ -89,6 +90,7 @@ static bool open_all(Replacing *pass, const Settings *settings, Error *err)
 {
     ReadOptions reading = settings->reading;
     reading.raw = true;
+    pass->skips = reading.on_error && strcmp(reading.on_error, "skip") == 0;
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         pass->readers[side] = settings->paths[side] ? lines_open_as(settings->paths[side], &reading, err) : NULL;
         if (settings->paths[side] && !pass->readers[side])
@@ -140,14 +142,18 @@ static bool replace_line(Replacing *pass, const Span *lines, Error *err)
     const LineReader *source = pass->readers[SOURCE], *target = pass->readers[TARGET];
     const char *fault = source && lines_fault(source) ? lines_fault(source) : lines_fault(target);
     buffer_truncate(&pass->text, 0);
+    if (!fault && !source) {
+        pass->replaced += gloss_line(&pass->gloss, lines[TARGET], &pass->text);
+        pass->unknown += memmem(lines[TARGET].data, lines[TARGET].size, UNK_TOKEN, strlen(UNK_TOKEN)) != NULL;
+    } else if (!fault && !replace_with_model(pass, lines, err)) {
+        error_prefix(err, "%s: line %" PRId64, lines_name(target), lines_number(target));
+        if (!pass->skips)
+            return false;
+        fault = err->message;
+    }
     if (fault) {
         log_warning("%s; the line is copied as it is", fault);
         buffer_append(&pass->text, lines[TARGET]);
-    } else if (!source) {
-        pass->replaced += gloss_line(&pass->gloss, lines[TARGET], &pass->text);
-        pass->unknown += memmem(lines[TARGET].data, lines[TARGET].size, UNK_TOKEN, strlen(UNK_TOKEN)) != NULL;
-    } else if (!replace_with_model(pass, lines, err)) {
-        return fail_within(err, "%s: line %" PRId64, lines_name(target), lines_number(target));
     }
     buffer_append_byte(&pass->text, '\n');
     return true;

@@ -56,7 +56,8 @@ def generate(folder: Path, source: Language, target: Language, entries: int, lin
 
 def speed(setting: Setting) -> Table:
     entries, lines = (5_000, 5_000) if setting.quick else (500_000, 500_000)
-    folder, rows = setting.scratch, []
+    folder = setting.scratch
+    rows: list[tuple[str, ...]] = []
     for source, target, foreign in ((RUSSIAN, ENGLISH, 2), (ENGLISH, GERMAN, 2), (RUSSIAN, ENGLISH, 5)):
         generate(folder, source, target, entries, lines, foreign)
         database = folder / f"{len(rows)}.db"

@@ -31,6 +31,11 @@ replaces 'a young damsel in a red dress .' 'eine junge damsel in einem roten kle
 replaces 'a man on a barrel .' 'ein mann auf einem barrel .' 'ein mann auf einem fass .'
 # One <unk> may stand for a phrase.
 replaces 'a polar bear swims in the water .' 'ein <unk> schwimmt im wasser .' 'ein eisbär schwimmt im wasser .'
+seq -s ' ' 6000 >src
+echo "<unk> $(cat src)" >pred
+refused 1 'pred: line 1: ' replace-unk -pred pred -src src "${model[@]}" "${german[@]}"
+ok replace-unk -pred pred -src src "${model[@]}" "${german[@]}" -on_error skip
+same_files out pred
 printf '\n\n' >src
 refused 1 'has 1 lines' replace-unk -pred pred -src src "${model[@]}" "${german[@]}"
 
