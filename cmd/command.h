@@ -13,6 +13,7 @@ typedef struct Command {
     /* `settings` is the struct that the groups describe, filled in and otherwise zero. */
     bool (*run)(void *settings, const Arguments *arguments, Error *err);
     const char *operand; /* the option that a bare word gives, or all of them if it is a list; or NULL */
+    const char *waiver;  /* an option with which no other is required, or NULL */
     bool opens_log;      /* `run` calls command_open_log itself, since that starts a thread */
 } Command;
 

@@ -225,6 +225,8 @@ static bool fill_settings(Arguments *arguments, Error *err)
 
 static bool check_required(const Arguments *arguments, Error *err)
 {
+    if (arguments->command->waiver && option_given(arguments, arguments->command->waiver))
+        return true;
     for (int i = 0; i < arguments->count; i++) {
         const Argument *argument = &arguments->items[i];
         bool empty = argument->count ? !argument->words[0][0] : !argument->tree;

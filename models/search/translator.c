@@ -309,6 +309,9 @@ static bool start_joiners(Translator *translator, Error *err)
         return false;
     for (int i = 0; i < count; i++)
         start_slot(translator, joiners[i], translator->histories[i]);
+    /* A line with parts left goes to the back, so that a book on one line holds up no other. */
+    if (joiners[count - 1]->job->state == JOB_WAITING)
+        set_state(translator, joiners[count - 1]->job, JOB_WAITING);
     return true;
 }
 
@@ -378,6 +381,11 @@ static bool finish_slots(Translator *translator, Error *err)
 bool translator_step(Translator *translator, Error *err)
 {
     return start_joiners(translator, err) && advance_slots(translator, err) && finish_slots(translator, err);
+}
+
+JobProgress job_progress(const Job *job)
+{
+    return (JobProgress){job->parts.count, job->started, job->finished};
 }
 
 const Translation *translator_collect(Translator *translator, Job *job)

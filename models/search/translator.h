@@ -59,6 +59,11 @@ bool translator_has_room(const Translator *translator);
 Job *translator_submit(Translator *translator, const Request *request, Error *err);
 /* Lets waiting parts join, and adds a token to every running one. After a failure, every job is still there. */
 bool translator_step(Translator *translator, Error *err);
+typedef struct JobProgress {
+    int parts, started, finished;
+} JobProgress;
+
+JobProgress job_progress(const Job *job);
 /* NULL until the job is finished. Then it ends the job, and the result lasts until the next submit. */
 const Translation *translator_collect(Translator *translator, Job *job);
 /* Ends a job that is waiting, running or finished. */
