@@ -27,7 +27,7 @@ static inline uint32_t dropout_hash(uint32_t x)
     return DROPOUT_HASH(x);
 }
 
-typedef enum Activation { ACT_NONE, ACT_RELU, ACT_GELU, ACT_TANH } Activation;
+typedef enum Activation { ACT_NONE, ACT_RELU, ACT_GELU, ACT_SILU, ACT_TANH } Activation;
 
 /* A matrix of [outputs, inputs], in the type and the layout that the device multiplies fastest. */
 typedef struct Weights {

@@ -49,6 +49,8 @@ static ALWAYS_INLINE Vec vec_activate(Activation activation, Vec x)
         return vec_max((Vec){0}, x);
     case ACT_GELU:
         return x * vec_normal_cdf(x);
+    case ACT_SILU:
+        return x * vec_sigmoid(x);
     case ACT_TANH:
         return vec_tanh(x);
     default:

@@ -56,6 +56,8 @@ DEVICE float activate(Activation activation, float x)
         return x < 0 ? 0 : x; /* keeps a NaN */
     case ACT_GELU:
         return x * (1 + erff(x * (float)M_SQRT1_2)) / 2;
+    case ACT_SILU:
+        return x / (1 + expf(-x));
     case ACT_TANH:
         return tanhf(x);
     default:
@@ -71,6 +73,10 @@ DEVICE float slope(Activation activation, float saved)
     case ACT_GELU:
         return (1 + erff(saved * (float)M_SQRT1_2)) / 2 +
                saved * expf(-saved * saved / 2) * (float)(M_2_SQRTPI * M_SQRT1_2 / 2);
+    case ACT_SILU: {
+        const float gate = 1 / (1 + expf(-saved));
+        return gate * (1 + saved * (1 - gate));
+    }
     case ACT_TANH:
         return 1 - tanhf(saved) * tanhf(saved);
     default:

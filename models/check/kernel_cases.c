@@ -31,12 +31,17 @@ static void try_memory(Trial *t, int copies)
     trial_keep(t, "the memory", to);
 }
 
+static bool is_feed_forward(Activation activation)
+{
+    return activation != ACT_NONE && activation != ACT_TANH;
+}
+
 static void try_linear(Trial *t, int activation)
 {
     const Shape s = t->shape;
     LinearArgs args = {.weights = trial_weights(t, s.outputs, s.width), .activation = activation};
     args.input = rows_of(t, s.width, activation == ACT_TANH ? TYPE_F32 : t->narrow);
-    args.output = rows_of(t, s.outputs, activation == ACT_RELU || activation == ACT_GELU ? t->narrow : TYPE_F32);
+    args.output = rows_of(t, s.outputs, is_feed_forward(activation) ? t->narrow : TYPE_F32);
     args.bias = trial_vector(t, s.outputs, 1);
     args.dropout = trial_dropout(t, s.rows);
     if (activation == ACT_NONE)
@@ -64,7 +69,7 @@ static void try_transposed(Trial *t, int accumulates)
 static void try_activation_grad(Trial *t, int activation)
 {
     const int columns = t->shape.outputs;
-    const bool in_place = activation == ACT_RELU || activation == ACT_GELU;
+    const bool in_place = is_feed_forward(activation);
     ActivationGradArgs args = {.product_grad = rows_of(t, columns, t->narrow), .activation = activation};
     args.output_grad = in_place ? args.product_grad : rows_of(t, columns, TYPE_F32);
     if (activation != ACT_NONE)
@@ -380,6 +385,7 @@ const Case kernel_cases[] = {
     {"linear, with a residual", try_linear, ACT_NONE},
     {"linear, ReLU", try_linear, ACT_RELU},
     {"linear, GELU", try_linear, ACT_GELU},
+    {"linear, SiLU", try_linear, ACT_SILU},
     {"linear, tanh", try_linear, ACT_TANH},
     {"linear, transposed", try_transposed, false},
     {"linear, transposed and adding", try_transposed, true},
@@ -388,6 +394,7 @@ const Case kernel_cases[] = {
     {"activation_grad", try_activation_grad, ACT_NONE},
     {"activation_grad, ReLU", try_activation_grad, ACT_RELU},
     {"activation_grad, GELU", try_activation_grad, ACT_GELU},
+    {"activation_grad, SiLU", try_activation_grad, ACT_SILU},
     {"activation_grad, tanh", try_activation_grad, ACT_TANH},
     {"weight_grad", try_weight_grad, false},
     {"weight_grad, float32 input", try_weight_grad, true},

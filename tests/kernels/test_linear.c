@@ -25,6 +25,8 @@ static double activate(Activation activation, double x)
         return fmax(x, 0);
     case ACT_GELU:
         return x * (1 + erf(x / sqrt(2))) / 2;
+    case ACT_SILU:
+        return x / (1 + exp(-x));
     case ACT_TANH:
         return tanh(x);
     default:
