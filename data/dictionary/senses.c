@@ -192,7 +192,7 @@ static void append_tidy(Buffer *senses, Span rough)
 bool senses_have_notes(Span cell)
 {
     for (size_t at = 0; at < cell.size; at++)
-        if (!is_letter_at(cell, at) && !memchr(" ,;-'", cell.data[at], strlen(" ,;-'")))
+        if (!is_letter_at(cell, at) && (!cell.data[at] || !strchr(" ,;-'", cell.data[at])))
             return true;
     return false;
 }

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.bench.measure import Argument, BenchError, ferry, note
-from tests.bench.setting import Setting, Table, megabytes
+from tests.bench.setting import Setting, Table
 
 FREEDICT = Path("/usr/share/dictd/freedict-eng-deu.index")
 WORDS_PER_LINE = 20
@@ -74,11 +74,10 @@ def speed(setting: Setting) -> Table:
             f"{start:.1f}",
             f"{lines / (whole - start):,.0f}",
             f"{lines / whole:,.0f}",
-            megabytes(runs[0].peak_bytes),
         )
         note("  ".join(row))
         rows.append(row)
-    header = ("Dictionary pass", "Replaced in a line", "Start, seconds", "Lines/s", "With the start", "Memory")
+    header = ("Dictionary pass", "Replaced in a line", "Start, seconds", "Lines/s", "With the start")
     return Table(header, rows)
 
 
