@@ -2,6 +2,7 @@
 #include "cmd/options/words.h"
 #include "cmd/sagemaker/container.h"
 #include "cmd/sagemaker/sagemaker.h"
+#include "cmd/serve/launch.h"
 #include "cmd/signals.h"
 #include "core/log.h"
 #include "data/file.h"
@@ -12,23 +13,12 @@
 #include <unistd.h>
 
 static const Command *const commands[] = {
-    &preprocess_command,
-    &build_vocab_command,
-    &train_command,
-    &translate_command,
-    &replace_unk_command,
-    &dict_import_command,
-    &dict_learn_command,
-    &dict_lookup_command,
-    &dict_export_command,
-    &score_command,
-    &average_command,
-    &release_command,
-    &checkpoints_command,
-    &plot_command,
-    &metrics_command,
-    &doctor_command,
-    NULL,
+    &preprocess_command,  &build_vocab_command, &train_command,
+    &translate_command,   &serve_command,       &replace_unk_command,
+    &dict_import_command, &dict_learn_command,  &dict_lookup_command,
+    &dict_export_command, &score_command,       &average_command,
+    &release_command,     &checkpoints_command, &plot_command,
+    &metrics_command,     &doctor_command,      NULL,
 };
 
 /* Matches the subcommand's name, with "-" and "_" alike, or the OpenNMT-py program's. */
@@ -111,13 +101,18 @@ static bool print_help(const char *topic, const char *verb, Error *err)
     return ok;
 }
 
+static bool launch(const Command *command, int count, char *const *words, Error *err)
+{
+    return command == &serve_command ? serve_launch(count, words, err) : command_run(command, count, words, err);
+}
+
 static bool dispatch(int count, char *const *words, Error *err)
 {
     const char *slash = count > 0 ? strrchr(words[0], '/') : NULL;
     const char *program = slash ? slash + 1 : count > 0 ? words[0] : "";
     const Command *command = strncmp(program, "onmt_", strlen("onmt_")) == 0 ? find_command(program) : NULL;
     if (command)
-        return command_run(command, count - 1, words + 1, err);
+        return launch(command, count - 1, words + 1, err);
     if (count < 2)
         return fail_usage(err, "a command is needed; \"ferry help\" lists them");
     if (words_find("help -help --help -h", span_of(words[1])) >= 0)
@@ -132,7 +127,7 @@ static bool dispatch(int count, char *const *words, Error *err)
         return print_help(words[1], NULL, err);
     if (command == &train_command && count == 2 && container_is_present())
         return sagemaker_train(err);
-    return command ? command_run(command, count - 2, words + 2, err) : fail_unknown_command(words[1], err);
+    return command ? launch(command, count - 2, words + 2, err) : fail_unknown_command(words[1], err);
 }
 
 /* If a standard stream were closed, the first file opened would take its place and get the log written into it. The

@@ -58,8 +58,11 @@ command_sources = option_sources + files(
   'translate_resume.c',
 )
 
+subdir('serve')
+
 # OpenNMT-py's program names are links to ferry, which goes by the name that it was called with.
-onmt_names = ['onmt_preprocess', 'onmt_build_vocab', 'onmt_train', 'onmt_translate', 'onmt_average_models', 'onmt_release_model']
+onmt_names = ['onmt_preprocess', 'onmt_build_vocab', 'onmt_train', 'onmt_translate', 'onmt_server',
+  'onmt_average_models', 'onmt_release_model']
 run_command('mkdir', '-p', meson.project_build_root() / 'onmt', check: true)
 foreach name : onmt_names
   run_command('ln', '-sf', '../ferry', meson.project_build_root() / 'onmt' / name, check: true)

@@ -99,24 +99,6 @@ static void append_scored(Buffer *text, const char *name, int64_t number, const 
     buffer_printf(text, "\n%s SCORE: %.4f\n", name, hypothesis->score);
 }
 
-static int compare_links(const void *left, const void *right)
-{
-    const Link *a = left, *b = right;
-    return a->source != b->source ? a->source - b->source : a->target - b->target;
-}
-
-/* By source word, and then by target word, as OpenNMT-py has them. */
-static void append_links(Buffer *text, const Hypothesis *hypothesis)
-{
-    Link *links = mem_alloc(hypothesis->link_count + 1, sizeof *links);
-    for (int i = 0; i < hypothesis->link_count; i++)
-        links[i] = hypothesis->links[i];
-    qsort(links, hypothesis->link_count, sizeof *links, compare_links);
-    for (int i = 0; i < hypothesis->link_count; i++)
-        buffer_printf(text, "%s%d-%d", i ? " " : "", links[i].source, links[i].target);
-    free(links);
-}
-
 static void format_block(Report *report, const Translation *translation, int64_t number)
 {
     Buffer *text = &report->text;
@@ -128,7 +110,7 @@ static void format_block(Report *report, const Translation *translation, int64_t
     append_scored(text, "PRED", number, &translation->hypotheses[0]);
     if (report->options.alignments) {
         buffer_append(text, span_of("ALIGN: "));
-        append_links(text, &translation->hypotheses[0]);
+        hypothesis_append_links(text, &translation->hypotheses[0]);
         buffer_append_byte(text, '\n');
     }
     if (report->has_gold)
@@ -165,7 +147,7 @@ static void format_results(Report *report, const Translation *translation)
         buffer_append(&report->text, translation->hypotheses[rank].text);
         if (report->options.alignments) {
             buffer_append(&report->text, span_of(" ||| "));
-            append_links(&report->text, &translation->hypotheses[rank]);
+            hypothesis_append_links(&report->text, &translation->hypotheses[rank]);
         }
         if (report->options.with_score)
             buffer_printf(&report->text, "\t%.6f", translation->hypotheses[rank].score);

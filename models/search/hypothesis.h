@@ -25,3 +25,6 @@ typedef struct Hypothesis {
     const Link *links; /* in the target's order */
     int mark_count, link_count;
 } Hypothesis;
+
+/* As "0-0 1-2": by source word, and then by target word, as OpenNMT-py has them. */
+void hypothesis_append_links(Buffer *text, const Hypothesis *hypothesis);

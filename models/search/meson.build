@@ -4,6 +4,7 @@ library_sources += files(
   'config.c',
   'ensemble.c',
   'glosser.c',
+  'hypothesis.c',
   'job.c',
   'joiner.c',
   'loops.c',

@@ -1,0 +1,194 @@
+#include "cmd/serve/batching.h"
+
+#include "cmd/serve/reply.h"
+#include "core/clock.h"
+#include "core/log.h"
+#include "core/memory.h"
+
+#include <microhttpd.h>
+#include <stdlib.h>
+
+/* The parts of one long line can use up the translator's room. So many other sentences are let in regardless. */
+enum { ALWAYS_LET_IN = 8 };
+
+/* A sentence that is with the translator. */
+typedef struct Task {
+    Order *order;
+    int index;
+    Job *job;
+    JobProgress progress;
+    int64_t steps, work_done;
+} Task;
+
+void batching_add(Batching *batching, Order *order)
+{
+    RESERVE(batching->orders, batching->order_capacity, (size_t)batching->order_count + 1);
+    batching->orders[batching->order_count++] = order;
+}
+
+static bool is_over(const Order *order)
+{
+    return order->status != MHD_HTTP_OK || order->finished == order->count;
+}
+
+static void remove_orders_that_are_over(Batching *batching)
+{
+    int kept = 0;
+    for (const Task *task = batching->tasks; task < batching->tasks + batching->task_count; task++) {
+        if (is_over(task->order))
+            translator_cancel(batching->translator, task->job);
+        else
+            batching->tasks[kept++] = *task;
+    }
+    batching->task_count = kept;
+
+    const int turn = batching->turn;
+    kept = 0;
+    for (int i = 0; i < batching->order_count; i++) {
+        Order *order = batching->orders[i];
+        if (!is_over(order)) {
+            batching->orders[kept++] = order;
+            continue;
+        }
+        batching->turn -= i < turn;
+        if (order->status == MHD_HTTP_OK)
+            reply_finish(order);
+        STAILQ_INSERT_TAIL(batching->done, order, link);
+    }
+    batching->order_count = kept;
+}
+
+static void take_stock(Batching *batching)
+{
+    remove_orders_that_are_over(batching);
+    Activity *activity = &batching->activity;
+    activity->waiting = activity->running = batching->unstarted = 0;
+    for (int i = 0; i < batching->order_count; i++)
+        activity->waiting += batching->orders[i]->count - batching->orders[i]->submitted;
+    for (int i = 0; i < batching->task_count; i++) {
+        const JobProgress progress = batching->tasks[i].progress;
+        activity->waiting += progress.parts - progress.started;
+        activity->running += progress.started - progress.finished;
+        batching->unstarted += progress.started == 0;
+    }
+}
+
+static void submit_sentence(Batching *batching, Order *order)
+{
+    const int index = order->submitted++;
+    const Sentence *sentence = &order->sentences[index];
+    const Request request = {
+        .source = order_span(order, sentence->source),
+        .target = order_span(order, sentence->reference),
+        .force_target = batching->force_target && sentence->reference.size > 0,
+        .number = batching->repeatable ? (uint64_t)index + 1 : ++batching->drawn,
+    };
+    Error err;
+    Job *job = translator_submit(batching->translator, &request, &err);
+    if (!job) {
+        error_prefix(&err, "sentence %d", index + 1);
+        order_fail(order, MHD_HTTP_BAD_REQUEST, err.message);
+        return;
+    }
+    RESERVE(batching->tasks, batching->task_capacity, (size_t)batching->task_count + 1);
+    batching->tasks[batching->task_count++] = (Task){order, index, job, job_progress(job)};
+    batching->unstarted += job_progress(job).parts > 0;
+}
+
+static void submit_in_turn(Batching *batching)
+{
+    /* Blank lines take no room, and yet each holds a job until it is collected. */
+    enum { MOST_AT_ONCE = 1024 };
+    for (int passed = 0, count = 0; passed < batching->order_count && count < MOST_AT_ONCE; batching->turn++) {
+        if (!translator_has_room(batching->translator) && batching->unstarted >= ALWAYS_LET_IN)
+            return;
+        batching->turn %= batching->order_count;
+        Order *order = batching->orders[batching->turn];
+        if (is_over(order) || order->submitted == order->count) {
+            passed++;
+            continue;
+        }
+        submit_sentence(batching, order);
+        passed = 0;
+        count++;
+    }
+}
+
+static void finish_task(Batching *batching, const Task *task, const Translation *translation)
+{
+    reply_add(task->order, task->index, translation, batching->with_links);
+    task->order->finished++;
+    capacity_note_sentence(&batching->capacity, task->work_done, task->steps);
+    batching->activity.sentences++;
+    batching->activity.source_tokens += translation->source->count;
+    batching->activity.target_tokens += translation->hypotheses[0].length;
+}
+
+/* Returns how many of its parts ran in the step. */
+static int follow_task(Task *task, double began)
+{
+    Order *order = task->order;
+    const JobProgress now = job_progress(task->job);
+    const int ran = now.started - task->progress.finished;
+    const int64_t work = sentence_work(&order->sentences[task->index]);
+    const int64_t done = now.parts > 0 ? work * now.finished / now.parts : work;
+    order->work_left -= done - task->work_done;
+    task->work_done = done;
+    task->progress = now;
+    task->steps += ran;
+    if (order->started == 0 && (now.started > 0 || now.parts == 0))
+        order->started = began;
+    return ran;
+}
+
+static void collect(Batching *batching, double began)
+{
+    int kept = 0, running = 0;
+    bool some_waited = false;
+    for (Task *task = batching->tasks; task < batching->tasks + batching->task_count; task++) {
+        running += follow_task(task, began);
+        some_waited |= task->progress.started < task->progress.parts;
+        const Translation *translation = translator_collect(batching->translator, task->job);
+        if (translation)
+            finish_task(batching, task, translation);
+        else
+            batching->tasks[kept++] = *task;
+    }
+    batching->task_count = kept;
+    const double seconds = clock_seconds() - began;
+    batching->activity.busy_seconds += seconds;
+    if (some_waited)
+        capacity_note_full_step(&batching->capacity, running, seconds);
+}
+
+void batching_step(Batching *batching)
+{
+    const double began = clock_seconds();
+    for (int i = 0; i < batching->order_count; i++)
+        if (batching->orders[i]->abandoned)
+            order_fail(batching->orders[i], MHD_HTTP_BAD_REQUEST, "the client closed its end before the reply");
+    take_stock(batching);
+    submit_in_turn(batching);
+    Error err;
+    if (batching->task_count == 0 || translator_step(batching->translator, &err)) {
+        collect(batching, began);
+    } else {
+        log_line(LOG_ERROR, "A step failed, and so did its requests: %s", err.message);
+        for (int i = 0; i < batching->task_count; i++)
+            order_fail(batching->tasks[i].order, MHD_HTTP_INTERNAL_SERVER_ERROR, err.message);
+    }
+    take_stock(batching);
+}
+
+void batching_fail_all(Batching *batching, const char *message)
+{
+    for (int i = 0; i < batching->order_count; i++)
+        order_fail(batching->orders[i], MHD_HTTP_INTERNAL_SERVER_ERROR, message);
+    take_stock(batching);
+}
+
+void batching_free(Batching *batching)
+{
+    free(batching->orders);
+    free(batching->tasks);
+}

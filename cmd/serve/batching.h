@@ -1,0 +1,32 @@
+/* Passes the sentences of many orders through one translator. The orders take turns, a sentence each. One thread at a
+ * time may use it. */
+#pragma once
+
+#include "cmd/serve/capacity.h"
+#include "cmd/serve/order.h"
+
+typedef struct Activity {
+    int64_t waiting, running; /* sentences; a line that was split runs as several */
+    int64_t sentences, source_tokens, target_tokens;
+    double busy_seconds;
+} Activity;
+
+typedef struct Batching {
+    Translator *translator; /* NULL while the model is not loaded */
+    bool force_target, with_links, repeatable;
+    OrderList *done; /* where orders go that are finished, failed or abandoned */
+    Activity activity;
+    Capacity capacity;
+
+    Order **orders;
+    struct Task *tasks;
+    int order_count, task_count, turn, unstarted;
+    size_t order_capacity, task_capacity;
+    uint64_t drawn;
+} Batching;
+
+void batching_add(Batching *batching, Order *order);
+/* Drops abandoned orders, lets sentences join, and takes one step. A failure fails the orders that had a part in it. */
+void batching_step(Batching *batching);
+void batching_fail_all(Batching *batching, const char *message);
+void batching_free(Batching *batching);

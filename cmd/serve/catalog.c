@@ -1,0 +1,323 @@
+#include "cmd/serve/catalog.h"
+
+#include "cmd/options/value.h"
+#include "cmd/options/words.h"
+#include "cmd/serve/argv.h"
+#include "cmd/serve/reply.h"
+#include "core/log.h"
+#include "data/file.h"
+
+enum { LARGEST_FILE = 1 << 22 };
+
+const Option reply_options[] = {
+    {"report_align", FIELD(ModelOptions, translator.config.align), NULL,
+     "give each translation \"align\": pairs of a source word's number and its own word's, from 0"},
+    {"tgt_file_prefix", FIELD(ModelOptions, force_target), NULL, "begin each translation with its item's \"ref\"",
+     .aliases = "tgt_prefix"},
+    {"verbose", NO_EFFECT(OPT_FLAG), NULL, "the server never logs users' text"},
+    {"report_time", NO_EFFECT(OPT_FLAG), NULL, "times are in /metrics"},
+    {0},
+};
+
+static const OptionGroup model_groups[] = {MODEL_GROUPS(0), {0}};
+
+/* What reads an "opt". */
+static const Command model_command = {
+    .name = "serve", .onmt_name = "onmt_translate", .groups = model_groups, .settings_size = sizeof(ModelOptions)};
+
+static bool is_model_option(const Argument *argument, const ModelOptions *own)
+{
+    const char *target = argument->target;
+    return argument->given && argument->option->field.use == OPTION_STORED && target >= (const char *)own &&
+           target < (const char *)(own + 1);
+}
+
+static void add_argument(Argv *words, const Argument *argument)
+{
+    const Option *option = argument->option;
+    bool is_on;
+    if (option->field.type == OPT_FLAG) {
+        if (flag_parse(argument->words[0], &is_on) && is_on)
+            argv_add(words, mem_format("-%s", option->name));
+    } else if (argument->count == 1) {
+        argv_add(words, mem_format("-%s=%s", option->name, argument->words[0]));
+    } else {
+        argv_add(words, mem_format("-%s", option->name));
+        for (int i = 0; i < argument->count; i++)
+            argv_add(words, mem_strdup(argument->words[i]));
+    }
+}
+
+/* NULL unless it is a string or a number. */
+static char *scalar_text(const json_t *value)
+{
+    return json_is_string(value)    ? mem_strdup(json_string_value(value))
+           : json_is_integer(value) ? mem_format("%" JSON_INTEGER_FORMAT, json_integer_value(value))
+           : json_is_real(value)    ? mem_format("%.17g", json_real_value(value))
+                                    : NULL;
+}
+
+static bool add_setting(Argv *words, const char *name, const json_t *value, Error *err)
+{
+    if (words_find("config save_config log_file log_file_level help h model models", span_of(name)) >= 0)
+        return fail_usage(err, "\"%s\" does not belong in \"opt\"; give it to the server, or to the model itself",
+                          name);
+    if (json_is_false(value))
+        log_warning("\"%s\": false leaves that flag alone here; OpenNMT-py would turn it on.", name);
+    /* To OpenNMT-py, a batch size of 0 is each request as one batch. */
+    if (json_is_false(value) || json_is_null(value) ||
+        (strcmp(name, "batch_size") == 0 && json_is_integer(value) && json_integer_value(value) == 0))
+        return true;
+    char *text = scalar_text(value);
+    argv_add(words, text ? mem_format("-%s=%s", name, text) : mem_format("-%s", name));
+    free(text);
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        text = scalar_text(json_array_get(value, i));
+        if (!text)
+            return fail_usage(err, "\"%s\" takes a list of plain values", name);
+        argv_add(words, text);
+    }
+    return !json_is_object(value) || fail_usage(err, "\"%s\" takes a value, not an object", name);
+}
+
+static char *path_under(const char *root, const char *name)
+{
+    const size_t size = strlen(root);
+    return name[0] == '/' ? mem_strdup(name)
+                          : mem_format("%s%s%s", root, size == 0 || root[size - 1] == '/' ? "" : "/", name);
+}
+
+/* pyonmttok is honoured where it only passes the text on: to SentencePiece, or as words between spaces. */
+static bool find_pyonmttok_model(json_t *tokenizer, const char **model, Error *err)
+{
+    static const char cure[] = "send text that is already tokenised, or use the type sentencepiece";
+    const char *mode = json_string_value(json_object_get(tokenizer, "mode")), *name;
+    json_t *params = json_object_get(tokenizer, "params"), *value;
+    *model = json_string_value(json_object_get(params, "sp_model_path"));
+    if (!mode || strcmp(mode, *model ? "none" : "space") != 0)
+        return fail_usage(err, "pyonmttok's mode \"%s\" is not supported; %s", mode ? mode : "", cure);
+    json_object_foreach(params, name, value)
+    {
+        const bool is_default = json_is_false(value) || json_is_null(value);
+        if (!is_default && !(*model && words_find("sp_model_path spacer_annotate", span_of(name)) >= 0))
+            return fail_usage(err, "pyonmttok's \"%s\" is not supported; %s", name, cure);
+    }
+    return true;
+}
+
+/* The model's name is NULL for plain words. */
+static bool find_subword_model(json_t *tokenizer, const char **model, Error *err)
+{
+    const char *type = json_string_value(json_object_get(tokenizer, "type"));
+    if (type && strcmp(type, "pyonmttok") == 0)
+        return find_pyonmttok_model(tokenizer, model, err);
+    *model = json_string_value(json_object_get(tokenizer, "model"));
+    return (type && strcmp(type, "sentencepiece") == 0 && *model) ||
+           fail_usage(err, "a tokenizer needs the \"type\" sentencepiece and a \"model\"");
+}
+
+static bool add_tokenizer(Argv *words, json_t *tokenizer, const char *root, Error *err)
+{
+    if (!tokenizer || json_is_null(tokenizer))
+        return true;
+    const bool has_sides = json_object_get(tokenizer, "src") && json_object_get(tokenizer, "tgt");
+    const char *models[SIDE_COUNT];
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        if (!find_subword_model(has_sides ? json_object_get(tokenizer, side_option(side)) : tokenizer, &models[side],
+                                err))
+            return false;
+    if (!models[SOURCE] || !models[TARGET])
+        return models[SOURCE] == models[TARGET] || fail_usage(err, "subwords on one side only are not supported");
+    argv_add(words, mem_strdup("-transforms=sentencepiece"));
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        char *path = path_under(root, models[side]);
+        argv_add(words, mem_format("-%s_subword_model=%s", side_option(side), path));
+        free(path);
+    }
+    return true;
+}
+
+static bool add_checkpoints(Argv *words, const json_t *entry, const char *root, Error *err)
+{
+    const json_t *names = json_object_get(entry, json_object_get(entry, "models") ? "models" : "model");
+    argv_add(words, mem_strdup("-model"));
+    for (size_t i = 0; i < MAX(json_array_size(names), 1); i++) {
+        const char *name = json_string_value(json_is_array(names) ? json_array_get(names, i) : names);
+        if (!name)
+            return fail_usage(err, "it needs \"model\", a file, or \"models\", a list of them");
+        argv_add(words, path_under(root, name));
+    }
+    return true;
+}
+
+static bool check_keys(json_t *entry, Error *err)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach(entry, name, value)
+    {
+        const Span key = span_of(name);
+        if (json_is_null(value) || (json_is_array(value) && json_array_size(value) == 0))
+            continue;
+        if (words_find("preprocess postprocess custom_opt", key) >= 0)
+            return fail_usage(err, "\"%s\" is for Python functions, which ferry cannot run; move them to the client",
+                              name);
+        if (strcmp(name, "ct2_model") == 0)
+            return fail_usage(err, "\"ct2_model\" is not supported; leave it out, and ferry runs the checkpoint");
+        if (words_find("id name model models model_root opt load timeout on_timeout tokenizer", key) < 0)
+            log_warning("A model has the key \"%s\", which neither ferry nor OpenNMT-py reads.", name);
+    }
+    return true;
+}
+
+/* The value, or NULL where it is absent or null. */
+static json_t *member(const json_t *object, const char *name)
+{
+    json_t *value = json_object_get(object, name);
+    return json_is_null(value) ? NULL : value;
+}
+
+static bool check_types(const json_t *entry, Error *err)
+{
+    const json_t *id = member(entry, "id"), *load = member(entry, "load"), *timeout = member(entry, "timeout");
+    const json_t *opt = member(entry, "opt"), *root = member(entry, "model_root"), *name = member(entry, "name");
+    const json_t *action = member(entry, "on_timeout");
+    const char *wrong = id && (!json_is_integer(id) || json_integer_value(id) < 0) ? "\"id\" must be 0 or more"
+                        : load && !json_is_boolean(load)                           ? "\"load\" must be true or false"
+                        : timeout && !json_is_number(timeout) ? "\"timeout\" must be a number of seconds"
+                        : opt && !json_is_object(opt)         ? "\"opt\" must be an object"
+                        : root && !json_is_string(root)       ? "\"model_root\" must be a string"
+                        : name && !json_is_string(name)       ? "\"name\" must be a string"
+                                                              : NULL;
+    if (action && (!json_is_string(action) || words_find("to_cpu unload", span_of(json_string_value(action))) < 0))
+        wrong = "\"on_timeout\" must be to_cpu or unload";
+    return !wrong || fail_usage(err, "%s", wrong);
+}
+
+static bool check_options(const ModelOptions *options, Error *err)
+{
+    const TranslatorOptions *translator = &options->translator;
+    if (translator->dictionary.report)
+        return fail_usage(err, "-report would keep users' words, which the server never does; use it with translate");
+    const char *files[] = {translator->dictionary.name.path, translator->phrase_table,
+                           translator->transforms.subword_model[SOURCE], translator->transforms.subword_model[TARGET]};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (files[i] && !path_check_readable(files[i], err))
+            return false;
+    for (int i = 0; i < translator->models.count; i++)
+        if (!path_check_readable(translator->models.items[i], err))
+            return false;
+    return translator_options_check(translator, err);
+}
+
+static bool describe(Listing *listing, const json_t *entry, Error *err)
+{
+    json_t *models = json_array(), *opt = member(entry, "opt"), *timeout = member(entry, "timeout");
+    for (int i = 0; i < listing->options->translator.models.count; i++)
+        json_array_append_new(models, reply_string(span_of(listing->options->translator.models.items[i])));
+    listing->description =
+        json_pack("{s:I, s:o, s:o, s:o, s:O*, s:O*}", "model_id", listing->id, "models", models, "opt",
+                  opt ? json_incref(opt) : json_object(), "timeout", timeout ? json_incref(timeout) : json_integer(-1),
+                  "tokenizer", member(entry, "tokenizer"), "name", member(entry, "name"));
+    return listing->description || fail(err, "out of memory");
+}
+
+static bool read_options(Listing *listing, json_t *entry, const char *root, const Arguments *outer,
+                         const ModelOptions *own, Error *err)
+{
+    Argv words = {0};
+    for (int i = 0; i < outer->count; i++)
+        if (is_model_option(&outer->items[i], own))
+            add_argument(&words, &outer->items[i]);
+    bool ok = add_checkpoints(&words, entry, root, err) && add_tokenizer(&words, member(entry, "tokenizer"), root, err);
+    const char *name;
+    json_t *value;
+    json_object_foreach(member(entry, "opt"), name, value)
+    {
+        ok = ok && add_setting(&words, name, value, err);
+    }
+    listing->arguments = ok ? arguments_parse(&model_command, NULL, words.count, words.items, err) : NULL;
+    listing->options = listing->arguments ? listing->arguments->settings : NULL;
+    argv_free(&words);
+    return listing->options && check_options(listing->options, err);
+}
+
+static bool read_entry(Catalog *catalog, json_t *entry, const char *root, const Arguments *outer,
+                       const ModelOptions *own, Error *err)
+{
+    if (!check_keys(entry, err) || !check_types(entry, err))
+        return false;
+    json_int_t id = json_integer_value(member(entry, "id"));
+    while (!member(entry, "id") && catalog_find(catalog, id) >= 0)
+        id++;
+    if (catalog_find(catalog, id) >= 0)
+        return fail_usage(err, "an earlier model has the id %" JSON_INTEGER_FORMAT " too", id);
+    Listing *listing = &catalog->items[catalog->count++];
+    *listing = (Listing){.id = id, .preload = json_is_true(member(entry, "load")), .timeout = -1};
+    if (member(entry, "model_root"))
+        root = json_string_value(member(entry, "model_root"));
+    if (!read_options(listing, entry, root, outer, own, err))
+        return false;
+    /* "to_cpu", the default, frees a card's memory, and has nothing to do for a model that is on the CPU. */
+    const char *action = json_string_value(member(entry, "on_timeout"));
+    if (member(entry, "timeout") && (listing_is_on_card(listing) || (action && strcmp(action, "unload") == 0)))
+        listing->timeout = json_number_value(member(entry, "timeout"));
+    return describe(listing, entry, err);
+}
+
+static bool read_list(Catalog *catalog, const json_t *config, const Arguments *outer, const ModelOptions *own,
+                      Error *err)
+{
+    const json_t *entries = json_object_get(config, "models"), *root = member(config, "models_root");
+    if (json_array_size(entries) == 0 || (root && !json_is_string(root)))
+        return fail_usage(err, "expected {\"models_root\": FOLDER, \"models\": [{\"model\": FILE}, ...]}");
+    catalog->items = mem_alloc(json_array_size(entries), sizeof *catalog->items);
+    for (size_t i = 0; i < json_array_size(entries); i++)
+        if (!read_entry(catalog, json_array_get(entries, i), root ? json_string_value(root) : "./available_models",
+                        outer, own, err))
+            return fail_within(err, "model %zu of %zu", i + 1, json_array_size(entries));
+    return true;
+}
+
+bool catalog_read(Catalog *catalog, const char *path, const ModelOptions *own, const Arguments *arguments, Error *err)
+{
+    *catalog = (Catalog){0};
+    if (!path) {
+        *catalog = (Catalog){mem_alloc(1, sizeof(Listing)), 1, .ignores_ids = true};
+        catalog->items[0] = (Listing){.options = own, .preload = true, .timeout = -1};
+        return check_options(own, err) && describe(&catalog->items[0], NULL, err);
+    }
+    if (own->translator.models.count > 0)
+        return fail_usage(err, "%s lists the models, so leave out -model", path);
+    Buffer text = {0};
+    json_error_t fault;
+    bool ok = file_read_whole(path, LARGEST_FILE, &text, err);
+    json_t *config = ok ? json_loadb(buffer_span(&text).data, text.size, 0, &fault) : NULL;
+    ok = ok && (config || fail_usage(err, "%s:%d: %s", path, fault.line, fault.text)) &&
+         (read_list(catalog, config, arguments, own, err) || fail_within(err, "%s", path));
+    json_decref(config);
+    buffer_free(&text);
+    return ok;
+}
+
+void catalog_free(Catalog *catalog)
+{
+    for (int i = 0; i < catalog->count; i++) {
+        json_decref(catalog->items[i].description);
+        arguments_free(catalog->items[i].arguments);
+    }
+    free(catalog->items);
+}
+
+int catalog_find(const Catalog *catalog, json_int_t id)
+{
+    for (int i = 0; i < catalog->count; i++)
+        if (catalog->ignores_ids || catalog->items[i].id == id)
+            return i;
+    return -1;
+}
+
+bool listing_is_on_card(const Listing *listing)
+{
+    return device_options_card(&listing->options->translator.devices) != NO_CARD;
+}

@@ -1,0 +1,39 @@
+/* The models that a server offers: the one of -model, or those of OpenNMT-py's conf.json. */
+#pragma once
+
+#include "cmd/translate_options.h"
+
+#include <jansson.h>
+
+typedef struct ModelOptions {
+    TranslatorOptions translator;
+    bool force_target;
+} ModelOptions;
+
+extern const Option reply_options[];
+
+#define MODEL_GROUPS(offset) {"Replies", reply_options, offset}, TRANSLATOR_GROUPS(offset)
+
+typedef struct Listing {
+    json_int_t id;
+    const ModelOptions *options;
+    bool preload;
+    double timeout;      /* idle seconds before it is unloaded; negative for never */
+    json_t *description; /* what /models says of it, but for "loaded" */
+    Arguments *arguments;
+} Listing;
+
+typedef struct Catalog {
+    Listing *items;
+    int count;
+    bool ignores_ids; /* with -model, since clients send whichever id their last server had */
+} Catalog;
+
+/* `path` is NULL for the one model of `own`, which `arguments` filled. Otherwise what was given there holds for every
+ * model whose "opt" does not say else. Call catalog_free whatever the outcome. */
+bool catalog_read(Catalog *catalog, const char *path, const ModelOptions *own, const Arguments *arguments, Error *err);
+void catalog_free(Catalog *catalog);
+
+/* The index, or -1. */
+int catalog_find(const Catalog *catalog, json_int_t id);
+bool listing_is_on_card(const Listing *listing);

@@ -1,0 +1,251 @@
+#include "cmd/serve/engine.h"
+
+#include "core/clock.h"
+#include "core/log.h"
+#include "core/memory.h"
+#include "core/nvml.h"
+#include "core/threads.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+typedef enum Wish { WISH_NONE, WISH_LOAD, WISH_UNLOAD } Wish;
+
+struct Engine {
+    const Listing *listing;
+    int bell;
+    pthread_t thread;
+
+    /* The thread's own. */
+    LoadedTranslator loaded;
+    Batching batching;
+    OrderList finishing;
+    int64_t loads;
+    double last_used;
+
+    pthread_mutex_t lock; /* over the rest, and never held during work */
+    pthread_cond_t wake;
+    OrderList inbox, outbox;
+    int64_t inbox_sentences;
+    Wish wish;
+    bool stopping, start_failed;
+    Error start_error;
+    EngineState state;
+};
+
+double concurrency_target(int slots, double sentences_per_request)
+{
+    return MAX(floor(0.7 * slots / MAX(sentences_per_request, 1)), 1);
+}
+
+static void unload(Engine *engine)
+{
+    translator_unload(&engine->loaded);
+    engine->batching.translator = NULL;
+}
+
+static bool load(Engine *engine, Error *err)
+{
+    /* One at a time, so that each trial has the machine to itself as far as loading goes. */
+    static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+    Batching *batching = &engine->batching;
+    pthread_mutex_lock(&loading);
+    const double began = clock_seconds();
+    const bool ok = translator_load(&engine->loaded, &engine->listing->options->translator, "-", err) &&
+                    capacity_try(&batching->capacity, engine->loaded.translator, err);
+    pthread_mutex_unlock(&loading);
+    if (!ok) {
+        unload(engine);
+        return false;
+    }
+    /* NVML's first answer is slow, and should not hold up the thread that answers /health. */
+    if (engine->loaded.device->is_card)
+        card_usage(engine->loaded.device->card);
+    batching->translator = engine->loaded.translator;
+    engine->loads++;
+    log_info("Loaded model %" JSON_INTEGER_FORMAT " on %s in %.1f s. It runs %d sentences at once; to scale on "
+             "concurrent requests of one sentence, set a target of %.0f.",
+             engine->listing->id, engine->loaded.device->name, clock_seconds() - began, batching->capacity.slots,
+             concurrency_target(batching->capacity.slots, 1));
+    return true;
+}
+
+/* Returns false if a loading failed. */
+static bool work(Engine *engine, Wish wish, Error *err)
+{
+    Batching *batching = &engine->batching;
+    if (wish == WISH_UNLOAD) {
+        if (batching->translator)
+            log_info("Unloading model %" JSON_INTEGER_FORMAT ".", engine->listing->id);
+        unload(engine);
+        return true;
+    }
+    if (!batching->translator && !load(engine, err)) {
+        batching_fail_all(batching, err->message);
+        return false;
+    }
+    batching_step(batching);
+    engine->last_used = clock_seconds();
+    return true;
+}
+
+/* With the lock. Returns false when it is time to stop, and otherwise takes the new orders and the wish that is due. */
+static bool await_work(Engine *engine, Wish *wish)
+{
+    Batching *batching = &engine->batching;
+    const double timeout = engine->listing->timeout, longest_sleep = 3600;
+    while (batching->order_count == 0 && STAILQ_EMPTY(&engine->inbox) && !engine->wish && !engine->stopping) {
+        const double left =
+            batching->translator && timeout >= 0 ? engine->last_used + timeout - clock_seconds() : INFINITY;
+        const struct timespec until = seconds_from_now(MIN(MAX(left, 0), longest_sleep));
+        if (left <= 0)
+            engine->wish = WISH_UNLOAD;
+        else
+            pthread_cond_timedwait(&engine->wake, &engine->lock, &until);
+    }
+    for (Order *order; (order = STAILQ_FIRST(&engine->inbox));) {
+        STAILQ_REMOVE_HEAD(&engine->inbox, link);
+        batching_add(batching, order);
+    }
+    engine->state.activity.waiting += engine->inbox_sentences;
+    engine->inbox_sentences = 0;
+    *wish = batching->order_count == 0 ? engine->wish : WISH_NONE;
+    if (*wish)
+        engine->wish = WISH_NONE;
+    engine->state.is_loaded &= *wish != WISH_UNLOAD;
+    return !engine->stopping;
+}
+
+/* With the lock. */
+static void publish(Engine *engine)
+{
+    const Batching *batching = &engine->batching;
+    if (engine->state.is_starting || !STAILQ_EMPTY(&engine->finishing))
+        eventfd_write(engine->bell, 1);
+    STAILQ_CONCAT(&engine->outbox, &engine->finishing);
+    engine->state = (EngineState){
+        .is_loaded = batching->translator != NULL,
+        .is_starting = engine->start_failed,
+        .slots = batching->capacity.slots,
+        .loads = engine->loads,
+        .seconds_per_byte = capacity_seconds_per_byte(&batching->capacity),
+        .activity = batching->activity,
+    };
+}
+
+static void *engine_main(void *argument)
+{
+    Engine *engine = argument;
+    pthread_mutex_lock(&engine->lock);
+    for (Wish wish; await_work(engine, &wish);) {
+        const bool is_starting = engine->state.is_starting;
+        pthread_mutex_unlock(&engine->lock);
+        Error err;
+        const bool ok = work(engine, wish, &err);
+        if (!ok && !is_starting)
+            log_line(LOG_ERROR, "Model %" JSON_INTEGER_FORMAT " did not load: %s", engine->listing->id, err.message);
+        pthread_mutex_lock(&engine->lock);
+        if (!ok && is_starting) {
+            engine->start_failed = true;
+            engine->start_error = err;
+        }
+        publish(engine);
+    }
+    pthread_mutex_unlock(&engine->lock);
+    unload(engine);
+    return NULL;
+}
+
+static void engine_free(Engine *engine)
+{
+    batching_free(&engine->batching);
+    pthread_cond_destroy(&engine->wake);
+    pthread_mutex_destroy(&engine->lock);
+    free(engine);
+}
+
+Engine *engine_start(const Listing *listing, int bell, Error *err)
+{
+    const ModelOptions *options = listing->options;
+    Engine *engine = mem_alloc(1, sizeof *engine);
+    engine->listing = listing;
+    engine->bell = bell;
+    engine->batching = (Batching){.force_target = options->force_target,
+                                  .with_links = options->translator.config.align,
+                                  .repeatable = options->translator.seed > 0,
+                                  .done = &engine->finishing};
+    engine->wish = listing->preload ? WISH_LOAD : WISH_NONE;
+    engine->state.is_starting = listing->preload;
+    STAILQ_INIT(&engine->finishing);
+    STAILQ_INIT(&engine->inbox);
+    STAILQ_INIT(&engine->outbox);
+    pthread_mutex_init(&engine->lock, NULL);
+    pthread_cond_init(&engine->wake, NULL);
+    const int status = thread_start(&engine->thread, engine_main, engine);
+    if (status == 0)
+        return engine;
+    error_set(err, ERROR_FAILED, "cannot start a thread: %s", strerror(status));
+    engine_free(engine);
+    return NULL;
+}
+
+static void wake_and_unlock(Engine *engine)
+{
+    pthread_cond_signal(&engine->wake);
+    pthread_mutex_unlock(&engine->lock);
+}
+
+void engine_stop(Engine *engine)
+{
+    pthread_mutex_lock(&engine->lock);
+    engine->stopping = true;
+    wake_and_unlock(engine);
+    pthread_join(engine->thread, NULL);
+    engine_free(engine);
+}
+
+void engine_take(Engine *engine, Order *order)
+{
+    order->work_left = order->work;
+    pthread_mutex_lock(&engine->lock);
+    STAILQ_INSERT_TAIL(&engine->inbox, order, link);
+    engine->inbox_sentences += order->count;
+    engine->wish = WISH_NONE;
+    wake_and_unlock(engine);
+}
+
+void engine_give_back(Engine *engine, OrderList *orders)
+{
+    pthread_mutex_lock(&engine->lock);
+    STAILQ_CONCAT(orders, &engine->outbox);
+    pthread_mutex_unlock(&engine->lock);
+}
+
+void engine_want_loaded(Engine *engine, bool loaded)
+{
+    pthread_mutex_lock(&engine->lock);
+    if (!engine->state.is_starting)
+        engine->wish = loaded ? WISH_LOAD : WISH_UNLOAD;
+    wake_and_unlock(engine);
+}
+
+EngineState engine_state(Engine *engine)
+{
+    pthread_mutex_lock(&engine->lock);
+    EngineState state = engine->state;
+    state.is_loaded &= engine->wish != WISH_UNLOAD;
+    state.activity.waiting += engine->inbox_sentences;
+    pthread_mutex_unlock(&engine->lock);
+    return state;
+}
+
+bool engine_check(Engine *engine, Error *err)
+{
+    pthread_mutex_lock(&engine->lock);
+    const bool failed = engine->start_failed;
+    if (failed)
+        *err = engine->start_error;
+    pthread_mutex_unlock(&engine->lock);
+    return !failed;
+}

@@ -1,0 +1,34 @@
+/* One model, with the thread that loads it, runs it and unloads it. No call here waits for any of that. */
+#pragma once
+
+#include "cmd/serve/batching.h"
+#include "cmd/serve/catalog.h"
+
+typedef struct Engine Engine;
+
+/* It adds to the eventfd `bell` when it has orders to give back, and when a loading ends. */
+Engine *engine_start(const Listing *listing, int bell, Error *err);
+/* Every order must have been given back. */
+void engine_stop(Engine *engine);
+
+/* Loads the model first if need be. */
+void engine_take(Engine *engine, Order *order);
+/* Appends the orders that are over. */
+void engine_give_back(Engine *engine, OrderList *orders);
+/* An unloading waits until the model is idle, and a new order calls it off. */
+void engine_want_loaded(Engine *engine, bool loaded);
+
+typedef struct EngineState {
+    bool is_loaded, is_starting; /* the second while a model that is to be there from the start is not */
+    int slots;
+    int64_t loads;
+    double seconds_per_byte;
+    Activity activity;
+} EngineState;
+
+EngineState engine_state(Engine *engine);
+/* False if the model was to be there from the start, and failed to load. */
+bool engine_check(Engine *engine, Error *err);
+
+/* How many requests at once leave a replica with so many slots room for a surge. */
+double concurrency_target(int slots, double sentences_per_request);

@@ -1,0 +1,101 @@
+#include "cmd/serve/guard.h"
+
+#include "data/file.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum { LARGEST_TOKEN = 4096 };
+
+bool guard_read_token(Guard *guard, const char *path, Error *err)
+{
+    Buffer *token = &guard->token;
+    const char *variable = getenv(TOKEN_VARIABLE);
+    if (!path && !variable)
+        return true;
+    if (!path)
+        buffer_append(token, span_of(variable));
+    else if (!file_read_whole(path, LARGEST_TOKEN, token, err))
+        return false;
+    while (token->size > 0 && isspace((unsigned char)token->data[token->size - 1]))
+        buffer_truncate(token, token->size - 1);
+    /* An empty one is more likely a secret that failed to arrive than a wish for none. */
+    bool is_valid = token->size > 0;
+    for (size_t i = 0; i < token->size; i++)
+        is_valid &= token->data[i] > ' ' && token->data[i] <= '~';
+    return is_valid || fail_usage(err, "%s: a token is one word of ASCII, such as \"openssl rand -hex 16\" prints",
+                                  path ? path : TOKEN_VARIABLE);
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return text && strncasecmp(text, start, strlen(start)) == 0;
+}
+
+/* The time taken does not depend on how much of the token is right. */
+bool guard_has_token(const Guard *guard, const Exchange *exchange)
+{
+    const Buffer *token = &guard->token;
+    const char *header = http_header(exchange, "Authorization");
+    if (token->size == 0 || !starts_with(header, "Bearer "))
+        return token->size == 0;
+    const Span given = span_of(header + strlen("Bearer "));
+    volatile size_t difference = given.size ^ token->size;
+    for (size_t i = 0; i < given.size; i++)
+        difference |= (unsigned char)(given.data[i] ^ token->data[i % token->size]);
+    return difference == 0;
+}
+
+static bool is_named(Span host, const char *name)
+{
+    return host.size == strlen(name) && strncasecmp(host.data, name, host.size) == 0;
+}
+
+static Span without_port(const char *authority)
+{
+    return (Span){authority, strcspn(authority, ":")};
+}
+
+static bool is_allowed(const Guard *guard, const char *authority)
+{
+    for (int i = 0; i < guard->hosts.count; i++)
+        if (is_named(without_port(authority), guard->hosts.items[i]))
+            return true;
+    return false;
+}
+
+/* Whoever owns a name can point it at this machine, and a page of theirs then counts as the server's own. Nobody can do
+ * that with an address or with "localhost". */
+static bool is_safe_host(const Guard *guard, const char *authority)
+{
+    const Span host = without_port(authority);
+    return authority[0] == '[' || strspn(authority, "0123456789.") == host.size || is_named(host, "localhost") ||
+           is_allowed(guard, authority);
+}
+
+static bool is_own_origin(const Guard *guard, const char *origin, const char *host)
+{
+    const char *authority = strstr(origin, "://");
+    if (!authority)
+        return false;
+    authority += strlen("://");
+    return (host && strcasecmp(authority, host) == 0) || is_allowed(guard, authority);
+}
+
+bool guard_check_site(const Guard *guard, const Exchange *exchange, bool acts_on_get, Error *err)
+{
+    const char *host = http_header(exchange, "Host"), *origin = http_header(exchange, "Origin");
+    const char *site = http_header(exchange, "Sec-Fetch-Site");
+    const bool is_own_site = site && (strcmp(site, "same-origin") == 0 || strcmp(site, "none") == 0);
+    if ((origin && !is_own_origin(guard, origin, host)) || (site && !is_own_site))
+        return fail(err, "requests from the pages of other sites are refused");
+    /* No foreign page can make a browser send the token. */
+    if (guard->token.size > 0)
+        return true;
+    const bool is_browser = origin || site || starts_with(http_header(exchange, "User-Agent"), "Mozilla/");
+    if (host && (guard->is_loopback || is_browser) && !is_safe_host(guard, host))
+        return fail(err, "this server does not answer to that name; use its address, or start it with -allow_host");
+    /* Over plain HTTP, a browser does not say whose link it is following. */
+    return !(acts_on_get && is_browser && !is_own_site) || fail(err, "this route is not for browsers; use curl");
+}

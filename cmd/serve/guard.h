@@ -1,0 +1,21 @@
+/* Who may use the server: those who have its token, and no web page but its own. */
+#pragma once
+
+#include "cmd/options/option.h"
+#include "cmd/serve/http.h"
+
+#define TOKEN_VARIABLE "FERRY_TOKEN"
+
+typedef struct Guard {
+    Buffer token; /* empty for none */
+    StringList hosts;
+    bool is_loopback;
+} Guard;
+
+/* From the file, which may be NULL, or else from the environment. */
+bool guard_read_token(Guard *guard, const char *path, Error *err);
+
+bool guard_has_token(const Guard *guard, const Exchange *exchange);
+/* Fails for a request that a foreign page may have caused. `acts_on_get` is for a route that a mere link would set off.
+ */
+bool guard_check_site(const Guard *guard, const Exchange *exchange, bool acts_on_get, Error *err);

@@ -1,0 +1,169 @@
+#include "cmd/serve/hosting.h"
+
+#include "cmd/options/value.h"
+#include "cmd/options/words.h"
+#include "cmd/sagemaker/container.h"
+#include "core/cards.h"
+#include "core/log.h"
+#include "core/module.h"
+#include "data/dictionary/languages.h"
+#include "data/file.h"
+
+#include <ctype.h>
+#include <glob.h>
+#include <unistd.h>
+
+#define PREFIX "FERRY_"
+/* Variables that mean something else. */
+#define NOT_OPTIONS "token isa modules skip_check sagemaker_root cache"
+
+enum { SAGEMAKER_BODY_BYTES = 6 << 20 };
+
+bool hosting_is_present(void)
+{
+    char *folder = mem_format("%s/model", container_root());
+    const bool is_present = path_exists(folder);
+    free(folder);
+    return is_present;
+}
+
+static const Option *find_option(const char *name)
+{
+    for (const OptionGroup *group = serve_command.groups;; group++) {
+        for (const Option *option = (group->options ? group : &common_group)->options; option->name; option++)
+            if (option_has_name(option, span_of(name)))
+                return option;
+        if (!group->options)
+            return NULL;
+    }
+}
+
+static bool add_variable(Argv *line, const char *name, const char *value, Error *err)
+{
+    const Option *option = find_option(name);
+    bool is_on = true;
+    if (!option)
+        return words_find(NOT_OPTIONS, span_of(name)) >= 0 || fail_usage(err, "serve has no option -%s", name);
+    if (option->field.type == OPT_FLAG && !flag_parse(value, &is_on))
+        return fail_usage(err, "expected true or false, not '%s'", value);
+    const bool takes_one = option->field.type != OPT_FLAG && !option_is_list(option);
+    if (is_on)
+        argv_add(line, takes_one ? mem_format("-%s=%s", option->name, value) : mem_format("-%s", option->name));
+    for (Span word; option_is_list(option) && words_next(&value, &word);)
+        argv_add(line, mem_format("%.*s", SPAN_ARGS(word)));
+    return true;
+}
+
+static bool add_variables(Argv *line, Error *err)
+{
+    bool ok = true;
+    for (char **entry = environ; ok && *entry; entry++) {
+        const int size = (int)strcspn(*entry, "=");
+        if (strncmp(*entry, PREFIX, strlen(PREFIX)) != 0 || !(*entry)[size])
+            continue;
+        char *name = mem_format("%.*s", size, *entry);
+        for (char *letter = name; *letter; letter++)
+            *letter = (char)tolower((unsigned char)*letter);
+        ok =
+            add_variable(line, name + strlen(PREFIX), *entry + size + 1, err) || fail_within(err, "%.*s", size, *entry);
+        free(name);
+    }
+    return ok;
+}
+
+/* Leaves the name of the one file that matches, or NULL if none does. */
+static bool find_file(const char *pattern, const char *variable, char **name, Error *err)
+{
+    glob_t found = {0};
+    glob(pattern, GLOB_BRACE, NULL, &found);
+    const bool ok = found.gl_pathc <= 1 || fail_usage(err, "%s/model holds both %s and %s; name one in %s",
+                                                      container_root(), found.gl_pathv[0], found.gl_pathv[1], variable);
+    *name = found.gl_pathc == 1 ? mem_strdup(found.gl_pathv[0]) : NULL;
+    globfree(&found);
+    return ok;
+}
+
+/* A name such as ru-en.db says which columns to use. */
+static bool add_languages(Argv *line, const char *dictionary, Error *err)
+{
+    if (getenv(PREFIX "SRC_LANG") && getenv(PREFIX "TGT_LANG"))
+        return true;
+    const Span source = {dictionary, strcspn(dictionary, "-.")};
+    const char *rest = dictionary + source.size + (dictionary[source.size] == '-');
+    const Span target = {rest, strcspn(rest, ".")};
+    if (!language_code(source) || !language_code(target))
+        return fail_usage(err,
+                          "%s: set " PREFIX "SRC_LANG and " PREFIX "TGT_LANG to its columns, or name it like "
+                          "ru-en.db",
+                          dictionary);
+    argv_add(line, mem_format("-src_lang=%.*s", SPAN_ARGS(source)));
+    argv_add(line, mem_format("-tgt_lang=%.*s", SPAN_ARGS(target)));
+    return true;
+}
+
+static bool add_dictionary(Argv *line, Error *err)
+{
+    const char *given = getenv(PREFIX "DICT");
+    if (given)
+        return !given[0] || add_languages(line, given, err);
+    char *name;
+    bool ok = find_file("{*.db,*.sqlite,*.sqlite3}", PREFIX "DICT", &name, err);
+    if (name) {
+        argv_add(line, mem_format("-dict=%s", name));
+        ok = add_languages(line, name, err);
+    }
+    free(name);
+    return ok;
+}
+
+static bool add_model(Argv *line, Error *err)
+{
+    if (getenv(PREFIX "MODEL"))
+        return add_dictionary(line, err);
+    if (getenv(PREFIX "MODEL_CONFIG"))
+        return true;
+    if (path_exists("conf.json")) {
+        argv_add(line, mem_strdup("-model_config=conf.json"));
+        return true;
+    }
+    char *name;
+    if (!find_file("{*.pt,*.ferry}", PREFIX "MODEL", &name, err))
+        return false;
+    if (!name)
+        return fail_usage(err,
+                          "%s/model holds no .pt or .ferry file and no conf.json; put one at the top of the "
+                          "archive, or set " PREFIX "MODEL",
+                          container_root());
+    argv_add(line, mem_format("-model=%s", name));
+    free(name);
+    return add_dictionary(line, err);
+}
+
+static bool add_card(Argv *line, Error *err)
+{
+    if (cards_present() == 0 || getenv(PREFIX "GPU"))
+        return true;
+    char *module = module_path("cuda");
+    const bool has_module = module != NULL;
+    free(module);
+    argv_add(line, mem_strdup("-gpu=0"));
+    return has_module || fail(err, "this instance has a GPU, but the image's ferry was built without CUDA; build it "
+                                   "from an image that has nvcc, or choose a CPU instance, or set " PREFIX "GPU to -1");
+}
+
+/* Later words win, so the variables come last. */
+bool hosting_plan(Argv *line, Error *err)
+{
+    char *folder = mem_format("%s/model", container_root());
+    log_info("Running as a SageMaker endpoint, on %s", folder);
+    const bool has_moved = chdir(folder) == 0 || fail_errno(err, "%s", folder);
+    free(folder);
+    const char *port = getenv("SAGEMAKER_BIND_TO_PORT");
+    argv_add(line, mem_strdup("-ip=0.0.0.0"));
+    argv_add(line, mem_format("-port=%s", port && *port ? port : "8080"));
+    argv_add(line, mem_format("-max_body=%d", SAGEMAKER_BODY_BYTES));
+    /* A batch job would fail on a refusal, and has nobody waiting. */
+    if (getenv("SAGEMAKER_BATCH"))
+        argv_add(line, mem_strdup("-max_wait=1h"));
+    return has_moved && add_model(line, err) && add_card(line, err) && add_variables(line, err);
+}

@@ -1,0 +1,294 @@
+#include "cmd/serve/http.h"
+
+#include "cmd/serve/listener.h"
+#include "core/clock.h"
+#include "core/memory.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Connections over the limit are let in briefly, to be told so, or to ask after the server's health. */
+enum { SURPLUS_CONNECTIONS = 256, SURPLUS_SECONDS = 1 };
+enum { OTHER_FILES = 64, HEADER_BYTES = 32 << 10, TICK_MILLISECONDS = 250 };
+/* A refused body is read to its end, since a client that is cut off while writing never sees why. */
+enum { LARGEST_DISCARDED = 64 << 20 };
+
+/* A connection. */
+typedef struct Peer {
+    LIST_ENTRY(Peer) link;
+    Http *http;
+    struct MHD_Connection *connection;
+    int descriptor;
+    double deadline;
+    bool is_surplus, is_held;
+    Exchange exchange;
+} Peer;
+
+struct Http {
+    HttpLimits limits;
+    HttpHandler handler;
+    Listener listener;
+    struct MHD_Daemon *daemon;
+    LIST_HEAD(, Peer) peers;
+    int peer_count, surplus_count, exchange_count;
+    bool has_released;
+    struct pollfd *watched;
+    size_t watched_capacity;
+};
+
+/* Unlike a timeout that every byte resets, a deadline also ends a client that drips. */
+static void renew_deadline(Peer *peer)
+{
+    const double seconds = peer->http->limits.idle_seconds;
+    peer->deadline = clock_seconds() + (peer->is_surplus ? MIN(seconds, SURPLUS_SECONDS) : seconds);
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **own,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    Http *http = context;
+    Peer *peer = *own;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        *own = peer = mem_alloc(1, sizeof *peer);
+        peer->http = http;
+        peer->connection = connection;
+        peer->descriptor = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        peer->is_surplus = http->peer_count - http->surplus_count >= http->limits.max_connections;
+        renew_deadline(peer);
+        LIST_INSERT_HEAD(&http->peers, peer, link);
+        http->peer_count++;
+        http->surplus_count += peer->is_surplus;
+    } else if (peer) {
+        LIST_REMOVE(peer, link);
+        http->peer_count--;
+        http->surplus_count -= peer->is_surplus;
+        free(peer);
+    }
+}
+
+static enum MHD_Result send_reply(Exchange *exchange)
+{
+    static const char policy[] = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+                                 "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+    const char *const headers[][2] = {
+        {"Content-Type", exchange->content_type},
+        {"Cache-Control", "no-store"},
+        {"X-Content-Type-Options", "nosniff"},
+        {"Content-Security-Policy", policy},
+        {exchange->extra_header, exchange->extra_value},
+        {exchange->is_surplus || exchange->is_last ? "Connection" : NULL, "close"},
+    };
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(exchange->reply.size, exchange->reply.data, MHD_RESPMEM_MUST_COPY);
+    bool ok = response != NULL;
+    for (size_t i = 0; ok && i < COUNT_OF(headers); i++)
+        ok = !headers[i][0] || MHD_add_response_header(response, headers[i][0], headers[i][1]) == MHD_YES;
+    ok = ok && MHD_queue_response(exchange->peer->connection, exchange->status, response) == MHD_YES;
+    if (response)
+        MHD_destroy_response(response);
+    buffer_free(&exchange->reply);
+    renew_deadline(exchange->peer);
+    return ok ? MHD_YES : MHD_NO;
+}
+
+static enum MHD_Result begin_exchange(Peer *peer, const char *path, const char *method)
+{
+    Http *http = peer->http;
+    Exchange *exchange = &peer->exchange;
+    *exchange = (Exchange){.method = method, .path = path, .is_surplus = peer->is_surplus, .peer = peer};
+    http->exchange_count++;
+    renew_deadline(peer);
+    const char *declared = http_header(exchange, "Content-Length");
+    const unsigned long long size = declared ? strtoull(declared, NULL, 10) : 0;
+    exchange->is_too_large = size > (unsigned long long)http->limits.max_body;
+    http->handler.begin(http->handler.context, exchange);
+    if (!exchange->status && exchange->is_too_large)
+        http->handler.respond(http->handler.context, exchange);
+    const bool is_asking_first = http_header(exchange, "Expect") != NULL;
+    return exchange->status && (is_asking_first || size > LARGEST_DISCARDED) ? send_reply(exchange) : MHD_YES;
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *bytes, size_t *size, void **own)
+{
+    (void)version;
+    Http *http = context;
+    Exchange *exchange = *own;
+    if (!exchange) {
+        Peer *peer = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+        *own = &peer->exchange;
+        return begin_exchange(peer, path, method);
+    }
+    if (*size > 0) {
+        exchange->is_too_large |= exchange->body.size + *size > (size_t)http->limits.max_body;
+        if (!exchange->status && !exchange->is_too_large)
+            buffer_append(&exchange->body, (Span){bytes, *size});
+        *size = 0;
+        return MHD_YES;
+    }
+    if (!exchange->status)
+        http->handler.respond(http->handler.context, exchange);
+    buffer_free(&exchange->body);
+    if (exchange->status)
+        return send_reply(exchange);
+    exchange->peer->is_held = true;
+    MHD_suspend_connection(connection);
+    return MHD_YES;
+}
+
+static void on_completion(void *context, struct MHD_Connection *connection, void **own,
+                          enum MHD_RequestTerminationCode reason)
+{
+    (void)connection, (void)reason;
+    Http *http = context;
+    Exchange *exchange = *own;
+    if (!exchange)
+        return;
+    buffer_free(&exchange->body);
+    buffer_free(&exchange->reply);
+    renew_deadline(exchange->peer);
+    http->exchange_count--;
+    *own = NULL;
+}
+
+static bool allow_files(int connections, Error *err)
+{
+    const rlim_t needed = (rlim_t)connections + SURPLUS_CONNECTIONS + OTHER_FILES;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed)
+        return true;
+    limit.rlim_cur = needed;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0 ||
+           fail_usage(err,
+                      "-max_connections %d needs %ju open files, and ulimit allows %ju; lower the one or raise "
+                      "the other",
+                      connections, (uintmax_t)needed, (uintmax_t)limit.rlim_max);
+}
+
+Http *http_listen(const char *address, int port, const HttpLimits *limits, const HttpHandler *handler, Error *err)
+{
+    Listener listener;
+    if (!allow_files(limits->max_connections, err) || !listener_open(&listener, address, port, err))
+        return NULL;
+    Http *http = mem_alloc(1, sizeof *http);
+    *http = (Http){*limits, *handler, listener};
+    /* clang-format off */
+    http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
+        MHD_OPTION_LISTEN_SOCKET, listener.descriptor,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)limits->max_connections + SURPLUS_CONNECTIONS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completion, http,
+        MHD_OPTION_END);
+    /* clang-format on */
+    if (http->daemon)
+        return http;
+    error_set_errno(err, "libmicrohttpd did not start");
+    free(http);
+    return NULL;
+}
+
+void http_close(Http *http)
+{
+    if (!http)
+        return;
+    /* Lets what was just released leave the library's suspended state, in which it may not be stopped. */
+    MHD_run(http->daemon);
+    MHD_stop_daemon(http->daemon);
+    free(http->watched);
+    free(http);
+}
+
+const char *http_authority(const Http *http)
+{
+    return http->listener.authority;
+}
+
+bool http_is_loopback(const Http *http)
+{
+    return http->listener.is_loopback;
+}
+
+static bool is_watched(const Peer *peer)
+{
+    return peer->is_held && !peer->exchange.has_left;
+}
+
+/* The library does not watch a suspended connection, so only this sees its client leave. */
+static void await_events(Http *http, const int wakers[HTTP_WAKERS])
+{
+    RESERVE(http->watched, http->watched_capacity, (size_t)http->peer_count + HTTP_WAKERS + 1);
+    struct pollfd *next = http->watched;
+    Peer *peer;
+    LIST_FOREACH (peer, &http->peers, link)
+        if (is_watched(peer))
+            *next++ = (struct pollfd){peer->descriptor, POLLRDHUP};
+    for (int i = 0; i < HTTP_WAKERS; i++)
+        *next++ = (struct pollfd){wakers[i], POLLIN};
+    *next++ = (struct pollfd){MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN};
+
+    MHD_UNSIGNED_LONG_LONG timeout = TICK_MILLISECONDS;
+    MHD_get_timeout(http->daemon, &timeout);
+    poll(http->watched, (nfds_t)(next - http->watched), http->has_released ? 0 : (int)MIN(timeout, TICK_MILLISECONDS));
+    http->has_released = false;
+
+    next = http->watched;
+    LIST_FOREACH (peer, &http->peers, link) {
+        if (is_watched(peer) && next++->revents) {
+            peer->exchange.has_left = true;
+            http->handler.left(&peer->exchange);
+        }
+    }
+}
+
+void http_turn(Http *http, const int wakers[HTTP_WAKERS])
+{
+    await_events(http, wakers);
+    MHD_run(http->daemon);
+    const double now = clock_seconds();
+    const Peer *peer;
+    LIST_FOREACH (peer, &http->peers, link)
+        if (!peer->is_held && now > peer->deadline)
+            shutdown(peer->descriptor, SHUT_RDWR);
+}
+
+void http_stop_listening(Http *http)
+{
+    const MHD_socket descriptor = MHD_quiesce_daemon(http->daemon);
+    if (descriptor != MHD_INVALID_SOCKET)
+        close(descriptor);
+}
+
+int http_connections(const Http *http)
+{
+    return http->peer_count;
+}
+
+int http_exchanges(const Http *http)
+{
+    return http->exchange_count;
+}
+
+const char *http_header(const Exchange *exchange, const char *name)
+{
+    return MHD_lookup_connection_value(exchange->peer->connection, MHD_HEADER_KIND, name);
+}
+
+const char *http_parameter(const Exchange *exchange, const char *name)
+{
+    return MHD_lookup_connection_value(exchange->peer->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+void http_release(Exchange *exchange)
+{
+    Peer *peer = exchange->peer;
+    REQUIRE(peer->is_held && exchange->status);
+    peer->is_held = false;
+    peer->http->has_released = true;
+    renew_deadline(peer);
+    MHD_resume_connection(peer->connection);
+}

@@ -1,0 +1,66 @@
+/* HTTP, through libmicrohttpd, on the caller's thread: connections, their limits, bodies and replies. */
+#pragma once
+
+#include "core/bytes.h"
+
+#include <microhttpd.h>
+
+typedef struct HttpLimits {
+    int max_body, max_connections;
+    double idle_seconds; /* for a request to begin, for its body to arrive, and for its reply to be read */
+} HttpLimits;
+
+/* One request and its reply. */
+typedef struct Exchange {
+    const char *method, *path;
+    Buffer body;
+    bool is_too_large;
+    bool is_surplus; /* its connection is over the limit */
+    bool is_last;    /* its connection is closed after the reply */
+    bool has_left;   /* its client hung up while it was held */
+    void *context;   /* the handler's */
+
+    unsigned status; /* 0 until there is a reply */
+    const char *content_type;
+    const char *extra_header; /* a name, or NULL */
+    char extra_value[32];
+    Buffer reply;
+
+    struct Peer *peer;
+} Exchange;
+
+typedef struct HttpHandler {
+    void *context;
+    /* When the headers are in. If it gives a reply, the body is thrown away. */
+    void (*begin)(void *context, Exchange *exchange);
+    /* When the body is in. If it gives no reply, the exchange is held until http_release. */
+    void (*respond)(void *context, Exchange *exchange);
+    /* When the client of a held exchange has hung up. It still has to be released. */
+    void (*left)(Exchange *exchange);
+} HttpHandler;
+
+typedef struct Http Http;
+
+/* A port of 0 takes any that is free. */
+Http *http_listen(const char *address, int port, const HttpLimits *limits, const HttpHandler *handler, Error *err);
+/* No exchange may be held. */
+void http_close(Http *http);
+/* Such as "127.0.0.1:5000". */
+const char *http_authority(const Http *http);
+bool http_is_loopback(const Http *http);
+
+enum { HTTP_WAKERS = 2 };
+
+/* Waits for the network, for one of the caller's descriptors to be readable, or for a fraction of a second. Then it
+ * does what is due. */
+void http_turn(Http *http, const int wakers[HTTP_WAKERS]);
+void http_stop_listening(Http *http);
+int http_connections(const Http *http);
+/* Those whose headers are in, and whose replies are not out. */
+int http_exchanges(const Http *http);
+
+/* NULL where it is absent. */
+const char *http_header(const Exchange *exchange, const char *name);
+const char *http_parameter(const Exchange *exchange, const char *name);
+/* Sends the reply that a held exchange now has. */
+void http_release(Exchange *exchange);

@@ -1,0 +1,49 @@
+#include "cmd/serve/launch.h"
+
+#include "cmd/command.h"
+#include "cmd/options/words.h"
+#include "cmd/serve/hosting.h"
+#include "data/file.h"
+
+#define USUAL_LIST "./available_models/conf.json"
+
+static Span option_name(const char *word)
+{
+    const size_t dashes = strspn(word, "-");
+    return (Span){word + dashes, dashes ? strcspn(word + dashes, "=") : 0};
+}
+
+static bool is_yaml(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && words_find(".yaml .yml", span_of(dot)) >= 0;
+}
+
+/* To every other command, -config is a file of options. To onmt_server it lists the models: as --config or -c in
+ * release 1.2, and as --model_config or -m in 3.5. */
+static void translate_words(Argv *line, int count, char *const *words)
+{
+    bool names_models = false;
+    for (int i = 0; i < count; i++) {
+        const Span name = option_name(words[i]);
+        const char *rest = name.data + name.size, *value = *rest ? rest + 1 : i + 1 < count ? words[i + 1] : "";
+        const bool is_list = words_find("config c m", name) >= 0 && !is_yaml(value);
+        argv_add(line, is_list ? mem_format("-model_config%s", rest) : mem_strdup(words[i]));
+        names_models |= words_find("config c m model models model_config", name) >= 0;
+    }
+    if (!names_models && path_exists(USUAL_LIST))
+        argv_add(line, mem_strdup("-model_config=" USUAL_LIST));
+}
+
+bool serve_launch(int count, char *const *words, Error *err)
+{
+    Argv line = {0};
+    bool ok = true;
+    if (count == 0 && hosting_is_present())
+        ok = hosting_plan(&line, err);
+    else
+        translate_words(&line, count, words);
+    ok = ok && command_run(&serve_command, line.count, line.items, err);
+    argv_free(&line);
+    return ok;
+}

@@ -1,0 +1,12 @@
+/* A listening socket. */
+#pragma once
+
+#include "core/error.h"
+
+typedef struct Listener {
+    int descriptor;
+    char authority[80]; /* the numeric address and the port, as in a URL */
+    bool is_loopback;
+} Listener;
+
+bool listener_open(Listener *listener, const char *address, int port, Error *err);

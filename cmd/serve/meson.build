@@ -1,0 +1,27 @@
+command_dependencies += dependency('libmicrohttpd', version: '>= 0.9.75')
+
+serve_assets = custom_target('serve_assets', output: 'assets.c', capture: true,
+  input: ['page.html', 'page.css', 'page.js', '../../docs/openapi.yaml'],
+  command: [find_program('embed.sh'), '@INPUT@'])
+
+command_sources += [serve_assets] + files(
+  'answer.c',
+  'batching.c',
+  'capacity.c',
+  'catalog.c',
+  'cloudwatch.c',
+  'engine.c',
+  'guard.c',
+  'hosting.c',
+  'http.c',
+  'launch.c',
+  'listener.c',
+  'order.c',
+  'prometheus.c',
+  'reply.c',
+  'routes.c',
+  'serve.c',
+  'server.c',
+  'statistics.c',
+  'tickets.c',
+)

@@ -1,0 +1,187 @@
+#include "cmd/serve/order.h"
+
+#include "core/memory.h"
+#include "tokenizers/split/paragraph.h"
+#include "tokenizers/text.h"
+
+#include <microhttpd.h>
+#include <stdlib.h>
+
+typedef struct Reader {
+    Order *order;
+    int max_sentences;
+    bool too_many;
+} Reader;
+
+static Extent keep(Order *order, Span text)
+{
+    const Extent extent = {order->text.size, text.size};
+    buffer_append(&order->text, text);
+    return extent;
+}
+
+/* A blank text is all margin. */
+static Extent without_margins(const Order *order, Extent whole)
+{
+    Span rest = order_span(order, whole), first, last;
+    if (!text_next_word(&rest, &first))
+        return (Extent){whole.start + whole.size, 0};
+    last = first;
+    for (Span word; text_next_word(&rest, &word);)
+        last = word;
+    return (Extent){(size_t)(first.data - order->text.data), (size_t)(last.data + last.size - first.data)};
+}
+
+static bool add_sentence(Reader *reader, Span source, Span reference, Error *err)
+{
+    Order *order = reader->order;
+    reader->too_many = order->count == reader->max_sentences;
+    if (reader->too_many)
+        return fail(err, "the request has over %d sentences; send it in parts", reader->max_sentences);
+    RESERVE(order->sentences, order->capacity, (size_t)order->count + 1);
+    Sentence *sentence = &order->sentences[order->count++];
+    sentence->whole = keep(order, source);
+    sentence->source = order->format == FORMAT_OPENNMT ? without_margins(order, sentence->whole) : sentence->whole;
+    sentence->reference = keep(order, reference);
+    order->work += sentence_work(sentence);
+    return true;
+}
+
+static bool next_line(Span *rest, Span *line)
+{
+    if (rest->size == 0)
+        return false;
+    const char *end = memchr(rest->data, '\n', rest->size);
+    *line = (Span){rest->data, end ? (size_t)(end - rest->data) : rest->size};
+    const size_t taken = line->size + (end != NULL);
+    *rest = (Span){rest->data + taken, rest->size - taken};
+    line->size -= line->size > 0 && line->data[line->size - 1] == '\r';
+    return true;
+}
+
+static bool read_lines(Reader *reader, Span text, Error *err)
+{
+    for (Span line; next_line(&text, &line);) {
+        if (text_valid_prefix(line) < line.size || memchr(line.data, '\0', line.size))
+            return fail(err, "line %d is not text in UTF-8", reader->order->count + 1);
+        if (!add_sentence(reader, line, span_of(""), err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_paragraphs(Reader *reader, Span text, Error *err)
+{
+    Paragraph paragraph = {0};
+    bool ok = true;
+    for (Span line; ok && next_line(&text, &line);) {
+        if (!paragraph_takes(&paragraph, line)) {
+            ok = add_sentence(reader, buffer_span(&paragraph.text), span_of(""), err);
+            paragraph_clear(&paragraph);
+        }
+        paragraph_add(&paragraph, line);
+    }
+    ok = ok && (paragraph.line_count == 0 || add_sentence(reader, buffer_span(&paragraph.text), span_of(""), err));
+    paragraph_free(&paragraph);
+    return ok;
+}
+
+static Span string_span(const json_t *string)
+{
+    return json_is_string(string) ? (Span){json_string_value(string), json_string_length(string)} : span_of("");
+}
+
+static bool read_id(Order *order, const json_t *item, Error *err)
+{
+    const json_t *id = json_object_get(item, "id");
+    order->has_id = json_is_integer(id);
+    order->id = json_integer_value(id);
+    return order->has_id || !id || json_is_null(id) || fail(err, "\"id\" must be a whole number, without quotes");
+}
+
+static bool read_items(Reader *reader, const json_t *items, Error *err)
+{
+    if (json_array_size(items) == 0)
+        return fail(err, "expected a list such as [{\"src\": \"Some text.\"}]");
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const json_t *item = json_array_get(items, i);
+        const json_t *source = json_object_get(item, "src"), *reference = json_object_get(item, "ref");
+        if (!json_is_string(source))
+            return fail(err, "item %zu needs \"src\", a string", i + 1);
+        if (reference && !json_is_string(reference) && !json_is_null(reference))
+            return fail(err, "item %zu: \"ref\" must be a string", i + 1);
+        if (!add_sentence(reader, string_span(source), string_span(reference), err))
+            return false;
+    }
+    return read_id(reader->order, json_array_get(items, 0), err);
+}
+
+static bool read_document(Reader *reader, const json_t *document, Error *err)
+{
+    const json_t *text = json_object_get(document, "text");
+    if (!json_is_string(text))
+        return fail(err, "expected an object such as {\"text\": \"Some text.\"}");
+    return read_id(reader->order, document, err) && add_paragraphs(reader, string_span(text), err);
+}
+
+/* Before parsing, since Jansson recurses, and its own limit is in the thousands. */
+static bool is_too_deep(Span json)
+{
+    int depth = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < json.size && depth <= MAX_JSON_DEPTH; i++) {
+        const char byte = json.data[i];
+        if (byte == '"')
+            in_string = !in_string;
+        else if (in_string)
+            i += byte == '\\';
+        else
+            depth += (byte == '[' || byte == '{') - (byte == ']' || byte == '}');
+    }
+    return depth > MAX_JSON_DEPTH;
+}
+
+static bool read_json(Reader *reader, Span body, Error *err)
+{
+    if (is_too_deep(body))
+        return fail(err, "the JSON is nested over %d deep", MAX_JSON_DEPTH);
+    json_error_t fault;
+    json_t *root = json_loadb(body.data, body.size, JSON_DECODE_ANY, &fault);
+    if (!root && json_error_code(&fault) == json_error_null_character)
+        return fail(err, "line %d, column %d: text cannot hold \\u0000", fault.line, fault.column);
+    if (!root)
+        return fail(err, "the body is not JSON in UTF-8: line %d, column %d: %s", fault.line, fault.column, fault.text);
+    const bool ok =
+        reader->order->format == FORMAT_OPENNMT ? read_items(reader, root, err) : read_document(reader, root, err);
+    json_decref(root);
+    return ok;
+}
+
+unsigned order_read(Order *order, OrderFormat format, Span body, int max_sentences, Error *err)
+{
+    *order = (Order){.format = format, .status = MHD_HTTP_OK};
+    const Span mark = span_of(TEXT_BYTE_ORDER_MARK);
+    if (span_equal((Span){body.data, MIN(body.size, mark.size)}, mark))
+        body = (Span){body.data + mark.size, body.size - mark.size};
+    Reader reader = {order, max_sentences};
+    if (format == FORMAT_LINES ? read_lines(&reader, body, err) : read_json(&reader, body, err))
+        return MHD_HTTP_OK;
+    return reader.too_many ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_BAD_REQUEST;
+}
+
+void order_free(Order *order)
+{
+    for (int i = 0; i < order->count; i++)
+        json_decref(order->sentences[i].result);
+    free(order->sentences);
+    buffer_free(&order->text);
+    buffer_free(&order->reply);
+    *order = (Order){0};
+}
+
+void order_fail(Order *order, unsigned status, const char *message)
+{
+    order->status = status;
+    buffer_truncate(&order->reply, 0);
+    buffer_append(&order->reply, span_of(message));
+}

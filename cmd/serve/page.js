@@ -1,0 +1,114 @@
+// Text from the user or the server reaches the page only as text nodes and attribute values, never as markup.
+"use strict";
+
+const byId = (id) => document.getElementById(id);
+let pending = null;
+
+function say(message, isWrong = false) {
+  byId("status").textContent = message;
+  byId("status").classList.toggle("wrong", isWrong);
+}
+
+async function call(path, options = {}) {
+  const token = byId("token").value.trim();
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  const response = await fetch(path, { ...options, headers }).catch(() => {
+    throw new Error("The server cannot be reached.");
+  });
+  if (response.status === 401) {
+    byId("token-field").hidden = false;
+    byId("token").focus();
+    throw new Error(token ? "That token is wrong." : "This server needs its token.");
+  }
+  const body = await response.json().catch(() => ({}));
+  if (response.status === 503) {
+    throw new Error(`The server is busy. Try again in ${response.headers.get("Retry-After") ?? "a few"} s.`);
+  }
+  if (!response.ok) {
+    throw new Error(body.error ?? `The server answered ${response.status}.`);
+  }
+  return body;
+}
+
+async function listModels() {
+  const nameOf = (model) => model.name ?? model.models.map((path) => path.split("/").pop()).join(" + ");
+  const models = await call("models");
+  const isShared = (name) => models.filter((model) => nameOf(model) === name).length > 1;
+  const labelOf = (model) => (isShared(nameOf(model)) ? `${nameOf(model)} (${model.model_id})` : nameOf(model));
+  byId("model").replaceChildren(...models.map((model) => new Option(labelOf(model), model.model_id)));
+}
+
+function nodeOf(run) {
+  if (!run.mark) {
+    return run.text;
+  }
+  const mark = document.createElement("mark");
+  mark.className = run.mark;
+  mark.textContent = run.text;
+  mark.title = run.mark === "copied" ? "Copied from the text" : `From the dictionary: ${run.source ?? run.text}`;
+  return mark;
+}
+
+function show(paragraphs) {
+  const fragment = document.createDocumentFragment();
+  for (const runs of paragraphs) {
+    const paragraph = fragment.appendChild(document.createElement("p"));
+    paragraph.dir = "auto";
+    runs.forEach((run) => paragraph.append(nodeOf(run)));
+  }
+  byId("output").replaceChildren(fragment);
+  byId("copy").disabled = paragraphs.length === 0;
+  for (const kind of ["copied", "dictionary"]) {
+    byId(`legend-${kind}`).hidden = !byId("output").querySelector(`.${kind}`);
+  }
+}
+
+// A newer request hangs up on the one before, which frees its slots in the server.
+async function translate() {
+  pending?.abort();
+  const { signal } = (pending = new AbortController());
+  const began = performance.now();
+  byId("output").setAttribute("aria-busy", "true");
+  say("Translating…");
+  try {
+    if (!byId("model").value) {
+      await listModels();
+    }
+    const body = JSON.stringify({ text: byId("source").value, id: Number(byId("model").value) });
+    const reply = await call("paragraphs", { method: "POST", body, signal });
+    signal.throwIfAborted();
+    show(reply.paragraphs);
+    say(`Done in ${((performance.now() - began) / 1000).toFixed(2)} s`);
+  } catch (error) {
+    if (signal.aborted) {
+      return;
+    }
+    say(error.message, true);
+  }
+  byId("output").setAttribute("aria-busy", "false");
+}
+
+// Browsers keep the clipboard from a page that came over plain HTTP from another machine.
+async function copy() {
+  try {
+    await navigator.clipboard.writeText([...byId("output").children].map((p) => p.textContent).join("\n"));
+    say("Copied");
+  } catch {
+    getSelection().selectAllChildren(byId("output"));
+    say("Selected, for you to copy");
+  }
+}
+
+byId("form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  translate();
+});
+byId("form").addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.preventDefault();
+    translate();
+  }
+});
+byId("model").addEventListener("change", () => byId("source").value && translate());
+byId("copy").addEventListener("click", copy);
+listModels().catch((error) => say(error.message, true));

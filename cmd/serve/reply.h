@@ -1,0 +1,13 @@
+/* From an order's translations to the body of its reply. */
+#pragma once
+
+#include "cmd/serve/order.h"
+
+void reply_add(Order *order, int index, const Translation *translation, bool with_links);
+/* Once every sentence has been added. */
+void reply_finish(Order *order);
+
+/* A string of any bytes: those that are not UTF-8 become U+FFFD. */
+json_t *reply_string(Span text);
+/* Appends the value and a line ending, and frees it. False if it is NULL, or memory ran out. */
+bool reply_append_json(Buffer *body, json_t *value);

@@ -1,0 +1,256 @@
+#include "cmd/serve/routes.h"
+
+#include "cmd/options/words.h"
+#include "cmd/serve/answer.h"
+#include "cmd/serve/assets.h"
+#include "cmd/serve/prometheus.h"
+#include "cmd/serve/tickets.h"
+#include "core/memory.h"
+
+#include <stdlib.h>
+
+typedef enum Access {
+    ACCESS_OPEN,    /* it tells nothing of the models, and changes nothing */
+    ACCESS_GUARDED, /* see guard.h */
+    ACCESS_CONTROL, /* guarded, and a GET changes something */
+} Access;
+
+typedef struct Route Route;
+
+/* What one route was asked. */
+typedef struct Call {
+    Server *server;
+    Exchange *exchange;
+    const Route *route;
+    const char *id; /* the end of the path, where the route's ends in a slash */
+} Call;
+
+struct Route {
+    const char *path, *methods;
+    Access access;
+    void (*answer)(const Call *call);
+    const Span *file;
+    const char *file_type;
+};
+
+static void send_file(const Call *call)
+{
+    call->exchange->status = MHD_HTTP_OK;
+    call->exchange->content_type = call->route->file_type;
+    buffer_append(&call->exchange->reply, *call->route->file);
+}
+
+static void health(const Call *call)
+{
+    if (!call->server->is_ready)
+        answer_unavailable(call->exchange, 1, "a model is still loading");
+    else
+        answer_json(call->exchange, MHD_HTTP_OK, json_pack("{s:s}", "status", "ok"));
+}
+
+static void metrics(const Call *call)
+{
+    const Snapshot snapshot = server_snapshot(call->server);
+    call->exchange->status = MHD_HTTP_OK;
+    call->exchange->content_type = PROMETHEUS_TYPE;
+    prometheus_append(&call->exchange->reply, &snapshot);
+}
+
+static void list_models(const Call *call)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < call->server->model_count; i++) {
+        const ServedModel *model = &call->server->models[i];
+        json_t *item = json_copy(model->listing->description);
+        json_object_set_new(item, "loaded", json_boolean(engine_state(model->engine).is_loaded));
+        json_array_append_new(list, item);
+    }
+    answer_json(call->exchange, MHD_HTTP_OK, list);
+}
+
+static void translate(const Call *call)
+{
+    tickets_open(call->server, call->exchange, FORMAT_OPENNMT);
+}
+
+static void translate_paragraphs(const Call *call)
+{
+    tickets_open(call->server, call->exchange, FORMAT_PARAGRAPHS);
+}
+
+/* Where the type says neither JSON nor text, as with curl's default, a list of objects is taken for JSON. */
+static void invoke(const Call *call)
+{
+    const char *type = http_header(call->exchange, "Content-Type"), *body = buffer_span(&call->exchange->body).data;
+    body += strspn(body, " \t\r\n");
+    const bool looks_like_json = body[0] == '[' && body[1 + strspn(body + 1, " \t\r\n")] == '{';
+    const bool is_json = type && strcasestr(type, "json"), is_text = type && strcasestr(type, "text/");
+    tickets_open(call->server, call->exchange,
+                 is_json || (!is_text && looks_like_json) ? FORMAT_OPENNMT : FORMAT_LINES);
+}
+
+/* For Batch Transform. Two small requests at once keep the batches full, and each is answered in good time. */
+static void execution_parameters(const Call *call)
+{
+    answer_json(call->exchange, MHD_HTTP_OK,
+                json_pack("{s:i, s:s, s:i}", "MaxConcurrentTransforms", 2, "BatchStrategy", "MULTI_RECORD",
+                          "MaxPayloadInMB", 1));
+}
+
+static void answer_for_model(const Call *call, const char *error)
+{
+    answer_json(call->exchange, MHD_HTTP_OK,
+                json_pack("{s:s*, s:I, s:s}", "error", error, "model_id", strtoll(call->id, NULL, 10), "status",
+                          error ? "error" : "ok"));
+}
+
+/* OpenNMT-py answers 200 here whatever happens, and its clients read the status in the body. */
+static void unload_model(const Call *call)
+{
+    const ServedModel *model = tickets_find_model(call->server, call->id);
+    const bool is_loaded = model && engine_state(model->engine).is_loaded;
+    if (is_loaded)
+        engine_want_loaded(model->engine, false);
+    char *error = mem_format(model ? "Model '%s' is not loaded" : "No such model '%s'", call->id);
+    answer_for_model(call, is_loaded ? NULL : error);
+    free(error);
+}
+
+/* A model has one device. Off its card it is simply unloaded, and the next request brings it back. */
+static void move_model(const Call *call, bool to_card)
+{
+    const ServedModel *model = tickets_find_model(call->server, call->id);
+    if (!model) {
+        answer_error(call->exchange, MHD_HTTP_NOT_FOUND, "No such model '%s'", call->id);
+    } else if (to_card && !listing_is_on_card(model->listing)) {
+        answer_error(call->exchange, MHD_HTTP_CONFLICT, "this model runs on the CPU; give it the option gpu");
+    } else {
+        if (listing_is_on_card(model->listing))
+            engine_want_loaded(model->engine, to_card);
+        answer_for_model(call, NULL);
+    }
+}
+
+static void to_cpu(const Call *call)
+{
+    move_model(call, false);
+}
+
+static void to_gpu(const Call *call)
+{
+    move_model(call, true);
+}
+
+static void clone_model(const Call *call)
+{
+    answer_error(call->exchange, MHD_HTTP_NOT_IMPLEMENTED,
+                 "clone_model is not supported, since options can name files; list the model twice in conf.json");
+}
+
+#define READ "GET HEAD"
+
+static const Route routes[] = {
+    {"/translate", "POST", ACCESS_GUARDED, translate},
+    {"/paragraphs", "POST", ACCESS_GUARDED, translate_paragraphs},
+    {"/invocations", "POST", ACCESS_GUARDED, invoke},
+    {"/health", READ, ACCESS_OPEN, health},
+    {"/ping", READ " POST", ACCESS_OPEN, health},
+    {"/metrics", READ, ACCESS_GUARDED, metrics},
+    {"/models", READ, ACCESS_GUARDED, list_models},
+    {"/unload_model/", "GET", ACCESS_CONTROL, unload_model},
+    {"/to_cpu/", "GET", ACCESS_CONTROL, to_cpu},
+    {"/to_gpu/", "GET", ACCESS_CONTROL, to_gpu},
+    {"/clone_model/", "POST", ACCESS_GUARDED, clone_model},
+    {"/execution-parameters", READ, ACCESS_OPEN, execution_parameters},
+    {"/", READ, ACCESS_OPEN, send_file, &page_html, "text/html; charset=utf-8"},
+    {"/page.css", READ, ACCESS_OPEN, send_file, &page_css, "text/css; charset=utf-8"},
+    {"/page.js", READ, ACCESS_OPEN, send_file, &page_js, "text/javascript; charset=utf-8"},
+    {"/openapi.yaml", READ, ACCESS_OPEN, send_file, &openapi_yaml, "application/yaml"},
+};
+
+static bool match(Call *call, const char *path)
+{
+    enum { LONGEST_ID = 18 };
+    for (const Route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        const size_t size = strlen(route->path);
+        if (strncmp(path, route->path, size) != 0)
+            continue;
+        const bool takes_id = size > 1 && route->path[size - 1] == '/';
+        const size_t digits = takes_id ? strspn(path + size, "0123456789") : 0;
+        if (!path[size + digits] && (digits > 0) == takes_id && digits <= LONGEST_ID) {
+            call->route = route;
+            call->id = path + size;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Every route answers both under -url_root and without it. */
+static Call find_route(Server *server, Exchange *exchange)
+{
+    Call call = {server, exchange};
+    const char *root = server->config->url_root;
+    if (strncmp(exchange->path, root, strlen(root)) != 0 || !match(&call, exchange->path + strlen(root)))
+        match(&call, exchange->path);
+    return call;
+}
+
+static bool let_in(const Call *call)
+{
+    const Guard *guard = call->server->guard;
+    Error err;
+    if (!guard_check_site(guard, call->exchange, call->route->access == ACCESS_CONTROL, &err)) {
+        answer_error(call->exchange, MHD_HTTP_FORBIDDEN, "%s", err.message);
+    } else if (!guard_has_token(guard, call->exchange)) {
+        answer_add_header(call->exchange, "WWW-Authenticate", "Bearer");
+        answer_error(call->exchange, MHD_HTTP_UNAUTHORIZED, "this server needs the header Authorization: Bearer TOKEN");
+    }
+    return !call->exchange->status;
+}
+
+static void refuse_method(const Call *call)
+{
+    Buffer methods = {0};
+    const char *rest = call->route->methods;
+    for (Span method; words_next(&rest, &method);)
+        buffer_printf(&methods, "%s%.*s", methods.size ? ", " : "", SPAN_ARGS(method));
+    answer_add_header(call->exchange, "Allow", methods.data);
+    answer_error(call->exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "this route takes %s", methods.data);
+    buffer_free(&methods);
+}
+
+static void begin(void *context, Exchange *exchange)
+{
+    Server *server = context;
+    const Call call = find_route(server, exchange);
+    if (!call.route) {
+        answer_error(exchange, MHD_HTTP_NOT_FOUND, "there is no such route; /openapi.yaml lists them");
+    } else if (words_find(call.route->methods, span_of(exchange->method)) < 0) {
+        refuse_method(&call);
+    } else if (call.route->access != ACCESS_OPEN && !let_in(&call)) {
+        server->statistics.refusals[REFUSAL_ACCESS]++;
+    } else if (server->is_stopping) {
+        server->statistics.refusals[REFUSAL_STOPPING]++;
+        answer_unavailable(exchange, 1, "the server is stopping");
+    }
+    exchange->is_last |= server->is_stopping;
+}
+
+static void respond(void *context, Exchange *exchange)
+{
+    Server *server = context;
+    const Call call = find_route(server, exchange);
+    if (exchange->is_too_large) {
+        server->statistics.refusals[REFUSAL_SIZE]++;
+        answer_error(exchange, MHD_HTTP_CONTENT_TOO_LARGE, "the body is over %d bytes; send it in parts",
+                     server->config->http.max_body);
+    } else {
+        call.route->answer(&call);
+    }
+}
+
+HttpHandler routes_handler(Server *server)
+{
+    return (HttpHandler){server, begin, respond, tickets_abandon};
+}

@@ -1,0 +1,6 @@
+/* What each path does. docs/openapi.yaml describes them. */
+#pragma once
+
+#include "cmd/serve/server.h"
+
+HttpHandler routes_handler(Server *server);

@@ -1,0 +1,104 @@
+#include "cmd/serve/server.h"
+#include "cmd/stop_options.h"
+#include "core/memory.h"
+
+#include <stdlib.h>
+
+typedef struct Settings {
+    ServerConfig server;
+    const char *model_config, *token_file;
+    const char *idle_timeout, *max_wait, *load_window;
+    StringList hosts;
+    CloudWatchOptions cloudwatch;
+    ModelOptions model;
+} Settings;
+
+#define OWN(member) FIELD(Settings, member)
+
+static const Option server_options[] = {
+    {"model_config", OWN(model_config), NULL,
+     "in place of -model, OpenNMT-py's conf.json; so is any -config whose name does not end in .yaml or .yml"},
+    {"ip", OWN(server.address), "127.0.0.1", "the address to listen on; 0.0.0.0 for all"},
+    {"port", OWN(server.port), "5000", "the port; 0 for any that is free", .max = 65535},
+    {"url_root", OWN(server.url_root), "/translator", "the routes answer under this path, as well as without it"},
+    {"token_file", OWN(token_file), NULL, "holds the bearer token that clients must send; or set " TOKEN_VARIABLE},
+    {"allow_host", OWN(hosts), NULL, "names by which browsers and proxies may call this server, besides localhost"},
+    {"debug", REFUSED(OPT_FLAG), NULL, "it would log users' text; /metrics shows what the server is doing",
+     .aliases = "d"},
+    {0},
+};
+
+static const Option limit_options[] = {
+    {"max_body", OWN(server.http.max_body), "1048576", "most bytes in a request", .min = 1, .max = 1 << 30},
+    {"max_sentences", OWN(server.max_sentences), "50000", "most items or lines in a request", .min = 1},
+    {"max_queue", OWN(server.max_queue), "256", "most requests that wait or run", .min = 1},
+    {"max_wait", OWN(max_wait), "30s", "refuse a request that the others would hold up for longer than this"},
+    {"max_connections", OWN(server.http.max_connections), "512", "most open connections", .min = 1, .max = 1 << 20},
+    {"idle_timeout", OWN(idle_timeout), "75s",
+     "the time that a client has to begin a request, to send its body, and to read the reply"},
+    {"load_window", OWN(load_window), "30s", "the time over which ferry_load averages the work offered"},
+    {0},
+};
+
+static bool read_time(const char *option, const char *text, double *seconds, Error *err)
+{
+    return duration_parse(option, text, seconds, err) &&
+           (*seconds >= 1e-3 || fail_usage(err, "-%s must be 0.001s or more", option));
+}
+
+/* With one slash before it and none after it; or empty. */
+static char *tidy_root(const char *root)
+{
+    Span name = span_of(root ? root + strspn(root, "./") : "");
+    while (name.size > 0 && name.data[name.size - 1] == '/')
+        name.size--;
+    return mem_format("%s%.*s", name.size ? "/" : "", SPAN_ARGS(name));
+}
+
+static bool run(void *values, const Arguments *arguments, Error *err)
+{
+    Settings *settings = values;
+    ServerConfig *config = &settings->server;
+    if (!config->address)
+        return fail_usage(err, "-ip is empty; give 127.0.0.1 for this machine alone, or 0.0.0.0 for all");
+    if (!settings->model_config && settings->model.translator.models.count == 0)
+        return fail_usage(err, "-model_config is empty; name a file, or give -model");
+    if (!read_time("idle_timeout", settings->idle_timeout, &config->http.idle_seconds, err) ||
+        !read_time("max_wait", settings->max_wait, &config->max_wait, err) ||
+        !read_time("load_window", settings->load_window, &config->load_window, err))
+        return false;
+    /* Before there are threads to race for it. */
+    json_object_seed(0);
+    char *root = tidy_root(config->url_root);
+    config->url_root = root;
+    Catalog catalog;
+    Guard guard = {.hosts = settings->hosts};
+    CloudWatch cloudwatch = {-1};
+    const bool ok = catalog_read(&catalog, settings->model_config, &settings->model, arguments, err) &&
+                    guard_read_token(&guard, settings->token_file, err) &&
+                    cloudwatch_open(&cloudwatch, &settings->cloudwatch, arguments, err) &&
+                    server_run(&(Server){config, &catalog, &guard, &cloudwatch}, err);
+    cloudwatch_close(&cloudwatch);
+    buffer_free(&guard.token);
+    catalog_free(&catalog);
+    free(root);
+    return ok;
+}
+
+static const OptionGroup groups[] = {
+    {"Server", server_options, 0},
+    {"Limits", limit_options, 0},
+    {"CloudWatch", cloudwatch_options, offsetof(Settings, cloudwatch)},
+    MODEL_GROUPS(offsetof(Settings, model)),
+    {0},
+};
+
+const Command serve_command = {
+    .name = "serve",
+    .onmt_name = "onmt_server",
+    .summary = "translate over HTTP, with OpenNMT-py's REST API and a page to try it on",
+    .groups = groups,
+    .settings_size = sizeof(Settings),
+    .run = run,
+    .waiver = "model_config",
+};

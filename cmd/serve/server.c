@@ -1,0 +1,132 @@
+#include "cmd/serve/server.h"
+
+#include "cmd/serve/routes.h"
+#include "cmd/serve/tickets.h"
+#include "cmd/signals.h"
+#include "core/log.h"
+#include "core/memory.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+enum { BELL, SIGNALS };
+
+/* The signals that stop every command arrive here as input, so that no engine is interrupted. */
+static int capture_signals(void)
+{
+    static const int stopping[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(stopping); i++) {
+        struct sigaction present;
+        if (sigaction(stopping[i], NULL, &present) == 0 && present.sa_handler != SIG_IGN)
+            sigaddset(&set, stopping[i]);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static void begin_stopping(Server *server)
+{
+    server->is_stopping = true;
+    http_stop_listening(server->http);
+}
+
+static void read_signals(Server *server, int descriptor)
+{
+    for (struct signalfd_siginfo info; read(descriptor, &info, sizeof info) == sizeof info;) {
+        if (server->is_stopping && info.ssi_signo == SIGINT)
+            signals_exit(SIGINT);
+        if (!server->is_stopping)
+            log_info("Stopping, once the %d requests in hand are answered.", http_exchanges(server->http));
+        begin_stopping(server);
+    }
+}
+
+static bool check_start(Server *server, Error *err)
+{
+    bool is_ready = true;
+    for (int i = 0; i < server->model_count; i++) {
+        if (!engine_check(server->models[i].engine, err))
+            return false;
+        is_ready &= !engine_state(server->models[i].engine).is_starting;
+    }
+    server->is_ready = is_ready;
+    if (is_ready)
+        log_info("Ready: the page is at http://%s/, and the API under %s/", http_authority(server->http),
+                 server->config->url_root);
+    return true;
+}
+
+Snapshot server_snapshot(Server *server)
+{
+    return snapshot_take(&server->statistics, server->models, server->model_count, http_connections(server->http));
+}
+
+static bool answer_until_stopped(Server *server, const int wakers[HTTP_WAKERS], Error *err)
+{
+    bool ok = true;
+    while (!server->is_stopping || http_exchanges(server->http) > 0) {
+        http_turn(server->http, wakers);
+        read_signals(server, wakers[SIGNALS]);
+        eventfd_t rings;
+        if (eventfd_read(wakers[BELL], &rings) == 0)
+            tickets_collect(server);
+        if (ok && !server->is_ready && !check_start(server, err)) {
+            ok = false;
+            begin_stopping(server);
+        }
+        if (server->is_ready && cloudwatch_is_due(server->cloudwatch)) {
+            const Snapshot snapshot = server_snapshot(server);
+            cloudwatch_write(server->cloudwatch, &snapshot);
+        }
+    }
+    return ok;
+}
+
+static bool start_engines(Server *server, int bell, Error *err)
+{
+    server->models = mem_alloc(server->catalog->count, sizeof *server->models);
+    for (int i = 0; i < server->catalog->count; i++) {
+        const Listing *listing = &server->catalog->items[i];
+        server->models[i] = (ServedModel){listing, engine_start(listing, bell, err), {server->config->load_window}};
+        if (!server->models[i].engine)
+            return false;
+        server->model_count++;
+    }
+    return true;
+}
+
+static bool start_listening(Server *server, Error *err)
+{
+    const ServerConfig *config = server->config;
+    const HttpHandler handler = routes_handler(server);
+    server->http = http_listen(config->address, config->port, &config->http, &handler, err);
+    if (!server->http)
+        return false;
+    server->guard->is_loopback = http_is_loopback(server->http);
+    log_info("Listening on %s.", http_authority(server->http));
+    if (!server->guard->is_loopback && server->guard->token.size == 0)
+        log_warning("Anyone who can reach this port may use the server; -token_file would ask them for a token.");
+    return true;
+}
+
+bool server_run(Server *server, Error *err)
+{
+    const int wakers[HTTP_WAKERS] = {[BELL] = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), [SIGNALS] = capture_signals()};
+    const bool ok = ((wakers[BELL] >= 0 && wakers[SIGNALS] >= 0) || fail_errno(err, "cannot start the server")) &&
+                    start_listening(server, err) && start_engines(server, wakers[BELL], err) &&
+                    answer_until_stopped(server, wakers, err);
+    http_close(server->http);
+    for (int i = 0; i < server->model_count; i++)
+        engine_stop(server->models[i].engine);
+    free(server->models);
+    for (int i = 0; i < HTTP_WAKERS; i++)
+        if (wakers[i] >= 0)
+            close(wakers[i]);
+    return ok;
+}

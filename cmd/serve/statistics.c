@@ -1,0 +1,72 @@
+#include "cmd/serve/statistics.h"
+
+#include "core/clock.h"
+#include "core/memory.h"
+
+#include <math.h>
+
+const double latency_bounds[LATENCY_BOUNDS] = {0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120};
+
+void histogram_add(Histogram *histogram, double seconds)
+{
+    for (int i = 0; i < LATENCY_BOUNDS; i++)
+        histogram->counts[i] += seconds <= latency_bounds[i];
+    histogram->count++;
+    histogram->sum += seconds;
+}
+
+static double *slice_of(MovingSum *window, int64_t number)
+{
+    return &window->slices[number % (int64_t)COUNT_OF(window->slices)];
+}
+
+void moving_sum_add(MovingSum *window, double now, double amount)
+{
+    const int64_t number = (int64_t)(now / window->seconds * WINDOW_SLICES);
+    for (int64_t stale = MAX(window->newest + 1, number - WINDOW_SLICES); stale <= number; stale++)
+        *slice_of(window, stale) = 0;
+    window->newest = number;
+    *slice_of(window, number) += amount;
+}
+
+/* The oldest slice fades as the newest fills. */
+double moving_sum_rate(MovingSum *window, double now)
+{
+    moving_sum_add(window, now, 0);
+    const double filled = now / window->seconds * WINDOW_SLICES - (double)window->newest;
+    double sum = -filled * *slice_of(window, window->newest + 1);
+    for (size_t i = 0; i < COUNT_OF(window->slices); i++)
+        sum += window->slices[i];
+    return MAX(sum, 0) / window->seconds;
+}
+
+static void add_activity(Activity *sum, const Activity *activity)
+{
+    sum->waiting += activity->waiting;
+    sum->running += activity->running;
+    sum->sentences += activity->sentences;
+    sum->source_tokens += activity->source_tokens;
+    sum->target_tokens += activity->target_tokens;
+    sum->busy_seconds += activity->busy_seconds;
+}
+
+Snapshot snapshot_take(const Statistics *statistics, ServedModel *models, int count, int connections)
+{
+    Snapshot snapshot = {*statistics, .connections = connections};
+    const double now = clock_seconds();
+    int slots = 0;
+    for (ServedModel *model = models; model < models + count; model++) {
+        const EngineState state = engine_state(model->engine);
+        const int card = device_options_card(&model->listing->options->translator.devices);
+        add_activity(&snapshot.activity, &state.activity);
+        snapshot.models_loaded += state.is_loaded;
+        snapshot.loads += state.loads;
+        snapshot.load += moving_sum_rate(&model->offered, now) * state.seconds_per_byte;
+        slots = MAX(slots, state.slots);
+        if (state.loads > 0 && card >= 0 && card < 64)
+            snapshot.cards |= (uint64_t)1 << card;
+    }
+    snapshot.concurrency_target =
+        concurrency_target(slots, (double)statistics->offered_sentences / (double)MAX(statistics->offered_requests, 1));
+    return snapshot;
+}

@@ -1,0 +1,64 @@
+/* What the server counts, and the gauge to scale by. Only the thread that answers requests uses it. */
+#pragma once
+
+#include "cmd/serve/engine.h"
+
+typedef enum Outcome { OUTCOME_OK, OUTCOME_INVALID, OUTCOME_FAILED, OUTCOME_ABANDONED, OUTCOME_COUNT } Outcome;
+
+typedef enum Refusal {
+    REFUSAL_QUEUE,
+    REFUSAL_WAIT,
+    REFUSAL_CONNECTIONS,
+    REFUSAL_STOPPING,
+    REFUSAL_SIZE,
+    REFUSAL_ACCESS,
+    REFUSAL_COUNT
+} Refusal;
+
+enum { LATENCY_BOUNDS = 14, WINDOW_SLICES = 30 };
+
+extern const double latency_bounds[LATENCY_BOUNDS];
+
+typedef struct Histogram {
+    int64_t counts[LATENCY_BOUNDS]; /* up to each bound */
+    int64_t count;
+    double sum;
+} Histogram;
+
+void histogram_add(Histogram *histogram, double seconds);
+
+/* A sum over the last `seconds`. Set those, and zero the rest. */
+typedef struct MovingSum {
+    double seconds;
+    int64_t newest; /* the number of the last slice that was added to */
+    double slices[WINDOW_SLICES + 1];
+} MovingSum;
+
+void moving_sum_add(MovingSum *window, double now, double amount);
+double moving_sum_rate(MovingSum *window, double now);
+
+typedef struct ServedModel {
+    const Listing *listing;
+    Engine *engine;
+    MovingSum offered; /* work, whether it was accepted or not */
+} ServedModel;
+
+typedef struct Statistics {
+    int64_t outcomes[OUTCOME_COUNT], refusals[REFUSAL_COUNT];
+    Histogram waiting, latency;
+    int64_t offered_requests, offered_sentences;
+    int open_requests;
+} Statistics;
+
+/* The server at one moment, over all its models. */
+typedef struct Snapshot {
+    Statistics statistics;
+    Activity activity;
+    int connections, models_loaded;
+    int64_t loads;
+    double load; /* the work offered, over the work that full batches would get through */
+    double concurrency_target;
+    uint64_t cards; /* a bit for each that holds a model */
+} Snapshot;
+
+Snapshot snapshot_take(const Statistics *statistics, ServedModel *models, int count, int connections);

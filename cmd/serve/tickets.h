@@ -1,0 +1,13 @@
+/* Requests for translation: which are let in, and what becomes of them. */
+#pragma once
+
+#include "cmd/serve/server.h"
+
+/* Answers at once with an error or a refusal, or leaves the exchange held while an engine has its order. */
+void tickets_open(Server *server, Exchange *exchange, OrderFormat format);
+void tickets_abandon(Exchange *exchange);
+/* Answers those whose orders the engines have given back. */
+void tickets_collect(Server *server);
+
+/* The model whose id the text is, or NULL. */
+ServedModel *tickets_find_model(Server *server, const char *id);
