@@ -4,10 +4,10 @@ serve_assets = custom_target('serve_assets', output: 'assets.c', capture: true,
   input: ['page.html', 'page.css', 'page.js', '../../docs/openapi.yaml'],
   command: [find_program('embed.sh'), '@INPUT@'])
 
-command_sources += [serve_assets] + files(
+gauge_sources = files('capacity.c', 'moving_sum.c')
+command_sources += [serve_assets] + gauge_sources + files(
   'answer.c',
   'batching.c',
-  'capacity.c',
   'catalog.c',
   'cloudwatch.c',
   'engine.c',

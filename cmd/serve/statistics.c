@@ -3,8 +3,6 @@
 #include "core/clock.h"
 #include "core/memory.h"
 
-#include <math.h>
-
 const double latency_bounds[LATENCY_BOUNDS] = {0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120};
 
 void histogram_add(Histogram *histogram, double seconds)
@@ -13,31 +11,6 @@ void histogram_add(Histogram *histogram, double seconds)
         histogram->counts[i] += seconds <= latency_bounds[i];
     histogram->count++;
     histogram->sum += seconds;
-}
-
-static double *slice_of(MovingSum *window, int64_t number)
-{
-    return &window->slices[number % (int64_t)COUNT_OF(window->slices)];
-}
-
-void moving_sum_add(MovingSum *window, double now, double amount)
-{
-    const int64_t number = (int64_t)(now / window->seconds * WINDOW_SLICES);
-    for (int64_t stale = MAX(window->newest + 1, number - WINDOW_SLICES); stale <= number; stale++)
-        *slice_of(window, stale) = 0;
-    window->newest = number;
-    *slice_of(window, number) += amount;
-}
-
-/* The oldest slice fades as the newest fills. */
-double moving_sum_rate(MovingSum *window, double now)
-{
-    moving_sum_add(window, now, 0);
-    const double filled = now / window->seconds * WINDOW_SLICES - (double)window->newest;
-    double sum = -filled * *slice_of(window, window->newest + 1);
-    for (size_t i = 0; i < COUNT_OF(window->slices); i++)
-        sum += window->slices[i];
-    return MAX(sum, 0) / window->seconds;
 }
 
 static void add_activity(Activity *sum, const Activity *activity)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/serve/engine.h"
+#include "cmd/serve/moving_sum.h"
 
 typedef enum Outcome { OUTCOME_OK, OUTCOME_INVALID, OUTCOME_FAILED, OUTCOME_ABANDONED, OUTCOME_COUNT } Outcome;
 
@@ -15,7 +16,7 @@ typedef enum Refusal {
     REFUSAL_COUNT
 } Refusal;
 
-enum { LATENCY_BOUNDS = 14, WINDOW_SLICES = 30 };
+enum { LATENCY_BOUNDS = 14 };
 
 extern const double latency_bounds[LATENCY_BOUNDS];
 
@@ -26,16 +27,6 @@ typedef struct Histogram {
 } Histogram;
 
 void histogram_add(Histogram *histogram, double seconds);
-
-/* A sum over the last `seconds`. Set those, and zero the rest. */
-typedef struct MovingSum {
-    double seconds;
-    int64_t newest; /* the number of the last slice that was added to */
-    double slices[WINDOW_SLICES + 1];
-} MovingSum;
-
-void moving_sum_add(MovingSum *window, double now, double amount);
-double moving_sum_rate(MovingSum *window, double now);
 
 typedef struct ServedModel {
     const Listing *listing;

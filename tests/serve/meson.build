@@ -1,0 +1,7 @@
+test('gauge', executable('test_gauge', 'test_gauge.c', gauge_sources, dependencies: test_support),
+  suite: 'serve', kwargs: test_options)
+foreach name : ['replies', 'limits', 'guard', 'models', 'metrics', 'hosting']
+  test('serve_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'serve', kwargs: test_options)
+endforeach
+test('serve_card', files('test_card.sh'), depends: [made_up_machine, emulated_module], suite: 'serve', kwargs: test_options)
+test('serve_threads', files('test_threads.sh'), suite: 'long', kwargs: test_options + {'timeout': 1200})

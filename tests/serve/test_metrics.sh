@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# /metrics, and the same figures as EMF.
+# shellcheck source=tests/search/fixtures.sh
+source tests/search/fixtures.sh
+# shellcheck source=tests/serve/server.sh
+source "$root/tests/serve/server.sh"
+
+translate
+serve -model "$model" -metrics_format emf -metrics_every 0.1s -metrics_service en-de -load_window 2s
+equal "$(metric load) $(metric concurrency_target)" "0 21"
+answers 200 /invocations --data-binary @few.en
+answers 400 /translate -d '[]'
+answers 200 /metrics
+holds headers "text/plain; version=0.0.4"
+lacks reply gpu
+! grep -qx 'ferry_load 0' reply || die "the request left no load"
+for line in 'sentences_total 20' "tokens_total{side=\"source\"} $(wc -w <few.en)" 'concurrency_target 1' \
+    "tokens_total{side=\"target\"} $(wc -w <pred.txt)" 'requests_total{outcome="ok"} 1' 'wait_seconds_count 1' \
+    'requests_total{outcome="invalid"} 1' 'request_seconds_bucket{le="+Inf"} 1' 'queued_sentences 0'; do
+    grep -qxF "ferry_$line" reply || die "no ferry_$line: $(<reply)"
+done
+eventually metric_is load 0
+stop
+equal "$(jq -sc '[map(.Requests), map(.TargetTokens)] | map(add)' server.out)" "[2,$(wc -w <pred.txt)]"
+equal "$(jq -s 'all(. as $line | .Service == "en-de" and has("Load") and
+    (._aws.CloudWatchMetrics[0] | .Dimensions == [["Service"]] and all(.Metrics[]; $line[.Name] | type == "number")))
+    and any(.Load > 0) and any(has("Latency"))' server.out)" true
+
+# A reader that has gone costs the lines, and nothing else.
+serve -model "$model" -metrics_format emf -metrics_every 0.1s -metrics_file /dev/full
+eventually grep -q "not written" server.log
+answers 200 /health
+stop
+
+refused 2 "-metrics_file needs -metrics_format emf" serve -model "$model" -port 0 -metrics_file lines
+refused 2 "takes HOST:PORT" serve -model "$model" -port 0 -metrics_format emf -metrics_agent 25888
+refused 2 "Amazon's own" serve -model "$model" -port 0 -metrics_format emf -metrics_namespace AWS/EC2
