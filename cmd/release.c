@@ -1,25 +1,47 @@
 #include "cmd/command.h"
 
 #include "core/log.h"
+#include "data/file.h"
 #include "models/checkpoint/average.h"
+#include "models/release/release.h"
+
+typedef enum Quantization { QUANTIZATION_NONE, QUANTIZATION_INT8 } Quantization;
 
 typedef struct Settings {
     const char *model, *output;
+    int quantization;
 } Settings;
 
 static const Option options[] = {
     {"model", FIELD(Settings, model), NULL, "the checkpoint", .aliases = "m", .required = true},
     {"output", FIELD(Settings, output), NULL, "where the model goes", .aliases = "o", .required = true},
     {"format", REFUSED(OPT_STRING), "pytorch",
-     "ferry writes PyTorch's format only; for ctranslate2, give that file to ct2-opennmt-py-converter"},
-    {"quantization", REFUSED(OPT_STRING), NULL, "ferry writes float32 weights only", .aliases = "q"},
+     "for ctranslate2, give the checkpoint to ct2-opennmt-py-converter; for speed, add -quantization int8"},
+    {"quantization", FIELD(Settings, quantization), "none",
+     "int8 writes a file for ferry alone, a quarter of the size, that translates faster on a CPU", .aliases = "q",
+     .choices = "none int8", .refused_choices = "int16 float16 int8_float16"},
     {0},
 };
+
+static bool release_quantized(const Settings *settings, Error *err)
+{
+    if (path_same_file(settings->model, settings->output))
+        return fail_usage(err, "%s: -output would replace the checkpoint, which int8 cannot give back; choose another name",
+                          settings->output);
+    Checkpoint *checkpoint = path_check_writable(settings->output, err) ? checkpoint_open(settings->model, err) : NULL;
+    const bool ok = checkpoint && release_write(checkpoint, settings->output, err);
+    checkpoint_close(checkpoint);
+    if (ok)
+        log_info("Saved the model, in int8, to %s", settings->output);
+    return ok;
+}
 
 static bool run(void *context, const Arguments *arguments, Error *err)
 {
     (void)arguments;
     const Settings *settings = context;
+    if (settings->quantization == QUANTIZATION_INT8)
+        return release_quantized(settings, err);
     if (!checkpoint_average(&settings->model, 1, settings->output, err))
         return false;
     log_info("Saved the model, without its training state, to %s", settings->output);

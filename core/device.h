@@ -2,10 +2,12 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/threads.h"
 
 #include <stddef.h>
 
-typedef enum DataType { TYPE_F32, TYPE_BF16, TYPE_F16 } DataType;
+/* Only weights that are not trained can be int8. What passes between them is then float32. */
+typedef enum DataType { TYPE_F32, TYPE_BF16, TYPE_F16, TYPE_INT8 } DataType;
 
 typedef struct Device {
     const struct Kernels *kernels;
@@ -14,19 +16,25 @@ typedef struct Device {
     size_t memory;          /* bytes */
     bool is_card;
     int card; /* its number, if it is one */
+    /* A CPU with several threads has as many lanes: devices that share its memory, and work on the calling thread. */
+    int lane_count;
+    struct Device **lanes;
 } Device;
 
 static inline const char *type_name(DataType type)
 {
-    return type == TYPE_F32 ? "fp32" : type == TYPE_BF16 ? "bf16" : "fp16";
+    return type == TYPE_F32 ? "fp32" : type == TYPE_BF16 ? "bf16" : type == TYPE_F16 ? "fp16" : "int8";
 }
 
-/* Whether the device multiplies in this type. Every card has fp16, which trains only with a scaled loss. */
+/* Whether the device multiplies in this type. Every card has fp16, which trains only with a scaled loss, and
+ * every CPU has int8. */
 static inline bool device_has_type(const Device *device, DataType type)
 {
-    return type == TYPE_F32 || type == device->training_type || (type == TYPE_F16 && device->is_card);
+    return type == TYPE_F32 || type == device->training_type || type == (device->is_card ? TYPE_F16 : TYPE_INT8);
 }
 
 /* With the best instruction set that the processor has and FERRY_ISA allows. 0 threads means all usable cores. */
 Device *device_open_cpu(int threads, Error *err);
 void device_close(Device *device);
+/* Runs tasks on a CPU's threads, as pool_run does. They may launch kernels on its lanes, each on another. */
+void device_share_out(Device *device, int count, TaskFunction *function, void *context);

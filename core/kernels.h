@@ -29,7 +29,8 @@ static inline uint32_t dropout_hash(uint32_t x)
 
 typedef enum Activation { ACT_NONE, ACT_RELU, ACT_GELU, ACT_SILU, ACT_TANH } Activation;
 
-/* A matrix of [outputs, inputs], in the type and the layout that the device multiplies fastest. */
+/* A matrix of [outputs, inputs], in the type and the layout that the device multiplies fastest. In int8,
+ * that is core/int8.h's; the matrices beside it are float32, and each row of an input is quantised in the same way. */
 typedef struct Weights {
     void *data;
     int outputs, inputs;
@@ -64,7 +65,7 @@ typedef struct WeightGradArgs {
 } WeightGradArgs;
 
 /* rows[r] = dropout(table[ids[r]] * scale + position_table[positions[r]]). Backward, `table` and `rows` are the
- * gradients, and the table's is added to. The tables are float32. */
+ * gradients, and the table's is added to. The tables are float32; or forward, `table` is the data of int8 Weights. */
 typedef struct EmbedArgs {
     Matrix table, rows;
     const int32_t *ids;

@@ -53,7 +53,7 @@ static bool upload_positions(Model *model, Side side, Error *err)
 bool model_allocate(Model *model, Device *device, DataType precision, bool trainable, Error *err)
 {
     REQUIRE(device_has_type(device, precision));
-    model->precision = precision;
+    model->precision = precision == TYPE_INT8 ? TYPE_F32 : precision;
     return parameters_allocate(&model->parameters, device, precision, trainable, err) &&
            (!model->config.position_encoding ||
             (upload_positions(model, SOURCE, err) && upload_positions(model, TARGET, err)));

@@ -50,7 +50,7 @@ struct Model {
     float dropout, attention_dropout; /* the present rates */
 
     Parameters parameters;
-    DataType precision;
+    DataType precision; /* of its tensors, which are float32 between weights in int8 */
     Parameter *embeddings[SIDE_COUNT];
     Matrix position_tables[SIDE_COUNT]; /* absent without position_encoding */
     Projection output;

@@ -1,6 +1,7 @@
 /* The output layer in search: the likeliest words, mixtures for ensembles, and sampling. */
 #include "core/cpu/fill.h"
 #include "core/cpu/gemm.h"
+#include "core/cpu/gemm_int8.h"
 #include "core/cpu/vec_math.h"
 
 /* The best so far, as a heap with the worst of them first, until it is sorted. */
@@ -78,6 +79,7 @@ static Ranking ranking_of(const Choice *choice, size_t row)
  * share of the softmax's sum, which fixes the order of summation. Each thread ranks a run of groups, called a part. */
 typedef struct Predict {
     const PredictArgs *args;
+    Matrix input; /* quantised, if the weights are */
     int block_rows, groups, parts;
     float *highest, *sums; /* [rows, groups] */
     Choice rankings;       /* [rows, parts] of them */
@@ -102,16 +104,20 @@ static void predict_part(const void *context, int task, int end, void *memory)
     (void)end;
     const Predict *job = context;
     const PredictArgs *args = job->args;
+    const Panels panels = weights_panels(&args->weights, false);
     BlockScratch *scratch = memory;
     int part = task % job->parts, first_row = task / job->parts * job->block_rows;
-    Matrix input = matrix_rows(args->input, first_row, MIN(job->block_rows, args->input.rows - first_row));
+    Matrix input = matrix_rows(job->input, first_row, MIN(job->block_rows, args->input.rows - first_row));
     for (int r = 0; r < input.rows; r++)
         ranking_clear(ranking_of(&job->rankings, (size_t)(first_row + r) * job->parts + part));
     for (int group = job->groups * part / job->parts; group < job->groups * (part + 1) / job->parts; group++) {
         int first_id = group * BLOCK_COLUMNS;
         Matrix logits =
             matrix_dense(scratch->sums, input.rows, MIN(BLOCK_COLUMNS, args->weights.outputs - first_id), TYPE_F32);
-        ISA_NAME(multiply_block)(logits, input, weights_panels(&args->weights, false), first_id, args->bias, scratch);
+        if (args->weights.type == TYPE_INT8)
+            ISA_NAME(multiply_int8)(&(Int8Block){input, logits, &args->weights, first_id, args->bias});
+        else
+            ISA_NAME(multiply_block)(logits, input, panels, first_id, args->bias, scratch);
         for (int r = 0; r < input.rows; r++)
             digest_logits(job, first_row + r, part, group, matrix_at(logits, r, 0), logits.columns);
     }
@@ -146,7 +152,9 @@ static void merge_parts(const void *context, int first, int end, void *scratch)
 static void predict(Device *device, const PredictArgs *args)
 {
     const int rows = args->input.rows;
-    Predict job = {args, block_rows(rows), DIVIDE_UP(args->weights.outputs, BLOCK_COLUMNS)};
+    Predict job = {args, args->input, block_rows(rows), DIVIDE_UP(args->weights.outputs, BLOCK_COLUMNS)};
+    if (args->weights.type == TYPE_INT8)
+        job.input = ISA_NAME(quantize_input)(device, args->input);
     job.parts = MIN(cpu_threads(device), job.groups);
     size_t shares = (size_t)rows * job.groups, ranked = (size_t)rows * job.parts * args->choice.best;
     job.highest = cpu_shared_scratch(device, 2 * (shares + ranked) * sizeof(float));

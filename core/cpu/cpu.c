@@ -19,7 +19,7 @@ typedef struct Cpu {
     Device device;
     Kernels kernels;
     ThreadPool *pool;
-    Scratch shared, per_thread;
+    Scratch shared, input, per_thread;
     bool out_of_memory;
 } Cpu;
 
@@ -31,6 +31,7 @@ static const struct {
 #ifdef __x86_64__
     [ISA_AVX2] = {"avx2", fill_kernels_avx2},
     [ISA_AVX512] = {"avx512", fill_kernels_avx512},
+    [ISA_AVX512_VNNI] = {"avx512 with vnni", fill_kernels_avx512_vnni},
     [ISA_AVX512_BF16] = {"avx512 with bf16", fill_kernels_avx512_bf16},
 #endif
 };
@@ -68,6 +69,12 @@ void *cpu_shared_scratch(Device *device, size_t bytes)
 {
     Cpu *cpu = (Cpu *)device;
     return reserve(cpu, &cpu->shared, bytes);
+}
+
+void *cpu_input_scratch(Device *device, size_t bytes)
+{
+    Cpu *cpu = (Cpu *)device;
+    return reserve(cpu, &cpu->input, bytes);
 }
 
 int cpu_threads(const Device *device)
@@ -152,7 +159,11 @@ static bool cpu_wait(Device *device, Error *err)
 static void cpu_close(Device *device)
 {
     Cpu *cpu = (Cpu *)device;
+    for (int i = 0; i < device->lane_count; i++)
+        cpu_close(device->lanes[i]);
+    free(device->lanes);
     pool_free(cpu->pool);
+    free(cpu->input.memory);
     free(cpu->shared.memory);
     free(cpu->per_thread.memory);
     free(cpu);
@@ -166,15 +177,16 @@ Isa isa_detect(void)
     if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
         !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
         return ISA_AVX2;
-    return __builtin_cpu_supports("avx512bf16") ? ISA_AVX512_BF16 : ISA_AVX512;
+    if (!__builtin_cpu_supports("avx512vnni"))
+        return ISA_AVX512;
+    return __builtin_cpu_supports("avx512bf16") ? ISA_AVX512_BF16 : ISA_AVX512_VNNI;
 #else
     return ISA_GENERIC;
 #endif
 }
 
-Device *device_open_isa(Isa isa, int threads, Error *err)
+static Device *open_cpu(Isa isa, int threads, size_t memory, Error *err)
 {
-    REQUIRE(isa <= isa_detect());
     ThreadPool *pool = pool_create(threads, err);
     if (!pool)
         return NULL;
@@ -190,8 +202,27 @@ Device *device_open_isa(Isa isa, int threads, Error *err)
                              .close = cpu_close};
     instruction_sets[isa].fill(&cpu->kernels);
     cpu->device = (Device){&cpu->kernels, instruction_sets[isa].name, isa == ISA_AVX512_BF16 ? TYPE_BF16 : TYPE_F32,
-                           usable_memory()};
+                           memory};
     return &cpu->device;
+}
+
+Device *device_open_isa(Isa isa, int threads, Error *err)
+{
+    REQUIRE(isa <= isa_detect());
+    Device *device = open_cpu(isa, threads, usable_memory(), err);
+    if (device && cpu_threads(device) > 1) {
+        device->lane_count = cpu_threads(device);
+        device->lanes = mem_alloc(device->lane_count, sizeof(Device *));
+        for (int i = 0; i < device->lane_count; i++)
+            device->lanes[i] = open_cpu(isa, 1, device->memory, err); /* starts no thread, and so cannot fail */
+    }
+    return device;
+}
+
+void device_share_out(Device *device, int count, TaskFunction *function, void *context)
+{
+    REQUIRE(!device->is_card);
+    pool_run(((Cpu *)device)->pool, count, function, context);
 }
 
 Device *device_open_cpu(int threads, Error *err)

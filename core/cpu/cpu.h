@@ -16,10 +16,13 @@ void cpu_parallel_rows(Device *device, int rows, int width, RangeFunction *funct
 
 /* Memory for all threads of one kernel call. On failure it is NULL, and no range runs until a wait has said so. */
 void *cpu_shared_scratch(Device *device, size_t bytes);
+/* More of the same, for a call's input in another form. */
+void *cpu_input_scratch(Device *device, size_t bytes);
 int cpu_threads(const Device *device);
 
 /* Each instruction set has a build of the same kernel sources. These fill in all but the memory entries. */
 void fill_kernels_generic(Kernels *kernels);
 void fill_kernels_avx2(Kernels *kernels);
 void fill_kernels_avx512(Kernels *kernels);
+void fill_kernels_avx512_vnni(Kernels *kernels);
 void fill_kernels_avx512_bf16(Kernels *kernels);

@@ -4,7 +4,7 @@
 #include "core/device.h"
 
 /* Each includes those before it. */
-typedef enum Isa { ISA_GENERIC, ISA_AVX2, ISA_AVX512, ISA_AVX512_BF16, ISA_COUNT } Isa;
+typedef enum Isa { ISA_GENERIC, ISA_AVX2, ISA_AVX512, ISA_AVX512_VNNI, ISA_AVX512_BF16, ISA_COUNT } Isa;
 
 /* The best that this processor runs. */
 Isa isa_detect(void);

@@ -1,10 +1,14 @@
 /* Linear layers: preparing weights, the product with its epilogue, and the gradients. */
 #include "core/cpu/fill.h"
 #include "core/cpu/gemm.h"
+#include "core/cpu/gemm_int8.h"
 #include "core/cpu/vec_math.h"
+#include "core/int8.h"
 
 static size_t weights_size(const Weights *weights)
 {
+    if (weights->type == TYPE_INT8)
+        return int8_bytes(weights->outputs, weights->inputs);
     size_t words = panels_words(weights_panels(weights, false));
     return (words + (weights->trainable ? panels_words(weights_panels(weights, true)) : 0)) * sizeof(Word);
 }
@@ -36,7 +40,10 @@ static void prepare_panel(const void *context, int first, int end, void *scratch
 static void prepare_weights(Device *device, const Weights *weights, const float *values)
 {
     Preparation job = {weights, matrix_dense((float *)values, weights->outputs, weights->inputs, TYPE_F32)};
-    cpu_parallel(device, weights->outputs, PANEL, 0, prepare_panel, &job);
+    if (weights->type == TYPE_INT8)
+        ISA_NAME(quantize_weights)(device, weights, values);
+    else
+        cpu_parallel(device, weights->outputs, PANEL, 0, prepare_panel, &job);
 }
 
 /* A block of an optional matrix. */
@@ -69,6 +76,7 @@ static void finish_block(const LinearArgs *args, Matrix sums, int first_row, int
 
 typedef struct Product {
     const LinearArgs *args;
+    Matrix input; /* quantised, if the weights are */
     int block_rows, block_columns, blocks_across;
 } Product;
 
@@ -81,27 +89,37 @@ static void linear_block(const void *context, int block, int end, void *memory)
     int row = block / job->blocks_across * job->block_rows, column = block % job->blocks_across * job->block_columns;
     Matrix sums = matrix_dense(scratch->sums, MIN(job->block_rows, args->output.rows - row),
                                MIN(job->block_columns, args->output.columns - column), TYPE_F32);
-    bool plain = args->output.type == TYPE_F32 && args->activation == ACT_NONE && !args->preactivation.data &&
-                 !args->dropout.threshold && !args->residual.data;
-    if (plain)
+    const Matrix input = matrix_rows(job->input, row, sums.rows);
+    const bool quantized = args->weights.type == TYPE_INT8, relu = args->activation == ACT_RELU;
+    /* Whether the product itself does all that the epilogue asks. */
+    const bool direct = args->output.type == TYPE_F32 && !args->preactivation.data && !args->dropout.threshold &&
+                        (args->activation == ACT_NONE || (quantized && relu)) && (quantized || !args->residual.data);
+    if (direct)
         sums = block_of(args->output, row, column, sums);
-    ISA_NAME(multiply_block)
-    (sums, matrix_rows(args->input, row, sums.rows), weights_panels(&args->weights, args->transposed), column,
-     args->bias, scratch);
-    if (!plain)
+    if (quantized) {
+        const Matrix residual = direct ? block_of(args->residual, row, column, sums) : (Matrix){0};
+        const Int8Block product = {input, sums, &args->weights, column, args->bias, direct && relu, residual};
+        ISA_NAME(multiply_int8)(&product);
+    } else {
+        const Panels weights = weights_panels(&args->weights, args->transposed);
+        ISA_NAME(multiply_block)(sums, input, weights, column, args->bias, scratch);
+    }
+    if (!direct)
         finish_block(args, sums, row, column);
 }
 
 /* Few rows are shared out by columns, so that each thread reads only its part of the weights. */
 static void linear(Device *device, const LinearArgs *args)
 {
-    Product job = {args, block_rows(args->output.rows), BLOCK_COLUMNS, 0};
+    Product job = {args, args->input, block_rows(args->output.rows), BLOCK_COLUMNS, 0};
+    if (args->weights.type == TYPE_INT8)
+        job.input = ISA_NAME(quantize_input)(device, args->input);
     int blocks_down = DIVIDE_UP(args->output.rows, job.block_rows), threads = cpu_threads(device);
     for (;; job.block_columns /= 2) {
         job.blocks_across = DIVIDE_UP(args->output.columns, job.block_columns);
         int blocks = blocks_down * job.blocks_across;
         bool even = blocks % threads == 0 && (job.blocks_across == 1 || args->output.columns % job.block_columns == 0);
-        if (even || blocks >= 8 * threads || job.block_columns == PANEL)
+        if (even || blocks >= 8 * threads || job.block_columns == MAX((int)PANEL, (int)SLAB_ROWS))
             break;
     }
     cpu_parallel(device, blocks_down * job.blocks_across, 1, sizeof(BlockScratch), linear_block, &job);

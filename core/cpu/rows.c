@@ -1,13 +1,17 @@
 /* Looking rows up and moving them about. */
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
+#include "core/int8.h"
 
 static void embed_rows(const void *context, int first, int end, void *scratch)
 {
     (void)scratch;
     const EmbedArgs args = *(const EmbedArgs *)context;
     for (int r = first; r < end; r++) {
-        Row word = row_of(args.table, args.ids[r]), to = row_of(args.rows, r);
+        const bool quantized = args.table.type == TYPE_INT8;
+        Row to = row_of(args.rows, r), word = quantized ? to : row_of(args.table, args.ids[r]);
+        if (quantized)
+            int8_read_row(args.table.data, args.table.columns, args.ids[r], to.data);
         Mask mask = mask_of(&args.dropout, r);
         for (int i = 0; i < to.size; i += LANES) {
             Vec v = row_load(word, i) * args.scale;

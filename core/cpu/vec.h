@@ -8,7 +8,10 @@
  *   vec_sum(v), vec_highest(v)   across the lanes, in a fixed order
  *   vec_above(a, b)        a bit for each lane where a > b
  *   vec_zip(a, b, &low, &high)   a0 b0 a1 b1 ...
- *   vec_load_partial, vec_store_partial   1 to LANES - 1 elements; the other lanes load as zero */
+ *   vec_load_partial, vec_store_partial   1 to LANES - 1 elements; the other lanes load as zero
+ *   vec_store_low_bytes    LANES bytes
+ *   int8_dot(input, weights, sum)   adds the four products of each lane's bytes, exactly. No byte is -128, and with
+ *                          HAVE_VNNI those of the input are unsigned */
 #pragma once
 
 #include "core/cpu/cpu.h"
@@ -23,6 +26,9 @@
 
 #ifndef HAVE_BF16
 #define HAVE_BF16 0
+#endif
+#ifndef HAVE_VNNI
+#define HAVE_VNNI 0
 #endif
 
 #if VECTOR_BITS == 512
@@ -100,6 +106,21 @@ static ALWAYS_INLINE void vec_transpose(Vec square[LANES])
         for (int i = 0; i < LANES; i++)
             square[i] = zipped[i];
     }
+}
+
+/* Lane i of the result is the sum across vectors[i]. Destroys them. */
+static ALWAYS_INLINE Vec vec_sum_each(Vec vectors[LANES])
+{
+    UNROLL
+    for (int round = 1; round <= __builtin_ctz(LANES); round++) {
+        UNROLL
+        for (int i = 0; i < LANES >> round; i++) {
+            Vec low, high;
+            vec_zip(vectors[i], vectors[i + (LANES >> round)], &low, &high);
+            vectors[i] = low + high;
+        }
+    }
+    return vectors[0];
 }
 
 /* A row of a Matrix, whatever its type. */

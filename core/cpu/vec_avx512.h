@@ -1,4 +1,4 @@
-/* Vectors in AVX-512, and with it bfloat16 where the build has that. vec.h gives the contracts. */
+/* Vectors in AVX-512, with VNNI and bfloat16 where the build has them. vec.h gives the contracts. */
 #pragma once
 
 #include <immintrin.h>
@@ -53,6 +53,26 @@ static ALWAYS_INLINE Vec vec_load_partial(const float *from, int count)
 static ALWAYS_INLINE void vec_store_partial(float *to, Vec v, int count)
 {
     _mm512_mask_storeu_ps(to, first_lanes(count), v);
+}
+
+static ALWAYS_INLINE void vec_store_low_bytes(int8_t *to, IVec v)
+{
+    _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8((__m512i)v));
+}
+
+static ALWAYS_INLINE IVec int8_dot(IVec input, IVec weights, IVec sum)
+{
+#if HAVE_VNNI
+    /* Given the intrinsic, GCC 12 copies every sum to another register and back. */
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(input), "v"(weights));
+    return sum;
+#else
+    /* As in AVX2, but with a mask to move the signs. */
+    __m512i signed_input = _mm512_mask_sub_epi8((__m512i)input, _mm512_movepi8_mask((__m512i)weights),
+                                                _mm512_setzero_si512(), (__m512i)input);
+    __m512i pairs = _mm512_maddubs_epi16(_mm512_abs_epi8((__m512i)weights), signed_input);
+    return (IVec)((UVec)sum + (UVec)_mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));
+#endif
 }
 
 #if HAVE_BF16

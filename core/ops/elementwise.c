@@ -21,7 +21,8 @@ Tensor *op_embed(Pass *p, Parameter *table, Tokens tokens, float scale, Matrix p
     REQUIRE(!position_table.data || position_table.columns == table->columns);
     Tensor *x = pass_tensor(p, tokens.layout->rows, table->columns, TYPE_F32, tokens.layout);
     EmbedArgs args = {
-        .table = matrix_dense(table->values, table->rows, table->columns, TYPE_F32),
+        .table = table->values ? matrix_dense(table->values, table->rows, table->columns, TYPE_F32)
+                               : matrix_dense(table->weights.data, table->rows, table->columns, TYPE_INT8),
         .rows = x->value,
         .ids = tokens.ids,
         .scale = scale,

@@ -7,7 +7,7 @@
 typedef struct Parameter {
     int index; /* in its model; ops use it as their dropout site */
     int rows, columns;
-    float *values, *gradient; /* device */
+    float *values, *gradient; /* device. A table in int8 has only its weights */
     Weights weights;          /* the values prepared for multiplying, if they are multiplied */
 } Parameter;
 

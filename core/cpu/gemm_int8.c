@@ -1,0 +1,174 @@
+#include "core/cpu/gemm_int8.h"
+
+#include "core/int8.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Without VNNI a product takes four instructions and some registers, which leaves fewer for the sums. */
+enum {
+    TILE_ROWS = HAVE_VNNI ? 6 : LANES >= 8 ? 4 : 2,
+    TILE_VECTORS = LANES == 8 ? 2 : 4,
+    TILE_COLUMNS = TILE_VECTORS * LANES,
+    TILE_SLABS = TILE_COLUMNS / SLAB_ROWS,
+    LINE_BYTES = SLAB_ROWS * WORD_COLUMNS,
+    INPUT_SHIFT = HAVE_VNNI ? 128 : 0,
+};
+
+typedef int32_t __attribute__((may_alias)) WordBits;
+
+/* Rounds to the nearest, adds `shift`, and writes whole vectors of bytes. Returns the scale, which is NaN if any value
+ * is not finite: a model that has diverged must not seem to work. */
+static ALWAYS_INLINE float quantize_row(const float *values, int count, int shift, int8_t *bytes)
+{
+    Vec largest = vec_splat(0x1p-100F), poison = {0};
+    for (int i = 0; i < count; i += LANES) {
+        Vec v = vec_load(values + i, count - i);
+        largest = vec_max(largest, (Vec)((UVec)v & 0x7fffffffU));
+        poison += v - v; /* NOLINT(misc-redundant-expression): zero for a finite value only */
+    }
+    const float bound = vec_highest(largest), factor = INT8_LIMIT / bound;
+    const float round_into_low_bits = 0x1.8p23F + (float)shift;
+    for (int i = 0; i < count; i += LANES)
+        vec_store_low_bytes(bytes + i, (IVec)(vec_load(values + i, count - i) * factor + round_into_low_bits));
+    return bound / INT8_LIMIT + vec_sum(poison);
+}
+
+typedef struct Quantizing {
+    Matrix from, to;
+} Quantizing;
+
+static void quantize_slabs(const void *context, int first, int end, void *scratch)
+{
+    const Quantizing *job = context;
+    const int columns = job->from.columns;
+    int8_t *bytes = scratch;
+    memset(slab_of(job->to.data, columns, first), 0, int8_bytes(end - first, columns));
+    for (int row = first; row < end; row++) {
+        Slab *slab = slab_of(job->to.data, columns, row);
+        slab->scales[row % SLAB_ROWS] = quantize_row(matrix_at(job->from, row, 0), columns, 0, bytes);
+        int32_t sum = 0;
+        for (int word = 0; word < DIVIDE_UP(columns, WORD_COLUMNS); word++) {
+            const int8_t *from = bytes + word * WORD_COLUMNS;
+            memcpy(slab->words[word][row % SLAB_ROWS], from, WORD_COLUMNS);
+            sum += from[0] + from[1] + from[2] + from[3];
+        }
+        slab->offsets[row % SLAB_ROWS] = -128 * sum;
+    }
+}
+
+void ISA_NAME(quantize_weights)(Device *device, const Weights *weights, const float *values)
+{
+    Quantizing job = {matrix_dense((float *)values, weights->outputs, weights->inputs, TYPE_F32), {weights->data}};
+    cpu_parallel(device, weights->outputs, INT8_ROW_MULTIPLE, ROUND_UP(weights->inputs, LANES), quantize_slabs, &job);
+}
+
+static void quantize_rows(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const Quantizing job = *(const Quantizing *)context;
+    for (int r = first; r < end; r++) {
+        float *row = matrix_at(job.to, r, 0);
+        row[job.to.columns] = quantize_row(matrix_at(job.from, r, 0), job.from.columns, INPUT_SHIFT, (int8_t *)row);
+    }
+}
+
+Matrix ISA_NAME(quantize_input)(Device *device, Matrix input)
+{
+    const int words = DIVIDE_UP(input.columns, WORD_COLUMNS);
+    Quantizing job = {input, {NULL, input.rows, words, ROUND_UP(words + 1, LINE_BYTES / WORD_COLUMNS), TYPE_F32}};
+    job.to.data = cpu_input_scratch(device, matrix_bytes(job.to));
+    cpu_parallel_rows(device, input.rows, input.columns, quantize_rows, &job);
+    return job.to;
+}
+
+/* TILE_COLUMNS columns of a block, from `column` of it. */
+typedef struct Strip {
+    const Int8Block *block;
+    int column;
+    const char *slabs;
+    size_t slab_bytes;
+    size_t fetch_step; /* the tiles share the fetching of the next strip evenly, which keeps memory busy throughout */
+} Strip;
+
+/* What vector `v` of a tile reads from the line at `offset` in each slab. */
+static ALWAYS_INLINE const void *in_slabs(const Strip *strip, size_t offset, int v)
+{
+    return strip->slabs + v * LANES / SLAB_ROWS * strip->slab_bytes + offset + v * LANES % SLAB_ROWS * sizeof(float);
+}
+
+static ALWAYS_INLINE void finish_tile(const Strip *strip, int first_row, int rows, IVec sums[][TILE_VECTORS])
+{
+    const Int8Block block = *strip->block;
+    const size_t input_stride = block.input.stride, stride = block.output.stride;
+    const float *input_scales = (const float *)block.input.data + first_row * input_stride + block.input.columns;
+    const Vec floor = vec_splat(block.relu ? 0 : -INFINITY);
+    UNROLL
+    for (int v = 0; v < TILE_VECTORS; v++) {
+        const int column = strip->column + v * LANES, left = block.output.columns - column;
+        if (left <= 0)
+            break;
+        const Vec scales = vec_load(in_slabs(strip, offsetof(Slab, scales), v), LANES);
+        const Vec bias = block.bias ? vec_load(block.bias + block.first_column + column, left) : (Vec){0};
+        UNROLL
+        for (int r = 0; r < rows; r++) {
+            const size_t row = first_row + r;
+            Vec y = __builtin_convertvector(sums[r][v], Vec) * scales * input_scales[r * input_stride] + bias;
+            y = vec_max(floor, y);
+            if (block.residual.data)
+                y += vec_load((const float *)block.residual.data + row * block.residual.stride + column, left);
+            vec_store((float *)block.output.data + row * stride + column, y, left);
+        }
+    }
+}
+
+/* `rows` is a constant at each call, so the loops unroll and the sums become registers. */
+static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int rows)
+{
+    IVec sums[TILE_ROWS][TILE_VECTORS];
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            sums[r][v] = INPUT_SHIFT ? (IVec)vec_load(in_slabs(strip, offsetof(Slab, offsets), v), LANES) : (IVec){0};
+    }
+
+    const size_t stride = strip->block->input.stride, step = strip->fetch_step, end = strip->slab_bytes;
+    const WordBits *left = (const WordBits *)strip->block->input.data + first_row * stride;
+    const char *ahead = strip->slabs + TILE_SLABS * (end + first_row / TILE_ROWS * (end / LINE_BYTES) * step);
+    for (size_t line = offsetof(Slab, words); line < end; line += LINE_BYTES, left++) {
+        UNROLL
+        for (int s = 0; s < TILE_SLABS; s++, ahead += step)
+            __builtin_prefetch(ahead, 0, 2);
+        IVec right[TILE_VECTORS];
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            right[v] = (IVec)vec_load(in_slabs(strip, line, v), LANES);
+        UNROLL
+        for (int r = 0; r < rows; r++) {
+            IVec word = left[r * stride] + (IVec){0};
+            UNROLL
+            for (int v = 0; v < TILE_VECTORS; v++)
+                sums[r][v] = int8_dot(word, right[v], sums[r][v]);
+        }
+    }
+    finish_tile(strip, first_row, rows, sums);
+}
+
+void ISA_NAME(multiply_int8)(const Int8Block *block)
+{
+    const Weights *weights = block->weights;
+    const int rows = block->output.rows;
+    Strip strip = {block, .slab_bytes = slab_bytes(weights->inputs),
+                   .fetch_step = DIVIDE_UP(LINE_BYTES, DIVIDE_UP(rows, TILE_ROWS))};
+    for (; strip.column < block->output.columns; strip.column += TILE_COLUMNS) {
+        strip.slabs = (const char *)slab_of(weights->data, weights->inputs, block->first_column + strip.column);
+        int row = 0;
+        for (; row + TILE_ROWS <= rows; row += TILE_ROWS)
+            multiply_tile(&strip, row, TILE_ROWS);
+        UNROLL
+        for (int rest = 1; rest < TILE_ROWS; rest++)
+            if (row + rest == rows)
+                multiply_tile(&strip, row, rest);
+    }
+}
