@@ -77,7 +77,10 @@ static bool open_model(Replacing *pass, const Settings *settings, Error *err)
         pass->ensemble = ensemble_open(settings->models.items, settings->models.count, err);
     if (pass->ensemble)
         pass->codec = transforms_apply(&settings->transforms, ensemble_codec(pass->ensemble), err);
-    Predictor *predictor = pass->codec ? ensemble_load(pass->ensemble, pass->device, TYPE_F32, false, err) : NULL;
+    if (!pass->codec)
+        return false;
+    const DataType precision = ensemble_precision(pass->ensemble, pass->device);
+    Predictor *predictor = ensemble_load(pass->ensemble, pass->device, precision, false, err);
     if (!predictor)
         return false;
     pass->filler = filler_create(predictor, pass->codec, NULL);

@@ -11,10 +11,10 @@
 enum { MAX_BATCH_SIZE = 1 << 20 };
 
 const Option translator_model_options[] = {
-    {"model", OWN(models), NULL, "the checkpoint, or several for an ensemble", .aliases = "models", .required = true},
+    {"model", OWN(models), NULL, "the checkpoint or release, or several for an ensemble", .aliases = "models", .required = true},
     {"avg_raw_probs", OWN(average_probabilities), NULL, "an ensemble averages probabilities, not their logarithms"},
-    {"precision", OWN(precision), "auto", "the type to multiply in, auto being fp32 on a CPU and 16 bits on a GPU",
-     .choices = PRECISION_CHOICES, .refused_choices = "int8"},
+    {"precision", OWN(precision), "auto", "the type to multiply in, auto being 16 bits on a GPU, and on a CPU fp32, or int8 for an int8 release",
+     .choices = PRECISION_CHOICES " int8"},
     {"fp32", OWN(force_fp32), NULL, "the same as -precision fp32"},
     {"batch_size", OWN(config.batch_size), "30", "how much is translated at once", .min = 1, .max = MAX_BATCH_SIZE},
     {"batch_type", OWN(config.batch_unit), "sents", "what -batch_size counts", .choices = "sents tokens"},
@@ -114,13 +114,10 @@ static bool open_files(LoadedTranslator *loaded, const TranslatorOptions *option
     return loaded->codec != NULL;
 }
 
-static bool open_device(LoadedTranslator *loaded, const TranslatorOptions *options, Error *err)
+static bool choose_precision(LoadedTranslator *loaded, const TranslatorOptions *options, Error *err)
 {
-    Device *device = device_options_open(&options->devices, device_options_card(&options->devices), "-gpu 0", err);
-    loaded->device = device;
-    if (!device)
-        return false;
-    DataType automatic = device->is_card && !options->force_fp32 ? device->training_type : TYPE_F32;
+    const Device *device = loaded->device;
+    DataType automatic = options->force_fp32 ? TYPE_F32 : ensemble_precision(loaded->ensemble, device);
     loaded->precision = precision_type(options->precision, automatic);
     if (!device_has_type(device, loaded->precision))
         return fail(err, "-precision %s: this device (%s) does not multiply in %s; use %s",
@@ -131,7 +128,8 @@ static bool open_device(LoadedTranslator *loaded, const TranslatorOptions *optio
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const char *output, Error *err)
 {
     *loaded = (LoadedTranslator){0};
-    if (!open_device(loaded, options, err) || !open_files(loaded, options, output, err) ||
+    loaded->device = device_options_open(&options->devices, device_options_card(&options->devices), "-gpu 0", err);
+    if (!loaded->device || !open_files(loaded, options, output, err) || !choose_precision(loaded, options, err) ||
         !device_check_once(loaded->device, loaded->precision, err))
         return false;
     Predictor *predictor =

@@ -65,15 +65,15 @@ void declare_output(Model *model)
     name_projection(model, &model->output, 0, 1, "", "generator");
 }
 
-void fill_position_table(float *table, int width, PositionType type)
+void fill_positions(float *table, int first, int count, int width, PositionType type)
 {
     const int half = width / 2;
     const bool interleaved = type == POSITIONS_INTERLEAVED;
     float *frequencies = mem_alloc(half, sizeof *frequencies);
     for (int i = 0; i < half; i++)
         frequencies[i] = expf((float)i * (float)(-log(10000) / (interleaved ? half : half - 1)));
-    for (int position = 0; position < MAX_POSITIONS; position++) {
-        float *row = table + (size_t)position * width;
+    for (int position = first; position < first + count; position++) {
+        float *row = table + (size_t)(position - first) * width;
         for (int i = 0; i < half; i++)
             sincosf((float)position * frequencies[i], &row[interleaved ? 2 * i : i],
                     &row[interleaved ? 2 * i + 1 : half + i]);

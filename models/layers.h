@@ -15,8 +15,8 @@ Projection declare_linear(Model *model, int inputs, int outputs, bool bias, cons
 void declare_embeddings(Model *model, Side side);
 void declare_output(Model *model);
 
-/* [MAX_POSITIONS, width] */
-void fill_position_table(float *table, int width, PositionType type);
+/* [count, width], from position `first`. */
+void fill_positions(float *table, int first, int count, int width, PositionType type);
 
 Tensor *embed(Pass *p, const Model *model, Side side, Tokens tokens);
 

@@ -6,6 +6,8 @@ library_sources += files(
   'model.c',
   'parameters.c',
   'predictor.c',
+  'release/reader.c',
+  'release/writer.c',
   'row_tree.c',
   'timeline.c',
   'train/briefing.c',

@@ -30,33 +30,55 @@ Model *model_create(const ModelConfig *config, const Codec *codec, Error *err)
     return model;
 }
 
-static bool upload_positions(Model *model, Side side, Error *err)
+static bool allocate_positions(Model *model, Error *err)
 {
     Device *device = model->parameters.device;
-    Matrix table = matrix_dense(NULL, MAX_POSITIONS, model->config.embedding_size[side], TYPE_F32);
-    if (side == TARGET && table.columns == model->position_tables[SOURCE].columns) {
-        model->position_tables[TARGET] = model->position_tables[SOURCE];
-        return true;
+    model->ready_positions = model_keep(model, 1, sizeof *model->ready_positions);
+    for (Side side = SOURCE; side < SIDE_COUNT && model->config.position_encoding; side++) {
+        Matrix table = matrix_dense(NULL, MAX_POSITIONS, model->config.embedding_size[side], TYPE_F32);
+        const bool shared = side == TARGET && table.columns == model->position_tables[SOURCE].columns;
+        table.data = shared ? model->position_tables[SOURCE].data : device->kernels->allocate(device, matrix_bytes(table));
+        model->position_tables[side] = table;
+        if (!table.data)
+            return fail(err, "out of memory for the model");
     }
-    float *values = mem_try_alloc(matrix_bytes(table), 1, "positions", err);
-    if (!values)
-        return false;
-    fill_position_table(values, table.columns, model->config.position_type);
-    table.data = device->kernels->allocate(device, matrix_bytes(table));
-    if (table.data)
-        device->kernels->upload(device, table.data, values, matrix_bytes(table));
-    free(values);
-    model->position_tables[side] = table;
-    return table.data || fail(err, "out of memory for the model");
+    return true;
+}
+
+/* Whole tables take longer than translating a line does. */
+void model_prepare_positions(const Model *model, int count)
+{
+    enum { AT_A_TIME = 50 };
+    Device *device = model->parameters.device;
+    const Matrix *tables = model->position_tables;
+    const int sides = !tables[SOURCE].data ? 0 : tables[TARGET].data == tables[SOURCE].data ? 1 : SIDE_COUNT;
+    for (int *ready = model->ready_positions; *ready < MIN(count, (int)MAX_POSITIONS); *ready += AT_A_TIME) {
+        for (int side = 0; side < sides; side++) {
+            const Matrix rows = matrix_rows(tables[side], *ready, MIN(AT_A_TIME, MAX_POSITIONS - *ready));
+            float *values = mem_alloc(matrix_bytes(rows), 1);
+            fill_positions(values, *ready, rows.rows, rows.columns, model->config.position_type);
+            device->kernels->upload(device, rows.data, values, matrix_bytes(rows));
+            free(values);
+        }
+    }
 }
 
 bool model_allocate(Model *model, Device *device, DataType precision, bool trainable, Error *err)
 {
     REQUIRE(device_has_type(device, precision));
     model->precision = precision == TYPE_INT8 ? TYPE_F32 : precision;
-    return parameters_allocate(&model->parameters, device, precision, trainable, err) &&
-           (!model->config.position_encoding ||
-            (upload_positions(model, SOURCE, err) && upload_positions(model, TARGET, err)));
+    if (!parameters_allocate(&model->parameters, device, precision, trainable, err) || !allocate_positions(model, err))
+        return false;
+    if (trainable)
+        model_prepare_positions(model, MAX_POSITIONS);
+    return true;
+}
+
+bool model_borrow(Model *model, Device *device, char *memory, const uint64_t *offsets, Error *err)
+{
+    model->precision = TYPE_F32;
+    parameters_borrow(&model->parameters, device, memory, offsets);
+    return allocate_positions(model, err);
 }
 
 void model_free(Model *model)
@@ -105,6 +127,7 @@ static const Layout *lay_out(Pass *p, const Sentences *sentences, int extra, Sid
 State model_encode(Pass *p, const Model *model, const Sentences *sources, int first_sentence, const Layout **layout)
 {
     *layout = lay_out(p, sources, 0, SOURCE, first_sentence);
+    model_prepare_positions(model, (*layout)->longest);
     State state = {0};
     for (StateKind kind = STATE_MEMORY; kind <= STATE_CARRY; kind++)
         state.tensors[kind] = pass_host(p, model->state_shapes[kind].count, sizeof(Tensor *));
@@ -129,6 +152,7 @@ static Forced force(Pass *p, const Model *model, const Batch *batch, int first_s
 
     const Sentences *targets = &batch->side[TARGET];
     const Layout *layout = lay_out(p, targets, 1, TARGET, first_sentence);
+    model_prepare_positions(model, layout->longest);
     int32_t *read = pass_host(p, layout->rows, sizeof *read), *next = pass_host(p, layout->rows, sizeof *next);
     for (int s = 0; s < targets->count; s++) {
         int row = layout->offsets[s];

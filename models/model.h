@@ -53,6 +53,7 @@ struct Model {
     DataType precision; /* of its tensors, which are float32 between weights in int8 */
     Parameter *embeddings[SIDE_COUNT];
     Matrix position_tables[SIDE_COUNT]; /* absent without position_encoding */
+    int *ready_positions;               /* how many of their rows have been filled */
     Projection output;
     void *layers; /* the architecture's own */
     StateShape state_shapes[STATE_KINDS];
@@ -62,7 +63,13 @@ struct Model {
 /* Declares the model, but gives it no device memory yet. */
 Model *model_create(const ModelConfig *config, const Codec *codec, Error *err);
 bool model_allocate(Model *model, Device *device, DataType precision, bool trainable, Error *err);
+/* Instead, for a model in int8 whose parameters lie in memory that outlives it: see parameters_borrow. */
+bool model_borrow(Model *model, Device *device, char *memory, const uint64_t *offsets, Error *err);
 void model_free(Model *model);
+
+/* Readies positions 0 to count - 1. Encoding and forcing do so for themselves, but decoding a step does not, and threads
+ * may share a model only within what is ready. */
+void model_prepare_positions(const Model *model, int count);
 
 /* `first_sentence` is the batch's place within its update, which keeps dropout the same however that is split. */
 State model_encode(Pass *p, const Model *model, const Sentences *sources, int first_sentence, const Layout **layout);

@@ -11,7 +11,7 @@ enum { ALIGNMENT = 256, NAME_SIZE = 128 };
 typedef struct Entry {
     Parameter *parameter;
     int use;
-    bool in_blocks;
+    bool is_matrix, in_blocks;
     size_t offset; /* in floats */
 } Entry;
 
@@ -60,6 +60,7 @@ void parameters_name(Parameters *set, const Parameter *parameter, int part, int 
     va_end(args);
     REQUIRE(length < NAME_SIZE && parameter->rows % parts == 0);
 
+    set->entries[parameter->index].is_matrix = rank > 1;
     int rows = parameter->rows / parts;
     TensorInfo info = {name, rank, {rows, rank > 1 ? parameter->columns : 0}, .tied_to = -1};
     for (int i = set->tensor_count - 1; i >= 0; i--)
@@ -101,11 +102,14 @@ static size_t weights_bytes(const Parameters *set, const Entry *entry)
 
 bool parameters_allocate(Parameters *set, Device *device, DataType precision, bool trainable, Error *err)
 {
+    REQUIRE(!trainable || precision != TYPE_INT8);
     set->device = device;
     size_t bytes = 0;
     for (Entry *entry = set->entries; entry < set->entries + set->count; entry++) {
         Parameter *parameter = entry->parameter;
         parameter->weights = (Weights){NULL, parameter->rows, parameter->columns, precision, trainable};
+        if (precision == TYPE_INT8 && entry->is_matrix)
+            entry->use = USE_WEIGHTS;
         bytes += weights_bytes(set, entry);
         entry->in_blocks = trainable || entry->use & USE_VALUES;
         entry->offset = set->block_size;
@@ -125,6 +129,20 @@ bool parameters_allocate(Parameters *set, Device *device, DataType precision, bo
         weights += weights_bytes(set, entry);
     }
     return true;
+}
+
+void parameters_borrow(Parameters *set, Device *device, char *memory, const uint64_t *offsets)
+{
+    REQUIRE(!device->is_card);
+    set->device = device;
+    for (int i = 0; i < set->count; i++) {
+        Parameter *parameter = set->entries[i].parameter;
+        void *data = memory + offsets[i];
+        if (set->entries[i].is_matrix)
+            parameter->weights = (Weights){data, parameter->rows, parameter->columns, TYPE_INT8};
+        else
+            parameter->values = data;
+    }
 }
 
 void parameters_free(Parameters *set)
@@ -155,15 +173,17 @@ typedef struct Filling {
 static bool upload_parameter(const Parameters *set, const Parameter *parameter, const Filling *filling, float *to,
                              Error *err)
 {
-    float *values = mem_try_alloc(parameter_size(parameter), sizeof *values, "a tensor", err);
+    const bool staged = set->device->is_card;
+    float *values = staged ? mem_try_alloc(parameter_size(parameter), sizeof *values, "a tensor", err) : to;
     bool ok = values != NULL;
     for (int i = 0; i < set->tensor_count && ok; i++)
         if (set->placements[i].parameter == parameter && set->tensors[i].tied_to < 0)
             ok = filling->source(filling->context, filling->part, i, values + offset_in_parameter(&set->placements[i]),
                                  err);
-    if (ok)
+    if (ok && staged)
         set->device->kernels->upload(set->device, to, values, parameter_size(parameter) * sizeof *values);
-    free(values);
+    if (staged)
+        free(values);
     return ok;
 }
 

@@ -48,8 +48,10 @@ void parameters_multiply(Parameters *set, const Parameter *parameter);
 /* How many numbers are learned. */
 size_t parameters_total(const Parameters *set);
 
-/* A model that only translates keeps no float32 copy of what it only multiplies. */
+/* A model that only translates keeps no float32 copy of what it only multiplies, nor in int8 of any matrix. */
 bool parameters_allocate(Parameters *set, Device *device, DataType precision, bool trainable, Error *err);
+/* Instead: an int8 model whose parameter i is ready at memory + offsets[i], on a CPU. It never writes there. */
+void parameters_borrow(Parameters *set, Device *device, char *memory, const uint64_t *offsets);
 void parameters_free(Parameters *set);
 
 /* Another zeroed block, such as Adam's, for the device to release. */

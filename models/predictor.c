@@ -201,6 +201,7 @@ static Tensor *step_member(Predictor *predictor, const Member *member, const Que
         tokens[i] = predictor->targets.nodes[query->histories[i]].depth ? query->tokens[i] : model->start_id;
         REQUIRE(tokens[i] >= 0 && tokens[i] < model->vocab_size[TARGET]);
     }
+    model_prepare_positions(model, decoding.target.most_keys);
     decoding.tokens.ids = pass_upload(p, tokens, query->count, sizeof *tokens);
     const int32_t *parents = pass_upload(p, query->histories, query->count, sizeof(History));
     for (StateKind kind = 0; kind < STATE_KINDS; kind++) {

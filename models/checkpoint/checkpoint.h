@@ -8,6 +8,9 @@
 /* Of ferry's additions. It rises only when older readers would go wrong; a new optional section leaves it alone. */
 enum { CHECKPOINT_VERSION = 1 };
 
+/* How a quantised release begins, which people will give where a checkpoint is wanted. */
+#define RELEASE_MAGIC "ferry release\n"
+
 /* A checkpoint can hold four values for each parameter. */
 typedef enum TensorPart {
     PART_WEIGHTS,     /* what translates: the moving average, where there is one */

@@ -160,11 +160,6 @@ void release_close(Release *release)
     free(release);
 }
 
-const char *release_path(const Release *release)
-{
-    return release->input.path;
-}
-
 const Codec *release_codec(const Release *release)
 {
     return release->codec;

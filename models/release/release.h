@@ -16,7 +16,6 @@ typedef struct Release Release;
 Release *release_open(const char *path, Error *err);
 void release_close(Release *release);
 
-const char *release_path(const Release *release);
 const Codec *release_codec(const Release *release);
 /* A hash of the contents. */
 uint64_t release_identity(const Release *release);

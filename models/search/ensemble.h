@@ -1,4 +1,4 @@
-/* One checkpoint or several, made ready for a translator in two steps, of which only the second is slow. */
+/* Checkpoints or releases, one or several, made ready for a translator in two steps, of which only the second is slow. */
 #pragma once
 
 #include "core/device.h"
@@ -11,12 +11,15 @@ typedef struct Ensemble Ensemble;
 Ensemble *ensemble_open(const char *const *paths, int count, Error *err);
 void ensemble_free(Ensemble *ensemble);
 
-/* The first checkpoint's. It lasts only until ensemble_load, so translate with a copy. */
+/* The first file's. It lasts only until ensemble_load, so translate with a copy. */
 const Codec *ensemble_codec(const Ensemble *ensemble);
 
-/* A hash of the checkpoints' contents, in their order. */
+/* A hash of the files' contents, in their order. */
 uint64_t ensemble_identity(const Ensemble *ensemble);
 
-/* Reads the weights and closes the files. The predictor is the ensemble's, and the device must outlive both. */
+/* What to multiply in, unless the user says: 16 bits on a card, and on a CPU int8 if the files all are. */
+DataType ensemble_precision(const Ensemble *ensemble, const Device *device);
+
+/* Reads the weights. The predictor is the ensemble's, and the device must outlive both. */
 Predictor *ensemble_load(Ensemble *ensemble, Device *device, DataType precision, bool average_probabilities,
                          Error *err);

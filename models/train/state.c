@@ -95,7 +95,7 @@ static bool fetch_tensor(void *context, TensorPart part, int index, float *value
     const Parameters *set = &state->model->parameters;
     if (!set->tensors[index].constant)
         return parameters_fetch(set, optimizer_block(&state->optimizer, part), index, values, err);
-    fill_position_table(values, set->tensors[index].shape[2], state->model->config.position_type);
+    fill_positions(values, 0, MAX_POSITIONS, set->tensors[index].shape[2], state->model->config.position_type);
     return true;
 }
 

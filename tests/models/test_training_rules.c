@@ -195,10 +195,10 @@ static void position_tables(void **state)
 {
     (void)state;
     static float table[MAX_POSITIONS][4];
-    fill_position_table(table[0], 4, POSITIONS_INTERLEAVED);
+    fill_positions(table[0], 0, MAX_POSITIONS, 4, POSITIONS_INTERLEAVED);
     for (int i = 0; i < 4; i++)
         expect_near(table[3][i], ((double[]){sin(3), cos(3), sin(0.03), cos(0.03)})[i], 1e-6);
-    fill_position_table(table[0], 4, POSITIONS_CONCATENATED);
+    fill_positions(table[0], 0, MAX_POSITIONS, 4, POSITIONS_CONCATENATED);
     for (int i = 0; i < 4; i++)
         expect_near(table[3][i], ((double[]){sin(3), sin(0.0003), cos(3), cos(0.0003)})[i], 1e-6);
 }
