@@ -15,7 +15,13 @@ typedef struct DeviceOptions {
 
 /* The choices of -model_dtype and -precision. After the first they are in DataType's order. Training has
  * no int8. */
-typedef enum PrecisionChoice { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16, PRECISION_FP16, PRECISION_INT8 } PrecisionChoice;
+typedef enum PrecisionChoice {
+    PRECISION_AUTO,
+    PRECISION_FP32,
+    PRECISION_BF16,
+    PRECISION_FP16,
+    PRECISION_INT8
+} PrecisionChoice;
 #define PRECISION_CHOICES "auto fp32 bf16 fp16"
 
 static inline DataType precision_type(PrecisionChoice choice, DataType automatic)

@@ -26,7 +26,8 @@ static const Option options[] = {
 static bool release_quantized(const Settings *settings, Error *err)
 {
     if (path_same_file(settings->model, settings->output))
-        return fail_usage(err, "%s: -output would replace the checkpoint, which int8 cannot give back; choose another name",
+        return fail_usage(err,
+                          "%s: -output would replace the checkpoint, which int8 cannot give back; choose another name",
                           settings->output);
     Checkpoint *checkpoint = path_check_writable(settings->output, err) ? checkpoint_open(settings->model, err) : NULL;
     const bool ok = checkpoint && release_write(checkpoint, settings->output, err);

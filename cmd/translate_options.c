@@ -11,9 +11,11 @@
 enum { MAX_BATCH_SIZE = 1 << 20 };
 
 const Option translator_model_options[] = {
-    {"model", OWN(models), NULL, "the checkpoint or release, or several for an ensemble", .aliases = "models", .required = true},
+    {"model", OWN(models), NULL, "the checkpoint or release, or several for an ensemble", .aliases = "models",
+     .required = true},
     {"avg_raw_probs", OWN(average_probabilities), NULL, "an ensemble averages probabilities, not their logarithms"},
-    {"precision", OWN(precision), "auto", "the type to multiply in, auto being 16 bits on a GPU, and on a CPU fp32, or int8 for an int8 release",
+    {"precision", OWN(precision), "auto",
+     "the type to multiply in, auto being 16 bits on a GPU, and on a CPU fp32, or int8 for an int8 release",
      .choices = PRECISION_CHOICES " int8"},
     {"fp32", OWN(force_fp32), NULL, "the same as -precision fp32"},
     {"batch_size", OWN(config.batch_size), "30", "how much is translated at once", .min = 1, .max = MAX_BATCH_SIZE},

@@ -6,7 +6,7 @@
 
 /* Every lane reads all of the weights. That costs little while they stay in the cache. From memory, it takes about as
  * long as multiplying STREAMING_ROWS by them does. */
-enum { CACHED_BYTES = 8 << 20, CACHED_ROWS = 6, STREAMING_ROWS = 32 };
+enum { CACHED_BYTES = 4 << 20, CACHED_ROWS = 6, STREAMING_ROWS = 32 };
 
 typedef struct Lane {
     Pass pass;

@@ -37,7 +37,8 @@ static bool allocate_positions(Model *model, Error *err)
     for (Side side = SOURCE; side < SIDE_COUNT && model->config.position_encoding; side++) {
         Matrix table = matrix_dense(NULL, MAX_POSITIONS, model->config.embedding_size[side], TYPE_F32);
         const bool shared = side == TARGET && table.columns == model->position_tables[SOURCE].columns;
-        table.data = shared ? model->position_tables[SOURCE].data : device->kernels->allocate(device, matrix_bytes(table));
+        table.data =
+            shared ? model->position_tables[SOURCE].data : device->kernels->allocate(device, matrix_bytes(table));
         model->position_tables[side] = table;
         if (!table.data)
             return fail(err, "out of memory for the model");

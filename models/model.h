@@ -67,8 +67,8 @@ bool model_allocate(Model *model, Device *device, DataType precision, bool train
 bool model_borrow(Model *model, Device *device, char *memory, const uint64_t *offsets, Error *err);
 void model_free(Model *model);
 
-/* Readies positions 0 to count - 1. Encoding and forcing do so for themselves, but decoding a step does not, and threads
- * may share a model only within what is ready. */
+/* Readies positions 0 to count - 1. Encoding and forcing do so for themselves, but decoding a step does not, and
+ * threads may share a model only within what is ready. */
 void model_prepare_positions(const Model *model, int count);
 
 /* `first_sentence` is the batch's place within its update, which keeps dropout the same however that is split. */
@@ -82,8 +82,8 @@ typedef struct Forced {
 
 Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence);
 
-/* Forces one pair, and fills float32 [target tokens + 1, attending layers * heads * source tokens] with the weights that
- * each head gives the source. Row t is from the step that predicts target token t. */
+/* Forces one pair, and fills float32 [target tokens + 1, attending layers * heads * source tokens] with the weights
+ * that each head gives the source. Row t is from the step that predicts target token t. */
 void model_attend(Pass *p, const Model *model, const Batch *pair, Matrix weights);
 
 /* Adds the batch's loss to `totals` on the device and, in training, its gradient to the parameters'. */

@@ -100,6 +100,14 @@ static size_t weights_bytes(const Parameters *set, const Entry *entry)
     return ROUND_UP(bytes, ALIGNMENT);
 }
 
+size_t parameters_weight_bytes(const Parameters *set)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < set->count; i++)
+        bytes += weights_bytes(set, &set->entries[i]);
+    return bytes;
+}
+
 bool parameters_allocate(Parameters *set, Device *device, DataType precision, bool trainable, Error *err)
 {
     REQUIRE(!trainable || precision != TYPE_INT8);

@@ -47,6 +47,8 @@ void parameters_multiply(Parameters *set, const Parameter *parameter);
 
 /* How many numbers are learned. */
 size_t parameters_total(const Parameters *set);
+/* The size of the prepared weights. */
+size_t parameters_weight_bytes(const Parameters *set);
 
 /* A model that only translates keeps no float32 copy of what it only multiplies, nor in int8 of any matrix. */
 bool parameters_allocate(Parameters *set, Device *device, DataType precision, bool trainable, Error *err);

@@ -4,6 +4,7 @@
 #include "models/predictor.h"
 
 #include "core/memory.h"
+#include "models/lanes.h"
 #include "models/model.h"
 #include "models/row_tree.h"
 
@@ -22,6 +23,7 @@ struct Predictor {
     int count;
     bool average_probabilities;
     Pass pass;
+    Lanes lanes;
     RowTree sources, targets;
 };
 
@@ -30,7 +32,9 @@ Predictor *predictor_create(Model *const *models, int count, bool average_probab
     Predictor *predictor = mem_alloc(1, sizeof *predictor);
     *predictor = (Predictor){mem_alloc(count, sizeof(Member)), count, average_probabilities,
                              pass_create(models[0]->parameters.device, models[0]->precision)};
+    size_t weight_bytes = 0;
     for (int m = 0; m < count; m++) {
+        weight_bytes += parameters_weight_bytes(&models[m]->parameters);
         Member *member = &predictor->members[m];
         member->model = models[m];
         for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
@@ -41,6 +45,7 @@ Predictor *predictor_create(Model *const *models, int count, bool average_probab
                     matrix_dense(NULL, 0, shape.width, kind == STATE_CARRY ? TYPE_F32 : models[m]->precision);
         }
     }
+    predictor->lanes = lanes_create(predictor->pass.device, predictor->pass.precision, weight_bytes);
     return predictor;
 }
 
@@ -58,6 +63,7 @@ void predictor_free(Predictor *predictor)
     }
     row_tree_free(&predictor->sources);
     row_tree_free(&predictor->targets);
+    lanes_free(&predictor->lanes);
     pass_free(&predictor->pass);
     free(predictor->members);
     free(predictor);
@@ -68,7 +74,8 @@ static bool grow_pool(Device *device, Matrix *pool, int used, int needed)
     if (needed <= pool->rows)
         return true;
     Matrix grown = *pool;
-    grown.rows = MAX(needed + needed / 2, FEWEST_ROWS);
+    /* On a CPU, rows cost nothing until they are used, and moving to fresh pages is what is slow. */
+    grown.rows = MAX(device->is_card ? needed + needed / 2 : 4 * needed, FEWEST_ROWS);
     grown.data = device->kernels->allocate(device, matrix_bytes(grown));
     if (!grown.data)
         return false;
@@ -95,11 +102,15 @@ static bool begin(Predictor *predictor, int source_rows, int target_rows, Error 
     return true;
 }
 
-/* Ends a pass that gave out these histories, and takes them back if it failed. */
-static bool finish(Predictor *predictor, const History *histories, int count, Error *err)
+static void prepare_positions(const Predictor *predictor, int count)
 {
-    if (pass_finish(&predictor->pass, err))
-        return true;
+    for (int m = 0; m < predictor->count; m++)
+        model_prepare_positions(predictor->members[m].model, count);
+}
+
+/* For a pass that gave out these histories, and then failed. */
+static bool take_back(Predictor *predictor, const History *histories, int count)
+{
     for (int i = 0; i < count; i++)
         predictor_release(predictor, histories[i]);
     return false;
@@ -118,6 +129,32 @@ static void store_state(Pass *p, const Member *member, const State *state, State
         op_store(p, &member->pools[kind][i], rows, (Columns){state->tensors[kind][i], 0});
 }
 
+typedef struct Start {
+    const Predictor *predictor;
+    const Sentences *sources;
+    const int32_t *rows; /* for each token */
+    const History *histories;
+} Start;
+
+static void start_share(Pass *p, const void *context, int first, int end)
+{
+    const Start *start = context;
+    const int first_token = start->sources->offsets[first];
+    int32_t *offsets = pass_host(p, end - first + 1, sizeof *offsets);
+    for (int s = first; s <= end; s++)
+        offsets[s - first] = start->sources->offsets[s] - first_token;
+    const Sentences sources = {end - first, start->sources->ids + first_token, offsets};
+    const int32_t *memory_rows = pass_upload(p, start->rows + first_token, sentences_tokens(&sources), sizeof(int32_t));
+    const int32_t *carry_rows = pass_upload(p, start->histories + first, sources.count, sizeof(History));
+    for (int m = 0; m < start->predictor->count; m++) {
+        const Member *member = &start->predictor->members[m];
+        const Layout *layout;
+        State state = model_encode(p, member->model, &sources, 0, &layout);
+        store_state(p, member, &state, STATE_MEMORY, memory_rows);
+        store_state(p, member, &state, STATE_CARRY, carry_rows);
+    }
+}
+
 bool predictor_start(Predictor *predictor, const Sentences *sources, History *histories, Error *err)
 {
     const int tokens = sentences_tokens(sources);
@@ -127,6 +164,7 @@ bool predictor_start(Predictor *predictor, const Sentences *sources, History *hi
     int32_t *rows = pass_host(p, tokens, sizeof *rows);
     for (int s = 0; s < sources->count; s++) {
         REQUIRE(sentence_length(sources, s) > 0);
+        prepare_positions(predictor, sentence_length(sources, s));
         int32_t last = NO_ROW;
         for (int i = sources->offsets[s]; i < sources->offsets[s + 1]; last = rows[i++]) {
             rows[i] = row_tree_add(&predictor->sources, last);
@@ -136,15 +174,9 @@ bool predictor_start(Predictor *predictor, const Sentences *sources, History *hi
         histories[s] = row_tree_add(&predictor->targets, NO_ROW);
         predictor->targets.nodes[histories[s]].tag = last;
     }
-    const int32_t *memory_rows = pass_upload(p, rows, tokens, sizeof *rows);
-    const int32_t *carry_rows = pass_upload(p, histories, sources->count, sizeof *histories);
-    for (const Member *member = predictor->members; member < predictor->members + predictor->count; member++) {
-        const Layout *layout;
-        State state = model_encode(p, member->model, sources, 0, &layout);
-        store_state(p, member, &state, STATE_MEMORY, memory_rows);
-        store_state(p, member, &state, STATE_CARRY, carry_rows);
-    }
-    return finish(predictor, histories, sources->count, err);
+    const Start start = {predictor, sources, rows, histories};
+    return lanes_run(&predictor->lanes, p, sources->count, sources->offsets, start_share, &start, err) ||
+           take_back(predictor, histories, sources->count);
 }
 
 /* Query i sees the sequence that ends at last_rows[i], but for its first `skipped` rows. */
@@ -171,18 +203,15 @@ static Reach reach_into(Pass *p, const RowTree *tree, const int32_t *last_rows, 
     return reach;
 }
 
-/* What the members' steps have in common. Extends the histories. */
-static Decoding plan_step(Predictor *predictor, const Query *query, History *extended)
+/* What the members' steps have in common. */
+static Decoding plan_step(Pass *p, const Predictor *predictor, const Query *query, const History *extended)
 {
-    Pass *p = &predictor->pass;
     const int count = query->count;
     int32_t *positions = pass_host(p, count, sizeof *positions), *sources = pass_host(p, count, sizeof *sources);
     for (int i = 0; i < count; i++) {
         RowNode history = predictor->targets.nodes[query->histories[i]];
-        REQUIRE(history.depth < MAX_POSITIONS);
         positions[i] = history.depth;
         sources[i] = history.tag;
-        extended[i] = row_tree_add(&predictor->targets, query->histories[i]);
     }
     Layout *layout = pass_host(p, 1, sizeof *layout);
     *layout = (Layout){count, count, .longest = 1, .positions = pass_upload(p, positions, count, sizeof *positions)};
@@ -192,16 +221,15 @@ static Decoding plan_step(Predictor *predictor, const Query *query, History *ext
     return decoding;
 }
 
-static Tensor *step_member(Predictor *predictor, const Member *member, const Query *query, Decoding decoding)
+static Tensor *step_member(Pass *p, const Predictor *predictor, const Member *member, const Query *query,
+                           Decoding decoding)
 {
-    Pass *p = &predictor->pass;
     const Model *model = member->model;
     int32_t *tokens = pass_host(p, query->count, sizeof *tokens);
     for (int i = 0; i < query->count; i++) {
         tokens[i] = predictor->targets.nodes[query->histories[i]].depth ? query->tokens[i] : model->start_id;
         REQUIRE(tokens[i] >= 0 && tokens[i] < model->vocab_size[TARGET]);
     }
-    model_prepare_positions(model, decoding.target.most_keys);
     decoding.tokens.ids = pass_upload(p, tokens, query->count, sizeof *tokens);
     const int32_t *parents = pass_upload(p, query->histories, query->count, sizeof(History));
     for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
@@ -249,9 +277,8 @@ static void skip_rows(ChooseArgs *args, int rows)
 }
 
 /* From each member's hidden rows to the choice. */
-static void choose(Predictor *predictor, Tensor *const *hidden, Choice choice, const Sampling *sampling)
+static void choose(Pass *p, const Predictor *predictor, Tensor *const *hidden, Choice choice, const Sampling *sampling)
 {
-    Pass *p = &predictor->pass;
     const Projection *output = &predictor->members[0].model->output;
     const int rows = hidden[0]->value.rows, words = output->weight->rows;
     REQUIRE(choice.best >= 1 && choice.best <= (sampling ? 1 : words));
@@ -266,8 +293,7 @@ static void choose(Predictor *predictor, Tensor *const *hidden, Choice choice, c
         args.temperature = sampling->temperature;
         args.top_p = sampling->top_p;
         args.top_k = sampling->top_k;
-        args.forbidden =
-            pass_upload(p, sampling->forbidden.ids, sentences_tokens(&sampling->forbidden), sizeof(int32_t));
+        args.forbidden = pass_upload(p, sampling->forbidden.ids, sampling->forbidden.offsets[rows], sizeof(int32_t));
         args.forbidden_offsets = pass_upload(p, sampling->forbidden.offsets, rows + 1, sizeof(int32_t));
     }
     for (int first = 0; first < rows && !p->failed; first += SLICE_ROWS) {
@@ -286,6 +312,40 @@ static void choose(Predictor *predictor, Tensor *const *hidden, Choice choice, c
     }
 }
 
+typedef struct Step {
+    const Predictor *predictor;
+    const Query *query;
+    const History *extended;
+    Choice results; /* on the host */
+} Step;
+
+static void step_share(Pass *p, const void *context, int first, int end)
+{
+    const Step *step = context;
+    const Predictor *predictor = step->predictor;
+    const Query *all = step->query;
+    const Query query = {end - first, all->histories + first, all->tokens + first, all->best};
+    const size_t count = query.count, best = query.best;
+    Decoding decoding = plan_step(p, predictor, &query, step->extended + first);
+    Tensor **hidden = pass_host(p, predictor->count, sizeof(Tensor *));
+    for (int m = 0; m < predictor->count; m++)
+        hidden[m] = step_member(p, predictor, &predictor->members[m], &query, decoding);
+
+    Sampling sampling = {0};
+    if (all->sampling) {
+        sampling = *all->sampling;
+        sampling.draws += first;
+        sampling.forbidden.offsets += first;
+    }
+    const int32_t *wanted = all->wanted ? pass_upload(p, all->wanted + first, count, sizeof *wanted) : NULL;
+    const Choice choice = new_choice(p, query.count, query.best, wanted), *results = &step->results;
+    choose(p, predictor, hidden, choice, all->sampling ? &sampling : NULL);
+    LAUNCH(p, download, results->ids + first * best, choice.ids, count * best * sizeof(int32_t));
+    LAUNCH(p, download, results->log_probs + first * best, choice.log_probs, count * best * sizeof(float));
+    if (wanted)
+        LAUNCH(p, download, results->wanted_log_probs + first, choice.wanted_log_probs, count * sizeof(float));
+}
+
 bool predictor_step(Predictor *predictor, const Query *query, Prediction *prediction, Error *err)
 {
     const int count = query->count;
@@ -293,20 +353,21 @@ bool predictor_step(Predictor *predictor, const Query *query, Prediction *predic
         return false;
     Pass *p = &predictor->pass;
     History *extended = pass_host(p, count, sizeof *extended);
-    Decoding decoding = plan_step(predictor, query, extended);
-    Tensor **hidden = pass_host(p, predictor->count, sizeof(Tensor *));
-    for (int m = 0; m < predictor->count; m++)
-        hidden[m] = step_member(predictor, &predictor->members[m], query, decoding);
-    Choice choice =
-        new_choice(p, count, query->best, query->wanted ? pass_upload(p, query->wanted, count, sizeof(int32_t)) : NULL);
-    choose(predictor, hidden, choice, query->sampling);
+    int longest = 0;
+    for (int i = 0; i < count; i++) {
+        extended[i] = row_tree_add(&predictor->targets, query->histories[i]);
+        longest = MAX(longest, predictor->targets.nodes[extended[i]].depth);
+    }
+    REQUIRE(longest <= MAX_POSITIONS);
+    prepare_positions(predictor, longest);
 
-    *prediction = (Prediction){extended};
-    prediction->ids = download(p, choice.ids, (size_t)count * choice.best, sizeof(int32_t));
-    prediction->log_probs = download(p, choice.log_probs, (size_t)count * choice.best, sizeof(float));
-    if (query->wanted)
-        prediction->wanted_log_probs = download(p, choice.wanted_log_probs, count, sizeof(float));
-    return finish(predictor, extended, count, err);
+    Step step = {predictor, query, extended};
+    step.results.ids = pass_host(p, (size_t)count * query->best, sizeof(int32_t));
+    step.results.log_probs = pass_host(p, (size_t)count * query->best, sizeof(float));
+    step.results.wanted_log_probs = query->wanted ? pass_host(p, count, sizeof(float)) : NULL;
+    *prediction = (Prediction){extended, step.results.ids, step.results.log_probs, step.results.wanted_log_probs};
+    return lanes_run(&predictor->lanes, p, count, NULL, step_share, &step, err) ||
+           take_back(predictor, extended, count);
 }
 
 bool predictor_score(Predictor *predictor, const Batch *batch, float *log_probs, Error *err)
@@ -322,7 +383,7 @@ bool predictor_score(Predictor *predictor, const Batch *batch, float *log_probs,
     const Sentences *targets = &batch->side[TARGET];
     const int rows = sentences_tokens(targets) + targets->count;
     Choice choice = new_choice(p, rows, 1, forced.next_ids);
-    choose(predictor, hidden, choice, NULL);
+    choose(p, predictor, hidden, choice, NULL);
     const float *by_token = download(p, choice.wanted_log_probs, rows, sizeof(float));
     if (!pass_finish(p, err))
         return false;

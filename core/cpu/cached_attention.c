@@ -97,8 +97,8 @@ static void attend_segments(const void *context, int first, int end, void *scrat
         const Segment segment = args.reach.segments[s];
         const int span = ROUND_UP(segment.keys, LANES);
         size_t *offsets = scratch;
-        Gaze gaze = {&args,     segment.first_query, segment.keys,   span,
-                     head_size, offsets,             offsets + span, (float *)(offsets + 2 * span)};
+        Gaze gaze = {&args,          segment.first_query,          segment.keys, span, head_size, offsets,
+                     offsets + span, (float *)(offsets + 2 * span)};
         for (int k = 0; k < span; k++) {
             const size_t row = args.reach.key_rows[segment.first_key + MIN(k, segment.keys - 1)];
             gaze.key_offsets[k] = row * args.keys.stride;

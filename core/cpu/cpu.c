@@ -201,8 +201,8 @@ static Device *open_cpu(Isa isa, int threads, size_t memory, Error *err)
                              .wait = cpu_wait,
                              .close = cpu_close};
     instruction_sets[isa].fill(&cpu->kernels);
-    cpu->device = (Device){&cpu->kernels, instruction_sets[isa].name, isa == ISA_AVX512_BF16 ? TYPE_BF16 : TYPE_F32,
-                           memory};
+    cpu->device =
+        (Device){&cpu->kernels, instruction_sets[isa].name, isa == ISA_AVX512_BF16 ? TYPE_BF16 : TYPE_F32, memory};
     return &cpu->device;
 }
 

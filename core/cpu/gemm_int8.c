@@ -7,7 +7,9 @@
 
 /* Without VNNI a product takes four instructions and some registers, which leaves fewer for the sums. */
 enum {
-    TILE_ROWS = HAVE_VNNI ? 6 : LANES >= 8 ? 4 : 2,
+    TILE_ROWS = HAVE_VNNI    ? 6
+                : LANES >= 8 ? 4
+                             : 2,
     TILE_VECTORS = LANES == 8 ? 2 : 4,
     TILE_COLUMNS = TILE_VECTORS * LANES,
     TILE_SLABS = TILE_COLUMNS / SLAB_ROWS,

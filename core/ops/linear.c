@@ -60,7 +60,8 @@ Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epi
 {
     const Weights weights = projection->weight->weights;
     const int rows = x->value.rows;
-    REQUIRE(x->value.columns == weights.inputs && p->precision == (weights.type == TYPE_INT8 ? TYPE_F32 : weights.type));
+    REQUIRE(x->value.columns == weights.inputs &&
+            p->precision == (weights.type == TYPE_INT8 ? TYPE_F32 : weights.type));
     Tensor *y = pass_tensor(p, rows, weights.outputs, epilogue.narrow ? p->precision : TYPE_F32, x->layout);
     LinearArgs args = {x->value,
                        y->value,

@@ -203,7 +203,8 @@ bool torch_open(TorchFile *file, const char *path, Error *err)
     if (memmem(start, sizeof start, legacy_magic, sizeof legacy_magic - 1))
         return open_legacy(file, err);
     if (memcmp(start, RELEASE_MAGIC, strlen(RELEASE_MAGIC)) == 0)
-        return fail(err, "%s: is an int8 release, which only translates; give the checkpoint that it was made from", path);
+        return fail(err, "%s: is an int8 release, which only translates; give the checkpoint that it was made from",
+                    path);
     return file->input.size ? is_foreign(file, err) : fail(err, "%s: is empty, not a checkpoint", path);
 }
 

@@ -41,7 +41,8 @@ static bool list_tensors(const Parameters *set, Buffer *table, Pieces *weights, 
         if (!parameter)
             continue;
         if (!is_finite(parameter))
-            return fail(err, "%s holds values that are not numbers, so its training diverged; try an earlier checkpoint",
+            return fail(err,
+                        "%s holds values that are not numbers, so its training diverged; try an earlier checkpoint",
                         info->name);
         buffer_append_sized(table, span_of(info->name));
         buffer_append_varint(table, info->rank);
@@ -123,8 +124,8 @@ static bool write_model(const Checkpoint *checkpoint, const Model *model, const 
 {
     Buffer table = {0}, front = {0};
     Pieces weights = {0};
-    bool ok = list_tensors(&model->parameters, &table, &weights, err) ||
-              fail_within(err, "%s", checkpoint_path(checkpoint));
+    bool ok =
+        list_tensors(&model->parameters, &table, &weights, err) || fail_within(err, "%s", checkpoint_path(checkpoint));
     if (ok) {
         make_front(checkpoint_header(checkpoint), buffer_span(&table), &weights, &front);
         ok = write_pieces(path, buffer_span(&front), &weights, err);

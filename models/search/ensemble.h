@@ -1,4 +1,5 @@
-/* Checkpoints or releases, one or several, made ready for a translator in two steps, of which only the second is slow. */
+/* Checkpoints or releases, one or several, made ready for a translator in two steps, of which only the second is slow.
+ */
 #pragma once
 
 #include "core/device.h"

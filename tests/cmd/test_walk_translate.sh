@@ -26,11 +26,11 @@ given "${run[@]}" -with_score
 each implemented "-model m_step_60.pt" "-model m_step_60.pt m_step_120.pt" "-src valid.src" "-output result/other" \
     "-beam_size 1" "-n_best 2" "-min_length 9" "-max_length 3" "-max_length_ratio 0.1" "-length_penalty avg" \
     "-block_ngram_repeat 2" -replace_unk -report_align -ban_unk_token -verbose -report_time "-log_file result/log" \
-    "-transforms prefix -src_prefix S1"
+    "-transforms prefix -src_prefix S1" "-precision int8"
 each no_effect "-batch_size 1" "-batch_type tokens" "-shard_size 3" -fp32 "-precision fp32" -dynamic_dict -share_vocab \
     "-beta 1" -stepwise_penalty "-gpu -1" "-threads 2" "-data_type text" "-self_attn_type scaled-dot-flash"
 each unsupported "-world_size 2" "-data_type img" "-coverage_penalty "{wu,summary} -attn_debug \
-    -align_debug -gold_align "-dump_beam beam.json" "-precision int8" "-src_dir images" \
+    -align_debug -gold_align "-dump_beam beam.json" "-src_dir images" \
     "-sample_rate 8000" "-window hann" "-window_size 0.1" "-window_stride 0.1" "-image_channel_size 1" \
     "-quant_layers w_1" "-quant_type bnb_NF4" "-w_bit 8" "-group_size 64" "-parallel_mode tensor_parallel" \
     -report_bleu -report_rouge
@@ -68,6 +68,6 @@ each implemented -{m,models}" m_step_60.pt m_step_60.pt" -{o,output}" result/oth
 each no_effect -f -fp32
 
 given release --model m_step_120.pt --output result/released.pt
-each implemented -{m,-model}" m_step_60.pt" -{o,-output}" result/other.pt"
+each implemented -{m,-model}" m_step_60.pt" -{o,-output}" result/other.pt" -{q,quantization}" int8"
 no_effect --format pytorch
-each unsupported "-format ctranslate2" -{q,quantization}" "{int8,int16,float16,int8_float16}
+each unsupported "-format ctranslate2" -{q,quantization}" "{int16,float16,int8_float16}

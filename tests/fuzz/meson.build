@@ -1,7 +1,7 @@
 # The wrappers are in unsealed.c.
 fuzz_targets = declare_dependency(
-  link_whole: static_library('fuzz_targets', 'checkpoints.c', 'dictionaries.c', 'fuzz.c', 'shards.c', 'text.c',
-    'tokenizers.c', 'unsealed.c', '../data/sample.c', dependencies: test_support),
+  link_whole: static_library('fuzz_targets', 'checkpoints.c', 'dictionaries.c', 'fuzz.c', 'releases.c', 'shards.c',
+    'text.c', 'tokenizers.c', 'unsealed.c', '../data/sample.c', dependencies: test_support),
   link_with: checkpoint_samples,
   link_args: '-Wl,--wrap=crc32_z,--wrap=span_hash,--wrap=ZSTD_CCtx_setParameter,--wrap=ZSTD_compress',
   dependencies: test_support)

@@ -7,3 +7,6 @@ foreach name : ['attention', 'choose', 'linear', 'loss', 'memory', 'rows', 'upda
   kernel_tests += {name: program}
   test('kernels_' + name, program, suite: 'kernels', kwargs: test_options)
 endforeach
+
+test('kernels_int8', executable('test_int8', 'test_int8.c', dependencies: test_support),
+  suite: 'kernels', kwargs: test_options)

@@ -155,7 +155,7 @@ static void check_walk(const char *name, Model *const *models, int count, bool a
     static Walk walk;
     walk = (Walk){name,
                   predictor_create(models, count, average_probabilities),
-                  models[0]->precision == TYPE_F32 ? 2e-5 : 0.03,
+                  models[0]->output.weight->weights.type == TYPE_F32 ? 2e-5 : 0.03,
                   {1}};
     for (int i = 0; i < STEPS; i++) {
         const bool crowded = i >= 12 && i < 16;
@@ -180,6 +180,23 @@ static void steps_match_whole_targets(void **state)
         model_free(model);
     }
     meter_close(device);
+}
+
+/* Steps of many rows are dealt out to the lanes, while whole targets and lone rows are not. In int8 too a step and a
+ * whole target differ only in rounding, though now and then that moves a byte. */
+static void lanes_and_int8_match_whole_targets(void **state)
+{
+    (void)state;
+    Error err;
+    Device *device = device_open_cpu(2, &err);
+    expect_ok(device, &err);
+    for (int i = 0; i < 4; i++) {
+        const int variant = i / 2 * FIRST_LSTM;
+        Model *model = variant_create(variant, device, i % 2 ? TYPE_INT8 : TYPE_F32, false);
+        check_walk(variant_name(variant), &model, 1, false);
+        model_free(model);
+    }
+    device_close(device);
 }
 
 enum { MEMBERS = 3 };
@@ -281,6 +298,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_match_whole_targets),
+        cmocka_unit_test(lanes_and_int8_match_whole_targets),
         WITH_ENSEMBLE(ensemble_steps_match_whole_targets),
         WITH_ENSEMBLE(an_ensemble_is_the_mean_of_its_members),
         WITH_ENSEMBLE(each_row_samples_with_its_own_draw_and_bans),

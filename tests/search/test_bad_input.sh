@@ -53,7 +53,7 @@ bad 2 '-tgt_prefix needs -tgt' -tgt_prefix
 bad 2 'standard input' -src - -tgt -
 bad 2 '-src_lang' -dict few.de
 bad 2 '-fp32' -fp32 -precision bf16
-for option in -coverage_penalty=wu -split=sometimes -precision=int8 -data_type=img -dump_beam=file \
+for option in -coverage_penalty=wu -split=sometimes -data_type=img -dump_beam=file \
     -gold_align -align_debug -attn_debug -self_attn_type=average -src_dir=images; do
     bad 2 "${option%=*}" "$option"
 done
