@@ -159,6 +159,7 @@ static bool translate(Settings *settings, const Arguments *arguments, Flow *flow
     Buffer recipe = {0};
     bool ok = translator_load(&loaded, &settings->translator, settings->output, err);
     flow->translator = loaded.translator;
+    settings->translator.config.batch_size = loaded.batch_size;
     flow->codec = loaded.codec;
     if (ok && flow->report->draft)
         recipe_write(arguments, ensemble_identity(loaded.ensemble), &recipe);

@@ -1,9 +1,13 @@
 #include "cmd/translate_options.h"
 
 #include "core/log.h"
+#include "core/memory.h"
 #include "core/random.h"
 #include "models/check/check.h"
 #include "models/config.h"
+
+/* More cores than this share the batch, which keeps its memory within bounds. */
+enum { LANE_BATCH_SIZE = 30, MOST_FULL_LANES = 8 };
 
 #define OWN(member) FIELD(TranslatorOptions, member)
 #define SEARCH(member) OWN(config.search.member)
@@ -18,7 +22,8 @@ const Option translator_model_options[] = {
      "the type to multiply in, auto being 16 bits on a GPU, and on a CPU fp32, or int8 for an int8 release",
      .choices = PRECISION_CHOICES " int8"},
     {"fp32", OWN(force_fp32), NULL, "the same as -precision fp32"},
-    {"batch_size", OWN(config.batch_size), "30", "how much is translated at once", .min = 1, .max = MAX_BATCH_SIZE},
+    {"batch_size", OWN(config.batch_size), NULL,
+     "how much is translated at once; if unset, 30 for each thread, up to 240", .min = 1, .max = MAX_BATCH_SIZE},
     {"batch_type", OWN(config.batch_unit), "sents", "what -batch_size counts", .choices = "sents tokens"},
     {"self_attn_type", NO_EFFECT(OPT_INT), "scaled-dot", "both names mean the same sums",
      .choices = "scaled-dot scaled-dot-flash", .refused_choices = "average"},
@@ -140,6 +145,8 @@ bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options,
         return false;
 
     TranslatorConfig config = options->config;
+    if (!config.batch_size)
+        config.batch_size = LANE_BATCH_SIZE * MIN(MAX(loaded->device->lane_count, 1), MOST_FULL_LANES);
     config.search.exempt_tokens = options->exempt_tokens.items;
     config.search.exempt_count = options->exempt_tokens.count;
     config.search.seed = options->seed > 0 ? (uint64_t)options->seed : random_fresh_seed();
@@ -148,6 +155,7 @@ bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options,
     config.phrases = loaded->phrases;
     config.dictionary = loaded->dictionary.dictionary;
     config.gloss = loaded->dictionary.gloss;
+    loaded->batch_size = config.batch_size;
     loaded->translator = translator_create(&config, predictor, loaded->codec);
     return true;
 }

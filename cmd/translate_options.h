@@ -44,6 +44,7 @@ typedef struct LoadedTranslator {
     LoadedDictionary dictionary;
     Ensemble *ensemble;
     Codec *codec;
+    int batch_size;
     Translator *translator;
 } LoadedTranslator;
 

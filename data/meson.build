@@ -37,4 +37,5 @@ library_sources += files(
   'window.c',
 )
 library_dependencies += [dependency('libzstd'), dependency('zlib'), dependency('uchardet')]
-library_dependencies += [cc.find_library('curl', has_headers: 'curl/curl.h'), dependency('jansson')]
+cc.has_header('curl/curl.h', required: true) # the library itself is loaded on demand
+library_dependencies += dependency('jansson')

@@ -8,6 +8,7 @@
 #include "core/threads.h"
 
 #include <curl/curl.h>
+#include <dlfcn.h>
 #include <jansson.h>
 #include <poll.h>
 #include <pthread.h>
@@ -18,6 +19,30 @@
 enum { POLL_MILLISECONDS = 1000, SLOWEST_POLL_MILLISECONDS = 8000, TIMEOUT_MILLISECONDS = 1000, MAX_REPLY = 4096 };
 enum { AWS_NOTICE_SECONDS = 120, GCE_NOTICE_SECONDS = 30 };
 enum { NO_REPLY = 0, HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_NOT_FOUND = 404, HTTP_TOO_MANY_REQUESTS = 429 };
+
+/* Loaded on demand: with all the libraries under it, it would double the time that ferry takes to start. */
+static struct {
+    __typeof__(curl_global_init) *global_init;
+    __typeof__(curl_global_cleanup) *global_cleanup;
+    __typeof__(curl_easy_init) *easy_init;
+    __typeof__(curl_easy_setopt) *easy_setopt;
+    __typeof__(curl_easy_perform) *easy_perform;
+    __typeof__(curl_easy_getinfo) *easy_getinfo;
+    __typeof__(curl_easy_reset) *easy_reset;
+    __typeof__(curl_easy_strerror) *easy_strerror;
+    __typeof__(curl_easy_cleanup) *easy_cleanup;
+} libcurl;
+
+#define FIND(name) (libcurl.name = dlsym(library, "curl_" #name))
+
+static bool load_libcurl(Error *err)
+{
+    void *library = dlopen("libcurl.so.4", RTLD_NOW);
+    const bool found = library && FIND(global_init) && FIND(global_cleanup) && FIND(easy_init) && FIND(easy_setopt) &&
+                       FIND(easy_perform) && FIND(easy_getinfo) && FIND(easy_reset) && FIND(easy_strerror) &&
+                       FIND(easy_cleanup);
+    return found || fail(err, "-spot_notice: %s; install libcurl4", dlerror());
+}
 
 typedef struct Watch {
     SpotProvider provider;
@@ -60,18 +85,18 @@ static long ask(Watch *watch, const char *method, const char *path, const char *
     char *url = mem_format("%s%s", watch->base_url, path);
     struct curl_slist length = {"Content-Length: 0", NULL};
     struct curl_slist headers = {(char *)header, strcmp(method, "PUT") == 0 ? &length : NULL};
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, header ? &headers : NULL);
-    curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* whatever the environment says: a proxy would ask about itself */
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MILLISECONDS);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect_reply);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &watch->reply);
-    watch->outcome = curl_easy_perform(curl);
+    libcurl.easy_setopt(curl, CURLOPT_URL, url);
+    libcurl.easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
+    libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, header ? &headers : NULL);
+    libcurl.easy_setopt(curl, CURLOPT_PROXY, ""); /* whatever the environment says: a proxy would ask about itself */
+    libcurl.easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MILLISECONDS);
+    libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect_reply);
+    libcurl.easy_setopt(curl, CURLOPT_WRITEDATA, &watch->reply);
+    watch->outcome = libcurl.easy_perform(curl);
     if (watch->outcome == CURLE_OK)
-        curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &watch->status);
-    curl_easy_reset(curl);
+        libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &watch->status);
+    libcurl.easy_reset(curl);
     free(url);
     return watch->status;
 }
@@ -161,7 +186,7 @@ static Answer ask_aws(Watch *watch)
 
 static void warn_of_silence(const Watch *watch)
 {
-    char *cause = watch->status == NO_REPLY ? mem_strdup(curl_easy_strerror(watch->outcome))
+    char *cause = watch->status == NO_REPLY ? mem_strdup(libcurl.easy_strerror(watch->outcome))
                                             : mem_format("an unexpected reply, with status %ld", watch->status);
     bool lacks_token = watch->provider == SPOT_AWS && watch->status == HTTP_UNAUTHORIZED;
     log_warning("-spot_notice: %s: %s. ferry keeps asking, but a notice may go unseen.%s", watch->base_url, cause,
@@ -190,8 +215,8 @@ static Watch the_watch;
 
 static void free_watch(Watch *watch)
 {
-    curl_easy_cleanup(watch->curl);
-    curl_global_cleanup();
+    libcurl.easy_cleanup(watch->curl);
+    libcurl.global_cleanup();
     if (watch->quit >= 0)
         close(watch->quit);
     buffer_free(&watch->reply);
@@ -217,13 +242,15 @@ bool spot_watch(SpotProvider provider, const char *base_url, Error *err)
 {
     Watch *watch = &the_watch;
     REQUIRE(provider != SPOT_NONE && watch->provider == SPOT_NONE);
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+    if (!load_libcurl(err))
+        return false;
+    if (libcurl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return fail(err, "-spot_notice: libcurl cannot start");
     size_t length = strlen(base_url);
     while (length > 0 && base_url[length - 1] == '/')
         length--;
     *watch = (Watch){provider, mem_format("%.*s", (int)length, base_url), .quit = eventfd(0, EFD_CLOEXEC),
-                     .curl = curl_easy_init()};
+                     .curl = libcurl.easy_init()};
     if (watch->quit < 0 || !watch->curl || !start_without_signals(watch)) {
         free_watch(watch);
         return fail(err, "-spot_notice: cannot start the thread that watches for it");

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import copying, dictionary, saving, scale, versus
+from tests.bench import copying, decoding, dictionary, saving, scale, versus
 from tests.bench.measure import BenchError, note
 from tests.bench.setting import Machine, Setting, Table
 from tests.peers import CACHE, ROOT
@@ -14,6 +14,13 @@ ROWS = {
     "train-base": versus.train_base,
     "train-tiny": versus.train_tiny,
     "translate-base": versus.translate_base,
+    "int8-base": decoding.int8_base,
+    "int8-avx2": decoding.int8_avx2,
+    "float32-base": decoding.float32_base,
+    "int8-single": decoding.int8_single,
+    "int8-tiny": decoding.int8_tiny,
+    "int8-start": decoding.int8_start,
+    "int8-bleu": decoding.int8_bleu,
     "scale": scale.scale,
     "saving": saving.saving,
     "copying": copying.copying,

@@ -1,5 +1,5 @@
-/* Prints the most that the usable cores can multiply and add, in GFLOP/s: a line for float32, and one for bf16 where
- * the processor has it. No memory is touched, so no real program can be faster. */
+/* Prints the most that the usable cores can multiply and add, in GFLOP/s: a line for each type that the
+ * processor has, and one for int8 within AVX2. No memory is touched, so no real program can be faster. */
 #include "core/memory.h"
 #include "core/threads.h"
 
@@ -41,6 +41,25 @@ __attribute__((target("avx512f,avx512bf16"))) static Loop bf16_loop;
 DEFINE_LOOP(avx2_loop, __m256, AVX2_SUMS, 16, _mm256_fmadd_ps(x, x, sums[i]))
 DEFINE_LOOP(avx512_loop, __m512, SUMS, 32, _mm512_fmadd_ps(x, x, sums[i]))
 DEFINE_LOOP(bf16_loop, __m512, SUMS, 64, _mm512_dpbf16_ps(sums[i], (__m512bh)x, (__m512bh)x))
+
+/* In assembly, since GCC 12 copies the intrinsic's sum to another register and back. */
+__attribute__((target("avx512f"))) static inline __m512 vnni_dot(__m512 sum, __m512 x)
+{
+    __asm__("vpdpbusd %1, %1, %0" : "+v"(sum) : "v"(x));
+    return sum;
+}
+
+/* The least that AVX2 needs, which may saturate. Exact sums take one more instruction. */
+__attribute__((target("avx2"))) static inline __m256 avx2_dot(__m256 sum, __m256 x)
+{
+    __m256i pairs = _mm256_maddubs_epi16((__m256i)x, (__m256i)sum);
+    return (__m256)_mm256_add_epi32((__m256i)sum, _mm256_madd_epi16(pairs, (__m256i)x));
+}
+
+__attribute__((target("avx512f"))) static Loop vnni_loop;
+__attribute__((target("avx2"))) static Loop avx2_int8_loop;
+DEFINE_LOOP(vnni_loop, __m512, SUMS, 128, vnni_dot(sums[i], x))
+DEFINE_LOOP(avx2_int8_loop, __m256, AVX2_SUMS, 64, avx2_dot(sums[i], x))
 #elif defined(__aarch64__)
 DEFINE_LOOP(neon_loop, float32x4_t, SUMS, 8, vfmaq_f32(sums[i], x, x))
 #endif
@@ -101,6 +120,10 @@ int main(void)
         report(pool, "float32", avx2_loop);
     if (__builtin_cpu_supports("avx512bf16"))
         report(pool, "bf16", bf16_loop);
+    if (__builtin_cpu_supports("avx2")) {
+        report(pool, "int8", __builtin_cpu_supports("avx512vnni") ? vnni_loop : avx2_int8_loop);
+        report(pool, "int8-avx2", avx2_int8_loop);
+    }
 #elif defined(__aarch64__)
     report(pool, "float32", neon_loop);
 #endif

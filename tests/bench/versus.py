@@ -19,10 +19,6 @@ PEER_TRANSLATION = ("-batch_size", 32)
 
 VOCABULARY = r"tgt vocab size = (\d+)"
 REPORT = r"Step +\d+/.* (\d+)/ *(\d+) tok/s"
-HEADER = (
-    *("Row", "ferry, tokens/s", "OpenNMT-py, tokens/s", "Ratio"),
-    *("ferry, memory", "OpenNMT-py, memory", "ferry, share of peak", "OpenNMT-py, share of peak"),
-)
 
 # Runs in a process of its own, because a child's peak memory starts at its parent's.
 MAKE_PIECES = """
@@ -76,10 +72,12 @@ def peer_data(setting: Setting, model: Model) -> Path:
     return cached(setting, f"{model.name}-data", make) / "data"
 
 
-def compare(setting: Setting, row: str, ours: Callable[[], Speed], theirs: Callable[[], Speed]) -> Table:
+def compare(
+    setting: Setting, row: str, ours: Callable[[], Speed], theirs: Callable[[], Speed], peer: str = "OpenNMT-py"
+) -> Table:
     runs: tuple[list[Speed], list[Speed]] = ([], [])
     for number in range(1, 2 if setting.quick else RUNS + 1):
-        for name, measure, speeds in zip(("ferry", "OpenNMT-py"), (ours, theirs), runs, strict=True):
+        for name, measure, speeds in zip(("ferry", peer), (ours, theirs), runs, strict=True):
             speeds.append(measure())
             note(f"{row}, run {number}: {name} {speeds[-1].tokens:,.0f} tokens/s, {megabytes(speeds[-1].peak_bytes)}")
     tokens = [median(speed.tokens for speed in speeds) for speeds in runs]
@@ -91,7 +89,11 @@ def compare(setting: Setting, row: str, ours: Callable[[], Speed], theirs: Calla
         *(megabytes(median(speed.peak_bytes for speed in speeds)) for speeds in runs),
         *(setting.machine.share(rate, speeds[0].data_type) for rate, speeds in zip(flops, runs, strict=True)),
     )
-    return Table(HEADER, [cells])
+    header = (
+        *("Row", "ferry, tokens/s", f"{peer}, tokens/s", "Ratio"),
+        *("ferry, memory", f"{peer}, memory", "ferry, share of peak", f"{peer}, share of peak"),
+    )
+    return Table(header, [cells])
 
 
 def training_speed(training: Run, model: Model) -> Speed:
