@@ -62,6 +62,7 @@ void *card_scratch(Card *card, ScratchKind kind, size_t bytes)
     auto &scratch = card->scratch[kind];
     if (bytes > scratch.size && !card->failed) {
         const size_t size = MAX(bytes + bytes / 4, (size_t)1 << 16);
+        collective_outwait(card);
         card_check(card, cudaFree(scratch.memory));
         scratch = {};
         void *memory = nullptr;

@@ -37,7 +37,7 @@ struct Collective {
     void *communicator; /* NULL before joining, and after giving up */
     cudaStream_t stream;
     cudaEvent_t ready, summed;
-    bool awaited; /* the card's own stream has to wait for sums */
+    cudaStream_t held_up; /* is empty only once every sum has ended; NULL if they are known to have */
 };
 
 template <typename Function> static bool find(void *library, const char *name, Function *function)
@@ -112,6 +112,7 @@ static void sum(Card *card, void *values, size_t count, int type)
     card_check(card, cudaEventRecord(c->ready, card_stream(card)));
     card_check(card, cudaStreamWaitEvent(c->stream, c->ready, 0));
     nccl_check(card, c->nccl.all_reduce(values, values, count, type, NCCL_SUM, c->communicator, c->stream));
+    c->held_up = c->stream;
 }
 
 static void start_sum(Device *device, float *values, size_t count)
@@ -127,7 +128,7 @@ static bool finish_sums(Device *device, Totals *totals, Error *err)
         sum(card, totals, 2, NCCL_FLOAT64);
         card_check(card, cudaEventRecord(c->summed, c->stream));
         card_check(card, cudaStreamWaitEvent(card_stream(card), c->summed, 0));
-        c->awaited = true;
+        c->held_up = card->stream;
     }
     return is_sound(card, err);
 }
@@ -153,10 +154,11 @@ static bool can_go_on(Card *card)
 void collective_outwait(Card *card)
 {
     Collective *c = card->collective;
-    if (!c || !c->awaited)
+    if (!c || !c->communicator || !c->held_up)
         return;
-    c->awaited = false;
-    cudaStream_t stream = card_stream(card);
+    cudaStream_t stream = c->held_up;
+    c->held_up = nullptr;
+    card_stream(card);
     cudaError_t status;
     while ((status = cudaStreamQuery(stream)) == cudaErrorNotReady && can_go_on(card))
         sched_yield();

@@ -12,3 +12,5 @@ test('team_buckets', executable('test_buckets', 'test_buckets.c', link_with: mod
   suite: 'team', kwargs: test_options)
 test('team_circle', executable('test_circle', 'test_circle.c', dependencies: test_support), depends: emulated_module,
   env: on_card, suite: 'team', timeout: 300)
+test('team_lost_card', executable('test_lost_card', 'test_lost_card.c', dependencies: test_support),
+  depends: emulated_module, env: on_card + {'FERRY_EMU_CARDS': '2'}, suite: 'team', timeout: 300)
