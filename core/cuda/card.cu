@@ -42,6 +42,21 @@ void explain_status(cudaError_t status, Error *err)
     case cudaErrorUnsupportedPtxVersion:
         error_set(err, ERROR_FAILED, "the driver cannot compile ferry's code for this GPU; install a newer driver");
         break;
+    case cudaErrorSystemDriverMismatch:
+    case cudaErrorCompatNotSupportedOnDevice:
+        error_set(err, ERROR_FAILED,
+                  "libcuda.so does not match the driver that is running; reboot if the driver was upgraded, or else "
+                  "take CUDA's compat folder off the library path");
+        break;
+    case cudaErrorSystemNotReady:
+        error_set(err, ERROR_FAILED, "the GPUs are not ready; start nvidia-fabricmanager, of the driver's version");
+        break;
+    case cudaErrorDevicesUnavailable:
+        error_set(err, ERROR_FAILED, "the GPU is busy, or in exclusive mode; end what else nvidia-smi shows on it");
+        break;
+    case cudaErrorECCUncorrectable:
+        error_set(err, ERROR_FAILED, "the GPU's memory is faulty; use another GPU or machine");
+        break;
     default:
         error_set(err, ERROR_FAILED, "the GPU failed: %s; `ferry doctor` tests it", cudaGetErrorString(status));
     }

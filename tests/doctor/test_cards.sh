@@ -8,6 +8,9 @@ on_card=("${translating[@]}" -gpu 0)
 FERRY_EMU_DRIVER=0 no_card "there is no NVIDIA driver; install one"
 FERRY_EMU_DRIVER=12020 no_card "install driver 580 or later"
 FERRY_EMU_CARDS=0 no_card "no GPU"
+for cure in "46 exclusive mode" "214 use another GPU" "802 fabricmanager" "803 reboot" "804 compat folder"; do
+    FERRY_EMU_STATUS=${cure%% *} no_card "${cure#* }"
+done
 FERRY_EMU_CAPABILITY=70 no_card "it needs a T4 or later"
 FERRY_EMU_MEMORY=1 no_card "memory"
 refused 1 "there is no GPU 1, as this machine has 1" "${translating[@]}" -gpu 1

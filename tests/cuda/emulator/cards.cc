@@ -46,6 +46,7 @@ const Settings &settings()
     static const Settings chosen = {visible_cards(number_in("FERRY_EMU_CARDS", 1)),
                                     number_in("FERRY_EMU_CAPABILITY", 75),
                                     number_in("FERRY_EMU_DRIVER", CUDART_VERSION),
+                                    (cudaError_t)number_in("FERRY_EMU_STATUS", cudaSuccess),
                                     (size_t)number_in("FERRY_EMU_MEMORY", 15360) << 20,
                                     number_in("FERRY_EMU_DRY", 0) != 0,
                                     strcmp(text_in("FERRY_EMU_FAULT"), "gemm") == 0,
@@ -64,7 +65,7 @@ cudaError_t availability()
 {
     if (settings().driver / 1000 < CUDART_VERSION / 1000)
         return noted(cudaErrorInsufficientDriver);
-    return settings().cards.empty() ? noted(cudaErrorNoDevice) : cudaSuccess;
+    return settings().cards.empty() ? noted(cudaErrorNoDevice) : noted(settings().status);
 }
 
 cudaError_t noted(cudaError_t error)

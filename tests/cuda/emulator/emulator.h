@@ -22,6 +22,7 @@ enum { POISON = 0xff, EXIT_FAULT = 70 };
 struct Settings {
     std::vector<int> cards; /* the machine's numbers of those that are visible */
     int capability, driver;
+    cudaError_t status; /* of a machine that is out of order */
     size_t memory;
     bool dry, wrong_gemm, wrong_shuffle;
     std::string counts_path;
