@@ -188,7 +188,8 @@ bool blas_multiply(Card *card, const Product &product)
     if (card->failed || !describe(card, problem, product.bias, description))
         return true;
     cublasStatus_t status = run(card, product, description, plan_for(card, typical(problem), product.bias));
-    if (status == CUBLAS_STATUS_NOT_SUPPORTED)
+    /* The second is for an algorithm that needs more workspace at this size. */
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE)
         status = run(card, product, description, plan_for(card, problem, product.bias));
     if (status == CUBLAS_STATUS_NOT_SUPPORTED && product.bias)
         return false;
