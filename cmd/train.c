@@ -157,7 +157,9 @@ static bool run_rank(Settings *all, const Arguments *arguments, Team *team, Erro
     TrainContext context = {.device = train_team_open_device(settings, team, err), .team = team};
     bool ok = context.device &&
               (leads ? lead(settings, arguments, &context, err) : train_on_data(settings, arguments, &context, err));
+    team_guard(team, context.device && context.device->is_card); /* NCCL may wait for a lost rank as it closes */
     device_close(context.device);
+    team_guard(team, false);
     return ok;
 }
 

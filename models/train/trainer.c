@@ -362,6 +362,8 @@ bool train(const TrainConfig *config, const TrainContext *context, Error *err)
 {
     Trainer t = {config, context};
     const bool ok = prepare(&t, err) && (team_leads(context->team) ? lead(&t, err) : follow(&t, err));
+    if (ok && context->device->is_card) /* closing a card would cut short what the others still have of the last sum */
+        team_agree(context->team, true, &(Error){0});
     batcher_close(t.batches);
     worker_free(&t.worker);
     state_free(&t.state);
