@@ -124,7 +124,7 @@ Team *team_join(double patience, Error *err)
         error_set(err, ERROR_USAGE, "these processes were not started by Open MPI; use its mpirun, or srun --mpi=pmix");
         return NULL;
     }
-    const MpiModule *module = module_load("mpi", MPI_MODULE_SYMBOL, "Open MPI", err);
+    const MpiModule *module = module_load("mpi", MPI_MODULE_SYMBOL, "Open MPI with its headers (libopenmpi-dev)", err);
     if (!module)
         return NULL;
     if (module->pulse_size != sizeof(Pulse)) {

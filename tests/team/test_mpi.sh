@@ -64,3 +64,6 @@ refused 2 "mpirun -np 2 ferry train" "${run[@]}" -world_size 2
 refused 2 "hosts do not meet at -master_ip" "${run[@]}" -world_size 4 -gpu_ranks 2 3 -master_ip elsewhere
 PMI_SIZE=2 refused 2 "not started by Open MPI" "${run[@]}"
 OMPI_COMM_WORLD_SIZE=2 FERRY_MODULES=$here refused 1 "libferry_mpi.so is not in" "${run[@]}"
+mkdir bare
+cp "$FERRY" bare
+OMPI_COMM_WORLD_SIZE=2 FERRY=$here/bare/ferry refused 1 "(libopenmpi-dev), then \`./run build\`" "${run[@]}"
