@@ -18,7 +18,9 @@ struct Store {
     Outbox *outbox;
     bool remote_is_down; /* it could not be listed at the start */
     bool has_couriers;
-    Error no_couriers; /* why not */
+    Error no_couriers;        /* why not */
+    bool removes_new_folders; /* until the run begins, so that one that is refused leaves nothing */
+    size_t old_folder_length; /* how much of the prefix's folder was there before */
 
     Retention retention;
     uint64_t checkpoint_bytes;

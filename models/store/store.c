@@ -94,6 +94,27 @@ static bool list_patiently(Shelf *shelf, double timeout, Error *err)
     return true;
 }
 
+/* `folder` is empty, or ends with a slash. */
+static size_t length_that_exists(const char *folder)
+{
+    char *path = mem_strdup(folder);
+    size_t length = strlen(path);
+    while (length > 0 && (path[length - 1] != '/' || !path_exists(path)))
+        path[--length] = '\0';
+    free(path);
+    return length;
+}
+
+/* As far as they are empty. */
+static void remove_folders_beyond(const char *folder, size_t kept_length)
+{
+    char *path = mem_strdup(folder);
+    for (size_t length = strlen(path); length > kept_length; path[--length] = '\0')
+        if (path[length - 1] == '/')
+            rmdir(path);
+    free(path);
+}
+
 static bool open_paths(Store *store, Error *err)
 {
     const StoreConfig *config = store->config;
@@ -101,6 +122,9 @@ static bool open_paths(Store *store, Error *err)
     store->shelves[home->kind == STORAGE_DISK ? PLACE_DISK : PLACE_MOUNT] = home;
     if (!list_patiently(home, config->timeout, err))
         return false;
+    store->removes_new_folders = home->kind == STORAGE_DISK; /* a mount could hang the exit */
+    if (store->removes_new_folders)
+        store->old_folder_length = length_that_exists(home->folder);
     /* A full store is no reason not to resume: there may be room to make. */
     if (!check_writable(home, err) && !(home->count && storage_was_full(err)))
         return false;
@@ -161,6 +185,8 @@ void store_close(Store *store)
         return;
     if (store->shelves[PLACE_MOUNT] && store->shelves[PLACE_DISK])
         rmdir(store->shelves[PLACE_DISK]->folder); /* the spool, if it is empty */
+    if (store->removes_new_folders)
+        remove_folders_beyond(store->shelves[PLACE_DISK]->folder, store->old_folder_length);
     supplies_free(store->supplies);
     for (Place place = 0; place < PLACE_COUNT; place++)
         shelf_free(store->shelves[place]);
@@ -241,6 +267,7 @@ void store_begin(Store *store, const StorePlan *plan)
     if (!store->shelves[PLACE_DISK])
         return;
     REQUIRE(plan->run_id == store->retention.run.id);
+    store->removes_new_folders = false;
     store->retention.start_path = plan->start_path;
     store->checkpoint_bytes = plan->checkpoint_bytes;
     Error ignored;

@@ -91,8 +91,11 @@ lacks out gpu_
 wide=(-rnn_size 1024 -word_vec_size 1024)
 ok "${training[@]}" "${wide[@]}" -save_model wide
 FERRY_EMU_MEMORY=40 refused 1 "MB to train" "${training[@]}" "${wide[@]}" -gpu_ranks 0 -save_model new/m
+mkdir old
+FERRY_EMU_MEMORY=40 refused 1 "MB to train" "${training[@]}" "${wide[@]}" -gpu_ranks 0 -save_model old/a/b/m
+equal "$(find old)" old
 FERRY_EMU_MEMORY=40 refused 1 "nvidia-smi" "${on_card[@]}" -model wide_step_1.pt -fp32 -output new.txt
-[[ -z $(find . -path './new*' -type f) ]] || die "files were left: $(find new*)"
+[[ -z $(find . -path './new*') ]] || die "files were left: $(find new*)"
 
 plug 2
 export FERRY_SAGEMAKER_ROOT=ml FERRY_EMU_CARDS=2
