@@ -54,6 +54,20 @@ static void try_linear(Trial *t, int activation)
         trial_keep(t, "the preactivation", args.preactivation);
 }
 
+/* With nothing else to do, a card leaves the bias and the residual to its BLAS. */
+static void try_projection(Trial *t, int adds_residual)
+{
+    const Shape s = t->shape;
+    LinearArgs args = {.weights = trial_weights(t, s.outputs, s.width)};
+    args.input = rows_of(t, s.width, t->narrow);
+    args.output = rows_of(t, s.outputs, TYPE_F32);
+    args.bias = trial_vector(t, s.outputs, 1);
+    if (adds_residual)
+        args.residual = rows_of(t, s.outputs, TYPE_F32);
+    RUN(linear, &args);
+    trial_keep(t, "the output", args.output);
+}
+
 static void try_transposed(Trial *t, int accumulates)
 {
     const Shape s = t->shape;
@@ -90,6 +104,15 @@ static void try_weight_grad(Trial *t, int wide_input)
     RUN(weight_grad, &args);
     trial_keep(t, "the weights' gradient", matrix_dense(args.weight_grad, s.outputs, s.width, TYPE_F32));
     trial_keep_vector(t, "the bias's gradient", args.bias_grad, s.outputs);
+}
+
+/* A sum as long as a real batch's is shared among blocks, by a plan that was made for a rounder number of rows. */
+static void try_long_weight_grad(Trial *t, int variant)
+{
+    (void)variant;
+    t->shape.rows = t->shape.rows * 32 + 1;
+    t->shape.width /= 3;
+    try_weight_grad(t, false);
 }
 
 /* A device may treat a layer as wide as a vocabulary in a way of its own. */
@@ -387,6 +410,8 @@ const Case kernel_cases[] = {
     {"linear, GELU", try_linear, ACT_GELU},
     {"linear, SiLU", try_linear, ACT_SILU},
     {"linear, tanh", try_linear, ACT_TANH},
+    {"linear, with a bias alone", try_projection, false},
+    {"linear, with a residual and no dropout", try_projection, true},
     {"linear, transposed", try_transposed, false},
     {"linear, transposed and adding", try_transposed, true},
     {"linear, to a vocabulary", try_output_layer, FORWARD},
@@ -398,6 +423,7 @@ const Case kernel_cases[] = {
     {"activation_grad, tanh", try_activation_grad, ACT_TANH},
     {"weight_grad", try_weight_grad, false},
     {"weight_grad, float32 input", try_weight_grad, true},
+    {"weight_grad, of a long batch", try_long_weight_grad},
     {"weight_grad, of a vocabulary", try_output_layer, TO_WEIGHTS},
     {"embed", try_embed, false},
     {"embed_grad", try_embed, true},

@@ -113,6 +113,32 @@ static void a_fault_at_an_edge_is_named(void **state)
     expect_named(device, TYPE_F32, "move");
 }
 
+static void forgetful_projection(Device *device, const LinearArgs *args)
+{
+    LinearArgs wrong = *args;
+    if (!args->dropout.threshold && args->residual.data)
+        wrong.bias = NULL;
+    sound.linear(device, &wrong);
+}
+
+static void impatient_weight_grad(Device *device, const WeightGradArgs *args)
+{
+    WeightGradArgs wrong = *args;
+    if (args->input.rows > 1000)
+        wrong.input.rows = wrong.product_grad.rows = args->input.rows / 8 * 8;
+    sound.weight_grad(device, &wrong);
+}
+
+static void a_fault_in_one_use_of_a_product_is_named(void **state)
+{
+    (void)state;
+    Device *device;
+    open_device(&device)->linear = forgetful_projection;
+    expect_named(device, TYPE_F32, "linear");
+    open_device(&device)->weight_grad = impatient_weight_grad;
+    expect_named(device, TYPE_F32, "weight_grad");
+}
+
 static float excess;
 
 static void sharp_attention(Device *device, const AttentionArgs *args)
@@ -179,6 +205,7 @@ int main(void)
         cmocka_unit_test(rounding_is_no_fault),
         cmocka_unit_test(a_kernel_that_does_nothing_is_named),
         cmocka_unit_test(a_fault_at_an_edge_is_named),
+        cmocka_unit_test(a_fault_in_one_use_of_a_product_is_named),
         cmocka_unit_test(a_small_error_is_named),
         cmocka_unit_test(a_fault_that_only_training_meets_is_named),
         cmocka_unit_test(a_full_device_is_no_disagreement),
