@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.gpu.checks import kernel_programs
+from tests.gpu.checks import CIRCLE, kernel_programs
 from tests.peers import ROOT
 
 NAME = "ferry-gpu-check"
@@ -62,7 +62,7 @@ def libraries_of(program: Path) -> dict[str, Path]:
 
 def copy_programs(build: Path, top: Path) -> None:
     libraries: dict[str, Path] = {}
-    for program in (build / "ferry", *kernel_programs(build)):
+    for program in (build / "ferry", build / CIRCLE, *kernel_programs(build)):
         libraries |= libraries_of(program)
         packed = copy(program, top / "ferry/build" / program.relative_to(build))
         subprocess.run(["strip", packed], check=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tests.bench.measure import Argument, BenchError, run
 from tests.bench.setting import corpus_arguments
-from tests.gpu.venue import Venue
+from tests.gpu.venue import Absent, Venue
 from tests.peers import ROOT
 
 FIXTURES = ("transformer", "lstm")
@@ -19,6 +19,7 @@ FIXTURES = ("transformer", "lstm")
 LEAST_AGREEMENT = {"fp16": 0.85, "bf16": 0.6}
 # After these steps, OpenNMT-py 1.2 has a validation accuracy of 51.1.
 LEARNING_STEPS, LEAST_ACCURACY, LEAST_BLEU = 1000, 47, 15
+CIRCLE = "tests/team/test_circle"
 TRAINING_TYPE = r"multiplying in (\w+)"
 
 
@@ -62,9 +63,13 @@ def kernel_programs(build: Path) -> list[Path]:
     return [path for path in sorted(build.glob("tests/kernels/test_*")) if path.is_file() and not path.suffix]
 
 
+def modules_of(venue: Venue) -> str:
+    return os.environ.get("FERRY_MODULES", str(venue.ferry.parent))
+
+
 def kernels(venue: Venue) -> None:
     def check(program: Path) -> str:
-        output = run_test(venue, [program], FERRY_MODULES=os.environ.get("FERRY_MODULES", str(venue.ferry.parent)))
+        output = run_test(venue, [program], FERRY_MODULES=modules_of(venue))
         passed = sum(map(int, re.findall(r"\[  PASSED  \] (\d+)", output)))
         if not passed:
             raise BenchError(f"no test ran\n{output}")
@@ -75,6 +80,21 @@ def kernels(venue: Venue) -> None:
     if not programs:
         raise BenchError(f"{venue.ferry.parent} holds no kernel tests; build them first.")
     side_by_side({program.name: partial(check, program) for program in programs})
+
+
+def nccl(venue: Venue) -> None:
+    program = venue.ferry.parent / CIRCLE
+    if venue.cpu:
+        raise Absent("A CPU does not use NCCL.")
+    if not program.exists():
+        raise BenchError(f"There is no {program}; build it first.")
+    try:
+        run_test(venue, [program], FERRY_MODULES=modules_of(venue))
+    except BenchError as error:
+        if lack := re.search("several GPUs need NCCL.*", str(error)):
+            raise Absent(lack[0]) from error
+        raise
+    print("A team of one card gets its own gradient back.")
 
 
 def agreement(venue: Venue, name: str, precision: str) -> str:

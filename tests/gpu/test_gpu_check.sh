@@ -45,6 +45,18 @@ holds gpu-check.txt "ferry gave 96 tokens, not 100"
 check 1 'exec sleep 600' doctor --limit 1
 holds gpu-check.txt "Ended at the limit of 1 s"
 
+# NCCL needs a card, so this part gets the emulated one.
+check_nccl() {
+    FERRY_MODULES=$FERRY_EMULATION "$root/tests/gpu/gpu-check.sh" nccl >out 2>&1 || true
+    equal "$(verdict nccl)" "$1"
+}
+check_nccl passed
+FERRY_EMU_CARDS=0 check_nccl FAILED
+mkdir -p build/tests/team
+printf '#!/bin/sh\necho "several GPUs need NCCL: no such file"\nexit 1\n' >build/tests/team/test_circle
+chmod +x build/tests/team/test_circle
+FERRY=$PWD/build/ferry check_nccl absent
+
 check 2 : dentist
 holds out "there is no part dentist"
 check 1 : doctor --report missing/report

@@ -10,7 +10,7 @@ test('team_hosts', files('test_hosts.sh'), depends: team_tools, suite: 'long', k
 test('team_cards', files('test_cards.sh'), suite: 'team', kwargs: ferry_on_card + {'depends': [team_tools, emulated_module]})
 test('team_buckets', executable('test_buckets', 'test_buckets.c', link_with: model_rig, dependencies: test_support),
   suite: 'team', kwargs: test_options)
-test('team_circle', executable('test_circle', 'test_circle.c', dependencies: test_support), depends: emulated_module,
-  env: on_card, suite: 'team', timeout: 300)
+test_circle = executable('test_circle', 'test_circle.c', dependencies: test_support)
+test('team_circle', test_circle, depends: emulated_module, env: on_card, suite: 'team', timeout: 300)
 test('team_lost_card', executable('test_lost_card', 'test_lost_card.c', dependencies: test_support),
   depends: emulated_module, env: on_card + {'FERRY_EMU_CARDS': '2'}, suite: 'team', timeout: 300)
