@@ -20,6 +20,7 @@ PACKAGES = (
     "torch==2.10.0",
     "ctranslate2==4.8.1",
     "sacrebleu==2.6.0",
+    "openapi-spec-validator",
     "safetensors",
     "sentencepiece",
     "subword-nmt",
@@ -27,6 +28,7 @@ PACKAGES = (
     # What OpenNMT-py imports. Its own pins would ask for two other releases of torch.
     "configargparse",
     "fasttext-wheel",
+    "flask",
     "pyahocorasick",
     "pyonmttok",
     "pyyaml",
@@ -35,6 +37,7 @@ PACKAGES = (
     "six",
     "spacy",
     "tqdm",
+    "waitress",
 )
 
 

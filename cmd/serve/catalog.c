@@ -6,6 +6,7 @@
 #include "cmd/serve/reply.h"
 #include "core/log.h"
 #include "data/file.h"
+#include "data/lines.h"
 
 enum { LARGEST_FILE = 1 << 22 };
 
@@ -291,7 +292,7 @@ bool catalog_read(Catalog *catalog, const char *path, const ModelOptions *own, c
         return fail_usage(err, "%s lists the models, so leave out -model", path);
     Buffer text = {0};
     json_error_t fault;
-    bool ok = file_read_whole(path, LARGEST_FILE, &text, err);
+    bool ok = lines_read_whole(path, &(ReadOptions){.raw = true}, LARGEST_FILE, &text, err);
     json_t *config = ok ? json_loadb(buffer_span(&text).data, text.size, 0, &fault) : NULL;
     ok = ok && (config || fail_usage(err, "%s:%d: %s", path, fault.line, fault.text)) &&
          (read_list(catalog, config, arguments, own, err) || fail_within(err, "%s", path));

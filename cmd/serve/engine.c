@@ -86,7 +86,8 @@ static bool work(Engine *engine, Wish wish, Error *err)
         return false;
     }
     batching_step(batching);
-    engine->last_used = clock_seconds();
+    /* As in OpenNMT-py, a model that loads at the start is not idle before its first request. */
+    engine->last_used = engine->listing->preload && batching->activity.sentences == 0 ? INFINITY : clock_seconds();
     return true;
 }
 

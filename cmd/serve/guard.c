@@ -1,6 +1,6 @@
 #include "cmd/serve/guard.h"
 
-#include "data/file.h"
+#include "data/lines.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -16,7 +16,7 @@ bool guard_read_token(Guard *guard, const char *path, Error *err)
         return true;
     if (!path)
         buffer_append(token, span_of(variable));
-    else if (!file_read_whole(path, LARGEST_TOKEN, token, err))
+    else if (!lines_read_whole(path, &(ReadOptions){.raw = true}, LARGEST_TOKEN, token, err))
         return false;
     while (token->size > 0 && isspace((unsigned char)token->data[token->size - 1]))
         buffer_truncate(token, token->size - 1);

@@ -5,10 +5,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import copying, decoding, dictionary, saving, scale, versus
+from tests.bench import copying, decoding, dictionary, saving, scale, serving, versus
 from tests.bench.measure import BenchError, note
 from tests.bench.setting import Machine, Setting, Table
 from tests.peers import CACHE, ROOT
+from tests.servers import ServerError
 
 ROWS = {
     "train-base": versus.train_base,
@@ -21,6 +22,10 @@ ROWS = {
     "int8-tiny": decoding.int8_tiny,
     "int8-start": decoding.int8_start,
     "int8-bleu": decoding.int8_bleu,
+    "serve-base": serving.speed,
+    "serve-overload": serving.overload,
+    "serve-memory": serving.memory,
+    "serve-sweep": serving.sweep,
     "scale": scale.scale,
     "saving": saving.saving,
     "copying": copying.copying,
@@ -69,7 +74,7 @@ def main() -> int:
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=cache) as scratch:
             try:
                 tables.append(ROWS[row](Setting(machine, arguments.data, cache, Path(scratch), arguments.quick)))
-            except BenchError as error:
+            except (BenchError, ServerError) as error:
                 note(f"{row} failed: {error}")
                 status = 1
     print(f"{machine}{' Reduced sizes: not a measurement.' if arguments.quick else ''}")

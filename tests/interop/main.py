@@ -8,9 +8,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 
-from tests.interop import metrics, scoring, training, translation, vocabularies
+from tests.interop import metrics, page, scoring, serving, training, translation, vocabularies
 from tests.interop.corpus import write_corpus
 from tests.interop.programs import NEW, OLD, Mismatch
+from tests.servers import ServerError
 
 CHECKS: dict[str, tuple[Callable[[], Iterator[str]], str]] = {
     "vocab": (vocabularies.check_vocabularies, "vocabularies are equal id for id"),
@@ -23,6 +24,9 @@ CHECKS: dict[str, tuple[Callable[[], Iterator[str]], str]] = {
     "resume": (training.check_resume, "each goes on training from the other's checkpoints"),
     "score": (scoring.check_score, "BLEU and chrF equal sacreBLEU's"),
     "metrics": (metrics.check_metrics, "SageMaker's patterns, EMF and TensorBoard give the logged values"),
+    "server": (serving.check_server, "the servers give the same replies"),
+    "server-formats": (serving.check_formats, "the server's OpenAPI, Prometheus and EMF texts are sound"),
+    "page": (page.check_page, "the server's page works in Chromium"),
 }
 
 
@@ -33,7 +37,7 @@ def passes(name: str) -> bool:
     try:
         for result in check():
             print(f"  {result}", flush=True)
-    except Mismatch as mismatch:
+    except (Mismatch, ServerError) as mismatch:
         print(f"  FAILED: {mismatch}", flush=True)
         return False
     print(f"  passed in {time.monotonic() - start:.0f} s", flush=True)

@@ -36,7 +36,7 @@ FIGURES = {
     "valid_accuracy": (r"Validation accuracy: (\S+)", "valid/accuracy"),
     "valid_bleu": (r"Validation BLEU: (\S+)", "valid/BLEU"),
 }
-EMF_UNITS = {"None", "Percent", "Count/Second"}
+EMF_UNITS = {"None", "Percent", "Count/Second", "Count", "Seconds", "Bytes"}
 
 
 def require(condition: object, claim: str) -> None:

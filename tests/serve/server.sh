@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # $scratch is cli.sh's
 # Sourced by the server's tests, after tests/support/cli.sh. Every server listens on a loopback port that the kernel picks.
 unset FERRY_TOKEN http_proxy HTTP_PROXY all_proxy ALL_PROXY
 export TSAN_OPTIONS=halt_on_error=1
@@ -64,7 +65,7 @@ as_items() {
 
 # The reply's translations, in the order of translate's output.
 translations() {
-    jq -r 'transpose[][].tgt' "${1:-reply}"
+    jq -r 'transpose[][].tgt' reply
 }
 
 metric() {

@@ -2,11 +2,6 @@
 #include "cmd/serve/moving_sum.h"
 #include "tests/support/support.h"
 
-static void assert_near(double value, double expected, double share)
-{
-    assert_float_equal(value / expected, 1, share);
-}
-
 static void test_a_steady_flow_reads_the_same_at_any_moment(void **state)
 {
     (void)state;
@@ -15,7 +10,7 @@ static void test_a_steady_flow_reads_the_same_at_any_moment(void **state)
         const double now = 1234.5 + tick * 0.013;
         moving_sum_add(&sum, now, 0.013 * 7);
         if (tick * 0.013 > 31)
-            assert_near(moving_sum_rate(&sum, now), 7, 0.001);
+            expect_near(moving_sum_rate(&sum, now), 7, 0.01);
     }
 }
 
@@ -24,8 +19,8 @@ static void test_a_burst_counts_for_one_window(void **state)
     (void)state;
     MovingSum sum = {.seconds = 30};
     moving_sum_add(&sum, 100.5, 60);
-    assert_near(moving_sum_rate(&sum, 100.5), 2, 1e-6);
-    assert_near(moving_sum_rate(&sum, 129.9), 2, 1e-6);
+    expect_near(moving_sum_rate(&sum, 100.5), 2, 1e-6);
+    expect_near(moving_sum_rate(&sum, 129.9), 2, 1e-6);
     assert_true(moving_sum_rate(&sum, 131) == 0);
     moving_sum_add(&sum, 140, 60);
     assert_true(moving_sum_rate(&sum, 1e7) == 0);
@@ -41,7 +36,7 @@ static void test_the_price_of_a_byte_follows_the_traffic(void **state)
             capacity_note_sentence(&capacity, 60, 15 * slowness);
             capacity_note_full_step(&capacity, 30, 0.06 * slowness);
         }
-        assert_near(capacity_seconds_per_byte(&capacity), 0.25 * 0.002 * slowness * slowness, 0.01);
+        expect_near(capacity_seconds_per_byte(&capacity), 0.25 * 0.002 * slowness * slowness, 5e-6);
     }
 }
 

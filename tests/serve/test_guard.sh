@@ -29,7 +29,7 @@ answers 200 /translate "${short[@]}" -H 'Origin: https://mt.example'
 answers 200 / -H 'Sec-Fetch-Site: cross-site'
 stop
 
-echo sesame >token
+printf '\xef\xbb\xbfsesame\r\n' >token
 FERRY_TOKEN=overruled serve -model "$model" -token_file token
 for wrong in "" "Bearer " "Bearer sesam" "Bearer sesamesesame" "Bearer Sesame" "Basic sesame" "Bearer overruled"; do
     fails 401 "Authorization: Bearer" /translate "${short[@]}" -H "Authorization: $wrong"

@@ -39,6 +39,7 @@ fails 413 "over 20000 bytes" /invocations --data-binary @body
 fails 413 "over 20000 bytes" /invocations --data-binary @body -H 'Transfer-Encoding: chunked'
 fails 413 "over 20000 bytes" /invocations --data-binary @body -H 'Expect: 100-continue'
 lacks headers "100 Continue"
+answers 431 /health -H "Padding: $(repeated x 33000)"
 answers 200 /translate -d "$short"
 equal "$(metric model_loads_total) $(metric 'refusals_total{reason="size"}')" "1 4"
 refused 1 "Address already in use; choose another -port" serve -model "$model" -port "$port"
@@ -61,7 +62,7 @@ leave() {
 }
 
 occupants=()
-serve "${slow[@]}" -max_queue 3 -max_wait 1h
+serve "${slow[@]}" -max_queue 3 -max_wait 999d
 occupy many_lines
 occupy one_line
 eventually metric_exceeds queued_sentences 30000

@@ -5,7 +5,7 @@ source tests/search/fixtures.sh
 # shellcheck source=tests/serve/server.sh
 source "$root/tests/serve/server.sh"
 
-translate
+translate -output pred.txt
 serve -model "$model" -metrics_format emf -metrics_every 0.1s -metrics_service en-de -load_window 2s
 equal "$(metric load) $(metric concurrency_target)" "0 21"
 answers 200 /invocations --data-binary @few.en

@@ -1,0 +1,107 @@
+"""The server's page, used from the keyboard in headless Chromium."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from tests.interop.browser import CONTROL, Browser, chromium
+from tests.interop.corpus import read_lines, spell, write_lines
+from tests.interop.metrics import require
+from tests.interop.models import LSTM_1, TRANSFORMER_1, trained
+from tests.interop.programs import FERRY
+from tests.peers import CACHE
+from tests.servers import HOST, Server, ferry_server
+
+# Each is one word, so that the model copies it, or the dictionary gives it.
+MARKUP = ("<img/src=x/onerror=window.hacked=1>", "</p><script>window.hacked=1</script>", "&lt;\"'&amp;")
+DICTIONARY = "-dict words.db -src_lang en -tgt_lang de"
+PARAGRAPHS = "[...output.children].map(p => p.textContent)"
+DONE = "document.getElementById('status').textContent.startsWith('Done') && output.ariaBusy === 'false'"
+
+
+def prepare() -> list[str]:
+    """Writes the text, the dictionary and the list of models, and returns the models."""
+    with closing(sqlite3.connect("words.db")) as database, database:
+        database.execute("CREATE TABLE words (en, de)")
+        database.execute("INSERT INTO words VALUES ('zorbly', 'fish&chips')")
+    common = " ".join(spell(number) for number in (1, 2, 3))
+    sentences = [f"{common} {word} {spell(4)}" for word in (*MARKUP, "zorbly", "w" * 200)]
+    write_lines("page.src", [line for sentence in sentences for line in ("", sentence)][1:])
+    models = [trained(FERRY, TRANSFORMER_1), trained(FERRY, LSTM_1)]
+    listed = [{"model": models[0], "name": MARKUP[0]}, {"model": models[1], "id": 7}]
+    Path("page.json").write_text(json.dumps({"models_root": ".", "models": listed}))
+    return models
+
+
+def expected(model: str) -> list[str]:
+    FERRY(f"translate -model {model} {DICTIONARY} -paragraphs -src page.src -output page.out")
+    return read_lines("page.out")
+
+
+def use(browser: Browser, models: list[str], width: int) -> None:
+    browser.wait_for("model.options.length === 2 && document.activeElement === source")
+    require(browser.value("model.options[0].text") == MARKUP[0], "a model's name stays text")
+    browser.type(Path("page.src").read_text())
+    browser.press("Enter", CONTROL)
+    browser.wait_for(DONE)
+    require(browser.value(PARAGRAPHS) == expected(models[0]), "the paragraphs are the command line's")
+    marks = browser.value("[...output.querySelectorAll('mark')].map(m => [m.className, m.textContent])")
+    require(any(word in text for kind, text in marks for word in MARKUP if kind == "copied"), "markup was copied")
+    require(["dictionary", "fish&chips"] in marks, "the dictionary's word is marked")
+    require(browser.value("!window.hacked && !output.querySelector(':not(p, mark)')"), "markup stays text")
+    require(browser.value("document.documentElement.scrollWidth") <= width, "nothing scrolls sideways")
+
+    stops = []
+    for _ in range(3):
+        browser.press("Tab")
+        stops.append(browser.value("document.activeElement.id"))
+    require(stops == ["translate", "output", "copy"], f"Tab reaches every control, not {stops}")
+    browser.value("model.focus()")
+    browser.press("ArrowDown")
+    browser.wait_for(f"model.value === '7' && {DONE}")
+    require(browser.value(PARAGRAPHS) == expected(models[1]), "choosing a model translates with it")
+
+
+def try_foreign_page(browser: Browser, server: Server, other: Server) -> None:
+    """The other server's page stands for any site, once its own policy is lifted."""
+    before, target = server.metrics(), f"http://{HOST}:{server.port}"
+    browser.call("Page.setBypassCSP", enabled=True)
+    browser.open(f"http://{HOST}:{other.port}/", 1000, 600)
+    browser.value(f"""Promise.allSettled([
+        fetch("{target}/translate", {{method: "POST", mode: "no-cors", body: '[{{"src": "ka"}}]'}}),
+        fetch("{target}/unload_model/0", {{mode: "no-cors"}})]).then(() => window.isOver = true)""")
+    browser.wait_for("window.isOver")
+    after = server.metrics()
+    names = ('ferry_refusals_total{reason="access"}', "ferry_sentences_total", "ferry_loaded_models")
+    require([after[name] - before[name] for name in names] == [2, 0, 0], "a foreign page is refused")
+
+
+def use_token(browser: Browser, server: Server) -> None:
+    browser.open(f"http://{HOST}:{server.port}/", 1000, 600)
+    browser.wait_for("document.activeElement === token")
+    browser.type("sesame")
+    browser.value(f"source.value = {json.dumps(spell(1))}")
+    browser.press("Enter")
+    browser.wait_for(f"{DONE} && output.textContent !== ''")
+
+
+def check_page() -> Iterator[str]:
+    models = prepare()
+    Path("token").write_text("sesame")
+    with ferry_server("-config", "page.json", *DICTIONARY.split()) as server, chromium() as browser:
+        url = f"http://{HOST}:{server.port}/"
+        for name, width, height in (("desktop", 1100, 640), ("phone", 360, 800)):
+            browser.open(url, width, height, is_phone=name == "phone")
+            use(browser, models, width)
+            browser.photograph(picture := CACHE / f"page-{name}.png")
+            yield f"at {width} pixels it gives the command line's text, and markup stays text; see {picture}"
+        fetched = [event["request"]["url"] for event in browser.happened("Network.requestWillBeSent")]
+        require(all(address.startswith((url, "data:")) for address in fetched), "nothing comes from outside")
+        faults = browser.happened("Runtime.exceptionThrown") + browser.happened("Log.entryAdded")
+        require(not faults, f"the console is empty, not {faults}")
+        with ferry_server("-model", models[0], "-token_file", "token") as guarded:
+            use_token(browser, guarded)
+            try_foreign_page(browser, server, guarded)
+        yield "it asks for the token, and a page of another origin can neither translate nor unload"
