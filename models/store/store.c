@@ -183,10 +183,11 @@ void store_close(Store *store)
 {
     if (!store || !outbox_free(store->outbox))
         return;
-    if (store->shelves[PLACE_MOUNT] && store->shelves[PLACE_DISK])
-        rmdir(store->shelves[PLACE_DISK]->folder); /* the spool, if it is empty */
-    if (store->removes_new_folders)
-        remove_folders_beyond(store->shelves[PLACE_DISK]->folder, store->old_folder_length);
+    const Shelf *disk = store->shelves[PLACE_DISK];
+    if (disk && store->shelves[PLACE_MOUNT])
+        rmdir(disk->folder); /* the spool, if it is empty */
+    if (disk && store->removes_new_folders)
+        remove_folders_beyond(disk->folder, store->old_folder_length);
     supplies_free(store->supplies);
     for (Place place = 0; place < PLACE_COUNT; place++)
         shelf_free(store->shelves[place]);
