@@ -102,7 +102,7 @@ static Dataset *open_data_in_turn(const TrainSettings *settings, const Arguments
     return NULL;
 }
 
-static bool train_on_data(const TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
+static bool train_on_data(TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
 {
     Dataset *dataset = open_data_in_turn(settings, arguments, context, err);
     if (!dataset)
@@ -110,11 +110,14 @@ static bool train_on_data(const TrainSettings *settings, const Arguments *argume
     Codec *codec = NULL;
     bool ok = true;
     if (team_leads(context->team)) {
-        codec = corpora_codec(&settings->corpora, dataset,
-                              context->start ? checkpoint_header(context->start)->codec : NULL, err);
+        const CheckpointHeader *start = context->start ? checkpoint_header(context->start) : NULL;
+        if (start && start->model.pretrained)
+            train_settings_fine_tune(settings, arguments, start, dataset);
+        codec = corpora_codec(&settings->corpora, dataset, start ? start->codec : NULL, err);
         ok = codec && check_validation(settings, dataset, err);
     }
-    ok = ok && brief_on_data(context->team, dataset, &codec, err);
+    ok = ok && brief_on_data(context->team, dataset, &codec, err) &&
+         team_broadcast(context->team, &settings->config, sizeof settings->config, err);
     context->dataset = dataset;
     context->codec = codec;
     ok = ok && train(&settings->config, context, err);

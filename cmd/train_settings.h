@@ -40,6 +40,10 @@ extern const Option train_inert_options[], train_refused_options[];
 /* Completes settings->config, but for its precision, and checks it. */
 bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err);
 
+/* For a run from an imported model: changes the defaults to those that suit it, and logs them. */
+void train_settings_fine_tune(TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start,
+                              const Dataset *dataset);
+
 /* Names each given option that the checkpoint overrules, and checks the options that it leaves in force. */
 bool train_settings_meet_checkpoint(const TrainSettings *settings, const Arguments *arguments,
                                     const Checkpoint *checkpoint, Error *err);

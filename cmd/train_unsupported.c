@@ -31,7 +31,6 @@ static const char positions[] = "ferry's positions are sinusoidal; use -position
 static const char attention[] = "ferry's Transformer has plain multi-head attention";
 static const char softmax[] = "ferry has softmax only";
 static const char vectors[] = "ferry does not load pretrained word vectors";
-static const char frozen[] = "ferry trains every parameter";
 static const char text_only[] = "ferry translates text only";
 static const char graphs[] = "ferry has no graph encoder";
 static const char noise[] = "ferry adds no noise to the source";
@@ -86,10 +85,6 @@ const Option train_refused_options[] = {
     {"src_embeddings", REFUSED(OPT_STRING), NULL, vectors},
     {"tgt_embeddings", REFUSED(OPT_STRING), NULL, vectors},
     {"embeddings_type", REFUSED(OPT_STRING), NULL, vectors},
-    {"fix_word_vecs_enc", REFUSED(OPT_FLAG), NULL, frozen, .aliases = "freeze_word_vecs_enc"},
-    {"fix_word_vecs_dec", REFUSED(OPT_FLAG), NULL, frozen, .aliases = "freeze_word_vecs_dec"},
-    {"freeze_encoder", REFUSED(OPT_FLAG), NULL, frozen},
-    {"freeze_decoder", REFUSED(OPT_FLAG), NULL, frozen},
     {"update_vocab", REFUSED(OPT_FLAG), NULL, "a model keeps the vocabulary that it began with"},
     {"loss_scale", REFUSED(OPT_FLOAT), "0", "ferry finds the loss scale for fp16 by itself; leave it out"},
     {"use_ckpting", REFUSED(OPT_STRINGS), NULL, "ferry recomputes no activations; lower -batch_size to save memory"},

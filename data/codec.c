@@ -23,6 +23,7 @@ typedef struct CodecSide {
 struct Codec {
     CodecSide side[SIDE_COUNT];
     Buffer statistics;
+    Banned banned;
 };
 
 static Span normal_form(Span token, Buffer *scratch)
@@ -45,10 +46,12 @@ static void index_spellings(CodecSide *own)
 
 Codec *codec_create(Vocab *source, Vocab *target, Error *err)
 {
-    static const struct {
+    const bool starts_blank = vocab_find(target, span_of(PAD_TOKEN)) != NO_ID;
+    const struct {
         Side side;
         const char *token;
-    } required[] = {{SOURCE, UNK_TOKEN}, {TARGET, UNK_TOKEN}, {TARGET, BOS_TOKEN}, {TARGET, EOS_TOKEN}};
+    } required[] = {
+        {SOURCE, UNK_TOKEN}, {TARGET, UNK_TOKEN}, {TARGET, starts_blank ? PAD_TOKEN : BOS_TOKEN}, {TARGET, EOS_TOKEN}};
     Codec *codec = mem_alloc(1, sizeof *codec);
     codec->side[SOURCE] = (CodecSide){source, vocab_find(source, span_of(UNK_TOKEN))};
     codec->side[TARGET] = (CodecSide){target, vocab_find(target, span_of(UNK_TOKEN))};
@@ -83,6 +86,7 @@ Codec *codec_copy(const Codec *codec)
         set_exposure(&copy->side[side], codec_exposure(codec, side));
     }
     codec_set_statistics(copy, codec_statistics(codec));
+    copy->banned = codec->banned;
     return copy;
 }
 
@@ -209,9 +213,19 @@ void codec_set_statistics(Codec *codec, Span statistics)
     buffer_append(&codec->statistics, statistics);
 }
 
-/* Each section but the statistics holds the source's value, then the target's. */
-enum { FOLD_CASE, SUBWORDS, TRUNCATION, PREFIX, LONGEST, WORDS, STATISTICS, SECTION_COUNT };
-static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen", "algn"};
+Banned codec_banned(const Codec *codec)
+{
+    return codec->banned;
+}
+
+void codec_set_banned(Codec *codec, Banned banned)
+{
+    codec->banned = banned;
+}
+
+/* Each section before the statistics holds the source's value, then the target's. */
+enum { FOLD_CASE, SUBWORDS, TRUNCATION, PREFIX, LONGEST, WORDS, STATISTICS, BANNED, SECTION_COUNT };
+static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen", "algn", "BANS"};
 static const Format format = {"ferry codec\n", "record of text rules", 1, tags, SECTION_COUNT};
 
 void codec_save_extras(const Codec *codec, Buffer *bytes)
@@ -229,6 +243,8 @@ void codec_save_extras(const Codec *codec, Buffer *bytes)
         buffer_append_sized(&sections[WORDS], buffer_span(&codec->side[side].words));
     }
     buffer_append(&sections[STATISTICS], codec_statistics(codec));
+    for (int i = 0; i < codec->banned.count; i++)
+        buffer_append_varint(&sections[BANNED], codec->banned.ids[i]);
     sections_begin(bytes, &format);
     for (int i = 0; i < SECTION_COUNT; i++) {
         sections_add(bytes, &format, i, buffer_span(&sections[i]));
@@ -257,6 +273,18 @@ static bool load_side(Codec *codec, Side side, Cursor *sections, Error *err)
            fail_within(err, "the %s tokenizer", side_name(side));
 }
 
+static bool load_banned(Codec *codec, Cursor *section, Error *err)
+{
+    Banned *banned = &codec->banned;
+    for (banned->count = 0; section->rest.size;) {
+        const uint64_t id = cursor_varint(section);
+        if (section->failed || banned->count == MAX_BANNED || id >= (uint64_t)vocab_size(codec_vocab(codec, TARGET)))
+            return fail(err, "the %s is damaged", format.name);
+        banned->ids[banned->count++] = (int32_t)id;
+    }
+    return true;
+}
+
 bool codec_load_extras(Codec *codec, Span bytes, Error *err)
 {
     Span sections[SECTION_COUNT];
@@ -266,7 +294,8 @@ bool codec_load_extras(Codec *codec, Span bytes, Error *err)
     Cursor cursors[SECTION_COUNT];
     for (int i = 0; i < SECTION_COUNT; i++)
         cursors[i] = (Cursor){sections[i]};
-    return load_side(codec, SOURCE, cursors, err) && load_side(codec, TARGET, cursors, err);
+    return load_side(codec, SOURCE, cursors, err) && load_side(codec, TARGET, cursors, err) &&
+           load_banned(codec, &cursors[BANNED], err);
 }
 
 typedef struct EncodedStorage {
@@ -346,8 +375,13 @@ static void cut_line(const CodecSide *own, Span typed, EncodedLine *encoded)
         cut_word(own, vocab_size(own->respelled) ? choose_spelling(own, word, &typed, storage) : word, storage);
         claim_pieces(encoded, start, encoded->word_count);
     }
-    if (encoded->count == encoded->prefix_count)
+    encoded->tagged = tokenizer_model(own->tokenizer).kind == TOKENIZER_TAGGED &&
+                      encoded->count > encoded->prefix_count && language_tag_size(encoded->words[0]);
+    encoded->prefix_count += encoded->tagged;
+    if (encoded->count == encoded->prefix_count) {
         encoded->count = encoded->prefix_count = 0;
+        encoded->tagged = false;
+    }
     if (own->truncation && encoded->count - encoded->prefix_count > own->truncation)
         encoded->count = encoded->prefix_count + own->truncation;
 }
@@ -368,6 +402,26 @@ bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded
     for (int i = 0; i < encoded->count && tokenizer_next_piece(&rest, &encoded->tokens[i]); i++)
         encoded->ids[i] = codec_token_id(codec, side, encoded->tokens[i]);
     return true;
+}
+
+void encoded_line_inherit_tag(EncodedLine *part, const EncodedLine *whole)
+{
+    if (!whole->tagged || part->tagged || !part->count)
+        return;
+    EncodedStorage *storage = part->storage;
+    const int at = part->prefix_count++, count = ++part->count;
+    RESERVE(part->ids, storage->ids_capacity, count);
+    RESERVE(part->tokens, storage->tokens_capacity, count);
+    RESERVE(part->word_of, storage->word_of_capacity, count);
+    for (int i = count - 1; i > at; i--) {
+        part->ids[i] = part->ids[i - 1];
+        part->tokens[i] = part->tokens[i - 1];
+        part->word_of[i] = part->word_of[i - 1];
+    }
+    part->ids[at] = whole->ids[at];
+    part->tokens[at] = whole->tokens[at];
+    part->word_of[at] = 0;
+    part->tagged = true;
 }
 
 void encoded_line_free(EncodedLine *encoded)

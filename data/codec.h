@@ -9,7 +9,7 @@
 typedef struct Codec Codec;
 
 /* A codec of whitespace-separated words. It takes over the vocabularies, also on failure; they may be one object.
- * Fails if the source lacks <unk>, or the target <unk>, <s> or </s>. */
+ * Fails if the source lacks <unk>, or the target <unk>, </s> or both <s> and <blank>. */
 Codec *codec_create(Vocab *source, Vocab *target, Error *err);
 Codec *codec_copy(const Codec *codec);
 void codec_free(Codec *codec);
@@ -52,6 +52,17 @@ void codec_add_exposure(Codec *codec, Side side, Exposure exposure);
 Span codec_statistics(const Codec *codec);
 void codec_set_statistics(Codec *codec, Span statistics);
 
+enum { MAX_BANNED = 32 };
+
+/* The target's ids that no translation may hold. */
+typedef struct Banned {
+    int count;
+    int32_t ids[MAX_BANNED];
+} Banned;
+
+Banned codec_banned(const Codec *codec);
+void codec_set_banned(Codec *codec, Banned banned);
+
 /* All but the vocabularies, as versioned and tagged bytes, for files that store the vocabularies their own way. */
 void codec_save_extras(const Codec *codec, Buffer *bytes);
 bool codec_load_extras(Codec *codec, Span bytes, Error *err);
@@ -66,10 +77,13 @@ typedef struct EncodedLine {
     int word_count;
     Span *words; /* the whitespace-separated words, in NFC and with their capitals */
     struct EncodedStorage *storage;
+    bool tagged; /* the line began with a language tag, which is then the last token of the prefix */
 } EncodedLine;
 
 /* The result keeps its own copy of the text. A blank line gives no tokens. */
 bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded, Error *err);
+/* Gives a later part of a line the language tag of the whole, which must outlive it. */
+void encoded_line_inherit_tag(EncodedLine *part, const EncodedLine *whole);
 void encoded_line_free(EncodedLine *encoded);
 
 /* How many of `ids` are the target's prefix: all of it, or none. */

@@ -1,6 +1,7 @@
 #include "data/vocab.h"
 
 #include "core/memory.h"
+#include "tokenizers/tokenizer.h"
 
 #include <stdlib.h>
 
@@ -138,6 +139,15 @@ bool vocab_equal(const Vocab *a, const Vocab *b)
 {
     return a->size == b->size && span_equal(buffer_span(&a->text), buffer_span(&b->text)) &&
            memcmp(a->offsets, b->offsets, ((size_t)a->size + 1) * sizeof *a->offsets) == 0;
+}
+
+void vocab_list_tags(const Vocab *vocab, Buffer *tags)
+{
+    for (int32_t id = 0; id < vocab->size; id++) {
+        const Span token = token_at(vocab, id);
+        if (token.size && language_tag_size(token) == token.size)
+            buffer_printf(tags, " %.*s", SPAN_ARGS(token));
+    }
 }
 
 void vocab_save(const Vocab *vocab, Buffer *bytes)

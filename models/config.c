@@ -1,5 +1,7 @@
 #include "models/config.h"
 
+#include "data/vocab.h"
+
 #include <math.h>
 
 enum { MAX_WIDTH = 1 << 16 };
@@ -11,6 +13,19 @@ double stages_value(const Stages *stages, int64_t step)
         if (step > stages->after_step[i])
             value = stages->values[i];
     return value;
+}
+
+const char *model_start_token(const ModelConfig *config)
+{
+    return config->start_with_pad ? PAD_TOKEN : config->start_with_eos ? EOS_TOKEN : BOS_TOKEN;
+}
+
+bool model_config_is_opennmt(const ModelConfig *config)
+{
+    return config->decoder_type != DECODER_TRANSFORMER ||
+           !(config->pretrained || config->post_norm || config->unscaled_embeddings || config->source_eos ||
+             config->start_with_pad || config->activation == FEED_FORWARD_SILU ||
+             config->position_type == POSITIONS_MARIAN);
 }
 
 static bool check_range(const char *option, int value, int most, Error *err)
@@ -50,6 +65,8 @@ static bool check_lstm(const ModelConfig *config, Error *err)
         return fail_usage(
             err, "an LSTM decoder starts from the encoder's layers, so -enc_layers (%d) must equal -dec_layers (%d)",
             config->layers[SOURCE], config->layers[TARGET]);
+    if (config->position_type == POSITIONS_MARIAN)
+        return fail_usage(err, "-position_encoding_type SinusoidalMarian is for Transformers only");
     if (config->encoder_type == ENCODER_BRNN && config->hidden_size % 2)
         return fail_usage(err, "-encoder_type brnn needs an even -rnn_size, not %d", config->hidden_size);
     return true;
@@ -144,7 +161,10 @@ const char *model_config_difference(const ModelConfig *a, const ModelConfig *b)
         {"norm_eps", transformer && DIFFERS(norm_epsilon)},
         {"global_attention", !transformer && DIFFERS(global_attention)},
         {"input_feed", !transformer && DIFFERS(input_feed)},
-        {"decoder_start_token", DIFFERS(start_with_eos)},
+        {"decoder_start_token", DIFFERS(start_with_eos) || DIFFERS(start_with_pad)},
+        {"post_norm", DIFFERS(post_norm)},
+        {"unscaled_embeddings", DIFFERS(unscaled_embeddings)},
+        {"source_eos", DIFFERS(source_eos)},
         {0},
     });
 }

@@ -8,8 +8,9 @@
 typedef enum EncoderType { ENCODER_RNN, ENCODER_BRNN, ENCODER_TRANSFORMER } EncoderType;
 typedef enum DecoderType { DECODER_RNN, DECODER_TRANSFORMER } DecoderType;
 typedef enum GlobalAttention { ATTENTION_GENERAL, ATTENTION_DOT } GlobalAttention;
-typedef enum PositionType { POSITIONS_INTERLEAVED, POSITIONS_CONCATENATED } PositionType;
-typedef enum FeedForwardActivation { FEED_FORWARD_RELU, FEED_FORWARD_GELU } FeedForwardActivation;
+/* Marian's are laid out as the concatenated ones, with the frequencies of the interleaved ones. */
+typedef enum PositionType { POSITIONS_INTERLEAVED, POSITIONS_CONCATENATED, POSITIONS_MARIAN } PositionType;
+typedef enum FeedForwardActivation { FEED_FORWARD_RELU, FEED_FORWARD_GELU, FEED_FORWARD_SILU } FeedForwardActivation;
 
 enum { MAX_LAYERS = 128, MAX_POSITIONS = 5000, MAX_STAGES = 16 };
 
@@ -43,6 +44,13 @@ typedef struct ModelConfig {
 
     /* The first token that the decoder reads is </s> rather than <s>. */
     bool start_with_eos;
+
+    /* Only `ferry import` sets these. */
+    bool pretrained;          /* so training from it is fine-tuning */
+    bool post_norm;           /* each block's result is normalised, rather than its input and each stack's result */
+    bool unscaled_embeddings; /* they are not multiplied by the root of their width */
+    bool source_eos;          /* the encoder reads </s> after each sentence */
+    bool start_with_pad;      /* the first token that the decoder reads is <blank> */
 } ModelConfig;
 
 typedef enum OptimizerType { OPTIMIZER_SGD, OPTIMIZER_ADAM } OptimizerType;
@@ -57,6 +65,11 @@ typedef struct OptimizerConfig {
 } OptimizerConfig;
 
 double stages_value(const Stages *stages, int64_t step);
+
+/* The first token that the decoder reads. */
+const char *model_start_token(const ModelConfig *config);
+/* Whether OpenNMT-py can run the model. */
+bool model_config_is_opennmt(const ModelConfig *config);
 
 /* Refuse what cannot be built or run, naming the options at fault. */
 bool model_config_check(const ModelConfig *config, Error *err);

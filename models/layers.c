@@ -71,7 +71,7 @@ void fill_positions(float *table, int first, int count, int width, PositionType 
     const bool interleaved = type == POSITIONS_INTERLEAVED;
     float *frequencies = mem_alloc(half, sizeof *frequencies);
     for (int i = 0; i < half; i++)
-        frequencies[i] = expf((float)i * (float)(-log(10000) / (interleaved ? half : half - 1)));
+        frequencies[i] = expf((float)i * (float)(-log(10000) / (type == POSITIONS_CONCATENATED ? half - 1 : half)));
     for (int position = first; position < first + count; position++) {
         float *row = table + (size_t)(position - first) * width;
         for (int i = 0; i < half; i++)
@@ -87,7 +87,8 @@ Tensor *embed(Pass *p, const Model *model, Side side, Tokens tokens)
     Parameter *table = model->embeddings[side];
     if (!model->config.position_encoding)
         return op_embed(p, table, tokens, 1, (Matrix){0}, 0);
-    return op_embed(p, table, tokens, sqrtf((float)table->columns), model->position_tables[side], model->dropout);
+    const float scale = model->config.unscaled_embeddings ? 1 : sqrtf((float)table->columns);
+    return op_embed(p, table, tokens, scale, model->position_tables[side], model->dropout);
 }
 
 Reach reach_by_sentence(Pass *p, const Layout *queries, const Layout *keys, bool causal)

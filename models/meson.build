@@ -13,6 +13,7 @@ library_sources += files(
   'timeline.c',
   'train/briefing.c',
   'train/budget.c',
+  'train/freezing.c',
   'train/initialize.c',
   'train/optimizer.c',
   'train/report.c',

@@ -6,6 +6,12 @@
 
 #include <stdlib.h>
 
+static bool check_token(const Codec *codec, Side side, const char *token, Error *err)
+{
+    return vocab_find(codec_vocab(codec, side), span_of(token)) != NO_ID ||
+           fail(err, "the %s vocabulary lacks %s", side_name(side), token);
+}
+
 Model *model_create(const ModelConfig *config, const Codec *codec, Error *err)
 {
     const Vocab *source = codec_vocab(codec, SOURCE), *target = codec_vocab(codec, TARGET);
@@ -16,14 +22,18 @@ Model *model_create(const ModelConfig *config, const Codec *codec, Error *err)
                   "-share_embeddings needs one vocabulary for both sides; prepare the data with -share_vocab");
         return NULL;
     }
+    const char *start = model_start_token(config);
+    if (!check_token(codec, TARGET, start, err) || (config->source_eos && !check_token(codec, SOURCE, EOS_TOKEN, err)))
+        return NULL;
     Model *model = mem_alloc(1, sizeof *model);
     *model = (Model){
         .config = *config,
         .architecture = config->decoder_type == DECODER_TRANSFORMER ? &transformer_architecture : &lstm_architecture,
         .vocab_size = {vocab_size(source), vocab_size(target)},
-        .start_id = vocab_find(target, span_of(config->start_with_eos ? EOS_TOKEN : BOS_TOKEN)),
+        .start_id = vocab_find(target, span_of(start)),
         .end_id = vocab_find(target, span_of(EOS_TOKEN)),
         .pad_id = vocab_find(target, span_of(PAD_TOKEN)),
+        .source_end_id = vocab_find(source, span_of(EOS_TOKEN)),
     };
     model->architecture->declare(model);
     declare_output(model);
@@ -125,6 +135,21 @@ static const Layout *lay_out(Pass *p, const Sentences *sentences, int extra, Sid
     return layout;
 }
 
+Sentences model_close_sources(Pass *p, const Model *model, const Sentences *sources)
+{
+    if (!model->config.source_eos)
+        return *sources;
+    int32_t *ids = pass_host(p, sentences_tokens(sources) + sources->count, sizeof *ids);
+    int32_t *offsets = pass_host(p, sources->count + 1, sizeof *offsets);
+    for (int s = 0; s < sources->count; s++) {
+        const int length = sentence_length(sources, s);
+        memcpy(ids + offsets[s], sources->ids + sources->offsets[s], length * sizeof *ids);
+        ids[offsets[s] + length] = model->source_end_id;
+        offsets[s + 1] = offsets[s] + length + 1;
+    }
+    return (Sentences){sources->count, ids, offsets};
+}
+
 State model_encode(Pass *p, const Model *model, const Sentences *sources, int first_sentence, const Layout **layout)
 {
     *layout = lay_out(p, sources, 0, SOURCE, first_sentence);
@@ -149,7 +174,8 @@ static const int32_t *every_row(Pass *p, int count)
 static Forced force(Pass *p, const Model *model, const Batch *batch, int first_sentence, Matrix attention)
 {
     Decoding decoding = {.attention = attention};
-    decoding.state = model_encode(p, model, &batch->side[SOURCE], first_sentence, &decoding.source_layout);
+    const Sentences sources = model_close_sources(p, model, &batch->side[SOURCE]);
+    decoding.state = model_encode(p, model, &sources, first_sentence, &decoding.source_layout);
 
     const Sentences *targets = &batch->side[TARGET];
     const Layout *layout = lay_out(p, targets, 1, TARGET, first_sentence);

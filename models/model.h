@@ -46,7 +46,7 @@ struct Model {
     ModelConfig config;
     const Architecture *architecture;
     int vocab_size[SIDE_COUNT];
-    int32_t start_id, end_id, pad_id;
+    int32_t start_id, end_id, pad_id, source_end_id;
     float dropout, attention_dropout; /* the present rates */
 
     Parameters parameters;
@@ -71,7 +71,10 @@ void model_free(Model *model);
  * threads may share a model only within what is ready. */
 void model_prepare_positions(const Model *model, int count);
 
-/* `first_sentence` is the batch's place within its update, which keeps dropout the same however that is split. */
+/* The sources as the encoder reads them, which may be with a closing </s>. They last as long as the pass. */
+Sentences model_close_sources(Pass *p, const Model *model, const Sentences *sources);
+/* Takes closed sources. `first_sentence` is the batch's place within its update, which keeps dropout the same however
+ * that is split. */
 State model_encode(Pass *p, const Model *model, const Sentences *sources, int first_sentence, const Layout **layout);
 
 /* A batch with its targets forced: a hidden row, and the id that should follow it, for each target token and </s>. */
@@ -82,8 +85,8 @@ typedef struct Forced {
 
 Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence);
 
-/* Forces one pair, and fills float32 [target tokens + 1, attending layers * heads * source tokens] with the weights
- * that each head gives the source. Row t is from the step that predicts target token t. */
+/* Forces one pair, and fills float32 [target tokens + 1, attending layers * heads * closed source tokens] with the
+ * weights that each head gives the source. Row t is from the step that predicts target token t. */
 void model_attend(Pass *p, const Model *model, const Batch *pair, Matrix weights);
 
 /* Adds the batch's loss to `totals` on the device and, in training, its gradient to the parameters'. */

@@ -157,16 +157,18 @@ static void start_share(Pass *p, const void *context, int first, int end)
 
 bool predictor_start(Predictor *predictor, const Sentences *sources, History *histories, Error *err)
 {
-    const int tokens = sentences_tokens(sources);
+    const Model *first = predictor->members[0].model;
+    const int tokens = sentences_tokens(sources) + first->config.source_eos * sources->count;
     if (!begin(predictor, tokens, sources->count, err))
         return false;
     Pass *p = &predictor->pass;
+    const Sentences closed = model_close_sources(p, first, sources);
     int32_t *rows = pass_host(p, tokens, sizeof *rows);
     for (int s = 0; s < sources->count; s++) {
         REQUIRE(sentence_length(sources, s) > 0);
-        prepare_positions(predictor, sentence_length(sources, s));
+        prepare_positions(predictor, sentence_length(&closed, s));
         int32_t last = NO_ROW;
-        for (int i = sources->offsets[s]; i < sources->offsets[s + 1]; last = rows[i++]) {
+        for (int i = closed.offsets[s]; i < closed.offsets[s + 1]; last = rows[i++]) {
             rows[i] = row_tree_add(&predictor->sources, last);
             if (last != NO_ROW)
                 row_tree_release(&predictor->sources, last); /* its child holds it now */
@@ -174,8 +176,8 @@ bool predictor_start(Predictor *predictor, const Sentences *sources, History *hi
         histories[s] = row_tree_add(&predictor->targets, NO_ROW);
         predictor->targets.nodes[histories[s]].tag = last;
     }
-    const Start start = {predictor, sources, rows, histories};
-    return lanes_run(&predictor->lanes, p, sources->count, sources->offsets, start_share, &start, err) ||
+    const Start start = {predictor, &closed, rows, histories};
+    return lanes_run(&predictor->lanes, p, sources->count, closed.offsets, start_share, &start, err) ||
            take_back(predictor, histories, sources->count);
 }
 
@@ -412,7 +414,8 @@ bool predictor_attend(Predictor *predictor, const Batch *pair, Attended *attende
 {
     Pass *p = &predictor->pass;
     pass_begin(p, false, 0);
-    const int keys = sentences_tokens(&pair->side[SOURCE]), heads = predictor_heads(predictor);
+    const int tokens = sentences_tokens(&pair->side[SOURCE]), heads = predictor_heads(predictor);
+    const int keys = tokens + predictor->members[0].model->config.source_eos;
     const Matrix weights = pass_matrix(p, sentences_tokens(&pair->side[TARGET]) + 1, heads * keys, TYPE_F32);
     float *depths = pass_host(p, heads, sizeof *depths);
     for (int m = 0, first = 0; m < predictor->count && !p->failed; m++) {
@@ -422,6 +425,12 @@ bool predictor_attend(Predictor *predictor, const Batch *pair, Attended *attende
             for (int head = 0; head < model->attending_heads; head++)
                 depths[first++] = (float)layer / (float)model->attending_layers;
     }
-    *attended = (Attended){download(p, weights.data, matrix_bytes(weights), 1), depths};
-    return pass_finish(p, err);
+    float *values = download(p, weights.data, matrix_bytes(weights), 1);
+    *attended = (Attended){values, depths};
+    if (!pass_finish(p, err))
+        return false;
+    /* A closing </s> is no word, so its weights go. */
+    for (size_t run = 0; keys > tokens && run < (size_t)weights.rows * heads; run++)
+        memmove(values + run * tokens, values + run * keys, tokens * sizeof *values);
+    return true;
 }

@@ -1,4 +1,4 @@
-/* The pre-norm Transformer of OpenNMT-py. */
+/* The Transformer: pre-norm as OpenNMT-py has it, or post-norm as Marian has. */
 #include "models/layers.h"
 
 #include <math.h>
@@ -28,7 +28,7 @@ typedef struct Layer {
 
 typedef struct Stack {
     Layer *layers;
-    Norm norm;
+    Norm norm; /* pre-norm only */
 } Stack;
 
 static Norm declare_norm(Model *model, const char *prefix, const char *name)
@@ -84,9 +84,11 @@ static void declare(Model *model)
     Stack *stacks = model->layers = model_keep(model, SIDE_COUNT, sizeof(Stack));
     declare_embeddings(model, SOURCE);
     declare_layers(model, &stacks[SOURCE], SOURCE);
-    stacks[SOURCE].norm = declare_norm(model, "encoder", "layer_norm");
+    if (!model->config.post_norm)
+        stacks[SOURCE].norm = declare_norm(model, "encoder", "layer_norm");
     declare_embeddings(model, TARGET);
-    stacks[TARGET].norm = declare_norm(model, "decoder", "layer_norm");
+    if (!model->config.post_norm)
+        stacks[TARGET].norm = declare_norm(model, "decoder", "layer_norm");
     declare_layers(model, &stacks[TARGET], TARGET);
 
     StateShape keys_and_values = {model->config.layers[TARGET], 2 * model->config.hidden_size};
@@ -105,33 +107,50 @@ static Tensor *attend(Pass *p, const Model *model, Columns queries, Tensor *memo
                                         .dropout = model->attention_dropout, .site = site->index, .weights = weights});
 }
 
+static Tensor *before_block(Pass *p, const Model *model, const Norm *norm, Tensor *x)
+{
+    return model->config.post_norm ? x : op_norm(p, norm, x);
+}
+
+/* Adds the block's last product to the residual stream `x`. */
+static Tensor *after_block(Pass *p, const Model *model, const Norm *norm, const Projection *last, Tensor *inner,
+                           Tensor *x)
+{
+    x = op_linear(p, last, inner, (Epilogue){.dropout = model->dropout, .residual = x});
+    return model->config.post_norm ? op_norm_wide(p, norm, x) : x;
+}
+
 /* In these three, x and the result are the residual stream, [tokens, width]. */
 
 static Tensor *self_attention(Pass *p, const Model *model, const SelfAttention *self, Tensor *x, Reach reach,
                               Tensor *cache, const int32_t *cache_rows)
 {
-    Tensor *inputs = op_linear(p, &self->inputs, op_norm(p, &self->norm, x), (Epilogue){.narrow = true});
+    Tensor *inputs = op_linear(p, &self->inputs, before_block(p, model, &self->norm, x), (Epilogue){.narrow = true});
     if (cache)
         op_store(p, cache, cache_rows, (Columns){inputs, 0});
     Columns queries = {inputs, 2 * model->config.hidden_size};
     Tensor *context = attend(p, model, queries, cache ? cache : inputs, reach, self->norm.gain, (Matrix){0});
-    return op_linear(p, &self->output, context, (Epilogue){.dropout = model->dropout, .residual = x});
+    return after_block(p, model, &self->norm, &self->output, context, x);
 }
 
 static Tensor *cross_attention(Pass *p, const Model *model, const CrossAttention *cross, Tensor *x, Tensor *memory,
                                Reach reach, Matrix weights)
 {
-    Tensor *queries = op_linear(p, &cross->queries, op_norm(p, &cross->norm, x), (Epilogue){.narrow = true});
+    Tensor *queries =
+        op_linear(p, &cross->queries, before_block(p, model, &cross->norm, x), (Epilogue){.narrow = true});
     Tensor *context = attend(p, model, (Columns){queries, 0}, memory, reach, cross->norm.gain, weights);
-    return op_linear(p, &cross->output, context, (Epilogue){.dropout = model->dropout, .residual = x});
+    return after_block(p, model, &cross->norm, &cross->output, context, x);
 }
 
 static Tensor *feed_forward(Pass *p, const Model *model, const FeedForward *ff, Tensor *x)
 {
-    Activation activation = model->config.activation == FEED_FORWARD_GELU ? ACT_GELU : ACT_RELU;
-    Tensor *inner =
-        op_linear(p, &ff->up, op_norm(p, &ff->norm, x), (Epilogue){activation, model->dropout, .narrow = true});
-    return op_linear(p, &ff->down, inner, (Epilogue){.dropout = model->dropout, .residual = x});
+    static const Activation activations[] = {
+        [FEED_FORWARD_RELU] = ACT_RELU, [FEED_FORWARD_GELU] = ACT_GELU, [FEED_FORWARD_SILU] = ACT_SILU};
+    /* Marian's models learnt without dropout here. */
+    const Epilogue epilogue = {activations[model->config.activation], model->config.pretrained ? 0 : model->dropout,
+                               .narrow = true};
+    Tensor *inner = op_linear(p, &ff->up, before_block(p, model, &ff->norm, x), epilogue);
+    return after_block(p, model, &ff->norm, &ff->down, inner, x);
 }
 
 static void encode(Pass *p, const Model *model, Tokens source, State *state)
@@ -145,7 +164,7 @@ static void encode(Pass *p, const Model *model, Tokens source, State *state)
         x = feed_forward(p, model, &encoder->layers[i].feed_forward, x);
         pass_keep_only(p, mark, x);
     }
-    x = op_norm(p, &encoder->norm, x);
+    x = before_block(p, model, &encoder->norm, x);
     for (int i = 0; i < model->config.layers[TARGET]; i++)
         state->tensors[STATE_MEMORY][i] =
             op_linear(p, &stacks[TARGET].layers[i].cross.memory, x, (Epilogue){.narrow = true});
@@ -168,7 +187,7 @@ static Tensor *decode(Pass *p, const Model *model, const Decoding *decoding)
         x = feed_forward(p, model, &layer->feed_forward, x);
         pass_keep_only(p, mark, x);
     }
-    return op_norm(p, &decoder->norm, x);
+    return before_block(p, model, &decoder->norm, x);
 }
 
 const Architecture transformer_architecture = {declare, encode, decode};

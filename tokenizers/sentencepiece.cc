@@ -151,6 +151,9 @@ void sentencepiece_join(const SentencePiece *model, const Span *pieces, int coun
     for (int i = 0; i < count; i++)
         copies.emplace_back(pieces[i].data, pieces[i].size);
     std::string joined = model->processor.DecodePieces(copies);
+    // A piece that the model lacks comes back as it is. A vocabulary shared with another model has those.
+    for (size_t mark = 0; (mark = joined.find(WORD_MARK, mark)) != std::string::npos;)
+        joined.replace(mark, strlen(WORD_MARK), " ");
     buffer_append(text, {joined.data(), joined.size()});
 }
 

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 struct Tokenizer {
+    TokenizerKind kind;
     Buffer model;
     SentencePiece *sentencepiece; /* one of these two */
     Bpe *bpe;
@@ -18,7 +19,7 @@ bool tokenizer_create(SubwordModel model, Tokenizer **tokenizer, Error *err)
     *tokenizer = NULL;
     if (model.kind == TOKENIZER_WORDS)
         return true;
-    Tokenizer made = {0};
+    Tokenizer made = {model.kind};
     if (model.kind == TOKENIZER_BPE)
         made.bpe = bpe_load(model.bytes, err);
     else
@@ -45,7 +46,7 @@ SubwordModel tokenizer_model(const Tokenizer *tokenizer)
 {
     if (!tokenizer)
         return (SubwordModel){0};
-    return (SubwordModel){tokenizer->bpe ? TOKENIZER_BPE : TOKENIZER_SENTENCEPIECE, buffer_span(&tokenizer->model)};
+    return (SubwordModel){tokenizer->kind, buffer_span(&tokenizer->model)};
 }
 
 static void append_whole(Buffer *text, Span word)
@@ -54,8 +55,21 @@ static void append_whole(Buffer *text, Span word)
     buffer_append_byte(text, ' ');
 }
 
+size_t language_tag_size(Span word)
+{
+    if (word.size < strlen(">>x<<") || memcmp(word.data, ">>", 2) != 0)
+        return 0;
+    const char *end = memmem(word.data + 3, word.size - 3, "<<", 2);
+    return end ? (size_t)(end - word.data) + 2 : 0;
+}
+
 void tokenizer_split(const Tokenizer *tokenizer, Span word, Buffer *pieces)
 {
+    const size_t tag = tokenizer && tokenizer->kind == TOKENIZER_TAGGED ? language_tag_size(word) : 0;
+    if (tag) {
+        append_whole(pieces, (Span){word.data, tag});
+        word = (Span){word.data + tag, word.size - tag};
+    }
     /* A literal <unk> is the unknown word, not five characters. */
     if (!tokenizer || span_equal(word, span_of("<unk>")))
         append_whole(pieces, word);

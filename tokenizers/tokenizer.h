@@ -4,8 +4,14 @@
 
 #include "core/bytes.h"
 
-/* Files hold these values. */
-typedef enum TokenizerKind { TOKENIZER_WORDS, TOKENIZER_SENTENCEPIECE, TOKENIZER_BPE, TOKENIZER_KINDS } TokenizerKind;
+/* Files hold these values. TAGGED is SentencePiece, but a language tag such as >>deu<< is one piece. */
+typedef enum TokenizerKind {
+    TOKENIZER_WORDS,
+    TOKENIZER_SENTENCEPIECE,
+    TOKENIZER_BPE,
+    TOKENIZER_TAGGED,
+    TOKENIZER_KINDS
+} TokenizerKind;
 
 /* All that defines a tokenizer. Zero is whole words. */
 typedef struct SubwordModel {
@@ -24,6 +30,9 @@ typedef struct Tokenizer Tokenizer;
 bool tokenizer_create(SubwordModel model, Tokenizer **tokenizer, Error *err);
 void tokenizer_free(Tokenizer *tokenizer);
 SubwordModel tokenizer_model(const Tokenizer *tokenizer);
+
+/* The size of the language tag that `word` begins with, or 0. */
+size_t language_tag_size(Span word);
 
 /* Appends the pieces of one word, each followed by a space. A model that normalises may leave none. */
 void tokenizer_split(const Tokenizer *tokenizer, Span word, Buffer *pieces);

@@ -223,6 +223,15 @@ static bool fill_settings(Arguments *arguments, Error *err)
     return true;
 }
 
+void arguments_change_default(const Arguments *arguments, const char *name, const char *value)
+{
+    Argument *argument = arguments_find(arguments, span_of(name));
+    REQUIRE(argument && !argument->given);
+    drop_words(argument);
+    free(argument->items);
+    REQUIRE(argument_store(argument, value, &(Error){0}));
+}
+
 static bool check_required(const Arguments *arguments, Error *err)
 {
     if (arguments->command->waiver && option_given(arguments, arguments->command->waiver))

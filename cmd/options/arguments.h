@@ -46,6 +46,9 @@ void arguments_free(Arguments *arguments);
 /* For an option that names a file to write: fails if another option, or a data block, names that file too. */
 bool arguments_check_own_file(const Arguments *arguments, const char *name, Error *err);
 
+/* For a default that depends on an input: stores a valid value in an option that was not given. */
+void arguments_change_default(const Arguments *arguments, const char *name, const char *value);
+
 /* By a name or an alias, in full. */
 Argument *arguments_find(const Arguments *arguments, Span name);
 /* Marks the argument as given, and forgets any earlier value. */

@@ -55,16 +55,26 @@ static void norm_backward(Pass *p, const void *record)
                            r->norm->gain->gradient, r->norm->bias->gradient});
 }
 
-Tensor *op_norm(Pass *p, const Norm *norm, Tensor *x)
+static Tensor *normalize(Pass *p, const Norm *norm, Tensor *x, DataType type)
 {
     REQUIRE(x->value.type == TYPE_F32 && x->value.columns == norm->gain->rows);
-    Tensor *y = pass_tensor(p, x->value.rows, x->value.columns, p->precision, x->layout);
+    Tensor *y = pass_tensor(p, x->value.rows, x->value.columns, type, x->layout);
     NormArgs args = norm_args(norm, x->value, y->value);
     LAUNCH(p, norm, &args);
     parameter_learns(p, norm->gain);
     parameter_learns(p, norm->bias);
     pass_record(p, norm_backward, y, &(NormRecord){norm, x, y}, sizeof(NormRecord));
     return y;
+}
+
+Tensor *op_norm(Pass *p, const Norm *norm, Tensor *x)
+{
+    return normalize(p, norm, x, p->precision);
+}
+
+Tensor *op_norm_wide(Pass *p, const Norm *norm, Tensor *x)
+{
+    return normalize(p, norm, x, TYPE_F32);
 }
 
 typedef struct LstmRecord {

@@ -13,7 +13,8 @@ static void project_backward(Pass *p, const Projection *projection, Matrix input
                              Matrix input_grad, bool accumulate)
 {
     float *bias_grad = projection->bias ? projection->bias->gradient : NULL;
-    LAUNCH(p, weight_grad, &(WeightGradArgs){input, product_grad, projection->weight->gradient, bias_grad});
+    if (!projection->weight->frozen || (projection->bias && !projection->bias->frozen))
+        LAUNCH(p, weight_grad, &(WeightGradArgs){input, product_grad, projection->weight->gradient, bias_grad});
     LAUNCH(p, linear,
            &(LinearArgs){product_grad, input_grad, projection->weight->weights, .transposed = true,
                          .residual = accumulate ? input_grad : (Matrix){0}});

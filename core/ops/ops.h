@@ -9,6 +9,7 @@ typedef struct Parameter {
     int rows, columns;
     float *values, *gradient; /* device. A table in int8 has only its weights */
     Weights weights;          /* the values prepared for multiplying, if they are multiplied */
+    bool frozen;              /* its gradient is thrown away, so an op may leave it out */
 } Parameter;
 
 /* For an op to call before it records a derivative that adds to the parameter's gradient. Takes NULL. */
@@ -37,6 +38,8 @@ Tensor *op_embed(Pass *p, Parameter *table, Tokens tokens, float scale, Matrix p
 
 /* The result is only ever multiplied, so it has the pass's precision. */
 Tensor *op_norm(Pass *p, const Norm *norm, Tensor *x);
+/* The same in float32, for a result that goes on as the residual stream. */
+Tensor *op_norm_wide(Pass *p, const Norm *norm, Tensor *x);
 
 typedef struct Epilogue {
     Activation activation;

@@ -69,6 +69,7 @@ typedef struct CheckpointHeader {
     int64_t step;            /* updates made */
     int64_t moment_steps;    /* updates since Adam's moments were zero */
     RunRecord run;
+    uint64_t import_id; /* of what `ferry import` made this very file from, or 0 */
 } CheckpointHeader;
 
 typedef struct Checkpoint Checkpoint;

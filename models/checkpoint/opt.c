@@ -9,10 +9,25 @@
 static const char *const encoder_types[] = {"rnn", "brnn", "transformer", NULL};
 static const char *const decoder_types[] = {"rnn", "transformer", NULL};
 static const char *const attention_types[] = {"general", "dot", NULL};
-static const char *const position_types[] = {"SinusoidalInterleaved", "SinusoidalConcat", NULL};
-static const char *const activations[] = {"relu", "gelu", NULL};
+static const char *const position_types[] = {"SinusoidalInterleaved", "SinusoidalConcat", "SinusoidalMarian", NULL};
+static const char *const activations[] = {"relu", "gelu", "swish", NULL};
 static const char *const optimizers[] = {"sgd", "adam", NULL};
 static const char *const decay_methods[] = {"none", "noam", "noamwd", "rsqrt", NULL};
+
+/* Stands for both stacks' type in a Transformer that OpenNMT-py lacks. It and CTranslate2 pass over options that they
+ * do not know, but they refuse a type, and so does an older ferry. */
+#define OWN_TRANSFORMER "ferry_transformer"
+
+static const struct {
+    const char *name;
+    size_t offset;
+} own_flags[] = {
+    {"pretrained", offsetof(ModelConfig, pretrained)},
+    {"post_norm", offsetof(ModelConfig, post_norm)},
+    {"unscaled_embeddings", offsetof(ModelConfig, unscaled_embeddings)},
+    {"source_eos", offsetof(ModelConfig, source_eos)},
+    {"start_with_pad", offsetof(ModelConfig, start_with_pad)},
+};
 
 /* An option that must be unset, false, zero, empty or one of `allowed`. */
 typedef struct Restriction {
@@ -193,12 +208,20 @@ static int get_choice_if(Options *options, bool applies, const char *name, const
     return applies ? get_choice(options, name, choices) : MAX(find_choice(get(options, name), choices), 0);
 }
 
+static void read_types(Options *options, ModelConfig *config)
+{
+    const bool own = value_spells(get(options, "decoder_type"), OWN_TRANSFORMER);
+    config->encoder_type = own ? ENCODER_TRANSFORMER : get_choice(options, "encoder_type", encoder_types);
+    config->decoder_type = own ? DECODER_TRANSFORMER : get_choice(options, "decoder_type", decoder_types);
+    for (size_t i = 0; i < COUNT_OF(own_flags); i++)
+        *(bool *)((char *)config + own_flags[i].offset) = own && get_flag(options, own_flags[i].name, false);
+}
+
 bool opt_read_model(const Value *opt, ModelConfig *config, Error *err)
 {
     Options reader = {opt, err}, *options = &reader;
     apply_restrictions(options, model_restrictions);
-    config->encoder_type = get_choice(options, "encoder_type", encoder_types);
-    config->decoder_type = get_choice(options, "decoder_type", decoder_types);
+    read_types(options, config);
     bool transformer = config->decoder_type == DECODER_TRANSFORMER;
     apply_restrictions(options, transformer ? transformer_restrictions : lstm_restrictions);
 
@@ -258,8 +281,11 @@ static void write_stages(Buffer *out, const char *name, const char *steps_name, 
 
 static void write_model(Buffer *out, const ModelConfig *config)
 {
-    put_string_entry(out, "encoder_type", encoder_types[config->encoder_type]);
-    put_string_entry(out, "decoder_type", decoder_types[config->decoder_type]);
+    const bool own = !model_config_is_opennmt(config);
+    put_string_entry(out, "encoder_type", own ? OWN_TRANSFORMER : encoder_types[config->encoder_type]);
+    put_string_entry(out, "decoder_type", own ? OWN_TRANSFORMER : decoder_types[config->decoder_type]);
+    for (size_t i = 0; own && i < COUNT_OF(own_flags); i++)
+        put_bool_entry(out, own_flags[i].name, *(const bool *)((const char *)config + own_flags[i].offset));
     put_int_entry(out, "enc_layers", config->layers[SOURCE]);
     put_int_entry(out, "dec_layers", config->layers[TARGET]);
     put_int_entry(out, "src_word_vec_size", config->embedding_size[SOURCE]);

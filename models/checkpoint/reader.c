@@ -61,6 +61,8 @@ static bool read_header(Checkpoint *checkpoint, Error *err)
     const Value *additions = dict_get(checkpoint->file.pickle.root, "ferry");
     if (!read_description(checkpoint, additions, err))
         return fail_within(err, "%s", checkpoint_path(checkpoint));
+    const Value *import_id = dict_get(additions, "import_id");
+    checkpoint->header.import_id = value_is(import_id, VALUE_INT) ? (uint64_t)import_id->integer : 0;
     return read_codec_extras(checkpoint, dict_get(additions, "codec"), err) && read_weights(checkpoint, err) &&
            read_training_state(checkpoint, additions, err);
 }

@@ -104,6 +104,12 @@ bool safetensors_open_beside(Safetensors *weights, const char *checkpoint_path, 
     return ok;
 }
 
+bool safetensors_open(Safetensors *weights, const char *path, Error *err)
+{
+    *weights = (Safetensors){mem_alloc(1, sizeof *weights->files), 1, vocab_create()};
+    return open_shard(weights, weights->files, path, err);
+}
+
 void safetensors_close(Safetensors *weights)
 {
     for (size_t i = 0; i < weights->file_count; i++)

@@ -1,4 +1,5 @@
-/* The weights that OpenNMT-py 3.x can keep beside MODEL.pt: MODEL.safetensors, or shards MODEL.*.safetensors. */
+/* Files of named tensors. Among them are the weights that OpenNMT-py 3.x can keep beside MODEL.pt: MODEL.safetensors,
+ * or shards MODEL.*.safetensors. */
 #pragma once
 
 #include "models/checkpoint/stored.h"
@@ -14,4 +15,6 @@ typedef struct Safetensors {
 
 /* Opens into a zeroed `weights`. Call safetensors_close either way. */
 bool safetensors_open_beside(Safetensors *weights, const char *checkpoint_path, Error *err);
+/* The same for one file. */
+bool safetensors_open(Safetensors *weights, const char *path, Error *err);
 void safetensors_close(Safetensors *weights);

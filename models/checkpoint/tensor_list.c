@@ -74,11 +74,11 @@ static void add_transformer_layer(TensorList *list, const ModelConfig *config, S
 
 static void add_transformer(TensorList *list, const ModelConfig *config, Side side)
 {
-    if (side == TARGET)
+    if (side == TARGET && !config->post_norm)
         add_norm(list, config, "decoder", "layer_norm");
     for (int i = 0; i < config->layers[side]; i++)
         add_transformer_layer(list, config, side, i);
-    if (side == SOURCE)
+    if (side == SOURCE && !config->post_norm)
         add_norm(list, config, "encoder", "layer_norm");
 }
 

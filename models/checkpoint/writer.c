@@ -167,6 +167,8 @@ static void put_additions(Writer *writer)
     const CheckpointHeader *header = writer->header;
     begin_dict(out);
     put_int_entry(out, "version", CHECKPOINT_VERSION);
+    if (header->import_id)
+        put_unsigned_entry(out, "import_id", header->import_id);
     put_bytes_entry(out, "codec", KEY_CODEC, writer->codec.size);
     put_bytes_entry(out, "data_position", KEY_DATA_POSITION, data_position_of(header).size);
     if (header->has_training_state) {

@@ -141,6 +141,8 @@ static void ban_tokens(const Beam *beam, const Live *live, Rows *rows)
         rows_ban(rows, rules->end, rules->vocab_size);
     if (rules->config.ban_unknown)
         rows_ban(rows, rules->unknown, rules->vocab_size);
+    for (int i = 0; i < rules->banned.count; i++)
+        rows_ban(rows, rules->banned.ids[i], rules->vocab_size);
     if (rules->config.blocked_ngram > 0)
         ban_repeats(beam, live->node, rows);
 }

@@ -11,6 +11,7 @@ typedef struct SearchRules {
     int vocab_size;
     int32_t end, unknown;
     const bool *exempt; /* by id, for config.exempt_tokens */
+    Banned banned;
 } SearchRules;
 
 /* What it points to must outlive the search. */

@@ -34,6 +34,19 @@ static bool check_length(const Job *job, Side side, const char *cure, Error *err
            fail(err, "the %s has %d tokens, and a model reads at most %d; %s", side_name(side), count, limit, cure);
 }
 
+static bool check_tag(const EncodedLine *source, const Codec *codec, Error *err)
+{
+    const int at = source->prefix_count - 1;
+    if (!source->tagged || source->ids[at] != codec_token_id(codec, SOURCE, span_of(UNK_TOKEN)))
+        return true;
+    Buffer known = {0};
+    vocab_list_tags(codec_vocab(codec, SOURCE), &known);
+    error_set(err, ERROR_FAILED, "the model has no language tag %.*s; it has%s", (int)MIN(source->tokens[at].size, 40),
+              source->tokens[at].data, buffer_span(&known).data);
+    buffer_free(&known);
+    return false;
+}
+
 static bool read_target(Job *job, Span text, const Codec *codec, Error *err)
 {
     static const char cure[] = "with -tgt, put each sentence on a line of its own";
@@ -66,7 +79,7 @@ bool job_read(Job *job, const Request *request, SplitMode split, const Codec *co
     for (int rank = 0; rank < n_best; rank++)
         job->hypotheses[rank] = request->verbatim ? (Hypothesis){buffer_span(&job->text)} : blank;
 
-    if (!codec_encode(codec, SOURCE, source, &job->lines[SOURCE], err) ||
+    if (!codec_encode(codec, SOURCE, source, &job->lines[SOURCE], err) || !check_tag(&job->lines[SOURCE], codec, err) ||
         ((job->score_target || job->force_target) && !read_target(job, request->target, codec, err)) ||
         (split == SPLIT_NEVER && !check_length(job, SOURCE, "use -split auto", err)))
         return false;

@@ -92,6 +92,7 @@ Translator *translator_create(const TranslatorConfig *config, Predictor *predict
         .end = vocab_find(vocab, span_of(EOS_TOKEN)),
         .unknown = vocab_find(vocab, span_of(UNK_TOKEN)),
         .exempt = translator->exempt,
+        .banned = codec_banned(codec),
     };
     for (JobState state = JOB_SPARE; state < JOB_STATE_COUNT; state++)
         TAILQ_INIT(&translator->jobs[state]);
@@ -190,6 +191,7 @@ static void fill_slot(Translator *translator, int index, Job *job, int part)
     if (job->parts.items[part].text.size < job->text.size) {
         Error err;
         REQUIRE(codec_encode(translator->codec, SOURCE, job->parts.items[part].text, &slot->own, &err));
+        encoded_line_inherit_tag(&slot->own, slot->source);
         slot->source = &slot->own;
     }
 }

@@ -45,6 +45,9 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
         describe_stages(&text, &config->model.dropout);
         describe_stages(&text, &config->model.attention_dropout);
     }
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        buffer_printf(&text, "%s%s", config->frozen.layers[side] ? side_name(side) : "",
+                      config->frozen.embeddings[side] ? side_option(side) : "");
     if (team_seat(context->team).ranks > 1)
         buffer_printf(&text, "%d ranks ", team_seat(context->team).ranks);
     int count;

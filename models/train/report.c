@@ -96,3 +96,35 @@ void report_validation(const Validation *validation)
     if (validation->has_bleu)
         log_info("Validation BLEU: %g", validation->bleu);
 }
+
+static double score_of(const Validation *validation, Metric metric)
+{
+    return metric == METRIC_BLEU       ? validation->bleu
+           : metric == METRIC_ACCURACY ? validation->accuracy
+                                       : validation->perplexity;
+}
+
+void report_against_original(const Validation *history, int count, const StoreConfig *store)
+{
+    static const char *const names[] = {
+        [METRIC_PERPLEXITY] = "perplexity", [METRIC_ACCURACY] = "accuracy", [METRIC_BLEU] = "BLEU"};
+    if (count < 2 || history[0].step != 0)
+        return;
+    const Metric metric = store->best_metric;
+    const Validation *last = &history[count - 1], *best = last;
+    while (best > history && !validation_is_among_best(history, count, best->step, metric, 1))
+        best--;
+    const double original = score_of(history, metric);
+    if (best == history) {
+        log_warning("The result is worse than the original: validation %s went from %g to %g, and no step did better. "
+                    "Keep the original, or try more data or a lower -learning_rate.",
+                    names[metric], original, score_of(last, metric));
+        return;
+    }
+    log_info("Fine-tuning took validation %s from %g to %g, at step %" PRId64 ".", names[metric], original,
+             score_of(best, metric), best->step);
+    if (store->keep_best)
+        log_info("The best model is %s_step_%" PRId64 ".pt", store->prefix, best->step);
+    if (!validation_is_among_best((Validation[]){history[0], *last}, 2, last->step, metric, 1))
+        log_warning("The last step is worse than the original, with %g.", score_of(last, metric));
+}

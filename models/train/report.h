@@ -23,3 +23,5 @@ void report_start(const Device *device, Seat seat, DataType precision, int64_t v
 /* `last_step` is 0 where it is not known. */
 void report_step(const StepReport *report, int64_t last_step);
 void report_validation(const Validation *validation);
+/* For a run that was validated before its first step: says whether, and where, it did better than that. */
+void report_against_original(const Validation *history, int count, const StoreConfig *store);

@@ -95,6 +95,7 @@ static BatchStatus update_weights(Trainer *t, const Task *task, Statistics *upda
     const bool agreed = exchange_finish(&t->exchange, status != BATCH_FAILED && pass_check(&worker->pass, err), err);
     if (agreed) {
         const int64_t normalizer = config->normalization == UNIT_TOKENS ? update->target_tokens : update->sentences;
+        discard_frozen_gradients(optimizer);
         optimizer_update(optimizer, (double)normalizer * task->loss_scale, worker->totals);
     }
     const bool collected = worker_collect(worker, &update->totals, agreed ? err : &(Error){0});
@@ -195,7 +196,7 @@ static bool pay_validation(Trainer *t, Error *err)
     state_add_validation(&t->state, validation);
     stopping_observe(&t->stopping, validation, true);
     t->state.run.validation_owed = false;
-    t->unsaved = true;
+    t->unsaved = validation.step > 0; /* before any step, the weights are those of the -train_from file */
     return true;
 }
 
@@ -231,12 +232,24 @@ static bool validate_and_save(Trainer *t, Error *err)
     return true;
 }
 
+/* Fine-tuning is judged against the original, so its first and last states are validated too. */
+static void owe_comparison(Trainer *t)
+{
+    RunRecord *run = &t->state.run;
+    const bool validated =
+        run->validation_count && t->state.validations[run->validation_count - 1].step == t->state.optimizer.step;
+    run->validation_owed |=
+        t->state.model->config.pretrained && dataset_has_validation(t->context->dataset) && !validated;
+}
+
 static bool run_steps(Trainer *t, Error *err)
 {
     report_start(t->context->device, team_seat(t->context->team), t->config->precision,
                  dataset_has_validation(t->context->dataset) ? t->config->valid_steps : 0);
     t->started = t->reported = t->saved = clock_seconds();
     Progress progress = progress_start("Training", (double)t->state.optimizer.step, (double)t->config->train_steps);
+    if (t->state.optimizer.step == 0)
+        owe_comparison(t);
     BatchStatus status = !t->state.run.validation_owed || validate_and_save(t, err) ? BATCH_READ : BATCH_FAILED;
     while (status == BATCH_READ && !is_finished(t)) {
         if (t->context->store)
@@ -249,7 +262,12 @@ static bool run_steps(Trainer *t, Error *err)
         progress_update(&progress, (double)t->state.optimizer.step);
     }
     progress_finish(&progress);
-    return status != BATCH_FAILED && (!seems_diverged(t) || fail_diverged(t, err));
+    if (status == BATCH_FAILED)
+        return false;
+    if (seems_diverged(t))
+        return fail_diverged(t, err);
+    owe_comparison(t);
+    return !t->state.run.validation_owed || t->bad_steps || pay_validation(t, err);
 }
 
 /* Whatever ended the steps, those that were made are sound, and get saved: unless they diverged. */
@@ -262,8 +280,10 @@ static bool run_and_save(Trainer *t, Error *err)
     if (t->spoiled && t->unsaved)
         log_warning(
             "The device failed in the midst of an update, so the steps since the last checkpoint are not saved.");
-    if (ok)
+    if (ok) {
+        report_against_original(t->state.validations, t->state.run.validation_count, store_config(store));
         return store_finish(store, err);
+    }
     Error undelivered;
     if (!store_finish(store, &undelivered)) {
         if (stopped)
@@ -333,6 +353,7 @@ static bool prepare(Trainer *t, Error *err)
         !budget_try_worst_batches(&t->worker, config, context, err))
         return false;
     report_model(t->state.model);
+    freeze(&t->state.optimizer, &config->frozen);
     t->stopping = stopping_start(config->early_stopping, config->stop_on_perplexity, config->stop_on_accuracy);
     for (int i = 0; i < t->state.run.validation_count; i++)
         stopping_observe(&t->stopping, t->state.validations[i], false);
@@ -349,6 +370,7 @@ static bool lead(Trainer *t, Error *err)
         return run_and_save(t, err);
     log_info("Nothing is left to do: the run finished at step %" PRId64 ". To go on, raise %s.",
              t->state.optimizer.step, stopping_reached(&t->stopping) ? "-early_stopping" : "-train_steps");
+    report_against_original(t->state.validations, t->state.run.validation_count, store_config(t->context->store));
     return store_finish(t->context->store, err);
 }
 

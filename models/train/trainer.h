@@ -6,6 +6,7 @@
 #include "core/team/team.h"
 #include "data/batcher.h"
 #include "models/store/store.h"
+#include "models/train/freezing.h"
 
 typedef enum ResetOptimizer { RESET_NONE, RESET_ALL, RESET_STATES, RESET_KEEP_STATES } ResetOptimizer;
 
@@ -17,6 +18,7 @@ typedef struct TrainConfig {
     OptimizerConfig optimizer;
     int reset_optim;
     bool override_dropout; /* the rates above apply even with a checkpoint to start from */
+    Frozen frozen;
     double param_init;
     bool param_init_glorot;
     int64_t seed; /* 0 or less: draw one */

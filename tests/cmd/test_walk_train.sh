@@ -22,7 +22,8 @@ each implemented "-word_vec_size 8" "-src_word_vec_size 8" "-tgt_word_vec_size 8
 given "${run[@]}" "${transformer[@]}" -layers -1
 each implemented "-enc_layers 1" "-dec_layers 1" "-encoder_type rnn -decoder_type rnn" "-heads 4" "-transformer_ff 8" \
     "-position_encoding_type SinusoidalConcat" "-pos_ffn_activation_fn gelu" "-norm_eps 0.1" "-attention_dropout 0.5" \
-    "-decoder_start_token </s>"
+    "-decoder_start_token </s>" "-position_encoding_type SinusoidalMarian" "-pos_ffn_activation_fn swish" \
+    -{fix,freeze}_word_vecs_{enc,dec} -freeze_{en,de}coder
 refused 2 "must be <s> or </s>" "${base[@]}" -decoder_start_token "<blank>"
 printf 'add_qkvbias: false\n' >no-qkv.yaml
 printf 'add_ffnbias: false\n' >no-ffn.yaml
@@ -47,7 +48,7 @@ each unsupported "-encoder_type "{mean,cnn,ggnn} "-decoder_type cnn" "-rnn_type 
     -copy_attn "-copy_attn_type dot" -copy_attn_force -reuse_copy_attn -copy_loss_by_seqlength -coverage_attn \
     "-lambda_coverage 1" "-context_gate both" "-cnn_kernel_width 5" "-lambda_align 0.1" "-alignment_layer -1" \
     "-alignment_heads 1" -full_context_alignment "-feat_merge sum" "-feat_vec_size 4" "-feat_vec_exponent 1" \
-    "-loss_scale 128" "-pre_word_vecs_"{enc,dec}" vectors.pt" -{fix,freeze}_word_vecs_{enc,dec} -freeze_{en,de}coder \
+    "-loss_scale 128" "-pre_word_vecs_"{enc,dec}" vectors.pt" \
     "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam,adafactor,fusedadam} \
     "-exp_host host" "-epochs 3" "-gpuid 0" -brnn "-layer_norm rms" \
     "-pos_ffn_activation_fn "{silu,gated-gelu} -scoring_debug "-dump_preds p" "-n_src_feats 1" "-n_sample 9" \
