@@ -27,6 +27,8 @@ command_sources = option_sources + files(
   'corpus_options.c',
   'dictionary_options.c',
   'doctor.c',
+  'export.c',
+  'import.c',
   'metrics.c',
   'metrics_options.c',
   'plot.c',

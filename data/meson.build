@@ -6,10 +6,12 @@ library_sources += files(
   'batcher.c',
   'codec.c',
   'dataset.c',
+  'download.c',
   'draft.c',
   'encoding.c',
   'file.c',
   'journal.c',
+  'libcurl.c',
   'lines.c',
   'log_file.c',
   'mount.c',
@@ -38,4 +40,4 @@ library_sources += files(
 )
 library_dependencies += [dependency('libzstd'), dependency('zlib'), dependency('uchardet')]
 cc.has_header('curl/curl.h', required: true) # the library itself is loaded on demand
-library_dependencies += dependency('jansson')
+library_dependencies += [dependency('jansson'), dependency('nettle')]

@@ -6,9 +6,8 @@
 #include "core/memory.h"
 #include "core/stop.h"
 #include "core/threads.h"
+#include "data/libcurl.h"
 
-#include <curl/curl.h>
-#include <dlfcn.h>
 #include <jansson.h>
 #include <poll.h>
 #include <pthread.h>
@@ -19,30 +18,6 @@
 enum { POLL_MILLISECONDS = 1000, SLOWEST_POLL_MILLISECONDS = 8000, TIMEOUT_MILLISECONDS = 1000, MAX_REPLY = 4096 };
 enum { AWS_NOTICE_SECONDS = 120, GCE_NOTICE_SECONDS = 30 };
 enum { NO_REPLY = 0, HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_NOT_FOUND = 404, HTTP_TOO_MANY_REQUESTS = 429 };
-
-/* Loaded on demand: with all the libraries under it, it would double the time that ferry takes to start. */
-static struct {
-    __typeof__(curl_global_init) *global_init;
-    __typeof__(curl_global_cleanup) *global_cleanup;
-    __typeof__(curl_easy_init) *easy_init;
-    __typeof__(curl_easy_setopt) *easy_setopt;
-    __typeof__(curl_easy_perform) *easy_perform;
-    __typeof__(curl_easy_getinfo) *easy_getinfo;
-    __typeof__(curl_easy_reset) *easy_reset;
-    __typeof__(curl_easy_strerror) *easy_strerror;
-    __typeof__(curl_easy_cleanup) *easy_cleanup;
-} libcurl;
-
-#define FIND(name) (libcurl.name = dlsym(library, "curl_" #name))
-
-static bool load_libcurl(Error *err)
-{
-    void *library = dlopen("libcurl.so.4", RTLD_NOW);
-    const bool found = library && FIND(global_init) && FIND(global_cleanup) && FIND(easy_init) && FIND(easy_setopt) &&
-                       FIND(easy_perform) && FIND(easy_getinfo) && FIND(easy_reset) && FIND(easy_strerror) &&
-                       FIND(easy_cleanup);
-    return found || fail(err, "-spot_notice: %s; install libcurl4", dlerror());
-}
 
 typedef struct Watch {
     SpotProvider provider;
@@ -242,8 +217,8 @@ bool spot_watch(SpotProvider provider, const char *base_url, Error *err)
 {
     Watch *watch = &the_watch;
     REQUIRE(provider != SPOT_NONE && watch->provider == SPOT_NONE);
-    if (!load_libcurl(err))
-        return false;
+    if (!libcurl_load(err))
+        return fail_within(err, "-spot_notice");
     if (libcurl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return fail(err, "-spot_notice: libcurl cannot start");
     size_t length = strlen(base_url);

@@ -27,6 +27,7 @@ library_sources += files(
   'transformer.c',
 )
 
+subdir('marian')
 subdir('metrics')
 subdir('store')
 subdir('check')

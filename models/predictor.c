@@ -410,6 +410,20 @@ int predictor_heads(const Predictor *predictor)
     return heads;
 }
 
+/* A closing </s> is no word. Turns distributions over the tokens and it into ones over the tokens alone. */
+static void drop_closing_key(float *weights, size_t count, int tokens)
+{
+    const float least = 1e-20F;
+    for (size_t i = 0; i < count; i++) {
+        const float *from = weights + i * (tokens + 1);
+        float total = 0;
+        for (int t = 0; t < tokens; t++)
+            total += from[t] + least;
+        for (int t = 0; t < tokens; t++)
+            weights[i * tokens + t] = (from[t] + least) / total;
+    }
+}
+
 bool predictor_attend(Predictor *predictor, const Batch *pair, Attended *attended, Error *err)
 {
     Pass *p = &predictor->pass;
@@ -429,8 +443,7 @@ bool predictor_attend(Predictor *predictor, const Batch *pair, Attended *attende
     *attended = (Attended){values, depths};
     if (!pass_finish(p, err))
         return false;
-    /* A closing </s> is no word, so its weights go. */
-    for (size_t run = 0; keys > tokens && run < (size_t)weights.rows * heads; run++)
-        memmove(values + run * tokens, values + run * keys, tokens * sizeof *values);
+    if (keys > tokens)
+        drop_closing_key(values, (size_t)weights.rows * heads, tokens);
     return true;
 }

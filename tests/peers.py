@@ -1,8 +1,8 @@
 """The programs that ferry is compared with, installed from PyPI into a cache that git ignores.
 
 Run as a script, this installs what is missing and prints the path of the peers' Python. That Python imports torch,
-ctranslate2, sacrebleu, sentencepiece, subword_nmt, safetensors and tensorboard. The two releases of OpenNMT-py lie
-beside it, each in a folder of its own, since both are the package `onmt`.
+ctranslate2, sacrebleu, sentencepiece, subword_nmt, safetensors, tensorboard and transformers. The two releases of
+OpenNMT-py lie beside it, each in a folder of its own, since both are the package `onmt`.
 """
 
 import os
@@ -25,6 +25,7 @@ PACKAGES = (
     "sentencepiece",
     "subword-nmt",
     "tensorboard",
+    "transformers==5.27.1",
     # What OpenNMT-py imports. Its own pins would ask for two other releases of torch.
     "configargparse",
     "fasttext-wheel",

@@ -106,6 +106,10 @@ Predictor *ensemble_load(Ensemble *ensemble, Device *device, DataType precision,
                                             : model_load(file->checkpoint, device, precision, err);
         if (!ensemble->models[i])
             return NULL;
+        if (ensemble->models[i]->config.source_eos != ensemble->models[0]->config.source_eos) {
+            error_set(err, ERROR_FAILED, "-model mixes imported models with others, which read the source differently");
+            return NULL;
+        }
         checkpoint_close(file->checkpoint);
         file->checkpoint = NULL;
     }

@@ -1,4 +1,4 @@
-"""Compares ferry's results with those of the real OpenNMT-py 1.2.0 and 3.5.1, CTranslate2 and sacreBLEU."""
+"""Compares ferry's results with those of the real OpenNMT-py 1.2.0 and 3.5.1, CTranslate2, transformers and sacreBLEU."""
 
 import argparse
 import os
@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 
-from tests.interop import metrics, page, scoring, serving, training, translation, vocabularies
+from tests.interop import marian, metrics, page, scoring, serving, training, translation, vocabularies
 from tests.interop.corpus import write_corpus
 from tests.interop.programs import NEW, OLD, Mismatch
 from tests.servers import ServerError
@@ -22,6 +22,7 @@ CHECKS: dict[str, tuple[Callable[[], Iterator[str]], str]] = {
     "export": (translation.check_export, "ferry's models translate the same in OpenNMT-py 3.5"),
     "ctranslate2": (translation.check_ctranslate2, "ferry's Transformers translate the same in CTranslate2"),
     "resume": (training.check_resume, "each goes on training from the other's checkpoints"),
+    "marian": (marian.check_marian, "imported and exported models are the same in transformers"),
     "score": (scoring.check_score, "BLEU and chrF equal sacreBLEU's"),
     "metrics": (metrics.check_metrics, "SageMaker's patterns, EMF and TensorBoard give the logged values"),
     "server": (serving.check_server, "the servers give the same replies"),

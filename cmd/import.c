@@ -1,0 +1,114 @@
+#include "cmd/command.h"
+
+#include "core/log.h"
+#include "core/memory.h"
+#include "data/file.h"
+#include "models/checkpoint/checkpoint.h"
+#include "models/marian/hub.h"
+#include "models/marian/marian.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+typedef struct Settings {
+    const char *model, *output, *revision;
+    bool overwrite;
+} Settings;
+
+static const Option options[] = {
+    {"model", FIELD(Settings, model), NULL, "a name on Hugging Face, such as Helsinki-NLP/opus-mt-en-de, or a folder",
+     .aliases = "m", .required = true},
+    {"output", FIELD(Settings, output), NULL, "the checkpoint to write; by default the model's own name and .pt",
+     .aliases = "o"},
+    {"revision", FIELD(Settings, revision), "main", "the branch, tag or commit to download"},
+    {"overwrite", FIELD(Settings, overwrite), NULL, "import even if -output exists, and replace it"},
+    {0},
+};
+
+static char *default_output(const char *model, bool is_folder)
+{
+    char *resolved = is_folder ? realpath(model, NULL) : NULL;
+    const char *whole = resolved ? resolved : model, *slash = strrchr(whole, '/');
+    char *output = mem_format("%s.pt", slash ? slash + 1 : whole);
+    free(resolved);
+    return output;
+}
+
+/* An earlier import of the same model is kept, unless it has since been damaged. */
+static bool check_output(const char *output, uint64_t id, bool *done, Error *err)
+{
+    if (!path_exists(output) || output_is_direct(output))
+        return true;
+    Checkpoint *checkpoint = checkpoint_open(output, &(Error){0});
+    const bool same = checkpoint && checkpoint_header(checkpoint)->import_id == id;
+    *done = same && checkpoint_verify(checkpoint, err);
+    if (same && !*done)
+        log_warning("%s. Importing it again.", err->message);
+    checkpoint_close(checkpoint);
+    return same ||
+           fail(err, "%s: exists, and is not this model as it was imported; give another -output, or -overwrite",
+                output);
+}
+
+static void mention_tags(const char *output)
+{
+    Checkpoint *checkpoint = output_is_direct(output) ? NULL : checkpoint_open(output, &(Error){0});
+    Buffer tags = {0};
+    if (checkpoint)
+        vocab_list_tags(codec_vocab(checkpoint_header(checkpoint)->codec, SOURCE), &tags);
+    if (tags.size)
+        log_info("Begin each line with the tag of the language to translate into:%s", tags.data);
+    buffer_free(&tags);
+    checkpoint_close(checkpoint);
+}
+
+static bool import(const Settings *settings, bool is_folder, const char *output, Error *err)
+{
+    /* A name is known without the network, so that a notebook can be run again at no cost. */
+    const char *revision = settings->revision ? settings->revision : "main";
+    uint64_t id = span_hash(span_of(revision), span_hash(span_of(settings->model), 0)) | 1;
+    bool done = false;
+    if ((is_folder && !marian_identify(settings->model, &id, err)) ||
+        (!settings->overwrite && !check_output(output, id, &done, err)))
+        return false;
+    if (done) {
+        log_info("%s is already imported as %s; it stays as it is.", settings->model, output);
+        return true;
+    }
+    if (!path_check_writable(output, err))
+        return false;
+    char *folder = is_folder ? mem_strdup(settings->model) : hub_fetch(settings->model, revision, err);
+    const bool ok = folder && marian_import(folder, id, output, err);
+    free(folder);
+    if (ok) {
+        log_info("Imported %s as %s", settings->model, output);
+        mention_tags(output);
+    }
+    return ok;
+}
+
+static bool run(void *context, const Arguments *arguments, Error *err)
+{
+    const Settings *settings = context;
+    struct stat status;
+    const bool exists = stat(settings->model, &status) == 0, is_folder = exists && S_ISDIR(status.st_mode);
+    if (exists && !is_folder)
+        return fail_usage(err, "%s: is a file; give the folder that holds config.json", settings->model);
+    if (!is_folder && !hub_is_name(settings->model))
+        return fail_usage(err, "%s: is no folder, nor a name such as Helsinki-NLP/opus-mt-en-de", settings->model);
+    if (is_folder && option_given(arguments, "revision"))
+        return fail_usage(err, "%s: is a folder, so -revision does not apply", settings->model);
+    char *output = settings->output ? mem_strdup(settings->output) : default_output(settings->model, is_folder);
+    const bool ok = import(settings, is_folder, output, err);
+    free(output);
+    return ok;
+}
+
+const Command import_command = {
+    .name = "import",
+    .summary = "make a checkpoint of a pretrained OPUS-MT model",
+    .operand = "model",
+    .groups = (const OptionGroup[]){{"Files", options}, {0}},
+    .settings_size = sizeof(Settings),
+    .run = run,
+};

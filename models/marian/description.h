@@ -1,0 +1,25 @@
+/* All of a Marian model's folder but its weights, as `transformers` lays it out. */
+#pragma once
+
+#include "data/codec.h"
+#include "models/config.h"
+
+#define MARIAN_CONFIG "config.json"
+#define MARIAN_GENERATION_CONFIG "generation_config.json"
+#define MARIAN_TOKENIZER_CONFIG "tokenizer_config.json"
+#define MARIAN_SOURCE_PIECES "source.spm"
+#define MARIAN_TARGET_PIECES "target.spm"
+#define MARIAN_VOCAB "vocab.json"
+#define MARIAN_TARGET_VOCAB "target_vocab.json"
+#define MARIAN_SAFETENSORS "model.safetensors"
+#define MARIAN_PICKLE "pytorch_model.bin"
+
+/* Their name for PAD_TOKEN. */
+#define MARIAN_PAD "<pad>"
+/* Begins the token of an id that vocab.json leaves out. No piece has a space. */
+#define MARIAN_GAP "<unused "
+
+/* Refuses any but Marian by its name. The message calls the model `name`. */
+bool description_check_architecture(const char *folder, const char *name, Error *err);
+/* Fills `config`, and returns the codec. */
+Codec *description_read(const char *folder, ModelConfig *config, Error *err);

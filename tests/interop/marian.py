@@ -1,0 +1,98 @@
+"""ferry import and export against `transformers`."""
+
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from tests.interop import marian_models
+from tests.interop.corpus import write_lines
+from tests.interop.marian_models import LONGEST, Pairs, draw_pairs
+from tests.interop.programs import FERRY, NEW, Mismatch
+from tests.peers import PYTHON, ROOT
+
+STEPS = 150
+VARIANTS: dict[str, dict[str, Any]] = {
+    "opus": {},
+    "tagged": {"tagged": True},
+    "eager-pad": {"pad_bias": 30},  # <pad> is always the likeliest token, so a search must ban it
+    "relu-half-zip": {"activation_function": "relu", "decoder_layers": 1},
+    "gelu-unscaled-legacy": {"activation_function": "gelu", "scale_embedding": False},
+    "two-vocabularies": {"share_encoder_decoder_embeddings": False},
+    "untied": {"tie_word_embeddings": False},
+}
+# Unknown characters, compatibility forms, a decomposed letter, odd spaces and a sentence of 300 tokens.
+AWKWARD = ["Red ☃☃ dog 日本", "Ｏld ﬁne ½ fox…", "Gre\u0301en  bear\u00a0eats ", "Small bird sings. " * 30]
+
+
+def read_ours(model: str, pairs: Pairs) -> Iterator[tuple[list[int], list[int], torch.Tensor]]:
+    write_lines("marian.src", [pair[0] for pair in pairs])
+    write_lines("marian.tgt", [pair[1] for pair in pairs])
+    command = [str(ROOT / "build/tests/marian/logits"), model, "marian.src", "marian.tgt"]
+    lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
+    for source, target, logits in zip(lines[::3], lines[1::3], lines[2::3], strict=True):
+        yield [*map(int, source.split())], [*map(int, target.split())], torch.tensor([*map(float, logits.split())])
+
+
+@torch.no_grad()
+def compare(checkpoint: str, folder: str, pairs: Pairs) -> str:
+    model, tokenizer = marian_models.load(folder)
+    gap = 0.0
+    for pair, (source, target, logits) in zip(pairs, read_ours(checkpoint, pairs), strict=True):
+        batch = marian_models.encode(tokenizer, pair)
+        if [source, target] != [batch[key][0].tolist() for key in ("input_ids", "labels")]:
+            raise Mismatch(f"{checkpoint}: {pair} is {source} and {target}, but in transformers {batch}")
+        difference = (model(**batch).logits.flatten() - logits).abs().max().item()
+        if not difference <= 1e-3:
+            raise Mismatch(f"{checkpoint}: the logits of {pair} differ by {difference}")
+        gap = max(gap, difference)
+    options = f"-beam_size 1 -max_length {LONGEST} -split never"
+    FERRY(f"translate -model {checkpoint} -src marian.src -output marian.out {options}")
+    theirs = marian_models.translate(model, tokenizer, [pair[0] for pair in pairs])
+    for ours, line in zip(Path("marian.out").read_text().splitlines(), theirs, strict=True):
+        if ours != line:
+            raise Mismatch(f"{checkpoint}: ferry has {ours!r}, and transformers {line!r}")
+    return f"equal ids and greedy output on {len(pairs)} lines ({len(set(theirs))} distinct); logits within {gap:.1e}"
+
+
+def fine_tune(name: str, tagged: bool) -> tuple[str, str]:
+    """On a new domain, whose sentences trail off. Returns the best checkpoint, and what ferry said of it."""
+    for part, count in (("train", 600), ("valid", 60)):
+        pairs = draw_pairs(count, count, tagged)
+        write_lines(f"new.{part}.src", [source for source, _ in pairs])
+        write_lines(f"new.{part}.tgt", [target.replace(".", "...") for _, target in pairs])
+    files = " ".join(f"-{part}_{side} new.{part}.{side}" for part in ("train", "valid") for side in ("src", "tgt"))
+    FERRY(f"preprocess -vocab_from {name}.pt {files} -save_data {name}-data")
+    log = FERRY(f"train -data {name}-data -train_from {name}.pt -save_model {name}-tuned -train_steps 30 -threads 1")
+    best, gain = re.search(r"The best model is (\S+)", log), re.search(r"perplexity from \S+ to [^,]+", log)
+    if not best or not gain:
+        raise Mismatch(f"fine-tuning {name} did not lower its validation loss:\n{log}")
+    return best[1], gain[0]
+
+
+def check_refusals(checkpoint: str) -> str:
+    converter = [str(PYTHON), "-m", "ctranslate2.converters.opennmt_py", "--model_path", checkpoint, "--output_dir", "x"]
+    converted = subprocess.run(converter, env=NEW.release.environment(), capture_output=True, text=True, check=False)
+    if not converted.returncode or "--encoder_type" not in converted.stderr:
+        raise Mismatch(f"CTranslate2 should refuse the type of {checkpoint}:\n{converted.stderr}")
+    if not NEW.run(["translate", "-model", checkpoint, "-src", "marian.src"]):
+        raise Mismatch(f"OpenNMT-py runs {checkpoint}, which it cannot do correctly")
+    return "OpenNMT-py 3.5 and CTranslate2's converter refuse an imported checkpoint"
+
+
+def check_marian() -> Iterator[str]:
+    for name, changes in VARIANTS.items():
+        marian_models.make(Path(name), STEPS, **changes)
+        if name.endswith(("zip", "legacy")):
+            marian_models.repack(Path(name), half="half" in name, zipped=name.endswith("zip"))
+        tagged = "tagged" in changes
+        pairs = draw_pairs(40, 2, tagged) + [((">>swe<<" if tagged else "") + line, line) for line in AWKWARD]
+        FERRY(f"import {name}")
+        yield f"{name}: {compare(f'{name}.pt', name, pairs)}"
+        best, gain = fine_tune(name, tagged)
+        FERRY(f"export {best} -output {name}-exported")
+        yield f"  fine-tuned ({gain}) and exported: {compare(best, f'{name}-exported', pairs)}"
+    yield check_refusals("opus.pt")
