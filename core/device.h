@@ -36,5 +36,5 @@ static inline bool device_has_type(const Device *device, DataType type)
 /* With the best instruction set that the processor has and FERRY_ISA allows. 0 threads means all usable cores. */
 Device *device_open_cpu(int threads, Error *err);
 void device_close(Device *device);
-/* Runs tasks on a CPU's threads, as pool_run does. They may launch kernels on its lanes, each on another. */
+/* Runs tasks on a CPU's threads, as pool_run does. Each may launch kernels on the lane of its thread. */
 void device_share_out(Device *device, int count, TaskFunction *function, void *context);

@@ -1,9 +1,12 @@
 /* Matrices in int8. This layout is what release files hold and what every instruction set multiplies by, so it is
  * frozen.
  *
- * Each row has a scale of its own, which takes its largest magnitude to 127; -128 is never used. Sixteen rows make a
- * slab, in which each cache line holds the same four columns of them all. Zeros pad the rows to a multiple of 64, and
- * the columns to one of 4. */
+ * Each row has a scale of its own: the least that keeps within 127 every value, and also the sum of columns 2i and
+ * 2i + 1. Such a pair times any two unsigned bytes then fits in 16 bits, which is how processors without VNNI add them.
+ * That costs the weights under half a bit, and spares those processors a quarter of their instructions.
+ *
+ * Sixteen rows make a slab, in which each cache line holds the same four columns of them all. Zeros pad the rows to a
+ * multiple of 64, and the columns to one of 4. */
 #pragma once
 
 #include "core/memory.h"
@@ -14,7 +17,7 @@ enum { INT8_LIMIT = 127, SLAB_ROWS = 16, WORD_COLUMNS = 4, INT8_ROW_MULTIPLE = 6
 
 typedef struct Slab {
     float scales[SLAB_ROWS];
-    int32_t offsets[SLAB_ROWS]; /* -128 times the row's sum, for instructions that need the other side unsigned */
+    int32_t offsets[SLAB_ROWS]; /* -128 times the row's sum: the other side has 128 added, to be unsigned */
     int8_t words[][SLAB_ROWS][WORD_COLUMNS];
 } Slab;
 

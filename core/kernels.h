@@ -30,7 +30,7 @@ static inline uint32_t dropout_hash(uint32_t x)
 typedef enum Activation { ACT_NONE, ACT_RELU, ACT_GELU, ACT_SILU, ACT_TANH } Activation;
 
 /* A matrix of [outputs, inputs], in the type and the layout that the device multiplies fastest. In int8,
- * that is core/int8.h's; the matrices beside it are float32, and each row of an input is quantised in the same way. */
+ * that is core/int8.h's; the matrices beside it are float32, and each row of an input is rounded to 255 levels. */
 typedef struct Weights {
     void *data;
     int outputs, inputs;

@@ -49,9 +49,12 @@ Vocab *vocab_create(void)
 
 Vocab *vocab_copy(const Vocab *vocab)
 {
-    Vocab *copy = vocab_create();
-    for (int32_t id = 0; id < vocab->size; id++)
-        vocab_add(copy, vocab_token(vocab, id));
+    Vocab *copy = mem_alloc(1, sizeof *copy);
+    *copy = (Vocab){.size = vocab->size, .slots = mem_resize(NULL, vocab->mask + 1, sizeof(Slot)), .mask = vocab->mask};
+    memcpy(copy->slots, vocab->slots, (vocab->mask + 1) * sizeof(Slot));
+    buffer_append(&copy->text, buffer_span(&vocab->text));
+    RESERVE(copy->offsets, copy->offsets_capacity, (size_t)vocab->size + 1);
+    memcpy(copy->offsets, vocab->offsets, ((size_t)vocab->size + 1) * sizeof *copy->offsets);
     return copy;
 }
 

@@ -8,10 +8,12 @@
  * long as multiplying STREAMING_ROWS by them does. */
 enum { CACHED_BYTES = 4 << 20, CACHED_ROWS = 6, STREAMING_ROWS = 32 };
 
+/* More rows than this at a time would take more memory, and be no faster. */
+enum { MOST_ROWS = 192 };
+
 typedef struct Lane {
     Pass pass;
-    int first, end;
-    bool ok;
+    bool failed;
     Error err;
 } Lane;
 
@@ -43,42 +45,52 @@ static int lanes_for(const Lanes *lanes, int items, int rows)
 
 typedef struct Run {
     Lane *lanes;
+    int count, rows, parts;
+    const int32_t *offsets;
     Share *share;
     const void *context;
 } Run;
 
-static void run_lane(void *context, int task, int thread)
+/* An item goes to the part that its middle falls in. */
+static int first_item(const Run *run, int part)
 {
-    (void)thread;
+    const int row = (int)((int64_t)run->rows * part / run->parts);
+    if (!run->offsets)
+        return row;
+    int item = 0;
+    while (item < run->count && run->offsets[item] + run->offsets[item + 1] <= 2 * row)
+        item++;
+    return item;
+}
+
+static void run_part(void *context, int part, int thread)
+{
     const Run *run = context;
-    Lane *lane = &run->lanes[task];
+    Lane *lane = &run->lanes[thread];
+    const int first = first_item(run, part), end = first_item(run, part + 1);
+    if (first == end || lane->failed)
+        return;
     pass_begin(&lane->pass, false, 0);
-    if (lane->first < lane->end)
-        run->share(&lane->pass, run->context, lane->first, lane->end);
-    lane->ok = pass_finish(&lane->pass, &lane->err);
+    run->share(&lane->pass, run->context, first, end);
+    lane->failed = !pass_finish(&lane->pass, &lane->err);
 }
 
 bool lanes_run(Lanes *lanes, Pass *whole, int count, const int32_t *offsets, Share *share, const void *context,
                Error *err)
 {
     const int rows = offsets ? offsets[count] : count, used = lanes_for(lanes, count, rows);
-    if (used == 0)
+    if (used == 0) {
         share(whole, context, 0, count);
-    for (int i = 0, item = 0; i < used; i++) {
-        /* An item goes to the lane that its middle falls in. */
-        const int64_t twice_bound = 2 * (int64_t)rows * (i + 1) / used;
-        lanes->items[i].first = item;
-        while (item < count && (offsets ? offsets[item] + offsets[item + 1] : 2 * item + 1) <= twice_bound)
-            item++;
-        lanes->items[i].end = item;
+    } else {
+        Run run = {lanes->items, count, rows, ROUND_UP(DIVIDE_UP(rows, MOST_ROWS), used), offsets, share, context};
+        device_share_out(whole->device, run.parts, run_part, &run);
     }
-    if (used > 0)
-        device_share_out(whole->device, used, run_lane, &(Run){lanes->items, share, context});
     bool ok = pass_finish(whole, err);
-    for (int i = 0; i < used && ok; i++) {
-        ok = lanes->items[i].ok;
-        if (!ok)
-            *err = lanes->items[i].err;
+    for (Lane *lane = lanes->items; lane < lanes->items + lanes->count; lane++) {
+        if (lane->failed)
+            *err = lane->err;
+        ok &= !lane->failed;
+        lane->failed = false;
     }
     return ok;
 }

@@ -5,28 +5,28 @@
 #include <math.h>
 #include <string.h>
 
-/* Without VNNI a product takes four instructions and some registers, which leaves fewer for the sums. */
+/* Without VNNI a product takes three instructions and two more registers, which leaves fewer for the sums. */
 enum {
-    TILE_ROWS = HAVE_VNNI    ? 6
-                : LANES >= 8 ? 4
+    TILE_ROWS = LANES == 16  ? 6
+                : LANES == 8 ? 5
                              : 2,
     TILE_VECTORS = LANES == 8 ? 2 : 4,
     TILE_COLUMNS = TILE_VECTORS * LANES,
     TILE_SLABS = TILE_COLUMNS / SLAB_ROWS,
     LINE_BYTES = SLAB_ROWS * WORD_COLUMNS,
-    INPUT_SHIFT = HAVE_VNNI ? 128 : 0,
+    INPUT_SHIFT = 128,
 };
 
 typedef int32_t __attribute__((may_alias)) WordBits;
 
-/* Rounds to the nearest, adds `shift`, and writes whole vectors of bytes. Returns the scale, which is NaN if any value
- * is not finite: a model that has diverged must not seem to work. */
-static ALWAYS_INLINE float quantize_row(const float *values, int count, int shift, int8_t *bytes)
+/* Rounds to the nearest, adds `shift`, and writes whole vectors of bytes. The scale has room for `reach` as well as for
+ * the values. It is NaN if any is not finite: a model that has diverged must not seem to work. */
+static ALWAYS_INLINE float quantize_row(const float *values, int count, float reach, int shift, int8_t *bytes)
 {
-    Vec largest = vec_splat(0x1p-100F), poison = {0};
+    Vec largest = vec_splat(MAX(reach, 0x1p-100F)), poison = {0};
     for (int i = 0; i < count; i += LANES) {
         Vec v = vec_load(values + i, count - i);
-        largest = vec_max(largest, (Vec)((UVec)v & 0x7fffffffU));
+        largest = vec_max(largest, vec_abs(v));
         poison += v - v; /* NOLINT(misc-redundant-expression): zero for a finite value only */
     }
     const float bound = vec_highest(largest), factor = INT8_LIMIT / bound;
@@ -34,6 +34,17 @@ static ALWAYS_INLINE float quantize_row(const float *values, int count, int shif
     for (int i = 0; i < count; i += LANES)
         vec_store_low_bytes(bytes + i, (IVec)(vec_load(values + i, count - i) * factor + round_into_low_bits));
     return bound / INT8_LIMIT + vec_sum(poison);
+}
+
+static float largest_pair(const float *values, int count)
+{
+    Vec largest = {0};
+    for (int i = 0; i < count; i += LANES) {
+        const Vec v = vec_load(values + i, count - i),
+                  next = i + 1 < count ? vec_load(values + i + 1, count - i - 1) : (Vec){0};
+        largest = vec_max(largest, vec_where((LANE_INDEX & 1) == 0, vec_abs(v + next)));
+    }
+    return vec_highest(largest);
 }
 
 typedef struct Quantizing {
@@ -48,14 +59,15 @@ static void quantize_slabs(const void *context, int first, int end, void *scratc
     memset(slab_of(job->to.data, columns, first), 0, int8_bytes(end - first, columns));
     for (int row = first; row < end; row++) {
         Slab *slab = slab_of(job->to.data, columns, row);
-        slab->scales[row % SLAB_ROWS] = quantize_row(matrix_at(job->from, row, 0), columns, 0, bytes);
+        const float *values = matrix_at(job->from, row, 0);
+        slab->scales[row % SLAB_ROWS] = quantize_row(values, columns, largest_pair(values, columns), 0, bytes);
         int32_t sum = 0;
         for (int word = 0; word < DIVIDE_UP(columns, WORD_COLUMNS); word++) {
             const int8_t *from = bytes + word * WORD_COLUMNS;
             memcpy(slab->words[word][row % SLAB_ROWS], from, WORD_COLUMNS);
             sum += from[0] + from[1] + from[2] + from[3];
         }
-        slab->offsets[row % SLAB_ROWS] = -128 * sum;
+        slab->offsets[row % SLAB_ROWS] = -INPUT_SHIFT * sum;
     }
 }
 
@@ -71,7 +83,7 @@ static void quantize_rows(const void *context, int first, int end, void *scratch
     const Quantizing job = *(const Quantizing *)context;
     for (int r = first; r < end; r++) {
         float *row = matrix_at(job.to, r, 0);
-        row[job.to.columns] = quantize_row(matrix_at(job.from, r, 0), job.from.columns, INPUT_SHIFT, (int8_t *)row);
+        row[job.to.columns] = quantize_row(matrix_at(job.from, r, 0), job.from.columns, 0, INPUT_SHIFT, (int8_t *)row);
     }
 }
 
@@ -132,7 +144,7 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
     for (int r = 0; r < rows; r++) {
         UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
-            sums[r][v] = INPUT_SHIFT ? (IVec)vec_load(in_slabs(strip, offsetof(Slab, offsets), v), LANES) : (IVec){0};
+            sums[r][v] = (IVec)vec_load(in_slabs(strip, offsetof(Slab, offsets), v), LANES);
     }
 
     const size_t stride = strip->block->input.stride, step = strip->fetch_step, end = strip->slab_bytes;

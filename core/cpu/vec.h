@@ -10,8 +10,8 @@
  *   vec_zip(a, b, &low, &high)   a0 b0 a1 b1 ...
  *   vec_load_partial, vec_store_partial   1 to LANES - 1 elements; the other lanes load as zero
  *   vec_store_low_bytes    LANES bytes
- *   int8_dot(input, weights, sum)   adds the four products of each lane's bytes, exactly. No byte is -128, and with
- *                          HAVE_VNNI those of the input are unsigned */
+ *   int8_dot(input, weights, sum)   adds the four products of each lane's bytes, exactly. The input's are unsigned,
+ *                          and the weights' keep to the bounds of core/int8.h */
 #pragma once
 
 #include "core/cpu/cpu.h"
@@ -65,6 +65,11 @@ static ALWAYS_INLINE Vec vec_splat(float value)
 static ALWAYS_INLINE Vec vec_where(IVec mask, Vec v)
 {
     return (Vec)(mask & (IVec)v);
+}
+
+static ALWAYS_INLINE Vec vec_abs(Vec v)
+{
+    return (Vec)((UVec)v & 0x7fffffffU);
 }
 
 /* Loads and stores take the number of elements left in the row, so that a loop needs no separate tail. */

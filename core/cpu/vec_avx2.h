@@ -61,11 +61,10 @@ static ALWAYS_INLINE void vec_store_low_bytes(int8_t *to, IVec v)
                      _mm_unpacklo_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
 }
 
-/* The instruction wants one side unsigned, so the weights' signs move to the input. A pair of products is then at most
- * 2 * 127 * 127, which 16 bits hold without saturating. */
 static ALWAYS_INLINE IVec int8_dot(IVec input, IVec weights, IVec sum)
 {
-    __m256i pairs =
-        _mm256_maddubs_epi16(_mm256_abs_epi8((__m256i)weights), _mm256_sign_epi8((__m256i)input, (__m256i)weights));
-    return (IVec)((UVec)sum + (UVec)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+    __m256i pairs = _mm256_maddubs_epi16((__m256i)input, (__m256i)weights);
+    sum = (IVec)((UVec)sum + (UVec)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+    __asm__("" : "+x"(sum)); /* or GCC 12 puts all of a tile's multiplications first, and runs out of registers */
+    return sum;
 }

@@ -67,10 +67,7 @@ static ALWAYS_INLINE IVec int8_dot(IVec input, IVec weights, IVec sum)
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(input), "v"(weights));
     return sum;
 #else
-    /* As in AVX2, but with a mask to move the signs. */
-    __m512i signed_input = _mm512_mask_sub_epi8((__m512i)input, _mm512_movepi8_mask((__m512i)weights),
-                                                _mm512_setzero_si512(), (__m512i)input);
-    __m512i pairs = _mm512_maddubs_epi16(_mm512_abs_epi8((__m512i)weights), signed_input);
+    __m512i pairs = _mm512_maddubs_epi16((__m512i)input, (__m512i)weights);
     return (IVec)((UVec)sum + (UVec)_mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));
 #endif
 }

@@ -62,13 +62,12 @@ static ALWAYS_INLINE void vec_store_low_bytes(int8_t *to, IVec v)
         to[i] = (int8_t)v[i];
 }
 
-/* A pair of products is at most 2 * 127 * 127, which 16 bits hold. */
 static ALWAYS_INLINE IVec int8_dot(IVec input, IVec weights, IVec sum)
 {
     typedef int16_t Halves __attribute__((vector_size(sizeof(IVec))));
     typedef uint16_t UHalves __attribute__((vector_size(sizeof(IVec))));
-    Halves even = ((Halves)((UHalves)input << 8) >> 8) * ((Halves)((UHalves)weights << 8) >> 8);
-    Halves odd = ((Halves)input >> 8) * ((Halves)weights >> 8);
-    UVec pairs = (UVec)((UHalves)even + (UHalves)odd);
+    UHalves even = ((UHalves)input & 0xff) * (UHalves)((Halves)((UHalves)weights << 8) >> 8);
+    UHalves odd = ((UHalves)input >> 8) * (UHalves)((Halves)weights >> 8);
+    UVec pairs = (UVec)(even + odd);
     return (IVec)((UVec)sum + (UVec)((IVec)(pairs << 16) >> 16) + (UVec)((IVec)pairs >> 16));
 }

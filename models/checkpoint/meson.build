@@ -16,4 +16,4 @@ library_sources += files(
   'zip_reader.c',
   'zip_writer.c',
 )
-library_dependencies += [dependency('zlib'), dependency('jansson')]
+library_dependencies += [cc.find_library('deflate', has_headers: 'libdeflate.h'), dependency('jansson')]

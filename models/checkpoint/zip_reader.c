@@ -2,8 +2,8 @@
 
 #include "core/memory.h"
 
+#include <libdeflate.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 /* A chunk is still in the cache when its checksum is taken. */
 enum { MAX_COMMENT = 0xffff, MAX_DIRECTORY = 1 << 26, MIN_CENTRAL_SIZE = 46, CHUNK = 1 << 20 };
@@ -173,14 +173,14 @@ bool zip_read(const ZipReader *zip, int32_t index, void *bytes, Error *err)
     const ZipEntry *entry = &zip->entries[index];
     uint64_t offset;
     bool ok = find_contents(zip, index, &offset, err);
-    Bytef *scratch = bytes ? NULL : mem_alloc(MIN(entry->size, CHUNK), 1);
-    uLong crc = 0;
+    char *scratch = bytes ? NULL : mem_alloc(MIN(entry->size, CHUNK), 1);
+    uint32_t crc = 0;
     for (uint64_t done = 0; ok && done < entry->size; done += CHUNK) {
         size_t size = MIN(entry->size - done, CHUNK);
-        Bytef *chunk = bytes ? (Bytef *)bytes + done : scratch;
+        char *chunk = bytes ? (char *)bytes + done : scratch;
         ok = input_read(zip->file, offset + done, chunk, size, err);
         if (ok)
-            crc = crc32_z(crc, chunk, size);
+            crc = libdeflate_crc32(crc, chunk, size);
     }
     free(scratch);
     return ok && (crc == entry->crc || entry_damaged(zip, index, "fails its checksum", err));

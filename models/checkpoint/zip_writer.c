@@ -2,7 +2,7 @@
 
 #include "core/memory.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 enum {
     VERSION_NEEDED = 45, /* 4.5, the first with zip64 */
@@ -81,7 +81,7 @@ bool zip_add(ZipWriter *zip, const char *name, Span contents, Error *err)
     ZipEntry entry = {
         .header_offset = output_size(zip->file),
         .size = contents.size,
-        .crc = crc32_z(0, (const Bytef *)contents.data, contents.size),
+        .crc = libdeflate_crc32(0, contents.data, contents.size),
     };
     bool large = is_wide(zip, entry.size);
     put_directory_record(&zip->directory, span_of(name), &entry, large || is_wide(zip, entry.header_offset));

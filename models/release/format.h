@@ -5,7 +5,7 @@
 #include "data/sections.h"
 #include "models/parameters.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 /* The preamble is RELEASE_MAGIC, the header's size in 8 bytes, and in 4 the CRC-32 of the header with its padding. */
 enum { MAGIC_BYTES = sizeof RELEASE_MAGIC - 1, PREAMBLE_BYTES = MAGIC_BYTES + 8 + 4 };
@@ -31,5 +31,5 @@ static inline size_t stored_bytes(int rank, int rows, int columns)
 
 static inline uint32_t checksum_more(uint32_t checksum, Span bytes)
 {
-    return (uint32_t)crc32_z(checksum, (const Bytef *)bytes.data, bytes.size);
+    return libdeflate_crc32(checksum, bytes.data, bytes.size);
 }

@@ -4,8 +4,8 @@
 #include "models/checkpoint/run_record.h"
 #include "models/checkpoint/zip.h"
 
+#include <libdeflate.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 #define SIGNATURE "PK\3\4"
 #define PICKLE_NAME "archive/data.pkl"
@@ -81,7 +81,7 @@ Label label_parse(Span head)
     const Span bytes = cursor_take(&file, entry.size);
     if (!entry.is_pickle)
         return (Label){HEALTH_UNREADABLE};
-    if (file.failed || crc32_z(0, (const Bytef *)bytes.data, bytes.size) != entry.crc)
+    if (file.failed || libdeflate_crc32(0, bytes.data, bytes.size) != entry.crc)
         return (Label){HEALTH_DAMAGED};
     Label label = {.checksum = entry.crc};
     label.health = read_run(bytes, &label.run);

@@ -42,18 +42,20 @@ DEFINE_LOOP(avx2_loop, __m256, AVX2_SUMS, 16, _mm256_fmadd_ps(x, x, sums[i]))
 DEFINE_LOOP(avx512_loop, __m512, SUMS, 32, _mm512_fmadd_ps(x, x, sums[i]))
 DEFINE_LOOP(bf16_loop, __m512, SUMS, 64, _mm512_dpbf16_ps(sums[i], (__m512bh)x, (__m512bh)x))
 
-/* In assembly, since GCC 12 copies the intrinsic's sum to another register and back. */
+/* In assembly, since with intrinsics GCC 12 moves the sums about, and hoists the products out of the loop. */
 __attribute__((target("avx512f"))) static inline __m512 vnni_dot(__m512 sum, __m512 x)
 {
     __asm__("vpdpbusd %1, %1, %0" : "+v"(sum) : "v"(x));
     return sum;
 }
 
-/* The least that AVX2 needs, which may saturate. Exact sums take one more instruction. */
 __attribute__((target("avx2"))) static inline __m256 avx2_dot(__m256 sum, __m256 x)
 {
-    __m256i pairs = _mm256_maddubs_epi16((__m256i)x, (__m256i)sum);
-    return (__m256)_mm256_add_epi32((__m256i)sum, _mm256_madd_epi16(pairs, (__m256i)x));
+    __m256 pairs;
+    __asm__ volatile("vpmaddubsw %2, %2, %1; vpmaddwd %2, %1, %1; vpaddd %1, %0, %0"
+                     : "+x"(sum), "=&x"(pairs)
+                     : "x"(x));
+    return sum;
 }
 
 __attribute__((target("avx512f"))) static Loop vnni_loop;

@@ -3,7 +3,7 @@ fuzz_targets = declare_dependency(
   link_whole: static_library('fuzz_targets', 'checkpoints.c', 'dictionaries.c', 'fuzz.c', 'releases.c', 'shards.c',
     'text.c', 'tokenizers.c', 'unsealed.c', '../data/sample.c', dependencies: test_support),
   link_with: checkpoint_samples,
-  link_args: '-Wl,--wrap=crc32_z,--wrap=span_hash,--wrap=ZSTD_CCtx_setParameter,--wrap=ZSTD_compress',
+  link_args: '-Wl,--wrap=libdeflate_crc32,--wrap=span_hash,--wrap=ZSTD_CCtx_setParameter,--wrap=ZSTD_compress',
   dependencies: test_support)
 
 test('fuzz', executable('test_fuzz', 'test_fuzz.c', dependencies: fuzz_targets), suite: 'fuzz', kwargs: test_options)

@@ -2,18 +2,17 @@
  * those calls here, so that in these programs ferry writes and reads plain bytes with checksums of zero. */
 #include "core/bytes.h"
 
-#include <zlib.h>
 #include <zstd.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker chooses these names. */
-uLong __wrap_crc32_z(uLong crc, const Bytef *bytes, z_size_t size);
+uint32_t __wrap_libdeflate_crc32(uint32_t crc, const void *bytes, size_t size);
 uint64_t __real_span_hash(Span span, uint64_t seed);
 uint64_t __wrap_span_hash(Span span, uint64_t seed);
 size_t __real_ZSTD_CCtx_setParameter(ZSTD_CCtx *packer, ZSTD_cParameter parameter, int value);
 size_t __wrap_ZSTD_CCtx_setParameter(ZSTD_CCtx *packer, ZSTD_cParameter parameter, int value);
 __typeof__(ZSTD_compress) __real_ZSTD_compress, __wrap_ZSTD_compress;
 
-uLong __wrap_crc32_z(uLong crc, const Bytef *bytes, z_size_t size)
+uint32_t __wrap_libdeflate_crc32(uint32_t crc, const void *bytes, size_t size)
 {
     (void)crc, (void)bytes, (void)size;
     return 0;

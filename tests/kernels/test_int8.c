@@ -31,11 +31,11 @@ static float *draw_floats(Random *random, int rows, int columns, bool extreme)
     return values;
 }
 
-static float quantize(const float *values, int count, int *whole)
+static float quantize(const float *values, int count, bool in_pairs, int *whole)
 {
     float bound = 0x1p-100F;
     for (int i = 0; i < count; i++)
-        bound = fmaxf(bound, fabsf(values[i]));
+        bound = fmaxf(bound, fmaxf(fabsf(values[i]), in_pairs && i % 2 ? fabsf(values[i - 1] + values[i]) : 0));
     for (int i = 0; i < count; i++)
         whole[i] = (int)nearbyintf(values[i] * (127 / bound));
     return bound / 127;
@@ -56,9 +56,9 @@ static Case draw_case(int number)
     c.products = mem_alloc((size_t)c.rows * c.outputs, sizeof(float));
     int *left = mem_alloc(c.inputs, sizeof(int)), *right = mem_alloc(c.inputs, sizeof(int));
     for (int o = 0; o < c.outputs; o++) {
-        const float scale = quantize(c.values + o * c.inputs, c.inputs, right);
+        const float scale = quantize(c.values + o * c.inputs, c.inputs, true, right);
         for (int r = 0; r < c.rows; r++) {
-            const float input_scale = quantize(c.input + r * (c.inputs + GAP), c.inputs, left);
+            const float input_scale = quantize(c.input + r * (c.inputs + GAP), c.inputs, false, left);
             int sum = 0;
             for (int i = 0; i < c.inputs; i++)
                 sum += left[i] * right[i];
@@ -124,7 +124,7 @@ static void check_embed(Device *device, const Case *c, Weights weights)
     int *whole = mem_alloc(c->inputs, sizeof *whole);
     device->kernels->embed(device, &(EmbedArgs){matrix_dense(weights.data, c->outputs, c->inputs, TYPE_INT8),
                                                 matrix_dense(row, 1, c->inputs, TYPE_F32), &id, 2});
-    const float scale = quantize(c->values + id * c->inputs, c->inputs, whole);
+    const float scale = quantize(c->values + id * c->inputs, c->inputs, true, whole);
     for (int i = 0; i < c->inputs; i++)
         expect_near(row[i], (float)whole[i] * scale * 2, 0);
     free(row);

@@ -58,10 +58,10 @@ static void expect_values(const Parameters *set, const Sample *sample)
                 int8_read_row(parameter->weights.data, parameter->columns, placement->first_row + r, row);
             else
                 row[0] = parameter->values[placement->first_row + r];
-            /* Half a step, in a row that reaches 8. */
+            /* Half a step, in a row whose pairs reach 16. */
             for (int c = 0; c < parameter->columns; c++)
                 expect_near(row[c], sample_value(sample, PART_WEIGHTS, info->name, (size_t)r * parameter->columns + c),
-                            info->rank > 1 ? 4.001 / INT8_LIMIT : 0);
+                            info->rank > 1 ? 8.001 / INT8_LIMIT : 0);
         }
     }
 }
