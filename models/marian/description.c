@@ -41,7 +41,8 @@ static json_t *read_object(Folder *folder, const char *name)
     json_t *object = NULL;
     if (read_file(folder, name, &text)) {
         json_error_t error;
-        object = json_loadb(buffer_span(&text).data, text.size, 0, &error);
+        const size_t mark = strncmp(buffer_span(&text).data, "\uFEFF", 3) == 0 ? 3 : 0;
+        object = json_loadb(buffer_span(&text).data + mark, text.size - mark, 0, &error);
         if (!json_is_object(object))
             give_up(folder, "%s/%s:%d: is damaged: %s", folder->path, name, object ? 1 : error.line,
                     object ? "it is no object" : error.text);

@@ -280,10 +280,9 @@ static bool run_and_save(Trainer *t, Error *err)
     if (t->spoiled && t->unsaved)
         log_warning(
             "The device failed in the midst of an update, so the steps since the last checkpoint are not saved.");
-    if (ok) {
-        report_against_original(t->state.validations, t->state.run.validation_count, store_config(store));
+    report_against_original(t->state.validations, t->state.run.validation_count, store_config(store));
+    if (ok)
         return store_finish(store, err);
-    }
     Error undelivered;
     if (!store_finish(store, &undelivered)) {
         if (stopped)

@@ -8,9 +8,10 @@ from typing import Any
 
 
 def convert(job: dict[str, Any]) -> None:
-    from ctranslate2.converters import OpenNMTPyConverter
+    from ctranslate2.converters import OpenNMTPyConverter, TransformersConverter
 
-    OpenNMTPyConverter(job["checkpoint"]).convert(job["model"], quantization=job["precision"])
+    converter = TransformersConverter if Path(job["checkpoint"]).is_dir() else OpenNMTPyConverter
+    converter(job["checkpoint"]).convert(job["model"], quantization=job["precision"])
 
 
 def translate(job: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import copying, decoding, dictionary, saving, scale, serving, versus
+from tests.bench import copying, decoding, dictionary, pretrained, saving, scale, serving, versus
 from tests.bench.measure import BenchError, note
 from tests.bench.setting import Machine, Setting, Table
 from tests.peers import CACHE, ROOT
@@ -31,12 +31,15 @@ ROWS = {
     "copying": copying.copying,
     "dictionary": dictionary.speed,
     "dictionary-bleu": dictionary.gain,
+    "opus-bleu": pretrained.quality,
+    "opus-tuning": pretrained.fine_tuning,
+    "opus-int8": pretrained.speed,
 }
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)}; all by default")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)}; by default all but opus-*, which download a model")
     parser.add_argument(
         "--data",
         type=Path,
@@ -69,7 +72,7 @@ def main() -> int:
     cache.mkdir(parents=True, exist_ok=True)
     machine = Machine.measure()
     tables, status = [], 0
-    for row in arguments.rows or ROWS:
+    for row in arguments.rows or [row for row in ROWS if not row.startswith("opus-")]:
         # In the cache, since the usual temporary folder may be memory and a corpus takes gigabytes.
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=cache) as scratch:
             try:

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 const FuzzTarget *const fuzz_targets[] = {
-    &fuzz_shards, &fuzz_zip,  &fuzz_pickle, &fuzz_safetensors, &fuzz_checkpoint, &fuzz_release,
+    &fuzz_shards, &fuzz_zip,  &fuzz_pickle, &fuzz_safetensors, &fuzz_checkpoint, &fuzz_release, &fuzz_marian,
     &fuzz_bpe,    &fuzz_text, &fuzz_split,  &fuzz_csv,         &fuzz_dictd,      NULL,
 };
 

@@ -18,8 +18,8 @@ typedef struct FuzzTarget {
     bool (*run)(Span input, Error *err);
 } FuzzTarget;
 
-extern const FuzzTarget fuzz_shards, fuzz_zip, fuzz_pickle, fuzz_safetensors, fuzz_checkpoint, fuzz_release, fuzz_bpe,
-    fuzz_text, fuzz_split, fuzz_csv, fuzz_dictd;
+extern const FuzzTarget fuzz_shards, fuzz_zip, fuzz_pickle, fuzz_safetensors, fuzz_checkpoint, fuzz_release,
+    fuzz_marian, fuzz_bpe, fuzz_text, fuzz_split, fuzz_csv, fuzz_dictd;
 
 /* Ends with NULL. */
 extern const FuzzTarget *const fuzz_targets[];

@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Fine-tuning an imported model: the recipe, the verdict, resuming and freezing.
+source tests/marian/marian.sh
+
+ok import "$fixture/stand-in" -output base.pt
+# The new domain's sentences trail off.
+sed 's/\.$/.../' tgt >new
+head -n 30 src >train.src
+head -n 30 new >train.tgt
+tail -n 10 src >valid.src
+tail -n 10 new >valid.tgt
+texts=(-vocab_from base.pt -train_src train.src -train_tgt train.tgt)
+ok preprocess "${texts[@]}" -valid_src valid.src -valid_tgt valid.tgt -save_data new
+holds err "training set: 0.00% of the source, 0.00% of the target"
+run=(train -data new -train_from base.pt -threads 1 -seed 1)
+
+ok "${run[@]}" -save_model whole -train_steps 50
+holds err "Fine-tuning with -optim adam -learning_rate 2e-5 -max_grad_norm 1 -batch_type tokens -batch_size 2048"
+holds err "-valid_steps 20 -early_stopping 5 -early_stopping_criteria ppl -keep_best 1"
+# Before the first step, at 20 and 40, and at the end.
+equal "$(grep -c 'Validation perplexity' err)" 4
+sed -nE 's/.*perplexity from ([0-9.]+) to ([0-9.]+), at step 50.*/\1 \2/p' err | awk '$2 < $1 { gain = 1 } END { exit !gain }' ||
+    die "fine-tuning did not help: $(cat err)"
+holds err "The best model is whole_step_50.pt"
+[[ ! -e whole_step_0.pt ]] || die "the original was saved again"
+
+# The same command goes on, under the same recipe, to the same weights.
+ok "${run[@]}" -save_model halves -train_steps 20
+ok "${run[@]}" -save_model halves -train_steps 50
+holds err "continues from there"
+equal "$(grep -c 'Validation perplexity' err)" 2
+ok export whole_step_50.pt -output whole
+ok export halves_step_50.pt -output halves
+same_files whole/model.safetensors halves/model.safetensors
+
+ok "${run[@]}" -save_model fast -learning_rate 0.01 -train_steps 120
+lacks err "2e-5"
+ok translate -model "$(sed -n 's/.*The best model is //p' err)" -src valid.src -output pred
+holds pred "..."
+
+# Validation on the old domain only gets worse.
+tail -n 10 tgt >old.tgt
+ok preprocess "${texts[@]}" -valid_src valid.src -valid_tgt old.tgt -save_data old
+ok "${run[@]}" -data old -save_model worse -learning_rate 0.003 -valid_steps 4
+holds err "The result is worse than the original"
+holds err "Early Stop!"
+equal "$(echo worse_step_*)" worse_step_20.pt
+
+ok preprocess "${texts[@]}" -save_data blind
+ok "${run[@]}" -data blind -save_model blind -train_steps 1 -batch_size 8 -optim sgd
+holds err "no validation set"
+holds err "Fine-tuning with -max_grad_norm 1 -normalization"
+
+# changed FOLDER FOLDER: the parts of the model in which two exports differ.
+changed() {
+    local size
+    size=$(od -An -tu8 -N8 "$1/model.safetensors")
+    { cmp -l "$1/model.safetensors" "$2/model.safetensors" || true; } | awk -v first=$((size + 9)) '{ print $1 - first }' >bytes
+    tail -c +9 "$1/model.safetensors" | head -c $((size)) | jq -r --slurpfile bytes bytes \
+        '[to_entries[] | select(.value.data_offsets as $range | $range and any($bytes[]; . >= $range[0] and . < $range[1]))
+          | .key | ltrimstr("model.") | split(".")[0]] | unique | join(" ")'
+}
+
+# These begin with Adam's moments, which must not go on moving what is frozen.
+while IFS='|' read -r flags expected; do
+    read -ra flags <<<"$flags"
+    ok train -data new -train_from whole_step_50.pt -save_model frozen -overwrite -train_steps 52 -threads 1 "${flags[@]}"
+    ok export frozen_step_52.pt -output frozen -overwrite
+    equal "$(changed whole frozen)" "$expected"
+    rm frozen_step_*
+done <<'CASES'
+-freeze_encoder|decoder final_logits_bias shared
+-freeze_decoder -fix_word_vecs_dec|encoder final_logits_bias
+-freeze_encoder -freeze_decoder -freeze_word_vecs_enc|final_logits_bias
+CASES
