@@ -93,7 +93,7 @@ static bool open_all(Replacing *pass, const Settings *settings, Error *err)
 {
     ReadOptions reading = settings->reading;
     reading.raw = true;
-    pass->skips = reading.on_error && strcmp(reading.on_error, "skip") == 0;
+    pass->skips = read_options_skip(&reading);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         pass->readers[side] = settings->paths[side] ? lines_open_as(settings->paths[side], &reading, err) : NULL;
         if (settings->paths[side] && !pass->readers[side])

@@ -34,6 +34,7 @@ typedef struct Run {
     double last_save, slowest_step, slowest_save;
 } Run;
 
+/* With -on_error skip, a line that the translator refuses is a bad one too. */
 static Job *submit(const Flow *flow, const Passage *passage, Error *err)
 {
     Request request = {
@@ -45,9 +46,14 @@ static Job *submit(const Flow *flow, const Passage *passage, Error *err)
         .verbatim = passage->is_bad,
     };
     Job *job = translator_submit(flow->translator, &request, err);
-    if (!job)
-        error_prefix(err, "%s: line %" PRId64, lines_name(flow->feed->readers[SOURCE]), passage->first_line);
-    return job;
+    if (job)
+        return job;
+    error_prefix(err, "%s: line %" PRId64, lines_name(flow->feed->readers[SOURCE]), passage->first_line);
+    if (!read_options_skip(&flow->feed->reading))
+        return NULL;
+    log_warning("%s; it is copied through.", err->message);
+    request.verbatim = true;
+    return translator_submit(flow->translator, &request, err);
 }
 
 static bool try_passage(const Flow *flow, const Passage *passage, Error *err)
@@ -65,7 +71,7 @@ static bool try_passage(const Flow *flow, const Passage *passage, Error *err)
 static bool try_long_lines(const Flow *flow, Error *err)
 {
     const Feed *feed = flow->feed;
-    if ((flow->config->split != SPLIT_NEVER && !feed->paths[TARGET]) ||
+    if ((flow->config->split != SPLIT_NEVER && !feed->paths[TARGET]) || read_options_skip(&feed->reading) ||
         feed->longest < (flow->paragraphs ? 1 : LONG_LINE_BYTES))
         return true;
     Feed trial = {feed->paths, feed->reading, .is_part = feed->is_part, .first = feed->first, .end = feed->end};

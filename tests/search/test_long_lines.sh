@@ -38,6 +38,10 @@ seq -s ' ' 5001 >endless.en
 translate -src endless.en -beam_size 1
 equal "$(lines_in pred.txt)" 1
 refused 1 'line 1: the source has 5001 tokens' translate -model "$model" -src endless.en -tgt long.de
+cat short.en endless.en short.en >mixed.en
+translate -src mixed.en -split never -on_error skip
+same_files pred.txt <(cat never endless.en never)
+equal "$(grep -c 'mixed.en: line 3: the source has 5001 tokens.*copied through' err)" 1
 
 # A book gives what its paragraphs give, each on one line.
 paste -d ' ' - - - - <few.en | sed G >book.en
