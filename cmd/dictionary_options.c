@@ -65,7 +65,8 @@ bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options,
         return false;
     if (!options->name.path)
         return true;
-    loaded->gloss.misses = options->report ? census_create() : NULL;
+    loaded->gloss.list_misses = options->report != NULL;
+    loaded->misses = options->report ? census_create() : NULL;
     loaded->dictionary = dictionary_open(&options->name, !has_model, err);
     return loaded->dictionary != NULL;
 }
@@ -74,7 +75,7 @@ bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *
 {
     if (!options->report)
         return true;
-    const Census *misses = loaded->gloss.misses;
+    const Census *misses = loaded->misses;
     Buffer text = {0};
     sheet_append_cell(&text, span_of(options->name.source_language), '\t');
     buffer_append_byte(&text, '\t');
@@ -94,6 +95,6 @@ bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *
 void dictionary_unload(LoadedDictionary *loaded)
 {
     dictionary_free(loaded->dictionary);
-    census_free(loaded->gloss.misses);
+    census_free(loaded->misses);
     *loaded = (LoadedDictionary){0};
 }

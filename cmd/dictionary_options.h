@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/options/option.h"
+#include "data/dictionary/census.h"
 #include "data/dictionary/gloss.h"
 
 typedef struct DictionaryOptions {
@@ -19,6 +20,7 @@ extern const Option dictionary_options[];
 typedef struct LoadedDictionary {
     Dictionary *dictionary;
     GlossConfig gloss;
+    Census *misses; /* with -report; the caller adds those of the lines that it writes */
 } LoadedDictionary;
 
 /* Checks that the options belong together and that `output` would not replace the dictionary, then opens it. Call

@@ -125,16 +125,23 @@ static void close_all(Replacing *pass)
         lines_close(pass->readers[side]);
 }
 
+static void count_misses(Replacing *pass, Span misses)
+{
+    if (pass->dictionary.misses)
+        census_add_all(pass->dictionary.misses, misses);
+}
+
 static bool replace_with_model(Replacing *pass, const Span *lines, Error *err)
 {
-    Hypothesis hypothesis;
+    Hypothesis hypothesis = {0};
     if (!codec_encode(pass->codec, SOURCE, lines[SOURCE], &pass->source, err) ||
         !filler_fill_line(pass->filler, &pass->source, lines[TARGET], &hypothesis, err))
         return false;
     pass->filled += hypothesis.mark_count;
-    if (pass->glosser && !glosser_apply(pass->glosser, &pass->source, &hypothesis, true, err))
+    if (pass->glosser && !glosser_apply(pass->glosser, &pass->source, &hypothesis, err))
         return false;
     pass->replaced += pass->glosser ? glosser_edit_count(pass->glosser) : 0;
+    count_misses(pass, hypothesis.misses);
     buffer_append(&pass->text, hypothesis.text);
     return true;
 }
@@ -147,6 +154,7 @@ static bool replace_line(Replacing *pass, const Span *lines, Error *err)
     buffer_truncate(&pass->text, 0);
     if (!fault && !source) {
         pass->replaced += gloss_line(&pass->gloss, lines[TARGET], &pass->text);
+        count_misses(pass, buffer_span(&pass->gloss.misses));
         pass->unknown += memmem(lines[TARGET].data, lines[TARGET].size, UNK_TOKEN, strlen(UNK_TOKEN)) != NULL;
     } else if (!fault && !replace_with_model(pass, lines, err)) {
         error_prefix(err, "%s: line %" PRId64, lines_name(target), lines_number(target));

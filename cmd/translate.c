@@ -149,6 +149,10 @@ static bool catch_up(Flow *flow, Span recipe, Error *err)
                     folder, lines, flow->feed->is_part ? ", or the bounds of -part," : "", cure);
     if (lines)
         log_info("Resuming after the %" PRId64 " lines in %s.", lines, folder);
+    if (flow->misses && !census_decode(flow->misses, bookmark->misses))
+        return fail(err, "%s: its bookmark is damaged", folder);
+    if (flow->misses && lines && !bookmark->misses.data)
+        log_warning("Those lines were translated without -report, so their words will not be in it.");
     bookmark->recipe = recipe;
     return report_begin(flow->report, bookmark->tally, flow->feed->first, flow->feed->paths[TARGET] != NULL, err);
 }
@@ -161,6 +165,7 @@ static bool translate(Settings *settings, const Arguments *arguments, Flow *flow
     flow->translator = loaded.translator;
     settings->translator.config.batch_size = loaded.batch_size;
     flow->codec = loaded.codec;
+    flow->misses = loaded.dictionary.misses;
     if (ok && flow->report->draft)
         recipe_write(arguments, ensemble_identity(loaded.ensemble), &recipe);
     ok = ok && catch_up(flow, buffer_span(&recipe), err) && flow_run(flow, err) &&

@@ -132,6 +132,8 @@ static bool write_finished(Run *run, Error *err)
         bool added = report_add(flow->report, translation, pending->passage.line_count, err);
         run->bookmark.tally = flow->report->tally;
         run->bookmark.input_hash = pending->passage.input_hash;
+        if (flow->misses)
+            census_add_all(flow->misses, translation->hypotheses[0].misses);
         if (!added)
             return false;
         progress_update(&run->progress, pending->passage.done);
@@ -146,7 +148,7 @@ static void save(Run *run)
     if (run->bookmark.tally.lines > run->saved_lines) {
         Buffer bytes = {0};
         Error err;
-        bookmark_encode(&run->bookmark, &bytes);
+        bookmark_encode(&run->bookmark, run->flow->misses, &bytes);
         run->save_failed = !draft_save(run->draft, buffer_span(&bytes), &err);
         if (run->save_failed)
             log_warning("%s; only the first %" PRId64 " lines are safe so far.", err.message, run->saved_lines);

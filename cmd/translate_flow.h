@@ -12,6 +12,7 @@ typedef struct Flow {
     double save_every; /* seconds; 0 for no saves by the clock */
     Feed *feed;        /* at the line after the bookmark's last */
     Report *report;
+    Census *misses; /* NULL, or those of the lines written */
     Bookmark bookmark;
 } Flow;
 

@@ -32,7 +32,7 @@ static Total take_total(Cursor *cursor)
     return total;
 }
 
-void bookmark_encode(const Bookmark *bookmark, Buffer *bytes)
+void bookmark_encode(const Bookmark *bookmark, const Census *misses, Buffer *bytes)
 {
     buffer_append_varint(bytes, bookmark->tally.lines);
     append_total(bytes, bookmark->tally.predicted);
@@ -40,6 +40,12 @@ void bookmark_encode(const Bookmark *bookmark, Buffer *bytes)
     buffer_append_uint(bytes, bookmark->input_hash, WORD);
     buffer_append_varint(bytes, bookmark->seed);
     buffer_append_sized(bytes, bookmark->recipe);
+    if (!misses)
+        return;
+    Buffer counts = {0};
+    census_encode(misses, &counts);
+    buffer_append_sized(bytes, buffer_span(&counts));
+    buffer_free(&counts);
 }
 
 bool bookmark_decode(Span bytes, Bookmark *bookmark, Error *err)
@@ -51,6 +57,7 @@ bool bookmark_decode(Span bytes, Bookmark *bookmark, Error *err)
     bookmark->input_hash = cursor_uint(&cursor, WORD);
     bookmark->seed = (int64_t)cursor_varint(&cursor);
     bookmark->recipe = cursor_sized(&cursor);
+    bookmark->misses = cursor.rest.size ? cursor_sized(&cursor) : (Span){0};
     return !bytes.size || (!cursor.failed && bookmark->tally.lines >= 0) || fail(err, "its bookmark is damaged");
 }
 

@@ -3,16 +3,19 @@
 
 #include "cmd/options/option.h"
 #include "cmd/translate_report.h"
+#include "data/dictionary/census.h"
 
 typedef struct Bookmark {
     Tally tally;
     uint64_t input_hash; /* of the lines that are done */
     int64_t seed;        /* the one given, or drawn */
     Span recipe;
+    Span misses; /* for census_decode; its data is NULL where a run had no -report */
 } Bookmark;
 
-void bookmark_encode(const Bookmark *bookmark, Buffer *bytes);
-/* Empty bytes give a zero bookmark. The recipe points into `bytes`. */
+/* `misses`, which may be NULL, takes the place of the bookmark's own. */
+void bookmark_encode(const Bookmark *bookmark, const Census *misses, Buffer *bytes);
+/* Empty bytes give a zero bookmark. The spans point into `bytes`. */
 bool bookmark_decode(Span bytes, Bookmark *bookmark, Error *err);
 
 /* Appends all that decides the output, but for the input: by option, a hash of its value or of its file's contents. */

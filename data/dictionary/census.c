@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "data/dictionary/spelling.h"
 #include "data/vocab.h"
+#include "tokenizers/text.h"
 
 #include <stdlib.h>
 
@@ -55,6 +56,12 @@ int32_t census_add(Census *census, Span word)
     return id;
 }
 
+void census_add_all(Census *census, Span words)
+{
+    for (Span word; text_next_word(&words, &word);)
+        census_add(census, word);
+}
+
 int64_t census_times_seen(Census *census, Span word)
 {
     const int32_t id = vocab_find(census->words, fold(census, word));
@@ -90,4 +97,25 @@ int32_t *census_order(const Census *census)
         order[id] = id;
     qsort_r(order, census_size(census), sizeof *order, commonest_first, census->items);
     return order;
+}
+
+void census_encode(const Census *census, Buffer *bytes)
+{
+    for (int32_t id = 0; id < census_size(census); id++) {
+        buffer_append_sized(bytes, census_word(census, id));
+        buffer_append_varint(bytes, census_count(census, id));
+    }
+}
+
+bool census_decode(Census *census, Span bytes)
+{
+    for (Cursor cursor = {bytes}; cursor.rest.size;) {
+        const Span word = cursor_sized(&cursor);
+        const int64_t count = (int64_t)cursor_varint(&cursor);
+        if (cursor.failed || count < 1 || text_valid_prefix(word) < word.size)
+            return false;
+        const int32_t id = census_add(census, word);
+        census->items[id].count += count - 1;
+    }
+    return true;
 }

@@ -63,6 +63,7 @@ void gloss_free(Gloss *gloss)
     finder_free(gloss->finder);
     word_list_free(&gloss->list);
     free(gloss->edits);
+    buffer_free(&gloss->misses);
     buffer_free(&gloss->senses);
     buffer_free(&gloss->scratch);
 }
@@ -71,6 +72,7 @@ void gloss_read(Gloss *gloss, Span line)
 {
     word_list_read(&gloss->list, line);
     gloss->edit_count = 0;
+    buffer_truncate(&gloss->misses, 0);
     buffer_truncate(&gloss->senses, 0);
 }
 
@@ -141,8 +143,8 @@ static void handle_miss(Gloss *gloss, int at)
 {
     const Span word = gloss->list.words[at];
     const WritingScript script = spelling_script(word);
-    if (script != SCRIPT_NONE && gloss->config.misses)
-        census_add(gloss->config.misses, word);
+    if (script != SCRIPT_NONE && gloss->config.list_misses)
+        buffer_printf(&gloss->misses, "%.*s ", SPAN_ARGS(word));
     if (script != SCRIPT_CYRILLIC || !gloss->config.transliterate)
         return;
     buffer_truncate(&gloss->scratch, 0);
@@ -193,7 +195,7 @@ int gloss_look_up(Gloss *gloss, int word)
         gloss_propose(gloss, first, match.words, &match);
         return first + match.words;
     }
-    if (first < 0 && (gloss->config.misses || gloss->config.transliterate) && !resembles_target(gloss, word))
+    if (first < 0 && (gloss->config.list_misses || gloss->config.transliterate) && !resembles_target(gloss, word))
         handle_miss(gloss, word);
     return word + 1;
 }

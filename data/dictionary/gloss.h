@@ -2,14 +2,13 @@
  * gloss_look_up proposes edits, and gloss_write makes them. Between the last two, a caller may choose other senses. */
 #pragma once
 
-#include "data/dictionary/census.h"
 #include "data/dictionary/dictionary.h"
 #include "data/dictionary/spelling.h"
 
 typedef struct GlossConfig {
     bool transliterate; /* a Cyrillic word that has no entry */
     bool bracket;       /* what is replaced */
-    Census *misses; /* NULL, or counts the words with no entry; then only one thread at a time may use this config */
+    bool list_misses;
 } GlossConfig;
 
 typedef enum Standing {
@@ -54,6 +53,7 @@ typedef struct Gloss {
     Edit *edits; /* in order */
     int edit_count;
     size_t edit_capacity;
+    Buffer misses; /* with list_misses, the words that have no entry, each followed by a space */
     Buffer senses, scratch;
 } Gloss;
 

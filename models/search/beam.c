@@ -275,5 +275,5 @@ BeamResult beam_result(Beam *beam, int rank)
     int32_t *ids = beam->trace;
     for (int i = finished.length - 1, index = finished.node; i >= 0; i--, index = beam->nodes[index].parent)
         ids[i] = beam->nodes[index].token;
-    return (BeamResult){finished.score, finished.length, ids, finished.length == beam->max_length, rank};
+    return (BeamResult){finished.score, finished.length, ids, finished.length == beam->max_length};
 }

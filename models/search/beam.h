@@ -43,7 +43,6 @@ typedef struct BeamResult {
     int length; /* without </s> */
     const int32_t *ids;
     bool capped; /* it ended at the length limit, not with </s> */
-    int rank;
 } BeamResult;
 
 /* For a rank below n_best; the ids last until the next call. Where a tiny vocabulary allows fewer translations than

@@ -10,7 +10,6 @@ enum { NO_WORD = -1 };
 
 struct Glosser {
     Gloss gloss;
-    Census *misses;
     Chooser *chooser;
 
     Buffer source_text; /* the source's words, with a space after each */
@@ -29,7 +28,7 @@ Glosser *glosser_create(const Dictionary *dictionary, const GlossConfig *config,
                         const Codec *codec)
 {
     Glosser *glosser = mem_alloc(1, sizeof *glosser);
-    *glosser = (Glosser){gloss_create(dictionary, config), config->misses, chooser_create(predictor, codec)};
+    *glosser = (Glosser){gloss_create(dictionary, config), chooser_create(predictor, codec)};
     glosser->gloss.all_senses = true;
     glosser->gloss.lower_case = chooser_is_lower_case(glosser->chooser);
     return glosser;
@@ -231,16 +230,16 @@ static int move_links(Glosser *glosser, const Hypothesis *old)
     return count;
 }
 
-bool glosser_apply(Glosser *glosser, const EncodedLine *source, Hypothesis *hypothesis, bool count_misses, Error *err)
+bool glosser_apply(Glosser *glosser, const EncodedLine *source, Hypothesis *hypothesis, Error *err)
 {
     Gloss *gloss = &glosser->gloss;
-    gloss->config.misses = count_misses ? glosser->misses : NULL;
     vocab_free(glosser->source_words);
     glosser->source_words = NULL;
     gloss_read(gloss, hypothesis->text);
     find_foreign_words(glosser, source, hypothesis);
     for (int word = 0; word < gloss->list.count;)
         word = propose_source_phrase(glosser, source, hypothesis, word) ? word + 1 : gloss_look_up(gloss, word);
+    hypothesis->misses = buffer_span(&gloss->misses);
     if (gloss->edit_count == 0)
         return true;
     if (!choose_senses(glosser, source, err))

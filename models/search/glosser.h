@@ -14,8 +14,8 @@ Glosser *glosser_create(const Dictionary *dictionary, const GlossConfig *config,
                         const Codec *codec);
 void glosser_free(Glosser *glosser);
 
-/* Changes the text of a translation of `source`, and moves its marks and links along. They last until the next call.
- * It calls the predictor, so call it between steps. `count_misses` is for the translation that the user keeps. */
-bool glosser_apply(Glosser *glosser, const EncodedLine *source, Hypothesis *hypothesis, bool count_misses, Error *err);
+/* Changes the text of a translation of `source`, moves its marks and links along, and sets its misses. They last until
+ * the next call. It calls the predictor, so call it between steps. */
+bool glosser_apply(Glosser *glosser, const EncodedLine *source, Hypothesis *hypothesis, Error *err);
 /* How many words or phrases the last call replaced. */
 int glosser_edit_count(const Glosser *glosser);

@@ -24,6 +24,7 @@ typedef struct Hypothesis {
     const Mark *marks; /* in order */
     const Link *links; /* in the target's order */
     int mark_count, link_count;
+    Span misses; /* as a Gloss lists them */
 } Hypothesis;
 
 /* As "0-0 1-2": by source word, and then by target word, as OpenNMT-py has them. */

@@ -8,7 +8,7 @@
 
 typedef struct Entry {
     Hypothesis hypothesis; /* the part's of this rank, without its pointers */
-    size_t text_start, first_mark, first_link;
+    size_t text_start, misses_start, first_mark, first_link;
 
     /* The choice of this rank among those for all the parts up to this one. */
     double total;
@@ -18,6 +18,7 @@ typedef struct Entry {
 static void store_clear(HypothesisStore *store)
 {
     buffer_truncate(&store->text, 0);
+    buffer_truncate(&store->misses, 0);
     store->mark_count = store->link_count = 0;
 }
 
@@ -30,6 +31,7 @@ static void store_reserve(HypothesisStore *store, const Hypothesis *more)
 static void store_free(HypothesisStore *store)
 {
     buffer_free(&store->text);
+    buffer_free(&store->misses);
     free(store->marks);
     free(store->links);
 }
@@ -59,9 +61,11 @@ static Entry *entries_of(const Joiner *joiner, int part)
 void joiner_add(Joiner *joiner, int part, int rank, const Hypothesis *hypothesis)
 {
     HypothesisStore *store = &joiner->gathered;
-    entries_of(joiner, part)[rank] =
-        (Entry){*hypothesis, store->text.size, store->mark_count, store->link_count, hypothesis->score, rank};
+    entries_of(joiner, part)[rank] = (Entry){
+        *hypothesis, store->text.size, store->misses.size, store->mark_count, store->link_count, hypothesis->score,
+        rank};
     buffer_append(&store->text, hypothesis->text);
+    buffer_append(&store->misses, hypothesis->misses);
     store_reserve(store, hypothesis);
     for (int i = 0; i < hypothesis->mark_count; i++)
         store->marks[store->mark_count++] = hypothesis->marks[i];
@@ -117,6 +121,8 @@ static void append_entry(Joiner *joiner, const Entry *entry, const Part *part, H
     }
     buffer_append(&to->text, text);
     line->text.size = to->text.size - line_start;
+    buffer_append(&to->misses, (Span){buffer_span(&from->misses).data + entry->misses_start, more->misses.size});
+    line->misses.size += more->misses.size;
     line->length += more->length;
     *words += text_count_words(text);
 }
@@ -136,11 +142,12 @@ void joiner_join(Joiner *joiner, const Parts *parts, Hypothesis *lines)
                          &words);
     }
     /* Only now has the store stopped moving. */
-    Cursor texts = {buffer_span(&joiner->joined.text)};
+    Cursor texts = {buffer_span(&joiner->joined.text)}, misses = {buffer_span(&joiner->joined.misses)};
     const Mark *marks = joiner->joined.marks;
     const Link *links = joiner->joined.links;
     for (Hypothesis *line = lines; line < lines + joiner->n_best; line++) {
         line->text = cursor_take(&texts, line->text.size);
+        line->misses = cursor_take(&misses, line->misses.size);
         line->marks = marks;
         line->links = links;
         marks += line->mark_count;

@@ -6,7 +6,7 @@
 
 /* Hypotheses end to end, with what they point to. */
 typedef struct HypothesisStore {
-    Buffer text;
+    Buffer text, misses;
     Mark *marks;
     Link *links;
     size_t mark_count, mark_capacity, link_count, link_capacity;

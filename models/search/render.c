@@ -53,5 +53,5 @@ bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *sou
         codec_decode(renderer->codec, result->ids, result->length, &renderer->draft);
         hypothesis->text = buffer_span(&renderer->draft);
     }
-    return !renderer->glosser || glosser_apply(renderer->glosser, source, hypothesis, result->rank == 0, err);
+    return !renderer->glosser || glosser_apply(renderer->glosser, source, hypothesis, err);
 }

@@ -56,6 +56,35 @@ tail -n 1 aligned | awk -F ' [|][|][|] ' '{
     exit !(linked == 2 && " " $2 " " ~ " 8-" length(words) - 1 " ")
 }' || die "the links do not follow the sense: $(tail -n 1 aligned)"
 
+# The report is the same for a line that is split, and for a run that is stopped.
+printf '%s\n' 'a man with a zither .' 'a woman with a banjolele .' 'a boy with a Zither .' 'a man with a lute .' >src
+reported=(translate "${model[@]}" "${german[@]}" -output direct)
+ok "${reported[@]}" -src src -report whole.tsv
+equal "$(tail -n +2 whole.tsv | xargs)" 'zither 2 banjolele 1 lute 1'
+ok "${reported[@]}" -src <(xargs <src) -split always -n_best 2 -report misses.tsv
+same_files misses.tsv whole.tsv
+stop_after_three() {
+    rm -f pipe blocks
+    mkfifo pipe
+    "$FERRY" "${reported[@]}" -src pipe -verbose "$@" >blocks 2>err &
+    exec 3>pipe
+    head -n 3 src >&3
+    until grep -q '^PRED 3' blocks; do
+        kill -0 $! || die "it ended early: $(cat err)"
+        sleep 0.05
+    done
+    kill -TERM $!
+    wait $! && die "it should have been stopped"
+    exec 3>&-
+}
+stop_after_three -report resumed.tsv
+ok "${reported[@]}" -src src -report resumed.tsv -resume
+holds err 'Resuming after the 3 lines'
+same_files resumed.tsv whole.tsv
+stop_after_three
+ok "${reported[@]}" -src src -report resumed.tsv -resume
+holds err 'translated without -report'
+
 # The Russian sample of the reference workflow, as OpenNMT-py's -replace_unk left it.
 seed=("$shared"/seeds/002_*)
 sed -n 's/^PRED 1: \(.*Африки.*\)/\1/p' "${seed[0]}" >pred
