@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "models/search/aligner.h"
+#include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>
@@ -143,14 +144,61 @@ typedef struct Touch {
     bool before, after;
 } Touch;
 
-static void append_copy(Filler *filler, int source, Touch touch)
+static bool is_stop_or_pause(int32_t character)
 {
-    Span word = filler->source->words[source], part;
+    return is_stop(character) || is_pause(character);
+}
+
+static Span without_last(Span word, bool (*is_unwanted)(int32_t))
+{
+    while (is_unwanted(character_before(word, word.size).code))
+        word.size = character_before(word, word.size).start;
+    return word;
+}
+
+/* A word of raw text has its comma or stop on it. That has no place where the translation goes on after the source's
+ * last word, or has a mark of its own there. `next` is the translation's next word. */
+static bool leaves_stop_behind(const EncodedLine *line, int source, Span next)
+{
+    return next.size &&
+           (source + 1 == line->word_count || (is_stop_or_pause(character_at(next, 0).code) &&
+                                               !is_stop_or_pause(character_at(line->words[source + 1], 0).code)));
+}
+
+static Span part_to_copy(const EncodedLine *line, int source, Touch touch, Span next)
+{
+    Span word = line->words[source];
     const Span core = without_punctuation(word);
-    if (core.size) {
-        const char *start = touch.before ? core.data : word.data;
-        word = (Span){start, (touch.after ? core.data + core.size : word.data + word.size) - start};
-    }
+    if (!core.size)
+        return word;
+    if (touch.before)
+        word = text_between(word, core.data - word.data, word.size);
+    if (touch.after && word.data == core.data) /* an opening mark that is copied needs its closing one */
+        return core;
+    const bool is_abbreviation = memchr(core.data, '.', core.size) != NULL;
+    return touch.after || (!is_abbreviation && leaves_stop_behind(line, source, next))
+               ? without_last(word, is_stop_or_pause)
+               : word;
+}
+
+/* The stop on the source's last word, for a copy of another that ends the translation without one. */
+static Span missing_stop(const EncodedLine *line, int source, Span next)
+{
+    const Span last = line->words[line->word_count - 1], bare = without_last(last, is_stop), own = line->words[source];
+    const bool lacks_one = !next.size && bare.size && !is_stop(character_before(own, own.size).code);
+    return text_between(last, lacks_one ? bare.size : last.size, last.size);
+}
+
+/* `following` is the translation after the copy, or its beginning. */
+static void append_copy(Filler *filler, int source, Touch touch, Span following)
+{
+    Span next, part;
+    if (!text_next_word(&following, &next))
+        next = span_of("");
+    const Span stop = missing_stop(filler->source, source, next);
+    Span word = part_to_copy(filler->source, source, touch, next);
+    if (stop.size)
+        word = without_last(word, is_pause);
     if (filler->phrases)
         phrase_table_find(filler->phrases, word, &word);
     begin_run(filler, source);
@@ -161,6 +209,7 @@ static void append_copy(Filler *filler, int source, Touch touch)
         return;
     RESERVE(filler->marks, filler->mark_capacity, (size_t)filler->mark_count + 1);
     filler->marks[filler->mark_count++] = (Mark){start, filler->text.size - start, MARK_COPIED, source};
+    buffer_append(&filler->text, stop);
 }
 
 /* The longest stretch within `bounds` that has the <unk> at `at` and is also a stretch of `spelling`, with any <unk>
@@ -257,7 +306,8 @@ bool filler_decode(Filler *filler, const EncodedLine *source, const int32_t *ids
         append_words(filler, (Stretch){written, copied.first});
         if (touch.before)
             drop_last_space(&filler->text);
-        append_copy(filler, filler->alignments[at].word, touch);
+        append_copy(filler, filler->alignments[at].word, touch,
+                    spell(filler, (Stretch){copied.end, MIN(copied.end + 2, filler->count)}));
         drop_last_space(&filler->text);
         if (!touch.after && filler->text.size > 0)
             buffer_append_byte(&filler->text, ' ');
@@ -324,7 +374,7 @@ bool filler_fill_line(Filler *filler, const EncodedLine *source, Span line, Hypo
         buffer_append(&filler->text, (Span){unwritten, kept.data + kept.size - unwritten});
         if (has_slot && aligns)
             append_copy(filler, next_source(filler, &word, &token),
-                        (Touch){ends_of(kept).after, ends_of(before_unknown(line)).before});
+                        (Touch){ends_of(kept).after, ends_of(before_unknown(line)).before}, line);
     }
     finish(filler, filled);
     return true;

@@ -190,6 +190,23 @@ static void punctuation_stays_against_a_copy(void **state)
     assert_int_equal(text_valid_prefix(broken), broken.size);
 }
 
+static void the_stop_of_raw_text_stays_at_the_end(void **state)
+{
+    Bench *b = *state;
+    use_vocabulary(b, "<unk> <blank> <s> </s> , . \". a b b?!", &(TextRules){0});
+    expect_text(decode(b, "a «One»?!", "a ? b"), span_of("a «One» b"));
+    expect_text(fill(b, "a One.", "a <unk> b ."), span_of("a One b ."));
+    expect_text(fill(b, "a «One».", "a <unk>,"), span_of("a «One»,"));
+    expect_text(fill(b, "a One».", "a <unk>\"."), span_of("a One\"."));
+    expect_text(decode(b, "One, a Two.", "? , a ? ."), span_of("One , a Two ."));
+    expect_text(decode(b, "One, a Two.", "? a ?"), span_of("One, a Two."));
+    expect_text(decode(b, "etc. , a U.S.", "? , a ? b"), span_of("etc. , a U.S. b"));
+    b->script.looks = "10";
+    expect_text(decode(b, "One, a b?!", "a ?"), span_of("a One?!"));
+    expect_mark(b, 0, "One", 0);
+    expect_text(decode(b, "One a .", "a ?"), span_of("a One"));
+}
+
 static void prefixes_are_neither_copied_nor_written(void **state)
 {
     Bench *b = *state;
@@ -276,6 +293,7 @@ int main(void)
         ON_BENCH(a_literal_unknown_is_not_copied),
         ON_BENCH(a_copied_word_takes_the_place_of_its_own_pieces),
         ON_BENCH(punctuation_stays_against_a_copy),
+        ON_BENCH(the_stop_of_raw_text_stays_at_the_end),
         ON_BENCH(prefixes_are_neither_copied_nor_written),
         ON_BENCH(another_systems_line_keeps_its_bytes),
         ON_BENCH(any_line_gets_distinct_words_and_no_unknown),
