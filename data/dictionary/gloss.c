@@ -200,6 +200,18 @@ int gloss_look_up(Gloss *gloss, int word)
     return word + 1;
 }
 
+/* The line's own dot serves an abbreviation too, and any mark of the line's outranks the "!" or "?" of a sense. */
+static Span without_doubled_mark(Span sense, Span following)
+{
+    if (span_ends_with(sense, "."))
+        return (Span){sense.data, sense.size - span_starts_with(following, ".")};
+    Span next;
+    const bool has_mark = text_next_word(&following, &next) && next.data[0] && strchr(".,;:!?", next.data[0]);
+    while (has_mark && (span_ends_with(sense, "!") || span_ends_with(sense, "?")))
+        sense.size--;
+    return sense;
+}
+
 void gloss_write(Gloss *gloss, Buffer *out)
 {
     const Span line = gloss->list.line;
@@ -210,8 +222,7 @@ void gloss_write(Gloss *gloss, Buffer *out)
         Span sense = span_cut(&senses, "\n");
         buffer_append(out, (Span){line.data + copied, edit->start - copied});
         copied = edit->start + edit->size;
-        /* The line's own dot serves an abbreviation too. */
-        sense.size -= span_ends_with(sense, ".") && span_starts_with(span_after(line, copied), ".");
+        sense = without_doubled_mark(sense, span_after(line, copied));
         edit->new_start = out->size - origin;
         if (gloss->config.bracket)
             buffer_append_byte(out, '[');

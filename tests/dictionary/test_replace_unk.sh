@@ -18,7 +18,8 @@ sql words.db "CREATE TABLE words (id INTEGER PRIMARY KEY, EN TEXT, note, ru TEXT
     INSERT INTO words (ru, en) VALUES ('Учитель', 'Teacher'), ('зачинщик', 'instigator'), ('зачинщик', 'agitator'),
         ('мир', NULL), ('мир', ' '), ('мир', 'world'), (NULL, 'nothing'), ('', 'empty'), ('т.е.', 'i.e.'),
         (' жрец ', 'priest' || char(13, 10, 9) || 'magus '), ('кто-то', 'someone'), ('кто', 'who'), ('unk', 'wrong'),
-        ('сто', 100), ('a', 'and'), ('один', 'a'), ('дом', 'кров'), ('кров', 'shelter'), ('лжец', CAST('liar' AS BLOB));
+        ('сто', 100), ('a', 'and'), ('один', 'a'), ('дом', 'кров'), ('кров', 'shelter'), ('лжец', CAST('liar' AS BLOB)),
+        ('зачем?', 'what for?');
     CREATE INDEX by_word ON words (ru, en);
     CREATE TABLE unrelated (ru, de);
     CREATE VIEW broken AS SELECT * FROM dropped;"
@@ -33,6 +34,8 @@ replaces words.db $'  «Учитель»,\t(лжец)...\xc2\xa0"мир"!  e\xcc
 replaces words.db 'примир мир-то ми <unk> <i>кто-то</i> кто т.е. http://мир/кто ...' \
     'примир мир-то ми <unk> <i>someone</i> who i.e. http://мир/кто ...'
 holds err 'Lines that still hold <unk>: 1'
+# A sense's own mark gives way to the line's.
+replaces words.db 'Зачем? зачем , т.е. зачем' 'What for? what for , i.e. what for?'
 # A line break ends a sense.
 replaces words.db 'жрец сто' 'priest 100'
 # A word in the target's script stays, and a translation is not translated again.
