@@ -8,16 +8,28 @@
 #include "data/stream.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum { MAX_FILE_BYTES = 1 << 30 };
 
+static bool check_size(const char *path, uint64_t size, Error *err)
+{
+    return size <= MAX_FILE_BYTES || fail(err, "%s: larger than the limit of 1 GiB; import it in parts", path);
+}
+
+/* Spares reading a gigabyte to find out. Other faults are for the reader to name. */
+static bool check_stored_size(const char *path, Error *err)
+{
+    struct stat info;
+    return stat(path, &info) != 0 || check_size(path, info.st_size, err);
+}
+
 static bool read_unpacked(const char *path, Buffer *bytes, Error *err)
 {
-    Stream *stream = stream_open(path, err);
+    Stream *stream = check_stored_size(path, err) ? stream_open(path, err) : NULL;
     bool ok = stream != NULL;
     while (ok && !stream_ended(stream))
-        ok = stream_read(stream, bytes, err) &&
-             (bytes->size <= MAX_FILE_BYTES || fail(err, "%s: larger than the limit of 1 GiB", path));
+        ok = stream_read(stream, bytes, err) && check_size(path, bytes->size, err);
     stream_close(stream);
     return ok;
 }
@@ -91,7 +103,8 @@ bool import_file(const char *path, const ImportOptions *options, const TableName
     if (!options->columns[SOURCE])
         layout = (SheetLayout){options->delimiter, {name->source_language, name->target_language}, true};
     Buffer text = {0};
-    const bool ok = check_kind(whole, err) && lines_read_whole(path, &options->reading, MAX_FILE_BYTES, &text, err) &&
+    const bool ok = check_kind(whole, err) && check_stored_size(path, err) &&
+                    lines_read_whole(path, &options->reading, MAX_FILE_BYTES, &text, err) &&
                     (sheet_parse(buffer_span(&text), &layout, sink, err) ||
                      fail_within(err, "%s", strcmp(path, "-") == 0 ? "standard input" : path));
     buffer_free(&text);

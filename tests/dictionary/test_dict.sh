@@ -130,6 +130,12 @@ equal "$(cat out)" $'ru\ten\nмельница\tmill\nзавод\tmill'
 refused 1 'it has the languages eng and rus, not en and de' \
     dict import freedict-eng-rus.dict.dz -dict words.db -src_lang en -tgt_lang de
 
+# A file's size is enough to refuse it. Read, the first would be refused for its long line.
+truncate -s 1025M huge.tsv huge.dict
+echo >huge.index
+refused 1 'huge.tsv: larger than the limit of 1 GiB' dict import huge.tsv "${words[@]}"
+refused 1 'huge.dict: larger than the limit of 1 GiB' dict import huge.index "${words[@]}"
+
 # Each adjective and noun has one translation, and the target puts them the other way round.
 awk 'BEGIN {
     split("красный синий старый новый", ra); split("red blue old new", ea)
