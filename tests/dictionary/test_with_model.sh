@@ -85,6 +85,19 @@ stop_after_three
 ok "${reported[@]}" -src src -report resumed.tsv -resume
 holds err 'translated without -report'
 
+# A subword model spells every sense, and chooses by the sentence. This one knows two by heart.
+for _ in {1..8}; do
+    printf '%s\t%s\n' 'Старый замок стоит.' 'The old castle stands.' 'Ржавый замок висит.' 'A rusty padlock hangs.'
+done >pairs.tsv
+ok preprocess -train_tsv pairs.tsv -subword_size 100 -save_data pieces
+ok train -data pieces -save_model pieces -layers 1 -rnn_size 32 -word_vec_size 16 -dropout 0 -batch_size 4 -optim adam \
+    -learning_rate 0.02 -train_steps 80 -seed 1 -threads 1
+printf 'замок\tclasp; padlock; castle\n' | ok dict import - -dict senses.db -src_lang ru -tgt_lang en
+head -n 2 pairs.tsv | cut -f 1 >src
+printf '%s\n' 'The old замок stands.' 'A rusty замок hangs.' >pred
+ok replace-unk -pred pred -src src -model pieces_step_80.pt -dict senses.db -src_lang ru -tgt_lang en
+same_files out <(head -n 2 pairs.tsv | cut -f 2)
+
 # The Russian sample of the reference workflow, as OpenNMT-py's -replace_unk left it.
 seed=("$shared"/seeds/002_*)
 sed -n 's/^PRED 1: \(.*Африки.*\)/\1/p' "${seed[0]}" >pred
