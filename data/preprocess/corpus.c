@@ -25,7 +25,8 @@ static bool open_tsv(PairReader *reader, Error *err)
         reader->layout.quotes = tsv_find_quotes(corpus->path[SOURCE], &corpus->reading[SOURCE]);
     Span header;
     return open_file(reader, SOURCE, err) &&
-           (!corpus->layout.header || lines_next(reader->files[0], &header, err) != LINE_FAILED);
+           (!corpus->layout.header ||
+            tsv_next_row(reader->files[0], &reader->layout, &reader->row, &header, err) != LINE_FAILED);
 }
 
 bool pairs_open(PairReader *reader, const CorpusText *corpus, int64_t shard_size, Error *err)
@@ -48,6 +49,7 @@ void pairs_close(PairReader *reader)
         lines_close(reader->files[side]);
         buffer_free(&reader->unquoted[side]);
     }
+    buffer_free(&reader->row);
 }
 
 /* OpenNMT-py looks for features in the first word only. */
@@ -87,8 +89,10 @@ static bool note_faults(PairReader *reader)
 
 static LineStatus next_lines(PairReader *reader, Span lines[SIDE_COUNT], Error *err)
 {
-    LineStatus status = lines_next_together(reader->files, reader->file_count, lines + reader->first_side, err);
-    if (status != LINE_READ || !reader->corpus->is_tsv || lines_fault(reader->files[0]))
+    if (!reader->corpus->is_tsv)
+        return lines_next_together(reader->files, reader->file_count, lines + reader->first_side, err);
+    LineStatus status = tsv_next_row(reader->files[0], &reader->layout, &reader->row, &lines[0], err);
+    if (status != LINE_READ || lines_fault(reader->files[0]))
         return status;
     bool ok = tsv_split(lines[0], &reader->layout, lines, reader->unquoted, err) || lines_reject(reader->files[0], err);
     return ok ? LINE_READ : LINE_FAILED;
@@ -97,6 +101,7 @@ static LineStatus next_lines(PairReader *reader, Span lines[SIDE_COUNT], Error *
 static bool read_pair(PairReader *reader, TextBlock *block, Error *err)
 {
     Span lines[SIDE_COUNT] = {span_of(""), span_of("")};
+    block->lines[block->count] = lines_number(reader->files[0]) + 1;
     LineStatus status = next_lines(reader, lines, err);
     reader->ended = status == LINE_END;
     if (status != LINE_READ)
@@ -123,7 +128,6 @@ bool pairs_read(PairReader *reader, TextBlock *block, Error *err)
     buffer_truncate(&block->text[TARGET], 0);
     block->count = 0;
     block->first = reader->count;
-    block->first_line = lines_number(reader->files[0]) + 1;
     while (!reader->ended && reader->count < reader->limit && block->count < BLOCK_PAIRS &&
            block->text[SOURCE].size + block->text[TARGET].size < BLOCK_BYTES) {
         if (!read_pair(reader, block, err))

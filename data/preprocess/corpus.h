@@ -13,8 +13,8 @@ typedef enum EmptyPolicy { EMPTY_DROPPED, EMPTY_KEPT, EMPTY_REFUSED } EmptyPolic
 typedef struct CorpusText {
     const char *id; /* may be empty */
     const char *path[SIDE_COUNT];
-    bool validation;
     int weight;
+    bool validation;
     bool already_cut;           /* its words are pieces, and no tokenizer sees them */
     Span prefix[SIDE_COUNT];    /* tokens, between spaces, that go before each sentence */
     int max_length[SIDE_COUNT]; /* in tokens, after truncation and without the prefix; a longer pair is dropped */
@@ -32,8 +32,8 @@ typedef struct TextBlock {
     Buffer text[SIDE_COUNT];  /* each line ends with a NUL. NFC is left to the threads that take the block. */
     bool faulty[BLOCK_PAIRS]; /* -on_error skip passed over the pair, and its lines are empty here */
     int count;
-    int64_t first; /* the number of pairs before it */
-    int64_t first_line;
+    int64_t first;              /* the number of pairs before it */
+    int64_t lines[BLOCK_PAIRS]; /* where each pair begins in its files */
 } TextBlock;
 
 typedef struct PairReader {
@@ -42,7 +42,7 @@ typedef struct PairReader {
     int file_count;
     Side first_side; /* that of files[0] */
     TsvLayout layout;
-    Buffer unquoted[SIDE_COUNT];
+    Buffer row, unquoted[SIDE_COUNT];
     bool logs;          /* set it in the one pass that should list the bad lines */
     int64_t shard_size; /* no block crosses a multiple of this; 0 for no shards */
     int64_t limit;      /* the pairs to read, which may be raised later */

@@ -237,7 +237,7 @@ static bool tally(const Ingest *ingest, Block *block, int line, const int length
     CorpusReport *report = &block->report;
     const Fate fate = judge(ingest, block, line, length);
     if (!report->count[fate]++)
-        report->first_line[fate] = block->text.first_line + line;
+        report->first_line[fate] = block->text.lines[line];
     if (fate != FATE_KEPT)
         return false;
     report->truncated += is_truncated(ingest, length);

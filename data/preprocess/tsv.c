@@ -3,22 +3,36 @@
 #include "core/memory.h"
 #include "tokenizers/text.h"
 
+#include <inttypes.h>
+
 enum { SURVEYED_ROWS = 10000 };
 
-/* The size of the quoted cell that `text` starts with, which may hold tabs; or 0. */
-static size_t quoted_size(Span text)
+#define STILL_OPEN SIZE_MAX
+
+static bool opens_quote(Span text)
 {
-    if (!text.size || text.data[0] != '"')
-        return 0;
-    for (size_t at = 1; at < text.size; at++) {
+    return text.size && text.data[0] == '"';
+}
+
+/* Where the quoted cell that `at` lies in ends. It is 0 if a mark is neither doubled nor the cell's last byte. */
+static size_t closing_end(Span text, size_t at)
+{
+    for (; at < text.size; at++) {
         if (text.data[at] != '"')
             continue;
         if (++at == text.size || text.data[at] == '\t')
             return at;
         if (text.data[at] != '"')
-            break;
+            return 0;
     }
-    return 0;
+    return STILL_OPEN;
+}
+
+/* The size of the quoted cell that `text` starts with, which may hold tabs; or 0. */
+static size_t quoted_size(Span text)
+{
+    const size_t end = opens_quote(text) ? closing_end(text, 1) : 0;
+    return end == STILL_OPEN ? 0 : end;
 }
 
 /* `rest->data` is NULL after the last cell. */
@@ -31,6 +45,52 @@ static Span take_cell(Span *rest, bool may_be_quoted)
     return cell;
 }
 
+static bool ends_in_open_cell(Span row)
+{
+    Span cell = {0};
+    while (row.data)
+        cell = take_cell(&row, true);
+    return opens_quote(cell) && closing_end(cell, 1) == STILL_OPEN;
+}
+
+/* Reads lines until no cell is open, or one is bad. A cell that spans lines may hold no tab, so that a stray mark
+ * cannot swallow the pairs after it. */
+static LineStatus read_quoted_row(LineReader *reader, Buffer *joined, Span *row, bool *closed, Error *err)
+{
+    LineStatus status = lines_next(reader, row, err);
+    *closed = status != LINE_READ || lines_fault(reader) || !ends_in_open_cell(*row);
+    if (*closed)
+        return status;
+    buffer_truncate(joined, 0);
+    buffer_append(joined, *row);
+    for (Span line;
+         !*closed && joined->size <= MAX_LINE_BYTES && (status = lines_next(reader, &line, err)) == LINE_READ;) {
+        const size_t end = closing_end(line, 0);
+        if (!lines_fault(reader) && (end == 0 || memchr(line.data, '\t', MIN(end, line.size))))
+            break;
+        buffer_append_byte(joined, '\n');
+        buffer_append(joined, line);
+        *closed =
+            lines_fault(reader) || (end != STILL_OPEN && !ends_in_open_cell((Span){line.data + end, line.size - end}));
+    }
+    *row = buffer_span(joined);
+    return status == LINE_FAILED ? LINE_FAILED : LINE_READ;
+}
+
+LineStatus tsv_next_row(LineReader *reader, const TsvLayout *layout, Buffer *joined, Span *row, Error *err)
+{
+    if (layout->quotes != QUOTES_SPREADSHEET)
+        return lines_next(reader, row, err);
+    const int64_t first = lines_number(reader) + 1;
+    bool closed;
+    const LineStatus status = read_quoted_row(reader, joined, row, &closed, err);
+    if (status != LINE_READ || closed)
+        return status;
+    error_set(err, ERROR_FAILED, "a quoted cell of the row on line %" PRId64 " is not closed; give -tsv_quotes text",
+              first);
+    return lines_reject(reader, err) ? LINE_READ : LINE_FAILED;
+}
+
 static bool holds_any(Span text, const char *bytes)
 {
     while (*bytes && !memchr(text.data, *bytes, text.size))
@@ -39,7 +99,7 @@ static bool holds_any(Span text, const char *bytes)
 }
 
 typedef struct Survey {
-    int quoted, needlessly_quoted, bare, bare_with_comma, stray, doubled;
+    int quoted, needlessly_quoted, bare, bare_with_comma, stray, telling;
 } Survey;
 
 static void survey_cell(Survey *survey, Span cell)
@@ -47,7 +107,7 @@ static void survey_cell(Survey *survey, Span cell)
     if (quoted_size(cell)) {
         Span inside = {cell.data + 1, cell.size - 2};
         survey->quoted++;
-        survey->doubled += holds_any(inside, "\"");
+        survey->telling += holds_any(inside, "\"\n");
         survey->needlessly_quoted += !holds_any(inside, "\",;\t");
     } else if (cell.size) {
         survey->bare++;
@@ -62,19 +122,23 @@ TsvQuotes tsv_find_quotes(const char *path, const ReadOptions *reading)
     Error ignored; /* the real reading will meet the same fault */
     LineReader *reader = lines_can_reopen(path) ? lines_open_as(path, reading, &ignored) : NULL;
     Survey survey = {0};
-    for (Span row; reader && lines_number(reader) < SURVEYED_ROWS && lines_next(reader, &row, &ignored) == LINE_READ;)
+    Buffer joined = {0};
+    bool closed;
+    for (Span row; reader && !survey.stray && lines_number(reader) < SURVEYED_ROWS &&
+                   read_quoted_row(reader, &joined, &row, &closed, &ignored) == LINE_READ;)
         while (row.data)
             survey_cell(&survey, take_cell(&row, true));
     lines_close(reader);
+    buffer_free(&joined);
     bool by_rule = survey.quoted > survey.bare || (!survey.needlessly_quoted && !survey.bare_with_comma);
-    return survey.quoted && !survey.stray && (survey.doubled || by_rule) ? QUOTES_SPREADSHEET : QUOTES_TEXT;
+    return survey.quoted && !survey.stray && (survey.telling || by_rule) ? QUOTES_SPREADSHEET : QUOTES_TEXT;
 }
 
 static Span unquote(Span cell, Buffer *scratch)
 {
     buffer_truncate(scratch, 0);
     for (size_t at = 1; at + 1 < cell.size; at += cell.data[at] == '"' ? 2 : 1)
-        buffer_append_byte(scratch, cell.data[at]);
+        buffer_append_byte(scratch, (char)(cell.data[at] == '\n' ? ' ' : cell.data[at]));
     return buffer_span(scratch);
 }
 

@@ -33,7 +33,8 @@ static void ids_and_validation_text_come_back(void **state)
 {
     (void)state;
     CorpusText corpora[2] = {numbered_corpus("a", 20000, 12)};
-    corpora[1] = (CorpusText){"", {corpora[0].path[SOURCE], corpora[0].path[TARGET]}, true, .max_length = {99, 99}};
+    corpora[1] = (CorpusText){
+        "", {corpora[0].path[SOURCE], corpora[0].path[TARGET]}, .validation = true, .max_length = {99, 99}};
     Preprocess job = sample_job("whole", corpora, 2);
     job.shard_size = 7000;
     Dataset *dataset = sample_dataset(&job);

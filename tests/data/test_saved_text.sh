@@ -81,6 +81,24 @@ for quoted in '"' '[",]' '.'; do
     holds err "without its spreadsheet's quotes: Zwei Männer"
 done
 as_clean -train_tsv - -tsv_quotes spreadsheet <saved.tsv
+# Line breaks within cells, the heading's too. Messages still count lines.
+broken() { quote . "$1" | sed 's/ /@@/'; }
+{ printf '"de\nutsch"\tru\n' && paste <(broken clean.de) <(broken clean.ru); } | windows | tr @ '\n' >saved.tsv
+as_clean -train_tsv saved.tsv -tsv_header
+printf 'a, b\t"x\ny"\nlonely\t\n"open\tz\nc\t"w\nd\tv\ne\tu\nf\t"\n' >open.tsv
+ok preprocess -train_tsv <(head -n 3 open.tsv) -save_data piped -tsv_quotes spreadsheet
+holds err 'a, b | x y'
+holds err 'the first at line 3'
+head -n 3 open.tsv >comma.tsv
+ok preprocess -train_tsv comma.tsv -save_data comma
+holds err 'a, b | x y'
+unclosed=(preprocess -train_tsv open.tsv -save_data open -tsv_quotes spreadsheet)
+refused 1 'open.tsv: line 6: a quoted cell of the row on line 5 is not closed' "${unclosed[@]}"
+ok "${unclosed[@]}" -on_error skip
+holds err 'kept 3 of 6 pairs'
+printf 'a\t"x\nb\ty"\n' >speech.tsv
+ok preprocess -train_tsv speech.tsv -save_data long_speech
+holds err 'kept 2 of 2 pairs'
 printf '"Hi."\t"Hallo."\nYes.\tJa.\n' >speech.tsv
 ok preprocess -train_tsv speech.tsv -save_data speech
 holds err 'speech.tsv: "Hi." | "Hallo."'
