@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "core/memory.h"
-#include "data/lines.h"
+#include "data/preprocess/tsv.h"
 #include "tokenizers/text.h"
 
 #include <zlib.h>
@@ -82,3 +82,36 @@ static bool run(Span input, Error *err)
 }
 
 const FuzzTarget fuzz_text = {"text", sow, run};
+
+static void sow_tsv(Seeds *seeds)
+{
+    seeds_add(seeds, BYTES("one\teins\r\n\"a \"\"b\"\"\tc\"\t\"ё\nж\"\t\r\n\"\n\n\"\t\"x, y\"\n\n"));
+    seeds_add(seeds, BYTES("\"Hi,\" he said\tHallo\nno tab\na\t\"open\ncaf\xe9\nb\t\"\n"));
+}
+
+static bool run_tsv(Span input, Error *err)
+{
+    const ReadOptions options = {.on_error = "skip"};
+    const char *path = fuzz_file("tsv", input);
+    const bool forced = input.size % 2;
+    const TsvLayout layout = {.quotes = (int)(forced ? QUOTES_SPREADSHEET : tsv_find_quotes(path, &options))};
+    LineReader *reader = lines_open_as(path, &options, err);
+    LineStatus status = reader ? LINE_READ : LINE_FAILED;
+    Buffer joined = {0}, scratch[SIDE_COUNT] = {0};
+    Span row, cells[SIDE_COUNT];
+    for (size_t bytes = 0; bytes < ENOUGH_BYTES && status == LINE_READ; bytes += row.size + 1) {
+        if ((status = tsv_next_row(reader, &layout, &joined, &row, err)) != LINE_READ)
+            break;
+        if (lines_fault(reader) || !tsv_split(row, &layout, cells, scratch, err))
+            continue;
+        for (const Span *cell = cells; cell < cells + SIDE_COUNT; cell++)
+            REQUIRE(text_valid_prefix(*cell) == cell->size && !memchr(cell->data, '\n', cell->size));
+    }
+    lines_close(reader);
+    buffer_free(&joined);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        buffer_free(&scratch[side]);
+    return status != LINE_FAILED;
+}
+
+const FuzzTarget fuzz_tsv = {"tsv", sow_tsv, run_tsv};
