@@ -63,25 +63,11 @@ ok "${reported[@]}" -src src -report whole.tsv
 equal "$(tail -n +2 whole.tsv | xargs)" 'zither 2 banjolele 1 lute 1'
 ok "${reported[@]}" -src <(xargs <src) -split always -n_best 2 -report misses.tsv
 same_files misses.tsv whole.tsv
-stop_after_three() {
-    rm -f pipe blocks
-    mkfifo pipe
-    "$FERRY" "${reported[@]}" -src pipe -verbose "$@" >blocks 2>err &
-    exec 3>pipe
-    head -n 3 src >&3
-    until grep -q '^PRED 3' blocks; do
-        kill -0 $! || die "it ended early: $(cat err)"
-        sleep 0.05
-    done
-    kill -TERM $!
-    wait $! && die "it should have been stopped"
-    exec 3>&-
-}
-stop_after_three -report resumed.tsv
+head -n 3 src | stopped_after 3 "${reported[@]}" -report resumed.tsv
 ok "${reported[@]}" -src src -report resumed.tsv -resume
 holds err 'Resuming after the 3 lines'
 same_files resumed.tsv whole.tsv
-stop_after_three
+head -n 3 src | stopped_after 3 "${reported[@]}"
 ok "${reported[@]}" -src src -report resumed.tsv -resume
 holds err 'translated without -report'
 

@@ -68,17 +68,8 @@ equal "$(lines_in pred.txt) $(grep -ac 'bad.en: line 2: .*copied through' err)" 
 same_files <(sed -n 2p pred.txt) <(sed -n 2p bad.en)
 
 # A run that is stopped inside a paragraph resumes at its start.
-mkfifo pipe
-"$FERRY" translate -model "$model" -src pipe -paragraphs -verbose -output resumed.de >blocks 2>err &
-exec 3>pipe
-head -n $(($(grep -n -m 2 '^$' wrapped.en | tail -n 1 | cut -d : -f 1) + 2)) wrapped.en >&3
-until [[ $(grep -c '^PRED SCORE' blocks) == 4 ]]; do
-    kill -0 $! || die "it ended early: $(cat err)"
-    sleep 0.05
-done
-kill -TERM $!
-wait $! && die "it should have been stopped"
-exec 3>&-
+head -n $(($(grep -n -m 2 '^$' wrapped.en | tail -n 1 | cut -d : -f 1) + 2)) wrapped.en |
+    stopped_after 4 translate -model "$model" -paragraphs -output resumed.de
 translate -src wrapped.en -paragraphs -output resumed.de -resume
 holds err 'Resuming after'
 same_files resumed.de book.de

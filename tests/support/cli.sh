@@ -36,6 +36,24 @@ refused() {
     [[ -z $(find . -name '*.tmp') ]] || die "ferry $* left a temporary file"
 }
 
+# stopped_after COUNT ARGUMENT...: translate gets this function's input through a pipe that stays open, and SIGTERM once
+# it has made COUNT translations.
+stopped_after() {
+    rm -f pipe
+    mkfifo pipe
+    : >blocks
+    "$FERRY" "${@:2}" -src pipe -verbose >blocks 2>err &
+    exec 3>pipe
+    cat >&3
+    until [[ $(grep -c '^PRED SCORE' blocks) == "$1" ]]; do
+        kill -0 $! || die "it ended early: $(cat err)"
+        sleep 0.05
+    done
+    kill -TERM $!
+    wait $! && die "it should have been stopped"
+    exec 3>&-
+}
+
 holds() {
     grep -aqF -- "$2" "$1" || die "$1 lacks '$2': $(tail -n 20 "$1")"
 }
