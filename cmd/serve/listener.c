@@ -39,7 +39,7 @@ bool listener_open(Listener *listener, const char *address, int port, Error *err
         return fail_usage(err, "-ip %s: %s", address, gai_strerror(status));
     /* Of a name's addresses, IPv4 is the one that every client tries. */
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *other = found; other && chosen->ai_family != AF_INET; other = other->ai_next)
+    for (const struct addrinfo *other = found->ai_next; other && chosen->ai_family != AF_INET; other = other->ai_next)
         chosen = other->ai_family == AF_INET ? other : chosen;
     listener->descriptor = socket(chosen->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     bool ok = listener->descriptor >= 0 && bind_and_listen(listener->descriptor, chosen);

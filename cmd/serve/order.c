@@ -47,11 +47,17 @@ static bool add_sentence(Reader *reader, Span source, Span reference, Error *err
     return true;
 }
 
-static bool next_line(Span *rest, Span *line)
+/* As in a file, CR ends the lines of a text that has no LF. */
+static char line_ending(Span text)
+{
+    return memchr(text.data, '\n', text.size) ? '\n' : '\r';
+}
+
+static bool next_line(Span *rest, char ending, Span *line)
 {
     if (rest->size == 0)
         return false;
-    const char *end = memchr(rest->data, '\n', rest->size);
+    const char *end = memchr(rest->data, ending, rest->size);
     *line = (Span){rest->data, end ? (size_t)(end - rest->data) : rest->size};
     const size_t taken = line->size + (end != NULL);
     *rest = (Span){rest->data + taken, rest->size - taken};
@@ -61,7 +67,8 @@ static bool next_line(Span *rest, Span *line)
 
 static bool read_lines(Reader *reader, Span text, Error *err)
 {
-    for (Span line; next_line(&text, &line);) {
+    const char ending = line_ending(text);
+    for (Span line; next_line(&text, ending, &line);) {
         if (text_valid_prefix(line) < line.size || memchr(line.data, '\0', line.size))
             return fail(err, "line %d is not text in UTF-8", reader->order->count + 1);
         if (!add_sentence(reader, line, span_of(""), err))
@@ -74,7 +81,8 @@ static bool add_paragraphs(Reader *reader, Span text, Error *err)
 {
     Paragraph paragraph = {0};
     bool ok = true;
-    for (Span line; ok && next_line(&text, &line);) {
+    const char ending = line_ending(text);
+    for (Span line; ok && next_line(&text, ending, &line);) {
         if (!paragraph_takes(&paragraph, line)) {
             ok = add_sentence(reader, buffer_span(&paragraph.text), span_of(""), err);
             paragraph_clear(&paragraph);

@@ -24,11 +24,12 @@ static void counter(Buffer *text, const char *name, double value, const char *he
 
 /* `values` has a word for each count. */
 static void counters(Buffer *text, const char *name, const char *label, const char *values, const int64_t *counts,
-                     const char *help)
+                     int count, const char *help)
 {
     introduce(text, name, "counter", help);
-    for (Span value; words_next(&values, &value);)
-        buffer_printf(text, "ferry_%s{%s=\"%.*s\"} %" PRId64 "\n", name, label, SPAN_ARGS(value), *counts++);
+    for (int i = 0; i < count; i++)
+        buffer_printf(text, "ferry_%s{%s=\"%.*s\"} %" PRId64 "\n", name, label, SPAN_ARGS(words_at(values, i)),
+                      counts[i]);
 }
 
 static void histogram(Buffer *text, const char *name, const Histogram *times, const char *help)
@@ -78,13 +79,13 @@ void prometheus_append(Buffer *text, const Snapshot *snapshot)
     gauge(text, "connections", snapshot->connections, "Open connections.");
     gauge(text, "loaded_models", snapshot->models_loaded, "Models in memory.");
     counter(text, "model_loads_total", (double)snapshot->loads, "Times that a model was loaded.");
-    counters(text, "requests_total", "outcome", "ok invalid failed abandoned", statistics->outcomes,
+    counters(text, "requests_total", "outcome", "ok invalid failed abandoned", statistics->outcomes, OUTCOME_COUNT,
              "Requests for translation that were not refused.");
     counters(text, "refusals_total", "reason", "queue wait connections stopping size access", statistics->refusals,
-             "Requests that a limit or a guard turned away.");
+             REFUSAL_COUNT, "Requests that a limit or a guard turned away.");
     counter(text, "sentences_total", (double)activity->sentences, "Sentences translated.");
     counters(text, "tokens_total", "side", "source target",
-             (int64_t[]){activity->source_tokens, activity->target_tokens},
+             (int64_t[]){activity->source_tokens, activity->target_tokens}, SIDE_COUNT,
              "Tokens of those sentences, and of their best translations.");
     counter(text, "busy_seconds_total", activity->busy_seconds, "Time spent translating, with batches of any size.");
     histogram(text, "wait_seconds", &statistics->waiting, "From a request's arrival until its first sentence runs.");

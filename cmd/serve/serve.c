@@ -31,7 +31,8 @@ static const Option server_options[] = {
 static const Option limit_options[] = {
     {"max_body", OWN(server.http.max_body), "1048576", "most bytes in a request", .min = 1, .max = 1 << 30},
     {"max_sentences", OWN(server.max_sentences), "50000", "most items or lines in a request", .min = 1},
-    {"max_queue", OWN(server.max_queue), "256", "most requests that wait or run", .min = 1},
+    {"max_queue", OWN(server.max_queue), "256", "most requests in hand, beyond one for each place in a batch",
+     .min = 1},
     {"max_wait", OWN(max_wait), "30s", "refuse a request that the others would hold up for longer than this"},
     {"max_connections", OWN(server.http.max_connections), "512", "most open connections", .min = 1, .max = 1 << 20},
     {"idle_timeout", OWN(idle_timeout), "75s",

@@ -30,7 +30,7 @@ static ServedModel *choose_model(Server *server, Exchange *exchange, const Order
 
 /* Orders take turns, so another holds this one up by no more than this one's own size. A short request thus gets past
  * any number of long ones that would refuse their like. */
-static double expected_delay(const Server *server, const Ticket *ticket)
+static int64_t work_in_the_way(const Server *server, const Ticket *ticket)
 {
     int64_t work = 0;
     const Ticket *other;
@@ -39,7 +39,7 @@ static double expected_delay(const Server *server, const Ticket *ticket)
         if (other->model == ticket->model)
             work += MIN(left, ticket->order.work);
     }
-    return (double)work * engine_state(ticket->model->engine).seconds_per_byte;
+    return work;
 }
 
 static bool admit(Server *server, const Ticket *ticket)
@@ -49,11 +49,13 @@ static bool admit(Server *server, const Ticket *ticket)
         [REFUSAL_WAIT] = "the queue is too long for a request of this size",
         [REFUSAL_CONNECTIONS] = "there are too many connections",
     };
-    const double delay = expected_delay(server, ticket);
-    const Refusal refusal = ticket->exchange->is_surplus                                    ? REFUSAL_CONNECTIONS
-                            : server->statistics.open_requests >= server->config->max_queue ? REFUSAL_QUEUE
-                            : delay > server->config->max_wait                              ? REFUSAL_WAIT
-                                                                                            : REFUSAL_COUNT;
+    const EngineState state = engine_state(ticket->model->engine);
+    const double delay = (double)work_in_the_way(server, ticket) * state.seconds_per_byte;
+    const bool is_full = server->statistics.open_requests - state.slots >= server->config->max_queue;
+    const Refusal refusal = ticket->exchange->is_surplus       ? REFUSAL_CONNECTIONS
+                            : is_full                          ? REFUSAL_QUEUE
+                            : delay > server->config->max_wait ? REFUSAL_WAIT
+                                                               : REFUSAL_COUNT;
     if (refusal == REFUSAL_COUNT)
         return true;
     server->statistics.refusals[refusal]++;

@@ -53,7 +53,15 @@ def comparable(path: str, reply: Any) -> Any:
     return {**reply, "error": "error" in reply} if isinstance(reply, dict) else reply
 
 
-def compare(ours: Server, theirs: Server) -> str:
+def without_bare_markers(ranks: Any) -> Any:
+    """3.5 ends a translation with a space where its last piece is SentencePiece's marker alone."""
+    for item in (item for rank in ranks for item in rank):
+        margin = item["src"][len(item["src"].rstrip()) :]
+        item["tgt"] = item["tgt"].removesuffix(margin).removesuffix(" ") + margin
+    return ranks
+
+
+def compare(ours: Server, theirs: Server, has_pieces: bool) -> str:
     lines = read_lines("test.src")
     requests: list[tuple[str, object]] = [
         ("health", None),
@@ -70,6 +78,8 @@ def compare(ours: Server, theirs: Server) -> str:
     ]
     for path, body in requests:
         replies = [comparable(path, server.ask_json(f"/translator/{path}", body)) for server in (ours, theirs)]
+        if has_pieces and path == "translate":
+            replies[1] = without_bare_markers(replies[1])
         if not agree(*replies):
             raise Mismatch(f"{path}: ferry answered\n{replies[0]}\nand OpenNMT-py\n{replies[1]}")
     for path, raw, *statuses in DIFFERENCES:
@@ -83,7 +93,7 @@ def compare_with(peer: Peer, first: dict[str, Any], second: dict[str, Any]) -> s
     config = Path("conf.json")
     config.write_text(json.dumps({"models_root": ".", "models": [{"id": 100, "load": True, **first}, second]}))
     with ferry_server("--config", config) as ours, opennmt_server(peer.release, config) as theirs:
-        return f"{peer.name}: {compare(ours, theirs)}"
+        return f"{peer.name}: {compare(ours, theirs, 'tokenizer' in first)}"
 
 
 def check_server() -> Iterator[str]:

@@ -30,9 +30,9 @@ launch() {
     url=http://127.0.0.1:$port
 }
 
-# serve ARGUMENT...
+# serve ARGUMENT...: however slow the machine is, nothing is refused for that.
 serve() {
-    launch "$FERRY" serve -port 0 -threads 2 "$@"
+    launch "$FERRY" serve -port 0 -threads 2 -max_wait 999d "$@"
 }
 
 ended() {

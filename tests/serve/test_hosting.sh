@@ -24,7 +24,7 @@ equal "$(grep -E '^(ip|port|max_body):' plan.yaml | xargs)" "ip: 0.0.0.0 port: 8
 echo 'a man in a zorbly shirt .' >>few.en
 translate -dict ml/model/en-de.db -src_lang en -tgt_lang de -beam_size 2 -mark
 holds pred.txt "[zörblich]"
-FERRY_BEAM_SIZE=2 FERRY_MARK=True FERRY_TRANSLIT=false launch "$FERRY" serve
+FERRY_BEAM_SIZE=2 FERRY_BATCH_SIZE=30 FERRY_MARK=True FERRY_TRANSLIT=false launch "$FERRY" serve
 holds server.log "set a target of 21"
 answers 200 /ping
 answers 200 /ping -X POST

@@ -62,7 +62,7 @@ leave() {
 }
 
 occupants=()
-serve "${slow[@]}" -max_queue 3 -max_wait 999d
+serve "${slow[@]}" -max_queue 1
 occupy many_lines
 occupy one_line
 eventually metric_exceeds queued_sentences 30000

@@ -6,7 +6,7 @@ source tests/search/fixtures.sh
 source "$root/tests/serve/server.sh"
 
 translate -output pred.txt
-serve -model "$model" -metrics_format emf -metrics_every 0.1s -metrics_service en-de -load_window 2s
+serve -model "$model" -metrics_format emf -metrics_every 0.1s -metrics_service en-de -load_window 2s -batch_size 30
 equal "$(metric load) $(metric concurrency_target)" "0 21"
 answers 200 /invocations --data-binary @few.en
 answers 400 /translate -d '[]'

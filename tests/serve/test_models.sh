@@ -21,7 +21,7 @@ loaded() {
 }
 
 launch "$(dirname "$FERRY")/onmt/onmt_server" --ip 127.0.0.1 --port 0 --url_root /mt/ \
-    --config available_models/conf.json -max_length 9
+    --config available_models/conf.json -max_length 9 -max_wait 999d
 holds server.log '"replace_unk": false leaves'
 answers 200 /mt/models
 equal "$(jq -c '[.[].model_id], .[0].opt, .[1].models' reply | xargs -d '\n')" \

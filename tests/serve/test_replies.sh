@@ -32,18 +32,22 @@ same_files first reply
 clients=()
 for ((i = 1; i <= 16; i++)); do
     { tail -n +"$((i + 1))" mixed.en && head -n "$i" mixed.en; } >"lines$i"
-    curl -sS --data-binary "@lines$i" "$url/invocations" "$url/invocations" >"got$i" &
+    curl -fsS --fail-early --data-binary "@lines$i" "$url/invocations" "$url/invocations" >"got$i" &
     clients+=($!)
 done
 for ((i = 1; i <= 16; i++)); do
     wait "${clients[i - 1]}" || die "client $i failed"
     { tail -n +"$((3 * i + 1))" expected && head -n "$((3 * i))" expected; } >turned
-    same_files "got$i" <(cat turned turned)
+    cat turned turned >twice
+    same_files "got$i" twice
 done
 
 # Plain lines may come from Windows, and lack the last ending.
 printf '\xef\xbb\xbf%s' "$(sed 's/$/\r/' mixed.en)" >windows.en
 answers 200 /invocations --data-binary @windows.en -H 'Content-Type: text/plain'
+same_files expected reply
+tr '\n' '\r' <mixed.en >mac.en
+answers 200 /invocations --data-binary @mac.en
 same_files expected reply
 answers 200 /invocations -X POST
 equal "$(<reply)" ""
