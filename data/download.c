@@ -7,6 +7,7 @@
 #include "data/libcurl.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <nettle/sha1.h>
 #include <nettle/sha2.h>
 #include <stdio.h>
@@ -195,10 +196,12 @@ static bool fill(const Connection *connection, const char *url, const Offer *off
     const off_t held = fseeko(transfer.file, 0, SEEK_END) == 0 ? ftello(transfer.file) : 0;
     transfer.held = MAX(held, 0);
     const char *name = strrchr(url, '/') + 1;
+    const bool large = offer->size >= 1000000;
     if (transfer.held)
         log_info("Resuming %s at %.1f of %.1f MB", name, (double)transfer.held / 1e6, (double)offer->size / 1e6);
     else
-        log_info("Downloading %s, %.1f MB", name, (double)offer->size / 1e6);
+        log_info("Downloading %s (%.0f %s)", name, ceil((double)offer->size / (large ? 1e6 : 1e3)),
+                 large ? "MB" : "kB");
     transfer.progress =
         progress_start("Downloading", (double)transfer.held, connection->quiet ? 0 : (double)offer->size);
     const CURLcode outcome = receive(connection, url, &transfer);

@@ -130,7 +130,7 @@ static FeedForwardActivation get_activation(Folder *folder)
         return FEED_FORWARD_SILU;
     if (strcmp(name, "relu") == 0)
         return FEED_FORWARD_RELU;
-    if (get(folder, key) && strcmp(name, "gelu") != 0)
+    if (strcmp(name, "gelu") != 0)
         refuse(folder, key);
     return FEED_FORWARD_GELU;
 }

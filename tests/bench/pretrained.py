@@ -58,7 +58,9 @@ def our_bleu(setting: Setting, model: Path) -> float:
 def quality(setting: Setting) -> Table:
     ours, output = our_bleu(setting, imported(setting)), setting.scratch / "theirs.txt"
     run([PYTHON, "-c", GENERATE, model_name(setting), text(setting, "test_2016_flickr.en"), output])
-    return Table(("Row", "ferry, BLEU", "transformers, BLEU"), [("opus-bleu", f"{ours:.2f}", f"{bleu(setting, output):.2f}")])
+    return Table(
+        ("Row", "ferry, BLEU", "transformers, BLEU"), [("opus-bleu", f"{ours:.2f}", f"{bleu(setting, output):.2f}")]
+    )
 
 
 def fine_tuning(setting: Setting) -> Table:
@@ -97,7 +99,8 @@ def speed(setting: Setting) -> Table:
     theirs = replace(ours, source=pieces)
     tuning = theirs.fastest_tuning(SECONDS)
     times = [
-        (ours.ours().number(SECONDS), theirs.theirs(tuning).number(SECONDS)) for _ in range(1 if setting.quick else RUNS)
+        (ours.ours().number(SECONDS), theirs.theirs(tuning).number(SECONDS))
+        for _ in range(1 if setting.quick else RUNS)
     ]
     own, peer = (len(lines) * LENGTH / median(side) for side in zip(*times, strict=True))
     return Table(

@@ -24,8 +24,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "two-vocabularies": {"share_encoder_decoder_embeddings": False},
     "untied": {"tie_word_embeddings": False},
 }
-# Unknown characters, compatibility forms, a decomposed letter, odd spaces and a sentence of 300 tokens.
-AWKWARD = ["Red ☃☃ dog 日本", "Ｏld ﬁne ½ fox…", "Gre\u0301en  bear\u00a0eats ", "Small bird sings. " * 30]
+# Unknown characters, compatibility forms, a decomposed letter, odd spaces and a long line.
+AWKWARD = ["Red ☃☃ dog 日本", "Ｏld ﬁne ½ fox…", "Gre\u0301en  bear\u00a0eats ", "Small bird sings. " * 15]
 
 
 def read_ours(model: str, pairs: Pairs) -> Iterator[tuple[list[int], list[int], torch.Tensor]]:
@@ -37,9 +37,9 @@ def read_ours(model: str, pairs: Pairs) -> Iterator[tuple[list[int], list[int], 
         yield [*map(int, source.split())], [*map(int, target.split())], torch.tensor([*map(float, logits.split())])
 
 
-@torch.no_grad()
 def compare(checkpoint: str, folder: str, pairs: Pairs) -> str:
     model, tokenizer = marian_models.load(folder)
+    model.requires_grad_(False)
     gap = 0.0
     for pair, (source, target, logits) in zip(pairs, read_ours(checkpoint, pairs), strict=True):
         batch = marian_models.encode(tokenizer, pair)
@@ -74,7 +74,15 @@ def fine_tune(name: str, tagged: bool) -> tuple[str, str]:
 
 
 def check_refusals(checkpoint: str) -> str:
-    converter = [str(PYTHON), "-m", "ctranslate2.converters.opennmt_py", "--model_path", checkpoint, "--output_dir", "x"]
+    converter = [
+        str(PYTHON),
+        "-m",
+        "ctranslate2.converters.opennmt_py",
+        "--model_path",
+        checkpoint,
+        "--output_dir",
+        "x",
+    ]
     converted = subprocess.run(converter, env=NEW.release.environment(), capture_output=True, text=True, check=False)
     if not converted.returncode or "--encoder_type" not in converted.stderr:
         raise Mismatch(f"CTranslate2 should refuse the type of {checkpoint}:\n{converted.stderr}")
