@@ -187,17 +187,19 @@ static Checkpoint *open_sound(const char *prefix, int64_t step)
     return NULL;
 }
 
-/* The newest checkpoint, or with -keep_best the best, whose step the newest knows. NULL if there is none. */
+/* The newest checkpoint, or with -keep_best or after fine-tuning the best, whose step the newest knows. NULL if there
+ * is none. */
 static Checkpoint *choose_checkpoint(const StoreConfig *store, const StepList *list)
 {
     Checkpoint *newest = NULL, *best = NULL;
     for (size_t i = 0; !newest && i < list->count; i++)
         newest = open_sound(store->prefix, list->steps[i]);
-    if (!newest || !store->keep_best)
+    if (!newest || !(store->keep_best || checkpoint_header(newest)->model.pretrained))
         return newest;
     const RunRecord *run = &checkpoint_header(newest)->run;
     for (const Validation *v = run->validations; v < run->validations + run->validation_count; v++) {
-        if (!validation_is_among_best(run->validations, run->validation_count, v->step, store->best_metric, 1))
+        if (v->step == 0 ||
+            !validation_is_among_best(run->validations, run->validation_count, v->step, store->best_metric, 1))
             continue;
         best = open_sound(store->prefix, v->step);
         if (!best)

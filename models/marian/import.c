@@ -6,6 +6,7 @@
 #include "models/marian/description.h"
 #include "models/marian/names.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* One container is in use, and the other stays zero. */
@@ -135,8 +136,7 @@ static bool choose_tensor(Import *import, int place, const char *name, Error *er
 /* A tensor left over is a part of the model that ferry would not run. */
 static bool choose_tensors(Import *import, Error *err)
 {
-    static const char *const spare[] = {MARIAN_SHARED, "model.encoder.embed_positions.weight",
-                                        "model.decoder.embed_positions.weight"};
+    static const char *const spare[] = {MARIAN_SHARED, MARIAN_SOURCE_POSITIONS, MARIAN_TARGET_POSITIONS};
     Vocab *known = vocab_create();
     for (size_t i = 0; i < COUNT_OF(spare); i++)
         vocab_add(known, span_of(spare[i]));
@@ -159,6 +159,28 @@ static bool choose_tensors(Import *import, Error *err)
     }
     vocab_free(known);
     return ok;
+}
+
+/* `transformers` would use a stored table. ferry computes its own, so they must agree but for rounding. */
+static bool check_positions(const Import *import, const char *name, Error *err)
+{
+    const StoredTensor *stored = find(import, name);
+    const int width = import->config.hidden_size;
+    if (!stored)
+        return true;
+    float *theirs = mem_try_alloc(stored_count(stored), sizeof *theirs, "positions", err),
+          *ours = mem_alloc(width, sizeof *ours);
+    const bool read = theirs && stored_read(stored, theirs, err);
+    bool same = read && stored->rank == 2 && stored->shape[1] == (uint64_t)width;
+    for (size_t row = 0; same && row < MIN(stored->shape[0], MAX_POSITIONS); row++) {
+        fill_positions(ours, (int)row, 1, width, import->config.position_type);
+        for (int i = 0; i < width; i++)
+            same &= fabsf(ours[i] - theirs[row * width + i]) < 0.01F;
+    }
+    free(theirs);
+    free(ours);
+    return read && (same || fail(err, "%s: its tensor %s is not Marian's sinusoids, and ferry has no learnt positions",
+                                 import->path, name));
 }
 
 static bool read_tensor(void *context, TensorPart part, int index, float *values, Error *err)
@@ -187,7 +209,9 @@ static bool write_checkpoint(Import *import, const Codec *codec, uint64_t id, co
         .has_part[PART_WEIGHTS] = true,
         .import_id = id,
     };
-    return choose_tensors(import, err) && checkpoint_write(output, &header, read_tensor, import, err);
+    return choose_tensors(import, err) && check_positions(import, MARIAN_SOURCE_POSITIONS, err) &&
+           check_positions(import, MARIAN_TARGET_POSITIONS, err) &&
+           checkpoint_write(output, &header, read_tensor, import, err);
 }
 
 bool marian_import(const char *folder, uint64_t id, const char *output, Error *err)

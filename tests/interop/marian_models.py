@@ -129,9 +129,11 @@ def load(folder: Path | str) -> tuple[Any, Any]:
 
 
 def repack(folder: Path, half: bool, zipped: bool) -> None:
-    """Replaces the safetensors with a pytorch_model.bin that has every alias and the positions, as early uploads do."""
+    """Replaces the safetensors with a pytorch_model.bin that has every alias, as early uploads do."""
     model, _ = load(folder)
     weights = (model.half() if half else model).state_dict()
+    if half:  # transformers would use the rounded positions, where ferry computes them
+        weights = {name: tensor for name, tensor in weights.items() if "embed_positions" not in name}
     torch.save(weights, folder / "pytorch_model.bin", _use_new_zipfile_serialization=zipped)
     (folder / "model.safetensors").unlink()
 

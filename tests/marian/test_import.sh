@@ -32,6 +32,10 @@ refused 1 "-overwrite" import m -output stand-in.pt
 ok import m
 answers_as_transformers m.pt
 
+# Position 1 of that file begins with sin(1), which becomes 0.21.
+LC_ALL=C sed -i 's/\xa4\x6a\x57\x3f/\xa4\x6a\x57\x3e/' m/pytorch_model.bin
+refused 1 "is not Marian's sinusoids" import m -overwrite
+
 # Early uploads have one configuration, with these keys, and no other.
 changed config.json 's/"decoder_vocab_size": [0-9]+/"normalize_before": false, "static_position_embeddings": true/'
 rm m/generation_config.json m/tokenizer_config.json
