@@ -7,7 +7,7 @@
 
 /* The largest real pickles hold a count for every word of a corpus. Python fills containers 1,000 items at a time,
  * so its stack stays low. */
-enum { MAX_VALUES = 1 << 24, MAX_ITEMS = 1 << 25, MAX_STACK = 1 << 17, MAX_DEPTH = 256, BLOCK_VALUES = 1024 };
+enum { MAX_VALUES = 1 << 23, MAX_ITEMS = 1 << 24, MAX_STACK = 1 << 17, MAX_DEPTH = 256, BLOCK_VALUES = 1024 };
 
 typedef struct ValueBlock {
     struct ValueBlock *older;
@@ -22,8 +22,9 @@ typedef struct Machine {
     size_t height, stack_capacity, memo_count, memo_capacity;
     size_t marks[MAX_DEPTH], depth;
     size_t value_count, item_count;
-    const char *problem; /* the first; the machine stops after the opcode that sets it */
-    Value nothing;       /* stands in for an operand that is missing */
+    Value *small_ints[256]; /* most counts are small, so each is made once */
+    const char *problem;    /* the first; the machine stops after the opcode that sets it */
+    Value nothing;          /* stands in for an operand that is missing */
 } Machine;
 
 static Value *complain(Machine *m, const char *problem)
@@ -55,6 +56,14 @@ static Value *push_new(Machine *m, Value value)
     *made = value;
     push(m, made);
     return made;
+}
+
+static void push_small_int(Machine *m, uint8_t number)
+{
+    if (m->small_ints[number])
+        push(m, m->small_ints[number]);
+    else
+        m->small_ints[number] = push_new(m, (Value){VALUE_INT, .integer = number});
 }
 
 /* How many values lie above the newest mark. */
@@ -239,8 +248,10 @@ static bool run_literal(Machine *m, Opcode opcode)
         push_integer(m, VALUE_BOOL, opcode == OP_NEWTRUE);
         return true;
     case OP_BININT1:
+        push_small_int(m, (uint8_t)cursor_uint(m->input, 1));
+        return true;
     case OP_BININT2:
-        push_integer(m, VALUE_INT, (int64_t)cursor_uint(m->input, opcode == OP_BININT1 ? 1 : 2));
+        push_integer(m, VALUE_INT, (int64_t)cursor_uint(m->input, 2));
         return true;
     case OP_BININT:
         push_integer(m, VALUE_INT, (int32_t)cursor_uint(m->input, 4));

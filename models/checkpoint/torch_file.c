@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_PICKLE = 1 << 29, FIRST_LEGACY_READ = 1 << 20, MAX_KEY = 64 };
+enum { MAX_PICKLE = 1 << 28, FIRST_LEGACY_READ = 1 << 20, MAX_KEY = 64 };
 
 /* The items of a storage's persistent id, and the arguments that rebuild a tensor. */
 enum { ID_CLASS = 1, ID_KEY = 2, ID_COUNT = 4, ID_VIEW = 5 };
@@ -72,11 +72,16 @@ static bool strip_prefix(Span *text, Span prefix)
     return true;
 }
 
+static bool is_too_large(const TorchFile *file, Error *err)
+{
+    return fail(err, "%s: its pickle is larger than the limit of %d MB", file->input.path, MAX_PICKLE >> 20);
+}
+
 static bool read_entry(TorchFile *file, int32_t entry, Buffer *bytes, Error *err)
 {
     uint64_t size = file->zip.entries[entry].size;
     if (size > MAX_PICKLE)
-        return fail(err, "%s: its pickle is larger than the limit of %d MB", file->input.path, MAX_PICKLE >> 20);
+        return is_too_large(file, err);
     return zip_read(&file->zip, entry, buffer_extend(bytes, size), err);
 }
 
@@ -149,6 +154,8 @@ static bool read_legacy_pickles(TorchFile *file, Pickle *keys, uint64_t *end, Er
             *end = bytes->size - cursor.rest.size;
             return true;
         }
+        if (cursor.failed && bytes->size == MAX_PICKLE)
+            return is_too_large(file, err);
         if (!cursor.failed || bytes->size == limit)
             return fail_within(err, "%s", file->input.path);
         pickle_free(&file->pickle);
