@@ -20,6 +20,6 @@
 #define MARIAN_GAP "<unused "
 
 /* Refuses any but Marian by its name. The message calls the model `name`. */
-bool description_check_architecture(const char *folder, const char *name, Error *err);
+bool description_check_architecture(const char *path, const char *name, Error *err);
 /* Fills `config`, and returns the codec. */
-Codec *description_read(const char *folder, ModelConfig *config, Error *err);
+Codec *description_read(const char *path, ModelConfig *config, Error *err);

@@ -10,4 +10,4 @@ bool marian_identify(const char *folder, uint64_t *id, Error *err);
 /* Writes one checkpoint, with the tokenizers inside, that carries `id` as its import_id. */
 bool marian_import(const char *folder, uint64_t id, const char *output, Error *err);
 /* For a checkpoint that was imported, or that descends from one. config.json is written last. */
-bool marian_export(const char *checkpoint, const char *folder, Error *err);
+bool marian_export(const char *path, const char *folder, Error *err);

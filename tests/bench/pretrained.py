@@ -41,7 +41,9 @@ def imported(setting: Setting) -> Path:
 
 def text(setting: Setting, name: str, most: int | None = None) -> Path:
     lines = gzip.decompress((setting.data / f"multi30k/raw/{name}.gz").read_bytes()).splitlines(True)
-    (setting.scratch / name).write_bytes(b"".join(lines[: 16 if setting.quick else most]))
+    if setting.quick:  # the stand-in reads 64 tokens, and cuts most words into letters
+        lines = [b" ".join(line.split()[:4]) + b"\n" for line in lines[:16]]
+    (setting.scratch / name).write_bytes(b"".join(lines[:most]))
     return setting.scratch / name
 
 

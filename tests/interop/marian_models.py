@@ -61,23 +61,24 @@ def learn_pieces(path: Path, lines: list[str], normalization: str) -> list[str]:
     return [model.id_to_piece(index) for index in range(3, len(model))]
 
 
-def write_vocab(path: Path, pieces: list[str]) -> int:
+def write_vocab(path: Path, pieces: set[str], count: int) -> None:
     """As in the published models, the ids are not SentencePiece's, and <pad> is the last."""
-    tokens = ["</s>", "<unk>", *sorted(set(pieces)), "<pad>"]
+    tokens = ["</s>", "<unk>", *sorted(pieces), *(f"spare{i}" for i in range(count - len(pieces))), "<pad>"]
     path.write_text(json.dumps({token: index for index, token in enumerate(tokens)}))
-    return len(tokens)
 
 
-def make_tokenizer(folder: Path, pairs: Pairs, separate: bool, normalization: str) -> tuple[Any, int, int]:
-    """Also returns the sizes of the two vocabularies."""
+def make_tokenizer(folder: Path, pairs: Pairs, separate: bool, normalization: str) -> Any:
     source = learn_pieces(folder / "source.spm", [pair[0] for pair in pairs], normalization)
     target = learn_pieces(folder / "target.spm", [pair[1] for pair in pairs], normalization)
     source += [tag for tag in TAGS if pairs[0][0].startswith(">>")]
-    size = write_vocab(folder / "vocab.json", source if separate else source + target)
-    target_size = write_vocab(folder / "target_vocab.json", target) if separate else size
+    # Separate vocabularies have one size, since there is one id for <pad>.
+    count = len({*source, *target})
+    write_vocab(folder / "vocab.json", {*source} if separate else {*source, *target}, count)
+    if separate:
+        write_vocab(folder / "target_vocab.json", {*target}, count)
     files = [str(folder / name) for name in ("source.spm", "target.spm", "vocab.json")]
     target_file = str(folder / "target_vocab.json") if separate else None
-    return MarianTokenizer(*files, target_vocab_file=target_file, separate_vocabs=separate), size, target_size
+    return MarianTokenizer(*files, target_vocab_file=target_file, separate_vocabs=separate)
 
 
 def encode(tokenizer: Any, pair: tuple[str, str]) -> dict[str, torch.Tensor]:
@@ -106,11 +107,11 @@ def make(
     torch.set_num_threads(1)
     pairs = draw_pairs(24 * steps, 1, tagged)
     separate = not changes.get("share_encoder_decoder_embeddings", True)
-    tokenizer, size, target_size = make_tokenizer(folder, pairs, separate, normalization)
-    pad = target_size - 1
+    tokenizer = make_tokenizer(folder, pairs, separate, normalization)
+    pad = tokenizer.pad_token_id
     settings = {"d_model": 32, "encoder_layers": 2, "decoder_layers": 2, "max_position_embeddings": 512}
     settings |= {f"{side}_{key}": n for side in ("encoder", "decoder") for key, n in SHAPE.items()}
-    settings |= {"vocab_size": size, "decoder_vocab_size": target_size, "pad_token_id": pad}
+    settings |= {"vocab_size": pad + 1, "decoder_vocab_size": pad + 1, "pad_token_id": pad}
     config = {**settings, "activation_function": "swish", "scale_embedding": True, "init_std": 0.1, **changes}
     model = MarianMTModel(MarianConfig(decoder_start_token_id=pad, **config))
     model.final_logits_bias.normal_(0, 0.5)
