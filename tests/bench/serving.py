@@ -71,7 +71,7 @@ def speed(setting: Setting) -> Table:
 
 def measure_capacity(setting: Setting) -> float:
     """On a server of its own, so that the one under test has not learnt from it."""
-    with ferry_server(*base_arguments(setting)) as server:
+    with ferry_server(*base_arguments(setting), "-max_wait", "1h") as server:
         capacity = requests_per_second(server, source_lines(setting), LINES)
     note(f"The capacity is {capacity:.1f} requests a second")
     return capacity

@@ -6,7 +6,7 @@ source tests/search/fixtures.sh
 source "$root/tests/serve/server.sh"
 
 translate -output pred.txt
-serve -model "$model" -metrics_format emf -metrics_every 0.1s -metrics_service en-de -load_window 2s -batch_size 30
+serve -model "$model" -metrics_format emf -metrics_every 0.1s -metrics_service en-de -load_window 1h -batch_size 30
 equal "$(metric load) $(metric concurrency_target)" "0 21"
 answers 200 /invocations --data-binary @few.en
 answers 400 /translate -d '[]'
@@ -19,17 +19,21 @@ for line in 'sentences_total 20' "tokens_total{side=\"source\"} $(wc -w <few.en)
     'requests_total{outcome="invalid"} 1' 'request_seconds_bucket{le="+Inf"} 1' 'queued_sentences 0'; do
     grep -qxF "ferry_$line" reply || die "no ferry_$line: $(<reply)"
 done
-eventually metric_is load 0
+has_lines() {
+    (($(lines_in server.out) >= $1))
+}
+eventually has_lines "$(($(lines_in server.out) + 1))"
 stop
 equal "$(jq -sc '[map(.Requests), map(.TargetTokens)] | map(add)' server.out)" "[2,$(wc -w <pred.txt)]"
 equal "$(jq -s 'all(. as $line | .Service == "en-de" and has("Load") and
     (._aws.CloudWatchMetrics[0] | .Dimensions == [["Service"]] and all(.Metrics[]; $line[.Name] | type == "number")))
     and any(.Load > 0) and any(has("Latency"))' server.out)" true
 
-# A reader that has gone costs the lines, and nothing else.
-serve -model "$model" -metrics_format emf -metrics_every 0.1s -metrics_file /dev/full
+# A full disk costs the lines, and nothing else. An idle server's load falls to 0.
+serve -model "$model" -metrics_format emf -metrics_every 0.1s -metrics_file /dev/full -load_window 0.1s
 eventually grep -q "not written" server.log
-answers 200 /health
+answers 200 /invocations -d "a dog ."
+eventually metric_is load 0
 stop
 
 refused 2 "-metrics_file needs -metrics_format emf" serve -model "$model" -port 0 -metrics_file lines
