@@ -1,6 +1,6 @@
 /* What a model could do if its batches were full, known even while they are not.
  *
- * A batch of one costs nearly as much as a batch of many, so a server is busy all the time long before it is full, and
+ * A sentence costs far more alone than in a batch, so a server is busy all the time long before it is full, and
  * its present speed says little of its best. A byte of source text is therefore priced as
  *
  *     steps that it keeps a slot for  x  seconds that a slot's step takes in a full batch.

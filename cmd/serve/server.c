@@ -42,7 +42,7 @@ static void read_signals(Server *server, int descriptor)
         if (server->is_stopping && info.ssi_signo == SIGINT)
             signals_exit(SIGINT);
         if (!server->is_stopping)
-            log_info("Stopping, once the %d requests in hand are answered.", http_exchanges(server->http));
+            log_info("Stopping. Requests still to answer: %d.", http_exchanges(server->http));
         begin_stopping(server);
     }
 }
