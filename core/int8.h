@@ -41,7 +41,8 @@ static inline void int8_read_row(const void *matrix, int columns, int row, float
 {
     const Slab *slab = slab_of(matrix, columns, row);
     const float scale = slab->scales[row % SLAB_ROWS];
-    const int8_t *word = slab->words[0][row % SLAB_ROWS];
-    for (size_t i = 0; i < (size_t)columns; i++)
-        values[i] = (float)word[i / WORD_COLUMNS * sizeof *slab->words + i % WORD_COLUMNS] * scale;
+    for (size_t i = 0; i < (size_t)columns; i++) {
+        const int8_t value = slab->words[i / WORD_COLUMNS][row % SLAB_ROWS][i % WORD_COLUMNS];
+        values[i] = (float)value * scale;
+    }
 }

@@ -29,6 +29,9 @@ endif
 
 # Kernels test a row's type and its epilogue inside their loops, for the compiler to hoist.
 kernel_flags = cc.get_supported_arguments('-fno-math-errno', '-funswitch-loops')
+if get_option('b_sanitize') != 'none'
+  kernel_flags += '-DSANITIZED'
+endif
 
 foreach name, flags : instruction_sets
   library_parts += static_library('kernels_' + name, kernel_sources,
