@@ -8,8 +8,9 @@
 struct Product {
     Matrix left, right, result;
     bool left_transposed, right_transposed;
-    Matrix addend;     /* optional; of the result's type, and may be the result */
-    const float *bias; /* optional, for a float32 result only */
+    /* Both are optional, and for a float32 result only. The addend is float32, and may be the result. */
+    Matrix addend;
+    const float *bias;
 };
 
 int blas_version();

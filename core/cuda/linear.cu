@@ -133,14 +133,16 @@ static void project(Card *card, const LinearArgs &args, Matrix result)
     });
 }
 
+/* To a 16-bit result cuBLAS may add only after it has rounded the product. */
 static bool needs_epilogue(const LinearArgs &args)
 {
     const Weights &weights = args.weights;
-    if (args.activation != ACT_NONE || args.preactivation.data || args.dropout.threshold ||
-        (args.residual.data && args.residual.type != args.output.type))
+    if (args.activation != ACT_NONE || args.preactivation.data || args.dropout.threshold)
         return true;
+    if (args.output.type == TYPE_F32)
+        return args.residual.data && args.residual.type != TYPE_F32;
     const bool summed_in_parts = args.transposed && even_outputs(weights.outputs, weights.type) < weights.outputs;
-    return args.output.type != TYPE_F32 && (args.output.type != weights.type || args.bias || summed_in_parts);
+    return args.output.type != weights.type || args.bias || args.residual.data || summed_in_parts;
 }
 
 static void linear(Device *device, const LinearArgs *args)
