@@ -184,8 +184,13 @@ static void multiply(const Product &p)
         add_columns(sums.data(), a.data(), &b[column * depth], d.rows, depth);
         for (int64_t row = 0; row < d.rows; row++) {
             float value = alpha * sums[row];
-            if (p.data[C])
-                value += p.beta * load(p.data[C], d.type, column * p.layouts[C].leading + row);
+            if (p.data[C]) {
+                /* Some real kernels round the product to the result's type before they add to it. */
+                float rounded;
+                store(&rounded, d.type, 0, value);
+                value =
+                    load(&rounded, d.type, 0) + p.beta * load(p.data[C], d.type, column * p.layouts[C].leading + row);
+            }
             if (p.data[BIAS])
                 value += load(p.data[BIAS], d.type, row);
             store(const_cast<void *>(p.data[D]), d.type, column * d.leading + row, value);
