@@ -95,22 +95,33 @@ static void submit_sentence(Batching *batching, Order *order)
     batching->unstarted += job_progress(job).parts > 0;
 }
 
+/* The first order with a sentence to submit, going round from `start`; or -1. */
+static int find_order(const Batching *batching, int start)
+{
+    for (int passed = 0; passed < batching->order_count; passed++) {
+        const int index = (start + passed) % batching->order_count;
+        const Order *order = batching->orders[index];
+        if (!is_over(order) && order->submitted < order->count)
+            return index;
+    }
+    return -1;
+}
+
+/* Every second sentence is the oldest order's. While new orders keep coming, its own turn would never come again. */
 static void submit_in_turn(Batching *batching)
 {
     /* Blank lines take no room, and yet each holds a job until it is collected. */
     enum { MOST_AT_ONCE = 1024 };
-    for (int passed = 0, count = 0; passed < batching->order_count && count < MOST_AT_ONCE; batching->turn++) {
+    for (int count = 0; count < MOST_AT_ONCE; count++) {
         if (!translator_has_room(batching->translator) && batching->unstarted >= ALWAYS_LET_IN)
             return;
-        batching->turn %= batching->order_count;
-        Order *order = batching->orders[batching->turn];
-        if (is_over(order) || order->submitted == order->count) {
-            passed++;
-            continue;
-        }
-        submit_sentence(batching, order);
-        passed = 0;
-        count++;
+        const int index = find_order(batching, batching->oldest_is_next ? 0 : batching->turn);
+        if (index < 0)
+            return;
+        if (!batching->oldest_is_next)
+            batching->turn = index + 1;
+        batching->oldest_is_next = !batching->oldest_is_next;
+        submit_sentence(batching, batching->orders[index]);
     }
 }
 

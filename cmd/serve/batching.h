@@ -1,5 +1,5 @@
-/* Passes the sentences of many orders through one translator. The orders take turns, a sentence each. One thread at a
- * time may use it. */
+/* Passes the sentences of many orders through one translator. The orders take turns, a sentence each, and between two
+ * turns the oldest gets one. One thread at a time may use it. */
 #pragma once
 
 #include "cmd/serve/capacity.h"
@@ -21,6 +21,7 @@ typedef struct Batching {
     Order **orders;
     struct Task *tasks;
     int order_count, task_count, turn, unstarted;
+    bool oldest_is_next;
     size_t order_capacity, task_capacity;
     uint64_t drawn;
 } Batching;

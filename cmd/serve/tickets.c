@@ -28,18 +28,18 @@ static ServedModel *choose_model(Server *server, Exchange *exchange, const Order
     return model;
 }
 
-/* Orders take turns, so another holds this one up by no more than this one's own size. A short request thus gets past
- * any number of long ones that would refuse their like. */
+/* Orders take turns, so another holds this one up by no more than this one's own size, and the oldest by as much as all
+ * those turns together. A short request thus gets past long ones that would refuse their like. */
 static int64_t work_in_the_way(const Server *server, const Ticket *ticket)
 {
-    int64_t work = 0;
+    int64_t all = 0, in_turns = 0;
     const Ticket *other;
     LIST_FOREACH (other, &server->tickets, link) {
-        const int64_t left = other->order.work_left;
-        if (other->model == ticket->model)
-            work += MIN(left, ticket->order.work);
+        const int64_t left = other->model == ticket->model ? other->order.work_left : 0;
+        all += left;
+        in_turns += MIN(left, ticket->order.work);
     }
-    return work;
+    return MIN(all, 2 * in_turns + ticket->order.work);
 }
 
 static bool admit(Server *server, const Ticket *ticket)

@@ -85,6 +85,15 @@ answers 200 /translate -d '[{"src": "a"}]'
 leave
 stop
 
+# Nor does an endless flow of short ones keep a longer one from its answer.
+serve -model "$model" -min_length 20 -max_length 20 -beam_size 1 -batch_size 1
+curl -s --parallel --parallel-immediate --parallel-max 64 -d 'a dog .' "$url/invocations?n=[1-9999999]" >/dev/null 2>&1 &
+flow=$!
+eventually metric_exceeds open_requests 40
+answers 200 /invocations --data-binary @few.en
+kill "$flow"
+stop
+
 serve -model "$model" -max_connections 2
 exec 3<>"/dev/tcp/127.0.0.1/$port" 4<>"/dev/tcp/127.0.0.1/$port"
 fails 503 "too many connections" /translate -d "$short"
