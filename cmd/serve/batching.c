@@ -155,7 +155,8 @@ static int follow_task(Task *task, double began)
 static void collect(Batching *batching, double began)
 {
     int kept = 0, running = 0;
-    bool some_waited = false;
+    /* Also when all that the translator had could join, which is the step that pays for the encoder. */
+    bool some_waited = find_order(batching, 0) >= 0 && batching->unstarted >= ALWAYS_LET_IN;
     for (Task *task = batching->tasks; task < batching->tasks + batching->task_count; task++) {
         running += follow_task(task, began);
         some_waited |= task->progress.started < task->progress.parts;

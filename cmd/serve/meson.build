@@ -5,9 +5,9 @@ serve_assets = custom_target('serve_assets', output: 'assets.c', capture: true,
   command: [find_program('embed.sh'), '@INPUT@'])
 
 gauge_sources = files('capacity.c', 'moving_sum.c')
-command_sources += [serve_assets] + gauge_sources + files(
+batching_sources = gauge_sources + files('batching.c', 'order.c', 'reply.c')
+command_sources += [serve_assets] + batching_sources + files(
   'answer.c',
-  'batching.c',
   'catalog.c',
   'cloudwatch.c',
   'engine.c',
@@ -16,9 +16,7 @@ command_sources += [serve_assets] + gauge_sources + files(
   'http.c',
   'launch.c',
   'listener.c',
-  'order.c',
   'prometheus.c',
-  'reply.c',
   'routes.c',
   'serve.c',
   'server.c',
