@@ -6,6 +6,7 @@
 #include "cmd/serve/prometheus.h"
 #include "cmd/serve/tickets.h"
 #include "core/memory.h"
+#include "tokenizers/text.h"
 
 #include <stdlib.h>
 
@@ -82,14 +83,14 @@ static void translate_paragraphs(const Call *call)
 static void invoke(const Call *call)
 {
     const char *type = http_header(call->exchange, "Content-Type"), *body = buffer_span(&call->exchange->body).data;
-    body += strspn(body, " \t\r\n");
+    body += strspn(body, TEXT_BYTE_ORDER_MARK " \t\r\n");
     const bool looks_like_json = body[0] == '[' && body[1 + strspn(body + 1, " \t\r\n")] == '{';
     const bool is_json = type && strcasestr(type, "json"), is_text = type && strcasestr(type, "text/");
     tickets_open(call->server, call->exchange,
                  is_json || (!is_text && looks_like_json) ? FORMAT_OPENNMT : FORMAT_LINES);
 }
 
-/* For Batch Transform. Two small requests at once keep the batches full, and each is answered in good time. */
+/* For Batch Transform. Two small requests at once keep the batches full. A megabyte is the least it takes. */
 static void execution_parameters(const Call *call)
 {
     answer_json(call->exchange, MHD_HTTP_OK,

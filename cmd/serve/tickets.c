@@ -24,7 +24,8 @@ static ServedModel *choose_model(Server *server, Exchange *exchange, const Order
     snprintf(number, sizeof number, "%" JSON_INTEGER_FORMAT, order->id);
     ServedModel *model = tickets_find_model(server, id ? id : number);
     if (!model)
-        answer_error(exchange, MHD_HTTP_NOT_FOUND, "No such model '%s'", id ? id : number);
+        answer_error(exchange, MHD_HTTP_NOT_FOUND, "No such model '%s'; give an id that /models lists",
+                     id ? id : number);
     return model;
 }
 

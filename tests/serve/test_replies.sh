@@ -53,6 +53,8 @@ answers 200 /invocations -X POST
 equal "$(<reply)" ""
 answers 200 /invocations --data-binary @items
 same_files first reply
+answers 200 /invocations --data-binary $'\xef\xbb\xbf'"$(<items)"
+same_files first reply
 
 # White space is put back around the translation.
 answers 200 /translate -d "[{\"src\": \"\\t $(head -n 1 mixed.en)\\n\"}, {\"src\": \"  \"}]"
