@@ -18,6 +18,8 @@
 #define NOT_OPTIONS "token isa modules skip_check sagemaker_root cache"
 
 enum { SAGEMAKER_BODY_BYTES = 6 << 20 };
+/* As many as the megabyte that /execution-parameters asks for can hold. */
+enum { BATCH_LINES = 1 << 20 };
 
 bool hosting_is_present(void)
 {
@@ -163,7 +165,9 @@ bool hosting_plan(Argv *line, Error *err)
     argv_add(line, mem_format("-port=%s", port && *port ? port : "8080"));
     argv_add(line, mem_format("-max_body=%d", SAGEMAKER_BODY_BYTES));
     /* A batch job would fail on a refusal, and has nobody waiting. */
-    if (getenv("SAGEMAKER_BATCH"))
+    if (getenv("SAGEMAKER_BATCH")) {
         argv_add(line, mem_strdup("-max_wait=1h"));
+        argv_add(line, mem_format("-max_sentences=%d", BATCH_LINES));
+    }
     return has_moved && add_model(line, err) && add_card(line, err) && add_variables(line, err);
 }
