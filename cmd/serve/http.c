@@ -4,6 +4,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 
+#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -16,15 +17,19 @@ enum { SURPLUS_CONNECTIONS = 256, SURPLUS_SECONDS = 1 };
 enum { OTHER_FILES = 64, HEADER_BYTES = 32 << 10, TICK_MILLISECONDS = 250 };
 /* A refused body is read to its end, since a client that is cut off while writing never sees why. */
 enum { LARGEST_DISCARDED = 64 << 20 };
+/* Parsing a larger body takes milliseconds. Those are handed over one a turn, so that other requests get in between. */
+enum { LARGEST_PROMPT = 32 << 10 };
 
 /* A connection. */
 typedef struct Peer {
     LIST_ENTRY(Peer) link;
+    STAILQ_ENTRY(Peer) deferred_link;
     Http *http;
     struct MHD_Connection *connection;
     int descriptor;
     double deadline;
     bool is_surplus, is_held;
+    bool was_deferred; /* its present exchange */
     Exchange exchange;
 } Peer;
 
@@ -34,6 +39,7 @@ struct Http {
     Listener listener;
     struct MHD_Daemon *daemon;
     LIST_HEAD(, Peer) peers;
+    STAILQ_HEAD(, Peer) deferred;
     int peer_count, surplus_count, exchange_count;
     bool has_released;
     struct pollfd *watched;
@@ -100,6 +106,7 @@ static enum MHD_Result begin_exchange(Peer *peer, const char *path, const char *
     Http *http = peer->http;
     Exchange *exchange = &peer->exchange;
     *exchange = (Exchange){.method = method, .path = path, .is_surplus = peer->is_surplus, .peer = peer};
+    peer->was_deferred = false;
     http->exchange_count++;
     renew_deadline(peer);
     const char *declared = http_header(exchange, "Content-Length");
@@ -110,6 +117,22 @@ static enum MHD_Result begin_exchange(Peer *peer, const char *path, const char *
         http->handler.respond(http->handler.context, exchange);
     const bool is_asking_first = http_header(exchange, "Expect") != NULL;
     return exchange->status && (is_asking_first || size > LARGEST_DISCARDED) ? send_reply(exchange) : MHD_YES;
+}
+
+static enum MHD_Result defer(Peer *peer)
+{
+    peer->was_deferred = true;
+    peer->deadline = INFINITY;
+    STAILQ_INSERT_TAIL(&peer->http->deferred, peer, deferred_link);
+    MHD_suspend_connection(peer->connection);
+    return MHD_YES;
+}
+
+static void resume(Peer *peer)
+{
+    peer->http->has_released = true;
+    renew_deadline(peer);
+    MHD_resume_connection(peer->connection);
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
@@ -130,6 +153,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         *size = 0;
         return MHD_YES;
     }
+    if (!exchange->status && exchange->body.size > LARGEST_PROMPT && !exchange->peer->was_deferred)
+        return defer(exchange->peer);
     if (!exchange->status)
         http->handler.respond(http->handler.context, exchange);
     buffer_free(&exchange->body);
@@ -176,6 +201,7 @@ Http *http_listen(const char *address, int port, const HttpLimits *limits, const
         return NULL;
     Http *http = mem_alloc(1, sizeof *http);
     *http = (Http){*limits, *handler, listener};
+    STAILQ_INIT(&http->deferred);
     /* clang-format off */
     http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
         MHD_OPTION_LISTEN_SOCKET, listener.descriptor,
@@ -247,10 +273,14 @@ static void await_events(Http *http, const int wakers[HTTP_WAKERS])
 
 void http_turn(Http *http, const int wakers[HTTP_WAKERS])
 {
+    Peer *peer = STAILQ_FIRST(&http->deferred);
+    if (peer) {
+        STAILQ_REMOVE_HEAD(&http->deferred, deferred_link);
+        resume(peer);
+    }
     await_events(http, wakers);
     MHD_run(http->daemon);
     const double now = clock_seconds();
-    const Peer *peer;
     LIST_FOREACH (peer, &http->peers, link)
         if (!peer->is_held && now > peer->deadline)
             shutdown(peer->descriptor, SHUT_RDWR);
@@ -288,7 +318,5 @@ void http_release(Exchange *exchange)
     Peer *peer = exchange->peer;
     REQUIRE(peer->is_held && exchange->status);
     peer->is_held = false;
-    peer->http->has_released = true;
-    renew_deadline(peer);
-    MHD_resume_connection(peer->connection);
+    resume(peer);
 }

@@ -45,6 +45,14 @@ equal "$(metric model_loads_total) $(metric 'refusals_total{reason="size"}')" "1
 refused 1 "Address already in use; choose another -port" serve -model "$model" -port "$port"
 stop
 
+# Large bodies wait for their turn to be parsed, and each gets its own answer, on a connection that is kept too.
+serve -model "$model"
+{ repeated ' ' 100000 && echo "$short"; } >padded
+curl -fsS --no-progress-meter --parallel --parallel-immediate --parallel-max 8 --data-binary @padded \
+    "$url/translate?n=[1-24]" >replies || die "a large body was not answered"
+equal "$(grep -c '"src":"a dog ."' replies)" 24
+stop
+
 # These would take hours, so they are always still running when the test looks.
 repeated 'a man is running .\n' 20000 >many_lines
 repeated 'A man is running. ' 20000 >one_line
