@@ -1,4 +1,4 @@
-"""Compares ferry's results with those of the real OpenNMT-py 1.2.0 and 3.5.1, CTranslate2, transformers and sacreBLEU."""
+"""Compares ferry with the real OpenNMT-py 1.2.0 and 3.5.1, CTranslate2, transformers and sacreBLEU."""
 
 import argparse
 import os

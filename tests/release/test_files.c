@@ -53,7 +53,7 @@ static void expect_values(const Parameters *set, const Sample *sample)
         for (int r = 0; !info->constant && info->tied_to < 0 && r < info->shape[0]; r++) {
             const Parameter *parameter = placement->parameter;
             float row[16] = {0};
-            assert_true(parameter->columns <= (int)COUNT_OF(row));
+            REQUIRE(parameter->columns <= (int)COUNT_OF(row));
             if (info->rank > 1)
                 int8_read_row(parameter->weights.data, parameter->columns, placement->first_row + r, row);
             else
