@@ -11,5 +11,7 @@ export TMPDIR UBSAN_OPTIONS=print_stacktrace=1 ASAN_OPTIONS=quarantine_size_mb=3
 trap 'rm -rf "$TMPDIR"' EXIT
 
 mkdir -p "$folder/$target"
-"$fuzzer" --target="$target" --seeds="$folder/$target" --seconds="$seconds" -rss_limit_mb=1024 -max_len=65536 \
-    -close_fd_mask=3 -print_final_stats=1 -print_funcs=0 -artifact_prefix="$folder/$target-" "$folder/$target"
+# A zstd file may reserve its window of 1 GiB; only what is touched counts against the first limit.
+"$fuzzer" --target="$target" --seeds="$folder/$target" --seconds="$seconds" -rss_limit_mb=1024 -malloc_limit_mb=1025 \
+    -max_len=65536 -close_fd_mask=3 -print_final_stats=1 -print_funcs=0 \
+    -artifact_prefix="$folder/$target-" "$folder/$target"
