@@ -7,14 +7,13 @@
  *     no-ranges  if it exists, a file is always sent from its start
  *
  * Each request for a file adds "METHOD MODEL/NAME FIRST-BYTE" to the file `log`. */
-#include <arpa/inet.h>
+#include "tests/support/mock_server.h"
+
 #include <fcntl.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
@@ -76,19 +75,5 @@ static void serve(int connection)
 
 int main(int argc, char **argv)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    const int listener = socket(AF_INET, SOCK_STREAM, 0);
-    if (argc != 2 || chdir(argv[1]) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || listener < 0 ||
-        bind(listener, (struct sockaddr *)&address, size) != 0 || listen(listener, 8) != 0 ||
-        getsockname(listener, (struct sockaddr *)&address, &size) != 0) {
-        perror("hub_mock FOLDER");
-        return 1;
-    }
-    signal(SIGPIPE, SIG_IGN);
-    printf("%d\n", ntohs(address.sin_port));
-    fflush(stdout);
-    for (int connection; (connection = accept(listener, NULL, NULL)) >= 0; close(connection))
-        serve(connection);
-    return 1;
+    return run_mock_server(argc, argv, "hub_mock FOLDER", serve);
 }

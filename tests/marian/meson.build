@@ -1,6 +1,6 @@
 # For ./run interop.
 executable('logits', 'logits.c', dependencies: libferry_dependency)
-hub_mock = executable('hub_mock', 'hub_mock.c')
+hub_mock = executable('hub_mock', 'hub_mock.c', include_directories: root)
 
 foreach name : ['import', 'hub', 'fine_tuning']
   test('marian_' + name, files('test_@0@.sh'.format(name)), depends: [ferry, hub_mock], suite: 'marian',

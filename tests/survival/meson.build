@@ -2,7 +2,7 @@
 faults = shared_module('faults', 'faults.c', include_directories: root,
   c_args: ['-U_FORTIFY_SOURCE', '-fno-sanitize=all'], link_args: '-fno-sanitize=all',
   dependencies: cc.find_library('dl', required: false))
-metadata_mock = executable('metadata_mock', 'metadata_mock.c')
+metadata_mock = executable('metadata_mock', 'metadata_mock.c', include_directories: root)
 tools = [ferry, faults, metadata_mock]
 
 foreach name : ['kills', 'stops', 'spot', 'equivalence', 'failing_saves', 'mounts', 'translate', 'preprocess']

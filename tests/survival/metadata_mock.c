@@ -6,12 +6,11 @@
  *     any other is the reply to a GET whose path ends in its name
  *
  * Each request adds "METHOD NAME STATUS" to the file `log`. */
-#include <arpa/inet.h>
-#include <signal.h>
+#include "tests/support/mock_server.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 enum { TEXT_SIZE = 8192 };
@@ -83,19 +82,5 @@ static void serve(int connection)
 
 int main(int argc, char **argv)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    if (argc != 2 || chdir(argv[1]) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || listener < 0 ||
-        bind(listener, (struct sockaddr *)&address, size) != 0 || listen(listener, 8) != 0 ||
-        getsockname(listener, (struct sockaddr *)&address, &size) != 0) {
-        perror("metadata_mock FOLDER");
-        return 1;
-    }
-    signal(SIGPIPE, SIG_IGN);
-    printf("%d\n", ntohs(address.sin_port));
-    fflush(stdout);
-    for (int connection; (connection = accept(listener, NULL, NULL)) >= 0; close(connection))
-        serve(connection);
-    return 1;
+    return run_mock_server(argc, argv, "metadata_mock FOLDER", serve);
 }
