@@ -322,7 +322,7 @@ static bool begin_export(Exporter *exporter, const Arguments *arguments, Error *
     /* Without the mark, Excel reads CSV in the system's code page. */
     const bool is_csv = span_ends_with(span_of(settings->paths[SHEET]), ".csv");
     exporter->delimiter = is_csv ? ',' : '\t';
-    return (!is_csv || output_write(exporter->files[SHEET], span_of("\xef\xbb\xbf"), err)) &&
+    return (!is_csv || output_write(exporter->files[SHEET], span_of(TEXT_BYTE_ORDER_MARK), err)) &&
            write_row(exporter, span_of(settings->name.source_language), span_of(settings->name.target_language), err);
 }
 

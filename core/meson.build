@@ -16,6 +16,7 @@ library_sources += files(
   'pass.c',
   'progress.c',
   'random.c',
+  'span.c',
   'stop.c',
   'threads.c',
 )

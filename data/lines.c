@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
+#include "core/span.h"
 #include "data/encoding.h"
 #include "data/slip.h"
 #include "tokenizers/nfc.h"
@@ -110,11 +111,6 @@ static void read_more(LineReader *reader)
     }
 }
 
-static bool starts_with(Span text, const char *prefix)
-{
-    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 static bool fail_wide(const LineReader *reader, const char *encoding, Error *err)
 {
     return fail(err, "the text seems to be %s with no byte order mark; %s%s", encoding,
@@ -130,12 +126,13 @@ static bool check_file(const LineReader *reader, Span line, Error *err)
     if (wide)
         return fail_wide(reader, wide, err);
     if (reader->number == 1 && line.size > TAR_MAGIC_OFFSET && line.data[TAR_MAGIC_OFFSET - 1] == '\0' &&
-        starts_with((Span){line.data + TAR_MAGIC_OFFSET, line.size - TAR_MAGIC_OFFSET}, "ustar"))
+        span_starts_with(span_after(line, TAR_MAGIC_OFFSET), "ustar"))
         return fail(err, "this is a tar archive; unpack it, and name the text inside");
     /* Files that were joined with cat: a mark of UTF-16 amid UTF-8, or amid UTF-16 of the other byte order. */
     if (decoder_encoding(reader->decoder)
-            ? starts_with(line, "\xef\xbf\xbe")
-            : (starts_with(line, "\xff\xfe") || starts_with(line, "\xfe\xff")) && memchr(line.data, '\0', line.size))
+            ? span_starts_with(line, "\xef\xbf\xbe")
+            : (span_starts_with(line, "\xff\xfe") || span_starts_with(line, "\xfe\xff")) &&
+                  memchr(line.data, '\0', line.size))
         return fail(err, "a part in another encoding, UTF-16, begins here; save the parts alike before joining them");
     if (reader->ending == '\r' && memchr(line.data, '\n', line.size))
         return fail(err, "the lines before this end with CR, and this one with LF; save the file with one kind");
@@ -191,9 +188,8 @@ static bool check_line(LineReader *reader, Span line, Error *err)
 
 static Span drop_marks(Span text)
 {
-    const size_t size = strlen(TEXT_BYTE_ORDER_MARK);
-    while (starts_with(text, TEXT_BYTE_ORDER_MARK))
-        text = (Span){text.data + size, text.size - size};
+    while (span_drop_prefix(&text, TEXT_BYTE_ORDER_MARK))
+        continue;
     return text;
 }
 

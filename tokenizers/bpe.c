@@ -1,6 +1,7 @@
 #include "tokenizers/bpe.h"
 
 #include "core/memory.h"
+#include "core/span.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>
@@ -32,38 +33,19 @@ static Merge *find_slot(const Bpe *bpe, Span left, Span right)
     }
 }
 
-static bool take_prefix(Span *text, const char *prefix)
-{
-    size_t size = strlen(prefix);
-    if (text->size < size || memcmp(text->data, prefix, size) != 0)
-        return false;
-    *text = (Span){text->data + size, text->size - size};
-    return true;
-}
-
-/* Takes what precedes `separator`, or all that is left. */
-static Span take_until(Span *rest, char separator)
-{
-    const char *end = memchr(rest->data, separator, rest->size);
-    Span taken = {rest->data, end ? (size_t)(end - rest->data) : rest->size};
-    size_t used = taken.size + (end != NULL);
-    *rest = (Span){rest->data + used, rest->size - used};
-    return taken;
-}
-
 static Span take_line(Span *rest)
 {
-    Span line = take_until(rest, '\n');
+    Span line = span_cut(rest, "\n");
     while (line.size && (line.data[line.size - 1] == '\r' || line.data[line.size - 1] == ' '))
         line.size--;
-    while (take_prefix(&line, " "))
+    while (span_drop_prefix(&line, " "))
         continue;
     return line;
 }
 
 static bool read_version(Bpe *bpe, Span version, Error *err)
 {
-    take_prefix(&version, " ");
+    span_drop_prefix(&version, " ");
     bpe->end_is_symbol = span_equal(version, span_of("0.1"));
     return bpe->end_is_symbol || span_equal(version, span_of("0.2")) ||
            fail(err, "line 1: only BPE codes of versions 0.1 and 0.2 are supported");
@@ -74,15 +56,15 @@ static bool read_codes(Bpe *bpe, Error *err)
     Span rest = buffer_span(&bpe->codes);
     if (text_valid_prefix(rest) < rest.size)
         return fail(err, "the file is not UTF-8 text");
-    take_prefix(&rest, "\xef\xbb\xbf");
+    span_drop_prefix(&rest, TEXT_BYTE_ORDER_MARK);
     int32_t merges = 0;
     for (int number = 1; rest.size; number++) {
         Span right = take_line(&rest);
-        if (number == 1 && take_prefix(&right, "#version:")) {
+        if (number == 1 && span_drop_prefix(&right, "#version:")) {
             if (!read_version(bpe, right, err))
                 return false;
         } else if (right.size) {
-            Span left = take_until(&right, ' ');
+            Span left = span_cut(&right, " ");
             if (!right.size || memchr(right.data, ' ', right.size))
                 return fail(err, "line %d: expected two symbols with one space between them", number);
             Merge *slot = find_slot(bpe, left, right);
@@ -188,11 +170,10 @@ void bpe_split(const Bpe *bpe, Span word, Buffer *pieces)
 
 void bpe_join(const Span *pieces, int count, Buffer *text)
 {
-    size_t mark = strlen(JOINER);
     for (int i = 0; i < count; i++) {
         Span piece = pieces[i];
-        bool joins = piece.size >= mark && memcmp(piece.data + piece.size - mark, JOINER, mark) == 0;
-        buffer_append(text, (Span){piece.data, piece.size - (joins ? mark : 0)});
+        const bool joins = span_drop_suffix(&piece, JOINER);
+        buffer_append(text, piece);
         if (!joins)
             buffer_append_byte(text, ' ');
     }

@@ -4,6 +4,7 @@
 #include "cmd/sagemaker/hyperparameters.h"
 #include "core/log.h"
 #include "core/memory.h"
+#include "core/span.h"
 #include "data/file.h"
 #include "data/shards/manifest.h"
 
@@ -12,14 +13,6 @@
 
 static const char *const side_names[SIDE_COUNT] = {"src", "tgt"};
 static const char *const language_options[SIDE_COUNT] = {"src_lang", "tgt_lang"};
-
-static bool cut_suffix(Span *text, const char *suffix)
-{
-    size_t size = strlen(suffix);
-    bool has = text->size >= size && memcmp(text->data + text->size - size, suffix, size) == 0;
-    text->size -= has ? size : 0;
-    return has;
-}
 
 static bool is_separator(char c)
 {
@@ -32,10 +25,10 @@ static bool is_marked(const char *path, const char *mark, bool may_come_first)
     Span name = span_of(strrchr(path, '/') + 1);
     if (may_come_first && strncmp(name.data, mark, strlen(mark)) == 0 && is_separator(name.data[strlen(mark)]))
         return true;
-    if (!cut_suffix(&name, ".gz"))
-        cut_suffix(&name, ".zst");
-    cut_suffix(&name, ".txt");
-    return cut_suffix(&name, mark) && (name.size == 0 || is_separator(name.data[name.size - 1]));
+    if (!span_drop_suffix(&name, ".gz"))
+        span_drop_suffix(&name, ".zst");
+    span_drop_suffix(&name, ".txt");
+    return span_drop_suffix(&name, mark) && (name.size == 0 || is_separator(name.data[name.size - 1]));
 }
 
 /* The first of the names that is a channel, or an empty span. */

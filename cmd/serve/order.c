@@ -1,6 +1,7 @@
 #include "cmd/serve/order.h"
 
 #include "core/memory.h"
+#include "core/span.h"
 #include "tokenizers/split/paragraph.h"
 #include "tokenizers/text.h"
 
@@ -48,26 +49,23 @@ static bool add_sentence(Reader *reader, Span source, Span reference, Error *err
 }
 
 /* As in a file, CR ends the lines of a text that has no LF. */
-static char line_ending(Span text)
+static const char *line_ending(Span text)
 {
-    return memchr(text.data, '\n', text.size) ? '\n' : '\r';
+    return memchr(text.data, '\n', text.size) ? "\n" : "\r";
 }
 
-static bool next_line(Span *rest, char ending, Span *line)
+static bool next_line(Span *rest, const char *ending, Span *line)
 {
     if (rest->size == 0)
         return false;
-    const char *end = memchr(rest->data, ending, rest->size);
-    *line = (Span){rest->data, end ? (size_t)(end - rest->data) : rest->size};
-    const size_t taken = line->size + (end != NULL);
-    *rest = (Span){rest->data + taken, rest->size - taken};
-    line->size -= line->size > 0 && line->data[line->size - 1] == '\r';
+    *line = span_cut(rest, ending);
+    span_drop_suffix(line, "\r");
     return true;
 }
 
 static bool read_lines(Reader *reader, Span text, Error *err)
 {
-    const char ending = line_ending(text);
+    const char *ending = line_ending(text);
     for (Span line; next_line(&text, ending, &line);) {
         if (text_valid_prefix(line) < line.size || memchr(line.data, '\0', line.size))
             return fail(err, "line %d is not text in UTF-8", reader->order->count + 1);
@@ -81,7 +79,7 @@ static bool add_paragraphs(Reader *reader, Span text, Error *err)
 {
     Paragraph paragraph = {0};
     bool ok = true;
-    const char ending = line_ending(text);
+    const char *ending = line_ending(text);
     for (Span line; ok && next_line(&text, ending, &line);) {
         if (!paragraph_takes(&paragraph, line)) {
             ok = add_sentence(reader, buffer_span(&paragraph.text), span_of(""), err);
@@ -168,9 +166,7 @@ static bool read_json(Reader *reader, Span body, Error *err)
 unsigned order_read(Order *order, OrderFormat format, Span body, int max_sentences, Error *err)
 {
     *order = (Order){.format = format, .status = MHD_HTTP_OK};
-    const Span mark = span_of(TEXT_BYTE_ORDER_MARK);
-    if (span_equal((Span){body.data, MIN(body.size, mark.size)}, mark))
-        body = (Span){body.data + mark.size, body.size - mark.size};
+    span_drop_prefix(&body, TEXT_BYTE_ORDER_MARK);
     Reader reader = {order, max_sentences};
     if (format == FORMAT_LINES ? read_lines(&reader, body, err) : read_json(&reader, body, err))
         return MHD_HTTP_OK;

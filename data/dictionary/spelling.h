@@ -2,7 +2,7 @@
  * here is valid UTF-8. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/span.h"
 
 /* Files do not hold these values. Scripts that need no telling apart share SCRIPT_OTHER. */
 typedef enum WritingScript {
@@ -42,25 +42,3 @@ WritingScript spelling_script(Span word);
 Capitals spelling_capitals(Span text);
 /* Appends `text` with at least these capitals. */
 void spelling_append_raised(Buffer *raised, Span text, Capitals capitals);
-
-static inline Span span_after(Span text, size_t skipped)
-{
-    return (Span){text.data + skipped, text.size - skipped};
-}
-
-static inline bool span_starts_with(Span text, const char *prefix)
-{
-    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
-static inline bool span_ends_with(Span text, const char *suffix)
-{
-    return text.size >= strlen(suffix) && memcmp(text.data + text.size - strlen(suffix), suffix, strlen(suffix)) == 0;
-}
-
-/* Without ASCII white space at its ends. */
-Span span_trimmed(Span text);
-/* Takes what precedes `separator` off `rest`, and the separator too; all of it where there is none. */
-Span span_cut(Span *rest, const char *separator);
-/* Whether `word` is in a list that has a space after each of its words. */
-bool span_is_listed(Span word, const char *list);

@@ -1,6 +1,7 @@
 #include "models/checkpoint/reader.h"
 
 #include "core/memory.h"
+#include "core/span.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,15 +18,9 @@ bool stored_matches(const StoredTensor *stored, const TensorInfo *info)
     return true;
 }
 
-static bool ends_with(const Buffer *name, const char *ending)
-{
-    size_t size = strlen(ending);
-    return name->size >= size && strcmp(name->data + name->size - size, ending) == 0;
-}
-
 static void replace_ending(Buffer *name, const char *ending, const char *replacement)
 {
-    if (ends_with(name, ending)) {
+    if (span_ends_with(buffer_span(name), ending)) {
         buffer_truncate(name, name->size - strlen(ending));
         buffer_append(name, span_of(replacement));
     }
@@ -79,7 +74,7 @@ static bool add_pickled_tensors(Checkpoint *checkpoint, const Value *dict, const
     bool ok = true;
     for (size_t i = 0; ok && i < dict_size(dict); i++) {
         make_canonical(&name, prefix, value_text(dict_key(dict, i)));
-        if (ends_with(&name, ".mask")) /* old decoders saved their causal mask */
+        if (span_ends_with(buffer_span(&name), ".mask")) /* old decoders saved their causal mask */
             continue;
         StoredTensor stored;
         ok = torch_tensor(&checkpoint->file, dict_value(dict, i), &stored)
@@ -142,7 +137,7 @@ static bool has_bias(const Checkpoint *checkpoint, const Value *model, const cha
     bool found = false;
     for (size_t i = 0; i < count && !found; i++) {
         make_canonical(&name, "", model ? value_text(dict_key(model, i)) : vocab_token(siblings, (int32_t)i));
-        found = strstr(name.data, module) && ends_with(&name, ".bias");
+        found = strstr(name.data, module) && span_ends_with(buffer_span(&name), ".bias");
     }
     buffer_free(&name);
     return found;
