@@ -3,7 +3,6 @@
 #include "core/log.h"
 #include "data/dictionary/sheet.h"
 #include "data/file.h"
-#include "data/mount.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -28,17 +27,6 @@ const Option dictionary_options[] = {
     {"report", OWN(report), NULL, "a TSV file to list the words without an entry in, commonest first"},
     {0},
 };
-
-bool outputs_collide(const char *a, const char *b)
-{
-    if (strcmp(a, "-") == 0 || strcmp(b, "-") == 0 || output_is_direct(a))
-        return strcmp(a, "-") == 0 && strcmp(b, "-") == 0;
-    char *first = path_resolve(a), *second = path_resolve(b);
-    const bool same = strcmp(first, second) == 0 || path_same_file(a, b);
-    free(first);
-    free(second);
-    return same;
-}
 
 static bool check_options(const DictionaryOptions *options, const char *output, Error *err)
 {

@@ -30,6 +30,3 @@ bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options,
 /* Writes -report, if it was given. */
 bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *options, Error *err);
 void dictionary_unload(LoadedDictionary *loaded);
-
-/* Whether two outputs name one file, which need not exist yet, or are both standard output. */
-bool outputs_collide(const char *a, const char *b);

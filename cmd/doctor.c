@@ -8,6 +8,7 @@
 #include "core/module.h"
 #include "core/nvml.h"
 #include "data/mount.h"
+#include "data/path.h"
 #include "models/check/check.h"
 
 #include <dlfcn.h>

@@ -106,8 +106,7 @@ static bool launch(const Command *command, int count, char *const *words, Error 
 
 static bool dispatch(int count, char *const *words, Error *err)
 {
-    const char *slash = count > 0 ? strrchr(words[0], '/') : NULL;
-    const char *program = slash ? slash + 1 : count > 0 ? words[0] : "";
+    const char *program = count > 0 ? path_name(words[0]) : "";
     const Command *command = strncmp(program, "onmt_", strlen("onmt_")) == 0 ? find_command(program) : NULL;
     if (command)
         return launch(command, count - 1, words + 1, err);

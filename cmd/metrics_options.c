@@ -1,6 +1,7 @@
 #include "cmd/metrics_options.h"
 
 #include "cmd/options/arguments.h"
+#include "data/path.h"
 
 const Option metrics_options[] = {
     {"metrics_format", FIELD(RecorderConfig, format), "none",
@@ -47,7 +48,7 @@ Recorder *metrics_options_open(RecorderConfig *config, const Arguments *argument
     if (option_given(arguments, "metrics_file") && !option_given(arguments, "metrics_format"))
         config->format = METRICS_JSONL;
     if (!config->run_name) {
-        const char *slash = strrchr(save_model, '/'), *stem = slash ? slash + 1 : save_model;
+        const char *stem = path_name(save_model);
         config->run_name = *stem ? stem : "model";
     }
     bool ok = check(config, arguments, err) && arguments_check_own_file(arguments, "metrics_file", err);

@@ -14,22 +14,14 @@ struct Dataset {
     size_t shard_count, shard_capacity;
 };
 
-static bool has_file(const char *prefix, const char *suffix)
-{
-    char *path = mem_format("%s%s", prefix, suffix);
-    bool exists = path_exists(path);
-    free(path);
-    return exists;
-}
-
 static bool explain_absence(const char *prefix, Error *err)
 {
-    if (has_file(prefix, ".vocab.pt") || has_file(prefix, ".train.0.pt"))
+    if (path_exists_with(prefix, ".vocab.pt") || path_exists_with(prefix, ".train.0.pt"))
         return fail(err,
                     "%s.vocab.pt: OpenNMT-py's pickled shards are not supported; make ferry's from the text, with "
                     "`ferry preprocess -train_src SRC -train_tgt TGT -save_data '%s'`",
                     prefix, prefix);
-    if (has_file(prefix, ""))
+    if (path_exists_with(prefix, ""))
         return fail(err, "%s: -data takes the prefix that preprocess got as -save_data, not a file or a folder",
                     prefix);
     return fail(err, "%s" MANIFEST_SUFFIX ": no such file; run `ferry preprocess -save_data '%s' ...` to its end first",

@@ -3,7 +3,6 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "data/file.h"
-#include "data/mount.h"
 #include "data/sections.h"
 
 #include <dirent.h>

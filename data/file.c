@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -103,6 +102,17 @@ bool output_is_direct(const char *path)
 {
     struct stat info;
     return is_stdout(path) || (stat(path, &info) == 0 && !S_ISREG(info.st_mode));
+}
+
+bool outputs_collide(const char *a, const char *b)
+{
+    if (strcmp(a, "-") == 0 || strcmp(b, "-") == 0 || output_is_direct(a))
+        return strcmp(a, "-") == 0 && strcmp(b, "-") == 0;
+    char *first = path_resolve(a), *second = path_resolve(b);
+    const bool same = strcmp(first, second) == 0 || path_same_file(a, b);
+    free(first);
+    free(second);
+    return same;
 }
 
 typedef enum Placing { PLACE_WHEN_WHOLE, PLACE_IF_NEW, PLACE_OVER_OLDER } Placing;
@@ -406,26 +416,6 @@ bool file_read_whole(const char *path, size_t limit, Buffer *contents, Error *er
     ok = ok && input_read(&file, 0, buffer_extend(contents, file.size), file.size, err);
     input_close(&file);
     return ok;
-}
-
-bool path_exists(const char *path)
-{
-    return access(path, F_OK) == 0;
-}
-
-bool path_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-char *path_folder(const char *path)
-{
-    char *copy = mem_format("%sx", path); /* so that "runs/" lies in "runs" */
-    char *folder = mem_strdup(dirname(copy));
-    free(copy);
-    return folder;
 }
 
 bool path_check_readable(const char *path, Error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/bytes.h"
+#include "data/path.h"
 
 /* Written once, front to back, under a temporary name. An older file of the same name is untouched until the commit.
  * On a mount without rename, the commit copies the finished file to its name. */
@@ -13,6 +14,8 @@ OutputFile *output_open(const char *path, Error *err);
  * there is written under its own name, which saves the copy. */
 OutputFile *output_open_checksummed(const char *path, Error *err);
 bool output_is_direct(const char *path);
+/* Whether two outputs name one file, which need not exist yet, or are both standard output. */
+bool outputs_collide(const char *a, const char *b);
 bool output_write(OutputFile *file, Span bytes, Error *err);
 /* Hands what is buffered to the system, for a reader at the other end of a pipe. */
 bool output_flush(OutputFile *file, Error *err);
@@ -50,11 +53,6 @@ void input_close(InputFile *file);
 /* Appends a regular file's contents, if there are at most `limit` bytes. */
 bool file_read_whole(const char *path, size_t limit, Buffer *contents, Error *err);
 
-bool path_exists(const char *path);
-/* Whether both name one existing regular file. */
-bool path_same_file(const char *a, const char *b);
-/* The folder that holds `path`, to be freed. */
-char *path_folder(const char *path);
 /* For checking before slow work starts. Both accept "-". */
 bool path_check_readable(const char *path, Error *err);
 bool path_check_writable(const char *path, Error *err);

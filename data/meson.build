@@ -15,6 +15,7 @@ library_sources += files(
   'lines.c',
   'log_file.c',
   'mount.c',
+  'path.c',
   'preprocess/corpus.c',
   'preprocess/counter.c',
   'preprocess/filters.c',

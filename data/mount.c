@@ -1,13 +1,14 @@
 #include "data/mount.h"
 
-#include "core/bytes.h"
 #include "core/memory.h"
+#include "data/path.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/statvfs.h>
 
 #define COLAB_DRIVE "/content/drive"
@@ -16,40 +17,6 @@ typedef struct Mount {
     StorageKind kind;
     size_t length; /* of the mount point's path */
 } Mount;
-
-static void append_component(Buffer *path, const char *name)
-{
-    if (strcmp(name, "..") == 0) {
-        const char *slash = path->size ? strrchr(path->data, '/') : NULL;
-        buffer_truncate(path, slash ? slash - path->data : 0);
-    } else if (strcmp(name, ".") != 0) {
-        buffer_printf(path, "/%s", name);
-    }
-    char real[PATH_MAX];
-    if (path->size && realpath(path->data, real)) {
-        buffer_truncate(path, 0);
-        buffer_append(path, span_of(strcmp(real, "/") == 0 ? "" : real));
-    }
-}
-
-char *path_resolve(const char *path)
-{
-    char here[PATH_MAX];
-    char *whole = mem_format("%s/%s", path[0] != '/' && realpath(".", here) ? here : "", path), *rest;
-    Buffer resolved = {0};
-    for (char *name = strtok_r(whole, "/", &rest); name; name = strtok_r(NULL, "/", &rest))
-        append_component(&resolved, name);
-    free(whole);
-    if (!resolved.size)
-        buffer_append_byte(&resolved, '/');
-    return resolved.data;
-}
-
-bool path_is_within(const char *path, const char *folder)
-{
-    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
-}
 
 static StorageKind kind_of(const struct mntent *entry)
 {

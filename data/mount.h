@@ -28,8 +28,3 @@ bool storage_was_full(const Error *err);
 
 /* $TMPDIR, or else /var/tmp: /tmp is often memory. */
 const char *storage_temporary_folder(void);
-
-/* Absolute, and without links or dots, as far as it exists. To be freed. */
-char *path_resolve(const char *path);
-/* For resolved paths. A folder lies within itself. */
-bool path_is_within(const char *path, const char *folder);

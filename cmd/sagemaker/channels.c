@@ -22,7 +22,7 @@ static bool is_separator(char c)
 /* As in train.src, train.en.gz and src-train.txt. A language cannot come first, for the sake of de-en.en. */
 static bool is_marked(const char *path, const char *mark, bool may_come_first)
 {
-    Span name = span_of(strrchr(path, '/') + 1);
+    Span name = span_of(path_name(path));
     if (may_come_first && strncmp(name.data, mark, strlen(mark)) == 0 && is_separator(name.data[strlen(mark)]))
         return true;
     if (!span_drop_suffix(&name, ".gz"))

@@ -2,7 +2,6 @@
 
 #include "core/memory.h"
 #include "data/file.h"
-#include "data/mount.h"
 
 #include <stdlib.h>
 

@@ -16,14 +16,6 @@ bool database_fail(sqlite3 *database, Error *err)
     return fail(err, "%s", sqlite3_errmsg(database));
 }
 
-static bool has_sibling(const char *path, const char *suffix)
-{
-    char *sibling = mem_format("%s%s", path, suffix);
-    bool exists = path_exists(sibling);
-    free(sibling);
-    return exists;
-}
-
 bool database_check_name(const TableName *name, Error *err)
 {
     return sqlite3_stricmp(name->source_language, name->target_language) != 0 ||
@@ -32,7 +24,7 @@ bool database_check_name(const TableName *name, Error *err)
 
 bool database_has_journal(const char *path)
 {
-    return has_sibling(path, "-wal") || has_sibling(path, "-journal");
+    return path_exists_with(path, "-wal") || path_exists_with(path, "-journal");
 }
 
 /* A file with no journal beside it is complete. Calling it immutable keeps SQLite from taking locks, which mounted

@@ -67,9 +67,8 @@ static bool is_among_best(const Retention *retention, const Shelf *shelf, const 
 
 static bool is_start(const Retention *retention, const Shelf *shelf, const Saved *saved)
 {
-    const char *start = retention->start_path, *slash = start ? strrchr(start, '/') : NULL;
-    return start &&
-           (shelf->remote ? strcmp(slash ? slash + 1 : start, saved->name) == 0 : path_same_file(start, saved->path));
+    const char *start = retention->start_path;
+    return start && (shelf->remote ? strcmp(path_name(start), saved->name) == 0 : path_same_file(start, saved->path));
 }
 
 bool retention_protects(const Retention *retention, const Shelf *shelf, const Saved *saved, int best)

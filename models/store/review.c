@@ -13,7 +13,7 @@ static Shelf *shelf_at(const char *prefix, Error *err)
     free(folder);
     if (is_local)
         return storage_check_mounted(prefix, err) ? shelf_at_path(prefix) : NULL;
-    const char *stem = strchr(prefix, '/') ? strrchr(prefix, '/') + 1 : strrchr(prefix, ':') + 1;
+    const char *stem = strchr(prefix, '/') ? path_name(prefix) : strrchr(prefix, ':') + 1;
     char *address = mem_format("%.*s", (int)(stem - prefix), prefix);
     Shelf *shelf = shelf_at_remote(address, stem, err);
     free(address);

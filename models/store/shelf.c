@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
+#include "data/path.h"
 #include "models/checkpoint/torch_file.h"
 
 #include <dirent.h>
@@ -23,7 +24,7 @@ enum { FIRST_READ = 1 << 12, FIRST_REMOTE_READ = 1 << 21, CHUNK = 1 << 20, HOUR 
 
 Shelf *shelf_at_path(const char *prefix)
 {
-    const char *slash = strrchr(prefix, '/'), *stem = slash ? slash + 1 : prefix;
+    const char *stem = path_name(prefix);
     Shelf *shelf = mem_alloc(1, sizeof *shelf);
     shelf->folder = mem_format("%.*s", (int)(stem - prefix), prefix);
     shelf->stem = mem_strdup(stem);

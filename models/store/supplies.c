@@ -108,22 +108,16 @@ bool supplies_fetch_data(Supplies *supplies, const char *prefix, Error *err)
     return ok;
 }
 
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 bool supplies_fetch_start(Supplies *supplies, const char *path, Error *err)
 {
     if (path_exists(path))
         return true;
     FileList kept = {0};
     bool ok = remote_list(supplies->shelf->remote, supplies->inputs, &kept, err);
-    if (ok && file_list_find(&kept, base_name(path)))
-        ok = fetch(supplies, supplies->inputs, base_name(path), path, err);
-    else if (ok && shelf_find(supplies->shelf, base_name(path)))
-        ok = fetch(supplies, "", base_name(path), path, err);
+    if (ok && file_list_find(&kept, path_name(path)))
+        ok = fetch(supplies, supplies->inputs, path_name(path), path, err);
+    else if (ok && shelf_find(supplies->shelf, path_name(path)))
+        ok = fetch(supplies, "", path_name(path), path, err);
     file_list_free(&kept);
     return ok;
 }
@@ -223,7 +217,7 @@ void supplies_offer(Supplies *supplies, const char *prefix, const Dataset *datas
         enqueue(supplies, mem_format("%s" STATISTICS_SUFFIX, prefix), mem_strdup(DATA_NAME STATISTICS_SUFFIX));
     enqueue(supplies, mem_format("%s" MANIFEST_SUFFIX, prefix), mem_strdup(DATA_NAME MANIFEST_SUFFIX));
     if (start_path)
-        enqueue(supplies, mem_strdup(start_path), mem_strdup(base_name(start_path)));
+        enqueue(supplies, mem_strdup(start_path), mem_strdup(path_name(start_path)));
 }
 
 bool supplies_are_sent(const Supplies *supplies)
