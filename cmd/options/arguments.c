@@ -160,9 +160,8 @@ static bool take_node(Argument *argument, const ConfigNode *node, Error *err)
 /* For a key that is not in the tables. A transform's setting is then one of a transform that is refused when named. */
 static bool has_no_effect(const Command *command, const Command *sibling, const ConfigNode *node)
 {
-    Span name = span_of(node->key);
-    return (sibling && command_knows(sibling, name)) || is_transform_setting(command, name) ||
-           (node->kind == CONFIG_NULL && command_knows(command, name));
+    return (sibling && command_knows(sibling, node->key)) || is_transform_setting(command, span_of(node->key)) ||
+           (node->kind == CONFIG_NULL && command_knows(command, node->key));
 }
 
 static bool read_config(Arguments *arguments, const Command *sibling, const char *path, Error *err)

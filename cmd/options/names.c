@@ -12,13 +12,18 @@ static bool is_onmt_name(const Command *command, Span name)
     return false;
 }
 
-bool command_knows(const Command *command, Span name)
+const Option *find_option(const OptionGroup *groups, const char *name)
 {
-    for (const OptionGroup *group = command->groups; group->options; group++)
+    for (const OptionGroup *group = groups; group->options; group++)
         for (const Option *option = group->options; option->name; option++)
-            if (option_has_name(option, name))
-                return true;
-    return is_onmt_name(command, name);
+            if (option_has_name(option, span_of(name)))
+                return option;
+    return NULL;
+}
+
+bool command_knows(const Command *command, const char *name)
+{
+    return find_option(command->groups, name) || is_onmt_name(command, span_of(name));
 }
 
 bool is_transform_setting(const Command *command, Span name)

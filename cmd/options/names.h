@@ -5,8 +5,10 @@
 
 /* Accepts a name, an alias or an abbreviation, which it replaces with the name in full. */
 Argument *resolve_name(const Arguments *arguments, Span *name, Error *err);
+/* By a name or an alias, in full; or NULL. `groups` ends with {0}. */
+const Option *find_option(const OptionGroup *groups, const char *name);
 /* Whether the command has this option, or the OpenNMT-py program that it stands in for does. */
-bool command_knows(const Command *command, Span name);
+bool command_knows(const Command *command, const char *name);
 /* Whether one of OpenNMT-py's transforms reads this option. */
 bool is_transform_setting(const Command *command, Span name);
 /* For a name that is not in the tables: says what is wrong with it, with `dash` before names. Returns false. */

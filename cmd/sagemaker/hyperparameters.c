@@ -1,6 +1,7 @@
 #include "cmd/sagemaker/hyperparameters.h"
 
 #include "cmd/options/arguments.h"
+#include "cmd/options/names.h"
 #include "cmd/options/words.h"
 #include "core/memory.h"
 
@@ -14,15 +15,6 @@ const char *hyperparameter_text(const json_t *options, const char *name)
 bool hyperparameter_set(json_t *options, const char *name, const char *text, Error *err)
 {
     return json_object_set_new(options, name, json_string(text)) == 0 || fail(err, "%s: the name is not UTF-8", text);
-}
-
-static const Option *find_option(const Command *command, const char *name)
-{
-    for (const OptionGroup *group = command->groups; group->options; group++)
-        for (const Option *option = group->options; option->name; option++)
-            if (option_has_name(option, span_of(name)))
-                return option;
-    return NULL;
 }
 
 static json_t *from_yaml(const ConfigNode *node)
@@ -64,9 +56,9 @@ static char *plain_text(const json_t *value)
 /* A list comes as Python prints it, or as it is typed on a command line. YAML reads Python's lists and dicts. */
 static json_t *parse_value(const char *name, const char *text, Error *err)
 {
-    const Option *option = find_option(&train_command, name);
+    const Option *option = find_option(train_command.groups, name);
     if (!option)
-        option = find_option(&preprocess_command, name);
+        option = find_option(preprocess_command.groups, name);
     if (words_find("None null", span_of(text)) >= 0)
         return json_null();
     if (!option || !(option_is_list(option) || option->field.type == OPT_TREE))
@@ -138,7 +130,7 @@ json_t *hyperparameters_take_preprocess(json_t *options)
     void *next;
     json_object_foreach_safe(options, next, name, value)
     {
-        if (!find_option(&preprocess_command, name) || strcmp(name, "report_every") == 0)
+        if (!find_option(preprocess_command.groups, name) || strcmp(name, "report_every") == 0)
             continue;
         json_object_set(taken, name, value);
         if (words_find("seed threads", span_of(name)) < 0)
@@ -153,8 +145,8 @@ bool hyperparameters_refuse_preprocess(json_t *options, Error *err)
     json_t *value;
     json_object_foreach(options, name, value)
     {
-        if (find_option(&preprocess_command, name) && !find_option(&train_command, name) &&
-            !find_option(&build_vocab_command, name))
+        if (find_option(preprocess_command.groups, name) && !find_option(train_command.groups, name) &&
+            !find_option(build_vocab_command.groups, name))
             return fail_usage(
                 err, "the hyperparameter %s is for preprocess, but the job has a data set or a data block", name);
     }

@@ -1,5 +1,6 @@
 #include "cmd/serve/hosting.h"
 
+#include "cmd/options/names.h"
 #include "cmd/options/value.h"
 #include "cmd/options/words.h"
 #include "cmd/sagemaker/container.h"
@@ -29,20 +30,11 @@ bool hosting_is_present(void)
     return is_present;
 }
 
-static const Option *find_option(const char *name)
-{
-    for (const OptionGroup *group = serve_command.groups;; group++) {
-        for (const Option *option = (group->options ? group : &common_group)->options; option->name; option++)
-            if (option_has_name(option, span_of(name)))
-                return option;
-        if (!group->options)
-            return NULL;
-    }
-}
-
 static bool add_variable(Argv *line, const char *name, const char *value, Error *err)
 {
-    const Option *option = find_option(name);
+    const Option *option = find_option(serve_command.groups, name);
+    if (!option)
+        option = find_option((const OptionGroup[]){common_group, {0}}, name);
     bool is_on = true;
     if (!option)
         return words_find(NOT_OPTIONS, span_of(name)) >= 0 || fail_usage(err, "serve has no option -%s", name);
