@@ -8,8 +8,8 @@
 #include "core/threads.h"
 #include "data/file.h"
 #include "models/search/ensemble.h"
+#include "models/search/filler.h"
 #include "models/search/glosser.h"
-#include "models/search/unknown.h"
 
 #include <inttypes.h>
 

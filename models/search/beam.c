@@ -183,9 +183,9 @@ static void choose_extensions(Beam *beam, const Rows *rows)
     for (int i = 0; i < beam->live_count; i++) {
         const Live *live = &beam->live[i];
         int row = beam->first_row + i, cursor = 0;
-        Choice choice;
-        while (rows_next_choice(rows, row, &cursor, &choice))
-            if (!offer(beam, &(Extension){*live, row, choice.token, live->log_prob + choice.log_prob}))
+        Candidate candidate;
+        while (rows_next_candidate(rows, row, &cursor, &candidate))
+            if (!offer(beam, &(Extension){*live, row, candidate.token, live->log_prob + candidate.log_prob}))
                 break;
     }
 }

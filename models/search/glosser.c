@@ -1,7 +1,7 @@
 #include "models/search/glosser.h"
 
 #include "core/memory.h"
-#include "models/search/senses.h"
+#include "models/search/chooser.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>

@@ -1,8 +1,10 @@
 library_sources += files(
   'aligner.c',
   'beam.c',
+  'chooser.c',
   'config.c',
   'ensemble.c',
+  'filler.c',
   'glosser.c',
   'hypothesis.c',
   'job.c',
@@ -12,7 +14,5 @@ library_sources += files(
   'phrase_table.c',
   'render.c',
   'rows.c',
-  'senses.c',
   'translator.c',
-  'unknown.c',
 )

@@ -1,8 +1,8 @@
 #include "models/search/render.h"
 
 #include "core/memory.h"
+#include "models/search/filler.h"
 #include "models/search/glosser.h"
-#include "models/search/unknown.h"
 
 #include <stdlib.h>
 

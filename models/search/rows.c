@@ -116,17 +116,17 @@ bool rows_predict(Rows *rows, Predictor *predictor, const SearchConfig *config, 
     return predictor_step(predictor, &query, &rows->prediction, err) && check_numbers(rows, predictor, err);
 }
 
-bool rows_next_choice(const Rows *rows, int row, int *cursor, Choice *choice)
+bool rows_next_candidate(const Rows *rows, int row, int *cursor, Candidate *candidate)
 {
     const Prediction *prediction = &rows->prediction;
     if (rows->forced[row] != NO_ID) {
-        *choice = (Choice){rows->forced[row], prediction->wanted_log_probs[row]};
+        *candidate = (Candidate){rows->forced[row], prediction->wanted_log_probs[row]};
         return (*cursor)++ == 0;
     }
     while (*cursor < rows->best) {
         size_t index = (size_t)row * rows->best + (*cursor)++;
-        *choice = (Choice){prediction->ids[index], prediction->log_probs[index]};
-        if (!is_banned(rows, row, choice->token))
+        *candidate = (Candidate){prediction->ids[index], prediction->log_probs[index]};
+        if (!is_banned(rows, row, candidate->token))
             return true;
     }
     return false;

@@ -21,10 +21,10 @@ typedef struct Rows {
     Prediction prediction;
 } Rows;
 
-typedef struct Choice {
+typedef struct Candidate {
     int32_t token;
     float log_prob;
-} Choice;
+} Candidate;
 
 void rows_clear(Rows *rows);
 void rows_free(Rows *rows);
@@ -37,5 +37,5 @@ void rows_ban(Rows *rows, int32_t id, int vocab_size);
 /* On success the caller owns the histories in `prediction`. */
 bool rows_predict(Rows *rows, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err);
 
-/* Gives a row's allowed choices, best first, and false after the last. `cursor` starts at 0. */
-bool rows_next_choice(const Rows *rows, int row, int *cursor, Choice *choice);
+/* Gives a row's allowed candidates, best first, and false after the last. `cursor` starts at 0. */
+bool rows_next_candidate(const Rows *rows, int row, int *cursor, Candidate *candidate);

@@ -3,7 +3,7 @@
 #include "core/memory.h"
 #include "data/alignment/statistics.h"
 #include "models/config.h"
-#include "models/search/unknown.h"
+#include "models/search/filler.h"
 #include "tests/search/rig.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/text.h"

@@ -1,7 +1,7 @@
 /* A sense's score is the log-probability of the whole translation with it, plus what the dictionary suggests. A word
  * model reads most senses as <unk>. That token's probability is then shared out by how common each word was in
  * training, which Zipf's law gives from its rank. */
-#include "models/search/senses.h"
+#include "models/search/chooser.h"
 
 #include "core/memory.h"
 #include "data/dictionary/senses.h"

@@ -1,4 +1,4 @@
-#include "models/search/unknown.h"
+#include "models/search/filler.h"
 
 #include "core/memory.h"
 #include "models/search/aligner.h"
