@@ -52,13 +52,13 @@ command_sources = option_sources + files(
   'train_team.c',
   'train_unsupported.c',
   'transforms.c',
-  'translate.c',
-  'translate_feed.c',
-  'translate_flow.c',
+  'translate/feed.c',
+  'translate/flow.c',
+  'translate/passages.c',
+  'translate/report.c',
+  'translate/resume.c',
+  'translate/translate.c',
   'translate_options.c',
-  'translate_passages.c',
-  'translate_report.c',
-  'translate_resume.c',
 )
 
 subdir('serve')

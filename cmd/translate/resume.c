@@ -1,4 +1,4 @@
-#include "cmd/translate_resume.h"
+#include "cmd/translate/resume.h"
 
 #include "cmd/options/arguments.h"
 #include "cmd/options/words.h"

@@ -1,4 +1,4 @@
-#include "cmd/translate_passages.h"
+#include "cmd/translate/passages.h"
 
 #include "core/log.h"
 #include "tokenizers/text.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/options/option.h"
-#include "cmd/translate_report.h"
+#include "cmd/translate/report.h"
 #include "data/dictionary/census.h"
 
 typedef struct Bookmark {

@@ -1,4 +1,4 @@
-#include "cmd/translate_feed.h"
+#include "cmd/translate/feed.h"
 
 #include "core/log.h"
 #include "core/memory.h"

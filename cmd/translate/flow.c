@@ -1,6 +1,6 @@
-#include "cmd/translate_flow.h"
+#include "cmd/translate/flow.h"
 
-#include "cmd/translate_passages.h"
+#include "cmd/translate/passages.h"
 #include "core/clock.h"
 #include "core/log.h"
 #include "core/memory.h"

@@ -1,8 +1,8 @@
 /* The loop of `translate`: lines from a feed, through a translator, to a report. It saves as it goes, and on a stop. */
 #pragma once
 
-#include "cmd/translate_feed.h"
-#include "cmd/translate_resume.h"
+#include "cmd/translate/feed.h"
+#include "cmd/translate/resume.h"
 
 typedef struct Flow {
     Translator *translator;

@@ -1,7 +1,7 @@
 /* What `translate` makes one line of output from: a line of the feed, or with -paragraphs several. */
 #pragma once
 
-#include "cmd/translate_feed.h"
+#include "cmd/translate/feed.h"
 #include "tokenizers/split/paragraph.h"
 
 typedef struct Passage {

@@ -1,4 +1,4 @@
-#include "cmd/translate_report.h"
+#include "cmd/translate/report.h"
 
 #include "core/log.h"
 #include "core/memory.h"
