@@ -2,6 +2,8 @@
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
 
+enum { ROWS_PER_TASK = 4 };
+
 typedef struct RowResult {
     float loss, correct;
 } RowResult;
@@ -27,7 +29,25 @@ static void write_one(Matrix gradient, int row, int column, float value)
     row_store(row_of(matrix_columns(gradient, column, 1), row), 0, vec_splat(value));
 }
 
-static RowResult row_loss(const Loss *job, int r)
+/* Leaves exp(logit - highest) in `terms`, and meanwhile fetches the next row and the place of this one's gradient. */
+static float sum_terms(const LossArgs *args, int r, float highest, float *terms)
+{
+    const int size = args->logits.columns;
+    const float *logits = matrix_at(args->logits, r, 0),
+                *next = matrix_at(args->logits, MIN(r + 1, args->logits.rows - 1), 0);
+    const Row gradient = row_of(args->gradient.data ? args->gradient : args->logits, r);
+    Vec sum = {0};
+    for (int i = 0; i < size; i += LANES) {
+        __builtin_prefetch(next + i, 0, 2);
+        __builtin_prefetch((const char *)gradient.data + (size_t)i * (gradient.bf16 ? 2 : 4), 0, 2);
+        const Vec term = vec_exp(vec_load_or(logits + i, size - i, -INFINITY) - highest);
+        vec_store(terms + i, term, LANES);
+        sum += term;
+    }
+    return vec_sum(sum);
+}
+
+static RowResult row_loss(const Loss *job, int r, float *terms)
 {
     const LossArgs *args = job->args;
     const int size = args->logits.columns, target = args->targets[r], pad = args->pad_id;
@@ -45,10 +65,10 @@ static RowResult row_loss(const Loss *job, int r)
     float rival = vec_highest(rivals), highest = MAX(rival, target_logit);
     float other_logits = vec_sum(total) - stand_in - pad_logit;
 
-    float sum = floats_sum_exp(logits, size, highest, logits), log_sum = highest + logf(sum);
+    float sum = sum_terms(args, r, highest, terms), log_sum = highest + logf(sum);
     if (args->gradient.data) {
-        float target_grad = logits[target] / sum - job->on_target, pad_grad = pad >= 0 ? logits[pad] / sum : 0;
-        write_gradient(job, r, logits, 1 / sum);
+        float target_grad = terms[target] / sum - job->on_target, pad_grad = pad >= 0 ? terms[pad] / sum : 0;
+        write_gradient(job, r, terms, 1 / sum);
         if (pad >= 0)
             write_one(args->gradient, r, pad, pad_grad * args->gradient_scale);
         write_one(args->gradient, r, target, target_grad * args->gradient_scale);
@@ -60,10 +80,9 @@ static RowResult row_loss(const Loss *job, int r)
 
 static void loss_rows(const void *context, int first, int end, void *scratch)
 {
-    (void)scratch;
     const Loss *job = context;
     for (int r = first; r < end; r++)
-        job->results[r] = row_loss(job, r);
+        job->results[r] = row_loss(job, r, scratch);
 }
 
 static void add_results(const void *context, int first, int end, void *scratch)
@@ -86,7 +105,7 @@ static void loss(Device *device, const LossArgs *args)
             -args->smoothing * logf(job.on_others) - (job.on_target > 0 ? job.on_target * logf(job.on_target) : 0);
     }
     job.results = cpu_shared_scratch(device, rows * sizeof *job.results);
-    cpu_parallel_rows(device, rows, args->logits.columns, loss_rows, &job);
+    cpu_parallel(device, rows, ROWS_PER_TASK, sizeof(float) * ROUND_UP(args->logits.columns, LANES), loss_rows, &job);
     cpu_parallel(device, rows, rows, 0, add_results, &job);
 }
 
