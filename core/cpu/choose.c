@@ -117,7 +117,7 @@ static void predict_part(const void *context, int task, int end, void *memory)
         if (args->weights.type == TYPE_INT8)
             ISA_NAME(multiply_int8)(&(Int8Block){input, logits, &args->weights, first_id, args->bias});
         else
-            ISA_NAME(multiply_block)(logits, input, panels, first_id, args->bias, scratch);
+            ISA_NAME(multiply_block)(logits, input, panels, first_id, args->bias, (Upcoming){0}, scratch);
         for (int r = 0; r < input.rows; r++)
             digest_logits(job, first_row + r, part, group, matrix_at(logits, r, 0), logits.columns);
     }

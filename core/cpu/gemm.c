@@ -130,8 +130,11 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
 static ALWAYS_INLINE void multiply_tiles(const Strip *strip, bool pairs)
 {
     int row = 0;
-    for (; row + TILE_ROWS <= strip->rows; row += TILE_ROWS)
+    for (int tile = 0, tiles = strip->rows / TILE_ROWS; tile < tiles; tile++, row += TILE_ROWS) {
+        prefetch_rows(share_of_rows(strip->upcoming.first, tile, tiles));
+        prefetch_rows(share_of_rows(strip->upcoming.second, tile, tiles));
         multiply_tile(strip, row, TILE_ROWS, pairs);
+    }
     UNROLL
     for (int rows = 1; rows < TILE_ROWS; rows++)
         if (row + rows == strip->rows)
@@ -151,6 +154,7 @@ static void multiply_narrow_panel(const Strip *strip)
 {
     float buffer[TILE_ROWS * PANEL] = {0};
     Strip tile = *strip;
+    tile.upcoming = (Upcoming){0};
     tile.sums = buffer;
     tile.start = strip->start ? buffer : NULL;
     tile.start_stride = tile.sums_stride = PANEL;
@@ -191,8 +195,13 @@ static void choose_left(Strip *strip, Matrix left, int first_word, Word *convert
     strip->row_step = CHUNK_WORDS;
 }
 
+static Matrix some_columns(Matrix optional, int first, int count)
+{
+    return optional.data ? matrix_columns(optional, first, count) : optional;
+}
+
 void ISA_NAME(multiply_block)(Matrix sums, Matrix left, Panels right, int first_column, const float *bias,
-                              BlockScratch *scratch)
+                              Upcoming upcoming, BlockScratch *scratch)
 {
     Strip strip = {.depth_step = 1, .rows = left.rows, .type = right.type, .sums_stride = sums.stride};
     for (int word = 0; word < right.depth; word += CHUNK_WORDS) {
@@ -208,6 +217,9 @@ void ISA_NAME(multiply_block)(Matrix sums, Matrix left, Panels right, int first_
                 strip.next_panel = panel_at(right, first_column) + (size_t)(word + CHUNK_WORDS) * PANEL;
             else
                 strip.next_panel = panel_at(right, column + PANEL);
+            if (word + CHUNK_WORDS >= right.depth)
+                strip.upcoming = (Upcoming){some_columns(upcoming.first, at, strip.columns),
+                                            some_columns(upcoming.second, at, strip.columns)};
             strip.sums = (float *)sums.data + at;
             strip.start = word ? strip.sums : bias ? bias + column : NULL;
             strip.start_stride = word ? sums.stride : 0;

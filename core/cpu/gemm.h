@@ -60,12 +60,26 @@ static inline Panels weights_panels(const Weights *weights, bool transposed)
 void ISA_NAME(pack_panel)(Word *panel, Matrix source, DataType type);
 void ISA_NAME(pack_panel_transposed)(Word *panel, Matrix source, DataType type);
 
+/* What the step after a product will touch. The tiles fetch it between them, while the multipliers are busy. */
+typedef struct Upcoming {
+    Matrix first, second; /* each optional */
+} Upcoming;
+
+static inline Matrix share_of_rows(Matrix optional, int share, int shares)
+{
+    if (!optional.data)
+        return (Matrix){0};
+    const int first = optional.rows * share / shares;
+    return matrix_rows(optional, first, optional.rows * (share + 1) / shares - first);
+}
+
 /* sums = start + left * panel, for up to PANEL columns. */
 typedef struct Strip {
     const Word *left;
     size_t row_step, depth_step; /* in the left-hand matrix */
     const Word *panel;
     const Word *next_panel; /* to prefetch */
+    Upcoming upcoming;
     int rows, columns, depth;
     DataType type;
     const float *start; /* NULL for zeros */
@@ -81,9 +95,10 @@ typedef struct BlockScratch {
     Word converted[BLOCK_ROWS * CHUNK_WORDS];
 } BlockScratch;
 
-/* sums = bias + left * right, for up to BLOCK_ROWS rows, and the columns from `first_column`, where a panel starts. */
+/* sums = bias + left * right, for up to BLOCK_ROWS rows, and the columns from `first_column`, where a panel starts.
+ * The upcoming matrices have the shape of the sums. */
 void ISA_NAME(multiply_block)(Matrix sums, Matrix left, Panels right, int first_column, const float *bias,
-                              BlockScratch *scratch);
+                              Upcoming upcoming, BlockScratch *scratch);
 
 /* Rows for each of as few equal blocks as will do. */
 static inline int block_rows(int rows)

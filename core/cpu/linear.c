@@ -53,24 +53,35 @@ static Matrix block_of(Matrix matrix, int first_row, int first_column, Matrix li
                        : (Matrix){0};
 }
 
+/* The epilogue takes a row in a few plain passes, since one loop with all its choices spends its time on branches. */
+static void activate_row(Activation activation, float *sums, int size)
+{
+    if (activation == ACT_RELU)
+        for (int i = 0; i < size; i += LANES)
+            vec_store(sums + i, vec_activate(ACT_RELU, vec_load(sums + i, size - i)), size - i);
+    else
+        for (int i = 0; i < size; i += LANES)
+            vec_store(sums + i, vec_activate(activation, vec_load(sums + i, size - i)), size - i);
+}
+
 static void finish_block(const LinearArgs *args, Matrix sums, int first_row, int first_column)
 {
     const Matrix output = block_of(args->output, first_row, first_column, sums);
     const Matrix saved = block_of(args->preactivation, first_row, first_column, sums);
     const Matrix residual = block_of(args->residual, first_row, first_column, sums);
-    const Activation activation = args->activation;
+    const int size = sums.columns;
     for (int r = 0; r < sums.rows; r++) {
-        const float *from = (const float *)sums.data + r * sums.stride;
-        Mask mask = mask_of(&args->dropout, first_row + r);
-        for (int i = 0; i < sums.columns; i += LANES) {
-            Vec v = vec_load(from + i, sums.columns - i);
-            if (saved.data)
-                row_store(row_of(saved, r), i, v);
-            v = mask_apply(mask, first_column + i, vec_activate(activation, v));
-            if (residual.data)
-                v += row_load(row_of(residual, r), i);
-            row_store(row_of(output, r), i, v);
-        }
+        float *row = (float *)sums.data + r * sums.stride;
+        if (saved.data)
+            row_write(row_of(saved, r), row);
+        if (args->activation != ACT_NONE)
+            activate_row(args->activation, row, size);
+        const Mask mask = mask_of(&args->dropout, first_row + r);
+        for (int i = 0; i < size && mask.threshold; i += LANES)
+            vec_store(row + i, mask_apply(mask, first_column + i, vec_load(row + i, size - i)), size - i);
+        for (int i = 0; i < size && residual.data; i += LANES)
+            vec_add_to(row + i, row_load(row_of(residual, r), i), size - i);
+        row_write(row_of(output, r), row);
     }
 }
 
@@ -102,7 +113,9 @@ static void linear_block(const void *context, int block, int end, void *memory)
         ISA_NAME(multiply_int8)(&product);
     } else {
         const Panels weights = weights_panels(&args->weights, args->transposed);
-        ISA_NAME(multiply_block)(sums, input, weights, column, args->bias, scratch);
+        const Upcoming upcoming = {direct ? (Matrix){0} : block_of(args->output, row, column, sums),
+                                   block_of(args->residual, row, column, sums)};
+        ISA_NAME(multiply_block)(sums, input, weights, column, args->bias, upcoming, scratch);
     }
     if (!direct)
         finish_block(args, sums, row, column);
@@ -121,6 +134,11 @@ static void linear(Device *device, const LinearArgs *args)
         bool even = blocks % threads == 0 && (job.blocks_across == 1 || args->output.columns % job.block_columns == 0);
         if (even || blocks >= 8 * threads || job.block_columns == MAX((int)PANEL, (int)SLAB_ROWS))
             break;
+    }
+    /* A narrow product has too few blocks for a large machine. */
+    while (blocks_down * job.blocks_across < threads && job.block_rows > 4 * TILE_ROWS) {
+        job.block_rows = ROUND_UP(job.block_rows / 2, TILE_ROWS);
+        blocks_down = DIVIDE_UP(args->output.rows, job.block_rows);
     }
     cpu_parallel(device, blocks_down * job.blocks_across, 1, sizeof(BlockScratch), linear_block, &job);
 }
@@ -163,13 +181,21 @@ static void activation_grad(Device *device, const ActivationGradArgs *args)
 }
 
 /* In the weights' gradient the tokens are the depth. The input is packed once for all threads; each task packs the
- * gradient of its own outputs the same way, and broadcasts from that. */
-enum { OUTPUTS_PER_TASK = 64, PACK_TOKENS = 64 };
+ * gradient of its own outputs the same way, and broadcasts from that. A layer with too few outputs to occupy the
+ * threads also cuts its tokens into runs, by a rule that goes by shape alone, and adds up their sums in order. */
+enum { OUTPUTS_PER_TASK = 64, PACK_TOKENS = 64, ENOUGH_TASKS = 16 };
 
 typedef struct WeightGrad {
     const WeightGradArgs *args;
     Panels input;
+    int runs, tasks_per_run;
+    float *later_sums; /* of each run but the first: the weights', then the bias's */
 } WeightGrad;
+
+static size_t sums_per_run(const WeightGradArgs *args)
+{
+    return ROUND_UP((size_t)args->product_grad.columns * (args->input.columns + 1), LANES);
+}
 
 static void pack_input(const void *context, int first, int end, void *scratch)
 {
@@ -178,64 +204,120 @@ static void pack_input(const void *context, int first, int end, void *scratch)
     pack_rows(job->input, matrix_rows(job->args->input, first, end - first), first);
 }
 
-static void add_column_sums(float *to, const Word *panel, int columns, int depth, DataType type)
+static void put_column_sums(float *to, Panels panels, int first_column, bool accumulate)
 {
+    const Word *panel = panel_at(panels, first_column);
+    const Row row = {to, MIN(PANEL, panels.columns - first_column)};
     Vec sums[TILE_VECTORS] = {0};
-    for (int word = 0; word < depth; word++, panel += PANEL) {
+    for (int word = 0; word < panels.depth; word++, panel += PANEL) {
         UNROLL
         for (int v = 0; v < TILE_VECTORS; v++) {
             Vec words = vec_load(panel + v * LANES, LANES);
-            sums[v] += is_bf16(type) ? (Vec)((UVec)words << 16) + (Vec)((UVec)words & 0xffff0000U) : words;
+            sums[v] += is_bf16(panels.type) ? (Vec)((UVec)words << 16) + (Vec)((UVec)words & 0xffff0000U) : words;
         }
     }
-    for (int at = 0; at < columns; at += LANES)
-        vec_add_to(to + at, sums[at / LANES], columns - at);
+    for (int at = 0; at < row.size; at += LANES)
+        row_put(row, at, sums[at / LANES], accumulate);
 }
 
-static void weight_grad_outputs(const void *context, int first, int end, void *scratch)
+/* What a task packs at one time: up to CHUNK_WORDS of its run's tokens, and its own outputs. */
+typedef struct Chunk {
+    int run, first_output, word, words;
+    bool opens_run;
+    Matrix gradient; /* none past the end of the task */
+} Chunk;
+
+static Chunk chunk_of(const WeightGrad *job, int task, int index)
 {
+    const Matrix all = job->args->product_grad;
+    const int per_word = is_bf16(job->input.type) ? 2 : 1, run_words = DIVIDE_UP(job->input.depth, job->runs);
+    Chunk chunk = {task / job->tasks_per_run, task % job->tasks_per_run * OUTPUTS_PER_TASK, .opens_run = index == 0};
+    chunk.word = chunk.run * run_words + index * CHUNK_WORDS;
+    chunk.words = MIN(CHUNK_WORDS, MIN((chunk.run + 1) * run_words, job->input.depth) - chunk.word);
+    if (chunk.words <= 0)
+        return chunk;
+    const int token = chunk.word * per_word;
+    chunk.gradient = matrix_columns(matrix_rows(all, token, MIN(chunk.words * per_word, all.rows - token)),
+                                    chunk.first_output, MIN(OUTPUTS_PER_TASK, all.columns - chunk.first_output));
+    return chunk;
+}
+
+static void add_chunk(const WeightGrad *job, const Chunk *chunk, Matrix next, Word *scratch)
+{
+    const WeightGradArgs *args = job->args;
+    const Panels input = job->input, gradient = {scratch, chunk->gradient.columns, chunk->words, input.type};
+    pack_rows(gradient, chunk->gradient, 0);
+
+    float *sums = chunk->run ? job->later_sums + (chunk->run - 1) * sums_per_run(args) : args->weight_grad;
+    float *bias_sums = chunk->run ? sums + (size_t)args->product_grad.columns * input.columns : args->bias_grad;
+    const bool from_zero = chunk->run && chunk->opens_run;
+    for (int output = 0; output < gradient.columns && args->bias_grad; output += PANEL)
+        put_column_sums(bias_sums + chunk->first_output + output, gradient, output, !from_zero);
+
+    Strip strip = {.row_step = 1, .depth_step = PANEL, .depth = chunk->words, .type = input.type};
+    strip.start_stride = strip.sums_stride = input.columns;
+    for (int column = 0; column < input.columns; column += PANEL) {
+        strip.columns = MIN(PANEL, input.columns - column);
+        strip.panel = panel_at(input, column) + (size_t)chunk->word * PANEL;
+        strip.next_panel =
+            panel_at(input, column + PANEL < input.columns ? column + PANEL : 0) + (size_t)chunk->word * PANEL;
+        strip.upcoming.first = share_of_rows(next, column / PANEL, DIVIDE_UP(input.columns, PANEL));
+        for (int output = 0; output < gradient.columns; output += PANEL) {
+            strip.left = panel_at(gradient, output);
+            strip.rows = MIN(PANEL, gradient.columns - output);
+            strip.sums = sums + (size_t)(chunk->first_output + output) * input.columns + column;
+            strip.start = from_zero ? NULL : strip.sums;
+            ISA_NAME(multiply_strip)(&strip);
+            strip.upcoming = (Upcoming){0};
+        }
+    }
+}
+
+static void weight_grad_task(const void *context, int task, int end, void *scratch)
+{
+    (void)end;
+    Chunk chunk = chunk_of(context, task, 0);
+    for (int index = 1; chunk.gradient.data; index++) {
+        const Chunk next = chunk_of(context, task, index);
+        add_chunk(context, &chunk, (next.gradient.data ? next : chunk_of(context, task + 1, 0)).gradient, scratch);
+        chunk = next;
+    }
+}
+
+static void add_later_runs(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
     const WeightGrad *job = context;
     const WeightGradArgs *args = job->args;
-    const Panels input = job->input;
-    const int tokens = args->input.rows, per_word = is_bf16(input.type) ? 2 : 1;
-    Strip strip = {.row_step = 1,
-                   .depth_step = PANEL,
-                   .type = input.type,
-                   .start_stride = input.columns,
-                   .sums_stride = input.columns};
-    for (int word = 0; word < input.depth; word += CHUNK_WORDS) {
-        strip.depth = MIN(CHUNK_WORDS, input.depth - word);
-        Matrix chunk =
-            matrix_rows(args->product_grad, word * per_word, MIN(CHUNK_WORDS * per_word, tokens - word * per_word));
-        Panels gradient = {scratch, end - first, strip.depth, input.type};
-        pack_rows(gradient, matrix_columns(chunk, first, end - first), 0);
-        for (int output = first; output < end && args->bias_grad; output += PANEL)
-            add_column_sums(args->bias_grad + output, panel_at(gradient, output - first), MIN(PANEL, end - output),
-                            strip.depth, input.type);
-
-        for (int column = 0; column < input.columns; column += PANEL) {
-            strip.columns = MIN(PANEL, input.columns - column);
-            strip.panel = panel_at(input, column) + (size_t)word * PANEL;
-            strip.next_panel =
-                panel_at(input, column + PANEL < input.columns ? column + PANEL : 0) + (size_t)word * PANEL;
-            for (int output = first; output < end; output += PANEL) {
-                strip.left = panel_at(gradient, output - first);
-                strip.rows = MIN(PANEL, end - output);
-                strip.start = strip.sums = args->weight_grad + (size_t)output * input.columns + column;
-                ISA_NAME(multiply_strip)(&strip);
-            }
-        }
+    const size_t inputs = args->input.columns;
+    const int count = (end - first) * (int)inputs;
+    for (int run = 1; run < job->runs; run++) {
+        const float *sums = job->later_sums + (run - 1) * sums_per_run(args);
+        for (int i = 0; i < count; i += LANES)
+            vec_add_to(args->weight_grad + first * inputs + i, vec_load(sums + first * inputs + i, count - i),
+                       count - i);
+        for (int output = first; output < end && args->bias_grad; output++)
+            args->bias_grad[output] += sums[args->product_grad.columns * inputs + output];
     }
 }
 
 static void weight_grad(Device *device, const WeightGradArgs *args)
 {
-    DataType type = args->product_grad.type;
+    const DataType type = args->product_grad.type;
+    const int outputs = args->product_grad.columns;
     WeightGrad job = {args, {NULL, args->input.columns, depth_words(args->input.rows, type), type}};
-    job.input.words = cpu_shared_scratch(device, panels_words(job.input) * sizeof(Word));
+    job.tasks_per_run = DIVIDE_UP(outputs, OUTPUTS_PER_TASK);
+    job.runs = MIN(DIVIDE_UP(ENOUGH_TASKS, job.tasks_per_run), DIVIDE_UP(job.input.depth, CHUNK_WORDS));
+    const size_t input_words = panels_words(job.input);
+    job.input.words = cpu_shared_scratch(device, (input_words + (job.runs - 1) * sums_per_run(args)) * sizeof(Word));
+    if (!job.input.words)
+        return;
+    job.later_sums = job.input.words + input_words;
     cpu_parallel(device, args->input.rows, PACK_TOKENS, 0, pack_input, &job);
-    cpu_parallel(device, args->product_grad.columns, OUTPUTS_PER_TASK, sizeof(Word[OUTPUTS_PER_TASK * CHUNK_WORDS]),
-                 weight_grad_outputs, &job);
+    cpu_parallel(device, job.runs * job.tasks_per_run, 1, sizeof(Word[OUTPUTS_PER_TASK * CHUNK_WORDS]),
+                 weight_grad_task, &job);
+    if (job.runs > 1)
+        cpu_parallel_rows(device, outputs, args->input.columns * job.runs, add_later_runs, &job);
 }
 
 void ISA_NAME(fill_linear)(Kernels *kernels)

@@ -52,7 +52,7 @@ enum { LANES = VECTOR_BITS / 32 };
 typedef float Vec __attribute__((vector_size(VECTOR_BITS / 8)));
 typedef int32_t IVec __attribute__((vector_size(VECTOR_BITS / 8)));
 typedef uint32_t UVec __attribute__((vector_size(VECTOR_BITS / 8)));
-typedef float LooseVec __attribute__((vector_size(VECTOR_BITS / 8), aligned(4), may_alias));
+typedef float LooseVec __attribute__((vector_size(VECTOR_BITS / 8), aligned(2), may_alias));
 
 /* `mask` comes from a comparison. */
 static ALWAYS_INLINE Vec vec_select(IVec mask, Vec yes, Vec no)
@@ -175,6 +175,19 @@ static ALWAYS_INLINE void row_store(Row row, int at, Vec v)
 static ALWAYS_INLINE void row_put(Row row, int at, Vec v, bool accumulate)
 {
     row_store(row, at, accumulate ? row_load(row, at) + v : v);
+}
+
+/* The whole row, from float32. */
+static ALWAYS_INLINE void row_write(Row row, const float *from)
+{
+    int at = 0;
+#if HAVE_BF16
+    for (; row.bf16 && at + 2 * LANES <= row.size; at += 2 * LANES)
+        *(LooseVec *)((uint16_t *)row.data + at) =
+            bf16_join(vec_load(from + at, LANES), vec_load(from + at + LANES, LANES));
+#endif
+    for (; at < row.size; at += LANES)
+        row_store(row, at, vec_load(from + at, row.size - at));
 }
 
 /* For short, scattered rows, which the processor does not see coming. */

@@ -9,7 +9,7 @@ static Shape draw_shape(Rig *rig)
 {
     static const Shape large[] = {{1, 1, 1},     {193, 65, 33}, {391, 17, 19}, {7, 257, 513}, {13, 515, 257},
                                   {5, 70, 1030}, {1, 1031, 64}, {1027, 9, 21}, {514, 66, 18}, {12, 512, 512},
-                                  {198, 259, 9}, {192, 64, 64}, {200, 5, 519}};
+                                  {198, 259, 9}, {192, 64, 64}, {200, 5, 519}, {4701, 130, 3}};
     if (rig->number < 3 * (int)COUNT_OF(large))
         return large[rig->number / 3];
     Shape shape = {draw_size(rig, 20)};
