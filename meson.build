@@ -31,6 +31,7 @@ ferry = executable('ferry', command_sources, 'cmd/main.c',
   dependencies: [libferry_dependency, command_dependencies], install: true)
 
 # Modules lie beside the program. The CUDA runtime is linked in, so only cuBLAS and the driver have to be there.
+cuda_module = []
 if nvcc.found()
   cuda_module = custom_target('ferry_cuda', input: cuda_objects, output: 'libferry_cuda.so',
     command: [nvcc, nvcc_link_flags, '@INPUT@', '-lcublasLt', '-o', '@OUTPUT@'],
@@ -43,6 +44,8 @@ if mpi.found()
   mpi_module = shared_module('ferry_mpi', 'core/team/mpi.c', include_directories: root, dependencies: mpi,
     gnu_symbol_visibility: 'hidden', install: true, install_dir: 'lib/ferry')
 endif
+
+subdir('packaging')
 
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()

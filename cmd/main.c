@@ -1,4 +1,6 @@
+#include "cmd/options/completion.h"
 #include "cmd/options/help.h"
+#include "cmd/options/man_page.h"
 #include "cmd/options/words.h"
 #include "cmd/sagemaker/container.h"
 #include "cmd/sagemaker/sagemaker.h"
@@ -82,6 +84,10 @@ static bool print_help(const char *topic, const char *verb, Error *err)
         buffer_printf(&text, "  help COMMAND  list a command's options\n  version       print the version\n");
     } else if (words_find("-markdown --markdown", span_of(topic)) >= 0) {
         help_reference(commands, &text);
+    } else if (words_find("-man --man", span_of(topic)) >= 0) {
+        man_page(commands, &text);
+    } else if (words_find("-bash --bash", span_of(topic)) >= 0) {
+        completion_script(commands, &text);
     } else {
         const Command *named = find_verb(topic, verb) ? find_verb(topic, verb) : find_command(topic);
         for (const Command *const *command = commands; *command; command++) {

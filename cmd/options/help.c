@@ -6,8 +6,7 @@
 
 enum { HELP_COLUMN = 32, HELP_WIDTH = 100 };
 
-/* "-rnn_size N", with its aliases. */
-static void append_synopsis(const Option *option, const char *quote, Buffer *text)
+void help_synopsis(const Option *option, const char *quote, Buffer *text)
 {
     static const char *const placeholders[] = {
         [OPT_FLAG] = "",        [OPT_INT] = " N",           [OPT_INT64] = " N",
@@ -46,6 +45,16 @@ static void append_default(const Option *option, Buffer *text)
         buffer_printf(text, "; %s with a data block", option->initial_v3);
 }
 
+void help_description(const Option *option, Buffer *text)
+{
+    Buffer initial = {0};
+    append_meaning(option, text);
+    append_default(option, &initial);
+    if (initial.size)
+        buffer_printf(text, " [%s]", initial.data);
+    buffer_free(&initial);
+}
+
 static bool group_has(const OptionGroup *group, OptionUse use)
 {
     for (const Option *option = group->options; option->name; option++)
@@ -73,19 +82,15 @@ static void help_option(const Option *option, Buffer *text)
 {
     size_t start = text->size;
     buffer_printf(text, "  ");
-    append_synopsis(option, "", text);
+    help_synopsis(option, "", text);
     if (text->size - start + 2 > HELP_COLUMN) {
         buffer_append_byte(text, '\n');
         start = text->size;
     }
-    Buffer meaning = {0}, initial = {0};
-    append_meaning(option, &meaning);
-    append_default(option, &initial);
-    if (initial.size)
-        buffer_printf(&meaning, " [%s]", initial.data);
-    append_wrapped(meaning.data, text->size - start, HELP_COLUMN, text);
-    buffer_free(&meaning);
-    buffer_free(&initial);
+    Buffer description = {0};
+    help_description(option, &description);
+    append_wrapped(description.data, text->size - start, HELP_COLUMN, text);
+    buffer_free(&description);
 }
 
 static void help_group(const OptionGroup *group, Buffer *text)
@@ -144,7 +149,7 @@ static void reference_rows(const OptionGroup *group, OptionUse use, Buffer *text
         append_default(option, &initial);
         append_meaning(option, &meaning);
         buffer_printf(text, "| ");
-        append_synopsis(option, "`", text);
+        help_synopsis(option, "`", text);
         buffer_printf(text, " ");
         append_cell(&initial, text);
         append_cell(&meaning, text);

@@ -4,6 +4,11 @@
 #include "cmd/command.h"
 #include "core/bytes.h"
 
+/* "-rnn_size N" and its aliases, each between two of `quote`. */
+void help_synopsis(const Option *option, const char *quote, Buffer *text);
+/* The meaning, the choices or range, and the default in brackets. */
+void help_description(const Option *option, Buffer *text);
+
 /* For a terminal. */
 void help_command(const Command *command, Buffer *text);
 /* The reference page, in Markdown. `commands` ends with NULL. */

@@ -1,7 +1,5 @@
 """Packs gpu-check, with the programs as they are built, for a machine that has CUDA and nothing else of ours."""
 
-import os
-import re
 import shutil
 import subprocess
 import sys
@@ -34,8 +32,6 @@ DATA = (
     "data/toy-ende/*-train.txt",
     "data/toy-ende/src-test.txt",
 )
-# The C and C++ runtimes, CUDA and the driver have to be the machine's own.
-THEIRS = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|stdc\+\+|gcc_s|cuda|cudart|cublas\w*|nccl|nv.*))\.so")
 
 
 def copy(source: Path, target: Path) -> Path:
@@ -54,23 +50,10 @@ def copy_matches(source: Path, patterns: tuple[str, ...], target: Path) -> None:
             copy(path, target / path.relative_to(source))
 
 
-def libraries_of(program: Path) -> dict[str, Path]:
-    listing = subprocess.run(["ldd", program], check=True, capture_output=True, text=True).stdout
-    found = re.findall(r"^\s*(\S+) => (/.*) \(0x", listing, re.MULTILINE)
-    return {name: Path(path) for name, path in found if not THEIRS.match(name)}
-
-
 def copy_programs(build: Path, top: Path) -> None:
-    libraries: dict[str, Path] = {}
-    for program in (build / "ferry", build / CIRCLE, *kernel_programs(build)):
-        libraries |= libraries_of(program)
-        packed = copy(program, top / "ferry/build" / program.relative_to(build))
-        subprocess.run(["strip", packed], check=True)
-        # RPATH, unlike RUNPATH, also serves the libraries' own needs; and unlike a variable, it spares the peers.
-        origin = "$ORIGIN/" + os.path.relpath(top / "lib", packed.parent)
-        subprocess.run(["patchelf", "--force-rpath", "--set-rpath", origin, packed], check=True)
-    for name, path in libraries.items():
-        copy(path, top / "lib" / name)
+    programs = (build / "ferry", build / CIRCLE, *kernel_programs(build))
+    packed = [copy(program, top / "ferry/build" / program.relative_to(build)) for program in programs]
+    subprocess.run([ROOT / "packaging/bundle.sh", top / "lib", *packed], check=True, stdout=subprocess.DEVNULL)
     subprocess.run(["strip", copy(build / MODULE, top / "ferry/build" / MODULE)], check=True)
 
 

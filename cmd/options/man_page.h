@@ -1,0 +1,7 @@
+/* The option tables as ferry(1). */
+#pragma once
+
+#include "cmd/command.h"
+
+/* `commands` ends with NULL. */
+void man_page(const Command *const *commands, Buffer *text);

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# bundle.sh FOLDER PROGRAM...: copies the libraries that the programs need into FOLDER, unchanged, and strips the
+# programs and points them there. Prints where each library came from.
+set -euo pipefail
+folder=$1
+shift
+
+# The C and C++ runtimes, CUDA and the driver have to be the machine's own.
+theirs='^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|stdc\+\+|gcc_s|cuda|cudart|cublas[A-Za-z]*|nccl|nv.*))\.so'
+
+needs=$(ldd -- "$@" | awk '$2 == "=>" { sub(/ \(0x[0-9a-f]*\)$/, ""); print }' | sort -u)
+mkdir -p -- "$folder"
+while read -r name _ path; do
+    [[ ! $name =~ $theirs ]] || continue
+    [[ $path == /* ]] || { echo "run: $name is needed, and is not on this machine" >&2; exit 1; }
+    install -m 644 -- "$path" "$folder/$name"
+    echo "$path"
+done <<<"$needs"
+
+for program; do
+    strip -- "$program"
+    # RPATH, unlike RUNPATH, also serves the libraries' own needs; and unlike a variable, it spares child processes.
+    way=$(realpath --relative-to="$(dirname -- "$program")" -- "$folder")
+    patchelf --force-rpath --set-rpath "\$ORIGIN/$way" "$program"
+done

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# licenses.sh FOLDER LIBRARY...: gathers the licences of libraries that dpkg installed, and lists their sources.
+set -euo pipefail
+folder=$1
+shift
+
+# dpkg knows a file under /lib or under /usr/lib, whichever its package says.
+package_of() {
+    local path owner
+    path=$(realpath -- "$1")
+    owner=$(dpkg-query -S "$path" 2>/dev/null || dpkg-query -S "${path#/usr}" 2>/dev/null) || {
+        echo "run: $1 is from no Debian package, so its licence is unknown; use the distribution's library" >&2
+        return 1
+    }
+    echo "${owner%%: *}"
+}
+
+mkdir -p -- "$folder"
+{
+    cat <<END
+The libraries in lib/ferry are unchanged files of $(sed -n 's/^PRETTY_NAME="\(.*\)"$/\1/p' /etc/os-release).
+Each is loaded at run time, and may be replaced by another build of the same name.
+PACKAGE.txt holds its licence. The texts said to be in /usr/share/common-licenses are here too.
+On that distribution, \`apt-get source SOURCE\` fetches its source code.
+
+END
+    printf '%-28s %-20s %s\n' LIBRARY PACKAGE SOURCE
+    for library; do
+        package=$(package_of "$library")
+        install -m 644 "/usr/share/doc/${package%:*}/copyright" "$folder/${package%:*}.txt"
+        printf '%-28s %-20s %s\n' "${library##*/}" "${package%:*}" \
+            "$(dpkg-query -W -f '${source:Package}=${source:Version}' "$package")"
+    done
+} >"$folder/README"
+
+for text in /usr/share/common-licenses/*; do
+    ! grep -qwF -- "$text" "$folder"/*.txt || install -m 644 "$text" "$folder"
+done

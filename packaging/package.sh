@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# package.sh BUILD FOLDER [MAJOR NVCC MODULE]...: packs a build folder, its libraries and the CUDA modules given, as
+# FOLDER/ferry-linux-ARCH.tar.gz.
+set -euo pipefail
+here=$(dirname -- "${BASH_SOURCE[0]}")
+build=$1 folder=$2 name=ferry-linux-$(uname -m).tar.gz
+shift 2
+
+umask 022
+stage=$(mktemp -d)
+trap 'rm -rf -- "$stage" "$folder/$name.part"' EXIT
+top=$stage/ferry
+modules=$top/lib/ferry licenses=$top/share/doc/ferry/licenses
+
+# add_cuda MAJOR NVCC MODULE. NVIDIA's runtime is linked into the module, so its terms go along.
+add_cuda() {
+    local module=$modules/libferry_cuda$1.so toolkit terms
+    strip -o "$module" -- "$3"
+    patchelf --set-rpath "/usr/local/cuda-$1/lib64:/usr/local/cuda/lib64" "$module"
+    toolkit=$(dirname -- "$(dirname -- "$(realpath -- "$2")")")
+    printf '\n%s holds the CUDA runtime, under the terms at https://docs.nvidia.com/cuda/eula/.\n' "${module##*/}" \
+        >>"$licenses/README"
+    for terms in "$toolkit"/{EULA.txt,dist-info/nvidia_cuda_runtime*/licenses/*} /usr/share/doc/cuda-cudart-"$1"-*/copyright; do
+        [[ ! -f $terms ]] || install -m 644 -- "$terms" "$licenses/cuda$1.txt"
+    done
+}
+
+"$here/install.sh" "$build" "$top"
+rm -f "$modules/libferry_cuda.so"
+libraries=$("$here/bundle.sh" "$modules" "$top/bin/ferry")
+xargs -d '\n' "$here/licenses.sh" "$licenses" <<<"$libraries"
+# MPI's library has to be that of the machine's mpirun.
+if [[ -f $modules/libferry_mpi.so ]]; then
+    strip "$modules/libferry_mpi.so"
+    patchelf --remove-rpath "$modules/libferry_mpi.so"
+fi
+devices="the CPU"
+while (($#)); do
+    add_cuda "$1" "$2" "$3"
+    devices+=", CUDA $1"
+    shift 3
+done
+
+(cd "$top" && find . -type f -printf '%P\n' | LC_ALL=C sort | xargs -d '\n' sha256sum) >"$stage/SHA256SUMS"
+mv "$stage/SHA256SUMS" "$top"
+mkdir -p -- "$folder"
+tar --sort=name --owner=0 --group=0 --numeric-owner -C "$stage" -c ferry | gzip -n >"$folder/$name.part"
+mv -- "$folder/$name.part" "$folder/$name"
+(cd -- "$folder" && sha256sum "$name" >"$name.sha256")
+
+glibc=$(objdump -p "$top/bin/ferry" "$modules"/* | grep -oP ' GLIBC_\K[0-9.]+' | sort -V | tail -n 1)
+echo "$folder/$name: $(stat -c %s -- "$folder/$name" | numfmt --to=si)B, for $devices; needs glibc $glibc or later"
+[[ $(printf '%s\n' "$glibc" 2.34 | sort -V | tail -n 1) == 2.34 ]] ||
+    echo "run: for Amazon Linux 2023, which has glibc 2.34, make the package on Debian 12 or Ubuntu 22.04" >&2
