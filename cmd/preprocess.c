@@ -2,6 +2,7 @@
 #include "cmd/corpus_options.h"
 #include "core/log.h"
 #include "core/memory.h"
+#include "core/span.h"
 #include "core/threads.h"
 #include "data/shards/manifest.h"
 #include "data/subwords.h"
@@ -90,7 +91,7 @@ static const Option text_options[] = {
 
 static bool has_suffix(const char *text, const char *suffix)
 {
-    return text && strlen(text) >= strlen(suffix) && strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+    return text && span_ends_with(span_of(text), suffix);
 }
 
 /* From here on, a TSV file stands on both sides. */

@@ -116,8 +116,7 @@ static void close_all(Replacing *pass)
         filler_free(pass->filler);
     codec_free(pass->codec);
     ensemble_free(pass->ensemble);
-    if (pass->device)
-        device_close(pass->device);
+    device_close(pass->device);
     buffer_free(&pass->text);
     gloss_free(&pass->gloss);
     dictionary_unload(&pass->dictionary);

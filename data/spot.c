@@ -208,11 +208,6 @@ static void end_watch(void)
     free_watch(&the_watch);
 }
 
-static bool start_without_signals(Watch *watch)
-{
-    return thread_start(&watch->thread, keep_watch, watch) == 0;
-}
-
 bool spot_watch(SpotProvider provider, const char *base_url, Error *err)
 {
     Watch *watch = &the_watch;
@@ -226,7 +221,7 @@ bool spot_watch(SpotProvider provider, const char *base_url, Error *err)
         length--;
     *watch = (Watch){provider, mem_format("%.*s", (int)length, base_url), .quit = eventfd(0, EFD_CLOEXEC),
                      .curl = libcurl.easy_init()};
-    if (watch->quit < 0 || !watch->curl || !start_without_signals(watch)) {
+    if (watch->quit < 0 || !watch->curl || thread_start(&watch->thread, keep_watch, watch) != 0) {
         free_watch(watch);
         return fail(err, "-spot_notice: cannot start the thread that watches for it");
     }

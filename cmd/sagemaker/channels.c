@@ -11,7 +11,6 @@
 #include <glob.h>
 #include <stdlib.h>
 
-static const char *const side_names[SIDE_COUNT] = {"src", "tgt"};
 static const char *const language_options[SIDE_COUNT] = {"src_lang", "tgt_lang"};
 
 static bool is_separator(char c)
@@ -58,8 +57,8 @@ static glob_t list_files(Span channel, const char *suffix)
 static bool find_side(json_t *options, Span channel, const char *role, Side side, Error *err)
 {
     const char *language = hyperparameter_text(options, language_options[side]), *found = NULL;
-    const char *mark = language ? language : side_names[side];
-    char *option = mem_format("%s_%s", role, side_names[side]);
+    const char *mark = language ? language : side_option(side);
+    char *option = mem_format("%s_%s", role, side_option(side));
     glob_t files = list_files(channel, "");
     bool ok = true;
     for (size_t i = 0; ok && i < files.gl_pathc; i++) {

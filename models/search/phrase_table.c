@@ -1,6 +1,7 @@
 #include "models/search/phrase_table.h"
 
 #include "core/memory.h"
+#include "core/span.h"
 #include "data/lines.h"
 #include "data/vocab.h"
 #include "tokenizers/text.h"
@@ -16,20 +17,17 @@ struct PhraseTable {
     size_t capacity;
 };
 
-static const char *find_separator(Span text)
+static bool has_separator(Span text)
 {
-    return memmem(text.data, text.size, SEPARATOR, strlen(SEPARATOR));
+    return memmem(text.data, text.size, SEPARATOR, strlen(SEPARATOR)) != NULL;
 }
 
 static bool add_entry(PhraseTable *table, Span line)
 {
-    const char *separator = find_separator(line);
-    if (!separator)
+    if (!has_separator(line))
         return false;
-    size_t before = separator - line.data, after = before + strlen(SEPARATOR);
-    Span source = text_strip((Span){line.data, before}),
-         target = text_strip((Span){line.data + after, line.size - after});
-    if (source.size == 0 || find_separator(target))
+    const Span source = text_strip(span_cut(&line, SEPARATOR)), target = text_strip(line);
+    if (source.size == 0 || has_separator(target))
         return false;
     int32_t id = vocab_add(table->sources, source);
     RESERVE(table->target_of, table->capacity, (size_t)id + 1);
