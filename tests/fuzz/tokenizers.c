@@ -62,7 +62,7 @@ static void check_parts(Span part, size_t longest, Span *rest)
         return;
     }
     Cursor cursor = {*rest};
-    REQUIRE(part.size > 0 && text_valid_prefix(part) == part.size && text_trim(part).size == part.size);
+    REQUIRE(part.size > 0 && text_valid_prefix(part) == part.size && text_strip(part).size == part.size);
     REQUIRE(text_count_words(cursor_take(&cursor, part.data - rest->data)) == 0);
     REQUIRE(cursor_take(&cursor, part.size).data == part.data);
     *rest = cursor.rest;

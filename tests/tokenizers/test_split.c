@@ -6,6 +6,7 @@
 #include "tokenizers/split/clauses.h"
 #include "tokenizers/split/paragraph.h"
 #include "tokenizers/split/sentences.h"
+#include "tokenizers/text.h"
 
 static void without_bars(const char *example, Buffer *line)
 {
@@ -154,7 +155,7 @@ static void clauses_are_cut_at_the_strongest_break(void **state)
         without_bars(examples[i], &line);
         assert_true(clause_cut(buffer_span(&line), halves));
         const char *bar = strchr(examples[i], '|');
-        expect(halves[0].size == (size_t)(bar - examples[i]) && span_equal(halves[1], text_trim(span_of(bar + 1))),
+        expect(halves[0].size == (size_t)(bar - examples[i]) && span_equal(halves[1], text_strip(span_of(bar + 1))),
                "%s was cut after %.*s", examples[i], SPAN_ARGS(halves[0]));
     }
     assert_false(clause_cut(span_of("я"), halves));

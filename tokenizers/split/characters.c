@@ -154,12 +154,6 @@ bool is_unspaced(int32_t code)
            (code >= 0x20000 && code <= 0x323af);
 }
 
-Span text_trim(Span text)
-{
-    const size_t start = visible_at(text, 0).start;
-    return text_between(text, start, MAX(visible_before(text, text.size).end, start));
-}
-
 bool texts_abut(Span left, Span right)
 {
     Character last = character_before(left, left.size), first = character_at(right, 0);

@@ -45,7 +45,6 @@ static inline Span text_between(Span text, size_t start, size_t end)
     return (Span){text.data + start, end - start};
 }
 
-Span text_trim(Span text);
 /* Whether the texts go side by side with no space, as untokenised Chinese and Japanese do. */
 bool texts_abut(Span left, Span right);
 /* Whether a cut between two words of text that is already in subword pieces would part the pieces of one word. */

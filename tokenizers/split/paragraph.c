@@ -33,7 +33,7 @@ static bool ends_with_stop(Span text)
 
 bool paragraph_takes(const Paragraph *paragraph, Span line)
 {
-    const Span text = buffer_span(&paragraph->text), words = text_trim(line);
+    const Span text = buffer_span(&paragraph->text), words = text_strip(line);
     if (paragraph->line_count == 0)
         return true;
     if (text.size == 0 || words.size == 0 || paragraph->line_bytes + line.size >= MAX_PARAGRAPH_BYTES)
@@ -90,7 +90,7 @@ static void prepare_joint(Paragraph *paragraph, Span words)
 
 void paragraph_add(Paragraph *paragraph, Span line)
 {
-    const Span words = text_trim(line);
+    const Span words = text_strip(line);
     if (paragraph->line_count++ > 0)
         prepare_joint(paragraph, words);
     buffer_append(&paragraph->text, words);

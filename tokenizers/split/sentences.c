@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/split/word_lists.h"
+#include "tokenizers/text.h"
 
 #include <uchar.h>
 
@@ -214,7 +215,7 @@ bool sentencer_next(Sentencer *sentencer, Span *sentence)
             ended = has_letter && ends_sentence(sentencer, &ending);
         }
     }
-    *sentence = text_trim(text_between(line, start, sentencer->at));
+    *sentence = text_strip(text_between(line, start, sentencer->at));
     return sentence->size > 0;
 }
 
