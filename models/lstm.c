@@ -12,9 +12,14 @@ typedef struct Cell {
     Projection input, recurrent;
 } Cell;
 
-typedef struct Lstm {
-    Cell encoder[MAX_LAYERS][DIRECTIONS], decoder[MAX_LAYERS];
+typedef struct Decoder {
+    Cell cells[MAX_LAYERS];
     Projection query, combine; /* dot attention has no query projection */
+} Decoder;
+
+typedef struct Lstm {
+    Cell encoder[MAX_LAYERS][DIRECTIONS];
+    Decoder decoder;
 } Lstm;
 
 static int directions_of(const Model *model)
@@ -56,12 +61,12 @@ static void declare(Model *model)
     for (int i = 0; i < layers; i++) {
         int inputs = i ? width : config->embedding_size[TARGET] + (config->input_feed ? width : 0);
         snprintf(name, sizeof name, config->input_feed ? "decoder.rnn.layers.%d" : "_l%d", i);
-        lstm->decoder[i] = config->input_feed ? declare_cell(model, inputs, width, name, "")
-                                              : declare_cell(model, inputs, width, "decoder.rnn", name);
+        lstm->decoder.cells[i] = config->input_feed ? declare_cell(model, inputs, width, name, "")
+                                                    : declare_cell(model, inputs, width, "decoder.rnn", name);
     }
     if (config->global_attention == ATTENTION_GENERAL)
-        lstm->query = declare_linear(model, width, width, false, "decoder.attn", "linear_in");
-    lstm->combine = declare_linear(model, 2 * width, width, false, "decoder.attn", "linear_out");
+        lstm->decoder.query = declare_linear(model, width, width, false, "decoder.attn", "linear_in");
+    lstm->decoder.combine = declare_linear(model, 2 * width, width, false, "decoder.attn", "linear_out");
 
     model->state_shapes[STATE_MEMORY] = (StateShape){1, width};
     model->state_shapes[STATE_CARRY] = (StateShape){2 * layers + config->input_feed, width};
@@ -74,10 +79,10 @@ static Tensor *rows_of_step(Pass *p, Tensor *x, const Timeline *line, int step)
 }
 
 /* `from_input` is the input's share of the gates. The state may still have rows of sentences that have ended. */
-static LstmState advance(Pass *p, const Cell *cell, Tensor *from_input, LstmState state, const Layout *step)
+static LstmState advance(Pass *p, const Projection *recurrent, Tensor *from_input, LstmState state, const Layout *step)
 {
     Tensor *hidden = op_slice(p, state.hidden, 0, step->rows, step);
-    Tensor *gates = op_linear(p, &cell->recurrent, hidden, (Epilogue){.residual = from_input});
+    Tensor *gates = op_linear(p, recurrent, hidden, (Epilogue){.residual = from_input});
     gates->layout = step;
     return op_lstm(p, gates, op_slice(p, state.cell, 0, step->rows, step));
 }
@@ -92,8 +97,10 @@ static Tensor *run_cell(Pass *p, const Cell *cell, Tensor *x, const Timeline *li
            **cells = pass_host(p, line->steps, sizeof(Tensor *));
     Tensor *zeros = op_zeros(p, sentences, cell->recurrent.weight->columns, NULL);
     LstmState state = {zeros, zeros};
+    Projection *recurrent = pass_host(p, 1, sizeof *recurrent);
+    *recurrent = op_repeat(p, cell->recurrent, x->value.rows);
     for (int t = 0; t < line->steps; t++) {
-        state = advance(p, cell, rows_of_step(p, from_inputs, line, t), state, &line->step[t]);
+        state = advance(p, recurrent, rows_of_step(p, from_inputs, line, t), state, &line->step[t]);
         hiddens[t] = state.hidden;
         cells[t] = state.cell;
     }
@@ -130,10 +137,10 @@ static void encode(Pass *p, const Model *model, Tokens source, State *state)
 }
 
 /* From the top layer's hidden state to the decoder's output. */
-static Tensor *attend(Pass *p, const Model *model, const Decoding *decoding, Tensor *hidden, Reach reach)
+static Tensor *attend(Pass *p, const Model *model, const Decoder *decoder, const Decoding *decoding, Tensor *hidden,
+                      Reach reach)
 {
-    const Lstm *lstm = model->layers;
-    Tensor *queries = lstm->query.weight ? op_linear(p, &lstm->query, hidden, (Epilogue){0}) : hidden;
+    Tensor *queries = decoder->query.weight ? op_linear(p, &decoder->query, hidden, (Epilogue){0}) : hidden;
     Columns memory = {decoding->state.tensors[STATE_MEMORY][0], 0};
     Tensor *context = op_attention(p, &(Attention){{queries, 0},
                                                    memory,
@@ -143,27 +150,26 @@ static Tensor *attend(Pass *p, const Model *model, const Decoding *decoding, Ten
                                                    .scale = 1,
                                                    .reach = reach,
                                                    .weights = decoding->attention});
-    return op_linear(p, &lstm->combine, op_join(p, context, hidden), (Epilogue){ACT_TANH, model->dropout});
+    return op_linear(p, &decoder->combine, op_join(p, context, hidden), (Epilogue){ACT_TANH, model->dropout});
 }
 
 /* Reads one token for each row of x, and replaces the carry. */
-static Tensor *decode_step(Pass *p, const Model *model, const Decoding *decoding, Tensor *x, const Layout *step,
-                           Reach reach)
+static Tensor *decode_step(Pass *p, const Model *model, const Decoder *decoder, const Decoding *decoding, Tensor *x,
+                           const Layout *step, Reach reach)
 {
-    const Lstm *lstm = model->layers;
     const int layers = model->config.layers[TARGET];
     Tensor **carry = decoding->state.tensors[STATE_CARRY];
     if (model->config.input_feed)
         x = op_join(p, x, op_slice(p, carry[2 * layers], 0, step->rows, step));
     for (int i = 0; i < layers; i++) {
-        const Cell *cell = &lstm->decoder[i];
+        const Cell *cell = &decoder->cells[i];
         Tensor *input = i ? op_dropout(p, x, model->dropout, cell->input.weight->index) : x;
-        LstmState state = advance(p, cell, op_linear(p, &cell->input, input, (Epilogue){0}),
+        LstmState state = advance(p, &cell->recurrent, op_linear(p, &cell->input, input, (Epilogue){0}),
                                   (LstmState){carry[2 * i], carry[2 * i + 1]}, step);
         x = carry[2 * i] = state.hidden;
         carry[2 * i + 1] = state.cell;
     }
-    x = attend(p, model, decoding, x, reach);
+    x = attend(p, model, decoder, decoding, x, reach);
     if (model->config.input_feed)
         carry[2 * layers] = x;
     return x;
@@ -180,12 +186,26 @@ static Reach reach_of_first_step(Pass *p, const Timeline *line, const Layout *so
     return (Reach){pass_upload(p, segments, source->sentences, sizeof *segments), source->sentences, source->longest};
 }
 
+static const Decoder *repeat_decoder(Pass *p, const Decoder *decoder, int layers, int rows)
+{
+    Decoder *repeated = pass_host(p, 1, sizeof *repeated);
+    for (int i = 0; i < layers; i++) {
+        repeated->cells[i].input = op_repeat(p, decoder->cells[i].input, rows);
+        repeated->cells[i].recurrent = op_repeat(p, decoder->cells[i].recurrent, rows);
+    }
+    if (decoder->query.weight)
+        repeated->query = op_repeat(p, decoder->query, rows);
+    repeated->combine = op_repeat(p, decoder->combine, rows);
+    return repeated;
+}
+
 static Tensor *decode(Pass *p, const Model *model, const Decoding *decoding)
 {
+    const Lstm *lstm = model->layers;
     const Layout *layout = decoding->tokens.layout;
     Tensor *x = embed(p, model, TARGET, decoding->tokens);
     if (layout->longest == 1)
-        return decode_step(p, model, decoding, x, layout, decoding->source);
+        return decode_step(p, model, &lstm->decoder, decoding, x, layout, decoding->source);
 
     const Timeline *line = timeline_of(p, layout, false);
     Tensor **carry = decoding->state.tensors[STATE_CARRY], **outputs = pass_host(p, line->steps, sizeof(Tensor *));
@@ -194,12 +214,13 @@ static Tensor *decode(Pass *p, const Model *model, const Decoding *decoding)
     x = op_gather(p, x, line->from_packed, layout->rows, &line->whole);
     Reach reach = reach_of_first_step(p, line, decoding->source_layout);
     reach.key_rows = decoding->source.key_rows;
+    const Decoder *decoder = repeat_decoder(p, &lstm->decoder, model->config.layers[TARGET], layout->rows);
     Decoding step = *decoding;
     for (int t = 0; t < line->steps; t++) {
         reach.count = line->step[t].rows;
         if (decoding->attention.data)
             step.attention = matrix_rows(decoding->attention, t, 1);
-        outputs[t] = decode_step(p, model, &step, rows_of_step(p, x, line, t), &line->step[t], reach);
+        outputs[t] = decode_step(p, model, decoder, &step, rows_of_step(p, x, line, t), &line->step[t], reach);
     }
     return op_gather(p, op_stack(p, outputs, line->steps, &line->whole), line->to_packed, layout->rows, layout);
 }

@@ -8,13 +8,68 @@ static const float *bias_values(const Projection *projection)
     return projection->bias ? projection->bias->values : NULL;
 }
 
-/* From the gradient of the product to those of the weight, the bias and the input. */
-static void project_backward(Pass *p, const Projection *projection, Matrix input, Matrix product_grad,
-                             Matrix input_grad, bool accumulate)
+static void add_weight_grad(Pass *p, const Projection *projection, Matrix input, Matrix product_grad)
 {
     float *bias_grad = projection->bias ? projection->bias->gradient : NULL;
     if (!projection->weight->frozen || (projection->bias && !projection->bias->frozen))
         LAUNCH(p, weight_grad, &(WeightGradArgs){input, product_grad, projection->weight->gradient, bias_grad});
+}
+
+/* What the steps of a recurrence leave for the weight's gradient, one step under another, in the pass's precision. */
+typedef struct Backlog {
+    Matrix inputs;
+    Tensor products; /* only their gradient is kept */
+    int rows;        /* grows with each step forward, and shrinks with each step back */
+} Backlog;
+
+static void backlog_backward(Pass *p, const void *record)
+{
+    const Projection *projection = record;
+    Backlog *backlog = projection->backlog;
+    REQUIRE(backlog->rows == 0);
+    add_weight_grad(p, projection, backlog->inputs, backlog->products.gradient);
+    pass_recycle(p, &backlog->inputs);
+}
+
+Projection op_repeat(Pass *p, Projection projection, int rows)
+{
+    if (!p->training)
+        return projection;
+    projection.backlog = pass_host(p, 1, sizeof(Backlog));
+    projection.backlog->inputs = pass_matrix(p, rows, projection.weight->columns, p->precision);
+    parameter_learns(p, projection.weight);
+    parameter_learns(p, projection.bias);
+    pass_record(p, backlog_backward, &projection.backlog->products, &projection, sizeof projection);
+    return projection;
+}
+
+/* Returns the copy. */
+static Matrix push_input(Pass *p, Backlog *backlog, Matrix input)
+{
+    REQUIRE(backlog->rows + input.rows <= backlog->inputs.rows);
+    const Matrix copy = matrix_rows(backlog->inputs, backlog->rows, input.rows);
+    backlog->rows += input.rows;
+    LAUNCH(p, move, &(MoveArgs){input, copy, input.rows});
+    return copy;
+}
+
+/* Where the latest step that is still to be undone writes the gradient of its product. */
+static Matrix pop_product_grad(Pass *p, Backlog *backlog, int rows, int columns)
+{
+    if (!backlog->products.gradient.data) {
+        REQUIRE(backlog->rows == backlog->inputs.rows);
+        backlog->products.gradient = pass_matrix(p, backlog->rows, columns, p->precision);
+    }
+    backlog->rows -= rows;
+    return matrix_rows(backlog->products.gradient, backlog->rows, rows);
+}
+
+/* From the gradient of the product to those of the weight, the bias and the input. */
+static void project_backward(Pass *p, const Projection *projection, Matrix input, Matrix product_grad,
+                             Matrix input_grad, bool accumulate)
+{
+    if (!projection->backlog)
+        add_weight_grad(p, projection, input, product_grad);
     LAUNCH(p, linear,
            &(LinearArgs){product_grad, input_grad, projection->weight->weights, .transposed = true,
                          .residual = accumulate ? input_grad : (Matrix){0}});
@@ -43,9 +98,12 @@ static void linear_backward(Pass *p, const void *record)
 {
     const LinearRecord *r = record;
     Matrix output_grad = r->output->gradient, product_grad = output_grad, temporary = {0};
+    Backlog *backlog = r->projection->backlog;
     bool converts = output_grad.type != p->precision;
-    if (converts || r->activation != ACT_NONE || r->dropout.threshold) {
-        if (converts || r->residual)
+    if (backlog || converts || r->activation != ACT_NONE || r->dropout.threshold) {
+        if (backlog)
+            product_grad = pop_product_grad(p, backlog, output_grad.rows, output_grad.columns);
+        else if (converts || r->residual)
             product_grad = temporary = pass_matrix(p, output_grad.rows, output_grad.columns, p->precision);
         LAUNCH(p, activation_grad,
                &(ActivationGradArgs){output_grad, product_grad, r->activation, r->saved, r->dropout});
@@ -64,7 +122,7 @@ Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epi
     REQUIRE(x->value.columns == weights.inputs &&
             p->precision == (weights.type == TYPE_INT8 ? TYPE_F32 : weights.type));
     Tensor *y = pass_tensor(p, rows, weights.outputs, epilogue.narrow ? p->precision : TYPE_F32, x->layout);
-    LinearArgs args = {x->value,
+    LinearArgs args = {projection->backlog ? push_input(p, projection->backlog, x->value) : x->value,
                        y->value,
                        weights,
                        .bias = bias_values(projection),

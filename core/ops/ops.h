@@ -21,6 +21,7 @@ static inline void parameter_learns(Pass *p, const Parameter *parameter)
 
 typedef struct Projection {
     Parameter *weight, *bias; /* the bias is optional */
+    struct Backlog *backlog;  /* op_repeat's */
 } Projection;
 
 typedef struct Norm {
@@ -48,8 +49,12 @@ typedef struct Epilogue {
     bool narrow;      /* the result has the pass's precision rather than float32 */
 } Epilogue;
 
-/* dropout(activation(x * weight' + bias)) + residual */
+/* dropout(activation(x * weight' + bias)) + residual. The projection lasts as long as the pass. */
 Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epilogue);
+
+/* The projection for a recurrence to apply at each of its steps, which have `rows` rows in all and all lead to the
+ * loss. A step has too few rows to pay for a pass over the weight's gradient, so that is taken once, for them all. */
+Projection op_repeat(Pass *p, Projection projection, int rows);
 
 /* The columns of a tensor from `first` on, as many as the op needs. */
 typedef struct Columns {
