@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# test_package.sh [NVCC]: the tarball of this build is whole, needs only an old glibc, and works wherever it is put.
+source tests/install/installed.sh
+
+built=$(dirname "$FERRY") cuda=()
+(($# == 0)) || cuda=("$("$1" --version | sed -n 's/.*release \([0-9]*\)\..*/\1/p')" "$1" "$built/libferry_cuda.so")
+"$root/packaging/package.sh" "$built" "new/a folder" "${cuda[@]}" >log
+holds log "needs glibc 2.34"
+equal "$(find "new/a folder" -type f | wc -l)" 2
+unpack "new/a folder"
+equal "$(find ferry -name 'libferry_cuda*' -printf %f)" "${cuda:+libferry_cuda$cuda.so}"
+(needs_at_most GLIBC 2.33 ferry/bin/ferry) 2>err && die "the check of versions cannot fail"
+holds err "needs GLIBC_2.34"
+
+mv ferry moved
+ln -s moved/bin/ferry link
+FERRY=$PWD/link
+LD_TRACE_LOADED_OBJECTS=1 "$FERRY" >loaded
+for library in moved/lib/ferry/*.so.*; do
+    holds loaded "moved/bin/../${library#moved/}"
+done
+learns_to_translate
