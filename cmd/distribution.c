@@ -63,7 +63,7 @@ static Distribution identify(void)
         found.packager = PACKAGER_APT;
     else if (words_find(line, span_of("fedora")) >= 0)
         found.packager = PACKAGER_DNF;
-    for (size_t i = 0; i < sizeof nvidia_repositories / sizeof *nvidia_repositories; i++) {
+    for (size_t i = 0; i < COUNT_OF(nvidia_repositories); i++) {
         const size_t size = strlen(nvidia_repositories[i].version);
         if (words_find(nvidia_repositories[i].ids, span_of(id)) >= 0 &&
             strncmp(version, nvidia_repositories[i].version, size) == 0 && strchr(".", version[size]))

@@ -1,6 +1,7 @@
 #include "cmd/command.h"
 
 #include "cmd/device_options.h"
+#include "cmd/distribution.h"
 #include "core/allowance.h"
 #include "core/cards.h"
 #include "core/clock.h"
@@ -51,7 +52,27 @@ static bool show_cpu(Error *err)
     return true;
 }
 
-static void show_cuda(const CudaSurvey *survey)
+/* Frees `command`. It has a line to itself, to be copied whole. */
+static void show_cure(char *command)
+{
+    say("", "%s", command);
+    free(command);
+}
+
+/* Only the loader's complaint tells which cuBLAS a module wants. */
+static void show_missing_cublas(const char *complaint)
+{
+    static const char library[] = "libcublasLt.so.";
+    const char *name = strstr(complaint, library);
+    if (!name)
+        return;
+    const int major = (int)strtol(name + strlen(library), NULL, 10);
+    say("cuBLAS", "not found; only a GPU needs it. To install cuBLAS %d:", major);
+    show_cure(distribution_cublas_command(major));
+}
+
+/* `complaint` is why the survey failed, or empty. */
+static void show_cuda(const CudaSurvey *survey, const char *complaint)
 {
     const char *version = nvml_driver_version();
     if (survey->driver)
@@ -59,7 +80,7 @@ static void show_cuda(const CudaSurvey *survey)
             survey->driver % 1000 / 10);
     else
         say("Driver", "%s", version ? version : "none found");
-    char *module = module_path("cuda");
+    char *module = cards_module_path();
     if (survey->runtime)
         say("CUDA", "%d.%d, in %s", survey->runtime / 1000, survey->runtime % 1000 / 10, module);
     else
@@ -67,6 +88,8 @@ static void show_cuda(const CudaSurvey *survey)
     free(module);
     if (survey->cublas)
         say("cuBLAS", "%d.%d.%d", survey->cublas / 10000, survey->cublas / 100 % 100, survey->cublas % 100);
+    else
+        show_missing_cublas(complaint);
     say("NVML", "%s", version ? "found" : "not found; reports will lack a GPU's utilisation and memory");
 }
 
@@ -105,8 +128,10 @@ static void show_rclone(void)
             say("rclone", "%s", program);
         free(program);
     }
-    if (!found)
-        say("rclone", "not on the PATH; only -sync needs it");
+    if (!found) {
+        say("rclone", "not on the PATH; only -sync needs it. To install it:");
+        show_cure(distribution_rclone_command());
+    }
     free(folders);
 }
 
@@ -199,7 +224,7 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     show_mpi();
     CudaSurvey survey;
     const bool usable = cards_survey(&survey, err);
-    show_cuda(&survey);
+    show_cuda(&survey, usable ? "" : err->message);
     show_nccl();
     if (!usable) {
         say("GPU", "none to use: %s", err->message);

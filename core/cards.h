@@ -4,6 +4,11 @@
 
 #include "core/cuda/module.h"
 
+/* Whether ferry was built with CUDA. It loads nothing. */
+bool cards_have_module(void);
+/* The module that suits the driver and cuBLAS best, or NULL if there is none at all. The caller frees it. */
+char *cards_module_path(void);
+
 /* Fails when no card can be used, and still fills in what it knows. */
 bool cards_survey(CudaSurvey *survey, Error *err);
 bool card_describe(int card, CardInfo *info, Error *err);

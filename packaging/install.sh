@@ -23,6 +23,8 @@ for name in "${names[@]}"; do
 done
 
 # An earlier version's module would be refused. Files are replaced and not rewritten, so a running ferry goes on.
-mkdir -p -- "$prefix"
 rm -f -- "$prefix"/lib/ferry/libferry_*.so
-cp -RP --remove-destination -- "$tree/." "$prefix"
+find "$tree" ! -type d -printf '%P\n' | while read -r file; do
+    mkdir -p -- "$prefix/${file%/*}"
+    cp -PT --remove-destination -- "$tree/$file" "$prefix/$file"
+done

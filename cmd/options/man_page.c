@@ -3,7 +3,6 @@
 #include "cmd/options/arguments.h"
 #include "cmd/options/help.h"
 
-#include <assert.h>
 #include <utf8proc.h>
 
 static const char head[] =
@@ -31,7 +30,7 @@ static void append_line(const char *lead, Span rest, Buffer *text)
     while (rest.size) {
         int32_t c;
         const ptrdiff_t size = utf8proc_iterate((const uint8_t *)rest.data, (ptrdiff_t)rest.size, &c);
-        assert(size > 0);
+        REQUIRE(size > 0);
         const char *escape = c == '-' ? "\\-" : c == '\\' ? "\\e" : c == '\'' ? "\\(aq" : c == '"' ? "\\(dq" : NULL;
         if (escape)
             buffer_append(text, span_of(escape));

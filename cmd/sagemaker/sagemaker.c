@@ -8,7 +8,6 @@
 #include "core/cards.h"
 #include "core/log.h"
 #include "core/memory.h"
-#include "core/module.h"
 #include "data/file.h"
 #include "data/shards/manifest.h"
 
@@ -33,10 +32,7 @@ static bool use_cards(json_t *options, Error *err)
     const char *world_size = hyperparameter_text(options, "world_size");
     const long wanted = world_size ? strtol(world_size, NULL, 10) : present;
     const int cards = (int)MAX(MIN(wanted, present), 1);
-    char *module = module_path("cuda");
-    const bool has_module = module != NULL;
-    free(module);
-    if (!has_module)
+    if (!cards_have_module())
         return fail(err,
                     "this instance has a GPU, but the image's ferry was built without CUDA; build it from an image "
                     "that has nvcc, or choose a CPU instance, or set the hyperparameter gpu to -1");

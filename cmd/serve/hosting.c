@@ -6,7 +6,6 @@
 #include "cmd/sagemaker/container.h"
 #include "core/cards.h"
 #include "core/log.h"
-#include "core/module.h"
 #include "data/dictionary/languages.h"
 #include "data/file.h"
 
@@ -137,12 +136,10 @@ static bool add_card(Argv *line, Error *err)
 {
     if (cards_present() == 0 || getenv(PREFIX "GPU"))
         return true;
-    char *module = module_path("cuda");
-    const bool has_module = module != NULL;
-    free(module);
     argv_add(line, mem_strdup("-gpu=0"));
-    return has_module || fail(err, "this instance has a GPU, but the image's ferry was built without CUDA; build it "
-                                   "from an image that has nvcc, or choose a CPU instance, or set " PREFIX "GPU to -1");
+    return cards_have_module() ||
+           fail(err, "this instance has a GPU, but the image's ferry was built without CUDA; build it "
+                     "from an image that has nvcc, or choose a CPU instance, or set " PREFIX "GPU to -1");
 }
 
 /* Later words win, so the variables come last. */

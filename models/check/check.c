@@ -3,7 +3,6 @@
 #include "core/cards.h"
 #include "core/log.h"
 #include "core/memory.h"
-#include "core/module.h"
 #include "data/file.h"
 #include "models/check/trial.h"
 
@@ -82,7 +81,7 @@ static char *receipt_path(const Device *card, DataType precision)
     if ((!has_cache && (!home || !home[0])) || !cards_survey(&survey, &unused) ||
         !card_describe(card->card, &info, &unused))
         return NULL;
-    char *module = module_path("cuda");
+    char *module = cards_module_path();
     char *facts = mem_format("%s %s %d %d %d", info.name, info.bus_id, info.capability, survey.driver, survey.cublas);
     const uint64_t hash = hash_file(module, hash_file("/sys/module/nvidia/version", span_hash(span_of(facts), 0)));
     free(facts);

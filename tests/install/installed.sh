@@ -10,8 +10,8 @@ learns_to_translate() {
     make_corpus valid 30 2
     ok preprocess -train_src train.src -train_tgt train.tgt -valid_src valid.src -valid_tgt valid.tgt \
         -subword_size 70 -share_vocab -save_data toy
-    ok train -data toy -layers 1 -rnn_size 32 -word_vec_size 32 -encoder_type brnn -dropout 0 -optim adam \
-        -learning_rate 0.01 -batch_size 32 -train_steps 400 -seed 1 -threads 1 -save_model toy
+    ok train -data toy "${transformer[@]}" -rnn_size 32 -word_vec_size 32 -transformer_ff 64 -dropout 0 \
+        -attention_dropout 0 -optim adam -learning_rate 0.005 -batch_size 32 -train_steps 400 -save_model toy
     ok translate -model toy_step_400.pt -src valid.src -output valid.out
     local right
     right=$(paste valid.tgt valid.out | awk -F '\t' '$1 == $2' | wc -l)

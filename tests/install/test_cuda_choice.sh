@@ -29,7 +29,7 @@ with() {
 
 cublas 12 13
 with 13000 "in modules/libferry_cuda13.so"
-lacks out "to install cuBLAS"
+lacks out "To install cuBLAS"
 with 14020 "in modules/libferry_cuda13.so"
 with 12020 "in modules/libferry_cuda12.so"
 with 11080 "in modules/libferry_cuda12.so"

@@ -8,7 +8,7 @@ built=$(dirname "$FERRY") cuda=()
 holds log "needs glibc 2.34"
 equal "$(find "new/a folder" -type f | wc -l)" 2
 unpack "new/a folder"
-equal "$(find ferry -name 'libferry_cuda*' -printf %f)" "${cuda:+libferry_cuda$cuda.so}"
+equal "$(find ferry -name 'libferry_cuda*' -printf %f)" "${cuda:+libferry_cuda${cuda[0]}.so}"
 (needs_at_most GLIBC 2.33 ferry/bin/ferry) 2>err && die "the check of versions cannot fail"
 holds err "needs GLIBC_2.34"
 
