@@ -49,6 +49,7 @@ command_sources = option_sources + files(
   'store_options.c',
   'train.c',
   'train_options.c',
+  'train_preset.c',
   'train_recipe.c',
   'train_resume.c',
   'train_settings.c',

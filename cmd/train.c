@@ -15,6 +15,7 @@ typedef struct Settings {
 } Settings;
 
 static const OptionGroup groups[] = {
+    {"Preset", train_preset_options},
     CORPORA_GROUPS(offsetof(TrainSettings, corpora)),
     {"Saving", store_options, offsetof(TrainSettings, store)},
     {"Storage", storage_options, offsetof(Settings, storage)},
@@ -25,6 +26,7 @@ static const OptionGroup groups[] = {
     {"Optimiser", train_optimizer_options},
     {"Batches", train_batch_options},
     {"Training", train_loop_options},
+    {"Search, kept in the checkpoint", train_search_options},
     {"Metrics", metrics_options, offsetof(TrainSettings, metrics)},
     {"Devices", device_options, offsetof(TrainSettings, devices)},
     {"Several GPUs or hosts", train_team_options},
@@ -111,9 +113,8 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
     bool ok = true;
     if (team_leads(context->team)) {
         const CheckpointHeader *start = context->start ? checkpoint_header(context->start) : NULL;
-        if (start && start->model.pretrained)
-            train_settings_fine_tune(settings, arguments, start, dataset);
-        codec = corpora_codec(&settings->corpora, dataset, start ? start->codec : NULL, err);
+        if (train_settings_meet_data(settings, arguments, start, dataset, err))
+            codec = corpora_codec(&settings->corpora, dataset, start ? start->codec : NULL, err);
         ok = codec && check_validation(settings, dataset, err);
     }
     ok = ok && brief_on_data(context->team, dataset, &codec, err) &&

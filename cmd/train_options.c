@@ -8,6 +8,13 @@
 #define MODEL(member) CONFIG(model.member)
 #define OPTIMIZER(member) CONFIG(optimizer.member)
 
+const Option train_preset_options[] = {
+    {"preset", SETTING(preset), "none",
+     "a Transformer, a recipe and a search that work together, as new defaults for the options below",
+     .choices = "tiny small base none"},
+    {0},
+};
+
 const Option train_file_options[] = {
     {"save_checkpoint_steps", CONFIG(save_checkpoint_steps), "5000",
      "steps between checkpoints; 0 saves only the last"},
@@ -134,6 +141,14 @@ const Option train_loop_options[] = {
     {"early_stopping", CONFIG(early_stopping), "0", "stop after this many validations with no gain; 0 for never"},
     {"early_stopping_criteria", SETTING(early_stopping_criteria), NULL, "what must improve; both if unset",
      .choices = "ppl accuracy"},
+    {0},
+};
+
+const Option train_search_options[] = {
+    {"beam_size", MODEL(search.beam_size), NULL, "what translate and serve take with this model, unless they are told",
+     .min = 1, .max = MAX_BEAM_SIZE},
+    {"length_penalty", SETTING(length_penalty), "unset", "the same", .choices = "none wu avg unset"},
+    {"alpha", MODEL(search.alpha), "0", "the same, with -length_penalty wu", .min = -MAX_ALPHA, .max = MAX_ALPHA},
     {0},
 };
 

@@ -72,13 +72,18 @@ static void name_overruled(const Option *options, const TrainSettings *given, co
     }
 }
 
+bool train_settings_make_optimizer(const TrainSettings *settings, const CheckpointHeader *start)
+{
+    const int reset = settings->config.reset_optim;
+    return !start->has_training_state || reset == RESET_ALL || reset == RESET_KEEP_STATES;
+}
+
 bool train_settings_meet_checkpoint(const TrainSettings *settings, const Arguments *arguments,
                                     const Checkpoint *checkpoint, Error *err)
 {
     const CheckpointHeader *header = checkpoint_header(checkpoint);
     /* train() would refuse too, but only after the shards of a data block have been made. */
-    int reset = settings->config.reset_optim;
-    if (reset != RESET_ALL && !checkpoint_check_resumable(checkpoint, err))
+    if (settings->config.reset_optim != RESET_ALL && !checkpoint_check_resumable(checkpoint, err))
         return false;
 
     TrainSettings saved;
@@ -90,7 +95,7 @@ bool train_settings_meet_checkpoint(const TrainSettings *settings, const Argumen
     if (!settings->config.override_dropout)
         name_overruled(train_dropout_options, settings, &saved, arguments, "Add -override_opts to apply it.");
 
-    if (!header->has_training_state || reset == RESET_ALL || reset == RESET_KEEP_STATES)
+    if (train_settings_make_optimizer(settings, header))
         return optimizer_config_check(&settings->config.optimizer, err);
     name_overruled(train_optimizer_options, settings, &saved, arguments,
                    "Give -reset_optim keep_states, and every optimiser option, to apply it.");

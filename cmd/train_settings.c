@@ -1,5 +1,6 @@
 #include "cmd/train_settings.h"
 
+#include "cmd/train_recipe.h"
 #include "core/log.h"
 
 /* Fills in when each value starts. A single value holds throughout, whatever steps another option needs. */
@@ -80,7 +81,16 @@ static bool resolve_batches(TrainSettings *settings, const Arguments *arguments,
     return true;
 }
 
-bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err)
+static bool resolve_search(TrainSettings *settings, Error *err)
+{
+    SearchDefaults *search = &settings->config.model.search;
+    search->has_penalty = settings->length_penalty != PENALTY_UNSET;
+    search->length_penalty = search->has_penalty ? settings->length_penalty : PENALTY_NONE;
+    return search->alpha == 0 || search->length_penalty == PENALTY_WU ||
+           fail_usage(err, "-alpha needs -length_penalty wu");
+}
+
+bool train_settings_complete(TrainSettings *settings, const Arguments *arguments, Error *err)
 {
     TrainConfig *config = &settings->config;
     IntList criteria = settings->early_stopping_criteria;
@@ -97,5 +107,12 @@ bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments,
     if (!store->prefix)
         return fail_usage(err, "-save_model is empty; give a prefix for the checkpoints");
     return duration_parse("save_every", settings->save_every, &config->save_every, err) &&
-           resolve_model(settings, err) && resolve_batches(settings, arguments, err);
+           resolve_model(settings, err) && resolve_batches(settings, arguments, err) && resolve_search(settings, err);
+}
+
+bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err)
+{
+    if (settings->preset != PRESET_NONE)
+        preset_prepare(settings, arguments);
+    return train_settings_complete(settings, arguments, err);
 }

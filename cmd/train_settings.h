@@ -9,6 +9,9 @@
 #include "models/train/trainer.h"
 
 typedef enum StopCriterion { STOP_ON_PERPLEXITY, STOP_ON_ACCURACY } StopCriterion;
+typedef enum Preset { PRESET_TINY, PRESET_SMALL, PRESET_BASE, PRESET_NONE, PRESET_COUNT = PRESET_NONE } Preset;
+
+enum { PENALTY_UNSET = PENALTY_AVERAGE + 1 };
 
 /* An option that TrainConfig can hold as it is goes straight there. */
 typedef struct TrainSettings {
@@ -17,6 +20,8 @@ typedef struct TrainSettings {
     StopOptions stop;
     RecorderConfig metrics;
     CorporaOptions corpora;
+    int preset;         /* Preset */
+    int length_penalty; /* LengthPenalty, or PENALTY_UNSET */
     const char *train_from, *save_every;
     IntList valid_metrics;
 
@@ -35,14 +40,18 @@ typedef struct TrainSettings {
 /* Tables over TrainSettings. A checkpoint can overrule the first three. */
 extern const Option train_model_options[], train_dropout_options[], train_optimizer_options[];
 extern const Option train_file_options[], train_batch_options[], train_loop_options[], train_team_options[];
-extern const Option train_inert_options[], train_refused_options[];
+extern const Option train_preset_options[], train_search_options[], train_inert_options[], train_refused_options[];
 
 /* Completes settings->config, but for its precision, and checks it. */
 bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err);
 
-/* For a run from an imported model: changes the defaults to those that suit it, and logs them. */
-void train_settings_fine_tune(TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start,
-                              const Dataset *dataset);
+/* With a preset, or from an imported model: changes the defaults to those that suit the run, and logs them. `start` is
+ * the -train_from file's, or NULL. */
+bool train_settings_meet_data(TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start,
+                              const Dataset *dataset, Error *err);
+
+/* Whether the optimiser's options apply to a run from `start`, rather than those of the file. */
+bool train_settings_make_optimizer(const TrainSettings *settings, const CheckpointHeader *start);
 
 /* Names each given option that the checkpoint overrules, and checks the options that it leaves in force. */
 bool train_settings_meet_checkpoint(const TrainSettings *settings, const Arguments *arguments,

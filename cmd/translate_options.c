@@ -1,5 +1,6 @@
 #include "cmd/translate_options.h"
 
+#include "cmd/options/words.h"
 #include "core/log.h"
 #include "core/memory.h"
 #include "core/random.h"
@@ -11,6 +12,8 @@ enum { LANE_BATCH_SIZE = 30, MOST_FULL_LANES = 8 };
 
 #define OWN(member) FIELD(TranslatorOptions, member)
 #define SEARCH(member) OWN(config.search.member)
+
+#define PENALTY_CHOICES "none wu avg"
 
 enum { MAX_BATCH_SIZE = 1 << 20 };
 
@@ -42,8 +45,8 @@ const Option search_options[] = {
      .max = MAX_POSITIONS},
     {"max_length_ratio", SEARCH(max_length_ratio), "0", "if not 0, a line of n tokens gets at most this times n, + 5"},
     {"length_penalty", SEARCH(length_penalty), "none", "what divides a score: 1, ((5 + length) / 6) ^ alpha, or length",
-     .choices = "none wu avg"},
-    {"alpha", SEARCH(alpha), "0", "the exponent of the wu penalty", .min = -10, .max = 10},
+     .choices = PENALTY_CHOICES},
+    {"alpha", SEARCH(alpha), "0", "the exponent of the wu penalty", .min = -MAX_ALPHA, .max = MAX_ALPHA},
     {"ratio", SEARCH(ratio), "0", "if not 0, stop by this expected ratio of target to source length"},
     {"block_ngram_repeat", SEARCH(blocked_ngram), "0", "no run of this many tokens occurs twice", .max = MAX_POSITIONS},
     {"ignore_when_blocking", OWN(exempt_tokens), NULL, "runs that hold one of these tokens may repeat"},
@@ -79,10 +82,6 @@ static bool replaces_unknown(const TranslatorOptions *options)
 static void warn_of_idle_options(const TranslatorOptions *options)
 {
     const SearchConfig *search = &options->config.search;
-    /* OpenNMT-py 3.5 says avg with an alpha of 1 for what 1.2 calls avg. */
-    bool plain_average = search->length_penalty == PENALTY_AVERAGE && search->alpha == 1;
-    if (search->alpha != 0 && search->length_penalty != PENALTY_WU && !plain_average)
-        log_warning("-alpha has no effect without -length_penalty wu");
     if (search->temperature != 1 && !search_samples(search))
         log_warning("-random_sampling_temp has no effect without sampling; add -random_sampling_topk -1");
     if (search->ratio > 0 && search_samples(search))
@@ -132,19 +131,50 @@ static bool choose_precision(LoadedTranslator *loaded, const TranslatorOptions *
     return true;
 }
 
-bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const char *output, Error *err)
+/* The model's defaults are for a beam, so sampling leaves them out. */
+static void settle_search(SearchConfig *search, SearchDefaults defaults, const Arguments *arguments)
+{
+    Buffer taken = {0};
+    if (search_samples(search))
+        defaults = (SearchDefaults){0};
+    if (defaults.beam_size && !option_given(arguments, "beam_size")) {
+        search->beam_size = MAX(defaults.beam_size, search->n_best);
+        buffer_printf(&taken, " -beam_size %d", search->beam_size);
+    }
+    if (defaults.has_penalty && !option_given(arguments, "length_penalty")) {
+        search->length_penalty = defaults.length_penalty;
+        buffer_printf(&taken, " -length_penalty %.*s", SPAN_ARGS(words_at(PENALTY_CHOICES, search->length_penalty)));
+    }
+    if (defaults.alpha != 0 && search->length_penalty == PENALTY_WU && !option_given(arguments, "alpha")) {
+        search->alpha = defaults.alpha;
+        buffer_printf(&taken, " -alpha %g", search->alpha);
+    }
+    if (taken.size)
+        log_info("Searching with the model's own%s", taken.data);
+    buffer_free(&taken);
+    /* OpenNMT-py 3.5 says avg with an alpha of 1 for what 1.2 calls avg. */
+    bool plain_average = search->length_penalty == PENALTY_AVERAGE && search->alpha == 1;
+    if (search->alpha != 0 && search->length_penalty != PENALTY_WU && !plain_average)
+        log_warning("-alpha has no effect without -length_penalty wu");
+}
+
+bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments,
+                     const char *output, Error *err)
 {
     *loaded = (LoadedTranslator){0};
     loaded->device = device_options_open(&options->devices, device_options_card(&options->devices), "-gpu 0", err);
     if (!loaded->device || !open_files(loaded, options, output, err) || !choose_precision(loaded, options, err) ||
         !device_check_once(loaded->device, loaded->precision, err))
         return false;
+    loaded->search = options->config.search;
+    settle_search(&loaded->search, ensemble_search_defaults(loaded->ensemble), arguments);
     Predictor *predictor =
         ensemble_load(loaded->ensemble, loaded->device, loaded->precision, options->average_probabilities, err);
     if (!predictor)
         return false;
 
     TranslatorConfig config = options->config;
+    config.search = loaded->search;
     if (!config.batch_size)
         config.batch_size = LANE_BATCH_SIZE * MIN(MAX(loaded->device->lane_count, 1), MOST_FULL_LANES);
     config.search.exempt_tokens = options->exempt_tokens.items;

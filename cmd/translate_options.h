@@ -45,6 +45,7 @@ typedef struct LoadedTranslator {
     Ensemble *ensemble;
     Codec *codec;
     int batch_size;
+    SearchConfig search; /* the options', with the model's defaults */
     Translator *translator;
 } LoadedTranslator;
 
@@ -52,5 +53,6 @@ typedef struct LoadedTranslator {
 bool translator_options_check(const TranslatorOptions *options, Error *err);
 /* Reads the files, the quickest first. `output` is the file that the command writes. Call translator_unload whatever
  * the outcome. */
-bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const char *output, Error *err);
+bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments,
+                     const char *output, Error *err);
 void translator_unload(LoadedTranslator *loaded);

@@ -4,6 +4,7 @@
 #include "data/batch.h"
 
 #include "core/error.h"
+#include "models/search/config.h"
 
 typedef enum EncoderType { ENCODER_RNN, ENCODER_BRNN, ENCODER_TRANSFORMER } EncoderType;
 typedef enum DecoderType { DECODER_RNN, DECODER_TRANSFORMER } DecoderType;
@@ -44,6 +45,8 @@ typedef struct ModelConfig {
 
     /* The first token that the decoder reads is </s> rather than <s>. */
     bool start_with_eos;
+
+    SearchDefaults search;
 
     /* Only `ferry import` sets these. */
     bool pretrained;          /* so training from it is fine-tuning */

@@ -54,12 +54,12 @@ static Argument *read_option(Arguments *arguments, int count, char *const *words
 
     argument_begin(argument, name, NULL);
     bool is_flag = argument->option->field.type == OPT_FLAG;
-    if (is_flag && attached) {
-        error_set(err, ERROR_USAGE, "-%.*s takes no value", SPAN_ARGS(name));
+    if (is_flag && attached && strcmp(attached, "false") != 0) {
+        error_set(err, ERROR_USAGE, "-%.*s takes no value, but for =false to turn it off", SPAN_ARGS(name));
         return NULL;
     }
     if (is_flag || attached) {
-        argument_add_word(argument, span_of(is_flag ? "true" : attached));
+        argument_add_word(argument, span_of(attached ? attached : "true"));
         return argument;
     }
     while (*next < count && !is_option(words[*next]) && (argument->count == 0 || option_is_list(argument->option)))

@@ -183,14 +183,16 @@ static Checkpoint *open_sound(const char *prefix, int64_t step)
     return NULL;
 }
 
-/* The newest checkpoint, or with -keep_best or after fine-tuning the best, whose step the newest knows. NULL if there
- * is none. */
-static Checkpoint *choose_checkpoint(const StoreConfig *store, const StepList *list)
+/* The newest checkpoint, or with -keep_best, with a preset or after fine-tuning the best, whose step the newest knows.
+ * NULL if there is none. */
+static Checkpoint *choose_checkpoint(const TrainSettings *settings, const StepList *list)
 {
+    const StoreConfig *store = &settings->store;
     Checkpoint *newest = NULL, *best = NULL;
     for (size_t i = 0; !newest && i < list->count; i++)
         newest = open_sound(store->prefix, list->steps[i]);
-    if (!newest || !(store->keep_best || checkpoint_header(newest)->model.pretrained))
+    if (!newest ||
+        !(store->keep_best || settings->preset != PRESET_NONE || checkpoint_header(newest)->model.pretrained))
         return newest;
     const RunRecord *run = &checkpoint_header(newest)->run;
     for (const Validation *v = run->validations; v < run->validations + run->validation_count; v++) {
@@ -209,10 +211,11 @@ static Checkpoint *choose_checkpoint(const StoreConfig *store, const StepList *l
 /* A job that was stopped before its first save has nothing to release, and that is no further failure. */
 static bool release(const Job *job, bool stopped, Error *err)
 {
-    const StoreConfig *store = &((const TrainSettings *)job->checked->settings)->store;
+    const TrainSettings *settings = job->checked->settings;
+    const StoreConfig *store = &settings->store;
     StepList list;
     bool ok = store_list(store->prefix, &list, err);
-    Checkpoint *checkpoint = ok ? choose_checkpoint(store, &list) : NULL;
+    Checkpoint *checkpoint = ok ? choose_checkpoint(settings, &list) : NULL;
     free(list.steps);
     if (!checkpoint)
         return ok && (stopped || fail(err, "%s: training left no checkpoint to release", store->prefix));

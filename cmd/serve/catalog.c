@@ -237,7 +237,8 @@ static bool read_options(Listing *listing, json_t *entry, const char *root, cons
     {
         ok = ok && add_setting(&words, name, value, err);
     }
-    listing->arguments = ok ? arguments_parse(&model_command, NULL, words.count, words.items, err) : NULL;
+    listing->arguments = listing->own_arguments =
+        ok ? arguments_parse(&model_command, NULL, words.count, words.items, err) : NULL;
     listing->options = listing->arguments ? listing->arguments->settings : NULL;
     argv_free(&words);
     return listing->options && check_options(listing->options, err);
@@ -285,7 +286,7 @@ bool catalog_read(Catalog *catalog, const char *path, const ModelOptions *own, c
     *catalog = (Catalog){0};
     if (!path) {
         *catalog = (Catalog){mem_alloc(1, sizeof(Listing)), 1, .ignores_ids = true};
-        catalog->items[0] = (Listing){.options = own, .preload = true, .timeout = -1};
+        catalog->items[0] = (Listing){.options = own, .preload = true, .timeout = -1, .arguments = arguments};
         return check_options(own, err) && describe(&catalog->items[0], NULL, err);
     }
     if (own->translator.models.count > 0)
@@ -305,7 +306,7 @@ void catalog_free(Catalog *catalog)
 {
     for (int i = 0; i < catalog->count; i++) {
         json_decref(catalog->items[i].description);
-        arguments_free(catalog->items[i].arguments);
+        arguments_free(catalog->items[i].own_arguments);
     }
     free(catalog->items);
 }

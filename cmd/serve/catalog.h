@@ -18,9 +18,10 @@ typedef struct Listing {
     json_int_t id;
     const ModelOptions *options;
     bool preload;
-    double timeout;      /* idle seconds before it is unloaded; negative for never */
-    json_t *description; /* what /models says of it, but for "loaded" */
-    Arguments *arguments;
+    double timeout;             /* idle seconds before it is unloaded; negative for never */
+    json_t *description;        /* what /models says of it, but for "loaded" */
+    const Arguments *arguments; /* that filled `options` */
+    Arguments *own_arguments;   /* the same, unless they are the server's */
 } Listing;
 
 typedef struct Catalog {

@@ -49,10 +49,11 @@ static bool load(Engine *engine, Error *err)
 {
     /* One at a time, so that each trial has the machine to itself as far as loading goes. */
     static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+    const Listing *listing = engine->listing;
     Batching *batching = &engine->batching;
     pthread_mutex_lock(&loading);
     const double began = clock_seconds();
-    const bool ok = translator_load(&engine->loaded, &engine->listing->options->translator, "-", err) &&
+    const bool ok = translator_load(&engine->loaded, &listing->options->translator, listing->arguments, "-", err) &&
                     capacity_try(&batching->capacity, engine->loaded.translator, err);
     pthread_mutex_unlock(&loading);
     if (!ok) {
@@ -66,7 +67,7 @@ static bool load(Engine *engine, Error *err)
     engine->loads++;
     log_info("Loaded model %" JSON_INTEGER_FORMAT " on %s in %.1f s. It runs %d sentences at once; to scale on "
              "concurrent requests of one sentence, set a target of %.0f.",
-             engine->listing->id, engine->loaded.device->name, clock_seconds() - began, batching->capacity.slots,
+             listing->id, engine->loaded.device->name, clock_seconds() - began, batching->capacity.slots,
              concurrency_target(batching->capacity.slots, 1));
     return true;
 }

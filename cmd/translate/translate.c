@@ -161,9 +161,10 @@ static bool translate(Settings *settings, const Arguments *arguments, Flow *flow
 {
     LoadedTranslator loaded;
     Buffer recipe = {0};
-    bool ok = translator_load(&loaded, &settings->translator, settings->output, err);
+    bool ok = translator_load(&loaded, &settings->translator, arguments, settings->output, err);
     flow->translator = loaded.translator;
     settings->translator.config.batch_size = loaded.batch_size;
+    settings->translator.config.search = loaded.search;
     flow->codec = loaded.codec;
     flow->misses = loaded.dictionary.misses;
     if (ok && flow->report->draft)

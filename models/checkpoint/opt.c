@@ -13,6 +13,7 @@ static const char *const position_types[] = {"SinusoidalInterleaved", "Sinusoida
 static const char *const activations[] = {"relu", "gelu", "swish", NULL};
 static const char *const optimizers[] = {"sgd", "adam", NULL};
 static const char *const decay_methods[] = {"none", "noam", "noamwd", "rsqrt", NULL};
+static const char *const length_penalties[] = {"none", "wu", "avg", NULL};
 
 /* Stands for both stacks' type in a Transformer that OpenNMT-py lacks. It and CTranslate2 pass over options that they
  * do not know, but they refuse a type, and so does an older ferry. */
@@ -217,6 +218,20 @@ static void read_types(Options *options, ModelConfig *config)
         *(bool *)((char *)config + own_flags[i].offset) = own && get_flag(options, own_flags[i].name, false);
 }
 
+/* They are only advice, so a value that this ferry cannot use is no reason to refuse the model. */
+static SearchDefaults read_search(const Options *options)
+{
+    SearchDefaults search = {0};
+    const Value *beam = get(options, "default_beam_size");
+    if (value_is(beam, VALUE_INT) && beam->integer >= 1 && beam->integer <= MAX_BEAM_SIZE)
+        search.beam_size = (int)beam->integer;
+    const int penalty = find_choice(get(options, "default_length_penalty"), length_penalties);
+    double alpha;
+    if (penalty >= 0 && value_number(get(options, "default_alpha"), &alpha) && fabs(alpha) <= MAX_ALPHA)
+        search = (SearchDefaults){search.beam_size, true, penalty, alpha};
+    return search;
+}
+
 bool opt_read_model(const Value *opt, ModelConfig *config, Error *err)
 {
     Options reader = {opt, err}, *options = &reader;
@@ -245,6 +260,7 @@ bool opt_read_model(const Value *opt, ModelConfig *config, Error *err)
 
     config->global_attention = get_choice_if(options, !transformer, "global_attention", attention_types);
     config->input_feed = get_flag(options, "input_feed", true);
+    config->search = read_search(options);
     return !options->failed && model_config_check(config, err);
 }
 
@@ -312,6 +328,16 @@ static void write_model(Buffer *out, const ModelConfig *config)
     put_int_entry(out, "input_feed", config->input_feed);
 }
 
+static void write_search(Buffer *out, const SearchDefaults *search)
+{
+    if (search->beam_size)
+        put_int_entry(out, "default_beam_size", search->beam_size);
+    if (search->has_penalty) {
+        put_string_entry(out, "default_length_penalty", length_penalties[search->length_penalty]);
+        put_float_entry(out, "default_alpha", search->alpha);
+    }
+}
+
 static void write_training(Buffer *out, const OptimizerConfig *config)
 {
     put_string_entry(out, "optim", optimizers[config->type]);
@@ -341,6 +367,7 @@ void opt_write(Buffer *out, const ModelConfig *model, const OptimizerConfig *opt
     put_empty_ordered_dict(out);
     begin_dict(out);
     write_model(out, model);
+    write_search(out, &model->search);
     write_training(out, optimizer);
     end_dict(out);
     put_opcode(out, OP_BUILD);

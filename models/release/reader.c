@@ -165,6 +165,11 @@ const Codec *release_codec(const Release *release)
     return release->codec;
 }
 
+const ModelConfig *release_config(const Release *release)
+{
+    return &release->model->config;
+}
+
 uint64_t release_identity(const Release *release)
 {
     return release->identity;

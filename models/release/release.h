@@ -17,6 +17,8 @@ Release *release_open(const char *path, Error *err);
 void release_close(Release *release);
 
 const Codec *release_codec(const Release *release);
+/* Before release_load. */
+const ModelConfig *release_config(const Release *release);
 /* A hash of the contents. */
 uint64_t release_identity(const Release *release);
 

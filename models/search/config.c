@@ -5,6 +5,19 @@
 
 #include <math.h>
 
+bool search_defaults_exist(const SearchDefaults *defaults)
+{
+    return defaults->beam_size || defaults->has_penalty;
+}
+
+void search_defaults_update(SearchDefaults *defaults, const SearchDefaults *newer)
+{
+    const int beam_size = newer->beam_size ? newer->beam_size : defaults->beam_size;
+    if (newer->has_penalty)
+        *defaults = *newer;
+    defaults->beam_size = beam_size;
+}
+
 bool search_config_check(const SearchConfig *config, Error *err)
 {
     if (config->n_best > config->beam_size)

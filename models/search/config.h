@@ -7,7 +7,19 @@
 
 typedef enum LengthPenalty { PENALTY_NONE, PENALTY_WU, PENALTY_AVERAGE } LengthPenalty;
 
-enum { MAX_BEAM_SIZE = 1000 };
+enum { MAX_BEAM_SIZE = 1000, MAX_ALPHA = 10 };
+
+/* How a model asks to be searched, where the user does not say. Zero asks for nothing. */
+typedef struct SearchDefaults {
+    int beam_size;
+    bool has_penalty;
+    int length_penalty; /* LengthPenalty */
+    double alpha;
+} SearchDefaults;
+
+bool search_defaults_exist(const SearchDefaults *defaults);
+/* Replaces those of `defaults` that `newer` has. */
+void search_defaults_update(SearchDefaults *defaults, const SearchDefaults *newer);
 
 /* Lengths are in tokens, and count neither </s> nor a forced prefix. */
 typedef struct SearchConfig {

@@ -83,6 +83,12 @@ const Codec *ensemble_codec(const Ensemble *ensemble)
     return codec_of(&ensemble->files[0]);
 }
 
+SearchDefaults ensemble_search_defaults(const Ensemble *ensemble)
+{
+    const ModelFile *file = &ensemble->files[0];
+    return file->release ? release_config(file->release)->search : checkpoint_header(file->checkpoint)->model.search;
+}
+
 uint64_t ensemble_identity(const Ensemble *ensemble)
 {
     return ensemble->identity;

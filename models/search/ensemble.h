@@ -5,6 +5,7 @@
 #include "core/device.h"
 #include "data/codec.h"
 #include "models/predictor.h"
+#include "models/search/config.h"
 
 typedef struct Ensemble Ensemble;
 
@@ -14,6 +15,9 @@ void ensemble_free(Ensemble *ensemble);
 
 /* The first file's. It lasts only until ensemble_load, so translate with a copy. */
 const Codec *ensemble_codec(const Ensemble *ensemble);
+
+/* The first file's, before ensemble_load. */
+SearchDefaults ensemble_search_defaults(const Ensemble *ensemble);
 
 /* A hash of the files' contents, in their order. */
 uint64_t ensemble_identity(const Ensemble *ensemble);

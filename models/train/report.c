@@ -1,10 +1,12 @@
 #include "models/train/report.h"
 
 #include "core/log.h"
+#include "data/path.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 void statistics_count(Statistics *statistics, const Batch *batch)
 {
@@ -127,4 +129,25 @@ void report_against_original(const Validation *history, int count, const StoreCo
         log_info("The best model is %s_step_%" PRId64 ".pt", store->prefix, best->step);
     if (!validation_is_among_best((Validation[]){history[0], *last}, 2, last->step, metric, 1))
         log_warning("The last step is worse than the original, with %g.", score_of(last, metric));
+}
+
+static bool recommend(const char *prefix, int64_t step, const char *virtue)
+{
+    char *path = store_path(prefix, step);
+    const bool exists = path_exists(path);
+    if (exists)
+        log_info("Translate with the %s checkpoint: -model %s", virtue, path);
+    free(path);
+    return exists;
+}
+
+void report_best(const Validation *history, int count, int64_t last_step, const StoreConfig *store)
+{
+    if (store->keep_checkpoint == 0)
+        return;
+    for (const Validation *best = history; best < history + count; best++)
+        if (validation_is_among_best(history, count, best->step, store->best_metric, 1) &&
+            recommend(store->prefix, best->step, "best"))
+            return;
+    recommend(store->prefix, last_step, "last");
 }

@@ -47,6 +47,8 @@ bool state_declare(TrainState *state, const TrainConfig *config, const Codec *co
         state->optimizer.config = checkpoint_header(origin->checkpoint)->optimizer;
     state->model =
         origin->checkpoint ? model_create_from(origin->checkpoint, err) : model_create(&config->model, codec, err);
+    if (state->model)
+        search_defaults_update(&state->model->config.search, &config->model.search);
     if (state->model && config->override_dropout) {
         state->model->config.dropout = config->model.dropout;
         state->model->config.attention_dropout = config->model.attention_dropout;

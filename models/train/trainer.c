@@ -232,14 +232,15 @@ static bool validate_and_save(Trainer *t, Error *err)
     return true;
 }
 
-/* Fine-tuning is judged against the original, so its first and last states are validated too. */
+/* Fine-tuning is judged against the original, so its first and last states are validated too. So is the last of any
+ * run that names its best. */
 static void owe_comparison(Trainer *t)
 {
+    const bool compares = t->state.model->config.pretrained || (t->config->names_best && t->state.optimizer.step > 0);
     RunRecord *run = &t->state.run;
     const bool validated =
         run->validation_count && t->state.validations[run->validation_count - 1].step == t->state.optimizer.step;
-    run->validation_owed |=
-        t->state.model->config.pretrained && dataset_has_validation(t->context->dataset) && !validated;
+    run->validation_owed |= compares && dataset_has_validation(t->context->dataset) && !validated;
 }
 
 static bool run_steps(Trainer *t, Error *err)
@@ -383,6 +384,9 @@ bool train(const TrainConfig *config, const TrainContext *context, Error *err)
 {
     Trainer t = {config, context};
     const bool ok = prepare(&t, err) && (team_leads(context->team) ? lead(&t, err) : follow(&t, err));
+    if (ok && config->names_best && context->store)
+        report_best(t.state.validations, t.state.run.validation_count, t.state.optimizer.step,
+                    store_config(context->store));
     if (ok && context->device->is_card) /* closing a card would cut short what the others still have of the last sum */
         team_agree(context->team, true, &(Error){0});
     batcher_close(t.batches);

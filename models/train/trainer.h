@@ -36,6 +36,7 @@ typedef struct TrainConfig {
     int64_t report_every, valid_steps, save_checkpoint_steps;
     double save_every; /* seconds; 0 for no saves by the clock */
     bool valid_bleu;
+    bool names_best; /* the last step is validated too, and the log ends with the checkpoint to use */
     int early_stopping;
     bool stop_on_perplexity, stop_on_accuracy;
 } TrainConfig;

@@ -1,0 +1,131 @@
+#!/usr/bin/env bash
+# train -preset, what overrides it, and the search defaults that it leaves in a checkpoint.
+source tests/support/cli.sh
+source "$root/tests/cmd/corpus.sh"
+
+# choose ARGUMENT...: makes one step, and leaves the preset's flags in the file chosen, between spaces.
+choose() {
+    ok train -train_steps 1 -threads 1 -keep_checkpoint 0 "$@"
+    sed -n 's/.*-preset [a-z]* chose\(.*\)/\1 /p' err >chosen
+    [[ -s chosen ]] || die "ferry train $* named no choice"
+}
+
+make_toy_data
+ok preprocess -train_src train.src -train_tgt train.tgt -save_data bare
+narrow=(-rnn_size 16 -transformer_ff 16)
+tiny=(-preset tiny -data toy "${narrow[@]}")
+
+# What a preset prints is all that it does.
+for preset in tiny small base; do
+    run=(train -data toy "${narrow[@]}" -train_steps 4 -valid_steps 2 -batch_size 300 -seed 1 -threads 1)
+    ok "${run[@]}" -preset $preset -save_model $preset
+    read -ra flags <<<"$(sed -n 's/.* chose //p' err)"
+    ok "${run[@]}" "${flags[@]}" -save_model typed-$preset
+    same_files ${preset}_step_4.pt typed-${preset}_step_4.pt
+done
+
+# tiny is the architecture of the example, and a data block does not change it.
+count_parameters() {
+    ok train -train_steps 1 -threads 1 -keep_checkpoint 0 -batch_size 300 "$@"
+    sed -n 's/.*number of parameters: //p' err
+}
+equal "$(count_parameters -preset tiny -data toy)" "$(count_parameters -config "$root/docs/examples/tiny.yaml" -data toy)"
+printf 'preset: tiny\nshare_vocab: true\ndata:\n  toy: {path_src: train.src, path_tgt: train.tgt}\n' >block.yaml
+choose -config block.yaml "${narrow[@]}"
+holds chosen " -share_embeddings -share_decoder_embeddings -add_qkvbias -add_ffnbias "
+
+# The data decides on sharing and validation.
+choose "${tiny[@]}"
+holds chosen " -word_vec_size 16 "
+holds chosen " -share_embeddings "
+lacks chosen " -keep_best "
+holds chosen " -early_stopping "
+holds err "With only 600 pairs, its steps, batch size and rate are 1/8 of the usual."
+holds err "The data is whole words. For -preset tiny and this much text, give preprocess -subword_size 1000 -share_vocab."
+choose "${tiny[@]}" -data bare
+lacks chosen " -share_embeddings "
+lacks chosen " -early_stopping "
+
+# Overriding.
+choose "${tiny[@]}" -enc_layers 1
+holds chosen " -dec_layers 4 "
+choose "${tiny[@]}" -layers 1
+lacks chosen _layers
+choose -preset tiny -data toy -word_vec_size 8
+holds chosen " -rnn_size 8 "
+choose -preset tiny -data toy -enc_rnn_size 8
+holds chosen " -dec_rnn_size 8 -word_vec_size 8 "
+choose "${tiny[@]}" -batch_size 32
+holds chosen " -batch_type tokens "
+holds err "-batch_size 32 counts tokens"
+choose "${tiny[@]}" -batch_type sents
+lacks chosen -batch_size
+choose "${tiny[@]}" -optim sgd
+lacks chosen -learning_rate
+lacks chosen noam
+choose "${tiny[@]}" -decay_method none
+holds chosen " -learning_rate 0.001 "
+lacks chosen -warmup_steps
+lacks err "multiplies the noam schedule"
+choose "${tiny[@]}" -learning_rate 0.001
+holds err "multiplies the noam schedule"
+echo "share_embeddings: false" >off.yaml
+untied=$(count_parameters "${tiny[@]}" -config off.yaml)
+equal "$(count_parameters "${tiny[@]}" -share_embeddings=false)" "$untied"
+(($(count_parameters "${tiny[@]}") < untied)) || die "the embeddings stayed shared"
+refused 2 "-alpha needs -length_penalty wu" train "${tiny[@]}" -alpha 0.6
+ok train "${tiny[@]}" -save_config saved.yaml
+holds saved.yaml "preset: tiny"
+lacks saved.yaml dropout
+
+# The same command resumes exactly, and the last line names the best checkpoint, which may be the last step's.
+run=(train "${tiny[@]}" -layers 1 -seed 1 -threads 1 -valid_steps 20 -beam_size 3 -length_penalty wu -alpha 2)
+ok "${run[@]}" -save_model whole -train_steps 50
+equal "$(tail -n 1 err | cut -d ']' -f 2)" " Translate with the best checkpoint: -model whole_step_50.pt"
+ok "${run[@]}" -save_model m -train_steps 20
+ok "${run[@]}" -save_model m -train_steps 50
+same_files whole_step_50.pt m_step_50.pt
+ok "${run[@]}" -save_model m -train_steps 50
+holds <(tail -n 1 err) "-model m_step_50.pt"
+ok "${run[@]}" -save_model unvalidated -train_steps 2 -data bare
+holds <(tail -n 1 err) "the last checkpoint: -model unvalidated_step_2.pt"
+
+# A -train_from file keeps its architecture, its optimiser and its search.
+choose -preset base -data toy -train_from m_step_50.pt -train_steps 51
+holds chosen " -batch_type tokens "
+for name in layers dropout optim learning_rate beam_size; do lacks chosen $name; done
+choose -preset base -data toy -train_from m_step_50.pt -reset_optim all
+holds chosen " -optim adam "
+
+# translate takes the model's search, wherever the model has been, unless it is told otherwise.
+translate=(translate -src valid.src -output - -with_score -threads 1)
+ok train -data toy -train_from m_step_50.pt -train_steps 51 -threads 1 -save_model later
+ok average -models m_step_50.pt later_step_51.pt -output mean.pt
+ok release -model mean.pt -output model.pt
+ok release -model model.pt -output model.ferry -quantization int8
+for model in m_step_50.pt later_step_51.pt model.pt model.ferry; do
+    ok "${translate[@]}" -model $model
+    holds err "Searching with the model's own -beam_size 3 -length_penalty wu -alpha 2"
+    mv out own
+    ok "${translate[@]}" -model $model -beam_size 3 -length_penalty wu -alpha 2
+    same_files own out
+    lacks err "model's own"
+done
+ok "${translate[@]}" -model model.ferry -length_penalty none
+holds err "own -beam_size 3"
+lacks err alpha
+! cmp -s own out || die "-length_penalty none changed nothing"
+ok "${translate[@]}" -model model.ferry -alpha 1 -n_best 4
+holds err "own -beam_size 4 -length_penalty wu"
+lacks err WARNING
+ok "${translate[@]}" -model model.ferry -random_sampling_topk 3
+lacks err "model's own"
+ok train -data toy -train_from m_step_50.pt -train_steps 51 -threads 1 -save_model wider -beam_size 7
+ok "${translate[@]}" -model wider_step_51.pt
+holds err "own -beam_size 7 -length_penalty wu -alpha 2"
+ok "${translate[@]}" -model tiny_step_4.pt -max_length 3
+holds err "own -beam_size 5 -length_penalty avg"
+ok train -data toy "${lstm[@]}" -train_steps 1 -save_model plain
+lacks plain_step_1.pt default_
+ok "${translate[@]}" -model plain_step_1.pt -max_length 3
+lacks err "model's own"
