@@ -2,6 +2,8 @@
 # train -preset, what overrides it, and the search defaults that it leaves in a checkpoint.
 source tests/support/cli.sh
 source "$root/tests/cmd/corpus.sh"
+# shellcheck source=tests/serve/server.sh
+source "$root/tests/serve/server.sh"
 
 # choose ARGUMENT...: makes one step, and leaves the preset's flags in the file chosen, between spaces.
 choose() {
@@ -29,7 +31,8 @@ count_parameters() {
     ok train -train_steps 1 -threads 1 -keep_checkpoint 0 -batch_size 300 "$@"
     sed -n 's/.*number of parameters: //p' err
 }
-equal "$(count_parameters -preset tiny -data toy)" "$(count_parameters -config "$root/docs/examples/tiny.yaml" -data toy)"
+example=$(count_parameters -config "$root/docs/examples/tiny.yaml" -data toy)
+equal "$(count_parameters -preset tiny -data toy)" "$example"
 printf 'preset: tiny\nshare_vocab: true\ndata:\n  toy: {path_src: train.src, path_tgt: train.tgt}\n' >block.yaml
 choose -config block.yaml "${narrow[@]}"
 holds chosen " -share_embeddings -share_decoder_embeddings -add_qkvbias -add_ffnbias "
@@ -129,3 +132,21 @@ ok train -data toy "${lstm[@]}" -train_steps 1 -save_model plain
 lacks plain_step_1.pt default_
 ok "${translate[@]}" -model plain_step_1.pt -max_length 3
 lacks err "model's own"
+
+# So does the server, unless its command line or a model's "opt" says otherwise.
+# serves ID OPTION...: that model's scores are those of translate with these options.
+serves() {
+    ok "${translate[@]}" -model model.ferry "${@:2}"
+    answers 200 /translate -d "$(as_items valid.src "$1")"
+    jq '.[0][].pred_score' reply | paste - <(cut -f 2 out) | awk '($1 - $2) ^ 2 > 1e-8 { exit 1 }' ||
+        die "model $1 does not search as with '${*:2}'"
+}
+serve -model model.ferry
+serves 0
+stop
+echo '{"models_root": ".", "models": [{"model": "model.ferry"},
+    {"model": "model.ferry", "opt": {"length_penalty": "none"}}]}' >conf.json
+serve --config conf.json -beam_size 2
+serves 0 -beam_size 2
+serves 1 -beam_size 2 -length_penalty none
+stop

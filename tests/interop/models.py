@@ -104,7 +104,8 @@ def workflow_options(program: Program, variant: Variant, name: str) -> str:
 def trained(program: Program, variant: Variant) -> str:
     """The path of the last checkpoint. There is another from halfway."""
     name = f"{program.name}.{variant.name}"
-    options = variant.options if program is FERRY else f"{variant.options} {variant.peer_options}"
+    # The usual search, kept in the checkpoint, shows that the peers pass over ferry's record of it.
+    options = f"{variant.options} {'-beam_size 5 -length_penalty none' if program is FERRY else variant.peer_options}"
     program(
         f"train {workflow_options(program, variant, name)} {machine_options(program)} -seed 1 "
         f"-optim adam -dropout 0 -attention_dropout 0 -batch_size 32 -train_steps {STEPS} "

@@ -33,6 +33,10 @@ ok export whole_step_50.pt -output whole
 ok export halves_step_50.pt -output halves
 same_files whole/model.safetensors halves/model.safetensors
 
+ok "${run[@]}" -save_model preset -train_steps 1 -preset tiny
+holds err "-preset is not applied"
+holds err "Fine-tuning with -optim adam -learning_rate 2e-5"
+
 ok "${run[@]}" -save_model fast -learning_rate 0.01 -train_steps 120
 lacks err "2e-5"
 ok translate -model "$(sed -n 's/.*The best model is //p' err)" -src valid.src -output pred

@@ -99,6 +99,15 @@ ok train
 holds err "The best checkpoint, of step $best, is missing"
 released_is ml/checkpoints/model_step_4.pt
 
+# A preset keeps the best without being asked.
+new_job '"preset": "tiny", "optim": "sgd", "learning_rate": "30", "valid_steps": "1", "position_encoding": "False"'
+ok train
+equal "$(grep -c -- '-preset tiny chose' err)" 1
+lacks err -position_encoding
+best=$(sed -n 's/.*the best checkpoint: -model //p' err)
+[[ $best != *_step_4.pt ]] || die "the last validation is the best, so this shows nothing"
+released_is "$best"
+
 # Other ways to give the data: files by language, shards, and a configuration with a data block.
 new_job '"src_lang": "en", "tgt_lang": "de", "tensorboard": "true", "metrics_file": "metrics.jsonl"'
 for file in ml/input/data/*/*.src; do

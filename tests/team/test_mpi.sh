@@ -26,6 +26,8 @@ ok train "${plain[@]}" "${transformer[@]}" -train_steps 6 -save_model single/m
 ! within 1e-2 {single,transformer/team}/m_step_6.pt || die "the second rank makes no difference"
 
 matches lstm 2 2 4 "${lstm[@]}" -train_steps 4 -normalization tokens -average_decay 0.1 -max_grad_norm 0.5
+# What a preset takes from the data reaches every rank.
+matches preset 2 1 3 -preset tiny -layers 1 -rnn_size 16 -batch_type sents -train_steps 3 -keep_best 0
 # The last step has two batches for three ranks.
 matches short 3 1 2 "${transformer[@]}" -single_pass -share_decoder_embeddings
 
