@@ -83,12 +83,12 @@ class Race:
         argument = json.dumps({**job, "precision": self.precision}, default=str)
         return run([PYTHON, ROOT / "tests/bench/ctranslate2_peer.py", argument], {**os.environ, **self.caps, **library})
 
-    def ours(self) -> Run:
+    def ours(self, *options: Argument) -> Run:
         files: list[Argument] = ["-model", self.our_model(), "-src", self.source, "-output", self.output]
         search: list[Argument] = ["-beam_size", self.beam, "-split", "never", "-report_time"]
         search += ["-min_length", self.lengths[0], "-max_length", self.lengths[1]]
         search += ["-batch_size", 1] if self.one_at_a_time else []
-        return run([ROOT / "build/ferry", "translate", *files, *search], {**os.environ, **self.caps})
+        return run([ROOT / "build/ferry", "translate", *files, *search, *options], {**os.environ, **self.caps})
 
     def theirs(self, tuning: Tuning) -> Run:
         files = {"model": self.their_model(), "source": self.source, "output": self.output}
@@ -112,16 +112,19 @@ class Race:
             raise BenchError(f"a translation has {tokens} tokens, not {expected}")
         return tokens
 
+    def speed(self, translation: Run, tokens: int) -> Speed:
+        vocabulary = float((self.folder / "vocabulary-size").read_text())
+        flops = self.model.forward_flops(len(self.source.read_bytes().split()), tokens * self.beam, vocabulary)
+        seconds = translation.number(SECONDS)
+        peak = f"{self.precision}-avx2" if self.caps else self.precision
+        return Speed(tokens / seconds, flops / seconds, translation.peak_bytes, peak)
+
     def throughput(self, row: str) -> Table:
         tuning, counts = self.fastest_tuning(SECONDS), []
-        vocabulary = float((self.folder / "vocabulary-size").read_text())
-        peak = f"{self.precision}-avx2" if self.caps else self.precision
 
         def speed(translation: Run) -> Speed:
             counts.append(self.take_tokens())
-            flops = self.model.forward_flops(len(self.source.read_bytes().split()), counts[-1] * self.beam, vocabulary)
-            seconds = translation.number(SECONDS)
-            return Speed(counts[-1] / seconds, flops / seconds, translation.peak_bytes, peak)
+            return self.speed(translation, counts[-1])
 
         table = compare(self.setting, row, lambda: speed(self.ours()), lambda: speed(self.theirs(tuning)), PEER)
         # At natural lengths, the two round differently and so choose a few other words. An untrained model chooses any.

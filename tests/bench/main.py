@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import copying, decoding, dictionary, pretrained, saving, scale, serving, versus
+from tests.bench import copying, decoding, dictionary, pretrained, saving, scale, serving, threads, versus
 from tests.bench.measure import BenchError, note
 from tests.bench.setting import Machine, Setting, Table
 from tests.peers import CACHE, ROOT
@@ -14,6 +14,8 @@ from tests.servers import ServerError
 ROWS = {
     "train-base": versus.train_base,
     "train-tiny": versus.train_tiny,
+    "train-lstm": versus.train_lstm,
+    "preprocess": versus.preprocess,
     "translate-base": versus.translate_base,
     "int8-base": decoding.int8_base,
     "int8-avx2": decoding.int8_avx2,
@@ -22,6 +24,7 @@ ROWS = {
     "int8-tiny": decoding.int8_tiny,
     "int8-start": decoding.int8_start,
     "int8-bleu": decoding.int8_bleu,
+    "threads": threads.scaling,
     "serve-base": serving.speed,
     "serve-overload": serving.overload,
     "serve-memory": serving.memory,

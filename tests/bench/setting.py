@@ -63,6 +63,21 @@ class Model:
         return 2 * (source_tokens * per_token + target_tokens * (per_token + width * vocabulary))
 
 
+class DefaultLstm(Model):
+    """What both train when they are given no options: two layers of 500, input feeding and general attention."""
+
+    def arguments(self) -> list[Argument]:
+        return [f"--{name}={value}" for name, value in self.overrides.items()]
+
+    def forward_flops(self, source_tokens: float, target_tokens: float, vocabulary: float) -> float:
+        width = self.overrides.get("rnn_size", 500)
+        # In each of two layers, four gates read the input and the state.
+        encoder = 2 * 8 * width * width
+        # The gates of the first layer read the last output too, and attention has three more squares.
+        decoder = encoder + (4 + 3) * width * width
+        return 2 * (source_tokens * encoder + target_tokens * (decoder + width * vocabulary))
+
+
 @dataclass(frozen=True)
 class Setting:
     machine: Machine
@@ -81,8 +96,8 @@ class Table:
     rows: list[tuple[str, ...]]
 
 
-def corpus_arguments(source: Path, target: Path, prefix: Path) -> list[Argument]:
-    return ["-train_src", source, "-train_tgt", target, "-save_data", prefix, "-share_vocab"]
+def corpus_arguments(source: Path, target: Path, prefix: Path, share_vocab: bool = True) -> list[Argument]:
+    return ["-train_src", source, "-train_tgt", target, "-save_data", prefix, *(["-share_vocab"] * share_vocab)]
 
 
 def megabytes(size: float) -> str:

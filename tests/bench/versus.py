@@ -1,4 +1,4 @@
-"""Training and translation beside OpenNMT-py 1.2: the same model, input and cores, in alternating runs."""
+"""Preprocessing, training and translation beside OpenNMT-py 1.2: the same work and cores, in alternating runs."""
 
 import shutil
 from collections.abc import Callable
@@ -8,7 +8,8 @@ from pathlib import Path
 from statistics import median
 
 from tests.bench.measure import Argument, BenchError, Run, ferry, note, opennmt, run
-from tests.bench.setting import Model, Setting, Table, corpus_arguments, megabytes
+from tests.bench.scale import generate
+from tests.bench.setting import DefaultLstm, Model, Setting, Table, corpus_arguments, megabytes
 from tests.peers import PYTHON
 
 RUNS = 3
@@ -16,6 +17,7 @@ BEAM, LENGTH, LINES = 4, 25, 256
 # The peer's own options, at their fastest.
 PEER_TRAINING = ("-max_generator_batches", 2)
 PEER_TRANSLATION = ("-batch_size", 32)
+PEER_SHARD_SIZES = (20_000, 50_000, 125_000)  # each is tried
 
 VOCABULARY = r"tgt vocab size = (\d+)"
 REPORT = r"Step +\d+/.* (\d+)/ *(\d+) tok/s"
@@ -55,9 +57,9 @@ def cached(setting: Setting, name: str, make: Callable[[Path], object]) -> Path:
 
 
 def preprocess_arguments(setting: Setting, model: Model, prefix: Path) -> list[Argument]:
-    if model.name == "base":
-        folder = setting.data / "toy-ende"
-        return corpus_arguments(folder / "src-train.txt", folder / "tgt-train.txt", prefix)
+    if model.name != "tiny":
+        source, target = (setting.data / "toy-ende" / name for name in ("src-train.txt", "tgt-train.txt"))
+        return corpus_arguments(source, target, prefix, share_vocab=model.name == "base")
     # The peer has no subwords of its own, so both read pieces as words.
     files = [setting.data / "multi30k/tok" / name for name in ("train.en", "train.de")]
     folder = cached(setting, "multi30k-pieces", lambda folder: run([PYTHON, "-c", MAKE_PIECES, folder, *files]))
@@ -72,22 +74,34 @@ def peer_data(setting: Setting, model: Model) -> Path:
     return cached(setting, f"{model.name}-data", make) / "data"
 
 
+def alternate(setting: Setting, row: str, rivals: dict[str, Callable[[], Speed]]) -> list[Speed]:
+    """The medians of each rival's runs."""
+    runs: dict[str, list[Speed]] = {name: [] for name in rivals}
+    for number in range(1, 2 if setting.quick else RUNS + 1):
+        for name, measure in rivals.items():
+            runs[name].append(speed := measure())
+            note(f"{row}, run {number}: {name} {speed.tokens:,.0f} tokens/s, {megabytes(speed.peak_bytes)}")
+    return [
+        Speed(
+            median(speed.tokens for speed in speeds),
+            median(speed.flops for speed in speeds),
+            round(median(speed.peak_bytes for speed in speeds)),
+            speeds[0].data_type,
+        )
+        for speeds in runs.values()
+    ]
+
+
 def compare(
     setting: Setting, row: str, ours: Callable[[], Speed], theirs: Callable[[], Speed], peer: str = "OpenNMT-py"
 ) -> Table:
-    runs: tuple[list[Speed], list[Speed]] = ([], [])
-    for number in range(1, 2 if setting.quick else RUNS + 1):
-        for name, measure, speeds in zip(("ferry", peer), (ours, theirs), runs, strict=True):
-            speeds.append(measure())
-            note(f"{row}, run {number}: {name} {speeds[-1].tokens:,.0f} tokens/s, {megabytes(speeds[-1].peak_bytes)}")
-    tokens = [median(speed.tokens for speed in speeds) for speeds in runs]
-    flops = [median(speed.flops for speed in speeds) for speeds in runs]
+    speeds = alternate(setting, row, {"ferry": ours, peer: theirs})
     cells = (
         row,
-        *(f"{rate:,.0f}" for rate in tokens),
-        f"{tokens[0] / tokens[1]:.1f}",
-        *(megabytes(median(speed.peak_bytes for speed in speeds)) for speeds in runs),
-        *(setting.machine.share(rate, speeds[0].data_type) for rate, speeds in zip(flops, runs, strict=True)),
+        *(f"{speed.tokens:,.0f}" for speed in speeds),
+        f"{speeds[0].tokens / speeds[1].tokens:.1f}",
+        *(megabytes(speed.peak_bytes) for speed in speeds),
+        *(setting.machine.share(speed.flops, speed.data_type) for speed in speeds),
     )
     header = (
         *("Row", "ferry, tokens/s", f"{peer}, tokens/s", "Ratio"),
@@ -108,26 +122,46 @@ def training_speed(training: Run, model: Model) -> Speed:
     return Speed(target, flops, training.peak_bytes, "bf16" if in_bf16 else "float32")
 
 
-def train(setting: Setting, name: str, warm_steps: int, timed_steps: int) -> Table:
-    model = setting.model(name)
-    our_data, their_data = setting.scratch / "data", peer_data(setting, model)
-    ferry("preprocess", *preprocess_arguments(setting, model, our_data))
-    common = [*model.arguments(), "-save_model", setting.scratch / "model", "-report_every", warm_steps, "-seed", 1]
-    last = rf"Step +{warm_steps + timed_steps}/"
-    return compare(
-        setting,
-        f"train-{name}",
-        lambda: training_speed(ferry("train", *common, "-data", our_data, until=last), model),
-        lambda: training_speed(opennmt("train", *common, "-data", their_data, *PEER_TRAINING, until=last), model),
-    )
+@dataclass(frozen=True)
+class Training:
+    setting: Setting
+    model: Model
+    warm_steps: int
+    timed_steps: int
+
+    def speed(self, program: Callable[..., Run], *options: Argument) -> Speed:
+        common = [*self.model.arguments(), "-save_model", self.setting.scratch / self.model.name, "-seed", 1]
+        last = rf"Step +{self.warm_steps + self.timed_steps}/"
+        result = program("train", *common, "-report_every", self.warm_steps, *options, until=last)
+        return training_speed(result, self.model)
+
+    def ours(self, *options: Argument) -> Speed:
+        data = self.setting.scratch / f"{self.model.name}-data"
+        ferry("preprocess", *preprocess_arguments(self.setting, self.model, data))  # does nothing a second time
+        return self.speed(ferry, "-data", data, *options)
+
+    def theirs(self) -> Speed:
+        return self.speed(opennmt, "-data", peer_data(self.setting, self.model), *PEER_TRAINING)
+
+    def table(self) -> Table:
+        return compare(self.setting, f"train-{self.model.name}", self.ours, self.theirs)
+
+
+def tiny_training(setting: Setting) -> Training:
+    return Training(setting, setting.model("tiny"), warm_steps=5, timed_steps=50)
 
 
 def train_base(setting: Setting) -> Table:
-    return train(setting, "base", warm_steps=1, timed_steps=2)
+    return Training(setting, setting.model("base"), warm_steps=1, timed_steps=2).table()
 
 
 def train_tiny(setting: Setting) -> Table:
-    return train(setting, "tiny", warm_steps=5, timed_steps=50)
+    return tiny_training(setting).table()
+
+
+def train_lstm(setting: Setting) -> Table:
+    small = {"rnn_size": 16, "word_vec_size": 16, "batch_size": 2}
+    return Training(setting, DefaultLstm("lstm", small if setting.quick else {}), warm_steps=2, timed_steps=50).table()
 
 
 def untrained_checkpoint(setting: Setting, model: Model) -> tuple[Path, float]:
@@ -169,4 +203,40 @@ def translate_base(setting: Setting) -> Table:
         "translate-base",
         lambda: speed(ferry("translate", *common)),
         lambda: speed(opennmt("translate", *common, *PEER_TRANSLATION)),
+    )
+
+
+def preprocess(setting: Setting) -> Table:
+    """ferry's whole process, against the peer's time from its first log line on: Python and the imports are free."""
+    pairs = 2_000 if setting.quick else 1_000_000
+    source, target = generate(setting.scratch, pairs)
+    folder, vocabularies = setting.scratch / "shards", set()
+
+    def afresh(program: Callable[..., Run], *options: Argument) -> Run:
+        folder.mkdir()
+        result = program("preprocess", *corpus_arguments(source, target, folder / "data"), *options)
+        shutil.rmtree(folder)
+        vocabularies.add(result.number(r"merged vocab size: (\d+)"))
+        return result
+
+    def theirs(shard_size: int) -> float:
+        result = afresh(opennmt, "-num_threads", setting.machine.cores, "-shard_size", shard_size)
+        seconds = result.seconds - result.matches("Extracting features")[0][0]
+        note(f"  OpenNMT-py with shards of {shard_size:,}: {seconds:.1f} s")
+        return seconds
+
+    # On many cores, larger shards would leave some idle.
+    sizes = sorted({min(size, pairs // setting.machine.cores) for size in PEER_SHARD_SIZES})
+    shard_size = min(sizes, key=theirs)
+    runs: tuple[list[float], list[float]] = ([], [])
+    for number in range(1, 2 if setting.quick else RUNS + 1):
+        runs[0].append(afresh(ferry).seconds)
+        note(f"preprocess, run {number}: ferry {runs[0][-1]:.2f} s")
+        runs[1].append(theirs(shard_size))
+    if len(vocabularies) > 1:
+        raise BenchError(f"the vocabularies differ in size: {sorted(vocabularies)}")
+    our_seconds, their_seconds = map(median, runs)
+    return Table(
+        ("Row", "ferry, seconds", "OpenNMT-py, seconds", "Ratio"),
+        [("preprocess", f"{our_seconds:.2f}", f"{their_seconds:.1f}", f"{their_seconds / our_seconds:.1f}")],
     )
