@@ -1,0 +1,93 @@
+#!/usr/bin/env bash
+# What the manual points to is there: pages, headings, files of the tree, and the names in the architecture page.
+source tests/support/cli.sh
+export LC_ALL=C
+
+prose() {
+    awk '/^ *```/ { fenced = !fenced; next } !fenced' "$1"
+}
+
+# As GitHub makes them, with a number after a heading that came before.
+anchors() {
+    prose "$1" | awk 'sub(/^#+ /, "") {
+        $0 = tolower($0); gsub(/[^a-z0-9 _-]/, ""); gsub(/ /, "-")
+        repeats = seen[$0]++
+        print $0 (repeats ? "-" repeats : "")
+    }'
+}
+
+links() {
+    prose "$1" | awk '{
+        gsub(/`[^`]*`/, "")
+        for (; match($0, /\]\([^)]*\)/); $0 = substr($0, RSTART + RLENGTH))
+            print substr($0, RSTART + 2, RLENGTH - 3)
+    }'
+}
+
+quoted() {
+    prose "$1" | awk -F '`' '{ for (i = 2; i < NF; i += 2) print $i }' | sort -u
+}
+
+# These three print a line for each fault of a page.
+
+check_links() {
+    local link file
+    while read -r link; do
+        file=${link%%#*}
+        file=$(dirname "$1")/${file:-${1##*/}}
+        if [[ $link == http*://* ]]; then
+            continue
+        elif [[ ! -e $file ]]; then
+            echo "$1: no file for $link"
+        elif [[ $link == *'#'* ]] && ! grep -qxF -- "${link#*#}" < <(anchors "$file"); then
+            echo "$1: no heading for $link"
+        fi
+    done < <(links "$1")
+}
+
+check_paths() {
+    local path
+    while read -r path; do
+        [[ -e $root/$path ]] || echo "$1: no $path in the tree"
+    done < <(quoted "$1" | grep -xE '(core|tokenizers|data|models|cmd|tests|docs)/([a-z0-9_/]+(/|\.[a-z]+))?')
+}
+
+# Every function, type and source file that the page names.
+check_names() {
+    quoted "$1" | grep -xE '[A-Za-z_]+|[a-z0-9_]+\.(c|h|cu)' | grep -vxF -f names | sed "s|^|$1: the code has no |" || true
+}
+
+sources=("$root"/{core,tokenizers,data,models,cmd})
+{
+    find "${sources[@]}" -type f -printf '%f\n'
+    grep -rhoE '[A-Za-z_]+' "${sources[@]}"
+} | sort -u >names
+
+cat >sample.md <<'END'
+# The `-x` flag, twice
+[a](#the--x-flag-twice), [`b`](sample.md#the--x-flag-twice-1), [c](https://example.org), `core/pass.h`, `pass_begin`
+[d](absent.md), [e](#fenced), `core/absent.h`, `pass_absent`
+# The `-x` flag, twice
+```sh
+# fenced
+```
+END
+equal "$(check_links sample.md; check_paths sample.md; check_names sample.md)" "sample.md: no file for absent.md
+sample.md: no heading for #fenced
+sample.md: no core/absent.h in the tree
+sample.md: the code has no pass_absent"
+
+index=$root/docs/README.md
+{
+    while read -r page; do
+        check_links "$page"
+        check_paths "$page"
+        [[ $page != "$root"/docs/* || $page == "$index" ]] || grep -qF "](${page#"$root"/docs/})" "$index" ||
+            echo "$page: is not in the index"
+    done < <(find "$root/README.md" "$root/docs" -name '*.md')
+    check_names "$root/docs/architecture.md"
+    while read -r page; do
+        [[ -e $root/$page ]] || echo "the code names $page, which is not there"
+    done < <(grep -rhoE '\bdocs/[a-z0-9/-]+\.md' "${sources[@]}" "$root/run" | sort -u)
+} >faults
+[[ ! -s faults ]] || die $'\n'"$(<faults)"
