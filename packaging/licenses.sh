@@ -4,16 +4,12 @@ set -euo pipefail
 folder=$1
 shift
 
-# dpkg knows a file under /lib or under /usr/lib, whichever its package says.
-package_of() {
-    local path owner
-    path=$(realpath -- "$1")
-    owner=$(dpkg-query -S "$path" 2>/dev/null || dpkg-query -S "${path#/usr}" 2>/dev/null) || {
-        echo "run: $1 is from no Debian package, so its licence is unknown; use the distribution's library" >&2
-        return 1
-    }
-    echo "${owner%%: *}"
-}
+# dpkg knows a file under /lib or under /usr/lib, whichever its package says, and fails on the other name.
+mapfile -t paths < <(realpath -- "$@")
+declare -A owners
+while read -r owner path; do
+    owners[${path#/usr}]=${owner%:}
+done < <(dpkg-query -S "${paths[@]}" "${paths[@]#/usr}" 2>/dev/null)
 
 mkdir -p -- "$folder"
 {
@@ -26,7 +22,12 @@ On that distribution, \`apt-get source SOURCE\` fetches its source code.
 END
     printf '%-28s %-20s %s\n' LIBRARY PACKAGE SOURCE
     for library; do
-        package=$(package_of "$library")
+        path=$(realpath -- "$library")
+        package=${owners[${path#/usr}]-}
+        if [[ -z $package ]]; then
+            echo "run: $library is from no package, so its licence is unknown; use the distribution's library" >&2
+            exit 1
+        fi
         install -m 644 "/usr/share/doc/${package%:*}/copyright" "$folder/${package%:*}.txt"
         printf '%-28s %-20s %s\n' "${library##*/}" "${package%:*}" \
             "$(dpkg-query -W -f '${source:Package}=${source:Version}' "$package")"

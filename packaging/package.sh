@@ -14,13 +14,16 @@ modules=$top/lib/ferry licenses=$top/share/doc/ferry/licenses
 
 # add_cuda MAJOR NVCC MODULE. NVIDIA's runtime is linked into the module, so its terms go along.
 add_cuda() {
-    local module=$modules/libferry_cuda$1.so toolkit terms
+    local module=$modules/libferry_cuda$1.so toolkit conda terms
     strip -o "$module" -- "$3"
     patchelf --set-rpath "/usr/local/cuda-$1/lib64:/usr/local/cuda/lib64" "$module"
     toolkit=$(dirname -- "$(dirname -- "$(realpath -- "$2")")")
     printf '\n%s holds the CUDA runtime, under the terms at https://docs.nvidia.com/cuda/eula/.\n' "${module##*/}" \
         >>"$licenses/README"
-    for terms in "$toolkit"/{EULA.txt,dist-info/nvidia_cuda_runtime*/licenses/*} /usr/share/doc/cuda-cudart-"$1"-*/copyright; do
+    # NVIDIA's installer, pip, conda and apt each keep them elsewhere.
+    conda=$(grep -shoP '"extracted_package_dir": "\K[^"]+' "$toolkit"/conda-meta/cuda-cudart-static_*.json || true)
+    for terms in "$toolkit"/{EULA.txt,dist-info/nvidia_cuda_runtime*/licenses/*} "$conda"/info/licenses/* \
+        /usr/share/doc/cuda-cudart-"$1"-*/copyright; do
         [[ ! -f $terms ]] || install -m 644 -- "$terms" "$licenses/cuda$1.txt"
     done
 }
