@@ -19,8 +19,7 @@ static const Scale scales[PRESET_COUNT] = {
     {"base", 512, 32000, 1000000},
 };
 
-/* What must hold for a row to apply. A rate or a size means something else under another optimiser, schedule or unit.
- */
+/* What must hold for a row to apply: a rate or a size means something else under another schedule or unit. */
 typedef enum Condition {
     NEW_MODEL = 1 << 0,
     NEW_DROPOUT = 1 << 1,
@@ -207,14 +206,24 @@ void preset_prepare(const TrainSettings *settings, const Arguments *arguments)
     buffer_free(&recipe.taken);
 }
 
+static int count_words(Exposure exposure)
+{
+    int count = 0;
+    for (size_t i = 0; i < exposure.words.size; i++)
+        count += exposure.words.data[i] == ' ';
+    return count;
+}
+
 static void mind_vocabulary(const Scale *scale, const Dataset *dataset, int divisor)
 {
     const Codec *codec = dataset_codec(dataset);
     const int size = vocab_size(codec_vocab(codec, TARGET)), suitable = scale->pieces / divisor;
+    /* Text of few words has no more pieces to give. */
+    const bool cramped = size < suitable / 4 && count_words(codec_exposure(codec, TARGET)) > 2 * size;
     const char *flaw = codec_rules(codec, TARGET).subwords.kind == TOKENIZER_WORDS ? "is whole words"
                        : !has_one_vocabulary(dataset)                              ? "has two vocabularies"
                        : size > 5 * suitable / 2                                   ? "has a large vocabulary"
-                       : size < suitable / 4                                       ? "has a small vocabulary"
+                       : cramped                                                   ? "has a small vocabulary"
                                                                                    : NULL;
     if (flaw)
         log_warning("The data %s. For -preset %s and this much text, give preprocess -subword_size %d -share_vocab.",
@@ -248,7 +257,7 @@ void preset_apply(TrainSettings *settings, const Arguments *arguments, const Che
         log_info("-preset %s chose%s", scale->name, recipe.taken.data);
     buffer_free(&recipe.taken);
     if (divisor > 1)
-        log_info("With only %" PRId64 " pairs, its steps, batch size and rate are 1/%d of the usual.%s",
+        log_info("With only %" PRId64 " pairs, it takes 1/%d of its usual steps, batch size and rate.%s",
                  training_size(dataset, UNIT_SENTENCES), divisor,
                  scale == scales || start ? "" : " A smaller preset may do better.");
     if (!start)

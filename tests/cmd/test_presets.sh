@@ -43,11 +43,18 @@ holds chosen " -word_vec_size 16 "
 holds chosen " -share_embeddings "
 lacks chosen " -keep_best "
 holds chosen " -early_stopping "
-holds err "With only 600 pairs, its steps, batch size and rate are 1/8 of the usual."
+holds err "With only 600 pairs, it takes 1/8 of its usual steps, batch size and rate."
 holds err "The data is whole words. For -preset tiny and this much text, give preprocess -subword_size 1000 -share_vocab."
 choose "${tiny[@]}" -data bare
 lacks chosen " -share_embeddings "
 lacks chosen " -early_stopping "
+pieces=(preprocess -train_src train.src -train_tgt train.tgt -share_vocab -threads 1)
+ok "${pieces[@]}" -subword_size 1000 -save_data ample
+choose "${tiny[@]}" -data ample
+lacks err WARNING
+ok "${pieces[@]}" -subword_size 24 -save_data cramped
+choose "${tiny[@]}" -data cramped
+holds err "The data has a small vocabulary."
 
 # Overriding.
 choose "${tiny[@]}" -enc_layers 1
