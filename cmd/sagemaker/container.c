@@ -17,10 +17,7 @@ const char *container_root(void)
 
 bool container_is_present(void)
 {
-    char *path = mem_format("%s/input/config", container_root());
-    bool present = path_exists(path);
-    free(path);
-    return present;
+    return path_exists_with(container_root(), "/input/config");
 }
 
 /* A file that is not there is an empty object. */
@@ -86,9 +83,8 @@ static char *find_checkpoint_folder(const char *root, Error *err)
 
 Mirror container_mirror(const char *prefix)
 {
-    char *config = mem_format("%s/input/config/checkpointconfig.json", container_root());
-    char *folder = path_exists(config) ? find_checkpoint_folder(container_root(), &(Error){0}) : NULL;
-    free(config);
+    const bool is_configured = path_exists_with(container_root(), "/input/config/checkpointconfig.json");
+    char *folder = is_configured ? find_checkpoint_folder(container_root(), &(Error){0}) : NULL;
     if (!folder)
         return container_is_present() ? MIRROR_OFF : NOT_SAGEMAKER;
     char *mirrored = path_resolve(folder), *own = path_resolve(prefix);

@@ -151,9 +151,7 @@ static bool check_training(Job *job, Error *err)
 /* The instance may have vanished with the vocabulary file uploaded and a shard still on its way. */
 static bool is_incomplete(const char *prefix)
 {
-    char *manifest = mem_format("%s" MANIFEST_SUFFIX, prefix);
-    bool begun = path_exists(manifest);
-    free(manifest);
+    const bool begun = path_exists_with(prefix, MANIFEST_SUFFIX);
     Error err;
     Dataset *dataset = begun ? dataset_open(prefix, &err) : NULL;
     bool incomplete = begun && !(dataset && dataset_verify(dataset, &err));

@@ -28,7 +28,7 @@ bool guard_read_token(Guard *guard, const char *path, Error *err)
                                   path ? path : TOKEN_VARIABLE);
 }
 
-static bool starts_with(const char *text, const char *start)
+static bool starts_in_any_case(const char *text, const char *start)
 {
     return text && strncasecmp(text, start, strlen(start)) == 0;
 }
@@ -38,7 +38,7 @@ bool guard_has_token(const Guard *guard, const Exchange *exchange)
 {
     const Buffer *token = &guard->token;
     const char *header = http_header(exchange, "Authorization");
-    if (token->size == 0 || !starts_with(header, "Bearer "))
+    if (token->size == 0 || !starts_in_any_case(header, "Bearer "))
         return token->size == 0;
     const Span given = span_of(header + strlen("Bearer "));
     volatile size_t difference = given.size ^ token->size;
@@ -93,7 +93,7 @@ bool guard_check_site(const Guard *guard, const Exchange *exchange, bool acts_on
     /* No foreign page can make a browser send the token. */
     if (guard->token.size > 0)
         return true;
-    const bool is_browser = origin || site || starts_with(http_header(exchange, "User-Agent"), "Mozilla/");
+    const bool is_browser = origin || site || starts_in_any_case(http_header(exchange, "User-Agent"), "Mozilla/");
     if (host && (guard->is_loopback || is_browser) && !is_safe_host(guard, host))
         return fail(err, "this server does not answer to that name; use its address, or start it with -allow_host");
     /* Over plain HTTP, a browser does not say whose link it is following. */

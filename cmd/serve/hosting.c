@@ -23,10 +23,7 @@ enum { BATCH_LINES = 1 << 20 };
 
 bool hosting_is_present(void)
 {
-    char *folder = mem_format("%s/model", container_root());
-    const bool is_present = path_exists(folder);
-    free(folder);
-    return is_present;
+    return path_exists_with(container_root(), "/model");
 }
 
 static bool add_variable(Argv *line, const char *name, const char *value, Error *err)

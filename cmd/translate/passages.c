@@ -45,8 +45,7 @@ void passages_close(Passages *passages)
     paragraph_free(&passages->paragraph);
     buffer_free(&passages->whole_text);
     buffer_free(&passages->folded);
-    if (passages->known)
-        vocab_free(passages->known);
+    vocab_free(passages->known);
 }
 
 static void count_line(Passage *passage, const Feed *feed)

@@ -85,8 +85,7 @@ void checkpoint_close(Checkpoint *checkpoint)
         return;
     torch_close(&checkpoint->file);
     safetensors_close(&checkpoint->siblings);
-    if (checkpoint->codec)
-        codec_free(checkpoint->codec);
+    codec_free(checkpoint->codec);
     tensor_list_free(&checkpoint->layout);
     buffer_free(&checkpoint->data_position);
     free((Validation *)checkpoint->header.run.validations);

@@ -238,10 +238,7 @@ static bool write_file(const Writer *writer, const char *path, TensorSource *sou
               add_bytes(&zip, KEY_DATA_POSITION, data_position_of(writer->header), err) &&
               add_tensors(writer, &zip, source, context, err) && zip_finish(&zip, err);
     zip_writer_free(&zip);
-    if (ok)
-        return output_commit(zip.file, err);
-    output_abandon(zip.file);
-    return false;
+    return output_end(zip.file, ok, err);
 }
 
 bool checkpoint_write(const char *path, const CheckpointHeader *header, TensorSource *source, void *context, Error *err)

@@ -350,10 +350,7 @@ static bool read_back(const InputFile *source, const char *path, Transfer *trans
 static bool copy_to(const InputFile *source, const char *path, Transfer *transfer, Error *err)
 {
     OutputFile *output = path_make_folders(path, err) ? output_open_checksummed(path, err) : NULL;
-    if (output && go_through(source, output, NULL, transfer, err))
-        return output_commit(output, err);
-    output_abandon(output);
-    return false;
+    return output_end(output, output && go_through(source, output, NULL, transfer, err), err);
 }
 
 bool shelf_put(Shelf *shelf, const char *source, const char *name, bool likely_there, Error *err)
