@@ -1,14 +1,16 @@
 #include "data/vocab.h"
 
 #include "core/memory.h"
+#include "core/random.h"
 #include "tokenizers/tokenizer.h"
 
 #include <stdlib.h>
 
-enum { FIRST_SLOTS = 64 };
+enum { FIRST_SLOTS = 64, SHORT_TOKEN = 7, SIZE_SHIFT = 8 * SHORT_TOKEN };
 
-typedef struct Slot {
-    uint32_t hash;
+/* Most tokens are short enough to be their own key, so that finding one reads nothing but its slot. */
+typedef struct __attribute__((packed, aligned(4))) Slot {
+    uint64_t key;
     int32_t id; /* NO_ID when vacant */
 } Slot;
 
@@ -21,6 +23,29 @@ struct Vocab {
     size_t mask;
 };
 
+/* The top byte is the size, and the rest is all of a short token's bytes, some of them twice, or a long one's hash. */
+static inline uint64_t key_of(Span token)
+{
+    const uint8_t *bytes = (const uint8_t *)token.data;
+    const uint64_t size = token.size;
+    if (size > SHORT_TOKEN)
+        return span_hash(token, 0) | (uint64_t)UINT8_MAX << SIZE_SHIFT;
+    if (size == 0)
+        return 0;
+    /* Sizes are unpredictable, so no loop or branch follows them. */
+    const uint64_t last = size - 1;
+    uint64_t key = size;
+#pragma GCC unroll 7
+    for (uint64_t i = 0; i < SHORT_TOKEN; i++)
+        key = key << 8 | bytes[MIN(i, last)];
+    return key;
+}
+
+static inline size_t home_of(uint64_t key, size_t mask)
+{
+    return random_mix(key) & mask;
+}
+
 static void resize_slots(Vocab *vocab, size_t count)
 {
     Slot *slots = mem_resize(NULL, count, sizeof *slots);
@@ -28,7 +53,7 @@ static void resize_slots(Vocab *vocab, size_t count)
     for (size_t i = 0; vocab->slots && i <= vocab->mask; i++) {
         if (vocab->slots[i].id == NO_ID)
             continue;
-        size_t at = vocab->slots[i].hash & (count - 1);
+        size_t at = home_of(vocab->slots[i].key, count - 1);
         while (slots[at].id != NO_ID)
             at = (at + 1) & (count - 1);
         slots[at] = vocab->slots[i];
@@ -73,24 +98,25 @@ static Span token_at(const Vocab *vocab, int32_t id)
     return (Span){vocab->text.data + vocab->offsets[id], vocab->offsets[id + 1] - vocab->offsets[id]};
 }
 
-static inline Slot *find_slot(const Vocab *vocab, Span token, uint32_t hash)
+static inline Slot *find_slot(const Vocab *vocab, Span token, uint64_t key)
 {
-    for (size_t at = hash;; at++) {
+    for (size_t at = home_of(key, vocab->mask);; at++) {
         Slot *slot = &vocab->slots[at & vocab->mask];
-        if (slot->id == NO_ID || (slot->hash == hash && span_equal(token_at(vocab, slot->id), token)))
+        if (slot->id == NO_ID ||
+            (slot->key == key && (token.size <= SHORT_TOKEN || span_equal(token_at(vocab, slot->id), token))))
             return slot;
     }
 }
 
 int32_t vocab_add(Vocab *vocab, Span token)
 {
-    uint32_t hash = (uint32_t)span_hash(token, 0);
-    Slot *slot = find_slot(vocab, token, hash);
+    const uint64_t key = key_of(token);
+    Slot *slot = find_slot(vocab, token, key);
     if (slot->id != NO_ID)
         return slot->id;
     REQUIRE(vocab->size < INT32_MAX);
     int32_t id = vocab->size++;
-    *slot = (Slot){hash, id};
+    *slot = (Slot){key, id};
     buffer_append(&vocab->text, token);
     RESERVE(vocab->offsets, vocab->offsets_capacity, (size_t)id + 2);
     vocab->offsets[id + 1] = vocab->text.size;
@@ -101,30 +127,36 @@ int32_t vocab_add(Vocab *vocab, Span token)
 
 int32_t vocab_find(const Vocab *vocab, Span token)
 {
-    return find_slot(vocab, token, (uint32_t)span_hash(token, 0))->id;
+    return find_slot(vocab, token, key_of(token))->id;
 }
 
 void vocab_find_many(const Vocab *vocab, const Span *tokens, int count, int32_t *ids)
 {
     REQUIRE(count <= FIND_MANY);
-    uint32_t hashes[FIND_MANY];
+    uint64_t keys[FIND_MANY];
+    size_t homes[FIND_MANY];
     for (int i = 0; i < count; i++) {
-        hashes[i] = (uint32_t)span_hash(tokens[i], 0);
-        __builtin_prefetch(&vocab->slots[hashes[i] & vocab->mask]);
+        keys[i] = key_of(tokens[i]);
+        homes[i] = home_of(keys[i], vocab->mask);
+        __builtin_prefetch(&vocab->slots[homes[i]]);
     }
-    /* The first slot with the same hash is all but certainly the token's. */
+    /* The first slot with a long token's key is all but certainly its own. */
+    int unsure[FIND_MANY], unsure_count = 0;
     for (int i = 0; i < count; i++) {
-        size_t at = hashes[i] & vocab->mask;
-        while (vocab->slots[at].hash != hashes[i] && vocab->slots[at].id != NO_ID)
+        size_t at = homes[i];
+        while (vocab->slots[at].key != keys[i] && vocab->slots[at].id != NO_ID)
             at = (at + 1) & vocab->mask;
         ids[i] = vocab->slots[at].id;
-        __builtin_prefetch(&vocab->offsets[MAX(ids[i], 0)]);
+        unsure[unsure_count] = i;
+        unsure_count += tokens[i].size > SHORT_TOKEN && ids[i] != NO_ID;
     }
-    for (int i = 0; i < count; i++)
-        __builtin_prefetch(vocab->text.data + vocab->offsets[MAX(ids[i], 0)]);
-    for (int i = 0; i < count; i++)
-        if (ids[i] != NO_ID && !span_equal(token_at(vocab, ids[i]), tokens[i]))
-            ids[i] = find_slot(vocab, tokens[i], hashes[i])->id;
+    for (int i = 0; i < unsure_count; i++)
+        __builtin_prefetch(&vocab->offsets[ids[unsure[i]]]);
+    for (int i = 0; i < unsure_count; i++)
+        __builtin_prefetch(token_at(vocab, ids[unsure[i]]).data);
+    for (const int *at = unsure; at < unsure + unsure_count; at++)
+        if (!span_equal(token_at(vocab, ids[*at]), tokens[*at]))
+            ids[*at] = find_slot(vocab, tokens[*at], keys[*at])->id;
 }
 
 Span vocab_token(const Vocab *vocab, int32_t id)

@@ -31,5 +31,5 @@ void counter_reset(Counter *counter);
 
 typedef enum TieOrder { TIES_BY_SPELLING, TIES_AS_SEEN } TieOrder;
 
-/* The `counted` ids, commonest first, to be freed. */
-int32_t *counter_rank(const Counter *counter, TieOrder ties);
+/* The `counted` ids, to be freed. The first `wanted` are the commonest, in order. */
+int32_t *counter_rank(const Counter *counter, TieOrder ties, int64_t wanted);

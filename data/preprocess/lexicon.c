@@ -57,7 +57,7 @@ void block_side_free(BlockSide *block)
 static void cut_fresh_words(const Lexicon *lexicon, BlockSide *block)
 {
     free(block->fresh_rank);
-    block->fresh_rank = counter_rank(&block->fresh, TIES_BY_SPELLING);
+    block->fresh_rank = counter_rank(&block->fresh, TIES_BY_SPELLING, block->fresh.counted);
     buffer_truncate(&block->fresh_pieces, 0);
     for (int32_t i = 0; i < block->fresh.counted && lexicon->cutting; i++) {
         tokenizer_split(lexicon->tokenizer, vocab_token(block->fresh.tokens, block->fresh_rank[i]),
@@ -163,18 +163,18 @@ void lexicon_count(Lexicon *lexicon, const BlockSide *block)
         counter_count(&lexicon->words, block->kept_words.items[i], 1);
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-    return *(const int32_t *)left - *(const int32_t *)right;
-}
-
 void lexicon_common_words(const Lexicon *lexicon, Buffer *words)
 {
     const Counter *counter = lexicon->tokenizer ? &lexicon->words : &lexicon->types;
-    int32_t *ids = counter_rank(counter, TIES_AS_SEEN), count = MIN(counter->counted, MAX_EXPOSED_WORDS);
-    /* In the order of the list of types, they cost next to nothing in the vocabulary file. */
-    qsort(ids, count, sizeof *ids, compare_ids);
+    const int32_t count = MIN(counter->counted, MAX_EXPOSED_WORDS), size = vocab_size(counter->tokens);
+    int32_t *ids = counter_rank(counter, TIES_AS_SEEN, count);
+    bool *common = mem_alloc(size, sizeof *common);
     for (int32_t i = 0; i < count; i++)
-        tokenizer_split(NULL, vocab_token(counter->tokens, ids[i]), words);
+        common[ids[i]] = true;
+    /* In the order of the list of types, they cost next to nothing in the vocabulary file. */
+    for (int32_t id = 0; id < size; id++)
+        if (common[id])
+            tokenizer_split(NULL, vocab_token(counter->tokens, id), words);
+    free(common);
     free(ids);
 }

@@ -87,7 +87,7 @@ void vocab_list_normalize(Counter *counter)
 
 bool vocab_file_write(const Counter *counter, OutputFile *file, Error *err)
 {
-    int32_t *ids = counter_rank(counter, TIES_AS_SEEN);
+    int32_t *ids = counter_rank(counter, TIES_AS_SEEN, counter->counted);
     Buffer line = {0};
     bool ok = true;
     for (int32_t i = 0; i < counter->counted && ok; i++) {
@@ -115,10 +115,10 @@ static void add_special(Vocab *vocab, const VocabRules *rules, Span token, const
 static Vocab *cut(const VocabRules *rules, Side side, size_t special_count, const Counter *counter, Span required)
 {
     bool v3 = rules->style == STYLE_V3;
-    int32_t *ids = counter_rank(counter, v3 ? TIES_AS_SEEN : TIES_BY_SPELLING), count = 0;
-    while (count < counter->counted && counter->counts[ids[count]] >= rules->min_frequency[side])
-        count++;
     int64_t size = !v3 ? rules->size[side] + (int64_t)special_count : rules->size[side] ? rules->size[side] : INT32_MAX;
+    int32_t *ids = counter_rank(counter, v3 ? TIES_AS_SEEN : TIES_BY_SPELLING, size), count = 0;
+    while (count < MIN(counter->counted, size) && counter->counts[ids[count]] >= rules->min_frequency[side])
+        count++;
     /* Those that are sure to escape the cut, whatever goes before them. */
     int32_t safe = (int32_t)MIN(count, size - (int64_t)special_count - text_count_words(required));
 

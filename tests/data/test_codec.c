@@ -155,14 +155,18 @@ static void extras_have_room_to_grow(void **state)
 static void many_tokens_are_found_as_one_is(void **state)
 {
     (void)state;
-    enum { COUNT = 300000 }; /* enough for some to share their 32-bit hash */
+    /* Every string of up to 10 bytes from three, with NUL among them: short keys, long ones, and each other's prefixes.
+     */
+    enum { COUNT = 88573 };
     Vocab *all = vocab_create(), *even = vocab_create();
     for (int i = 0; i < COUNT; i++) {
-        char token[16];
-        snprintf(token, sizeof token, "%x", i);
-        assert_int_equal(vocab_add(all, span_of(token)), i);
+        char bytes[16];
+        Span token = {bytes, 0};
+        for (int rest = i; rest > 0; rest = (rest - 1) / 3)
+            bytes[token.size++] = "\0a\xff"[(rest - 1) % 3];
+        assert_int_equal(vocab_add(all, token), i);
         if (i % 2 == 0)
-            vocab_add(even, span_of(token));
+            vocab_add(even, token);
     }
     for (int first = 0; first + FIND_MANY <= COUNT; first += FIND_MANY) {
         Span tokens[FIND_MANY];

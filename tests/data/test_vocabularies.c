@@ -1,4 +1,10 @@
+#include "core/memory.h"
+#include "core/random.h"
+#include "data/preprocess/counter.h"
 #include "tests/data/sample.h"
+
+#include <stdio.h>
+#include <stdlib.h>
 
 #define SPECIALS "<unk> <blank> <s> </s> "
 
@@ -56,12 +62,44 @@ static void release_three_keeps_the_order_of_its_file(void **state)
     expect_error(preprocess_run(&job, &err), &err, "scores: line 2: expected a token and a whole count");
 }
 
+/* Here ids are in the order in which the tokens were seen. */
+static bool ranks_before(const Counter *counter, TieOrder ties, int32_t a, int32_t b)
+{
+    if (counter->counts[a] != counter->counts[b])
+        return counter->counts[a] > counter->counts[b];
+    return ties == TIES_AS_SEEN ? a < b
+                                : span_compare(vocab_token(counter->tokens, a), vocab_token(counter->tokens, b)) < 0;
+}
+
+static void the_wanted_ranks_are_in_order(void **state)
+{
+    (void)state;
+    Random random = {1};
+    Counter counter = counter_create();
+    for (int i = 0; i < 2000; i++) {
+        char token[32];
+        snprintf(token, sizeof token, "%s%d", i % 2 ? "préfixe" : "", (int)random_below(&random, 5000));
+        int64_t times = (i % 3 ? 1 : 240) + (int64_t)random_below(&random, 30);
+        counter_count(&counter, counter_enter(&counter, span_of(token)), times);
+    }
+    for (TieOrder ties = TIES_BY_SPELLING; ties <= TIES_AS_SEEN; ties++) {
+        for (int wanted = 1; wanted < 2 * counter.counted; wanted += 97) {
+            int32_t *ids = counter_rank(&counter, ties, wanted);
+            for (int i = 1; i < counter.counted; i++)
+                expect(ranks_before(&counter, ties, ids[MIN(i, wanted) - 1], ids[i]), "rank %d of %d", i, wanted);
+            free(ids);
+        }
+    }
+    counter_free(&counter);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(release_one_counts_kept_pairs_and_sorts_ties),
         cmocka_unit_test(release_one_takes_the_first_field_of_a_file),
         cmocka_unit_test(release_three_keeps_the_order_of_its_file),
+        cmocka_unit_test(the_wanted_ranks_are_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
