@@ -32,7 +32,7 @@ offers "--beam_size" onmt_translate --beam
 offers "-log_file -log_file_level" ferry dict lookup -log_f
 offers "none wu avg" ferry translate --length_penalty ""
 offers "" ferry translate -model ""
-offers "" ferry train -beam_s
+offers "" ferry doctor -beam_s
 offers "" ferry nonsense ""
 complete -p onmt_train >out
 holds out "-o default -F _ferry"
