@@ -39,7 +39,7 @@ cublas 12
 with 13000 "in modules/libferry_cuda12.so"
 FERRY_EMU_DRIVER=13000 FERRY_EMU_CARDS=1 FERRY_SKIP_CHECK=1 ok "${translating[@]}" -gpu 0
 plug 1
-sagemaker_job
+sagemaker_job '"seed": "1"'
 FERRY_MODULES=$PWD/modules FERRY_SAGEMAKER_ROOT=ml FERRY_EMU_DRIVER=13000 FERRY_EMU_CARDS=1 FERRY_SKIP_CHECK=1 ok train
 holds err "Starting training on GPU"
 plug 0
