@@ -7,8 +7,9 @@
 #include "models/check/check.h"
 #include "models/config.h"
 
-/* More cores than this share the batch, which keeps its memory within bounds. */
-enum { LANE_BATCH_SIZE = 30, MOST_FULL_LANES = 8 };
+/* On a core, more hypotheses than LANE_ROWS take more memory and are no faster: their keys and values leave the cache.
+ */
+enum { LANE_ROWS = 72, MOST_DEFAULT_LINES = 240, CARD_LINES = 30 };
 
 #define OWN(member) FIELD(TranslatorOptions, member)
 #define SEARCH(member) OWN(config.search.member)
@@ -26,7 +27,8 @@ const Option translator_model_options[] = {
      .choices = PRECISION_CHOICES " int8"},
     {"fp32", OWN(force_fp32), NULL, "the same as -precision fp32"},
     {"batch_size", OWN(config.batch_size), NULL,
-     "how much is translated at once; if unset, 30 for each thread, up to 240", .min = 1, .max = MAX_BATCH_SIZE},
+     "how much is translated at once; if unset, lines for 72 hypotheses on each thread", .min = 1,
+     .max = MAX_BATCH_SIZE},
     {"batch_type", OWN(config.batch_unit), "sents", "what -batch_size counts", .choices = "sents tokens"},
     {"self_attn_type", NO_EFFECT(OPT_INT), "scaled-dot", "both names mean the same sums",
      .choices = "scaled-dot scaled-dot-flash", .refused_choices = "average"},
@@ -158,6 +160,13 @@ static void settle_search(SearchConfig *search, SearchDefaults defaults, const A
         log_warning("-alpha has no effect without -length_penalty wu");
 }
 
+static int default_lines(const Device *device, int beam_size)
+{
+    if (device->is_card)
+        return CARD_LINES;
+    return MIN(MAX(LANE_ROWS / beam_size, 1) * MAX(device->lane_count, 1), MOST_DEFAULT_LINES);
+}
+
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments,
                      const char *output, Error *err)
 {
@@ -175,8 +184,10 @@ bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options,
 
     TranslatorConfig config = options->config;
     config.search = loaded->search;
-    if (!config.batch_size)
-        config.batch_size = LANE_BATCH_SIZE * MIN(MAX(loaded->device->lane_count, 1), MOST_FULL_LANES);
+    if (!config.batch_size) {
+        config.batch_size = default_lines(loaded->device, config.search.beam_size);
+        config.batch_unit = UNIT_SENTENCES;
+    }
     config.search.exempt_tokens = options->exempt_tokens.items;
     config.search.exempt_count = options->exempt_tokens.count;
     config.search.seed = options->seed > 0 ? (uint64_t)options->seed : random_fresh_seed();
