@@ -8,6 +8,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, ELEMENTS_PER_TASK = 1 << 14, BYTES_PER_TASK = 1 << 20 };
 
 typedef struct Scratch {
@@ -30,6 +34,7 @@ static const struct {
     [ISA_GENERIC] = {"generic", fill_kernels_generic},
 #ifdef __x86_64__
     [ISA_AVX2] = {"avx2", fill_kernels_avx2},
+    [ISA_AVX2_VNNI] = {"avx2 with vnni", fill_kernels_avx2_vnni},
     [ISA_AVX512] = {"avx512", fill_kernels_avx512},
     [ISA_AVX512_VNNI] = {"avx512 with vnni", fill_kernels_avx512_vnni},
     [ISA_AVX512_BF16] = {"avx512 with bf16", fill_kernels_avx512_bf16},
@@ -169,20 +174,31 @@ static void cpu_close(Device *device)
     free(cpu);
 }
 
-Isa isa_detect(void)
+#ifdef __x86_64__
+/* Clang 14 has no name for it in __builtin_cpu_supports. */
+static bool has_avx_vnni(void)
+{
+    enum { AVX_VNNI_BIT = 1 << 4 };
+    unsigned features, unused;
+    return __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) && (features & AVX_VNNI_BIT);
+}
+#endif
+
+bool isa_runs_here(Isa isa)
 {
 #ifdef __x86_64__
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
-        return ISA_GENERIC;
-    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
-        !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
-        return ISA_AVX2;
-    if (!__builtin_cpu_supports("avx512vnni"))
-        return ISA_AVX512;
-    return __builtin_cpu_supports("avx512bf16") ? ISA_AVX512_BF16 : ISA_AVX512_VNNI;
-#else
-    return ISA_GENERIC;
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    const bool vnni = avx512 && __builtin_cpu_supports("avx512vnni");
+    if (isa == ISA_AVX2 || isa == ISA_AVX2_VNNI)
+        return avx2 && (isa == ISA_AVX2 || has_avx_vnni());
+    if (isa == ISA_AVX512)
+        return avx512;
+    if (isa == ISA_AVX512_VNNI || isa == ISA_AVX512_BF16)
+        return vnni && (isa == ISA_AVX512_VNNI || __builtin_cpu_supports("avx512bf16"));
 #endif
+    return isa == ISA_GENERIC;
 }
 
 static Device *open_cpu(Isa isa, int threads, size_t memory, Error *err)
@@ -208,7 +224,7 @@ static Device *open_cpu(Isa isa, int threads, size_t memory, Error *err)
 
 Device *device_open_isa(Isa isa, int threads, Error *err)
 {
-    REQUIRE(isa <= isa_detect());
+    REQUIRE(isa_runs_here(isa));
     Device *device = open_cpu(isa, threads, usable_memory(), err);
     if (device && cpu_threads(device) > 1) {
         device->lane_count = cpu_threads(device);
@@ -237,5 +253,7 @@ Device *device_open_cpu(int threads, Error *err)
         error_set(err, ERROR_USAGE, "FERRY_ISA is '%s', but must be generic, avx2 or avx512", name);
         return NULL;
     }
-    return device_open_isa(MIN(isa_detect(), cap), threads, err);
+    while (!isa_runs_here(cap))
+        cap--;
+    return device_open_isa(cap, threads, err);
 }

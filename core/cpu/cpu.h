@@ -23,6 +23,7 @@ int cpu_threads(const Device *device);
 /* Each instruction set has a build of the same kernel sources. These fill in all but the memory entries. */
 void fill_kernels_generic(Kernels *kernels);
 void fill_kernels_avx2(Kernels *kernels);
+void fill_kernels_avx2_vnni(Kernels *kernels);
 void fill_kernels_avx512(Kernels *kernels);
 void fill_kernels_avx512_vnni(Kernels *kernels);
 void fill_kernels_avx512_bf16(Kernels *kernels);

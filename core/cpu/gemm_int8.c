@@ -7,9 +7,9 @@
 
 /* Without VNNI a product takes three instructions and two more registers, which leaves fewer for the sums. */
 enum {
-    TILE_ROWS = LANES == 16  ? 6
-                : LANES == 8 ? 5
-                             : 2,
+    TILE_ROWS = LANES == 16 || HAVE_VNNI ? 6
+                : LANES == 8             ? 5
+                                         : 2,
     TILE_VECTORS = LANES == 8 ? 2 : 4,
     TILE_COLUMNS = TILE_VECTORS * LANES,
     TILE_SLABS = TILE_COLUMNS / SLAB_ROWS,

@@ -3,11 +3,10 @@
 
 #include "core/device.h"
 
-/* Each includes those before it. */
-typedef enum Isa { ISA_GENERIC, ISA_AVX2, ISA_AVX512, ISA_AVX512_VNNI, ISA_AVX512_BF16, ISA_COUNT } Isa;
+/* The slowest first. Each includes those before it, but that AVX-512 often comes without ISA_AVX2_VNNI. */
+typedef enum Isa { ISA_GENERIC, ISA_AVX2, ISA_AVX2_VNNI, ISA_AVX512, ISA_AVX512_VNNI, ISA_AVX512_BF16, ISA_COUNT } Isa;
 
-/* The best that this processor runs. */
-Isa isa_detect(void);
+bool isa_runs_here(Isa isa);
 
-/* For tests, which compare the sets. `isa` is at most isa_detect(). */
+/* For tests, which compare the sets that run here. */
 Device *device_open_isa(Isa isa, int threads, Error *err);

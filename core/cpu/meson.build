@@ -17,10 +17,12 @@ kernel_sources = files(
 
 instruction_sets = {'generic': ['-DVECTOR_BITS=128']}
 if host_machine.cpu_family() == 'x86_64'
+  avx2 = ['-DVECTOR_BITS=256', '-mfma', '-mavx2']
   avx512 = ['-DVECTOR_BITS=512', '-mfma', '-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
   vnni = avx512 + ['-DHAVE_VNNI=1', '-mavx512vnni']
   instruction_sets += {
-    'avx2': ['-DVECTOR_BITS=256', '-mfma', '-mavx2'],
+    'avx2': avx2,
+    'avx2_vnni': avx2 + ['-DHAVE_VNNI=1'],
     'avx512': avx512,
     'avx512_vnni': vnni,
     'avx512_bf16': vnni + ['-DHAVE_BF16=1', '-mavx512bf16'],

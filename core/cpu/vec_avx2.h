@@ -1,4 +1,4 @@
-/* Vectors in AVX2 with FMA. vec.h gives the contracts. */
+/* Vectors in AVX2 with FMA, and AVX-VNNI where the build has it. vec.h gives the contracts. */
 #pragma once
 
 #include <immintrin.h>
@@ -63,8 +63,13 @@ static ALWAYS_INLINE void vec_store_low_bytes(int8_t *to, IVec v)
 
 static ALWAYS_INLINE IVec int8_dot(IVec input, IVec weights, IVec sum)
 {
+#if HAVE_VNNI
+    /* Without the prefix, the assembler chooses AVX-512's encoding. */
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(input), "x"(weights));
+#else
     __m256i pairs = _mm256_maddubs_epi16((__m256i)input, (__m256i)weights);
     sum = (IVec)((UVec)sum + (UVec)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
     __asm__("" : "+x"(sum)); /* or GCC 12 puts all of a tile's multiplications first, and runs out of registers */
+#endif
     return sum;
 }

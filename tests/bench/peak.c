@@ -1,5 +1,6 @@
 /* Prints the most that the usable cores can multiply and add, in GFLOP/s: a line for each type that the
  * processor has, and one for int8 within AVX2. No memory is touched, so no real program can be faster. */
+#include "core/cpu/isa.h"
 #include "core/memory.h"
 #include "core/threads.h"
 
@@ -49,6 +50,12 @@ __attribute__((target("avx512f"))) static inline __m512 vnni_dot(__m512 sum, __m
     return sum;
 }
 
+__attribute__((target("avx2"))) static inline __m256 avx2_vnni_dot(__m256 sum, __m256 x)
+{
+    __asm__("%{vex%} vpdpbusd %1, %1, %0" : "+x"(sum) : "x"(x));
+    return sum;
+}
+
 __attribute__((target("avx2"))) static inline __m256 avx2_dot(__m256 sum, __m256 x)
 {
     __m256 pairs;
@@ -59,8 +66,9 @@ __attribute__((target("avx2"))) static inline __m256 avx2_dot(__m256 sum, __m256
 }
 
 __attribute__((target("avx512f"))) static Loop vnni_loop;
-__attribute__((target("avx2"))) static Loop avx2_int8_loop;
+__attribute__((target("avx2"))) static Loop avx2_vnni_loop, avx2_int8_loop;
 DEFINE_LOOP(vnni_loop, __m512, SUMS, 128, vnni_dot(sums[i], x))
+DEFINE_LOOP(avx2_vnni_loop, __m256, AVX2_SUMS, 64, avx2_vnni_dot(sums[i], x))
 DEFINE_LOOP(avx2_int8_loop, __m256, AVX2_SUMS, 64, avx2_dot(sums[i], x))
 #elif defined(__aarch64__)
 DEFINE_LOOP(neon_loop, float32x4_t, SUMS, 8, vfmaq_f32(sums[i], x, x))
@@ -123,7 +131,8 @@ int main(void)
     if (__builtin_cpu_supports("avx512bf16"))
         report(pool, "bf16", bf16_loop);
     if (__builtin_cpu_supports("avx2")) {
-        report(pool, "int8", __builtin_cpu_supports("avx512vnni") ? vnni_loop : avx2_int8_loop);
+        Loop *narrow = isa_runs_here(ISA_AVX2_VNNI) ? avx2_vnni_loop : avx2_int8_loop;
+        report(pool, "int8", isa_runs_here(ISA_AVX512_VNNI) ? vnni_loop : narrow);
         report(pool, "int8-avx2", avx2_int8_loop);
     }
 #elif defined(__aarch64__)

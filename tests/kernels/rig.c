@@ -388,7 +388,9 @@ static void run_on_cpu(Device *const *devices, DataType type, const Trials *tria
 
 static void run_on_every_isa(const Trials *trials)
 {
-    for (Isa isa = ISA_GENERIC; isa <= isa_detect(); isa++) {
+    for (Isa isa = ISA_GENERIC; isa < ISA_COUNT; isa++) {
+        if (!isa_runs_here(isa))
+            continue;
         Error err;
         Device *devices[MOST_THREADS];
         for (int i = 0; i < MOST_THREADS; i++) {

@@ -183,9 +183,10 @@ static void what_is_not_finite_spoils_only_its_own_sums(void **state)
 int main(void)
 {
     Error err;
-    const int count = 2 * ((int)isa_detect() + 1);
-    for (int i = 0; i < count; i++)
-        expect_ok(devices[i] = device_open_isa(i / 2, i % 2 ? 3 : 1, &err), &err);
+    int count = 0;
+    for (int i = 0; i < MOST_DEVICES; i++)
+        if (isa_runs_here(i / 2))
+            expect_ok(devices[count++] = device_open_isa(i / 2, i % 2 ? 3 : 1, &err), &err);
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_set_gives_the_exact_result),
                                        cmocka_unit_test(what_is_not_finite_spoils_only_its_own_sums)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
