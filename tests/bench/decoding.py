@@ -30,7 +30,9 @@ AVX2_ONLY = {
     "FERRY_ISA": "avx2",
     **dict.fromkeys(("CT2_FORCE_CPU_ISA", "ONEDNN_MAX_CPU_ISA", "MKL_ENABLE_INSTRUCTIONS"), "AVX2"),
 }
-PEER_LIBRARIES = ({"CT2_USE_MKL": "0"}, {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"})
+PEER_LIBRARIES = ({"CT2_USE_MKL": "0"}, {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"})
+# A library that takes this many times as long on a sample is tried no further. MKL in int8 takes eight on a Zen 4.
+HOPELESS = 2
 
 ENCODE = """
 import sys, sentencepiece
@@ -95,12 +97,22 @@ class Race:
         lengths = dict(zip(("min_decoding_length", "max_decoding_length"), self.lengths, strict=True))
         return self.peer({**files, **vars(tuning), "search": {"beam_size": self.beam, **lengths}}, tuning.library)
 
+    def likely_libraries(self, shape: tuple[int, int, int], pattern: str) -> list[dict[str, str]]:
+        lines, sample = self.source.read_bytes().splitlines(True), self.setting.scratch / "sample.txt"
+        sample.write_bytes(b"".join(lines[: 1 + len(lines) // 16]))
+        trial = replace(self, source=sample)
+        trial.theirs(Tuning(*shape, PEER_LIBRARIES[0]))  # or the first would be timed reading its files from disk
+        trials = [(trial.theirs(Tuning(*shape, library)).number(pattern), library) for library in PEER_LIBRARIES]
+        least = min(seconds for seconds, _ in trials)
+        return [library for seconds, library in trials if seconds <= HOPELESS * least]
+
     def fastest_tuning(self, pattern: str) -> Tuning:
         cores = self.setting.machine.cores
         shapes = [(cores, 1, 32), (cores, 1, 16), (cores, 1, 64), (1, cores, 64)]
         shapes = [(1, cores, 1), (1, 1, 1)] if self.one_at_a_time else shapes
-        tunings = [Tuning(*shape, library) for shape in shapes for library in PEER_LIBRARIES]
-        best = min(tunings[:2] if self.setting.quick else tunings, key=lambda one: self.theirs(one).number(pattern))
+        libraries = self.likely_libraries(shapes[0], pattern)
+        tunings = [Tuning(*shape, library) for shape in shapes for library in libraries]
+        best = min(tunings[:1] if self.setting.quick else tunings, key=lambda one: self.theirs(one).number(pattern))
         note(f"{PEER} is fastest with {best}")
         return best
 
