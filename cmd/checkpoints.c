@@ -1,6 +1,7 @@
 #include "cmd/command.h"
 
 #include "core/log.h"
+#include "core/memory.h"
 #include "core/progress.h"
 #include "data/file.h"
 #include "models/checkpoint/run_record.h"
@@ -9,12 +10,13 @@
 #include "models/store/review.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 typedef enum Verify { VERIFY_LOCAL, VERIFY_ALL, VERIFY_NONE } Verify;
 
 typedef struct Settings {
     const char *prefix;
-    int verify;
+    int verify, best;
     bool prune, yes;
     Bar bar;
 } Settings;
@@ -24,6 +26,9 @@ static const Option options[] = {
      .aliases = "save_model", .required = true},
     {"verify", FIELD(Settings, verify), "local", "which files to read in full; those of a remote have to be fetched",
      .choices = "local all none"},
+    {"best", FIELD(Settings, best), NULL,
+     "print only the path of the checkpoint that validated best by this, or failing that the newest",
+     .choices = "ppl accuracy BLEU"},
     {"prune", FIELD(Settings, prune), NULL,
      "mark the checkpoints that miss a bar below, but for the newest and the best"},
     {"min_accuracy", FIELD(Settings, bar.accuracy), NULL, "the lowest validation accuracy to keep", .max = 100},
@@ -33,8 +38,10 @@ static const Option options[] = {
     {0},
 };
 
-static bool check_options(const Settings *settings, Error *err)
+static bool check_options(const Settings *settings, const Arguments *arguments, Error *err)
 {
+    if (option_given(arguments, "best") && (settings->prune || option_given(arguments, "verify")))
+        return fail_usage(err, "-best only prints a path; give it without -prune and -verify");
     const bool has_bar = settings->bar.accuracy > 0 || settings->bar.perplexity > 0 || settings->bar.bleu > 0;
     if (settings->prune && !has_bar)
         return fail_usage(err, "-prune needs a bar: -min_accuracy, -max_ppl or -min_bleu");
@@ -54,9 +61,8 @@ static bool verify(const Settings *settings, Shelf *shelf, Error *err)
         }
         progress_finish(&progress);
     }
-    for (Saved *newest; ok && settings->yes && (newest = review_newest(shelf)) && newest->label.health != HEALTH_SOUND;)
-        ok = review_verify(shelf, newest, err);
-    return ok;
+    Saved *newest;
+    return ok && (!settings->yes || review_verify_newest(shelf, &newest, err));
 }
 
 static void put_score(Buffer *table, bool known, double score)
@@ -132,13 +138,37 @@ static bool prune(const Settings *settings, Shelf *shelf, Error *err)
     return true;
 }
 
+static bool print_best(const Settings *settings, Shelf *shelf, Error *err)
+{
+    Saved *chosen;
+    if (!review_verify_newest(shelf, &chosen, err))
+        return false;
+    if (!chosen)
+        return fail(err, "%s: no checkpoint of a run of ferry's is sound; leave out -best to list them",
+                    settings->prefix);
+    const RunRecord *run = &chosen->label.run;
+    if (settings->best == METRIC_BLEU && run->validation_count && !run->validations[run->validation_count - 1].has_bleu)
+        return fail(err, "%s: the run was validated without -valid_metrics BLEU; try -best ppl", settings->prefix);
+    if (!review_prefer_best(shelf, settings->best, &chosen, err))
+        return false;
+    char *line = mem_format("%s\n", chosen->path);
+    bool ok = file_write_whole("-", span_of(line), err);
+    free(line);
+    return ok;
+}
+
 static bool run(void *context, const Arguments *arguments, Error *err)
 {
-    (void)arguments;
     const Settings *settings = context;
-    Shelf *shelf = check_options(settings, err) ? review_open(settings->prefix, err) : NULL;
-    bool ok = shelf && verify(settings, shelf, err) && list(settings, shelf, err) &&
-              (!settings->prune || prune(settings, shelf, err));
+    Shelf *shelf = check_options(settings, arguments, err) ? review_open(settings->prefix, err) : NULL;
+    bool ok = shelf && (shelf->count ||
+                        fail(err, "%s%s_step_N.pt: there are none; give the prefix that train got as -save_model",
+                             shelf->folder, shelf->stem));
+    if (ok && option_given(arguments, "best"))
+        ok = print_best(settings, shelf, err);
+    else if (ok)
+        ok = verify(settings, shelf, err) && list(settings, shelf, err) &&
+             (!settings->prune || prune(settings, shelf, err));
     shelf_free(shelf);
     return ok;
 }

@@ -37,7 +37,7 @@ static char *default_output(const char *model, bool is_folder)
 /* An earlier import of the same model is kept, unless it has since been damaged. */
 static bool check_output(const char *output, uint64_t id, bool *done, Error *err)
 {
-    if (!path_exists(output) || output_is_direct(output))
+    if (!path_has_content(output) || output_is_direct(output))
         return true;
     Checkpoint *checkpoint = checkpoint_open(output, &(Error){0});
     const bool same = checkpoint && checkpoint_header(checkpoint)->import_id == id;

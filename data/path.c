@@ -14,6 +14,12 @@ bool path_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+bool path_has_content(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? !S_ISREG(status.st_mode) || status.st_size > 0 : path_exists(path);
+}
+
 bool path_exists_with(const char *path, const char *suffix)
 {
     char *whole = mem_format("%s%s", path, suffix);

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 
 bool path_exists(const char *path);
+/* False too for an empty file, which is what a drive keeps of one that it had no time to upload. */
+bool path_has_content(const char *path);
 /* The same for `path` with `suffix` appended. */
 bool path_exists_with(const char *path, const char *suffix);
 /* Whether both name one existing regular file. */

@@ -9,9 +9,8 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "data/file.h"
-#include "data/shards/manifest.h"
+#include "models/store/review.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -148,62 +147,18 @@ static bool check_training(Job *job, Error *err)
     return path_make_folders(job->container.model_file, err) && path_check_writable(job->container.model_file, err);
 }
 
-/* The instance may have vanished with the vocabulary file uploaded and a shard still on its way. */
-static bool is_incomplete(const char *prefix)
-{
-    const bool begun = path_exists_with(prefix, MANIFEST_SUFFIX);
-    Error err;
-    Dataset *dataset = begun ? dataset_open(prefix, &err) : NULL;
-    bool incomplete = begun && !(dataset && dataset_verify(dataset, &err));
-    if (incomplete)
-        log_warning("Making the shards again: %s", err.message);
-    dataset_close(dataset);
-    return incomplete;
-}
-
 static bool preprocess(const Job *job, Error *err)
 {
     const char *prefix = hyperparameter_text(job->preprocess, "save_data");
-    char *words[] = {"-config", job->preprocess_file, "-overwrite"};
     return write_options(job->preprocess, job->preprocess_file, err) && path_make_folders(prefix, err) &&
-           command_run(&preprocess_command, is_incomplete(prefix) ? 3 : 2, words, err);
+           command_run(&preprocess_command, 2, (char *[]){"-config", job->preprocess_file}, err);
 }
 
-static Checkpoint *open_sound(const char *prefix, int64_t step)
+/* Fine-tuning, which validates step 0, and presets keep their best checkpoint without being asked. */
+static bool keeps_best(const TrainSettings *settings, const RunRecord *run)
 {
-    char *path = store_path(prefix, step);
-    Error ignored;
-    Checkpoint *checkpoint = checkpoint_open(path, &ignored);
-    free(path);
-    if (checkpoint && checkpoint_verify(checkpoint, &ignored))
-        return checkpoint;
-    checkpoint_close(checkpoint);
-    return NULL;
-}
-
-/* The newest checkpoint, or with -keep_best, with a preset or after fine-tuning the best, whose step the newest knows.
- * NULL if there is none. */
-static Checkpoint *choose_checkpoint(const TrainSettings *settings, const StepList *list)
-{
-    const StoreConfig *store = &settings->store;
-    Checkpoint *newest = NULL, *best = NULL;
-    for (size_t i = 0; !newest && i < list->count; i++)
-        newest = open_sound(store->prefix, list->steps[i]);
-    if (!newest ||
-        !(store->keep_best || settings->preset != PRESET_NONE || checkpoint_header(newest)->model.pretrained))
-        return newest;
-    const RunRecord *run = &checkpoint_header(newest)->run;
-    for (const Validation *v = run->validations; v < run->validations + run->validation_count; v++) {
-        if (v->step == 0 ||
-            !validation_is_among_best(run->validations, run->validation_count, v->step, store->best_metric, 1))
-            continue;
-        best = open_sound(store->prefix, v->step);
-        if (!best)
-            log_warning("The best checkpoint, of step %" PRId64 ", is missing here or damaged.", v->step);
-    }
-    if (best)
-        checkpoint_close(newest);
-    return best ? best : newest;
+    return settings->store.keep_best || settings->preset != PRESET_NONE ||
+           (run->validation_count && run->validations[0].step == 0);
 }
 
 /* A job that was stopped before its first save has nothing to release, and that is no further failure. */
@@ -211,17 +166,18 @@ static bool release(const Job *job, bool stopped, Error *err)
 {
     const TrainSettings *settings = job->checked->settings;
     const StoreConfig *store = &settings->store;
-    StepList list;
-    bool ok = store_list(store->prefix, &list, err);
-    Checkpoint *checkpoint = ok ? choose_checkpoint(settings, &list) : NULL;
-    free(list.steps);
-    if (!checkpoint)
-        return ok && (stopped || fail(err, "%s: training left no checkpoint to release", store->prefix));
-    char *path = mem_strdup(checkpoint_path(checkpoint));
-    checkpoint_close(checkpoint);
-    log_info("Releasing %s", path);
-    ok = command_run(&release_command, 4, (char *[]){"-model", path, "-output", job->container.model_file}, err);
-    free(path);
+    Shelf *shelf = review_open(store->prefix, err);
+    Saved *chosen = NULL;
+    bool ok = shelf && review_verify_newest(shelf, &chosen, err) &&
+              (chosen || stopped || fail(err, "%s: training left no checkpoint to release", store->prefix));
+    if (ok && chosen && keeps_best(settings, &chosen->label.run))
+        ok = review_prefer_best(shelf, store->best_metric, &chosen, err);
+    if (ok && chosen) {
+        log_info("Releasing %s", chosen->path);
+        ok = command_run(&release_command, 4, (char *[]){"-model", chosen->path, "-output", job->container.model_file},
+                         err);
+    }
+    shelf_free(shelf);
     return ok;
 }
 

@@ -70,45 +70,61 @@ static bool hash_corpus(const Preprocess *job, const CorpusText *corpus, uint64_
     return ok;
 }
 
-/* Leaves in `difference` why the data set will not do, or an empty message. */
-static bool compare(const Preprocess *job, uint64_t options_hash, Error *difference, Error *err)
+/* Leaves in `difference` why the vocabulary file at `path` is not this job's, or an empty message. */
+static bool compare(const Preprocess *job, const char *path, uint64_t options_hash, Error *difference, Error *err)
 {
-    Dataset *dataset = dataset_open(job->prefix, difference);
-    if (!dataset)
-        return true;
-    const Manifest *manifest = dataset_manifest(dataset);
-    uint64_t text_hash = 0;
-    bool ok = true, same_options = manifest->options_hash == options_hash;
-    for (int validation = 0; validation <= 1; validation++)
-        for (int i = 0; i < job->corpus_count && same_options && ok; i++)
-            if (job->corpora[i].validation == validation)
-                ok = hash_corpus(job, &job->corpora[i], &text_hash, err);
-    if (!same_options || manifest->text_hash != text_hash)
-        error_set(difference, ERROR_FAILED, "%s" MANIFEST_SUFFIX ": the data set was made %s", job->prefix,
-                  same_options ? "from other text" : "with other options");
-    else if (dataset_verify(dataset, difference))
+    Manifest manifest = {0};
+    bool ok = true;
+    if (manifest_read(&manifest, path, difference)) {
+        const bool same_options = manifest.options_hash == options_hash;
+        uint64_t text_hash = 0;
+        for (int validation = 0; validation <= 1; validation++)
+            for (int i = 0; i < job->corpus_count && same_options && ok; i++)
+                if (job->corpora[i].validation == validation)
+                    ok = hash_corpus(job, &job->corpora[i], &text_hash, err);
         difference->message[0] = '\0';
-    dataset_close(dataset);
+        if (!same_options || manifest.text_hash != text_hash)
+            error_set(difference, ERROR_FAILED, "%s: the data set was made %s", path,
+                      same_options ? "from other text" : "with other options");
+    }
+    manifest_free(&manifest);
     return ok;
+}
+
+static bool is_whole(const char *prefix, Error *damage)
+{
+    Dataset *dataset = dataset_open(prefix, damage);
+    const bool whole = dataset && dataset_verify(dataset, damage);
+    dataset_close(dataset);
+    return whole;
+}
+
+static bool can_read_again(const Preprocess *job)
+{
+    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++)
+        if (!lines_can_reopen(corpus->path[SOURCE]) || !lines_can_reopen(corpus->path[TARGET]))
+            return false;
+    return true;
 }
 
 bool fingerprint_decide(const Preprocess *job, uint64_t options_hash, bool *make, Error *err)
 {
     char *path = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
-    *make = job->replacement == REPLACE_ALWAYS || !path_exists(path);
+    Error reason;
+    *make = job->replacement == REPLACE_ALWAYS || !path_has_content(path);
+    const bool ok = *make || compare(job, path, options_hash, &reason, err);
     free(path);
-    if (*make)
-        return true;
-    Error difference;
-    if (!compare(job, options_hash, &difference, err))
-        return false;
-    *make = difference.message[0] != '\0';
+    if (*make || !ok)
+        return ok;
+    const bool same = reason.message[0] == '\0';
+    *make = !same || !is_whole(job->prefix, &reason);
+    /* A machine may vanish with the vocabulary file uploaded and a shard still on its way. */
     if (!*make)
         log_info("The data set %s was made from the same text and options; it stays as it is.", job->prefix);
-    else if (job->replacement == REPLACE_CHANGED)
-        log_info("Making the shards again: %s", difference.message);
+    else if (job->replacement == REPLACE_CHANGED || (same && can_read_again(job)))
+        log_info("Making the shards again: %.*s", (int)strcspn(reason.message, ";"), reason.message);
     else
-        return fail(err, "%s%s", difference.message,
-                    strstr(difference.message, "with -overwrite") ? "" : "; add -overwrite to replace the data set");
+        return fail(err, "%s%s", reason.message,
+                    strstr(reason.message, "with -overwrite") ? "" : "; add -overwrite to replace the data set");
     return true;
 }

@@ -9,8 +9,8 @@
 
 /* What to do about a data set that is already under the prefix. */
 typedef enum Replacement {
-    REPLACE_NEVER,   /* do nothing if it was made from the same text and options, and fail if not */
-    REPLACE_CHANGED, /* do nothing in that case, and replace it otherwise */
+    REPLACE_NEVER,   /* keep or mend it if it was made from the same text and options, and fail if not */
+    REPLACE_CHANGED, /* the same in that case, and replace it otherwise */
     REPLACE_ALWAYS,
 } Replacement;
 

@@ -1,8 +1,11 @@
 #include "models/store/review.h"
 
+#include "core/log.h"
 #include "core/memory.h"
 #include "data/file.h"
+#include "models/store/lineage.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -23,10 +26,7 @@ static Shelf *shelf_at(const char *prefix, Error *err)
 Shelf *review_open(const char *prefix, Error *err)
 {
     Shelf *shelf = shelf_at(prefix, err);
-    bool ok =
-        shelf && shelf_refresh(shelf, err) &&
-        (shelf->count || fail(err, "%s%s_step_N.pt: there are none; give the prefix that train got as -save_model",
-                              shelf->folder, shelf->stem));
+    bool ok = shelf && shelf_refresh(shelf, err);
     for (size_t i = 0; ok && i < shelf->count; i++)
         ok = shelf_read_label(shelf, &shelf->items[i], err);
     if (ok)
@@ -66,6 +66,40 @@ Saved *review_newest(const Shelf *shelf)
         if (shelf->items[i].label.health >= HEALTH_PRESUMED)
             return &shelf->items[i];
     return NULL;
+}
+
+bool review_verify_newest(Shelf *shelf, Saved **newest, Error *err)
+{
+    while ((*newest = review_newest(shelf)) && (*newest)->label.health != HEALTH_SOUND)
+        if (!review_verify(shelf, *newest, err))
+            return false;
+    return true;
+}
+
+bool review_prefer_best(Shelf *shelf, Metric metric, Saved **chosen, Error *err)
+{
+    const RunRecord *run = &(*chosen)->label.run;
+    const Validation *best = run->validations, *end = best + run->validation_count;
+    while (best < end && !validation_is_among_best(run->validations, run->validation_count, best->step, metric, 1))
+        best++;
+    if (best == end)
+        return true;
+    for (Saved *saved = shelf->items; saved < shelf->items + shelf->count; saved++) {
+        if (saved->step != best->step || !lineage_includes(run, &saved->label.run, saved->step))
+            continue;
+        if (!review_verify(shelf, saved, err))
+            return false;
+        if (saved->label.health == HEALTH_SOUND) {
+            *chosen = saved;
+            return true;
+        }
+    }
+    if (best->step == 0)
+        log_warning("No step did better than the model that the run began with. Taking the newest.");
+    else
+        log_warning("The best checkpoint, of step %" PRId64 ", is missing here or damaged. Taking the newest.",
+                    best->step);
+    return true;
 }
 
 static bool falls_short(const Validation *validation, Bar bar)

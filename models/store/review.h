@@ -10,6 +10,12 @@ bool review_verify(Shelf *shelf, Saved *saved, Error *err);
 /* The checkpoint that training would continue from, as far as is known; or NULL. */
 Saved *review_newest(const Shelf *shelf);
 
+/* These two verify what they choose, and fail only when the storage does. `*newest` is NULL if none is sound. */
+bool review_verify_newest(Shelf *shelf, Saved **newest, Error *err);
+/* Moves `*chosen` from a run's newest checkpoint to that of its best validation, or warns that this is not to be had.
+ */
+bool review_prefer_best(Shelf *shelf, Metric metric, Saved **chosen, Error *err);
+
 /* A checkpoint falls short if it misses any of these. 0 stands for no bar. */
 typedef struct Bar {
     double accuracy, perplexity, bleu;

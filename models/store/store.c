@@ -25,23 +25,6 @@ char *store_path(const char *prefix, int64_t step)
     return shelf_name(prefix, step);
 }
 
-bool store_list(const char *prefix, StepList *list, Error *err)
-{
-    *list = (StepList){0};
-    Shelf *shelf = shelf_at_path(prefix);
-    bool ok = shelf_refresh(shelf, err);
-    for (size_t i = 0; i < shelf->count; i++) {
-        char *plain = shelf_name(shelf->stem, shelf->items[i].step);
-        if (strcmp(plain, shelf->items[i].name) == 0) {
-            RESERVE(list->steps, list->capacity, list->count + 1);
-            list->steps[list->count++] = shelf->items[i].step;
-        }
-        free(plain);
-    }
-    shelf_free(shelf);
-    return ok;
-}
-
 static bool check_writable(const Shelf *shelf, Error *err)
 {
     char *path = mem_format("%s%s_step_N.pt", shelf->folder, shelf->stem);

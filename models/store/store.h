@@ -50,12 +50,5 @@ double store_seconds_to_save(const Store *store);
 /* Succeeds once the last checkpoint is where it belongs. */
 bool store_finish(Store *store, Error *err);
 
-typedef struct StepList {
-    int64_t *steps; /* newest first */
-    size_t count, capacity;
-} StepList;
-
 /* To be freed. */
 char *store_path(const char *prefix, int64_t step);
-/* A folder that is not there yet has none. The caller frees list->steps. */
-bool store_list(const char *prefix, StepList *list, Error *err);

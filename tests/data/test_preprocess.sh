@@ -76,7 +76,10 @@ equal "$(cksum data.*)" "$sums"
 
 printf 'x' | dd of=data.train.1.zst bs=1 seek=100 conv=notrunc status=none
 printf 'y' | dd of=data.train.1.zst bs=1 seek=101 conv=notrunc status=none
-refused 1 'data.train.1.zst: the shard is damaged' "${big[@]}" -save_data data
+refused 1 'data.train.1.zst: the shard is damaged' "${big[@]}" -save_data data -train_src <(cat big.en)
+refused 1 'made with other options' "${big[@]}" -save_data data -src_vocab_size 9
+ok "${big[@]}" -save_data data
+equal "$(cksum data.*)" "$sums"
 ok "${small[@]}" -save_data data -overwrite
 equal "$(echo data.*)" 'data.align.zst data.train.0.zst data.vocab.zst'
 

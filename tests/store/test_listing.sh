@@ -27,6 +27,17 @@ ok checkpoints -verify none run/m
 equal "$(column 14 8)" unchecked
 cp before/m_step_14.pt run/
 
+# The best is that of the last validation, while it is sound.
+ok checkpoints run/m -best ppl
+equal "$(<out)" run/m_step_12.pt
+flip_byte run/m_step_12.pt
+ok checkpoints run/m -best ppl
+equal "$(<out)" run/m_step_14.pt
+holds err "The best checkpoint, of step 12, is missing here or damaged"
+cp before/m_step_12.pt run/
+refused 1 "without -valid_metrics BLEU" checkpoints other/m -best BLEU
+refused 2 "without -prune" checkpoints run/m -best ppl -prune -max_ppl 1
+
 # The bar lies between the validations of steps 8 and 12. Step 10 may have reached it, so it stays.
 bar=$(awk "BEGIN { print (${perplexities[1]} + ${perplexities[2]}) / 2 }")
 ok checkpoints run/m -prune -max_ppl "$bar"
