@@ -25,7 +25,9 @@ modules: dict[str, Any] = {
 }
 sys.modules.update(modules)
 
-cells = ["".join(cell["source"]) for cell in json.loads(Path(notebook).read_text())["cells"] if cell["cell_type"] == "code"]
+cells = [
+    "".join(cell["source"]) for cell in json.loads(Path(notebook).read_text())["cells"] if cell["cell_type"] == "code"
+]
 variables: dict[str, Any] = {}
 exec(cells[0], variables)
 os.environ["FOLDER"] = os.environ["FOLDER"].replace("/content/drive", str(mount_point))
