@@ -36,6 +36,7 @@ typedef enum Condition {
     IN_STEPS = 1 << 12,
     VALIDATED = 1 << 13,
     SAVED = 1 << 14,
+    NO_BLEU = 1 << 15,
 } Condition;
 
 typedef struct Row {
@@ -87,6 +88,8 @@ static const Row rows[] = {
     {"valid_steps",              {"500",         "1000",        "2000"},        VALIDATED, .shrinks = true},
     {"early_stopping",           {"10",          "10",          "10"},          VALIDATED},
     {"keep_best",                {"1",           "1",           "1"},           VALIDATED | SAVED},
+    /* A new model's translations go on improving after its perplexity has turned, and so does its accuracy. */
+    {"best_metric",              {"accuracy",    "accuracy",    "accuracy"},    NEW_MODEL | NO_BLEU},
 
     {"beam_size",                {"5",           "5",           "4"},           NEW_SEARCH},
     {"length_penalty",           {"avg",         "avg",         "avg"},         NEW_SEARCH},
@@ -132,6 +135,7 @@ static unsigned conditions_of(const Situation *situation)
         {IN_STEPS, !config->batches.single_pass},
         {VALIDATED, dataset && dataset_has_validation(dataset)},
         {SAVED, settings->store.keep_checkpoint != 0},
+        {NO_BLEU, settings->valid_metrics.count == 0},
     };
     unsigned conditions = 0;
     for (size_t i = 0; i < COUNT_OF(facts); i++)

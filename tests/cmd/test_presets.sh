@@ -70,6 +70,9 @@ holds chosen " -batch_type tokens "
 holds err "-batch_size 32 counts tokens"
 choose "${tiny[@]}" -batch_type sents
 lacks chosen -batch_size
+holds chosen " -best_metric accuracy "
+choose "${tiny[@]}" -valid_metrics BLEU
+lacks chosen -best_metric
 choose "${tiny[@]}" -optim sgd
 lacks chosen -learning_rate
 lacks chosen noam
