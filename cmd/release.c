@@ -1,6 +1,7 @@
 #include "cmd/command.h"
 
 #include "core/log.h"
+#include "core/span.h"
 #include "data/file.h"
 #include "models/checkpoint/average.h"
 #include "models/release/release.h"
@@ -46,6 +47,9 @@ static bool run(void *context, const Arguments *arguments, Error *err)
     if (!checkpoint_average(&settings->model, 1, settings->output, err))
         return false;
     log_info("Saved the model, without its training state, to %s", settings->output);
+    if (span_ends_with(span_of(settings->output), ".ferry"))
+        log_warning("%s is still a float32 checkpoint; add -quantization int8 for the small, fast kind",
+                    settings->output);
     return true;
 }
 
