@@ -1,15 +1,24 @@
 #!/usr/bin/env bash
 # version1.ferry is frozen: a Transformer that turns each Sn into tn, for n up to 15, through subwords.
+# version1-lstm.ferry does the same in whole words.
 source tests/support/cli.sh
 source "$root/tests/cmd/corpus.sh"
 
 cp "$root/tests/release/version1.ferry" old.ferry
 printf '%s\n' "S1 S12 S3" "" "S7 S0 S15 S4 S9" >old.src
 tr S t <old.src >expected
-for isa in generic avx2 avx512; do
-    FERRY_ISA=$isa ok translate -model old.ferry -src old.src
-    same_files pred.txt expected
-done
+printf '%s\n' "t2 t12" "" "t7 t1 t15" >wrong
+# still_reads SAMPLE SCORE: the score of wrong translations shows a misreading that right ones would survive.
+still_reads() {
+    for isa in generic avx2 avx512; do
+        FERRY_ISA=$isa ok translate -model "$root/tests/release/$1" -src old.src -tgt wrong -verbose
+        same_files pred.txt expected
+        awk -v frozen="$2" '/^GOLD SCORE/ { sum += $3 } END { exit (sum - frozen) ^ 2 > 0.1 ^ 2 }' out ||
+            die "in $isa, the scores of $1 do not add up to $2: $(cat out)"
+    done
+}
+still_reads version1.ferry -49.19
+still_reads version1-lstm.ferry -83.93
 ok translate -model old.ferry -src old.src -fp32
 same_files pred.txt expected
 
@@ -47,6 +56,8 @@ refused 2 "int8" train -data toy -save_model m -model_dtype int8
 ok train -data toy "${lstm[@]}" -train_steps 1 -save_model m
 refused 2 "would replace the checkpoint" release -model m_step_1.pt -output ./m_step_1.pt -quantization int8
 refused 1 "nowhere" release -model m_step_1.pt -output nowhere/m.ferry -quantization int8
+ok release -model m_step_1.pt -output m.ferry
+holds err "m.ferry is still a float32 checkpoint; add -quantization int8"
 ok release -model m_step_1.pt -output m.ferry -quantization int8
 FERRY_ISA=generic ok release -model m_step_1.pt -output - -quantization int8
 same_files out m.ferry

@@ -13,7 +13,7 @@ for name in transformer lstm; do
     ok release --model "$checkpoint" --output "$name.ferry" --quantization int8
     search=(translate -src few.en -with_score -n_best 2 -replace_unk)
     ok "${search[@]}" -model "$name.ferry" -threads 1 -output expected
-    for others in "-threads 2" "-threads 3 -batch_size 7" "-threads 2 -batch_size 1" "-precision int8"; do
+    for others in "-threads 2" "-threads 3 -batch_size 7" "-threads 2 -batch_size 1" "-threads 16" "-precision int8"; do
         # shellcheck disable=SC2086
         ok "${search[@]}" -model "$name.ferry" $others
         same_files pred.txt expected
