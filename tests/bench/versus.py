@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -15,9 +15,11 @@ from tests.peers import PYTHON
 RUNS = 3
 BEAM, LENGTH, LINES = 4, 25, 256
 # The peer's own options, at their fastest.
-PEER_TRAINING = ("-max_generator_batches", 2)
+PEER_GENERATOR_BATCHES = 2
 PEER_TRANSLATION = ("-batch_size", 32)
-PEER_SHARD_SIZES = (20_000, 50_000, 125_000)  # each is tried
+# Of these, a row tries each.
+PEER_LSTM_GENERATOR_BATCHES = (2, 6, 16)
+PEER_SHARD_SIZES = (20_000, 50_000, 125_000)
 
 VOCABULARY = r"tgt vocab size = (\d+)"
 REPORT = r"Step +\d+/.* (\d+)/ *(\d+) tok/s"
@@ -128,6 +130,7 @@ class Training:
     model: Model
     warm_steps: int
     timed_steps: int
+    generator_batches: int = PEER_GENERATOR_BATCHES
 
     def speed(self, program: Callable[..., Run], *options: Argument) -> Speed:
         common = [*self.model.arguments(), "-save_model", self.setting.scratch / self.model.name, "-seed", 1]
@@ -141,7 +144,8 @@ class Training:
         return self.speed(ferry, "-data", data, *options)
 
     def theirs(self) -> Speed:
-        return self.speed(opennmt, "-data", peer_data(self.setting, self.model), *PEER_TRAINING)
+        data = peer_data(self.setting, self.model)
+        return self.speed(opennmt, "-data", data, "-max_generator_batches", self.generator_batches)
 
     def table(self) -> Table:
         return compare(self.setting, f"train-{self.model.name}", self.ours, self.theirs)
@@ -161,7 +165,12 @@ def train_tiny(setting: Setting) -> Table:
 
 def train_lstm(setting: Setting) -> Table:
     small = {"rnn_size": 16, "word_vec_size": 16, "batch_size": 2}
-    return Training(setting, DefaultLstm("lstm", small if setting.quick else {}), warm_steps=2, timed_steps=50).table()
+    model = DefaultLstm("lstm", small if setting.quick else {})
+    # The seed gives every trial the same batches.
+    trials = [Training(setting, model, 1, 2, batches) for batches in PEER_LSTM_GENERATOR_BATCHES]
+    fastest = max(trials[:1] if setting.quick else trials, key=lambda trial: trial.theirs().tokens)
+    note(f"OpenNMT-py is fastest with -max_generator_batches {fastest.generator_batches}")
+    return replace(fastest, warm_steps=2, timed_steps=2 if setting.quick else 50).table()
 
 
 def untrained_checkpoint(setting: Setting, model: Model) -> tuple[Path, float]:
