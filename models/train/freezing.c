@@ -34,6 +34,14 @@ void freeze(Optimizer *optimizer, const Frozen *frozen)
 
 void discard_frozen_gradients(const Optimizer *optimizer)
 {
-    const Parameters *set = &optimizer->model->parameters;
+    const Model *model = optimizer->model;
+    const Parameters *set = &model->parameters;
     zero_frozen(set, set->gradient);
+    /* Marian's decoder starts from zeros, for which <pad>'s row stands. CTranslate2's converter takes that for granted.
+     */
+    if (model->config.start_with_pad) {
+        const Parameter *table = model->embeddings[TARGET];
+        set->device->kernels->zero(set->device, table->gradient + (size_t)model->start_id * table->columns,
+                                   table->columns * sizeof *table->gradient);
+    }
 }
