@@ -176,13 +176,17 @@ bool vocab_equal(const Vocab *a, const Vocab *b)
            memcmp(a->offsets, b->offsets, ((size_t)a->size + 1) * sizeof *a->offsets) == 0;
 }
 
-void vocab_list_tags(const Vocab *vocab, Buffer *tags)
+int vocab_list_tags(const Vocab *vocab, Buffer *tags)
 {
+    int count = 0;
     for (int32_t id = 0; id < vocab->size; id++) {
         const Span token = token_at(vocab, id);
-        if (token.size && language_tag_size(token) == token.size)
+        if (token.size && language_tag_size(token) == token.size) {
             buffer_printf(tags, " %.*s", SPAN_ARGS(token));
+            count++;
+        }
     }
+    return count;
 }
 
 void vocab_save(const Vocab *vocab, Buffer *bytes)

@@ -25,8 +25,8 @@ void vocab_find_many(const Vocab *vocab, const Span *tokens, int count, int32_t 
 Span vocab_token(const Vocab *vocab, int32_t id);
 int32_t vocab_size(const Vocab *vocab);
 bool vocab_equal(const Vocab *a, const Vocab *b);
-/* Appends each token that is a language tag, after a space. */
-void vocab_list_tags(const Vocab *vocab, Buffer *tags);
+/* Appends each token that is a language tag, after a space, and returns their number. */
+int vocab_list_tags(const Vocab *vocab, Buffer *tags);
 
 /* A varint count, then each token with its length. Damage shows as cursor->failed. */
 void vocab_save(const Vocab *vocab, Buffer *bytes);

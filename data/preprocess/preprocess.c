@@ -17,6 +17,7 @@ typedef struct Work {
     Counter listed[SIDE_COUNT]; /* from vocabulary files */
     DatasetWriter writer;
     Ingest *ingest;
+    int64_t unreported_sources; /* kept lines, since report_unknown */
     int longest[SIDE_COUNT];
 } Work;
 
@@ -90,6 +91,7 @@ static bool write_corpus(Work *work, const CorpusText *corpus, CorpusReport *rep
     writer_begin_corpus(&work->writer, corpus->id, corpus->validation, corpus->weight);
     if (!ingest_corpus(work->ingest, corpus, 0, report, err) || !writer_end_corpus(&work->writer, err))
         return false;
+    work->unreported_sources += report->with_source;
     manifest->text_hash = fingerprint_add_text(manifest->text_hash, report->text_hash);
     return corpus_report_check(report, corpus, err);
 }
@@ -173,10 +175,40 @@ static bool make_codec(Work *work, Error *err)
     return true;
 }
 
+/* Fine-tuning without the right tags would teach a model to ignore them. */
+static void report_tags(const Work *work, const char *name)
+{
+    const Vocab *vocab = codec_vocab(work->writer.manifest.codec, SOURCE);
+    const Counter *types = &ingest_lexicon(work->ingest, SOURCE)->types;
+    Buffer known = {0};
+    const int choices = vocab_list_tags(vocab, &known);
+    int64_t untagged = work->unreported_sources;
+    Span unknown = {0};
+    for (int32_t i = 0; i < types->counted; i++) {
+        const Span token = vocab_token(types->tokens, types->order[i]);
+        if (!language_tag_size(token))
+            continue;
+        untagged -= types->counts[types->order[i]];
+        if (!unknown.size && vocab_find(vocab, token) == NO_ID)
+            unknown = token;
+    }
+    if (unknown.size)
+        log_warning("The %s set has the language tag %.*s, which the model lacks; it has%s", name,
+                    (int)MIN(unknown.size, 40), unknown.data, buffer_span(&known).data);
+    if (untagged > 0 && choices > 1)
+        log_warning("The %s set has no language tag on %" PRId64 " of %" PRId64
+                    " source lines. Begin each with one of%s",
+                    name, untagged, work->unreported_sources, known.data);
+    buffer_free(&known);
+}
+
 /* Reports on what was counted since the last call. */
 static void report_unknown(Work *work, const char *name)
 {
     const Codec *codec = work->writer.manifest.codec;
+    if (work->rules[SOURCE].subwords.kind == TOKENIZER_TAGGED)
+        report_tags(work, name);
+    work->unreported_sources = 0;
     double share[SIDE_COUNT];
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         Counter *types = &ingest_lexicon(work->ingest, side)->types;

@@ -39,6 +39,7 @@ struct Translator {
     bool *exempt;
     int32_t *prefix; /* the codec's, with which every target began in training */
     int prefix_length;
+    bool watch_tags; /* until the warning has been given */
 
     TAILQ_HEAD(, Job) jobs[JOB_STATE_COUNT]; /* oldest first */
     Slot **slots;                            /* the running ones, oldest first, and then the spare ones */
@@ -86,6 +87,7 @@ Translator *translator_create(const TranslatorConfig *config, Predictor *predict
     translator->renderer = renderer_create(&translator->config, predictor, codec);
     translator->exempt = find_exempt(&config->search, vocab);
     find_prefix(translator);
+    translator->watch_tags = codec_rules(codec, SOURCE).subwords.kind == TOKENIZER_TAGGED;
     translator->rules = (SearchRules){
         .config = config->search,
         .vocab_size = vocab_size(vocab),
@@ -163,6 +165,19 @@ bool translator_has_room(const Translator *translator)
     return translator->waiting_cost < translator->config.batch_size;
 }
 
+/* Only a warning: some models that have tags are commonly used without. */
+static void notice_missing_tag(Translator *translator, const EncodedLine *source)
+{
+    if (!translator->watch_tags || !source->count || source->prefix_count)
+        return;
+    translator->watch_tags = false;
+    Buffer tags = {0};
+    if (vocab_list_tags(codec_vocab(translator->codec, SOURCE), &tags) > 1)
+        log_warning("A line has no language tag, so the model guesses the language. Begin each with one of%s",
+                    tags.data);
+    buffer_free(&tags);
+}
+
 Job *translator_submit(Translator *translator, const Request *request, Error *err)
 {
     Job *job = first_job(translator, JOB_SPARE);
@@ -172,6 +187,7 @@ Job *translator_submit(Translator *translator, const Request *request, Error *er
     }
     if (!job_read(job, request, translator->config.split, translator->codec, err))
         return NULL;
+    notice_missing_tag(translator, &job->lines[SOURCE]);
     translator->waiting_cost += waiting_cost(translator, job);
     set_state(translator, job, job->parts.count > 0 ? JOB_WAITING : JOB_FINISHED);
     return job;
