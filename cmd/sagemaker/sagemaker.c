@@ -161,6 +161,18 @@ static bool keeps_best(const TrainSettings *settings, const RunRecord *run)
            (run->validation_count && run->validations[0].step == 0);
 }
 
+/* When fine-tuning has only done harm, the best model is the -train_from file, which is under another name. */
+static bool original_is_best(const TrainSettings *settings, const RunRecord *run)
+{
+    if (!settings->train_from || run->validation_count < 2 ||
+        !validation_is_among_best(run->validations, run->validation_count, 0, settings->store.best_metric, 1))
+        return false;
+    Checkpoint *start = checkpoint_open(settings->train_from, &(Error){0});
+    const bool is_original = start && checkpoint_header(start)->step == 0;
+    checkpoint_close(start);
+    return is_original;
+}
+
 /* A job that was stopped before its first save has nothing to release, and that is no further failure. */
 static bool release(const Job *job, bool stopped, Error *err)
 {
@@ -170,12 +182,13 @@ static bool release(const Job *job, bool stopped, Error *err)
     Saved *chosen = NULL;
     bool ok = shelf && review_verify_newest(shelf, &chosen, err) &&
               (chosen || stopped || fail(err, "%s: training left no checkpoint to release", store->prefix));
-    if (ok && chosen && keeps_best(settings, &chosen->label.run))
+    const bool original = ok && chosen && original_is_best(settings, &chosen->label.run);
+    if (ok && chosen && !original && keeps_best(settings, &chosen->label.run))
         ok = review_prefer_best(shelf, store->best_metric, &chosen, err);
     if (ok && chosen) {
-        log_info("Releasing %s", chosen->path);
-        ok = command_run(&release_command, 4, (char *[]){"-model", chosen->path, "-output", job->container.model_file},
-                         err);
+        char *path = original ? (char *)settings->train_from : chosen->path;
+        log_info("Releasing %s", path);
+        ok = command_run(&release_command, 4, (char *[]){"-model", path, "-output", job->container.model_file}, err);
     }
     shelf_free(shelf);
     return ok;

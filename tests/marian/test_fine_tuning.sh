@@ -12,6 +12,12 @@ tail -n 10 new >valid.tgt
 texts=(-vocab_from base.pt -train_src train.src -train_tgt train.tgt)
 ok preprocess "${texts[@]}" -valid_src valid.src -valid_tgt valid.tgt -save_data new
 holds err "training set: 0.00% of the source, 0.00% of the target"
+lacks err WARNING
+sed -E '1,3s/>>...<< //; 4s/>>...<</>>fra<</' train.src >careless.src
+ok preprocess "${texts[@]}" -train_src careless.src -valid_src valid.src -valid_tgt valid.tgt -save_data careless
+holds err "training set has no language tag on 3 of 30 source lines. Begin each with one of >>deu<< >>swe<<"
+holds err "training set has the language tag >>fra<<, which the model lacks"
+lacks err "validation set has"
 run=(train -data new -train_from base.pt -threads 1 -seed 1)
 
 ok "${run[@]}" -save_model whole -train_steps 50
@@ -37,6 +43,15 @@ ok "${run[@]}" -save_model preset -train_steps 1 -preset tiny
 holds err "-preset is not applied"
 holds err "Fine-tuning with -optim adam -learning_rate 2e-5"
 
+# start_row FOLDER: the embedding of <pad>, which is the last of 65, each of 16 floats.
+start_row() {
+    local size end
+    size=$(od -An -tu8 -N8 "$1/model.safetensors")
+    end=$(dd if="$1/model.safetensors" bs=1 skip=8 count=$((size)) status=none | jq '.["model.shared.weight"].data_offsets[1]')
+    od -An -tf4 -j $((8 + size + end - 64)) -N 64 "$1/model.safetensors"
+}
+equal "$(start_row whole)" "$(start_row "$fixture/stand-in")"
+
 ok "${run[@]}" -save_model fast -learning_rate 0.01 -train_steps 120
 lacks err "2e-5"
 ok translate -model "$(sed -n 's/.*The best model is //p' err)" -src valid.src -output pred
@@ -49,6 +64,29 @@ ok "${run[@]}" -data old -save_model worse -learning_rate 0.003 -valid_steps 4
 holds err "The result is worse than the original"
 holds err "Early Stop!"
 equal "$(echo worse_step_*)" worse_step_20.pt
+
+# sagemaker_releases VALIDATION-TARGET: what a job with the same files and options makes its model of.
+sagemaker_releases() {
+    rm -rf ml
+    mkdir -p ml/input/{config,data/{train,validation,base}} ml/{output,model,checkpoints}
+    cp train.{src,tgt} ml/input/data/train
+    cp valid.src ml/input/data/validation
+    cp "$1" ml/input/data/validation/valid.tgt
+    cp base.pt ml/input/data/base
+    echo '{"train": {}, "validation": {}, "base": {}}' >ml/input/config/inputdataconfig.json
+    echo '{"train_from": "base/base.pt", "threads": "1", "seed": "1", "learning_rate": "0.003", "valid_steps": "4",
+        "train_steps": "200"}' >ml/input/config/hyperparameters.json
+    FERRY_SAGEMAKER_ROOT=ml ok train
+    holds err "Early Stop!"
+    sed -n 's/.*Releasing //p' err
+}
+released=$(sagemaker_releases old.tgt)
+equal "${released##*/}" base.pt
+{ head -n 5 valid.tgt && tail -n 5 old.tgt; } >mixed.tgt
+released=$(sagemaker_releases mixed.tgt)
+equal "$released" "$(sed -n 's/.*The best model is //p' err)"
+ok release -model "$released" -output expected.pt
+same_files ml/model/model.pt expected.pt
 
 ok preprocess "${texts[@]}" -save_data blind
 ok "${run[@]}" -data blind -save_model blind -train_steps 1 -batch_size 8 -optim sgd
