@@ -25,7 +25,7 @@ bool model_config_is_opennmt(const ModelConfig *config)
     return config->decoder_type != DECODER_TRANSFORMER ||
            !(config->pretrained || config->post_norm || config->unscaled_embeddings || config->source_eos ||
              config->start_with_pad || config->activation == FEED_FORWARD_SILU ||
-             config->position_type == POSITIONS_MARIAN);
+             config->position_type >= POSITIONS_MARIAN);
 }
 
 static bool check_range(const char *option, int value, int most, Error *err)
@@ -65,7 +65,7 @@ static bool check_lstm(const ModelConfig *config, Error *err)
         return fail_usage(
             err, "an LSTM decoder starts from the encoder's layers, so -enc_layers (%d) must equal -dec_layers (%d)",
             config->layers[SOURCE], config->layers[TARGET]);
-    if (config->position_type == POSITIONS_MARIAN)
+    if (config->position_type >= POSITIONS_MARIAN)
         return fail_usage(err, "-position_encoding_type SinusoidalMarian is for Transformers only");
     if (config->encoder_type == ENCODER_BRNN && config->hidden_size % 2)
         return fail_usage(err, "-encoder_type brnn needs an even -rnn_size, not %d", config->hidden_size);

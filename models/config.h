@@ -9,8 +9,14 @@
 typedef enum EncoderType { ENCODER_RNN, ENCODER_BRNN, ENCODER_TRANSFORMER } EncoderType;
 typedef enum DecoderType { DECODER_RNN, DECODER_TRANSFORMER } DecoderType;
 typedef enum GlobalAttention { ATTENTION_GENERAL, ATTENTION_DOT } GlobalAttention;
-/* Marian's are laid out as the concatenated ones, with the frequencies of the interleaved ones. */
-typedef enum PositionType { POSITIONS_INTERLEAVED, POSITIONS_CONCATENATED, POSITIONS_MARIAN } PositionType;
+/* Marian's are laid out as the concatenated ones, with the frequencies of the interleaved ones. A model that was
+ * saved in 16 bits with its table has them rounded. */
+typedef enum PositionType {
+    POSITIONS_INTERLEAVED,
+    POSITIONS_CONCATENATED,
+    POSITIONS_MARIAN,
+    POSITIONS_MARIAN_F16
+} PositionType;
 typedef enum FeedForwardActivation { FEED_FORWARD_RELU, FEED_FORWARD_GELU, FEED_FORWARD_SILU } FeedForwardActivation;
 
 enum { MAX_LAYERS = 128, MAX_POSITIONS = 5000, MAX_STAGES = 16 };

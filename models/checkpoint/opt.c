@@ -9,7 +9,8 @@
 static const char *const encoder_types[] = {"rnn", "brnn", "transformer", NULL};
 static const char *const decoder_types[] = {"rnn", "transformer", NULL};
 static const char *const attention_types[] = {"general", "dot", NULL};
-static const char *const position_types[] = {"SinusoidalInterleaved", "SinusoidalConcat", "SinusoidalMarian", NULL};
+static const char *const position_types[] = {"SinusoidalInterleaved", "SinusoidalConcat", "SinusoidalMarian",
+                                             "SinusoidalMarianFp16", NULL};
 static const char *const activations[] = {"relu", "gelu", "swish", NULL};
 static const char *const optimizers[] = {"sgd", "adam", NULL};
 static const char *const decay_methods[] = {"none", "noam", "noamwd", "rsqrt", NULL};

@@ -1,5 +1,6 @@
 #include "models/marian/description.h"
 
+#include "core/log.h"
 #include "core/memory.h"
 #include "data/file.h"
 
@@ -163,6 +164,16 @@ static void read_config(Folder *folder, ModelConfig *config)
         blame(folder, MARIAN_CONFIG);
 }
 
+/* Those who fine-tune in `transformers` add tokens in the tokenizer's configuration, and not in the vocabulary. It
+ * looks for them anywhere in a line, before SentencePiece does its work, as ferry does only for a language tag. */
+static const char *added_token(const Folder *folder, int id)
+{
+    char key[16];
+    snprintf(key, sizeof key, "%d", id);
+    const json_t *added = json_object_get(json_object_get(folder->tokenizer, "added_tokens_decoder"), key);
+    return json_string_value(json_object_get(added, "content"));
+}
+
 static Vocab *read_vocab(Folder *folder, const char *name, const char *size_key)
 {
     const int size = get_integer(folder, size_key, 1, MAX_TOKENS);
@@ -178,10 +189,17 @@ static Vocab *read_vocab(Folder *folder, const char *name, const char *size_key)
                     size_key, size);
     }
     Vocab *vocab = vocab_create();
+    bool warned = false;
     for (int at = 0; at < size && !folder->failed; at++) {
         char gap[32];
         snprintf(gap, sizeof gap, MARIAN_GAP "%d>", at);
-        token = tokens[at] ? tokens[at] : gap;
+        const char *added = tokens[at] ? NULL : added_token(folder, at);
+        if (added && !language_tag_size(span_of(added)) && !warned) {
+            log_warning("%s: has added tokens, such as %.40s, which ferry can write but reads as ordinary text.",
+                        folder->path, added);
+            warned = true;
+        }
+        token = tokens[at] ? tokens[at] : added ? added : gap;
         if (vocab_add(vocab, span_of(token)) != at)
             give_up(folder, "%s/%s: has the token %s, which ferry keeps for itself", folder->path, name, token);
     }

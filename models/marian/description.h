@@ -13,6 +13,9 @@
 #define MARIAN_TARGET_VOCAB "target_vocab.json"
 #define MARIAN_SAFETENSORS "model.safetensors"
 #define MARIAN_PICKLE "pytorch_model.bin"
+#define MARIAN_NO_WEIGHTS                                                                                              \
+    "has neither " MARIAN_SAFETENSORS " nor " MARIAN_PICKLE                                                            \
+    "; weights in shards, or for another framework, must first be saved as one file by transformers"
 
 /* Their name for PAD_TOKEN. */
 #define MARIAN_PAD "<pad>"

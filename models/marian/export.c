@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "data/file.h"
 #include "models/checkpoint/tensor_list.h"
+#include "models/layers.h"
 #include "models/marian/description.h"
 #include "models/marian/names.h"
 
@@ -118,20 +119,30 @@ static json_t *describe_model(const CheckpointHeader *header)
     return with_ids(object, header);
 }
 
-/* `transformers` ties tables by itself only under tie_word_embeddings. */
+/* `transformers` ties tables by itself only under tie_word_embeddings, and computes only unrounded positions. */
 static bool is_written(const CheckpointHeader *header, int index)
 {
     const TensorInfo *info = &header->tensors[index];
-    return !info->constant && (info->tied_to < 0 || !header->model.share_decoder_embeddings);
+    if (info->constant)
+        return header->model.position_type == POSITIONS_MARIAN_F16;
+    return info->tied_to < 0 || !header->model.share_decoder_embeddings;
 }
 
-static json_t *describe_tensor(const TensorInfo *info, bool as_row, json_int_t *offset)
+static TensorInfo written_shape(const TensorInfo *info)
 {
+    if (info->constant)
+        return (TensorInfo){.rank = 2, .shape = {MAX_LENGTH, info->shape[2]}};
+    return strcmp(info->name, "generator.bias") == 0 ? (TensorInfo){.rank = 2, .shape = {1, info->shape[0]}} : *info;
+}
+
+static json_t *describe_tensor(const TensorInfo *own, json_int_t *offset)
+{
+    const TensorInfo info = written_shape(own);
     const json_int_t start = *offset;
-    *offset += (json_int_t)(tensor_info_size(info) * sizeof(float));
-    json_t *shape = as_row ? json_pack("[i]", 1) : json_array();
-    for (int i = 0; i < info->rank; i++)
-        json_array_append_new(shape, json_integer(info->shape[i]));
+    *offset += (json_int_t)(tensor_info_size(&info) * sizeof(float));
+    json_t *shape = json_array();
+    for (int i = 0; i < info.rank; i++)
+        json_array_append_new(shape, json_integer(info.shape[i]));
     return json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape", shape, "data_offsets", start, *offset);
 }
 
@@ -145,9 +156,8 @@ static bool write_index(OutputFile *file, const CheckpointHeader *header, Error 
         if (!is_written(header, i))
             continue;
         char *name = marian_name(header->tensors[i].name);
-        ok = json_object_set_new(
-                 index, one_table && strcmp(name, MARIAN_SOURCE_TABLE) == 0 ? MARIAN_SHARED : name,
-                 describe_tensor(&header->tensors[i], strcmp(name, MARIAN_OUTPUT_BIAS) == 0, &offset)) == 0;
+        ok = json_object_set_new(index, one_table && strcmp(name, MARIAN_SOURCE_TABLE) == 0 ? MARIAN_SHARED : name,
+                                 describe_tensor(&header->tensors[i], &offset)) == 0;
         free(name);
     }
     char *text = ok ? json_dumps(index, JSON_COMPACT) : NULL;
@@ -173,9 +183,12 @@ static bool write_weights(Checkpoint *checkpoint, const char *folder, Error *err
     for (int i = 0; ok && i < header->tensor_count; i++) {
         if (!is_written(header, i))
             continue;
-        const size_t count = tensor_info_size(&header->tensors[i]);
+        const TensorInfo *info = &header->tensors[i], written = written_shape(info);
+        const size_t count = tensor_info_size(&written);
         float *values = mem_try_alloc(count, sizeof *values, "a tensor", err);
-        ok = values && checkpoint_read(checkpoint, PART_WEIGHTS, i, values, err) &&
+        if (values && info->constant)
+            fill_positions(values, 0, MAX_LENGTH, written.shape[1], header->model.position_type);
+        ok = values && (info->constant || checkpoint_read(checkpoint, PART_WEIGHTS, i, values, err)) &&
              output_write(file, (Span){(const char *)values, count * sizeof *values}, err);
         free(values);
     }

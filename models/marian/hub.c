@@ -33,6 +33,14 @@ static bool is_plain_name(const char *text)
     return name_size(text) && !text[name_size(text)];
 }
 
+/* Plain names with slashes between them, as in refs/pr/3. */
+static bool is_revision(const char *text)
+{
+    while (name_size(text) && text[name_size(text)] == '/')
+        text += name_size(text) + 1;
+    return is_plain_name(text);
+}
+
 bool hub_is_name(const char *name)
 {
     const size_t owner = name_size(name);
@@ -89,13 +97,23 @@ static char *find_token(void)
     return token;
 }
 
-/* The first answer fixes the commit, so that all files are of one. */
-static bool fetch_file(Repository *repository, const char *file, Error *err)
+/* To be freed. */
+static char *url_of(const Repository *repository, const char *file)
 {
     Span endpoint = span_of(variable("HF_ENDPOINT", "https://huggingface.co"));
     endpoint.size -= endpoint.data[endpoint.size - 1] == '/';
-    char *url = mem_format("%.*s/%s/resolve/%s/%s", SPAN_ARGS(endpoint), repository->name,
-                           repository->snapshot ? repository->commit : repository->revision, file);
+    Buffer url = {0};
+    buffer_printf(&url, "%.*s/%s/resolve/", SPAN_ARGS(endpoint), repository->name);
+    for (const char *at = repository->snapshot ? repository->commit : repository->revision; *at; at++)
+        buffer_append(&url, *at == '/' ? span_of("%2F") : (Span){at, 1});
+    buffer_printf(&url, "/%s", file);
+    return url.data;
+}
+
+/* The first answer fixes the commit, so that all files are of one. */
+static bool fetch_file(Repository *repository, const char *file, Error *err)
+{
+    char *url = url_of(repository, file);
     const Offer *offer = &repository->offer;
     bool ok = download_ask(&repository->connection, url, &repository->offer, err);
     if (ok && !repository->snapshot) {
@@ -118,6 +136,14 @@ static bool was_missing(const Repository *repository)
     return repository->offer.status == 404 || repository->offer.status == 403;
 }
 
+static bool fetch_weights(Repository *repository, Error *err)
+{
+    if (fetch_file(repository, MARIAN_SAFETENSORS, err) ||
+        (was_missing(repository) && fetch_file(repository, MARIAN_PICKLE, err)))
+        return true;
+    return repository->offer.status == 404 && fail(err, "%s: " MARIAN_NO_WEIGHTS, repository->name);
+}
+
 static bool fetch_rest(Repository *repository, Error *err)
 {
     static const char *const needed[] = {MARIAN_SOURCE_PIECES, MARIAN_TARGET_PIECES, MARIAN_VOCAB};
@@ -130,9 +156,7 @@ static bool fetch_rest(Repository *repository, Error *err)
     for (size_t i = 0; i < COUNT_OF(optional); i++)
         if (!fetch_file(repository, optional[i], err) && !was_missing(repository))
             return false;
-    return (fetch_file(repository, MARIAN_SAFETENSORS, err) ||
-            (was_missing(repository) && fetch_file(repository, MARIAN_PICKLE, err))) &&
-           path_make_folders(repository->reference, err) &&
+    return fetch_weights(repository, err) && path_make_folders(repository->reference, err) &&
            file_write_whole(repository->reference, span_of(repository->commit), err);
 }
 
@@ -153,6 +177,9 @@ static bool fetch_all(Repository *repository, Error *err)
     if (fetch_file(repository, MARIAN_CONFIG, err))
         return fetch_rest(repository, err);
     const long status = repository->offer.status;
+    if (status == 404 && strcmp(repository->revision, "main") != 0)
+        return fail_within(err, "%s is no model on the hub, or has no -revision %s", repository->name,
+                           repository->revision);
     if (status == 401 || was_missing(repository))
         return fail_within(err, "%s is no folder, nor a model that the hub gives out (a private one needs HF_TOKEN)",
                            repository->name);
@@ -165,8 +192,9 @@ static bool fetch_all(Repository *repository, Error *err)
 char *hub_fetch(const char *name, const char *revision, Error *err)
 {
     REQUIRE(hub_is_name(name));
-    if (!is_plain_name(revision)) {
-        error_set(err, ERROR_USAGE, "-revision %s is not the plain name of a branch, a tag or a commit", revision);
+    if (!is_revision(revision)) {
+        error_set(err, ERROR_USAGE, "-revision %s is no branch, tag or commit, nor a pull request such as refs/pr/3",
+                  revision);
         return NULL;
     }
     char *token = find_token(), *cache = place_of("HF_HUB_CACHE", "hub");

@@ -88,7 +88,7 @@ static bool list_tensors(Import *import, const char *folder, Error *err)
 {
     import->path = weights_path(folder);
     if (!path_exists(import->path))
-        return fail(err, "%s: has neither " MARIAN_SAFETENSORS " nor " MARIAN_PICKLE, folder);
+        return fail(err, "%s: " MARIAN_NO_WEIGHTS, folder);
     if (strcmp(strrchr(import->path, '/') + 1, MARIAN_PICKLE) == 0)
         return list_pickled(import, err);
     const Safetensors *file = &import->safetensors;
@@ -105,7 +105,8 @@ static const StoredTensor *find(const Import *import, const char *name)
     return id == NO_ID ? NULL : &import->found[id];
 }
 
-/* A table that several tensors share may be stored under any of their names. */
+/* A table that several tensors share may be stored under any of their names. The output layer's comes last: many
+ * published files hold an untrained copy under it. */
 static const StoredTensor *find_for(const Import *import, int place)
 {
     const TensorList *layout = &import->layout;
@@ -136,19 +137,15 @@ static bool choose_tensor(Import *import, int place, const char *name, Error *er
 /* A tensor left over is a part of the model that ferry would not run. */
 static bool choose_tensors(Import *import, Error *err)
 {
-    static const char *const spare[] = {MARIAN_SHARED, MARIAN_SOURCE_POSITIONS, MARIAN_TARGET_POSITIONS};
     Vocab *known = vocab_create();
-    for (size_t i = 0; i < COUNT_OF(spare); i++)
-        vocab_add(known, span_of(spare[i]));
+    vocab_add(known, span_of(MARIAN_SHARED));
     import->chosen = mem_alloc(import->layout.count, sizeof *import->chosen);
     bool ok = true;
     for (int place = 0; ok && place < import->layout.count; place++) {
         const TensorInfo *info = &import->layout.tensors[place];
-        if (info->constant)
-            continue;
         char *name = marian_name(info->name);
         vocab_add(known, span_of(name));
-        ok = info->tied_to >= 0 || choose_tensor(import, place, name, err);
+        ok = info->constant || info->tied_to >= 0 || choose_tensor(import, place, name, err);
         free(name);
     }
     for (int32_t i = 0; ok && i < vocab_size(import->names); i++) {
@@ -161,25 +158,36 @@ static bool choose_tensors(Import *import, Error *err)
     return ok;
 }
 
-/* `transformers` would use a stored table. ferry computes its own, so they must agree but for rounding. */
-static bool check_positions(const Import *import, const char *name, Error *err)
+/* The largest difference from ferry's own table. */
+static float distance_from(PositionType type, const float *table, int rows, int width)
+{
+    float *own = mem_alloc((size_t)rows * width, sizeof *own), distance = 0;
+    fill_positions(own, 0, rows, width, type);
+    for (size_t i = 0; i < (size_t)rows * width; i++)
+        distance = isnan(table[i]) ? INFINITY : fmaxf(distance, fabsf(own[i] - table[i]));
+    free(own);
+    return distance;
+}
+
+/* `transformers` would use a stored table. ferry computes its own, so it takes the kind that is nearest. */
+static bool match_positions(Import *import, const char *name, Error *err)
 {
     const StoredTensor *stored = find(import, name);
     const int width = import->config.hidden_size;
     if (!stored)
         return true;
-    float *theirs = mem_try_alloc(stored_count(stored), sizeof *theirs, "positions", err),
-          *ours = mem_alloc(width, sizeof *ours);
-    const bool read = theirs && stored_read(stored, theirs, err);
-    bool same = read && stored->rank == 2 && stored->shape[1] == (uint64_t)width;
-    for (size_t row = 0; same && row < MIN(stored->shape[0], MAX_POSITIONS); row++) {
-        fill_positions(ours, (int)row, 1, width, import->config.position_type);
-        for (int i = 0; i < width; i++)
-            same &= fabsf(ours[i] - theirs[row * width + i]) < 0.01F;
+    float *table = mem_try_alloc(stored_count(stored), sizeof *table, "positions", err);
+    const bool read = table && stored_read(stored, table, err);
+    bool near = read && stored->rank == 2 && stored->shape[1] == (uint64_t)width;
+    if (near) {
+        const int rows = (int)MIN(stored->shape[0], MAX_POSITIONS);
+        const float exact = distance_from(POSITIONS_MARIAN, table, rows, width);
+        near = exact < 0.01F;
+        if (distance_from(POSITIONS_MARIAN_F16, table, rows, width) < exact / 2)
+            import->config.position_type = POSITIONS_MARIAN_F16;
     }
-    free(theirs);
-    free(ours);
-    return read && (same || fail(err, "%s: its tensor %s is not Marian's sinusoids, and ferry has no learnt positions",
+    free(table);
+    return read && (near || fail(err, "%s: its tensor %s is not Marian's sinusoids, and ferry has no learnt positions",
                                  import->path, name));
 }
 
@@ -200,6 +208,9 @@ static bool write_checkpoint(Import *import, const Codec *codec, uint64_t id, co
     if (!config->share_decoder_embeddings && find(import, MARIAN_SOURCE_TABLE) && find(import, MARIAN_TARGET_TABLE))
         config->share_embeddings = false;
     import->layout = tensor_list_create(config, codec);
+    if (!choose_tensors(import, err) || !match_positions(import, MARIAN_SOURCE_POSITIONS, err) ||
+        !match_positions(import, MARIAN_TARGET_POSITIONS, err))
+        return false;
     const CheckpointHeader header = {
         .model = *config,
         .optimizer = {OPTIMIZER_ADAM, .start_decay_steps = -1},
@@ -209,9 +220,7 @@ static bool write_checkpoint(Import *import, const Codec *codec, uint64_t id, co
         .has_part[PART_WEIGHTS] = true,
         .import_id = id,
     };
-    return choose_tensors(import, err) && check_positions(import, MARIAN_SOURCE_POSITIONS, err) &&
-           check_positions(import, MARIAN_TARGET_POSITIONS, err) &&
-           checkpoint_write(output, &header, read_tensor, import, err);
+    return checkpoint_write(output, &header, read_tensor, import, err);
 }
 
 bool marian_import(const char *folder, uint64_t id, const char *output, Error *err)

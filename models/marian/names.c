@@ -8,6 +8,8 @@ static const struct {
 } renamings[] = {
     {"encoder.embeddings.make_embedding.emb_luts.0.weight", MARIAN_SOURCE_TABLE},
     {"decoder.embeddings.make_embedding.emb_luts.0.weight", MARIAN_TARGET_TABLE},
+    {"encoder.embeddings.make_embedding.pe.pe", MARIAN_SOURCE_POSITIONS},
+    {"decoder.embeddings.make_embedding.pe.pe", MARIAN_TARGET_POSITIONS},
     {"generator.weight", MARIAN_OUTPUT},
     {"generator.bias", MARIAN_OUTPUT_BIAS},
     {"encoder.transformer.", "model.encoder.layers."},

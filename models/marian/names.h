@@ -9,5 +9,5 @@
 #define MARIAN_OUTPUT "lm_head.weight"
 #define MARIAN_OUTPUT_BIAS "final_logits_bias" /* [1, words] */
 
-/* The name, to be freed, for a tensor of a post-norm checkpoint that is no position table. */
+/* The name, to be freed, for a tensor of a post-norm checkpoint. */
 char *marian_name(const char *own_name);

@@ -60,7 +60,18 @@ refused 1 "us/other: its model_type is bart" import us/other
 lacks hub/log safetensors
 refused 1 "the server answers 404" import us/absent
 refused 2 "is no folder, nor a name" import us/../safe
-refused 2 "-revision" import us/safe -revision ../main
+for revision in ../main refs/../../x /main main/ 'a?b'; do
+    refused 2 "-revision" import us/safe -revision "$revision"
+done
+refused 1 "or has no -revision v2" import us/absent -revision v2
+mv hub/pickled/pytorch_model.bin.digest digest
+refused 1 "us/pickled: has neither model.safetensors nor pytorch_model.bin; weights in shards" import us/pickled
+mv digest hub/pickled/pytorch_model.bin.digest
+
+# The mock takes a revision to end at the first slash, as the hub does.
+ok import us/safe -revision refs/pr/3
+answers_as_transformers safe.pt
+[[ -s home/hub/models--us--safe/refs/refs/pr/3 ]] || die "the cache does not know the revision"
 
 afresh
 echo 20000 >hub/cut

@@ -42,6 +42,16 @@ rm m/generation_config.json m/tokenizer_config.json
 ok import m
 answers_as_transformers m.pt
 
+# Tokens that were added in transformers are in the tokenizer's configuration alone.
+changed vocab.json '/">>swe<<"/d'
+jq '.added_tokens_decoder["4"].content = ">>swe<<"' "$fixture/stand-in/tokenizer_config.json" >m/tokenizer_config.json
+ok import m
+lacks err WARNING
+answers_as_transformers m.pt
+sed -i 's/>>swe<</<br>/' m/tokenizer_config.json
+ok import m -overwrite
+holds err "added tokens, such as <br>"
+
 # As Notepad saves it.
 changed config.json '1s/^/\xef\xbb\xbf/; s/$/\r/'
 ok import m
@@ -90,6 +100,12 @@ equal "$(head -n 1 pred | grep -oE '[0-9]+-[0-9]+' | grep -vc '^0-')" 7
 echo "Red dog runs." >plain
 ok translate -model stand-in.pt -src plain -output pred -transforms prefix -src_prefix ">>swe<<"
 equal "$(<pred)" "Röd hund springer."
+lacks err "no language tag"
+ok translate -model stand-in.pt -src tagged -output pred
+lacks err "no language tag"
+cat tagged plain plain >mixed
+ok translate -model stand-in.pt -src mixed -output pred
+equal "$(grep -c 'WARNING.*no language tag.* >>deu<< >>swe<<' err)" 1
 echo ">>fra<< Red dog runs." >french
 refused 1 "no language tag >>fra<<; it has >>deu<< >>swe<<" translate -model stand-in.pt -src french -output pred
 
