@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import ctranslate2
 import torch
+from ctranslate2.converters import TransformersConverter
 
 from tests.interop import marian_models
 from tests.interop.corpus import write_lines
@@ -16,10 +18,10 @@ from tests.peers import PYTHON, ROOT
 
 STEPS = 150
 VARIANTS: dict[str, dict[str, Any]] = {
-    "opus": {},
+    "opus": {"zero_start": True},
     "tagged": {"tagged": True},
     "eager-pad": {"pad_bias": 30},  # <pad> is always the likeliest token, so a search must ban it
-    "relu-half-zip": {"activation_function": "relu", "decoder_layers": 1},
+    "relu-half-zip": {"activation_function": "relu", "decoder_layers": 1, "scattered": True},
     "gelu-unscaled-legacy": {"activation_function": "gelu", "scale_embedding": False},
     "two-vocabularies": {"share_encoder_decoder_embeddings": False},
     "untied": {"tie_word_embeddings": False},
@@ -91,6 +93,22 @@ def check_refusals(checkpoint: str) -> str:
     return "OpenNMT-py 3.5 and CTranslate2's converter refuse an imported checkpoint"
 
 
+def check_ctranslate2(checkpoint: str, folder: str) -> str:
+    """Its converter drops the embedding of <pad>, so scores agree only if fine-tuning has left that at zero."""
+    TransformersConverter(folder).convert(f"{folder}-converted")
+    tokenizer, pairs = marian_models.load(folder)[1], draw_pairs(40, 2, tagged=False)
+    rows = list(read_ours(checkpoint, pairs))
+    sources, targets = ([tokenizer.convert_ids_to_tokens(row[side]) for row in rows] for side in (0, 1))
+    theirs = ctranslate2.Translator(f"{folder}-converted").score_batch(sources, [target[:-1] for target in targets])
+    gap = 0.0
+    for (_, target, logits), result in zip(rows, theirs, strict=True):
+        ours = logits.view(len(target), -1)[:, :-1].log_softmax(1)[range(len(target)), target]
+        gap = max(gap, (ours - torch.tensor(result.log_probs)).abs().max().item())
+    if not gap <= 1e-3:
+        raise Mismatch(f"{folder}: CTranslate2's log-probabilities differ by {gap}")
+    return f"  converted for CTranslate2: log-probabilities within {gap:.1e}"
+
+
 def check_marian() -> Iterator[str]:
     for name, changes in VARIANTS.items():
         marian_models.make(Path(name), STEPS, **changes)
@@ -100,7 +118,13 @@ def check_marian() -> Iterator[str]:
         pairs = draw_pairs(40, 2, tagged) + [((">>swe<<" if tagged else "") + line, line) for line in AWKWARD]
         FERRY(f"import {name}")
         yield f"{name}: {compare(f'{name}.pt', name, pairs)}"
+        if "half" in name:
+            marian_models.copy_as_converted(Path(name), Path("tc-big"))
+            FERRY("import tc-big")
+            yield f"  with an untrained lm_head.weight: {compare('tc-big.pt', name, pairs)}"
         best, gain = fine_tune(name, tagged)
         FERRY(f"export {best} -output {name}-exported")
         yield f"  fine-tuned ({gain}) and exported: {compare(best, f'{name}-exported', pairs)}"
+        if name == "opus":
+            yield check_ctranslate2(best, "opus-exported")
     yield check_refusals("opus.pt")

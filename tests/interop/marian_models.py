@@ -5,6 +5,7 @@ Run as a script, this writes the one that the ordinary tests use, and its answer
 
 import json
 import random
+import shutil
 import sys
 import warnings
 from pathlib import Path
@@ -61,19 +62,24 @@ def learn_pieces(path: Path, lines: list[str], normalization: str) -> list[str]:
     return [model.id_to_piece(index) for index in range(3, len(model))]
 
 
-def write_vocab(path: Path, pieces: set[str], count: int) -> None:
-    """As in the published models, the ids are not SentencePiece's, and <pad> is the last."""
-    tokens = ["</s>", "<unk>", *sorted(pieces), *(f"spare{i}" for i in range(count - len(pieces))), "<pad>"]
-    path.write_text(json.dumps({token: index for index, token in enumerate(tokens)}))
+def write_vocab(path: Path, pieces: set[str], count: int, scattered: bool = False) -> None:
+    """As in the published models, the ids are not SentencePiece's, and <pad> is the last.
+
+    The tc-big models have <s> too, and their special tokens lie among the others.
+    """
+    tokens = ["</s>", "<unk>", *sorted(pieces), *(f"spare{i}" for i in range(count - len(pieces)))]
+    if scattered:
+        tokens = random.Random(1).sample([*tokens, "<s>"], len(tokens) + 1)
+    path.write_text(json.dumps({token: index for index, token in enumerate([*tokens, "<pad>"])}))
 
 
-def make_tokenizer(folder: Path, pairs: Pairs, separate: bool, normalization: str) -> Any:
+def make_tokenizer(folder: Path, pairs: Pairs, separate: bool, normalization: str, scattered: bool) -> Any:
     source = learn_pieces(folder / "source.spm", [pair[0] for pair in pairs], normalization)
     target = learn_pieces(folder / "target.spm", [pair[1] for pair in pairs], normalization)
     source += [tag for tag in TAGS if pairs[0][0].startswith(">>")]
     # Separate vocabularies have one size, since there is one id for <pad>.
     count = len({*source, *target})
-    write_vocab(folder / "vocab.json", {*source} if separate else {*source, *target}, count)
+    write_vocab(folder / "vocab.json", {*source} if separate else {*source, *target}, count, scattered)
     if separate:
         write_vocab(folder / "target_vocab.json", {*target}, count)
     files = [str(folder / name) for name in ("source.spm", "target.spm", "vocab.json")]
@@ -85,7 +91,7 @@ def encode(tokenizer: Any, pair: tuple[str, str]) -> dict[str, torch.Tensor]:
     return dict(tokenizer([pair[0]], text_target=[pair[1]], return_tensors="pt"))
 
 
-def train(model: Any, tokenizer: Any, pairs: Pairs, steps: int) -> None:
+def train(model: Any, tokenizer: Any, pairs: Pairs, steps: int, zero_start: bool) -> None:
     optimizer = torch.optim.Adam(model.parameters(), lr=0.005)
     size = len(pairs) // steps
     for step in range(steps):
@@ -94,6 +100,8 @@ def train(model: Any, tokenizer: Any, pairs: Pairs, steps: int) -> None:
         batch["labels"][batch["labels"] == tokenizer.pad_token_id] = -100
         optimizer.zero_grad()
         model(**batch).loss.backward()
+        if zero_start:  # as in Marian; in transformers the output layer's gradient moves that row
+            model.get_decoder().embed_tokens.weight.grad[tokenizer.pad_token_id] = 0
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimizer.step()
 
@@ -101,21 +109,23 @@ def train(model: Any, tokenizer: Any, pairs: Pairs, steps: int) -> None:
 def make(
     folder: Path, steps: int, tagged: bool = False, normalization: str = "nmt_nfkc", pad_bias: float = 0, **changes: Any
 ) -> None:
-    """`changes` are to a configuration that is opus-mt-en-de's but for its size."""
+    """`changes` are to a configuration that is opus-mt-en-de's but for its size, or set the two flags below."""
     folder.mkdir(parents=True)
     torch.manual_seed(1)
     torch.set_num_threads(1)
     pairs = draw_pairs(24 * steps, 1, tagged)
     separate = not changes.get("share_encoder_decoder_embeddings", True)
-    tokenizer = make_tokenizer(folder, pairs, separate, normalization)
+    scattered, zero_start = changes.pop("scattered", False), changes.pop("zero_start", False)
+    tokenizer = make_tokenizer(folder, pairs, separate, normalization, scattered)
     pad = tokenizer.pad_token_id
     settings = {"d_model": 32, "encoder_layers": 2, "decoder_layers": 2, "max_position_embeddings": 512}
     settings |= {f"{side}_{key}": n for side in ("encoder", "decoder") for key, n in SHAPE.items()}
     settings |= {"vocab_size": pad + 1, "decoder_vocab_size": pad + 1, "pad_token_id": pad}
+    settings |= {"eos_token_id": tokenizer.eos_token_id, "forced_eos_token_id": tokenizer.eos_token_id}
     config = {**settings, "activation_function": "swish", "scale_embedding": True, "init_std": 0.1, **changes}
     model = MarianMTModel(MarianConfig(decoder_start_token_id=pad, **config))
     model.final_logits_bias.normal_(0, 0.5)
-    train(model, tokenizer, pairs, steps)
+    train(model, tokenizer, pairs, steps, zero_start)
     model.final_logits_bias[0, pad] += pad_bias
     model.generation_config.bad_words_ids = [[pad]]
     model.save_pretrained(folder)
@@ -133,10 +143,21 @@ def repack(folder: Path, half: bool, zipped: bool) -> None:
     """Replaces the safetensors with a pytorch_model.bin that has every alias, as early uploads do."""
     model, _ = load(folder)
     weights = (model.half() if half else model).state_dict()
-    if half:  # transformers would use the rounded positions, where ferry computes them
-        weights = {name: tensor for name, tensor in weights.items() if "embed_positions" not in name}
     torch.save(weights, folder / "pytorch_model.bin", _use_new_zipfile_serialization=zipped)
     (folder / "model.safetensors").unlink()
+
+
+def copy_as_converted(folder: Path, copy: Path) -> None:
+    """As the converter from Marian left the tc-big models: one configuration, and an output layer never filled in."""
+    shutil.copytree(folder, copy)
+    weights = torch.load(copy / "pytorch_model.bin")
+    weights["lm_head.weight"] = torch.randn_like(weights["lm_head.weight"])
+    torch.save(weights, copy / "pytorch_model.bin")
+    config = json.loads((copy / "config.json").read_text())
+    config |= {"bad_words_ids": [[config["pad_token_id"]]], "bos_token_id": 0, "static_position_embeddings": True}
+    del config["tie_word_embeddings"]
+    (copy / "config.json").write_text(json.dumps(config))
+    (copy / "generation_config.json").unlink()
 
 
 def translate(model: Any, tokenizer: Any, lines: list[str], beams: int = 1, longest: int = LONGEST) -> list[str]:
