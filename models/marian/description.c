@@ -263,6 +263,18 @@ static Banned read_banned(Folder *folder, const Vocab *target)
     return banned;
 }
 
+/* `transformers` divides a score by the length to the power of length_penalty, which is 1 unless it is set. */
+static SearchDefaults read_search(const Folder *folder)
+{
+    const json_t *generation = folder->generation ? folder->generation : folder->config;
+    const json_int_t beams = json_integer_value(json_object_get(generation, "num_beams"));
+    const json_t *power = json_object_get(generation, "length_penalty");
+    if (beams < 1 || beams > MAX_BEAM_SIZE)
+        return (SearchDefaults){0};
+    const bool plain_sum = json_is_number(power) && json_number_value(power) == 0;
+    return (SearchDefaults){(int)beams, true, plain_sum ? PENALTY_NONE : PENALTY_AVERAGE};
+}
+
 static void read_tokenizer(Folder *folder, Codec *codec, Side side)
 {
     const char *name = side == SOURCE ? MARIAN_SOURCE_PIECES : MARIAN_TARGET_PIECES;
@@ -287,6 +299,7 @@ Codec *description_read(const char *path, ModelConfig *config, Error *err)
     folder.generation = read_optional(&folder, MARIAN_GENERATION_CONFIG);
     folder.tokenizer = read_optional(&folder, MARIAN_TOKENIZER_CONFIG);
     read_config(&folder, config);
+    config->search = read_search(&folder);
     Codec *codec = read_vocabs(&folder, config);
     if (codec) {
         read_special_ids(&folder, codec, config);

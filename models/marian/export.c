@@ -78,10 +78,11 @@ static json_t *with_ids(json_t *object, const CheckpointHeader *header)
 static json_t *describe_generation(const CheckpointHeader *header)
 {
     const Banned banned = codec_banned(header->codec);
+    const int beams = header->model.search.beam_size ? header->model.search.beam_size : BEAMS;
     json_t *words = banned.count ? json_array() : json_null();
     for (int i = 0; i < banned.count; i++)
         json_array_append_new(words, json_pack("[i]", banned.ids[i]));
-    return with_ids(json_pack("{s:o, s:i, s:i}", "bad_words_ids", words, "max_length", MAX_LENGTH, "num_beams", BEAMS),
+    return with_ids(json_pack("{s:o, s:i, s:i}", "bad_words_ids", words, "max_length", MAX_LENGTH, "num_beams", beams),
                     header);
 }
 

@@ -42,6 +42,14 @@ rm m/generation_config.json m/tokenizer_config.json
 ok import m
 answers_as_transformers m.pt
 
+# The model's own search is the default, through an export too.
+changed generation_config.json 's/"use_cache"/"num_beams": 6, &/'
+ok import m
+ok export m.pt -output searching
+ok import searching
+ok translate -model searching.pt -src src -output pred
+holds err "own -beam_size 6 -length_penalty avg"
+
 # Tokens that were added in transformers are in the tokenizer's configuration alone.
 changed vocab.json '/">>swe<<"/d'
 jq '.added_tokens_decoder["4"].content = ">>swe<<"' "$fixture/stand-in/tokenizer_config.json" >m/tokenizer_config.json
