@@ -81,7 +81,7 @@ static const Row rows[] = {
     {"learning_rate",            {"0.06",        "0.03",        "0.012"},       ADAM | RSQRT},
     {"learning_rate",            {"0.001",       "0.0005",      "0.0002"},      ADAM | CONSTANT},
 
-    {"train_steps",              {"11000",       "50000",       "200000"},      IN_STEPS, .shrinks = true},
+    {"train_steps",              {"10000",       "50000",       "200000"},      IN_STEPS, .shrinks = true},
     {"average_decay",            {"0.001",       "0.0005",      "0.0001"}},
     {"save_checkpoint_steps",    {"1000",        "2000",        "4000"},        SAVED, .shrinks = true},
     {"keep_checkpoint",          {NULL,          "5",           "5"}},

@@ -101,7 +101,7 @@ def compare(
     cells = (
         row,
         *(f"{speed.tokens:,.0f}" for speed in speeds),
-        f"{speeds[0].tokens / speeds[1].tokens:.1f}",
+        f"{speeds[0].tokens / speeds[1].tokens:.2f}",
         *(megabytes(speed.peak_bytes) for speed in speeds),
         *(setting.machine.share(speed.flops, speed.data_type) for speed in speeds),
     )
