@@ -6,7 +6,7 @@ source tests/store/store.sh
 
 examples=$root/docs/examples
 mkdir stubs
-export PATH=$here/stubs:$PATH
+export PATH=$here/stubs:$PATH CUDA_VISIBLE_DEVICES=
 
 # stub NAME: its standard input becomes a script that stands for that program.
 stub() {

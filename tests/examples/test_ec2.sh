@@ -64,16 +64,22 @@ if command -v systemd-analyze >/dev/null; then
     lacks err ferry.service
 fi
 
-# A notice leaves the request standing. The next machine continues from the bucket, and ends the billing.
+# A shutdown, in which systemd signals the script and ferry, leaves the request standing. So does a notice.
 read -ra endless <<<"$(after 2)"
 configure "${endless[@]}"
 boot
 await $log "Step  2/"
+kill -TERM "$pid" "$(grep -ls "^PPid:.$pid\$" /proc/[0-9]*/status | cut -d / -f 3)"
+ends_with 143
+await $log "stopped by SIGTERM"
+equal "$(<calls) $(steps_in bucket)" " 2"
 echo '{"action": "terminate"}' >service/instance-action
+boot
 ends_with 137
 holds $log "stopped by a spot notice"
 equal "$(<calls)" ""
 
+# The next machine continues from the bucket, and ends the billing.
 rm service/instance-action
 configure
 new_machine
