@@ -74,6 +74,10 @@ continues_as_if_unbroken() {
     holds err "Lines: 4; words replaced"
     holds err "filled.de begins:"
     holds err "}svg"
+    local named
+    named=$(grep -i 'the best' err | grep -o 'checkpoints/model_step_[0-9]*.pt')
+    "$FERRY" release -model "$folder/$named" -output named.pt 2>/dev/null
+    same_files named.pt "$folder/model.pt"
     same_files {"$whole","$folder"}/model.pt
     same_files {"$whole","$folder"}/output.de
     equal "$(wc -l <"$folder/filled.de")" 4
