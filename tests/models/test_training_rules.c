@@ -201,6 +201,9 @@ static void position_tables(void **state)
     fill_positions(table[0], 0, MAX_POSITIONS, 4, POSITIONS_CONCATENATED);
     for (int i = 0; i < 4; i++)
         expect_near(table[3][i], ((double[]){sin(3), sin(0.0003), cos(3), cos(0.0003)})[i], 1e-6);
+    fill_positions(table[0], 499, 1, 4, POSITIONS_MARIAN_F16);
+    static const float from_numpy[] = {0.490966796875F, -0.9619140625F, -0.87109375F, 0.274169921875F};
+    assert_memory_equal(table[0], from_numpy, sizeof from_numpy);
 }
 
 int main(void)
