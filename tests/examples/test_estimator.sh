@@ -41,8 +41,8 @@ succeeds python3 "$examples/estimator.py" image role bucket/ train_steps=4 repor
 mv err log
 lacks log "is not used"
 equal "$(awk '$1 == "metric" { print $3 }' log | xargs)" "2 2 2 2 2"
-equal "$(awk '$2 == "valid_perplexity" { printf "%.1f", $4 }' log)" \
-    "$(awk '/Validation perplexity/ { last = $NF } END { printf "%.1f", last }' log)"
+# The log line has six digits, and the metric nine.
+equal "$(awk '/Validation perplexity/ { logged = $NF } $2 == "valid_perplexity" { printf "%.4f", $4 / logged }' log)" 1.0000
 ok metrics
 equal "$(sed -n 's/^metric [^{]*//p' log | jq -s --slurpfile all out '. - $all[0]')" "[]"
 equal "$(steps_in bucket/checkpoints | awk '{ print $NF }')" 4
