@@ -51,7 +51,8 @@ static void explain_absence(const char *name, const char *needs, Error *err)
         return;
     }
     char *folder = program_folder();
-    error_set(err, ERROR_FAILED, "libferry_%s.so is in neither %s nor ../lib/ferry; install %s, then `./run build`",
+    error_set(err, ERROR_FAILED,
+              "libferry_%s.so is in neither %s nor ../lib/ferry; install %s, then `./run build` or `./run install`",
               name, folder, needs);
     free(folder);
 }
