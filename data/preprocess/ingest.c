@@ -13,12 +13,14 @@
 enum { BLOCKS_PER_THREAD = 16, MAX_ROUND_BLOCKS = 256 };
 /* The first frames are packed hard, which costs a moment and makes small corpora as small as can be. */
 enum { HARD_PACKED_PAIRS = 1 << 15, HARD_LEVEL = 16, FAST_LEVEL = 1 };
+/* Enough for the first 98,304 different training pairs, which show a leak; a large corpus hashes no more. */
+enum { TRAINED_BYTES = 3 << 19 };
 
 typedef struct Block {
     TextBlock text, next_text;
     Buffer normal[SIDE_COUNT];
     Span lines[SIDE_COUNT];                   /* in NFC: the text itself, or `normal` */
-    uint64_t hashes[SIDE_COUNT][BLOCK_PAIRS]; /* of each line's words, where a filter wants them */
+    uint64_t hashes[SIDE_COUNT][BLOCK_PAIRS]; /* of each line's words, if wants_hashes */
     uint8_t fates[BLOCK_PAIRS];               /* as far as the reader and the other pairs decide them */
     BlockSide side[SIDE_COUNT];
     Buffer ids[SIDE_COUNT], kept_text[SIDE_COUNT], packed;
@@ -34,7 +36,7 @@ struct Ingest {
     int64_t shard_size;
     bool as_typed[SIDE_COUNT]; /* a given tokenizer learnt from text that was not NFC */
     Filters filters;
-    HashSet seen, held_out;
+    HashSet seen, held_out, trained;
     ThreadPool *pool;
     ZSTD_CCtx **packers; /* one for each thread */
     Block *blocks;
@@ -94,6 +96,7 @@ Ingest *ingest_open(const Preprocess *job, const TextRules rules[SIDE_COUNT], Da
     Ingest *ingest = mem_alloc(1, sizeof *ingest);
     *ingest = (Ingest){.writer = writer, .shard_size = job->shard_size, .filters = job->filters, .pool = pool};
     ingest->seen.limit = (size_t)job->filters.memory << 20;
+    ingest->trained.limit = TRAINED_BYTES;
     ingest->held_out.limit = SIZE_MAX; /* training holds the whole validation set anyway */
     for (Side side = SOURCE; side < SIDE_COUNT && job->given; side++)
         ingest->as_typed[side] = rules[side].subwords.kind != TOKENIZER_WORDS && !codec_is_normal(job->given, side);
@@ -135,6 +138,7 @@ void ingest_close(Ingest *ingest)
     lexicon_free(&ingest->lexicon[TARGET]);
     hash_set_free(&ingest->seen);
     hash_set_free(&ingest->held_out);
+    hash_set_free(&ingest->trained);
     pool_free(ingest->pool);
     free(ingest->packers);
     free(ingest->blocks);
@@ -158,6 +162,11 @@ static void read_next_round(Ingest *ingest)
     }
 }
 
+static bool wants_hashes(const Ingest *ingest)
+{
+    return ingest->filters.duplicates || ingest->filters.overlap || ingest->corpus->validation || !ingest->trained.full;
+}
+
 static void read_and_scan(void *context, int task, int thread)
 {
     (void)thread;
@@ -172,7 +181,7 @@ static void read_and_scan(void *context, int task, int thread)
     normalize(ingest, block, side);
     Span text = lexicon_fold(&ingest->lexicon[side], block->lines[side], &block->side[side]);
     lexicon_scan(&ingest->lexicon[side], text, block->text.count, &block->side[side]);
-    if (ingest->filters.duplicates || ingest->filters.overlap)
+    if (wants_hashes(ingest))
         hash_lines(text, block->text.count, block->hashes[side]);
 }
 
@@ -181,7 +190,7 @@ static void compare_pairs(Ingest *ingest, Block *block)
 {
     const CorpusText *corpus = ingest->corpus;
     const uint64_t prefixes = random_derive(words_hash(corpus->prefix[SOURCE]), words_hash(corpus->prefix[TARGET]));
-    const bool compares = !corpus->validation && (ingest->filters.duplicates || ingest->filters.overlap);
+    const bool compares = !corpus->validation && wants_hashes(ingest);
     for (int line = 0; line < block->text.count; line++) {
         block->fates[line] = block->text.faulty[line] ? FATE_FAULTY : FATE_KEPT;
         if (!compares || block->text.faulty[line])
@@ -191,6 +200,8 @@ static void compare_pairs(Ingest *ingest, Block *block)
             block->fates[line] = FATE_HELD_OUT;
         else if (ingest->filters.duplicates && !hash_set_add(&ingest->seen, hash ^ prefixes))
             block->fates[line] = FATE_DUPLICATE;
+        else if (!ingest->trained.full)
+            hash_set_add(&ingest->trained, hash);
     }
 }
 
@@ -242,6 +253,7 @@ static bool tally(const Ingest *ingest, Block *block, int line, const int length
         return false;
     report->truncated += is_truncated(ingest, length);
     report->with_source += length[SOURCE] > 0;
+    report->leaked += ingest->corpus->validation && hash_set_has(&ingest->trained, pair_hash(block, line));
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         report->longest[side] = MAX(report->longest[side], length[side] + (int)ingest->lexicon[side].prefix.count);
     return true;

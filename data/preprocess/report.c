@@ -6,6 +6,9 @@
 
 #include <inttypes.h>
 
+/* Short sentences recur in any text, and a few in both sets do no harm. */
+enum { FEW_LEAKED = 10, FEW_LEAKED_PERCENT = 5 };
+
 static const char *const reasons[FATE_COUNT] = {
     [FATE_FAULTY] = "with a bad line (-on_error skip)",
     [FATE_EMPTY] = "with an empty side",
@@ -23,6 +26,7 @@ void corpus_report_add(CorpusReport *total, const CorpusReport *part)
     total->pairs += part->pairs;
     total->truncated += part->truncated;
     total->with_source += part->with_source;
+    total->leaked += part->leaked;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         total->longest[side] = MAX(total->longest[side], part->longest[side]);
     total->content_hash = random_derive(total->content_hash, part->content_hash);
@@ -61,6 +65,10 @@ bool corpus_report_check(const CorpusReport *report, const CorpusText *corpus, E
             log_dropped(report, corpus, fate);
     if (report->truncated)
         log_info(" * %" PRId64 " reached the length at which sentences are truncated.", report->truncated);
+    if (report->leaked > FEW_LEAKED && 100 * report->leaked > FEW_LEAKED_PERCENT * report->count[FATE_KEPT])
+        log_warning("At least %" PRId64 " of the %" PRId64 " validation pairs are in the training text too, so "
+                    "validation will flatter the model. -drop_valid_overlap keeps them out of training.",
+                    report->leaked, report->count[FATE_KEPT]);
     if (report->with_source > 0)
         return true;
     error_set(err, ERROR_FAILED, "%s", why_nothing_is_left(report, corpus));

@@ -20,6 +20,7 @@ typedef struct CorpusReport {
     int64_t pairs, count[FATE_COUNT], first_line[FATE_COUNT];
     int64_t truncated;       /* kept pairs that reached the truncation on either side */
     int64_t with_source;     /* kept pairs whose source is not empty */
+    int64_t leaked;          /* kept validation pairs that were seen among the first training pairs */
     int longest[SIDE_COUNT]; /* of the kept sentences, in tokens */
     uint64_t text_hash, content_hash;
 } CorpusReport;

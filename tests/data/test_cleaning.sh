@@ -10,6 +10,7 @@ files=(preprocess -train_tsv train.tsv -valid_tsv valid.tsv -save_data data)
 
 ok "${files[@]}"
 holds err 'kept 10 of 11 pairs'
+lacks err WARNING
 filters=(-drop_duplicates -drop_valid_overlap -max_length_ratio 3)
 for filter in -drop_duplicates -drop_valid_overlap -max_length_ratio=3; do
     refused 1 'made with other options' "${files[@]}" "$filter"
@@ -43,6 +44,18 @@ same_files all1.train.0.zst all3.train.0.zst
 ok preprocess -train_tsv twice.tsv -save_data some -drop_duplicates -duplicates_memory 1
 holds err 'holds the first 49152 different pairs'
 holds err "kept $((120000 - 49152)) of 120000 pairs"
+
+# A leak is sought among the first training pairs, whatever the threads, and a small one is let pass.
+seq 100000 | awk '{ print $1 % 331 "\t" $1 % 337 }' >many.tsv
+for threads in 1 3; do
+    ok preprocess -train_tsv many.tsv -valid_tsv <(sed -n 98001,99000p many.tsv) -save_data "leak$threads" -threads "$threads"
+    holds err 'At least 304 of the 1000 validation pairs'
+done
+sed -n 1001,2000p many.tsv >held.tsv
+ok preprocess -train_tsv <(head -n 1050 many.tsv) -valid_tsv held.tsv -save_data slight
+lacks err WARNING
+ok preprocess -train_tsv <(head -n 1500 many.tsv) -valid_tsv held.tsv -save_data clean -drop_valid_overlap
+lacks err WARNING
 
 # Translations whose lengths go with their sources'.
 awk 'BEGIN {
