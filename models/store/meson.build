@@ -1,4 +1,5 @@
 library_sources += files(
+  'claim.c',
   'delivery.c',
   'forecast.c',
   'label.c',

@@ -1,6 +1,7 @@
 /* The inside of a store, which the search for a checkpoint to resume from shares. */
 #pragma once
 
+#include "models/store/claim.h"
 #include "models/store/outbox.h"
 
 /* In the order of what reading from them costs. */
@@ -14,6 +15,7 @@ typedef enum Place {
 struct Store {
     const StoreConfig *config;
     Shelf *shelves[PLACE_COUNT]; /* NULL where there is none; all of them, if nothing is saved */
+    Claim claim;
     Supplies *supplies;
     Outbox *outbox;
     bool remote_is_down; /* it could not be listed at the start */

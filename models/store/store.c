@@ -118,6 +118,16 @@ static bool open_paths(Store *store, Error *err)
     return *disk && check_writable(*disk, err) && shelf_refresh(*disk, err);
 }
 
+static bool claim_prefix(Store *store, Error *err)
+{
+    const StoreConfig *config = store->config;
+    bool ok = claim_take(&store->claim, store->shelves[PLACE_DISK], config->prefix, err);
+    /* A command that was waited for may have saved as it ended. */
+    for (Place place = PLACE_DISK; place <= PLACE_MOUNT && store->claim.contested; place++)
+        ok = ok && (!store->shelves[place] || list_patiently(store->shelves[place], config->timeout, err));
+    return ok;
+}
+
 static bool keep_log(Store *store, Error *err)
 {
     const Shelf *disk = store->shelves[PLACE_DISK];
@@ -156,7 +166,8 @@ Store *store_open(const StoreConfig *config, Error *err)
 {
     Store *store = mem_alloc(1, sizeof *store);
     *store = (Store){config, .outbox = outbox_create(config), .retention.config = config, .saved_step = -1};
-    if (config->keep_checkpoint == 0 || (open_paths(store, err) && (!config->remote || open_remote(store, err))))
+    if (config->keep_checkpoint == 0 ||
+        (open_paths(store, err) && claim_prefix(store, err) && (!config->remote || open_remote(store, err))))
         return store;
     store_close(store);
     return NULL;
@@ -167,10 +178,11 @@ void store_close(Store *store)
     if (!store || !outbox_free(store->outbox))
         return;
     const Shelf *disk = store->shelves[PLACE_DISK];
-    if (disk && store->shelves[PLACE_MOUNT])
-        rmdir(disk->folder); /* the spool, if it is empty */
+    if (disk && store->shelves[PLACE_MOUNT] && (store->claim.held || !store->claim.contested))
+        rmdir(disk->folder); /* the spool, if it is empty and no other command's */
     if (disk && store->removes_new_folders)
         remove_folders_beyond(disk->folder, store->old_folder_length);
+    claim_drop(&store->claim);
     supplies_free(store->supplies);
     for (Place place = 0; place < PLACE_COUNT; place++)
         shelf_free(store->shelves[place]);

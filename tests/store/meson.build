@@ -1,6 +1,6 @@
 test('lineage', executable('test_lineage', 'test_lineage.c', dependencies: test_support), suite: 'store', kwargs: test_options)
 
-foreach name : ['damage', 'pruning', 'spool', 'risk', 'sync', 'forks', 'listing']
+foreach name : ['damage', 'pruning', 'spool', 'risk', 'sync', 'forks', 'listing', 'claim']
   test('store_' + name, files('test_@0@.sh'.format(name)), depends: [ferry, faults, metadata_mock], suite: 'store', kwargs: test_options)
 endforeach
 

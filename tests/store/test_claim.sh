@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Two commands under one prefix, on one machine.
+# shellcheck source=tests/store/store.sh
+source tests/store/store.sh
+
+make_mount drive fuse.rclone
+read -ra slowly < <(after 2)
+for folder in disk drive; do
+    mkdir -p "$folder"
+    launch "${run[@]}" -save_model "$folder/m" -train_steps 4 "${slowly[@]}" -log_file "$folder.log"
+    await "$folder.log" "Saving checkpoint"
+    until [[ -f $folder/m_step_2.pt && -z $(find . -name '*.tmp') ]]; do sleep 0.02; done
+    refused 1 "process $pid is still training there" "${run[@]}" -save_model "./$folder/../$folder/m" -train_steps 4
+    equal "$(steps_in "$folder")" 2
+    ok "${run[@]}" -save_model "$folder/other" -train_steps 1
+
+    # The claim goes with its process, however that ends.
+    kill -KILL "$pid"
+    ok "${run[@]}" -save_model "$folder/m" -train_steps 4
+    holds err "m_step_2.pt"
+    ends_with 137
+done
