@@ -3,6 +3,7 @@
 #include "core/log.h"
 #include "data/file.h"
 #include "models/checkpoint/average.h"
+#include "models/store/review.h"
 
 typedef struct Settings {
     StringList models;
@@ -21,9 +22,12 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 {
     (void)arguments;
     const Settings *settings = context;
-    for (int i = 0; i < settings->models.count; i++)
+    for (int i = 0; i < settings->models.count; i++) {
+        if (!review_check_name(settings->models.items[i], err))
+            return false;
         if (path_same_file(settings->models.items[i], settings->output))
             return fail_usage(err, "%s: -output would replace this input; choose another name", settings->output);
+    }
     if (!checkpoint_average(settings->models.items, settings->models.count, settings->output, err))
         return false;
     log_info("Saved the mean of %d checkpoint%s to %s", settings->models.count, settings->models.count == 1 ? "" : "s",

@@ -5,6 +5,7 @@
 #include "data/file.h"
 #include "models/checkpoint/average.h"
 #include "models/release/release.h"
+#include "models/store/review.h"
 
 typedef enum Quantization { QUANTIZATION_NONE, QUANTIZATION_INT8 } Quantization;
 
@@ -42,6 +43,8 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 {
     (void)arguments;
     const Settings *settings = context;
+    if (!review_check_name(settings->model, err))
+        return false;
     if (settings->quantization == QUANTIZATION_INT8)
         return release_quantized(settings, err);
     if (!checkpoint_average(&settings->model, 1, settings->output, err))

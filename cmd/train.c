@@ -5,6 +5,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "data/file.h"
+#include "models/store/review.h"
 #include "models/train/briefing.h"
 
 #include <stdlib.h>
@@ -147,7 +148,8 @@ static bool check_storage(Settings *all, const Arguments *arguments, Error *err)
 {
     TrainSettings *settings = &all->train;
     return storage_options_apply(&all->storage, arguments, settings->stop.spot_notice, &settings->store, err) &&
-           (!settings->train_from || settings->store.remote || path_check_readable(settings->train_from, err));
+           (!settings->train_from || settings->store.remote ||
+            (review_check_name(settings->train_from, err) && path_check_readable(settings->train_from, err)));
 }
 
 static bool run_rank(Settings *all, const Arguments *arguments, Team *team, Error *err)

@@ -7,6 +7,7 @@
 #include "core/log.h"
 #include "data/file.h"
 #include "data/lines.h"
+#include "models/store/review.h"
 
 enum { LARGEST_FILE = 1 << 22 };
 
@@ -206,7 +207,8 @@ static bool check_options(const ModelOptions *options, Error *err)
         if (files[i] && !path_check_readable(files[i], err))
             return false;
     for (int i = 0; i < translator->models.count; i++)
-        if (!path_check_readable(translator->models.items[i], err))
+        if (!review_check_name(translator->models.items[i], err) ||
+            !path_check_readable(translator->models.items[i], err))
             return false;
     return translator_options_check(translator, err);
 }

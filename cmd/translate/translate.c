@@ -9,6 +9,7 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "models/store/review.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -108,7 +109,8 @@ static bool check_settings(const Settings *settings, Error *err)
         if (!check_input_path(inputs[i], settings->output, err))
             return false;
     for (int i = 0; i < options->models.count; i++)
-        if (!check_input_path(options->models.items[i], settings->output, err))
+        if (!review_check_name(options->models.items[i], err) ||
+            !check_input_path(options->models.items[i], settings->output, err))
             return false;
     return path_check_writable(settings->output, err);
 }

@@ -5,6 +5,7 @@
 #include "data/file.h"
 #include "models/store/lineage.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -33,6 +34,20 @@ Shelf *review_open(const char *prefix, Error *err)
         return shelf;
     shelf_free(shelf);
     return NULL;
+}
+
+bool review_check_name(const char *path, Error *err)
+{
+    if (access(path, F_OK) == 0 || errno != ENOENT)
+        return true;
+    char *prefix = shelf_prefix_in(path);
+    Shelf *shelf = shelf_at_path(prefix);
+    const bool ok = !shelf_refresh(shelf, &(Error){0}) || !shelf->count ||
+                    fail(err, "%s: %s; the newest checkpoint there is %s, and `ferry checkpoints %s` lists them all",
+                         path, strerror(ENOENT), shelf->items[0].path, prefix);
+    shelf_free(shelf);
+    free(prefix);
+    return ok;
 }
 
 static bool examine(Shelf *shelf, Saved *saved, const char *path, Error *err)

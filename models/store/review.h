@@ -5,6 +5,8 @@
 
 /* Lists PREFIX or REMOTE:PATH/PREFIX, and reads every label. */
 Shelf *review_open(const char *prefix, Error *err);
+/* Fails, naming the newest, if `path` does not exist and its prefix has checkpoints. Other faults are the reader's. */
+bool review_check_name(const char *path, Error *err);
 /* Checks every checksum, for which a remote's file is fetched. Fails only when the storage does. */
 bool review_verify(Shelf *shelf, Saved *saved, Error *err);
 /* The checkpoint that training would continue from, as far as is known; or NULL. */

@@ -108,6 +108,14 @@ int64_t shelf_step_in(const char *stem, const char *name)
     return matches ? step : -1;
 }
 
+char *shelf_prefix_in(const char *path)
+{
+    const char *end = strchr(path, '\0') - (span_ends_with(span_of(path), ".pt") ? strlen(".pt") : 0);
+    for (const char *next = path_name(path); (next = strstr(next, STEP_INFIX)); next++)
+        end = next;
+    return mem_format("%.*s", (int)(end - path), path);
+}
+
 /* Once a mount is gone, its folder is an ordinary one. */
 static bool check_mounted(const Shelf *shelf, const char *path, Error *err)
 {

@@ -38,6 +38,8 @@ char *shelf_name(const char *stem, int64_t step);
 char *shelf_side_name(const char *stem, int64_t step, uint64_t line);
 /* The step in either kind of name, or -1. */
 int64_t shelf_step_in(const char *stem, const char *name);
+/* The prefix that a checkpoint's path, or a guess at one, has before its step. To be freed. */
+char *shelf_prefix_in(const char *path);
 
 /* Lists the files, which moves the items. A failure leaves them as they were. */
 bool shelf_refresh(Shelf *shelf, Error *err);

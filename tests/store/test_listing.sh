@@ -62,3 +62,17 @@ refused 2 "-prefix is required" checkpoints
 refused 2 "-prune needs a bar" checkpoints run/m -prune -yes
 refused 2 "need -prune" checkpoints run/m -min_accuracy 60
 refused 2 other/m checkpoints run/m other/m
+
+# A checkpoint that is not there is answered with one that is.
+newest="the newest checkpoint there is run/m_step_14.pt, and \`ferry checkpoints run/m\`"
+for guess in run/m run/m.pt run/m_step_10000.pt run/m_step_14; do
+    refused 1 "$guess: No such file or directory; $newest" translate -model "$guess" </dev/null
+done
+refused 1 "$newest" serve -model run/m -port 0
+refused 1 "$newest" release -model run/m -output released.pt
+refused 1 "$newest" average -models run/m_step_14.pt run/m_step_15.pt -output mean.pt
+refused 1 "$newest" export run/m -output exported
+refused 1 "$newest" "${run[@]}" -save_model tuned -train_from run/m
+refused 1 "$newest" preprocess -train_src log -train_tgt log -save_data again -vocab_from run/m
+refused 1 "run/n_step_2.pt: No such file" translate -model run/n_step_2.pt </dev/null
+lacks err newest
