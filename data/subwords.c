@@ -81,7 +81,8 @@ static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Err
 {
     PairReader reader;
     TextBlock block = {0};
-    bool ok = pairs_open_side(&reader, corpus, side, err);
+    /* The first pass reads both sides, so that unequal files are refused before any piece is learnt. */
+    bool ok = side == SOURCE ? pairs_open(&reader, corpus, 0, err) : pairs_open_side(&reader, corpus, side, err);
     Progress progress = progress_start("Sampling", 0, ok ? (double)lines_size(reader.files[0]) : 0);
     while (ok && !reader.ended) {
         ok = pairs_read(&reader, &block, err);

@@ -140,6 +140,19 @@ bool pairs_read(PairReader *reader, TextBlock *block, Error *err)
     return true;
 }
 
+bool pairs_read_through(const CorpusText *corpus, int64_t shard_size, uint64_t *hash, Error *err)
+{
+    PairReader reader;
+    TextBlock block = {0};
+    bool ok = pairs_open(&reader, corpus, shard_size, err);
+    while (ok && !reader.ended)
+        ok = pairs_read(&reader, &block, err);
+    *hash = reader.hash;
+    text_block_free(&block);
+    pairs_close(&reader);
+    return ok;
+}
+
 void text_block_free(TextBlock *block)
 {
     buffer_free(&block->text[SOURCE]);

@@ -58,5 +58,7 @@ bool pairs_open_side(PairReader *reader, const CorpusText *corpus, Side side, Er
 void pairs_close(PairReader *reader);
 /* The block is empty at the end, and at the limit. */
 bool pairs_read(PairReader *reader, TextBlock *block, Error *err);
+/* Reads it all, which finds every fault of the files, and gives the reader's hash. */
+bool pairs_read_through(const CorpusText *corpus, int64_t shard_size, uint64_t *hash, Error *err);
 
 void text_block_free(TextBlock *block);

@@ -59,14 +59,9 @@ uint64_t fingerprint_add_text(uint64_t hash, uint64_t corpus_hash)
 
 static bool hash_corpus(const Preprocess *job, const CorpusText *corpus, uint64_t *hash, Error *err)
 {
-    PairReader reader;
-    TextBlock block = {0};
-    bool ok = pairs_open(&reader, corpus, job->shard_size, err);
-    while (ok && !reader.ended)
-        ok = pairs_read(&reader, &block, err);
-    *hash = fingerprint_add_text(*hash, reader.hash);
-    text_block_free(&block);
-    pairs_close(&reader);
+    uint64_t own;
+    const bool ok = pairs_read_through(corpus, job->shard_size, &own, err);
+    *hash = fingerprint_add_text(*hash, own);
     return ok;
 }
 

@@ -238,13 +238,23 @@ static bool write_validation(Work *work, const CorpusText *corpus, Error *err)
     return true;
 }
 
+/* It is written last, and a fault in it should not wait that long. */
+static bool check_validation(const Preprocess *job, Error *err)
+{
+    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++)
+        if (corpus->validation && lines_can_reopen(corpus->path[SOURCE]) && lines_can_reopen(corpus->path[TARGET]) &&
+            !pairs_read_through(corpus, 0, &(uint64_t){0}, err))
+            return false;
+    return true;
+}
+
 static bool make_dataset(Work *work, Error *err)
 {
     const Preprocess *job = work->job;
     char *path = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
     bool writable = path_check_writable(path, err);
     free(path);
-    if (!writable || (job->subword_size && !train_tokenizers(work, err)))
+    if (!writable || !check_validation(job, err) || (job->subword_size && !train_tokenizers(work, err)))
         return false;
     log_info("Extracting features...");
     log_info(" * number of source features: 0.");

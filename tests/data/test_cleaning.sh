@@ -74,6 +74,12 @@ slips() {
 }
 slips 700d 700 1
 holds err 'edited.tgt has 1999 lines, but text.src has 2000'
+# Neither fault waits for slow work.
+refused 1 'edited.tgt has 1999 lines' preprocess -train_src text.src -train_tgt edited.tgt -save_data bad -subword_size 300
+lacks err 'target pieces'
+refused 1 'edited.tgt has 1999 lines' preprocess -train_src text.src -train_tgt text.tgt -valid_src text.src \
+    -valid_tgt edited.tgt -save_data bad
+lacks err 'training data'
 slips 1d 1 1
 slips 1200p 1201 1
 slips 300,799d 300 500
