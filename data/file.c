@@ -418,6 +418,20 @@ bool file_read_whole(const char *path, size_t limit, Buffer *contents, Error *er
     return ok;
 }
 
+bool file_hash(const char *path, uint64_t *hash, Error *err)
+{
+    InputFile file = {0};
+    char block[1 << 16];
+    bool ok = input_open(&file, path, err);
+    for (uint64_t at = 0; ok && at < file.size; at += sizeof block) {
+        const size_t size = MIN(file.size - at, sizeof block);
+        ok = input_read(&file, at, block, size, err);
+        *hash = span_hash((Span){block, size}, *hash);
+    }
+    input_close(&file);
+    return ok;
+}
+
 bool path_check_readable(const char *path, Error *err)
 {
     struct stat info;

@@ -52,6 +52,8 @@ void input_close(InputFile *file);
 
 /* Appends a regular file's contents, if there are at most `limit` bytes. */
 bool file_read_whole(const char *path, size_t limit, Buffer *contents, Error *err);
+/* Mixes a regular file's contents into `hash`. Checkpoints and drafts record the result, so it may not change. */
+bool file_hash(const char *path, uint64_t *hash, Error *err);
 
 /* For checking before slow work starts. Both accept "-". */
 bool path_check_readable(const char *path, Error *err);

@@ -65,6 +65,8 @@ typedef struct ModelConfig {
 typedef enum OptimizerType { OPTIMIZER_SGD, OPTIMIZER_ADAM } OptimizerType;
 typedef enum DecayMethod { DECAY_NONE, DECAY_NOAM, DECAY_NOAMWD, DECAY_RSQRT } DecayMethod;
 
+#define ADAM_EPSILON 1e-9
+
 typedef struct OptimizerConfig {
     int type;
     double learning_rate, max_grad_norm, adam_beta1, adam_beta2;

@@ -14,7 +14,7 @@
     "encoding on_error"
 #define NAMING_FILES "phrase_table dict src_subword_model tgt_subword_model"
 
-enum { WORD = 8, HASH_BLOCK = 1 << 18 };
+enum { WORD = 8 };
 
 static void append_total(Buffer *bytes, Total total)
 {
@@ -64,19 +64,8 @@ bool bookmark_decode(Span bytes, Bookmark *bookmark, Error *err)
 /* What cannot be read again, such as a pipe, gets a hash that never recurs. */
 static uint64_t hash_file(const char *path)
 {
-    InputFile file;
-    Error ignored;
-    char *block = mem_alloc(HASH_BLOCK, 1);
     uint64_t hash = 0;
-    bool ok = input_open(&file, path, &ignored);
-    for (uint64_t offset = 0; ok && offset < file.size; offset += HASH_BLOCK) {
-        Span bytes = {block, MIN(file.size - offset, HASH_BLOCK)};
-        ok = input_read(&file, offset, block, bytes.size, &ignored);
-        hash = span_hash(bytes, hash);
-    }
-    input_close(&file);
-    free(block);
-    return ok ? hash : random_fresh_seed();
+    return file_hash(path, &hash, &(Error){0}) ? hash : random_fresh_seed();
 }
 
 static uint64_t hash_bytes(const void *bytes, size_t size)

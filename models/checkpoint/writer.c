@@ -10,8 +10,6 @@
 
 #include <stdlib.h>
 
-static const double adam_epsilon = 1e-9;
-
 /* The storages' keys. A tensor's follows from its part and its place in the layout. */
 enum { KEY_CODEC, KEY_DATA_POSITION, KEY_FIRST_TENSOR };
 
@@ -120,7 +118,7 @@ static void put_parameter_group(Writer *writer)
         put_float(out, config->adam_beta1);
         put_float(out, config->adam_beta2);
         put_opcode(out, OP_TUPLE2);
-        put_float_entry(out, "eps", adam_epsilon);
+        put_float_entry(out, "eps", ADAM_EPSILON);
     } else {
         put_int_entry(out, "momentum", 0);
         put_int_entry(out, "dampening", 0);

@@ -32,20 +32,6 @@ static char *weights_path(const char *folder)
     return mem_format("%s/" MARIAN_PICKLE, folder);
 }
 
-static bool hash_file(const char *path, uint64_t *hash, Error *err)
-{
-    InputFile file = {0};
-    char block[1 << 16];
-    bool ok = !path_exists(path) || input_open(&file, path, err);
-    for (uint64_t at = 0; ok && at < file.size; at += sizeof block) {
-        const size_t size = MIN(file.size - at, sizeof block);
-        ok = input_read(&file, at, block, size, err);
-        *hash = span_hash((Span){block, size}, *hash);
-    }
-    input_close(&file);
-    return ok;
-}
-
 bool marian_identify(const char *folder, uint64_t *id, Error *err)
 {
     static const char *const names[] = {MARIAN_CONFIG,        MARIAN_GENERATION_CONFIG, MARIAN_TOKENIZER_CONFIG,
@@ -55,7 +41,7 @@ bool marian_identify(const char *folder, uint64_t *id, Error *err)
     bool ok = description_check_architecture(folder, folder, err);
     for (size_t i = 0; ok && i <= COUNT_OF(names); i++) {
         char *path = i < COUNT_OF(names) ? mem_format("%s/%s", folder, names[i]) : weights_path(folder);
-        ok = hash_file(path, id, err);
+        ok = !path_exists(path) || file_hash(path, id, err);
         free(path);
     }
     *id |= 1;

@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-static const double adam_epsilon = 1e-9;
-
 bool optimizer_create(Optimizer *optimizer, const OptimizerConfig *config, Model *model, Error *err)
 {
     *optimizer = (Optimizer){*config, model};
@@ -66,7 +64,7 @@ void optimizer_update(Optimizer *optimizer, double normalizer, Totals *totals)
         .rate = (float)scheduled_rate(config, optimizer->model->config.hidden_size, optimizer->step),
         .beta1 = config->adam_beta1,
         .beta2 = config->adam_beta2,
-        .epsilon = adam_epsilon,
+        .epsilon = ADAM_EPSILON,
         .moment_steps = optimizer->moment_steps,
     };
     kernels->sum_squares(set->device, set->gradient, set->block_size, totals);
