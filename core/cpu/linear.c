@@ -17,9 +17,10 @@ static size_t weights_size(const Weights *weights)
 static void pack_rows(Panels panels, Matrix rows, int first_row)
 {
     size_t offset = (size_t)depth_words(first_row, panels.type) * PANEL;
-    for (int column = 0; column < rows.columns; column += PANEL)
-        ISA_NAME(pack_panel)
-    (panel_at(panels, column) + offset, matrix_columns(rows, column, MIN(PANEL, rows.columns - column)), panels.type);
+    for (int column = 0; column < rows.columns; column += PANEL) {
+        const Matrix source = matrix_columns(rows, column, MIN(PANEL, rows.columns - column));
+        ISA_NAME(pack_panel)(panel_at(panels, column) + offset, source, panels.type);
+    }
 }
 
 typedef struct Preparation {
