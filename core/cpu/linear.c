@@ -54,7 +54,7 @@ static Matrix block_of(Matrix matrix, int first_row, int first_column, Matrix li
                        : (Matrix){0};
 }
 
-/* The epilogue takes a row in a few plain passes, since one loop with all its choices spends its time on branches. */
+/* ReLU is so cheap that it gets a loop with no choice in it. */
 static void activate_row(Activation activation, float *sums, int size)
 {
     if (activation == ACT_RELU)
@@ -65,6 +65,7 @@ static void activate_row(Activation activation, float *sums, int size)
             vec_store(sums + i, vec_activate(activation, vec_load(sums + i, size - i)), size - i);
 }
 
+/* The epilogue takes a row in a few plain passes, since one loop with all its choices spends its time on branches. */
 static void finish_block(const LinearArgs *args, Matrix sums, int first_row, int first_column)
 {
     const Matrix output = block_of(args->output, first_row, first_column, sums);
@@ -243,6 +244,7 @@ static Chunk chunk_of(const WeightGrad *job, int task, int index)
     return chunk;
 }
 
+/* `next` is only fetched: it is the gradient that this thread is likely to pack next, if any. */
 static void add_chunk(const WeightGrad *job, const Chunk *chunk, Matrix next, Word *scratch)
 {
     const WeightGradArgs *args = job->args;
@@ -308,6 +310,7 @@ static void weight_grad(Device *device, const WeightGradArgs *args)
     const int outputs = args->product_grad.columns;
     WeightGrad job = {args, {NULL, args->input.columns, depth_words(args->input.rows, type), type}};
     job.tasks_per_run = DIVIDE_UP(outputs, OUTPUTS_PER_TASK);
+    /* No more runs than chunks, so none is empty: add_later_runs counts on each having written its sums. */
     job.runs = MIN(DIVIDE_UP(ENOUGH_TASKS, job.tasks_per_run), DIVIDE_UP(job.input.depth, CHUNK_WORDS));
     const size_t input_words = panels_words(job.input);
     job.input.words = cpu_shared_scratch(device, (input_words + (job.runs - 1) * sums_per_run(args)) * sizeof(Word));
