@@ -6,7 +6,7 @@
  * loaded and a word from each left-hand row is broadcast against it. That is 24 of AVX-512's 32 registers, or 12 of 16.
  *
  * Every sum runs through the depth in order, in one lane. So how the work is cut into tiles, blocks and threads never
- * shows in the result. */
+ * shows in the result. Only the weights' gradient cuts a depth into separate sums, and it goes by shape alone. */
 #pragma once
 
 #include "core/cpu/vec.h"

@@ -1,4 +1,4 @@
-/* Label-smoothed cross-entropy, with its gradient in the same pass over a row. */
+/* Label-smoothed cross-entropy, with the gradient of each row taken while it is in the cache. */
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
 

@@ -1,5 +1,5 @@
 /* The vector type that the CPU kernels are written in. They are compiled once for each instruction set, and only this
- * header and its three siblings know which. Arithmetic is C's own, through the compiler's vector extension.
+ * header's three siblings hold intrinsics. Arithmetic is C's own, through the compiler's vector extension.
  *
  * A sibling provides:
  *   vec_fma(a, b, c)       a * b + c
