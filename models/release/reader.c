@@ -24,7 +24,7 @@ struct Release {
     bool mapped; /* rather than read */
 };
 
-static bool is_damaged(const char *how, Error *err)
+static bool fail_damaged(const char *how, Error *err)
 {
     return fail(err, "the release is damaged: %s; copy it or release it again", how);
 }
@@ -79,14 +79,14 @@ static bool place_parameters(Release *release, Cursor table, Error *err)
         size_t bytes;
         const Parameter *parameter = match_entry(set, &table, &bytes);
         if (!parameter || release->offsets[parameter->index])
-            return is_damaged("its tensors are not those of its model", err);
+            return fail_damaged("its tensors are not those of its model", err);
         release->offsets[parameter->index] = end;
         end += ROUND_UP(bytes, RELEASE_ALIGNMENT);
     }
     if (end != release->input.size)
-        return is_damaged(end > release->input.size ? "it is cut short" : "it runs on past its end", err);
+        return fail_damaged(end > release->input.size ? "it is cut short" : "it runs on past its end", err);
     return release->checksums.size == DIVIDE_UP(end - release->weights_start, CHECKED_BYTES) * sizeof(uint32_t) ||
-           is_damaged("its checksums do not cover its weights", err);
+           fail_damaged("its checksums do not cover its weights", err);
 }
 
 /* Messages lack the file. */
@@ -101,7 +101,7 @@ static bool parse_header(Release *release, Span header, Error *err)
 
 static bool refuse(const Release *release, const char *how, Error *err)
 {
-    is_damaged(how, err);
+    fail_damaged(how, err);
     return fail_within(err, "%s", release->input.path);
 }
 
