@@ -143,7 +143,6 @@ bool release_write(Checkpoint *checkpoint, const char *path, Error *err)
     Model *model = device ? model_load(checkpoint, device, TYPE_INT8, err) : NULL;
     const bool ok = model && write_model(checkpoint, model, path, err);
     model_free(model);
-    if (device)
-        device_close(device);
+    device_close(device);
     return ok;
 }
