@@ -114,8 +114,7 @@ void safetensors_close(Safetensors *weights)
 {
     for (size_t i = 0; i < weights->file_count; i++)
         input_close(&weights->files[i]);
-    if (weights->names)
-        vocab_free(weights->names);
+    vocab_free(weights->names);
     free(weights->files);
     free(weights->tensors);
 }

@@ -142,8 +142,7 @@ void tensor_list_free(TensorList *list)
 {
     for (int i = 0; i < list->count; i++)
         free((char *)list->tensors[i].name);
-    if (list->names)
-        vocab_free(list->names);
+    vocab_free(list->names);
     free(list->tensors);
 }
 

@@ -225,8 +225,7 @@ void torch_close(TorchFile *file)
 {
     torch_drop_pickle(file);
     zip_close(&file->zip);
-    if (file->keys)
-        vocab_free(file->keys);
+    vocab_free(file->keys);
     free(file->storages);
     input_close(&file->input);
 }

@@ -141,8 +141,7 @@ bool zip_open(ZipReader *zip, const InputFile *file, Error *err)
 
 void zip_close(ZipReader *zip)
 {
-    if (zip->names)
-        vocab_free(zip->names);
+    vocab_free(zip->names);
     free(zip->entries);
     *zip = (ZipReader){0};
 }
