@@ -59,7 +59,7 @@ static Span storage_key(const Value *key)
     return (Span){text.data, MIN(text.size, MAX_KEY)};
 }
 
-static bool is_foreign(const TorchFile *file, Error *err)
+static bool fail_foreign(const TorchFile *file, Error *err)
 {
     return fail(err, "%s: is not a checkpoint, the .pt file that training saves", file->input.path);
 }
@@ -72,7 +72,7 @@ static bool strip_prefix(Span *text, Span prefix)
     return true;
 }
 
-static bool is_too_large(const TorchFile *file, Error *err)
+static bool fail_too_large(const TorchFile *file, Error *err)
 {
     return fail(err, "%s: its pickle is larger than the limit of %d MB", file->input.path, MAX_PICKLE >> 20);
 }
@@ -81,7 +81,7 @@ static bool read_entry(TorchFile *file, int32_t entry, Buffer *bytes, Error *err
 {
     uint64_t size = file->zip.entries[entry].size;
     if (size > MAX_PICKLE)
-        return is_too_large(file, err);
+        return fail_too_large(file, err);
     return zip_read(&file->zip, entry, buffer_extend(bytes, size), err);
 }
 
@@ -120,7 +120,7 @@ static bool open_zip(TorchFile *file, Error *err)
             return false;
     }
     if (pickle_entry == NO_ID)
-        return is_foreign(file, err);
+        return fail_foreign(file, err);
     if (!read_entry(file, pickle_entry, &file->pickle_bytes, err))
         return false;
     Cursor cursor = {buffer_span(&file->pickle_bytes)};
@@ -155,7 +155,7 @@ static bool read_legacy_pickles(TorchFile *file, Pickle *keys, uint64_t *end, Er
             return true;
         }
         if (cursor.failed && bytes->size == MAX_PICKLE)
-            return is_too_large(file, err);
+            return fail_too_large(file, err);
         if (!cursor.failed || bytes->size == limit)
             return fail_within(err, "%s", file->input.path);
         pickle_free(&file->pickle);
@@ -212,7 +212,7 @@ bool torch_open(TorchFile *file, const char *path, Error *err)
     if (memcmp(start, RELEASE_MAGIC, strlen(RELEASE_MAGIC)) == 0)
         return fail(err, "%s: is an int8 release, which only translates; give the checkpoint that it was made from",
                     path);
-    return file->input.size ? is_foreign(file, err) : fail(err, "%s: is empty, not a checkpoint", path);
+    return file->input.size ? fail_foreign(file, err) : fail(err, "%s: is empty, not a checkpoint", path);
 }
 
 void torch_drop_pickle(TorchFile *file)
