@@ -18,7 +18,7 @@ enum { OTHER_FILES = 64, HEADER_BYTES = 32 << 10, TICK_MILLISECONDS = 250 };
 /* A refused body is read to its end, since a client that is cut off while writing never sees why. */
 enum { LARGEST_DISCARDED = 64 << 20 };
 /* Parsing a larger body takes milliseconds. Those are handed over one a turn, so that other requests get in between. */
-enum { LARGEST_PROMPT = 32 << 10 };
+enum { LARGEST_UNDEFERRED = 32 << 10 };
 
 /* A connection. */
 typedef struct Peer {
@@ -153,7 +153,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         *size = 0;
         return MHD_YES;
     }
-    if (!exchange->status && exchange->body.size > LARGEST_PROMPT && !exchange->peer->was_deferred)
+    if (!exchange->status && exchange->body.size > LARGEST_UNDEFERRED && !exchange->peer->was_deferred)
         return defer(exchange->peer);
     if (!exchange->status)
         http->handler.respond(http->handler.context, exchange);
