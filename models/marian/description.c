@@ -2,7 +2,9 @@
 
 #include "core/log.h"
 #include "core/memory.h"
+#include "core/span.h"
 #include "data/file.h"
+#include "tokenizers/text.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -42,8 +44,9 @@ static json_t *read_object(Folder *folder, const char *name)
     json_t *object = NULL;
     if (read_file(folder, name, &text)) {
         json_error_t error;
-        const size_t mark = strncmp(buffer_span(&text).data, "\uFEFF", 3) == 0 ? 3 : 0;
-        object = json_loadb(buffer_span(&text).data + mark, text.size - mark, 0, &error);
+        Span json = buffer_span(&text);
+        span_drop_prefix(&json, TEXT_BYTE_ORDER_MARK);
+        object = json_loadb(json.data, json.size, 0, &error);
         if (!json_is_object(object))
             give_up(folder, "%s/%s:%d: is damaged: %s", folder->path, name, object ? 1 : error.line,
                     object ? "it is no object" : error.text);
