@@ -6,7 +6,7 @@
 
 typedef struct Engine Engine;
 
-/* It adds to the eventfd `bell` when it has orders to give back, and when a loading ends. */
+/* It adds to the eventfd `bell` when it has orders to give back, and when a loading at the start ends. */
 Engine *engine_start(const Listing *listing, int bell, Error *err);
 /* Every order must have been given back. */
 void engine_stop(Engine *engine);
