@@ -9,7 +9,7 @@
 /* What a frame holds. Each sentence ends with a zero byte, and a token is the varint of its type's id plus one. */
 typedef struct FrameParts {
     Span ids[SIDE_COUNT];
-    Span text[SIDE_COUNT]; /* the lines as they were read, for validation only */
+    Span text[SIDE_COUNT]; /* the lines before case folding and tokenising, for validation only */
 } FrameParts;
 
 typedef struct Frame {
