@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
+#include "core/span.h"
 #include "data/path.h"
 #include "models/checkpoint/torch_file.h"
 

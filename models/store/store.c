@@ -177,9 +177,10 @@ void store_close(Store *store)
 {
     if (!store || !outbox_free(store->outbox))
         return;
-    const Shelf *disk = store->shelves[PLACE_DISK];
-    if (disk && store->shelves[PLACE_MOUNT] && (store->claim.held || !store->claim.contested))
-        rmdir(disk->folder); /* the spool, if it is empty and no other command's */
+    const bool is_anothers = store->claim.contested && !store->claim.held;
+    const Shelf *disk = is_anothers ? NULL : store->shelves[PLACE_DISK];
+    if (disk && store->shelves[PLACE_MOUNT])
+        rmdir(disk->folder); /* the spool, if it is empty */
     if (disk && store->removes_new_folders)
         remove_folders_beyond(disk->folder, store->old_folder_length);
     claim_drop(&store->claim);

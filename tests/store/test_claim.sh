@@ -7,9 +7,10 @@ make_mount drive fuse.rclone
 read -ra slowly < <(after 2)
 for folder in disk drive; do
     mkdir -p "$folder"
-    launch "${run[@]}" -save_model "$folder/m" -train_steps 4 "${slowly[@]}" -log_file "$folder.log"
-    await "$folder.log" "Saving checkpoint"
-    until [[ -f $folder/m_step_2.pt && -z $(find . -name '*.tmp') ]]; do sleep 0.02; done
+    launch "${run[@]}" -save_model "$folder/m" -train_steps 4 "${slowly[@]}"
+    await err "Saving checkpoint"
+    if [[ $folder == drive ]]; then await err "reached the mount"; else await disk/m_step_2.pt data.pkl; fi
+    mv err first.err
     refused 1 "process $pid is still training there" "${run[@]}" -save_model "./$folder/../$folder/m" -train_steps 4
     equal "$(steps_in "$folder")" 2
     ok "${run[@]}" -save_model "$folder/other" -train_steps 1
