@@ -15,7 +15,7 @@
 
 #define PREFIX "FERRY_"
 /* Variables that mean something else. */
-#define NOT_OPTIONS "token isa modules skip_check sagemaker_root cache"
+#define NOT_OPTIONS "token isa modules skip_check sagemaker_root mount_table os_release cache"
 
 enum { SAGEMAKER_BODY_BYTES = 6 << 20 };
 /* As many as the megabyte that /execution-parameters asks for can hold. */
