@@ -78,12 +78,16 @@ static json_t *with_ids(json_t *object, const CheckpointHeader *header)
 static json_t *describe_generation(const CheckpointHeader *header)
 {
     const Banned banned = codec_banned(header->codec);
-    const int beams = header->model.search.beam_size ? header->model.search.beam_size : BEAMS;
+    const SearchDefaults *search = &header->model.search;
+    const int beams = search->beam_size ? search->beam_size : BEAMS;
     json_t *words = banned.count ? json_array() : json_null();
     for (int i = 0; i < banned.count; i++)
         json_array_append_new(words, json_pack("[i]", banned.ids[i]));
-    return with_ids(json_pack("{s:o, s:i, s:i}", "bad_words_ids", words, "max_length", MAX_LENGTH, "num_beams", beams),
-                    header);
+    json_t *generation =
+        json_pack("{s:o, s:i, s:i}", "bad_words_ids", words, "max_length", MAX_LENGTH, "num_beams", beams);
+    if (search->has_penalty && search->length_penalty == PENALTY_NONE)
+        json_object_set_new(generation, "length_penalty", json_real(0));
+    return with_ids(generation, header);
 }
 
 static json_t *describe_model(const CheckpointHeader *header)

@@ -49,6 +49,10 @@ ok export m.pt -output searching
 ok import searching
 ok translate -model searching.pt -src src -output pred
 holds err "own -beam_size 6 -length_penalty avg"
+changed generation_config.json 's/"use_cache"/"num_beams": 6, "length_penalty": 0.0, &/'
+ok import m
+ok export m.pt -output summing
+equal "$(jq '.length_penalty == 0' summing/generation_config.json) $(jq .length_penalty searching/generation_config.json)" "true null"
 
 # Tokens that were added in transformers are in the tokenizer's configuration alone.
 changed vocab.json '/">>swe<<"/d'
