@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* Four of these make a NaN, and so do two in 16 bits: a guard that is read spoils the result. */
-enum { GUARD_BYTE = 0xff, MOST_THREADS = 3, MOST_FAULTS = 8, CARD_ALIGNMENT = 256 };
+enum { GUARD_BYTE = 0xff, MOST_FAULTS = 8, CARD_ALIGNMENT = 256 };
 
 static const size_t element_sizes[] = {
     [ELEMENT_F32] = 4, [ELEMENT_BF16] = 2, [ELEMENT_F16] = 2, [ELEMENT_INT32] = 4, [ELEMENT_F64] = 8};
@@ -372,15 +372,19 @@ static uint64_t run_once(Trial *trial, Rig rig)
     return rig.digest;
 }
 
-/* devices[i] has i + 1 threads. */
+/* The last is for the ways of sharing out work that only a large machine takes. Here it is slow, so it gets few trials.
+ */
+static const int thread_counts[] = {1, 2, 3, 13};
+enum { DEVICE_COUNT = COUNT_OF(thread_counts), TRIALS_PER_LARGE = 8 };
+
 static void run_on_cpu(Device *const *devices, DataType type, const Trials *trials)
 {
     for (int number = 0; number < trials->count; number++) {
         const Rig rig = {devices[0], type, number, .checking = true};
         const uint64_t digest = run_once(trials->trial, rig);
-        for (int i = 1; i < MOST_THREADS; i++)
+        for (int i = 1; i < DEVICE_COUNT - (number % TRIALS_PER_LARGE != 0); i++)
             if (run_once(trials->trial, (Rig){devices[i], type, number}) != digest)
-                report(&rig, "%d threads give other bits", i + 1);
+                report(&rig, "%d threads give other bits", thread_counts[i]);
         if (run_once(trials->trial, (Rig){devices[0], type, number, .in_pieces = true}) != digest)
             report(&rig, "a row's result depends on the other rows");
     }
@@ -392,15 +396,15 @@ static void run_on_every_isa(const Trials *trials)
         if (!isa_runs_here(isa))
             continue;
         Error err;
-        Device *devices[MOST_THREADS];
-        for (int i = 0; i < MOST_THREADS; i++) {
-            devices[i] = device_open_isa(isa, i + 1, &err);
+        Device *devices[DEVICE_COUNT];
+        for (int i = 0; i < DEVICE_COUNT; i++) {
+            devices[i] = device_open_isa(isa, thread_counts[i], &err);
             expect_ok(devices[i], &err);
         }
         run_on_cpu(devices, TYPE_F32, trials);
         if (devices[0]->training_type != TYPE_F32 && !trials->float32_only)
             run_on_cpu(devices, devices[0]->training_type, trials);
-        for (int i = 0; i < MOST_THREADS; i++)
+        for (int i = 0; i < DEVICE_COUNT; i++)
             device_close(devices[i]);
     }
 }
