@@ -50,6 +50,15 @@ __attribute__((target("avx512f"))) static inline __m512 vnni_dot(__m512 sum, __m
     return sum;
 }
 
+__attribute__((target("avx512bw"))) static inline __m512 avx512_dot(__m512 sum, __m512 x)
+{
+    __m512 pairs;
+    __asm__ volatile("vpmaddubsw %2, %2, %1; vpmaddwd %2, %1, %1; vpaddd %1, %0, %0"
+                     : "+v"(sum), "=&v"(pairs)
+                     : "v"(x));
+    return sum;
+}
+
 __attribute__((target("avx2"))) static inline __m256 avx2_vnni_dot(__m256 sum, __m256 x)
 {
     __asm__("%{vex%} vpdpbusd %1, %1, %0" : "+x"(sum) : "x"(x));
@@ -65,9 +74,10 @@ __attribute__((target("avx2"))) static inline __m256 avx2_dot(__m256 sum, __m256
     return sum;
 }
 
-__attribute__((target("avx512f"))) static Loop vnni_loop;
+__attribute__((target("avx512bw"))) static Loop vnni_loop, avx512_int8_loop;
 __attribute__((target("avx2"))) static Loop avx2_vnni_loop, avx2_int8_loop;
 DEFINE_LOOP(vnni_loop, __m512, SUMS, 128, vnni_dot(sums[i], x))
+DEFINE_LOOP(avx512_int8_loop, __m512, SUMS, 128, avx512_dot(sums[i], x))
 DEFINE_LOOP(avx2_vnni_loop, __m256, AVX2_SUMS, 64, avx2_vnni_dot(sums[i], x))
 DEFINE_LOOP(avx2_int8_loop, __m256, AVX2_SUMS, 64, avx2_dot(sums[i], x))
 #elif defined(__aarch64__)
@@ -132,7 +142,8 @@ int main(void)
         report(pool, "bf16", bf16_loop);
     if (__builtin_cpu_supports("avx2")) {
         Loop *narrow = isa_runs_here(ISA_AVX2_VNNI) ? avx2_vnni_loop : avx2_int8_loop;
-        report(pool, "int8", isa_runs_here(ISA_AVX512_VNNI) ? vnni_loop : narrow);
+        Loop *wide = isa_runs_here(ISA_AVX512_VNNI) ? vnni_loop : avx512_int8_loop;
+        report(pool, "int8", isa_runs_here(ISA_AVX512) ? wide : narrow);
         report(pool, "int8-avx2", avx2_int8_loop);
     }
 #elif defined(__aarch64__)
