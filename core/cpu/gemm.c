@@ -85,13 +85,14 @@ static ALWAYS_INLINE Vec multiply_add(bool pairs, Vec a, Vec b, Vec sum)
     return vec_fma(a, b, sum);
 }
 
-/* `rows` and `pairs` are constants at each call, so the loops unroll and the sums become registers. */
+/* `rows` and `pairs` are constants at each call, so the loops unroll and the sums become registers. Under a
+ * sanitizer too, whose checks of sums in memory would take most of the tests' time. */
 static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int rows, bool pairs)
 {
     Vec sums[TILE_ROWS][TILE_VECTORS];
-    UNROLL
+    ALWAYS_UNROLL
     for (int r = 0; r < rows; r++) {
-        UNROLL
+        ALWAYS_UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
             sums[r][v] = strip->start
                              ? vec_load(strip->start + (first_row + r) * strip->start_stride + v * LANES, LANES)
@@ -105,13 +106,13 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
     for (int words = strip->depth; words > 0; words--, left += depth_step, panel += PANEL, ahead += LANES) {
         __builtin_prefetch(ahead, 0, 2);
         Vec right[TILE_VECTORS];
-        UNROLL
+        ALWAYS_UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
             right[v] = vec_load(panel + v * LANES, LANES);
-        UNROLL
+        ALWAYS_UNROLL
         for (int r = 0; r < rows; r++) {
             Vec word = (Vec)(*(const WordBits *)(left + r * row_step) + (UVec){0});
-            UNROLL
+            ALWAYS_UNROLL
             for (int v = 0; v < TILE_VECTORS; v++)
                 sums[r][v] = multiply_add(pairs, word, right[v], sums[r][v]);
         }
@@ -119,9 +120,9 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
 
     float *to = strip->sums + first_row * strip->sums_stride;
     const size_t stride = strip->sums_stride;
-    UNROLL
+    ALWAYS_UNROLL
     for (int r = 0; r < rows; r++) {
-        UNROLL
+        ALWAYS_UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
             vec_store(to + r * stride + v * LANES, sums[r][v], LANES);
     }

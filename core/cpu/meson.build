@@ -32,7 +32,8 @@ endif
 # Kernels test a row's type and its epilogue inside their loops, for the compiler to hoist.
 kernel_flags = cc.get_supported_arguments('-fno-math-errno', '-funswitch-loops')
 if get_option('b_sanitize') != 'none'
-  kernel_flags += '-DSANITIZED'
+  # Marking where a local's scope ends would keep every vector out of the registers.
+  kernel_flags += ['-DSANITIZED', '-fno-sanitize-address-use-after-scope']
 endif
 
 foreach name, flags : instruction_sets

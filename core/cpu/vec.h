@@ -17,11 +17,12 @@
 #include "core/cpu/cpu.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
-/* A sanitizer's checks, unrolled, take minutes to compile. */
+#define ALWAYS_UNROLL _Pragma("GCC unroll 16")
+/* A sanitizer's checks, unrolled everywhere, take minutes to compile. */
 #ifdef SANITIZED
 #define UNROLL
 #else
-#define UNROLL _Pragma("GCC unroll 16")
+#define UNROLL ALWAYS_UNROLL
 #endif
 
 /* Gives a function that kernel files share its own name in each build. The build defines ISA_SUFFIX. */
