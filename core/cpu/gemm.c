@@ -2,7 +2,11 @@
 
 #include <string.h>
 
-enum { PREFETCH_ROWS = 24 };
+enum { PREFETCH_ROWS = 24, LINE_WORDS = 16 };
+
+/* Words of depth for each turn of a tile's loop. A cloud's cores are hyperthreads, and beside a busy sibling one
+ * issues half as many instructions. In AVX2's small tiles, the loop's own instructions then hold up the multipliers. */
+enum { TURN_WORDS = LANES == 8 ? 4 : 1 };
 
 typedef uint32_t __attribute__((may_alias)) WordBits;
 
@@ -82,12 +86,45 @@ static ALWAYS_INLINE Vec multiply_add(bool pairs, Vec a, Vec b, Vec sum)
         return bf16_dot(a, b, sum);
 #endif
     (void)pairs;
-    return vec_fma(a, b, sum);
+    return float_dot(a, b, sum);
 }
 
-/* `rows` and `pairs` are constants at each call, so the loops unroll and the sums become registers. Under a
+/* The same address, but new to the compiler. In an unrolled loop it would otherwise keep the offset of every row and
+ * word in a register of its own, and run out. */
+static ALWAYS_INLINE const Word *opaque(const Word *address)
+{
+    if (TURN_WORDS > 1)
+        __asm__("" : "+r"(address));
+    return address;
+}
+
+/* What is constant in one copy of a tile's code. */
+typedef struct Form {
+    bool pairs; /* of bfloat16 */
+    bool left_is_panel;
+} Form;
+
+/* Adds one word of depth, and returns the left-hand side's next. */
+static ALWAYS_INLINE const Word *add_word(Vec sums[][TILE_VECTORS], int rows, const Word *left, size_t row_step,
+                                          const Word *panel, Form form)
+{
+    Vec right[TILE_VECTORS];
+    ALWAYS_UNROLL
+    for (int v = 0; v < TILE_VECTORS; v++)
+        right[v] = vec_load(panel + v * LANES, LANES);
+    ALWAYS_UNROLL
+    for (int r = 0; r < rows; r++) {
+        Vec word = (Vec)(*(const WordBits *)(left + r * row_step) + (UVec){0});
+        ALWAYS_UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            sums[r][v] = multiply_add(form.pairs, word, right[v], sums[r][v]);
+    }
+    return form.left_is_panel ? left + PANEL : opaque(left + 1);
+}
+
+/* `rows` and `form` are constants at each call, so the loops unroll and the sums become registers. Under a
  * sanitizer too, whose checks of sums in memory would take most of the tests' time. */
-static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int rows, bool pairs)
+static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int rows, Form form)
 {
     Vec sums[TILE_ROWS][TILE_VECTORS];
     ALWAYS_UNROLL
@@ -99,24 +136,21 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
                              : (Vec){0};
     }
 
-    const size_t row_step = strip->row_step, depth_step = strip->depth_step;
+    const size_t row_step = form.left_is_panel ? 1 : strip->row_step;
     const Word *left = strip->left + first_row * row_step, *panel = strip->panel;
     /* The first tiles of a strip each fetch a share of the next panel. */
     const Word *ahead = strip->next_panel + (size_t)MIN(first_row / TILE_ROWS, TILE_VECTORS - 1) * strip->depth * LANES;
-    for (int words = strip->depth; words > 0; words--, left += depth_step, panel += PANEL, ahead += LANES) {
-        __builtin_prefetch(ahead, 0, 2);
-        Vec right[TILE_VECTORS];
-        ALWAYS_UNROLL
-        for (int v = 0; v < TILE_VECTORS; v++)
-            right[v] = vec_load(panel + v * LANES, LANES);
-        ALWAYS_UNROLL
-        for (int r = 0; r < rows; r++) {
-            Vec word = (Vec)(*(const WordBits *)(left + r * row_step) + (UVec){0});
-            ALWAYS_UNROLL
-            for (int v = 0; v < TILE_VECTORS; v++)
-                sums[r][v] = multiply_add(pairs, word, right[v], sums[r][v]);
+    const Word *end = panel + (size_t)strip->depth * PANEL;
+    for (int turns = strip->depth / TURN_WORDS; turns > 0; turns--) {
+        UNROLL
+        for (int word = 0; word < TURN_WORDS; word++, panel += PANEL, ahead += LANES) {
+            if (word * LANES % LINE_WORDS == 0)
+                __builtin_prefetch(ahead, 0, 2);
+            left = add_word(sums, rows, left, row_step, panel, form);
         }
     }
+    for (; TURN_WORDS > 1 && panel != end; panel += PANEL)
+        left = add_word(sums, rows, left, row_step, panel, form);
 
     float *to = strip->sums + first_row * strip->sums_stride;
     const size_t stride = strip->sums_stride;
@@ -128,26 +162,31 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
     }
 }
 
-static ALWAYS_INLINE void multiply_tiles(const Strip *strip, bool pairs)
+static ALWAYS_INLINE void multiply_tiles(const Strip *strip, Form form)
 {
     int row = 0;
     for (int tile = 0, tiles = strip->rows / TILE_ROWS; tile < tiles; tile++, row += TILE_ROWS) {
         prefetch_rows(share_of_rows(strip->upcoming.first, tile, tiles));
         prefetch_rows(share_of_rows(strip->upcoming.second, tile, tiles));
-        multiply_tile(strip, row, TILE_ROWS, pairs);
+        multiply_tile(strip, row, TILE_ROWS, form);
     }
     UNROLL
     for (int rows = 1; rows < TILE_ROWS; rows++)
         if (row + rows == strip->rows)
-            multiply_tile(strip, row, rows, pairs);
+            multiply_tile(strip, row, rows, form);
 }
 
 static __attribute__((noinline)) void multiply_whole_panel(const Strip *strip)
 {
-    if (is_bf16(strip->type))
-        multiply_tiles(strip, true);
+    const bool pairs = is_bf16(strip->type);
+    if (pairs && strip->left_is_panel)
+        multiply_tiles(strip, (Form){true, true});
+    else if (pairs)
+        multiply_tiles(strip, (Form){true, false});
+    else if (strip->left_is_panel)
+        multiply_tiles(strip, (Form){false, true});
     else
-        multiply_tiles(strip, false);
+        multiply_tiles(strip, (Form){false, false});
 }
 
 /* The last panel of a matrix may be narrower than a tile, so its sums pass through a buffer. */
@@ -204,7 +243,7 @@ static Matrix some_columns(Matrix optional, int first, int count)
 void ISA_NAME(multiply_block)(Matrix sums, Matrix left, Panels right, int first_column, const float *bias,
                               Upcoming upcoming, BlockScratch *scratch)
 {
-    Strip strip = {.depth_step = 1, .rows = left.rows, .type = right.type, .sums_stride = sums.stride};
+    Strip strip = {.rows = left.rows, .type = right.type, .sums_stride = sums.stride};
     for (int word = 0; word < right.depth; word += CHUNK_WORDS) {
         strip.depth = MIN(CHUNK_WORDS, right.depth - word);
         choose_left(&strip, left, word, scratch->converted);

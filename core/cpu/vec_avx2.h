@@ -8,6 +8,13 @@ static ALWAYS_INLINE Vec vec_fma(Vec a, Vec b, Vec c)
     return _mm256_fmadd_ps(a, b, c);
 }
 
+/* Left to choose, GCC 12 passes the sums from one register to another, and spills some. */
+static ALWAYS_INLINE Vec float_dot(Vec a, Vec b, Vec sum)
+{
+    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+}
+
 static ALWAYS_INLINE Vec vec_max(Vec a, Vec b)
 {
     return _mm256_max_ps(a, b);

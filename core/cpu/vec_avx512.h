@@ -8,6 +8,11 @@ static ALWAYS_INLINE Vec vec_fma(Vec a, Vec b, Vec c)
     return _mm512_fmadd_ps(a, b, c);
 }
 
+static ALWAYS_INLINE Vec float_dot(Vec a, Vec b, Vec sum)
+{
+    return vec_fma(a, b, sum);
+}
+
 static ALWAYS_INLINE Vec vec_max(Vec a, Vec b)
 {
     return _mm512_max_ps(a, b);

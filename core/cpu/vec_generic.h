@@ -13,6 +13,11 @@ static ALWAYS_INLINE Vec vec_fma(Vec a, Vec b, Vec c)
 #endif
 }
 
+static ALWAYS_INLINE Vec float_dot(Vec a, Vec b, Vec sum)
+{
+    return vec_fma(a, b, sum);
+}
+
 static ALWAYS_INLINE Vec vec_max(Vec a, Vec b)
 {
     return vec_select(a > b, a, b);
