@@ -85,14 +85,15 @@ typedef struct Predict {
     Choice rankings;       /* [rows, parts] of them */
 } Predict;
 
-static void digest_logits(const Predict *job, int row, int part, int group, const float *logits, int count)
+static ALWAYS_INLINE void digest_logits(const Predict *job, int row, int part, int group, const float *logits,
+                                        int count)
 {
     const Choice *choice = &job->args->choice;
     Ranking ranking = ranking_of(&job->rankings, (size_t)row * job->parts + part);
     int first_id = group * BLOCK_COLUMNS, wanted = choice->wanted ? choice->wanted[row] - first_id : -1;
     float highest = floats_highest(logits, count);
     job->highest[(size_t)row * job->groups + group] = highest;
-    job->sums[(size_t)row * job->groups + group] = floats_sum_exp(logits, count, highest, NULL);
+    job->sums[(size_t)row * job->groups + group] = floats_sum_exp(logits, count, highest);
     if (highest > ranking.values[0])
         ranking_scan(ranking, logits, count, first_id);
     if (wanted >= 0 && wanted < count)
@@ -118,8 +119,12 @@ static void predict_part(const void *context, int task, int end, void *memory)
             ISA_NAME(multiply_int8)(&(Int8Block){input, logits, &args->weights, first_id, args->bias});
         else
             ISA_NAME(multiply_block)(logits, input, panels, first_id, args->bias, (Upcoming){0}, scratch);
-        for (int r = 0; r < input.rows; r++)
-            digest_logits(job, first_row + r, part, group, matrix_at(logits, r, 0), logits.columns);
+        for (int r = 0; r < input.rows; r++) {
+            if (logits.columns == BLOCK_COLUMNS) /* as a constant, it spares the loops their tails */
+                digest_logits(job, first_row + r, part, group, matrix_at(logits, r, 0), BLOCK_COLUMNS);
+            else
+                digest_logits(job, first_row + r, part, group, matrix_at(logits, r, 0), logits.columns);
+        }
     }
 }
 
@@ -174,7 +179,7 @@ static void mix_rows(const void *context, int first, int end, void *scratch)
     for (int r = first; r < end; r++) {
         const float *logits = matrix_at(args.logits, r, 0);
         float *mixture = matrix_at(args.mixture, r, 0);
-        float highest = floats_highest(logits, size), log_sum = logf(floats_sum_exp(logits, size, highest, NULL));
+        float highest = floats_highest(logits, size), log_sum = logf(floats_sum_exp(logits, size, highest));
         if (!args.probabilities) {
             for (int i = 0; i < size; i += LANES)
                 row_put(row_of(args.mixture, r), i, (vec_load(logits + i, size - i) - highest - log_sum) * args.share,
@@ -218,7 +223,7 @@ static int32_t sample(const ChooseArgs *args, int row, const float *log_probs, f
         vec_store(weights + i, vec_load(log_probs + i, size - i) / args->temperature, size - i);
     for (int i = args->forbidden_offsets[row]; i < args->forbidden_offsets[row + 1]; i++)
         weights[args->forbidden[i]] = -INFINITY;
-    float total = floats_sum_exp(weights, size, floats_highest(weights, size), weights);
+    float total = floats_exp(weights, size, floats_highest(weights, size));
     float by_share = args->top_p > 0 ? highest_floor(weights, size, args->top_p * total, false) : 0;
     float by_count = args->top_k > 0 ? highest_floor(weights, size, (float)args->top_k, true) : 0;
     float floor = MAX(by_share, by_count);

@@ -111,27 +111,40 @@ static ALWAYS_INLINE const void *in_slabs(const Strip *strip, size_t offset, int
     return strip->slabs + v * LANES / SLAB_ROWS * strip->slab_bytes + offset + v * LANES % SLAB_ROWS * sizeof(float);
 }
 
-static ALWAYS_INLINE void finish_tile(const Strip *strip, int first_row, int rows, IVec sums[][TILE_VECTORS])
+static ALWAYS_INLINE float *floats_at(Matrix matrix, int row, int column)
+{
+    return (float *)matrix.data + (size_t)row * matrix.stride + column;
+}
+
+/* For the tile's first `columns` columns, which is a constant in every strip but a narrow last one. At a depth of 128,
+ * a test and an address for each vector would cost a tenth of the product. */
+static ALWAYS_INLINE void finish_tile(const Strip *strip, int first_row, int rows, int columns,
+                                      IVec sums[][TILE_VECTORS])
 {
     const Int8Block block = *strip->block;
-    const size_t input_stride = block.input.stride, stride = block.output.stride;
-    const float *input_scales = (const float *)block.input.data + first_row * input_stride + block.input.columns;
     const Vec floor = vec_splat(block.relu ? 0 : -INFINITY);
+    Vec scales[TILE_VECTORS], bias[TILE_VECTORS];
     UNROLL
     for (int v = 0; v < TILE_VECTORS; v++) {
-        const int column = strip->column + v * LANES, left = block.output.columns - column;
-        if (left <= 0)
-            break;
-        const Vec scales = vec_load(in_slabs(strip, offsetof(Slab, scales), v), LANES);
-        const Vec bias = block.bias ? vec_load(block.bias + block.first_column + column, left) : (Vec){0};
+        const int at = block.first_column + strip->column + v * LANES, left = columns - v * LANES;
+        scales[v] = vec_load(in_slabs(strip, offsetof(Slab, scales), v), LANES);
+        bias[v] = block.bias && left > 0 ? vec_load(block.bias + at, left) : (Vec){0};
+    }
+    const float *input_scales = floats_at(block.input, first_row, block.input.columns);
+    const float *residual = block.residual.data ? floats_at(block.residual, first_row, strip->column) : NULL;
+    float *output = floats_at(block.output, first_row, strip->column);
+    UNROLL
+    for (size_t r = 0; r < (size_t)rows; r++) {
+        const float input_scale = input_scales[r * block.input.stride];
         UNROLL
-        for (int r = 0; r < rows; r++) {
-            const size_t row = first_row + r;
-            Vec y = __builtin_convertvector(sums[r][v], Vec) * scales * input_scales[r * input_stride] + bias;
-            y = vec_max(floor, y);
-            if (block.residual.data)
-                y += vec_load((const float *)block.residual.data + row * block.residual.stride + column, left);
-            vec_store((float *)block.output.data + row * stride + column, y, left);
+        for (int v = 0; v < TILE_VECTORS; v++) {
+            const int left = columns - v * LANES;
+            if (left <= 0)
+                break;
+            Vec y = vec_max(floor, __builtin_convertvector(sums[r][v], Vec) * scales[v] * input_scale + bias[v]);
+            if (residual)
+                y += vec_load(residual + r * block.residual.stride + v * LANES, left);
+            vec_store(output + r * block.output.stride + v * LANES, y, left);
         }
     }
 }
@@ -166,7 +179,11 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
                 sums[r][v] = int8_dot(word, right[v], sums[r][v]);
         }
     }
-    finish_tile(strip, first_row, rows, sums);
+    const int columns = strip->block->output.columns - strip->column;
+    if (__builtin_expect(columns >= TILE_COLUMNS, 1))
+        finish_tile(strip, first_row, rows, TILE_COLUMNS, sums);
+    else
+        finish_tile(strip, first_row, rows, columns, sums);
 }
 
 void ISA_NAME(multiply_int8)(const Int8Block *block)

@@ -23,6 +23,23 @@ static ALWAYS_INLINE Vec vec_exp(Vec x)
     return vec_where(~underflows, series * (Vec)(((UVec)shifted + 127) << 23));
 }
 
+/* sum + exp(x) for x <= 0, in two thirds of the instructions. A term is within 3e-7 + 2e-8 |x| of the true one,
+ * relatively, and never under exp(-87): neither shows in a sum that includes exp(0). */
+static ALWAYS_INLINE Vec vec_add_exp(Vec sum, Vec x)
+{
+    const float round_into_exponent = 0x1.8p23F + 127;
+    x = vec_max(vec_splat(-87), x);
+    Vec shifted = vec_fma(x, vec_splat((float)M_LOG2E), vec_splat(round_into_exponent));
+    Vec rest = vec_fma(x, vec_splat((float)M_LOG2E), round_into_exponent - shifted);
+    /* The best fit to 2 ^ rest, within a half of zero. */
+    Vec series = vec_fma(rest, vec_splat(0.00132647272F), vec_splat(0.00967151281F));
+    series = vec_fma(series, rest, vec_splat(0.0555073374F));
+    series = vec_fma(series, rest, vec_splat(0.240222421F));
+    series = vec_fma(series, rest, vec_splat(0.693146978F));
+    series = vec_fma(series, rest, vec_splat(1));
+    return vec_fma(series, (Vec)((UVec)shifted << 23), sum);
+}
+
 static ALWAYS_INLINE Vec vec_sigmoid(Vec x)
 {
     return 1.0F / (1.0F + vec_exp(-x));
@@ -66,14 +83,22 @@ static ALWAYS_INLINE float floats_highest(const float *values, int count)
     return vec_highest(highest);
 }
 
-/* The sum of exp(values - shift). The terms go to `terms`, unless that is NULL. */
-static ALWAYS_INLINE float floats_sum_exp(const float *values, int count, float shift, float *terms)
+/* The sum of exp(values - highest). */
+static ALWAYS_INLINE float floats_sum_exp(const float *values, int count, float highest)
+{
+    Vec sum = {0};
+    for (int i = 0; i < count; i += LANES)
+        sum = vec_add_exp(sum, vec_load_or(values + i, count - i, -INFINITY) - highest);
+    return vec_sum(sum);
+}
+
+/* Replaces each value with exp(value - highest), and returns their sum. */
+static ALWAYS_INLINE float floats_exp(float *values, int count, float highest)
 {
     Vec sum = {0};
     for (int i = 0; i < count; i += LANES) {
-        Vec term = vec_exp(vec_load_or(values + i, count - i, -INFINITY) - shift);
-        if (terms)
-            vec_store(terms + i, term, count - i);
+        Vec term = vec_exp(vec_load_or(values + i, count - i, -INFINITY) - highest);
+        vec_store(values + i, term, count - i);
         sum += term;
     }
     return vec_sum(sum);
