@@ -1,5 +1,6 @@
 #include "models/lanes.h"
 
+#include "core/clock.h"
 #include "core/memory.h"
 
 #include <stdlib.h>
@@ -11,8 +12,15 @@ enum { CACHED_BYTES = 4 << 20, CACHED_ROWS = 6, STREAMING_ROWS = 32 };
 /* More rows than this at a time would take more memory, and be no faster. */
 enum { MOST_ROWS = 192 };
 
+/* Cores differ: laptops have two kinds, and a cloud's slow down beside a busy neighbour. So rows are dealt in
+ * proportion to each lane's pace, which moves this much of the way to what the last run showed. */
+static const double PACE_GAIN = 0.2, SLOWEST_PACE = 0.25;
+
 typedef struct Lane {
     Pass pass;
+    double pace;    /* relative to the lanes' mean */
+    double seconds; /* in the current run, as is: */
+    int rows;
     bool failed;
     Error err;
 } Lane;
@@ -23,7 +31,7 @@ Lanes lanes_create(Device *device, DataType precision, size_t weight_bytes)
     Lanes lanes = {mem_alloc(device->lane_count + 1, sizeof(Lane)), device->lane_count,
                    cached ? CACHED_ROWS : STREAMING_ROWS, cached};
     for (int i = 0; i < lanes.count; i++)
-        lanes.items[i].pass = pass_create(device->lanes[i], precision);
+        lanes.items[i] = (Lane){pass_create(device->lanes[i], precision), .pace = 1};
     return lanes;
 }
 
@@ -46,15 +54,25 @@ static int lanes_for(const Lanes *lanes, int items, int rows)
 typedef struct Run {
     Lane *lanes;
     int count, rows, parts;
+    int parts_per_lane; /* 0 unless every lane takes part */
     const int32_t *offsets;
     Share *share;
     const void *context;
 } Run;
 
+/* Each thread starts on an equal run of the parts, in order. */
+static double pace_before(const Run *run, int part)
+{
+    double sum = 0;
+    for (int i = 0; i < part; i++)
+        sum += run->parts_per_lane ? run->lanes[i / run->parts_per_lane].pace : 1;
+    return sum;
+}
+
 /* An item goes to the part that its middle falls in. */
 static int first_item(const Run *run, int part)
 {
-    const int row = (int)((int64_t)run->rows * part / run->parts);
+    const int row = (int)(run->rows * (pace_before(run, part) / pace_before(run, run->parts)) + 0.5);
     if (!run->offsets)
         return row;
     int item = 0;
@@ -70,9 +88,29 @@ static void run_part(void *context, int part, int thread)
     const int first = first_item(run, part), end = first_item(run, part + 1);
     if (first == end || lane->failed)
         return;
+    const double start = clock_seconds();
     pass_begin(&lane->pass, false, 0);
     run->share(&lane->pass, run->context, first, end);
     lane->failed = !pass_finish(&lane->pass, &lane->err);
+    lane->seconds += clock_seconds() - start;
+    lane->rows += run->offsets ? run->offsets[end] - run->offsets[first] : end - first;
+}
+
+static void learn_paces(Lanes *lanes)
+{
+    Lane *const end = lanes->items + lanes->count;
+    double mean = 0;
+    bool all_worked = true;
+    for (const Lane *lane = lanes->items; lane < end; lane++) {
+        all_worked &= lane->seconds > 0;
+        mean += all_worked ? lane->rows / lane->seconds / lanes->count : 0;
+    }
+    for (Lane *lane = lanes->items; lane < end; lane++) {
+        if (all_worked)
+            lane->pace += PACE_GAIN * (MAX(lane->rows / lane->seconds / mean, SLOWEST_PACE) - lane->pace);
+        lane->seconds = 0;
+        lane->rows = 0;
+    }
 }
 
 bool lanes_run(Lanes *lanes, Pass *whole, int count, const int32_t *offsets, Share *share, const void *context,
@@ -82,8 +120,10 @@ bool lanes_run(Lanes *lanes, Pass *whole, int count, const int32_t *offsets, Sha
     if (used == 0) {
         share(whole, context, 0, count);
     } else {
-        Run run = {lanes->items, count, rows, ROUND_UP(DIVIDE_UP(rows, MOST_ROWS), used), offsets, share, context};
-        device_share_out(whole->device, run.parts, run_part, &run);
+        const int parts = ROUND_UP(DIVIDE_UP(rows, MOST_ROWS), used);
+        Run run = {lanes->items, count, rows, parts, used == lanes->count ? parts / used : 0, offsets, share, context};
+        device_share_out(whole->device, parts, run_part, &run);
+        learn_paces(lanes);
     }
     bool ok = pass_finish(whole, err);
     for (Lane *lane = lanes->items; lane < lanes->items + lanes->count; lane++) {

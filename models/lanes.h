@@ -1,5 +1,6 @@
 /* Deals a batch out to a CPU's cores. Each takes its share through the whole model alone, so the cores meet once for a
- * step rather than after every kernel. A batch too small for that stays whole, and its kernels use all of the cores. */
+ * step rather than after every kernel. A batch too small for that stays whole, and its kernels use all of the cores.
+ * Shares follow the cores' speeds, and so differ from run to run; a row's result does not depend on its share. */
 #pragma once
 
 #include "core/pass.h"
