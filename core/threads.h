@@ -21,5 +21,6 @@ ThreadPool *pool_create(int threads, Error *err);
 void pool_free(ThreadPool *pool);
 int pool_size(const ThreadPool *pool);
 
-/* Runs tasks 0 to count - 1, also on the calling thread, and returns when all are done. One caller at a time. */
+/* Runs tasks 0 to count - 1, also on the calling thread, and returns when all are done. One caller at a time.
+ * Thread i starts on the i-th equal run of the tasks, and then helps the others. */
 void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context);

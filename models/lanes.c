@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Every lane reads all of the weights. That costs little while they stay in the cache. From memory, it takes about as
@@ -13,13 +14,15 @@ enum { CACHED_BYTES = 4 << 20, CACHED_ROWS = 6, STREAMING_ROWS = 32 };
 enum { MOST_ROWS = 192 };
 
 /* Cores differ: laptops have two kinds, and a cloud's slow down beside a busy neighbour. So rows are dealt in
- * proportion to each lane's pace, which moves this much of the way to what the last run showed. */
+ * proportion to each lane's pace, which moves this much of the way to what the last run showed. It has a floor,
+ * since a lane that got no rows could never show that it is fast again. */
 static const double PACE_GAIN = 0.2, SLOWEST_PACE = 0.25;
 
 typedef struct Lane {
     Pass pass;
-    double pace;    /* relative to the lanes' mean */
-    double seconds; /* in the current run, as is: */
+    double pace; /* relative to the lanes' mean */
+    /* In the current run */
+    double seconds;
     int rows;
     bool failed;
     Error err;
@@ -51,6 +54,15 @@ static int lanes_for(const Lanes *lanes, int items, int rows)
     return lanes->can_idle ? MAX(worthwhile, 1) : 0;
 }
 
+/* As many for each lane, and none over MOST_ROWS, even the fastest lane's. */
+static int parts_for(const Lanes *lanes, int rows, int used)
+{
+    double fastest = 1;
+    for (int i = 0; i < lanes->count; i++)
+        fastest = MAX(fastest, lanes->items[i].pace);
+    return ROUND_UP((int)ceil(rows * fastest / MOST_ROWS), used);
+}
+
 typedef struct Run {
     Lane *lanes;
     int count, rows, parts;
@@ -60,7 +72,7 @@ typedef struct Run {
     const void *context;
 } Run;
 
-/* Each thread starts on an equal run of the parts, in order. */
+/* The weight of the parts before this one. Each weighs the pace of the lane that pool_run first gives it to. */
 static double pace_before(const Run *run, int part)
 {
     double sum = 0;
@@ -72,7 +84,7 @@ static double pace_before(const Run *run, int part)
 /* An item goes to the part that its middle falls in. */
 static int first_item(const Run *run, int part)
 {
-    const int row = (int)(run->rows * (pace_before(run, part) / pace_before(run, run->parts)) + 0.5);
+    const int row = (int)lround(run->rows * (pace_before(run, part) / pace_before(run, run->parts)));
     if (!run->offsets)
         return row;
     int item = 0;
@@ -120,7 +132,7 @@ bool lanes_run(Lanes *lanes, Pass *whole, int count, const int32_t *offsets, Sha
     if (used == 0) {
         share(whole, context, 0, count);
     } else {
-        const int parts = ROUND_UP(DIVIDE_UP(rows, MOST_ROWS), used);
+        const int parts = parts_for(lanes, rows, used);
         Run run = {lanes->items, count, rows, parts, used == lanes->count ? parts / used : 0, offsets, share, context};
         device_share_out(whole->device, parts, run_part, &run);
         learn_paces(lanes);

@@ -223,7 +223,7 @@ static int32_t sample(const ChooseArgs *args, int row, const float *log_probs, f
         vec_store(weights + i, vec_load(log_probs + i, size - i) / args->temperature, size - i);
     for (int i = args->forbidden_offsets[row]; i < args->forbidden_offsets[row + 1]; i++)
         weights[args->forbidden[i]] = -INFINITY;
-    float total = floats_exp(weights, size, floats_highest(weights, size));
+    float total = exponentiate_and_sum(weights, size, floats_highest(weights, size));
     float by_share = args->top_p > 0 ? highest_floor(weights, size, args->top_p * total, false) : 0;
     float by_count = args->top_k > 0 ? highest_floor(weights, size, (float)args->top_k, true) : 0;
     float floor = MAX(by_share, by_count);

@@ -86,7 +86,7 @@ static ALWAYS_INLINE Vec multiply_add(bool pairs, Vec a, Vec b, Vec sum)
         return bf16_dot(a, b, sum);
 #endif
     (void)pairs;
-    return float_dot(a, b, sum);
+    return vec_fma_in_place(a, b, sum);
 }
 
 /* The same address, but new to the compiler. In an unrolled loop it would otherwise keep the offset of every row and
@@ -199,7 +199,7 @@ static void multiply_narrow_panel(const Strip *strip)
     tile.start = strip->start ? buffer : NULL;
     tile.start_stride = tile.sums_stride = PANEL;
     for (int row = 0; row < strip->rows; row += TILE_ROWS) {
-        tile.left = strip->left + row * strip->row_step;
+        tile.left = strip->left + (strip->left_is_panel ? (size_t)row : row * strip->row_step);
         tile.rows = MIN(TILE_ROWS, strip->rows - row);
         for (int r = 0; r < tile.rows && strip->start; r++)
             memcpy(buffer + r * PANEL, strip->start + (row + r) * strip->start_stride, strip->columns * sizeof(float));

@@ -76,8 +76,8 @@ static inline Matrix share_of_rows(Matrix optional, int share, int shares)
 /* sums = start + left * panel, for up to PANEL columns. */
 typedef struct Strip {
     const Word *left;
-    size_t row_step;    /* in the left-hand matrix, whose depth runs along its rows; */
-    bool left_is_panel; /* or it is packed as the right-hand one is, and row_step is 1 */
+    bool left_is_panel; /* [depth][PANEL], rather than [rows][row_step] */
+    size_t row_step;
     const Word *panel;
     const Word *next_panel; /* to prefetch */
     Upcoming upcoming;

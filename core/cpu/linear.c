@@ -123,9 +123,9 @@ static void linear_block(const void *context, int block, int end, void *memory)
         finish_block(args, sums, row, column);
 }
 
-/* A narrow product has too few blocks for a large machine. And where the weights stay in the cache, lower blocks cost
- * nothing, and shorten the other threads' wait for the last one. */
-static bool wants_lower_blocks(const Product *job, int blocks, int threads)
+/* A narrow product has too few blocks for a large machine. And where the weights stay in the cache, blocks of fewer
+ * rows cost nothing, and shorten the other threads' wait for the last one. */
+static bool wants_fewer_rows(const Product *job, int blocks, int threads)
 {
     enum { CACHED_WEIGHTS = 1 << 16, BLOCKS_PER_THREAD = 32 };
     if (blocks < threads)
@@ -148,7 +148,7 @@ static void linear(Device *device, const LinearArgs *args)
         if (even || blocks >= 8 * threads || job.block_columns == MAX((int)PANEL, (int)SLAB_ROWS))
             break;
     }
-    while (wants_lower_blocks(&job, blocks_down * job.blocks_across, threads)) {
+    while (wants_fewer_rows(&job, blocks_down * job.blocks_across, threads)) {
         job.block_rows = ROUND_UP(job.block_rows / 2, TILE_ROWS);
         blocks_down = DIVIDE_UP(args->output.rows, job.block_rows);
     }
@@ -267,7 +267,7 @@ static void add_chunk(const WeightGrad *job, const Chunk *chunk, Matrix next, Wo
     for (int output = 0; output < gradient.columns && args->bias_grad; output += PANEL)
         put_column_sums(bias_sums + chunk->first_output + output, gradient, output, !from_zero);
 
-    Strip strip = {.row_step = 1, .left_is_panel = true, .depth = chunk->words, .type = input.type};
+    Strip strip = {.left_is_panel = true, .depth = chunk->words, .type = input.type};
     strip.start_stride = strip.sums_stride = input.columns;
     for (int column = 0; column < input.columns; column += PANEL) {
         strip.columns = MIN(PANEL, input.columns - column);
@@ -280,7 +280,8 @@ static void add_chunk(const WeightGrad *job, const Chunk *chunk, Matrix next, Wo
             strip.rows = MIN(PANEL, gradient.columns - output);
             strip.sums = sums + (size_t)(chunk->first_output + output) * input.columns + column;
             strip.start = from_zero ? NULL : strip.sums;
-            if (chunk->opens_run && column + 2 * PANEL <= input.columns) /* later chunks find them in the cache */
+            /* The next panel's sums come from memory, but only for a run's first chunk. */
+            if (chunk->opens_run && column + 2 * PANEL <= input.columns)
                 strip.upcoming.second = (Matrix){strip.sums + PANEL, strip.rows, PANEL, input.columns, TYPE_F32};
             ISA_NAME(multiply_strip)(&strip);
             strip.upcoming = (Upcoming){0};

@@ -3,7 +3,7 @@
  *
  * A sibling provides:
  *   vec_fma(a, b, c)       a * b + c
- *   float_dot(a, b, sum)   the same, for a tile's sums
+ *   vec_fma_in_place(a, b, sum)   the same, for a sum that has to stay in its register
  *   vec_max(a, b)          b where either is NaN
  *   vec_sqrt(v)
  *   vec_sum(v), vec_highest(v)   across the lanes, in a fixed order

@@ -9,7 +9,7 @@ static ALWAYS_INLINE Vec vec_fma(Vec a, Vec b, Vec c)
 }
 
 /* Left to choose, GCC 12 passes the sums from one register to another, and spills some. */
-static ALWAYS_INLINE Vec float_dot(Vec a, Vec b, Vec sum)
+static ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec sum)
 {
     __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
     return sum;

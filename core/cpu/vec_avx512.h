@@ -8,7 +8,7 @@ static ALWAYS_INLINE Vec vec_fma(Vec a, Vec b, Vec c)
     return _mm512_fmadd_ps(a, b, c);
 }
 
-static ALWAYS_INLINE Vec float_dot(Vec a, Vec b, Vec sum)
+static ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec sum)
 {
     return vec_fma(a, b, sum);
 }

@@ -13,7 +13,7 @@ static ALWAYS_INLINE Vec vec_fma(Vec a, Vec b, Vec c)
 #endif
 }
 
-static ALWAYS_INLINE Vec float_dot(Vec a, Vec b, Vec sum)
+static ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec sum)
 {
     return vec_fma(a, b, sum);
 }

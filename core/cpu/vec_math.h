@@ -23,8 +23,8 @@ static ALWAYS_INLINE Vec vec_exp(Vec x)
     return vec_where(~underflows, series * (Vec)(((UVec)shifted + 127) << 23));
 }
 
-/* sum + exp(x) for x <= 0, in two thirds of the instructions. A term is within 3e-7 + 2e-8 |x| of the true one,
- * relatively, and never under exp(-87): neither shows in a sum that includes exp(0). */
+/* sum + exp(x) for x <= 0, in two thirds of the instructions. A term's relative error is 3e-7, and grows with |x| to
+ * 5e-6; and it is never under exp(-87). Neither shows in a sum that includes exp(0). */
 static ALWAYS_INLINE Vec vec_add_exp(Vec sum, Vec x)
 {
     const float round_into_exponent = 0x1.8p23F + 127;
@@ -93,7 +93,7 @@ static ALWAYS_INLINE float floats_sum_exp(const float *values, int count, float 
 }
 
 /* Replaces each value with exp(value - highest), and returns their sum. */
-static ALWAYS_INLINE float floats_exp(float *values, int count, float highest)
+static ALWAYS_INLINE float exponentiate_and_sum(float *values, int count, float highest)
 {
     Vec sum = {0};
     for (int i = 0; i < count; i += LANES) {

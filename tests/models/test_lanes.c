@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { MOST_ITEMS = 1000, SMALL_WEIGHTS = 1000, LARGE_WEIGHTS = 1 << 30 };
+enum { MOST_ITEMS = 1000, MOST_ROWS = 192, SMALL_WEIGHTS = 1000, LARGE_WEIGHTS = 1 << 30 };
 
 typedef struct Deal {
     const Device *slow_lane;
@@ -76,10 +76,14 @@ static void a_slow_core_gets_fewer_rows_while_it_is_slow(void **state)
     assert_int_equal(first_share, ROWS / 2);
     for (int run = 0; run < MOST_RUNS && first_share < 70; run++)
         first_share = deal_out(&lanes, &whole, ROWS, NULL, 1, MICROSECONDS);
-    assert_in_range(first_share, 70, ROWS - 1);
+    assert_true(first_share >= 70);
+    /* A tenth of the speed, but it keeps enough rows to be timed by; and the fast lane takes no more at once. */
+    for (int run = 0; run < 20; run++)
+        assert_true(deal_out(&lanes, &whole, ROWS, NULL, 1, MICROSECONDS) < 90);
+    assert_true(deal_out(&lanes, &whole, 2 * MOST_ROWS, NULL, 1, MICROSECONDS) <= MOST_ROWS);
     for (int run = 0; run < MOST_RUNS && first_share > 30; run++)
         first_share = deal_out(&lanes, &whole, ROWS, NULL, 0, MICROSECONDS);
-    assert_in_range(first_share, 1, 30);
+    assert_true(first_share <= 30);
     lanes_free(&lanes);
     pass_free(&whole);
     device_close(device);
