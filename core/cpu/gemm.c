@@ -149,7 +149,7 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
             left = add_word(sums, rows, left, row_step, panel, form);
         }
     }
-    for (; TURN_WORDS > 1 && panel != end; panel += PANEL)
+    for (; panel != end && TURN_WORDS > 1; panel += PANEL)
         left = add_word(sums, rows, left, row_step, panel, form);
 
     float *to = strip->sums + first_row * strip->sums_stride;
