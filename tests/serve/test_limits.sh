@@ -85,9 +85,10 @@ equal "$(metric 'requests_total{outcome="abandoned"}') $(metric 'refusals_total{
 answers 200 /translate -d "$short"
 stop
 
-# A long request is refused behind another, and a short one is not.
+# A long request is refused behind another, and a short one is not. Only a finished sentence shows how slow these are.
 serve "${slow[@]}" -max_wait 5s
 occupy many_lines
+eventually metric_exceeds sentences_total 0
 fails 503 "too long for a request of this size" /invocations --data-binary @many_lines
 answers 200 /translate -d '[{"src": "a"}]'
 leave
