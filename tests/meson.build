@@ -6,6 +6,6 @@ test_support = declare_dependency(
   link_with: static_library('test_support', 'support/support.c', dependencies: [libferry_dependency, cmocka]),
   dependencies: [libferry_dependency, cmocka])
 
-foreach folder : ['core', 'kernels', 'cuda', 'tokenizers', 'data', 'score', 'dictionary', 'checkpoint', 'models', 'search', 'marian', 'release', 'cmd', 'survival', 'store', 'metrics', 'doctor', 'serve', 'fuzz', 'team', 'bench', 'gpu', 'docs', 'examples', 'install']
+foreach folder : ['core', 'kernels', 'cuda', 'tokenizers', 'data', 'score', 'dictionary', 'checkpoint', 'models', 'search', 'marian', 'release', 'cmd', 'survival', 'released', 'store', 'metrics', 'doctor', 'serve', 'fuzz', 'team', 'bench', 'gpu', 'docs', 'examples', 'install']
   subdir(folder)
 endforeach

@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# What a user stored with release 0.1.0 opens, and that release's commands go on from where they stopped.
+# shellcheck source=tests/survival/survival.sh
+source tests/survival/survival.sh
+# shellcheck source=tests/released/commands.sh
+source "$root/tests/released/commands.sh"
+frozen=$root/tests/released/0.1.0
+cp -r "$frozen/." .
+
+# The last digit of a loss may differ between processors.
+same_losses() {
+    paste -d ' ' <(reports err | sed -n 1,10p) "$1.losses" >both
+    awk 'function far(a, b, most) { return a - b > most || b - a > most }
+        NF != 8 || $1 != $5 || far($2, $6, 1) || far($3, $7, 0.0101) || $4 != $8 { wrong = 1 }
+        END { exit wrong || NR != 10 }' both || die "the run $1 went on differently: $(cat both err)"
+}
+
+ok "${preprocess[@]}"
+ok "${train[@]}"
+same_losses model
+
+ok "${preprocess_new[@]}"
+launch "${train_new[@]}"
+await err "Step 50/100000"
+kill -TERM $pid
+ends_with 143
+same_losses tuned
+
+ok "${train_block[@]}"
+same_losses block
+
+for shard in *.zst; do
+    same_files "$shard" "$frozen/$shard"
+done
+
+ok dict lookup owls -dict words.db -src_lang en -tgt_lang de
+holds out Eulen
+holds out Käuze
+
+ok "${translate[@]}" -src valid.en -resume
+holds err "Resuming after the 8 lines"
+same_files <(head -n 8 valid.pred) <(head -n 8 valid.translated)
+equal "$(wc -l <valid.pred)" 20
+
+ok translate -model model_step_20.pt -src valid.en -max_length 8 -output checkpoint.pred
+equal "$(grep -c . checkpoint.pred)" 20
