@@ -1,7 +1,9 @@
 #include "data/codec.h"
 
 #include "core/memory.h"
+#include "core/span.h"
 #include "data/sections.h"
+#include "tokenizers/bpe.h"
 #include "tokenizers/nfc.h"
 #include "tokenizers/text.h"
 
@@ -14,6 +16,7 @@ typedef struct CodecSide {
     bool fold_case;
     Tokenizer *tokenizer;
     int truncation, longest;
+    LineKind lines;
     Buffer prefix, words;
     Vocab *respelled;      /* the NFC of each token that is not */
     int32_t *respelled_id; /* by its id there, the first such token */
@@ -70,6 +73,7 @@ Codec *codec_create(Vocab *source, Vocab *target, Error *err)
 static void set_exposure(CodecSide *own, Exposure exposure)
 {
     own->longest = exposure.longest;
+    own->lines = exposure.lines;
     buffer_truncate(&own->words, 0);
     buffer_append(&own->words, exposure.words);
 }
@@ -181,7 +185,16 @@ void codec_set_truncation(Codec *codec, Side side, int tokens)
 
 Exposure codec_exposure(const Codec *codec, Side side)
 {
-    return (Exposure){codec->side[side].longest, buffer_span(&codec->side[side].words)};
+    return (Exposure){codec->side[side].longest, buffer_span(&codec->side[side].words), codec->side[side].lines};
+}
+
+/* Splitting a line needlessly costs a little context, and not splitting it loses text, so doubt means sentences. */
+static LineKind merge_lines(Exposure earlier, LineKind added)
+{
+    const bool unrecorded = earlier.longest && earlier.lines == LINES_UNKNOWN;
+    if (added == LINES_UNKNOWN)
+        return earlier.lines;
+    return earlier.lines == LINES_SENTENCES || (unrecorded && added == LINES_PASSAGES) ? LINES_SENTENCES : added;
 }
 
 void codec_add_exposure(Codec *codec, Side side, Exposure exposure)
@@ -197,7 +210,8 @@ void codec_add_exposure(Codec *codec, Side side, Exposure exposure)
                 tokenizer_split(NULL, word, &words);
         }
     }
-    set_exposure(&codec->side[side], (Exposure){MAX(exposure.longest, earlier.longest), buffer_span(&words)});
+    set_exposure(&codec->side[side], (Exposure){MAX(exposure.longest, earlier.longest), buffer_span(&words),
+                                                merge_lines(earlier, exposure.lines)});
     buffer_free(&words);
     vocab_free(kept);
 }
@@ -224,8 +238,8 @@ void codec_set_banned(Codec *codec, Banned banned)
 }
 
 /* Each section before the statistics holds the source's value, then the target's. */
-enum { FOLD_CASE, SUBWORDS, TRUNCATION, PREFIX, LONGEST, WORDS, STATISTICS, BANNED, SECTION_COUNT };
-static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen", "algn", "BANS"};
+enum { FOLD_CASE, SUBWORDS, TRUNCATION, PREFIX, LONGEST, WORDS, LINES, STATISTICS, BANNED, SECTION_COUNT };
+static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen", "line", "algn", "BANS"};
 static const Format format = {"ferry codec\n", "record of text rules", 1, tags, SECTION_COUNT};
 
 void codec_save_extras(const Codec *codec, Buffer *bytes)
@@ -241,6 +255,7 @@ void codec_save_extras(const Codec *codec, Buffer *bytes)
         buffer_append_sized(&sections[PREFIX], rules.prefix);
         buffer_append_varint(&sections[LONGEST], codec->side[side].longest);
         buffer_append_sized(&sections[WORDS], buffer_span(&codec->side[side].words));
+        buffer_append_varint(&sections[LINES], codec->side[side].lines);
     }
     buffer_append(&sections[STATISTICS], codec_statistics(codec));
     for (int i = 0; i < codec->banned.count; i++)
@@ -258,6 +273,7 @@ static bool load_side(Codec *codec, Side side, Cursor *sections, Error *err)
     uint64_t truncation = cursor_varint(&sections[TRUNCATION]), longest = cursor_varint(&sections[LONGEST]);
     Span model = cursor_sized(&sections[SUBWORDS]), prefix = cursor_sized(&sections[PREFIX]);
     Span words = cursor_sized(&sections[WORDS]);
+    uint64_t lines = cursor_varint(&sections[LINES]);
     bool whole = fold_case <= 1 && truncation <= INT_MAX && longest <= INT_MAX &&
                  text_valid_prefix(prefix) == prefix.size && text_valid_prefix(words) == words.size;
     for (int i = FOLD_CASE; i <= PREFIX; i++)
@@ -268,7 +284,7 @@ static bool load_side(Codec *codec, Side side, Cursor *sections, Error *err)
         return fail(err, "the tokenizer is of a kind that this ferry does not know; use a newer ferry");
     if (side == TARGET && !model.size)
         model = codec_rules(codec, SOURCE).subwords.bytes;
-    set_exposure(&codec->side[side], (Exposure){(int)longest, words});
+    set_exposure(&codec->side[side], (Exposure){(int)longest, words, lines < LINE_KINDS ? lines : LINES_UNKNOWN});
     return codec_set_rules(codec, side, &(TextRules){fold_case, {kind, model}, (int)truncation, prefix}, err) ||
            fail_within(err, "the %s tokenizer", side_name(side));
 }
@@ -299,7 +315,7 @@ bool codec_load_extras(Codec *codec, Span bytes, Error *err)
 }
 
 typedef struct EncodedStorage {
-    Buffer line, folded, pieces, spelling;
+    Buffer line, joined, folded, pieces, spelling;
     size_t ids_capacity, tokens_capacity, word_of_capacity, words_capacity;
 } EncodedStorage;
 
@@ -359,6 +375,64 @@ static Span choose_spelling(const CodecSide *own, Span normal, Span *typed_rest,
     return best;
 }
 
+static bool is_known(const CodecSide *own, Span piece)
+{
+    return token_id(own, piece) != own->unknown;
+}
+
+/* Whether the line is already in pieces. If so, this takes off any copy of the rules' prefix that begins it. */
+static bool find_pieces(const CodecSide *own, Span *line)
+{
+    const TokenizerKind kind = tokenizer_model(own->tokenizer).kind;
+    if (kind == TOKENIZER_WORDS)
+        return false;
+    Span text = text_strip(*line), piece = {0};
+    span_drop_prefix(&text, buffer_span(&own->prefix).data);
+    Span rest = text;
+    bool found = false;
+    if (kind == TOKENIZER_BPE) {
+        if (memmem(text.data, text.size, BPE_JOINER " ", strlen(BPE_JOINER " ")))
+            while (!found && text_next_word(&rest, &piece))
+                found = tokenizer_marks(own->tokenizer, piece) && is_known(own, piece);
+    } else {
+        if (text_next_word(&rest, &piece) && kind == TOKENIZER_TAGGED && language_tag_size(piece))
+            text_next_word(&rest, &piece);
+        found = tokenizer_marks(own->tokenizer, piece);
+    }
+    *line = found ? text : *line;
+    return found;
+}
+
+/* Returns one word for each word's pieces. */
+static Span join_pieces(const CodecSide *own, Span line, EncodedStorage *storage)
+{
+    Buffer *joined = &storage->joined;
+    buffer_truncate(joined, 0);
+    for (Span pieces, first; tokenizer_next_word(own->tokenizer, &line, &pieces);) {
+        const size_t start = joined->size;
+        tokenizer_join_text(own->tokenizer, pieces, joined);
+        if (text_count_words(span_after(buffer_span(joined), start)) == 1)
+            continue;
+        /* A bare word mark spells nothing, and the byte of a space spells two words. */
+        buffer_truncate(joined, start);
+        text_next_word(&pieces, &first);
+        tokenizer_split(NULL, first, joined);
+    }
+    return buffer_span(joined);
+}
+
+/* Takes the next word's pieces off `given`, and keeps them if the vocabulary has them all. */
+static bool keep_given_pieces(const CodecSide *own, Span *given, EncodedStorage *storage)
+{
+    Span pieces = {0};
+    tokenizer_next_word(own->tokenizer, given, &pieces);
+    for (Span rest = pieces, piece; text_next_word(&rest, &piece);)
+        if (!is_known(own, piece))
+            return false;
+    tokenizer_split_text(NULL, pieces, &storage->pieces);
+    return true;
+}
+
 static void cut_line(const CodecSide *own, Span typed, EncodedLine *encoded)
 {
     EncodedStorage *storage = encoded->storage;
@@ -367,12 +441,17 @@ static void cut_line(const CodecSide *own, Span typed, EncodedLine *encoded)
     buffer_append(&storage->pieces, buffer_span(&own->prefix));
     claim_pieces(encoded, 0, 0);
     encoded->prefix_count = encoded->count;
-    Span rest = buffer_span(&storage->line);
+    Span given = buffer_span(&storage->line);
+    encoded->in_pieces = find_pieces(own, &given);
+    Span rest = encoded->in_pieces ? join_pieces(own, given, storage) : given;
     for (Span word; text_next_word(&rest, &word); encoded->word_count++) {
         RESERVE(encoded->words, storage->words_capacity, (size_t)encoded->word_count + 1);
         encoded->words[encoded->word_count] = word;
         size_t start = storage->pieces.size;
-        cut_word(own, vocab_size(own->respelled) ? choose_spelling(own, word, &typed, storage) : word, storage);
+        if (!encoded->in_pieces)
+            cut_word(own, vocab_size(own->respelled) ? choose_spelling(own, word, &typed, storage) : word, storage);
+        else if (!keep_given_pieces(own, &given, storage))
+            cut_word(own, word, storage);
         claim_pieces(encoded, start, encoded->word_count);
     }
     encoded->tagged = tokenizer_model(own->tokenizer).kind == TOKENIZER_TAGGED &&
@@ -428,6 +507,7 @@ void encoded_line_free(EncodedLine *encoded)
 {
     if (encoded->storage) {
         buffer_free(&encoded->storage->line);
+        buffer_free(&encoded->storage->joined);
         buffer_free(&encoded->storage->folded);
         buffer_free(&encoded->storage->pieces);
         buffer_free(&encoded->storage->spelling);
@@ -469,4 +549,12 @@ void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *tex
     tokenizer_join(own->tokenizer, run, length, text);
     buffer_truncate(text, text->size - (text->size > start));
     free(run);
+}
+
+void codec_decode_pieces(const Codec *codec, const int32_t *ids, int count, Buffer *text)
+{
+    const size_t start = text->size;
+    for (int i = codec_prefix_length(codec, ids, count); i < count; i++)
+        tokenizer_split(NULL, vocab_token(codec->side[TARGET].vocab, ids[i]), text);
+    buffer_truncate(text, text->size - (text->size > start));
 }

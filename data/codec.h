@@ -38,14 +38,25 @@ void codec_set_truncation(Codec *codec, Side side, int tokens);
 
 enum { MAX_EXPOSED_WORDS = 200000, MAX_EXPOSED_WORD_BYTES = 64 };
 
+/* What the lines of a training text held. Files store these values. */
+typedef enum LineKind {
+    LINES_UNKNOWN,   /* no record: imported models, and files of ferry 0.1.0 */
+    LINES_SENTENCES, /* one sentence each; also any mixed or doubtful text */
+    LINES_PASSAGES,  /* several sentences on most lines */
+    LINES_NO_PROSE,  /* code, token sequences, spelled-out words and the like, where a full stop ends nothing */
+    LINE_KINDS
+} LineKind;
+
 /* What one side was trained on. Zero where that is not known. */
 typedef struct Exposure {
     int longest; /* sentence, in tokens */
     Span words;  /* the commonest whole words, each followed by a space */
+    LineKind lines;
 } Exposure;
 
 Exposure codec_exposure(const Codec *codec, Side side);
-/* Adds more training text to the record. Where the words do not all fit, the new ones go first. */
+/* Adds more training text to the record. Where the words do not all fit, the new ones go first. Lines of
+ * sentences in either text make the whole LINES_SENTENCES. */
 void codec_add_exposure(Codec *codec, Side side, Exposure exposure);
 
 /* Those of data/alignment/statistics.h, in this codec's ids. Empty where there are none. */
@@ -77,10 +88,17 @@ typedef struct EncodedLine {
     int word_count;
     Span *words; /* the whitespace-separated words, in NFC and with their capitals */
     struct EncodedStorage *storage;
-    bool tagged; /* the line began with a language tag, which is then the last token of the prefix */
+    bool tagged;    /* the line began with a language tag, which is then the last token of the prefix */
+    bool in_pieces; /* the line came already cut into subword pieces; `words` are then the words that they spell */
 } EncodedLine;
 
-/* The result keeps its own copy of the text. A blank line gives no tokens. */
+/* The result keeps its own copy of the text. A blank line gives no tokens.
+ *
+ * On a side with a subword model, a line that is already in pieces is read as those pieces and sets `in_pieces`. A word
+ * with a piece that the vocabulary lacks is joined and cut again. SentencePiece's output is known by the word mark
+ * (U+2581) that begins it, after any prefix or language tag. BPE's is known by a piece of the vocabulary that ends in
+ * "@@". So a BPE line whose words all stayed whole gets the right ids without the flag, and a caller that has several
+ * lines of one text should let one flagged line speak for all. */
 bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded, Error *err);
 /* Gives a later part of a line the language tag of the whole, which must outlive it. */
 void encoded_line_inherit_tag(EncodedLine *part, const EncodedLine *whole);
@@ -90,3 +108,5 @@ void encoded_line_free(EncodedLine *encoded);
 int codec_prefix_length(const Codec *codec, const int32_t *ids, int count);
 /* Appends the target text that `ids` spell. An <unk> is a word of its own. */
 void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *text);
+/* The same as the vocabulary's tokens between spaces: the answer to a line that came in pieces. */
+void codec_decode_pieces(const Codec *codec, const int32_t *ids, int count, Buffer *text);

@@ -22,6 +22,7 @@ library_sources += files(
   'preprocess/fingerprint.c',
   'preprocess/ingest.c',
   'preprocess/lexicon.c',
+  'preprocess/line_sample.c',
   'preprocess/preprocess.c',
   'preprocess/report.c',
   'preprocess/tsv.c',

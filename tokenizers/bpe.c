@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #define WORD_END "</w>"
-#define JOINER "@@"
 
 /* Merging is quadratic in a word's length, so what is longer than any real word is merged a stretch at a time. */
 enum { MAX_SYMBOLS = 1024, NO_RANK = INT32_MAX };
@@ -162,7 +161,7 @@ void bpe_split(const Bpe *bpe, Span word, Buffer *pieces)
             Span text = symbols[i].text;
             size_t left = end - text.data;
             buffer_append(pieces, (Span){text.data, MIN(text.size, left)});
-            buffer_append(pieces, span_of(text.size < left ? JOINER " " : " "));
+            buffer_append(pieces, span_of(text.size < left ? BPE_JOINER " " : " "));
         }
     }
     buffer_free(&marked);
@@ -172,7 +171,7 @@ void bpe_join(const Span *pieces, int count, Buffer *text)
 {
     for (int i = 0; i < count; i++) {
         Span piece = pieces[i];
-        const bool joins = span_drop_suffix(&piece, JOINER);
+        const bool joins = span_drop_suffix(&piece, BPE_JOINER);
         buffer_append(text, piece);
         if (!joins)
             buffer_append_byte(text, ' ');

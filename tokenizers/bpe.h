@@ -4,6 +4,8 @@
 
 #include "core/bytes.h"
 
+#define BPE_JOINER "@@"
+
 typedef struct Bpe Bpe;
 
 /* From the text of a codes file of version 0.1 or 0.2. */

@@ -19,8 +19,6 @@ struct SentencePiece {
 namespace
 {
 
-constexpr char WORD_MARK[] = "\u2581";
-
 class Lines : public sentencepiece::SentenceIterator
 {
   public:

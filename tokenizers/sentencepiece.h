@@ -3,6 +3,9 @@
 
 #include "core/bytes.h"
 
+/* Begins the first piece of each word. */
+#define WORD_MARK "\u2581"
+
 typedef struct SentencePiece SentencePiece;
 
 /* Refuses a model that would cut a line differently from its words one by one. */

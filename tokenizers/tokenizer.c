@@ -1,6 +1,7 @@
 #include "tokenizers/tokenizer.h"
 
 #include "core/memory.h"
+#include "core/span.h"
 #include "tokenizers/bpe.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/text.h"
@@ -113,4 +114,34 @@ void tokenizer_join(const Tokenizer *tokenizer, const Span *pieces, int count, B
     /* A model can emit a bare word mark, or the byte of a line feed. */
     tokenizer_split_text(NULL, buffer_span(&joined), text);
     buffer_free(&joined);
+}
+
+void tokenizer_join_text(const Tokenizer *tokenizer, Span pieces, Buffer *text)
+{
+    Span *list = mem_alloc(text_count_words(pieces) + 1, sizeof *list);
+    int count = 0;
+    while (text_next_word(&pieces, &list[count]))
+        count++;
+    tokenizer_join(tokenizer, list, count, text);
+    free(list);
+}
+
+bool tokenizer_marks(const Tokenizer *tokenizer, Span token)
+{
+    if (!tokenizer)
+        return false;
+    return tokenizer->bpe ? span_drop_suffix(&token, BPE_JOINER) && token.size : span_drop_prefix(&token, WORD_MARK);
+}
+
+bool tokenizer_next_word(const Tokenizer *tokenizer, Span *text, Span *pieces)
+{
+    if (!text_next_word(text, pieces))
+        return false;
+    for (Span rest = *text, last = *pieces, next; tokenizer && text_next_word(&rest, &next); last = next) {
+        if (tokenizer->bpe ? !tokenizer_marks(tokenizer, last) : tokenizer_marks(tokenizer, next))
+            break;
+        pieces->size = next.data + next.size - pieces->data;
+        *text = rest;
+    }
+    return true;
 }

@@ -43,3 +43,10 @@ bool tokenizer_next_piece(Span *pieces, Span *piece);
 
 /* Appends the words that the pieces spell, each followed by a space. */
 void tokenizer_join(const Tokenizer *tokenizer, const Span *pieces, int count, Buffer *text);
+/* The same for pieces between white space. */
+void tokenizer_join_text(const Tokenizer *tokenizer, Span pieces, Buffer *text);
+
+/* Whether a token has the mark that this tokenizer puts on pieces: a leading U+2581, or BPE's trailing "@@". */
+bool tokenizer_marks(const Tokenizer *tokenizer, Span token);
+/* Takes one word's pieces off a text that is already cut, or returns false. */
+bool tokenizer_next_word(const Tokenizer *tokenizer, Span *text, Span *pieces);

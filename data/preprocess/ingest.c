@@ -21,7 +21,7 @@ typedef struct Block {
     Buffer normal[SIDE_COUNT];
     Span lines[SIDE_COUNT];                   /* in NFC: the text itself, or `normal` */
     uint64_t hashes[SIDE_COUNT][BLOCK_PAIRS]; /* of each line's words, if wants_hashes */
-    uint8_t fates[BLOCK_PAIRS];               /* as far as the reader and the other pairs decide them */
+    uint8_t fates[BLOCK_PAIRS];               /* what the reader and the other pairs decide; final after tally */
     BlockSide side[SIDE_COUNT];
     Buffer ids[SIDE_COUNT], kept_text[SIDE_COUNT], packed;
     Frame frame;
@@ -246,7 +246,7 @@ static Fate judge(const Ingest *ingest, const Block *block, int line, const int 
 static bool tally(const Ingest *ingest, Block *block, int line, const int length[SIDE_COUNT])
 {
     CorpusReport *report = &block->report;
-    const Fate fate = judge(ingest, block, line, length);
+    const Fate fate = block->fates[line] = judge(ingest, block, line, length);
     if (!report->count[fate]++)
         report->first_line[fate] = block->text.lines[line];
     if (fate != FATE_KEPT)
@@ -343,10 +343,12 @@ static void count_and_write(void *context, int task, int thread)
     (void)thread;
     Ingest *ingest = context;
     for (const Block *block = ingest->blocks; block < ingest->blocks + ingest->count; block++) {
-        if (task < SIDE_COUNT)
+        if (task < SIDE_COUNT) {
             lexicon_count(&ingest->lexicon[task], &block->side[task]);
-        else if (ingest->writer && !ingest->failed)
+            line_sample_add(&ingest->lexicon[task].sample, block->lines[task], block->fates, block->text.count);
+        } else if (ingest->writer && !ingest->failed) {
             ingest->failed = !write_block(ingest, block);
+        }
     }
 }
 

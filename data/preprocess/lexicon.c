@@ -27,6 +27,7 @@ void lexicon_free(Lexicon *lexicon)
     free(lexicon->pieces.items);
     free(lexicon->piece_ends.items);
     free(lexicon->prefix.items);
+    line_sample_free(&lexicon->sample);
 }
 
 static void enter_pieces(Lexicon *lexicon, Span pieces, IdList *ids)

@@ -5,6 +5,7 @@
 #include "data/codec.h"
 #include "data/preprocess/corpus.h"
 #include "data/preprocess/counter.h"
+#include "data/preprocess/line_sample.h"
 
 typedef struct IdList {
     int32_t *items;
@@ -20,6 +21,7 @@ typedef struct Lexicon {
     IdList pieces, piece_ends; /* word w has the types pieces[piece_ends[w]] up to pieces[piece_ends[w + 1]] */
     bool cutting;              /* the current corpus's words are in `words`, and not types themselves */
     IdList prefix;             /* the current corpus's */
+    LineSample sample;
 } Lexicon;
 
 /* Free the lexicon whether or not this succeeds. */

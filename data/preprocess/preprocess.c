@@ -168,8 +168,10 @@ static bool make_codec(Work *work, Error *err)
         if (!codec_set_rules(codec, side, &work->rules[side], err))
             return false;
         Buffer words = {0};
-        lexicon_common_words(ingest_lexicon(work->ingest, side), &words);
-        codec_add_exposure(codec, side, (Exposure){work->longest[side], buffer_span(&words)});
+        const Lexicon *lexicon = ingest_lexicon(work->ingest, side);
+        lexicon_common_words(lexicon, &words);
+        codec_add_exposure(codec, side,
+                           (Exposure){work->longest[side], buffer_span(&words), line_sample_kind(&lexicon->sample)});
         buffer_free(&words);
     }
     return true;

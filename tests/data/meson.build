@@ -1,4 +1,4 @@
-foreach name : ['lines', 'journal', 'codec', 'dataset', 'alignment', 'batcher', 'vocabularies', 'fixture_vocabulary']
+foreach name : ['lines', 'journal', 'codec', 'line_sample', 'dataset', 'alignment', 'batcher', 'vocabularies', 'fixture_vocabulary']
   test(name, executable('test_' + name, 'test_' + name + '.c', 'sample.c', dependencies: test_support),
     suite: 'data', kwargs: test_options)
 endforeach

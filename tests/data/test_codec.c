@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 
+#include "tokenizers/sentencepiece.h"
 #include <stdio.h>
 
 static Error err;
@@ -28,7 +29,7 @@ static Codec *subword_codec(void)
     TextRules rules = {
         true, {TOKENIZER_BPE, span_of("#version: 0.2\nl o\nlo w</w>\ne r</w>\nlo w\n")}, 4, span_of("<de>")};
     expect_ok(codec_set_rules(codec, SOURCE, &rules, &err) && codec_set_rules(codec, TARGET, &rules, &err), &err);
-    codec_add_exposure(codec, TARGET, (Exposure){7, span_of("lower low ")});
+    codec_add_exposure(codec, TARGET, (Exposure){7, span_of("lower low "), LINES_PASSAGES});
     codec_add_exposure(codec, TARGET, (Exposure){3, span_of("low ")});
     return codec;
 }
@@ -115,6 +116,7 @@ static void expect_subword_rules(const Codec *codec)
     assert_string_equal(text.data, ">lower low <unk> low <unk> low");
     buffer_free(&text);
     assert_int_equal(codec_exposure(codec, TARGET).longest, 7);
+    assert_int_equal(codec_exposure(codec, TARGET).lines, LINES_PASSAGES);
     assert_true(span_equal(codec_exposure(codec, TARGET).words, span_of("low lower ")));
 }
 
@@ -132,6 +134,63 @@ static void rules_hold_in_a_copy_and_through_the_extras(void **state)
     codec_free(copy);
     codec_free(loaded);
     buffer_free(&extras);
+}
+
+static void sentences_in_any_text_make_the_record_sentences(void **state)
+{
+    (void)state;
+    const LineKind cases[][3] = {
+        {LINES_SENTENCES, LINES_PASSAGES, LINES_SENTENCES}, {LINES_PASSAGES, LINES_SENTENCES, LINES_SENTENCES},
+        {LINES_UNKNOWN, LINES_PASSAGES, LINES_SENTENCES},   {LINES_UNKNOWN, LINES_NO_PROSE, LINES_NO_PROSE},
+        {LINES_NO_PROSE, LINES_UNKNOWN, LINES_NO_PROSE},    {LINES_PASSAGES, LINES_PASSAGES, LINES_PASSAGES},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Codec *codec = plain_codec();
+        codec_add_exposure(codec, SOURCE, (Exposure){9, .lines = cases[i][0]});
+        codec_add_exposure(codec, SOURCE, (Exposure){9, .lines = cases[i][1]});
+        assert_int_equal(codec_exposure(codec, SOURCE).lines, cases[i][2]);
+        codec_free(codec);
+    }
+}
+
+static bool is_in_pieces(const Codec *codec, const char *line)
+{
+    EncodedLine encoded = {0};
+    expect_ok(codec_encode(codec, SOURCE, span_of(line), &encoded, &err), &err);
+    const bool in_pieces = encoded.in_pieces;
+    encoded_line_free(&encoded);
+    return in_pieces;
+}
+
+static void bpe_pieces_are_read_as_they_come(void **state)
+{
+    (void)state;
+    Codec *codec = subword_codec();
+    expect_encoded(codec, "low@@ low er", "<de>=7/lowlow low@@=5/lowlow low=4/lowlow er=6/er ");
+    expect_encoded(codec, "<de> low@@ er L@@ ow", "<de>=7/lower low@@=5/lower er=6/lower low=4/Low ");
+    assert_true(is_in_pieces(codec, "low@@ er") && !is_in_pieces(codec, "@@ -1 +1 @@ lower"));
+    Buffer text = {0};
+    codec_decode_pieces(codec, (int32_t[]){7, 5, 6, 0}, 4, &text);
+    assert_string_equal(text.data, "low@@ er <unk>");
+    buffer_free(&text);
+    codec_free(codec);
+}
+
+static void sentencepiece_output_is_read_as_it_comes(void **state)
+{
+    (void)state;
+    Buffer model = {0};
+    expect_ok(sentencepiece_train((CountedWord[]){{span_of("dog"), 9}, {span_of("runs"), 9}}, 2, 40, &model, &err),
+              &err);
+    Vocab *vocab = vocab_of("<unk> <blank> <s> </s> ▁dog ▁runs ▁run s ▁ >>deu<<");
+    Codec *codec = codec_create(vocab, vocab, &err);
+    expect_ok(codec_set_rules(codec, SOURCE, &(TextRules){.subwords = {TOKENIZER_TAGGED, buffer_span(&model)}}, &err),
+              &err);
+    expect_encoded(codec, "▁dog ▁run s ▁", "▁dog=4/dog ▁run=6/runs s=7/runs ▁=8/▁ ");
+    expect_encoded(codec, ">>deu<< ▁d og", ">>deu<<=9/>>deu<< ▁dog=4/dog ");
+    assert_true(is_in_pieces(codec, " ▁dog") && !is_in_pieces(codec, "dog ▁ runs") && !is_in_pieces(codec, ""));
+    buffer_free(&model);
+    codec_free(codec);
 }
 
 static void extras_have_room_to_grow(void **state)
@@ -189,6 +248,9 @@ int main(void)
         cmocka_unit_test(a_vocabulary_that_is_not_nfc_keeps_its_words),
         cmocka_unit_test(text_never_spells_a_control_token),
         cmocka_unit_test(rules_hold_in_a_copy_and_through_the_extras),
+        cmocka_unit_test(sentences_in_any_text_make_the_record_sentences),
+        cmocka_unit_test(bpe_pieces_are_read_as_they_come),
+        cmocka_unit_test(sentencepiece_output_is_read_as_it_comes),
         cmocka_unit_test(extras_have_room_to_grow),
         cmocka_unit_test(many_tokens_are_found_as_one_is),
     };
