@@ -10,4 +10,11 @@ library_sources += files(
   'text.c',
   'tokenizer.c',
 )
-library_dependencies += [dependency('libutf8proc'), dependency('sentencepiece')]
+
+# SentencePiece 0.2.0's .pc file requires protobuf-lite, whose own .pc file Debian's package does not bring.
+sentencepiece = dependency('sentencepiece', method: 'pkg-config', required: false)
+if not sentencepiece.found()
+  cpp = meson.get_compiler('cpp')
+  sentencepiece = [cpp.find_library('sentencepiece'), cpp.find_library('sentencepiece_train')]
+endif
+library_dependencies += [dependency('libutf8proc'), sentencepiece]

@@ -14,3 +14,7 @@ test('package', files('test_package.sh'), args: nvcc.found() ? nvcc.full_path() 
 foreach name : ['from_clone', 'bare_root']
   test(name, files('test_@0@.sh'.format(name)), suite: 'long', kwargs: test_options + {'timeout': 3600})
 endforeach
+foreach release : ['bookworm', 'trixie']
+  test('fresh_' + release, files('test_fresh_root.sh'), args: release, suite: 'long', is_parallel: false,
+    kwargs: test_options + {'timeout': 7200})
+endforeach
