@@ -4,9 +4,10 @@
 #include "core/bytes.h"
 
 typedef struct Connection {
-    const char *token; /* optional; it goes to the first host only */
+    char *token; /* optional; it goes to the first host only */
     long answer_seconds, stall_seconds;
     bool quiet;
+    bool single_try; /* otherwise a temporary failure is retried five times, as huggingface_hub does */
 } Connection;
 
 enum { DIGEST_TEXT_SIZE = 65 };
@@ -19,7 +20,8 @@ typedef struct Offer {
     char commit[DIGEST_TEXT_SIZE];
 } Offer;
 
-/* Fails, with the status set, unless the file is there and has a digest. */
+/* Fails, with the status set, unless the file is there and has a digest. A redirect that gives the digest is not
+ * followed: it leads to a signed URL, which may refuse a HEAD request. */
 bool download_ask(const Connection *connection, const char *url, Offer *offer, Error *err);
 /* For an offer from download_ask. `path` appears only once it is whole and matches the digest. Until then the bytes are
  * kept beside it. */

@@ -2,20 +2,19 @@
 
 #include "core/log.h"
 #include "core/memory.h"
-#include "data/download.h"
 #include "data/file.h"
 #include "models/marian/description.h"
+#include "models/marian/hub_settings.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
-enum { DEFAULT_TIMEOUT = 10, MAX_SMALL_FILE = 4096 };
+enum { MAX_SMALL_FILE = 4096 };
 
 static const char name_letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
 
 typedef struct Repository {
     const char *name, *revision;
-    Connection connection;
+    HubSettings settings;
     char *cache, *reference; /* its folder, and the file there that holds the revision's commit */
     char *snapshot;          /* the commit's folder */
     Offer offer;             /* the latest */
@@ -47,36 +46,6 @@ bool hub_is_name(const char *name)
     return owner && name[owner] == '/' && is_plain_name(name + owner + 1);
 }
 
-static const char *variable(const char *name, const char *otherwise)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : otherwise;
-}
-
-static bool is_on(const char *name)
-{
-    const char *value = variable(name, "");
-    return !strcmp(value, "1") || !strcasecmp(value, "true") || !strcasecmp(value, "yes") || !strcasecmp(value, "on");
-}
-
-static long timeout_of(const char *name)
-{
-    const long seconds = strtol(variable(name, ""), NULL, 10);
-    return seconds > 0 ? seconds : DEFAULT_TIMEOUT;
-}
-
-/* What the variable names, or else `name` in the client's home. To be freed. */
-static char *place_of(const char *own_variable, const char *name)
-{
-    if (variable(own_variable, NULL))
-        return mem_strdup(getenv(own_variable));
-    if (variable("HF_HOME", NULL))
-        return mem_format("%s/%s", getenv("HF_HOME"), name);
-    if (variable("XDG_CACHE_HOME", NULL))
-        return mem_format("%s/huggingface/%s", getenv("XDG_CACHE_HOME"), name);
-    return mem_format("%s/.cache/huggingface/%s", variable("HOME", "."), name);
-}
-
 /* The first line of a small file, to be freed; empty if there is none. */
 static char *first_line(const char *path)
 {
@@ -88,22 +57,11 @@ static char *first_line(const char *path)
     return line;
 }
 
-static char *find_token(void)
-{
-    char *path = place_of("HF_TOKEN_PATH", "token");
-    char *token = variable("HF_TOKEN", NULL) ? mem_strdup(getenv("HF_TOKEN")) : first_line(path);
-    token[is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN") ? 0 : strcspn(token, " \r\n")] = '\0';
-    free(path);
-    return token;
-}
-
 /* To be freed. */
 static char *url_of(const Repository *repository, const char *file)
 {
-    Span endpoint = span_of(variable("HF_ENDPOINT", "https://huggingface.co"));
-    endpoint.size -= endpoint.data[endpoint.size - 1] == '/';
     Buffer url = {0};
-    buffer_printf(&url, "%.*s/%s/resolve/", SPAN_ARGS(endpoint), repository->name);
+    buffer_printf(&url, "%s/%s/resolve/", repository->settings.endpoint, repository->name);
     for (const char *at = repository->snapshot ? repository->commit : repository->revision; *at; at++)
         buffer_append(&url, *at == '/' ? span_of("%2F") : (Span){at, 1});
     buffer_printf(&url, "/%s", file);
@@ -115,7 +73,8 @@ static bool fetch_file(Repository *repository, const char *file, Error *err)
 {
     char *url = url_of(repository, file);
     const Offer *offer = &repository->offer;
-    bool ok = download_ask(&repository->connection, url, &repository->offer, err);
+    const Connection *connection = &repository->settings.connection;
+    bool ok = download_ask(connection, url, &repository->offer, err);
     if (ok && !repository->snapshot) {
         ok = offer->commit[0] || fail(err, "%s: the server names no commit; check HF_ENDPOINT", url);
         memcpy(repository->commit, offer->commit, sizeof repository->commit);
@@ -123,17 +82,16 @@ static bool fetch_file(Repository *repository, const char *file, Error *err)
     }
     if (ok) {
         char *path = mem_format("%s/%s", repository->snapshot, file);
-        ok = download_matches(offer, path) || download_fetch(&repository->connection, url, offer, path, err);
+        ok = download_matches(offer, path) || download_fetch(connection, url, offer, path, err);
         free(path);
     }
     free(url);
     return ok;
 }
 
-/* Some mirrors say 403 for a file that they lack. */
 static bool was_missing(const Repository *repository)
 {
-    return repository->offer.status == 404 || repository->offer.status == 403;
+    return repository->offer.status == 404;
 }
 
 static bool fetch_weights(Repository *repository, Error *err)
@@ -141,7 +99,7 @@ static bool fetch_weights(Repository *repository, Error *err)
     if (fetch_file(repository, MARIAN_SAFETENSORS, err) ||
         (was_missing(repository) && fetch_file(repository, MARIAN_PICKLE, err)))
         return true;
-    return repository->offer.status == 404 && fail(err, "%s: " MARIAN_NO_WEIGHTS, repository->name);
+    return was_missing(repository) && fail(err, "%s: " MARIAN_NO_WEIGHTS, repository->name);
 }
 
 static bool fetch_rest(Repository *repository, Error *err)
@@ -160,33 +118,54 @@ static bool fetch_rest(Repository *repository, Error *err)
            file_write_whole(repository->reference, span_of(repository->commit), err);
 }
 
-static bool find_cached(Repository *repository)
+/* The folder of the revision's files, to be freed, or NULL unless the cache has them down to the weights. */
+static char *find_cached(const Repository *repository)
 {
     char *commit = first_line(repository->reference);
-    repository->snapshot =
+    char *folder =
         mem_format("%s/snapshots/%s", repository->cache, is_plain_name(commit) ? commit : repository->revision);
     free(commit);
-    return path_exists(repository->snapshot);
+    if (path_exists_with(folder, "/" MARIAN_SAFETENSORS) || path_exists_with(folder, "/" MARIAN_PICKLE))
+        return folder;
+    free(folder);
+    return NULL;
 }
 
-static bool fetch_all(Repository *repository, Error *err)
+/* Adds the cause to the error of the first request. */
+static void explain_refusal(const Repository *repository, Error *err)
 {
-    if (is_on("HF_HUB_OFFLINE") || is_on("TRANSFORMERS_OFFLINE"))
-        return find_cached(repository) || fail(err, "%s: is not in %s, and HF_HUB_OFFLINE forbids a download",
-                                               repository->name, repository->cache);
-    if (fetch_file(repository, MARIAN_CONFIG, err))
-        return fetch_rest(repository, err);
     const long status = repository->offer.status;
     if (status == 404 && strcmp(repository->revision, "main") != 0)
-        return fail_within(err, "%s is no model on the hub, or has no -revision %s", repository->name,
-                           repository->revision);
-    if (status == 401 || was_missing(repository))
-        return fail_within(err, "%s is no folder, nor a model that the hub gives out (a private one needs HF_TOKEN)",
-                           repository->name);
-    if (repository->snapshot || !find_cached(repository))
-        return false;
-    log_warning("%s. Using the copy in %s.", err->message, repository->cache);
-    return true;
+        error_prefix(err, "%s is no model on the hub, or has no -revision %s", repository->name, repository->revision);
+    else if (status == 403)
+        error_prefix(err, "%s: the hub refuses access (a gated model needs its terms accepted, and HF_TOKEN)",
+                     repository->name);
+    else if (status == 401 || status == 404)
+        error_prefix(err, "%s is no folder, nor a model that the hub gives out (a private one needs HF_TOKEN)",
+                     repository->name);
+}
+
+/* Returns the folder of the files, to be freed. A hub that fails is not waited for if the cache has a copy. */
+static char *fetch_all(Repository *repository, Error *err)
+{
+    char *cached = find_cached(repository);
+    if (repository->settings.offline) {
+        if (!cached)
+            error_set(err, ERROR_FAILED, "%s: is not in %s, and HF_HUB_OFFLINE forbids a download", repository->name,
+                      repository->cache);
+        return cached;
+    }
+    repository->settings.connection.single_try = cached != NULL;
+    const bool found = fetch_file(repository, MARIAN_CONFIG, err);
+    repository->settings.connection.single_try = false;
+    if (!found && cached && !was_missing(repository)) {
+        log_warning("%s. Using the copy in %s.", err->message, repository->cache);
+        return cached;
+    }
+    free(cached);
+    if (!found)
+        explain_refusal(repository, err);
+    return found && fetch_rest(repository, err) ? mem_strdup(repository->snapshot) : NULL;
 }
 
 char *hub_fetch(const char *name, const char *revision, Error *err)
@@ -197,21 +176,14 @@ char *hub_fetch(const char *name, const char *revision, Error *err)
                   revision);
         return NULL;
     }
-    char *token = find_token(), *cache = place_of("HF_HUB_CACHE", "hub");
+    Repository repository = {name, revision, hub_settings_read()};
     const int owner = (int)name_size(name);
-    Repository repository = {name,
-                             revision,
-                             {*token ? token : NULL, timeout_of("HF_HUB_ETAG_TIMEOUT"),
-                              timeout_of("HF_HUB_DOWNLOAD_TIMEOUT"), is_on("HF_HUB_DISABLE_PROGRESS_BARS")},
-                             mem_format("%s/models--%.*s--%s", cache, owner, name, name + owner + 1)};
+    repository.cache = mem_format("%s/models--%.*s--%s", repository.settings.cache, owner, name, name + owner + 1);
     repository.reference = mem_format("%s/refs/%s", repository.cache, revision);
-    if (!fetch_all(&repository, err)) {
-        free(repository.snapshot);
-        repository.snapshot = NULL;
-    }
+    char *folder = fetch_all(&repository, err);
+    free(repository.snapshot);
     free(repository.reference);
     free(repository.cache);
-    free(cache);
-    free(token);
-    return repository.snapshot;
+    hub_settings_free(&repository.settings);
+    return folder;
 }

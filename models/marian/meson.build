@@ -1,1 +1,1 @@
-library_sources += files('description.c', 'export.c', 'hub.c', 'import.c', 'names.c')
+library_sources += files('description.c', 'export.c', 'hub.c', 'hub_settings.c', 'import.c', 'names.c')
