@@ -1,7 +1,6 @@
 #include "cmd/command.h"
 
 #include "core/log.h"
-#include "data/file.h"
 #include "models/checkpoint/average.h"
 #include "models/store/review.h"
 
@@ -12,8 +11,9 @@ typedef struct Settings {
 
 static const Option options[] = {
     {"models", FIELD(Settings, models), NULL, "the checkpoints, all of one architecture and vocabulary", .aliases = "m",
-     .required = true},
-    {"output", FIELD(Settings, output), NULL, "where the mean goes", .aliases = "o", .required = true},
+     .required = true, .path = READS},
+    {"output", FIELD(Settings, output), NULL, "where the mean goes", .aliases = "o", .required = true,
+     .path = WRITES_MODEL},
     {"fp32", NO_EFFECT(OPT_FLAG), NULL, "the mean is always float32", .aliases = "f"},
     {0},
 };
@@ -22,12 +22,9 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 {
     (void)arguments;
     const Settings *settings = context;
-    for (int i = 0; i < settings->models.count; i++) {
+    for (int i = 0; i < settings->models.count; i++)
         if (!review_check_name(settings->models.items[i], err))
             return false;
-        if (path_same_file(settings->models.items[i], settings->output))
-            return fail_usage(err, "%s: -output would replace this input; choose another name", settings->output);
-    }
     if (!checkpoint_average(settings->models.items, settings->models.count, settings->output, err))
         return false;
     log_info("Saved the mean of %d checkpoint%s to %s", settings->models.count, settings->models.count == 1 ? "" : "s",

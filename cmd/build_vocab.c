@@ -14,6 +14,10 @@ typedef struct Settings {
 #define NO_LEARNING "`ferry preprocess -subword_size N` learns pieces"
 
 static const Option counting_options[] = {
+    {"src_vocab", FIELD(Settings, corpora.vocab[SOURCE]), NULL, "where the source vocabulary goes",
+     .path = WRITES_TEXT},
+    {"tgt_vocab", FIELD(Settings, corpora.vocab[TARGET]), NULL, "where the target's goes, unless there is -share_vocab",
+     .path = WRITES_TEXT},
     {"n_sample", FIELD(Settings, sample), "5000", "lines to count in each corpus; -1 for all", .min = -1},
     {"threads", FIELD(Settings, threads), "0", "threads to use; 0 for all usable cores", .max = MAX_THREADS,
      .aliases = "num_threads"},
@@ -25,20 +29,28 @@ static const Option counting_options[] = {
     {0},
 };
 
+static bool name_outputs(void *settings, const Arguments *arguments, Error *err)
+{
+    (void)arguments;
+    CorporaOptions *corpora = &((Settings *)settings)->corpora;
+    if (corpora->share_vocab)
+        corpora->vocab[TARGET] = NULL;
+    else if (corpora->vocab[SOURCE] && corpora->vocab[TARGET] &&
+             outputs_collide(corpora->vocab[SOURCE], corpora->vocab[TARGET]))
+        return fail_usage(err, "%s: -src_vocab and -tgt_vocab are one file; add -share_vocab", corpora->vocab[TARGET]);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        if (corpora->vocab[side] && !path_make_folders(corpora->vocab[side], err))
+            return false;
+    return true;
+}
+
 static bool check_output(const Preprocess *job, Side side, bool overwrite, Error *err)
 {
     const char *path = job->vocab.path[side];
     if (!path)
         return fail_usage(err, "-%s_vocab is required: the file to write%s", side_option(side),
                           side == TARGET ? ", unless there is -share_vocab" : "");
-    if (side == TARGET && (strcmp(path, job->vocab.path[SOURCE]) == 0 || path_same_file(path, job->vocab.path[SOURCE])))
-        return fail_usage(err, "%s: -src_vocab and -tgt_vocab are one file; add -share_vocab", path);
-    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++)
-        if (path_same_file(path, corpus->path[SOURCE]) || path_same_file(path, corpus->path[TARGET]))
-            return fail_usage(err, "%s: is part of a corpus, and -%s_vocab would replace it", path, side_option(side));
-    if (!overwrite && path_same_file(path, path))
-        return fail(err, "%s: the file exists; add -overwrite to replace it", path);
-    return path_make_folders(path, err) && path_check_writable(path, err);
+    return overwrite || !path_is_file(path) || fail(err, "%s: the file exists; add -overwrite to replace it", path);
 }
 
 static bool run(void *settings, const Arguments *arguments, Error *err)
@@ -67,6 +79,11 @@ static const OptionGroup groups[] = {
 };
 
 const Command build_vocab_command = {
-    "build_vocab", "onmt_build_vocab", "count the tokens of a data block into vocabulary files",
-    groups,        sizeof(Settings),   run,
+    .name = "build_vocab",
+    .onmt_name = "onmt_build_vocab",
+    .summary = "count the tokens of a data block into vocabulary files",
+    .groups = groups,
+    .settings_size = sizeof(Settings),
+    .run = run,
+    .name_outputs = name_outputs,
 };

@@ -23,7 +23,7 @@ typedef struct Settings {
 
 static const Option options[] = {
     {"prefix", FIELD(Settings, prefix), NULL, "what train got as -save_model, or that name within a remote folder",
-     .aliases = "save_model", .required = true},
+     .aliases = "save_model", .required = true, .path = READS},
     {"verify", FIELD(Settings, verify), "local", "which files to read in full; those of a remote have to be fetched",
      .choices = "local all none"},
     {"best", FIELD(Settings, best), NULL,

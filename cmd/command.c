@@ -3,6 +3,7 @@
 #include "cmd/options/arguments.h"
 #include "cmd/options/help.h"
 #include "cmd/options/save_config.h"
+#include "cmd/outputs.h"
 #include "core/log.h"
 #include "data/file.h"
 #include "data/log_file.h"
@@ -16,12 +17,15 @@ static bool print_help(const Command *command, Error *err)
     return ok;
 }
 
-bool command_open_log(const Arguments *arguments, Error *err)
+bool command_open_outputs(const Arguments *arguments, Error *err)
 {
+    const Command *command = arguments->command;
+    if ((command->name_outputs && !command->name_outputs(arguments->settings, arguments, err)) ||
+        !outputs_check(arguments, err))
+        return false;
     const char *path = arguments->common.log_file;
     return !path || strcmp(path, "-") == 0 ||
-           (arguments_check_own_file(arguments, "log_file", err) && path_make_folders(path, err) &&
-            log_file_open(path, common_log_level(&arguments->common), err));
+           (path_make_folders(path, err) && log_file_open(path, common_log_level(&arguments->common), err));
 }
 
 bool command_run(const Command *command, int count, char *const *words, Error *err)
@@ -37,10 +41,10 @@ bool command_run(const Command *command, int count, char *const *words, Error *e
     if (arguments->common.help)
         ok = print_help(command, err);
     else if (arguments->common.save_config)
-        ok = arguments_check_own_file(arguments, "save_config", err) &&
+        ok = outputs_check_option(arguments, "save_config", err) &&
              arguments_save(arguments, arguments->common.save_config, err);
     else
-        ok = (command->opens_log || command_open_log(arguments, err)) &&
+        ok = (command->forks || command_open_outputs(arguments, err)) &&
              command->run(arguments->settings, arguments, err);
     arguments_free(arguments);
     return ok;

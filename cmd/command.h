@@ -12,9 +12,11 @@ typedef struct Command {
     size_t settings_size;
     /* `settings` is the struct that the groups describe, filled in and otherwise zero. */
     bool (*run)(void *settings, const Arguments *arguments, Error *err);
+    /* Optional. Fills in the outputs whose defaults depend on other options, before outputs are checked. */
+    bool (*name_outputs)(void *settings, const Arguments *arguments, Error *err);
     const char *operand; /* the option that a bare word gives, or all of them if it is a list; or NULL */
     const char *waiver;  /* an option with which no other is required, or NULL */
-    bool opens_log;      /* `run` calls command_open_log itself, since that starts a thread */
+    bool forks;          /* `run` calls command_open_outputs itself, after it has forked */
 } Command;
 
 extern const Command preprocess_command, build_vocab_command, train_command, translate_command, score_command,
@@ -24,4 +26,5 @@ extern const Command plot_command, metrics_command, doctor_command, serve_comman
 
 /* Does all that `ferry COMMAND WORD...` does, short of printing the error. */
 bool command_run(const Command *command, int count, char *const *words, Error *err);
-bool command_open_log(const Arguments *arguments, Error *err);
+/* Checks and locks the outputs, and opens the log file. */
+bool command_open_outputs(const Arguments *arguments, Error *err);

@@ -13,13 +13,11 @@ enum { SHARD_SIZE = 1000000 };
 
 const Option corpora_options[] = {
     {"data", FIELD(CorporaOptions, data), NULL,
-     "a block of corpora as in OpenNMT-py 3.x; train also takes the -save_data of preprocess", .required = true},
+     "a block of corpora as in OpenNMT-py 3.x; train also takes the -save_data of preprocess", .required = true,
+     .path = READS},
     {"save_data", FIELD(CorporaOptions, save_data), NULL,
-     "the prefix of the shards that train makes from a data block; by default SAVE_MODEL.data"},
+     "the prefix of the shards that train makes from a data block; by default SAVE_MODEL.data", .path = WRITES_FILES},
     {"overwrite", FIELD(CorporaOptions, overwrite), NULL, "replace what an earlier run wrote"},
-    {"src_vocab", FIELD(CorporaOptions, vocab[SOURCE]), NULL,
-     "the source vocabulary that build_vocab writes; without one, train counts for itself"},
-    {"tgt_vocab", FIELD(CorporaOptions, vocab[TARGET]), NULL, "the target vocabulary"},
     {"share_vocab", FIELD(CorporaOptions, share_vocab), NULL, "the source's vocabulary and tokenizer serve both sides"},
     {"src_seq_length", FIELD(CorporaOptions, max_length[SOURCE]), "192", "the longest source that filtertoolong keeps",
      .min = 1},
@@ -35,6 +33,9 @@ const Option corpora_options[] = {
 };
 
 const Option corpora_train_options[] = {
+    {"src_vocab", FIELD(CorporaOptions, vocab[SOURCE]), NULL,
+     "the source vocabulary that build_vocab wrote; without one, train counts for itself", .path = READS},
+    {"tgt_vocab", FIELD(CorporaOptions, vocab[TARGET]), NULL, "the target vocabulary", .path = READS},
     {"data_ids", FIELD(CorporaOptions, ids), NULL, "the corpora to train on, by their -train_ids; by default all"},
     {"data_weights", FIELD(CorporaOptions, weights), "1", "the pairs that each of them gives in turn",
      .max = MAX_CORPUS_WEIGHT},

@@ -1,7 +1,6 @@
 /* The four commands that make and show a dictionary. */
 #include "cmd/command.h"
 #include "cmd/dictionary_options.h"
-#include "cmd/options/arguments.h"
 #include "cmd/read_options.h"
 #include "core/log.h"
 #include "core/memory.h"
@@ -13,6 +12,17 @@
 #include "tokenizers/text.h"
 
 #include <inttypes.h>
+
+static const Option extended_options[] = {
+    {"dict", FIELD(TableName, path), NULL, "the SQLite file, which is made if need be", .required = true,
+     .path = EXTENDS_DICTIONARY},
+    {0},
+};
+
+static const Option consulted_options[] = {
+    {"dict", FIELD(TableName, path), NULL, "the SQLite file", .required = true, .path = READS},
+    {0},
+};
 
 static bool finish_writing(TableWriter *writer, bool complete, const char *path, Error *err)
 {
@@ -38,7 +48,7 @@ typedef struct Import {
 
 static const Option import_options[] = {
     {"input", FIELD(Import, inputs), NULL, "TSV, CSV or ||| files, or the .index of a dictd dictionary",
-     .required = true},
+     .required = true, .path = READS},
     {"columns", FIELD(Import, columns), NULL,
      "the headings or numbers of the two columns to read; if unset, the languages', or else the first two"},
     {"delimiter", FIELD(Import, options.delimiter), "auto", "what divides the columns",
@@ -48,13 +58,14 @@ static const Option import_options[] = {
 
 static bool run_import(void *context, const Arguments *arguments, Error *err)
 {
+    (void)arguments;
     Import *settings = context;
     const StringList columns = settings->columns;
     if (columns.count && (columns.count != SIDE_COUNT || strcmp(columns.items[SOURCE], columns.items[TARGET]) == 0))
         return fail_usage(err, "-columns takes two different values: the words' column, then the translations'");
     for (int i = 0; i < columns.count; i++)
         settings->options.columns[i] = columns.items[i];
-    TableWriter *writer = arguments_check_own_file(arguments, "dict", err) ? table_begin(&settings->name, err) : NULL;
+    TableWriter *writer = table_begin(&settings->name, err);
     if (!writer)
         return false;
     bool ok = true;
@@ -72,7 +83,8 @@ const Command dict_import_command = {
     .summary = "add lists of words to a dictionary",
     .groups =
         (const OptionGroup[]){
-            {"Dictionary", table_options, offsetof(Import, name)},
+            {"Dictionary", extended_options, offsetof(Import, name)},
+            {"Table", table_options, offsetof(Import, name)},
             {"Files", import_options, 0},
             {"Reading", encoding_options, offsetof(Import, options.reading)},
             {0},
@@ -90,8 +102,10 @@ typedef struct Learn {
 } Learn;
 
 static const Option learn_options[] = {
-    {"src", FIELD(Learn, paths[SOURCE]), NULL, "sentences, one a line", .aliases = "train_src", .required = true},
-    {"tgt", FIELD(Learn, paths[TARGET]), NULL, "their translations", .aliases = "train_tgt", .required = true},
+    {"src", FIELD(Learn, paths[SOURCE]), NULL, "sentences, one a line", .aliases = "train_src", .required = true,
+     .path = READS},
+    {"tgt", FIELD(Learn, paths[TARGET]), NULL, "their translations", .aliases = "train_tgt", .required = true,
+     .path = READS},
     {"min_count", FIELD(Learn, options.least_count), "2", "two words must be aligned so many times", .min = 1},
     {"min_share", FIELD(Learn, options.least_share), "0.15", "and in this share of the source word's uses", .max = 1},
     {0},
@@ -99,11 +113,12 @@ static const Option learn_options[] = {
 
 static bool run_learn(void *context, const Arguments *arguments, Error *err)
 {
+    (void)arguments;
     const Learn *settings = context;
     if (strcmp(settings->paths[SOURCE], "-") == 0 && strcmp(settings->paths[TARGET], "-") == 0)
         return fail_usage(err, "only one of -src and -tgt can be standard input");
     LineReader *readers[SIDE_COUNT] = {0};
-    bool ok = arguments_check_own_file(arguments, "dict", err);
+    bool ok = true;
     for (Side side = SOURCE; ok && side < SIDE_COUNT; side++) {
         readers[side] = lines_open_as(settings->paths[side], &settings->reading, err);
         ok = readers[side] != NULL;
@@ -121,7 +136,8 @@ const Command dict_learn_command = {
     .summary = "add the words that a parallel corpus teaches to a dictionary",
     .groups =
         (const OptionGroup[]){
-            {"Dictionary", table_options, offsetof(Learn, name)},
+            {"Dictionary", extended_options, offsetof(Learn, name)},
+            {"Table", table_options, offsetof(Learn, name)},
             {"Corpus", learn_options, 0},
             {"Reading", read_options, offsetof(Learn, reading)},
             {0},
@@ -223,7 +239,8 @@ const Command dict_lookup_command = {
     .summary = "show what a dictionary gives for some words",
     .groups =
         (const OptionGroup[]){
-            {"Dictionary", table_options, offsetof(Lookup, name)},
+            {"Dictionary", consulted_options, offsetof(Lookup, name)},
+            {"Table", table_options, offsetof(Lookup, name)},
             {"Words", lookup_options, 0},
             {"Reading", encoding_options, offsetof(Lookup, reading)},
             {0},
@@ -241,14 +258,12 @@ typedef struct Export {
     int most_senses;
 } Export;
 
-static const char *const export_names[EXPORT_FILES] = {"output_src", "output_tgt", "output"};
-
 static const Option export_options[] = {
     {"output", FIELD(Export, paths[SHEET]), NULL,
-     "the cells as they are: CSV if the name ends in .csv, else TSV; if no file is named, stdout"},
-    {"output_src", FIELD(Export, paths[SOURCE]), NULL,
-     "parallel text for a corpus: a line for each clean sense's word"},
-    {"output_tgt", FIELD(Export, paths[TARGET]), NULL, "and a line for each of those senses"},
+     "the cells as they are: CSV if the name ends in .csv, else TSV; if no file is named, stdout", .path = WRITES_TEXT},
+    {"output_src", FIELD(Export, paths[SOURCE]), NULL, "parallel text for a corpus: a line for each clean sense's word",
+     .path = WRITES_TEXT},
+    {"output_tgt", FIELD(Export, paths[TARGET]), NULL, "and a line for each of those senses", .path = WRITES_TEXT},
     {"senses", FIELD(Export, most_senses), "0", "parallel text takes at most this many senses of a row; 0 for all"},
     {0},
 };
@@ -304,16 +319,11 @@ static bool export_entry(void *context, Span source, Span target, Error *err)
     return true;
 }
 
-static bool begin_export(Exporter *exporter, const Arguments *arguments, Error *err)
+static bool begin_export(Exporter *exporter, Error *err)
 {
     const Export *settings = exporter->settings;
     for (int i = 0; i < EXPORT_FILES; i++) {
-        const char *next = settings->paths[(i + 1) % EXPORT_FILES];
-        if (settings->paths[i] && next && outputs_collide(settings->paths[i], next))
-            return fail_usage(err, "-%s and -%s name the same file, %s", export_names[i],
-                              export_names[(i + 1) % EXPORT_FILES], next);
-        if (settings->paths[i] && arguments_check_own_file(arguments, export_names[i], err))
-            exporter->files[i] = output_open(settings->paths[i], err);
+        exporter->files[i] = settings->paths[i] ? output_open(settings->paths[i], err) : NULL;
         if (settings->paths[i] && !exporter->files[i])
             return false;
     }
@@ -328,6 +338,7 @@ static bool begin_export(Exporter *exporter, const Arguments *arguments, Error *
 
 static bool run_export(void *context, const Arguments *arguments, Error *err)
 {
+    (void)arguments;
     Export *settings = context;
     if (!settings->paths[SOURCE] != !settings->paths[TARGET])
         return fail_usage(err, "-output_src and -output_tgt go together; give both or neither");
@@ -336,8 +347,7 @@ static bool run_export(void *context, const Arguments *arguments, Error *err)
     if (!settings->paths[SOURCE] && !settings->paths[SHEET])
         settings->paths[SHEET] = "-";
     Exporter exporter = {settings, .pairs = vocab_create()};
-    bool ok = begin_export(&exporter, arguments, err) &&
-              table_read(&settings->name, (EntrySink){export_entry, &exporter}, err);
+    bool ok = begin_export(&exporter, err) && table_read(&settings->name, (EntrySink){export_entry, &exporter}, err);
     for (int i = 0; i < EXPORT_FILES; i++)
         ok = ok && (!exporter.files[i] || output_seal(exporter.files[i], err));
     for (int i = 0; i < EXPORT_FILES; i++)
@@ -356,7 +366,8 @@ const Command dict_export_command = {
     .summary = "write a dictionary as TSV, CSV or parallel text",
     .groups =
         (const OptionGroup[]){
-            {"Dictionary", table_options, offsetof(Export, name)},
+            {"Dictionary", consulted_options, offsetof(Export, name)},
+            {"Table", table_options, offsetof(Export, name)},
             {"Files", export_options, 0},
             {0},
         },

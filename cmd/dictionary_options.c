@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 const Option table_options[] = {
-    {"dict", FIELD(TableName, path), NULL, "the SQLite file", .required = true},
     {"src_lang", FIELD(TableName, source_language), NULL, "the column of the words, such as ru", .required = true},
     {"tgt_lang", FIELD(TableName, target_language), NULL, "that of their translations, such as en", .required = true},
     {"table", FIELD(TableName, table), NULL, "the table to use, where several have both columns"},
@@ -18,17 +17,18 @@ const Option table_options[] = {
 #define OWN(member) FIELD(DictionaryOptions, member)
 
 const Option dictionary_options[] = {
-    {"dict", OWN(name.path), NULL, "SQLite file that translates the words left in the source language"},
+    {"dict", OWN(name.path), NULL, "SQLite file that translates the words left in the source language", .path = READS},
     {"src_lang", OWN(name.source_language), NULL, "the column to look words up in, such as ru"},
     {"tgt_lang", OWN(name.target_language), NULL, "the column that holds translations, such as en"},
     {"table", OWN(name.table), NULL, "the table to use, where several have both columns"},
     {"translit", OWN(gloss.transliterate), NULL, "write a Cyrillic word that has no entry in Latin letters"},
     {"mark", OWN(gloss.bracket), NULL, "put what was replaced in [brackets]"},
-    {"report", OWN(report), NULL, "a TSV file to list the words without an entry in, commonest first"},
+    {"report", OWN(report), NULL, "a TSV file to list the words without an entry in, commonest first",
+     .path = WRITES_TEXT},
     {0},
 };
 
-static bool check_options(const DictionaryOptions *options, const char *output, Error *err)
+static bool check_options(const DictionaryOptions *options, Error *err)
 {
     const TableName *name = &options->name;
     if (!name->path && (name->source_language || name->target_language || name->table))
@@ -36,20 +36,14 @@ static bool check_options(const DictionaryOptions *options, const char *output, 
     if (!name->path)
         return !(options->gloss.transliterate || options->gloss.bracket || options->report) ||
                fail_usage(err, "-translit, -mark and -report are part of the dictionary pass, and need -dict");
-    if (!name->source_language || !name->target_language)
-        return fail_usage(err, "-dict needs -src_lang and -tgt_lang, the names of its two columns");
-    if (path_same_file(name->path, output))
-        return fail_usage(err, "-output and -dict are the same file, %s", output);
-    if (options->report && outputs_collide(options->report, output))
-        return fail_usage(err, "-output and -report are the same file, %s", output);
-    return !options->report || path_check_writable(options->report, err);
+    return (name->source_language && name->target_language) ||
+           fail_usage(err, "-dict needs -src_lang and -tgt_lang, the names of its two columns");
 }
 
-bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options, const char *output, bool has_model,
-                     Error *err)
+bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options, bool has_model, Error *err)
 {
     *loaded = (LoadedDictionary){.gloss = options->gloss};
-    if (!check_options(options, output, err))
+    if (!check_options(options, err))
         return false;
     if (!options->name.path)
         return true;

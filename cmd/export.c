@@ -16,8 +16,9 @@ typedef struct Settings {
 
 static const Option options[] = {
     {"model", FIELD(Settings, model), NULL, "an imported checkpoint, or one fine-tuned from it", .aliases = "m",
-     .required = true},
-    {"output", FIELD(Settings, output), NULL, "the folder to write", .aliases = "o", .required = true},
+     .required = true, .path = READS},
+    {"output", FIELD(Settings, output), NULL, "the folder to write", .aliases = "o", .required = true,
+     .path = WRITES_FOLDER},
     {"overwrite", FIELD(Settings, overwrite), NULL, "replace a model that is in the folder"},
     {0},
 };

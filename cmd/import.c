@@ -1,5 +1,6 @@
 #include "cmd/command.h"
 
+#include "cmd/options/arguments.h"
 #include "core/log.h"
 #include "core/memory.h"
 #include "data/file.h"
@@ -8,7 +9,6 @@
 #include "models/marian/marian.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 typedef struct Settings {
     const char *model, *output, *revision;
@@ -17,21 +17,30 @@ typedef struct Settings {
 
 static const Option options[] = {
     {"model", FIELD(Settings, model), NULL, "a name on Hugging Face, such as Helsinki-NLP/opus-mt-en-de, or a folder",
-     .aliases = "m", .required = true},
+     .aliases = "m", .required = true, .path = READS},
     {"output", FIELD(Settings, output), NULL, "the checkpoint to write; by default the model's own name and .pt",
-     .aliases = "o"},
+     .aliases = "o", .path = WRITES_MODEL},
     {"revision", FIELD(Settings, revision), "main", "the branch, tag or commit to download"},
     {"overwrite", FIELD(Settings, overwrite), NULL, "import even if -output exists, and replace it"},
     {0},
 };
 
-static char *default_output(const char *model, bool is_folder)
+static bool name_outputs(void *context, const Arguments *arguments, Error *err)
 {
-    char *resolved = is_folder ? realpath(model, NULL) : NULL;
-    const char *whole = resolved ? resolved : model, *slash = strrchr(whole, '/');
-    char *output = mem_format("%s.pt", slash ? slash + 1 : whole);
-    free(resolved);
-    return output;
+    const Settings *settings = context;
+    const bool is_folder = path_is_folder(settings->model);
+    if (path_exists(settings->model) && !is_folder)
+        return fail_usage(err, "%s: is a file; give the folder that holds config.json", settings->model);
+    if (!is_folder && !hub_is_name(settings->model))
+        return fail_usage(err, "%s: is no folder, nor a name such as Helsinki-NLP/opus-mt-en-de", settings->model);
+    if (option_given(arguments, "output"))
+        return settings->output || fail_usage(err, "-output is empty; give a file");
+    char *whole = is_folder ? path_resolve(settings->model) : mem_strdup(settings->model);
+    char *output = mem_format("%s.pt", path_name(whole));
+    arguments_change_default(arguments, "output", output);
+    free(whole);
+    free(output);
+    return true;
 }
 
 /* An earlier import of the same model is kept, unless it has since been damaged. */
@@ -75,8 +84,6 @@ static bool import(const Settings *settings, bool is_folder, const char *output,
         log_info("%s is already imported as %s; it stays as it is.", settings->model, output);
         return true;
     }
-    if (!path_check_writable(output, err))
-        return false;
     char *folder = is_folder ? mem_strdup(settings->model) : hub_fetch(settings->model, revision, err);
     const bool ok = folder && marian_import(folder, id, output, err);
     free(folder);
@@ -90,18 +97,10 @@ static bool import(const Settings *settings, bool is_folder, const char *output,
 static bool run(void *context, const Arguments *arguments, Error *err)
 {
     const Settings *settings = context;
-    struct stat status;
-    const bool exists = stat(settings->model, &status) == 0, is_folder = exists && S_ISDIR(status.st_mode);
-    if (exists && !is_folder)
-        return fail_usage(err, "%s: is a file; give the folder that holds config.json", settings->model);
-    if (!is_folder && !hub_is_name(settings->model))
-        return fail_usage(err, "%s: is no folder, nor a name such as Helsinki-NLP/opus-mt-en-de", settings->model);
+    const bool is_folder = path_is_folder(settings->model);
     if (is_folder && option_given(arguments, "revision"))
         return fail_usage(err, "%s: is a folder, so -revision does not apply", settings->model);
-    char *output = settings->output ? mem_strdup(settings->output) : default_output(settings->model, is_folder);
-    const bool ok = import(settings, is_folder, output, err);
-    free(output);
-    return ok;
+    return import(settings, is_folder, settings->output, err);
 }
 
 const Command import_command = {
@@ -111,4 +110,5 @@ const Command import_command = {
     .groups = (const OptionGroup[]){{"Files", options}, {0}},
     .settings_size = sizeof(Settings),
     .run = run,
+    .name_outputs = name_outputs,
 };

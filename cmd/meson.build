@@ -34,6 +34,7 @@ command_sources = option_sources + files(
   'import.c',
   'metrics.c',
   'metrics_options.c',
+  'outputs.c',
   'plot.c',
   'preprocess.c',
   'read_options.c',

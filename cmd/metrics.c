@@ -8,7 +8,8 @@ typedef struct Settings {
 } Settings;
 
 static const Option options[] = {
-    {"output", FIELD(Settings, output), "-", "where the list goes, which reads as JSON and as Python"},
+    {"output", FIELD(Settings, output), "-", "where the list goes, which reads as JSON and as Python",
+     .path = WRITES_TEXT},
     {0},
 };
 

@@ -7,7 +7,8 @@ const Option metrics_options[] = {
     {"metrics_format", FIELD(RecorderConfig, format), "none",
      "also write each report and validation as a line for SageMaker, for CloudWatch, or of plain JSON",
      .choices = "none sagemaker emf jsonl"},
-    {"metrics_file", FIELD(RecorderConfig, path), "-", "append those lines to this file; alone, it means jsonl"},
+    {"metrics_file", FIELD(RecorderConfig, path), "-", "append those lines to this file; alone, it means jsonl",
+     .path = APPENDS_LOG},
     {"metrics_run", FIELD(RecorderConfig, run_name), NULL,
      "the run's name in CloudWatch and TensorBoard; by default the last part of -save_model"},
     {"metrics_namespace", FIELD(RecorderConfig, emf_namespace), "ferry", "emf: the CloudWatch namespace"},
@@ -15,7 +16,7 @@ const Option metrics_options[] = {
      "emf: the log group, which the CloudWatch agent needs"},
     {"tensorboard", FIELD(RecorderConfig, tensorboard), NULL, "write event files for TensorBoard"},
     {"tensorboard_log_dir", FIELD(RecorderConfig, tensorboard_folder), "runs/onmt",
-     "with -tensorboard: each run gets a folder in this one"},
+     "with -tensorboard: each run gets a folder in this one", .path = WRITES_FILES},
     {0},
 };
 
@@ -51,6 +52,5 @@ Recorder *metrics_options_open(RecorderConfig *config, const Arguments *argument
         const char *stem = path_name(save_model);
         config->run_name = *stem ? stem : "model";
     }
-    bool ok = check(config, arguments, err) && arguments_check_own_file(arguments, "metrics_file", err);
-    return ok ? recorder_open(config, err) : NULL;
+    return check(config, arguments, err) ? recorder_open(config, err) : NULL;
 }

@@ -1,4 +1,4 @@
-#include "cmd/options/arguments.h"
+#include "cmd/command.h"
 
 #include "cmd/options/words.h"
 #include "core/log.h"
@@ -12,14 +12,14 @@ typedef struct Settings {
 
 static const Option options[] = {
     {"input", FIELD(Settings, inputs), NULL, "a run's log or its -metrics_file; several runs are drawn together",
-     .aliases = "log", .required = true},
-    {"output", FIELD(Settings, output), "curves.svg", "where the picture goes, as SVG"},
+     .aliases = "log", .required = true, .path = READS},
+    {"output", FIELD(Settings, output), "curves.svg", "where the picture goes, as SVG", .path = WRITES_TEXT},
     {"labels", FIELD(Settings, labels), NULL, "a name for each run; by default its file's"},
     {"title", FIELD(Settings, title), NULL, "a heading for the picture"},
     {0},
 };
 
-static bool check_settings(const Settings *settings, const Arguments *arguments, Error *err)
+static bool check_settings(const Settings *settings, Error *err)
 {
     const int count = settings->inputs.count;
     if (count > MOST_CHART_RUNS)
@@ -31,13 +31,14 @@ static bool check_settings(const Settings *settings, const Arguments *arguments,
     const char *extension = strrchr(settings->output, '.');
     if (extension && words_find(".png .jpg .jpeg .pdf", span_of(extension)) >= 0)
         return fail_usage(err, "-output %s: the picture is SVG, so end its name in .svg", settings->output);
-    return arguments_check_own_file(arguments, "output", err) && path_check_writable(settings->output, err);
+    return true;
 }
 
 static bool run(void *context, const Arguments *arguments, Error *err)
 {
+    (void)arguments;
     const Settings *settings = context;
-    if (!check_settings(settings, arguments, err))
+    if (!check_settings(settings, err))
         return false;
     const StringList labels = settings->labels.count ? settings->labels : settings->inputs;
     ChartRun runs[MOST_CHART_RUNS] = {0};

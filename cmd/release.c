@@ -2,7 +2,6 @@
 
 #include "core/log.h"
 #include "core/span.h"
-#include "data/file.h"
 #include "models/checkpoint/average.h"
 #include "models/release/release.h"
 #include "models/store/review.h"
@@ -15,8 +14,9 @@ typedef struct Settings {
 } Settings;
 
 static const Option options[] = {
-    {"model", FIELD(Settings, model), NULL, "the checkpoint", .aliases = "m", .required = true},
-    {"output", FIELD(Settings, output), NULL, "where the model goes", .aliases = "o", .required = true},
+    {"model", FIELD(Settings, model), NULL, "the checkpoint", .aliases = "m", .required = true, .path = READS},
+    {"output", FIELD(Settings, output), NULL, "where the model goes", .aliases = "o", .required = true,
+     .path = WRITES_MODEL},
     {"format", REFUSED(OPT_STRING), "pytorch",
      "for ctranslate2, give the checkpoint to ct2-opennmt-py-converter; for speed, add -quantization int8"},
     {"quantization", FIELD(Settings, quantization), "none",
@@ -27,11 +27,7 @@ static const Option options[] = {
 
 static bool release_quantized(const Settings *settings, Error *err)
 {
-    if (path_same_file(settings->model, settings->output))
-        return fail_usage(err,
-                          "%s: -output would replace the checkpoint, which int8 cannot give back; choose another name",
-                          settings->output);
-    Checkpoint *checkpoint = path_check_writable(settings->output, err) ? checkpoint_open(settings->model, err) : NULL;
+    Checkpoint *checkpoint = checkpoint_open(settings->model, err);
     const bool ok = checkpoint && release_write(checkpoint, settings->output, err);
     checkpoint_close(checkpoint);
     if (ok)

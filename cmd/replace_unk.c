@@ -1,6 +1,5 @@
 #include "cmd/command.h"
 #include "cmd/dictionary_options.h"
-#include "cmd/options/arguments.h"
 #include "cmd/read_options.h"
 #include "cmd/transforms.h"
 #include "core/log.h"
@@ -23,10 +22,13 @@ typedef struct Settings {
 } Settings;
 
 static const Option file_options[] = {
-    {"pred", FIELD(Settings, paths[TARGET]), NULL, "translations, one a line; - for standard input", .required = true},
-    {"output", FIELD(Settings, output), "-", "where to write them, which may be the same file"},
-    {"src", FIELD(Settings, paths[SOURCE]), NULL, "the text that was translated, for -model"},
-    {"model", FIELD(Settings, models), NULL, "a checkpoint or several, to fill <unk> and to choose among senses"},
+    {"pred", FIELD(Settings, paths[TARGET]), NULL, "translations, one a line; - for standard input", .required = true,
+     .path = READS},
+    {"output", FIELD(Settings, output), "-", "where to write them, which may be the same file", .path = WRITES_TEXT,
+     .may_replace = "pred"},
+    {"src", FIELD(Settings, paths[SOURCE]), NULL, "the text that was translated, for -model", .path = READS},
+    {"model", FIELD(Settings, models), NULL, "a checkpoint or several, to fill <unk> and to choose among senses",
+     .path = READS},
     {"threads", FIELD(Settings, threads), "0", "CPU threads for the model; 0 uses all usable cores",
      .max = MAX_THREADS},
     {0},
@@ -49,7 +51,7 @@ typedef struct Replacing {
     EncodedLine source;
 } Replacing;
 
-static bool check_settings(const Settings *settings, const Arguments *arguments, Error *err)
+static bool check_settings(const Settings *settings, Error *err)
 {
     const char *source = settings->paths[SOURCE];
     if (!source != !settings->models.count)
@@ -62,12 +64,7 @@ static bool check_settings(const Settings *settings, const Arguments *arguments,
         return fail_usage(err, "-output is empty; give a file, or - for standard output");
     if (source && strcmp(source, "-") == 0 && strcmp(settings->paths[TARGET], "-") == 0)
         return fail_usage(err, "only one of -src and -pred can be standard input");
-    for (int i = -1; source && i < settings->models.count; i++) {
-        const char *input = i < 0 ? source : settings->models.items[i];
-        if (path_same_file(input, settings->output))
-            return fail_usage(err, "%s: -output would replace this input; choose another name", input);
-    }
-    return arguments_check_own_file(arguments, "report", err);
+    return true;
 }
 
 static bool open_model(Replacing *pass, const Settings *settings, Error *err)
@@ -101,7 +98,7 @@ static bool open_all(Replacing *pass, const Settings *settings, Error *err)
     }
     const bool has_model = settings->models.count > 0;
     pass->output = output_open(settings->output, err);
-    if (!pass->output || !dictionary_load(&pass->dictionary, &settings->dictionary, settings->output, has_model, err))
+    if (!pass->output || !dictionary_load(&pass->dictionary, &settings->dictionary, has_model, err))
         return false;
     if (!has_model)
         pass->gloss = gloss_create(pass->dictionary.dictionary, &pass->dictionary.gloss);
@@ -189,9 +186,10 @@ static bool replace_lines(Replacing *pass, Error *err)
 
 static bool run(void *context, const Arguments *arguments, Error *err)
 {
+    (void)arguments;
     const Settings *settings = context;
     Replacing pass = {0};
-    bool ok = check_settings(settings, arguments, err) && open_all(&pass, settings, err) && replace_lines(&pass, err);
+    bool ok = check_settings(settings, err) && open_all(&pass, settings, err) && replace_lines(&pass, err);
     ok = output_end(pass.output, ok, err);
     if (ok)
         log_info("Lines: %" PRId64 "; words replaced: %" PRId64, lines_number(pass.readers[TARGET]), pass.replaced);

@@ -17,8 +17,10 @@ typedef struct Settings {
 } Settings;
 
 static const Option score_options[] = {
-    {"pred", FIELD(Settings, predictions), NULL, "translations, one a line; - for standard input", .required = true},
-    {"ref", FIELD(Settings, references), NULL, "reference translations, a file for each translator", .required = true},
+    {"pred", FIELD(Settings, predictions), NULL, "translations, one a line; - for standard input", .required = true,
+     .path = READS},
+    {"ref", FIELD(Settings, references), NULL, "reference translations, a file for each translator", .required = true,
+     .path = READS},
     {"tokenize", FIELD(Settings, tokenizer), "13a", "how BLEU finds words; none is for text that is tokenised already",
      .choices = "13a none"},
     {"lowercase", FIELD(Settings, lowercase), NULL, "ignore case"},

@@ -10,7 +10,8 @@
 #include <stdlib.h>
 
 const Option store_options[] = {
-    {"save_model", FIELD(StoreConfig, prefix), "model", "checkpoints are written to this prefix and _step_N.pt"},
+    {"save_model", FIELD(StoreConfig, prefix), "model", "checkpoints are written to this prefix and _step_N.pt",
+     .path = WRITES_FILES},
     {"keep_checkpoint", FIELD(StoreConfig, keep_checkpoint), "-1",
      "keep only this many checkpoints; -1 keeps all, 0 saves none", .min = -1},
     {"keep_best", FIELD(StoreConfig, keep_best), "0",
@@ -22,10 +23,12 @@ const Option store_options[] = {
 
 const Option storage_options[] = {
     {"sync", FIELD(StorageOptions, sync), NULL,
-     "also keep checkpoints, shards and the log at s3://BUCKET/PATH or at an rclone remote, and resume from there"},
+     "also keep checkpoints, shards and the log at s3://BUCKET/PATH or at an rclone remote, and resume from there",
+     .path = WRITES_FILES},
     {"s3_bucket", FIELD(StorageOptions, s3_bucket), NULL, "the same as -sync s3://NAME"},
     {"spool_dir", FIELD(StorageOptions, spool_dir), NULL,
-     "the local folder where checkpoints wait on their way to a mount; by default $TMPDIR or /var/tmp"},
+     "the local folder where checkpoints wait on their way to a mount; by default $TMPDIR or /var/tmp",
+     .path = WRITES_FILES},
     {"spool_size", FIELD(StorageOptions, spool_size), "8000", "megabytes that may wait there"},
     {"store_timeout", FIELD(StorageOptions, timeout), "10m",
      "how long to keep trying storage that fails, once training has ended"},

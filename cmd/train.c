@@ -156,7 +156,7 @@ static bool run_rank(Settings *all, const Arguments *arguments, Team *team, Erro
 {
     TrainSettings *settings = &all->train;
     const bool leads = team_leads(team);
-    if (leads && (!command_open_log(arguments, err) || !train_settings_resolve(settings, arguments, err)))
+    if (leads && (!command_open_outputs(arguments, err) || !train_settings_resolve(settings, arguments, err)))
         return false;
     if (!stop_options_apply(&settings->stop, err) || (leads && !check_storage(all, arguments, err)))
         return false;
@@ -183,5 +183,5 @@ const Command train_command = {
     .groups = groups,
     .settings_size = sizeof(Settings),
     .run = run_train,
-    .opens_log = true,
+    .forks = true,
 };

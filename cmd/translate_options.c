@@ -20,7 +20,7 @@ enum { MAX_BATCH_SIZE = 1 << 20 };
 
 const Option translator_model_options[] = {
     {"model", OWN(models), NULL, "the checkpoint or release, or several for an ensemble", .aliases = "models",
-     .required = true},
+     .required = true, .path = READS},
     {"avg_raw_probs", OWN(average_probabilities), NULL, "an ensemble averages probabilities, not their logarithms"},
     {"precision", OWN(precision), "auto",
      "the type to multiply in, auto being 16 bits on a GPU, and on a CPU fp32, or int8 for an int8 release",
@@ -71,7 +71,8 @@ const Option sampling_options[] = {
 const Option unknown_word_options[] = {
     {"replace_unk", OWN(config.replace_unknown), NULL,
      "write in place of each <unk> the source word that it stands for"},
-    {"phrase_table", OWN(phrase_table), NULL, "lines of source|||target, for the words that -replace_unk copies"},
+    {"phrase_table", OWN(phrase_table), NULL, "lines of source|||target, for the words that -replace_unk copies",
+     .path = READS},
     {"ban_unk_token", SEARCH(ban_unknown), NULL, "never choose <unk>"},
     {0},
 };
@@ -107,14 +108,14 @@ bool translator_options_check(const TranslatorOptions *options, Error *err)
     return true;
 }
 
-static bool open_files(LoadedTranslator *loaded, const TranslatorOptions *options, const char *output, Error *err)
+static bool open_files(LoadedTranslator *loaded, const TranslatorOptions *options, Error *err)
 {
     if (options->phrase_table) {
         loaded->phrases = phrase_table_load(options->phrase_table, options->encoding, err);
         if (!loaded->phrases)
             return false;
     }
-    if (!dictionary_load(&loaded->dictionary, &options->dictionary, output, true, err))
+    if (!dictionary_load(&loaded->dictionary, &options->dictionary, true, err))
         return false;
     loaded->ensemble = ensemble_open(options->models.items, options->models.count, err);
     if (loaded->ensemble)
@@ -167,12 +168,11 @@ static int default_lines(const Device *device, int beam_size)
     return MIN(MAX(LANE_ROWS / beam_size, 1) * MAX(device->lane_count, 1), MOST_DEFAULT_LINES);
 }
 
-bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments,
-                     const char *output, Error *err)
+bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments, Error *err)
 {
     *loaded = (LoadedTranslator){0};
     loaded->device = device_options_open(&options->devices, device_options_card(&options->devices), "-gpu 0", err);
-    if (!loaded->device || !open_files(loaded, options, output, err) || !choose_precision(loaded, options, err) ||
+    if (!loaded->device || !open_files(loaded, options, err) || !choose_precision(loaded, options, err) ||
         !device_check_once(loaded->device, loaded->precision, err))
         return false;
     loaded->search = options->config.search;

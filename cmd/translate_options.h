@@ -51,8 +51,7 @@ typedef struct LoadedTranslator {
 
 /* Quick, so that it can come first: refuses contradictions, and warns of options that others leave without effect. */
 bool translator_options_check(const TranslatorOptions *options, Error *err);
-/* Reads the files, the quickest first. `output` is the file that the command writes. Call translator_unload whatever
- * the outcome. */
+/* Reads the files, the quickest first. Call translator_unload whatever the outcome. */
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments,
-                     const char *output, Error *err);
+                     Error *err);
 void translator_unload(LoadedTranslator *loaded);

@@ -16,7 +16,7 @@
 /* A piece is these sections and then their hash. The hash is seeded with that of the piece before, so a piece that
  * another run left never passes for the next one. */
 enum { BOOKMARK, TEXT, SECTION_COUNT, HASH_SIZE = 8 };
-static const Format format = {"ferry piece\n", "piece of unfinished output", 1, (const char *const[]){"MARK", "TEXT"},
+static const Format format = {PIECE_SIGNATURE, "piece of unfinished output", 1, (const char *const[]){"MARK", "TEXT"},
                               SECTION_COUNT};
 
 typedef struct Chain {

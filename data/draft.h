@@ -4,6 +4,8 @@
 
 #include "core/bytes.h"
 
+#define PIECE_SIGNATURE "ferry piece\n"
+
 typedef struct Draft Draft;
 
 /* With `resume`, goes on after the last sound piece there. Without, older pieces stay until the first save or the

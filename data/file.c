@@ -119,6 +119,8 @@ typedef enum Placing { PLACE_WHEN_WHOLE, PLACE_IF_NEW, PLACE_OVER_OLDER } Placin
 
 static OutputFile *open_output(const char *path, Placing placing, Error *err)
 {
+    if (!is_stdout(path) && !path_check_not_read_only(path, err))
+        return NULL;
     OutputFile *file = mem_alloc(1, sizeof *file);
     file->name = mem_strdup(is_stdout(path) ? "standard output" : path);
     struct stat older;
@@ -440,6 +442,16 @@ bool path_check_readable(const char *path, Error *err)
     if (stat(path, &info) != 0 || access(path, R_OK) != 0)
         return fail_errno(err, "%s", path);
     return !S_ISDIR(info.st_mode) || fail(err, "%s: is a folder, not a file", path);
+}
+
+/* A rename would replace such a file, and root may write to any. */
+bool path_check_not_read_only(const char *path, Error *err)
+{
+    struct stat info;
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+        return true;
+    return ((info.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) && (access(path, W_OK) == 0 || errno != EACCES)) ||
+           fail(err, "%s: is read-only; choose another name", path);
 }
 
 bool path_check_writable(const char *path, Error *err)

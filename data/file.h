@@ -58,5 +58,7 @@ bool file_hash(const char *path, uint64_t *hash, Error *err);
 /* For checking before slow work starts. Both accept "-". */
 bool path_check_readable(const char *path, Error *err);
 bool path_check_writable(const char *path, Error *err);
+/* Passes a file that does not exist. Every output_open makes this check. */
+bool path_check_not_read_only(const char *path, Error *err);
 /* Creates the folders above `path`. */
 bool path_make_folders(const char *path, Error *err);

@@ -16,6 +16,7 @@ library_sources += files(
   'log_file.c',
   'mount.c',
   'path.c',
+  'path_lock.c',
   'preprocess/corpus.c',
   'preprocess/counter.c',
   'preprocess/filters.c',

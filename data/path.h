@@ -4,6 +4,9 @@
 #include <stdbool.h>
 
 bool path_exists(const char *path);
+/* A regular file. */
+bool path_is_file(const char *path);
+bool path_is_folder(const char *path);
 /* False too for an empty file, which is what a drive keeps of one that it had no time to upload. */
 bool path_has_content(const char *path);
 /* The same for `path` with `suffix` appended. */

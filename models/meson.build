@@ -1,5 +1,6 @@
 library_sources += files(
   'config.c',
+  'file_kind.c',
   'lanes.c',
   'layers.c',
   'load.c',

@@ -6,14 +6,15 @@
 #include "cmd/options/words.h"
 #include "core/log.h"
 #include "core/memory.h"
-#include "data/file.h"
 
 #include <stdlib.h>
 
 static const Option common_options[] = {
-    {"config", FIELD(CommonSettings, config), NULL, "a YAML file of options; the command line wins over it"},
-    {"save_config", FIELD(CommonSettings, save_config), NULL, "write the given options to this YAML file and stop"},
-    {"log_file", FIELD(CommonSettings, log_file), NULL, "also append the log to this file"},
+    {"config", FIELD(CommonSettings, config), NULL, "a YAML file of options; the command line wins over it",
+     .path = READS},
+    {"save_config", FIELD(CommonSettings, save_config), NULL, "write the given options to this YAML file and stop",
+     .path = WRITES_TEXT},
+    {"log_file", FIELD(CommonSettings, log_file), NULL, "also append the log to this file", .path = APPENDS_LOG},
     {"log_file_level", FIELD(CommonSettings, log_file_level), "NOTSET", "the least level that goes to the log file",
      .choices = "NOTSET DEBUG INFO WARNING ERROR CRITICAL 0 10 20 30 40 50"},
     {"help", FIELD(CommonSettings, help), NULL, "list the options and stop", .aliases = "h"},
@@ -62,34 +63,6 @@ bool option_given(const Arguments *arguments, const char *name)
 Span option_spelling(const Arguments *arguments, const char *name)
 {
     return known_argument(arguments, name)->spelling;
-}
-
-static bool tree_names_file(const ConfigNode *node, const char *path)
-{
-    for (int i = 0; i < node->count; i++)
-        if (tree_names_file(&node->children[i], path))
-            return true;
-    return node->text && path_same_file(node->text, path);
-}
-
-static bool names_file(const Argument *argument, const char *path)
-{
-    OptionField field = argument->option->field;
-    if (!argument->given || field.use != OPTION_STORED)
-        return false;
-    for (int i = 0; (field.type == OPT_STRING || field.type == OPT_STRINGS) && i < argument->count; i++)
-        if (path_same_file(argument->words[i], path))
-            return true;
-    return argument->tree && tree_names_file(argument->tree, path);
-}
-
-bool arguments_check_own_file(const Arguments *arguments, const char *name, Error *err)
-{
-    const Argument *own = known_argument(arguments, name);
-    for (const Argument *other = arguments->items; other < arguments->items + arguments->count; other++)
-        if (own->given && other != own && names_file(other, own->words[0]))
-            return fail_usage(err, "-%s and -%s name the same file, %s", name, other->option->name, own->words[0]);
-    return true;
 }
 
 static void drop_words(Argument *argument)
@@ -275,6 +248,7 @@ void arguments_free(Arguments *arguments)
     if (!arguments)
         return;
     for (int i = 0; i < arguments->count; i++) {
+        path_unlock(&arguments->items[i].lock);
         drop_words(&arguments->items[i]);
         config_free(arguments->items[i].own_tree);
         free(arguments->items[i].items);

@@ -3,6 +3,7 @@
 
 #include "cmd/command.h"
 #include "core/bytes.h"
+#include "data/path_lock.h"
 
 /* What every command takes. */
 typedef struct CommonSettings {
@@ -26,7 +27,8 @@ typedef struct Argument {
     char **words;
     const ConfigNode *tree;
     ConfigNode *own_tree;
-    void *items; /* what a list of numbers points to */
+    void *items;   /* what a list of numbers points to */
+    PathLock lock; /* on the file, if it is an output */
 } Argument;
 
 struct Arguments {
@@ -42,9 +44,6 @@ struct Arguments {
  * passed over, so that one file serves both; it may be NULL. With -help, the settings are left unfilled. */
 Arguments *arguments_parse(const Command *command, const Command *sibling, int count, char *const *words, Error *err);
 void arguments_free(Arguments *arguments);
-
-/* For an option that names a file to write: fails if another option, or a data block, names that file too. */
-bool arguments_check_own_file(const Arguments *arguments, const char *name, Error *err);
 
 /* For a default that depends on an input: stores a valid value in an option that was not given. */
 void arguments_change_default(const Arguments *arguments, const char *name, const char *value);

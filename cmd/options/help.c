@@ -6,16 +6,25 @@
 
 enum { HELP_COLUMN = 32, HELP_WIDTH = 100 };
 
-void help_synopsis(const Option *option, const char *quote, Buffer *text)
+static const char *placeholder(const Option *option)
 {
     static const char *const placeholders[] = {
         [OPT_FLAG] = "",        [OPT_INT] = " N",           [OPT_INT64] = " N",
         [OPT_FLOAT] = " X",     [OPT_STRING] = " TEXT",     [OPT_INTS] = " N...",
         [OPT_FLOATS] = " X...", [OPT_STRINGS] = " TEXT...", [OPT_TREE] = " TEXT",
     };
-    const char *choice = option_is_list(option) ? " WORD..." : " WORD";
-    buffer_printf(text, "%s-%s%s%s", quote, option->name, option->choices ? choice : placeholders[option->field.type],
-                  quote);
+    if (option->choices)
+        return option_is_list(option) ? " WORD..." : " WORD";
+    if (option->path == READS)
+        return option_is_list(option) ? " INPUT..." : " INPUT";
+    if (option->path == WRITES_FILES || option->path == WRITES_FOLDER)
+        return " PATH";
+    return option->path == NOT_A_PATH ? placeholders[option->field.type] : " OUTPUT";
+}
+
+void help_synopsis(const Option *option, const char *quote, Buffer *text)
+{
+    buffer_printf(text, "%s-%s%s%s", quote, option->name, placeholder(option), quote);
     const char *aliases = option->aliases;
     for (Span alias; words_next(&aliases, &alias);)
         buffer_printf(text, ", %s-%.*s%s", quote, SPAN_ARGS(alias), quote);
@@ -189,7 +198,8 @@ void help_reference(const Command *const *commands, Buffer *text)
     buffer_printf(text, "# Options\n\n"
                         "`ferry help -markdown` prints this page from the tables that the parser uses. The grammar is "
                         "described in\n[opennmt.md](opennmt.md#grammar). N is a whole number and X any number; `...` "
-                        "marks a list.\n\n");
+                        "marks a list. An INPUT is read and an OUTPUT is written; a PATH is a folder or a prefix to "
+                        "write under. [Outputs](outputs.md) says what is never replaced.\n\n");
     for (const Command *const *command = commands; *command; command++)
         reference_link(*command, text);
     reference_group(&common_group, "##", text);

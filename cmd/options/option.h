@@ -64,6 +64,18 @@ typedef struct OptionField {
 #define REFUSED(type) {type, OPTION_REFUSED, 0}
 /* clang-format on */
 
+/* What a command does with the file that an option names. cmd/outputs.c checks every output by this. */
+typedef enum PathUse {
+    NOT_A_PATH,
+    READS,
+    WRITES_FILES, /* a prefix or a folder: the library checks each file as it chooses its name */
+    WRITES_TEXT,
+    WRITES_MODEL,
+    WRITES_FOLDER,
+    APPENDS_LOG,
+    EXTENDS_DICTIONARY,
+} PathUse;
+
 /* Strings that hold several words separate them by single spaces. */
 typedef struct Option {
     const char *name;
@@ -77,6 +89,8 @@ typedef struct Option {
     const char *aliases;
     const char *initial_v3; /* OpenNMT-py 3.5's default, which holds when an OPT_TREE option is a mapping */
     bool required;
+    PathUse path;
+    const char *may_replace; /* the input option whose file this output may be */
 } Option;
 
 typedef struct OptionGroup {

@@ -20,7 +20,7 @@
 const Option cloudwatch_options[] = {
     {"metrics_format", OWN(format), "none", "also write the figures of /metrics as lines for CloudWatch",
      .choices = "none emf"},
-    {"metrics_file", OWN(path), "-", "append those lines to this file"},
+    {"metrics_file", OWN(path), "-", "append those lines to this file", .path = APPENDS_LOG},
     {"metrics_agent", OWN(agent), NULL, "send them instead to the CloudWatch agent's UDP port, as 127.0.0.1:25888"},
     {"metrics_every", OWN(every), "10s", "how often a line is written"},
     {"metrics_service", OWN(source.dimension_value), "ferry", "the Service dimension; the same on every replica"},
@@ -75,8 +75,6 @@ bool cloudwatch_open(CloudWatch *watch, const CloudWatchOptions *options, const 
         return connect_to_agent(watch, options->agent, err);
     if (!options->path)
         return fail_usage(err, "-metrics_file is empty; give a file, or - for standard output");
-    if (!arguments_check_own_file(arguments, "metrics_file", err))
-        return false;
     watch->descriptor = strcmp(options->path, "-") == 0
                             ? dup(STDOUT_FILENO)
                             : open(options->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);

@@ -53,7 +53,7 @@ static bool load(Engine *engine, Error *err)
     Batching *batching = &engine->batching;
     pthread_mutex_lock(&loading);
     const double began = clock_seconds();
-    const bool ok = translator_load(&engine->loaded, &listing->options->translator, listing->arguments, "-", err) &&
+    const bool ok = translator_load(&engine->loaded, &listing->options->translator, listing->arguments, err) &&
                     capacity_try(&batching->capacity, engine->loaded.translator, err);
     pthread_mutex_unlock(&loading);
     if (!ok) {

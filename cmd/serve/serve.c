@@ -17,11 +17,13 @@ typedef struct Settings {
 
 static const Option server_options[] = {
     {"model_config", OWN(model_config), NULL,
-     "in place of -model, OpenNMT-py's conf.json; so is any -config whose name does not end in .yaml or .yml"},
+     "in place of -model, OpenNMT-py's conf.json; so is any -config whose name does not end in .yaml or .yml",
+     .path = READS},
     {"ip", OWN(server.address), "127.0.0.1", "the address to listen on; 0.0.0.0 for all"},
     {"port", OWN(server.port), "5000", "the port; 0 for any that is free", .max = 65535},
     {"url_root", OWN(server.url_root), "/translator", "the routes answer under this path, as well as without it"},
-    {"token_file", OWN(token_file), NULL, "holds the bearer token that clients must send; or set " TOKEN_VARIABLE},
+    {"token_file", OWN(token_file), NULL, "holds the bearer token that clients must send; or set " TOKEN_VARIABLE,
+     .path = READS},
     {"allow_host", OWN(hosts), NULL, "names by which browsers and proxies may call this server, besides localhost"},
     {"debug", REFUSED(OPT_FLAG), NULL, "it would log users' text; /metrics shows what the server is doing",
      .aliases = "d"},

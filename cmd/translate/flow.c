@@ -193,12 +193,12 @@ static bool wind_up(Run *run, Error *err)
         return report_flush(run->flow->report, err) &&
                fail_stopped(err, "after %" PRId64 " lines", run->bookmark.tally.lines);
     if (draft_is_occupied(run->draft))
-        return fail_stopped(err, "with nothing saved; %s still holds the earlier run's lines, for -resume",
+        return fail_stopped(err, "with nothing saved; %s still holds the earlier run's lines",
                             draft_folder(run->draft));
     save(run);
     if (run->saved_lines == 0)
         return fail_stopped(err, "with nothing saved");
-    return fail_stopped(err, "with %" PRId64 " lines saved in %s; the same command with -resume continues from there",
+    return fail_stopped(err, "with %" PRId64 " lines saved in %s; the same command continues from there",
                         run->saved_lines, draft_folder(run->draft));
 }
 
@@ -234,7 +234,8 @@ bool flow_run(const Flow *flow, Error *err)
     /* Once its cause is mended, a long job can go on. A short one leaves nothing behind. */
     if (run.saved_lines > 0 && !flow->report->finished) {
         save(&run);
-        log_info("%" PRId64 " lines are saved in %s, for -resume.", run.saved_lines, draft_folder(run.draft));
+        log_info("%" PRId64 " lines are saved in %s, and the same command continues from there.", run.saved_lines,
+                 draft_folder(run.draft));
     }
     return false;
 }

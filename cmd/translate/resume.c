@@ -9,10 +9,9 @@
 
 /* An option counts unless it is listed here, so a new one errs on the side of refusing. The input has its own hash. */
 #define FREE_TO_CHANGE                                                                                                 \
-    "src tgt part output batch_size batch_type threads fp32 verbose report_time resume save_every max_time "           \
+    "src tgt part output batch_size batch_type threads fp32 verbose report_time overwrite save_every max_time "        \
     "report gpu gpu_ranks world_size spot_notice spot_url config save_config log_file log_file_level help "            \
     "encoding on_error"
-#define NAMING_FILES "phrase_table dict src_subword_model tgt_subword_model"
 
 enum { WORD = 8 };
 
@@ -99,7 +98,7 @@ static uint64_t hash_value(const Option *option, const void *value)
     default:
         REQUIRE(option->field.type == OPT_STRING);
         const char *text = *(const char *const *)value;
-        if (text && words_find(NAMING_FILES, span_of(option->name)) >= 0)
+        if (text && option->path == READS)
             return hash_file(text);
         return text ? span_hash(span_of(text), 0) : 0;
     }

@@ -1,4 +1,4 @@
-/* What `translate` saves beside its unfinished output, so that -resume ends with the bytes of an unbroken run. */
+/* What `translate` saves beside its unfinished output, so that a resumed run ends with the bytes of an unbroken run. */
 #pragma once
 
 #include "cmd/options/option.h"

@@ -16,7 +16,7 @@
 
 typedef struct Settings {
     const char *paths[SIDE_COUNT], *output;
-    bool force_target, paragraphs, resume;
+    bool force_target, paragraphs, overwrite;
     const char *save_every, *part;
     ReadOptions reading;
     StopOptions stop;
@@ -26,9 +26,11 @@ typedef struct Settings {
 } Settings;
 
 static const Option file_options[] = {
-    {"src", FIELD(Settings, paths[SOURCE]), "-", "the text to translate"},
-    {"output", FIELD(Settings, output), NULL, "the translations; if unset, pred.txt, or stdout when -src is stdin"},
-    {"tgt", FIELD(Settings, paths[TARGET]), NULL, "known translations, whose log-probability is reported as GOLD"},
+    {"src", FIELD(Settings, paths[SOURCE]), "-", "the text to translate", .path = READS},
+    {"output", FIELD(Settings, output), NULL, "the translations; if unset, pred.txt, or stdout when -src is stdin",
+     .path = WRITES_TEXT},
+    {"tgt", FIELD(Settings, paths[TARGET]), NULL, "known translations, whose log-probability is reported as GOLD",
+     .path = READS},
     {"tgt_file_prefix", FIELD(Settings, force_target), NULL, "begin each translation with its line of -tgt"},
     {"tgt_prefix", FIELD(Settings, target_prefix), NULL,
      "alone, the same; with text, what the prefix transform begins each translation with, and then takes off"},
@@ -56,9 +58,9 @@ static const Option report_options[] = {
 };
 
 static const Option job_options[] = {
-    {"resume", FIELD(Settings, resume), NULL, "continue from the lines that a stopped run saved, if there are any"},
-    {"save_every", FIELD(Settings, save_every), "1m",
-     "how often finished lines are saved for -resume; 0 for on a stop"},
+    {"overwrite", FIELD(Settings, overwrite), NULL, "start again, and discard the lines that a stopped run saved"},
+    {"resume", NO_EFFECT(OPT_FLAG), NULL, "a stopped run always continues from the lines that it saved"},
+    {"save_every", FIELD(Settings, save_every), "1m", "how often finished lines are saved; 0 for on a stop"},
     {"part", FIELD(Settings, part), NULL, "I/N: cut the lines into N equal runs, and translate run I, from 1 to N"},
     {0},
 };
@@ -79,11 +81,15 @@ static bool resolve_target_prefix(Settings *settings, const Arguments *arguments
     return true;
 }
 
-static bool check_input_path(const char *path, const char *output, Error *err)
+static bool name_outputs(void *values, const Arguments *arguments, Error *err)
 {
-    if (path && path_same_file(path, output))
-        return fail_usage(err, "%s: -output would replace this input; choose another name", path);
-    return !path || path_check_readable(path, err);
+    (void)arguments;
+    Settings *settings = values;
+    if (!settings->output && settings->part)
+        return fail_usage(err, "-part needs -output, with another name for each part");
+    if (!settings->output)
+        settings->output = names_stdin(settings->paths[SOURCE]) ? "-" : "pred.txt";
+    return true;
 }
 
 static bool check_settings(const Settings *settings, Error *err)
@@ -100,33 +106,26 @@ static bool check_settings(const Settings *settings, Error *err)
             names_stdin(options->phrase_table) >
         1)
         return fail_usage(err, "only one of -src, -tgt and -phrase_table can be standard input");
-    if (settings->resume && output_is_direct(settings->output))
-        return fail_usage(err, "-resume needs a file as -output, not a pipe or a device");
     if (!translator_options_check(options, err))
         return false;
     const char *inputs[] = {settings->paths[SOURCE], settings->paths[TARGET], options->phrase_table};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
-        if (!check_input_path(inputs[i], settings->output, err))
+        if (inputs[i] && !path_check_readable(inputs[i], err))
             return false;
     for (int i = 0; i < options->models.count; i++)
-        if (!review_check_name(options->models.items[i], err) ||
-            !check_input_path(options->models.items[i], settings->output, err))
+        if (!review_check_name(options->models.items[i], err) || !path_check_readable(options->models.items[i], err))
             return false;
-    return path_check_writable(settings->output, err);
+    return true;
 }
 
 /* Sets the bookmark, and the seed, which may be the bookmark's. */
 static bool open_results(Settings *settings, Flow *flow, Error *err)
 {
-    if (!report_open(flow->report, settings->output, &settings->report, settings->resume, err))
+    if (!report_open(flow->report, settings->output, &settings->report, !settings->overwrite, err))
         return false;
     const Draft *draft = flow->report->draft;
     if (draft && !bookmark_decode(draft_bookmark(draft), &flow->bookmark, err))
         return fail_within(err, "%s", draft_folder(draft));
-    if (draft && draft_is_occupied(draft))
-        log_warning("%s holds the lines of a stopped run, which the first save will replace. To continue from them, "
-                    "stop now and add -resume.",
-                    draft_folder(draft));
     int64_t *seed = &settings->translator.seed;
     if (*seed <= 0)
         *seed = flow->bookmark.seed > 0 ? flow->bookmark.seed : (int64_t)(random_fresh_seed() >> 1 | 1);
@@ -137,7 +136,7 @@ static bool open_results(Settings *settings, Flow *flow, Error *err)
 /* Brings the feed and the report to the bookmark, if this is the run that made it. */
 static bool catch_up(Flow *flow, Span recipe, Error *err)
 {
-    static const char cure[] = "undo that, or leave out -resume to start again";
+    static const char cure[] = "undo that, give another -output, or add -overwrite to start again";
     Bookmark *bookmark = &flow->bookmark;
     const int64_t lines = bookmark->tally.lines;
     const char *folder = lines ? draft_folder(flow->report->draft) : NULL;
@@ -163,7 +162,7 @@ static bool translate(Settings *settings, const Arguments *arguments, Flow *flow
 {
     LoadedTranslator loaded;
     Buffer recipe = {0};
-    bool ok = translator_load(&loaded, &settings->translator, arguments, settings->output, err);
+    bool ok = translator_load(&loaded, &settings->translator, arguments, err);
     flow->translator = loaded.translator;
     settings->translator.config.batch_size = loaded.batch_size;
     settings->translator.config.search = loaded.search;
@@ -183,10 +182,6 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     Settings *settings = values;
     if (!resolve_target_prefix(settings, arguments, err))
         return false;
-    if (!settings->output && settings->part)
-        return fail_usage(err, "-part needs -output, with another name for each part");
-    if (!settings->output)
-        settings->output = names_stdin(settings->paths[SOURCE]) ? "-" : "pred.txt";
     settings->translator.config.align = settings->report.alignments;
     settings->translator.encoding = settings->reading.encoding;
     Feed feed;
@@ -196,8 +191,7 @@ static bool run(void *values, const Arguments *arguments, Error *err)
                  .paragraphs = settings->paragraphs,
                  .feed = &feed,
                  .report = &report};
-    if (!check_settings(settings, err) || !arguments_check_own_file(arguments, "report", err) ||
-        !duration_parse("save_every", settings->save_every, &flow.save_every, err) ||
+    if (!check_settings(settings, err) || !duration_parse("save_every", settings->save_every, &flow.save_every, err) ||
         !stop_options_apply(&settings->stop, err) ||
         !feed_plan(&feed, settings->paths, &settings->reading, settings->part, err) ||
         (settings->paragraphs && settings->part && !passages_align_part(&feed, err)))
@@ -228,4 +222,5 @@ const Command translate_command = {
     .groups = groups,
     .settings_size = sizeof(Settings),
     .run = run,
+    .name_outputs = name_outputs,
 };

@@ -1,4 +1,5 @@
 #include "data/preprocess/preprocess.h"
+#include "data/path_lock.h"
 
 #include "core/log.h"
 #include "core/memory.h"
@@ -8,6 +9,7 @@
 #include "data/subwords.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct Work {
@@ -278,7 +280,13 @@ bool preprocess_run(const Preprocess *job, Error *err)
                  {job->rules[SOURCE], job->rules[TARGET]},
                  .listed = {counter_create(), counter_create()},
                  .writer = {job->prefix}};
-    bool ok = check_corpora(job, err), make = false;
+    /* Runs that share a data block take turns, and the later one finds the shards made. */
+    PathLock lock;
+    char *manifest = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
+    bool ok = path_lock_output(&lock, manifest, job->replacement == REPLACE_CHANGED ? INFINITY : 0, err) &&
+              check_corpora(job, err);
+    free(manifest);
+    bool make = false;
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
         ok = !job->vocab.path[side] || vocab_file_read(&job->vocab, side, &work.listed[side], err);
     uint64_t options_hash = work.writer.manifest.options_hash = fingerprint_options(job, work.listed);
@@ -288,6 +296,7 @@ bool preprocess_run(const Preprocess *job, Error *err)
     ok = ok && fingerprint_decide(job, options_hash, &make, err) && (!make || make_dataset(&work, err));
     ingest_close(work.ingest);
     writer_free(&work.writer);
+    path_unlock(&lock);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         tokenizer_free(work.trained[side]);
         counter_free(&work.listed[side]);

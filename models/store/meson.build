@@ -1,5 +1,4 @@
 library_sources += files(
-  'claim.c',
   'delivery.c',
   'forecast.c',
   'label.c',

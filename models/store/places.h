@@ -1,7 +1,7 @@
 /* The inside of a store, which the search for a checkpoint to resume from shares. */
 #pragma once
 
-#include "models/store/claim.h"
+#include "data/path_lock.h"
 #include "models/store/outbox.h"
 
 /* In the order of what reading from them costs. */
@@ -15,7 +15,7 @@ typedef enum Place {
 struct Store {
     const StoreConfig *config;
     Shelf *shelves[PLACE_COUNT]; /* NULL where there is none; all of them, if nothing is saved */
-    Claim claim;
+    PathLock lock;               /* on the prefix */
     Supplies *supplies;
     Outbox *outbox;
     bool remote_is_down; /* it could not be listed at the start */

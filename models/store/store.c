@@ -19,6 +19,7 @@ enum { WRITE_ATTEMPTS = 3, LONGEST_WAIT_AT_START = 10, FILES_SURVEYED_AT_START =
 
 /* Bytes a second, until a save has been timed. */
 #define SLOW_DISK 50e6
+#define LOCK_SECONDS 3
 
 char *store_path(const char *prefix, int64_t step)
 {
@@ -118,12 +119,18 @@ static bool open_paths(Store *store, Error *err)
     return *disk && check_writable(*disk, err) && shelf_refresh(*disk, err);
 }
 
-static bool claim_prefix(Store *store, Error *err)
+static bool lock_prefix(Store *store, Error *err)
 {
     const StoreConfig *config = store->config;
-    bool ok = claim_take(&store->claim, store->shelves[PLACE_DISK], config->prefix, err);
+    const Shelf *disk = store->shelves[PLACE_DISK];
+    char *path = mem_format("%s%s_step_N.pt", disk->folder, disk->stem);
+    /* A command that was killed a moment ago may still be giving back its memory. */
+    bool ok = path_lock(&store->lock, path, LOCK_SECONDS) ||
+              fail(err, "%s: process %ld is still training there; stop it first, or give another -save_model",
+                   config->prefix, store->lock.other_process);
+    free(path);
     /* A command that was waited for may have saved as it ended. */
-    for (Place place = PLACE_DISK; place <= PLACE_MOUNT && store->claim.contested; place++)
+    for (Place place = PLACE_DISK; place <= PLACE_MOUNT && store->lock.other_process; place++)
         ok = ok && (!store->shelves[place] || list_patiently(store->shelves[place], config->timeout, err));
     return ok;
 }
@@ -167,7 +174,7 @@ Store *store_open(const StoreConfig *config, Error *err)
     Store *store = mem_alloc(1, sizeof *store);
     *store = (Store){config, .outbox = outbox_create(config), .retention.config = config, .saved_step = -1};
     if (config->keep_checkpoint == 0 ||
-        (open_paths(store, err) && claim_prefix(store, err) && (!config->remote || open_remote(store, err))))
+        (open_paths(store, err) && lock_prefix(store, err) && (!config->remote || open_remote(store, err))))
         return store;
     store_close(store);
     return NULL;
@@ -177,13 +184,13 @@ void store_close(Store *store)
 {
     if (!store || !outbox_free(store->outbox))
         return;
-    const bool is_anothers = store->claim.contested && !store->claim.held;
+    const bool is_anothers = store->lock.other_process && !store->lock.held;
     const Shelf *disk = is_anothers ? NULL : store->shelves[PLACE_DISK];
     if (disk && store->shelves[PLACE_MOUNT])
         rmdir(disk->folder); /* the spool, if it is empty */
     if (disk && store->removes_new_folders)
         remove_folders_beyond(disk->folder, store->old_folder_length);
-    claim_drop(&store->claim);
+    path_unlock(&store->lock);
     supplies_free(store->supplies);
     for (Place place = 0; place < PLACE_COUNT; place++)
         shelf_free(store->shelves[place]);

@@ -23,7 +23,7 @@ same_files released.pt "step 2.pt"
 
 refused 2 ct2-opennmt-py-converter release -m released.pt -o no.pt --format ctranslate2
 refused 2 "-q int16 is not supported" release -m released.pt -o no.pt -q int16
-refused 2 "would replace this input" average -m released.pt "step 1.pt" -o "./step 1.pt"
+refused 2 "name the same file" average -m released.pt "step 1.pt" -o "./step 1.pt"
 refused 2 output average -m released.pt
 refused 1 "missing.pt: No such file" average -m released.pt missing.pt -o no.pt
 refused 1 "nowhere/no.pt: cannot write" release -m released.pt -o nowhere/no.pt

@@ -7,6 +7,6 @@ foreach name : ['options', 'config_file']
     suite: 'cmd', kwargs: test_options)
 endforeach
 
-foreach name : ['main', 'presets', 'train_input', 'walk_preprocess', 'walk_train', 'walk_translate', 'workflow']
+foreach name : ['main', 'outputs', 'presets', 'train_input', 'walk_preprocess', 'walk_train', 'walk_translate', 'workflow']
   test(name, files('test_@0@.sh'.format(name)), depends: ferry, suite: 'cmd', kwargs: test_options)
 endforeach

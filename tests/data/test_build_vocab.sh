@@ -52,7 +52,7 @@ refused 2 'weight must be a whole number' "${pieces[@]}" -data "$(with 'weight: 
 refused 2 'lacks path_tgt' "${pieces[@]}" -data '{news: {path_src: news.en}}'
 refused 2 'no corpus to train on' "${pieces[@]}" -data '{valid: {path_src: news.en, path_tgt: news.de}}'
 refused 2 'expected a data block' "${pieces[@]}" -data prefix
-refused 2 'is part of a corpus' "${pieces[@]}" -data "$(with 'weight: 1')" -tgt_vocab web.de
+refused 2 '-tgt_vocab and -data name the same file' "${pieces[@]}" -data "$(with 'weight: 1')" -tgt_vocab web.de
 refused 1 'No space left' "${pieces[@]}" -data "$(with 'weight: 1')" -tgt_vocab /dev/full
 echo >>web.en
 echo word >>web.de

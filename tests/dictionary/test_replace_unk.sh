@@ -148,7 +148,7 @@ bad 2 '-src and -model go together' -dict words.db "${languages[@]}" -src line
 bad 2 '-report and -pred name the same file' -dict words.db "${languages[@]}" -report line
 bad 2 '-report and -dict name the same file' -dict words.db "${languages[@]}" -report words.db
 bad 1 'no/such' -dict words.db "${languages[@]}" -report no/such
-refused 2 '-output and -report are the same file' \
+refused 2 '-output and -report name the same file' \
     replace-unk -pred line -dict words.db "${languages[@]}" -output new -report ./new
 bad 2 'needs -src_lang and -tgt_lang' -dict words.db -src_lang ru
 bad 2 'are both ru' -dict words.db -src_lang ru -tgt_lang RU
@@ -165,6 +165,6 @@ head -c 20000 long.db >cut.db
 bad 1 'cut.db: database disk image is malformed' -dict cut.db "${languages[@]}"
 printf 'мир\n\xff\n' >line
 bad 1 'line: line 2: ' -dict words.db "${languages[@]}"
-refused 2 '-output and -dict are the same file' \
+refused 2 '-output and -dict name the same file' \
     replace-unk -pred expected -output ./words.db -dict words.db "${languages[@]}"
 refused 1 'No space left' replace-unk -pred expected -output /dev/full -dict words.db "${languages[@]}"

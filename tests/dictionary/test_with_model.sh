@@ -64,11 +64,11 @@ equal "$(tail -n +2 whole.tsv | xargs)" 'zither 2 banjolele 1 lute 1'
 ok "${reported[@]}" -src <(xargs <src) -split always -n_best 2 -report misses.tsv
 same_files misses.tsv whole.tsv
 head -n 3 src | stopped_after 3 "${reported[@]}" -report resumed.tsv
-ok "${reported[@]}" -src src -report resumed.tsv -resume
+ok "${reported[@]}" -src src -report resumed.tsv
 holds err 'Resuming after the 3 lines'
 same_files resumed.tsv whole.tsv
 head -n 3 src | stopped_after 3 "${reported[@]}"
-ok "${reported[@]}" -src src -report resumed.tsv -resume
+ok "${reported[@]}" -src src -report resumed.tsv
 holds err 'translated without -report'
 
 # A subword model spells every sense, and chooses by the sentence. This one knows two by heart.

@@ -54,7 +54,7 @@ refused 1 "old.ferry: is an int8 release" release -model old.ferry -output twice
 refused 2 "int8" train -data toy -save_model m -model_dtype int8
 
 ok train -data toy "${lstm[@]}" -train_steps 1 -save_model m
-refused 2 "would replace the checkpoint" release -model m_step_1.pt -output ./m_step_1.pt -quantization int8
+refused 2 "name the same file" release -model m_step_1.pt -output ./m_step_1.pt -quantization int8
 refused 1 "nowhere" release -model m_step_1.pt -output nowhere/m.ferry -quantization int8
 ok release -model m_step_1.pt -output m.ferry
 holds err "m.ferry is still a float32 checkpoint; add -quantization int8"

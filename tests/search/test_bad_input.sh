@@ -21,8 +21,8 @@ bad 1 folder -src folder
 bad 1 folder -output folder
 
 cp "$model" copy.pt
-bad 2 'would replace this input' -output ./few.en
-bad 2 'would replace this input' -model copy.pt -output copy.pt
+bad 2 'name the same file' -output ./few.en
+bad 2 'name the same file' -model copy.pt -output copy.pt
 same_files copy.pt "$model"
 head -c 100000 "$model" >cut.pt
 bad 1 cut.pt -model cut.pt

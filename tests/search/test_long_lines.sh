@@ -70,7 +70,7 @@ same_files <(sed -n 2p pred.txt) <(sed -n 2p bad.en)
 # A run that is stopped inside a paragraph resumes at its start.
 head -n $(($(grep -n -m 2 '^$' wrapped.en | tail -n 1 | cut -d : -f 1) + 2)) wrapped.en |
     stopped_after 4 translate -model "$model" -paragraphs -output resumed.de
-translate -src wrapped.en -paragraphs -output resumed.de -resume
+translate -src wrapped.en -paragraphs -output resumed.de
 holds err 'Resuming after'
 same_files resumed.de book.de
 

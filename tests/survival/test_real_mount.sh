@@ -33,7 +33,7 @@ last=$(newest_step remounted)
 ok "${learn[@]}" -save_model whole/m -train_steps "$last"
 same_weights {remounted,whole}/m_step_"$last".pt || die "the remount changed the weights"
 
-job=(translate -model whole/m_step_"$last".pt -src valid.src -threads 1 -batch_size 2 -resume -save_every 0.000001s)
+job=(translate -model whole/m_step_"$last".pt -src valid.src -threads 1 -batch_size 2 -save_every 0.000001s)
 ok "${job[@]}"
 mkdir mount/job
 faulty mount/job/ FAULT_CALLS=rename FAULT_FIRST=3 FAULT_KIND=KILL -- "${job[@]}" -output mount/job/pred.txt

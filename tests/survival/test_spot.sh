@@ -90,7 +90,7 @@ absent pred.txt
 
 # A silent service keeps no finished command waiting.
 touch service/silent
-ok translate -model whole/m_step_4.pt -src valid.src -resume -threads 1 -spot_notice aws -spot_url "$url"
+ok translate -model whole/m_step_4.pt -src valid.src -threads 1 -spot_notice aws -spot_url "$url"
 equal "$(wc -l <pred.txt)" 40
 
 refused 2 "-spot_url takes an address that begins with http://" "${run[@]}" -spot_notice aws -spot_url "${url#http://}"

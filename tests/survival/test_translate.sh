@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Long translation jobs: stops, kills, -resume and -part.
+# Long translation jobs: stops, kills, resuming and -part.
 # shellcheck source=tests/survival/survival.sh
 source tests/survival/survival.sh
 
@@ -24,7 +24,7 @@ begin() {
 
 # finishes OUTPUT ARGUMENT...
 finishes() {
-    ok "${run[@]}" -src valid.src -resume -output "$@"
+    ok "${run[@]}" -src valid.src -output "$@"
     same_files "$1" whole
     holds err "$(<average)"
     absent "$1.unfinished"
@@ -34,7 +34,7 @@ finishes() {
 echo older | tee older >pred.txt
 count=0
 for signal in INT TERM HUP; do
-    begin $((count += 7)) -resume
+    begin $((count += 7))
     kill -s $signal $pid
     exec 3>&- # as when Ctrl-C ends the program before it in the pipe as well
     ends_with $((128 + $(kill -l $signal)))
@@ -45,7 +45,7 @@ cp -r pred.txt.unfinished kept
 
 # A change that could show in the output is refused, and costs nothing.
 changed() {
-    refused 1 "$1" "${run[@]}" -src valid.src -resume "${@:2}"
+    refused 1 "$1" "${run[@]}" -src valid.src "${@:2}"
     diff -r pred.txt.unfinished kept || die "a refusal changed what was saved"
     same_files pred.txt older
 }
@@ -64,19 +64,18 @@ changed "lines of input that are done have changed" -src short.src
 changed "lines of input that are done have changed" -tgt valid.tgt
 changed "or the bounds of -part" -part 1/1 -output pred.txt
 
-# Forgetting -resume costs nothing either, if it is noticed in time.
-begin 2
-holds err "stop now and add -resume"
+# Starting again costs nothing either, if it is stopped before its first save.
+begin 2 -overwrite
 kill -TERM $pid
 ends_with 143
 exec 3>&-
-diff -r pred.txt.unfinished kept || die "a run without -resume destroyed the saved lines at once"
+diff -r pred.txt.unfinished kept || die "-overwrite destroyed the saved lines at once"
 
 # An error further on keeps the lines before it. Later lines, names, batches and typed defaults are free to change.
 { head -n 30 valid.src && seq -s ' ' 5001; } >long.src
 refused 1 "long.src: line 31" "${run[@]}" -src long.src -output early
 lacks err Translating
-refused 1 "standard input: line 31" "${run[@]}" -output pred.txt -resume <long.src
+refused 1 "standard input: line 31" "${run[@]}" -output pred.txt <long.src
 holds err "lines are saved in pred.txt.unfinished"
 cp m_step_20.pt moved.pt
 cp phrases moved.phrases
@@ -93,7 +92,7 @@ done
 
 # Starting again replaces the older pieces, and mixes in none of them.
 cp -r kept again.unfinished
-ok "${run[@]}" -src valid.src -output again -seed 5 -save_every 0.000001s
+ok "${run[@]}" -src valid.src -output again -overwrite -seed 5 -save_every 0.000001s
 ok "${run[@]}" -src valid.src -output seed5 -seed 5
 same_files again seed5
 absent again.unfinished
@@ -105,7 +104,7 @@ ends_with 143
 exec 3>&-
 cp -r drawn{1,2}.unfinished
 for output in drawn1 drawn2; do
-    ok "${run[@]}" -src valid.src -seed -1 -output $output -resume
+    ok "${run[@]}" -src valid.src -seed -1 -output $output
 done
 same_files drawn1 drawn2
 ! cmp -s drawn1 whole || die "-seed -1 drew no seed"
@@ -122,7 +121,7 @@ absent timed.unfinished
 mkdir mount
 head -n 6 valid.src >six.src
 head -n 12 whole >six
-job=("${run[@]}" -src six.src -batch_size 2 -output mount/pred -resume -save_every 0.000001s)
+job=("${run[@]}" -src six.src -batch_size 2 -output mount/pred -save_every 0.000001s)
 for bucket in "" FAULT_BUCKET=1; do
     for ((call = 1; ; call += 2)); do
         rm -rf mount/*
@@ -154,7 +153,7 @@ equal "$(grep -m 1 -o 'SENT [0-9]*' out)" "SENT 27"
 same_files <(cat part{1,2,3}) whole
 ok "${run[@]}" -src six.src -part 1/7 -output none
 equal "$(wc -c <none)" 0
-second=("${run[@]}" -src valid.src -part 2/3 -output mount/part2 -resume -save_every 0.000001s)
+second=("${run[@]}" -src valid.src -part 2/3 -output mount/part2 -save_every 0.000001s)
 faulty mount/ FAULT_CALLS=rename FAULT_FIRST=2 FAULT_KIND=KILL -- "${second[@]}"
 exited 137
 rm mount/part2.unfinished/*.tmp
@@ -168,4 +167,3 @@ for part in 0/3 4/3 3 1/ /3 1/3x 1/0 +1/3 1/99999999999999999999; do
 done
 refused 2 "-part needs -output" "${run[@]}" -src valid.src -part 1/2
 refused 2 "must be files" "${run[@]}" -src lines -output bad -part 1/2
-refused 2 "-resume needs a file as -output" "${run[@]}" -src valid.src -output - -resume

@@ -1,0 +1,135 @@
+#include "cmd/outputs.h"
+
+#include "cmd/options/arguments.h"
+#include "core/log.h"
+#include "core/memory.h"
+#include "core/span.h"
+#include "data/file.h"
+#include "models/file_kind.h"
+
+#include <dirent.h>
+#include <math.h>
+#include <stdlib.h>
+
+static bool is_output(PathUse use)
+{
+    return use >= WRITES_TEXT;
+}
+
+/* Those of a string or a list, as the settings have them now. */
+static StringList paths_of(const Argument *argument)
+{
+    const char *const *value = argument->target;
+    switch (argument->option->field.type) {
+    case OPT_STRINGS:
+        return *(const StringList *)argument->target;
+    case OPT_STRING:
+        return (StringList){*value != NULL, value};
+    default:
+        return (StringList){0};
+    }
+}
+
+static bool is_in_folder(const char *path, const char *folder)
+{
+    DIR *entries = opendir(folder);
+    bool found = false;
+    for (const struct dirent *entry; entries && !found && (entry = readdir(entries));) {
+        char *other = mem_format("%s/%s", folder, entry->d_name);
+        found = path_same_file(path, other);
+        free(other);
+    }
+    if (entries)
+        closedir(entries);
+    return found;
+}
+
+/* The files of an input folder are inputs too, except a model that `import` may have written there. */
+static bool overwrites(const char *output, const char *input)
+{
+    output = strcmp(output, "-") == 0 ? "/dev/stdout" : output;
+    input = strcmp(input, "-") == 0 ? "/dev/stdin" : input;
+    return path_same_file(output, input) || (is_in_folder(output, input) && !(span_ends_with(span_of(output), ".pt") &&
+                                                                              file_kind(output) == FILE_MODEL));
+}
+
+static bool overwrites_tree(const char *output, const ConfigNode *node)
+{
+    for (int i = 0; i < node->count; i++)
+        if (overwrites_tree(output, &node->children[i]))
+            return true;
+    return node->text && path_same_file(output, node->text);
+}
+
+static bool collides(const Option *option, const char *path, const Argument *other)
+{
+    const PathUse use = other->option->path;
+    if (option->may_replace && strcmp(option->may_replace, other->option->name) == 0 && !output_is_direct(path))
+        return false;
+    if (other->tree)
+        return use == READS && overwrites_tree(path, other->tree);
+    const StringList paths = paths_of(other);
+    /* Logs may share standard output with anything. */
+    const bool may_share = strcmp(path, "-") == 0 && (option->path == APPENDS_LOG || use == APPENDS_LOG);
+    for (int i = 0; i < paths.count; i++)
+        if (use == READS ? overwrites(path, paths.items[i])
+                         : is_output(use) && !may_share && outputs_collide(path, paths.items[i]))
+            return true;
+    return false;
+}
+
+static bool check_contents(const Option *option, const char *path, Error *err)
+{
+    const FileKind found = file_kind(path);
+    const FileKind own = option->path == WRITES_MODEL         ? FILE_MODEL
+                         : option->path == EXTENDS_DICTIONARY ? FILE_DATABASE
+                                                              : FILE_OTHER;
+    return found == FILE_OTHER || found == own ||
+           fail_usage(err, "%s: is %s, which -%s would destroy; choose another name", path, file_kind_name(found),
+                      option->name);
+}
+
+/* Writers of a log share it. Those of a dictionary take turns, since each adds to what the other left. */
+static bool lock(Argument *argument, const char *path, Error *err)
+{
+    const PathUse use = argument->option->path;
+    if (use == APPENDS_LOG || path_lock_output(&argument->lock, path, 0, err))
+        return true;
+    if (use != EXTENDS_DICTIONARY)
+        return false;
+    log_info("Waiting for process %ld, which is writing %s.", argument->lock.other_process, path);
+    return path_lock_output(&argument->lock, path, INFINITY, err);
+}
+
+static bool check_output(const Arguments *arguments, Argument *argument, Error *err)
+{
+    const Option *option = argument->option;
+    const StringList paths = paths_of(argument);
+    if (!is_output(option->path) || paths.count == 0)
+        return true;
+    const char *path = paths.items[0];
+    for (const Argument *other = arguments->items; other < arguments->items + arguments->count; other++)
+        if (other != argument && collides(option, path, other))
+            return fail_usage(err, "-%s and -%s name the same file, %s", option->name, other->option->name,
+                              strcmp(path, "-") == 0 ? "standard output" : path);
+    if (option->path == WRITES_FOLDER)
+        return path_make_folders(path, err) && lock(argument, path, err);
+    if (output_is_direct(path))
+        return option->path == APPENDS_LOG || path_check_writable(path, err);
+    return check_contents(option, path, err) &&
+           (option->path == APPENDS_LOG ? path_check_not_read_only(path, err) : path_check_writable(path, err)) &&
+           lock(argument, path, err);
+}
+
+bool outputs_check(const Arguments *arguments, Error *err)
+{
+    for (int i = 0; i < arguments->count; i++)
+        if (!check_output(arguments, &arguments->items[i], err))
+            return false;
+    return true;
+}
+
+bool outputs_check_option(const Arguments *arguments, const char *name, Error *err)
+{
+    return check_output(arguments, arguments_find(arguments, span_of(name)), err);
+}

@@ -1,0 +1,10 @@
+/* The one check on the files that a command will write, which it finds by the PathUse of its options. */
+#pragma once
+
+#include "cmd/options/option.h"
+
+/* Fails if an output is also an input or another output, is read-only, holds work of another kind, or is being written
+ * by another process. Otherwise the outputs stay locked until the arguments are freed. */
+bool outputs_check(const Arguments *arguments, Error *err);
+/* The same for one option. */
+bool outputs_check_option(const Arguments *arguments, const char *name, Error *err);
