@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
+#include "core/span.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,16 +11,24 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { MAX_WORDS = 48, STALL_SECONDS = 120, SECONDS_TO_LEAVE = 1, POLL_MILLISECONDS = 50 };
 
-/* rclone's own retries and timeouts would outlast a spot notice. Its statistics show whether a copy is moving. */
+/* rclone's own retries and timeouts would outlast a spot notice. Its statistics show whether a copy is moving, and are
+ * logged as errors so that no log level hides them. */
 static const char *const common_words[] = {
-    "rclone",        "--ask-password=false",     "--retries=1", "--low-level-retries=3", "--contimeout=15s",
-    "--timeout=60s", "--stats-log-level=NOTICE", "--stats=1s",  "--use-json-log",        "--drive-use-trash=false",
+    "rclone",        "--ask-password=false",    "--retries=1", "--low-level-retries=3", "--contimeout=15s",
+    "--timeout=60s", "--stats-log-level=ERROR", "--stats=1s",  "--use-json-log",        "--drive-use-trash=false",
+};
+
+/* Each of rclone's flags has a variable. These would hide its log, mix text into its output, or skip a copy. */
+static const char *const withheld_variables[] = {
+    "RCLONE_LOG_FILE=",    "RCLONE_SYSLOG=",          "RCLONE_PROGRESS=", "RCLONE_DRY_RUN=",
+    "RCLONE_INTERACTIVE=", "RCLONE_IGNORE_EXISTING=", "RCLONE_UPDATE=",   "RCLONE_ERROR_ON_NO_TRANSFER=",
 };
 
 typedef struct Child {
@@ -40,6 +49,23 @@ static bool open_streams(Child *child, Span input, Error *err)
            fail_errno(err, "cannot start rclone");
 }
 
+/* Only the list is to be freed. */
+static char **child_environment(void)
+{
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    char **list = mem_alloc(count + 1, sizeof *list), **next = list;
+    for (char **entry = environ; *entry; entry++) {
+        bool is_withheld = false;
+        for (size_t i = 0; i < COUNT_OF(withheld_variables); i++)
+            is_withheld |= span_starts_with(span_of(*entry), withheld_variables[i]);
+        if (!is_withheld)
+            *next++ = *entry;
+    }
+    return list;
+}
+
 /* In a process group of its own, it is spared the Ctrl-C that asks for the last upload. */
 static bool spawn(Child *child, const char *const *given, Error *err)
 {
@@ -57,11 +83,13 @@ static bool spawn(Child *child, const char *const *given, Error *err)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+    char **environment = child_environment();
     int cause = ENOMEM;
     if (posix_spawn_file_actions_adddup2(&streams, child->input, STDIN_FILENO) == 0 &&
         posix_spawn_file_actions_adddup2(&streams, child->output, STDOUT_FILENO) == 0 &&
         posix_spawn_file_actions_adddup2(&streams, child->log[1], STDERR_FILENO) == 0)
-        cause = posix_spawnp(&child->id, words[0], &streams, &attributes, (char *const *)words, environ);
+        cause = posix_spawnp(&child->id, words[0], &streams, &attributes, (char *const *)words, environment);
+    free(environment);
     posix_spawn_file_actions_destroy(&streams);
     posix_spawnattr_destroy(&attributes);
     close(child->log[1]);

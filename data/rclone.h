@@ -11,7 +11,7 @@ typedef struct Transfer {
     _Atomic double progressed; /* when something last moved, by clock_seconds() */
 } Transfer;
 
-enum { RCLONE_NO_FOLDER = 3, RCLONE_NO_FILE = 4 };
+enum { RCLONE_NO_FOLDER = 3 };
 
 typedef struct RcloneCall {
     const char *const *words; /* ends with NULL */

@@ -252,7 +252,11 @@ bool remote_write(Remote *remote, const char *name, Span bytes, Error *err)
 
 bool remote_delete(Remote *remote, const char *name, Error *err)
 {
-    Request request = {"remove", "deletefile", name};
-    return send(remote, &request, err) || request.call.status == RCLONE_NO_FILE ||
-           request.call.status == RCLONE_NO_FOLDER;
+    if (send(remote, &(Request){"remove", "deletefile", name}, err))
+        return true;
+    /* The exit status for a missing file differs between versions: 1.60 has 1, as for any other error. */
+    FileList list = {0};
+    const bool gone = remote_list(remote, "", &list, &(Error){0}) && !file_list_find(&list, name);
+    file_list_free(&list);
+    return gone;
 }

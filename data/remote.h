@@ -45,5 +45,5 @@ bool remote_download_folder(Remote *remote, const char *subfolder, const char *p
 /* Appends the first `limit` bytes, or all that there are. */
 bool remote_read(Remote *remote, const char *name, uint64_t limit, Buffer *bytes, Error *err);
 bool remote_write(Remote *remote, const char *name, Span bytes, Error *err);
-/* For good, past any trash. A file that is gone already is no error. */
+/* Removes a file of the folder itself for good, past any trash. One that is gone already is no error. */
 bool remote_delete(Remote *remote, const char *name, Error *err);

@@ -118,3 +118,8 @@ equal "$(tail -n 1 calls)" poweroff
 # The policy allows each call to EC2, and no other.
 equal "$(jq -r '[.Statement[].Action] | flatten[] | select(startswith("ec2:"))[4:] | ascii_downcase' \
     "$examples/ec2/policy.json" | sort)" "$(grep -oP 'aws ec2 \K\S+' user-data | tr -d - | sort)"
+
+# It has what rclone's manual asks for. rclone 1.60 sends an ACL with every upload.
+for action in ListBucket GetObject PutObject PutObjectAcl DeleteObject; do
+    holds "$examples/ec2/policy.json" "\"s3:$action\""
+done

@@ -1,4 +1,5 @@
 test('lineage', executable('test_lineage', 'test_lineage.c', dependencies: test_support), suite: 'store', kwargs: test_options)
+test('remote', executable('test_remote', 'test_remote.c', dependencies: test_support), suite: 'store', kwargs: test_options)
 
 foreach name : ['damage', 'pruning', 'spool', 'risk', 'sync', 'forks', 'listing', 'claim']
   test('store_' + name, files('test_@0@.sh'.format(name)), depends: [ferry, faults, metadata_mock], suite: 'store', kwargs: test_options)
