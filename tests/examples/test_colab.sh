@@ -93,9 +93,38 @@ options="OPTIONS=$common -batch_type tokens"
 continues_as_if_unbroken tuning pretrained.pt train.0
 holds err "Fine-tuning took"
 
+# Fine-tuning that only does harm leaves the original, also when the finished run is repeated.
+use_folder harmed
+for _ in first again; do
+    succeeds "${notebook[@]}" "$options -learning_rate 0.5 -train_steps 2"
+    "$FERRY" release -model "$folder/pretrained.pt" -output original.pt 2>/dev/null
+    same_files original.pt "$folder/model.pt"
+    lose_runtime
+done
+
 start=(PRETRAINED= PIECES=100)
 options="OPTIONS=$common -layers 1 -rnn_size 16 -word_vec_size 16 -transformer_ff 16"
 continues_as_if_unbroken training model.pt vocab
+
+# A tarball without a module for the runtime's GPU is built again, once. The new one is a stand-in that passes.
+stub nvidia-smi <<<'echo "GPU 0: Tesla T4"'
+rm ferry/bin/ferry
+cat >ferry/bin/ferry <<END
+#!/bin/bash
+[[ \$* == "doctor -gpu 0" ]] || { echo "stopped at \$1" && exit 1; }
+END
+chmod +x ferry/bin/ferry
+cp -r repository gpu-repository
+tar -czf "gpu-repository/$tarball" ferry
+(cd gpu-repository && sha256sum "$tarball" >"$tarball.sha256")
+git -C gpu-repository -c user.name=test -c user.email=test commit -q -a -m test
+for check in holds lacks; do
+    lose_runtime
+    fails "${notebook[@]}" "$options" "REPOSITORY=$here/gpu-repository"
+    "$check" err packaged
+    holds err "stopped at preprocess"
+done
+stub nvidia-smi <<<'exit 1'
 
 # Half a tarball is not unpacked. A cell that fails ends the run.
 truncate -s 50 "$folder/$tarball"
