@@ -129,14 +129,32 @@ static bool add_model(Argv *line, Error *err)
     return add_dictionary(line, err);
 }
 
+/* Unless it is told otherwise, SageMaker may start a GPU instance with driver 470, which is too old for CUDA 12. */
+static bool check_driver(Error *err)
+{
+    CudaSurvey survey;
+    if (cards_survey(&survey, &(Error){0}) || !survey.driver || survey.driver / 1000 >= survey.runtime / 1000)
+        return true;
+    const bool is_12 = survey.runtime / 1000 == 12;
+    return fail(err,
+                "this instance's NVIDIA driver runs CUDA %d.%d, and ferry needs %d; set InferenceAmiVersion=%s in the "
+                "endpoint's production variant, or TransformAmiVersion=%s in the batch job's resources",
+                survey.driver / 1000, survey.driver % 1000 / 10, survey.runtime / 1000,
+                is_12 ? "al2-ami-sagemaker-inference-gpu-2" : "al2023-ami-sagemaker-inference-gpu-4-1",
+                is_12 ? "al2-ami-sagemaker-batch-gpu-535" : "al2-ami-sagemaker-batch-gpu-580");
+}
+
 static bool add_card(Argv *line, Error *err)
 {
-    if (cards_present() == 0 || getenv(PREFIX "GPU"))
+    const char *given = getenv(PREFIX "GPU");
+    if (cards_present() == 0 || (given && given[0] == '-'))
         return true;
-    argv_add(line, mem_strdup("-gpu=0"));
-    return cards_have_module() ||
-           fail(err, "this instance has a GPU, but the image's ferry was built without CUDA; build it "
-                     "from an image that has nvcc, or choose a CPU instance, or set " PREFIX "GPU to -1");
+    if (!given)
+        argv_add(line, mem_strdup("-gpu=0"));
+    if (!cards_have_module())
+        return fail(err, "this instance has a GPU, but the image's ferry was built without CUDA; build it "
+                         "from an image that has nvcc, or choose a CPU instance, or set " PREFIX "GPU to -1");
+    return check_driver(err);
 }
 
 /* Later words win, so the variables come last. */

@@ -14,6 +14,8 @@
 
 /* Connections over the limit are let in briefly, to be told so, or to ask after the server's health. */
 enum { SURPLUS_CONNECTIONS = 256, SURPLUS_SECONDS = 1 };
+/* Once the server has stopped listening, how long a client may keep it from exiting. */
+enum { DRAIN_SECONDS = 8 };
 enum { OTHER_FILES = 64, HEADER_BYTES = 32 << 10, TICK_MILLISECONDS = 250 };
 /* A refused body is read to its end, since a client that is cut off while writing never sees why. */
 enum { LARGEST_DISCARDED = 64 << 20 };
@@ -42,6 +44,7 @@ struct Http {
     STAILQ_HEAD(, Peer) deferred;
     int peer_count, surplus_count, exchange_count;
     bool has_released;
+    double drain_deadline; /* for every connection that waits on its client; infinite while listening */
     struct pollfd *watched;
     size_t watched_capacity;
 };
@@ -130,7 +133,9 @@ static enum MHD_Result defer(Peer *peer)
 
 static void resume(Peer *peer)
 {
-    peer->http->has_released = true;
+    Http *http = peer->http;
+    http->has_released = true;
+    http->drain_deadline = MAX(http->drain_deadline, clock_seconds() + DRAIN_SECONDS);
     renew_deadline(peer);
     MHD_resume_connection(peer->connection);
 }
@@ -200,7 +205,7 @@ Http *http_listen(const char *address, int port, const HttpLimits *limits, const
     if (!allow_files(limits->max_connections, err) || !listener_open(&listener, address, port, err))
         return NULL;
     Http *http = mem_alloc(1, sizeof *http);
-    *http = (Http){*limits, *handler, listener};
+    *http = (Http){*limits, *handler, listener, .drain_deadline = INFINITY};
     STAILQ_INIT(&http->deferred);
     /* clang-format off */
     http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
@@ -282,12 +287,13 @@ void http_turn(Http *http, const int wakers[HTTP_WAKERS])
     MHD_run(http->daemon);
     const double now = clock_seconds();
     LIST_FOREACH (peer, &http->peers, link)
-        if (!peer->is_held && now > peer->deadline)
+        if (!peer->is_held && now > MIN(peer->deadline, http->drain_deadline))
             shutdown(peer->descriptor, SHUT_RDWR);
 }
 
 void http_stop_listening(Http *http)
 {
+    http->drain_deadline = MIN(http->drain_deadline, clock_seconds() + DRAIN_SECONDS);
     const MHD_socket descriptor = MHD_quiesce_daemon(http->daemon);
     if (descriptor != MHD_INVALID_SOCKET)
         close(descriptor);

@@ -54,6 +54,7 @@ enum { HTTP_WAKERS = 2 };
 /* Waits for the network, for one of the caller's descriptors to be readable, or for a fraction of a second. Then it
  * does what is due. */
 void http_turn(Http *http, const int wakers[HTTP_WAKERS]);
+/* From now on, a client that is slow to send or to read is cut off some seconds after this, or after the last reply. */
 void http_stop_listening(Http *http);
 int http_connections(const Http *http);
 /* Those whose headers are in, and whose replies are not out. */
