@@ -25,11 +25,12 @@ static const char *const common_words[] = {
     "--timeout=60s", "--stats-log-level=ERROR", "--stats=1s",  "--use-json-log",        "--drive-use-trash=false",
 };
 
-/* Each of rclone's flags has a variable. These would hide its log, mix text into its output, or skip a copy. */
 static const char *const withheld_variables[] = {
-    "RCLONE_LOG_FILE=",    "RCLONE_SYSLOG=",          "RCLONE_PROGRESS=", "RCLONE_DRY_RUN=",
-    "RCLONE_INTERACTIVE=", "RCLONE_IGNORE_EXISTING=", "RCLONE_UPDATE=",   "RCLONE_ERROR_ON_NO_TRANSFER=",
-};
+    /* Each of rclone's flags has a variable. These would hide its log, mix text into its output, or skip a copy. */
+    "RCLONE_LOG_FILE=", "RCLONE_SYSLOG=", "RCLONE_PROGRESS=", "RCLONE_DRY_RUN=", "RCLONE_INTERACTIVE=",
+    "RCLONE_IGNORE_EXISTING=", "RCLONE_UPDATE=", "RCLONE_ERROR_ON_NO_TRANSFER=",
+    /* With this set, rclone 1.60 cannot open any S3 remote. */
+    "AWS_CA_BUNDLE="};
 
 typedef struct Child {
     pid_t id;

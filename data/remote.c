@@ -16,7 +16,7 @@ enum { MAX_WORDS = 16 };
 
 struct Remote {
     char *root, *shown; /* as rclone and as people get it; both end with a slash or a colon */
-    char *settings[4];  /* flags that stand in for a configuration file */
+    char *settings[5];  /* flags that stand in for a configuration file */
     int setting_count;
     bool tells_no_space;
     Transfer *transfer;
@@ -52,6 +52,9 @@ static void configure_s3(Remote *remote)
     *next++ = mem_format("--s3-provider=%s", setting("RCLONE_S3_PROVIDER", endpoint[0] ? "Other" : "AWS"));
     *next++ = mem_format("--s3-endpoint=%s", endpoint);
     *next++ = mem_format("--s3-region=%s", region);
+    const char *certificates = setting("AWS_CA_BUNDLE", NULL);
+    if (certificates && !setting("RCLONE_CA_CERT", NULL))
+        *next++ = mem_format("--ca-cert=%s", certificates);
     remote->setting_count = (int)(next - remote->settings);
 }
 

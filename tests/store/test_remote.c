@@ -6,6 +6,7 @@
 #include "data/remote.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static Transfer transfer;
@@ -62,12 +63,31 @@ static void test_the_users_variables_spoil_no_transfer(void **state)
     remote_close(remote);
 }
 
+/* With a script in rclone's place, which answers with its arguments and the variable. */
+static void test_aws_certificates_go_by_flag(void **state)
+{
+    (void)state;
+    assert_int_equal(
+        chmod(scratch_file("rclone", span_of("#!/bin/sh\necho \"$@\" \"bundle=$AWS_CA_BUNDLE.\"\n")), 0700), 0);
+    setenv("PATH", scratch_path(""), true);
+    setenv("AWS_CA_BUNDLE", "company.pem", true);
+    unsetenv("RCLONE_CA_CERT");
+    Remote *remote = open_or_skip("s3://bucket");
+    Buffer call = {0};
+    expect_ok(remote_read(remote, "file", 1, &call, &err), &err);
+    assert_non_null(strstr(buffer_span(&call).data, " --ca-cert=company.pem "));
+    assert_non_null(strstr(buffer_span(&call).data, " bundle=."));
+    buffer_free(&call);
+    remote_close(remote);
+}
+
 int main(void)
 {
     setenv("RCLONE_CONFIG", scratch_file("rclone.conf", span_of("")), true);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_deleting_fails_only_if_the_file_may_remain),
         cmocka_unit_test(test_the_users_variables_spoil_no_transfer),
+        cmocka_unit_test(test_aws_certificates_go_by_flag),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
