@@ -16,18 +16,12 @@ static bool is_output(PathUse use)
     return use >= WRITES_TEXT;
 }
 
-/* Those of a string or a list, as the settings have them now. */
+/* As the settings have them now, which may not be as they were typed. */
 static StringList paths_of(const Argument *argument)
 {
     const char *const *value = argument->target;
-    switch (argument->option->field.type) {
-    case OPT_STRINGS:
-        return *(const StringList *)argument->target;
-    case OPT_STRING:
-        return (StringList){*value != NULL, value};
-    default:
-        return (StringList){0};
-    }
+    return option_is_list(argument->option) ? *(const StringList *)argument->target
+                                            : (StringList){*value != NULL, value};
 }
 
 static bool is_in_folder(const char *path, const char *folder)
@@ -64,7 +58,8 @@ static bool overwrites_tree(const char *output, const ConfigNode *node)
 static bool collides(const Option *option, const char *path, const Argument *other)
 {
     const PathUse use = other->option->path;
-    if (option->may_replace && strcmp(option->may_replace, other->option->name) == 0 && !output_is_direct(path))
+    if (use == NOT_A_PATH ||
+        (option->may_replace && strcmp(option->may_replace, other->option->name) == 0 && !output_is_direct(path)))
         return false;
     if (other->tree)
         return use == READS && overwrites_tree(path, other->tree);
@@ -104,10 +99,9 @@ static bool lock(Argument *argument, const char *path, Error *err)
 static bool check_output(const Arguments *arguments, Argument *argument, Error *err)
 {
     const Option *option = argument->option;
-    const StringList paths = paths_of(argument);
-    if (!is_output(option->path) || paths.count == 0)
+    const char *path = is_output(option->path) ? *(const char **)argument->target : NULL;
+    if (!path)
         return true;
-    const char *path = paths.items[0];
     for (const Argument *other = arguments->items; other < arguments->items + arguments->count; other++)
         if (other != argument && collides(option, path, other))
             return fail_usage(err, "-%s and -%s name the same file, %s", option->name, other->option->name,
