@@ -156,11 +156,8 @@ int main(int argc, char **argv)
     Error err = {ERROR_FAILED};
     signals_install();
     bool ok = reserve_standard_streams(&err) && dispatch(argc, argv, &err) && close_stdout(&err);
-    if (!ok) {
-        log_set_status(NULL);
-        log_to_listener_only(LOG_ERROR, err.message);
-        fprintf(stderr, "ferry: %s\n", err.message);
-    }
+    if (!ok)
+        log_failure(err.message);
     log_file_close();
     if (!ok && err.kind > ERROR_SIGNAL)
         signals_exit((int)err.kind - ERROR_SIGNAL);

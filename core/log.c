@@ -1,5 +1,7 @@
 #include "core/log.h"
 
+#include "core/escape.h"
+
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -18,13 +20,13 @@ static void emit(LogLevel level, const char *message, bool to_stderr)
 {
     struct timespec now;
     struct tm local;
-    char stamp[32], line[PREFIX_SIZE + MESSAGE_SIZE];
+    char stamp[32], escaped[MESSAGE_SIZE], line[PREFIX_SIZE + MESSAGE_SIZE];
+    escape_text(escaped, sizeof escaped, message, strlen(message), to_stderr ? "\t" : "\t\n");
     const char *name = level == LOG_INFO ? "INFO" : level == LOG_WARNING ? "WARNING" : "ERROR";
     pthread_mutex_lock(&lock);
     clock_gettime(CLOCK_REALTIME, &now);
     strftime(stamp, sizeof stamp, "%Y-%m-%d %H:%M:%S", localtime_r(&now.tv_sec, &local));
-    snprintf(line, sizeof line, "[%s,%03d %s] %.*s\n", stamp, (int)(now.tv_nsec / 1000000), name, MESSAGE_SIZE,
-             message);
+    snprintf(line, sizeof line, "[%s,%03d %s] %s\n", stamp, (int)(now.tv_nsec / 1000000), name, escaped);
     if (to_stderr)
         fprintf(stderr, "%s%s%s", status[0] ? ERASE_LINE : "", line, status);
     if (listener)
@@ -50,6 +52,15 @@ void log_to_listener_only(LogLevel level, const char *message)
     emit(level, message, false);
 }
 
+void log_failure(const char *message)
+{
+    char escaped[MESSAGE_SIZE];
+    escape_text(escaped, sizeof escaped, message, strlen(message), "");
+    log_set_status(NULL);
+    log_to_listener_only(LOG_ERROR, escaped);
+    fprintf(stderr, "ferry: %s\n", escaped);
+}
+
 void log_set_listener(LogListener *function)
 {
     pthread_mutex_lock(&lock);
@@ -72,8 +83,9 @@ void log_set_status(const char *line)
     if (own_rank)
         return;
     pthread_mutex_lock(&lock);
-    if (line || status[0])
-        fprintf(stderr, ERASE_LINE "%s", line ? line : "");
-    snprintf(status, sizeof status, "%s", line ? line : "");
+    const bool was_shown = status[0];
+    escape_text(status, sizeof status, line ? line : "", line ? strlen(line) : 0, "");
+    if (line || was_shown)
+        fprintf(stderr, ERASE_LINE "%s", status);
     pthread_mutex_unlock(&lock);
 }

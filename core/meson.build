@@ -5,6 +5,7 @@ library_sources += files(
   'cards.c',
   'device.c',
   'error.c',
+  'escape.c',
   'log.c',
   'memory.c',
   'module.c',
