@@ -40,6 +40,7 @@ bool table_read(const TableName *name, EntrySink sink, Error *err)
 struct TableWriter {
     const char *path;
     bool in_place;
+    uint64_t old_hash; /* of the file that is to be replaced; 0 if there is none */
     sqlite3 *database;
     sqlite3_stmt *insert;
     Vocab *rows;
@@ -75,6 +76,12 @@ static bool copy_to_memory(TableWriter *writer, Error *err)
     }
     sqlite3_close(file);
     return ok;
+}
+
+static bool hash_if_present(const char *path, uint64_t *hash, Error *err)
+{
+    *hash = 0;
+    return !path_exists(path) || file_hash(path, hash, err);
 }
 
 static bool open_database(TableWriter *writer, bool exists, Error *err)
@@ -143,9 +150,10 @@ TableWriter *table_begin(const TableName *name, Error *err)
         return NULL;
     TableWriter *writer = mem_alloc(1, sizeof *writer);
     *writer = (TableWriter){name->path, exists && storage_kind(name->path) == STORAGE_DISK, .rows = vocab_create()};
-    if (open_database(writer, exists, err) && prepare_table(writer, name, err))
+    if ((!exists || writer->in_place || hash_if_present(name->path, &writer->old_hash, err)) &&
+        ((open_database(writer, exists, err) && prepare_table(writer, name, err)) ||
+         fail_within(err, "%s", name->path)))
         return writer;
-    error_prefix(err, "%s", name->path);
     table_end(writer, false, err);
     return NULL;
 }
@@ -184,12 +192,27 @@ TableCounts table_counts(const TableWriter *writer)
     return writer->counts;
 }
 
+/* No lock keeps other programs from a file that is built in memory, and replacing it would lose what they wrote. */
+static bool check_unchanged(const TableWriter *writer, Error *err)
+{
+    uint64_t hash;
+    return hash_if_present(writer->path, &hash, err) &&
+           ((hash == writer->old_hash && !(path_exists(writer->path) && database_has_journal(writer->path))) ||
+            fail(err, "%s: another program wrote to it meanwhile, so nothing was added; run the command again",
+                 writer->path));
+}
+
 static bool publish(const TableWriter *writer, Error *err)
 {
     sqlite3_int64 size;
     unsigned char *bytes = sqlite3_serialize(writer->database, "main", &size, 0);
-    const bool ok = bytes ? file_write_whole(writer->path, (Span){(const char *)bytes, size}, err)
-                          : fail(err, "%s: too large to build in memory; import into a copy on a disk", writer->path);
+    if (!bytes)
+        return fail(err, "%s: too large to build in memory; import into a copy on a disk", writer->path);
+    OutputFile *file = output_open(writer->path, err);
+    const bool ok = output_end(file,
+                               file && output_write(file, (Span){(const char *)bytes, size}, err) &&
+                                   output_seal(file, err) && check_unchanged(writer, err),
+                               err);
     sqlite3_free(bytes);
     return ok;
 }
