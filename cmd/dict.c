@@ -4,6 +4,7 @@
 #include "cmd/read_options.h"
 #include "core/log.h"
 #include "core/memory.h"
+#include "data/csv.h"
 #include "data/dictionary/import.h"
 #include "data/dictionary/learn.h"
 #include "data/dictionary/senses.h"
@@ -280,10 +281,7 @@ typedef struct Exporter {
 static bool write_row(Exporter *exporter, Span source, Span target, Error *err)
 {
     buffer_truncate(&exporter->row, 0);
-    sheet_append_cell(&exporter->row, source, exporter->delimiter);
-    buffer_append_byte(&exporter->row, exporter->delimiter);
-    sheet_append_cell(&exporter->row, target, exporter->delimiter);
-    buffer_append_byte(&exporter->row, '\n');
+    csv_append_row(&exporter->row, (Span[]){source, target}, SIDE_COUNT, exporter->delimiter);
     return output_write(exporter->files[SHEET], buffer_span(&exporter->row), err);
 }
 
@@ -329,10 +327,8 @@ static bool begin_export(Exporter *exporter, Error *err)
     }
     if (!exporter->files[SHEET])
         return true;
-    /* Without the mark, Excel reads CSV in the system's code page. */
-    const bool is_csv = span_ends_with(span_of(settings->paths[SHEET]), ".csv");
-    exporter->delimiter = is_csv ? ',' : '\t';
-    return (!is_csv || output_write(exporter->files[SHEET], span_of(TEXT_BYTE_ORDER_MARK), err)) &&
+    exporter->delimiter = csv_begin(&exporter->row, settings->paths[SHEET]);
+    return output_write(exporter->files[SHEET], buffer_span(&exporter->row), err) &&
            write_row(exporter, span_of(settings->name.source_language), span_of(settings->name.target_language), err);
 }
 

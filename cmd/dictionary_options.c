@@ -1,10 +1,12 @@
 #include "cmd/dictionary_options.h"
 
 #include "core/log.h"
-#include "data/dictionary/sheet.h"
+#include "core/memory.h"
+#include "data/csv.h"
 #include "data/file.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 const Option table_options[] = {
@@ -23,7 +25,7 @@ const Option dictionary_options[] = {
     {"table", OWN(name.table), NULL, "the table to use, where several have both columns"},
     {"translit", OWN(gloss.transliterate), NULL, "write a Cyrillic word that has no entry in Latin letters"},
     {"mark", OWN(gloss.bracket), NULL, "put what was replaced in [brackets]"},
-    {"report", OWN(report), NULL, "a TSV file to list the words without an entry in, commonest first",
+    {"report", OWN(report), NULL, "a TSV or .csv file to list the words without an entry in, commonest first",
      .path = WRITES_TEXT},
     {0},
 };
@@ -59,13 +61,17 @@ bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *
         return true;
     const Census *misses = loaded->misses;
     Buffer text = {0};
-    sheet_append_cell(&text, span_of(options->name.source_language), '\t');
-    buffer_append_byte(&text, '\t');
-    sheet_append_cell(&text, span_of(options->name.target_language), '\t');
-    buffer_append(&text, span_of("\tcount\n"));
+    const char delimiter = csv_begin(&text, options->report);
+    const Span headings[] = {span_of(options->name.source_language), span_of(options->name.target_language),
+                             span_of("count")};
+    csv_append_row(&text, headings, COUNT_OF(headings), delimiter);
     int32_t *order = census_order(misses);
-    for (const int32_t *id = order; id < order + census_size(misses); id++)
-        buffer_printf(&text, "%.*s\t\t%" PRId64 "\n", SPAN_ARGS(census_word(misses, *id)), census_count(misses, *id));
+    for (const int32_t *id = order; id < order + census_size(misses); id++) {
+        char count[24];
+        snprintf(count, sizeof count, "%" PRId64, census_count(misses, *id));
+        const Span cells[] = {census_word(misses, *id), span_of(""), span_of(count)};
+        csv_append_row(&text, cells, COUNT_OF(cells), delimiter);
+    }
     const bool ok = file_write_whole(options->report, buffer_span(&text), err);
     if (ok)
         log_info("Words without an entry: %d, listed in %s", census_size(misses), options->report);

@@ -5,6 +5,7 @@ library_sources += files(
   'batch_plan.c',
   'batcher.c',
   'codec.c',
+  'csv.c',
   'dataset.c',
   'download.c',
   'draft.c',

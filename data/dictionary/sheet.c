@@ -1,6 +1,7 @@
 #include "data/dictionary/sheet.h"
 
 #include "core/memory.h"
+#include "data/csv.h"
 #include "data/dictionary/languages.h"
 #include "data/dictionary/spelling.h"
 #include "tokenizers/text.h"
@@ -60,27 +61,17 @@ static Span skip_spaces(Span text)
  * with one many rows later, so there a cell may hold tabs or line breaks but not both. */
 static bool take_quoted(Rows *rows)
 {
-    const size_t start = rows->text.size;
-    Span rest = span_after(skip_spaces(rows->rest), 1);
-    bool closed = false;
-    while (!closed && memchr(rest.data, '"', rest.size)) {
-        buffer_append(&rows->text, span_cut(&rest, "\""));
-        closed = !span_starts_with(rest, "\"");
-        if (!closed) {
-            buffer_append_byte(&rows->text, '"');
-            rest = span_after(rest, 1);
-        }
-    }
-    const Span cell = span_after(buffer_span(&rows->text), start);
+    const Span text = skip_spaces(rows->rest), cell = {text.data, csv_quoted_end(text, 1)};
+    if (cell.size == CSV_STILL_OPEN)
+        return false;
+    const Span rest = skip_spaces(span_after(text, cell.size));
     int breaks = 0;
     for (size_t i = 0; i < cell.size; i++)
         breaks += cell.data[i] == '\n';
-    if (!closed || !ends_cell(rows, skip_spaces(rest)) ||
-        (rows->delimiter == DELIMITER_TAB && breaks && memchr(cell.data, '\t', cell.size))) {
-        buffer_truncate(&rows->text, start);
+    if (!ends_cell(rows, rest) || (rows->delimiter == DELIMITER_TAB && breaks && memchr(cell.data, '\t', cell.size)))
         return false;
-    }
-    rows->rest = skip_spaces(rest);
+    csv_append_unquoted(&rows->text, cell);
+    rows->rest = rest;
     rows->next_line += breaks;
     return true;
 }
@@ -209,19 +200,29 @@ static Shape measure(Span text, Delimiter delimiter, const SheetLayout *layout)
     return shape;
 }
 
-/* Tabs and bars are never part of a word's entry. Commas and semicolons often are, so they must show more. */
+/* Headings on the first line settle it. Otherwise tabs and bars are seldom part of a word's entry. Commas and
+ * semicolons often are, so they must show more. */
 static bool choose_shape(Span text, const SheetLayout *layout, Shape *shape, Error *err)
 {
+    if (layout->delimiter != DELIMITER_AUTO) {
+        *shape = measure(text, layout->delimiter, layout);
+        return true;
+    }
     static const Delimiter order[] = {DELIMITER_BARS, DELIMITER_TAB, DELIMITER_SEMICOLON, DELIMITER_COMMA};
     Shape shapes[COUNT_OF(separators)];
+    const Shape *chosen = NULL;
     for (size_t i = 0; i < COUNT_OF(order); i++) {
-        if (layout->delimiter != DELIMITER_AUTO && layout->delimiter != order[i])
-            continue;
-        *shape = shapes[order[i]] = measure(text, order[i], layout);
+        const Shape *tried = &shapes[order[i]];
+        shapes[order[i]] = measure(text, order[i], layout);
         const bool plain = order[i] == DELIMITER_BARS || order[i] == DELIMITER_TAB;
-        if (shape->heading_line || layout->delimiter != DELIMITER_AUTO ||
-            (plain && shape->divided_rows && 2 * shape->divided_rows >= shape->rows))
-            return true;
+        const bool fits =
+            tried->heading_line || (plain && tried->divided_rows && 2 * tried->divided_rows >= tried->rows);
+        if (chosen ? tried->heading_line == 1 && chosen->heading_line != 1 : fits)
+            chosen = tried;
+    }
+    if (chosen) {
+        *shape = *chosen;
+        return true;
     }
     const Shape *semicolons = &shapes[DELIMITER_SEMICOLON], *commas = &shapes[DELIMITER_COMMA];
     const int lead = semicolons->divided_rows != commas->divided_rows ? semicolons->divided_rows - commas->divided_rows
@@ -330,6 +331,7 @@ static bool add_phrase(Phrases *phrases, Span source, Span target, double probab
 static bool read_entries(Rows *rows, const Shape *shape, const SheetLayout *layout, EntrySink sink, Error *err)
 {
     Phrases phrases = {0};
+    Buffer cells[SIDE_COUNT] = {0};
     bool ok = true;
     while (ok && (ok = rows_next(rows, err)) && rows->filled) {
         const Span source = cell_at(rows, shape->columns[SOURCE]), target = cell_at(rows, shape->columns[TARGET]);
@@ -346,8 +348,10 @@ static bool read_entries(Rows *rows, const Shape *shape, const SheetLayout *layo
                       "delimiter in quotes",
                       rows->line, rows->filled, shape->width);
         else
-            ok = entry_put(sink, source, target, err);
+            ok = entry_put(sink, csv_unguarded(source, &cells[SOURCE]), csv_unguarded(target, &cells[TARGET]), err);
     }
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        buffer_free(&cells[side]);
     ok = ok && flush_phrases(&phrases, sink, err);
     buffer_free(&phrases.source);
     buffer_free(&phrases.targets);
@@ -378,23 +382,4 @@ bool sheet_parse(Span text, const SheetLayout *layout, EntrySink sink, Error *er
     const bool ok = read_entries(&rows, &shape, &known, sink, err);
     rows_free(&rows);
     return ok;
-}
-
-void sheet_append_cell(Buffer *text, Span cell, char delimiter)
-{
-    bool quoted = false;
-    for (size_t i = 0; i < cell.size; i++)
-        quoted |= cell.data[i] == delimiter || cell.data[i] == '"' || cell.data[i] == '\n' || cell.data[i] == '\r';
-    if (!quoted) {
-        buffer_append(text, cell);
-        return;
-    }
-    buffer_append_byte(text, '"');
-    for (size_t i = 0; i < cell.size; i++) {
-        if (cell.data[i] == '"')
-            buffer_append_byte(text, '"');
-        /* A tab in quotes, beside a line break, would read as a stray quote's. */
-        buffer_append_byte(text, cell.data[i] == '\t' ? ' ' : cell.data[i]);
-    }
-    buffer_append_byte(text, '"');
 }

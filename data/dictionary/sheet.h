@@ -22,6 +22,3 @@ typedef struct SheetLayout {
 
 /* `text` is valid UTF-8 whose lines end in LF. An error names the line, and the caller adds the file. */
 bool sheet_parse(Span text, const SheetLayout *layout, EntrySink sink, Error *err);
-
-/* Appends a cell, in quotes where it needs them. */
-void sheet_append_cell(Buffer *text, Span cell, char delimiter);

@@ -1,13 +1,12 @@
 #include "data/preprocess/tsv.h"
 
 #include "core/memory.h"
+#include "data/csv.h"
 #include "tokenizers/text.h"
 
 #include <inttypes.h>
 
 enum { SURVEYED_ROWS = 10000 };
-
-#define STILL_OPEN SIZE_MAX
 
 static bool opens_quote(Span text)
 {
@@ -17,22 +16,15 @@ static bool opens_quote(Span text)
 /* Where the quoted cell that `at` lies in ends. It is 0 if a mark is neither doubled nor the cell's last byte. */
 static size_t closing_end(Span text, size_t at)
 {
-    for (; at < text.size; at++) {
-        if (text.data[at] != '"')
-            continue;
-        if (++at == text.size || text.data[at] == '\t')
-            return at;
-        if (text.data[at] != '"')
-            return 0;
-    }
-    return STILL_OPEN;
+    const size_t end = csv_quoted_end(text, at);
+    return end >= text.size || text.data[end] == '\t' ? end : 0;
 }
 
 /* The size of the quoted cell that `text` starts with, which may hold tabs; or 0. */
 static size_t quoted_size(Span text)
 {
     const size_t end = opens_quote(text) ? closing_end(text, 1) : 0;
-    return end == STILL_OPEN ? 0 : end;
+    return end == CSV_STILL_OPEN ? 0 : end;
 }
 
 /* `rest->data` is NULL after the last cell. */
@@ -50,7 +42,7 @@ static bool ends_in_open_cell(Span row)
     Span cell = {0};
     while (row.data)
         cell = take_cell(&row, true);
-    return opens_quote(cell) && closing_end(cell, 1) == STILL_OPEN;
+    return opens_quote(cell) && closing_end(cell, 1) == CSV_STILL_OPEN;
 }
 
 /* Reads lines until no cell is open, or one is bad. A cell that spans lines may hold no tab, so that a stray mark
@@ -70,8 +62,8 @@ static LineStatus read_quoted_row(LineReader *reader, Buffer *joined, Span *row,
             break;
         buffer_append_byte(joined, '\n');
         buffer_append(joined, line);
-        *closed =
-            lines_fault(reader) || (end != STILL_OPEN && !ends_in_open_cell((Span){line.data + end, line.size - end}));
+        *closed = lines_fault(reader) ||
+                  (end != CSV_STILL_OPEN && !ends_in_open_cell((Span){line.data + end, line.size - end}));
     }
     *row = buffer_span(joined);
     return status == LINE_FAILED ? LINE_FAILED : LINE_READ;
@@ -137,8 +129,10 @@ TsvQuotes tsv_find_quotes(const char *path, const ReadOptions *reading)
 static Span unquote(Span cell, Buffer *scratch)
 {
     buffer_truncate(scratch, 0);
-    for (size_t at = 1; at + 1 < cell.size; at += cell.data[at] == '"' ? 2 : 1)
-        buffer_append_byte(scratch, (char)(cell.data[at] == '\n' ? ' ' : cell.data[at]));
+    csv_append_unquoted(scratch, cell);
+    for (size_t i = 0; i < scratch->size; i++)
+        if (scratch->data[i] == '\n')
+            scratch->data[i] = ' ';
     return buffer_span(scratch);
 }
 

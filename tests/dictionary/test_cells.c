@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 #include "core/random.h"
+#include "data/csv.h"
 #include "data/dictionary/dictd.h"
 #include "data/dictionary/senses.h"
 #include "data/dictionary/sheet.h"
@@ -53,8 +54,9 @@ static void a_cell_gives_clean_senses(void **state)
 
 static void append_random(Buffer *text, Random *random, int count)
 {
-    static const char *const parts[] = {"a",  "I", "ж", "ё", "\xcc\x81", "漢", " ", " ", "\n", "\t", ",", ";",
-                                        "\"", "(", ")", "<", ">",        "/",  "1", ".", "~",  "&",  "-", "\xc2\xad"};
+    static const char *const parts[] = {"a", "I", "ж",  "ё",        "\xcc\x81", "漢", " ", " ", "\n", "\t",
+                                        ",", ";", "\"", "(",        ")",        "<",  ">", "/", "1",  ".",
+                                        "~", "&", "-",  "\xc2\xad", "=",        "+",  "@", "'", "|||"};
     for (int i = 0; i < count; i++)
         buffer_append(text, span_of(parts[random_below(random, COUNT_OF(parts))]));
 }
@@ -85,7 +87,16 @@ static bool list_entry(void *context, Span source, Span target, Error *err)
     return true;
 }
 
-static void written_cells_are_read_back(void **state)
+/* Whichever delimiter a spreadsheet divides the lines at. */
+static void expect_no_formula(Buffer sheet)
+{
+    for (size_t i = 1; i < sheet.size; i++) {
+        const char *next = sheet.data + i + strspn(sheet.data + i, "\"");
+        expect(!strchr(",;\t\n", sheet.data[i - 1]) || !*next || !strchr("=+-@", *next), "a formula in %s", sheet.data);
+    }
+}
+
+static void written_cells_are_text_and_are_read_back(void **state)
 {
     (void)state;
     Random random = {2};
@@ -93,17 +104,22 @@ static void written_cells_are_read_back(void **state)
         const char delimiter = ",;\t"[round % 3];
         Buffer sheet = {0}, expected = {0}, actual = {0};
         buffer_printf(&sheet, "ru%cen\n", delimiter);
-        for (int i = 0; i < 6; i++) {
-            Buffer cell = {0};
-            append_random(&cell, &random, round % 9);
-            buffer_append_byte(&cell, 'x');
-            for (char *tab; (tab = strchr(cell.data, '\t'));)
-                *tab = ' ';
-            sheet_append_cell(&sheet, buffer_span(&cell), delimiter);
-            buffer_append_byte(&sheet, i % 2 ? '\n' : delimiter);
-            buffer_printf(&expected, "%.*s%c", SPAN_ARGS(span_trimmed(buffer_span(&cell))), i % 2 ? '\n' : '=');
-            buffer_free(&cell);
+        for (int row = 0; row < 3; row++) {
+            Buffer cells[2] = {0};
+            for (Buffer *cell = cells; cell < cells + 2; cell++) {
+                append_random(cell, &random, (int)random_below(&random, 9));
+                buffer_append_byte(cell, 'x');
+            }
+            csv_append_row(&sheet, (Span[]){buffer_span(&cells[0]), buffer_span(&cells[1])}, 2, delimiter);
+            for (Buffer *cell = cells; cell < cells + 2; cell++) {
+                for (char *tab; delimiter == '\t' && strchr(cell->data, '\n') && (tab = strchr(cell->data, '\t'));)
+                    *tab = ' ';
+                buffer_printf(&expected, "%.*s%c", SPAN_ARGS(span_trimmed(buffer_span(cell))),
+                              cell > cells ? '\n' : '=');
+                buffer_free(cell);
+            }
         }
+        expect_no_formula(sheet);
         Error err;
         const SheetLayout layout = {DELIMITER_AUTO, {"ru", "en"}, true};
         expect_ok(sheet_parse(buffer_span(&sheet), &layout, (EntrySink){list_entry, &actual}, &err), &err);
@@ -185,7 +201,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cell_gives_clean_senses),
         cmocka_unit_test(any_sense_fits_in_a_line),
-        cmocka_unit_test(written_cells_are_read_back),
+        cmocka_unit_test(written_cells_are_text_and_are_read_back),
         cmocka_unit_test(a_stray_quote_swallows_no_rows),
         cmocka_unit_test(each_layout_of_articles_gives_its_translations),
         cmocka_unit_test(a_damaged_index_is_refused_by_line),
