@@ -42,7 +42,7 @@ static bool check_options(const DictionaryOptions *options, Error *err)
            fail_usage(err, "-dict needs -src_lang and -tgt_lang, the names of its two columns");
 }
 
-bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options, bool has_model, Error *err)
+bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options, bool has_source, Error *err)
 {
     *loaded = (LoadedDictionary){.gloss = options->gloss};
     if (!check_options(options, err))
@@ -51,7 +51,12 @@ bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options,
         return true;
     loaded->gloss.list_misses = options->report != NULL;
     loaded->misses = options->report ? census_create() : NULL;
-    loaded->dictionary = dictionary_open(&options->name, !has_model, err);
+    loaded->dictionary = dictionary_open(&options->name, has_source, err);
+    if (loaded->dictionary && !has_source && dictionary_needs_source(loaded->dictionary))
+        return fail_usage(err,
+                          "%s and %s are written in one script, so a correct word can look like one that was left "
+                          "untranslated; give the text that was translated with -src",
+                          options->name.source_language, options->name.target_language);
     return loaded->dictionary != NULL;
 }
 

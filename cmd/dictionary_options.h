@@ -23,8 +23,9 @@ typedef struct LoadedDictionary {
     Census *misses; /* with -report; the caller adds those of the lines that it writes */
 } LoadedDictionary;
 
-/* Checks that the options belong together, and opens the dictionary. Call dictionary_unload whatever the outcome. */
-bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options, bool has_model, Error *err);
+/* Checks that the options belong together, and opens the dictionary. Without `has_source` it refuses two languages of
+ * one script. Call dictionary_unload whatever the outcome. */
+bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options, bool has_source, Error *err);
 /* Writes -report, if it was given. */
 bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *options, Error *err);
 void dictionary_unload(LoadedDictionary *loaded);

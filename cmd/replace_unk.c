@@ -26,7 +26,8 @@ static const Option file_options[] = {
      .path = READS},
     {"output", FIELD(Settings, output), "-", "where to write them, which may be the same file", .path = WRITES_TEXT,
      .may_replace = "pred"},
-    {"src", FIELD(Settings, paths[SOURCE]), NULL, "the text that was translated, for -model", .path = READS},
+    {"src", FIELD(Settings, paths[SOURCE]), NULL,
+     "the text that was translated; needed for -model, and for two languages of one script", .path = READS},
     {"model", FIELD(Settings, models), NULL, "a checkpoint or several, to fill <unk> and to choose among senses",
      .path = READS},
     {"threads", FIELD(Settings, threads), "0", "CPU threads for the model; 0 uses all usable cores",
@@ -35,7 +36,7 @@ static const Option file_options[] = {
 };
 
 typedef struct Replacing {
-    LineReader *readers[SIDE_COUNT]; /* the source's only with a model */
+    LineReader *readers[SIDE_COUNT]; /* the source's only with -src */
     OutputFile *output;
     bool skips; /* -on_error skip */
     LoadedDictionary dictionary;
@@ -54,11 +55,12 @@ typedef struct Replacing {
 static bool check_settings(const Settings *settings, Error *err)
 {
     const char *source = settings->paths[SOURCE];
-    if (!source != !settings->models.count)
-        return fail_usage(err, "-src and -model go together; give both or neither");
-    if (!source && !settings->dictionary.name.path)
+    const bool has_model = settings->models.count > 0;
+    if (has_model && !source)
+        return fail_usage(err, "-model needs -src, the text that was translated");
+    if (!has_model && !settings->dictionary.name.path)
         return fail_usage(err, "replace-unk needs -dict, a SQLite file, or else -src and -model");
-    if (!source && settings->transforms.transforms.count)
+    if (!has_model && settings->transforms.transforms.count)
         return fail_usage(err, "-transforms needs -src and -model");
     if (!settings->output)
         return fail_usage(err, "-output is empty; give a file, or - for standard output");
@@ -98,10 +100,10 @@ static bool open_all(Replacing *pass, const Settings *settings, Error *err)
     }
     const bool has_model = settings->models.count > 0;
     pass->output = output_open(settings->output, err);
-    if (!pass->output || !dictionary_load(&pass->dictionary, &settings->dictionary, has_model, err))
+    if (!pass->output || !dictionary_load(&pass->dictionary, &settings->dictionary, pass->readers[SOURCE] != NULL, err))
         return false;
     if (!has_model)
-        pass->gloss = gloss_create(pass->dictionary.dictionary, &pass->dictionary.gloss);
+        pass->gloss = gloss_create(pass->dictionary.dictionary, &pass->dictionary.gloss, false);
     return !has_model || open_model(pass, settings, err);
 }
 
@@ -148,8 +150,8 @@ static bool replace_line(Replacing *pass, const Span *lines, Error *err)
     const LineReader *source = pass->readers[SOURCE], *target = pass->readers[TARGET];
     const char *fault = source && lines_fault(source) ? lines_fault(source) : lines_fault(target);
     buffer_truncate(&pass->text, 0);
-    if (!fault && !source) {
-        pass->replaced += gloss_line(&pass->gloss, lines[TARGET], &pass->text);
+    if (!fault && !pass->filler) {
+        pass->replaced += gloss_line(&pass->gloss, lines[SOURCE], lines[TARGET], &pass->text);
         count_misses(pass, buffer_span(&pass->gloss.misses));
         pass->unknown += memmem(lines[TARGET].data, lines[TARGET].size, UNK_TOKEN, strlen(UNK_TOKEN)) != NULL;
     } else if (!fault && !replace_with_model(pass, lines, err)) {
@@ -171,7 +173,7 @@ static bool replace_lines(Replacing *pass, Error *err)
     LineReader *input = pass->readers[TARGET];
     Progress progress = progress_start("Replacing", 0, (double)lines_size(input));
     const Side first = pass->readers[SOURCE] ? SOURCE : TARGET;
-    Span lines[SIDE_COUNT];
+    Span lines[SIDE_COUNT] = {0};
     LineStatus status;
     while ((status = lines_next_together(pass->readers + first, SIDE_COUNT - first, lines + first, err)) == LINE_READ) {
         /* Whoever feeds a pipe may be waiting for this line before sending the next. */

@@ -9,13 +9,15 @@
 #include "data/dictionary/index.h"
 #include "data/dictionary/languages.h"
 #include "data/dictionary/senses.h"
-#include "data/dictionary/spelling.h"
 #include "data/dictionary/stemmer.h"
+#include "tokenizers/text.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
 enum { NO_ROW = 0, SCRIPT_SAMPLE = 2000, MAX_SENSE_BYTES = 1 << 14 };
+/* A match is cached once it has cost more than this many rows, or bytes of senses. */
+enum { FEW_ROWS = 32, FEW_BYTES = 1 << 10, MAX_CACHE_BYTES = 1 << 24 };
 
 /* Rows lie among their text, so that one cache miss brings all of an entry. Each is followed by its headword, which is
  * plain, with single spaces and no final punctuation. Its cell comes shortly before it, so no row is at NO_ROW. */
@@ -51,6 +53,8 @@ struct Finder {
     Buffer scratch, senses;
     Ranked *ranked;
     size_t ranked_capacity;
+    Index cache; /* from a phrase to its match's offset in `cached` */
+    Buffer cached;
 };
 
 static const Row *row_at(const Dictionary *dictionary, uint32_t offset)
@@ -82,10 +86,11 @@ void finder_free(Finder *finder)
         return;
     stemmer_free(finder->source_stemmer);
     stemmer_free(finder->target_stemmer);
-    Buffer *buffers[] = {&finder->plain, &finder->folded, &finder->scratch, &finder->senses};
+    Buffer *buffers[] = {&finder->plain, &finder->folded, &finder->scratch, &finder->senses, &finder->cached};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     free(finder->ranked);
+    index_free(&finder->cache);
     free(finder);
 }
 
@@ -175,7 +180,7 @@ static void add_headword(Loader *loader, Span headword, Row row)
 static bool add_entry(void *context, Span source, Span target, Error *err)
 {
     Loader *loader = context;
-    target = span_trimmed(target);
+    target = text_shorten(span_trimmed(target), MAX_SENSE_BYTES);
     if (!target.size)
         return true;
     buffer_truncate(&loader->headwords, 0);
@@ -284,6 +289,11 @@ const char *dictionary_language(const Dictionary *dictionary)
     return code ? code : "";
 }
 
+bool dictionary_needs_source(const Dictionary *dictionary)
+{
+    return dictionary->source_script == SCRIPT_NONE && dictionary->stems.size;
+}
+
 /* The first words of the phrase that a finder holds, and the rows that have their stems. */
 typedef struct Prefix {
     Span plain, folded;
@@ -333,8 +343,16 @@ static void add_senses(Finder *finder, const Row *row)
     }
 }
 
-/* A cell may turn out to hold nothing but notes, and then the next rank has its turn. */
-static bool match_rows(Finder *finder, const Prefix *prefix, bool all_rows, Match *match)
+/* Rows lie in the table's order. */
+static int best_first(const void *left, const void *right)
+{
+    const Ranked *a = left, *b = right;
+    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank) : (a->row > b->row) - (a->row < b->row);
+}
+
+/* Leaves the match's senses empty if there is none, and returns the number of rows that it ranked. A cell may turn out
+ * to hold nothing but notes, and then the next rank has its turn. */
+static size_t match_rows(Finder *finder, const Prefix *prefix, bool all_rows, Match *match)
 {
     const Dictionary *dictionary = finder->dictionary;
     size_t count = 0;
@@ -344,27 +362,48 @@ static bool match_rows(Finder *finder, const Prefix *prefix, bool all_rows, Matc
         RESERVE(finder->ranked, finder->ranked_capacity, count + 1);
         finder->ranked[count++] = (Ranked){row, rank_row(finder, row, prefix)};
     }
+    if (count > 1)
+        qsort(finder->ranked, count, sizeof *finder->ranked, best_first);
     const Ranked *ranked = finder->ranked;
     buffer_truncate(&finder->senses, 0);
-    for (int tried = -1, best; !finder->senses.size; tried = best) {
-        best = UNRANKED;
-        for (size_t i = 0; i < count; i++)
-            if (ranked[i].rank > tried)
-                best = MIN(best, ranked[i].rank);
-        if (best == UNRANKED)
-            return false;
-        const int rank = best % RANK_DOT_MISSING;
-        match->likeness = rank >= RANK_STEM ? LIKENESS_STEM : rank >= RANK_FOLDED ? LIKENESS_FOLDED : LIKENESS_EXACT;
-        for (size_t i = count; i-- > 0 && finder->senses.size < (all_rows ? MAX_SENSE_BYTES : 1);) {
-            if (ranked[i].rank != best)
-                continue;
-            if (!finder->senses.size)
-                match->headword = headword_of(ranked[i].row);
-            add_senses(finder, ranked[i].row);
+    for (size_t i = 0; i < count && ranked[i].rank != UNRANKED; i++) {
+        if (!finder->senses.size) {
+            const int rank = ranked[i].rank % RANK_DOT_MISSING;
+            match->likeness = rank >= RANK_STEM     ? LIKENESS_STEM
+                              : rank >= RANK_FOLDED ? LIKENESS_FOLDED
+                                                    : LIKENESS_EXACT;
+            match->headword = headword_of(ranked[i].row);
+        } else if (!all_rows || ranked[i].rank != ranked[i - 1].rank || finder->senses.size >= MAX_SENSE_BYTES) {
+            break;
         }
+        add_senses(finder, ranked[i].row);
     }
     match->senses = buffer_span(&finder->senses);
-    return true;
+    return count;
+}
+
+/* Without the cache, a word that is common both in the table and in the text would cost the product of the two. */
+static bool match_cached(Finder *finder, const Prefix *prefix, bool all_rows, Match *match)
+{
+    const uint64_t key = span_hash(prefix->plain, 2 * prefix->before_dot + all_rows);
+    const IndexSlot *slot = index_find(&finder->cache, key);
+    if (slot) {
+        Cursor entry = {span_after(buffer_span(&finder->cached), slot->value)};
+        match->likeness = (Likeness)slot->flags;
+        match->headword = cursor_sized(&entry);
+        match->senses = cursor_sized(&entry);
+    } else if (match_rows(finder, prefix, all_rows, match) > FEW_ROWS || match->senses.size > FEW_BYTES) {
+        if (finder->cached.size > MAX_CACHE_BYTES) {
+            index_free(&finder->cache);
+            finder->cached.size = 0;
+        }
+        IndexSlot *added = index_add(&finder->cache, key);
+        added->value = finder->cached.size;
+        added->flags = match->likeness;
+        buffer_append_sized(&finder->cached, match->headword);
+        buffer_append_sized(&finder->cached, match->senses);
+    }
+    return match->senses.size > 0;
 }
 
 bool finder_find(Finder *finder, Phrase phrase, int fewest, bool all_rows, Match *match)
@@ -372,7 +411,7 @@ bool finder_find(Finder *finder, Phrase phrase, int fewest, bool all_rows, Match
     const Dictionary *dictionary = finder->dictionary;
     Prefix prefixes[MAX_PHRASE_WORDS];
     int count = 0;
-    match->continues_phrase = false;
+    *match = (Match){.headword = span_of("")};
     begin_phrase(finder);
     for (bool continues = true; continues && count < MIN(phrase.count, MAX_PHRASE_WORDS); count++) {
         extend_phrase(finder, phrase.words[count]);
@@ -390,41 +429,20 @@ bool finder_find(Finder *finder, Phrase phrase, int fewest, bool all_rows, Match
         Prefix *prefix = &prefixes[match->words - 1];
         prefix->plain.data = finder->plain.data;
         prefix->folded.data = finder->folded.data;
-        if (match_rows(finder, prefix, all_rows, match))
+        if (match_cached(finder, prefix, all_rows, match))
             return true;
     }
     return false;
 }
 
-bool finder_has_source_script(const Finder *finder, Span word)
+WritingScript finder_source_script(const Finder *finder)
 {
-    const WritingScript source_script = finder->dictionary->source_script;
-    return source_script != SCRIPT_NONE && spelling_script(word) == source_script;
+    return finder->dictionary->source_script;
 }
 
-static void guess_by_script(const Finder *finder, const Span *words, int count, Guess *guesses)
+bool finder_has_target_word(Finder *finder, Span word)
 {
-    for (int i = 0; i < count; i++) {
-        const WritingScript script = spelling_script(words[i]);
-        guesses[i] = script == finder->dictionary->source_script ? GUESS_SOURCE : script ? GUESS_TARGET : GUESS_EITHER;
-    }
-}
-
-void finder_guess(Finder *finder, const Span *words, int count, Guess *guesses)
-{
-    REQUIRE(count <= GUESSED_AT_ONCE);
-    if (finder->dictionary->source_script != SCRIPT_NONE) {
-        guess_by_script(finder, words, count, guesses);
-        return;
-    }
-    const Index *targets = &finder->dictionary->target_words;
-    uint64_t hashes[GUESSED_AT_ONCE];
-    for (int i = 0; i < count; i++) {
-        hashes[i] = span_hash(finder_fold(finder, words[i]), 0);
-        index_prefetch(targets, hashes[i]);
-    }
-    for (int i = 0; i < count; i++)
-        guesses[i] = index_find(targets, hashes[i]) || !spelling_script(words[i]) ? GUESS_EITHER : GUESS_SOURCE;
+    return index_find(&finder->dictionary->target_words, span_hash(finder_fold(finder, word), 0)) != NULL;
 }
 
 bool finder_has_target_stem(Finder *finder, Span word)

@@ -1,6 +1,7 @@
 /* A user's dictionary, in memory. It never changes once open, so threads share it, each with a Finder of its own. */
 #pragma once
 
+#include "data/dictionary/spelling.h"
 #include "data/dictionary/table.h"
 
 enum { MAX_PHRASE_WORDS = 8 };
@@ -8,11 +9,13 @@ enum { MAX_PHRASE_WORDS = 8 };
 typedef struct Dictionary Dictionary;
 
 /* Reads the table, so it needs no index and the file may go away afterwards. `tell_languages_apart` costs time, and
- * lets finder_guess answer for two languages of one script. */
+ * lets the finder answer what the target column has. */
 Dictionary *dictionary_open(const TableName *name, bool tell_languages_apart, Error *err);
 void dictionary_free(Dictionary *dictionary);
 /* The source language's two-letter code, or "" where its column's name does not say. */
 const char *dictionary_language(const Dictionary *dictionary);
+/* Whether only the source line can show that a word was left untranslated, since both languages have one script. */
+bool dictionary_needs_source(const Dictionary *dictionary);
 
 typedef struct Finder Finder;
 
@@ -28,7 +31,7 @@ typedef struct Phrase {
 
 typedef enum Likeness { LIKENESS_EXACT, LIKENESS_FOLDED, LIKENESS_STEM } Likeness;
 
-/* It lasts until the finder's next call. */
+/* It lasts until the next finder_find. */
 typedef struct Match {
     int words;
     Likeness likeness;
@@ -41,15 +44,10 @@ typedef struct Match {
  * it count, and of those only the first unless `all_rows`. */
 bool finder_find(Finder *finder, Phrase phrase, int fewest, bool all_rows, Match *match);
 
-/* Whether the two languages have different scripts, and the word is in the source's. */
-bool finder_has_source_script(const Finder *finder, Span word);
-
-typedef enum Guess { GUESS_TARGET, GUESS_EITHER, GUESS_SOURCE } Guess;
-enum { GUESSED_AT_ONCE = 64 };
-
-/* Which language each word may belong to: by its script, or else by whether the target column has it. */
-void finder_guess(Finder *finder, const Span *words, int count, Guess *guesses);
-/* Whether the languages have one script, and the target column has some form of the word. */
+/* SCRIPT_NONE if it is the target's too. */
+WritingScript finder_source_script(const Finder *finder);
+/* Whether the languages have one script, and the target column has the word; or some form of it. */
+bool finder_has_target_word(Finder *finder, Span word);
 bool finder_has_target_stem(Finder *finder, Span word);
 
 /* The form under which words are equal when case is ignored. It lasts until the finder's next call. */

@@ -47,4 +47,5 @@ const IndexSlot *index_find(const Index *index, uint64_t hash)
 void index_free(Index *index)
 {
     free(index->slots);
+    *index = (Index){0};
 }

@@ -21,11 +21,5 @@ typedef struct Index {
 IndexSlot *index_add(Index *index, uint64_t hash);
 /* NULL for a key that was never added. */
 const IndexSlot *index_find(const Index *index, uint64_t hash);
+/* Leaves it empty. */
 void index_free(Index *index);
-
-/* Lets the cache misses of several finds overlap. */
-static inline void index_prefetch(const Index *index, uint64_t hash)
-{
-    if (index->slots)
-        __builtin_prefetch(&index->slots[(hash >> 1) & index->mask]);
-}

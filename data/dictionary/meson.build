@@ -3,6 +3,7 @@ library_sources += files(
   'database.c',
   'dictd.c',
   'dictionary.c',
+  'foreign.c',
   'gloss.c',
   'import.c',
   'index.c',
@@ -14,5 +15,7 @@ library_sources += files(
   'stemmer.c',
   'table.c',
   'translit.c',
+  'verbatim.c',
+  'words.c',
 )
 library_dependencies += [dependency('sqlite3'), cc.find_library('stemmer', has_headers: 'libstemmer.h')]

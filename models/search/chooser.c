@@ -6,13 +6,14 @@
 #include "core/memory.h"
 #include "data/dictionary/senses.h"
 #include "data/dictionary/spelling.h"
-#include "models/config.h"
 #include "tokenizers/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { MAX_CANDIDATES = 64, MAX_SCORED = 8 };
+/* The model reads the whole line for each gap in it, so it is asked only about lines of a sentence's length. */
+enum { MAX_SCORED_TOKENS = 256, MAX_SCORED_BYTES = 16 * MAX_SCORED_TOKENS };
 
 /* These three were chosen on Multi30k's validation set, where BLEU depends on them only slightly. */
 static const float order_weight = 0.5F;
@@ -187,7 +188,7 @@ static bool encode_with(Chooser *chooser, const Gap *gap, Span sense)
     buffer_append(&chooser->text, sense);
     buffer_append(&chooser->text, gap->after);
     return codec_encode(chooser->codec, TARGET, buffer_span(&chooser->text), &chooser->target, &ignored) &&
-           chooser->target.count > 0 && chooser->target.count < MAX_POSITIONS;
+           chooser->target.count > 0 && chooser->target.count <= MAX_SCORED_TOKENS;
 }
 
 bool chooser_choose(Chooser *chooser, const Gap *gap, Span senses, Span *best, Error *err)
@@ -196,7 +197,8 @@ bool chooser_choose(Chooser *chooser, const Gap *gap, Span senses, Span *best, E
     const int gathered = gather(chooser, senses, candidates), count = MIN(gathered, MAX_SCORED);
     REQUIRE(count > 0);
     *best = candidates[0].text;
-    if (count == 1 || gap->source->count == 0 || gap->source->count > MAX_POSITIONS)
+    if (count == 1 || gap->source->count == 0 || gap->source->count > MAX_SCORED_TOKENS ||
+        gap->before.size + gap->after.size > MAX_SCORED_BYTES)
         return true;
 
     float scores[MAX_SCORED], log_probs[MAX_SCORED] = {0};

@@ -46,10 +46,11 @@ def generate(folder: Path, source: Language, target: Language, entries: int, lin
             phrase = f" {words[i - 1]}" if i % 10 == 9 else ""
             print(f"{words[i]}{source.endings[0]}{phrase}\t{senses[i]} (note); {senses[i - 1]}", file=file)
     weights = list(itertools.accumulate(1 / rank for rank in range(1, entries + 1)))
-    with (folder / "pred.txt").open("w") as file:
+    with (folder / "pred.txt").open("w") as file, (folder / "src.txt").open("w") as source_file:
         for _ in range(lines):
             line = generator.choices(senses, cum_weights=weights, k=WORDS_PER_LINE - foreign)
             line += [word + generator.choice(source.endings) for word in generator.choices(words, k=foreign)]
+            print(*line[-foreign:], *words[: WORDS_PER_LINE - foreign], file=source_file)
             generator.shuffle(line)
             print(" ".join(line).capitalize() + ".", file=file)
 
@@ -64,9 +65,14 @@ def speed(setting: Setting) -> Table:
         table: list[Argument] = ["-dict", database, "-src_lang", source.code, "-tgt_lang", target.code]
         ferry("dict", "import", folder / "words.tsv", *table)
         starts, runs = [], []
+        empty: list[Argument] = ["-pred", "/dev/null"]
+        full: list[Argument] = ["-pred", folder / "pred.txt", "-output", folder / "out.txt"]
+        if source is not RUSSIAN:  # one script needs the source
+            empty += ["-src", "/dev/null"]
+            full += ["-src", folder / "src.txt"]
         for _ in range(3):
-            starts.append(ferry("replace-unk", "-pred", "/dev/null", *table).cpu_seconds)
-            runs.append(ferry("replace-unk", "-pred", folder / "pred.txt", "-output", folder / "out.txt", *table))
+            starts.append(ferry("replace-unk", *empty, *table).cpu_seconds)
+            runs.append(ferry("replace-unk", *full, *table))
         start, whole = statistics.median(starts), statistics.median(run.cpu_seconds for run in runs)
         row: tuple[str, ...] = (
             f"{source.code} to {target.code}, {foreign} of {WORDS_PER_LINE} words foreign",

@@ -74,14 +74,6 @@ sed -i 's/^щука\t/&pike/' misses.tsv
 ok dict import misses.tsv -dict real.db "${languages[@]}"
 replaces real.db 'Щуки, рак' 'Pike, рак'
 
-# In one script, only the target column can tell a translation from a word that was left.
-sql english.db "CREATE TABLE t (en, de); INSERT INTO t VALUES ('die', 'sterben'), ('the', 'der; die; das'),
-    ('sled', 'Schlitten {m}'), ('gift', 'Geschenk'), ('poison', 'Gift'), ('rote', 'Routine'), ('red', 'rot'),
-    ('hand', 'Hand'), ('hand brake', 'Handbremse'), ('street', 'Straße'), ('house', 'Haus');"
-replaces english.db 'Die sleds, das Gift, rotes hand brake, hand STREETS' \
-    'Die Schlitten, das Gift, rotes Handbremse, hand STRASSE' -src_lang en -tgt_lang de
-replaces english.db 'Haus by the Haus. STRASSE' 'House by the house. STREET' -src_lang de -tgt_lang en
-
 # Other encodings, and a line that cannot be read.
 echo 'the мир' | iconv -t CP1251 >line
 ok replace-unk -pred line -dict words.db "${languages[@]}" -encoding CP1251
@@ -144,7 +136,7 @@ bad() {
     equal "$(cat result)" older
 }
 bad 2 'needs -dict'
-bad 2 '-src and -model go together' -dict words.db "${languages[@]}" -src line
+bad 2 '-model needs -src' -dict words.db "${languages[@]}" -model line
 bad 2 '-report and -pred name the same file' -dict words.db "${languages[@]}" -report line
 bad 2 '-report and -dict name the same file' -dict words.db "${languages[@]}" -report words.db
 bad 1 'no/such' -dict words.db "${languages[@]}" -report no/such

@@ -1,0 +1,150 @@
+#include "data/dictionary/foreign.h"
+
+#include "core/memory.h"
+#include "data/dictionary/senses.h"
+#include "data/dictionary/verbatim.h"
+
+#include <stdlib.h>
+
+enum { MAX_SENSES_COMPARED = 32 };
+
+void foreign_read(LinePair *pair, Span source, Span target)
+{
+    word_list_read(&pair->target.list, target);
+    pair->source_text = source;
+    pair->source.is_indexed = pair->target.is_indexed = false;
+    pair->is_all_capitals = spelling_capitals(source.data ? source : target) == CAPITALS_ALL;
+}
+
+void foreign_free(LinePair *pair)
+{
+    IndexedLine *lines[] = {&pair->source, &pair->target};
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        word_list_free(&lines[i]->list);
+        index_free(&lines[i]->index);
+        free(lines[i]->occurrences);
+    }
+}
+
+static uint64_t folded_hash(LinePair *pair, Span text)
+{
+    return span_hash(finder_fold(pair->finder, text), 0);
+}
+
+static void index_line(LinePair *pair, IndexedLine *line)
+{
+    if (line == &pair->source)
+        word_list_read(&line->list, pair->source_text);
+    index_free(&line->index);
+    RESERVE(line->occurrences, line->capacity, (size_t)line->list.count + 1);
+    for (int i = 0; i < line->list.count; i++) {
+        IndexSlot *slot = index_add(&line->index, folded_hash(pair, line->list.words[i]));
+        if (!slot->value) {
+            slot->value = i + 1;
+            line->occurrences[i] = (Occurrences){0, i, NO_WORD};
+        }
+        Occurrences *found = &line->occurrences[slot->value - 1];
+        found->count++;
+        if (spelling_capitals(line->list.words[i]) != CAPITALS_NONE)
+            found->capitalised = i;
+    }
+    line->is_indexed = true;
+}
+
+static Occurrences find(LinePair *pair, IndexedLine *line, Span word)
+{
+    if (!line->is_indexed)
+        index_line(pair, line);
+    const IndexSlot *slot = index_find(&line->index, folded_hash(pair, word));
+    return slot ? line->occurrences[slot->value - 1] : (Occurrences){0, NO_WORD, NO_WORD};
+}
+
+int foreign_place_in_source(LinePair *pair, Span word)
+{
+    return find(pair, &pair->source, word).first;
+}
+
+/* With two scripts, the script decides. With one, a foreign word must stand in the source, and not in the dictionary's
+ * target column. One that the translation has more often than the source is a word of both languages. */
+static Standing classify(LinePair *pair, Span word, Standing standing)
+{
+    const WritingScript script = spelling_script(word), source_script = finder_source_script(pair->finder);
+    if (script == SCRIPT_NONE)
+        return WORD_DOUBTFUL;
+    if (source_script != SCRIPT_NONE)
+        return script == source_script ? standing : WORD_KEPT;
+    const int in_source = find(pair, &pair->source, word).count;
+    if (!in_source)
+        return WORD_KEPT;
+    if (standing == WORD_COPIED)
+        return standing;
+    return finder_has_target_word(pair->finder, word) ||
+                   (!pair->has_model && find(pair, &pair->target, word).count > in_source)
+               ? WORD_DOUBTFUL
+               : standing;
+}
+
+void foreign_classify(LinePair *pair)
+{
+    WordList *list = &pair->target.list;
+    bool has_foreign = false;
+    for (int i = 0; i < list->count; i++) {
+        if (list->standings[i] != WORD_KEPT)
+            list->standings[i] = classify(pair, list->words[i], list->standings[i]);
+        has_foreign |= list->standings[i] >= WORD_SUSPECT;
+    }
+    if (has_foreign)
+        verbatim_protect(list);
+}
+
+static bool resembles_target(LinePair *pair, int word)
+{
+    const WordList *list = &pair->target.list;
+    return list->standings[word] == WORD_SUSPECT && finder_has_target_stem(pair->finder, list->words[word]);
+}
+
+bool foreign_is_miss(LinePair *pair, int word)
+{
+    return !resembles_target(pair, word);
+}
+
+/* A name needs an entry of its own: "Munich" has one, and "Baker" is not "baker". Text in any script keeps Latin
+ * names, but a name in another script than the target's is never correct as it stands. */
+static bool spoils_name(LinePair *pair, int first, const Match *match, int count)
+{
+    const WordList *list = &pair->target.list;
+    if (finder_source_script(pair->finder) > SCRIPT_LATIN || pair->is_all_capitals ||
+        spelling_capitals(list->words[first]) == CAPITALS_NONE)
+        return false;
+    /* The source knows best, since the target may have another word order or capitalise its nouns. */
+    const int place = pair->source_text.data ? find(pair, &pair->source, list->words[first]).capitalised : NO_WORD;
+    const bool in_source = place != NO_WORD && place + count <= pair->source.list.count;
+    const NameKind kind =
+        in_source ? verbatim_name(&pair->source.list, place, count) : verbatim_name(list, first, count);
+    if (kind == NAME_PART && match->words == count && !pair->capitalises_nouns)
+        return true;
+    return kind != NAME_NONE && spelling_capitals(match->headword) < spelling_capitals(list->words[first]);
+}
+
+/* A sense may be the word itself, as for "laptop". Without a model to say which words are the target's, a sense
+ * elsewhere in the line shows that the source's word was translated: "hat" is German in "er hat einen Hut". */
+static bool is_translated(LinePair *pair, Span text, Span senses)
+{
+    const bool looks_around = !pair->has_model && finder_source_script(pair->finder) == SCRIPT_NONE;
+    const uint64_t own = folded_hash(pair, text);
+    Span sense;
+    for (int i = 0; i < MAX_SENSES_COMPARED && senses_next(&senses, &sense); i++)
+        if (folded_hash(pair, sense) == own || (looks_around && find(pair, &pair->target, sense).count))
+            return true;
+    return false;
+}
+
+bool foreign_accepts(LinePair *pair, int first, int count, const Match *match)
+{
+    const Span *words = pair->target.list.words + first, last = words[count - 1];
+    if (match->likeness == LIKENESS_STEM && match->words == 1 && resembles_target(pair, first))
+        return false;
+    const Span text = {words->data, last.data + last.size - words->data};
+    return !spoils_name(pair, first, match, count) &&
+           (finder_source_script(pair->finder) > SCRIPT_LATIN || !is_translated(pair, text, match->senses));
+}

@@ -1,0 +1,46 @@
+/* Decides which words of a translation were left in the source language. Correct text must never change, so every
+ * edit of the dictionary pass needs the consent of this file, with or without a source or a model. */
+#pragma once
+
+#include "data/dictionary/index.h"
+#include "data/dictionary/words.h"
+
+/* How a word occurs in a line, whatever its case. */
+typedef struct Occurrences {
+    int count, first;
+    int capitalised; /* the last that is, or NO_WORD */
+} Occurrences;
+
+enum { NO_WORD = -1 };
+
+/* A line's words, and an index of them. The index is made when it is first needed. */
+typedef struct IndexedLine {
+    WordList list;
+    bool is_indexed;
+    Index index; /* from a folded word to its place in `occurrences`, plus 1 */
+    Occurrences *occurrences;
+    size_t capacity;
+} IndexedLine;
+
+/* A translation and its source. Zero it once, set the finder, and reuse it. */
+typedef struct LinePair {
+    Finder *finder;
+    bool capitalises_nouns; /* the source language does, as German */
+    bool has_model;         /* which knows many of the target's words */
+    IndexedLine source, target;
+    Span source_text; /* its data is NULL if it is not known */
+    bool is_all_capitals;
+} LinePair;
+
+void foreign_read(LinePair *pair, Span source, Span target);
+void foreign_free(LinePair *pair);
+/* Where a word first stands in the source's list, or NO_WORD. */
+int foreign_place_in_source(LinePair *pair, Span word);
+
+/* Lowers the standing of the target's words that may be correct. A caller with a model has first set those that it
+ * copied to WORD_COPIED, and those that it knows to WORD_KEPT. */
+void foreign_classify(LinePair *pair);
+/* Whether a word that the dictionary lacks is worth listing or transliterating. */
+bool foreign_is_miss(LinePair *pair, int word);
+/* Whether `match`, with the senses of all its rows, may replace `count` words of the target from `first` on. */
+bool foreign_accepts(LinePair *pair, int first, int count, const Match *match);
