@@ -5,6 +5,7 @@
 #include "core/random.h"
 #include "data/csv.h"
 #include "data/dictionary/dictd.h"
+#include "data/dictionary/learn.h"
 #include "data/dictionary/senses.h"
 #include "data/dictionary/sheet.h"
 #include "data/dictionary/spelling.h"
@@ -196,6 +197,21 @@ static void transliteration_follows_the_language(void **state)
     }
 }
 
+/* Each part has a word once, so only the counts of several parts make an entry. */
+static void a_corpus_is_learned_to_its_end_in_parts(void **state)
+{
+    (void)state;
+    Error err;
+    LineReader *readers[] = {lines_open(scratch_file("source", span_of("да\nнет\nи\nда\nнет\nда\n")), &err),
+                             lines_open(scratch_file("target", span_of("yes\nno\nand\nyes\nno\nyes\n")), &err)};
+    Buffer entries = {0};
+    const LearnOptions options = {.least_count = 2, .part_cells = 50};
+    expect_ok(learn_entries(readers, &options, (EntrySink){list_entry, &entries}, &err), &err);
+    expect_text(&entries, "да=yes\nнет=no\n");
+    lines_close(readers[SOURCE]);
+    lines_close(readers[TARGET]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -205,6 +221,7 @@ int main(void)
         cmocka_unit_test(a_stray_quote_swallows_no_rows),
         cmocka_unit_test(each_layout_of_articles_gives_its_translations),
         cmocka_unit_test(a_damaged_index_is_refused_by_line),
+        cmocka_unit_test(a_corpus_is_learned_to_its_end_in_parts),
         cmocka_unit_test(transliteration_follows_the_language),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
