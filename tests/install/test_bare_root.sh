@@ -5,6 +5,7 @@ source tests/install/installed.sh
 old=${FERRY_CACHE:-$root/.cache}/glibc-2.34
 sysroot=$old/x86_64-conda-linux-gnu/sysroot
 [[ $(uname -m) == x86_64 && -d $sysroot ]] || { echo "skipped: this takes x86-64, and $sysroot"; exit 77; }
+is_old_enough_to_package || { echo "skipped: a package made on this system needs a later glibc"; exit 77; }
 
 "$root/run" package packed >log 2>&1 || die "$(tail -n 30 log)"
 tail -n 1 log

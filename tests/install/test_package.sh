@@ -1,16 +1,23 @@
 #!/usr/bin/env bash
-# test_package.sh [NVCC]: the tarball of this build is whole, needs only an old glibc, and works wherever it is put.
+# test_package.sh [NVCC]: the tarball of this build is whole, says which glibc it needs, and works wherever it is put.
 source tests/install/installed.sh
 
 built=$(dirname "$FERRY") cuda=()
 (($# == 0)) || cuda=("$("$1" --version | sed -n 's/.*release \([0-9]*\)\..*/\1/p')" "$1" "$built/libferry_cuda.so")
-"$root/packaging/package.sh" "$built" "new/a folder" "${cuda[@]}" >log
-holds log "needs glibc 2.34"
+"$root/packaging/package.sh" "$built" "new/a folder" "${cuda[@]}" >log 2>&1
+glibc=$(grep -oP 'needs glibc \K[0-9.]+' log) || die "no glibc is named: $(cat log)"
+if is_old_enough_to_package; then
+    equal "$glibc" 2.34
+    lacks log "make the package on"
+else
+    holds log "make the package on Debian 12"
+fi
 equal "$(find "new/a folder" -type f | wc -l)" 2
 unpack "new/a folder"
 equal "$(find ferry -name 'libferry_cuda*' -printf %f)" "${cuda:+libferry_cuda${cuda[0]}.so}"
+needs_at_most GLIBC "$glibc" ferry/bin/ferry ferry/lib/ferry/*
 (needs_at_most GLIBC 2.33 ferry/bin/ferry) 2>err && die "the check of versions cannot fail"
-holds err "needs GLIBC_2.34"
+holds err "which is after 2.33"
 
 mv ferry moved
 ln -s moved/bin/ferry link
