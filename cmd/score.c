@@ -21,8 +21,9 @@ static const Option score_options[] = {
      .path = READS},
     {"ref", FIELD(Settings, references), NULL, "reference translations, a file for each translator", .required = true,
      .path = READS},
-    {"tokenize", FIELD(Settings, tokenizer), "13a", "how BLEU finds words; none is for text that is tokenised already",
-     .choices = "13a none"},
+    {"tokenize", FIELD(Settings, tokenizer), "auto",
+     "how BLEU finds words; auto is 13a, or zh or char for a script without spaces; none is for tokenised text",
+     .choices = "13a zh char intl none auto"},
     {"lowercase", FIELD(Settings, lowercase), NULL, "ignore case"},
     {0},
 };
@@ -98,6 +99,8 @@ static bool run(void *context, const Arguments *arguments, Error *err)
     bool ok = open_inputs(&inputs, settings, err) && count_all(scorer, &inputs, err);
     if (ok)
         print_scores(scorer);
+    if (ok && settings->tokenizer == SCORE_AUTO && scorer_tokenizer(scorer) != SCORE_13A)
+        printf("tokenize = %s\n", scorer_tokenizer_name(scorer));
     close_inputs(&inputs);
     scorer_free(scorer);
     return ok;

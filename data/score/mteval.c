@@ -1,5 +1,7 @@
 #include "data/score/mteval.h"
 
+#include "core/memory.h"
+#include "data/score/characters.h"
 #include "tokenizers/text.h"
 
 /* Makes what `spare` holds the text, and empties `spare`. */
@@ -32,65 +34,126 @@ void mteval_lower(Buffer *text, Buffer *spare)
     adopt(text, spare);
 }
 
-static bool is_digit(char c)
+typedef bool CharacterTest(int32_t c);
+
+static bool is_digit(int32_t c)
 {
     return c >= '0' && c <= '9';
 }
 
-static bool is_non_digit(char c)
+static bool is_non_digit(int32_t c)
 {
     return !is_digit(c);
 }
 
-static bool is_stop(char c)
+static bool is_stop(int32_t c)
 {
     return c == '.' || c == ',';
 }
 
-static bool is_dash(char c)
+static bool is_dash(int32_t c)
 {
     return c == '-';
 }
 
-/* Writes each pair of bytes that passes the two tests by `format`. Pairs do not overlap, as in the regular expressions
- * that define the tokenizer: that decides how "1..5" is cut. */
-static void space_pairs(Buffer *text, Buffer *spare, bool (*first)(char), bool (*second)(char), const char *format)
+static bool is_ascii_symbol(int32_t c)
 {
-    for (size_t i = 0; i < text->size; i++) {
-        const char *c = text->data + i;
-        if (i + 1 < text->size && first(c[0]) && second(c[1])) {
-            buffer_printf(spare, format, c[0], c[1]);
-            i++;
+    return c > 0 && c < 0x80 && strchr("!\"#$%&()*+/:;<=>?@[\\]^_`{|}~", c);
+}
+
+static bool is_non_number(int32_t c)
+{
+    return utf8proc_category_string(c)[0] != 'N';
+}
+
+static bool is_punctuation(int32_t c)
+{
+    return utf8proc_category_string(c)[0] == 'P';
+}
+
+static bool is_symbol(int32_t c)
+{
+    return utf8proc_category_string(c)[0] == 'S';
+}
+
+/* What sacreBLEU's table matches in effect. It means to hold the ideographs above U+FFFF, but its escapes for those
+ * select U+2001 to U+2A6D instead. */
+static bool is_zh_token(int32_t c)
+{
+    static const CharacterRange ranges[] = {{0x2001, 0x2a6d}, {0x2e80, 0x2fdf}, {0x2ff0, 0x303f}, {0x3100, 0x312f},
+                                            {0x31a0, 0x31ef}, {0x3200, 0x4db5}, {0x4e00, 0x9fbb}, {0xf900, 0xfa2d},
+                                            {0xfa30, 0xfa6a}, {0xfa70, 0xfad9}, {0xfe10, 0xfe1f}, {0xfe30, 0xfe4f},
+                                            {0xff00, 0xffef}};
+    return character_is_in(c, ranges, COUNT_OF(ranges));
+}
+
+static void space_characters(Buffer *text, Buffer *spare, CharacterTest *test)
+{
+    for (Span rest = buffer_span(text); rest.size;) {
+        const Character c = character_take(&rest);
+        if (test(c.code))
+            buffer_printf(spare, " %.*s ", SPAN_ARGS(c.bytes));
+        else
+            buffer_append(spare, c.bytes);
+    }
+    adopt(text, spare);
+}
+
+/* Writes each pair of characters that passes the two tests by `format`. Pairs do not overlap, as in the regular
+ * expressions that define the tokenizers: that decides how "1..5" is cut. */
+static void space_pairs(Buffer *text, Buffer *spare, CharacterTest *first, CharacterTest *second, const char *format)
+{
+    for (Span rest = buffer_span(text); rest.size;) {
+        const Character a = character_take(&rest);
+        Span after = rest;
+        const Character b = rest.size ? character_take(&after) : (Character){0};
+        if (rest.size && first(a.code) && second(b.code)) {
+            buffer_printf(spare, format, SPAN_ARGS(a.bytes), SPAN_ARGS(b.bytes));
+            rest = after;
         } else {
-            buffer_append_byte(spare, c[0]);
+            buffer_append(spare, a.bytes);
         }
     }
     adopt(text, spare);
 }
 
-static void space_symbols_and_ends(Buffer *text, Buffer *spare)
+#define SPACE_SECOND "%.*s %.*s "
+#define SPACE_FIRST " %.*s %.*s"
+
+static void space_ascii_punctuation(Buffer *text, Buffer *spare)
 {
-    static const char symbols[] = "!\"#$%&()*+/:;<=>?@[\\]^_`{|}~";
-    buffer_append_byte(spare, ' ');
-    for (size_t i = 0; i < text->size; i++) {
-        if (memchr(symbols, text->data[i], sizeof symbols - 1))
-            buffer_printf(spare, " %c ", text->data[i]);
-        else
-            buffer_append_byte(spare, text->data[i]);
-    }
-    buffer_append_byte(spare, ' ');
-    adopt(text, spare);
+    space_characters(text, spare, is_ascii_symbol);
+    space_pairs(text, spare, is_non_digit, is_stop, SPACE_SECOND);
+    space_pairs(text, spare, is_stop, is_non_digit, SPACE_FIRST);
+    space_pairs(text, spare, is_digit, is_dash, SPACE_SECOND);
 }
 
-void mteval_tokenize(Buffer *text, Buffer *spare)
+void mteval_tokenize_13a(Buffer *text, Buffer *spare)
 {
     replace_all(text, spare, "<skipped>", "");
     replace_all(text, spare, "&quot;", "\"");
     replace_all(text, spare, "&amp;", "&");
     replace_all(text, spare, "&lt;", "<");
     replace_all(text, spare, "&gt;", ">");
-    space_symbols_and_ends(text, spare);
-    space_pairs(text, spare, is_non_digit, is_stop, "%c %c ");
-    space_pairs(text, spare, is_stop, is_non_digit, " %c %c");
-    space_pairs(text, spare, is_digit, is_dash, "%c %c ");
+    buffer_printf(spare, " %.*s ", SPAN_ARGS(buffer_span(text)));
+    adopt(text, spare);
+    space_ascii_punctuation(text, spare);
+}
+
+void mteval_tokenize_zh(Buffer *text, Buffer *spare)
+{
+    buffer_append(spare, text_strip(buffer_span(text)));
+    adopt(text, spare);
+    space_characters(text, spare, is_zh_token);
+    space_ascii_punctuation(text, spare);
+}
+
+void mteval_tokenize_intl(Buffer *text, Buffer *spare)
+{
+    /* Only the end is stripped, which keeps a last stop with its number. */
+    const Span whole = buffer_span(text), words = text_strip(whole);
+    buffer_truncate(text, words.data + words.size - whole.data);
+    space_pairs(text, spare, is_non_number, is_punctuation, SPACE_SECOND);
+    space_pairs(text, spare, is_punctuation, is_non_number, SPACE_FIRST);
+    space_characters(text, spare, is_symbol);
 }

@@ -5,5 +5,8 @@
 
 /* Lower case as sacreBLEU has it. */
 void mteval_lower(Buffer *text, Buffer *spare);
-/* Puts spaces around the tokens of mteval-v13a, WMT's tokenizer. */
-void mteval_tokenize(Buffer *text, Buffer *spare);
+/* These put spaces around tokens: those of mteval-v13a, WMT's tokenizer; of sacreBLEU's zh, which also takes each
+ * Chinese character for one; and of mteval-v14's international mode. */
+void mteval_tokenize_13a(Buffer *text, Buffer *spare);
+void mteval_tokenize_zh(Buffer *text, Buffer *spare);
+void mteval_tokenize_intl(Buffer *text, Buffer *spare);

@@ -1,12 +1,19 @@
 #include "data/score/scorer.h"
 
 #include "core/memory.h"
+#include "data/score/characters.h"
 #include "data/score/mteval.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>
 
 typedef enum Unit { UNIT_WORD, UNIT_CHARACTER } Unit;
+
+/* What the references are written in. */
+typedef struct ScriptCounts {
+    int64_t han, other_unspaced; /* characters of scripts that put no space between words */
+    int64_t spaced_words;        /* words with no such character */
+} ScriptCounts;
 
 typedef struct Ngram {
     Span text;
@@ -25,7 +32,8 @@ typedef struct Sentence {
 struct Scorer {
     ScoreTokenizer tokenizer;
     bool lowercase;
-    BleuCounts bleu;
+    ScriptCounts scripts;
+    BleuCounts bleu[SCORE_AUTO]; /* by tokenizer: SCORE_AUTO counts with each that it may choose in the end */
     ChrfCounts chrf;
 
     Sentence prediction, *references;
@@ -78,15 +86,19 @@ static void split_units(Sentence *sentence, Span text, Unit unit)
     sentence->starts[sentence->length] = sentence->text.size;
 }
 
-static void read_sentence(Scorer *scorer, Sentence *sentence, Span line, Unit unit)
+static void read_sentence(Scorer *scorer, Sentence *sentence, Span line, ScoreTokenizer tokenizer)
 {
     buffer_truncate(&scorer->text, 0);
     buffer_append(&scorer->text, line);
     if (scorer->lowercase)
         mteval_lower(&scorer->text, &scorer->spare);
-    if (unit == UNIT_WORD && scorer->tokenizer == SCORE_13A)
-        mteval_tokenize(&scorer->text, &scorer->spare);
-    split_units(sentence, buffer_span(&scorer->text), unit);
+    if (tokenizer == SCORE_13A)
+        mteval_tokenize_13a(&scorer->text, &scorer->spare);
+    else if (tokenizer == SCORE_ZH)
+        mteval_tokenize_zh(&scorer->text, &scorer->spare);
+    else if (tokenizer == SCORE_INTL)
+        mteval_tokenize_intl(&scorer->text, &scorer->spare);
+    split_units(sentence, buffer_span(&scorer->text), tokenizer == SCORE_CHAR ? UNIT_CHARACTER : UNIT_WORD);
 }
 
 static int compare_ngrams(const void *a, const void *b)
@@ -139,13 +151,13 @@ static int64_t closest_length(int64_t length, const Sentence *references, int re
     return best;
 }
 
-static void add_bleu(Scorer *scorer, int reference_count)
+static void add_bleu(Scorer *scorer, BleuCounts *bleu, int reference_count)
 {
     Sentence *prediction = &scorer->prediction;
-    scorer->bleu.reference_length += closest_length(prediction->length, scorer->references, reference_count);
+    bleu->reference_length += closest_length(prediction->length, scorer->references, reference_count);
     for (int n = 0; n < BLEU_ORDERS; n++) {
-        scorer->bleu.predicted[n] += MAX(prediction->length - n, 0);
-        scorer->bleu.matched[n] += count_matches(prediction, scorer->references, reference_count, n + 1);
+        bleu->predicted[n] += MAX(prediction->length - n, 0);
+        bleu->matched[n] += count_matches(prediction, scorer->references, reference_count, n + 1);
     }
 }
 
@@ -177,26 +189,74 @@ static void add_chrf(Scorer *scorer, int reference_count)
     }
 }
 
-static void read_sentences(Scorer *scorer, Span prediction, const Span *references, int reference_count, Unit unit)
+static void read_sentences(Scorer *scorer, Span prediction, const Span *references, int reference_count,
+                           ScoreTokenizer tokenizer)
 {
-    read_sentence(scorer, &scorer->prediction, prediction, unit);
+    read_sentence(scorer, &scorer->prediction, prediction, tokenizer);
     for (int i = 0; i < reference_count; i++)
-        read_sentence(scorer, &scorer->references[i], references[i], unit);
+        read_sentence(scorer, &scorer->references[i], references[i], tokenizer);
+}
+
+static void count_scripts(ScriptCounts *counts, Span text)
+{
+    static const CharacterRange han[] = {{0x3400, 0x4dbf}, {0x4e00, 0x9fff}, {0xf900, 0xfaff}, {0x20000, 0x3ffff}};
+    static const CharacterRange others[] = {
+        {0x0e00, 0x109f}, /* Thai, Lao, Tibetan, Myanmar */
+        {0x1780, 0x17ff}, /* Khmer */
+        {0x1950, 0x19ff}, /* Tai Le, New Tai Lue */
+        {0x1a20, 0x1aaf}, /* Tai Tham */
+        {0x1b00, 0x1b7f}, /* Balinese */
+        {0x3040, 0x30ff}, /* kana */
+        {0xa000, 0xa4cf}, /* Yi */
+        {0xa980, 0xa9df}, /* Javanese */
+        {0xff66, 0xff9f}, /* half-width kana */
+    };
+    for (Span word; text_next_word(&text, &word);) {
+        const int64_t before = counts->han + counts->other_unspaced;
+        while (word.size) {
+            const int32_t c = character_take(&word).code;
+            counts->han += character_is_in(c, han, COUNT_OF(han));
+            counts->other_unspaced += character_is_in(c, others, COUNT_OF(others));
+        }
+        counts->spaced_words += counts->han + counts->other_unspaced == before;
+    }
 }
 
 void scorer_add(Scorer *scorer, Span prediction, const Span *references, int reference_count)
 {
     REQUIRE(reference_count > 0);
     RESERVE(scorer->references, scorer->reference_capacity, (size_t)reference_count);
-    read_sentences(scorer, prediction, references, reference_count, UNIT_WORD);
-    add_bleu(scorer, reference_count);
-    read_sentences(scorer, prediction, references, reference_count, UNIT_CHARACTER);
+    count_scripts(&scorer->scripts, references[0]);
+    for (ScoreTokenizer tokenizer = 0; tokenizer < SCORE_AUTO; tokenizer++) {
+        if (scorer->tokenizer == SCORE_AUTO ? tokenizer > SCORE_CHAR : tokenizer != scorer->tokenizer)
+            continue;
+        read_sentences(scorer, prediction, references, reference_count, tokenizer);
+        add_bleu(scorer, &scorer->bleu[tokenizer], reference_count);
+    }
+    read_sentences(scorer, prediction, references, reference_count, SCORE_CHAR);
     add_chrf(scorer, reference_count);
+}
+
+ScoreTokenizer scorer_tokenizer(const Scorer *scorer)
+{
+    const ScriptCounts *counts = &scorer->scripts;
+    if (scorer->tokenizer != SCORE_AUTO)
+        return scorer->tokenizer;
+    if (counts->han + counts->other_unspaced <= counts->spaced_words)
+        return SCORE_13A;
+    /* zh leaves runs of kana whole, so it does not suit Japanese. */
+    return counts->han > 10 * counts->other_unspaced ? SCORE_ZH : SCORE_CHAR;
+}
+
+const char *scorer_tokenizer_name(const Scorer *scorer)
+{
+    static const char *const names[SCORE_AUTO] = {"13a", "zh", "char", "intl", "none"};
+    return names[scorer_tokenizer(scorer)];
 }
 
 const BleuCounts *scorer_bleu_counts(const Scorer *scorer)
 {
-    return &scorer->bleu;
+    return &scorer->bleu[scorer_tokenizer(scorer)];
 }
 
 const ChrfCounts *scorer_chrf_counts(const Scorer *scorer)

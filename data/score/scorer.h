@@ -4,8 +4,15 @@
 #include "core/bytes.h"
 #include "data/score/metrics.h"
 
-/* How BLEU finds words. chrF reads characters and needs neither. */
-typedef enum ScoreTokenizer { SCORE_13A, SCORE_WHITESPACE } ScoreTokenizer;
+/* How BLEU finds words; chrF reads characters. SCORE_AUTO chooses by the script of the references. */
+typedef enum ScoreTokenizer {
+    SCORE_13A,
+    SCORE_ZH,
+    SCORE_CHAR,
+    SCORE_INTL,
+    SCORE_WHITESPACE,
+    SCORE_AUTO
+} ScoreTokenizer;
 
 typedef struct Scorer Scorer;
 
@@ -15,5 +22,9 @@ void scorer_free(Scorer *scorer);
 /* Each text is one line of valid UTF-8. There is at least one reference. */
 void scorer_add(Scorer *scorer, Span prediction, const Span *references, int reference_count);
 
+/* The one that was asked for, or that SCORE_AUTO chooses for the references so far. */
+ScoreTokenizer scorer_tokenizer(const Scorer *scorer);
+/* sacreBLEU's name for it. */
+const char *scorer_tokenizer_name(const Scorer *scorer);
 const BleuCounts *scorer_bleu_counts(const Scorer *scorer);
 const ChrfCounts *scorer_chrf_counts(const Scorer *scorer);

@@ -1,5 +1,6 @@
 #include "models/train/validate.h"
 
+#include "core/log.h"
 #include "core/memory.h"
 #include "core/stop.h"
 #include "data/score/scorer.h"
@@ -76,7 +77,7 @@ static bool measure_bleu(Model *model, const TrainContext *context, Validation *
                                      .batch_unit = UNIT_SENTENCES};
     Predictor *predictor = predictor_create(&model, 1, false);
     Translator *translator = translator_create(&config, predictor, context->codec);
-    Scorer *scorer = scorer_create(SCORE_13A, codec_rules(context->codec, TARGET).fold_case);
+    Scorer *scorer = scorer_create(SCORE_AUTO, codec_rules(context->codec, TARGET).fold_case);
     Buffer storage = {0};
     bool ok = true;
     int count;
@@ -88,6 +89,8 @@ static bool measure_bleu(Model *model, const TrainContext *context, Validation *
                  score_frame(translator, scorer, parts, corpus->frames[i].pairs, err);
         }
     }
+    if (ok && scorer_tokenizer(scorer) != SCORE_13A)
+        log_info("The target is written without spaces, so BLEU uses -tokenize %s.", scorer_tokenizer_name(scorer));
     validation->has_bleu = true;
     validation->bleu = bleu_score(scorer_bleu_counts(scorer)).score;
     buffer_free(&storage);

@@ -9,9 +9,10 @@ from sacrebleu.metrics import BLEU, CHRF
 from tests.interop.corpus import write_lines
 from tests.interop.programs import FERRY, Mismatch
 
-# Each rule of the 13a tokenizer has something here to act on.
+# Each rule of each tokenizer has something here to act on.
 TEXT = """the The cat Straße ÉTÉ été мир Мир 3.5 1,000 7-8 a-b it's U.S. end. (so) "yes", x/y 50% &amp; &quot;a&quot;
-&lt;b&gt; <skipped> $9 @me [1] what?! wait... a\u00a0b 日本語 „gut“"""
+&lt;b&gt; <skipped> $9 @me [1] what?! wait... a\u00a0b 日本語 „gut“ 我有3.5个。 他说“好” ひらがな 𠀀𠀁 ภาษาไทย
+€5 ½, \u0663.\u0665 2020. .5 1..5 a—b ☀x ⩭⩮a \uff21\uff22\uff11"""
 
 
 def garble(sentence: list[str], rate: float, draw: random.Random) -> str:
@@ -37,7 +38,7 @@ def compare_scores(predictions: list[str], references: list[list[str]], tokenize
 
 def check_score() -> Iterator[str]:
     draw = random.Random(1)
-    for tokenize in ("13a", "none"):
+    for tokenize in ("13a", "none", "zh", "char", "intl"):
         gaps = []
         for size in (1, 2, 5, 300) * 10:
             sentences = [garble([""] * draw.randint(0, 15), 1, draw).split(" ") for _ in range(size)]

@@ -12,6 +12,23 @@ scores '84.05 85.0/82.8/83.0/85.4 (BP = 1.000 ratio = 1.058 hyp_len = 127 ref_le
 scores '20.22 46.3/25.6/17.6/8.0 (BP = 1.000 ratio = 1.459 hyp_len = 54 ref_len = 37)' 75.66 "${two[@]}" \
     -tokenize none -lowercase
 
+scores '66.74 73.0/65.7/64.6/64.1 (BP = 1.000 ratio = 1.104 hyp_len = 148 ref_len = 134)' 61.34 "${one[@]}" -tokenize zh
+scores '56.76 63.5/58.1/54.5/51.6 (BP = 1.000 ratio = 1.129 hyp_len = 288 ref_len = 255)' 61.34 "${one[@]}" -tokenize char
+scores '63.65 70.8/63.2/61.0/60.2 (BP = 1.000 ratio = 1.075 hyp_len = 144 ref_len = 134)' 61.34 "${one[@]}" -tokenize intl
+
+# Scripts without spaces choose their tokenizer, and a third line names it.
+cp "$root"/tests/score/chinese.*.txt .
+chinese=(-pred chinese.pred.txt -ref chinese.ref.txt)
+scores '79.29 93.3/83.3/76.9/72.2 (BP = 0.978 ratio = 0.978 hyp_len = 45 ref_len = 46)' $'78.97\ntokenize = zh' "${chinese[@]}"
+scores '84.08 95.2/88.1/82.1/77.4 (BP = 0.984 ratio = 0.984 hyp_len = 62 ref_len = 63)' 78.97 "${chinese[@]}" -tokenize char
+scores '63.43 81.0/66.7/60.0/50.0 (BP = 1.000 ratio = 1.000 hyp_len = 21 ref_len = 21)' 78.97 "${chinese[@]}" -tokenize intl
+for text in 犬が公園を走っています。 สุนัขวิ่งในสวน; do
+    echo $text >unspaced
+    ok score -pred unspaced -ref unspaced
+    holds out "BLEU = 100.00 "
+    holds out "tokenize = char"
+done
+
 # line PREDICTION REFERENCE BLEU CHRF
 line() {
     echo "$2" >ref
@@ -38,5 +55,5 @@ refused 1 'latin1: line 2: invalid UTF-8' score -pred three -ref latin1
 refused 1 'latin1: line 2: invalid UTF-8' score -pred latin1 -ref three
 refused 1 'missing' score -pred three -ref three missing
 refused 2 'only one of -pred and -ref' score -pred - -ref - <three
-refused 2 'intl' score -pred three -ref three -tokenize intl
+refused 2 'ja-mecab' score -pred three -ref three -tokenize ja-mecab
 equal "$(cat out)" ''
