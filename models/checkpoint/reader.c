@@ -20,10 +20,25 @@ static bool check_version(const Value *additions, Error *err)
                 version->integer, CHECKPOINT_VERSION);
 }
 
+/* Those counted epochs, pickled the optimiser as an object, or have tensors in a form from before PyTorch 0.4. */
+static bool predates_1_0(const Value *root)
+{
+    const Value *tensor = dict_value(dict_get(root, "model"), 0);
+    return dict_get(root, "opt") &&
+           (dict_get(root, "epoch") || value_is(dict_get(root, "optim"), VALUE_OBJECT) ||
+            (value_is(tensor, VALUE_OBJECT) && value_spells(tensor->callee, "_rebuild_tensor")));
+}
+
+#define TOO_OLD                                                                                                        \
+    "is a checkpoint from before OpenNMT-py 1.0, in a form that ferry does not read; translate with the release that " \
+    "saved it, or train again"
+
 static bool check_is_model(const Value *root, Error *err)
 {
     if (value_is(dict_get(root, "opt"), VALUE_OBJECT) && dict_get(root, "vocab"))
         return true;
+    if (predates_1_0(root))
+        return fail(err, TOO_OLD);
     if (dict_get(root, "src") || object_attribute(root, "examples"))
         return fail(err, "is data from OpenNMT-py's preprocess, not a checkpoint");
     return fail(err, "is a PyTorch file, but not a checkpoint of OpenNMT-py or ferry");
@@ -63,8 +78,11 @@ static bool read_header(Checkpoint *checkpoint, Error *err)
         return fail_within(err, "%s", checkpoint_path(checkpoint));
     const Value *import_id = dict_get(additions, "import_id");
     checkpoint->header.import_id = value_is(import_id, VALUE_INT) ? (uint64_t)import_id->integer : 0;
-    return read_codec_extras(checkpoint, dict_get(additions, "codec"), err) && read_weights(checkpoint, err) &&
-           read_training_state(checkpoint, additions, err);
+    if (!read_codec_extras(checkpoint, dict_get(additions, "codec"), err))
+        return false;
+    if (read_weights(checkpoint, err))
+        return read_training_state(checkpoint, additions, err);
+    return predates_1_0(checkpoint->file.pickle.root) && fail(err, "%s: " TOO_OLD, checkpoint_path(checkpoint));
 }
 
 Checkpoint *checkpoint_open(const char *path, Error *err)

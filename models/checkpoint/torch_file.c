@@ -11,7 +11,7 @@
 enum { MAX_PICKLE = 1 << 28, FIRST_LEGACY_READ = 1 << 20, MAX_KEY = 64 };
 
 /* The items of a storage's persistent id, and the arguments that rebuild a tensor. */
-enum { ID_CLASS = 1, ID_KEY = 2, ID_COUNT = 4, ID_VIEW = 5 };
+enum { ID_KIND = 0, ID_CLASS = 1, ID_KEY = 2, ID_COUNT = 4, ID_VIEW = 5 };
 enum { TENSOR_STORAGE, TENSOR_FIRST, TENSOR_SHAPE, TENSOR_STRIDES };
 
 /* The legacy container's first pickle is this number. */
@@ -170,6 +170,8 @@ static bool place_legacy_storages(TorchFile *file, const Value *keys, uint64_t o
     file->storages = mem_alloc(pickle->persistent_count, sizeof *file->storages);
     for (size_t i = 0; i < pickle->persistent_count; i++) {
         const Value *id = pickle->persistent[i]->arguments;
+        if (value_spells(list_item(id, ID_KIND), "module")) /* old files hold the source of each pickled class */
+            continue;
         if (!storage_size(id, &file->storages[vocab_add(file->keys, storage_key(list_item(id, ID_KEY)))].size))
             return false;
     }

@@ -29,6 +29,45 @@ static void the_oldest_form_opens(void **state)
     sample_free(&sample);
 }
 
+/* Opens the oldest form with `entry` added to its dict, and with tensors as PyTorch 0.3 pickled them if `old_tensors`.
+ */
+static Checkpoint *open_older(Span entry, bool old_tensors, Error *err)
+{
+    ModelConfig model = sample_lstm();
+    Sample sample;
+    sample_init(&sample, &model, 1);
+    Buffer file = {0}, older = {0};
+    foreign_legacy(&sample, &file);
+    Span rest = buffer_span(&file);
+    for (const char *suffix; old_tensors && (suffix = memmem(rest.data, rest.size, "_v2\n", 4));) {
+        buffer_append(&older, (Span){rest.data, suffix - rest.data});
+        rest = (Span){suffix + 3, rest.data + rest.size - suffix - 3};
+    }
+    const char *end = memmem(rest.data, rest.size, "u.]", 3);
+    buffer_append(&older, (Span){rest.data, end - rest.data});
+    buffer_append(&older, entry);
+    buffer_append(&older, (Span){end, rest.data + rest.size - end});
+    const char *path = scratch_file("older.pt", buffer_span(&older));
+    buffer_free(&file);
+    buffer_free(&older);
+    sample_free(&sample);
+    return checkpoint_open(path, err);
+}
+
+static void what_predates_1_0_opens_or_is_named(void **state)
+{
+    (void)state;
+    Error err;
+    expect_error(open_older(span_of(""), true, &err), &err, "older.pt: is a checkpoint from before OpenNMT-py 1.0");
+    /* The optimiser as an object that holds a module, whose class's source is saved as a persistent id. */
+    const Span optimizer =
+        span_of("U\5optimconmt.Optim\nOptim\n)\x81}U\5model(U\6modulectorch.nn\nLinear\nU\1fU\1stQsb");
+    Checkpoint *checkpoint = open_older(optimizer, false, &err);
+    expect_ok(checkpoint, &err);
+    expect_error(checkpoint_check_resumable(checkpoint, &err), &err, "older than OpenNMT-py 1.0");
+    checkpoint_close(checkpoint);
+}
+
 static void safetensors_open_whole_or_in_shards(void **state)
 {
     (void)state;
@@ -169,6 +208,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_oldest_form_opens),
+        cmocka_unit_test(what_predates_1_0_opens_or_is_named),
         cmocka_unit_test(safetensors_open_whole_or_in_shards),
         cmocka_unit_test(unsupported_variants_are_refused_by_name),
         cmocka_unit_test(what_has_no_effect_is_passed_over),
