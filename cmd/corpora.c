@@ -17,7 +17,8 @@ const Option corpora_options[] = {
      .path = READS},
     {"save_data", FIELD(CorporaOptions, save_data), NULL,
      "the prefix of the shards that train makes from a data block; by default SAVE_MODEL.data", .path = WRITES_FILES},
-    {"overwrite", FIELD(CorporaOptions, overwrite), NULL, "replace what an earlier run wrote"},
+    {"overwrite", FIELD(CorporaOptions, overwrite), NULL,
+     "replace the vocabulary that build_vocab wrote; on the command line of train, another run's checkpoints"},
     {"share_vocab", FIELD(CorporaOptions, share_vocab), NULL, "the source's vocabulary and tokenizer serve both sides"},
     {"src_seq_length", FIELD(CorporaOptions, max_length[SOURCE]), "192", "the longest source that filtertoolong keeps",
      .min = 1},
@@ -37,8 +38,8 @@ const Option corpora_train_options[] = {
      "the source vocabulary that build_vocab wrote; without one, train counts for itself", .path = READS},
     {"tgt_vocab", FIELD(CorporaOptions, vocab[TARGET]), NULL, "the target vocabulary", .path = READS},
     {"data_ids", FIELD(CorporaOptions, ids), NULL, "the corpora to train on, by their -train_ids; by default all"},
-    {"data_weights", FIELD(CorporaOptions, weights), "1", "the pairs that each of them gives in turn",
-     .max = MAX_CORPUS_WEIGHT},
+    {"data_weights", FIELD(CorporaOptions, weights), NULL,
+     "the pairs that each of them gives in turn; by default their own weights", .max = MAX_CORPUS_WEIGHT},
     {"src_vocab_size", FIELD(CorporaOptions, vocab_size[SOURCE]), "32768",
      "source tokens to keep with a data block, the special ones included"},
     {"tgt_vocab_size", FIELD(CorporaOptions, vocab_size[TARGET]), "32768", "target tokens to keep"},
@@ -104,14 +105,27 @@ static bool make_shards(const CorporaOptions *options, const Arguments *argument
     return ok;
 }
 
-static bool select_corpora(Dataset *dataset, const CorporaOptions *options, Error *err)
+static int own_weight(const Dataset *dataset, const char *id)
 {
-    int count = options->ids.count;
-    if (options->weights.count != 1 && options->weights.count != count)
+    int count;
+    const Corpus *corpora = dataset_corpora(dataset, &count);
+    for (int i = 0; i < count; i++)
+        if (!corpora[i].validation && strcmp(corpora[i].id, id) == 0)
+            return corpora[i].weight;
+    return 0;
+}
+
+bool corpora_select(const CorporaOptions *options, Dataset *dataset, bool equal_weights, Error *err)
+{
+    const IntList given = options->weights;
+    const int count = options->ids.count;
+    if (given.count > 1 && given.count != count)
         return fail_usage(err, "-data_weights needs one weight for each of -data_ids, which names %d", count);
     int *weights = mem_alloc(count, sizeof *weights);
     for (int i = 0; i < count; i++)
-        weights[i] = options->weights.items[options->weights.count > 1 ? i : 0];
+        weights[i] = given.count     ? given.items[given.count > 1 ? i : 0]
+                     : equal_weights ? 1
+                                     : own_weight(dataset, options->ids.items[i]);
     bool ok = !count || dataset_select(dataset, options->ids.items, weights, count, err);
     free(weights);
     return ok;
@@ -132,10 +146,7 @@ Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments,
                                 : check_block_options_unused(arguments, err);
     Dataset *dataset = ok ? dataset_open(prefix, err) : NULL;
     free(prefix);
-    if (dataset && select_corpora(dataset, options, err))
-        return dataset;
-    dataset_close(dataset);
-    return NULL;
+    return dataset;
 }
 
 Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, const Codec *trained, Error *err)

@@ -32,10 +32,13 @@ extern const Option corpora_options[], corpora_train_options[];
     {"Transforms", transform_options, (offset) + offsetof(CorporaOptions, transforms)}
 /* clang-format on */
 
-/* Opens the data set, with its corpora selected. A data block's shards go under -save_data, or else beside
+/* Opens the data set. A data block's shards go under -save_data, or else beside
  * `save_model`, and are made again only when their inputs have changed. */
 Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments, const char *save_model, int threads,
                       Error *err);
+
+/* Applies -data_ids. Without -data_weights each corpus keeps its own weight, or with `equal_weights` gets 1. */
+bool corpora_select(const CorporaOptions *options, Dataset *dataset, bool equal_weights, Error *err);
 
 /* The codec to train with, to be freed: a copy of `trained`, or of the data set's own where that is NULL. A model
  * without tokenizers takes those of a data set that has its vocabulary, and an imported one those of any data block. */

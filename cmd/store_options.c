@@ -15,9 +15,10 @@ const Option store_options[] = {
     {"keep_checkpoint", FIELD(StoreConfig, keep_checkpoint), "-1",
      "keep only this many checkpoints; -1 keeps all, 0 saves none", .min = -1},
     {"keep_best", FIELD(StoreConfig, keep_best), "0",
-     "also save and keep the checkpoints of this many best validations"},
+     "also save and keep the checkpoints of this many best validations; the very best always stays"},
     {"best_metric", FIELD(StoreConfig, best_metric), "ppl",
-     "what makes a validation the best; BLEU with -valid_metrics BLEU, unless given", .choices = "ppl accuracy BLEU"},
+     "what makes a validation the best; unless given, -valid_metrics or a lone -early_stopping_criteria",
+     .choices = "ppl accuracy BLEU"},
     {0},
 };
 

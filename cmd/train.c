@@ -111,8 +111,13 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
     if (!dataset)
         return false;
     Codec *codec = NULL;
-    bool ok = true;
-    if (team_leads(context->team)) {
+    int *recipe = &settings->config.recipe;
+    context->dataset = dataset;
+    if (team_leads(context->team))
+        *recipe = train_settings_choose_recipe(settings, arguments, context);
+    bool ok = team_broadcast(context->team, recipe, sizeof *recipe, err) &&
+              corpora_select(&settings->corpora, dataset, *recipe == RECIPE_UNRECORDED, err);
+    if (ok && team_leads(context->team)) {
         const CheckpointHeader *start = context->start ? checkpoint_header(context->start) : NULL;
         if (train_settings_meet_data(settings, arguments, start, dataset, err))
             codec = corpora_codec(&settings->corpora, dataset, start ? start->codec : NULL, err);
@@ -120,7 +125,6 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
     }
     ok = ok && brief_on_data(context->team, dataset, &codec, err) &&
          team_broadcast(context->team, &settings->config, sizeof settings->config, err);
-    context->dataset = dataset;
     context->codec = codec;
     ok = ok && train(&settings->config, context, err);
     codec_free(codec);

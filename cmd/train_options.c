@@ -82,7 +82,8 @@ const Option train_dropout_options[] = {
 const Option train_optimizer_options[] = {
     {"optim", OPTIMIZER(type), "sgd", "the optimiser", .choices = "sgd adam",
      .refused_choices = "adagrad adadelta sparseadam adafactor fusedadam adamw8bit pagedadamw8bit pagedadamw32bit"},
-    {"learning_rate", OPTIMIZER(learning_rate), "1.0", "what the schedule multiplies; about 0.001 suits plain Adam"},
+    {"learning_rate", OPTIMIZER(learning_rate), "1.0",
+     "what the schedule multiplies; for Adam with -decay_method none the default is 0.001"},
     {"max_grad_norm", OPTIMIZER(max_grad_norm), "5", "scale the gradient down to this norm; 0 for no limit"},
     {"adam_beta1", OPTIMIZER(adam_beta1), "0.9", "decay of Adam's first moment", .max = 1},
     {"adam_beta2", OPTIMIZER(adam_beta2), "0.999", "decay of Adam's second moment", .max = 1},

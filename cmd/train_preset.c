@@ -37,6 +37,10 @@ typedef enum Condition {
     VALIDATED = 1 << 13,
     SAVED = 1 << 14,
     NO_BLEU = 1 << 15,
+    SMALL_BATCH = 1 << 16, /* the given -batch_size is too small to be meant as tokens */
+    LARGE_BATCH = 1 << 17,
+    SMALL_RATE = 1 << 18, /* the given -learning_rate is too small to be meant as noam's factor */
+    LARGE_RATE = 1 << 19,
 } Condition;
 
 typedef struct Row {
@@ -67,7 +71,8 @@ static const Row rows[] = {
     {"attention_dropout",        {"0",           "0.1",         "0.1"},         NEW_DROPOUT},
     {"label_smoothing",          {"0.1",         "0.1",         "0.1"}},
 
-    {"batch_type",               {"tokens",      "tokens",      "tokens"}},
+    {"batch_type",               {"tokens",      "tokens",      "tokens"},      LARGE_BATCH},
+    {"batch_type",               {"sents",       "sents",       "sents"},       SMALL_BATCH},
     {"batch_size",               {"8192",        "8192",        "4096"},        IN_TOKENS, .shrinks = true},
     {"accum_count",              {NULL,          NULL,          "2"}},
     {"normalization",            {"tokens",      "tokens",      "tokens"}},
@@ -75,7 +80,8 @@ static const Row rows[] = {
     {"optim",                    {"adam",        "adam",        "adam"},        NEW_OPTIMIZER},
     {"adam_beta2",               {"0.998",       "0.998",       "0.998"},       ADAM},
     {"max_grad_norm",            {"0",           "0",           "0"},           ADAM},
-    {"decay_method",             {"noam",        "noam",        "noam"},        ADAM},
+    {"decay_method",             {"noam",        "noam",        "noam"},        ADAM | LARGE_RATE},
+    {"decay_method",             {"none",        "none",        "none"},        ADAM | SMALL_RATE},
     {"learning_rate",            {"4",           "2",           "2"},           ADAM | NOAM, .shrinks = true},
     {"warmup_steps",             {"2000",        "4000",        "8000"},        ADAM | NOAM, .shrinks = true},
     {"learning_rate",            {"0.06",        "0.03",        "0.012"},       ADAM | RSQRT},
@@ -108,7 +114,7 @@ static bool has_one_vocabulary(const Dataset *dataset)
     return vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET));
 }
 
-static unsigned conditions_of(const Situation *situation)
+static unsigned conditions_of(const Situation *situation, const Arguments *arguments)
 {
     const TrainSettings *settings = situation->settings;
     const TrainConfig *config = &settings->config;
@@ -116,6 +122,10 @@ static unsigned conditions_of(const Situation *situation)
     const Dataset *dataset = situation->dataset;
     const bool new_optimizer = !start || train_settings_make_optimizer(settings, start);
     const int decay = config->optimizer.decay_method;
+    const bool reads_sizes = config->recipe != RECIPE_UNRECORDED;
+    const bool small_batch = reads_sizes && option_given(arguments, "batch_size") && config->batches.size <= 256;
+    const bool small_rate =
+        reads_sizes && option_given(arguments, "learning_rate") && config->optimizer.learning_rate < 0.05;
     const struct {
         Condition condition;
         bool holds;
@@ -136,6 +146,10 @@ static unsigned conditions_of(const Situation *situation)
         {VALIDATED, dataset && dataset_has_validation(dataset)},
         {SAVED, settings->store.keep_checkpoint != 0},
         {NO_BLEU, settings->valid_metrics.count == 0},
+        {SMALL_BATCH, small_batch},
+        {LARGE_BATCH, !small_batch},
+        {SMALL_RATE, small_rate},
+        {LARGE_RATE, !small_rate},
     };
     unsigned conditions = 0;
     for (size_t i = 0; i < COUNT_OF(facts); i++)
@@ -193,7 +207,7 @@ static void take_rows(Recipe *recipe, const Situation *situation, int divisor)
         take_widths(recipe, situation->settings);
     for (const Row *row = rows; row < rows + COUNT_OF(rows); row++) {
         const char *value = row->values[situation->settings->preset];
-        if (!value || (row->conditions & ~conditions_of(situation)))
+        if (!value || (row->conditions & ~conditions_of(situation, recipe->arguments)))
             continue;
         if (row->shrinks)
             recipe_take_number(recipe, row->option, strtod(value, NULL) / divisor);
@@ -234,20 +248,6 @@ static void mind_vocabulary(const Scale *scale, const Dataset *dataset, int divi
                     flaw, scale->name, suitable);
 }
 
-/* Numbers that suit the usual defaults, but that the preset reads in another way. */
-static void mind_units(const TrainConfig *config, const Arguments *arguments, unsigned conditions)
-{
-    enum { FEW_TOKENS = 256 };
-    const double low_factor = 0.05;
-    if (config->batches.size <= FEW_TOKENS && !option_given(arguments, "batch_type"))
-        log_warning("Under a preset, -batch_size %d counts tokens. For sentences, add -batch_type sents.",
-                    config->batches.size);
-    if ((conditions & ADAM) && config->optimizer.learning_rate < low_factor && !option_given(arguments, "decay_method"))
-        log_warning("Under a preset, -learning_rate %g multiplies the noam schedule, which leaves very little. For "
-                    "that rate itself, add -decay_method none.",
-                    config->optimizer.learning_rate);
-}
-
 void preset_apply(TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start,
                   const Dataset *dataset)
 {
@@ -266,5 +266,4 @@ void preset_apply(TrainSettings *settings, const Arguments *arguments, const Che
                  scale == scales || start ? "" : " A smaller preset may do better.");
     if (!start)
         mind_vocabulary(scale, dataset, divisor);
-    mind_units(&settings->config, arguments, conditions_of(&situation));
 }

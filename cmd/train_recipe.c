@@ -1,14 +1,15 @@
-/* Changing the defaults for a run, and those that suit fine-tuning an imported model. */
+/* Changing the defaults for a run, and those that suit fine-tuning. */
 #include "cmd/train_recipe.h"
 
 #include "cmd/options/arguments.h"
 #include "core/log.h"
 #include "core/memory.h"
+#include "models/store/origin.h"
 
 #include <math.h>
 #include <stdio.h>
 
-enum { FEWEST_VALID_STEPS = 20, MOST_VALID_STEPS = 500 };
+enum { FEWEST_VALID_STEPS = 20, MOST_VALID_STEPS = 500, UNVALIDATED_PASSES = 3, FEWEST_UNVALIDATED_STEPS = 50 };
 
 void recipe_take(Recipe *recipe, const char *name, const char *value)
 {
@@ -68,8 +69,23 @@ static void take_validation(Recipe *recipe, TrainSettings *settings, const Datas
     recipe_take(recipe, "early_stopping_criteria", "ppl");
     if (!option_given(recipe->arguments, "early_stopping_criteria"))
         settings->config.stop_on_accuracy = false;
-    if (settings->store.keep_checkpoint != 0)
+    /* A run that began by keeping every checkpoint that was once its best does not lose them. */
+    if (settings->config.recipe == RECIPE_UNRECORDED && settings->store.keep_checkpoint != 0)
         recipe_take(recipe, "keep_best", "1");
+}
+
+/* Nothing tells when the model begins to overfit, so the run is kept short. */
+static void take_few_passes(Recipe *recipe, const TrainConfig *config, const Dataset *dataset)
+{
+    const int64_t steps = UNVALIDATED_PASSES * training_size(dataset, config->batches.unit) / config->batches.size;
+    if (!config->batches.single_pass)
+        recipe_take_number(recipe, "train_steps", (double)MAX(steps, FEWEST_UNVALIDATED_STEPS));
+}
+
+/* A file that has no record of its data counts as trained on other data. */
+static bool is_new_data(const CheckpointHeader *start, const Dataset *dataset)
+{
+    return start->run.data_hash != dataset_hash(dataset);
 }
 
 static void fine_tune(TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start,
@@ -77,30 +93,71 @@ static void fine_tune(TrainSettings *settings, const Arguments *arguments, const
 {
     Recipe recipe = {arguments};
     if (settings->preset != PRESET_NONE)
-        log_warning(
-            "-preset is not applied: an imported model has its own architecture, and a recipe for fine-tuning.");
+        log_info("-preset is not applied: the model has its own architecture, and fine-tuning its own recipe.");
+    if (!start->model.pretrained && is_new_data(start, dataset))
+        recipe_take(&recipe, "reset_optim", "all");
     if (train_settings_make_optimizer(settings, start))
         take_optimizer(&recipe, &settings->config.optimizer);
     take_batches(&recipe, &settings->config.batches);
     if (dataset_has_validation(dataset))
         take_validation(&recipe, settings, dataset);
-    else
-        log_warning("The data has no validation set, so nothing will stop this run before -train_steps, or tell "
-                    "whether it helps. Give preprocess -valid_src and -valid_tgt.");
+    else if (settings->config.recipe == RECIPE_FINE_TUNING && train_settings_make_optimizer(settings, start))
+        take_few_passes(&recipe, &settings->config, dataset);
     if (recipe.taken.size)
         log_info("Fine-tuning with%s", recipe.taken.data);
+    buffer_free(&recipe.taken);
+}
+
+/* Steps alone say how to go on only where the file or a preset gives an optimiser. */
+static bool says_how_to_train(const TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start)
+{
+    for (const Option *option = train_optimizer_options; option->name; option++)
+        if (option_given(arguments, option->name))
+            return true;
+    return option_given(arguments, "reset_optim") ||
+           ((option_given(arguments, "train_steps") || settings->config.batches.single_pass) &&
+            (start->has_training_state || settings->preset != PRESET_NONE));
+}
+
+RunRecipe train_settings_choose_recipe(const TrainSettings *settings, const Arguments *arguments,
+                                       const TrainContext *context)
+{
+    const RunRecord *continued = origin_peek(&settings->config, context);
+    if (continued)
+        return continued->recipe;
+    if (!context->start)
+        return RECIPE_PLAIN;
+    const CheckpointHeader *start = checkpoint_header(context->start);
+    const bool fine_tunes = is_new_data(start, context->dataset) ? !says_how_to_train(settings, arguments, start)
+                                                                 : start->run.recipe == RECIPE_FINE_TUNING;
+    return fine_tunes || start->model.pretrained ? RECIPE_FINE_TUNING : RECIPE_PLAIN;
+}
+
+/* The usual default, 1, is SGD's. With no schedule to scale it down, Adam learns nothing at that rate. */
+static void take_adam_rate(const TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start)
+{
+    const TrainConfig *config = &settings->config;
+    if (config->recipe != RECIPE_PLAIN || config->optimizer.type != OPTIMIZER_ADAM ||
+        config->optimizer.decay_method != DECAY_NONE || (start && !train_settings_make_optimizer(settings, start)))
+        return;
+    Recipe recipe = {arguments};
+    recipe_take(&recipe, "learning_rate", "0.001");
+    if (recipe.taken.size)
+        log_info("Adam without a schedule takes%s", recipe.taken.data);
     buffer_free(&recipe.taken);
 }
 
 bool train_settings_meet_data(TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start,
                               const Dataset *dataset, Error *err)
 {
-    if (start && start->model.pretrained) {
+    if (start && (start->model.pretrained || settings->config.recipe == RECIPE_FINE_TUNING)) {
         fine_tune(settings, arguments, start, dataset);
         return true;
     }
-    if (settings->preset == PRESET_NONE)
+    if (settings->preset == PRESET_NONE) {
+        take_adam_rate(settings, arguments, start);
         return true;
+    }
     preset_apply(settings, arguments, start, dataset);
     return train_settings_complete(settings, arguments, err);
 }

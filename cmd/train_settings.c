@@ -1,5 +1,6 @@
 #include "cmd/train_settings.h"
 
+#include "cmd/options/arguments.h"
 #include "cmd/train_recipe.h"
 #include "core/log.h"
 
@@ -100,7 +101,10 @@ bool train_settings_complete(TrainSettings *settings, const Arguments *arguments
         config->stop_on_accuracy |= criteria.items[i] == STOP_ON_ACCURACY;
     }
     StoreConfig *store = &settings->store;
-    store->overwrite = settings->corpora.overwrite;
+    /* OpenNMT-py's configurations set this key for their vocabularies, so only the command line replaces a run. */
+    store->overwrite = settings->corpora.overwrite && !arguments_find(arguments, span_of("overwrite"))->place;
+    if (!config->stop_on_perplexity && !option_given(arguments, "best_metric"))
+        store->best_metric = METRIC_ACCURACY;
     if (settings->valid_metrics.count && !option_given(arguments, "best_metric"))
         store->best_metric = METRIC_BLEU;
     config->valid_bleu = settings->valid_metrics.count || store->best_metric == METRIC_BLEU;

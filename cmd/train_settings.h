@@ -45,8 +45,11 @@ extern const Option train_preset_options[], train_search_options[], train_inert_
 /* Completes settings->config, but for its precision, and checks it. */
 bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err);
 
-/* With a preset, or from an imported model: changes the defaults to those that suit the run, and logs them. `start` is
- * the -train_from file's, or NULL. */
+/* That of the run which the command continues, or else the one for a new run. The context has its data set. */
+RunRecipe train_settings_choose_recipe(const TrainSettings *settings, const Arguments *arguments,
+                                       const TrainContext *context);
+/* Changes the defaults to those of config.recipe and the preset, and logs them. `start` is the -train_from file's, or
+ * NULL. */
 bool train_settings_meet_data(TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start,
                               const Dataset *dataset, Error *err);
 

@@ -41,11 +41,16 @@ typedef struct Stretch {
 
 enum { MAX_STRETCHES = 64 };
 
+/* The defaults that a run began with, and keeps when its command is repeated. Release 0.1.0 recorded none. */
+typedef enum RunRecipe { RECIPE_UNRECORDED, RECIPE_PLAIN, RECIPE_FINE_TUNING } RunRecipe;
+
 /* What resuming needs beyond the tensors. All zero in a checkpoint that ferry did not train. */
 typedef struct RunRecord {
     uint64_t id;        /* never 0 for a real run */
     uint64_t parent_id; /* identifies the -train_from checkpoint that the run began with, or 0 */
     int64_t parent_step;
+    int64_t generation; /* above that of every run under the prefix that this one replaced with -overwrite */
+    int recipe;         /* RunRecipe */
     uint64_t seed;      /* the one given, or drawn */
     uint64_t data_hash; /* of the data set that `data_position` is a place in */
     Span data_position;

@@ -6,6 +6,8 @@
 static const char *const save_reasons[] = {
     [SAVED_BY_STEP] = "step", [SAVED_BY_CLOCK] = "clock", [SAVED_BY_SIGNAL] = "signal", [SAVED_BY_SCORE] = "score"};
 
+static const char *const recipes[] = {[RECIPE_PLAIN] = "plain", [RECIPE_FINE_TUNING] = "fine-tuning"};
+
 const char *save_reason_name(SaveReason reason)
 {
     return save_reasons[reason];
@@ -74,6 +76,12 @@ bool run_record_read(const Value *section, RunRecord *run)
     for (int reason = 0; reason < (int)COUNT_OF(save_reasons); reason++)
         if (value_spells(dict_get(section, "saved_by"), save_reasons[reason]))
             run->reason = reason;
+    const Value *recipe = dict_get(section, "recipe");
+    if (recipe)
+        run->recipe = value_spells(recipe, recipes[RECIPE_FINE_TUNING]) ? RECIPE_FINE_TUNING : RECIPE_PLAIN;
+    if (dict_get(section, "generation") &&
+        !(read_step(section, "generation", &run->generation) && run->generation < INT64_MAX))
+        return false;
     return read_unsigned(section, "id", &run->id) && read_unsigned(section, "parent_id", &run->parent_id) &&
            read_step(section, "parent_step", &run->parent_step) && read_unsigned(section, "seed", &run->seed) &&
            read_unsigned(section, "data_hash", &run->data_hash) &&
@@ -93,6 +101,10 @@ void run_record_write(Buffer *out, const RunRecord *run)
     put_float_entry(out, "loss_scale", run->loss_scale);
     put_bool_entry(out, "validation_owed", run->validation_owed);
     put_string_entry(out, "saved_by", save_reasons[run->reason]);
+    if (run->recipe != RECIPE_UNRECORDED)
+        put_string_entry(out, "recipe", recipes[run->recipe]);
+    if (run->generation)
+        put_int_entry(out, "generation", run->generation);
     if (run->stretch_count)
         write_stretches(out, run);
     put_string(out, "validations");

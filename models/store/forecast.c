@@ -20,8 +20,9 @@ const char *format_size(char text[SIZE_TEXT], double bytes)
 static int64_t files_to_come(const StoreConfig *config, const StorePlan *plan, const Shelf *shelf)
 {
     enum { BY_CLOCK = 2, FOR_A_LATE_MOUNT = 2 };
-    const int64_t extra = (int64_t)config->keep_best + (shelf->kind >= STORAGE_CACHED ? FOR_A_LATE_MOUNT : 0);
-    const int64_t all = plan->scheduled_saves < 0 ? -1 : plan->scheduled_saves + config->keep_best + BY_CLOCK;
+    const int64_t best = plan->validates ? store_best_count(config) : 0;
+    const int64_t extra = best + (shelf->kind >= STORAGE_CACHED ? FOR_A_LATE_MOUNT : 0);
+    const int64_t all = plan->scheduled_saves < 0 ? -1 : plan->scheduled_saves + best + BY_CLOCK;
     if (config->keep_checkpoint < 0)
         return all;
     const int64_t kept = MAX(config->keep_checkpoint + extra - (int64_t)shelf->count, 0) + 1;

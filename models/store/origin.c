@@ -128,6 +128,7 @@ typedef struct Search {
     uint64_t rejected_run;    /* spares opening each of its files */
     Error obstacle;           /* a file that is not the run's to write over; no message if there is none */
     bool obstacle_is_checkpoint;
+    int64_t generation; /* above that of every other run that is in the way */
 } Search;
 
 /* The newest file left on any shelf; of equals, the nearest. */
@@ -153,8 +154,11 @@ static Saved *next_candidate(Search *search, Shelf **shelf)
 static void note_obstacle(Search *search, Saved *saved, const char *cause, const char *option)
 {
     if (!search->obstacle_is_checkpoint)
-        error_set(&search->obstacle, ERROR_FAILED, "%s %s%s; give another -save_model, or -overwrite to write over it",
-                  saved->path, cause, option);
+        error_set(&search->obstacle, ERROR_FAILED,
+                  "%s %s%s; give another -save_model, or -overwrite on the command line to write over it", saved->path,
+                  cause, option);
+    if (saved->label.run.id)
+        search->generation = MAX(search->generation, saved->label.run.generation + 1);
     search->obstacle_is_checkpoint |= saved->label.health != HEALTH_UNREADABLE;
     saved->mentioned = true;
 }
@@ -259,6 +263,21 @@ static bool check_way_is_clear(const Search *search, bool resumed, Error *err)
     return false;
 }
 
+const RunRecord *origin_peek(const TrainConfig *config, const TrainContext *context)
+{
+    Origin fresh = origin_afresh(config, context);
+    Search search = {config, context, &fresh};
+    Shelf *shelf;
+    for (Saved *saved; (saved = next_candidate(&search, &shelf));) {
+        const RunRecord *run = &saved->label.run;
+        if (!shelf_read_label(shelf, saved, &(Error){0}))
+            return NULL; /* origin_find reports it */
+        if (!difference_in_record(&fresh, run) && (config->seed <= 0 || (uint64_t)config->seed == run->seed))
+            return run;
+    }
+    return NULL;
+}
+
 bool origin_find(Origin *origin, const TrainConfig *config, const TrainContext *context, Error *err)
 {
     *origin = origin_afresh(config, context);
@@ -281,6 +300,8 @@ bool origin_find(Origin *origin, const TrainConfig *config, const TrainContext *
         *origin = (Origin){found, true, RESET_NONE, checkpoint_header(found)->run};
         step = checkpoint_header(found)->step;
     }
+    origin->run.recipe = config->recipe;
+    origin->run.generation = MAX(origin->run.generation, search.generation);
     lineage_continue(&origin->run, step, hash_of_conditions(config, context));
     store_adopt(context->store, &origin->run, step);
     return true;

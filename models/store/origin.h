@@ -13,4 +13,7 @@ typedef struct Origin {
     RunRecord run; /* what it points to lasts as long as the checkpoint */
 } Origin;
 
+/* The record of the newest checkpoint that the command seems to continue, by its data and its -train_from file; or
+ * NULL. It lets defaults follow the run before origin_find checks them. Valid until the store is next used. */
+const RunRecord *origin_peek(const TrainConfig *config, const TrainContext *context);
 bool origin_find(Origin *origin, const TrainConfig *config, const TrainContext *context, Error *err);

@@ -62,6 +62,7 @@ struct Outbox {
     Entry *entries; /* oldest first */
     size_t count, capacity;
     uint64_t newest; /* the serial that was given last */
+    uint64_t best;   /* that of the run's best validation, or 0 */
     Courier couriers[MAX_COURIERS];
     int courier_count;
     bool draining, stopping, closing;
@@ -103,14 +104,32 @@ static Entry *find_entry(const Outbox *outbox, uint64_t serial)
     return NULL;
 }
 
-/* On a stop, only the newest is worth the time. */
+static bool is_essential(const Outbox *outbox, uint64_t serial)
+{
+    return serial && (serial == outbox->newest || serial == outbox->best);
+}
+
+/* The newest, then the best, then the rest from new to old. On a stop, only the first two are worth the time. */
 static Entry *next_entry(const Courier *courier)
 {
     const Outbox *outbox = courier->outbox;
-    for (size_t i = outbox->count; i-- > 0;)
-        if (outbox->entries[i].awaited & courier->bit)
-            return !outbox->stopping || outbox->entries[i].serial == outbox->newest ? &outbox->entries[i] : NULL;
-    return NULL;
+    Entry *other = NULL;
+    for (size_t i = outbox->count; i-- > 0;) {
+        Entry *entry = &outbox->entries[i];
+        if (!(entry->awaited & courier->bit))
+            continue;
+        if (is_essential(outbox, entry->serial))
+            return entry;
+        other = other ? other : entry;
+    }
+    return outbox->stopping ? NULL : other;
+}
+
+/* The best checkpoint, if it has yet to reach this destination. */
+static const Entry *awaited_best(const Courier *courier)
+{
+    const Entry *best = find_entry(courier->outbox, courier->outbox->best);
+    return best && (best->awaited & courier->bit) ? best : NULL;
 }
 
 static bool has_work(const Courier *courier)
@@ -154,7 +173,7 @@ static void note_failure(Courier *courier, const Error *err)
                                    courier->outbox->draining ? LONGEST_PAUSE_AT_END : LONGEST_PAUSE);
 }
 
-/* An older checkpoint is not worth thinning the shelf for. */
+/* Only the newest and the best are worth thinning the shelf for. */
 static bool carry(Courier *courier, const Entry *next, Error *err)
 {
     Outbox *outbox = courier->outbox;
@@ -162,7 +181,7 @@ static bool carry(Courier *courier, const Entry *next, Error *err)
     const uint64_t serial = courier->carrying = next->serial;
     Parcel parcel = next->parcel;
     parcel.path = mem_strdup(parcel.path);
-    parcel.may_thin = serial == outbox->newest;
+    parcel.may_thin = is_essential(outbox, serial);
     parcel.failures = courier->failures;
     *err = courier->failure;
     pthread_mutex_unlock(&outbox->lock);
@@ -300,6 +319,9 @@ void outbox_post(Outbox *outbox, const Shelf *source, const Saved *saved, bool d
     *entry = (Entry){{mem_strdup(saved->path), saved->step, saved->size, saved->label.checksum},
                      ++outbox->newest,
                      .disposable = disposable};
+    const RunRecord *run = &saved->label.run;
+    if (validation_is_among_best(run->validations, run->validation_count, saved->step, outbox->config->best_metric, 1))
+        outbox->best = entry->serial;
     outbox->retention.step = MAX(outbox->retention.step, saved->step);
     for (Courier *courier = outbox->couriers; courier < outbox->couriers + outbox->courier_count; courier++) {
         courier->behind = courier->shelf != source;
@@ -356,10 +378,11 @@ static bool is_awaited(Courier *courier, double began, double *essentials_done)
     Transfer *transfer = &courier->shelf->transfer;
     const double now = clock_seconds(), progressed = transfer->progressed;
     const double patience = fmin(outbox->config->timeout, outbox->stopping ? PATIENCE_ON_STOP : INFINITY);
-    if (outbox->stopping && courier->busy && courier->carrying != outbox->newest &&
-        (courier->carrying || next_entry(courier)))
+    const bool carries_first =
+        courier->carrying == (courier->behind ? outbox->newest : outbox->best) && courier->carrying;
+    if (outbox->stopping && courier->busy && !carries_first && (courier->carrying || next_entry(courier)))
         transfer->cancelled = true;
-    if (courier->behind || !courier->supplied)
+    if (courier->behind || awaited_best(courier) || !courier->supplied)
         *essentials_done = now;
     if (!courier->busy)
         return has_work(courier) && !(courier->failures > 1 && now - fmax(courier->failing_since, began) > patience);
@@ -406,6 +429,12 @@ static bool check_arrival(const Courier *courier, Error *err)
     describe_safety(courier, safety, sizeof safety);
     if (courier->behind)
         return fail(err, "%s; the same command on this machine copies it; the cause: %s", safety, cause);
+    const Entry *best = awaited_best(courier);
+    if (best)
+        return fail(err,
+                    "the best checkpoint is safe at %s, but not yet at %s%s; the same command on this machine copies "
+                    "it; the cause: %s",
+                    best->parcel.path, courier->shelf->folder, courier->shelf->stem, cause);
     return courier->supplied ||
            fail(err, "%s%s: the data has not arrived; the same command on this machine copies it; the cause: %s",
                 courier->shelf->folder, courier->shelf->stem, cause);

@@ -21,6 +21,6 @@ bool outbox_withdraw(Outbox *outbox, const char *path, bool even_in_use);
 
 /* For a new checkpoint of this size to arrive everywhere. */
 double outbox_seconds_needed(Outbox *outbox, uint64_t size);
-/* Waits for all that is posted, or after a stop request for the newest. Fails if that one has not arrived everywhere.
- */
+/* Waits for all that is posted, or after a stop request for the newest and the best. Fails if one of those two has not
+ * arrived everywhere. */
 bool outbox_drain(Outbox *outbox, Error *err);

@@ -27,6 +27,13 @@ static bool is_passing(const Saved *saved)
     return saved->label.run.reason == SAVED_BY_CLOCK || saved->label.run.reason == SAVED_BY_SIGNAL;
 }
 
+/* Saved only as the best so far, without -keep_best. It goes once it is beaten, and takes no place of
+ * -keep_checkpoint's. */
+static bool is_extra(const Retention *retention, const Saved *saved)
+{
+    return saved->label.run.reason == SAVED_BY_SCORE && !retention->config->keep_best;
+}
+
 const Validation *saved_validation(const Saved *saved)
 {
     const RunRecord *run = &saved->label.run;
@@ -51,16 +58,17 @@ static bool is_anchor(const Retention *retention, const Shelf *shelf, const Save
     return saved == heir;
 }
 
-static bool is_among_best(const Retention *retention, const Shelf *shelf, const Saved *saved, int best)
+static bool is_among_best(const Retention *retention, const Shelf *shelf, const Saved *saved)
 {
-    if (best == 0 || !saved_validation(saved) || !is_usable(retention, saved))
+    if (!saved_validation(saved) || !is_usable(retention, saved))
         return false;
     Validation *scores = mem_alloc(shelf->count, sizeof *scores);
     int count = 0;
     for (const Saved *other = shelf->items; other < shelf->items + shelf->count; other++)
         if (saved_validation(other) && is_usable(retention, other))
             scores[count++] = *saved_validation(other);
-    bool among = validation_is_among_best(scores, count, saved->step, retention->config->best_metric, best);
+    bool among = validation_is_among_best(scores, count, saved->step, retention->config->best_metric,
+                                          store_best_count(retention->config));
     free(scores);
     return among;
 }
@@ -71,9 +79,9 @@ static bool is_start(const Retention *retention, const Shelf *shelf, const Saved
     return start && (shelf->remote ? strcmp(path_name(start), saved->name) == 0 : path_same_file(start, saved->path));
 }
 
-bool retention_protects(const Retention *retention, const Shelf *shelf, const Saved *saved, int best)
+bool retention_protects(const Retention *retention, const Shelf *shelf, const Saved *saved)
 {
-    return is_among_best(retention, shelf, saved, best) || is_anchor(retention, shelf, saved) ||
+    return is_among_best(retention, shelf, saved) || is_anchor(retention, shelf, saved) ||
            is_start(retention, shelf, saved) || shelf_is_busy_with(shelf, saved);
 }
 
@@ -146,15 +154,16 @@ bool retention_prune(const Retention *retention, Shelf *shelf, Error *err)
     for (size_t i = 0; i < shelf->count;) {
         Saved *saved = &shelf->items[i];
         const bool surplus = (config->keep_checkpoint > 0 && counted >= config->keep_checkpoint && verified) ||
+                             (is_extra(retention, saved) && verified) ||
                              (is_passing(saved) && verified >= SUCCESSORS_OF_A_PASSING_SAVE);
-        if (surplus && retention_owns(retention, saved) &&
-            !retention_protects(retention, shelf, saved, config->keep_best) && is_released(retention, saved)) {
+        if (surplus && retention_owns(retention, saved) && !retention_protects(retention, shelf, saved) &&
+            is_released(retention, saved)) {
             if (!shelf_remove(shelf, saved, err))
                 return false;
             continue;
         }
         if (is_usable(retention, saved)) {
-            counted++;
+            counted += !is_extra(retention, saved);
             verified += saved->label.health == HEALTH_SOUND;
         }
         i++;
@@ -174,8 +183,7 @@ static Saved *least_missed(const Retention *retention, const Shelf *shelf, const
             continue;
         const int64_t below = saved + 1 < end ? saved[1].step : 0;
         const int64_t gap = is_passing(saved) || !is_usable(retention, saved) ? 0 : above - below;
-        if (has_successor && gap <= least && saved != spared &&
-            !retention_protects(retention, shelf, saved, MAX(retention->config->keep_best, 1))) {
+        if (has_successor && gap <= least && saved != spared && !retention_protects(retention, shelf, saved)) {
             choice = saved;
             least = gap;
         }

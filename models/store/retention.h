@@ -19,14 +19,14 @@ typedef struct Retention {
 bool retention_owns(const Retention *retention, const Saved *saved);
 /* The validation of a checkpoint's own step, or NULL. */
 const Validation *saved_validation(const Saved *saved);
-/* Whether it stays at any price: as one of the `best` best, as the -train_from file, or for an upload's sake. */
-bool retention_protects(const Retention *retention, const Shelf *shelf, const Saved *saved, int best);
+/* Whether it stays at any price: as one of the best, as the -train_from file, or for an upload's sake. */
+bool retention_protects(const Retention *retention, const Shelf *shelf, const Saved *saved);
 
 /* The name for the run's checkpoint of `step`, to be freed: the plain one, unless that would cost someone else's. */
 char *retention_place(const Retention *retention, Shelf *shelf, int64_t step, Error *err);
 /* Tells, once each, of the other lines and runs among the `depth` newest files. */
 bool retention_survey(const Retention *retention, Shelf *shelf, size_t depth, Error *err);
-/* Removes what -keep_checkpoint and -keep_best leave out, and saves by clock or signal that have been overtaken. */
+/* Removes what -keep_checkpoint and -keep_best leave out, and temporary saves that have been overtaken. */
 bool retention_prune(const Retention *retention, Shelf *shelf, Error *err);
 /* Removes those that will be missed least, to free at least `bytes`, and logs each with `reason`. */
 void retention_thin(const Retention *retention, Shelf *shelf, uint64_t bytes, const char *reason);

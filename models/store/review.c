@@ -77,10 +77,12 @@ bool review_verify(Shelf *shelf, Saved *saved, Error *err)
 
 Saved *review_newest(const Shelf *shelf)
 {
-    for (size_t i = 0; i < shelf->count; i++)
-        if (shelf->items[i].label.health >= HEALTH_PRESUMED)
-            return &shelf->items[i];
-    return NULL;
+    Saved *newest = NULL;
+    for (Saved *saved = shelf->items; saved < shelf->items + shelf->count; saved++)
+        if (saved->label.health >= HEALTH_PRESUMED &&
+            (!newest || saved->label.run.generation > newest->label.run.generation))
+            newest = saved;
+    return newest;
 }
 
 bool review_verify_newest(Shelf *shelf, Saved **newest, Error *err)
@@ -91,29 +93,40 @@ bool review_verify_newest(Shelf *shelf, Saved **newest, Error *err)
     return true;
 }
 
+/* Of the files that led to `newest` and are not known to be damaged; or NULL. */
+static Saved *best_present(const Shelf *shelf, const Saved *newest, Metric metric)
+{
+    const Retention retention = {.run = newest->label.run, .step = newest->step};
+    Saved *best = NULL;
+    for (Saved *saved = shelf->items; saved < shelf->items + shelf->count; saved++) {
+        const Validation *own = saved_validation(saved);
+        if (!own || saved->label.health < HEALTH_PRESUMED || !retention_owns(&retention, saved))
+            continue;
+        const Validation pair[] = {*own, best ? *saved_validation(best) : *own};
+        if (validation_best(pair, 2, metric) == pair)
+            best = saved;
+    }
+    return best;
+}
+
 bool review_prefer_best(Shelf *shelf, Metric metric, Saved **chosen, Error *err)
 {
     const RunRecord *run = &(*chosen)->label.run;
-    const Validation *best = run->validations, *end = best + run->validation_count;
-    while (best < end && !validation_is_among_best(run->validations, run->validation_count, best->step, metric, 1))
-        best++;
-    if (best == end)
-        return true;
-    for (Saved *saved = shelf->items; saved < shelf->items + shelf->count; saved++) {
-        if (saved->step != best->step || !lineage_includes(run, &saved->label.run, saved->step))
-            continue;
-        if (!review_verify(shelf, saved, err))
+    const Validation *best = validation_best(run->validations, run->validation_count, metric);
+    Saved *present;
+    while ((present = best_present(shelf, *chosen, metric)) && present->label.health != HEALTH_SOUND)
+        if (!review_verify(shelf, present, err))
             return false;
-        if (saved->label.health == HEALTH_SOUND) {
-            *chosen = saved;
-            return true;
-        }
-    }
-    if (best->step == 0)
-        log_warning("No step did better than the model that the run began with. Taking the newest.");
-    else
-        log_warning("The best checkpoint, of step %" PRId64 ", is missing here or damaged. Taking the newest.",
-                    best->step);
+    /* A run whose last validation was its best was still improving, so its newest file is the better substitute. */
+    if (present && best == run->validations + run->validation_count - 1 && best->step != present->step)
+        present = NULL;
+    *chosen = present ? present : *chosen;
+    const char *instead = present ? "best of the rest" : "newest";
+    if (best && best->step == 0)
+        log_warning("No step did better than the model that the run began with. Taking the %s.", instead);
+    else if (best && best->step != (*chosen)->step)
+        log_warning("The best checkpoint, of step %" PRId64 ", is missing here or damaged. Taking the %s.", best->step,
+                    instead);
     return true;
 }
 
@@ -126,12 +139,11 @@ static bool falls_short(const Validation *validation, Bar bar)
 bool review_rejects(const Shelf *shelf, const Saved *newest, const Saved *saved, Bar bar)
 {
     const RunRecord *run = &newest->label.run;
-    const StoreConfig config = {.best_metric = bar.bleu > 0       ? METRIC_BLEU
-                                               : bar.accuracy > 0 ? METRIC_ACCURACY
-                                                                  : METRIC_PERPLEXITY};
-    const Retention retention = {&config, *run, newest->step};
-    if (saved == newest || !retention_owns(&retention, saved) || retention_protects(&retention, shelf, saved, 1))
-        return false;
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
+        const Retention retention = {&(StoreConfig){.best_metric = metric}, *run, newest->step};
+        if (saved == newest || !retention_owns(&retention, saved) || retention_protects(&retention, shelf, saved))
+            return false;
+    }
     for (int i = 0; i < run->validation_count; i++) {
         const Validation *next = &run->validations[i];
         if (next->step >= saved->step)

@@ -14,8 +14,7 @@ Saved *review_newest(const Shelf *shelf);
 
 /* These two verify what they choose, and fail only when the storage does. `*newest` is NULL if none is sound. */
 bool review_verify_newest(Shelf *shelf, Saved **newest, Error *err);
-/* Moves `*chosen` from a run's newest checkpoint to that of its best validation, or warns that this is not to be had.
- */
+/* Moves `*chosen` from a run's newest checkpoint to the sound one that validated best, if any was validated. */
 bool review_prefer_best(Shelf *shelf, Metric metric, Saved **chosen, Error *err);
 
 /* A checkpoint falls short if it misses any of these. 0 stands for no bar. */
@@ -24,5 +23,5 @@ typedef struct Bar {
 } Bar;
 
 /* Whether `saved` may go for its scores. One that has none is judged by the validations on both sides of it, and
- * stays if either is good enough or none has followed. The newest and the best always stay. */
+ * stays if either is good enough or none has followed. The newest, and the best by each score, always stay. */
 bool review_rejects(const Shelf *shelf, const Saved *newest, const Saved *saved, Bar bar);

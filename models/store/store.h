@@ -8,8 +8,8 @@
 typedef struct StoreConfig {
     const char *prefix;
     int keep_checkpoint; /* -1: all; 0: save nothing */
-    int keep_best;
-    int best_metric; /* Metric */
+    int keep_best;       /* see store_best_count */
+    int best_metric;     /* Metric */
     bool overwrite;
     bool thin_when_full;
     const char *remote;     /* s3://BUCKET/PATH or any address of rclone's; or NULL */
@@ -19,6 +19,12 @@ typedef struct StoreConfig {
     double timeout;         /* seconds to wait, at the start and the end, for storage that fails */
     const char *risk;       /* why the checkpoints may not outlast this machine; or NULL */
 } StoreConfig;
+
+/* How many of the best validations are saved and kept. The very best always is. */
+static inline int store_best_count(const StoreConfig *config)
+{
+    return config->keep_best > 1 ? config->keep_best : 1;
+}
 
 typedef struct Store Store;
 
@@ -38,6 +44,7 @@ typedef struct StorePlan {
     const char *start_path; /* the -train_from file, which is never pruned; or NULL */
     uint64_t checkpoint_bytes;
     int64_t scheduled_saves; /* by step, from now to the end; -1 if there is no end in sight */
+    bool validates;
 } StorePlan;
 
 /* Once, before the first step, also when no step is left. */

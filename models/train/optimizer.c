@@ -72,6 +72,21 @@ void optimizer_update(Optimizer *optimizer, double normalizer, Totals *totals)
     parameters_use(set, set->values);
 }
 
+bool optimizer_has_exploded(const Optimizer *optimizer, Totals *totals)
+{
+    const double largest_rms = 1000; /* a trained model's is about 1 or less */
+    const Parameters *set = &optimizer->model->parameters;
+    Device *device = set->device;
+    Totals sums = {0};
+    device->kernels->zero(device, totals, sizeof *totals);
+    device->kernels->sum_squares(device, set->values, set->block_size, totals);
+    device->kernels->download(device, &sums, totals, sizeof sums);
+    device->kernels->zero(device, totals, sizeof *totals);
+    /* A device that has failed is reported by the save itself. */
+    return device->kernels->wait(device, &(Error){0}) &&
+           !(sqrt(sums.gradient_squares / (double)set->block_size) <= largest_rms);
+}
+
 bool optimizer_average(Optimizer *optimizer, double decay, Error *err)
 {
     const Parameters *set = &optimizer->model->parameters;

@@ -22,6 +22,10 @@ double scheduled_rate(const OptimizerConfig *config, int width, int64_t step);
  * if they are not finite, the weights stay as they are. */
 void optimizer_update(Optimizer *optimizer, double normalizer, Totals *totals);
 
+/* Whether the weights are so large, or NaN, that a pass could overflow. An update from a finite gradient can leave them
+ * so. `totals` is scratch space on the device, and is left zero. */
+bool optimizer_has_exploded(const Optimizer *optimizer, Totals *totals);
+
 /* Moves the average toward the weights, by at least `decay`. The first call starts it from them. */
 bool optimizer_average(Optimizer *optimizer, double decay, Error *err);
 

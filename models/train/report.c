@@ -113,9 +113,9 @@ void report_against_original(const Validation *history, int count, const StoreCo
     if (count < 2 || history[0].step != 0)
         return;
     const Metric metric = store->best_metric;
-    const Validation *last = &history[count - 1], *best = last;
-    while (best > history && !validation_is_among_best(history, count, best->step, metric, 1))
-        best--;
+    const Validation *last = &history[count - 1], *best = validation_best(history, count, metric);
+    if (!best)
+        return;
     const double original = score_of(history, metric);
     if (best == history) {
         log_warning("The result is worse than the original: validation %s went from %g to %g, and no step did better. "
@@ -125,10 +125,17 @@ void report_against_original(const Validation *history, int count, const StoreCo
     }
     log_info("Fine-tuning took validation %s from %g to %g, at step %" PRId64 ".", names[metric], original,
              score_of(best, metric), best->step);
-    if (store->keep_best)
+    if (store->keep_checkpoint)
         log_info("The best model is %s_step_%" PRId64 ".pt", store->prefix, best->step);
     if (!validation_is_among_best((Validation[]){history[0], *last}, 2, last->step, metric, 1))
         log_warning("The last step is worse than the original, with %g.", score_of(last, metric));
+}
+
+void report_early_stop(const Validation *history, int count, const StoreConfig *store)
+{
+    const Validation *best = validation_best(history, count, store->best_metric);
+    if (best)
+        log_info("Best model found at step %" PRId64, best->step);
 }
 
 static bool recommend(const char *prefix, int64_t step, const char *virtue)
@@ -145,9 +152,7 @@ void report_best(const Validation *history, int count, int64_t last_step, const 
 {
     if (store->keep_checkpoint == 0)
         return;
-    for (const Validation *best = history; best < history + count; best++)
-        if (validation_is_among_best(history, count, best->step, store->best_metric, 1) &&
-            recommend(store->prefix, best->step, "best"))
-            return;
-    recommend(store->prefix, last_step, "last");
+    const Validation *best = validation_best(history, count, store->best_metric);
+    if (!best || !recommend(store->prefix, best->step, "best"))
+        recommend(store->prefix, last_step, "last");
 }

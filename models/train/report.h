@@ -27,3 +27,5 @@ void report_validation(const Validation *validation);
 void report_against_original(const Validation *history, int count, const StoreConfig *store);
 /* Names the checkpoint to translate with: that of the best validation if it is here, or else the last. */
 void report_best(const Validation *history, int count, int64_t last_step, const StoreConfig *store);
+/* Names the step whose checkpoint is kept as the best. */
+void report_early_stop(const Validation *history, int count, const StoreConfig *store);

@@ -2,7 +2,6 @@
 
 #include "core/log.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 Stopping stopping_start(int patience, bool on_perplexity, bool on_accuracy)
@@ -38,8 +37,6 @@ void stopping_observe(Stopping *stopping, Validation validation, bool aloud)
     if (aloud)
         log_info("%s patience: %d/%d", worse ? "Decreasing" : "Stalled", stopping->patience - strikes,
                  stopping->patience);
-    if (aloud && stopping_reached(stopping)) {
+    if (aloud && stopping_reached(stopping))
         log_info("Training finished after %s. Early Stop!", worse ? "not improving" : "stalled validations");
-        log_info("Best model found at step %" PRId64, stopping->best.step);
-    }
 }

@@ -195,22 +195,30 @@ static bool pay_validation(Trainer *t, Error *err)
         observer->validated(observer->context, &validation);
     state_add_validation(&t->state, validation);
     stopping_observe(&t->stopping, validation, true);
+    if (stopping_reached(&t->stopping) && t->context->store)
+        report_early_stop(t->state.validations, t->state.run.validation_count, store_config(t->context->store));
     t->state.run.validation_owed = false;
     t->unsaved = validation.step > 0; /* before any step, the weights are those of the -train_from file */
     return true;
 }
 
-/* A checkpoint that a step calls for is kept as one, whatever else prompted it. */
-static void save(Trainer *t, SaveReason reason)
+/* A checkpoint that a step calls for is kept as one, whatever else prompted it. Fails only for unusable weights. */
+static bool save(Trainer *t, SaveReason reason, Error *err)
 {
     if (is_due(t->state.optimizer.step, t->config->save_checkpoint_steps) || is_finished(t))
         reason = SAVED_BY_STEP;
     if (!t->unsaved && (reason != SAVED_BY_STEP || t->state.run.reason == SAVED_BY_STEP))
-        return;
+        return true;
+    if (optimizer_has_exploded(&t->state.optimizer, t->worker.totals))
+        return fail(err,
+                    "training has diverged: the weights of step %" PRId64 " are too large to compute with, and are not "
+                    "saved; lower -learning_rate, or set -max_grad_norm",
+                    t->state.optimizer.step);
     t->state.run.reason = reason;
     t->unsaved = false;
     state_save(&t->state, t->context->codec, t->context->store);
     t->saved = clock_seconds();
+    return true;
 }
 
 static bool validate_and_save(Trainer *t, Error *err)
@@ -223,20 +231,19 @@ static bool validate_and_save(Trainer *t, Error *err)
     const StoreConfig *kept = store_config(t->context->store);
     bool overdue = t->config->save_every > 0 && clock_seconds() - t->saved >= t->config->save_every;
     if (is_due(state->optimizer.step, t->config->save_checkpoint_steps))
-        save(t, SAVED_BY_STEP);
-    else if (validation_is_among_best(state->validations, state->run.validation_count, state->optimizer.step,
-                                      kept->best_metric, kept->keep_best))
-        save(t, SAVED_BY_SCORE);
-    else if (stop_take_save_request() || overdue)
-        save(t, SAVED_BY_CLOCK);
-    return true;
+        return save(t, SAVED_BY_STEP, err);
+    if (validation_is_among_best(state->validations, state->run.validation_count, state->optimizer.step,
+                                 kept->best_metric, store_best_count(kept)))
+        return save(t, SAVED_BY_SCORE, err);
+    return !(stop_take_save_request() || overdue) || save(t, SAVED_BY_CLOCK, err);
 }
 
 /* Fine-tuning is judged against the original, so its first and last states are validated too. So is the last of any
  * run that names its best. */
 static void owe_comparison(Trainer *t)
 {
-    const bool compares = t->state.model->config.pretrained || (t->config->names_best && t->state.optimizer.step > 0);
+    const bool compares = t->state.model->config.pretrained || t->config->recipe == RECIPE_FINE_TUNING ||
+                          (t->config->names_best && t->state.optimizer.step > 0);
     RunRecord *run = &t->state.run;
     const bool validated =
         run->validation_count && t->state.validations[run->validation_count - 1].step == t->state.optimizer.step;
@@ -275,9 +282,11 @@ static bool run_steps(Trainer *t, Error *err)
 static bool run_and_save(Trainer *t, Error *err)
 {
     Store *store = t->context->store;
-    const bool ok = run_steps(t, err), stopped = stop_cause() != STOP_NONE, diverged = seems_diverged(t);
-    if (!diverged && !t->spoiled)
-        save(t, ok ? SAVED_BY_STEP : SAVED_BY_SIGNAL);
+    bool ok = run_steps(t, err);
+    const bool diverged = seems_diverged(t);
+    const bool exploded = !diverged && !t->spoiled && !save(t, ok ? SAVED_BY_STEP : SAVED_BY_SIGNAL, err);
+    const bool stopped = stop_cause() != STOP_NONE && !exploded;
+    ok = ok && !exploded;
     if (t->spoiled && t->unsaved)
         log_warning(
             "The device failed in the midst of an update, so the steps since the last checkpoint are not saved.");
@@ -307,7 +316,7 @@ static void begin(Trainer *t)
     const TrainContext *context = t->context;
     const int64_t step = t->state.optimizer.step, every = config->save_checkpoint_steps;
     StorePlan plan = {t->state.run.id, context->start ? checkpoint_path(context->start) : NULL,
-                      state_bytes(&t->state, config->average_decay > 0), -1};
+                      state_bytes(&t->state, config->average_decay > 0), -1, dataset_has_validation(context->dataset)};
     if (is_finished(t))
         plan.scheduled_saves = 0;
     else if (config->train_steps > 0 || every == 0)
@@ -323,13 +332,25 @@ static bool find_budget(const Trainer *t, size_t *budget, Error *err)
                              t->context->device, budget, err);
 }
 
+/* A run on new data that begins at or past its last step would save nothing, and look like a success. */
+static bool check_steps_remain(const TrainConfig *config, const Origin *origin, Error *err)
+{
+    const int64_t step = origin->run.parent_step;
+    return origin->reset == RESET_ALL || origin->run.data_position.size || origin->owned || !config->train_steps ||
+           step < config->train_steps ||
+           fail_usage(err,
+                      "%s is at step %" PRId64 ", so -train_steps %" PRId64 ", the step to stop at, leaves nothing to "
+                      "train; raise it, or add -reset_optim all to count from 0",
+                      checkpoint_path(origin->checkpoint), step, config->train_steps);
+}
+
 static bool read_state(Trainer *t, size_t *budget, Error *err)
 {
     const TrainConfig *config = t->config;
     const TrainContext *context = t->context;
     Origin origin;
     if ((context->start && config->reset_optim != RESET_ALL && !checkpoint_check_resumable(context->start, err)) ||
-        !origin_find(&origin, config, context, err))
+        !origin_find(&origin, config, context, err) || !check_steps_remain(config, &origin, err))
         return false;
     log_info(" * src vocab size = %d", vocab_size(codec_vocab(context->codec, SOURCE)));
     log_info(" * tgt vocab size = %d", vocab_size(codec_vocab(context->codec, TARGET)));

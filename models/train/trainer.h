@@ -17,6 +17,7 @@ typedef struct TrainConfig {
     ModelConfig model;
     OptimizerConfig optimizer;
     int reset_optim;
+    int recipe;            /* RunRecipe */
     bool override_dropout; /* the rates above apply even with a checkpoint to start from */
     Frozen frozen;
     double param_init;

@@ -66,8 +66,9 @@ holds chosen " -rnn_size 8 "
 choose -preset tiny -data toy -enc_rnn_size 8
 holds chosen " -dec_rnn_size 8 -word_vec_size 8 "
 choose "${tiny[@]}" -batch_size 32
+holds chosen " -batch_type sents "
+choose "${tiny[@]}" -batch_size 300
 holds chosen " -batch_type tokens "
-holds err "-batch_size 32 counts tokens"
 choose "${tiny[@]}" -batch_type sents
 lacks chosen -batch_size
 holds chosen " -best_metric accuracy "
@@ -79,9 +80,10 @@ lacks chosen noam
 choose "${tiny[@]}" -decay_method none
 holds chosen " -learning_rate 0.001 "
 lacks chosen -warmup_steps
-lacks err "multiplies the noam schedule"
 choose "${tiny[@]}" -learning_rate 0.001
-holds err "multiplies the noam schedule"
+holds chosen " -decay_method none "
+choose "${tiny[@]}" -learning_rate 1
+holds chosen " -decay_method noam "
 echo "share_embeddings: false" >off.yaml
 untied=$(count_parameters "${tiny[@]}" -config off.yaml)
 equal "$(count_parameters "${tiny[@]}" -share_embeddings=false)" "$untied"

@@ -22,7 +22,7 @@ run=(train -data new -train_from base.pt -threads 1 -seed 1)
 
 ok "${run[@]}" -save_model whole -train_steps 50
 holds err "Fine-tuning with -optim adam -learning_rate 2e-5 -max_grad_norm 1 -batch_type tokens -batch_size 2048"
-holds err "-valid_steps 20 -early_stopping 5 -early_stopping_criteria ppl -keep_best 1"
+holds err "-valid_steps 20 -early_stopping 5 -early_stopping_criteria ppl"
 # Before the first step, at 20 and 40, and at the end.
 equal "$(grep -c 'Validation perplexity' err)" 4
 sed -nE 's/.*perplexity from ([0-9.]+) to ([0-9.]+), at step 50.*/\1 \2/p' err | awk '$2 < $1 { gain = 1 } END { exit !gain }' ||
@@ -90,7 +90,6 @@ same_files ml/model/model.pt expected.pt
 
 ok preprocess "${texts[@]}" -save_data blind
 ok "${run[@]}" -data blind -save_model blind -train_steps 1 -batch_size 8 -optim sgd
-holds err "no validation set"
 holds err "Fine-tuning with -max_grad_norm 1 -normalization"
 
 # changed FOLDER FOLDER: the parts of the model in which two exports differ.

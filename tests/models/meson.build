@@ -5,6 +5,6 @@ foreach name : ['lanes', 'memory', 'ops', 'predictor', 'gradients', 'training_ru
     suite: 'models', kwargs: test_options)
 endforeach
 
-foreach name : ['continued_fixtures', 'learning', 'resume', 'saved_files', 'stopping']
+foreach name : ['best', 'continued_fixtures', 'defaults', 'learning', 'resume', 'saved_files', 'stopping']
   test('train_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'models', kwargs: test_options)
 endforeach
