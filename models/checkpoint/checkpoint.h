@@ -49,8 +49,6 @@ typedef struct RunRecord {
     uint64_t id;        /* never 0 for a real run */
     uint64_t parent_id; /* identifies the -train_from checkpoint that the run began with, or 0 */
     int64_t parent_step;
-    int64_t generation; /* above that of every run under the prefix that this one replaced with -overwrite */
-    int recipe;         /* RunRecipe */
     uint64_t seed;      /* the one given, or drawn */
     uint64_t data_hash; /* of the data set that `data_position` is a place in */
     Span data_position;
@@ -61,6 +59,8 @@ typedef struct RunRecord {
     int reason;                       /* SaveReason */
     Stretch stretches[MAX_STRETCHES]; /* the latest ones */
     int stretch_count;
+    int64_t generation; /* above that of every run under the prefix that this one replaced with -overwrite */
+    int recipe;         /* RunRecipe */
 } RunRecord;
 
 typedef struct CheckpointHeader {

@@ -9,6 +9,9 @@ plain=("${brief[@]}" -optim sgd -learning_rate 0.3 -dropout 0.2 -model_dtype fp3
 # Step 3 would take hours.
 endless=(-accum_count 1 100000000 -accum_steps 0 2)
 
+# For mpirun, before COMMAND + COMMAND: one for each of two ranks. Debian 13's mpirun crashes on its own syntax for that.
+pair=(-np 2 "$root/tests/team/by_rank.sh")
+
 need_mpi() {
     if ! command -v mpirun >/dev/null || [[ ! -f $(dirname "$FERRY")/libferry_mpi.so ]]; then
         echo "skipped: there is no Open MPI"
@@ -16,6 +19,7 @@ need_mpi() {
     fi
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
+    export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe # Open MPI 5
     export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 # Open MPI leaks
 }
 

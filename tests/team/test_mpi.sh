@@ -45,7 +45,7 @@ for data in data other; do
     ok "${more[@]}" -accum_count 2 -save_model "$data-alone/m"
     figures err >expected
     more+=(-save_model "$data-team/m")
-    mpi_ends 0 -np 1 "$FERRY" "${more[@]}" : -np 1 -wdir "$here/away" "$FERRY" "${more[@]}"
+    mpi_ends 0 "${pair[@]}" "$FERRY" "${more[@]}" + env -C "$here/away" "$FERRY" "${more[@]}"
     same_files <(figures err) expected
     equal_to_rounding "$data"-{alone,team}/m_step_6.pt
     absent "away/$data-team"
@@ -56,7 +56,7 @@ equal "$(grep -c 'Nothing is left to do' err)" 1
 
 # One failing rank ends the job, and its message is the only one.
 run=(train "${plain[@]}" "${lstm[@]}" -train_steps 2 -save_model never/m)
-mpi_ends 1 -np 1 "$FERRY" "${run[@]}" : -np 1 "$FERRY" "${run[@]}" -data other
+mpi_ends 1 "${pair[@]}" "$FERRY" "${run[@]}" + "$FERRY" "${run[@]}" -data other
 said_once "rank 1 on $(hostname): -data is not the data set that rank 0 has"
 mpi_ends 2 -np 2 "$FERRY" "${run[@]}" -world_size 4
 said_once "-world_size is 4, but mpirun started 2"

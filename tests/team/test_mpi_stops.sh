@@ -12,7 +12,7 @@ ok "${run[@]}" -accum_count 2 -save_model whole/m
 # start FOLDER OPTION...: two ranks, of which the second gets the options, that stay in step 3.
 start() {
     local both=("${run[@]}" "${endless[@]}" -save_model "$1/m" -timeout "${patience:-60}")
-    mpi_launch -np 1 "$FERRY" "${both[@]}" : -np 1 "$FERRY" "${both[@]}" "${@:2}"
+    mpi_launch "${pair[@]}" "$FERRY" "${both[@]}" + "$FERRY" "${both[@]}" "${@:2}"
     await err "Step  2/"
 }
 
@@ -47,7 +47,7 @@ said_once "rank 1 on $(hostname) has been silent for 2 s: stopped after step 2"
 resumes frozen
 
 # Once it ends a job, mpirun gives the ranks a second by default, which a busy test machine may miss.
-export OMPI_MCA_odls_base_sigkill_timeout=3
+export {OMPI,PRTE}_MCA_odls_base_sigkill_timeout=3
 start killed
 kill -KILL "$(child_of "$pid" 1)"
 ends_with 137
@@ -68,7 +68,7 @@ resumes forwarded
 # A warning of raised risk at rank 1 is worth one save, and its time limit ends the job.
 printf '{"noticeTime": "2026-01-31T12:00:00Z"}' >service/rebalance
 long=("${run[@]}" -train_steps 0 -save_checkpoint_steps 0 -valid_steps 1000000 -report_every 1000 -save_model risk/m)
-mpi_ends 75 -np 1 "$FERRY" "${long[@]}" : -np 1 "$FERRY" "${long[@]}" -max_time 8s -spot_notice aws \
+mpi_ends 75 "${pair[@]}" "$FERRY" "${long[@]}" + "$FERRY" "${long[@]}" -max_time 8s -spot_notice aws \
     -spot_url "http://127.0.0.1:$(<port)"
 said_once "stopped by -max_time"
 equal "$(grep -c 'Saving checkpoint' err)" 2
