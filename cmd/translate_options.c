@@ -16,7 +16,10 @@ enum { LANE_ROWS = 72, MOST_DEFAULT_LINES = 240, CARD_LINES = 30 };
 
 #define PENALTY_CHOICES "none wu avg"
 
-enum { MAX_BATCH_SIZE = 1 << 20 };
+enum { MAX_BATCH_SIZE = 1 << 20, DEFAULT_BEAM_SIZE = 5, TOKENS_PER_LINE = 24 };
+
+/* In the order of -split's choices, which unfinished translations record. */
+static const SplitMode split_modes[] = {SPLIT_NEVER, SPLIT_AUTO, SPLIT_ALWAYS};
 
 const Option translator_model_options[] = {
     {"model", OWN(models), NULL, "the checkpoint or release, or several for an ensemble", .aliases = "models",
@@ -27,8 +30,8 @@ const Option translator_model_options[] = {
      .choices = PRECISION_CHOICES " int8"},
     {"fp32", OWN(force_fp32), NULL, "the same as -precision fp32"},
     {"batch_size", OWN(config.batch_size), NULL,
-     "how much is translated at once; if unset, lines for 72 hypotheses on each thread", .min = 1,
-     .max = MAX_BATCH_SIZE},
+     "how much is translated at once; if unset, lines for 72 hypotheses on each thread, or 24 tokens for each line",
+     .min = 1, .max = MAX_BATCH_SIZE},
     {"batch_type", OWN(config.batch_unit), "sents", "what -batch_size counts", .choices = "sents tokens"},
     {"self_attn_type", NO_EFFECT(OPT_INT), "scaled-dot", "both names mean the same sums",
      .choices = "scaled-dot scaled-dot-flash", .refused_choices = "average"},
@@ -36,14 +39,20 @@ const Option translator_model_options[] = {
 };
 
 const Option search_options[] = {
-    {"beam_size", SEARCH(beam_size), "5", "hypotheses kept for each line; 1 is greedy", .min = 1, .max = MAX_BEAM_SIZE},
+    {"beam_size", SEARCH(beam_size), NULL,
+     "hypotheses kept for each line, 1 being greedy; if unset, the model's own or 5, and at least -n_best", .min = 1,
+     .max = MAX_BEAM_SIZE},
     {"n_best", SEARCH(n_best), "1", "translations given for each line, best first", .min = 1, .max = MAX_BEAM_SIZE},
-    {"split", OWN(config.split), "auto",
-     "translate each sentence of a line alone; auto leaves a tokenised line whole unless it is too long",
+    {"split", OWN(split), "auto",
+     "translate each sentence of a line alone; auto does not if the model trained on longer passages or on no prose",
      .choices = "never auto always"},
+    {"on_unreadable", OWN(config.on_unreadable), "stop",
+     "a sentence that the model cannot read is copied, or translated anyway; stop copies it, but fails if most are "
+     "such",
+     .choices = "stop copy translate"},
     {"min_length", SEARCH(min_length), "1", "fewest tokens in a translation", .max = MAX_POSITIONS},
     {"max_length", SEARCH(max_length), NULL,
-     "most tokens in a translation; if unset, 3n + 10 for a source of n, and loops are cut", .min = 1,
+     "most tokens in a translation; if unset, the source's length decides, and loops are cut", .min = 1,
      .max = MAX_POSITIONS},
     {"max_length_ratio", SEARCH(max_length_ratio), "0", "if not 0, a line of n tokens gets at most this times n, + 5"},
     {"length_penalty", SEARCH(length_penalty), "none", "what divides a score: 1, ((5 + length) / 6) ^ alpha, or length",
@@ -140,9 +149,10 @@ static void settle_search(SearchConfig *search, SearchDefaults defaults, const A
     Buffer taken = {0};
     if (search_samples(search))
         defaults = (SearchDefaults){0};
-    if (defaults.beam_size && !option_given(arguments, "beam_size")) {
-        search->beam_size = MAX(defaults.beam_size, search->n_best);
-        buffer_printf(&taken, " -beam_size %d", search->beam_size);
+    if (!search->beam_size) {
+        search->beam_size = MAX(defaults.beam_size ? defaults.beam_size : DEFAULT_BEAM_SIZE, search->n_best);
+        if (defaults.beam_size)
+            buffer_printf(&taken, " -beam_size %d", search->beam_size);
     }
     if (defaults.has_penalty && !option_given(arguments, "length_penalty")) {
         search->length_penalty = defaults.length_penalty;
@@ -184,15 +194,15 @@ bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options,
 
     TranslatorConfig config = options->config;
     config.search = loaded->search;
-    if (!config.batch_size) {
-        config.batch_size = default_lines(loaded->device, config.search.beam_size);
-        config.batch_unit = UNIT_SENTENCES;
-    }
+    config.split = split_modes[options->split];
+    if (!config.batch_size)
+        config.batch_size = default_lines(loaded->device, config.search.beam_size) *
+                            (config.batch_unit == UNIT_TOKENS ? TOKENS_PER_LINE : 1);
     config.search.exempt_tokens = options->exempt_tokens.items;
     config.search.exempt_count = options->exempt_tokens.count;
     config.search.seed = options->seed > 0 ? (uint64_t)options->seed : random_fresh_seed();
     config.replace_unknown = replaces_unknown(options);
-    config.cut_loops = config.search.max_length == 0;
+    config.keep_loops = config.search.max_length > 0;
     config.phrases = loaded->phrases;
     config.dictionary = loaded->dictionary.dictionary;
     config.gloss = loaded->dictionary.gloss;

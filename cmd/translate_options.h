@@ -14,6 +14,7 @@ typedef struct TranslatorOptions {
     bool force_fp32, average_probabilities;
 
     TranslatorConfig config;
+    int split; /* the index of -split's choice */
     StringList exempt_tokens;
     int64_t seed;
     const char *phrase_table, *encoding; /* the second is the first's, as in ReadOptions */

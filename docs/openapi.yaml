@@ -15,7 +15,7 @@ paths:
   /translate:
     post:
       summary: Translate sentences
-      description: The body is read as JSON whatever its Content-Type. Only the first item's id counts.
+      description: The body is read as JSON whatever its Content-Type. id and n_best hold for the whole request.
       requestBody:
         required: true
         content:
@@ -38,9 +38,10 @@ paths:
             schema:
               type: object
               required: [text]
+              additionalProperties: false
               properties:
                 text: {type: string}
-                id: {type: integer}
+                id: {$ref: "#/components/schemas/Id"}
       responses:
         "200":
           description: Each paragraph as runs, whose texts joined are its best translation
@@ -146,12 +147,13 @@ components:
   responses:
     Error:
       description: >-
-        400 for a wrong body, 401 without the token, 403 for a foreign page or host name, 404 for an unknown model,
-        409 for /to_gpu of a model on the CPU, 413 for too much text, 500 if the model fails
+        400 for a wrong body or text that the model cannot read, 401 without the token, 403 for a foreign page or host
+        name, 404 for an unknown model, 409 for /to_gpu of a model on the CPU, 413 for too much text,
+        500 if the model fails
       content:
         application/json: {schema: {$ref: "#/components/schemas/Error"}}
     Unavailable:
-      description: The server is full, starting or stopping
+      description: The server is full, starting or stopping; for /health, also a model that keeps failing
       headers:
         Retry-After: {description: Seconds, schema: {type: integer}}
       content:
@@ -168,15 +170,20 @@ components:
               status: {type: string, enum: [ok, error]}
               error: {type: string}
   schemas:
+    Id:
+      description: The model. It may be left out where there is only one.
+      oneOf: [{type: integer}, {type: string, pattern: "^[0-9]+$"}]
     Items:
       type: array
       minItems: 1
       items:
         type: object
         required: [src]
+        additionalProperties: false
         properties:
           src: {type: string}
-          id: {type: integer, description: The model. It may be left out where there is only one.}
+          id: {$ref: "#/components/schemas/Id"}
+          n_best: {type: integer, minimum: 1, description: At most the beam size}
           ref: {type: string, nullable: true, description: "With -tgt_prefix, how the translation begins"}
     Ranks:
       description: Indexed by rank, best first, and then by item
@@ -188,7 +195,7 @@ components:
           required: [src, tgt, n_best, pred_score]
           properties:
             src: {type: string}
-            tgt: {type: string, description: With the white space that surrounded src}
+            tgt: {type: string, description: With the line breaks of src and the white space around it}
             n_best: {type: integer}
             pred_score: {type: number, nullable: true, description: Null where the search found no such hypothesis}
             align: {type: array, items: {type: string}, description: "With -report_align: one string, such as 0-0 1-2"}

@@ -82,6 +82,9 @@ static void submit_sentence(Batching *batching, Order *order)
         .target = order_span(order, sentence->reference),
         .force_target = batching->force_target && sentence->reference.size > 0,
         .number = batching->repeatable ? (uint64_t)index + 1 : ++batching->drawn,
+        .from_user = true,
+        .keep_margins = order->format == FORMAT_OPENNMT,
+        .n_best = order->n_best,
     };
     Error err;
     Job *job = translator_submit(batching->translator, &request, &err);
@@ -128,7 +131,11 @@ static void submit_in_turn(Batching *batching)
 static void finish_task(Batching *batching, const Task *task, const Translation *translation)
 {
     reply_add(task->order, task->index, translation, batching->with_links);
-    task->order->finished++;
+    readability_merge(&task->order->readability, translation->readability);
+    Error err;
+    if (++task->order->finished == task->order->count &&
+        !translator_check_input(batching->translator, task->order->readability, &err))
+        order_fail(task->order, MHD_HTTP_BAD_REQUEST, err.message);
     capacity_note_sentence(&batching->capacity, task->work_done, task->steps);
     batching->activity.sentences++;
     batching->activity.source_tokens += translation->source->count;
@@ -182,7 +189,8 @@ void batching_step(Batching *batching)
     take_stock(batching);
     submit_in_turn(batching);
     Error err;
-    if (batching->task_count == 0 || translator_step(batching->translator, &err)) {
+    const bool ok = batching->task_count == 0 || translator_step(batching->translator, &err);
+    if (ok) {
         collect(batching, began);
     } else {
         log_line(LOG_ERROR, "A step failed, and so did its requests: %s", err.message);
@@ -190,6 +198,18 @@ void batching_step(Batching *batching)
             order_fail(batching->tasks[i].order, MHD_HTTP_INTERNAL_SERVER_ERROR, err.message);
     }
     take_stock(batching);
+    /* One batch may have been too large for the memory. If the smallest fails too, the device is at fault. */
+    if (!ok)
+        batching_probe(batching);
+}
+
+void batching_probe(Batching *batching)
+{
+    Error err;
+    Job *job = translator_submit(batching->translator, &(Request){span_of("a")}, &err);
+    batching->is_broken = !job || !translator_step(batching->translator, &err);
+    if (job)
+        translator_cancel(batching->translator, job);
 }
 
 void batching_fail_all(Batching *batching, const char *message)

@@ -17,6 +17,7 @@ typedef struct Batching {
     OrderList *done; /* where orders go that are finished, failed or abandoned */
     Activity activity;
     Capacity capacity;
+    bool is_broken; /* a step failed, and no probe has succeeded since */
 
     Order **orders;
     struct Task *tasks;
@@ -29,5 +30,7 @@ typedef struct Batching {
 void batching_add(Batching *batching, Order *order);
 /* Drops abandoned orders, lets sentences join, and takes one step. A failure fails the orders that had a part in it. */
 void batching_step(Batching *batching);
+/* While no sentence is with the translator: tries one step on a short text, and sets is_broken. */
+void batching_probe(Batching *batching);
 void batching_fail_all(Batching *batching, const char *message);
 void batching_free(Batching *batching);

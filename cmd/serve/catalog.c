@@ -65,7 +65,7 @@ static bool add_setting(Argv *words, const char *name, const json_t *value, Erro
         return fail_usage(err, "\"%s\" does not belong in \"opt\"; give it to the server, or to the model itself",
                           name);
     if (json_is_false(value))
-        log_warning("\"%s\": false leaves that flag alone here; OpenNMT-py would turn it on.", name);
+        log_warning("\"%s\": false turns that flag off here; OpenNMT-py would turn it on.", name);
     /* To OpenNMT-py, a batch size of 0 is each request as one batch. */
     if (json_is_false(value) || json_is_null(value) ||
         (strcmp(name, "batch_size") == 0 && json_is_integer(value) && json_integer_value(value) == 0))
@@ -230,7 +230,8 @@ static bool read_options(Listing *listing, json_t *entry, const char *root, cons
 {
     Argv words = {0};
     for (int i = 0; i < outer->count; i++)
-        if (is_model_option(&outer->items[i], own))
+        if (is_model_option(&outer->items[i], own) &&
+            !json_is_false(json_object_get(member(entry, "opt"), outer->items[i].option->name)))
             add_argument(&words, &outer->items[i]);
     bool ok = add_checkpoints(&words, entry, root, err) && add_tokenizer(&words, member(entry, "tokenizer"), root, err);
     const char *name;

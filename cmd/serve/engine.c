@@ -10,6 +10,9 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
+/* Seconds between attempts to run a broken model. A load balancer sends it no requests that could show it mended. */
+enum { PROBE_INTERVAL = 2 };
+
 typedef enum Wish { WISH_NONE, WISH_LOAD, WISH_UNLOAD } Wish;
 
 struct Engine {
@@ -22,7 +25,7 @@ struct Engine {
     Batching batching;
     OrderList finishing;
     int64_t loads;
-    double last_used;
+    double last_used, last_tried;
 
     pthread_mutex_t lock; /* over the rest, and never held during work */
     pthread_cond_t wake;
@@ -76,6 +79,7 @@ static bool load(Engine *engine, Error *err)
 static bool work(Engine *engine, Wish wish, Error *err)
 {
     Batching *batching = &engine->batching;
+    engine->last_tried = clock_seconds();
     if (wish == WISH_UNLOAD) {
         if (batching->translator)
             log_info("Unloading model %" JSON_INTEGER_FORMAT ".", engine->listing->id);
@@ -83,9 +87,13 @@ static bool work(Engine *engine, Wish wish, Error *err)
         return true;
     }
     if (!batching->translator && !load(engine, err)) {
+        batching->is_broken |= engine->loads > 0 && listing_is_on_card(engine->listing);
         batching_fail_all(batching, err->message);
+        engine->last_tried = clock_seconds();
         return false;
     }
+    if (batching->is_broken && batching->task_count == 0)
+        batching_probe(batching);
     batching_step(batching);
     /* As in OpenNMT-py, a model that loads at the start is not idle before its first request. */
     engine->last_used = engine->listing->preload && batching->activity.sentences == 0 ? INFINITY : clock_seconds();
@@ -98,11 +106,13 @@ static bool await_work(Engine *engine, Wish *wish)
     Batching *batching = &engine->batching;
     const double timeout = engine->listing->timeout, longest_sleep = 3600;
     while (batching->order_count == 0 && STAILQ_EMPTY(&engine->inbox) && !engine->wish && !engine->stopping) {
-        const double left =
-            batching->translator && timeout >= 0 ? engine->last_used + timeout - clock_seconds() : INFINITY;
+        const double due = batching->is_broken                    ? engine->last_tried + PROBE_INTERVAL
+                           : batching->translator && timeout >= 0 ? engine->last_used + timeout
+                                                                  : INFINITY;
+        const double left = due - clock_seconds();
         const struct timespec until = seconds_from_now(MIN(MAX(left, 0), longest_sleep));
         if (left <= 0)
-            engine->wish = WISH_UNLOAD;
+            engine->wish = batching->is_broken ? WISH_LOAD : WISH_UNLOAD;
         else
             pthread_cond_timedwait(&engine->wake, &engine->lock, &until);
     }
@@ -129,6 +139,7 @@ static void publish(Engine *engine)
     engine->state = (EngineState){
         .is_loaded = batching->translator != NULL,
         .is_starting = engine->start_failed,
+        .is_broken = batching->is_broken,
         .slots = batching->capacity.slots,
         .loads = engine->loads,
         .seconds_per_byte = capacity_seconds_per_byte(&batching->capacity),

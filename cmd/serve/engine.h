@@ -20,6 +20,7 @@ void engine_want_loaded(Engine *engine, bool loaded);
 
 typedef struct EngineState {
     bool is_loaded, is_starting; /* the second while a model that is to be there from the start is not */
+    bool is_broken;              /* it has run before, and now cannot */
     int slots;
     int64_t loads;
     double seconds_per_byte;

@@ -1,5 +1,6 @@
 #include "cmd/serve/order.h"
 
+#include "cmd/options/words.h"
 #include "core/memory.h"
 #include "core/span.h"
 #include "tokenizers/split/paragraph.h"
@@ -21,18 +22,6 @@ static Extent keep(Order *order, Span text)
     return extent;
 }
 
-/* A blank text is all margin. */
-static Extent without_margins(const Order *order, Extent whole)
-{
-    Span rest = order_span(order, whole), first, last;
-    if (!text_next_word(&rest, &first))
-        return (Extent){whole.start + whole.size, 0};
-    last = first;
-    for (Span word; text_next_word(&rest, &word);)
-        last = word;
-    return (Extent){(size_t)(first.data - order->text.data), (size_t)(last.data + last.size - first.data)};
-}
-
 static bool add_sentence(Reader *reader, Span source, Span reference, Error *err)
 {
     Order *order = reader->order;
@@ -41,8 +30,7 @@ static bool add_sentence(Reader *reader, Span source, Span reference, Error *err
         return fail(err, "the request has over %d sentences; send it in parts", reader->max_sentences);
     RESERVE(order->sentences, order->capacity, (size_t)order->count + 1);
     Sentence *sentence = &order->sentences[order->count++];
-    sentence->whole = keep(order, source);
-    sentence->source = order->format == FORMAT_OPENNMT ? without_margins(order, sentence->whole) : sentence->whole;
+    sentence->source = keep(order, source);
     sentence->reference = keep(order, reference);
     order->work += sentence_work(sentence);
     return true;
@@ -97,12 +85,58 @@ static Span string_span(const json_t *string)
     return json_is_string(string) ? (Span){json_string_value(string), json_string_length(string)} : span_of("");
 }
 
-static bool read_id(Order *order, const json_t *item, Error *err)
+/* Some clients put an id in quotes. */
+static bool whole_number(const json_t *value, json_int_t *number)
 {
-    const json_t *id = json_object_get(item, "id");
-    order->has_id = json_is_integer(id);
-    order->id = json_integer_value(id);
-    return order->has_id || !id || json_is_null(id) || fail(err, "\"id\" must be a whole number, without quotes");
+    if (!json_is_string(value)) {
+        *number = json_integer_value(value);
+        return json_is_integer(value);
+    }
+    char *end;
+    *number = strtoll(json_string_value(value), &end, 10);
+    return end > json_string_value(value) && !*end;
+}
+
+static bool read_id(Order *order, const json_t *value, Error *err)
+{
+    json_int_t id;
+    if (!whole_number(value, &id))
+        return fail(err, "\"id\" must be a whole number");
+    if (order->has_id && id != order->id)
+        return fail(err, "\"id\" is not that of the earlier items; send each model a request of its own");
+    order->has_id = true;
+    order->id = id;
+    return true;
+}
+
+static bool read_n_best(Order *order, const json_t *value, Error *err)
+{
+    json_int_t n_best;
+    if (!whole_number(value, &n_best) || n_best < 1 || n_best > MAX_BEAM_SIZE)
+        return fail(err, "\"n_best\" must be a whole number from 1 to the beam size");
+    if (order->n_best && n_best != order->n_best)
+        return fail(err, "\"n_best\" is not that of the earlier items; it holds for the whole request");
+    order->n_best = (int)n_best;
+    return true;
+}
+
+/* Reads the keys that hold for the whole request, and refuses any that is not among `known`. */
+static bool read_settings(Order *order, json_t *object, const char *known, Error *err)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value)
+    {
+        if (json_is_null(value))
+            continue;
+        if (words_find(known, span_of(key)) < 0)
+            return fail(err, "the key \"%.*s\" is not one of: %s. Other options are set when the server starts",
+                        SPAN_ARGS(text_shorten(span_of(key), 40)), known);
+        if ((strcmp(key, "id") == 0 && !read_id(order, value, err)) ||
+            (strcmp(key, "n_best") == 0 && !read_n_best(order, value, err)))
+            return false;
+    }
+    return true;
 }
 
 static bool read_items(Reader *reader, const json_t *items, Error *err)
@@ -110,24 +144,26 @@ static bool read_items(Reader *reader, const json_t *items, Error *err)
     if (json_array_size(items) == 0)
         return fail(err, "expected a list such as [{\"src\": \"Some text.\"}]");
     for (size_t i = 0; i < json_array_size(items); i++) {
-        const json_t *item = json_array_get(items, i);
+        json_t *item = json_array_get(items, i);
         const json_t *source = json_object_get(item, "src"), *reference = json_object_get(item, "ref");
         if (!json_is_string(source))
             return fail(err, "item %zu needs \"src\", a string", i + 1);
         if (reference && !json_is_string(reference) && !json_is_null(reference))
             return fail(err, "item %zu: \"ref\" must be a string", i + 1);
+        if (!read_settings(reader->order, item, "src id ref n_best", err))
+            return fail_within(err, "item %zu", i + 1);
         if (!add_sentence(reader, string_span(source), string_span(reference), err))
             return false;
     }
-    return read_id(reader->order, json_array_get(items, 0), err);
+    return true;
 }
 
-static bool read_document(Reader *reader, const json_t *document, Error *err)
+static bool read_document(Reader *reader, json_t *document, Error *err)
 {
     const json_t *text = json_object_get(document, "text");
     if (!json_is_string(text))
         return fail(err, "expected an object such as {\"text\": \"Some text.\"}");
-    return read_id(reader->order, document, err) && add_paragraphs(reader, string_span(text), err);
+    return read_settings(reader->order, document, "text id", err) && add_paragraphs(reader, string_span(text), err);
 }
 
 /* Before parsing, since Jansson recurses, and its own limit is in the thousands. */

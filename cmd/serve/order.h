@@ -18,7 +18,7 @@ typedef struct Extent {
 } Extent;
 
 typedef struct Sentence {
-    Extent whole, source, reference; /* `source` is the part of `whole` that is translated */
+    Extent source, reference;
     json_t *result;
 } Sentence;
 
@@ -26,6 +26,7 @@ typedef struct Order {
     OrderFormat format;
     bool has_id;
     json_int_t id;
+    int n_best; /* 0 for the model's */
     Buffer text;
     Sentence *sentences;
     int count;
@@ -38,6 +39,7 @@ typedef struct Order {
     atomic_bool abandoned;
     STAILQ_ENTRY(Order) link;
     int submitted, finished; /* sentences */
+    Readability readability; /* of the finished ones */
     double started;          /* when the first one got a slot, or 0 */
     unsigned status;         /* HTTP's */
     Buffer reply;            /* with any status but 200, the message */

@@ -42,19 +42,6 @@ static json_t *extend(json_t *list, json_t *item)
     return NULL;
 }
 
-static json_t *with_margins(const Order *order, const Sentence *sentence, Span translation)
-{
-    const Extent whole = sentence->whole, source = sentence->source;
-    const size_t end = source.start + source.size;
-    Buffer text = {0};
-    buffer_append(&text, order_span(order, (Extent){whole.start, source.start - whole.start}));
-    buffer_append(&text, translation);
-    buffer_append(&text, order_span(order, (Extent){end, whole.start + whole.size - end}));
-    json_t *string = reply_string(buffer_span(&text));
-    buffer_free(&text);
-    return string;
-}
-
 static json_t *links_of(const Hypothesis *hypothesis)
 {
     Buffer text = {0};
@@ -71,11 +58,11 @@ static json_t *ranked_items(const Order *order, const Sentence *sentence, const 
     json_t *items = json_array();
     for (int rank = 0; rank < translation->count; rank++) {
         const Hypothesis *hypothesis = &translation->hypotheses[rank];
-        json_t *links = with_links && sentence->source.size ? links_of(hypothesis) : NULL;
+        json_t *links = with_links && translation->source->count ? links_of(hypothesis) : NULL;
         json_t *score = isfinite(hypothesis->score) ? json_real(hypothesis->score) : json_null();
         items = extend(items, json_pack("{s:o*, s:i, s:o, s:o, s:o}", "align", links, "n_best", translation->count,
-                                        "pred_score", score, "src", reply_string(order_span(order, sentence->whole)),
-                                        "tgt", with_margins(order, sentence, hypothesis->text)));
+                                        "pred_score", score, "src", reply_string(order_span(order, sentence->source)),
+                                        "tgt", reply_string(hypothesis->text)));
     }
     return items;
 }

@@ -41,10 +41,20 @@ static void send_file(const Call *call)
     buffer_append(&call->exchange->reply, *call->route->file);
 }
 
+static bool has_broken_model(const Server *server)
+{
+    for (int i = 0; i < server->model_count; i++)
+        if (engine_state(server->models[i].engine).is_broken)
+            return true;
+    return false;
+}
+
 static void health(const Call *call)
 {
     if (!call->server->is_ready)
         answer_unavailable(call->exchange, 1, "a model is still loading");
+    else if (has_broken_model(call->server))
+        answer_unavailable(call->exchange, 1, "a model keeps failing on its device; the log says why");
     else
         answer_json(call->exchange, MHD_HTTP_OK, json_pack("{s:s}", "status", "ok"));
 }

@@ -13,6 +13,12 @@
 
 enum { IDLE_MILLISECONDS = 50, PIECE_BYTES = 16 << 20, LONG_LINE_BYTES = MAX_POSITIONS / 2 };
 
+/* An input is judged at its end, since a book may begin with foreign text. A long or endless one is also judged
+ * whenever it has this many unreadable characters. */
+enum { MOST_UNREADABLE = 100000 };
+/* A bookmark counts tokens, and not the characters that were read. */
+enum { CHARACTERS_PER_TOKEN = 4 };
+
 typedef struct Pending {
     Job *job;
     Passage passage; /* whose text is gone */
@@ -27,6 +33,7 @@ typedef struct Run {
     Pending *ring;
     int64_t capacity, read, written;
     bool ended;
+    Readability readability; /* of the lines written */
 
     Bookmark bookmark; /* after the last line written */
     int64_t saved_lines;
@@ -44,6 +51,7 @@ static Job *submit(const Flow *flow, const Passage *passage, Error *err)
         .force_target = flow->force_target,
         .number = passage->first_line,
         .verbatim = passage->is_bad,
+        .from_user = true,
     };
     Job *job = translator_submit(flow->translator, &request, err);
     if (job)
@@ -71,8 +79,8 @@ static bool try_passage(const Flow *flow, const Passage *passage, Error *err)
 static bool try_long_lines(const Flow *flow, Error *err)
 {
     const Feed *feed = flow->feed;
-    if ((flow->config->split != SPLIT_NEVER && !feed->paths[TARGET]) || read_options_skip(&feed->reading) ||
-        feed->longest < (flow->paragraphs ? 1 : LONG_LINE_BYTES))
+    if ((translator_config(flow->translator)->split != SPLIT_NEVER && !feed->paths[TARGET]) ||
+        read_options_skip(&feed->reading) || feed->longest < (flow->paragraphs ? 1 : LONG_LINE_BYTES))
         return true;
     Feed trial = {feed->paths, feed->reading, .is_part = feed->is_part, .first = feed->first, .end = feed->end};
     Passages passages;
@@ -121,6 +129,12 @@ static bool submit_lines(Run *run, Error *err)
     return true;
 }
 
+static bool check_readable(const Run *run, Error *err)
+{
+    return translator_check_input(run->flow->translator, run->readability, err) ||
+           fail_within(err, "%s", lines_name(run->flow->feed->readers[SOURCE]));
+}
+
 static bool write_finished(Run *run, Error *err)
 {
     const Flow *flow = run->flow;
@@ -129,6 +143,9 @@ static bool write_finished(Run *run, Error *err)
         const Translation *translation = translator_collect(flow->translator, pending->job);
         if (!translation)
             break;
+        readability_merge(&run->readability, translation->readability);
+        if (run->readability.unreadable >= MOST_UNREADABLE && !check_readable(run, err))
+            return false;
         bool added = report_add(flow->report, translation, pending->passage.line_count, err);
         run->bookmark.tally = flow->report->tally;
         run->bookmark.input_hash = pending->passage.input_hash;
@@ -141,11 +158,12 @@ static bool write_finished(Run *run, Error *err)
     return true;
 }
 
-/* A failure costs nothing yet: the lines stay in memory for the next save, or for the output itself. */
+/* A failure costs nothing yet: the lines stay in memory for the next save, or for the output itself. Lines that
+ * are mostly unreadable are not saved, or a run that resumed after them would accept them. */
 static void save(Run *run)
 {
     const double started = clock_seconds();
-    if (run->bookmark.tally.lines > run->saved_lines) {
+    if (run->bookmark.tally.lines > run->saved_lines && check_readable(run, &(Error){0})) {
         Buffer bytes = {0};
         Error err;
         bookmark_encode(&run->bookmark, run->flow->misses, &bytes);
@@ -207,6 +225,7 @@ bool flow_run(const Flow *flow, Error *err)
     if (!try_long_lines(flow, err))
         return false;
     Run run = {flow, flow->report->draft, .bookmark = flow->bookmark, .saved_lines = flow->bookmark.tally.lines};
+    run.readability.total = flow->bookmark.tally.predicted.tokens * CHARACTERS_PER_TOKEN;
     /* While a line ten times as long as the rest is running, the other slots get through ten batches. */
     run.capacity = 64 + (int64_t)flow->config->batch_size * (flow->config->batch_unit == UNIT_SENTENCES ? 12 : 1);
     run.ring = mem_try_alloc(run.capacity, sizeof *run.ring, "-batch_size", err);
@@ -229,7 +248,7 @@ bool flow_run(const Flow *flow, Error *err)
     free(run.ring);
     if (!ok && stop_cause())
         return wind_up(&run, err);
-    if (ok && report_finish(flow->report, clock_seconds() - started, err))
+    if (ok && check_readable(&run, err) && report_finish(flow->report, clock_seconds() - started, err))
         return true;
     /* Once its cause is mended, a long job can go on. A short one leaves nothing behind. */
     if (run.saved_lines > 0 && !flow->report->finished) {

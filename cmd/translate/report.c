@@ -48,6 +48,7 @@ void report_close(Report *report)
     buffer_free(&report->text);
     buffer_free(&report->looped.numbers);
     buffer_free(&report->capped.numbers);
+    buffer_free(&report->copied.numbers);
     *report = (Report){0};
 }
 
@@ -166,6 +167,7 @@ void report_flush_warnings(Report *report)
 {
     log_troubled(&report->looped, "A loop was cut from the translation of");
     log_troubled(&report->capped, "The length limit ended the translation of");
+    log_troubled(&report->copied, "Text that the model cannot read was copied from");
 }
 
 static void note_trouble(Report *report, Troubled *lines, int64_t number)
@@ -183,8 +185,10 @@ bool report_add(Report *report, const Translation *translation, int line_count, 
         note_trouble(report, &report->looped, number);
     if (translation->capped)
         note_trouble(report, &report->capped, number);
+    if (translation->copied)
+        note_trouble(report, &report->copied, number);
     if (translation->source->count > 0) {
-        report->tally.predicted.score += translation->hypotheses[0].score;
+        report->tally.predicted.score += translation->hypotheses[0].log_prob;
         report->tally.predicted.tokens += translation->hypotheses[0].length;
         report->tally.gold.score += translation->gold.score;
         report->tally.gold.tokens += translation->gold.length + 1; /* OpenNMT-py counts </s> here only */

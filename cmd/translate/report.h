@@ -36,7 +36,7 @@ typedef struct Report {
     Buffer text;
     int64_t lines_before; /* in the input, before the first that is tallied */
     Tally tally, resumed;
-    Troubled looped, capped;
+    Troubled looped, capped, copied;
 } Report;
 
 /* Call report_close whatever the outcome. */

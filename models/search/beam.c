@@ -4,6 +4,7 @@
 #include "core/random.h"
 #include "data/vocab.h"
 #include "models/config.h"
+#include "models/search/loops.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -32,7 +33,7 @@ typedef struct Extension {
 
 typedef struct Finished {
     int node, length;
-    float score;
+    float score, log_prob;
 } Finished;
 
 struct Beam {
@@ -67,7 +68,7 @@ Beam *beam_create(const SearchRules *rules, Predictor *predictor)
     beam->live = mem_alloc(width, sizeof *beam->live);
     beam->extensions = mem_alloc(width, sizeof *beam->extensions);
     beam->held = mem_alloc(width, sizeof *beam->held);
-    beam->finished = mem_alloc(rules->config.n_best, sizeof *beam->finished);
+    beam->finished = mem_alloc(width, sizeof *beam->finished);
     return beam;
 }
 
@@ -201,7 +202,7 @@ static int add_node(Beam *beam, const Extension *extension)
 /* Keeps the n_best highest scores in order, the earlier first on a tie. */
 static void finish(Beam *beam, Finished finished)
 {
-    int n_best = beam->rules->config.n_best, place = beam->finished_count;
+    int n_best = beam->start.n_best, place = beam->finished_count;
     for (; place > 0 && finished.score > beam->finished[place - 1].score; place--)
         if (place < n_best)
             beam->finished[place] = beam->finished[place - 1];
@@ -219,13 +220,13 @@ static void extend(Beam *beam, const Rows *rows, float penalty)
         const Extension *extension = &beam->extensions[rank];
         float score = extension->log_prob / penalty;
         if (extension->token == beam->rules->end) {
-            finish(beam, (Finished){extension->from.node, beam->length - 1, score});
+            finish(beam, (Finished){extension->from.node, beam->length - 1, score, extension->log_prob});
             beam->leader_finished |= rank == 0;
             continue;
         }
         int node = add_node(beam, extension);
         if (beam->length == beam->max_length)
-            finish(beam, (Finished){node, beam->length, score});
+            finish(beam, (Finished){node, beam->length, score, extension->log_prob});
         else
             beam->live[beam->live_count++] =
                 (Live){node, rows->prediction.histories[extension->row], extension->log_prob, extension->from.sample};
@@ -238,7 +239,7 @@ static bool is_over(const Beam *beam, float penalty)
     if (beam->live_count == 0)
         return true;
     bool one_just_ended = beam->live_count < beam->extension_count;
-    if (search_samples(config) || !one_just_ended || beam->finished_count < config->n_best)
+    if (search_samples(config) || !one_just_ended || beam->finished_count < beam->start.n_best)
         return false;
     if (config->ratio > 0) {
         float expected_length = (float)(beam->start.source->count * config->ratio);
@@ -252,6 +253,30 @@ bool beam_is_finished(const Beam *beam)
     return beam->live_count == 0;
 }
 
+/* The `length` tokens that end at `node`. */
+static int32_t *trace(Beam *beam, int node, int length)
+{
+    RESERVE(beam->trace, beam->trace_capacity, (size_t)length + 1);
+    for (int i = length - 1; i >= 0; i--, node = beam->nodes[node].parent)
+        beam->trace[i] = beam->nodes[node].token;
+    return beam->trace;
+}
+
+/* The limit is there to end loops. It must not cut off a translation that is merely long, as when a few Chinese words
+ * become many pieces of English. */
+static void reconsider_limit(Beam *beam)
+{
+    const SearchRules *rules = beam->rules;
+    const int forced = beam->start.prefix_length, length = beam->length - 1;
+    const int most = MIN(forced + rules->longest + 1, MAX_POSITIONS);
+    if (!rules->vocab || beam->leader_finished || beam->extension_count == 0 || beam->max_length >= most ||
+        beam->max_length == beam->min_length)
+        return;
+    const LoopRules loops = {beam->start.source, rules->vocab, forced, .capped = true};
+    if (loops_cut(trace(beam, beam->extensions[0].from.node, length), length, &loops) == length)
+        beam->max_length = MIN(beam->max_length + beam->max_length / 2, most);
+}
+
 void beam_advance(Beam *beam, const Rows *rows)
 {
     if (beam_is_finished(beam))
@@ -261,7 +286,8 @@ void beam_advance(Beam *beam, const Rows *rows)
         beam->held[beam->held_count++] = rows->prediction.histories[beam->first_row + i];
 
     choose_extensions(beam, rows);
-    beam->length++;
+    if (++beam->length == beam->max_length)
+        reconsider_limit(beam);
     float penalty = search_length_penalty(&beam->rules->config, beam->length + 1);
     extend(beam, rows, penalty);
     if (is_over(beam, penalty))
@@ -270,10 +296,8 @@ void beam_advance(Beam *beam, const Rows *rows)
 
 BeamResult beam_result(Beam *beam, int rank)
 {
-    Finished finished = rank < beam->finished_count ? beam->finished[rank] : (Finished){NO_NODE, 0, -INFINITY};
-    RESERVE(beam->trace, beam->trace_capacity, (size_t)finished.length + 1);
-    int32_t *ids = beam->trace;
-    for (int i = finished.length - 1, index = finished.node; i >= 0; i--, index = beam->nodes[index].parent)
-        ids[i] = beam->nodes[index].token;
-    return (BeamResult){finished.score, finished.length, ids, finished.length == beam->max_length};
+    Finished finished =
+        rank < beam->finished_count ? beam->finished[rank] : (Finished){NO_NODE, 0, -INFINITY, -INFINITY};
+    return (BeamResult){finished.score, finished.log_prob, finished.length, trace(beam, finished.node, finished.length),
+                        finished.length == beam->max_length};
 }

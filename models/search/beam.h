@@ -12,6 +12,10 @@ typedef struct SearchRules {
     int32_t end, unknown;
     const bool *exempt; /* by id, for config.exempt_tokens */
     Banned banned;
+    /* NULL, or the target vocabulary. Then a search that reaches its length limit without looping goes on, up to
+     * `longest` tokens. */
+    const Vocab *vocab;
+    int longest;
 } SearchRules;
 
 /* What it points to must outlive the search. */
@@ -20,6 +24,7 @@ typedef struct BeamStart {
     const EncodedLine *source;
     const int32_t *prefix; /* forced */
     int prefix_length;
+    int n_best;      /* at most the beam size */
     uint64_t number; /* with the seed, decides what sampling draws */
 } BeamStart;
 
@@ -39,8 +44,8 @@ bool beam_is_finished(const Beam *beam);
 void beam_stop(Beam *beam);
 
 typedef struct BeamResult {
-    float score;
-    int length; /* without </s> */
+    float score, log_prob; /* after the length penalty, and before */
+    int length;            /* without </s> */
     const int32_t *ids;
     bool capped; /* it ended at the length limit, not with </s> */
 } BeamResult;

@@ -20,7 +20,7 @@ void search_defaults_update(SearchDefaults *defaults, const SearchDefaults *newe
 
 bool search_config_check(const SearchConfig *config, Error *err)
 {
-    if (config->n_best > config->beam_size)
+    if (config->beam_size > 0 && config->n_best > config->beam_size)
         return fail_usage(err, "-n_best %d is more than -beam_size %d; raise -beam_size", config->n_best,
                           config->beam_size);
     if (config->max_length > 0 && config->min_length > config->max_length)

@@ -43,7 +43,7 @@ typedef struct SearchConfig {
     uint64_t seed;
 } SearchConfig;
 
-/* Refuses values that contradict each other, naming the options. */
+/* Refuses values that contradict each other, naming the options. The beam size may still be 0, for unset. */
 bool search_config_check(const SearchConfig *config, Error *err);
 
 bool search_samples(const SearchConfig *config);

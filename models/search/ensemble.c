@@ -17,6 +17,7 @@ struct Ensemble {
     int count;
     uint64_t identity;
     ModelFile *files;
+    Codec *codec; /* merged from the files', if there are several */
     Model **models;
     Predictor *predictor;
 };
@@ -35,12 +36,53 @@ static const Codec *codec_of(const ModelFile *file)
     return file->release ? release_codec(file->release) : checkpoint_header(file->checkpoint)->codec;
 }
 
-static bool check_vocabularies(const ModelFile *files, const char *const *paths, int other, Error *err)
+/* What keeps two models from sharing one side's text rules, or NULL. A checkpoint of OpenNMT-py's has no tokenizer,
+ * and takes the other's. */
+static const char *difference(const Codec *first, const Codec *second, Side side)
 {
-    for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        if (!vocab_equal(codec_vocab(codec_of(&files[0]), side), codec_vocab(codec_of(&files[other]), side)))
-            return fail(err, "%s: its %s vocabulary is not that of %s; train an ensemble's models on one vocabulary",
-                        paths[other], side_name(side), paths[0]);
+    const TextRules a = codec_rules(first, side), b = codec_rules(second, side);
+    if (a.fold_case != b.fold_case)
+        return "case folding (-fold_case)";
+    if (!vocab_equal(codec_vocab(first, side), codec_vocab(second, side)))
+        return "vocabulary";
+    if (a.subwords.kind != TOKENIZER_WORDS && b.subwords.kind != TOKENIZER_WORDS &&
+        !subword_model_equal(a.subwords, b.subwords))
+        return "tokenizer";
+    if (a.truncation != b.truncation)
+        return "truncation";
+    if (!span_equal(a.prefix, b.prefix))
+        return "prefix";
+    const Banned banned[] = {codec_banned(first), codec_banned(second)};
+    if (side == TARGET && (banned[0].count != banned[1].count ||
+                           memcmp(banned[0].ids, banned[1].ids, banned[0].count * sizeof *banned[0].ids) != 0))
+        return "list of banned tokens";
+    return NULL;
+}
+
+static bool check_text_rules(const ModelFile *files, const char *const *paths, int last, Error *err)
+{
+    for (int other = 0; other < last; other++) {
+        for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+            const char *what = difference(codec_of(&files[other]), codec_of(&files[last]), side);
+            if (what)
+                return fail(err, "%s: its %s %s is not that of %s; train an ensemble's models on data prepared alike",
+                            paths[last], side_name(side), what, paths[other]);
+        }
+    }
+    return true;
+}
+
+/* Adds what only `other` knows. */
+static bool merge_codec(Codec *codec, const Codec *other, Error *err)
+{
+    if (!codec_statistics(codec).size)
+        codec_set_statistics(codec, codec_statistics(other));
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        codec_add_exposure(codec, side, codec_exposure(other, side));
+        const TextRules rules = codec_rules(other, side);
+        if (codec_rules(codec, side).subwords.kind == TOKENIZER_WORDS && !codec_set_rules(codec, side, &rules, err))
+            return false;
+    }
     return true;
 }
 
@@ -53,10 +95,13 @@ Ensemble *ensemble_open(const char *const *paths, int count, Error *err)
     ensemble->files = mem_alloc(count, sizeof *ensemble->files);
     for (int i = 0; i < count; i++) {
         ModelFile *file = &ensemble->files[i];
-        if (!open_file(file, paths[i], err) || (i > 0 && !check_vocabularies(ensemble->files, paths, i, err))) {
+        if (!open_file(file, paths[i], err) || !check_text_rules(ensemble->files, paths, i, err) ||
+            (i > 0 && !merge_codec(ensemble->codec, codec_of(file), err))) {
             ensemble_free(ensemble);
             return NULL;
         }
+        if (i == 0 && count > 1)
+            ensemble->codec = codec_copy(codec_of(file));
         const uint64_t own = file->release ? release_identity(file->release) : checkpoint_identity(file->checkpoint);
         ensemble->identity = random_derive(ensemble->identity, own);
     }
@@ -73,6 +118,7 @@ void ensemble_free(Ensemble *ensemble)
         checkpoint_close(ensemble->files[i].checkpoint);
         release_close(ensemble->files[i].release);
     }
+    codec_free(ensemble->codec);
     free(ensemble->models);
     free(ensemble->files);
     free(ensemble);
@@ -80,7 +126,7 @@ void ensemble_free(Ensemble *ensemble)
 
 const Codec *ensemble_codec(const Ensemble *ensemble)
 {
-    return codec_of(&ensemble->files[0]);
+    return ensemble->codec ? ensemble->codec : codec_of(&ensemble->files[0]);
 }
 
 SearchDefaults ensemble_search_defaults(const Ensemble *ensemble)

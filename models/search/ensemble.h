@@ -9,11 +9,11 @@
 
 typedef struct Ensemble Ensemble;
 
-/* Checks that the vocabularies match. */
+/* Checks that the models read and write text alike. */
 Ensemble *ensemble_open(const char *const *paths, int count, Error *err);
 void ensemble_free(Ensemble *ensemble);
 
-/* The first file's. It lasts only until ensemble_load, so translate with a copy. */
+/* The one that serves all the files. It lasts only until ensemble_load, so translate with a copy. */
 const Codec *ensemble_codec(const Ensemble *ensemble);
 
 /* The first file's, before ensemble_load. */

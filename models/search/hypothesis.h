@@ -20,11 +20,12 @@ typedef struct Link {
 typedef struct Hypothesis {
     Span text;
     float score;
-    int length;        /* in tokens, without </s> */
+    int length;        /* the tokens that were scored, without </s>; a loop that was cut out is among them */
     const Mark *marks; /* in order */
     const Link *links; /* in the target's order */
     int mark_count, link_count;
-    Span misses; /* as a Gloss lists them */
+    Span misses;    /* as a Gloss lists them */
+    float log_prob; /* the score before any length penalty */
 } Hypothesis;
 
 /* As "0-0 1-2": by source word, and then by target word, as OpenNMT-py has them. */

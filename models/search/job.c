@@ -2,14 +2,15 @@
 
 #include "core/memory.h"
 #include "models/config.h"
+#include "tokenizers/split/sentences.h"
+#include "tokenizers/text.h"
 
 #include <stdlib.h>
 
-Job *job_create(int n_best)
+Job *job_create(int beam_size)
 {
     Job *job = mem_alloc(1, sizeof *job);
-    job->hypotheses = mem_alloc(n_best, sizeof *job->hypotheses);
-    job->translation.count = n_best;
+    job->hypotheses = mem_alloc(beam_size, sizeof *job->hypotheses);
     return job;
 }
 
@@ -34,17 +35,23 @@ static bool check_length(const Job *job, Side side, const char *cure, Error *err
            fail(err, "the %s has %d tokens, and a model reads at most %d; %s", side_name(side), count, limit, cure);
 }
 
-static bool check_tag(const EncodedLine *source, const Codec *codec, Error *err)
+static bool check_tags(const EncodedLine *source, const Codec *codec, Error *err)
 {
-    const int at = source->prefix_count - 1;
-    if (!source->tagged || source->ids[at] != codec_token_id(codec, SOURCE, span_of(UNK_TOKEN)))
+    if (codec_rules(codec, SOURCE).subwords.kind != TOKENIZER_TAGGED)
         return true;
-    Buffer known = {0};
-    vocab_list_tags(codec_vocab(codec, SOURCE), &known);
-    error_set(err, ERROR_FAILED, "the model has no language tag %.*s; it has%s", (int)MIN(source->tokens[at].size, 40),
-              source->tokens[at].data, buffer_span(&known).data);
-    buffer_free(&known);
-    return false;
+    const Vocab *vocab = codec_vocab(codec, SOURCE);
+    for (const Span *word = source->words; word < source->words + source->word_count; word++) {
+        const Span tag = {word->data, language_tag_size(*word)};
+        if (!tag.size || vocab_find(vocab, tag) != NO_ID)
+            continue;
+        Buffer known = {0};
+        vocab_list_tags(vocab, &known);
+        error_set(err, ERROR_FAILED, "the model has no language tag %.*s; it has%s", SPAN_ARGS(text_shorten(tag, 40)),
+                  buffer_span(&known).data);
+        buffer_free(&known);
+        return false;
+    }
+    return true;
 }
 
 static bool read_target(Job *job, Span text, const Codec *codec, Error *err)
@@ -56,15 +63,25 @@ static bool read_target(Job *job, Span text, const Codec *codec, Error *err)
     job->force_target &= target->count > 0;
     if (job->score_target) {
         buffer_truncate(&job->gold_text, 0);
-        codec_decode(codec, target->ids, target->count, &job->gold_text);
+        (target->in_pieces ? codec_decode_pieces : codec_decode)(codec, target->ids, target->count, &job->gold_text);
         job->translation.gold = (Hypothesis){.text = buffer_span(&job->gold_text), .length = target->count};
     }
     return !(job->score_target || job->force_target) ||
            (check_length(job, SOURCE, cure, err) && check_length(job, TARGET, cure, err));
 }
 
-bool job_read(Job *job, const Request *request, SplitMode split, const Codec *codec, Error *err)
+static int count_sentences(Span text)
 {
+    int count = 0;
+    Sentencer sentencer = sentencer_start(text);
+    for (Span sentence; sentencer_next(&sentencer, &sentence);)
+        count++;
+    return count;
+}
+
+bool job_read(Job *job, const Request *request, SplitRules rules, Error *err)
+{
+    const Codec *codec = rules.codec;
     job->score_target = request->score_target && !request->verbatim;
     job->force_target = request->force_target && !request->verbatim;
     job->number = request->number;
@@ -74,17 +91,21 @@ bool job_read(Job *job, const Request *request, SplitMode split, const Codec *co
 
     const Hypothesis blank = {.text = span_of("")};
     const Span source = request->verbatim ? blank.text : buffer_span(&job->text);
-    const int n_best = job->translation.count;
-    job->translation = (Translation){&job->lines[SOURCE], job->hypotheses, n_best, blank};
-    for (int rank = 0; rank < n_best; rank++)
-        job->hypotheses[rank] = request->verbatim ? (Hypothesis){buffer_span(&job->text)} : blank;
-
-    if (!codec_encode(codec, SOURCE, source, &job->lines[SOURCE], err) || !check_tag(&job->lines[SOURCE], codec, err) ||
+    job->translation = (Translation){&job->lines[SOURCE], job->hypotheses, request->n_best, blank};
+    if (!codec_encode(codec, SOURCE, source, &job->lines[SOURCE], err) ||
+        !check_tags(&job->lines[SOURCE], codec, err) ||
         ((job->score_target || job->force_target) && !read_target(job, request->target, codec, err)) ||
-        (split == SPLIT_NEVER && !check_length(job, SOURCE, "use -split auto", err)))
+        (rules.mode == SPLIT_NEVER && !check_length(job, SOURCE, "use -split auto", err)))
         return false;
-    /* Nothing says how much of a forced beginning belongs to which part. */
-    parts_find(&job->parts, source, &job->lines[SOURCE], job->force_target ? SPLIT_NEVER : split, codec);
-    joiner_start(&job->joiner, job->parts.count, n_best);
+
+    /* A forced beginning of n sentences is taken to be for the source's first n. */
+    rules.joined_sentences = job->force_target ? count_sentences(encoded_words(&job->lines[TARGET])) : 0;
+    rules.copy_unreadable &= !job->score_target && !job->force_target;
+    parts_find(&job->parts, source, &job->lines[SOURCE], &rules);
+    job->translation.readability = job->parts.readability;
+    job->translation.copied = job->parts.has_copy;
+    joiner_start(&job->joiner, job->parts.count, request->n_best);
+    for (int rank = 0; rank < request->n_best; rank++)
+        job->hypotheses[rank] = (Hypothesis){buffer_span(request->verbatim ? &job->text : &job->parts.kept)};
     return true;
 }

@@ -23,12 +23,12 @@ struct Job {
     Joiner joiner;
 
     Translation translation;
-    Hypothesis *hypotheses;
+    Hypothesis *hypotheses; /* [beam_size] */
     Buffer gold_text;
 };
 
-Job *job_create(int n_best);
+Job *job_create(int beam_size);
 void job_free(Job *job);
 
-/* Cuts the request into tokens and parts, and leaves the translation blank. */
-bool job_read(Job *job, const Request *request, SplitMode split, const Codec *codec, Error *err);
+/* Cuts the request into tokens and parts. If it has no parts, its translation is complete. */
+bool job_read(Job *job, const Request *request, SplitRules rules, Error *err);

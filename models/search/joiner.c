@@ -89,7 +89,17 @@ static void extend_choices(Joiner *joiner, const Entry *earlier, Entry *own)
     }
 }
 
-/* `line` is the last in the store. `words` is how many it has. */
+/* In these two, `line` is the last in the store, and `words` is how many it has. */
+static void append_kept(Joiner *joiner, Span kept, Hypothesis *line, int *words)
+{
+    const Span text = buffer_span(&joiner->joined.text);
+    *words += text_count_words(kept);
+    if (kept.size > 0 && character_at(kept, 0).code != ' ' && line->text.size > 0)
+        *words -= character_before(text, text.size).code != ' ';
+    buffer_append(&joiner->joined.text, kept);
+    line->text.size += kept.size;
+}
+
 static void append_entry(Joiner *joiner, const Entry *entry, const Part *part, Hypothesis *line, int *words)
 {
     const HypothesisStore *from = &joiner->gathered;
@@ -97,8 +107,9 @@ static void append_entry(Joiner *joiner, const Entry *entry, const Part *part, H
     const Hypothesis *more = &entry->hypothesis;
     const size_t line_start = to->text.size - line->text.size;
     const Span text = {from->text.data + entry->text_start, more->text.size};
-    if (line->text.size > 0 && text.size > 0) {
-        if (texts_abut(text_between(buffer_span(&to->text), line_start, to->text.size), text))
+    const Span before = text_between(buffer_span(&to->text), line_start, to->text.size);
+    if (text.size > 0 && character_before(before, before.size).code != ' ') {
+        if (texts_abut(before, text))
             --*words;
         else
             buffer_append_byte(&to->text, ' ');
@@ -124,7 +135,10 @@ static void append_entry(Joiner *joiner, const Entry *entry, const Part *part, H
     buffer_append(&to->misses, (Span){buffer_span(&from->misses).data + entry->misses_start, more->misses.size});
     line->misses.size += more->misses.size;
     line->length += more->length;
-    *words += text_count_words(text);
+    line->log_prob += more->log_prob;
+    /* Links count words even where the text is in pieces. */
+    *words +=
+        more->link_count ? from->links[entry->first_link + more->link_count - 1].target + 1 : text_count_words(text);
 }
 
 void joiner_join(Joiner *joiner, const Parts *parts, Hypothesis *lines)
@@ -137,9 +151,16 @@ void joiner_join(Joiner *joiner, const Parts *parts, Hypothesis *lines)
             choice = entries_of(joiner, part)[choice].earlier_rank;
         }
         lines[rank] = (Hypothesis){.score = (float)entries_of(joiner, parts->count - 1)[rank].total};
-        for (int part = 0, words = 0; part < parts->count; part++)
-            append_entry(joiner, &entries_of(joiner, part)[joiner->ranks[part]], &parts->items[part], &lines[rank],
-                         &words);
+        const Span kept = buffer_span(&parts->kept);
+        size_t done = 0;
+        int words = 0;
+        for (int index = 0; index < parts->count; index++) {
+            const Part *part = &parts->items[index];
+            append_kept(joiner, text_between(kept, done, part->kept_end), &lines[rank], &words);
+            append_entry(joiner, &entries_of(joiner, index)[joiner->ranks[index]], part, &lines[rank], &words);
+            done = part->kept_end;
+        }
+        append_kept(joiner, text_between(kept, done, kept.size), &lines[rank], &words);
     }
     /* Only now has the store stopped moving. */
     Cursor texts = {buffer_span(&joiner->joined.text)}, misses = {buffer_span(&joiner->joined.misses)};

@@ -27,6 +27,6 @@ void joiner_free(Joiner *joiner);
 
 /* Copies the hypothesis. A part's ranks are best first. */
 void joiner_add(Joiner *joiner, int part, int rank, const Hypothesis *hypothesis);
-/* Fills `lines` with the n_best choices of one hypothesis for each part whose scores have the highest sums. Marks and
- * links then refer to the whole line. They last until the joiner starts again. */
+/* Fills `lines` with the n_best choices of one hypothesis for each part whose scores have the highest sums, and the
+ * kept text between them. Marks and links then refer to the whole line. They last until the joiner starts again. */
 void joiner_join(Joiner *joiner, const Parts *parts, Hypothesis *lines);

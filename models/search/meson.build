@@ -12,6 +12,7 @@ library_sources += files(
   'loops.c',
   'parts.c',
   'phrase_table.c',
+  'readability.c',
   'render.c',
   'rows.c',
   'translator.c',

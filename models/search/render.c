@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "models/search/filler.h"
 #include "models/search/glosser.h"
+#include "tokenizers/text.h"
 
 #include <stdlib.h>
 
@@ -11,7 +12,8 @@ struct Renderer {
     const Codec *codec;
     Filler *filler;
     Glosser *glosser; /* NULL without a dictionary */
-    Buffer draft;
+    Buffer draft, pieces;
+    Tokenizer *tokenizer; /* the target's, made when it is first needed */
 };
 
 Renderer *renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
@@ -28,6 +30,8 @@ void renderer_free(Renderer *renderer)
     filler_free(renderer->filler);
     glosser_free(renderer->glosser);
     buffer_free(&renderer->draft);
+    buffer_free(&renderer->pieces);
+    tokenizer_free(renderer->tokenizer);
     free(renderer);
 }
 
@@ -40,11 +44,23 @@ static bool has_unknown(const Codec *codec, const BeamResult *result)
     return false;
 }
 
-bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, Hypothesis *hypothesis, Error *err)
+/* For text with words that the model did not write. Otherwise its own pieces serve. */
+static bool cut_into_pieces(Renderer *renderer, Span text, Error *err)
+{
+    if (!renderer->tokenizer &&
+        !tokenizer_create(codec_rules(renderer->codec, TARGET).subwords, &renderer->tokenizer, err))
+        return false;
+    tokenizer_split_text(renderer->tokenizer, text, &renderer->pieces);
+    return true;
+}
+
+bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, bool in_pieces,
+            Hypothesis *hypothesis, Error *err)
 {
     const TranslatorConfig *config = renderer->config;
-    *hypothesis = (Hypothesis){.score = result->score, .length = result->length};
-    if (config->align || (config->replace_unknown && has_unknown(renderer->codec, result))) {
+    *hypothesis = (Hypothesis){.score = result->score, .log_prob = result->log_prob};
+    const bool fills = config->replace_unknown && has_unknown(renderer->codec, result);
+    if (config->align || fills) {
         if (!filler_decode(renderer->filler, source, result->ids, result->length, config->replace_unknown, hypothesis,
                            err))
             return false;
@@ -53,5 +69,16 @@ bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *sou
         codec_decode(renderer->codec, result->ids, result->length, &renderer->draft);
         hypothesis->text = buffer_span(&renderer->draft);
     }
-    return !renderer->glosser || glosser_apply(renderer->glosser, source, hypothesis, err);
+    if (renderer->glosser && !glosser_apply(renderer->glosser, source, hypothesis, err))
+        return false;
+    if (!in_pieces)
+        return true;
+    buffer_truncate(&renderer->pieces, 0);
+    if (!fills && hypothesis->mark_count == 0)
+        codec_decode_pieces(renderer->codec, result->ids, result->length, &renderer->pieces);
+    else if (!cut_into_pieces(renderer, hypothesis->text, err))
+        return false;
+    hypothesis->text = text_strip(buffer_span(&renderer->pieces));
+    hypothesis->mark_count = 0;
+    return true;
 }

@@ -10,7 +10,8 @@ typedef struct Renderer Renderer;
 Renderer *renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec);
 void renderer_free(Renderer *renderer);
 
-/* `source` is one part of a line, and links count from its first word. Call it only between the predictor's steps.
- * What `hypothesis` points to lasts until the next call. */
-bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, Hypothesis *hypothesis,
-            Error *err);
+/* `source` is one part of a line, and links count from its first word. With `in_pieces` the text is in the
+ * target's subword pieces, and has no marks. Call it only between the predictor's steps. What `hypothesis` points to
+ * lasts until the next call. */
+bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, bool in_pieces,
+            Hypothesis *hypothesis, Error *err);

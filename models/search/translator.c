@@ -13,13 +13,15 @@
 /* Parts join once this share of the batch is free: the encoder is slow on a line or two, and the decoder on a batch
  * that has drained. */
 enum { JOIN_AT_ONE_IN = 4 };
+/* OpenNMT-py 3.5's default -max_length, for a model that has no record of its longest target. */
+enum { ASSUMED_LONGEST_TARGET = 250 };
 
 /* The search for one part of a line. */
 typedef struct Slot {
     Job *job;
     int part;
     const EncodedLine *source; /* the job's if the part is all of it, and otherwise `own` */
-    EncodedLine own;
+    EncodedLine own, tagged;   /* the second holds the language tag that the part inherits */
     Beam *beam;
 } Slot;
 
@@ -39,7 +41,9 @@ struct Translator {
     bool *exempt;
     int32_t *prefix; /* the codec's, with which every target began in training */
     int prefix_length;
-    bool watch_tags; /* until the warning has been given */
+    InputKind input_kind;
+    Buffer needed_tags; /* the language tags, if the user has to choose among them */
+    Buffer scratch;
 
     TAILQ_HEAD(, Job) jobs[JOB_STATE_COUNT]; /* oldest first */
     Slot **slots;                            /* the running ones, oldest first, and then the spare ones */
@@ -76,6 +80,14 @@ static void find_prefix(Translator *translator)
         translator->prefix[translator->prefix_length++] = codec_token_id(translator->codec, TARGET, token);
 }
 
+static void find_needed_tags(Translator *translator)
+{
+    const TextRules rules = codec_rules(translator->codec, SOURCE);
+    if (rules.subwords.kind == TOKENIZER_TAGGED && !rules.prefix.size &&
+        vocab_list_tags(codec_vocab(translator->codec, SOURCE), &translator->needed_tags) < 2)
+        buffer_truncate(&translator->needed_tags, 0);
+}
+
 Translator *translator_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
 {
     REQUIRE(config->batch_size > 0 && config->search.n_best > 0 && config->search.n_best <= config->search.beam_size);
@@ -87,7 +99,10 @@ Translator *translator_create(const TranslatorConfig *config, Predictor *predict
     translator->renderer = renderer_create(&translator->config, predictor, codec);
     translator->exempt = find_exempt(&config->search, vocab);
     find_prefix(translator);
-    translator->watch_tags = codec_rules(codec, SOURCE).subwords.kind == TOKENIZER_TAGGED;
+    find_needed_tags(translator);
+    translator->input_kind = input_kind_of(codec);
+    const bool has_own_limit = config->search.max_length > 0 || config->search.max_length_ratio > 0;
+    const int longest = codec_exposure(codec, TARGET).longest;
     translator->rules = (SearchRules){
         .config = config->search,
         .vocab_size = vocab_size(vocab),
@@ -95,6 +110,8 @@ Translator *translator_create(const TranslatorConfig *config, Predictor *predict
         .unknown = vocab_find(vocab, span_of(UNK_TOKEN)),
         .exempt = translator->exempt,
         .banned = codec_banned(codec),
+        .vocab = has_own_limit || config->keep_loops ? NULL : vocab,
+        .longest = longest ? longest : ASSUMED_LONGEST_TARGET,
     };
     for (JobState state = JOB_SPARE; state < JOB_STATE_COUNT; state++)
         TAILQ_INIT(&translator->jobs[state]);
@@ -123,6 +140,7 @@ void translator_free(Translator *translator)
     for (int i = 0; i < translator->slot_count; i++) {
         beam_free(translator->slots[i]->beam);
         encoded_line_free(&translator->slots[i]->own);
+        encoded_line_free(&translator->slots[i]->tagged);
         free(translator->slots[i]);
     }
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
@@ -131,6 +149,8 @@ void translator_free(Translator *translator)
     }
     renderer_free(translator->renderer);
     rows_free(&translator->rows);
+    buffer_free(&translator->needed_tags);
+    buffer_free(&translator->scratch);
     free(translator->slots);
     free(translator->unlooped);
     free(translator->histories);
@@ -165,32 +185,61 @@ bool translator_has_room(const Translator *translator)
     return translator->waiting_cost < translator->config.batch_size;
 }
 
-/* Only a warning: some models that have tags are commonly used without. */
-static void notice_missing_tag(Translator *translator, const EncodedLine *source)
+const TranslatorConfig *translator_config(const Translator *translator)
 {
-    if (!translator->watch_tags || !source->count || source->prefix_count)
-        return;
-    translator->watch_tags = false;
-    Buffer tags = {0};
-    if (vocab_list_tags(codec_vocab(translator->codec, SOURCE), &tags) > 1)
-        log_warning("A line has no language tag, so the model guesses the language. Begin each with one of%s",
-                    tags.data);
-    buffer_free(&tags);
+    return &translator->config;
+}
+
+bool translator_check_input(const Translator *translator, Readability input, Error *err)
+{
+    return translator->config.on_unreadable != UNREADABLE_STOP || readability_check(input, translator->input_kind, err);
+}
+
+/* Later parts inherit the first one's tag. */
+static bool check_has_tag(const Translator *translator, const Job *job, Error *err)
+{
+    return !translator->needed_tags.size || !job->parts.count || job->parts.items[0].tag.size ||
+           fail(err,
+                "there is no language tag, so the model would guess the language; begin the line with one, give it to "
+                "-transforms prefix -src_prefix, or go on with -on_unreadable translate. The model has%s",
+                translator->needed_tags.data);
 }
 
 Job *translator_submit(Translator *translator, const Request *request, Error *err)
 {
+    const TranslatorConfig *config = &translator->config;
+    Request settled = *request;
+    settled.n_best = request->n_best ? request->n_best : config->search.n_best;
+    if (settled.n_best > config->search.beam_size) {
+        error_set(err, ERROR_FAILED, "n_best %d is more than -beam_size %d", settled.n_best, config->search.beam_size);
+        return NULL;
+    }
     Job *job = first_job(translator, JOB_SPARE);
     if (!job) {
-        job = job_create(translator->config.search.n_best);
+        job = job_create(config->search.beam_size);
         TAILQ_INSERT_TAIL(&translator->jobs[JOB_SPARE], job, link);
     }
-    if (!job_read(job, request, translator->config.split, translator->codec, err))
+    const bool is_checked = request->from_user && config->on_unreadable != UNREADABLE_TRANSLATE;
+    const SplitRules rules = {translator->codec, translator->input_kind, config->split, request->keep_margins,
+                              .copy_unreadable = is_checked};
+    if (!job_read(job, &settled, rules, err) || (is_checked && !check_has_tag(translator, job, err)))
         return NULL;
-    notice_missing_tag(translator, &job->lines[SOURCE]);
     translator->waiting_cost += waiting_cost(translator, job);
     set_state(translator, job, job->parts.count > 0 ? JOB_WAITING : JOB_FINISHED);
     return job;
+}
+
+static void encode_part(Translator *translator, Slot *slot, const Part *part)
+{
+    Error err;
+    REQUIRE(codec_encode(translator->codec, SOURCE, part->text, &slot->own, &err));
+    if (!part->tag.size || slot->own.tagged)
+        return;
+    /* A tag with no text after it gives no tokens. */
+    buffer_truncate(&translator->scratch, 0);
+    buffer_printf(&translator->scratch, "%.*s .", SPAN_ARGS(part->tag));
+    REQUIRE(codec_encode(translator->codec, SOURCE, buffer_span(&translator->scratch), &slot->tagged, &err));
+    encoded_line_inherit_tag(&slot->own, &slot->tagged);
 }
 
 static void fill_slot(Translator *translator, int index, Job *job, int part)
@@ -204,10 +253,8 @@ static void fill_slot(Translator *translator, int index, Job *job, int part)
     slot->job = job;
     slot->part = part;
     slot->source = &job->lines[SOURCE];
-    if (job->parts.items[part].text.size < job->text.size) {
-        Error err;
-        REQUIRE(codec_encode(translator->codec, SOURCE, job->parts.items[part].text, &slot->own, &err));
-        encoded_line_inherit_tag(&slot->own, slot->source);
+    if (!job->parts.items[part].is_whole) {
+        encode_part(translator, slot, &job->parts.items[part]);
         slot->source = &slot->own;
     }
 }
@@ -284,10 +331,15 @@ static bool score_targets(Translator *translator, Slot *const *joiners, int coun
     return true;
 }
 
-/* A forced target begins with the codec's prefix too. */
-static int forced_length(const Translator *translator, const Job *job)
+static bool is_forced(const Slot *slot)
 {
-    return job->force_target ? job->lines[TARGET].count : translator->prefix_length;
+    return slot->job->force_target && slot->part == 0;
+}
+
+/* A forced target begins with the codec's prefix too. */
+static int forced_length(const Translator *translator, const Slot *slot)
+{
+    return is_forced(slot) ? slot->job->lines[TARGET].count : translator->prefix_length;
 }
 
 static void start_slot(Translator *translator, const Slot *slot, History history)
@@ -296,8 +348,9 @@ static void start_slot(Translator *translator, const Slot *slot, History history
     const BeamStart start = {
         .history = history,
         .source = slot->source,
-        .prefix = job->force_target ? job->lines[TARGET].ids : translator->prefix,
-        .prefix_length = forced_length(translator, job),
+        .prefix = is_forced(slot) ? job->lines[TARGET].ids : translator->prefix,
+        .prefix_length = forced_length(translator, slot),
+        .n_best = job->translation.count,
         .number = slot->part == 0 ? job->number : random_derive(job->number, slot->part),
     };
     beam_start(slot->beam, &start);
@@ -351,7 +404,7 @@ static bool advance_slots(Translator *translator, Error *err)
 
 static void cut_loops(Translator *translator, const Slot *slot, int rank, BeamResult *result)
 {
-    const int forced = forced_length(translator, slot->job);
+    const int forced = forced_length(translator, slot);
     const LoopRules rules = {slot->source, codec_vocab(translator->codec, TARGET), forced,
                              forced + translator->config.search.min_length, result->capped};
     RESERVE(translator->unlooped, translator->unlooped_capacity, result->length);
@@ -370,10 +423,12 @@ static bool finish_part(Translator *translator, const Slot *slot, Error *err)
     for (int rank = 0; rank < job->translation.count; rank++) {
         BeamResult result = beam_result(slot->beam, rank);
         Hypothesis hypothesis;
-        if (translator->config.cut_loops)
+        const int scored = result.length;
+        if (!translator->config.keep_loops)
             cut_loops(translator, slot, rank, &result);
-        if (!render(translator->renderer, &result, slot->source, &hypothesis, err))
+        if (!render(translator->renderer, &result, slot->source, job->lines[SOURCE].in_pieces, &hypothesis, err))
             return false;
+        hypothesis.length = scored;
         joiner_add(&job->joiner, slot->part, rank, &hypothesis);
     }
     if (++job->finished == job->parts.count) {

@@ -210,7 +210,7 @@ def translate_base(setting: Setting) -> Table:
     return compare(
         setting,
         "translate-base",
-        lambda: speed(ferry("translate", *common)),
+        lambda: speed(ferry("translate", *common, "-split", "never")),
         lambda: speed(opennmt("translate", *common, *PEER_TRANSLATION)),
     )
 

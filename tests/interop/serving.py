@@ -68,7 +68,7 @@ def compare(ours: Server, theirs: Server, has_pieces: bool) -> str:
         ("models", None),
         ("translate", [{"src": line, "id": 100} for line in lines]),
         ("translate", [{"src": line} for line in lines]),
-        ("translate", [{"src": f" \t{lines[0]}\n", "id": 100}, {"src": ""}, {"src": lines[1], "id": 7}]),
+        ("translate", [{"src": f" \t{lines[0]}\n", "id": 100}, {"src": ""}, {"src": lines[1], "id": 100}]),
         ("models", None),
         ("to_cpu/100", None),
         ("unload_model/0", None),
@@ -92,7 +92,8 @@ def compare(ours: Server, theirs: Server, has_pieces: bool) -> str:
 def compare_with(peer: Peer, first: dict[str, Any], second: dict[str, Any]) -> str:
     config = Path("conf.json")
     config.write_text(json.dumps({"models_root": ".", "models": [{"id": 100, "load": True, **first}, second]}))
-    with ferry_server("--config", config) as ours, opennmt_server(peer.release, config) as theirs:
+    as_opennmt = ("-split", "never", "-on_unreadable", "translate")
+    with ferry_server("--config", config, *as_opennmt) as ours, opennmt_server(peer.release, config) as theirs:
         return f"{peer.name}: {compare(ours, theirs, 'tokenizer' in first)}"
 
 

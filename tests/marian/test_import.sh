@@ -116,8 +116,11 @@ lacks err "no language tag"
 ok translate -model stand-in.pt -src tagged -output pred
 lacks err "no language tag"
 cat tagged plain plain >mixed
-ok translate -model stand-in.pt -src mixed -output pred
-equal "$(grep -c 'WARNING.*no language tag.* >>deu<< >>swe<<' err)" 1
+refused 1 "line 4: there is no language tag" translate -model stand-in.pt -src mixed -output pred
+ok translate -model stand-in.pt -src mixed -output pred -on_unreadable translate
+ok translate -model stand-in.pt <<<">>deu<< Red dog runs. >>swe<< Red dog runs. Old fox sleeps today."
+equal "$(<out)" "Roter Hund läuft. Röd hund springer. Gammal räv sover idag."
+refused 1 "no language tag >>xyz<<" translate -model stand-in.pt <<<">>deu<< red dog runs. >>xyz<< old fox sleeps."
 echo ">>fra<< Red dog runs." >french
 refused 1 "no language tag >>fra<<; it has >>deu<< >>swe<<" translate -model stand-in.pt -src french -output pred
 

@@ -5,6 +5,8 @@ source tests/support/cli.sh
 need_shared
 fixtures=$shared/fixtures
 model=$fixtures/transformer.pt
+# shellcheck disable=SC2034
+as_opennmt=(-min_length 1 -max_length 100 -split never -on_unreadable translate)
 head -n 20 "$fixtures/input.en" >few.en
 head -n 20 "$fixtures/input.de" >few.de
 

@@ -4,6 +4,8 @@ test('search', executable('test_search', 'test_search.c', rig, dependencies: tes
   suite: 'search', kwargs: test_options)
 test('long_lines', executable('test_long_lines', 'test_long_lines.c', rig, dependencies: test_support),
   suite: 'search', kwargs: test_options)
+test('sentences', executable('test_sentences', 'test_sentences.c', rig, dependencies: test_support),
+  suite: 'search', kwargs: test_options)
 test('unknown', executable('test_unknown', 'test_unknown.c', rig, dependencies: test_support),
   suite: 'search', kwargs: test_options)
 test('translator', executable('test_translator', 'test_translator.c', rig, dependencies: test_support,
@@ -13,6 +15,6 @@ test('translator', executable('test_translator', 'test_translator.c', rig, depen
 foreach model : ['transformer', 'lstm']
   test(model + '_fixtures', files('test_fixtures.sh'), args: model, depends: ferry, suite: 'search', kwargs: test_options)
 endforeach
-foreach name : ['alignment', 'options', 'streams', 'long_lines', 'bad_input']
+foreach name : ['alignment', 'options', 'streams', 'long_lines', 'bad_input', 'defaults']
   test('translate_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'search', kwargs: test_options)
 endforeach

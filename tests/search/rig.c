@@ -6,7 +6,10 @@ Rig rig_default(void)
 {
     return (Rig){
         .script = {.seed = 1, .vocab_size = 12},
-        .config = {.search = {.beam_size = 4, .n_best = 1, .min_length = 1, .temperature = 1}, .batch_size = 8},
+        .config = {.search = {.beam_size = 4, .n_best = 1, .min_length = 1, .temperature = 1},
+                   .batch_size = 8,
+                   .split = SPLIT_NEVER,
+                   .keep_loops = true},
     };
 }
 

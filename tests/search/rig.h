@@ -14,7 +14,7 @@ typedef struct Rig {
     Translator *translator;
 } Rig;
 
-/* Beam 4, in batches of 8 sentences, over 12 tokens. */
+/* Beam 4, in batches of 8 sentences, over 12 tokens. Lines stay whole, and loops stay. */
 Rig rig_default(void);
 void rig_open(Rig *rig);
 /* Also checks that every history was released. */

@@ -47,7 +47,7 @@ bad 1 'few.de: line 1: expected a word' -replace_unk -phrase_table few.de
 
 bad 2 'beam_size' -beam_sise 3
 bad 2 '-beam_size' -beam_size 0
-bad 2 '-n_best 6 is more than -beam_size 5' -n_best 6
+bad 2 '-n_best 6 is more than -beam_size 5' -n_best 6 -beam_size 5
 bad 2 '-min_length 9 is more than -max_length 8' -min_length 9 -max_length 8
 bad 2 '-tgt_prefix needs -tgt' -tgt_prefix
 bad 2 'standard input' -src - -tgt -

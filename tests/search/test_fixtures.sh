@@ -5,7 +5,7 @@ source tests/search/fixtures.sh
 name=$1
 model=$fixtures/$name.pt
 
-ok translate -model "$model" -src "$fixtures/input.en" -tgt "$fixtures/input.de" -min_length 1 -max_length 100 -verbose
+ok translate -model "$model" -src "$fixtures/input.en" -tgt "$fixtures/input.de" "${as_opennmt[@]}" -verbose
 same_files pred.txt "$fixtures/$name.beam5.txt"
 sed -n 's/^PRED SCORE: //p' out >predicted
 sed -n 's/^GOLD SCORE: //p' out >gold
@@ -24,7 +24,7 @@ average expected_gold $(($(wc -w <"$fixtures/input.de") + 200)) >>expected_avera
 near averages expected_averages 0.001
 
 if [[ $name == transformer ]]; then
-    ok translate -model "$model" -src "$fixtures/input.en" -min_length 1 -max_length 100 -n_best 3 -length_penalty wu -alpha 0.6
+    ok translate -model "$model" -src "$fixtures/input.en" "${as_opennmt[@]}" -n_best 3 -length_penalty wu -alpha 0.6
     same_files pred.txt "$fixtures/transformer.nbest3-wu.txt"
 fi
 

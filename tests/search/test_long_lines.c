@@ -14,7 +14,7 @@ static void expect_parts(const Codec *codec, SplitMode mode, const char *line, c
     Parts parts = {0};
     Buffer found = {0};
     expect_ok(codec_encode(codec, SOURCE, span_of(line), &encoded, &err), &err);
-    parts_find(&parts, span_of(line), &encoded, mode, codec);
+    parts_find(&parts, span_of(line), &encoded, &(SplitRules){codec, input_kind_of(codec), mode});
     for (const Part *part = parts.items; part < parts.items + parts.count; part++)
         buffer_printf(&found, "%d[%.*s]", part->first_word, SPAN_ARGS(part->text));
     expect_text(buffer_span(&found), span_of(expected));
@@ -31,8 +31,7 @@ static void the_mode_and_the_training_length_decide_the_parts(void **state)
     codec_add_exposure(codec, SOURCE, (Exposure){.longest = 6});
     expect_parts(codec, SPLIT_NEVER, "Go. We ran far and we ran fast.", "0[Go. We ran far and we ran fast.]");
     expect_parts(codec, SPLIT_AUTO, "Go. We ran far and we ran fast.", "0[Go.]1[We ran far]4[and we ran fast.]");
-    expect_parts(codec, SPLIT_AUTO, "go . we ran far .", "0[go . we ran far .]");
-    expect_parts(codec, SPLIT_ALWAYS, "go . we ran far .", "0[go .]2[we ran far .]");
+    expect_parts(codec, SPLIT_AUTO, "go . we ran far .", "0[go .]2[we ran far .]");
     expect_parts(codec, SPLIT_AUTO, "go . run . we ran .", "0[go .]2[run .]4[we ran .]");
     expect_parts(codec, SPLIT_AUTO, "走吧。好。 好。", "0[走吧。]0[好。]1[好。]");
     expect_parts(codec, SPLIT_ALWAYS, " \t", "");
@@ -43,7 +42,24 @@ static void the_mode_and_the_training_length_decide_the_parts(void **state)
     expect_parts(codec, SPLIT_AUTO, "abc abcdefghij", "0[abc]1[abcde]1[fghij]");
     expect_ok(codec_set_rules(codec, SOURCE, &(TextRules){.truncation = 2}, &err), &err);
     expect_parts(codec, SPLIT_AUTO, "a b c d", "0[a b]2[c d]");
+    rules.truncation = 3;
+    expect_ok(codec_set_rules(codec, SOURCE, &rules, &err), &err);
+    expect_parts(codec, SPLIT_AUTO, "abcd", "0[ab]0[cd]");
     codec_free(codec);
+}
+
+static void a_model_of_passages_or_of_no_prose_gets_a_line_whole_if_it_fits(void **state)
+{
+    (void)state;
+    for (LineKind lines = LINES_PASSAGES; lines <= LINES_NO_PROSE; lines++) {
+        Codec *codec = scripted_codec(12);
+        codec_add_exposure(codec, SOURCE, (Exposure){.longest = 6, .lines = lines});
+        expect_parts(codec, SPLIT_AUTO, "go . we ran far .", "0[go . we ran far .]");
+        expect_parts(codec, SPLIT_AUTO, "Go. We ran.\nSit.", "0[Go. We ran.]3[Sit.]");
+        expect_parts(codec, SPLIT_AUTO, "go . run . we ran .", "0[go .]2[run .]4[we ran .]");
+        expect_parts(codec, SPLIT_ALWAYS, "go . we ran far .", "0[go .]2[we ran far .]");
+        codec_free(codec);
+    }
 }
 
 static void fifty_words_fit_where_the_model_does_not_say(void **state)
@@ -53,8 +69,8 @@ static void fifty_words_fit_where_the_model_does_not_say(void **state)
     Buffer line = {0};
     for (int i = 0; i < 24; i++)
         buffer_append(&line, span_of("go on "));
-    char *fifty = mem_format("%s. hi", line.data), *whole = mem_format("0[%s]", fifty);
-    char *more = mem_format("%s all", fifty), *cut = mem_format("0[%s.]49[hi all]", line.data);
+    char *fifty = mem_format("%sso hi", line.data), *whole = mem_format("0[%s]", fifty);
+    char *more = mem_format("%s all", fifty), *cut = mem_format("0[%.77s]26[%sso hi all]", line.data, line.data + 78);
     expect_parts(codec, SPLIT_AUTO, fifty, whole);
     expect_parts(codec, SPLIT_AUTO, more, cut);
     free(fifty), free(whole), free(more), free(cut);
@@ -140,10 +156,10 @@ static void a_line_can_be_cancelled_between_its_parts(void **state)
     rig_close(&rig);
 }
 
-static void targets_are_scored_and_forced_on_the_whole_line(void **state)
+static void a_target_is_scored_on_the_whole_line(void **state)
 {
     (void)state;
-    Hypothesis gold[2], forced[2];
+    Hypothesis gold[2];
     for (int split = 0; split <= 1; split++) {
         Rig rig = rig_default();
         rig.config.split = split ? SPLIT_ALWAYS : SPLIT_NEVER;
@@ -151,11 +167,9 @@ static void targets_are_scored_and_forced_on_the_whole_line(void **state)
         Request request = {span_of("a b ! c !"), span_of("d e"), .score_target = true};
         gold[split] = rig_wait(&rig, rig_submit(&rig, &request))->gold;
         assert_int_equal(rig.script.widest_start, 1 + split);
-        request.force_target = true;
-        forced[split] = rig_wait(&rig, rig_submit(&rig, &request))->hypotheses[0];
         rig_close(&rig);
     }
-    assert_true(gold[0].score < 0 && gold[1].score == gold[0].score && forced[1].score == forced[0].score);
+    assert_true(gold[0].score < 0 && gold[1].score == gold[0].score);
 }
 
 static void marks_and_links_move_with_their_parts(void **state)
@@ -232,10 +246,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_mode_and_the_training_length_decide_the_parts),
+        cmocka_unit_test(a_model_of_passages_or_of_no_prose_gets_a_line_whole_if_it_fits),
         cmocka_unit_test(fifty_words_fit_where_the_model_does_not_say),
         cmocka_unit_test(a_split_line_gives_the_best_choices_of_its_parts),
         cmocka_unit_test(a_line_can_be_cancelled_between_its_parts),
-        cmocka_unit_test(targets_are_scored_and_forced_on_the_whole_line),
+        cmocka_unit_test(a_target_is_scored_on_the_whole_line),
         cmocka_unit_test(marks_and_links_move_with_their_parts),
         cmocka_unit_test(loops_are_cut_and_other_repeats_stay),
         cmocka_unit_test(a_verbatim_line_comes_back_as_it_is),

@@ -21,14 +21,14 @@ translate -src long.en -tgt long.de -n_best 3 -verbose
 equal "$(sort -u pred.txt | wc -l) $(grep -c '^SENT\|^GOLD SCORE' out)" "3 2"
 same_files <(head -n 1 pred.txt) joined.de
 
-# A short line is split if it is raw, or on request.
+# A short line is split too, raw or tokenised.
 printf '%s\n' 'a dog runs . a man sits .' 'a dog runs. a man sits.' >short.en
 translate -src short.en -split never -output never
 translate -src short.en -split always -output always
 translate -src short.en
 differ <(head -n 1 never) <(head -n 1 always)
 differ <(tail -n 1 never) <(tail -n 1 always)
-same_files pred.txt <(head -n 1 never && tail -n 1 always)
+same_files pred.txt always
 
 # Links count from the start of the line: "man" and "mann" are each word 5.
 translate -src short.en -split always -report_align

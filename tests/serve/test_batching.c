@@ -68,7 +68,10 @@ static void test_a_failed_step_answers_its_orders_and_leaves_no_trace(void **sta
         STAILQ_INIT(&bench.done);
         *faults[trial % 2] = true;
         take_steps(&bench, 1);
+        assert_true(bench.batching.is_broken);
         *faults[trial % 2] = false;
+        batching_probe(&bench.batching);
+        assert_false(bench.batching.is_broken);
         assert_ptr_equal(STAILQ_FIRST(&bench.done), &failed);
         assert_int_equal(failed.status, MHD_HTTP_INTERNAL_SERVER_ERROR);
         expect_idle(&bench);

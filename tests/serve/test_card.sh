@@ -25,4 +25,19 @@ answers 200 /to_gpu/0
 eventually metric_is model_loads_total 2
 answers 200 /invocations --data-binary @line
 same_files expected reply
+
+# While the model cannot get back on its GPU the server is unhealthy, and it recovers with no request.
+health_is() {
+    [[ $(curl -sS -m 120 -o /dev/null -w '%{http_code}' "$url/health") == "$1" ]]
+}
+answers 200 /to_cpu/0
+is_unloaded() {
+    [[ $(grep -c Unloading server.log) == 2 ]]
+}
+eventually is_unloaded
+mv ml/model/m_step_1.pt away.pt
+answers 500 /invocations --data-binary @line
+fails 503 "keeps failing" /health
+mv away.pt ml/model/m_step_1.pt
+eventually health_is 200
 stop

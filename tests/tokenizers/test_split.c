@@ -64,6 +64,48 @@ static void raw_text(void **state)
     });
 }
 
+static void every_script_has_its_stops(void **state)
+{
+    (void)state;
+    expect_sentences((const char *[]){
+        "မိုးရွာတယ်၊ အေးတယ်။| ပြန်မယ်။|သွားပြီ။",
+        "ភ្លៀងធ្លាក់។| យើងទៅ។|ចប់៕",
+        "Πού είσαι\u037e| Ποιος ήρθε;| Κανείς.| It rained; We left.",
+        "Անձրև է:| Գնացինք։| Վերջ",
+        "बारिश हुई।|हम गए॥| बस",
+        "ዝናብ ዘነበ።| መጣህ፧| አዎ",
+        "ཆར་པ་བབས།| ང་ཚོ་སོང་།",
+        "You did what‽| Nothing‼\ufe0f| Good",
+        "It rains\u00a0!| We go\u202f?|\u00a0Yes",
+        NULL,
+    });
+}
+
+static void marks_after_a_stop_hide_no_ending(void **state)
+{
+    (void)state;
+    expect_sentences((const char *[]){
+        "It rained.[4]| We left.[5][note 2]| Ann stayed.[citation needed]| Bob too.",
+        "It rained.²| We left.†| They stayed.12| See fig.3 Above, or version 2.1 Beta.",
+        "**It rained.**| <b>We left!</b>| Ann won!🎉| _Good._| Yes",
+        "It rained.\u200b| We left.\u200e\u2060| \ufeffAnn met Pro\u00adf. Hale.\u00ad| Yes",
+        "下雨了。[1]|我们走了。",
+        NULL,
+    });
+}
+
+static void a_missing_space_or_capital_hides_no_ending(void **state)
+{
+    (void)state;
+    expect_sentences((const char *[]){
+        "It rained.|We left!|A bus came.",
+        "Open notes.TXT or java.util.List at www.Example now, with ASP.Net or page?Id=3 too.",
+        "It rained.| we left!| did you?| no",
+        "Yahoo! is in Calif. and has misc. staff, max. ten.| Was it you? she asked.",
+        NULL,
+    });
+}
+
 static void dialogue(void **state)
 {
     (void)state;
@@ -215,6 +257,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(raw_text),
+        cmocka_unit_test(every_script_has_its_stops),
+        cmocka_unit_test(marks_after_a_stop_hide_no_ending),
+        cmocka_unit_test(a_missing_space_or_capital_hides_no_ending),
         cmocka_unit_test(dialogue),
         cmocka_unit_test(tokenised_text),
         cmocka_unit_test(chinese_and_japanese),

@@ -9,7 +9,8 @@ typedef struct Character {
     size_t start, end;
 } Character;
 
-/* A tokeniser's escape, such as &quot; or '', is one character. */
+/* A tokeniser's escape, such as &quot; or '', is one character. Invisible characters, such as a soft hyphen or a
+ * direction mark, are part of the character before them. */
 Character character_at(Span text, size_t start);
 Character character_before(Span text, size_t end);
 /* The same, passing over white space. */
@@ -32,6 +33,8 @@ bool is_closing_bracket(int32_t code);
 bool is_pause(int32_t code);
 /* What can end a sentence. */
 bool is_stop(int32_t code);
+/* What may be attached to a sentence's stop: a superscript, a dagger, an emoji, or Markdown's emphasis. */
+bool is_note_mark(int32_t code);
 /* A letter or a mark of Chinese or Japanese, which put no spaces between words. */
 bool is_unspaced(int32_t code);
 
@@ -45,6 +48,8 @@ static inline Span text_between(Span text, size_t start, size_t end)
     return (Span){text.data + start, end - start};
 }
 
+/* Whether white space has a line break of any kind that Unicode knows. */
+bool has_line_break(Span space);
 /* Whether the texts go side by side with no space, as untokenised Chinese and Japanese do. */
 bool texts_abut(Span left, Span right);
 /* Whether a cut between two words of text that is already in subword pieces would part the pieces of one word. */

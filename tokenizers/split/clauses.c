@@ -2,6 +2,7 @@
 
 #include "tokenizers/split/characters.h"
 #include "tokenizers/split/word_lists.h"
+#include "tokenizers/text.h"
 
 #include <math.h>
 #include <uchar.h>
@@ -49,8 +50,8 @@ bool clause_cut(Span sentence, Span halves[2])
         const double worth = worth_of_break(sentence, left, right, distance < 0.75) - OFF_CENTRE * distance;
         if (worth > best) {
             best = worth;
-            halves[0] = text_between(sentence, 0, left.end);
-            halves[1] = text_between(sentence, right.start, sentence.size);
+            halves[0] = text_strip(text_between(sentence, 0, left.end));
+            halves[1] = text_strip(text_between(sentence, left.end, sentence.size));
         }
     }
     return best > -INFINITY;

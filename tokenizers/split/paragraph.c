@@ -1,6 +1,7 @@
 #include "tokenizers/split/paragraph.h"
 
 #include "core/memory.h"
+#include "core/span.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/split/word_lists.h"
 #include "tokenizers/text.h"
@@ -8,7 +9,7 @@
 #include <uchar.h>
 
 /* Nothing wraps narrower than the first, or wider than the second. */
-enum { NARROWEST = 24, WIDEST = 160, MAX_CLOSING_MARKS = 6, SOFT_HYPHEN = 0xad };
+enum { NARROWEST = 24, WIDEST = 160, MAX_CLOSING_MARKS = 6 };
 
 static int count_characters(Span text)
 {
@@ -44,7 +45,8 @@ bool paragraph_takes(const Paragraph *paragraph, Span line)
         return true;
     if (!ends_with_stop(text)) /* then only a heading ends here */
         return paragraph->line_count > 1 || 2 * paragraph->last_width > width ||
-               !is_alphanumeric(character_before(text, text.size).code);
+               !is_alphanumeric(character_before(text, text.size).code) ||
+               span_drop_suffix(&(Span){text.data, text.size}, "\u00ad");
     const bool indented = indent > paragraph->last_indent ||
                           (indent > 0 && indent == paragraph->last_indent && paragraph->line_count == 1);
     const bool full = 4 * paragraph->last_width >= 3 * MAX(width, NARROWEST) && paragraph->last_width <= WIDEST;
@@ -76,9 +78,10 @@ static bool hyphen_belongs(Paragraph *paragraph, Character hyphen, Span right)
 static void prepare_joint(Paragraph *paragraph, Span words)
 {
     const Span text = buffer_span(&paragraph->text), right = letters_at(words, 0);
-    const Character last = character_before(text, text.size);
+    Span bare = text;
+    const bool is_soft = span_drop_suffix(&bare, "\u00ad") || span_drop_suffix(&bare, "¬"); /* OCR writes the second */
+    const Character last = is_soft ? (Character){'-', bare.size, text.size} : character_before(text, text.size);
     const bool in_word = right.size > 0 && letters_before(text, last.start).size > 0;
-    const bool is_soft = last.code == SOFT_HYPHEN || last.code == U'¬'; /* OCR programs write the second */
     const bool is_hyphen = (last.code == '-' || last.code == U'‐') && !word_is_in(right, WORDS_AFTER_OMISSION);
     if (!in_word || !(is_soft || is_hyphen)) {
         if (!texts_abut(text, words))

@@ -7,9 +7,9 @@
 
 #include <uchar.h>
 
-enum { MAX_OPENING_MARKS = 8, MAX_ORDINAL_DIGITS = 3 };
+enum { MAX_OPENING_MARKS = 8, MAX_ORDINAL_DIGITS = 3, MAX_NOTE_BYTES = 24, SHORTEST_PLAIN_WORD = 3 };
 
-/* Stops, with the quotes and brackets that close after them. */
+/* Stops, with the quotes, brackets and footnote marks that follow them. */
 typedef struct Ending {
     size_t start, end;
     int dots;    /* an ellipsis counts three */
@@ -90,16 +90,72 @@ static bool leads_a_word(Span line, Character stop)
     return is_alphanumeric(stop.code);
 }
 
+/* Greek's question mark is usually typed as a semicolon, and Armenian's full stop as a colon. */
+static bool is_stop_here(Span line, Character mark)
+{
+    if (mark.code != ';' && mark.code != ':')
+        return is_stop(mark.code);
+    const char32_t last = visible_before(line, mark.start).code;
+    return mark.code == ';' ? (last >= U'Ά' && last <= U'ώ') || (last >= U'ἀ' && last <= U'ῼ')
+                            : last >= U'Ա' && last <= U'և';
+}
+
+/* Latin and Greek marks have other uses inside a word. Those of other scripts end a sentence wherever they stand. */
+static bool needs_no_space(char32_t stop)
+{
+    return stop >= U'։' && !(stop >= U'…' && stop <= U'⁉');
+}
+
+/* Whether a word is unlikely to be an abbreviation or a part of a name. */
+static bool is_plain_word(Span line, Span word)
+{
+    int letters = 0;
+    for (Character next = character_at(word, 0); next.start < word.size; next = character_at(word, next.end), letters++)
+        if (!is_small(next.code) && !is_accent(next.code))
+            return false;
+    return letters >= SHORTEST_PLAIN_WORD && character_before(line, word.data - line.data).code == ' ' &&
+           !word_is_in(word, WORDS_BEFORE_NUMBER) && !word_is_in(word, WORDS_ABBREVIATION);
+}
+
+/* The end of the footnote mark or closing tag that begins with `first` and touches an ending, or 0. */
+static size_t note_end(Span line, const Ending *ending, Character first)
+{
+    if (first.start > ending->end)
+        return 0;
+    if (is_note_mark(first.code))
+        return first.end;
+    if (is_digit(first.code)) {
+        const Span number = letters_at(line, first.start);
+        const size_t end = first.start + number.size;
+        const bool is_note = number.size <= 2 && character_at(line, end).code == ' ' && !ending->wide &&
+                             is_plain_word(line, letters_before(line, ending->start));
+        return is_note ? end : 0;
+    }
+    const int32_t second = character_at(line, first.end).code;
+    const int32_t closer = first.code == '[' && (!ending->wide || is_digit(second)) ? ']'
+                           : first.code == '<' && second == '/'                     ? '>'
+                                                                                    : 0;
+    for (Character next = first; closer && next.end < MIN(line.size, first.start + MAX_NOTE_BYTES);) {
+        next = character_at(line, next.end);
+        if (next.code == closer)
+            return next.end;
+    }
+    return 0;
+}
+
 static Ending take_ending(Sentencer *sentencer, Character next)
 {
     const Span line = sentencer->line;
     Ending ending = {next.start, next.start};
     for (;; ending.end = next.end, next = visible_at(line, next.end)) {
-        if (is_stop(next.code) && (next.start == ending.start || !leads_a_word(line, next))) {
+        const size_t note = note_end(line, &ending, next);
+        if (next.start == ending.start || (is_stop(next.code) && !leads_a_word(line, next))) {
             const int dots = next.code == U'…' ? 3 : next.code == '.' || next.code == U'．';
             ending.dots += dots;
             ending.strong |= dots == 0;
-            ending.wide |= is_unspaced(next.code);
+            ending.wide |= needs_no_space(next.code);
+        } else if (note) {
+            next.end = note;
         } else if (is_closing_bracket(next.code)) {
             ending.bracketed = true;
         } else if (is_quote(next.code) && is_closing_quote(sentencer, next)) {
@@ -172,6 +228,27 @@ static bool dot_is_inner(const Sentencer *sentencer, const Ending *ending, const
     return !(word_is_in(opening->word, WORDS_OPENING) && (sentencer->cased ? is_capital(opening->letter.code) : apart));
 }
 
+/* As in "It rained.We left", but not in an address or a dotted name. */
+static bool lacks_its_space(Span line, const Ending *ending, const Opening *opening)
+{
+    const Character second = character_at(line, opening->letter.end);
+    const int32_t after = character_at(line, opening->letter.start + opening->word.size).code;
+    return opening->letter.start == opening->mark.start && is_capital(opening->letter.code) &&
+           !is_capital(second.code) && (after == ' ' || after == ',' || after == '\'' || after == U'’') &&
+           is_plain_word(line, letters_before(line, ending->start));
+}
+
+/* In a line that has capitals, whether a sentence begins without one, as in truecased or hastily typed text. */
+static bool opens_in_lower_case(Span line, const Ending *ending, const Opening *opening)
+{
+    if (ending->quoted || ending->bracketed || is_dash(opening->mark.code) || ending->dots > 1)
+        return false;
+    const Span word = word_before(line, ending->start);
+    if (ending->strong) /* "Yahoo! is a company" */
+        return !is_capital(character_at(word, 0).code) && !names_the_speaker(line, opening);
+    return character_before(line, ending->start).code == ' ' || is_plain_word(line, word);
+}
+
 static bool ends_sentence(const Sentencer *sentencer, const Ending *ending)
 {
     const Span line = sentencer->line;
@@ -180,14 +257,15 @@ static bool ends_sentence(const Sentencer *sentencer, const Ending *ending)
     const bool closed = ending->quoted || ending->bracketed, plain_dot = !ending->strong && ending->dots == 1;
     if (ending->end > sentencer->last_letter || is_pause(mark) || pieces_cling(line, ending->end, opening.mark.start))
         return false;
-    if (opening.mark.start == ending->end && !ending->wide && !is_unspaced(mark))
+    if (opening.mark.start == ending->end && !ending->wide && !is_unspaced(mark) &&
+        !lacks_its_space(line, ending, &opening))
         return false;
     if (plain_dot && !closed && dot_is_inner(sentencer, ending, &opening))
         return false;
     if (ending->wide) /* Japanese follows a quotation with one of these */
         return !closed || (mark != U'と' && mark != U'っ');
-    if (sentencer->cased && is_small(letter)) /* truecasing lowers the first word of a tokenised sentence */
-        return plain_dot && !closed && !is_dash(mark) && character_before(line, ending->start).code == ' ';
+    if (sentencer->cased && is_small(letter))
+        return opens_in_lower_case(line, ending, &opening);
     if (plain_dot)
         return true;
     if (!ending->strong && (!is_capital(letter) || span_equal(opening.word, span_of("I"))))
@@ -209,7 +287,7 @@ bool sentencer_next(Sentencer *sentencer, Span *sentence)
             has_letter = true;
         } else if (is_quote(next.code)) {
             note_quote(sentencer, next);
-        } else if (is_stop(next.code)) {
+        } else if (is_stop_here(line, next)) {
             const Ending ending = take_ending(sentencer, next);
             sentencer->at = ending.end;
             ended = has_letter && ends_sentence(sentencer, &ending);

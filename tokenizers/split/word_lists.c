@@ -9,9 +9,11 @@ enum { MAX_LISTED_BYTES = 32 };
 /* A space stands before and after every word. */
 static const char *const lists[] = {
     [WORDS_TITLE] = " mr mrs ms messrs dr prof rev fr sgt capt lt cpl maj cmdr adm gov hon supt insp mt vs cf viz www"
-                    " hr hrn frl bzw vgl ggf evtl sog inkl zzgl mme mmes mlle mgr sra srta dra dña sig dott avv ing"
+                    " hr hrn frl bzw vgl ggf evtl sog inkl zzgl bspw bzgl einschl ehem mme mmes mlle mgr sra srta dra "
+                    "dña sig dott avv ing"
                     " np tzw tj ul inż проф акад доц тов гр св ул пр пер просп пл наб обл пос оз ср напр вул ",
     [WORDS_BEFORE_NUMBER] = " no nos nr núm pp pág art vol vols fig figs ch chap cap sec para ed op tel approx ca abs"
+                            " min max avg est ref temp misc govt incl excl resp esp"
                             " abb bd kap jan feb mar apr jun jul aug sep sept oct okt nov dec dez"
                             " стр рис табл гл ст кв ок см тел ",
     [WORDS_ABBREVIATION] =
