@@ -13,8 +13,13 @@ const Option corpus_options[] = {
     {"drop_duplicates", FIELD(CorpusOptions, filters.duplicates), NULL, "keep only the first of equal training pairs"},
     {"duplicates_memory", FIELD(CorpusOptions, filters.memory), "768",
      "MiB to remember pairs in; the default holds 50 million", .min = 1, .max = 1 << 20},
-    {"drop_valid_overlap", FIELD(CorpusOptions, filters.overlap), NULL,
-     "drop training pairs that are in the validation set"},
+    {"drop_valid_overlap", FIELD(CorpusOptions, filters.drop_overlap), NULL,
+     "drop training pairs that the validation set has, even where they are most of a corpus"},
+    {"keep_valid_overlap", FIELD(CorpusOptions, filters.keep_overlap), NULL, "train on such pairs, as OpenNMT-py does"},
+    {"keep_characters", FIELD(CorpusOptions, filters.keep_characters), NULL,
+     "keep invisible characters, and give unknown ones no plain form, as OpenNMT-py does"},
+    {"skip_corpus_checks", FIELD(CorpusOptions, filters.skip_checks), NULL,
+     "go on with a corpus that looks like a mistake, such as markup or text in an unknown script"},
     {"max_length_ratio", FIELD(CorpusOptions, filters.max_ratio), "0",
      "drop training pairs where one side has over this many times the other's tokens; 0 keeps all"},
     {0},
@@ -25,7 +30,9 @@ static bool check_filters(const Filters *filters, const Preprocess *job, Error *
     bool has_validation = false;
     for (int i = 0; i < job->corpus_count; i++)
         has_validation |= job->corpora[i].validation;
-    if (filters->overlap && !has_validation)
+    if (filters->drop_overlap && filters->keep_overlap)
+        return fail_usage(err, "-drop_valid_overlap and -keep_valid_overlap exclude each other");
+    if (filters->drop_overlap && !has_validation)
         return fail_usage(err, "-drop_valid_overlap needs a validation set");
     return filters->max_ratio == 0 || filters->max_ratio >= 1 ||
            fail_usage(err, "-max_length_ratio is the longer side over the shorter, so at least 1; 3 is usual");
@@ -45,6 +52,8 @@ bool corpus_options_apply(const CorpusOptions *options, const Arguments *argumen
         corpus->reading[SOURCE] = corpus->reading[TARGET] = options->reading;
         if (options->target_encoding)
             corpus->reading[TARGET].encoding = options->target_encoding;
+        corpus->default_length[SOURCE] = !option_given(arguments, "src_seq_length");
+        corpus->default_length[TARGET] = !option_given(arguments, "tgt_seq_length");
         corpus->layout = layout;
         any_tsv |= corpus->is_tsv;
     }

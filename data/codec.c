@@ -2,9 +2,11 @@
 
 #include "core/memory.h"
 #include "core/span.h"
+#include "data/fallback.h"
 #include "data/sections.h"
 #include "tokenizers/bpe.h"
 #include "tokenizers/nfc.h"
+#include "tokenizers/plain.h"
 #include "tokenizers/text.h"
 
 #include <limits.h>
@@ -315,7 +317,7 @@ bool codec_load_extras(Codec *codec, Span bytes, Error *err)
 }
 
 typedef struct EncodedStorage {
-    Buffer line, joined, folded, pieces, spelling;
+    Buffer visible, line, joined, folded, pieces, spelling;
     size_t ids_capacity, tokens_capacity, word_of_capacity, words_capacity;
 } EncodedStorage;
 
@@ -337,7 +339,7 @@ static void cut_word(const CodecSide *own, Span word, EncodedStorage *storage)
         text_append_lower(&storage->folded, word);
         word = buffer_span(&storage->folded);
     }
-    tokenizer_split(own->tokenizer, word, &storage->pieces);
+    fallback_split(own->tokenizer, own->vocab, word, &storage->pieces);
 }
 
 /* How many of the word's pieces would be unknown, or be bytes that stand in for an unknown character. */
@@ -348,8 +350,7 @@ static int count_misses(const CodecSide *own, Span word, EncodedStorage *storage
     int misses = 0;
     Span rest = {storage->pieces.data + start, storage->pieces.size - start};
     for (Span piece; tokenizer_next_piece(&rest, &piece);)
-        misses += token_id(own, piece) == own->unknown ||
-                  (piece.size == strlen("<0x00>") && memcmp(piece.data, "<0x", strlen("<0x")) == 0);
+        misses += token_id(own, piece) == own->unknown || is_byte_piece(piece);
     buffer_truncate(&storage->pieces, start);
     return misses;
 }
@@ -472,6 +473,7 @@ bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded
     if (!encoded->storage)
         encoded->storage = mem_alloc(1, sizeof *encoded->storage);
     EncodedStorage *storage = encoded->storage;
+    line = plain_visible_text(line, &storage->visible);
     buffer_truncate(&storage->line, 0);
     nfc_append(&storage->line, line);
     cut_line(&codec->side[side], line, encoded);
@@ -506,6 +508,7 @@ void encoded_line_inherit_tag(EncodedLine *part, const EncodedLine *whole)
 void encoded_line_free(EncodedLine *encoded)
 {
     if (encoded->storage) {
+        buffer_free(&encoded->storage->visible);
         buffer_free(&encoded->storage->line);
         buffer_free(&encoded->storage->joined);
         buffer_free(&encoded->storage->folded);

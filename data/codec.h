@@ -92,7 +92,8 @@ typedef struct EncodedLine {
     bool in_pieces; /* the line came already cut into subword pieces; `words` are then the words that they spell */
 } EncodedLine;
 
-/* The result keeps its own copy of the text. A blank line gives no tokens.
+/* The result keeps its own copy of the text. A blank line gives no tokens. Invisible characters are dropped,
+ * and one that the vocabulary lacks falls back to its plain form in the tokens (data/fallback.h), but not in `words`.
  *
  * On a side with a subword model, a line that is already in pieces is read as those pieces and sets `in_pieces`. A word
  * with a piece that the vocabulary lacks is joined and cut again. SentencePiece's output is known by the word mark

@@ -218,17 +218,21 @@ bool lines_reject(LineReader *reader, Error *err)
     return reader->skips;
 }
 
+Span lines_peek(LineReader *reader)
+{
+    while (!settled(reader))
+        read_more(reader);
+    return span_after(buffer_span(&reader->text), reader->start);
+}
+
 LineStatus lines_next(LineReader *reader, Span *line, Error *err)
 {
     reader->faulty = false;
-    while (!settled(reader))
-        read_more(reader);
+    Span rest = drop_marks(lines_peek(reader)); /* an editor leaves a byte order mark in an empty file too */
     if (reader->failed) {
         *err = reader->error;
         return LINE_FAILED;
     }
-    /* An editor leaves a byte order mark in an empty file too. */
-    Span rest = drop_marks((Span){reader->text.data + reader->start, reader->text.size - reader->start});
     if (stream_ended(reader->stream) && (!rest.size || span_equal(rest, span_of(DOS_END_OF_FILE)))) {
         reader->start = reader->searched = reader->text.size;
         return LINE_END;

@@ -34,6 +34,8 @@ bool lines_can_reopen(const char *path);
 /* The line is valid UTF-8, has no line ending, leading byte order mark or NUL, and lasts until the next call. Tabs and
  * other spaces are left for text_next_word to pass over. */
 LineStatus lines_next(LineReader *reader, Span *line, Error *err);
+/* The text that has been read ahead: at least the next line, and often many. It has not been checked yet. */
+Span lines_peek(LineReader *reader);
 /* With "skip", a bad line is read like any other, but may hold any bytes except LF and NUL. This then gives the
  * message for it, with the file and the line, until the next call. It is NULL for a good line. */
 const char *lines_fault(const LineReader *reader);

@@ -6,6 +6,7 @@
 #include "data/file.h"
 #include "data/preprocess/counter.h"
 #include "tokenizers/nfc.h"
+#include "tokenizers/plain.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/text.h"
 
@@ -53,8 +54,8 @@ typedef struct Sample {
     Buffer *lines; /* [SAMPLE_LINES] */
     uint64_t offered;
     Random random;
-    bool fold_case;
-    Buffer normal;
+    const SubwordTraining *training;
+    Buffer visible, normal;
 } Sample;
 
 static void offer(Sample *sample, Span line)
@@ -67,11 +68,13 @@ static void offer(Sample *sample, Span line)
         slot = random_below(&sample->random, sample->offered);
     if (slot >= SAMPLE_LINES)
         return;
-    rest = nfc_view((Span){word.data, line.data + line.size - word.data}, &sample->normal);
-    rest = text_shorten(rest, SAMPLE_LINE_BYTES);
+    rest = (Span){word.data, line.data + line.size - word.data};
+    if (!sample->training->keep_characters)
+        rest = plain_visible_text(rest, &sample->visible);
+    rest = text_shorten(nfc_view(rest, &sample->normal), SAMPLE_LINE_BYTES);
     Buffer *kept = &sample->lines[slot];
     buffer_free(kept);
-    if (sample->fold_case)
+    if (sample->training->fold_case)
         text_append_lower(kept, rest);
     else
         buffer_append(kept, rest);
@@ -152,7 +155,7 @@ bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining 
                     Error *err)
 {
     *tokenizer = NULL;
-    Sample sample = {mem_alloc(SAMPLE_LINES, sizeof(Buffer)), .random = {training->seed}, training->fold_case};
+    Sample sample = {mem_alloc(SAMPLE_LINES, sizeof(Buffer)), .random = {training->seed}, training};
     bool ok = true;
     const char *path = NULL;
     for (const CorpusText *corpus = corpora; corpus < corpora + count; corpus++) {
@@ -163,6 +166,7 @@ bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining 
             ok = sample_side(&sample, corpus, side, err);
         }
     }
+    buffer_free(&sample.visible);
     buffer_free(&sample.normal);
     Counter words = counter_create();
     count_sample(&sample, &words);

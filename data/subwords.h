@@ -10,7 +10,7 @@ bool subwords_load(const char *path, Tokenizer **tokenizer, Error *err);
 typedef struct SubwordTraining {
     int size; /* an upper bound on the pieces */
     uint64_t seed;
-    bool fold_case;
+    bool fold_case, keep_characters;
     bool sides[SIDE_COUNT]; /* those to learn from */
 } SubwordTraining;
 

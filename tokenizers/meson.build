@@ -1,6 +1,7 @@
 library_sources += files(
   'bpe.c',
   'nfc.c',
+  'plain.c',
   'sentencepiece.cc',
   'split/characters.c',
   'split/clauses.c',

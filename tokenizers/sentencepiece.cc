@@ -142,6 +142,11 @@ void sentencepiece_split(const SentencePiece *model, Span word, Buffer *pieces)
     }
 }
 
+bool sentencepiece_lacks(const SentencePiece *model, Span piece)
+{
+    return model->processor.IsUnknown(model->processor.PieceToId({piece.data, piece.size}));
+}
+
 void sentencepiece_join(const SentencePiece *model, const Span *pieces, int count, Buffer *text)
 {
     std::vector<std::string> copies;

@@ -13,6 +13,7 @@ SentencePiece *sentencepiece_load(Span model, Error *err);
 void sentencepiece_free(SentencePiece *model);
 
 void sentencepiece_split(const SentencePiece *model, Span word, Buffer *pieces);
+bool sentencepiece_lacks(const SentencePiece *model, Span piece);
 void sentencepiece_join(const SentencePiece *model, const Span *pieces, int count, Buffer *text);
 
 typedef struct CountedWord {

@@ -33,6 +33,15 @@ size_t text_valid_prefix(Span bytes)
     return at;
 }
 
+int32_t text_next_character(Span *rest)
+{
+    int32_t character = (uint8_t)rest->data[0];
+    const ptrdiff_t size = character < 0x80 ? 1 : decode(*rest, 0, &character);
+    REQUIRE(size > 0);
+    *rest = (Span){rest->data + size, rest->size - size};
+    return character;
+}
+
 static size_t wide_space_size(Span text, size_t at)
 {
     int32_t c;

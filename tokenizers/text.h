@@ -13,6 +13,8 @@ static inline bool text_is_continuation(char byte)
     return (byte & 0xc0) == 0x80;
 }
 
+/* Takes the first character off `rest`, which is not empty. */
+int32_t text_next_character(Span *rest);
 /* Takes the next word off `rest`, or returns false. White space is what Python's split() takes for it, and NUL. */
 bool text_next_word(Span *rest, Span *word);
 int text_count_words(Span text);

@@ -86,6 +86,11 @@ void tokenizer_split_text(const Tokenizer *tokenizer, Span text, Buffer *pieces)
         tokenizer_split(tokenizer, word, pieces);
 }
 
+bool tokenizer_lacks(const Tokenizer *tokenizer, Span piece)
+{
+    return tokenizer && tokenizer->sentencepiece && sentencepiece_lacks(tokenizer->sentencepiece, piece);
+}
+
 bool tokenizer_next_piece(Span *pieces, Span *piece)
 {
     while (pieces->size) {

@@ -38,6 +38,8 @@ size_t language_tag_size(Span word);
 void tokenizer_split(const Tokenizer *tokenizer, Span word, Buffer *pieces);
 /* The same for each word of a text. */
 void tokenizer_split_text(const Tokenizer *tokenizer, Span text, Buffer *pieces);
+/* Whether the piece is text that a SentencePiece model has no piece for. The other kinds take any text. */
+bool tokenizer_lacks(const Tokenizer *tokenizer, Span piece);
 /* Takes the next piece off what those wrote, or returns false. */
 bool tokenizer_next_piece(Span *pieces, Span *piece);
 

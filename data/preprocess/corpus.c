@@ -1,9 +1,11 @@
 #include "data/preprocess/corpus.h"
 
 #include "core/log.h"
+#include "core/memory.h"
 #include "tokenizers/text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #define FEATURE_SEPARATOR "\uffe8"
 
@@ -122,13 +124,26 @@ static bool read_pair(PairReader *reader, TextBlock *block, Error *err)
     return true;
 }
 
+static void copy_stored(PairReader *reader, TextBlock *block)
+{
+    const TextBlock *stored = &reader->stored->blocks[reader->next_stored++];
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        buffer_append(&block->text[side], buffer_span(&stored->text[side]));
+    memcpy(block->faulty, stored->faulty, sizeof block->faulty);
+    memcpy(block->lines, stored->lines, sizeof block->lines);
+    reader->count += block->count = stored->count;
+    reader->ended = reader->next_stored == reader->stored->count;
+}
+
 bool pairs_read(PairReader *reader, TextBlock *block, Error *err)
 {
     buffer_truncate(&block->text[SOURCE], 0);
     buffer_truncate(&block->text[TARGET], 0);
     block->count = 0;
     block->first = reader->count;
-    while (!reader->ended && reader->count < reader->limit && block->count < BLOCK_PAIRS &&
+    if (reader->stored && !reader->ended)
+        copy_stored(reader, block);
+    while (!reader->stored && !reader->ended && reader->count < reader->limit && block->count < BLOCK_PAIRS &&
            block->text[SOURCE].size + block->text[TARGET].size < BLOCK_BYTES) {
         if (!read_pair(reader, block, err))
             return false;
@@ -153,10 +168,39 @@ bool pairs_read_through(const CorpusText *corpus, int64_t shard_size, uint64_t *
     return ok;
 }
 
+bool pairs_store(PairReader *reader, StoredCorpus *stored, Error *err)
+{
+    while (!reader->ended) {
+        RESERVE(stored->blocks, stored->capacity, stored->count + 1);
+        TextBlock *block = &stored->blocks[stored->count++];
+        *block = (TextBlock){0};
+        if (!pairs_read(reader, block, err))
+            return false;
+    }
+    return true;
+}
+
+void pairs_open_stored(PairReader *reader, const CorpusText *corpus, const StoredCorpus *stored)
+{
+    *reader = (PairReader){corpus, stored, .limit = INT64_MAX, .ended = !stored->count};
+}
+
+void stored_corpus_free(StoredCorpus *stored)
+{
+    for (size_t i = 0; i < stored->count; i++)
+        text_block_free(&stored->blocks[i]);
+    free(stored->blocks);
+}
+
 void text_block_free(TextBlock *block)
 {
     buffer_free(&block->text[SOURCE]);
     buffer_free(&block->text[TARGET]);
+}
+
+bool corpus_can_reopen(const CorpusText *corpus)
+{
+    return lines_can_reopen(corpus->path[SOURCE]) && lines_can_reopen(corpus->path[TARGET]);
 }
 
 void corpus_name_error(const CorpusText *corpus, Error *err)

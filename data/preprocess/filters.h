@@ -5,13 +5,24 @@
 #include "core/bytes.h"
 
 typedef struct Filters {
-    bool duplicates;  /* drop a training pair that came before, in any corpus */
-    bool overlap;     /* drop a training pair that the validation set has */
-    double max_ratio; /* of one side's tokens to the other's; 0 for any */
-    int memory;       /* for the pairs that came before, in MiB */
+    bool duplicates; /* drop a training pair that came before, in any corpus */
+    /* A training pair that the validation set has is dropped, unless most of its corpus is such pairs. These two say
+     * always or never instead. */
+    bool drop_overlap, keep_overlap;
+    double max_ratio;     /* of one side's tokens to the other's; 0 for any */
+    int memory;           /* for the pairs that came before, in MiB */
+    bool keep_characters; /* drop no invisible character, and let none fall back to its plain form */
+    bool skip_checks;     /* go on with a corpus that looks like a mistake */
 } Filters;
 
 uint64_t words_hash(Span text);
+
+/* A line's shape is a hash of its words' lengths, starting from 0. It costs far less than words_hash, and is enough
+ * to tell most lines apart. */
+static inline uint64_t shape_add(uint64_t shape, Span word)
+{
+    return 33 * shape + word.size;
+}
 
 /* Zero, with a limit, is an empty set. Once full it takes no more, so it errs on the side of keeping a pair. */
 typedef struct HashSet {

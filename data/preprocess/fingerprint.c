@@ -30,7 +30,7 @@ static void append_side(Buffer *bytes, const Preprocess *job, Side side, const C
     }
 }
 
-uint64_t fingerprint_options(const Preprocess *job, const Counter listed[SIDE_COUNT])
+Fingerprint fingerprint_options(const Preprocess *job, const Counter listed[SIDE_COUNT])
 {
     Buffer bytes = {0};
     APPEND_NUMBERS(&bytes, job->corpus_count, job->subword_size, job->subword_size ? (int64_t)job->seed : 0,
@@ -44,12 +44,12 @@ uint64_t fingerprint_options(const Preprocess *job, const Counter listed[SIDE_CO
         append_side(&bytes, job, side, &listed[side]);
     /* Only where one is set, so that a data set from before the filters is still known. */
     const Filters *filters = &job->filters;
-    if (filters->duplicates || filters->overlap || filters->max_ratio > 0)
-        buffer_printf(&bytes, "%d %d %a", filters->duplicates ? filters->memory : 0, filters->overlap,
+    if (filters->duplicates || filters->drop_overlap || filters->max_ratio > 0)
+        buffer_printf(&bytes, "%d %d %a", filters->duplicates ? filters->memory : 0, filters->drop_overlap,
                       filters->max_ratio);
-    uint64_t hash = span_hash(buffer_span(&bytes), 0);
+    const uint64_t hash = span_hash(buffer_span(&bytes), 0);
     buffer_free(&bytes);
-    return hash;
+    return (Fingerprint){random_derive(hash, 2 * filters->keep_overlap + filters->keep_characters), hash};
 }
 
 uint64_t fingerprint_add_text(uint64_t hash, uint64_t corpus_hash)
@@ -66,12 +66,14 @@ static bool hash_corpus(const Preprocess *job, const CorpusText *corpus, uint64_
 }
 
 /* Leaves in `difference` why the vocabulary file at `path` is not this job's, or an empty message. */
-static bool compare(const Preprocess *job, const char *path, uint64_t options_hash, Error *difference, Error *err)
+static bool compare(const Preprocess *job, const char *path, Fingerprint fingerprint, bool *is_0_1, Error *difference,
+                    Error *err)
 {
     Manifest manifest = {0};
     bool ok = true;
     if (manifest_read(&manifest, path, difference)) {
-        const bool same_options = manifest.options_hash == options_hash;
+        *is_0_1 = manifest.options_hash == fingerprint.options_0_1;
+        const bool same_options = *is_0_1 || manifest.options_hash == fingerprint.options;
         uint64_t text_hash = 0;
         for (int validation = 0; validation <= 1; validation++)
             for (int i = 0; i < job->corpus_count && same_options && ok; i++)
@@ -97,21 +99,27 @@ static bool is_whole(const char *prefix, Error *damage)
 static bool can_read_again(const Preprocess *job)
 {
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++)
-        if (!lines_can_reopen(corpus->path[SOURCE]) || !lines_can_reopen(corpus->path[TARGET]))
+        if (!corpus_can_reopen(corpus))
             return false;
     return true;
 }
 
-bool fingerprint_decide(const Preprocess *job, uint64_t options_hash, bool *make, Error *err)
+bool fingerprint_decide(Preprocess *job, Fingerprint *fingerprint, bool *make, Error *err)
 {
     char *path = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
     Error reason;
+    bool is_0_1 = false;
     *make = job->replacement == REPLACE_ALWAYS || !path_has_content(path);
-    const bool ok = *make || compare(job, path, options_hash, &reason, err);
+    const bool ok = *make || compare(job, path, *fingerprint, &is_0_1, &reason, err);
     free(path);
     if (*make || !ok)
         return ok;
     const bool same = reason.message[0] == '\0';
+    if (same && is_0_1) {
+        job->filters.keep_overlap = !job->filters.drop_overlap;
+        job->filters.keep_characters = job->filters.skip_checks = true;
+        fingerprint->options = fingerprint->options_0_1;
+    }
     *make = !same || !is_whole(job->prefix, &reason);
     /* A machine may vanish with the vocabulary file uploaded and a shard still on its way. */
     if (!*make)

@@ -5,7 +5,10 @@
 #include "core/progress.h"
 #include "core/random.h"
 #include "core/threads.h"
+#include "data/preprocess/formats.h"
 #include "tokenizers/nfc.h"
+#include "tokenizers/plain.h"
+#include "tokenizers/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,14 +16,12 @@
 enum { BLOCKS_PER_THREAD = 16, MAX_ROUND_BLOCKS = 256 };
 /* The first frames are packed hard, which costs a moment and makes small corpora as small as can be. */
 enum { HARD_PACKED_PAIRS = 1 << 15, HARD_LEVEL = 16, FAST_LEVEL = 1 };
-/* Enough for the first 98,304 different training pairs, which show a leak; a large corpus hashes no more. */
-enum { TRAINED_BYTES = 3 << 19 };
 
 typedef struct Block {
     TextBlock text, next_text;
-    Buffer normal[SIDE_COUNT];
-    Span lines[SIDE_COUNT];                   /* in NFC: the text itself, or `normal` */
-    uint64_t hashes[SIDE_COUNT][BLOCK_PAIRS]; /* of each line's words, if wants_hashes */
+    Buffer visible[SIDE_COUNT], normal[SIDE_COUNT];
+    Span lines[SIDE_COUNT];                   /* visible and in NFC: the text itself, or one of those */
+    uint64_t hashes[SIDE_COUNT][BLOCK_PAIRS]; /* of each line's words, for filters.duplicates */
     uint8_t fates[BLOCK_PAIRS];               /* what the reader and the other pairs decide; final after tally */
     BlockSide side[SIDE_COUNT];
     Buffer ids[SIDE_COUNT], kept_text[SIDE_COUNT], packed;
@@ -36,56 +37,108 @@ struct Ingest {
     int64_t shard_size;
     bool as_typed[SIDE_COUNT]; /* a given tokenizer learnt from text that was not NFC */
     Filters filters;
-    HashSet seen, held_out, trained;
+    HashSet seen, held_out, held_out_shapes;
+    const StoredCorpus *validation;
     ThreadPool *pool;
     ZSTD_CCtx **packers; /* one for each thread */
     Block *blocks;
     int capacity, count, next_count;
 
     const CorpusText *corpus;
+    bool drops_held_out;
     PairReader reader;
     Error *err; /* reading and writing never run at the same time */
     bool failed;
 };
 
-static void hash_lines(Span text, int count, uint64_t *hashes)
+/* Returns the side's lines as the lexicon spells them. */
+static Span normalize(const Ingest *ingest, Block *block, const TextBlock *text, Side side)
 {
-    const char *next = text.data;
-    for (int i = 0; i < count; i++) {
-        Span line = span_of(next);
-        next += line.size + 1;
-        hashes[i] = words_hash(line);
+    Span lines = buffer_span(&text->text[side]);
+    if (!ingest->filters.keep_characters)
+        lines = plain_visible_text(lines, &block->visible[side]);
+    block->lines[side] = ingest->as_typed[side] ? lines : nfc_view(lines, &block->normal[side]);
+    return lexicon_fold(&ingest->lexicon[side], block->lines[side], &block->side[side]);
+}
+
+/* Finds the lines and their shapes as lexicon_scan does, for text that the lexicons are not to learn yet. */
+static const Block *preview(Ingest *ingest, const TextBlock *text)
+{
+    Block *block = ingest->blocks;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        BlockSide *own = &block->side[side];
+        const char *next = normalize(ingest, block, text, side).data;
+        for (int i = 0; i < text->count; i++) {
+            Span rest = own->lines[i] = span_of(next);
+            next += rest.size + 1;
+            own->shapes[i] = 0;
+            for (Span word; text_next_word(&rest, &word);)
+                own->shapes[i] = shape_add(own->shapes[i], word);
+        }
     }
+    return block;
+}
+
+static uint64_t pair_shape(const Block *block, int line)
+{
+    return random_derive(random_mix(block->side[SOURCE].shapes[line]), block->side[TARGET].shapes[line]);
 }
 
 static uint64_t pair_hash(const Block *block, int line)
 {
-    return random_derive(block->hashes[SOURCE][line], block->hashes[TARGET][line]);
+    return random_derive(words_hash(block->side[SOURCE].lines[line]), words_hash(block->side[TARGET].lines[line]));
 }
 
-static void normalize(const Ingest *ingest, Block *block, Side side)
+static bool is_blank(const Block *block, int line)
 {
-    Span text = buffer_span(&block->text.text[side]);
-    block->lines[side] = ingest->as_typed[side] ? text : nfc_view(text, &block->normal[side]);
+    return !block->side[SOURCE].shapes[line] && !block->side[TARGET].shapes[line];
 }
 
-static bool hold_out(Ingest *ingest, const CorpusText *corpus, Error *err)
+static bool is_held_out(const Ingest *ingest, const Block *block, int line)
 {
-    Block *block = ingest->blocks;
-    PairReader reader;
-    bool ok = pairs_open(&reader, corpus, 0, err);
-    while (ok && !reader.ended) {
-        ok = pairs_read(&reader, &block->text, err);
-        for (Side side = SOURCE; side < SIDE_COUNT && ok; side++) {
-            normalize(ingest, block, side);
-            hash_lines(lexicon_fold(&ingest->lexicon[side], block->lines[side], &block->side[side]), block->text.count,
-                       block->hashes[side]);
-        }
-        for (int line = 0; line < block->text.count && ok; line++)
+    return hash_set_has(&ingest->held_out_shapes, pair_shape(block, line)) &&
+           hash_set_has(&ingest->held_out, pair_hash(block, line));
+}
+
+void ingest_hold_out(Ingest *ingest, const StoredCorpus *stored)
+{
+    ingest->validation = stored;
+    for (size_t i = 0; i < stored->count && !ingest->filters.keep_overlap; i++) {
+        const Block *block = preview(ingest, &stored->blocks[i]);
+        for (int line = 0; line < stored->blocks[i].count; line++) {
+            if (is_blank(block, line))
+                continue;
+            hash_set_add(&ingest->held_out_shapes, pair_shape(block, line));
             hash_set_add(&ingest->held_out, pair_hash(block, line));
+        }
+    }
+}
+
+/* Whether most of a training corpus is in the validation set, as when a model is tried out on its own training text.
+ * Reading stops once the other pairs outnumber that set. */
+static bool is_mostly_held_out(Ingest *ingest, const CorpusText *corpus)
+{
+    Error ignored; /* the real reading will meet the same fault */
+    PairReader reader;
+    TextBlock *text = &ingest->blocks->text;
+    size_t held_out = 0, others = 0;
+    bool ok = pairs_open(&reader, corpus, 0, &ignored);
+    while (ok && !reader.ended && others <= ingest->held_out.count) {
+        ok = pairs_read(&reader, text, &ignored);
+        const Block *block = ok ? preview(ingest, text) : NULL;
+        for (int line = 0; line < text->count && ok; line++) {
+            const bool found = is_held_out(ingest, block, line);
+            held_out += found;
+            others += !found && !is_blank(block, line);
+        }
     }
     pairs_close(&reader);
-    return ok;
+    if (!ok || others > ingest->held_out.count || held_out <= others)
+        return false;
+    log_warning("%zu of the %zu pairs of %s are in the validation set too. That looks intended, so they are kept, and "
+                "validation measures memory rather than translation.",
+                held_out, held_out + others, corpus->path[SOURCE]);
+    return true;
 }
 
 Ingest *ingest_open(const Preprocess *job, const TextRules rules[SIDE_COUNT], DatasetWriter *writer, Error *err)
@@ -96,8 +149,8 @@ Ingest *ingest_open(const Preprocess *job, const TextRules rules[SIDE_COUNT], Da
     Ingest *ingest = mem_alloc(1, sizeof *ingest);
     *ingest = (Ingest){.writer = writer, .shard_size = job->shard_size, .filters = job->filters, .pool = pool};
     ingest->seen.limit = (size_t)job->filters.memory << 20;
-    ingest->trained.limit = TRAINED_BYTES;
-    ingest->held_out.limit = SIZE_MAX; /* training holds the whole validation set anyway */
+    /* Training holds the whole validation set anyway. */
+    ingest->held_out.limit = ingest->held_out_shapes.limit = SIZE_MAX;
     for (Side side = SOURCE; side < SIDE_COUNT && job->given; side++)
         ingest->as_typed[side] = rules[side].subwords.kind != TOKENIZER_WORDS && !codec_is_normal(job->given, side);
     ingest->capacity = MIN(BLOCKS_PER_THREAD * pool_size(pool), MAX_ROUND_BLOCKS);
@@ -109,8 +162,7 @@ Ingest *ingest_open(const Preprocess *job, const TextRules rules[SIDE_COUNT], Da
         ingest->packers[i] = ZSTD_createCCtx();
         ok = ingest->packers[i] || fail(err, "out of memory");
     }
-    for (int i = 0; i < job->corpus_count && job->filters.overlap && ok; i++)
-        ok = !job->corpora[i].validation || hold_out(ingest, &job->corpora[i], err);
+    ingest->lexicon[SOURCE].falls_back = ingest->lexicon[TARGET].falls_back = !job->filters.keep_characters;
     if (ok)
         return ingest;
     ingest_close(ingest);
@@ -126,6 +178,7 @@ void ingest_close(Ingest *ingest)
         text_block_free(&block->next_text);
         for (Side side = SOURCE; side < SIDE_COUNT; side++) {
             block_side_free(&block->side[side]);
+            buffer_free(&block->visible[side]);
             buffer_free(&block->normal[side]);
             buffer_free(&block->ids[side]);
             buffer_free(&block->kept_text[side]);
@@ -138,7 +191,7 @@ void ingest_close(Ingest *ingest)
     lexicon_free(&ingest->lexicon[TARGET]);
     hash_set_free(&ingest->seen);
     hash_set_free(&ingest->held_out);
-    hash_set_free(&ingest->trained);
+    hash_set_free(&ingest->held_out_shapes);
     pool_free(ingest->pool);
     free(ingest->packers);
     free(ingest->blocks);
@@ -162,11 +215,6 @@ static void read_next_round(Ingest *ingest)
     }
 }
 
-static bool wants_hashes(const Ingest *ingest)
-{
-    return ingest->filters.duplicates || ingest->filters.overlap || ingest->corpus->validation || !ingest->trained.full;
-}
-
 static void read_and_scan(void *context, int task, int thread)
 {
     (void)thread;
@@ -178,11 +226,10 @@ static void read_and_scan(void *context, int task, int thread)
     /* One side after the other, so that one table at a time is in the cache. */
     Side side = (task - 1) / ingest->count;
     Block *block = &ingest->blocks[(task - 1) % ingest->count];
-    normalize(ingest, block, side);
-    Span text = lexicon_fold(&ingest->lexicon[side], block->lines[side], &block->side[side]);
+    Span text = normalize(ingest, block, &block->text, side);
     lexicon_scan(&ingest->lexicon[side], text, block->text.count, &block->side[side]);
-    if (wants_hashes(ingest))
-        hash_lines(text, block->text.count, block->hashes[side]);
+    for (int line = 0; line < block->text.count && ingest->filters.duplicates; line++)
+        block->hashes[side][line] = words_hash(block->side[side].lines[line]);
 }
 
 /* Under another prefix, a pair teaches something else. */
@@ -190,18 +237,15 @@ static void compare_pairs(Ingest *ingest, Block *block)
 {
     const CorpusText *corpus = ingest->corpus;
     const uint64_t prefixes = random_derive(words_hash(corpus->prefix[SOURCE]), words_hash(corpus->prefix[TARGET]));
-    const bool compares = !corpus->validation && wants_hashes(ingest);
     for (int line = 0; line < block->text.count; line++) {
         block->fates[line] = block->text.faulty[line] ? FATE_FAULTY : FATE_KEPT;
-        if (!compares || block->text.faulty[line])
+        if (corpus->validation || block->text.faulty[line])
             continue;
-        const uint64_t hash = pair_hash(block, line);
-        if (hash_set_has(&ingest->held_out, hash))
+        const uint64_t hash = random_derive(block->hashes[SOURCE][line], block->hashes[TARGET][line]);
+        if (ingest->drops_held_out && is_held_out(ingest, block, line))
             block->fates[line] = FATE_HELD_OUT;
         else if (ingest->filters.duplicates && !hash_set_add(&ingest->seen, hash ^ prefixes))
             block->fates[line] = FATE_DUPLICATE;
-        else if (!ingest->trained.full)
-            hash_set_add(&ingest->trained, hash);
     }
 }
 
@@ -249,11 +293,11 @@ static bool tally(const Ingest *ingest, Block *block, int line, const int length
     const Fate fate = block->fates[line] = judge(ingest, block, line, length);
     if (!report->count[fate]++)
         report->first_line[fate] = block->text.lines[line];
+    report->blank += fate == FATE_EMPTY && is_blank(block, line);
     if (fate != FATE_KEPT)
         return false;
     report->truncated += is_truncated(ingest, length);
     report->with_source += length[SOURCE] > 0;
-    report->leaked += ingest->corpus->validation && hash_set_has(&ingest->trained, pair_hash(block, line));
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         report->longest[side] = MAX(report->longest[side], length[side] + (int)ingest->lexicon[side].prefix.count);
     return true;
@@ -352,6 +396,15 @@ static void count_and_write(void *context, int task, int thread)
     }
 }
 
+static bool check_pieces(const Ingest *ingest, const TextBlock *text)
+{
+    for (Side side = SOURCE; side < SIDE_COUNT && !ingest->filters.skip_checks; side++)
+        if (!formats_check_pieces(ingest->corpus, text, side, tokenizer_model(ingest->lexicon[side].tokenizer).kind,
+                                  ingest->err))
+            return false;
+    return true;
+}
+
 static bool run_round(Ingest *ingest, CorpusReport *report)
 {
     ingest->count = ingest->next_count;
@@ -360,6 +413,8 @@ static bool run_round(Ingest *ingest, CorpusReport *report)
         block->text = block->next_text;
         block->next_text = used;
     }
+    if (ingest->count && ingest->blocks->text.first == 0 && !check_pieces(ingest, &ingest->blocks->text))
+        return false;
     pool_run(ingest->pool, 1 + SIDE_COUNT * ingest->count, read_and_scan, ingest);
     if (ingest->failed)
         return false;
@@ -378,6 +433,19 @@ static bool run_round(Ingest *ingest, CorpusReport *report)
     return false;
 }
 
+static bool open_corpus(Ingest *ingest, const CorpusText *corpus, Error *err)
+{
+    ingest->drops_held_out =
+        !corpus->validation && ingest->held_out.count &&
+        (ingest->filters.drop_overlap || !corpus_can_reopen(corpus) || !is_mostly_held_out(ingest, corpus));
+    if (corpus->validation) {
+        pairs_open_stored(&ingest->reader, corpus, ingest->validation);
+        return true;
+    }
+    return pairs_open(&ingest->reader, corpus, ingest->shard_size, err) &&
+           (ingest->filters.skip_checks || formats_check_files(&ingest->reader, err));
+}
+
 bool ingest_corpus(Ingest *ingest, const CorpusText *corpus, int64_t sample, CorpusReport *report, Error *err)
 {
     *report = (CorpusReport){0};
@@ -387,14 +455,16 @@ bool ingest_corpus(Ingest *ingest, const CorpusText *corpus, int64_t sample, Cor
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         lexicon_begin_corpus(&ingest->lexicon[side], corpus->already_cut, corpus->prefix[side]);
     PairReader *reader = &ingest->reader;
-    bool ok = pairs_open(reader, corpus, ingest->shard_size, err);
+    bool ok = open_corpus(ingest, corpus, err);
     const bool was_full = ingest->seen.full;
     reader->logs = true;
     reader->limit = sample > 0 ? sample : reader->limit;
-    Progress progress = progress_start("Reading", 0, ok ? (double)lines_size(reader->files[0]) : 0);
+    Progress progress =
+        progress_start("Reading", 0, ok && reader->file_count ? (double)lines_size(reader->files[0]) : 0);
     while (ok && (ingest->next_count || !reader->ended)) {
         ok = run_round(ingest, report);
-        progress_update(&progress, (double)lines_offset(reader->files[0]));
+        if (reader->file_count)
+            progress_update(&progress, (double)lines_offset(reader->files[0]));
         if (report->pairs < reader->limit)
             continue;
         if (ingest->blocks[ingest->count - 1].last_kept)

@@ -1,6 +1,8 @@
 #include "data/preprocess/lexicon.h"
 
 #include "core/memory.h"
+#include "data/fallback.h"
+#include "data/preprocess/filters.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>
@@ -55,14 +57,22 @@ void block_side_free(BlockSide *block)
     free(block->kept_words.items);
 }
 
+static bool rewrites_words(const Lexicon *lexicon)
+{
+    return lexicon->cutting || (!lexicon->tokenizer && lexicon->falls_back && lexicon->known);
+}
+
 static void cut_fresh_words(const Lexicon *lexicon, BlockSide *block)
 {
     free(block->fresh_rank);
     block->fresh_rank = counter_rank(&block->fresh, TIES_BY_SPELLING, block->fresh.counted);
     buffer_truncate(&block->fresh_pieces, 0);
-    for (int32_t i = 0; i < block->fresh.counted && lexicon->cutting; i++) {
-        tokenizer_split(lexicon->tokenizer, vocab_token(block->fresh.tokens, block->fresh_rank[i]),
-                        &block->fresh_pieces);
+    for (int32_t i = 0; i < block->fresh.counted && rewrites_words(lexicon); i++) {
+        const Span word = vocab_token(block->fresh.tokens, block->fresh_rank[i]);
+        if (lexicon->falls_back)
+            fallback_split(lexicon->tokenizer, lexicon->known, word, &block->fresh_pieces);
+        else
+            tokenizer_split(lexicon->tokenizer, word, &block->fresh_pieces);
         buffer_append_byte(&block->fresh_pieces, '\0');
     }
 }
@@ -99,14 +109,17 @@ void lexicon_scan(const Lexicon *lexicon, Span text, int count, BlockSide *block
     int waiting_count = 0;
     const char *next = text.data;
     for (int i = 0; i < count; i++) {
-        Span line = span_of(next);
+        Span line = block->lines[i] = span_of(next);
         next += line.size + 1;
+        uint64_t shape = 0;
         while (text_next_word(&line, &waiting[waiting_count])) {
+            shape = shape_add(shape, waiting[waiting_count]);
             if (++waiting_count == FIND_MANY) {
                 look_up(lexicon, waiting, waiting_count, block);
                 waiting_count = 0;
             }
         }
+        block->shapes[i] = shape;
         block->line_starts[i + 1] = block->words.count + waiting_count;
     }
     look_up(lexicon, waiting, waiting_count, block);
@@ -119,14 +132,16 @@ void lexicon_learn(Lexicon *lexicon, BlockSide *block)
     const char *next_pieces = buffer_span(&block->fresh_pieces).data;
     for (int32_t i = 0; i < block->fresh.counted; i++) {
         int32_t fresh = block->fresh_rank[i];
-        Span word = vocab_token(block->fresh.tokens, fresh);
+        Span word = vocab_token(block->fresh.tokens, fresh), pieces = {0};
+        if (rewrites_words(lexicon)) {
+            pieces = span_of(next_pieces);
+            next_pieces += pieces.size + 1;
+        }
+        if (!lexicon->cutting)
+            tokenizer_next_piece(&pieces, &word); /* a whole word may have fallen back to its plain form */
         int32_t id = counter_enter(lexicon->cutting ? &lexicon->words : &lexicon->types, word);
         block->fresh_ids.items[fresh] = id;
-        if (!lexicon->cutting)
-            continue;
-        Span pieces = span_of(next_pieces);
-        next_pieces += pieces.size + 1;
-        if ((size_t)id + 1 == lexicon->piece_ends.count) {
+        if (lexicon->cutting && (size_t)id + 1 == lexicon->piece_ends.count) {
             enter_pieces(lexicon, pieces, &lexicon->pieces);
             REQUIRE(lexicon->pieces.count <= INT32_MAX);
             push(&lexicon->piece_ends, (int32_t)lexicon->pieces.count);

@@ -22,6 +22,8 @@ typedef struct Lexicon {
     bool cutting;              /* the current corpus's words are in `words`, and not types themselves */
     IdList prefix;             /* the current corpus's */
     LineSample sample;
+    bool falls_back;    /* words are cut by fallback_split */
+    const Vocab *known; /* for that; NULL where the vocabulary is still to be made */
 } Lexicon;
 
 /* Free the lexicon whether or not this succeeds. */
@@ -34,9 +36,11 @@ typedef struct BlockSide {
     Buffer folded;
     IdList words; /* the lexicon's ids, or ~id in `fresh` */
     size_t line_starts[BLOCK_PAIRS + 1];
-    Counter fresh;       /* the words that the lexicon did not have */
-    int32_t *fresh_rank; /* the order in which they get ids: common words first, for short varints */
-    Buffer fresh_pieces; /* in that order, with a NUL after each word's */
+    Span lines[BLOCK_PAIRS];
+    uint64_t shapes[BLOCK_PAIRS]; /* see shape_add */
+    Counter fresh;                /* the words that the lexicon did not have */
+    int32_t *fresh_rank;          /* the order in which they get ids: common words first, for short varints */
+    Buffer fresh_pieces;          /* in that order, with a NUL after each word's */
     IdList fresh_ids;
     IdList kept_types, kept_words;
 } BlockSide;

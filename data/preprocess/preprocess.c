@@ -4,7 +4,9 @@
 #include "core/log.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "data/preprocess/coverage.h"
 #include "data/preprocess/fingerprint.h"
+#include "data/preprocess/formats.h"
 #include "data/preprocess/ingest.h"
 #include "data/subwords.h"
 
@@ -18,8 +20,9 @@ typedef struct Work {
     Tokenizer *trained[SIDE_COUNT];
     Counter listed[SIDE_COUNT]; /* from vocabulary files */
     DatasetWriter writer;
+    StoredCorpus validation;
     Ingest *ingest;
-    int64_t unreported_sources; /* kept lines, since report_unknown */
+    int64_t unreported_sources; /* kept lines, since report_coverage */
     int longest[SIDE_COUNT];
 } Work;
 
@@ -55,8 +58,7 @@ static bool check_corpora(const Preprocess *job, Error *err)
         for (const CorpusText *earlier = job->corpora; earlier < corpus; earlier++)
             if (earlier->validation == corpus->validation && strcmp(earlier->id, corpus->id) == 0)
                 return fail_usage(err, "the corpus %s is named twice", corpus->id);
-        bool read_twice =
-            job->replacement == REPLACE_CHANGED || (corpus->validation ? job->filters.overlap : job->subword_size > 0);
+        bool read_twice = job->replacement == REPLACE_CHANGED || (!corpus->validation && job->subword_size > 0);
         for (Side side = SOURCE; side < (corpus->is_tsv ? TARGET : SIDE_COUNT); side++) {
             if (!check_input(corpus->path[side], read_twice, err) ||
                 (job->prefix && !check_not_replaced(job, corpus->path[side], err)))
@@ -71,8 +73,11 @@ static bool train_tokenizer(Work *work, Side side, Error *err)
 {
     const Preprocess *job = work->job;
     log_info("Learning up to %d %s pieces...", job->subword_size, job->vocab.shared ? "joint" : side_name(side));
-    SubwordTraining training = {
-        job->subword_size, job->seed, work->rules[side].fold_case, {job->vocab.shared, job->vocab.shared}};
+    SubwordTraining training = {job->subword_size,
+                                job->seed,
+                                work->rules[side].fold_case,
+                                job->filters.keep_characters,
+                                {job->vocab.shared, job->vocab.shared}};
     training.sides[side] = true;
     return subwords_train(job->corpora, job->corpus_count, &training, &work->trained[side], err);
 }
@@ -95,7 +100,7 @@ static bool write_corpus(Work *work, const CorpusText *corpus, CorpusReport *rep
         return false;
     work->unreported_sources += report->with_source;
     manifest->text_hash = fingerprint_add_text(manifest->text_hash, report->text_hash);
-    return corpus_report_check(report, corpus, err);
+    return corpus_report_check(report, corpus, &work->job->filters, err);
 }
 
 static void list_types(Work *work)
@@ -179,77 +184,68 @@ static bool make_codec(Work *work, Error *err)
     return true;
 }
 
-/* Fine-tuning without the right tags would teach a model to ignore them. */
-static void report_tags(const Work *work, const char *name)
+/* The side's vocabulary if it does not depend on this text, or NULL. */
+static const Vocab *fixed_vocab(const Work *work, Side side)
 {
-    const Vocab *vocab = codec_vocab(work->writer.manifest.codec, SOURCE);
-    const Counter *types = &ingest_lexicon(work->ingest, SOURCE)->types;
-    Buffer known = {0};
-    const int choices = vocab_list_tags(vocab, &known);
-    int64_t untagged = work->unreported_sources;
-    Span unknown = {0};
-    for (int32_t i = 0; i < types->counted; i++) {
-        const Span token = vocab_token(types->tokens, types->order[i]);
-        if (!language_tag_size(token))
-            continue;
-        untagged -= types->counts[types->order[i]];
-        if (!unknown.size && vocab_find(vocab, token) == NO_ID)
-            unknown = token;
-    }
-    if (unknown.size)
-        log_warning("The %s set has the language tag %.*s, which the model lacks; it has%s", name,
-                    (int)MIN(unknown.size, 40), unknown.data, buffer_span(&known).data);
-    if (untagged > 0 && choices > 1)
-        log_warning("The %s set has no language tag on %" PRId64 " of %" PRId64
-                    " source lines. Begin each with one of%s",
-                    name, untagged, work->unreported_sources, known.data);
-    buffer_free(&known);
+    const Preprocess *job = work->job;
+    const Side owner = job->vocab.shared && job->vocab.style == STYLE_V3 ? SOURCE : side;
+    return job->given ? codec_vocab(job->given, side) : job->vocab.path[owner] ? work->listed[owner].tokens : NULL;
 }
 
-/* Reports on what was counted since the last call. */
-static void report_unknown(Work *work, const char *name)
+static bool check_coverage(const Work *work, Side side, const Counter *types, Error *err)
 {
+    const Preprocess *job = work->job;
     const Codec *codec = work->writer.manifest.codec;
-    if (work->rules[SOURCE].subwords.kind == TOKENIZER_TAGGED)
-        report_tags(work, name);
-    work->unreported_sources = 0;
-    double share[SIDE_COUNT];
+    const TokenizerKind kind = work->rules[side].subwords.kind;
+    return (side != SOURCE || kind != TOKENIZER_TAGGED ||
+            coverage_check_tags(codec, types, work->unreported_sources, err)) &&
+           (!fixed_vocab(work, side) || coverage_check_characters(codec, side, types, err)) &&
+           (!job->given || coverage_check_tokens(codec, side, types, err)) &&
+           (kind != TOKENIZER_WORDS || coverage_check_spaces(types, err));
+}
+
+/* Reports on what was counted since the last call, and checks it. */
+static bool report_coverage(Work *work, const char *name, Error *err)
+{
+    double unknown[SIDE_COUNT];
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         Counter *types = &ingest_lexicon(work->ingest, side)->types;
-        int32_t unknown_id = codec_token_id(codec, side, span_of(UNK_TOKEN));
-        int64_t unknown = 0, total = 0;
-        for (int32_t i = 0; i < types->counted; i++) {
-            int32_t id = types->order[i];
-            total += types->counts[id];
-            unknown +=
-                codec_token_id(codec, side, vocab_token(types->tokens, id)) == unknown_id ? types->counts[id] : 0;
-        }
-        share[side] = 100 * (double)unknown / (double)MAX(total, 1);
+        if (!work->job->filters.skip_checks && !check_coverage(work, side, types, err))
+            return fail_within(err, "the %s of the %s set", side_name(side), name);
+        unknown[side] = coverage_unknown(work->writer.manifest.codec, side, types);
         counter_reset(types);
     }
-    log_info(" * unknown tokens in the %s set: %.2f%% of the source, %.2f%% of the target.", name, share[SOURCE],
-             share[TARGET]);
+    work->unreported_sources = 0;
+    log_info(" * unknown tokens in the %s set: %.2f%% of the source, %.2f%% of the target.", name, unknown[SOURCE],
+             unknown[TARGET]);
+    return true;
 }
 
 static bool write_validation(Work *work, const CorpusText *corpus, Error *err)
 {
     CorpusReport report;
     log_info("Building & saving validation data...");
-    if (!write_corpus(work, corpus, &report, err))
+    if (!write_corpus(work, corpus, &report, err) || !report_coverage(work, "validation", err))
         return false;
-    report_unknown(work, "validation");
     list_types(work);
     return true;
 }
 
-/* It is written last, and a fault in it should not wait that long. */
-static bool check_validation(const Preprocess *job, Error *err)
+/* Finds what faults it can before any slow work, and reads the validation set, which training is compared with. */
+static bool preview_corpora(const Preprocess *job, StoredCorpus *validation, Error *err)
 {
-    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++)
-        if (corpus->validation && lines_can_reopen(corpus->path[SOURCE]) && lines_can_reopen(corpus->path[TARGET]) &&
-            !pairs_read_through(corpus, 0, &(uint64_t){0}, err))
-            return false;
-    return true;
+    bool ok = true;
+    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count && ok; corpus++) {
+        if (corpus->validation ? !validation : !corpus_can_reopen(corpus))
+            continue;
+        PairReader reader;
+        ok = pairs_open(&reader, corpus, job->shard_size, err) &&
+             (job->filters.skip_checks || formats_check_files(&reader, err));
+        reader.logs = true;
+        ok = ok && (!corpus->validation || pairs_store(&reader, validation, err));
+        pairs_close(&reader);
+    }
+    return ok;
 }
 
 static bool make_dataset(Work *work, Error *err)
@@ -258,24 +254,30 @@ static bool make_dataset(Work *work, Error *err)
     char *path = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
     bool writable = path_check_writable(path, err);
     free(path);
-    if (!writable || !check_validation(job, err) || (job->subword_size && !train_tokenizers(work, err)))
+    if (!writable || !preview_corpora(job, &work->validation, err) ||
+        (job->subword_size && !train_tokenizers(work, err)))
         return false;
     log_info("Extracting features...");
     log_info(" * number of source features: 0.");
     log_info(" * number of target features: 0.");
     log_info("Building `Fields` object...");
     work->ingest = ingest_open(job, work->rules, &work->writer, err);
-    if (!work->ingest || !write_training(work, err) || !make_codec(work, err))
+    if (!work->ingest)
         return false;
-    report_unknown(work, "training");
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        ingest_lexicon(work->ingest, side)->known = fixed_vocab(work, side);
+    ingest_hold_out(work->ingest, &work->validation);
+    if (!write_training(work, err) || !make_codec(work, err) || !report_coverage(work, "training", err))
+        return false;
     for (int i = 0; i < job->corpus_count; i++)
         if (job->corpora[i].validation && !write_validation(work, &job->corpora[i], err))
             return false;
     return writer_commit(&work->writer, err);
 }
 
-bool preprocess_run(const Preprocess *job, Error *err)
+bool preprocess_run(const Preprocess *request, Error *err)
 {
+    Preprocess own = *request, *job = &own;
     Work work = {job,
                  {job->rules[SOURCE], job->rules[TARGET]},
                  .listed = {counter_create(), counter_create()},
@@ -289,12 +291,15 @@ bool preprocess_run(const Preprocess *job, Error *err)
     bool make = false;
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
         ok = !job->vocab.path[side] || vocab_file_read(&job->vocab, side, &work.listed[side], err);
-    uint64_t options_hash = work.writer.manifest.options_hash = fingerprint_options(job, work.listed);
+    Fingerprint fingerprint = fingerprint_options(job, work.listed);
     /* After the fingerprint, which data sets have recorded of the files as they are spelled. */
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
         vocab_list_normalize(&work.listed[side]);
-    ok = ok && fingerprint_decide(job, options_hash, &make, err) && (!make || make_dataset(&work, err));
+    ok = ok && fingerprint_decide(job, &fingerprint, &make, err);
+    work.writer.manifest.options_hash = fingerprint.options;
+    ok = ok && (!make || make_dataset(&work, err));
     ingest_close(work.ingest);
+    stored_corpus_free(&work.validation);
     writer_free(&work.writer);
     path_unlock(&lock);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
@@ -331,14 +336,21 @@ static bool write_counts(Ingest *ingest, const VocabRules *rules, Error *err)
 
 bool preprocess_count(const Preprocess *job, int64_t sample, Error *err)
 {
-    Ingest *ingest = check_corpora(job, err) ? ingest_open(job, job->rules, NULL, err) : NULL;
-    bool ok = ingest != NULL;
+    /* OpenNMT-py counts all training pairs, and a vocabulary leaks nothing, so the overlap goes only on request. */
+    StoredCorpus validation = {0};
+    bool ok = check_corpora(job, err) && preview_corpora(job, job->filters.drop_overlap ? &validation : NULL, err);
+    Ingest *ingest = ok ? ingest_open(job, job->rules, NULL, err) : NULL;
+    ok = ingest != NULL;
+    if (ok)
+        ingest_hold_out(ingest, &validation);
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count && ok; corpus++) {
         CorpusReport report;
         if (!corpus->validation)
-            ok = ingest_corpus(ingest, corpus, sample, &report, err) && corpus_report_check(&report, corpus, err);
+            ok = ingest_corpus(ingest, corpus, sample, &report, err) &&
+                 corpus_report_check(&report, corpus, &job->filters, err);
     }
     ok = ok && write_counts(ingest, &job->vocab, err);
     ingest_close(ingest);
+    stored_corpus_free(&validation);
     return ok;
 }

@@ -6,14 +6,11 @@
 
 #include <inttypes.h>
 
-/* Short sentences recur in any text, and a few in both sets do no harm. */
-enum { FEW_LEAKED = 10, FEW_LEAKED_PERCENT = 5 };
-
 static const char *const reasons[FATE_COUNT] = {
     [FATE_FAULTY] = "with a bad line (-on_error skip)",
     [FATE_EMPTY] = "with an empty side",
     [FATE_LOPSIDED] = "with sides of too unlike lengths (-max_length_ratio)",
-    [FATE_HELD_OUT] = "that the validation set has (-drop_valid_overlap)",
+    [FATE_HELD_OUT] = "that the validation set has",
     [FATE_DUPLICATE] = "that came before (-drop_duplicates)",
 };
 
@@ -26,7 +23,7 @@ void corpus_report_add(CorpusReport *total, const CorpusReport *part)
     total->pairs += part->pairs;
     total->truncated += part->truncated;
     total->with_source += part->with_source;
-    total->leaked += part->leaked;
+    total->blank += part->blank;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         total->longest[side] = MAX(total->longest[side], part->longest[side]);
     total->content_hash = random_derive(total->content_hash, part->content_hash);
@@ -56,7 +53,36 @@ static const char *why_nothing_is_left(const CorpusReport *report, const CorpusT
     return "every pair has an empty side";
 }
 
-bool corpus_report_check(const CorpusReport *report, const CorpusText *corpus, Error *err)
+static bool check_most_are_kept(const CorpusReport *report, const CorpusText *corpus, const Filters *filters,
+                                Error *err)
+{
+    const int64_t *count = report->count, pairs = report->pairs - report->blank;
+    const struct {
+        int64_t count;
+        const char *cause;
+    } losses[] = {
+        {(corpus->default_length[SOURCE] ? count[FATE_LONG_SOURCE] : 0) +
+             (corpus->default_length[TARGET] ? count[FATE_LONG_TARGET] : 0),
+         "are longer than the default limit; raise -src_seq_length and -tgt_seq_length, or put one sentence on each "
+         "line"},
+        {count[FATE_FAULTY], "have a bad line; check -encoding and the file's layout" OR_SKIP_CHECKS},
+        {count[FATE_EMPTY] - report->blank,
+         "are empty on one side; check that the sides match line for line" OR_SKIP_CHECKS},
+        {count[FATE_LOPSIDED], "have sides of too unlike lengths; raise -max_length_ratio" OR_SKIP_CHECKS},
+        {filters->drop_overlap ? 0 : count[FATE_HELD_OUT],
+         "are in the validation set too; add -keep_valid_overlap or -drop_valid_overlap"},
+    };
+    int64_t lost = 0;
+    size_t worst = 0;
+    for (size_t i = 0; i < COUNT_OF(losses); i++) {
+        lost += losses[i].count;
+        worst = losses[i].count > losses[worst].count ? i : worst;
+    }
+    return 2 * lost <= pairs || fail(err, "most pairs would be dropped: %" PRId64 " of %" PRId64 " %s",
+                                     losses[worst].count, pairs, losses[worst].cause);
+}
+
+bool corpus_report_check(const CorpusReport *report, const CorpusText *corpus, const Filters *filters, Error *err)
 {
     log_info(" * %s%skept %" PRId64 " of %" PRId64 " pairs.", corpus->id, corpus->id[0] ? ": " : "",
              report->count[FATE_KEPT], report->pairs);
@@ -65,13 +91,10 @@ bool corpus_report_check(const CorpusReport *report, const CorpusText *corpus, E
             log_dropped(report, corpus, fate);
     if (report->truncated)
         log_info(" * %" PRId64 " reached the length at which sentences are truncated.", report->truncated);
-    if (report->leaked > FEW_LEAKED && 100 * report->leaked > FEW_LEAKED_PERCENT * report->count[FATE_KEPT])
-        log_warning("At least %" PRId64 " of the %" PRId64 " validation pairs are in the training text too, so "
-                    "validation will flatter the model. -drop_valid_overlap keeps them out of training.",
-                    report->leaked, report->count[FATE_KEPT]);
-    if (report->with_source > 0)
+    if (!report->with_source)
+        error_set(err, ERROR_FAILED, "%s", why_nothing_is_left(report, corpus));
+    else if (filters->skip_checks || check_most_are_kept(report, corpus, filters, err))
         return true;
-    error_set(err, ERROR_FAILED, "%s", why_nothing_is_left(report, corpus));
     corpus_name_error(corpus, err);
     return false;
 }

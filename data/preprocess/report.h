@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/preprocess/corpus.h"
+#include "data/preprocess/filters.h"
 
 /* A pair that has several faults counts under the first. */
 typedef enum Fate {
@@ -20,12 +21,12 @@ typedef struct CorpusReport {
     int64_t pairs, count[FATE_COUNT], first_line[FATE_COUNT];
     int64_t truncated;       /* kept pairs that reached the truncation on either side */
     int64_t with_source;     /* kept pairs whose source is not empty */
-    int64_t leaked;          /* kept validation pairs that were seen among the first training pairs */
+    int64_t blank;           /* dropped pairs with no word on either side */
     int longest[SIDE_COUNT]; /* of the kept sentences, in tokens */
     uint64_t text_hash, content_hash;
 } CorpusReport;
 
 /* `part` comes after the pairs that `total` has. */
 void corpus_report_add(CorpusReport *total, const CorpusReport *part);
-/* Logs it, and fails if nothing is left. */
-bool corpus_report_check(const CorpusReport *report, const CorpusText *corpus, Error *err);
+/* Logs it. Fails if nothing is left, or if most pairs were dropped for a reason that the user did not choose. */
+bool corpus_report_check(const CorpusReport *report, const CorpusText *corpus, const Filters *filters, Error *err);

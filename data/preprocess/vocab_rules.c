@@ -1,5 +1,6 @@
 #include "data/preprocess/vocab_rules.h"
 
+#include "core/log.h"
 #include "core/memory.h"
 #include "data/lines.h"
 #include "tokenizers/nfc.h"
@@ -10,6 +11,8 @@
 #include <stdlib.h>
 
 #define PADDING_TOKEN "averyunlikelytoken"
+
+enum { LISTED_DEFECTS = 10 };
 
 static const char *const specials[] = {UNK_TOKEN, PAD_TOKEN, BOS_TOKEN, EOS_TOKEN};
 
@@ -24,10 +27,11 @@ static bool parse_count(Span word, int64_t *count)
     return true;
 }
 
-/* Leaves `token` empty for a line to pass over. */
-static bool parse_line(const VocabRules *rules, Side side, Span line, Span *token)
+/* Leaves `token` empty for a line to pass over, and sets `defect` if the user should hear of it. */
+static bool parse_line(const VocabRules *rules, Side side, Span line, Span *token, const char **defect)
 {
     *token = (Span){0};
+    *defect = NULL;
     Span rest = line, last;
     if (!text_next_word(&rest, token) || rules->style == STYLE_V1)
         return true;
@@ -36,8 +40,10 @@ static bool parse_line(const VocabRules *rules, Side side, Span line, Span *toke
         words++;
     int64_t count;
     bool has_count = parse_count(last, &count) && (words > 1 || line.data[0] == '\t');
-    /* A token that is or holds white space is none that ferry would produce. */
-    if (has_count && (words != 2 || count < rules->min_frequency[side]))
+    /* OpenNMT-py's build_vocab writes such rows, so they are no error; but ferry never produces their tokens. */
+    if (has_count && words != 2)
+        *defect = words == 1 ? "a count and no token" : "a token with white space in it";
+    if (*defect || (has_count && count < rules->min_frequency[side]))
         *token = (Span){0};
     return has_count || words == 1;
 }
@@ -48,14 +54,18 @@ bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error
     if (!reader)
         return false;
     LineStatus status;
-    int64_t listed = 0;
+    int64_t listed = 0, defects = 0;
     for (Span line, token; (status = lines_next(reader, &line, err)) == LINE_READ;) {
-        if (!parse_line(rules, side, line, &token)) {
+        const char *defect;
+        if (!parse_line(rules, side, line, &token, &defect)) {
             error_set(err, ERROR_FAILED,
                       "%s: line %" PRId64 ": expected a token and a whole count, as build_vocab writes",
                       lines_name(reader), lines_number(reader));
             break;
         }
+        if (defect && ++defects <= LISTED_DEFECTS)
+            log_warning("%s: line %" PRId64 ": has %s, and is left out.", lines_name(reader), lines_number(reader),
+                        defect);
         if (!token.size)
             continue;
         /* The count is the token's place for now. Of two places, 1.2 takes the later. */
@@ -64,6 +74,8 @@ bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error
         if (!counter->counts[id] || rules->style == STYLE_V1)
             counter_count(counter, id, listed - counter->counts[id]);
     }
+    if (defects > LISTED_DEFECTS)
+        log_warning("%s: %" PRId64 " more such lines are left out.", lines_name(reader), defects - LISTED_DEFECTS);
     lines_close(reader);
     for (int32_t id = 0; id < counter->counted; id++)
         counter->counts[id] = listed + 1 - counter->counts[id] + rules->min_frequency[side];

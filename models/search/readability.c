@@ -1,6 +1,7 @@
 #include "models/search/readability.h"
 
 #include "core/span.h"
+#include "data/fallback.h"
 #include "tokenizers/bpe.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/split/characters.h"
@@ -37,11 +38,9 @@ static int count_letters(Span text)
     return count;
 }
 
-/* A byte piece, such as <0xD0>, stands in for a character that the vocabulary lacks. */
 static bool is_known(const EncodedLine *line, int index, int32_t unknown)
 {
-    Span token = line->tokens[index];
-    return line->ids[index] != unknown && !(token.size == strlen("<0x00>") && span_drop_prefix(&token, "<0x"));
+    return line->ids[index] != unknown && !is_byte_piece(line->tokens[index]);
 }
 
 /* Of the words that have letters. A word is unknown if most of its letters are. */

@@ -3,6 +3,6 @@ foreach name : ['lines', 'journal', 'codec', 'line_sample', 'dataset', 'alignmen
     suite: 'data', kwargs: test_options)
 endforeach
 
-foreach name : ['preprocess', 'preprocess_multi30k', 'build_vocab', 'data_block', 'saved_text', 'cleaning']
+foreach name : ['preprocess', 'preprocess_multi30k', 'build_vocab', 'data_block', 'saved_text', 'cleaning', 'mistakes']
   test(name, files('test_' + name + '.sh'), depends: ferry, suite: 'data', kwargs: test_options)
 endforeach

@@ -9,15 +9,15 @@ printf '%s\t%s\n' 'held' 'out' 'held' 'out' 'a b c d e' 'x' 'lonely' '' >valid.t
 files=(preprocess -train_tsv train.tsv -valid_tsv valid.tsv -save_data data)
 
 ok "${files[@]}"
-holds err 'kept 10 of 11 pairs'
+holds err 'kept 9 of 11 pairs'
 lacks err WARNING
 filters=(-drop_duplicates -drop_valid_overlap -max_length_ratio 3)
-for filter in -drop_duplicates -drop_valid_overlap -max_length_ratio=3; do
+for filter in -drop_duplicates -keep_valid_overlap -max_length_ratio=3; do
     refused 1 'made with other options' "${files[@]}" "$filter"
 done
 ok "${files[@]}" "${filters[@]}" -overwrite
 for line in 'kept 5 of 11 pairs' 'dropped 3 that came before (-drop_duplicates), the first at line 3' \
-    'dropped 1 that the validation set has (-drop_valid_overlap), the first at line 7' \
+    'dropped 1 that the validation set has, the first at line 7' \
     'dropped 1 with sides of too unlike lengths (-max_length_ratio), the first at line 6' 'kept 3 of 4 pairs'; do
     holds err "$line"
 done
@@ -30,7 +30,7 @@ refused 1 'kept.tsv: every pair was dropped' preprocess -train_tsv train.tsv kep
     -save_data bad -drop_duplicates
 refused 2 'needs a validation set' preprocess -train_tsv train.tsv -save_data bad -drop_valid_overlap
 refused 2 'at least 1' "${files[@]}" -max_length_ratio 0.5
-refused 1 'is a pipe' "${files[@]}" -drop_valid_overlap -valid_tsv <(cat valid.tsv)
+refused 2 'exclude each other' "${files[@]}" -drop_valid_overlap -keep_valid_overlap
 refused 2 '-drop_duplicates needs a data block' train -data data -save_model model -drop_duplicates
 
 # With too little memory, some repeats stay and nothing else goes. The threads play no part.
@@ -45,17 +45,24 @@ ok preprocess -train_tsv twice.tsv -save_data some -drop_duplicates -duplicates_
 holds err 'holds the first 49152 different pairs'
 holds err "kept $((120000 - 49152)) of 120000 pairs"
 
-# A leak is sought among the first training pairs, whatever the threads, and a small one is let pass.
-seq 100000 | awk '{ print $1 % 331 "\t" $1 % 337 }' >many.tsv
+# Validation pairs are dropped from training wherever they stand, whatever the threads, and from a pipe too.
+seq 110000 | awk '{ print $1 % 331 "\t" $1 % 337 }' >many.tsv
 for threads in 1 3; do
-    ok preprocess -train_tsv many.tsv -valid_tsv <(sed -n 98001,99000p many.tsv) -save_data "leak$threads" -threads "$threads"
-    holds err 'At least 304 of the 1000 validation pairs'
+    ok preprocess -train_tsv many.tsv -valid_tsv <(tail -n 1000 many.tsv) -save_data "leak$threads" -threads "$threads"
+    holds err 'dropped 1000 that the validation set has, the first at line 109001'
 done
 sed -n 1001,2000p many.tsv >held.tsv
-ok preprocess -train_tsv <(head -n 1050 many.tsv) -valid_tsv held.tsv -save_data slight
-lacks err WARNING
-ok preprocess -train_tsv <(head -n 1500 many.tsv) -valid_tsv held.tsv -save_data clean -drop_valid_overlap
-lacks err WARNING
+ok preprocess -train_tsv <(head -n 1050 many.tsv) -valid_tsv held.tsv -save_data piped
+holds err 'kept 1000 of 1050 pairs'
+ok preprocess -train_tsv <(head -n 1050 many.tsv) -valid_tsv held.tsv -save_data as_opennmt -keep_valid_overlap
+holds err 'kept 1050 of 1050 pairs'
+# A model that is tried on its own training text keeps that text.
+sed -n 901,1900p many.tsv >same.tsv
+ok preprocess -train_tsv same.tsv -valid_tsv held.tsv -save_data same
+holds err '900 of the 1000 pairs of same.tsv are in the validation set too'
+holds err 'kept 1000 of 1000 pairs'
+ok preprocess -train_tsv same.tsv -valid_tsv held.tsv -save_data rest -drop_valid_overlap
+holds err 'kept 100 of 1000 pairs'
 
 # Translations whose lengths go with their sources'.
 awk 'BEGIN {
