@@ -15,7 +15,9 @@ paths:
   /translate:
     post:
       summary: Translate sentences
-      description: The body is read as JSON whatever its Content-Type. id and n_best hold for the whole request.
+      description: >-
+        The body is read as JSON whatever its Content-Type. id and n_best hold for the whole request, and with several
+        models the items' ids must agree. Other keys are ignored.
       requestBody:
         required: true
         content:
@@ -38,7 +40,6 @@ paths:
             schema:
               type: object
               required: [text]
-              additionalProperties: false
               properties:
                 text: {type: string}
                 id: {$ref: "#/components/schemas/Id"}
@@ -179,7 +180,6 @@ components:
       items:
         type: object
         required: [src]
-        additionalProperties: false
         properties:
           src: {type: string}
           id: {$ref: "#/components/schemas/Id"}

@@ -1,6 +1,5 @@
 #include "cmd/serve/order.h"
 
-#include "cmd/options/words.h"
 #include "core/memory.h"
 #include "core/span.h"
 #include "tokenizers/split/paragraph.h"
@@ -97,21 +96,29 @@ static bool whole_number(const json_t *value, json_int_t *number)
     return end > json_string_value(value) && !*end;
 }
 
-static bool read_id(Order *order, const json_t *value, Error *err)
+/* In these two, a key that is absent or null changes nothing. */
+static bool read_id(Order *order, const json_t *object, Error *err)
 {
+    const json_t *value = json_object_get(object, "id");
     json_int_t id;
-    if (!whole_number(value, &id))
-        return fail(err, "\"id\" must be a whole number");
-    if (order->has_id && id != order->id)
-        return fail(err, "\"id\" is not that of the earlier items; send each model a request of its own");
+    if (!value || json_is_null(value))
+        return true;
+    const bool is_number = whole_number(value, &id);
+    if (order->has_id) {
+        order->has_other_id |= !is_number || id != order->id;
+        return true;
+    }
     order->has_id = true;
     order->id = id;
-    return true;
+    return is_number || fail(err, "\"id\" must be a whole number");
 }
 
-static bool read_n_best(Order *order, const json_t *value, Error *err)
+static bool read_n_best(Order *order, const json_t *item, Error *err)
 {
+    const json_t *value = json_object_get(item, "n_best");
     json_int_t n_best;
+    if (!value || json_is_null(value))
+        return true;
     if (!whole_number(value, &n_best) || n_best < 1 || n_best > MAX_BEAM_SIZE)
         return fail(err, "\"n_best\" must be a whole number from 1 to the beam size");
     if (order->n_best && n_best != order->n_best)
@@ -120,37 +127,18 @@ static bool read_n_best(Order *order, const json_t *value, Error *err)
     return true;
 }
 
-/* Reads the keys that hold for the whole request, and refuses any that is not among `known`. */
-static bool read_settings(Order *order, json_t *object, const char *known, Error *err)
-{
-    const char *key;
-    json_t *value;
-    json_object_foreach(object, key, value)
-    {
-        if (json_is_null(value))
-            continue;
-        if (words_find(known, span_of(key)) < 0)
-            return fail(err, "the key \"%.*s\" is not one of: %s. Other options are set when the server starts",
-                        SPAN_ARGS(text_shorten(span_of(key), 40)), known);
-        if ((strcmp(key, "id") == 0 && !read_id(order, value, err)) ||
-            (strcmp(key, "n_best") == 0 && !read_n_best(order, value, err)))
-            return false;
-    }
-    return true;
-}
-
 static bool read_items(Reader *reader, const json_t *items, Error *err)
 {
     if (json_array_size(items) == 0)
         return fail(err, "expected a list such as [{\"src\": \"Some text.\"}]");
     for (size_t i = 0; i < json_array_size(items); i++) {
-        json_t *item = json_array_get(items, i);
+        const json_t *item = json_array_get(items, i);
         const json_t *source = json_object_get(item, "src"), *reference = json_object_get(item, "ref");
         if (!json_is_string(source))
             return fail(err, "item %zu needs \"src\", a string", i + 1);
         if (reference && !json_is_string(reference) && !json_is_null(reference))
             return fail(err, "item %zu: \"ref\" must be a string", i + 1);
-        if (!read_settings(reader->order, item, "src id ref n_best", err))
+        if (!read_id(reader->order, item, err) || !read_n_best(reader->order, item, err))
             return fail_within(err, "item %zu", i + 1);
         if (!add_sentence(reader, string_span(source), string_span(reference), err))
             return false;
@@ -158,12 +146,12 @@ static bool read_items(Reader *reader, const json_t *items, Error *err)
     return true;
 }
 
-static bool read_document(Reader *reader, json_t *document, Error *err)
+static bool read_document(Reader *reader, const json_t *document, Error *err)
 {
     const json_t *text = json_object_get(document, "text");
     if (!json_is_string(text))
         return fail(err, "expected an object such as {\"text\": \"Some text.\"}");
-    return read_settings(reader->order, document, "text id", err) && add_paragraphs(reader, string_span(text), err);
+    return read_id(reader->order, document, err) && add_paragraphs(reader, string_span(text), err);
 }
 
 /* Before parsing, since Jansson recurses, and its own limit is in the thousands. */

@@ -24,7 +24,7 @@ typedef struct Sentence {
 
 typedef struct Order {
     OrderFormat format;
-    bool has_id;
+    bool has_id, has_other_id; /* the second if a later item has another than the first */
     json_int_t id;
     int n_best; /* 0 for the model's */
     Buffer text;

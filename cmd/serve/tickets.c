@@ -17,6 +17,10 @@ ServedModel *tickets_find_model(Server *server, const char *id)
 
 static ServedModel *choose_model(Server *server, Exchange *exchange, const Order *order)
 {
+    if (order->has_other_id && server->model_count > 1) {
+        answer_error(exchange, MHD_HTTP_BAD_REQUEST, "the items have different ids; send each model its own request");
+        return NULL;
+    }
     const char *id = order->has_id ? NULL : http_parameter(exchange, "id");
     if (!id && !order->has_id && server->model_count == 1)
         return server->models;

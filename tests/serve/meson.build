@@ -1,7 +1,7 @@
 test('gauge', executable('test_gauge', 'test_gauge.c', gauge_sources, dependencies: test_support),
   suite: 'serve', kwargs: test_options)
 test('batching', executable('test_batching', 'test_batching.c', batching_sources, rig,
-    '../../cmd/options/words.c', dependencies: [test_support, command_dependencies]),
+    dependencies: [test_support, command_dependencies]),
   suite: 'serve', kwargs: test_options)
 foreach name : ['replies', 'limits', 'stalled', 'guard', 'models', 'metrics', 'hosting']
   test('serve_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'serve', kwargs: test_options)

@@ -29,7 +29,7 @@ fails 400 "whole number" /translate -d '[{"src": "a", "id": "first"}]'
 fails 400 "expected an object" /paragraphs -d '["a"]'
 fails 400 "line 2 is not" /invocations -d $'a\n\xff'
 fails 400 "nested over 16" /translate -d "[{\"src\": \"a\", \"x\": $(repeated [ 15)$(repeated ] 15)}]"
-fails 400 "the key" /translate -d "[{\"src\": \"\\\"$(repeated [ 20)\", \"x\": $(repeated [ 14)$(repeated ] 14)}]"
+answers 200 /translate -d "[{\"src\": \"\\\"$(repeated [ 20)\", \"x\": $(repeated [ 14)$(repeated ] 14)}]"
 fails 400 "sentence 2: the source has 9000 tokens" /invocations -d "a dog"$'\n'"$(repeated 'a ' 9000)"
 fails 413 "over 3 sentences" /invocations -d $'a\nb\nc\nd'
 repeated ' ' 20000 >body

@@ -22,7 +22,7 @@ loaded() {
 
 launch "$(dirname "$FERRY")/onmt/onmt_server" --ip 127.0.0.1 --port 0 --url_root /mt/ \
     --config available_models/conf.json -max_length 9 -max_wait 999d
-holds server.log '"replace_unk": false leaves'
+holds server.log '"replace_unk": false turns that flag off'
 answers 200 /mt/models
 equal "$(jq -c '[.[].model_id], .[0].opt, .[1].models' reply | xargs -d '\n')" \
     '[100,0,1,2] {"n_best":2,"replace_unk":false} ["./available_models/lstm.pt"]'
@@ -45,6 +45,7 @@ done
 equal "$(metric model_loads_total)" 2
 
 fails 404 "No such model '7'" /mt/translate -d '[{"src": "a", "id": 7}]'
+fails 400 "different ids" /mt/translate -d '[{"src": "a", "id": 100}, {"src": "a", "id": 0}]'
 fails 500 "damaged.pt" /mt/translate -d '[{"src": "a", "id": 2}]'
 answers 200 '/invocations?id=1' -d 'a dog .'
 eventually loaded "true true false false"
