@@ -7,8 +7,11 @@
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
 
-/* The fewest unreadable characters that prove a mistake. Unknown words are normal for a word model. */
-static const int evidence[] = {[INPUT_WORDS] = 60, [INPUT_RAW] = 20, [INPUT_SENTENCEPIECE] = 1, [INPUT_BPE] = 20};
+/* The fewest unreadable characters for which an input is refused. */
+static const int evidence[] = {[INPUT_WORDS] = 250, [INPUT_RAW] = 20, [INPUT_SENTENCEPIECE] = 1, [INPUT_BPE] = 20};
+/* In characters. Unknown words are normal for a word model, so it takes a sentence no longer than a name as readable,
+ * and only a long one as certainly unreadable. */
+enum { LONGEST_NAME = 20, LONG_SENTENCE = 60 };
 
 static bool is_marked(Span token, InputKind kind)
 {
@@ -75,6 +78,8 @@ bool readability_add(Readability *sum, const EncodedLine *sentence, const Codec 
         for (size_t i = 0; i < word->size; i++)
             size += !text_is_continuation(word->data[i]);
     sum->total += size;
+    if (kind == INPUT_WORDS && size <= LONGEST_NAME)
+        return false;
 
     bool all_known = true, lacks_marks = kind == INPUT_SENTENCEPIECE || kind == INPUT_BPE;
     for (int at = sentence->prefix_count; at < sentence->count; at++) {
@@ -90,7 +95,8 @@ bool readability_add(Readability *sum, const EncodedLine *sentence, const Codec 
     if (is_foreign || (lacks_marks && words.unknown > 0))
         sum->unreadable += size;
     if (kind == INPUT_WORDS || kind == INPUT_BPE) /* a small vocabulary lacks much of its own language too */
-        return is_foreign && size >= evidence[kind] && 10 * words.unknown >= 9 * words.all;
+        return is_foreign && size >= (kind == INPUT_WORDS ? LONG_SENTENCE : evidence[kind]) &&
+               10 * words.unknown >= 9 * words.all;
     return is_foreign && (size >= evidence[kind] || words.unknown == words.all);
 }
 

@@ -75,6 +75,11 @@ for model in sub words; do
     say $model 'Owls wait in Tórshavn.' >/dev/null
     lacks err WARNING
 done
+# A word model lacks much of its own language: a list of names, or a sentence of rare words, is no mistake.
+for text in "$(yes 'Ingrid Halvorsen' | head -n 50)" 'Nocturnal raptors regurgitate indigestible pellets beneath the rafters.'; do
+    say words "$text" >/dev/null
+    lacks err WARNING
+done
 refused 1 'cannot read' translate -model sub.pt -output pred < <(yes "$russian")
 equal "$(compgen -G 'pred*' || true)" ""
 equal "$(say sub "Cats sing. Совы спят. Owls wait.")" "$cats Совы спят. $owls"
@@ -120,7 +125,8 @@ slots() {
 }
 (($(slots -batch_type tokens) != $(slots))) || die "-batch_type tokens changed nothing"
 
-# The server keeps line breaks and margins, and reads every key.
+# The server keeps line breaks and margins, and applies n_best. With one model, other keys and later ids are the
+# client's own.
 serve -model sub.pt "${options[@]}"
 answers 200 /translate -d '[{"src": "\t Bees\nCats sing.\r\n\r\n  Owls wait.\u2028Bees\n", "id": "0"}]'
 equal "$(jq -j '.[0][0].tgt + "$"' reply)" $'\t '"$heading"$'\n'"$cats"$'\r\n\r\n  '"$owls"$'\xe2\x80\xa8'"$heading"$'\n$'
@@ -129,8 +135,8 @@ equal "$(<reply)" $'\t  '"$cats"
 answers 200 /translate -d '[{"src": "Cats sing.", "n_best": 3}, {"src": "Owls wait."}]'
 equal "$(translations)" "$(say sub $'Cats sing.\nOwls wait.' -n_best 3)"
 fails 400 'n_best 9 is more than -beam_size 8' /translate -d '[{"src": "Cats", "n_best": 9}]'
-fails 400 'item 1: the key \"beam_size\"' /translate -d '[{"src": "Cats", "beam_size": 2}]'
-fails 400 'item 2: \"id\" is not that of' /translate -d '[{"src": "Cats", "id": 0}, {"src": "Owls", "id": 1}]'
+answers 200 /translate -d '[{"src": "Cats sing.", "id": 0, "segment": "a7"}, {"src": "Owls wait.", "id": 1}]'
+equal "$(translations)" "$cats"$'\n'"$owls"
 fails 400 'cannot read 100%' /invocations --data-binary @foreign
 fails 400 'cannot read 100%' /paragraphs -d "{\"text\": \"$russian\"}"
 answers 200 /invocations --data-binary "$russian"$'\n'"$(<raw)"
