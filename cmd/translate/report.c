@@ -1,5 +1,6 @@
 #include "cmd/translate/report.h"
 
+#include "core/escape.h"
 #include "core/log.h"
 #include "core/memory.h"
 #include "tokenizers/text.h"
@@ -46,6 +47,7 @@ void report_close(Report *report)
     output_abandon(report->results);
     output_abandon(report->blocks);
     buffer_free(&report->text);
+    free(report->escaped);
     buffer_free(&report->looped.numbers);
     buffer_free(&report->capped.numbers);
     buffer_free(&report->copied.numbers);
@@ -126,18 +128,21 @@ static void format_block(Report *report, const Translation *translation, int64_t
     }
 }
 
-/* Prints the text at hand with no prefix, and keeps it in the log file too. */
+/* Prints the text at hand with no prefix, and keeps it in the log file too. A translation may have copied any
+ * character from its source, so the text is escaped. */
 static bool print_verbose(Report *report, Error *err)
 {
-    Span text = buffer_span(&report->text);
-    if (report->blocks && !output_write(report->blocks, text, err))
+    const size_t capacity = report->text.size * ESCAPE_GROWTH + 1;
+    char *text = RESERVE(report->escaped, report->escaped_capacity, capacity);
+    const size_t size = escape_text(text, capacity, report->text.data, report->text.size, "\t\n");
+    if (report->blocks && !output_write(report->blocks, (Span){text, size}, err))
         return false;
     if (!report->blocks) {
         log_set_status(NULL);
-        fwrite(text.data, 1, text.size, stderr);
+        fwrite(text, 1, size, stderr);
     }
-    buffer_truncate(&report->text, text.size - 1);
-    log_to_listener_only(LOG_INFO, report->text.data);
+    text[size - 1] = '\0';
+    log_to_listener_only(LOG_INFO, text);
     return !report->blocks || output_flush(report->blocks, err);
 }
 

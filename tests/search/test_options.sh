@@ -107,15 +107,15 @@ equal "$(copied -replace_unk -transforms bpe -src_subword_model codes -tgt_subwo
 refused 1 'the source has 5004 tokens' translate -model "$model" -split never -transforms bpe -src_subword_model codes \
     -tgt_subword_model codes < <(seq -s ' ' 100000 100833)
 
-# Reports
-printf '%s\n\n' "a dog's \"ball\" 'x\" \\ é"$'\xc2\xad\x01' >odd.en
+# Reports. SENT lists the words as the model reads them, without a soft hyphen.
+printf '%s\n\n' "a dog's \"ball\" 'x\" \\ é"$'\xc2\xad\xc2\x80\x01' >odd.en
 printf 'ein Unwort\n\n' >odd.de
 ok translate -model "$model" -src odd.en -tgt odd.de -tgt_prefix -n_best 2 -min_length 0 -max_length 1 -verbose \
     -report_time -log_file log
 sed -E 's/-[0-9]+\.[0-9]{4}/S/; s/PPL: [0-9]+\.[0-9]{4}$/PPL: P/; s/(PRED 1: ein <unk>).*/\1/; s/(\[.ein., .<unk>.).*/\1/' out >shape
 cat >expected <<'END'
 
-SENT 1: ['a', "dog's", '"ball"', '\'x"', '\\', 'é\xad\x01']
+SENT 1: ['a', "dog's", '"ball"', '\'x"', '\\', 'é\x80\x01']
 PRED 1: ein <unk>
 PRED SCORE: S
 GOLD 1: ein <unk>
@@ -142,6 +142,19 @@ for text in 'Translating shard 0.' 'SENT 1: [' 'PRED AVG SCORE' 'Total translati
     'Average translation time (s): ' 'Tokens per second: '; do
     holds log "$text"
 done
+
+# A word that is copied into PRED brings no control character to the terminal or the log.
+printf 'zor\033[2Jbly\n' >escape.en
+echo 'ein <unk>' >escape.de
+for output in pred.txt -; do
+    ok translate -model "$model" -src escape.en -tgt escape.de -tgt_prefix -replace_unk -verbose -output $output \
+        -log_file escape.log
+    report=$([[ $output == - ]] && echo err || echo out)
+    holds "$report" 'PRED 1: ein zor\x1b[2Jbly'
+    lacks "$report" $'\033'
+done
+lacks escape.log $'\033'
+holds pred.txt $'zor\033[2Jbly'
 
 translate -with_score -max_length 100
 cut -f 2 pred.txt >scores
