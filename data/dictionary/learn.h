@@ -11,6 +11,5 @@ typedef struct LearnOptions {
     int64_t part_cells; /* how much to align at once, in source words times target words; 0 for about 250,000 pairs */
 } LearnOptions;
 
-/* Gives the commonest word first, and a word's likeliest translation first. Memory is bounded: once a corpus has given
- * as many useful pairs as fit, the rest is not read, and the log says so. */
+/* Gives the commonest word first, and a word's likeliest translation first. */
 bool learn_entries(LineReader *const readers[SIDE_COUNT], const LearnOptions *options, EntrySink sink, Error *err);

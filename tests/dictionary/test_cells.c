@@ -197,15 +197,18 @@ static void transliteration_follows_the_language(void **state)
     }
 }
 
-/* Each part has a word once, so only the counts of several parts make an entry. */
+/* A part is six pairs and has a word three times, so only the counts of several parts make an entry. */
 static void a_corpus_is_learned_to_its_end_in_parts(void **state)
 {
     (void)state;
+#define THRICE(lines) lines lines lines
+    const Span source = span_of(THRICE("и\nда\n") THRICE("нет\nда\n") THRICE("да\nнет\n"));
+    const Span target = span_of(THRICE("and\nyes\n") THRICE("no\nyes\n") THRICE("yes\nno\n"));
     Error err;
-    LineReader *readers[] = {lines_open(scratch_file("source", span_of("да\nнет\nи\nда\nнет\nда\n")), &err),
-                             lines_open(scratch_file("target", span_of("yes\nno\nand\nyes\nno\nyes\n")), &err)};
+    LineReader *readers[] = {lines_open(scratch_file("source", source), &err),
+                             lines_open(scratch_file("target", target), &err)};
     Buffer entries = {0};
-    const LearnOptions options = {.least_count = 2, .part_cells = 50};
+    const LearnOptions options = {.least_count = 4, .part_cells = 150};
     expect_ok(learn_entries(readers, &options, (EntrySink){list_entry, &entries}, &err), &err);
     expect_text(&entries, "да=yes\nнет=no\n");
     lines_close(readers[SOURCE]);
