@@ -4,6 +4,7 @@
 #include "cmd/options/words.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "models/search/translator.h"
 
 #include <stdlib.h>
 
@@ -83,6 +84,9 @@ static uint64_t hash_strings(const StringList *list)
 /* The value in effect, so that typing out a default changes nothing. */
 static uint64_t hash_value(const Option *option, const void *value)
 {
+    /* "stop" and "copy" write the same lines, and a run that the first refused goes on with the second. */
+    if (strcmp(option->name, "on_unreadable") == 0)
+        return *(const int *)value == UNREADABLE_TRANSLATE;
     switch (option->field.type) {
     case OPT_FLAG:
         return *(const bool *)value;

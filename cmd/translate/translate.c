@@ -58,7 +58,8 @@ static const Option report_options[] = {
 };
 
 static const Option job_options[] = {
-    {"overwrite", FIELD(Settings, overwrite), NULL, "start again, and discard the lines that a stopped run saved"},
+    {"overwrite", FIELD(Settings, overwrite), NULL,
+     "on the command line: start again, and discard the lines that a stopped run saved"},
     {"resume", NO_EFFECT(OPT_FLAG), NULL, "a stopped run always continues from the lines that it saved"},
     {"save_every", FIELD(Settings, save_every), "1m", "how often finished lines are saved; 0 for on a stop"},
     {"part", FIELD(Settings, part), NULL, "I/N: cut the lines into N equal runs, and translate run I, from 1 to N"},
@@ -182,6 +183,8 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     Settings *settings = values;
     if (!resolve_target_prefix(settings, arguments, err))
         return false;
+    /* In a config file that training shares, that key is for the data, and would apply at every restart. */
+    settings->overwrite &= !arguments_find(arguments, span_of("overwrite"))->place;
     settings->translator.config.align = settings->report.alignments;
     settings->translator.encoding = settings->reading.encoding;
     Feed feed;

@@ -16,7 +16,7 @@ part=$output.$SLURM_ARRAY_TASK_ID-of-$parts
 [[ $part -nt $model && $part -nt $source ]] && exit
 
 # -max_time is a little under --time, and its status of 75 asks for another turn.
-ferry translate -model "$model" -src "$source" -part "$SLURM_ARRAY_TASK_ID/$parts" -output "$part" -resume \
+ferry translate -model "$model" -src "$source" -part "$SLURM_ARRAY_TASK_ID/$parts" -output "$part" \
     -threads "$SLURM_CPUS_PER_TASK" -max_time 3h55m "${@:4}"
 status=$?
 ((status != 75)) || exec scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"

@@ -14,4 +14,4 @@ $(OUT): $(foreach i,$(shell seq $(PARTS)),$(OUT).$(i)-of-$(PARTS))
 
 # ferry gives a part its name only when it is complete.
 $(OUT).%-of-$(PARTS): $(MODEL) $(SRC)
-	ferry translate -model $(MODEL) -src $(SRC) -part $*/$(PARTS) -output $@ -resume $(OPTIONS)
+	ferry translate -model $(MODEL) -src $(SRC) -part $*/$(PARTS) -output $@ $(OPTIONS)

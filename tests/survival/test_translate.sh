@@ -54,6 +54,7 @@ changed "-seed has changed" -seed 5
 changed "-random_sampling_temp has changed" -random_sampling_temp 0.5
 changed "-ignore_when_blocking has changed" -ignore_when_blocking t1
 changed "-ban_unk_token has changed" -ban_unk_token
+changed "-on_unreadable has changed" -on_unreadable translate
 changed "-model has changed" -model m_step_10.pt
 echo 's1|||uno' >other.phrases
 changed "-phrase_table has changed" -phrase_table other.phrases
@@ -79,7 +80,8 @@ refused 1 "standard input: line 31" "${run[@]}" -output pred.txt <long.src
 holds err "lines are saved in pred.txt.unfinished"
 cp m_step_20.pt moved.pt
 cp phrases moved.phrases
-finishes pred.txt -model moved.pt -phrase_table moved.phrases -batch_size 9 -threads 2 -min_length 1
+finishes pred.txt -model moved.pt -phrase_table moved.phrases -batch_size 9 -threads 2 -min_length 1 \
+    -on_unreadable copy
 holds err "Resuming after the"
 
 # A piece that is damaged or missing loses only what follows it.
@@ -89,6 +91,12 @@ for harm in flip_byte "truncate -s 3" rm; do
     finishes harmed
     holds err "Resuming after the 7 lines"
 done
+
+# Only the command line can ask to start again.
+cp -r kept configured.unfinished
+echo 'overwrite: true' >shared.yaml
+finishes configured -config shared.yaml
+holds err "Resuming after the 21 lines"
 
 # Starting again replaces the older pieces, and mixes in none of them.
 cp -r kept again.unfinished
