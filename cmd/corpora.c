@@ -87,8 +87,8 @@ static bool check_block_options_unused(const Arguments *arguments, Error *err)
                       given);
 }
 
-static bool make_shards(const CorporaOptions *options, const Arguments *arguments, const char *prefix, int threads,
-                        Error *err)
+static bool make_shards(const CorporaOptions *options, const Arguments *arguments, const char *prefix,
+                        const Codec *trained, int threads, Error *err)
 {
     DataBlock block;
     bool ok = data_block_read(&block, options, arguments, err);
@@ -97,6 +97,7 @@ static bool make_shards(const CorporaOptions *options, const Arguments *argument
         if (job->vocab.path[side] && !path_exists(job->vocab.path[side]))
             ok = fail(err, "%s: no such file; run build_vocab with this configuration first", job->vocab.path[side]);
     job->prefix = prefix;
+    job->trained = trained;
     job->shard_size = SHARD_SIZE;
     job->threads = threads;
     job->replacement = REPLACE_CHANGED;
@@ -138,11 +139,11 @@ char *corpora_prefix(const CorporaOptions *options, const char *save_model)
     return options->save_data ? mem_strdup(options->save_data) : mem_format("%s.data", save_model);
 }
 
-Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments, const char *save_model, int threads,
-                      Error *err)
+Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments, const char *save_model,
+                      const Codec *trained, int threads, Error *err)
 {
     char *prefix = corpora_prefix(options, save_model);
-    bool ok = is_block(options) ? make_shards(options, arguments, prefix, threads, err)
+    bool ok = is_block(options) ? make_shards(options, arguments, prefix, trained, threads, err)
                                 : check_block_options_unused(arguments, err);
     Dataset *dataset = ok ? dataset_open(prefix, err) : NULL;
     free(prefix);

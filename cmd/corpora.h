@@ -33,9 +33,10 @@ extern const Option corpora_options[], corpora_train_options[];
 /* clang-format on */
 
 /* Opens the data set. A data block's shards go under -save_data, or else beside
- * `save_model`, and are made again only when their inputs have changed. */
-Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments, const char *save_model, int threads,
-                      Error *err);
+ * `save_model`, and are made again only when their inputs have changed. Their text must then suit `trained`, the codec
+ * of -train_from, unless that is NULL. */
+Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments, const char *save_model,
+                      const Codec *trained, int threads, Error *err);
 
 /* Applies -data_ids. Without -data_weights each corpus keeps its own weight, or with `equal_weights` gets 1. */
 bool corpora_select(const CorporaOptions *options, Dataset *dataset, bool equal_weights, Error *err);

@@ -67,11 +67,13 @@ static bool fetch_inputs(const TrainSettings *settings, Store *store, Error *err
 }
 
 /* A bare machine has the shards that a data block led to, but not the text that it names. */
-static Dataset *open_data(const TrainSettings *settings, const Arguments *arguments, Store *store, Error *err)
+static Dataset *open_data(const TrainSettings *settings, const Arguments *arguments, const Codec *trained, Store *store,
+                          Error *err)
 {
     const CorporaOptions *corpora = &settings->corpora;
     char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
-    Dataset *dataset = corpora_open(corpora, arguments, settings->store.prefix, settings->devices.threads, err);
+    Dataset *dataset =
+        corpora_open(corpora, arguments, settings->store.prefix, trained, settings->devices.threads, err);
     if (!dataset && settings->store.remote && corpora->data->kind == CONFIG_MAPPING && !corpora->ids.count &&
         strcasestr(err->message, "no such file")) {
         dataset = dataset_open(prefix, &(Error){0});
@@ -88,14 +90,15 @@ static Dataset *open_data(const TrainSettings *settings, const Arguments *argume
 static Dataset *open_data_in_turn(const TrainSettings *settings, const Arguments *arguments,
                                   const TrainContext *context, Error *err)
 {
+    const Codec *trained = context->start ? checkpoint_header(context->start)->codec : NULL;
     const Seat seat = team_seat(context->team);
     const int own_turn = seat.rank == 0 ? 0 : seat.local_rank == 0 ? 1 : 2;
     Dataset *dataset = NULL;
     bool ok = true;
     for (int turn = 0; turn < 3 && ok; turn++) {
         if (turn == own_turn)
-            dataset = turn == 0 ? open_data(settings, arguments, context->store, err)
-                                : corpora_open(&settings->corpora, arguments, settings->store.prefix,
+            dataset = turn == 0 ? open_data(settings, arguments, trained, context->store, err)
+                                : corpora_open(&settings->corpora, arguments, settings->store.prefix, NULL,
                                                settings->devices.threads, err);
         ok = team_agree(context->team, turn != own_turn || dataset, err);
     }

@@ -291,7 +291,7 @@ static void append_slip(const LineReader *shorter, const LineReader *longer, Buf
 }
 
 /* Reads on from `line`, the first one too many, to give both counts. A pipe may never end, so it gets a moment only. */
-static void refuse_unequal(const LineReader *shorter, LineReader *longer, Span line, Error *err)
+static LineStatus end_unequal(const LineReader *shorter, LineReader *longer, Span line, bool allow_blank, Error *err)
 {
     enum { PIPE_MILLISECONDS = 1000 };
     double deadline = clock_seconds() + PIPE_MILLISECONDS / 1e3;
@@ -302,8 +302,8 @@ static void refuse_unequal(const LineReader *shorter, LineReader *longer, Span l
         if (!lines_size(longer) && (clock_seconds() > deadline || lines_idle(longer, PIPE_MILLISECONDS)))
             break;
     }
-    if (status == LINE_FAILED)
-        return;
+    if (status == LINE_FAILED || (status == LINE_END && blank && allow_blank))
+        return status;
     Buffer remark = {0};
     if (blank)
         buffer_printf(&remark, ", and the extra ones at its end are blank");
@@ -313,9 +313,10 @@ static void refuse_unequal(const LineReader *shorter, LineReader *longer, Span l
               lines_name(shorter), shorter->number, lines_name(longer), status == LINE_END ? "" : "at least ",
               longer->number, buffer_span(&remark).data);
     buffer_free(&remark);
+    return LINE_FAILED;
 }
 
-LineStatus lines_next_together(LineReader *const *readers, int count, Span *lines, Error *err)
+static LineStatus next_together(LineReader *const *readers, int count, Span *lines, bool allow_blank, Error *err)
 {
     LineStatus first = lines_next(readers[0], &lines[0], err);
     for (int i = 1; i < count && first != LINE_FAILED; i++) {
@@ -323,11 +324,20 @@ LineStatus lines_next_together(LineReader *const *readers, int count, Span *line
         if (status == first)
             continue;
         int shorter = first == LINE_END ? 0 : i, longer = i - shorter;
-        if (status != LINE_FAILED)
-            refuse_unequal(readers[shorter], readers[longer], lines[longer], err);
-        return LINE_FAILED;
+        return status == LINE_FAILED ? status
+                                     : end_unequal(readers[shorter], readers[longer], lines[longer], allow_blank, err);
     }
     return first;
+}
+
+LineStatus lines_next_together(LineReader *const *readers, int count, Span *lines, Error *err)
+{
+    return next_together(readers, count, lines, false, err);
+}
+
+LineStatus lines_next_pair(LineReader *const *readers, Span *lines, bool allow_blank, Error *err)
+{
+    return next_together(readers, 2, lines, allow_blank, err);
 }
 
 bool lines_read_whole(const char *path, const ReadOptions *options, size_t limit, Buffer *text, Error *err)

@@ -48,6 +48,8 @@ bool lines_idle(LineReader *reader, int milliseconds);
 /* The next line of each of several files that belong together. It is an error for only some of them to end,
  * which gives both counts and, for files, where they seem to slip. */
 LineStatus lines_next_together(LineReader *const *readers, int count, Span *lines, Error *err);
+/* The same for two files. With `allow_blank`, one may go on after the other's end if it has only blank lines left. */
+LineStatus lines_next_pair(LineReader *const *readers, Span *lines, bool allow_blank, Error *err);
 /* Appends all the lines, each with an LF, for a parser that wants them at once. */
 bool lines_read_whole(const char *path, const ReadOptions *options, size_t limit, Buffer *text, Error *err);
 

@@ -89,10 +89,21 @@ static bool note_faults(PairReader *reader)
     return faulty;
 }
 
+static bool has_word(Span line)
+{
+    Span word;
+    return text_next_word(&line, &word);
+}
+
 static LineStatus next_lines(PairReader *reader, Span lines[SIDE_COUNT], Error *err)
 {
+    if (reader->file_count == SIDE_COUNT) {
+        const LineStatus status = lines_next_pair(reader->files, lines, reader->in_step, err);
+        reader->in_step = status == LINE_READ && has_word(lines[SOURCE]) == has_word(lines[TARGET]);
+        return status;
+    }
     if (!reader->corpus->is_tsv)
-        return lines_next_together(reader->files, reader->file_count, lines + reader->first_side, err);
+        return lines_next(reader->files[0], &lines[reader->first_side], err);
     LineStatus status = tsv_next_row(reader->files[0], &reader->layout, &reader->row, &lines[0], err);
     if (status != LINE_READ || lines_fault(reader->files[0]))
         return status;

@@ -54,6 +54,7 @@ typedef struct PairReader {
     size_t next_stored;
     LineReader *files[SIDE_COUNT];
     int file_count;
+    bool in_step;    /* the last pair was not blank on one side alone, as it would be after a slip */
     Side first_side; /* that of files[0] */
     TsvLayout layout;
     Buffer row, unquoted[SIDE_COUNT];

@@ -10,7 +10,11 @@
 #include <stdlib.h>
 
 /* A subword vocabulary should spell nearly anything, whereas one of words always leaves some unknown. */
-enum { MAX_PERCENT_OF_PIECES = 5, MAX_PERCENT_OF_WORDS = 50 };
+enum { MAX_PERCENT_UNSPELLED = 5, MAX_PERCENT_UNKNOWN = 50 };
+/* Fewer unknown tokens than this are no evidence, however short the text. */
+enum { MIN_EVIDENCE = 20 };
+/* A vocabulary was made for other text if the text uses fewer than one of this many of its entries. */
+enum { ENTRIES_PER_USED = 10 };
 enum { NAMED_CHARACTERS = 12, NAMED_TOKENS = 5, SHOWN_BYTES = 40 };
 /* So many different runs of so many letters are sentences, not words. */
 enum { MANY_RUNS = 1000, RUN_LETTERS = 10 };
@@ -20,11 +24,17 @@ static bool is_unknown(const Codec *codec, Side side, Span token)
     return codec_token_id(codec, side, token) == vocab_find(codec_vocab(codec, side), span_of(UNK_TOKEN));
 }
 
-static double percent_of(int64_t part, const Counter *types)
+static int64_t count_tokens(const Counter *types)
 {
     int64_t total = 0;
     for (int32_t i = 0; i < types->counted; i++)
         total += types->counts[types->order[i]];
+    return total;
+}
+
+static double percent_of(int64_t part, const Counter *types)
+{
+    const int64_t total = count_tokens(types);
     return 100 * (double)part / (double)MAX(total, 1);
 }
 
@@ -63,67 +73,66 @@ static Vocab *list_alphabet(const Vocab *vocab)
     return alphabet;
 }
 
-/* Counts the characters that the vocabulary has in no token, and returns the number of tokens that hold one. */
-static int64_t count_lacking(const Codec *codec, Side side, const Counter *types, Counter *lacking)
+static bool check_characters(const Vocab *vocab, const Counter *unknown, const Counter *types, Error *err)
 {
-    Vocab *alphabet = list_alphabet(codec_vocab(codec, side));
+    Vocab *alphabet = list_alphabet(vocab);
+    Counter lacking = counter_create();
     int64_t tokens = 0;
-    for (const int32_t *id = types->order; id < types->order + types->counted; id++) {
-        Span token = vocab_token(types->tokens, *id);
-        if (!is_unknown(codec, side, token))
-            continue;
+    for (int32_t id = 0; id < unknown->counted; id++) {
         bool lacks = false;
-        while (token.size) {
+        for (Span token = vocab_token(unknown->tokens, id); token.size;) {
             const Span character = take_character(&token);
             if (vocab_find(alphabet, character) == NO_ID) {
-                counter_count(lacking, counter_enter(lacking, character), types->counts[*id]);
+                counter_count(&lacking, counter_enter(&lacking, character), unknown->counts[id]);
                 lacks = true;
             }
         }
-        tokens += lacks ? types->counts[*id] : 0;
+        tokens += lacks ? unknown->counts[id] : 0;
     }
-    vocab_free(alphabet);
-    return tokens;
-}
-
-bool coverage_check_characters(const Codec *codec, Side side, const Counter *types, Error *err)
-{
-    const bool has_pieces = codec_rules(codec, side).subwords.kind != TOKENIZER_WORDS;
-    const int limit = has_pieces ? MAX_PERCENT_OF_PIECES : MAX_PERCENT_OF_WORDS;
-    if (coverage_unknown(codec, side, types) <= limit)
-        return true;
-    Counter lacking = counter_create();
-    const double percent = percent_of(count_lacking(codec, side, types, &lacking), types);
     Buffer names = {0};
     list_commonest(&lacking, NAMED_CHARACTERS, &names);
-    const bool ok = percent <= limit ||
+    const double percent = percent_of(tokens, types);
+    const bool ok = tokens < MIN_EVIDENCE || percent <= MAX_PERCENT_UNSPELLED ||
                     fail(err,
                          "%.0f%% of the tokens have characters that the vocabulary lacks, such as%s; use a model or "
                          "vocabulary that was made for this language" OR_SKIP_CHECKS,
                          percent, names.data);
     buffer_free(&names);
     counter_free(&lacking);
+    vocab_free(alphabet);
     return ok;
 }
 
-bool coverage_check_tokens(const Codec *codec, Side side, const Counter *types, Error *err)
+/* A vocabulary that is small on purpose leaves most tokens unknown too, but its entries occur in the text. */
+static bool check_tokens(const Vocab *vocab, const Counter *unknown, const Counter *types, Error *err)
 {
-    const double percent = coverage_unknown(codec, side, types);
-    if (percent <= MAX_PERCENT_OF_WORDS)
+    const int64_t tokens = count_tokens(unknown), used = types->counted - unknown->counted;
+    const double percent = percent_of(tokens, types);
+    if (tokens < MIN_EVIDENCE || percent <= MAX_PERCENT_UNKNOWN || ENTRIES_PER_USED * used >= vocab_size(vocab))
         return true;
-    Counter unknown = counter_create();
-    for (const int32_t *id = types->order; id < types->order + types->counted; id++)
-        if (is_unknown(codec, side, vocab_token(types->tokens, *id)))
-            counter_count(&unknown, counter_enter(&unknown, vocab_token(types->tokens, *id)), types->counts[*id]);
     Buffer names = {0};
-    list_commonest(&unknown, NAMED_TOKENS, &names);
+    list_commonest(unknown, NAMED_TOKENS, &names);
     error_set(err, ERROR_FAILED,
-              "%.0f%% of the tokens are unknown to the vocabulary, such as%s; check the language, and tokenise the "
-              "text as the model's own was" OR_SKIP_CHECKS,
+              "%.0f%% of the tokens are unknown to the vocabulary, such as%s; use one that was made from text of this "
+              "language and tokenisation" OR_SKIP_CHECKS,
               percent, names.data);
     buffer_free(&names);
-    counter_free(&unknown);
     return false;
+}
+
+bool coverage_check_vocab(const Codec *codec, Side side, const Vocab *whole, bool has_pieces, const Counter *types,
+                          Error *err)
+{
+    Counter unknown = counter_create();
+    for (const int32_t *id = types->order; id < types->order + types->counted; id++) {
+        const Span token = vocab_token(types->tokens, *id);
+        if (is_unknown(codec, side, token) && vocab_find(whole, token) == NO_ID)
+            counter_count(&unknown, counter_enter(&unknown, token), types->counts[*id]);
+    }
+    const bool ok =
+        (!has_pieces || check_characters(whole, &unknown, types, err)) && check_tokens(whole, &unknown, types, err);
+    counter_free(&unknown);
+    return ok;
 }
 
 static bool is_unspaced_run(Span token)
@@ -170,8 +179,9 @@ bool coverage_check_tags(const Codec *codec, const Counter *types, int64_t lines
     if (unknown.size && choices)
         ok = fail(err, "has the language tag %.*s, which the model lacks; it has%s", SPAN_ARGS(unknown), known.data);
     else if (untagged > 0 && choices > 1)
-        ok = fail(err, "has no language tag on %" PRId64 " of %" PRId64 " lines; begin each with one of%s", untagged,
-                  lines, known.data);
+        ok = fail(err,
+                  "has no language tag on %" PRId64 " of %" PRId64 " lines; begin each with one of%s" OR_SKIP_CHECKS,
+                  untagged, lines, known.data);
     buffer_free(&known);
     return ok;
 }

@@ -9,10 +9,10 @@ double coverage_unknown(const Codec *codec, Side side, const Counter *types);
 
 /* Each of these fails where training would give a useless model, and the caller adds which text it was. */
 
-/* For a vocabulary that was made from other text: many tokens have characters that it lacks. */
-bool coverage_check_characters(const Codec *codec, Side side, const Counter *types, Error *err);
-/* For a trained model's vocabulary: most tokens are unknown. */
-bool coverage_check_tokens(const Codec *codec, Side side, const Counter *types, Error *err);
+/* For a model's vocabulary or a file's: it was made for another language or tokenisation. `whole` is the vocabulary
+ * before any size limit, so that what the user chose to leave out does not count. */
+bool coverage_check_vocab(const Codec *codec, Side side, const Vocab *whole, bool has_pieces, const Counter *types,
+                          Error *err);
 /* For a vocabulary of whole words: the text has no spaces between its words. */
 bool coverage_check_spaces(const Counter *types, Error *err);
 /* For a multilingual model: one of the source's `lines` has an unknown language tag, or none. */

@@ -14,11 +14,14 @@ enum { EXAMINED_LINES = 50, EXAMINED_BYTES = 200, WORDS_PER_JOINER = 50 };
 
 #define CLOCK "[0-9]*:[0-9][0-9][,.][0-9][0-9][0-9]"
 
-/* The first entry that matches names the format. A corpus may well quote markup, so `start` matches only the first
- * line that is not blank, and `later` only the lines just after it. Both are shell patterns. */
-static const struct {
-    const char *start, *later, *name;
-} formats[] = {
+/* The first entry that matches names the format. A corpus may well quote markup, so the first line that is not blank
+ * must match `start`, one of the first few `some`, and all of those `every`, if there is one. They are shell patterns.
+ */
+typedef struct DocumentFormat {
+    const char *start, *some, *name, *every;
+} DocumentFormat;
+
+static const DocumentFormat formats[] = {
     {"<*", "*<tmx[ >]*", "a TMX translation memory"},
     {"<*", "*<xliff[ >]*", "an XLIFF file"},
     {"<*", "*<seg id=*", "an SGML or XML test set"},
@@ -30,49 +33,64 @@ static const struct {
     {"\\[Script Info]", "*", "an ASS subtitle file"},
     {"#*", "msgid \"*", "a gettext PO file"},
     {"msg*\"*", "msgid \"*", "a gettext PO file"},
-    {"{\"*\":*", "*", "JSON or JSON Lines"},
-    {"\\[{\"*\":*", "*", "JSON"},
-    {"[{[]", "*\"*\":*", "JSON"},
+    {"{\"*\":*", "*", "JSON or JSON Lines", "[][{}\"]*"},
+    {"\\[{\"*\":*", "*", "JSON", "[][{}\"]*"},
+    {"[{[]", "[{\"]*\":*", "JSON"},
 };
 
-/* Takes the next line that is not blank, and matches its beginning. */
-static bool next_line_matches(Span *head, const char *pattern)
+/* Whether the beginning of the line matches. */
+static bool line_matches(Span line, const char *pattern)
 {
-    Span line = {0};
-    while (head->size && !line.size)
-        line = span_trimmed(span_cut(head, memchr(head->data, '\n', head->size) ? "\n" : "\r"));
     char text[EXAMINED_BYTES];
     snprintf(text, sizeof text, "%.*s", SPAN_ARGS(line));
     return fnmatch(pattern, text, FNM_CASEFOLD) == 0;
 }
 
-static const char *find_format(Span head)
+/* Gives up to EXAMINED_LINES lines that are not blank, and returns their number. */
+static int peek_lines(LineReader *file, Span *lines)
 {
+    Span head = lines_peek(file);
     span_drop_prefix(&head, TEXT_BYTE_ORDER_MARK);
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        Span rest = head;
-        if (!next_line_matches(&rest, formats[i].start))
-            continue;
-        rest = head;
-        for (int line = 0; line < EXAMINED_LINES; line++)
-            if (next_line_matches(&rest, formats[i].later))
-                return formats[i].name;
+    const char *line_end = head.size && memchr(head.data, '\n', head.size) ? "\n" : "\r";
+    int count = 0;
+    while (head.size && count < EXAMINED_LINES) {
+        lines[count] = span_trimmed(span_cut(&head, line_end));
+        count += lines[count].size > 0;
     }
+    return count;
+}
+
+static bool has_format(const Span *lines, int count, const DocumentFormat *format)
+{
+    bool some = false, every = true;
+    for (int i = 0; i < count; i++) {
+        some |= line_matches(lines[i], format->some);
+        every &= !format->every || line_matches(lines[i], format->every);
+    }
+    return some && every && line_matches(lines[0], format->start);
+}
+
+static const char *find_format(LineReader *file)
+{
+    Span lines[EXAMINED_LINES];
+    const int count = peek_lines(file, lines);
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (has_format(lines, count, &formats[i]))
+            return formats[i].name;
     return NULL;
 }
 
 bool formats_check_files(PairReader *reader, Error *err)
 {
-    for (int i = 0; i < reader->file_count; i++) {
-        const char *format = find_format(lines_peek(reader->files[i]));
-        if (format)
-            return fail(err, "%s: is %s, not plain text; extract its sentences, one on each line" OR_SKIP_CHECKS,
-                        lines_name(reader->files[i]), format);
-    }
+    /* Markup on one side alone can be the task, as in generating text from JSON records. */
+    const char *format = find_format(reader->files[0]);
+    if (format && find_format(reader->files[reader->file_count - 1]))
+        return fail(err, "%s: is %s, not plain text; extract its sentences, one on each line" OR_SKIP_CHECKS,
+                    lines_name(reader->files[0]), format);
     const CorpusText *corpus = reader->corpus;
-    Span head = lines_peek(reader->files[0]);
+    Span lines[EXAMINED_LINES];
     return corpus->is_tsv || !path_same_file(corpus->path[SOURCE], corpus->path[TARGET]) ||
-           !next_line_matches(&head, "*\t*") ||
+           !peek_lines(reader->files[0], lines) || !line_matches(lines[0], "*\t*") ||
            fail(err, "%s: has tabs, and is both the source and the target; give it as -%s_tsv" OR_SKIP_CHECKS,
                 corpus->path[SOURCE], corpus->validation ? "valid" : "train");
 }

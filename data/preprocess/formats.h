@@ -5,7 +5,7 @@
 #include "data/preprocess/corpus.h"
 #include "tokenizers/tokenizer.h"
 
-/* Fails if a file of a reader that has just been opened is TMX, PO, JSON or the like, and names the format. So
+/* Fails if each file of a reader that has just been opened is TMX, PO, JSON or the like, and names the format. So
  * does a TSV file that is given as both sides. */
 bool formats_check_files(PairReader *reader, Error *err);
 /* Fails if a corpus's first block is already in subword pieces and would be cut again, or is raw text where

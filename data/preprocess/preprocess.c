@@ -1,9 +1,9 @@
 #include "data/preprocess/preprocess.h"
-#include "data/path_lock.h"
 
 #include "core/log.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "data/path_lock.h"
 #include "data/preprocess/coverage.h"
 #include "data/preprocess/fingerprint.h"
 #include "data/preprocess/formats.h"
@@ -194,13 +194,12 @@ static const Vocab *fixed_vocab(const Work *work, Side side)
 
 static bool check_coverage(const Work *work, Side side, const Counter *types, Error *err)
 {
-    const Preprocess *job = work->job;
-    const Codec *codec = work->writer.manifest.codec;
+    const Codec *trained = work->job->trained, *codec = trained ? trained : work->writer.manifest.codec;
+    const Vocab *fixed = trained ? codec_vocab(trained, side) : fixed_vocab(work, side);
     const TokenizerKind kind = work->rules[side].subwords.kind;
     return (side != SOURCE || kind != TOKENIZER_TAGGED ||
             coverage_check_tags(codec, types, work->unreported_sources, err)) &&
-           (!fixed_vocab(work, side) || coverage_check_characters(codec, side, types, err)) &&
-           (!job->given || coverage_check_tokens(codec, side, types, err)) &&
+           (!fixed || coverage_check_vocab(codec, side, fixed, kind != TOKENIZER_WORDS, types, err)) &&
            (kind != TOKENIZER_WORDS || coverage_check_spaces(types, err));
 }
 

@@ -22,8 +22,9 @@ typedef struct Preprocess {
     int subword_size; /* if positive, the tokenizers are trained, and one serves both sides of a shared vocabulary */
     uint64_t seed;
     VocabRules vocab;
-    const Codec *given; /* if set, its vocabularies are used as they are */
-    int64_t shard_size; /* in lines of input; 0 for one shard a corpus */
+    const Codec *given;   /* if set, its vocabularies are used as they are */
+    const Codec *trained; /* if set, that of the model to be trained further, which the text is checked against */
+    int64_t shard_size;   /* in lines of input; 0 for one shard a corpus */
     int threads;
     Replacement replacement;
     Filters filters;

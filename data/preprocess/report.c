@@ -68,7 +68,6 @@ static bool check_most_are_kept(const CorpusReport *report, const CorpusText *co
         {count[FATE_FAULTY], "have a bad line; check -encoding and the file's layout" OR_SKIP_CHECKS},
         {count[FATE_EMPTY] - report->blank,
          "are empty on one side; check that the sides match line for line" OR_SKIP_CHECKS},
-        {count[FATE_LOPSIDED], "have sides of too unlike lengths; raise -max_length_ratio" OR_SKIP_CHECKS},
         {filters->drop_overlap ? 0 : count[FATE_HELD_OUT],
          "are in the validation set too; add -keep_valid_overlap or -drop_valid_overlap"},
     };

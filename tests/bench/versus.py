@@ -140,7 +140,8 @@ class Training:
 
     def ours(self, *options: Argument) -> Speed:
         data = self.setting.scratch / f"{self.model.name}-data"
-        ferry("preprocess", *preprocess_arguments(self.setting, self.model, data))  # does nothing a second time
+        # With the peer's tokens. It does nothing a second time.
+        ferry("preprocess", *preprocess_arguments(self.setting, self.model, data), "-keep_characters")
         return self.speed(ferry, "-data", data, *options)
 
     def theirs(self) -> Speed:

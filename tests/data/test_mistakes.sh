@@ -22,6 +22,9 @@ mistaken() {
 mistaken '30 of 32 are longer than the default limit; raise -src_seq_length' long long
 ok preprocess -train_src long -train_tgt long -save_data chosen -src_seq_length 50 -tgt_seq_length 50
 holds err 'kept 2 of 32 pairs'
+{ repeat 30 owl && repeat 2 'the owl sleeps .'; } >short
+ok preprocess -train_src long -train_tgt short -save_data even -src_seq_length 99 -max_length_ratio 3
+holds err 'kept 2 of 32 pairs'
 { repeat 30 '' && repeat 2 owl; } >sparse
 mistaken '30 of 32 are empty on one side' sparse long -src_seq_length 99 -tgt_seq_length 99
 
@@ -36,8 +39,27 @@ document 'is an SRT' 1 '00:00:01,000 --> 00:00:02,500' 'An owl.'
 document 'is a gettext PO' '# A comment' 'msgid "An owl."' 'msgstr "Eine Eule."'
 document 'is JSON' '{"en": "An owl.", "de": "Eine Eule."}'
 document 'has tabs' $'An owl.\tEine Eule.'
-printf '%s\n' '<b>An owl</b> sleeps.' '{name} wakes it.' >markup
-ok preprocess -train_src markup -train_tgt markup -save_data markup
+for first in '<b>An owl</b> sleeps.' '{name} sleeps.' '{"owl": 1} is a record.' '{' 1 '# Owls'; do
+    printf '%s\n' "$first" 'It said "who": at 00:00:01,000 sharp.' >markup
+    ok preprocess -train_src markup -train_tgt markup -save_data markup -overwrite
+done
+printf '{"bird": "%s"}\n' owl jay >records
+ok preprocess -train_src records -train_tgt markup -save_data records
+
+# Blank lines at the end of one file are no slip, unless they could hide one.
+printf 'an owl\na jay\n' >two
+printf 'eine Eule\nein Häher\n\n \n' >padded
+ok preprocess -train_src two -train_tgt padded -save_data padded
+holds err 'kept 2 of 2 pairs'
+ok preprocess -train_src padded -train_tgt two -save_data padded -overwrite
+printf 'a jay\n\n' >slipped
+refused 1 'slipped has 2 lines, but padded has 4' preprocess -train_src slipped -train_tgt padded -save_data bad
+
+# A vocabulary file may be small, but not of other text.
+printf '%s\n' owl kestrel >small.vocab
+ok preprocess -train_src short -train_tgt long -save_data small -tgt_seq_length 99 -tgt_vocab small.vocab
+printf '%s,7\n' the owl sleeps all day . >commas.vocab
+mistaken '100% of the tokens are unknown to the vocabulary, such as owl' short short -src_vocab commas.vocab
 
 # A model whose pieces are ASCII letters and punctuation.
 make_pieces pieces.model {a..s} {u..z} . , '?' '"' "'" - ▁owl
@@ -49,6 +71,11 @@ repeat 20 'сова спит в амбаре.' >russian
 mistaken 'the target of the training set: ' plain russian -vocab_from plain_step_1.pt
 refused 1 'characters that the vocabulary lacks, such as а в с' preprocess -train_src plain -train_tgt russian \
     -save_data bad -vocab_from plain_step_1.pt
+# With a data block it is the checkpoint's vocabulary that counts, and not the file's.
+block=(train -transforms sentencepiece -src_subword_model pieces.model -share_vocab -src_vocab small.vocab
+    -train_from plain_step_1.pt -train_steps 2 -threads 1 -save_model block)
+refused 1 'characters that the vocabulary lacks, such as а в с' "${block[@]}" -data '{a: {path_src: plain, path_tgt: russian}}'
+ok "${block[@]}" -data '{a: {path_src: plain, path_tgt: plain}}'
 repeat 20 '▁an ▁owl ▁s a i d .' >in_pieces
 mistaken 'already cut into SentencePiece pieces' in_pieces in_pieces -vocab_from plain_step_1.pt
 

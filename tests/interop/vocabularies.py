@@ -26,8 +26,9 @@ def compare_vocabularies(peer: Peer, our_file: str, their_file: str) -> str:
 
 
 def compare_preprocess(name: str, options: str) -> str:
-    for program in (FERRY, OLD):
-        program(f"preprocess -train_src train.src -train_tgt train.tgt -save_data {program.name}.{name} {options}")
+    command = f"preprocess -train_src train.src -train_tgt train.tgt {options}"
+    FERRY(f"{command} -save_data ferry.{name} -keep_characters -skip_corpus_checks")
+    OLD(f"{command} -save_data {OLD.name}.{name}")
     FERRY(f"train -data ferry.{name} -save_model ferry.{name} -rnn_size 4 {ONE_STEP}")
     return compare_vocabularies(OLD, f"ferry.{name}_step_1.pt", f"{OLD.name}.{name}.vocab.pt")
 

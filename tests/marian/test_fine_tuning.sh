@@ -13,11 +13,12 @@ texts=(-vocab_from base.pt -train_src train.src -train_tgt train.tgt)
 ok preprocess "${texts[@]}" -valid_src valid.src -valid_tgt valid.tgt -save_data new
 holds err "training set: 0.00% of the source, 0.00% of the target"
 lacks err WARNING
-sed -E '1,3s/>>...<< //; 4s/>>...<</>>fra<</' train.src >careless.src
-ok preprocess "${texts[@]}" -train_src careless.src -valid_src valid.src -valid_tgt valid.tgt -save_data careless
-holds err "training set has no language tag on 3 of 30 source lines. Begin each with one of >>deu<< >>swe<<"
-holds err "training set has the language tag >>fra<<, which the model lacks"
-lacks err "validation set has"
+careless=(preprocess "${texts[@]}" -train_src careless.src -save_data careless)
+sed -E '1,3s/>>...<< //' train.src >careless.src
+refused 1 "has no language tag on 3 of 30 lines; begin each with one of >>deu<< >>swe<<" "${careless[@]}"
+sed -E '4s/>>...<</>>fra<</' train.src >careless.src
+refused 1 "has the language tag >>fra<<, which the model lacks; it has >>deu<< >>swe<<" "${careless[@]}"
+ok "${careless[@]}" -skip_corpus_checks
 run=(train -data new -train_from base.pt -threads 1 -seed 1)
 
 ok "${run[@]}" -save_model whole -train_steps 50
