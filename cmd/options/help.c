@@ -198,7 +198,7 @@ void help_reference(const Command *const *commands, Buffer *text)
     buffer_printf(text, "# Options\n\n"
                         "`ferry help -markdown` prints this page from the tables that the parser uses. The grammar is "
                         "described in\n[opennmt.md](opennmt.md#grammar). N is a whole number and X any number; `...` "
-                        "marks a list. An INPUT is read and an OUTPUT is written; a PATH is a folder or a prefix to "
+                        "marks a list. An INPUT is read and an\nOUTPUT is written; a PATH is a folder or a prefix to "
                         "write under. [Outputs](outputs.md) says what is never replaced.\n\n");
     for (const Command *const *command = commands; *command; command++)
         reference_link(*command, text);

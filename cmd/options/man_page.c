@@ -14,6 +14,7 @@ static const char head[] =
     ".SH DESCRIPTION\nferry trains and runs translation models.\n"
     "It takes OpenNMT\\-py's options, with one dash or two, and opens its checkpoints.\n"
     ".PP\nBelow, N is a whole number and X any number, dots mark a list, and defaults are in brackets.\n"
+    "An INPUT is read and an OUTPUT is written; a PATH is a folder or a prefix to write under.\n"
     "\\fBferry help\\fR \\fICOMMAND\\fR also names the options that have no effect or are refused.\n"
     ".SH COMMANDS\n";
 
