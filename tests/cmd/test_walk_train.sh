@@ -116,7 +116,8 @@ ok build_vocab -config v3.yaml -save_data unused
 ok build_vocab -config v3.yaml -save_data unused -share_vocab -src_vocab both.vocab
 given train -config v3.yaml "${short[@]}" "${transformer[@]}"
 each implemented -{src,tgt}"_vocab both.vocab" -{src,tgt}"_vocab_size 10" -{src,tgt}"_words_min_frequency 5" \
-    "-vocab_size_multiple 1" "-share_vocab" -add_qkvbias -add_ffnbias "-save_data result/other"
+    "-vocab_size_multiple 1" -add_qkvbias -add_ffnbias "-save_data result/other"
+implemented -share_vocab -skip_corpus_checks # the source's file has none of the target's words
 each no_effect -{src,tgt}"_subword_type bpe" -{src,tgt}"_seq_length_trunc 3" \
     "-bucket_size_init 9 -bucket_size_increment 9" "-skip_empty_level silent"
 cat v3.yaml - >idle.yaml <<'YAML'
