@@ -36,7 +36,7 @@ static const OptionGroup groups[] = {
     {0},
 };
 
-static bool open_start(const TrainSettings *settings, const Arguments *arguments, Checkpoint **start, Error *err)
+static bool open_start(const TrainSettings *settings, Checkpoint **start, Error *err)
 {
     const char *path = settings->train_from;
     if (!path)
@@ -46,7 +46,7 @@ static bool open_start(const TrainSettings *settings, const Arguments *arguments
     if (!*start)
         return false;
     log_info("Loading vocab from checkpoint at %s.", path);
-    return train_settings_meet_checkpoint(settings, arguments, *start, err);
+    return train_settings_meet_checkpoint(settings, *start, err);
 }
 
 static bool check_validation(const TrainSettings *settings, const Dataset *dataset, Error *err)
@@ -124,6 +124,8 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
         const CheckpointHeader *start = context->start ? checkpoint_header(context->start) : NULL;
         if (train_settings_meet_data(settings, arguments, start, dataset, err))
             codec = corpora_codec(&settings->corpora, dataset, start ? start->codec : NULL, err);
+        if (codec && start)
+            train_settings_name_overruled(settings, arguments, start);
         ok = codec && check_validation(settings, dataset, err);
     }
     ok = ok && brief_on_data(context->team, dataset, &codec, err) &&
@@ -142,8 +144,8 @@ static bool lead(TrainSettings *settings, const Arguments *arguments, TrainConte
     Recorder *recorder =
         context->store ? metrics_options_open(&settings->metrics, arguments, settings->store.prefix, err) : NULL;
     context->observer = recorder_observer(recorder);
-    bool ok = recorder && fetch_inputs(settings, context->store, err) &&
-              open_start(settings, arguments, &context->start, err) && train_on_data(settings, arguments, context, err);
+    bool ok = recorder && fetch_inputs(settings, context->store, err) && open_start(settings, &context->start, err) &&
+              train_on_data(settings, arguments, context, err);
     recorder_close(recorder);
     store_close(context->store);
     checkpoint_close(context->start);

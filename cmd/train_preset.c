@@ -125,7 +125,7 @@ static unsigned conditions_of(const Situation *situation, const Arguments *argum
     const bool reads_sizes = config->recipe != RECIPE_UNRECORDED;
     const bool small_batch = reads_sizes && option_given(arguments, "batch_size") && config->batches.size <= 256;
     const bool small_rate =
-        reads_sizes && option_given(arguments, "learning_rate") && config->optimizer.learning_rate < 0.05;
+        reads_sizes && option_given(arguments, "learning_rate") && config->optimizer.learning_rate < SMALL_RATE_LIMIT;
     const struct {
         Condition condition;
         bool holds;

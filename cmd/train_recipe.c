@@ -108,15 +108,25 @@ static void fine_tune(TrainSettings *settings, const Arguments *arguments, const
     buffer_free(&recipe.taken);
 }
 
-/* Steps alone say how to go on only where the file or a preset gives an optimiser. */
-static bool says_how_to_train(const TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start)
+/* A small -learning_rate alone is one for the recipe's Adam. */
+static bool chooses_optimizer(const TrainSettings *settings, const Arguments *arguments)
 {
     for (const Option *option = train_optimizer_options; option->name; option++)
-        if (option_given(arguments, option->name))
+        if (option_given(arguments, option->name) && strcmp(option->name, "learning_rate") != 0)
             return true;
-    return option_given(arguments, "reset_optim") ||
-           ((option_given(arguments, "train_steps") || settings->config.batches.single_pass) &&
-            (start->has_training_state || settings->preset != PRESET_NONE));
+    return option_given(arguments, "learning_rate") && settings->config.optimizer.learning_rate >= SMALL_RATE_LIMIT;
+}
+
+/* Steps or -reset_optim say how to go on only where they lead to an optimiser that suits the model: the file's, a
+ * preset's, or the default SGD for a file that SGD trained. */
+static bool says_how_to_train(const TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start)
+{
+    const bool has_optimizer = settings->preset != PRESET_NONE ||
+                               (start->has_training_state &&
+                                (settings->config.reset_optim != RESET_ALL || start->optimizer.type == OPTIMIZER_SGD));
+    return chooses_optimizer(settings, arguments) ||
+           (has_optimizer && (option_given(arguments, "reset_optim") || option_given(arguments, "train_steps") ||
+                              settings->config.batches.single_pass));
 }
 
 RunRecipe train_settings_choose_recipe(const TrainSettings *settings, const Arguments *arguments,

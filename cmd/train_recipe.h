@@ -3,6 +3,9 @@
 
 #include "cmd/train_settings.h"
 
+/* A -learning_rate below this is meant as Adam's own rate, and not as SGD's or as a schedule's factor. */
+#define SMALL_RATE_LIMIT 0.05
+
 typedef struct Recipe {
     const Arguments *arguments;
     Buffer taken; /* as they would be typed, each after a space */

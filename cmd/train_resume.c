@@ -78,26 +78,27 @@ bool train_settings_make_optimizer(const TrainSettings *settings, const Checkpoi
     return !start->has_training_state || reset == RESET_ALL || reset == RESET_KEEP_STATES;
 }
 
-bool train_settings_meet_checkpoint(const TrainSettings *settings, const Arguments *arguments,
-                                    const Checkpoint *checkpoint, Error *err)
+bool train_settings_meet_checkpoint(const TrainSettings *settings, const Checkpoint *checkpoint, Error *err)
 {
-    const CheckpointHeader *header = checkpoint_header(checkpoint);
     /* train() would refuse too, but only after the shards of a data block have been made. */
     if (settings->config.reset_optim != RESET_ALL && !checkpoint_check_resumable(checkpoint, err))
         return false;
+    return !train_settings_make_optimizer(settings, checkpoint_header(checkpoint)) ||
+           optimizer_config_check(&settings->config.optimizer, err);
+}
 
+void train_settings_name_overruled(const TrainSettings *settings, const Arguments *arguments,
+                                   const CheckpointHeader *start)
+{
     TrainSettings saved;
     int steps[MAX_STAGES];
-    take_checkpoint(&saved, steps, settings, header);
+    take_checkpoint(&saved, steps, settings, start);
 
     name_overruled(train_model_options, settings, &saved, arguments,
                    "Only a new model, without -train_from, takes it.");
     if (!settings->config.override_dropout)
         name_overruled(train_dropout_options, settings, &saved, arguments, "Add -override_opts to apply it.");
-
-    if (train_settings_make_optimizer(settings, header))
-        return optimizer_config_check(&settings->config.optimizer, err);
-    name_overruled(train_optimizer_options, settings, &saved, arguments,
-                   "Give -reset_optim keep_states, and every optimiser option, to apply it.");
-    return true;
+    if (!train_settings_make_optimizer(settings, start))
+        name_overruled(train_optimizer_options, settings, &saved, arguments,
+                       "Give -reset_optim keep_states, and every optimiser option, to apply it.");
 }

@@ -56,6 +56,8 @@ bool train_settings_meet_data(TrainSettings *settings, const Arguments *argument
 /* Whether the optimiser's options apply to a run from `start`, rather than those of the file. */
 bool train_settings_make_optimizer(const TrainSettings *settings, const CheckpointHeader *start);
 
-/* Names each given option that the checkpoint overrules, and checks the options that it leaves in force. */
-bool train_settings_meet_checkpoint(const TrainSettings *settings, const Arguments *arguments,
-                                    const Checkpoint *checkpoint, Error *err);
+/* Checks the options that the -train_from file leaves in force. */
+bool train_settings_meet_checkpoint(const TrainSettings *settings, const Checkpoint *checkpoint, Error *err);
+/* Names each given option that the file overrules. That depends on the recipe, so call it after meeting the data. */
+void train_settings_name_overruled(const TrainSettings *settings, const Arguments *arguments,
+                                   const CheckpointHeader *start);

@@ -15,7 +15,9 @@ static bool is_better(const Validation *a, const Validation *b, Metric metric)
 {
     if (merit(a, metric) != merit(b, metric))
         return merit(a, metric) > merit(b, metric);
-    return a->accuracy != b->accuracy ? a->accuracy > b->accuracy : a->step < b->step;
+    if (a->accuracy != b->accuracy)
+        return a->accuracy > b->accuracy;
+    return a->perplexity != b->perplexity ? a->perplexity < b->perplexity : a->step < b->step;
 }
 
 bool validation_is_among_best(const Validation *history, int count, int64_t step, Metric metric, int best)

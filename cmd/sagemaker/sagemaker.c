@@ -154,10 +154,10 @@ static bool preprocess(const Job *job, Error *err)
            command_run(&preprocess_command, 2, (char *[]){"-config", job->preprocess_file}, err);
 }
 
-/* Fine-tuning, which validates step 0, and presets keep their best checkpoint without being asked. */
+/* Runs that are steered by validation; fine-tuning validates step 0. In others, the last step may be unvalidated. */
 static bool keeps_best(const TrainSettings *settings, const RunRecord *run)
 {
-    return settings->store.keep_best || settings->preset != PRESET_NONE ||
+    return settings->store.keep_best || settings->config.early_stopping || settings->preset != PRESET_NONE ||
            (run->validation_count && run->validations[0].step == 0);
 }
 
@@ -168,7 +168,7 @@ static bool original_is_best(const TrainSettings *settings, const RunRecord *run
         !validation_is_among_best(run->validations, run->validation_count, 0, settings->store.best_metric, 1))
         return false;
     Checkpoint *start = checkpoint_open(settings->train_from, &(Error){0});
-    const bool is_original = start && checkpoint_header(start)->step == 0;
+    const bool is_original = start && checkpoint_header(start)->run.data_hash != run->data_hash;
     checkpoint_close(start);
     return is_original;
 }

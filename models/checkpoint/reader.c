@@ -23,10 +23,13 @@ static bool check_version(const Value *additions, Error *err)
 /* Those counted epochs, pickled the optimiser as an object, or have tensors in a form from before PyTorch 0.4. */
 static bool predates_1_0(const Value *root)
 {
-    const Value *tensor = dict_value(dict_get(root, "model"), 0);
-    return dict_get(root, "opt") &&
-           (dict_get(root, "epoch") || value_is(dict_get(root, "optim"), VALUE_OBJECT) ||
-            (value_is(tensor, VALUE_OBJECT) && value_spells(tensor->callee, "_rebuild_tensor")));
+    const Value *model = dict_get(root, "model");
+    bool old = dict_get(root, "epoch") || value_is(dict_get(root, "optim"), VALUE_OBJECT);
+    for (size_t i = 0; i < dict_size(model) && !old; i++) {
+        const Value *tensor = dict_value(model, i);
+        old = value_is(tensor, VALUE_OBJECT) && value_spells(tensor->callee, "_rebuild_tensor");
+    }
+    return old && dict_get(root, "opt");
 }
 
 #define TOO_OLD                                                                                                        \

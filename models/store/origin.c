@@ -187,10 +187,11 @@ static bool judge(Search *search, Shelf *shelf, Saved *saved, const char *path, 
 }
 
 /* Gives a fetched checkpoint its place on the disk, as if it had been saved there. */
-static bool shelve(Store *store, int64_t step, const char *temporary, Checkpoint **found, Error *err)
+static bool shelve(const TrainContext *context, int64_t step, const char *temporary, Checkpoint **found, Error *err)
 {
-    Shelf *disk = store->shelves[PLACE_DISK];
-    const Retention retention = {store->config, checkpoint_header(*found)->run};
+    Shelf *disk = context->store->shelves[PLACE_DISK];
+    const Retention retention = {context->store->config, checkpoint_header(*found)->run,
+                                 .start_path = context->start ? checkpoint_path(context->start) : NULL};
     char *name = retention_place(&retention, disk, step, err);
     char *path = name ? mem_format("%s%s", disk->folder, name) : NULL;
     checkpoint_close(*found);
@@ -214,7 +215,7 @@ static bool fetch_and_judge(Search *search, Shelf *shelf, Saved *saved, Checkpoi
     log_info("Fetching %s", saved->path);
     bool ok = remote_download(shelf->remote, saved->name, temporary, err) &&
               judge(search, shelf, saved, temporary, found, err) &&
-              (!*found || shelve(store, saved->step, temporary, found, err));
+              (!*found || shelve(search->context, saved->step, temporary, found, err));
     unlink(temporary);
     free(temporary);
     return ok;

@@ -79,15 +79,30 @@ static bool is_start(const Retention *retention, const Shelf *shelf, const Saved
     return start && (shelf->remote ? strcmp(path_name(start), saved->name) == 0 : path_same_file(start, saved->path));
 }
 
+static bool is_read_only(const Saved *saved)
+{
+    return !path_check_not_read_only(saved->path, &(Error){0});
+}
+
 bool retention_protects(const Retention *retention, const Shelf *shelf, const Saved *saved)
 {
     return is_among_best(retention, shelf, saved) || is_anchor(retention, shelf, saved) ||
-           is_start(retention, shelf, saved) || shelf_is_busy_with(shelf, saved);
+           is_start(retention, shelf, saved) || is_read_only(saved) || shelf_is_busy_with(shelf, saved);
 }
 
 static bool is_released(const Retention *retention, const Saved *saved)
 {
     return !retention->release || retention->release(retention->context, saved->path);
+}
+
+static bool may_replace(const Retention *retention, const Shelf *shelf, const Saved *holder)
+{
+    if (is_read_only(holder))
+        return false;
+    return holder->label.health == HEALTH_DAMAGED ||
+           lineage_includes(&retention->run, &holder->label.run, holder->step) ||
+           (retention->config->overwrite && holder->label.run.id != retention->run.id &&
+            !is_start(retention, shelf, holder));
 }
 
 char *retention_place(const Retention *retention, Shelf *shelf, int64_t step, Error *err)
@@ -98,10 +113,7 @@ char *retention_place(const Retention *retention, Shelf *shelf, int64_t step, Er
         free(name);
         return NULL;
     }
-    if (!holder || holder->label.health == HEALTH_DAMAGED ||
-        lineage_includes(&retention->run, &holder->label.run, step) ||
-        (retention->config->overwrite && holder->label.run.id != retention->run.id &&
-         !is_start(retention, shelf, holder)))
+    if (!holder || may_replace(retention, shelf, holder))
         return name;
     free(name);
     return shelf_side_name(shelf->stem, step, lineage_at(&retention->run, step));

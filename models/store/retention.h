@@ -19,7 +19,7 @@ typedef struct Retention {
 bool retention_owns(const Retention *retention, const Saved *saved);
 /* The validation of a checkpoint's own step, or NULL. */
 const Validation *saved_validation(const Saved *saved);
-/* Whether it stays at any price: as one of the best, as the -train_from file, or for an upload's sake. */
+/* Whether it must stay: it is one of the best, the -train_from file or read-only, or an upload needs it. */
 bool retention_protects(const Retention *retention, const Shelf *shelf, const Saved *saved);
 
 /* The name for the run's checkpoint of `step`, to be freed: the plain one, unless that would cost someone else's. */

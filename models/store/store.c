@@ -21,11 +21,6 @@ enum { WRITE_ATTEMPTS = 3, LONGEST_WAIT_AT_START = 10, FILES_SURVEYED_AT_START =
 #define SLOW_DISK 50e6
 #define LOCK_SECONDS 3
 
-char *store_path(const char *prefix, int64_t step)
-{
-    return shelf_name(prefix, step);
-}
-
 static bool check_writable(const Shelf *shelf, Error *err)
 {
     char *path = mem_format("%s%s_step_N.pt", shelf->folder, shelf->stem);
@@ -420,4 +415,20 @@ bool store_finish(Store *store, Error *err)
         log_warning("The mount at %s may still be uploading. Before this machine goes, %s.", mount->folder,
                     mount->kind == STORAGE_DRIVE ? "run drive.flush_and_unmount() in a cell" : "let it finish");
     return ok;
+}
+
+char *store_locate(const Store *store, int64_t step)
+{
+    Shelf *home = shelf_at_path(store->config->prefix);
+    char *path = NULL;
+    Error ignored;
+    if (store->shelves[PLACE_DISK])
+        shelf_refresh(home, &ignored);
+    for (size_t i = 0; i < home->count && !path; i++) {
+        Saved *saved = &home->items[i];
+        if (saved->step == step && shelf_read_label(home, saved, &ignored) && retention_owns(&store->retention, saved))
+            path = mem_strdup(saved->path);
+    }
+    shelf_free(home);
+    return path;
 }

@@ -57,5 +57,6 @@ double store_seconds_to_save(const Store *store);
 /* Succeeds once the last checkpoint is where it belongs. */
 bool store_finish(Store *store, Error *err);
 
-/* To be freed. */
-char *store_path(const char *prefix, int64_t step);
+/* The path of the run's checkpoint of `step` under the prefix, to be freed; or NULL. Another run's file may hold the
+ * plain name. This waits for the storage, so call it after store_finish has succeeded. */
+char *store_locate(const Store *store, int64_t step);

@@ -1,7 +1,6 @@
 #include "models/train/report.h"
 
 #include "core/log.h"
-#include "data/path.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -125,8 +124,6 @@ void report_against_original(const Validation *history, int count, const StoreCo
     }
     log_info("Fine-tuning took validation %s from %g to %g, at step %" PRId64 ".", names[metric], original,
              score_of(best, metric), best->step);
-    if (store->keep_checkpoint)
-        log_info("The best model is %s_step_%" PRId64 ".pt", store->prefix, best->step);
     if (!validation_is_among_best((Validation[]){history[0], *last}, 2, last->step, metric, 1))
         log_warning("The last step is worse than the original, with %g.", score_of(last, metric));
 }
@@ -138,21 +135,21 @@ void report_early_stop(const Validation *history, int count, const StoreConfig *
         log_info("Best model found at step %" PRId64, best->step);
 }
 
-static bool recommend(const char *prefix, int64_t step, const char *virtue)
+static bool recommend(const Store *store, int64_t step, const char *words)
 {
-    char *path = store_path(prefix, step);
-    const bool exists = path_exists(path);
-    if (exists)
-        log_info("Translate with the %s checkpoint: -model %s", virtue, path);
+    char *path = store_locate(store, step);
+    const bool found = path != NULL;
+    if (found)
+        log_info("%s %s", words, path);
     free(path);
-    return exists;
+    return found;
 }
 
-void report_best(const Validation *history, int count, int64_t last_step, const StoreConfig *store)
+void report_best(const Validation *history, int count, int64_t last_step, bool always, const Store *store)
 {
-    if (store->keep_checkpoint == 0)
-        return;
-    const Validation *best = validation_best(history, count, store->best_metric);
-    if (!best || !recommend(store->prefix, best->step, "best"))
-        recommend(store->prefix, last_step, "last");
+    const Validation *best = validation_best(history, count, store_config(store)->best_metric);
+    if (always && !(best && recommend(store, best->step, "Translate with the best checkpoint: -model")))
+        recommend(store, last_step, "Translate with the last checkpoint: -model");
+    else if (!always && best && history[0].step == 0)
+        recommend(store, best->step, "The best model is");
 }

@@ -25,7 +25,8 @@ void report_step(const StepReport *report, int64_t last_step);
 void report_validation(const Validation *validation);
 /* For a run that was validated before its first step: says whether, and where, it did better than that. */
 void report_against_original(const Validation *history, int count, const StoreConfig *store);
-/* Names the checkpoint to translate with: that of the best validation if it is here, or else the last. */
-void report_best(const Validation *history, int count, int64_t last_step, const StoreConfig *store);
+/* Names the checkpoint to translate with: that of the best validation if it is here, or else the last. Without
+ * `always`, only that of a fine-tuning run which did better than the original. */
+void report_best(const Validation *history, int count, int64_t last_step, bool always, const Store *store);
 /* Names the step whose checkpoint is kept as the best. */
 void report_early_stop(const Validation *history, int count, const StoreConfig *store);

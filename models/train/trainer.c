@@ -405,9 +405,9 @@ bool train(const TrainConfig *config, const TrainContext *context, Error *err)
 {
     Trainer t = {config, context};
     const bool ok = prepare(&t, err) && (team_leads(context->team) ? lead(&t, err) : follow(&t, err));
-    if (ok && config->names_best && context->store)
-        report_best(t.state.validations, t.state.run.validation_count, t.state.optimizer.step,
-                    store_config(context->store));
+    if (ok && context->store)
+        report_best(t.state.validations, t.state.run.validation_count, t.state.optimizer.step, config->names_best,
+                    context->store);
     if (ok && context->device->is_card) /* closing a card would cut short what the others still have of the last sum */
         team_agree(context->team, true, &(Error){0});
     batcher_close(t.batches);

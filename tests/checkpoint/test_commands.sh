@@ -18,8 +18,10 @@ same_files released.pt mean.pt
 programs=$(dirname "$FERRY")/onmt
 "$programs/onmt_average_models" -m "step 1.pt" "step 2.pt" -o short.pt -f 2>err
 same_files released.pt short.pt
-"$programs/onmt_release_model" -m "step 2.pt" -o "step 2.pt" 2>err
-same_files released.pt "step 2.pt"
+"$programs/onmt_release_model" -m "step 2.pt" -o brief.pt 2>err
+same_files released.pt brief.pt
+refused 2 "name the same file" release -m "step 2.pt" -o "step 2.pt"
+same_files "step 1.pt" "step 2.pt"
 
 refused 2 ct2-opennmt-py-converter release -m released.pt -o no.pt --format ctranslate2
 refused 2 "-q int16 is not supported" release -m released.pt -o no.pt -q int16

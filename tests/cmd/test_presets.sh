@@ -43,7 +43,8 @@ holds chosen " -word_vec_size 16 "
 holds chosen " -share_embeddings "
 lacks chosen " -keep_best "
 holds chosen " -early_stopping "
-holds err "With only 600 pairs, it takes 1/8 of its usual steps, batch size and rate."
+# Two of the 600 pairs are in the validation set.
+holds err "With only 598 pairs, it takes 1/8 of its usual steps, batch size and rate."
 holds err "The data is whole words. For -preset tiny and this much text, give preprocess -subword_size 1000 -share_vocab."
 choose "${tiny[@]}" -data bare
 lacks chosen " -share_embeddings "

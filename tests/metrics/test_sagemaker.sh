@@ -86,7 +86,7 @@ kill -s TERM "$trainer"
 status=0
 wait $! || status=$?
 equal "$status" 143
-released_is ml/checkpoints/model_step_*.pt
+released_is "$(printf '%s\n' ml/checkpoints/model_step_*.pt | sort -V | tail -n 1)"
 
 # A rate this high makes the first validation the best.
 new_job '"keep_best": "1", "learning_rate": "30", "max_grad_norm": "0", "valid_steps": "1"'
@@ -99,8 +99,22 @@ ok train
 holds err "The best checkpoint, of step $best, is missing"
 released_is ml/checkpoints/model_step_4.pt
 
+# So does early stopping release the best, and not the step that it stopped at.
+new_job '"early_stopping": "9", "learning_rate": "30", "max_grad_norm": "0", "valid_steps": "1"'
+ok train
+released_is "ml/checkpoints/model_step_$best.pt"
+
+# Fine-tuning that only does harm releases the original, whatever its step.
+new_job '"train_from": "'"$PWD"'/plain_step_8.pt", "reset_optim": "all", "learning_rate": "0.04", "valid_steps": "4"'
+for side in src tgt; do
+    awk '{ for (i = 1; i <= 12; i++) printf "%s ", $1; print "" }' <(head -n 1 train.$side) >ml/input/data/train/train.$side
+done
+ok train
+holds err "The result is worse than the original"
+released_is plain_step_8.pt
+
 # A preset keeps the best without being asked.
-new_job '"preset": "tiny", "optim": "sgd", "learning_rate": "30", "valid_steps": "1", "position_encoding": "False"'
+new_job '"preset": "tiny", "optim": "sgd", "learning_rate": "3", "valid_steps": "1", "position_encoding": "False"'
 ok train
 equal "$(grep -c -- '-preset tiny chose' err)" 1
 lacks err -position_encoding

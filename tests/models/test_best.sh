@@ -5,7 +5,9 @@ source tests/store/store.sh
 
 # best_in LOG perplexity|accuracy: the step of the best validation, where every step has one.
 best_in() {
-    sed -n "s/.*Validation $2: //p" "$1" | nl | sort -s -k "2g$([[ $2 == perplexity ]] || echo r)" | awk 'NR == 1 { print $1 }'
+    local keys=(-k "2,2g")
+    [[ $2 == perplexity ]] || keys=(-k "3,3gr" "${keys[@]}")
+    sed -nE 's/.*Validation (perplexity|accuracy): //p' "$1" | paste - - | nl | sort -s "${keys[@]}" | awk 'NR == 1 { print $1 }'
 }
 
 # Training makes the validation's one word ever less likely, but learns where sentences end.
@@ -36,6 +38,17 @@ accurate=$(best_in err accuracy)
 ok checkpoints pruned/m -prune -min_accuracy 99 -yes
 equal "$(steps_in pruned)" "$(printf '%s\n' "$best" "$accurate" 40 | sort -nu | xargs)"
 
+# No pruning removes a read-only checkpoint, and -overwrite saves beside it.
+ok "${run[@]}" -save_model locked/m -train_steps 4
+chmod a-w locked/m_step_2.pt
+cp locked/m_step_2.pt original.pt
+ok "${run[@]}" -save_model locked/m -train_steps 8 -keep_checkpoint 1 -valid_steps 8
+equal "$(steps_in locked)" "2 8"
+ok checkpoints locked/m -prune -min_accuracy 99 -yes
+ok "${run[@]}" -save_model locked/m -train_steps 2 -seed 2 -overwrite
+same_files locked/m_step_2.pt original.pt
+holds err "Saving checkpoint locked/m_step_2.line-"
+
 # A mount that is too full for the best checkpoint does not cost it: it stays in the spool, and the command fails.
 make_mount nfs nfs4
 mounted=("${overfit[@]}" -save_model nfs/m -spool_dir spool -store_timeout 0.2s -train_steps 40)
@@ -53,7 +66,7 @@ cp data.src same.src
 cp data.tgt same.tgt
 ok preprocess -train_src data.src -train_tgt data.tgt -valid_src same.src -valid_tgt same.tgt -save_data han
 ok "${run[@]}" -data han -save_model han/m -dropout 0 -learning_rate 0.05 -valid_metrics BLEU -valid_steps 50 \
-    -train_steps 150 -save_checkpoint_steps 0 -report_every 50
+    -train_steps 300 -save_checkpoint_steps 0 -report_every 50
 holds err "BLEU uses -tokenize zh"
 sed -n 's/.*Validation BLEU: //p' err | awk 'END { exit !($1 > 50) }' || die "BLEU stayed low: $(cat err)"
 

@@ -1,9 +1,8 @@
 #!/usr/bin/env bash
 # What `train` does when it is not told: with new data on a trained model, with weighted corpora, and with `overwrite`.
-# shellcheck source=tests/survival/survival.sh
-source tests/survival/survival.sh
+# shellcheck source=tests/store/store.sh
+source tests/store/store.sh
 
-toy_data data 37 1
 toy_data new 30 2
 ok train "${brief[@]}" "${lstm[@]}" -save_model base -train_steps 12
 ok release -model base_step_12.pt -output released.pt
@@ -18,6 +17,31 @@ for start in base_step_12.pt released.pt "base_step_12.pt -preset tiny"; do
     equal "$(reports err | awk 'NR == 1 { print $1, $4 }')" "1 0.00002"
     holds err "Early Stop!"
 done
+
+# So it does with a small rate of the user's, and where a cleared optimiser would become SGD at rate 1.
+for words in "0.00010 -learning_rate 1e-4" "0.00002 -reset_optim all" "0.00002 -reset_optim all -train_steps 2"; do
+    read -ra words <<<"$words"
+    ok "${tune[@]}" -train_from base_step_12.pt -keep_checkpoint 0 "${words[@]:1}"
+    equal "$(reports err | awk 'NR == 1 { print $1, $4 }')" "1 ${words[0]}"
+    lacks err "is not applied"
+done
+
+# Under the original's own prefix, -overwrite spares the original, and the log names the file beside it.
+mkdir same
+cp base_step_12.pt same/m_step_12.pt
+in_place=(train -data new -seed 1 -threads 1 -train_from same/m_step_12.pt -save_model same/m -overwrite -reset_optim all
+    -train_steps 12)
+! command -v rclone >/dev/null || in_place+=(-sync ./copies)
+ok "${in_place[@]}"
+same_files same/m_step_12.pt base_step_12.pt
+holds err "The best model is same/m_step_12.line-"
+# It is spared too when that step has to be fetched.
+if [[ -d copies ]]; then
+    rm same/*.line-*
+    ok "${in_place[@]}"
+    holds err Fetching
+    same_files same/m_step_12.pt base_step_12.pt
+fi
 
 # The run keeps its recipe when a later command names its steps, or continues it under another prefix.
 last=$(newest_step tuned)

@@ -22,11 +22,12 @@ toy_text() {
         }'
 }
 
-# toy_data NAME LINES SEED: prepares the data set NAME, with valid.* as its validation set.
+# toy_data NAME LINES SEED: prepares the data set NAME, with valid.* as its validation set. It has exactly LINES pairs.
 toy_data() {
     toy_text "$@"
     toy_text valid 40 987654
-    ok preprocess -train_src "$1.src" -train_tgt "$1.tgt" -valid_src valid.src -valid_tgt valid.tgt -save_data "$1"
+    ok preprocess -train_src "$1.src" -train_tgt "$1.tgt" -valid_src valid.src -valid_tgt valid.tgt -save_data "$1" \
+        -keep_valid_overlap
 }
 
 lstm=(-encoder_type brnn -rnn_size 16 -word_vec_size 8)

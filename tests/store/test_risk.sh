@@ -46,13 +46,14 @@ equal "$(warnings -save_model ml/checkpoints/m)" 3
 holds err "-save_model is outside it"
 rm -r ml
 
-# The size is that of a real checkpoint, to within its vocabulary and the zip file's own records.
+# The size is that of a real checkpoint, to within its vocabulary and the zip file's own records. The count has
+# two saves by the clock and the best in it.
 wide=("${run[@]}" -rnn_size 128)
 ok "${wide[@]}" -save_model sized/m
 holds err "INFO] A checkpoint takes $(awk "BEGIN { printf \"%.1f\", $(stat -c %s sized/m_step_2.pt) / 1e6 }") MB. At sized/m"
-holds err "for 4 more, and"
+holds err "for 5 more, and"
 endless=("${wide[@]}" -train_steps 2000000000000 -max_time 0.001s)
 refused 75 "-max_time" "${endless[@]}" -save_model endless/m
 grep -qE "WARNING.* needs up to [0-9.]+ EB .* only .* is free.*-keep_checkpoint N" err || die "no warning: $(cat err)"
 refused 75 "-max_time" "${endless[@]}" -save_model bounded/m -keep_checkpoint 5
-holds err "for 6 more, and"
+holds err "for 7 more, and"

@@ -69,9 +69,10 @@ run=("${common[@]}" "${early[@]}")
 for harm in flip_byte "truncate -s -100" "truncate -s 0"; do
     rm -rf harmed
     ok "${run[@]}" -save_model harmed/m -train_steps 9
+    previous=$(steps_in harmed | awk '{ print $(NF - 1) }')
     $harm harmed/m_step_9.pt
     ok "${run[@]}" -save_model harmed/m
     holds err "Passing over a checkpoint: harmed/m_step_9.pt"
-    holds err "Loading checkpoint from harmed/m_step_6.pt"
+    holds err "Loading checkpoint from harmed/m_step_$previous.pt"
     same_files {harmed,lstm}/m_step_"$(newest_step lstm)".pt
 done

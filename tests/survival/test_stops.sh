@@ -67,10 +67,10 @@ rm -f timed/m_step_1.pt
 resumes timed 2
 refused 2 "-max_time takes a time with its units" "${run[@]}" -save_model timed/m -max_time 90
 
-# Saves by the clock come between those by step, and do not pile up.
+# Saves by the clock come between those by step, and do not pile up. Step 4 stays as the best.
 ok "${run[@]}" -save_model clock/m -save_every 0.000001s
 equal "$(grep -c 'Saving checkpoint' err)" 6
-equal "$(steps_in clock)" "5 6"
+equal "$(steps_in clock)" "4 5 6"
 same_files {clock,whole}/m_step_6.pt
 
 # A finished run stays finished, whatever time is left.
