@@ -17,7 +17,12 @@ library_sources = []
 library_parts = []
 library_dependencies = [dependency('threads'), cc.find_library('m')]
 
-foreach folder : ['core', 'tokenizers', 'data', 'data/dictionary', 'data/score', 'models', 'models/checkpoint', 'models/search']
+foreach folder : [
+  'core/base', 'core/io', 'core/cloud', 'core/compute', 'core/cpu', 'core/cuda', 'core/distributed',
+  'tokenizers',
+  'data/text', 'data/alignment', 'data/dataset', 'data/corpus', 'data/dictionary', 'data/score',
+  'models/network', 'models/check', 'models/search', 'models/formats', 'models/translate', 'models/train',
+]
   subdir(folder)
 endforeach
 
@@ -41,7 +46,7 @@ endif
 mpi = dependency('ompi-c', required: false, include_type: 'system')
 mpi_module = []
 if mpi.found()
-  mpi_module = shared_module('ferry_mpi', 'core/team/mpi.c', include_directories: root, dependencies: mpi,
+  mpi_module = shared_module('ferry_mpi', 'core/distributed/mpi.c', include_directories: root, dependencies: mpi,
     gnu_symbol_visibility: 'hidden', install: true, install_dir: 'lib/ferry')
 endif
 

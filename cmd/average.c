@@ -1,8 +1,8 @@
 #include "cmd/command.h"
 
-#include "core/log.h"
-#include "models/checkpoint/average.h"
-#include "models/store/review.h"
+#include "core/base/log.h"
+#include "models/formats/checkpoint/average.h"
+#include "models/train/checkpoints/inspect.h"
 
 typedef struct Settings {
     StringList models;

@@ -1,7 +1,7 @@
 #include "cmd/command.h"
-#include "cmd/corpora_block.h"
-#include "core/log.h"
-#include "core/threads.h"
+#include "cmd/options/groups/data_block.h"
+#include "core/base/log.h"
+#include "core/base/threads.h"
 
 #include <inttypes.h>
 

@@ -1,13 +1,13 @@
 #include "cmd/command.h"
 
-#include "core/log.h"
-#include "core/memory.h"
-#include "core/progress.h"
-#include "data/file.h"
-#include "models/checkpoint/run_record.h"
-#include "models/store/forecast.h"
-#include "models/store/lineage.h"
-#include "models/store/review.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/progress.h"
+#include "core/io/file.h"
+#include "models/formats/checkpoint/run_record.h"
+#include "models/train/checkpoints/disk_space.h"
+#include "models/train/checkpoints/inspect.h"
+#include "models/train/checkpoints/lineage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

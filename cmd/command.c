@@ -4,9 +4,9 @@
 #include "cmd/options/help.h"
 #include "cmd/options/save_config.h"
 #include "cmd/outputs.h"
-#include "core/log.h"
-#include "data/file.h"
-#include "data/log_file.h"
+#include "core/base/log.h"
+#include "core/io/file.h"
+#include "core/io/log_file.h"
 
 static bool print_help(const Command *command, Error *err)
 {

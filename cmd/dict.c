@@ -1,16 +1,16 @@
 /* The four commands that make and show a dictionary. */
 #include "cmd/command.h"
-#include "cmd/dictionary_options.h"
-#include "cmd/read_options.h"
-#include "core/log.h"
-#include "core/memory.h"
-#include "data/csv.h"
+#include "cmd/options/groups/dictionary.h"
+#include "cmd/options/groups/reading.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
 #include "data/dictionary/import.h"
 #include "data/dictionary/learn.h"
 #include "data/dictionary/senses.h"
-#include "data/file.h"
-#include "data/vocab.h"
+#include "data/text/csv.h"
 #include "tokenizers/text.h"
+#include "tokenizers/vocab.h"
 
 #include <inttypes.h>
 

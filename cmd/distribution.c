@@ -1,7 +1,7 @@
 #include "cmd/distribution.h"
 
 #include "cmd/options/words.h"
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

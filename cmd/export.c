@@ -1,11 +1,11 @@
 #include "cmd/command.h"
 
-#include "core/log.h"
-#include "core/memory.h"
-#include "data/file.h"
-#include "models/marian/description.h"
-#include "models/marian/marian.h"
-#include "models/store/review.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
+#include "models/formats/marian/description.h"
+#include "models/formats/marian/marian.h"
+#include "models/train/checkpoints/inspect.h"
 
 #include <stdlib.h>
 

@@ -1,12 +1,12 @@
 #include "cmd/command.h"
 
 #include "cmd/options/arguments.h"
-#include "core/log.h"
-#include "core/memory.h"
-#include "data/file.h"
-#include "models/checkpoint/checkpoint.h"
-#include "models/marian/hub.h"
-#include "models/marian/marian.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
+#include "models/formats/checkpoint/checkpoint.h"
+#include "models/formats/marian/hub.h"
+#include "models/formats/marian/marian.h"
 
 #include <stdlib.h>
 

@@ -6,9 +6,9 @@
 #include "cmd/sagemaker/sagemaker.h"
 #include "cmd/serve/launch.h"
 #include "cmd/signals.h"
-#include "core/log.h"
-#include "data/file.h"
-#include "data/log_file.h"
+#include "core/base/log.h"
+#include "core/io/file.h"
+#include "core/io/log_file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "cmd/command.h"
 
-#include "data/file.h"
-#include "models/metrics/formats.h"
+#include "core/io/file.h"
+#include "models/train/metrics/formats.h"
 
 typedef struct Settings {
     const char *output;

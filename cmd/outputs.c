@@ -1,11 +1,11 @@
 #include "cmd/outputs.h"
 
 #include "cmd/options/arguments.h"
-#include "core/log.h"
-#include "core/memory.h"
-#include "core/span.h"
-#include "data/file.h"
-#include "models/file_kind.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/span.h"
+#include "core/io/file.h"
+#include "models/formats/file_kind.h"
 
 #include <dirent.h>
 #include <math.h>

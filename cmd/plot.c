@@ -1,9 +1,9 @@
 #include "cmd/command.h"
 
 #include "cmd/options/words.h"
-#include "core/log.h"
-#include "data/file.h"
-#include "models/metrics/chart.h"
+#include "core/base/log.h"
+#include "core/io/file.h"
+#include "models/train/metrics/chart.h"
 
 typedef struct Settings {
     StringList inputs, labels;

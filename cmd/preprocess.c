@@ -1,13 +1,13 @@
 #include "cmd/command.h"
-#include "cmd/corpus_options.h"
-#include "core/log.h"
-#include "core/memory.h"
-#include "core/span.h"
-#include "core/threads.h"
-#include "data/shards/manifest.h"
-#include "data/subwords.h"
-#include "models/checkpoint/checkpoint.h"
-#include "models/store/review.h"
+#include "cmd/options/groups/corpus.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/span.h"
+#include "core/base/threads.h"
+#include "data/corpus/subwords.h"
+#include "data/dataset/manifest.h"
+#include "models/formats/checkpoint/checkpoint.h"
+#include "models/train/checkpoints/inspect.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 #include "cmd/command.h"
 
-#include "core/log.h"
-#include "core/span.h"
-#include "models/checkpoint/average.h"
-#include "models/release/release.h"
-#include "models/store/review.h"
+#include "core/base/log.h"
+#include "core/base/span.h"
+#include "models/formats/checkpoint/average.h"
+#include "models/formats/release/release.h"
+#include "models/train/checkpoints/inspect.h"
 
 typedef enum Quantization { QUANTIZATION_NONE, QUANTIZATION_INT8 } Quantization;
 

@@ -1,7 +1,7 @@
 #include "cmd/command.h"
-#include "cmd/read_options.h"
-#include "core/memory.h"
-#include "core/progress.h"
+#include "cmd/options/groups/reading.h"
+#include "core/base/memory.h"
+#include "core/base/progress.h"
 #include "data/score/scorer.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 #include "cmd/signals.h"
 
-#include "core/log.h"
-#include "core/memory.h"
-#include "core/stop.h"
-#include "data/file.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/stop.h"
+#include "core/io/file.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,11 +1,18 @@
 # Every test runs in the root of the checkout. It finds the program in $FERRY, and exits with 77 to skip.
-test_environment = environment({'FERRY': meson.project_build_root() / 'ferry', 'FERRY_EMULATION': meson.current_build_dir() / 'cuda'})
+test_environment = environment({'FERRY': meson.project_build_root() / 'ferry', 'FERRY_EMULATION': meson.current_build_dir() / 'core/cuda'})
 test_options = {'workdir': meson.project_source_root(), 'env': test_environment, 'timeout': 300}
 
 test_support = declare_dependency(
   link_with: static_library('test_support', 'support/support.c', dependencies: [libferry_dependency, cmocka]),
   dependencies: [libferry_dependency, cmocka])
 
-foreach folder : ['core', 'kernels', 'cuda', 'tokenizers', 'data', 'score', 'dictionary', 'checkpoint', 'models', 'search', 'marian', 'release', 'cmd', 'survival', 'released', 'store', 'metrics', 'doctor', 'serve', 'fuzz', 'team', 'bench', 'gpu', 'docs', 'examples', 'install']
+# A folder comes after those whose helpers it uses.
+foreach folder : [
+  'core/base', 'core/io', 'core/cloud', 'core/compute', 'core/cuda',
+  'data', 'tokenizers', 'data/text', 'data/alignment', 'data/dataset', 'data/corpus', 'data/dictionary', 'data/score',
+  'models/network', 'models/search', 'models/formats/checkpoint', 'models/formats/marian', 'models/formats/release',
+  'models/translate', 'survival', 'models/train', 'models/train/checkpoints', 'models/train/metrics',
+  'core/distributed', 'cmd', 'cmd/doctor', 'cmd/serve', 'released', 'fuzz', 'bench', 'gpu', 'docs', 'examples', 'install',
+]
   subdir(folder)
 endforeach

@@ -1,7 +1,7 @@
 #include "tokenizers/bpe.h"
 
-#include "core/memory.h"
-#include "core/span.h"
+#include "core/base/memory.h"
+#include "core/base/span.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>

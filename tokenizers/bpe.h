@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 #define BPE_JOINER "@@"
 

@@ -1,5 +1,7 @@
 library_sources += files(
   'bpe.c',
+  'codec.c',
+  'fallback.c',
   'nfc.c',
   'plain.c',
   'sentencepiece.cc',
@@ -10,6 +12,7 @@ library_sources += files(
   'split/word_lists.c',
   'text.c',
   'tokenizer.c',
+  'vocab.c',
 )
 
 # SentencePiece 0.2.0's .pc file requires protobuf-lite, whose own .pc file Debian's package does not bring.

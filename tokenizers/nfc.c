@@ -2,7 +2,7 @@
  * file finds the few characters that may need work, and hands over those alone. */
 #include "tokenizers/nfc.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "tokenizers/text.h"
 
 #include <pthread.h>

@@ -1,7 +1,7 @@
 /* The one spelling of text that looks the same: Unicode's form C, with no byte order marks. It takes valid UTF-8. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 /* Appends `text` in that form. A run of more than 30 combining marks, which no language has, is ordered in slices. */
 void nfc_append(Buffer *normal, Span text);

@@ -1,6 +1,6 @@
 #include "tokenizers/plain.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "tokenizers/text.h"
 
 #include <uchar.h>

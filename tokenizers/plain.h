@@ -1,7 +1,7 @@
 /* Invisible characters, and the plain forms of typographic ones. Text is valid UTF-8. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 /* `text` without its soft hyphens, zero-width spaces, word joiners and direction marks: `text` itself if it has none,
  * and otherwise a copy that replaces `scratch`. ZWJ and ZWNJ are part of spelling and stay. So does a zero-width space

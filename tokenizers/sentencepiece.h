@@ -1,7 +1,7 @@
 /* A C face for the SentencePiece library. Pieces are written as in tokenizers/tokenizer.h. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 /* Begins the first piece of each word. */
 #define WORD_MARK "\u2581"

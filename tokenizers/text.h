@@ -1,7 +1,7 @@
 /* The Unicode rules that every command shares. All but text_valid_prefix take valid UTF-8. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 #define TEXT_BYTE_ORDER_MARK "\xef\xbb\xbf"
 

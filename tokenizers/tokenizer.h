@@ -2,7 +2,7 @@
  * can be cached. NULL is the tokenizer that leaves words whole. Safe to use from several threads. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 /* Files hold these values. TAGGED is SentencePiece, but a language tag such as >>deu<< is one piece. */
 typedef enum TokenizerKind {

@@ -4,8 +4,8 @@
 #include "cmd/options/names.h"
 #include "cmd/options/value.h"
 #include "cmd/options/words.h"
-#include "core/log.h"
-#include "core/memory.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 

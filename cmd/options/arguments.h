@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cmd/command.h"
-#include "core/bytes.h"
-#include "data/path_lock.h"
+#include "core/base/bytes.h"
+#include "core/io/path_lock.h"
 
 /* What every command takes. */
 typedef struct CommonSettings {

@@ -2,7 +2,7 @@
 
 #include "cmd/options/names.h"
 #include "cmd/options/words.h"
-#include "data/file.h"
+#include "core/io/file.h"
 
 #include <ctype.h>
 

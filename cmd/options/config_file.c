@@ -1,10 +1,10 @@
 #include "cmd/options/config_file.h"
 
 #include "cmd/options/words.h"
-#include "core/log.h"
-#include "core/memory.h"
-#include "data/file.h"
-#include "data/lines.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
+#include "data/text/lines.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* YAML as a plain tree, with anchors and merge keys resolved. */
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 typedef enum ConfigKind { CONFIG_NULL, CONFIG_SCALAR, CONFIG_LIST, CONFIG_MAPPING } ConfigKind;
 

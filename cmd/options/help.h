@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/command.h"
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 /* "-rnn_size N" and its aliases, each between two of `quote`. */
 void help_synopsis(const Option *option, const char *quote, Buffer *text);

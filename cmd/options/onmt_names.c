@@ -1,6 +1,6 @@
 #include "cmd/options/onmt_names.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <string.h>
 

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "cmd/options/config_file.h"
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
 #include "cmd/options/save_config.h"
 
 #include "cmd/options/words.h"
-#include "data/file.h"
+#include "core/io/file.h"
 
 #include <yaml.h>
 

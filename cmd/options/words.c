@@ -1,6 +1,6 @@
 #include "cmd/options/words.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <ctype.h>
 

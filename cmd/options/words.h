@@ -1,7 +1,7 @@
 /* Lists of words held as one string, the way option tables write them. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 /* Takes the next word off `*list`, which may be NULL. */
 bool words_next(const char **list, Span *word);

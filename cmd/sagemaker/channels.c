@@ -2,11 +2,11 @@
 
 #include "cmd/options/words.h"
 #include "cmd/sagemaker/hyperparameters.h"
-#include "core/log.h"
-#include "core/memory.h"
-#include "core/span.h"
-#include "data/file.h"
-#include "data/shards/manifest.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/span.h"
+#include "core/io/file.h"
+#include "data/dataset/manifest.h"
 
 #include <glob.h>
 #include <stdlib.h>

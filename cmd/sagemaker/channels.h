@@ -1,7 +1,7 @@
 /* Finds a job's data in its channels, which are the folders of the current directory. */
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 #include <jansson.h>
 

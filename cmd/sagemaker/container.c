@@ -1,7 +1,7 @@
 #include "cmd/sagemaker/container.h"
 
-#include "core/memory.h"
-#include "data/file.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* The folders and files through which SageMaker describes a training job. */
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 #include <jansson.h>
 

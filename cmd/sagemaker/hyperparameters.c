@@ -3,7 +3,7 @@
 #include "cmd/options/arguments.h"
 #include "cmd/options/names.h"
 #include "cmd/options/words.h"
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 

@@ -4,12 +4,12 @@
 #include "cmd/sagemaker/channels.h"
 #include "cmd/sagemaker/container.h"
 #include "cmd/sagemaker/hyperparameters.h"
-#include "cmd/train_settings.h"
-#include "core/cards.h"
-#include "core/log.h"
-#include "core/memory.h"
-#include "data/file.h"
-#include "models/store/review.h"
+#include "cmd/train/settings.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/cuda/gpus.h"
+#include "core/io/file.h"
+#include "models/train/checkpoints/inspect.h"
 
 #include <stdlib.h>
 #include <unistd.h>

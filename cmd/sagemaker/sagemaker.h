@@ -2,7 +2,7 @@
  * release, so it can do nothing that a command line could not. */
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 /* Leaves the released model, or the failure file. A job that is told to stop leaves its model too. */
 bool sagemaker_train(Error *err);

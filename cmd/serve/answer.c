@@ -1,7 +1,7 @@
 #include "cmd/serve/answer.h"
 
 #include "cmd/serve/reply.h"
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <math.h>
 #include <stdarg.h>

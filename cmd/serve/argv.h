@@ -1,7 +1,7 @@
 /* A command line that is being put together. */
 #pragma once
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 

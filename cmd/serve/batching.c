@@ -1,9 +1,9 @@
 #include "cmd/serve/batching.h"
 
 #include "cmd/serve/reply.h"
-#include "core/clock.h"
-#include "core/log.h"
-#include "core/memory.h"
+#include "core/base/clock.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
 
 #include <microhttpd.h>
 #include <stdlib.h>

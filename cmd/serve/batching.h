@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cmd/serve/capacity.h"
-#include "cmd/serve/order.h"
+#include "cmd/serve/request.h"
 
 typedef struct Activity {
     int64_t waiting, running; /* sentences; a line that was split runs as several */

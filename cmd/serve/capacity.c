@@ -1,7 +1,7 @@
 #include "cmd/serve/capacity.h"
 
-#include "core/clock.h"
-#include "core/memory.h"
+#include "core/base/clock.h"
+#include "core/base/memory.h"
 
 #include <math.h>
 

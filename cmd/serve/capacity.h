@@ -9,7 +9,7 @@
  * which other sentences had to wait. */
 #pragma once
 
-#include "models/search/translator.h"
+#include "models/translate/translator.h"
 
 /* A ratio of two sums that forget. */
 typedef struct Rate {

@@ -4,10 +4,10 @@
 #include "cmd/options/words.h"
 #include "cmd/serve/argv.h"
 #include "cmd/serve/reply.h"
-#include "core/log.h"
-#include "data/file.h"
-#include "data/lines.h"
-#include "models/store/review.h"
+#include "core/base/log.h"
+#include "core/io/file.h"
+#include "data/text/lines.h"
+#include "models/train/checkpoints/inspect.h"
 
 enum { LARGEST_FILE = 1 << 22 };
 

@@ -1,7 +1,7 @@
 /* The models that a server offers: the one of -model, or those of OpenNMT-py's conf.json. */
 #pragma once
 
-#include "cmd/translate_options.h"
+#include "cmd/options/groups/translator.h"
 
 #include <jansson.h>
 

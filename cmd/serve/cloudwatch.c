@@ -1,11 +1,11 @@
 #include "cmd/serve/cloudwatch.h"
 
 #include "cmd/options/arguments.h"
-#include "cmd/stop_options.h"
-#include "core/clock.h"
-#include "core/log.h"
-#include "core/memory.h"
-#include "core/nvml.h"
+#include "cmd/options/groups/stop.h"
+#include "core/base/clock.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/cuda/nvml.h"
 
 #include <errno.h>
 #include <fcntl.h>

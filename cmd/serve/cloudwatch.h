@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cmd/serve/statistics.h"
-#include "models/metrics/emf.h"
+#include "models/train/metrics/emf.h"
 
 typedef struct CloudWatchOptions {
     int format; /* 0 for none */

@@ -1,10 +1,10 @@
 #include "cmd/serve/engine.h"
 
-#include "core/clock.h"
-#include "core/log.h"
-#include "core/memory.h"
-#include "core/nvml.h"
-#include "core/threads.h"
+#include "core/base/clock.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/threads.h"
+#include "core/cuda/nvml.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "cmd/serve/guard.h"
 
-#include "data/lines.h"
+#include "data/text/lines.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -4,10 +4,10 @@
 #include "cmd/options/value.h"
 #include "cmd/options/words.h"
 #include "cmd/sagemaker/container.h"
-#include "core/cards.h"
-#include "core/log.h"
+#include "core/base/log.h"
+#include "core/cuda/gpus.h"
+#include "core/io/file.h"
 #include "data/dictionary/languages.h"
-#include "data/file.h"
 
 #include <ctype.h>
 #include <glob.h>

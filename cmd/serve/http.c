@@ -1,8 +1,8 @@
 #include "cmd/serve/http.h"
 
 #include "cmd/serve/listener.h"
-#include "core/clock.h"
-#include "core/memory.h"
+#include "core/base/clock.h"
+#include "core/base/memory.h"
 
 #include <math.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 /* HTTP, through libmicrohttpd, on the caller's thread: connections, their limits, bodies and replies. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 #include <microhttpd.h>
 

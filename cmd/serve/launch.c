@@ -3,7 +3,7 @@
 #include "cmd/command.h"
 #include "cmd/options/words.h"
 #include "cmd/serve/hosting.h"
-#include "data/file.h"
+#include "core/io/file.h"
 
 #define USUAL_LIST "./available_models/conf.json"
 

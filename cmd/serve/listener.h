@@ -1,7 +1,7 @@
 /* A listening socket. */
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 typedef struct Listener {
     int descriptor;

@@ -5,8 +5,9 @@ serve_assets = custom_target('serve_assets', output: 'assets.c', capture: true,
   command: [find_program('embed.sh'), '@INPUT@'])
 
 gauge_sources = files('capacity.c', 'moving_sum.c')
-batching_sources = gauge_sources + files('batching.c', 'order.c', 'reply.c')
+batching_sources = gauge_sources + files('batching.c', 'reply.c', 'request.c')
 command_sources += [serve_assets] + batching_sources + files(
+  'admission.c',
   'answer.c',
   'catalog.c',
   'cloudwatch.c',
@@ -21,5 +22,4 @@ command_sources += [serve_assets] + batching_sources + files(
   'serve.c',
   'server.c',
   'statistics.c',
-  'tickets.c',
 )

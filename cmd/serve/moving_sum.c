@@ -1,6 +1,6 @@
 #include "cmd/serve/moving_sum.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 static double *slice_of(MovingSum *window, int64_t number)
 {

@@ -1,7 +1,7 @@
 #include "cmd/serve/prometheus.h"
 
 #include "cmd/options/words.h"
-#include "core/nvml.h"
+#include "core/cuda/nvml.h"
 
 #include <inttypes.h>
 

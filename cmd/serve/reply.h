@@ -1,7 +1,7 @@
 /* From an order's translations to the body of its reply. */
 #pragma once
 
-#include "cmd/serve/order.h"
+#include "cmd/serve/request.h"
 
 void reply_add(Order *order, int index, const Translation *translation, bool with_links);
 /* Once every sentence has been added. */

@@ -1,6 +1,6 @@
+#include "cmd/options/groups/stop.h"
 #include "cmd/serve/server.h"
-#include "cmd/stop_options.h"
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 #include "cmd/serve/server.h"
 
+#include "cmd/serve/admission.h"
 #include "cmd/serve/routes.h"
-#include "cmd/serve/tickets.h"
 #include "cmd/signals.h"
-#include "core/log.h"
-#include "core/memory.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "cmd/translate/report.h"
 
-#include "core/escape.h"
-#include "core/log.h"
-#include "core/memory.h"
+#include "core/base/escape.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
 #include "tokenizers/text.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* What `translate` writes: the translations, and OpenNMT-py 1.2's -verbose blocks and closing lines. */
 #pragma once
 
-#include "data/draft.h"
-#include "data/file.h"
-#include "models/search/translator.h"
+#include "core/io/file.h"
+#include "core/io/resumable_file.h"
+#include "models/translate/translator.h"
 
 typedef struct ReportOptions {
     bool with_score, alignments, verbose, report_time;

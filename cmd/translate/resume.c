@@ -2,9 +2,9 @@
 
 #include "cmd/options/arguments.h"
 #include "cmd/options/words.h"
-#include "core/memory.h"
-#include "core/random.h"
-#include "models/search/translator.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
+#include "models/translate/translator.h"
 
 #include <stdlib.h>
 

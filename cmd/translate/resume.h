@@ -3,7 +3,7 @@
 
 #include "cmd/options/option.h"
 #include "cmd/translate/report.h"
-#include "data/dictionary/census.h"
+#include "data/dictionary/word_counts.h"
 
 typedef struct Bookmark {
     Tally tally;

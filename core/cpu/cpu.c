@@ -1,8 +1,8 @@
 #include "core/cpu/cpu.h"
 
-#include "core/allowance.h"
+#include "core/base/limits.h"
+#include "core/base/threads.h"
 #include "core/cpu/isa.h"
-#include "core/threads.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* What the CPU kernels get from their device: threads and scratch memory. */
 #pragma once
 
-#include "core/kernels.h"
-#include "core/memory.h"
+#include "core/base/memory.h"
+#include "core/compute/kernels.h"
 
 /* Handles items first to end - 1. `scratch` is this thread's, aligned to a cache line, with arbitrary contents. */
 typedef void RangeFunction(const void *args, int first, int end, void *scratch);

@@ -1,6 +1,6 @@
 #include "core/cpu/gemm_int8.h"
 
-#include "core/int8.h"
+#include "core/compute/int8.h"
 
 #include <math.h>
 #include <string.h>

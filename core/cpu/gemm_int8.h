@@ -1,4 +1,4 @@
-/* The product of gemm.h for weights in int8, which core/int8.h lays out. A word of depth is now four bytes.
+/* The product of gemm.h for weights in int8, which core/compute/int8.h lays out. A word of depth is now four bytes.
  *
  * Each row of the input is quantised with a scale of its own, which takes its largest magnitude to 127, so no row
  * affects another. The sums are exact integers, and so the same in every instruction set. They run through the whole

@@ -1,9 +1,9 @@
 /* Linear layers: preparing weights, the product with its epilogue, and the gradients. */
+#include "core/compute/int8.h"
 #include "core/cpu/fill.h"
 #include "core/cpu/gemm.h"
 #include "core/cpu/gemm_int8.h"
 #include "core/cpu/vec_math.h"
-#include "core/int8.h"
 
 static size_t weights_size(const Weights *weights)
 {

@@ -1,7 +1,7 @@
 /* Looking rows up and moving them about. */
+#include "core/compute/int8.h"
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
-#include "core/int8.h"
 
 static void embed_rows(const void *context, int first, int end, void *scratch)
 {

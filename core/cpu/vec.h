@@ -12,7 +12,7 @@
  *   vec_load_partial, vec_store_partial   1 to LANES - 1 elements; the other lanes load as zero
  *   vec_store_low_bytes    LANES bytes
  *   int8_dot(input, weights, sum)   adds the four products of each lane's bytes, exactly. The input's are unsigned,
- *                          and the weights' keep to the bounds of core/int8.h */
+ *                          and the weights' keep to the bounds of core/compute/int8.h */
 #pragma once
 
 #include "core/cpu/cpu.h"

@@ -1,7 +1,7 @@
 /* Matrix products through cuBLASLt, in ferry's row-major terms. */
 #pragma once
 
-#include "core/cuda/card.cuh"
+#include "core/cuda/gpu.cuh"
 
 /* result = left * right + bias + addend, summed in float32. The operands share a type; the result has it too, or is
  * float32. */

@@ -1,10 +1,13 @@
+# These load the module and NVML on demand.
+library_sources += files('gpus.c', 'nvml.c')
+
 cuda_sources = files(
   'attention.cu',
   'blas.cu',
   'cached_attention.cu',
-  'card.cu',
   'choose.cu',
   'collective.cu',
+  'gpu.cu',
   'linear.cu',
   'loss.cu',
   'lstm.cu',
@@ -15,7 +18,7 @@ cuda_sources = files(
   'update.cu',
 )
 # The module needs nothing from the program that loads it.
-cuda_support_sources = files('../error.c', '../memory.c')
+cuda_support_sources = files('../base/error.c', '../base/memory.c')
 
 nvcc = find_program(get_option('nvcc') == '' ? ['nvcc', '/usr/local/cuda/bin/nvcc'] : get_option('nvcc'),
   required: get_option('cuda'))

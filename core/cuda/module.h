@@ -1,7 +1,7 @@
 /* What libferry_cuda.so gives the program that loads it. */
 #pragma once
 
-#include "core/device.h"
+#include "core/compute/device.h"
 
 #define CUDA_MODULE_SYMBOL "ferry_cuda_module"
 

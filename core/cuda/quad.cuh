@@ -4,7 +4,7 @@
  * kernel runs. All threads go the same way and are waiting for memory anyhow, so one kernel serves every type. */
 #pragma once
 
-#include "core/cuda/card.cuh"
+#include "core/cuda/gpu.cuh"
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>

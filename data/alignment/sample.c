@@ -1,7 +1,7 @@
 #include "data/alignment/sample.h"
 
-#include "core/memory.h"
-#include "core/random.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
 #include "data/alignment/statistics.h"
 
 #include <math.h>

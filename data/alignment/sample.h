@@ -1,7 +1,7 @@
 /* A bounded sample of training pairs, drawn evenly from a stream of frames whose length is not known. */
 #pragma once
 
-#include "data/codec.h"
+#include "tokenizers/codec.h"
 
 /* Of source length x target length, summed over the pairs. All of Multi30k just fits. */
 enum { SAMPLE_CELLS = 6 << 20 };

@@ -2,7 +2,7 @@
  * then spread over a plain array, and nothing is hashed. */
 #include "data/alignment/statistics.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 

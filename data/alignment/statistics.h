@@ -2,8 +2,8 @@
  * used in place, and any bytes are safe to use. docs/formats/shards.md has the layout. */
 #pragma once
 
-#include "core/bytes.h"
-#include "data/batch.h"
+#include "core/base/bytes.h"
+#include "tokenizers/batch.h"
 
 /* Of ids: later ones are too rare to have statistics. */
 enum { STATISTICS_SOURCES = 1 << 17, STATISTICS_TARGETS = 1 << 24 };

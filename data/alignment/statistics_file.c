@@ -1,7 +1,7 @@
 #include "data/alignment/statistics_file.h"
 
+#include "core/io/sections.h"
 #include "data/alignment/statistics.h"
-#include "data/sections.h"
 
 #include <zstd.h>
 

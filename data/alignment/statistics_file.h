@@ -1,7 +1,7 @@
 /* P.align.zst, which holds a data set's word-alignment statistics. The vocabulary file records its checksum. */
 #pragma once
 
-#include "data/file.h"
+#include "core/io/file.h"
 
 #define STATISTICS_SUFFIX ".align.zst"
 

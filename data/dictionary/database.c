@@ -1,7 +1,7 @@
 #include "data/dictionary/database.h"
 
-#include "core/memory.h"
-#include "data/file.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
 #include "tokenizers/text.h"
 
 #include <inttypes.h>

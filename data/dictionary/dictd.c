@@ -7,11 +7,11 @@
  */
 #include "data/dictionary/dictd.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "data/dictionary/senses.h"
 #include "data/dictionary/spelling.h"
-#include "data/vocab.h"
 #include "tokenizers/text.h"
+#include "tokenizers/vocab.h"
 
 #include <ctype.h>
 #include <inttypes.h>

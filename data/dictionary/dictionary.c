@@ -3,9 +3,9 @@
  */
 #include "data/dictionary/dictionary.h"
 
-#include "core/log.h"
-#include "core/memory.h"
-#include "core/random.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
 #include "data/dictionary/index.h"
 #include "data/dictionary/languages.h"
 #include "data/dictionary/senses.h"

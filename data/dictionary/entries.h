@@ -1,7 +1,7 @@
 /* How the entries of a dictionary travel, whatever file they come from or go to. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 /* The cells last until the visitor returns, and either may be empty. */
 typedef bool EntryVisitor(void *context, Span source, Span target, Error *err);

@@ -1,6 +1,6 @@
 #include "data/dictionary/foreign.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "data/dictionary/senses.h"
 #include "data/dictionary/verbatim.h"
 

@@ -1,6 +1,6 @@
 #include "data/dictionary/gloss.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "data/dictionary/senses.h"
 #include "data/dictionary/translit.h"
 #include "tokenizers/text.h"

@@ -1,11 +1,11 @@
 #include "data/dictionary/import.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
+#include "core/io/stream.h"
 #include "data/dictionary/dictd.h"
 #include "data/dictionary/languages.h"
 #include "data/dictionary/spelling.h"
-#include "data/file.h"
-#include "data/stream.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -1,9 +1,9 @@
 /* Reads a list of words from any kind of file that `ferry dict import` takes. */
 #pragma once
 
-#include "data/dictionary/sheet.h"
+#include "data/dictionary/csv_import.h"
 #include "data/dictionary/table.h"
-#include "data/lines.h"
+#include "data/text/lines.h"
 
 typedef struct ImportOptions {
     ReadOptions reading;

@@ -1,6 +1,6 @@
 #include "data/dictionary/index.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 

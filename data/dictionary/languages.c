@@ -1,6 +1,6 @@
 #include "data/dictionary/languages.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "data/dictionary/spelling.h"
 #include "tokenizers/text.h"
 

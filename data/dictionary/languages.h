@@ -1,7 +1,7 @@
 /* The names that a language goes by in users' files. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 /* The two-letter code for "ru", "RU", "rus", "Russian", "русский" or "ru-RU"; NULL for a name that is not known. */
 const char *language_code(Span name);

@@ -3,11 +3,11 @@
  * time. */
 #include "data/dictionary/learn.h"
 
-#include "core/log.h"
-#include "core/memory.h"
-#include "core/progress.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/progress.h"
 #include "data/alignment/statistics.h"
-#include "data/dictionary/census.h"
+#include "data/dictionary/word_counts.h"
 #include "data/dictionary/words.h"
 
 #include <stdlib.h>

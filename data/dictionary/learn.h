@@ -1,9 +1,9 @@
 /* Finds a dictionary's entries in a parallel corpus. */
 #pragma once
 
-#include "data/batch.h"
 #include "data/dictionary/entries.h"
-#include "data/lines.h"
+#include "data/text/lines.h"
+#include "tokenizers/batch.h"
 
 typedef struct LearnOptions {
     int least_count;    /* of the times that two words were aligned */

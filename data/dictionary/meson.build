@@ -1,5 +1,5 @@
 library_sources += files(
-  'census.c',
+  'csv_import.c',
   'database.c',
   'dictd.c',
   'dictionary.c',
@@ -10,12 +10,12 @@ library_sources += files(
   'languages.c',
   'learn.c',
   'senses.c',
-  'sheet.c',
   'spelling.c',
   'stemmer.c',
   'table.c',
   'translit.c',
   'verbatim.c',
+  'word_counts.c',
   'words.c',
 )
 library_dependencies += [dependency('sqlite3'), cc.find_library('stemmer', has_headers: 'libstemmer.h')]

@@ -1,7 +1,7 @@
 /* From a cell as people write them, "1. mill (for grain); factory [tech.]", to text that can stand in a sentence. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 /* Appends the cell's senses in order, each followed by a line feed. A sense is plain text with single spaces, and
  * without numbering, notes in brackets, pronunciations and grammar labels. */

@@ -1,6 +1,6 @@
 #include "data/dictionary/spelling.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "tokenizers/nfc.h"
 #include "tokenizers/text.h"
 

@@ -2,7 +2,7 @@
  * here is valid UTF-8. */
 #pragma once
 
-#include "core/span.h"
+#include "core/base/span.h"
 
 /* Files do not hold these values. Scripts that need no telling apart share SCRIPT_OTHER. */
 typedef enum WritingScript {

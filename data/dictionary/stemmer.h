@@ -1,7 +1,7 @@
 /* Snowball's stems, under which the forms of a word meet. One thread at a time may use a stemmer. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 typedef struct sb_stemmer Stemmer;
 

@@ -1,10 +1,10 @@
 #include "data/dictionary/database.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
+#include "core/io/mount.h"
 #include "data/dictionary/spelling.h"
-#include "data/file.h"
-#include "data/mount.h"
-#include "data/vocab.h"
+#include "tokenizers/vocab.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Cyrillic in plain Latin letters, as names are spelled in English newspapers. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 /* `word` is plain. `language` is a two-letter code, since Ukrainian, Bulgarian and others read some letters their own
  * way. Letters that are not Cyrillic stay. */

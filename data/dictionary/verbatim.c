@@ -1,6 +1,6 @@
 #include "data/dictionary/verbatim.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <ctype.h>
 

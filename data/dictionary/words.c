@@ -1,6 +1,6 @@
 #include "data/dictionary/words.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>

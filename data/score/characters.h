@@ -1,7 +1,7 @@
 /* Reading valid UTF-8 a character at a time. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 #include <utf8proc.h>
 

@@ -1,7 +1,7 @@
 /* The text rules of scoring. Each rewrites `text`, and uses the empty buffer `spare` for room. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 /* Lower case as sacreBLEU has it. */
 void mteval_lower(Buffer *text, Buffer *spare);

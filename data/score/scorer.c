@@ -1,6 +1,6 @@
 #include "data/score/scorer.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "data/score/characters.h"
 #include "data/score/mteval.h"
 #include "tokenizers/text.h"

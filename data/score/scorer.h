@@ -1,7 +1,7 @@
 /* Counts what BLEU and chrF need, a sentence at a time, in memory that does not grow with the corpus. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 #include "data/score/metrics.h"
 
 /* How BLEU finds words; chrF reads characters. SCORE_AUTO chooses by the script of the references. */

@@ -1,9 +1,9 @@
 #include "models/check/check.h"
 
-#include "core/cards.h"
-#include "core/log.h"
-#include "core/memory.h"
-#include "data/file.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/cuda/gpus.h"
+#include "core/io/file.h"
 #include "models/check/trial.h"
 
 #include <fcntl.h>

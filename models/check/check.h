@@ -1,8 +1,8 @@
 /* Compares a device with the CPU, so that a fault of ours, a driver's or a card's costs seconds rather than a run. */
 #pragma once
 
-#include "core/bytes.h"
-#include "core/device.h"
+#include "core/base/bytes.h"
+#include "core/compute/device.h"
 
 /* Tries every kernel, and a training step of each architecture. Appends a line to `report` for each that disagrees,
  * up to a few, and then fails with the first. */

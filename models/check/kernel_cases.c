@@ -2,7 +2,7 @@
  * checked too. A statement draws random numbers at most once, or the order of the draws would be the compiler's. */
 #include "models/check/trial.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <math.h>
 

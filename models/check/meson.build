@@ -1,1 +1,6 @@
-library_sources += files('check.c', 'kernel_cases.c', 'step_cases.c', 'trial.c')
+library_sources += files(
+  'check.c',
+  'kernel_cases.c',
+  'step_cases.c',
+  'trial.c',
+)

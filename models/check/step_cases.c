@@ -1,9 +1,9 @@
 /* One training step of a small model: the kernels together, on the memory and in the order that training gives them. */
 #include "models/check/trial.h"
 
-#include "core/memory.h"
-#include "data/codec.h"
-#include "models/train/initialize.h"
+#include "core/base/memory.h"
+#include "models/network/initialize.h"
+#include "tokenizers/codec.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "models/check/trial.h"
 
-#include "core/half.h"
-#include "core/memory.h"
+#include "core/base/memory.h"
+#include "core/compute/half.h"
 
 #include <math.h>
 

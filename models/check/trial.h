@@ -2,9 +2,9 @@
  * the CPU. What the two runs keep is then compared. */
 #pragma once
 
-#include "core/bytes.h"
-#include "core/pass.h"
-#include "core/random.h"
+#include "core/base/bytes.h"
+#include "core/base/random.h"
+#include "core/compute/pass.h"
 
 typedef struct Shape {
     int rows, width, heads, outputs, words;

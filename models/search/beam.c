@@ -1,10 +1,10 @@
 #include "models/search/beam.h"
 
-#include "core/memory.h"
-#include "core/random.h"
-#include "data/vocab.h"
-#include "models/config.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
+#include "models/network/spec.h"
 #include "models/search/loops.h"
+#include "tokenizers/vocab.h"
 
 #include <math.h>
 #include <stdlib.h>

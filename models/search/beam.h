@@ -2,8 +2,8 @@
  * Greedy search is a beam of one. */
 #pragma once
 
-#include "data/codec.h"
-#include "models/search/rows.h"
+#include "models/search/step_batch.h"
+#include "tokenizers/codec.h"
 
 /* What all sentences share: a SearchConfig, and what it means for one vocabulary. */
 typedef struct SearchRules {

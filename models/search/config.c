@@ -1,7 +1,7 @@
 #include "models/search/config.h"
 
-#include "core/memory.h"
-#include "models/config.h"
+#include "core/base/memory.h"
+#include "models/network/spec.h"
 
 #include <math.h>
 

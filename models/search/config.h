@@ -1,7 +1,7 @@
 /* How to search, as plain values. */
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 #include "models/search/loops.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
 

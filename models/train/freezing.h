@@ -1,7 +1,7 @@
 /* Parts of a model that training leaves as they are, as OpenNMT-py divides them. */
 #pragma once
 
-#include "data/batch.h"
+#include "tokenizers/batch.h"
 
 #include <stdbool.h>
 

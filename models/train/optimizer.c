@@ -1,6 +1,6 @@
 #include "models/train/optimizer.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* SGD and Adam with OpenNMT-py 1.2's rate schedules, and the moving average of the weights. */
 #pragma once
 
-#include "models/model.h"
+#include "models/network/model.h"
 
 typedef struct Optimizer {
     OptimizerConfig config;

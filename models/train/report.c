@@ -1,6 +1,6 @@
 #include "models/train/report.h"
 
-#include "core/log.h"
+#include "core/base/log.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* What training counts, and the log lines of OpenNMT-py 1.2 that tell of it. */
 #pragma once
 
-#include "models/model.h"
+#include "models/network/model.h"
 #include "models/train/trainer.h"
 
 typedef struct Statistics {

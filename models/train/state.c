@@ -1,10 +1,10 @@
 #include "models/train/state.h"
 
-#include "core/memory.h"
-#include "core/random.h"
-#include "models/layers.h"
-#include "models/load.h"
-#include "models/train/initialize.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
+#include "models/formats/load.h"
+#include "models/network/initialize.h"
+#include "models/network/layers.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* All that a training run is at one moment, and its way into and out of checkpoints. */
 #pragma once
 
-#include "models/store/origin.h"
+#include "models/train/checkpoints/resume.h"
 #include "models/train/optimizer.h"
 
 typedef struct TrainState {

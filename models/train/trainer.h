@@ -1,11 +1,11 @@
 /* A training run, from a data set to checkpoints. */
 #pragma once
 
-#include "core/device.h"
-#include "core/nvml.h"
-#include "core/team/team.h"
-#include "data/batcher.h"
-#include "models/store/store.h"
+#include "core/compute/device.h"
+#include "core/cuda/nvml.h"
+#include "core/distributed/process_group.h"
+#include "data/dataset/batcher.h"
+#include "models/train/checkpoints/store.h"
 #include "models/train/freezing.h"
 
 typedef enum ResetOptimizer { RESET_NONE, RESET_ALL, RESET_STATES, RESET_KEEP_STATES } ResetOptimizer;

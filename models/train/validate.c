@@ -1,10 +1,10 @@
 #include "models/train/validate.h"
 
-#include "core/log.h"
-#include "core/memory.h"
-#include "core/stop.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/stop.h"
 #include "data/score/scorer.h"
-#include "models/search/translator.h"
+#include "models/translate/translator.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* first_head MODEL SOURCES TARGETS prints a line for each pair: for each target token, the source token that the first
  * head of the last layer weighs most, which is what OpenNMT-py's -replace_unk copies. After a tab come the places of
  * the source's unknown tokens, and after another those of the target's. */
-#include "data/file.h"
-#include "models/search/ensemble.h"
+#include "core/io/file.h"
+#include "models/translate/loader.h"
 
 #include <stdio.h>
 

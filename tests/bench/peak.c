@@ -1,8 +1,8 @@
 /* Prints the most that the usable cores can multiply and add, in GFLOP/s: a line for each type that the
  * processor has, and one for int8 within AVX2. No memory is touched, so no real program can be faster. */
+#include "core/base/memory.h"
+#include "core/base/threads.h"
 #include "core/cpu/isa.h"
-#include "core/memory.h"
-#include "core/threads.h"
 
 #include <sched.h>
 #include <stdatomic.h>

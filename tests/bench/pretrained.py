@@ -30,7 +30,7 @@ Path(output).write_text("".join(line + "\\n" for batch in batches for line in ba
 
 
 def model_name(setting: Setting) -> str:
-    usual = str(ROOT / "tests/marian/stand-in") if setting.quick else "Helsinki-NLP/opus-mt-en-de"
+    usual = str(ROOT / "tests/models/formats/marian/stand-in") if setting.quick else "Helsinki-NLP/opus-mt-en-de"
     return os.environ.get("FERRY_OPUS_MODEL") or usual
 
 

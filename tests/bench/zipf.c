@@ -1,8 +1,8 @@
 /* usage: zipf LINES SEED
  * Prints lines of made-up words whose frequencies follow Zipf's law. The seed also picks the spelling, so two seeds
  * give two languages. */
-#include "core/memory.h"
-#include "core/random.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "tests/support/support.h"
 
 #include "cmd/options/config_file.h"
-#include "core/memory.h"
-#include "core/random.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
 
 static Error err;
 

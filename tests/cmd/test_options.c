@@ -1,11 +1,11 @@
 #include "tests/support/support.h"
 
-#include "cmd/device_options.h"
 #include "cmd/options/arguments.h"
+#include "cmd/options/groups/device.h"
 #include "cmd/options/help.h"
 #include "cmd/options/save_config.h"
-#include "core/memory.h"
-#include "core/random.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@ source tests/survival/survival.sh
 toy_data data 20 1
 ok train "${brief[@]}" "${lstm[@]}" -train_steps 1 -save_model m -log_file train.log
 ok release -model m_step_1.pt -output released.pt
-cp -r "$root/tests/marian/stand-in" published
+cp -r "$root/tests/models/formats/marian/stand-in" published
 ok import published -output imported.pt
 printf 's1\tt1\n' >words.tsv
 languages=(-src_lang en -tgt_lang de)

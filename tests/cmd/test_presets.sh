@@ -2,8 +2,8 @@
 # train -preset, what overrides it, and the search defaults that it leaves in a checkpoint.
 source tests/support/cli.sh
 source "$root/tests/cmd/corpus.sh"
-# shellcheck source=tests/serve/server.sh
-source "$root/tests/serve/server.sh"
+# shellcheck source=tests/cmd/serve/server.sh
+source "$root/tests/cmd/serve/server.sh"
 
 # choose ARGUMENT...: makes one step, and leaves the preset's flags in the file chosen, between spaces.
 choose() {

@@ -1,7 +1,7 @@
 #include "tests/data/sample.h"
 
-#include "core/memory.h"
-#include "core/random.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
 
 #include <stdio.h>
 

@@ -3,8 +3,8 @@
 
 #include "tests/support/support.h"
 
-#include "data/batcher.h"
-#include "data/preprocess/preprocess.h"
+#include "data/corpus/preprocess.h"
+#include "data/dataset/batcher.h"
 
 /* Two scratch files, with no limit on length. An id of "valid" makes it the validation set. */
 CorpusText sample_corpus(const char *id, const char *source, const char *target);

@@ -2,7 +2,7 @@
 # Runs the `sh` blocks of the README and of the tutorial as they stand, but for numbers of steps, which keep only
 # their first digit.
 source tests/support/cli.sh
-source "$root/tests/serve/server.sh"
+source "$root/tests/cmd/serve/server.sh"
 
 # ./run would build and test, and has tests of its own. This one takes the real one's verbs, and installs by a link.
 make_checkout() {

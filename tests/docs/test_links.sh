@@ -65,7 +65,7 @@ sources=("$root"/{core,tokenizers,data,models,cmd})
 
 cat >sample.md <<'END'
 # The `-x` flag, twice
-[a](#the--x-flag-twice), [`b`](sample.md#the--x-flag-twice-1), [c](https://example.org), `core/pass.h`, `pass_begin`
+[a](#the--x-flag-twice), [`b`](sample.md#the--x-flag-twice-1), [c](https://example.org), `core/compute/pass.h`, `pass_begin`
 [d](absent.md), [e](#fenced), `core/absent.h`, `pass_absent`
 # The `-x` flag, twice
 ```sh

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034 # the tests that source this file use its variables
 # For the tests of docs/examples.
-# shellcheck source=tests/store/store.sh
-source tests/store/store.sh
+# shellcheck source=tests/models/train/checkpoints/store.sh
+source tests/models/train/checkpoints/store.sh
 
 examples=$root/docs/examples
 mkdir stubs

@@ -84,11 +84,11 @@ continues_as_if_unbroken() {
 }
 
 # The translations trail off, which is news to the pretrained model.
-sed 's/\.\t/...\t/2' "$root/tests/marian/answers.tsv" >answers.tsv
+sed 's/\.\t/...\t/2' "$root/tests/models/formats/marian/answers.tsv" >answers.tsv
 printf 'en,de\nbear,Bär\n' >words.csv
 common="-seed 1 -threads 1 -train_steps 6 -valid_steps 2 -save_checkpoint_steps 2 -report_every 1 -batch_size 200"
 
-start=("PRETRAINED=$root/tests/marian/stand-in")
+start=("PRETRAINED=$root/tests/models/formats/marian/stand-in")
 options="OPTIONS=$common -batch_type tokens"
 continues_as_if_unbroken tuning pretrained.pt train.0
 holds err "Fine-tuning took"

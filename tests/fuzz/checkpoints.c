@@ -1,10 +1,10 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "core/memory.h"
-#include "models/checkpoint/safetensors.h"
-#include "models/checkpoint/torch_file.h"
-#include "models/load.h"
-#include "tests/checkpoint/foreign.h"
+#include "core/base/memory.h"
+#include "models/formats/load.h"
+#include "models/formats/torch/safetensors.h"
+#include "models/formats/torch/torch_file.h"
+#include "tests/models/formats/checkpoint/foreign.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
+#include "data/dictionary/csv_import.h"
 #include "data/dictionary/dictd.h"
 #include "data/dictionary/senses.h"
-#include "data/dictionary/sheet.h"
 #include "data/dictionary/spelling.h"
 #include "tokenizers/text.h"
 

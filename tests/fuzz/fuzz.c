@@ -1,8 +1,8 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
 #include "data/alignment/statistics.h"
-#include "data/file.h"
 #include "tokenizers/text.h"
 
 #include <fcntl.h>

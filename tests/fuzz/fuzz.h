@@ -3,7 +3,7 @@
 
 #include "tests/support/support.h"
 
-#include "data/codec.h"
+#include "tokenizers/codec.h"
 
 /* Valid inputs, for a fuzzer to start from. */
 typedef struct Seeds {

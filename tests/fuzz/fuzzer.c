@@ -5,8 +5,8 @@
  * libFuzzer's own limits go by the wall clock, which on a busy machine says little. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/memory.h"
-#include "data/file.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
 
 #include <signal.h>
 #include <stdio.h>

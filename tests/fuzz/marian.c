@@ -1,9 +1,9 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "data/file.h"
-#include "models/checkpoint/checkpoint.h"
-#include "models/marian/description.h"
-#include "models/marian/marian.h"
+#include "core/io/file.h"
+#include "models/formats/checkpoint/checkpoint.h"
+#include "models/formats/marian/description.h"
+#include "models/formats/marian/marian.h"
 
 #include <stdio.h>
 
@@ -14,7 +14,7 @@ static const char *const files[] = {MARIAN_CONFIG, MARIAN_GENERATION_CONFIG, MAR
 static void copy_from_stand_in(const char *name)
 {
     char path[256];
-    snprintf(path, sizeof path, "tests/marian/stand-in/%s", name);
+    snprintf(path, sizeof path, "tests/models/formats/marian/stand-in/%s", name);
     Buffer contents = {0};
     Error err;
     expect_ok(file_read_whole(path, 1 << 20, &contents, &err), &err);

@@ -1,9 +1,9 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "core/memory.h"
-#include "models/predictor.h"
-#include "models/release/release.h"
-#include "tests/checkpoint/sample.h"
+#include "core/base/memory.h"
+#include "models/formats/release/release.h"
+#include "models/network/predictor.h"
+#include "tests/models/formats/checkpoint/sample.h"
 
 static void sow(Seeds *seeds)
 {

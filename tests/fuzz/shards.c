@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "core/memory.h"
-#include "data/window.h"
+#include "core/base/memory.h"
+#include "data/dataset/window.h"
 #include "tests/data/sample.h"
 
 static const char *const files[] = {"d.vocab.zst", "d.train.0.zst", "d.valid.0.zst", "d.align.zst", NULL};

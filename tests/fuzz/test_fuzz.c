@@ -1,9 +1,9 @@
 /* Keeps the fuzz targets working, with any compiler, and past findings fixed. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/memory.h"
-#include "core/random.h"
-#include "data/file.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
+#include "core/io/file.h"
 
 #include <glob.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "core/memory.h"
-#include "data/preprocess/tsv.h"
+#include "core/base/memory.h"
+#include "data/corpus/tsv.h"
 #include "tokenizers/text.h"
 
 #include <zlib.h>

@@ -1,6 +1,6 @@
 /* A checksum would refuse nearly every mutation before a parser saw it, and so would compression. The linker sends
  * those calls here, so that in these programs ferry writes and reads plain bytes with checksums of zero. */
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 #include <zstd.h>
 

@@ -20,9 +20,9 @@ SOURCES = (
     "tests/bench/*.py",
     "tests/gpu/*",
     "tests/support/*.sh",
-    "tests/search/*fixtures.sh",
-    "tests/models/test_continued_fixtures.sh",
-    "tests/models/toy.sh",
+    "tests/models/translate/*fixtures.sh",
+    "tests/models/train/test_continued_fixtures.sh",
+    "tests/models/train/toy.sh",
 )
 DATA = (
     "README.md",  # it credits the corpora

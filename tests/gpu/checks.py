@@ -19,7 +19,7 @@ FIXTURES = ("transformer", "lstm")
 LEAST_AGREEMENT = {"fp16": 0.85, "bf16": 0.6}
 # After these steps, OpenNMT-py 1.2 has a validation accuracy of 51.1.
 LEARNING_STEPS, LEAST_ACCURACY, LEAST_BLEU = 1000, 47, 15
-CIRCLE = "tests/team/test_circle"
+CIRCLE = "tests/core/distributed/test_gpu_group"
 TRAINING_TYPE = r"multiplying in (\w+)"
 
 
@@ -60,7 +60,7 @@ def doctor(venue: Venue) -> None:
 
 
 def kernel_programs(build: Path) -> list[Path]:
-    return [path for path in sorted(build.glob("tests/kernels/test_*")) if path.is_file() and not path.suffix]
+    return [path for path in sorted(build.glob("tests/core/compute/test_*")) if path.is_file() and not path.suffix]
 
 
 def modules_of(venue: Venue) -> str:
@@ -116,16 +116,16 @@ def agreement(venue: Venue, name: str, precision: str) -> str:
 
 def fixtures(venue: Venue) -> None:
     def script(*command: str) -> str:
-        ferry = venue.ferry if venue.cpu else ROOT / "tests/gpu/on_card.sh"
+        ferry = venue.ferry if venue.cpu else ROOT / "tests/gpu/on_gpu.sh"
         run_test(venue, ["bash", *command], FERRY=str(ferry), FERRY_PROGRAM=str(venue.ferry))
         return "as OpenNMT-py's"
 
     venue.shared("fixtures")
     checks: dict[str, Callable[[], str]] = {
-        "both, fp32 continued steps": partial(script, "tests/models/test_continued_fixtures.sh")
+        "both, fp32 continued steps": partial(script, "tests/models/train/test_continued_fixtures.sh")
     }
     for name in FIXTURES:
-        checks[f"{name}, fp32 texts and scores"] = partial(script, "tests/search/test_fixtures.sh", name)
+        checks[f"{name}, fp32 texts and scores"] = partial(script, "tests/models/translate/test_fixtures.sh", name)
         for precision in ("bf16",) if venue.cpu else LEAST_AGREEMENT:
             checks[f"{name}, {precision}"] = partial(agreement, venue, name, precision)
     side_by_side(checks)

@@ -5,8 +5,8 @@ source tests/support/cli.sh
 need_shared
 
 # A build folder whose ferry runs the lines of `fault` first.
-mkdir -p build/tests/kernels
-ln -s "$(dirname "$FERRY")/tests/kernels/test_loss" build/tests/kernels
+mkdir -p build/tests/core/compute
+ln -s "$(dirname "$FERRY")/tests/core/compute/test_loss" build/tests/core/compute
 cat >build/ferry <<END
 #!/usr/bin/env bash
 source '$PWD/fault'
@@ -52,9 +52,9 @@ check_nccl() {
 }
 check_nccl passed
 FERRY_EMU_CARDS=0 check_nccl FAILED
-mkdir -p build/tests/team
-printf '#!/bin/sh\necho "several GPUs need NCCL: no such file"\nexit 1\n' >build/tests/team/test_circle
-chmod +x build/tests/team/test_circle
+mkdir -p build/tests/core/distributed
+printf '#!/bin/sh\necho "several GPUs need NCCL: no such file"\nexit 1\n' >build/tests/core/distributed/test_gpu_group
+chmod +x build/tests/core/distributed/test_gpu_group
 FERRY=$PWD/build/ferry check_nccl absent
 
 check 2 : dentist

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Of a package's CUDA modules, ferry takes the newest that the driver and cuBLAS suit, and `doctor` says what to install.
-source tests/doctor/machine.sh
+source tests/cmd/doctor/machine.sh
 
 mkdir modules hidden
 cp "$FERRY_EMULATION/libnccl.so.2" modules
@@ -16,7 +16,7 @@ cublas() {
         else
             rm -f "modules/libferry_cuda$major.so"
             patchelf --replace-needed libabsent.so.1 "libcublasLt.so.$major" --output "modules/libferry_cuda$major.so" \
-                "$built/tests/doctor/libneedy.so"
+                "$built/tests/cmd/doctor/libneedy.so"
         fi
     done
 }

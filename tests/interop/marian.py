@@ -33,7 +33,7 @@ AWKWARD = ["Red ☃☃ dog 日本", "Ｏld ﬁne ½ fox…", "Gre\u0301en  bear\
 def read_ours(model: str, pairs: Pairs) -> Iterator[tuple[list[int], list[int], torch.Tensor]]:
     write_lines("marian.src", [pair[0] for pair in pairs])
     write_lines("marian.tgt", [pair[1] for pair in pairs])
-    command = [str(ROOT / "build/tests/marian/logits"), model, "marian.src", "marian.tgt"]
+    command = [str(ROOT / "build/tests/models/formats/marian/logits"), model, "marian.src", "marian.tgt"]
     lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
     for source, target, logits in zip(lines[::3], lines[1::3], lines[2::3], strict=True):
         yield [*map(int, source.split())], [*map(int, target.split())], torch.tensor([*map(float, logits.split())])

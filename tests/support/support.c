@@ -1,7 +1,7 @@
 #include "tests/support/support.h"
 
-#include "core/memory.h"
-#include "data/file.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
 
 #include <ftw.h>
 #include <math.h>

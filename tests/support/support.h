@@ -6,14 +6,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* cmocka has a `fail` too; ours is the one in core/error.h. */
+/* cmocka has a `fail` too; ours is the one in core/base/error.h. */
 #pragma push_macro("fail")
 #undef fail
 #include <cmocka.h>
 #undef fail
 #pragma pop_macro("fail")
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 enum { EXIT_SKIPPED = 77 };
 

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034 # the tests that source this file use its variables
 # For the tests that stop ferry, kill it and break its storage.
-# shellcheck source=tests/models/toy.sh
-source tests/models/toy.sh
+# shellcheck source=tests/models/train/toy.sh
+source tests/models/train/toy.sh
 
 tools=$(dirname "$FERRY")/tests/survival
 here=$(pwd -P)

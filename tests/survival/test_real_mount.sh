@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # On a real rclone mount with no cache, which cannot append: a translation resumes, and shards outlive a remount.
-# shellcheck source=tests/store/store.sh
-source tests/store/store.sh
+# shellcheck source=tests/models/train/checkpoints/store.sh
+source tests/models/train/checkpoints/store.sh
 
 need_rclone
 mkdir far mount

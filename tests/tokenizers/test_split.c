@@ -1,7 +1,7 @@
 /* Sentences, clauses and paragraphs. In the examples, | stands where a cut belongs. */
 #include "tests/support/support.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/split/clauses.h"
 #include "tokenizers/split/paragraph.h"

@@ -1,6 +1,6 @@
 #include "tests/support/support.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "tokenizers/text.h"
 
 static void words_are_cut_at_any_white_space(void **state)

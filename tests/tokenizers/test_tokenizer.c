@@ -1,7 +1,7 @@
 #include "tests/support/support.h"
 
-#include "core/memory.h"
-#include "core/random.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/tokenizer.h"
 

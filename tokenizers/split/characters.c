@@ -1,6 +1,6 @@
 #include "tokenizers/split/characters.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "tokenizers/text.h"
 
 #include <uchar.h>

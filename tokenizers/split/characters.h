@@ -1,7 +1,7 @@
 /* Characters as the rules for cutting and rejoining text see them. The text is valid UTF-8. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 /* Beyond either end of the text, the code is a space and the character is empty. */
 typedef struct Character {

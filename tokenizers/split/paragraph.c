@@ -1,7 +1,7 @@
 #include "tokenizers/split/paragraph.h"
 
-#include "core/memory.h"
-#include "core/span.h"
+#include "core/base/memory.h"
+#include "core/base/span.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/split/word_lists.h"
 #include "tokenizers/text.h"

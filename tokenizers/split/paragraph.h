@@ -1,7 +1,7 @@
 /* Rejoins the hard-wrapped lines of a book, and the words that were hyphenated at their ends. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 enum { MAX_PARAGRAPH_BYTES = 1 << 20 };
 

@@ -1,6 +1,6 @@
 #include "tokenizers/split/sentences.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/split/word_lists.h"
 #include "tokenizers/text.h"

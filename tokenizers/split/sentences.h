@@ -1,7 +1,7 @@
 /* Finds the sentences in a line, raw or tokenised, with or without capitals. It takes linear time. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 enum { MAX_OPEN_QUOTES = 4 };
 

@@ -2,7 +2,7 @@
  * English, German, French, Spanish, Italian, Portuguese, Polish, Russian and Ukrainian. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 typedef enum WordList {
     WORDS_TITLE,          /* abbreviations that lead on to something, and so end no sentence */

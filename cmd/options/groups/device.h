@@ -1,0 +1,39 @@
+/* The options that say where a model runs, with OpenNMT-py's meanings. */
+#pragma once
+
+#include "cmd/options/option.h"
+#include "core/compute/device.h"
+
+enum { NO_CARD = -1 };
+
+typedef struct DeviceOptions {
+    int threads; /* 0 for all usable cores */
+    int gpu;     /* a card's number, or NO_CARD */
+    int world_size;
+    IntList gpu_ranks; /* card i of this machine takes place gpu_ranks[i] among the world_size */
+} DeviceOptions;
+
+/* The choices of -model_dtype and -precision. After the first they are in DataType's order. Training has
+ * no int8. */
+typedef enum PrecisionChoice {
+    PRECISION_AUTO,
+    PRECISION_FP32,
+    PRECISION_BF16,
+    PRECISION_FP16,
+    PRECISION_INT8
+} PrecisionChoice;
+#define PRECISION_CHOICES "auto fp32 bf16 fp16"
+
+static inline DataType precision_type(PrecisionChoice choice, DataType automatic)
+{
+    return choice == PRECISION_AUTO ? automatic : (DataType)(choice - PRECISION_FP32);
+}
+
+extern const Option device_options[];
+
+/* Refuses contradictions. It touches no card. */
+bool device_options_check(const DeviceOptions *options, Error *err);
+/* The first card that was asked for, or NO_CARD. */
+int device_options_card(const DeviceOptions *options);
+/* Opens that card; or for NO_CARD the CPU, with a note if a card lies idle that the options in `cure` would use. */
+Device *device_options_open(const DeviceOptions *options, int card, const char *cure, Error *err);

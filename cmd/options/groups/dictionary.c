@@ -1,0 +1,93 @@
+#include "cmd/options/groups/dictionary.h"
+
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
+#include "data/text/csv.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+const Option table_options[] = {
+    {"src_lang", FIELD(TableName, source_language), NULL, "the column of the words, such as ru", .required = true},
+    {"tgt_lang", FIELD(TableName, target_language), NULL, "that of their translations, such as en", .required = true},
+    {"table", FIELD(TableName, table), NULL, "the table to use, where several have both columns"},
+    {0},
+};
+
+#define OWN(member) FIELD(DictionaryOptions, member)
+
+const Option dictionary_options[] = {
+    {"dict", OWN(name.path), NULL, "SQLite file that translates the words left in the source language", .path = READS},
+    {"src_lang", OWN(name.source_language), NULL, "the column to look words up in, such as ru"},
+    {"tgt_lang", OWN(name.target_language), NULL, "the column that holds translations, such as en"},
+    {"table", OWN(name.table), NULL, "the table to use, where several have both columns"},
+    {"translit", OWN(gloss.transliterate), NULL, "write a Cyrillic word that has no entry in Latin letters"},
+    {"mark", OWN(gloss.bracket), NULL, "put what was replaced in [brackets]"},
+    {"report", OWN(report), NULL, "a TSV or .csv file to list the words without an entry in, commonest first",
+     .path = WRITES_TEXT},
+    {0},
+};
+
+static bool check_options(const DictionaryOptions *options, Error *err)
+{
+    const TableName *name = &options->name;
+    if (!name->path && (name->source_language || name->target_language || name->table))
+        return fail_usage(err, "-src_lang, -tgt_lang and -table describe a dictionary; name its file with -dict");
+    if (!name->path)
+        return !(options->gloss.transliterate || options->gloss.bracket || options->report) ||
+               fail_usage(err, "-translit, -mark and -report are part of the dictionary pass, and need -dict");
+    return (name->source_language && name->target_language) ||
+           fail_usage(err, "-dict needs -src_lang and -tgt_lang, the names of its two columns");
+}
+
+bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options, bool has_source, Error *err)
+{
+    *loaded = (LoadedDictionary){.gloss = options->gloss};
+    if (!check_options(options, err))
+        return false;
+    if (!options->name.path)
+        return true;
+    loaded->gloss.list_misses = options->report != NULL;
+    loaded->misses = options->report ? census_create() : NULL;
+    loaded->dictionary = dictionary_open(&options->name, has_source, err);
+    if (loaded->dictionary && !has_source && dictionary_needs_source(loaded->dictionary))
+        return fail_usage(err,
+                          "%s and %s are written in one script, so a correct word can look like one that was left "
+                          "untranslated; give the text that was translated with -src",
+                          options->name.source_language, options->name.target_language);
+    return loaded->dictionary != NULL;
+}
+
+bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *options, Error *err)
+{
+    if (!options->report)
+        return true;
+    const Census *misses = loaded->misses;
+    Buffer text = {0};
+    const char delimiter = csv_begin(&text, options->report);
+    const Span headings[] = {span_of(options->name.source_language), span_of(options->name.target_language),
+                             span_of("count")};
+    csv_append_row(&text, headings, COUNT_OF(headings), delimiter);
+    int32_t *order = census_order(misses);
+    for (const int32_t *id = order; id < order + census_size(misses); id++) {
+        char count[24];
+        snprintf(count, sizeof count, "%" PRId64, census_count(misses, *id));
+        const Span cells[] = {census_word(misses, *id), span_of(""), span_of(count)};
+        csv_append_row(&text, cells, COUNT_OF(cells), delimiter);
+    }
+    const bool ok = file_write_whole(options->report, buffer_span(&text), err);
+    if (ok)
+        log_info("Words without an entry: %d, listed in %s", census_size(misses), options->report);
+    free(order);
+    buffer_free(&text);
+    return ok;
+}
+
+void dictionary_unload(LoadedDictionary *loaded)
+{
+    dictionary_free(loaded->dictionary);
+    census_free(loaded->misses);
+    *loaded = (LoadedDictionary){0};
+}

@@ -1,0 +1,31 @@
+/* The options that name a dictionary, and those of the dictionary pass. */
+#pragma once
+
+#include "cmd/options/option.h"
+#include "data/dictionary/gloss.h"
+#include "data/dictionary/word_counts.h"
+
+typedef struct DictionaryOptions {
+    TableName name;
+    GlossConfig gloss;
+    const char *report;
+} DictionaryOptions;
+
+/* Fills a TableName, for `ferry dict`. */
+extern const Option table_options[];
+/* Fills a DictionaryOptions, for translate and replace-unk. */
+extern const Option dictionary_options[];
+
+/* Zero without -dict. */
+typedef struct LoadedDictionary {
+    Dictionary *dictionary;
+    GlossConfig gloss;
+    Census *misses; /* with -report; the caller adds those of the lines that it writes */
+} LoadedDictionary;
+
+/* Checks that the options belong together, and opens the dictionary. Without `has_source` it refuses two languages of
+ * one script. Call dictionary_unload whatever the outcome. */
+bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options, bool has_source, Error *err);
+/* Writes -report, if it was given. */
+bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *options, Error *err);
+void dictionary_unload(LoadedDictionary *loaded);

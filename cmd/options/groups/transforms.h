@@ -1,0 +1,37 @@
+/* OpenNMT-py 3.x's transforms, as build_vocab, train and translate name them. */
+#pragma once
+
+#include "cmd/options/option.h"
+#include "tokenizers/codec.h"
+
+typedef enum Transform {
+    TRANSFORM_FILTER_TOO_LONG,
+    TRANSFORM_SENTENCEPIECE,
+    TRANSFORM_BPE,
+    TRANSFORM_PREFIX,
+    TRANSFORM_COUNT
+} Transform;
+
+typedef struct TransformOptions {
+    IntList transforms;
+    const char *subword_model[SIDE_COUNT];
+    const char *prefix[SIDE_COUNT];
+} TransformOptions;
+
+/* It lacks -tgt_prefix, which is a flag in 1.2's translate; a command that takes it as text fills prefix[TARGET]. */
+extern const Option transform_options[];
+
+/* A copy of a model's codec with the named tokenizers and prefixes on it. A tokenizer of its own must be the same. */
+Codec *transforms_apply(const TransformOptions *options, const Codec *codec, Error *err);
+
+/* One transform from its name; one that ferry lacks is refused. */
+bool transform_parse(const char *name, int *transform, Error *err);
+/* Where `transform` first stands in the list, or the list's length. */
+int transforms_find(IntList transforms, Transform transform);
+/* Where sentencepiece or bpe does. */
+int transforms_find_subwords(IntList transforms);
+/* The tokenizer that the list names, or NULL. With `shared`, the target gets the source's. */
+bool transforms_load(const TransformOptions *options, IntList transforms, Side side, bool shared, Tokenizer **tokenizer,
+                     Error *err);
+/* Appends the tokens of a prefix, which is cut into pieces only where the list puts it before the tokenizer. */
+void transforms_cut_prefix(IntList transforms, const Tokenizer *tokenizer, const char *prefix, Buffer *tokens);

@@ -1,0 +1,58 @@
+/* The option groups that describe a translator, and the translator that they describe. */
+#pragma once
+
+#include "cmd/command.h"
+#include "cmd/options/groups/device.h"
+#include "cmd/options/groups/dictionary.h"
+#include "cmd/options/groups/transforms.h"
+#include "models/translate/loader.h"
+#include "models/translate/translator.h"
+
+typedef struct TranslatorOptions {
+    StringList models;
+    int precision; /* PrecisionChoice */
+    bool force_fp32, average_probabilities;
+
+    TranslatorConfig config;
+    int split; /* the index of -split's choice */
+    StringList exempt_tokens;
+    int64_t seed;
+    const char *phrase_table, *encoding; /* the second is the first's, as in ReadOptions */
+    DictionaryOptions dictionary;
+    TransformOptions transforms;
+    DeviceOptions devices;
+} TranslatorOptions;
+
+extern const Option translator_model_options[], search_options[], sampling_options[], unknown_word_options[];
+
+/* The groups that fill a TranslatorOptions at `offset` in a command's settings. */
+/* clang-format off */
+#define TRANSLATOR_GROUPS(offset) \
+    {"Model", translator_model_options, offset}, \
+    {"Search", search_options, offset}, \
+    {"Sampling", sampling_options, offset}, \
+    {"Unknown words", unknown_word_options, offset}, \
+    {"Dictionary", dictionary_options, (offset) + offsetof(TranslatorOptions, dictionary)}, \
+    {"Transforms, for a checkpoint that OpenNMT-py trained", transform_options, \
+     (offset) + offsetof(TranslatorOptions, transforms)}, \
+    {"Devices", device_options, (offset) + offsetof(TranslatorOptions, devices)}
+/* clang-format on */
+
+typedef struct LoadedTranslator {
+    Device *device;
+    DataType precision;
+    PhraseTable *phrases;
+    LoadedDictionary dictionary;
+    Ensemble *ensemble;
+    Codec *codec;
+    int batch_size;
+    SearchConfig search; /* the options', with the model's defaults */
+    Translator *translator;
+} LoadedTranslator;
+
+/* Quick, so that it can come first: refuses contradictions, and warns of options that others leave without effect. */
+bool translator_options_check(const TranslatorOptions *options, Error *err);
+/* Reads the files, the quickest first. Call translator_unload whatever the outcome. */
+bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments,
+                     Error *err);
+void translator_unload(LoadedTranslator *loaded);

@@ -1,0 +1,160 @@
+/* The options of `train` that ferry implements. Choices are in the order of the enumerations that they fill. */
+#include "cmd/train/settings.h"
+
+#include <math.h>
+
+#define SETTING(member) FIELD(TrainSettings, member)
+#define CONFIG(member) SETTING(config.member)
+#define MODEL(member) CONFIG(model.member)
+#define OPTIMIZER(member) CONFIG(optimizer.member)
+
+const Option train_preset_options[] = {
+    {"preset", SETTING(preset), "none",
+     "a Transformer, a recipe and a search that work together, as new defaults for the options below",
+     .choices = "tiny small base none"},
+    {0},
+};
+
+const Option train_file_options[] = {
+    {"save_checkpoint_steps", CONFIG(save_checkpoint_steps), "5000",
+     "steps between checkpoints; 0 saves only the last"},
+    {"save_every", SETTING(save_every), "10m",
+     "also save when this long has passed since the last checkpoint; 0 for never"},
+    {"train_from", SETTING(train_from), NULL, "continue from this checkpoint, with its vocabulary and architecture",
+     .path = READS},
+    {"reset_optim", CONFIG(reset_optim), "none",
+     "with -train_from: states clears Adam's moments, keep_states applies the given optimiser options, and all does "
+     "both and restarts at step 1",
+     .choices = "none all states keep_states"},
+    {"override_opts", CONFIG(override_dropout), NULL,
+     "with -train_from: the dropout options, or their defaults, replace the checkpoint's", .aliases = "override-opts"},
+    {0},
+};
+
+const Option train_model_options[] = {
+    {"encoder_type", MODEL(encoder_type), "rnn", "an LSTM that reads one way or both, or a Transformer",
+     .choices = "rnn brnn transformer", .refused_choices = "mean cnn ggnn"},
+    {"decoder_type", MODEL(decoder_type), "rnn", "an LSTM or a Transformer, like the encoder",
+     .choices = "rnn transformer", .refused_choices = "cnn transformer_lm"},
+    {"layers", SETTING(layers), "-1", "if positive, sets -enc_layers and -dec_layers", .min = -1},
+    {"enc_layers", MODEL(layers[SOURCE]), "2", "layers of the encoder", .min = 1, .max = MAX_LAYERS},
+    {"dec_layers", MODEL(layers[TARGET]), "2", "layers of the decoder", .min = 1, .max = MAX_LAYERS},
+    {"rnn_size", SETTING(rnn_size), "-1", "if positive, sets -enc_rnn_size and -dec_rnn_size", .min = -1,
+     .aliases = "hidden_size"},
+    {"enc_rnn_size", SETTING(side_rnn_size[SOURCE]), "500", "width of the encoder", .min = 1,
+     .aliases = "enc_hid_size"},
+    {"dec_rnn_size", SETTING(side_rnn_size[TARGET]), "500", "width of the decoder, which must be the encoder's",
+     .min = 1, .aliases = "dec_hid_size"},
+    {"word_vec_size", SETTING(word_vec_size), "-1", "if positive, sets -src_word_vec_size and -tgt_word_vec_size",
+     .min = -1},
+    {"src_word_vec_size", MODEL(embedding_size[SOURCE]), "500", "width of the source embeddings", .min = 1},
+    {"tgt_word_vec_size", MODEL(embedding_size[TARGET]), "500", "width of the target embeddings", .min = 1},
+    {"share_embeddings", MODEL(share_embeddings), NULL, "one embedding table for both sides; needs -share_vocab"},
+    {"share_decoder_embeddings", MODEL(share_decoder_embeddings), NULL,
+     "the output layer uses the target embeddings as its weights"},
+    {"position_encoding", MODEL(position_encoding), NULL, "scale the embeddings and add sinusoidal positions"},
+    {"position_encoding_type", MODEL(position_type), "SinusoidalInterleaved", "how sines and cosines are laid out",
+     .choices = "SinusoidalInterleaved SinusoidalConcat SinusoidalMarian"},
+    {"decoder_start_token", SETTING(start_token), "<s>", "what the decoder reads first", .choices = "<s> </s>"},
+
+    {"heads", MODEL(heads), "8", "Transformer: attention heads, which must divide the width", .min = 1},
+    {"transformer_ff", MODEL(feed_forward_size), "2048", "Transformer: width of the feed-forward layers", .min = 1},
+    {"pos_ffn_activation_fn", MODEL(activation), "relu", "Transformer: activation of the feed-forward layers",
+     .choices = "relu gelu swish", .refused_choices = "silu gated-gelu"},
+    {"add_qkvbias", MODEL(attention_bias), "true", "Transformer: biases in attention", .initial_v3 = "false"},
+    {"add_ffnbias", MODEL(feed_forward_bias), "true", "Transformer: biases in the feed-forward layers",
+     .initial_v3 = "false"},
+    {"norm_eps", MODEL(norm_epsilon), "1e-6", "Transformer: added to the variance in layer normalisation", .max = 1},
+
+    {"global_attention", MODEL(global_attention), "general", "LSTM: how attention scores a source word",
+     .choices = "general dot", .refused_choices = "mlp none"},
+    {"input_feed", SETTING(input_feed), "1", "LSTM: 1 feeds each output to the next step", .max = 1},
+    {0},
+};
+
+const Option train_dropout_options[] = {
+    {"dropout", SETTING(dropout), "0.3", "dropout rate: one, or one for each of -dropout_steps", .max = 1},
+    {"attention_dropout", SETTING(attention_dropout), "0.1", "Transformer: the same for attention weights", .max = 1},
+    {"dropout_steps", SETTING(dropout_steps), "0", "the step after which each rate holds"},
+    {0},
+};
+
+const Option train_optimizer_options[] = {
+    {"optim", OPTIMIZER(type), "sgd", "the optimiser", .choices = "sgd adam",
+     .refused_choices = "adagrad adadelta sparseadam adafactor fusedadam adamw8bit pagedadamw8bit pagedadamw32bit"},
+    {"learning_rate", OPTIMIZER(learning_rate), "1.0",
+     "what the schedule multiplies; for Adam with -decay_method none the default is 0.001"},
+    {"max_grad_norm", OPTIMIZER(max_grad_norm), "5", "scale the gradient down to this norm; 0 for no limit"},
+    {"adam_beta1", OPTIMIZER(adam_beta1), "0.9", "decay of Adam's first moment", .max = 1},
+    {"adam_beta2", OPTIMIZER(adam_beta2), "0.999", "decay of Adam's second moment", .max = 1},
+    {"decay_method", OPTIMIZER(decay_method), "none",
+     "the schedule; none and noamwd also decay by steps, as the next options say", .choices = "none noam noamwd rsqrt"},
+    {"learning_rate_decay", OPTIMIZER(learning_rate_decay), "0.5", "each decay multiplies the rate by this"},
+    {"start_decay_steps", OPTIMIZER(start_decay_steps), "50000", "the step of the first decay; -1 for never",
+     .min = -1},
+    {"decay_steps", OPTIMIZER(decay_steps), "10000", "steps between decays"},
+    {"warmup_steps", OPTIMIZER(warmup_steps), "4000", "length of the warm-up of noam, noamwd and rsqrt"},
+    {0},
+};
+
+const Option train_batch_options[] = {
+    {"batch_size", CONFIG(batches.size), "64", "size of a batch, in the unit of -batch_type", .min = 1},
+    {"batch_type", CONFIG(batches.unit), "sents", "tokens are counted as if the batch were padded",
+     .choices = "sents tokens"},
+    {"batch_size_multiple", CONFIG(batches.multiple), "1", "round a batch's sentences down to a multiple of this",
+     .min = 1},
+    {"pool_factor", CONFIG(batches.pool_factor), "8192", "sort at most this many batches by length together", .min = 1},
+    {"bucket_size", CONFIG(batches.pool_pairs), NULL, "sort at most this many pairs by length together", .min = 1,
+     .initial_v3 = "262144"},
+    {"normalization", CONFIG(normalization), "sents", "what the summed loss is divided by", .choices = "sents tokens"},
+    {"accum_count", SETTING(accum_count), "1", "batches in one step: one number, or one for each of -accum_steps",
+     .min = 1},
+    {"accum_steps", SETTING(accum_steps), "0", "the step after which each -accum_count holds"},
+    {"max_memory", CONFIG(max_memory), "0",
+     "MB to train in, splitting batches that need more; 0 for nine tenths of what there is", .max = 1e9},
+    {"valid_batch_size", CONFIG(valid_batches.size), "32",
+     "sentences in a validation batch; if given with a data block, in the unit of -batch_type", .min = 1},
+    {0},
+};
+
+const Option train_loop_options[] = {
+    {"train_steps", CONFIG(train_steps), "100000", "the step to stop at; 0 for no limit"},
+    {"single_pass", CONFIG(batches.single_pass), NULL, "go through the data once, whatever -train_steps says"},
+    {"seed", CONFIG(seed), "-1", "if positive, fixes the first weights, the batches and dropout", .min = -INFINITY},
+    {"param_init", CONFIG(param_init), "0.1",
+     "a new model's parameters are uniform within this bound; 0 for each layer's own rule"},
+    {"param_init_glorot", CONFIG(param_init_glorot), NULL, "then draw a new model's matrices by Glorot's rule"},
+    {"freeze_encoder", CONFIG(frozen.layers[SOURCE]), NULL, "leave the encoder's layers as they are"},
+    {"freeze_decoder", CONFIG(frozen.layers[TARGET]), NULL, "leave the decoder's layers as they are"},
+    {"fix_word_vecs_enc", CONFIG(frozen.embeddings[SOURCE]), NULL,
+     "leave the source embeddings, and what shares them, as they are", .aliases = "freeze_word_vecs_enc"},
+    {"fix_word_vecs_dec", CONFIG(frozen.embeddings[TARGET]), NULL, "the same for the target embeddings",
+     .aliases = "freeze_word_vecs_dec"},
+    {"label_smoothing", CONFIG(label_smoothing), "0", "probability spread over the wrong words", .max = 1},
+    {"average_decay", CONFIG(average_decay), "0",
+     "validate and save a moving average, in which new weights count this much; 0 for none", .max = 1},
+    {"average_every", CONFIG(average_every), "1", "steps between updates of the average", .min = 1},
+    {"model_dtype", SETTING(model_dtype), "auto",
+     "the type to multiply in, auto being the fastest safe one; weights stay float32", .choices = PRECISION_CHOICES},
+    {"report_every", CONFIG(report_every), "50", "steps between reports", .min = 1},
+    {"valid_steps", CONFIG(valid_steps), "10000", "steps between validations", .min = 1},
+    {"valid_metrics", SETTING(valid_metrics), NULL, "also translate the validation set greedily, and score that",
+     .choices = "BLEU", .refused_choices = "TER"},
+    {"early_stopping", CONFIG(early_stopping), "0", "stop after this many validations with no gain; 0 for never"},
+    {"early_stopping_criteria", SETTING(early_stopping_criteria), NULL, "what must improve; both if unset",
+     .choices = "ppl accuracy"},
+    {0},
+};
+
+const Option train_search_options[] = {
+    {"beam_size", MODEL(search.beam_size), NULL, "what translate and serve take with this model, unless they are told",
+     .min = 1, .max = MAX_BEAM_SIZE},
+    {"length_penalty", SETTING(length_penalty), "unset", "the same", .choices = "none wu avg unset"},
+    {"alpha", MODEL(search.alpha), "0", "the same, with -length_penalty wu", .min = -MAX_ALPHA, .max = MAX_ALPHA},
+    {0},
+};
+
+const Option train_team_options[] = {
+    {"timeout", SETTING(timeout), "60", "seconds without a sign of life, after which a rank counts as lost", .min = 1},
+    {0},
+};

@@ -1,0 +1,269 @@
+/* What -preset takes for the options that were not given. */
+#include "cmd/train/recipe.h"
+
+#include "core/base/log.h"
+#include "core/base/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct Scale {
+    const char *name;
+    int width, pieces;
+    int64_t fewest_pairs; /* that the schedule is made for */
+} Scale;
+
+static const Scale scales[PRESET_COUNT] = {
+    {"tiny", 128, 8000, 16000},
+    {"small", 256, 16000, 100000},
+    {"base", 512, 32000, 1000000},
+};
+
+/* What must hold for a row to apply: a rate or a size means something else under another schedule or unit. */
+typedef enum Condition {
+    NEW_MODEL = 1 << 0,
+    NEW_DROPOUT = 1 << 1,
+    NEW_OPTIMIZER = 1 << 2,
+    NEW_SEARCH = 1 << 3,
+    BY_SIDE = 1 << 4, /* there is no -layers */
+    ONE_VOCABULARY = 1 << 5,
+    DATA_BLOCK = 1 << 6,
+    ADAM = 1 << 7,
+    NOAM = 1 << 8,
+    RSQRT = 1 << 9,
+    CONSTANT = 1 << 10,
+    IN_TOKENS = 1 << 11,
+    IN_STEPS = 1 << 12,
+    VALIDATED = 1 << 13,
+    SAVED = 1 << 14,
+    NO_BLEU = 1 << 15,
+    SMALL_BATCH = 1 << 16, /* the given -batch_size is too small to be meant as tokens */
+    LARGE_BATCH = 1 << 17,
+    SMALL_RATE = 1 << 18, /* the given -learning_rate is too small to be meant as noam's factor */
+    LARGE_RATE = 1 << 19,
+} Condition;
+
+typedef struct Row {
+    const char *option;
+    const char *values[PRESET_COUNT]; /* NULL leaves the usual default */
+    unsigned conditions;
+    bool shrinks; /* with a small corpus */
+} Row;
+
+/* A condition sees the rows above it. */
+/* clang-format off */
+static const Row rows[] = {
+    /*                            tiny           small          base */
+    {"encoder_type",             {"transformer", "transformer", "transformer"}, NEW_MODEL},
+    {"decoder_type",             {"transformer", "transformer", "transformer"}, NEW_MODEL},
+    {"enc_layers",               {"4",           "6",           "6"},           NEW_MODEL | BY_SIDE},
+    {"dec_layers",               {"4",           "3",           "6"},           NEW_MODEL | BY_SIDE},
+    {"transformer_ff",           {"256",         "1024",        "2048"},        NEW_MODEL},
+    {"heads",                    {"4",           "4",           "8"},           NEW_MODEL},
+    {"position_encoding",        {"true",        "true",        "true"},        NEW_MODEL},
+    {"share_embeddings",         {"true",        "true",        "true"},        NEW_MODEL | ONE_VOCABULARY},
+    {"share_decoder_embeddings", {"true",        "true",        "true"},        NEW_MODEL},
+    {"add_qkvbias",              {"true",        "true",        "true"},        NEW_MODEL | DATA_BLOCK},
+    {"add_ffnbias",              {"true",        "true",        "true"},        NEW_MODEL | DATA_BLOCK},
+    {"param_init",               {"0",           "0",           "0"},           NEW_MODEL},
+    {"param_init_glorot",        {"true",        "true",        "true"},        NEW_MODEL},
+    {"dropout",                  {"0.25",        "0.2",         "0.1"},         NEW_DROPOUT},
+    {"attention_dropout",        {"0",           "0.1",         "0.1"},         NEW_DROPOUT},
+    {"label_smoothing",          {"0.1",         "0.1",         "0.1"}},
+
+    {"batch_type",               {"tokens",      "tokens",      "tokens"},      LARGE_BATCH},
+    {"batch_type",               {"sents",       "sents",       "sents"},       SMALL_BATCH},
+    {"batch_size",               {"8192",        "8192",        "4096"},        IN_TOKENS, .shrinks = true},
+    {"accum_count",              {NULL,          NULL,          "2"}},
+    {"normalization",            {"tokens",      "tokens",      "tokens"}},
+
+    {"optim",                    {"adam",        "adam",        "adam"},        NEW_OPTIMIZER},
+    {"adam_beta2",               {"0.998",       "0.998",       "0.998"},       ADAM},
+    {"max_grad_norm",            {"0",           "0",           "0"},           ADAM},
+    {"decay_method",             {"noam",        "noam",        "noam"},        ADAM | LARGE_RATE},
+    {"decay_method",             {"none",        "none",        "none"},        ADAM | SMALL_RATE},
+    {"learning_rate",            {"4",           "2",           "2"},           ADAM | NOAM, .shrinks = true},
+    {"warmup_steps",             {"2000",        "4000",        "8000"},        ADAM | NOAM, .shrinks = true},
+    {"learning_rate",            {"0.06",        "0.03",        "0.012"},       ADAM | RSQRT},
+    {"learning_rate",            {"0.001",       "0.0005",      "0.0002"},      ADAM | CONSTANT},
+
+    {"train_steps",              {"10000",       "50000",       "200000"},      IN_STEPS, .shrinks = true},
+    {"average_decay",            {"0.001",       "0.0005",      "0.0001"}},
+    {"save_checkpoint_steps",    {"1000",        "2000",        "4000"},        SAVED, .shrinks = true},
+    {"keep_checkpoint",          {NULL,          "5",           "5"}},
+    {"valid_steps",              {"500",         "1000",        "2000"},        VALIDATED, .shrinks = true},
+    {"early_stopping",           {"10",          "10",          "10"},          VALIDATED},
+    {"keep_best",                {"1",           "1",           "1"},           VALIDATED | SAVED},
+    /* A new model's translations go on improving after its perplexity has turned, and so does its accuracy. */
+    {"best_metric",              {"accuracy",    "accuracy",    "accuracy"},    NEW_MODEL | NO_BLEU},
+
+    {"beam_size",                {"5",           "5",           "4"},           NEW_SEARCH},
+    {"length_penalty",           {"avg",         "avg",         "avg"},         NEW_SEARCH},
+};
+/* clang-format on */
+
+typedef struct Situation {
+    const TrainSettings *settings;
+    const CheckpointHeader *start; /* or NULL */
+    const Dataset *dataset;        /* NULL before it is opened */
+} Situation;
+
+static bool has_one_vocabulary(const Dataset *dataset)
+{
+    const Codec *codec = dataset_codec(dataset);
+    return vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET));
+}
+
+static unsigned conditions_of(const Situation *situation, const Arguments *arguments)
+{
+    const TrainSettings *settings = situation->settings;
+    const TrainConfig *config = &settings->config;
+    const CheckpointHeader *start = situation->start;
+    const Dataset *dataset = situation->dataset;
+    const bool new_optimizer = !start || train_settings_make_optimizer(settings, start);
+    const int decay = config->optimizer.decay_method;
+    const bool reads_sizes = config->recipe != RECIPE_UNRECORDED;
+    const bool small_batch = reads_sizes && option_given(arguments, "batch_size") && config->batches.size <= 256;
+    const bool small_rate =
+        reads_sizes && option_given(arguments, "learning_rate") && config->optimizer.learning_rate < SMALL_RATE_LIMIT;
+    const struct {
+        Condition condition;
+        bool holds;
+    } facts[] = {
+        {NEW_MODEL, !start},
+        {NEW_DROPOUT, !start || config->override_dropout},
+        {NEW_OPTIMIZER, new_optimizer},
+        {NEW_SEARCH, !start || !search_defaults_exist(&start->model.search)},
+        {BY_SIDE, settings->layers <= 0},
+        {ONE_VOCABULARY, dataset && has_one_vocabulary(dataset)},
+        {DATA_BLOCK, settings->corpora.data->kind == CONFIG_MAPPING},
+        {ADAM, new_optimizer && config->optimizer.type == OPTIMIZER_ADAM},
+        {NOAM, decay == DECAY_NOAM || decay == DECAY_NOAMWD},
+        {RSQRT, decay == DECAY_RSQRT},
+        {CONSTANT, decay == DECAY_NONE},
+        {IN_TOKENS, config->batches.unit == UNIT_TOKENS},
+        {IN_STEPS, !config->batches.single_pass},
+        {VALIDATED, dataset && dataset_has_validation(dataset)},
+        {SAVED, settings->store.keep_checkpoint != 0},
+        {NO_BLEU, settings->valid_metrics.count == 0},
+        {SMALL_BATCH, small_batch},
+        {LARGE_BATCH, !small_batch},
+        {SMALL_RATE, small_rate},
+        {LARGE_RATE, !small_rate},
+    };
+    unsigned conditions = 0;
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        conditions |= facts[i].holds ? facts[i].condition : 0;
+    return conditions;
+}
+
+/* A quarter of the pairs gets half the steps of half the size, which is as many passes. Halving the rate and the
+ * warm-up too lowers noam's peak by the root of 2, as suits such a batch. */
+static int divisor_for(const Scale *scale, const Dataset *dataset)
+{
+    enum { LARGEST = 8 };
+    const int64_t pairs = training_size(dataset, UNIT_SENTENCES);
+    int divisor = 1;
+    while (divisor < LARGEST && pairs * divisor * divisor < scale->fewest_pairs)
+        divisor *= 2;
+    return divisor;
+}
+
+/* A Transformer has one width, so the first that was given stands for the rest. */
+static void take_widths(Recipe *recipe, const TrainSettings *settings)
+{
+    const int *embeddings = settings->config.model.embedding_size;
+    const struct {
+        const char *name;
+        int value;
+    } widths[2][3] = {
+        {{"rnn_size", settings->rnn_size},
+         {"enc_rnn_size", settings->side_rnn_size[SOURCE]},
+         {"dec_rnn_size", settings->side_rnn_size[TARGET]}},
+        {{"word_vec_size", settings->word_vec_size},
+         {"src_word_vec_size", embeddings[SOURCE]},
+         {"tgt_word_vec_size", embeddings[TARGET]}},
+    };
+    int width = 0, given[2] = {0};
+    for (int kind = 0; kind < 2; kind++)
+        for (int i = 0; i < 3; i++) {
+            if (!option_given(recipe->arguments, widths[kind][i].name))
+                continue;
+            given[kind]++;
+            width = width > 0 ? width : widths[kind][i].value;
+        }
+    width = width > 0 ? width : scales[settings->preset].width;
+    for (int kind = 0; kind < 2; kind++) {
+        if (!given[kind])
+            recipe_take_number(recipe, widths[kind][0].name, width);
+        for (int i = 1; i < 3 && given[kind] && widths[kind][0].value <= 0; i++)
+            recipe_take_number(recipe, widths[kind][i].name, width);
+    }
+}
+
+static void take_rows(Recipe *recipe, const Situation *situation, int divisor)
+{
+    if (!situation->start)
+        take_widths(recipe, situation->settings);
+    for (const Row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        const char *value = row->values[situation->settings->preset];
+        if (!value || (row->conditions & ~conditions_of(situation, recipe->arguments)))
+            continue;
+        if (row->shrinks)
+            recipe_take_number(recipe, row->option, strtod(value, NULL) / divisor);
+        else
+            recipe_take(recipe, row->option, value);
+    }
+}
+
+void preset_prepare(const TrainSettings *settings, const Arguments *arguments)
+{
+    Recipe recipe = {arguments};
+    if (!settings->train_from)
+        take_rows(&recipe, &(Situation){settings}, 1);
+    buffer_free(&recipe.taken);
+}
+
+static int count_words(Exposure exposure)
+{
+    int count = 0;
+    for (size_t i = 0; i < exposure.words.size; i++)
+        count += exposure.words.data[i] == ' ';
+    return count;
+}
+
+static void mind_vocabulary(const Scale *scale, const Dataset *dataset, int divisor)
+{
+    const Codec *codec = dataset_codec(dataset);
+    const int size = vocab_size(codec_vocab(codec, TARGET)), suitable = scale->pieces / divisor;
+    /* Text of few words has no more pieces to give. */
+    const bool cramped = size < suitable / 4 && count_words(codec_exposure(codec, TARGET)) > 2 * size;
+    const char *flaw = codec_rules(codec, TARGET).subwords.kind == TOKENIZER_WORDS ? "is whole words"
+                       : !has_one_vocabulary(dataset)                              ? "has two vocabularies"
+                       : size > 5 * suitable / 2                                   ? "has a large vocabulary"
+                       : cramped                                                   ? "has a small vocabulary"
+                                                                                   : NULL;
+    if (flaw)
+        log_warning("The data %s. For -preset %s and this much text, give preprocess -subword_size %d -share_vocab.",
+                    flaw, scale->name, suitable);
+}
+
+void preset_apply(TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start,
+                  const Dataset *dataset)
+{
+    const Scale *scale = &scales[settings->preset];
+    const Situation situation = {settings, start, dataset};
+    const int divisor = divisor_for(scale, dataset);
+    Recipe recipe = {arguments};
+    take_rows(&recipe, &situation, divisor);
+    settings->config.names_best = true;
+    if (recipe.taken.size)
+        log_info("-preset %s chose%s", scale->name, recipe.taken.data);
+    buffer_free(&recipe.taken);
+    if (divisor > 1)
+        log_info("With only %" PRId64 " pairs, it takes 1/%d of its usual steps, batch size and rate.%s",
+                 training_size(dataset, UNIT_SENTENCES), divisor,
+                 scale == scales || start ? "" : " A smaller preset may do better.");
+    if (!start)
+        mind_vocabulary(scale, dataset, divisor);
+}

@@ -1,0 +1,122 @@
+#include "cmd/train/settings.h"
+
+#include "cmd/options/arguments.h"
+#include "cmd/train/recipe.h"
+#include "core/base/log.h"
+
+/* Fills in when each value starts. A single value holds throughout, whatever steps another option needs. */
+static bool place_stages(Stages *stages, const char *name, int count, const char *steps_name, IntList steps, Error *err)
+{
+    if (count < 1 || count > MAX_STAGES)
+        return fail_usage(err, "-%s takes from 1 to %d values", name, MAX_STAGES);
+    if (count > 1 && count != steps.count)
+        return fail_usage(err, "-%s has %d values, but -%s has %d; give the step after which each holds", name, count,
+                          steps_name, steps.count);
+    for (int i = 0; i < steps.count; i++)
+        if (i == 0 ? steps.items[i] != 0 : steps.items[i] <= steps.items[i - 1])
+            return fail_usage(err, "-%s must start at 0 and rise", steps_name);
+    stages->count = count;
+    for (int i = 1; i < count; i++)
+        stages->after_step[i] = steps.items[i];
+    return true;
+}
+
+static bool resolve_dropout(Stages *stages, const char *name, FloatList rates, IntList steps, Error *err)
+{
+    if (!place_stages(stages, name, rates.count, "dropout_steps", steps, err))
+        return false;
+    for (int i = 0; i < rates.count; i++) {
+        if (rates.items[i] == 1)
+            return fail_usage(err, "-%s 1 would drop everything; it must be below 1", name);
+        stages->values[i] = rates.items[i];
+    }
+    return true;
+}
+
+static bool resolve_model(TrainSettings *settings, Error *err)
+{
+    ModelConfig *model = &settings->config.model;
+    int *width = settings->side_rnn_size;
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        if (settings->layers > 0)
+            model->layers[side] = settings->layers;
+        if (settings->word_vec_size > 0)
+            model->embedding_size[side] = settings->word_vec_size;
+        if (settings->rnn_size > 0)
+            width[side] = settings->rnn_size;
+    }
+    model->hidden_size = width[SOURCE];
+    model->input_feed = settings->input_feed;
+    model->start_with_eos = settings->start_token;
+
+    IntList steps = settings->dropout_steps;
+    if (!resolve_dropout(&model->dropout, "dropout", settings->dropout, steps, err) ||
+        !resolve_dropout(&model->attention_dropout, "attention_dropout", settings->attention_dropout, steps, err))
+        return false;
+    if (settings->train_from)
+        return true;
+    if (width[SOURCE] != width[TARGET])
+        return fail_usage(err, "-enc_rnn_size (%d) must equal -dec_rnn_size (%d); -rnn_size sets both", width[SOURCE],
+                          width[TARGET]);
+    return model_config_check(model, err) && optimizer_config_check(&settings->config.optimizer, err);
+}
+
+static bool resolve_batches(TrainSettings *settings, const Arguments *arguments, Error *err)
+{
+    TrainConfig *config = &settings->config;
+    IntList counts = settings->accum_count;
+    if (!place_stages(&config->accum_count, "accum_count", counts.count, "accum_steps", settings->accum_steps, err))
+        return false;
+    for (int i = 0; i < counts.count; i++)
+        config->accum_count.values[i] = counts.items[i];
+
+    /* Files written for 3.x give thousands here, and mean tokens. */
+    if (settings->corpora.data->kind == CONFIG_MAPPING && option_given(arguments, "valid_batch_size"))
+        config->valid_batches.unit = config->batches.unit;
+
+    if (config->batches.single_pass) {
+        if (config->train_steps > 0 && option_given(arguments, "train_steps"))
+            log_warning("Option single_pass is enabled, ignoring train_steps.");
+        config->train_steps = 0;
+    }
+    return true;
+}
+
+static bool resolve_search(TrainSettings *settings, Error *err)
+{
+    SearchDefaults *search = &settings->config.model.search;
+    search->has_penalty = settings->length_penalty != PENALTY_UNSET;
+    search->length_penalty = search->has_penalty ? settings->length_penalty : PENALTY_NONE;
+    return search->alpha == 0 || search->length_penalty == PENALTY_WU ||
+           fail_usage(err, "-alpha needs -length_penalty wu");
+}
+
+bool train_settings_complete(TrainSettings *settings, const Arguments *arguments, Error *err)
+{
+    TrainConfig *config = &settings->config;
+    IntList criteria = settings->early_stopping_criteria;
+    config->stop_on_perplexity = config->stop_on_accuracy = criteria.count == 0;
+    for (int i = 0; i < criteria.count; i++) {
+        config->stop_on_perplexity |= criteria.items[i] == STOP_ON_PERPLEXITY;
+        config->stop_on_accuracy |= criteria.items[i] == STOP_ON_ACCURACY;
+    }
+    StoreConfig *store = &settings->store;
+    /* OpenNMT-py's configurations set this key for their vocabularies, so only the command line replaces a run. */
+    store->overwrite = settings->corpora.overwrite && !arguments_find(arguments, span_of("overwrite"))->place;
+    if (!config->stop_on_perplexity && !option_given(arguments, "best_metric"))
+        store->best_metric = METRIC_ACCURACY;
+    if (settings->valid_metrics.count && !option_given(arguments, "best_metric"))
+        store->best_metric = METRIC_BLEU;
+    config->valid_bleu = settings->valid_metrics.count || store->best_metric == METRIC_BLEU;
+    if (!store->prefix)
+        return fail_usage(err, "-save_model is empty; give a prefix for the checkpoints");
+    return duration_parse("save_every", settings->save_every, &config->save_every, err) &&
+           resolve_model(settings, err) && resolve_batches(settings, arguments, err) && resolve_search(settings, err);
+}
+
+bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err)
+{
+    if (settings->preset != PRESET_NONE)
+        preset_prepare(settings, arguments);
+    return train_settings_complete(settings, arguments, err);
+}

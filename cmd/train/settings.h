@@ -1,0 +1,63 @@
+/* The options of `train`, and how they become a TrainConfig. */
+#pragma once
+
+#include "cmd/command.h"
+#include "cmd/options/groups/corpora.h"
+#include "cmd/options/groups/device.h"
+#include "cmd/options/groups/stop.h"
+#include "models/train/metrics/recorder.h"
+#include "models/train/trainer.h"
+
+typedef enum StopCriterion { STOP_ON_PERPLEXITY, STOP_ON_ACCURACY } StopCriterion;
+typedef enum Preset { PRESET_TINY, PRESET_SMALL, PRESET_BASE, PRESET_NONE, PRESET_COUNT = PRESET_NONE } Preset;
+
+enum { PENALTY_UNSET = PENALTY_AVERAGE + 1 };
+
+/* An option that TrainConfig can hold as it is goes straight there. */
+typedef struct TrainSettings {
+    TrainConfig config;
+    StoreConfig store;
+    StopOptions stop;
+    RecorderConfig metrics;
+    CorporaOptions corpora;
+    int preset;         /* Preset */
+    int length_penalty; /* LengthPenalty, or PENALTY_UNSET */
+    const char *train_from, *save_every;
+    IntList valid_metrics;
+
+    int layers, word_vec_size, rnn_size; /* where positive, these stand for both sides */
+    int side_rnn_size[SIDE_COUNT];
+    int input_feed, start_token; /* 0 or 1, for what the model has as a bool */
+
+    FloatList dropout, attention_dropout;
+    IntList dropout_steps, accum_count, accum_steps;
+    IntList early_stopping_criteria; /* StopCriterion */
+    int model_dtype;                 /* PrecisionChoice */
+    DeviceOptions devices;
+    int timeout;
+} TrainSettings;
+
+/* Tables over TrainSettings. A checkpoint can overrule the first three. */
+extern const Option train_model_options[], train_dropout_options[], train_optimizer_options[];
+extern const Option train_file_options[], train_batch_options[], train_loop_options[], train_team_options[];
+extern const Option train_preset_options[], train_search_options[], train_inert_options[], train_refused_options[];
+
+/* Completes settings->config, but for its precision, and checks it. */
+bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err);
+
+/* That of the run which the command continues, or else the one for a new run. The context has its data set. */
+RunRecipe train_settings_choose_recipe(const TrainSettings *settings, const Arguments *arguments,
+                                       const TrainContext *context);
+/* Changes the defaults to those of config.recipe and the preset, and logs them. `start` is the -train_from file's, or
+ * NULL. */
+bool train_settings_meet_data(TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start,
+                              const Dataset *dataset, Error *err);
+
+/* Whether the optimiser's options apply to a run from `start`, rather than those of the file. */
+bool train_settings_make_optimizer(const TrainSettings *settings, const CheckpointHeader *start);
+
+/* Checks the options that the -train_from file leaves in force. */
+bool train_settings_meet_checkpoint(const TrainSettings *settings, const Checkpoint *checkpoint, Error *err);
+/* Names each given option that the file overrules. That depends on the recipe, so call it after meeting the data. */
+void train_settings_name_overruled(const TrainSettings *settings, const Arguments *arguments,
+                                   const CheckpointHeader *start);

@@ -1,0 +1,196 @@
+#include "cmd/train/ranks.h"
+
+#include "cmd/train/checkpoint_options.h"
+#include "cmd/train/metrics_options.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/io/file.h"
+#include "models/train/broadcast_state.h"
+#include "models/train/checkpoints/inspect.h"
+
+#include <stdlib.h>
+
+typedef struct Settings {
+    TrainSettings train; /* first, as its tables count from its start */
+    StorageOptions storage;
+} Settings;
+
+static const OptionGroup groups[] = {
+    {"Preset", train_preset_options},
+    CORPORA_GROUPS(offsetof(TrainSettings, corpora)),
+    {"Saving", store_options, offsetof(TrainSettings, store)},
+    {"Storage", storage_options, offsetof(Settings, storage)},
+    {"Checkpoints", train_file_options},
+    {"Stopping", stop_options, offsetof(TrainSettings, stop)},
+    {"Model", train_model_options},
+    {"Dropout", train_dropout_options},
+    {"Optimiser", train_optimizer_options},
+    {"Batches", train_batch_options},
+    {"Training", train_loop_options},
+    {"Search, kept in the checkpoint", train_search_options},
+    {"Metrics", metrics_options, offsetof(TrainSettings, metrics)},
+    {"Devices", device_options, offsetof(TrainSettings, devices)},
+    {"Several GPUs or hosts", train_team_options},
+    {"No effect", train_inert_options},
+    {"Refused", train_refused_options},
+    {0},
+};
+
+static bool open_start(const TrainSettings *settings, Checkpoint **start, Error *err)
+{
+    const char *path = settings->train_from;
+    if (!path)
+        return true;
+    log_info("Loading checkpoint from %s", path);
+    *start = checkpoint_open(path, err);
+    if (!*start)
+        return false;
+    log_info("Loading vocab from checkpoint at %s.", path);
+    return train_settings_meet_checkpoint(settings, *start, err);
+}
+
+static bool check_validation(const TrainSettings *settings, const Dataset *dataset, Error *err)
+{
+    const char *option = settings->config.early_stopping ? "early_stopping"
+                         : settings->store.keep_best     ? "keep_best"
+                                                         : NULL;
+    return !option || dataset_has_validation(dataset) ||
+           fail_usage(err, "-%s needs a validation set, and the data has none", option);
+}
+
+static bool fetch_inputs(const TrainSettings *settings, Store *store, Error *err)
+{
+    char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
+    bool ok = store_fetch_inputs(store, prefix, settings->train_from, err);
+    free(prefix);
+    return ok;
+}
+
+/* A bare machine has the shards that a data block led to, but not the text that it names. */
+static Dataset *open_data(const TrainSettings *settings, const Arguments *arguments, const Codec *trained, Store *store,
+                          Error *err)
+{
+    const CorporaOptions *corpora = &settings->corpora;
+    char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
+    Dataset *dataset =
+        corpora_open(corpora, arguments, settings->store.prefix, trained, settings->devices.threads, err);
+    if (!dataset && settings->store.remote && corpora->data->kind == CONFIG_MAPPING && !corpora->ids.count &&
+        strcasestr(err->message, "no such file")) {
+        dataset = dataset_open(prefix, &(Error){0});
+        if (dataset)
+            log_warning("%s. Using the shards %s.* as they are.", err->message, prefix);
+    }
+    if (dataset)
+        store_keep_inputs(store, prefix, dataset, settings->train_from);
+    free(prefix);
+    return dataset;
+}
+
+/* Rank 0 has opened its data by the first meeting. A data block may yet have to be made into shards on each host. */
+static Dataset *open_data_in_turn(const TrainSettings *settings, const Arguments *arguments,
+                                  const TrainContext *context, Error *err)
+{
+    const Codec *trained = context->start ? checkpoint_header(context->start)->codec : NULL;
+    const Seat seat = team_seat(context->team);
+    const int own_turn = seat.rank == 0 ? 0 : seat.local_rank == 0 ? 1 : 2;
+    Dataset *dataset = NULL;
+    bool ok = true;
+    for (int turn = 0; turn < 3 && ok; turn++) {
+        if (turn == own_turn)
+            dataset = turn == 0 ? open_data(settings, arguments, trained, context->store, err)
+                                : corpora_open(&settings->corpora, arguments, settings->store.prefix, NULL,
+                                               settings->devices.threads, err);
+        ok = team_agree(context->team, turn != own_turn || dataset, err);
+    }
+    if (ok)
+        return dataset;
+    dataset_close(dataset);
+    return NULL;
+}
+
+static bool train_on_data(TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
+{
+    Dataset *dataset = open_data_in_turn(settings, arguments, context, err);
+    if (!dataset)
+        return false;
+    Codec *codec = NULL;
+    int *recipe = &settings->config.recipe;
+    context->dataset = dataset;
+    if (team_leads(context->team))
+        *recipe = train_settings_choose_recipe(settings, arguments, context);
+    bool ok = team_broadcast(context->team, recipe, sizeof *recipe, err) &&
+              corpora_select(&settings->corpora, dataset, *recipe == RECIPE_UNRECORDED, err);
+    if (ok && team_leads(context->team)) {
+        const CheckpointHeader *start = context->start ? checkpoint_header(context->start) : NULL;
+        if (train_settings_meet_data(settings, arguments, start, dataset, err))
+            codec = corpora_codec(&settings->corpora, dataset, start ? start->codec : NULL, err);
+        if (codec && start)
+            train_settings_name_overruled(settings, arguments, start);
+        ok = codec && check_validation(settings, dataset, err);
+    }
+    ok = ok && brief_on_data(context->team, dataset, &codec, err) &&
+         team_broadcast(context->team, &settings->config, sizeof settings->config, err);
+    context->codec = codec;
+    ok = ok && train(&settings->config, context, err);
+    codec_free(codec);
+    dataset_close(dataset);
+    return ok;
+}
+
+/* All that is read from checkpoints, or written anywhere, is rank 0's. */
+static bool lead(TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
+{
+    context->store = store_open(&settings->store, err);
+    Recorder *recorder =
+        context->store ? metrics_options_open(&settings->metrics, arguments, settings->store.prefix, err) : NULL;
+    context->observer = recorder_observer(recorder);
+    bool ok = recorder && fetch_inputs(settings, context->store, err) && open_start(settings, &context->start, err) &&
+              train_on_data(settings, arguments, context, err);
+    recorder_close(recorder);
+    store_close(context->store);
+    checkpoint_close(context->start);
+    return ok;
+}
+
+/* Before any folder is made. */
+static bool check_storage(Settings *all, const Arguments *arguments, Error *err)
+{
+    TrainSettings *settings = &all->train;
+    return storage_options_apply(&all->storage, arguments, settings->stop.spot_notice, &settings->store, err) &&
+           (!settings->train_from || settings->store.remote ||
+            (review_check_name(settings->train_from, err) && path_check_readable(settings->train_from, err)));
+}
+
+static bool run_rank(Settings *all, const Arguments *arguments, Team *team, Error *err)
+{
+    TrainSettings *settings = &all->train;
+    const bool leads = team_leads(team);
+    if (leads && (!command_open_outputs(arguments, err) || !train_settings_resolve(settings, arguments, err)))
+        return false;
+    if (!stop_options_apply(&settings->stop, err) || (leads && !check_storage(all, arguments, err)))
+        return false;
+    TrainContext context = {.device = train_team_open_device(settings, team, err), .team = team};
+    bool ok = context.device &&
+              (leads ? lead(settings, arguments, &context, err) : train_on_data(settings, arguments, &context, err));
+    team_guard(team, context.device && context.device->is_card); /* NCCL may wait for a lost rank as it closes */
+    device_close(context.device);
+    team_guard(team, false);
+    return ok;
+}
+
+static bool run_train(void *given, const Arguments *arguments, Error *err)
+{
+    Team *team = NULL;
+    const bool ok = train_team_assemble(given, &team, err) && run_rank(given, arguments, team, err);
+    return team_leave(team, ok, err);
+}
+
+const Command train_command = {
+    .name = "train",
+    .onmt_name = "onmt_train",
+    .summary = "train a model, or continue from a checkpoint",
+    .groups = groups,
+    .settings_size = sizeof(Settings),
+    .run = run_train,
+    .forks = true,
+};

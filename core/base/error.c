@@ -1,0 +1,55 @@
+#include "core/base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void compose(Error *err, const char *format, va_list args, const char *cause)
+{
+    char text[sizeof err->message] = "";
+    vsnprintf(text, sizeof text, format, args);
+    if (cause) {
+        size_t used = strlen(text);
+        snprintf(text + used, sizeof text - used, ": %s", cause);
+    }
+    for (char *c = text; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == 0x7f)
+            *c = ' ';
+    memcpy(err->message, text, sizeof text);
+}
+
+void error_set(Error *err, ErrorKind kind, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    compose(err, format, args, NULL);
+    va_end(args);
+    err->kind = kind;
+}
+
+void error_set_errno(Error *err, const char *format, ...)
+{
+    const char *cause = strerror(errno);
+    va_list args;
+    va_start(args, format);
+    compose(err, format, args, cause);
+    va_end(args);
+    err->kind = ERROR_FAILED;
+}
+
+void error_prefix(Error *err, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const Error cause = *err;
+    compose(err, format, args, cause.message);
+    va_end(args);
+}
+
+void invariant_broken(const char *condition, const char *file, int line)
+{
+    fprintf(stderr, "ferry: internal error at %s:%d: %s does not hold. Please report it.\n", file, line, condition);
+    abort();
+}

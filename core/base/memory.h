@@ -1,0 +1,30 @@
+/* Checked host allocation. Everything here is released with free(). */
+#pragma once
+
+#include "core/base/error.h"
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define DIVIDE_UP(value, step) (((value) + (step)-1) / (step))
+#define ROUND_UP(value, step) (DIVIDE_UP(value, step) * (step))
+
+#define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
+
+/* For sizes that a file or an option chose: zeroed memory, or NULL with an error that names `purpose`. */
+void *mem_try_alloc(size_t count, size_t size, const char *purpose, Error *err);
+
+/* For bookkeeping. When even that cannot be had, these print one line and exit with status 1. */
+void *mem_alloc(size_t count, size_t size) NEVER_NULL; /* zeroed */
+void *mem_resize(void *items, size_t count, size_t size) NEVER_NULL;
+char *mem_strdup(const char *text) NEVER_NULL;
+char *mem_format(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
+void *mem_reserve(void *items, size_t *capacity, size_t needed, size_t size) NEVER_NULL;
+
+/* Advice for a large table that is read at random, and not yet written. */
+void mem_prefer_huge_pages(void *memory, size_t bytes);
+
+/* Grows the array `items`, of `capacity` elements, to hold at least `needed`. New elements are zero. */
+#define RESERVE(items, capacity, needed) ((items) = mem_reserve(items, &(capacity), needed, sizeof *(items)))

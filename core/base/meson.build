@@ -1,0 +1,15 @@
+library_sources += files(
+  'bytes.c',
+  'error.c',
+  'escape.c',
+  'limits.c',
+  'log.c',
+  'memory.c',
+  'module.c',
+  'progress.c',
+  'random.c',
+  'span.c',
+  'stop.c',
+  'threads.c',
+)
+library_dependencies += cc.find_library('dl', required: false)

@@ -1,0 +1,84 @@
+#include "core/base/module.h"
+
+#include "core/base/memory.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The kernel has followed any link that the program was started through. */
+static char *program_folder(void)
+{
+    char *path = realpath("/proc/self/exe", NULL);
+    if (!path)
+        return mem_strdup("/usr/local/bin");
+    *strrchr(path, '/') = '\0';
+    return path;
+}
+
+static const char *chosen_folder(void)
+{
+    const char *folder = getenv("FERRY_MODULES");
+    return folder && folder[0] ? folder : NULL;
+}
+
+static char *find_in(const char *folder, const char *subfolder, const char *name)
+{
+    char *path = mem_format("%s%s/libferry_%s.so", folder, subfolder, name);
+    if (access(path, F_OK) == 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
+char *module_path(const char *name)
+{
+    if (chosen_folder())
+        return find_in(chosen_folder(), "", name);
+    char *folder = program_folder(), *path = find_in(folder, "", name);
+    if (!path)
+        path = find_in(folder, "/../lib/ferry", name);
+    free(folder);
+    return path;
+}
+
+static void explain_absence(const char *name, const char *needs, Error *err)
+{
+    if (chosen_folder()) {
+        error_set(err, ERROR_FAILED, "libferry_%s.so is not in %s, which FERRY_MODULES names; correct or unset it",
+                  name, chosen_folder());
+        return;
+    }
+    char *folder = program_folder();
+    error_set(err, ERROR_FAILED,
+              "libferry_%s.so is in neither %s nor ../lib/ferry; install %s, then `./run build` or `./run install`",
+              name, folder, needs);
+    free(folder);
+}
+
+/* The loader's message starts with the file at fault, which may be a library that the module needs. */
+static void explain_refusal(const char *path, const char *needs, Error *err)
+{
+    const char *reason = dlerror();
+    if (strncmp(reason, path, strlen(path)) == 0)
+        error_set(err, ERROR_FAILED, "%s; build or install ferry again", reason);
+    else
+        error_set(err, ERROR_FAILED, "%s needs %s; install %s, or add the library's folder to LD_LIBRARY_PATH", path,
+                  reason, needs);
+}
+
+const void *module_load(const char *name, const char *symbol, const char *needs, Error *err)
+{
+    char *path = module_path(name);
+    if (!path) {
+        explain_absence(name, needs, err);
+        return NULL;
+    }
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    const void *address = library ? dlsym(library, symbol) : NULL;
+    if (!address)
+        explain_refusal(path, needs, err);
+    free(path);
+    return address;
+}

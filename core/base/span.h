@@ -1,0 +1,44 @@
+/* Taking a Span apart, byte by byte. What needs Unicode is in tokenizers/text.h. */
+#pragma once
+
+#include "core/base/bytes.h"
+
+static inline Span span_after(Span text, size_t skipped)
+{
+    return (Span){text.data + skipped, text.size - skipped};
+}
+
+static inline bool span_starts_with(Span text, const char *prefix)
+{
+    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool span_ends_with(Span text, const char *suffix)
+{
+    return text.size >= strlen(suffix) && memcmp(text.data + text.size - strlen(suffix), suffix, strlen(suffix)) == 0;
+}
+
+/* Takes `prefix` off `text`, or returns false. */
+static inline bool span_drop_prefix(Span *text, const char *prefix)
+{
+    if (!span_starts_with(*text, prefix))
+        return false;
+    *text = span_after(*text, strlen(prefix));
+    return true;
+}
+
+/* The same at the end. */
+static inline bool span_drop_suffix(Span *text, const char *suffix)
+{
+    if (!span_ends_with(*text, suffix))
+        return false;
+    text->size -= strlen(suffix);
+    return true;
+}
+
+/* Without ASCII white space at its ends. */
+Span span_trimmed(Span text);
+/* Takes what precedes `separator` off `rest`, and the separator too; all of it where there is none. */
+Span span_cut(Span *rest, const char *separator);
+/* Whether `word` is in a list that has a space after each of its words. */
+bool span_is_listed(Span word, const char *list);

@@ -1,0 +1,186 @@
+#include "core/base/threads.h"
+
+#include "core/base/limits.h"
+#include "core/base/memory.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A search step is a hundred jobs of microseconds each, and waking a sleeper costs more than one of them. So an idle
+ * thread spins, then yields its core to whoever wants it, and sleeps only when no work has come for a millisecond or
+ * so. */
+enum { SPINS = 256, YIELDS = 2048 };
+
+typedef struct Worker {
+    ThreadPool *pool;
+    pthread_t thread;
+    int index;
+} Worker;
+
+/* Each thread has a share of the tasks, so that consecutive jobs find their rows in the same core's cache. One that
+ * finishes early takes from the others' shares. A job waits for its tasks, never for a thread that took none. */
+typedef struct Share {
+    _Atomic uint64_t range; /* the next task in the low half, the end in the high half */
+    char own_cache_line[120];
+} Share;
+
+struct ThreadPool {
+    int size, started;
+    Worker *workers;
+    Share *shares;
+    TaskFunction *function;
+    void *context;
+    atomic_int unfinished, sleepers;
+    atomic_uint generation;
+    atomic_bool closing;
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+};
+
+static void wait_a_little(int attempt)
+{
+    if (attempt >= SPINS) {
+        sched_yield();
+        return;
+    }
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+}
+
+/* The owner takes from the front and others from the back. Returns -1 when the share is empty. */
+static int take_task(Share *share, bool owner)
+{
+    uint64_t range = atomic_load(&share->range);
+    while ((uint32_t)range < range >> 32)
+        if (atomic_compare_exchange_weak(&share->range, &range, owner ? range + 1 : range - (1ULL << 32)))
+            return owner ? (int)(uint32_t)range : (int)(range >> 32) - 1;
+    return -1;
+}
+
+static void work(ThreadPool *pool, int thread)
+{
+    int done = 0;
+    for (int i = 0; i < pool->size; i++) {
+        Share *share = &pool->shares[(thread + i) % pool->size];
+        for (int task; (task = take_task(share, i == 0)) >= 0; done++)
+            pool->function(pool->context, task, thread);
+    }
+    if (done)
+        atomic_fetch_sub(&pool->unfinished, done);
+}
+
+static void await_job(ThreadPool *pool, unsigned seen)
+{
+    for (int attempt = 0; attempt < SPINS + YIELDS; attempt++) {
+        if (atomic_load(&pool->generation) != seen)
+            return;
+        wait_a_little(attempt);
+    }
+    pthread_mutex_lock(&pool->lock);
+    atomic_fetch_add(&pool->sleepers, 1);
+    while (atomic_load(&pool->generation) == seen)
+        pthread_cond_wait(&pool->wake, &pool->lock);
+    atomic_fetch_sub(&pool->sleepers, 1);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void announce_job(ThreadPool *pool)
+{
+    atomic_fetch_add(&pool->generation, 1);
+    if (atomic_load(&pool->sleepers)) {
+        pthread_mutex_lock(&pool->lock);
+        pthread_cond_broadcast(&pool->wake);
+        pthread_mutex_unlock(&pool->lock);
+    }
+}
+
+static void *worker_main(void *argument)
+{
+    const Worker *worker = argument;
+    ThreadPool *pool = worker->pool;
+    for (;;) {
+        unsigned seen = atomic_load(&pool->generation);
+        if (atomic_load(&pool->closing))
+            return NULL;
+        work(pool, worker->index);
+        await_job(pool, seen);
+    }
+}
+
+void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context)
+{
+    if (count <= 1 || pool->size == 1) {
+        for (int task = 0; task < count; task++)
+            function(context, task, 0);
+        return;
+    }
+    pool->function = function;
+    pool->context = context;
+    atomic_store(&pool->unfinished, count);
+    for (uint64_t i = 0, size = pool->size; i < size; i++)
+        atomic_store(&pool->shares[i].range, count * i / size | (count * (i + 1) / size) << 32);
+    announce_job(pool);
+    work(pool, 0);
+    for (int attempt = 0; atomic_load(&pool->unfinished); attempt += attempt < SPINS)
+        wait_a_little(attempt);
+}
+
+int thread_start(pthread_t *thread, void *(*function)(void *), void *argument)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int status = pthread_create(thread, NULL, function, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
+}
+
+ThreadPool *pool_create(int threads, Error *err)
+{
+    REQUIRE(threads >= 0 && threads <= MAX_THREADS);
+    ThreadPool *pool = mem_alloc(1, sizeof *pool);
+    pool->size = threads ? threads : usable_cores();
+    pool->workers = mem_alloc(pool->size, sizeof *pool->workers);
+    pool->shares = mem_alloc(pool->size, sizeof *pool->shares);
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->wake, NULL);
+
+    int status = 0;
+    while (pool->started < pool->size - 1 && status == 0) {
+        Worker *worker = &pool->workers[pool->started];
+        *worker = (Worker){.pool = pool, .index = pool->started + 1};
+        status = thread_start(&worker->thread, worker_main, worker);
+        pool->started += status == 0;
+    }
+    if (status == 0)
+        return pool;
+    error_set(err, ERROR_FAILED, "cannot start %d threads: %s; lower -threads", pool->size, strerror(status));
+    pool_free(pool);
+    return NULL;
+}
+
+void pool_free(ThreadPool *pool)
+{
+    if (!pool)
+        return;
+    atomic_store(&pool->closing, true);
+    announce_job(pool);
+    for (int i = 0; i < pool->started; i++)
+        pthread_join(pool->workers[i].thread, NULL);
+    pthread_cond_destroy(&pool->wake);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool->shares);
+    free(pool->workers);
+    free(pool);
+}
+
+int pool_size(const ThreadPool *pool)
+{
+    return pool->size;
+}

@@ -1,0 +1,265 @@
+#include "core/cloud/remote.h"
+
+#include "core/base/memory.h"
+#include "core/io/file.h"
+#include "core/io/mount.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define S3_SCHEME "s3://"
+
+enum { MAX_WORDS = 16 };
+
+struct Remote {
+    char *root, *shown; /* as rclone and as people get it; both end with a slash or a colon */
+    char *settings[5];  /* flags that stand in for a configuration file */
+    int setting_count;
+    bool tells_no_space;
+    Transfer *transfer;
+};
+
+/* One rclone command on one name of the remote. */
+typedef struct Request {
+    const char *purpose, *verb, *name;
+    const char *flags[4];
+    const char *from, *to; /* local */
+    RcloneCall call;
+} Request;
+
+bool remote_is_address(const char *text)
+{
+    return text[strcspn(text, ":/")] == ':';
+}
+
+static const char *setting(const char *name, const char *fallback)
+{
+    const char *value = getenv(name);
+    return value && value[0] ? value : fallback;
+}
+
+/* The variables that the AWS tools go by apply too. rclone's own win. */
+static void configure_s3(Remote *remote)
+{
+    const char *endpoint =
+        setting("RCLONE_S3_ENDPOINT", setting("AWS_ENDPOINT_URL_S3", setting("AWS_ENDPOINT_URL", "")));
+    const char *region = setting("RCLONE_S3_REGION", setting("AWS_REGION", setting("AWS_DEFAULT_REGION", "")));
+    char **next = remote->settings;
+    *next++ = mem_format("--s3-env-auth=%s", setting("RCLONE_S3_ENV_AUTH", "true"));
+    *next++ = mem_format("--s3-provider=%s", setting("RCLONE_S3_PROVIDER", endpoint[0] ? "Other" : "AWS"));
+    *next++ = mem_format("--s3-endpoint=%s", endpoint);
+    *next++ = mem_format("--s3-region=%s", region);
+    const char *certificates = setting("AWS_CA_BUNDLE", NULL);
+    if (certificates && !setting("RCLONE_CA_CERT", NULL))
+        *next++ = mem_format("--ca-cert=%s", certificates);
+    remote->setting_count = (int)(next - remote->settings);
+}
+
+/* A connection string has its parameters, which may be quoted, between a comma and the colon. */
+static char *without_parameters(const char *address)
+{
+    const char *comma = address + 1 + strcspn(address + 1, ",:/"), *end = comma;
+    if (*comma != ',' || !remote_is_address(address))
+        return mem_strdup(address);
+    for (char quote = 0; *end && (quote || *end != ':'); end++)
+        if (*end == quote)
+            quote = 0;
+        else if (!quote && strchr("'\"", *end))
+            quote = *end;
+    return mem_format("%.*s%s", (int)(comma - address), address, end);
+}
+
+Remote *remote_open(const char *address, Transfer *transfer, Error *err)
+{
+    const bool is_s3 = strncmp(address, S3_SCHEME, strlen(S3_SCHEME)) == 0;
+    if (!address[0] || (is_s3 && strcspn(address + strlen(S3_SCHEME), "/") == 0)) {
+        error_set(err, ERROR_USAGE, "'%s' names no bucket; write s3://BUCKET/PATH", address);
+        return NULL;
+    }
+    char *folder = mem_format("%s%s", address, strchr(":/", address[strlen(address) - 1]) ? "" : "/");
+    Remote *remote = mem_alloc(1, sizeof *remote);
+    remote->transfer = transfer;
+    remote->shown = without_parameters(folder);
+    remote->root = is_s3 ? mem_format(":s3:%s", folder + strlen(S3_SCHEME)) : mem_strdup(folder);
+    free(folder);
+    if (is_s3)
+        configure_s3(remote);
+    RcloneCall trial = {(const char *[]){"version", NULL}, .transfer = transfer};
+    if (rclone_run(&trial, err))
+        return remote;
+    error_prefix(err, "%s", remote->shown);
+    remote_close(remote);
+    return NULL;
+}
+
+void remote_close(Remote *remote)
+{
+    if (!remote)
+        return;
+    for (int i = 0; i < remote->setting_count; i++)
+        free(remote->settings[i]);
+    free(remote->root);
+    free(remote->shown);
+    free(remote);
+}
+
+const char *remote_folder(const Remote *remote)
+{
+    return remote->shown;
+}
+
+void file_list_add(FileList *list, const char *name, uint64_t size, double modified)
+{
+    RESERVE(list->entries, list->capacity, list->count + 1);
+    list->entries[list->count++] = (FileEntry){mem_strdup(name), size, modified};
+}
+
+const FileEntry *file_list_find(const FileList *list, const char *name)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->entries[i].name, name) == 0)
+            return &list->entries[i];
+    return NULL;
+}
+
+void file_list_free(FileList *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->entries[i].name);
+    free(list->entries);
+    *list = (FileList){0};
+}
+
+static bool send(const Remote *remote, Request *request, Error *err)
+{
+    const char *words[MAX_WORDS] = {request->verb}, **next = words + 1;
+    for (int i = 0; i < remote->setting_count; i++)
+        *next++ = remote->settings[i];
+    for (size_t i = 0; i < COUNT_OF(request->flags) && request->flags[i]; i++)
+        *next++ = request->flags[i];
+    /* Made absolute, a local path cannot be taken for a remote's. */
+    char *address = mem_format("%s%s", remote->root, request->name);
+    char *local = request->from || request->to ? path_resolve(request->from ? request->from : request->to) : NULL;
+    *next++ = "--";
+    *next++ = request->from ? local : address;
+    *next = request->from ? address : local;
+
+    RcloneCall call = request->call;
+    call.words = words;
+    call.transfer = remote->transfer;
+    bool ok =
+        rclone_run(&call, err) || fail_within(err, "%s%s: cannot %s", remote->shown, request->name, request->purpose);
+    request->call.status = call.status;
+    free(address);
+    free(local);
+    return ok;
+}
+
+/* As in 2026-01-31T12:00:00.123+01:00. */
+static double parse_time(const char *text)
+{
+    struct tm fields = {0};
+    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &fields);
+    if (!rest || !strptime(rest + strspn(rest, ".0123456789"), "%z", &fields))
+        return 0;
+    long offset = fields.tm_gmtoff;
+    return (double)(timegm(&fields) - offset);
+}
+
+static bool parse_listing(Span text, FileList *list)
+{
+    json_t *items = json_loadb(text.data, text.size, 0, NULL);
+    bool ok = json_is_array(items);
+    for (size_t i = 0; ok && i < json_array_size(items); i++) {
+        const char *name, *modified;
+        json_int_t size;
+        ok = json_unpack(json_array_get(items, i), "{s:s, s:I, s:s}", "Name", &name, "Size", &size, "ModTime",
+                         &modified) == 0;
+        if (ok)
+            file_list_add(list, name, MAX(size, 0), parse_time(modified));
+    }
+    json_decref(items);
+    return ok;
+}
+
+bool remote_list(Remote *remote, const char *subfolder, FileList *list, Error *err)
+{
+    Buffer text = {0};
+    /* The last two flags each save a request for every object on S3. */
+    Request request = {
+        "list", "lsjson", subfolder, {"--files-only", "--no-mimetype", "--use-server-modtime"}, .call.output = &text};
+    bool ok = send(remote, &request, err) &&
+              (parse_listing(buffer_span(&text), list) ||
+               fail(err, "%s%s: cannot list: rclone's answer makes no sense", remote->shown, subfolder));
+    buffer_free(&text);
+    list->absent = request.call.status == RCLONE_NO_FOLDER;
+    return ok || list->absent;
+}
+
+bool remote_make_folder(Remote *remote, Error *err)
+{
+    return send(remote, &(Request){"create the folder", "mkdir", ""}, err);
+}
+
+uint64_t remote_free_bytes(Remote *remote)
+{
+    Buffer text = {0};
+    Error ignored;
+    json_t *answer = NULL;
+    if (!remote->tells_no_space &&
+        send(remote, &(Request){"ask", "about", "", {"--json"}, .call.output = &text}, &ignored))
+        answer = json_loadb(text.data, text.size, 0, NULL);
+    const json_t *bytes = json_object_get(answer, "free");
+    remote->tells_no_space = !json_is_integer(bytes);
+    uint64_t space = remote->tells_no_space ? UNKNOWN_SPACE : (uint64_t)MAX(json_integer_value(bytes), 0);
+    json_decref(answer);
+    buffer_free(&text);
+    return space;
+}
+
+/* A role that may write objects often may not look at buckets. */
+#define NO_BUCKET_CHECK "--s3-no-check-bucket"
+
+bool remote_upload(Remote *remote, const char *path, const char *name, Upload when, Error *err)
+{
+    const char *rule = when == UPLOAD_ALWAYS ? "--ignore-times" : "--checksum";
+    return send(remote, &(Request){"upload", "copyto", name, {rule, NO_BUCKET_CHECK}, .from = path}, err);
+}
+
+bool remote_download(Remote *remote, const char *name, const char *path, Error *err)
+{
+    /* In a bucket, rclone takes a missing file for an empty folder, and copies that. */
+    return send(remote, &(Request){"fetch", "copyto", name, {"--ignore-times"}, .to = path}, err) &&
+           (path_exists(path) || fail(err, "%s%s: cannot fetch: there is no such file", remote->shown, name));
+}
+
+bool remote_download_folder(Remote *remote, const char *subfolder, const char *path, Error *err)
+{
+    return send(remote, &(Request){"fetch", "copy", subfolder, {"--max-depth=1"}, .to = path}, err);
+}
+
+bool remote_read(Remote *remote, const char *name, uint64_t limit, Buffer *bytes, Error *err)
+{
+    char count[32];
+    snprintf(count, sizeof count, "--count=%" PRIu64, limit);
+    return send(remote, &(Request){"read", "cat", name, {count}, .call.output = bytes}, err);
+}
+
+bool remote_write(Remote *remote, const char *name, Span bytes, Error *err)
+{
+    return send(remote, &(Request){"upload", "rcat", name, {NO_BUCKET_CHECK}, .call.input = bytes}, err);
+}
+
+bool remote_delete(Remote *remote, const char *name, Error *err)
+{
+    if (send(remote, &(Request){"remove", "deletefile", name}, err))
+        return true;
+    /* The exit status for a missing file differs between versions: 1.60 has 1, as for any other error. */
+    FileList list = {0};
+    const bool gone = remote_list(remote, "", &list, &(Error){0}) && !file_list_find(&list, name);
+    file_list_free(&list);
+    return gone;
+}

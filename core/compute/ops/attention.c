@@ -1,0 +1,71 @@
+#include "core/compute/ops/ops.h"
+
+typedef struct AttentionRecord {
+    Attention attention;
+    AttentionArgs args;
+    Tensor *output;
+} AttentionRecord;
+
+static Matrix values_of(Columns columns, int width)
+{
+    REQUIRE(columns.first + width <= columns.tensor->value.columns);
+    return matrix_columns(columns.tensor->value, columns.first, width);
+}
+
+/* Whether queries, keys and values are exactly the columns of their tensors, which have no gradients yet. */
+static bool writes_whole_gradients(const Attention *a)
+{
+    const Tensor *queries = a->queries.tensor, *memory = a->keys.tensor;
+    int columns = queries->value.columns + (memory == queries ? 0 : memory->value.columns);
+    return a->values.tensor == memory && a->values.first != a->keys.first && columns == 3 * a->width &&
+           !queries->gradient.data && !memory->gradient.data;
+}
+
+static Matrix gradient_of(Pass *p, Columns columns, int width, bool accumulate)
+{
+    if (accumulate)
+        pass_gradient(p, columns.tensor);
+    else
+        pass_claim_gradient(p, columns.tensor);
+    return matrix_columns(columns.tensor->gradient, columns.first, width);
+}
+
+static void attention_backward(Pass *p, const void *record)
+{
+    const AttentionRecord *r = record;
+    const Attention *a = &r->attention;
+    AttentionGradArgs args = {r->args, .accumulate = !writes_whole_gradients(a)};
+    args.forward.output = r->output->gradient;
+    args.query_grad = gradient_of(p, a->queries, a->width, args.accumulate);
+    args.key_grad = gradient_of(p, a->keys, a->width, args.accumulate);
+    args.value_grad = gradient_of(p, a->values, a->width, args.accumulate);
+    LAUNCH(p, attention_grad, &args);
+}
+
+Tensor *op_attention(Pass *p, const Attention *attention)
+{
+    const Tensor *queries = attention->queries.tensor;
+    const int width = attention->width;
+    REQUIRE(width % attention->heads == 0);
+    Tensor *output = pass_tensor(p, queries->value.rows, width, queries->value.type, queries->layout);
+    AttentionArgs args = {
+        .queries = values_of(attention->queries, width),
+        .keys = values_of(attention->keys, width),
+        .values = values_of(attention->values, width),
+        .output = output->value,
+        .heads = attention->heads,
+        .scale = attention->scale,
+        .reach = attention->reach,
+        .dropout = pass_dropout(p, attention->dropout, attention->site, queries->layout),
+        .weights = attention->weights,
+    };
+    if (args.reach.key_rows) {
+        REQUIRE(!p->training);
+        LAUNCH(p, cached_attention, &args);
+    } else {
+        LAUNCH(p, attention, &args);
+        pass_record(p, attention_backward, output, &(AttentionRecord){*attention, args, output},
+                    sizeof(AttentionRecord));
+    }
+    return output;
+}

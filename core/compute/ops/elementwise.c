@@ -1,0 +1,105 @@
+/* The ops that treat each row alone: embedding, normalising and the LSTM's gates. */
+#include "core/compute/ops/ops.h"
+
+typedef struct EmbedRecord {
+    EmbedArgs args;
+    Parameter *table;
+    Tensor *output;
+} EmbedRecord;
+
+static void embed_backward(Pass *p, const void *record)
+{
+    const EmbedRecord *r = record;
+    EmbedArgs args = r->args;
+    args.table.data = r->table->gradient;
+    args.rows = r->output->gradient;
+    LAUNCH(p, embed_grad, &args);
+}
+
+Tensor *op_embed(Pass *p, Parameter *table, Tokens tokens, float scale, Matrix position_table, float dropout)
+{
+    REQUIRE(!position_table.data || position_table.columns == table->columns);
+    Tensor *x = pass_tensor(p, tokens.layout->rows, table->columns, TYPE_F32, tokens.layout);
+    EmbedArgs args = {
+        .table = table->values ? matrix_dense(table->values, table->rows, table->columns, TYPE_F32)
+                               : matrix_dense(table->weights.data, table->rows, table->columns, TYPE_INT8),
+        .rows = x->value,
+        .ids = tokens.ids,
+        .scale = scale,
+        .position_table = position_table,
+        .positions = tokens.layout->positions,
+        .dropout = pass_dropout(p, dropout, table->index, tokens.layout),
+    };
+    LAUNCH(p, embed, &args);
+    parameter_learns(p, table);
+    pass_record(p, embed_backward, x, &(EmbedRecord){args, table, x}, sizeof(EmbedRecord));
+    return x;
+}
+
+typedef struct NormRecord {
+    const Norm *norm;
+    Tensor *input, *output;
+} NormRecord;
+
+static NormArgs norm_args(const Norm *norm, Matrix input, Matrix output)
+{
+    return (NormArgs){input, output, norm->gain->values, norm->bias->values, norm->epsilon};
+}
+
+static void norm_backward(Pass *p, const void *record)
+{
+    const NormRecord *r = record;
+    bool accumulate = pass_claim_gradient(p, r->input);
+    LAUNCH(p, norm_grad,
+           &(NormGradArgs){norm_args(r->norm, r->input->value, r->output->gradient), r->input->gradient, accumulate,
+                           r->norm->gain->gradient, r->norm->bias->gradient});
+}
+
+static Tensor *normalize(Pass *p, const Norm *norm, Tensor *x, DataType type)
+{
+    REQUIRE(x->value.type == TYPE_F32 && x->value.columns == norm->gain->rows);
+    Tensor *y = pass_tensor(p, x->value.rows, x->value.columns, type, x->layout);
+    NormArgs args = norm_args(norm, x->value, y->value);
+    LAUNCH(p, norm, &args);
+    parameter_learns(p, norm->gain);
+    parameter_learns(p, norm->bias);
+    pass_record(p, norm_backward, y, &(NormRecord){norm, x, y}, sizeof(NormRecord));
+    return y;
+}
+
+Tensor *op_norm(Pass *p, const Norm *norm, Tensor *x)
+{
+    return normalize(p, norm, x, p->precision);
+}
+
+Tensor *op_norm_wide(Pass *p, const Norm *norm, Tensor *x)
+{
+    return normalize(p, norm, x, TYPE_F32);
+}
+
+typedef struct LstmRecord {
+    Tensor *gates, *previous_cell;
+    LstmState state;
+} LstmRecord;
+
+static void lstm_backward(Pass *p, const void *record)
+{
+    const LstmRecord *r = record;
+    REQUIRE(!r->gates->gradient.data);
+    pass_claim_gradient(p, r->gates);
+    LstmArgs grad = {r->gates->gradient, pass_gradient(p, r->previous_cell), pass_gradient(p, r->state.cell),
+                     pass_gradient(p, r->state.hidden)};
+    LAUNCH(p, lstm_grad, &(LstmGradArgs){r->gates->value, r->previous_cell->value, grad});
+}
+
+LstmState op_lstm(Pass *p, Tensor *gates, Tensor *previous_cell)
+{
+    const int rows = gates->value.rows, width = previous_cell->value.columns;
+    REQUIRE(gates->value.columns == 4 * width && previous_cell->value.rows == rows);
+    LstmState state;
+    state.hidden = pass_tensor(p, rows, width, TYPE_F32, gates->layout);
+    state.cell = pass_tensor(p, rows, width, TYPE_F32, gates->layout);
+    LAUNCH(p, lstm, &(LstmArgs){gates->value, previous_cell->value, state.cell->value, state.hidden->value});
+    pass_record(p, lstm_backward, state.hidden, &(LstmRecord){gates, previous_cell, state}, sizeof(LstmRecord));
+    return state;
+}

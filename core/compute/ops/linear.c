@@ -1,0 +1,183 @@
+/* The ops that multiply by weights: linear layers, and the output layer with its loss. */
+#include "core/compute/ops/ops.h"
+
+#include "core/base/memory.h"
+
+static const float *bias_values(const Projection *projection)
+{
+    return projection->bias ? projection->bias->values : NULL;
+}
+
+static void add_weight_grad(Pass *p, const Projection *projection, Matrix input, Matrix product_grad)
+{
+    float *bias_grad = projection->bias ? projection->bias->gradient : NULL;
+    if (!projection->weight->frozen || (projection->bias && !projection->bias->frozen))
+        LAUNCH(p, weight_grad, &(WeightGradArgs){input, product_grad, projection->weight->gradient, bias_grad});
+}
+
+/* What the steps of a recurrence leave for the weight's gradient, one step under another, in the pass's precision. */
+typedef struct Backlog {
+    Matrix inputs;
+    Tensor products; /* only their gradient is kept */
+    int rows;        /* grows with each step forward, and shrinks with each step back */
+} Backlog;
+
+static void backlog_backward(Pass *p, const void *record)
+{
+    const Projection *projection = record;
+    Backlog *backlog = projection->backlog;
+    REQUIRE(backlog->rows == 0);
+    add_weight_grad(p, projection, backlog->inputs, backlog->products.gradient);
+    pass_recycle(p, &backlog->inputs);
+}
+
+Projection op_repeat(Pass *p, Projection projection, int rows)
+{
+    if (!p->training)
+        return projection;
+    projection.backlog = pass_host(p, 1, sizeof(Backlog));
+    projection.backlog->inputs = pass_matrix(p, rows, projection.weight->columns, p->precision);
+    parameter_learns(p, projection.weight);
+    parameter_learns(p, projection.bias);
+    pass_record(p, backlog_backward, &projection.backlog->products, &projection, sizeof projection);
+    return projection;
+}
+
+/* Returns the copy. */
+static Matrix push_input(Pass *p, Backlog *backlog, Matrix input)
+{
+    REQUIRE(backlog->rows + input.rows <= backlog->inputs.rows);
+    const Matrix copy = matrix_rows(backlog->inputs, backlog->rows, input.rows);
+    backlog->rows += input.rows;
+    LAUNCH(p, move, &(MoveArgs){input, copy, input.rows});
+    return copy;
+}
+
+/* Where the latest step that is still to be undone writes the gradient of its product. */
+static Matrix pop_product_grad(Pass *p, Backlog *backlog, int rows, int columns)
+{
+    if (!backlog->products.gradient.data) {
+        REQUIRE(backlog->rows == backlog->inputs.rows);
+        backlog->products.gradient = pass_matrix(p, backlog->rows, columns, p->precision);
+    }
+    backlog->rows -= rows;
+    return matrix_rows(backlog->products.gradient, backlog->rows, rows);
+}
+
+/* From the gradient of the product to those of the weight, the bias and the input. */
+static void project_backward(Pass *p, const Projection *projection, Matrix input, Matrix product_grad,
+                             Matrix input_grad, bool accumulate)
+{
+    if (!projection->backlog)
+        add_weight_grad(p, projection, input, product_grad);
+    LAUNCH(p, linear,
+           &(LinearArgs){product_grad, input_grad, projection->weight->weights, .transposed = true,
+                         .residual = accumulate ? input_grad : (Matrix){0}});
+}
+
+typedef struct LinearRecord {
+    const Projection *projection;
+    Tensor *input, *output, *residual;
+    Activation activation;
+    Matrix saved;
+    Dropout dropout;
+} LinearRecord;
+
+static void residual_backward(Pass *p, Tensor *residual, Tensor *output)
+{
+    if (!residual->gradient.data && residual->value.type == output->value.type) {
+        residual->gradient = output->gradient; /* the same values, so the memory changes hands */
+        output->gradient.data = NULL;
+        return;
+    }
+    bool accumulate = pass_claim_gradient(p, residual);
+    LAUNCH(p, move, &(MoveArgs){output->gradient, residual->gradient, output->value.rows, .accumulate = accumulate});
+}
+
+static void linear_backward(Pass *p, const void *record)
+{
+    const LinearRecord *r = record;
+    Matrix output_grad = r->output->gradient, product_grad = output_grad, temporary = {0};
+    Backlog *backlog = r->projection->backlog;
+    bool converts = output_grad.type != p->precision;
+    if (backlog || converts || r->activation != ACT_NONE || r->dropout.threshold) {
+        if (backlog)
+            product_grad = pop_product_grad(p, backlog, output_grad.rows, output_grad.columns);
+        else if (converts || r->residual)
+            product_grad = temporary = pass_matrix(p, output_grad.rows, output_grad.columns, p->precision);
+        LAUNCH(p, activation_grad,
+               &(ActivationGradArgs){output_grad, product_grad, r->activation, r->saved, r->dropout});
+    }
+    bool accumulate = pass_claim_gradient(p, r->input);
+    project_backward(p, r->projection, r->input->value, product_grad, r->input->gradient, accumulate);
+    pass_recycle(p, &temporary);
+    if (r->residual)
+        residual_backward(p, r->residual, r->output);
+}
+
+Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epilogue)
+{
+    const Weights weights = projection->weight->weights;
+    const int rows = x->value.rows;
+    REQUIRE(x->value.columns == weights.inputs &&
+            p->precision == (weights.type == TYPE_INT8 ? TYPE_F32 : weights.type));
+    Tensor *y = pass_tensor(p, rows, weights.outputs, epilogue.narrow ? p->precision : TYPE_F32, x->layout);
+    LinearArgs args = {projection->backlog ? push_input(p, projection->backlog, x->value) : x->value,
+                       y->value,
+                       weights,
+                       .bias = bias_values(projection),
+                       .activation = epilogue.activation,
+                       .dropout = pass_dropout(p, epilogue.dropout, projection->weight->index, x->layout)};
+    if (epilogue.residual) {
+        args.residual = epilogue.residual->value;
+        REQUIRE(args.residual.rows == rows && args.residual.columns == weights.outputs && args.activation != ACT_RELU);
+    }
+    if (p->training && args.activation != ACT_NONE && args.activation != ACT_RELU)
+        args.preactivation = pass_matrix(p, rows, weights.outputs, y->value.type);
+    LAUNCH(p, linear, &args);
+
+    LinearRecord record = {projection,
+                           x,
+                           y,
+                           epilogue.residual,
+                           args.activation,
+                           args.activation == ACT_RELU ? y->value : args.preactivation,
+                           args.dropout};
+    parameter_learns(p, projection->weight);
+    parameter_learns(p, projection->bias);
+    pass_record(p, linear_backward, y, &record, sizeof record);
+    return y;
+}
+
+/* Each slice reads the weights and rewrites their gradient, so a wider model needs more rows to make up for that.
+ * A card needs more still, and has no cache that a small slice would stay in. */
+static int slice_rows(const Device *device, int rows, int width)
+{
+    int slices = DIVIDE_UP(rows, device->is_card ? 2048 : MIN(MAX(width, 384), 768));
+    return DIVIDE_UP(rows, slices);
+}
+
+void op_cross_entropy(Pass *p, const Projection *output, Tensor *x, Targets targets, Totals *totals)
+{
+    const Weights weights = output->weight->weights;
+    REQUIRE(x->value.columns == weights.inputs && weights.type == p->precision);
+    const int rows = x->value.rows, slice = slice_rows(p->device, rows, weights.inputs);
+    /* Rows start on cache lines whatever the size of the vocabulary. */
+    const int stride = ROUND_UP(weights.outputs, 32);
+    Matrix logits = pass_matrix(p, slice, stride, TYPE_F32), gradient = {0};
+    if (p->training)
+        gradient = p->precision == TYPE_F32 ? logits : pass_matrix(p, slice, stride, p->precision);
+    logits.columns = gradient.columns = weights.outputs;
+    bool accumulate = p->training && pass_claim_gradient(p, x);
+
+    for (int first = 0; first < rows && !p->failed; first += slice) {
+        logits.rows = gradient.rows = MIN(slice, rows - first);
+        Matrix input = matrix_rows(x->value, first, logits.rows);
+        LAUNCH(p, linear, &(LinearArgs){input, logits, weights, .bias = bias_values(output)});
+        LAUNCH(p, loss,
+               &(LossArgs){logits, gradient, targets.ids + first, targets.smoothing, targets.pad_id, totals,
+                           p->loss_scale});
+        if (p->training)
+            project_backward(p, output, input, gradient, matrix_rows(x->gradient, first, logits.rows), accumulate);
+    }
+}

@@ -1,0 +1,108 @@
+/* The ops that models are written in. Each runs at once and, in training, leaves its derivative on the tape. */
+#pragma once
+
+#include "core/compute/pass.h"
+
+/* A learned matrix, or with one column a vector. */
+typedef struct Parameter {
+    int index; /* in its model; ops use it as their dropout site */
+    int rows, columns;
+    float *values, *gradient; /* device. A table in int8 has only its weights */
+    Weights weights;          /* the values prepared for multiplying, if they are multiplied */
+    bool frozen;              /* its gradient is thrown away, so an op may leave it out */
+} Parameter;
+
+/* For an op to call before it records a derivative that adds to the parameter's gradient. Takes NULL. */
+static inline void parameter_learns(Pass *p, const Parameter *parameter)
+{
+    if (parameter)
+        pass_will_add_to(p, parameter->gradient, (size_t)parameter->rows * parameter->columns);
+}
+
+typedef struct Projection {
+    Parameter *weight, *bias; /* the bias is optional */
+    struct Backlog *backlog;  /* op_repeat's */
+} Projection;
+
+typedef struct Norm {
+    Parameter *gain, *bias;
+    float epsilon;
+} Norm;
+
+typedef struct Tokens {
+    const int32_t *ids; /* device */
+    const Layout *layout;
+} Tokens;
+
+/* dropout(table[id] * scale + position_table[position]), in float32. The position table may be absent. */
+Tensor *op_embed(Pass *p, Parameter *table, Tokens tokens, float scale, Matrix position_table, float dropout);
+
+/* The result is only ever multiplied, so it has the pass's precision. */
+Tensor *op_norm(Pass *p, const Norm *norm, Tensor *x);
+/* The same in float32, for a result that goes on as the residual stream. */
+Tensor *op_norm_wide(Pass *p, const Norm *norm, Tensor *x);
+
+typedef struct Epilogue {
+    Activation activation;
+    float dropout;
+    Tensor *residual; /* not together with ReLU, whose derivative reads the result */
+    bool narrow;      /* the result has the pass's precision rather than float32 */
+} Epilogue;
+
+/* dropout(activation(x * weight' + bias)) + residual. The projection lasts as long as the pass. */
+Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epilogue);
+
+/* The projection for a recurrence to apply at each of its steps, which have `rows` rows in all and all lead to the
+ * loss. A step has too few rows to pay for a pass over the weight's gradient, so that is taken once, for them all. */
+Projection op_repeat(Pass *p, Projection projection, int rows);
+
+/* The columns of a tensor from `first` on, as many as the op needs. */
+typedef struct Columns {
+    Tensor *tensor;
+    int first;
+} Columns;
+
+typedef struct Attention {
+    Columns queries, keys, values;
+    int width, heads;
+    float scale;
+    Reach reach;
+    float dropout;
+    int site;       /* for dropout */
+    Matrix weights; /* optional, with key_rows: as in AttentionArgs */
+} Attention;
+
+/* [queries, width], of the queries' type. Where queries, keys and values have no columns in common or to spare, the
+ * reach must cover all their rows. */
+Tensor *op_attention(Pass *p, const Attention *attention);
+
+typedef struct LstmState {
+    Tensor *hidden, *cell;
+} LstmState;
+
+/* One step from gates before their activations, [rows, 4 * width], which no other op reads. Gradients flow back only
+ * if the hidden state leads to the loss. */
+LstmState op_lstm(Pass *p, Tensor *gates, Tensor *previous_cell);
+
+Tensor *op_zeros(Pass *p, int rows, int columns, const Layout *layout);
+Tensor *op_dropout(Pass *p, Tensor *x, float rate, int site);
+/* Rows of x, none of them twice, by a device index. */
+Tensor *op_gather(Pass *p, Tensor *x, const int32_t *rows, int count, const Layout *layout);
+/* Consecutive rows of x; x itself if that is all of them. */
+Tensor *op_slice(Pass *p, Tensor *x, int first, int count, const Layout *layout);
+/* One part under the other; the only part itself if there is one. */
+Tensor *op_stack(Pass *p, Tensor *const *parts, int count, const Layout *layout);
+/* Side by side, in float32. */
+Tensor *op_join(Pass *p, Tensor *left, Tensor *right);
+/* Writes columns into rows of a cache. It has no derivative. */
+void op_store(Pass *p, Tensor *cache, const int32_t *rows, Columns from);
+
+typedef struct Targets {
+    const int32_t *ids; /* device, one for each row */
+    float smoothing;
+    int pad_id;
+} Targets;
+
+/* The output layer and its loss, added to `totals` on the device. It works through the rows in slices, so that only a
+ * slice's logits exist at a time; in training it takes each slice's gradients at once, which starts the way back. */
+void op_cross_entropy(Pass *p, const Projection *output, Tensor *x, Targets targets, Totals *totals);

@@ -1,0 +1,78 @@
+/* A card as a Device: its stream, its scratch memory and how kernels are launched.
+ *
+ * Everything runs in order on one stream. The first failure is kept for `wait` to report, and nothing is launched in
+ * between, so a broken step never reaches the weights. */
+#pragma once
+
+extern "C" {
+#include "core/base/memory.h"
+#include "core/compute/kernels.h"
+}
+
+#include <cuda_runtime.h>
+
+/* A call may use one buffer of each kind at a time. */
+enum ScratchKind { SCRATCH_OPERAND, SCRATCH_SUMS, SCRATCH_WORK, SCRATCH_KINDS };
+
+enum { ARRIVAL_COUNTERS = 1024 };
+
+struct Card {
+    Device device;
+    int index;
+    char name[256];
+    cudaStream_t stream; /* take it with card_stream */
+    struct Transfers *transfers;
+    struct Blas *blas;
+    struct Collective *collective; /* NULL outside a team */
+    struct {
+        void *memory;
+        size_t size;
+    } scratch[SCRATCH_KINDS];
+    unsigned *arrivals; /* [ARRIVAL_COUNTERS], for is_last_block; zero between kernels */
+    bool failed;
+    Error failure;
+};
+
+/* Also makes the card the calling thread's. */
+Card *card_of(Device *device);
+
+/* Keeps the message if it is the first. */
+void card_fail(Card *card, const char *format, ...) PRINTF_LIKE(2);
+/* False if this or anything earlier has failed. */
+bool card_check(Card *card, cudaError_t status);
+/* A status as one line, with its cure. */
+void explain_status(cudaError_t status, Error *err);
+
+/* Valid until the next call for this kind. NULL after a failure. */
+void *card_scratch(Card *card, ScratchKind kind, size_t bytes);
+/* Its rows start on multiples of 16 bytes. */
+Matrix card_scratch_matrix(Card *card, ScratchKind kind, int rows, int columns, DataType type);
+
+/* The stream, with every upload so far ahead of what is put on it next. */
+cudaStream_t card_stream(Card *card);
+/* Blocks until the stream is empty. */
+void card_drain(Card *card);
+
+template <typename... Parameters, typename... Arguments>
+void launch(Card *card, void (*kernel)(Parameters...), dim3 blocks, int threads, const Arguments &...arguments)
+{
+    cudaLaunchConfig_t config = {};
+    config.gridDim = blocks;
+    config.blockDim = dim3(threads);
+    config.stream = card_stream(card);
+    if (!card->failed && blocks.x > 0)
+        card_check(card, cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+/* Each file adds its kernels to the table. */
+void fill_transfers(Kernels *kernels);
+void fill_linear(Kernels *kernels);
+void fill_rows(Kernels *kernels);
+void fill_norm(Kernels *kernels);
+void fill_attention(Kernels *kernels);
+void fill_cached_attention(Kernels *kernels);
+void fill_lstm(Kernels *kernels);
+void fill_loss(Kernels *kernels);
+void fill_choose(Kernels *kernels);
+void fill_update(Kernels *kernels);
+void fill_collective(Kernels *kernels);

@@ -1,0 +1,149 @@
+#include "core/cuda/gpus.h"
+
+#include "core/base/memory.h"
+#include "core/base/module.h"
+#include "core/compute/kernels.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A build has one module, "cuda". A package has one for each major version of CUDA, such as "cuda12". */
+enum { UNNUMBERED = 0, OLDEST_CUDA = 12, NEWEST_CUDA = 19 };
+
+static char *path_of(int major)
+{
+    char name[16];
+    snprintf(name, sizeof name, major == UNNUMBERED ? "cuda" : "cuda%d", major);
+    return module_path(name);
+}
+
+static bool exists(int major)
+{
+    char *path = path_of(major);
+    const bool found = path != NULL;
+    free(path);
+    return found;
+}
+
+static const CudaModule *load_version(int major, Error *err)
+{
+    if (major == UNNUMBERED)
+        return module_load("cuda", CUDA_MODULE_SYMBOL, "the CUDA toolkit with cuBLAS", err);
+    char name[16], needs[64];
+    snprintf(name, sizeof name, "cuda%d", major);
+    snprintf(needs, sizeof needs, "cuBLAS %d (`ferry doctor` prints the command)", major);
+    return module_load(name, CUDA_MODULE_SYMBOL, needs, err);
+}
+
+/* The newest CUDA that the driver runs. Without a driver, none is ruled out. */
+static int driver_limit(void)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    int (*get_version)(int *) = library ? dlsym(library, "cuDriverGetVersion") : NULL;
+    int version;
+    return get_version && get_version(&version) == 0 && version > 0 ? version / 1000 : NEWEST_CUDA;
+}
+
+/* The newest that the driver runs and that finds its cuBLAS. Failing that, the one whose complaint is the easiest to
+ * cure: the newest that the driver runs, or else the oldest. */
+static int choose_version(void)
+{
+    if (exists(UNNUMBERED))
+        return UNNUMBERED;
+    int newest_runnable = UNNUMBERED, oldest = UNNUMBERED;
+    for (int major = NEWEST_CUDA; major >= OLDEST_CUDA; major--) {
+        if (!exists(major))
+            continue;
+        oldest = major;
+        if (major > driver_limit())
+            continue;
+        if (load_version(major, &(Error){0}))
+            return major;
+        newest_runnable = MAX(newest_runnable, major);
+    }
+    return newest_runnable != UNNUMBERED ? newest_runnable : oldest;
+}
+
+bool cards_have_module(void)
+{
+    bool found = exists(UNNUMBERED);
+    for (int major = OLDEST_CUDA; major <= NEWEST_CUDA && !found; major++)
+        found = exists(major);
+    return found;
+}
+
+char *cards_module_path(void)
+{
+    return path_of(choose_version());
+}
+
+static const CudaModule *load(Error *err)
+{
+    const CudaModule *module = load_version(choose_version(), err);
+    if (module && module->table_size != sizeof(Kernels)) {
+        error_set(err, ERROR_FAILED, "libferry_cuda.so is from another version of ferry; build or install both again");
+        return NULL;
+    }
+    return module;
+}
+
+bool cards_survey(CudaSurvey *survey, Error *err)
+{
+    *survey = (CudaSurvey){0};
+    const CudaModule *module = load(err);
+    return module && module->survey(survey, err);
+}
+
+static const CudaModule *load_for(int card, Error *err)
+{
+    CudaSurvey survey;
+    if (!cards_survey(&survey, err))
+        return NULL;
+    if (card >= 0 && card < survey.cards)
+        return load(err);
+    error_set(err, ERROR_FAILED, "there is no GPU %d, as %s %d, numbered from 0; `ferry doctor` lists what there is",
+              card, getenv("CUDA_VISIBLE_DEVICES") ? "CUDA_VISIBLE_DEVICES leaves" : "this machine has", survey.cards);
+    return NULL;
+}
+
+bool card_describe(int card, CardInfo *info, Error *err)
+{
+    const CudaModule *module = load_for(card, err);
+    return module && module->describe(card, info, err);
+}
+
+Device *device_open_card(int card, Error *err)
+{
+    const CudaModule *module = load_for(card, err);
+    Device *device = module ? module->open(card, err) : NULL;
+    if (device)
+        device->card = card;
+    return device;
+}
+
+/* CUDA reads the list up to the first entry that names no card, such as -1. */
+static int most_visible(void)
+{
+    const char *list = getenv("CUDA_VISIBLE_DEVICES");
+    if (!list)
+        return INT_MAX;
+    int count = 0;
+    for (; isdigit((unsigned char)*list) || strncmp(list, "GPU-", 4) == 0 || strncmp(list, "MIG-", 4) == 0; count++) {
+        list += strcspn(list, ",");
+        list += *list == ',';
+    }
+    return count;
+}
+
+int cards_present(void)
+{
+    glob_t nodes = {0};
+    int count = glob("/dev/nvidia[0-9]*", GLOB_NOSORT, NULL, &nodes) == 0 ? (int)nodes.gl_pathc : 0;
+    globfree(&nodes);
+    return MIN(count, most_visible());
+}

@@ -1,0 +1,23 @@
+/* The bytes of a file or a pipe, unpacked where its first bytes say gzip or zstd. */
+#pragma once
+
+#include "core/base/bytes.h"
+
+typedef struct Stream Stream;
+
+/* "-" is stdin. */
+Stream *stream_open(const char *path, Error *err);
+void stream_close(Stream *stream);
+
+/* Appends a bounded number of bytes, perhaps none, and waits for input once at most. */
+bool stream_read(Stream *stream, Buffer *bytes, Error *err);
+bool stream_ended(const Stream *stream);
+/* Whether stream_read would return at once, after waiting up to `milliseconds` for that. */
+bool stream_ready(const Stream *stream, int milliseconds);
+
+/* The path, or "standard input". */
+const char *stream_name(const Stream *stream);
+/* Bytes of the file that lie behind us when `unused` of those handed out are still to be used. */
+uint64_t stream_offset(const Stream *stream, size_t unused);
+/* Of the file, or 0 where that is unknown. */
+uint64_t stream_size(const Stream *stream);

@@ -1,1 +1,0 @@
-library_sources += files('exchange.c', 'forked.c', 'team.c', 'watch.c')

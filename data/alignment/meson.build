@@ -1,0 +1,5 @@
+library_sources += files(
+  'sample.c',
+  'statistics.c',
+  'statistics_file.c',
+)

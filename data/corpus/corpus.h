@@ -1,0 +1,84 @@
+/* A parallel corpus as the user has it, and its pairs of lines, a block at a time. */
+#pragma once
+
+#include "data/corpus/tsv.h"
+
+#include <limits.h>
+
+enum { NO_LENGTH_LIMIT = INT_MAX, BLOCK_PAIRS = 1024 };
+
+/* Ends the message of each refusal that the option overrides. */
+#define OR_SKIP_CHECKS ", or add -skip_corpus_checks"
+
+/* EMPTY_KEPT keeps a pair that is blank on both sides, and still drops one that lacks its translation. */
+typedef enum EmptyPolicy { EMPTY_DROPPED, EMPTY_KEPT, EMPTY_REFUSED } EmptyPolicy;
+
+typedef struct CorpusText {
+    const char *id; /* may be empty */
+    const char *path[SIDE_COUNT];
+    int weight;
+    bool validation;
+    bool already_cut;                /* its words are pieces, and no tokenizer sees them */
+    Span prefix[SIDE_COUNT];         /* tokens, between spaces, that go before each sentence */
+    int max_length[SIDE_COUNT];      /* in tokens, after truncation and without the prefix; a longer pair is dropped */
+    bool default_length[SIDE_COUNT]; /* the user did not choose that limit */
+    bool length_in_words;            /* the limit counts words instead */
+    EmptyPolicy empty;               /* for a pair with no token on one side */
+    ReadOptions reading[SIDE_COUNT];
+    bool is_tsv; /* then both paths name the one file */
+    TsvLayout layout;
+} CorpusText;
+
+/* Whether its files are no pipes. */
+bool corpus_can_reopen(const CorpusText *corpus);
+/* Puts the corpus's files before the message. */
+void corpus_name_error(const CorpusText *corpus, Error *err);
+
+typedef struct TextBlock {
+    Buffer text[SIDE_COUNT];  /* each line ends with a NUL. NFC is left to the threads that take the block. */
+    bool faulty[BLOCK_PAIRS]; /* -on_error skip passed over the pair, and its lines are empty here */
+    int count;
+    int64_t first;              /* the number of pairs before it */
+    int64_t lines[BLOCK_PAIRS]; /* where each pair begins in its files */
+} TextBlock;
+
+/* A whole corpus in memory, so that even a pipe can be read twice. */
+typedef struct StoredCorpus {
+    TextBlock *blocks;
+    size_t count, capacity;
+} StoredCorpus;
+
+typedef struct PairReader {
+    const CorpusText *corpus;
+    const StoredCorpus *stored; /* if set, the blocks come from here, and there are no files */
+    size_t next_stored;
+    LineReader *files[SIDE_COUNT];
+    int file_count;
+    bool in_step;    /* the last pair was not blank on one side alone, as it would be after a slip */
+    Side first_side; /* that of files[0] */
+    TsvLayout layout;
+    Buffer row, unquoted[SIDE_COUNT];
+    bool logs;          /* set it in the one pass that should list the bad lines */
+    int64_t shard_size; /* no block crosses a multiple of this; 0 for no shards */
+    int64_t limit;      /* the pairs to read, which may be raised later */
+    int64_t count, faults;
+    bool ended;
+    uint64_t hash; /* of all that was read */
+} PairReader;
+
+/* Close the reader whether or not these succeed. */
+bool pairs_open(PairReader *reader, const CorpusText *corpus, int64_t shard_size, Error *err);
+/* For a pass that wants one side. The other's lines may be empty. */
+bool pairs_open_side(PairReader *reader, const CorpusText *corpus, Side side, Error *err);
+void pairs_close(PairReader *reader);
+/* The block is empty at the end, and at the limit. */
+bool pairs_read(PairReader *reader, TextBlock *block, Error *err);
+/* Reads it all, which finds every fault of the files, and gives the reader's hash. */
+bool pairs_read_through(const CorpusText *corpus, int64_t shard_size, uint64_t *hash, Error *err);
+
+/* Reads the rest into memory. */
+bool pairs_store(PairReader *reader, StoredCorpus *stored, Error *err);
+void pairs_open_stored(PairReader *reader, const CorpusText *corpus, const StoredCorpus *stored);
+
+void stored_corpus_free(StoredCorpus *stored);
+void text_block_free(TextBlock *block);

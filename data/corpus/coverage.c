@@ -1,0 +1,187 @@
+#include "data/corpus/coverage.h"
+
+#include "core/base/memory.h"
+#include "data/corpus/corpus.h"
+#include "tokenizers/plain.h"
+#include "tokenizers/split/characters.h"
+#include "tokenizers/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* A subword vocabulary should spell nearly anything, whereas one of words always leaves some unknown. */
+enum { MAX_PERCENT_UNSPELLED = 5, MAX_PERCENT_UNKNOWN = 50 };
+/* Fewer unknown tokens than this are no evidence, however short the text. */
+enum { MIN_EVIDENCE = 20 };
+/* A vocabulary was made for other text if the text uses fewer than one of this many of its entries. */
+enum { ENTRIES_PER_USED = 10 };
+enum { NAMED_CHARACTERS = 12, NAMED_TOKENS = 5, SHOWN_BYTES = 40 };
+/* So many different runs of so many letters are sentences, not words. */
+enum { MANY_RUNS = 1000, RUN_LETTERS = 10 };
+
+static bool is_unknown(const Codec *codec, Side side, Span token)
+{
+    return codec_token_id(codec, side, token) == vocab_find(codec_vocab(codec, side), span_of(UNK_TOKEN));
+}
+
+static int64_t count_tokens(const Counter *types)
+{
+    int64_t total = 0;
+    for (int32_t i = 0; i < types->counted; i++)
+        total += types->counts[types->order[i]];
+    return total;
+}
+
+static double percent_of(int64_t part, const Counter *types)
+{
+    const int64_t total = count_tokens(types);
+    return 100 * (double)part / (double)MAX(total, 1);
+}
+
+double coverage_unknown(const Codec *codec, Side side, const Counter *types)
+{
+    int64_t unknown = 0;
+    for (const int32_t *id = types->order; id < types->order + types->counted; id++)
+        unknown += is_unknown(codec, side, vocab_token(types->tokens, *id)) ? types->counts[*id] : 0;
+    return percent_of(unknown, types);
+}
+
+/* Appends the commonest entries, each after a space. */
+static void list_commonest(const Counter *counter, int count, Buffer *list)
+{
+    int32_t *ids = counter_rank(counter, TIES_BY_SPELLING, count);
+    for (int i = 0; i < MIN(count, counter->counted); i++)
+        buffer_printf(list, " %.*s", SPAN_ARGS(text_shorten(vocab_token(counter->tokens, ids[i]), SHOWN_BYTES)));
+    free(ids);
+}
+
+static Span take_character(Span *rest)
+{
+    const Span before = *rest;
+    text_next_character(rest);
+    return (Span){before.data, before.size - rest->size};
+}
+
+static Vocab *list_alphabet(const Vocab *vocab)
+{
+    Vocab *alphabet = vocab_create();
+    for (int32_t id = 0; id < vocab_size(vocab); id++) {
+        Span token = vocab_token(vocab, id);
+        for (token.size = text_valid_prefix(token); token.size;)
+            vocab_add(alphabet, take_character(&token));
+    }
+    return alphabet;
+}
+
+static bool check_characters(const Vocab *vocab, const Counter *unknown, const Counter *types, Error *err)
+{
+    Vocab *alphabet = list_alphabet(vocab);
+    Counter lacking = counter_create();
+    int64_t tokens = 0;
+    for (int32_t id = 0; id < unknown->counted; id++) {
+        bool lacks = false;
+        for (Span token = vocab_token(unknown->tokens, id); token.size;) {
+            const Span character = take_character(&token);
+            if (vocab_find(alphabet, character) == NO_ID) {
+                counter_count(&lacking, counter_enter(&lacking, character), unknown->counts[id]);
+                lacks = true;
+            }
+        }
+        tokens += lacks ? unknown->counts[id] : 0;
+    }
+    Buffer names = {0};
+    list_commonest(&lacking, NAMED_CHARACTERS, &names);
+    const double percent = percent_of(tokens, types);
+    const bool ok = tokens < MIN_EVIDENCE || percent <= MAX_PERCENT_UNSPELLED ||
+                    fail(err,
+                         "%.0f%% of the tokens have characters that the vocabulary lacks, such as%s; use a model or "
+                         "vocabulary that was made for this language" OR_SKIP_CHECKS,
+                         percent, names.data);
+    buffer_free(&names);
+    counter_free(&lacking);
+    vocab_free(alphabet);
+    return ok;
+}
+
+/* A vocabulary that is small on purpose leaves most tokens unknown too, but its entries occur in the text. */
+static bool check_tokens(const Vocab *vocab, const Counter *unknown, const Counter *types, Error *err)
+{
+    const int64_t tokens = count_tokens(unknown), used = types->counted - unknown->counted;
+    const double percent = percent_of(tokens, types);
+    if (tokens < MIN_EVIDENCE || percent <= MAX_PERCENT_UNKNOWN || ENTRIES_PER_USED * used >= vocab_size(vocab))
+        return true;
+    Buffer names = {0};
+    list_commonest(unknown, NAMED_TOKENS, &names);
+    error_set(err, ERROR_FAILED,
+              "%.0f%% of the tokens are unknown to the vocabulary, such as%s; use one that was made from text of this "
+              "language and tokenisation" OR_SKIP_CHECKS,
+              percent, names.data);
+    buffer_free(&names);
+    return false;
+}
+
+bool coverage_check_vocab(const Codec *codec, Side side, const Vocab *whole, bool has_pieces, const Counter *types,
+                          Error *err)
+{
+    Counter unknown = counter_create();
+    for (const int32_t *id = types->order; id < types->order + types->counted; id++) {
+        const Span token = vocab_token(types->tokens, *id);
+        if (is_unknown(codec, side, token) && vocab_find(whole, token) == NO_ID)
+            counter_count(&unknown, counter_enter(&unknown, token), types->counts[*id]);
+    }
+    const bool ok =
+        (!has_pieces || check_characters(whole, &unknown, types, err)) && check_tokens(whole, &unknown, types, err);
+    counter_free(&unknown);
+    return ok;
+}
+
+static bool is_unspaced_run(Span token)
+{
+    enum { FIRST_UNSPACED = 0xe00, LETTER_BYTES = 3 };
+    int letters = 0;
+    for (const bool is_long = token.size >= (size_t)LETTER_BYTES * RUN_LETTERS; is_long && token.size;) {
+        const int32_t c = text_next_character(&token);
+        letters += c >= FIRST_UNSPACED && (is_southeast_asian(c) || is_unspaced(c));
+    }
+    return letters >= RUN_LETTERS;
+}
+
+bool coverage_check_spaces(const Counter *types, Error *err)
+{
+    int64_t tokens = 0, runs = 0;
+    for (int32_t id = 0; id < vocab_size(types->tokens); id++) {
+        if (types->counts[id] && is_unspaced_run(vocab_token(types->tokens, id))) {
+            tokens += types->counts[id];
+            runs++;
+        }
+    }
+    return runs < MANY_RUNS || percent_of(tokens, types) <= 25 ||
+           fail(err, "has no spaces between its words, so whole sentences would be taken for words; add -subword_size "
+                     "or a SentencePiece model" OR_SKIP_CHECKS);
+}
+
+bool coverage_check_tags(const Codec *codec, const Counter *types, int64_t lines, Error *err)
+{
+    const Vocab *vocab = codec_vocab(codec, SOURCE);
+    int64_t untagged = lines;
+    Span unknown = {0};
+    for (const int32_t *id = types->order; id < types->order + types->counted; id++) {
+        const Span token = vocab_token(types->tokens, *id);
+        if (!language_tag_size(token))
+            continue;
+        untagged -= types->counts[*id];
+        if (!unknown.size && vocab_find(vocab, token) == NO_ID)
+            unknown = text_shorten(token, SHOWN_BYTES);
+    }
+    Buffer known = {0};
+    const int choices = vocab_list_tags(vocab, &known);
+    bool ok = true;
+    if (unknown.size && choices)
+        ok = fail(err, "has the language tag %.*s, which the model lacks; it has%s", SPAN_ARGS(unknown), known.data);
+    else if (untagged > 0 && choices > 1)
+        ok = fail(err,
+                  "has no language tag on %" PRId64 " of %" PRId64 " lines; begin each with one of%s" OR_SKIP_CHECKS,
+                  untagged, lines, known.data);
+    buffer_free(&known);
+    return ok;
+}

@@ -1,0 +1,16 @@
+library_sources += files(
+  'corpus.c',
+  'counter.c',
+  'coverage.c',
+  'filters.c',
+  'fingerprint.c',
+  'formats.c',
+  'ingest.c',
+  'lexicon.c',
+  'line_sample.c',
+  'preprocess.c',
+  'report.c',
+  'subwords.c',
+  'tsv.c',
+  'vocab_rules.c',
+)

@@ -1,0 +1,187 @@
+#include "data/corpus/subwords.h"
+
+#include "core/base/memory.h"
+#include "core/base/progress.h"
+#include "core/base/random.h"
+#include "core/io/file.h"
+#include "data/corpus/counter.h"
+#include "tokenizers/nfc.h"
+#include "tokenizers/plain.h"
+#include "tokenizers/sentencepiece.h"
+#include "tokenizers/text.h"
+
+#include <stdlib.h>
+
+enum { MAX_MODEL_BYTES = 1 << 26, SAMPLE_LINES = 200000, SAMPLE_LINE_BYTES = 512 };
+enum { MIN_WORDS = 50000, WORDS_PER_PIECE = 3 };
+
+/* A model begins with a piece, and each piece has a score: protobuf tags them with these two characters. */
+static bool is_sentencepiece(Span bytes)
+{
+    return bytes.size && bytes.data[0] == '\n' && memchr(bytes.data, 0x15, MIN(bytes.size, 64));
+}
+
+/* Models and data sets know their codes by the bytes, so those that the parser takes as they are stay so. */
+static bool are_plain_codes(Span bytes)
+{
+    return bytes.size && text_valid_prefix(bytes) == bytes.size && memchr(bytes.data, '\n', bytes.size) &&
+           !memchr(bytes.data, '\0', bytes.size) &&
+           !memmem(bytes.data + 1, bytes.size - 1, TEXT_BYTE_ORDER_MARK, strlen(TEXT_BYTE_ORDER_MARK));
+}
+
+bool subwords_load(const char *path, Tokenizer **tokenizer, Error *err)
+{
+    *tokenizer = NULL;
+    Buffer contents = {0};
+    bool ok = file_read_whole(path, MAX_MODEL_BYTES, &contents, err);
+    TokenizerKind kind = is_sentencepiece(buffer_span(&contents)) ? TOKENIZER_SENTENCEPIECE : TOKENIZER_BPE;
+    if (ok && kind == TOKENIZER_BPE && !are_plain_codes(buffer_span(&contents)) && lines_can_reopen(path)) {
+        buffer_truncate(&contents, 0);
+        /* A merge may join a letter to its accent, which NFC would spoil. */
+        ok = lines_read_whole(path, &(ReadOptions){.raw = true}, MAX_MODEL_BYTES, &contents, err) ||
+             fail_within(err, "not a SentencePiece model; read as BPE codes");
+    }
+    Span bytes = buffer_span(&contents);
+    if (ok && !tokenizer_create((SubwordModel){kind, bytes}, tokenizer, err))
+        ok = kind == TOKENIZER_BPE ? fail_within(err, "%s: not a SentencePiece model; read as BPE codes", path)
+                                   : fail_within(err, "%s", path);
+    buffer_free(&contents);
+    return ok;
+}
+
+/* A reservoir: each line that was offered is equally likely to be in it. */
+typedef struct Sample {
+    Buffer *lines; /* [SAMPLE_LINES] */
+    uint64_t offered;
+    Random random;
+    const SubwordTraining *training;
+    Buffer visible, normal;
+} Sample;
+
+static void offer(Sample *sample, Span line)
+{
+    Span word, rest = line;
+    if (!text_next_word(&rest, &word))
+        return;
+    uint64_t slot = sample->offered++;
+    if (slot >= SAMPLE_LINES)
+        slot = random_below(&sample->random, sample->offered);
+    if (slot >= SAMPLE_LINES)
+        return;
+    rest = (Span){word.data, line.data + line.size - word.data};
+    if (!sample->training->keep_characters)
+        rest = plain_visible_text(rest, &sample->visible);
+    rest = text_shorten(nfc_view(rest, &sample->normal), SAMPLE_LINE_BYTES);
+    Buffer *kept = &sample->lines[slot];
+    buffer_free(kept);
+    if (sample->training->fold_case)
+        text_append_lower(kept, rest);
+    else
+        buffer_append(kept, rest);
+}
+
+static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Error *err)
+{
+    PairReader reader;
+    TextBlock block = {0};
+    /* The first pass reads both sides, so that unequal files are refused before any piece is learnt. */
+    bool ok = side == SOURCE ? pairs_open(&reader, corpus, 0, err) : pairs_open_side(&reader, corpus, side, err);
+    Progress progress = progress_start("Sampling", 0, ok ? (double)lines_size(reader.files[0]) : 0);
+    while (ok && !reader.ended) {
+        ok = pairs_read(&reader, &block, err);
+        const char *next = block.text[side].data;
+        for (int i = 0; i < block.count; i++) {
+            Span line = span_of(next);
+            next += line.size + 1;
+            offer(sample, line);
+        }
+        progress_update(&progress, (double)lines_offset(reader.files[0]));
+    }
+    progress_finish(&progress);
+    text_block_free(&block);
+    pairs_close(&reader);
+    return ok;
+}
+
+static void count_sample(const Sample *sample, Counter *words)
+{
+    for (size_t i = 0; i < MIN(sample->offered, SAMPLE_LINES); i++)
+        for (Span rest = buffer_span(&sample->lines[i]), word; text_next_word(&rest, &word);)
+            counter_count(words, counter_enter(words, word), 1);
+}
+
+/* How many words are left, on average, when those with a count below `threshold` are thinned. */
+static double words_left(const Counter *words, int64_t threshold)
+{
+    double left = 0;
+    for (int32_t id = 0; id < words->counted; id++)
+        left += MIN((double)words->counts[id] / (double)threshold, 1);
+    return left;
+}
+
+static bool has_new_character(Vocab *characters, Span word)
+{
+    int32_t known = vocab_size(characters);
+    for (size_t start = 0, end = 1; start < word.size; start = end++) {
+        while (end < word.size && text_is_continuation(word.data[end]))
+            end++;
+        vocab_add(characters, (Span){word.data + start, end - start});
+    }
+    return vocab_size(characters) > known;
+}
+
+/* The trainer's time and memory grow steeply with the number of distinct words. So rare words are thinned at random,
+ * and each that stays stands for the others: on average, every pair of characters keeps its count. */
+static size_t thin_words(const Counter *words, int limit, Random *random, CountedWord *kept)
+{
+    int64_t threshold = 1;
+    while (words_left(words, threshold) > limit)
+        threshold += 1 + threshold / 8;
+    Vocab *characters = vocab_create();
+    size_t count = 0;
+    for (int32_t id = 0; id < words->counted; id++) {
+        CountedWord word = {vocab_token(words->tokens, id), words->counts[id]};
+        bool needed = has_new_character(characters, word.text);
+        bool drawn = (int64_t)random_below(random, threshold) < word.count;
+        word.count = drawn ? MAX(word.count, threshold) : word.count;
+        if (needed || drawn)
+            kept[count++] = word;
+    }
+    vocab_free(characters);
+    return count;
+}
+
+bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining *training, Tokenizer **tokenizer,
+                    Error *err)
+{
+    *tokenizer = NULL;
+    Sample sample = {mem_alloc(SAMPLE_LINES, sizeof(Buffer)), .random = {training->seed}, training};
+    bool ok = true;
+    const char *path = NULL;
+    for (const CorpusText *corpus = corpora; corpus < corpora + count; corpus++) {
+        for (Side side = SOURCE; side < SIDE_COUNT && ok; side++) {
+            if (corpus->validation || !training->sides[side])
+                continue;
+            path = path ? path : corpus->path[side];
+            ok = sample_side(&sample, corpus, side, err);
+        }
+    }
+    buffer_free(&sample.visible);
+    buffer_free(&sample.normal);
+    Counter words = counter_create();
+    count_sample(&sample, &words);
+    for (int i = 0; i < SAMPLE_LINES; i++)
+        buffer_free(&sample.lines[i]);
+    free(sample.lines);
+
+    CountedWord *kept = mem_alloc(words.counted, sizeof *kept);
+    size_t size = thin_words(&words, MAX(MIN_WORDS, WORDS_PER_PIECE * training->size), &sample.random, kept);
+    Buffer model = {0};
+    ok = ok && (size > 0 || fail(err, "%s: has no text to learn pieces from", path)) &&
+         sentencepiece_train(kept, size, training->size, &model, err) &&
+         tokenizer_create((SubwordModel){TOKENIZER_SENTENCEPIECE, buffer_span(&model)}, tokenizer, err);
+    buffer_free(&model);
+    free(kept);
+    counter_free(&words);
+    return ok;
+}

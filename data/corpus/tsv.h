@@ -1,0 +1,25 @@
+/* A corpus in one file: a pair on each line, with tabs between the cells. */
+#pragma once
+
+#include "data/text/lines.h"
+#include "tokenizers/batch.h"
+
+/* In the order of -tsv_quotes' choices. */
+typedef enum TsvQuotes {
+    QUOTES_AUTO,
+    QUOTES_TEXT,        /* quotation marks belong to the sentence */
+    QUOTES_SPREADSHEET, /* a cell may be wrapped in them, and may then hold line breaks and doubled marks */
+} TsvQuotes;
+
+typedef struct TsvLayout {
+    int columns[SIDE_COUNT]; /* from 1. With zeros a row has two cells, since a third may come of a stray tab. */
+    bool header;
+    int quotes; /* TsvQuotes */
+} TsvLayout;
+
+/* Settles QUOTES_AUTO by the first rows. A pipe cannot be looked at beforehand, and gets QUOTES_TEXT. */
+TsvQuotes tsv_find_quotes(const char *path, const ReadOptions *reading);
+/* Like lines_next, but a spreadsheet's row goes on while a quoted cell is open. It then lies in `joined`. */
+LineStatus tsv_next_row(LineReader *reader, const TsvLayout *layout, Buffer *joined, Span *row, Error *err);
+/* A blank row gives two empty cells. Unquoted cells lie in `scratch`. The caller adds the place to an error. */
+bool tsv_split(Span row, const TsvLayout *layout, Span cells[SIDE_COUNT], Buffer scratch[SIDE_COUNT], Error *err);

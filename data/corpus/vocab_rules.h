@@ -1,0 +1,31 @@
+/* From counts or a vocabulary file to a model's vocabulary, id for id as OpenNMT-py does it. */
+#pragma once
+
+#include "core/io/file.h"
+#include "data/corpus/counter.h"
+#include "tokenizers/batch.h"
+
+/* Release 1.2 breaks ties by spelling, leaves the special tokens out of the size, and gives a source only two of them.
+ * Release 3.5 keeps ties as they were seen, counts the special tokens, and puts all four on both sides. */
+typedef enum VocabStyle { STYLE_V1, STYLE_V3 } VocabStyle;
+
+typedef struct VocabRules {
+    VocabStyle style;
+    bool shared; /* then the source's size and frequency hold */
+    int multiple;
+    int size[SIDE_COUNT], min_frequency[SIDE_COUNT];
+    const char *path[SIDE_COUNT];     /* a file that takes the place of the counts, or NULL */
+    const char *encoding[SIDE_COUNT]; /* of those files, as in ReadOptions */
+} VocabRules;
+
+/* Reads one side's file as counts that give its order. */
+bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error *err);
+/* Puts what was read in NFC, as the corpus will be. Of two spellings of a token, the higher place counts. */
+void vocab_list_normalize(Counter *counter);
+/* One "token<TAB>count" line for each token, commonest first. */
+bool vocab_file_write(const Counter *counter, OutputFile *file, Error *err);
+
+/* `required` holds tokens, between spaces, that join the special ones. */
+Vocab *vocab_cut(const VocabRules *rules, Side side, const Counter *counter, Span required);
+/* Of both sides' counts together. */
+Vocab *vocab_cut_shared(const VocabRules *rules, const Counter *source, const Counter *target, Span required);

@@ -1,0 +1,33 @@
+/* Batches from a data set: one endless, seeded sequence for training, and the validation set in order. */
+#pragma once
+
+#include "data/dataset/dataset.h"
+#include "tokenizers/codec.h"
+
+typedef enum BatchUnit { UNIT_SENTENCES, UNIT_TOKENS } BatchUnit;
+
+typedef struct BatchConfig {
+    int size;
+    int unit;        /* BatchUnit. Tokens are counted as OpenNMT-py 1.2 does, padding included. */
+    int multiple;    /* of the sentence count; 0 or 1 for any */
+    int pool_factor; /* an upper bound on the batches that are sorted together */
+    bool single_pass;
+    int pool_pairs; /* an upper bound on the pairs that are sorted together; 0 for none */
+} BatchConfig;
+
+typedef struct Batcher Batcher;
+
+typedef enum BatchStatus { BATCH_FAILED, BATCH_END, BATCH_READ } BatchStatus;
+
+/* Ids are those of `codec`, which need not be the data set's own; both must outlive the batcher. `position` is empty,
+ * or from batcher_position on the same data and seed, at any batch size. A thread reads ahead. */
+Batcher *batcher_open_training(const Dataset *dataset, const Codec *codec, const BatchConfig *config, uint64_t seed,
+                               Span position, Error *err);
+/* One pass. Pairs with an empty source are left out. */
+Batcher *batcher_open_validation(const Dataset *dataset, const Codec *codec, const BatchConfig *config, Error *err);
+void batcher_close(Batcher *batcher);
+
+/* The batch lasts until the next call. */
+BatchStatus batcher_next(Batcher *batcher, Batch *batch, Error *err);
+/* Appends the place just after the batch last returned. */
+void batcher_position(const Batcher *batcher, Buffer *position);

@@ -1,0 +1,9 @@
+library_sources += files(
+  'batch_plan.c',
+  'batcher.c',
+  'dataset.c',
+  'manifest.c',
+  'shard.c',
+  'window.c',
+  'writer.c',
+)

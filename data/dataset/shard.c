@@ -1,0 +1,167 @@
+#include "data/dataset/shard.h"
+
+#include "core/base/memory.h"
+#include "core/io/sections.h"
+
+#include <stdlib.h>
+
+enum { SKIPPABLE_HEADER = 8, TRAILER = 12, MAX_FRAME_BYTES = 1 << 28, MAX_INDEX_BYTES = 1 << 28 };
+
+enum { CORPUS, FRAMES, SECTION_COUNT };
+static const char *const tags[SECTION_COUNT] = {"corp", "FRAM"};
+static const Format format = {"ferry shard\n", "shard", 1, tags, SECTION_COUNT};
+
+void frame_pack(ZSTD_CCtx *packer, int level, const FrameParts *parts, Buffer *packed, Frame *frame)
+{
+    const Span pieces[] = {parts->ids[SOURCE], parts->ids[TARGET], parts->text[SOURCE], parts->text[TARGET]};
+    Buffer sizes = {0};
+    size_t size = 0;
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        buffer_append_varint(&sizes, pieces[i].size);
+        size += pieces[i].size;
+    }
+    size += sizes.size;
+    REQUIRE(size <= MAX_FRAME_BYTES);
+    ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setParameter(packer, ZSTD_c_checksumFlag, 1);
+    ZSTD_CCtx_setPledgedSrcSize(packer, size);
+    buffer_truncate(packed, 0);
+    size_t room = ZSTD_compressBound(size) + 256;
+    ZSTD_outBuffer output = {buffer_extend(packed, room), room, 0};
+    ZSTD_inBuffer input = {sizes.data, sizes.size, 0};
+    REQUIRE(!ZSTD_isError(ZSTD_compressStream2(packer, &output, &input, ZSTD_e_continue)));
+    /* A block for each part gives each language code tables of its own. */
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        input = (ZSTD_inBuffer){pieces[i].data, pieces[i].size, 0};
+        REQUIRE(ZSTD_compressStream2(packer, &output, &input, i + 1 < COUNT_OF(pieces) ? ZSTD_e_flush : ZSTD_e_end) ==
+                0);
+    }
+    buffer_truncate(packed, output.pos);
+    buffer_free(&sizes);
+    frame->size = size;
+    frame->packed_size = packed->size;
+    frame->checksum = span_hash(buffer_span(packed), 0);
+}
+
+static bool fail_damaged(const char *path, Error *err)
+{
+    return fail(err, "%s: the shard is damaged or cut short; copy it again, or run preprocess with -overwrite", path);
+}
+
+bool frame_read(const Frame *frame, Buffer *storage, FrameParts *parts, Error *err)
+{
+    buffer_truncate(storage, 0);
+    char *packed = buffer_extend(storage, (size_t)frame->packed_size + frame->size),
+         *plain = packed + frame->packed_size;
+    InputFile file;
+    bool ok = input_open(&file, frame->path, err) && input_read(&file, frame->offset, packed, frame->packed_size, err);
+    input_close(&file);
+    if (!ok)
+        return false;
+    if (span_hash((Span){packed, frame->packed_size}, 0) != frame->checksum ||
+        ZSTD_decompress(plain, frame->size, packed, frame->packed_size) != frame->size)
+        return fail_damaged(frame->path, err);
+    Span *pieces[] = {&parts->ids[SOURCE], &parts->ids[TARGET], &parts->text[SOURCE], &parts->text[TARGET]};
+    Cursor cursor = {{plain, frame->size}};
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        pieces[i]->size = cursor_varint(&cursor);
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        *pieces[i] = cursor_take(&cursor, pieces[i]->size);
+    return !cursor.failed || fail_damaged(frame->path, err);
+}
+
+bool shard_append(ShardWriter *writer, Span packed, const Frame *frame, Error *err)
+{
+    buffer_append_uint(&writer->index, frame->packed_size, 4);
+    buffer_append_uint(&writer->index, frame->size, 4);
+    buffer_append_uint(&writer->index, frame->pairs, 4);
+    buffer_append_uint(&writer->index, frame->tokens, 4);
+    buffer_append_uint(&writer->index, frame->checksum, 8);
+    return output_write(writer->file, packed, err);
+}
+
+bool shard_finish(ShardWriter *writer, const char *corpus_id, Error *err)
+{
+    Buffer index = {0}, tail = {0};
+    sections_begin(&index, &format);
+    sections_add(&index, &format, CORPUS, span_of(corpus_id));
+    sections_add(&index, &format, FRAMES, buffer_span(&writer->index));
+    buffer_append_uint(&tail, ZSTD_MAGIC_SKIPPABLE_START, 4);
+    buffer_append_uint(&tail, index.size + TRAILER, 4);
+    buffer_append(&tail, buffer_span(&index));
+    buffer_append_uint(&tail, index.size, 4);
+    uint64_t checksum = span_hash(buffer_span(&tail), 0);
+    buffer_append_uint(&tail, checksum, 8);
+    bool ok = output_write(writer->file, buffer_span(&tail), err) && output_seal(writer->file, err);
+    writer->seal = (ShardSeal){output_size(writer->file), checksum};
+    buffer_free(&index);
+    buffer_free(&tail);
+    buffer_free(&writer->index);
+    return ok;
+}
+
+static bool parse_index(Shard *shard, Span index, uint64_t frames_size, Error *err)
+{
+    enum { ENTRY_SIZE = 24 };
+    Span sections[SECTION_COUNT];
+    if (!sections_read(index, &format, sections, err))
+        return fail_within(err, "%s", shard->path);
+    Cursor cursor = {sections[FRAMES]};
+    shard->frame_count = cursor.rest.size / ENTRY_SIZE;
+    shard->frames = mem_alloc(shard->frame_count, sizeof *shard->frames);
+    uint64_t offset = 0;
+    for (Frame *frame = shard->frames; frame < shard->frames + shard->frame_count; frame++) {
+        *frame = (Frame){shard->path, offset};
+        frame->packed_size = cursor_uint(&cursor, 4);
+        frame->size = cursor_uint(&cursor, 4);
+        frame->pairs = cursor_uint(&cursor, 4);
+        frame->tokens = cursor_uint(&cursor, 4);
+        frame->checksum = cursor_uint(&cursor, 8);
+        offset += frame->packed_size;
+        if (frame->size > MAX_FRAME_BYTES || frame->pairs > frame->size || frame->tokens > frame->size)
+            return fail_damaged(shard->path, err);
+    }
+    return (offset == frames_size && !cursor.rest.size) || fail_damaged(shard->path, err);
+}
+
+static bool read_index(Shard *shard, const InputFile *file, ShardSeal seal, Buffer *tail, Error *err)
+{
+    char trailer[TRAILER];
+    if (file->size < SKIPPABLE_HEADER + TRAILER)
+        return fail_damaged(file->path, err);
+    if (!input_read(file, file->size - TRAILER, trailer, TRAILER, err))
+        return false;
+    Cursor cursor = {{trailer, TRAILER}};
+    uint64_t index_size = cursor_uint(&cursor, 4), checksum = cursor_uint(&cursor, 8);
+    uint64_t tail_size = SKIPPABLE_HEADER + index_size + TRAILER, summed = tail_size - sizeof checksum;
+    if (index_size > MAX_INDEX_BYTES || tail_size > file->size)
+        return fail_damaged(file->path, err);
+    if (!input_read(file, file->size - tail_size, buffer_extend(tail, summed), summed, err))
+        return false;
+    if (span_hash(buffer_span(tail), 0) != checksum)
+        return fail_damaged(file->path, err);
+    if (!parse_index(shard, (Span){tail->data + SKIPPABLE_HEADER, index_size}, file->size - tail_size, err))
+        return false;
+    return (file->size == seal.size && checksum == seal.checksum) ||
+           fail(err, "%s: the shard belongs to another data set than the vocabulary file beside it", file->path);
+}
+
+bool shard_open(Shard *shard, const char *path, ShardSeal seal, Error *err)
+{
+    *shard = (Shard){mem_strdup(path)};
+    InputFile file;
+    Buffer tail = {0};
+    bool ok = input_open(&file, path, err) && read_index(shard, &file, seal, &tail, err);
+    input_close(&file);
+    buffer_free(&tail);
+    if (!ok)
+        shard_close(shard);
+    return ok;
+}
+
+void shard_close(Shard *shard)
+{
+    free(shard->path);
+    free(shard->frames);
+    *shard = (Shard){0};
+}

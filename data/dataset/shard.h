@@ -1,0 +1,50 @@
+/* One shard file: independent zstd frames of sentence pairs, then an index. docs/formats/shards.md has the layout. */
+#pragma once
+
+#include "core/io/file.h"
+#include "tokenizers/batch.h"
+
+#include <zstd.h>
+
+/* What a frame holds. Each sentence ends with a zero byte, and a token is the varint of its type's id plus one. */
+typedef struct FrameParts {
+    Span ids[SIDE_COUNT];
+    Span text[SIDE_COUNT]; /* the lines before case folding and tokenising, for validation only */
+} FrameParts;
+
+typedef struct Frame {
+    const char *path; /* borrowed from its Shard */
+    uint64_t offset, checksum;
+    uint32_t packed_size, size, pairs, tokens;
+} Frame;
+
+/* Replaces the contents of `packed`, and fills in the frame's sizes and checksum. */
+void frame_pack(ZSTD_CCtx *packer, int level, const FrameParts *parts, Buffer *packed, Frame *frame);
+/* The parts point into `storage`. No file stays open, so a data set can have any number of shards. */
+bool frame_read(const Frame *frame, Buffer *storage, FrameParts *parts, Error *err);
+
+/* What the vocabulary file records of a shard. The checksum is the index's, which holds every frame's. */
+typedef struct ShardSeal {
+    uint64_t size, checksum;
+} ShardSeal;
+
+/* Zero it, and open `file`. */
+typedef struct ShardWriter {
+    OutputFile *file;
+    Buffer index;
+    ShardSeal seal;
+} ShardWriter;
+
+bool shard_append(ShardWriter *writer, Span packed, const Frame *frame, Error *err);
+/* Writes the index and seals the file, which is then ready to commit. */
+bool shard_finish(ShardWriter *writer, const char *corpus_id, Error *err);
+
+typedef struct Shard {
+    char *path;
+    Frame *frames;
+    size_t frame_count;
+} Shard;
+
+/* Reads the index of the shard that has this seal. */
+bool shard_open(Shard *shard, const char *path, ShardSeal seal, Error *err);
+void shard_close(Shard *shard);

@@ -1,0 +1,179 @@
+#include "data/dataset/window.h"
+
+#include "core/base/memory.h"
+#include "core/base/random.h"
+
+#include <stdlib.h>
+
+/* Saved positions count in windows, so these are frozen. */
+enum { WINDOW_PAIRS = 1 << 17, WINDOW_TOKENS = 1 << 23, MAX_WEIGHT_SUM = 1 << 20 };
+
+struct WindowSource {
+    Corpus *corpora;
+    int corpus_count;
+    Reading reading;
+    uint64_t seed;
+    int32_t *id_of_type[SIDE_COUNT];
+    size_t type_count[SIDE_COUNT];
+    int64_t per_epoch; /* the windows that every corpus is divided among, so that none straddles two epochs */
+    int64_t turns;     /* or, in a mix, the times that each corpus gives a window its weight in pairs */
+};
+
+static bool check_rules(const Codec *own, const Codec *codec, Error *err)
+{
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        TextRules made = codec_rules(own, side), wanted = codec_rules(codec, side);
+        if (!subword_model_equal(made.subwords, wanted.subwords) || made.fold_case != wanted.fold_case)
+            return fail(err,
+                        "the model's %s %s differs from the one that made the shards; run preprocess again with "
+                        "-vocab_from MODEL",
+                        side_name(side), made.fold_case != wanted.fold_case ? "-fold_case setting" : "tokenizer");
+    }
+    return true;
+}
+
+static void map_types(WindowSource *source, const Codec *codec, Side side, Span types)
+{
+    size_t capacity = 0;
+    for (Span type; tokenizer_next_piece(&types, &type);) {
+        RESERVE(source->id_of_type[side], capacity, source->type_count[side] + 1);
+        source->id_of_type[side][source->type_count[side]++] = codec_token_id(codec, side, type);
+    }
+}
+
+static bool divide(WindowSource *source, Error *err)
+{
+    int64_t pairs = 0, tokens = 0, weights = 0;
+    double longest_average = 1;
+    for (const Corpus *corpus = source->corpora; corpus < source->corpora + source->corpus_count; corpus++) {
+        pairs += corpus->pairs;
+        tokens += corpus->tokens;
+        weights += corpus->weight;
+        longest_average = MAX(longest_average, (double)corpus->tokens / (double)corpus->pairs);
+    }
+    source->per_epoch = MAX(DIVIDE_UP(pairs, WINDOW_PAIRS), DIVIDE_UP(tokens, WINDOW_TOKENS));
+    if (source->reading == READ_ENDLESSLY && source->corpus_count > 1)
+        source->turns = MAX(MIN(MIN(pairs, WINDOW_PAIRS), (int64_t)(WINDOW_TOKENS / longest_average)) / weights, 1);
+    if (weights > MAX_WEIGHT_SUM)
+        return fail_usage(err, "the corpora's weights add up to more than %d; scale them down", MAX_WEIGHT_SUM);
+    return pairs > 0 || source->reading == READ_VALIDATION ||
+           fail(err, "there is nothing to train on: every corpus is empty or has the weight 0");
+}
+
+WindowSource *windows_open(const Dataset *dataset, const Codec *codec, Reading reading, uint64_t seed, Error *err)
+{
+    int count;
+    const Corpus *corpora = dataset_corpora(dataset, &count);
+    WindowSource *source = mem_alloc(1, sizeof *source);
+    *source = (WindowSource){mem_alloc(count, sizeof *corpora), 0, reading, seed};
+    for (int i = 0; i < count; i++)
+        if (corpora[i].pairs && (reading == READ_VALIDATION ? corpora[i].validation : corpora[i].weight > 0))
+            source->corpora[source->corpus_count++] = corpora[i];
+    if (!check_rules(dataset_codec(dataset), codec, err) || !divide(source, err)) {
+        windows_close(source);
+        return NULL;
+    }
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        map_types(source, codec, side, buffer_span(&dataset_manifest(dataset)->types[side]));
+    return source;
+}
+
+void windows_close(WindowSource *source)
+{
+    if (!source)
+        return;
+    free(source->corpora);
+    free(source->id_of_type[SOURCE]);
+    free(source->id_of_type[TARGET]);
+    free(source);
+}
+
+int64_t windows_count(const WindowSource *source)
+{
+    return source->reading == READ_ENDLESSLY ? ENDLESS_WINDOWS : source->per_epoch;
+}
+
+static bool read_sentence(Window *window, const WindowSource *source, Side side, Cursor *cursor, Pair *pair)
+{
+    pair->start[side] = window->id_count;
+    for (uint64_t token; (token = cursor_varint(cursor)) != 0;) {
+        if (token > source->type_count[side])
+            return false;
+        window->ids[window->id_count++] = source->id_of_type[side][token - 1];
+    }
+    pair->length[side] = (int32_t)(window->id_count - pair->start[side]);
+    return !cursor->failed;
+}
+
+/* Adds the frame's pairs from `first` up to `end`, as far as it has them. */
+static bool add_frame(Window *window, const WindowSource *source, const Frame *frame, int64_t first, int64_t end,
+                      Error *err)
+{
+    FrameParts parts;
+    if (!frame_read(frame, &window->frame, &parts, err))
+        return false;
+    RESERVE(window->ids, window->id_capacity, window->id_count + frame->size);
+    RESERVE(window->pairs, window->pair_capacity, window->pair_count + frame->pairs);
+    Cursor sources = {parts.ids[SOURCE]}, targets = {parts.ids[TARGET]};
+    for (int64_t i = 0; i < MIN(end, frame->pairs); i++) {
+        Pair pair;
+        if (!read_sentence(window, source, SOURCE, &sources, &pair) ||
+            !read_sentence(window, source, TARGET, &targets, &pair) ||
+            (!pair.length[SOURCE] && source->reading != READ_VALIDATION))
+            return fail(err, "%s: the shard's pairs are malformed", frame->path);
+        if (i >= first && pair.length[SOURCE])
+            window->pairs[window->pair_count++] = pair;
+        else
+            window->id_count = pair.start[SOURCE];
+    }
+    return true;
+}
+
+/* Adds the pairs from `first` up to `end`, in the order that the corpus's frames have in this epoch. */
+static bool add_stretch(Window *window, const WindowSource *source, const Corpus *corpus, int64_t epoch, int64_t first,
+                        int64_t end, Error *err)
+{
+    const Frame **order = mem_alloc(corpus->frame_count, sizeof *order);
+    for (size_t i = 0; i < corpus->frame_count; i++)
+        order[i] = &corpus->frames[i];
+    Random random = {random_derive(span_hash(span_of(corpus->id), source->seed), epoch)};
+    if (source->reading != READ_VALIDATION)
+        random_shuffle(&random, order, corpus->frame_count, sizeof *order);
+    bool ok = true;
+    int64_t start = 0;
+    for (size_t i = 0; i < corpus->frame_count && start < end && ok; start += order[i++]->pairs)
+        if (start + order[i]->pairs > first)
+            ok = add_frame(window, source, order[i], first - start, end - start, err);
+    free(order);
+    return ok;
+}
+
+static bool add_corpus(Window *window, const WindowSource *source, const Corpus *corpus, int64_t number, Error *err)
+{
+    int64_t size = corpus->pairs;
+    if (!source->turns) {
+        int64_t parts = source->per_epoch, part = number % parts;
+        return add_stretch(window, source, corpus, number / parts, size * part / parts, size * (part + 1) / parts, err);
+    }
+    int64_t quota = source->turns * corpus->weight, first = number * quota, end = first + quota;
+    for (int64_t epoch = first / size; epoch * size < end; epoch++)
+        if (!add_stretch(window, source, corpus, epoch, first - epoch * size, end - epoch * size, err))
+            return false;
+    return true;
+}
+
+bool window_load(Window *window, const WindowSource *source, int64_t number, Error *err)
+{
+    window->id_count = window->pair_count = 0;
+    for (int i = 0; i < source->corpus_count && number < windows_count(source); i++)
+        if (!add_corpus(window, source, &source->corpora[i], number, err))
+            return false;
+    return true;
+}
+
+void window_free(Window *window)
+{
+    free(window->ids);
+    free(window->pairs);
+    buffer_free(&window->frame);
+}

@@ -1,0 +1,162 @@
+#include "data/dataset/writer.h"
+
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "data/alignment/statistics_file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static ListedCorpus *current_corpus(const DatasetWriter *writer)
+{
+    return &writer->manifest.corpora[writer->manifest.corpus_count - 1];
+}
+
+void writer_begin_corpus(DatasetWriter *writer, const char *id, bool validation, int weight)
+{
+    Manifest *manifest = &writer->manifest;
+    manifest->corpora = mem_resize(manifest->corpora, ++manifest->corpus_count, sizeof *manifest->corpora);
+    *current_corpus(writer) = (ListedCorpus){mem_strdup(id), validation, weight};
+}
+
+static void keep_for_commit(DatasetWriter *writer, OutputFile *file)
+{
+    RESERVE(writer->sealed, writer->sealed_capacity, writer->sealed_count + 1);
+    writer->sealed[writer->sealed_count++] = file;
+}
+
+bool writer_end_corpus(DatasetWriter *writer, Error *err)
+{
+    ListedCorpus *corpus = current_corpus(writer);
+    if (!writer->shard.file)
+        return true;
+    char *name = listed_corpus_name(corpus), *path = listed_shard_path(writer->prefix, corpus, corpus->shard_count);
+    log_info(" * saving %dth %s data shard to %s.", corpus->shard_count, name, path);
+    free(name);
+    free(path);
+    if (!shard_finish(&writer->shard, corpus->id, err))
+        return false;
+    corpus->shards = mem_resize(corpus->shards, corpus->shard_count + 1, sizeof *corpus->shards);
+    corpus->shards[corpus->shard_count++] = writer->shard.seal;
+    keep_for_commit(writer, writer->shard.file);
+    writer->shard = (ShardWriter){0};
+    return true;
+}
+
+bool writer_add_frame(DatasetWriter *writer, int shard, Span packed, const Frame *frame, Error *err)
+{
+    const ListedCorpus *corpus = current_corpus(writer);
+    if (shard > corpus->shard_count && !writer_end_corpus(writer, err))
+        return false;
+    if (!writer->shard.file) {
+        log_info("Building shard %d.", shard);
+        char *path = listed_shard_path(writer->prefix, corpus, shard);
+        writer->shard.file = output_open(path, err);
+        free(path);
+    }
+    return writer->shard.file && (!frame->pairs || shard_append(&writer->shard, packed, frame, err));
+}
+
+typedef enum Move { SET_ASIDE, PUT_BACK, DISCARD } Move;
+
+/* Whether `path` has the file that the vocabulary file lists with this seal. */
+typedef bool Recognizer(const char *path, ShardSeal seal);
+
+static bool is_listed_shard(const char *path, ShardSeal seal)
+{
+    Shard shard;
+    Error ignored;
+    bool listed = shard_open(&shard, path, seal, &ignored);
+    shard_close(&shard);
+    return listed;
+}
+
+static bool is_listed_statistics(const char *path, ShardSeal seal)
+{
+    Buffer statistics = {0};
+    Error ignored;
+    bool listed = statistics_read(path, seal.checksum, &statistics, &ignored);
+    buffer_free(&statistics);
+    return listed;
+}
+
+/* Frees `path`. Only setting aside must succeed: a file is found under either name. */
+static bool move_file(char *path, Recognizer *is_listed, ShardSeal seal, Move move, Error *err)
+{
+    char *aside = mem_format("%s" SET_ASIDE_SUFFIX, path);
+    bool ok = true;
+    if (move == SET_ASIDE && is_listed(path, seal))
+        ok = rename(path, aside) == 0 || fail_errno(err, "%s: cannot replace", path);
+    else if (move == PUT_BACK && is_listed(aside, seal))
+        rename(aside, path);
+    else if (move == DISCARD)
+        unlink(aside);
+    free(path);
+    free(aside);
+    return ok;
+}
+
+static bool move_files(const char *prefix, const Manifest *older, Move move, Error *err)
+{
+    bool ok = !older->statistics_checksum || move_file(mem_format("%s" STATISTICS_SUFFIX, prefix), is_listed_statistics,
+                                                       (ShardSeal){.checksum = older->statistics_checksum}, move, err);
+    for (int i = 0; i < older->corpus_count; i++) {
+        const ListedCorpus *corpus = &older->corpora[i];
+        for (int number = 0; number < corpus->shard_count && ok; number++)
+            ok = move_file(listed_shard_path(prefix, corpus, number), is_listed_shard, corpus->shards[number], move,
+                           err);
+    }
+    return ok;
+}
+
+static bool write_statistics(DatasetWriter *writer, Error *err)
+{
+    Manifest *manifest = &writer->manifest;
+    codec_set_statistics(manifest->codec, span_of("")); /* a model's, if the vocabulary came from one */
+    Buffer statistics = {0};
+    pair_sample_learn(&writer->sample, manifest->types, manifest->codec, &statistics);
+    char *path = mem_format("%s" STATISTICS_SUFFIX, writer->prefix);
+    log_info(" * saving word-alignment statistics from %zu pairs to %s.", writer->sample.count, path);
+    OutputFile *file = output_open(path, err);
+    keep_for_commit(writer, file);
+    bool ok = file && statistics_write(buffer_span(&statistics), file, &manifest->statistics_checksum, err) &&
+              output_seal(file, err);
+    free(path);
+    buffer_free(&statistics);
+    return ok;
+}
+
+bool writer_commit(DatasetWriter *writer, Error *err)
+{
+    if (!write_statistics(writer, err))
+        return false;
+    char *path = mem_format("%s" MANIFEST_SUFFIX, writer->prefix);
+    OutputFile *file = output_open(path, err);
+    keep_for_commit(writer, file);
+    bool ok = file && manifest_write(&writer->manifest, file, err) && output_seal(file, err);
+
+    Manifest older = {0};
+    Error unreadable;
+    if (ok && manifest_read(&older, path, &unreadable))
+        ok = move_files(writer->prefix, &older, SET_ASIDE, err);
+    for (size_t i = 0; i < writer->sealed_count && ok; i++) {
+        ok = output_commit(writer->sealed[i], err);
+        writer->sealed[i] = NULL;
+    }
+    move_files(writer->prefix, &older, ok ? DISCARD : PUT_BACK, err);
+    manifest_free(&older);
+    free(path);
+    return ok;
+}
+
+void writer_free(DatasetWriter *writer)
+{
+    output_abandon(writer->shard.file);
+    buffer_free(&writer->shard.index);
+    for (size_t i = 0; i < writer->sealed_count; i++)
+        output_abandon(writer->sealed[i]);
+    free(writer->sealed);
+    pair_sample_free(&writer->sample);
+    manifest_free(&writer->manifest);
+}

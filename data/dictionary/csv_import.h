@@ -1,0 +1,24 @@
+/* Lists of words in text files: CSV and TSV as spreadsheets save them, and phrase tables. */
+#pragma once
+
+#include "data/dictionary/entries.h"
+#include "tokenizers/batch.h"
+
+/* In the order of -delimiter's choices. */
+typedef enum Delimiter {
+    DELIMITER_AUTO,
+    DELIMITER_TAB,
+    DELIMITER_SEMICOLON,
+    DELIMITER_COMMA,
+    DELIMITER_BARS
+} Delimiter;
+
+typedef struct SheetLayout {
+    Delimiter delimiter;
+    /* Each side's heading, or its number from 1. Without a heading row, languages mean the first two columns. */
+    const char *columns[SIDE_COUNT];
+    bool columns_are_languages;
+} SheetLayout;
+
+/* `text` is valid UTF-8 whose lines end in LF. An error names the line, and the caller adds the file. */
+bool sheet_parse(Span text, const SheetLayout *layout, EntrySink sink, Error *err);

@@ -1,0 +1,271 @@
+#include "data/text/encoding.h"
+
+#include "core/base/memory.h"
+#include "tokenizers/text.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <uchardet.h>
+
+enum { MAX_CHARACTER_BYTES = 4, CHUNK = 1 << 14, SAMPLE_BYTES = 1 << 14, READING_BYTES = 24 };
+
+typedef enum DecoderState {
+    AT_START,   /* a byte order mark may come */
+    IN_ASCII,   /* nothing so far tells UTF-8 from the encoding that was named */
+    PASSING,    /* UTF-8 */
+    CONVERTING, /* anything else */
+} DecoderState;
+
+struct Decoder {
+    DecoderState state;
+    char *encoding; /* NULL for UTF-8 */
+    iconv_t converter;
+    size_t unit; /* the bytes to pass over after an error */
+    Buffer input;
+};
+
+/* The longer of two marks that begin alike goes first. */
+static const struct {
+    Span bytes;
+    const char *encoding;
+} marks[] = {
+    {{"\xff\xfe\0\0", 4}, "UTF-32LE"}, {{"\0\0\xfe\xff", 4}, "UTF-32BE"}, {{"\xff\xfe", 2}, "UTF-16LE"},
+    {{"\xfe\xff", 2}, "UTF-16BE"},     {{TEXT_BYTE_ORDER_MARK, 3}, NULL},
+};
+
+static bool open_converter(const char *encoding, iconv_t *converter)
+{
+    *converter = iconv_open("UTF-8", encoding);
+    return (intptr_t)*converter != -1;
+}
+
+/* Returns the bytes used, which leaves out an unfinished character at the end. */
+static size_t convert(iconv_t converter, size_t unit, Span bytes, Buffer *text)
+{
+    char *in = (char *)bytes.data, chunk[CHUNK];
+    size_t in_left = bytes.size;
+    for (int cause = 0; in_left && cause != EINVAL;) {
+        char *out = chunk;
+        size_t out_left = sizeof chunk;
+        cause = iconv(converter, &in, &in_left, &out, &out_left) == (size_t)-1 ? errno : 0;
+        buffer_append(text, (Span){chunk, out - chunk});
+        if (cause == EILSEQ) {
+            buffer_append_byte(text, UNDECODABLE);
+            in += MIN(unit, in_left);
+            in_left -= MIN(unit, in_left);
+        }
+    }
+    return bytes.size - in_left;
+}
+
+/* Hebrew and Vietnamese converters hold a letter back, in case an accent follows. */
+static void flush(iconv_t converter, Buffer *text)
+{
+    char held[4 * MAX_CHARACTER_BYTES], *out = held;
+    size_t left = sizeof held;
+    iconv(converter, NULL, NULL, &out, &left);
+    buffer_append(text, (Span){held, out - held});
+}
+
+static void forget_encoding(Decoder *decoder)
+{
+    if (decoder->encoding)
+        iconv_close(decoder->converter);
+    free(decoder->encoding);
+    decoder->encoding = NULL;
+}
+
+static bool use_encoding(Decoder *decoder, const char *encoding)
+{
+    forget_encoding(decoder);
+    iconv_t probe;
+    if (!open_converter(encoding, &probe))
+        return false;
+    Buffer zeros = {0};
+    convert(probe, 1, (Span){"\0\0\0\0", MAX_CHARACTER_BYTES}, &zeros);
+    decoder->unit = MAX_CHARACTER_BYTES / MAX(MIN(zeros.size, MAX_CHARACTER_BYTES), 1);
+    buffer_free(&zeros);
+    iconv_close(probe);
+    decoder->encoding = open_converter(encoding, &decoder->converter) ? mem_strdup(encoding) : NULL;
+    return decoder->encoding != NULL;
+}
+
+/* Python's names, such as latin-1 and utf_16_le, are iconv's once their separators are gone. */
+static bool use_named_encoding(Decoder *decoder, const char *name)
+{
+    char *bare = mem_strdup(name), *end = bare;
+    for (const char *c = name; *c; c++)
+        if (*c != '-' && *c != '_')
+            *end++ = *c;
+    *end = '\0';
+    /* An empty name is the locale's encoding to iconv, and after a slash come orders to drop text in silence. */
+    bool ok = strcasecmp(bare, "utf8") == 0 || strcasecmp(bare, "utf8sig") == 0 ||
+              (bare[0] && !strchr(name, '/') && (use_encoding(decoder, name) || use_encoding(decoder, bare)));
+    free(bare);
+    return ok;
+}
+
+Decoder *decoder_create(const char *encoding, Error *err)
+{
+    Decoder *decoder = mem_alloc(1, sizeof *decoder);
+    if (!encoding || use_named_encoding(decoder, encoding))
+        return decoder;
+    error_set(err, ERROR_USAGE, "'%s' is not an encoding, such as WINDOWS-1251; `iconv -l` lists them", encoding);
+    decoder_free(decoder);
+    return NULL;
+}
+
+void decoder_free(Decoder *decoder)
+{
+    if (!decoder)
+        return;
+    forget_encoding(decoder);
+    buffer_free(&decoder->input);
+    free(decoder);
+}
+
+/* Stays at the start only while the bytes so far could begin a mark, so a short line in a pipe is not held up. */
+static bool read_mark(Decoder *decoder, const Stream *stream, Error *err)
+{
+    Span start = buffer_span(&decoder->input);
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        Span mark = marks[i].bytes;
+        if (memcmp(start.data, mark.data, MIN(mark.size, start.size)) != 0)
+            continue;
+        if (start.size >= mark.size) {
+            decoder->state = marks[i].encoding ? CONVERTING : PASSING;
+            return !marks[i].encoding || use_encoding(decoder, marks[i].encoding) ||
+                   fail_errno(err, "%s: cannot convert from %s", stream_name(stream), marks[i].encoding);
+        }
+        if (!stream_ended(stream))
+            return true;
+    }
+    decoder->state = !decoder->encoding ? PASSING : decoder->unit > 1 ? CONVERTING : IN_ASCII;
+    return true;
+}
+
+static size_t count_high_bytes(Span bytes)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        count += (uint8_t)bytes.data[i] >> 7;
+    return count;
+}
+
+/* Whole lines decide, where there are any. Two bytes can be UTF-8 by chance, as Russian's "Её" is in WINDOWS-1251. */
+static DecoderState judge_input(Span input)
+{
+    enum { ESCAPE = 0x1b, CONVINCING_BYTES = 3 };
+    if (!count_high_bytes(input))
+        return memchr(input.data, ESCAPE, input.size) ? CONVERTING : IN_ASCII; /* ISO 2022 has seven bits */
+    size_t valid = text_valid_prefix(input);
+    bool cut_short = input.size - valid < MAX_CHARACTER_BYTES && !memchr(input.data + valid, '\n', input.size - valid);
+    return cut_short && count_high_bytes((Span){input.data, valid}) >= CONVINCING_BYTES ? PASSING : CONVERTING;
+}
+
+bool decoder_read(Decoder *decoder, Stream *stream, Buffer *text, Error *err)
+{
+    if (decoder->state == PASSING)
+        return stream_read(stream, text, err);
+    Buffer *input = &decoder->input;
+    if (!stream_read(stream, input, err) || (decoder->state == AT_START && !read_mark(decoder, stream, err)))
+        return false;
+    if (decoder->state == AT_START)
+        return true;
+    if (decoder->state == IN_ASCII)
+        decoder->state = judge_input(buffer_span(input));
+    if (decoder->state != CONVERTING) {
+        buffer_append(text, buffer_span(input));
+        buffer_truncate(input, 0);
+        return true;
+    }
+    size_t used = convert(decoder->converter, decoder->unit, buffer_span(input), text);
+    memmove(input->data, input->data + used, input->size - used);
+    buffer_truncate(input, input->size - used);
+    if (stream_ended(stream)) {
+        flush(decoder->converter, text);
+        if (input->size)
+            buffer_append_byte(text, UNDECODABLE);
+    }
+    return true;
+}
+
+const char *decoder_encoding(const Decoder *decoder)
+{
+    return decoder->state == CONVERTING ? decoder->encoding : NULL;
+}
+
+/* Gathers the lines that are not UTF-8, and returns whether they are fewer than those that plainly are. */
+static bool take_sample(Span text, Buffer *sample)
+{
+    int balance = 0;
+    while (text.size) {
+        const char *end = memchr(text.data, '\n', text.size);
+        Span line = {text.data, end ? (size_t)(end + 1 - text.data) : text.size};
+        text = (Span){text.data + line.size, text.size - line.size};
+        if (text_valid_prefix(line) == line.size) {
+            balance += count_high_bytes(line) > 0;
+        } else if (end || !sample->size) { /* the last line may be cut inside a character */
+            balance--;
+            buffer_append(sample, (Span){line.data, MIN(line.size, SAMPLE_BYTES - sample->size)});
+        }
+    }
+    return balance > 0;
+}
+
+static void detect(Span sample, EncodingGuess *guess)
+{
+    uchardet_t detector = uchardet_new();
+    if (uchardet_handle_data(detector, sample.data, sample.size) == 0)
+        uchardet_data_end(detector);
+    const char *name = uchardet_get_charset(detector);
+    /* Windows' version adds quotes and dashes, which later lines may have. */
+    name = strcmp(name, "ISO-8859-1") == 0 ? "WINDOWS-1252" : name;
+    snprintf(guess->name, sizeof guess->name, "%s", strcmp(name, "UTF-8") == 0 ? "" : name);
+    uchardet_delete(detector);
+}
+
+static Span word_around(Span text, size_t at)
+{
+    size_t start = at, end = at;
+    while (start > 0 && at - start < READING_BYTES / 2 && (uint8_t)text.data[start - 1] > ' ')
+        start--;
+    while (end < text.size && end - start < READING_BYTES && (uint8_t)text.data[end] > ' ')
+        end++;
+    return (Span){text.data + start, end - start};
+}
+
+EncodingGuess encoding_guess(Span text, size_t fault)
+{
+    Buffer sample = {0}, reading = {0};
+    EncodingGuess guess = {.minority = take_sample(text, &sample)};
+    detect(buffer_span(&sample), &guess);
+    iconv_t converter;
+    if (guess.name[0] && open_converter(guess.name, &converter)) {
+        convert(converter, 1, word_around(text, fault), &reading);
+        flush(converter, &reading);
+        iconv_close(converter);
+        Span word = {buffer_span(&reading).data, MIN(reading.size, sizeof guess.reading - 1)};
+        memcpy(guess.reading, word.data, text_valid_prefix(word));
+    } else {
+        guess.name[0] = '\0';
+    }
+    buffer_free(&sample);
+    buffer_free(&reading);
+    return guess;
+}
+
+const char *encoding_guess_wide(Span start)
+{
+    enum { PAIRS = 32, LAST_ALPHABET_ROW = 0x06 }; /* from Latin to Arabic */
+    size_t pairs = MIN(start.size / 2, PAIRS), low[2] = {0};
+    for (size_t i = 0; i < 2 * pairs; i++)
+        low[i % 2] += (uint8_t)start.data[i] <= LAST_ALPHABET_ROW;
+    for (int half = 0; half < 2 && pairs >= 2; half++)
+        if (4 * low[half] > 3 * pairs && 2 * low[!half] < pairs)
+            return half ? "UTF-16LE" : "UTF-16BE";
+    return NULL;
+}

@@ -1,0 +1,378 @@
+#include "data/text/lines.h"
+
+#include "core/base/clock.h"
+#include "core/base/memory.h"
+#include "core/base/span.h"
+#include "data/text/encoding.h"
+#include "data/text/misalignment.h"
+#include "tokenizers/nfc.h"
+#include "tokenizers/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define DOS_END_OF_FILE "\x1a"
+
+struct LineReader {
+    Stream *stream;
+    Decoder *decoder;
+    char *path, *encoding; /* to read it again; the encoding may be NULL */
+    bool raw, skips, offers_skipping;
+    Buffer text, normal;
+    size_t start;    /* of the next line in `text` */
+    size_t searched; /* no line ends between `start` and here */
+    char ending;
+    int64_t number;
+    bool failed; /* lines_idle cannot report an error, so it waits here */
+    bool faulty; /* the last line is bad, and `fault` says how */
+    bool guessed;
+    Error error, fault;
+};
+
+LineReader *lines_open_as(const char *path, const ReadOptions *options, Error *err)
+{
+    LineReader *reader = mem_alloc(1, sizeof *reader);
+    reader->raw = options->raw;
+    reader->skips = read_options_skip(options);
+    reader->path = mem_strdup(path);
+    reader->encoding = options->encoding ? mem_strdup(options->encoding) : NULL;
+    reader->offers_skipping = options->on_error && !reader->skips;
+    reader->ending = '\n';
+    buffer_extend(&reader->text, 0);
+    reader->decoder = decoder_create(options->encoding, err);
+    reader->stream = reader->decoder ? stream_open(path, err) : NULL;
+    if (reader->stream)
+        return reader;
+    lines_close(reader);
+    return NULL;
+}
+
+LineReader *lines_open(const char *path, Error *err)
+{
+    return lines_open_as(path, &(ReadOptions){0}, err);
+}
+
+void lines_close(LineReader *reader)
+{
+    if (!reader)
+        return;
+    stream_close(reader->stream);
+    decoder_free(reader->decoder);
+    buffer_free(&reader->text);
+    buffer_free(&reader->normal);
+    free(reader->path);
+    free(reader->encoding);
+    free(reader);
+}
+
+bool lines_can_reopen(const char *path)
+{
+    struct stat info;
+    return strcmp(path, "-") != 0 && strcmp(path, "/dev/stdin") != 0 && stat(path, &info) == 0 && S_ISREG(info.st_mode);
+}
+
+/* Moves `searched` to the next line ending, if one has been read. */
+static bool find_ending(LineReader *reader)
+{
+    const Buffer *text = &reader->text;
+    const char *found = memchr(text->data + reader->searched, reader->ending, text->size - reader->searched);
+    reader->searched = found ? (size_t)(found - text->data) : text->size;
+    return found != NULL;
+}
+
+static size_t longest_held(const LineReader *reader)
+{
+    return reader->skips ? MAX_SKIPPED_LINE_BYTES : MAX_LINE_BYTES;
+}
+
+/* Whether reading on would not change the next line. */
+static bool settled(LineReader *reader)
+{
+    return find_ending(reader) || reader->failed || stream_ended(reader->stream) ||
+           reader->text.size - reader->start > longest_held(reader) + 1;
+}
+
+static void read_more(LineReader *reader)
+{
+    Buffer *text = &reader->text;
+    if (reader->start)
+        memmove(text->data, text->data + reader->start, text->size - reader->start);
+    buffer_truncate(text, text->size - reader->start);
+    reader->searched -= reader->start;
+    reader->start = 0;
+    reader->failed = !decoder_read(reader->decoder, reader->stream, text, &reader->error);
+    /* A file that has no LF where its first line must end is taken to have none. */
+    bool first_line_is_in = stream_ended(reader->stream) || text->size > MAX_LINE_BYTES + 1;
+    if (reader->number == 0 && reader->ending == '\n' && first_line_is_in && !find_ending(reader) &&
+        memchr(text->data, '\r', MIN(text->size, MAX_LINE_BYTES + 1))) {
+        reader->ending = '\r';
+        reader->searched = 0;
+    }
+}
+
+static bool fail_wide(const LineReader *reader, const char *encoding, Error *err)
+{
+    return fail(err, "the text seems to be %s with no byte order mark; %s%s", encoding,
+                reader->encoding ? "add -encoding " : "save it as UTF-8", reader->encoding ? encoding : "");
+}
+
+/* What spoils the lines after this one too, so that skipping it would not help. */
+static bool check_file(const LineReader *reader, Span line, Error *err)
+{
+    enum { TAR_MAGIC_OFFSET = 257 };
+    Span held = buffer_span(&reader->text);
+    const char *wide = reader->number == 1 && !decoder_encoding(reader->decoder) ? encoding_guess_wide(held) : NULL;
+    if (wide)
+        return fail_wide(reader, wide, err);
+    if (reader->number == 1 && line.size > TAR_MAGIC_OFFSET && line.data[TAR_MAGIC_OFFSET - 1] == '\0' &&
+        span_starts_with(span_after(line, TAR_MAGIC_OFFSET), "ustar"))
+        return fail(err, "this is a tar archive; unpack it, and name the text inside");
+    /* Files that were joined with cat: a mark of UTF-16 amid UTF-8, or amid UTF-16 of the other byte order. */
+    if (decoder_encoding(reader->decoder)
+            ? span_starts_with(line, "\xef\xbf\xbe")
+            : (span_starts_with(line, "\xff\xfe") || span_starts_with(line, "\xfe\xff")) &&
+                  memchr(line.data, '\0', line.size))
+        return fail(err, "a part in another encoding, UTF-16, begins here; save the parts alike before joining them");
+    if (reader->ending == '\r' && memchr(line.data, '\n', line.size))
+        return fail(err, "the lines before this end with CR, and this one with LF; save the file with one kind");
+    return line.size <= MAX_SKIPPED_LINE_BYTES ||
+           fail(err, "longer than %d bytes, the limit even for a skipped line", MAX_SKIPPED_LINE_BYTES);
+}
+
+/* Guessing is slow, and once is enough. */
+static void append_guess(LineReader *reader, const char *fault, Buffer *advice)
+{
+    if (reader->guessed)
+        return;
+    reader->guessed = true;
+    EncodingGuess guess = encoding_guess(buffer_span(&reader->text), fault - reader->text.data);
+    if (guess.name[0])
+        buffer_printf(advice, "; the %s seems to be %s (\"%s\")", guess.minority ? "line" : "file", guess.name,
+                      guess.reading);
+    if (guess.minority)
+        buffer_printf(advice, "; the lines around it are UTF-8, so mend this one");
+    else if (reader->encoding)
+        buffer_printf(advice, "; add -encoding %s", guess.name[0] ? guess.name : "with the name of its encoding");
+    else
+        buffer_printf(advice, "; save it as UTF-8");
+}
+
+static bool check_encoding(LineReader *reader, Span line, Error *err)
+{
+    size_t valid = text_valid_prefix(line);
+    if (valid == line.size)
+        return true;
+    const char *encoding = decoder_encoding(reader->decoder);
+    if (encoding)
+        return fail(err, "invalid %s; check the file's encoding", encoding);
+    Buffer advice = {0};
+    append_guess(reader, line.data + valid, &advice);
+    error_set(err, ERROR_FAILED, "invalid UTF-8 at byte %zu (0x%02x)%s", valid + 1, (uint8_t)line.data[valid],
+              buffer_span(&advice).data);
+    buffer_free(&advice);
+    return false;
+}
+
+static bool check_line(LineReader *reader, Span line, Error *err)
+{
+    if (line.size > MAX_LINE_BYTES)
+        return fail(err, "longer than the limit of %d bytes; break the text into lines", MAX_LINE_BYTES);
+    if (!check_encoding(reader, line, err))
+        return false;
+    for (Span word; line.size > MAX_WORD_BYTES && text_next_word(&line, &word);)
+        if (word.size > MAX_WORD_BYTES)
+            return fail(err, "a word is longer than the limit of %d bytes; break it with spaces", MAX_WORD_BYTES);
+    return true;
+}
+
+static Span drop_marks(Span text)
+{
+    while (span_drop_prefix(&text, TEXT_BYTE_ORDER_MARK))
+        continue;
+    return text;
+}
+
+static Span take_line(LineReader *reader)
+{
+    Span line = {reader->text.data + reader->start, reader->searched - reader->start};
+    reader->start = reader->searched = MIN(reader->searched + 1, reader->text.size);
+    reader->number++;
+    while (line.size && line.data[line.size - 1] == '\r')
+        line.size--;
+    return line;
+}
+
+static void place_error(const LineReader *reader, bool skippable, Error *err)
+{
+    Error cause = *err;
+    error_set(err, cause.kind, "%s: line %" PRId64 ": %s%s", lines_name(reader), reader->number, cause.message,
+              skippable && reader->offers_skipping ? ", or pass over such lines with -on_error skip" : "");
+}
+
+bool lines_reject(LineReader *reader, Error *err)
+{
+    place_error(reader, true, err);
+    reader->fault = *err;
+    reader->faulty = true;
+    return reader->skips;
+}
+
+Span lines_peek(LineReader *reader)
+{
+    while (!settled(reader))
+        read_more(reader);
+    return span_after(buffer_span(&reader->text), reader->start);
+}
+
+LineStatus lines_next(LineReader *reader, Span *line, Error *err)
+{
+    reader->faulty = false;
+    Span rest = drop_marks(lines_peek(reader)); /* an editor leaves a byte order mark in an empty file too */
+    if (reader->failed) {
+        *err = reader->error;
+        return LINE_FAILED;
+    }
+    if (stream_ended(reader->stream) && (!rest.size || span_equal(rest, span_of(DOS_END_OF_FILE)))) {
+        reader->start = reader->searched = reader->text.size;
+        return LINE_END;
+    }
+    *line = take_line(reader);
+    if (!check_file(reader, *line, err)) {
+        place_error(reader, false, err);
+        return LINE_FAILED;
+    }
+    if (!check_line(reader, *line, err) && !lines_reject(reader, err))
+        return LINE_FAILED;
+    *line = drop_marks(*line); /* files that were joined with cat have one in the middle */
+    const char *end = line->data + line->size;
+    for (char *nul = memchr(line->data, '\0', line->size); nul; nul = memchr(nul, '\0', end - nul))
+        *nul = ' ';
+    if (!reader->raw && !reader->faulty)
+        *line = nfc_view(*line, &reader->normal);
+    return LINE_READ;
+}
+
+const char *lines_fault(const LineReader *reader)
+{
+    return reader->faulty ? reader->fault.message : NULL;
+}
+
+bool lines_idle(LineReader *reader, int milliseconds)
+{
+    double deadline = clock_seconds() + milliseconds / 1e3;
+    while (!settled(reader)) {
+        double left = deadline - clock_seconds();
+        if (!stream_ready(reader->stream, (int)MAX(left * 1e3, 0)))
+            return true;
+        read_more(reader);
+    }
+    return false;
+}
+
+static LineReader *reopen(const LineReader *reader)
+{
+    Error ignored;
+    const ReadOptions options = {reader->encoding, "skip", .raw = true};
+    return lines_can_reopen(reader->path) ? lines_open_as(reader->path, &options, &ignored) : NULL;
+}
+
+static void append_slip(const LineReader *shorter, const LineReader *longer, Buffer *remark)
+{
+    LineReader *first = reopen(shorter), *second = first ? reopen(longer) : NULL;
+    Slip slip = second ? slip_find(first, second, longer->number - shorter->number) : (Slip){0};
+    lines_close(first);
+    lines_close(second);
+    if (slip.line)
+        buffer_printf(remark, "; they seem to slip near line %" PRId64 " of %s, which fits line %" PRId64 " of %s",
+                      slip.line, lines_name(shorter), slip.fits, lines_name(longer));
+    else if (slip.in_step)
+        buffer_printf(remark, "; they seem to be in step until near the end of %s", lines_name(shorter));
+}
+
+/* Reads on from `line`, the first one too many, to give both counts. A pipe may never end, so it gets a moment only. */
+static LineStatus end_unequal(const LineReader *shorter, LineReader *longer, Span line, bool allow_blank, Error *err)
+{
+    enum { PIPE_MILLISECONDS = 1000 };
+    double deadline = clock_seconds() + PIPE_MILLISECONDS / 1e3;
+    LineStatus status = LINE_READ;
+    bool blank = true;
+    for (; status == LINE_READ; status = lines_next(longer, &line, err)) {
+        blank = blank && !longer->faulty && text_count_words(line) == 0;
+        if (!lines_size(longer) && (clock_seconds() > deadline || lines_idle(longer, PIPE_MILLISECONDS)))
+            break;
+    }
+    if (status == LINE_FAILED || (status == LINE_END && blank && allow_blank))
+        return status;
+    Buffer remark = {0};
+    if (blank)
+        buffer_printf(&remark, ", and the extra ones at its end are blank");
+    else if (status == LINE_END)
+        append_slip(shorter, longer, &remark);
+    error_set(err, ERROR_FAILED, "%s has %" PRId64 " lines, but %s has %s%" PRId64 "%s; they must match line for line",
+              lines_name(shorter), shorter->number, lines_name(longer), status == LINE_END ? "" : "at least ",
+              longer->number, buffer_span(&remark).data);
+    buffer_free(&remark);
+    return LINE_FAILED;
+}
+
+static LineStatus next_together(LineReader *const *readers, int count, Span *lines, bool allow_blank, Error *err)
+{
+    LineStatus first = lines_next(readers[0], &lines[0], err);
+    for (int i = 1; i < count && first != LINE_FAILED; i++) {
+        LineStatus status = lines_next(readers[i], &lines[i], err);
+        if (status == first)
+            continue;
+        int shorter = first == LINE_END ? 0 : i, longer = i - shorter;
+        return status == LINE_FAILED ? status
+                                     : end_unequal(readers[shorter], readers[longer], lines[longer], allow_blank, err);
+    }
+    return first;
+}
+
+LineStatus lines_next_together(LineReader *const *readers, int count, Span *lines, Error *err)
+{
+    return next_together(readers, count, lines, false, err);
+}
+
+LineStatus lines_next_pair(LineReader *const *readers, Span *lines, bool allow_blank, Error *err)
+{
+    return next_together(readers, 2, lines, allow_blank, err);
+}
+
+bool lines_read_whole(const char *path, const ReadOptions *options, size_t limit, Buffer *text, Error *err)
+{
+    LineReader *reader = lines_open_as(path, options, err);
+    LineStatus status = reader ? LINE_READ : LINE_FAILED;
+    const size_t before = text->size;
+    for (Span line; status == LINE_READ && (status = lines_next(reader, &line, err)) == LINE_READ;) {
+        buffer_append(text, line);
+        buffer_append_byte(text, '\n');
+        if (text->size - before > limit) {
+            error_set(err, ERROR_FAILED, "%s: larger than the limit of %zu bytes", lines_name(reader), limit);
+            status = LINE_FAILED;
+        }
+    }
+    lines_close(reader);
+    return status == LINE_END;
+}
+
+const char *lines_name(const LineReader *reader)
+{
+    return stream_name(reader->stream);
+}
+
+int64_t lines_number(const LineReader *reader)
+{
+    return reader->number;
+}
+
+uint64_t lines_offset(const LineReader *reader)
+{
+    return stream_offset(reader->stream, reader->text.size - reader->start);
+}
+
+uint64_t lines_size(const LineReader *reader)
+{
+    return stream_size(reader->stream);
+}

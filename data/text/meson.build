@@ -1,0 +1,7 @@
+library_sources += files(
+  'csv.c',
+  'encoding.c',
+  'lines.c',
+  'misalignment.c',
+)
+library_dependencies += dependency('uchardet')

@@ -1,7 +1,0 @@
-/* Models without their training state, made from checkpoints. */
-#pragma once
-
-#include "core/error.h"
-
-/* The mean of the weights, with all else from the first checkpoint. Of a single one, that is its release. */
-bool checkpoint_average(const char *const *paths, int count, const char *output, Error *err);

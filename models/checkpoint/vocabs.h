@@ -1,9 +1,0 @@
-/* A checkpoint's `vocab`: torchtext's objects in releases 1.x and 2.x, and plain lists in 3.x. */
-#pragma once
-
-#include "data/codec.h"
-#include "models/checkpoint/pickle.h"
-
-/* A codec of plain words. Messages lack the file. */
-Codec *vocabs_read(const Value *vocabs, bool *start_with_eos, Error *err);
-void vocabs_write(Buffer *out, const Codec *codec, bool start_with_eos);

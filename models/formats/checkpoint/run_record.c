@@ -1,0 +1,124 @@
+#include "models/formats/checkpoint/run_record.h"
+
+#include "core/base/memory.h"
+#include "models/formats/torch/pickle_writer.h"
+
+static const char *const save_reasons[] = {
+    [SAVED_BY_STEP] = "step", [SAVED_BY_CLOCK] = "clock", [SAVED_BY_SIGNAL] = "signal", [SAVED_BY_SCORE] = "score"};
+
+static const char *const recipes[] = {[RECIPE_PLAIN] = "plain", [RECIPE_FINE_TUNING] = "fine-tuning"};
+
+const char *save_reason_name(SaveReason reason)
+{
+    return save_reasons[reason];
+}
+
+static bool read_unsigned(const Value *dict, const char *key, uint64_t *number)
+{
+    const Value *value = dict_get(dict, key);
+    if (!value_is(value, VALUE_INT))
+        return false;
+    *number = value->integer;
+    return true;
+}
+
+static bool read_step(const Value *dict, const char *key, int64_t *step)
+{
+    return read_unsigned(dict, key, (uint64_t *)step) && *step >= 0;
+}
+
+static bool read_validations(const Value *list, RunRecord *run)
+{
+    enum { MAX_KEYS = 64 }; /* keeps the work linear, since all items could be one huge dict */
+    Validation *validations = mem_alloc(list_size(list), sizeof *validations);
+    run->validations = validations;
+    run->validation_count = (int)list_size(list);
+    for (int i = 0; i < run->validation_count; i++) {
+        const Value *item = list_item(list, i);
+        if (dict_size(item) > MAX_KEYS || !read_step(item, "step", &validations[i].step) ||
+            !value_number(dict_get(item, "perplexity"), &validations[i].perplexity) ||
+            !value_number(dict_get(item, "accuracy"), &validations[i].accuracy))
+            return false;
+        validations[i].has_bleu = value_number(dict_get(item, "bleu"), &validations[i].bleu);
+    }
+    return true;
+}
+
+static bool read_stretches(const Value *list, RunRecord *run)
+{
+    run->stretch_count = (int)MIN(list_size(list), MAX_STRETCHES);
+    for (int i = 0; i < run->stretch_count; i++) {
+        const Value *item = list_item(list, list_size(list) - run->stretch_count + i);
+        if (!read_step(item, "after_step", &run->stretches[i].after_step) ||
+            !read_unsigned(item, "line", &run->stretches[i].line))
+            return false;
+    }
+    return true;
+}
+
+static void write_stretches(Buffer *out, const RunRecord *run)
+{
+    put_string(out, "stretches");
+    begin_list(out);
+    for (int i = 0; i < run->stretch_count; i++) {
+        begin_dict(out);
+        put_int_entry(out, "after_step", run->stretches[i].after_step);
+        put_unsigned_entry(out, "line", run->stretches[i].line);
+        end_dict(out);
+    }
+    end_list(out);
+}
+
+bool run_record_read(const Value *section, RunRecord *run)
+{
+    run->validation_owed = value_is_true(dict_get(section, "validation_owed"));
+    /* A reason from a later release counts as a step: those are the checkpoints that are kept. */
+    for (int reason = 0; reason < (int)COUNT_OF(save_reasons); reason++)
+        if (value_spells(dict_get(section, "saved_by"), save_reasons[reason]))
+            run->reason = reason;
+    const Value *recipe = dict_get(section, "recipe");
+    if (recipe)
+        run->recipe = value_spells(recipe, recipes[RECIPE_FINE_TUNING]) ? RECIPE_FINE_TUNING : RECIPE_PLAIN;
+    if (dict_get(section, "generation") &&
+        !(read_step(section, "generation", &run->generation) && run->generation < INT64_MAX))
+        return false;
+    return read_unsigned(section, "id", &run->id) && read_unsigned(section, "parent_id", &run->parent_id) &&
+           read_step(section, "parent_step", &run->parent_step) && read_unsigned(section, "seed", &run->seed) &&
+           read_unsigned(section, "data_hash", &run->data_hash) &&
+           value_number(dict_get(section, "loss_scale"), &run->loss_scale) &&
+           read_stretches(dict_get(section, "stretches"), run) &&
+           read_validations(dict_get(section, "validations"), run);
+}
+
+void run_record_write(Buffer *out, const RunRecord *run)
+{
+    begin_dict(out);
+    put_unsigned_entry(out, "id", run->id);
+    put_unsigned_entry(out, "parent_id", run->parent_id);
+    put_int_entry(out, "parent_step", run->parent_step);
+    put_unsigned_entry(out, "seed", run->seed);
+    put_unsigned_entry(out, "data_hash", run->data_hash);
+    put_float_entry(out, "loss_scale", run->loss_scale);
+    put_bool_entry(out, "validation_owed", run->validation_owed);
+    put_string_entry(out, "saved_by", save_reasons[run->reason]);
+    if (run->recipe != RECIPE_UNRECORDED)
+        put_string_entry(out, "recipe", recipes[run->recipe]);
+    if (run->generation)
+        put_int_entry(out, "generation", run->generation);
+    if (run->stretch_count)
+        write_stretches(out, run);
+    put_string(out, "validations");
+    begin_list(out);
+    for (int i = 0; i < run->validation_count; i++) {
+        continue_list(out, i);
+        begin_dict(out);
+        put_int_entry(out, "step", run->validations[i].step);
+        put_float_entry(out, "perplexity", run->validations[i].perplexity);
+        put_float_entry(out, "accuracy", run->validations[i].accuracy);
+        if (run->validations[i].has_bleu)
+            put_float_entry(out, "bleu", run->validations[i].bleu);
+        end_dict(out);
+    }
+    end_list(out);
+    end_dict(out);
+}

@@ -1,0 +1,257 @@
+#include "models/formats/checkpoint/checkpoint.h"
+
+#include "core/base/memory.h"
+#include "models/formats/checkpoint/opt.h"
+#include "models/formats/checkpoint/run_record.h"
+#include "models/formats/checkpoint/tensor_list.h"
+#include "models/formats/checkpoint/vocabs.h"
+#include "models/formats/torch/pickle_writer.h"
+#include "models/formats/torch/torch_file.h"
+
+#include <stdlib.h>
+
+/* The storages' keys. A tensor's follows from its part and its place in the layout. */
+enum { KEY_CODEC, KEY_DATA_POSITION, KEY_FIRST_TENSOR };
+
+typedef struct Writer {
+    const CheckpointHeader *header;
+    TensorList layout; /* gives the order, whatever that of the header */
+    int *index_of;     /* for each tensor of the layout, its index in the header */
+    Buffer codec, pickle;
+} Writer;
+
+static size_t key_of(const Writer *writer, TensorPart part, int place)
+{
+    return KEY_FIRST_TENSOR + (size_t)part * writer->layout.count + place;
+}
+
+static bool has_storage(const Writer *writer, TensorPart part, int place)
+{
+    const CheckpointHeader *header = writer->header;
+    const TensorInfo *info = &writer->layout.tensors[place];
+    if (part == PART_WEIGHTS)
+        return info->tied_to < 0;
+    return header->has_training_state && header->has_part[part] && tensor_is_parameter(info);
+}
+
+static bool match_layout(Writer *writer, Error *err)
+{
+    const CheckpointHeader *header = writer->header;
+    TensorList *layout = &writer->layout;
+    writer->index_of = mem_alloc(layout->count, sizeof *writer->index_of);
+    for (int place = 0; place < layout->count; place++)
+        writer->index_of[place] = -1;
+    for (int i = 0; i < header->tensor_count; i++) {
+        const TensorInfo *given = &header->tensors[i];
+        int32_t place = vocab_find(layout->names, span_of(given->name));
+        TensorInfo *expected = place == NO_ID ? NULL : &layout->tensors[place];
+        if (expected && expected->constant)
+            expected->shape[0] = given->shape[0];
+        if (!expected || tensor_info_size(given) != tensor_info_size(expected) ||
+            (given->tied_to < 0) != (expected->tied_to < 0))
+            return fail(err, "the tensor %s does not fit the model's options", given->name);
+        writer->index_of[place] = i;
+    }
+    for (int place = 0; place < layout->count; place++)
+        if (writer->index_of[place] < 0)
+            return fail(err, "the model lacks the tensor %s", layout->tensors[place].name);
+    return true;
+}
+
+static void put_tensor_entry(Writer *writer, const char *key, TensorPart part, int place)
+{
+    const TensorInfo *info = &writer->layout.tensors[place];
+    put_string(&writer->pickle, key);
+    torch_put_tensor(&writer->pickle, ELEMENT_F32, key_of(writer, part, info->tied_to < 0 ? place : info->tied_to),
+                     info->rank, info->shape);
+}
+
+static void put_bytes_entry(Buffer *out, const char *key, size_t storage_key, size_t size)
+{
+    REQUIRE(size <= INT32_MAX);
+    if (size) {
+        put_string(out, key);
+        torch_put_tensor(out, ELEMENT_U8, storage_key, 1, &(int){(int)size});
+    }
+}
+
+static void put_weights(Writer *writer, const char *key, bool of_generator)
+{
+    size_t prefix_size = strlen(GENERATOR_PREFIX);
+    put_string(&writer->pickle, key);
+    begin_dict(&writer->pickle);
+    for (int place = 0; place < writer->layout.count; place++) {
+        const char *name = writer->layout.tensors[place].name;
+        if ((strncmp(name, GENERATOR_PREFIX, prefix_size) == 0) == of_generator)
+            put_tensor_entry(writer, of_generator ? name + prefix_size : name, PART_WEIGHTS, place);
+    }
+    end_dict(&writer->pickle);
+}
+
+static void put_moments(Writer *writer)
+{
+    Buffer *out = &writer->pickle;
+    begin_dict(out);
+    for (int place = 0, position = 0; place < writer->layout.count; place++) {
+        if (!has_storage(writer, PART_FIRST_MOMENT, place))
+            continue;
+        put_int(out, position++);
+        begin_dict(out);
+        put_int_entry(out, "step", writer->header->moment_steps);
+        put_tensor_entry(writer, "exp_avg", PART_FIRST_MOMENT, place);
+        put_tensor_entry(writer, "exp_avg_sq", PART_SECOND_MOMENT, place);
+        end_dict(out);
+    }
+    end_dict(out);
+}
+
+/* PyTorch replaces its optimiser's settings with these, and has defaults only for newer ones. */
+static void put_parameter_group(Writer *writer)
+{
+    Buffer *out = &writer->pickle;
+    const OptimizerConfig *config = &writer->header->optimizer;
+    begin_dict(out);
+    put_float_entry(out, "lr", config->learning_rate);
+    put_int_entry(out, "weight_decay", 0);
+    if (config->type == OPTIMIZER_ADAM) {
+        put_string(out, "betas");
+        put_float(out, config->adam_beta1);
+        put_float(out, config->adam_beta2);
+        put_opcode(out, OP_TUPLE2);
+        put_float_entry(out, "eps", ADAM_EPSILON);
+    } else {
+        put_int_entry(out, "momentum", 0);
+        put_int_entry(out, "dampening", 0);
+    }
+    put_string(out, "params");
+    begin_list(out);
+    for (int place = 0, position = 0; place < writer->layout.count; place++)
+        if (tensor_is_parameter(&writer->layout.tensors[place]))
+            put_int(out, position++);
+    end_list(out);
+    end_dict(out);
+}
+
+static void put_optimizer(Writer *writer)
+{
+    Buffer *out = &writer->pickle;
+    if (!writer->header->has_training_state) {
+        put_opcode(out, OP_NONE);
+        return;
+    }
+    begin_dict(out);
+    put_int_entry(out, "training_step", writer->header->step + 1);
+    put_int_entry(out, "decay_step", writer->header->step + 1);
+    put_string(out, "optimizer");
+    begin_dict(out);
+    put_string(out, "state");
+    put_moments(writer);
+    put_string(out, "param_groups");
+    begin_list(out);
+    put_parameter_group(writer);
+    end_list(out);
+    end_dict(out);
+    end_dict(out);
+}
+
+static Span data_position_of(const CheckpointHeader *header)
+{
+    return header->has_training_state ? header->run.data_position : (Span){0};
+}
+
+static void put_additions(Writer *writer)
+{
+    Buffer *out = &writer->pickle;
+    const CheckpointHeader *header = writer->header;
+    begin_dict(out);
+    put_int_entry(out, "version", CHECKPOINT_VERSION);
+    if (header->import_id)
+        put_unsigned_entry(out, "import_id", header->import_id);
+    put_bytes_entry(out, "codec", KEY_CODEC, writer->codec.size);
+    put_bytes_entry(out, "data_position", KEY_DATA_POSITION, data_position_of(header).size);
+    if (header->has_training_state) {
+        put_string(out, "run");
+        run_record_write(out, &header->run);
+    }
+    if (has_storage(writer, PART_RAW_WEIGHTS, 0)) {
+        put_string(out, "raw_weights");
+        begin_dict(out);
+        for (int place = 0; place < writer->layout.count; place++)
+            if (has_storage(writer, PART_RAW_WEIGHTS, place))
+                put_tensor_entry(writer, writer->layout.tensors[place].name, PART_RAW_WEIGHTS, place);
+        end_dict(out);
+    }
+    end_dict(out);
+}
+
+static void put_checkpoint(Writer *writer)
+{
+    Buffer *out = &writer->pickle;
+    const CheckpointHeader *header = writer->header;
+    put_opcode(out, OP_PROTO);
+    buffer_append_byte(out, 2);
+    begin_dict(out);
+    put_weights(writer, "model", false);
+    put_weights(writer, "generator", true);
+    put_string(out, "vocab");
+    vocabs_write(out, header->codec, header->model.start_with_eos);
+    put_string(out, "opt");
+    opt_write(out, &header->model, &header->optimizer);
+    put_string(out, "optim");
+    put_optimizer(writer);
+    put_string(out, "ferry");
+    put_additions(writer);
+    end_dict(out);
+    put_opcode(out, OP_STOP);
+}
+
+static bool add_tensors(const Writer *writer, ZipWriter *zip, TensorSource *source, void *context, Error *err)
+{
+    const TensorList *layout = &writer->layout;
+    size_t largest = 0;
+    for (int place = 0; place < layout->count; place++)
+        largest = MAX(largest, tensor_info_size(&layout->tensors[place]));
+    float *values = mem_try_alloc(largest, sizeof *values, "saving a checkpoint", err);
+    bool ok = values != NULL;
+    for (TensorPart part = 0; part < PART_COUNT; part++)
+        for (int place = 0; ok && place < layout->count; place++) {
+            Span bytes = {(const char *)values, tensor_info_size(&layout->tensors[place]) * sizeof *values};
+            ok = !has_storage(writer, part, place) || (source(context, part, writer->index_of[place], values, err) &&
+                                                       torch_add_storage(zip, key_of(writer, part, place), bytes, err));
+        }
+    free(values);
+    return ok;
+}
+
+static bool add_bytes(ZipWriter *zip, size_t key, Span bytes, Error *err)
+{
+    return bytes.size == 0 || torch_add_storage(zip, key, bytes, err);
+}
+
+static bool write_file(const Writer *writer, const char *path, TensorSource *source, void *context, Error *err)
+{
+    ZipWriter zip = {output_open(path, err)};
+    bool ok = zip.file && torch_add_pickle(&zip, buffer_span(&writer->pickle), err) &&
+              add_bytes(&zip, KEY_CODEC, buffer_span(&writer->codec), err) &&
+              add_bytes(&zip, KEY_DATA_POSITION, data_position_of(writer->header), err) &&
+              add_tensors(writer, &zip, source, context, err) && zip_finish(&zip, err);
+    zip_writer_free(&zip);
+    return output_end(zip.file, ok, err);
+}
+
+bool checkpoint_write(const char *path, const CheckpointHeader *header, TensorSource *source, void *context, Error *err)
+{
+    REQUIRE(header->has_part[PART_FIRST_MOMENT] == header->has_part[PART_SECOND_MOMENT]);
+    Writer writer = {header, tensor_list_create(&header->model, header->codec)};
+    bool ok = match_layout(&writer, err) || fail_within(err, "%s: cannot write", path);
+    if (ok) {
+        codec_save_extras(header->codec, &writer.codec);
+        put_checkpoint(&writer);
+        ok = write_file(&writer, path, source, context, err);
+    }
+    tensor_list_free(&writer.layout);
+    free(writer.index_of);
+    buffer_free(&writer.codec);
+    buffer_free(&writer.pickle);
+    return ok;
+}

@@ -1,0 +1,10 @@
+/* Marian models on a Hugging Face hub, kept in the cache that its Python client uses. */
+#pragma once
+
+#include "core/base/error.h"
+
+/* Whether it has the form OWNER/MODEL. */
+bool hub_is_name(const char *name);
+/* Brings the model's files into the cache, and returns their folder, to be freed. Another architecture is refused
+ * before its weights are fetched. */
+char *hub_fetch(const char *name, const char *revision, Error *err);

@@ -1,0 +1,35 @@
+/* What the reader and the writer of releases agree on. */
+#pragma once
+
+#include "core/compute/int8.h"
+#include "core/io/sections.h"
+#include "models/network/parameters.h"
+
+#include <libdeflate.h>
+
+/* The preamble is RELEASE_MAGIC, the header's size in 8 bytes, and in 4 the CRC-32 of the header with its padding. */
+enum { MAGIC_BYTES = sizeof RELEASE_MAGIC - 1, PREAMBLE_BYTES = MAGIC_BYTES + 8 + 4 };
+enum { RELEASE_ALIGNMENT = 64, CHECKED_BYTES = 1 << 20 };
+
+enum { SECTION_MODEL, SECTION_CODEC, SECTION_TENSORS, SECTION_CHECKSUMS, SECTION_COUNT };
+
+static const Format release_format = {"", "release", 1, (const char *const[]){"MODL", "CODC", "TENS", "SUMS"},
+                                      SECTION_COUNT};
+
+/* The file holds parameters, each under the name of its first tensor. NULL for any other tensor. */
+static inline const Parameter *parameter_named_by(const Parameters *set, int tensor)
+{
+    const Placement *placement = &set->placements[tensor];
+    return placement->first_row == 0 && set->tensors[tensor].tied_to < 0 ? placement->parameter : NULL;
+}
+
+/* Matrices are int8, and vectors float32. Without padding. */
+static inline size_t stored_bytes(int rank, int rows, int columns)
+{
+    return rank > 1 ? int8_bytes(rows, columns) : (size_t)rows * sizeof(float);
+}
+
+static inline uint32_t checksum_more(uint32_t checksum, Span bytes)
+{
+    return libdeflate_crc32(checksum, bytes.data, bytes.size);
+}

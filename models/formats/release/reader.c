@@ -1,0 +1,276 @@
+#include "models/formats/release/release.h"
+
+#include "core/io/file.h"
+#include "core/io/mount.h"
+#include "models/formats/checkpoint/opt.h"
+#include "models/formats/checkpoint/vocabs.h"
+#include "models/formats/release/format.h"
+
+#include <linux/magic.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+
+struct Release {
+    InputFile input;
+    Codec *codec;
+    Model *model;      /* declared, until it is given out */
+    uint64_t *offsets; /* in the file, by the parameter's index */
+    uint64_t weights_start;
+    Buffer checksums;
+    uint64_t identity;
+    char *image; /* as long as the file, and holding its weights */
+    bool mapped; /* rather than read */
+};
+
+static bool fail_damaged(const char *how, Error *err)
+{
+    return fail(err, "the release is damaged: %s; copy it or release it again", how);
+}
+
+bool path_is_release(const char *path)
+{
+    InputFile file = {0};
+    char start[MAGIC_BYTES];
+    Error unused;
+    const bool found = input_open(&file, path, &unused) && file.size >= MAGIC_BYTES &&
+                       input_read(&file, 0, start, MAGIC_BYTES, &unused) &&
+                       memcmp(start, RELEASE_MAGIC, MAGIC_BYTES) == 0;
+    input_close(&file);
+    return found;
+}
+
+static bool declare_model(Release *release, const Span *sections, Error *err)
+{
+    Pickle pickle = {0};
+    ModelConfig config = {0};
+    if (pickle_parse(&pickle, &(Cursor){sections[SECTION_MODEL]}, err) &&
+        opt_read_model(dict_get(pickle.root, "opt"), &config, err))
+        release->codec = vocabs_read(dict_get(pickle.root, "vocab"), &config.start_with_eos, err);
+    pickle_free(&pickle);
+    if (release->codec && codec_load_extras(release->codec, sections[SECTION_CODEC], err))
+        release->model = model_create(&config, release->codec, err);
+    return release->model != NULL;
+}
+
+/* Reads one entry of the table. NULL unless the model has just such a parameter. */
+static const Parameter *match_entry(const Parameters *set, Cursor *table, size_t *bytes)
+{
+    const Span name = cursor_sized(table);
+    const uint64_t rank = cursor_varint(table), rows = cursor_varint(table), columns = cursor_varint(table);
+    for (int i = 0; i < set->tensor_count && !table->failed; i++) {
+        const Parameter *parameter = parameter_named_by(set, i);
+        if (parameter && rows == (uint64_t)parameter->rows && columns == (uint64_t)parameter->columns &&
+            rank == (uint64_t)set->tensors[i].rank && span_equal(name, span_of(set->tensors[i].name))) {
+            *bytes = stored_bytes(set->tensors[i].rank, parameter->rows, parameter->columns);
+            return parameter;
+        }
+    }
+    return NULL;
+}
+
+static bool place_parameters(Release *release, Cursor table, Error *err)
+{
+    const Parameters *set = &release->model->parameters;
+    release->offsets = mem_alloc(set->count, sizeof *release->offsets);
+    uint64_t end = release->weights_start;
+    for (int i = 0; i < set->count; i++) {
+        size_t bytes;
+        const Parameter *parameter = match_entry(set, &table, &bytes);
+        if (!parameter || release->offsets[parameter->index])
+            return fail_damaged("its tensors are not those of its model", err);
+        release->offsets[parameter->index] = end;
+        end += ROUND_UP(bytes, RELEASE_ALIGNMENT);
+    }
+    if (end != release->input.size)
+        return fail_damaged(end > release->input.size ? "it is cut short" : "it runs on past its end", err);
+    return release->checksums.size == DIVIDE_UP(end - release->weights_start, CHECKED_BYTES) * sizeof(uint32_t) ||
+           fail_damaged("its checksums do not cover its weights", err);
+}
+
+/* Messages lack the file. */
+static bool parse_header(Release *release, Span header, Error *err)
+{
+    Span sections[SECTION_COUNT];
+    if (!sections_read(header, &release_format, sections, err) || !declare_model(release, sections, err))
+        return false;
+    buffer_append(&release->checksums, sections[SECTION_CHECKSUMS]);
+    return place_parameters(release, (Cursor){sections[SECTION_TENSORS]}, err);
+}
+
+static bool refuse(const Release *release, const char *how, Error *err)
+{
+    fail_damaged(how, err);
+    return fail_within(err, "%s", release->input.path);
+}
+
+static bool read_header(Release *release, Error *err)
+{
+    const InputFile *input = &release->input;
+    char preamble[PREAMBLE_BYTES] = {0};
+    if (!input_read(input, 0, preamble, MIN(input->size, sizeof preamble), err))
+        return false;
+    Cursor cursor = {{preamble, sizeof preamble}};
+    if (!span_equal(cursor_take(&cursor, MAGIC_BYTES), span_of(RELEASE_MAGIC)))
+        return fail(err, "%s: is not a release of ferry's", input->path);
+    const uint64_t size = cursor_uint(&cursor, 8), checksum = cursor_uint(&cursor, 4);
+    release->weights_start = ROUND_UP(PREAMBLE_BYTES + MIN(size, input->size), RELEASE_ALIGNMENT);
+    if (release->weights_start > input->size)
+        return refuse(release, "it is cut short", err);
+
+    const size_t padded = release->weights_start - PREAMBLE_BYTES;
+    char *header = mem_try_alloc(padded, 1, input->path, err);
+    bool ok = header && input_read(input, PREAMBLE_BYTES, header, padded, err);
+    if (ok && checksum_more(0, (Span){header, padded}) != checksum)
+        ok = refuse(release, "its header fails its checksum", err);
+    ok = ok && (parse_header(release, (Span){header, size}, err) || fail_within(err, "%s", input->path));
+    release->identity = span_hash(buffer_span(&release->checksums), checksum);
+    free(header);
+    return ok;
+}
+
+Release *release_open(const char *path, Error *err)
+{
+    Release *release = mem_alloc(1, sizeof *release);
+    if (input_open(&release->input, path, err) && read_header(release, err))
+        return release;
+    err->kind = ERROR_FAILED; /* an option at fault is the file's, not the command line's */
+    release_close(release);
+    return NULL;
+}
+
+static void drop_image(Release *release)
+{
+    if (release->image)
+        munmap(release->image, release->input.size);
+    release->image = NULL;
+}
+
+void release_close(Release *release)
+{
+    if (!release)
+        return;
+    drop_image(release);
+    model_free(release->model);
+    codec_free(release->codec);
+    input_close(&release->input);
+    buffer_free(&release->checksums);
+    free(release->offsets);
+    free(release);
+}
+
+const Codec *release_codec(const Release *release)
+{
+    return release->codec;
+}
+
+const ModelConfig *release_config(const Release *release)
+{
+    return &release->model->config;
+}
+
+uint64_t release_identity(const Release *release)
+{
+    return release->identity;
+}
+
+/* In a mapping, a mount's passing error would be a SIGBUS. */
+static bool is_safe_to_map(const InputFile *input)
+{
+    struct statfs system;
+    return fstatfs(input->descriptor, &system) == 0 && system.f_type != FUSE_SUPER_MAGIC &&
+           storage_kind(input->path) == STORAGE_DISK;
+}
+
+static bool make_image(Release *release, Error *err)
+{
+    const InputFile *input = &release->input;
+    void *image =
+        is_safe_to_map(input) ? mmap(NULL, input->size, PROT_READ, MAP_PRIVATE, input->descriptor, 0) : MAP_FAILED;
+    release->mapped = image != MAP_FAILED;
+    if (!release->mapped)
+        image = mmap(NULL, input->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (image == MAP_FAILED)
+        return fail(err, "out of memory: %.0f MB for %s", (double)input->size / 1e6, input->path);
+    madvise(image, input->size, MADV_HUGEPAGE); /* advice only */
+    release->image = image;
+    return true;
+}
+
+typedef struct Check {
+    const Release *release;
+    atomic_bool failed;
+    Error *err; /* for the first to fail */
+} Check;
+
+static void check_part(void *context, int part, int thread)
+{
+    (void)thread;
+    Check *check = context;
+    const Release *release = check->release;
+    const uint64_t start = release->weights_start + (uint64_t)part * CHECKED_BYTES;
+    const size_t size = MIN(release->input.size - start, CHECKED_BYTES);
+    Cursor expected = {{release->checksums.data + part * sizeof(uint32_t), sizeof(uint32_t)}};
+    if (check->failed)
+        return;
+    Error err;
+    bool ok = release->mapped || input_read(&release->input, start, release->image + start, size, &err);
+    if (ok && checksum_more(0, (Span){release->image + start, size}) != cursor_uint(&expected, sizeof(uint32_t)))
+        ok = refuse(release, "its weights fail their checksum", &err);
+    if (!ok && !atomic_exchange(&check->failed, true))
+        *check->err = err;
+}
+
+/* The first line would bring in most of the pages anyway, one fault at a time. This does it on all threads. */
+static bool check_weights(const Release *release, Device *device, Error *err)
+{
+    Check check = {release, .err = err};
+    const int parts = (int)(release->checksums.size / sizeof(uint32_t));
+    if (device->is_card)
+        for (int part = 0; part < parts; part++)
+            check_part(&check, part, 0);
+    else
+        device_share_out(device, parts, check_part, &check);
+    return !check.failed;
+}
+
+static bool read_tensor(void *context, TensorPart part, int index, float *values, Error *err)
+{
+    (void)part, (void)err;
+    const Release *release = context;
+    const TensorInfo *info = &release->model->parameters.tensors[index];
+    const Placement *placement = &release->model->parameters.placements[index];
+    const int columns = placement->parameter->columns;
+    const char *stored = release->image + release->offsets[placement->parameter->index];
+    if (info->rank == 1)
+        memcpy(values, stored + placement->first_row * sizeof *values, info->shape[0] * sizeof *values);
+    else
+        for (int row = 0; row < info->shape[0]; row++)
+            int8_read_row(stored, columns, placement->first_row + row, values + (size_t)row * columns);
+    return true;
+}
+
+static bool copy_weights(Release *release, Device *device, DataType precision, Error *err)
+{
+    Parameters *set = &release->model->parameters;
+    if (!model_allocate(release->model, device, precision, false, err) ||
+        !parameters_fill(set, set->values, PART_WEIGHTS, read_tensor, release, err))
+        return false;
+    parameters_use(set, set->values);
+    drop_image(release);
+    return device->kernels->wait(device, err);
+}
+
+Model *release_load(Release *release, Device *device, DataType precision, Error *err)
+{
+    Model *model = release->model;
+    REQUIRE(model && !release->image);
+    if (!make_image(release, err) || !check_weights(release, device, err))
+        return NULL;
+    if (precision == TYPE_INT8 ? !model_borrow(model, device, release->image, release->offsets, err)
+                               : !copy_weights(release, device, precision, err))
+        return NULL;
+    release->model = NULL;
+    return model;
+}

@@ -1,0 +1,148 @@
+#include "models/formats/release/release.h"
+
+#include "core/io/file.h"
+#include "models/formats/checkpoint/opt.h"
+#include "models/formats/checkpoint/vocabs.h"
+#include "models/formats/load.h"
+#include "models/formats/release/format.h"
+#include "models/formats/torch/pickle_writer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The bytes of a file, in pieces that lie elsewhere. */
+typedef struct Pieces {
+    Span *items;
+    size_t count, capacity;
+} Pieces;
+
+static Span padding_after(size_t size)
+{
+    static const char zeros[RELEASE_ALIGNMENT];
+    return (Span){zeros, ROUND_UP(size, RELEASE_ALIGNMENT) - size};
+}
+
+/* Quantising leaves its mark in the scale of a row that is not finite. */
+static bool is_finite(const Parameter *parameter)
+{
+    for (int row = 0; row < parameter->rows; row++)
+        if (!isfinite(parameter->values
+                          ? parameter->values[row]
+                          : slab_of(parameter->weights.data, parameter->columns, row)->scales[row % SLAB_ROWS]))
+            return false;
+    return true;
+}
+
+static bool list_tensors(const Parameters *set, Buffer *table, Pieces *weights, Error *err)
+{
+    for (int i = 0; i < set->tensor_count; i++) {
+        const Parameter *parameter = parameter_named_by(set, i);
+        const TensorInfo *info = &set->tensors[i];
+        if (!parameter)
+            continue;
+        if (!is_finite(parameter))
+            return fail(err,
+                        "%s holds values that are not numbers, so its training diverged; try an earlier checkpoint",
+                        info->name);
+        buffer_append_sized(table, span_of(info->name));
+        buffer_append_varint(table, info->rank);
+        buffer_append_varint(table, parameter->rows);
+        buffer_append_varint(table, parameter->columns);
+        const size_t size = stored_bytes(info->rank, parameter->rows, parameter->columns);
+        RESERVE(weights->items, weights->capacity, weights->count + 2);
+        weights->items[weights->count++] = (Span){info->rank > 1 ? parameter->weights.data : parameter->values, size};
+        weights->items[weights->count++] = padding_after(size);
+    }
+    return true;
+}
+
+static void list_checksums(const Pieces *weights, Buffer *list)
+{
+    uint32_t checksum = 0;
+    size_t covered = 0;
+    for (size_t i = 0; i < weights->count; i++) {
+        for (Cursor piece = {weights->items[i]}; piece.rest.size;) {
+            const Span part = cursor_take(&piece, MIN(piece.rest.size, CHECKED_BYTES - covered));
+            checksum = checksum_more(checksum, part);
+            covered += part.size;
+            if (covered == CHECKED_BYTES) {
+                buffer_append_uint(list, checksum, sizeof checksum);
+                covered = checksum = 0;
+            }
+        }
+    }
+    if (covered)
+        buffer_append_uint(list, checksum, sizeof checksum);
+}
+
+/* As a checkpoint does, so that whatever a model's options gain, releases have too. */
+static void describe_model(const CheckpointHeader *source, Buffer *pickle)
+{
+    put_opcode(pickle, OP_PROTO);
+    buffer_append_byte(pickle, 2);
+    begin_dict(pickle);
+    put_string(pickle, "vocab");
+    vocabs_write(pickle, source->codec, source->model.start_with_eos);
+    put_string(pickle, "opt");
+    opt_write(pickle, &source->model, &source->optimizer);
+    end_dict(pickle);
+    put_opcode(pickle, OP_STOP);
+}
+
+/* All that goes before the weights. */
+static void make_front(const CheckpointHeader *source, Span table, const Pieces *weights, Buffer *front)
+{
+    Buffer header = {0}, section = {0};
+    sections_begin(&header, &release_format);
+    describe_model(source, &section);
+    sections_move(&header, &release_format, SECTION_MODEL, &section);
+    codec_save_extras(source->codec, &section);
+    sections_move(&header, &release_format, SECTION_CODEC, &section);
+    sections_add(&header, &release_format, SECTION_TENSORS, table);
+    list_checksums(weights, &section);
+    sections_move(&header, &release_format, SECTION_CHECKSUMS, &section);
+
+    buffer_append(front, span_of(RELEASE_MAGIC));
+    buffer_append_uint(front, header.size, 8);
+    buffer_append(&header, padding_after(PREAMBLE_BYTES + header.size));
+    buffer_append_uint(front, checksum_more(0, buffer_span(&header)), 4);
+    buffer_append(front, buffer_span(&header));
+    buffer_free(&header);
+    buffer_free(&section);
+}
+
+static bool write_pieces(const char *path, Span front, const Pieces *weights, Error *err)
+{
+    OutputFile *file = output_open(path, err);
+    bool ok = file && output_write(file, front, err);
+    for (size_t i = 0; ok && i < weights->count; i++)
+        ok = output_write(file, weights->items[i], err);
+    return file && output_end(file, ok, err);
+}
+
+static bool write_model(const Checkpoint *checkpoint, const Model *model, const char *path, Error *err)
+{
+    Buffer table = {0}, front = {0};
+    Pieces weights = {0};
+    bool ok =
+        list_tensors(&model->parameters, &table, &weights, err) || fail_within(err, "%s", checkpoint_path(checkpoint));
+    if (ok) {
+        make_front(checkpoint_header(checkpoint), buffer_span(&table), &weights, &front);
+        ok = write_pieces(path, buffer_span(&front), &weights, err);
+    }
+    free(weights.items);
+    buffer_free(&table);
+    buffer_free(&front);
+    return ok;
+}
+
+/* The file is the memory of the model that -precision int8 makes of the checkpoint, so the two translate alike. */
+bool release_write(Checkpoint *checkpoint, const char *path, Error *err)
+{
+    Device *device = device_open_cpu(0, err);
+    Model *model = device ? model_load(checkpoint, device, TYPE_INT8, err) : NULL;
+    const bool ok = model && write_model(checkpoint, model, path, err);
+    model_free(model);
+    device_close(device);
+    return ok;
+}

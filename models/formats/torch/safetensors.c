@@ -1,0 +1,120 @@
+#include "models/formats/torch/safetensors.h"
+
+#include "core/base/memory.h"
+
+#include <glob.h>
+#include <jansson.h>
+#include <stdlib.h>
+
+enum { MAX_HEADER = 1 << 23 };
+
+static ElementType element_type(const char *name)
+{
+    static const char *const names[] = {
+        [ELEMENT_F16] = "F16", [ELEMENT_BF16] = "BF16", [ELEMENT_F32] = "F32", [ELEMENT_F64] = "F64"};
+    for (ElementType type = ELEMENT_F16; type < COUNT_OF(names); type++)
+        if (strcmp(name, names[type]) == 0)
+            return type;
+    return ELEMENT_OTHER;
+}
+
+/* `data` is all that follows the header. */
+static bool parse_tensor(json_t *description, const Storage *data, StoredTensor *tensor)
+{
+    const char *type;
+    json_t *shape;
+    json_int_t start, end;
+    if (json_unpack(description, "{s:s, s:o, s:[II]}", "dtype", &type, "shape", &shape, "data_offsets", &start, &end) ||
+        start < 0 || end < start || (uint64_t)end > data->size || json_array_size(shape) > MAX_RANK)
+        return false;
+    *tensor = (StoredTensor){
+        .storage = {.file = data->file, .size = end - start, .offset = data->offset + start},
+        .type = element_type(type),
+        .rank = (int)json_array_size(shape),
+    };
+    for (int i = 0; i < tensor->rank; i++)
+        tensor->shape[i] = json_integer_value(json_array_get(shape, i));
+    stored_set_dense_strides(tensor);
+    return stored_is_sound(tensor);
+}
+
+static bool add_tensors(Safetensors *weights, json_t *header, const Storage *data, Error *err)
+{
+    const char *name;
+    json_t *description;
+    json_object_foreach(header, name, description)
+    {
+        if (strcmp(name, "__metadata__") == 0)
+            continue;
+        int32_t index = vocab_size(weights->names);
+        if (vocab_add(weights->names, span_of(name)) != index)
+            return fail(err, "%s: holds %s, which another shard has too", data->file->path, name);
+        RESERVE(weights->tensors, weights->tensor_capacity, (size_t)index + 1);
+        if (!parse_tensor(description, data, &weights->tensors[index]))
+            return fail(err, "%s: %s is cut short, damaged or not of floating-point numbers", data->file->path, name);
+    }
+    return true;
+}
+
+static bool open_shard(Safetensors *weights, InputFile *file, const char *path, Error *err)
+{
+    uint64_t size;
+    if (!input_open(file, path, err) || !input_read(file, 0, &size, sizeof size, err))
+        return false;
+    if (size > MIN(file->size - sizeof size, MAX_HEADER))
+        return fail(err, "%s: is cut short, or is not a safetensors file", path);
+    Buffer text = {0};
+    bool ok = input_read(file, sizeof size, buffer_extend(&text, size), size, err);
+    json_t *header = ok ? json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, NULL) : NULL;
+    Storage data = {.file = file, .size = file->size - sizeof size - size, .offset = sizeof size + size};
+    ok = ok && (json_is_object(header) || fail(err, "%s: is damaged, or is not a safetensors file", path)) &&
+         add_tensors(weights, header, &data, err) && hash_file_end(file, &weights->identity, err);
+    json_decref(header);
+    buffer_free(&text);
+    return ok;
+}
+
+static bool find_files(Span stem, const char *ending, glob_t *found)
+{
+    Buffer pattern = {0};
+    for (size_t i = 0; i < stem.size; i++)
+        buffer_printf(&pattern, "%s%c", strchr("\\*?[", stem.data[i]) ? "\\" : "", stem.data[i]);
+    buffer_append(&pattern, span_of(ending));
+    bool any = glob(pattern.data, 0, NULL, found) == 0;
+    buffer_free(&pattern);
+    return any;
+}
+
+bool safetensors_open_beside(Safetensors *weights, const char *checkpoint_path, Error *err)
+{
+    Span stem = span_of(checkpoint_path);
+    if (stem.size > 3 && strcmp(checkpoint_path + stem.size - 3, ".pt") == 0)
+        stem.size -= 3;
+    glob_t found;
+    if (!find_files(stem, ".safetensors", &found) && !find_files(stem, ".*.safetensors", &found))
+        return fail(err, "%s: holds no weights, and %.*s.safetensors is missing; keep the two files together",
+                    checkpoint_path, SPAN_ARGS(stem));
+    weights->names = vocab_create();
+    weights->file_count = found.gl_pathc;
+    weights->files = mem_alloc(found.gl_pathc, sizeof *weights->files);
+    bool ok = true;
+    for (size_t i = 0; ok && i < found.gl_pathc; i++)
+        ok = open_shard(weights, &weights->files[i], found.gl_pathv[i], err);
+    globfree(&found);
+    return ok;
+}
+
+bool safetensors_open(Safetensors *weights, const char *path, Error *err)
+{
+    *weights = (Safetensors){mem_alloc(1, sizeof *weights->files), 1, vocab_create()};
+    return open_shard(weights, weights->files, path, err);
+}
+
+void safetensors_close(Safetensors *weights)
+{
+    for (size_t i = 0; i < weights->file_count; i++)
+        input_close(&weights->files[i]);
+    vocab_free(weights->names);
+    free(weights->files);
+    free(weights->tensors);
+}

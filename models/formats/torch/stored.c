@@ -1,0 +1,107 @@
+#include "models/formats/torch/stored.h"
+
+#include "core/base/memory.h"
+#include "core/compute/half.h"
+
+#include <stdlib.h>
+
+static const size_t element_sizes[] = {
+    [ELEMENT_U8] = 1, [ELEMENT_F16] = 2, [ELEMENT_BF16] = 2, [ELEMENT_F32] = 4, [ELEMENT_F64] = 8};
+
+bool stored_is_sound(const StoredTensor *tensor)
+{
+    if (tensor->type == ELEMENT_OTHER)
+        return false;
+    uint64_t capacity = tensor->storage.size / element_sizes[tensor->type], count = 1, last = tensor->first;
+    for (int i = 0; i < tensor->rank; i++) {
+        uint64_t reach;
+        if (tensor->shape[i] == 0 || __builtin_mul_overflow(count, tensor->shape[i], &count) ||
+            __builtin_mul_overflow(tensor->shape[i] - 1, tensor->strides[i], &reach) ||
+            __builtin_add_overflow(last, reach, &last))
+            return false;
+    }
+    return count <= capacity && last < capacity;
+}
+
+uint64_t stored_count(const StoredTensor *tensor)
+{
+    uint64_t count = 1;
+    for (int i = 0; i < tensor->rank; i++)
+        count *= tensor->shape[i];
+    return count;
+}
+
+void stored_set_dense_strides(StoredTensor *tensor)
+{
+    uint64_t stride = 1;
+    for (int i = tensor->rank; i-- > 0; stride *= tensor->shape[i])
+        tensor->strides[i] = stride;
+}
+
+bool storage_read(const Storage *storage, void *bytes, Error *err)
+{
+    if (storage->zip)
+        return zip_read(storage->zip, storage->entry, bytes, err);
+    return input_read(storage->file, storage->offset, bytes, storage->size, err);
+}
+
+static float element_at(const void *elements, ElementType type, uint64_t index)
+{
+    switch (type) {
+    case ELEMENT_F16:
+        return float_from_half(((const uint16_t *)elements)[index]);
+    case ELEMENT_BF16:
+        return float_from_bf16(((const uint16_t *)elements)[index]);
+    case ELEMENT_F32:
+        return ((const float *)elements)[index];
+    case ELEMENT_F64:
+        return (float)((const double *)elements)[index];
+    default:
+        return ((const uint8_t *)elements)[index];
+    }
+}
+
+static void gather(const StoredTensor *tensor, const void *elements, float *values)
+{
+    uint64_t shape[MAX_RANK] = {1, 1, 1}, strides[MAX_RANK] = {0};
+    memcpy(shape + MAX_RANK - tensor->rank, tensor->shape, tensor->rank * sizeof *shape);
+    memcpy(strides + MAX_RANK - tensor->rank, tensor->strides, tensor->rank * sizeof *strides);
+    for (uint64_t i = 0; i < shape[0]; i++)
+        for (uint64_t j = 0; j < shape[1]; j++) {
+            uint64_t row = tensor->first + i * strides[0] + j * strides[1];
+            for (uint64_t k = 0; k < shape[2]; k++)
+                *values++ = element_at(elements, tensor->type, row + k * strides[2]);
+        }
+}
+
+static bool is_whole_storage_of_floats(const StoredTensor *tensor)
+{
+    StoredTensor dense = *tensor;
+    stored_set_dense_strides(&dense);
+    for (int i = 0; i < tensor->rank; i++)
+        if (tensor->shape[i] > 1 && tensor->strides[i] != dense.strides[i])
+            return false;
+    return tensor->type == ELEMENT_F32 && tensor->storage.size == stored_count(tensor) * sizeof(float);
+}
+
+bool stored_read(const StoredTensor *tensor, float *values, Error *err)
+{
+    if (is_whole_storage_of_floats(tensor))
+        return storage_read(&tensor->storage, values, err);
+    void *elements = mem_try_alloc(tensor->storage.size, 1, "a checkpoint's tensor", err);
+    bool ok = elements && storage_read(&tensor->storage, elements, err);
+    if (ok)
+        gather(tensor, elements, values);
+    free(elements);
+    return ok;
+}
+
+bool hash_file_end(const InputFile *file, uint64_t *hash, Error *err)
+{
+    char end[1 << 14];
+    size_t size = MIN(file->size, sizeof end);
+    if (!input_read(file, file->size - size, end, size, err))
+        return false;
+    *hash = span_hash((Span){end, size}, *hash + file->size);
+    return true;
+}

@@ -1,0 +1,38 @@
+/* A tensor as it lies in a file, and reading it from there. */
+#pragma once
+
+#include "core/io/zip.h"
+
+enum { MAX_RANK = 3 };
+
+typedef enum ElementType { ELEMENT_OTHER, ELEMENT_U8, ELEMENT_F16, ELEMENT_BF16, ELEMENT_F32, ELEMENT_F64 } ElementType;
+
+/* A run of bytes that one or more tensors are views of. */
+typedef struct Storage {
+    const InputFile *file;
+    uint64_t size;
+    const ZipReader *zip; /* with it, the bytes are `entry` and have a checksum; without, they start at `offset` */
+    int32_t entry;
+    uint64_t offset;
+} Storage;
+
+/* All zero for a tensor that is not there. */
+typedef struct StoredTensor {
+    Storage storage;
+    ElementType type;
+    int rank;
+    uint64_t first, shape[MAX_RANK], strides[MAX_RANK]; /* in elements */
+} StoredTensor;
+
+/* Whether the view lies within its storage and is no larger than it. The other functions need that. */
+bool stored_is_sound(const StoredTensor *tensor);
+uint64_t stored_count(const StoredTensor *tensor);
+/* The strides of a tensor without gaps. */
+void stored_set_dense_strides(StoredTensor *tensor);
+
+bool storage_read(const Storage *storage, void *bytes, Error *err);
+/* As dense float32. */
+bool stored_read(const StoredTensor *tensor, float *values, Error *err);
+
+/* Mixes the size and the last few kilobytes of a file into `hash`, for a file that has no checksums. */
+bool hash_file_end(const InputFile *file, uint64_t *hash, Error *err);

@@ -1,8 +1,0 @@
-/* TensorBoard's event files: Event messages of Protocol Buffers, each framed as a TFRecord. */
-#pragma once
-
-#include "models/metrics/figures.h"
-
-/* Appends what a file starts with. It makes TensorBoard forget what older files in the folder say after `step`. */
-void tensorboard_start(Buffer *records, int64_t step, double epoch_seconds);
-void tensorboard_scalars(Buffer *records, const Reading *reading, double epoch_seconds);

@@ -1,0 +1,24 @@
+/* What the architectures have in common. */
+#pragma once
+
+#include "models/network/model.h"
+
+/* Zeroed memory that lasts as long as the model. */
+void *model_keep(Model *model, size_t count, size_t size);
+
+Projection declare_projection(Model *model, int inputs, int outputs, bool bias);
+/* Names the `part`-th of the `parts` linear layers that a projection holds as PREFIX.NAME.weight and .bias. */
+void name_projection(Model *model, const Projection *projection, int part, int parts, const char *prefix,
+                     const char *name);
+/* A projection that is one linear layer. */
+Projection declare_linear(Model *model, int inputs, int outputs, bool bias, const char *prefix, const char *name);
+void declare_embeddings(Model *model, Side side);
+void declare_output(Model *model);
+
+/* [count, width], from position `first`. */
+void fill_positions(float *table, int first, int count, int width, PositionType type);
+
+Tensor *embed(Pass *p, const Model *model, Side side, Tokens tokens);
+
+/* Each sentence of `queries` sees the same sentence of `keys`. */
+Reach reach_by_sentence(Pass *p, const Layout *queries, const Layout *keys, bool causal);

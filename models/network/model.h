@@ -1,0 +1,93 @@
+/* A model is three functions: declare, encode and decode. One definition serves training, scoring and search. */
+#pragma once
+
+#include "models/network/parameters.h"
+
+/* What a decoder reads besides its tokens. Each kind is a list of tensors of one width. */
+typedef enum StateKind {
+    STATE_MEMORY, /* a row for each source token, made by encode */
+    STATE_CARRY,  /* a row for each sentence or hypothesis, made by encode and replaced by decode */
+    STATE_CACHE,  /* in search, a row for each target token so far, appended by decode */
+    STATE_KINDS
+} StateKind;
+
+typedef struct StateShape {
+    int count, width;
+} StateShape;
+
+typedef struct State {
+    Tensor **tensors[STATE_KINDS];
+} State;
+
+/* Training gives the decoder whole targets. Search gives it a one-token "sentence" for each hypothesis. */
+typedef struct Decoding {
+    Tokens tokens;
+    State state;
+    Reach source, target;      /* into the memory, and into the cache or else the tokens themselves */
+    const int32_t *cache_rows; /* in search: where each token's row goes */
+    Matrix attention;          /* optional, for one whole target: as in model_attend */
+    /* With whole targets, how the memory's rows divide into sentences. */
+    const Layout *source_layout;
+} Decoding;
+
+typedef struct Model Model;
+
+typedef struct Architecture {
+    /* Declares the parameters before the output layer's, in PyTorch's order, and sets the model's last fields. */
+    void (*declare)(Model *model);
+    void (*encode)(Pass *p, const Model *model, Tokens source, State *state);
+    /* Hidden rows, one for each token. Projecting them onto the vocabulary is left to the loss or the search. */
+    Tensor *(*decode)(Pass *p, const Model *model, const Decoding *decoding);
+} Architecture;
+
+extern const Architecture transformer_architecture, lstm_architecture;
+
+struct Model {
+    ModelConfig config;
+    const Architecture *architecture;
+    int vocab_size[SIDE_COUNT];
+    int32_t start_id, end_id, pad_id, source_end_id;
+    float dropout, attention_dropout; /* the present rates */
+
+    Parameters parameters;
+    DataType precision; /* of its tensors, which are float32 between weights in int8 */
+    Parameter *embeddings[SIDE_COUNT];
+    Matrix position_tables[SIDE_COUNT]; /* absent without position_encoding */
+    int *ready_positions;               /* how many of their rows have been filled */
+    Projection output;
+    void *layers; /* the architecture's own */
+    StateShape state_shapes[STATE_KINDS];
+    int attending_layers, attending_heads; /* the decoder's layers that attend to the source, and the heads of each */
+};
+
+/* Declares the model, but gives it no device memory yet. */
+Model *model_create(const ModelConfig *config, const Codec *codec, Error *err);
+bool model_allocate(Model *model, Device *device, DataType precision, bool trainable, Error *err);
+/* Instead, for a model in int8 whose parameters lie in memory that outlives it: see parameters_borrow. */
+bool model_borrow(Model *model, Device *device, char *memory, const uint64_t *offsets, Error *err);
+void model_free(Model *model);
+
+/* Readies positions 0 to count - 1. Encoding and forcing do so for themselves, but decoding a step does not, and
+ * threads may share a model only within what is ready. */
+void model_prepare_positions(const Model *model, int count);
+
+/* The sources as the encoder reads them, which may be with a closing </s>. They last as long as the pass. */
+Sentences model_close_sources(Pass *p, const Model *model, const Sentences *sources);
+/* Takes closed sources. `first_sentence` is the batch's place within its update, which keeps dropout the same however
+ * that is split. */
+State model_encode(Pass *p, const Model *model, const Sentences *sources, int first_sentence, const Layout **layout);
+
+/* A batch with its targets forced: a hidden row, and the id that should follow it, for each target token and </s>. */
+typedef struct Forced {
+    Tensor *hidden;
+    const int32_t *next_ids; /* device */
+} Forced;
+
+Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence);
+
+/* Forces one pair, and fills float32 [target tokens + 1, attending layers * heads * closed source tokens] with the
+ * weights that each head gives the source. Row t is from the step that predicts target token t. */
+void model_attend(Pass *p, const Model *model, const Batch *pair, Matrix weights);
+
+/* Adds the batch's loss to `totals` on the device and, in training, its gradient to the parameters'. */
+void model_loss(Pass *p, const Model *model, const Batch *batch, int first_sentence, float smoothing, Totals *totals);

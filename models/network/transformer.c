@@ -1,0 +1,193 @@
+/* The Transformer: pre-norm as OpenNMT-py has it, or post-norm as Marian has. */
+#include "models/network/layers.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* Self-attention makes its keys, values and queries in one product, in that order. */
+typedef struct SelfAttention {
+    Norm norm;
+    Projection inputs, output;
+} SelfAttention;
+
+typedef struct CrossAttention {
+    Norm norm;
+    Projection memory, queries, output; /* the memory is keys, then values */
+} CrossAttention;
+
+typedef struct FeedForward {
+    Norm norm;
+    Projection up, down;
+} FeedForward;
+
+typedef struct Layer {
+    SelfAttention self;
+    CrossAttention cross; /* in the decoder only */
+    FeedForward feed_forward;
+} Layer;
+
+typedef struct Stack {
+    Layer *layers;
+    Norm norm; /* pre-norm only */
+} Stack;
+
+static Norm declare_norm(Model *model, const char *prefix, const char *name)
+{
+    Parameters *set = &model->parameters;
+    Norm norm = {.epsilon = (float)model->config.norm_epsilon};
+    norm.gain = parameters_add(set, model->config.hidden_size, 1, USE_VALUES);
+    norm.bias = parameters_add(set, model->config.hidden_size, 1, USE_VALUES);
+    parameters_name(set, norm.gain, 0, 1, 1, (Initial){INITIAL_CONSTANT, 1}, "%s.%s.weight", prefix, name);
+    parameters_name(set, norm.bias, 0, 1, 1, (Initial){INITIAL_CONSTANT, 0}, "%s.%s.bias", prefix, name);
+    return norm;
+}
+
+static void declare_layer(Model *model, Layer *layer, Side side, int index)
+{
+    const ModelConfig *config = &model->config;
+    const int width = config->hidden_size, inner = config->feed_forward_size;
+    const bool bias = config->attention_bias;
+    char prefix[48];
+    snprintf(prefix, sizeof prefix, "%s.%d", side == SOURCE ? "encoder.transformer" : "decoder.transformer_layers",
+             index);
+
+    layer->self.inputs = declare_projection(model, width, 3 * width, bias);
+    name_projection(model, &layer->self.inputs, 0, 3, prefix, "self_attn.linear_keys");
+    name_projection(model, &layer->self.inputs, 1, 3, prefix, "self_attn.linear_values");
+    name_projection(model, &layer->self.inputs, 2, 3, prefix, "self_attn.linear_query");
+    layer->self.output = declare_linear(model, width, width, bias, prefix, "self_attn.final_linear");
+    layer->feed_forward.up = declare_linear(model, width, inner, config->feed_forward_bias, prefix, "feed_forward.w_1");
+    layer->feed_forward.down =
+        declare_linear(model, inner, width, config->feed_forward_bias, prefix, "feed_forward.w_2");
+    layer->feed_forward.norm = declare_norm(model, prefix, "feed_forward.layer_norm");
+    layer->self.norm = declare_norm(model, prefix, side == SOURCE ? "layer_norm" : "layer_norm_1");
+    if (side == SOURCE)
+        return;
+
+    layer->cross.memory = declare_projection(model, width, 2 * width, bias);
+    name_projection(model, &layer->cross.memory, 0, 2, prefix, "context_attn.linear_keys");
+    name_projection(model, &layer->cross.memory, 1, 2, prefix, "context_attn.linear_values");
+    layer->cross.queries = declare_linear(model, width, width, bias, prefix, "context_attn.linear_query");
+    layer->cross.output = declare_linear(model, width, width, bias, prefix, "context_attn.final_linear");
+    layer->cross.norm = declare_norm(model, prefix, "layer_norm_2");
+}
+
+static void declare_layers(Model *model, Stack *stack, Side side)
+{
+    stack->layers = model_keep(model, model->config.layers[side], sizeof(Layer));
+    for (int i = 0; i < model->config.layers[side]; i++)
+        declare_layer(model, &stack->layers[i], side, i);
+}
+
+static void declare(Model *model)
+{
+    Stack *stacks = model->layers = model_keep(model, SIDE_COUNT, sizeof(Stack));
+    declare_embeddings(model, SOURCE);
+    declare_layers(model, &stacks[SOURCE], SOURCE);
+    if (!model->config.post_norm)
+        stacks[SOURCE].norm = declare_norm(model, "encoder", "layer_norm");
+    declare_embeddings(model, TARGET);
+    if (!model->config.post_norm)
+        stacks[TARGET].norm = declare_norm(model, "decoder", "layer_norm");
+    declare_layers(model, &stacks[TARGET], TARGET);
+
+    StateShape keys_and_values = {model->config.layers[TARGET], 2 * model->config.hidden_size};
+    model->state_shapes[STATE_MEMORY] = model->state_shapes[STATE_CACHE] = keys_and_values;
+    model->attending_layers = model->config.layers[TARGET];
+    model->attending_heads = model->config.heads;
+}
+
+/* `memory` starts with keys and values. `site` is any parameter that belongs to this attention alone. */
+static Tensor *attend(Pass *p, const Model *model, Columns queries, Tensor *memory, Reach reach, const Parameter *site,
+                      Matrix weights)
+{
+    const int width = model->config.hidden_size, heads = model->config.heads, head_size = width / heads;
+    return op_attention(p, &(Attention){queries, .keys = {memory, 0}, .values = {memory, width}, .width = width,
+                                        .heads = heads, .scale = 1 / sqrtf((float)head_size), .reach = reach,
+                                        .dropout = model->attention_dropout, .site = site->index, .weights = weights});
+}
+
+static Tensor *before_block(Pass *p, const Model *model, const Norm *norm, Tensor *x)
+{
+    return model->config.post_norm ? x : op_norm(p, norm, x);
+}
+
+/* Adds the block's last product to the residual stream `x`. */
+static Tensor *after_block(Pass *p, const Model *model, const Norm *norm, const Projection *last, Tensor *inner,
+                           Tensor *x)
+{
+    x = op_linear(p, last, inner, (Epilogue){.dropout = model->dropout, .residual = x});
+    return model->config.post_norm ? op_norm_wide(p, norm, x) : x;
+}
+
+/* In these three, x and the result are the residual stream, [tokens, width]. */
+
+static Tensor *self_attention(Pass *p, const Model *model, const SelfAttention *self, Tensor *x, Reach reach,
+                              Tensor *cache, const int32_t *cache_rows)
+{
+    Tensor *inputs = op_linear(p, &self->inputs, before_block(p, model, &self->norm, x), (Epilogue){.narrow = true});
+    if (cache)
+        op_store(p, cache, cache_rows, (Columns){inputs, 0});
+    Columns queries = {inputs, 2 * model->config.hidden_size};
+    Tensor *context = attend(p, model, queries, cache ? cache : inputs, reach, self->norm.gain, (Matrix){0});
+    return after_block(p, model, &self->norm, &self->output, context, x);
+}
+
+static Tensor *cross_attention(Pass *p, const Model *model, const CrossAttention *cross, Tensor *x, Tensor *memory,
+                               Reach reach, Matrix weights)
+{
+    Tensor *queries =
+        op_linear(p, &cross->queries, before_block(p, model, &cross->norm, x), (Epilogue){.narrow = true});
+    Tensor *context = attend(p, model, (Columns){queries, 0}, memory, reach, cross->norm.gain, weights);
+    return after_block(p, model, &cross->norm, &cross->output, context, x);
+}
+
+static Tensor *feed_forward(Pass *p, const Model *model, const FeedForward *ff, Tensor *x)
+{
+    static const Activation activations[] = {
+        [FEED_FORWARD_RELU] = ACT_RELU, [FEED_FORWARD_GELU] = ACT_GELU, [FEED_FORWARD_SILU] = ACT_SILU};
+    /* Marian's models learnt without dropout here. */
+    const Epilogue epilogue = {activations[model->config.activation], model->config.pretrained ? 0 : model->dropout,
+                               .narrow = true};
+    Tensor *inner = op_linear(p, &ff->up, before_block(p, model, &ff->norm, x), epilogue);
+    return after_block(p, model, &ff->norm, &ff->down, inner, x);
+}
+
+static void encode(Pass *p, const Model *model, Tokens source, State *state)
+{
+    const Stack *stacks = model->layers, *encoder = &stacks[SOURCE];
+    const Reach reach = reach_by_sentence(p, source.layout, source.layout, false);
+    const Tensor *mark = p->newest;
+    Tensor *x = embed(p, model, SOURCE, source);
+    for (int i = 0; i < model->config.layers[SOURCE]; i++) {
+        x = self_attention(p, model, &encoder->layers[i].self, x, reach, NULL, NULL);
+        x = feed_forward(p, model, &encoder->layers[i].feed_forward, x);
+        pass_keep_only(p, mark, x);
+    }
+    x = before_block(p, model, &encoder->norm, x);
+    for (int i = 0; i < model->config.layers[TARGET]; i++)
+        state->tensors[STATE_MEMORY][i] =
+            op_linear(p, &stacks[TARGET].layers[i].cross.memory, x, (Epilogue){.narrow = true});
+}
+
+static Tensor *decode(Pass *p, const Model *model, const Decoding *decoding)
+{
+    const Stack *decoder = (const Stack *)model->layers + TARGET;
+    Tensor **memory = decoding->state.tensors[STATE_MEMORY], **caches = decoding->state.tensors[STATE_CACHE];
+    const Tensor *mark = p->newest;
+    Tensor *x = embed(p, model, TARGET, decoding->tokens);
+    const Matrix weights = decoding->attention;
+    const int layers = model->config.layers[TARGET], layer_columns = weights.columns / layers;
+    for (int i = 0; i < layers; i++) {
+        const Layer *layer = &decoder->layers[i];
+        x = self_attention(p, model, &layer->self, x, decoding->target, caches ? caches[i] : NULL,
+                           decoding->cache_rows);
+        x = cross_attention(p, model, &layer->cross, x, memory[i], decoding->source,
+                            weights.data ? matrix_columns(weights, i * layer_columns, layer_columns) : weights);
+        x = feed_forward(p, model, &layer->feed_forward, x);
+        pass_keep_only(p, mark, x);
+    }
+    return before_block(p, model, &decoder->norm, x);
+}
+
+const Architecture transformer_architecture = {declare, encode, decode};

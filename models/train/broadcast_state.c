@@ -1,0 +1,106 @@
+#include "models/train/broadcast_state.h"
+
+#include "core/base/memory.h"
+#include "core/base/random.h"
+
+#include <stdlib.h>
+
+static uint64_t hash_of_selection(const Dataset *dataset)
+{
+    uint64_t hash = dataset_hash(dataset);
+    int count;
+    const Corpus *corpora = dataset_corpora(dataset, &count);
+    for (const Corpus *corpus = corpora; corpus < corpora + count; corpus++) {
+        hash = random_derive(hash, corpus->validation ? 0 : corpus->weight);
+        for (size_t i = 0; i < corpus->frame_count; i++)
+            hash = random_derive(hash, corpus->frames[i].pairs);
+    }
+    return hash;
+}
+
+static Codec *parse_codec(Span bytes, Error *err)
+{
+    Cursor cursor = {bytes};
+    Vocab *source = vocab_load(&cursor), *target = vocab_load(&cursor);
+    REQUIRE(!cursor.failed);
+    Codec *codec = codec_create(source, target, err);
+    if (codec && codec_load_extras(codec, cursor.rest, err))
+        return codec;
+    codec_free(codec);
+    return NULL;
+}
+
+bool brief_on_data(Team *team, const Dataset *dataset, Codec **codec, Error *err)
+{
+    if (!team)
+        return true;
+    Buffer bytes = {0};
+    if (team_leads(team)) {
+        vocab_save(codec_vocab(*codec, SOURCE), &bytes);
+        vocab_save(codec_vocab(*codec, TARGET), &bytes);
+        codec_save_extras(*codec, &bytes);
+    }
+    uint64_t own = hash_of_selection(dataset), expected = own;
+    bool ok = team_broadcast(team, &expected, sizeof expected, err) &&
+              (own == expected || fail(err, "-data is not the data set that rank 0 has; copy its shards there")) &&
+              team_broadcast_buffer(team, &bytes, err);
+    if (ok && !team_leads(team))
+        ok = (*codec = parse_codec(buffer_span(&bytes), err)) != NULL;
+    buffer_free(&bytes);
+    return ok;
+}
+
+bool brief_on_run(TrainState *state, const TrainContext *context, Error *err)
+{
+    Team *team = context->team;
+    const bool leads = team_leads(team);
+    ModelConfig model = leads ? state->model->config : (ModelConfig){0};
+    if (!team_broadcast(team, &model, sizeof model, err) ||
+        !team_broadcast(team, &state->optimizer.config, sizeof state->optimizer.config, err) ||
+        !team_broadcast(team, &state->run, sizeof state->run, err) ||
+        !team_broadcast_buffer(team, &state->data_position, err))
+        return false;
+    RESERVE(state->validations, state->validation_capacity, state->run.validation_count);
+    return team_broadcast(team, state->validations, state->run.validation_count * sizeof(Validation), err) &&
+           (leads || (state->model = model_create(&model, context->codec, err)) != NULL);
+}
+
+static bool share_block(Team *team, const Parameters *set, float *block, Error *err)
+{
+    enum { FLOATS_AT_A_TIME = 1 << 22 };
+    const Kernels *kernels = set->device->kernels;
+    float *values = mem_try_alloc(MIN(set->block_size, FLOATS_AT_A_TIME), sizeof *values, "the model", err);
+    bool ok = values != NULL;
+    for (size_t first = 0; first < set->block_size && ok; first += FLOATS_AT_A_TIME) {
+        const size_t bytes = MIN(set->block_size - first, FLOATS_AT_A_TIME) * sizeof *values;
+        if (team_leads(team))
+            kernels->download(set->device, values, block + first, bytes);
+        ok = kernels->wait(set->device, err) && team_broadcast(team, values, bytes, err);
+        if (ok && !team_leads(team))
+            kernels->upload(set->device, block + first, values, bytes);
+    }
+    free(values);
+    return ok;
+}
+
+bool brief_on_tensors(TrainState *state, const TrainConfig *config, const TrainContext *context, Error *err)
+{
+    Team *team = context->team;
+    if (!team)
+        return true;
+    Optimizer *optimizer = &state->optimizer;
+    Parameters *set = &state->model->parameters;
+    bool averaged = optimizer->average != NULL;
+    if ((!team_leads(team) && !state_allocate(state, config, context->device, err)) ||
+        !team_broadcast(team, &optimizer->step, sizeof optimizer->step, err) ||
+        !team_broadcast(team, &optimizer->moment_steps, sizeof optimizer->moment_steps, err) ||
+        !team_broadcast(team, &averaged, sizeof averaged, err))
+        return false;
+    if (averaged && !optimizer->average && !(optimizer->average = parameters_new_block(set, "the moving average", err)))
+        return false;
+    for (TensorPart part = 0; part < PART_COUNT; part++)
+        if (optimizer_block(optimizer, part) && !share_block(team, set, optimizer_block(optimizer, part), err))
+            return false;
+    parameters_use(set, set->values);
+    return true;
+}

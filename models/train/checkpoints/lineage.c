@@ -1,0 +1,34 @@
+#include "models/train/checkpoints/lineage.h"
+
+#include "core/base/random.h"
+
+static uint64_t line_after(uint64_t before, int64_t step, uint64_t conditions)
+{
+    /* The low half is the conditions' alone, so that a later command can tell whether it changes them. */
+    return (random_derive(random_derive(before, step), conditions) & ~(uint64_t)UINT32_MAX) | (uint32_t)conditions;
+}
+
+void lineage_continue(RunRecord *run, int64_t step, uint64_t conditions)
+{
+    while (run->stretch_count && run->stretches[run->stretch_count - 1].after_step >= step)
+        run->stretch_count--; /* it had no steps */
+    const uint64_t line = lineage_at(run, step);
+    if (run->stretch_count && (uint32_t)line == (uint32_t)conditions)
+        return;
+    if (run->stretch_count == MAX_STRETCHES)
+        memmove(run->stretches, run->stretches + 1, --run->stretch_count * sizeof *run->stretches);
+    run->stretches[run->stretch_count++] = (Stretch){step, line_after(line, step, conditions)};
+}
+
+uint64_t lineage_at(const RunRecord *run, int64_t step)
+{
+    for (int i = run->stretch_count - 1; i >= 0; i--)
+        if (run->stretches[i].after_step < step)
+            return run->stretches[i].line;
+    return run->id;
+}
+
+bool lineage_includes(const RunRecord *run, const RunRecord *other, int64_t step)
+{
+    return run->id == other->id && lineage_at(run, step) == lineage_at(other, step);
+}

@@ -1,0 +1,434 @@
+#include "models/train/checkpoints/store_internal.h"
+
+#include "core/base/clock.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/stop.h"
+#include "core/io/file.h"
+#include "core/io/log_file.h"
+#include "models/train/checkpoints/disk_space.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { WRITE_ATTEMPTS = 3, LONGEST_WAIT_AT_START = 10, FILES_SURVEYED_AT_START = 4 };
+
+/* Bytes a second, until a save has been timed. */
+#define SLOW_DISK 50e6
+#define LOCK_SECONDS 3
+
+static bool check_writable(const Shelf *shelf, Error *err)
+{
+    char *path = mem_format("%s%s_step_N.pt", shelf->folder, shelf->stem);
+    bool ok = storage_check_mounted(path, err) && path_make_folders(path, err) && path_check_writable(path, err);
+    free(path);
+    return ok;
+}
+
+/* Its name follows from the prefix, so the same command finds what an earlier one could not deliver. */
+static Shelf *open_spool(const StoreConfig *config, const char *stem, Error *err)
+{
+    const char *parent = config->spool_dir ? config->spool_dir : storage_temporary_folder();
+    char *resolved = path_resolve(config->prefix);
+    char *folder = mem_format("%s/ferry-spool-%016" PRIx64, parent, span_hash(span_of(resolved), geteuid()));
+    char *prefix = mem_format("%s/%s", folder, stem);
+    struct stat info;
+    bool ok = storage_check_mounted(folder, err) && path_make_folders(folder, err) &&
+              (((mkdir(folder, 0700) == 0 || errno == EEXIST) && lstat(folder, &info) == 0) ||
+               fail_errno(err, "%s: cannot create the spool, whose place -spool_dir sets", folder)) &&
+              ((S_ISDIR(info.st_mode) && info.st_uid == geteuid()) ||
+               fail(err, "%s: the spool is not a folder of this user's; give another -spool_dir", folder));
+    Shelf *spool = ok ? shelf_at_path(prefix) : NULL;
+    if (spool && spool->kind != STORAGE_DISK) {
+        log_warning("The spool %s is on a mount too; give a -spool_dir on a local disk.", folder);
+        spool->kind = STORAGE_DISK;
+    }
+    free(resolved);
+    free(folder);
+    free(prefix);
+    return spool;
+}
+
+/* A remote's folder is made first, and has to be there then: a mistyped address must not look like a new run. */
+static bool list_for_start(Shelf *shelf, Error *err)
+{
+    return shelf_refresh(shelf, err) &&
+           (!shelf->remote || !shelf->others.absent ||
+            (remote_make_folder(shelf->remote, err) && shelf_refresh(shelf, err) &&
+             (!shelf->others.absent || fail(err, "%s: cannot be found, or created", shelf->folder))));
+}
+
+static bool list_patiently(Shelf *shelf, double timeout, Error *err)
+{
+    const double deadline = clock_seconds() + fmin(timeout, LONGEST_WAIT_AT_START);
+    for (unsigned pause = 1; !list_for_start(shelf, err); pause *= 2) {
+        if (shelf->kind == STORAGE_DISK || clock_seconds() + pause > deadline)
+            return false;
+        sleep(pause);
+    }
+    return true;
+}
+
+/* `folder` is empty, or ends with a slash. */
+static size_t length_that_exists(const char *folder)
+{
+    char *path = mem_strdup(folder);
+    size_t length = strlen(path);
+    while (length > 0 && (path[length - 1] != '/' || !path_exists(path)))
+        path[--length] = '\0';
+    free(path);
+    return length;
+}
+
+/* As far as they are empty. */
+static void remove_folders_beyond(const char *folder, size_t kept_length)
+{
+    char *path = mem_strdup(folder);
+    for (size_t length = strlen(path); length > kept_length; path[--length] = '\0')
+        if (path[length - 1] == '/')
+            rmdir(path);
+    free(path);
+}
+
+static bool open_paths(Store *store, Error *err)
+{
+    const StoreConfig *config = store->config;
+    Shelf *home = shelf_at_path(config->prefix), **disk = &store->shelves[PLACE_DISK];
+    store->shelves[home->kind == STORAGE_DISK ? PLACE_DISK : PLACE_MOUNT] = home;
+    if (!list_patiently(home, config->timeout, err))
+        return false;
+    store->removes_new_folders = home->kind == STORAGE_DISK; /* a mount could hang the exit */
+    if (store->removes_new_folders)
+        store->old_folder_length = length_that_exists(home->folder);
+    /* A full store is no reason not to resume: there may be room to make. */
+    if (!check_writable(home, err) && !(home->count && storage_was_full(err)))
+        return false;
+    if (*disk)
+        return true;
+    outbox_add_destination(store->outbox, home, NULL);
+    *disk = open_spool(config, home->stem, err);
+    return *disk && check_writable(*disk, err) && shelf_refresh(*disk, err);
+}
+
+static bool lock_prefix(Store *store, Error *err)
+{
+    const StoreConfig *config = store->config;
+    const Shelf *disk = store->shelves[PLACE_DISK];
+    char *path = mem_format("%s%s_step_N.pt", disk->folder, disk->stem);
+    /* A command that was killed a moment ago may still be giving back its memory. */
+    bool ok = path_lock(&store->lock, path, LOCK_SECONDS) ||
+              fail(err, "%s: process %ld is still training there; stop it first, or give another -save_model",
+                   config->prefix, store->lock.other_process);
+    free(path);
+    /* A command that was waited for may have saved as it ended. */
+    for (Place place = PLACE_DISK; place <= PLACE_MOUNT && store->lock.other_process; place++)
+        ok = ok && (!store->shelves[place] || list_patiently(store->shelves[place], config->timeout, err));
+    return ok;
+}
+
+static bool keep_log(Store *store, Error *err)
+{
+    const Shelf *disk = store->shelves[PLACE_DISK];
+    const char *given = store->config->log_path;
+    char *path = given ? mem_strdup(given) : mem_format("%s%s.log", disk->folder, disk->stem);
+    Error minor;
+    bool ok = given || log_file_open(path, 0, err);
+    if (ok && !supplies_fetch_log(store->supplies, path, disk->folder, &minor))
+        log_warning("%s. The log here lacks its earlier lines.", minor.message);
+    free(path);
+    return ok;
+}
+
+/* A listing that fails says nothing of what is there. Only a run that has checkpoints here can go on without one. */
+static bool open_remote(Store *store, Error *err)
+{
+    const Shelf *disk = store->shelves[PLACE_DISK], *mount = store->shelves[PLACE_MOUNT];
+    Shelf *shelf = store->shelves[PLACE_REMOTE] = shelf_at_remote(store->config->remote, disk->stem, err);
+    if (!shelf)
+        return false;
+    store->supplies = supplies_create(shelf);
+    outbox_add_destination(store->outbox, shelf, store->supplies);
+    store->remote_is_down = !list_patiently(shelf, store->config->timeout, &store->failure);
+    if (store->remote_is_down && !disk->count && !(mount && mount->count)) {
+        *err = store->failure;
+        return false;
+    }
+    if (!keep_log(store, err))
+        return false;
+    if (store->remote_is_down)
+        log_warning("%s. It may hold a newer checkpoint than this machine does.", store->failure.message);
+    return true;
+}
+
+Store *store_open(const StoreConfig *config, Error *err)
+{
+    Store *store = mem_alloc(1, sizeof *store);
+    *store = (Store){config, .outbox = outbox_create(config), .retention.config = config, .saved_step = -1};
+    if (config->keep_checkpoint == 0 ||
+        (open_paths(store, err) && lock_prefix(store, err) && (!config->remote || open_remote(store, err))))
+        return store;
+    store_close(store);
+    return NULL;
+}
+
+void store_close(Store *store)
+{
+    if (!store || !outbox_free(store->outbox))
+        return;
+    const bool is_anothers = store->lock.other_process && !store->lock.held;
+    const Shelf *disk = is_anothers ? NULL : store->shelves[PLACE_DISK];
+    if (disk && store->shelves[PLACE_MOUNT])
+        rmdir(disk->folder); /* the spool, if it is empty */
+    if (disk && store->removes_new_folders)
+        remove_folders_beyond(disk->folder, store->old_folder_length);
+    path_unlock(&store->lock);
+    supplies_free(store->supplies);
+    for (Place place = 0; place < PLACE_COUNT; place++)
+        shelf_free(store->shelves[place]);
+    free(store);
+}
+
+const StoreConfig *store_config(const Store *store)
+{
+    return store->config;
+}
+
+bool store_fetch_inputs(Store *store, const char *data_prefix, const char *start_path, Error *err)
+{
+    return !store->supplies || (supplies_fetch_data(store->supplies, data_prefix, err) &&
+                                (!start_path || supplies_fetch_start(store->supplies, start_path, err)));
+}
+
+void store_keep_inputs(Store *store, const char *data_prefix, const Dataset *dataset, const char *start_path)
+{
+    if (store->supplies)
+        supplies_offer(store->supplies, data_prefix, dataset, start_path);
+}
+
+static bool release_from_outbox(void *outbox, const char *path)
+{
+    return outbox_withdraw(outbox, path, false);
+}
+
+void store_adopt(Store *store, const RunRecord *run, int64_t step)
+{
+    store->retention = (Retention){store->config, *run, step, .release = release_from_outbox, .context = store->outbox};
+}
+
+static void warn_of_risk(const Store *store)
+{
+    if (store->config->risk)
+        log_warning("%s", store->config->risk);
+}
+
+static void prune_disk(Store *store)
+{
+    Shelf *disk = store->shelves[PLACE_DISK];
+    Error err;
+    if (!shelf_refresh(disk, &err) || !retention_prune(&store->retention, disk, &err))
+        log_warning("%s. Pruning is put off.", err.message);
+}
+
+static bool is_at_remote(const Store *store, const Saved *saved)
+{
+    const Shelf *remote = store->shelves[PLACE_REMOTE];
+    return !remote || shelf_find(remote, saved->name);
+}
+
+/* What an earlier command left undelivered, oldest first. The checkpoint that the run resumes from is always checked.
+ */
+static void post_backlog(Store *store)
+{
+    Shelf *disk = store->shelves[PLACE_DISK], *mount = store->shelves[PLACE_MOUNT];
+    Shelf *sources[] = {disk, mount};
+    Error ignored;
+    for (size_t i = disk->count; i-- > 0;) {
+        Saved *saved = &disk->items[i];
+        if ((mount || !is_at_remote(store, saved)) && shelf_read_label(disk, saved, &ignored) &&
+            saved->label.health == HEALTH_PRESUMED && retention_owns(&store->retention, saved))
+            outbox_post(store->outbox, disk, saved, mount != NULL);
+    }
+    for (Shelf **source = sources; source < sources + COUNT_OF(sources) && *source; source++)
+        for (const Saved *saved = (*source)->items; saved < (*source)->items + (*source)->count; saved++)
+            if (saved->label.health == HEALTH_SOUND && retention_owns(&store->retention, saved)) {
+                store->saved_step = saved->step;
+                outbox_post(store->outbox, *source, saved, mount && *source == disk);
+                return;
+            }
+}
+
+void store_begin(Store *store, const StorePlan *plan)
+{
+    if (!store->shelves[PLACE_DISK])
+        return;
+    REQUIRE(plan->run_id == store->retention.run.id);
+    store->removes_new_folders = false;
+    store->retention.start_path = plan->start_path;
+    store->checkpoint_bytes = plan->checkpoint_bytes;
+    Error ignored;
+    shelf_sweep(store->shelves[PLACE_DISK]);
+    for (Place place = 0; place < PLACE_COUNT; place++) {
+        Shelf *shelf = store->shelves[place];
+        if (!shelf || (place == PLACE_DISK && store->shelves[PLACE_MOUNT]) || (shelf->remote && store->remote_is_down))
+            continue;
+        retention_survey(&store->retention, shelf, FILES_SURVEYED_AT_START, &ignored);
+        if (plan->scheduled_saves != 0)
+            forecast_space(store->config, plan, shelf);
+    }
+    warn_of_risk(store);
+    post_backlog(store);
+    store->has_couriers = outbox_start(store->outbox, &store->retention, &store->no_couriers);
+    if (plan->start_path && storage_kind(plan->start_path) != STORAGE_DISK)
+        store->retention.start_path = NULL; /* it is none of the disk's files, and a look at it could hang */
+    if (!store->has_couriers)
+        log_warning("%s", store->no_couriers.message);
+    const double needed = store_seconds_to_save(store);
+    if (plan->scheduled_saves != 0 && clock_seconds() + needed >= stop_deadline())
+        log_warning("-max_time leaves no time to train: saving may take %.0f s.", ceil(needed));
+}
+
+/* The spool gives way to the newest checkpoint, whatever is to be kept at the destination. */
+static void bound_spool(Store *store, int failures)
+{
+    Shelf *spool = store->shelves[PLACE_DISK];
+    const double size = (double)store->checkpoint_bytes;
+    double held = 0;
+    for (size_t i = 0; i < spool->count; i++)
+        held += (double)spool->items[i].size;
+    const double excess =
+        fmax(held + size - store->config->spool_megabytes * 1e6, size - (double)shelf_free_bytes(spool));
+    if (excess > 0 || (failures && storage_was_full(&store->failure)))
+        retention_thin(&store->retention, spool, (uint64_t)fmax(excess, 1), "the spool is full, so it is never copied");
+}
+
+/* Reads back what was written: only then may it stand in for older checkpoints. */
+static Saved *verify_written(Shelf *disk, const char *name, Error *err)
+{
+    if (!shelf_refresh(disk, err))
+        return NULL;
+    Saved *saved = shelf_find(disk, name);
+    Checkpoint *checkpoint = NULL;
+    if (!saved) {
+        error_set(err, ERROR_FAILED, "%s%s: is gone right after it was written", disk->folder, name);
+        return NULL;
+    }
+    label_free(&saved->label);
+    const bool sound = shelf_examine(disk, saved, saved->path, &checkpoint, err) && checkpoint;
+    checkpoint_close(checkpoint);
+    return sound ? saved : NULL;
+}
+
+static bool try_to_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context, int failures)
+{
+    Shelf *disk = store->shelves[PLACE_DISK];
+    const bool spooled = store->shelves[PLACE_MOUNT] != NULL;
+    Error err;
+    char *name = shelf_refresh(disk, &err) ? retention_place(&store->retention, disk, header->step, &err) : NULL;
+    const Saved *saved = NULL;
+    if (name) {
+        char *path = mem_format("%s%s", disk->folder, name);
+        if (!failures)
+            log_info("Saving checkpoint %s%s", store->shelves[spooled ? PLACE_MOUNT : PLACE_DISK]->folder, name);
+        if (spooled)
+            bound_spool(store, failures);
+        else
+            retention_make_room(&store->retention, disk, store->checkpoint_bytes, failures, &store->failure);
+        outbox_withdraw(store->outbox, path, true);
+        if (path_make_folders(path, &err) && checkpoint_write(path, header, source, context, &err))
+            saved = verify_written(disk, name, &err);
+        free(path);
+    }
+    free(name);
+    if (!saved) {
+        store->failure = err;
+        return false;
+    }
+    store->checkpoint_bytes = saved->size;
+    outbox_post(store->outbox, disk, saved, spooled);
+    return true;
+}
+
+void store_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context)
+{
+    if (!store->shelves[PLACE_DISK])
+        return;
+    const double started = clock_seconds();
+    store->retention.step = header->step;
+    store->failed = true;
+    for (int failures = 0; store->failed && failures < WRITE_ATTEMPTS; failures++)
+        store->failed = !try_to_save(store, header, source, context, failures);
+    if (!store->failed) {
+        store->saved_step = header->step;
+        prune_disk(store);
+        const double seconds = clock_seconds() - started;
+        store->write_seconds = fmax(seconds, (seconds + store->write_seconds) / 2);
+    } else if (store->saved_step >= 0) {
+        log_warning("%s. Step %" PRId64 " is not saved; the newest checkpoint is still that of step %" PRId64 ".",
+                    store->failure.message, header->step, store->saved_step);
+    } else {
+        log_warning("%s. Step %" PRId64 " is not saved, and this run has no checkpoint yet.", store->failure.message,
+                    header->step);
+    }
+    warn_of_risk(store);
+}
+
+double store_seconds_to_save(const Store *store)
+{
+    /* One quick save into the page cache is no promise for the next. */
+    const double writing = fmax(1.5 * store->write_seconds, (double)store->checkpoint_bytes / SLOW_DISK);
+    return writing + outbox_seconds_needed(store->outbox, store->checkpoint_bytes);
+}
+
+/* The mount that uploads late, unless some storage that lasts has the checkpoints for certain. */
+static const Shelf *late_mount(const Store *store)
+{
+    const Shelf *late = NULL;
+    for (Place place = PLACE_MOUNT; place < PLACE_COUNT; place++) {
+        const Shelf *shelf = store->shelves[place];
+        if (shelf && shelf->kind == STORAGE_NETWORK)
+            return NULL;
+        if (shelf && shelf->kind >= STORAGE_CACHED)
+            late = shelf;
+    }
+    return late;
+}
+
+bool store_finish(Store *store, Error *err)
+{
+    const Shelf *mount = late_mount(store);
+    if (!store->shelves[PLACE_DISK])
+        return true;
+    if (!store->has_couriers)
+        *err = store->no_couriers;
+    bool ok = store->has_couriers && outbox_drain(store->outbox, err);
+    if (store->failed) {
+        *err = store->failure;
+        return false;
+    }
+    if (ok)
+        prune_disk(store); /* of what was being copied at the last save, or was left by a kill just after it */
+    if (ok && mount && store->write_seconds > 0)
+        log_warning("The mount at %s may still be uploading. Before this machine goes, %s.", mount->folder,
+                    mount->kind == STORAGE_DRIVE ? "run drive.flush_and_unmount() in a cell" : "let it finish");
+    return ok;
+}
+
+char *store_locate(const Store *store, int64_t step)
+{
+    Shelf *home = shelf_at_path(store->config->prefix);
+    char *path = NULL;
+    Error ignored;
+    if (store->shelves[PLACE_DISK])
+        shelf_refresh(home, &ignored);
+    for (size_t i = 0; i < home->count && !path; i++) {
+        Saved *saved = &home->items[i];
+        if (saved->step == step && shelf_read_label(home, saved, &ignored) && retention_owns(&store->retention, saved))
+            path = mem_strdup(saved->path);
+    }
+    shelf_free(home);
+    return path;
+}

@@ -1,0 +1,302 @@
+/* A hidden Markov model: the source tokens are its states, and it emits the target. A cell is a target token and a
+ * source token. The weights below were fitted on Multi30k's validation set, for three models at once. */
+#include "models/translate/aligner.h"
+
+#include "core/base/memory.h"
+#include "data/alignment/statistics.h"
+#include "models/network/spec.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Added to the logarithm of a cell's evidence. */
+static const float both_unknown = 2, only_source_unknown = -3, same_spelling = 2, per_rarity_gap = -6;
+/* For the gap between the two tokens' places, as shares of their lines. It is just enough to settle ties. */
+static const float per_place_gap = -0.5F;
+/* Floors keep one kind of evidence from overruling the others. */
+static const float attention_floor = 0.05F, attention_power = 4;
+static const float statistics_floor = 0.013F, statistics_neutral = 0.054F, evidence_floor = 1e-12F;
+/* The next target token comes from the next source token, with weight 1, from the one after, or from anywhere. */
+static const float skip_weight = 0.1F, jump_weight = 0.05F;
+/* A round divides a source token's evidence by its expected uses plus this, so that each tends to be used once. */
+static const float use_floor = 0.6F;
+
+enum { SHARING_ROUNDS = 3, MAX_CELLS = MAX_POSITIONS * MAX_POSITIONS, MAX_ATTENTION_WEIGHTS = 1 << 25, FREE = -1 };
+
+typedef struct Column {
+    float rarity, uses, backward;
+} Column;
+
+struct Aligner {
+    Predictor *predictor;
+    const Codec *codec;
+    int32_t unknown[SIDE_COUNT];
+
+    /* The pair at hand. Columns are the source's tokens after its prefix. */
+    const EncodedLine *source;
+    const int32_t *ids;
+    int rows, width;
+    float *evidence, *posterior; /* [rows, width], in one block */
+    Column *columns;
+    Alignment *alignments;
+    int *slots, *taker; /* the rows of <unk>, and for each source word the one that has it */
+    size_t cell_capacity, column_capacity, alignment_capacity, slot_capacity, taker_capacity;
+};
+
+Aligner *aligner_create(Predictor *predictor, const Codec *codec)
+{
+    Aligner *aligner = mem_alloc(1, sizeof *aligner);
+    *aligner = (Aligner){predictor, codec};
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        aligner->unknown[side] = codec_token_id(codec, side, span_of(UNK_TOKEN));
+    return aligner;
+}
+
+void aligner_free(Aligner *aligner)
+{
+    if (!aligner)
+        return;
+    free(aligner->evidence);
+    free(aligner->columns);
+    free(aligner->alignments);
+    free(aligner->slots);
+    free(aligner->taker);
+    free(aligner);
+}
+
+static bool make_room(Aligner *a, Error *err)
+{
+    const size_t cells = (size_t)a->rows * a->width;
+    if (cells > MAX_CELLS)
+        return fail(err, "%d and %d tokens are too many to align; put each sentence on a line of its own", a->width,
+                    a->rows);
+    if (cells > a->cell_capacity) {
+        free(a->evidence);
+        a->evidence = mem_try_alloc(2 * cells, sizeof(float), "aligning a line", err);
+        a->cell_capacity = a->evidence ? cells : 0;
+        if (!a->evidence)
+            return false;
+    }
+    a->posterior = a->evidence + cells;
+    memset(a->evidence, 0, cells * sizeof(float));
+    RESERVE(a->columns, a->column_capacity, a->width);
+    RESERVE(a->alignments, a->alignment_capacity, a->rows);
+    RESERVE(a->slots, a->slot_capacity, a->rows);
+    RESERVE(a->taker, a->taker_capacity, a->source->word_count);
+    return true;
+}
+
+static float *row_of(const Aligner *a, float *cells, int row)
+{
+    return cells + (size_t)row * a->width;
+}
+
+/* How much a head's weights depend on the target token: their mutual information, as a share of the most there can be.
+ * It is 0 for a head that is spread evenly, and for one that stares at the full stop. */
+static float information_of(const Aligner *a, const float *weights, size_t stride)
+{
+    double information = 0;
+    for (int s = 0; s < a->width; s++) {
+        float total = 0;
+        for (int t = 0; t < a->rows; t++) {
+            const float weight = weights[t * stride + s];
+            total += weight;
+            information += weight > 0 ? weight * logf(weight) : 0;
+        }
+        information -= total > 0 ? total * (logf(total) - logf((float)a->rows)) : 0;
+    }
+    return information > 0 ? (float)information / (float)a->rows / logf((float)a->width) : 0;
+}
+
+/* Leaves the logarithm of the heads' evidence. A head counts for more the deeper it is and the more it tells, and if
+ * none tells much, attention as a whole counts for little. */
+static void weigh_heads(Aligner *a, const Attended *attended, int heads)
+{
+    const size_t keys = a->source->count, stride = heads * keys;
+    float total = 0, information = 0;
+    for (int head = 0; head < heads; head++) {
+        const float *weights = attended->weights + head * keys + a->source->prefix_count;
+        const float own = information_of(a, weights, stride), depth = attended->depths[head];
+        const float share = own * depth * depth;
+        for (int t = 0; t < a->rows && share > 0; t++)
+            for (int s = 0; s < a->width; s++)
+                row_of(a, a->evidence, t)[s] += share * weights[t * stride + s];
+        total += share;
+        information += share * own;
+    }
+    for (int s = 0; s < a->width && total > 0; s++) {
+        float column = 0;
+        for (int t = 0; t < a->rows; t++)
+            column += row_of(a, a->evidence, t)[s] = row_of(a, a->evidence, t)[s] / total + attention_floor;
+        for (int t = 0; t < a->rows; t++) {
+            float *cell = &row_of(a, a->evidence, t)[s];
+            *cell = attention_power * information / total * logf(*cell / column);
+        }
+    }
+}
+
+/* A line so long that its weights would not fit goes without them. */
+static bool add_attention(Aligner *a, Error *err)
+{
+    const int heads = predictor_heads(a->predictor), keys = a->source->count;
+    if (a->width == 1 || MAX(keys, a->rows) > MAX_POSITIONS || (int64_t)heads * keys * a->rows > MAX_ATTENTION_WEIGHTS)
+        return true;
+    const Batch pair = {{{1, a->source->ids, (int32_t[]){0, keys}}, {1, a->ids, (int32_t[]){0, a->rows}}}};
+    Attended attended;
+    if (!predictor_attend(a->predictor, &pair, &attended, err))
+        return false;
+    weigh_heads(a, &attended, heads);
+    return true;
+}
+
+/* From 0 to 1. A vocabulary has its commonest tokens first. */
+static float rarity_of(const Aligner *a, Side side, int32_t id)
+{
+    if (id == a->unknown[side])
+        return 1;
+    return logf((float)id + 1) / logf((float)vocab_size(codec_vocab(a->codec, side)));
+}
+
+/* Adds what the tokens and their places say to one row, and takes it out of logarithms. */
+static void add_lexical_evidence(Aligner *a, int t)
+{
+    const int32_t *ids = a->source->ids + a->source->prefix_count, target = a->ids[t];
+    const Span *tokens = a->source->tokens + a->source->prefix_count, statistics = codec_statistics(a->codec);
+    const Span spelling = vocab_token(codec_vocab(a->codec, TARGET), target);
+    const bool is_slot = target == a->unknown[TARGET];
+    const float rarity = rarity_of(a, TARGET, target), place = ((float)t + 0.5F) / (float)a->rows;
+    float *row = row_of(a, a->evidence, t), best = -INFINITY;
+    for (int s = 0; s < a->width; s++) {
+        row[s] += per_rarity_gap * fabsf(rarity - a->columns[s].rarity);
+        row[s] += per_place_gap * fabsf(place - ((float)s + 0.5F) / (float)a->width);
+        if (!is_slot && span_equal(tokens[s], spelling))
+            row[s] += same_spelling;
+        if (ids[s] == a->unknown[SOURCE])
+            row[s] += is_slot ? both_unknown : only_source_unknown;
+        else if (statistics_know(statistics, ids[s]))
+            row[s] +=
+                logf((statistics_probability(statistics, ids[s], target) + statistics_floor) / statistics_neutral);
+        best = MAX(best, row[s]);
+    }
+    for (int s = 0; s < a->width; s++)
+        row[s] = expf(row[s] - best) + evidence_floor;
+}
+
+static void normalize(float *row, int width)
+{
+    float total = 0;
+    for (int s = 0; s < width; s++)
+        total += row[s];
+    for (int s = 0; s < width; s++)
+        row[s] /= total;
+}
+
+static void run_forward(Aligner *a)
+{
+    for (int t = 0; t < a->rows; t++) {
+        const float *evidence = row_of(a, a->evidence, t), *before = t ? row_of(a, a->posterior, t - 1) : NULL;
+        float *row = row_of(a, a->posterior, t);
+        float one_back = t == 0, two_back = 0; /* a target starts from before the source's first token */
+        for (int s = 0; s < a->width; s++) {
+            row[s] = evidence[s] * (one_back + skip_weight * two_back + jump_weight);
+            two_back = one_back;
+            one_back = before ? before[s] : 0;
+        }
+        normalize(row, a->width);
+    }
+}
+
+/* Turns the forward probabilities into posteriors, and sums those by column. */
+static void run_backward(Aligner *a)
+{
+    Column *columns = a->columns;
+    for (int s = 0; s < a->width; s++)
+        columns[s] = (Column){columns[s].rarity, .backward = 1};
+    for (int t = a->rows - 1; t >= 0; t--) {
+        float *row = row_of(a, a->posterior, t), total = 0;
+        for (int s = 0; s < a->width; s++) {
+            row[s] *= columns[s].backward;
+            total += columns[s].backward *= row_of(a, a->evidence, t)[s];
+        }
+        normalize(row, a->width);
+        float one_on = 0, two_on = 0;
+        for (int s = a->width - 1; s >= 0; s--) {
+            const float here = columns[s].backward / total;
+            columns[s].uses += row[s];
+            columns[s].backward = one_on + skip_weight * two_on + jump_weight;
+            two_on = one_on;
+            one_on = here;
+        }
+    }
+}
+
+static void find_posteriors(Aligner *a)
+{
+    for (int round = 0; round <= SHARING_ROUNDS; round++) {
+        for (int t = 0; t < a->rows && round > 0; t++)
+            for (int s = 0; s < a->width; s++)
+                row_of(a, a->evidence, t)[s] /= a->columns[s].uses + use_floor;
+        run_forward(a);
+        run_backward(a);
+    }
+}
+
+/* The likeliest word that is free for the token, the first on a tie. Its probability is negative if none is. */
+static Alignment likeliest_word(const Aligner *a, int t)
+{
+    const int32_t *word_of = a->source->word_of + a->source->prefix_count;
+    const float *row = row_of(a, a->posterior, t);
+    Alignment best = {.probability = -1};
+    for (int first = 0, end; first < a->width; first = end) {
+        Alignment own = {word_of[first]};
+        for (end = first; end < a->width && word_of[end] == own.word; end++)
+            own.probability += row[end];
+        const int taker = a->taker[own.word];
+        if ((taker == FREE || abs(taker - t) < end - first) && own.probability > best.probability)
+            best = own;
+    }
+    return best;
+}
+
+/* The surest <unk> chooses first, and the earlier on a tie. */
+static void choose_words(Aligner *a)
+{
+    Alignment *alignments = a->alignments;
+    for (int word = 0; word < a->source->word_count; word++)
+        a->taker[word] = FREE;
+    int slots = 0;
+    for (int t = 0; t < a->rows; t++) {
+        alignments[t] = likeliest_word(a, t);
+        if (a->ids[t] != a->unknown[TARGET])
+            continue;
+        int place = slots++;
+        for (; place > 0 && alignments[a->slots[place - 1]].probability < alignments[t].probability; place--)
+            a->slots[place] = a->slots[place - 1];
+        a->slots[place] = t;
+    }
+    for (const int *slot = a->slots; slot < a->slots + slots; slot++) {
+        const Alignment best = likeliest_word(a, *slot);
+        if (best.probability < 0)
+            continue;
+        alignments[*slot] = best;
+        a->taker[best.word] = *slot;
+    }
+}
+
+const Alignment *aligner_align(Aligner *aligner, const EncodedLine *source, const int32_t *ids, int count, Error *err)
+{
+    REQUIRE(count > 0 && source->count > source->prefix_count);
+    aligner->source = source;
+    aligner->ids = ids;
+    aligner->rows = count;
+    aligner->width = source->count - source->prefix_count;
+    if (!make_room(aligner, err) || !add_attention(aligner, err))
+        return NULL;
+    for (int s = 0; s < aligner->width; s++)
+        aligner->columns[s].rarity = rarity_of(aligner, SOURCE, source->ids[source->prefix_count + s]);
+    for (int t = 0; t < count; t++)
+        add_lexical_evidence(aligner, t);
+    find_posteriors(aligner);
+    choose_words(aligner);
+    return aligner->alignments;
+}

@@ -1,0 +1,268 @@
+#include "models/translate/dictionary_apply.h"
+
+#include "core/base/memory.h"
+#include "models/translate/sense_choice.h"
+#include "tokenizers/text.h"
+
+#include <stdlib.h>
+
+/* Where each of a text's whitespace-separated words lies. Marks and links count those. */
+typedef struct SpacedWords {
+    Span *words;
+    int count;
+    size_t capacity;
+} SpacedWords;
+
+enum { SEVERAL_WORDS = -2 };
+
+struct Glosser {
+    Gloss gloss;
+    Chooser *chooser;
+
+    Buffer source_text; /* the source's words, with a space after each */
+    SpacedWords source, before, after;
+    int *linked; /* for each of the source's: the word of the translation that it gave, NO_WORD or SEVERAL_WORDS */
+    size_t linked_capacity;
+
+    Buffer text;
+    Mark *marks;
+    Link *links;
+    size_t mark_capacity, link_capacity;
+};
+
+Glosser *glosser_create(const Dictionary *dictionary, const GlossConfig *config, Predictor *predictor,
+                        const Codec *codec)
+{
+    Glosser *glosser = mem_alloc(1, sizeof *glosser);
+    *glosser = (Glosser){gloss_create(dictionary, config, true), chooser_create(predictor, codec)};
+    glosser->gloss.lower_case = chooser_is_lower_case(glosser->chooser);
+    return glosser;
+}
+
+void glosser_free(Glosser *glosser)
+{
+    if (!glosser)
+        return;
+    gloss_free(&glosser->gloss);
+    chooser_free(glosser->chooser);
+    buffer_free(&glosser->source_text);
+    free(glosser->source.words);
+    free(glosser->before.words);
+    free(glosser->after.words);
+    free(glosser->linked);
+    buffer_free(&glosser->text);
+    free(glosser->marks);
+    free(glosser->links);
+    free(glosser);
+}
+
+static void split(SpacedWords *spaced, Span text)
+{
+    spaced->count = 0;
+    for (Span word; text_next_word(&text, &word); spaced->words[spaced->count++] = word)
+        RESERVE(spaced->words, spaced->capacity, (size_t)spaced->count + 1);
+}
+
+/* Which of the words holds this byte of their text. */
+static int word_at(const SpacedWords *spaced, const char *byte)
+{
+    int low = 0;
+    for (int high = spaced->count; low < high;) {
+        const int middle = low + (high - low) / 2;
+        if (spaced->words[middle].data + spaced->words[middle].size <= byte)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void read_lines(Glosser *glosser, const EncodedLine *source, const Hypothesis *hypothesis)
+{
+    buffer_truncate(&glosser->source_text, 0);
+    for (int i = 0; i < source->word_count; i++) {
+        buffer_append(&glosser->source_text, source->words[i]);
+        buffer_append_byte(&glosser->source_text, ' ');
+    }
+    gloss_read(&glosser->gloss, buffer_span(&glosser->source_text), hypothesis->text);
+    split(&glosser->source, buffer_span(&glosser->source_text));
+    split(&glosser->before, hypothesis->text);
+    int *linked = RESERVE(glosser->linked, glosser->linked_capacity, (size_t)glosser->source.count + 1);
+    for (int i = 0; i < glosser->source.count; i++)
+        linked[i] = NO_WORD;
+    for (const Link *link = hypothesis->links; link < hypothesis->links + hypothesis->link_count; link++)
+        if (link->source >= 0 && link->source < glosser->source.count && linked[link->source] != link->target)
+            linked[link->source] = linked[link->source] == NO_WORD ? link->target : SEVERAL_WORDS;
+}
+
+/* Tells the pass which words the model copied, and which it saw in its target text. */
+static void give_evidence(Glosser *glosser, const Hypothesis *hypothesis)
+{
+    Finder *finder = glosser->gloss.pair.finder;
+    WordList *list = &glosser->gloss.pair.target.list;
+    const WritingScript source_script = finder_source_script(finder);
+    for (int i = 0, mark = 0; i < list->count; i++) {
+        const Span word = list->words[i];
+        const size_t start = word.data - list->line.data;
+        while (mark < hypothesis->mark_count && hypothesis->marks[mark].start + hypothesis->marks[mark].size <= start)
+            mark++;
+        if (mark < hypothesis->mark_count && hypothesis->marks[mark].start <= start)
+            list->standings[i] = WORD_COPIED;
+        else if (chooser_has_seen(glosser->chooser, finder_fold(finder, word)) &&
+                 !(chooser_mixes_sides(glosser->chooser) && source_script && spelling_script(word) == source_script))
+            list->standings[i] = WORD_KEPT;
+    }
+}
+
+/* One <unk> often stands for a phrase, as German "Brunnen" does for "water fountain", and only one word of it is
+ * copied. The phrase's entry is used where its other words gave nothing else in the translation. */
+static bool propose_source_phrase(Glosser *glosser, const Hypothesis *hypothesis, int word)
+{
+    Gloss *gloss = &glosser->gloss;
+    const WordList *translation = &gloss->pair.target.list;
+    WordList *list = &gloss->pair.source.list;
+    if (translation->standings[word] < WORD_SUSPECT || !hypothesis->link_count)
+        return false;
+    const int place = foreign_place_in_source(&gloss->pair, translation->words[word]);
+    if (place == NO_WORD)
+        return false;
+    const int target = word_at(&glosser->before, translation->words[word].data),
+              earliest = MAX(0, place - MAX_PHRASE_WORDS + 1);
+    for (int i = earliest; i < MIN(list->count, place + MAX_PHRASE_WORDS); i++) {
+        const int linked = glosser->linked[word_at(&glosser->source, list->words[i].data)];
+        list->standings[i] = i == place || linked == NO_WORD || linked == target ? WORD_SUSPECT : WORD_KEPT;
+    }
+    int first = place;
+    while (first > earliest && list->standings[first - 1] != WORD_KEPT)
+        first--;
+    for (Match match; first <= place; first++) {
+        if (finder_find(gloss->pair.finder, word_list_phrase(list, first), MAX(2, place - first + 1), true, &match)) {
+            gloss_propose(gloss, word, 1, &match);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Narrows each edit to its best sense. */
+static bool choose_senses(Glosser *glosser, const EncodedLine *source, Error *err)
+{
+    Gloss *gloss = &glosser->gloss;
+    const Span line = gloss->pair.target.list.line;
+    for (Edit *edit = gloss->edits; edit < gloss->edits + gloss->edit_count; edit++) {
+        const Gap gap = {source, {line.data, edit->start}, span_after(line, edit->start + edit->size)};
+        Span best = {gloss->senses.data + edit->senses_start, edit->senses_size};
+        if (!chooser_choose(glosser->chooser, &gap, best, &best, err))
+            return false;
+        edit->senses_start = best.data - gloss->senses.data;
+        edit->senses_size = best.size;
+    }
+    return true;
+}
+
+/* Where the byte at `offset` went. One that was replaced went to the first byte of its edit, or to the last. */
+static size_t moved(const Gloss *gloss, size_t offset, bool to_last)
+{
+    int begun = 0;
+    for (int high = gloss->edit_count; begun < high;) {
+        const int middle = begun + (high - begun) / 2;
+        if (gloss->edits[middle].start <= offset)
+            begun = middle + 1;
+        else
+            high = middle;
+    }
+    if (!begun)
+        return offset;
+    const Edit *edit = &gloss->edits[begun - 1];
+    if (offset < edit->start + edit->size)
+        return edit->new_start + (to_last ? edit->new_size - 1 : 0);
+    return offset - (edit->start + edit->size) + edit->new_start + edit->new_size;
+}
+
+/* An edit's mark takes the place of those of the copies that it touches. */
+static int move_marks(Glosser *glosser, const Hypothesis *old)
+{
+    Gloss *gloss = &glosser->gloss;
+    Mark *marks = RESERVE(glosser->marks, glosser->mark_capacity, (size_t)old->mark_count + gloss->edit_count);
+    int count = 0, next = 0;
+    size_t covered = 0;
+    for (int i = 0; i <= gloss->edit_count; i++) {
+        const Edit *edit = i < gloss->edit_count ? &gloss->edits[i] : NULL;
+        for (; next < old->mark_count && (!edit || old->marks[next].start + old->marks[next].size <= edit->start);
+             next++) {
+            if (old->marks[next].start < covered)
+                continue;
+            marks[count] = old->marks[next];
+            marks[count++].start = moved(gloss, old->marks[next].start, false);
+        }
+        if (!edit)
+            break;
+        const int place = foreign_place_in_source(&gloss->pair, gloss->pair.target.list.words[edit->first_word]);
+        const bool was_copied = next < old->mark_count && old->marks[next].start <= edit->start;
+        const int origin = was_copied         ? old->marks[next].source
+                           : place == NO_WORD ? NO_WORD
+                                              : word_at(&glosser->source, gloss->pair.source.list.words[place].data);
+        marks[count++] =
+            (Mark){edit->new_start, edit->new_size, edit->transliterated ? MARK_COPIED : MARK_DICTIONARY, origin};
+        covered = edit->start + edit->size;
+    }
+    return count;
+}
+
+/* Links are in the target's order, so those from `first` on are the last ones. */
+static bool has_link(const Link *links, int count, int first, Link link)
+{
+    for (int i = count - 1; i >= 0 && links[i].target >= first; i--)
+        if (links[i].source == link.source && links[i].target == link.target)
+            return true;
+    return false;
+}
+
+/* Each word of a sense is linked to whatever the words that it replaced were linked to. */
+static int move_links(Glosser *glosser, const Hypothesis *old)
+{
+    const Span text = buffer_span(&glosser->text);
+    split(&glosser->after, text);
+    int count = 0;
+    for (const Link *link = old->links; link < old->links + old->link_count; link++) {
+        const Span word = glosser->before.words[MIN(link->target, glosser->before.count - 1)];
+        const size_t start = word.data - old->text.data;
+        const int first = word_at(&glosser->after, text.data + moved(&glosser->gloss, start, false));
+        const int last = word_at(&glosser->after, text.data + moved(&glosser->gloss, start + word.size - 1, true));
+        for (Link now = {link->source, first}; now.target <= last; now.target++) {
+            RESERVE(glosser->links, glosser->link_capacity, (size_t)count + 1);
+            if (!has_link(glosser->links, count, first, now))
+                glosser->links[count++] = now;
+        }
+    }
+    return count;
+}
+
+bool glosser_apply(Glosser *glosser, const EncodedLine *source, Hypothesis *hypothesis, Error *err)
+{
+    Gloss *gloss = &glosser->gloss;
+    read_lines(glosser, source, hypothesis);
+    give_evidence(glosser, hypothesis);
+    foreign_classify(&gloss->pair);
+    for (int word = 0; word < gloss->pair.target.list.count;)
+        word = propose_source_phrase(glosser, hypothesis, word) ? word + 1 : gloss_look_up(gloss, word);
+    hypothesis->misses = buffer_span(&gloss->misses);
+    if (gloss->edit_count == 0)
+        return true;
+    if (!choose_senses(glosser, source, err))
+        return false;
+    buffer_truncate(&glosser->text, 0);
+    gloss_write(gloss, &glosser->text);
+    const int mark_count = move_marks(glosser, hypothesis), link_count = move_links(glosser, hypothesis);
+    hypothesis->text = buffer_span(&glosser->text);
+    hypothesis->marks = glosser->marks;
+    hypothesis->links = glosser->links;
+    hypothesis->mark_count = mark_count;
+    hypothesis->link_count = link_count;
+    return true;
+}
+
+int glosser_edit_count(const Glosser *glosser)
+{
+    return glosser->gloss.edit_count;
+}

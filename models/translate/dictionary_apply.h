@@ -1,0 +1,21 @@
+/* The dictionary pass with a model at hand. It touches only words that were copied from the source or that the model
+ * has never seen, and lets the model choose among their senses. One thread at a time may use a glosser. */
+#pragma once
+
+#include "data/dictionary/gloss.h"
+#include "models/network/predictor.h"
+#include "models/translate/hypothesis.h"
+#include "tokenizers/codec.h"
+
+typedef struct Glosser Glosser;
+
+/* The dictionary, the predictor and the codec must outlive it. */
+Glosser *glosser_create(const Dictionary *dictionary, const GlossConfig *config, Predictor *predictor,
+                        const Codec *codec);
+void glosser_free(Glosser *glosser);
+
+/* Changes the text of a translation of `source`, moves its marks and links along, and sets its misses. They last until
+ * the next call. It calls the predictor, so call it between steps. */
+bool glosser_apply(Glosser *glosser, const EncodedLine *source, Hypothesis *hypothesis, Error *err);
+/* How many words or phrases the last call replaced. */
+int glosser_edit_count(const Glosser *glosser);

@@ -1,0 +1,32 @@
+/* One translation of some text, as its reader gets it. */
+#pragma once
+
+#include "core/base/bytes.h"
+
+typedef enum MarkKind { MARK_COPIED, MARK_DICTIONARY } MarkKind;
+
+/* Bytes of a hypothesis's text that the model did not write itself. */
+typedef struct Mark {
+    size_t start, size;
+    MarkKind kind;
+    int source; /* the index of the source word */
+} Mark;
+
+/* A source word and a word of the hypothesis that it gave. Both count whitespace-separated words, from 0. */
+typedef struct Link {
+    int source, target;
+} Link;
+
+typedef struct Hypothesis {
+    Span text;
+    float score;
+    int length;        /* the tokens that were scored, without </s>; a loop that was cut out is among them */
+    const Mark *marks; /* in order */
+    const Link *links; /* in the target's order */
+    int mark_count, link_count;
+    Span misses;    /* as a Gloss lists them */
+    float log_prob; /* the score before any length penalty */
+} Hypothesis;
+
+/* As "0-0 1-2": by source word, and then by target word, as OpenNMT-py has them. */
+void hypothesis_append_links(Buffer *text, const Hypothesis *hypothesis);

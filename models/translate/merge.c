@@ -1,0 +1,177 @@
+#include "models/translate/merge.h"
+
+#include "core/base/memory.h"
+#include "tokenizers/split/characters.h"
+#include "tokenizers/text.h"
+
+#include <stdlib.h>
+
+typedef struct Entry {
+    Hypothesis hypothesis; /* the part's of this rank, without its pointers */
+    size_t text_start, misses_start, first_mark, first_link;
+
+    /* The choice of this rank among those for all the parts up to this one. */
+    double total;
+    int own_rank, earlier_rank;
+} Entry;
+
+static void store_clear(HypothesisStore *store)
+{
+    buffer_truncate(&store->text, 0);
+    buffer_truncate(&store->misses, 0);
+    store->mark_count = store->link_count = 0;
+}
+
+static void store_reserve(HypothesisStore *store, const Hypothesis *more)
+{
+    RESERVE(store->marks, store->mark_capacity, store->mark_count + more->mark_count);
+    RESERVE(store->links, store->link_capacity, store->link_count + more->link_count);
+}
+
+static void store_free(HypothesisStore *store)
+{
+    buffer_free(&store->text);
+    buffer_free(&store->misses);
+    free(store->marks);
+    free(store->links);
+}
+
+void joiner_start(Joiner *joiner, int part_count, int n_best)
+{
+    joiner->n_best = n_best;
+    RESERVE(joiner->entries, joiner->entry_capacity, (size_t)part_count * n_best);
+    RESERVE(joiner->ranks, joiner->rank_capacity, MAX(part_count, n_best));
+    store_clear(&joiner->gathered);
+    store_clear(&joiner->joined);
+}
+
+void joiner_free(Joiner *joiner)
+{
+    free(joiner->entries);
+    free(joiner->ranks);
+    store_free(&joiner->gathered);
+    store_free(&joiner->joined);
+}
+
+static Entry *entries_of(const Joiner *joiner, int part)
+{
+    return joiner->entries + (size_t)part * joiner->n_best;
+}
+
+void joiner_add(Joiner *joiner, int part, int rank, const Hypothesis *hypothesis)
+{
+    HypothesisStore *store = &joiner->gathered;
+    entries_of(joiner, part)[rank] = (Entry){
+        *hypothesis, store->text.size, store->misses.size, store->mark_count, store->link_count, hypothesis->score,
+        rank};
+    buffer_append(&store->text, hypothesis->text);
+    buffer_append(&store->misses, hypothesis->misses);
+    store_reserve(store, hypothesis);
+    for (int i = 0; i < hypothesis->mark_count; i++)
+        store->marks[store->mark_count++] = hypothesis->marks[i];
+    for (int i = 0; i < hypothesis->link_count; i++)
+        store->links[store->link_count++] = hypothesis->links[i];
+}
+
+/* Both lists are in order, so each earlier choice has one next candidate: the first own rank that it has not had. */
+static void extend_choices(Joiner *joiner, const Entry *earlier, Entry *own)
+{
+    int *next = memset(joiner->ranks, 0, joiner->n_best * sizeof *next);
+    for (int rank = 0; rank < joiner->n_best; rank++) {
+        int best = 0;
+        for (int i = 1; i <= rank; i++)
+            if (earlier[i].total + own[next[i]].hypothesis.score >
+                earlier[best].total + own[next[best]].hypothesis.score)
+                best = i;
+        own[rank].total = earlier[best].total + own[next[best]].hypothesis.score;
+        own[rank].earlier_rank = best;
+        own[rank].own_rank = next[best]++;
+    }
+}
+
+/* In these two, `line` is the last in the store, and `words` is how many it has. */
+static void append_kept(Joiner *joiner, Span kept, Hypothesis *line, int *words)
+{
+    const Span text = buffer_span(&joiner->joined.text);
+    *words += text_count_words(kept);
+    if (kept.size > 0 && character_at(kept, 0).code != ' ' && line->text.size > 0)
+        *words -= character_before(text, text.size).code != ' ';
+    buffer_append(&joiner->joined.text, kept);
+    line->text.size += kept.size;
+}
+
+static void append_entry(Joiner *joiner, const Entry *entry, const Part *part, Hypothesis *line, int *words)
+{
+    const HypothesisStore *from = &joiner->gathered;
+    HypothesisStore *to = &joiner->joined;
+    const Hypothesis *more = &entry->hypothesis;
+    const size_t line_start = to->text.size - line->text.size;
+    const Span text = {from->text.data + entry->text_start, more->text.size};
+    const Span before = text_between(buffer_span(&to->text), line_start, to->text.size);
+    if (text.size > 0 && character_before(before, before.size).code != ' ') {
+        if (texts_abut(before, text))
+            --*words;
+        else
+            buffer_append_byte(&to->text, ' ');
+    }
+    store_reserve(to, more);
+    for (int i = 0; i < more->mark_count; i++) {
+        Mark mark = from->marks[entry->first_mark + i];
+        mark.start += to->text.size - line_start;
+        mark.source += mark.source >= 0 ? part->first_word : 0;
+        to->marks[to->mark_count++] = mark;
+        line->mark_count++;
+    }
+    for (int i = 0; i < more->link_count; i++) {
+        const Link own = from->links[entry->first_link + i],
+                   link = {own.source + part->first_word, own.target + *words};
+        if (line->link_count > 0 && memcmp(&link, &to->links[to->link_count - 1], sizeof link) == 0)
+            continue; /* two parts that have no space between them, on either side */
+        to->links[to->link_count++] = link;
+        line->link_count++;
+    }
+    buffer_append(&to->text, text);
+    line->text.size = to->text.size - line_start;
+    buffer_append(&to->misses, (Span){buffer_span(&from->misses).data + entry->misses_start, more->misses.size});
+    line->misses.size += more->misses.size;
+    line->length += more->length;
+    line->log_prob += more->log_prob;
+    /* Links count words even where the text is in pieces. */
+    *words +=
+        more->link_count ? from->links[entry->first_link + more->link_count - 1].target + 1 : text_count_words(text);
+}
+
+void joiner_join(Joiner *joiner, const Parts *parts, Hypothesis *lines)
+{
+    for (int part = 1; part < parts->count; part++)
+        extend_choices(joiner, entries_of(joiner, part - 1), entries_of(joiner, part));
+    for (int rank = 0; rank < joiner->n_best; rank++) {
+        for (int part = parts->count - 1, choice = rank; part >= 0; part--) {
+            joiner->ranks[part] = entries_of(joiner, part)[choice].own_rank;
+            choice = entries_of(joiner, part)[choice].earlier_rank;
+        }
+        lines[rank] = (Hypothesis){.score = (float)entries_of(joiner, parts->count - 1)[rank].total};
+        const Span kept = buffer_span(&parts->kept);
+        size_t done = 0;
+        int words = 0;
+        for (int index = 0; index < parts->count; index++) {
+            const Part *part = &parts->items[index];
+            append_kept(joiner, text_between(kept, done, part->kept_end), &lines[rank], &words);
+            append_entry(joiner, &entries_of(joiner, index)[joiner->ranks[index]], part, &lines[rank], &words);
+            done = part->kept_end;
+        }
+        append_kept(joiner, text_between(kept, done, kept.size), &lines[rank], &words);
+    }
+    /* Only now has the store stopped moving. */
+    Cursor texts = {buffer_span(&joiner->joined.text)}, misses = {buffer_span(&joiner->joined.misses)};
+    const Mark *marks = joiner->joined.marks;
+    const Link *links = joiner->joined.links;
+    for (Hypothesis *line = lines; line < lines + joiner->n_best; line++) {
+        line->text = cursor_take(&texts, line->text.size);
+        line->misses = cursor_take(&misses, line->misses.size);
+        line->marks = marks;
+        line->links = links;
+        marks += line->mark_count;
+        links += line->link_count;
+    }
+}

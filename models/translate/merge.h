@@ -1,0 +1,32 @@
+/* Gathers the hypotheses of a line's parts, which finish in any order, and makes whole lines of them. */
+#pragma once
+
+#include "models/translate/hypothesis.h"
+#include "models/translate/sentences.h"
+
+/* Hypotheses end to end, with what they point to. */
+typedef struct HypothesisStore {
+    Buffer text, misses;
+    Mark *marks;
+    Link *links;
+    size_t mark_count, mark_capacity, link_count, link_capacity;
+} HypothesisStore;
+
+/* Zero it once, and reuse it. */
+typedef struct Joiner {
+    int n_best;
+    struct Entry *entries; /* [parts][n_best] */
+    size_t entry_capacity;
+    int *ranks;
+    size_t rank_capacity;
+    HypothesisStore gathered, joined;
+} Joiner;
+
+void joiner_start(Joiner *joiner, int part_count, int n_best);
+void joiner_free(Joiner *joiner);
+
+/* Copies the hypothesis. A part's ranks are best first. */
+void joiner_add(Joiner *joiner, int part, int rank, const Hypothesis *hypothesis);
+/* Fills `lines` with the n_best choices of one hypothesis for each part whose scores have the highest sums, and the
+ * kept text between them. Marks and links then refer to the whole line. They last until the joiner starts again. */
+void joiner_join(Joiner *joiner, const Parts *parts, Hypothesis *lines);

@@ -1,0 +1,15 @@
+library_sources += files(
+  'aligner.c',
+  'dictionary_apply.c',
+  'hypothesis.c',
+  'job.c',
+  'loader.c',
+  'merge.c',
+  'phrase_table.c',
+  'readability.c',
+  'render.c',
+  'sense_choice.c',
+  'sentences.c',
+  'translator.c',
+  'unk_replace.c',
+)

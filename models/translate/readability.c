@@ -1,0 +1,117 @@
+#include "models/translate/readability.h"
+
+#include "core/base/span.h"
+#include "tokenizers/bpe.h"
+#include "tokenizers/fallback.h"
+#include "tokenizers/sentencepiece.h"
+#include "tokenizers/split/characters.h"
+#include "tokenizers/text.h"
+
+/* The fewest unreadable characters for which an input is refused. */
+static const int evidence[] = {[INPUT_WORDS] = 250, [INPUT_RAW] = 20, [INPUT_SENTENCEPIECE] = 1, [INPUT_BPE] = 20};
+/* In characters. Unknown words are normal for a word model, so it takes a sentence no longer than a name as readable,
+ * and only a long one as certainly unreadable. */
+enum { LONGEST_NAME = 20, LONG_SENTENCE = 60 };
+
+static bool is_marked(Span token, InputKind kind)
+{
+    return kind == INPUT_BPE ? span_drop_suffix(&token, BPE_JOINER) : span_drop_prefix(&token, WORD_MARK);
+}
+
+InputKind input_kind_of(const Codec *codec)
+{
+    if (codec_rules(codec, SOURCE).subwords.kind != TOKENIZER_WORDS)
+        return INPUT_RAW;
+    const Vocab *vocab = codec_vocab(codec, SOURCE);
+    for (InputKind kind = INPUT_SENTENCEPIECE; kind <= INPUT_BPE; kind++) {
+        int marked = 0;
+        for (int32_t id = 0; id < vocab_size(vocab); id++)
+            marked += is_marked(vocab_token(vocab, id), kind);
+        if (marked > vocab_size(vocab) / 10)
+            return kind;
+    }
+    return INPUT_WORDS;
+}
+
+static int count_letters(Span text)
+{
+    int count = 0;
+    for (Character next = character_at(text, 0); next.start < text.size; next = character_at(text, next.end))
+        count += is_letter(next.code);
+    return count;
+}
+
+static bool is_known(const EncodedLine *line, int index, int32_t unknown)
+{
+    return line->ids[index] != unknown && !is_byte_piece(line->tokens[index]);
+}
+
+/* Of the words that have letters. A word is unknown if most of its letters are. */
+typedef struct WordCounts {
+    int all, unknown;
+} WordCounts;
+
+static WordCounts count_words(const EncodedLine *line, int32_t unknown)
+{
+    WordCounts counts = {0};
+    for (int at = line->prefix_count; at < line->count;) {
+        const int word = line->word_of[at], letters = count_letters(line->words[word]);
+        int known_letters = 0;
+        bool has_unknown = false;
+        for (; at < line->count && line->word_of[at] == word; at++) {
+            if (is_known(line, at, unknown))
+                known_letters += count_letters(line->tokens[at]);
+            else
+                has_unknown = true;
+        }
+        counts.all += letters > 0;
+        counts.unknown += has_unknown && 2 * known_letters < letters;
+    }
+    return counts;
+}
+
+bool readability_add(Readability *sum, const EncodedLine *sentence, const Codec *codec, InputKind kind)
+{
+    const int32_t unknown = codec_token_id(codec, SOURCE, span_of(UNK_TOKEN));
+    int size = 0;
+    for (const Span *word = sentence->words; word < sentence->words + sentence->word_count; word++)
+        for (size_t i = 0; i < word->size; i++)
+            size += !text_is_continuation(word->data[i]);
+    sum->total += size;
+    if (kind == INPUT_WORDS && size <= LONGEST_NAME)
+        return false;
+
+    bool all_known = true, lacks_marks = kind == INPUT_SENTENCEPIECE || kind == INPUT_BPE;
+    for (int at = sentence->prefix_count; at < sentence->count; at++) {
+        all_known &= is_known(sentence, at, unknown);
+        lacks_marks = lacks_marks && !is_marked(sentence->tokens[at], kind);
+    }
+    /* SentencePiece marks every word, but BPE leaves a common word as it is. */
+    const bool is_uncut = lacks_marks && kind == INPUT_SENTENCEPIECE;
+    if (all_known && !is_uncut)
+        return false;
+    const WordCounts words = count_words(sentence, unknown);
+    const bool is_foreign = words.all > 0 && (is_uncut || 4 * words.unknown >= 3 * words.all);
+    if (is_foreign || (lacks_marks && words.unknown > 0))
+        sum->unreadable += size;
+    if (kind == INPUT_WORDS || kind == INPUT_BPE) /* a small vocabulary lacks much of its own language too */
+        return is_foreign && size >= (kind == INPUT_WORDS ? LONG_SENTENCE : evidence[kind]) &&
+               10 * words.unknown >= 9 * words.all;
+    return is_foreign && (size >= evidence[kind] || words.unknown == words.all);
+}
+
+bool readability_check(Readability input, InputKind kind, Error *err)
+{
+    static const char go_on[] = "or go on with -on_unreadable copy or translate";
+    if (input.unreadable < evidence[kind] || 2 * input.unreadable <= input.total)
+        return true;
+    const int percent = (int)(100 * input.unreadable / input.total);
+    if (kind == INPUT_SENTENCEPIECE || kind == INPUT_BPE)
+        return fail(err,
+                    "the model cannot read %d%% of the text, since it was trained on subword pieces; give -transforms "
+                    "%s with -src_subword_model and -tgt_subword_model, %s",
+                    percent, kind == INPUT_BPE ? "bpe" : "sentencepiece", go_on);
+    return fail(err, "the model cannot read %d%% of the text, whose %s; check the model's source language%s, %s",
+                percent, kind == INPUT_RAW ? "letters it does not know" : "words it does not know",
+                kind == INPUT_RAW ? "" : " and tokenisation", go_on);
+}

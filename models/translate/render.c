@@ -1,0 +1,84 @@
+#include "models/translate/render.h"
+
+#include "core/base/memory.h"
+#include "models/translate/dictionary_apply.h"
+#include "models/translate/unk_replace.h"
+#include "tokenizers/text.h"
+
+#include <stdlib.h>
+
+struct Renderer {
+    const TranslatorConfig *config;
+    const Codec *codec;
+    Filler *filler;
+    Glosser *glosser; /* NULL without a dictionary */
+    Buffer draft, pieces;
+    Tokenizer *tokenizer; /* the target's, made when it is first needed */
+};
+
+Renderer *renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
+{
+    Renderer *renderer = mem_alloc(1, sizeof *renderer);
+    *renderer = (Renderer){config, codec, filler_create(predictor, codec, config->phrases)};
+    if (config->dictionary)
+        renderer->glosser = glosser_create(config->dictionary, &config->gloss, predictor, codec);
+    return renderer;
+}
+
+void renderer_free(Renderer *renderer)
+{
+    filler_free(renderer->filler);
+    glosser_free(renderer->glosser);
+    buffer_free(&renderer->draft);
+    buffer_free(&renderer->pieces);
+    tokenizer_free(renderer->tokenizer);
+    free(renderer);
+}
+
+static bool has_unknown(const Codec *codec, const BeamResult *result)
+{
+    const int32_t unknown = codec_token_id(codec, TARGET, span_of(UNK_TOKEN));
+    for (int i = 0; i < result->length; i++)
+        if (result->ids[i] == unknown)
+            return true;
+    return false;
+}
+
+/* For text with words that the model did not write. Otherwise its own pieces serve. */
+static bool cut_into_pieces(Renderer *renderer, Span text, Error *err)
+{
+    if (!renderer->tokenizer &&
+        !tokenizer_create(codec_rules(renderer->codec, TARGET).subwords, &renderer->tokenizer, err))
+        return false;
+    tokenizer_split_text(renderer->tokenizer, text, &renderer->pieces);
+    return true;
+}
+
+bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, bool in_pieces,
+            Hypothesis *hypothesis, Error *err)
+{
+    const TranslatorConfig *config = renderer->config;
+    *hypothesis = (Hypothesis){.score = result->score, .log_prob = result->log_prob};
+    const bool fills = config->replace_unknown && has_unknown(renderer->codec, result);
+    if (config->align || fills) {
+        if (!filler_decode(renderer->filler, source, result->ids, result->length, config->replace_unknown, hypothesis,
+                           err))
+            return false;
+    } else {
+        buffer_truncate(&renderer->draft, 0);
+        codec_decode(renderer->codec, result->ids, result->length, &renderer->draft);
+        hypothesis->text = buffer_span(&renderer->draft);
+    }
+    if (renderer->glosser && !glosser_apply(renderer->glosser, source, hypothesis, err))
+        return false;
+    if (!in_pieces)
+        return true;
+    buffer_truncate(&renderer->pieces, 0);
+    if (!fills && hypothesis->mark_count == 0)
+        codec_decode_pieces(renderer->codec, result->ids, result->length, &renderer->pieces);
+    else if (!cut_into_pieces(renderer, hypothesis->text, err))
+        return false;
+    hypothesis->text = text_strip(buffer_span(&renderer->pieces));
+    hypothesis->mark_count = 0;
+    return true;
+}

@@ -1,0 +1,224 @@
+/* A sense's score is the log-probability of the whole translation with it, plus what the dictionary suggests. A word
+ * model reads most senses as <unk>. That token's probability is then shared out by how common each word was in
+ * training, which Zipf's law gives from its rank. */
+#include "models/translate/sense_choice.h"
+
+#include "core/base/memory.h"
+#include "data/dictionary/senses.h"
+#include "data/dictionary/spelling.h"
+#include "tokenizers/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_CANDIDATES = 64, MAX_SCORED = 8 };
+/* The model reads the whole line for each gap in it, so it is asked only about lines of a sentence's length. */
+enum { MAX_SCORED_TOKENS = 256, MAX_SCORED_BYTES = 16 * MAX_SCORED_TOKENS };
+
+/* These three were chosen on Multi30k's validation set, where BLEU depends on them only slightly. */
+static const float order_weight = 0.5F;
+/* A word that training never had counts as this many times rarer than the rarest that it had. */
+static const float unseen_rarity = 20;
+/* The sum of 1 / rank over all the words that <unk> stands for. */
+static const float unknown_mass = 10;
+
+typedef struct Candidate {
+    Span text;
+    int votes, place;
+    float listed; /* the log-odds that the dictionary gives it */
+    float guess;  /* of its score, for choosing which to ask the model about */
+} Candidate;
+
+/* Sentences being gathered for the predictor. */
+typedef struct Rows {
+    int32_t *ids, offsets[MAX_SCORED + 1];
+    size_t capacity;
+} Rows;
+
+struct Chooser {
+    Predictor *predictor;
+    const Codec *codec;
+    Vocab *seen; /* folded target words, commonest first */
+    bool mixes_sides, lower_case;
+
+    Buffer text;
+    EncodedLine target;
+    Rows rows[SIDE_COUNT];
+};
+
+static void add_seen(Chooser *chooser, Span text)
+{
+    for (Span word; spelling_next_word(&text, &word);) {
+        chooser->lower_case &= spelling_capitals(word) == CAPITALS_NONE;
+        buffer_truncate(&chooser->text, 0);
+        spelling_append_folded(&chooser->text, word);
+        vocab_add(chooser->seen, buffer_span(&chooser->text));
+    }
+}
+
+static bool is_text(Span bytes)
+{
+    return text_valid_prefix(bytes) == bytes.size;
+}
+
+Chooser *chooser_create(Predictor *predictor, const Codec *codec)
+{
+    Chooser *chooser = mem_alloc(1, sizeof *chooser);
+    *chooser = (Chooser){predictor, codec, vocab_create(), .lower_case = true};
+    const Span record = codec_exposure(codec, TARGET).words;
+    const Vocab *vocab = codec_vocab(codec, TARGET);
+    const bool shared = vocab_equal(vocab, codec_vocab(codec, SOURCE));
+    if (is_text(record))
+        add_seen(chooser, record);
+    if (!record.size || (!shared && codec_rules(codec, TARGET).subwords.kind == TOKENIZER_WORDS))
+        for (int32_t id = 0; id < vocab_size(vocab); id++)
+            if (is_text(vocab_token(vocab, id)))
+                add_seen(chooser, vocab_token(vocab, id));
+    chooser->mixes_sides = shared && !record.size;
+    chooser->lower_case |= codec_rules(codec, TARGET).fold_case;
+    return chooser;
+}
+
+void chooser_free(Chooser *chooser)
+{
+    if (!chooser)
+        return;
+    vocab_free(chooser->seen);
+    buffer_free(&chooser->text);
+    encoded_line_free(&chooser->target);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        free(chooser->rows[side].ids);
+    free(chooser);
+}
+
+bool chooser_has_seen(const Chooser *chooser, Span folded)
+{
+    return vocab_find(chooser->seen, folded) != NO_ID;
+}
+
+bool chooser_mixes_sides(const Chooser *chooser)
+{
+    return chooser->mixes_sides;
+}
+
+bool chooser_is_lower_case(const Chooser *chooser)
+{
+    return chooser->lower_case;
+}
+
+/* The logarithm of the frequency of the first word in `text`, but for a constant. */
+static float log_frequency(Chooser *chooser, Span text)
+{
+    Span word = text;
+    spelling_next_word(&text, &word);
+    buffer_truncate(&chooser->text, 0);
+    spelling_append_folded(&chooser->text, word);
+    const int32_t rank = vocab_find(chooser->seen, buffer_span(&chooser->text));
+    return -logf(rank == NO_ID ? unseen_rarity * (float)(vocab_size(chooser->seen) + 1) : (float)rank + 1);
+}
+
+static int best_guess_first(const void *left, const void *right)
+{
+    const Candidate *a = left, *b = right;
+    return a->guess != b->guess ? (a->guess < b->guess ? 1 : -1) : a->place - b->place;
+}
+
+/* A sense that several rows give is likelier, and so is an early one. */
+static int gather(Chooser *chooser, Span senses, Candidate *candidates)
+{
+    int count = 0;
+    for (Span sense; senses_next(&senses, &sense);) {
+        int i = 0;
+        while (i < count && !span_equal(candidates[i].text, sense))
+            i++;
+        if (i == count && count < MAX_CANDIDATES)
+            candidates[count++] = (Candidate){sense, .place = i};
+        if (i < count)
+            candidates[i].votes++;
+    }
+    for (Candidate *candidate = candidates; candidate < candidates + count; candidate++) {
+        candidate->listed = logf((float)candidate->votes) - order_weight * logf((float)candidate->place + 1);
+        candidate->guess = candidate->listed;
+        for (Span rest = candidate->text, word; text_next_word(&rest, &word);)
+            candidate->guess += log_frequency(chooser, word) - logf(unknown_mass);
+    }
+    qsort(candidates, count, sizeof *candidates, best_guess_first);
+    return count;
+}
+
+static void add_row(Rows *rows, int row, const EncodedLine *line)
+{
+    rows->offsets[row + 1] = rows->offsets[row] + line->count;
+    RESERVE(rows->ids, rows->capacity, (size_t)rows->offsets[row + 1] + 1);
+    memcpy(rows->ids + rows->offsets[row], line->ids, line->count * sizeof *line->ids);
+}
+
+/* The row that holds the target just encoded, which is a new one only if the model can tell it from the others. */
+static int find_row(Chooser *chooser, const EncodedLine *source, int *count)
+{
+    const Rows *targets = &chooser->rows[TARGET];
+    const EncodedLine *target = &chooser->target;
+    for (int row = 0; row < *count; row++)
+        if (targets->offsets[row + 1] - targets->offsets[row] == target->count &&
+            memcmp(targets->ids + targets->offsets[row], target->ids, target->count * sizeof *target->ids) == 0)
+            return row;
+    add_row(&chooser->rows[SOURCE], *count, source);
+    add_row(&chooser->rows[TARGET], *count, target);
+    return (*count)++;
+}
+
+/* The share of each <unk> that is this text's. The rest of the line counts too, but equally for every sense. */
+static float log_share_of_unknown(Chooser *chooser)
+{
+    const EncodedLine *target = &chooser->target;
+    const int32_t unknown = codec_token_id(chooser->codec, TARGET, span_of(UNK_TOKEN));
+    float share = 0;
+    for (int i = target->prefix_count; i < target->count; i++)
+        if (target->ids[i] == unknown)
+            share += log_frequency(chooser, target->words[target->word_of[i]]) - logf(unknown_mass);
+    return share;
+}
+
+/* False for a line that the model cannot read, such as a very long one. */
+static bool encode_with(Chooser *chooser, const Gap *gap, Span sense)
+{
+    Error ignored;
+    buffer_truncate(&chooser->text, 0);
+    buffer_append(&chooser->text, gap->before);
+    buffer_append(&chooser->text, sense);
+    buffer_append(&chooser->text, gap->after);
+    return codec_encode(chooser->codec, TARGET, buffer_span(&chooser->text), &chooser->target, &ignored) &&
+           chooser->target.count > 0 && chooser->target.count <= MAX_SCORED_TOKENS;
+}
+
+bool chooser_choose(Chooser *chooser, const Gap *gap, Span senses, Span *best, Error *err)
+{
+    Candidate candidates[MAX_CANDIDATES];
+    const int gathered = gather(chooser, senses, candidates), count = MIN(gathered, MAX_SCORED);
+    REQUIRE(count > 0);
+    *best = candidates[0].text;
+    if (count == 1 || gap->source->count == 0 || gap->source->count > MAX_SCORED_TOKENS ||
+        gap->before.size + gap->after.size > MAX_SCORED_BYTES)
+        return true;
+
+    float scores[MAX_SCORED], log_probs[MAX_SCORED] = {0};
+    int row_of[MAX_SCORED], row_count = 0;
+    for (int i = 0; i < count; i++) {
+        if (!encode_with(chooser, gap, candidates[i].text))
+            return true;
+        row_of[i] = find_row(chooser, gap->source, &row_count);
+        scores[i] = candidates[i].listed + log_share_of_unknown(chooser);
+    }
+    Batch batch;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        batch.side[side] = (Sentences){row_count, chooser->rows[side].ids, chooser->rows[side].offsets};
+    if (row_count > 1 && !predictor_score(chooser->predictor, &batch, log_probs, err))
+        return false;
+    int winner = 0;
+    for (int i = 0; i < count; i++) {
+        scores[i] += log_probs[row_of[i]];
+        winner = scores[i] > scores[winner] ? i : winner;
+    }
+    *best = candidates[winner].text;
+    return true;
+}

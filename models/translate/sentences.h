@@ -1,0 +1,50 @@
+/* Cuts a text into the parts that are translated alone: its sentences, and the clauses of those that are too long.
+ * Everything else that the translation must have, such as line breaks, is kept to go between them. */
+#pragma once
+
+#include "models/translate/readability.h"
+
+/* AUTO cuts at every sentence end, unless the model is known to have trained on lines of several sentences, or on text
+ * that is no prose. For such a model it cuts only a line that is too long. */
+typedef enum SplitMode { SPLIT_AUTO, SPLIT_ALWAYS, SPLIT_NEVER } SplitMode;
+
+/* Too long is longer than the model trained on, or than these where it does not say. They are OpenNMT-py's defaults. */
+enum { ASSUMED_WORDS = 50, ASSUMED_TOKENS = 192 };
+
+typedef struct SplitRules {
+    const Codec *codec;
+    InputKind input_kind; /* the codec's */
+    SplitMode mode;
+    bool keep_margins;    /* the white space around tokenised text too, and not only that around raw text */
+    bool copy_unreadable; /* a sentence that the model certainly cannot read is kept, and is no part */
+    int joined_sentences; /* so many at the start make one part, whatever its length */
+} SplitRules;
+
+typedef struct Part {
+    Span text;
+    int tokens;      /* never 0 */
+    int first_word;  /* among the line's. In text without spaces, a word may go on from the part before. */
+    bool is_whole;   /* the part is the whole line, as that was encoded */
+    Span tag;        /* the last language tag so far, or empty */
+    size_t kept_end; /* the kept text up to here goes before this part's translation */
+} Part;
+
+/* Zero it once, and reuse it. */
+typedef struct Parts {
+    Part *items;
+    int count;
+    size_t capacity;
+    Buffer kept; /* margins, line breaks and copied sentences, in order */
+    bool has_copy;
+    Readability readability;
+
+    EncodedLine trial;
+    Buffer spelled; /* the words of a line that came in pieces */
+} Parts;
+
+/* `encoded` is the line as the codec read it. The parts may point into `line`, and a blank one has none. */
+void parts_find(Parts *parts, Span line, const EncodedLine *encoded, const SplitRules *rules);
+void parts_free(Parts *parts);
+
+/* The text from the first word to the last. */
+Span encoded_words(const EncodedLine *line);

@@ -1,0 +1,481 @@
+#include "models/translate/translator.h"
+
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
+#include "models/search/loops.h"
+#include "models/translate/job.h"
+#include "models/translate/render.h"
+#include "tokenizers/text.h"
+
+#include <stdlib.h>
+
+/* Parts join once this share of the batch is free: the encoder is slow on a line or two, and the decoder on a batch
+ * that has drained. */
+enum { JOIN_AT_ONE_IN = 4 };
+/* OpenNMT-py 3.5's default -max_length, for a model that has no record of its longest target. */
+enum { ASSUMED_LONGEST_TARGET = 250 };
+
+/* The search for one part of a line. */
+typedef struct Slot {
+    Job *job;
+    int part;
+    const EncodedLine *source; /* the job's if the part is all of it, and otherwise `own` */
+    EncodedLine own, tagged;   /* the second holds the language tag that the part inherits */
+    Beam *beam;
+} Slot;
+
+/* Storage for a Sentences. */
+typedef struct Packed {
+    int count;
+    int32_t *ids, *offsets;
+    size_t id_capacity, offset_capacity;
+} Packed;
+
+struct Translator {
+    TranslatorConfig config;
+    Predictor *predictor;
+    const Codec *codec;
+    Renderer *renderer;
+    SearchRules rules;
+    bool *exempt;
+    int32_t *prefix; /* the codec's, with which every target began in training */
+    int prefix_length;
+    InputKind input_kind;
+    Buffer needed_tags; /* the language tags, if the user has to choose among them */
+    Buffer scratch;
+
+    TAILQ_HEAD(, Job) jobs[JOB_STATE_COUNT]; /* oldest first */
+    Slot **slots;                            /* the running ones, oldest first, and then the spare ones */
+    int running, slot_count;
+    size_t slot_capacity;
+    int64_t waiting_cost, running_cost;
+
+    Rows rows;
+    Packed packed[SIDE_COUNT];
+    History *histories;
+    float *gold_scores;
+    int32_t *unlooped;
+    size_t history_capacity, gold_capacity, unlooped_capacity;
+};
+
+static bool *find_exempt(const SearchConfig *config, const Vocab *vocab)
+{
+    bool *exempt = mem_alloc(vocab_size(vocab), sizeof *exempt);
+    for (int i = 0; i < config->exempt_count; i++) {
+        int32_t id = vocab_find(vocab, span_of(config->exempt_tokens[i]));
+        if (id == NO_ID)
+            log_warning("-ignore_when_blocking: '%s' is not in the target vocabulary", config->exempt_tokens[i]);
+        else
+            exempt[id] = true;
+    }
+    return exempt;
+}
+
+static void find_prefix(Translator *translator)
+{
+    Span rest = codec_rules(translator->codec, TARGET).prefix, token;
+    translator->prefix = mem_alloc(text_count_words(rest) + 1, sizeof *translator->prefix);
+    while (text_next_word(&rest, &token))
+        translator->prefix[translator->prefix_length++] = codec_token_id(translator->codec, TARGET, token);
+}
+
+static void find_needed_tags(Translator *translator)
+{
+    const TextRules rules = codec_rules(translator->codec, SOURCE);
+    if (rules.subwords.kind == TOKENIZER_TAGGED && !rules.prefix.size &&
+        vocab_list_tags(codec_vocab(translator->codec, SOURCE), &translator->needed_tags) < 2)
+        buffer_truncate(&translator->needed_tags, 0);
+}
+
+Translator *translator_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
+{
+    REQUIRE(config->batch_size > 0 && config->search.n_best > 0 && config->search.n_best <= config->search.beam_size);
+    const Vocab *vocab = codec_vocab(codec, TARGET);
+    Translator *translator = mem_alloc(1, sizeof *translator);
+    translator->config = *config;
+    translator->predictor = predictor;
+    translator->codec = codec;
+    translator->renderer = renderer_create(&translator->config, predictor, codec);
+    translator->exempt = find_exempt(&config->search, vocab);
+    find_prefix(translator);
+    find_needed_tags(translator);
+    translator->input_kind = input_kind_of(codec);
+    const bool has_own_limit = config->search.max_length > 0 || config->search.max_length_ratio > 0;
+    const int longest = codec_exposure(codec, TARGET).longest;
+    translator->rules = (SearchRules){
+        .config = config->search,
+        .vocab_size = vocab_size(vocab),
+        .end = vocab_find(vocab, span_of(EOS_TOKEN)),
+        .unknown = vocab_find(vocab, span_of(UNK_TOKEN)),
+        .exempt = translator->exempt,
+        .banned = codec_banned(codec),
+        .vocab = has_own_limit || config->keep_loops ? NULL : vocab,
+        .longest = longest ? longest : ASSUMED_LONGEST_TARGET,
+    };
+    for (JobState state = JOB_SPARE; state < JOB_STATE_COUNT; state++)
+        TAILQ_INIT(&translator->jobs[state]);
+    return translator;
+}
+
+static Job *first_job(const Translator *translator, JobState state)
+{
+    return TAILQ_FIRST(&translator->jobs[state]);
+}
+
+static Job *next_job(const Job *job)
+{
+    return TAILQ_NEXT(job, link);
+}
+
+void translator_free(Translator *translator)
+{
+    if (!translator)
+        return;
+    for (JobState state = JOB_SPARE; state < JOB_STATE_COUNT; state++)
+        for (Job *job = first_job(translator, state), *next; job; job = next) {
+            next = next_job(job);
+            job_free(job);
+        }
+    for (int i = 0; i < translator->slot_count; i++) {
+        beam_free(translator->slots[i]->beam);
+        encoded_line_free(&translator->slots[i]->own);
+        encoded_line_free(&translator->slots[i]->tagged);
+        free(translator->slots[i]);
+    }
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        free(translator->packed[side].ids);
+        free(translator->packed[side].offsets);
+    }
+    renderer_free(translator->renderer);
+    rows_free(&translator->rows);
+    buffer_free(&translator->needed_tags);
+    buffer_free(&translator->scratch);
+    free(translator->slots);
+    free(translator->unlooped);
+    free(translator->histories);
+    free(translator->gold_scores);
+    free(translator->exempt);
+    free(translator->prefix);
+    free(translator);
+}
+
+static void set_state(Translator *translator, Job *job, JobState state)
+{
+    TAILQ_REMOVE(&translator->jobs[job->state], job, link);
+    job->state = state;
+    TAILQ_INSERT_TAIL(&translator->jobs[state], job, link);
+}
+
+static int part_cost(const Translator *translator, const Job *job, int part)
+{
+    return translator->config.batch_unit == UNIT_TOKENS ? job->parts.items[part].tokens + 2 : 1;
+}
+
+static int64_t waiting_cost(const Translator *translator, const Job *job)
+{
+    int64_t cost = 0;
+    for (int part = job->started; part < job->parts.count; part++)
+        cost += part_cost(translator, job, part);
+    return cost;
+}
+
+bool translator_has_room(const Translator *translator)
+{
+    return translator->waiting_cost < translator->config.batch_size;
+}
+
+const TranslatorConfig *translator_config(const Translator *translator)
+{
+    return &translator->config;
+}
+
+bool translator_check_input(const Translator *translator, Readability input, Error *err)
+{
+    return translator->config.on_unreadable != UNREADABLE_STOP || readability_check(input, translator->input_kind, err);
+}
+
+/* Later parts inherit the first one's tag. */
+static bool check_has_tag(const Translator *translator, const Job *job, Error *err)
+{
+    return !translator->needed_tags.size || !job->parts.count || job->parts.items[0].tag.size ||
+           fail(err,
+                "there is no language tag, so the model would guess the language; begin the line with one, give it to "
+                "-transforms prefix -src_prefix, or go on with -on_unreadable translate. The model has%s",
+                translator->needed_tags.data);
+}
+
+Job *translator_submit(Translator *translator, const Request *request, Error *err)
+{
+    const TranslatorConfig *config = &translator->config;
+    Request settled = *request;
+    settled.n_best = request->n_best ? request->n_best : config->search.n_best;
+    if (settled.n_best > config->search.beam_size) {
+        error_set(err, ERROR_FAILED, "n_best %d is more than -beam_size %d", settled.n_best, config->search.beam_size);
+        return NULL;
+    }
+    Job *job = first_job(translator, JOB_SPARE);
+    if (!job) {
+        job = job_create(config->search.beam_size);
+        TAILQ_INSERT_TAIL(&translator->jobs[JOB_SPARE], job, link);
+    }
+    const bool is_checked = request->from_user && config->on_unreadable != UNREADABLE_TRANSLATE;
+    const SplitRules rules = {translator->codec, translator->input_kind, config->split, request->keep_margins,
+                              .copy_unreadable = is_checked};
+    if (!job_read(job, &settled, rules, err) || (is_checked && !check_has_tag(translator, job, err)))
+        return NULL;
+    translator->waiting_cost += waiting_cost(translator, job);
+    set_state(translator, job, job->parts.count > 0 ? JOB_WAITING : JOB_FINISHED);
+    return job;
+}
+
+static void encode_part(Translator *translator, Slot *slot, const Part *part)
+{
+    Error err;
+    REQUIRE(codec_encode(translator->codec, SOURCE, part->text, &slot->own, &err));
+    if (!part->tag.size || slot->own.tagged)
+        return;
+    /* A tag with no text after it gives no tokens. */
+    buffer_truncate(&translator->scratch, 0);
+    buffer_printf(&translator->scratch, "%.*s .", SPAN_ARGS(part->tag));
+    REQUIRE(codec_encode(translator->codec, SOURCE, buffer_span(&translator->scratch), &slot->tagged, &err));
+    encoded_line_inherit_tag(&slot->own, &slot->tagged);
+}
+
+static void fill_slot(Translator *translator, int index, Job *job, int part)
+{
+    if (index == translator->slot_count) {
+        RESERVE(translator->slots, translator->slot_capacity, (size_t)++translator->slot_count);
+        translator->slots[index] = mem_alloc(1, sizeof(Slot));
+        translator->slots[index]->beam = beam_create(&translator->rules, translator->predictor);
+    }
+    Slot *slot = translator->slots[index];
+    slot->job = job;
+    slot->part = part;
+    slot->source = &job->lines[SOURCE];
+    if (!job->parts.items[part].is_whole) {
+        encode_part(translator, slot, &job->parts.items[part]);
+        slot->source = &slot->own;
+    }
+}
+
+/* Puts the parts that should start now in the first spare slots, and returns how many. They are still waiting. */
+static int choose_joiners(Translator *translator)
+{
+    int64_t running = translator->running_cost, size = translator->config.batch_size;
+    if (size - running < MIN(size / JOIN_AT_ONE_IN, translator->waiting_cost))
+        return 0;
+    int count = 0;
+    for (Job *job = first_job(translator, JOB_WAITING); job; job = next_job(job)) {
+        for (int part = job->started; part < job->parts.count; part++) {
+            const int cost = part_cost(translator, job, part);
+            if (running > 0 && running + cost > size)
+                return count;
+            running += cost;
+            fill_slot(translator, translator->running + count++, job, part);
+        }
+    }
+    return count;
+}
+
+static void release_slot(Translator *translator, int index)
+{
+    Slot **slots = translator->slots, *slot = slots[index];
+    beam_stop(slot->beam);
+    translator->running_cost -= part_cost(translator, slot->job, slot->part);
+    translator->running--;
+    memmove(slots + index, slots + index + 1, (size_t)(translator->running - index) * sizeof *slots);
+    slots[translator->running] = slot;
+}
+
+static void pack_line(Packed *packed, const EncodedLine *line)
+{
+    RESERVE(packed->offsets, packed->offset_capacity, (size_t)packed->count + 2);
+    int32_t start = packed->offsets[packed->count];
+    RESERVE(packed->ids, packed->id_capacity, (size_t)start + line->count + 1);
+    for (int i = 0; i < line->count; i++)
+        packed->ids[start + i] = line->ids[i];
+    packed->offsets[++packed->count] = start + line->count;
+}
+
+static Sentences packed_sentences(const Packed *packed)
+{
+    return (Sentences){packed->count, packed->ids, packed->offsets};
+}
+
+/* A line is scored whole, when its first part joins. */
+static bool is_scored(const Slot *slot)
+{
+    return slot->job->score_target && slot->part == 0;
+}
+
+static bool score_targets(Translator *translator, Slot *const *joiners, int count, Error *err)
+{
+    Batch batch;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        translator->packed[side].count = 0;
+        for (int i = 0; i < count; i++)
+            if (is_scored(joiners[i]))
+                pack_line(&translator->packed[side], &joiners[i]->job->lines[side]);
+        batch.side[side] = packed_sentences(&translator->packed[side]);
+    }
+    if (batch.side[SOURCE].count == 0)
+        return true;
+    RESERVE(translator->gold_scores, translator->gold_capacity, count);
+    const float *score = translator->gold_scores;
+    if (!predictor_score(translator->predictor, &batch, translator->gold_scores, err))
+        return false;
+    for (int i = 0; i < count; i++)
+        if (is_scored(joiners[i]))
+            joiners[i]->job->translation.gold.score = *score++;
+    return true;
+}
+
+static bool is_forced(const Slot *slot)
+{
+    return slot->job->force_target && slot->part == 0;
+}
+
+/* A forced target begins with the codec's prefix too. */
+static int forced_length(const Translator *translator, const Slot *slot)
+{
+    return is_forced(slot) ? slot->job->lines[TARGET].count : translator->prefix_length;
+}
+
+static void start_slot(Translator *translator, const Slot *slot, History history)
+{
+    Job *job = slot->job;
+    const BeamStart start = {
+        .history = history,
+        .source = slot->source,
+        .prefix = is_forced(slot) ? job->lines[TARGET].ids : translator->prefix,
+        .prefix_length = forced_length(translator, slot),
+        .n_best = job->translation.count,
+        .number = slot->part == 0 ? job->number : random_derive(job->number, slot->part),
+    };
+    beam_start(slot->beam, &start);
+    const int cost = part_cost(translator, job, slot->part);
+    translator->waiting_cost -= cost;
+    translator->running_cost += cost;
+    translator->running++;
+    if (++job->started == job->parts.count)
+        set_state(translator, job, JOB_RUNNING);
+}
+
+static bool start_joiners(Translator *translator, Error *err)
+{
+    const int count = choose_joiners(translator);
+    if (count == 0)
+        return true;
+    Slot *const *joiners = translator->slots + translator->running;
+    if (!score_targets(translator, joiners, count, err))
+        return false;
+    Packed *packed = &translator->packed[SOURCE];
+    packed->count = 0;
+    for (int i = 0; i < count; i++)
+        pack_line(packed, joiners[i]->source);
+    const Sentences sources = packed_sentences(packed);
+    RESERVE(translator->histories, translator->history_capacity, count);
+    if (!predictor_start(translator->predictor, &sources, translator->histories, err))
+        return false;
+    for (int i = 0; i < count; i++)
+        start_slot(translator, joiners[i], translator->histories[i]);
+    /* A line with parts left goes to the back, so that a book on one line holds up no other. */
+    if (joiners[count - 1]->job->state == JOB_WAITING)
+        set_state(translator, joiners[count - 1]->job, JOB_WAITING);
+    return true;
+}
+
+static bool advance_slots(Translator *translator, Error *err)
+{
+    const SearchRules *rules = &translator->rules;
+    Rows *rows = &translator->rows;
+    rows_clear(rows);
+    for (int i = 0; i < translator->running; i++)
+        beam_ask(translator->slots[i]->beam, rows);
+    if (rows->count == 0)
+        return true;
+    if (!rows_predict(rows, translator->predictor, &rules->config, rules->vocab_size, err))
+        return false;
+    for (int i = 0; i < translator->running; i++)
+        beam_advance(translator->slots[i]->beam, rows);
+    return true;
+}
+
+static void cut_loops(Translator *translator, const Slot *slot, int rank, BeamResult *result)
+{
+    const int forced = forced_length(translator, slot);
+    const LoopRules rules = {slot->source, codec_vocab(translator->codec, TARGET), forced,
+                             forced + translator->config.search.min_length, result->capped};
+    RESERVE(translator->unlooped, translator->unlooped_capacity, result->length);
+    result->ids = memcpy(translator->unlooped, result->ids, (size_t)result->length * sizeof *result->ids);
+    const int length = loops_cut(translator->unlooped, result->length, &rules);
+    if (rank == 0) {
+        slot->job->translation.looped |= length < result->length;
+        slot->job->translation.capped |= length == result->length && result->capped;
+    }
+    result->length = length;
+}
+
+static bool finish_part(Translator *translator, const Slot *slot, Error *err)
+{
+    Job *job = slot->job;
+    for (int rank = 0; rank < job->translation.count; rank++) {
+        BeamResult result = beam_result(slot->beam, rank);
+        Hypothesis hypothesis;
+        const int scored = result.length;
+        if (!translator->config.keep_loops)
+            cut_loops(translator, slot, rank, &result);
+        if (!render(translator->renderer, &result, slot->source, job->lines[SOURCE].in_pieces, &hypothesis, err))
+            return false;
+        hypothesis.length = scored;
+        joiner_add(&job->joiner, slot->part, rank, &hypothesis);
+    }
+    if (++job->finished == job->parts.count) {
+        joiner_join(&job->joiner, &job->parts, job->hypotheses);
+        set_state(translator, job, JOB_FINISHED);
+    }
+    return true;
+}
+
+/* After every beam has taken its rows, since rendering may use the predictor. */
+static bool finish_slots(Translator *translator, Error *err)
+{
+    for (int i = translator->running; i-- > 0;) {
+        if (!beam_is_finished(translator->slots[i]->beam))
+            continue;
+        if (!finish_part(translator, translator->slots[i], err))
+            return false;
+        release_slot(translator, i);
+    }
+    return true;
+}
+
+bool translator_step(Translator *translator, Error *err)
+{
+    return start_joiners(translator, err) && advance_slots(translator, err) && finish_slots(translator, err);
+}
+
+JobProgress job_progress(const Job *job)
+{
+    return (JobProgress){job->parts.count, job->started, job->finished};
+}
+
+const Translation *translator_collect(Translator *translator, Job *job)
+{
+    REQUIRE(job->state != JOB_SPARE);
+    if (job->state != JOB_FINISHED)
+        return NULL;
+    set_state(translator, job, JOB_SPARE);
+    return &job->translation;
+}
+
+void translator_cancel(Translator *translator, Job *job)
+{
+    REQUIRE(job->state != JOB_SPARE);
+    translator->waiting_cost -= waiting_cost(translator, job);
+    for (int i = translator->running; i-- > 0;)
+        if (translator->slots[i]->job == job)
+            release_slot(translator, i);
+    set_state(translator, job, JOB_SPARE);
+}

@@ -1,0 +1,381 @@
+#include "models/translate/unk_replace.h"
+
+#include "core/base/memory.h"
+#include "models/translate/aligner.h"
+#include "tokenizers/split/characters.h"
+#include "tokenizers/text.h"
+
+#include <stdlib.h>
+#include <utf8proc.h>
+
+/* The text from `start` to the next one's comes from this source word. */
+typedef struct Run {
+    size_t start;
+    int source;
+} Run;
+
+struct Filler {
+    Aligner *aligner;
+    const Codec *codec;
+    const PhraseTable *phrases;
+    int32_t unknown;
+
+    /* The line at hand. */
+    const EncodedLine *source;
+    const int32_t *ids;
+    int count;
+    const Alignment *alignments;
+
+    Buffer text, scratch;
+    EncodedLine encoded; /* in the target's pieces: a source word, or another system's line */
+    Run *runs;
+    Mark *marks;
+    Link *links;
+    int run_count, mark_count;
+    size_t run_capacity, mark_capacity, link_capacity;
+};
+
+Filler *filler_create(Predictor *predictor, const Codec *codec, const PhraseTable *phrases)
+{
+    Filler *filler = mem_alloc(1, sizeof *filler);
+    *filler =
+        (Filler){aligner_create(predictor, codec), codec, phrases, codec_token_id(codec, TARGET, span_of(UNK_TOKEN))};
+    return filler;
+}
+
+void filler_free(Filler *filler)
+{
+    if (!filler)
+        return;
+    aligner_free(filler->aligner);
+    buffer_free(&filler->text);
+    buffer_free(&filler->scratch);
+    encoded_line_free(&filler->encoded);
+    free(filler->runs);
+    free(filler->marks);
+    free(filler->links);
+    free(filler);
+}
+
+static bool begin(Filler *filler, const EncodedLine *source, const int32_t *ids, int count, Error *err)
+{
+    buffer_truncate(&filler->text, 0);
+    filler->run_count = filler->mark_count = 0;
+    filler->source = source;
+    filler->ids = ids;
+    filler->count = source->count > 0 ? count : 0;
+    if (filler->count == 0)
+        return true;
+    filler->alignments = aligner_align(filler->aligner, source, ids, count, err);
+    return filler->alignments != NULL;
+}
+
+static void begin_run(Filler *filler, int source)
+{
+    RESERVE(filler->runs, filler->run_capacity, (size_t)filler->run_count + 1);
+    filler->runs[filler->run_count++] = (Run){filler->text.size, source};
+}
+
+static void finish(Filler *filler, Hypothesis *filled)
+{
+    const Span text = buffer_span(&filler->text);
+    int links = 0, run = 0;
+    for (Span rest = text, word; filler->run_count > 0 && text_next_word(&rest, &word); links++) {
+        while (run + 1 < filler->run_count && text.data + filler->runs[run + 1].start <= word.data)
+            run++;
+        RESERVE(filler->links, filler->link_capacity, (size_t)links + 1);
+        filler->links[links] = (Link){filler->runs[run].source, links};
+    }
+    filled->text = text;
+    filled->marks = filler->marks;
+    filled->mark_count = filler->mark_count;
+    filled->links = filler->links;
+    filled->link_count = links;
+}
+
+/* The tokens from `first` up to `end`. */
+typedef struct Stretch {
+    int first, end;
+} Stretch;
+
+static int surest_word(const Filler *filler, Stretch tokens)
+{
+    const Alignment *best = &filler->alignments[tokens.first];
+    for (const Alignment *other = best; other < filler->alignments + tokens.end; other++)
+        best = other->probability > best->probability ? other : best;
+    return best->word;
+}
+
+/* All of `text` if it has no <unk>. */
+static Span before_unknown(Span text)
+{
+    const char *found = memmem(text.data, text.size, UNK_TOKEN, strlen(UNK_TOKEN));
+    return (Span){text.data, found ? (size_t)(found - text.data) : text.size};
+}
+
+/* Takes the text before the next <unk> off `rest`, and then that too. Returns whether there was one. */
+static bool take_to_unknown(Span *rest, Span *before)
+{
+    *before = before_unknown(*rest);
+    const bool found = before->size < rest->size;
+    const size_t taken = before->size + (found ? strlen(UNK_TOKEN) : 0);
+    *rest = (Span){rest->data + taken, rest->size - taken};
+    return found;
+}
+
+/* From the first character that is not punctuation to the last. It is empty if there is none. */
+static Span without_punctuation(Span word)
+{
+    Span core = {word.data, 0};
+    for (size_t at = 0, size; at < word.size; at += size) {
+        int32_t character;
+        size = MAX(utf8proc_iterate((const uint8_t *)word.data + at, (ssize_t)(word.size - at), &character), 1);
+        const utf8proc_category_t category = utf8proc_category(character);
+        if (category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_PO)
+            continue;
+        core.data = core.size ? core.data : word.data + at;
+        core.size = word.data + at + size - core.data;
+    }
+    return core;
+}
+
+/* Whether the translation has text of its own right against a copy. There the source's punctuation stays behind. */
+typedef struct Touch {
+    bool before, after;
+} Touch;
+
+static bool is_stop_or_pause(int32_t character)
+{
+    return is_stop(character) || is_pause(character);
+}
+
+static Span without_last(Span word, bool (*is_unwanted)(int32_t))
+{
+    while (is_unwanted(character_before(word, word.size).code))
+        word.size = character_before(word, word.size).start;
+    return word;
+}
+
+/* A word of raw text has its comma or stop on it. That has no place where the translation goes on after the source's
+ * last word, or has a mark of its own there. `next` is the translation's next word. */
+static bool leaves_stop_behind(const EncodedLine *line, int source, Span next)
+{
+    return next.size &&
+           (source + 1 == line->word_count || (is_stop_or_pause(character_at(next, 0).code) &&
+                                               !is_stop_or_pause(character_at(line->words[source + 1], 0).code)));
+}
+
+static Span part_to_copy(const EncodedLine *line, int source, Touch touch, Span next)
+{
+    Span word = line->words[source];
+    const Span core = without_punctuation(word);
+    if (!core.size)
+        return word;
+    if (touch.before)
+        word = text_between(word, core.data - word.data, word.size);
+    if (touch.after && word.data == core.data) /* an opening mark that is copied needs its closing one */
+        return core;
+    const bool is_abbreviation = memchr(core.data, '.', core.size) != NULL;
+    return touch.after || (!is_abbreviation && leaves_stop_behind(line, source, next))
+               ? without_last(word, is_stop_or_pause)
+               : word;
+}
+
+/* The stop on the source's last word, for a copy of another that ends the translation without one. */
+static Span missing_stop(const EncodedLine *line, int source, Span next)
+{
+    const Span last = line->words[line->word_count - 1], bare = without_last(last, is_stop), own = line->words[source];
+    const bool lacks_one = !next.size && bare.size && !is_stop(character_before(own, own.size).code);
+    return text_between(last, lacks_one ? bare.size : last.size, last.size);
+}
+
+/* `following` is the translation after the copy, or its beginning. */
+static void append_copy(Filler *filler, int source, Touch touch, Span following)
+{
+    Span next, part;
+    if (!text_next_word(&following, &next))
+        next = span_of("");
+    const Span stop = missing_stop(filler->source, source, next);
+    Span word = part_to_copy(filler->source, source, touch, next);
+    if (stop.size)
+        word = without_last(word, is_pause);
+    if (filler->phrases)
+        phrase_table_find(filler->phrases, word, &word);
+    begin_run(filler, source);
+    const size_t start = filler->text.size;
+    for (bool more = true; more; buffer_append(&filler->text, part))
+        more = take_to_unknown(&word, &part);
+    if (filler->text.size == start)
+        return;
+    RESERVE(filler->marks, filler->mark_capacity, (size_t)filler->mark_count + 1);
+    filler->marks[filler->mark_count++] = (Mark){start, filler->text.size - start, MARK_COPIED, source};
+    buffer_append(&filler->text, stop);
+}
+
+/* The longest stretch within `bounds` that has the <unk> at `at` and is also a stretch of `spelling`, with any <unk>
+ * that comes right after it. */
+static Stretch spelled_around(const int32_t *ids, int at, Stretch bounds, const EncodedLine *spelling)
+{
+    Stretch best = {at, at + 1};
+    for (int piece = spelling->prefix_count; piece < spelling->count; piece++) {
+        if (spelling->ids[piece] != ids[at])
+            continue;
+        const int shift = piece - at;
+        Stretch found = {at, at + 1};
+        while (found.first > MAX(bounds.first, spelling->prefix_count - shift) &&
+               ids[found.first - 1] == spelling->ids[found.first - 1 + shift])
+            found.first--;
+        while (found.end < MIN(bounds.end, spelling->count - shift) &&
+               ids[found.end] == spelling->ids[found.end + shift])
+            found.end++;
+        if (found.end - found.first > best.end - best.first)
+            best = found;
+    }
+    while (best.end < bounds.end && ids[best.end] == ids[at])
+        best.end++;
+    return best;
+}
+
+/* The tokens, from `first` on, that give way to the copy for the <unk> at `at`. */
+static Stretch copied_tokens(Filler *filler, int first, int at)
+{
+    const int word = filler->alignments[at].word;
+    Error ignored;
+    if (codec_rules(filler->codec, TARGET).subwords.kind == TOKENIZER_WORDS ||
+        !codec_encode(filler->codec, TARGET, filler->source->words[word], &filler->encoded, &ignored))
+        return (Stretch){at, at + 1};
+    int end = at + 1;
+    while (end < filler->count && (filler->ids[end] != filler->unknown || filler->alignments[end].word == word))
+        end++;
+    return spelled_around(filler->ids, at, (Stretch){first, end}, &filler->encoded);
+}
+
+static Span spell(Filler *filler, Stretch tokens)
+{
+    buffer_truncate(&filler->scratch, 0);
+    codec_decode(filler->codec, filler->ids + tokens.first, tokens.end - tokens.first, &filler->scratch);
+    return buffer_span(&filler->scratch);
+}
+
+static bool is_punctuation(Span text)
+{
+    return text.size > 0 && without_punctuation(text).size == 0;
+}
+
+/* Only SentencePiece shows whether there is a space beside an <unk>: its mark for one is not punctuation. */
+static Touch touch_of(Filler *filler, Stretch copy)
+{
+    if (codec_rules(filler->codec, TARGET).subwords.kind != TOKENIZER_SENTENCEPIECE)
+        return (Touch){0};
+    return (Touch){
+        copy.first > 0 && filler->ids[copy.first] == filler->unknown &&
+            is_punctuation(spell(filler, (Stretch){copy.first - 1, copy.first})),
+        copy.end < filler->count &&
+            is_punctuation(vocab_token(codec_vocab(filler->codec, TARGET), filler->ids[copy.end])),
+    };
+}
+
+/* Each word is followed by a space. The tokenizer alone knows where one ends, so it is asked at every token. */
+static void append_words(Filler *filler, Stretch tokens)
+{
+    for (Stretch word = {tokens.first, tokens.first}; word.end < tokens.end; word.first = word.end) {
+        word.end++;
+        while (word.end < tokens.end && text_count_words(spell(filler, (Stretch){word.first, word.end + 1})) <= 1)
+            word.end++;
+        begin_run(filler, surest_word(filler, word));
+        tokenizer_split_text(NULL, spell(filler, word), &filler->text);
+    }
+}
+
+static void drop_last_space(Buffer *text)
+{
+    buffer_truncate(text, text->size - (text->size > 0 && text->data[text->size - 1] == ' '));
+}
+
+bool filler_decode(Filler *filler, const EncodedLine *source, const int32_t *ids, int count, bool copy,
+                   Hypothesis *filled, Error *err)
+{
+    if (!begin(filler, source, ids, count, err))
+        return false;
+    int written = codec_prefix_length(filler->codec, ids, filler->count);
+    for (int at = written; at < filler->count && copy; at = MAX(at + 1, written)) {
+        if (ids[at] != filler->unknown)
+            continue;
+        const Stretch copied = copied_tokens(filler, written, at);
+        const Touch touch = touch_of(filler, copied);
+        append_words(filler, (Stretch){written, copied.first});
+        if (touch.before)
+            drop_last_space(&filler->text);
+        append_copy(filler, filler->alignments[at].word, touch,
+                    spell(filler, (Stretch){copied.end, MIN(copied.end + 2, filler->count)}));
+        drop_last_space(&filler->text);
+        if (!touch.after && filler->text.size > 0)
+            buffer_append_byte(&filler->text, ' ');
+        written = copied.end;
+    }
+    append_words(filler, (Stretch){written, filler->count});
+    drop_last_space(&filler->text);
+    finish(filler, filled);
+    return true;
+}
+
+/* The source of the encoded line's next word. One that lost its tokens to truncation goes by its place in the line. */
+static int next_source(const Filler *filler, int *word, int *token)
+{
+    const EncodedLine *line = &filler->encoded;
+    Stretch tokens = {*token, *token};
+    while (tokens.end < filler->count && line->word_of[tokens.end] == *word)
+        tokens.end++;
+    const int by_place = (int)((int64_t)(*word)++ * filler->source->word_count / line->word_count);
+    *token = tokens.end;
+    return tokens.end > tokens.first ? surest_word(filler, tokens) : by_place;
+}
+
+/* Whether `text` begins with a word, and whether it ends with one. */
+static Touch ends_of(Span text)
+{
+    Touch ends = {0};
+    for (Span rest = text, word; text_next_word(&rest, &word);) {
+        ends.before |= word.data == text.data;
+        ends.after = word.data + word.size == text.data + text.size;
+    }
+    return ends;
+}
+
+/* Encodes the line with each <unk> as a word of its own. */
+static bool encode_apart(Filler *filler, Span line, Error *err)
+{
+    buffer_truncate(&filler->scratch, 0);
+    Span kept;
+    while (take_to_unknown(&line, &kept)) {
+        buffer_append(&filler->scratch, kept);
+        buffer_append(&filler->scratch, span_of(" " UNK_TOKEN " "));
+    }
+    buffer_append(&filler->scratch, kept);
+    return codec_encode(filler->codec, TARGET, buffer_span(&filler->scratch), &filler->encoded, err);
+}
+
+bool filler_fill_line(Filler *filler, const EncodedLine *source, Span line, Hypothesis *filled, Error *err)
+{
+    const EncodedLine *encoded = &filler->encoded;
+    const bool aligns = source->count > 0 && before_unknown(line).size < line.size;
+    if ((aligns && !encode_apart(filler, line, err)) ||
+        !begin(filler, source, encoded->ids, aligns ? encoded->count : 0, err))
+        return false;
+    int word = 0, token = encoded->prefix_count;
+    for (bool has_slot = true; has_slot;) {
+        Span kept;
+        has_slot = take_to_unknown(&line, &kept);
+        const char *unwritten = kept.data;
+        for (Span rest = kept, own; aligns && text_next_word(&rest, &own); unwritten = own.data) {
+            buffer_append(&filler->text, (Span){unwritten, own.data - unwritten});
+            begin_run(filler, next_source(filler, &word, &token));
+        }
+        buffer_append(&filler->text, (Span){unwritten, kept.data + kept.size - unwritten});
+        if (has_slot && aligns)
+            append_copy(filler, next_source(filler, &word, &token),
+                        (Touch){ends_of(kept).after, ends_of(before_unknown(line)).before}, line);
+    }
+    finish(filler, filled);
+    return true;
+}

@@ -1,0 +1,118 @@
+/* Orders on their way through a translator whose steps can be made to fail. */
+#include "cmd/serve/batching.h"
+#include "tests/models/search/rig.h"
+
+#include <microhttpd.h>
+
+enum { LENGTH = 6, MANY = 40 };
+
+typedef struct Bench {
+    Rig rig;
+    Batching batching;
+    OrderList done;
+} Bench;
+
+static void bench_open(Bench *bench)
+{
+    bench->rig = rig_default();
+    bench->rig.config.search.min_length = bench->rig.config.search.max_length = LENGTH;
+    rig_open(&bench->rig);
+    STAILQ_INIT(&bench->done);
+    bench->batching = (Batching){bench->rig.translator, .done = &bench->done};
+}
+
+static void expect_idle(const Bench *bench)
+{
+    assert_int_equal(bench->batching.order_count + bench->batching.task_count, 0);
+    assert_int_equal(bench->batching.activity.waiting + bench->batching.activity.running, 0);
+    assert_int_equal(bench->rig.script.live_histories, 0);
+}
+
+static void bench_close(Bench *bench)
+{
+    expect_idle(bench);
+    batching_free(&bench->batching);
+    rig_close(&bench->rig);
+}
+
+static void add_order(Bench *bench, Order *order, int lines)
+{
+    Buffer body = {0};
+    for (int i = 0; i < lines; i++)
+        buffer_printf(&body, "a %c\n", 'a' + i % 8);
+    Error err;
+    assert_int_equal(order_read(order, FORMAT_LINES, buffer_span(&body), lines, &err), MHD_HTTP_OK);
+    buffer_free(&body);
+    batching_add(&bench->batching, order);
+}
+
+static void take_steps(Bench *bench, int count)
+{
+    for (int i = 0; i < count; i++)
+        batching_step(&bench->batching);
+}
+
+static void test_a_failed_step_answers_its_orders_and_leaves_no_trace(void **state)
+{
+    (void)state;
+    Bench bench;
+    bench_open(&bench);
+    Order before, failed, after;
+    add_order(&bench, &before, MANY);
+    take_steps(&bench, MANY * LENGTH);
+    bool *const faults[] = {&bench.rig.script.failing, &bench.rig.script.diverged};
+    /* In the first sentences' encoder, in every step of their search, and as the next ones join. */
+    for (int trial = 0; trial < 2 * (LENGTH + 2); trial++) {
+        add_order(&bench, &failed, MANY);
+        take_steps(&bench, trial / 2);
+        STAILQ_INIT(&bench.done);
+        *faults[trial % 2] = true;
+        take_steps(&bench, 1);
+        assert_true(bench.batching.is_broken);
+        *faults[trial % 2] = false;
+        batching_probe(&bench.batching);
+        assert_false(bench.batching.is_broken);
+        assert_ptr_equal(STAILQ_FIRST(&bench.done), &failed);
+        assert_int_equal(failed.status, MHD_HTTP_INTERNAL_SERVER_ERROR);
+        expect_idle(&bench);
+
+        add_order(&bench, &after, MANY);
+        take_steps(&bench, MANY * LENGTH);
+        assert_int_equal(after.status, MHD_HTTP_OK);
+        assert_string_equal(after.reply.data, before.reply.data);
+        order_free(&failed);
+        order_free(&after);
+    }
+    order_free(&before);
+    bench_close(&bench);
+}
+
+static void test_only_full_steps_price_a_slot_and_the_joining_one_is_full(void **state)
+{
+    (void)state;
+    Bench bench;
+    bench_open(&bench);
+    const Rate *priced = &bench.batching.capacity.seconds_per_step;
+    Order few, many;
+    add_order(&bench, &few, 2);
+    take_steps(&bench, 2 * LENGTH);
+    assert_int_equal(few.finished, 2);
+    assert_true(priced->below == 0);
+    add_order(&bench, &many, MANY);
+    take_steps(&bench, 1);
+    assert_true(priced->below == bench.rig.config.batch_size);
+    many.abandoned = true;
+    take_steps(&bench, 1);
+    order_free(&few);
+    order_free(&many);
+    bench_close(&bench);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_failed_step_answers_its_orders_and_leaves_no_trace),
+        cmocka_unit_test(test_only_full_steps_price_a_slot_and_the_joining_one_is_full),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

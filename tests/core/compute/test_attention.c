@@ -1,0 +1,208 @@
+#include "tests/core/compute/rig.h"
+
+enum { MOST_SEGMENTS = 40, MOST_KEYS = 70 };
+
+typedef struct Problem {
+    AttentionArgs args;
+    Segment segments[MOST_SEGMENTS];
+    Array *segment_array, *queries, *keys, *values, *output, *key_rows, *weights;
+    Drops drops;
+    int size; /* of a head */
+} Problem;
+
+/* Rows are skipped here and there, which the kernels must leave alone. Returns the rows needed, as a segment. */
+static Segment draw_segments(Rig *rig, Problem *p, bool crowded)
+{
+    Reach *reach = &p->args.reach;
+    reach->count = crowded ? MOST_SEGMENTS : draw_size(rig, 4);
+    p->segment_array = new_ints(rig, reach->count, 4, 1);
+    reach->segments = p->segment_array->matrix.data;
+    Segment all = {0};
+    for (int i = 0; i < reach->count; i++) {
+        Segment *s = &p->segments[i];
+        s->first_query = all.queries + draw_flag(rig);
+        s->first_key = all.keys + draw_flag(rig);
+        s->queries = draw_size(rig, crowded ? 5 : MOST_KEYS);
+        s->keys = reach->causal ? s->queries : draw_size(rig, crowded ? 5 : MOST_KEYS);
+        memcpy(&AT(p->segment_array, i, 0), (double[]){s->first_query, s->queries, s->first_key, s->keys},
+               sizeof(double[4]));
+        all.queries = s->first_query + s->queries;
+        all.keys = s->first_key + s->keys;
+        reach->most_keys = MAX(reach->most_keys, s->keys);
+    }
+    return all;
+}
+
+static void draw_problem(Rig *rig, Problem *p, bool cached)
+{
+    const bool crowded = rig->number % 8 == 7;
+    const int heads = crowded ? 3 : draw_size(rig, 3);
+    *p = (Problem){.args = {.heads = heads, .reach.causal = !cached && draw_flag(rig)}};
+    p->size = rig->number % 16 == 5 ? 120 + draw_width(rig, 150) : draw_width(rig, 70);
+    const Segment all = draw_segments(rig, p, crowded);
+    const int width = heads * p->size, key_rows = cached ? draw_size(rig, 100) : all.keys;
+    const DataType type = draw_type(rig), query_type = draw_type(rig);
+    p->queries = new_matrix(rig, all.queries, width, query_type);
+    p->keys = new_matrix(rig, key_rows, width, type);
+    p->values = new_matrix(rig, key_rows, width, type);
+    p->output = new_matrix(rig, all.queries, width, query_type);
+    p->key_rows = cached ? new_ints(rig, all.keys, 1, key_rows) : absent(rig);
+    p->weights = cached && draw_flag(rig) ? new_floats(rig, all.queries, heads * p->args.reach.most_keys) : absent(rig);
+    p->drops = cached ? (Drops){0} : draw_drops(rig, all.queries);
+    p->args.queries = p->queries->matrix;
+    p->args.keys = p->keys->matrix;
+    p->args.values = p->values->matrix;
+    p->args.output = p->output->matrix;
+    p->args.scale = 5 / sqrtf((float)p->size);
+    p->args.reach.key_rows = p->key_rows->matrix.data;
+    p->args.dropout = p->drops.dropout;
+    p->args.weights = p->weights->matrix;
+}
+
+static int key_row(const Problem *p, Segment s, int k)
+{
+    return p->key_rows->values ? (int)p->key_rows->values[s.first_key + k] : s.first_key + k;
+}
+
+static double head_dot(const Problem *p, int head, const Array *a, int row_a, const Array *b, int row_b)
+{
+    double sum = 0;
+    for (int c = head * p->size; c < (head + 1) * p->size; c++)
+        sum += AT(a, row_a, c) * AT(b, row_b, c);
+    return sum;
+}
+
+static void head_add(const Problem *p, int head, Array *to, int to_row, const Array *from, int from_row, double factor)
+{
+    for (int c = head * p->size; c < (head + 1) * p->size; c++)
+        AT(to, to_row, c) += factor * AT(from, from_row, c);
+}
+
+static void clear_rows(Array *array, int first, int count)
+{
+    memset(&AT(array, first, 0), 0, sizeof(double) * count * array->matrix.columns);
+}
+
+/* Returns the number of keys that the query in `row` sees. */
+static int weigh(const Problem *p, Segment s, int row, int head, double *weights)
+{
+    int seen = p->args.reach.causal ? row - s.first_query + 1 : s.keys;
+    for (int k = 0; k < seen; k++)
+        weights[k] = p->args.scale * head_dot(p, head, p->queries, row, p->keys, key_row(p, s, k));
+    log_softmax(weights, seen);
+    for (int k = 0; k < seen; k++)
+        weights[k] = exp(weights[k]);
+    return seen;
+}
+
+static void attend(const Problem *p, Segment s, int row, int head)
+{
+    double weights[MOST_KEYS];
+    for (int k = 0, seen = weigh(p, s, row, head, weights); k < seen; k++) {
+        head_add(p, head, p->output, row, p->values, key_row(p, s, k),
+                 weights[k] * drop_factor(p->drops, row, head * HEAD_FEATURES + k));
+        if (p->weights->values)
+            AT(p->weights, row, head * p->args.reach.most_keys + k) = weights[k];
+    }
+}
+
+static void forward(Rig *rig, bool cached)
+{
+    Problem p;
+    draw_problem(rig, &p, cached);
+    rig_upload(rig);
+    for (Piece piece = {0}; next_piece(rig, p.args.reach.count, &piece);) {
+        AttentionArgs args = p.args;
+        args.reach.segments += piece.first;
+        args.reach.count = piece.count;
+        (cached ? rig->device->kernels->cached_attention : rig->device->kernels->attention)(rig->device, &args);
+    }
+    if (!rig_download(rig))
+        return;
+
+    for (const Segment *s = p.segments; s < p.segments + p.args.reach.count; s++) {
+        clear_rows(p.output, s->first_query, s->queries);
+        for (int i = 0; i < s->queries * p.args.heads; i++)
+            attend(&p, *s, s->first_query + i / p.args.heads, i % p.args.heads);
+    }
+    p.output->tolerance = p.weights->tolerance = 1e-5;
+}
+
+static void attention(Rig *rig)
+{
+    forward(rig, false);
+}
+
+static void cached_attention(Rig *rig)
+{
+    forward(rig, true);
+}
+
+typedef struct Gradients {
+    Array *queries, *keys, *values;
+} Gradients;
+
+static void attend_backward(const Problem *p, Gradients grads, Segment s, int row, int head)
+{
+    double weights[MOST_KEYS], weight_grads[MOST_KEYS], mean = 0;
+    const int seen = weigh(p, s, row, head, weights);
+    for (int k = 0; k < seen; k++) {
+        double kept = drop_factor(p->drops, row, head * HEAD_FEATURES + k);
+        head_add(p, head, grads.values, s.first_key + k, p->output, row, weights[k] * kept);
+        weight_grads[k] = kept * head_dot(p, head, p->output, row, p->values, s.first_key + k);
+        mean += weights[k] * weight_grads[k];
+    }
+    for (int k = 0; k < seen; k++) {
+        double dot_grad = p->args.scale * weights[k] * (weight_grads[k] - mean);
+        head_add(p, head, grads.queries, row, p->keys, s.first_key + k, dot_grad);
+        head_add(p, head, grads.keys, s.first_key + k, p->queries, row, dot_grad);
+    }
+}
+
+static Array *new_like(Rig *rig, const Array *like)
+{
+    return new_matrix(rig, like->matrix.rows, like->matrix.columns, like->matrix.type);
+}
+
+static void attention_grad(Rig *rig)
+{
+    Problem p;
+    draw_problem(rig, &p, false);
+    Gradients grads = {new_like(rig, p.queries)};
+    grads.keys = new_like(rig, p.keys);
+    grads.values = new_like(rig, p.values);
+    const AttentionGradArgs args = {p.args, grads.queries->matrix, grads.keys->matrix, grads.values->matrix,
+                                    draw_flag(rig)};
+
+    /* A first call on NaN leaves that in whatever scratch memory the device has. */
+    Array *spoilt =
+        new_matrix(rig, MAX(p.queries->matrix.rows, p.keys->matrix.rows), p.keys->matrix.columns, p.keys->matrix.type);
+    Array *sink = new_like(rig, spoilt);
+    scale_values(spoilt, NAN);
+    sink->tolerance = INFINITY;
+    rig_upload(rig);
+    AttentionArgs spoiler = p.args;
+    spoiler.queries = spoiler.keys = spoiler.values = spoilt->matrix;
+    spoiler.output = sink->matrix;
+    RUN(rig, attention, &spoiler);
+    RUN(rig, attention_grad, &args);
+    if (!rig_download(rig))
+        return;
+
+    for (const Segment *s = p.segments; s < p.segments + p.args.reach.count; s++) {
+        if (!args.accumulate) {
+            clear_rows(grads.queries, s->first_query, s->queries);
+            clear_rows(grads.keys, s->first_key, s->keys);
+            clear_rows(grads.values, s->first_key, s->keys);
+        }
+        for (int i = 0; i < s->queries * p.args.heads; i++)
+            attend_backward(&p, grads, *s, s->first_query + i / p.args.heads, i % p.args.heads);
+    }
+    grads.queries->tolerance = grads.keys->tolerance = grads.values->tolerance = 3e-5;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {TRIALS(attention, 48), TRIALS(cached_attention, 32), TRIALS(attention_grad, 48)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,72 @@
+/* logits MODEL SOURCE TARGET: for each pair of lines, prints three. They hold the ids that the encoder reads, the ids
+ * that the decoder should write, and the float32 logits of all those steps. */
+#include "models/formats/load.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void check(bool ok, const Error *err)
+{
+    if (!ok) {
+        fprintf(stderr, "%s\n", err->message);
+        exit(1);
+    }
+}
+
+static void print_ids(const int32_t *ids, int count)
+{
+    for (int i = 0; i < count; i++)
+        printf("%d%c", ids[i], i + 1 < count ? ' ' : '\n');
+}
+
+/* The device is the CPU, so its memory can be read once the pass has finished. */
+static void print_pair(Pass *p, const Model *model, const EncodedLine *lines)
+{
+    const int32_t offsets[SIDE_COUNT][2] = {{0, lines[SOURCE].count}, {0, lines[TARGET].count}};
+    const Batch pair = {{{1, lines[SOURCE].ids, offsets[SOURCE]}, {1, lines[TARGET].ids, offsets[TARGET]}}};
+    pass_begin(p, false, 0);
+    const Sentences source = model_close_sources(p, model, &pair.side[SOURCE]);
+    const Forced forced = model_force(p, model, &pair, 0);
+    const Matrix logits = op_linear(p, &model->output, forced.hidden, (Epilogue){0})->value;
+    Error err;
+    check(pass_finish(p, &err), &err);
+    print_ids(source.ids, sentences_tokens(&source));
+    print_ids(forced.next_ids, logits.rows);
+    for (int row = 0; row < logits.rows; row++)
+        for (int column = 0; column < logits.columns; column++)
+            printf("%.6f ", *(const float *)matrix_at(logits, row, column));
+    putchar('\n');
+}
+
+static bool read_line(FILE *file, const Codec *codec, Side side, EncodedLine *encoded)
+{
+    char line[1 << 14];
+    Error err;
+    if (!fgets(line, sizeof line, file))
+        return false;
+    check(codec_encode(codec, side, (Span){line, strcspn(line, "\n")}, encoded, &err), &err);
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    Error err = {.message = "usage: logits MODEL SOURCE TARGET"};
+    check(argc == 4, &err);
+    FILE *source = fopen(argv[2], "r"), *target = fopen(argv[3], "r");
+    Checkpoint *checkpoint = source && target ? checkpoint_open(argv[1], &err) : NULL;
+    Device *device = checkpoint ? device_open_cpu(1, &err) : NULL;
+    Model *model = device ? model_load(checkpoint, device, TYPE_F32, &err) : NULL;
+    check(model != NULL, &err);
+    const Codec *codec = checkpoint_header(checkpoint)->codec;
+    Pass pass = pass_create(device, TYPE_F32);
+    EncodedLine lines[SIDE_COUNT] = {0};
+    while (read_line(source, codec, SOURCE, &lines[SOURCE]) && read_line(target, codec, TARGET, &lines[TARGET]))
+        print_pair(&pass, model, lines);
+    encoded_line_free(&lines[SOURCE]);
+    encoded_line_free(&lines[TARGET]);
+    pass_free(&pass);
+    model_free(model);
+    device_close(device);
+    checkpoint_close(checkpoint);
+    return fclose(source) | fclose(target) | fflush(stdout);
+}

@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# A run on a real rclone mount, with and without its cache.
+# shellcheck source=tests/models/train/checkpoints/store.sh
+source tests/models/train/checkpoints/store.sh
+
+need_rclone
+ok "${run[@]}" -save_model whole/m -train_steps 8
+mkdir far mount
+trap 'fusermount3 -uz "$here/mount" 2>/dev/null || true; clean_up' EXIT
+
+# attach CACHE_MODE
+attach() {
+    rclone mount far: mount --vfs-cache-mode "$1" --vfs-write-back 1h --cache-dir cache 2>mount.log &
+    mounted=$!
+    until mountpoint -q mount; do
+        kill -0 $mounted 2>/dev/null || { echo "skipped: FUSE does not work here: $(tail -n 1 mount.log)"; exit 77; }
+        sleep 0.05
+    done
+}
+
+crash() {
+    kill -KILL $mounted
+    wait $mounted 2>/dev/null || true
+}
+
+detach() {
+    fusermount3 -uz mount
+    rm -rf cache
+}
+
+attach off
+cp data.*.zst mount/
+run+=(-save_model mount/run/m -keep_checkpoint 1)
+ok "${run[@]}" -data mount/data -train_steps 4
+holds err "has reached the mount, which uploads it later"
+same_files {far/run,whole}/m_step_4.pt
+
+# A mount that hangs holds up no step and no save.
+launch "${run[@]}" -save_model mount/hung/m -train_steps 1000000 -save_checkpoint_steps 20
+await err "has reached the mount"
+kill -STOP $mounted
+await err "Saving checkpoint" $(($(grep -c "Saving checkpoint" err) + 5))
+kill -TERM "$pid"
+kill -CONT $mounted
+ends_with 143
+holds err "after step $(newest_step far/hung);"
+rm -r far/hung
+
+# The mount's program dies under a run that has its working folder there, and is started again.
+: >err
+# shellcheck disable=SC2046
+env -C mount "$FERRY" "${run[@]}" -data "$here/data" -save_model run/m -train_steps 8 $(after 5) 2>err &
+pid=$!
+await err "Step  5/"
+crash
+kill -TERM "$pid"
+await err "step 5 is safe at"
+detach
+attach off
+ends_with 143
+[[ -s far/run/m_step_5.pt ]] || die "step 5 did not arrive: $(tail err)"
+rm far/run/m_step_5.pt
+crash
+detach
+
+# With a cache, files read back well and are never uploaded. The one that was there before has to outlast them.
+touch -d '2 hours ago' far/run/*
+attach writes
+ok "${run[@]}" -train_steps 8
+crash
+detach
+equal "$(steps_in far)" 2
+attach off
+ok "${run[@]}" -train_steps 8
+holds err "Loading checkpoint from mount/run/m_step_2.pt"
+same_files {far/run,whole}/m_step_8.pt

@@ -1,0 +1,16 @@
+test('long_lines', executable('test_long_lines', 'test_long_lines.c', rig, dependencies: test_support),
+  suite: 'translate', kwargs: test_options)
+test('sentences', executable('test_sentences', 'test_sentences.c', rig, dependencies: test_support),
+  suite: 'translate', kwargs: test_options)
+test('unknown', executable('test_unknown', 'test_unknown.c', rig, dependencies: test_support),
+  suite: 'translate', kwargs: test_options)
+test('translator', executable('test_translator', 'test_translator.c', rig, dependencies: test_support,
+    link_args: '-Wl,--wrap=calloc,--wrap=realloc,--wrap=codec_decode'),
+  suite: 'translate', kwargs: test_options)
+
+foreach model : ['transformer', 'lstm']
+  test(model + '_fixtures', files('test_fixtures.sh'), args: model, depends: ferry, suite: 'translate', kwargs: test_options)
+endforeach
+foreach name : ['alignment', 'options', 'streams', 'long_lines', 'bad_input', 'defaults']
+  test('translate_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'translate', kwargs: test_options)
+endforeach

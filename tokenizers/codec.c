@@ -1,0 +1,563 @@
+#include "tokenizers/codec.h"
+
+#include "core/base/memory.h"
+#include "core/base/span.h"
+#include "core/io/sections.h"
+#include "tokenizers/bpe.h"
+#include "tokenizers/fallback.h"
+#include "tokenizers/nfc.h"
+#include "tokenizers/plain.h"
+#include "tokenizers/text.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+typedef struct CodecSide {
+    Vocab *vocab;
+    int32_t unknown;
+    bool fold_case;
+    Tokenizer *tokenizer;
+    int truncation, longest;
+    LineKind lines;
+    Buffer prefix, words;
+    Vocab *respelled;      /* the NFC of each token that is not */
+    int32_t *respelled_id; /* by its id there, the first such token */
+    size_t respelled_capacity;
+} CodecSide;
+
+struct Codec {
+    CodecSide side[SIDE_COUNT];
+    Buffer statistics;
+    Banned banned;
+};
+
+static Span normal_form(Span token, Buffer *scratch)
+{
+    return text_valid_prefix(token) == token.size ? nfc_view(token, scratch) : token;
+}
+
+static void index_spellings(CodecSide *own)
+{
+    own->respelled = vocab_create();
+    Buffer scratch = {0};
+    for (int32_t id = 0; id < vocab_size(own->vocab); id++) {
+        Span token = vocab_token(own->vocab, id), normal = normal_form(token, &scratch);
+        int32_t count = vocab_size(own->respelled);
+        if (!span_equal(normal, token) && vocab_add(own->respelled, normal) == count)
+            RESERVE(own->respelled_id, own->respelled_capacity, (size_t)count + 1)[count] = id;
+    }
+    buffer_free(&scratch);
+}
+
+Codec *codec_create(Vocab *source, Vocab *target, Error *err)
+{
+    const bool starts_blank = vocab_find(target, span_of(PAD_TOKEN)) != NO_ID;
+    const struct {
+        Side side;
+        const char *token;
+    } required[] = {
+        {SOURCE, UNK_TOKEN}, {TARGET, UNK_TOKEN}, {TARGET, starts_blank ? PAD_TOKEN : BOS_TOKEN}, {TARGET, EOS_TOKEN}};
+    Codec *codec = mem_alloc(1, sizeof *codec);
+    codec->side[SOURCE] = (CodecSide){source, vocab_find(source, span_of(UNK_TOKEN))};
+    codec->side[TARGET] = (CodecSide){target, vocab_find(target, span_of(UNK_TOKEN))};
+    index_spellings(&codec->side[SOURCE]);
+    index_spellings(&codec->side[TARGET]);
+    for (size_t i = 0; i < COUNT_OF(required); i++) {
+        if (vocab_find(codec->side[required[i].side].vocab, span_of(required[i].token)) == NO_ID) {
+            error_set(err, ERROR_FAILED, "the %s vocabulary lacks %s", side_name(required[i].side), required[i].token);
+            codec_free(codec);
+            return NULL;
+        }
+    }
+    return codec;
+}
+
+static void set_exposure(CodecSide *own, Exposure exposure)
+{
+    own->longest = exposure.longest;
+    own->lines = exposure.lines;
+    buffer_truncate(&own->words, 0);
+    buffer_append(&own->words, exposure.words);
+}
+
+Codec *codec_copy(const Codec *codec)
+{
+    const Vocab *source = codec->side[SOURCE].vocab, *target = codec->side[TARGET].vocab;
+    Vocab *source_copy = vocab_copy(source);
+    Error err;
+    Codec *copy = codec_create(source_copy, target == source ? source_copy : vocab_copy(target), &err);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        TextRules rules = codec_rules(codec, side);
+        REQUIRE(copy && codec_set_rules(copy, side, &rules, &err));
+        set_exposure(&copy->side[side], codec_exposure(codec, side));
+    }
+    codec_set_statistics(copy, codec_statistics(codec));
+    copy->banned = codec->banned;
+    return copy;
+}
+
+void codec_free(Codec *codec)
+{
+    if (!codec)
+        return;
+    if (codec->side[TARGET].vocab != codec->side[SOURCE].vocab)
+        vocab_free(codec->side[TARGET].vocab);
+    vocab_free(codec->side[SOURCE].vocab);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        tokenizer_free(codec->side[side].tokenizer);
+        buffer_free(&codec->side[side].prefix);
+        buffer_free(&codec->side[side].words);
+        vocab_free(codec->side[side].respelled);
+        free(codec->side[side].respelled_id);
+    }
+    buffer_free(&codec->statistics);
+    free(codec);
+}
+
+const Vocab *codec_vocab(const Codec *codec, Side side)
+{
+    return codec->side[side].vocab;
+}
+
+static bool is_control(Span token)
+{
+    return span_equal(token, span_of(BOS_TOKEN)) || span_equal(token, span_of(EOS_TOKEN)) ||
+           span_equal(token, span_of(PAD_TOKEN));
+}
+
+static int32_t find_respelled(const CodecSide *own, Span token)
+{
+    Buffer scratch = {0};
+    Span normal = normal_form(token, &scratch);
+    int32_t id = NO_ID;
+    if (!is_control(normal)) {
+        int32_t other = vocab_find(own->respelled, normal);
+        id = vocab_find(own->vocab, normal);
+        id = id == NO_ID && other != NO_ID ? own->respelled_id[other] : id;
+    }
+    buffer_free(&scratch);
+    return id;
+}
+
+static int32_t token_id(const CodecSide *own, Span token)
+{
+    int32_t id = is_control(token) ? NO_ID : vocab_find(own->vocab, token);
+    id = id == NO_ID ? find_respelled(own, token) : id;
+    return id == NO_ID ? own->unknown : id;
+}
+
+int32_t codec_token_id(const Codec *codec, Side side, Span token)
+{
+    return token_id(&codec->side[side], token);
+}
+
+bool codec_is_normal(const Codec *codec, Side side)
+{
+    return vocab_size(codec->side[side].respelled) == 0;
+}
+
+TextRules codec_rules(const Codec *codec, Side side)
+{
+    const CodecSide *own = &codec->side[side];
+    return (TextRules){own->fold_case, tokenizer_model(own->tokenizer), own->truncation, buffer_span(&own->prefix)};
+}
+
+bool codec_set_rules(Codec *codec, Side side, const TextRules *rules, Error *err)
+{
+    /* The rules may point into what they replace. */
+    Tokenizer *tokenizer;
+    if (!tokenizer_create(rules->subwords, &tokenizer, err))
+        return false;
+    Buffer prefix = {0};
+    tokenizer_split_text(NULL, rules->prefix, &prefix);
+    CodecSide *own = &codec->side[side];
+    tokenizer_free(own->tokenizer);
+    buffer_free(&own->prefix);
+    own->fold_case = rules->fold_case;
+    own->tokenizer = tokenizer;
+    own->truncation = rules->truncation;
+    own->prefix = prefix;
+    return true;
+}
+
+void codec_set_truncation(Codec *codec, Side side, int tokens)
+{
+    codec->side[side].truncation = MAX(tokens, 0);
+}
+
+Exposure codec_exposure(const Codec *codec, Side side)
+{
+    return (Exposure){codec->side[side].longest, buffer_span(&codec->side[side].words), codec->side[side].lines};
+}
+
+/* Splitting a line needlessly costs a little context, and not splitting it loses text, so doubt means sentences. */
+static LineKind merge_lines(Exposure earlier, LineKind added)
+{
+    const bool unrecorded = earlier.longest && earlier.lines == LINES_UNKNOWN;
+    if (added == LINES_UNKNOWN)
+        return earlier.lines;
+    return earlier.lines == LINES_SENTENCES || (unrecorded && added == LINES_PASSAGES) ? LINES_SENTENCES : added;
+}
+
+void codec_add_exposure(Codec *codec, Side side, Exposure exposure)
+{
+    Exposure earlier = codec_exposure(codec, side);
+    Span lists[] = {exposure.words, earlier.words};
+    Vocab *kept = vocab_create();
+    Buffer words = {0};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (Span word; vocab_size(kept) < MAX_EXPOSED_WORDS && tokenizer_next_piece(&lists[i], &word);) {
+            int32_t count = vocab_size(kept);
+            if (word.size <= MAX_EXPOSED_WORD_BYTES && vocab_add(kept, word) == count)
+                tokenizer_split(NULL, word, &words);
+        }
+    }
+    set_exposure(&codec->side[side], (Exposure){MAX(exposure.longest, earlier.longest), buffer_span(&words),
+                                                merge_lines(earlier, exposure.lines)});
+    buffer_free(&words);
+    vocab_free(kept);
+}
+
+Span codec_statistics(const Codec *codec)
+{
+    return buffer_span(&codec->statistics);
+}
+
+void codec_set_statistics(Codec *codec, Span statistics)
+{
+    buffer_truncate(&codec->statistics, 0);
+    buffer_append(&codec->statistics, statistics);
+}
+
+Banned codec_banned(const Codec *codec)
+{
+    return codec->banned;
+}
+
+void codec_set_banned(Codec *codec, Banned banned)
+{
+    codec->banned = banned;
+}
+
+/* Each section before the statistics holds the source's value, then the target's. */
+enum { FOLD_CASE, SUBWORDS, TRUNCATION, PREFIX, LONGEST, WORDS, LINES, STATISTICS, BANNED, SECTION_COUNT };
+static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen", "line", "algn", "BANS"};
+static const Format format = {"ferry codec\n", "record of text rules", 1, tags, SECTION_COUNT};
+
+void codec_save_extras(const Codec *codec, Buffer *bytes)
+{
+    Buffer sections[SECTION_COUNT] = {0};
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        TextRules rules = codec_rules(codec, side);
+        bool repeated = side == TARGET && subword_model_equal(rules.subwords, codec_rules(codec, SOURCE).subwords);
+        buffer_append_varint(&sections[FOLD_CASE], rules.fold_case);
+        buffer_append_varint(&sections[SUBWORDS], rules.subwords.kind);
+        buffer_append_sized(&sections[SUBWORDS], repeated ? (Span){0} : rules.subwords.bytes);
+        buffer_append_varint(&sections[TRUNCATION], rules.truncation);
+        buffer_append_sized(&sections[PREFIX], rules.prefix);
+        buffer_append_varint(&sections[LONGEST], codec->side[side].longest);
+        buffer_append_sized(&sections[WORDS], buffer_span(&codec->side[side].words));
+        buffer_append_varint(&sections[LINES], codec->side[side].lines);
+    }
+    buffer_append(&sections[STATISTICS], codec_statistics(codec));
+    for (int i = 0; i < codec->banned.count; i++)
+        buffer_append_varint(&sections[BANNED], codec->banned.ids[i]);
+    sections_begin(bytes, &format);
+    for (int i = 0; i < SECTION_COUNT; i++) {
+        sections_add(bytes, &format, i, buffer_span(&sections[i]));
+        buffer_free(&sections[i]);
+    }
+}
+
+static bool load_side(Codec *codec, Side side, Cursor *sections, Error *err)
+{
+    uint64_t fold_case = cursor_varint(&sections[FOLD_CASE]), kind = cursor_varint(&sections[SUBWORDS]);
+    uint64_t truncation = cursor_varint(&sections[TRUNCATION]), longest = cursor_varint(&sections[LONGEST]);
+    Span model = cursor_sized(&sections[SUBWORDS]), prefix = cursor_sized(&sections[PREFIX]);
+    Span words = cursor_sized(&sections[WORDS]);
+    uint64_t lines = cursor_varint(&sections[LINES]);
+    bool whole = fold_case <= 1 && truncation <= INT_MAX && longest <= INT_MAX &&
+                 text_valid_prefix(prefix) == prefix.size && text_valid_prefix(words) == words.size;
+    for (int i = FOLD_CASE; i <= PREFIX; i++)
+        whole = whole && !sections[i].failed;
+    if (!whole)
+        return fail(err, "the %s is damaged", format.name);
+    if (kind >= TOKENIZER_KINDS)
+        return fail(err, "the tokenizer is of a kind that this ferry does not know; use a newer ferry");
+    if (side == TARGET && !model.size)
+        model = codec_rules(codec, SOURCE).subwords.bytes;
+    set_exposure(&codec->side[side], (Exposure){(int)longest, words, lines < LINE_KINDS ? lines : LINES_UNKNOWN});
+    return codec_set_rules(codec, side, &(TextRules){fold_case, {kind, model}, (int)truncation, prefix}, err) ||
+           fail_within(err, "the %s tokenizer", side_name(side));
+}
+
+static bool load_banned(Codec *codec, Cursor *section, Error *err)
+{
+    Banned *banned = &codec->banned;
+    for (banned->count = 0; section->rest.size;) {
+        const uint64_t id = cursor_varint(section);
+        if (section->failed || banned->count == MAX_BANNED || id >= (uint64_t)vocab_size(codec_vocab(codec, TARGET)))
+            return fail(err, "the %s is damaged", format.name);
+        banned->ids[banned->count++] = (int32_t)id;
+    }
+    return true;
+}
+
+bool codec_load_extras(Codec *codec, Span bytes, Error *err)
+{
+    Span sections[SECTION_COUNT];
+    if (!sections_read(bytes, &format, sections, err))
+        return false;
+    codec_set_statistics(codec, sections[STATISTICS]);
+    Cursor cursors[SECTION_COUNT];
+    for (int i = 0; i < SECTION_COUNT; i++)
+        cursors[i] = (Cursor){sections[i]};
+    return load_side(codec, SOURCE, cursors, err) && load_side(codec, TARGET, cursors, err) &&
+           load_banned(codec, &cursors[BANNED], err);
+}
+
+typedef struct EncodedStorage {
+    Buffer visible, line, joined, folded, pieces, spelling;
+    size_t ids_capacity, tokens_capacity, word_of_capacity, words_capacity;
+} EncodedStorage;
+
+/* Notes `word` as the owner of the pieces from offset `start` on. */
+static void claim_pieces(EncodedLine *encoded, size_t start, int word)
+{
+    EncodedStorage *storage = encoded->storage;
+    Span rest = {storage->pieces.data + start, storage->pieces.size - start};
+    for (Span piece; tokenizer_next_piece(&rest, &piece); encoded->count++) {
+        RESERVE(encoded->word_of, storage->word_of_capacity, (size_t)encoded->count + 1);
+        encoded->word_of[encoded->count] = word;
+    }
+}
+
+static void cut_word(const CodecSide *own, Span word, EncodedStorage *storage)
+{
+    if (own->fold_case) {
+        buffer_truncate(&storage->folded, 0);
+        text_append_lower(&storage->folded, word);
+        word = buffer_span(&storage->folded);
+    }
+    fallback_split(own->tokenizer, own->vocab, word, &storage->pieces);
+}
+
+/* How many of the word's pieces would be unknown, or be bytes that stand in for an unknown character. */
+static int count_misses(const CodecSide *own, Span word, EncodedStorage *storage)
+{
+    const size_t start = storage->pieces.size;
+    cut_word(own, word, storage);
+    int misses = 0;
+    Span rest = {storage->pieces.data + start, storage->pieces.size - start};
+    for (Span piece; tokenizer_next_piece(&rest, &piece);)
+        misses += token_id(own, piece) == own->unknown || is_byte_piece(piece);
+    buffer_truncate(&storage->pieces, start);
+    return misses;
+}
+
+/* For a model that learnt from text in several forms: the word as it was typed, unless the model knows it better in
+ * NFC or NFD. `typed_rest` is the line as it came, from this word on. */
+static Span choose_spelling(const CodecSide *own, Span normal, Span *typed_rest, EncodedStorage *storage)
+{
+    Span best = normal;
+    while (text_next_word(typed_rest, &best) && !nfc_view(best, &storage->spelling).size)
+        continue; /* a lone byte order mark is no word in NFC */
+    int fewest = count_misses(own, best, storage);
+    if (!fewest)
+        return best;
+    buffer_truncate(&storage->spelling, 0);
+    nfc_append_decomposed(&storage->spelling, normal);
+    const Span others[] = {normal, buffer_span(&storage->spelling)};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        int misses = count_misses(own, others[i], storage);
+        best = misses < fewest ? others[i] : best;
+        fewest = MIN(misses, fewest);
+    }
+    return best;
+}
+
+static bool is_known(const CodecSide *own, Span piece)
+{
+    return token_id(own, piece) != own->unknown;
+}
+
+/* Whether the line is already in pieces. If so, this takes off any copy of the rules' prefix that begins it. */
+static bool find_pieces(const CodecSide *own, Span *line)
+{
+    const TokenizerKind kind = tokenizer_model(own->tokenizer).kind;
+    if (kind == TOKENIZER_WORDS)
+        return false;
+    Span text = text_strip(*line), piece = {0};
+    span_drop_prefix(&text, buffer_span(&own->prefix).data);
+    Span rest = text;
+    bool found = false;
+    if (kind == TOKENIZER_BPE) {
+        if (memmem(text.data, text.size, BPE_JOINER " ", strlen(BPE_JOINER " ")))
+            while (!found && text_next_word(&rest, &piece))
+                found = tokenizer_marks(own->tokenizer, piece) && is_known(own, piece);
+    } else {
+        if (text_next_word(&rest, &piece) && kind == TOKENIZER_TAGGED && language_tag_size(piece))
+            text_next_word(&rest, &piece);
+        found = tokenizer_marks(own->tokenizer, piece);
+    }
+    *line = found ? text : *line;
+    return found;
+}
+
+/* Returns one word for each word's pieces. */
+static Span join_pieces(const CodecSide *own, Span line, EncodedStorage *storage)
+{
+    Buffer *joined = &storage->joined;
+    buffer_truncate(joined, 0);
+    for (Span pieces, first; tokenizer_next_word(own->tokenizer, &line, &pieces);) {
+        const size_t start = joined->size;
+        tokenizer_join_text(own->tokenizer, pieces, joined);
+        if (text_count_words(span_after(buffer_span(joined), start)) == 1)
+            continue;
+        /* A bare word mark spells nothing, and the byte of a space spells two words. */
+        buffer_truncate(joined, start);
+        text_next_word(&pieces, &first);
+        tokenizer_split(NULL, first, joined);
+    }
+    return buffer_span(joined);
+}
+
+/* Takes the next word's pieces off `given`, and keeps them if the vocabulary has them all. */
+static bool keep_given_pieces(const CodecSide *own, Span *given, EncodedStorage *storage)
+{
+    Span pieces = {0};
+    tokenizer_next_word(own->tokenizer, given, &pieces);
+    for (Span rest = pieces, piece; text_next_word(&rest, &piece);)
+        if (!is_known(own, piece))
+            return false;
+    tokenizer_split_text(NULL, pieces, &storage->pieces);
+    return true;
+}
+
+static void cut_line(const CodecSide *own, Span typed, EncodedLine *encoded)
+{
+    EncodedStorage *storage = encoded->storage;
+    encoded->count = encoded->word_count = 0;
+    buffer_truncate(&storage->pieces, 0);
+    buffer_append(&storage->pieces, buffer_span(&own->prefix));
+    claim_pieces(encoded, 0, 0);
+    encoded->prefix_count = encoded->count;
+    Span given = buffer_span(&storage->line);
+    encoded->in_pieces = find_pieces(own, &given);
+    Span rest = encoded->in_pieces ? join_pieces(own, given, storage) : given;
+    for (Span word; text_next_word(&rest, &word); encoded->word_count++) {
+        RESERVE(encoded->words, storage->words_capacity, (size_t)encoded->word_count + 1);
+        encoded->words[encoded->word_count] = word;
+        size_t start = storage->pieces.size;
+        if (!encoded->in_pieces)
+            cut_word(own, vocab_size(own->respelled) ? choose_spelling(own, word, &typed, storage) : word, storage);
+        else if (!keep_given_pieces(own, &given, storage))
+            cut_word(own, word, storage);
+        claim_pieces(encoded, start, encoded->word_count);
+    }
+    encoded->tagged = tokenizer_model(own->tokenizer).kind == TOKENIZER_TAGGED &&
+                      encoded->count > encoded->prefix_count && language_tag_size(encoded->words[0]);
+    encoded->prefix_count += encoded->tagged;
+    if (encoded->count == encoded->prefix_count) {
+        encoded->count = encoded->prefix_count = 0;
+        encoded->tagged = false;
+    }
+    if (own->truncation && encoded->count - encoded->prefix_count > own->truncation)
+        encoded->count = encoded->prefix_count + own->truncation;
+}
+
+bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded, Error *err)
+{
+    if (text_valid_prefix(line) < line.size)
+        return fail(err, "the text is not valid UTF-8");
+    if (!encoded->storage)
+        encoded->storage = mem_alloc(1, sizeof *encoded->storage);
+    EncodedStorage *storage = encoded->storage;
+    line = plain_visible_text(line, &storage->visible);
+    buffer_truncate(&storage->line, 0);
+    nfc_append(&storage->line, line);
+    cut_line(&codec->side[side], line, encoded);
+    RESERVE(encoded->ids, storage->ids_capacity, encoded->count);
+    RESERVE(encoded->tokens, storage->tokens_capacity, encoded->count);
+    Span rest = buffer_span(&storage->pieces);
+    for (int i = 0; i < encoded->count && tokenizer_next_piece(&rest, &encoded->tokens[i]); i++)
+        encoded->ids[i] = codec_token_id(codec, side, encoded->tokens[i]);
+    return true;
+}
+
+void encoded_line_inherit_tag(EncodedLine *part, const EncodedLine *whole)
+{
+    if (!whole->tagged || part->tagged || !part->count)
+        return;
+    EncodedStorage *storage = part->storage;
+    const int at = part->prefix_count++, count = ++part->count;
+    RESERVE(part->ids, storage->ids_capacity, count);
+    RESERVE(part->tokens, storage->tokens_capacity, count);
+    RESERVE(part->word_of, storage->word_of_capacity, count);
+    for (int i = count - 1; i > at; i--) {
+        part->ids[i] = part->ids[i - 1];
+        part->tokens[i] = part->tokens[i - 1];
+        part->word_of[i] = part->word_of[i - 1];
+    }
+    part->ids[at] = whole->ids[at];
+    part->tokens[at] = whole->tokens[at];
+    part->word_of[at] = 0;
+    part->tagged = true;
+}
+
+void encoded_line_free(EncodedLine *encoded)
+{
+    if (encoded->storage) {
+        buffer_free(&encoded->storage->visible);
+        buffer_free(&encoded->storage->line);
+        buffer_free(&encoded->storage->joined);
+        buffer_free(&encoded->storage->folded);
+        buffer_free(&encoded->storage->pieces);
+        buffer_free(&encoded->storage->spelling);
+    }
+    free(encoded->storage);
+    free(encoded->ids);
+    free(encoded->tokens);
+    free(encoded->word_of);
+    free(encoded->words);
+    *encoded = (EncodedLine){0};
+}
+
+int codec_prefix_length(const Codec *codec, const int32_t *ids, int count)
+{
+    int length = 0;
+    Span rest = buffer_span(&codec->side[TARGET].prefix);
+    for (Span token; tokenizer_next_piece(&rest, &token); length++)
+        if (length == count || ids[length] != codec_token_id(codec, TARGET, token))
+            return 0;
+    return length;
+}
+
+void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *text)
+{
+    const CodecSide *own = &codec->side[TARGET];
+    size_t start = text->size;
+    Span *run = mem_alloc(count, sizeof *run);
+    int length = 0;
+    for (int i = codec_prefix_length(codec, ids, count); i < count; i++) {
+        Span token = vocab_token(own->vocab, ids[i]);
+        if (ids[i] == own->unknown) {
+            tokenizer_join(own->tokenizer, run, length, text);
+            tokenizer_join(NULL, &token, 1, text);
+            length = 0;
+        } else {
+            run[length++] = token;
+        }
+    }
+    tokenizer_join(own->tokenizer, run, length, text);
+    buffer_truncate(text, text->size - (text->size > start));
+    free(run);
+}
+
+void codec_decode_pieces(const Codec *codec, const int32_t *ids, int count, Buffer *text)
+{
+    const size_t start = text->size;
+    for (int i = codec_prefix_length(codec, ids, count); i < count; i++)
+        tokenizer_split(NULL, vocab_token(codec->side[TARGET].vocab, ids[i]), text);
+    buffer_truncate(text, text->size - (text->size > start));
+}
