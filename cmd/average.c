@@ -23,7 +23,7 @@ static bool run(void *context, const Arguments *arguments, Error *err)
     (void)arguments;
     const Settings *settings = context;
     for (int i = 0; i < settings->models.count; i++)
-        if (!review_check_name(settings->models.items[i], err))
+        if (!inspect_check_name(settings->models.items[i], err))
             return false;
     if (!checkpoint_average(settings->models.items, settings->models.count, settings->output, err))
         return false;

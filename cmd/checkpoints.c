@@ -50,19 +50,19 @@ static bool check_options(const Settings *settings, const Arguments *arguments, 
 }
 
 /* Whatever the options say, nothing is pruned on the word of a newest checkpoint that has not been read. */
-static bool verify(const Settings *settings, Shelf *shelf, Error *err)
+static bool verify(const Settings *settings, CheckpointDir *dir, Error *err)
 {
     bool ok = true;
-    if (settings->verify == VERIFY_ALL || (settings->verify == VERIFY_LOCAL && !shelf->remote)) {
-        Progress progress = progress_start("Verifying", 0, (double)shelf->count);
-        for (size_t i = 0; ok && i < shelf->count; i++) {
-            ok = review_verify(shelf, &shelf->items[i], err);
+    if (settings->verify == VERIFY_ALL || (settings->verify == VERIFY_LOCAL && !dir->remote)) {
+        Progress progress = progress_start("Verifying", 0, (double)dir->count);
+        for (size_t i = 0; ok && i < dir->count; i++) {
+            ok = inspect_verify(dir, &dir->items[i], err);
             progress_update(&progress, (double)i + 1);
         }
         progress_finish(&progress);
     }
-    Saved *newest;
-    return ok && (!settings->yes || review_verify_newest(shelf, &newest, err));
+    CheckpointEntry *newest;
+    return ok && (!settings->yes || inspect_verify_newest(dir, &newest, err));
 }
 
 static void put_score(Buffer *table, bool known, double score)
@@ -73,7 +73,7 @@ static void put_score(Buffer *table, bool known, double score)
         buffer_printf(table, " %9s", "-");
 }
 
-static const char *remark_on(const Saved *saved, const Saved *newest)
+static const char *remark_on(const CheckpointEntry *saved, const CheckpointEntry *newest)
 {
     const RunRecord *run = &saved->label.run;
     if (!newest || !run->id || saved->label.health < HEALTH_PRESUMED)
@@ -85,14 +85,14 @@ static const char *remark_on(const Saved *saved, const Saved *newest)
     return lineage_includes(&newest->label.run, run, saved->step) ? "" : "  (another line)";
 }
 
-static void put_row(Buffer *table, const Saved *saved, const char *remark)
+static void put_row(Buffer *table, const CheckpointEntry *saved, const char *remark)
 {
     static const char *const healths[] = {[HEALTH_UNREADABLE] = "unreadable",
                                           [HEALTH_FOREIGN] = "foreign",
                                           [HEALTH_DAMAGED] = "damaged",
                                           [HEALTH_PRESUMED] = "unchecked",
                                           [HEALTH_SOUND] = "ok"};
-    const Validation *own = saved_validation(saved), scores = own ? *own : (Validation){0};
+    const Validation *own = entry_validation(saved), scores = own ? *own : (Validation){0};
     char size[SIZE_TEXT];
     buffer_printf(table, "%9" PRId64 " %8s", saved->step, format_size(size, (double)saved->size));
     put_score(table, own != NULL, scores.perplexity);
@@ -103,15 +103,15 @@ static void put_row(Buffer *table, const Saved *saved, const char *remark)
 }
 
 /* Marks what is to be pruned as mentioned. */
-static bool list(const Settings *settings, Shelf *shelf, Error *err)
+static bool list(const Settings *settings, CheckpointDir *dir, Error *err)
 {
-    const Saved *newest = review_newest(shelf);
+    const CheckpointEntry *newest = inspect_newest(dir);
     Buffer table = {0};
     buffer_printf(&table, "%9s %8s %9s %9s %9s  %-8s  %-10s  %s\n", "step", "size", "ppl", "accuracy", "BLEU",
                   "saved_by", "health", "file");
-    for (size_t i = shelf->count; i-- > 0;) {
-        Saved *saved = &shelf->items[i];
-        saved->mentioned = settings->prune && newest && review_rejects(shelf, newest, saved, settings->bar);
+    for (size_t i = dir->count; i-- > 0;) {
+        CheckpointEntry *saved = &dir->items[i];
+        saved->mentioned = settings->prune && newest && inspect_rejects(dir, newest, saved, settings->bar);
         put_row(&table, saved, saved->mentioned ? "  (prune)" : remark_on(saved, newest));
     }
     bool ok = file_write_whole("-", buffer_span(&table), err);
@@ -119,17 +119,17 @@ static bool list(const Settings *settings, Shelf *shelf, Error *err)
     return ok;
 }
 
-static bool prune(const Settings *settings, Shelf *shelf, Error *err)
+static bool prune(const Settings *settings, CheckpointDir *dir, Error *err)
 {
     int count = 0;
     double bytes = 0;
-    for (size_t i = shelf->count; i-- > 0;) {
-        Saved *saved = &shelf->items[i];
+    for (size_t i = dir->count; i-- > 0;) {
+        CheckpointEntry *saved = &dir->items[i];
         if (!saved->mentioned)
             continue;
         count++;
         bytes += (double)saved->size;
-        if (settings->yes && !shelf_remove(shelf, saved, err))
+        if (settings->yes && !checkpoint_dir_remove(dir, saved, err))
             return false;
     }
     char size[SIZE_TEXT];
@@ -138,10 +138,10 @@ static bool prune(const Settings *settings, Shelf *shelf, Error *err)
     return true;
 }
 
-static bool print_best(const Settings *settings, Shelf *shelf, Error *err)
+static bool print_best(const Settings *settings, CheckpointDir *dir, Error *err)
 {
-    Saved *chosen;
-    if (!review_verify_newest(shelf, &chosen, err))
+    CheckpointEntry *chosen;
+    if (!inspect_verify_newest(dir, &chosen, err))
         return false;
     if (!chosen)
         return fail(err, "%s: no checkpoint of a run of ferry's is sound; leave out -best to list them",
@@ -149,7 +149,7 @@ static bool print_best(const Settings *settings, Shelf *shelf, Error *err)
     const RunRecord *run = &chosen->label.run;
     if (settings->best == METRIC_BLEU && run->validation_count && !run->validations[run->validation_count - 1].has_bleu)
         return fail(err, "%s: the run was validated without -valid_metrics BLEU; try -best ppl", settings->prefix);
-    if (!review_prefer_best(shelf, settings->best, &chosen, err))
+    if (!inspect_prefer_best(dir, settings->best, &chosen, err))
         return false;
     char *line = mem_format("%s\n", chosen->path);
     bool ok = file_write_whole("-", span_of(line), err);
@@ -160,16 +160,15 @@ static bool print_best(const Settings *settings, Shelf *shelf, Error *err)
 static bool run(void *context, const Arguments *arguments, Error *err)
 {
     const Settings *settings = context;
-    Shelf *shelf = check_options(settings, arguments, err) ? review_open(settings->prefix, err) : NULL;
-    bool ok = shelf && (shelf->count ||
-                        fail(err, "%s%s_step_N.pt: there are none; give the prefix that train got as -save_model",
-                             shelf->folder, shelf->stem));
+    CheckpointDir *dir = check_options(settings, arguments, err) ? inspect_open(settings->prefix, err) : NULL;
+    bool ok =
+        dir && (dir->count || fail(err, "%s%s_step_N.pt: there are none; give the prefix that train got as -save_model",
+                                   dir->folder, dir->stem));
     if (ok && option_given(arguments, "best"))
-        ok = print_best(settings, shelf, err);
+        ok = print_best(settings, dir, err);
     else if (ok)
-        ok = verify(settings, shelf, err) && list(settings, shelf, err) &&
-             (!settings->prune || prune(settings, shelf, err));
-    shelf_free(shelf);
+        ok = verify(settings, dir, err) && list(settings, dir, err) && (!settings->prune || prune(settings, dir, err));
+    checkpoint_dir_free(dir);
     return ok;
 }
 

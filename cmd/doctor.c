@@ -24,7 +24,7 @@ typedef struct Settings {
 
 static const Option options[] = {
     {"gpu", FIELD(Settings, gpu), "-1", "check only this GPU, and fail without it; -1 for whatever there is",
-     .min = NO_CARD},
+     .min = NO_GPU},
     {0},
 };
 
@@ -80,7 +80,7 @@ static void show_cuda(const CudaSurvey *survey, const char *complaint)
             survey->driver % 1000 / 10);
     else
         say("Driver", "%s", version ? version : "none found");
-    char *module = cards_module_path();
+    char *module = gpus_module_path();
     if (survey->runtime)
         say("CUDA", "%d.%d, in %s", survey->runtime / 1000, survey->runtime % 1000 / 10, module);
     else
@@ -189,21 +189,21 @@ static bool check_in_each_type(Device *device, Error *err)
     return ok;
 }
 
-static bool examine_card(int card, Error *err)
+static bool examine_gpu(int gpu, Error *err)
 {
     char topic[16];
-    snprintf(topic, sizeof topic, "GPU %d", card);
-    CardInfo info;
-    if (!card_describe(card, &info, err)) {
+    snprintf(topic, sizeof topic, "GPU %d", gpu);
+    GpuInfo info;
+    if (!gpu_describe(gpu, &info, err)) {
         say(topic, "%s", err->message);
         return false;
     }
     say(topic, "%s: capability %d.%d, %d multiprocessors, %.0f MB", info.name, info.capability / 10,
         info.capability % 10, info.multiprocessors, (double)info.memory / 1e6);
-    const UsageText usage = card_usage_text(card_usage(card));
+    const UsageText usage = gpu_usage_text(gpu_usage(gpu));
     if (usage.text[0])
         say("", "%s", usage.text);
-    Device *device = device_open_card(card, err);
+    Device *device = device_open_gpu(gpu, err);
     if (!device)
         say("", "%s", err->message);
     const bool ok = device && check_in_each_type(device, err);
@@ -211,7 +211,7 @@ static bool examine_card(int card, Error *err)
     return ok;
 }
 
-/* To have no card is no fault, unless one was asked for. To have one that cannot be used is. */
+/* To have no GPU is no fault, unless one was asked for. To have one that cannot be used is. */
 static bool run(void *values, const Arguments *arguments, Error *err)
 {
     (void)arguments;
@@ -223,18 +223,18 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     show_rclone();
     show_mpi();
     CudaSurvey survey;
-    const bool usable = cards_survey(&survey, err);
+    const bool usable = gpus_survey(&survey, err);
     show_cuda(&survey, usable ? "" : err->message);
     show_nccl();
     if (!usable) {
         say("GPU", "none to use: %s", err->message);
-        return wanted == NO_CARD && cards_present() == 0;
+        return wanted == NO_GPU && gpus_present() == 0;
     }
-    if (wanted != NO_CARD)
-        return examine_card(wanted, err);
+    if (wanted != NO_GPU)
+        return examine_gpu(wanted, err);
     bool ok = true;
-    for (int card = 0; card < survey.cards; card++)
-        ok &= examine_card(card, err);
+    for (int gpu = 0; gpu < survey.gpus; gpu++)
+        ok &= examine_gpu(gpu, err);
     return ok;
 }
 

@@ -32,7 +32,7 @@ static bool run(void *context, const Arguments *arguments, Error *err)
     free(config);
     if (taken && !settings->overwrite)
         return fail(err, "%s: already holds a model; give another -output, or -overwrite", settings->output);
-    if (!review_check_name(settings->model, err) || !marian_export(settings->model, settings->output, err))
+    if (!inspect_check_name(settings->model, err) || !marian_export(settings->model, settings->output, err))
         return false;
     log_info("Exported %s to %s", settings->model, settings->output);
     return true;

@@ -157,7 +157,7 @@ static bool take_codec(Settings *s, const Arguments *arguments, Codec **codec, E
         if (option_given(arguments, overruled[i]))
             log_warning("-%s does not apply: the vocabularies are those of %s", overruled[i], origin);
     Manifest manifest = {0};
-    Checkpoint *checkpoint = !from_dataset && review_check_name(origin, err) ? checkpoint_open(origin, err) : NULL;
+    Checkpoint *checkpoint = !from_dataset && inspect_check_name(origin, err) ? checkpoint_open(origin, err) : NULL;
     if (checkpoint || (from_dataset && manifest_read(&manifest, origin, err)))
         *codec = codec_copy(checkpoint ? checkpoint_header(checkpoint)->codec : manifest.codec);
     checkpoint_close(checkpoint);

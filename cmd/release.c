@@ -39,7 +39,7 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 {
     (void)arguments;
     const Settings *settings = context;
-    if (!review_check_name(settings->model, err))
+    if (!inspect_check_name(settings->model, err))
         return false;
     if (settings->quantization == QUANTIZATION_INT8)
         return release_quantized(settings, err);

@@ -45,10 +45,10 @@ typedef struct Replacing {
     int64_t replaced, filled, unknown;
 
     Device *device;
-    Ensemble *ensemble;
+    ModelLoader *ensemble;
     Codec *codec;
-    Filler *filler;
-    Glosser *glosser; /* NULL without a dictionary */
+    UnkReplacer *replacer;
+    DictionaryApplier *applier; /* NULL without a dictionary */
     EncodedLine source;
 } Replacing;
 
@@ -73,18 +73,19 @@ static bool open_model(Replacing *pass, const Settings *settings, Error *err)
 {
     pass->device = device_open_cpu(settings->threads, err);
     if (pass->device)
-        pass->ensemble = ensemble_open(settings->models.items, settings->models.count, err);
+        pass->ensemble = loader_open(settings->models.items, settings->models.count, err);
     if (pass->ensemble)
-        pass->codec = transforms_apply(&settings->transforms, ensemble_codec(pass->ensemble), err);
+        pass->codec = transforms_apply(&settings->transforms, loader_codec(pass->ensemble), err);
     if (!pass->codec)
         return false;
-    const DataType precision = ensemble_precision(pass->ensemble, pass->device);
-    Predictor *predictor = ensemble_load(pass->ensemble, pass->device, precision, false, err);
+    const DataType precision = loader_precision(pass->ensemble, pass->device);
+    Predictor *predictor = loader_load(pass->ensemble, pass->device, precision, false, err);
     if (!predictor)
         return false;
-    pass->filler = filler_create(predictor, pass->codec, NULL);
+    pass->replacer = unk_replacer_create(predictor, pass->codec, NULL);
     if (pass->dictionary.dictionary)
-        pass->glosser = glosser_create(pass->dictionary.dictionary, &pass->dictionary.gloss, predictor, pass->codec);
+        pass->applier =
+            dictionary_applier_create(pass->dictionary.dictionary, &pass->dictionary.gloss, predictor, pass->codec);
     return true;
 }
 
@@ -110,11 +111,11 @@ static bool open_all(Replacing *pass, const Settings *settings, Error *err)
 static void close_all(Replacing *pass)
 {
     encoded_line_free(&pass->source);
-    glosser_free(pass->glosser);
-    if (pass->filler)
-        filler_free(pass->filler);
+    dictionary_applier_free(pass->applier);
+    if (pass->replacer)
+        unk_replacer_free(pass->replacer);
     codec_free(pass->codec);
-    ensemble_free(pass->ensemble);
+    loader_free(pass->ensemble);
     device_close(pass->device);
     buffer_free(&pass->text);
     gloss_free(&pass->gloss);
@@ -126,19 +127,19 @@ static void close_all(Replacing *pass)
 static void count_misses(Replacing *pass, Span misses)
 {
     if (pass->dictionary.misses)
-        census_add_all(pass->dictionary.misses, misses);
+        word_counts_add_all(pass->dictionary.misses, misses);
 }
 
 static bool replace_with_model(Replacing *pass, const Span *lines, Error *err)
 {
     Hypothesis hypothesis = {0};
     if (!codec_encode(pass->codec, SOURCE, lines[SOURCE], &pass->source, err) ||
-        !filler_fill_line(pass->filler, &pass->source, lines[TARGET], &hypothesis, err))
+        !unk_replacer_fill_line(pass->replacer, &pass->source, lines[TARGET], &hypothesis, err))
         return false;
     pass->filled += hypothesis.mark_count;
-    if (pass->glosser && !glosser_apply(pass->glosser, &pass->source, &hypothesis, err))
+    if (pass->applier && !dictionary_applier_apply(pass->applier, &pass->source, &hypothesis, err))
         return false;
-    pass->replaced += pass->glosser ? glosser_edit_count(pass->glosser) : 0;
+    pass->replaced += pass->applier ? dictionary_applier_edit_count(pass->applier) : 0;
     count_misses(pass, hypothesis.misses);
     buffer_append(&pass->text, hypothesis.text);
     return true;
@@ -150,7 +151,7 @@ static bool replace_line(Replacing *pass, const Span *lines, Error *err)
     const LineReader *source = pass->readers[SOURCE], *target = pass->readers[TARGET];
     const char *fault = source && lines_fault(source) ? lines_fault(source) : lines_fault(target);
     buffer_truncate(&pass->text, 0);
-    if (!fault && !pass->filler) {
+    if (!fault && !pass->replacer) {
         pass->replaced += gloss_line(&pass->gloss, lines[SOURCE], lines[TARGET], &pass->text);
         count_misses(pass, buffer_span(&pass->gloss.misses));
         pass->unknown += memmem(lines[TARGET].data, lines[TARGET].size, UNK_TOKEN, strlen(UNK_TOKEN)) != NULL;

@@ -72,12 +72,12 @@ Codec *codec_create(Vocab *source, Vocab *target, Error *err)
     return codec;
 }
 
-static void set_exposure(CodecSide *own, Exposure exposure)
+static void set_training_stats(CodecSide *own, TrainingStats stats)
 {
-    own->longest = exposure.longest;
-    own->lines = exposure.lines;
+    own->longest = stats.longest;
+    own->lines = stats.lines;
     buffer_truncate(&own->words, 0);
-    buffer_append(&own->words, exposure.words);
+    buffer_append(&own->words, stats.words);
 }
 
 Codec *codec_copy(const Codec *codec)
@@ -89,7 +89,7 @@ Codec *codec_copy(const Codec *codec)
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         TextRules rules = codec_rules(codec, side);
         REQUIRE(copy && codec_set_rules(copy, side, &rules, &err));
-        set_exposure(&copy->side[side], codec_exposure(codec, side));
+        set_training_stats(&copy->side[side], codec_training_stats(codec, side));
     }
     codec_set_statistics(copy, codec_statistics(codec));
     copy->banned = codec->banned;
@@ -185,13 +185,13 @@ void codec_set_truncation(Codec *codec, Side side, int tokens)
     codec->side[side].truncation = MAX(tokens, 0);
 }
 
-Exposure codec_exposure(const Codec *codec, Side side)
+TrainingStats codec_training_stats(const Codec *codec, Side side)
 {
-    return (Exposure){codec->side[side].longest, buffer_span(&codec->side[side].words), codec->side[side].lines};
+    return (TrainingStats){codec->side[side].longest, buffer_span(&codec->side[side].words), codec->side[side].lines};
 }
 
 /* Splitting a line needlessly costs a little context, and not splitting it loses text, so doubt means sentences. */
-static LineKind merge_lines(Exposure earlier, LineKind added)
+static LineKind merge_lines(TrainingStats earlier, LineKind added)
 {
     const bool unrecorded = earlier.longest && earlier.lines == LINES_UNKNOWN;
     if (added == LINES_UNKNOWN)
@@ -199,10 +199,10 @@ static LineKind merge_lines(Exposure earlier, LineKind added)
     return earlier.lines == LINES_SENTENCES || (unrecorded && added == LINES_PASSAGES) ? LINES_SENTENCES : added;
 }
 
-void codec_add_exposure(Codec *codec, Side side, Exposure exposure)
+void codec_add_training_stats(Codec *codec, Side side, TrainingStats stats)
 {
-    Exposure earlier = codec_exposure(codec, side);
-    Span lists[] = {exposure.words, earlier.words};
+    TrainingStats earlier = codec_training_stats(codec, side);
+    Span lists[] = {stats.words, earlier.words};
     Vocab *kept = vocab_create();
     Buffer words = {0};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
@@ -212,8 +212,8 @@ void codec_add_exposure(Codec *codec, Side side, Exposure exposure)
                 tokenizer_split(NULL, word, &words);
         }
     }
-    set_exposure(&codec->side[side], (Exposure){MAX(exposure.longest, earlier.longest), buffer_span(&words),
-                                                merge_lines(earlier, exposure.lines)});
+    set_training_stats(&codec->side[side], (TrainingStats){MAX(stats.longest, earlier.longest), buffer_span(&words),
+                                                           merge_lines(earlier, stats.lines)});
     buffer_free(&words);
     vocab_free(kept);
 }
@@ -286,7 +286,8 @@ static bool load_side(Codec *codec, Side side, Cursor *sections, Error *err)
         return fail(err, "the tokenizer is of a kind that this ferry does not know; use a newer ferry");
     if (side == TARGET && !model.size)
         model = codec_rules(codec, SOURCE).subwords.bytes;
-    set_exposure(&codec->side[side], (Exposure){(int)longest, words, lines < LINE_KINDS ? lines : LINES_UNKNOWN});
+    set_training_stats(&codec->side[side],
+                       (TrainingStats){(int)longest, words, lines < LINE_KINDS ? lines : LINES_UNKNOWN});
     return codec_set_rules(codec, side, &(TextRules){fold_case, {kind, model}, (int)truncation, prefix}, err) ||
            fail_within(err, "the %s tokenizer", side_name(side));
 }

@@ -48,16 +48,16 @@ typedef enum LineKind {
 } LineKind;
 
 /* What one side was trained on. Zero where that is not known. */
-typedef struct Exposure {
+typedef struct TrainingStats {
     int longest; /* sentence, in tokens */
     Span words;  /* the commonest whole words, each followed by a space */
     LineKind lines;
-} Exposure;
+} TrainingStats;
 
-Exposure codec_exposure(const Codec *codec, Side side);
+TrainingStats codec_training_stats(const Codec *codec, Side side);
 /* Adds more training text to the record. Where the words do not all fit, the new ones go first. Lines of
  * sentences in either text make the whole LINES_SENTENCES. */
-void codec_add_exposure(Codec *codec, Side side, Exposure exposure);
+void codec_add_training_stats(Codec *codec, Side side, TrainingStats stats);
 
 /* Those of data/alignment/statistics.h, in this codec's ids. Empty where there are none. */
 Span codec_statistics(const Codec *codec);

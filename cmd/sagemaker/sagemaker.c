@@ -23,24 +23,24 @@ typedef struct Job {
 
 /* A job that names no GPU gets all that it pays for, up to its world_size. CUDA is left alone, since train may fork.
  */
-static bool use_cards(json_t *options, Error *err)
+static bool use_gpus(json_t *options, Error *err)
 {
-    const int present = cards_present();
+    const int present = gpus_present();
     if (!present || json_object_get(options, "gpu") || json_object_get(options, "gpu_ranks"))
         return true;
     const char *world_size = hyperparameter_text(options, "world_size");
     const long wanted = world_size ? strtol(world_size, NULL, 10) : present;
-    const int cards = (int)MAX(MIN(wanted, present), 1);
-    if (!cards_have_module())
+    const int gpus = (int)MAX(MIN(wanted, present), 1);
+    if (!gpus_have_module())
         return fail(err,
                     "this instance has a GPU, but the image's ferry was built without CUDA; build it from an image "
                     "that has nvcc, or choose a CPU instance, or set the hyperparameter gpu to -1");
-    log_info("Using %d of this instance's %d GPU%s.", cards, present, present == 1 ? "" : "s");
+    log_info("Using %d of this instance's %d GPU%s.", gpus, present, present == 1 ? "" : "s");
     json_t *ranks = json_array();
-    for (int rank = 0; rank < cards; rank++)
+    for (int rank = 0; rank < gpus; rank++)
         json_array_append_new(ranks, json_sprintf("%d", rank));
     return (json_object_set_new(options, "gpu_ranks", ranks) == 0 &&
-            (world_size || json_object_set_new(options, "world_size", json_sprintf("%d", cards)) == 0)) ||
+            (world_size || json_object_set_new(options, "world_size", json_sprintf("%d", gpus)) == 0)) ||
            fail(err, "out of memory");
 }
 
@@ -99,7 +99,7 @@ static bool plan(Job *job, Error *err)
     channels_warn_unused(container->channels, all);
     json_decref(all);
     return set_default(options, "metrics_format", json_object_get(options, "metrics_file") ? NULL : "sagemaker", err) &&
-           set_default(options, "metrics_run", getenv("TRAINING_JOB_NAME"), err) && use_cards(options, err) &&
+           set_default(options, "metrics_run", getenv("TRAINING_JOB_NAME"), err) && use_gpus(options, err) &&
            place_outputs(options, container, err) &&
            (json_object_get(options, "data") ? hyperparameters_refuse_preprocess(options, err)
                                              : plan_preprocess(job, err));
@@ -134,7 +134,7 @@ static bool check_training(Job *job, Error *err)
     if (!job->checked || !train_settings_resolve(job->checked->settings, job->checked, err))
         return false;
     const TrainSettings *settings = job->checked->settings;
-    const StoreConfig *store = &settings->store;
+    const CheckpointStoreConfig *store = &settings->store;
     if (!device_options_check(&settings->devices, err))
         return false;
     if (job->checked->common.save_config || job->checked->common.help)
@@ -177,20 +177,20 @@ static bool original_is_best(const TrainSettings *settings, const RunRecord *run
 static bool release(const Job *job, bool stopped, Error *err)
 {
     const TrainSettings *settings = job->checked->settings;
-    const StoreConfig *store = &settings->store;
-    Shelf *shelf = review_open(store->prefix, err);
-    Saved *chosen = NULL;
-    bool ok = shelf && review_verify_newest(shelf, &chosen, err) &&
+    const CheckpointStoreConfig *store = &settings->store;
+    CheckpointDir *dir = inspect_open(store->prefix, err);
+    CheckpointEntry *chosen = NULL;
+    bool ok = dir && inspect_verify_newest(dir, &chosen, err) &&
               (chosen || stopped || fail(err, "%s: training left no checkpoint to release", store->prefix));
     const bool original = ok && chosen && original_is_best(settings, &chosen->label.run);
     if (ok && chosen && !original && keeps_best(settings, &chosen->label.run))
-        ok = review_prefer_best(shelf, store->best_metric, &chosen, err);
+        ok = inspect_prefer_best(dir, store->best_metric, &chosen, err);
     if (ok && chosen) {
         char *path = original ? (char *)settings->train_from : chosen->path;
         log_info("Releasing %s", path);
         ok = command_run(&release_command, 4, (char *[]){"-model", path, "-output", job->container.model_file}, err);
     }
-    shelf_free(shelf);
+    checkpoint_dir_free(dir);
     return ok;
 }
 

@@ -4,10 +4,10 @@
 #include "cmd/serve/server.h"
 
 /* Answers at once with an error or a refusal, or leaves the exchange held while an engine has its order. */
-void tickets_open(Server *server, Exchange *exchange, OrderFormat format);
-void tickets_abandon(Exchange *exchange);
+void admission_open(Server *server, Exchange *exchange, RequestFormat format);
+void admission_abandon(Exchange *exchange);
 /* Answers those whose orders the engines have given back. */
-void tickets_collect(Server *server);
+void admission_collect(Server *server);
 
 /* The model whose id the text is, or NULL. */
-ServedModel *tickets_find_model(Server *server, const char *id);
+ServedModel *admission_find_model(Server *server, const char *id);

@@ -13,20 +13,20 @@ enum { ALWAYS_LET_IN = 8 };
 
 /* A sentence that is with the translator. */
 typedef struct Task {
-    Order *order;
+    TranslateRequest *order;
     int index;
     Job *job;
     JobProgress progress;
     int64_t steps, work_done;
 } Task;
 
-void batching_add(Batching *batching, Order *order)
+void batching_add(Batching *batching, TranslateRequest *order)
 {
-    RESERVE(batching->orders, batching->order_capacity, (size_t)batching->order_count + 1);
-    batching->orders[batching->order_count++] = order;
+    RESERVE(batching->orders, batching->request_capacity, (size_t)batching->request_count + 1);
+    batching->orders[batching->request_count++] = order;
 }
 
-static bool is_over(const Order *order)
+static bool is_over(const TranslateRequest *order)
 {
     return order->status != MHD_HTTP_OK || order->finished == order->count;
 }
@@ -44,8 +44,8 @@ static void remove_orders_that_are_over(Batching *batching)
 
     const int turn = batching->turn;
     kept = 0;
-    for (int i = 0; i < batching->order_count; i++) {
-        Order *order = batching->orders[i];
+    for (int i = 0; i < batching->request_count; i++) {
+        TranslateRequest *order = batching->orders[i];
         if (!is_over(order)) {
             batching->orders[kept++] = order;
             continue;
@@ -55,7 +55,7 @@ static void remove_orders_that_are_over(Batching *batching)
             reply_finish(order);
         STAILQ_INSERT_TAIL(batching->done, order, link);
     }
-    batching->order_count = kept;
+    batching->request_count = kept;
 }
 
 static void take_stock(Batching *batching)
@@ -63,7 +63,7 @@ static void take_stock(Batching *batching)
     remove_orders_that_are_over(batching);
     Activity *activity = &batching->activity;
     activity->waiting = activity->running = batching->unstarted = 0;
-    for (int i = 0; i < batching->order_count; i++)
+    for (int i = 0; i < batching->request_count; i++)
         activity->waiting += batching->orders[i]->count - batching->orders[i]->submitted;
     for (int i = 0; i < batching->task_count; i++) {
         const JobProgress progress = batching->tasks[i].progress;
@@ -73,13 +73,13 @@ static void take_stock(Batching *batching)
     }
 }
 
-static void submit_sentence(Batching *batching, Order *order)
+static void submit_sentence(Batching *batching, TranslateRequest *order)
 {
     const int index = order->submitted++;
     const Sentence *sentence = &order->sentences[index];
     const Request request = {
-        .source = order_span(order, sentence->source),
-        .target = order_span(order, sentence->reference),
+        .source = request_span(order, sentence->source),
+        .target = request_span(order, sentence->reference),
         .force_target = batching->force_target && sentence->reference.size > 0,
         .number = batching->repeatable ? (uint64_t)index + 1 : ++batching->drawn,
         .from_user = true,
@@ -90,7 +90,7 @@ static void submit_sentence(Batching *batching, Order *order)
     Job *job = translator_submit(batching->translator, &request, &err);
     if (!job) {
         error_prefix(&err, "sentence %d", index + 1);
-        order_fail(order, MHD_HTTP_BAD_REQUEST, err.message);
+        request_fail(order, MHD_HTTP_BAD_REQUEST, err.message);
         return;
     }
     RESERVE(batching->tasks, batching->task_capacity, (size_t)batching->task_count + 1);
@@ -101,9 +101,9 @@ static void submit_sentence(Batching *batching, Order *order)
 /* The first order with a sentence to submit, going round from `start`; or -1. */
 static int find_order(const Batching *batching, int start)
 {
-    for (int passed = 0; passed < batching->order_count; passed++) {
-        const int index = (start + passed) % batching->order_count;
-        const Order *order = batching->orders[index];
+    for (int passed = 0; passed < batching->request_count; passed++) {
+        const int index = (start + passed) % batching->request_count;
+        const TranslateRequest *order = batching->orders[index];
         if (!is_over(order) && order->submitted < order->count)
             return index;
     }
@@ -135,7 +135,7 @@ static void finish_task(Batching *batching, const Task *task, const Translation 
     Error err;
     if (++task->order->finished == task->order->count &&
         !translator_check_input(batching->translator, task->order->readability, &err))
-        order_fail(task->order, MHD_HTTP_BAD_REQUEST, err.message);
+        request_fail(task->order, MHD_HTTP_BAD_REQUEST, err.message);
     capacity_note_sentence(&batching->capacity, task->work_done, task->steps);
     batching->activity.sentences++;
     batching->activity.source_tokens += translation->source->count;
@@ -145,7 +145,7 @@ static void finish_task(Batching *batching, const Task *task, const Translation 
 /* Returns how many of its parts ran in the step. */
 static int follow_task(Task *task, double began)
 {
-    Order *order = task->order;
+    TranslateRequest *order = task->order;
     const JobProgress now = job_progress(task->job);
     const int ran = now.started - task->progress.finished;
     const int64_t work = sentence_work(&order->sentences[task->index]);
@@ -183,9 +183,9 @@ static void collect(Batching *batching, double began)
 void batching_step(Batching *batching)
 {
     const double began = clock_seconds();
-    for (int i = 0; i < batching->order_count; i++)
+    for (int i = 0; i < batching->request_count; i++)
         if (batching->orders[i]->abandoned)
-            order_fail(batching->orders[i], MHD_HTTP_BAD_REQUEST, "the client closed its end before the reply");
+            request_fail(batching->orders[i], MHD_HTTP_BAD_REQUEST, "the client closed its end before the reply");
     take_stock(batching);
     submit_in_turn(batching);
     Error err;
@@ -195,7 +195,7 @@ void batching_step(Batching *batching)
     } else {
         log_line(LOG_ERROR, "A step failed, and so did its requests: %s", err.message);
         for (int i = 0; i < batching->task_count; i++)
-            order_fail(batching->tasks[i].order, MHD_HTTP_INTERNAL_SERVER_ERROR, err.message);
+            request_fail(batching->tasks[i].order, MHD_HTTP_INTERNAL_SERVER_ERROR, err.message);
     }
     take_stock(batching);
     /* One batch may have been too large for the memory. If the smallest fails too, the device is at fault. */
@@ -214,8 +214,8 @@ void batching_probe(Batching *batching)
 
 void batching_fail_all(Batching *batching, const char *message)
 {
-    for (int i = 0; i < batching->order_count; i++)
-        order_fail(batching->orders[i], MHD_HTTP_INTERNAL_SERVER_ERROR, message);
+    for (int i = 0; i < batching->request_count; i++)
+        request_fail(batching->orders[i], MHD_HTTP_INTERNAL_SERVER_ERROR, message);
     take_stock(batching);
 }
 

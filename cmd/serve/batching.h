@@ -14,20 +14,20 @@ typedef struct Activity {
 typedef struct Batching {
     Translator *translator; /* NULL while the model is not loaded */
     bool force_target, with_links, repeatable;
-    OrderList *done; /* where orders go that are finished, failed or abandoned */
+    RequestList *done; /* where orders go that are finished, failed or abandoned */
     Activity activity;
     Capacity capacity;
     bool is_broken; /* a step failed, and no probe has succeeded since */
 
-    Order **orders;
+    TranslateRequest **orders;
     struct Task *tasks;
-    int order_count, task_count, turn, unstarted;
+    int request_count, task_count, turn, unstarted;
     bool oldest_is_next;
-    size_t order_capacity, task_capacity;
+    size_t request_capacity, task_capacity;
     uint64_t drawn;
 } Batching;
 
-void batching_add(Batching *batching, Order *order);
+void batching_add(Batching *batching, TranslateRequest *order);
 /* Drops abandoned orders, lets sentences join, and takes one step. A failure fails the orders that had a part in it. */
 void batching_step(Batching *batching);
 /* While no sentence is with the translator: tries one step on a short text, and sets is_broken. */

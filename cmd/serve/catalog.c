@@ -207,67 +207,68 @@ static bool check_options(const ModelOptions *options, Error *err)
         if (files[i] && !path_check_readable(files[i], err))
             return false;
     for (int i = 0; i < translator->models.count; i++)
-        if (!review_check_name(translator->models.items[i], err) ||
+        if (!inspect_check_name(translator->models.items[i], err) ||
             !path_check_readable(translator->models.items[i], err))
             return false;
     return translator_options_check(translator, err);
 }
 
-static bool describe(Listing *listing, const json_t *entry, Error *err)
+static bool describe(ModelEntry *entry, const json_t *object, Error *err)
 {
-    json_t *models = json_array(), *opt = member(entry, "opt"), *timeout = member(entry, "timeout");
-    for (int i = 0; i < listing->options->translator.models.count; i++)
-        json_array_append_new(models, reply_string(span_of(listing->options->translator.models.items[i])));
-    listing->description =
-        json_pack("{s:I, s:o, s:o, s:o, s:O*, s:O*}", "model_id", listing->id, "models", models, "opt",
+    json_t *models = json_array(), *opt = member(object, "opt"), *timeout = member(object, "timeout");
+    for (int i = 0; i < entry->options->translator.models.count; i++)
+        json_array_append_new(models, reply_string(span_of(entry->options->translator.models.items[i])));
+    entry->description =
+        json_pack("{s:I, s:o, s:o, s:o, s:O*, s:O*}", "model_id", entry->id, "models", models, "opt",
                   opt ? json_incref(opt) : json_object(), "timeout", timeout ? json_incref(timeout) : json_integer(-1),
-                  "tokenizer", member(entry, "tokenizer"), "name", member(entry, "name"));
-    return listing->description || fail(err, "out of memory");
+                  "tokenizer", member(object, "tokenizer"), "name", member(object, "name"));
+    return entry->description || fail(err, "out of memory");
 }
 
-static bool read_options(Listing *listing, json_t *entry, const char *root, const Arguments *outer,
+static bool read_options(ModelEntry *entry, json_t *object, const char *root, const Arguments *outer,
                          const ModelOptions *own, Error *err)
 {
     Argv words = {0};
     for (int i = 0; i < outer->count; i++)
         if (is_model_option(&outer->items[i], own) &&
-            !json_is_false(json_object_get(member(entry, "opt"), outer->items[i].option->name)))
+            !json_is_false(json_object_get(member(object, "opt"), outer->items[i].option->name)))
             add_argument(&words, &outer->items[i]);
-    bool ok = add_checkpoints(&words, entry, root, err) && add_tokenizer(&words, member(entry, "tokenizer"), root, err);
+    bool ok =
+        add_checkpoints(&words, object, root, err) && add_tokenizer(&words, member(object, "tokenizer"), root, err);
     const char *name;
     json_t *value;
-    json_object_foreach(member(entry, "opt"), name, value)
+    json_object_foreach(member(object, "opt"), name, value)
     {
         ok = ok && add_setting(&words, name, value, err);
     }
-    listing->arguments = listing->own_arguments =
+    entry->arguments = entry->own_arguments =
         ok ? arguments_parse(&model_command, NULL, words.count, words.items, err) : NULL;
-    listing->options = listing->arguments ? listing->arguments->settings : NULL;
+    entry->options = entry->arguments ? entry->arguments->settings : NULL;
     argv_free(&words);
-    return listing->options && check_options(listing->options, err);
+    return entry->options && check_options(entry->options, err);
 }
 
-static bool read_entry(Catalog *catalog, json_t *entry, const char *root, const Arguments *outer,
+static bool read_entry(Catalog *catalog, json_t *object, const char *root, const Arguments *outer,
                        const ModelOptions *own, Error *err)
 {
-    if (!check_keys(entry, err) || !check_types(entry, err))
+    if (!check_keys(object, err) || !check_types(object, err))
         return false;
-    json_int_t id = json_integer_value(member(entry, "id"));
-    while (!member(entry, "id") && catalog_find(catalog, id) >= 0)
+    json_int_t id = json_integer_value(member(object, "id"));
+    while (!member(object, "id") && catalog_find(catalog, id) >= 0)
         id++;
     if (catalog_find(catalog, id) >= 0)
         return fail_usage(err, "an earlier model has the id %" JSON_INTEGER_FORMAT " too", id);
-    Listing *listing = &catalog->items[catalog->count++];
-    *listing = (Listing){.id = id, .preload = json_is_true(member(entry, "load")), .timeout = -1};
-    if (member(entry, "model_root"))
-        root = json_string_value(member(entry, "model_root"));
-    if (!read_options(listing, entry, root, outer, own, err))
+    ModelEntry *entry = &catalog->items[catalog->count++];
+    *entry = (ModelEntry){.id = id, .preload = json_is_true(member(object, "load")), .timeout = -1};
+    if (member(object, "model_root"))
+        root = json_string_value(member(object, "model_root"));
+    if (!read_options(entry, object, root, outer, own, err))
         return false;
-    /* "to_cpu", the default, frees a card's memory, and has nothing to do for a model that is on the CPU. */
-    const char *action = json_string_value(member(entry, "on_timeout"));
-    if (member(entry, "timeout") && (listing_is_on_card(listing) || (action && strcmp(action, "unload") == 0)))
-        listing->timeout = json_number_value(member(entry, "timeout"));
-    return describe(listing, entry, err);
+    /* "to_cpu", the default, frees a GPU's memory, and has nothing to do for a model that is on the CPU. */
+    const char *action = json_string_value(member(object, "on_timeout"));
+    if (member(object, "timeout") && (entry_is_on_gpu(entry) || (action && strcmp(action, "unload") == 0)))
+        entry->timeout = json_number_value(member(object, "timeout"));
+    return describe(entry, object, err);
 }
 
 static bool read_list(Catalog *catalog, const json_t *config, const Arguments *outer, const ModelOptions *own,
@@ -288,8 +289,8 @@ bool catalog_read(Catalog *catalog, const char *path, const ModelOptions *own, c
 {
     *catalog = (Catalog){0};
     if (!path) {
-        *catalog = (Catalog){mem_alloc(1, sizeof(Listing)), 1, .ignores_ids = true};
-        catalog->items[0] = (Listing){.options = own, .preload = true, .timeout = -1, .arguments = arguments};
+        *catalog = (Catalog){mem_alloc(1, sizeof(ModelEntry)), 1, .ignores_ids = true};
+        catalog->items[0] = (ModelEntry){.options = own, .preload = true, .timeout = -1, .arguments = arguments};
         return check_options(own, err) && describe(&catalog->items[0], NULL, err);
     }
     if (own->translator.models.count > 0)
@@ -322,7 +323,7 @@ int catalog_find(const Catalog *catalog, json_int_t id)
     return -1;
 }
 
-bool listing_is_on_card(const Listing *listing)
+bool entry_is_on_gpu(const ModelEntry *entry)
 {
-    return device_options_card(&listing->options->translator.devices) != NO_CARD;
+    return device_options_gpu(&entry->options->translator.devices) != NO_GPU;
 }

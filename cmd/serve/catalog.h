@@ -14,7 +14,7 @@ extern const Option reply_options[];
 
 #define MODEL_GROUPS(offset) {"Replies", reply_options, offset}, TRANSLATOR_GROUPS(offset)
 
-typedef struct Listing {
+typedef struct ModelEntry {
     json_int_t id;
     const ModelOptions *options;
     bool preload;
@@ -22,10 +22,10 @@ typedef struct Listing {
     json_t *description;        /* what /models says of it, but for "loaded" */
     const Arguments *arguments; /* that filled `options` */
     Arguments *own_arguments;   /* the same, unless they are the server's */
-} Listing;
+} ModelEntry;
 
 typedef struct Catalog {
-    Listing *items;
+    ModelEntry *items;
     int count;
     bool ignores_ids; /* with -model, since clients send whichever id their last server had */
 } Catalog;
@@ -37,4 +37,4 @@ void catalog_free(Catalog *catalog);
 
 /* The index, or -1. */
 int catalog_find(const Catalog *catalog, json_int_t id);
-bool listing_is_on_card(const Listing *listing);
+bool entry_is_on_gpu(const ModelEntry *entry);

@@ -99,12 +99,12 @@ static double growth(const int64_t *now, const int64_t *before, int count)
     return (double)sum;
 }
 
-/* Counts and means are those since the last line. Of several cards, the first stands for all. */
+/* Counts and means are those since the last line. Of several GPUs, the first stands for all. */
 static void append_line(Buffer *line, const CloudWatch *watch, const Snapshot *snapshot)
 {
     const Statistics *now = &snapshot->statistics, *before = &watch->last.statistics;
     const Activity *activity = &snapshot->activity, *earlier = &watch->last.activity;
-    const CardUsage card = snapshot->cards ? card_usage(__builtin_ctzll(snapshot->cards)) : (CardUsage){0};
+    const GpuUsage gpu = snapshot->gpus ? gpu_usage(__builtin_ctzll(snapshot->gpus)) : (GpuUsage){0};
     const EmfValue values[] = {
         {"Load", "None", snapshot->load},
         {"QueuedSentences", "Count", (double)activity->waiting},
@@ -117,8 +117,8 @@ static void append_line(Buffer *line, const CloudWatch *watch, const Snapshot *s
         {"TargetTokens", "Count", growth(&activity->target_tokens, &earlier->target_tokens, 1)},
         {"WaitTime", "Seconds", mean_since(&now->waiting, &before->waiting)},
         {"Latency", "Seconds", mean_since(&now->latency, &before->latency)},
-        {"GpuUtilization", "Percent", card.has_utilization ? (double)card.utilization : NAN},
-        {"GpuMemoryUsed", "Bytes", card.total ? (double)card.used : NAN},
+        {"GpuUtilization", "Percent", gpu.has_utilization ? (double)gpu.utilization : NAN},
+        {"GpuMemoryUsed", "Bytes", gpu.total ? (double)gpu.used : NAN},
     };
     const struct timespec time = seconds_from_now(0);
     emf_append(line, &watch->source, (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000, values, COUNT_OF(values));

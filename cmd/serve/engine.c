@@ -16,20 +16,20 @@ enum { PROBE_INTERVAL = 2 };
 typedef enum Wish { WISH_NONE, WISH_LOAD, WISH_UNLOAD } Wish;
 
 struct Engine {
-    const Listing *listing;
-    int bell;
+    const ModelEntry *entry;
+    int wake_fd;
     pthread_t thread;
 
     /* The thread's own. */
     LoadedTranslator loaded;
     Batching batching;
-    OrderList finishing;
+    RequestList finishing;
     int64_t loads;
     double last_used, last_tried;
 
     pthread_mutex_t lock; /* over the rest, and never held during work */
     pthread_cond_t wake;
-    OrderList inbox, outbox;
+    RequestList inbox, queue;
     int64_t inbox_sentences;
     Wish wish;
     bool stopping, start_failed;
@@ -52,11 +52,11 @@ static bool load(Engine *engine, Error *err)
 {
     /* One at a time, so that each trial has the machine to itself as far as loading goes. */
     static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
-    const Listing *listing = engine->listing;
+    const ModelEntry *entry = engine->entry;
     Batching *batching = &engine->batching;
     pthread_mutex_lock(&loading);
     const double began = clock_seconds();
-    const bool ok = translator_load(&engine->loaded, &listing->options->translator, listing->arguments, err) &&
+    const bool ok = translator_load(&engine->loaded, &entry->options->translator, entry->arguments, err) &&
                     capacity_try(&batching->capacity, engine->loaded.translator, err);
     pthread_mutex_unlock(&loading);
     if (!ok) {
@@ -64,13 +64,13 @@ static bool load(Engine *engine, Error *err)
         return false;
     }
     /* NVML's first answer is slow, and should not hold up the thread that answers /health. */
-    if (engine->loaded.device->is_card)
-        card_usage(engine->loaded.device->card);
+    if (engine->loaded.device->is_gpu)
+        gpu_usage(engine->loaded.device->gpu);
     batching->translator = engine->loaded.translator;
     engine->loads++;
     log_info("Loaded model %" JSON_INTEGER_FORMAT " on %s in %.1f s. It runs %d sentences at once; to scale on "
              "concurrent requests of one sentence, set a target of %.0f.",
-             listing->id, engine->loaded.device->name, clock_seconds() - began, batching->capacity.slots,
+             entry->id, engine->loaded.device->name, clock_seconds() - began, batching->capacity.slots,
              concurrency_target(batching->capacity.slots, 1));
     return true;
 }
@@ -82,12 +82,12 @@ static bool work(Engine *engine, Wish wish, Error *err)
     engine->last_tried = clock_seconds();
     if (wish == WISH_UNLOAD) {
         if (batching->translator)
-            log_info("Unloading model %" JSON_INTEGER_FORMAT ".", engine->listing->id);
+            log_info("Unloading model %" JSON_INTEGER_FORMAT ".", engine->entry->id);
         unload(engine);
         return true;
     }
     if (!batching->translator && !load(engine, err)) {
-        batching->is_broken |= engine->loads > 0 && listing_is_on_card(engine->listing);
+        batching->is_broken |= engine->loads > 0 && entry_is_on_gpu(engine->entry);
         batching_fail_all(batching, err->message);
         engine->last_tried = clock_seconds();
         return false;
@@ -96,7 +96,7 @@ static bool work(Engine *engine, Wish wish, Error *err)
         batching_probe(batching);
     batching_step(batching);
     /* As in OpenNMT-py, a model that loads at the start is not idle before its first request. */
-    engine->last_used = engine->listing->preload && batching->activity.sentences == 0 ? INFINITY : clock_seconds();
+    engine->last_used = engine->entry->preload && batching->activity.sentences == 0 ? INFINITY : clock_seconds();
     return true;
 }
 
@@ -104,8 +104,8 @@ static bool work(Engine *engine, Wish wish, Error *err)
 static bool await_work(Engine *engine, Wish *wish)
 {
     Batching *batching = &engine->batching;
-    const double timeout = engine->listing->timeout, longest_sleep = 3600;
-    while (batching->order_count == 0 && STAILQ_EMPTY(&engine->inbox) && !engine->wish && !engine->stopping) {
+    const double timeout = engine->entry->timeout, longest_sleep = 3600;
+    while (batching->request_count == 0 && STAILQ_EMPTY(&engine->inbox) && !engine->wish && !engine->stopping) {
         const double due = batching->is_broken                    ? engine->last_tried + PROBE_INTERVAL
                            : batching->translator && timeout >= 0 ? engine->last_used + timeout
                                                                   : INFINITY;
@@ -116,13 +116,13 @@ static bool await_work(Engine *engine, Wish *wish)
         else
             pthread_cond_timedwait(&engine->wake, &engine->lock, &until);
     }
-    for (Order *order; (order = STAILQ_FIRST(&engine->inbox));) {
+    for (TranslateRequest *order; (order = STAILQ_FIRST(&engine->inbox));) {
         STAILQ_REMOVE_HEAD(&engine->inbox, link);
         batching_add(batching, order);
     }
     engine->state.activity.waiting += engine->inbox_sentences;
     engine->inbox_sentences = 0;
-    *wish = batching->order_count == 0 ? engine->wish : WISH_NONE;
+    *wish = batching->request_count == 0 ? engine->wish : WISH_NONE;
     if (*wish)
         engine->wish = WISH_NONE;
     engine->state.is_loaded &= *wish != WISH_UNLOAD;
@@ -134,8 +134,8 @@ static void publish(Engine *engine)
 {
     const Batching *batching = &engine->batching;
     if (engine->state.is_starting || !STAILQ_EMPTY(&engine->finishing))
-        eventfd_write(engine->bell, 1);
-    STAILQ_CONCAT(&engine->outbox, &engine->finishing);
+        eventfd_write(engine->wake_fd, 1);
+    STAILQ_CONCAT(&engine->queue, &engine->finishing);
     engine->state = (EngineState){
         .is_loaded = batching->translator != NULL,
         .is_starting = engine->start_failed,
@@ -157,7 +157,7 @@ static void *engine_main(void *argument)
         Error err;
         const bool ok = work(engine, wish, &err);
         if (!ok && !is_starting)
-            log_line(LOG_ERROR, "Model %" JSON_INTEGER_FORMAT " did not load: %s", engine->listing->id, err.message);
+            log_line(LOG_ERROR, "Model %" JSON_INTEGER_FORMAT " did not load: %s", engine->entry->id, err.message);
         pthread_mutex_lock(&engine->lock);
         if (!ok && is_starting) {
             engine->start_failed = true;
@@ -178,21 +178,21 @@ static void engine_free(Engine *engine)
     free(engine);
 }
 
-Engine *engine_start(const Listing *listing, int bell, Error *err)
+Engine *engine_start(const ModelEntry *entry, int wake_fd, Error *err)
 {
-    const ModelOptions *options = listing->options;
+    const ModelOptions *options = entry->options;
     Engine *engine = mem_alloc(1, sizeof *engine);
-    engine->listing = listing;
-    engine->bell = bell;
+    engine->entry = entry;
+    engine->wake_fd = wake_fd;
     engine->batching = (Batching){.force_target = options->force_target,
                                   .with_links = options->translator.config.align,
                                   .repeatable = options->translator.seed > 0,
                                   .done = &engine->finishing};
-    engine->wish = listing->preload ? WISH_LOAD : WISH_NONE;
-    engine->state.is_starting = listing->preload;
+    engine->wish = entry->preload ? WISH_LOAD : WISH_NONE;
+    engine->state.is_starting = entry->preload;
     STAILQ_INIT(&engine->finishing);
     STAILQ_INIT(&engine->inbox);
-    STAILQ_INIT(&engine->outbox);
+    STAILQ_INIT(&engine->queue);
     pthread_mutex_init(&engine->lock, NULL);
     pthread_cond_init(&engine->wake, NULL);
     const int status = thread_start(&engine->thread, engine_main, engine);
@@ -218,7 +218,7 @@ void engine_stop(Engine *engine)
     engine_free(engine);
 }
 
-void engine_take(Engine *engine, Order *order)
+void engine_take(Engine *engine, TranslateRequest *order)
 {
     order->work_left = order->work;
     pthread_mutex_lock(&engine->lock);
@@ -228,10 +228,10 @@ void engine_take(Engine *engine, Order *order)
     wake_and_unlock(engine);
 }
 
-void engine_give_back(Engine *engine, OrderList *orders)
+void engine_give_back(Engine *engine, RequestList *orders)
 {
     pthread_mutex_lock(&engine->lock);
-    STAILQ_CONCAT(orders, &engine->outbox);
+    STAILQ_CONCAT(orders, &engine->queue);
     pthread_mutex_unlock(&engine->lock);
 }
 

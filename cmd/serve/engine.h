@@ -7,14 +7,14 @@
 typedef struct Engine Engine;
 
 /* It adds to the eventfd `bell` when it has orders to give back, and when a loading at the start ends. */
-Engine *engine_start(const Listing *listing, int bell, Error *err);
+Engine *engine_start(const ModelEntry *entry, int wake_fd, Error *err);
 /* Every order must have been given back. */
 void engine_stop(Engine *engine);
 
 /* Loads the model first if need be. */
-void engine_take(Engine *engine, Order *order);
+void engine_take(Engine *engine, TranslateRequest *order);
 /* Appends the orders that are over. */
-void engine_give_back(Engine *engine, OrderList *orders);
+void engine_give_back(Engine *engine, RequestList *orders);
 /* An unloading waits until the model is idle, and a new order calls it off. */
 void engine_want_loaded(Engine *engine, bool loaded);
 

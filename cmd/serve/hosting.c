@@ -133,7 +133,7 @@ static bool add_model(Argv *line, Error *err)
 static bool check_driver(Error *err)
 {
     CudaSurvey survey;
-    if (cards_survey(&survey, &(Error){0}) || !survey.driver || survey.driver / 1000 >= survey.runtime / 1000)
+    if (gpus_survey(&survey, &(Error){0}) || !survey.driver || survey.driver / 1000 >= survey.runtime / 1000)
         return true;
     const bool is_12 = survey.runtime / 1000 == 12;
     return fail(err,
@@ -144,14 +144,14 @@ static bool check_driver(Error *err)
                 is_12 ? "al2-ami-sagemaker-batch-gpu-535" : "al2-ami-sagemaker-batch-gpu-580");
 }
 
-static bool add_card(Argv *line, Error *err)
+static bool add_gpu(Argv *line, Error *err)
 {
     const char *given = getenv(PREFIX "GPU");
-    if (cards_present() == 0 || (given && given[0] == '-'))
+    if (gpus_present() == 0 || (given && given[0] == '-'))
         return true;
     if (!given)
         argv_add(line, mem_strdup("-gpu=0"));
-    if (!cards_have_module())
+    if (!gpus_have_module())
         return fail(err, "this instance has a GPU, but the image's ferry was built without CUDA; build it "
                          "from an image that has nvcc, or choose a CPU instance, or set " PREFIX "GPU to -1");
     return check_driver(err);
@@ -173,5 +173,5 @@ bool hosting_plan(Argv *line, Error *err)
         argv_add(line, mem_strdup("-max_wait=1h"));
         argv_add(line, mem_format("-max_sentences=%d", BATCH_LINES));
     }
-    return has_moved && add_model(line, err) && add_card(line, err) && add_variables(line, err);
+    return has_moved && add_model(line, err) && add_gpu(line, err) && add_variables(line, err);
 }

@@ -41,7 +41,7 @@ static void histogram(Buffer *text, const char *name, const Histogram *times, co
                   name, times->count, name, times->sum, name, times->count);
 }
 
-static void card_gauge(Buffer *text, const char *name, Buffer *samples, const char *help)
+static void gpu_gauge(Buffer *text, const char *name, Buffer *samples, const char *help)
 {
     if (samples->size > 0)
         introduce(text, name, "gauge", help);
@@ -49,21 +49,21 @@ static void card_gauge(Buffer *text, const char *name, Buffer *samples, const ch
     buffer_free(samples);
 }
 
-static void append_cards(Buffer *text, uint64_t cards)
+static void append_gpus(Buffer *text, uint64_t gpus)
 {
     Buffer busy = {0}, used = {0}, total = {0};
-    for (int card = 0; cards; card++, cards >>= 1) {
-        const CardUsage usage = cards & 1 ? card_usage(card) : (CardUsage){0};
+    for (int gpu = 0; gpus; gpu++, gpus >>= 1) {
+        const GpuUsage usage = gpus & 1 ? gpu_usage(gpu) : (GpuUsage){0};
         if (usage.has_utilization)
-            buffer_printf(&busy, "ferry_gpu_utilization_ratio{gpu=\"%d\"} %g\n", card, usage.utilization / 100.0);
+            buffer_printf(&busy, "ferry_gpu_utilization_ratio{gpu=\"%d\"} %g\n", gpu, usage.utilization / 100.0);
         if (usage.total > 0) {
-            buffer_printf(&used, "ferry_gpu_memory_used_bytes{gpu=\"%d\"} %zu\n", card, usage.used);
-            buffer_printf(&total, "ferry_gpu_memory_bytes{gpu=\"%d\"} %zu\n", card, usage.total);
+            buffer_printf(&used, "ferry_gpu_memory_used_bytes{gpu=\"%d\"} %zu\n", gpu, usage.used);
+            buffer_printf(&total, "ferry_gpu_memory_bytes{gpu=\"%d\"} %zu\n", gpu, usage.total);
         }
     }
-    card_gauge(text, "gpu_utilization_ratio", &busy, "Share of the time in which some kernel ran, from NVML.");
-    card_gauge(text, "gpu_memory_used_bytes", &used, "The card's memory that is in use, by any program.");
-    card_gauge(text, "gpu_memory_bytes", &total, "All of the card's memory.");
+    gpu_gauge(text, "gpu_utilization_ratio", &busy, "Share of the time in which some kernel ran, from NVML.");
+    gpu_gauge(text, "gpu_memory_used_bytes", &used, "The GPU's memory that is in use, by any program.");
+    gpu_gauge(text, "gpu_memory_bytes", &total, "All of the GPU's memory.");
 }
 
 void prometheus_append(Buffer *text, const Snapshot *snapshot)
@@ -90,5 +90,5 @@ void prometheus_append(Buffer *text, const Snapshot *snapshot)
     counter(text, "busy_seconds_total", activity->busy_seconds, "Time spent translating, with batches of any size.");
     histogram(text, "wait_seconds", &statistics->waiting, "From a request's arrival until its first sentence runs.");
     histogram(text, "request_seconds", &statistics->latency, "From a request's arrival until its reply is ready.");
-    append_cards(text, snapshot->cards);
+    append_gpus(text, snapshot->gpus);
 }

@@ -52,7 +52,7 @@ static json_t *links_of(const Hypothesis *hypothesis)
 }
 
 /* The keys are in OpenNMT-py's order. */
-static json_t *ranked_items(const Order *order, const Sentence *sentence, const Translation *translation,
+static json_t *ranked_items(const TranslateRequest *order, const Sentence *sentence, const Translation *translation,
                             bool with_links)
 {
     json_t *items = json_array();
@@ -61,7 +61,7 @@ static json_t *ranked_items(const Order *order, const Sentence *sentence, const 
         json_t *links = with_links && translation->source->count ? links_of(hypothesis) : NULL;
         json_t *score = isfinite(hypothesis->score) ? json_real(hypothesis->score) : json_null();
         items = extend(items, json_pack("{s:o*, s:i, s:o, s:o, s:o}", "align", links, "n_best", translation->count,
-                                        "pred_score", score, "src", reply_string(order_span(order, sentence->source)),
+                                        "pred_score", score, "src", reply_string(request_span(order, sentence->source)),
                                         "tgt", reply_string(hypothesis->text)));
     }
     return items;
@@ -100,7 +100,7 @@ static json_t *marked_runs(const Translation *translation)
     return add_plain_run(runs, best->text, done, best->text.size);
 }
 
-void reply_add(Order *order, int index, const Translation *translation, bool with_links)
+void reply_add(TranslateRequest *order, int index, const Translation *translation, bool with_links)
 {
     Sentence *sentence = &order->sentences[index];
     sentence->result = order->format == FORMAT_OPENNMT ? ranked_items(order, sentence, translation, with_links)
@@ -108,7 +108,7 @@ void reply_add(Order *order, int index, const Translation *translation, bool wit
                                                        : marked_runs(translation);
 }
 
-static bool write_lines(Order *order)
+static bool write_lines(TranslateRequest *order)
 {
     for (const Sentence *sentence = order->sentences; sentence < order->sentences + order->count; sentence++) {
         if (!sentence->result)
@@ -119,7 +119,7 @@ static bool write_lines(Order *order)
     return true;
 }
 
-static bool write_ranks(Order *order)
+static bool write_ranks(TranslateRequest *order)
 {
     json_t *ranks = order->sentences[0].result ? json_array() : NULL;
     for (size_t rank = 0; rank < json_array_size(order->sentences[0].result); rank++) {
@@ -131,7 +131,7 @@ static bool write_ranks(Order *order)
     return reply_append_json(&order->reply, ranks);
 }
 
-static bool write_paragraphs(Order *order)
+static bool write_paragraphs(TranslateRequest *order)
 {
     json_t *paragraphs = json_array();
     for (int i = 0; i < order->count; i++)
@@ -139,11 +139,11 @@ static bool write_paragraphs(Order *order)
     return reply_append_json(&order->reply, json_pack("{s:o}", "paragraphs", paragraphs));
 }
 
-void reply_finish(Order *order)
+void reply_finish(TranslateRequest *order)
 {
     const bool ok = order->format == FORMAT_OPENNMT ? write_ranks(order)
                     : order->format == FORMAT_LINES ? write_lines(order)
                                                     : write_paragraphs(order);
     if (!ok)
-        order_fail(order, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory for the reply");
+        request_fail(order, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory for the reply");
 }

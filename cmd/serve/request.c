@@ -9,12 +9,12 @@
 #include <stdlib.h>
 
 typedef struct Reader {
-    Order *order;
+    TranslateRequest *order;
     int max_sentences;
     bool too_many;
 } Reader;
 
-static Extent keep(Order *order, Span text)
+static Extent keep(TranslateRequest *order, Span text)
 {
     const Extent extent = {order->text.size, text.size};
     buffer_append(&order->text, text);
@@ -23,7 +23,7 @@ static Extent keep(Order *order, Span text)
 
 static bool add_sentence(Reader *reader, Span source, Span reference, Error *err)
 {
-    Order *order = reader->order;
+    TranslateRequest *order = reader->order;
     reader->too_many = order->count == reader->max_sentences;
     if (reader->too_many)
         return fail(err, "the request has over %d sentences; send it in parts", reader->max_sentences);
@@ -97,7 +97,7 @@ static bool whole_number(const json_t *value, json_int_t *number)
 }
 
 /* In these two, a key that is absent or null changes nothing. */
-static bool read_id(Order *order, const json_t *object, Error *err)
+static bool read_id(TranslateRequest *order, const json_t *object, Error *err)
 {
     const json_t *value = json_object_get(object, "id");
     json_int_t id;
@@ -113,7 +113,7 @@ static bool read_id(Order *order, const json_t *object, Error *err)
     return is_number || fail(err, "\"id\" must be a whole number");
 }
 
-static bool read_n_best(Order *order, const json_t *item, Error *err)
+static bool read_n_best(TranslateRequest *order, const json_t *item, Error *err)
 {
     const json_t *value = json_object_get(item, "n_best");
     json_int_t n_best;
@@ -187,9 +187,9 @@ static bool read_json(Reader *reader, Span body, Error *err)
     return ok;
 }
 
-unsigned order_read(Order *order, OrderFormat format, Span body, int max_sentences, Error *err)
+unsigned request_read(TranslateRequest *order, RequestFormat format, Span body, int max_sentences, Error *err)
 {
-    *order = (Order){.format = format, .status = MHD_HTTP_OK};
+    *order = (TranslateRequest){.format = format, .status = MHD_HTTP_OK};
     span_drop_prefix(&body, TEXT_BYTE_ORDER_MARK);
     Reader reader = {order, max_sentences};
     if (format == FORMAT_LINES ? read_lines(&reader, body, err) : read_json(&reader, body, err))
@@ -197,17 +197,17 @@ unsigned order_read(Order *order, OrderFormat format, Span body, int max_sentenc
     return reader.too_many ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_BAD_REQUEST;
 }
 
-void order_free(Order *order)
+void request_free(TranslateRequest *order)
 {
     for (int i = 0; i < order->count; i++)
         json_decref(order->sentences[i].result);
     free(order->sentences);
     buffer_free(&order->text);
     buffer_free(&order->reply);
-    *order = (Order){0};
+    *order = (TranslateRequest){0};
 }
 
-void order_fail(Order *order, unsigned status, const char *message)
+void request_fail(TranslateRequest *order, unsigned status, const char *message)
 {
     order->status = status;
     buffer_truncate(&order->reply, 0);

@@ -10,7 +10,7 @@
 enum { MAX_JSON_DEPTH = 16 };
 
 /* The shape of the request, and of its reply. */
-typedef enum OrderFormat { FORMAT_OPENNMT, FORMAT_LINES, FORMAT_PARAGRAPHS } OrderFormat;
+typedef enum RequestFormat { FORMAT_OPENNMT, FORMAT_LINES, FORMAT_PARAGRAPHS } RequestFormat;
 
 /* Where some bytes lie in an order's text. */
 typedef struct Extent {
@@ -22,8 +22,8 @@ typedef struct Sentence {
     json_t *result;
 } Sentence;
 
-typedef struct Order {
-    OrderFormat format;
+typedef struct TranslateRequest {
+    RequestFormat format;
     bool has_id, has_other_id; /* the second if a later item has another than the first */
     json_int_t id;
     int n_best; /* 0 for the model's */
@@ -37,23 +37,23 @@ typedef struct Order {
     void *owner;
     _Atomic int64_t work_left;
     atomic_bool abandoned;
-    STAILQ_ENTRY(Order) link;
+    STAILQ_ENTRY(TranslateRequest) link;
     int submitted, finished; /* sentences */
     Readability readability; /* of the finished ones */
     double started;          /* when the first one got a slot, or 0 */
     unsigned status;         /* HTTP's */
     Buffer reply;            /* with any status but 200, the message */
-} Order;
+} TranslateRequest;
 
-STAILQ_HEAD(OrderList, Order);
-typedef struct OrderList OrderList;
+STAILQ_HEAD(RequestList, TranslateRequest);
+typedef struct RequestList RequestList;
 
-/* Returns an HTTP status. With any but 200, `err` has the reason. Call order_free whatever the outcome. */
-unsigned order_read(Order *order, OrderFormat format, Span body, int max_sentences, Error *err);
-void order_free(Order *order);
-void order_fail(Order *order, unsigned status, const char *message);
+/* Returns an HTTP status. With any but 200, `err` has the reason. Call request_free whatever the outcome. */
+unsigned request_read(TranslateRequest *order, RequestFormat format, Span body, int max_sentences, Error *err);
+void request_free(TranslateRequest *order);
+void request_fail(TranslateRequest *order, unsigned status, const char *message);
 
-static inline Span order_span(const Order *order, Extent extent)
+static inline Span request_span(const TranslateRequest *order, Extent extent)
 {
     return (Span){buffer_span(&order->text).data + extent.start, extent.size};
 }

@@ -72,7 +72,7 @@ static void list_models(const Call *call)
     json_t *list = json_array();
     for (int i = 0; i < call->server->model_count; i++) {
         const ServedModel *model = &call->server->models[i];
-        json_t *item = json_copy(model->listing->description);
+        json_t *item = json_copy(model->entry->description);
         json_object_set_new(item, "loaded", json_boolean(engine_state(model->engine).is_loaded));
         json_array_append_new(list, item);
     }
@@ -81,12 +81,12 @@ static void list_models(const Call *call)
 
 static void translate(const Call *call)
 {
-    tickets_open(call->server, call->exchange, FORMAT_OPENNMT);
+    admission_open(call->server, call->exchange, FORMAT_OPENNMT);
 }
 
 static void translate_paragraphs(const Call *call)
 {
-    tickets_open(call->server, call->exchange, FORMAT_PARAGRAPHS);
+    admission_open(call->server, call->exchange, FORMAT_PARAGRAPHS);
 }
 
 /* Where the type says neither JSON nor text, as with curl's default, a list of objects is taken for JSON. */
@@ -96,8 +96,8 @@ static void invoke(const Call *call)
     body += strspn(body, TEXT_BYTE_ORDER_MARK " \t\r\n");
     const bool looks_like_json = body[0] == '[' && body[1 + strspn(body + 1, " \t\r\n")] == '{';
     const bool is_json = type && strcasestr(type, "json"), is_text = type && strcasestr(type, "text/");
-    tickets_open(call->server, call->exchange,
-                 is_json || (!is_text && looks_like_json) ? FORMAT_OPENNMT : FORMAT_LINES);
+    admission_open(call->server, call->exchange,
+                   is_json || (!is_text && looks_like_json) ? FORMAT_OPENNMT : FORMAT_LINES);
 }
 
 /* For Batch Transform. Two small requests at once keep the batches full. A megabyte is the least it takes. */
@@ -118,7 +118,7 @@ static void answer_for_model(const Call *call, const char *error)
 /* OpenNMT-py answers 200 here whatever happens, and its clients read the status in the body. */
 static void unload_model(const Call *call)
 {
-    const ServedModel *model = tickets_find_model(call->server, call->id);
+    const ServedModel *model = admission_find_model(call->server, call->id);
     const bool is_loaded = model && engine_state(model->engine).is_loaded;
     if (is_loaded)
         engine_want_loaded(model->engine, false);
@@ -127,17 +127,17 @@ static void unload_model(const Call *call)
     free(error);
 }
 
-/* A model has one device. Off its card it is simply unloaded, and the next request brings it back. */
-static void move_model(const Call *call, bool to_card)
+/* A model has one device. Off its GPU it is simply unloaded, and the next request brings it back. */
+static void move_model(const Call *call, bool to_gpu)
 {
-    const ServedModel *model = tickets_find_model(call->server, call->id);
+    const ServedModel *model = admission_find_model(call->server, call->id);
     if (!model) {
         answer_error(call->exchange, MHD_HTTP_NOT_FOUND, "No such model '%s'", call->id);
-    } else if (to_card && !listing_is_on_card(model->listing)) {
+    } else if (to_gpu && !entry_is_on_gpu(model->entry)) {
         answer_error(call->exchange, MHD_HTTP_CONFLICT, "this model runs on the CPU; give it the option gpu");
     } else {
-        if (listing_is_on_card(model->listing))
-            engine_want_loaded(model->engine, to_card);
+        if (entry_is_on_gpu(model->entry))
+            engine_want_loaded(model->engine, to_gpu);
         answer_for_model(call, NULL);
     }
 }
@@ -263,5 +263,5 @@ static void respond(void *context, Exchange *exchange)
 
 HttpHandler routes_handler(Server *server)
 {
-    return (HttpHandler){server, begin, respond, tickets_abandon};
+    return (HttpHandler){server, begin, respond, admission_abandon};
 }

@@ -12,7 +12,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-enum { BELL, SIGNALS };
+enum { WAKE, SIGNALS };
 
 /* The signals that stop every command arrive here as input, so that no engine is interrupted. */
 static int capture_signals(void)
@@ -74,8 +74,8 @@ static bool answer_until_stopped(Server *server, const int wakers[HTTP_WAKERS], 
         http_turn(server->http, wakers);
         read_signals(server, wakers[SIGNALS]);
         eventfd_t rings;
-        if (eventfd_read(wakers[BELL], &rings) == 0)
-            tickets_collect(server);
+        if (eventfd_read(wakers[WAKE], &rings) == 0)
+            admission_collect(server);
         if (ok && !server->is_ready && !check_start(server, err)) {
             ok = false;
             begin_stopping(server);
@@ -88,12 +88,12 @@ static bool answer_until_stopped(Server *server, const int wakers[HTTP_WAKERS], 
     return ok;
 }
 
-static bool start_engines(Server *server, int bell, Error *err)
+static bool start_engines(Server *server, int wake_fd, Error *err)
 {
     server->models = mem_alloc(server->catalog->count, sizeof *server->models);
     for (int i = 0; i < server->catalog->count; i++) {
-        const Listing *listing = &server->catalog->items[i];
-        server->models[i] = (ServedModel){listing, engine_start(listing, bell, err), {server->config->load_window}};
+        const ModelEntry *entry = &server->catalog->items[i];
+        server->models[i] = (ServedModel){entry, engine_start(entry, wake_fd, err), {server->config->load_window}};
         if (!server->models[i].engine)
             return false;
         server->model_count++;
@@ -117,9 +117,9 @@ static bool start_listening(Server *server, Error *err)
 
 bool server_run(Server *server, Error *err)
 {
-    const int wakers[HTTP_WAKERS] = {[BELL] = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), [SIGNALS] = capture_signals()};
-    const bool ok = ((wakers[BELL] >= 0 && wakers[SIGNALS] >= 0) || fail_errno(err, "cannot start the server")) &&
-                    start_listening(server, err) && start_engines(server, wakers[BELL], err) &&
+    const int wakers[HTTP_WAKERS] = {[WAKE] = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), [SIGNALS] = capture_signals()};
+    const bool ok = ((wakers[WAKE] >= 0 && wakers[SIGNALS] >= 0) || fail_errno(err, "cannot start the server")) &&
+                    start_listening(server, err) && start_engines(server, wakers[WAKE], err) &&
                     answer_until_stopped(server, wakers, err);
     http_close(server->http);
     for (int i = 0; i < server->model_count; i++)

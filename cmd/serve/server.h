@@ -14,13 +14,13 @@ typedef struct ServerConfig {
 } ServerConfig;
 
 /* A request for translation that an engine has. */
-typedef struct Ticket {
-    LIST_ENTRY(Ticket) link;
+typedef struct Admission {
+    LIST_ENTRY(Admission) link;
     Exchange *exchange;
     const ServedModel *model;
     double arrived;
-    Order order;
-} Ticket;
+    TranslateRequest order;
+} Admission;
 
 typedef struct Server {
     const ServerConfig *config;
@@ -31,7 +31,7 @@ typedef struct Server {
     Http *http;
     ServedModel *models; /* in the catalog's order */
     int model_count;
-    LIST_HEAD(, Ticket) tickets;
+    LIST_HEAD(, Admission) admissions;
     Statistics statistics;
     bool is_ready, is_stopping;
 } Server;

@@ -30,14 +30,14 @@ Snapshot snapshot_take(const Statistics *statistics, ServedModel *models, int co
     int slots = 0;
     for (ServedModel *model = models; model < models + count; model++) {
         const EngineState state = engine_state(model->engine);
-        const int card = device_options_card(&model->listing->options->translator.devices);
+        const int gpu = device_options_gpu(&model->entry->options->translator.devices);
         add_activity(&snapshot.activity, &state.activity);
         snapshot.models_loaded += state.is_loaded;
         snapshot.loads += state.loads;
         snapshot.load += moving_sum_rate(&model->offered, now) * state.seconds_per_byte;
         slots = MAX(slots, state.slots);
-        if (state.loads > 0 && card >= 0 && card < 64)
-            snapshot.cards |= (uint64_t)1 << card;
+        if (state.loads > 0 && gpu >= 0 && gpu < 64)
+            snapshot.gpus |= (uint64_t)1 << gpu;
     }
     snapshot.concurrency_target =
         concurrency_target(slots, (double)statistics->offered_sentences / (double)MAX(statistics->offered_requests, 1));

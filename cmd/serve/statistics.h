@@ -29,7 +29,7 @@ typedef struct Histogram {
 void histogram_add(Histogram *histogram, double seconds);
 
 typedef struct ServedModel {
-    const Listing *listing;
+    const ModelEntry *entry;
     Engine *engine;
     MovingSum offered; /* work, whether it was accepted or not */
 } ServedModel;
@@ -49,7 +49,7 @@ typedef struct Snapshot {
     int64_t loads;
     double load; /* the work offered, over the work that full batches would get through */
     double concurrency_target;
-    uint64_t cards; /* a bit for each that holds a model */
+    uint64_t gpus; /* a bit for each that holds a model */
 } Snapshot;
 
 Snapshot snapshot_take(const Statistics *statistics, ServedModel *models, int count, int connections);

@@ -10,13 +10,13 @@
 #include <stdlib.h>
 
 const Option store_options[] = {
-    {"save_model", FIELD(StoreConfig, prefix), "model", "checkpoints are written to this prefix and _step_N.pt",
-     .path = WRITES_FILES},
-    {"keep_checkpoint", FIELD(StoreConfig, keep_checkpoint), "-1",
+    {"save_model", FIELD(CheckpointStoreConfig, prefix), "model",
+     "checkpoints are written to this prefix and _step_N.pt", .path = WRITES_FILES},
+    {"keep_checkpoint", FIELD(CheckpointStoreConfig, keep_checkpoint), "-1",
      "keep only this many checkpoints; -1 keeps all, 0 saves none", .min = -1},
-    {"keep_best", FIELD(StoreConfig, keep_best), "0",
+    {"keep_best", FIELD(CheckpointStoreConfig, keep_best), "0",
      "also save and keep the checkpoints of this many best validations; the very best always stays"},
-    {"best_metric", FIELD(StoreConfig, best_metric), "ppl",
+    {"best_metric", FIELD(CheckpointStoreConfig, best_metric), "ppl",
      "what makes a validation the best; unless given, -valid_metrics or a lone -early_stopping_criteria",
      .choices = "ppl accuracy BLEU"},
     {0},
@@ -37,7 +37,7 @@ const Option storage_options[] = {
     {0},
 };
 
-static bool choose_remote(StorageOptions *options, StoreConfig *config, Error *err)
+static bool choose_remote(StorageOptions *options, CheckpointStoreConfig *config, Error *err)
 {
     const char *bucket = options->s3_bucket, *sync = options->sync;
     if (bucket && sync)
@@ -58,7 +58,7 @@ static bool choose_remote(StorageOptions *options, StoreConfig *config, Error *e
 
 #define AT_RISK "The checkpoints are at risk: "
 
-static const char *risk_of(const StoreConfig *config, bool on_spot_machine)
+static const char *risk_of(const CheckpointStoreConfig *config, bool on_spot_machine)
 {
     const char *remote = config->remote;
     if (storage_kind(config->prefix) != STORAGE_DISK ||
@@ -83,7 +83,7 @@ static const char *risk_of(const StoreConfig *config, bool on_spot_machine)
 }
 
 bool storage_options_apply(StorageOptions *options, const Arguments *arguments, bool on_spot_machine,
-                           StoreConfig *config, Error *err)
+                           CheckpointStoreConfig *config, Error *err)
 {
     const char *log_path = arguments->common.log_file;
     config->log_path = log_path && strcmp(log_path, "-") != 0 ? log_path : NULL;

@@ -4,7 +4,7 @@
 #include "cmd/options/option.h"
 #include "models/train/checkpoints/store.h"
 
-/* Over a StoreConfig. */
+/* Over a CheckpointStoreConfig. */
 extern const Option store_options[];
 
 typedef struct StorageOptions {
@@ -17,4 +17,4 @@ extern const Option storage_options[];
 
 /* Completes `config`, which then points into `options`. */
 bool storage_options_apply(StorageOptions *options, const Arguments *arguments, bool on_spot_machine,
-                           StoreConfig *config, Error *err);
+                           CheckpointStoreConfig *config, Error *err);

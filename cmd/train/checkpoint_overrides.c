@@ -12,7 +12,7 @@ static int both_sides(int given, const int sides[SIDE_COUNT])
 }
 
 /* The other kind of model's options have no meaning for this one, so they keep their given values. */
-static void keep_unused(ModelConfig *model, const ModelConfig *given)
+static void keep_unused(ModelSpec *model, const ModelSpec *given)
 {
     if (model->decoder_type == DECODER_TRANSFORMER) {
         model->global_attention = given->global_attention;
@@ -33,7 +33,7 @@ static void take_checkpoint(TrainSettings *saved, int steps[MAX_STAGES], const T
                             const CheckpointHeader *header)
 {
     *saved = *given;
-    ModelConfig *model = &saved->config.model;
+    ModelSpec *model = &saved->config.model;
     *model = header->model;
     keep_unused(model, &given->config.model);
     saved->config.optimizer = header->optimizer;

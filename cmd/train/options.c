@@ -154,7 +154,7 @@ const Option train_search_options[] = {
     {0},
 };
 
-const Option train_team_options[] = {
+const Option train_rank_options[] = {
     {"timeout", SETTING(timeout), "60", "seconds without a sign of life, after which a rank counts as lost", .min = 1},
     {0},
 };

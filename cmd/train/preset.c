@@ -224,11 +224,11 @@ void preset_prepare(const TrainSettings *settings, const Arguments *arguments)
     buffer_free(&recipe.taken);
 }
 
-static int count_words(Exposure exposure)
+static int count_words(TrainingStats stats)
 {
     int count = 0;
-    for (size_t i = 0; i < exposure.words.size; i++)
-        count += exposure.words.data[i] == ' ';
+    for (size_t i = 0; i < stats.words.size; i++)
+        count += stats.words.data[i] == ' ';
     return count;
 }
 
@@ -237,7 +237,7 @@ static void mind_vocabulary(const Scale *scale, const Dataset *dataset, int divi
     const Codec *codec = dataset_codec(dataset);
     const int size = vocab_size(codec_vocab(codec, TARGET)), suitable = scale->pieces / divisor;
     /* Text of few words has no more pieces to give. */
-    const bool cramped = size < suitable / 4 && count_words(codec_exposure(codec, TARGET)) > 2 * size;
+    const bool cramped = size < suitable / 4 && count_words(codec_training_stats(codec, TARGET)) > 2 * size;
     const char *flaw = codec_rules(codec, TARGET).subwords.kind == TOKENIZER_WORDS ? "is whole words"
                        : !has_one_vocabulary(dataset)                              ? "has two vocabularies"
                        : size > 5 * suitable / 2                                   ? "has a large vocabulary"

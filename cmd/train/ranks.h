@@ -5,7 +5,7 @@
 
 /* Joins the ranks that mpirun started, or forks those of -gpu_ranks; `*team` stays NULL for a lone process. No thread
  * may have been started. */
-bool train_team_assemble(const TrainSettings *settings, Team **team, Error *err);
+bool train_start_ranks(const TrainSettings *settings, ProcessGroup **world, Error *err);
 
 /* Opens and checks this rank's device, and completes settings->config, which from then on is rank 0's everywhere. */
-Device *train_team_open_device(TrainSettings *settings, Team *team, Error *err);
+Device *train_open_device(TrainSettings *settings, ProcessGroup *world, Error *err);

@@ -132,7 +132,7 @@ static bool says_how_to_train(const TrainSettings *settings, const Arguments *ar
 RunRecipe train_settings_choose_recipe(const TrainSettings *settings, const Arguments *arguments,
                                        const TrainContext *context)
 {
-    const RunRecord *continued = origin_peek(&settings->config, context);
+    const RunRecord *continued = resume_peek(&settings->config, context);
     if (continued)
         return continued->recipe;
     if (!context->start)

@@ -35,7 +35,7 @@ static bool resolve_dropout(Stages *stages, const char *name, FloatList rates, I
 
 static bool resolve_model(TrainSettings *settings, Error *err)
 {
-    ModelConfig *model = &settings->config.model;
+    ModelSpec *model = &settings->config.model;
     int *width = settings->side_rnn_size;
     for (Side side = 0; side < SIDE_COUNT; side++) {
         if (settings->layers > 0)
@@ -58,7 +58,7 @@ static bool resolve_model(TrainSettings *settings, Error *err)
     if (width[SOURCE] != width[TARGET])
         return fail_usage(err, "-enc_rnn_size (%d) must equal -dec_rnn_size (%d); -rnn_size sets both", width[SOURCE],
                           width[TARGET]);
-    return model_config_check(model, err) && optimizer_config_check(&settings->config.optimizer, err);
+    return model_spec_check(model, err) && optimizer_config_check(&settings->config.optimizer, err);
 }
 
 static bool resolve_batches(TrainSettings *settings, const Arguments *arguments, Error *err)
@@ -100,7 +100,7 @@ bool train_settings_complete(TrainSettings *settings, const Arguments *arguments
         config->stop_on_perplexity |= criteria.items[i] == STOP_ON_PERPLEXITY;
         config->stop_on_accuracy |= criteria.items[i] == STOP_ON_ACCURACY;
     }
-    StoreConfig *store = &settings->store;
+    CheckpointStoreConfig *store = &settings->store;
     /* OpenNMT-py's configurations set this key for their vocabularies, so only the command line replaces a run. */
     store->overwrite = settings->corpora.overwrite && !arguments_find(arguments, span_of("overwrite"))->place;
     if (!config->stop_on_perplexity && !option_given(arguments, "best_metric"))

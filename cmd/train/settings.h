@@ -16,7 +16,7 @@ enum { PENALTY_UNSET = PENALTY_AVERAGE + 1 };
 /* An option that TrainConfig can hold as it is goes straight there. */
 typedef struct TrainSettings {
     TrainConfig config;
-    StoreConfig store;
+    CheckpointStoreConfig store;
     StopOptions stop;
     RecorderConfig metrics;
     CorporaOptions corpora;
@@ -39,7 +39,7 @@ typedef struct TrainSettings {
 
 /* Tables over TrainSettings. A checkpoint can overrule the first three. */
 extern const Option train_model_options[], train_dropout_options[], train_optimizer_options[];
-extern const Option train_file_options[], train_batch_options[], train_loop_options[], train_team_options[];
+extern const Option train_file_options[], train_batch_options[], train_loop_options[], train_rank_options[];
 extern const Option train_preset_options[], train_search_options[], train_inert_options[], train_refused_options[];
 
 /* Completes settings->config, but for its precision, and checks it. */

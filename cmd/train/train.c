@@ -30,7 +30,7 @@ static const OptionGroup groups[] = {
     {"Search, kept in the checkpoint", train_search_options},
     {"Metrics", metrics_options, offsetof(TrainSettings, metrics)},
     {"Devices", device_options, offsetof(TrainSettings, devices)},
-    {"Several GPUs or hosts", train_team_options},
+    {"Several GPUs or hosts", train_rank_options},
     {"No effect", train_inert_options},
     {"Refused", train_refused_options},
     {0},
@@ -58,7 +58,7 @@ static bool check_validation(const TrainSettings *settings, const Dataset *datas
            fail_usage(err, "-%s needs a validation set, and the data has none", option);
 }
 
-static bool fetch_inputs(const TrainSettings *settings, Store *store, Error *err)
+static bool fetch_inputs(const TrainSettings *settings, CheckpointStore *store, Error *err)
 {
     char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
     bool ok = store_fetch_inputs(store, prefix, settings->train_from, err);
@@ -67,8 +67,8 @@ static bool fetch_inputs(const TrainSettings *settings, Store *store, Error *err
 }
 
 /* A bare machine has the shards that a data block led to, but not the text that it names. */
-static Dataset *open_data(const TrainSettings *settings, const Arguments *arguments, const Codec *trained, Store *store,
-                          Error *err)
+static Dataset *open_data(const TrainSettings *settings, const Arguments *arguments, const Codec *trained,
+                          CheckpointStore *store, Error *err)
 {
     const CorporaOptions *corpora = &settings->corpora;
     char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
@@ -91,8 +91,8 @@ static Dataset *open_data_in_turn(const TrainSettings *settings, const Arguments
                                   const TrainContext *context, Error *err)
 {
     const Codec *trained = context->start ? checkpoint_header(context->start)->codec : NULL;
-    const Seat seat = team_seat(context->team);
-    const int own_turn = seat.rank == 0 ? 0 : seat.local_rank == 0 ? 1 : 2;
+    const RankInfo rank_info = distributed_rank(context->world);
+    const int own_turn = rank_info.rank == 0 ? 0 : rank_info.local_rank == 0 ? 1 : 2;
     Dataset *dataset = NULL;
     bool ok = true;
     for (int turn = 0; turn < 3 && ok; turn++) {
@@ -100,7 +100,7 @@ static Dataset *open_data_in_turn(const TrainSettings *settings, const Arguments
             dataset = turn == 0 ? open_data(settings, arguments, trained, context->store, err)
                                 : corpora_open(&settings->corpora, arguments, settings->store.prefix, NULL,
                                                settings->devices.threads, err);
-        ok = team_agree(context->team, turn != own_turn || dataset, err);
+        ok = distributed_agree(context->world, turn != own_turn || dataset, err);
     }
     if (ok)
         return dataset;
@@ -116,11 +116,11 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
     Codec *codec = NULL;
     int *recipe = &settings->config.recipe;
     context->dataset = dataset;
-    if (team_leads(context->team))
+    if (distributed_is_root(context->world))
         *recipe = train_settings_choose_recipe(settings, arguments, context);
-    bool ok = team_broadcast(context->team, recipe, sizeof *recipe, err) &&
+    bool ok = distributed_broadcast(context->world, recipe, sizeof *recipe, err) &&
               corpora_select(&settings->corpora, dataset, *recipe == RECIPE_UNRECORDED, err);
-    if (ok && team_leads(context->team)) {
+    if (ok && distributed_is_root(context->world)) {
         const CheckpointHeader *start = context->start ? checkpoint_header(context->start) : NULL;
         if (train_settings_meet_data(settings, arguments, start, dataset, err))
             codec = corpora_codec(&settings->corpora, dataset, start ? start->codec : NULL, err);
@@ -128,8 +128,8 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
             train_settings_name_overruled(settings, arguments, start);
         ok = codec && check_validation(settings, dataset, err);
     }
-    ok = ok && brief_on_data(context->team, dataset, &codec, err) &&
-         team_broadcast(context->team, &settings->config, sizeof settings->config, err);
+    ok = ok && broadcast_data_state(context->world, dataset, &codec, err) &&
+         distributed_broadcast(context->world, &settings->config, sizeof settings->config, err);
     context->codec = codec;
     ok = ok && train(&settings->config, context, err);
     codec_free(codec);
@@ -158,31 +158,31 @@ static bool check_storage(Settings *all, const Arguments *arguments, Error *err)
     TrainSettings *settings = &all->train;
     return storage_options_apply(&all->storage, arguments, settings->stop.spot_notice, &settings->store, err) &&
            (!settings->train_from || settings->store.remote ||
-            (review_check_name(settings->train_from, err) && path_check_readable(settings->train_from, err)));
+            (inspect_check_name(settings->train_from, err) && path_check_readable(settings->train_from, err)));
 }
 
-static bool run_rank(Settings *all, const Arguments *arguments, Team *team, Error *err)
+static bool run_rank(Settings *all, const Arguments *arguments, ProcessGroup *world, Error *err)
 {
     TrainSettings *settings = &all->train;
-    const bool leads = team_leads(team);
+    const bool leads = distributed_is_root(world);
     if (leads && (!command_open_outputs(arguments, err) || !train_settings_resolve(settings, arguments, err)))
         return false;
     if (!stop_options_apply(&settings->stop, err) || (leads && !check_storage(all, arguments, err)))
         return false;
-    TrainContext context = {.device = train_team_open_device(settings, team, err), .team = team};
+    TrainContext context = {.device = train_open_device(settings, world, err), .world = world};
     bool ok = context.device &&
               (leads ? lead(settings, arguments, &context, err) : train_on_data(settings, arguments, &context, err));
-    team_guard(team, context.device && context.device->is_card); /* NCCL may wait for a lost rank as it closes */
+    distributed_guard(world, context.device && context.device->is_gpu); /* NCCL may wait for a lost rank as it closes */
     device_close(context.device);
-    team_guard(team, false);
+    distributed_guard(world, false);
     return ok;
 }
 
 static bool run_train(void *given, const Arguments *arguments, Error *err)
 {
-    Team *team = NULL;
-    const bool ok = train_team_assemble(given, &team, err) && run_rank(given, arguments, team, err);
-    return team_leave(team, ok, err);
+    ProcessGroup *world = NULL;
+    const bool ok = train_start_ranks(given, &world, err) && run_rank(given, arguments, world, err);
+    return distributed_leave(world, ok, err);
 }
 
 const Command train_command = {

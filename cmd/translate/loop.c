@@ -27,7 +27,7 @@ typedef struct Pending {
 /* Lines finish out of order and are written in order, so a ring holds those that are read and not yet written. */
 typedef struct Run {
     const Flow *flow;
-    Draft *draft; /* NULL for a pipe or a device */
+    ResumableFile *draft; /* NULL for a pipe or a device */
     Passages passages;
     Progress progress;
     Pending *ring;
@@ -35,7 +35,7 @@ typedef struct Run {
     bool ended;
     Readability readability; /* of the lines written */
 
-    Bookmark bookmark; /* after the last line written */
+    ResumeState bookmark; /* after the last line written */
     int64_t saved_lines;
     bool save_failed;
     double last_save, slowest_step, slowest_save;
@@ -150,7 +150,7 @@ static bool write_finished(Run *run, Error *err)
         run->bookmark.tally = flow->report->tally;
         run->bookmark.input_hash = pending->passage.input_hash;
         if (flow->misses)
-            census_add_all(flow->misses, translation->hypotheses[0].misses);
+            word_counts_add_all(flow->misses, translation->hypotheses[0].misses);
         if (!added)
             return false;
         progress_update(&run->progress, pending->passage.done);
@@ -166,8 +166,8 @@ static void save(Run *run)
     if (run->bookmark.tally.lines > run->saved_lines && check_readable(run, &(Error){0})) {
         Buffer bytes = {0};
         Error err;
-        bookmark_encode(&run->bookmark, run->flow->misses, &bytes);
-        run->save_failed = !draft_save(run->draft, buffer_span(&bytes), &err);
+        resume_state_encode(&run->bookmark, run->flow->misses, &bytes);
+        run->save_failed = !resumable_file_save(run->draft, buffer_span(&bytes), &err);
         if (run->save_failed)
             log_warning("%s; only the first %" PRId64 " lines are safe so far.", err.message, run->saved_lines);
         else
@@ -182,7 +182,7 @@ static bool is_save_due(const Run *run)
 {
     const double every = run->flow->save_every;
     return stop_take_save_request() || (every > 0 && clock_seconds() - run->last_save >= every) ||
-           (!run->save_failed && draft_unsaved_bytes(run->draft) >= PIECE_BYTES);
+           (!run->save_failed && resumable_file_unsaved_bytes(run->draft) >= PIECE_BYTES);
 }
 
 /* The stop is asked for after reading. Ctrl-C ends the program that feeds a pipe too, and the end of input that follows
@@ -210,14 +210,14 @@ static bool wind_up(Run *run, Error *err)
     if (!run->draft)
         return report_flush(run->flow->report, err) &&
                fail_stopped(err, "after %" PRId64 " lines", run->bookmark.tally.lines);
-    if (draft_is_occupied(run->draft))
+    if (resumable_file_is_occupied(run->draft))
         return fail_stopped(err, "with nothing saved; %s still holds the earlier run's lines",
-                            draft_folder(run->draft));
+                            resumable_file_folder(run->draft));
     save(run);
     if (run->saved_lines == 0)
         return fail_stopped(err, "with nothing saved");
     return fail_stopped(err, "with %" PRId64 " lines saved in %s; the same command continues from there",
-                        run->saved_lines, draft_folder(run->draft));
+                        run->saved_lines, resumable_file_folder(run->draft));
 }
 
 bool flow_run(const Flow *flow, Error *err)
@@ -254,7 +254,7 @@ bool flow_run(const Flow *flow, Error *err)
     if (run.saved_lines > 0 && !flow->report->finished) {
         save(&run);
         log_info("%" PRId64 " lines are saved in %s, and the same command continues from there.", run.saved_lines,
-                 draft_folder(run.draft));
+                 resumable_file_folder(run.draft));
     }
     return false;
 }

@@ -12,8 +12,8 @@ typedef struct Flow {
     double save_every; /* seconds; 0 for no saves by the clock */
     Feed *feed;        /* at the line after the bookmark's last */
     Report *report;
-    Census *misses; /* NULL, or those of the lines written */
-    Bookmark bookmark;
+    WordCounts *misses; /* NULL, or those of the lines written */
+    ResumeState bookmark;
 } Flow;
 
 /* Ends with report_finish. On a stop request it fails with the stop. */

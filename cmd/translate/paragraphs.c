@@ -34,7 +34,7 @@ void passages_open(Passages *passages, Feed *feed, bool paragraphs, const Codec 
         return;
     passages->paragraph = (Paragraph){is_known, passages};
     passages->known = vocab_create();
-    for (Span rest = codec_exposure(codec, SOURCE).words, word; text_next_word(&rest, &word);)
+    for (Span rest = codec_training_stats(codec, SOURCE).words, word; text_next_word(&rest, &word);)
         learn_word(passages, word);
     for (int32_t id = 0; id < vocab_size(codec_vocab(codec, SOURCE)); id++)
         learn_word(passages, vocab_token(codec_vocab(codec, SOURCE), id));

@@ -19,7 +19,7 @@ bool report_open(Report *report, const char *path, const ReportOptions *options,
     *report = (Report){*options, path};
     if (output_is_direct(path))
         return true;
-    report->draft = draft_open(path, resume, err);
+    report->draft = resumable_file_open(path, resume, err);
     return report->draft != NULL;
 }
 
@@ -43,7 +43,7 @@ bool report_begin(Report *report, Tally done, int64_t lines_before, bool has_gol
 
 void report_close(Report *report)
 {
-    draft_close(report->draft);
+    resumable_file_close(report->draft);
     output_abandon(report->results);
     output_abandon(report->blocks);
     buffer_free(&report->text);
@@ -200,7 +200,7 @@ bool report_add(Report *report, const Translation *translation, int line_count, 
     }
     format_results(report, translation);
     if (report->draft)
-        draft_append(report->draft, buffer_span(&report->text));
+        resumable_file_append(report->draft, buffer_span(&report->text));
     else if (!output_write(report->results, buffer_span(&report->text), err) ||
              (report->on_terminal && !report_flush(report, err)))
         return false;
@@ -238,7 +238,7 @@ bool report_finish(Report *report, double seconds, Error *err)
 {
     OutputFile *results = report->results;
     report->results = NULL;
-    report->finished = results ? output_commit(results, err) : draft_commit(report->draft, err);
+    report->finished = results ? output_commit(results, err) : resumable_file_commit(report->draft, err);
     if (!report->finished || !print_total(report, "PRED", report->tally.predicted, err) ||
         (report->has_gold && !print_total(report, "GOLD", report->tally.gold, err)))
         return false;

@@ -29,10 +29,10 @@ typedef struct Report {
     ReportOptions options;
     const char *path;
     bool has_gold, finished;
-    bool on_terminal;    /* lines go to one, and show progress better than a bar would */
-    Draft *draft;        /* for results that go to a file */
-    OutputFile *results; /* for those that do not */
-    OutputFile *blocks;  /* stdout with -verbose, unless the results are there */
+    bool on_terminal;     /* lines go to one, and show progress better than a bar would */
+    ResumableFile *draft; /* for results that go to a file */
+    OutputFile *results;  /* for those that do not */
+    OutputFile *blocks;   /* stdout with -verbose, unless the results are there */
     Buffer text;
     char *escaped; /* the same, for -verbose */
     size_t escaped_capacity;

@@ -32,7 +32,7 @@ static Total take_total(Cursor *cursor)
     return total;
 }
 
-void bookmark_encode(const Bookmark *bookmark, const Census *misses, Buffer *bytes)
+void resume_state_encode(const ResumeState *bookmark, const WordCounts *misses, Buffer *bytes)
 {
     buffer_append_varint(bytes, bookmark->tally.lines);
     append_total(bytes, bookmark->tally.predicted);
@@ -43,12 +43,12 @@ void bookmark_encode(const Bookmark *bookmark, const Census *misses, Buffer *byt
     if (!misses)
         return;
     Buffer counts = {0};
-    census_encode(misses, &counts);
+    word_counts_encode(misses, &counts);
     buffer_append_sized(bytes, buffer_span(&counts));
     buffer_free(&counts);
 }
 
-bool bookmark_decode(Span bytes, Bookmark *bookmark, Error *err)
+bool resume_state_decode(Span bytes, ResumeState *bookmark, Error *err)
 {
     Cursor cursor = {bytes};
     bookmark->tally.lines = (int64_t)cursor_varint(&cursor);

@@ -5,18 +5,18 @@
 #include "cmd/translate/report.h"
 #include "data/dictionary/word_counts.h"
 
-typedef struct Bookmark {
+typedef struct ResumeState {
     Tally tally;
     uint64_t input_hash; /* of the lines that are done */
     int64_t seed;        /* the one given, or drawn */
     Span recipe;
-    Span misses; /* for census_decode; its data is NULL where a run had no -report */
-} Bookmark;
+    Span misses; /* for word_counts_decode; its data is NULL where a run had no -report */
+} ResumeState;
 
 /* `misses`, which may be NULL, takes the place of the bookmark's own. */
-void bookmark_encode(const Bookmark *bookmark, const Census *misses, Buffer *bytes);
+void resume_state_encode(const ResumeState *bookmark, const WordCounts *misses, Buffer *bytes);
 /* Empty bytes give a zero bookmark. The spans point into `bytes`. */
-bool bookmark_decode(Span bytes, Bookmark *bookmark, Error *err);
+bool resume_state_decode(Span bytes, ResumeState *bookmark, Error *err);
 
 /* Appends all that decides the output, but for the input: by option, a hash of its value or of its file's contents. */
 void recipe_write(const Arguments *arguments, uint64_t model_identity, Buffer *recipe);

@@ -114,7 +114,7 @@ static bool check_settings(const Settings *settings, Error *err)
         if (inputs[i] && !path_check_readable(inputs[i], err))
             return false;
     for (int i = 0; i < options->models.count; i++)
-        if (!review_check_name(options->models.items[i], err) || !path_check_readable(options->models.items[i], err))
+        if (!inspect_check_name(options->models.items[i], err) || !path_check_readable(options->models.items[i], err))
             return false;
     return true;
 }
@@ -124,9 +124,9 @@ static bool open_results(Settings *settings, Flow *flow, Error *err)
 {
     if (!report_open(flow->report, settings->output, &settings->report, !settings->overwrite, err))
         return false;
-    const Draft *draft = flow->report->draft;
-    if (draft && !bookmark_decode(draft_bookmark(draft), &flow->bookmark, err))
-        return fail_within(err, "%s", draft_folder(draft));
+    const ResumableFile *draft = flow->report->draft;
+    if (draft && !resume_state_decode(resumable_file_state(draft), &flow->bookmark, err))
+        return fail_within(err, "%s", resumable_file_folder(draft));
     int64_t *seed = &settings->translator.seed;
     if (*seed <= 0)
         *seed = flow->bookmark.seed > 0 ? flow->bookmark.seed : (int64_t)(random_fresh_seed() >> 1 | 1);
@@ -138,9 +138,9 @@ static bool open_results(Settings *settings, Flow *flow, Error *err)
 static bool catch_up(Flow *flow, Span recipe, Error *err)
 {
     static const char cure[] = "undo that, give another -output, or add -overwrite to start again";
-    Bookmark *bookmark = &flow->bookmark;
+    ResumeState *bookmark = &flow->bookmark;
     const int64_t lines = bookmark->tally.lines;
-    const char *folder = lines ? draft_folder(flow->report->draft) : NULL;
+    const char *folder = lines ? resumable_file_folder(flow->report->draft) : NULL;
     const Span changed = recipe_difference(recipe, bookmark->recipe);
     if (changed.size)
         return fail(err, "%s: cannot resume, as -%.*s has changed; %s", folder, SPAN_ARGS(changed), cure);
@@ -151,7 +151,7 @@ static bool catch_up(Flow *flow, Span recipe, Error *err)
                     folder, lines, flow->feed->is_part ? ", or the bounds of -part," : "", cure);
     if (lines)
         log_info("Resuming after the %" PRId64 " lines in %s.", lines, folder);
-    if (flow->misses && !census_decode(flow->misses, bookmark->misses))
+    if (flow->misses && !word_counts_decode(flow->misses, bookmark->misses))
         return fail(err, "%s: its bookmark is damaged", folder);
     if (flow->misses && lines && !bookmark->misses.data)
         log_warning("Those lines were translated without -report, so their words will not be in it.");
@@ -170,7 +170,7 @@ static bool translate(Settings *settings, const Arguments *arguments, Flow *flow
     flow->codec = loaded.codec;
     flow->misses = loaded.dictionary.misses;
     if (ok && flow->report->draft)
-        recipe_write(arguments, ensemble_identity(loaded.ensemble), &recipe);
+        recipe_write(arguments, loader_identity(loaded.ensemble), &recipe);
     ok = ok && catch_up(flow, buffer_span(&recipe), err) && flow_run(flow, err) &&
          dictionary_report(&loaded.dictionary, &settings->translator.dictionary, err);
     buffer_free(&recipe);

@@ -223,7 +223,7 @@ uint64_t remote_free_bytes(Remote *remote)
 /* A role that may write objects often may not look at buckets. */
 #define NO_BUCKET_CHECK "--s3-no-check-bucket"
 
-bool remote_upload(Remote *remote, const char *path, const char *name, Upload when, Error *err)
+bool remote_upload(Remote *remote, const char *path, const char *name, UploadMode when, Error *err)
 {
     const char *rule = when == UPLOAD_ALWAYS ? "--ignore-times" : "--checksum";
     return send(remote, &(Request){"upload", "copyto", name, {rule, NO_BUCKET_CHECK}, .from = path}, err);

@@ -36,10 +36,10 @@ bool remote_make_folder(Remote *remote, Error *err);
 /* UNKNOWN_SPACE where the remote has no limit, or does not tell. */
 uint64_t remote_free_bytes(Remote *remote);
 
-typedef enum Upload { UPLOAD_ALWAYS, UPLOAD_IF_DIFFERENT /* by checksum, or without one by size */ } Upload;
+typedef enum UploadMode { UPLOAD_ALWAYS, UPLOAD_IF_DIFFERENT /* by checksum, or without one by size */ } UploadMode;
 
 /* rclone compares checksums after each copy, where the remote has them. */
-bool remote_upload(Remote *remote, const char *path, const char *name, Upload when, Error *err);
+bool remote_upload(Remote *remote, const char *path, const char *name, UploadMode when, Error *err);
 bool remote_download(Remote *remote, const char *name, const char *path, Error *err);
 bool remote_download_folder(Remote *remote, const char *subfolder, const char *path, Error *err);
 /* Appends the first `limit` bytes, or all that there are. */

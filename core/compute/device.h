@@ -14,8 +14,8 @@ typedef struct Device {
     const char *name;
     DataType training_type; /* the fastest type that is safe to multiply in; float32 works everywhere */
     size_t memory;          /* bytes */
-    bool is_card;
-    int card; /* its number, if it is one */
+    bool is_gpu;
+    int gpu; /* its number, if it is one */
     /* A CPU with several threads has as many lanes: devices that share its memory, and work on the calling thread. */
     int lane_count;
     struct Device **lanes;
@@ -26,11 +26,11 @@ static inline const char *type_name(DataType type)
     return type == TYPE_F32 ? "fp32" : type == TYPE_BF16 ? "bf16" : type == TYPE_F16 ? "fp16" : "int8";
 }
 
-/* Whether the device multiplies in this type. Every card has fp16, which trains only with a scaled loss, and
+/* Whether the device multiplies in this type. Every GPU has fp16, which trains only with a scaled loss, and
  * every CPU has int8. */
 static inline bool device_has_type(const Device *device, DataType type)
 {
-    return type == TYPE_F32 || type == device->training_type || type == (device->is_card ? TYPE_F16 : TYPE_INT8);
+    return type == TYPE_F32 || type == device->training_type || type == (device->is_gpu ? TYPE_F16 : TYPE_INT8);
 }
 
 /* With the best instruction set that the processor has and FERRY_ISA allows. 0 threads means all usable cores. */

@@ -106,12 +106,12 @@ typedef struct Segment {
 } Segment;
 
 /* Which keys each query sees. This stands in for masks. */
-typedef struct Reach {
+typedef struct AttentionRanges {
     const Segment *segments;
     int count, most_keys;
     bool causal;             /* query i of a segment sees its keys 0 to i */
     const int32_t *key_rows; /* in search, key k is row key_rows[k] of a cache */
-} Reach;
+} AttentionRanges;
 
 /* Head h has the h-th equal slice of the columns. For dropout, its key k is feature h * HEAD_FEATURES + k. */
 enum { HEAD_FEATURES = 1 << 16 };
@@ -120,7 +120,7 @@ typedef struct AttentionArgs {
     Matrix queries, keys, values, output;
     int heads;
     float scale;
-    Reach reach;
+    AttentionRanges ranges;
     Dropout dropout; /* without key_rows only */
     /* With key_rows only, and optional. Every head's weights, float32 [queries, heads * most_keys]: key k of head h is
      * column h * most_keys + k. Columns past a segment's keys are left alone. */
@@ -207,14 +207,14 @@ typedef struct UpdateArgs {
     int64_t moment_steps; /* this one included */
 } UpdateArgs;
 
-/* The cards of a team, one for each process, that sum gradients among themselves. */
-typedef struct Circle {
+/* The GPUs of a team, one for each process, that sum gradients among themselves. */
+typedef struct GpuGroup {
     int rank, ranks;
-    char ticket[128]; /* made at rank 0, for the others to find it by */
+    char nccl_id[128]; /* made at rank 0, for the others to find it by */
     /* `wait` keeps asking this, and once it is true gives up the sums and fails. */
     bool (*is_broken)(void *context);
     void *context;
-} Circle;
+} GpuGroup;
 
 typedef struct Kernels {
     void *(*allocate)(Device *, size_t bytes); /* NULL when memory has run out */
@@ -252,12 +252,12 @@ typedef struct Kernels {
     void (*update)(Device *, const UpdateArgs *);
     void (*blend)(Device *, float *average, const float *values, size_t count, float share_of_values);
 
-    /* Cards only. Each rank prepares, gets rank 0's ticket and joins, which waits for them all. */
-    bool (*prepare_circle)(Device *, Circle *, Error *err);
-    bool (*join_circle)(Device *, const Circle *, Error *err);
+    /* GPUs only. Each rank prepares, gets rank 0's ticket and joins, which waits for them all. */
+    bool (*prepare_group)(Device *, GpuGroup *, Error *err);
+    bool (*join_group)(Device *, const GpuGroup *, Error *err);
     /* Sums over the circle, in place: after the calls before it, but alongside those that follow, up to finish_sums.
      * That sums the loss and the correct words too. Every rank makes the same calls. With a circle or without, it fails
-     * if the card is known by now to have failed. */
+     * if the GPU is known by now to have failed. */
     void (*start_sum)(Device *, float *values, size_t count);
     bool (*finish_sums)(Device *, Totals *totals, Error *err);
 } Kernels;

@@ -33,24 +33,24 @@ void pass_begin(Pass *p, bool training, uint64_t random_key)
     p->newest = NULL;
     p->tape = NULL;
     p->gradient_end = NULL;
-    p->exchange = NULL;
+    p->all_reduce = NULL;
     p->spare_count = 0;
-    p->rehearsal = false;
+    p->dry_run = false;
     p->bytes = 0;
 }
 
-void pass_begin_rehearsal(Pass *p, bool training)
+void pass_begin_dry_run(Pass *p, bool training)
 {
     pass_begin(p, training, 0);
-    p->rehearsal = true;
+    p->dry_run = true;
 }
 
 void pass_backward(Pass *p)
 {
     for (; p->tape && !p->failed; p->tape = p->tape->older) {
         Tensor *output = p->tape->output;
-        if (p->exchange && p->tape->gradient_end)
-            exchange_settle(p->exchange, p->tape->gradient_end);
+        if (p->all_reduce && p->tape->gradient_end)
+            all_reduce_mark_ready(p->all_reduce, p->tape->gradient_end);
         if (output->gradient.data)
             p->tape->backward(p, p->tape->record);
         pass_recycle(p, &output->value);
@@ -97,7 +97,7 @@ void *pass_memory(Pass *p, size_t bytes)
         }
     }
     p->bytes += bytes;
-    if (p->rehearsal)
+    if (p->dry_run)
         return p; /* never read, but NULL would mean absent */
     void *memory = p->failed ? NULL : arena_take(&p->memory, bytes);
     p->failed |= !memory;

@@ -33,7 +33,7 @@ typedef void Backward(Pass *p, const void *record);
 struct Pass {
     Device *device;
     DataType precision; /* of what gets multiplied */
-    bool training, rehearsal, failed;
+    bool training, dry_run, failed;
     bool interruptible; /* a stop request counts as a failure */
     size_t bytes;       /* of device memory, taken since the pass began */
     float loss_scale;   /* every gradient comes out times this */
@@ -42,7 +42,7 @@ struct Pass {
     Tensor *newest;
     struct TapeEntry *tape;
     const float *gradient_end; /* of the parameters that the tape adds to: their gradients lie in one block */
-    Exchange *exchange;        /* optional, for an update's last pass: hears how much of that block is final */
+    AllReduce *all_reduce;     /* optional, for an update's last pass: hears how much of that block is final */
     struct Spare {
         void *memory;
         size_t bytes;
@@ -58,7 +58,7 @@ static inline bool pass_has_failed(Pass *p)
 }
 
 #define LAUNCH(p, kernel, ...)                                                                                         \
-    ((p)->rehearsal || pass_has_failed(p) ? (void)0 : (p)->device->kernels->kernel((p)->device, __VA_ARGS__))
+    ((p)->dry_run || pass_has_failed(p) ? (void)0 : (p)->device->kernels->kernel((p)->device, __VA_ARGS__))
 
 Pass pass_create(Device *device, DataType precision);
 void pass_free(Pass *p);
@@ -66,7 +66,7 @@ void pass_free(Pass *p);
 /* Forgets every tensor. Dropout acts and ops are recorded only when `training`. */
 void pass_begin(Pass *p, bool training, uint64_t random_key);
 /* The same, for a pass that launches nothing and only counts its `bytes`. */
-void pass_begin_rehearsal(Pass *p, bool training);
+void pass_begin_dry_run(Pass *p, bool training);
 /* Runs the tape in reverse, adding to the parameters' gradients. */
 void pass_backward(Pass *p);
 /* Reports a failure so far, without waiting. */

@@ -27,13 +27,13 @@ static int padded(int count)
 
 static size_t scratch_bytes(const AttentionArgs *args)
 {
-    size_t width = padded(args->queries.columns / args->heads), span = padded(args->reach.most_keys);
+    size_t width = padded(args->queries.columns / args->heads), span = padded(args->ranges.most_keys);
     return (5 * width * span + QUERY_BLOCK * (3 * width + 2 * span)) * sizeof(float);
 }
 
 static Head head_in(float *scratch, const AttentionArgs *args, int number)
 {
-    Head head = {args, args->reach.segments[number / args->heads], number % args->heads,
+    Head head = {args, args->ranges.segments[number / args->heads], number % args->heads,
                  args->queries.columns / args->heads};
     size_t width = head.width = padded(head.size), span = head.span = padded(head.segment.keys);
     head.keys_transposed = scratch;
@@ -127,7 +127,7 @@ static void weigh(const Head *head, int first, int count)
     product(head->weights, (Left){head->queries, head->width, 1}, head->keys_transposed, count, head->span, head->size,
             false);
     for (int q = 0; q < count; q++)
-        softmax_padded(head->weights + q * head->span, args->reach.causal ? first + q + 1 : head->segment.keys,
+        softmax_padded(head->weights + q * head->span, args->ranges.causal ? first + q + 1 : head->segment.keys,
                        head->span);
 }
 
@@ -154,7 +154,7 @@ static void attend(const Head *head)
 
 static void prefetch_head(float *scratch, const AttentionArgs *args, int number)
 {
-    if (number >= args->reach.count * args->heads)
+    if (number >= args->ranges.count * args->heads)
         return;
     Head head = head_in(scratch, args, number);
     prefetch_rows(key_rows(&head, args->keys));
@@ -174,13 +174,13 @@ static void attention_heads(const void *context, int first, int end, void *scrat
 
 static int heads_per_task(const Device *device, const AttentionArgs *args)
 {
-    int heads = args->reach.count * args->heads;
+    int heads = args->ranges.count * args->heads;
     return heads >= 4 * HEADS_PER_TASK * cpu_threads(device) ? HEADS_PER_TASK : 1;
 }
 
 static void attention(Device *device, const AttentionArgs *args)
 {
-    cpu_parallel(device, args->reach.count * args->heads, heads_per_task(device, args), scratch_bytes(args),
+    cpu_parallel(device, args->ranges.count * args->heads, heads_per_task(device, args), scratch_bytes(args),
                  attention_heads, args);
 }
 
@@ -238,8 +238,8 @@ static void attention_grad_heads(const void *context, int first, int end, void *
 static void attention_grad(Device *device, const AttentionGradArgs *args)
 {
     const AttentionArgs *forward = &args->forward;
-    cpu_parallel(device, forward->reach.count * forward->heads, heads_per_task(device, forward), scratch_bytes(forward),
-                 attention_grad_heads, args);
+    cpu_parallel(device, forward->ranges.count * forward->heads, heads_per_task(device, forward),
+                 scratch_bytes(forward), attention_grad_heads, args);
 }
 
 void ISA_NAME(fill_attention)(Kernels *kernels)

@@ -81,7 +81,7 @@ static ALWAYS_INLINE void attend(const Gaze *gaze, bool plain)
     for (int h = 0; h < args->heads; h++)
         softmax_padded(gaze->weights + h * gaze->span, gaze->keys, gaze->span);
     for (int h = 0; h < args->heads && args->weights.data; h++)
-        memcpy(matrix_at(args->weights, gaze->query, h * args->reach.most_keys), gaze->weights + h * gaze->span,
+        memcpy(matrix_at(args->weights, gaze->query, h * args->ranges.most_keys), gaze->weights + h * gaze->span,
                gaze->keys * sizeof(float));
     for (int h = 0; h < args->heads; h++)
         mix_head(gaze, h, plain);
@@ -94,13 +94,13 @@ static void attend_segments(const void *context, int first, int end, void *scrat
     const bool plain = head_size % LANES == 0 && args.queries.type == TYPE_F32 && args.keys.type == TYPE_F32 &&
                        args.values.type == TYPE_F32;
     for (int s = first; s < end; s++) {
-        const Segment segment = args.reach.segments[s];
+        const Segment segment = args.ranges.segments[s];
         const int span = ROUND_UP(segment.keys, LANES);
         size_t *offsets = scratch;
         Gaze gaze = {&args,          segment.first_query,          segment.keys, span, head_size, offsets,
                      offsets + span, (float *)(offsets + 2 * span)};
         for (int k = 0; k < span; k++) {
-            const size_t row = args.reach.key_rows[segment.first_key + MIN(k, segment.keys - 1)];
+            const size_t row = args.ranges.key_rows[segment.first_key + MIN(k, segment.keys - 1)];
             gaze.key_offsets[k] = row * args.keys.stride;
             gaze.value_offsets[k] = row * args.values.stride;
         }
@@ -115,9 +115,9 @@ static void attend_segments(const void *context, int first, int end, void *scrat
 
 static void cached_attention(Device *device, const AttentionArgs *args)
 {
-    size_t scratch_bytes = (2 * sizeof(size_t) + args->heads * sizeof(float)) * ROUND_UP(args->reach.most_keys, LANES);
-    int grain = DIVIDE_UP(args->reach.count, 4 * cpu_threads(device));
-    cpu_parallel(device, args->reach.count, grain, scratch_bytes, attend_segments, args);
+    size_t scratch_bytes = (2 * sizeof(size_t) + args->heads * sizeof(float)) * ROUND_UP(args->ranges.most_keys, LANES);
+    int grain = DIVIDE_UP(args->ranges.count, 4 * cpu_threads(device));
+    cpu_parallel(device, args->ranges.count, grain, scratch_bytes, attend_segments, args);
 }
 
 void ISA_NAME(fill_cached_attention)(Kernels *kernels)

@@ -237,7 +237,7 @@ Device *device_open_isa(Isa isa, int threads, Error *err)
 
 void device_share_out(Device *device, int count, TaskFunction *function, void *context)
 {
-    REQUIRE(!device->is_card);
+    REQUIRE(!device->is_gpu);
     pool_run(((Cpu *)device)->pool, count, function, context);
 }
 

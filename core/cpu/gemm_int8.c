@@ -21,9 +21,9 @@ typedef int32_t __attribute__((may_alias)) WordBits;
 
 /* Rounds to the nearest, adds `shift`, and writes whole vectors of bytes. The scale has room for `reach` as well as for
  * the values. It is NaN if any is not finite: a model that has diverged must not seem to work. */
-static ALWAYS_INLINE float quantize_row(const float *values, int count, float reach, int shift, int8_t *bytes)
+static ALWAYS_INLINE float quantize_row(const float *values, int count, float ranges, int shift, int8_t *bytes)
 {
-    Vec largest = vec_splat(MAX(reach, 0x1p-100F)), poison = {0};
+    Vec largest = vec_splat(MAX(ranges, 0x1p-100F)), poison = {0};
     for (int i = 0; i < count; i += LANES) {
         Vec v = vec_load(values + i, count - i);
         largest = vec_max(largest, vec_abs(v));

@@ -87,10 +87,10 @@ static ALWAYS_INLINE Vec vec_load(const float *from, int left)
     return vec_load_partial(from, left);
 }
 
-static ALWAYS_INLINE Vec vec_load_or(const float *from, int left, float filler)
+static ALWAYS_INLINE Vec vec_load_or(const float *from, int left, float replacer)
 {
     Vec v = vec_load(from, left);
-    return __builtin_expect(left >= LANES, 1) ? v : vec_select(LANE_INDEX < left, v, vec_splat(filler));
+    return __builtin_expect(left >= LANES, 1) ? v : vec_select(LANE_INDEX < left, v, vec_splat(replacer));
 }
 
 static ALWAYS_INLINE void vec_store(float *to, Vec v, int left)

@@ -18,7 +18,7 @@ struct Head {
     int index, size;
 
     __device__ Head(const AttentionArgs &args, const Workspace &workspace)
-        : segment(args.reach.segments[blockIdx.x]), index(workspace.first_head + blockIdx.y),
+        : segment(args.ranges.segments[blockIdx.x]), index(workspace.first_head + blockIdx.y),
           size(args.queries.columns / args.heads)
     {
     }
@@ -57,7 +57,7 @@ struct ScoreRow {
 
     __device__ Quad logits(int key) const
     {
-        const int seen = args.reach.causal ? MIN(query + 1, scores.columns) : scores.columns;
+        const int seen = args.ranges.causal ? MIN(query + 1, scores.columns) : scores.columns;
         return first_of(load(scores, query, key) * splat(args.scale), seen - key, -INFINITY);
     }
 
@@ -133,27 +133,27 @@ static __global__ void __launch_bounds__(TILE_THREADS)
 }
 
 template <typename Args>
-static void launch_by_heads(Card *card, void (*kernel)(Args, Workspace), const Args &args, const AttentionArgs &forward,
+static void launch_by_heads(Gpu *gpu, void (*kernel)(Args, Workspace), const Args &args, const AttentionArgs &forward,
                             int matrices_each)
 {
-    const int keys = forward.reach.most_keys;
+    const int keys = forward.ranges.most_keys;
     Matrix scores = {nullptr, forward.queries.rows, keys, ROUND_UP(keys, 8), TYPE_F32};
     const size_t head_bytes = matrices_each * matrix_bytes(scores);
     const int at_once = (int)MIN(MAX(MOST_SCORE_BYTES / head_bytes, (size_t)1), (size_t)forward.heads);
-    scores.data = card_scratch(card, SCRATCH_SUMS, at_once * head_bytes);
+    scores.data = gpu_scratch(gpu, SCRATCH_SUMS, at_once * head_bytes);
     for (int first = 0; first < forward.heads; first += at_once)
-        launch(card, kernel, dim3(forward.reach.count, MIN(at_once, forward.heads - first)), TILE_THREADS, args,
+        launch(gpu, kernel, dim3(forward.ranges.count, MIN(at_once, forward.heads - first)), TILE_THREADS, args,
                Workspace{scores, first});
 }
 
 static void attention(Device *device, const AttentionArgs *args)
 {
-    launch_by_heads(card_of(device), attention_kernel, *args, *args, 1);
+    launch_by_heads(gpu_of(device), attention_kernel, *args, *args, 1);
 }
 
 static void attention_grad(Device *device, const AttentionGradArgs *args)
 {
-    launch_by_heads(card_of(device), attention_grad_kernel, *args, args->forward, 2);
+    launch_by_heads(gpu_of(device), attention_grad_kernel, *args, args->forward, 2);
 }
 
 void fill_attention(Kernels *kernels)

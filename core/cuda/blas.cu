@@ -28,13 +28,13 @@ struct Blas {
     Plan plans[8192]; /* by hash; a newer one replaces an older */
 };
 
-static bool check(Card *card, cublasStatus_t status)
+static bool check(Gpu *gpu, cublasStatus_t status)
 {
     if (status == CUBLAS_STATUS_ALLOC_FAILED)
-        card_check(card, cudaErrorMemoryAllocation);
+        gpu_check(gpu, cudaErrorMemoryAllocation);
     else if (status != CUBLAS_STATUS_SUCCESS)
-        card_fail(card, "cuBLAS failed: %s; `ferry doctor` tests it", cublasLtGetStatusString(status));
-    return !card->failed;
+        gpu_fail(gpu, "cuBLAS failed: %s; `ferry doctor` tests it", cublasLtGetStatusString(status));
+    return !gpu->failed;
 }
 
 int blas_version()
@@ -42,22 +42,22 @@ int blas_version()
     return (int)cublasLtGetVersion();
 }
 
-bool blas_open(Card *card, int capability)
+bool blas_open(Gpu *gpu, int capability)
 {
-    Blas *blas = card->blas = static_cast<Blas *>(mem_alloc(1, sizeof(Blas)));
+    Blas *blas = gpu->blas = static_cast<Blas *>(mem_alloc(1, sizeof(Blas)));
     blas->workspace_size = capability >= 90 ? 32 << 20 : 4 << 20; /* as NVIDIA advises */
-    return check(card, cublasLtCreate(&blas->handle)) &&
-           card_check(card, cudaMalloc(&blas->workspace, blas->workspace_size));
+    return check(gpu, cublasLtCreate(&blas->handle)) &&
+           gpu_check(gpu, cudaMalloc(&blas->workspace, blas->workspace_size));
 }
 
-void blas_close(Card *card)
+void blas_close(Gpu *gpu)
 {
-    if (!card->blas)
+    if (!gpu->blas)
         return;
-    if (card->blas->handle)
-        cublasLtDestroy(card->blas->handle);
-    cudaFree(card->blas->workspace);
-    free(card->blas);
+    if (gpu->blas->handle)
+        cublasLtDestroy(gpu->blas->handle);
+    cudaFree(gpu->blas->workspace);
+    free(gpu->blas);
 }
 
 /* No kernel asks for more than 16 bytes. */
@@ -107,40 +107,40 @@ struct Description {
     cublasLtMatrixLayoutOpaque_t a, b, c, d;
 };
 
-template <typename T> static bool set(Card *card, Description &to, cublasLtMatmulDescAttributes_t attribute, T value)
+template <typename T> static bool set(Gpu *gpu, Description &to, cublasLtMatmulDescAttributes_t attribute, T value)
 {
-    return check(card, cublasLtMatmulDescSetAttribute(&to.operation, attribute, &value, sizeof value));
+    return check(gpu, cublasLtMatmulDescSetAttribute(&to.operation, attribute, &value, sizeof value));
 }
 
-static bool lay_out(Card *card, cublasLtMatrixLayoutOpaque_t &layout, Problem::Operand operand)
+static bool lay_out(Gpu *gpu, cublasLtMatrixLayoutOpaque_t &layout, Problem::Operand operand)
 {
-    return check(card, cublasLtMatrixLayoutInit(&layout, (cudaDataType_t)operand.type, operand.rows, operand.columns,
-                                                operand.stride));
+    return check(gpu, cublasLtMatrixLayoutInit(&layout, (cudaDataType_t)operand.type, operand.rows, operand.columns,
+                                               operand.stride));
 }
 
-static bool describe(Card *card, const Problem &problem, const float *bias, Description &to)
+static bool describe(Gpu *gpu, const Problem &problem, const float *bias, Description &to)
 {
-    return check(card, cublasLtMatmulDescInit(&to.operation, CUBLAS_COMPUTE_32F, CUDA_R_32F)) &&
-           set<int32_t>(card, to, CUBLASLT_MATMUL_DESC_TRANSA, problem.a_transposed ? CUBLAS_OP_T : CUBLAS_OP_N) &&
-           set<int32_t>(card, to, CUBLASLT_MATMUL_DESC_TRANSB, problem.b_transposed ? CUBLAS_OP_T : CUBLAS_OP_N) &&
-           (!bias || (set<uint32_t>(card, to, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS) &&
-                      set(card, to, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias))) &&
-           lay_out(card, to.a, problem.a) && lay_out(card, to.b, problem.b) && lay_out(card, to.c, problem.c) &&
-           lay_out(card, to.d, problem.d);
+    return check(gpu, cublasLtMatmulDescInit(&to.operation, CUBLAS_COMPUTE_32F, CUDA_R_32F)) &&
+           set<int32_t>(gpu, to, CUBLASLT_MATMUL_DESC_TRANSA, problem.a_transposed ? CUBLAS_OP_T : CUBLAS_OP_N) &&
+           set<int32_t>(gpu, to, CUBLASLT_MATMUL_DESC_TRANSB, problem.b_transposed ? CUBLAS_OP_T : CUBLAS_OP_N) &&
+           (!bias || (set<uint32_t>(gpu, to, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS) &&
+                      set(gpu, to, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias))) &&
+           lay_out(gpu, to.a, problem.a) && lay_out(gpu, to.b, problem.b) && lay_out(gpu, to.c, problem.c) &&
+           lay_out(gpu, to.d, problem.d);
 }
 
-static Plan make_plan(Card *card, const Problem &problem, const float *bias)
+static Plan make_plan(Gpu *gpu, const Problem &problem, const float *bias)
 {
     cublasLtMatmulPreferenceOpaque_t wishes;
     const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
-        return check(card, cublasLtMatmulPreferenceSetAttribute(&wishes, attribute, &value, sizeof value));
+        return check(gpu, cublasLtMatmulPreferenceSetAttribute(&wishes, attribute, &value, sizeof value));
     };
     Description d;
     Plan plan = {problem, false, {}};
     /* The other schemes round partial sums to the result's type. */
-    if (!describe(card, problem, bias, d) || !check(card, cublasLtMatmulPreferenceInit(&wishes)) ||
+    if (!describe(gpu, problem, bias, d) || !check(gpu, cublasLtMatmulPreferenceInit(&wishes)) ||
         !prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, (uint32_t)CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE) ||
-        !prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, (uint64_t)card->blas->workspace_size) ||
+        !prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, (uint64_t)gpu->blas->workspace_size) ||
         !prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, problem.a.alignment) ||
         !prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, problem.b.alignment) ||
         !prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, problem.c.alignment) ||
@@ -148,51 +148,51 @@ static Plan make_plan(Card *card, const Problem &problem, const float *bias)
         return plan;
     cublasLtMatmulHeuristicResult_t best = {};
     int found = 0;
-    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(card->blas->handle, &d.operation, &d.a, &d.b, &d.c,
+    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(gpu->blas->handle, &d.operation, &d.a, &d.b, &d.c,
                                                                  &d.d, &wishes, 1, &best, &found);
-    plan.found = status != CUBLAS_STATUS_NOT_SUPPORTED && check(card, status) && found > 0;
+    plan.found = status != CUBLAS_STATUS_NOT_SUPPORTED && check(gpu, status) && found > 0;
     plan.algorithm = best.algo;
     return plan;
 }
 
-static Plan plan_for(Card *card, const Problem &problem, const float *bias)
+static Plan plan_for(Gpu *gpu, const Problem &problem, const float *bias)
 {
     uint32_t words[sizeof problem / 4], hash = 0;
     memcpy(words, &problem, sizeof problem);
     for (uint32_t word : words)
         hash = dropout_hash(hash + word);
-    Plan &known = card->blas->plans[hash % COUNT_OF(card->blas->plans)];
+    Plan &known = gpu->blas->plans[hash % COUNT_OF(gpu->blas->plans)];
     if (memcmp(&known.problem, &problem, sizeof problem) == 0)
         return known;
-    const Plan plan = make_plan(card, problem, bias);
-    if (!card->failed)
+    const Plan plan = make_plan(gpu, problem, bias);
+    if (!gpu->failed)
         known = plan;
     return plan;
 }
 
-static cublasStatus_t run(Card *card, const Product &product, Description &d, const Plan &plan)
+static cublasStatus_t run(Gpu *gpu, const Product &product, Description &d, const Plan &plan)
 {
     if (!plan.found)
         return CUBLAS_STATUS_NOT_SUPPORTED;
     const float one = 1, addend_share = product.addend.data ? 1 : 0;
     void *result = product.result.data, *addend = product.addend.data ? product.addend.data : result;
-    return cublasLtMatmul(card->blas->handle, &d.operation, &one, product.right.data, &d.a, product.left.data, &d.b,
-                          &addend_share, addend, &d.c, result, &d.d, &plan.algorithm, card->blas->workspace,
-                          card->blas->workspace_size, card_stream(card));
+    return cublasLtMatmul(gpu->blas->handle, &d.operation, &one, product.right.data, &d.a, product.left.data, &d.b,
+                          &addend_share, addend, &d.c, result, &d.d, &plan.algorithm, gpu->blas->workspace,
+                          gpu->blas->workspace_size, gpu_stream(gpu));
 }
 
-bool blas_multiply(Card *card, const Product &product)
+bool blas_multiply(Gpu *gpu, const Product &product)
 {
     const Problem problem = problem_of(product);
     Description description;
-    if (card->failed || !describe(card, problem, product.bias, description))
+    if (gpu->failed || !describe(gpu, problem, product.bias, description))
         return true;
-    cublasStatus_t status = run(card, product, description, plan_for(card, typical(problem), product.bias));
+    cublasStatus_t status = run(gpu, product, description, plan_for(gpu, typical(problem), product.bias));
     /* The second is for an algorithm that needs more workspace at this size. */
     if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE)
-        status = run(card, product, description, plan_for(card, problem, product.bias));
+        status = run(gpu, product, description, plan_for(gpu, problem, product.bias));
     if (status == CUBLAS_STATUS_NOT_SUPPORTED && product.bias)
         return false;
-    check(card, status);
+    check(gpu, status);
     return true;
 }

@@ -14,10 +14,10 @@ struct Product {
 };
 
 int blas_version();
-/* On failure too, the card is for blas_close. */
-bool blas_open(Card *card, int capability);
-void blas_close(Card *card);
+/* On failure too, the GPU is for blas_close. */
+bool blas_open(Gpu *gpu, int capability);
+void blas_close(Gpu *gpu);
 
 /* The rows of `left` as it is stored are tokens, and vary from call to call. Returns false, having done nothing, if
  * cuBLAS cannot add the bias to such a product. */
-bool blas_multiply(Card *card, const Product &product);
+bool blas_multiply(Gpu *gpu, const Product &product);

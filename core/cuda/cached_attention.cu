@@ -82,14 +82,14 @@ DEVICE void mix_values(const Sight &sight, const float *weights, Matrix output)
 /* The grid is segments, heads, and blocks that take turns at a segment's queries. args.weights is always there. */
 static __global__ void __launch_bounds__(THREADS) cached_attention_kernel(AttentionArgs args)
 {
-    const Segment segment = args.reach.segments[blockIdx.x];
+    const Segment segment = args.ranges.segments[blockIdx.x];
     const int head = blockIdx.y, size = args.queries.columns / args.heads;
     const Sight sight = {window(args.keys, 0, args.keys.rows, head * size, size),
                          window(args.values, 0, args.values.rows, head * size, size),
-                         args.reach.key_rows + segment.first_key, segment.keys};
+                         args.ranges.key_rows + segment.first_key, segment.keys};
     for (int query = blockIdx.z; query < segment.queries; query += gridDim.z) {
         const int row = segment.first_query + query;
-        float *weights = address<float>(args.weights, row, head * args.reach.most_keys);
+        float *weights = address<float>(args.weights, row, head * args.ranges.most_keys);
         score_keys(sight, window(args.queries, row, 1, head * size, size), args.scale, weights);
         __syncthreads();
         if (threadIdx.x < WARP)
@@ -101,13 +101,12 @@ static __global__ void __launch_bounds__(THREADS) cached_attention_kernel(Attent
 
 static void cached_attention(Device *device, const AttentionArgs *given)
 {
-    Card *card = card_of(device);
+    Gpu *gpu = gpu_of(device);
     AttentionArgs args = *given;
-    const int rows = args.queries.rows, segments = args.reach.count;
+    const int rows = args.queries.rows, segments = args.ranges.count;
     if (!args.weights.data)
-        args.weights = card_scratch_matrix(card, SCRATCH_SUMS, rows, args.heads * args.reach.most_keys, TYPE_F32);
-    launch(card, cached_attention_kernel, dim3(segments, args.heads, MIN(DIVIDE_UP(rows, segments), 64)), THREADS,
-           args);
+        args.weights = gpu_scratch_matrix(gpu, SCRATCH_SUMS, rows, args.heads * args.ranges.most_keys, TYPE_F32);
+    launch(gpu, cached_attention_kernel, dim3(segments, args.heads, MIN(DIVIDE_UP(rows, segments), 64)), THREADS, args);
 }
 
 void fill_cached_attention(Kernels *kernels)

@@ -75,17 +75,17 @@ static __global__ void __launch_bounds__(MOST_ROW_THREADS) rank_kernel(Matrix va
 
 static void predict(Device *device, const PredictArgs *args)
 {
-    Card *card = card_of(device);
+    Gpu *gpu = gpu_of(device);
     const int rows = args->input.rows, words = args->weights.outputs;
     const int most_rows = (int)MAX(MOST_LOGIT_BYTES / sizeof(float) / words, (size_t)1);
     const int slice = DIVIDE_UP(rows, DIVIDE_UP(rows, most_rows));
-    Matrix logits = card_scratch_matrix(card, SCRATCH_WORK, slice, words, TYPE_F32);
-    for (int first = 0; first < rows && !card->failed; first += slice) {
+    Matrix logits = gpu_scratch_matrix(gpu, SCRATCH_WORK, slice, words, TYPE_F32);
+    for (int first = 0; first < rows && !gpu->failed; first += slice) {
         logits.rows = MIN(slice, rows - first);
         const LinearArgs product = {matrix_rows(args->input, first, logits.rows), logits, args->weights, false,
                                     args->bias};
         device->kernels->linear(device, &product);
-        launch(card, rank_kernel<true>, logits.rows, threads_for_row(words), logits, args->choice, first);
+        launch(gpu, rank_kernel<true>, logits.rows, threads_for_row(words), logits, args->choice, first);
     }
 }
 
@@ -112,7 +112,7 @@ static __global__ void __launch_bounds__(MOST_ROW_THREADS) mix_kernel(MixArgs ar
 
 static void mix(Device *device, const MixArgs *args)
 {
-    launch(card_of(device), mix_kernel, args->logits.rows, threads_for_row(args->logits.columns), *args);
+    launch(gpu_of(device), mix_kernel, args->logits.rows, threads_for_row(args->logits.columns), *args);
 }
 
 /* The highest floor that leaves at least `amount`, counted in words or in weight. Positive floats are ordered as their
@@ -195,13 +195,13 @@ static __global__ void __launch_bounds__(MOST_ROW_THREADS) sample_kernel(ChooseA
 
 static void choose(Device *device, const ChooseArgs *args)
 {
-    Card *card = card_of(device);
+    Gpu *gpu = gpu_of(device);
     const int rows = args->log_probs.rows, words = args->log_probs.columns;
     if (args->draws)
-        launch(card, sample_kernel, rows, threads_for_row(words), *args,
-               card_scratch_matrix(card, SCRATCH_WORK, rows, words, TYPE_F32));
+        launch(gpu, sample_kernel, rows, threads_for_row(words), *args,
+               gpu_scratch_matrix(gpu, SCRATCH_WORK, rows, words, TYPE_F32));
     else
-        launch(card, rank_kernel<false>, rows, threads_for_row(words), args->log_probs, args->choice, 0);
+        launch(gpu, rank_kernel<false>, rows, threads_for_row(words), args->log_probs, args->choice, 0);
 }
 
 void fill_choose(Kernels *kernels)

@@ -11,19 +11,19 @@
 /* The same in every release of NCCL 2. */
 enum { NCCL_SUCCESS = 0, NCCL_SUM = 0, NCCL_FLOAT32 = 7, NCCL_FLOAT64 = 8 };
 
-struct Ticket {
-    char bytes[sizeof(Circle::ticket)];
+struct NcclId {
+    char bytes[sizeof(GpuGroup::nccl_id)];
 };
 
 #if __has_include(<nccl.h>)
 #include <nccl.h>
 static_assert(int{ncclSuccess} == NCCL_SUCCESS && int{ncclSum} == NCCL_SUM && int{ncclFloat32} == NCCL_FLOAT32 &&
-              int{ncclFloat64} == NCCL_FLOAT64 && sizeof(ncclUniqueId) == sizeof(Ticket));
+              int{ncclFloat64} == NCCL_FLOAT64 && sizeof(ncclUniqueId) == sizeof(NcclId));
 #endif
 
 struct Nccl {
-    int (*get_unique_id)(Ticket *);
-    int (*comm_init_rank)(void **communicator, int ranks, Ticket, int rank);
+    int (*get_unique_id)(NcclId *);
+    int (*comm_init_rank)(void **communicator, int ranks, NcclId, int rank);
     int (*all_reduce)(const void *from, void *to, size_t count, int type, int operation, void *communicator,
                       cudaStream_t);
     int (*comm_get_async_error)(void *communicator, int *status);
@@ -33,7 +33,7 @@ struct Nccl {
 
 struct Collective {
     Nccl nccl;
-    Circle circle;
+    GpuGroup group;
     void *communicator; /* NULL before joining, and after giving up */
     cudaStream_t stream;
     cudaEvent_t ready, summed;
@@ -58,79 +58,79 @@ static bool load(Nccl *nccl, Error *err)
     return fail(err, "several GPUs need NCCL: %s; install libnccl2, or add its folder to LD_LIBRARY_PATH", dlerror());
 }
 
-static bool nccl_check(Card *card, int status)
+static bool nccl_check(Gpu *gpu, int status)
 {
     if (status != NCCL_SUCCESS)
-        card_fail(card, "NCCL failed on GPU %d: %s; run again with NCCL_DEBUG=WARN for the cause", card->index,
-                  card->collective->nccl.get_error_string(status));
+        gpu_fail(gpu, "NCCL failed on GPU %d: %s; run again with NCCL_DEBUG=WARN for the cause", gpu->index,
+                 gpu->collective->nccl.get_error_string(status));
     return status == NCCL_SUCCESS;
 }
 
-static bool is_sound(const Card *card, Error *err)
+static bool is_sound(const Gpu *gpu, Error *err)
 {
-    if (card->failed)
-        *err = card->failure;
-    return !card->failed;
+    if (gpu->failed)
+        *err = gpu->failure;
+    return !gpu->failed;
 }
 
-static bool prepare_circle(Device *device, Circle *circle, Error *err)
+static bool prepare_group(Device *device, GpuGroup *group, Error *err)
 {
-    Card *card = card_of(device);
-    Collective *c = card->collective = static_cast<Collective *>(mem_alloc(1, sizeof(Collective)));
+    Gpu *gpu = gpu_of(device);
+    Collective *c = gpu->collective = static_cast<Collective *>(mem_alloc(1, sizeof(Collective)));
     if (!load(&c->nccl, err))
         return false;
     int least, greatest;
-    Ticket ticket;
-    if (card_check(card, cudaDeviceGetStreamPriorityRange(&least, &greatest)) &&
-        card_check(card, cudaStreamCreateWithPriority(&c->stream, cudaStreamNonBlocking, greatest)) &&
-        card_check(card, cudaEventCreateWithFlags(&c->ready, cudaEventDisableTiming)) &&
-        card_check(card, cudaEventCreateWithFlags(&c->summed, cudaEventDisableTiming)) && circle->rank == 0 &&
-        nccl_check(card, c->nccl.get_unique_id(&ticket)))
-        memcpy(circle->ticket, ticket.bytes, sizeof ticket);
-    return is_sound(card, err);
+    NcclId nccl_id;
+    if (gpu_check(gpu, cudaDeviceGetStreamPriorityRange(&least, &greatest)) &&
+        gpu_check(gpu, cudaStreamCreateWithPriority(&c->stream, cudaStreamNonBlocking, greatest)) &&
+        gpu_check(gpu, cudaEventCreateWithFlags(&c->ready, cudaEventDisableTiming)) &&
+        gpu_check(gpu, cudaEventCreateWithFlags(&c->summed, cudaEventDisableTiming)) && group->rank == 0 &&
+        nccl_check(gpu, c->nccl.get_unique_id(&nccl_id)))
+        memcpy(group->nccl_id, nccl_id.bytes, sizeof nccl_id);
+    return is_sound(gpu, err);
 }
 
-static bool join_circle(Device *device, const Circle *circle, Error *err)
+static bool join_group(Device *device, const GpuGroup *group, Error *err)
 {
-    Card *card = card_of(device);
-    Collective *c = card->collective;
-    c->circle = *circle;
-    Ticket ticket;
-    memcpy(ticket.bytes, circle->ticket, sizeof ticket);
+    Gpu *gpu = gpu_of(device);
+    Collective *c = gpu->collective;
+    c->group = *group;
+    NcclId nccl_id;
+    memcpy(nccl_id.bytes, group->nccl_id, sizeof nccl_id);
     void *communicator = nullptr;
-    if (nccl_check(card, c->nccl.comm_init_rank(&communicator, circle->ranks, ticket, circle->rank)))
+    if (nccl_check(gpu, c->nccl.comm_init_rank(&communicator, group->ranks, nccl_id, group->rank)))
         c->communicator = communicator;
-    return is_sound(card, err);
+    return is_sound(gpu, err);
 }
 
-/* A card that has failed still takes part, or the others would wait for it. */
-static void sum(Card *card, void *values, size_t count, int type)
+/* A GPU that has failed still takes part, or the others would wait for it. */
+static void sum(Gpu *gpu, void *values, size_t count, int type)
 {
-    Collective *c = card->collective;
+    Collective *c = gpu->collective;
     if (!c->communicator)
-        return card_fail(card, "GPU %d has lost touch with the others", card->index);
-    card_check(card, cudaEventRecord(c->ready, card_stream(card)));
-    card_check(card, cudaStreamWaitEvent(c->stream, c->ready, 0));
-    nccl_check(card, c->nccl.all_reduce(values, values, count, type, NCCL_SUM, c->communicator, c->stream));
+        return gpu_fail(gpu, "GPU %d has lost touch with the others", gpu->index);
+    gpu_check(gpu, cudaEventRecord(c->ready, gpu_stream(gpu)));
+    gpu_check(gpu, cudaStreamWaitEvent(c->stream, c->ready, 0));
+    nccl_check(gpu, c->nccl.all_reduce(values, values, count, type, NCCL_SUM, c->communicator, c->stream));
     c->held_up = c->stream;
 }
 
 static void start_sum(Device *device, float *values, size_t count)
 {
-    sum(card_of(device), values, count, NCCL_FLOAT32);
+    sum(gpu_of(device), values, count, NCCL_FLOAT32);
 }
 
 static bool finish_sums(Device *device, Totals *totals, Error *err)
 {
     static_assert(offsetof(Totals, loss) == 0 && offsetof(Totals, correct) == sizeof(double));
-    Card *card = card_of(device);
-    if (Collective *c = card->collective) {
-        sum(card, totals, 2, NCCL_FLOAT64);
-        card_check(card, cudaEventRecord(c->summed, c->stream));
-        card_check(card, cudaStreamWaitEvent(card_stream(card), c->summed, 0));
-        c->held_up = card->stream;
+    Gpu *gpu = gpu_of(device);
+    if (Collective *c = gpu->collective) {
+        sum(gpu, totals, 2, NCCL_FLOAT64);
+        gpu_check(gpu, cudaEventRecord(c->summed, c->stream));
+        gpu_check(gpu, cudaStreamWaitEvent(gpu_stream(gpu), c->summed, 0));
+        c->held_up = gpu->stream;
     }
-    return is_sound(card, err);
+    return is_sound(gpu, err);
 }
 
 /* Unlike ncclCommDestroy, this waits for no other rank, and it ends the kernels that do. */
@@ -141,36 +141,36 @@ static void give_up(Collective *c)
     c->communicator = nullptr;
 }
 
-static bool can_go_on(Card *card)
+static bool can_go_on(Gpu *gpu)
 {
-    Collective *c = card->collective;
+    Collective *c = gpu->collective;
     int status = NCCL_SUCCESS;
-    if (!c->circle.is_broken(c->circle.context))
-        return nccl_check(card, c->nccl.comm_get_async_error(c->communicator, &status)) && nccl_check(card, status);
-    card_fail(card, "GPU %d gave up an update that another rank had left", card->index);
+    if (!c->group.is_broken(c->group.context))
+        return nccl_check(gpu, c->nccl.comm_get_async_error(c->communicator, &status)) && nccl_check(gpu, status);
+    gpu_fail(gpu, "GPU %d gave up an update that another rank had left", gpu->index);
     return false;
 }
 
-void collective_outwait(Card *card)
+void collective_outwait(Gpu *gpu)
 {
-    Collective *c = card->collective;
+    Collective *c = gpu->collective;
     if (!c || !c->communicator || !c->held_up)
         return;
     cudaStream_t stream = c->held_up;
     c->held_up = nullptr;
-    card_stream(card);
+    gpu_stream(gpu);
     cudaError_t status;
-    while ((status = cudaStreamQuery(stream)) == cudaErrorNotReady && can_go_on(card))
+    while ((status = cudaStreamQuery(stream)) == cudaErrorNotReady && can_go_on(gpu))
         sched_yield();
     if (status != cudaErrorNotReady)
-        card_check(card, status);
+        gpu_check(gpu, status);
     if (status != cudaSuccess)
         give_up(c);
 }
 
-void collective_close(Card *card)
+void collective_close(Gpu *gpu)
 {
-    Collective *c = card->collective;
+    Collective *c = gpu->collective;
     if (!c)
         return;
     give_up(c);
@@ -181,13 +181,13 @@ void collective_close(Card *card)
     if (c->stream)
         cudaStreamDestroy(c->stream);
     free(c);
-    card->collective = nullptr;
+    gpu->collective = nullptr;
 }
 
 void fill_collective(Kernels *kernels)
 {
-    kernels->prepare_circle = prepare_circle;
-    kernels->join_circle = join_circle;
+    kernels->prepare_group = prepare_group;
+    kernels->join_group = join_group;
     kernels->start_sum = start_sum;
     kernels->finish_sums = finish_sums;
 }

@@ -57,11 +57,11 @@ static __global__ void column_sums_kernel(Terms terms, int rows, int columns, fl
     }
 }
 
-template <typename Terms> void add_column_sums(Card *card, const Terms &terms, int rows, int columns)
+template <typename Terms> void add_column_sums(Gpu *gpu, const Terms &terms, int rows, int columns)
 {
     const int bands = DIVIDE_UP(columns, BAND_COLUMNS);
     const int blocks = MAX(MIN(MIN(DIVIDE_UP(rows, 4 * BAND_WARPS), 64), 2 * ARRIVAL_COUNTERS / bands), 1);
-    void *shares = card_scratch(card, SCRATCH_WORK, sizeof(float4) * blocks * Terms::COUNT * bands * WARP);
-    launch(card, column_sums_kernel<Terms>, dim3(bands, blocks), BAND_WARPS * WARP, terms, rows, columns,
-           static_cast<float4 *>(shares), card->arrivals);
+    void *shares = gpu_scratch(gpu, SCRATCH_WORK, sizeof(float4) * blocks * Terms::COUNT * bands * WARP);
+    launch(gpu, column_sums_kernel<Terms>, dim3(bands, blocks), BAND_WARPS * WARP, terms, rows, columns,
+           static_cast<float4 *>(shares), gpu->arrivals);
 }

@@ -3,22 +3,22 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-Card *card_of(Device *device)
+Gpu *gpu_of(Device *device)
 {
-    Card *card = reinterpret_cast<Card *>(device);
-    card_check(card, cudaSetDevice(card->index));
-    return card;
+    Gpu *gpu = reinterpret_cast<Gpu *>(device);
+    gpu_check(gpu, cudaSetDevice(gpu->index));
+    return gpu;
 }
 
-void card_fail(Card *card, const char *format, ...) /* NOLINT(cert-dcl50-cpp): checked as printf is */
+void gpu_fail(Gpu *gpu, const char *format, ...) /* NOLINT(cert-dcl50-cpp): checked as printf is */
 {
-    if (card->failed)
+    if (gpu->failed)
         return;
-    card->failed = true;
-    card->failure.kind = ERROR_FAILED;
+    gpu->failed = true;
+    gpu->failure.kind = ERROR_FAILED;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(card->failure.message, sizeof card->failure.message, format, arguments);
+    vsnprintf(gpu->failure.message, sizeof gpu->failure.message, format, arguments);
     va_end(arguments);
 }
 
@@ -62,40 +62,40 @@ void explain_status(cudaError_t status, Error *err)
     }
 }
 
-bool card_check(Card *card, cudaError_t status)
+bool gpu_check(Gpu *gpu, cudaError_t status)
 {
-    if (status != cudaSuccess && !card->failed) {
-        card->failed = true;
-        explain_status(status, &card->failure);
+    if (status != cudaSuccess && !gpu->failed) {
+        gpu->failed = true;
+        explain_status(status, &gpu->failure);
     }
-    return !card->failed;
+    return !gpu->failed;
 }
 
-/* Freeing waits for the card, so a buffer grows by more than is asked, and soon stops growing. */
-void *card_scratch(Card *card, ScratchKind kind, size_t bytes)
+/* Freeing waits for the GPU, so a buffer grows by more than is asked, and soon stops growing. */
+void *gpu_scratch(Gpu *gpu, ScratchKind kind, size_t bytes)
 {
-    auto &scratch = card->scratch[kind];
-    if (bytes > scratch.size && !card->failed) {
+    auto &scratch = gpu->scratch[kind];
+    if (bytes > scratch.size && !gpu->failed) {
         const size_t size = MAX(bytes + bytes / 4, (size_t)1 << 16);
-        collective_outwait(card);
-        card_check(card, cudaFree(scratch.memory));
+        collective_outwait(gpu);
+        gpu_check(gpu, cudaFree(scratch.memory));
         scratch = {};
         void *memory = nullptr;
-        if (card_check(card, cudaMalloc(&memory, size)))
+        if (gpu_check(gpu, cudaMalloc(&memory, size)))
             scratch = {memory, size};
     }
-    return card->failed ? nullptr : scratch.memory;
+    return gpu->failed ? nullptr : scratch.memory;
 }
 
-Matrix card_scratch_matrix(Card *card, ScratchKind kind, int rows, int columns, DataType type)
+Matrix gpu_scratch_matrix(Gpu *gpu, ScratchKind kind, int rows, int columns, DataType type)
 {
     Matrix matrix = {nullptr, rows, columns, ROUND_UP(columns, 8), type};
-    matrix.data = card_scratch(card, kind, matrix_bytes(matrix));
+    matrix.data = gpu_scratch(gpu, kind, matrix_bytes(matrix));
     return matrix;
 }
 
-void card_drain(Card *card)
+void gpu_drain(Gpu *gpu)
 {
-    collective_outwait(card);
-    card_check(card, cudaStreamSynchronize(card_stream(card)));
+    collective_outwait(gpu);
+    gpu_check(gpu, cudaStreamSynchronize(gpu_stream(gpu)));
 }

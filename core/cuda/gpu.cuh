@@ -1,4 +1,4 @@
-/* A card as a Device: its stream, its scratch memory and how kernels are launched.
+/* A GPU as a Device: its stream, its scratch memory and how kernels are launched.
  *
  * Everything runs in order on one stream. The first failure is kept for `wait` to report, and nothing is launched in
  * between, so a broken step never reaches the weights. */
@@ -16,11 +16,11 @@ enum ScratchKind { SCRATCH_OPERAND, SCRATCH_SUMS, SCRATCH_WORK, SCRATCH_KINDS };
 
 enum { ARRIVAL_COUNTERS = 1024 };
 
-struct Card {
+struct Gpu {
     Device device;
     int index;
     char name[256];
-    cudaStream_t stream; /* take it with card_stream */
+    cudaStream_t stream; /* take it with gpu_stream */
     struct Transfers *transfers;
     struct Blas *blas;
     struct Collective *collective; /* NULL outside a team */
@@ -33,35 +33,35 @@ struct Card {
     Error failure;
 };
 
-/* Also makes the card the calling thread's. */
-Card *card_of(Device *device);
+/* Also makes the GPU the calling thread's. */
+Gpu *gpu_of(Device *device);
 
 /* Keeps the message if it is the first. */
-void card_fail(Card *card, const char *format, ...) PRINTF_LIKE(2);
+void gpu_fail(Gpu *gpu, const char *format, ...) PRINTF_LIKE(2);
 /* False if this or anything earlier has failed. */
-bool card_check(Card *card, cudaError_t status);
+bool gpu_check(Gpu *gpu, cudaError_t status);
 /* A status as one line, with its cure. */
 void explain_status(cudaError_t status, Error *err);
 
 /* Valid until the next call for this kind. NULL after a failure. */
-void *card_scratch(Card *card, ScratchKind kind, size_t bytes);
+void *gpu_scratch(Gpu *gpu, ScratchKind kind, size_t bytes);
 /* Its rows start on multiples of 16 bytes. */
-Matrix card_scratch_matrix(Card *card, ScratchKind kind, int rows, int columns, DataType type);
+Matrix gpu_scratch_matrix(Gpu *gpu, ScratchKind kind, int rows, int columns, DataType type);
 
 /* The stream, with every upload so far ahead of what is put on it next. */
-cudaStream_t card_stream(Card *card);
+cudaStream_t gpu_stream(Gpu *gpu);
 /* Blocks until the stream is empty. */
-void card_drain(Card *card);
+void gpu_drain(Gpu *gpu);
 
 template <typename... Parameters, typename... Arguments>
-void launch(Card *card, void (*kernel)(Parameters...), dim3 blocks, int threads, const Arguments &...arguments)
+void launch(Gpu *gpu, void (*kernel)(Parameters...), dim3 blocks, int threads, const Arguments &...arguments)
 {
     cudaLaunchConfig_t config = {};
     config.gridDim = blocks;
     config.blockDim = dim3(threads);
-    config.stream = card_stream(card);
-    if (!card->failed && blocks.x > 0)
-        card_check(card, cudaLaunchKernelEx(&config, kernel, arguments...));
+    config.stream = gpu_stream(gpu);
+    if (!gpu->failed && blocks.x > 0)
+        gpu_check(gpu, cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
 /* Each file adds its kernels to the table. */

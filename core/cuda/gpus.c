@@ -69,7 +69,7 @@ static int choose_version(void)
     return newest_runnable != UNNUMBERED ? newest_runnable : oldest;
 }
 
-bool cards_have_module(void)
+bool gpus_have_module(void)
 {
     bool found = exists(UNNUMBERED);
     for (int major = OLDEST_CUDA; major <= NEWEST_CUDA && !found; major++)
@@ -77,7 +77,7 @@ bool cards_have_module(void)
     return found;
 }
 
-char *cards_module_path(void)
+char *gpus_module_path(void)
 {
     return path_of(choose_version());
 }
@@ -92,41 +92,41 @@ static const CudaModule *load(Error *err)
     return module;
 }
 
-bool cards_survey(CudaSurvey *survey, Error *err)
+bool gpus_survey(CudaSurvey *survey, Error *err)
 {
     *survey = (CudaSurvey){0};
     const CudaModule *module = load(err);
     return module && module->survey(survey, err);
 }
 
-static const CudaModule *load_for(int card, Error *err)
+static const CudaModule *load_for(int gpu, Error *err)
 {
     CudaSurvey survey;
-    if (!cards_survey(&survey, err))
+    if (!gpus_survey(&survey, err))
         return NULL;
-    if (card >= 0 && card < survey.cards)
+    if (gpu >= 0 && gpu < survey.gpus)
         return load(err);
     error_set(err, ERROR_FAILED, "there is no GPU %d, as %s %d, numbered from 0; `ferry doctor` lists what there is",
-              card, getenv("CUDA_VISIBLE_DEVICES") ? "CUDA_VISIBLE_DEVICES leaves" : "this machine has", survey.cards);
+              gpu, getenv("CUDA_VISIBLE_DEVICES") ? "CUDA_VISIBLE_DEVICES leaves" : "this machine has", survey.gpus);
     return NULL;
 }
 
-bool card_describe(int card, CardInfo *info, Error *err)
+bool gpu_describe(int gpu, GpuInfo *info, Error *err)
 {
-    const CudaModule *module = load_for(card, err);
-    return module && module->describe(card, info, err);
+    const CudaModule *module = load_for(gpu, err);
+    return module && module->describe(gpu, info, err);
 }
 
-Device *device_open_card(int card, Error *err)
+Device *device_open_gpu(int gpu, Error *err)
 {
-    const CudaModule *module = load_for(card, err);
-    Device *device = module ? module->open(card, err) : NULL;
+    const CudaModule *module = load_for(gpu, err);
+    Device *device = module ? module->open(gpu, err) : NULL;
     if (device)
-        device->card = card;
+        device->gpu = gpu;
     return device;
 }
 
-/* CUDA reads the list up to the first entry that names no card, such as -1. */
+/* CUDA reads the list up to the first entry that names no GPU, such as -1. */
 static int most_visible(void)
 {
     const char *list = getenv("CUDA_VISIBLE_DEVICES");
@@ -140,7 +140,7 @@ static int most_visible(void)
     return count;
 }
 
-int cards_present(void)
+int gpus_present(void)
 {
     glob_t nodes = {0};
     int count = glob("/dev/nvidia[0-9]*", GLOB_NOSORT, NULL, &nodes) == 0 ? (int)nodes.gl_pathc : 0;

@@ -13,24 +13,24 @@ static size_t weights_size(const Weights *weights)
     return matrix_bytes(matrix_of(*weights));
 }
 
-static void convert(Card *card, Matrix to, Matrix from)
+static void convert(Gpu *gpu, Matrix to, Matrix from)
 {
     const MoveArgs args = {from, to, from.rows};
-    card->device.kernels->move(&card->device, &args);
+    gpu->device.kernels->move(&gpu->device, &args);
 }
 
 static void prepare_weights(Device *device, const Weights *weights, const float *values)
 {
-    convert(card_of(device), matrix_of(*weights),
+    convert(gpu_of(device), matrix_of(*weights),
             matrix_dense(const_cast<float *>(values), weights->outputs, weights->inputs, TYPE_F32));
 }
 
-static Matrix as_operand(Card *card, Matrix input, DataType type)
+static Matrix as_operand(Gpu *gpu, Matrix input, DataType type)
 {
     if (input.type == type)
         return input;
-    const Matrix converted = card_scratch_matrix(card, SCRATCH_OPERAND, input.rows, input.columns, type);
-    convert(card, converted, input);
+    const Matrix converted = gpu_scratch_matrix(gpu, SCRATCH_OPERAND, input.rows, input.columns, type);
+    convert(gpu, converted, input);
     return converted;
 }
 
@@ -101,35 +101,35 @@ static __global__ void epilogue_kernel(Shape shape, LinearArgs args)
     store(args.output, row, column, x * drop_factors(args.dropout, row, column) + widen(residual, args.residual.type));
 }
 
-static void run_epilogue(Card *card, const LinearArgs &args)
+static void run_epilogue(Gpu *gpu, const LinearArgs &args)
 {
-    launch_by_quads(card, epilogue_kernel, args.output.rows, args.output.columns, args);
+    launch_by_quads(gpu, epilogue_kernel, args.output.rows, args.output.columns, args);
 }
 
-static void multiply(Card *card, Product product)
+static void multiply(Gpu *gpu, Product product)
 {
-    if (blas_multiply(card, product))
+    if (blas_multiply(gpu, product))
         return;
     LinearArgs bias_alone = {product.result, product.result};
     bias_alone.bias = product.bias;
     product.bias = nullptr;
-    blas_multiply(card, product);
-    run_epilogue(card, bias_alone);
+    blas_multiply(gpu, product);
+    run_epilogue(gpu, bias_alone);
 }
 
 /* result = args.input * weights + args.bias + args.residual */
-static void project(Card *card, const LinearArgs &args, Matrix result)
+static void project(Gpu *gpu, const LinearArgs &args, Matrix result)
 {
-    const Matrix weights = matrix_of(args.weights), input = as_operand(card, args.input, weights.type);
+    const Matrix weights = matrix_of(args.weights), input = as_operand(gpu, args.input, weights.type);
     for_each_part(weights.rows, weights.type, [&](int first, int count) {
         const Matrix part = matrix_rows(weights, first, count);
         if (args.transposed)
-            multiply(card, {matrix_columns(input, first, count), part, result, false, false,
-                            first ? result : args.residual, first ? nullptr : args.bias});
+            multiply(gpu, {matrix_columns(input, first, count), part, result, false, false,
+                           first ? result : args.residual, first ? nullptr : args.bias});
         else
-            multiply(card, {input, part, matrix_columns(result, first, count), false, true,
-                            args.residual.data ? matrix_columns(args.residual, first, count) : args.residual,
-                            args.bias ? args.bias + first : nullptr});
+            multiply(gpu, {input, part, matrix_columns(result, first, count), false, true,
+                           args.residual.data ? matrix_columns(args.residual, first, count) : args.residual,
+                           args.bias ? args.bias + first : nullptr});
     });
 }
 
@@ -147,15 +147,15 @@ static bool needs_epilogue(const LinearArgs &args)
 
 static void linear(Device *device, const LinearArgs *args)
 {
-    Card *card = card_of(device);
+    Gpu *gpu = gpu_of(device);
     if (!needs_epilogue(*args)) {
-        project(card, *args, args->output);
+        project(gpu, *args, args->output);
         return;
     }
     LinearArgs rest = *args;
-    rest.input = card_scratch_matrix(card, SCRATCH_SUMS, args->output.rows, args->output.columns, TYPE_F32);
-    project(card, {args->input, {}, args->weights, args->transposed}, rest.input);
-    run_epilogue(card, rest);
+    rest.input = gpu_scratch_matrix(gpu, SCRATCH_SUMS, args->output.rows, args->output.columns, TYPE_F32);
+    project(gpu, {args->input, {}, args->weights, args->transposed}, rest.input);
+    run_epilogue(gpu, rest);
 }
 
 static __global__ void activation_grad_kernel(Shape shape, ActivationGradArgs args)
@@ -173,7 +173,7 @@ static __global__ void activation_grad_kernel(Shape shape, ActivationGradArgs ar
 
 static void activation_grad(Device *device, const ActivationGradArgs *args)
 {
-    launch_by_quads(card_of(device), activation_grad_kernel, args->output_grad.rows, args->output_grad.columns, *args);
+    launch_by_quads(gpu_of(device), activation_grad_kernel, args->output_grad.rows, args->output_grad.columns, *args);
 }
 
 struct BiasTerms {
@@ -195,14 +195,14 @@ struct BiasTerms {
 
 static void weight_grad(Device *device, const WeightGradArgs *args)
 {
-    Card *card = card_of(device);
-    const Matrix grad = args->product_grad, input = as_operand(card, args->input, grad.type);
+    Gpu *gpu = gpu_of(device);
+    const Matrix grad = args->product_grad, input = as_operand(gpu, args->input, grad.type);
     const Matrix sums = matrix_dense(args->weight_grad, grad.columns, input.columns, TYPE_F32);
     if (args->bias_grad)
-        add_column_sums(card, BiasTerms{{args->bias_grad}, grad}, grad.rows, grad.columns);
+        add_column_sums(gpu, BiasTerms{{args->bias_grad}, grad}, grad.rows, grad.columns);
     for_each_part(grad.columns, grad.type, [&](int first, int count) {
         const Matrix part = matrix_rows(sums, first, count);
-        multiply(card, {matrix_columns(grad, first, count), input, part, true, false, part});
+        multiply(gpu, {matrix_columns(grad, first, count), input, part, true, false, part});
     });
 }
 

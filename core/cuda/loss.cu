@@ -65,7 +65,7 @@ static __global__ void __launch_bounds__(MOST_ROW_THREADS)
 
 static void loss(Device *device, const LossArgs *args)
 {
-    Card *card = card_of(device);
+    Gpu *gpu = gpu_of(device);
     const int rows = args->logits.rows, size = args->logits.columns;
     Wanted wanted = {1 - args->smoothing, 0, 0, size - 1 - (args->pad_id >= 0)};
     if (args->smoothing > 0) {
@@ -73,8 +73,8 @@ static void loss(Device *device, const LossArgs *args)
         wanted.entropy = -args->smoothing * logf(wanted.on_others) -
                          (wanted.on_target > 0 ? wanted.on_target * logf(wanted.on_target) : 0);
     }
-    auto *results = static_cast<RowResult *>(card_scratch(card, SCRATCH_WORK, rows * sizeof(RowResult)));
-    launch(card, loss_kernel, rows, threads_for_row(size), *args, wanted, results, card->arrivals);
+    auto *results = static_cast<RowResult *>(gpu_scratch(gpu, SCRATCH_WORK, rows * sizeof(RowResult)));
+    launch(gpu, loss_kernel, rows, threads_for_row(size), *args, wanted, results, gpu->arrivals);
 }
 
 void fill_loss(Kernels *kernels)

@@ -59,7 +59,7 @@ static __global__ void lstm_kernel(Shape shape, LstmArgs args)
 
 static void lstm(Device *device, const LstmArgs *args)
 {
-    launch_by_quads(card_of(device), lstm_kernel, args->gates.rows, args->cell.columns, *args);
+    launch_by_quads(gpu_of(device), lstm_kernel, args->gates.rows, args->cell.columns, *args);
 }
 
 static __global__ void lstm_grad_kernel(Shape shape, LstmGradArgs args)
@@ -80,7 +80,7 @@ static __global__ void lstm_grad_kernel(Shape shape, LstmGradArgs args)
 
 static void lstm_grad(Device *device, const LstmGradArgs *args)
 {
-    launch_by_quads(card_of(device), lstm_grad_kernel, args->gates.rows, args->grad.cell.columns, *args);
+    launch_by_quads(gpu_of(device), lstm_grad_kernel, args->gates.rows, args->grad.cell.columns, *args);
 }
 
 void fill_lstm(Kernels *kernels)

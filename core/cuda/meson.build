@@ -26,7 +26,7 @@ if not nvcc.found()
   subdir_done()
 endif
 
-# Machine code for each generation that this toolkit knows. PTX serves any later card, so that of the first will do.
+# Machine code for each generation that this toolkit knows. PTX serves any later GPU, so that of the first will do.
 known_architectures = run_command(nvcc, '--list-gpu-arch', check: true).stdout().split()
 nvcc_flags = ['-std=c++17', '-O3', '-Xfatbin=-compress-all', '-I' + meson.project_source_root(),
   '-Xcompiler=-fPIC,-fvisibility=hidden,-fno-exceptions,-Wall,-Wextra,-Wno-missing-field-initializers']

@@ -1,4 +1,4 @@
-/* Finds cards, and opens them. */
+/* Finds GPUs, and opens them. */
 #include "core/cuda/blas.cuh"
 #include "core/cuda/collective.cuh"
 #include "core/cuda/transfers.cuh"
@@ -17,15 +17,15 @@ static bool succeeded(cudaError_t status, Error *err)
     return status == cudaSuccess;
 }
 
-static bool survey_cards(CudaSurvey *survey, Error *err)
+static bool survey_gpus(CudaSurvey *survey, Error *err)
 {
     *survey = {0, CUDART_VERSION, blas_version(), 0};
     cudaDriverGetVersion(&survey->driver);
     if (!survey->driver)
         return fail(err, "there is no NVIDIA driver; install one, and on Colab choose a GPU runtime");
-    const cudaError_t status = cudaGetDeviceCount(&survey->cards);
+    const cudaError_t status = cudaGetDeviceCount(&survey->gpus);
     if (status != cudaSuccess)
-        survey->cards = 0;
+        survey->gpus = 0;
     if (status == cudaErrorInsufficientDriver)
         return fail(err, "the NVIDIA driver is too old: it runs CUDA %d.%d, and ferry was built with CUDA %d; %s",
                     survey->driver / 1000, survey->driver % 1000 / 10, CUDART_VERSION / 1000,
@@ -34,7 +34,7 @@ static bool survey_cards(CudaSurvey *survey, Error *err)
     return succeeded(status, err);
 }
 
-static bool describe_card(int index, CardInfo *info, Error *err)
+static bool describe_gpu(int index, GpuInfo *info, Error *err)
 {
     cudaDeviceProp properties;
     if (!succeeded(cudaGetDeviceProperties(&properties, index), err) ||
@@ -47,26 +47,26 @@ static bool describe_card(int index, CardInfo *info, Error *err)
     return true;
 }
 
-static void close_card(Device *device)
+static void close_gpu(Device *device)
 {
-    Card *card = card_of(device);
-    collective_close(card);
-    if (card->stream) {
-        cudaStreamSynchronize(card->stream);
-        cudaStreamDestroy(card->stream);
+    Gpu *gpu = gpu_of(device);
+    collective_close(gpu);
+    if (gpu->stream) {
+        cudaStreamSynchronize(gpu->stream);
+        cudaStreamDestroy(gpu->stream);
     }
-    for (auto &scratch : card->scratch)
+    for (auto &scratch : gpu->scratch)
         cudaFree(scratch.memory);
-    cudaFree(card->arrivals);
-    blas_close(card);
-    transfers_close(card);
-    free(card);
+    cudaFree(gpu->arrivals);
+    blas_close(gpu);
+    transfers_close(gpu);
+    free(gpu);
 }
 
 static Kernels make_table()
 {
     Kernels kernels = {};
-    kernels.close = close_card;
+    kernels.close = close_gpu;
     fill_transfers(&kernels);
     fill_linear(&kernels);
     fill_rows(&kernels);
@@ -81,40 +81,39 @@ static Kernels make_table()
     return kernels;
 }
 
-/* As the first kernel to run, this also finds out whether the module has code for the card. */
+/* As the first kernel to run, this also finds out whether the module has code for the GPU. */
 static __global__ void clear_arrivals_kernel(unsigned *arrivals)
 {
     arrivals[blockIdx.x * blockDim.x + threadIdx.x] = 0;
 }
 
-static bool start(Card *card, int capability)
+static bool start(Gpu *gpu, int capability)
 {
-    if (!card_check(card, cudaSetDevice(card->index)) ||
-        !card_check(card, cudaStreamCreateWithFlags(&card->stream, cudaStreamNonBlocking)) || !transfers_open(card) ||
-        !card_check(card, cudaMalloc((void **)&card->arrivals, ARRIVAL_COUNTERS * sizeof(unsigned))))
+    if (!gpu_check(gpu, cudaSetDevice(gpu->index)) ||
+        !gpu_check(gpu, cudaStreamCreateWithFlags(&gpu->stream, cudaStreamNonBlocking)) || !transfers_open(gpu) ||
+        !gpu_check(gpu, cudaMalloc((void **)&gpu->arrivals, ARRIVAL_COUNTERS * sizeof(unsigned))))
         return false;
-    launch(card, clear_arrivals_kernel, ARRIVAL_COUNTERS / 32, 32, card->arrivals);
+    launch(gpu, clear_arrivals_kernel, ARRIVAL_COUNTERS / 32, 32, gpu->arrivals);
     size_t total;
-    return !card->failed && blas_open(card, capability) &&
-           card_check(card, cudaMemGetInfo(&card->device.memory, &total));
+    return !gpu->failed && blas_open(gpu, capability) && gpu_check(gpu, cudaMemGetInfo(&gpu->device.memory, &total));
 }
 
-static Device *open_card(int index, Error *err)
+static Device *open_gpu(int index, Error *err)
 {
     static const Kernels table = make_table();
-    CardInfo info;
-    if (!describe_card(index, &info, err))
+    GpuInfo info;
+    if (!describe_gpu(index, &info, err))
         return nullptr;
-    Card *card = static_cast<Card *>(mem_alloc(1, sizeof(Card)));
-    card->index = index;
-    snprintf(card->name, sizeof card->name, "%s", info.name);
-    card->device = {&table, card->name, info.capability >= 80 ? TYPE_BF16 : TYPE_F16, 0, true};
-    if (start(card, info.capability))
-        return &card->device;
-    *err = card->failure;
-    close_card(&card->device);
+    Gpu *gpu = static_cast<Gpu *>(mem_alloc(1, sizeof(Gpu)));
+    gpu->index = index;
+    snprintf(gpu->name, sizeof gpu->name, "%s", info.name);
+    gpu->device = {&table, gpu->name, info.capability >= 80 ? TYPE_BF16 : TYPE_F16, 0, true};
+    if (start(gpu, info.capability))
+        return &gpu->device;
+    *err = gpu->failure;
+    close_gpu(&gpu->device);
     return nullptr;
 }
 
 extern "C" __attribute__((visibility("default")))
-const CudaModule ferry_cuda_module = {sizeof(Kernels), survey_cards, describe_card, open_card};
+const CudaModule ferry_cuda_module = {sizeof(Kernels), survey_gpus, describe_gpu, open_gpu};

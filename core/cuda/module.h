@@ -10,23 +10,23 @@ typedef struct CudaSurvey {
     int driver; /* the newest CUDA that it runs; 0 without a driver */
     int runtime;
     int cublas; /* 10000 * major + 100 * minor + patch */
-    int cards;  /* that CUDA_VISIBLE_DEVICES leaves */
+    int gpus;   /* that CUDA_VISIBLE_DEVICES leaves */
 } CudaSurvey;
 
-typedef struct CardInfo {
+typedef struct GpuInfo {
     char name[256];
     char bus_id[16]; /* by which NVML knows it */
     int capability;  /* 10 * major + minor */
     int multiprocessors;
     size_t memory; /* bytes, used or not */
-} CardInfo;
+} GpuInfo;
 
 /* A failure's message ends with its cure. */
 typedef struct CudaModule {
     size_t table_size; /* sizeof(Kernels) where it was built */
-    /* Fails when no card can be used, and still fills in what it knows. */
+    /* Fails when no GPU can be used, and still fills in what it knows. */
     bool (*survey)(CudaSurvey *survey, Error *err);
-    bool (*describe)(int card, CardInfo *info, Error *err);
+    bool (*describe)(int gpu, GpuInfo *info, Error *err);
     /* The device's `memory` is what was free. It is for one thread at a time. */
-    Device *(*open)(int card, Error *err);
+    Device *(*open)(int gpu, Error *err);
 } CudaModule;

@@ -52,7 +52,7 @@ static __global__ void norm_kernel(NormArgs args)
 
 static void norm(Device *device, const NormArgs *args)
 {
-    launch(card_of(device), norm_kernel, DIVIDE_UP(args->input.rows, ROWS_IN_BLOCK), ROWS_IN_BLOCK * WARP, *args);
+    launch(gpu_of(device), norm_kernel, DIVIDE_UP(args->input.rows, ROWS_IN_BLOCK), ROWS_IN_BLOCK * WARP, *args);
 }
 
 /* Leaves each row's moments for the sums down the columns. */
@@ -108,12 +108,12 @@ struct NormTerms {
 
 static void norm_grad(Device *device, const NormGradArgs *args)
 {
-    Card *card = card_of(device);
+    Gpu *gpu = gpu_of(device);
     const Matrix input = args->forward.input;
-    auto *by_row = static_cast<Moments *>(card_scratch(card, SCRATCH_SUMS, input.rows * sizeof(Moments)));
-    launch(card, norm_grad_kernel, DIVIDE_UP(input.rows, ROWS_IN_BLOCK), ROWS_IN_BLOCK * WARP, *args, by_row);
-    add_column_sums(card, NormTerms{{args->gain_grad, args->bias_grad}, input, args->forward.output, by_row},
-                    input.rows, input.columns);
+    auto *by_row = static_cast<Moments *>(gpu_scratch(gpu, SCRATCH_SUMS, input.rows * sizeof(Moments)));
+    launch(gpu, norm_grad_kernel, DIVIDE_UP(input.rows, ROWS_IN_BLOCK), ROWS_IN_BLOCK * WARP, *args, by_row);
+    add_column_sums(gpu, NormTerms{{args->gain_grad, args->bias_grad}, input, args->forward.output, by_row}, input.rows,
+                    input.columns);
 }
 
 void fill_norm(Kernels *kernels)

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-enum { SUCCESS = 0, MOST_CARDS = 64 };
+enum { SUCCESS = 0, MOST_GPUS = 64 };
 
 /* As nvml.h has them, which a machine without the toolkit lacks. */
 typedef struct Utilization {
@@ -52,26 +52,26 @@ const char *nvml_driver_version(void)
     return is_ready() ? nvml.driver : NULL;
 }
 
-/* NVML's own numbers pay no heed to CUDA_VISIBLE_DEVICES, so a card is found by its place on the bus. */
-static void *handle_of(int card)
+/* NVML's own numbers pay no heed to CUDA_VISIBLE_DEVICES, so a GPU is found by its place on the bus. */
+static void *handle_of(int gpu)
 {
-    static void *_Atomic handles[MOST_CARDS];
-    if (card < 0 || card >= MOST_CARDS || !is_ready())
+    static void *_Atomic handles[MOST_GPUS];
+    if (gpu < 0 || gpu >= MOST_GPUS || !is_ready())
         return NULL;
-    CardInfo info;
-    void *handle = handles[card];
-    if (!handle && card_describe(card, &info, &(Error){0}) && nvml.find(info.bus_id, &handle) == SUCCESS)
-        handles[card] = handle;
-    return handles[card];
+    GpuInfo info;
+    void *handle = handles[gpu];
+    if (!handle && gpu_describe(gpu, &info, &(Error){0}) && nvml.find(info.bus_id, &handle) == SUCCESS)
+        handles[gpu] = handle;
+    return handles[gpu];
 }
 
-CardUsage card_usage(int card)
+GpuUsage gpu_usage(int gpu)
 {
-    CardUsage usage = {card};
-    void *handle = handle_of(card);
+    GpuUsage usage = {gpu};
+    void *handle = handle_of(gpu);
     Utilization rates;
     Memory memory;
-    if (handle && nvml.utilization(handle, &rates) == SUCCESS) { /* a slice of a card, under MIG, has none */
+    if (handle && nvml.utilization(handle, &rates) == SUCCESS) { /* a slice of a GPU, under MIG, has none */
         usage.has_utilization = true;
         usage.utilization = (int)rates.gpu;
     }
@@ -82,7 +82,7 @@ CardUsage card_usage(int card)
     return usage;
 }
 
-UsageText card_usage_text(CardUsage usage)
+UsageText gpu_usage_text(GpuUsage usage)
 {
     UsageText result = {""};
     int size = 0;

@@ -1,25 +1,25 @@
-/* How busy and how full a card is, from NVML, which comes with the driver. Safe from any thread. */
+/* How busy and how full a GPU is, from NVML, which comes with the driver. Safe from any thread. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Of the whole card, whichever programs use it. Zero stands for "not known", as it is without NVML. */
-typedef struct CardUsage {
-    int card;
+/* Of the whole GPU, whichever programs use it. Zero stands for "not known", as it is without NVML. */
+typedef struct GpuUsage {
+    int gpu;
     bool has_utilization;
     int utilization;    /* the percentage of the last second, or less, in which a kernel ran */
     size_t used, total; /* bytes */
-} CardUsage;
+} GpuUsage;
 
-CardUsage card_usage(int card);
+GpuUsage gpu_usage(int gpu);
 
 /* Such as "97% busy, 8123 of 16106 MB in use"; empty if nothing is known. */
 typedef struct UsageText {
     char text[80];
 } UsageText;
 
-UsageText card_usage_text(CardUsage usage);
+UsageText gpu_usage_text(GpuUsage usage);
 
 /* Such as "580.65.06", or NULL without NVML. */
 const char *nvml_driver_version(void);

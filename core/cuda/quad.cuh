@@ -138,10 +138,10 @@ DEVICE float highest_of(Quad quad)
 }
 
 /* The first `count` values, and then the filler. */
-DEVICE Quad first_of(Quad quad, int count, float filler)
+DEVICE Quad first_of(Quad quad, int count, float replacer)
 {
     EACH_OF_QUAD (i)
-        quad.at[i] = i < count ? quad.at[i] : filler;
+        quad.at[i] = i < count ? quad.at[i] : replacer;
     return quad;
 }
 
@@ -194,11 +194,11 @@ DEVICE bool find_quad(Shape shape, int &row, int &column)
 }
 
 template <typename Kernel, typename... Arguments>
-void launch_by_quads(Card *card, Kernel kernel, int rows, int columns, const Arguments &...arguments)
+void launch_by_quads(Gpu *gpu, Kernel kernel, int rows, int columns, const Arguments &...arguments)
 {
     const size_t quads_in_row = DIVIDE_UP(columns, 4), quads = rows * quads_in_row;
     if (quads > INT32_MAX)
-        card_fail(card, "a matrix of %d by %d is too large for a GPU; lower -batch_size", rows, columns);
-    launch(card, kernel, DIVIDE_UP(quads, QUAD_THREADS), QUAD_THREADS, Shape{(unsigned)quads, (unsigned)quads_in_row},
+        gpu_fail(gpu, "a matrix of %d by %d is too large for a GPU; lower -batch_size", rows, columns);
+    launch(gpu, kernel, DIVIDE_UP(quads, QUAD_THREADS), QUAD_THREADS, Shape{(unsigned)quads, (unsigned)quads_in_row},
            arguments...);
 }

@@ -14,7 +14,7 @@ static __global__ void embed_kernel(Shape shape, EmbedArgs args)
 
 static void embed(Device *device, const EmbedArgs *args)
 {
-    launch_by_quads(card_of(device), embed_kernel, args->rows.rows, args->rows.columns, *args);
+    launch_by_quads(gpu_of(device), embed_kernel, args->rows.rows, args->rows.columns, *args);
 }
 
 static constexpr int EMBED_WARPS = 8;
@@ -51,7 +51,7 @@ static __global__ void embed_grad_kernel(EmbedArgs args)
 
 static void embed_grad(Device *device, const EmbedArgs *args)
 {
-    launch(card_of(device), embed_grad_kernel, dim3(args->rows.rows, DIVIDE_UP(args->rows.columns, 4 * WARP)),
+    launch(gpu_of(device), embed_grad_kernel, dim3(args->rows.rows, DIVIDE_UP(args->rows.columns, 4 * WARP)),
            EMBED_WARPS * WARP, *args);
 }
 
@@ -67,7 +67,7 @@ static __global__ void move_kernel(Shape shape, MoveArgs args)
 
 static void move(Device *device, const MoveArgs *args)
 {
-    launch_by_quads(card_of(device), move_kernel, args->count, args->to.columns, *args);
+    launch_by_quads(gpu_of(device), move_kernel, args->count, args->to.columns, *args);
 }
 
 void fill_rows(Kernels *kernels)

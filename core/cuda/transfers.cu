@@ -6,45 +6,45 @@
 #include <string.h>
 
 static constexpr size_t BUFFER_BYTES = 4 << 20, ALIGNMENT = sizeof(uint4);
-static constexpr int MOST_PARCELS = 32, THREADS = 256;
+static constexpr int MOST_PIECES = 32, THREADS = 256;
 
 /* A stretch of a buffer, and where it is going. */
-struct Parcel {
+struct Piece {
     char *to;
     unsigned offset, bytes;
 };
 
-struct Parcels {
-    Parcel items[MOST_PARCELS];
+struct Pieces {
+    Piece items[MOST_PIECES];
     int count;
 };
 
 struct Buffer {
     char *pinned;
     size_t used; /* since the stream was last empty */
-    Parcels pending;
+    Pieces pending;
 };
 
 struct Transfers {
     Buffer up, down;
-    char *landing; /* on the card, laid out as up.pinned */
+    char *landing; /* on the GPU, laid out as up.pinned */
     cudaStream_t stream;
     cudaEvent_t landed;
 };
 
-bool transfers_open(Card *card)
+bool transfers_open(Gpu *gpu)
 {
-    Transfers *t = card->transfers = static_cast<Transfers *>(mem_alloc(1, sizeof(Transfers)));
-    return card_check(card, cudaMallocHost((void **)&t->up.pinned, BUFFER_BYTES)) &&
-           card_check(card, cudaMallocHost((void **)&t->down.pinned, BUFFER_BYTES)) &&
-           card_check(card, cudaMalloc((void **)&t->landing, BUFFER_BYTES)) &&
-           card_check(card, cudaStreamCreateWithFlags(&t->stream, cudaStreamNonBlocking)) &&
-           card_check(card, cudaEventCreateWithFlags(&t->landed, cudaEventDisableTiming));
+    Transfers *t = gpu->transfers = static_cast<Transfers *>(mem_alloc(1, sizeof(Transfers)));
+    return gpu_check(gpu, cudaMallocHost((void **)&t->up.pinned, BUFFER_BYTES)) &&
+           gpu_check(gpu, cudaMallocHost((void **)&t->down.pinned, BUFFER_BYTES)) &&
+           gpu_check(gpu, cudaMalloc((void **)&t->landing, BUFFER_BYTES)) &&
+           gpu_check(gpu, cudaStreamCreateWithFlags(&t->stream, cudaStreamNonBlocking)) &&
+           gpu_check(gpu, cudaEventCreateWithFlags(&t->landed, cudaEventDisableTiming));
 }
 
-void transfers_close(Card *card)
+void transfers_close(Gpu *gpu)
 {
-    Transfers *t = card->transfers;
+    Transfers *t = gpu->transfers;
     if (!t)
         return;
     if (t->landed)
@@ -58,59 +58,59 @@ void transfers_close(Card *card)
 }
 
 /* Block row y delivers parcel y. */
-static __global__ void deliver_kernel(Parcels parcels, const char *landing)
+static __global__ void deliver_kernel(Pieces pieces, const char *landing)
 {
-    const Parcel parcel = parcels.items[blockIdx.y];
-    const char *from = landing + parcel.offset;
+    const Piece piece = pieces.items[blockIdx.y];
+    const char *from = landing + piece.offset;
     const unsigned first = blockIdx.x * THREADS + threadIdx.x, step = gridDim.x * THREADS;
-    const unsigned vectors = (uintptr_t)parcel.to % ALIGNMENT ? 0 : parcel.bytes / ALIGNMENT;
+    const unsigned vectors = (uintptr_t)piece.to % ALIGNMENT ? 0 : piece.bytes / ALIGNMENT;
     for (unsigned i = first; i < vectors; i += step)
-        reinterpret_cast<uint4 *>(parcel.to)[i] = reinterpret_cast<const uint4 *>(from)[i];
-    for (unsigned i = vectors * ALIGNMENT + first; i < parcel.bytes; i += step)
-        parcel.to[i] = from[i];
+        reinterpret_cast<uint4 *>(piece.to)[i] = reinterpret_cast<const uint4 *>(from)[i];
+    for (unsigned i = vectors * ALIGNMENT + first; i < piece.bytes; i += step)
+        piece.to[i] = from[i];
 }
 
-cudaStream_t card_stream(Card *card)
+cudaStream_t gpu_stream(Gpu *gpu)
 {
-    Transfers *t = card->transfers;
+    Transfers *t = gpu->transfers;
     if (!t->up.pending.count)
-        return card->stream;
-    const Parcels parcels = t->up.pending;
+        return gpu->stream;
+    const Pieces pieces = t->up.pending;
     t->up.pending.count = 0;
-    const size_t first = parcels.items[0].offset, bytes = t->up.used - first;
-    if (card_check(card, cudaMemcpyAsync(t->landing + first, t->up.pinned + first, bytes, cudaMemcpyHostToDevice,
-                                         t->stream)) &&
-        card_check(card, cudaEventRecord(t->landed, t->stream)) &&
-        card_check(card, cudaStreamWaitEvent(card->stream, t->landed, 0)))
-        launch(card, deliver_kernel, dim3(DIVIDE_UP(bytes, 1 << 15), parcels.count), THREADS, parcels, t->landing);
-    return card->stream;
+    const size_t first = pieces.items[0].offset, bytes = t->up.used - first;
+    if (gpu_check(
+            gpu, cudaMemcpyAsync(t->landing + first, t->up.pinned + first, bytes, cudaMemcpyHostToDevice, t->stream)) &&
+        gpu_check(gpu, cudaEventRecord(t->landed, t->stream)) &&
+        gpu_check(gpu, cudaStreamWaitEvent(gpu->stream, t->landed, 0)))
+        launch(gpu, deliver_kernel, dim3(DIVIDE_UP(bytes, 1 << 15), pieces.count), THREADS, pieces, t->landing);
+    return gpu->stream;
 }
 
-/* Waits for the card, hands over what was downloaded, and empties both buffers. */
-static void settle(Card *card)
+/* Waits for the GPU, hands over what was downloaded, and empties both buffers. */
+static void settle(Gpu *gpu)
 {
-    card_drain(card);
-    Buffer &down = card->transfers->down;
-    for (const Parcel *p = down.pending.items; p < down.pending.items + down.pending.count && !card->failed; p++)
+    gpu_drain(gpu);
+    Buffer &down = gpu->transfers->down;
+    for (const Piece *p = down.pending.items; p < down.pending.items + down.pending.count && !gpu->failed; p++)
         memcpy(p->to, down.pinned + p->offset, p->bytes);
     down.pending.count = 0;
-    down.used = card->transfers->up.used = 0;
+    down.used = gpu->transfers->up.used = 0;
 }
 
 /* For as many of the bytes as a buffer holds. */
-static Parcel add_parcel(Card *card, Buffer &buffer, char *to, size_t bytes)
+static Piece add_piece(Gpu *gpu, Buffer &buffer, char *to, size_t bytes)
 {
     bytes = MIN(bytes, BUFFER_BYTES);
-    if (buffer.used + bytes > BUFFER_BYTES || buffer.pending.count == MOST_PARCELS)
-        settle(card);
-    const Parcel parcel = {to, (unsigned)buffer.used, (unsigned)bytes};
+    if (buffer.used + bytes > BUFFER_BYTES || buffer.pending.count == MOST_PIECES)
+        settle(gpu);
+    const Piece piece = {to, (unsigned)buffer.used, (unsigned)bytes};
     buffer.used += ROUND_UP(bytes, ALIGNMENT);
-    return buffer.pending.items[buffer.pending.count++] = parcel;
+    return buffer.pending.items[buffer.pending.count++] = piece;
 }
 
-static bool overlaps(const Parcels &parcels, const char *to, size_t bytes)
+static bool overlaps(const Pieces &pieces, const char *to, size_t bytes)
 {
-    for (const Parcel *p = parcels.items; p < parcels.items + parcels.count; p++)
+    for (const Piece *p = pieces.items; p < pieces.items + pieces.count; p++)
         if (to < p->to + p->bytes && p->to < to + bytes)
             return true;
     return false;
@@ -118,47 +118,47 @@ static bool overlaps(const Parcels &parcels, const char *to, size_t bytes)
 
 static void upload(Device *device, void *to, const void *host, size_t bytes)
 {
-    Card *card = card_of(device);
-    Buffer &up = card->transfers->up;
-    if (up.pending.count == MOST_PARCELS || overlaps(up.pending, (char *)to, bytes))
-        card_stream(card);
-    for (size_t done = 0; done < bytes && !card->failed;) {
-        const Parcel parcel = add_parcel(card, up, (char *)to + done, bytes - done);
-        memcpy(up.pinned + parcel.offset, (const char *)host + done, parcel.bytes);
-        done += parcel.bytes;
+    Gpu *gpu = gpu_of(device);
+    Buffer &up = gpu->transfers->up;
+    if (up.pending.count == MOST_PIECES || overlaps(up.pending, (char *)to, bytes))
+        gpu_stream(gpu);
+    for (size_t done = 0; done < bytes && !gpu->failed;) {
+        const Piece piece = add_piece(gpu, up, (char *)to + done, bytes - done);
+        memcpy(up.pinned + piece.offset, (const char *)host + done, piece.bytes);
+        done += piece.bytes;
     }
 }
 
 static void download(Device *device, void *host, const void *from, size_t bytes)
 {
-    Card *card = card_of(device);
-    Buffer &down = card->transfers->down;
-    for (size_t done = 0; done < bytes && !card->failed;) {
-        const Parcel parcel = add_parcel(card, down, (char *)host + done, bytes - done);
-        card_check(card, cudaMemcpyAsync(down.pinned + parcel.offset, (const char *)from + done, parcel.bytes,
-                                         cudaMemcpyDeviceToHost, card_stream(card)));
-        done += parcel.bytes;
+    Gpu *gpu = gpu_of(device);
+    Buffer &down = gpu->transfers->down;
+    for (size_t done = 0; done < bytes && !gpu->failed;) {
+        const Piece piece = add_piece(gpu, down, (char *)host + done, bytes - done);
+        gpu_check(gpu, cudaMemcpyAsync(down.pinned + piece.offset, (const char *)from + done, piece.bytes,
+                                       cudaMemcpyDeviceToHost, gpu_stream(gpu)));
+        done += piece.bytes;
     }
 }
 
 static bool wait(Device *device, Error *err)
 {
-    Card *card = card_of(device);
-    settle(card);
-    if (!card->failed)
+    Gpu *gpu = gpu_of(device);
+    settle(gpu);
+    if (!gpu->failed)
         return true;
-    *err = card->failure;
-    card->failed = false;
+    *err = gpu->failure;
+    gpu->failed = false;
     return false;
 }
 
 static void *allocate(Device *device, size_t bytes)
 {
-    Card *card = card_of(device);
+    Gpu *gpu = gpu_of(device);
     void *memory = nullptr;
     const cudaError_t status = cudaMalloc(&memory, MAX(bytes, (size_t)1));
     if (status != cudaErrorMemoryAllocation) /* the caller may make do with less */
-        card_check(card, status);
+        gpu_check(gpu, status);
     return status == cudaSuccess ? memory : nullptr;
 }
 
@@ -166,23 +166,23 @@ static void release(Device *device, void *memory)
 {
     if (!memory)
         return;
-    Card *card = card_of(device);
-    card_drain(card);
-    card_check(card, cudaFree(memory));
+    Gpu *gpu = gpu_of(device);
+    gpu_drain(gpu);
+    gpu_check(gpu, cudaFree(memory));
 }
 
 static void zero(Device *device, void *memory, size_t bytes)
 {
-    Card *card = card_of(device);
-    if (bytes && !card->failed)
-        card_check(card, cudaMemsetAsync(memory, 0, bytes, card_stream(card)));
+    Gpu *gpu = gpu_of(device);
+    if (bytes && !gpu->failed)
+        gpu_check(gpu, cudaMemsetAsync(memory, 0, bytes, gpu_stream(gpu)));
 }
 
 static void copy(Device *device, void *to, const void *from, size_t bytes)
 {
-    Card *card = card_of(device);
-    if (bytes && !card->failed)
-        card_check(card, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, card_stream(card)));
+    Gpu *gpu = gpu_of(device);
+    if (bytes && !gpu->failed)
+        gpu_check(gpu, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, gpu_stream(gpu)));
 }
 
 void fill_transfers(Kernels *kernels)

@@ -53,9 +53,9 @@ static __global__ void sum_squares_kernel(const float *gradient, size_t count, T
 
 static void sum_squares(Device *device, const float *gradient, size_t count, Totals *totals)
 {
-    Card *card = card_of(device);
-    auto *by_block = static_cast<float *>(card_scratch(card, SCRATCH_WORK, MOST_BLOCKS * sizeof(float)));
-    launch(card, sum_squares_kernel, blocks_for(count), THREADS, gradient, count, totals, by_block, card->arrivals);
+    Gpu *gpu = gpu_of(device);
+    auto *by_block = static_cast<float *>(gpu_scratch(gpu, SCRATCH_WORK, MOST_BLOCKS * sizeof(float)));
+    launch(gpu, sum_squares_kernel, blocks_for(count), THREADS, gradient, count, totals, by_block, gpu->arrivals);
 }
 
 /* What the host can work out, in float32. */
@@ -98,7 +98,7 @@ static void update(Device *device, const UpdateArgs *args)
         step.size = (float)(args->rate / (1 - pow(args->beta1, (double)args->moment_steps)));
         step.root_correction = (float)(1 / sqrt(1 - pow(args->beta2, (double)args->moment_steps)));
     }
-    launch(card_of(device), update_kernel, blocks_for(args->count), THREADS, *args, step);
+    launch(gpu_of(device), update_kernel, blocks_for(args->count), THREADS, *args, step);
 }
 
 static __global__ void blend_kernel(float *average, const float *values, size_t count, float share)
@@ -111,7 +111,7 @@ static __global__ void blend_kernel(float *average, const float *values, size_t 
 
 static void blend(Device *device, float *average, const float *values, size_t count, float share_of_values)
 {
-    launch(card_of(device), blend_kernel, blocks_for(count), THREADS, average, values, count, share_of_values);
+    launch(gpu_of(device), blend_kernel, blocks_for(count), THREADS, average, values, count, share_of_values);
 }
 
 void fill_update(Kernels *kernels)

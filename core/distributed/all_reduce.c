@@ -6,73 +6,74 @@
 
 enum { BUCKETS = 16, ALIGNED_FLOATS = 64 };
 
-static bool is_between_cards(const Exchange *exchange)
+static bool is_between_gpus(const AllReduce *all_reduce)
 {
-    return exchange->team && exchange->device->is_card;
+    return all_reduce->world && all_reduce->device->is_gpu;
 }
 
-static bool is_broken(void *team)
+static bool is_broken(void *world)
 {
-    return team_is_broken(team);
+    return distributed_is_broken(world);
 }
 
-bool exchange_open(Exchange *exchange, Team *team, Device *device, float *gradient, size_t count, Totals *totals,
-                   Error *err)
+bool all_reduce_open(AllReduce *all_reduce, ProcessGroup *world, Device *device, float *gradient, size_t count,
+                     Totals *totals, Error *err)
 {
-    *exchange = (Exchange){team, device, gradient, count, count, totals};
-    if (!is_between_cards(exchange))
+    *all_reduce = (AllReduce){world, device, gradient, count, count, totals};
+    if (!is_between_gpus(all_reduce))
         return true;
-    const Seat seat = team_seat(team);
-    Circle circle = {.rank = seat.rank, .ranks = seat.ranks, .is_broken = is_broken, .context = team};
-    if (!team_agree(team, device->kernels->prepare_circle(device, &circle, err), err) ||
-        !team_broadcast(team, circle.ticket, sizeof circle.ticket, err))
+    const RankInfo rank_info = distributed_rank(world);
+    GpuGroup group = {.rank = rank_info.rank, .ranks = rank_info.ranks, .is_broken = is_broken, .context = world};
+    if (!distributed_agree(world, device->kernels->prepare_group(device, &group, err), err) ||
+        !distributed_broadcast(world, group.nccl_id, sizeof group.nccl_id, err))
         return false;
-    team_guard(team, true);
-    const bool joined = device->kernels->join_circle(device, &circle, err);
-    team_guard(team, false);
+    distributed_guard(world, true);
+    const bool joined = device->kernels->join_group(device, &group, err);
+    distributed_guard(world, false);
     return joined;
 }
 
-void exchange_settle(Exchange *exchange, const float *first)
+void all_reduce_mark_ready(AllReduce *all_reduce, const float *first)
 {
-    const size_t bucket = ROUND_UP(DIVIDE_UP(exchange->count, BUCKETS), ALIGNED_FLOATS);
-    while (is_between_cards(exchange) && exchange->unsent > 0) {
-        const size_t start = (exchange->unsent - 1) / bucket * bucket;
-        if (exchange->gradient + start < first)
+    const size_t bucket = ROUND_UP(DIVIDE_UP(all_reduce->count, BUCKETS), ALIGNED_FLOATS);
+    while (is_between_gpus(all_reduce) && all_reduce->unsent > 0) {
+        const size_t start = (all_reduce->unsent - 1) / bucket * bucket;
+        if (all_reduce->gradient + start < first)
             return;
-        team_guard(exchange->team, true);
-        exchange->device->kernels->start_sum(exchange->device, exchange->gradient + start, exchange->unsent - start);
-        exchange->unsent = start;
+        distributed_guard(all_reduce->world, true);
+        all_reduce->device->kernels->start_sum(all_reduce->device, all_reduce->gradient + start,
+                                               all_reduce->unsent - start);
+        all_reduce->unsent = start;
     }
 }
 
-static bool sum_on_host(const Exchange *exchange, Error *err)
+static bool sum_on_host(const AllReduce *all_reduce, Error *err)
 {
-    Totals *all = team_gather(exchange->team, exchange->totals, sizeof(Totals), err), sum = {0};
+    Totals *all = distributed_gather(all_reduce->world, all_reduce->totals, sizeof(Totals), err), sum = {0};
     if (!all)
         return false;
-    for (int rank = 0; rank < team_seat(exchange->team).ranks; rank++) {
+    for (int rank = 0; rank < distributed_rank(all_reduce->world).ranks; rank++) {
         sum.loss += all[rank].loss;
         sum.correct += all[rank].correct;
     }
-    *exchange->totals = sum;
+    *all_reduce->totals = sum;
     free(all);
-    return team_sum(exchange->team, exchange->gradient, exchange->count, err);
+    return distributed_sum(all_reduce->world, all_reduce->gradient, all_reduce->count, err);
 }
 
-bool exchange_finish(Exchange *exchange, bool ok, Error *err)
+bool all_reduce_finish(AllReduce *all_reduce, bool ok, Error *err)
 {
-    Device *device = exchange->device;
-    if (!device->is_card)
-        return team_agree(exchange->team, ok && device->kernels->wait(device, err), err) &&
-               (!exchange->team || sum_on_host(exchange, err));
-    exchange_settle(exchange, exchange->gradient);
-    exchange->unsent = exchange->count;
-    ok &= device->kernels->finish_sums(device, exchange->totals, ok ? err : &(Error){0});
-    return team_agree(exchange->team, ok, err);
+    Device *device = all_reduce->device;
+    if (!device->is_gpu)
+        return distributed_agree(all_reduce->world, ok && device->kernels->wait(device, err), err) &&
+               (!all_reduce->world || sum_on_host(all_reduce, err));
+    all_reduce_mark_ready(all_reduce, all_reduce->gradient);
+    all_reduce->unsent = all_reduce->count;
+    ok &= device->kernels->finish_sums(device, all_reduce->totals, ok ? err : &(Error){0});
+    return distributed_agree(all_reduce->world, ok, err);
 }
 
-void exchange_rest(Exchange *exchange)
+void all_reduce_end(AllReduce *all_reduce)
 {
-    team_guard(exchange->team, false);
+    distributed_guard(all_reduce->world, false);
 }

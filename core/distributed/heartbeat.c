@@ -19,17 +19,17 @@ enum { SILENT_BEATS_AT_A_STOP = BEATS_A_SECOND / 2 };
 
 typedef struct Peer {
     char name[RANK_NAME_SIZE];
-    Pulse heard;
+    Heartbeat heard;
     int64_t silent_beats;
     bool lost, told_of_leaving;
 } Peer;
 
-struct Watch {
+struct HeartbeatMonitor {
     pthread_mutex_t lock; /* of all below */
     pthread_t thread;
-    Link *link;
+    Transport *transport;
     double patience;
-    Pulse own;
+    Heartbeat own;
     Peer *peers;     /* by rank */
     Error loss;      /* the first; no message while there is none */
     bool unfinished; /* a collective was given up */
@@ -37,155 +37,157 @@ struct Watch {
     int64_t stuck_beats;
 };
 
-static void lose(Watch *watch, Peer *peer, const char *what, int number, const char *unit)
+static void lose(HeartbeatMonitor *monitor, Peer *peer, const char *what, int number, const char *unit)
 {
     peer->lost = true;
-    if (!watch->loss.message[0])
-        error_set(&watch->loss, ERROR_FAILED, "%s %s %d%s", peer->name, what, number, unit);
+    if (!monitor->loss.message[0])
+        error_set(&monitor->loss, ERROR_FAILED, "%s %s %d%s", peer->name, what, number, unit);
     stop_request(STOP_LOST_RANK, 0);
 }
 
-static void heed(const Watch *watch, Peer *peer, const Pulse *pulse)
+static void heed(const HeartbeatMonitor *monitor, Peer *peer, const Heartbeat *heartbeat)
 {
-    if (pulse->stop_cause != STOP_NONE && pulse->stop_cause != STOP_LOST_RANK)
-        stop_request(pulse->stop_cause, pulse->stop_signal);
-    if (watch->link->rank == 0) {
-        stop_set_deadline(clock_seconds() + pulse->seconds_left);
-        if (pulse->saves_wanted != peer->heard.saves_wanted)
+    if (heartbeat->stop_cause != STOP_NONE && heartbeat->stop_cause != STOP_LOST_RANK)
+        stop_request(heartbeat->stop_cause, heartbeat->stop_signal);
+    if (monitor->transport->rank == 0) {
+        stop_set_deadline(clock_seconds() + heartbeat->seconds_left);
+        if (heartbeat->saves_wanted != peer->heard.saves_wanted)
             stop_request_save();
     }
-    peer->heard = *pulse;
+    peer->heard = *heartbeat;
     peer->silent_beats = 0;
 }
 
-static void listen_to(Watch *watch, int rank)
+static void listen_to(HeartbeatMonitor *monitor, int rank)
 {
-    Link *link = watch->link;
-    Peer *peer = &watch->peers[rank];
+    Transport *transport = monitor->transport;
+    Peer *peer = &monitor->peers[rank];
     int status = 0;
-    const bool ended = link->has_ended && link->has_ended(link, rank, &status);
-    for (Pulse pulse; !peer->heard.leaving && link->hear(link, rank, &pulse);)
-        heed(watch, peer, &pulse);
+    const bool ended = transport->has_ended && transport->has_ended(transport, rank, &status);
+    for (Heartbeat heartbeat; !peer->heard.leaving && transport->hear(transport, rank, &heartbeat);)
+        heed(monitor, peer, &heartbeat);
     if (peer->heard.leaving) {
         peer->told_of_leaving |= ended;
         return;
     }
     if (ended && WIFSIGNALED(status))
-        lose(watch, peer, "was killed by signal", WTERMSIG(status), "");
+        lose(monitor, peer, "was killed by signal", WTERMSIG(status), "");
     else if (ended)
-        lose(watch, peer, "has exited with status", WEXITSTATUS(status), "");
-    else if ((double)peer->silent_beats++ > watch->patience * BEATS_A_SECOND)
-        lose(watch, peer, "has been silent for", (int)watch->patience, " s");
+        lose(monitor, peer, "has exited with status", WEXITSTATUS(status), "");
+    else if ((double)peer->silent_beats++ > monitor->patience * BEATS_A_SECOND)
+        lose(monitor, peer, "has been silent for", (int)monitor->patience, " s");
 }
 
-static bool is_broken(const Watch *watch)
+static bool is_broken(const HeartbeatMonitor *monitor)
 {
-    bool broken = watch->loss.message[0] || watch->unfinished;
-    for (int rank = 0; rank < watch->link->size; rank++)
-        broken |= watch->peers[rank].heard.failed;
+    bool broken = monitor->loss.message[0] || monitor->unfinished;
+    for (int rank = 0; rank < monitor->transport->size; rank++)
+        broken |= monitor->peers[rank].heard.failed;
     return broken;
 }
 
-static void end_if_stuck(Watch *watch)
+static void end_if_stuck(HeartbeatMonitor *monitor)
 {
-    watch->stuck_beats = watch->guarded && is_broken(watch) ? watch->stuck_beats + 1 : 0;
-    if ((double)watch->stuck_beats <= watch->patience * BEATS_A_SECOND)
+    monitor->stuck_beats = monitor->guarded && is_broken(monitor) ? monitor->stuck_beats + 1 : 0;
+    if ((double)monitor->stuck_beats <= monitor->patience * BEATS_A_SECOND)
         return;
-    Error cause = watch->loss;
-    for (const Peer *peer = watch->peers; peer < watch->peers + watch->link->size && !cause.message[0]; peer++)
+    Error cause = monitor->loss;
+    for (const Peer *peer = monitor->peers; peer < monitor->peers + monitor->transport->size && !cause.message[0];
+         peer++)
         if (peer->heard.failed)
             error_set(&cause, ERROR_FAILED, "%s: %s", peer->name, peer->heard.error.message);
     fprintf(stderr, "ferry: %s: the GPU of %s still waits for it, so nothing more is saved\n", cause.message,
-            watch->peers[watch->link->rank].name);
+            monitor->peers[monitor->transport->rank].name);
     _exit(ERROR_FAILED);
 }
 
 /* False once this rank and all that are left have taken leave of each other. */
-static bool beat(Watch *watch)
+static bool beat(HeartbeatMonitor *monitor)
 {
-    Link *link = watch->link;
-    Pulse *own = &watch->own;
+    Transport *transport = monitor->transport;
+    Heartbeat *own = &monitor->own;
     own->stop_cause = (int)stop_cause();
     own->stop_signal = stop_signal();
     own->seconds_left = stop_deadline() - clock_seconds();
-    own->saves_wanted += link->rank != 0 && stop_take_save_request();
+    own->saves_wanted += transport->rank != 0 && stop_take_save_request();
     bool parted = own->leaving;
-    for (int rank = 0; rank < link->size; rank++) {
-        Peer *peer = &watch->peers[rank];
-        if (rank == link->rank || peer->lost)
+    for (int rank = 0; rank < transport->size; rank++) {
+        Peer *peer = &monitor->peers[rank];
+        if (rank == transport->rank || peer->lost)
             continue;
-        listen_to(watch, rank);
-        if (!peer->lost && !peer->told_of_leaving && link->tell(link, rank, own))
+        listen_to(monitor, rank);
+        if (!peer->lost && !peer->told_of_leaving && transport->tell(transport, rank, own))
             peer->told_of_leaving = own->leaving;
         parted &= peer->lost || (peer->told_of_leaving && peer->heard.leaving);
     }
-    if (link->failure[0] && !watch->loss.message[0]) {
-        error_set(&watch->loss, ERROR_FAILED, "%s", link->failure);
+    if (transport->failure[0] && !monitor->loss.message[0]) {
+        error_set(&monitor->loss, ERROR_FAILED, "%s", transport->failure);
         stop_request(STOP_LOST_RANK, 0);
     }
-    end_if_stuck(watch);
-    return !parted && !(own->leaving && link->failure[0]);
+    end_if_stuck(monitor);
+    return !parted && !(own->leaving && transport->failure[0]);
 }
 
-static void *keep_watch(void *given)
+static void *heartbeat_main(void *given)
 {
-    Watch *watch = given;
+    HeartbeatMonitor *monitor = given;
     for (;;) {
-        pthread_mutex_lock(&watch->lock);
-        const bool goes_on = beat(watch);
-        pthread_mutex_unlock(&watch->lock);
+        pthread_mutex_lock(&monitor->lock);
+        const bool goes_on = beat(monitor);
+        pthread_mutex_unlock(&monitor->lock);
         if (!goes_on)
             return NULL;
         usleep(1000000 / BEATS_A_SECOND);
     }
 }
 
-static void watch_free(Watch *watch, bool orderly)
+static void heartbeat_free(HeartbeatMonitor *monitor, bool orderly)
 {
-    watch->link->close(watch->link, orderly);
-    free(watch->peers);
-    free(watch);
+    monitor->transport->close(monitor->transport, orderly);
+    free(monitor->peers);
+    free(monitor);
 }
 
-Watch *watch_start(Link *link, double patience, Error *err)
+HeartbeatMonitor *heartbeat_start(Transport *transport, double patience, Error *err)
 {
-    Watch *watch = mem_alloc(1, sizeof *watch);
-    *watch = (Watch){PTHREAD_MUTEX_INITIALIZER, .link = link, .patience = patience,
-                     .peers = mem_alloc(link->size, sizeof(Peer))};
-    for (int rank = 0; rank < link->size; rank++)
-        snprintf(watch->peers[rank].name, RANK_NAME_SIZE, "rank %d", rank);
-    if (!link->failure[0] && thread_start(&watch->thread, keep_watch, watch) == 0)
-        return watch;
-    error_set(err, ERROR_FAILED, "%s", link->failure[0] ? link->failure : "cannot start a thread");
-    watch_free(watch, false);
+    HeartbeatMonitor *monitor = mem_alloc(1, sizeof *monitor);
+    *monitor = (HeartbeatMonitor){PTHREAD_MUTEX_INITIALIZER, .transport = transport, .patience = patience,
+                                  .peers = mem_alloc(transport->size, sizeof(Peer))};
+    for (int rank = 0; rank < transport->size; rank++)
+        snprintf(monitor->peers[rank].name, RANK_NAME_SIZE, "rank %d", rank);
+    if (!transport->failure[0] && thread_start(&monitor->thread, heartbeat_main, monitor) == 0)
+        return monitor;
+    error_set(err, ERROR_FAILED, "%s", transport->failure[0] ? transport->failure : "cannot start a thread");
+    heartbeat_free(monitor, false);
     return NULL;
 }
 
-void watch_name(Watch *watch, int rank, const char *name)
+void heartbeat_name(HeartbeatMonitor *monitor, int rank, const char *name)
 {
-    pthread_mutex_lock(&watch->lock);
-    snprintf(watch->peers[rank].name, RANK_NAME_SIZE, "%s", name);
-    pthread_mutex_unlock(&watch->lock);
+    pthread_mutex_lock(&monitor->lock);
+    snprintf(monitor->peers[rank].name, RANK_NAME_SIZE, "%s", name);
+    pthread_mutex_unlock(&monitor->lock);
 }
 
-void watch_quote(Watch *watch, int rank, const Error *quoted, Error *err)
+void heartbeat_quote(HeartbeatMonitor *monitor, int rank, const Error *quoted, Error *err)
 {
-    error_set(err, quoted->kind, "%s: %s", watch->peers[rank].name, quoted->message);
+    error_set(err, quoted->kind, "%s: %s", monitor->peers[rank].name, quoted->message);
 }
 
 /* Whether the collective after those that this rank has completed can still succeed. */
-static bool can_go_on(Watch *watch, Error *err)
+static bool can_go_on(HeartbeatMonitor *monitor, Error *err)
 {
-    for (int rank = 0; rank < watch->link->size; rank++) {
-        const Pulse *heard = &watch->peers[rank].heard;
-        if (watch->peers[rank].silent_beats > SILENT_BEATS_AT_A_STOP && stop_cause() && !watch->loss.message[0])
+    for (int rank = 0; rank < monitor->transport->size; rank++) {
+        const Heartbeat *heard = &monitor->peers[rank].heard;
+        if (monitor->peers[rank].silent_beats > SILENT_BEATS_AT_A_STOP && stop_cause() && !monitor->loss.message[0])
             return fail(err, "interrupted");
-        if (!heard->leaving || heard->collectives > watch->own.collectives)
+        if (!heard->leaving || heard->collectives > monitor->own.collectives)
             continue;
-        watch_quote(watch, rank, heard->failed ? &heard->error : &(Error){ERROR_FAILED, "has finished early"}, err);
+        heartbeat_quote(monitor, rank, heard->failed ? &heard->error : &(Error){ERROR_FAILED, "has finished early"},
+                        err);
         return false;
     }
-    return (!watch->loss.message[0] && !watch->unfinished) || fail(err, "the others cannot go on without it");
+    return (!monitor->loss.message[0] && !monitor->unfinished) || fail(err, "the others cannot go on without it");
 }
 
 /* An answer usually comes at once. When it does not, a rank is still at work, and may be sharing this core. */
@@ -197,67 +199,67 @@ static void pause_after(double waited)
         usleep((useconds_t)(1e6 * fmin(waited / 50, 2e-3)));
 }
 
-bool watch_run(Watch *watch, const Collective *collective, Error *err)
+bool heartbeat_run(HeartbeatMonitor *monitor, const Collective *collective, Error *err)
 {
-    Link *link = watch->link;
+    Transport *transport = monitor->transport;
     const double started = clock_seconds();
-    pthread_mutex_lock(&watch->lock);
-    bool ok = can_go_on(watch, err);
+    pthread_mutex_lock(&monitor->lock);
+    bool ok = can_go_on(monitor, err);
     if (ok)
-        link->start(link, collective);
-    while (ok && !link->is_done(link, collective)) {
-        pthread_mutex_unlock(&watch->lock);
+        transport->start(transport, collective);
+    while (ok && !transport->is_done(transport, collective)) {
+        pthread_mutex_unlock(&monitor->lock);
         pause_after(clock_seconds() - started);
-        pthread_mutex_lock(&watch->lock);
-        ok = can_go_on(watch, err);
+        pthread_mutex_lock(&monitor->lock);
+        ok = can_go_on(monitor, err);
     }
-    watch->own.collectives += ok;
-    watch->unfinished |= !ok;
-    pthread_mutex_unlock(&watch->lock);
+    monitor->own.collectives += ok;
+    monitor->unfinished |= !ok;
+    pthread_mutex_unlock(&monitor->lock);
     return ok;
 }
 
-bool watch_is_broken(Watch *watch)
+bool heartbeat_is_broken(HeartbeatMonitor *monitor)
 {
-    pthread_mutex_lock(&watch->lock);
-    const bool broken = is_broken(watch);
-    pthread_mutex_unlock(&watch->lock);
+    pthread_mutex_lock(&monitor->lock);
+    const bool broken = is_broken(monitor);
+    pthread_mutex_unlock(&monitor->lock);
     return broken;
 }
 
-void watch_guard(Watch *watch, bool guarded)
+void heartbeat_guard(HeartbeatMonitor *monitor, bool guarded)
 {
-    pthread_mutex_lock(&watch->lock);
-    watch->guarded = guarded;
-    pthread_mutex_unlock(&watch->lock);
+    pthread_mutex_lock(&monitor->lock);
+    monitor->guarded = guarded;
+    pthread_mutex_unlock(&monitor->lock);
 }
 
-static void blame_loss(const Watch *watch, Error *err)
+static void blame_loss(const HeartbeatMonitor *monitor, Error *err)
 {
-    error_prefix(err, "%s", watch->loss.message);
+    error_prefix(err, "%s", monitor->loss.message);
     err->kind = ERROR_FAILED;
 }
 
-bool watch_leave(Watch *watch, bool ok, Error *err)
+bool heartbeat_leave(HeartbeatMonitor *monitor, bool ok, Error *err)
 {
-    pthread_mutex_lock(&watch->lock);
-    watch->own.leaving = true;
-    watch->own.failed = !ok;
+    pthread_mutex_lock(&monitor->lock);
+    monitor->own.leaving = true;
+    monitor->own.failed = !ok;
     if (!ok)
-        watch->own.error = *err;
-    if (!ok && watch->loss.message[0])
-        blame_loss(watch, &watch->own.error);
-    pthread_mutex_unlock(&watch->lock);
-    pthread_join(watch->thread, NULL);
-    /* By now every rank is accounted for, also one whose loss a card noticed first. */
-    if (!ok && watch->loss.message[0])
-        blame_loss(watch, err);
+        monitor->own.error = *err;
+    if (!ok && monitor->loss.message[0])
+        blame_loss(monitor, &monitor->own.error);
+    pthread_mutex_unlock(&monitor->lock);
+    pthread_join(monitor->thread, NULL);
+    /* By now every rank is accounted for, also one whose loss a GPU noticed first. */
+    if (!ok && monitor->loss.message[0])
+        blame_loss(monitor, err);
 
     /* A rank with a failure to report does so without waiting: mpirun may be about to kill it. */
-    const bool reports = !ok && !watch->peers[0].heard.leaving;
+    const bool reports = !ok && !monitor->peers[0].heard.leaving;
     /* A host that vanishes now would leave MPI waiting, with nobody on watch. */
-    alarm((unsigned)watch->patience);
-    watch_free(watch, !reports && !watch->loss.message[0]);
+    alarm((unsigned)monitor->patience);
+    heartbeat_free(monitor, !reports && !monitor->loss.message[0]);
     alarm(0);
     return !reports;
 }

@@ -1,24 +1,24 @@
-/* A thread that trades pulses with the other ranks. It passes on requests to stop and to save, and tells a rank that
- * is busy from one that is gone. Every use of the link goes through here. */
+/* A thread that trades heartbeats with the other ranks. It passes on requests to stop and to save, and tells a rank
+ * that is busy from one that is gone. Every use of the link goes through here. */
 #pragma once
 
 #include "core/distributed/transport.h"
 
-typedef struct Watch Watch;
+typedef struct HeartbeatMonitor HeartbeatMonitor;
 
 enum { RANK_NAME_SIZE = 96 };
 
 /* Takes over the link, also on failure. A rank is lost after `patience` seconds of silence. */
-Watch *watch_start(Link *link, double patience, Error *err);
+HeartbeatMonitor *heartbeat_start(Transport *transport, double patience, Error *err);
 /* What messages call a rank. */
-void watch_name(Watch *watch, int rank, const char *name);
+void heartbeat_name(HeartbeatMonitor *monitor, int rank, const char *name);
 
 /* Fails once any rank is lost, or has left without doing its part. */
-bool watch_run(Watch *watch, const Collective *collective, Error *err);
+bool heartbeat_run(HeartbeatMonitor *monitor, const Collective *collective, Error *err);
 /* Gives `err` the error of another rank, under its name. */
-void watch_quote(Watch *watch, int rank, const Error *quoted, Error *err);
+void heartbeat_quote(HeartbeatMonitor *monitor, int rank, const Error *quoted, Error *err);
 
 /* See team.h for these three. */
-bool watch_is_broken(Watch *watch);
-void watch_guard(Watch *watch, bool guarded);
-bool watch_leave(Watch *watch, bool ok, Error *err);
+bool heartbeat_is_broken(HeartbeatMonitor *monitor);
+void heartbeat_guard(HeartbeatMonitor *monitor, bool guarded);
+bool heartbeat_leave(HeartbeatMonitor *monitor, bool ok, Error *err);

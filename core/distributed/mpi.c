@@ -7,19 +7,19 @@
 
 /* MPI works on copies, since it may go on with a collective that the caller has given up. */
 static struct {
-    Link link;
+    Transport transport;
     MPI_Request collective, telling[MAX_RANKS];
     float sent[PIECE_BYTES / sizeof(float)], received[PIECE_BYTES / sizeof(float)];
-    Pulse told[MAX_RANKS];
+    Heartbeat told[MAX_RANKS];
 } mpi;
 
 static bool check(int code)
 {
     char text[MPI_MAX_ERROR_STRING] = "";
     int length;
-    if (code != MPI_SUCCESS && !mpi.link.failure[0]) {
+    if (code != MPI_SUCCESS && !mpi.transport.failure[0]) {
         MPI_Error_string(code, text, &length);
-        snprintf(mpi.link.failure, sizeof mpi.link.failure, "MPI has failed (%.200s)", text);
+        snprintf(mpi.transport.failure, sizeof mpi.transport.failure, "MPI has failed (%.200s)", text);
     }
     return code == MPI_SUCCESS;
 }
@@ -27,18 +27,18 @@ static bool check(int code)
 static bool has_completed(MPI_Request *request)
 {
     int completed = 0;
-    return !mpi.link.failure[0] && check(MPI_Test(request, &completed, MPI_STATUS_IGNORE)) && completed;
+    return !mpi.transport.failure[0] && check(MPI_Test(request, &completed, MPI_STATUS_IGNORE)) && completed;
 }
 
-static void start(Link *link, const Collective *c)
+static void start(Transport *transport, const Collective *c)
 {
     const int bytes = (int)c->bytes;
     if (c->operation == GATHER) {
-        memcpy(mpi.sent, (const char *)c->data + link->rank * c->bytes, c->bytes);
+        memcpy(mpi.sent, (const char *)c->data + transport->rank * c->bytes, c->bytes);
         check(
             MPI_Iallgather(mpi.sent, bytes, MPI_BYTE, mpi.received, bytes, MPI_BYTE, MPI_COMM_WORLD, &mpi.collective));
     } else if (c->operation == BROADCAST) {
-        if (link->rank == 0)
+        if (transport->rank == 0)
             memcpy(mpi.received, c->data, c->bytes);
         check(MPI_Ibcast(mpi.received, bytes, MPI_BYTE, 0, MPI_COMM_WORLD, &mpi.collective));
     } else {
@@ -48,57 +48,60 @@ static void start(Link *link, const Collective *c)
     }
 }
 
-static bool is_done(Link *link, const Collective *c)
+static bool is_done(Transport *transport, const Collective *c)
 {
     if (!has_completed(&mpi.collective))
         return false;
-    memcpy(c->data, mpi.received, c->bytes * (c->operation == GATHER ? link->size : 1));
+    memcpy(c->data, mpi.received, c->bytes * (c->operation == GATHER ? transport->size : 1));
     return true;
 }
 
-static bool tell(Link *link, int rank, const Pulse *pulse)
+static bool tell(Transport *transport, int rank, const Heartbeat *heartbeat)
 {
-    (void)link;
+    (void)transport;
     if (!has_completed(&mpi.telling[rank]))
         return false;
-    mpi.told[rank] = *pulse;
-    return check(MPI_Isend(&mpi.told[rank], sizeof *pulse, MPI_BYTE, rank, 0, MPI_COMM_WORLD, &mpi.telling[rank]));
+    mpi.told[rank] = *heartbeat;
+    return check(MPI_Isend(&mpi.told[rank], sizeof *heartbeat, MPI_BYTE, rank, 0, MPI_COMM_WORLD, &mpi.telling[rank]));
 }
 
-static bool hear(Link *link, int rank, Pulse *pulse)
+static bool hear(Transport *transport, int rank, Heartbeat *heartbeat)
 {
     int arrived = 0;
     /* A probe that finds nothing takes in what has come, for the next one to find. */
-    for (int probes = 0; probes < 2 && !arrived && !link->failure[0]; probes++)
+    for (int probes = 0; probes < 2 && !arrived && !transport->failure[0]; probes++)
         check(MPI_Iprobe(rank, 0, MPI_COMM_WORLD, &arrived, MPI_STATUS_IGNORE));
-    return arrived && check(MPI_Recv(pulse, sizeof *pulse, MPI_BYTE, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    return arrived &&
+           check(MPI_Recv(heartbeat, sizeof *heartbeat, MPI_BYTE, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
 }
 
 /* mpirun ends the whole job when one process exits without finalising. */
-static void close_link(Link *link, bool orderly)
+static void close_transport(Transport *transport, bool orderly)
 {
     /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): the requests are those of `tell`, or null */
-    if (orderly && check(MPI_Waitall(link->size, mpi.telling, MPI_STATUSES_IGNORE)))
+    if (orderly && check(MPI_Waitall(transport->size, mpi.telling, MPI_STATUSES_IGNORE)))
         MPI_Finalize();
 }
 
-static Link *join(void)
+static Transport *join(void)
 {
-    Link *link = &mpi.link;
-    *link = (Link){0, 1, "", start, is_done, tell, hear, NULL, close_link};
+    Transport *transport = &mpi.transport;
+    *transport = (Transport){0, 1, "", start, is_done, tell, hear, NULL, close_transport};
     for (int rank = 0; rank < MAX_RANKS; rank++)
         mpi.telling[rank] = MPI_REQUEST_NULL;
     int threading = MPI_THREAD_SINGLE;
     if (!check(MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &threading)) ||
         !check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)) ||
-        !check(MPI_Comm_rank(MPI_COMM_WORLD, &link->rank)) || !check(MPI_Comm_size(MPI_COMM_WORLD, &link->size)))
-        return link;
+        !check(MPI_Comm_rank(MPI_COMM_WORLD, &transport->rank)) ||
+        !check(MPI_Comm_size(MPI_COMM_WORLD, &transport->size)))
+        return transport;
     if (threading < MPI_THREAD_SERIALIZED)
-        snprintf(link->failure, sizeof link->failure, "this MPI was built without threads; use the distribution's");
-    if (link->size > MAX_RANKS)
-        snprintf(link->failure, sizeof link->failure, "mpirun started %d ranks, and ferry takes at most %d", link->size,
-                 MAX_RANKS);
-    return link;
+        snprintf(transport->failure, sizeof transport->failure,
+                 "this MPI was built without threads; use the distribution's");
+    if (transport->size > MAX_RANKS)
+        snprintf(transport->failure, sizeof transport->failure, "mpirun started %d ranks, and ferry takes at most %d",
+                 transport->size, MAX_RANKS);
+    return transport;
 }
 
-__attribute__((visibility("default"))) const MpiModule ferry_mpi_module = {sizeof(Pulse), join};
+__attribute__((visibility("default"))) const MpiModule ferry_mpi_module = {sizeof(Heartbeat), join};

@@ -11,9 +11,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct Team {
-    Watch *watch;
-    Seat seat;
+struct ProcessGroup {
+    HeartbeatMonitor *monitor;
+    RankInfo rank_info;
     bool forked;
 };
 
@@ -37,57 +37,57 @@ static int first_on_host(const Member *members, const char *host)
     return rank;
 }
 
-static bool take_census(Team *team, Error *err)
+static bool count_missing_words(ProcessGroup *world, Error *err)
 {
     Member own = {0};
     gethostname(own.host, sizeof own.host - 1);
     sched_getaffinity(0, sizeof own.cores, &own.cores);
-    Member *members = team_gather(team, &own, sizeof own, err);
-    Seat *seat = &team->seat;
+    Member *members = distributed_gather(world, &own, sizeof own, err);
+    RankInfo *rank_info = &world->rank_info;
     if (!members)
         return false;
-    for (int rank = 0; rank < seat->ranks; rank++) {
+    for (int rank = 0; rank < rank_info->ranks; rank++) {
         const Member *member = &members[rank];
         const bool local = strcmp(member->host, own.host) == 0;
-        seat->hosts += first_on_host(members, member->host) == rank;
-        seat->local_rank += local && rank < seat->rank;
-        seat->local_ranks += local;
-        seat->core_sharers += rank == seat->rank || (local && share_cores(member, &own));
+        rank_info->hosts += first_on_host(members, member->host) == rank;
+        rank_info->local_rank += local && rank < rank_info->rank;
+        rank_info->local_ranks += local;
+        rank_info->core_sharers += rank == rank_info->rank || (local && share_cores(member, &own));
         char name[RANK_NAME_SIZE];
         snprintf(name, sizeof name, "rank %d on %s", rank, member->host);
-        watch_name(team->watch, rank, name);
+        heartbeat_name(world->monitor, rank, name);
     }
     free(members);
     return true;
 }
 
-static Team *assemble(Link *link, bool forked, double patience, Error *err)
+static ProcessGroup *assemble(Transport *transport, bool forked, double patience, Error *err)
 {
-    const Seat seat = {link->rank, link->size};
-    log_set_rank(seat.rank);
-    if (seat.rank != 0)
+    const RankInfo rank_info = {transport->rank, transport->size};
+    log_set_rank(rank_info.rank);
+    if (rank_info.rank != 0)
         log_set_listener(NULL); /* a log file that was open at the fork stays rank 0's */
-    Watch *watch = watch_start(link, patience, err);
-    if (!watch && forked && seat.rank != 0)
+    HeartbeatMonitor *monitor = heartbeat_start(transport, patience, err);
+    if (!monitor && forked && rank_info.rank != 0)
         _exit(ERROR_FAILED);
-    if (!watch)
+    if (!monitor)
         return NULL;
-    Team *team = mem_alloc(1, sizeof *team);
-    *team = (Team){watch, seat, forked};
-    if (take_census(team, err))
-        return team;
-    team_leave(team, false, err);
+    ProcessGroup *world = mem_alloc(1, sizeof *world);
+    *world = (ProcessGroup){monitor, rank_info, forked};
+    if (count_missing_words(world, err))
+        return world;
+    distributed_leave(world, false, err);
     return NULL;
 }
 
-Team *team_fork(int size, double patience, Error *err)
+ProcessGroup *distributed_fork(int size, double patience, Error *err)
 {
     if (size > MAX_RANKS) {
         error_set(err, ERROR_USAGE, "%d ranks are too many; ferry takes at most %d", size, MAX_RANKS);
         return NULL;
     }
-    Link *link = link_fork(size, err);
-    return link ? assemble(link, true, patience, err) : NULL;
+    Transport *transport = transport_fork(size, err);
+    return transport ? assemble(transport, true, patience, err) : NULL;
 }
 
 static bool is_foreign_launch(void)
@@ -96,7 +96,7 @@ static bool is_foreign_launch(void)
     return size && strcmp(size, "1") != 0 && !getenv("OMPI_COMM_WORLD_SIZE") && !getenv("PMIX_RANK");
 }
 
-bool team_was_launched(void)
+bool distributed_was_launched(void)
 {
     return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || is_foreign_launch();
 }
@@ -118,7 +118,7 @@ static void undo_default_binding(void)
         sched_setaffinity(0, sizeof cores, &cores);
 }
 
-Team *team_join(double patience, Error *err)
+ProcessGroup *distributed_join(double patience, Error *err)
 {
     if (is_foreign_launch()) {
         error_set(err, ERROR_USAGE, "these processes were not started by Open MPI; use its mpirun, or srun --mpi=pmix");
@@ -127,7 +127,7 @@ Team *team_join(double patience, Error *err)
     const MpiModule *module = module_load("mpi", MPI_MODULE_SYMBOL, "Open MPI with its headers (libopenmpi-dev)", err);
     if (!module)
         return NULL;
-    if (module->pulse_size != sizeof(Pulse)) {
+    if (module->heartbeat_size != sizeof(Heartbeat)) {
         error_set(err, ERROR_FAILED, "libferry_mpi.so is of another version of ferry; build or install ferry again");
         return NULL;
     }
@@ -135,95 +135,96 @@ Team *team_join(double patience, Error *err)
     return assemble(module->join(), false, patience, err);
 }
 
-bool team_leave(Team *team, bool ok, Error *err)
+bool distributed_leave(ProcessGroup *world, bool ok, Error *err)
 {
-    if (!team)
+    if (!world)
         return ok;
-    const bool exits = team->forked && team->seat.rank != 0;
-    ok = watch_leave(team->watch, ok, err);
-    free(team);
+    const bool exits = world->forked && world->rank_info.rank != 0;
+    ok = heartbeat_leave(world->monitor, ok, err);
+    free(world);
     if (exits)
         _exit(ok ? 0 : (int)err->kind);
     return ok;
 }
 
-Seat team_seat(const Team *team)
+RankInfo distributed_rank(const ProcessGroup *world)
 {
-    return team ? team->seat : (Seat){.ranks = 1, .hosts = 1, .local_ranks = 1, .core_sharers = 1};
+    return world ? world->rank_info : (RankInfo){.ranks = 1, .hosts = 1, .local_ranks = 1, .core_sharers = 1};
 }
 
-void *team_gather(Team *team, const void *own, size_t bytes, Error *err)
+void *distributed_gather(ProcessGroup *world, const void *own, size_t bytes, Error *err)
 {
-    const Seat seat = team_seat(team);
+    const RankInfo rank_info = distributed_rank(world);
     REQUIRE(bytes <= PIECE_BYTES / MAX_RANKS);
-    char *all = mem_alloc(seat.ranks, bytes);
-    memcpy(all + seat.rank * bytes, own, bytes);
-    if (!team || watch_run(team->watch, &(Collective){GATHER, all, bytes}, err))
+    char *all = mem_alloc(rank_info.ranks, bytes);
+    memcpy(all + rank_info.rank * bytes, own, bytes);
+    if (!world || heartbeat_run(world->monitor, &(Collective){GATHER, all, bytes}, err))
         return all;
     free(all);
     return NULL;
 }
 
-bool team_agree(Team *team, bool ok, Error *err)
+bool distributed_agree(ProcessGroup *world, bool ok, Error *err)
 {
-    if (!team)
+    if (!world)
         return ok;
-    /* The stop goes along, since the pulse that tells of it may come later than this. */
+    /* The stop goes along, since the heartbeat that tells of it may come later than this. */
     struct Vote {
         int failed, stop_cause, stop_signal;
         Error error;
     } own = {!ok, (int)stop_cause(), stop_signal(), ok ? (Error){0} : *err};
-    struct Vote *votes = team_gather(team, &own, sizeof own, ok ? err : &(Error){0});
+    struct Vote *votes = distributed_gather(world, &own, sizeof own, ok ? err : &(Error){0});
     if (!votes)
         return false;
-    for (int rank = 0; rank < team->seat.ranks; rank++) {
+    for (int rank = 0; rank < world->rank_info.ranks; rank++) {
         if (votes[rank].stop_cause != STOP_NONE && votes[rank].stop_cause != STOP_LOST_RANK)
             stop_request(votes[rank].stop_cause, votes[rank].stop_signal);
         if (ok && votes[rank].failed)
-            watch_quote(team->watch, rank, &votes[rank].error, err);
+            heartbeat_quote(world->monitor, rank, &votes[rank].error, err);
         ok &= !votes[rank].failed;
     }
     free(votes);
     return ok;
 }
 
-static bool run_in_pieces(Team *team, Operation operation, void *data, size_t bytes, Error *err)
+static bool run_in_pieces(ProcessGroup *world, Operation operation, void *data, size_t bytes, Error *err)
 {
     bool ok = true;
-    for (size_t done = 0; team && done < bytes && ok; done += PIECE_BYTES)
-        ok = watch_run(team->watch, &(Collective){operation, (char *)data + done, MIN(bytes - done, PIECE_BYTES)}, err);
+    for (size_t done = 0; world && done < bytes && ok; done += PIECE_BYTES)
+        ok = heartbeat_run(world->monitor,
+                           &(Collective){operation, (char *)data + done, MIN(bytes - done, PIECE_BYTES)}, err);
     return ok;
 }
 
-bool team_broadcast(Team *team, void *data, size_t bytes, Error *err)
+bool distributed_broadcast(ProcessGroup *world, void *data, size_t bytes, Error *err)
 {
-    return run_in_pieces(team, BROADCAST, data, bytes, err);
+    return run_in_pieces(world, BROADCAST, data, bytes, err);
 }
 
-bool team_broadcast_buffer(Team *team, Buffer *buffer, Error *err)
+bool distributed_broadcast_buffer(ProcessGroup *world, Buffer *buffer, Error *err)
 {
     size_t size = buffer->size;
-    if (!team_broadcast(team, &size, sizeof size, err))
+    if (!distributed_broadcast(world, &size, sizeof size, err))
         return false;
-    if (!team_leads(team)) {
+    if (!distributed_is_root(world)) {
         buffer_truncate(buffer, 0);
         buffer_extend(buffer, size);
     }
-    return team_broadcast(team, buffer->data, size, err);
+    return distributed_broadcast(world, buffer->data, size, err);
 }
 
-bool team_sum(Team *team, float *values, size_t count, Error *err)
+bool distributed_sum(ProcessGroup *world, float *values, size_t count, Error *err)
 {
-    return run_in_pieces(team, SUM, values, count * sizeof *values, err);
+    return run_in_pieces(world, SUM, values, count * sizeof *values, err);
 }
 
-bool team_is_broken(Team *team)
+bool distributed_is_broken(ProcessGroup *world)
 {
-    return team && watch_is_broken(team->watch);
+    return world && heartbeat_is_broken(world->monitor);
 }
 
-void team_guard(Team *team, bool guarded)
+void distributed_guard(ProcessGroup *world, bool guarded)
 {
-    if (team)
-        watch_guard(team->watch, guarded);
+    if (world)
+        heartbeat_guard(world->monitor, guarded);
 }

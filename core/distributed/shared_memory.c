@@ -15,7 +15,7 @@
 
 typedef struct Mailbox {
     atomic_bool full;
-    Pulse pulse;
+    Heartbeat heartbeat;
 } Mailbox;
 
 /* What one rank writes. A rank can be one collective ahead of another and no more, so two trays are enough. */
@@ -26,29 +26,29 @@ typedef struct Desk {
 } Desk;
 
 typedef struct Forked {
-    Link link;
+    Transport transport;
     Desk *desks;
     pid_t children[MAX_RANKS]; /* at rank 0, those not yet waited for */
 } Forked;
 
-static void start(Link *link, const Collective *c)
+static void start(Transport *transport, const Collective *c)
 {
-    Desk *own = &((Forked *)link)->desks[link->rank];
-    const char *part = (const char *)c->data + (c->operation == GATHER ? link->rank * c->bytes : 0);
-    if (c->operation != BROADCAST || link->rank == 0)
+    Desk *own = &((Forked *)transport)->desks[transport->rank];
+    const char *part = (const char *)c->data + (c->operation == GATHER ? transport->rank * c->bytes : 0);
+    if (c->operation != BROADCAST || transport->rank == 0)
         memcpy(own->trays[(own->started + 1) % 2], part, c->bytes);
     own->started++;
 }
 
-static bool is_done(Link *link, const Collective *c)
+static bool is_done(Transport *transport, const Collective *c)
 {
-    const Desk *desks = ((Forked *)link)->desks;
-    const int64_t number = desks[link->rank].started;
-    for (int rank = 0; rank < link->size; rank++)
+    const Desk *desks = ((Forked *)transport)->desks;
+    const int64_t number = desks[transport->rank].started;
+    for (int rank = 0; rank < transport->size; rank++)
         if (desks[rank].started < number)
             return false;
     memcpy(c->data, desks[0].trays[number % 2], c->bytes);
-    for (int rank = 1; rank < link->size; rank++) {
+    for (int rank = 1; rank < transport->size; rank++) {
         const float *tray = desks[rank].trays[number % 2];
         if (c->operation == GATHER)
             memcpy((char *)c->data + rank * c->bytes, tray, c->bytes);
@@ -58,57 +58,57 @@ static bool is_done(Link *link, const Collective *c)
     return true;
 }
 
-static bool tell(Link *link, int rank, const Pulse *pulse)
+static bool tell(Transport *transport, int rank, const Heartbeat *heartbeat)
 {
-    Mailbox *box = &((Forked *)link)->desks[link->rank].mail[rank];
+    Mailbox *box = &((Forked *)transport)->desks[transport->rank].mail[rank];
     if (box->full)
         return false;
-    box->pulse = *pulse;
+    box->heartbeat = *heartbeat;
     box->full = true;
     return true;
 }
 
-static bool hear(Link *link, int rank, Pulse *pulse)
+static bool hear(Transport *transport, int rank, Heartbeat *heartbeat)
 {
-    Mailbox *box = &((Forked *)link)->desks[rank].mail[link->rank];
+    Mailbox *box = &((Forked *)transport)->desks[rank].mail[transport->rank];
     if (!box->full)
         return false;
-    *pulse = box->pulse;
+    *heartbeat = box->heartbeat;
     box->full = false;
     return true;
 }
 
-static bool has_ended(Link *link, int rank, int *status)
+static bool has_ended(Transport *transport, int rank, int *status)
 {
-    pid_t *child = &((Forked *)link)->children[rank];
+    pid_t *child = &((Forked *)transport)->children[rank];
     if (!*child || waitpid(*child, status, WNOHANG) != *child)
         return false;
     *child = 0;
     return true;
 }
 
-static void close_link(Link *link, bool orderly)
+static void close_transport(Transport *transport, bool orderly)
 {
-    Forked *forked = (Forked *)link;
-    for (const pid_t *child = forked->children; child < forked->children + link->size; child++) {
+    Forked *forked = (Forked *)transport;
+    for (const pid_t *child = forked->children; child < forked->children + transport->size; child++) {
         if (*child && !orderly)
             kill(*child, SIGKILL);
         if (*child)
             waitpid(*child, NULL, 0);
     }
-    munmap(forked->desks, link->size * sizeof(Desk));
+    munmap(forked->desks, transport->size * sizeof(Desk));
     free(forked);
 }
 
 static void become_child(Forked *forked, int rank, pid_t parent)
 {
-    forked->link.rank = rank;
+    forked->transport.rank = rank;
     memset(forked->children, 0, sizeof forked->children);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
         _exit(ERROR_FAILED);
 }
 
-Link *link_fork(int size, Error *err)
+Transport *transport_fork(int size, Error *err)
 {
     REQUIRE(size <= MAX_RANKS);
     Desk *desks = mmap(NULL, size * sizeof(Desk), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -117,14 +117,14 @@ Link *link_fork(int size, Error *err)
         return NULL;
     }
     Forked *forked = mem_alloc(1, sizeof *forked);
-    *forked = (Forked){{0, size, "", start, is_done, tell, hear, has_ended, close_link}, desks};
+    *forked = (Forked){{0, size, "", start, is_done, tell, hear, has_ended, close_transport}, desks};
     const pid_t parent = getpid();
     fflush(NULL);
     for (int rank = 1; rank < size; rank++) {
         const pid_t child = fork();
         if (child < 0) {
             error_set_errno(err, "cannot start a process for rank %d", rank);
-            close_link(&forked->link, false);
+            close_transport(&forked->transport, false);
             return NULL;
         }
         if (child == 0) {
@@ -133,5 +133,5 @@ Link *link_fork(int size, Error *err)
         }
         forked->children[rank] = child;
     }
-    return &forked->link;
+    return &forked->transport;
 }

@@ -22,41 +22,41 @@ typedef struct Collective {
 } Collective;
 
 /* What each rank keeps telling each of the others, whatever else it is busy with. */
-typedef struct Pulse {
+typedef struct Heartbeat {
     int stop_cause, stop_signal;
     double seconds_left; /* to its deadline */
     int saves_wanted;    /* so far */
     int64_t collectives; /* completed */
-    bool leaving;        /* this pulse is the last */
+    bool leaving;        /* this heartbeat is the last */
     bool failed;
     Error error;
-} Pulse;
+} Heartbeat;
 
-typedef struct Link Link;
+typedef struct Transport Transport;
 
-struct Link {
+struct Transport {
     int rank, size;
     char failure[256]; /* empty while the link works */
 
     /* One collective at a time. Only these two calls touch its data. */
-    void (*start)(Link *, const Collective *);
-    bool (*is_done)(Link *, const Collective *);
+    void (*start)(Transport *, const Collective *);
+    bool (*is_done)(Transport *, const Collective *);
 
-    bool (*tell)(Link *, int rank, const Pulse *); /* false while the pulse before is still on its way */
-    bool (*hear)(Link *, int rank, Pulse *);
+    bool (*tell)(Transport *, int rank, const Heartbeat *); /* false while the heartbeat before is still on its way */
+    bool (*hear)(Transport *, int rank, Heartbeat *);
     /* Optional: whether that rank's process has ended, and with what wait status. */
-    bool (*has_ended)(Link *, int rank, int *status);
+    bool (*has_ended)(Transport *, int rank, int *status);
 
     /* Unless it is `orderly`, which takes every rank, this waits for nobody. */
-    void (*close)(Link *, bool orderly);
+    void (*close)(Transport *, bool orderly);
 };
 
 /* Returns in `size` processes, of which the caller's is rank 0. The others do not outlive it. */
-Link *link_fork(int size, Error *err);
+Transport *transport_fork(int size, Error *err);
 
 /* What libferry_mpi.so exports under this name. Where the link has a failure, it is only to be closed. */
 #define MPI_MODULE_SYMBOL "ferry_mpi_module"
 typedef struct MpiModule {
-    size_t pulse_size; /* where it was built */
-    Link *(*join)(void);
+    size_t heartbeat_size; /* where it was built */
+    Transport *(*join)(void);
 } MpiModule;

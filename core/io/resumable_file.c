@@ -24,19 +24,19 @@ typedef struct Chain {
     uint64_t hash; /* of the last piece */
 } Chain;
 
-struct Draft {
+struct ResumableFile {
     char *output, *folder;
     bool occupied;
     Chain saved;
     Buffer bookmark, unsaved;
 };
 
-static char *piece_path(const Draft *draft, int number)
+static char *piece_path(const ResumableFile *draft, int number)
 {
     return mem_format("%s/" PIECE_PREFIX "%d", draft->folder, number);
 }
 
-static bool has_piece(const Draft *draft, int number)
+static bool has_piece(const ResumableFile *draft, int number)
 {
     char *path = piece_path(draft, number);
     bool absent = access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG);
@@ -47,7 +47,7 @@ static bool has_piece(const Draft *draft, int number)
 typedef enum PieceStatus { PIECE_FAILED, PIECE_DAMAGED, PIECE_READ } PieceStatus;
 
 /* Reads the piece that follows `chain`, and adds it to that. The sections point into `bytes`. */
-static PieceStatus read_piece(const Draft *draft, Chain *chain, Buffer *bytes, Span *sections, Error *err)
+static PieceStatus read_piece(const ResumableFile *draft, Chain *chain, Buffer *bytes, Span *sections, Error *err)
 {
     char *path = piece_path(draft, chain->count);
     PieceStatus status = PIECE_FAILED;
@@ -70,29 +70,29 @@ static PieceStatus read_piece(const Draft *draft, Chain *chain, Buffer *bytes, S
     return status;
 }
 
-static void set_bookmark(Draft *draft, Span bookmark)
+static void set_resume_state(ResumableFile *draft, Span bookmark)
 {
     buffer_truncate(&draft->bookmark, 0);
     buffer_append(&draft->bookmark, bookmark);
 }
 
-static bool find_end(Draft *draft, Error *err)
+static bool find_end(ResumableFile *draft, Error *err)
 {
     Buffer bytes = {0};
     Span sections[SECTION_COUNT];
     PieceStatus status = PIECE_READ;
     while (has_piece(draft, draft->saved.count) &&
            (status = read_piece(draft, &draft->saved, &bytes, sections, err)) == PIECE_READ)
-        set_bookmark(draft, sections[BOOKMARK]);
+        set_resume_state(draft, sections[BOOKMARK]);
     if (status == PIECE_DAMAGED)
         log_warning("%s; going on from the end of the piece before it.", err->message);
     buffer_free(&bytes);
     return status != PIECE_FAILED;
 }
 
-Draft *draft_open(const char *output, bool resume, Error *err)
+ResumableFile *resumable_file_open(const char *output, bool resume, Error *err)
 {
-    Draft *draft = mem_alloc(1, sizeof *draft);
+    ResumableFile *draft = mem_alloc(1, sizeof *draft);
     struct stat info;
     char *target = lstat(output, &info) == 0 && S_ISLNK(info.st_mode) ? path_resolve(output) : mem_strdup(output);
     draft->output = mem_strdup(output);
@@ -101,11 +101,11 @@ Draft *draft_open(const char *output, bool resume, Error *err)
     draft->occupied = !resume && has_piece(draft, 0);
     if (!resume || find_end(draft, err))
         return draft;
-    draft_close(draft);
+    resumable_file_close(draft);
     return NULL;
 }
 
-void draft_close(Draft *draft)
+void resumable_file_close(ResumableFile *draft)
 {
     if (!draft)
         return;
@@ -116,33 +116,33 @@ void draft_close(Draft *draft)
     free(draft);
 }
 
-const char *draft_folder(const Draft *draft)
+const char *resumable_file_folder(const ResumableFile *draft)
 {
     return draft->folder;
 }
 
-bool draft_is_occupied(const Draft *draft)
+bool resumable_file_is_occupied(const ResumableFile *draft)
 {
     return draft->occupied;
 }
 
-Span draft_bookmark(const Draft *draft)
+Span resumable_file_state(const ResumableFile *draft)
 {
     return buffer_span(&draft->bookmark);
 }
 
-void draft_append(Draft *draft, Span text)
+void resumable_file_append(ResumableFile *draft, Span text)
 {
     buffer_append(&draft->unsaved, text);
 }
 
-size_t draft_unsaved_bytes(const Draft *draft)
+size_t resumable_file_unsaved_bytes(const ResumableFile *draft)
 {
     return draft->unsaved.size;
 }
 
 /* Their temporary files too, which a kill leaves. */
-static void remove_pieces(const Draft *draft)
+static void remove_pieces(const ResumableFile *draft)
 {
     DIR *folder = opendir(draft->folder);
     if (!folder)
@@ -155,7 +155,7 @@ static void remove_pieces(const Draft *draft)
         log_warning("%s: cannot remove: %s", draft->folder, strerror(errno));
 }
 
-bool draft_save(Draft *draft, Span bookmark, Error *err)
+bool resumable_file_save(ResumableFile *draft, Span bookmark, Error *err)
 {
     if (draft->occupied)
         remove_pieces(draft);
@@ -177,11 +177,11 @@ bool draft_save(Draft *draft, Span bookmark, Error *err)
         return false;
     draft->saved = (Chain){draft->saved.count + 1, hash};
     buffer_truncate(&draft->unsaved, 0);
-    set_bookmark(draft, bookmark);
+    set_resume_state(draft, bookmark);
     return true;
 }
 
-static bool copy_pieces(const Draft *draft, OutputFile *file, Error *err)
+static bool copy_pieces(const ResumableFile *draft, OutputFile *file, Error *err)
 {
     Buffer bytes = {0};
     Span sections[SECTION_COUNT];
@@ -194,7 +194,7 @@ static bool copy_pieces(const Draft *draft, OutputFile *file, Error *err)
                   fail(err, "%s: another run has been writing here; give each its own output", draft->folder));
 }
 
-bool draft_commit(Draft *draft, Error *err)
+bool resumable_file_commit(ResumableFile *draft, Error *err)
 {
     OutputFile *file = output_open(draft->output, err);
     bool written = file && copy_pieces(draft, file, err) && output_write(file, buffer_span(&draft->unsaved), err);

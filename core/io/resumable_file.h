@@ -6,23 +6,23 @@
 
 #define PIECE_SIGNATURE "ferry piece\n"
 
-typedef struct Draft Draft;
+typedef struct ResumableFile ResumableFile;
 
 /* With `resume`, goes on after the last sound piece there. Without, older pieces stay until the first save or the
  * commit. Writes nothing. */
-Draft *draft_open(const char *output, bool resume, Error *err);
+ResumableFile *resumable_file_open(const char *output, bool resume, Error *err);
 /* Leaves the pieces where they are. */
-void draft_close(Draft *draft);
+void resumable_file_close(ResumableFile *draft);
 
-const char *draft_folder(const Draft *draft);
+const char *resumable_file_folder(const ResumableFile *draft);
 /* Whether a save would destroy pieces that were not resumed from. */
-bool draft_is_occupied(const Draft *draft);
+bool resumable_file_is_occupied(const ResumableFile *draft);
 /* What was saved with the last piece; empty if there is none. It lasts until the next save. */
-Span draft_bookmark(const Draft *draft);
+Span resumable_file_state(const ResumableFile *draft);
 
-void draft_append(Draft *draft, Span text);
-size_t draft_unsaved_bytes(const Draft *draft);
+void resumable_file_append(ResumableFile *draft, Span text);
+size_t resumable_file_unsaved_bytes(const ResumableFile *draft);
 /* Makes a piece of the unsaved text, which after a failure is still there for the next try. */
-bool draft_save(Draft *draft, Span bookmark, Error *err);
+bool resumable_file_save(ResumableFile *draft, Span bookmark, Error *err);
 /* Writes the output file, and then removes the pieces. */
-bool draft_commit(Draft *draft, Error *err);
+bool resumable_file_commit(ResumableFile *draft, Error *err);

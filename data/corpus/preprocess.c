@@ -177,8 +177,8 @@ static bool make_codec(Work *work, Error *err)
         Buffer words = {0};
         const Lexicon *lexicon = ingest_lexicon(work->ingest, side);
         lexicon_common_words(lexicon, &words);
-        codec_add_exposure(codec, side,
-                           (Exposure){work->longest[side], buffer_span(&words), line_sample_kind(&lexicon->sample)});
+        codec_add_training_stats(
+            codec, side, (TrainingStats){work->longest[side], buffer_span(&words), line_sample_kind(&lexicon->sample)});
         buffer_free(&words);
     }
     return true;

@@ -130,7 +130,7 @@ static bool add_frame(Window *window, const WindowSource *source, const Frame *f
 }
 
 /* Adds the pairs from `first` up to `end`, in the order that the corpus's frames have in this epoch. */
-static bool add_stretch(Window *window, const WindowSource *source, const Corpus *corpus, int64_t epoch, int64_t first,
+static bool add_segment(Window *window, const WindowSource *source, const Corpus *corpus, int64_t epoch, int64_t first,
                         int64_t end, Error *err)
 {
     const Frame **order = mem_alloc(corpus->frame_count, sizeof *order);
@@ -153,11 +153,11 @@ static bool add_corpus(Window *window, const WindowSource *source, const Corpus 
     int64_t size = corpus->pairs;
     if (!source->turns) {
         int64_t parts = source->per_epoch, part = number % parts;
-        return add_stretch(window, source, corpus, number / parts, size * part / parts, size * (part + 1) / parts, err);
+        return add_segment(window, source, corpus, number / parts, size * part / parts, size * (part + 1) / parts, err);
     }
     int64_t quota = source->turns * corpus->weight, first = number * quota, end = first + quota;
     for (int64_t epoch = first / size; epoch * size < end; epoch++)
-        if (!add_stretch(window, source, corpus, epoch, first - epoch * size, end - epoch * size, err))
+        if (!add_segment(window, source, corpus, epoch, first - epoch * size, end - epoch * size, err))
             return false;
     return true;
 }

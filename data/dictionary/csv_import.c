@@ -161,7 +161,7 @@ static bool is_heading(Span cell, const char *headings)
 }
 
 /* For a row that lacks our two headings, and may be an entry. */
-static void judge_first_row(const Rows *rows, const SheetLayout *layout, Shape *shape)
+static void judge_first_row(const Rows *rows, const CsvLayout *layout, Shape *shape)
 {
     const Span first = cell_at(rows, 0), second = cell_at(rows, 1);
     if (rows->filled < 2 || language_same(first, second))
@@ -175,7 +175,7 @@ static void judge_first_row(const Rows *rows, const SheetLayout *layout, Shape *
         shape->wrong_heading_line = rows->line;
 }
 
-static Shape measure(Span text, Delimiter delimiter, const SheetLayout *layout)
+static Shape measure(Span text, Delimiter delimiter, const CsvLayout *layout)
 {
     Shape shape = {delimiter, {0, 1}};
     Rows rows = rows_start(text, delimiter);
@@ -202,7 +202,7 @@ static Shape measure(Span text, Delimiter delimiter, const SheetLayout *layout)
 
 /* Headings on the first line settle it. Otherwise tabs and bars are seldom part of a word's entry. Commas and
  * semicolons often are, so they must show more. */
-static bool choose_shape(Span text, const SheetLayout *layout, Shape *shape, Error *err)
+static bool choose_shape(Span text, const CsvLayout *layout, Shape *shape, Error *err)
 {
     if (layout->delimiter != DELIMITER_AUTO) {
         *shape = measure(text, layout->delimiter, layout);
@@ -234,7 +234,7 @@ static bool choose_shape(Span text, const SheetLayout *layout, Shape *shape, Err
     return lead != 0 || fail(err, "either commas or semicolons may divide its columns; say which with -delimiter");
 }
 
-static bool settle_columns(Shape *shape, const SheetLayout *layout, Error *err)
+static bool settle_columns(Shape *shape, const CsvLayout *layout, Error *err)
 {
     const char *const *names = layout->columns;
     if (shape->heading_line)
@@ -328,7 +328,7 @@ static bool add_phrase(Phrases *phrases, Span source, Span target, double probab
     return true;
 }
 
-static bool read_entries(Rows *rows, const Shape *shape, const SheetLayout *layout, EntrySink sink, Error *err)
+static bool read_entries(Rows *rows, const Shape *shape, const CsvLayout *layout, EntrySink sink, Error *err)
 {
     Phrases phrases = {0};
     Buffer cells[SIDE_COUNT] = {0};
@@ -360,7 +360,7 @@ static bool read_entries(Rows *rows, const Shape *shape, const SheetLayout *layo
 }
 
 /* Excel's first line "sep=;" names the delimiter. Only its line feed is left, so that the numbers of lines hold. */
-static void take_separator_line(Span *text, SheetLayout *layout)
+static void take_separator_line(Span *text, CsvLayout *layout)
 {
     const size_t size = strlen("sep=;");
     if (!span_starts_with(*text, "sep=") || text->size <= size || text->data[size] != '\n')
@@ -371,9 +371,9 @@ static void take_separator_line(Span *text, SheetLayout *layout)
     *text = span_after(*text, size);
 }
 
-bool sheet_parse(Span text, const SheetLayout *layout, EntrySink sink, Error *err)
+bool csv_import(Span text, const CsvLayout *layout, EntrySink sink, Error *err)
 {
-    SheetLayout known = *layout;
+    CsvLayout known = *layout;
     Shape shape = {0};
     take_separator_line(&text, &known);
     if (!choose_shape(text, &known, &shape, err) || !settle_columns(&shape, &known, err))

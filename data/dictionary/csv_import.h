@@ -13,12 +13,12 @@ typedef enum Delimiter {
     DELIMITER_BARS
 } Delimiter;
 
-typedef struct SheetLayout {
+typedef struct CsvLayout {
     Delimiter delimiter;
     /* Each side's heading, or its number from 1. Without a heading row, languages mean the first two columns. */
     const char *columns[SIDE_COUNT];
     bool columns_are_languages;
-} SheetLayout;
+} CsvLayout;
 
 /* `text` is valid UTF-8 whose lines end in LF. An error names the line, and the caller adds the file. */
-bool sheet_parse(Span text, const SheetLayout *layout, EntrySink sink, Error *err);
+bool csv_import(Span text, const CsvLayout *layout, EntrySink sink, Error *err);

@@ -99,13 +99,13 @@ bool import_file(const char *path, const ImportOptions *options, const TableName
         if (span_ends_with(whole, dictd_endings[i]))
             return import_dictd((Span){path, whole.size - strlen(dictd_endings[i])}, name, sink, err);
 
-    SheetLayout layout = {options->delimiter, {options->columns[SOURCE], options->columns[TARGET]}};
+    CsvLayout layout = {options->delimiter, {options->columns[SOURCE], options->columns[TARGET]}};
     if (!options->columns[SOURCE])
-        layout = (SheetLayout){options->delimiter, {name->source_language, name->target_language}, true};
+        layout = (CsvLayout){options->delimiter, {name->source_language, name->target_language}, true};
     Buffer text = {0};
     const bool ok = check_kind(whole, err) && check_stored_size(path, err) &&
                     lines_read_whole(path, &options->reading, MAX_FILE_BYTES, &text, err) &&
-                    (sheet_parse(buffer_span(&text), &layout, sink, err) ||
+                    (csv_import(buffer_span(&text), &layout, sink, err) ||
                      fail_within(err, "%s", strcmp(path, "-") == 0 ? "standard input" : path));
     buffer_free(&text);
     return ok;

@@ -16,7 +16,7 @@
 enum { PART_CELLS = 100 << 20, MAX_SENTENCE_WORDS = 100, ENOUGH_USES = 50, NOWHERE = -1 };
 
 typedef struct Half {
-    Census *census;
+    WordCounts *census;
     WordList line;
     int32_t *ids, *offsets;
     size_t capacities[2];
@@ -48,7 +48,7 @@ static bool is_useful(Corpus *corpus)
     if (shorter == 0 || MAX(source->line.count, corpus->side[TARGET].line.count) > MAX_SENTENCE_WORDS)
         return false;
     for (int i = 0; i < source->line.count; i++)
-        if (census_times_seen(source->census, source->line.words[i]) < ENOUGH_USES)
+        if (word_counts_times_seen(source->census, source->line.words[i]) < ENOUGH_USES)
             return true;
     return false;
 }
@@ -64,7 +64,7 @@ static void consider_pair(Corpus *corpus, const Span *lines)
         int32_t end = half->offsets[corpus->pairs];
         RESERVE(half->ids, half->capacities[1], (size_t)end + half->line.count);
         for (int i = 0; i < half->line.count; i++)
-            half->ids[end++] = census_add(half->census, half->line.words[i]);
+            half->ids[end++] = word_counts_add(half->census, half->line.words[i]);
         half->offsets[corpus->pairs + 1] = end;
     }
     corpus->pairs++;
@@ -90,7 +90,7 @@ static int32_t *ranks_of(const int32_t *order, int32_t count)
 /* Only the lowest ids get statistics. */
 static void number_by_frequency(Half *half, int pairs)
 {
-    const int32_t size = census_size(half->census);
+    const int32_t size = word_counts_size(half->census);
     int32_t *counts = mem_alloc(size, sizeof *counts);
     for (int32_t i = 0; i < half->offsets[pairs]; i++)
         counts[half->ids[i]]++;
@@ -195,9 +195,9 @@ static bool align_corpus(Corpus *corpus, LineReader *const *readers, int64_t par
 /* The commonest source words come first, each with its commonest translation first. */
 static bool give_entries(Corpus *corpus, const LearnOptions *options, EntrySink sink, Error *err)
 {
-    const Census *source = corpus->side[SOURCE].census, *target = corpus->side[TARGET].census;
-    int32_t *sources = census_order(source), *source_ranks = ranks_of(sources, census_size(source));
-    int32_t *targets = census_order(target), *target_ranks = ranks_of(targets, census_size(target));
+    const WordCounts *source = corpus->side[SOURCE].census, *target = corpus->side[TARGET].census;
+    int32_t *sources = word_counts_order(source), *source_ranks = ranks_of(sources, word_counts_size(source));
+    int32_t *targets = word_counts_order(target), *target_ranks = ranks_of(targets, word_counts_size(target));
     Pairing *const end = corpus->pairings + corpus->pairing_count;
     for (Pairing *pairing = corpus->pairings; pairing < end; pairing++)
         *pairing = (Pairing){source_ranks[pairing->source], target_ranks[pairing->target], pairing->count};
@@ -205,10 +205,10 @@ static bool give_entries(Corpus *corpus, const LearnOptions *options, EntrySink 
     bool ok = true;
     for (const Pairing *pairing = corpus->pairings; ok && pairing < end; pairing++) {
         const int32_t id = sources[pairing->source];
-        const Span word = census_word(source, id);
+        const Span word = word_counts_word(source, id);
         if (pairing->count >= options->least_count && spelling_script(word) != SCRIPT_NONE &&
-            pairing->count >= options->least_share * (double)census_count(source, id))
-            ok = entry_put(sink, word, census_word(target, targets[pairing->target]), err);
+            pairing->count >= options->least_share * (double)word_counts_count(source, id))
+            ok = entry_put(sink, word, word_counts_word(target, targets[pairing->target]), err);
     }
     free(sources);
     free(source_ranks);
@@ -219,12 +219,12 @@ static bool give_entries(Corpus *corpus, const LearnOptions *options, EntrySink 
 
 bool learn_entries(LineReader *const readers[SIDE_COUNT], const LearnOptions *options, EntrySink sink, Error *err)
 {
-    Corpus corpus = {{{census_create()}, {census_create()}}};
+    Corpus corpus = {{{word_counts_create()}, {word_counts_create()}}};
     const bool ok = align_corpus(&corpus, readers, options->part_cells ? options->part_cells : PART_CELLS, err) &&
                     give_entries(&corpus, options, sink, err);
     free(corpus.pairings);
     for (Half *half = corpus.side; half < corpus.side + SIDE_COUNT; half++) {
-        census_free(half->census);
+        word_counts_free(half->census);
         word_list_free(&half->line);
         free(half->ids);
         free(half->offsets);

@@ -3,24 +3,24 @@
 
 #include "core/base/bytes.h"
 
-typedef struct Census Census;
+typedef struct WordCounts WordCounts;
 
-Census *census_create(void);
-void census_free(Census *census);
+WordCounts *word_counts_create(void);
+void word_counts_free(WordCounts *census);
 
 /* Ids count from 0, in order of first sight. */
-int32_t census_add(Census *census, Span word);
+int32_t word_counts_add(WordCounts *census, Span word);
 /* Adds each of the whitespace-separated words. */
-void census_add_all(Census *census, Span words);
+void word_counts_add_all(WordCounts *census, Span words);
 /* Zero for a word that was never added. */
-int64_t census_times_seen(Census *census, Span word);
+int64_t word_counts_times_seen(WordCounts *census, Span word);
 
-int32_t census_size(const Census *census);
-Span census_word(const Census *census, int32_t id);
-int64_t census_count(const Census *census, int32_t id);
+int32_t word_counts_size(const WordCounts *census);
+Span word_counts_word(const WordCounts *census, int32_t id);
+int64_t word_counts_count(const WordCounts *census, int32_t id);
 /* All the ids, commonest first, to be freed. */
-int32_t *census_order(const Census *census);
+int32_t *word_counts_order(const WordCounts *census);
 
-void census_encode(const Census *census, Buffer *bytes);
-/* Adds the counts that census_encode wrote. False if they are damaged. */
-bool census_decode(Census *census, Span bytes);
+void word_counts_encode(const WordCounts *census, Buffer *bytes);
+/* Adds the counts that word_counts_encode wrote. False if they are damaged. */
+bool word_counts_decode(WordCounts *census, Span bytes);

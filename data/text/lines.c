@@ -277,10 +277,10 @@ static LineReader *reopen(const LineReader *reader)
     return lines_can_reopen(reader->path) ? lines_open_as(reader->path, &options, &ignored) : NULL;
 }
 
-static void append_slip(const LineReader *shorter, const LineReader *longer, Buffer *remark)
+static void append_misalignment(const LineReader *shorter, const LineReader *longer, Buffer *remark)
 {
     LineReader *first = reopen(shorter), *second = first ? reopen(longer) : NULL;
-    Slip slip = second ? slip_find(first, second, longer->number - shorter->number) : (Slip){0};
+    Misalignment slip = second ? misalignment_find(first, second, longer->number - shorter->number) : (Misalignment){0};
     lines_close(first);
     lines_close(second);
     if (slip.line)
@@ -308,7 +308,7 @@ static LineStatus end_unequal(const LineReader *shorter, LineReader *longer, Spa
     if (blank)
         buffer_printf(&remark, ", and the extra ones at its end are blank");
     else if (status == LINE_END)
-        append_slip(shorter, longer, &remark);
+        append_misalignment(shorter, longer, &remark);
     error_set(err, ERROR_FAILED, "%s has %" PRId64 " lines, but %s has %s%" PRId64 "%s; they must match line for line",
               lines_name(shorter), shorter->number, lines_name(longer), status == LINE_END ? "" : "at least ",
               longer->number, buffer_span(&remark).data);

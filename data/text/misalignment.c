@@ -62,7 +62,7 @@ static const Trial *add_line(Search *search, int64_t line, float length)
     return best;
 }
 
-Slip slip_find(LineReader *shorter, LineReader *longer, int64_t extra)
+Misalignment misalignment_find(LineReader *shorter, LineReader *longer, int64_t extra)
 {
     Search *search = mem_alloc(1, sizeof *search);
     /* The shift of 0 would gain nothing, so its place goes to the shift that the files must end with. */
@@ -77,8 +77,8 @@ Slip slip_find(LineReader *shorter, LineReader *longer, int64_t extra)
         best = add_line(search, line, length);
     }
     bool found = best->sum >= (best->shift == extra ? LIKELY : CERTAIN);
-    Slip slip =
-        found ? (Slip){best->start, best->start + best->shift} : (Slip){.in_step = search->in_step > CERTAIN / 2};
+    Misalignment slip = found ? (Misalignment){best->start, best->start + best->shift}
+                              : (Misalignment){.in_step = search->in_step > CERTAIN / 2};
     free(search);
     return slip;
 }

@@ -4,11 +4,11 @@
 
 #include "data/text/lines.h"
 
-typedef struct Slip {
+typedef struct Misalignment {
     int64_t line; /* the first of the shorter file that fits another line better than its own; 0 if none is seen */
     int64_t fits; /* that other line */
     bool in_step; /* there is no slip, and the last lines of the shorter file plainly fit their own */
-} Slip;
+} Misalignment;
 
 /* Reads both from their start. `longer` has `extra` lines more. */
-Slip slip_find(LineReader *shorter, LineReader *longer, int64_t extra);
+Misalignment misalignment_find(LineReader *shorter, LineReader *longer, int64_t extra);

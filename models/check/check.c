@@ -71,17 +71,17 @@ static uint64_t hash_file(const char *path, uint64_t hash)
 }
 
 /* The empty file that stands for a pass, named by all that the outcome depends on; or NULL without a cache folder. */
-static char *receipt_path(const Device *card, DataType precision)
+static char *receipt_path(const Device *gpu, DataType precision)
 {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     const bool has_cache = cache && cache[0] == '/';
     CudaSurvey survey;
-    CardInfo info;
+    GpuInfo info;
     Error unused;
-    if ((!has_cache && (!home || !home[0])) || !cards_survey(&survey, &unused) ||
-        !card_describe(card->card, &info, &unused))
+    if ((!has_cache && (!home || !home[0])) || !gpus_survey(&survey, &unused) ||
+        !gpu_describe(gpu->gpu, &info, &unused))
         return NULL;
-    char *module = cards_module_path();
+    char *module = gpus_module_path();
     char *facts = mem_format("%s %s %d %d %d", info.name, info.bus_id, info.capability, survey.driver, survey.cublas);
     const uint64_t hash = hash_file(module, hash_file("/sys/module/nvidia/version", span_hash(span_of(facts), 0)));
     free(facts);
@@ -91,9 +91,9 @@ static char *receipt_path(const Device *card, DataType precision)
 }
 
 /* A receipt that cannot be written only means another check. One that a failure has outdated is removed. */
-static bool check_with_receipt(Device *card, DataType precision, const char *receipt, Buffer *report, Error *err)
+static bool check_with_receipt(Device *gpu, DataType precision, const char *receipt, Buffer *report, Error *err)
 {
-    const bool ok = device_check(card, precision, report, err);
+    const bool ok = device_check(gpu, precision, report, err);
     if (receipt && !ok) {
         unlink(receipt);
     } else if (receipt && path_make_folders(receipt, &(Error){0})) {
@@ -104,10 +104,10 @@ static bool check_with_receipt(Device *card, DataType precision, const char *rec
     return ok;
 }
 
-bool device_check_anew(Device *card, DataType precision, Buffer *report, Error *err)
+bool device_check_anew(Device *gpu, DataType precision, Buffer *report, Error *err)
 {
-    char *receipt = receipt_path(card, precision);
-    const bool ok = check_with_receipt(card, precision, receipt, report, err);
+    char *receipt = receipt_path(gpu, precision);
+    const bool ok = check_with_receipt(gpu, precision, receipt, report, err);
     free(receipt);
     return ok;
 }
@@ -120,17 +120,17 @@ static void log_report(const Buffer *report)
 
 bool device_check_once(Device *device, DataType precision, Error *err)
 {
-    if (!device->is_card)
+    if (!device->is_gpu)
         return true;
     const char *skip = getenv("FERRY_SKIP_CHECK");
     if (skip && strcmp(skip, "1") == 0) {
-        log_warning("FERRY_SKIP_CHECK is set, so GPU %d is not compared with the CPU.", device->card);
+        log_warning("FERRY_SKIP_CHECK is set, so GPU %d is not compared with the CPU.", device->gpu);
         return true;
     }
     char *receipt = receipt_path(device, precision);
     bool ok = receipt && path_exists(receipt);
     if (!ok) {
-        log_info("Comparing GPU %d (%s) with the CPU in %s, as this is its first use.", device->card, device->name,
+        log_info("Comparing GPU %d (%s) with the CPU in %s, as this is its first use.", device->gpu, device->name,
                  type_name(precision));
         Buffer report = {0};
         ok = check_with_receipt(device, precision, receipt, &report, err);

@@ -54,7 +54,7 @@ static void try_linear(Trial *t, int activation)
         trial_keep(t, "the preactivation", args.preactivation);
 }
 
-/* With nothing else to do, a card leaves the bias and the residual to its BLAS. */
+/* With nothing else to do, a GPU leaves the bias and the residual to its BLAS. */
 static void try_projection(Trial *t, int adds_residual)
 {
     const Shape s = t->shape;
@@ -207,7 +207,8 @@ static AttentionArgs attention_args(Trial *t, int query_rows, DataType type, boo
     const Segment own[] = {{0, most, 0, most}, {most, 3, most, 3}, {most + 3, 1, most + 3, 1}};
     const Segment other[] = {{0, 2, 0, most}, {2, query_rows - 3, most, 3}, {query_rows - 1, 1, most + 3, 1}};
     AttentionArgs args = {.heads = s.heads, .scale = sqrtf((float)s.heads / (float)s.width)};
-    args.reach = (Reach){pass_upload(&t->pass, causal ? own : other, 1, sizeof own), COUNT_OF(own), most, causal};
+    args.ranges =
+        (AttentionRanges){pass_upload(&t->pass, causal ? own : other, 1, sizeof own), COUNT_OF(own), most, causal};
     args.queries = trial_matrix(t, query_rows, s.width, type, 4);
     args.keys = rows_of(t, s.width, type);
     args.values = rows_of(t, s.width, type);
@@ -240,9 +241,9 @@ static void try_cached_attention(Trial *t, int gives_weights)
 {
     enum { QUERIES = 7 };
     AttentionArgs args = attention_args(t, QUERIES, t->narrow, false);
-    args.reach.key_rows = trial_permutation(t, t->shape.rows);
+    args.ranges.key_rows = trial_permutation(t, t->shape.rows);
     if (gives_weights)
-        args.weights = trial_matrix(t, QUERIES, args.heads * args.reach.most_keys, TYPE_F32, 0.125F);
+        args.weights = trial_matrix(t, QUERIES, args.heads * args.ranges.most_keys, TYPE_F32, 0.125F);
     RUN(cached_attention, &args);
     trial_keep(t, "the output", args.output);
     if (gives_weights)

@@ -11,14 +11,14 @@ enum { WORDS = 23, FIRST_WORD = 4, SENTENCES = 3, TOKENS = 11 };
 #define DROPOUT 0.1F
 
 /* GELU rather than ReLU, whose slope jumps where rounding takes a sum across zero. */
-static const ModelConfig configs[] = {
+static const ModelSpec configs[] = {
     {ENCODER_TRANSFORMER, DECODER_TRANSFORMER, .layers = {1, 1}, .embedding_size = {32, 32}, .hidden_size = 32,
      .position_encoding = true, .share_decoder_embeddings = true, .heads = 2, .feed_forward_size = 48,
      .activation = FEED_FORWARD_GELU, .attention_bias = true, .feed_forward_bias = true, .norm_epsilon = 1e-6},
     {ENCODER_BRNN, DECODER_RNN, .layers = {1, 1}, .embedding_size = {12, 12}, .hidden_size = 20, .input_feed = true},
 };
 
-static Model *declare(ModelConfig config, Error *err)
+static Model *declare(ModelSpec config, Error *err)
 {
     static const char *const specials[FIRST_WORD] = {UNK_TOKEN, PAD_TOKEN, BOS_TOKEN, EOS_TOKEN};
     static const char letters[WORDS] = "abcdefghijklmnopqrstuv";

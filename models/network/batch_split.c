@@ -28,17 +28,17 @@ typedef struct Lane {
     Error err;
 } Lane;
 
-Lanes lanes_create(Device *device, DataType precision, size_t weight_bytes)
+BatchSplit batch_split_create(Device *device, DataType precision, size_t weight_bytes)
 {
     const bool cached = weight_bytes <= CACHED_BYTES;
-    Lanes lanes = {mem_alloc(device->lane_count + 1, sizeof(Lane)), device->lane_count,
-                   cached ? CACHED_ROWS : STREAMING_ROWS, cached};
+    BatchSplit lanes = {mem_alloc(device->lane_count + 1, sizeof(Lane)), device->lane_count,
+                        cached ? CACHED_ROWS : STREAMING_ROWS, cached};
     for (int i = 0; i < lanes.count; i++)
         lanes.items[i] = (Lane){pass_create(device->lanes[i], precision), .pace = 1};
     return lanes;
 }
 
-void lanes_free(Lanes *lanes)
+void batch_split_free(BatchSplit *lanes)
 {
     for (int i = 0; i < lanes->count; i++)
         pass_free(&lanes->items[i].pass);
@@ -46,7 +46,7 @@ void lanes_free(Lanes *lanes)
 }
 
 /* How many lanes to use, or 0. */
-static int lanes_for(const Lanes *lanes, int items, int rows)
+static int batch_split_count(const BatchSplit *lanes, int items, int rows)
 {
     const int worthwhile = MIN(items, rows / lanes->fewest_rows);
     if (worthwhile >= lanes->count)
@@ -55,7 +55,7 @@ static int lanes_for(const Lanes *lanes, int items, int rows)
 }
 
 /* As many for each lane, and none over MOST_ROWS, even the fastest lane's. */
-static int parts_for(const Lanes *lanes, int rows, int used)
+static int parts_for(const BatchSplit *lanes, int rows, int used)
 {
     double fastest = 1;
     for (int i = 0; i < lanes->count; i++)
@@ -108,7 +108,7 @@ static void run_part(void *context, int part, int thread)
     lane->rows += run->offsets ? run->offsets[end] - run->offsets[first] : end - first;
 }
 
-static void learn_paces(Lanes *lanes)
+static void learn_paces(BatchSplit *lanes)
 {
     Lane *const end = lanes->items + lanes->count;
     double mean = 0;
@@ -125,10 +125,10 @@ static void learn_paces(Lanes *lanes)
     }
 }
 
-bool lanes_run(Lanes *lanes, Pass *whole, int count, const int32_t *offsets, Share *share, const void *context,
-               Error *err)
+bool batch_split_run(BatchSplit *lanes, Pass *whole, int count, const int32_t *offsets, Share *share,
+                     const void *context, Error *err)
 {
-    const int rows = offsets ? offsets[count] : count, used = lanes_for(lanes, count, rows);
+    const int rows = offsets ? offsets[count] : count, used = batch_split_count(lanes, count, rows);
     if (used == 0) {
         share(whole, context, 0, count);
     } else {

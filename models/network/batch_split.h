@@ -5,21 +5,21 @@
 
 #include "core/compute/pass.h"
 
-typedef struct Lanes {
+typedef struct BatchSplit {
     struct Lane *items;
     int count;
     int fewest_rows; /* that are worth a lane */
     bool can_idle;   /* the model's kernels are too small to be worth sharing */
-} Lanes;
+} BatchSplit;
 
 /* `weight_bytes` is how much every share reads. */
-Lanes lanes_create(Device *device, DataType precision, size_t weight_bytes);
-void lanes_free(Lanes *lanes);
+BatchSplit batch_split_create(Device *device, DataType precision, size_t weight_bytes);
+void batch_split_free(BatchSplit *lanes);
 
 /* Handles items first to end - 1, in a pass that has begun. Other shares run at the same time. */
 typedef void Share(Pass *p, const void *context, int first, int end);
 
 /* Runs `count` items, and finishes `whole`, a pass on the device itself. With `offsets`, item i has rows offsets[i] to
  * offsets[i + 1] - 1, and otherwise one row. */
-bool lanes_run(Lanes *lanes, Pass *whole, int count, const int32_t *offsets, Share *share, const void *context,
-               Error *err);
+bool batch_split_run(BatchSplit *lanes, Pass *whole, int count, const int32_t *offsets, Share *share,
+                     const void *context, Error *err);

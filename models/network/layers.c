@@ -114,12 +114,12 @@ Tensor *embed(Pass *p, const Model *model, Side side, Tokens tokens)
     return op_embed(p, table, tokens, scale, model->position_tables[side], model->dropout);
 }
 
-Reach reach_by_sentence(Pass *p, const Layout *queries, const Layout *keys, bool causal)
+AttentionRanges ranges_by_sentence(Pass *p, const Layout *queries, const Layout *keys, bool causal)
 {
     Segment *segments = pass_host(p, queries->sentences, sizeof *segments);
     for (int s = 0; s < queries->sentences; s++)
         segments[s] = (Segment){queries->offsets[s], queries->offsets[s + 1] - queries->offsets[s], keys->offsets[s],
                                 keys->offsets[s + 1] - keys->offsets[s]};
-    return (Reach){pass_upload(p, segments, queries->sentences, sizeof *segments), queries->sentences, keys->longest,
-                   causal};
+    return (AttentionRanges){pass_upload(p, segments, queries->sentences, sizeof *segments), queries->sentences,
+                             keys->longest, causal};
 }

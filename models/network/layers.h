@@ -21,4 +21,4 @@ void fill_positions(float *table, int first, int count, int width, PositionType 
 Tensor *embed(Pass *p, const Model *model, Side side, Tokens tokens);
 
 /* Each sentence of `queries` sees the same sentence of `keys`. */
-Reach reach_by_sentence(Pass *p, const Layout *queries, const Layout *keys, bool causal);
+AttentionRanges ranges_by_sentence(Pass *p, const Layout *queries, const Layout *keys, bool causal);

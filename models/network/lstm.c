@@ -44,7 +44,7 @@ static Cell declare_cell(Model *model, int inputs, int width, const char *prefix
 
 static void declare(Model *model)
 {
-    const ModelConfig *config = &model->config;
+    const ModelSpec *config = &model->config;
     const int width = config->hidden_size, layers = config->layers[TARGET], directions = directions_of(model);
     Lstm *lstm = model->layers = model_keep(model, 1, sizeof *lstm);
     char name[48];
@@ -73,7 +73,7 @@ static void declare(Model *model)
     model->attending_layers = model->attending_heads = 1;
 }
 
-static Tensor *rows_of_step(Pass *p, Tensor *x, const Timeline *line, int step)
+static Tensor *rows_of_step(Pass *p, Tensor *x, const TimeMajor *line, int step)
 {
     return op_slice(p, x, line->first_row[step], line->step[step].rows, &line->step[step]);
 }
@@ -88,7 +88,7 @@ static LstmState advance(Pass *p, const Projection *recurrent, Tensor *from_inpu
 }
 
 /* Runs one cell over packed sentences. Returns its outputs, packed too, and sets each sentence's final state. */
-static Tensor *run_cell(Pass *p, const Cell *cell, Tensor *x, const Timeline *line, LstmState *final)
+static Tensor *run_cell(Pass *p, const Cell *cell, Tensor *x, const TimeMajor *line, LstmState *final)
 {
     const int sentences = x->layout->sentences;
     Tensor *from_inputs =
@@ -114,8 +114,8 @@ static void encode(Pass *p, const Model *model, Tokens source, State *state)
 {
     const Lstm *lstm = model->layers;
     const int layers = model->config.layers[SOURCE];
-    const Timeline *forward = timeline_of(p, source.layout, false);
-    const Timeline *backward = directions_of(model) == 2 ? timeline_of(p, source.layout, true) : NULL;
+    const TimeMajor *forward = time_major_of(p, source.layout, false);
+    const TimeMajor *backward = directions_of(model) == 2 ? time_major_of(p, source.layout, true) : NULL;
     Tensor **carry = state->tensors[STATE_CARRY];
     Tensor *x = embed(p, model, SOURCE, source);
     for (int i = 0; i < layers; i++) {
@@ -138,7 +138,7 @@ static void encode(Pass *p, const Model *model, Tokens source, State *state)
 
 /* From the top layer's hidden state to the decoder's output. */
 static Tensor *attend(Pass *p, const Model *model, const Decoder *decoder, const Decoding *decoding, Tensor *hidden,
-                      Reach reach)
+                      AttentionRanges ranges)
 {
     Tensor *queries = decoder->query.weight ? op_linear(p, &decoder->query, hidden, (Epilogue){0}) : hidden;
     Columns memory = {decoding->state.tensors[STATE_MEMORY][0], 0};
@@ -148,14 +148,14 @@ static Tensor *attend(Pass *p, const Model *model, const Decoder *decoder, const
                                                    .width = model->config.hidden_size,
                                                    .heads = 1,
                                                    .scale = 1,
-                                                   .reach = reach,
+                                                   .ranges = ranges,
                                                    .weights = decoding->attention});
     return op_linear(p, &decoder->combine, op_join(p, context, hidden), (Epilogue){ACT_TANH, model->dropout});
 }
 
 /* Reads one token for each row of x, and replaces the carry. */
 static Tensor *decode_step(Pass *p, const Model *model, const Decoder *decoder, const Decoding *decoding, Tensor *x,
-                           const Layout *step, Reach reach)
+                           const Layout *step, AttentionRanges ranges)
 {
     const int layers = model->config.layers[TARGET];
     Tensor **carry = decoding->state.tensors[STATE_CARRY];
@@ -169,21 +169,22 @@ static Tensor *decode_step(Pass *p, const Model *model, const Decoder *decoder, 
         x = carry[2 * i] = state.hidden;
         carry[2 * i + 1] = state.cell;
     }
-    x = attend(p, model, decoder, decoding, x, reach);
+    x = attend(p, model, decoder, decoding, x, ranges);
     if (model->config.input_feed)
         carry[2 * layers] = x;
     return x;
 }
 
 /* One query for each sentence, in the timeline's order. A later step uses a prefix of it. */
-static Reach reach_of_first_step(Pass *p, const Timeline *line, const Layout *source)
+static AttentionRanges ranges_of_first_step(Pass *p, const TimeMajor *line, const Layout *source)
 {
     Segment *segments = pass_host(p, source->sentences, sizeof *segments);
     for (int i = 0; i < source->sentences; i++) {
         const int32_t *offsets = source->offsets + line->sentences[i];
         segments[i] = (Segment){i, 1, offsets[0], offsets[1] - offsets[0]};
     }
-    return (Reach){pass_upload(p, segments, source->sentences, sizeof *segments), source->sentences, source->longest};
+    return (AttentionRanges){pass_upload(p, segments, source->sentences, sizeof *segments), source->sentences,
+                             source->longest};
 }
 
 static const Decoder *repeat_decoder(Pass *p, const Decoder *decoder, int layers, int rows)
@@ -207,20 +208,20 @@ static Tensor *decode(Pass *p, const Model *model, const Decoding *decoding)
     if (layout->longest == 1)
         return decode_step(p, model, &lstm->decoder, decoding, x, layout, decoding->source);
 
-    const Timeline *line = timeline_of(p, layout, false);
+    const TimeMajor *line = time_major_of(p, layout, false);
     Tensor **carry = decoding->state.tensors[STATE_CARRY], **outputs = pass_host(p, line->steps, sizeof(Tensor *));
     for (int i = 0; i < model->state_shapes[STATE_CARRY].count; i++)
         carry[i] = op_gather(p, carry[i], line->from_sentences, layout->sentences, &line->step[0]);
     x = op_gather(p, x, line->from_packed, layout->rows, &line->whole);
-    Reach reach = reach_of_first_step(p, line, decoding->source_layout);
-    reach.key_rows = decoding->source.key_rows;
+    AttentionRanges ranges = ranges_of_first_step(p, line, decoding->source_layout);
+    ranges.key_rows = decoding->source.key_rows;
     const Decoder *decoder = repeat_decoder(p, &lstm->decoder, model->config.layers[TARGET], layout->rows);
     Decoding step = *decoding;
     for (int t = 0; t < line->steps; t++) {
-        reach.count = line->step[t].rows;
+        ranges.count = line->step[t].rows;
         if (decoding->attention.data)
             step.attention = matrix_rows(decoding->attention, t, 1);
-        outputs[t] = decode_step(p, model, decoder, &step, rows_of_step(p, x, line, t), &line->step[t], reach);
+        outputs[t] = decode_step(p, model, decoder, &step, rows_of_step(p, x, line, t), &line->step[t], ranges);
     }
     return op_gather(p, op_stack(p, outputs, line->steps, &line->whole), line->to_packed, layout->rows, layout);
 }

@@ -12,10 +12,10 @@ static bool check_token(const Codec *codec, Side side, const char *token, Error 
            fail(err, "the %s vocabulary lacks %s", side_name(side), token);
 }
 
-Model *model_create(const ModelConfig *config, const Codec *codec, Error *err)
+Model *model_create(const ModelSpec *config, const Codec *codec, Error *err)
 {
     const Vocab *source = codec_vocab(codec, SOURCE), *target = codec_vocab(codec, TARGET);
-    if (!model_config_check(config, err))
+    if (!model_spec_check(config, err))
         return NULL;
     if (config->share_embeddings && !vocab_equal(source, target)) {
         error_set(err, ERROR_USAGE,
@@ -189,10 +189,10 @@ static Forced force(Pass *p, const Model *model, const Batch *batch, int first_s
         next[row] = model->end_id;
     }
     decoding.tokens = (Tokens){pass_upload(p, read, layout->rows, sizeof *read), layout};
-    decoding.source = reach_by_sentence(p, layout, decoding.source_layout, false);
+    decoding.source = ranges_by_sentence(p, layout, decoding.source_layout, false);
     if (attention.data)
         decoding.source.key_rows = every_row(p, decoding.source_layout->rows);
-    decoding.target = reach_by_sentence(p, layout, layout, true);
+    decoding.target = ranges_by_sentence(p, layout, layout, true);
     Tensor *hidden = model->architecture->decode(p, model, &decoding);
     return (Forced){hidden, pass_upload(p, next, layout->rows, sizeof *next)};
 }

@@ -23,9 +23,9 @@ typedef struct State {
 typedef struct Decoding {
     Tokens tokens;
     State state;
-    Reach source, target;      /* into the memory, and into the cache or else the tokens themselves */
-    const int32_t *cache_rows; /* in search: where each token's row goes */
-    Matrix attention;          /* optional, for one whole target: as in model_attend */
+    AttentionRanges source, target; /* into the memory, and into the cache or else the tokens themselves */
+    const int32_t *cache_rows;      /* in search: where each token's row goes */
+    Matrix attention;               /* optional, for one whole target: as in model_attend */
     /* With whole targets, how the memory's rows divide into sentences. */
     const Layout *source_layout;
 } Decoding;
@@ -43,7 +43,7 @@ typedef struct Architecture {
 extern const Architecture transformer_architecture, lstm_architecture;
 
 struct Model {
-    ModelConfig config;
+    ModelSpec config;
     const Architecture *architecture;
     int vocab_size[SIDE_COUNT];
     int32_t start_id, end_id, pad_id, source_end_id;
@@ -61,7 +61,7 @@ struct Model {
 };
 
 /* Declares the model, but gives it no device memory yet. */
-Model *model_create(const ModelConfig *config, const Codec *codec, Error *err);
+Model *model_create(const ModelSpec *config, const Codec *codec, Error *err);
 bool model_allocate(Model *model, Device *device, DataType precision, bool trainable, Error *err);
 /* Instead, for a model in int8 whose parameters lie in memory that outlives it: see parameters_borrow. */
 bool model_borrow(Model *model, Device *device, char *memory, const uint64_t *offsets, Error *err);

@@ -81,8 +81,8 @@ static void *allocate(const Parameters *set, size_t bytes, const char *purpose, 
     void *memory = set->device->kernels->allocate(set->device, bytes);
     if (!memory)
         error_set(err, ERROR_FAILED, "out of memory: %.0f MB for %s%s", (double)bytes / 1e6, purpose,
-                  set->device->is_card ? "; end what else nvidia-smi shows on the GPU, or use one with more memory"
-                                       : "");
+                  set->device->is_gpu ? "; end what else nvidia-smi shows on the GPU, or use one with more memory"
+                                      : "");
     return memory;
 }
 
@@ -141,7 +141,7 @@ bool parameters_allocate(Parameters *set, Device *device, DataType precision, bo
 
 void parameters_borrow(Parameters *set, Device *device, char *memory, const uint64_t *offsets)
 {
-    REQUIRE(!device->is_card);
+    REQUIRE(!device->is_gpu);
     set->device = device;
     for (int i = 0; i < set->count; i++) {
         Parameter *parameter = set->entries[i].parameter;
@@ -181,7 +181,7 @@ typedef struct Filling {
 static bool upload_parameter(const Parameters *set, const Parameter *parameter, const Filling *filling, float *to,
                              Error *err)
 {
-    const bool staged = set->device->is_card;
+    const bool staged = set->device->is_gpu;
     float *values = staged ? mem_try_alloc(parameter_size(parameter), sizeof *values, "a tensor", err) : to;
     bool ok = values != NULL;
     for (int i = 0; i < set->tensor_count && ok; i++)

@@ -23,7 +23,7 @@ struct Predictor {
     int count;
     bool average_probabilities;
     Pass pass;
-    Lanes lanes;
+    BatchSplit lanes;
     RowTree sources, targets;
 };
 
@@ -45,7 +45,7 @@ Predictor *predictor_create(Model *const *models, int count, bool average_probab
                     matrix_dense(NULL, 0, shape.width, kind == STATE_CARRY ? TYPE_F32 : models[m]->precision);
         }
     }
-    predictor->lanes = lanes_create(predictor->pass.device, predictor->pass.precision, weight_bytes);
+    predictor->lanes = batch_split_create(predictor->pass.device, predictor->pass.precision, weight_bytes);
     return predictor;
 }
 
@@ -63,7 +63,7 @@ void predictor_free(Predictor *predictor)
     }
     row_tree_free(&predictor->sources);
     row_tree_free(&predictor->targets);
-    lanes_free(&predictor->lanes);
+    batch_split_free(&predictor->lanes);
     pass_free(&predictor->pass);
     free(predictor->members);
     free(predictor);
@@ -75,7 +75,7 @@ static bool grow_pool(Device *device, Matrix *pool, int used, int needed)
         return true;
     Matrix grown = *pool;
     /* On a CPU, rows cost nothing until they are used, and moving to fresh pages is what is slow. */
-    grown.rows = MAX(device->is_card ? needed + needed / 2 : 4 * needed, FEWEST_ROWS);
+    grown.rows = MAX(device->is_gpu ? needed + needed / 2 : 4 * needed, FEWEST_ROWS);
     grown.data = device->kernels->allocate(device, matrix_bytes(grown));
     if (!grown.data)
         return false;
@@ -177,32 +177,32 @@ bool predictor_start(Predictor *predictor, const Sentences *sources, History *hi
         predictor->targets.nodes[histories[s]].tag = last;
     }
     const Start start = {predictor, &closed, rows, histories};
-    return lanes_run(&predictor->lanes, p, sources->count, closed.offsets, start_share, &start, err) ||
+    return batch_split_run(&predictor->lanes, p, sources->count, closed.offsets, start_share, &start, err) ||
            take_back(predictor, histories, sources->count);
 }
 
 /* Query i sees the sequence that ends at last_rows[i], but for its first `skipped` rows. */
-static Reach reach_into(Pass *p, const RowTree *tree, const int32_t *last_rows, int count, int skipped)
+static AttentionRanges ranges_into(Pass *p, const RowTree *tree, const int32_t *last_rows, int count, int skipped)
 {
-    Reach reach = {0};
+    AttentionRanges ranges = {0};
     Segment *segments = pass_host(p, count, sizeof *segments);
     int total = 0;
     for (int i = 0; i < count; i++) {
         if (i > 0 && last_rows[i] == last_rows[i - 1]) {
-            segments[reach.count - 1].queries++;
+            segments[ranges.count - 1].queries++;
             continue;
         }
         int keys = tree->nodes[last_rows[i]].depth + 1 - skipped;
-        segments[reach.count++] = (Segment){i, 1, total, keys};
-        reach.most_keys = MAX(reach.most_keys, keys);
+        segments[ranges.count++] = (Segment){i, 1, total, keys};
+        ranges.most_keys = MAX(ranges.most_keys, keys);
         total += keys;
     }
     int32_t *rows = pass_host(p, total, sizeof *rows);
-    for (const Segment *segment = segments; segment < segments + reach.count; segment++)
+    for (const Segment *segment = segments; segment < segments + ranges.count; segment++)
         row_tree_path(tree, last_rows[segment->first_query], segment->keys, rows + segment->first_key);
-    reach.segments = pass_upload(p, segments, reach.count, sizeof *segments);
-    reach.key_rows = pass_upload(p, rows, total, sizeof *rows);
-    return reach;
+    ranges.segments = pass_upload(p, segments, ranges.count, sizeof *segments);
+    ranges.key_rows = pass_upload(p, rows, total, sizeof *rows);
+    return ranges;
 }
 
 /* What the members' steps have in common. */
@@ -218,8 +218,8 @@ static Decoding plan_step(Pass *p, const Predictor *predictor, const Query *quer
     Layout *layout = pass_host(p, 1, sizeof *layout);
     *layout = (Layout){count, count, .longest = 1, .positions = pass_upload(p, positions, count, sizeof *positions)};
     Decoding decoding = {.tokens.layout = layout, .cache_rows = pass_upload(p, extended, count, sizeof *extended)};
-    decoding.source = reach_into(p, &predictor->sources, sources, count, 0);
-    decoding.target = reach_into(p, &predictor->targets, extended, count, 1);
+    decoding.source = ranges_into(p, &predictor->sources, sources, count, 0);
+    decoding.target = ranges_into(p, &predictor->targets, extended, count, 1);
     return decoding;
 }
 
@@ -368,7 +368,7 @@ bool predictor_step(Predictor *predictor, const Query *query, Prediction *predic
     step.results.log_probs = pass_host(p, (size_t)count * query->best, sizeof(float));
     step.results.wanted_log_probs = query->wanted ? pass_host(p, count, sizeof(float)) : NULL;
     *prediction = (Prediction){extended, step.results.ids, step.results.log_probs, step.results.wanted_log_probs};
-    return lanes_run(&predictor->lanes, p, count, NULL, step_share, &step, err) ||
+    return batch_split_run(&predictor->lanes, p, count, NULL, step_share, &step, err) ||
            take_back(predictor, extended, count);
 }
 

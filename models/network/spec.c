@@ -15,12 +15,12 @@ double stages_value(const Stages *stages, int64_t step)
     return value;
 }
 
-const char *model_start_token(const ModelConfig *config)
+const char *model_start_token(const ModelSpec *config)
 {
     return config->start_with_pad ? PAD_TOKEN : config->start_with_eos ? EOS_TOKEN : BOS_TOKEN;
 }
 
-bool model_config_is_opennmt(const ModelConfig *config)
+bool model_spec_is_opennmt(const ModelSpec *config)
 {
     return config->decoder_type != DECODER_TRANSFORMER ||
            !(config->pretrained || config->post_norm || config->unscaled_embeddings || config->source_eos ||
@@ -43,7 +43,7 @@ static bool check_dropout(const char *option, const Stages *stages, Error *err)
     return true;
 }
 
-static bool check_transformer(const ModelConfig *config, Error *err)
+static bool check_transformer(const ModelSpec *config, Error *err)
 {
     if (!check_range("heads", config->heads, MAX_WIDTH, err) ||
         !check_range("transformer_ff", config->feed_forward_size, MAX_WIDTH, err) ||
@@ -59,7 +59,7 @@ static bool check_transformer(const ModelConfig *config, Error *err)
            fail_usage(err, "-norm_eps must be between 0 and 1");
 }
 
-static bool check_lstm(const ModelConfig *config, Error *err)
+static bool check_lstm(const ModelSpec *config, Error *err)
 {
     if (config->layers[SOURCE] != config->layers[TARGET])
         return fail_usage(
@@ -72,7 +72,7 @@ static bool check_lstm(const ModelConfig *config, Error *err)
     return true;
 }
 
-static bool check_embeddings(const ModelConfig *config, Error *err)
+static bool check_embeddings(const ModelSpec *config, Error *err)
 {
     const int *size = config->embedding_size;
     for (Side side = 0; side < SIDE_COUNT; side++) {
@@ -90,7 +90,7 @@ static bool check_embeddings(const ModelConfig *config, Error *err)
     return true;
 }
 
-bool model_config_check(const ModelConfig *config, Error *err)
+bool model_spec_check(const ModelSpec *config, Error *err)
 {
     bool transformer = config->decoder_type == DECODER_TRANSFORMER;
     if (transformer != (config->encoder_type == ENCODER_TRANSFORMER))
@@ -138,7 +138,7 @@ static bool stages_differ(const Stages *a, const Stages *b)
 
 #define DIFFERS(field) (a->field != b->field)
 
-const char *model_config_difference(const ModelConfig *a, const ModelConfig *b)
+const char *model_spec_difference(const ModelSpec *a, const ModelSpec *b)
 {
     const bool transformer = a->decoder_type == DECODER_TRANSFORMER;
     return first_difference((Comparison[]){

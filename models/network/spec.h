@@ -28,7 +28,7 @@ typedef struct Stages {
     int64_t after_step[MAX_STAGES];
 } Stages;
 
-typedef struct ModelConfig {
+typedef struct ModelSpec {
     int encoder_type, decoder_type;
     int layers[SIDE_COUNT];
     int embedding_size[SIDE_COUNT];
@@ -60,7 +60,7 @@ typedef struct ModelConfig {
     bool unscaled_embeddings; /* they are not multiplied by the root of their width */
     bool source_eos;          /* the encoder reads </s> after each sentence */
     bool start_with_pad;      /* the first token that the decoder reads is <blank> */
-} ModelConfig;
+} ModelSpec;
 
 typedef enum OptimizerType { OPTIMIZER_SGD, OPTIMIZER_ADAM } OptimizerType;
 typedef enum DecayMethod { DECAY_NONE, DECAY_NOAM, DECAY_NOAMWD, DECAY_RSQRT } DecayMethod;
@@ -78,14 +78,14 @@ typedef struct OptimizerConfig {
 double stages_value(const Stages *stages, int64_t step);
 
 /* The first token that the decoder reads. */
-const char *model_start_token(const ModelConfig *config);
+const char *model_start_token(const ModelSpec *config);
 /* Whether OpenNMT-py can run the model. */
-bool model_config_is_opennmt(const ModelConfig *config);
+bool model_spec_is_opennmt(const ModelSpec *config);
 
 /* Refuse what cannot be built or run, naming the options at fault. */
-bool model_config_check(const ModelConfig *config, Error *err);
+bool model_spec_check(const ModelSpec *config, Error *err);
 bool optimizer_config_check(const OptimizerConfig *config, Error *err);
 
 /* The name of the first option that differs in a way that matters, or NULL. */
-const char *model_config_difference(const ModelConfig *a, const ModelConfig *b);
+const char *model_spec_difference(const ModelSpec *a, const ModelSpec *b);
 const char *optimizer_config_difference(const OptimizerConfig *a, const OptimizerConfig *b);

@@ -21,10 +21,10 @@ static int32_t *sort_by_length(Pass *p, const Layout *layout, int *running)
     return order;
 }
 
-const Timeline *timeline_of(Pass *p, const Layout *layout, bool reverse)
+const TimeMajor *time_major_of(Pass *p, const Layout *layout, bool reverse)
 {
     const int steps = layout->longest, rows = layout->rows;
-    Timeline *line = pass_host(p, 1, sizeof *line);
+    TimeMajor *line = pass_host(p, 1, sizeof *line);
     int *running = pass_host(p, steps + 1, sizeof *running);
     line->steps = steps;
     line->sentences = sort_by_length(p, layout, running);

@@ -4,7 +4,7 @@
 
 #include "core/compute/pass.h"
 
-typedef struct Timeline {
+typedef struct TimeMajor {
     int steps;
     Layout whole;
     Layout *step;             /* [steps] */
@@ -14,7 +14,7 @@ typedef struct Timeline {
     const int32_t *from_packed, *to_packed; /* rows */
     const int32_t *from_sentences;          /* a row for each sentence into the order of the first step */
     const int32_t *last_rows;               /* each sentence's last step */
-} Timeline;
+} TimeMajor;
 
 /* With `reverse`, each sentence is read from its end. */
-const Timeline *timeline_of(Pass *p, const Layout *layout, bool reverse);
+const TimeMajor *time_major_of(Pass *p, const Layout *layout, bool reverse);

@@ -44,7 +44,7 @@ static Norm declare_norm(Model *model, const char *prefix, const char *name)
 
 static void declare_layer(Model *model, Layer *layer, Side side, int index)
 {
-    const ModelConfig *config = &model->config;
+    const ModelSpec *config = &model->config;
     const int width = config->hidden_size, inner = config->feed_forward_size;
     const bool bias = config->attention_bias;
     char prefix[48];
@@ -98,12 +98,12 @@ static void declare(Model *model)
 }
 
 /* `memory` starts with keys and values. `site` is any parameter that belongs to this attention alone. */
-static Tensor *attend(Pass *p, const Model *model, Columns queries, Tensor *memory, Reach reach, const Parameter *site,
-                      Matrix weights)
+static Tensor *attend(Pass *p, const Model *model, Columns queries, Tensor *memory, AttentionRanges ranges,
+                      const Parameter *site, Matrix weights)
 {
     const int width = model->config.hidden_size, heads = model->config.heads, head_size = width / heads;
     return op_attention(p, &(Attention){queries, .keys = {memory, 0}, .values = {memory, width}, .width = width,
-                                        .heads = heads, .scale = 1 / sqrtf((float)head_size), .reach = reach,
+                                        .heads = heads, .scale = 1 / sqrtf((float)head_size), .ranges = ranges,
                                         .dropout = model->attention_dropout, .site = site->index, .weights = weights});
 }
 
@@ -122,23 +122,23 @@ static Tensor *after_block(Pass *p, const Model *model, const Norm *norm, const 
 
 /* In these three, x and the result are the residual stream, [tokens, width]. */
 
-static Tensor *self_attention(Pass *p, const Model *model, const SelfAttention *self, Tensor *x, Reach reach,
+static Tensor *self_attention(Pass *p, const Model *model, const SelfAttention *self, Tensor *x, AttentionRanges ranges,
                               Tensor *cache, const int32_t *cache_rows)
 {
     Tensor *inputs = op_linear(p, &self->inputs, before_block(p, model, &self->norm, x), (Epilogue){.narrow = true});
     if (cache)
         op_store(p, cache, cache_rows, (Columns){inputs, 0});
     Columns queries = {inputs, 2 * model->config.hidden_size};
-    Tensor *context = attend(p, model, queries, cache ? cache : inputs, reach, self->norm.gain, (Matrix){0});
+    Tensor *context = attend(p, model, queries, cache ? cache : inputs, ranges, self->norm.gain, (Matrix){0});
     return after_block(p, model, &self->norm, &self->output, context, x);
 }
 
 static Tensor *cross_attention(Pass *p, const Model *model, const CrossAttention *cross, Tensor *x, Tensor *memory,
-                               Reach reach, Matrix weights)
+                               AttentionRanges ranges, Matrix weights)
 {
     Tensor *queries =
         op_linear(p, &cross->queries, before_block(p, model, &cross->norm, x), (Epilogue){.narrow = true});
-    Tensor *context = attend(p, model, (Columns){queries, 0}, memory, reach, cross->norm.gain, weights);
+    Tensor *context = attend(p, model, (Columns){queries, 0}, memory, ranges, cross->norm.gain, weights);
     return after_block(p, model, &cross->norm, &cross->output, context, x);
 }
 
@@ -156,11 +156,11 @@ static Tensor *feed_forward(Pass *p, const Model *model, const FeedForward *ff, 
 static void encode(Pass *p, const Model *model, Tokens source, State *state)
 {
     const Stack *stacks = model->layers, *encoder = &stacks[SOURCE];
-    const Reach reach = reach_by_sentence(p, source.layout, source.layout, false);
+    const AttentionRanges ranges = ranges_by_sentence(p, source.layout, source.layout, false);
     const Tensor *mark = p->newest;
     Tensor *x = embed(p, model, SOURCE, source);
     for (int i = 0; i < model->config.layers[SOURCE]; i++) {
-        x = self_attention(p, model, &encoder->layers[i].self, x, reach, NULL, NULL);
+        x = self_attention(p, model, &encoder->layers[i].self, x, ranges, NULL, NULL);
         x = feed_forward(p, model, &encoder->layers[i].feed_forward, x);
         pass_keep_only(p, mark, x);
     }

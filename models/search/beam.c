@@ -125,30 +125,30 @@ static bool same_run(const Beam *beam, int earlier, int later, int length)
 }
 
 /* Bans each token that has already followed the tokens with which the hypothesis ends. */
-static void ban_repeats(const Beam *beam, int last, Rows *rows)
+static void ban_repeats(const Beam *beam, int last, StepBatch *rows)
 {
     const SearchRules *rules = beam->rules;
     for (int index = last; index != NO_NODE; index = beam->nodes[index].parent) {
         const Node *node = &beam->nodes[index];
         if (!rules->exempt[node->token] && same_run(beam, node->parent, last, rules->config.blocked_ngram - 1))
-            rows_ban(rows, node->token, rules->vocab_size);
+            step_batch_ban(rows, node->token, rules->vocab_size);
     }
 }
 
-static void ban_tokens(const Beam *beam, const Live *live, Rows *rows)
+static void ban_tokens(const Beam *beam, const Live *live, StepBatch *rows)
 {
     const SearchRules *rules = beam->rules;
     if (beam->length < beam->min_length)
-        rows_ban(rows, rules->end, rules->vocab_size);
+        step_batch_ban(rows, rules->end, rules->vocab_size);
     if (rules->config.ban_unknown)
-        rows_ban(rows, rules->unknown, rules->vocab_size);
+        step_batch_ban(rows, rules->unknown, rules->vocab_size);
     for (int i = 0; i < rules->banned.count; i++)
-        rows_ban(rows, rules->banned.ids[i], rules->vocab_size);
+        step_batch_ban(rows, rules->banned.ids[i], rules->vocab_size);
     if (rules->config.blocked_ngram > 0)
         ban_repeats(beam, live->node, rows);
 }
 
-void beam_ask(Beam *beam, Rows *rows)
+void beam_ask(Beam *beam, StepBatch *rows)
 {
     int32_t forced = beam->length < beam->start.prefix_length ? beam->start.prefix[beam->length] : NO_ID;
     uint64_t key = random_derive(random_derive(beam->rules->config.seed, beam->start.number), beam->length);
@@ -156,7 +156,7 @@ void beam_ask(Beam *beam, Rows *rows)
     for (int i = 0; i < beam->live_count; i++) {
         const Live *live = &beam->live[i];
         int32_t token = live->node == NO_NODE ? 0 : beam->nodes[live->node].token;
-        rows_add(rows, live->history, token, forced, random_unit(&(Random){key, live->sample}));
+        step_batch_add(rows, live->history, token, forced, random_unit(&(Random){key, live->sample}));
         if (forced == NO_ID)
             ban_tokens(beam, live, rows);
     }
@@ -178,14 +178,14 @@ static bool offer(Beam *beam, const Extension *extension)
 
 /* All extensions are equally long, so no length penalty can change their order. A sample's row has one choice, and so
  * every sample goes on. */
-static void choose_extensions(Beam *beam, const Rows *rows)
+static void choose_extensions(Beam *beam, const StepBatch *rows)
 {
     beam->extension_count = 0;
     for (int i = 0; i < beam->live_count; i++) {
         const Live *live = &beam->live[i];
         int row = beam->first_row + i, cursor = 0;
         Candidate candidate;
-        while (rows_next_candidate(rows, row, &cursor, &candidate))
+        while (step_batch_next_candidate(rows, row, &cursor, &candidate))
             if (!offer(beam, &(Extension){*live, row, candidate.token, live->log_prob + candidate.log_prob}))
                 break;
     }
@@ -213,7 +213,7 @@ static void finish(Beam *beam, Finished finished)
 }
 
 /* A hypothesis that ends leaves its place empty for this step. */
-static void extend(Beam *beam, const Rows *rows, float penalty)
+static void extend(Beam *beam, const StepBatch *rows, float penalty)
 {
     beam->live_count = 0;
     for (int rank = 0; rank < beam->extension_count; rank++) {
@@ -277,7 +277,7 @@ static void reconsider_limit(Beam *beam)
         beam->max_length = MIN(beam->max_length + beam->max_length / 2, most);
 }
 
-void beam_advance(Beam *beam, const Rows *rows)
+void beam_advance(Beam *beam, const StepBatch *rows)
 {
     if (beam_is_finished(beam))
         return;

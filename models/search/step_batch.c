@@ -6,12 +6,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-void rows_clear(Rows *rows)
+void step_batch_clear(StepBatch *rows)
 {
     rows->count = 0;
 }
 
-void rows_free(Rows *rows)
+void step_batch_free(StepBatch *rows)
 {
     free(rows->histories);
     free(rows->tokens);
@@ -19,10 +19,10 @@ void rows_free(Rows *rows)
     free(rows->draws);
     free(rows->ban_offsets);
     free(rows->bans);
-    *rows = (Rows){0};
+    *rows = (StepBatch){0};
 }
 
-static void grow(Rows *rows)
+static void grow(StepBatch *rows)
 {
     RESERVE(rows->histories, rows->capacity, (size_t)rows->count + 1);
     rows->tokens = mem_resize(rows->tokens, rows->capacity, sizeof *rows->tokens);
@@ -32,7 +32,7 @@ static void grow(Rows *rows)
     rows->ban_offsets[0] = 0;
 }
 
-void rows_add(Rows *rows, History history, int32_t token, int32_t forced, float draw)
+void step_batch_add(StepBatch *rows, History history, int32_t token, int32_t forced, float draw)
 {
     if ((size_t)rows->count == rows->capacity)
         grow(rows);
@@ -44,12 +44,12 @@ void rows_add(Rows *rows, History history, int32_t token, int32_t forced, float 
     rows->ban_offsets[row + 1] = rows->ban_offsets[row];
 }
 
-static int ban_count(const Rows *rows, int row)
+static int ban_count(const StepBatch *rows, int row)
 {
     return rows->ban_offsets[row + 1] - rows->ban_offsets[row];
 }
 
-static bool is_banned(const Rows *rows, int row, int32_t id)
+static bool is_banned(const StepBatch *rows, int row, int32_t id)
 {
     for (int i = rows->ban_offsets[row]; i < rows->ban_offsets[row + 1]; i++)
         if (rows->bans[i] == id)
@@ -57,7 +57,7 @@ static bool is_banned(const Rows *rows, int row, int32_t id)
     return false;
 }
 
-void rows_ban(Rows *rows, int32_t id, int vocab_size)
+void step_batch_ban(StepBatch *rows, int32_t id, int vocab_size)
 {
     int row = rows->count - 1;
     if (is_banned(rows, row, id) || ban_count(rows, row) == vocab_size - 1)
@@ -67,7 +67,7 @@ void rows_ban(Rows *rows, int32_t id, int vocab_size)
     rows->bans[(*end)++] = id;
 }
 
-static Sampling sampling_of(const Rows *rows, const SearchConfig *config)
+static Sampling sampling_of(const StepBatch *rows, const SearchConfig *config)
 {
     /* Near zero only the best token is ever drawn, and dividing by the temperature would overflow. */
     bool frozen = config->temperature < 1e-20;
@@ -81,7 +81,7 @@ static Sampling sampling_of(const Rows *rows, const SearchConfig *config)
 }
 
 /* A run that diverged leaves weights whose every prediction is NaN, and then the ids mean nothing. */
-static bool check_numbers(const Rows *rows, Predictor *predictor, Error *err)
+static bool check_numbers(const StepBatch *rows, Predictor *predictor, Error *err)
 {
     bool numbers = true;
     for (int row = 0; row < rows->count; row++)
@@ -93,7 +93,7 @@ static bool check_numbers(const Rows *rows, Predictor *predictor, Error *err)
     return fail(err, "the model's scores are not numbers, so its training diverged; try an earlier checkpoint");
 }
 
-bool rows_predict(Rows *rows, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err)
+bool step_batch_predict(StepBatch *rows, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err)
 {
     int most_bans = 0;
     bool any_forced = false;
@@ -116,7 +116,7 @@ bool rows_predict(Rows *rows, Predictor *predictor, const SearchConfig *config, 
     return predictor_step(predictor, &query, &rows->prediction, err) && check_numbers(rows, predictor, err);
 }
 
-bool rows_next_candidate(const Rows *rows, int row, int *cursor, Candidate *candidate)
+bool step_batch_next_candidate(const StepBatch *rows, int row, int *cursor, Candidate *candidate)
 {
     const Prediction *prediction = &rows->prediction;
     if (rows->forced[row] != NO_ID) {

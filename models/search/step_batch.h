@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 /* Zero it once, and reuse it for step after step. */
-typedef struct Rows {
+typedef struct StepBatch {
     int count;
     size_t capacity;
     History *histories;
@@ -16,26 +16,26 @@ typedef struct Rows {
     int32_t *ban_offsets, *bans; /* the ids that each row may not choose, packed as in Sentences */
     size_t ban_capacity;
 
-    /* Set by rows_predict. */
+    /* Set by step_batch_predict. */
     int best;
     Prediction prediction;
-} Rows;
+} StepBatch;
 
 typedef struct Candidate {
     int32_t token;
     float log_prob;
 } Candidate;
 
-void rows_clear(Rows *rows);
-void rows_free(Rows *rows);
+void step_batch_clear(StepBatch *rows);
+void step_batch_free(StepBatch *rows);
 
 /* The row reads `token` after `history`. What follows is `forced`, or free if that is NO_ID. */
-void rows_add(Rows *rows, History history, int32_t token, int32_t forced, float draw);
+void step_batch_add(StepBatch *rows, History history, int32_t token, int32_t forced, float draw);
 /* Forbids an id to the row last added. The last id that a row has left is not taken from it. */
-void rows_ban(Rows *rows, int32_t id, int vocab_size);
+void step_batch_ban(StepBatch *rows, int32_t id, int vocab_size);
 
 /* On success the caller owns the histories in `prediction`. */
-bool rows_predict(Rows *rows, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err);
+bool step_batch_predict(StepBatch *rows, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err);
 
 /* Gives a row's allowed candidates, best first, and false after the last. `cursor` starts at 0. */
-bool rows_next_candidate(const Rows *rows, int row, int *cursor, Candidate *candidate);
+bool step_batch_next_candidate(const StepBatch *rows, int row, int *cursor, Candidate *candidate);

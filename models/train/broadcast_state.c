@@ -30,42 +30,42 @@ static Codec *parse_codec(Span bytes, Error *err)
     return NULL;
 }
 
-bool brief_on_data(Team *team, const Dataset *dataset, Codec **codec, Error *err)
+bool broadcast_data_state(ProcessGroup *world, const Dataset *dataset, Codec **codec, Error *err)
 {
-    if (!team)
+    if (!world)
         return true;
     Buffer bytes = {0};
-    if (team_leads(team)) {
+    if (distributed_is_root(world)) {
         vocab_save(codec_vocab(*codec, SOURCE), &bytes);
         vocab_save(codec_vocab(*codec, TARGET), &bytes);
         codec_save_extras(*codec, &bytes);
     }
     uint64_t own = hash_of_selection(dataset), expected = own;
-    bool ok = team_broadcast(team, &expected, sizeof expected, err) &&
+    bool ok = distributed_broadcast(world, &expected, sizeof expected, err) &&
               (own == expected || fail(err, "-data is not the data set that rank 0 has; copy its shards there")) &&
-              team_broadcast_buffer(team, &bytes, err);
-    if (ok && !team_leads(team))
+              distributed_broadcast_buffer(world, &bytes, err);
+    if (ok && !distributed_is_root(world))
         ok = (*codec = parse_codec(buffer_span(&bytes), err)) != NULL;
     buffer_free(&bytes);
     return ok;
 }
 
-bool brief_on_run(TrainState *state, const TrainContext *context, Error *err)
+bool broadcast_run_state(TrainState *state, const TrainContext *context, Error *err)
 {
-    Team *team = context->team;
-    const bool leads = team_leads(team);
-    ModelConfig model = leads ? state->model->config : (ModelConfig){0};
-    if (!team_broadcast(team, &model, sizeof model, err) ||
-        !team_broadcast(team, &state->optimizer.config, sizeof state->optimizer.config, err) ||
-        !team_broadcast(team, &state->run, sizeof state->run, err) ||
-        !team_broadcast_buffer(team, &state->data_position, err))
+    ProcessGroup *world = context->world;
+    const bool leads = distributed_is_root(world);
+    ModelSpec model = leads ? state->model->config : (ModelSpec){0};
+    if (!distributed_broadcast(world, &model, sizeof model, err) ||
+        !distributed_broadcast(world, &state->optimizer.config, sizeof state->optimizer.config, err) ||
+        !distributed_broadcast(world, &state->run, sizeof state->run, err) ||
+        !distributed_broadcast_buffer(world, &state->data_position, err))
         return false;
     RESERVE(state->validations, state->validation_capacity, state->run.validation_count);
-    return team_broadcast(team, state->validations, state->run.validation_count * sizeof(Validation), err) &&
+    return distributed_broadcast(world, state->validations, state->run.validation_count * sizeof(Validation), err) &&
            (leads || (state->model = model_create(&model, context->codec, err)) != NULL);
 }
 
-static bool share_block(Team *team, const Parameters *set, float *block, Error *err)
+static bool share_block(ProcessGroup *world, const Parameters *set, float *block, Error *err)
 {
     enum { FLOATS_AT_A_TIME = 1 << 22 };
     const Kernels *kernels = set->device->kernels;
@@ -73,33 +73,33 @@ static bool share_block(Team *team, const Parameters *set, float *block, Error *
     bool ok = values != NULL;
     for (size_t first = 0; first < set->block_size && ok; first += FLOATS_AT_A_TIME) {
         const size_t bytes = MIN(set->block_size - first, FLOATS_AT_A_TIME) * sizeof *values;
-        if (team_leads(team))
+        if (distributed_is_root(world))
             kernels->download(set->device, values, block + first, bytes);
-        ok = kernels->wait(set->device, err) && team_broadcast(team, values, bytes, err);
-        if (ok && !team_leads(team))
+        ok = kernels->wait(set->device, err) && distributed_broadcast(world, values, bytes, err);
+        if (ok && !distributed_is_root(world))
             kernels->upload(set->device, block + first, values, bytes);
     }
     free(values);
     return ok;
 }
 
-bool brief_on_tensors(TrainState *state, const TrainConfig *config, const TrainContext *context, Error *err)
+bool broadcast_tensors(TrainState *state, const TrainConfig *config, const TrainContext *context, Error *err)
 {
-    Team *team = context->team;
-    if (!team)
+    ProcessGroup *world = context->world;
+    if (!world)
         return true;
     Optimizer *optimizer = &state->optimizer;
     Parameters *set = &state->model->parameters;
     bool averaged = optimizer->average != NULL;
-    if ((!team_leads(team) && !state_allocate(state, config, context->device, err)) ||
-        !team_broadcast(team, &optimizer->step, sizeof optimizer->step, err) ||
-        !team_broadcast(team, &optimizer->moment_steps, sizeof optimizer->moment_steps, err) ||
-        !team_broadcast(team, &averaged, sizeof averaged, err))
+    if ((!distributed_is_root(world) && !state_allocate(state, config, context->device, err)) ||
+        !distributed_broadcast(world, &optimizer->step, sizeof optimizer->step, err) ||
+        !distributed_broadcast(world, &optimizer->moment_steps, sizeof optimizer->moment_steps, err) ||
+        !distributed_broadcast(world, &averaged, sizeof averaged, err))
         return false;
     if (averaged && !optimizer->average && !(optimizer->average = parameters_new_block(set, "the moving average", err)))
         return false;
     for (TensorPart part = 0; part < PART_COUNT; part++)
-        if (optimizer_block(optimizer, part) && !share_block(team, set, optimizer_block(optimizer, part), err))
+        if (optimizer_block(optimizer, part) && !share_block(world, set, optimizer_block(optimizer, part), err))
             return false;
     parameters_use(set, set->values);
     return true;

@@ -4,8 +4,8 @@
 #include "models/train/state.h"
 
 /* Fails unless all ranks have the same data. Gives the others a copy of rank 0's `*codec`, to be freed. */
-bool brief_on_data(Team *team, const Dataset *dataset, Codec **codec, Error *err);
+bool broadcast_data_state(ProcessGroup *world, const Dataset *dataset, Codec **codec, Error *err);
 
 /* For the other ranks, these take the places of state_declare and state_load. Rank 0 calls each after its own. */
-bool brief_on_run(TrainState *state, const TrainContext *context, Error *err);
-bool brief_on_tensors(TrainState *state, const TrainConfig *config, const TrainContext *context, Error *err);
+bool broadcast_run_state(TrainState *state, const TrainContext *context, Error *err);
+bool broadcast_tensors(TrainState *state, const TrainConfig *config, const TrainContext *context, Error *err);

@@ -18,11 +18,11 @@ bool budget_for_passes(const TrainConfig *config, const Model *model, bool adam,
     /* Values, gradient, the two prepared copies, Adam's moments and the average. */
     size_t bytes_each = sizeof(float) * (2 + 2 * adam + (config->average_decay > 0)) + 2 * type_size(config->precision);
     size_t fixed = parameters_total(&model->parameters) * bytes_each;
-    if (fixed >= memory && device->is_card && config->max_memory <= 0)
+    if (fixed >= memory && device->is_gpu && config->max_memory <= 0)
         return fail(err,
                     "the model needs %.0f MB to train, and GPU %d (%s) has %.0f MB for it; end what else runs there, "
                     "use a larger GPU, or make the model or its vocabulary smaller",
-                    megabytes(fixed), device->card, device->name, megabytes(memory));
+                    megabytes(fixed), device->gpu, device->name, megabytes(memory));
     if (fixed >= memory)
         return fail(err, "the model needs %.0f MB to train, and there are %.0f MB; make it or its vocabulary smaller",
                     megabytes(fixed), megabytes(memory));
@@ -32,7 +32,7 @@ bool budget_for_passes(const TrainConfig *config, const Model *model, bool adam,
 }
 
 /* Only lengths matter to a rehearsal, so every token is the first of its vocabulary. */
-static size_t rehearse_uniform(Worker *worker, int sentences, const int length[SIDE_COUNT], bool training)
+static size_t dry_run_uniform(Worker *worker, int sentences, const int length[SIDE_COUNT], bool training)
 {
     int32_t *ids = mem_alloc((size_t)sentences * MAX(length[SOURCE], length[TARGET]), sizeof *ids),
             *offsets[SIDE_COUNT];
@@ -43,7 +43,7 @@ static size_t rehearse_uniform(Worker *worker, int sentences, const int length[S
             offsets[side][i] = i * length[side];
         batch.side[side] = (Sentences){sentences, ids, offsets[side]};
     }
-    size_t bytes = worker_rehearse(worker, &batch, training);
+    size_t bytes = worker_dry_run(worker, &batch, training);
     free(offsets[SOURCE]);
     free(offsets[TARGET]);
     free(ids);
@@ -55,14 +55,14 @@ static bool try_batch(Worker *worker, int64_t sentences, const int length[SIDE_C
     enum { MOST_TOKENS = 1 << 16 }; /* beyond this, memory is in proportion */
     const char *kind = training ? "training" : "validation";
     const int longest = MAX(length[SOURCE], length[TARGET]);
-    size_t alone = rehearse_uniform(worker, 1, length, training);
+    size_t alone = dry_run_uniform(worker, 1, length, training);
     if (alone > worker->budget)
         return fail(err,
                     "a %s sentence of %d tokens needs %.0f MB, and there are %.0f MB for it; preprocess with a lower "
                     "-src_seq_length and -tgt_seq_length%s",
                     kind, longest, megabytes(alone), megabytes(worker->budget), training ? "" : ", and -filter_valid");
     int tried = (int)MIN(sentences, DIVIDE_UP(MOST_TOKENS, longest));
-    double needed = (double)rehearse_uniform(worker, tried, length, training) * (double)sentences / tried;
+    double needed = (double)dry_run_uniform(worker, tried, length, training) * (double)sentences / tried;
     if (needed > (double)worker->budget)
         log_info("The largest %s batches may need %.0f MB, and there are %.0f MB for them. Those will be split, which "
                  "changes only the rounding.",
@@ -97,7 +97,7 @@ bool budget_try_worst_batches(Worker *worker, const TrainConfig *config, const T
 {
     int trained[SIDE_COUNT], validated[SIDE_COUNT] = {1, 1};
     for (Side side = 0; side < SIDE_COUNT; side++)
-        trained[side] = MAX(codec_exposure(dataset_codec(context->dataset), side).longest, 1);
+        trained[side] = MAX(codec_training_stats(dataset_codec(context->dataset), side).longest, 1);
     if (!try_batch(worker, most_sentences(&config->batches, trained), trained, true, err))
         return false;
     return !dataset_has_validation(context->dataset) ||

@@ -61,16 +61,16 @@ void report_model(const Model *model)
     log_info("* number of parameters: %zu", sizes[SOURCE] + sizes[TARGET]);
 }
 
-void report_start(const Device *device, Seat seat, DataType precision, int64_t valid_steps)
+void report_start(const Device *device, RankInfo rank_info, DataType precision, int64_t valid_steps)
 {
-    if (device->is_card)
-        log_info("Starting training on GPU: [%d] (%s), multiplying in %s", device->card, device->name,
+    if (device->is_gpu)
+        log_info("Starting training on GPU: [%d] (%s), multiplying in %s", device->gpu, device->name,
                  type_name(precision));
     else
         log_info("Starting training on CPU (%s), multiplying in %s", device->name, type_name(precision));
-    if (seat.ranks > 1)
-        log_info("That is rank 0 of %d, on %d host%s. Each rank adds -accum_count batches to a step.", seat.ranks,
-                 seat.hosts, seat.hosts == 1 ? "" : "s");
+    if (rank_info.ranks > 1)
+        log_info("That is rank 0 of %d, on %d host%s. Each rank adds -accum_count batches to a step.", rank_info.ranks,
+                 rank_info.hosts, rank_info.hosts == 1 ? "" : "s");
     if (valid_steps)
         log_info("Start training loop and validate every %" PRId64 " steps...", valid_steps);
     else
@@ -85,9 +85,9 @@ void report_step(const StepReport *report, int64_t last_step)
     log_info("Step %2" PRId64 "%s; acc: %6.2f; ppl: %5.2f; xent: %4.2f; lr: %7.5f; %3.0f/%3.0f tok/s; %6.0f sec",
              report->step, of_all, report->accuracy, report->perplexity, report->cross_entropy, report->rate,
              report->source_speed, report->target_speed, report->seconds);
-    const UsageText usage = card_usage_text(report->gpu);
+    const UsageText usage = gpu_usage_text(report->gpu);
     if (usage.text[0])
-        log_info("GPU %d: %s", report->gpu.card, usage.text);
+        log_info("GPU %d: %s", report->gpu.gpu, usage.text);
 }
 
 void report_validation(const Validation *validation)
@@ -105,7 +105,7 @@ static double score_of(const Validation *validation, Metric metric)
                                        : validation->perplexity;
 }
 
-void report_against_original(const Validation *history, int count, const StoreConfig *store)
+void report_against_original(const Validation *history, int count, const CheckpointStoreConfig *store)
 {
     static const char *const names[] = {
         [METRIC_PERPLEXITY] = "perplexity", [METRIC_ACCURACY] = "accuracy", [METRIC_BLEU] = "BLEU"};
@@ -128,14 +128,14 @@ void report_against_original(const Validation *history, int count, const StoreCo
         log_warning("The last step is worse than the original, with %g.", score_of(last, metric));
 }
 
-void report_early_stop(const Validation *history, int count, const StoreConfig *store)
+void report_early_stop(const Validation *history, int count, const CheckpointStoreConfig *store)
 {
     const Validation *best = validation_best(history, count, store->best_metric);
     if (best)
         log_info("Best model found at step %" PRId64, best->step);
 }
 
-static bool recommend(const Store *store, int64_t step, const char *words)
+static bool recommend(const CheckpointStore *store, int64_t step, const char *words)
 {
     char *path = store_locate(store, step);
     const bool found = path != NULL;
@@ -145,7 +145,7 @@ static bool recommend(const Store *store, int64_t step, const char *words)
     return found;
 }
 
-void report_best(const Validation *history, int count, int64_t last_step, bool always, const Store *store)
+void report_best(const Validation *history, int count, int64_t last_step, bool always, const CheckpointStore *store)
 {
     const Validation *best = validation_best(history, count, store_config(store)->best_metric);
     if (always && !(best && recommend(store, best->step, "Translate with the best checkpoint: -model")))

@@ -19,14 +19,14 @@ StepReport statistics_report(const Statistics *statistics, double seconds);
 
 void report_model(const Model *model);
 /* `valid_steps` is 0 without validation. */
-void report_start(const Device *device, Seat seat, DataType precision, int64_t valid_steps);
+void report_start(const Device *device, RankInfo rank_info, DataType precision, int64_t valid_steps);
 /* `last_step` is 0 where it is not known. */
 void report_step(const StepReport *report, int64_t last_step);
 void report_validation(const Validation *validation);
 /* For a run that was validated before its first step: says whether, and where, it did better than that. */
-void report_against_original(const Validation *history, int count, const StoreConfig *store);
+void report_against_original(const Validation *history, int count, const CheckpointStoreConfig *store);
 /* Names the checkpoint to translate with: that of the best validation if it is here, or else the last. Without
  * `always`, only that of a fine-tuning run which did better than the original. */
-void report_best(const Validation *history, int count, int64_t last_step, bool always, const Store *store);
+void report_best(const Validation *history, int count, int64_t last_step, bool always, const CheckpointStore *store);
 /* Names the step whose checkpoint is kept as the best. */
-void report_early_stop(const Validation *history, int count, const StoreConfig *store);
+void report_early_stop(const Validation *history, int count, const CheckpointStoreConfig *store);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* Goes on from the raw weights where the file has them, unless this is a fresh start from its best. */
-static bool read_weights(TrainState *state, const TrainConfig *config, const Origin *origin, Error *err)
+static bool read_weights(TrainState *state, const TrainConfig *config, const StartPoint *origin, Error *err)
 {
     Model *model = state->model;
     bool raw = checkpoint_header(origin->checkpoint)->has_part[PART_RAW_WEIGHTS] && origin->reset != RESET_ALL;
@@ -22,7 +22,7 @@ static bool read_weights(TrainState *state, const TrainConfig *config, const Ori
            model_read(model, state->optimizer.average, origin->checkpoint, PART_WEIGHTS, err);
 }
 
-static bool read_optimizer(TrainState *state, const Origin *origin, Error *err)
+static bool read_optimizer(TrainState *state, const StartPoint *origin, Error *err)
 {
     const CheckpointHeader *header = checkpoint_header(origin->checkpoint);
     Optimizer *optimizer = &state->optimizer;
@@ -35,7 +35,8 @@ static bool read_optimizer(TrainState *state, const Origin *origin, Error *err)
            model_read(state->model, optimizer->second_moment, origin->checkpoint, PART_SECOND_MOMENT, err);
 }
 
-bool state_declare(TrainState *state, const TrainConfig *config, const Codec *codec, const Origin *origin, Error *err)
+bool state_declare(TrainState *state, const TrainConfig *config, const Codec *codec, const StartPoint *origin,
+                   Error *err)
 {
     *state = (TrainState){.optimizer.config = config->optimizer, .run = origin->run};
     buffer_append(&state->data_position, origin->run.data_position);
@@ -63,7 +64,7 @@ bool state_allocate(TrainState *state, const TrainConfig *config, Device *device
            optimizer_create(&state->optimizer, &optimizer, state->model, err);
 }
 
-bool state_load(TrainState *state, const TrainConfig *config, const Origin *origin, Device *device, Error *err)
+bool state_load(TrainState *state, const TrainConfig *config, const StartPoint *origin, Device *device, Error *err)
 {
     Model *model = state->model;
     if (!state_allocate(state, config, device, err))
@@ -110,7 +111,7 @@ uint64_t state_bytes(const TrainState *state, bool averaged)
     return floats * sizeof(float);
 }
 
-void state_save(TrainState *state, const Codec *codec, Store *store)
+void state_save(TrainState *state, const Codec *codec, CheckpointStore *store)
 {
     CheckpointHeader header = {
         .model = state->model->config,

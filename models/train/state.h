@@ -18,8 +18,9 @@ enum { STREAM_WEIGHTS, STREAM_BATCHES, STREAM_DROPOUT };
 
 /* Two steps, of which the first needs no device memory. On failure too, the state is for state_free. It keeps nothing
  * of the origin's checkpoint. */
-bool state_declare(TrainState *state, const TrainConfig *config, const Codec *codec, const Origin *origin, Error *err);
-bool state_load(TrainState *state, const TrainConfig *config, const Origin *origin, Device *device, Error *err);
+bool state_declare(TrainState *state, const TrainConfig *config, const Codec *codec, const StartPoint *origin,
+                   Error *err);
+bool state_load(TrainState *state, const TrainConfig *config, const StartPoint *origin, Device *device, Error *err);
 /* The part of state_load that fills nothing in. */
 bool state_allocate(TrainState *state, const TrainConfig *config, Device *device, Error *err);
 void state_free(TrainState *state);
@@ -27,4 +28,4 @@ void state_free(TrainState *state);
 void state_add_validation(TrainState *state, Validation validation);
 /* About the size of its checkpoint. */
 uint64_t state_bytes(const TrainState *state, bool averaged);
-void state_save(TrainState *state, const Codec *codec, Store *store);
+void state_save(TrainState *state, const Codec *codec, CheckpointStore *store);

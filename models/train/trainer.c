@@ -24,7 +24,7 @@ typedef struct Trainer {
     Stopping stopping;
     Batcher *batches;
     Worker worker;
-    Exchange exchange;
+    AllReduce all_reduce;
 
     bool unsaved; /* the state has changed since it was loaded or saved */
     bool spoiled; /* the device failed during an update, so nothing can be saved */
@@ -58,7 +58,7 @@ static bool skip_bad_step(Trainer *t, Error *err)
 {
     Optimizer *optimizer = &t->state.optimizer;
     optimizer->moment_steps--;
-    if (team_leads(t->context->team))
+    if (distributed_is_root(t->context->world))
         log_warning("Step %" PRId64 " is skipped: its gradient is not finite (%" PRId64 " skipped so far).",
                     optimizer->step, ++t->skipped_steps);
     return ++t->bad_steps < MOST_BAD_STEPS || fail_diverged(t, err);
@@ -87,19 +87,20 @@ static BatchStatus update_weights(Trainer *t, const Task *task, Statistics *upda
     const TrainConfig *config = t->config;
     Optimizer *optimizer = &t->state.optimizer;
     Worker *worker = &t->worker;
-    const int64_t batches = (int64_t)stages_value(&config->accum_count, optimizer->step + 1) * worker->seat.ranks;
+    const int64_t batches = (int64_t)stages_value(&config->accum_count, optimizer->step + 1) * worker->rank_info.ranks;
     *update = (Statistics){0};
     const BatchStatus status = worker_deal(worker, t->batches, batches, task, update, err);
     if (status == BATCH_END && update->sentences == 0)
         return BATCH_END;
-    const bool agreed = exchange_finish(&t->exchange, status != BATCH_FAILED && pass_check(&worker->pass, err), err);
+    const bool agreed =
+        all_reduce_finish(&t->all_reduce, status != BATCH_FAILED && pass_check(&worker->pass, err), err);
     if (agreed) {
         const int64_t normalizer = config->normalization == UNIT_TOKENS ? update->target_tokens : update->sentences;
         discard_frozen_gradients(optimizer);
         optimizer_update(optimizer, (double)normalizer * task->loss_scale, worker->totals);
     }
     const bool collected = worker_collect(worker, &update->totals, agreed ? err : &(Error){0});
-    exchange_rest(&t->exchange);
+    all_reduce_end(&t->all_reduce);
     t->spoiled = agreed && !collected;
     return agreed && collected ? BATCH_READ : BATCH_FAILED;
 }
@@ -143,7 +144,7 @@ static BatchStatus take_step(Trainer *t, Error *err)
     const int64_t step = optimizer->step + 1;
     Task task = {true, random_derive(random_derive(t->state.run.seed, STREAM_DROPOUT), step),
                  (float)t->config->label_smoothing, scale_for_step(model->precision, t->state.run.loss_scale, step),
-                 &t->exchange};
+                 &t->all_reduce};
     model->dropout = (float)stages_value(&model->config.dropout, step);
     model->attention_dropout = (float)stages_value(&model->config.attention_dropout, step);
 
@@ -170,8 +171,8 @@ static void report(Trainer *t)
         figures.step = optimizer->step;
         figures.rate = scheduled_rate(&optimizer->config, t->state.model->config.hidden_size, optimizer->step + 1);
         figures.seconds = now - t->started;
-        if (t->context->device->is_card)
-            figures.gpu = card_usage(t->context->device->card);
+        if (t->context->device->is_gpu)
+            figures.gpu = gpu_usage(t->context->device->gpu);
         report_step(&figures, t->config->train_steps);
         if (observer->reported)
             observer->reported(observer->context, &figures);
@@ -228,7 +229,7 @@ static bool validate_and_save(Trainer *t, Error *err)
         return false;
     if (!t->context->store)
         return true;
-    const StoreConfig *kept = store_config(t->context->store);
+    const CheckpointStoreConfig *kept = store_config(t->context->store);
     bool overdue = t->config->save_every > 0 && clock_seconds() - t->saved >= t->config->save_every;
     if (is_due(state->optimizer.step, t->config->save_checkpoint_steps))
         return save(t, SAVED_BY_STEP, err);
@@ -252,7 +253,7 @@ static void owe_comparison(Trainer *t)
 
 static bool run_steps(Trainer *t, Error *err)
 {
-    report_start(t->context->device, team_seat(t->context->team), t->config->precision,
+    report_start(t->context->device, distributed_rank(t->context->world), t->config->precision,
                  dataset_has_validation(t->context->dataset) ? t->config->valid_steps : 0);
     t->started = t->reported = t->saved = clock_seconds();
     Progress progress = progress_start("Training", (double)t->state.optimizer.step, (double)t->config->train_steps);
@@ -281,7 +282,7 @@ static bool run_steps(Trainer *t, Error *err)
 /* Whatever ended the steps, those that were made are sound, and get saved: unless they diverged. */
 static bool run_and_save(Trainer *t, Error *err)
 {
-    Store *store = t->context->store;
+    CheckpointStore *store = t->context->store;
     bool ok = run_steps(t, err);
     const bool diverged = seems_diverged(t);
     const bool exploded = !diverged && !t->spoiled && !save(t, ok ? SAVED_BY_STEP : SAVED_BY_SIGNAL, err);
@@ -333,7 +334,7 @@ static bool find_budget(const Trainer *t, size_t *budget, Error *err)
 }
 
 /* A run on new data that begins at or past its last step would save nothing, and look like a success. */
-static bool check_steps_remain(const TrainConfig *config, const Origin *origin, Error *err)
+static bool check_steps_remain(const TrainConfig *config, const StartPoint *origin, Error *err)
 {
     const int64_t step = origin->run.parent_step;
     return origin->reset == RESET_ALL || origin->run.data_position.size || origin->owned || !config->train_steps ||
@@ -348,15 +349,16 @@ static bool read_state(Trainer *t, size_t *budget, Error *err)
 {
     const TrainConfig *config = t->config;
     const TrainContext *context = t->context;
-    Origin origin;
+    StartPoint origin;
     if ((context->start && config->reset_optim != RESET_ALL && !checkpoint_check_resumable(context->start, err)) ||
-        !origin_find(&origin, config, context, err) || !check_steps_remain(config, &origin, err))
+        !resume_find(&origin, config, context, err) || !check_steps_remain(config, &origin, err))
         return false;
     log_info(" * src vocab size = %d", vocab_size(codec_vocab(context->codec, SOURCE)));
     log_info(" * tgt vocab size = %d", vocab_size(codec_vocab(context->codec, TARGET)));
     log_info("Building model...");
-    bool ok = state_declare(&t->state, config, context->codec, &origin, err) && brief_on_run(&t->state, context, err) &&
-              find_budget(t, budget, err) && state_load(&t->state, config, &origin, context->device, err);
+    bool ok = state_declare(&t->state, config, context->codec, &origin, err) &&
+              broadcast_run_state(&t->state, context, err) && find_budget(t, budget, err) &&
+              state_load(&t->state, config, &origin, context->device, err);
     if (origin.owned)
         checkpoint_close(origin.checkpoint);
     return ok;
@@ -367,10 +369,11 @@ static bool prepare(Trainer *t, Error *err)
     const TrainConfig *config = t->config;
     const TrainContext *context = t->context;
     size_t budget = 0;
-    if (!(team_leads(context->team) ? read_state(t, &budget, err)
-                                    : brief_on_run(&t->state, context, err) && find_budget(t, &budget, err)) ||
-        !brief_on_tensors(&t->state, config, context, err) ||
-        !worker_create(&t->worker, t->state.model, team_seat(context->team), budget, err) ||
+    if (!(distributed_is_root(context->world)
+              ? read_state(t, &budget, err)
+              : broadcast_run_state(&t->state, context, err) && find_budget(t, &budget, err)) ||
+        !broadcast_tensors(&t->state, config, context, err) ||
+        !worker_create(&t->worker, t->state.model, distributed_rank(context->world), budget, err) ||
         !budget_try_worst_batches(&t->worker, config, context, err))
         return false;
     report_model(t->state.model);
@@ -379,8 +382,8 @@ static bool prepare(Trainer *t, Error *err)
     for (int i = 0; i < t->state.run.validation_count; i++)
         stopping_observe(&t->stopping, t->state.validations[i], false);
     const Parameters *set = &t->state.model->parameters;
-    return open_batches(t, err) && exchange_open(&t->exchange, context->team, context->device, set->gradient,
-                                                 set->block_size, t->worker.totals, err);
+    return open_batches(t, err) && all_reduce_open(&t->all_reduce, context->world, context->device, set->gradient,
+                                                   set->block_size, t->worker.totals, err);
 }
 
 static bool lead(Trainer *t, Error *err)
@@ -404,12 +407,12 @@ static bool follow(Trainer *t, Error *err)
 bool train(const TrainConfig *config, const TrainContext *context, Error *err)
 {
     Trainer t = {config, context};
-    const bool ok = prepare(&t, err) && (team_leads(context->team) ? lead(&t, err) : follow(&t, err));
+    const bool ok = prepare(&t, err) && (distributed_is_root(context->world) ? lead(&t, err) : follow(&t, err));
     if (ok && context->store)
         report_best(t.state.validations, t.state.run.validation_count, t.state.optimizer.step, config->names_best,
                     context->store);
-    if (ok && context->device->is_card) /* closing a card would cut short what the others still have of the last sum */
-        team_agree(context->team, true, &(Error){0});
+    if (ok && context->device->is_gpu) /* closing a GPU would cut short what the others still have of the last sum */
+        distributed_agree(context->world, true, &(Error){0});
     batcher_close(t.batches);
     worker_free(&t.worker);
     state_free(&t.state);

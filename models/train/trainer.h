@@ -14,7 +14,7 @@ typedef enum ResetOptimizer { RESET_NONE, RESET_ALL, RESET_STATES, RESET_KEEP_ST
 typedef struct TrainConfig {
     /* With a checkpoint to start from, that gives the model; and the optimiser too, unless `reset_optim` is all or
      * keep_states or the checkpoint has no training state. */
-    ModelConfig model;
+    ModelSpec model;
     OptimizerConfig optimizer;
     int reset_optim;
     int recipe;            /* RunRecipe */
@@ -49,7 +49,7 @@ typedef struct StepReport {
     double rate;                       /* of the next step */
     double source_speed, target_speed; /* tokens a second */
     double seconds;                    /* since this command's first step */
-    CardUsage gpu;
+    GpuUsage gpu;
 } StepReport;
 
 /* Hears what the log is told. Each function may be NULL. */
@@ -65,9 +65,9 @@ typedef struct TrainContext {
     const Dataset *dataset;
     const Codec *codec; /* of the model: the checkpoint's, or else the data set's */
     Checkpoint *start;  /* the -train_from file, or NULL */
-    Store *store;
+    CheckpointStore *store;
     Device *device;
-    Team *team;
+    ProcessGroup *world;
     TrainObserver observer;
 } TrainContext;
 

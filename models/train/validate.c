@@ -9,13 +9,13 @@
 #include <stdlib.h>
 
 /* Every rank has counted all the tokens, but has the totals of its own batches only. */
-static bool sum_totals(Team *team, Statistics *statistics, Error *err)
+static bool sum_totals(ProcessGroup *world, Statistics *statistics, Error *err)
 {
-    Totals *all = team_gather(team, &statistics->totals, sizeof(Totals), err);
+    Totals *all = distributed_gather(world, &statistics->totals, sizeof(Totals), err);
     if (!all)
         return false;
     statistics->totals = (Totals){0};
-    for (int rank = 0; rank < team_seat(team).ranks; rank++)
+    for (int rank = 0; rank < distributed_rank(world).ranks; rank++)
         statistics_add(statistics, &(Statistics){all[rank]});
     free(all);
     return true;
@@ -31,7 +31,7 @@ static bool measure_loss(Worker *worker, const TrainConfig *config, const TrainC
     const BatchStatus status = worker_deal(worker, batches, ALL_BATCHES, &(Task){0}, &statistics, err);
     batcher_close(batches);
     const bool ok = status != BATCH_FAILED && worker_collect(worker, &statistics.totals, err);
-    if (!team_agree(context->team, ok, err) || !sum_totals(context->team, &statistics, err))
+    if (!distributed_agree(context->world, ok, err) || !sum_totals(context->world, &statistics, err))
         return false;
     validation->perplexity = statistics_perplexity(&statistics);
     validation->accuracy = statistics_accuracy(&statistics);
@@ -103,10 +103,11 @@ static bool measure_bleu(Model *model, const TrainContext *context, Validation *
 bool validate(Worker *worker, Model *model, const TrainConfig *config, const TrainContext *context,
               Validation *validation, Error *err)
 {
-    Team *team = context->team;
+    ProcessGroup *world = context->world;
     if (!measure_loss(worker, config, context, validation, err))
         return false;
     return !config->valid_bleu ||
-           (team_agree(team, !team_leads(team) || measure_bleu(model, context, validation, err), err) &&
-            team_broadcast(team, validation, sizeof *validation, err));
+           (distributed_agree(world, !distributed_is_root(world) || measure_bleu(model, context, validation, err),
+                              err) &&
+            distributed_broadcast(world, validation, sizeof *validation, err));
 }

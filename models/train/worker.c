@@ -1,10 +1,10 @@
 #include "models/train/worker.h"
 
-bool worker_create(Worker *worker, const Model *model, Seat seat, size_t budget, Error *err)
+bool worker_create(Worker *worker, const Model *model, RankInfo rank_info, size_t budget, Error *err)
 {
     Device *device = model->parameters.device;
     *worker = (Worker){model, pass_create(device, model->precision), budget,
-                       device->kernels->allocate(device, sizeof(Totals)), seat};
+                       device->kernels->allocate(device, sizeof(Totals)), rank_info};
     worker->pass.interruptible = true;
     if (!worker->totals)
         return fail(err, "out of memory");
@@ -21,9 +21,9 @@ void worker_free(Worker *worker)
     *worker = (Worker){0};
 }
 
-size_t worker_rehearse(Worker *worker, const Batch *batch, bool training)
+size_t worker_dry_run(Worker *worker, const Batch *batch, bool training)
 {
-    pass_begin_rehearsal(&worker->pass, training);
+    pass_begin_dry_run(&worker->pass, training);
     model_loss(&worker->pass, worker->model, batch, 0, 0, worker->totals);
     return worker->pass.bytes;
 }
@@ -44,18 +44,18 @@ static Batch part_of(Worker *worker, const Batch *batch, int first, int count)
 static void run_in_parts(Worker *worker, const Batch *batch, const Task *task, Statistics *statistics)
 {
     const int count = batch->side[SOURCE].count;
-    if (count > 1 && worker_rehearse(worker, batch, task->training) > worker->budget) {
+    if (count > 1 && worker_dry_run(worker, batch, task->training) > worker->budget) {
         Batch first = part_of(worker, batch, 0, count / 2),
               second = part_of(worker, batch, count / 2, count - count / 2);
         Task earlier = *task;
-        earlier.exchange = NULL;
+        earlier.all_reduce = NULL;
         run_in_parts(worker, &first, &earlier, statistics);
         run_in_parts(worker, &second, task, statistics);
         return;
     }
     pass_begin(&worker->pass, task->training, task->dropout_key);
     worker->pass.loss_scale = task->loss_scale;
-    worker->pass.exchange = task->exchange;
+    worker->pass.all_reduce = task->all_reduce;
     model_loss(&worker->pass, worker->model, batch, (int)statistics->sentences, task->smoothing, worker->totals);
     statistics_count(statistics, batch);
 }
@@ -63,15 +63,15 @@ static void run_in_parts(Worker *worker, const Batch *batch, const Task *task, S
 BatchStatus worker_deal(Worker *worker, Batcher *batches, int64_t count, const Task *task, Statistics *statistics,
                         Error *err)
 {
-    const Seat seat = worker->seat;
+    const RankInfo rank_info = worker->rank_info;
     for (int64_t dealt = 0; dealt < count; dealt++) {
         Batch batch;
         const BatchStatus status = batcher_next(batches, &batch, err);
         if (status != BATCH_READ)
             return status;
-        if (dealt % seat.ranks == seat.rank) {
+        if (dealt % rank_info.ranks == rank_info.rank) {
             Task own = *task;
-            own.exchange = count - dealt <= seat.ranks ? task->exchange : NULL;
+            own.all_reduce = count - dealt <= rank_info.ranks ? task->all_reduce : NULL;
             arena_rewind(&worker->offsets);
             run_in_parts(worker, &batch, &own, statistics);
         } else {

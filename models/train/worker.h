@@ -9,23 +9,23 @@ typedef struct Worker {
     Pass pass;
     size_t budget;  /* bytes for a pass */
     Totals *totals; /* on the device */
-    Seat seat;
+    RankInfo rank_info;
     Arena offsets; /* of the parts of a batch */
 } Worker;
 
 /* On failure too, the worker is for worker_free. */
-bool worker_create(Worker *worker, const Model *model, Seat seat, size_t budget, Error *err);
+bool worker_create(Worker *worker, const Model *model, RankInfo rank_info, size_t budget, Error *err);
 void worker_free(Worker *worker);
 
 typedef struct Task {
     bool training;
     uint64_t dropout_key;
     float smoothing, loss_scale;
-    Exchange *exchange; /* optional */
+    AllReduce *all_reduce; /* optional */
 } Task;
 
 /* The bytes that the batch would need in one piece. Nothing is computed. */
-size_t worker_rehearse(Worker *worker, const Batch *batch, bool training);
+size_t worker_dry_run(Worker *worker, const Batch *batch, bool training);
 #define ALL_BATCHES INT64_MAX
 
 /* Deals the next `count` batches to the ranks in turn, or fewer if they end or the pass fails. Adds the size of each to

@@ -15,9 +15,9 @@ typedef struct SpacedWords {
 
 enum { SEVERAL_WORDS = -2 };
 
-struct Glosser {
+struct DictionaryApplier {
     Gloss gloss;
-    Chooser *chooser;
+    SenseChooser *chooser;
 
     Buffer source_text; /* the source's words, with a space after each */
     SpacedWords source, before, after;
@@ -30,30 +30,30 @@ struct Glosser {
     size_t mark_capacity, link_capacity;
 };
 
-Glosser *glosser_create(const Dictionary *dictionary, const GlossConfig *config, Predictor *predictor,
-                        const Codec *codec)
+DictionaryApplier *dictionary_applier_create(const Dictionary *dictionary, const GlossConfig *config,
+                                             Predictor *predictor, const Codec *codec)
 {
-    Glosser *glosser = mem_alloc(1, sizeof *glosser);
-    *glosser = (Glosser){gloss_create(dictionary, config, true), chooser_create(predictor, codec)};
-    glosser->gloss.lower_case = chooser_is_lower_case(glosser->chooser);
-    return glosser;
+    DictionaryApplier *applier = mem_alloc(1, sizeof *applier);
+    *applier = (DictionaryApplier){gloss_create(dictionary, config, true), sense_chooser_create(predictor, codec)};
+    applier->gloss.lower_case = sense_chooser_is_lower_case(applier->chooser);
+    return applier;
 }
 
-void glosser_free(Glosser *glosser)
+void dictionary_applier_free(DictionaryApplier *applier)
 {
-    if (!glosser)
+    if (!applier)
         return;
-    gloss_free(&glosser->gloss);
-    chooser_free(glosser->chooser);
-    buffer_free(&glosser->source_text);
-    free(glosser->source.words);
-    free(glosser->before.words);
-    free(glosser->after.words);
-    free(glosser->linked);
-    buffer_free(&glosser->text);
-    free(glosser->marks);
-    free(glosser->links);
-    free(glosser);
+    gloss_free(&applier->gloss);
+    sense_chooser_free(applier->chooser);
+    buffer_free(&applier->source_text);
+    free(applier->source.words);
+    free(applier->before.words);
+    free(applier->after.words);
+    free(applier->linked);
+    buffer_free(&applier->text);
+    free(applier->marks);
+    free(applier->links);
+    free(applier);
 }
 
 static void split(SpacedWords *spaced, Span text)
@@ -77,29 +77,29 @@ static int word_at(const SpacedWords *spaced, const char *byte)
     return low;
 }
 
-static void read_lines(Glosser *glosser, const EncodedLine *source, const Hypothesis *hypothesis)
+static void read_lines(DictionaryApplier *applier, const EncodedLine *source, const Hypothesis *hypothesis)
 {
-    buffer_truncate(&glosser->source_text, 0);
+    buffer_truncate(&applier->source_text, 0);
     for (int i = 0; i < source->word_count; i++) {
-        buffer_append(&glosser->source_text, source->words[i]);
-        buffer_append_byte(&glosser->source_text, ' ');
+        buffer_append(&applier->source_text, source->words[i]);
+        buffer_append_byte(&applier->source_text, ' ');
     }
-    gloss_read(&glosser->gloss, buffer_span(&glosser->source_text), hypothesis->text);
-    split(&glosser->source, buffer_span(&glosser->source_text));
-    split(&glosser->before, hypothesis->text);
-    int *linked = RESERVE(glosser->linked, glosser->linked_capacity, (size_t)glosser->source.count + 1);
-    for (int i = 0; i < glosser->source.count; i++)
+    gloss_read(&applier->gloss, buffer_span(&applier->source_text), hypothesis->text);
+    split(&applier->source, buffer_span(&applier->source_text));
+    split(&applier->before, hypothesis->text);
+    int *linked = RESERVE(applier->linked, applier->linked_capacity, (size_t)applier->source.count + 1);
+    for (int i = 0; i < applier->source.count; i++)
         linked[i] = NO_WORD;
     for (const Link *link = hypothesis->links; link < hypothesis->links + hypothesis->link_count; link++)
-        if (link->source >= 0 && link->source < glosser->source.count && linked[link->source] != link->target)
+        if (link->source >= 0 && link->source < applier->source.count && linked[link->source] != link->target)
             linked[link->source] = linked[link->source] == NO_WORD ? link->target : SEVERAL_WORDS;
 }
 
 /* Tells the pass which words the model copied, and which it saw in its target text. */
-static void give_evidence(Glosser *glosser, const Hypothesis *hypothesis)
+static void give_evidence(DictionaryApplier *applier, const Hypothesis *hypothesis)
 {
-    Finder *finder = glosser->gloss.pair.finder;
-    WordList *list = &glosser->gloss.pair.target.list;
+    Finder *finder = applier->gloss.pair.finder;
+    WordList *list = &applier->gloss.pair.target.list;
     const WritingScript source_script = finder_source_script(finder);
     for (int i = 0, mark = 0; i < list->count; i++) {
         const Span word = list->words[i];
@@ -108,17 +108,18 @@ static void give_evidence(Glosser *glosser, const Hypothesis *hypothesis)
             mark++;
         if (mark < hypothesis->mark_count && hypothesis->marks[mark].start <= start)
             list->standings[i] = WORD_COPIED;
-        else if (chooser_has_seen(glosser->chooser, finder_fold(finder, word)) &&
-                 !(chooser_mixes_sides(glosser->chooser) && source_script && spelling_script(word) == source_script))
+        else if (sense_chooser_has_seen(applier->chooser, finder_fold(finder, word)) &&
+                 !(sense_chooser_mixes_sides(applier->chooser) && source_script &&
+                   spelling_script(word) == source_script))
             list->standings[i] = WORD_KEPT;
     }
 }
 
 /* One <unk> often stands for a phrase, as German "Brunnen" does for "water fountain", and only one word of it is
  * copied. The phrase's entry is used where its other words gave nothing else in the translation. */
-static bool propose_source_phrase(Glosser *glosser, const Hypothesis *hypothesis, int word)
+static bool propose_source_phrase(DictionaryApplier *applier, const Hypothesis *hypothesis, int word)
 {
-    Gloss *gloss = &glosser->gloss;
+    Gloss *gloss = &applier->gloss;
     const WordList *translation = &gloss->pair.target.list;
     WordList *list = &gloss->pair.source.list;
     if (translation->standings[word] < WORD_SUSPECT || !hypothesis->link_count)
@@ -126,10 +127,10 @@ static bool propose_source_phrase(Glosser *glosser, const Hypothesis *hypothesis
     const int place = foreign_place_in_source(&gloss->pair, translation->words[word]);
     if (place == NO_WORD)
         return false;
-    const int target = word_at(&glosser->before, translation->words[word].data),
+    const int target = word_at(&applier->before, translation->words[word].data),
               earliest = MAX(0, place - MAX_PHRASE_WORDS + 1);
     for (int i = earliest; i < MIN(list->count, place + MAX_PHRASE_WORDS); i++) {
-        const int linked = glosser->linked[word_at(&glosser->source, list->words[i].data)];
+        const int linked = applier->linked[word_at(&applier->source, list->words[i].data)];
         list->standings[i] = i == place || linked == NO_WORD || linked == target ? WORD_SUSPECT : WORD_KEPT;
     }
     int first = place;
@@ -145,14 +146,14 @@ static bool propose_source_phrase(Glosser *glosser, const Hypothesis *hypothesis
 }
 
 /* Narrows each edit to its best sense. */
-static bool choose_senses(Glosser *glosser, const EncodedLine *source, Error *err)
+static bool choose_senses(DictionaryApplier *applier, const EncodedLine *source, Error *err)
 {
-    Gloss *gloss = &glosser->gloss;
+    Gloss *gloss = &applier->gloss;
     const Span line = gloss->pair.target.list.line;
     for (Edit *edit = gloss->edits; edit < gloss->edits + gloss->edit_count; edit++) {
         const Gap gap = {source, {line.data, edit->start}, span_after(line, edit->start + edit->size)};
         Span best = {gloss->senses.data + edit->senses_start, edit->senses_size};
-        if (!chooser_choose(glosser->chooser, &gap, best, &best, err))
+        if (!sense_chooser_choose(applier->chooser, &gap, best, &best, err))
             return false;
         edit->senses_start = best.data - gloss->senses.data;
         edit->senses_size = best.size;
@@ -180,10 +181,10 @@ static size_t moved(const Gloss *gloss, size_t offset, bool to_last)
 }
 
 /* An edit's mark takes the place of those of the copies that it touches. */
-static int move_marks(Glosser *glosser, const Hypothesis *old)
+static int move_marks(DictionaryApplier *applier, const Hypothesis *old)
 {
-    Gloss *gloss = &glosser->gloss;
-    Mark *marks = RESERVE(glosser->marks, glosser->mark_capacity, (size_t)old->mark_count + gloss->edit_count);
+    Gloss *gloss = &applier->gloss;
+    Mark *marks = RESERVE(applier->marks, applier->mark_capacity, (size_t)old->mark_count + gloss->edit_count);
     int count = 0, next = 0;
     size_t covered = 0;
     for (int i = 0; i <= gloss->edit_count; i++) {
@@ -201,7 +202,7 @@ static int move_marks(Glosser *glosser, const Hypothesis *old)
         const bool was_copied = next < old->mark_count && old->marks[next].start <= edit->start;
         const int origin = was_copied         ? old->marks[next].source
                            : place == NO_WORD ? NO_WORD
-                                              : word_at(&glosser->source, gloss->pair.source.list.words[place].data);
+                                              : word_at(&applier->source, gloss->pair.source.list.words[place].data);
         marks[count++] =
             (Mark){edit->new_start, edit->new_size, edit->transliterated ? MARK_COPIED : MARK_DICTIONARY, origin};
         covered = edit->start + edit->size;
@@ -219,50 +220,50 @@ static bool has_link(const Link *links, int count, int first, Link link)
 }
 
 /* Each word of a sense is linked to whatever the words that it replaced were linked to. */
-static int move_links(Glosser *glosser, const Hypothesis *old)
+static int move_links(DictionaryApplier *applier, const Hypothesis *old)
 {
-    const Span text = buffer_span(&glosser->text);
-    split(&glosser->after, text);
+    const Span text = buffer_span(&applier->text);
+    split(&applier->after, text);
     int count = 0;
     for (const Link *link = old->links; link < old->links + old->link_count; link++) {
-        const Span word = glosser->before.words[MIN(link->target, glosser->before.count - 1)];
+        const Span word = applier->before.words[MIN(link->target, applier->before.count - 1)];
         const size_t start = word.data - old->text.data;
-        const int first = word_at(&glosser->after, text.data + moved(&glosser->gloss, start, false));
-        const int last = word_at(&glosser->after, text.data + moved(&glosser->gloss, start + word.size - 1, true));
+        const int first = word_at(&applier->after, text.data + moved(&applier->gloss, start, false));
+        const int last = word_at(&applier->after, text.data + moved(&applier->gloss, start + word.size - 1, true));
         for (Link now = {link->source, first}; now.target <= last; now.target++) {
-            RESERVE(glosser->links, glosser->link_capacity, (size_t)count + 1);
-            if (!has_link(glosser->links, count, first, now))
-                glosser->links[count++] = now;
+            RESERVE(applier->links, applier->link_capacity, (size_t)count + 1);
+            if (!has_link(applier->links, count, first, now))
+                applier->links[count++] = now;
         }
     }
     return count;
 }
 
-bool glosser_apply(Glosser *glosser, const EncodedLine *source, Hypothesis *hypothesis, Error *err)
+bool dictionary_applier_apply(DictionaryApplier *applier, const EncodedLine *source, Hypothesis *hypothesis, Error *err)
 {
-    Gloss *gloss = &glosser->gloss;
-    read_lines(glosser, source, hypothesis);
-    give_evidence(glosser, hypothesis);
+    Gloss *gloss = &applier->gloss;
+    read_lines(applier, source, hypothesis);
+    give_evidence(applier, hypothesis);
     foreign_classify(&gloss->pair);
     for (int word = 0; word < gloss->pair.target.list.count;)
-        word = propose_source_phrase(glosser, hypothesis, word) ? word + 1 : gloss_look_up(gloss, word);
+        word = propose_source_phrase(applier, hypothesis, word) ? word + 1 : gloss_look_up(gloss, word);
     hypothesis->misses = buffer_span(&gloss->misses);
     if (gloss->edit_count == 0)
         return true;
-    if (!choose_senses(glosser, source, err))
+    if (!choose_senses(applier, source, err))
         return false;
-    buffer_truncate(&glosser->text, 0);
-    gloss_write(gloss, &glosser->text);
-    const int mark_count = move_marks(glosser, hypothesis), link_count = move_links(glosser, hypothesis);
-    hypothesis->text = buffer_span(&glosser->text);
-    hypothesis->marks = glosser->marks;
-    hypothesis->links = glosser->links;
+    buffer_truncate(&applier->text, 0);
+    gloss_write(gloss, &applier->text);
+    const int mark_count = move_marks(applier, hypothesis), link_count = move_links(applier, hypothesis);
+    hypothesis->text = buffer_span(&applier->text);
+    hypothesis->marks = applier->marks;
+    hypothesis->links = applier->links;
     hypothesis->mark_count = mark_count;
     hypothesis->link_count = link_count;
     return true;
 }
 
-int glosser_edit_count(const Glosser *glosser)
+int dictionary_applier_edit_count(const DictionaryApplier *applier)
 {
-    return glosser->gloss.edit_count;
+    return applier->gloss.edit_count;
 }

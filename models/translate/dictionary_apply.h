@@ -7,15 +7,16 @@
 #include "models/translate/hypothesis.h"
 #include "tokenizers/codec.h"
 
-typedef struct Glosser Glosser;
+typedef struct DictionaryApplier DictionaryApplier;
 
 /* The dictionary, the predictor and the codec must outlive it. */
-Glosser *glosser_create(const Dictionary *dictionary, const GlossConfig *config, Predictor *predictor,
-                        const Codec *codec);
-void glosser_free(Glosser *glosser);
+DictionaryApplier *dictionary_applier_create(const Dictionary *dictionary, const GlossConfig *config,
+                                             Predictor *predictor, const Codec *codec);
+void dictionary_applier_free(DictionaryApplier *applier);
 
 /* Changes the text of a translation of `source`, moves its marks and links along, and sets its misses. They last until
  * the next call. It calls the predictor, so call it between steps. */
-bool glosser_apply(Glosser *glosser, const EncodedLine *source, Hypothesis *hypothesis, Error *err);
+bool dictionary_applier_apply(DictionaryApplier *applier, const EncodedLine *source, Hypothesis *hypothesis,
+                              Error *err);
 /* How many words or phrases the last call replaced. */
-int glosser_edit_count(const Glosser *glosser);
+int dictionary_applier_edit_count(const DictionaryApplier *applier);

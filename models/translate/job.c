@@ -21,7 +21,7 @@ void job_free(Job *job)
     buffer_free(&job->text);
     buffer_free(&job->gold_text);
     parts_free(&job->parts);
-    joiner_free(&job->joiner);
+    merger_free(&job->merger);
     free(job->hypotheses);
     free(job);
 }
@@ -104,7 +104,7 @@ bool job_read(Job *job, const Request *request, SplitRules rules, Error *err)
     parts_find(&job->parts, source, &job->lines[SOURCE], &rules);
     job->translation.readability = job->parts.readability;
     job->translation.copied = job->parts.has_copy;
-    joiner_start(&job->joiner, job->parts.count, request->n_best);
+    merger_start(&job->merger, job->parts.count, request->n_best);
     for (int rank = 0; rank < request->n_best; rank++)
         job->hypotheses[rank] = (Hypothesis){buffer_span(request->verbatim ? &job->text : &job->parts.kept)};
     return true;

@@ -20,7 +20,7 @@ struct Job {
 
     Parts parts;
     int started, finished; /* parts */
-    Joiner joiner;
+    Merger merger;
 
     Translation translation;
     Hypothesis *hypotheses; /* [beam_size] */

@@ -13,7 +13,7 @@ typedef struct ModelFile {
     Release *release;
 } ModelFile;
 
-struct Ensemble {
+struct ModelLoader {
     int count;
     uint64_t identity;
     ModelFile *files;
@@ -78,7 +78,7 @@ static bool merge_codec(Codec *codec, const Codec *other, Error *err)
     if (!codec_statistics(codec).size)
         codec_set_statistics(codec, codec_statistics(other));
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        codec_add_exposure(codec, side, codec_exposure(other, side));
+        codec_add_training_stats(codec, side, codec_training_stats(other, side));
         const TextRules rules = codec_rules(other, side);
         if (codec_rules(codec, side).subwords.kind == TOKENIZER_WORDS && !codec_set_rules(codec, side, &rules, err))
             return false;
@@ -86,10 +86,10 @@ static bool merge_codec(Codec *codec, const Codec *other, Error *err)
     return true;
 }
 
-Ensemble *ensemble_open(const char *const *paths, int count, Error *err)
+ModelLoader *loader_open(const char *const *paths, int count, Error *err)
 {
     REQUIRE(count > 0);
-    Ensemble *ensemble = mem_alloc(1, sizeof *ensemble);
+    ModelLoader *ensemble = mem_alloc(1, sizeof *ensemble);
     ensemble->count = count;
     ensemble->models = mem_alloc(count, sizeof *ensemble->models);
     ensemble->files = mem_alloc(count, sizeof *ensemble->files);
@@ -97,7 +97,7 @@ Ensemble *ensemble_open(const char *const *paths, int count, Error *err)
         ModelFile *file = &ensemble->files[i];
         if (!open_file(file, paths[i], err) || !check_text_rules(ensemble->files, paths, i, err) ||
             (i > 0 && !merge_codec(ensemble->codec, codec_of(file), err))) {
-            ensemble_free(ensemble);
+            loader_free(ensemble);
             return NULL;
         }
         if (i == 0 && count > 1)
@@ -108,7 +108,7 @@ Ensemble *ensemble_open(const char *const *paths, int count, Error *err)
     return ensemble;
 }
 
-void ensemble_free(Ensemble *ensemble)
+void loader_free(ModelLoader *ensemble)
 {
     if (!ensemble)
         return;
@@ -124,25 +124,25 @@ void ensemble_free(Ensemble *ensemble)
     free(ensemble);
 }
 
-const Codec *ensemble_codec(const Ensemble *ensemble)
+const Codec *loader_codec(const ModelLoader *ensemble)
 {
     return ensemble->codec ? ensemble->codec : codec_of(&ensemble->files[0]);
 }
 
-SearchDefaults ensemble_search_defaults(const Ensemble *ensemble)
+SearchDefaults loader_search_defaults(const ModelLoader *ensemble)
 {
     const ModelFile *file = &ensemble->files[0];
     return file->release ? release_config(file->release)->search : checkpoint_header(file->checkpoint)->model.search;
 }
 
-uint64_t ensemble_identity(const Ensemble *ensemble)
+uint64_t loader_identity(const ModelLoader *ensemble)
 {
     return ensemble->identity;
 }
 
-DataType ensemble_precision(const Ensemble *ensemble, const Device *device)
+DataType loader_precision(const ModelLoader *ensemble, const Device *device)
 {
-    if (device->is_card)
+    if (device->is_gpu)
         return device->training_type;
     for (int i = 0; i < ensemble->count; i++)
         if (!ensemble->files[i].release)
@@ -150,7 +150,8 @@ DataType ensemble_precision(const Ensemble *ensemble, const Device *device)
     return TYPE_INT8;
 }
 
-Predictor *ensemble_load(Ensemble *ensemble, Device *device, DataType precision, bool average_probabilities, Error *err)
+Predictor *loader_load(ModelLoader *ensemble, Device *device, DataType precision, bool average_probabilities,
+                       Error *err)
 {
     for (int i = 0; i < ensemble->count; i++) {
         ModelFile *file = &ensemble->files[i];

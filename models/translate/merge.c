@@ -36,32 +36,32 @@ static void store_free(HypothesisStore *store)
     free(store->links);
 }
 
-void joiner_start(Joiner *joiner, int part_count, int n_best)
+void merger_start(Merger *merger, int part_count, int n_best)
 {
-    joiner->n_best = n_best;
-    RESERVE(joiner->entries, joiner->entry_capacity, (size_t)part_count * n_best);
-    RESERVE(joiner->ranks, joiner->rank_capacity, MAX(part_count, n_best));
-    store_clear(&joiner->gathered);
-    store_clear(&joiner->joined);
+    merger->n_best = n_best;
+    RESERVE(merger->entries, merger->entry_capacity, (size_t)part_count * n_best);
+    RESERVE(merger->ranks, merger->rank_capacity, MAX(part_count, n_best));
+    store_clear(&merger->gathered);
+    store_clear(&merger->joined);
 }
 
-void joiner_free(Joiner *joiner)
+void merger_free(Merger *merger)
 {
-    free(joiner->entries);
-    free(joiner->ranks);
-    store_free(&joiner->gathered);
-    store_free(&joiner->joined);
+    free(merger->entries);
+    free(merger->ranks);
+    store_free(&merger->gathered);
+    store_free(&merger->joined);
 }
 
-static Entry *entries_of(const Joiner *joiner, int part)
+static Entry *entries_of(const Merger *merger, int part)
 {
-    return joiner->entries + (size_t)part * joiner->n_best;
+    return merger->entries + (size_t)part * merger->n_best;
 }
 
-void joiner_add(Joiner *joiner, int part, int rank, const Hypothesis *hypothesis)
+void merger_add(Merger *merger, int part, int rank, const Hypothesis *hypothesis)
 {
-    HypothesisStore *store = &joiner->gathered;
-    entries_of(joiner, part)[rank] = (Entry){
+    HypothesisStore *store = &merger->gathered;
+    entries_of(merger, part)[rank] = (Entry){
         *hypothesis, store->text.size, store->misses.size, store->mark_count, store->link_count, hypothesis->score,
         rank};
     buffer_append(&store->text, hypothesis->text);
@@ -74,10 +74,10 @@ void joiner_add(Joiner *joiner, int part, int rank, const Hypothesis *hypothesis
 }
 
 /* Both lists are in order, so each earlier choice has one next candidate: the first own rank that it has not had. */
-static void extend_choices(Joiner *joiner, const Entry *earlier, Entry *own)
+static void extend_choices(Merger *merger, const Entry *earlier, Entry *own)
 {
-    int *next = memset(joiner->ranks, 0, joiner->n_best * sizeof *next);
-    for (int rank = 0; rank < joiner->n_best; rank++) {
+    int *next = memset(merger->ranks, 0, merger->n_best * sizeof *next);
+    for (int rank = 0; rank < merger->n_best; rank++) {
         int best = 0;
         for (int i = 1; i <= rank; i++)
             if (earlier[i].total + own[next[i]].hypothesis.score >
@@ -90,20 +90,20 @@ static void extend_choices(Joiner *joiner, const Entry *earlier, Entry *own)
 }
 
 /* In these two, `line` is the last in the store, and `words` is how many it has. */
-static void append_kept(Joiner *joiner, Span kept, Hypothesis *line, int *words)
+static void append_kept(Merger *merger, Span kept, Hypothesis *line, int *words)
 {
-    const Span text = buffer_span(&joiner->joined.text);
+    const Span text = buffer_span(&merger->joined.text);
     *words += text_count_words(kept);
     if (kept.size > 0 && character_at(kept, 0).code != ' ' && line->text.size > 0)
         *words -= character_before(text, text.size).code != ' ';
-    buffer_append(&joiner->joined.text, kept);
+    buffer_append(&merger->joined.text, kept);
     line->text.size += kept.size;
 }
 
-static void append_entry(Joiner *joiner, const Entry *entry, const Part *part, Hypothesis *line, int *words)
+static void append_entry(Merger *merger, const Entry *entry, const Part *part, Hypothesis *line, int *words)
 {
-    const HypothesisStore *from = &joiner->gathered;
-    HypothesisStore *to = &joiner->joined;
+    const HypothesisStore *from = &merger->gathered;
+    HypothesisStore *to = &merger->joined;
     const Hypothesis *more = &entry->hypothesis;
     const size_t line_start = to->text.size - line->text.size;
     const Span text = {from->text.data + entry->text_start, more->text.size};
@@ -141,32 +141,32 @@ static void append_entry(Joiner *joiner, const Entry *entry, const Part *part, H
         more->link_count ? from->links[entry->first_link + more->link_count - 1].target + 1 : text_count_words(text);
 }
 
-void joiner_join(Joiner *joiner, const Parts *parts, Hypothesis *lines)
+void merger_merge(Merger *merger, const Parts *parts, Hypothesis *lines)
 {
     for (int part = 1; part < parts->count; part++)
-        extend_choices(joiner, entries_of(joiner, part - 1), entries_of(joiner, part));
-    for (int rank = 0; rank < joiner->n_best; rank++) {
+        extend_choices(merger, entries_of(merger, part - 1), entries_of(merger, part));
+    for (int rank = 0; rank < merger->n_best; rank++) {
         for (int part = parts->count - 1, choice = rank; part >= 0; part--) {
-            joiner->ranks[part] = entries_of(joiner, part)[choice].own_rank;
-            choice = entries_of(joiner, part)[choice].earlier_rank;
+            merger->ranks[part] = entries_of(merger, part)[choice].own_rank;
+            choice = entries_of(merger, part)[choice].earlier_rank;
         }
-        lines[rank] = (Hypothesis){.score = (float)entries_of(joiner, parts->count - 1)[rank].total};
+        lines[rank] = (Hypothesis){.score = (float)entries_of(merger, parts->count - 1)[rank].total};
         const Span kept = buffer_span(&parts->kept);
         size_t done = 0;
         int words = 0;
         for (int index = 0; index < parts->count; index++) {
             const Part *part = &parts->items[index];
-            append_kept(joiner, text_between(kept, done, part->kept_end), &lines[rank], &words);
-            append_entry(joiner, &entries_of(joiner, index)[joiner->ranks[index]], part, &lines[rank], &words);
+            append_kept(merger, text_between(kept, done, part->kept_end), &lines[rank], &words);
+            append_entry(merger, &entries_of(merger, index)[merger->ranks[index]], part, &lines[rank], &words);
             done = part->kept_end;
         }
-        append_kept(joiner, text_between(kept, done, kept.size), &lines[rank], &words);
+        append_kept(merger, text_between(kept, done, kept.size), &lines[rank], &words);
     }
     /* Only now has the store stopped moving. */
-    Cursor texts = {buffer_span(&joiner->joined.text)}, misses = {buffer_span(&joiner->joined.misses)};
-    const Mark *marks = joiner->joined.marks;
-    const Link *links = joiner->joined.links;
-    for (Hypothesis *line = lines; line < lines + joiner->n_best; line++) {
+    Cursor texts = {buffer_span(&merger->joined.text)}, misses = {buffer_span(&merger->joined.misses)};
+    const Mark *marks = merger->joined.marks;
+    const Link *links = merger->joined.links;
+    for (Hypothesis *line = lines; line < lines + merger->n_best; line++) {
         line->text = cursor_take(&texts, line->text.size);
         line->misses = cursor_take(&misses, line->misses.size);
         line->marks = marks;

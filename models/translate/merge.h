@@ -13,20 +13,20 @@ typedef struct HypothesisStore {
 } HypothesisStore;
 
 /* Zero it once, and reuse it. */
-typedef struct Joiner {
+typedef struct Merger {
     int n_best;
     struct Entry *entries; /* [parts][n_best] */
     size_t entry_capacity;
     int *ranks;
     size_t rank_capacity;
     HypothesisStore gathered, joined;
-} Joiner;
+} Merger;
 
-void joiner_start(Joiner *joiner, int part_count, int n_best);
-void joiner_free(Joiner *joiner);
+void merger_start(Merger *merger, int part_count, int n_best);
+void merger_free(Merger *merger);
 
 /* Copies the hypothesis. A part's ranks are best first. */
-void joiner_add(Joiner *joiner, int part, int rank, const Hypothesis *hypothesis);
+void merger_add(Merger *merger, int part, int rank, const Hypothesis *hypothesis);
 /* Fills `lines` with the n_best choices of one hypothesis for each part whose scores have the highest sums, and the
  * kept text between them. Marks and links then refer to the whole line. They last until the joiner starts again. */
-void joiner_join(Joiner *joiner, const Parts *parts, Hypothesis *lines);
+void merger_merge(Merger *merger, const Parts *parts, Hypothesis *lines);

@@ -47,13 +47,13 @@ static bool is_known(const EncodedLine *line, int index, int32_t unknown)
 }
 
 /* Of the words that have letters. A word is unknown if most of its letters are. */
-typedef struct WordCounts {
+typedef struct WordTally {
     int all, unknown;
-} WordCounts;
+} WordTally;
 
-static WordCounts count_words(const EncodedLine *line, int32_t unknown)
+static WordTally count_words(const EncodedLine *line, int32_t unknown)
 {
-    WordCounts counts = {0};
+    WordTally counts = {0};
     for (int at = line->prefix_count; at < line->count;) {
         const int word = line->word_of[at], letters = count_letters(line->words[word]);
         int known_letters = 0;
@@ -90,7 +90,7 @@ bool readability_add(Readability *sum, const EncodedLine *sentence, const Codec 
     const bool is_uncut = lacks_marks && kind == INPUT_SENTENCEPIECE;
     if (all_known && !is_uncut)
         return false;
-    const WordCounts words = count_words(sentence, unknown);
+    const WordTally words = count_words(sentence, unknown);
     const bool is_foreign = words.all > 0 && (is_uncut || 4 * words.unknown >= 3 * words.all);
     if (is_foreign || (lacks_marks && words.unknown > 0))
         sum->unreadable += size;

@@ -10,8 +10,8 @@
 struct Renderer {
     const TranslatorConfig *config;
     const Codec *codec;
-    Filler *filler;
-    Glosser *glosser; /* NULL without a dictionary */
+    UnkReplacer *replacer;
+    DictionaryApplier *applier; /* NULL without a dictionary */
     Buffer draft, pieces;
     Tokenizer *tokenizer; /* the target's, made when it is first needed */
 };
@@ -19,16 +19,16 @@ struct Renderer {
 Renderer *renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
 {
     Renderer *renderer = mem_alloc(1, sizeof *renderer);
-    *renderer = (Renderer){config, codec, filler_create(predictor, codec, config->phrases)};
+    *renderer = (Renderer){config, codec, unk_replacer_create(predictor, codec, config->phrases)};
     if (config->dictionary)
-        renderer->glosser = glosser_create(config->dictionary, &config->gloss, predictor, codec);
+        renderer->applier = dictionary_applier_create(config->dictionary, &config->gloss, predictor, codec);
     return renderer;
 }
 
 void renderer_free(Renderer *renderer)
 {
-    filler_free(renderer->filler);
-    glosser_free(renderer->glosser);
+    unk_replacer_free(renderer->replacer);
+    dictionary_applier_free(renderer->applier);
     buffer_free(&renderer->draft);
     buffer_free(&renderer->pieces);
     tokenizer_free(renderer->tokenizer);
@@ -61,15 +61,15 @@ bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *sou
     *hypothesis = (Hypothesis){.score = result->score, .log_prob = result->log_prob};
     const bool fills = config->replace_unknown && has_unknown(renderer->codec, result);
     if (config->align || fills) {
-        if (!filler_decode(renderer->filler, source, result->ids, result->length, config->replace_unknown, hypothesis,
-                           err))
+        if (!unk_replacer_decode(renderer->replacer, source, result->ids, result->length, config->replace_unknown,
+                                 hypothesis, err))
             return false;
     } else {
         buffer_truncate(&renderer->draft, 0);
         codec_decode(renderer->codec, result->ids, result->length, &renderer->draft);
         hypothesis->text = buffer_span(&renderer->draft);
     }
-    if (renderer->glosser && !glosser_apply(renderer->glosser, source, hypothesis, err))
+    if (renderer->applier && !dictionary_applier_apply(renderer->applier, source, hypothesis, err))
         return false;
     if (!in_pieces)
         return true;

@@ -35,7 +35,7 @@ typedef struct Rows {
     size_t capacity;
 } Rows;
 
-struct Chooser {
+struct SenseChooser {
     Predictor *predictor;
     const Codec *codec;
     Vocab *seen; /* folded target words, commonest first */
@@ -46,7 +46,7 @@ struct Chooser {
     Rows rows[SIDE_COUNT];
 };
 
-static void add_seen(Chooser *chooser, Span text)
+static void add_seen(SenseChooser *chooser, Span text)
 {
     for (Span word; spelling_next_word(&text, &word);) {
         chooser->lower_case &= spelling_capitals(word) == CAPITALS_NONE;
@@ -61,11 +61,11 @@ static bool is_text(Span bytes)
     return text_valid_prefix(bytes) == bytes.size;
 }
 
-Chooser *chooser_create(Predictor *predictor, const Codec *codec)
+SenseChooser *sense_chooser_create(Predictor *predictor, const Codec *codec)
 {
-    Chooser *chooser = mem_alloc(1, sizeof *chooser);
-    *chooser = (Chooser){predictor, codec, vocab_create(), .lower_case = true};
-    const Span record = codec_exposure(codec, TARGET).words;
+    SenseChooser *chooser = mem_alloc(1, sizeof *chooser);
+    *chooser = (SenseChooser){predictor, codec, vocab_create(), .lower_case = true};
+    const Span record = codec_training_stats(codec, TARGET).words;
     const Vocab *vocab = codec_vocab(codec, TARGET);
     const bool shared = vocab_equal(vocab, codec_vocab(codec, SOURCE));
     if (is_text(record))
@@ -79,7 +79,7 @@ Chooser *chooser_create(Predictor *predictor, const Codec *codec)
     return chooser;
 }
 
-void chooser_free(Chooser *chooser)
+void sense_chooser_free(SenseChooser *chooser)
 {
     if (!chooser)
         return;
@@ -91,23 +91,23 @@ void chooser_free(Chooser *chooser)
     free(chooser);
 }
 
-bool chooser_has_seen(const Chooser *chooser, Span folded)
+bool sense_chooser_has_seen(const SenseChooser *chooser, Span folded)
 {
     return vocab_find(chooser->seen, folded) != NO_ID;
 }
 
-bool chooser_mixes_sides(const Chooser *chooser)
+bool sense_chooser_mixes_sides(const SenseChooser *chooser)
 {
     return chooser->mixes_sides;
 }
 
-bool chooser_is_lower_case(const Chooser *chooser)
+bool sense_chooser_is_lower_case(const SenseChooser *chooser)
 {
     return chooser->lower_case;
 }
 
 /* The logarithm of the frequency of the first word in `text`, but for a constant. */
-static float log_frequency(Chooser *chooser, Span text)
+static float log_frequency(SenseChooser *chooser, Span text)
 {
     Span word = text;
     spelling_next_word(&text, &word);
@@ -124,7 +124,7 @@ static int best_guess_first(const void *left, const void *right)
 }
 
 /* A sense that several rows give is likelier, and so is an early one. */
-static int gather(Chooser *chooser, Span senses, Candidate *candidates)
+static int gather(SenseChooser *chooser, Span senses, Candidate *candidates)
 {
     int count = 0;
     for (Span sense; senses_next(&senses, &sense);) {
@@ -154,7 +154,7 @@ static void add_row(Rows *rows, int row, const EncodedLine *line)
 }
 
 /* The row that holds the target just encoded, which is a new one only if the model can tell it from the others. */
-static int find_row(Chooser *chooser, const EncodedLine *source, int *count)
+static int find_row(SenseChooser *chooser, const EncodedLine *source, int *count)
 {
     const Rows *targets = &chooser->rows[TARGET];
     const EncodedLine *target = &chooser->target;
@@ -168,7 +168,7 @@ static int find_row(Chooser *chooser, const EncodedLine *source, int *count)
 }
 
 /* The share of each <unk> that is this text's. The rest of the line counts too, but equally for every sense. */
-static float log_share_of_unknown(Chooser *chooser)
+static float log_share_of_unknown(SenseChooser *chooser)
 {
     const EncodedLine *target = &chooser->target;
     const int32_t unknown = codec_token_id(chooser->codec, TARGET, span_of(UNK_TOKEN));
@@ -180,7 +180,7 @@ static float log_share_of_unknown(Chooser *chooser)
 }
 
 /* False for a line that the model cannot read, such as a very long one. */
-static bool encode_with(Chooser *chooser, const Gap *gap, Span sense)
+static bool encode_with(SenseChooser *chooser, const Gap *gap, Span sense)
 {
     Error ignored;
     buffer_truncate(&chooser->text, 0);
@@ -191,7 +191,7 @@ static bool encode_with(Chooser *chooser, const Gap *gap, Span sense)
            chooser->target.count > 0 && chooser->target.count <= MAX_SCORED_TOKENS;
 }
 
-bool chooser_choose(Chooser *chooser, const Gap *gap, Span senses, Span *best, Error *err)
+bool sense_chooser_choose(SenseChooser *chooser, const Gap *gap, Span senses, Span *best, Error *err)
 {
     Candidate candidates[MAX_CANDIDATES];
     const int gathered = gather(chooser, senses, candidates), count = MIN(gathered, MAX_SCORED);

@@ -4,18 +4,18 @@
 #include "models/network/predictor.h"
 #include "tokenizers/codec.h"
 
-typedef struct Chooser Chooser;
+typedef struct SenseChooser SenseChooser;
 
 /* Both must outlive it. */
-Chooser *chooser_create(Predictor *predictor, const Codec *codec);
-void chooser_free(Chooser *chooser);
+SenseChooser *sense_chooser_create(Predictor *predictor, const Codec *codec);
+void sense_chooser_free(SenseChooser *chooser);
 
 /* Whether the target side of the training text had this folded word, as far as the checkpoint tells. */
-bool chooser_has_seen(const Chooser *chooser, Span folded);
+bool sense_chooser_has_seen(const SenseChooser *chooser, Span folded);
 /* Whether that answer may be about the source side instead, as with a shared vocabulary and no record of words. */
-bool chooser_mixes_sides(const Chooser *chooser);
+bool sense_chooser_mixes_sides(const SenseChooser *chooser);
 /* Whether the model writes no capitals. */
-bool chooser_is_lower_case(const Chooser *chooser);
+bool sense_chooser_is_lower_case(const SenseChooser *chooser);
 
 /* A translation with one stretch to be replaced. */
 typedef struct Gap {
@@ -24,4 +24,4 @@ typedef struct Gap {
 } Gap;
 
 /* `senses` is for senses_next, and `best` becomes one of them. It calls the predictor, so call it between steps. */
-bool chooser_choose(Chooser *chooser, const Gap *gap, Span senses, Span *best, Error *err);
+bool sense_chooser_choose(SenseChooser *chooser, const Gap *gap, Span senses, Span *best, Error *err);

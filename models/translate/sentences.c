@@ -128,7 +128,7 @@ static bool next_line(const Cutter *cutter, Span *rest, Span *line)
 
 static bool reads_whole(const Cutter *cutter, Span line)
 {
-    const LineKind trained_on = codec_exposure(cutter->rules->codec, SOURCE).lines;
+    const LineKind trained_on = codec_training_stats(cutter->rules->codec, SOURCE).lines;
     return cutter->rules->mode == SPLIT_AUTO && (trained_on == LINES_PASSAGES || trained_on == LINES_NO_PROSE) &&
            fits(cutter, encode(cutter, line));
 }
@@ -187,7 +187,7 @@ void parts_find(Parts *parts, Span line, const EncodedLine *encoded, const Split
     const Span text = text_strip(line);
     Cutter cutter = {parts, rules, text, encoded, ASSUMED_WORDS, ASSUMED_TOKENS};
     cutter.has_tags = codec_rules(rules->codec, SOURCE).subwords.kind == TOKENIZER_TAGGED;
-    const int longest = MIN(codec_exposure(rules->codec, SOURCE).longest, MAX_POSITIONS);
+    const int longest = MIN(codec_training_stats(rules->codec, SOURCE).longest, MAX_POSITIONS);
     if (longest > encoded->prefix_count)
         cutter.most_words = cutter.most_tokens = longest;
     parts->count = 0;

@@ -51,7 +51,7 @@ struct Translator {
     size_t slot_capacity;
     int64_t waiting_cost, running_cost;
 
-    Rows rows;
+    StepBatch rows;
     Packed packed[SIDE_COUNT];
     History *histories;
     float *gold_scores;
@@ -102,7 +102,7 @@ Translator *translator_create(const TranslatorConfig *config, Predictor *predict
     find_needed_tags(translator);
     translator->input_kind = input_kind_of(codec);
     const bool has_own_limit = config->search.max_length > 0 || config->search.max_length_ratio > 0;
-    const int longest = codec_exposure(codec, TARGET).longest;
+    const int longest = codec_training_stats(codec, TARGET).longest;
     translator->rules = (SearchRules){
         .config = config->search,
         .vocab_size = vocab_size(vocab),
@@ -148,7 +148,7 @@ void translator_free(Translator *translator)
         free(translator->packed[side].offsets);
     }
     renderer_free(translator->renderer);
-    rows_free(&translator->rows);
+    step_batch_free(&translator->rows);
     buffer_free(&translator->needed_tags);
     buffer_free(&translator->scratch);
     free(translator->slots);
@@ -362,7 +362,7 @@ static void start_slot(Translator *translator, const Slot *slot, History history
         set_state(translator, job, JOB_RUNNING);
 }
 
-static bool start_joiners(Translator *translator, Error *err)
+static bool admit_waiting(Translator *translator, Error *err)
 {
     const int count = choose_joiners(translator);
     if (count == 0)
@@ -389,13 +389,13 @@ static bool start_joiners(Translator *translator, Error *err)
 static bool advance_slots(Translator *translator, Error *err)
 {
     const SearchRules *rules = &translator->rules;
-    Rows *rows = &translator->rows;
-    rows_clear(rows);
+    StepBatch *rows = &translator->rows;
+    step_batch_clear(rows);
     for (int i = 0; i < translator->running; i++)
         beam_ask(translator->slots[i]->beam, rows);
     if (rows->count == 0)
         return true;
-    if (!rows_predict(rows, translator->predictor, &rules->config, rules->vocab_size, err))
+    if (!step_batch_predict(rows, translator->predictor, &rules->config, rules->vocab_size, err))
         return false;
     for (int i = 0; i < translator->running; i++)
         beam_advance(translator->slots[i]->beam, rows);
@@ -429,10 +429,10 @@ static bool finish_part(Translator *translator, const Slot *slot, Error *err)
         if (!render(translator->renderer, &result, slot->source, job->lines[SOURCE].in_pieces, &hypothesis, err))
             return false;
         hypothesis.length = scored;
-        joiner_add(&job->joiner, slot->part, rank, &hypothesis);
+        merger_add(&job->merger, slot->part, rank, &hypothesis);
     }
     if (++job->finished == job->parts.count) {
-        joiner_join(&job->joiner, &job->parts, job->hypotheses);
+        merger_merge(&job->merger, &job->parts, job->hypotheses);
         set_state(translator, job, JOB_FINISHED);
     }
     return true;
@@ -453,7 +453,7 @@ static bool finish_slots(Translator *translator, Error *err)
 
 bool translator_step(Translator *translator, Error *err)
 {
-    return start_joiners(translator, err) && advance_slots(translator, err) && finish_slots(translator, err);
+    return admit_waiting(translator, err) && advance_slots(translator, err) && finish_slots(translator, err);
 }
 
 JobProgress job_progress(const Job *job)

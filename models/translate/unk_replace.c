@@ -14,7 +14,7 @@ typedef struct Run {
     int source;
 } Run;
 
-struct Filler {
+struct UnkReplacer {
     Aligner *aligner;
     const Codec *codec;
     const PhraseTable *phrases;
@@ -35,73 +35,73 @@ struct Filler {
     size_t run_capacity, mark_capacity, link_capacity;
 };
 
-Filler *filler_create(Predictor *predictor, const Codec *codec, const PhraseTable *phrases)
+UnkReplacer *unk_replacer_create(Predictor *predictor, const Codec *codec, const PhraseTable *phrases)
 {
-    Filler *filler = mem_alloc(1, sizeof *filler);
-    *filler =
-        (Filler){aligner_create(predictor, codec), codec, phrases, codec_token_id(codec, TARGET, span_of(UNK_TOKEN))};
-    return filler;
+    UnkReplacer *replacer = mem_alloc(1, sizeof *replacer);
+    *replacer = (UnkReplacer){aligner_create(predictor, codec), codec, phrases,
+                              codec_token_id(codec, TARGET, span_of(UNK_TOKEN))};
+    return replacer;
 }
 
-void filler_free(Filler *filler)
+void unk_replacer_free(UnkReplacer *replacer)
 {
-    if (!filler)
+    if (!replacer)
         return;
-    aligner_free(filler->aligner);
-    buffer_free(&filler->text);
-    buffer_free(&filler->scratch);
-    encoded_line_free(&filler->encoded);
-    free(filler->runs);
-    free(filler->marks);
-    free(filler->links);
-    free(filler);
+    aligner_free(replacer->aligner);
+    buffer_free(&replacer->text);
+    buffer_free(&replacer->scratch);
+    encoded_line_free(&replacer->encoded);
+    free(replacer->runs);
+    free(replacer->marks);
+    free(replacer->links);
+    free(replacer);
 }
 
-static bool begin(Filler *filler, const EncodedLine *source, const int32_t *ids, int count, Error *err)
+static bool begin(UnkReplacer *replacer, const EncodedLine *source, const int32_t *ids, int count, Error *err)
 {
-    buffer_truncate(&filler->text, 0);
-    filler->run_count = filler->mark_count = 0;
-    filler->source = source;
-    filler->ids = ids;
-    filler->count = source->count > 0 ? count : 0;
-    if (filler->count == 0)
+    buffer_truncate(&replacer->text, 0);
+    replacer->run_count = replacer->mark_count = 0;
+    replacer->source = source;
+    replacer->ids = ids;
+    replacer->count = source->count > 0 ? count : 0;
+    if (replacer->count == 0)
         return true;
-    filler->alignments = aligner_align(filler->aligner, source, ids, count, err);
-    return filler->alignments != NULL;
+    replacer->alignments = aligner_align(replacer->aligner, source, ids, count, err);
+    return replacer->alignments != NULL;
 }
 
-static void begin_run(Filler *filler, int source)
+static void begin_run(UnkReplacer *replacer, int source)
 {
-    RESERVE(filler->runs, filler->run_capacity, (size_t)filler->run_count + 1);
-    filler->runs[filler->run_count++] = (Run){filler->text.size, source};
+    RESERVE(replacer->runs, replacer->run_capacity, (size_t)replacer->run_count + 1);
+    replacer->runs[replacer->run_count++] = (Run){replacer->text.size, source};
 }
 
-static void finish(Filler *filler, Hypothesis *filled)
+static void finish(UnkReplacer *replacer, Hypothesis *filled)
 {
-    const Span text = buffer_span(&filler->text);
+    const Span text = buffer_span(&replacer->text);
     int links = 0, run = 0;
-    for (Span rest = text, word; filler->run_count > 0 && text_next_word(&rest, &word); links++) {
-        while (run + 1 < filler->run_count && text.data + filler->runs[run + 1].start <= word.data)
+    for (Span rest = text, word; replacer->run_count > 0 && text_next_word(&rest, &word); links++) {
+        while (run + 1 < replacer->run_count && text.data + replacer->runs[run + 1].start <= word.data)
             run++;
-        RESERVE(filler->links, filler->link_capacity, (size_t)links + 1);
-        filler->links[links] = (Link){filler->runs[run].source, links};
+        RESERVE(replacer->links, replacer->link_capacity, (size_t)links + 1);
+        replacer->links[links] = (Link){replacer->runs[run].source, links};
     }
     filled->text = text;
-    filled->marks = filler->marks;
-    filled->mark_count = filler->mark_count;
-    filled->links = filler->links;
+    filled->marks = replacer->marks;
+    filled->mark_count = replacer->mark_count;
+    filled->links = replacer->links;
     filled->link_count = links;
 }
 
 /* The tokens from `first` up to `end`. */
-typedef struct Stretch {
+typedef struct RunSegment {
     int first, end;
-} Stretch;
+} RunSegment;
 
-static int surest_word(const Filler *filler, Stretch tokens)
+static int surest_word(const UnkReplacer *replacer, RunSegment tokens)
 {
-    const Alignment *best = &filler->alignments[tokens.first];
-    for (const Alignment *other = best; other < filler->alignments + tokens.end; other++)
+    const Alignment *best = &replacer->alignments[tokens.first];
+    for (const Alignment *other = best; other < replacer->alignments + tokens.end; other++)
         best = other->probability > best->probability ? other : best;
     return best->word;
 }
@@ -190,38 +190,38 @@ static Span missing_stop(const EncodedLine *line, int source, Span next)
 }
 
 /* `following` is the translation after the copy, or its beginning. */
-static void append_copy(Filler *filler, int source, Touch touch, Span following)
+static void append_copy(UnkReplacer *replacer, int source, Touch touch, Span following)
 {
     Span next, part;
     if (!text_next_word(&following, &next))
         next = span_of("");
-    const Span stop = missing_stop(filler->source, source, next);
-    Span word = part_to_copy(filler->source, source, touch, next);
+    const Span stop = missing_stop(replacer->source, source, next);
+    Span word = part_to_copy(replacer->source, source, touch, next);
     if (stop.size)
         word = without_last(word, is_pause);
-    if (filler->phrases)
-        phrase_table_find(filler->phrases, word, &word);
-    begin_run(filler, source);
-    const size_t start = filler->text.size;
-    for (bool more = true; more; buffer_append(&filler->text, part))
+    if (replacer->phrases)
+        phrase_table_find(replacer->phrases, word, &word);
+    begin_run(replacer, source);
+    const size_t start = replacer->text.size;
+    for (bool more = true; more; buffer_append(&replacer->text, part))
         more = take_to_unknown(&word, &part);
-    if (filler->text.size == start)
+    if (replacer->text.size == start)
         return;
-    RESERVE(filler->marks, filler->mark_capacity, (size_t)filler->mark_count + 1);
-    filler->marks[filler->mark_count++] = (Mark){start, filler->text.size - start, MARK_COPIED, source};
-    buffer_append(&filler->text, stop);
+    RESERVE(replacer->marks, replacer->mark_capacity, (size_t)replacer->mark_count + 1);
+    replacer->marks[replacer->mark_count++] = (Mark){start, replacer->text.size - start, MARK_COPIED, source};
+    buffer_append(&replacer->text, stop);
 }
 
 /* The longest stretch within `bounds` that has the <unk> at `at` and is also a stretch of `spelling`, with any <unk>
  * that comes right after it. */
-static Stretch spelled_around(const int32_t *ids, int at, Stretch bounds, const EncodedLine *spelling)
+static RunSegment spelled_around(const int32_t *ids, int at, RunSegment bounds, const EncodedLine *spelling)
 {
-    Stretch best = {at, at + 1};
+    RunSegment best = {at, at + 1};
     for (int piece = spelling->prefix_count; piece < spelling->count; piece++) {
         if (spelling->ids[piece] != ids[at])
             continue;
         const int shift = piece - at;
-        Stretch found = {at, at + 1};
+        RunSegment found = {at, at + 1};
         while (found.first > MAX(bounds.first, spelling->prefix_count - shift) &&
                ids[found.first - 1] == spelling->ids[found.first - 1 + shift])
             found.first--;
@@ -237,24 +237,24 @@ static Stretch spelled_around(const int32_t *ids, int at, Stretch bounds, const 
 }
 
 /* The tokens, from `first` on, that give way to the copy for the <unk> at `at`. */
-static Stretch copied_tokens(Filler *filler, int first, int at)
+static RunSegment copied_tokens(UnkReplacer *replacer, int first, int at)
 {
-    const int word = filler->alignments[at].word;
+    const int word = replacer->alignments[at].word;
     Error ignored;
-    if (codec_rules(filler->codec, TARGET).subwords.kind == TOKENIZER_WORDS ||
-        !codec_encode(filler->codec, TARGET, filler->source->words[word], &filler->encoded, &ignored))
-        return (Stretch){at, at + 1};
+    if (codec_rules(replacer->codec, TARGET).subwords.kind == TOKENIZER_WORDS ||
+        !codec_encode(replacer->codec, TARGET, replacer->source->words[word], &replacer->encoded, &ignored))
+        return (RunSegment){at, at + 1};
     int end = at + 1;
-    while (end < filler->count && (filler->ids[end] != filler->unknown || filler->alignments[end].word == word))
+    while (end < replacer->count && (replacer->ids[end] != replacer->unknown || replacer->alignments[end].word == word))
         end++;
-    return spelled_around(filler->ids, at, (Stretch){first, end}, &filler->encoded);
+    return spelled_around(replacer->ids, at, (RunSegment){first, end}, &replacer->encoded);
 }
 
-static Span spell(Filler *filler, Stretch tokens)
+static Span spell(UnkReplacer *replacer, RunSegment tokens)
 {
-    buffer_truncate(&filler->scratch, 0);
-    codec_decode(filler->codec, filler->ids + tokens.first, tokens.end - tokens.first, &filler->scratch);
-    return buffer_span(&filler->scratch);
+    buffer_truncate(&replacer->scratch, 0);
+    codec_decode(replacer->codec, replacer->ids + tokens.first, tokens.end - tokens.first, &replacer->scratch);
+    return buffer_span(&replacer->scratch);
 }
 
 static bool is_punctuation(Span text)
@@ -263,27 +263,27 @@ static bool is_punctuation(Span text)
 }
 
 /* Only SentencePiece shows whether there is a space beside an <unk>: its mark for one is not punctuation. */
-static Touch touch_of(Filler *filler, Stretch copy)
+static Touch touch_of(UnkReplacer *replacer, RunSegment copy)
 {
-    if (codec_rules(filler->codec, TARGET).subwords.kind != TOKENIZER_SENTENCEPIECE)
+    if (codec_rules(replacer->codec, TARGET).subwords.kind != TOKENIZER_SENTENCEPIECE)
         return (Touch){0};
     return (Touch){
-        copy.first > 0 && filler->ids[copy.first] == filler->unknown &&
-            is_punctuation(spell(filler, (Stretch){copy.first - 1, copy.first})),
-        copy.end < filler->count &&
-            is_punctuation(vocab_token(codec_vocab(filler->codec, TARGET), filler->ids[copy.end])),
+        copy.first > 0 && replacer->ids[copy.first] == replacer->unknown &&
+            is_punctuation(spell(replacer, (RunSegment){copy.first - 1, copy.first})),
+        copy.end < replacer->count &&
+            is_punctuation(vocab_token(codec_vocab(replacer->codec, TARGET), replacer->ids[copy.end])),
     };
 }
 
 /* Each word is followed by a space. The tokenizer alone knows where one ends, so it is asked at every token. */
-static void append_words(Filler *filler, Stretch tokens)
+static void append_words(UnkReplacer *replacer, RunSegment tokens)
 {
-    for (Stretch word = {tokens.first, tokens.first}; word.end < tokens.end; word.first = word.end) {
+    for (RunSegment word = {tokens.first, tokens.first}; word.end < tokens.end; word.first = word.end) {
         word.end++;
-        while (word.end < tokens.end && text_count_words(spell(filler, (Stretch){word.first, word.end + 1})) <= 1)
+        while (word.end < tokens.end && text_count_words(spell(replacer, (RunSegment){word.first, word.end + 1})) <= 1)
             word.end++;
-        begin_run(filler, surest_word(filler, word));
-        tokenizer_split_text(NULL, spell(filler, word), &filler->text);
+        begin_run(replacer, surest_word(replacer, word));
+        tokenizer_split_text(NULL, spell(replacer, word), &replacer->text);
     }
 }
 
@@ -292,43 +292,43 @@ static void drop_last_space(Buffer *text)
     buffer_truncate(text, text->size - (text->size > 0 && text->data[text->size - 1] == ' '));
 }
 
-bool filler_decode(Filler *filler, const EncodedLine *source, const int32_t *ids, int count, bool copy,
-                   Hypothesis *filled, Error *err)
+bool unk_replacer_decode(UnkReplacer *replacer, const EncodedLine *source, const int32_t *ids, int count, bool copy,
+                         Hypothesis *filled, Error *err)
 {
-    if (!begin(filler, source, ids, count, err))
+    if (!begin(replacer, source, ids, count, err))
         return false;
-    int written = codec_prefix_length(filler->codec, ids, filler->count);
-    for (int at = written; at < filler->count && copy; at = MAX(at + 1, written)) {
-        if (ids[at] != filler->unknown)
+    int written = codec_prefix_length(replacer->codec, ids, replacer->count);
+    for (int at = written; at < replacer->count && copy; at = MAX(at + 1, written)) {
+        if (ids[at] != replacer->unknown)
             continue;
-        const Stretch copied = copied_tokens(filler, written, at);
-        const Touch touch = touch_of(filler, copied);
-        append_words(filler, (Stretch){written, copied.first});
+        const RunSegment copied = copied_tokens(replacer, written, at);
+        const Touch touch = touch_of(replacer, copied);
+        append_words(replacer, (RunSegment){written, copied.first});
         if (touch.before)
-            drop_last_space(&filler->text);
-        append_copy(filler, filler->alignments[at].word, touch,
-                    spell(filler, (Stretch){copied.end, MIN(copied.end + 2, filler->count)}));
-        drop_last_space(&filler->text);
-        if (!touch.after && filler->text.size > 0)
-            buffer_append_byte(&filler->text, ' ');
+            drop_last_space(&replacer->text);
+        append_copy(replacer, replacer->alignments[at].word, touch,
+                    spell(replacer, (RunSegment){copied.end, MIN(copied.end + 2, replacer->count)}));
+        drop_last_space(&replacer->text);
+        if (!touch.after && replacer->text.size > 0)
+            buffer_append_byte(&replacer->text, ' ');
         written = copied.end;
     }
-    append_words(filler, (Stretch){written, filler->count});
-    drop_last_space(&filler->text);
-    finish(filler, filled);
+    append_words(replacer, (RunSegment){written, replacer->count});
+    drop_last_space(&replacer->text);
+    finish(replacer, filled);
     return true;
 }
 
 /* The source of the encoded line's next word. One that lost its tokens to truncation goes by its place in the line. */
-static int next_source(const Filler *filler, int *word, int *token)
+static int next_source(const UnkReplacer *replacer, int *word, int *token)
 {
-    const EncodedLine *line = &filler->encoded;
-    Stretch tokens = {*token, *token};
-    while (tokens.end < filler->count && line->word_of[tokens.end] == *word)
+    const EncodedLine *line = &replacer->encoded;
+    RunSegment tokens = {*token, *token};
+    while (tokens.end < replacer->count && line->word_of[tokens.end] == *word)
         tokens.end++;
-    const int by_place = (int)((int64_t)(*word)++ * filler->source->word_count / line->word_count);
+    const int by_place = (int)((int64_t)(*word)++ * replacer->source->word_count / line->word_count);
     *token = tokens.end;
-    return tokens.end > tokens.first ? surest_word(filler, tokens) : by_place;
+    return tokens.end > tokens.first ? surest_word(replacer, tokens) : by_place;
 }
 
 /* Whether `text` begins with a word, and whether it ends with one. */
@@ -343,24 +343,24 @@ static Touch ends_of(Span text)
 }
 
 /* Encodes the line with each <unk> as a word of its own. */
-static bool encode_apart(Filler *filler, Span line, Error *err)
+static bool encode_apart(UnkReplacer *replacer, Span line, Error *err)
 {
-    buffer_truncate(&filler->scratch, 0);
+    buffer_truncate(&replacer->scratch, 0);
     Span kept;
     while (take_to_unknown(&line, &kept)) {
-        buffer_append(&filler->scratch, kept);
-        buffer_append(&filler->scratch, span_of(" " UNK_TOKEN " "));
+        buffer_append(&replacer->scratch, kept);
+        buffer_append(&replacer->scratch, span_of(" " UNK_TOKEN " "));
     }
-    buffer_append(&filler->scratch, kept);
-    return codec_encode(filler->codec, TARGET, buffer_span(&filler->scratch), &filler->encoded, err);
+    buffer_append(&replacer->scratch, kept);
+    return codec_encode(replacer->codec, TARGET, buffer_span(&replacer->scratch), &replacer->encoded, err);
 }
 
-bool filler_fill_line(Filler *filler, const EncodedLine *source, Span line, Hypothesis *filled, Error *err)
+bool unk_replacer_fill_line(UnkReplacer *replacer, const EncodedLine *source, Span line, Hypothesis *filled, Error *err)
 {
-    const EncodedLine *encoded = &filler->encoded;
+    const EncodedLine *encoded = &replacer->encoded;
     const bool aligns = source->count > 0 && before_unknown(line).size < line.size;
-    if ((aligns && !encode_apart(filler, line, err)) ||
-        !begin(filler, source, encoded->ids, aligns ? encoded->count : 0, err))
+    if ((aligns && !encode_apart(replacer, line, err)) ||
+        !begin(replacer, source, encoded->ids, aligns ? encoded->count : 0, err))
         return false;
     int word = 0, token = encoded->prefix_count;
     for (bool has_slot = true; has_slot;) {
@@ -368,14 +368,14 @@ bool filler_fill_line(Filler *filler, const EncodedLine *source, Span line, Hypo
         has_slot = take_to_unknown(&line, &kept);
         const char *unwritten = kept.data;
         for (Span rest = kept, own; aligns && text_next_word(&rest, &own); unwritten = own.data) {
-            buffer_append(&filler->text, (Span){unwritten, own.data - unwritten});
-            begin_run(filler, next_source(filler, &word, &token));
+            buffer_append(&replacer->text, (Span){unwritten, own.data - unwritten});
+            begin_run(replacer, next_source(replacer, &word, &token));
         }
-        buffer_append(&filler->text, (Span){unwritten, kept.data + kept.size - unwritten});
+        buffer_append(&replacer->text, (Span){unwritten, kept.data + kept.size - unwritten});
         if (has_slot && aligns)
-            append_copy(filler, next_source(filler, &word, &token),
+            append_copy(replacer, next_source(replacer, &word, &token),
                         (Touch){ends_of(kept).after, ends_of(before_unknown(line)).before}, line);
     }
-    finish(filler, filled);
+    finish(replacer, filled);
     return true;
 }

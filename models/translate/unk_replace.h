@@ -6,19 +6,20 @@
 #include "models/translate/phrase_table.h"
 #include "tokenizers/codec.h"
 
-typedef struct Filler Filler;
+typedef struct UnkReplacer UnkReplacer;
 
 /* A copied word gives way to its entry in `phrases`, which may be NULL. All three must outlive the filler. */
-Filler *filler_create(Predictor *predictor, const Codec *codec, const PhraseTable *phrases);
-void filler_free(Filler *filler);
+UnkReplacer *unk_replacer_create(Predictor *predictor, const Codec *codec, const PhraseTable *phrases);
+void unk_replacer_free(UnkReplacer *replacer);
 
 /* These set the text of `filled`, a mark for each copy, and a link for each word; all last until the next call. A
  * literal <unk> in the source is copied as nothing. Call them only between the predictor's steps. */
 
 /* For the model's own ids. Where it has spelled a part of the source word around an <unk>, those pieces go. Without
  * `copy`, there are only links. */
-bool filler_decode(Filler *filler, const EncodedLine *source, const int32_t *ids, int count, bool copy,
-                   Hypothesis *filled, Error *err);
+bool unk_replacer_decode(UnkReplacer *replacer, const EncodedLine *source, const int32_t *ids, int count, bool copy,
+                         Hypothesis *filled, Error *err);
 /* For another system's line, in which an <unk> may touch other text. Every other byte is kept. A line without one is
  * not aligned, and has no links. */
-bool filler_fill_line(Filler *filler, const EncodedLine *source, Span line, Hypothesis *filled, Error *err);
+bool unk_replacer_fill_line(UnkReplacer *replacer, const EncodedLine *source, Span line, Hypothesis *filled,
+                            Error *err);

@@ -74,14 +74,14 @@ int main(int argc, char **argv)
     }
     Error err;
     Device *device = device_open_cpu(1, &err);
-    Ensemble *ensemble = device ? ensemble_open((const char *const *)argv + 1, 1, &err) : NULL;
-    Codec *codec = ensemble ? codec_copy(ensemble_codec(ensemble)) : NULL;
-    Predictor *predictor = ensemble ? ensemble_load(ensemble, device, TYPE_F32, false, &err) : NULL;
+    ModelLoader *ensemble = device ? loader_open((const char *const *)argv + 1, 1, &err) : NULL;
+    Codec *codec = ensemble ? codec_copy(loader_codec(ensemble)) : NULL;
+    Predictor *predictor = ensemble ? loader_load(ensemble, device, TYPE_F32, false, &err) : NULL;
     const bool ok = predictor && print_all(predictor, codec, argv + 2, &err);
     if (!ok)
         fprintf(stderr, "%s\n", err.message);
     codec_free(codec);
-    ensemble_free(ensemble);
+    loader_free(ensemble);
     if (device)
         device_close(device);
     return !ok;

@@ -140,7 +140,7 @@ cksum kept.*.zst kept_step_1.pt kept.folder/* >before
 ok preprocess -train_src two.src -train_tgt two.tgt -save_data kept
 refused 1 'is read-only' preprocess -train_src data.src -train_tgt data.tgt -save_data kept -overwrite
 refused 1 'is read-only' export imported.pt -output kept.folder -overwrite
-refused 1 'is read-only' train "${brief[@]}" "${lstm[@]}" -seed 2 -train_steps 1 -save_model kept -overwrite
+ok train "${brief[@]}" "${lstm[@]}" -seed 2 -train_steps 1 -save_model kept -overwrite # saves under another name
 cksum kept.*.zst kept_step_1.pt kept.folder/* | same_files - before
 
 # holding ARGUMENT...: starts a command that reads the pipe `lines`, and returns once it has opened that.

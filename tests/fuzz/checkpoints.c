@@ -43,7 +43,7 @@ const FuzzTarget fuzz_zip = {"zip", sow_zip, run_zip};
 
 static void sow_pickle(Seeds *seeds)
 {
-    ModelConfig model = sample_lstm();
+    ModelSpec model = sample_lstm();
     Sample sample;
     Buffer pickle = {0};
     sample_init(&sample, &model, 1);
@@ -93,7 +93,7 @@ static const char *const safetensors_files[] = {"b.00.safetensors", "b.01.safete
 
 static void sow_safetensors(Seeds *seeds)
 {
-    ModelConfig model = sample_lstm();
+    ModelSpec model = sample_lstm();
     Sample sample;
     sample_init(&sample, &model, 1);
     foreign_safetensors(&sample, "b", 2);
@@ -135,7 +135,7 @@ const FuzzTarget fuzz_safetensors = {"safetensors", sow_safetensors, run_safeten
 
 static void sow_checkpoint(Seeds *seeds)
 {
-    const ModelConfig models[] = {sample_transformer(), sample_lstm()};
+    const ModelSpec models[] = {sample_transformer(), sample_lstm()};
     for (size_t i = 0; i < COUNT_OF(models); i++) {
         Sample sample;
         sample_init(&sample, &models[i], 1);

@@ -42,13 +42,13 @@ static bool run_csv(Span input, Error *err)
     enum { DELIMITERS = DELIMITER_BARS + 1 };
     Cursor cursor = {input};
     const uint8_t choice = cursor_uint(&cursor, 1) - '0';
-    const SheetLayout layouts[] = {{choice % DELIMITERS, {"ru", "en"}, true}, {choice % DELIMITERS, {"1", "3"}}};
+    const CsvLayout layouts[] = {{choice % DELIMITERS, {"ru", "en"}, true}, {choice % DELIMITERS, {"1", "3"}}};
     Buffer text = {0};
     buffer_append(&text, fuzz_valid_text(cursor.rest));
     if (text.size && text.data[text.size - 1] != '\n')
         buffer_append_byte(&text, '\n');
     char *exact = fuzz_copy(buffer_span(&text));
-    bool ok = sheet_parse((Span){exact, text.size}, &layouts[choice / DELIMITERS % 2], (EntrySink){clean_entry}, err);
+    bool ok = csv_import((Span){exact, text.size}, &layouts[choice / DELIMITERS % 2], (EntrySink){clean_entry}, err);
     free(exact);
     buffer_free(&text);
     return ok;

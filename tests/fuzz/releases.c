@@ -7,7 +7,7 @@
 
 static void sow(Seeds *seeds)
 {
-    const ModelConfig models[] = {sample_transformer(), sample_lstm()};
+    const ModelSpec models[] = {sample_transformer(), sample_lstm()};
     for (size_t i = 0; i < COUNT_OF(models); i++) {
         Error err;
         Sample sample;

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.gpu.checks import CIRCLE, kernel_programs
+from tests.gpu.checks import GPU_GROUP, kernel_programs
 from tests.peers import ROOT
 
 NAME = "ferry-gpu-check"
@@ -51,7 +51,7 @@ def copy_matches(source: Path, patterns: tuple[str, ...], target: Path) -> None:
 
 
 def copy_programs(build: Path, top: Path) -> None:
-    programs = (build / "ferry", build / CIRCLE, *kernel_programs(build))
+    programs = (build / "ferry", build / GPU_GROUP, *kernel_programs(build))
     packed = [copy(program, top / "ferry/build" / program.relative_to(build)) for program in programs]
     subprocess.run([ROOT / "packaging/bundle.sh", top / "lib", *packed], check=True, stdout=subprocess.DEVNULL)
     subprocess.run(["strip", copy(build / MODULE, top / "ferry/build" / MODULE)], check=True)

@@ -1,4 +1,4 @@
-"""The parts that ask whether the card's results are right."""
+"""The parts that ask whether the GPU's results are right."""
 
 import os
 import re
@@ -19,7 +19,7 @@ FIXTURES = ("transformer", "lstm")
 LEAST_AGREEMENT = {"fp16": 0.85, "bf16": 0.6}
 # After these steps, OpenNMT-py 1.2 has a validation accuracy of 51.1.
 LEARNING_STEPS, LEAST_ACCURACY, LEAST_BLEU = 1000, 47, 15
-CIRCLE = "tests/core/distributed/test_gpu_group"
+GPU_GROUP = "tests/core/distributed/test_gpu_group"
 TRAINING_TYPE = r"multiplying in (\w+)"
 
 
@@ -42,7 +42,7 @@ def side_by_side(checks: dict[str, Callable[[], str]]) -> None:
 
 def run_test(venue: Venue, command: list[Argument], **variables: str) -> str:
     """Runs one of the ordinary tests, and returns its output."""
-    environment = {**os.environ, **({} if venue.cpu else {"FERRY_TEST_CARD": "0"}), **variables}
+    environment = {**os.environ, **({} if venue.cpu else {"FERRY_TEST_GPU": "0"}), **variables}
     test = subprocess.run(
         [str(word) for word in command], cwd=ROOT, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )
@@ -83,7 +83,7 @@ def kernels(venue: Venue) -> None:
 
 
 def nccl(venue: Venue) -> None:
-    program = venue.ferry.parent / CIRCLE
+    program = venue.ferry.parent / GPU_GROUP
     if venue.cpu:
         raise Absent("A CPU does not use NCCL.")
     if not program.exists():
@@ -94,7 +94,7 @@ def nccl(venue: Venue) -> None:
         if lack := re.search("several GPUs need NCCL.*", str(error)):
             raise Absent(lack[0]) from error
         raise
-    print("A team of one card gets its own gradient back.")
+    print("A team of one GPU gets its own gradient back.")
 
 
 def agreement(venue: Venue, name: str, precision: str) -> str:

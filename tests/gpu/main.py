@@ -1,4 +1,4 @@
-"""Checks ferry on a card and measures it there, then writes one report. See docs/gpu-check.md."""
+"""Checks ferry on a GPU and measures it there, then writes one report. See docs/gpu-check.md."""
 
 import argparse
 import contextlib
@@ -42,7 +42,7 @@ def parse_arguments() -> argparse.Namespace:
         default=str(PYTHON) if PYTHON.exists() else sys.executable,
         help="the one that has torch, ctranslate2 and sentencepiece (default: %(default)s)",
     )
-    parser.add_argument("--cpu", action="store_true", help="try the check itself, with the CPU in place of the card")
+    parser.add_argument("--cpu", action="store_true", help="try the check itself, with the CPU in place of the GPU")
     parser.add_argument("--quick", action="store_true", help="at sizes too small to learn or to measure")
     arguments = parser.parse_args()
     for name in arguments.parts:
@@ -99,7 +99,7 @@ class Report:
         self.outcomes: dict[str, Outcome | None] = dict.fromkeys(names)
         self.heading = (
             f"ferry gpu-check, {time.strftime('%Y-%m-%d %H:%M UTC', time.gmtime())}, "
-            f"on {'the CPU, in place of a card' if venue.cpu else 'card 0'}\n"
+            f"on {'the CPU, in place of a gpu' if venue.cpu else 'gpu 0'}\n"
             f"{platform.platform()}, {len(os.sched_getaffinity(0))} cores\n"
             + ("Reduced sizes: not a measurement.\n" if venue.quick else "")
         )
@@ -126,7 +126,7 @@ def run_parts(runner: Runner, report: Report, names: list[str]) -> None:
     timed = [name for name in names if PARTS[name].prepare]
     with ThreadPoolExecutor(len(names)) as pool:
         preparations = {name: pool.submit(runner.run, name, "prepare") for name in timed}
-        # Alone on the card, since it runs the self-check, which every other command would start too.
+        # Alone on the GPU, since it runs the self-check, which every other command would start too.
         if "doctor" in names:
             report.add("doctor", runner.run("doctor", "run"))
         checks = {name: pool.submit(runner.run, name, "run") for name in names if name not in ("doctor", *timed)}

@@ -24,7 +24,7 @@ class Part:
 PARTS = {
     "doctor": Part("ferry doctor, with its self-check", checks.doctor),
     "kernels": Part("every kernel against plain C, in each type", checks.kernels),
-    "nccl": Part("a gradient's way through NCCL, in a team of one card", checks.nccl),
+    "nccl": Part("a gradient's way through NCCL, in a team of one GPU", checks.nccl),
     "fixtures": Part("OpenNMT-py's translations, scores and continued steps", checks.fixtures),
     "learning": Part("a short run of tiny on Multi30k", checks.learning),
     "repeating": Part("a seed gives the same weights, also through a stop", checks.repeating),

@@ -1,4 +1,4 @@
-"""What the timed parts share: peers that stay warm, runs that alternate, and the card's memory."""
+"""What the timed parts share: peers that stay warm, runs that alternate, and the GPU's memory."""
 
 import ctypes
 import json
@@ -82,34 +82,34 @@ def verdict(venue: Venue, ours: float, theirs: float, peer: str, target: float |
     return f"ferry {ours:,.0f} tokens/s, {peer} {theirs:,.0f}; ratio {ours / theirs:.2f}{against}"
 
 
-def card_bytes() -> int:
-    """In use on all cards together, by any process; 0 without NVML."""
+def gpu_bytes() -> int:
+    """In use on all GPUs together, by any process; 0 without NVML."""
     try:
         nvml = ctypes.CDLL("libnvidia-ml.so.1")
     except OSError:
         return 0
-    card, memory, used, index = ctypes.c_void_p(), (ctypes.c_ulonglong * 3)(), 0, 0
+    gpu, memory, used, index = ctypes.c_void_p(), (ctypes.c_ulonglong * 3)(), 0, 0
     nvml.nvmlInit_v2()
-    while nvml.nvmlDeviceGetHandleByIndex_v2(index, ctypes.byref(card)) == 0:
-        used += memory[2] if nvml.nvmlDeviceGetMemoryInfo(card, memory) == 0 else 0
+    while nvml.nvmlDeviceGetHandleByIndex_v2(index, ctypes.byref(gpu)) == 0:
+        used += memory[2] if nvml.nvmlDeviceGetMemoryInfo(gpu, memory) == 0 else 0
         index += 1
     return used
 
 
 @dataclass
 class Memory:
-    """The most that the card's use rose by, while any of the watched blocks ran."""
+    """The most that the GPU's use rose by, while any of the watched blocks ran."""
 
     most: int = 0
 
     @contextmanager
     def watch(self) -> Iterator[None]:
-        before, done = card_bytes(), threading.Event()
+        before, done = gpu_bytes(), threading.Event()
 
         def sample() -> None:
             while True:
                 finished = done.wait(0.2)
-                self.most = max(self.most, card_bytes() - before)
+                self.most = max(self.most, gpu_bytes() - before)
                 if finished:
                     return
 
@@ -122,4 +122,4 @@ class Memory:
             thread.join()
 
     def __str__(self) -> str:
-        return f"{self.most / 1e6:,.0f} MB of the card" if self.most else "an unknown amount of the card's memory"
+        return f"{self.most / 1e6:,.0f} MB of the GPU" if self.most else "an unknown amount of the GPU's memory"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# gpu-check passes a sound program and fails a faulty one. The CPU stands in for the card.
+# gpu-check passes a sound program and fails a faulty one. The CPU stands in for the GPU.
 # shellcheck source=tests/support/cli.sh
 source tests/support/cli.sh
 need_shared
@@ -45,13 +45,13 @@ holds gpu-check.txt "ferry gave 96 tokens, not 100"
 check 1 'exec sleep 600' doctor --limit 1
 holds gpu-check.txt "Ended at the limit of 1 s"
 
-# NCCL needs a card, so this part gets the emulated one.
+# NCCL needs a GPU, so this part gets the emulated one.
 check_nccl() {
     FERRY_MODULES=$FERRY_EMULATION "$root/tests/gpu/gpu-check.sh" nccl >out 2>&1 || true
     equal "$(verdict nccl)" "$1"
 }
 check_nccl passed
-FERRY_EMU_CARDS=0 check_nccl FAILED
+FERRY_EMU_GPUS=0 check_nccl FAILED
 mkdir -p build/tests/core/distributed
 printf '#!/bin/sh\necho "several GPUs need NCCL: no such file"\nexit 1\n' >build/tests/core/distributed/test_gpu_group
 chmod +x build/tests/core/distributed/test_gpu_group

@@ -30,7 +30,7 @@ class Row:
         return min(self.lines, 8 * batch)
 
 
-# The lines are repeated, since a fast card takes only a tenth of a second over them.
+# The lines are repeated, since a fast GPU takes only a tenth of a second over them.
 REPEATS = 16
 ROWS = (
     Row("in batches", REPEATS * LINES, (32, 256, 1024), (1, 2), TARGET),

@@ -6,7 +6,7 @@ mkdir modules hidden
 cp "$FERRY_EMULATION/libnccl.so.2" modules
 # The loader stops at the first file of a name, even an empty one, so these hide the machine's own.
 touch hidden/libcublasLt.so.{12,13}
-export FERRY_MODULES=modules FERRY_EMU_CARDS=0 LD_LIBRARY_PATH=hidden:$built/tests/install:$LD_LIBRARY_PATH
+export FERRY_MODULES=modules FERRY_EMU_GPUS=0 LD_LIBRARY_PATH=hidden:$built/tests/install:$LD_LIBRARY_PATH
 
 # cublas MAJOR...: there are modules for 12 and 13, and these find their cuBLAS.
 cublas() {
@@ -37,15 +37,15 @@ holds out "driver is too old"
 with 0 "there is no NVIDIA driver"
 cublas 12
 with 13000 "in modules/libferry_cuda12.so"
-FERRY_EMU_DRIVER=13000 FERRY_EMU_CARDS=1 FERRY_SKIP_CHECK=1 ok "${translating[@]}" -gpu 0
+FERRY_EMU_DRIVER=13000 FERRY_EMU_GPUS=1 FERRY_SKIP_CHECK=1 ok "${translating[@]}" -gpu 0
 plug 1
 sagemaker_job '"seed": "1"'
-FERRY_MODULES=$PWD/modules FERRY_SAGEMAKER_ROOT=ml FERRY_EMU_DRIVER=13000 FERRY_EMU_CARDS=1 FERRY_SKIP_CHECK=1 ok train
+FERRY_MODULES=$PWD/modules FERRY_SAGEMAKER_ROOT=ml FERRY_EMU_DRIVER=13000 FERRY_EMU_GPUS=1 FERRY_SKIP_CHECK=1 ok train
 holds err "Starting training on GPU"
 plug 0
 cublas 13
 with 12020 "modules/libferry_cuda12.so does not load"
-FERRY_EMU_DRIVER=12020 no_card "install cuBLAS 12 (\`ferry doctor\` prints the command)"
+FERRY_EMU_DRIVER=12020 no_gpu "install cuBLAS 12 (\`ferry doctor\` prints the command)"
 cublas
 with 13000 "modules/libferry_cuda13.so does not load"
 # The module of a build from source has no number, and comes first.

@@ -36,7 +36,7 @@ FIGURES = {
     "valid_accuracy": (r"Validation accuracy: (\S+)", "valid/accuracy"),
     "valid_bleu": (r"Validation BLEU: (\S+)", "valid/BLEU"),
 }
-CARD_FIGURES = {"gpu_utilization", "gpu_memory_used"}
+GPU_FIGURES = {"gpu_utilization", "gpu_memory_used"}
 EMF_UNITS = {"None", "Percent", "Count/Second", "Count", "Seconds", "Bytes"}
 
 
@@ -72,8 +72,8 @@ def check_definitions() -> str:
         require(len(definition["Name"]) <= 255 and len(pattern.pattern) <= 500, f"{definition} is short enough")
         require(pattern.groups == 1, f"{definition} has one group")
         series[definition["Name"]] = [float(text) for text in pattern.findall(log)]
-    require(series.keys() == {"step", "valid_loss", *FIGURES, *CARD_FIGURES}, "every figure has a definition")
-    require(not any(series[name] for name in CARD_FIGURES), "a run on the CPU has no figures of a card")
+    require(series.keys() == {"step", "valid_loss", *FIGURES, *GPU_FIGURES}, "every figure has a definition")
+    require(not any(series[name] for name in GPU_FIGURES), "a run on the CPU has no figures of a GPU")
     require(series["step"] == sorted([*range(5, 101, 5), *range(20, 101, 20)]), "each line has its step")
     return f"{len(definitions)} patterns find {compare_with_log(series, log)} values, which are the logged ones"
 

@@ -29,8 +29,8 @@ static Codec *subword_codec(void)
     TextRules rules = {
         true, {TOKENIZER_BPE, span_of("#version: 0.2\nl o\nlo w</w>\ne r</w>\nlo w\n")}, 4, span_of("<de>")};
     expect_ok(codec_set_rules(codec, SOURCE, &rules, &err) && codec_set_rules(codec, TARGET, &rules, &err), &err);
-    codec_add_exposure(codec, TARGET, (Exposure){7, span_of("lower low "), LINES_PASSAGES});
-    codec_add_exposure(codec, TARGET, (Exposure){3, span_of("low ")});
+    codec_add_training_stats(codec, TARGET, (TrainingStats){7, span_of("lower low "), LINES_PASSAGES});
+    codec_add_training_stats(codec, TARGET, (TrainingStats){3, span_of("low ")});
     return codec;
 }
 
@@ -115,9 +115,9 @@ static void expect_subword_rules(const Codec *codec)
     codec_decode(codec, ids, 1, &text);
     assert_string_equal(text.data, ">lower low <unk> low <unk> low");
     buffer_free(&text);
-    assert_int_equal(codec_exposure(codec, TARGET).longest, 7);
-    assert_int_equal(codec_exposure(codec, TARGET).lines, LINES_PASSAGES);
-    assert_true(span_equal(codec_exposure(codec, TARGET).words, span_of("low lower ")));
+    assert_int_equal(codec_training_stats(codec, TARGET).longest, 7);
+    assert_int_equal(codec_training_stats(codec, TARGET).lines, LINES_PASSAGES);
+    assert_true(span_equal(codec_training_stats(codec, TARGET).words, span_of("low lower ")));
 }
 
 static void rules_hold_in_a_copy_and_through_the_extras(void **state)
@@ -146,9 +146,9 @@ static void sentences_in_any_text_make_the_record_sentences(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Codec *codec = plain_codec();
-        codec_add_exposure(codec, SOURCE, (Exposure){9, .lines = cases[i][0]});
-        codec_add_exposure(codec, SOURCE, (Exposure){9, .lines = cases[i][1]});
-        assert_int_equal(codec_exposure(codec, SOURCE).lines, cases[i][2]);
+        codec_add_training_stats(codec, SOURCE, (TrainingStats){9, .lines = cases[i][0]});
+        codec_add_training_stats(codec, SOURCE, (TrainingStats){9, .lines = cases[i][1]});
+        assert_int_equal(codec_training_stats(codec, SOURCE).lines, cases[i][2]);
         codec_free(codec);
     }
 }

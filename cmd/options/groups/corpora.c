@@ -161,9 +161,9 @@ Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, cons
     for (Side side = SOURCE; side < SIDE_COUNT && trained; side++) {
         TextRules rules = codec_rules(codec, side), made = codec_rules(own, side);
         /* What an imported model saw before is unknown, and a record of the new text alone would mislead. */
-        bool imported = !codec_exposure(trained, side).longest;
+        bool imported = !codec_training_stats(trained, side).longest;
         if (!imported)
-            codec_add_exposure(codec, side, codec_exposure(own, side));
+            codec_add_training_stats(codec, side, codec_training_stats(own, side));
         bool same_vocab = vocab_equal(codec_vocab(own, side), codec_vocab(codec, side));
         if (!same_vocab && options->vocab[side])
             log_warning("-%s_vocab and its limits are not applied: the checkpoint keeps its own vocabulary. Only a new "

@@ -8,7 +8,7 @@
 
 const Option device_options[] = {
     {"threads", OWN(threads), "0", "threads to use; 0 for all usable cores", .max = MAX_THREADS},
-    {"gpu", OWN(gpu), "-1", "the number of the GPU to run on; -1 for the CPU", .min = NO_CARD},
+    {"gpu", OWN(gpu), "-1", "the number of the GPU to run on; -1 for the CPU", .min = NO_GPU},
     {"gpu_ranks", OWN(gpu_ranks), NULL, "the rank of each GPU to run on, from this machine's first; 0 to use one"},
     {"world_size", OWN(world_size), "1", "how many GPUs train together", .min = 1},
     {0},
@@ -35,14 +35,14 @@ bool device_options_check(const DeviceOptions *options, Error *err)
     return true;
 }
 
-int device_options_card(const DeviceOptions *options)
+int device_options_gpu(const DeviceOptions *options)
 {
     return options->gpu_ranks.count > 0 ? 0 : options->gpu;
 }
 
-static Device *open_card(const DeviceOptions *options, int card, Error *err)
+static Device *open_gpu(const DeviceOptions *options, int gpu, Error *err)
 {
-    Device *device = device_open_card(card, err);
+    Device *device = device_open_gpu(gpu, err);
     if (!device) {
         const Error cause = *err;
         error_set(err, cause.kind, "%s. To run on the CPU, leave out %s", cause.message,
@@ -53,11 +53,11 @@ static Device *open_card(const DeviceOptions *options, int card, Error *err)
     return device;
 }
 
-Device *device_options_open(const DeviceOptions *options, int card, const char *cure, Error *err)
+Device *device_options_open(const DeviceOptions *options, int gpu, const char *cure, Error *err)
 {
-    if (card != NO_CARD)
-        return open_card(options, card, err);
-    if (cards_present() > 0)
+    if (gpu != NO_GPU)
+        return open_gpu(options, gpu, err);
+    if (gpus_present() > 0)
         log_warning("This machine has a GPU, but this runs on the CPU; add %s to use it.", cure);
     return device_open_cpu(options->threads, err);
 }

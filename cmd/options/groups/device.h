@@ -4,13 +4,13 @@
 #include "cmd/options/option.h"
 #include "core/compute/device.h"
 
-enum { NO_CARD = -1 };
+enum { NO_GPU = -1 };
 
 typedef struct DeviceOptions {
     int threads; /* 0 for all usable cores */
-    int gpu;     /* a card's number, or NO_CARD */
+    int gpu;     /* a GPU's number, or NO_GPU */
     int world_size;
-    IntList gpu_ranks; /* card i of this machine takes place gpu_ranks[i] among the world_size */
+    IntList gpu_ranks; /* GPU i of this machine takes place gpu_ranks[i] among the world_size */
 } DeviceOptions;
 
 /* The choices of -model_dtype and -precision. After the first they are in DataType's order. Training has
@@ -31,9 +31,9 @@ static inline DataType precision_type(PrecisionChoice choice, DataType automatic
 
 extern const Option device_options[];
 
-/* Refuses contradictions. It touches no card. */
+/* Refuses contradictions. It touches no GPU. */
 bool device_options_check(const DeviceOptions *options, Error *err);
-/* The first card that was asked for, or NO_CARD. */
-int device_options_card(const DeviceOptions *options);
-/* Opens that card; or for NO_CARD the CPU, with a note if a card lies idle that the options in `cure` would use. */
-Device *device_options_open(const DeviceOptions *options, int card, const char *cure, Error *err);
+/* The first GPU that was asked for, or NO_GPU. */
+int device_options_gpu(const DeviceOptions *options);
+/* Opens that GPU; or for NO_GPU the CPU, with a note if a GPU lies idle that the options in `cure` would use. */
+Device *device_options_open(const DeviceOptions *options, int gpu, const char *cure, Error *err);

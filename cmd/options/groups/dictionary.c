@@ -50,7 +50,7 @@ bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options,
     if (!options->name.path)
         return true;
     loaded->gloss.list_misses = options->report != NULL;
-    loaded->misses = options->report ? census_create() : NULL;
+    loaded->misses = options->report ? word_counts_create() : NULL;
     loaded->dictionary = dictionary_open(&options->name, has_source, err);
     if (loaded->dictionary && !has_source && dictionary_needs_source(loaded->dictionary))
         return fail_usage(err,
@@ -64,22 +64,22 @@ bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *
 {
     if (!options->report)
         return true;
-    const Census *misses = loaded->misses;
+    const WordCounts *misses = loaded->misses;
     Buffer text = {0};
     const char delimiter = csv_begin(&text, options->report);
     const Span headings[] = {span_of(options->name.source_language), span_of(options->name.target_language),
                              span_of("count")};
     csv_append_row(&text, headings, COUNT_OF(headings), delimiter);
-    int32_t *order = census_order(misses);
-    for (const int32_t *id = order; id < order + census_size(misses); id++) {
+    int32_t *order = word_counts_order(misses);
+    for (const int32_t *id = order; id < order + word_counts_size(misses); id++) {
         char count[24];
-        snprintf(count, sizeof count, "%" PRId64, census_count(misses, *id));
-        const Span cells[] = {census_word(misses, *id), span_of(""), span_of(count)};
+        snprintf(count, sizeof count, "%" PRId64, word_counts_count(misses, *id));
+        const Span cells[] = {word_counts_word(misses, *id), span_of(""), span_of(count)};
         csv_append_row(&text, cells, COUNT_OF(cells), delimiter);
     }
     const bool ok = file_write_whole(options->report, buffer_span(&text), err);
     if (ok)
-        log_info("Words without an entry: %d, listed in %s", census_size(misses), options->report);
+        log_info("Words without an entry: %d, listed in %s", word_counts_size(misses), options->report);
     free(order);
     buffer_free(&text);
     return ok;
@@ -88,6 +88,6 @@ bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *
 void dictionary_unload(LoadedDictionary *loaded)
 {
     dictionary_free(loaded->dictionary);
-    census_free(loaded->misses);
+    word_counts_free(loaded->misses);
     *loaded = (LoadedDictionary){0};
 }

@@ -20,7 +20,7 @@ extern const Option dictionary_options[];
 typedef struct LoadedDictionary {
     Dictionary *dictionary;
     GlossConfig gloss;
-    Census *misses; /* with -report; the caller adds those of the lines that it writes */
+    WordCounts *misses; /* with -report; the caller adds those of the lines that it writes */
 } LoadedDictionary;
 
 /* Checks that the options belong together, and opens the dictionary. Without `has_source` it refuses two languages of

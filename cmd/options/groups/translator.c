@@ -9,7 +9,7 @@
 
 /* On a core, more hypotheses than LANE_ROWS take more memory and are no faster: their keys and values leave the cache.
  */
-enum { LANE_ROWS = 72, MOST_DEFAULT_LINES = 240, CARD_LINES = 30 };
+enum { LANE_ROWS = 72, MOST_DEFAULT_LINES = 240, GPU_LINES = 30 };
 
 #define OWN(member) FIELD(TranslatorOptions, member)
 #define SEARCH(member) OWN(config.search.member)
@@ -126,16 +126,16 @@ static bool open_files(LoadedTranslator *loaded, const TranslatorOptions *option
     }
     if (!dictionary_load(&loaded->dictionary, &options->dictionary, true, err))
         return false;
-    loaded->ensemble = ensemble_open(options->models.items, options->models.count, err);
+    loaded->ensemble = loader_open(options->models.items, options->models.count, err);
     if (loaded->ensemble)
-        loaded->codec = transforms_apply(&options->transforms, ensemble_codec(loaded->ensemble), err);
+        loaded->codec = transforms_apply(&options->transforms, loader_codec(loaded->ensemble), err);
     return loaded->codec != NULL;
 }
 
 static bool choose_precision(LoadedTranslator *loaded, const TranslatorOptions *options, Error *err)
 {
     const Device *device = loaded->device;
-    DataType automatic = options->force_fp32 ? TYPE_F32 : ensemble_precision(loaded->ensemble, device);
+    DataType automatic = options->force_fp32 ? TYPE_F32 : loader_precision(loaded->ensemble, device);
     loaded->precision = precision_type(options->precision, automatic);
     if (!device_has_type(device, loaded->precision))
         return fail(err, "-precision %s: this device (%s) does not multiply in %s; use %s",
@@ -173,22 +173,22 @@ static void settle_search(SearchConfig *search, SearchDefaults defaults, const A
 
 static int default_lines(const Device *device, int beam_size)
 {
-    if (device->is_card)
-        return CARD_LINES;
+    if (device->is_gpu)
+        return GPU_LINES;
     return MIN(MAX(LANE_ROWS / beam_size, 1) * MAX(device->lane_count, 1), MOST_DEFAULT_LINES);
 }
 
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments, Error *err)
 {
     *loaded = (LoadedTranslator){0};
-    loaded->device = device_options_open(&options->devices, device_options_card(&options->devices), "-gpu 0", err);
+    loaded->device = device_options_open(&options->devices, device_options_gpu(&options->devices), "-gpu 0", err);
     if (!loaded->device || !open_files(loaded, options, err) || !choose_precision(loaded, options, err) ||
         !device_check_once(loaded->device, loaded->precision, err))
         return false;
     loaded->search = options->config.search;
-    settle_search(&loaded->search, ensemble_search_defaults(loaded->ensemble), arguments);
+    settle_search(&loaded->search, loader_search_defaults(loaded->ensemble), arguments);
     Predictor *predictor =
-        ensemble_load(loaded->ensemble, loaded->device, loaded->precision, options->average_probabilities, err);
+        loader_load(loaded->ensemble, loaded->device, loaded->precision, options->average_probabilities, err);
     if (!predictor)
         return false;
 
@@ -215,7 +215,7 @@ void translator_unload(LoadedTranslator *loaded)
 {
     translator_free(loaded->translator);
     codec_free(loaded->codec);
-    ensemble_free(loaded->ensemble);
+    loader_free(loaded->ensemble);
     dictionary_unload(&loaded->dictionary);
     phrase_table_free(loaded->phrases);
     if (loaded->device)

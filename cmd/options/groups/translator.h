@@ -43,7 +43,7 @@ typedef struct LoadedTranslator {
     DataType precision;
     PhraseTable *phrases;
     LoadedDictionary dictionary;
-    Ensemble *ensemble;
+    ModelLoader *ensemble;
     Codec *codec;
     int batch_size;
     SearchConfig search; /* the options', with the model's defaults */

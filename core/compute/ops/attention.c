@@ -55,11 +55,11 @@ Tensor *op_attention(Pass *p, const Attention *attention)
         .output = output->value,
         .heads = attention->heads,
         .scale = attention->scale,
-        .reach = attention->reach,
+        .ranges = attention->ranges,
         .dropout = pass_dropout(p, attention->dropout, attention->site, queries->layout),
         .weights = attention->weights,
     };
-    if (args.reach.key_rows) {
+    if (args.ranges.key_rows) {
         REQUIRE(!p->training);
         LAUNCH(p, cached_attention, &args);
     } else {

@@ -16,59 +16,59 @@ static void add_weight_grad(Pass *p, const Projection *projection, Matrix input,
 }
 
 /* What the steps of a recurrence leave for the weight's gradient, one step under another, in the pass's precision. */
-typedef struct Backlog {
+typedef struct DeferredGradient {
     Matrix inputs;
     Tensor products; /* only their gradient is kept */
     int rows;        /* grows with each step forward, and shrinks with each step back */
-} Backlog;
+} DeferredGradient;
 
-static void backlog_backward(Pass *p, const void *record)
+static void deferred_backward(Pass *p, const void *record)
 {
     const Projection *projection = record;
-    Backlog *backlog = projection->backlog;
-    REQUIRE(backlog->rows == 0);
-    add_weight_grad(p, projection, backlog->inputs, backlog->products.gradient);
-    pass_recycle(p, &backlog->inputs);
+    DeferredGradient *deferred = projection->deferred;
+    REQUIRE(deferred->rows == 0);
+    add_weight_grad(p, projection, deferred->inputs, deferred->products.gradient);
+    pass_recycle(p, &deferred->inputs);
 }
 
 Projection op_repeat(Pass *p, Projection projection, int rows)
 {
     if (!p->training)
         return projection;
-    projection.backlog = pass_host(p, 1, sizeof(Backlog));
-    projection.backlog->inputs = pass_matrix(p, rows, projection.weight->columns, p->precision);
+    projection.deferred = pass_host(p, 1, sizeof(DeferredGradient));
+    projection.deferred->inputs = pass_matrix(p, rows, projection.weight->columns, p->precision);
     parameter_learns(p, projection.weight);
     parameter_learns(p, projection.bias);
-    pass_record(p, backlog_backward, &projection.backlog->products, &projection, sizeof projection);
+    pass_record(p, deferred_backward, &projection.deferred->products, &projection, sizeof projection);
     return projection;
 }
 
 /* Returns the copy. */
-static Matrix push_input(Pass *p, Backlog *backlog, Matrix input)
+static Matrix push_input(Pass *p, DeferredGradient *deferred, Matrix input)
 {
-    REQUIRE(backlog->rows + input.rows <= backlog->inputs.rows);
-    const Matrix copy = matrix_rows(backlog->inputs, backlog->rows, input.rows);
-    backlog->rows += input.rows;
+    REQUIRE(deferred->rows + input.rows <= deferred->inputs.rows);
+    const Matrix copy = matrix_rows(deferred->inputs, deferred->rows, input.rows);
+    deferred->rows += input.rows;
     LAUNCH(p, move, &(MoveArgs){input, copy, input.rows});
     return copy;
 }
 
 /* Where the latest step that is still to be undone writes the gradient of its product. */
-static Matrix pop_product_grad(Pass *p, Backlog *backlog, int rows, int columns)
+static Matrix pop_product_grad(Pass *p, DeferredGradient *deferred, int rows, int columns)
 {
-    if (!backlog->products.gradient.data) {
-        REQUIRE(backlog->rows == backlog->inputs.rows);
-        backlog->products.gradient = pass_matrix(p, backlog->rows, columns, p->precision);
+    if (!deferred->products.gradient.data) {
+        REQUIRE(deferred->rows == deferred->inputs.rows);
+        deferred->products.gradient = pass_matrix(p, deferred->rows, columns, p->precision);
     }
-    backlog->rows -= rows;
-    return matrix_rows(backlog->products.gradient, backlog->rows, rows);
+    deferred->rows -= rows;
+    return matrix_rows(deferred->products.gradient, deferred->rows, rows);
 }
 
 /* From the gradient of the product to those of the weight, the bias and the input. */
 static void project_backward(Pass *p, const Projection *projection, Matrix input, Matrix product_grad,
                              Matrix input_grad, bool accumulate)
 {
-    if (!projection->backlog)
+    if (!projection->deferred)
         add_weight_grad(p, projection, input, product_grad);
     LAUNCH(p, linear,
            &(LinearArgs){product_grad, input_grad, projection->weight->weights, .transposed = true,
@@ -98,11 +98,11 @@ static void linear_backward(Pass *p, const void *record)
 {
     const LinearRecord *r = record;
     Matrix output_grad = r->output->gradient, product_grad = output_grad, temporary = {0};
-    Backlog *backlog = r->projection->backlog;
+    DeferredGradient *deferred = r->projection->deferred;
     bool converts = output_grad.type != p->precision;
-    if (backlog || converts || r->activation != ACT_NONE || r->dropout.threshold) {
-        if (backlog)
-            product_grad = pop_product_grad(p, backlog, output_grad.rows, output_grad.columns);
+    if (deferred || converts || r->activation != ACT_NONE || r->dropout.threshold) {
+        if (deferred)
+            product_grad = pop_product_grad(p, deferred, output_grad.rows, output_grad.columns);
         else if (converts || r->residual)
             product_grad = temporary = pass_matrix(p, output_grad.rows, output_grad.columns, p->precision);
         LAUNCH(p, activation_grad,
@@ -122,7 +122,7 @@ Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epi
     REQUIRE(x->value.columns == weights.inputs &&
             p->precision == (weights.type == TYPE_INT8 ? TYPE_F32 : weights.type));
     Tensor *y = pass_tensor(p, rows, weights.outputs, epilogue.narrow ? p->precision : TYPE_F32, x->layout);
-    LinearArgs args = {projection->backlog ? push_input(p, projection->backlog, x->value) : x->value,
+    LinearArgs args = {projection->deferred ? push_input(p, projection->deferred, x->value) : x->value,
                        y->value,
                        weights,
                        .bias = bias_values(projection),
@@ -150,10 +150,10 @@ Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epi
 }
 
 /* Each slice reads the weights and rewrites their gradient, so a wider model needs more rows to make up for that.
- * A card needs more still, and has no cache that a small slice would stay in. */
+ * A GPU needs more still, and has no cache that a small slice would stay in. */
 static int slice_rows(const Device *device, int rows, int width)
 {
-    int slices = DIVIDE_UP(rows, device->is_card ? 2048 : MIN(MAX(width, 384), 768));
+    int slices = DIVIDE_UP(rows, device->is_gpu ? 2048 : MIN(MAX(width, 384), 768));
     return DIVIDE_UP(rows, slices);
 }
 

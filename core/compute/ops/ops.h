@@ -20,8 +20,8 @@ static inline void parameter_learns(Pass *p, const Parameter *parameter)
 }
 
 typedef struct Projection {
-    Parameter *weight, *bias; /* the bias is optional */
-    struct Backlog *backlog;  /* op_repeat's */
+    Parameter *weight, *bias;          /* the bias is optional */
+    struct DeferredGradient *deferred; /* op_repeat's */
 } Projection;
 
 typedef struct Norm {
@@ -66,7 +66,7 @@ typedef struct Attention {
     Columns queries, keys, values;
     int width, heads;
     float scale;
-    Reach reach;
+    AttentionRanges ranges;
     float dropout;
     int site;       /* for dropout */
     Matrix weights; /* optional, with key_rows: as in AttentionArgs */

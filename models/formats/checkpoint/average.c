@@ -14,10 +14,10 @@ typedef struct Inputs {
 static bool check_alike(const Checkpoint *first, const Checkpoint *other, Error *err)
 {
     const CheckpointHeader *a = checkpoint_header(first), *b = checkpoint_header(other);
-    ModelConfig model = b->model; /* dropout does not change what the weights mean */
+    ModelSpec model = b->model; /* dropout does not change what the weights mean */
     model.dropout = a->model.dropout;
     model.attention_dropout = a->model.attention_dropout;
-    const char *option = model_config_difference(&a->model, &model);
+    const char *option = model_spec_difference(&a->model, &model);
     if (option)
         return fail(err, "%s: its -%s is not that of %s; average checkpoints of one run", checkpoint_path(other),
                     option, checkpoint_path(first));

@@ -34,12 +34,12 @@ typedef enum SaveReason { SAVED_BY_STEP, SAVED_BY_CLOCK, SAVED_BY_SIGNAL, SAVED_
 
 /* Steps made under one set of conditions: the kind of device, the batches, and whatever else may change within a run
  * and alters its weights. Equal conditions give equal checkpoints, so only these can tell two forks of a run apart. */
-typedef struct Stretch {
+typedef struct RunSegment {
     int64_t after_step;
     uint64_t line; /* a hash of the conditions, and of all the stretches before */
-} Stretch;
+} RunSegment;
 
-enum { MAX_STRETCHES = 64 };
+enum { MAX_RUN_SEGMENTS = 64 };
 
 /* The defaults that a run began with, and keeps when its command is repeated. Release 0.1.0 recorded none. */
 typedef enum RunRecipe { RECIPE_UNRECORDED, RECIPE_PLAIN, RECIPE_FINE_TUNING } RunRecipe;
@@ -56,15 +56,15 @@ typedef struct RunRecord {
     const Validation *validations;
     int validation_count;
     bool validation_owed;
-    int reason;                       /* SaveReason */
-    Stretch stretches[MAX_STRETCHES]; /* the latest ones */
-    int stretch_count;
+    int reason;                            /* SaveReason */
+    RunSegment segments[MAX_RUN_SEGMENTS]; /* the latest ones */
+    int segment_count;
     int64_t generation; /* above that of every run under the prefix that this one replaced with -overwrite */
     int recipe;         /* RunRecipe */
 } RunRecord;
 
 typedef struct CheckpointHeader {
-    ModelConfig model;
+    ModelSpec model;
     OptimizerConfig optimizer;
     const Codec *codec;
     const TensorInfo *tensors; /* in the file's order when read; in any order for writing */

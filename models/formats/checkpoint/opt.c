@@ -24,11 +24,11 @@ static const struct {
     const char *name;
     size_t offset;
 } own_flags[] = {
-    {"pretrained", offsetof(ModelConfig, pretrained)},
-    {"post_norm", offsetof(ModelConfig, post_norm)},
-    {"unscaled_embeddings", offsetof(ModelConfig, unscaled_embeddings)},
-    {"source_eos", offsetof(ModelConfig, source_eos)},
-    {"start_with_pad", offsetof(ModelConfig, start_with_pad)},
+    {"pretrained", offsetof(ModelSpec, pretrained)},
+    {"post_norm", offsetof(ModelSpec, post_norm)},
+    {"unscaled_embeddings", offsetof(ModelSpec, unscaled_embeddings)},
+    {"source_eos", offsetof(ModelSpec, source_eos)},
+    {"start_with_pad", offsetof(ModelSpec, start_with_pad)},
 };
 
 /* An option that must be unset, false, zero, empty or one of `allowed`. */
@@ -196,7 +196,7 @@ static Stages get_stages(Options *options, const char *name, const Value *steps,
     return ok ? stages : fallback;
 }
 
-static void read_dropout(Options *options, ModelConfig *config)
+static void read_dropout(Options *options, ModelSpec *config)
 {
     const Value *steps = get(options, "dropout_steps"), *own_steps = get(options, "attention_dropout_steps");
     config->dropout = get_stages(options, "dropout", steps, (Stages){.count = 1, .values = {0.3}});
@@ -210,7 +210,7 @@ static int get_choice_if(Options *options, bool applies, const char *name, const
     return applies ? get_choice(options, name, choices) : MAX(find_choice(get(options, name), choices), 0);
 }
 
-static void read_types(Options *options, ModelConfig *config)
+static void read_types(Options *options, ModelSpec *config)
 {
     const bool own = value_spells(get(options, "decoder_type"), OWN_TRANSFORMER);
     config->encoder_type = own ? ENCODER_TRANSFORMER : get_choice(options, "encoder_type", encoder_types);
@@ -233,7 +233,7 @@ static SearchDefaults read_search(const Options *options)
     return search;
 }
 
-bool opt_read_model(const Value *opt, ModelConfig *config, Error *err)
+bool opt_read_model(const Value *opt, ModelSpec *config, Error *err)
 {
     Options reader = {opt, err}, *options = &reader;
     apply_restrictions(options, model_restrictions);
@@ -262,7 +262,7 @@ bool opt_read_model(const Value *opt, ModelConfig *config, Error *err)
     config->global_attention = get_choice_if(options, !transformer, "global_attention", attention_types);
     config->input_feed = get_flag(options, "input_feed", true);
     config->search = read_search(options);
-    return !options->failed && model_config_check(config, err);
+    return !options->failed && model_spec_check(config, err);
 }
 
 bool opt_read_training(const Value *opt, OptimizerConfig *config, Error *err)
@@ -296,9 +296,9 @@ static void write_stages(Buffer *out, const char *name, const char *steps_name, 
     end_list(out);
 }
 
-static void write_model(Buffer *out, const ModelConfig *config)
+static void write_model(Buffer *out, const ModelSpec *config)
 {
-    const bool own = !model_config_is_opennmt(config);
+    const bool own = !model_spec_is_opennmt(config);
     put_string_entry(out, "encoder_type", own ? OWN_TRANSFORMER : encoder_types[config->encoder_type]);
     put_string_entry(out, "decoder_type", own ? OWN_TRANSFORMER : decoder_types[config->decoder_type]);
     for (size_t i = 0; own && i < COUNT_OF(own_flags); i++)
@@ -362,7 +362,7 @@ static void write_training(Buffer *out, const OptimizerConfig *config)
     put_string_entry(out, "tensorboard_log_dir", "runs/onmt");
 }
 
-void opt_write(Buffer *out, const ModelConfig *model, const OptimizerConfig *optimizer)
+void opt_write(Buffer *out, const ModelSpec *model, const OptimizerConfig *optimizer)
 {
     /* PyTorch's restricted loader refuses an argparse.Namespace, but lets an OrderedDict have attributes. */
     put_empty_ordered_dict(out);

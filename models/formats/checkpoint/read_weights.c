@@ -149,7 +149,7 @@ bool read_weights(Checkpoint *checkpoint, Error *err)
     if (!model && !safetensors_open_beside(&checkpoint->siblings, checkpoint_path(checkpoint), err))
         return false;
     /* The options for these came later than the change itself. */
-    ModelConfig *config = &checkpoint->header.model;
+    ModelSpec *config = &checkpoint->header.model;
     if (config->decoder_type == DECODER_TRANSFORMER) {
         config->attention_bias = has_bias(checkpoint, model, "_attn.");
         config->feed_forward_bias = has_bias(checkpoint, model, "feed_forward.w_");

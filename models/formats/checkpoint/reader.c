@@ -51,7 +51,7 @@ static bool check_is_model(const Value *root, Error *err)
 static bool read_description(Checkpoint *checkpoint, const Value *additions, Error *err)
 {
     const Value *root = checkpoint->file.pickle.root;
-    ModelConfig *config = &checkpoint->header.model;
+    ModelSpec *config = &checkpoint->header.model;
     if (!check_version(additions, err) || !check_is_model(root, err) ||
         !opt_read_model(dict_get(root, "opt"), config, err))
         return false;

@@ -44,26 +44,26 @@ static bool read_validations(const Value *list, RunRecord *run)
     return true;
 }
 
-static bool read_stretches(const Value *list, RunRecord *run)
+static bool read_segments(const Value *list, RunRecord *run)
 {
-    run->stretch_count = (int)MIN(list_size(list), MAX_STRETCHES);
-    for (int i = 0; i < run->stretch_count; i++) {
-        const Value *item = list_item(list, list_size(list) - run->stretch_count + i);
-        if (!read_step(item, "after_step", &run->stretches[i].after_step) ||
-            !read_unsigned(item, "line", &run->stretches[i].line))
+    run->segment_count = (int)MIN(list_size(list), MAX_RUN_SEGMENTS);
+    for (int i = 0; i < run->segment_count; i++) {
+        const Value *item = list_item(list, list_size(list) - run->segment_count + i);
+        if (!read_step(item, "after_step", &run->segments[i].after_step) ||
+            !read_unsigned(item, "line", &run->segments[i].line))
             return false;
     }
     return true;
 }
 
-static void write_stretches(Buffer *out, const RunRecord *run)
+static void write_segments(Buffer *out, const RunRecord *run)
 {
     put_string(out, "stretches");
     begin_list(out);
-    for (int i = 0; i < run->stretch_count; i++) {
+    for (int i = 0; i < run->segment_count; i++) {
         begin_dict(out);
-        put_int_entry(out, "after_step", run->stretches[i].after_step);
-        put_unsigned_entry(out, "line", run->stretches[i].line);
+        put_int_entry(out, "after_step", run->segments[i].after_step);
+        put_unsigned_entry(out, "line", run->segments[i].line);
         end_dict(out);
     }
     end_list(out);
@@ -86,7 +86,7 @@ bool run_record_read(const Value *section, RunRecord *run)
            read_step(section, "parent_step", &run->parent_step) && read_unsigned(section, "seed", &run->seed) &&
            read_unsigned(section, "data_hash", &run->data_hash) &&
            value_number(dict_get(section, "loss_scale"), &run->loss_scale) &&
-           read_stretches(dict_get(section, "stretches"), run) &&
+           read_segments(dict_get(section, "stretches"), run) &&
            read_validations(dict_get(section, "validations"), run);
 }
 
@@ -105,8 +105,8 @@ void run_record_write(Buffer *out, const RunRecord *run)
         put_string_entry(out, "recipe", recipes[run->recipe]);
     if (run->generation)
         put_int_entry(out, "generation", run->generation);
-    if (run->stretch_count)
-        write_stretches(out, run);
+    if (run->segment_count)
+        write_segments(out, run);
     put_string(out, "validations");
     begin_list(out);
     for (int i = 0; i < run->validation_count; i++) {

@@ -26,12 +26,12 @@ static void add_linear(TensorList *list, const char *owner, const char *name, in
         add(list, mem_format("%s.%s.bias", owner, name), outputs, 0);
 }
 
-static void add_norm(TensorList *list, const ModelConfig *config, const char *owner, const char *name)
+static void add_norm(TensorList *list, const ModelSpec *config, const char *owner, const char *name)
 {
     add_linear(list, owner, name, config->hidden_size, 0, true);
 }
 
-static void add_embeddings(TensorList *list, const ModelConfig *config, Side side, int words)
+static void add_embeddings(TensorList *list, const ModelSpec *config, Side side, int words)
 {
     int width = config->embedding_size[side];
     TensorInfo *table =
@@ -46,7 +46,7 @@ static void add_embeddings(TensorList *list, const ModelConfig *config, Side sid
     positions->constant = true;
 }
 
-static void add_attention(TensorList *list, const ModelConfig *config, const char *layer, const char *name)
+static void add_attention(TensorList *list, const ModelSpec *config, const char *layer, const char *name)
 {
     static const char *const projections[] = {"linear_keys", "linear_values", "linear_query", "final_linear"};
     char *owner = mem_format("%s.%s", layer, name);
@@ -55,7 +55,7 @@ static void add_attention(TensorList *list, const ModelConfig *config, const cha
     free(owner);
 }
 
-static void add_transformer_layer(TensorList *list, const ModelConfig *config, Side side, int index)
+static void add_transformer_layer(TensorList *list, const ModelSpec *config, Side side, int index)
 {
     char layer[MAX_NAME];
     snprintf(layer, sizeof layer, "%s.%d", side == SOURCE ? "encoder.transformer" : "decoder.transformer_layers",
@@ -72,7 +72,7 @@ static void add_transformer_layer(TensorList *list, const ModelConfig *config, S
     }
 }
 
-static void add_transformer(TensorList *list, const ModelConfig *config, Side side)
+static void add_transformer(TensorList *list, const ModelSpec *config, Side side)
 {
     if (side == TARGET && !config->post_norm)
         add_norm(list, config, "decoder", "layer_norm");
@@ -90,7 +90,7 @@ static void add_lstm_cell(TensorList *list, const char *owner, const char *suffi
     add(list, mem_format("%s.bias_hh%s", owner, suffix), LSTM_GATES * width, 0);
 }
 
-static void add_lstm_layer(TensorList *list, const ModelConfig *config, Side side, int index)
+static void add_lstm_layer(TensorList *list, const ModelSpec *config, Side side, int index)
 {
     char name[MAX_NAME];
     int width = config->hidden_size, inputs = index ? width : config->embedding_size[side];
@@ -106,7 +106,7 @@ static void add_lstm_layer(TensorList *list, const ModelConfig *config, Side sid
     }
 }
 
-static void add_lstm(TensorList *list, const ModelConfig *config, Side side)
+static void add_lstm(TensorList *list, const ModelSpec *config, Side side)
 {
     int width = config->hidden_size;
     for (int i = 0; i < config->layers[side]; i++)
@@ -117,7 +117,7 @@ static void add_lstm(TensorList *list, const ModelConfig *config, Side side)
         add_linear(list, "decoder.attn", "linear_out", width, 2 * width, false);
 }
 
-TensorList tensor_list_create(const ModelConfig *config, const Codec *codec)
+TensorList tensor_list_create(const ModelSpec *config, const Codec *codec)
 {
     TensorList list = {.names = vocab_create()};
     int embeddings = 0;

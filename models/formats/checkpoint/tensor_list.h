@@ -12,8 +12,8 @@ typedef struct TensorList {
     Vocab *names; /* a name's id is its tensor's index */
 } TensorList;
 
-/* For a configuration that passed model_config_check. */
-TensorList tensor_list_create(const ModelConfig *config, const Codec *codec);
+/* For a configuration that passed model_spec_check. */
+TensorList tensor_list_create(const ModelSpec *config, const Codec *codec);
 /* Harmless on a zeroed list. */
 void tensor_list_free(TensorList *list);
 

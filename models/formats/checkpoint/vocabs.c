@@ -97,7 +97,7 @@ static int commonest_first(const void *left, const void *right)
 }
 
 /* A torchtext Vocab keeps the Counter that it was cut from, and so all the words that its side was trained on. */
-static void read_exposure(Codec *codec, Side side, const Value *entry)
+static void read_training_stats(Codec *codec, Side side, const Value *entry)
 {
     const Value *field = first_field(entry);
     const Value *counter = object_attribute(field ? object_attribute(field, "vocab") : entry, "freqs");
@@ -114,7 +114,7 @@ static void read_exposure(Codec *codec, Side side, const Value *entry)
         if (frequencies[i].word.size)
             tokenizer_split(NULL, frequencies[i].word, &words);
     if (words.size)
-        codec_add_exposure(codec, side, (Exposure){.words = buffer_span(&words)});
+        codec_add_training_stats(codec, side, (TrainingStats){.words = buffer_span(&words)});
     buffer_free(&words);
     free(frequencies);
 }
@@ -126,7 +126,7 @@ Codec *vocabs_read(const Value *vocabs, bool *start_with_eos, Error *err)
         codec_set_truncation(codec, side, truncation_of(get_entry(vocabs, side_keys[side])));
         /* A shared vocabulary counts both sides together. */
         if (codec_vocab(codec, SOURCE) != codec_vocab(codec, TARGET))
-            read_exposure(codec, side, get_entry(vocabs, side_keys[side]));
+            read_training_stats(codec, side, get_entry(vocabs, side_keys[side]));
     }
     return codec;
 }

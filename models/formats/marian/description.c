@@ -139,7 +139,7 @@ static FeedForwardActivation get_activation(Folder *folder)
     return FEED_FORWARD_GELU;
 }
 
-static void read_config(Folder *folder, ModelConfig *config)
+static void read_config(Folder *folder, ModelSpec *config)
 {
     static const char *const unsupported[] = {"normalize_before", "normalize_embedding", "add_final_layer_norm"};
     for (size_t i = 0; i < COUNT_OF(unsupported); i++)
@@ -147,7 +147,7 @@ static void read_config(Folder *folder, ModelConfig *config)
             refuse(folder, unsupported[i]);
     if (!get_flag(folder, "static_position_embeddings", true))
         refuse(folder, "static_position_embeddings");
-    *config = (ModelConfig){
+    *config = (ModelSpec){
         ENCODER_TRANSFORMER,    DECODER_TRANSFORMER,       .position_encoding = true, .position_type = POSITIONS_MARIAN,
         .attention_bias = true, .feed_forward_bias = true, .norm_epsilon = 1e-5,      .pretrained = true,
         .post_norm = true,      .source_eos = true};
@@ -163,7 +163,7 @@ static void read_config(Folder *folder, ModelConfig *config)
     config->share_decoder_embeddings = get_flag(folder, "tie_word_embeddings", true);
     config->dropout = get_rate(folder, "dropout", 0.1);
     config->attention_dropout = get_rate(folder, "attention_dropout", 0);
-    if (!folder->failed && !model_config_check(config, folder->err))
+    if (!folder->failed && !model_spec_check(config, folder->err))
         blame(folder, MARIAN_CONFIG);
 }
 
@@ -211,7 +211,7 @@ static Vocab *read_vocab(Folder *folder, const char *name, const char *size_key)
     return vocab;
 }
 
-static Codec *read_vocabs(Folder *folder, const ModelConfig *config)
+static Codec *read_vocabs(Folder *folder, const ModelSpec *config)
 {
     const bool separate = json_is_true(json_object_get(folder->tokenizer, "separate_vocabs"));
     const bool own_size = !config->share_embeddings && get(folder, "decoder_vocab_size");
@@ -233,7 +233,7 @@ static Codec *read_vocabs(Folder *folder, const ModelConfig *config)
     return codec;
 }
 
-static void read_special_ids(Folder *folder, const Codec *codec, ModelConfig *config)
+static void read_special_ids(Folder *folder, const Codec *codec, ModelSpec *config)
 {
     const Vocab *target = codec_vocab(codec, TARGET);
     const int32_t end = vocab_find(target, span_of(EOS_TOKEN));
@@ -294,7 +294,7 @@ static void read_tokenizer(Folder *folder, Codec *codec, Side side)
     buffer_free(&tags);
 }
 
-Codec *description_read(const char *path, ModelConfig *config, Error *err)
+Codec *description_read(const char *path, ModelSpec *config, Error *err)
 {
     Folder folder = {path, err};
     folder.config = read_object(&folder, MARIAN_CONFIG);

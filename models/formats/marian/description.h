@@ -25,4 +25,4 @@
 /* Refuses any but Marian by its name. The message calls the model `name`. */
 bool description_check_architecture(const char *path, const char *name, Error *err);
 /* Fills `config`, and returns the codec. */
-Codec *description_read(const char *path, ModelConfig *config, Error *err);
+Codec *description_read(const char *path, ModelSpec *config, Error *err);

@@ -94,7 +94,7 @@ static json_t *describe_model(const CheckpointHeader *header)
 {
     static const char *const activations[] = {
         [FEED_FORWARD_RELU] = "relu", [FEED_FORWARD_GELU] = "gelu", [FEED_FORWARD_SILU] = "swish"};
-    const ModelConfig *config = &header->model;
+    const ModelSpec *config = &header->model;
     const struct {
         const char *key;
         json_t *value;
@@ -203,7 +203,7 @@ static bool write_weights(Checkpoint *checkpoint, const char *folder, Error *err
 
 static bool check_is_marian(const Checkpoint *checkpoint, Error *err)
 {
-    const ModelConfig *config = &checkpoint_header(checkpoint)->model;
+    const ModelSpec *config = &checkpoint_header(checkpoint)->model;
     return (config->pretrained && config->post_norm) ||
            fail(err,
                 "%s: is %s, which Marian's layout cannot hold; only a model from `ferry import`, fine-tuned or not, "

@@ -18,7 +18,7 @@ typedef struct Import {
     StoredTensor *found;
     size_t capacity;
 
-    ModelConfig config;
+    ModelSpec config;
     TensorList layout;
     StoredTensor *chosen; /* for each tensor of the layout that has values of its own */
 } Import;
@@ -190,7 +190,7 @@ static bool read_tensor(void *context, TensorPart part, int index, float *values
 static bool write_checkpoint(Import *import, const Codec *codec, uint64_t id, const char *output, Error *err)
 {
     /* In `transformers` 5, tie_word_embeddings also decides whether the two stacks have one table. */
-    ModelConfig *config = &import->config;
+    ModelSpec *config = &import->config;
     if (!config->share_decoder_embeddings && find(import, MARIAN_SOURCE_TABLE) && find(import, MARIAN_TARGET_TABLE))
         config->share_embeddings = false;
     import->layout = tensor_list_create(config, codec);

@@ -44,7 +44,7 @@ bool path_is_release(const char *path)
 static bool declare_model(Release *release, const Span *sections, Error *err)
 {
     Pickle pickle = {0};
-    ModelConfig config = {0};
+    ModelSpec config = {0};
     if (pickle_parse(&pickle, &(Cursor){sections[SECTION_MODEL]}, err) &&
         opt_read_model(dict_get(pickle.root, "opt"), &config, err))
         release->codec = vocabs_read(dict_get(pickle.root, "vocab"), &config.start_with_eos, err);
@@ -165,7 +165,7 @@ const Codec *release_codec(const Release *release)
     return release->codec;
 }
 
-const ModelConfig *release_config(const Release *release)
+const ModelSpec *release_config(const Release *release)
 {
     return &release->model->config;
 }
@@ -227,7 +227,7 @@ static bool check_weights(const Release *release, Device *device, Error *err)
 {
     Check check = {release, .err = err};
     const int parts = (int)(release->checksums.size / sizeof(uint32_t));
-    if (device->is_card)
+    if (device->is_gpu)
         for (int part = 0; part < parts; part++)
             check_part(&check, part, 0);
     else

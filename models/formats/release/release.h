@@ -18,7 +18,7 @@ void release_close(Release *release);
 
 const Codec *release_codec(const Release *release);
 /* Before release_load. */
-const ModelConfig *release_config(const Release *release);
+const ModelSpec *release_config(const Release *release);
 /* A hash of the contents. */
 uint64_t release_identity(const Release *release);
 

@@ -23,65 +23,65 @@
 /* A request to a remote costs more than a megabyte does. */
 enum { FIRST_READ = 1 << 12, FIRST_REMOTE_READ = 1 << 21, CHUNK = 1 << 20, HOUR = 3600 };
 
-Shelf *shelf_at_path(const char *prefix)
+CheckpointDir *checkpoint_dir_at_path(const char *prefix)
 {
     const char *stem = path_name(prefix);
-    Shelf *shelf = mem_alloc(1, sizeof *shelf);
-    shelf->folder = mem_format("%.*s", (int)(stem - prefix), prefix);
-    shelf->stem = mem_strdup(stem);
-    shelf->kind = storage_kind(shelf->folder);
-    if (shelf->kind != STORAGE_DISK && prefix[0] != '/')
-        shelf->working_folder = path_resolve(".");
-    return shelf;
+    CheckpointDir *dir = mem_alloc(1, sizeof *dir);
+    dir->folder = mem_format("%.*s", (int)(stem - prefix), prefix);
+    dir->stem = mem_strdup(stem);
+    dir->kind = storage_kind(dir->folder);
+    if (dir->kind != STORAGE_DISK && prefix[0] != '/')
+        dir->working_folder = path_resolve(".");
+    return dir;
 }
 
-Shelf *shelf_at_remote(const char *address, const char *stem, Error *err)
+CheckpointDir *checkpoint_dir_at_remote(const char *address, const char *stem, Error *err)
 {
-    Shelf *shelf = mem_alloc(1, sizeof *shelf);
-    shelf->remote = remote_open(address, &shelf->transfer, err);
-    if (!shelf->remote) {
-        free(shelf);
+    CheckpointDir *dir = mem_alloc(1, sizeof *dir);
+    dir->remote = remote_open(address, &dir->transfer, err);
+    if (!dir->remote) {
+        free(dir);
         return NULL;
     }
-    shelf->folder = mem_strdup(remote_folder(shelf->remote));
-    shelf->stem = mem_strdup(stem);
-    shelf->kind = remote_is_address(address) ? STORAGE_NETWORK : storage_kind(address);
-    return shelf;
+    dir->folder = mem_strdup(remote_folder(dir->remote));
+    dir->stem = mem_strdup(stem);
+    dir->kind = remote_is_address(address) ? STORAGE_NETWORK : storage_kind(address);
+    return dir;
 }
 
-static void saved_free(Saved *saved)
+static void entry_free(CheckpointEntry *saved)
 {
     free(saved->name);
     free(saved->path);
-    label_free(&saved->label);
+    summary_free(&saved->label);
 }
 
-static void drop_listing(Shelf *shelf)
+static void drop_listing(CheckpointDir *dir)
 {
-    for (size_t i = 0; i < shelf->count; i++)
-        saved_free(&shelf->items[i]);
-    free(shelf->items);
-    file_list_free(&shelf->others);
+    for (size_t i = 0; i < dir->count; i++)
+        entry_free(&dir->items[i]);
+    free(dir->items);
+    file_list_free(&dir->others);
 }
 
-void shelf_free(Shelf *shelf)
+void checkpoint_dir_free(CheckpointDir *dir)
 {
-    if (!shelf)
+    if (!dir)
         return;
-    drop_listing(shelf);
-    remote_close(shelf->remote);
-    free(shelf->working_folder);
-    free(shelf->folder);
-    free(shelf->stem);
-    free(shelf);
+    drop_listing(dir);
+    remote_close(dir->remote);
+    free(dir->working_folder);
+    free(dir->folder);
+    free(dir->stem);
+    free(dir);
 }
 
-char *shelf_name(const char *stem, int64_t step)
+char *checkpoint_dir_name(const char *stem, int64_t step)
 {
     return mem_format("%s" STEP_INFIX "%" PRId64 ".pt", stem, step);
 }
 
-char *shelf_side_name(const char *stem, int64_t step, uint64_t line)
+char *checkpoint_dir_side_name(const char *stem, int64_t step, uint64_t line)
 {
     return mem_format("%s" STEP_INFIX "%" PRId64 LINE_INFIX "%08" PRIx64 ".pt", stem, step, line >> 32);
 }
@@ -94,22 +94,23 @@ static const char *after_infix(const char *stem, const char *name)
     return matches ? name + length + strlen(STEP_INFIX) : NULL;
 }
 
-int64_t shelf_step_in(const char *stem, const char *name)
+int64_t checkpoint_dir_step_in(const char *stem, const char *name)
 {
     const char *digits = after_infix(stem, name);
     if (!digits)
         return -1;
     char *rest;
     const int64_t step = strtoll(digits, &rest, 10);
-    char *expected = strncmp(rest, LINE_INFIX, strlen(LINE_INFIX)) == 0
-                         ? shelf_side_name(stem, step, (uint64_t)strtoull(rest + strlen(LINE_INFIX), NULL, 16) << 32)
-                         : shelf_name(stem, step);
+    char *expected =
+        strncmp(rest, LINE_INFIX, strlen(LINE_INFIX)) == 0
+            ? checkpoint_dir_side_name(stem, step, (uint64_t)strtoull(rest + strlen(LINE_INFIX), NULL, 16) << 32)
+            : checkpoint_dir_name(stem, step);
     bool matches = strcmp(name, expected) == 0;
     free(expected);
     return matches ? step : -1;
 }
 
-char *shelf_prefix_in(const char *path)
+char *checkpoint_dir_prefix_in(const char *path)
 {
     const char *end = strchr(path, '\0') - (span_ends_with(span_of(path), ".pt") ? strlen(".pt") : 0);
     for (const char *next = path_name(path); (next = strstr(next, STEP_INFIX)); next++)
@@ -118,25 +119,24 @@ char *shelf_prefix_in(const char *path)
 }
 
 /* Once a mount is gone, its folder is an ordinary one. */
-static bool check_mounted(const Shelf *shelf, const char *path, Error *err)
+static bool check_mounted(const CheckpointDir *dir, const char *path, Error *err)
 {
-    return shelf->kind == STORAGE_DISK || storage_kind(path) == shelf->kind ||
-           fail(err, "%s: is no longer mounted", path);
+    return dir->kind == STORAGE_DISK || storage_kind(path) == dir->kind || fail(err, "%s: is no longer mounted", path);
 }
 
-static bool list_remote(const Shelf *shelf, FileList *list, Error *err)
+static bool list_remote(const CheckpointDir *dir, FileList *list, Error *err)
 {
-    return (remote_is_address(shelf->folder) || check_mounted(shelf, shelf->folder, err)) &&
-           remote_list(shelf->remote, "", list, err);
+    return (remote_is_address(dir->folder) || check_mounted(dir, dir->folder, err)) &&
+           remote_list(dir->remote, "", list, err);
 }
 
-static bool list_folder(const Shelf *shelf, FileList *list, Error *err)
+static bool list_folder(const CheckpointDir *dir, FileList *list, Error *err)
 {
-    const char *path = shelf->folder[0] ? shelf->folder : ".";
+    const char *path = dir->folder[0] ? dir->folder : ".";
     /* A working folder on a mount that died stays dead after a new mount, until it is entered again. */
-    if (shelf->working_folder && chdir(shelf->working_folder) != 0)
-        return fail_errno(err, "%s", shelf->working_folder);
-    if (!check_mounted(shelf, path, err))
+    if (dir->working_folder && chdir(dir->working_folder) != 0)
+        return fail_errno(err, "%s", dir->working_folder);
+    if (!check_mounted(dir, path, err))
         return false;
     DIR *folder = opendir(path);
     while (folder) {
@@ -145,7 +145,7 @@ static bool list_folder(const Shelf *shelf, FileList *list, Error *err)
         struct stat info;
         if (!entry)
             break;
-        if (!after_infix(shelf->stem, entry->d_name))
+        if (!after_infix(dir->stem, entry->d_name))
             continue;
         if (fstatat(dirfd(folder), entry->d_name, &info, 0) == 0)
             file_list_add(list, entry->d_name, info.st_size,
@@ -163,63 +163,63 @@ static bool list_folder(const Shelf *shelf, FileList *list, Error *err)
 /* Of one step, the plain name comes first. */
 static int newest_first(const void *a, const void *b)
 {
-    const Saved *first = a, *second = b;
+    const CheckpointEntry *first = a, *second = b;
     return first->step != second->step ? (first->step < second->step) - (first->step > second->step)
                                        : strcmp(second->name, first->name);
 }
 
-Saved *shelf_find(const Shelf *shelf, const char *name)
+CheckpointEntry *checkpoint_dir_find(const CheckpointDir *dir, const char *name)
 {
-    const Saved wanted = {(char *)name, .step = shelf_step_in(shelf->stem, name)};
-    return shelf->count ? bsearch(&wanted, shelf->items, shelf->count, sizeof wanted, newest_first) : NULL;
+    const CheckpointEntry wanted = {(char *)name, .step = checkpoint_dir_step_in(dir->stem, name)};
+    return dir->count ? bsearch(&wanted, dir->items, dir->count, sizeof wanted, newest_first) : NULL;
 }
 
-static Saved recall(const Shelf *shelf, const FileEntry *entry, int64_t step)
+static CheckpointEntry recall(const CheckpointDir *dir, const FileEntry *entry, int64_t step)
 {
-    Saved saved = {mem_strdup(entry->name), mem_format("%s%s", shelf->folder, entry->name), step, entry->size,
-                   entry->modified};
-    Saved *known = shelf_find(shelf, entry->name);
+    CheckpointEntry saved = {mem_strdup(entry->name), mem_format("%s%s", dir->folder, entry->name), step, entry->size,
+                             entry->modified};
+    CheckpointEntry *known = checkpoint_dir_find(dir, entry->name);
     if (known && known->size == entry->size && known->modified == entry->modified) {
         saved.label = known->label;
         saved.mentioned = known->mentioned;
-        known->label = (Label){0};
+        known->label = (CheckpointSummary){0};
     }
     return saved;
 }
 
-bool shelf_refresh(Shelf *shelf, Error *err)
+bool checkpoint_dir_refresh(CheckpointDir *dir, Error *err)
 {
     FileList list = {0};
-    bool ok = shelf->remote ? list_remote(shelf, &list, err) : list_folder(shelf, &list, err);
+    bool ok = dir->remote ? list_remote(dir, &list, err) : list_folder(dir, &list, err);
     if (ok) {
-        Saved *items = mem_alloc(list.count, sizeof *items);
+        CheckpointEntry *items = mem_alloc(list.count, sizeof *items);
         FileList others = {.absent = list.absent};
         size_t count = 0;
         for (size_t i = 0; i < list.count; i++) {
             const FileEntry *entry = &list.entries[i];
-            const int64_t step = shelf_step_in(shelf->stem, entry->name);
+            const int64_t step = checkpoint_dir_step_in(dir->stem, entry->name);
             if (step >= 0)
-                items[count++] = recall(shelf, entry, step);
-            else if (after_infix(shelf->stem, entry->name))
+                items[count++] = recall(dir, entry, step);
+            else if (after_infix(dir->stem, entry->name))
                 file_list_add(&others, entry->name, entry->size, entry->modified);
         }
         qsort(items, count, sizeof *items, newest_first);
-        drop_listing(shelf);
-        shelf->items = items;
-        shelf->count = count;
-        shelf->others = others;
+        drop_listing(dir);
+        dir->items = items;
+        dir->count = count;
+        dir->others = others;
     }
     file_list_free(&list);
     return ok;
 }
 
 /* On Drive, what is deleted goes to the trash and still counts against the quota, so it goes there empty. */
-static bool remove_file(Shelf *shelf, const char *name, const char *suffix, Error *err)
+static bool remove_file(CheckpointDir *dir, const char *name, const char *suffix, Error *err)
 {
-    if (shelf->remote && shelf->kind != STORAGE_DRIVE)
-        return remote_delete(shelf->remote, name, err);
-    char *path = mem_format("%s%s%s", shelf->folder, name, suffix);
-    int emptied = shelf->kind == STORAGE_DRIVE ? open(path, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC) : -1;
+    if (dir->remote && dir->kind != STORAGE_DRIVE)
+        return remote_delete(dir->remote, name, err);
+    char *path = mem_format("%s%s%s", dir->folder, name, suffix);
+    int emptied = dir->kind == STORAGE_DRIVE ? open(path, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC) : -1;
     if (emptied >= 0)
         close(emptied);
     bool ok = unlink(path) == 0 || errno == ENOENT || fail_errno(err, "%s: cannot remove", path);
@@ -228,39 +228,39 @@ static bool remove_file(Shelf *shelf, const char *name, const char *suffix, Erro
 }
 
 /* Ours end in .pt.PID-N.tmp, and rclone's in .partial. A process number means nothing at a remote. */
-static bool is_leftover(const Shelf *shelf, const FileEntry *entry)
+static bool is_leftover(const CheckpointDir *dir, const FileEntry *entry)
 {
-    const char *rest = strstr(after_infix(shelf->stem, entry->name), ".pt."), *ending = strrchr(entry->name, '.');
+    const char *rest = strstr(after_infix(dir->stem, entry->name), ".pt."), *ending = strrchr(entry->name, '.');
     if (!rest || (strcmp(ending, ".tmp") != 0 && strcmp(ending, ".partial") != 0))
         return false;
     char *end;
     const long process = strtol(rest + strlen(".pt."), &end, 10);
     const bool is_ours = process > 0 && *end == '-', is_old = (double)time(NULL) - entry->modified > HOUR;
-    if (shelf->remote || !is_ours)
+    if (dir->remote || !is_ours)
         return is_old && (is_ours || strcmp(ending, ".partial") == 0);
     return is_old || process == getpid() || (kill((pid_t)process, 0) != 0 && errno == ESRCH);
 }
 
-void shelf_sweep(Shelf *shelf)
+void checkpoint_dir_sweep(CheckpointDir *dir)
 {
     Error ignored;
-    for (size_t i = 0; i < shelf->others.count; i++)
-        if (is_leftover(shelf, &shelf->others.entries[i]))
-            remove_file(shelf, shelf->others.entries[i].name, "", &ignored);
+    for (size_t i = 0; i < dir->others.count; i++)
+        if (is_leftover(dir, &dir->others.entries[i]))
+            remove_file(dir, dir->others.entries[i].name, "", &ignored);
 }
 
-uint64_t shelf_free_bytes(Shelf *shelf)
+uint64_t checkpoint_dir_free_bytes(CheckpointDir *dir)
 {
-    return shelf->remote ? remote_free_bytes(shelf->remote) : storage_free_bytes(shelf->folder);
+    return dir->remote ? remote_free_bytes(dir->remote) : storage_free_bytes(dir->folder);
 }
 
-static bool read_start(Shelf *shelf, const Saved *saved, uint64_t size, Buffer *head, Error *err)
+static bool read_start(CheckpointDir *dir, const CheckpointEntry *saved, uint64_t size, Buffer *head, Error *err)
 {
     buffer_truncate(head, 0);
     size = MIN(size, saved->size);
-    if (shelf->remote)
+    if (dir->remote)
         return size == 0 ||
-               (remote_read(shelf->remote, saved->name, size, head, err) &&
+               (remote_read(dir->remote, saved->name, size, head, err) &&
                 (head->size == size || fail(err, "%s: cannot read: it is not as it was listed", saved->path)));
     InputFile file;
     bool ok = input_open(&file, saved->path, err);
@@ -270,16 +270,16 @@ static bool read_start(Shelf *shelf, const Saved *saved, uint64_t size, Buffer *
     return ok;
 }
 
-bool shelf_read_label(Shelf *shelf, Saved *saved, Error *err)
+bool checkpoint_dir_read_summary(CheckpointDir *dir, CheckpointEntry *saved, Error *err)
 {
     if (saved->label.health != HEALTH_UNKNOWN)
         return true;
     Buffer head = {0};
-    bool ok = read_start(shelf, saved, shelf->remote ? FIRST_REMOTE_READ : FIRST_READ, &head, err);
-    const uint64_t size = label_size(buffer_span(&head));
-    ok = ok && (MIN(size, saved->size) <= head.size || read_start(shelf, saved, size, &head, err));
+    bool ok = read_start(dir, saved, dir->remote ? FIRST_REMOTE_READ : FIRST_READ, &head, err);
+    const uint64_t size = summary_size(buffer_span(&head));
+    ok = ok && (MIN(size, saved->size) <= head.size || read_start(dir, saved, size, &head, err));
     if (ok)
-        saved->label = label_parse(buffer_span(&head));
+        saved->label = summary_parse(buffer_span(&head));
     buffer_free(&head);
     return ok;
 }
@@ -302,10 +302,11 @@ static bool was_storage_fault(const Error *err)
     return false;
 }
 
-bool shelf_examine(Shelf *shelf, Saved *saved, const char *path, Checkpoint **checkpoint, Error *err)
+bool checkpoint_dir_examine(CheckpointDir *dir, CheckpointEntry *saved, const char *path, Checkpoint **checkpoint,
+                            Error *err)
 {
     *checkpoint = NULL;
-    if (!shelf_read_label(shelf, saved, err))
+    if (!checkpoint_dir_read_summary(dir, saved, err))
         return false;
     Health *health = &saved->label.health;
     Checkpoint *opened = checkpoint_open(path, err);
@@ -317,7 +318,7 @@ bool shelf_examine(Shelf *shelf, Saved *saved, const char *path, Checkpoint **ch
     const bool did_open = opened != NULL;
     checkpoint_close(opened);
     /* What a mount cannot read now may well be sound, and newer than all the rest. */
-    if (shelf->kind != STORAGE_DISK && was_storage_fault(err))
+    if (dir->kind != STORAGE_DISK && was_storage_fault(err))
         return false;
     if (!did_open && is_intact(path))
         *health = HEALTH_FOREIGN;
@@ -362,55 +363,55 @@ static bool copy_to(const InputFile *source, const char *path, Transfer *transfe
     return output_end(output, output && go_through(source, output, NULL, transfer, err), err);
 }
 
-bool shelf_put(Shelf *shelf, const char *source, const char *name, bool likely_there, Error *err)
+bool checkpoint_dir_put(CheckpointDir *dir, const char *source, const char *name, bool likely_there, Error *err)
 {
-    Saved *older = shelf_find(shelf, name);
+    CheckpointEntry *older = checkpoint_dir_find(dir, name);
     if (older)
-        label_free(&older->label);
-    if (shelf->remote) {
-        bool sent = remote_upload(shelf->remote, source, name, likely_there ? UPLOAD_IF_DIFFERENT : UPLOAD_ALWAYS, err);
+        summary_free(&older->label);
+    if (dir->remote) {
+        bool sent = remote_upload(dir->remote, source, name, likely_there ? UPLOAD_IF_DIFFERENT : UPLOAD_ALWAYS, err);
         /* An older rclone leaves an empty file on a full disk. */
         if (!sent && !older && storage_was_full(err))
-            remote_delete(shelf->remote, name, &(Error){0});
+            remote_delete(dir->remote, name, &(Error){0});
         return sent;
     }
-    char *path = mem_format("%s%s", shelf->folder, name);
+    char *path = mem_format("%s%s", dir->folder, name);
     InputFile file;
     bool ok = input_open(&file, source, err) &&
-              ((likely_there && read_back(&file, path, &shelf->transfer, err)) ||
-               (copy_to(&file, path, &shelf->transfer, err) && read_back(&file, path, &shelf->transfer, err)));
+              ((likely_there && read_back(&file, path, &dir->transfer, err)) ||
+               (copy_to(&file, path, &dir->transfer, err) && read_back(&file, path, &dir->transfer, err)));
     input_close(&file);
     free(path);
     return ok;
 }
 
-static const FileEntry *find_marker(const Shelf *shelf, const Saved *saved, const char *suffix)
+static const FileEntry *find_marker(const CheckpointDir *dir, const CheckpointEntry *saved, const char *suffix)
 {
     char *name = mem_format("%s%s", saved->name, suffix);
-    const FileEntry *marker = shelf->remote ? NULL : file_list_find(&shelf->others, name);
+    const FileEntry *marker = dir->remote ? NULL : file_list_find(&dir->others, name);
     free(name);
     return marker;
 }
 
-bool shelf_is_busy_with(const Shelf *shelf, const Saved *saved)
+bool checkpoint_dir_is_busy_with(const CheckpointDir *dir, const CheckpointEntry *saved)
 {
     /* An old marker is left from an uploader that is gone. */
-    const FileEntry *begun = find_marker(shelf, saved, UPLOADING);
-    return begun && (double)time(NULL) - begun->modified < HOUR && !find_marker(shelf, saved, UPLOADED);
+    const FileEntry *begun = find_marker(dir, saved, UPLOADING);
+    return begun && (double)time(NULL) - begun->modified < HOUR && !find_marker(dir, saved, UPLOADED);
 }
 
-bool shelf_remove(Shelf *shelf, Saved *saved, Error *err)
+bool checkpoint_dir_remove(CheckpointDir *dir, CheckpointEntry *saved, Error *err)
 {
     static const char *const markers[] = {UPLOADING, UPLOADED};
-    if (!remove_file(shelf, saved->name, "", err)) {
-        label_free(&saved->label); /* it may have been emptied */
+    if (!remove_file(dir, saved->name, "", err)) {
+        summary_free(&saved->label); /* it may have been emptied */
         return false;
     }
     Error ignored;
     for (size_t i = 0; i < COUNT_OF(markers); i++)
-        if (find_marker(shelf, saved, markers[i]))
-            remove_file(shelf, saved->name, markers[i], &ignored);
-    saved_free(saved);
-    memmove(saved, saved + 1, (shelf->items + --shelf->count - saved) * sizeof *saved);
+        if (find_marker(dir, saved, markers[i]))
+            remove_file(dir, saved->name, markers[i], &ignored);
+    entry_free(saved);
+    memmove(saved, saved + 1, (dir->items + --dir->count - saved) * sizeof *saved);
     return true;
 }

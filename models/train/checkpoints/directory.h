@@ -8,55 +8,56 @@
 #include "core/io/mount.h"
 #include "models/train/checkpoints/summary.h"
 
-typedef struct Saved {
+typedef struct CheckpointEntry {
     char *name, *path; /* of a remote's file, `path` is for messages only */
     int64_t step;
     uint64_t size;
     double modified; /* seconds since 1970 */
-    Label label;
+    CheckpointSummary label;
     bool mentioned; /* the log has told of it */
-} Saved;
+} CheckpointEntry;
 
-typedef struct Shelf {
+typedef struct CheckpointDir {
     char *folder, *stem; /* joined, they are the prefix */
     StorageKind kind;
     char *working_folder; /* for a relative path to a mount, or else NULL */
     Remote *remote;       /* NULL for a path */
     Transfer transfer;
-    Saved *items; /* newest first */
+    CheckpointEntry *items; /* newest first */
     size_t count;
     FileList others; /* the rest of the files whose names begin like a checkpoint's */
-} Shelf;
+} CheckpointDir;
 
 /* Neither lists anything yet. */
-Shelf *shelf_at_path(const char *prefix);
-Shelf *shelf_at_remote(const char *address, const char *stem, Error *err);
-void shelf_free(Shelf *shelf);
+CheckpointDir *checkpoint_dir_at_path(const char *prefix);
+CheckpointDir *checkpoint_dir_at_remote(const char *address, const char *stem, Error *err);
+void checkpoint_dir_free(CheckpointDir *dir);
 
 /* To be freed. */
-char *shelf_name(const char *stem, int64_t step);
-char *shelf_side_name(const char *stem, int64_t step, uint64_t line);
+char *checkpoint_dir_name(const char *stem, int64_t step);
+char *checkpoint_dir_side_name(const char *stem, int64_t step, uint64_t line);
 /* The step in either kind of name, or -1. */
-int64_t shelf_step_in(const char *stem, const char *name);
+int64_t checkpoint_dir_step_in(const char *stem, const char *name);
 /* The prefix that a checkpoint's path, or a guess at one, has before its step. To be freed. */
-char *shelf_prefix_in(const char *path);
+char *checkpoint_dir_prefix_in(const char *path);
 
 /* Lists the files, which moves the items. A failure leaves them as they were. */
-bool shelf_refresh(Shelf *shelf, Error *err);
-Saved *shelf_find(const Shelf *shelf, const char *name);
+bool checkpoint_dir_refresh(CheckpointDir *dir, Error *err);
+CheckpointEntry *checkpoint_dir_find(const CheckpointDir *dir, const char *name);
 /* Removes the temporary files of commands that are gone. */
-void shelf_sweep(Shelf *shelf);
-uint64_t shelf_free_bytes(Shelf *shelf);
+void checkpoint_dir_sweep(CheckpointDir *dir);
+uint64_t checkpoint_dir_free_bytes(CheckpointDir *dir);
 
 /* These fail only when the storage does. What they find is left in the label. */
-bool shelf_read_label(Shelf *shelf, Saved *saved, Error *err);
+bool checkpoint_dir_read_summary(CheckpointDir *dir, CheckpointEntry *saved, Error *err);
 /* Opens and checks the whole of `path`, which is the file or a copy of it. For a file that is no good, `*checkpoint` is
  * NULL and `err` says why. */
-bool shelf_examine(Shelf *shelf, Saved *saved, const char *path, Checkpoint **checkpoint, Error *err);
+bool checkpoint_dir_examine(CheckpointDir *dir, CheckpointEntry *saved, const char *path, Checkpoint **checkpoint,
+                            Error *err);
 
 /* Copies a local checkpoint to the shelf and checks the copy. With `likely_there`, it checks first. */
-bool shelf_put(Shelf *shelf, const char *source, const char *name, bool likely_there, Error *err);
+bool checkpoint_dir_put(CheckpointDir *dir, const char *source, const char *name, bool likely_there, Error *err);
 /* SageMaker's uploader must not lose a file that it is busy with. */
-bool shelf_is_busy_with(const Shelf *shelf, const Saved *saved);
+bool checkpoint_dir_is_busy_with(const CheckpointDir *dir, const CheckpointEntry *saved);
 /* The items after it move up. */
-bool shelf_remove(Shelf *shelf, Saved *saved, Error *err);
+bool checkpoint_dir_remove(CheckpointDir *dir, CheckpointEntry *saved, Error *err);

@@ -17,28 +17,28 @@ const char *format_size(char text[SIZE_TEXT], double bytes)
 }
 
 /* The most files that will be there at once, beyond those of now; -1 for no limit. */
-static int64_t files_to_come(const StoreConfig *config, const StorePlan *plan, const Shelf *shelf)
+static int64_t files_to_come(const CheckpointStoreConfig *config, const StorePlan *plan, const CheckpointDir *dir)
 {
     enum { BY_CLOCK = 2, FOR_A_LATE_MOUNT = 2 };
     const int64_t best = plan->validates ? store_best_count(config) : 0;
-    const int64_t extra = best + (shelf->kind >= STORAGE_CACHED ? FOR_A_LATE_MOUNT : 0);
+    const int64_t extra = best + (dir->kind >= STORAGE_CACHED ? FOR_A_LATE_MOUNT : 0);
     const int64_t all = plan->scheduled_saves < 0 ? -1 : plan->scheduled_saves + best + BY_CLOCK;
     if (config->keep_checkpoint < 0)
         return all;
-    const int64_t kept = MAX(config->keep_checkpoint + extra - (int64_t)shelf->count, 0) + 1;
+    const int64_t kept = MAX(config->keep_checkpoint + extra - (int64_t)dir->count, 0) + 1;
     return all < 0 ? kept : MIN(all, kept);
 }
 
-void forecast_space(const StoreConfig *config, const StorePlan *plan, Shelf *shelf)
+void check_disk_space(const CheckpointStoreConfig *config, const StorePlan *plan, CheckpointDir *dir)
 {
-    const int64_t files = files_to_come(config, plan, shelf);
+    const int64_t files = files_to_come(config, plan, dir);
     const double needed = (double)files * (double)plan->checkpoint_bytes;
-    const uint64_t space = shelf_free_bytes(shelf);
+    const uint64_t space = checkpoint_dir_free_bytes(dir);
     const bool fits = space == UNKNOWN_SPACE || needed <= (double)space;
     char size[SIZE_TEXT];
     Buffer line = {0};
     buffer_printf(&line, "A checkpoint takes %s. At %s%s this run ", format_size(size, (double)plan->checkpoint_bytes),
-                  shelf->folder, shelf->stem);
+                  dir->folder, dir->stem);
     if (files < 0)
         buffer_printf(&line, "keeps every one");
     else

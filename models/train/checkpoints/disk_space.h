@@ -10,4 +10,4 @@ enum { SIZE_TEXT = 16 };
 const char *format_size(char text[SIZE_TEXT], double bytes);
 
 /* One line of the log, which is a warning if the run will not fit. */
-void forecast_space(const StoreConfig *config, const StorePlan *plan, Shelf *shelf);
+void check_disk_space(const CheckpointStoreConfig *config, const StorePlan *plan, CheckpointDir *dir);

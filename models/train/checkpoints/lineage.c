@@ -10,21 +10,21 @@ static uint64_t line_after(uint64_t before, int64_t step, uint64_t conditions)
 
 void lineage_continue(RunRecord *run, int64_t step, uint64_t conditions)
 {
-    while (run->stretch_count && run->stretches[run->stretch_count - 1].after_step >= step)
-        run->stretch_count--; /* it had no steps */
+    while (run->segment_count && run->segments[run->segment_count - 1].after_step >= step)
+        run->segment_count--; /* it had no steps */
     const uint64_t line = lineage_at(run, step);
-    if (run->stretch_count && (uint32_t)line == (uint32_t)conditions)
+    if (run->segment_count && (uint32_t)line == (uint32_t)conditions)
         return;
-    if (run->stretch_count == MAX_STRETCHES)
-        memmove(run->stretches, run->stretches + 1, --run->stretch_count * sizeof *run->stretches);
-    run->stretches[run->stretch_count++] = (Stretch){step, line_after(line, step, conditions)};
+    if (run->segment_count == MAX_RUN_SEGMENTS)
+        memmove(run->segments, run->segments + 1, --run->segment_count * sizeof *run->segments);
+    run->segments[run->segment_count++] = (RunSegment){step, line_after(line, step, conditions)};
 }
 
 uint64_t lineage_at(const RunRecord *run, int64_t step)
 {
-    for (int i = run->stretch_count - 1; i >= 0; i--)
-        if (run->stretches[i].after_step < step)
-            return run->stretches[i].line;
+    for (int i = run->segment_count - 1; i >= 0; i--)
+        if (run->segments[i].after_step < step)
+            return run->segments[i].line;
     return run->id;
 }
 

@@ -48,8 +48,8 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         buffer_printf(&text, "%s%s", config->frozen.layers[side] ? side_name(side) : "",
                       config->frozen.embeddings[side] ? side_option(side) : "");
-    if (team_seat(context->team).ranks > 1)
-        buffer_printf(&text, "%d ranks ", team_seat(context->team).ranks);
+    if (distributed_rank(context->world).ranks > 1)
+        buffer_printf(&text, "%d ranks ", distributed_rank(context->world).ranks);
     int count;
     const Corpus *corpora = dataset_corpora(context->dataset, &count);
     for (int i = 0; i < count; i++)
@@ -59,17 +59,17 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
 }
 
 /* Otherwise they are the -train_from file's. */
-static bool takes_optimizer_options(const Origin *fresh)
+static bool takes_optimizer_options(const StartPoint *fresh)
 {
     return fresh->reset == RESET_ALL || fresh->reset == RESET_KEEP_STATES;
 }
 
 /* The run that the command would begin if -save_model held nothing. */
-static Origin origin_afresh(const TrainConfig *config, const TrainContext *context)
+static StartPoint start_afresh(const TrainConfig *config, const TrainContext *context)
 {
     Checkpoint *start = context->start;
     const uint64_t data_hash = dataset_hash(context->dataset);
-    Origin origin = {start, .reset = start ? config->reset_optim : RESET_ALL};
+    StartPoint origin = {start, .reset = start ? config->reset_optim : RESET_ALL};
     const CheckpointHeader *header = start ? checkpoint_header(start) : NULL;
     uint64_t seed = config->seed > 0 ? (uint64_t)config->seed : random_fresh_seed();
     if (header && header->run.id && header->run.data_hash == data_hash && origin.reset == RESET_NONE &&
@@ -90,7 +90,7 @@ static Origin origin_afresh(const TrainConfig *config, const TrainContext *conte
 }
 
 /* Why a checkpoint with this record is not a later state of the run that `fresh` begins; NULL if it may be. */
-static const char *difference_in_record(const Origin *fresh, const RunRecord *found)
+static const char *difference_in_record(const StartPoint *fresh, const RunRecord *found)
 {
     if (!found->id)
         return "was not saved by `ferry train`";
@@ -102,7 +102,7 @@ static const char *difference_in_record(const Origin *fresh, const RunRecord *fo
 }
 
 /* The same for a whole checkpoint. `option` may get a name. */
-static const char *difference(const TrainConfig *config, const Codec *codec, const Origin *fresh,
+static const char *difference(const TrainConfig *config, const Codec *codec, const StartPoint *fresh,
                               const CheckpointHeader *found, const char **option)
 {
     const char *cause = difference_in_record(fresh, found->has_training_state ? &found->run : &(RunRecord){0});
@@ -111,7 +111,7 @@ static const char *difference(const TrainConfig *config, const Codec *codec, con
     for (Side side = 0; side < SIDE_COUNT && !fresh->checkpoint; side++)
         if (!vocab_equal(codec_vocab(found->codec, side), codec_vocab(codec, side)))
             return "has another vocabulary";
-    const char *name = fresh->checkpoint ? NULL : model_config_difference(&config->model, &found->model);
+    const char *name = fresh->checkpoint ? NULL : model_spec_difference(&config->model, &found->model);
     if (!name && takes_optimizer_options(fresh))
         name = optimizer_config_difference(&config->optimizer, &found->optimizer);
     if (!name && config->seed > 0 && (uint64_t)config->seed != found->run.seed)
@@ -123,7 +123,7 @@ static const char *difference(const TrainConfig *config, const Codec *codec, con
 typedef struct Search {
     const TrainConfig *config;
     const TrainContext *context;
-    Origin *origin;
+    StartPoint *origin;
     size_t next[PLACE_COUNT]; /* each shelf's first item not yet considered */
     uint64_t rejected_run;    /* spares opening each of its files */
     Error obstacle;           /* a file that is not the run's to write over; no message if there is none */
@@ -132,26 +132,26 @@ typedef struct Search {
 } Search;
 
 /* The newest file left on any shelf; of equals, the nearest. */
-static Saved *next_candidate(Search *search, Shelf **shelf)
+static CheckpointEntry *next_candidate(Search *search, CheckpointDir **dir)
 {
-    Shelf *const *shelves = search->context->store->shelves;
-    Saved *newest = NULL;
+    CheckpointDir *const *dirs = search->context->store->dirs;
+    CheckpointEntry *newest = NULL;
     Place chosen = 0;
     for (Place place = 0; place < PLACE_COUNT; place++) {
-        if (!shelves[place] || search->next[place] == shelves[place]->count)
+        if (!dirs[place] || search->next[place] == dirs[place]->count)
             continue;
-        Saved *saved = &shelves[place]->items[search->next[place]];
+        CheckpointEntry *saved = &dirs[place]->items[search->next[place]];
         if (!newest || saved->step > newest->step) {
             newest = saved;
             chosen = place;
         }
     }
     search->next[chosen] += newest != NULL;
-    *shelf = shelves[chosen];
+    *dir = dirs[chosen];
     return newest;
 }
 
-static void note_obstacle(Search *search, Saved *saved, const char *cause, const char *option)
+static void note_obstacle(Search *search, CheckpointEntry *saved, const char *cause, const char *option)
 {
     if (!search->obstacle_is_checkpoint)
         error_set(&search->obstacle, ERROR_FAILED,
@@ -164,12 +164,13 @@ static void note_obstacle(Search *search, Saved *saved, const char *cause, const
 }
 
 /* Leaves `*found` NULL unless `path`, which is the file or a copy of it, is the one to continue from. */
-static bool judge(Search *search, Shelf *shelf, Saved *saved, const char *path, Checkpoint **found, Error *err)
+static bool judge(Search *search, CheckpointDir *dir, CheckpointEntry *saved, const char *path, Checkpoint **found,
+                  Error *err)
 {
-    if (!shelf_examine(shelf, saved, path, found, err))
+    if (!checkpoint_dir_examine(dir, saved, path, found, err))
         return false;
     if (!*found) {
-        log_warning("Passing over a checkpoint: %s%s%s", shelf->remote ? saved->path : "", shelf->remote ? ": " : "",
+        log_warning("Passing over a checkpoint: %s%s%s", dir->remote ? saved->path : "", dir->remote ? ": " : "",
                     err->message);
         if (saved->label.health != HEALTH_DAMAGED)
             note_obstacle(search, saved, "cannot be read", "");
@@ -189,7 +190,7 @@ static bool judge(Search *search, Shelf *shelf, Saved *saved, const char *path, 
 /* Gives a fetched checkpoint its place on the disk, as if it had been saved there. */
 static bool shelve(const TrainContext *context, int64_t step, const char *temporary, Checkpoint **found, Error *err)
 {
-    Shelf *disk = context->store->shelves[PLACE_DISK];
+    CheckpointDir *disk = context->store->dirs[PLACE_DISK];
     const Retention retention = {context->store->config, checkpoint_header(*found)->run,
                                  .start_path = context->start ? checkpoint_path(context->start) : NULL};
     char *name = retention_place(&retention, disk, step, err);
@@ -198,54 +199,53 @@ static bool shelve(const TrainContext *context, int64_t step, const char *tempor
     *found = NULL;
     bool ok = path &&
               (rename(temporary, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path)) &&
-              shelf_refresh(disk, err);
-    Saved *saved = ok ? shelf_find(disk, name) : NULL;
+              checkpoint_dir_refresh(disk, err);
+    CheckpointEntry *saved = ok ? checkpoint_dir_find(disk, name) : NULL;
     ok = ok && (saved || fail(err, "%s: is gone right after it was fetched", path)) &&
-         shelf_examine(disk, saved, path, found, err) && *found;
+         checkpoint_dir_examine(disk, saved, path, found, err) && *found;
     free(name);
     free(path);
     return ok;
 }
 
-static bool fetch_and_judge(Search *search, Shelf *shelf, Saved *saved, Checkpoint **found, Error *err)
+static bool fetch_and_judge(Search *search, CheckpointDir *dir, CheckpointEntry *saved, Checkpoint **found, Error *err)
 {
-    Store *store = search->context->store;
-    char *temporary =
-        mem_format("%s%s.%ld-fetched.tmp", store->shelves[PLACE_DISK]->folder, saved->name, (long)getpid());
+    CheckpointStore *store = search->context->store;
+    char *temporary = mem_format("%s%s.%ld-fetched.tmp", store->dirs[PLACE_DISK]->folder, saved->name, (long)getpid());
     log_info("Fetching %s", saved->path);
-    bool ok = remote_download(shelf->remote, saved->name, temporary, err) &&
-              judge(search, shelf, saved, temporary, found, err) &&
+    bool ok = remote_download(dir->remote, saved->name, temporary, err) &&
+              judge(search, dir, saved, temporary, found, err) &&
               (!*found || shelve(search->context, saved->step, temporary, found, err));
     unlink(temporary);
     free(temporary);
     return ok;
 }
 
-static bool consider(Search *search, Shelf *shelf, Saved *saved, Checkpoint **found, Error *err)
+static bool consider(Search *search, CheckpointDir *dir, CheckpointEntry *saved, Checkpoint **found, Error *err)
 {
-    if (!shelf_read_label(shelf, saved, err))
+    if (!checkpoint_dir_read_summary(dir, saved, err))
         return false;
     const RunRecord *run = &saved->label.run;
     if (run->id && run->id == search->rejected_run) {
         saved->mentioned = true;
         return true;
     }
-    const char *cause = run->id || shelf->remote ? difference_in_record(search->origin, run) : NULL;
+    const char *cause = run->id || dir->remote ? difference_in_record(search->origin, run) : NULL;
     if (cause && saved->label.health != HEALTH_DAMAGED) {
         note_obstacle(search, saved, run->id ? cause : "is not a checkpoint that this ferry can continue", "");
         return true;
     }
-    return shelf->remote ? fetch_and_judge(search, shelf, saved, found, err)
-                         : judge(search, shelf, saved, saved->path, found, err);
+    return dir->remote ? fetch_and_judge(search, dir, saved, found, err)
+                       : judge(search, dir, saved, saved->path, found, err);
 }
 
 /* A remote has one data set to a prefix, so an older run there would lose its shards. One that this run began from is
  * meant to be succeeded. */
 static void mind_remote_data(Search *search, const RunRecord *run)
 {
-    Shelf *remote = search->context->store->shelves[PLACE_REMOTE];
-    Saved *newest = remote && remote->count ? remote->items : NULL;
-    if (newest && !run->parent_id && shelf_read_label(remote, newest, &(Error){0}) && newest->label.run.id &&
+    CheckpointDir *remote = search->context->store->dirs[PLACE_REMOTE];
+    CheckpointEntry *newest = remote && remote->count ? remote->items : NULL;
+    if (newest && !run->parent_id && checkpoint_dir_read_summary(remote, newest, &(Error){0}) && newest->label.run.id &&
         newest->label.run.data_hash != run->data_hash)
         note_obstacle(search, newest, "was trained on other data", "");
 }
@@ -253,7 +253,7 @@ static void mind_remote_data(Search *search, const RunRecord *run)
 /* A file that is no checkpoint at all does not keep a run from going on, and is left alone. */
 static bool check_way_is_clear(const Search *search, bool resumed, Error *err)
 {
-    const Store *store = search->context->store;
+    const CheckpointStore *store = search->context->store;
     if (!resumed && store->remote_is_down) {
         *err = store->failure;
         return false;
@@ -264,31 +264,31 @@ static bool check_way_is_clear(const Search *search, bool resumed, Error *err)
     return false;
 }
 
-const RunRecord *origin_peek(const TrainConfig *config, const TrainContext *context)
+const RunRecord *resume_peek(const TrainConfig *config, const TrainContext *context)
 {
-    Origin fresh = origin_afresh(config, context);
+    StartPoint fresh = start_afresh(config, context);
     Search search = {config, context, &fresh};
-    Shelf *shelf;
-    for (Saved *saved; (saved = next_candidate(&search, &shelf));) {
+    CheckpointDir *dir;
+    for (CheckpointEntry *saved; (saved = next_candidate(&search, &dir));) {
         const RunRecord *run = &saved->label.run;
-        if (!shelf_read_label(shelf, saved, &(Error){0}))
-            return NULL; /* origin_find reports it */
+        if (!checkpoint_dir_read_summary(dir, saved, &(Error){0}))
+            return NULL; /* resume_find reports it */
         if (!difference_in_record(&fresh, run) && (config->seed <= 0 || (uint64_t)config->seed == run->seed))
             return run;
     }
     return NULL;
 }
 
-bool origin_find(Origin *origin, const TrainConfig *config, const TrainContext *context, Error *err)
+bool resume_find(StartPoint *origin, const TrainConfig *config, const TrainContext *context, Error *err)
 {
-    *origin = origin_afresh(config, context);
+    *origin = start_afresh(config, context);
     int64_t step = origin->reset == RESET_ALL ? 0 : origin->run.parent_step;
     Search search = {config, context, origin};
     Checkpoint *found = NULL;
-    Shelf *shelf;
+    CheckpointDir *dir;
     bool ok = true;
-    for (Saved *saved; ok && !found && (saved = next_candidate(&search, &shelf)) && saved->step > step;)
-        ok = consider(&search, shelf, saved, &found, err);
+    for (CheckpointEntry *saved; ok && !found && (saved = next_candidate(&search, &dir)) && saved->step > step;)
+        ok = consider(&search, dir, saved, &found, err);
     if (found)
         mind_remote_data(&search, &checkpoint_header(found)->run);
     if (!ok || !check_way_is_clear(&search, found != NULL, err)) {
@@ -298,7 +298,7 @@ bool origin_find(Origin *origin, const TrainConfig *config, const TrainContext *
     if (found) {
         log_info("Loading checkpoint from %s", checkpoint_path(found));
         log_info("That is the newest checkpoint of this run, which continues from there.");
-        *origin = (Origin){found, true, RESET_NONE, checkpoint_header(found)->run};
+        *origin = (StartPoint){found, true, RESET_NONE, checkpoint_header(found)->run};
         step = checkpoint_header(found)->step;
     }
     origin->run.recipe = config->recipe;

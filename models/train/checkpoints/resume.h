@@ -6,14 +6,14 @@
 
 #include "models/train/trainer.h"
 
-typedef struct Origin {
+typedef struct StartPoint {
     Checkpoint *checkpoint; /* NULL for a new model */
     bool owned;             /* found here, and to be closed by the caller */
     ResetOptimizer reset;
     RunRecord run; /* what it points to lasts as long as the checkpoint */
-} Origin;
+} StartPoint;
 
 /* The record of the newest checkpoint that the command seems to continue, by its data and its -train_from file; or
- * NULL. It lets defaults follow the run before origin_find checks them. Valid until the store is next used. */
-const RunRecord *origin_peek(const TrainConfig *config, const TrainContext *context);
-bool origin_find(Origin *origin, const TrainConfig *config, const TrainContext *context, Error *err);
+ * NULL. It lets defaults follow the run before resume_find checks them. Valid until the store is next used. */
+const RunRecord *resume_peek(const TrainConfig *config, const TrainContext *context);
+bool resume_find(StartPoint *origin, const TrainConfig *config, const TrainContext *context, Error *err);

@@ -11,30 +11,30 @@
 
 enum { SETTLING_SECONDS = 3600, SUCCESSORS_OF_A_PASSING_SAVE = 2, MOST_BLIND_THINNINGS = 2 };
 
-bool retention_owns(const Retention *retention, const Saved *saved)
+bool retention_owns(const Retention *retention, const CheckpointEntry *saved)
 {
     return saved->step <= retention->step && saved->label.run.id &&
            lineage_includes(&retention->run, &saved->label.run, saved->step);
 }
 
-static bool is_usable(const Retention *retention, const Saved *saved)
+static bool is_usable(const Retention *retention, const CheckpointEntry *saved)
 {
     return saved->label.health >= HEALTH_PRESUMED && retention_owns(retention, saved);
 }
 
-static bool is_passing(const Saved *saved)
+static bool is_passing(const CheckpointEntry *saved)
 {
     return saved->label.run.reason == SAVED_BY_CLOCK || saved->label.run.reason == SAVED_BY_SIGNAL;
 }
 
 /* Saved only as the best so far, without -keep_best. It goes once it is beaten, and takes no place of
  * -keep_checkpoint's. */
-static bool is_extra(const Retention *retention, const Saved *saved)
+static bool is_extra(const Retention *retention, const CheckpointEntry *saved)
 {
     return saved->label.run.reason == SAVED_BY_SCORE && !retention->config->keep_best;
 }
 
-const Validation *saved_validation(const Saved *saved)
+const Validation *entry_validation(const CheckpointEntry *saved)
 {
     const RunRecord *run = &saved->label.run;
     const Validation *last = run->validation_count ? &run->validations[run->validation_count - 1] : NULL;
@@ -43,12 +43,12 @@ const Validation *saved_validation(const Saved *saved)
 
 /* A mount that uploads late may not have sent the recent ones. So the newest that is an hour old stays, and the oldest
  * that is not: without that heir, the first could never be replaced. */
-static bool is_anchor(const Retention *retention, const Shelf *shelf, const Saved *saved)
+static bool is_anchor(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *saved)
 {
-    if (shelf->kind < STORAGE_CACHED)
+    if (dir->kind < STORAGE_CACHED)
         return false;
-    const Saved *heir = NULL;
-    for (const Saved *other = shelf->items; other < shelf->items + shelf->count; other++) {
+    const CheckpointEntry *heir = NULL;
+    for (const CheckpointEntry *other = dir->items; other < dir->items + dir->count; other++) {
         if (!is_usable(retention, other))
             continue;
         if ((double)time(NULL) - other->modified >= SETTLING_SECONDS)
@@ -58,77 +58,77 @@ static bool is_anchor(const Retention *retention, const Shelf *shelf, const Save
     return saved == heir;
 }
 
-static bool is_among_best(const Retention *retention, const Shelf *shelf, const Saved *saved)
+static bool is_among_best(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *saved)
 {
-    if (!saved_validation(saved) || !is_usable(retention, saved))
+    if (!entry_validation(saved) || !is_usable(retention, saved))
         return false;
-    Validation *scores = mem_alloc(shelf->count, sizeof *scores);
+    Validation *scores = mem_alloc(dir->count, sizeof *scores);
     int count = 0;
-    for (const Saved *other = shelf->items; other < shelf->items + shelf->count; other++)
-        if (saved_validation(other) && is_usable(retention, other))
-            scores[count++] = *saved_validation(other);
+    for (const CheckpointEntry *other = dir->items; other < dir->items + dir->count; other++)
+        if (entry_validation(other) && is_usable(retention, other))
+            scores[count++] = *entry_validation(other);
     bool among = validation_is_among_best(scores, count, saved->step, retention->config->best_metric,
                                           store_best_count(retention->config));
     free(scores);
     return among;
 }
 
-static bool is_start(const Retention *retention, const Shelf *shelf, const Saved *saved)
+static bool is_start(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *saved)
 {
     const char *start = retention->start_path;
-    return start && (shelf->remote ? strcmp(path_name(start), saved->name) == 0 : path_same_file(start, saved->path));
+    return start && (dir->remote ? strcmp(path_name(start), saved->name) == 0 : path_same_file(start, saved->path));
 }
 
-static bool is_read_only(const Saved *saved)
+static bool is_read_only(const CheckpointEntry *saved)
 {
     return !path_check_not_read_only(saved->path, &(Error){0});
 }
 
-bool retention_protects(const Retention *retention, const Shelf *shelf, const Saved *saved)
+bool retention_protects(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *saved)
 {
-    return is_among_best(retention, shelf, saved) || is_anchor(retention, shelf, saved) ||
-           is_start(retention, shelf, saved) || is_read_only(saved) || shelf_is_busy_with(shelf, saved);
+    return is_among_best(retention, dir, saved) || is_anchor(retention, dir, saved) ||
+           is_start(retention, dir, saved) || is_read_only(saved) || checkpoint_dir_is_busy_with(dir, saved);
 }
 
-static bool is_released(const Retention *retention, const Saved *saved)
+static bool is_released(const Retention *retention, const CheckpointEntry *saved)
 {
     return !retention->release || retention->release(retention->context, saved->path);
 }
 
-static bool may_replace(const Retention *retention, const Shelf *shelf, const Saved *holder)
+static bool may_replace(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *holder)
 {
     if (is_read_only(holder))
         return false;
     return holder->label.health == HEALTH_DAMAGED ||
            lineage_includes(&retention->run, &holder->label.run, holder->step) ||
            (retention->config->overwrite && holder->label.run.id != retention->run.id &&
-            !is_start(retention, shelf, holder));
+            !is_start(retention, dir, holder));
 }
 
-char *retention_place(const Retention *retention, Shelf *shelf, int64_t step, Error *err)
+char *retention_place(const Retention *retention, CheckpointDir *dir, int64_t step, Error *err)
 {
-    char *name = shelf_name(shelf->stem, step);
-    Saved *holder = shelf_find(shelf, name);
-    if (holder && !shelf_read_label(shelf, holder, err)) {
+    char *name = checkpoint_dir_name(dir->stem, step);
+    CheckpointEntry *holder = checkpoint_dir_find(dir, name);
+    if (holder && !checkpoint_dir_read_summary(dir, holder, err)) {
         free(name);
         return NULL;
     }
-    if (!holder || may_replace(retention, shelf, holder))
+    if (!holder || may_replace(retention, dir, holder))
         return name;
     free(name);
-    return shelf_side_name(shelf->stem, step, lineage_at(&retention->run, step));
+    return checkpoint_dir_side_name(dir->stem, step, lineage_at(&retention->run, step));
 }
 
-static bool line_is_mentioned(const Shelf *shelf, const Saved *saved)
+static bool line_is_mentioned(const CheckpointDir *dir, const CheckpointEntry *saved)
 {
-    for (const Saved *other = shelf->items; other < shelf->items + shelf->count; other++)
+    for (const CheckpointEntry *other = dir->items; other < dir->items + dir->count; other++)
         if (other->mentioned && (lineage_includes(&other->label.run, &saved->label.run, saved->step) ||
                                  lineage_includes(&saved->label.run, &other->label.run, other->step)))
             return true;
     return false;
 }
 
-static void mention(const Retention *retention, const Saved *saved)
+static void mention(const Retention *retention, const CheckpointEntry *saved)
 {
     if (saved->label.run.id != retention->run.id)
         log_warning("%s is another run's. It is kept, and this command goes on with its own run.", saved->path);
@@ -142,35 +142,35 @@ static void mention(const Retention *retention, const Saved *saved)
                     saved->path, lineage_at(&retention->run, retention->step) >> 32, retention->step);
 }
 
-bool retention_survey(const Retention *retention, Shelf *shelf, size_t depth, Error *err)
+bool retention_survey(const Retention *retention, CheckpointDir *dir, size_t depth, Error *err)
 {
-    for (Saved *saved = shelf->items; saved < shelf->items + MIN(shelf->count, depth); saved++) {
+    for (CheckpointEntry *saved = dir->items; saved < dir->items + MIN(dir->count, depth); saved++) {
         /* On a disk, one file that cannot be read says nothing about the rest. It stays. */
-        if (!shelf_read_label(shelf, saved, err) && (shelf->remote || shelf->kind != STORAGE_DISK))
+        if (!checkpoint_dir_read_summary(dir, saved, err) && (dir->remote || dir->kind != STORAGE_DISK))
             return false;
         if (saved->mentioned || saved->label.health < HEALTH_PRESUMED || retention_owns(retention, saved))
             continue;
-        if (!line_is_mentioned(shelf, saved))
+        if (!line_is_mentioned(dir, saved))
             mention(retention, saved);
         saved->mentioned = true;
     }
     return true;
 }
 
-bool retention_prune(const Retention *retention, Shelf *shelf, Error *err)
+bool retention_prune(const Retention *retention, CheckpointDir *dir, Error *err)
 {
-    const StoreConfig *config = retention->config;
-    if (!retention_survey(retention, shelf, SIZE_MAX, err))
+    const CheckpointStoreConfig *config = retention->config;
+    if (!retention_survey(retention, dir, SIZE_MAX, err))
         return false;
     int counted = 0, verified = 0; /* of the newer ones */
-    for (size_t i = 0; i < shelf->count;) {
-        Saved *saved = &shelf->items[i];
+    for (size_t i = 0; i < dir->count;) {
+        CheckpointEntry *saved = &dir->items[i];
         const bool surplus = (config->keep_checkpoint > 0 && counted >= config->keep_checkpoint && verified) ||
                              (is_extra(retention, saved) && verified) ||
                              (is_passing(saved) && verified >= SUCCESSORS_OF_A_PASSING_SAVE);
-        if (surplus && retention_owns(retention, saved) && !retention_protects(retention, shelf, saved) &&
+        if (surplus && retention_owns(retention, saved) && !retention_protects(retention, dir, saved) &&
             is_released(retention, saved)) {
-            if (!shelf_remove(shelf, saved, err))
+            if (!checkpoint_dir_remove(dir, saved, err))
                 return false;
             continue;
         }
@@ -185,17 +185,18 @@ bool retention_prune(const Retention *retention, Shelf *shelf, Error *err)
 
 /* A passing save if there is one, and otherwise the one that leaves the smallest gap, so that the rest stay spread over
  * the run. */
-static Saved *least_missed(const Retention *retention, const Shelf *shelf, const Saved *spared)
+static CheckpointEntry *least_missed(const Retention *retention, const CheckpointDir *dir,
+                                     const CheckpointEntry *spared)
 {
-    Saved *choice = NULL;
+    CheckpointEntry *choice = NULL;
     int64_t least = INT64_MAX, above = 0;
     bool has_successor = false;
-    for (Saved *saved = shelf->items, *end = saved + shelf->count; saved < end; saved++) {
+    for (CheckpointEntry *saved = dir->items, *end = saved + dir->count; saved < end; saved++) {
         if (!retention_owns(retention, saved))
             continue;
         const int64_t below = saved + 1 < end ? saved[1].step : 0;
         const int64_t gap = is_passing(saved) || !is_usable(retention, saved) ? 0 : above - below;
-        if (has_successor && gap <= least && saved != spared && !retention_protects(retention, shelf, saved)) {
+        if (has_successor && gap <= least && saved != spared && !retention_protects(retention, dir, saved)) {
             choice = saved;
             least = gap;
         }
@@ -205,35 +206,36 @@ static Saved *least_missed(const Retention *retention, const Shelf *shelf, const
     return choice;
 }
 
-void retention_thin(const Retention *retention, Shelf *shelf, uint64_t bytes, const char *reason)
+void retention_prune_for_space(const Retention *retention, CheckpointDir *dir, uint64_t bytes, const char *reason)
 {
     Error err;
-    bool ok = retention_survey(retention, shelf, SIZE_MAX, &err);
+    bool ok = retention_survey(retention, dir, SIZE_MAX, &err);
     for (uint64_t freed = 0; ok && freed < bytes;) {
-        Saved *choice = least_missed(retention, shelf, NULL);
+        CheckpointEntry *choice = least_missed(retention, dir, NULL);
         if (choice && !is_released(retention, choice)) {
-            choice = least_missed(retention, shelf, choice);
+            choice = least_missed(retention, dir, choice);
             choice = choice && is_released(retention, choice) ? choice : NULL;
         }
         if (!choice)
             return;
         log_warning("Removing %s: %s.", choice->path, reason);
         freed += choice->size;
-        ok = shelf_remove(shelf, choice, &err);
+        ok = checkpoint_dir_remove(dir, choice, &err);
     }
     if (!ok)
         log_warning("%s", err.message);
 }
 
-void retention_make_room(const Retention *retention, Shelf *shelf, uint64_t size, int failures, const Error *failure)
+void retention_make_room(const Retention *retention, CheckpointDir *dir, uint64_t size, int failures,
+                         const Error *failure)
 {
     static const char reason[] = "the storage is full, and no -keep_checkpoint says what to keep";
     if (!retention->config->thin_when_full)
         return;
     /* Storage that stays full whatever is removed must not cost the run all that it has. */
-    const uint64_t space = failures ? UNKNOWN_SPACE : shelf_free_bytes(shelf);
+    const uint64_t space = failures ? UNKNOWN_SPACE : checkpoint_dir_free_bytes(dir);
     if (space < size)
-        retention_thin(retention, shelf, size - space, reason);
+        retention_prune_for_space(retention, dir, size - space, reason);
     else if (failures && failures <= MOST_BLIND_THINNINGS && storage_was_full(failure))
-        retention_thin(retention, shelf, 1, reason);
+        retention_prune_for_space(retention, dir, 1, reason);
 }

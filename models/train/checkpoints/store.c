@@ -21,16 +21,16 @@ enum { WRITE_ATTEMPTS = 3, LONGEST_WAIT_AT_START = 10, FILES_SURVEYED_AT_START =
 #define SLOW_DISK 50e6
 #define LOCK_SECONDS 3
 
-static bool check_writable(const Shelf *shelf, Error *err)
+static bool check_writable(const CheckpointDir *dir, Error *err)
 {
-    char *path = mem_format("%s%s_step_N.pt", shelf->folder, shelf->stem);
+    char *path = mem_format("%s%s_step_N.pt", dir->folder, dir->stem);
     bool ok = storage_check_mounted(path, err) && path_make_folders(path, err) && path_check_writable(path, err);
     free(path);
     return ok;
 }
 
 /* Its name follows from the prefix, so the same command finds what an earlier one could not deliver. */
-static Shelf *open_spool(const StoreConfig *config, const char *stem, Error *err)
+static CheckpointDir *open_spool(const CheckpointStoreConfig *config, const char *stem, Error *err)
 {
     const char *parent = config->spool_dir ? config->spool_dir : storage_temporary_folder();
     char *resolved = path_resolve(config->prefix);
@@ -42,7 +42,7 @@ static Shelf *open_spool(const StoreConfig *config, const char *stem, Error *err
                fail_errno(err, "%s: cannot create the spool, whose place -spool_dir sets", folder)) &&
               ((S_ISDIR(info.st_mode) && info.st_uid == geteuid()) ||
                fail(err, "%s: the spool is not a folder of this user's; give another -spool_dir", folder));
-    Shelf *spool = ok ? shelf_at_path(prefix) : NULL;
+    CheckpointDir *spool = ok ? checkpoint_dir_at_path(prefix) : NULL;
     if (spool && spool->kind != STORAGE_DISK) {
         log_warning("The spool %s is on a mount too; give a -spool_dir on a local disk.", folder);
         spool->kind = STORAGE_DISK;
@@ -54,19 +54,19 @@ static Shelf *open_spool(const StoreConfig *config, const char *stem, Error *err
 }
 
 /* A remote's folder is made first, and has to be there then: a mistyped address must not look like a new run. */
-static bool list_for_start(Shelf *shelf, Error *err)
+static bool list_for_start(CheckpointDir *dir, Error *err)
 {
-    return shelf_refresh(shelf, err) &&
-           (!shelf->remote || !shelf->others.absent ||
-            (remote_make_folder(shelf->remote, err) && shelf_refresh(shelf, err) &&
-             (!shelf->others.absent || fail(err, "%s: cannot be found, or created", shelf->folder))));
+    return checkpoint_dir_refresh(dir, err) &&
+           (!dir->remote || !dir->others.absent ||
+            (remote_make_folder(dir->remote, err) && checkpoint_dir_refresh(dir, err) &&
+             (!dir->others.absent || fail(err, "%s: cannot be found, or created", dir->folder))));
 }
 
-static bool list_patiently(Shelf *shelf, double timeout, Error *err)
+static bool list_patiently(CheckpointDir *dir, double timeout, Error *err)
 {
     const double deadline = clock_seconds() + fmin(timeout, LONGEST_WAIT_AT_START);
-    for (unsigned pause = 1; !list_for_start(shelf, err); pause *= 2) {
-        if (shelf->kind == STORAGE_DISK || clock_seconds() + pause > deadline)
+    for (unsigned pause = 1; !list_for_start(dir, err); pause *= 2) {
+        if (dir->kind == STORAGE_DISK || clock_seconds() + pause > deadline)
             return false;
         sleep(pause);
     }
@@ -94,11 +94,11 @@ static void remove_folders_beyond(const char *folder, size_t kept_length)
     free(path);
 }
 
-static bool open_paths(Store *store, Error *err)
+static bool open_paths(CheckpointStore *store, Error *err)
 {
-    const StoreConfig *config = store->config;
-    Shelf *home = shelf_at_path(config->prefix), **disk = &store->shelves[PLACE_DISK];
-    store->shelves[home->kind == STORAGE_DISK ? PLACE_DISK : PLACE_MOUNT] = home;
+    const CheckpointStoreConfig *config = store->config;
+    CheckpointDir *home = checkpoint_dir_at_path(config->prefix), **disk = &store->dirs[PLACE_DISK];
+    store->dirs[home->kind == STORAGE_DISK ? PLACE_DISK : PLACE_MOUNT] = home;
     if (!list_patiently(home, config->timeout, err))
         return false;
     store->removes_new_folders = home->kind == STORAGE_DISK; /* a mount could hang the exit */
@@ -109,15 +109,15 @@ static bool open_paths(Store *store, Error *err)
         return false;
     if (*disk)
         return true;
-    outbox_add_destination(store->outbox, home, NULL);
+    upload_queue_add_destination(store->queue, home, NULL);
     *disk = open_spool(config, home->stem, err);
-    return *disk && check_writable(*disk, err) && shelf_refresh(*disk, err);
+    return *disk && check_writable(*disk, err) && checkpoint_dir_refresh(*disk, err);
 }
 
-static bool lock_prefix(Store *store, Error *err)
+static bool lock_prefix(CheckpointStore *store, Error *err)
 {
-    const StoreConfig *config = store->config;
-    const Shelf *disk = store->shelves[PLACE_DISK];
+    const CheckpointStoreConfig *config = store->config;
+    const CheckpointDir *disk = store->dirs[PLACE_DISK];
     char *path = mem_format("%s%s_step_N.pt", disk->folder, disk->stem);
     /* A command that was killed a moment ago may still be giving back its memory. */
     bool ok = path_lock(&store->lock, path, LOCK_SECONDS) ||
@@ -126,33 +126,33 @@ static bool lock_prefix(Store *store, Error *err)
     free(path);
     /* A command that was waited for may have saved as it ended. */
     for (Place place = PLACE_DISK; place <= PLACE_MOUNT && store->lock.other_process; place++)
-        ok = ok && (!store->shelves[place] || list_patiently(store->shelves[place], config->timeout, err));
+        ok = ok && (!store->dirs[place] || list_patiently(store->dirs[place], config->timeout, err));
     return ok;
 }
 
-static bool keep_log(Store *store, Error *err)
+static bool keep_log(CheckpointStore *store, Error *err)
 {
-    const Shelf *disk = store->shelves[PLACE_DISK];
+    const CheckpointDir *disk = store->dirs[PLACE_DISK];
     const char *given = store->config->log_path;
     char *path = given ? mem_strdup(given) : mem_format("%s%s.log", disk->folder, disk->stem);
     Error minor;
     bool ok = given || log_file_open(path, 0, err);
-    if (ok && !supplies_fetch_log(store->supplies, path, disk->folder, &minor))
+    if (ok && !synced_inputs_fetch_log(store->inputs, path, disk->folder, &minor))
         log_warning("%s. The log here lacks its earlier lines.", minor.message);
     free(path);
     return ok;
 }
 
 /* A listing that fails says nothing of what is there. Only a run that has checkpoints here can go on without one. */
-static bool open_remote(Store *store, Error *err)
+static bool open_remote(CheckpointStore *store, Error *err)
 {
-    const Shelf *disk = store->shelves[PLACE_DISK], *mount = store->shelves[PLACE_MOUNT];
-    Shelf *shelf = store->shelves[PLACE_REMOTE] = shelf_at_remote(store->config->remote, disk->stem, err);
-    if (!shelf)
+    const CheckpointDir *disk = store->dirs[PLACE_DISK], *mount = store->dirs[PLACE_MOUNT];
+    CheckpointDir *dir = store->dirs[PLACE_REMOTE] = checkpoint_dir_at_remote(store->config->remote, disk->stem, err);
+    if (!dir)
         return false;
-    store->supplies = supplies_create(shelf);
-    outbox_add_destination(store->outbox, shelf, store->supplies);
-    store->remote_is_down = !list_patiently(shelf, store->config->timeout, &store->failure);
+    store->inputs = synced_inputs_create(dir);
+    upload_queue_add_destination(store->queue, dir, store->inputs);
+    store->remote_is_down = !list_patiently(dir, store->config->timeout, &store->failure);
     if (store->remote_is_down && !disk->count && !(mount && mount->count)) {
         *err = store->failure;
         return false;
@@ -164,10 +164,11 @@ static bool open_remote(Store *store, Error *err)
     return true;
 }
 
-Store *store_open(const StoreConfig *config, Error *err)
+CheckpointStore *store_open(const CheckpointStoreConfig *config, Error *err)
 {
-    Store *store = mem_alloc(1, sizeof *store);
-    *store = (Store){config, .outbox = outbox_create(config), .retention.config = config, .saved_step = -1};
+    CheckpointStore *store = mem_alloc(1, sizeof *store);
+    *store =
+        (CheckpointStore){config, .queue = upload_queue_create(config), .retention.config = config, .saved_step = -1};
     if (config->keep_checkpoint == 0 ||
         (open_paths(store, err) && lock_prefix(store, err) && (!config->remote || open_remote(store, err))))
         return store;
@@ -175,169 +176,172 @@ Store *store_open(const StoreConfig *config, Error *err)
     return NULL;
 }
 
-void store_close(Store *store)
+void store_close(CheckpointStore *store)
 {
-    if (!store || !outbox_free(store->outbox))
+    if (!store || !upload_queue_free(store->queue))
         return;
     const bool is_anothers = store->lock.other_process && !store->lock.held;
-    const Shelf *disk = is_anothers ? NULL : store->shelves[PLACE_DISK];
-    if (disk && store->shelves[PLACE_MOUNT])
+    const CheckpointDir *disk = is_anothers ? NULL : store->dirs[PLACE_DISK];
+    if (disk && store->dirs[PLACE_MOUNT])
         rmdir(disk->folder); /* the spool, if it is empty */
     if (disk && store->removes_new_folders)
         remove_folders_beyond(disk->folder, store->old_folder_length);
     path_unlock(&store->lock);
-    supplies_free(store->supplies);
+    synced_inputs_free(store->inputs);
     for (Place place = 0; place < PLACE_COUNT; place++)
-        shelf_free(store->shelves[place]);
+        checkpoint_dir_free(store->dirs[place]);
     free(store);
 }
 
-const StoreConfig *store_config(const Store *store)
+const CheckpointStoreConfig *store_config(const CheckpointStore *store)
 {
     return store->config;
 }
 
-bool store_fetch_inputs(Store *store, const char *data_prefix, const char *start_path, Error *err)
+bool store_fetch_inputs(CheckpointStore *store, const char *data_prefix, const char *start_path, Error *err)
 {
-    return !store->supplies || (supplies_fetch_data(store->supplies, data_prefix, err) &&
-                                (!start_path || supplies_fetch_start(store->supplies, start_path, err)));
+    return !store->inputs || (synced_inputs_fetch_data(store->inputs, data_prefix, err) &&
+                              (!start_path || synced_inputs_fetch_start(store->inputs, start_path, err)));
 }
 
-void store_keep_inputs(Store *store, const char *data_prefix, const Dataset *dataset, const char *start_path)
+void store_keep_inputs(CheckpointStore *store, const char *data_prefix, const Dataset *dataset, const char *start_path)
 {
-    if (store->supplies)
-        supplies_offer(store->supplies, data_prefix, dataset, start_path);
+    if (store->inputs)
+        synced_inputs_offer(store->inputs, data_prefix, dataset, start_path);
 }
 
-static bool release_from_outbox(void *outbox, const char *path)
+static bool release_from_queue(void *queue, const char *path)
 {
-    return outbox_withdraw(outbox, path, false);
+    return upload_queue_withdraw(queue, path, false);
 }
 
-void store_adopt(Store *store, const RunRecord *run, int64_t step)
+void store_adopt(CheckpointStore *store, const RunRecord *run, int64_t step)
 {
-    store->retention = (Retention){store->config, *run, step, .release = release_from_outbox, .context = store->outbox};
+    store->retention = (Retention){store->config, *run, step, .release = release_from_queue, .context = store->queue};
 }
 
-static void warn_of_risk(const Store *store)
+static void warn_of_risk(const CheckpointStore *store)
 {
     if (store->config->risk)
         log_warning("%s", store->config->risk);
 }
 
-static void prune_disk(Store *store)
+static void prune_disk(CheckpointStore *store)
 {
-    Shelf *disk = store->shelves[PLACE_DISK];
+    CheckpointDir *disk = store->dirs[PLACE_DISK];
     Error err;
-    if (!shelf_refresh(disk, &err) || !retention_prune(&store->retention, disk, &err))
+    if (!checkpoint_dir_refresh(disk, &err) || !retention_prune(&store->retention, disk, &err))
         log_warning("%s. Pruning is put off.", err.message);
 }
 
-static bool is_at_remote(const Store *store, const Saved *saved)
+static bool is_at_remote(const CheckpointStore *store, const CheckpointEntry *saved)
 {
-    const Shelf *remote = store->shelves[PLACE_REMOTE];
-    return !remote || shelf_find(remote, saved->name);
+    const CheckpointDir *remote = store->dirs[PLACE_REMOTE];
+    return !remote || checkpoint_dir_find(remote, saved->name);
 }
 
 /* What an earlier command left undelivered, oldest first. The checkpoint that the run resumes from is always checked.
  */
-static void post_backlog(Store *store)
+static void defer_gradient(CheckpointStore *store)
 {
-    Shelf *disk = store->shelves[PLACE_DISK], *mount = store->shelves[PLACE_MOUNT];
-    Shelf *sources[] = {disk, mount};
+    CheckpointDir *disk = store->dirs[PLACE_DISK], *mount = store->dirs[PLACE_MOUNT];
+    CheckpointDir *sources[] = {disk, mount};
     Error ignored;
     for (size_t i = disk->count; i-- > 0;) {
-        Saved *saved = &disk->items[i];
-        if ((mount || !is_at_remote(store, saved)) && shelf_read_label(disk, saved, &ignored) &&
+        CheckpointEntry *saved = &disk->items[i];
+        if ((mount || !is_at_remote(store, saved)) && checkpoint_dir_read_summary(disk, saved, &ignored) &&
             saved->label.health == HEALTH_PRESUMED && retention_owns(&store->retention, saved))
-            outbox_post(store->outbox, disk, saved, mount != NULL);
+            upload_queue_post(store->queue, disk, saved, mount != NULL);
     }
-    for (Shelf **source = sources; source < sources + COUNT_OF(sources) && *source; source++)
-        for (const Saved *saved = (*source)->items; saved < (*source)->items + (*source)->count; saved++)
+    for (CheckpointDir **source = sources; source < sources + COUNT_OF(sources) && *source; source++)
+        for (const CheckpointEntry *saved = (*source)->items; saved < (*source)->items + (*source)->count; saved++)
             if (saved->label.health == HEALTH_SOUND && retention_owns(&store->retention, saved)) {
                 store->saved_step = saved->step;
-                outbox_post(store->outbox, *source, saved, mount && *source == disk);
+                upload_queue_post(store->queue, *source, saved, mount && *source == disk);
                 return;
             }
 }
 
-void store_begin(Store *store, const StorePlan *plan)
+void store_begin(CheckpointStore *store, const StorePlan *plan)
 {
-    if (!store->shelves[PLACE_DISK])
+    if (!store->dirs[PLACE_DISK])
         return;
     REQUIRE(plan->run_id == store->retention.run.id);
     store->removes_new_folders = false;
     store->retention.start_path = plan->start_path;
     store->checkpoint_bytes = plan->checkpoint_bytes;
     Error ignored;
-    shelf_sweep(store->shelves[PLACE_DISK]);
+    checkpoint_dir_sweep(store->dirs[PLACE_DISK]);
     for (Place place = 0; place < PLACE_COUNT; place++) {
-        Shelf *shelf = store->shelves[place];
-        if (!shelf || (place == PLACE_DISK && store->shelves[PLACE_MOUNT]) || (shelf->remote && store->remote_is_down))
+        CheckpointDir *dir = store->dirs[place];
+        if (!dir || (place == PLACE_DISK && store->dirs[PLACE_MOUNT]) || (dir->remote && store->remote_is_down))
             continue;
-        retention_survey(&store->retention, shelf, FILES_SURVEYED_AT_START, &ignored);
+        retention_survey(&store->retention, dir, FILES_SURVEYED_AT_START, &ignored);
         if (plan->scheduled_saves != 0)
-            forecast_space(store->config, plan, shelf);
+            check_disk_space(store->config, plan, dir);
     }
     warn_of_risk(store);
-    post_backlog(store);
-    store->has_couriers = outbox_start(store->outbox, &store->retention, &store->no_couriers);
+    defer_gradient(store);
+    store->has_uploaders = upload_queue_start(store->queue, &store->retention, &store->uploader_error);
     if (plan->start_path && storage_kind(plan->start_path) != STORAGE_DISK)
         store->retention.start_path = NULL; /* it is none of the disk's files, and a look at it could hang */
-    if (!store->has_couriers)
-        log_warning("%s", store->no_couriers.message);
+    if (!store->has_uploaders)
+        log_warning("%s", store->uploader_error.message);
     const double needed = store_seconds_to_save(store);
     if (plan->scheduled_saves != 0 && clock_seconds() + needed >= stop_deadline())
         log_warning("-max_time leaves no time to train: saving may take %.0f s.", ceil(needed));
 }
 
 /* The spool gives way to the newest checkpoint, whatever is to be kept at the destination. */
-static void bound_spool(Store *store, int failures)
+static void bound_spool(CheckpointStore *store, int failures)
 {
-    Shelf *spool = store->shelves[PLACE_DISK];
+    CheckpointDir *spool = store->dirs[PLACE_DISK];
     const double size = (double)store->checkpoint_bytes;
     double held = 0;
     for (size_t i = 0; i < spool->count; i++)
         held += (double)spool->items[i].size;
     const double excess =
-        fmax(held + size - store->config->spool_megabytes * 1e6, size - (double)shelf_free_bytes(spool));
+        fmax(held + size - store->config->spool_megabytes * 1e6, size - (double)checkpoint_dir_free_bytes(spool));
     if (excess > 0 || (failures && storage_was_full(&store->failure)))
-        retention_thin(&store->retention, spool, (uint64_t)fmax(excess, 1), "the spool is full, so it is never copied");
+        retention_prune_for_space(&store->retention, spool, (uint64_t)fmax(excess, 1),
+                                  "the spool is full, so it is never copied");
 }
 
 /* Reads back what was written: only then may it stand in for older checkpoints. */
-static Saved *verify_written(Shelf *disk, const char *name, Error *err)
+static CheckpointEntry *verify_written(CheckpointDir *disk, const char *name, Error *err)
 {
-    if (!shelf_refresh(disk, err))
+    if (!checkpoint_dir_refresh(disk, err))
         return NULL;
-    Saved *saved = shelf_find(disk, name);
+    CheckpointEntry *saved = checkpoint_dir_find(disk, name);
     Checkpoint *checkpoint = NULL;
     if (!saved) {
         error_set(err, ERROR_FAILED, "%s%s: is gone right after it was written", disk->folder, name);
         return NULL;
     }
-    label_free(&saved->label);
-    const bool sound = shelf_examine(disk, saved, saved->path, &checkpoint, err) && checkpoint;
+    summary_free(&saved->label);
+    const bool sound = checkpoint_dir_examine(disk, saved, saved->path, &checkpoint, err) && checkpoint;
     checkpoint_close(checkpoint);
     return sound ? saved : NULL;
 }
 
-static bool try_to_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context, int failures)
+static bool try_to_save(CheckpointStore *store, const CheckpointHeader *header, TensorSource *source, void *context,
+                        int failures)
 {
-    Shelf *disk = store->shelves[PLACE_DISK];
-    const bool spooled = store->shelves[PLACE_MOUNT] != NULL;
+    CheckpointDir *disk = store->dirs[PLACE_DISK];
+    const bool spooled = store->dirs[PLACE_MOUNT] != NULL;
     Error err;
-    char *name = shelf_refresh(disk, &err) ? retention_place(&store->retention, disk, header->step, &err) : NULL;
-    const Saved *saved = NULL;
+    char *name =
+        checkpoint_dir_refresh(disk, &err) ? retention_place(&store->retention, disk, header->step, &err) : NULL;
+    const CheckpointEntry *saved = NULL;
     if (name) {
         char *path = mem_format("%s%s", disk->folder, name);
         if (!failures)
-            log_info("Saving checkpoint %s%s", store->shelves[spooled ? PLACE_MOUNT : PLACE_DISK]->folder, name);
+            log_info("Saving checkpoint %s%s", store->dirs[spooled ? PLACE_MOUNT : PLACE_DISK]->folder, name);
         if (spooled)
             bound_spool(store, failures);
         else
             retention_make_room(&store->retention, disk, store->checkpoint_bytes, failures, &store->failure);
-        outbox_withdraw(store->outbox, path, true);
+        upload_queue_withdraw(store->queue, path, true);
         if (path_make_folders(path, &err) && checkpoint_write(path, header, source, context, &err))
             saved = verify_written(disk, name, &err);
         free(path);
@@ -348,13 +352,13 @@ static bool try_to_save(Store *store, const CheckpointHeader *header, TensorSour
         return false;
     }
     store->checkpoint_bytes = saved->size;
-    outbox_post(store->outbox, disk, saved, spooled);
+    upload_queue_post(store->queue, disk, saved, spooled);
     return true;
 }
 
-void store_save(Store *store, const CheckpointHeader *header, TensorSource *source, void *context)
+void store_save(CheckpointStore *store, const CheckpointHeader *header, TensorSource *source, void *context)
 {
-    if (!store->shelves[PLACE_DISK])
+    if (!store->dirs[PLACE_DISK])
         return;
     const double started = clock_seconds();
     store->retention.step = header->step;
@@ -376,35 +380,35 @@ void store_save(Store *store, const CheckpointHeader *header, TensorSource *sour
     warn_of_risk(store);
 }
 
-double store_seconds_to_save(const Store *store)
+double store_seconds_to_save(const CheckpointStore *store)
 {
     /* One quick save into the page cache is no promise for the next. */
     const double writing = fmax(1.5 * store->write_seconds, (double)store->checkpoint_bytes / SLOW_DISK);
-    return writing + outbox_seconds_needed(store->outbox, store->checkpoint_bytes);
+    return writing + upload_queue_seconds_needed(store->queue, store->checkpoint_bytes);
 }
 
 /* The mount that uploads late, unless some storage that lasts has the checkpoints for certain. */
-static const Shelf *late_mount(const Store *store)
+static const CheckpointDir *late_mount(const CheckpointStore *store)
 {
-    const Shelf *late = NULL;
+    const CheckpointDir *late = NULL;
     for (Place place = PLACE_MOUNT; place < PLACE_COUNT; place++) {
-        const Shelf *shelf = store->shelves[place];
-        if (shelf && shelf->kind == STORAGE_NETWORK)
+        const CheckpointDir *dir = store->dirs[place];
+        if (dir && dir->kind == STORAGE_NETWORK)
             return NULL;
-        if (shelf && shelf->kind >= STORAGE_CACHED)
-            late = shelf;
+        if (dir && dir->kind >= STORAGE_CACHED)
+            late = dir;
     }
     return late;
 }
 
-bool store_finish(Store *store, Error *err)
+bool store_finish(CheckpointStore *store, Error *err)
 {
-    const Shelf *mount = late_mount(store);
-    if (!store->shelves[PLACE_DISK])
+    const CheckpointDir *mount = late_mount(store);
+    if (!store->dirs[PLACE_DISK])
         return true;
-    if (!store->has_couriers)
-        *err = store->no_couriers;
-    bool ok = store->has_couriers && outbox_drain(store->outbox, err);
+    if (!store->has_uploaders)
+        *err = store->uploader_error;
+    bool ok = store->has_uploaders && upload_queue_drain(store->queue, err);
     if (store->failed) {
         *err = store->failure;
         return false;
@@ -417,18 +421,19 @@ bool store_finish(Store *store, Error *err)
     return ok;
 }
 
-char *store_locate(const Store *store, int64_t step)
+char *store_locate(const CheckpointStore *store, int64_t step)
 {
-    Shelf *home = shelf_at_path(store->config->prefix);
+    CheckpointDir *home = checkpoint_dir_at_path(store->config->prefix);
     char *path = NULL;
     Error ignored;
-    if (store->shelves[PLACE_DISK])
-        shelf_refresh(home, &ignored);
+    if (store->dirs[PLACE_DISK])
+        checkpoint_dir_refresh(home, &ignored);
     for (size_t i = 0; i < home->count && !path; i++) {
-        Saved *saved = &home->items[i];
-        if (saved->step == step && shelf_read_label(home, saved, &ignored) && retention_owns(&store->retention, saved))
+        CheckpointEntry *saved = &home->items[i];
+        if (saved->step == step && checkpoint_dir_read_summary(home, saved, &ignored) &&
+            retention_owns(&store->retention, saved))
             path = mem_strdup(saved->path);
     }
-    shelf_free(home);
+    checkpoint_dir_free(home);
     return path;
 }

@@ -12,15 +12,15 @@ typedef enum Place {
     PLACE_COUNT
 } Place;
 
-struct Store {
-    const StoreConfig *config;
-    Shelf *shelves[PLACE_COUNT]; /* NULL where there is none; all of them, if nothing is saved */
-    PathLock lock;               /* on the prefix */
-    Supplies *supplies;
-    Outbox *outbox;
+struct CheckpointStore {
+    const CheckpointStoreConfig *config;
+    CheckpointDir *dirs[PLACE_COUNT]; /* NULL where there is none; all of them, if nothing is saved */
+    PathLock lock;                    /* on the prefix */
+    SyncedInputs *inputs;
+    UploadQueue *queue;
     bool remote_is_down; /* it could not be listed at the start */
-    bool has_couriers;
-    Error no_couriers;        /* why not */
+    bool has_uploaders;
+    Error uploader_error;     /* why not */
     bool removes_new_folders; /* until the run begins, so that one that is refused leaves nothing */
     size_t old_folder_length; /* how much of the prefix's folder was there before */
 
@@ -33,4 +33,4 @@ struct Store {
 };
 
 /* Tells the store which run it serves, and the step that it starts from. */
-void store_adopt(Store *store, const RunRecord *run, int64_t step);
+void store_adopt(CheckpointStore *store, const RunRecord *run, int64_t step);

@@ -34,7 +34,7 @@ static FirstEntry first_entry(Span head)
     return entry;
 }
 
-uint64_t label_size(Span head)
+uint64_t summary_size(Span head)
 {
     FirstEntry entry = first_entry(head);
     return entry.is_zip && entry.is_pickle ? MIN(entry.offset + entry.size, MAX_LABEL) : 0;
@@ -67,29 +67,29 @@ static Health read_run(Span bytes, RunRecord *run)
     return HEALTH_FOREIGN;
 }
 
-Label label_parse(Span head)
+CheckpointSummary summary_parse(Span head)
 {
     const FirstEntry entry = first_entry(head);
     if (is_stub(head))
-        return (Label){HEALTH_DAMAGED};
+        return (CheckpointSummary){HEALTH_DAMAGED};
     if (!entry.is_zip)
-        return (Label){entry.is_pickle ? HEALTH_DAMAGED : HEALTH_UNREADABLE};
+        return (CheckpointSummary){entry.is_pickle ? HEALTH_DAMAGED : HEALTH_UNREADABLE};
     if (entry.flags & SIZES_FOLLOW) /* as PyTorch writes them */
-        return (Label){HEALTH_FOREIGN};
+        return (CheckpointSummary){HEALTH_FOREIGN};
     Cursor file = {head};
     cursor_take(&file, entry.offset);
     const Span bytes = cursor_take(&file, entry.size);
     if (!entry.is_pickle)
-        return (Label){HEALTH_UNREADABLE};
+        return (CheckpointSummary){HEALTH_UNREADABLE};
     if (file.failed || libdeflate_crc32(0, bytes.data, bytes.size) != entry.crc)
-        return (Label){HEALTH_DAMAGED};
-    Label label = {.checksum = entry.crc};
+        return (CheckpointSummary){HEALTH_DAMAGED};
+    CheckpointSummary label = {.checksum = entry.crc};
     label.health = read_run(bytes, &label.run);
     return label;
 }
 
-void label_free(Label *label)
+void summary_free(CheckpointSummary *label)
 {
     free((Validation *)label->run.validations);
-    *label = (Label){0};
+    *label = (CheckpointSummary){0};
 }

@@ -13,14 +13,14 @@ typedef enum Health {
     HEALTH_SOUND,    /* every checksum has been checked */
 } Health;
 
-typedef struct Label {
+typedef struct CheckpointSummary {
     Health health;
     uint32_t checksum; /* of all but the tensors */
     RunRecord run;     /* zero where there is none to read; it lacks the data position */
-} Label;
+} CheckpointSummary;
 
 /* The label needs this many of the file's first bytes, judging by those in `head`. */
-uint64_t label_size(Span head);
+uint64_t summary_size(Span head);
 /* From that many bytes, or all of a shorter file. Never HEALTH_SOUND. */
-Label label_parse(Span head);
-void label_free(Label *label);
+CheckpointSummary summary_parse(Span head);
+void summary_free(CheckpointSummary *label);

@@ -18,51 +18,51 @@
 
 enum { MAX_LOG = 1 << 30 };
 
-typedef struct Supply {
+typedef struct SyncedFile {
     char *path, *name;
-} Supply;
+} SyncedFile;
 
-struct Supplies {
-    Shelf *shelf;
+struct SyncedInputs {
+    CheckpointDir *dir;
     char *inputs, *logs; /* the subfolders, with their slashes */
-    Supply *queue;       /* the vocabulary file, which makes a data set whole, comes after the shards */
+    SyncedFile *queue;   /* the vocabulary file, which makes a data set whole, comes after the shards */
     size_t count, capacity, sent;
     char *log_path, *log_name;
     uint64_t log_start, log_sent; /* offsets in the file */
 };
 
-Supplies *supplies_create(Shelf *shelf)
+SyncedInputs *synced_inputs_create(CheckpointDir *dir)
 {
-    Supplies *supplies = mem_alloc(1, sizeof *supplies);
-    supplies->shelf = shelf;
-    supplies->inputs = mem_format("%s.inputs/", shelf->stem);
-    supplies->logs = mem_format("%s.logs/", shelf->stem);
-    return supplies;
+    SyncedInputs *inputs = mem_alloc(1, sizeof *inputs);
+    inputs->dir = dir;
+    inputs->inputs = mem_format("%s.inputs/", dir->stem);
+    inputs->logs = mem_format("%s.logs/", dir->stem);
+    return inputs;
 }
 
-void supplies_free(Supplies *supplies)
+void synced_inputs_free(SyncedInputs *inputs)
 {
-    if (!supplies)
+    if (!inputs)
         return;
-    for (size_t i = 0; i < supplies->count; i++) {
-        free(supplies->queue[i].path);
-        free(supplies->queue[i].name);
+    for (size_t i = 0; i < inputs->count; i++) {
+        free(inputs->queue[i].path);
+        free(inputs->queue[i].name);
     }
-    free(supplies->queue);
-    free(supplies->inputs);
-    free(supplies->logs);
-    free(supplies->log_path);
-    free(supplies->log_name);
-    free(supplies);
+    free(inputs->queue);
+    free(inputs->inputs);
+    free(inputs->logs);
+    free(inputs->log_path);
+    free(inputs->log_name);
+    free(inputs);
 }
 
 /* The file gets its name only when it is whole. */
-static bool fetch(const Supplies *supplies, const char *subfolder, const char *name, const char *path, Error *err)
+static bool fetch(const SyncedInputs *inputs, const char *subfolder, const char *name, const char *path, Error *err)
 {
     char *from = mem_format("%s%s", subfolder, name), *temporary = mem_format("%s.fetching", path);
-    log_info("Fetching %s%s", supplies->shelf->folder, from);
+    log_info("Fetching %s%s", inputs->dir->folder, from);
     bool ok = storage_check_mounted(path, err) && path_make_folders(path, err) &&
-              remote_download(supplies->shelf->remote, from, temporary, err) &&
+              remote_download(inputs->dir->remote, from, temporary, err) &&
               (rename(temporary, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path));
     if (!ok)
         unlink(temporary);
@@ -71,32 +71,32 @@ static bool fetch(const Supplies *supplies, const char *subfolder, const char *n
     return ok;
 }
 
-static bool fetch_shards(const Supplies *supplies, const Manifest *manifest, const char *prefix, Error *err)
+static bool fetch_shards(const SyncedInputs *inputs, const Manifest *manifest, const char *prefix, Error *err)
 {
     bool ok = true;
     for (const ListedCorpus *corpus = manifest->corpora; corpus < manifest->corpora + manifest->corpus_count; corpus++)
         for (int number = 0; ok && number < corpus->shard_count; number++) {
             char *name = listed_shard_path(DATA_NAME, corpus, number),
                  *path = listed_shard_path(prefix, corpus, number);
-            ok = fetch(supplies, supplies->inputs, name, path, err);
+            ok = fetch(inputs, inputs->inputs, name, path, err);
             free(name);
             free(path);
         }
     return ok;
 }
 
-bool supplies_fetch_data(Supplies *supplies, const char *prefix, Error *err)
+bool synced_inputs_fetch_data(SyncedInputs *inputs, const char *prefix, Error *err)
 {
     char *path = mem_format("%s" MANIFEST_SUFFIX, prefix), *early = mem_format("%s.fetched", path);
     char *statistics = mem_format("%s" STATISTICS_SUFFIX, prefix);
     FileList kept = {0};
     Manifest manifest = {0};
-    bool ok = path_exists(path) || remote_list(supplies->shelf->remote, supplies->inputs, &kept, err);
+    bool ok = path_exists(path) || remote_list(inputs->dir->remote, inputs->inputs, &kept, err);
     if (ok && file_list_find(&kept, DATA_NAME MANIFEST_SUFFIX)) {
-        ok = fetch(supplies, supplies->inputs, DATA_NAME MANIFEST_SUFFIX, early, err) &&
-             manifest_read(&manifest, early, err) && fetch_shards(supplies, &manifest, prefix, err) &&
+        ok = fetch(inputs, inputs->inputs, DATA_NAME MANIFEST_SUFFIX, early, err) &&
+             manifest_read(&manifest, early, err) && fetch_shards(inputs, &manifest, prefix, err) &&
              (!file_list_find(&kept, DATA_NAME STATISTICS_SUFFIX) ||
-              fetch(supplies, supplies->inputs, DATA_NAME STATISTICS_SUFFIX, statistics, err)) &&
+              fetch(inputs, inputs->inputs, DATA_NAME STATISTICS_SUFFIX, statistics, err)) &&
              (rename(early, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path));
         unlink(early);
     }
@@ -108,16 +108,16 @@ bool supplies_fetch_data(Supplies *supplies, const char *prefix, Error *err)
     return ok;
 }
 
-bool supplies_fetch_start(Supplies *supplies, const char *path, Error *err)
+bool synced_inputs_fetch_start(SyncedInputs *inputs, const char *path, Error *err)
 {
     if (path_exists(path))
         return true;
     FileList kept = {0};
-    bool ok = remote_list(supplies->shelf->remote, supplies->inputs, &kept, err);
+    bool ok = remote_list(inputs->dir->remote, inputs->inputs, &kept, err);
     if (ok && file_list_find(&kept, path_name(path)))
-        ok = fetch(supplies, supplies->inputs, path_name(path), path, err);
-    else if (ok && shelf_find(supplies->shelf, path_name(path)))
-        ok = fetch(supplies, "", path_name(path), path, err);
+        ok = fetch(inputs, inputs->inputs, path_name(path), path, err);
+    else if (ok && checkpoint_dir_find(inputs->dir, path_name(path)))
+        ok = fetch(inputs, "", path_name(path), path, err);
     file_list_free(&kept);
     return ok;
 }
@@ -146,15 +146,15 @@ static bool gather_logs(const char *folder, const char *path, Error *err)
     return ok;
 }
 
-static bool restore_log(const Supplies *supplies, const char *scratch_folder, Error *err)
+static bool restore_log(const SyncedInputs *inputs, const char *scratch_folder, Error *err)
 {
     FileList kept = {0};
-    char *folder = mem_format("%s%s.logs-XXXXXX", scratch_folder, supplies->shelf->stem);
-    bool ok = remote_list(supplies->shelf->remote, supplies->logs, &kept, err);
+    char *folder = mem_format("%s%s.logs-XXXXXX", scratch_folder, inputs->dir->stem);
+    bool ok = remote_list(inputs->dir->remote, inputs->logs, &kept, err);
     if (ok && kept.count) {
         ok = (mkdtemp(folder) || fail_errno(err, "%s: cannot create the folder", folder)) &&
-             remote_download_folder(supplies->shelf->remote, supplies->logs, folder, err) &&
-             gather_logs(folder, supplies->log_path, err);
+             remote_download_folder(inputs->dir->remote, inputs->logs, folder, err) &&
+             gather_logs(folder, inputs->log_path, err);
         rmdir(folder);
     }
     file_list_free(&kept);
@@ -162,7 +162,7 @@ static bool restore_log(const Supplies *supplies, const char *scratch_folder, Er
     return ok;
 }
 
-bool supplies_fetch_log(Supplies *supplies, const char *path, const char *scratch_folder, Error *err)
+bool synced_inputs_fetch_log(SyncedInputs *inputs, const char *path, const char *scratch_folder, Error *err)
 {
     struct stat info;
     if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
@@ -172,27 +172,27 @@ bool supplies_fetch_log(Supplies *supplies, const char *path, const char *scratc
     char stamp[32];
     clock_gettime(CLOCK_REALTIME, &now);
     strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%S", gmtime_r(&now.tv_sec, &fields));
-    supplies->log_path = mem_strdup(path);
-    supplies->log_name = mem_format("%s%s.%03ldZ-%08" PRIx32 ".log", supplies->logs, stamp, now.tv_nsec / 1000000,
-                                    (uint32_t)random_fresh_seed());
-    bool ok = info.st_size > 0 || restore_log(supplies, scratch_folder, err);
-    supplies->log_start = supplies->log_sent = stat(path, &info) == 0 ? info.st_size : 0;
+    inputs->log_path = mem_strdup(path);
+    inputs->log_name = mem_format("%s%s.%03ldZ-%08" PRIx32 ".log", inputs->logs, stamp, now.tv_nsec / 1000000,
+                                  (uint32_t)random_fresh_seed());
+    bool ok = info.st_size > 0 || restore_log(inputs, scratch_folder, err);
+    inputs->log_start = inputs->log_sent = stat(path, &info) == 0 ? info.st_size : 0;
     return ok;
 }
 
-bool supplies_send_log(Supplies *supplies, Error *err)
+bool synced_inputs_send_log(SyncedInputs *inputs, Error *err)
 {
-    if (!supplies || !supplies->log_path)
+    if (!inputs || !inputs->log_path)
         return true;
     InputFile file;
     Buffer text = {0};
-    bool ok = input_open(&file, supplies->log_path, err);
-    if (ok && file.size > supplies->log_sent) {
-        const size_t size = file.size - supplies->log_start;
-        ok = input_read(&file, supplies->log_start, buffer_extend(&text, size), size, err) &&
-             remote_write(supplies->shelf->remote, supplies->log_name, buffer_span(&text), err);
+    bool ok = input_open(&file, inputs->log_path, err);
+    if (ok && file.size > inputs->log_sent) {
+        const size_t size = file.size - inputs->log_start;
+        ok = input_read(&file, inputs->log_start, buffer_extend(&text, size), size, err) &&
+             remote_write(inputs->dir->remote, inputs->log_name, buffer_span(&text), err);
         if (ok)
-            supplies->log_sent = file.size;
+            inputs->log_sent = file.size;
     }
     input_close(&file);
     buffer_free(&text);
@@ -200,36 +200,36 @@ bool supplies_send_log(Supplies *supplies, Error *err)
 }
 
 /* Takes over both strings. */
-static void enqueue(Supplies *supplies, char *path, char *name)
+static void enqueue(SyncedInputs *inputs, char *path, char *name)
 {
-    RESERVE(supplies->queue, supplies->capacity, supplies->count + 1);
-    supplies->queue[supplies->count++] = (Supply){path, mem_format("%s%s", supplies->inputs, name)};
+    RESERVE(inputs->queue, inputs->capacity, inputs->count + 1);
+    inputs->queue[inputs->count++] = (SyncedFile){path, mem_format("%s%s", inputs->inputs, name)};
     free(name);
 }
 
-void supplies_offer(Supplies *supplies, const char *prefix, const Dataset *dataset, const char *start_path)
+void synced_inputs_offer(SyncedInputs *inputs, const char *prefix, const Dataset *dataset, const char *start_path)
 {
     const Manifest *manifest = dataset_manifest(dataset);
     for (const ListedCorpus *corpus = manifest->corpora; corpus < manifest->corpora + manifest->corpus_count; corpus++)
         for (int number = 0; number < corpus->shard_count; number++)
-            enqueue(supplies, listed_shard_path(prefix, corpus, number), listed_shard_path(DATA_NAME, corpus, number));
+            enqueue(inputs, listed_shard_path(prefix, corpus, number), listed_shard_path(DATA_NAME, corpus, number));
     if (codec_statistics(manifest->codec).size)
-        enqueue(supplies, mem_format("%s" STATISTICS_SUFFIX, prefix), mem_strdup(DATA_NAME STATISTICS_SUFFIX));
-    enqueue(supplies, mem_format("%s" MANIFEST_SUFFIX, prefix), mem_strdup(DATA_NAME MANIFEST_SUFFIX));
+        enqueue(inputs, mem_format("%s" STATISTICS_SUFFIX, prefix), mem_strdup(DATA_NAME STATISTICS_SUFFIX));
+    enqueue(inputs, mem_format("%s" MANIFEST_SUFFIX, prefix), mem_strdup(DATA_NAME MANIFEST_SUFFIX));
     if (start_path)
-        enqueue(supplies, mem_strdup(start_path), mem_strdup(path_name(start_path)));
+        enqueue(inputs, mem_strdup(start_path), mem_strdup(path_name(start_path)));
 }
 
-bool supplies_are_sent(const Supplies *supplies)
+bool synced_inputs_are_sent(const SyncedInputs *inputs)
 {
-    return !supplies || supplies->sent == supplies->count;
+    return !inputs || inputs->sent == inputs->count;
 }
 
-bool supplies_send_next(Supplies *supplies, Error *err)
+bool synced_inputs_send_next(SyncedInputs *inputs, Error *err)
 {
-    const Supply *next = &supplies->queue[supplies->sent];
-    if (!remote_upload(supplies->shelf->remote, next->path, next->name, UPLOAD_IF_DIFFERENT, err))
+    const SyncedFile *next = &inputs->queue[inputs->sent];
+    if (!remote_upload(inputs->dir->remote, next->path, next->name, UPLOAD_IF_DIFFERENT, err))
         return false;
-    supplies->sent++;
+    inputs->sent++;
     return true;
 }

@@ -5,53 +5,53 @@
 
 #include <stdlib.h>
 
-static bool is_parcel(const Saved *saved, const Parcel *parcel)
+static bool is_parcel(const CheckpointEntry *saved, const Upload *upload)
 {
-    return saved && saved->size == parcel->size && saved->label.health >= HEALTH_PRESUMED &&
-           saved->label.checksum == parcel->checksum;
+    return saved && saved->size == upload->size && saved->label.health >= HEALTH_PRESUMED &&
+           saved->label.checksum == upload->checksum;
 }
 
 /* Another machine may have taken the name meanwhile. The next attempt then goes beside it. */
-static bool confirm(Shelf *shelf, const char *name, const Parcel *parcel, Error *err)
+static bool confirm(CheckpointDir *dir, const char *name, const Upload *upload, Error *err)
 {
-    if (!shelf_refresh(shelf, err))
+    if (!checkpoint_dir_refresh(dir, err))
         return false;
-    Saved *saved = shelf_find(shelf, name);
-    if (saved && !shelf_read_label(shelf, saved, err))
+    CheckpointEntry *saved = checkpoint_dir_find(dir, name);
+    if (saved && !checkpoint_dir_read_summary(dir, saved, err))
         return false;
-    if (!is_parcel(saved, parcel))
-        return fail(err, "%s%s: is %s after the copy", shelf->folder, name, saved ? "another file" : "not there");
+    if (!is_parcel(saved, upload))
+        return fail(err, "%s%s: is %s after the copy", dir->folder, name, saved ? "another file" : "not there");
     saved->label.health = HEALTH_SOUND;
     return true;
 }
 
-static bool deliver_as(Shelf *shelf, const Retention *retention, const Parcel *parcel, const char *name, bool *copied,
-                       Error *err)
+static bool deliver_as(CheckpointDir *dir, const Retention *retention, const Upload *upload, const char *name,
+                       bool *copied, Error *err)
 {
     const Error failure = *err;
-    Saved *holder = shelf_find(shelf, name);
-    if (holder && !shelf_read_label(shelf, holder, err))
+    CheckpointEntry *holder = checkpoint_dir_find(dir, name);
+    if (holder && !checkpoint_dir_read_summary(dir, holder, err))
         return false;
-    *copied = !is_parcel(holder, parcel);
+    *copied = !is_parcel(holder, upload);
     if (!*copied && holder->label.health == HEALTH_SOUND)
         return true;
     /* Replaced, it would fill Drive's trash; and some mounts replace nothing. */
-    if (holder && holder->label.health == HEALTH_DAMAGED && !shelf_remove(shelf, holder, err))
+    if (holder && holder->label.health == HEALTH_DAMAGED && !checkpoint_dir_remove(dir, holder, err))
         return false;
-    if (*copied && parcel->may_thin)
-        retention_make_room(retention, shelf, parcel->size, parcel->failures, &failure);
-    return shelf_put(shelf, parcel->path, name, !*copied, err) && confirm(shelf, name, parcel, err);
+    if (*copied && upload->may_prune_for_space)
+        retention_make_room(retention, dir, upload->size, upload->failures, &failure);
+    return checkpoint_dir_put(dir, upload->path, name, !*copied, err) && confirm(dir, name, upload, err);
 }
 
-bool deliver(Shelf *shelf, const Retention *retention, const Parcel *parcel, double *seconds, Error *err)
+bool deliver(CheckpointDir *dir, const Retention *retention, const Upload *upload, double *seconds, Error *err)
 {
     const double started = clock_seconds();
-    char *name = shelf_refresh(shelf, err) ? retention_place(retention, shelf, parcel->step, err) : NULL;
-    bool copied = false, ok = name && deliver_as(shelf, retention, parcel, name, &copied, err);
+    char *name = checkpoint_dir_refresh(dir, err) ? retention_place(retention, dir, upload->step, err) : NULL;
+    bool copied = false, ok = name && deliver_as(dir, retention, upload, name, &copied, err);
     *seconds = copied ? clock_seconds() - started : 0;
     if (ok && copied)
-        log_info("Checkpoint %s%s has %s, after %.1f s.", shelf->folder, name,
-                 shelf->kind >= STORAGE_CACHED ? "reached the mount, which uploads it later" : "arrived", *seconds);
+        log_info("Checkpoint %s%s has %s, after %.1f s.", dir->folder, name,
+                 dir->kind >= STORAGE_CACHED ? "reached the mount, which uploads it later" : "arrived", *seconds);
     free(name);
     return ok;
 }

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MAX_COURIERS = 2 };
+enum { MAX_UPLOADERS = 2 };
 
 /* In seconds. */
 enum {
@@ -30,16 +30,16 @@ enum {
 #define ASSUMED_SPEED 10e6
 
 typedef struct Entry {
-    Parcel parcel;
+    Upload upload;
     uint64_t serial;
-    unsigned awaited; /* a bit for each courier */
+    unsigned awaited; /* a bit for each uploader */
     bool disposable;
 } Entry;
 
-typedef struct Courier {
-    Outbox *outbox;
-    Shelf *shelf;
-    Supplies *supplies;
+typedef struct Uploader {
+    UploadQueue *queue;
+    CheckpointDir *dir;
+    SyncedInputs *inputs;
     unsigned bit;
     pthread_t thread;
     bool started;
@@ -52,10 +52,10 @@ typedef struct Courier {
     int failures;      /* in a row */
     double failing_since, retry_at;
     Error failure;
-} Courier;
+} Uploader;
 
-struct Outbox {
-    const StoreConfig *config;
+struct UploadQueue {
+    const CheckpointStoreConfig *config;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     Retention retention;
@@ -63,331 +63,331 @@ struct Outbox {
     size_t count, capacity;
     uint64_t newest; /* the serial that was given last */
     uint64_t best;   /* that of the run's best validation, or 0 */
-    Courier couriers[MAX_COURIERS];
-    int courier_count;
+    Uploader uploaders[MAX_UPLOADERS];
+    int uploader_count;
     bool draining, stopping, closing;
 };
 
-Outbox *outbox_create(const StoreConfig *config)
+UploadQueue *upload_queue_create(const CheckpointStoreConfig *config)
 {
-    Outbox *outbox = mem_alloc(1, sizeof *outbox);
-    outbox->config = config;
-    pthread_mutex_init(&outbox->lock, NULL);
-    pthread_cond_init(&outbox->changed, NULL);
-    return outbox;
+    UploadQueue *queue = mem_alloc(1, sizeof *queue);
+    queue->config = config;
+    pthread_mutex_init(&queue->lock, NULL);
+    pthread_cond_init(&queue->changed, NULL);
+    return queue;
 }
 
-void outbox_add_destination(Outbox *outbox, Shelf *shelf, Supplies *supplies)
+void upload_queue_add_destination(UploadQueue *queue, CheckpointDir *dir, SyncedInputs *inputs)
 {
-    const int index = outbox->courier_count++;
-    REQUIRE(index < MAX_COURIERS);
-    outbox->couriers[index] = (Courier){outbox, shelf, supplies, 1U << index, .arrived = -1};
+    const int index = queue->uploader_count++;
+    REQUIRE(index < MAX_UPLOADERS);
+    queue->uploaders[index] = (Uploader){queue, dir, inputs, 1U << index, .arrived = -1};
 }
 
-static void wait_at_most(Outbox *outbox, double seconds)
+static void wait_at_most(UploadQueue *queue, double seconds)
 {
     const struct timespec until = seconds_from_now(seconds);
-    pthread_cond_timedwait(&outbox->changed, &outbox->lock, &until);
+    pthread_cond_timedwait(&queue->changed, &queue->lock, &until);
 }
 
-static void drop_entry(Outbox *outbox, Entry *entry)
+static void drop_entry(UploadQueue *queue, Entry *entry)
 {
-    free(entry->parcel.path);
-    memmove(entry, entry + 1, (outbox->entries + --outbox->count - entry) * sizeof *entry);
+    free(entry->upload.path);
+    memmove(entry, entry + 1, (queue->entries + --queue->count - entry) * sizeof *entry);
 }
 
-static Entry *find_entry(const Outbox *outbox, uint64_t serial)
+static Entry *find_entry(const UploadQueue *queue, uint64_t serial)
 {
-    for (size_t i = 0; i < outbox->count; i++)
-        if (outbox->entries[i].serial == serial)
-            return &outbox->entries[i];
+    for (size_t i = 0; i < queue->count; i++)
+        if (queue->entries[i].serial == serial)
+            return &queue->entries[i];
     return NULL;
 }
 
-static bool is_essential(const Outbox *outbox, uint64_t serial)
+static bool is_essential(const UploadQueue *queue, uint64_t serial)
 {
-    return serial && (serial == outbox->newest || serial == outbox->best);
+    return serial && (serial == queue->newest || serial == queue->best);
 }
 
 /* The newest, then the best, then the rest from new to old. On a stop, only the first two are worth the time. */
-static Entry *next_entry(const Courier *courier)
+static Entry *next_entry(const Uploader *uploader)
 {
-    const Outbox *outbox = courier->outbox;
+    const UploadQueue *queue = uploader->queue;
     Entry *other = NULL;
-    for (size_t i = outbox->count; i-- > 0;) {
-        Entry *entry = &outbox->entries[i];
-        if (!(entry->awaited & courier->bit))
+    for (size_t i = queue->count; i-- > 0;) {
+        Entry *entry = &queue->entries[i];
+        if (!(entry->awaited & uploader->bit))
             continue;
-        if (is_essential(outbox, entry->serial))
+        if (is_essential(queue, entry->serial))
             return entry;
         other = other ? other : entry;
     }
-    return outbox->stopping ? NULL : other;
+    return queue->stopping ? NULL : other;
 }
 
 /* The best checkpoint, if it has yet to reach this destination. */
-static const Entry *awaited_best(const Courier *courier)
+static const Entry *awaited_best(const Uploader *uploader)
 {
-    const Entry *best = find_entry(courier->outbox, courier->outbox->best);
-    return best && (best->awaited & courier->bit) ? best : NULL;
+    const Entry *best = find_entry(uploader->queue, uploader->queue->best);
+    return best && (best->awaited & uploader->bit) ? best : NULL;
 }
 
-static bool has_work(const Courier *courier)
+static bool has_work(const Uploader *uploader)
 {
-    return next_entry(courier) || !courier->supplied || courier->untidy;
+    return next_entry(uploader) || !uploader->supplied || uploader->untidy;
 }
 
 /* For a destination that lacks the newest checkpoint. */
-static void describe_safety(const Courier *courier, char *text, size_t size)
+static void describe_safety(const Uploader *uploader, char *text, size_t size)
 {
-    const Outbox *outbox = courier->outbox;
-    const Entry *newest = find_entry(outbox, outbox->newest);
+    const UploadQueue *queue = uploader->queue;
+    const Entry *newest = find_entry(queue, queue->newest);
     char there[64] = "none from this command has arrived";
-    if (courier->arrived >= 0)
-        snprintf(there, sizeof there, "the last to arrive was step %" PRId64, courier->arrived);
-    if (newest && courier->behind)
-        snprintf(text, size, "step %" PRId64 " is safe at %s, but not yet at %s%s, where %s", newest->parcel.step,
-                 newest->parcel.path, courier->shelf->folder, courier->shelf->stem, there);
+    if (uploader->arrived >= 0)
+        snprintf(there, sizeof there, "the last to arrive was step %" PRId64, uploader->arrived);
+    if (newest && uploader->behind)
+        snprintf(text, size, "step %" PRId64 " is safe at %s, but not yet at %s%s, where %s", newest->upload.step,
+                 newest->upload.path, uploader->dir->folder, uploader->dir->stem, there);
     else
         snprintf(text, size, "%s",
-                 newest || courier->arrived >= 0 ? "the newest checkpoint has arrived"
-                                                 : "there is no checkpoint to copy yet");
+                 newest || uploader->arrived >= 0 ? "the newest checkpoint has arrived"
+                                                  : "there is no checkpoint to copy yet");
 }
 
-static void warn_of_delay(const Courier *courier, const char *cause)
+static void warn_of_delay(const Uploader *uploader, const char *cause)
 {
     char safety[2048];
-    describe_safety(courier, safety, sizeof safety);
+    describe_safety(uploader, safety, sizeof safety);
     log_warning("%s. ferry keeps trying; %s.", cause, safety);
 }
 
-static void note_failure(Courier *courier, const Error *err)
+static void note_failure(Uploader *uploader, const Error *err)
 {
     const double now = clock_seconds();
-    if (!courier->failures++) {
-        courier->failing_since = now;
-        warn_of_delay(courier, err->message);
+    if (!uploader->failures++) {
+        uploader->failing_since = now;
+        warn_of_delay(uploader, err->message);
     }
-    courier->failure = *err;
-    courier->retry_at = now + fmin(ldexp(0.25, MIN(courier->failures, 16)),
-                                   courier->outbox->draining ? LONGEST_PAUSE_AT_END : LONGEST_PAUSE);
+    uploader->failure = *err;
+    uploader->retry_at = now + fmin(ldexp(0.25, MIN(uploader->failures, 16)),
+                                    uploader->queue->draining ? LONGEST_PAUSE_AT_END : LONGEST_PAUSE);
 }
 
 /* Only the newest and the best are worth thinning the shelf for. */
-static bool carry(Courier *courier, const Entry *next, Error *err)
+static bool carry(Uploader *uploader, const Entry *next, Error *err)
 {
-    Outbox *outbox = courier->outbox;
-    const Retention retention = outbox->retention;
-    const uint64_t serial = courier->carrying = next->serial;
-    Parcel parcel = next->parcel;
-    parcel.path = mem_strdup(parcel.path);
-    parcel.may_thin = is_essential(outbox, serial);
-    parcel.failures = courier->failures;
-    *err = courier->failure;
-    pthread_mutex_unlock(&outbox->lock);
+    UploadQueue *queue = uploader->queue;
+    const Retention retention = queue->retention;
+    const uint64_t serial = uploader->carrying = next->serial;
+    Upload upload = next->upload;
+    upload.path = mem_strdup(upload.path);
+    upload.may_prune_for_space = is_essential(queue, serial);
+    upload.failures = uploader->failures;
+    *err = uploader->failure;
+    pthread_mutex_unlock(&queue->lock);
     double seconds;
-    const bool arrived = deliver(courier->shelf, &retention, &parcel, &seconds, err);
-    const bool given_up = !arrived && !parcel.may_thin && storage_was_full(err);
+    const bool arrived = deliver(uploader->dir, &retention, &upload, &seconds, err);
+    const bool given_up = !arrived && !upload.may_prune_for_space && storage_was_full(err);
     if (given_up)
-        log_warning("%s. Step %" PRId64 " is left out there, as newer ones have arrived.", err->message, parcel.step);
-    free(parcel.path);
-    pthread_mutex_lock(&outbox->lock);
+        log_warning("%s. Step %" PRId64 " is left out there, as newer ones have arrived.", err->message, upload.step);
+    free(upload.path);
+    pthread_mutex_lock(&queue->lock);
 
-    courier->carrying = 0;
+    uploader->carrying = 0;
     if (arrived) {
-        courier->arrived = MAX(courier->arrived, parcel.step);
-        courier->seconds = seconds > 0 ? fmax(seconds, (seconds + courier->seconds) / 2) : courier->seconds;
-        courier->behind &= serial != outbox->newest;
-        courier->untidy = true;
+        uploader->arrived = MAX(uploader->arrived, upload.step);
+        uploader->seconds = seconds > 0 ? fmax(seconds, (seconds + uploader->seconds) / 2) : uploader->seconds;
+        uploader->behind &= serial != queue->newest;
+        uploader->untidy = true;
     }
-    Entry *entry = find_entry(outbox, serial);
-    if (entry && (arrived || given_up) && !(entry->awaited &= ~courier->bit)) {
+    Entry *entry = find_entry(queue, serial);
+    if (entry && (arrived || given_up) && !(entry->awaited &= ~uploader->bit)) {
         if (entry->disposable)
-            unlink(entry->parcel.path);
-        drop_entry(outbox, entry);
+            unlink(entry->upload.path);
+        drop_entry(queue, entry);
     }
     return arrived || given_up;
 }
 
-static bool supply(Courier *courier, Error *err)
+static bool supply(Uploader *uploader, Error *err)
 {
-    pthread_mutex_unlock(&courier->outbox->lock);
-    const bool ok = supplies_send_next(courier->supplies, err);
-    pthread_mutex_lock(&courier->outbox->lock);
-    courier->supplied = supplies_are_sent(courier->supplies);
+    pthread_mutex_unlock(&uploader->queue->lock);
+    const bool ok = synced_inputs_send_next(uploader->inputs, err);
+    pthread_mutex_lock(&uploader->queue->lock);
+    uploader->supplied = synced_inputs_are_sent(uploader->inputs);
     return ok;
 }
 
 /* What goes wrong here loses no work, and is made good after the next delivery. */
-static void tidy(Courier *courier)
+static void tidy(Uploader *uploader)
 {
-    const Retention retention = courier->outbox->retention;
-    courier->untidy = false;
-    pthread_mutex_unlock(&courier->outbox->lock);
+    const Retention retention = uploader->queue->retention;
+    uploader->untidy = false;
+    pthread_mutex_unlock(&uploader->queue->lock);
     Error err;
-    if (!supplies_send_log(courier->supplies, &err) && !courier->shelf->transfer.cancelled)
+    if (!synced_inputs_send_log(uploader->inputs, &err) && !uploader->dir->transfer.cancelled)
         log_warning("%s. The log there is behind.", err.message);
-    if (!retention_prune(&retention, courier->shelf, &err) && !courier->shelf->transfer.cancelled)
+    if (!retention_prune(&retention, uploader->dir, &err) && !uploader->dir->transfer.cancelled)
         log_warning("%s. Pruning is put off.", err.message);
-    pthread_mutex_lock(&courier->outbox->lock);
+    pthread_mutex_lock(&uploader->queue->lock);
 }
 
 /* A little of each kind of work, so that frequent saves starve none. Called and left with the lock held. */
-static void make_round(Courier *courier)
+static void make_round(Uploader *uploader)
 {
-    Transfer *transfer = &courier->shelf->transfer;
-    const Entry *next = next_entry(courier);
+    Transfer *transfer = &uploader->dir->transfer;
+    const Entry *next = next_entry(uploader);
     Error err;
     transfer->cancelled = false;
-    if (courier->failures <= 1) /* the first retry has as long as the first try */
+    if (uploader->failures <= 1) /* the first retry has as long as the first try */
         transfer->progressed = clock_seconds();
-    courier->busy = true;
-    const bool writes = next || !courier->supplied, carried = !next || carry(courier, next, &err);
-    const bool ok = carried && (courier->supplied || supply(courier, &err));
-    if (ok && writes && courier->failures)
-        log_info("%s%s can be written again.", courier->shelf->folder, courier->shelf->stem);
+    uploader->busy = true;
+    const bool writes = next || !uploader->supplied, carried = !next || carry(uploader, next, &err);
+    const bool ok = carried && (uploader->supplied || supply(uploader, &err));
+    if (ok && writes && uploader->failures)
+        log_info("%s%s can be written again.", uploader->dir->folder, uploader->dir->stem);
     if (ok)
-        courier->failures = 0;
+        uploader->failures = 0;
     else if (!transfer->cancelled)
-        note_failure(courier, &err);
-    if (carried && courier->untidy)
-        tidy(courier);
-    courier->untidy |= ok && transfer->cancelled;
-    courier->busy = false;
-    pthread_cond_broadcast(&courier->outbox->changed);
+        note_failure(uploader, &err);
+    if (carried && uploader->untidy)
+        tidy(uploader);
+    uploader->untidy |= ok && transfer->cancelled;
+    uploader->busy = false;
+    pthread_cond_broadcast(&uploader->queue->changed);
 }
 
-static void *courier_main(void *argument)
+static void *uploader_main(void *argument)
 {
-    Courier *courier = argument;
-    Outbox *outbox = courier->outbox;
-    shelf_sweep(courier->shelf);
-    pthread_mutex_lock(&outbox->lock);
-    while (!outbox->closing) {
-        const double pause = has_work(courier) ? courier->retry_at - clock_seconds() : LONGEST_PAUSE;
+    Uploader *uploader = argument;
+    UploadQueue *queue = uploader->queue;
+    checkpoint_dir_sweep(uploader->dir);
+    pthread_mutex_lock(&queue->lock);
+    while (!queue->closing) {
+        const double pause = has_work(uploader) ? uploader->retry_at - clock_seconds() : LONGEST_PAUSE;
         if (pause > 0)
-            wait_at_most(outbox, pause);
+            wait_at_most(queue, pause);
         else
-            make_round(courier);
+            make_round(uploader);
     }
-    pthread_mutex_unlock(&outbox->lock);
+    pthread_mutex_unlock(&queue->lock);
     return NULL;
 }
 
-bool outbox_start(Outbox *outbox, const Retention *retention, Error *err)
+bool upload_queue_start(UploadQueue *queue, const Retention *retention, Error *err)
 {
-    outbox->retention = *retention;
-    outbox->retention.release = NULL;
+    queue->retention = *retention;
+    queue->retention.release = NULL;
     int status = 0;
-    for (int i = 0; i < outbox->courier_count && status == 0; i++) {
-        Courier *courier = &outbox->couriers[i];
-        courier->supplied = supplies_are_sent(courier->supplies);
-        status = thread_start(&courier->thread, courier_main, courier);
-        courier->started = status == 0;
+    for (int i = 0; i < queue->uploader_count && status == 0; i++) {
+        Uploader *uploader = &queue->uploaders[i];
+        uploader->supplied = synced_inputs_are_sent(uploader->inputs);
+        status = thread_start(&uploader->thread, uploader_main, uploader);
+        uploader->started = status == 0;
     }
     return status == 0 || fail(err, "cannot start the thread that copies checkpoints: %s", strerror(status));
 }
 
-bool outbox_free(Outbox *outbox)
+bool upload_queue_free(UploadQueue *queue)
 {
-    pthread_mutex_lock(&outbox->lock);
-    outbox->closing = true;
-    for (int i = 0; i < outbox->courier_count; i++)
-        outbox->couriers[i].shelf->transfer.cancelled = true;
-    pthread_cond_broadcast(&outbox->changed);
-    pthread_mutex_unlock(&outbox->lock);
+    pthread_mutex_lock(&queue->lock);
+    queue->closing = true;
+    for (int i = 0; i < queue->uploader_count; i++)
+        queue->uploaders[i].dir->transfer.cancelled = true;
+    pthread_cond_broadcast(&queue->changed);
+    pthread_mutex_unlock(&queue->lock);
     const struct timespec until = seconds_from_now(2);
     bool joined = true;
-    for (int i = 0; i < outbox->courier_count; i++)
-        joined &= !outbox->couriers[i].started || pthread_timedjoin_np(outbox->couriers[i].thread, NULL, &until) == 0;
+    for (int i = 0; i < queue->uploader_count; i++)
+        joined &= !queue->uploaders[i].started || pthread_timedjoin_np(queue->uploaders[i].thread, NULL, &until) == 0;
     if (!joined)
         return false;
-    while (outbox->count)
-        drop_entry(outbox, &outbox->entries[outbox->count - 1]);
-    pthread_mutex_destroy(&outbox->lock);
-    pthread_cond_destroy(&outbox->changed);
-    free(outbox->entries);
-    free(outbox);
+    while (queue->count)
+        drop_entry(queue, &queue->entries[queue->count - 1]);
+    pthread_mutex_destroy(&queue->lock);
+    pthread_cond_destroy(&queue->changed);
+    free(queue->entries);
+    free(queue);
     return true;
 }
 
-void outbox_post(Outbox *outbox, const Shelf *source, const Saved *saved, bool disposable)
+void upload_queue_post(UploadQueue *queue, const CheckpointDir *source, const CheckpointEntry *saved, bool disposable)
 {
-    pthread_mutex_lock(&outbox->lock);
-    RESERVE(outbox->entries, outbox->capacity, outbox->count + 1);
-    Entry *entry = &outbox->entries[outbox->count++];
+    pthread_mutex_lock(&queue->lock);
+    RESERVE(queue->entries, queue->capacity, queue->count + 1);
+    Entry *entry = &queue->entries[queue->count++];
     *entry = (Entry){{mem_strdup(saved->path), saved->step, saved->size, saved->label.checksum},
-                     ++outbox->newest,
+                     ++queue->newest,
                      .disposable = disposable};
     const RunRecord *run = &saved->label.run;
-    if (validation_is_among_best(run->validations, run->validation_count, saved->step, outbox->config->best_metric, 1))
-        outbox->best = entry->serial;
-    outbox->retention.step = MAX(outbox->retention.step, saved->step);
-    for (Courier *courier = outbox->couriers; courier < outbox->couriers + outbox->courier_count; courier++) {
-        courier->behind = courier->shelf != source;
-        if (!courier->behind) {
-            courier->arrived = MAX(courier->arrived, saved->step);
+    if (validation_is_among_best(run->validations, run->validation_count, saved->step, queue->config->best_metric, 1))
+        queue->best = entry->serial;
+    queue->retention.step = MAX(queue->retention.step, saved->step);
+    for (Uploader *uploader = queue->uploaders; uploader < queue->uploaders + queue->uploader_count; uploader++) {
+        uploader->behind = uploader->dir != source;
+        if (!uploader->behind) {
+            uploader->arrived = MAX(uploader->arrived, saved->step);
             continue;
         }
-        entry->awaited |= courier->bit;
-        courier->retry_at = 0;
-        if (courier->failures)
-            warn_of_delay(courier, courier->failure.message);
-        else if (courier->busy && clock_seconds() - courier->shelf->transfer.progressed > SILENCE)
-            warn_of_delay(courier, "The storage has not answered for a while");
+        entry->awaited |= uploader->bit;
+        uploader->retry_at = 0;
+        if (uploader->failures)
+            warn_of_delay(uploader, uploader->failure.message);
+        else if (uploader->busy && clock_seconds() - uploader->dir->transfer.progressed > SILENCE)
+            warn_of_delay(uploader, "The storage has not answered for a while");
     }
     if (!entry->awaited)
-        drop_entry(outbox, entry);
-    pthread_cond_broadcast(&outbox->changed);
-    pthread_mutex_unlock(&outbox->lock);
+        drop_entry(queue, entry);
+    pthread_cond_broadcast(&queue->changed);
+    pthread_mutex_unlock(&queue->lock);
 }
 
-bool outbox_withdraw(Outbox *outbox, const char *path, bool even_in_use)
+bool upload_queue_withdraw(UploadQueue *queue, const char *path, bool even_in_use)
 {
     bool in_use = false;
-    pthread_mutex_lock(&outbox->lock);
-    for (Entry *entry = outbox->entries; entry < outbox->entries + outbox->count; entry++) {
-        if (strcmp(entry->parcel.path, path) != 0)
+    pthread_mutex_lock(&queue->lock);
+    for (Entry *entry = queue->entries; entry < queue->entries + queue->count; entry++) {
+        if (strcmp(entry->upload.path, path) != 0)
             continue;
-        for (int i = 0; i < outbox->courier_count; i++)
-            in_use |= !even_in_use && outbox->couriers[i].carrying == entry->serial;
+        for (int i = 0; i < queue->uploader_count; i++)
+            in_use |= !even_in_use && queue->uploaders[i].carrying == entry->serial;
         if (!in_use)
-            drop_entry(outbox, entry);
+            drop_entry(queue, entry);
         break;
     }
-    pthread_mutex_unlock(&outbox->lock);
+    pthread_mutex_unlock(&queue->lock);
     return !in_use;
 }
 
-double outbox_seconds_needed(Outbox *outbox, uint64_t size)
+double upload_queue_seconds_needed(UploadQueue *queue, uint64_t size)
 {
     double most = 0;
-    pthread_mutex_lock(&outbox->lock);
-    for (const Courier *courier = outbox->couriers; courier < outbox->couriers + outbox->courier_count; courier++) {
-        const double setup = courier->shelf->remote ? 2 : 0.5;
-        most = fmax(most, setup + (courier->seconds > 0 ? 1.5 * courier->seconds : (double)size / ASSUMED_SPEED));
+    pthread_mutex_lock(&queue->lock);
+    for (const Uploader *uploader = queue->uploaders; uploader < queue->uploaders + queue->uploader_count; uploader++) {
+        const double setup = uploader->dir->remote ? 2 : 0.5;
+        most = fmax(most, setup + (uploader->seconds > 0 ? 1.5 * uploader->seconds : (double)size / ASSUMED_SPEED));
     }
-    pthread_mutex_unlock(&outbox->lock);
+    pthread_mutex_unlock(&queue->lock);
     return most;
 }
 
-/* Whether the wait for this courier goes on. A copy that is moving is always waited for, and so is one retry. */
-static bool is_awaited(Courier *courier, double began, double *essentials_done)
+/* Whether the wait for this uploader goes on. A copy that is moving is always waited for, and so is one retry. */
+static bool is_awaited(Uploader *uploader, double began, double *essentials_done)
 {
-    const Outbox *outbox = courier->outbox;
-    Transfer *transfer = &courier->shelf->transfer;
+    const UploadQueue *queue = uploader->queue;
+    Transfer *transfer = &uploader->dir->transfer;
     const double now = clock_seconds(), progressed = transfer->progressed;
-    const double patience = fmin(outbox->config->timeout, outbox->stopping ? PATIENCE_ON_STOP : INFINITY);
+    const double patience = fmin(queue->config->timeout, queue->stopping ? PATIENCE_ON_STOP : INFINITY);
     const bool carries_first =
-        courier->carrying == (courier->behind ? outbox->newest : outbox->best) && courier->carrying;
-    if (outbox->stopping && courier->busy && !carries_first && (courier->carrying || next_entry(courier)))
+        uploader->carrying == (uploader->behind ? queue->newest : queue->best) && uploader->carrying;
+    if (queue->stopping && uploader->busy && !carries_first && (uploader->carrying || next_entry(uploader)))
         transfer->cancelled = true;
-    if (courier->behind || awaited_best(courier) || !courier->supplied)
+    if (uploader->behind || awaited_best(uploader) || !uploader->supplied)
         *essentials_done = now;
-    if (!courier->busy)
-        return has_work(courier) && !(courier->failures > 1 && now - fmax(courier->failing_since, began) > patience);
+    if (!uploader->busy)
+        return has_work(uploader) && !(uploader->failures > 1 && now - fmax(uploader->failing_since, began) > patience);
     return now - fmax(progressed, began) <= fmax(patience, SLOW_SYNC) &&
-           !(outbox->stopping && now - *essentials_done > TIDYING_ON_STOP);
+           !(queue->stopping && now - *essentials_done > TIDYING_ON_STOP);
 }
 
 /* After a spot notice the machine goes when it goes, and there is no reason to give up first. */
@@ -396,60 +396,60 @@ static bool is_out_of_time(void)
     return stop_cause() != STOP_SPOT_NOTICE && clock_seconds() >= stop_deadline() - 0.1;
 }
 
-static void wait_for_couriers(Outbox *outbox)
+static void wait_for_uploaders(UploadQueue *queue)
 {
     const double began = clock_seconds();
     double essentials_done = began, announce_at = began + 2;
-    outbox->draining = true;
-    for (Courier *courier = outbox->couriers; courier < outbox->couriers + outbox->courier_count; courier++) {
-        courier->retry_at = 0;
-        courier->untidy = true;
+    queue->draining = true;
+    for (Uploader *uploader = queue->uploaders; uploader < queue->uploaders + queue->uploader_count; uploader++) {
+        uploader->retry_at = 0;
+        uploader->untidy = true;
     }
-    pthread_cond_broadcast(&outbox->changed);
+    pthread_cond_broadcast(&queue->changed);
     for (bool waiting = true; waiting && !is_out_of_time();) {
-        outbox->stopping = stop_cause() != STOP_NONE;
+        queue->stopping = stop_cause() != STOP_NONE;
         waiting = false;
-        for (int i = 0; i < outbox->courier_count; i++)
-            waiting |= is_awaited(&outbox->couriers[i], began, &essentials_done);
+        for (int i = 0; i < queue->uploader_count; i++)
+            waiting |= is_awaited(&queue->uploaders[i], began, &essentials_done);
         if (waiting && clock_seconds() > announce_at) {
             log_info("Waiting for the copies to arrive...");
             announce_at += LONGEST_PAUSE;
         }
         if (waiting)
-            wait_at_most(outbox, 0.05);
+            wait_at_most(queue, 0.05);
     }
 }
 
-static bool check_arrival(const Courier *courier, Error *err)
+static bool check_arrival(const Uploader *uploader, Error *err)
 {
-    const char *cause = courier->failures  ? courier->failure.message
+    const char *cause = uploader->failures ? uploader->failure.message
                         : is_out_of_time() ? "-max_time ran out"
                                            : "the storage does not answer";
     char safety[2048];
-    describe_safety(courier, safety, sizeof safety);
-    if (courier->behind)
+    describe_safety(uploader, safety, sizeof safety);
+    if (uploader->behind)
         return fail(err, "%s; the same command on this machine copies it; the cause: %s", safety, cause);
-    const Entry *best = awaited_best(courier);
+    const Entry *best = awaited_best(uploader);
     if (best)
         return fail(err,
                     "the best checkpoint is safe at %s, but not yet at %s%s; the same command on this machine copies "
                     "it; the cause: %s",
-                    best->parcel.path, courier->shelf->folder, courier->shelf->stem, cause);
-    return courier->supplied ||
+                    best->upload.path, uploader->dir->folder, uploader->dir->stem, cause);
+    return uploader->supplied ||
            fail(err, "%s%s: the data has not arrived; the same command on this machine copies it; the cause: %s",
-                courier->shelf->folder, courier->shelf->stem, cause);
+                uploader->dir->folder, uploader->dir->stem, cause);
 }
 
-bool outbox_drain(Outbox *outbox, Error *err)
+bool upload_queue_drain(UploadQueue *queue, Error *err)
 {
-    pthread_mutex_lock(&outbox->lock);
-    wait_for_couriers(outbox);
+    pthread_mutex_lock(&queue->lock);
+    wait_for_uploaders(queue);
     bool ok = true;
-    for (int i = 0; ok && i < outbox->courier_count; i++)
-        ok = check_arrival(&outbox->couriers[i], err);
-    for (size_t i = 0; ok && i < outbox->count; i++)
+    for (int i = 0; ok && i < queue->uploader_count; i++)
+        ok = check_arrival(&queue->uploaders[i], err);
+    for (size_t i = 0; ok && i < queue->count; i++)
         log_warning("The older %s has not been copied; the same command on this machine does that.",
-                    outbox->entries[i].parcel.path);
-    pthread_mutex_unlock(&outbox->lock);
+                    queue->entries[i].upload.path);
+    pthread_mutex_unlock(&queue->lock);
     return ok;
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the tests that make up a machine. It starts with no cards, and with NVML's stand-in.
+# Sourced by the tests that make up a machine. It starts with no GPUs, and with NVML's stand-in.
 source tests/support/cli.sh
 source "$root/tests/cmd/corpus.sh"
 
@@ -10,13 +10,13 @@ export LD_LIBRARY_PATH=$built/tests/cmd/doctor${LD_LIBRARY_PATH:+:$LD_LIBRARY_PA
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0
 unset CUDA_VISIBLE_DEVICES FERRY_MODULES FERRY_SKIP_CHECK
 
-# plug COUNT: /dev shows this many cards.
+# plug COUNT: /dev shows this many GPUs.
 plug() {
     rm -rf dev
     mkdir dev
     touch dev/nvidiactl dev/nvidia-uvm
-    for ((card = 0; card < $1; card++)); do
-        touch "dev/nvidia$card"
+    for ((gpu = 0; gpu < $1; gpu++)); do
+        touch "dev/nvidia$gpu"
     done
 }
 
@@ -38,8 +38,8 @@ ok "${training[@]}" -save_model m
 lacks err GPU
 translating=(translate -model m_step_1.pt -src line -beam_size 2 -max_length 2)
 
-# no_card TEXT: asking for a card fails with one line that holds TEXT, and leaves nothing.
-no_card() {
+# no_gpu TEXT: asking for a GPU fails with one line that holds TEXT, and leaves nothing.
+no_gpu() {
     local before
     before=$(ls -A)
     refused 1 "$1" "${training[@]}" -world_size 1 -gpu_ranks 0 -save_model new/m -metrics_file new/metrics

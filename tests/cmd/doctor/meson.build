@@ -14,8 +14,8 @@ made_up_machine = [
   ferry,
 ]
 
-test('no_card', files('test_no_gpu.sh'), depends: made_up_machine, suite: 'doctor', kwargs: test_options)
-test('cards', files('test_gpus.sh'), depends: [made_up_machine, emulated_module], suite: 'doctor', kwargs: test_options)
+test('no_gpu', files('test_no_gpu.sh'), depends: made_up_machine, suite: 'doctor', kwargs: test_options)
+test('gpus', files('test_gpus.sh'), depends: [made_up_machine, emulated_module], suite: 'doctor', kwargs: test_options)
 if nvcc.found()
   test('real_module', files('test_real_module.sh'), depends: [made_up_machine, cuda_module],
     suite: 'doctor', kwargs: test_options)

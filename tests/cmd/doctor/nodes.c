@@ -1,4 +1,4 @@
-/* Preloaded, this makes a search of /dev look in the folder dev instead, where a test can put cards. */
+/* Preloaded, this makes a search of /dev look in the folder dev instead, where a test can put GPUs. */
 #include <dlfcn.h>
 #include <glob.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Stands in for libnvidia-ml.so.1. The card on bus N is 10 * N percent busy, and has N * 1000 of 16000 MB in use. With
+/* Stands in for libnvidia-ml.so.1. The GPU on bus N is 10 * N percent busy, and has N * 1000 of 16000 MB in use. With
  * FAKE_NVML=mig it has no utilisation, and with FAKE_NVML=dead there is no driver. */
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The device options, the search for modules, and `ferry doctor`, where no card can be used.
+# The device options, the search for modules, and `ferry doctor`, where no GPU can be used.
 source tests/cmd/doctor/machine.sh
 
 for command in training translating; do
@@ -18,19 +18,19 @@ mkdir -p usr/{bin,lib/ferry} links elsewhere
 cp "$FERRY" usr/bin/ferry
 ln -s ../usr/bin/ferry links/ferry
 FERRY=$PWD/links/ferry
-no_card "libferry_cuda.so is in neither $(pwd -P)/usr/bin nor ../lib/ferry; install the CUDA toolkit"
+no_gpu "libferry_cuda.so is in neither $(pwd -P)/usr/bin nor ../lib/ferry; install the CUDA toolkit"
 holds err "To run on the CPU, leave out -gpu"
 cp "$built/tests/cmd/doctor/libneedy.so" usr/lib/ferry/libferry_cuda.so
-no_card "lib/ferry/libferry_cuda.so needs libabsent.so.1: cannot open"
+no_gpu "lib/ferry/libferry_cuda.so needs libabsent.so.1: cannot open"
 holds err "add the library's folder to LD_LIBRARY_PATH"
 echo text >usr/bin/libferry_cuda.so
-no_card "usr/bin/libferry_cuda.so: file too short; build or install ferry again"
+no_gpu "usr/bin/libferry_cuda.so: file too short; build or install ferry again"
 cp "$built/tests/cmd/doctor/libnodes.so" usr/bin/libferry_cuda.so
-no_card "undefined symbol: ferry_cuda_module; build or install ferry again"
+no_gpu "undefined symbol: ferry_cuda_module; build or install ferry again"
 export FERRY_MODULES=elsewhere
-no_card "libferry_cuda.so is not in elsewhere, which FERRY_MODULES names"
+no_gpu "libferry_cuda.so is not in elsewhere, which FERRY_MODULES names"
 cp "$built/tests/cmd/doctor/libstale.so" usr/bin/libferry_cuda.so
-FERRY_MODULES=usr/bin no_card "another version of ferry"
+FERRY_MODULES=usr/bin no_gpu "another version of ferry"
 
 mkdir "my drive" nfs
 printf '%s\n' "/dev/sda / ext4 rw 0 0" "fusectl /sys/fs/fuse/connections fusectl rw 0 0" \
@@ -48,7 +48,7 @@ holds out "NVML     not found"
 holds out "rclone   not on the PATH"
 refused 1 "libferry_cuda.so is not in" doctor -gpu 0
 
-# A card that lies idle gets one note. One that cannot be used is a fault.
+# A GPU that lies idle gets one note. One that cannot be used is a fault.
 plug 2
 refused 1 "libferry_cuda.so is not in" doctor
 ok "${training[@]}" -keep_checkpoint 0

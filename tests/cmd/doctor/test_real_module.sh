@@ -12,7 +12,7 @@ ok "${training[@]}" -save_model again
 holds err "Starting training on CPU"
 ok "${translating[@]}" -model again_step_1.pt
 equal "$(wc -l <pred.txt)" 1
-no_card "libferry_cuda.so needs hidden/libcublasLt.so."
+no_gpu "libferry_cuda.so needs hidden/libcublasLt.so."
 holds err "install the CUDA toolkit with cuBLAS"
 ok doctor
 holds out "libferry_cuda.so does not load"
@@ -21,7 +21,7 @@ holds out "NCCL     not found"
 # The toolkit, and no driver. NVIDIA's libraries keep memory that they never free.
 rm hidden/libcublas*
 export ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0
-no_card "there is no NVIDIA driver"
+no_gpu "there is no NVIDIA driver"
 "$built/onmt/onmt_translate" "${translating[@]:1}" -gpu 0 2>err && die "it translated without a driver"
 holds err "there is no NVIDIA driver"
 ok doctor

@@ -6,7 +6,7 @@ test('batching', executable('test_batching', 'test_batching.c', batching_sources
 foreach name : ['replies', 'limits', 'stalled', 'guard', 'models', 'metrics', 'hosting']
   test('serve_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'serve', kwargs: test_options)
 endforeach
-test('serve_card', files('test_gpu.sh'), depends: [made_up_machine, emulated_module], suite: 'serve', kwargs: test_options)
+test('serve_gpu', files('test_gpu.sh'), depends: [made_up_machine, emulated_module], suite: 'serve', kwargs: test_options)
 test('serve_old_driver', files('test_old_driver.sh'),
   depends: [made_up_machine, shared_module('old_driver', 'old_driver.c', include_directories: root)],
   suite: 'serve', kwargs: test_options)

@@ -9,7 +9,7 @@ enum { LENGTH = 6, MANY = 40 };
 typedef struct Bench {
     Rig rig;
     Batching batching;
-    OrderList done;
+    RequestList done;
 } Bench;
 
 static void bench_open(Bench *bench)
@@ -23,7 +23,7 @@ static void bench_open(Bench *bench)
 
 static void expect_idle(const Bench *bench)
 {
-    assert_int_equal(bench->batching.order_count + bench->batching.task_count, 0);
+    assert_int_equal(bench->batching.request_count + bench->batching.task_count, 0);
     assert_int_equal(bench->batching.activity.waiting + bench->batching.activity.running, 0);
     assert_int_equal(bench->rig.script.live_histories, 0);
 }
@@ -35,13 +35,13 @@ static void bench_close(Bench *bench)
     rig_close(&bench->rig);
 }
 
-static void add_order(Bench *bench, Order *order, int lines)
+static void add_order(Bench *bench, TranslateRequest *order, int lines)
 {
     Buffer body = {0};
     for (int i = 0; i < lines; i++)
         buffer_printf(&body, "a %c\n", 'a' + i % 8);
     Error err;
-    assert_int_equal(order_read(order, FORMAT_LINES, buffer_span(&body), lines, &err), MHD_HTTP_OK);
+    assert_int_equal(request_read(order, FORMAT_LINES, buffer_span(&body), lines, &err), MHD_HTTP_OK);
     buffer_free(&body);
     batching_add(&bench->batching, order);
 }
@@ -57,7 +57,7 @@ static void test_a_failed_step_answers_its_orders_and_leaves_no_trace(void **sta
     (void)state;
     Bench bench;
     bench_open(&bench);
-    Order before, failed, after;
+    TranslateRequest before, failed, after;
     add_order(&bench, &before, MANY);
     take_steps(&bench, MANY * LENGTH);
     bool *const faults[] = {&bench.rig.script.failing, &bench.rig.script.diverged};
@@ -80,10 +80,10 @@ static void test_a_failed_step_answers_its_orders_and_leaves_no_trace(void **sta
         take_steps(&bench, MANY * LENGTH);
         assert_int_equal(after.status, MHD_HTTP_OK);
         assert_string_equal(after.reply.data, before.reply.data);
-        order_free(&failed);
-        order_free(&after);
+        request_free(&failed);
+        request_free(&after);
     }
-    order_free(&before);
+    request_free(&before);
     bench_close(&bench);
 }
 
@@ -93,7 +93,7 @@ static void test_only_full_steps_price_a_slot_and_the_joining_one_is_full(void *
     Bench bench;
     bench_open(&bench);
     const Rate *priced = &bench.batching.capacity.seconds_per_step;
-    Order few, many;
+    TranslateRequest few, many;
     add_order(&bench, &few, 2);
     take_steps(&bench, 2 * LENGTH);
     assert_int_equal(few.finished, 2);
@@ -103,8 +103,8 @@ static void test_only_full_steps_price_a_slot_and_the_joining_one_is_full(void *
     assert_true(priced->below == bench.rig.config.batch_size);
     many.abandoned = true;
     take_steps(&bench, 1);
-    order_free(&few);
-    order_free(&many);
+    request_free(&few);
+    request_free(&many);
     bench_close(&bench);
 }
 

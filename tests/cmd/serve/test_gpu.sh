@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# An endpoint on a made-up machine with the emulated card.
+# An endpoint on a made-up machine with the emulated GPU.
 emulation=$FERRY_EMULATION
 # shellcheck source=tests/cmd/doctor/machine.sh
 source tests/cmd/doctor/machine.sh
@@ -16,7 +16,7 @@ ok "${translating[@]}" -gpu 0 -output expected
 FERRY_SAGEMAKER_ROOT=ml FERRY_IP=127.0.0.1 FERRY_PORT=0 FERRY_BEAM_SIZE=2 FERRY_MAX_LENGTH=2 FERRY_BATCH_SIZE=1 \
     FERRY_METRICS_FORMAT=emf FERRY_METRICS_EVERY=0.1s launch "$FERRY" serve
 equal "$(metric 'gpu_utilization_ratio{gpu="0"}')" 0.1
-metric_exceeds 'gpu_memory_bytes{gpu="0"}' 1.5e10 || die "the card's memory is not reported"
+metric_exceeds 'gpu_memory_bytes{gpu="0"}' 1.5e10 || die "the GPU's memory is not reported"
 eventually grep -q '"GpuUtilization":10' server.out
 
 answers 200 /to_cpu/0

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* Four of these make a NaN, and so do two in 16 bits: a guard that is read spoils the result. */
-enum { GUARD_BYTE = 0xff, MOST_FAULTS = 8, CARD_ALIGNMENT = 256 };
+enum { GUARD_BYTE = 0xff, MOST_FAULTS = 8, GPU_ALIGNMENT = 256 };
 
 static const size_t element_sizes[] = {
     [ELEMENT_F32] = 4, [ELEMENT_BF16] = 2, [ELEMENT_F16] = 2, [ELEMENT_INT32] = 4, [ELEMENT_F64] = 8};
@@ -148,7 +148,7 @@ static Array *new_array(Rig *rig, Matrix shape, Element element)
     array->count = 2 * array->margin + (size_t)(shape.rows - 1) * shape.stride + shape.columns;
     array->values = mem_alloc((size_t)shape.rows * shape.columns, sizeof *array->values);
     array->image = mem_alloc(array_bytes(array), 1);
-    array->lead = rig->device->is_card ? -array_bytes(array) % CARD_ALIGNMENT & (rig->aligned ? ~15 : ~0) : 0;
+    array->lead = rig->device->is_gpu ? -array_bytes(array) % GPU_ALIGNMENT & (rig->aligned ? ~15 : ~0) : 0;
     array->memory = RUN(rig, allocate, array->lead + array_bytes(array));
     expect(array->memory, "out of device memory");
     array->memory += array->lead;
@@ -294,7 +294,7 @@ void log_softmax(double *values, int count)
         values[i] -= highest + log(sum);
 }
 
-/* Faults do not end a test at once, so that one run on a borrowed card tells as much as it can. */
+/* Faults do not end a test at once, so that one run on a borrowed GPU tells as much as it can. */
 static int faults;
 
 static PRINTF_LIKE(2) void report(const Rig *rig, const char *format, ...)
@@ -409,11 +409,11 @@ static void run_on_every_isa(const Trials *trials)
     }
 }
 
-/* Straight from the module: ferry's own check of a card would stop at a fault that these tests are to explain. */
-static Device *open_card(int card)
+/* Straight from the module: ferry's own check of a GPU would stop at a fault that these tests are to explain. */
+static Device *open_gpu(int gpu)
 {
     const char *folder = getenv("FERRY_MODULES");
-    expect(folder, "FERRY_TEST_CARD needs FERRY_MODULES, the folder that holds libferry_cuda.so");
+    expect(folder, "FERRY_TEST_GPU needs FERRY_MODULES, the folder that holds libferry_cuda.so");
     char *path = mem_format("%s/libferry_cuda.so", folder);
     void *library = dlopen(path, RTLD_NOW);
     free(path);
@@ -421,7 +421,7 @@ static Device *open_card(int card)
     const CudaModule *module = dlsym(library, CUDA_MODULE_SYMBOL);
     expect(module && module->table_size == sizeof(Kernels), "the module in %s is from another build", folder);
     Error err;
-    Device *device = module->open(card, &err);
+    Device *device = module->open(gpu, &err);
     expect_ok(device, &err);
     return device;
 }
@@ -433,9 +433,9 @@ static int number_in(const char *variable, int otherwise)
 }
 
 /* With a stride, each type starts at another trial. */
-static void run_on_card(int card, const Trials *trials)
+static void run_on_gpu(int gpu, const Trials *trials)
 {
-    Device *device = open_card(card);
+    Device *device = open_gpu(gpu);
     const int stride = MAX(number_in("FERRY_TEST_STRIDE", 1), 1);
     for (DataType type = TYPE_F32; type <= (trials->float32_only ? TYPE_F32 : TYPE_F16); type++) {
         if (!device_has_type(device, type))
@@ -456,11 +456,11 @@ static void run_on_card(int card, const Trials *trials)
 
 void run_trials_test(void **state)
 {
-    const int card = number_in("FERRY_TEST_CARD", -1);
+    const int gpu = number_in("FERRY_TEST_GPU", -1);
     faults = 0;
-    if (card < 0)
+    if (gpu < 0)
         run_on_every_isa(*state);
     else
-        run_on_card(card, *state);
+        run_on_gpu(gpu, *state);
     expect(!faults, "%d faults", faults);
 }

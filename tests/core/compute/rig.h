@@ -5,7 +5,7 @@
  * guards round its rows. It runs the trial again with more threads and with the rows in pieces, and expects the same
  * bits. Device memory is touched only through the kernel table.
  *
- * FERRY_TEST_CARD=N puts card N of the module in $FERRY_MODULES in the CPU's place. A card must repeat its bits when a
+ * FERRY_TEST_GPU=N puts GPU N of the module in $FERRY_MODULES in the CPU's place. A GPU must repeat its bits when a
  * call is repeated; rows in pieces need only be right. FERRY_TEST_STRIDE=N runs every N-th trial. */
 #pragma once
 
@@ -24,7 +24,7 @@ typedef struct Array {
     double tolerance; /* times 1 + |value|, beyond the type's rounding. 0 for equality, INFINITY for no check */
     Element element;
     size_t margin, count; /* guard elements at each end, and all elements */
-    size_t lead;          /* bytes allocated before `memory`, which bring its end to that of a card's allocation */
+    size_t lead;          /* bytes allocated before `memory`, which bring its end to that of a GPU's allocation */
     char *memory;
     char *image; /* a host copy of the memory */
 } Array;
@@ -35,7 +35,7 @@ typedef struct Rig {
     int number;    /* of the trial */
     Random random, cuts;
     bool checking, in_pieces;
-    bool aligned; /* rows start on 16 bytes, as a card's vector loads need */
+    bool aligned; /* rows start on 16 bytes, as a GPU's vector loads need */
     uint64_t digest;
     Array arrays[24];
     int array_count;

@@ -13,22 +13,22 @@ typedef struct Problem {
 /* Rows are skipped here and there, which the kernels must leave alone. Returns the rows needed, as a segment. */
 static Segment draw_segments(Rig *rig, Problem *p, bool crowded)
 {
-    Reach *reach = &p->args.reach;
-    reach->count = crowded ? MOST_SEGMENTS : draw_size(rig, 4);
-    p->segment_array = new_ints(rig, reach->count, 4, 1);
-    reach->segments = p->segment_array->matrix.data;
+    AttentionRanges *ranges = &p->args.ranges;
+    ranges->count = crowded ? MOST_SEGMENTS : draw_size(rig, 4);
+    p->segment_array = new_ints(rig, ranges->count, 4, 1);
+    ranges->segments = p->segment_array->matrix.data;
     Segment all = {0};
-    for (int i = 0; i < reach->count; i++) {
+    for (int i = 0; i < ranges->count; i++) {
         Segment *s = &p->segments[i];
         s->first_query = all.queries + draw_flag(rig);
         s->first_key = all.keys + draw_flag(rig);
         s->queries = draw_size(rig, crowded ? 5 : MOST_KEYS);
-        s->keys = reach->causal ? s->queries : draw_size(rig, crowded ? 5 : MOST_KEYS);
+        s->keys = ranges->causal ? s->queries : draw_size(rig, crowded ? 5 : MOST_KEYS);
         memcpy(&AT(p->segment_array, i, 0), (double[]){s->first_query, s->queries, s->first_key, s->keys},
                sizeof(double[4]));
         all.queries = s->first_query + s->queries;
         all.keys = s->first_key + s->keys;
-        reach->most_keys = MAX(reach->most_keys, s->keys);
+        ranges->most_keys = MAX(ranges->most_keys, s->keys);
     }
     return all;
 }
@@ -37,7 +37,7 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
 {
     const bool crowded = rig->number % 8 == 7;
     const int heads = crowded ? 3 : draw_size(rig, 3);
-    *p = (Problem){.args = {.heads = heads, .reach.causal = !cached && draw_flag(rig)}};
+    *p = (Problem){.args = {.heads = heads, .ranges.causal = !cached && draw_flag(rig)}};
     p->size = rig->number % 16 == 5 ? 120 + draw_width(rig, 150) : draw_width(rig, 70);
     const Segment all = draw_segments(rig, p, crowded);
     const int width = heads * p->size, key_rows = cached ? draw_size(rig, 100) : all.keys;
@@ -47,14 +47,15 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     p->values = new_matrix(rig, key_rows, width, type);
     p->output = new_matrix(rig, all.queries, width, query_type);
     p->key_rows = cached ? new_ints(rig, all.keys, 1, key_rows) : absent(rig);
-    p->weights = cached && draw_flag(rig) ? new_floats(rig, all.queries, heads * p->args.reach.most_keys) : absent(rig);
+    p->weights =
+        cached && draw_flag(rig) ? new_floats(rig, all.queries, heads * p->args.ranges.most_keys) : absent(rig);
     p->drops = cached ? (Drops){0} : draw_drops(rig, all.queries);
     p->args.queries = p->queries->matrix;
     p->args.keys = p->keys->matrix;
     p->args.values = p->values->matrix;
     p->args.output = p->output->matrix;
     p->args.scale = 5 / sqrtf((float)p->size);
-    p->args.reach.key_rows = p->key_rows->matrix.data;
+    p->args.ranges.key_rows = p->key_rows->matrix.data;
     p->args.dropout = p->drops.dropout;
     p->args.weights = p->weights->matrix;
 }
@@ -86,7 +87,7 @@ static void clear_rows(Array *array, int first, int count)
 /* Returns the number of keys that the query in `row` sees. */
 static int weigh(const Problem *p, Segment s, int row, int head, double *weights)
 {
-    int seen = p->args.reach.causal ? row - s.first_query + 1 : s.keys;
+    int seen = p->args.ranges.causal ? row - s.first_query + 1 : s.keys;
     for (int k = 0; k < seen; k++)
         weights[k] = p->args.scale * head_dot(p, head, p->queries, row, p->keys, key_row(p, s, k));
     log_softmax(weights, seen);
@@ -102,7 +103,7 @@ static void attend(const Problem *p, Segment s, int row, int head)
         head_add(p, head, p->output, row, p->values, key_row(p, s, k),
                  weights[k] * drop_factor(p->drops, row, head * HEAD_FEATURES + k));
         if (p->weights->values)
-            AT(p->weights, row, head * p->args.reach.most_keys + k) = weights[k];
+            AT(p->weights, row, head * p->args.ranges.most_keys + k) = weights[k];
     }
 }
 
@@ -111,16 +112,16 @@ static void forward(Rig *rig, bool cached)
     Problem p;
     draw_problem(rig, &p, cached);
     rig_upload(rig);
-    for (Piece piece = {0}; next_piece(rig, p.args.reach.count, &piece);) {
+    for (Piece piece = {0}; next_piece(rig, p.args.ranges.count, &piece);) {
         AttentionArgs args = p.args;
-        args.reach.segments += piece.first;
-        args.reach.count = piece.count;
+        args.ranges.segments += piece.first;
+        args.ranges.count = piece.count;
         (cached ? rig->device->kernels->cached_attention : rig->device->kernels->attention)(rig->device, &args);
     }
     if (!rig_download(rig))
         return;
 
-    for (const Segment *s = p.segments; s < p.segments + p.args.reach.count; s++) {
+    for (const Segment *s = p.segments; s < p.segments + p.args.ranges.count; s++) {
         clear_rows(p.output, s->first_query, s->queries);
         for (int i = 0; i < s->queries * p.args.heads; i++)
             attend(&p, *s, s->first_query + i / p.args.heads, i % p.args.heads);
@@ -189,7 +190,7 @@ static void attention_grad(Rig *rig)
     if (!rig_download(rig))
         return;
 
-    for (const Segment *s = p.segments; s < p.segments + p.args.reach.count; s++) {
+    for (const Segment *s = p.segments; s < p.segments + p.args.ranges.count; s++) {
         if (!args.accumulate) {
             clear_rows(grads.queries, s->first_query, s->queries);
             clear_rows(grads.keys, s->first_key, s->keys);

@@ -24,10 +24,10 @@ static void fill_with_places(uint32_t *words, size_t first, size_t count)
         words[i] = dropout_hash((uint32_t)i);
 }
 
-/* More than a card stages at once, in one transfer or in many, from memory that is overwritten at once. */
+/* More than a GPU stages at once, in one transfer or in many, from memory that is overwritten at once. */
 static void large_transfers(Rig *rig)
 {
-    const size_t count = (rig->device->is_card ? 10 << 20 : 1 << 19) + 3, step = rig->number ? 100003 : count;
+    const size_t count = (rig->device->is_gpu ? 10 << 20 : 1 << 19) + 3, step = rig->number ? 100003 : count;
     uint32_t *host = mem_alloc(count, sizeof *host), *memory = RUN(rig, allocate, count * sizeof *host);
     expect(memory, "out of device memory");
     for (size_t first = 0; first < count; first += step) {

@@ -5,7 +5,7 @@ typedef struct Shape {
     int rows, columns;
 } Shape;
 
-/* Every fourth is large enough to be shared among threads, and every eighth is wider than a card's block. */
+/* Every fourth is large enough to be shared among threads, and every eighth is wider than a GPU's block. */
 static Shape draw_shape(Rig *rig)
 {
     if (rig->number % 8 == 5)

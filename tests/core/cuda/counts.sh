@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints the table of docs/gpu-emulation.md: what an update and a search step of *base* ask of a card with 15 GB.
+# Prints the table of docs/gpu-emulation.md: what an update and a search step of *base* ask of a GPU with 15 GB.
 # Run it from the root of a checkout that is built. It needs 2 GB of memory and as much in $TMPDIR.
 # shellcheck source=tests/core/cuda/emulation.sh
 source tests/core/cuda/emulation.sh
@@ -12,7 +12,7 @@ FERRY_EMU_COUNTS=train.tsv ok train -data data -save_model base -layers 6 -rnn_s
     -transformer_ff 2048 -heads 8 -encoder_type transformer -decoder_type transformer -position_encoding -dropout 0.1 \
     -batch_size 4096 -batch_type tokens -normalization tokens -accum_count 2 -optim adam -adam_beta2 0.998 \
     -decay_method noam -learning_rate 2 -max_grad_norm 0 -param_init 0 -param_init_glorot -label_smoothing 0.1 \
-    -seed 1 -train_steps 100 "${train_on_card[@]}"
+    -seed 1 -train_steps 100 "${train_on_gpu[@]}"
 head -n 30 "$corpus/src-test.txt" >source
 FERRY_EMU_COUNTS=search.tsv ok translate -model base_step_100.pt -src source -beam_size 4 -min_length 25 -max_length 25 -gpu 0
 

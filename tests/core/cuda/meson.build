@@ -1,4 +1,4 @@
-# The CUDA module on an emulated card: see docs/gpu-emulation.md. With FERRY_MODULES set to this folder, ferry uses it.
+# The CUDA module on an emulated GPU: see docs/gpu-emulation.md. With FERRY_MODULES set to this folder, ferry uses it.
 emulation_folder = meson.current_build_dir()
 
 # Sanitisers lose track of stacks that are switched by hand.
@@ -8,7 +8,7 @@ emulation_options = {
   'gnu_symbol_visibility': 'hidden',
 }
 host_arguments = ['-fno-strict-aliasing', '-ffp-contract=off', '-Wno-missing-field-initializers']
-# A card faults on a misaligned access, and x86 does not.
+# A GPU faults on a misaligned access, and x86 does not.
 kernel_arguments = host_arguments + ['-g1', '-fsanitize=alignment,bounds', '-fsanitize-undefined-trap-on-error']
 
 # It has NCCL's name so that the module, which is linked to it, finds it already loaded and never opens a real one.
@@ -29,16 +29,16 @@ module_options = emulation_options + {
 }
 emulated_module = shared_library('ferry_cuda', link_whole: module_on_host, link_with: emulator, kwargs: module_options)
 
-on_card = {
+on_gpu = {
   'FERRY_MODULES': emulation_folder,
   'FERRY_EMULATION': emulation_folder,
-  'FERRY_TEST_CARD': '0',
+  'FERRY_TEST_GPU': '0',
   'FERRY_EMU_CAPABILITY': '80',
   'FERRY': meson.project_build_root() / 'ferry',
 }
-ferry_on_card = {'depends': [ferry, emulated_module]} + test_options
+ferry_on_gpu = {'depends': [ferry, emulated_module]} + test_options
 
-test('cuda_waits', files('test_waits.sh'), suite: 'cuda', kwargs: ferry_on_card)
+test('cuda_waits', files('test_waits.sh'), suite: 'cuda', kwargs: ferry_on_gpu)
 
 # The rest spend their time in code that is not sanitised.
 if get_option('b_sanitize') != 'none'
@@ -50,17 +50,17 @@ test('cuda_rules', executable('test_rules', 'test_rules.cc', link_with: emulator
   suite: 'cuda', kwargs: test_options)
 
 foreach name, program : kernel_tests
-  test('cuda_' + name, program, depends: emulated_module, env: on_card + {'FERRY_TEST_STRIDE': name == 'memory' ? '1' : '5'},
+  test('cuda_' + name, program, depends: emulated_module, env: on_gpu + {'FERRY_TEST_STRIDE': name == 'memory' ? '1' : '5'},
     suite: 'cuda', timeout: 300)
-  test('cuda_all_' + name, program, depends: emulated_module, env: on_card, suite: 'long', timeout: 900)
+  test('cuda_all_' + name, program, depends: emulated_module, env: on_gpu, suite: 'long', timeout: 900)
 endforeach
 
-test('cuda_fp16', files('test_fp16.sh'), suite: 'cuda', kwargs: ferry_on_card)
-test('cuda_fixtures', files('test_fixtures.sh'), args: '20', suite: 'cuda', kwargs: ferry_on_card)
+test('cuda_fp16', files('test_fp16.sh'), suite: 'cuda', kwargs: ferry_on_gpu)
+test('cuda_fixtures', files('test_fixtures.sh'), args: '20', suite: 'cuda', kwargs: ferry_on_gpu)
 
-# The CPU's own tests of the fixtures, through a program that adds the options for a card.
-as_on_cpu = ferry_on_card + {'env': on_card + {'FERRY': meson.project_source_root() / 'tests/gpu/on_gpu.sh',
-  'FERRY_PROGRAM': on_card['FERRY'], 'FERRY_SKIP_CHECK': '1'}}
+# The CPU's own tests of the fixtures, through a program that adds the options for a GPU.
+as_on_cpu = ferry_on_gpu + {'env': on_gpu + {'FERRY': meson.project_source_root() / 'tests/gpu/on_gpu.sh',
+  'FERRY_PROGRAM': on_gpu['FERRY'], 'FERRY_SKIP_CHECK': '1'}}
 test('cuda_continued_fixtures', files('../../models/train/test_continued_fixtures.sh'), suite: 'cuda', kwargs: as_on_cpu)
 foreach name : ['transformer', 'lstm']
   test('cuda_all_fixtures_' + name, files('../../models/translate/test_fixtures.sh'), args: name, suite: 'long', kwargs: as_on_cpu)
@@ -71,8 +71,8 @@ mistakes = {
   'deleted_barrier': ['rows.cu', '/^ *__syncthreads();$/d', 'rows', 'wrong values'],
   'read_out_of_bounds': ['rows.cu', 's/base + lane < args.rows.rows && //', 'rows', 'out of bounds: byte'],
   'wrong_leading_dimension': ['blas.cu', 's/matrix.rows, matrix.stride, type/matrix.rows, matrix.columns, type/', 'linear', 'wrong values'],
-  'host_read': ['rows.cu', 's/^ *launch_by_quads(card_of(device), embed_kernel/if (args->ids[0] >= 0) &/', 'rows', 'the host touched device memory'],
-  'missing_stream_wait': ['transfers.cu', 's/cudaStreamWaitEvent([^)]*)/cudaSuccess/', 'loss', 'emulated card: out of bounds'],
+  'host_read': ['rows.cu', 's/^ *launch_by_quads(gpu_of(device), embed_kernel/if (args->ids[0] >= 0) &/', 'rows', 'the host touched device memory'],
+  'missing_stream_wait': ['transfers.cu', 's/cudaStreamWaitEvent([^)]*)/cudaSuccess/', 'loss', 'emulated GPU: out of bounds'],
 }
 foreach name, mistake : mistakes
   # The linker takes from the archive only what the changed file does not define.

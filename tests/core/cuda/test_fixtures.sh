@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# test_fixtures.sh LINES: on the emulated card, both fixtures give OpenNMT-py's first texts and scores.
-# The card passes ferry's own check on the way.
+# test_fixtures.sh LINES: on the emulated GPU, both fixtures give OpenNMT-py's first texts and scores.
+# The GPU passes ferry's own check on the way.
 # shellcheck source=tests/core/cuda/emulation.sh
 source tests/core/cuda/emulation.sh
 need_shared

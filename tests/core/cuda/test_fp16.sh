@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# On a card without bf16, a Transformer learns the toy task in fp16 as it does in float32 on the CPU, although its
+# On a GPU without bf16, a Transformer learns the toy task in fp16 as it does in float32 on the CPU, although its
 # gradient overflows on the way.
 # shellcheck source=tests/core/cuda/emulation.sh
 source tests/core/cuda/emulation.sh
@@ -15,6 +15,6 @@ learn() {
 }
 
 on_cpu=$(learn cpu -model_dtype fp32)
-on_card=$(FERRY_EMU_CAPABILITY=75 learn card "${train_on_card[@]}")
+on_gpu=$(FERRY_EMU_CAPABILITY=75 learn GPU "${train_on_gpu[@]}")
 holds err "overflowed fp16, and was made again"
-((on_card >= 80 && on_card >= on_cpu - 5)) || die "the accuracy is $on_card in fp16, and $on_cpu on the CPU"
+((on_gpu >= 80 && on_gpu >= on_cpu - 5)) || die "the accuracy is $on_gpu in fp16, and $on_cpu on the CPU"

@@ -5,6 +5,6 @@ module=$(realpath -- "$1") program=$(realpath -- "$2")
 source tests/support/cli.sh
 
 ln -s "$module" libferry_cuda.so
-! FERRY_TEST_CARD=0 FERRY_MODULES=$scratch "$program" >out 2>&1 ||
+! FERRY_TEST_GPU=0 FERRY_MODULES=$scratch "$program" >out 2>&1 ||
     die "the mistake went unnoticed; does its pattern in tests/core/cuda/meson.build still match the source?"
 holds out "$3"

@@ -1,4 +1,4 @@
-/* The emulated card refuses what a real one would, and is as unhelpful as a real one may be. */
+/* The emulated GPU refuses what a real one would, and is as unhelpful as a real one may be. */
 #include <cublasLt.h>
 #include <nccl.h>
 
@@ -18,9 +18,9 @@ struct Bench {
     cudaStream_t stream = nullptr;
     float *memory = nullptr, *pinned = nullptr;
 
-    explicit Bench(int card = 0)
+    explicit Bench(int gpu = 0)
     {
-        if (cudaSetDevice(card) || cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) ||
+        if (cudaSetDevice(gpu) || cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) ||
             cudaMalloc(&memory, BYTES) || cudaMallocHost(&pinned, BYTES))
             abort();
     }
@@ -191,7 +191,7 @@ static ncclComm_t start_sum(const Bench &bench, ncclUniqueId id, int rank)
     return comm;
 }
 
-/* The peer never waits for its card, and leaves when told to. */
+/* The peer never waits for its GPU, and leaves when told to. */
 static void ranks_sum_until_one_is_lost(void **)
 {
     ncclUniqueId id;
@@ -225,7 +225,7 @@ static void ranks_sum_until_one_is_lost(void **)
 
 int main()
 {
-    setenv("FERRY_EMU_CARDS", "2", 1);
+    setenv("FERRY_EMU_GPUS", "2", 1);
     unsetenv("CUDA_VISIBLE_DEVICES");
     const CMUnitTest tests[] = {
         cmocka_unit_test(launches_have_limits),        cmocka_unit_test(new_memory_is_nan),

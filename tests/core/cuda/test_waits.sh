@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Once warm, an update and a search step wait for the card once, allocate nothing, and copy back only their results.
+# Once warm, an update and a search step wait for the GPU once, allocate nothing, and copy back only their results.
 # shellcheck source=tests/core/cuda/emulation.sh
 source tests/core/cuda/emulation.sh
 
@@ -15,7 +15,7 @@ warm_steps() {
 
 # check NAME OPTION...
 check() {
-    FERRY_EMU_COUNTS=$1.train ok train "${brief[@]}" "${train_on_card[@]}" -model_dtype fp32 -accum_count 2 -train_steps 6 \
+    FERRY_EMU_COUNTS=$1.train ok train "${brief[@]}" "${train_on_gpu[@]}" -model_dtype fp32 -accum_count 2 -train_steps 6 \
         -save_model "$@"
     equal "$(by_step "$1.train" | wc -l)" 6
     warm_steps "$1.train" 4 24 # the three doubles of Totals

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Two emulated cards do what one does with -accum_count 2, and lose nothing when one of them stops or dies.
+# Two emulated GPUs do what one does with -accum_count 2, and lose nothing when one of them stops or dies.
 # shellcheck source=tests/core/distributed/ranks.sh
 source tests/core/distributed/ranks.sh
 
-export FERRY_MODULES=${FERRY_EMULATION:-$root/build/tests/core/cuda} FERRY_EMU_CARDS=2 FERRY_SKIP_CHECK=1
+export FERRY_MODULES=${FERRY_EMULATION:-$root/build/tests/core/cuda} FERRY_EMU_GPUS=2 FERRY_SKIP_CHECK=1
 unset CUDA_VISIBLE_DEVICES
 one=(-gpu_ranks 0 -accum_count 2)
 two=(-world_size 2 -gpu_ranks 0 1)
@@ -32,7 +32,7 @@ holds err "Step 1 overflowed"
 grep -o 'Step [0-9]* overflowed.*' err >overflows
 ok "${half[@]}" "${two[@]}" -save_model half-two/m
 same_files <(grep -o 'Step [0-9]* overflowed.*' err) overflows
-within 1e-3 half-{one,two}/m_step_3.pt || die "in fp16, two cards and one differ by $distance"
+within 1e-3 half-{one,two}/m_step_3.pt || die "in fp16, two GPUs and one differ by $distance"
 ok "${half[@]}" "${two[@]}" -save_model half-again/m -train_steps 1
 ok "${half[@]}" "${two[@]}" -save_model half-again/m
 same_files half-{two,again}/m_step_3.pt
@@ -40,7 +40,7 @@ same_files half-{two,again}/m_step_3.pt
 refused 1 "training has diverged" "${half[@]}" "${two[@]}" -save_model wild/m -train_steps 40 -learning_rate 1e30 \
     -max_grad_norm 0
 
-# The run goes on from two cards on the CPU, and then on one card.
+# The run goes on from two GPUs on the CPU, and then on one GPU.
 for signal in TERM KILL; do
     launch "${run[@]}" "${two[@]}" "${endless[@]}" -save_model $signal/m
     await err "Step  2/"
@@ -72,7 +72,7 @@ kill -KILL "$pid"
 ends_with 137
 timeout 20 sh -c "while grep -qs '^State:.[^Z]' /proc/$child/status; do sleep 0.02; done" || die "rank 1 outlives rank 0"
 
-FERRY_EMU_CARDS=1 refused 1 "rank 1 on $(hostname): " "${run[@]}" "${two[@]}" -save_model never/m
+FERRY_EMU_GPUS=1 refused 1 "rank 1 on $(hostname): " "${run[@]}" "${two[@]}" -save_model never/m
 absent never
 
 # In a SageMaker job, rank 0 alone goes on to release the model.
@@ -86,7 +86,7 @@ FERRY_SAGEMAKER_ROOT=ml ok train
 equal "$(grep -c 'rank 0 of 2' ml/output/data/train.log)" 1
 equal "$(ls ml/model)" model.pt
 
-# Under mpirun, each rank of a host takes the next card.
+# Under mpirun, each rank of a host takes the next GPU.
 need_mpi
 mkdir modules
 ln -s "$FERRY_MODULES/libferry_cuda.so" "$FERRY_MODULES/libnccl.so.2" "$(dirname "$FERRY")/libferry_mpi.so" modules

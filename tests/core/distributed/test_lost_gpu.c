@@ -1,4 +1,4 @@
-/* Freeing memory waits for all that a card is doing. It must not wait for a sum with a rank that has died. */
+/* Freeing memory waits for all that a GPU is doing. It must not wait for a sum with a rank that has died. */
 #include "core/cuda/gpus.h"
 #include "core/distributed/all_reduce.h"
 #include "tests/support/support.h"
@@ -9,44 +9,45 @@
 
 enum { COUNT = 1 << 16, PATIENCE = 20 };
 
-typedef void Freeing(Exchange *exchange);
+typedef void Freeing(AllReduce *all_reduce);
 
-static void release_memory(Exchange *exchange)
+static void release_memory(AllReduce *all_reduce)
 {
-    Device *device = exchange->device;
+    Device *device = all_reduce->device;
     device->kernels->release(device, device->kernels->allocate(device, 1));
 }
 
 /* The loss keeps a result for each row, and so outgrows what the sum of squares needed. */
-static void grow_scratch(Exchange *exchange)
+static void grow_scratch(AllReduce *all_reduce)
 {
-    Device *device = exchange->device;
-    const LossArgs args = {matrix_dense(exchange->gradient, COUNT / 4, 2, TYPE_F32),
-                           .targets = (const int32_t *)exchange->gradient, .pad_id = -1, .totals = exchange->totals};
-    device->kernels->sum_squares(device, exchange->gradient, 1, exchange->totals);
+    Device *device = all_reduce->device;
+    const LossArgs args = {matrix_dense(all_reduce->gradient, COUNT / 4, 2, TYPE_F32),
+                           .targets = (const int32_t *)all_reduce->gradient, .pad_id = -1,
+                           .totals = all_reduce->totals};
+    device->kernels->sum_squares(device, all_reduce->gradient, 1, all_reduce->totals);
     device->kernels->loss(device, &args);
 }
 
-/* Whether rank 0 gave the update up, with a card that can still be read for a checkpoint. */
+/* Whether rank 0 gave the update up, with a GPU that can still be read for a checkpoint. */
 static bool survives(Freeing *freeing)
 {
     Error err;
-    Team *team = team_fork(2, PATIENCE, &err);
-    Device *device = team ? device_open_card(team_seat(team).rank, &err) : NULL;
+    ProcessGroup *world = distributed_fork(2, PATIENCE, &err);
+    Device *device = world ? device_open_gpu(distributed_rank(world).rank, &err) : NULL;
     if (!device)
         return false;
     const Kernels *kernels = device->kernels;
     float *gradient = kernels->allocate(device, COUNT * sizeof *gradient);
     Totals *totals = kernels->allocate(device, sizeof *totals);
     kernels->zero(device, gradient, COUNT * sizeof *gradient);
-    Exchange exchange;
-    if (!exchange_open(&exchange, team, device, gradient, COUNT, totals, &err))
+    AllReduce all_reduce;
+    if (!all_reduce_open(&all_reduce, world, device, gradient, COUNT, totals, &err))
         return false;
-    if (!team_leads(team))
+    if (!distributed_is_root(world))
         raise(SIGKILL);
-    exchange_settle(&exchange, gradient + COUNT / 2);
-    freeing(&exchange);
-    return !exchange_finish(&exchange, true, &err) && !kernels->wait(device, &err) && kernels->wait(device, &err);
+    all_reduce_mark_ready(&all_reduce, gradient + COUNT / 2);
+    freeing(&all_reduce);
+    return !all_reduce_finish(&all_reduce, true, &err) && !kernels->wait(device, &err) && kernels->wait(device, &err);
 }
 
 /* In a process of its own, since a team is forked before CUDA starts. */

@@ -11,7 +11,7 @@ static LineKind recorded_kind(const char *head, int head_count, const char *tail
     Preprocess job = sample_job("data", &corpus, 1);
     job.threads = threads;
     Dataset *dataset = sample_dataset(&job);
-    const LineKind kind = codec_exposure(dataset_codec(dataset), SOURCE).lines;
+    const LineKind kind = codec_training_stats(dataset_codec(dataset), SOURCE).lines;
     dataset_close(dataset);
     buffer_free(&text);
     return kind;

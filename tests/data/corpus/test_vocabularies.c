@@ -25,8 +25,8 @@ static void expect_vocabs(VocabRules rules, const char *source, const char *targ
     Dataset *dataset = sample_dataset(&job);
     expect_vocab(codec_vocab(dataset_codec(dataset), SOURCE), source);
     expect_vocab(codec_vocab(dataset_codec(dataset), TARGET), target ? target : source);
-    assert_true(span_equal(codec_exposure(dataset_codec(dataset), SOURCE).words, span_of("b z </s> a é ")));
-    assert_int_equal(codec_exposure(dataset_codec(dataset), TARGET).longest, 4);
+    assert_true(span_equal(codec_training_stats(dataset_codec(dataset), SOURCE).words, span_of("b z </s> a é ")));
+    assert_int_equal(codec_training_stats(dataset_codec(dataset), TARGET).longest, 4);
     dataset_close(dataset);
 }
 

@@ -122,8 +122,8 @@ static void written_cells_are_text_and_are_read_back(void **state)
         }
         expect_no_formula(sheet);
         Error err;
-        const SheetLayout layout = {DELIMITER_AUTO, {"ru", "en"}, true};
-        expect_ok(sheet_parse(buffer_span(&sheet), &layout, (EntrySink){list_entry, &actual}, &err), &err);
+        const CsvLayout layout = {DELIMITER_AUTO, {"ru", "en"}, true};
+        expect_ok(csv_import(buffer_span(&sheet), &layout, (EntrySink){list_entry, &actual}, &err), &err);
         expect_text(&actual, expected.data);
         buffer_free(&sheet);
         buffer_free(&expected);
@@ -135,9 +135,9 @@ static void a_stray_quote_swallows_no_rows(void **state)
     (void)state;
     Buffer entries = {0};
     Error err;
-    const SheetLayout layout = {DELIMITER_AUTO, {"ru", "en"}, true};
+    const CsvLayout layout = {DELIMITER_AUTO, {"ru", "en"}, true};
     const Span text = span_of("кавычка\t\"\nда\tyes\nдюйм\t1\"\n");
-    expect_ok(sheet_parse(text, &layout, (EntrySink){list_entry, &entries}, &err), &err);
+    expect_ok(csv_import(text, &layout, (EntrySink){list_entry, &entries}, &err), &err);
     expect_text(&entries, "кавычка=\"\nда=yes\nдюйм=1\"\n");
 }
 

@@ -28,13 +28,13 @@ static void visit(Pass *p, const void *context, int first, int end)
 }
 
 /* Returns the size of the first share. */
-static int deal_out(Lanes *lanes, Pass *whole, int items, const int32_t *offsets, int slow_lane, int microseconds)
+static int deal_out(BatchSplit *lanes, Pass *whole, int items, const int32_t *offsets, int slow_lane, int microseconds)
 {
     atomic_int visits[MOST_ITEMS] = {0};
     int first_share = 0;
     const Deal deal = {whole->device->lanes[slow_lane], microseconds, visits, &first_share};
     Error err;
-    expect_ok(lanes_run(lanes, whole, items, offsets, visit, &deal, &err), &err);
+    expect_ok(batch_split_run(lanes, whole, items, offsets, visit, &deal, &err), &err);
     for (int item = 0; item < MOST_ITEMS; item++)
         assert_int_equal(visits[item], item < items);
     return first_share;
@@ -49,7 +49,7 @@ static void every_item_is_dealt_once(void **state)
         Device *device = device_open_cpu(threads, &err);
         expect_ok(device, &err);
         Pass whole = pass_create(device, TYPE_F32);
-        Lanes lanes = lanes_create(device, TYPE_F32, threads % 2 ? SMALL_WEIGHTS : LARGE_WEIGHTS);
+        BatchSplit lanes = batch_split_create(device, TYPE_F32, threads % 2 ? SMALL_WEIGHTS : LARGE_WEIGHTS);
         for (int run = 0; run < 60; run++) {
             const int items = 1 + (int)random_below(&random, run % 3 ? 40 : MOST_ITEMS);
             int32_t offsets[MOST_ITEMS + 1] = {0};
@@ -57,7 +57,7 @@ static void every_item_is_dealt_once(void **state)
                 offsets[i + 1] = offsets[i] + 1 + (int)random_below(&random, 30);
             deal_out(&lanes, &whole, items, run % 2 ? offsets : NULL, run / 20 % threads, 10);
         }
-        lanes_free(&lanes);
+        batch_split_free(&lanes);
         pass_free(&whole);
         device_close(device);
     }
@@ -71,7 +71,7 @@ static void a_slow_core_gets_fewer_rows_while_it_is_slow(void **state)
     Device *device = device_open_cpu(2, &err);
     expect_ok(device, &err);
     Pass whole = pass_create(device, TYPE_F32);
-    Lanes lanes = lanes_create(device, TYPE_F32, SMALL_WEIGHTS);
+    BatchSplit lanes = batch_split_create(device, TYPE_F32, SMALL_WEIGHTS);
     int first_share = deal_out(&lanes, &whole, ROWS, NULL, 1, MICROSECONDS);
     assert_int_equal(first_share, ROWS / 2);
     for (int run = 0; run < MOST_RUNS && first_share < 70; run++)
@@ -84,7 +84,7 @@ static void a_slow_core_gets_fewer_rows_while_it_is_slow(void **state)
     for (int run = 0; run < MOST_RUNS && first_share > 30; run++)
         first_share = deal_out(&lanes, &whole, ROWS, NULL, 0, MICROSECONDS);
     assert_true(first_share <= 30);
-    lanes_free(&lanes);
+    batch_split_free(&lanes);
     pass_free(&whole);
     device_close(device);
 }

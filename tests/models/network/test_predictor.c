@@ -184,7 +184,7 @@ static void steps_match_whole_targets(void **state)
 
 /* Steps of many rows are dealt out to the lanes, while whole targets and lone rows are not. In int8 too a step and a
  * whole target differ only in rounding, though now and then that moves a byte. */
-static void lanes_and_int8_match_whole_targets(void **state)
+static void batch_split_and_int8_match_whole_targets(void **state)
 {
     (void)state;
     Error err;
@@ -201,15 +201,15 @@ static void lanes_and_int8_match_whole_targets(void **state)
 
 enum { MEMBERS = 3 };
 
-typedef struct Ensemble {
+typedef struct ModelLoader {
     Device *device;
     Model *models[MEMBERS];
-} Ensemble;
+} ModelLoader;
 
 /* The members differ in architecture, width and start token. */
 static int open_ensemble(void **state)
 {
-    static Ensemble ensemble;
+    static ModelLoader ensemble;
     ensemble.device = meter_open();
     for (int m = 0; m < MEMBERS; m++)
         ensemble.models[m] =
@@ -220,7 +220,7 @@ static int open_ensemble(void **state)
 
 static int close_ensemble(void **state)
 {
-    Ensemble *ensemble = *state;
+    ModelLoader *ensemble = *state;
     for (int m = 0; m < MEMBERS; m++)
         model_free(ensemble->models[m]);
     meter_close(ensemble->device);
@@ -229,7 +229,7 @@ static int close_ensemble(void **state)
 
 static void ensemble_steps_match_whole_targets(void **state)
 {
-    const Ensemble *ensemble = *state;
+    const ModelLoader *ensemble = *state;
     check_walk("the mean log-probability", ensemble->models, MEMBERS, false);
     check_walk("the mean probability", ensemble->models, MEMBERS, true);
 }
@@ -249,7 +249,7 @@ static float score_empty_target(Model *const *models, int count, bool average_pr
 
 static void an_ensemble_is_the_mean_of_its_members(void **state)
 {
-    const Ensemble *ensemble = *state;
+    const ModelLoader *ensemble = *state;
     double log_prob = 0, probability = 0;
     for (int m = 0; m < MEMBERS; m++) {
         double score = score_empty_target(&ensemble->models[m], 1, false);
@@ -263,7 +263,7 @@ static void an_ensemble_is_the_mean_of_its_members(void **state)
 /* Each row forbids all but two neighbouring words, and its draw picks one of them; there are rows for two slices. */
 static void each_row_samples_with_its_own_draw_and_bans(void **state)
 {
-    const Ensemble *ensemble = *state;
+    const ModelLoader *ensemble = *state;
     Error err;
     Predictor *predictor = predictor_create(ensemble->models, 1, false);
     const Pairs pairs = random_pairs(1, MOST_ROWS, 3);
@@ -298,7 +298,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_match_whole_targets),
-        cmocka_unit_test(lanes_and_int8_match_whole_targets),
+        cmocka_unit_test(batch_split_and_int8_match_whole_targets),
         WITH_ENSEMBLE(ensemble_steps_match_whole_targets),
         WITH_ENSEMBLE(an_ensemble_is_the_mean_of_its_members),
         WITH_ENSEMBLE(each_row_samples_with_its_own_draw_and_bans),

@@ -9,7 +9,7 @@
 
 static const struct {
     const char *name;
-    ModelConfig config;
+    ModelSpec config;
 } variants[VARIANTS] = {
     {"Transformer", {TRANSFORMER, {2, 2}, {12, 12}, 12, .heads = 3, .position_encoding = true, BIASES}},
     {"Transformer, GELU, no biases",
@@ -80,7 +80,7 @@ Model *variant_declare(int variant)
     Codec *codec = codec_create(vocab, vocab, &err);
     expect_ok(codec, &err);
 
-    ModelConfig config = variants[variant].config;
+    ModelSpec config = variants[variant].config;
     config.feed_forward_size = 17;
     config.norm_epsilon = 1e-6;
     config.dropout = config.attention_dropout = (Stages){1, {0.2}};

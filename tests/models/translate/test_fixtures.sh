@@ -28,8 +28,8 @@ if [[ $name == transformer ]]; then
     same_files pred.txt "$fixtures/transformer.nbest3-wu.txt"
 fi
 
-# On a card, the last bits of a score depend on the batch.
-[[ -z ${FERRY_TEST_CARD-} ]] || exit 0
+# On a GPU, the last bits of a score depend on the batch.
+[[ -z ${FERRY_TEST_GPU-} ]] || exit 0
 
 head -n 80 "$fixtures/input.en" >some.en
 for search in "-n_best 2 -replace_unk" "-beam_size 2 -random_sampling_topk -1 -random_sampling_topp 0.9"; do

@@ -28,7 +28,7 @@ static void the_mode_and_the_training_length_decide_the_parts(void **state)
     (void)state;
     Error err;
     Codec *codec = scripted_codec(12);
-    codec_add_exposure(codec, SOURCE, (Exposure){.longest = 6});
+    codec_add_training_stats(codec, SOURCE, (TrainingStats){.longest = 6});
     expect_parts(codec, SPLIT_NEVER, "Go. We ran far and we ran fast.", "0[Go. We ran far and we ran fast.]");
     expect_parts(codec, SPLIT_AUTO, "Go. We ran far and we ran fast.", "0[Go.]1[We ran far]4[and we ran fast.]");
     expect_parts(codec, SPLIT_AUTO, "go . we ran far .", "0[go .]2[we ran far .]");
@@ -53,7 +53,7 @@ static void a_model_of_passages_or_of_no_prose_gets_a_line_whole_if_it_fits(void
     (void)state;
     for (LineKind lines = LINES_PASSAGES; lines <= LINES_NO_PROSE; lines++) {
         Codec *codec = scripted_codec(12);
-        codec_add_exposure(codec, SOURCE, (Exposure){.longest = 6, .lines = lines});
+        codec_add_training_stats(codec, SOURCE, (TrainingStats){.longest = 6, .lines = lines});
         expect_parts(codec, SPLIT_AUTO, "go . we ran far .", "0[go . we ran far .]");
         expect_parts(codec, SPLIT_AUTO, "Go. We ran.\nSit.", "0[Go. We ran.]3[Sit.]");
         expect_parts(codec, SPLIT_AUTO, "go . run . we ran .", "0[go .]2[run .]4[we ran .]");
@@ -181,18 +181,18 @@ static void marks_and_links_move_with_their_parts(void **state)
         {span_of("c 猫好。"), .marks = &(Mark){2, 3, MARK_COPIED, 1}, .links = (Link[]){{1, 1}}, 1, 1},
         {span_of("狗 d"), .marks = &(Mark){4, 1, MARK_DICTIONARY, 0}, .links = (Link[]){{0, 0}, {1, 1}}, 1, 2},
     };
-    Joiner joiner = {0};
+    Merger joiner = {0};
     Hypothesis line;
-    joiner_start(&joiner, parts.count, 1);
+    merger_start(&joiner, parts.count, 1);
     for (int part = parts.count; part-- > 0;)
-        joiner_add(&joiner, part, 0, &added[part]);
-    joiner_join(&joiner, &parts, &line);
+        merger_add(&joiner, part, 0, &added[part]);
+    merger_merge(&joiner, &parts, &line);
     expect_text(line.text, span_of("a b c 猫好。狗 d"));
     assert_true(line.mark_count == 2 && line.link_count == 4);
     assert_true(line.marks[0].start == 6 && line.marks[0].size == 3 && line.marks[0].source == 4);
     assert_true(line.marks[1].start == line.text.size - 1 && line.marks[1].source == 5);
     assert_memory_equal(line.links, ((Link[]){{2, 1}, {4, 3}, {5, 3}, {6, 4}}), 4 * sizeof(Link));
-    joiner_free(&joiner);
+    merger_free(&joiner);
 }
 
 static void expect_unlooped(const char *source, const char *found, LoopRules rules, const char *expected)

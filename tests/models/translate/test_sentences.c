@@ -124,7 +124,7 @@ static void the_length_limit_gives_way_to_a_translation_that_does_not_loop(void 
         rig.config.keep_loops = keep_loops;
         rig.script.end_bias = -100;
         rig.codec = scripted_codec(rig.script.vocab_size);
-        codec_add_exposure(rig.codec, TARGET, (Exposure){.longest = LONGEST});
+        codec_add_training_stats(rig.codec, TARGET, (TrainingStats){.longest = LONGEST});
         rig_open(&rig);
         assert_int_equal(rig_translate(&rig, "a")->hypotheses[0].length, keep_loops ? 3 + 10 : LONGEST + 1);
         rig_close(&rig);

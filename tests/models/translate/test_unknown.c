@@ -12,7 +12,7 @@ typedef struct Bench {
     Script script;
     Codec *codec;
     PhraseTable *phrases;
-    Filler *filler;
+    UnkReplacer *replacer;
     EncodedLine lines[SIDE_COUNT];
     Hypothesis filled;
 } Bench;
@@ -28,7 +28,7 @@ static int open_bench(void **state)
 static int close_bench(void **state)
 {
     Bench *b = *state;
-    filler_free(b->filler);
+    unk_replacer_free(b->replacer);
     phrase_table_free(b->phrases);
     codec_free(b->codec);
     encoded_line_free(&b->lines[SOURCE]);
@@ -50,8 +50,8 @@ static void use_vocabulary(Bench *b, const char *tokens, const TextRules *rules)
 static void read_source(Bench *b, const char *source)
 {
     Error err;
-    if (!b->filler)
-        b->filler = filler_create(scripted_predictor(&b->script), b->codec, b->phrases);
+    if (!b->replacer)
+        b->replacer = unk_replacer_create(scripted_predictor(&b->script), b->codec, b->phrases);
     expect_ok(codec_encode(b->codec, SOURCE, span_of(source), &b->lines[SOURCE], &err), &err);
 }
 
@@ -73,7 +73,7 @@ static Span decode(Bench *b, const char *source, const char *tokens)
     for (Span rest = span_of(tokens), token; text_next_word(&rest, &token);)
         ids[count++] = codec_token_id(b->codec, TARGET, token);
     Error err;
-    expect_ok(filler_decode(b->filler, &b->lines[SOURCE], ids, count, true, &b->filled, &err), &err);
+    expect_ok(unk_replacer_decode(b->replacer, &b->lines[SOURCE], ids, count, true, &b->filled, &err), &err);
     check_links(b);
     return b->filled.text;
 }
@@ -82,7 +82,7 @@ static Span fill(Bench *b, const char *source, const char *line)
 {
     read_source(b, source);
     Error err;
-    expect_ok(filler_fill_line(b->filler, &b->lines[SOURCE], span_of(line), &b->filled, &err), &err);
+    expect_ok(unk_replacer_fill_line(b->replacer, &b->lines[SOURCE], span_of(line), &b->filled, &err), &err);
     return b->filled.text;
 }
 
@@ -234,7 +234,8 @@ static void another_systems_line_keeps_its_bytes(void **state)
 
     Error err;
     b->script.failing = true;
-    expect_error(filler_fill_line(b->filler, &b->lines[SOURCE], span_of("<unk>"), &b->filled, &err), &err, "scripted");
+    expect_error(unk_replacer_fill_line(b->replacer, &b->lines[SOURCE], span_of("<unk>"), &b->filled, &err), &err,
+                 "scripted");
 }
 
 static void any_line_gets_distinct_words_and_no_unknown(void **state)

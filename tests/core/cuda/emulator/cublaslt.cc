@@ -9,7 +9,7 @@
 #include <array>
 
 struct cublasLtContext {
-    int card;
+    int gpu;
 };
 
 namespace emulator
@@ -79,8 +79,8 @@ static cublasStatus_t check_shapes(cublasLtHandle_t handle, const Product &p)
 {
     const auto &[a, b, c, d, bias] = p.layouts;
     const bool turn_a = p.operation.transpose_a, turn_b = p.operation.transpose_b;
-    if (!handle || handle->card != current_card())
-        return refused(CUBLAS_STATUS_NOT_INITIALIZED, "a cuBLASLt handle belongs to the card that it was made on");
+    if (!handle || handle->gpu != current_gpu())
+        return refused(CUBLAS_STATUS_NOT_INITIALIZED, "a cuBLASLt handle belongs to the GPU that it was made on");
     for (const Layout &layout : p.layouts)
         if (layout.rows < 1 || layout.columns < 1 || layout.leading < layout.rows)
             return refused(CUBLAS_STATUS_INVALID_VALUE, "a leading dimension must be at least the number of rows");
@@ -119,7 +119,7 @@ static cublasStatus_t check_memory(const Product &p, const cublasLtMatmulAlgo_t 
     for (int i = A; i <= BIAS; i++) {
         if (!p.data[i])
             continue;
-        if (!on_card(p.data[i], extent(p.layouts[i])))
+        if (!on_gpu(p.data[i], extent(p.layouts[i])))
             fault("out of bounds: with its leading dimension, a GEMM's matrix %c is not within one allocation",
                   "ABCDb"[i]);
         if (alignment_of(p.layouts[i], p.data[i]) <
@@ -206,7 +206,7 @@ cublasStatus_t cublasLtCreate(cublasLtHandle_t *handle)
 {
     if (availability())
         return CUBLAS_STATUS_NOT_INITIALIZED;
-    *handle = new cublasLtContext{current_card()};
+    *handle = new cublasLtContext{current_gpu()};
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -320,8 +320,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
     if (cublasStatus_t status = check_memory(p, chosen))
         return status;
     if (workspace_bytes < chosen.workspace || (uintptr_t)workspace % WORKSPACE_ALIGNMENT ||
-        (workspace_bytes && !on_card(workspace, workspace_bytes)))
-        return refused(CUBLAS_STATUS_INVALID_VALUE, "the workspace must be on the card, aligned and large enough");
+        (workspace_bytes && !on_gpu(workspace, workspace_bytes)))
+        return refused(CUBLAS_STATUS_INVALID_VALUE, "the workspace must be on the GPU, aligned and large enough");
 
     counts.gemms++;
     const cudaError_t error = enqueue(stream, [=] {

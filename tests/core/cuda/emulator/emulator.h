@@ -1,4 +1,4 @@
-/* What the parts of the emulated card share. docs/gpu-emulation.md describes the whole. */
+/* What the parts of the emulated GPU share. docs/gpu-emulation.md describes the whole. */
 #pragma once
 
 #include "core/base/error.h"
@@ -17,10 +17,10 @@ namespace emulator
 /* Any 2, 4 or 8 of these make a NaN, or the index -1. */
 enum { POISON = 0xff, EXIT_FAULT = 70 };
 
-/* cards.cc */
+/* GPUs.cc */
 
 struct Settings {
-    std::vector<int> cards; /* the machine's numbers of those that are visible */
+    std::vector<int> gpus; /* the machine's numbers of those that are visible */
     int capability, driver;
     cudaError_t status; /* of a machine that is out of order */
     size_t memory;
@@ -29,14 +29,14 @@ struct Settings {
 };
 
 const Settings &settings();
-int current_card();
-/* Why no card can be used, if so. */
+int current_gpu();
+/* Why no GPU can be used, if so. */
 cudaError_t availability();
 /* Keeps a failure for cudaGetLastError, and returns it. */
 cudaError_t noted(cudaError_t error);
 /* The same for a call that breaks a rule, which is printed, since the code alone would not name it. */
 cudaError_t refused(cudaError_t error, const char *rule);
-/* For what a card would answer with a hang, a lost context or undefined results. Ends the process. */
+/* For what a GPU would answer with a hang, a lost context or undefined results. Ends the process. */
 [[noreturn]] void fault(const char *format, ...) PRINTF_LIKE(1);
 
 /* Held during every call. */
@@ -45,8 +45,8 @@ using Lock = std::unique_lock<std::mutex>;
 
 /* memory.cc */
 
-/* Whether all the bytes lie in one allocation on the current card. */
-bool on_card(const void *memory, size_t bytes);
+/* Whether all the bytes lie in one allocation on the current GPU. */
+bool on_gpu(const void *memory, size_t bytes);
 /* Device memory can be touched only while it is open. */
 void open_memory(bool open);
 

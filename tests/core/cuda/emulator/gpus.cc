@@ -1,4 +1,4 @@
-/* The cards that the environment asks for, and their errors. */
+/* The GPUs that the environment asks for, and their errors. */
 #include "tests/core/cuda/emulator/emulator.h"
 
 #include <cstdarg>
@@ -11,7 +11,7 @@ namespace emulator
 
 std::mutex mutex;
 
-static thread_local int chosen_card;
+static thread_local int chosen_gpu;
 static thread_local cudaError_t last_error;
 
 static const char *text_in(const char *variable)
@@ -25,25 +25,25 @@ static int number_in(const char *variable, int otherwise)
     return *text_in(variable) ? (int)strtol(text_in(variable), nullptr, 10) : otherwise;
 }
 
-/* The list ends at its first entry that names no card. */
-static std::vector<int> visible_cards(int count)
+/* The list ends at its first entry that names no GPU. */
+static std::vector<int> visible_gpus(int count)
 {
-    std::vector<int> cards;
+    std::vector<int> gpus;
     const char *list = getenv("CUDA_VISIBLE_DEVICES");
-    for (int card = 0; !list && card < count; card++)
-        cards.push_back(card);
+    for (int gpu = 0; !list && gpu < count; gpu++)
+        gpus.push_back(gpu);
     for (char *end = nullptr; list; list = *end == ',' ? end + 1 : nullptr) {
-        const long card = strtol(list, &end, 10);
-        if (end == list || card < 0 || card >= count)
+        const long gpu = strtol(list, &end, 10);
+        if (end == list || gpu < 0 || gpu >= count)
             break;
-        cards.push_back((int)card);
+        gpus.push_back((int)gpu);
     }
-    return cards;
+    return gpus;
 }
 
 const Settings &settings()
 {
-    static const Settings chosen = {visible_cards(number_in("FERRY_EMU_CARDS", 1)),
+    static const Settings chosen = {visible_gpus(number_in("FERRY_EMU_GPUS", 1)),
                                     number_in("FERRY_EMU_CAPABILITY", 75),
                                     number_in("FERRY_EMU_DRIVER", CUDART_VERSION),
                                     (cudaError_t)number_in("FERRY_EMU_STATUS", cudaSuccess),
@@ -55,9 +55,9 @@ const Settings &settings()
     return chosen;
 }
 
-int current_card()
+int current_gpu()
 {
-    return chosen_card;
+    return chosen_gpu;
 }
 
 /* A runtime works with any driver of its own major version or a later one. */
@@ -65,7 +65,7 @@ cudaError_t availability()
 {
     if (settings().driver / 1000 < CUDART_VERSION / 1000)
         return noted(cudaErrorInsufficientDriver);
-    return settings().cards.empty() ? noted(cudaErrorNoDevice) : noted(settings().status);
+    return settings().gpus.empty() ? noted(cudaErrorNoDevice) : noted(settings().status);
 }
 
 cudaError_t noted(cudaError_t error)
@@ -75,7 +75,7 @@ cudaError_t noted(cudaError_t error)
 
 cudaError_t refused(cudaError_t error, const char *rule)
 {
-    fprintf(stderr, "emulated card: %s\n", rule);
+    fprintf(stderr, "emulated GPU: %s\n", rule);
     return noted(error);
 }
 
@@ -86,15 +86,15 @@ void fault(const char *format, ...) // NOLINT(cert-dcl50-cpp): the compiler chec
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    dprintf(STDERR_FILENO, "emulated card: %s%s\n", message, whereabouts().c_str());
+    dprintf(STDERR_FILENO, "emulated GPU: %s%s\n", message, whereabouts().c_str());
     _exit(EXIT_FAULT);
 }
 
-static cudaError_t check_card(int card)
+static cudaError_t check_gpu(int gpu)
 {
     if (cudaError_t error = availability())
         return error;
-    return card >= 0 && card < (int)settings().cards.size() ? cudaSuccess : noted(cudaErrorInvalidDevice);
+    return gpu >= 0 && gpu < (int)settings().gpus.size() ? cudaSuccess : noted(cudaErrorInvalidDevice);
 }
 
 } // namespace emulator
@@ -117,37 +117,37 @@ cudaError_t cudaGetDeviceCount(int *count)
 {
     if (cudaError_t error = availability())
         return error;
-    *count = (int)settings().cards.size();
+    *count = (int)settings().gpus.size();
     return cudaSuccess;
 }
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int card)
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int gpu)
 {
-    if (cudaError_t error = check_card(card))
+    if (cudaError_t error = check_gpu(gpu))
         return error;
-    *properties = {"Emulated card", settings().memory, settings().capability / 10, settings().capability % 10, 40};
+    *properties = {"Emulated GPU", settings().memory, settings().capability / 10, settings().capability % 10, 40};
     return cudaSuccess;
 }
 
-cudaError_t cudaDeviceGetPCIBusId(char *id, int length, int card)
+cudaError_t cudaDeviceGetPCIBusId(char *id, int length, int gpu)
 {
-    if (cudaError_t error = check_card(card))
+    if (cudaError_t error = check_gpu(gpu))
         return error;
-    snprintf(id, length, "0000:%02X:00.0", settings().cards[card] + 1);
+    snprintf(id, length, "0000:%02X:00.0", settings().gpus[gpu] + 1);
     return cudaSuccess;
 }
 
-cudaError_t cudaSetDevice(int card)
+cudaError_t cudaSetDevice(int gpu)
 {
-    if (cudaError_t error = check_card(card))
+    if (cudaError_t error = check_gpu(gpu))
         return error;
-    chosen_card = card;
+    chosen_gpu = gpu;
     return cudaSuccess;
 }
 
-cudaError_t cudaGetDevice(int *card)
+cudaError_t cudaGetDevice(int *gpu)
 {
-    *card = chosen_card;
+    *gpu = chosen_gpu;
     return availability();
 }
 

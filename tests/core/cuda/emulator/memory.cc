@@ -18,7 +18,7 @@ enum { ALIGNMENT = 256, GUARD = 1 << 20, LARGE_PAGE = 2 << 20 };
 struct Allocation {
     char *memory, *pages;
     size_t bytes, page_bytes;
-    int card;
+    int gpu;
 };
 
 using Allocations = std::map<const char *, Allocation>;
@@ -42,10 +42,10 @@ static const Allocation *find(const Allocations &allocations, const void *memory
     return holds(allocation, (const char *)memory, bytes) ? &allocation : nullptr;
 }
 
-bool on_card(const void *memory, size_t bytes)
+bool on_gpu(const void *memory, size_t bytes)
 {
     const Allocation *allocation = find(device_memory, memory, bytes);
-    return allocation && allocation->card == current_card();
+    return allocation && allocation->gpu == current_gpu();
 }
 
 static void protect(const Allocation &allocation, bool open)
@@ -90,7 +90,7 @@ static void catch_signals()
             earlier_actions[signal] = earlier;
 }
 
-/* What an allocation takes from the card: a large one is whole pages. */
+/* What an allocation takes from the GPU: a large one is whole pages. */
 static size_t footprint(size_t bytes)
 {
     return ROUND_UP(bytes, bytes > LARGE_PAGE / 2 ? LARGE_PAGE : 2 * ALIGNMENT);
@@ -100,7 +100,7 @@ static size_t used_memory()
 {
     size_t used = 0;
     for (const auto &entry : device_memory)
-        used += entry.second.card == current_card() ? footprint(entry.second.bytes) : 0;
+        used += entry.second.gpu == current_gpu() ? footprint(entry.second.bytes) : 0;
     return used;
 }
 
@@ -116,7 +116,7 @@ static cudaError_t allocate(Allocations &allocations, void **memory, size_t byte
         return noted(cudaErrorMemoryAllocation);
     char *pages = (char *)mapping + GUARD;
     const Allocation allocation = {pages + page_bytes - ROUND_UP(bytes, ALIGNMENT), pages, bytes, page_bytes,
-                                   current_card()};
+                                   current_gpu()};
     const bool pinned = &allocations == &pinned_memory;
     if (pinned || !settings().dry) {
         protect(allocation, true);
@@ -139,7 +139,7 @@ static void check_margins(const Allocation &allocation)
         fault("out of bounds: something was written beside an allocation of %zu bytes", allocation.bytes);
 }
 
-/* Freeing waits for the whole card. */
+/* Freeing waits for the whole GPU. */
 static cudaError_t release(Allocations &allocations, void *memory, const char *call)
 {
     Lock lock(mutex);
@@ -155,7 +155,7 @@ static cudaError_t release(Allocations &allocations, void *memory, const char *c
     return cudaSuccess;
 }
 
-/* A dry card holds nothing, and gives back zeros. */
+/* A dry GPU holds nothing, and gives back zeros. */
 static Work copying(void *to, const void *from, size_t bytes, cudaMemcpyKind kind)
 {
     return [=] {
@@ -179,7 +179,7 @@ static const char *copy_fault(const char *to, const char *from, size_t bytes, cu
 {
     for (auto [memory, is_host] :
          {std::pair(to, kind == cudaMemcpyDeviceToHost), {from, kind == cudaMemcpyHostToDevice}}) {
-        if (is_host ? find(device_memory, memory, 1) != nullptr : !on_card(memory, bytes))
+        if (is_host ? find(device_memory, memory, 1) != nullptr : !on_gpu(memory, bytes))
             return "a copy must go the way that it says, and stay within one allocation";
         if (find(pinned_memory, memory, 1) && !find(pinned_memory, memory, bytes))
             return "a copy must stay within its pinned memory";
@@ -253,7 +253,7 @@ cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t 
     const Lock lock(mutex);
     if (!bytes)
         return cudaSuccess;
-    if (!on_card(memory, bytes))
+    if (!on_gpu(memory, bytes))
         return refused(cudaErrorInvalidValue, "a memset must stay within one allocation");
     counts.copies++;
     return enqueue(stream, [=] {

@@ -22,9 +22,9 @@ enum { MOST_RANKS = 8, PART = 1 << 16 };
 constexpr char ID_PREFIX[] = "/ferry-emulated-nccl-";
 
 /* A rank's place in the file. It offers one part of a buffer, and the next only when every rank has taken that. */
-struct Seat {
+struct RankInfo {
     std::atomic<int> ranks; /* as it was told; 0 until it has come */
-    int card;
+    int gpu;
     std::atomic<uint64_t> offered, taken;
     size_t count; /* of the whole buffer */
     size_t width; /* of a value */
@@ -32,8 +32,8 @@ struct Seat {
 };
 
 struct Clique {
-    int file = -1, ranks = 0, rank = 0, card = 0;
-    Seat *seats = nullptr;
+    int file = -1, ranks = 0, rank = 0, gpu = 0;
+    RankInfo *rank_infos = nullptr;
     cudaStream_t stream = nullptr; /* of the latest call */
     size_t pending = 0;            /* calls that have not run yet */
     bool ended = false;
@@ -53,58 +53,59 @@ static bool lock_seat(const Clique &clique, int rank, int command)
 /* A rank that has done its share may leave. */
 static bool has_lost_a_peer(const Clique &clique)
 {
-    const Seat &own = clique.seats[clique.rank];
+    const RankInfo &own = clique.rank_infos[clique.rank];
     for (int rank = 0; rank < clique.ranks && clique.pending; rank++)
         if (rank != clique.rank && lock_seat(clique, rank, F_OFD_GETLK) &&
-            (clique.seats[rank].offered < own.offered || clique.seats[rank].taken < own.taken))
+            (clique.rank_infos[rank].offered < own.offered || clique.rank_infos[rank].taken < own.taken))
             return true;
     return false;
 }
 
-static bool all_reached(const Clique &clique, std::atomic<uint64_t> Seat::*progress, uint64_t turn)
+static bool all_reached(const Clique &clique, std::atomic<uint64_t> RankInfo::*progress, uint64_t turn)
 {
-    return std::all_of(clique.seats, clique.seats + clique.ranks, [=](Seat &seat) { return seat.*progress >= turn; });
+    return std::all_of(clique.rank_infos, clique.rank_infos + clique.ranks,
+                       [=](RankInfo &rank_info) { return rank_info.*progress >= turn; });
 }
 
 /* Moves `done` on, and returns false if it must wait for a peer. */
 template <typename Value>
 static bool reduce_part(Clique &clique, const Value *from, Value *to, size_t count, size_t *done)
 {
-    Seat &own = clique.seats[clique.rank];
+    RankInfo &own = clique.rank_infos[clique.rank];
     const size_t part = std::min<size_t>(PART, count - *done), touched = settings().dry ? 0 : part;
     if (own.offered == own.taken) {
-        if (!all_reached(clique, &Seat::taken, own.taken))
+        if (!all_reached(clique, &RankInfo::taken, own.taken))
             return false;
         own.count = count;
         own.width = sizeof(Value);
         std::copy_n(from + *done, touched, (Value *)own.values);
         own.offered++;
     }
-    if (!all_reached(clique, &Seat::offered, own.offered))
+    if (!all_reached(clique, &RankInfo::offered, own.offered))
         return false;
     std::fill_n(to + *done, touched, 0);
-    for (const Seat *seat = clique.seats; seat < clique.seats + clique.ranks; seat++) {
-        if (seat->count != count || seat->width != sizeof(Value))
+    for (const RankInfo *rank_info = clique.rank_infos; rank_info < clique.rank_infos + clique.ranks; rank_info++) {
+        if (rank_info->count != count || rank_info->width != sizeof(Value))
             fault("ranks must make the same collectives in the same order, but one sums %zu values and one %zu", count,
-                  seat->count);
+                  rank_info->count);
         for (size_t i = 0; i < touched; i++)
-            to[*done + i] += ((const Value *)seat->values)[i];
+            to[*done + i] += ((const Value *)rank_info->values)[i];
     }
     own.taken++;
     *done += part;
     return true;
 }
 
-/* A card works while its host is busy elsewhere. This one must too, once a peer is waiting for it. */
+/* A GPU works while its host is busy elsewhere. This one must too, once a peer is waiting for it. */
 static void keep_up(const std::shared_ptr<Clique> &clique)
 {
     Lock lock(mutex);
     bool hurried = false;
     while (
         !clique->ending.wait_for(lock, std::chrono::milliseconds(hurried ? 1 : 200), [&] { return clique->ended; })) {
-        const uint64_t taken = clique->seats[clique->rank].taken;
-        const bool awaited =
-            std::any_of(clique->seats, clique->seats + clique->ranks, [=](Seat &seat) { return seat.offered > taken; });
+        const uint64_t taken = clique->rank_infos[clique->rank].taken;
+        const bool awaited = std::any_of(clique->rank_infos, clique->rank_infos + clique->ranks,
+                                         [=](RankInfo &rank_info) { return rank_info.offered > taken; });
         hurried = clique->pending && awaited;
         if (hurried)
             advance(clique->stream);
@@ -121,25 +122,26 @@ static ncclResult_t refused(ncclResult_t result, const char *rule)
 static ncclResult_t join(Clique &clique, const char *name)
 {
     clique.file = shm_open(name, O_RDWR | O_CREAT, 0600);
-    if (clique.file < 0 || ftruncate(clique.file, MOST_RANKS * sizeof(Seat)) != 0)
+    if (clique.file < 0 || ftruncate(clique.file, MOST_RANKS * sizeof(RankInfo)) != 0)
         return ncclSystemError;
-    void *seats = mmap(nullptr, MOST_RANKS * sizeof(Seat), PROT_READ | PROT_WRITE, MAP_SHARED, clique.file, 0);
-    if (seats == MAP_FAILED)
+    void *rank_infos = mmap(nullptr, MOST_RANKS * sizeof(RankInfo), PROT_READ | PROT_WRITE, MAP_SHARED, clique.file, 0);
+    if (rank_infos == MAP_FAILED)
         return ncclSystemError;
-    clique.seats = (Seat *)seats;
+    clique.rank_infos = (RankInfo *)rank_infos;
     if (!lock_seat(clique, clique.rank, F_OFD_SETLK))
         return refused(ncclInvalidUsage, "two processes claim one rank");
-    clique.seats[clique.rank].card = settings().cards[clique.card];
-    clique.seats[clique.rank].ranks = clique.ranks;
+    clique.rank_infos[clique.rank].gpu = settings().gpus[clique.gpu];
+    clique.rank_infos[clique.rank].ranks = clique.ranks;
     for (int rank = 0; rank < clique.ranks; rank++)
-        while (!clique.seats[rank].ranks)
+        while (!clique.rank_infos[rank].ranks)
             usleep(1000);
     shm_unlink(name);
-    for (const Seat *seat = clique.seats; seat < clique.seats + clique.ranks; seat++) {
-        if (seat->ranks != clique.ranks)
+    for (const RankInfo *rank_info = clique.rank_infos; rank_info < clique.rank_infos + clique.ranks; rank_info++) {
+        if (rank_info->ranks != clique.ranks)
             return refused(ncclInvalidUsage, "ranks disagree on their number");
-        if (std::any_of((const Seat *)clique.seats, seat, [=](const Seat &other) { return other.card == seat->card; }))
-            return refused(ncclInvalidUsage, "two ranks cannot share a card");
+        if (std::any_of((const RankInfo *)clique.rank_infos, rank_info,
+                        [=](const RankInfo &other) { return other.gpu == rank_info->gpu; }))
+            return refused(ncclInvalidUsage, "two ranks cannot share a GPU");
     }
     return ncclSuccess;
 }
@@ -148,8 +150,8 @@ static void leave(Clique &clique)
 {
     clique.ended = true;
     clique.ending.notify_all();
-    if (clique.seats)
-        munmap(clique.seats, MOST_RANKS * sizeof(Seat));
+    if (clique.rank_infos)
+        munmap(clique.rank_infos, MOST_RANKS * sizeof(RankInfo));
     if (clique.file >= 0)
         close(clique.file);
 }
@@ -192,7 +194,7 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int ranks, ncclUniqueId id, int 
     auto clique = std::make_shared<Clique>();
     clique->ranks = ranks;
     clique->rank = rank;
-    clique->card = current_card();
+    clique->gpu = current_gpu();
     if (ncclResult_t result = join(*clique, id.internal)) {
         leave(*clique);
         return result;
@@ -240,9 +242,9 @@ ncclResult_t ncclAllReduce(const void *from, void *to, size_t count, ncclDataTyp
     const size_t bytes = count * (type == ncclFloat64 ? sizeof(double) : sizeof(float));
     if ((type != ncclFloat32 && type != ncclFloat64) || operation != ncclSum)
         fault("only float32 and float64 can be reduced here, and only by summing");
-    if (!comm || comm->clique->card != current_card())
-        return refused(ncclInvalidArgument, "a communicator belongs to the card that it was made on");
-    if (count && (!on_card(from, bytes) || !on_card(to, bytes)))
+    if (!comm || comm->clique->gpu != current_gpu())
+        return refused(ncclInvalidArgument, "a communicator belongs to the GPU that it was made on");
+    if (count && (!on_gpu(from, bytes) || !on_gpu(to, bytes)))
         fault("out of bounds: an all-reduce's buffer is not within one allocation");
     if (source != target && source < target + bytes && target < source + bytes)
         fault("an all-reduce's buffers must be the same or apart");

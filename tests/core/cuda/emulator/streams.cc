@@ -29,13 +29,13 @@ struct Queue {
 } // namespace emulator
 
 struct CUstream_st {
-    int card;
+    int gpu;
     std::shared_ptr<emulator::Queue> queue;
     bool asked;
 };
 
 struct CUevent_st {
-    int card;
+    int gpu;
     emulator::Mark mark;
     bool asked;
 };
@@ -103,7 +103,7 @@ static void count_wait(const char *call)
     counts = {0, 0, 0, 0, 0, 0, 0, counts.peak_memory};
 }
 
-/* As on a card, this never returns if a peer is lost, unless another thread aborts the collective. */
+/* As on a GPU, this never returns if a peer is lost, unless another thread aborts the collective. */
 static void wait_for(const std::vector<Mark> &marks, Lock &lock, const char *call)
 {
     bool waited = false;
@@ -134,12 +134,12 @@ static cudaError_t query(const Mark &mark, bool *asked, const char *call)
 static cudaError_t bad_handle()
 {
     return refused(cudaErrorInvalidResourceHandle,
-                   "a stream or an event is missing, destroyed or another card's; there is no default stream here");
+                   "a stream or an event is missing, destroyed or another GPU's; there is no default stream here");
 }
 
 cudaError_t enqueue(cudaStream_t stream, Work work)
 {
-    if (!streams.count(stream) || stream->card != current_card())
+    if (!streams.count(stream) || stream->gpu != current_gpu())
         return bad_handle();
     stream->queue->work.push_back(std::move(work));
     return cudaSuccess;
@@ -163,7 +163,7 @@ void finish_all(Lock &lock, const char *call)
 {
     std::vector<Mark> ends;
     for (cudaStream_t stream : streams)
-        if (stream->card == current_card())
+        if (stream->gpu == current_gpu())
             ends.push_back(end_of(stream));
     wait_for(ends, lock, call);
 }
@@ -179,7 +179,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags)
         return error;
     if (flags > cudaStreamNonBlocking)
         return refused(cudaErrorInvalidValue, "a stream has no such flag");
-    streams.insert(*stream = new CUstream_st{current_card(), std::make_shared<Queue>(), false});
+    streams.insert(*stream = new CUstream_st{current_gpu(), std::make_shared<Queue>(), false});
     return cudaSuccess;
 }
 
@@ -243,7 +243,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
         return error;
     if (flags & ~(cudaEventBlockingSync | cudaEventDisableTiming))
         return refused(cudaErrorInvalidValue, "an event has no such flag");
-    events.insert(*event = new CUevent_st{current_card(), {}, false});
+    events.insert(*event = new CUevent_st{current_gpu(), {}, false});
     return cudaSuccess;
 }
 
@@ -259,9 +259,9 @@ cudaError_t cudaEventDestroy(cudaEvent_t event)
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 {
     const Lock lock(mutex);
-    if (!streams.count(stream) || !events.count(event) || event->card != stream->card)
+    if (!streams.count(stream) || !events.count(event) || event->gpu != stream->gpu)
         return bad_handle();
-    *event = {event->card, end_of(stream), false};
+    *event = {event->gpu, end_of(stream), false};
     return cudaSuccess;
 }
 

@@ -147,7 +147,7 @@ inline float __uint_as_float(unsigned bits)
     return emulator::with_bits_of<float>(bits);
 }
 
-/* As a card computes it, so that its error grows with |x|. glibc declares the name, hence the macro. */
+/* As a GPU computes it, so that its error grows with |x|. glibc declares the name, hence the macro. */
 #define __expf(x) exp2f((x)*1.44269504F)
 
 inline float rsqrtf(float value)

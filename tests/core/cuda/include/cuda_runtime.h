@@ -59,10 +59,10 @@ extern "C" {
 cudaError_t cudaDriverGetVersion(int *version);
 cudaError_t cudaRuntimeGetVersion(int *version);
 cudaError_t cudaGetDeviceCount(int *count);
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int card);
-cudaError_t cudaDeviceGetPCIBusId(char *id, int length, int card);
-cudaError_t cudaSetDevice(int card);
-cudaError_t cudaGetDevice(int *card);
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int gpu);
+cudaError_t cudaDeviceGetPCIBusId(char *id, int length, int gpu);
+cudaError_t cudaSetDevice(int gpu);
+cudaError_t cudaGetDevice(int *gpu);
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *kernel);
 cudaError_t cudaGetLastError();
 const char *cudaGetErrorString(cudaError_t error);

@@ -6,9 +6,9 @@
 
 #include <stdlib.h>
 
-ModelConfig sample_transformer(void)
+ModelSpec sample_transformer(void)
 {
-    return (ModelConfig){
+    return (ModelSpec){
         .encoder_type = ENCODER_TRANSFORMER,
         .decoder_type = DECODER_TRANSFORMER,
         .layers = {1, 1},
@@ -25,9 +25,9 @@ ModelConfig sample_transformer(void)
     };
 }
 
-ModelConfig sample_lstm(void)
+ModelSpec sample_lstm(void)
 {
-    return (ModelConfig){
+    return (ModelSpec){
         .encoder_type = ENCODER_BRNN,
         .layers = {1, 1},
         .embedding_size = {3, 3},
@@ -54,7 +54,7 @@ static Codec *make_codec(bool shared)
     return codec;
 }
 
-void sample_init(Sample *sample, const ModelConfig *model, uint64_t seed)
+void sample_init(Sample *sample, const ModelSpec *model, uint64_t seed)
 {
     *sample = (Sample){
         .seed = seed,
@@ -162,7 +162,7 @@ static void expect_stages(const Stages *a, const Stages *b)
     }
 }
 
-static void expect_model(const ModelConfig *a, const ModelConfig *b)
+static void expect_model(const ModelSpec *a, const ModelSpec *b)
 {
     expect_same(encoder_type);
     expect_same(decoder_type);
@@ -221,10 +221,10 @@ static void expect_run(const RunRecord *a, const RunRecord *b)
     }
     expect_same(validation_owed);
     expect_same(reason);
-    expect_same(stretch_count);
-    for (int i = 0; i < a->stretch_count; i++) {
-        expect_same(stretches[i].after_step);
-        expect_same(stretches[i].line);
+    expect_same(segment_count);
+    for (int i = 0; i < a->segment_count; i++) {
+        expect_same(segments[i].after_step);
+        expect_same(segments[i].line);
     }
 }
 

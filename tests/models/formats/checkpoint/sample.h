@@ -14,11 +14,11 @@ typedef struct Sample {
     Validation validations[2];
 } Sample;
 
-ModelConfig sample_transformer(void);
-ModelConfig sample_lstm(void);
+ModelSpec sample_transformer(void);
+ModelSpec sample_lstm(void);
 
 /* With every part and every field of the run's record in use. */
-void sample_init(Sample *sample, const ModelConfig *model, uint64_t seed);
+void sample_init(Sample *sample, const ModelSpec *model, uint64_t seed);
 void sample_free(Sample *sample);
 
 /* A multiple of 1/16 between -8 and 8, so exact in 16 bits of either kind. */

@@ -164,7 +164,7 @@ static void translation_never_reads_the_training_state(void **state)
 static int make_sample(void **state)
 {
     static Sample sample;
-    ModelConfig model = sample_transformer();
+    ModelSpec model = sample_transformer();
     model.share_decoder_embeddings = true;
     model.attention_bias = false;
     sample_init(&sample, &model, 5);

@@ -42,7 +42,7 @@ static void the_transformer_opens_from_the_legacy_container(void **state)
     (void)state;
     Checkpoint *checkpoint = open_or_fail(shared_path("fixtures/transformer.pt"));
     const CheckpointHeader *header = checkpoint_header(checkpoint);
-    const ModelConfig *model = &header->model;
+    const ModelSpec *model = &header->model;
     expect_common(header, 2000);
     assert_true(model->decoder_type == DECODER_TRANSFORMER && model->heads == 4 && model->feed_forward_size == 128);
     assert_true(model->position_encoding && model->attention_bias && model->feed_forward_bias);
@@ -59,7 +59,7 @@ static void the_lstm_opens_from_the_zip_container(void **state)
     (void)state;
     Checkpoint *checkpoint = open_or_fail(shared_path("fixtures/lstm.pt"));
     const CheckpointHeader *header = checkpoint_header(checkpoint);
-    const ModelConfig *model = &header->model;
+    const ModelSpec *model = &header->model;
     expect_common(header, 2500);
     assert_true(model->encoder_type == ENCODER_BRNN && model->input_feed && model->embedding_size[TARGET] == 48);
     assert_true(header->optimizer.learning_rate == 0.005 && header->optimizer.max_grad_norm == 5);

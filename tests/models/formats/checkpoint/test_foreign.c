@@ -9,7 +9,7 @@ static void the_oldest_form_opens(void **state)
 {
     (void)state;
     Error err;
-    ModelConfig model = sample_transformer();
+    ModelSpec model = sample_transformer();
     Sample sample;
     sample_init(&sample, &model, 1);
     Buffer file = {0};
@@ -33,7 +33,7 @@ static void the_oldest_form_opens(void **state)
  */
 static Checkpoint *open_older(Span entry, bool old_tensors, Error *err)
 {
-    ModelConfig model = sample_lstm();
+    ModelSpec model = sample_lstm();
     Sample sample;
     sample_init(&sample, &model, 1);
     Buffer file = {0}, older = {0};
@@ -72,7 +72,7 @@ static void safetensors_open_whole_or_in_shards(void **state)
 {
     (void)state;
     Error err;
-    ModelConfig model = sample_transformer();
+    ModelSpec model = sample_transformer();
     model.share_embeddings = true;
     model.attention_bias = false;
     Sample sample;
@@ -99,7 +99,7 @@ typedef struct Change {
 } Change;
 
 /* Opens a sample that has one more entry, just before the key `before`. Of equal keys the later one counts. */
-static Checkpoint *open_changed(ModelConfig model, const char *before, const Change *change, Error *err)
+static Checkpoint *open_changed(ModelSpec model, const char *before, const Change *change, Error *err)
 {
     Sample sample;
     sample_init(&sample, &model, 3);
@@ -125,7 +125,7 @@ static Checkpoint *open_changed(ModelConfig model, const char *before, const Cha
 
 static const char last_option[] = "tensorboard_log_dir";
 
-static void expect_refusals(ModelConfig model, const char *before, const Change *changes)
+static void expect_refusals(ModelSpec model, const char *before, const Change *changes)
 {
     for (; changes->key; changes++) {
         Error err;

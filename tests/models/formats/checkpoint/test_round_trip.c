@@ -7,10 +7,10 @@
 
 #include <stdlib.h>
 
-static ModelConfig random_model(Random *random)
+static ModelSpec random_model(Random *random)
 {
     bool transformer = random_below(random, 2);
-    ModelConfig model = transformer ? sample_transformer() : sample_lstm();
+    ModelSpec model = transformer ? sample_transformer() : sample_lstm();
     model.layers[SOURCE] = model.layers[TARGET] = 1 + (int)random_below(random, 3);
     model.position_encoding = random_below(random, 2);
     model.position_type = (int)random_below(random, 2);
@@ -45,7 +45,7 @@ static void every_variant_comes_back(void **state)
     (void)state;
     for (uint64_t seed = 0; seed < 60; seed++) {
         Random random = {seed};
-        ModelConfig model = random_model(&random);
+        ModelSpec model = random_model(&random);
         Sample sample;
         sample_init(&sample, &model, seed);
         CheckpointHeader *header = &sample.header;
@@ -73,13 +73,13 @@ static void every_variant_comes_back(void **state)
 static void version_1_stays_readable(void **state)
 {
     (void)state;
-    ModelConfig model = sample_lstm();
+    ModelSpec model = sample_lstm();
     model.share_embeddings = true;
     Sample sample;
     sample_init(&sample, &model, 1);
     sample.validations[1].has_bleu = false; /* the file lacks these optional keys */
     sample.validations[1].bleu = 0;
-    sample.header.run.stretch_count = 0;
+    sample.header.run.segment_count = 0;
     expect_sample("tests/models/formats/checkpoint/version1.pt", &sample);
     sample_free(&sample);
 }
@@ -87,7 +87,7 @@ static void version_1_stays_readable(void **state)
 static void the_order_of_the_tensors_does_not_matter(void **state)
 {
     (void)state;
-    ModelConfig model = sample_transformer();
+    ModelSpec model = sample_transformer();
     Sample sample;
     sample_init(&sample, &model, 2);
     Checkpoint *ordered = open_or_fail(sample_write(&sample, "ordered.pt"));
@@ -118,7 +118,7 @@ static void a_failed_write_leaves_the_older_file(void **state)
 {
     (void)state;
     Error err;
-    ModelConfig model = sample_lstm();
+    ModelSpec model = sample_lstm();
     Sample sample;
     sample_init(&sample, &model, 4);
     const char *path = sample_write(&sample, "older.pt");
@@ -134,7 +134,7 @@ static void the_average_is_the_mean(void **state)
 {
     (void)state;
     Error err;
-    ModelConfig model = sample_transformer();
+    ModelSpec model = sample_transformer();
     model.share_embeddings = model.share_decoder_embeddings = true;
     Sample samples[3];
     const char *paths[] = {"a.pt", "b.pt", "c.pt"}, *output = scratch_path("mean.pt");

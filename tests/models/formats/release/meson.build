@@ -3,4 +3,4 @@ test('release_files', executable('test_release_files', 'test_files.c', link_with
 foreach name : ['commands', 'fixtures', 'serving']
   test('release_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'release', kwargs: test_options)
 endforeach
-test('release_card', files('test_gpu.sh'), suite: 'release', kwargs: ferry_on_card)
+test('release_gpu', files('test_gpu.sh'), suite: 'release', kwargs: ferry_on_gpu)

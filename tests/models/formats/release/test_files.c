@@ -23,7 +23,7 @@ static Buffer release_bytes(const char *checkpoint_file)
 static Buffer sample_bytes(void)
 {
     Sample sample;
-    const ModelConfig config = sample_lstm();
+    const ModelSpec config = sample_lstm();
     sample_init(&sample, &config, 1);
     const Buffer bytes = release_bytes(sample_write(&sample, "m.pt"));
     sample_free(&sample);
@@ -69,14 +69,14 @@ static void expect_values(const Parameters *set, const Sample *sample)
 static void a_release_holds_the_model_and_its_text_rules(void **state)
 {
     (void)state;
-    ModelConfig configs[] = {sample_transformer(), sample_transformer(), sample_lstm()};
+    ModelSpec configs[] = {sample_transformer(), sample_transformer(), sample_lstm()};
     configs[1].attention_bias = false;
     configs[1].share_embeddings = configs[1].share_decoder_embeddings = configs[1].start_with_eos = true;
     for (size_t i = 0; i < COUNT_OF(configs); i++) {
         Error err;
         Sample sample;
         sample_init(&sample, &configs[i], i);
-        codec_add_exposure(sample.codec, SOURCE, (Exposure){7, span_of("seen words ")});
+        codec_add_training_stats(sample.codec, SOURCE, (TrainingStats){7, span_of("seen words ")});
         Buffer bytes = release_bytes(sample_write(&sample, "m.pt")), before = {0}, after = {0};
         Release *release = release_open(scratch_path("m.ferry"), &err);
         expect_ok(release, &err);
@@ -84,7 +84,7 @@ static void a_release_holds_the_model_and_its_text_rules(void **state)
         expect_ok(model, &err);
 
         Checkpoint *checkpoint = open_or_fail(scratch_path("m.pt"));
-        assert_null(model_config_difference(&model->config, &checkpoint_header(checkpoint)->model));
+        assert_null(model_spec_difference(&model->config, &checkpoint_header(checkpoint)->model));
         assert_int_equal(model->config.start_with_eos, configs[i].start_with_eos);
         for (Side side = SOURCE; side < SIDE_COUNT; side++)
             assert_true(vocab_equal(codec_vocab(release_codec(release), side), codec_vocab(sample.codec, side)));
@@ -169,7 +169,7 @@ static void a_diverged_model_is_not_released(void **state)
     for (uint64_t in_bias = 0; in_bias < 2; in_bias++) {
         Error err;
         Sample sample;
-        const ModelConfig config = sample_lstm();
+        const ModelSpec config = sample_lstm();
         sample_init(&sample, &config, in_bias);
         expect_ok(checkpoint_write(scratch_path("nan.pt"), &sample.header, give_one_nan, &sample, &err), &err);
         Checkpoint *checkpoint = open_or_fail(scratch_path("nan.pt"));

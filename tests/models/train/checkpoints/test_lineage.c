@@ -47,18 +47,18 @@ static void test_what_is_forgotten_counts_as_another_line(void **state)
 {
     (void)state;
     RunRecord run = {.id = 7}, early = run, late = run;
-    for (int step = 0; step < 3 * MAX_STRETCHES; step++) {
+    for (int step = 0; step < 3 * MAX_RUN_SEGMENTS; step++) {
         lineage_continue(&run, step, step % 2);
         if (step == 1)
             early = run;
-        if (step == 3 * MAX_STRETCHES - 5)
+        if (step == 3 * MAX_RUN_SEGMENTS - 5)
             late = run;
     }
-    assert_int_equal(run.stretch_count, MAX_STRETCHES);
-    assert_true(lineage_includes(&run, &late, 3 * MAX_STRETCHES - 4));
+    assert_int_equal(run.segment_count, MAX_RUN_SEGMENTS);
+    assert_true(lineage_includes(&run, &late, 3 * MAX_RUN_SEGMENTS - 4));
     assert_false(lineage_includes(&run, &early, 2));
     late.id++;
-    assert_false(lineage_includes(&run, &late, 3 * MAX_STRETCHES - 4));
+    assert_false(lineage_includes(&run, &late, 3 * MAX_RUN_SEGMENTS - 4));
 }
 
 int main(void)
