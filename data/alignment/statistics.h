@@ -1,5 +1,5 @@
 /* Word-alignment statistics: for each source token, the target tokens that it most often becomes. They are plain bytes,
- * used in place, and any bytes are safe to use. docs/formats/shards.md has the layout. */
+ * used in place, and any bytes are safe to use. docs/development/formats/shards.md has the layout. */
 #pragma once
 
 #include "core/base/bytes.h"

@@ -1,4 +1,5 @@
-/* One shard file: independent zstd frames of sentence pairs, then an index. docs/formats/shards.md has the layout. */
+/* One shard file: independent zstd frames of sentence pairs, then an index.
+ * docs/development/formats/shards.md has the layout. */
 #pragma once
 
 #include "core/io/file.h"

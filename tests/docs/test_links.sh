@@ -85,7 +85,7 @@ index=$root/docs/README.md
         [[ $page != "$root"/docs/* || $page == "$index" ]] || grep -qF "](${page#"$root"/docs/})" "$index" ||
             echo "$page: is not in the index"
     done < <(find "$root/README.md" "$root/docs" -name '*.md')
-    check_names "$root/docs/architecture.md"
+    check_names "$root/docs/development/architecture.md"
     while read -r page; do
         [[ -e $root/$page ]] || echo "the code names $page, which is not there"
     done < <(grep -rhoE '\bdocs/[a-z0-9/-]+\.md' "${sources[@]}" "$root/run" | sort -u)

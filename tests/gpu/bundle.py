@@ -14,7 +14,7 @@ MOST_BYTES = 25_000_000
 MODULE = "libferry_cuda.so"
 SOURCES = (
     "LICENSE",
-    "docs/gpu-check.md",
+    "docs/development/gpu-check.md",
     "docs/examples/*.yaml",
     "tests/peers.py",
     "tests/bench/*.py",

@@ -1,4 +1,4 @@
-"""Checks ferry on a GPU and measures it there, then writes one report. See docs/gpu-check.md."""
+"""Checks ferry on a GPU and measures it there, then writes one report. See docs/development/gpu-check.md."""
 
 import argparse
 import contextlib

@@ -1,5 +1,5 @@
 /* Releases: a model in int8 with all that translating needs, in one file that is used where it lies.
- * docs/formats/releases.md gives the layout. */
+ * docs/development/formats/releases.md gives the layout. */
 #pragma once
 
 #include "models/network/model.h"

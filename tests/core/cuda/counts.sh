@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints the table of docs/gpu-emulation.md: what an update and a search step of *base* ask of a GPU with 15 GB.
+# Prints the table of docs/development/gpu-emulation.md: what a training step and a search step ask of a 15 GB GPU.
 # Run it from the root of a checkout that is built. It needs 2 GB of memory and as much in $TMPDIR.
 # shellcheck source=tests/core/cuda/emulation.sh
 source tests/core/cuda/emulation.sh

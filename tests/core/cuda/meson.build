@@ -1,4 +1,5 @@
-# The CUDA module on an emulated GPU: see docs/gpu-emulation.md. With FERRY_MODULES set to this folder, ferry uses it.
+# The CUDA module on an emulated GPU: see docs/development/gpu-emulation.md.
+# With FERRY_MODULES set to this folder, ferry uses it.
 emulation_folder = meson.current_build_dir()
 
 # Sanitisers lose track of stacks that are switched by hand.

@@ -1,4 +1,4 @@
-/* What the parts of the emulated GPU share. docs/gpu-emulation.md describes the whole. */
+/* What the parts of the emulated GPU share. docs/development/gpu-emulation.md describes the whole. */
 #pragma once
 
 #include "core/base/error.h"
