@@ -1,12 +1,8 @@
 #include "tokenizers/codec.h"
 
 #include "core/base/memory.h"
-#include "core/base/span.h"
 #include "core/io/sections.h"
-#include "tokenizers/bpe.h"
-#include "tokenizers/fallback.h"
 #include "tokenizers/nfc.h"
-#include "tokenizers/plain.h"
 #include "tokenizers/text.h"
 
 #include <limits.h>
@@ -119,6 +115,16 @@ const Vocab *codec_vocab(const Codec *codec, Side side)
     return codec->side[side].vocab;
 }
 
+const Tokenizer *codec_tokenizer(const Codec *codec, Side side)
+{
+    return codec->side[side].tokenizer;
+}
+
+int32_t codec_unknown_id(const Codec *codec, Side side)
+{
+    return codec->side[side].unknown;
+}
+
 static bool is_control(Span token)
 {
     return span_equal(token, span_of(BOS_TOKEN)) || span_equal(token, span_of(EOS_TOKEN)) ||
@@ -139,16 +145,12 @@ static int32_t find_respelled(const CodecSide *own, Span token)
     return id;
 }
 
-static int32_t token_id(const CodecSide *own, Span token)
+int32_t codec_token_id(const Codec *codec, Side side, Span token)
 {
+    const CodecSide *own = &codec->side[side];
     int32_t id = is_control(token) ? NO_ID : vocab_find(own->vocab, token);
     id = id == NO_ID ? find_respelled(own, token) : id;
     return id == NO_ID ? own->unknown : id;
-}
-
-int32_t codec_token_id(const Codec *codec, Side side, Span token)
-{
-    return token_id(&codec->side[side], token);
 }
 
 bool codec_is_normal(const Codec *codec, Side side)
@@ -315,250 +317,4 @@ bool codec_load_extras(Codec *codec, Span bytes, Error *err)
         cursors[i] = (Cursor){sections[i]};
     return load_side(codec, SOURCE, cursors, err) && load_side(codec, TARGET, cursors, err) &&
            load_banned(codec, &cursors[BANNED], err);
-}
-
-typedef struct EncodedStorage {
-    Buffer visible, line, joined, folded, pieces, spelling;
-    size_t ids_capacity, tokens_capacity, word_of_capacity, words_capacity;
-} EncodedStorage;
-
-/* Notes `word` as the owner of the pieces from offset `start` on. */
-static void claim_pieces(EncodedLine *encoded, size_t start, int word)
-{
-    EncodedStorage *storage = encoded->storage;
-    Span rest = {storage->pieces.data + start, storage->pieces.size - start};
-    for (Span piece; tokenizer_next_piece(&rest, &piece); encoded->count++) {
-        RESERVE(encoded->word_of, storage->word_of_capacity, (size_t)encoded->count + 1);
-        encoded->word_of[encoded->count] = word;
-    }
-}
-
-static void cut_word(const CodecSide *own, Span word, EncodedStorage *storage)
-{
-    if (own->fold_case) {
-        buffer_truncate(&storage->folded, 0);
-        text_append_lower(&storage->folded, word);
-        word = buffer_span(&storage->folded);
-    }
-    fallback_split(own->tokenizer, own->vocab, word, &storage->pieces);
-}
-
-/* How many of the word's pieces would be unknown, or be bytes that stand in for an unknown character. */
-static int count_misses(const CodecSide *own, Span word, EncodedStorage *storage)
-{
-    const size_t start = storage->pieces.size;
-    cut_word(own, word, storage);
-    int misses = 0;
-    Span rest = {storage->pieces.data + start, storage->pieces.size - start};
-    for (Span piece; tokenizer_next_piece(&rest, &piece);)
-        misses += token_id(own, piece) == own->unknown || is_byte_piece(piece);
-    buffer_truncate(&storage->pieces, start);
-    return misses;
-}
-
-/* For a model that learnt from text in several forms: the word as it was typed, unless the model knows it better in
- * NFC or NFD. `typed_rest` is the line as it came, from this word on. */
-static Span choose_spelling(const CodecSide *own, Span normal, Span *typed_rest, EncodedStorage *storage)
-{
-    Span best = normal;
-    while (text_next_word(typed_rest, &best) && !nfc_view(best, &storage->spelling).size)
-        continue; /* a lone byte order mark is no word in NFC */
-    int fewest = count_misses(own, best, storage);
-    if (!fewest)
-        return best;
-    buffer_truncate(&storage->spelling, 0);
-    nfc_append_decomposed(&storage->spelling, normal);
-    const Span others[] = {normal, buffer_span(&storage->spelling)};
-    for (size_t i = 0; i < COUNT_OF(others); i++) {
-        int misses = count_misses(own, others[i], storage);
-        best = misses < fewest ? others[i] : best;
-        fewest = MIN(misses, fewest);
-    }
-    return best;
-}
-
-static bool is_known(const CodecSide *own, Span piece)
-{
-    return token_id(own, piece) != own->unknown;
-}
-
-/* Whether the line is already in pieces. If so, this takes off any copy of the rules' prefix that begins it. */
-static bool find_pieces(const CodecSide *own, Span *line)
-{
-    const TokenizerKind kind = tokenizer_model(own->tokenizer).kind;
-    if (kind == TOKENIZER_WORDS)
-        return false;
-    Span text = text_strip(*line), piece = {0};
-    span_drop_prefix(&text, buffer_span(&own->prefix).data);
-    Span rest = text;
-    bool found = false;
-    if (kind == TOKENIZER_BPE) {
-        if (memmem(text.data, text.size, BPE_JOINER " ", strlen(BPE_JOINER " ")))
-            while (!found && text_next_word(&rest, &piece))
-                found = tokenizer_marks(own->tokenizer, piece) && is_known(own, piece);
-    } else {
-        if (text_next_word(&rest, &piece) && kind == TOKENIZER_TAGGED && language_tag_size(piece))
-            text_next_word(&rest, &piece);
-        found = tokenizer_marks(own->tokenizer, piece);
-    }
-    *line = found ? text : *line;
-    return found;
-}
-
-/* Returns one word for each word's pieces. */
-static Span join_pieces(const CodecSide *own, Span line, EncodedStorage *storage)
-{
-    Buffer *joined = &storage->joined;
-    buffer_truncate(joined, 0);
-    for (Span pieces, first; tokenizer_next_word(own->tokenizer, &line, &pieces);) {
-        const size_t start = joined->size;
-        tokenizer_join_text(own->tokenizer, pieces, joined);
-        if (text_count_words(span_after(buffer_span(joined), start)) == 1)
-            continue;
-        /* A bare word mark spells nothing, and the byte of a space spells two words. */
-        buffer_truncate(joined, start);
-        text_next_word(&pieces, &first);
-        tokenizer_split(NULL, first, joined);
-    }
-    return buffer_span(joined);
-}
-
-/* Takes the next word's pieces off `given`, and keeps them if the vocabulary has them all. */
-static bool keep_given_pieces(const CodecSide *own, Span *given, EncodedStorage *storage)
-{
-    Span pieces = {0};
-    tokenizer_next_word(own->tokenizer, given, &pieces);
-    for (Span rest = pieces, piece; text_next_word(&rest, &piece);)
-        if (!is_known(own, piece))
-            return false;
-    tokenizer_split_text(NULL, pieces, &storage->pieces);
-    return true;
-}
-
-static void cut_line(const CodecSide *own, Span typed, EncodedLine *encoded)
-{
-    EncodedStorage *storage = encoded->storage;
-    encoded->count = encoded->word_count = 0;
-    buffer_truncate(&storage->pieces, 0);
-    buffer_append(&storage->pieces, buffer_span(&own->prefix));
-    claim_pieces(encoded, 0, 0);
-    encoded->prefix_count = encoded->count;
-    Span given = buffer_span(&storage->line);
-    encoded->in_pieces = find_pieces(own, &given);
-    Span rest = encoded->in_pieces ? join_pieces(own, given, storage) : given;
-    for (Span word; text_next_word(&rest, &word); encoded->word_count++) {
-        RESERVE(encoded->words, storage->words_capacity, (size_t)encoded->word_count + 1);
-        encoded->words[encoded->word_count] = word;
-        size_t start = storage->pieces.size;
-        if (!encoded->in_pieces)
-            cut_word(own, vocab_size(own->respelled) ? choose_spelling(own, word, &typed, storage) : word, storage);
-        else if (!keep_given_pieces(own, &given, storage))
-            cut_word(own, word, storage);
-        claim_pieces(encoded, start, encoded->word_count);
-    }
-    encoded->tagged = tokenizer_model(own->tokenizer).kind == TOKENIZER_TAGGED &&
-                      encoded->count > encoded->prefix_count && language_tag_size(encoded->words[0]);
-    encoded->prefix_count += encoded->tagged;
-    if (encoded->count == encoded->prefix_count) {
-        encoded->count = encoded->prefix_count = 0;
-        encoded->tagged = false;
-    }
-    if (own->truncation && encoded->count - encoded->prefix_count > own->truncation)
-        encoded->count = encoded->prefix_count + own->truncation;
-}
-
-bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded, Error *err)
-{
-    if (text_valid_prefix(line) < line.size)
-        return fail(err, "the text is not valid UTF-8");
-    if (!encoded->storage)
-        encoded->storage = mem_alloc(1, sizeof *encoded->storage);
-    EncodedStorage *storage = encoded->storage;
-    line = plain_visible_text(line, &storage->visible);
-    buffer_truncate(&storage->line, 0);
-    nfc_append(&storage->line, line);
-    cut_line(&codec->side[side], line, encoded);
-    RESERVE(encoded->ids, storage->ids_capacity, encoded->count);
-    RESERVE(encoded->tokens, storage->tokens_capacity, encoded->count);
-    Span rest = buffer_span(&storage->pieces);
-    for (int i = 0; i < encoded->count && tokenizer_next_piece(&rest, &encoded->tokens[i]); i++)
-        encoded->ids[i] = codec_token_id(codec, side, encoded->tokens[i]);
-    return true;
-}
-
-void encoded_line_inherit_tag(EncodedLine *part, const EncodedLine *whole)
-{
-    if (!whole->tagged || part->tagged || !part->count)
-        return;
-    EncodedStorage *storage = part->storage;
-    const int at = part->prefix_count++, count = ++part->count;
-    RESERVE(part->ids, storage->ids_capacity, count);
-    RESERVE(part->tokens, storage->tokens_capacity, count);
-    RESERVE(part->word_of, storage->word_of_capacity, count);
-    for (int i = count - 1; i > at; i--) {
-        part->ids[i] = part->ids[i - 1];
-        part->tokens[i] = part->tokens[i - 1];
-        part->word_of[i] = part->word_of[i - 1];
-    }
-    part->ids[at] = whole->ids[at];
-    part->tokens[at] = whole->tokens[at];
-    part->word_of[at] = 0;
-    part->tagged = true;
-}
-
-void encoded_line_free(EncodedLine *encoded)
-{
-    if (encoded->storage) {
-        buffer_free(&encoded->storage->visible);
-        buffer_free(&encoded->storage->line);
-        buffer_free(&encoded->storage->joined);
-        buffer_free(&encoded->storage->folded);
-        buffer_free(&encoded->storage->pieces);
-        buffer_free(&encoded->storage->spelling);
-    }
-    free(encoded->storage);
-    free(encoded->ids);
-    free(encoded->tokens);
-    free(encoded->word_of);
-    free(encoded->words);
-    *encoded = (EncodedLine){0};
-}
-
-int codec_prefix_length(const Codec *codec, const int32_t *ids, int count)
-{
-    int length = 0;
-    Span rest = buffer_span(&codec->side[TARGET].prefix);
-    for (Span token; tokenizer_next_piece(&rest, &token); length++)
-        if (length == count || ids[length] != codec_token_id(codec, TARGET, token))
-            return 0;
-    return length;
-}
-
-void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *text)
-{
-    const CodecSide *own = &codec->side[TARGET];
-    size_t start = text->size;
-    Span *run = mem_alloc(count, sizeof *run);
-    int length = 0;
-    for (int i = codec_prefix_length(codec, ids, count); i < count; i++) {
-        Span token = vocab_token(own->vocab, ids[i]);
-        if (ids[i] == own->unknown) {
-            tokenizer_join(own->tokenizer, run, length, text);
-            tokenizer_join(NULL, &token, 1, text);
-            length = 0;
-        } else {
-            run[length++] = token;
-        }
-    }
-    tokenizer_join(own->tokenizer, run, length, text);
-    buffer_truncate(text, text->size - (text->size > start));
-    free(run);
-}
-
-void codec_decode_pieces(const Codec *codec, const int32_t *ids, int count, Buffer *text)
-{
-    const size_t start = text->size;
-    for (int i = codec_prefix_length(codec, ids, count); i < count; i++)
-        tokenizer_split(NULL, vocab_token(codec->side[TARGET].vocab, ids[i]), text);
-    buffer_truncate(text, text->size - (text->size > start));
 }

@@ -15,6 +15,8 @@ Codec *codec_copy(const Codec *codec);
 void codec_free(Codec *codec);
 
 const Vocab *codec_vocab(const Codec *codec, Side side);
+const Tokenizer *codec_tokenizer(const Codec *codec, Side side);
+int32_t codec_unknown_id(const Codec *codec, Side side);
 /* The id of a token from text. One that is unknown, or is spelled like a control token, gets that of <unk>. One
  * that the vocabulary has in another normal form only gets the id of that. */
 int32_t codec_token_id(const Codec *codec, Side side, Span token);
@@ -77,38 +79,3 @@ void codec_set_banned(Codec *codec, Banned banned);
 /* All but the vocabularies, as versioned and tagged bytes, for files that store the vocabularies their own way. */
 void codec_save_extras(const Codec *codec, Buffer *bytes);
 bool codec_load_extras(Codec *codec, Span bytes, Error *err);
-
-/* One line cut into tokens. Zero it once, and reuse it for line after line. */
-typedef struct EncodedLine {
-    int count;
-    int32_t *ids;
-    Span *tokens;     /* as the vocabulary would spell them, known or not */
-    int32_t *word_of; /* each token's index in `words` */
-    int prefix_count; /* the leading tokens that are the rules' prefix; they count as part of the first word */
-    int word_count;
-    Span *words; /* the whitespace-separated words, in NFC and with their capitals */
-    struct EncodedStorage *storage;
-    bool tagged;    /* the line began with a language tag, which is then the last token of the prefix */
-    bool in_pieces; /* the line came already cut into subword pieces; `words` are then the words that they spell */
-} EncodedLine;
-
-/* The result keeps its own copy of the text. A blank line gives no tokens. Invisible characters are dropped,
- * and one that the vocabulary lacks falls back to its plain form in the tokens (tokenizers/fallback.h), but not in
- * `words`.
- *
- * On a side with a subword model, a line that is already in pieces is read as those pieces and sets `in_pieces`. A word
- * with a piece that the vocabulary lacks is joined and cut again. SentencePiece's output is known by the word mark
- * (U+2581) that begins it, after any prefix or language tag. BPE's is known by a piece of the vocabulary that ends in
- * "@@". So a BPE line whose words all stayed whole gets the right ids without the flag, and a caller that has several
- * lines of one text should let one flagged line speak for all. */
-bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded, Error *err);
-/* Gives a later part of a line the language tag of the whole, which must outlive it. */
-void encoded_line_inherit_tag(EncodedLine *part, const EncodedLine *whole);
-void encoded_line_free(EncodedLine *encoded);
-
-/* How many of `ids` are the target's prefix: all of it, or none. */
-int codec_prefix_length(const Codec *codec, const int32_t *ids, int count);
-/* Appends the target text that `ids` spell. An <unk> is a word of its own. */
-void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *text);
-/* The same as the vocabulary's tokens between spaces: the answer to a line that came in pieces. */
-void codec_decode_pieces(const Codec *codec, const int32_t *ids, int count, Buffer *text);

@@ -1,6 +1,7 @@
 library_sources += files(
   'bpe.c',
   'codec.c',
+  'encode.c',
   'fallback.c',
   'nfc.c',
   'plain.c',

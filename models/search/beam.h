@@ -3,7 +3,7 @@
 #pragma once
 
 #include "models/search/step_batch.h"
-#include "tokenizers/codec.h"
+#include "tokenizers/encode.h"
 
 /* What all sentences share: a SearchConfig, and what it means for one vocabulary. */
 typedef struct SearchRules {

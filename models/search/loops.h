@@ -1,7 +1,7 @@
 /* A model that loses its place says the same thing over and over. This takes the repeats out of what a search found. */
 #pragma once
 
-#include "tokenizers/codec.h"
+#include "tokenizers/encode.h"
 
 typedef struct LoopRules {
     const EncodedLine *source; /* what it repeats, a translation may repeat as often */

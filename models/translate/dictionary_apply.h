@@ -5,7 +5,7 @@
 #include "data/dictionary/gloss.h"
 #include "models/network/predictor.h"
 #include "models/translate/hypothesis.h"
-#include "tokenizers/codec.h"
+#include "tokenizers/encode.h"
 
 typedef struct DictionaryApplier DictionaryApplier;
 

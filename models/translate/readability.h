@@ -2,7 +2,7 @@
  * raw text where it was trained on subword pieces. */
 #pragma once
 
-#include "tokenizers/codec.h"
+#include "tokenizers/encode.h"
 
 /* What a source vocabulary expects. The two kinds of pieces are those of a model that has no tokenizer. */
 typedef enum InputKind { INPUT_WORDS, INPUT_RAW, INPUT_SENTENCEPIECE, INPUT_BPE } InputKind;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "models/network/predictor.h"
-#include "tokenizers/codec.h"
+#include "tokenizers/encode.h"
 
 typedef struct SenseChooser SenseChooser;
 

@@ -10,7 +10,7 @@
 #include "models/translate/hypothesis.h"
 #include "models/translate/phrase_table.h"
 #include "models/translate/sentences.h"
-#include "tokenizers/codec.h"
+#include "tokenizers/encode.h"
 
 /* What becomes of a user's sentences that the model cannot read. STOP copies them too, and refuses an input that
  * consists mostly of them. In the order of -on_unreadable's choices. */

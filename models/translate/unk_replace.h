@@ -4,7 +4,7 @@
 #include "models/network/predictor.h"
 #include "models/translate/hypothesis.h"
 #include "models/translate/phrase_table.h"
-#include "tokenizers/codec.h"
+#include "tokenizers/encode.h"
 
 typedef struct UnkReplacer UnkReplacer;
 

@@ -3,6 +3,7 @@
  * the source's unknown tokens, and after another those of the target's. */
 #include "core/io/file.h"
 #include "models/translate/loader.h"
+#include "tokenizers/encode.h"
 
 #include <stdio.h>
 

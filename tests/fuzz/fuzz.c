@@ -1,4 +1,5 @@
 #include "tests/fuzz/fuzz.h"
+#include "tokenizers/encode.h"
 
 #include "core/base/memory.h"
 #include "core/io/file.h"

@@ -1,4 +1,5 @@
 #include "tests/data/sample.h"
+#include "tokenizers/encode.h"
 
 #include "core/base/memory.h"
 

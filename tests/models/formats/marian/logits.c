@@ -1,6 +1,7 @@
 /* logits MODEL SOURCE TARGET: for each pair of lines, prints three. They hold the ids that the encoder reads, the ids
  * that the decoder should write, and the float32 logits of all those steps. */
 #include "models/formats/load.h"
+#include "tokenizers/encode.h"
 
 #include <stdio.h>
 #include <stdlib.h>
