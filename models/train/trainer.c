@@ -131,7 +131,7 @@ static bool conclude_step(Trainer *t, const Task *task, const Statistics *update
     t->unsaved = true;
     buffer_truncate(&t->state.data_position, 0);
     batcher_position(t->batches, &t->state.data_position);
-    t->state.run.validation_owed =
+    t->state.run.validation_pending =
         is_due(optimizer->step, config->valid_steps) && dataset_has_validation(t->context->dataset);
     return config->average_decay <= 0 || !is_due(optimizer->step - 1, config->average_every) ||
            optimizer_average(optimizer, config->average_decay, err);
@@ -198,7 +198,7 @@ static bool pay_validation(Trainer *t, Error *err)
     stopping_observe(&t->stopping, validation, true);
     if (stopping_reached(&t->stopping) && t->context->store)
         report_early_stop(t->state.validations, t->state.run.validation_count, store_config(t->context->store));
-    t->state.run.validation_owed = false;
+    t->state.run.validation_pending = false;
     t->unsaved = validation.step > 0; /* before any step, the weights are those of the -train_from file */
     return true;
 }
@@ -225,7 +225,7 @@ static bool save(Trainer *t, SaveReason reason, Error *err)
 static bool validate_and_save(Trainer *t, Error *err)
 {
     const TrainState *state = &t->state;
-    if (state->run.validation_owed && !pay_validation(t, err))
+    if (state->run.validation_pending && !pay_validation(t, err))
         return false;
     if (!t->context->store)
         return true;
@@ -248,7 +248,7 @@ static void owe_comparison(Trainer *t)
     RunRecord *run = &t->state.run;
     const bool validated =
         run->validation_count && t->state.validations[run->validation_count - 1].step == t->state.optimizer.step;
-    run->validation_owed |= compares && dataset_has_validation(t->context->dataset) && !validated;
+    run->validation_pending |= compares && dataset_has_validation(t->context->dataset) && !validated;
 }
 
 static bool run_steps(Trainer *t, Error *err)
@@ -259,7 +259,7 @@ static bool run_steps(Trainer *t, Error *err)
     Progress progress = progress_start("Training", (double)t->state.optimizer.step, (double)t->config->train_steps);
     if (t->state.optimizer.step == 0)
         owe_comparison(t);
-    BatchStatus status = !t->state.run.validation_owed || validate_and_save(t, err) ? BATCH_READ : BATCH_FAILED;
+    BatchStatus status = !t->state.run.validation_pending || validate_and_save(t, err) ? BATCH_READ : BATCH_FAILED;
     while (status == BATCH_READ && !is_finished(t)) {
         if (t->context->store)
             stop_set_margin(store_seconds_to_save(t->context->store));
@@ -276,7 +276,7 @@ static bool run_steps(Trainer *t, Error *err)
     if (seems_diverged(t))
         return fail_diverged(t, err);
     owe_comparison(t);
-    return !t->state.run.validation_owed || t->bad_steps || pay_validation(t, err);
+    return !t->state.run.validation_pending || t->bad_steps || pay_validation(t, err);
 }
 
 /* Whatever ended the steps, those that were made are sound, and get saved: unless they diverged. */
@@ -390,7 +390,7 @@ static bool lead(Trainer *t, Error *err)
 {
     begin(t);
     stop_set_polling(true);
-    if (!is_finished(t) || t->state.run.validation_owed)
+    if (!is_finished(t) || t->state.run.validation_pending)
         return run_and_save(t, err);
     log_info("Nothing is left to do: the run finished at step %" PRId64 ". To go on, raise %s.",
              t->state.optimizer.step, stopping_reached(&t->stopping) ? "-early_stopping" : "-train_steps");

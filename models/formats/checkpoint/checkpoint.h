@@ -33,10 +33,11 @@ typedef struct TensorInfo {
 typedef enum SaveReason { SAVED_BY_STEP, SAVED_BY_CLOCK, SAVED_BY_SIGNAL, SAVED_BY_SCORE } SaveReason;
 
 /* Steps made under one set of conditions: the kind of device, the batches, and whatever else may change within a run
- * and alters its weights. Equal conditions give equal checkpoints, so only these can tell two forks of a run apart. */
+ * and alters its weights. Equal conditions give equal checkpoints, so only these can tell two branches of a run apart.
+ */
 typedef struct RunSegment {
     int64_t after_step;
-    uint64_t line; /* a hash of the conditions, and of all the stretches before */
+    uint64_t branch; /* a hash of the conditions, and of all the earlier segments */
 } RunSegment;
 
 enum { MAX_RUN_SEGMENTS = 64 };
@@ -55,7 +56,7 @@ typedef struct RunRecord {
     double loss_scale; /* of the latest update in fp16, or 0 */
     const Validation *validations;
     int validation_count;
-    bool validation_owed;
+    bool validation_pending;               /* this step is due a validation, which has not been made */
     int reason;                            /* SaveReason */
     RunSegment segments[MAX_RUN_SEGMENTS]; /* the latest ones */
     int segment_count;

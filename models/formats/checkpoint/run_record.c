@@ -50,7 +50,7 @@ static bool read_segments(const Value *list, RunRecord *run)
     for (int i = 0; i < run->segment_count; i++) {
         const Value *item = list_item(list, list_size(list) - run->segment_count + i);
         if (!read_step(item, "after_step", &run->segments[i].after_step) ||
-            !read_unsigned(item, "line", &run->segments[i].line))
+            !read_unsigned(item, "line", &run->segments[i].branch))
             return false;
     }
     return true;
@@ -63,7 +63,7 @@ static void write_segments(Buffer *out, const RunRecord *run)
     for (int i = 0; i < run->segment_count; i++) {
         begin_dict(out);
         put_int_entry(out, "after_step", run->segments[i].after_step);
-        put_unsigned_entry(out, "line", run->segments[i].line);
+        put_unsigned_entry(out, "line", run->segments[i].branch);
         end_dict(out);
     }
     end_list(out);
@@ -71,7 +71,7 @@ static void write_segments(Buffer *out, const RunRecord *run)
 
 bool run_record_read(const Value *section, RunRecord *run)
 {
-    run->validation_owed = value_is_true(dict_get(section, "validation_owed"));
+    run->validation_pending = value_is_true(dict_get(section, "validation_owed"));
     /* A reason from a later release counts as a step: those are the checkpoints that are kept. */
     for (int reason = 0; reason < (int)COUNT_OF(save_reasons); reason++)
         if (value_spells(dict_get(section, "saved_by"), save_reasons[reason]))
@@ -99,7 +99,7 @@ void run_record_write(Buffer *out, const RunRecord *run)
     put_unsigned_entry(out, "seed", run->seed);
     put_unsigned_entry(out, "data_hash", run->data_hash);
     put_float_entry(out, "loss_scale", run->loss_scale);
-    put_bool_entry(out, "validation_owed", run->validation_owed);
+    put_bool_entry(out, "validation_owed", run->validation_pending);
     put_string_entry(out, "saved_by", save_reasons[run->reason]);
     if (run->recipe != RECIPE_UNRECORDED)
         put_string_entry(out, "recipe", recipes[run->recipe]);

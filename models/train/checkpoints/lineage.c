@@ -24,7 +24,7 @@ uint64_t lineage_at(const RunRecord *run, int64_t step)
 {
     for (int i = run->segment_count - 1; i >= 0; i--)
         if (run->segments[i].after_step < step)
-            return run->segments[i].line;
+            return run->segments[i].branch;
     return run->id;
 }
 

@@ -219,12 +219,12 @@ static void expect_run(const RunRecord *a, const RunRecord *b)
         expect_same(validations[i].has_bleu);
         expect_same(validations[i].bleu);
     }
-    expect_same(validation_owed);
+    expect_same(validation_pending);
     expect_same(reason);
     expect_same(segment_count);
     for (int i = 0; i < a->segment_count; i++) {
         expect_same(segments[i].after_step);
-        expect_same(segments[i].line);
+        expect_same(segments[i].branch);
     }
 }
 
