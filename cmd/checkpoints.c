@@ -5,7 +5,6 @@
 #include "core/base/progress.h"
 #include "core/io/file.h"
 #include "models/formats/checkpoint/run_record.h"
-#include "models/train/checkpoints/disk_space.h"
 #include "models/train/checkpoints/inspect.h"
 #include "models/train/checkpoints/lineage.h"
 

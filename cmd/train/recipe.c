@@ -4,7 +4,7 @@
 #include "cmd/options/arguments.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
-#include "models/train/checkpoints/resume.h"
+#include "models/train/resume.h"
 
 #include <math.h>
 #include <stdio.h>

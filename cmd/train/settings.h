@@ -5,8 +5,7 @@
 #include "cmd/options/groups/corpora.h"
 #include "cmd/options/groups/device.h"
 #include "cmd/options/groups/stop.h"
-#include "models/train/metrics/recorder.h"
-#include "models/train/trainer.h"
+#include "models/train/config.h"
 
 typedef enum StopCriterion { STOP_ON_PERPLEXITY, STOP_ON_ACCURACY } StopCriterion;
 typedef enum Preset { PRESET_TINY, PRESET_SMALL, PRESET_BASE, PRESET_NONE, PRESET_COUNT = PRESET_NONE } Preset;

@@ -7,6 +7,7 @@
 #include "core/io/file.h"
 #include "models/train/broadcast_state.h"
 #include "models/train/checkpoints/inspect.h"
+#include "models/train/trainer.h"
 
 #include <stdlib.h>
 
@@ -141,12 +142,11 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
 static bool lead(TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
 {
     context->store = store_open(&settings->store, err);
-    Recorder *recorder =
+    context->recorder =
         context->store ? metrics_options_open(&settings->metrics, arguments, settings->store.prefix, err) : NULL;
-    context->observer = recorder_observer(recorder);
-    bool ok = recorder && fetch_inputs(settings, context->store, err) && open_start(settings, &context->start, err) &&
-              train_on_data(settings, arguments, context, err);
-    recorder_close(recorder);
+    bool ok = context->recorder && fetch_inputs(settings, context->store, err) &&
+              open_start(settings, &context->start, err) && train_on_data(settings, arguments, context, err);
+    recorder_close(context->recorder);
     store_close(context->store);
     checkpoint_close(context->start);
     return ok;

@@ -1,7 +1,7 @@
 /* How much memory a run needs, settled before its first step rather than found out hours later. */
 #pragma once
 
-#include "models/train/trainer.h"
+#include "models/train/config.h"
 #include "models/train/worker.h"
 
 /* What is left for a pass once the model and its optimiser have theirs. Asked before they are allocated. */

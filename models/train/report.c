@@ -1,53 +1,12 @@
 #include "models/train/report.h"
 
 #include "core/base/log.h"
+#include "core/cuda/nvml.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-void statistics_count(Statistics *statistics, const Batch *batch)
-{
-    statistics->sentences += batch->side[TARGET].count;
-    statistics->source_tokens += sentences_tokens(&batch->side[SOURCE]);
-    statistics->target_tokens += sentences_tokens(&batch->side[TARGET]) + batch->side[TARGET].count;
-}
-
-void statistics_add(Statistics *sum, const Statistics *more)
-{
-    sum->totals.loss += more->totals.loss;
-    sum->totals.correct += more->totals.correct;
-    sum->sentences += more->sentences;
-    sum->source_tokens += more->source_tokens;
-    sum->target_tokens += more->target_tokens;
-}
-
-static double cross_entropy(const Statistics *statistics)
-{
-    return statistics->totals.loss / (double)statistics->target_tokens;
-}
-
-double statistics_perplexity(const Statistics *statistics)
-{
-    return exp(fmin(cross_entropy(statistics), 100));
-}
-
-double statistics_accuracy(const Statistics *statistics)
-{
-    return 100 * statistics->totals.correct / (double)statistics->target_tokens;
-}
-
-StepReport statistics_report(const Statistics *statistics, double seconds)
-{
-    return (StepReport){
-        .accuracy = statistics_accuracy(statistics),
-        .perplexity = statistics_perplexity(statistics),
-        .cross_entropy = cross_entropy(statistics),
-        .source_speed = (double)statistics->source_tokens / seconds,
-        .target_speed = (double)statistics->target_tokens / seconds,
-    };
-}
 
 void report_model(const Model *model)
 {
@@ -77,17 +36,28 @@ void report_start(const Device *device, RankInfo rank_info, DataType precision, 
         log_info("Start training loop without validation...");
 }
 
-void report_step(const StepReport *report, int64_t last_step)
+void report_step(const Reading *reading, int64_t last_step, double seconds)
 {
+    const double *values = reading->values;
     char of_all[24] = "";
     if (last_step)
         snprintf(of_all, sizeof of_all, "/%5" PRId64, last_step);
     log_info("Step %2" PRId64 "%s; acc: %6.2f; ppl: %5.2f; xent: %4.2f; lr: %7.5f; %3.0f/%3.0f tok/s; %6.0f sec",
-             report->step, of_all, report->accuracy, report->perplexity, report->cross_entropy, report->rate,
-             report->source_speed, report->target_speed, report->seconds);
-    const UsageText usage = gpu_usage_text(report->gpu);
-    if (usage.text[0])
-        log_info("GPU %d: %s", report->gpu.gpu, usage.text);
+             reading->step, of_all, values[FIGURE_TRAIN_ACCURACY], values[FIGURE_TRAIN_PERPLEXITY],
+             values[FIGURE_TRAIN_LOSS], values[FIGURE_LEARNING_RATE], values[FIGURE_SOURCE_SPEED],
+             values[FIGURE_TARGET_SPEED], seconds);
+}
+
+void report_gpu(const Device *device, Reading *reading)
+{
+    const GpuUsage usage = gpu_usage(device->gpu);
+    const UsageText text = gpu_usage_text(usage);
+    if (text.text[0])
+        log_info("GPU %d: %s", usage.gpu, text.text);
+    if (usage.has_utilization)
+        reading->values[FIGURE_GPU_UTILIZATION] = usage.utilization;
+    if (usage.total)
+        reading->values[FIGURE_GPU_MEMORY] = round((double)usage.used / 1e6);
 }
 
 void report_validation(const Validation *validation)

@@ -1,27 +1,16 @@
-/* What training counts, and the log lines of OpenNMT-py 1.2 that tell of it. */
+/* The lines of the training log, worded as OpenNMT-py 1.2's where it has them. */
 #pragma once
 
 #include "models/network/model.h"
-#include "models/train/trainer.h"
-
-typedef struct Statistics {
-    Totals totals;
-    int64_t sentences, source_tokens, target_tokens; /* target tokens include </s> */
-} Statistics;
-
-void statistics_count(Statistics *statistics, const Batch *batch);
-void statistics_add(Statistics *sum, const Statistics *more);
-double statistics_perplexity(const Statistics *statistics);
-double statistics_accuracy(const Statistics *statistics);
-
-/* All but the step, the rate and the time, for what was counted in `seconds`. */
-StepReport statistics_report(const Statistics *statistics, double seconds);
+#include "models/train/config.h"
 
 void report_model(const Model *model);
 /* `valid_steps` is 0 without validation. */
 void report_start(const Device *device, RankInfo rank_info, DataType precision, int64_t valid_steps);
 /* `last_step` is 0 where it is not known. */
-void report_step(const StepReport *report, int64_t last_step);
+void report_step(const Reading *reading, int64_t last_step, double seconds);
+/* Logs the GPU's utilisation and memory, and adds them to the reading. */
+void report_gpu(const Device *device, Reading *reading);
 void report_validation(const Validation *validation);
 /* For a run that was validated before its first step: says whether, and where, it did better than that. */
 void report_against_original(const Validation *history, int count, const CheckpointStoreConfig *store);

@@ -1,8 +1,8 @@
 /* All that a training run is at one moment, and its way into and out of checkpoints. */
 #pragma once
 
-#include "models/train/checkpoints/resume.h"
 #include "models/train/optimizer.h"
+#include "models/train/resume.h"
 
 typedef struct TrainState {
     Model *model;

@@ -9,6 +9,7 @@
 #include "models/train/early_stopping.h"
 #include "models/train/loss_scaling.h"
 #include "models/train/memory_budget.h"
+#include "models/train/report.h"
 #include "models/train/state.h"
 #include "models/train/validate.h"
 
@@ -164,18 +165,15 @@ static BatchStatus take_step(Trainer *t, Error *err)
 static void report(Trainer *t)
 {
     const Optimizer *optimizer = &t->state.optimizer;
-    const TrainObserver *observer = &t->context->observer;
     const double now = clock_seconds();
     if (t->unreported.sentences) {
-        StepReport figures = statistics_report(&t->unreported, now - t->reported);
-        figures.step = optimizer->step;
-        figures.rate = scheduled_rate(&optimizer->config, t->state.model->config.hidden_size, optimizer->step + 1);
-        figures.seconds = now - t->started;
+        Reading reading = statistics_reading(&t->unreported, optimizer->step, now - t->reported);
+        reading.values[FIGURE_LEARNING_RATE] =
+            scheduled_rate(&optimizer->config, t->state.model->config.hidden_size, optimizer->step + 1);
+        report_step(&reading, t->config->train_steps, now - t->started);
         if (t->context->device->is_gpu)
-            figures.gpu = gpu_usage(t->context->device->gpu);
-        report_step(&figures, t->config->train_steps);
-        if (observer->reported)
-            observer->reported(observer->context, &figures);
+            report_gpu(t->context->device, &reading);
+        recorder_write(t->context->recorder, reading);
     }
     t->unreported = (Statistics){0};
     t->reported = now;
@@ -184,7 +182,6 @@ static void report(Trainer *t)
 static bool pay_validation(Trainer *t, Error *err)
 {
     Parameters *set = &t->state.model->parameters;
-    const TrainObserver *observer = &t->context->observer;
     Validation validation = {t->state.optimizer.step};
     parameters_use(set, optimizer_block(&t->state.optimizer, PART_WEIGHTS));
     bool ok = validate(&t->worker, t->state.model, t->config, t->context, &validation, err);
@@ -192,8 +189,7 @@ static bool pay_validation(Trainer *t, Error *err)
     if (!ok)
         return false;
     report_validation(&validation);
-    if (observer->validated)
-        observer->validated(observer->context, &validation);
+    recorder_write(t->context->recorder, reading_of_validation(&validation));
     state_add_validation(&t->state, validation);
     stopping_observe(&t->stopping, validation, true);
     if (stopping_reached(&t->stopping) && t->context->store)
@@ -323,8 +319,7 @@ static void begin(Trainer *t)
     else if (config->train_steps > 0 || every == 0)
         plan.scheduled_saves = 1 + (every ? (config->train_steps - 1) / every - step / every : 0);
     store_begin(context->store, &plan);
-    if (context->observer.began)
-        context->observer.began(context->observer.context, t->state.run.id, step);
+    recorder_begin(context->recorder, t->state.run.id, step);
 }
 
 static bool find_budget(const Trainer *t, size_t *budget, Error *err)

@@ -1,75 +1,7 @@
 /* A training run, from a data set to checkpoints. */
 #pragma once
 
-#include "core/compute/device.h"
-#include "core/cuda/nvml.h"
-#include "core/distributed/process_group.h"
-#include "data/dataset/batcher.h"
-#include "models/train/checkpoints/store.h"
-#include "models/train/freezing.h"
-
-typedef enum ResetOptimizer { RESET_NONE, RESET_ALL, RESET_STATES, RESET_KEEP_STATES } ResetOptimizer;
-
-/* Plain values, the same at every rank. */
-typedef struct TrainConfig {
-    /* With a checkpoint to start from, that gives the model; and the optimiser too, unless `reset_optim` is all or
-     * keep_states or the checkpoint has no training state. */
-    ModelSpec model;
-    OptimizerConfig optimizer;
-    int reset_optim;
-    int recipe;            /* RunRecipe */
-    bool override_dropout; /* the rates above apply even with a checkpoint to start from */
-    Frozen frozen;
-    double param_init;
-    bool param_init_glorot;
-    int64_t seed; /* 0 or less: draw one */
-    DataType precision;
-    double max_memory; /* in MB; 0 for what the device has */
-
-    BatchConfig batches, valid_batches;
-    Stages accum_count; /* for each rank */
-    int normalization;  /* BatchUnit */
-    double label_smoothing;
-    double average_decay;
-    int64_t average_every;
-
-    int64_t train_steps; /* 0: until the batches end */
-    int64_t report_every, valid_steps, save_checkpoint_steps;
-    double save_every; /* seconds; 0 for no saves by the clock */
-    bool valid_bleu;
-    bool names_best; /* the last step is validated too, and the log ends with the checkpoint to use */
-    int early_stopping;
-    bool stop_on_perplexity, stop_on_accuracy;
-} TrainConfig;
-
-/* The figures of one report line. */
-typedef struct StepReport {
-    int64_t step;
-    double accuracy, perplexity, cross_entropy;
-    double rate;                       /* of the next step */
-    double source_speed, target_speed; /* tokens a second */
-    double seconds;                    /* since this command's first step */
-    GpuUsage gpu;
-} StepReport;
-
-/* Hears what the log is told. Each function may be NULL. */
-typedef struct TrainObserver {
-    void *context;
-    void (*began)(void *context, uint64_t run_id, int64_t step); /* `step` is the last one already made */
-    void (*reported)(void *context, const StepReport *report);
-    void (*validated)(void *context, const Validation *validation);
-} TrainObserver;
-
-/* What a run works with. Only rank 0 has a start, a store and an observer. */
-typedef struct TrainContext {
-    const Dataset *dataset;
-    const Codec *codec; /* of the model: the checkpoint's, or else the data set's */
-    Checkpoint *start;  /* the -train_from file, or NULL */
-    CheckpointStore *store;
-    Device *device;
-    ProcessGroup *world;
-    TrainObserver observer;
-} TrainContext;
+#include "models/train/config.h"
 
 /* Logs OpenNMT-py 1.2's lines from the vocabulary sizes on. On a stop request it saves, and fails with the stop. */
 bool train(const TrainConfig *config, const TrainContext *context, Error *err);

@@ -1,7 +1,7 @@
 /* Scoring the model on the validation set. A stop request cuts it short, as a failure. */
 #pragma once
 
-#include "models/train/trainer.h"
+#include "models/train/config.h"
 #include "models/train/worker.h"
 
 /* Fills in perplexity and accuracy, and BLEU if the config asks for it. Every rank gets the same figures. */

@@ -2,7 +2,9 @@
  * dropout, so only the rounding differs. A stop request cuts the work short. */
 #pragma once
 
-#include "models/train/report.h"
+#include "data/dataset/batcher.h"
+#include "models/network/model.h"
+#include "models/train/statistics.h"
 
 typedef struct Worker {
     const Model *model;

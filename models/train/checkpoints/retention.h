@@ -2,8 +2,8 @@
  * until a newer checkpoint on the same shelf has been verified, and never a file of another run or line. */
 #pragma once
 
+#include "models/train/checkpoints/config.h"
 #include "models/train/checkpoints/directory.h"
-#include "models/train/checkpoints/store.h"
 
 typedef struct Retention {
     const CheckpointStoreConfig *config;
@@ -34,3 +34,10 @@ void retention_prune_for_space(const Retention *retention, CheckpointDir *dir, u
  */
 void retention_make_room(const Retention *retention, CheckpointDir *dir, uint64_t size, int failures,
                          const Error *failure);
+/* Logs the disk space that the run will need and what is free: as a warning, if it will not fit. */
+void retention_log_space(const CheckpointStoreConfig *config, const StorePlan *plan, CheckpointDir *dir);
+
+enum { SIZE_TEXT = 16 };
+
+/* As in "1.5 GB". Returns `text`. */
+const char *format_size(char text[SIZE_TEXT], double bytes);

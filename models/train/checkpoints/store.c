@@ -1,4 +1,4 @@
-#include "models/train/checkpoints/store_internal.h"
+#include "models/train/checkpoints/store.h"
 
 #include "core/base/clock.h"
 #include "core/base/log.h"
@@ -6,7 +6,8 @@
 #include "core/base/stop.h"
 #include "core/io/file.h"
 #include "core/io/log_file.h"
-#include "models/train/checkpoints/disk_space.h"
+#include "core/io/path_lock.h"
+#include "models/train/checkpoints/upload_queue.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -20,6 +21,26 @@ enum { WRITE_ATTEMPTS = 3, LONGEST_WAIT_AT_START = 10, FILES_SURVEYED_AT_START =
 /* Bytes a second, until a save has been timed. */
 #define SLOW_DISK 50e6
 #define LOCK_SECONDS 3
+
+struct CheckpointStore {
+    const CheckpointStoreConfig *config;
+    CheckpointDir *dirs[PLACE_COUNT]; /* NULL where there is none; all of them, if nothing is saved */
+    PathLock lock;                    /* on the prefix */
+    SyncedInputs *inputs;
+    UploadQueue *queue;
+    bool remote_is_down; /* it could not be listed at the start */
+    bool has_uploaders;
+    Error uploader_error;     /* why not */
+    bool removes_new_folders; /* until the run begins, so that one that is refused leaves nothing */
+    size_t old_folder_length; /* how much of the prefix's folder was there before */
+
+    Retention retention;
+    uint64_t checkpoint_bytes;
+    double write_seconds; /* 0 until a save has been timed */
+    int64_t saved_step;   /* of the newest sound checkpoint, or -1 */
+    bool failed;          /* the latest save did */
+    Error failure;
+};
 
 static bool check_writable(const CheckpointDir *dir, Error *err)
 {
@@ -198,6 +219,18 @@ const CheckpointStoreConfig *store_config(const CheckpointStore *store)
     return store->config;
 }
 
+CheckpointDir *store_dir(const CheckpointStore *store, Place place)
+{
+    return store->dirs[place];
+}
+
+bool store_check_remote_listed(const CheckpointStore *store, Error *err)
+{
+    if (store->remote_is_down)
+        *err = store->failure;
+    return !store->remote_is_down;
+}
+
 bool store_fetch_inputs(CheckpointStore *store, const char *data_prefix, const char *start_path, Error *err)
 {
     return !store->inputs || (synced_inputs_fetch_data(store->inputs, data_prefix, err) &&
@@ -278,7 +311,7 @@ void store_begin(CheckpointStore *store, const StorePlan *plan)
             continue;
         retention_survey(&store->retention, dir, FILES_SURVEYED_AT_START, &ignored);
         if (plan->scheduled_saves != 0)
-            check_disk_space(store->config, plan, dir);
+            retention_log_space(store->config, plan, dir);
     }
     warn_of_risk(store);
     defer_gradient(store);

@@ -3,28 +3,16 @@
 #pragma once
 
 #include "data/dataset/dataset.h"
-#include "models/formats/checkpoint/checkpoint.h"
+#include "models/train/checkpoints/config.h"
+#include "models/train/checkpoints/directory.h"
 
-typedef struct CheckpointStoreConfig {
-    const char *prefix;
-    int keep_checkpoint; /* -1: all; 0: save nothing */
-    int keep_best;       /* see store_best_count */
-    int best_metric;     /* Metric */
-    bool overwrite;
-    bool thin_when_full;
-    const char *remote;     /* s3://BUCKET/PATH or any address of rclone's; or NULL */
-    const char *log_path;   /* the open log file, for the remote; or NULL to have one opened there */
-    const char *spool_dir;  /* NULL for the system's temporary folder */
-    double spool_megabytes; /* beyond the newest and the best checkpoints */
-    double timeout;         /* seconds to wait, at the start and the end, for storage that fails */
-    const char *risk;       /* why the checkpoints may not outlast this machine; or NULL */
-} CheckpointStoreConfig;
-
-/* How many of the best validations are saved and kept. The very best always is. */
-static inline int store_best_count(const CheckpointStoreConfig *config)
-{
-    return config->keep_best > 1 ? config->keep_best : 1;
-}
+/* In the order of what reading from them costs. */
+typedef enum Place {
+    PLACE_DISK,  /* where a save goes first: the prefix itself, or the spool */
+    PLACE_MOUNT, /* the prefix, if it is not on a local disk */
+    PLACE_REMOTE,
+    PLACE_COUNT
+} Place;
 
 typedef struct CheckpointStore CheckpointStore;
 
@@ -38,14 +26,12 @@ bool store_fetch_inputs(CheckpointStore *store, const char *data_prefix, const c
 /* With a remote: has them kept there, from store_begin on. */
 void store_keep_inputs(CheckpointStore *store, const char *data_prefix, const Dataset *dataset, const char *start_path);
 
-/* What the run is about to ask of the store. */
-typedef struct StorePlan {
-    uint64_t run_id;
-    const char *start_path; /* the -train_from file, which is never pruned; or NULL */
-    uint64_t checkpoint_bytes;
-    int64_t scheduled_saves; /* by step, from now to the end; -1 if there is no end in sight */
-    bool validates;
-} StorePlan;
+/* For finding the checkpoint to resume from, before store_begin. NULL where the store has no such directory. */
+CheckpointDir *store_dir(const CheckpointStore *store, Place place);
+/* Fails if the remote could not be listed when the store was opened. */
+bool store_check_remote_listed(const CheckpointStore *store, Error *err);
+/* Tells the store which run it serves, and the step that it starts from. */
+void store_adopt(CheckpointStore *store, const RunRecord *run, int64_t step);
 
 /* Once, before the first step, also when no step is left. */
 void store_begin(CheckpointStore *store, const StorePlan *plan);

@@ -1,6 +1,7 @@
 /* A run's history, read back from its log or from its metrics in any of the three formats. */
 #pragma once
 
+#include "core/base/bytes.h"
 #include "models/train/metrics/figures.h"
 
 /* What a restart made again is there once: the work that was lost is left out. */

@@ -1,6 +1,7 @@
 #include "models/train/metrics/figures.h"
 
 #include <math.h>
+#include <stddef.h>
 
 const FigureInfo figure_info[FIGURE_COUNT] = {
     [FIGURE_TRAIN_LOSS] = {"train_loss", "None", "progress/xent"},
@@ -22,22 +23,6 @@ Reading reading_empty(int64_t step, bool is_validation)
     Reading reading = {step, is_validation};
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
         reading.values[figure] = NAN;
-    return reading;
-}
-
-Reading reading_of_report(const StepReport *report)
-{
-    Reading reading = reading_empty(report->step, false);
-    reading.values[FIGURE_TRAIN_LOSS] = report->cross_entropy;
-    reading.values[FIGURE_TRAIN_PERPLEXITY] = report->perplexity;
-    reading.values[FIGURE_TRAIN_ACCURACY] = report->accuracy;
-    reading.values[FIGURE_LEARNING_RATE] = report->rate;
-    reading.values[FIGURE_SOURCE_SPEED] = report->source_speed;
-    reading.values[FIGURE_TARGET_SPEED] = report->target_speed;
-    if (report->gpu.has_utilization)
-        reading.values[FIGURE_GPU_UTILIZATION] = report->gpu.utilization;
-    if (report->gpu.total)
-        reading.values[FIGURE_GPU_MEMORY] = round((double)report->gpu.used / 1e6);
     return reading;
 }
 

@@ -1,7 +1,7 @@
 /* The figures that a training run publishes, under the same names in every format. */
 #pragma once
 
-#include "models/train/trainer.h"
+#include "models/formats/validation.h"
 
 typedef enum Figure {
     FIGURE_TRAIN_LOSS,
@@ -40,5 +40,4 @@ typedef struct Reading {
 } Reading;
 
 Reading reading_empty(int64_t step, bool is_validation);
-Reading reading_of_report(const StepReport *report);
 Reading reading_of_validation(const Validation *validation);

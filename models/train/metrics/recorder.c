@@ -53,9 +53,8 @@ static void open_events(Recorder *recorder, int64_t now)
     free(path);
 }
 
-static void began(void *context, uint64_t run_id, int64_t step)
+void recorder_begin(Recorder *recorder, uint64_t run_id, int64_t step)
 {
-    Recorder *recorder = context;
     const int64_t now = epoch_microseconds();
     recorder->run_id = run_id;
     if (recorder->config->format == METRICS_JSONL) {
@@ -70,8 +69,10 @@ static void began(void *context, uint64_t run_id, int64_t step)
     }
 }
 
-static void publish(Recorder *recorder, Reading reading)
+void recorder_write(Recorder *recorder, Reading reading)
 {
+    if (!recorder)
+        return;
     const RecorderConfig *config = recorder->config;
     const EmfSource source = {config->emf_namespace, "Run", config->run_name, config->emf_log_group};
     const int64_t now = epoch_microseconds();
@@ -87,16 +88,6 @@ static void publish(Recorder *recorder, Reading reading)
         tensorboard_scalars(&recorder->record, &reading, (double)now / MILLION);
         send_record(recorder, recorder->events);
     }
-}
-
-static void reported(void *context, const StepReport *report)
-{
-    publish(context, reading_of_report(report));
-}
-
-static void validated(void *context, const Validation *validation)
-{
-    publish(context, reading_of_validation(validation));
 }
 
 static bool prepare_path(const char *path, Error *err)
@@ -126,11 +117,6 @@ Recorder *recorder_open(const RecorderConfig *config, Error *err)
     *recorder = (Recorder){config, .lines = lines,
                            .on_terminal = lines && strcmp(config->path, "-") == 0 && isatty(STDOUT_FILENO)};
     return recorder;
-}
-
-TrainObserver recorder_observer(Recorder *recorder)
-{
-    return (TrainObserver){recorder, began, reported, validated};
 }
 
 void recorder_close(Recorder *recorder)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "models/train/metrics/emf.h"
-#include "models/train/trainer.h"
+#include "models/train/metrics/figures.h"
 
 typedef enum MetricsFormat { METRICS_NONE, METRICS_SAGEMAKER, METRICS_EMF, METRICS_JSONL } MetricsFormat;
 
@@ -19,6 +19,8 @@ typedef struct Recorder Recorder;
 
 /* Checks the paths. The config outlives the recorder. */
 Recorder *recorder_open(const RecorderConfig *config, Error *err);
-TrainObserver recorder_observer(Recorder *recorder);
-/* `recorder` may be NULL. */
+/* Call once, before the first write. `step` is the last one already made. */
+void recorder_begin(Recorder *recorder, uint64_t run_id, int64_t step);
+/* These two do nothing if `recorder` is NULL. */
+void recorder_write(Recorder *recorder, Reading reading);
 void recorder_close(Recorder *recorder);

@@ -1,6 +1,7 @@
 /* TensorBoard's event files: Event messages of Protocol Buffers, each framed as a TFRecord. */
 #pragma once
 
+#include "core/base/bytes.h"
 #include "models/train/metrics/figures.h"
 
 /* Appends what a file starts with. It makes TensorBoard forget what older files in the folder say after `step`. */

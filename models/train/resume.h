@@ -4,7 +4,7 @@
  * the run continues; another run's checkpoints are written over only with -overwrite. */
 #pragma once
 
-#include "models/train/trainer.h"
+#include "models/train/config.h"
 
 typedef struct StartPoint {
     Checkpoint *checkpoint; /* NULL for a new model */

@@ -1,11 +1,11 @@
-#include "models/train/checkpoints/resume.h"
+#include "models/train/resume.h"
 
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "models/formats/checkpoint/opt.h"
 #include "models/train/checkpoints/lineage.h"
-#include "models/train/checkpoints/store_internal.h"
+#include "models/train/checkpoints/retention.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -134,20 +134,21 @@ typedef struct Search {
 /* The newest file left on any shelf; of equals, the nearest. */
 static CheckpointEntry *next_candidate(Search *search, CheckpointDir **dir)
 {
-    CheckpointDir *const *dirs = search->context->store->dirs;
+    const CheckpointStore *store = search->context->store;
     CheckpointEntry *newest = NULL;
     Place chosen = 0;
     for (Place place = 0; place < PLACE_COUNT; place++) {
-        if (!dirs[place] || search->next[place] == dirs[place]->count)
+        const CheckpointDir *listed = store_dir(store, place);
+        if (!listed || search->next[place] == listed->count)
             continue;
-        CheckpointEntry *saved = &dirs[place]->items[search->next[place]];
+        CheckpointEntry *saved = &listed->items[search->next[place]];
         if (!newest || saved->step > newest->step) {
             newest = saved;
             chosen = place;
         }
     }
     search->next[chosen] += newest != NULL;
-    *dir = dirs[chosen];
+    *dir = store_dir(store, chosen);
     return newest;
 }
 
@@ -190,8 +191,8 @@ static bool judge(Search *search, CheckpointDir *dir, CheckpointEntry *saved, co
 /* Gives a fetched checkpoint its place on the disk, as if it had been saved there. */
 static bool shelve(const TrainContext *context, int64_t step, const char *temporary, Checkpoint **found, Error *err)
 {
-    CheckpointDir *disk = context->store->dirs[PLACE_DISK];
-    const Retention retention = {context->store->config, checkpoint_header(*found)->run,
+    CheckpointDir *disk = store_dir(context->store, PLACE_DISK);
+    const Retention retention = {store_config(context->store), checkpoint_header(*found)->run,
                                  .start_path = context->start ? checkpoint_path(context->start) : NULL};
     char *name = retention_place(&retention, disk, step, err);
     char *path = name ? mem_format("%s%s", disk->folder, name) : NULL;
@@ -211,7 +212,8 @@ static bool shelve(const TrainContext *context, int64_t step, const char *tempor
 static bool fetch_and_judge(Search *search, CheckpointDir *dir, CheckpointEntry *saved, Checkpoint **found, Error *err)
 {
     CheckpointStore *store = search->context->store;
-    char *temporary = mem_format("%s%s.%ld-fetched.tmp", store->dirs[PLACE_DISK]->folder, saved->name, (long)getpid());
+    char *temporary =
+        mem_format("%s%s.%ld-fetched.tmp", store_dir(store, PLACE_DISK)->folder, saved->name, (long)getpid());
     log_info("Fetching %s", saved->path);
     bool ok = remote_download(dir->remote, saved->name, temporary, err) &&
               judge(search, dir, saved, temporary, found, err) &&
@@ -243,7 +245,7 @@ static bool consider(Search *search, CheckpointDir *dir, CheckpointEntry *saved,
  * meant to be succeeded. */
 static void mind_remote_data(Search *search, const RunRecord *run)
 {
-    CheckpointDir *remote = search->context->store->dirs[PLACE_REMOTE];
+    CheckpointDir *remote = store_dir(search->context->store, PLACE_REMOTE);
     CheckpointEntry *newest = remote && remote->count ? remote->items : NULL;
     if (newest && !run->parent_id && checkpoint_dir_read_summary(remote, newest, &(Error){0}) && newest->label.run.id &&
         newest->label.run.data_hash != run->data_hash)
@@ -254,11 +256,9 @@ static void mind_remote_data(Search *search, const RunRecord *run)
 static bool check_way_is_clear(const Search *search, bool resumed, Error *err)
 {
     const CheckpointStore *store = search->context->store;
-    if (!resumed && store->remote_is_down) {
-        *err = store->failure;
+    if (!resumed && !store_check_remote_listed(store, err))
         return false;
-    }
-    if (!search->obstacle.message[0] || store->config->overwrite || (resumed && !search->obstacle_is_checkpoint))
+    if (!search->obstacle.message[0] || store_config(store)->overwrite || (resumed && !search->obstacle_is_checkpoint))
         return true;
     *err = search->obstacle;
     return false;

@@ -1,0 +1,35 @@
+/* The options that say where checkpoints are saved and which are kept. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct CheckpointStoreConfig {
+    const char *prefix;
+    int keep_checkpoint; /* -1: all; 0: save nothing */
+    int keep_best;       /* see store_best_count */
+    int best_metric;     /* Metric */
+    bool overwrite;
+    bool thin_when_full;
+    const char *remote;     /* s3://BUCKET/PATH or any address of rclone's; or NULL */
+    const char *log_path;   /* the open log file, for the remote; or NULL to have one opened there */
+    const char *spool_dir;  /* NULL for the system's temporary folder */
+    double spool_megabytes; /* beyond the newest and the best checkpoints */
+    double timeout;         /* seconds to wait, at the start and the end, for storage that fails */
+    const char *risk;       /* why the checkpoints may not outlast this machine; or NULL */
+} CheckpointStoreConfig;
+
+/* How many of the best validations are saved and kept. The very best always is. */
+static inline int store_best_count(const CheckpointStoreConfig *config)
+{
+    return config->keep_best > 1 ? config->keep_best : 1;
+}
+
+/* What the run is about to ask of the store. */
+typedef struct StorePlan {
+    uint64_t run_id;
+    const char *start_path; /* the -train_from file, which is never pruned; or NULL */
+    uint64_t checkpoint_bytes;
+    int64_t scheduled_saves; /* by step, from now to the end; -1 if there is no end in sight */
+    bool validates;
+} StorePlan;
