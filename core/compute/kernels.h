@@ -101,13 +101,13 @@ typedef struct NormGradArgs {
 } NormGradArgs;
 
 /* A run of queries, and the run of keys that they attend to. */
-typedef struct Segment {
+typedef struct AttentionSegment {
     int32_t first_query, queries, first_key, keys;
-} Segment;
+} AttentionSegment;
 
 /* Which keys each query sees. This stands in for masks. */
 typedef struct AttentionRanges {
-    const Segment *segments;
+    const AttentionSegment *segments;
     int count, most_keys;
     bool causal;             /* query i of a segment sees its keys 0 to i */
     const int32_t *key_rows; /* in search, key k is row key_rows[k] of a cache */

@@ -9,7 +9,7 @@ enum { QUERY_BLOCK = 32, PRODUCT_ROWS = 8, HEADS_PER_TASK = 8 };
  * arbitrary values, which reach only other padding. */
 typedef struct Head {
     const AttentionArgs *args;
-    Segment segment;
+    AttentionSegment segment;
     int index, size, width, span;
     float *keys_transposed, *values; /* [width, span], and [span, width] or transposed too for backward */
     float *queries, *result;         /* [QUERY_BLOCK, width] */

@@ -94,7 +94,7 @@ static void attend_segments(const void *context, int first, int end, void *scrat
     const bool plain = head_size % LANES == 0 && args.queries.type == TYPE_F32 && args.keys.type == TYPE_F32 &&
                        args.values.type == TYPE_F32;
     for (int s = first; s < end; s++) {
-        const Segment segment = args.ranges.segments[s];
+        const AttentionSegment segment = args.ranges.segments[s];
         const int span = ROUND_UP(segment.keys, LANES);
         size_t *offsets = scratch;
         Gaze gaze = {&args,          segment.first_query,          segment.keys, span, head_size, offsets,

@@ -14,7 +14,7 @@ struct Workspace {
 };
 
 struct Head {
-    Segment segment;
+    AttentionSegment segment;
     int index, size;
 
     __device__ Head(const AttentionArgs &args, const Workspace &workspace)

@@ -82,7 +82,7 @@ DEVICE void mix_values(const Sight &sight, const float *weights, Matrix output)
 /* The grid is segments, heads, and blocks that take turns at a segment's queries. args.weights is always there. */
 static __global__ void __launch_bounds__(THREADS) cached_attention_kernel(AttentionArgs args)
 {
-    const Segment segment = args.ranges.segments[blockIdx.x];
+    const AttentionSegment segment = args.ranges.segments[blockIdx.x];
     const int head = blockIdx.y, size = args.queries.columns / args.heads;
     const Sight sight = {window(args.keys, 0, args.keys.rows, head * size, size),
                          window(args.values, 0, args.values.rows, head * size, size),

@@ -204,8 +204,8 @@ static AttentionArgs attention_args(Trial *t, int query_rows, DataType type, boo
 {
     const Shape s = t->shape;
     const int most = s.rows - 4;
-    const Segment own[] = {{0, most, 0, most}, {most, 3, most, 3}, {most + 3, 1, most + 3, 1}};
-    const Segment other[] = {{0, 2, 0, most}, {2, query_rows - 3, most, 3}, {query_rows - 1, 1, most + 3, 1}};
+    const AttentionSegment own[] = {{0, most, 0, most}, {most, 3, most, 3}, {most + 3, 1, most + 3, 1}};
+    const AttentionSegment other[] = {{0, 2, 0, most}, {2, query_rows - 3, most, 3}, {query_rows - 1, 1, most + 3, 1}};
     AttentionArgs args = {.heads = s.heads, .scale = sqrtf((float)s.heads / (float)s.width)};
     args.ranges =
         (AttentionRanges){pass_upload(&t->pass, causal ? own : other, 1, sizeof own), COUNT_OF(own), most, causal};

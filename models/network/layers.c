@@ -116,10 +116,10 @@ Tensor *embed(Pass *p, const Model *model, Side side, Tokens tokens)
 
 AttentionRanges ranges_by_sentence(Pass *p, const Layout *queries, const Layout *keys, bool causal)
 {
-    Segment *segments = pass_host(p, queries->sentences, sizeof *segments);
+    AttentionSegment *segments = pass_host(p, queries->sentences, sizeof *segments);
     for (int s = 0; s < queries->sentences; s++)
-        segments[s] = (Segment){queries->offsets[s], queries->offsets[s + 1] - queries->offsets[s], keys->offsets[s],
-                                keys->offsets[s + 1] - keys->offsets[s]};
+        segments[s] = (AttentionSegment){queries->offsets[s], queries->offsets[s + 1] - queries->offsets[s],
+                                         keys->offsets[s], keys->offsets[s + 1] - keys->offsets[s]};
     return (AttentionRanges){pass_upload(p, segments, queries->sentences, sizeof *segments), queries->sentences,
                              keys->longest, causal};
 }

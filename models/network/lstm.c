@@ -178,10 +178,10 @@ static Tensor *decode_step(Pass *p, const Model *model, const Decoder *decoder, 
 /* One query for each sentence, in the timeline's order. A later step uses a prefix of it. */
 static AttentionRanges ranges_of_first_step(Pass *p, const TimeMajor *line, const Layout *source)
 {
-    Segment *segments = pass_host(p, source->sentences, sizeof *segments);
+    AttentionSegment *segments = pass_host(p, source->sentences, sizeof *segments);
     for (int i = 0; i < source->sentences; i++) {
         const int32_t *offsets = source->offsets + line->sentences[i];
-        segments[i] = (Segment){i, 1, offsets[0], offsets[1] - offsets[0]};
+        segments[i] = (AttentionSegment){i, 1, offsets[0], offsets[1] - offsets[0]};
     }
     return (AttentionRanges){pass_upload(p, segments, source->sentences, sizeof *segments), source->sentences,
                              source->longest};

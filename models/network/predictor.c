@@ -185,7 +185,7 @@ bool predictor_start(Predictor *predictor, const Sentences *sources, History *hi
 static AttentionRanges ranges_into(Pass *p, const RowTree *tree, const int32_t *last_rows, int count, int skipped)
 {
     AttentionRanges ranges = {0};
-    Segment *segments = pass_host(p, count, sizeof *segments);
+    AttentionSegment *segments = pass_host(p, count, sizeof *segments);
     int total = 0;
     for (int i = 0; i < count; i++) {
         if (i > 0 && last_rows[i] == last_rows[i - 1]) {
@@ -193,12 +193,12 @@ static AttentionRanges ranges_into(Pass *p, const RowTree *tree, const int32_t *
             continue;
         }
         int keys = tree->nodes[last_rows[i]].depth + 1 - skipped;
-        segments[ranges.count++] = (Segment){i, 1, total, keys};
+        segments[ranges.count++] = (AttentionSegment){i, 1, total, keys};
         ranges.most_keys = MAX(ranges.most_keys, keys);
         total += keys;
     }
     int32_t *rows = pass_host(p, total, sizeof *rows);
-    for (const Segment *segment = segments; segment < segments + ranges.count; segment++)
+    for (const AttentionSegment *segment = segments; segment < segments + ranges.count; segment++)
         row_tree_path(tree, last_rows[segment->first_query], segment->keys, rows + segment->first_key);
     ranges.segments = pass_upload(p, segments, ranges.count, sizeof *segments);
     ranges.key_rows = pass_upload(p, rows, total, sizeof *rows);

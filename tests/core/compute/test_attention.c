@@ -4,22 +4,22 @@ enum { MOST_SEGMENTS = 40, MOST_KEYS = 70 };
 
 typedef struct Problem {
     AttentionArgs args;
-    Segment segments[MOST_SEGMENTS];
+    AttentionSegment segments[MOST_SEGMENTS];
     Array *segment_array, *queries, *keys, *values, *output, *key_rows, *weights;
     Drops drops;
     int size; /* of a head */
 } Problem;
 
 /* Rows are skipped here and there, which the kernels must leave alone. Returns the rows needed, as a segment. */
-static Segment draw_segments(Rig *rig, Problem *p, bool crowded)
+static AttentionSegment draw_segments(Rig *rig, Problem *p, bool crowded)
 {
     AttentionRanges *ranges = &p->args.ranges;
     ranges->count = crowded ? MOST_SEGMENTS : draw_size(rig, 4);
     p->segment_array = new_ints(rig, ranges->count, 4, 1);
     ranges->segments = p->segment_array->matrix.data;
-    Segment all = {0};
+    AttentionSegment all = {0};
     for (int i = 0; i < ranges->count; i++) {
-        Segment *s = &p->segments[i];
+        AttentionSegment *s = &p->segments[i];
         s->first_query = all.queries + draw_flag(rig);
         s->first_key = all.keys + draw_flag(rig);
         s->queries = draw_size(rig, crowded ? 5 : MOST_KEYS);
@@ -39,7 +39,7 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     const int heads = crowded ? 3 : draw_size(rig, 3);
     *p = (Problem){.args = {.heads = heads, .ranges.causal = !cached && draw_flag(rig)}};
     p->size = rig->number % 16 == 5 ? 120 + draw_width(rig, 150) : draw_width(rig, 70);
-    const Segment all = draw_segments(rig, p, crowded);
+    const AttentionSegment all = draw_segments(rig, p, crowded);
     const int width = heads * p->size, key_rows = cached ? draw_size(rig, 100) : all.keys;
     const DataType type = draw_type(rig), query_type = draw_type(rig);
     p->queries = new_matrix(rig, all.queries, width, query_type);
@@ -60,7 +60,7 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     p->args.weights = p->weights->matrix;
 }
 
-static int key_row(const Problem *p, Segment s, int k)
+static int key_row(const Problem *p, AttentionSegment s, int k)
 {
     return p->key_rows->values ? (int)p->key_rows->values[s.first_key + k] : s.first_key + k;
 }
@@ -85,7 +85,7 @@ static void clear_rows(Array *array, int first, int count)
 }
 
 /* Returns the number of keys that the query in `row` sees. */
-static int weigh(const Problem *p, Segment s, int row, int head, double *weights)
+static int weigh(const Problem *p, AttentionSegment s, int row, int head, double *weights)
 {
     int seen = p->args.ranges.causal ? row - s.first_query + 1 : s.keys;
     for (int k = 0; k < seen; k++)
@@ -96,7 +96,7 @@ static int weigh(const Problem *p, Segment s, int row, int head, double *weights
     return seen;
 }
 
-static void attend(const Problem *p, Segment s, int row, int head)
+static void attend(const Problem *p, AttentionSegment s, int row, int head)
 {
     double weights[MOST_KEYS];
     for (int k = 0, seen = weigh(p, s, row, head, weights); k < seen; k++) {
@@ -121,7 +121,7 @@ static void forward(Rig *rig, bool cached)
     if (!rig_download(rig))
         return;
 
-    for (const Segment *s = p.segments; s < p.segments + p.args.ranges.count; s++) {
+    for (const AttentionSegment *s = p.segments; s < p.segments + p.args.ranges.count; s++) {
         clear_rows(p.output, s->first_query, s->queries);
         for (int i = 0; i < s->queries * p.args.heads; i++)
             attend(&p, *s, s->first_query + i / p.args.heads, i % p.args.heads);
@@ -143,7 +143,7 @@ typedef struct Gradients {
     Array *queries, *keys, *values;
 } Gradients;
 
-static void attend_backward(const Problem *p, Gradients grads, Segment s, int row, int head)
+static void attend_backward(const Problem *p, Gradients grads, AttentionSegment s, int row, int head)
 {
     double weights[MOST_KEYS], weight_grads[MOST_KEYS], mean = 0;
     const int seen = weigh(p, s, row, head, weights);
@@ -190,7 +190,7 @@ static void attention_grad(Rig *rig)
     if (!rig_download(rig))
         return;
 
-    for (const Segment *s = p.segments; s < p.segments + p.args.ranges.count; s++) {
+    for (const AttentionSegment *s = p.segments; s < p.segments + p.args.ranges.count; s++) {
         if (!args.accumulate) {
             clear_rows(grads.queries, s->first_query, s->queries);
             clear_rows(grads.keys, s->first_key, s->keys);

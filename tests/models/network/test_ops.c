@@ -77,7 +77,7 @@ static Tensor *linear_residuals(Toy *toy, Tensor *x, Tensor *y)
 
 static Tensor *attend(Toy *toy, Columns queries, Columns keys, Columns values, bool causal)
 {
-    const Segment segments[] = {{0, 4, 0, causal ? 4 : 2}, {4, 3, causal ? 4 : 2, causal ? 3 : 5}};
+    const AttentionSegment segments[] = {{0, 4, 0, causal ? 4 : 2}, {4, 3, causal ? 4 : 2, causal ? 3 : 5}};
     AttentionRanges ranges = {pass_upload(toy->p, segments, 2, sizeof *segments), 2, 5, causal};
     return op_attention(toy->p, &(Attention){queries, keys, values, WIDTH, 2, 0.8F, ranges, rate, .site = 99});
 }
