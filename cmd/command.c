@@ -1,7 +1,7 @@
 #include "cmd/command.h"
 
-#include "cmd/options/arguments.h"
 #include "cmd/options/help.h"
+#include "cmd/options/parser.h"
 #include "cmd/options/save_config.h"
 #include "cmd/outputs.h"
 #include "core/base/log.h"

@@ -1,23 +1,7 @@
-/* A subcommand reads its options, calls the library and reports. */
+/* The subcommands, and how one is run: parse its options, check its outputs, then call it. */
 #pragma once
 
-#include "cmd/options/option.h"
-
-/* Every command also takes -config, -save_config, -log_file, -log_file_level and -help, which main looks after. */
-typedef struct Command {
-    const char *name;
-    const char *onmt_name;     /* the OpenNMT-py program that it stands in for, or NULL */
-    const char *summary;       /* lower case, with no full stop */
-    const OptionGroup *groups; /* ends with {0} */
-    size_t settings_size;
-    /* `settings` is the struct that the groups describe, filled in and otherwise zero. */
-    bool (*run)(void *settings, const Arguments *arguments, Error *err);
-    /* Optional. Fills in the outputs whose defaults depend on other options, before outputs are checked. */
-    bool (*name_outputs)(void *settings, const Arguments *arguments, Error *err);
-    const char *operand; /* the option that a bare word gives, or all of them if it is a list; or NULL */
-    const char *waiver;  /* an option with which no other is required, or NULL */
-    bool forks;          /* `run` calls command_open_outputs itself, after it has forked */
-} Command;
+#include "cmd/options/subcommand.h"
 
 extern const Command preprocess_command, build_vocab_command, train_command, translate_command, score_command,
     replace_unk_command, average_command, release_command, import_command, export_command, checkpoints_command;

@@ -1,6 +1,6 @@
 #include "cmd/command.h"
 
-#include "cmd/options/arguments.h"
+#include "cmd/options/value.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/io/file.h"

@@ -1,3 +1,4 @@
+#include "cmd/command.h"
 #include "cmd/options/completion.h"
 #include "cmd/options/help.h"
 #include "cmd/options/man_page.h"

@@ -3,6 +3,7 @@
 #include "core/base/memory.h"
 #include "core/base/progress.h"
 #include "data/score/scorer.h"
+#include "data/text/parallel.h"
 
 #include <inttypes.h>
 #include <stdio.h>

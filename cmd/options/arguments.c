@@ -1,10 +1,6 @@
 #include "cmd/options/arguments.h"
 
-#include "cmd/options/command_line.h"
-#include "cmd/options/names.h"
-#include "cmd/options/value.h"
 #include "cmd/options/words.h"
-#include "core/base/log.h"
 #include "core/base/memory.h"
 
 #include <stdlib.h>
@@ -65,18 +61,20 @@ Span option_spelling(const Arguments *arguments, const char *name)
     return known_argument(arguments, name)->spelling;
 }
 
-static void drop_words(Argument *argument)
+void argument_clear(Argument *argument)
 {
     for (int i = 0; i < argument->count; i++)
         free(argument->words[i]);
     free(argument->words);
+    free(argument->items);
     argument->words = NULL;
+    argument->items = NULL;
     argument->count = 0;
 }
 
 void argument_begin(Argument *argument, Span spelling, const char *place)
 {
-    drop_words(argument);
+    argument_clear(argument);
     argument->given = true;
     argument->spelling = spelling;
     argument->place = place;
@@ -102,134 +100,7 @@ static void add_group(Arguments *arguments, const OptionGroup *group, void *sett
     }
 }
 
-static bool take_node(Argument *argument, const ConfigNode *node, Error *err)
-{
-    bool repeats = node->kind == CONFIG_SCALAR && argument->count == 1 && strcmp(node->text, argument->words[0]) == 0;
-    if (argument->given && !repeats)
-        log_warning("%s: %s is another name of %.*s, so the value at %s is not used", node->place, node->key,
-                    SPAN_ARGS(argument->spelling), argument->place);
-    argument_begin(argument, span_of(node->key), node->place);
-    if (node->kind == CONFIG_SCALAR) {
-        argument_add_word(argument, span_of(node->text));
-        return true;
-    }
-    if (node->kind == CONFIG_MAPPING && argument->option->field.type == OPT_TREE) {
-        argument->tree = node;
-        return true;
-    }
-    if (node->kind == CONFIG_MAPPING)
-        return fail_usage(err, "%s: %s takes a value, not a mapping; check the indentation", node->place, node->key);
-    if (!option_is_list(argument->option))
-        return fail_usage(err, "%s: %s takes one value, not a list", node->place, node->key);
-    for (int i = 0; i < node->count; i++) {
-        const ConfigNode *item = &node->children[i];
-        if (item->kind != CONFIG_SCALAR)
-            return fail_usage(err, "%s: %s takes a list of plain values", item->place, node->key);
-        argument_add_word(argument, span_of(item->text));
-    }
-    return true;
-}
-
-/* For a key that is not in the tables. A transform's setting is then one of a transform that is refused when named. */
-static bool has_no_effect(const Command *command, const Command *sibling, const ConfigNode *node)
-{
-    return (sibling && command_knows(sibling, node->key)) || is_transform_setting(command, span_of(node->key)) ||
-           (node->kind == CONFIG_NULL && command_knows(command, node->key));
-}
-
-static bool read_config(Arguments *arguments, const Command *sibling, const char *path, Error *err)
-{
-    const ConfigNode *root = arguments->file = config_read_file(path, err);
-    if (!root)
-        return false;
-    if (root->kind != CONFIG_MAPPING && root->kind != CONFIG_NULL)
-        return fail_usage(err, "%s: expected lines of the form \"option: value\"", root->place);
-    for (int i = 0; i < root->count; i++) {
-        const ConfigNode *node = &root->children[i];
-        Span name = span_of(node->key);
-        Argument *argument = arguments_find(arguments, name);
-        if (!argument) {
-            if (has_no_effect(arguments->command, sibling, node))
-                continue;
-            return fail_unknown_name(arguments, name, "", err) || fail_within(err, "%s", node->place);
-        }
-        if (argument->target == &arguments->common.config)
-            return fail_usage(err, "%s: a configuration file cannot name another", node->place);
-        bool on_command_line = argument->given && !argument->place;
-        if (node->kind != CONFIG_NULL && !on_command_line && !take_node(argument, node, err))
-            return false;
-    }
-    return true;
-}
-
-/* A word that can only be YAML is a mapping. Any other is a scalar, so that a path stays as it was typed. */
-static bool grow_tree(Argument *argument, Error *err)
-{
-    if (argument->option->field.type != OPT_TREE || argument->count == 0)
-        return true;
-    const char *text = argument->words[0];
-    char *place = argument->place ? mem_strdup(argument->place) : mem_format("-%s", argument->option->name);
-    bool is_yaml = (text[0] == '{' && strchr(text, ':')) || strchr(text, '\n');
-    argument->tree = argument->own_tree = is_yaml ? config_read_text(text, place, err) : config_scalar(text, place);
-    free(place);
-    return argument->tree && (!is_yaml || argument->tree->kind == CONFIG_MAPPING ||
-                              fail_usage(err, "%s: expected lines of the form \"name: value\"", argument->tree->place));
-}
-
-static bool fill_settings(Arguments *arguments, Error *err)
-{
-    bool use_v3_defaults = false;
-    for (int i = 0; i < arguments->count; i++) {
-        Argument *argument = &arguments->items[i];
-        if (!grow_tree(argument, err))
-            return false;
-        use_v3_defaults |= argument->tree && argument->tree->kind == CONFIG_MAPPING;
-    }
-    for (int i = 0; i < arguments->count; i++) {
-        Argument *argument = &arguments->items[i];
-        const Option *option = argument->option;
-        const char *initial = use_v3_defaults && option->initial_v3 ? option->initial_v3 : option->initial;
-        if (!argument_store(argument, initial, err))
-            return argument->place ? fail_within(err, "%s", argument->place) : false;
-    }
-    return true;
-}
-
-void arguments_change_default(const Arguments *arguments, const char *name, const char *value)
-{
-    Argument *argument = arguments_find(arguments, span_of(name));
-    REQUIRE(argument && !argument->given);
-    drop_words(argument);
-    free(argument->items);
-    REQUIRE(argument_store(argument, value, &(Error){0}));
-}
-
-static bool check_required(const Arguments *arguments, Error *err)
-{
-    if (arguments->command->waiver && option_given(arguments, arguments->command->waiver))
-        return true;
-    for (int i = 0; i < arguments->count; i++) {
-        const Argument *argument = &arguments->items[i];
-        bool empty = argument->count ? !argument->words[0][0] : !argument->tree;
-        if (argument->option->required && empty)
-            return fail_usage(err, "-%s is required: %s", argument->option->name, argument->option->help);
-    }
-    return true;
-}
-
-static bool read_arguments(Arguments *arguments, const Command *sibling, int count, char *const *words, Error *err)
-{
-    bool ok = command_line_read(arguments, count, words, err);
-    arguments->common.help = option_given(arguments, "help");
-    if (!ok || arguments->common.help)
-        return ok;
-    const Argument *config = known_argument(arguments, "config");
-    return (!config->given || !config->words[0][0] || read_config(arguments, sibling, config->words[0], err)) &&
-           command_line_check_lists(arguments, err) && fill_settings(arguments, err) &&
-           (arguments->common.save_config || check_required(arguments, err));
-}
-
-Arguments *arguments_parse(const Command *command, const Command *sibling, int count, char *const *words, Error *err)
+Arguments *arguments_create(const Command *command)
 {
     Arguments *arguments = mem_alloc(1, sizeof *arguments);
     arguments->command = command;
@@ -237,10 +108,7 @@ Arguments *arguments_parse(const Command *command, const Command *sibling, int c
     for (const OptionGroup *group = command->groups; group->options; group++)
         add_group(arguments, group, arguments->settings);
     add_group(arguments, &common_group, &arguments->common);
-    if (read_arguments(arguments, sibling, count, words, err))
-        return arguments;
-    arguments_free(arguments);
-    return NULL;
+    return arguments;
 }
 
 void arguments_free(Arguments *arguments)
@@ -249,9 +117,8 @@ void arguments_free(Arguments *arguments)
         return;
     for (int i = 0; i < arguments->count; i++) {
         path_unlock(&arguments->items[i].lock);
-        drop_words(&arguments->items[i]);
+        argument_clear(&arguments->items[i]);
         config_free(arguments->items[i].own_tree);
-        free(arguments->items[i].items);
     }
     config_free(arguments->file);
     free(arguments->items);

@@ -1,7 +1,7 @@
-/* From a command line and its -config file to a command's settings. Commands need only option.h. */
+/* What the user gave for each of a command's options. parser.h fills this in; most commands need only option.h. */
 #pragma once
 
-#include "cmd/command.h"
+#include "cmd/options/subcommand.h"
 #include "core/base/bytes.h"
 #include "core/io/path_lock.h"
 
@@ -40,19 +40,17 @@ struct Arguments {
     Argument *items;
 };
 
-/* `words` follow the command's name, and outlive the result. Keys of the -config file that only `sibling` knows are
- * passed over, so that one file serves both; it may be NULL. With -help, the settings are left unfilled. */
-Arguments *arguments_parse(const Command *command, const Command *sibling, int count, char *const *words, Error *err);
+/* With an Argument for each of the command's options, none of them given. */
+Arguments *arguments_create(const Command *command);
 void arguments_free(Arguments *arguments);
-
-/* For a default that depends on an input: stores a valid value in an option that was not given. */
-void arguments_change_default(const Arguments *arguments, const char *name, const char *value);
 
 /* By a name or an alias, in full. */
 Argument *arguments_find(const Arguments *arguments, Span name);
 /* Marks the argument as given, and forgets any earlier value. */
 void argument_begin(Argument *argument, Span spelling, const char *place);
 void argument_add_word(Argument *argument, Span word);
+/* Frees its words, and the numbers parsed from them. */
+void argument_clear(Argument *argument);
 
 bool option_has_name(const Option *option, Span name);
 bool option_is_list(const Option *option);

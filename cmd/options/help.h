@@ -1,7 +1,7 @@
 /* The option tables as text. */
 #pragma once
 
-#include "cmd/command.h"
+#include "cmd/options/subcommand.h"
 #include "core/base/bytes.h"
 
 /* "-rnn_size N" and its aliases, each between two of `quote`. */

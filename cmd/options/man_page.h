@@ -1,7 +1,7 @@
 /* The option tables as ferry(1). */
 #pragma once
 
-#include "cmd/command.h"
+#include "cmd/options/subcommand.h"
 
 /* `commands` ends with NULL. */
 void man_page(const Command *const *commands, Buffer *text);

@@ -225,6 +225,14 @@ bool argument_store(Argument *argument, const char *initial, Error *err)
     return true;
 }
 
+void arguments_change_default(const Arguments *arguments, const char *name, const char *value)
+{
+    Argument *argument = arguments_find(arguments, span_of(name));
+    REQUIRE(argument && !argument->given);
+    argument_clear(argument);
+    REQUIRE(argument_store(argument, value, &(Error){0}));
+}
+
 static void format_int(const Option *option, int value, Buffer *text)
 {
     if (option->choices)

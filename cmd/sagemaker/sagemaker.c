@@ -1,6 +1,7 @@
 #include "cmd/sagemaker/sagemaker.h"
 
-#include "cmd/options/arguments.h"
+#include "cmd/command.h"
+#include "cmd/options/parser.h"
 #include "cmd/sagemaker/channels.h"
 #include "cmd/sagemaker/container.h"
 #include "cmd/sagemaker/hyperparameters.h"

@@ -1,5 +1,7 @@
 #include "cmd/serve/catalog.h"
 
+#include "cmd/command.h"
+#include "cmd/options/parser.h"
 #include "cmd/options/value.h"
 #include "cmd/options/words.h"
 #include "cmd/serve/argv.h"

@@ -1,5 +1,6 @@
 #include "cmd/serve/hosting.h"
 
+#include "cmd/command.h"
 #include "cmd/options/names.h"
 #include "cmd/options/value.h"
 #include "cmd/options/words.h"

@@ -1,3 +1,4 @@
+#include "cmd/command.h"
 #include "cmd/options/groups/stop.h"
 #include "cmd/serve/server.h"
 #include "core/base/memory.h"

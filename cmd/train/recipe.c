@@ -1,7 +1,7 @@
 /* Changing the defaults for a run, and those that suit fine-tuning. */
 #include "cmd/train/recipe.h"
 
-#include "cmd/options/arguments.h"
+#include "cmd/options/value.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "models/train/resume.h"

@@ -1,6 +1,7 @@
 #include "cmd/train/ranks.h"
 
 #include "cmd/train/checkpoint_options.h"
+#include "cmd/train/data_source.h"
 #include "cmd/train/metrics_options.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"

@@ -4,6 +4,7 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "core/base/stop.h"
+#include "data/text/parallel.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

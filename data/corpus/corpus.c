@@ -2,6 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/base/memory.h"
+#include "data/text/parallel.h"
 #include "tokenizers/text.h"
 
 #include <inttypes.h>

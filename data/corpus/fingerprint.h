@@ -1,7 +1,7 @@
 /* Whether a data set is what a job would make. Paths, dates and thread counts play no part. */
 #pragma once
 
-#include "data/corpus/preprocess.h"
+#include "data/corpus/job.h"
 
 /* Hashes of a job's options. */
 typedef struct Fingerprint {

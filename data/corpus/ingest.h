@@ -1,8 +1,8 @@
 /* Streams corpora through the lexicons, on all threads: tokenises, filters, counts, and packs frames. */
 #pragma once
 
+#include "data/corpus/job.h"
 #include "data/corpus/lexicon.h"
-#include "data/corpus/preprocess.h"
 #include "data/corpus/report.h"
 #include "data/dataset/writer.h"
 

@@ -2,33 +2,7 @@
  * and to a limit with filters.duplicates. The result does not depend on the number of threads. */
 #pragma once
 
-#include "data/corpus/corpus.h"
-#include "data/corpus/filters.h"
-#include "data/corpus/vocab_rules.h"
-#include "tokenizers/codec.h"
-
-/* What to do about a data set that is already under the prefix. */
-typedef enum Replacement {
-    REPLACE_NEVER,   /* keep or mend it if it was made from the same text and options, and fail if not */
-    REPLACE_CHANGED, /* the same in that case, and replace it otherwise */
-    REPLACE_ALWAYS,
-} Replacement;
-
-typedef struct Preprocess {
-    const char *prefix;
-    const CorpusText *corpora; /* at most one is for validation */
-    int corpus_count;
-    TextRules rules[SIDE_COUNT];
-    int subword_size; /* if positive, the tokenizers are trained, and one serves both sides of a shared vocabulary */
-    uint64_t seed;
-    VocabRules vocab;
-    const Codec *given;   /* if set, its vocabularies are used as they are */
-    const Codec *trained; /* if set, that of the model to be trained further, which the text is checked against */
-    int64_t shard_size;   /* in lines of input; 0 for one shard a corpus */
-    int threads;
-    Replacement replacement;
-    Filters filters;
-} Preprocess;
+#include "data/corpus/job.h"
 
 bool preprocess_run(const Preprocess *job, Error *err);
 

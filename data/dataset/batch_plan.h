@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/random.h"
-#include "data/dataset/batcher.h"
+#include "data/dataset/batch_config.h"
 #include "data/dataset/window.h"
 
 /* A run of neighbouring pairs. */

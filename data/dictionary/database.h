@@ -1,7 +1,7 @@
 /* What reading and writing a table have in common. The caller adds the file's name to an error. */
 #pragma once
 
-#include "data/dictionary/table.h"
+#include "data/dictionary/entries.h"
 
 #include <sqlite3.h>
 

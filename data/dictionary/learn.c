@@ -9,6 +9,7 @@
 #include "data/alignment/statistics.h"
 #include "data/dictionary/word_counts.h"
 #include "data/dictionary/words.h"
+#include "data/text/parallel.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,9 @@
-#include "data/dictionary/database.h"
+#include "data/dictionary/table.h"
 
 #include "core/base/memory.h"
 #include "core/io/file.h"
 #include "core/io/mount.h"
+#include "data/dictionary/database.h"
 #include "data/dictionary/spelling.h"
 #include "tokenizers/vocab.h"
 

@@ -3,12 +3,6 @@
 
 #include "data/dictionary/entries.h"
 
-typedef struct TableName {
-    const char *path;
-    const char *table;                             /* NULL for the only one that has both columns */
-    const char *source_language, *target_language; /* the names of the columns */
-} TableName;
-
 /* Visits the rows in the table's own order, as valid UTF-8; NULL is empty. Never writes to the file or beside it. */
 bool table_read(const TableName *name, EntrySink sink, Error *err);
 

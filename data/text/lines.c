@@ -4,7 +4,6 @@
 #include "core/base/memory.h"
 #include "core/base/span.h"
 #include "data/text/encoding.h"
-#include "data/text/misalignment.h"
 #include "tokenizers/nfc.h"
 #include "tokenizers/text.h"
 
@@ -270,74 +269,11 @@ bool lines_idle(LineReader *reader, int milliseconds)
     return false;
 }
 
-static LineReader *reopen(const LineReader *reader)
+LineReader *lines_reopen(const LineReader *reader)
 {
     Error ignored;
     const ReadOptions options = {reader->encoding, "skip", .raw = true};
     return lines_can_reopen(reader->path) ? lines_open_as(reader->path, &options, &ignored) : NULL;
-}
-
-static void append_misalignment(const LineReader *shorter, const LineReader *longer, Buffer *remark)
-{
-    LineReader *first = reopen(shorter), *second = first ? reopen(longer) : NULL;
-    Misalignment slip = second ? misalignment_find(first, second, longer->number - shorter->number) : (Misalignment){0};
-    lines_close(first);
-    lines_close(second);
-    if (slip.line)
-        buffer_printf(remark, "; they seem to slip near line %" PRId64 " of %s, which fits line %" PRId64 " of %s",
-                      slip.line, lines_name(shorter), slip.fits, lines_name(longer));
-    else if (slip.in_step)
-        buffer_printf(remark, "; they seem to be in step until near the end of %s", lines_name(shorter));
-}
-
-/* Reads on from `line`, the first one too many, to give both counts. A pipe may never end, so it gets a moment only. */
-static LineStatus end_unequal(const LineReader *shorter, LineReader *longer, Span line, bool allow_blank, Error *err)
-{
-    enum { PIPE_MILLISECONDS = 1000 };
-    double deadline = clock_seconds() + PIPE_MILLISECONDS / 1e3;
-    LineStatus status = LINE_READ;
-    bool blank = true;
-    for (; status == LINE_READ; status = lines_next(longer, &line, err)) {
-        blank = blank && !longer->faulty && text_count_words(line) == 0;
-        if (!lines_size(longer) && (clock_seconds() > deadline || lines_idle(longer, PIPE_MILLISECONDS)))
-            break;
-    }
-    if (status == LINE_FAILED || (status == LINE_END && blank && allow_blank))
-        return status;
-    Buffer remark = {0};
-    if (blank)
-        buffer_printf(&remark, ", and the extra ones at its end are blank");
-    else if (status == LINE_END)
-        append_misalignment(shorter, longer, &remark);
-    error_set(err, ERROR_FAILED, "%s has %" PRId64 " lines, but %s has %s%" PRId64 "%s; they must match line for line",
-              lines_name(shorter), shorter->number, lines_name(longer), status == LINE_END ? "" : "at least ",
-              longer->number, buffer_span(&remark).data);
-    buffer_free(&remark);
-    return LINE_FAILED;
-}
-
-static LineStatus next_together(LineReader *const *readers, int count, Span *lines, bool allow_blank, Error *err)
-{
-    LineStatus first = lines_next(readers[0], &lines[0], err);
-    for (int i = 1; i < count && first != LINE_FAILED; i++) {
-        LineStatus status = lines_next(readers[i], &lines[i], err);
-        if (status == first)
-            continue;
-        int shorter = first == LINE_END ? 0 : i, longer = i - shorter;
-        return status == LINE_FAILED ? status
-                                     : end_unequal(readers[shorter], readers[longer], lines[longer], allow_blank, err);
-    }
-    return first;
-}
-
-LineStatus lines_next_together(LineReader *const *readers, int count, Span *lines, Error *err)
-{
-    return next_together(readers, count, lines, false, err);
-}
-
-LineStatus lines_next_pair(LineReader *const *readers, Span *lines, bool allow_blank, Error *err)
-{
-    return next_together(readers, 2, lines, allow_blank, err);
 }
 
 bool lines_read_whole(const char *path, const ReadOptions *options, size_t limit, Buffer *text, Error *err)

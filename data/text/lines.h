@@ -30,6 +30,8 @@ LineReader *lines_open(const char *path, Error *err);
 void lines_close(LineReader *reader);
 /* Whether the path names a file, which gives the same lines again, and not a pipe. */
 bool lines_can_reopen(const char *path);
+/* A second reader of the same file, from its start, without NFC and skipping bad lines. NULL for a pipe. */
+LineReader *lines_reopen(const LineReader *reader);
 
 /* The line is valid UTF-8, has no line ending, leading byte order mark or NUL, and lasts until the next call. Tabs and
  * other spaces are left for text_next_word to pass over. */
@@ -45,11 +47,6 @@ bool lines_reject(LineReader *reader, Error *err);
  * It ends the life of the last line. */
 bool lines_idle(LineReader *reader, int milliseconds);
 
-/* The next line of each of several files that belong together. It is an error for only some of them to end,
- * which gives both counts and, for files, where they seem to slip. */
-LineStatus lines_next_together(LineReader *const *readers, int count, Span *lines, Error *err);
-/* The same for two files. With `allow_blank`, one may go on after the other's end if it has only blank lines left. */
-LineStatus lines_next_pair(LineReader *const *readers, Span *lines, bool allow_blank, Error *err);
 /* Appends all the lines, each with an LF, for a parser that wants them at once. */
 bool lines_read_whole(const char *path, const ReadOptions *options, size_t limit, Buffer *text, Error *err);
 

@@ -3,5 +3,6 @@ library_sources += files(
   'encoding.c',
   'lines.c',
   'misalignment.c',
+  'parallel.c',
 )
 library_dependencies += dependency('uchardet')

@@ -1,8 +1,8 @@
 #include "tests/support/support.h"
 
-#include "cmd/options/arguments.h"
 #include "cmd/options/groups/device.h"
 #include "cmd/options/help.h"
+#include "cmd/options/parser.h"
 #include "cmd/options/save_config.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"

@@ -3,6 +3,7 @@
 #include "cmd/options/words.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
+#include "data/dataset/manifest.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>

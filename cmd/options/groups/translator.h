@@ -1,7 +1,6 @@
 /* The option groups that describe a translator, and the translator that they describe. */
 #pragma once
 
-#include "cmd/command.h"
 #include "cmd/options/groups/device.h"
 #include "cmd/options/groups/dictionary.h"
 #include "cmd/options/groups/transforms.h"

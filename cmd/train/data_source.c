@@ -1,0 +1,137 @@
+#include "cmd/train/data_source.h"
+
+#include "cmd/options/groups/data_block.h"
+#include "core/base/log.h"
+#include "core/base/memory.h"
+
+#include <stdlib.h>
+
+enum { SHARD_SIZE = 1000000 };
+
+static bool is_block(const CorporaOptions *options)
+{
+    return options->data->kind == CONFIG_MAPPING;
+}
+
+static bool check_block_options_unused(const Arguments *arguments, Error *err)
+{
+    static const char *const block_only[] = {"save_data",
+                                             "src_vocab",
+                                             "tgt_vocab",
+                                             "share_vocab",
+                                             "src_seq_length",
+                                             "tgt_seq_length",
+                                             "src_prefix",
+                                             "tgt_prefix",
+                                             "skip_empty_level",
+                                             "src_vocab_size",
+                                             "tgt_vocab_size",
+                                             "transforms",
+                                             "vocab_size_multiple",
+                                             "src_words_min_frequency",
+                                             "tgt_words_min_frequency",
+                                             "src_subword_model",
+                                             "tgt_subword_model"};
+    const char *given = corpus_options_given(arguments);
+    for (size_t i = 0; i < COUNT_OF(block_only) && !given; i++)
+        given = option_given(arguments, block_only[i]) ? block_only[i] : NULL;
+    return !given ||
+           fail_usage(err,
+                      "-%s needs a data block; with -data PREFIX, preprocess has settled the text and the vocabulary",
+                      given);
+}
+
+static bool make_shards(const CorporaOptions *options, const Arguments *arguments, const char *prefix,
+                        const Codec *trained, int threads, Error *err)
+{
+    DataBlock block;
+    bool ok = data_block_read(&block, options, arguments, err);
+    Preprocess *job = &block.job;
+    for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
+        if (job->vocab.path[side] && !path_exists(job->vocab.path[side]))
+            ok = fail(err, "%s: no such file; run build_vocab with this configuration first", job->vocab.path[side]);
+    job->prefix = prefix;
+    job->trained = trained;
+    job->shard_size = SHARD_SIZE;
+    job->threads = threads;
+    job->replacement = REPLACE_CHANGED;
+    ok = ok && path_make_folders(prefix, err) && preprocess_run(job, err);
+    data_block_free(&block);
+    return ok;
+}
+
+static int own_weight(const Dataset *dataset, const char *id)
+{
+    int count;
+    const Corpus *corpora = dataset_corpora(dataset, &count);
+    for (int i = 0; i < count; i++)
+        if (!corpora[i].validation && strcmp(corpora[i].id, id) == 0)
+            return corpora[i].weight;
+    return 0;
+}
+
+bool corpora_select(const CorporaOptions *options, Dataset *dataset, bool equal_weights, Error *err)
+{
+    const IntList given = options->weights;
+    const int count = options->ids.count;
+    if (given.count > 1 && given.count != count)
+        return fail_usage(err, "-data_weights needs one weight for each of -data_ids, which names %d", count);
+    int *weights = mem_alloc(count, sizeof *weights);
+    for (int i = 0; i < count; i++)
+        weights[i] = given.count     ? given.items[given.count > 1 ? i : 0]
+                     : equal_weights ? 1
+                                     : own_weight(dataset, options->ids.items[i]);
+    bool ok = !count || dataset_select(dataset, options->ids.items, weights, count, err);
+    free(weights);
+    return ok;
+}
+
+char *corpora_prefix(const CorporaOptions *options, const char *save_model)
+{
+    if (!is_block(options))
+        return mem_strdup(options->data->text);
+    return options->save_data ? mem_strdup(options->save_data) : mem_format("%s.data", save_model);
+}
+
+Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments, const char *save_model,
+                      const Codec *trained, int threads, Error *err)
+{
+    char *prefix = corpora_prefix(options, save_model);
+    bool ok = is_block(options) ? make_shards(options, arguments, prefix, trained, threads, err)
+                                : check_block_options_unused(arguments, err);
+    Dataset *dataset = ok ? dataset_open(prefix, err) : NULL;
+    free(prefix);
+    return dataset;
+}
+
+Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, const Codec *trained, Error *err)
+{
+    const Codec *own = dataset_codec(dataset);
+    Codec *codec = codec_copy(trained ? trained : own);
+    if (trained && !codec_statistics(trained).size &&
+        vocab_equal(codec_vocab(own, SOURCE), codec_vocab(codec, SOURCE)) &&
+        vocab_equal(codec_vocab(own, TARGET), codec_vocab(codec, TARGET)))
+        codec_set_statistics(codec, codec_statistics(own));
+    for (Side side = SOURCE; side < SIDE_COUNT && trained; side++) {
+        TextRules rules = codec_rules(codec, side), made = codec_rules(own, side);
+        /* What an imported model saw before is unknown, and a record of the new text alone would mislead. */
+        bool imported = !codec_training_stats(trained, side).longest;
+        if (!imported)
+            codec_add_training_stats(codec, side, codec_training_stats(own, side));
+        bool same_vocab = vocab_equal(codec_vocab(own, side), codec_vocab(codec, side));
+        if (!same_vocab && options->vocab[side])
+            log_warning("-%s_vocab and its limits are not applied: the checkpoint keeps its own vocabulary. Only a new "
+                        "model, without -train_from, takes them.",
+                        side_option(side));
+        bool fits = same_vocab || (imported && is_block(options));
+        if (rules.subwords.kind != TOKENIZER_WORDS || !fits)
+            continue;
+        rules.subwords = made.subwords;
+        rules.prefix = rules.prefix.size ? rules.prefix : made.prefix;
+        if (!codec_set_rules(codec, side, &rules, err)) {
+            codec_free(codec);
+            return NULL;
+        }
+    }
+    return codec;
+}
