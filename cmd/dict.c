@@ -159,7 +159,7 @@ static const Option lookup_options[] = {
 };
 
 typedef struct Answers {
-    Finder *finder;
+    Matcher *matcher;
     WordList query;
     Buffer line;
     int64_t missing;
@@ -179,7 +179,7 @@ static void append_distinct(Buffer *line, Span senses)
 /* A line of the query, its senses, the headword that has them, and how that was found. */
 static bool answer(Answers *answers, Span query, OutputFile *output, Error *err)
 {
-    static const char *const likenesses[] = {"exact", "folded", "stem"};
+    static const char *const kinds[] = {"exact", "folded", "stem"};
     WordList *list = &answers->query;
     Buffer *line = &answers->line;
     buffer_truncate(line, 0);
@@ -189,9 +189,9 @@ static bool answer(Answers *answers, Span query, OutputFile *output, Error *err)
     word_list_read(list, query);
     Match match;
     const Phrase phrase = {list->words, list->count, span_ends_with(span_trimmed(query), ".")};
-    if (finder_find(answers->finder, phrase, list->count, true, &match)) {
+    if (matcher_find(answers->matcher, phrase, list->count, true, &match)) {
         append_distinct(line, match.senses);
-        buffer_printf(line, "\t%.*s\t%s\n", SPAN_ARGS(match.headword), likenesses[match.likeness]);
+        buffer_printf(line, "\t%.*s\t%s\n", SPAN_ARGS(match.headword), kinds[match.kind]);
     } else {
         buffer_append(line, span_of("\t\tnone\n"));
         answers->missing += list->count > 0;
@@ -220,7 +220,7 @@ static bool run_lookup(void *context, const Arguments *arguments, Error *err)
     Dictionary *dictionary = dictionary_open(&settings->name, false, err);
     if (!dictionary)
         return false;
-    Answers answers = {finder_create(dictionary)};
+    Answers answers = {matcher_create(dictionary)};
     OutputFile *output = output_open("-", err);
     bool ok = output && (settings->words.count || answer_lines(&answers, &settings->reading, output, err));
     for (int i = 0; ok && i < settings->words.count; i++)
@@ -228,7 +228,7 @@ static bool run_lookup(void *context, const Arguments *arguments, Error *err)
     ok = output_end(output, ok, err);
     if (ok && answers.missing)
         log_info("Without an entry: %" PRId64, answers.missing);
-    finder_free(answers.finder);
+    matcher_free(answers.matcher);
     word_list_free(&answers.query);
     buffer_free(&answers.line);
     dictionary_free(dictionary);

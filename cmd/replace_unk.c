@@ -41,7 +41,7 @@ typedef struct Replacing {
     OutputFile *output;
     bool skips; /* -on_error skip */
     LoadedDictionary dictionary;
-    Gloss gloss; /* without a model */
+    PostEditor editor; /* without a model */
     Buffer text;
     int64_t replaced, filled, unknown;
 
@@ -86,7 +86,7 @@ static bool open_model(Replacing *pass, const Settings *settings, Error *err)
     pass->replacer = unk_replacer_create(predictor, pass->codec, NULL);
     if (pass->dictionary.dictionary)
         pass->applier =
-            dictionary_applier_create(pass->dictionary.dictionary, &pass->dictionary.gloss, predictor, pass->codec);
+            dictionary_applier_create(pass->dictionary.dictionary, &pass->dictionary.editor, predictor, pass->codec);
     return true;
 }
 
@@ -105,7 +105,7 @@ static bool open_all(Replacing *pass, const Settings *settings, Error *err)
     if (!pass->output || !dictionary_load(&pass->dictionary, &settings->dictionary, pass->readers[SOURCE] != NULL, err))
         return false;
     if (!has_model)
-        pass->gloss = gloss_create(pass->dictionary.dictionary, &pass->dictionary.gloss, false);
+        pass->editor = post_editor_create(pass->dictionary.dictionary, &pass->dictionary.editor, false);
     return !has_model || open_model(pass, settings, err);
 }
 
@@ -119,7 +119,7 @@ static void close_all(Replacing *pass)
     loader_free(pass->ensemble);
     device_close(pass->device);
     buffer_free(&pass->text);
-    gloss_free(&pass->gloss);
+    post_editor_free(&pass->editor);
     dictionary_unload(&pass->dictionary);
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         lines_close(pass->readers[side]);
@@ -153,8 +153,8 @@ static bool replace_line(Replacing *pass, const Span *lines, Error *err)
     const char *fault = source && lines_fault(source) ? lines_fault(source) : lines_fault(target);
     buffer_truncate(&pass->text, 0);
     if (!fault && !pass->replacer) {
-        pass->replaced += gloss_line(&pass->gloss, lines[SOURCE], lines[TARGET], &pass->text);
-        count_misses(pass, buffer_span(&pass->gloss.misses));
+        pass->replaced += post_editor_run(&pass->editor, lines[SOURCE], lines[TARGET], &pass->text);
+        count_misses(pass, buffer_span(&pass->editor.misses));
         pass->unknown += memmem(lines[TARGET].data, lines[TARGET].size, UNK_TOKEN, strlen(UNK_TOKEN)) != NULL;
     } else if (!fault && !replace_with_model(pass, lines, err)) {
         error_prefix(err, "%s: line %" PRId64, lines_name(target), lines_number(target));

@@ -45,7 +45,7 @@ typedef struct Ranked {
     int rank;
 } Ranked;
 
-struct Finder {
+struct Matcher {
     const Dictionary *dictionary;
     Stemmer *source_stemmer, *target_stemmer;
     Buffer plain, folded;   /* the phrase so far, with a space after each word */
@@ -72,55 +72,55 @@ static Span cell_of(const Dictionary *dictionary, const Row *row)
     return (Span){dictionary->rows.data + row->cell_start, row->cell_size};
 }
 
-Finder *finder_create(const Dictionary *dictionary)
+Matcher *matcher_create(const Dictionary *dictionary)
 {
-    Finder *finder = mem_alloc(1, sizeof *finder);
-    *finder =
-        (Finder){dictionary, stemmer_create(dictionary->source_language), stemmer_create(dictionary->target_language)};
-    return finder;
+    Matcher *matcher = mem_alloc(1, sizeof *matcher);
+    *matcher =
+        (Matcher){dictionary, stemmer_create(dictionary->source_language), stemmer_create(dictionary->target_language)};
+    return matcher;
 }
 
-void finder_free(Finder *finder)
+void matcher_free(Matcher *matcher)
 {
-    if (!finder)
+    if (!matcher)
         return;
-    stemmer_free(finder->source_stemmer);
-    stemmer_free(finder->target_stemmer);
-    Buffer *buffers[] = {&finder->plain, &finder->folded, &finder->scratch, &finder->senses, &finder->cached};
+    stemmer_free(matcher->source_stemmer);
+    stemmer_free(matcher->target_stemmer);
+    Buffer *buffers[] = {&matcher->plain, &matcher->folded, &matcher->scratch, &matcher->senses, &matcher->cached};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
-    free(finder->ranked);
-    index_free(&finder->cache);
-    free(finder);
+    free(matcher->ranked);
+    index_free(&matcher->cache);
+    free(matcher);
 }
 
-static void begin_phrase(Finder *finder)
+static void begin_phrase(Matcher *matcher)
 {
-    finder->plain.size = finder->folded.size = 0;
+    matcher->plain.size = matcher->folded.size = 0;
 }
 
-static void extend_phrase(Finder *finder, Span word)
+static void extend_phrase(Matcher *matcher, Span word)
 {
-    const size_t plain = finder->plain.size, folded = finder->folded.size;
-    spelling_append_plain(&finder->plain, word);
-    spelling_append_folded(&finder->folded, span_after(buffer_span(&finder->plain), plain));
-    const Span stem = stemmer_stem(finder->source_stemmer, span_after(buffer_span(&finder->folded), folded));
-    finder->last_key = span_hash(stem, 0);
-    finder->key = plain ? random_derive(finder->key, finder->last_key) : finder->last_key;
-    buffer_append_byte(&finder->plain, ' ');
-    buffer_append_byte(&finder->folded, ' ');
+    const size_t plain = matcher->plain.size, folded = matcher->folded.size;
+    spelling_append_plain(&matcher->plain, word);
+    spelling_append_folded(&matcher->folded, span_after(buffer_span(&matcher->plain), plain));
+    const Span stem = stemmer_stem(matcher->source_stemmer, span_after(buffer_span(&matcher->folded), folded));
+    matcher->last_key = span_hash(stem, 0);
+    matcher->key = plain ? random_derive(matcher->key, matcher->last_key) : matcher->last_key;
+    buffer_append_byte(&matcher->plain, ' ');
+    buffer_append_byte(&matcher->folded, ' ');
 }
 
-Span finder_fold(Finder *finder, Span word)
+Span matcher_fold(Matcher *matcher, Span word)
 {
-    begin_phrase(finder);
-    spelling_append_folded(&finder->folded, spelling_plain(word, &finder->plain));
-    return buffer_span(&finder->folded);
+    begin_phrase(matcher);
+    spelling_append_folded(&matcher->folded, spelling_plain(word, &matcher->plain));
+    return buffer_span(&matcher->folded);
 }
 
 typedef struct Loader {
     Dictionary *dictionary;
-    Finder *finder;
+    Matcher *matcher;
     Buffer headwords;
     uint32_t *offsets; /* of the rows */
     size_t count, capacity;
@@ -164,17 +164,17 @@ static void add_headword(Loader *loader, Span headword, Row row)
     const int count = split_headword(headword, words);
     if (count == 0)
         return;
-    Finder *finder = loader->finder;
-    begin_phrase(finder);
+    Matcher *matcher = loader->matcher;
+    begin_phrase(matcher);
     for (int i = 0; i < count; i++) {
         if (i > 0)
-            index_add(&dictionary->stems, finder->key)->flags |= BEGINS_PHRASE;
-        extend_phrase(finder, words[i]);
+            index_add(&dictionary->stems, matcher->key)->flags |= BEGINS_PHRASE;
+        extend_phrase(matcher, words[i]);
         if (i > 0)
-            index_add(&dictionary->stems, finder->last_key)->flags |= CONTINUES_PHRASE;
+            index_add(&dictionary->stems, matcher->last_key)->flags |= CONTINUES_PHRASE;
     }
     row.dotted = span_ends_with(headword, ".");
-    add_row(loader, row, span_trimmed(buffer_span(&finder->plain)), finder->key);
+    add_row(loader, row, span_trimmed(buffer_span(&matcher->plain)), matcher->key);
 }
 
 static bool add_entry(void *context, Span source, Span target, Error *err)
@@ -208,7 +208,7 @@ static WritingScript commonest_script(const int *counts)
 
 static WritingScript find_source_script(const Loader *loader)
 {
-    Buffer *senses = &loader->finder->senses;
+    Buffer *senses = &loader->matcher->senses;
     int sources[SCRIPT_COUNT] = {0}, targets[SCRIPT_COUNT] = {0};
     for (size_t i = 0; i < loader->count; i += loader->count / SCRIPT_SAMPLE + 1) {
         const Row *row = row_at(loader->dictionary, loader->offsets[i]);
@@ -225,21 +225,21 @@ static WritingScript find_source_script(const Loader *loader)
 static void list_target_words(const Loader *loader)
 {
     Dictionary *dictionary = loader->dictionary;
-    Finder *finder = loader->finder;
+    Matcher *matcher = loader->matcher;
     for (size_t i = 0; i < loader->count; i++) {
         const Row *row = row_at(dictionary, loader->offsets[i]);
         if (i > 0 && row->cell_start == row_at(dictionary, loader->offsets[i - 1])->cell_start)
             continue;
         Span cell = cell_of(dictionary, row);
         if (senses_have_notes(cell)) {
-            buffer_truncate(&finder->senses, 0);
-            senses_append(&finder->senses, cell);
-            cell = buffer_span(&finder->senses);
+            buffer_truncate(&matcher->senses, 0);
+            senses_append(&matcher->senses, cell);
+            cell = buffer_span(&matcher->senses);
         }
         for (Span word; spelling_next_word(&cell, &word);) {
-            const Span folded = finder_fold(finder, word);
+            const Span folded = matcher_fold(matcher, word);
             if (index_add(&dictionary->target_words, span_hash(folded, 0))->value++ == 0)
-                index_add(&dictionary->target_stems, span_hash(stemmer_stem(finder->target_stemmer, folded), 0));
+                index_add(&dictionary->target_stems, span_hash(stemmer_stem(matcher->target_stemmer, folded), 0));
         }
     }
 }
@@ -248,7 +248,7 @@ Dictionary *dictionary_open(const TableName *name, bool tell_languages_apart, Er
 {
     Dictionary *dictionary = mem_alloc(1, sizeof *dictionary);
     *dictionary = (Dictionary){mem_strdup(name->source_language), mem_strdup(name->target_language)};
-    Loader loader = {dictionary, finder_create(dictionary)};
+    Loader loader = {dictionary, matcher_create(dictionary)};
     const bool ok = table_read(name, (EntrySink){add_entry, &loader}, err);
     if (ok) {
         dictionary->source_script = find_source_script(&loader);
@@ -257,11 +257,11 @@ Dictionary *dictionary_open(const TableName *name, bool tell_languages_apart, Er
         if (loader.count == 0)
             log_warning("%s: no row has both %s and %s, so no word will be replaced", name->path, name->source_language,
                         name->target_language);
-        else if (!loader.finder->source_stemmer)
+        else if (!loader.matcher->source_stemmer)
             log_info("Snowball has no stemmer for %s, so inflected forms need entries of their own.",
                      name->source_language);
     }
-    finder_free(loader.finder);
+    matcher_free(loader.matcher);
     buffer_free(&loader.headwords);
     free(loader.offsets);
     if (ok)
@@ -294,7 +294,7 @@ bool dictionary_needs_source(const Dictionary *dictionary)
     return dictionary->source_script == SCRIPT_NONE && dictionary->stems.size;
 }
 
-/* The first words of the phrase that a finder holds, and the rows that have their stems. */
+/* The first words of the phrase that a matcher holds, and the rows that have their stems. */
 typedef struct Prefix {
     Span plain, folded;
     bool before_dot;
@@ -305,15 +305,15 @@ typedef struct Prefix {
  * to "organ" than to "organise". A headword with a dot is a last resort where the line has none. */
 enum { RANK_FOLDED = 4, RANK_STEM = 8, RANK_DOT_MISSING = 1 << 24, UNRANKED = INT_MAX };
 
-static int rank_row(Finder *finder, const Row *row, const Prefix *prefix)
+static int rank_row(Matcher *matcher, const Row *row, const Prefix *prefix)
 {
     const Span headword = headword_of(row);
     const int rank = row->secondary + (row->dotted ? (prefix->before_dot ? 2 : RANK_DOT_MISSING) : 0);
     if (span_equal(headword, prefix->plain))
         return rank;
-    buffer_truncate(&finder->scratch, 0);
-    spelling_append_folded(&finder->scratch, headword);
-    const Span a = buffer_span(&finder->scratch), b = prefix->folded;
+    buffer_truncate(&matcher->scratch, 0);
+    spelling_append_folded(&matcher->scratch, headword);
+    const Span a = buffer_span(&matcher->scratch), b = prefix->folded;
     size_t shared = 0;
     while (shared < MIN(a.size, b.size) && a.data[shared] == b.data[shared])
         shared++;
@@ -325,20 +325,20 @@ static int rank_row(Finder *finder, const Row *row, const Prefix *prefix)
 }
 
 /* Cells hold examples and references in the source language, and some end like a sentence. */
-static void add_senses(Finder *finder, const Row *row)
+static void add_senses(Matcher *matcher, const Row *row)
 {
-    const WritingScript source_script = finder->dictionary->source_script;
-    const size_t start = finder->senses.size;
-    buffer_truncate(&finder->scratch, 0);
-    senses_append(&finder->scratch, cell_of(finder->dictionary, row));
-    for (int picky = source_script != SCRIPT_NONE; picky >= 0 && finder->senses.size == start; picky--) {
-        for (Span rest = buffer_span(&finder->scratch), sense; senses_next(&rest, &sense);) {
+    const WritingScript source_script = matcher->dictionary->source_script;
+    const size_t start = matcher->senses.size;
+    buffer_truncate(&matcher->scratch, 0);
+    senses_append(&matcher->scratch, cell_of(matcher->dictionary, row));
+    for (int picky = source_script != SCRIPT_NONE; picky >= 0 && matcher->senses.size == start; picky--) {
+        for (Span rest = buffer_span(&matcher->scratch), sense; senses_next(&rest, &sense);) {
             if (picky && spelling_script(sense) == source_script)
                 continue;
             if (!row->dotted && memchr(sense.data, '.', sense.size) == sense.data + sense.size - 1)
                 sense.size--;
-            buffer_append(&finder->senses, span_trimmed(sense));
-            buffer_append_byte(&finder->senses, '\n');
+            buffer_append(&matcher->senses, span_trimmed(sense));
+            buffer_append_byte(&matcher->senses, '\n');
         }
     }
 }
@@ -352,102 +352,100 @@ static int best_first(const void *left, const void *right)
 
 /* Leaves the match's senses empty if there is none, and returns the number of rows that it ranked. A cell may turn out
  * to hold nothing but notes, and then the next rank has its turn. */
-static size_t match_rows(Finder *finder, const Prefix *prefix, bool all_rows, Match *match)
+static size_t match_rows(Matcher *matcher, const Prefix *prefix, bool all_rows, Match *match)
 {
-    const Dictionary *dictionary = finder->dictionary;
+    const Dictionary *dictionary = matcher->dictionary;
     size_t count = 0;
     for (uint32_t offset = prefix->last_row; offset != NO_ROW; offset = row_at(dictionary, offset)->previous) {
         const Row *row = row_at(dictionary, offset);
         __builtin_prefetch((const char *)row - 1); /* the end of its cell */
-        RESERVE(finder->ranked, finder->ranked_capacity, count + 1);
-        finder->ranked[count++] = (Ranked){row, rank_row(finder, row, prefix)};
+        RESERVE(matcher->ranked, matcher->ranked_capacity, count + 1);
+        matcher->ranked[count++] = (Ranked){row, rank_row(matcher, row, prefix)};
     }
     if (count > 1)
-        qsort(finder->ranked, count, sizeof *finder->ranked, best_first);
-    const Ranked *ranked = finder->ranked;
-    buffer_truncate(&finder->senses, 0);
+        qsort(matcher->ranked, count, sizeof *matcher->ranked, best_first);
+    const Ranked *ranked = matcher->ranked;
+    buffer_truncate(&matcher->senses, 0);
     for (size_t i = 0; i < count && ranked[i].rank != UNRANKED; i++) {
-        if (!finder->senses.size) {
+        if (!matcher->senses.size) {
             const int rank = ranked[i].rank % RANK_DOT_MISSING;
-            match->likeness = rank >= RANK_STEM     ? LIKENESS_STEM
-                              : rank >= RANK_FOLDED ? LIKENESS_FOLDED
-                                                    : LIKENESS_EXACT;
+            match->kind = rank >= RANK_STEM ? MATCH_STEM : rank >= RANK_FOLDED ? MATCH_FOLDED : MATCH_EXACT;
             match->headword = headword_of(ranked[i].row);
-        } else if (!all_rows || ranked[i].rank != ranked[i - 1].rank || finder->senses.size >= MAX_SENSE_BYTES) {
+        } else if (!all_rows || ranked[i].rank != ranked[i - 1].rank || matcher->senses.size >= MAX_SENSE_BYTES) {
             break;
         }
-        add_senses(finder, ranked[i].row);
+        add_senses(matcher, ranked[i].row);
     }
-    match->senses = buffer_span(&finder->senses);
+    match->senses = buffer_span(&matcher->senses);
     return count;
 }
 
 /* Without the cache, a word that is common both in the table and in the text would cost the product of the two. */
-static bool match_cached(Finder *finder, const Prefix *prefix, bool all_rows, Match *match)
+static bool match_cached(Matcher *matcher, const Prefix *prefix, bool all_rows, Match *match)
 {
     const uint64_t key = span_hash(prefix->plain, 2 * prefix->before_dot + all_rows);
-    const IndexSlot *slot = index_find(&finder->cache, key);
+    const IndexSlot *slot = index_find(&matcher->cache, key);
     if (slot) {
-        Cursor entry = {span_after(buffer_span(&finder->cached), slot->value)};
-        match->likeness = (Likeness)slot->flags;
+        Cursor entry = {span_after(buffer_span(&matcher->cached), slot->value)};
+        match->kind = (MatchKind)slot->flags;
         match->headword = cursor_sized(&entry);
         match->senses = cursor_sized(&entry);
-    } else if (match_rows(finder, prefix, all_rows, match) > FEW_ROWS || match->senses.size > FEW_BYTES) {
-        if (finder->cached.size > MAX_CACHE_BYTES) {
-            index_free(&finder->cache);
-            finder->cached.size = 0;
+    } else if (match_rows(matcher, prefix, all_rows, match) > FEW_ROWS || match->senses.size > FEW_BYTES) {
+        if (matcher->cached.size > MAX_CACHE_BYTES) {
+            index_free(&matcher->cache);
+            matcher->cached.size = 0;
         }
-        IndexSlot *added = index_add(&finder->cache, key);
-        added->value = finder->cached.size;
-        added->flags = match->likeness;
-        buffer_append_sized(&finder->cached, match->headword);
-        buffer_append_sized(&finder->cached, match->senses);
+        IndexSlot *added = index_add(&matcher->cache, key);
+        added->value = matcher->cached.size;
+        added->flags = match->kind;
+        buffer_append_sized(&matcher->cached, match->headword);
+        buffer_append_sized(&matcher->cached, match->senses);
     }
     return match->senses.size > 0;
 }
 
-bool finder_find(Finder *finder, Phrase phrase, int fewest, bool all_rows, Match *match)
+bool matcher_find(Matcher *matcher, Phrase phrase, int fewest, bool all_rows, Match *match)
 {
-    const Dictionary *dictionary = finder->dictionary;
+    const Dictionary *dictionary = matcher->dictionary;
     Prefix prefixes[MAX_PHRASE_WORDS];
     int count = 0;
     *match = (Match){.headword = span_of("")};
-    begin_phrase(finder);
+    begin_phrase(matcher);
     for (bool continues = true; continues && count < MIN(phrase.count, MAX_PHRASE_WORDS); count++) {
-        extend_phrase(finder, phrase.words[count]);
-        const IndexSlot *slot = index_find(&dictionary->stems, finder->key);
+        extend_phrase(matcher, phrase.words[count]);
+        const IndexSlot *slot = index_find(&dictionary->stems, matcher->key);
         if (!slot)
             break;
         match->continues_phrase |= count == 0 && slot->flags & CONTINUES_PHRASE;
-        prefixes[count] = (Prefix){{NULL, finder->plain.size - 1},
-                                   {NULL, finder->folded.size - 1},
+        prefixes[count] = (Prefix){{NULL, matcher->plain.size - 1},
+                                   {NULL, matcher->folded.size - 1},
                                    phrase.before_dot && count + 1 == phrase.count,
                                    slot->value};
         continues = slot->flags & BEGINS_PHRASE;
     }
     for (match->words = count; match->words >= MAX(fewest, 1); match->words--) {
         Prefix *prefix = &prefixes[match->words - 1];
-        prefix->plain.data = finder->plain.data;
-        prefix->folded.data = finder->folded.data;
-        if (match_cached(finder, prefix, all_rows, match))
+        prefix->plain.data = matcher->plain.data;
+        prefix->folded.data = matcher->folded.data;
+        if (match_cached(matcher, prefix, all_rows, match))
             return true;
     }
     return false;
 }
 
-WritingScript finder_source_script(const Finder *finder)
+WritingScript matcher_source_script(const Matcher *matcher)
 {
-    return finder->dictionary->source_script;
+    return matcher->dictionary->source_script;
 }
 
-bool finder_has_target_word(Finder *finder, Span word)
+bool matcher_has_target_word(Matcher *matcher, Span word)
 {
-    return index_find(&finder->dictionary->target_words, span_hash(finder_fold(finder, word), 0)) != NULL;
+    return index_find(&matcher->dictionary->target_words, span_hash(matcher_fold(matcher, word), 0)) != NULL;
 }
 
-bool finder_has_target_stem(Finder *finder, Span word)
+bool matcher_has_target_stem(Matcher *matcher, Span word)
 {
-    const Index *stems = &finder->dictionary->target_stems;
+    const Index *stems = &matcher->dictionary->target_stems;
     return stems->size &&
-           index_find(stems, span_hash(stemmer_stem(finder->target_stemmer, finder_fold(finder, word)), 0));
+           index_find(stems, span_hash(stemmer_stem(matcher->target_stemmer, matcher_fold(matcher, word)), 0));
 }

@@ -1,4 +1,4 @@
-/* A user's dictionary, in memory. It never changes once open, so threads share it, each with a Finder of its own. */
+/* A user's dictionary, in memory. It never changes once open, so threads share it, each with a Matcher of its own. */
 #pragma once
 
 #include "data/dictionary/spelling.h"
@@ -9,7 +9,7 @@ enum { MAX_PHRASE_WORDS = 8 };
 typedef struct Dictionary Dictionary;
 
 /* Reads the table, so it needs no index and the file may go away afterwards. `tell_languages_apart` costs time, and
- * lets the finder answer what the target column has. */
+ * lets the matcher answer what the target column has. */
 Dictionary *dictionary_open(const TableName *name, bool tell_languages_apart, Error *err);
 void dictionary_free(Dictionary *dictionary);
 /* The source language's two-letter code, or "" where its column's name does not say. */
@@ -17,10 +17,10 @@ const char *dictionary_language(const Dictionary *dictionary);
 /* Whether only the source line can show that a word was left untranslated, since both languages have one script. */
 bool dictionary_needs_source(const Dictionary *dictionary);
 
-typedef struct Finder Finder;
+typedef struct Matcher Matcher;
 
-Finder *finder_create(const Dictionary *dictionary);
-void finder_free(Finder *finder);
+Matcher *matcher_create(const Dictionary *dictionary);
+void matcher_free(Matcher *matcher);
 
 /* Words that stand together in a line, with only spaces between them. */
 typedef struct Phrase {
@@ -29,12 +29,12 @@ typedef struct Phrase {
     bool before_dot; /* a dot follows the last, which may so be an abbreviation */
 } Phrase;
 
-typedef enum Likeness { LIKENESS_EXACT, LIKENESS_FOLDED, LIKENESS_STEM } Likeness;
+typedef enum MatchKind { MATCH_EXACT, MATCH_FOLDED, MATCH_STEM } MatchKind;
 
-/* It lasts until the next finder_find. */
+/* It lasts until the next matcher_find. */
 typedef struct Match {
     int words;
-    Likeness likeness;
+    MatchKind kind;
     Span headword;
     Span senses; /* for senses_next: at least one, in the table's order, and once for each row that gives it */
     bool continues_phrase; /* some headword has the first word later on; set also where there is no match */
@@ -42,13 +42,13 @@ typedef struct Match {
 
 /* Finds the longest headword, of at least `fewest` words, that `phrase` begins with. Only the rows that are most like
  * it count, and of those only the first unless `all_rows`. */
-bool finder_find(Finder *finder, Phrase phrase, int fewest, bool all_rows, Match *match);
+bool matcher_find(Matcher *matcher, Phrase phrase, int fewest, bool all_rows, Match *match);
 
 /* SCRIPT_NONE if it is the target's too. */
-WritingScript finder_source_script(const Finder *finder);
+WritingScript matcher_source_script(const Matcher *matcher);
 /* Whether the languages have one script, and the target column has the word; or some form of it. */
-bool finder_has_target_word(Finder *finder, Span word);
-bool finder_has_target_stem(Finder *finder, Span word);
+bool matcher_has_target_word(Matcher *matcher, Span word);
+bool matcher_has_target_stem(Matcher *matcher, Span word);
 
-/* The form under which words are equal when case is ignored. It lasts until the finder's next call. */
-Span finder_fold(Finder *finder, Span word);
+/* The form under which words are equal when case is ignored. It lasts until the matcher's next call. */
+Span matcher_fold(Matcher *matcher, Span word);

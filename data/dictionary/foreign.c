@@ -28,7 +28,7 @@ void foreign_free(LinePair *pair)
 
 static uint64_t folded_hash(LinePair *pair, Span text)
 {
-    return span_hash(finder_fold(pair->finder, text), 0);
+    return span_hash(matcher_fold(pair->matcher, text), 0);
 }
 
 static void index_line(LinePair *pair, IndexedLine *line)
@@ -66,22 +66,22 @@ int foreign_place_in_source(LinePair *pair, Span word)
 
 /* With two scripts, the script decides. With one, a foreign word must stand in the source, and not in the dictionary's
  * target column. One that the translation has more often than the source is a word of both languages. */
-static Standing classify(LinePair *pair, Span word, Standing standing)
+static WordStatus classify(LinePair *pair, Span word, WordStatus status)
 {
-    const WritingScript script = spelling_script(word), source_script = finder_source_script(pair->finder);
+    const WritingScript script = spelling_script(word), source_script = matcher_source_script(pair->matcher);
     if (script == SCRIPT_NONE)
-        return WORD_DOUBTFUL;
+        return WORD_AMBIGUOUS;
     if (source_script != SCRIPT_NONE)
-        return script == source_script ? standing : WORD_KEPT;
+        return script == source_script ? status : WORD_KEPT;
     const int in_source = find(pair, &pair->source, word).count;
     if (!in_source)
         return WORD_KEPT;
-    if (standing == WORD_COPIED)
-        return standing;
-    return finder_has_target_word(pair->finder, word) ||
+    if (status == WORD_COPIED)
+        return status;
+    return matcher_has_target_word(pair->matcher, word) ||
                    (!pair->has_model && find(pair, &pair->target, word).count > in_source)
-               ? WORD_DOUBTFUL
-               : standing;
+               ? WORD_AMBIGUOUS
+               : status;
 }
 
 void foreign_classify(LinePair *pair)
@@ -89,9 +89,9 @@ void foreign_classify(LinePair *pair)
     WordList *list = &pair->target.list;
     bool has_foreign = false;
     for (int i = 0; i < list->count; i++) {
-        if (list->standings[i] != WORD_KEPT)
-            list->standings[i] = classify(pair, list->words[i], list->standings[i]);
-        has_foreign |= list->standings[i] >= WORD_SUSPECT;
+        if (list->statuses[i] != WORD_KEPT)
+            list->statuses[i] = classify(pair, list->words[i], list->statuses[i]);
+        has_foreign |= list->statuses[i] >= WORD_FOREIGN;
     }
     if (has_foreign)
         verbatim_protect(list);
@@ -100,7 +100,7 @@ void foreign_classify(LinePair *pair)
 static bool resembles_target(LinePair *pair, int word)
 {
     const WordList *list = &pair->target.list;
-    return list->standings[word] == WORD_SUSPECT && finder_has_target_stem(pair->finder, list->words[word]);
+    return list->statuses[word] == WORD_FOREIGN && matcher_has_target_stem(pair->matcher, list->words[word]);
 }
 
 bool foreign_is_miss(LinePair *pair, int word)
@@ -113,7 +113,7 @@ bool foreign_is_miss(LinePair *pair, int word)
 static bool spoils_name(LinePair *pair, int first, const Match *match, int count)
 {
     const WordList *list = &pair->target.list;
-    if (finder_source_script(pair->finder) > SCRIPT_LATIN || pair->is_all_capitals ||
+    if (matcher_source_script(pair->matcher) > SCRIPT_LATIN || pair->is_all_capitals ||
         spelling_capitals(list->words[first]) == CAPITALS_NONE)
         return false;
     /* The source knows best, since the target may have another word order or capitalise its nouns. */
@@ -130,7 +130,7 @@ static bool spoils_name(LinePair *pair, int first, const Match *match, int count
  * elsewhere in the line shows that the source's word was translated: "hat" is German in "er hat einen Hut". */
 static bool is_translated(LinePair *pair, Span text, Span senses)
 {
-    const bool looks_around = !pair->has_model && finder_source_script(pair->finder) == SCRIPT_NONE;
+    const bool looks_around = !pair->has_model && matcher_source_script(pair->matcher) == SCRIPT_NONE;
     const uint64_t own = folded_hash(pair, text);
     Span sense;
     for (int i = 0; i < MAX_SENSES_COMPARED && senses_next(&senses, &sense); i++)
@@ -142,9 +142,9 @@ static bool is_translated(LinePair *pair, Span text, Span senses)
 bool foreign_accepts(LinePair *pair, int first, int count, const Match *match)
 {
     const Span *words = pair->target.list.words + first, last = words[count - 1];
-    if (match->likeness == LIKENESS_STEM && match->words == 1 && resembles_target(pair, first))
+    if (match->kind == MATCH_STEM && match->words == 1 && resembles_target(pair, first))
         return false;
     const Span text = {words->data, last.data + last.size - words->data};
     return !spoils_name(pair, first, match, count) &&
-           (finder_source_script(pair->finder) > SCRIPT_LATIN || !is_translated(pair, text, match->senses));
+           (matcher_source_script(pair->matcher) > SCRIPT_LATIN || !is_translated(pair, text, match->senses));
 }

@@ -22,9 +22,9 @@ typedef struct IndexedLine {
     size_t capacity;
 } IndexedLine;
 
-/* A translation and its source. Zero it once, set the finder, and reuse it. */
+/* A translation and its source. Zero it once, set the matcher, and reuse it. */
 typedef struct LinePair {
-    Finder *finder;
+    Matcher *matcher;
     bool capitalises_nouns; /* the source language does, as German */
     bool has_model;         /* which knows many of the target's words */
     IndexedLine source, target;
@@ -37,7 +37,7 @@ void foreign_free(LinePair *pair);
 /* Where a word first stands in the source's list, or NO_WORD. */
 int foreign_place_in_source(LinePair *pair, Span word);
 
-/* Lowers the standing of the target's words that may be correct. A caller with a model has first set those that it
+/* Lowers the status of the target's words that may be correct. A caller with a model has first set those that it
  * copied to WORD_COPIED, and those that it knows to WORD_KEPT. */
 void foreign_classify(LinePair *pair);
 /* Whether a word that the dictionary lacks is worth listing or transliterating. */

@@ -9,7 +9,7 @@ enum { LONGEST_UNIT = 2, LONGEST_TITLE = 4 };
 static void keep(WordList *list, int first, int end)
 {
     for (int i = first; i < end; i++)
-        list->standings[i] = WORD_KEPT;
+        list->statuses[i] = WORD_KEPT;
 }
 
 static bool is_one_of(char byte, const char *bytes)
@@ -61,9 +61,9 @@ static bool is_code(const WordList *list, int first, int end)
 static void protect_code(WordList *list)
 {
     for (int first = 0, end; first < list->count; first = end) {
-        bool is_open = list->standings[first] != WORD_KEPT;
+        bool is_open = list->statuses[first] != WORD_KEPT;
         for (end = first + 1; end < list->count && !holds_any(word_list_gap(list, end), token_ends); end++)
-            is_open |= list->standings[end] != WORD_KEPT;
+            is_open |= list->statuses[end] != WORD_KEPT;
         if (is_open && is_code(list, first, end))
             keep(list, first, end);
     }
@@ -105,9 +105,9 @@ static bool is_foreign_quotation(const WordList *list, int first, int end)
 {
     int suspects = 0;
     for (int i = first; i < end; i++) {
-        if (list->standings[i] == WORD_KEPT || list->standings[i] == WORD_COPIED)
+        if (list->statuses[i] == WORD_KEPT || list->statuses[i] == WORD_COPIED)
             return false;
-        suspects += list->standings[i] == WORD_SUSPECT;
+        suspects += list->statuses[i] == WORD_FOREIGN;
     }
     return suspects > 0 && end - first > 1;
 }
@@ -141,8 +141,8 @@ void verbatim_protect(WordList *list)
     protect_enclosed(list);
     protect_code(list);
     for (int i = 0; i < list->count; i++)
-        if (list->standings[i] >= WORD_SUSPECT && is_symbol(list, i))
-            list->standings[i] = WORD_DOUBTFUL;
+        if (list->statuses[i] >= WORD_FOREIGN && is_symbol(list, i))
+            list->statuses[i] = WORD_AMBIGUOUS;
 }
 
 static bool is_capitalised(const WordList *list, int word)

@@ -3,8 +3,8 @@
 
 #include "data/dictionary/words.h"
 
-/* Lowers the standing of the words of code, paths, addresses, placeholders and units, and of a quotation of several
- * words that are all WORD_SUSPECT. */
+/* Lowers the status of the words of code, paths, addresses, placeholders and units, and of a quotation of several
+ * words that are all WORD_FOREIGN. */
 void verbatim_protect(WordList *list);
 
 typedef enum NameKind {

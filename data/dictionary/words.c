@@ -12,17 +12,17 @@ void word_list_read(WordList *list, Span line)
     for (Span word; spelling_next_word(&line, &word); list->count++) {
         if ((size_t)list->count == list->capacities[0]) {
             RESERVE(list->words, list->capacities[0], (size_t)list->count + 1);
-            RESERVE(list->standings, list->capacities[1], list->capacities[0]);
+            RESERVE(list->statuses, list->capacities[1], list->capacities[0]);
         }
         list->words[list->count] = word;
-        list->standings[list->count] = WORD_SUSPECT;
+        list->statuses[list->count] = WORD_FOREIGN;
     }
 }
 
 void word_list_free(WordList *list)
 {
     free(list->words);
-    free(list->standings);
+    free(list->statuses);
 }
 
 Span word_list_gap(const WordList *list, int word)
@@ -50,7 +50,7 @@ bool word_list_begins_sentence(const WordList *list, int word)
 Phrase word_list_phrase(const WordList *list, int first)
 {
     int end = first + 1;
-    while (end < MIN(list->count, first + MAX_PHRASE_WORDS) && list->standings[end] != WORD_KEPT &&
+    while (end < MIN(list->count, first + MAX_PHRASE_WORDS) && list->statuses[end] != WORD_KEPT &&
            word_list_adjoins(list, end))
         end++;
     return (Phrase){list->words + first, end - first, span_starts_with(word_list_gap(list, end), ".")};

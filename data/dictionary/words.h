@@ -4,23 +4,23 @@
 #include "data/dictionary/dictionary.h"
 #include "data/dictionary/spelling.h"
 
-typedef enum Standing {
+typedef enum WordStatus {
     WORD_KEPT,
-    WORD_DOUBTFUL, /* replaced only within a phrase that has a foreign word */
-    WORD_SUSPECT,  /* foreign, unless the dictionary gives a reason to doubt it */
-    WORD_COPIED,   /* from the source, for an <unk> */
-} Standing;
+    WORD_AMBIGUOUS, /* replaced only within a phrase that has a foreign word */
+    WORD_FOREIGN,   /* foreign, unless the dictionary gives a reason to doubt it */
+    WORD_COPIED,    /* from the source, for an <unk> */
+} WordStatus;
 
 /* Zero it once, and reuse it. */
 typedef struct WordList {
     Span line;
     Span *words;
-    Standing *standings;
+    WordStatus *statuses;
     int count;
     size_t capacities[2];
 } WordList;
 
-/* Every word starts as WORD_SUSPECT. */
+/* Every word starts as WORD_FOREIGN. */
 void word_list_read(WordList *list, Span line);
 void word_list_free(WordList *list);
 

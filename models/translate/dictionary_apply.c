@@ -16,7 +16,7 @@ typedef struct SpacedWords {
 enum { SEVERAL_WORDS = -2 };
 
 struct DictionaryApplier {
-    Gloss gloss;
+    PostEditor editor;
     SenseChooser *chooser;
 
     Buffer source_text; /* the source's words, with a space after each */
@@ -30,12 +30,13 @@ struct DictionaryApplier {
     size_t mark_capacity, link_capacity;
 };
 
-DictionaryApplier *dictionary_applier_create(const Dictionary *dictionary, const GlossConfig *config,
+DictionaryApplier *dictionary_applier_create(const Dictionary *dictionary, const PostEditConfig *config,
                                              Predictor *predictor, const Codec *codec)
 {
     DictionaryApplier *applier = mem_alloc(1, sizeof *applier);
-    *applier = (DictionaryApplier){gloss_create(dictionary, config, true), sense_chooser_create(predictor, codec)};
-    applier->gloss.lower_case = sense_chooser_is_lower_case(applier->chooser);
+    *applier =
+        (DictionaryApplier){post_editor_create(dictionary, config, true), sense_chooser_create(predictor, codec)};
+    applier->editor.lower_case = sense_chooser_is_lower_case(applier->chooser);
     return applier;
 }
 
@@ -43,7 +44,7 @@ void dictionary_applier_free(DictionaryApplier *applier)
 {
     if (!applier)
         return;
-    gloss_free(&applier->gloss);
+    post_editor_free(&applier->editor);
     sense_chooser_free(applier->chooser);
     buffer_free(&applier->source_text);
     free(applier->source.words);
@@ -84,7 +85,7 @@ static void read_lines(DictionaryApplier *applier, const EncodedLine *source, co
         buffer_append(&applier->source_text, source->words[i]);
         buffer_append_byte(&applier->source_text, ' ');
     }
-    gloss_read(&applier->gloss, buffer_span(&applier->source_text), hypothesis->text);
+    post_editor_read(&applier->editor, buffer_span(&applier->source_text), hypothesis->text);
     split(&applier->source, buffer_span(&applier->source_text));
     split(&applier->before, hypothesis->text);
     int *linked = RESERVE(applier->linked, applier->linked_capacity, (size_t)applier->source.count + 1);
@@ -98,20 +99,20 @@ static void read_lines(DictionaryApplier *applier, const EncodedLine *source, co
 /* Tells the pass which words the model copied, and which it saw in its target text. */
 static void give_evidence(DictionaryApplier *applier, const Hypothesis *hypothesis)
 {
-    Finder *finder = applier->gloss.pair.finder;
-    WordList *list = &applier->gloss.pair.target.list;
-    const WritingScript source_script = finder_source_script(finder);
+    Matcher *matcher = applier->editor.pair.matcher;
+    WordList *list = &applier->editor.pair.target.list;
+    const WritingScript source_script = matcher_source_script(matcher);
     for (int i = 0, mark = 0; i < list->count; i++) {
         const Span word = list->words[i];
         const size_t start = word.data - list->line.data;
         while (mark < hypothesis->mark_count && hypothesis->marks[mark].start + hypothesis->marks[mark].size <= start)
             mark++;
         if (mark < hypothesis->mark_count && hypothesis->marks[mark].start <= start)
-            list->standings[i] = WORD_COPIED;
-        else if (sense_chooser_has_seen(applier->chooser, finder_fold(finder, word)) &&
+            list->statuses[i] = WORD_COPIED;
+        else if (sense_chooser_has_seen(applier->chooser, matcher_fold(matcher, word)) &&
                  !(sense_chooser_mixes_sides(applier->chooser) && source_script &&
                    spelling_script(word) == source_script))
-            list->standings[i] = WORD_KEPT;
+            list->statuses[i] = WORD_KEPT;
     }
 }
 
@@ -119,26 +120,27 @@ static void give_evidence(DictionaryApplier *applier, const Hypothesis *hypothes
  * copied. The phrase's entry is used where its other words gave nothing else in the translation. */
 static bool propose_source_phrase(DictionaryApplier *applier, const Hypothesis *hypothesis, int word)
 {
-    Gloss *gloss = &applier->gloss;
-    const WordList *translation = &gloss->pair.target.list;
-    WordList *list = &gloss->pair.source.list;
-    if (translation->standings[word] < WORD_SUSPECT || !hypothesis->link_count)
+    PostEditor *editor = &applier->editor;
+    const WordList *translation = &editor->pair.target.list;
+    WordList *list = &editor->pair.source.list;
+    if (translation->statuses[word] < WORD_FOREIGN || !hypothesis->link_count)
         return false;
-    const int place = foreign_place_in_source(&gloss->pair, translation->words[word]);
+    const int place = foreign_place_in_source(&editor->pair, translation->words[word]);
     if (place == NO_WORD)
         return false;
     const int target = word_at(&applier->before, translation->words[word].data),
               earliest = MAX(0, place - MAX_PHRASE_WORDS + 1);
     for (int i = earliest; i < MIN(list->count, place + MAX_PHRASE_WORDS); i++) {
         const int linked = applier->linked[word_at(&applier->source, list->words[i].data)];
-        list->standings[i] = i == place || linked == NO_WORD || linked == target ? WORD_SUSPECT : WORD_KEPT;
+        list->statuses[i] = i == place || linked == NO_WORD || linked == target ? WORD_FOREIGN : WORD_KEPT;
     }
     int first = place;
-    while (first > earliest && list->standings[first - 1] != WORD_KEPT)
+    while (first > earliest && list->statuses[first - 1] != WORD_KEPT)
         first--;
     for (Match match; first <= place; first++) {
-        if (finder_find(gloss->pair.finder, word_list_phrase(list, first), MAX(2, place - first + 1), true, &match)) {
-            gloss_propose(gloss, word, 1, &match);
+        if (matcher_find(editor->pair.matcher, word_list_phrase(list, first), MAX(2, place - first + 1), true,
+                         &match)) {
+            post_editor_propose(editor, word, 1, &match);
             return true;
         }
     }
@@ -148,33 +150,33 @@ static bool propose_source_phrase(DictionaryApplier *applier, const Hypothesis *
 /* Narrows each edit to its best sense. */
 static bool choose_senses(DictionaryApplier *applier, const EncodedLine *source, Error *err)
 {
-    Gloss *gloss = &applier->gloss;
-    const Span line = gloss->pair.target.list.line;
-    for (Edit *edit = gloss->edits; edit < gloss->edits + gloss->edit_count; edit++) {
+    PostEditor *editor = &applier->editor;
+    const Span line = editor->pair.target.list.line;
+    for (Edit *edit = editor->edits; edit < editor->edits + editor->edit_count; edit++) {
         const Gap gap = {source, {line.data, edit->start}, span_after(line, edit->start + edit->size)};
-        Span best = {gloss->senses.data + edit->senses_start, edit->senses_size};
+        Span best = {editor->senses.data + edit->senses_start, edit->senses_size};
         if (!sense_chooser_choose(applier->chooser, &gap, best, &best, err))
             return false;
-        edit->senses_start = best.data - gloss->senses.data;
+        edit->senses_start = best.data - editor->senses.data;
         edit->senses_size = best.size;
     }
     return true;
 }
 
 /* Where the byte at `offset` went. One that was replaced went to the first byte of its edit, or to the last. */
-static size_t moved(const Gloss *gloss, size_t offset, bool to_last)
+static size_t moved(const PostEditor *editor, size_t offset, bool to_last)
 {
     int begun = 0;
-    for (int high = gloss->edit_count; begun < high;) {
+    for (int high = editor->edit_count; begun < high;) {
         const int middle = begun + (high - begun) / 2;
-        if (gloss->edits[middle].start <= offset)
+        if (editor->edits[middle].start <= offset)
             begun = middle + 1;
         else
             high = middle;
     }
     if (!begun)
         return offset;
-    const Edit *edit = &gloss->edits[begun - 1];
+    const Edit *edit = &editor->edits[begun - 1];
     if (offset < edit->start + edit->size)
         return edit->new_start + (to_last ? edit->new_size - 1 : 0);
     return offset - (edit->start + edit->size) + edit->new_start + edit->new_size;
@@ -183,26 +185,26 @@ static size_t moved(const Gloss *gloss, size_t offset, bool to_last)
 /* An edit's mark takes the place of those of the copies that it touches. */
 static int move_marks(DictionaryApplier *applier, const Hypothesis *old)
 {
-    Gloss *gloss = &applier->gloss;
-    Mark *marks = RESERVE(applier->marks, applier->mark_capacity, (size_t)old->mark_count + gloss->edit_count);
+    PostEditor *editor = &applier->editor;
+    Mark *marks = RESERVE(applier->marks, applier->mark_capacity, (size_t)old->mark_count + editor->edit_count);
     int count = 0, next = 0;
     size_t covered = 0;
-    for (int i = 0; i <= gloss->edit_count; i++) {
-        const Edit *edit = i < gloss->edit_count ? &gloss->edits[i] : NULL;
+    for (int i = 0; i <= editor->edit_count; i++) {
+        const Edit *edit = i < editor->edit_count ? &editor->edits[i] : NULL;
         for (; next < old->mark_count && (!edit || old->marks[next].start + old->marks[next].size <= edit->start);
              next++) {
             if (old->marks[next].start < covered)
                 continue;
             marks[count] = old->marks[next];
-            marks[count++].start = moved(gloss, old->marks[next].start, false);
+            marks[count++].start = moved(editor, old->marks[next].start, false);
         }
         if (!edit)
             break;
-        const int place = foreign_place_in_source(&gloss->pair, gloss->pair.target.list.words[edit->first_word]);
+        const int place = foreign_place_in_source(&editor->pair, editor->pair.target.list.words[edit->first_word]);
         const bool was_copied = next < old->mark_count && old->marks[next].start <= edit->start;
         const int origin = was_copied         ? old->marks[next].source
                            : place == NO_WORD ? NO_WORD
-                                              : word_at(&applier->source, gloss->pair.source.list.words[place].data);
+                                              : word_at(&applier->source, editor->pair.source.list.words[place].data);
         marks[count++] =
             (Mark){edit->new_start, edit->new_size, edit->transliterated ? MARK_COPIED : MARK_DICTIONARY, origin};
         covered = edit->start + edit->size;
@@ -228,8 +230,8 @@ static int move_links(DictionaryApplier *applier, const Hypothesis *old)
     for (const Link *link = old->links; link < old->links + old->link_count; link++) {
         const Span word = applier->before.words[MIN(link->target, applier->before.count - 1)];
         const size_t start = word.data - old->text.data;
-        const int first = word_at(&applier->after, text.data + moved(&applier->gloss, start, false));
-        const int last = word_at(&applier->after, text.data + moved(&applier->gloss, start + word.size - 1, true));
+        const int first = word_at(&applier->after, text.data + moved(&applier->editor, start, false));
+        const int last = word_at(&applier->after, text.data + moved(&applier->editor, start + word.size - 1, true));
         for (Link now = {link->source, first}; now.target <= last; now.target++) {
             RESERVE(applier->links, applier->link_capacity, (size_t)count + 1);
             if (!has_link(applier->links, count, first, now))
@@ -241,19 +243,19 @@ static int move_links(DictionaryApplier *applier, const Hypothesis *old)
 
 bool dictionary_applier_apply(DictionaryApplier *applier, const EncodedLine *source, Hypothesis *hypothesis, Error *err)
 {
-    Gloss *gloss = &applier->gloss;
+    PostEditor *editor = &applier->editor;
     read_lines(applier, source, hypothesis);
     give_evidence(applier, hypothesis);
-    foreign_classify(&gloss->pair);
-    for (int word = 0; word < gloss->pair.target.list.count;)
-        word = propose_source_phrase(applier, hypothesis, word) ? word + 1 : gloss_look_up(gloss, word);
-    hypothesis->misses = buffer_span(&gloss->misses);
-    if (gloss->edit_count == 0)
+    foreign_classify(&editor->pair);
+    for (int word = 0; word < editor->pair.target.list.count;)
+        word = propose_source_phrase(applier, hypothesis, word) ? word + 1 : post_editor_look_up(editor, word);
+    hypothesis->misses = buffer_span(&editor->misses);
+    if (editor->edit_count == 0)
         return true;
     if (!choose_senses(applier, source, err))
         return false;
     buffer_truncate(&applier->text, 0);
-    gloss_write(gloss, &applier->text);
+    post_editor_write(editor, &applier->text);
     const int mark_count = move_marks(applier, hypothesis), link_count = move_links(applier, hypothesis);
     hypothesis->text = buffer_span(&applier->text);
     hypothesis->marks = applier->marks;
@@ -265,5 +267,5 @@ bool dictionary_applier_apply(DictionaryApplier *applier, const EncodedLine *sou
 
 int dictionary_applier_edit_count(const DictionaryApplier *applier)
 {
-    return applier->gloss.edit_count;
+    return applier->editor.edit_count;
 }

@@ -2,7 +2,7 @@
  * has never seen, and lets the model choose among their senses. One thread at a time may use a glosser. */
 #pragma once
 
-#include "data/dictionary/gloss.h"
+#include "data/dictionary/post_editor.h"
 #include "models/network/predictor.h"
 #include "models/translate/hypothesis.h"
 #include "tokenizers/encode.h"
@@ -10,7 +10,7 @@
 typedef struct DictionaryApplier DictionaryApplier;
 
 /* The dictionary, the predictor and the codec must outlive it. */
-DictionaryApplier *dictionary_applier_create(const Dictionary *dictionary, const GlossConfig *config,
+DictionaryApplier *dictionary_applier_create(const Dictionary *dictionary, const PostEditConfig *config,
                                              Predictor *predictor, const Codec *codec);
 void dictionary_applier_free(DictionaryApplier *applier);
 

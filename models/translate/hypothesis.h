@@ -24,7 +24,7 @@ typedef struct Hypothesis {
     const Mark *marks; /* in order */
     const Link *links; /* in the target's order */
     int mark_count, link_count;
-    Span misses;    /* as a Gloss lists them */
+    Span misses;    /* as a PostEditor lists them */
     float log_prob; /* the score before any length penalty */
 } Hypothesis;
 

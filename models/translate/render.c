@@ -21,7 +21,7 @@ Renderer *renderer_create(const TranslatorConfig *config, Predictor *predictor, 
     Renderer *renderer = mem_alloc(1, sizeof *renderer);
     *renderer = (Renderer){config, codec, unk_replacer_create(predictor, codec, config->phrases)};
     if (config->dictionary)
-        renderer->applier = dictionary_applier_create(config->dictionary, &config->gloss, predictor, codec);
+        renderer->applier = dictionary_applier_create(config->dictionary, &config->editor, predictor, codec);
     return renderer;
 }
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "data/dataset/batcher.h"
-#include "data/dictionary/gloss.h"
+#include "data/dictionary/post_editor.h"
 #include "models/network/predictor.h"
 #include "models/search/config.h"
 #include "models/translate/hypothesis.h"
@@ -28,7 +28,7 @@ typedef struct TranslatorConfig {
     bool align;                   /* every hypothesis gets links, and not only one that has a copy */
     const PhraseTable *phrases;   /* NULL, or applied to the words that replace_unknown copies */
     const Dictionary *dictionary; /* NULL, or applied to each finished translation */
-    GlossConfig gloss;
+    PostEditConfig editor;
 } TranslatorConfig;
 
 typedef struct Request {

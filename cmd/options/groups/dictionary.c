@@ -23,8 +23,8 @@ const Option dictionary_options[] = {
     {"src_lang", OWN(name.source_language), NULL, "the column to look words up in, such as ru"},
     {"tgt_lang", OWN(name.target_language), NULL, "the column that holds translations, such as en"},
     {"table", OWN(name.table), NULL, "the table to use, where several have both columns"},
-    {"translit", OWN(gloss.transliterate), NULL, "write a Cyrillic word that has no entry in Latin letters"},
-    {"mark", OWN(gloss.bracket), NULL, "put what was replaced in [brackets]"},
+    {"translit", OWN(editor.transliterate), NULL, "write a Cyrillic word that has no entry in Latin letters"},
+    {"mark", OWN(editor.bracket), NULL, "put what was replaced in [brackets]"},
     {"report", OWN(report), NULL, "a TSV or .csv file to list the words without an entry in, commonest first",
      .path = WRITES_TEXT},
     {0},
@@ -36,7 +36,7 @@ static bool check_options(const DictionaryOptions *options, Error *err)
     if (!name->path && (name->source_language || name->target_language || name->table))
         return fail_usage(err, "-src_lang, -tgt_lang and -table describe a dictionary; name its file with -dict");
     if (!name->path)
-        return !(options->gloss.transliterate || options->gloss.bracket || options->report) ||
+        return !(options->editor.transliterate || options->editor.bracket || options->report) ||
                fail_usage(err, "-translit, -mark and -report are part of the dictionary pass, and need -dict");
     return (name->source_language && name->target_language) ||
            fail_usage(err, "-dict needs -src_lang and -tgt_lang, the names of its two columns");
@@ -44,12 +44,12 @@ static bool check_options(const DictionaryOptions *options, Error *err)
 
 bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options, bool has_source, Error *err)
 {
-    *loaded = (LoadedDictionary){.gloss = options->gloss};
+    *loaded = (LoadedDictionary){.editor = options->editor};
     if (!check_options(options, err))
         return false;
     if (!options->name.path)
         return true;
-    loaded->gloss.list_misses = options->report != NULL;
+    loaded->editor.list_misses = options->report != NULL;
     loaded->misses = options->report ? word_counts_create() : NULL;
     loaded->dictionary = dictionary_open(&options->name, has_source, err);
     if (loaded->dictionary && !has_source && dictionary_needs_source(loaded->dictionary))

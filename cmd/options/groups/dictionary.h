@@ -2,12 +2,12 @@
 #pragma once
 
 #include "cmd/options/option.h"
-#include "data/dictionary/gloss.h"
+#include "data/dictionary/post_editor.h"
 #include "data/dictionary/word_counts.h"
 
 typedef struct DictionaryOptions {
     TableName name;
-    GlossConfig gloss;
+    PostEditConfig editor;
     const char *report;
 } DictionaryOptions;
 
@@ -19,7 +19,7 @@ extern const Option dictionary_options[];
 /* Zero without -dict. */
 typedef struct LoadedDictionary {
     Dictionary *dictionary;
-    GlossConfig gloss;
+    PostEditConfig editor;
     WordCounts *misses; /* with -report; the caller adds those of the lines that it writes */
 } LoadedDictionary;
 

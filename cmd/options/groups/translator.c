@@ -205,7 +205,7 @@ bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options,
     config.keep_loops = config.search.max_length > 0;
     config.phrases = loaded->phrases;
     config.dictionary = loaded->dictionary.dictionary;
-    config.gloss = loaded->dictionary.gloss;
+    config.editor = loaded->dictionary.editor;
     loaded->batch_size = config.batch_size;
     loaded->translator = translator_create(&config, predictor, loaded->codec);
     return true;
