@@ -12,7 +12,7 @@
 
 typedef struct EncodedStorage {
     Buffer visible, line, joined, folded, pieces, spelling;
-    size_t ids_capacity, tokens_capacity, word_of_capacity, words_capacity;
+    size_t ids_capacity, tokens_capacity, word_of_capacity, words_capacity, ranges_capacity;
 } EncodedStorage;
 
 /* One side of a codec. */
@@ -148,7 +148,34 @@ static bool keep_given_pieces(const Encoder *own, Span *given, EncodedStorage *s
     return true;
 }
 
-static void cut_line(const Encoder *own, Span typed, EncodedLine *encoded)
+/* Walks the caller's text and its normal form together. Normalising never adds or joins words, but it drops a word that
+ * has only invisible characters. */
+typedef struct WordCursor {
+    const char *start;
+    Span original, normal; /* the rest of each */
+    bool is_same;
+} WordCursor;
+
+/* Where some whole words of the normal form lie in the caller's text. They come after those of the last call. */
+static ByteRange locate_words(WordCursor *cursor, Span words, EncodedStorage *storage)
+{
+    if (cursor->is_same)
+        return (ByteRange){words.data - cursor->normal.data, words.data + words.size - cursor->normal.data};
+    ByteRange range = {0};
+    for (Span normal, original = {0}; text_next_word(&cursor->normal, &normal);) {
+        while (text_next_word(&cursor->original, &original) &&
+               !nfc_view(plain_visible_text(original, &storage->folded), &storage->spelling).size)
+            continue;
+        range.start = normal.data <= words.data ? (size_t)(original.data - cursor->start) : range.start;
+        range.end = original.data + original.size - cursor->start;
+        if (normal.data + normal.size >= words.data + words.size)
+            break;
+    }
+    return range;
+}
+
+/* `original` is the caller's text, `typed` the same without invisible characters, and storage->line the NFC of that. */
+static void cut_line(const Encoder *own, Span original, Span typed, EncodedLine *encoded)
 {
     EncodedStorage *storage = encoded->storage;
     encoded->count = encoded->word_count = 0;
@@ -157,17 +184,22 @@ static void cut_line(const Encoder *own, Span typed, EncodedLine *encoded)
     claim_pieces(encoded, 0, 0);
     encoded->prefix_count = encoded->count;
     Span given = buffer_span(&storage->line);
+    WordCursor cursor = {original.data, original, given, span_equal(original, given)};
     encoded->in_pieces = find_pieces(own, &given);
     Span rest = encoded->in_pieces ? join_pieces(own, given, storage) : given;
     for (Span word; text_next_word(&rest, &word); encoded->word_count++) {
         RESERVE(encoded->words, storage->words_capacity, (size_t)encoded->word_count + 1);
         encoded->words[encoded->word_count] = word;
-        size_t start = storage->pieces.size;
+        const size_t start = storage->pieces.size;
+        const char *given_start = given.data;
         if (!encoded->in_pieces)
             cut_word(own, !own->normal ? choose_spelling(own, word, &typed, storage) : word, storage);
         else if (!keep_given_pieces(own, &given, storage))
             cut_word(own, word, storage);
         claim_pieces(encoded, start, encoded->word_count);
+        const Span as_given = encoded->in_pieces ? text_strip((Span){given_start, given.data - given_start}) : word;
+        RESERVE(encoded->word_ranges, storage->ranges_capacity, (size_t)encoded->word_count + 1);
+        encoded->word_ranges[encoded->word_count] = locate_words(&cursor, as_given, storage);
     }
     encoded->tagged = own->rules.subwords.kind == TOKENIZER_TAGGED && encoded->count > encoded->prefix_count &&
                       language_tag_size(encoded->words[0]);
@@ -187,11 +219,11 @@ bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded
     if (!encoded->storage)
         encoded->storage = mem_alloc(1, sizeof *encoded->storage);
     EncodedStorage *storage = encoded->storage;
-    line = plain_visible_text(line, &storage->visible);
+    const Span visible = plain_visible_text(line, &storage->visible);
     buffer_truncate(&storage->line, 0);
-    nfc_append(&storage->line, line);
+    nfc_append(&storage->line, visible);
     const Encoder encoder = encoder_of(codec, side);
-    cut_line(&encoder, line, encoded);
+    cut_line(&encoder, line, visible, encoded);
     RESERVE(encoded->ids, storage->ids_capacity, encoded->count);
     RESERVE(encoded->tokens, storage->tokens_capacity, encoded->count);
     Span rest = buffer_span(&storage->pieces);
@@ -200,24 +232,32 @@ bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded
     return true;
 }
 
-void encoded_line_inherit_tag(EncodedLine *part, const EncodedLine *whole)
+void encoded_line_add_tag(EncodedLine *encoded, const Codec *codec, int32_t tag)
 {
-    if (!whole->tagged || part->tagged || !part->count)
+    if (encoded->tagged || !encoded->count)
         return;
-    EncodedStorage *storage = part->storage;
-    const int at = part->prefix_count++, count = ++part->count;
-    RESERVE(part->ids, storage->ids_capacity, count);
-    RESERVE(part->tokens, storage->tokens_capacity, count);
-    RESERVE(part->word_of, storage->word_of_capacity, count);
+    EncodedStorage *storage = encoded->storage;
+    const int at = encoded->prefix_count++, count = ++encoded->count;
+    RESERVE(encoded->ids, storage->ids_capacity, count);
+    RESERVE(encoded->tokens, storage->tokens_capacity, count);
+    RESERVE(encoded->word_of, storage->word_of_capacity, count);
     for (int i = count - 1; i > at; i--) {
-        part->ids[i] = part->ids[i - 1];
-        part->tokens[i] = part->tokens[i - 1];
-        part->word_of[i] = part->word_of[i - 1];
+        encoded->ids[i] = encoded->ids[i - 1];
+        encoded->tokens[i] = encoded->tokens[i - 1];
+        encoded->word_of[i] = encoded->word_of[i - 1];
     }
-    part->ids[at] = whole->ids[at];
-    part->tokens[at] = whole->tokens[at];
-    part->word_of[at] = 0;
-    part->tagged = true;
+    encoded->ids[at] = tag;
+    encoded->tokens[at] = vocab_token(codec_vocab(codec, SOURCE), tag);
+    encoded->word_of[at] = 0;
+    encoded->tagged = true;
+}
+
+Span encoded_words(const EncodedLine *encoded)
+{
+    if (!encoded->word_count)
+        return span_of("");
+    const Span first = encoded->words[0], last = encoded->words[encoded->word_count - 1];
+    return (Span){first.data, last.data + last.size - first.data};
 }
 
 void encoded_line_free(EncodedLine *encoded)
@@ -235,6 +275,7 @@ void encoded_line_free(EncodedLine *encoded)
     free(encoded->tokens);
     free(encoded->word_of);
     free(encoded->words);
+    free(encoded->word_ranges);
     *encoded = (EncodedLine){0};
 }
 

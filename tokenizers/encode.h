@@ -3,6 +3,11 @@
 
 #include "tokenizers/codec.h"
 
+/* The bytes of a text from `start` up to, but without, `end`. */
+typedef struct ByteRange {
+    size_t start, end;
+} ByteRange;
+
 /* One line cut into tokens. Zero it once, and reuse it for line after line. */
 typedef struct EncodedLine {
     int count;
@@ -11,7 +16,8 @@ typedef struct EncodedLine {
     int32_t *word_of; /* each token's index in `words` */
     int prefix_count; /* the leading tokens that are the rules' prefix; they count as part of the first word */
     int word_count;
-    Span *words; /* the whitespace-separated words, in NFC and with their capitals */
+    Span *words;            /* the whitespace-separated words, in NFC and with their capitals */
+    ByteRange *word_ranges; /* where each lies in the text that was encoded; token_ranges.h has the tokens' */
     struct EncodedStorage *storage;
     bool tagged;    /* the line began with a language tag, which is then the last token of the prefix */
     bool in_pieces; /* the line came already cut into subword pieces; `words` are then the words that they spell */
@@ -27,8 +33,10 @@ typedef struct EncodedLine {
  * "@@". So a BPE line whose words all stayed whole gets the right ids without the flag, and a caller that has several
  * lines of one text should let one flagged line speak for all. */
 bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded, Error *err);
-/* Gives a later part of a line the language tag of the whole, which must outlive it. */
-void encoded_line_inherit_tag(EncodedLine *part, const EncodedLine *whole);
+/* Puts a language tag, a token of the source vocabulary, before a line that is not blank and has none. */
+void encoded_line_add_tag(EncodedLine *encoded, const Codec *codec, int32_t tag);
+/* The text from the first word to the last. */
+Span encoded_words(const EncodedLine *encoded);
 void encoded_line_free(EncodedLine *encoded);
 
 /* How many of `ids` are the target's prefix: all of it, or none. */

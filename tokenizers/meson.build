@@ -12,6 +12,7 @@ library_sources += files(
   'split/sentences.c',
   'split/word_lists.c',
   'text.c',
+  'token_ranges.c',
   'tokenizer.c',
   'vocab.c',
 )

@@ -20,7 +20,7 @@ typedef struct Cutter {
     /* So far. */
     int words;
     const char *end;
-    Span tag;
+    int32_t tag;
     bool after_copy;
 } Cutter;
 
@@ -62,16 +62,16 @@ static void keep_copy(const Cutter *cutter, Span text, const EncodedLine *encode
             buffer_printf(kept, "%s%.*s", i > encoded->prefix_count ? " " : "", SPAN_ARGS(encoded->tokens[i]));
         return;
     }
-    buffer_append(kept,
-                  text_strip(text_between(text, text.data == cutter->tag.data ? cutter->tag.size : 0, text.size)));
+    buffer_append(kept, text_strip(text_between(text, cutter->has_tags ? language_tag_size(text) : 0, text.size)));
 }
 
 static void add_part(Cutter *cutter, Span text, const EncodedLine *encoded, bool is_copy)
 {
     Parts *parts = cutter->parts;
     const Span gap = span_from(cutter->end, text.data);
-    if (cutter->has_tags && language_tag_size(text))
-        cutter->tag = (Span){text.data, language_tag_size(text)};
+    if (cutter->has_tags && encoded->word_count && language_tag_size(encoded->words[0]))
+        cutter->tag = vocab_find(codec_vocab(cutter->rules->codec, SOURCE),
+                                 (Span){encoded->words[0].data, language_tag_size(encoded->words[0])});
     if (is_copy || cutter->after_copy || has_line_break(gap) || memchr(gap.data, '\t', gap.size))
         buffer_append(&parts->kept, gap);
     cutter->words -= gap.size == 0 && text.data > cutter->text.data;
@@ -171,11 +171,6 @@ static Span spell_out(const Cutter *cutter)
     return text_strip(buffer_span(spelled));
 }
 
-Span encoded_words(const EncodedLine *line)
-{
-    return line->word_count ? span_from(line->words[0].data, end_of(line->words[line->word_count - 1])) : span_of("");
-}
-
 static bool keeps_margins(Span line, const EncodedLine *encoded, const SplitRules *rules)
 {
     return rules->keep_margins || (rules->mode != SPLIT_NEVER && !encoded->in_pieces &&
@@ -186,6 +181,7 @@ void parts_find(Parts *parts, Span line, const EncodedLine *encoded, const Split
 {
     const Span text = text_strip(line);
     Cutter cutter = {parts, rules, text, encoded, ASSUMED_WORDS, ASSUMED_TOKENS};
+    cutter.tag = encoded->tagged ? encoded->ids[encoded->prefix_count - 1] : NO_ID;
     cutter.has_tags = codec_rules(rules->codec, SOURCE).subwords.kind == TOKENIZER_TAGGED;
     const int longest = MIN(codec_training_stats(rules->codec, SOURCE).longest, MAX_POSITIONS);
     if (longest > encoded->prefix_count)

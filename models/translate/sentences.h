@@ -25,7 +25,7 @@ typedef struct Part {
     int tokens;      /* never 0 */
     int first_word;  /* among the line's. In text without spaces, a word may go on from the part before. */
     bool is_whole;   /* the part is the whole line, as that was encoded */
-    Span tag;        /* the last language tag so far, or empty */
+    int32_t tag;     /* the id of the last language tag so far, or NO_ID */
     size_t kept_end; /* the kept text up to here goes before this part's translation */
 } Part;
 
@@ -45,6 +45,3 @@ typedef struct Parts {
 /* `encoded` is the line as the codec read it. The parts may point into `line`, and a blank one has none. */
 void parts_find(Parts *parts, Span line, const EncodedLine *encoded, const SplitRules *rules);
 void parts_free(Parts *parts);
-
-/* The text from the first word to the last. */
-Span encoded_words(const EncodedLine *line);

@@ -21,7 +21,7 @@ typedef struct Slot {
     Job *job;
     int part;
     const EncodedLine *source; /* the job's if the part is all of it, and otherwise `own` */
-    EncodedLine own, tagged;   /* the second holds the language tag that the part inherits */
+    EncodedLine own;
     Beam *beam;
 } Slot;
 
@@ -43,7 +43,6 @@ struct Translator {
     int prefix_length;
     InputKind input_kind;
     Buffer needed_tags; /* the language tags, if the user has to choose among them */
-    Buffer scratch;
 
     TAILQ_HEAD(, Job) jobs[JOB_STATE_COUNT]; /* oldest first */
     Slot **slots;                            /* the running ones, oldest first, and then the spare ones */
@@ -140,7 +139,6 @@ void translator_free(Translator *translator)
     for (int i = 0; i < translator->slot_count; i++) {
         beam_free(translator->slots[i]->beam);
         encoded_line_free(&translator->slots[i]->own);
-        encoded_line_free(&translator->slots[i]->tagged);
         free(translator->slots[i]);
     }
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
@@ -150,7 +148,6 @@ void translator_free(Translator *translator)
     renderer_free(translator->renderer);
     step_batch_free(&translator->rows);
     buffer_free(&translator->needed_tags);
-    buffer_free(&translator->scratch);
     free(translator->slots);
     free(translator->unlooped);
     free(translator->histories);
@@ -198,7 +195,7 @@ bool translator_check_input(const Translator *translator, Readability input, Err
 /* Later parts inherit the first one's tag. */
 static bool check_has_tag(const Translator *translator, const Job *job, Error *err)
 {
-    return !translator->needed_tags.size || !job->parts.count || job->parts.items[0].tag.size ||
+    return !translator->needed_tags.size || !job->parts.count || job->parts.items[0].tag != NO_ID ||
            fail(err,
                 "there is no language tag, so the model would guess the language; begin the line with one, give it to "
                 "-transforms prefix -src_prefix, or go on with -on_unreadable translate. The model has%s",
@@ -233,13 +230,8 @@ static void encode_part(Translator *translator, Slot *slot, const Part *part)
 {
     Error err;
     REQUIRE(codec_encode(translator->codec, SOURCE, part->text, &slot->own, &err));
-    if (!part->tag.size || slot->own.tagged)
-        return;
-    /* A tag with no text after it gives no tokens. */
-    buffer_truncate(&translator->scratch, 0);
-    buffer_printf(&translator->scratch, "%.*s .", SPAN_ARGS(part->tag));
-    REQUIRE(codec_encode(translator->codec, SOURCE, buffer_span(&translator->scratch), &slot->tagged, &err));
-    encoded_line_inherit_tag(&slot->own, &slot->tagged);
+    if (part->tag != NO_ID)
+        encoded_line_add_tag(&slot->own, translator->codec, part->tag);
 }
 
 static void fill_slot(Translator *translator, int index, Job *job, int part)

@@ -19,7 +19,8 @@ static bool clings_to_the_left(int32_t code)
 static int worth_of_break(Span text, Character left, Character right, bool central)
 {
     const bool spaced = left.end < right.start;
-    if (!spaced && is_accent(right.code))
+    const bool continues_syllable = right.code >= 0x1160 && right.code <= 0x11ff; /* of decomposed Hangul */
+    if (!spaced && (is_accent(right.code) || continues_syllable))
         return BEFORE_ACCENT;
     if (clings_to_the_left(right.code) || (spaced && pieces_cling(text, left.end, right.start)))
         return spaced ? IN_WORD + 1 : IN_WORD - 1;
