@@ -72,18 +72,12 @@ static void name_overruled(const Option *options, const TrainSettings *given, co
     }
 }
 
-bool train_settings_make_optimizer(const TrainSettings *settings, const CheckpointHeader *start)
-{
-    const int reset = settings->config.reset_optim;
-    return !start->has_training_state || reset == RESET_ALL || reset == RESET_KEEP_STATES;
-}
-
 bool train_settings_meet_checkpoint(const TrainSettings *settings, const Checkpoint *checkpoint, Error *err)
 {
     /* train() would refuse too, but only after the shards of a data block have been made. */
     if (settings->config.reset_optim != RESET_ALL && !checkpoint_check_resumable(checkpoint, err))
         return false;
-    return !train_settings_make_optimizer(settings, checkpoint_header(checkpoint)) ||
+    return !uses_optimizer_options(&settings->config, checkpoint_header(checkpoint)) ||
            optimizer_config_check(&settings->config.optimizer, err);
 }
 
@@ -98,7 +92,7 @@ void train_settings_name_overruled(const TrainSettings *settings, const Argument
                    "Only a new model, without -train_from, takes it.");
     if (!settings->config.override_dropout)
         name_overruled(train_dropout_options, settings, &saved, arguments, "Add -override_opts to apply it.");
-    if (!train_settings_make_optimizer(settings, start))
+    if (!uses_optimizer_options(&settings->config, start))
         name_overruled(train_optimizer_options, settings, &saved, arguments,
                        "Give -reset_optim keep_states, and every optimiser option, to apply it.");
 }

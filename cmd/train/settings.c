@@ -1,8 +1,9 @@
 #include "cmd/train/settings.h"
 
-#include "cmd/options/arguments.h"
-#include "cmd/train/recipe.h"
+#include "cmd/options/value.h"
 #include "core/base/log.h"
+#include "models/train/preset.h"
+#include "models/train/recipe.h"
 
 /* Fills in when each value starts. A single value holds throughout, whatever steps another option needs. */
 static bool place_stages(Stages *stages, const char *name, int count, const char *steps_name, IntList steps, Error *err)
@@ -91,7 +92,7 @@ static bool resolve_search(TrainSettings *settings, Error *err)
            fail_usage(err, "-alpha needs -length_penalty wu");
 }
 
-bool train_settings_complete(TrainSettings *settings, const Arguments *arguments, Error *err)
+static bool resolve_all(TrainSettings *settings, const Arguments *arguments, Error *err)
 {
     TrainConfig *config = &settings->config;
     IntList criteria = settings->early_stopping_criteria;
@@ -114,9 +115,58 @@ bool train_settings_complete(TrainSettings *settings, const Arguments *arguments
            resolve_model(settings, err) && resolve_batches(settings, arguments, err) && resolve_search(settings, err);
 }
 
+static bool is_given(const void *arguments, const char *name)
+{
+    return option_given(arguments, name);
+}
+
+static int get_int(const void *arguments, const char *name)
+{
+    return *(const int *)arguments_find(arguments, span_of(name))->target;
+}
+
+static void set_default(const void *arguments, const char *name, const char *value)
+{
+    arguments_change_default(arguments, name, value);
+}
+
+static TrainDefaults defaults_of(TrainSettings *settings, const Arguments *arguments, const TrainContext *context)
+{
+    TrainDefaults defaults = {
+        arguments,
+        is_given,
+        get_int,
+        set_default,
+        &settings->config,
+        &settings->store,
+        settings->preset,
+        .data_block = settings->corpora.data->kind == CONFIG_MAPPING,
+        .valid_metrics = settings->valid_metrics.count > 0,
+        .start = context->start ? checkpoint_header(context->start) : NULL,
+        .dataset = context->dataset,
+    };
+    for (const Option *option = train_optimizer_options; option->name; option++)
+        defaults.optimizer_given |= option_given(arguments, option->name) && strcmp(option->name, "learning_rate") != 0;
+    return defaults;
+}
+
 bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err)
 {
-    if (settings->preset != PRESET_NONE)
-        preset_prepare(settings, arguments);
-    return train_settings_complete(settings, arguments, err);
+    TrainDefaults defaults = defaults_of(settings, arguments, &(TrainContext){0});
+    if (settings->preset != PRESET_NONE && !settings->train_from)
+        preset_prepare(&defaults);
+    return resolve_all(settings, arguments, err);
+}
+
+RunRecipe train_settings_choose_recipe(TrainSettings *settings, const Arguments *arguments, const TrainContext *context)
+{
+    const TrainDefaults defaults = defaults_of(settings, arguments, context);
+    return recipe_choose(&defaults);
+}
+
+bool train_settings_apply_recipe(TrainSettings *settings, const Arguments *arguments, const TrainContext *context,
+                                 Error *err)
+{
+    TrainDefaults defaults = defaults_of(settings, arguments, context);
+    return !recipe_apply(&defaults) || resolve_all(settings, arguments, err);
 }

@@ -5,10 +5,9 @@
 #include "cmd/options/groups/corpora.h"
 #include "cmd/options/groups/device.h"
 #include "cmd/options/groups/stop.h"
-#include "models/train/config.h"
+#include "models/train/defaults.h"
 
 typedef enum StopCriterion { STOP_ON_PERPLEXITY, STOP_ON_ACCURACY } StopCriterion;
-typedef enum Preset { PRESET_TINY, PRESET_SMALL, PRESET_BASE, PRESET_NONE, PRESET_COUNT = PRESET_NONE } Preset;
 
 enum { PENALTY_UNSET = PENALTY_AVERAGE + 1 };
 
@@ -44,19 +43,14 @@ extern const Option train_preset_options[], train_search_options[], train_inert_
 /* Completes settings->config, but for its precision, and checks it. */
 bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err);
 
-/* That of the run which the command continues, or else the one for a new run. The context has its data set. */
-RunRecipe train_settings_choose_recipe(const TrainSettings *settings, const Arguments *arguments,
+/* recipe_choose and recipe_apply, for these options. The context has its data set. */
+RunRecipe train_settings_choose_recipe(TrainSettings *settings, const Arguments *arguments,
                                        const TrainContext *context);
-/* Changes the defaults to those of config.recipe and the preset, and logs them. `start` is the -train_from file's, or
- * NULL. */
-bool train_settings_meet_data(TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start,
-                              const Dataset *dataset, Error *err);
-
-/* Whether the optimiser's options apply to a run from `start`, rather than those of the file. */
-bool train_settings_make_optimizer(const TrainSettings *settings, const CheckpointHeader *start);
+bool train_settings_apply_recipe(TrainSettings *settings, const Arguments *arguments, const TrainContext *context,
+                                 Error *err);
 
 /* Checks the options that the -train_from file leaves in force. */
 bool train_settings_meet_checkpoint(const TrainSettings *settings, const Checkpoint *checkpoint, Error *err);
-/* Names each given option that the file overrules. That depends on the recipe, so call it after meeting the data. */
+/* Names each given option that the file overrules. That depends on the recipe, so call it after applying that. */
 void train_settings_name_overruled(const TrainSettings *settings, const Arguments *arguments,
                                    const CheckpointHeader *start);

@@ -8,6 +8,7 @@
 #include "core/io/file.h"
 #include "models/train/broadcast_state.h"
 #include "models/train/checkpoints/inspect.h"
+#include "models/train/resume.h"
 #include "models/train/trainer.h"
 
 #include <stdlib.h>
@@ -118,13 +119,16 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
     Codec *codec = NULL;
     int *recipe = &settings->config.recipe;
     context->dataset = dataset;
-    if (distributed_is_root(context->world))
-        *recipe = train_settings_choose_recipe(settings, arguments, context);
+    const RunRecord *resumed = NULL;
+    if (distributed_is_root(context->world)) {
+        resumed = resume_peek(&settings->config, context);
+        *recipe = resumed ? (RunRecipe)resumed->recipe : train_settings_choose_recipe(settings, arguments, context);
+    }
     bool ok = distributed_broadcast(context->world, recipe, sizeof *recipe, err) &&
               corpora_select(&settings->corpora, dataset, *recipe == RECIPE_UNRECORDED, err);
     if (ok && distributed_is_root(context->world)) {
         const CheckpointHeader *start = context->start ? checkpoint_header(context->start) : NULL;
-        if (train_settings_meet_data(settings, arguments, start, dataset, err))
+        if (train_settings_apply_recipe(settings, arguments, context, err))
             codec = corpora_codec(&settings->corpora, dataset, start ? start->codec : NULL, err);
         if (codec && start)
             train_settings_name_overruled(settings, arguments, start);

@@ -42,6 +42,13 @@ typedef struct TrainConfig {
     bool stop_on_perplexity, stop_on_accuracy;
 } TrainConfig;
 
+/* Whether the optimiser's options apply, rather than those of `start`: the -train_from checkpoint, or NULL. */
+static inline bool uses_optimizer_options(const TrainConfig *config, const CheckpointHeader *start)
+{
+    return !start || !start->has_training_state || config->reset_optim == RESET_ALL ||
+           config->reset_optim == RESET_KEEP_STATES;
+}
+
 /* What a run works with. Only rank 0 has a start, a store and a recorder. */
 typedef struct TrainContext {
     const Dataset *dataset;

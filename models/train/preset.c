@@ -1,10 +1,10 @@
-/* What -preset takes for the options that were not given. */
-#include "cmd/train/recipe.h"
+#include "models/train/preset.h"
 
 #include "core/base/log.h"
 #include "core/base/memory.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct Scale {
@@ -102,30 +102,23 @@ static const Row rows[] = {
 };
 /* clang-format on */
 
-typedef struct Situation {
-    const TrainSettings *settings;
-    const CheckpointHeader *start; /* or NULL */
-    const Dataset *dataset;        /* NULL before it is opened */
-} Situation;
-
 static bool has_one_vocabulary(const Dataset *dataset)
 {
     const Codec *codec = dataset_codec(dataset);
     return vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET));
 }
 
-static unsigned conditions_of(const Situation *situation, const Arguments *arguments)
+static unsigned conditions_of(const TrainDefaults *defaults)
 {
-    const TrainSettings *settings = situation->settings;
-    const TrainConfig *config = &settings->config;
-    const CheckpointHeader *start = situation->start;
-    const Dataset *dataset = situation->dataset;
-    const bool new_optimizer = !start || train_settings_make_optimizer(settings, start);
+    const TrainConfig *config = defaults->config;
+    const CheckpointHeader *start = defaults->start;
+    const Dataset *dataset = defaults->dataset;
+    const bool new_optimizer = uses_optimizer_options(config, start);
     const int decay = config->optimizer.decay_method;
     const bool reads_sizes = config->recipe != RECIPE_UNRECORDED;
-    const bool small_batch = reads_sizes && option_given(arguments, "batch_size") && config->batches.size <= 256;
+    const bool small_batch = reads_sizes && defaults_given(defaults, "batch_size") && config->batches.size <= 256;
     const bool small_rate =
-        reads_sizes && option_given(arguments, "learning_rate") && config->optimizer.learning_rate < SMALL_RATE_LIMIT;
+        reads_sizes && defaults_given(defaults, "learning_rate") && config->optimizer.learning_rate < SMALL_RATE_LIMIT;
     const struct {
         Condition condition;
         bool holds;
@@ -134,9 +127,9 @@ static unsigned conditions_of(const Situation *situation, const Arguments *argum
         {NEW_DROPOUT, !start || config->override_dropout},
         {NEW_OPTIMIZER, new_optimizer},
         {NEW_SEARCH, !start || !search_defaults_exist(&start->model.search)},
-        {BY_SIDE, settings->layers <= 0},
+        {BY_SIDE, defaults->get_int(defaults->options, "layers") <= 0},
         {ONE_VOCABULARY, dataset && has_one_vocabulary(dataset)},
-        {DATA_BLOCK, settings->corpora.data->kind == CONFIG_MAPPING},
+        {DATA_BLOCK, defaults->data_block},
         {ADAM, new_optimizer && config->optimizer.type == OPTIMIZER_ADAM},
         {NOAM, decay == DECAY_NOAM || decay == DECAY_NOAMWD},
         {RSQRT, decay == DECAY_RSQRT},
@@ -144,8 +137,8 @@ static unsigned conditions_of(const Situation *situation, const Arguments *argum
         {IN_TOKENS, config->batches.unit == UNIT_TOKENS},
         {IN_STEPS, !config->batches.single_pass},
         {VALIDATED, dataset && dataset_has_validation(dataset)},
-        {SAVED, settings->store.keep_checkpoint != 0},
-        {NO_BLEU, settings->valid_metrics.count == 0},
+        {SAVED, defaults->store->keep_checkpoint != 0},
+        {NO_BLEU, !defaults->valid_metrics},
         {SMALL_BATCH, small_batch},
         {LARGE_BATCH, !small_batch},
         {SMALL_RATE, small_rate},
@@ -170,58 +163,50 @@ static int divisor_for(const Scale *scale, const Dataset *dataset)
 }
 
 /* A Transformer has one width, so the first that was given stands for the rest. */
-static void take_widths(Recipe *recipe, const TrainSettings *settings)
+static void set_widths(TrainDefaults *defaults)
 {
-    const int *embeddings = settings->config.model.embedding_size;
-    const struct {
-        const char *name;
-        int value;
-    } widths[2][3] = {
-        {{"rnn_size", settings->rnn_size},
-         {"enc_rnn_size", settings->side_rnn_size[SOURCE]},
-         {"dec_rnn_size", settings->side_rnn_size[TARGET]}},
-        {{"word_vec_size", settings->word_vec_size},
-         {"src_word_vec_size", embeddings[SOURCE]},
-         {"tgt_word_vec_size", embeddings[TARGET]}},
-    };
-    int width = 0, given[2] = {0};
+    /* The first of each kind sets both sides. */
+    static const char *const names[2][3] = {{"rnn_size", "enc_rnn_size", "dec_rnn_size"},
+                                            {"word_vec_size", "src_word_vec_size", "tgt_word_vec_size"}};
+    int width = 0;
+    bool given[2] = {0};
     for (int kind = 0; kind < 2; kind++)
         for (int i = 0; i < 3; i++) {
-            if (!option_given(recipe->arguments, widths[kind][i].name))
+            if (!defaults_given(defaults, names[kind][i]))
                 continue;
-            given[kind]++;
-            width = width > 0 ? width : widths[kind][i].value;
+            given[kind] = true;
+            width = width > 0 ? width : defaults->get_int(defaults->options, names[kind][i]);
         }
-    width = width > 0 ? width : scales[settings->preset].width;
+    width = width > 0 ? width : scales[defaults->preset].width;
     for (int kind = 0; kind < 2; kind++) {
         if (!given[kind])
-            recipe_take_number(recipe, widths[kind][0].name, width);
-        for (int i = 1; i < 3 && given[kind] && widths[kind][0].value <= 0; i++)
-            recipe_take_number(recipe, widths[kind][i].name, width);
+            defaults_set_number(defaults, names[kind][0], width);
+        for (int i = 1; i < 3 && defaults->get_int(defaults->options, names[kind][0]) <= 0; i++)
+            defaults_set_number(defaults, names[kind][i], width);
     }
 }
 
-static void take_rows(Recipe *recipe, const Situation *situation, int divisor)
+static void set_rows(TrainDefaults *defaults, int divisor)
 {
-    if (!situation->start)
-        take_widths(recipe, situation->settings);
+    if (!defaults->start)
+        set_widths(defaults);
     for (const Row *row = rows; row < rows + COUNT_OF(rows); row++) {
-        const char *value = row->values[situation->settings->preset];
-        if (!value || (row->conditions & ~conditions_of(situation, recipe->arguments)))
+        const char *value = row->values[defaults->preset];
+        if (!value || (row->conditions & ~conditions_of(defaults)))
             continue;
+        const double divided = strtod(value, NULL) / divisor;
         if (row->shrinks)
-            recipe_take_number(recipe, row->option, strtod(value, NULL) / divisor);
+            defaults_set_number(defaults, row->option,
+                                strcmp(row->option, "learning_rate") == 0 ? divided : floor(divided));
         else
-            recipe_take(recipe, row->option, value);
+            defaults_set(defaults, row->option, value);
     }
 }
 
-void preset_prepare(const TrainSettings *settings, const Arguments *arguments)
+void preset_prepare(TrainDefaults *defaults)
 {
-    Recipe recipe = {arguments};
-    if (!settings->train_from)
-        take_rows(&recipe, &(Situation){settings}, 1);
-    buffer_free(&recipe.taken);
+    set_rows(defaults, 1);
+    buffer_free(&defaults->chosen);
 }
 
 static int count_words(TrainingStats stats)
@@ -248,22 +233,19 @@ static void mind_vocabulary(const Scale *scale, const Dataset *dataset, int divi
                     flaw, scale->name, suitable);
 }
 
-void preset_apply(TrainSettings *settings, const Arguments *arguments, const CheckpointHeader *start,
-                  const Dataset *dataset)
+void preset_apply(TrainDefaults *defaults)
 {
-    const Scale *scale = &scales[settings->preset];
-    const Situation situation = {settings, start, dataset};
-    const int divisor = divisor_for(scale, dataset);
-    Recipe recipe = {arguments};
-    take_rows(&recipe, &situation, divisor);
-    settings->config.names_best = true;
-    if (recipe.taken.size)
-        log_info("-preset %s chose%s", scale->name, recipe.taken.data);
-    buffer_free(&recipe.taken);
+    const Scale *scale = &scales[defaults->preset];
+    const int divisor = divisor_for(scale, defaults->dataset);
+    set_rows(defaults, divisor);
+    defaults->config->names_best = true;
+    char *heading = mem_format("-preset %s chose", scale->name);
+    defaults_log(defaults, heading);
+    free(heading);
     if (divisor > 1)
         log_info("With only %" PRId64 " pairs, it takes 1/%d of its usual steps, batch size and rate.%s",
-                 training_size(dataset, UNIT_SENTENCES), divisor,
-                 scale == scales || start ? "" : " A smaller preset may do better.");
-    if (!start)
-        mind_vocabulary(scale, dataset, divisor);
+                 training_size(defaults->dataset, UNIT_SENTENCES), divisor,
+                 scale == scales || defaults->start ? "" : " A smaller preset may do better.");
+    if (!defaults->start)
+        mind_vocabulary(scale, defaults->dataset, divisor);
 }

@@ -1,0 +1,129 @@
+#include "models/train/recipe.h"
+
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "models/train/preset.h"
+
+enum { MIN_VALID_STEPS = 20, MAX_VALID_STEPS = 500, UNVALIDATED_EPOCHS = 3, MIN_UNVALIDATED_STEPS = 50 };
+
+/* A learning rate means something else under another optimiser or schedule, so they are set together. */
+static void set_optimizer(TrainDefaults *defaults)
+{
+    const OptimizerConfig *optimizer = &defaults->config->optimizer;
+    defaults_set(defaults, "optim", "adam");
+    if (optimizer->type == OPTIMIZER_ADAM && optimizer->decay_method == DECAY_NONE)
+        defaults_set(defaults, "learning_rate", "2e-5");
+    defaults_set(defaults, "max_grad_norm", "1");
+}
+
+static void set_batches(TrainDefaults *defaults)
+{
+    if (!defaults_given(defaults, "batch_size"))
+        defaults_set(defaults, "batch_type", "tokens");
+    if (defaults->config->batches.unit == UNIT_TOKENS)
+        defaults_set(defaults, "batch_size", "2048");
+    defaults_set(defaults, "normalization", "tokens");
+    defaults_set(defaults, "label_smoothing", "0.1");
+}
+
+static int64_t steps_for_epochs(const TrainDefaults *defaults, int epochs)
+{
+    const BatchConfig *batches = &defaults->config->batches;
+    return epochs * training_size(defaults->dataset, batches->unit) / batches->size;
+}
+
+/* A small corpus is overfitted within a few epochs, so validation comes about twice in each. */
+static void set_early_stopping(TrainDefaults *defaults)
+{
+    TrainConfig *config = defaults->config;
+    const int64_t half_epoch = steps_for_epochs(defaults, 1) / 2;
+    defaults_set_number(defaults, "valid_steps", (double)MIN(MAX(half_epoch, MIN_VALID_STEPS), MAX_VALID_STEPS));
+    defaults_set(defaults, "early_stopping", "5");
+    defaults_set(defaults, "early_stopping_criteria", "ppl");
+    if (!defaults_given(defaults, "early_stopping_criteria"))
+        config->stop_on_accuracy = false;
+    /* A run from before recipes were recorded began with -keep_best 1, and must not lose the checkpoints that it kept.
+     */
+    if (config->recipe == RECIPE_UNRECORDED && defaults->store->keep_checkpoint != 0)
+        defaults_set(defaults, "keep_best", "1");
+}
+
+/* Without a validation set nothing shows when the model begins to overfit, so the run is kept short. */
+static void set_few_epochs(TrainDefaults *defaults)
+{
+    const int64_t steps = steps_for_epochs(defaults, UNVALIDATED_EPOCHS);
+    if (!defaults->config->batches.single_pass)
+        defaults_set_number(defaults, "train_steps", (double)MAX(steps, MIN_UNVALIDATED_STEPS));
+}
+
+/* A checkpoint that has no record of its data counts as trained on other data. */
+static bool is_new_data(const TrainDefaults *defaults)
+{
+    return defaults->start->run.data_hash != dataset_hash(defaults->dataset);
+}
+
+static void set_fine_tuning(TrainDefaults *defaults)
+{
+    if (defaults->preset != PRESET_NONE)
+        log_info("-preset is not applied: the model has its own architecture, and fine-tuning its own recipe.");
+    if (!defaults->start->model.pretrained && is_new_data(defaults))
+        defaults_set(defaults, "reset_optim", "all");
+    const bool new_optimizer = uses_optimizer_options(defaults->config, defaults->start);
+    if (new_optimizer)
+        set_optimizer(defaults);
+    set_batches(defaults);
+    if (dataset_has_validation(defaults->dataset))
+        set_early_stopping(defaults);
+    else if (defaults->config->recipe == RECIPE_FINE_TUNING && new_optimizer)
+        set_few_epochs(defaults);
+    defaults_log(defaults, "Fine-tuning with");
+}
+
+/* Whether the user has said how to train on new data, so that fine-tuning's defaults do not apply. A small
+ * -learning_rate alone is taken as one for fine-tuning's Adam. Steps or -reset_optim count only where they lead to an
+ * optimiser that suits the model: the checkpoint's, a preset's, or the default SGD for a model that SGD trained. */
+static bool has_own_recipe(const TrainDefaults *defaults)
+{
+    const TrainConfig *config = defaults->config;
+    const CheckpointHeader *start = defaults->start;
+    if (defaults->optimizer_given ||
+        (defaults_given(defaults, "learning_rate") && config->optimizer.learning_rate >= SMALL_RATE_LIMIT))
+        return true;
+    const bool has_optimizer =
+        defaults->preset != PRESET_NONE ||
+        (start->has_training_state && (config->reset_optim != RESET_ALL || start->optimizer.type == OPTIMIZER_SGD));
+    return has_optimizer && (defaults_given(defaults, "reset_optim") || defaults_given(defaults, "train_steps") ||
+                             config->batches.single_pass);
+}
+
+RunRecipe recipe_choose(const TrainDefaults *defaults)
+{
+    const CheckpointHeader *start = defaults->start;
+    if (!start)
+        return RECIPE_PLAIN;
+    const bool fine_tunes = is_new_data(defaults) ? !has_own_recipe(defaults) : start->run.recipe == RECIPE_FINE_TUNING;
+    return fine_tunes || start->model.pretrained ? RECIPE_FINE_TUNING : RECIPE_PLAIN;
+}
+
+/* The usual default, 1, is SGD's. With no schedule to scale it down, Adam learns nothing at that rate. */
+static void set_adam_rate(TrainDefaults *defaults)
+{
+    const TrainConfig *config = defaults->config;
+    if (config->recipe == RECIPE_PLAIN && config->optimizer.type == OPTIMIZER_ADAM &&
+        config->optimizer.decay_method == DECAY_NONE && uses_optimizer_options(config, defaults->start))
+        defaults_set(defaults, "learning_rate", "0.001");
+    defaults_log(defaults, "Adam without a schedule takes");
+}
+
+bool recipe_apply(TrainDefaults *defaults)
+{
+    const bool fine_tunes =
+        defaults->start && (defaults->start->model.pretrained || defaults->config->recipe == RECIPE_FINE_TUNING);
+    if (fine_tunes)
+        set_fine_tuning(defaults);
+    else if (defaults->preset == PRESET_NONE)
+        set_adam_rate(defaults);
+    else
+        preset_apply(defaults);
+    return !fine_tunes && defaults->preset != PRESET_NONE;
+}
