@@ -6,6 +6,7 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/io/file.h"
+#include "data/corpus/coverage.h"
 #include "models/train/broadcast_state.h"
 #include "models/train/checkpoints/inspect.h"
 #include "models/train/resume.h"
@@ -59,6 +60,14 @@ static bool check_validation(const TrainSettings *settings, const Dataset *datas
                                                          : NULL;
     return !option || dataset_has_validation(dataset) ||
            fail_usage(err, "-%s needs a validation set, and the data has none", option);
+}
+
+/* Refuses new data that the model's vocabulary cannot read, as `preprocess -vocab_from` does. */
+static bool check_coverage(const TrainSettings *settings, const TrainContext *context, const Codec *codec, Error *err)
+{
+    return !context->start || checkpoint_header(context->start)->run.data_hash == dataset_hash(context->dataset) ||
+           settings->corpora.corpus.filters.skip_checks || coverage_check_dataset(codec, context->dataset, err) ||
+           fail_within(err, "-train_from %s", settings->train_from);
 }
 
 static bool fetch_inputs(const TrainSettings *settings, CheckpointStore *store, Error *err)
@@ -132,7 +141,8 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
             codec = corpora_codec(&settings->corpora, dataset, start ? start->codec : NULL, err);
         if (codec && start)
             train_settings_name_overruled(settings, arguments, start);
-        ok = codec && check_validation(settings, dataset, err);
+        ok = codec && check_validation(settings, dataset, err) &&
+             (resumed || check_coverage(settings, context, codec, err));
     }
     ok = ok && broadcast_data_state(context->world, dataset, &codec, err) &&
          distributed_broadcast(context->world, &settings->config, sizeof settings->config, err);

@@ -185,3 +185,50 @@ bool coverage_check_tags(const Codec *codec, const Counter *types, int64_t lines
     buffer_free(&known);
     return ok;
 }
+
+/* Counts the tokens of a few frames of each corpus that is trained on. The batcher reports a malformed frame. */
+static bool count_sample(const Dataset *dataset, Side side, Counter *types, Error *err)
+{
+    enum { SAMPLED_FRAMES = 8 };
+    Span listed = buffer_span(&dataset_manifest(dataset)->types[side]);
+    for (Span type; tokenizer_next_piece(&listed, &type);)
+        counter_enter(types, type);
+    Buffer storage = {0};
+    bool ok = true;
+    int count;
+    const Corpus *corpora = dataset_corpora(dataset, &count);
+    for (const Corpus *corpus = corpora; corpus < corpora + count; corpus++) {
+        const size_t frames = corpus->validation || !corpus->weight ? 0 : corpus->frame_count;
+        for (size_t i = 0; ok && i < frames; i += DIVIDE_UP(frames, SAMPLED_FRAMES)) {
+            FrameParts parts = {0};
+            ok = frame_read(&corpus->frames[i], &storage, &parts, err);
+            for (Cursor ids = {parts.ids[side]}; ok && ids.rest.size && !ids.failed;) {
+                const uint64_t token = cursor_varint(&ids);
+                if (token && token <= (uint64_t)vocab_size(types->tokens))
+                    counter_count(types, (int32_t)token - 1, 1);
+            }
+        }
+    }
+    buffer_free(&storage);
+    return ok;
+}
+
+bool coverage_check_dataset(const Codec *codec, const Dataset *dataset, Error *err)
+{
+    const Codec *own = dataset_codec(dataset);
+    bool ok = true;
+    for (Side side = SOURCE; side < SIDE_COUNT && ok; side++) {
+        const Vocab *vocab = codec_vocab(codec, side);
+        const SubwordModel subwords = codec_rules(own, side).subwords;
+        /* The batcher refuses another tokenizer, by that name. */
+        if (vocab_equal(vocab, codec_vocab(own, side)) ||
+            !subword_model_equal(subwords, codec_rules(codec, side).subwords))
+            continue;
+        Counter types = counter_create();
+        ok = count_sample(dataset, side, &types, err) &&
+             (coverage_check_vocab(codec, side, vocab, subwords.kind != TOKENIZER_WORDS, &types, err) ||
+              fail_within(err, "the %s of the training set", side_name(side)));
+        counter_free(&types);
+    }
+    return ok;
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/corpus/counter.h"
-#include "tokenizers/codec.h"
+#include "data/dataset/dataset.h"
 
 /* The percentage of the tokens that are unknown. */
 double coverage_unknown(const Codec *codec, Side side, const Counter *types);
@@ -17,3 +17,7 @@ bool coverage_check_vocab(const Codec *codec, Side side, const Vocab *whole, boo
 bool coverage_check_spaces(const Counter *types, Error *err);
 /* For a multilingual model: one of the source's `lines` has an unknown language tag, or none. */
 bool coverage_check_tags(const Codec *codec, const Counter *types, int64_t lines, Error *err);
+
+/* coverage_check_vocab for shards that were made with another vocabulary than `codec`'s, on a sample of their frames.
+ */
+bool coverage_check_dataset(const Codec *codec, const Dataset *dataset, Error *err);

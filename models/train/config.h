@@ -39,6 +39,7 @@ typedef struct TrainConfig {
     bool valid_bleu;
     bool names_best; /* the last step is validated too, and the log ends with the checkpoint to use */
     int early_stopping;
+    bool open_ended; /* early stopping is meant to end the run long before train_steps */
     bool stop_on_perplexity, stop_on_accuracy;
 } TrainConfig;
 

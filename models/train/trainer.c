@@ -252,7 +252,10 @@ static bool run_steps(Trainer *t, Error *err)
     report_start(t->context->device, distributed_rank(t->context->world), t->config->precision,
                  dataset_has_validation(t->context->dataset) ? t->config->valid_steps : 0);
     t->started = t->reported = t->saved = clock_seconds();
-    Progress progress = progress_start("Training", (double)t->state.optimizer.step, (double)t->config->train_steps);
+    if (t->config->open_ended)
+        log_info("Training goes on until validation stops improving, so the time left is unknown.");
+    Progress progress = progress_start("Training", (double)t->state.optimizer.step,
+                                       t->config->open_ended ? 0 : (double)t->config->train_steps);
     if (t->state.optimizer.step == 0)
         owe_comparison(t);
     BatchStatus status = !t->state.run.validation_pending || validate_and_save(t, err) ? BATCH_READ : BATCH_FAILED;

@@ -72,7 +72,7 @@ const char *corpus_options_given(const Arguments *arguments)
     const Option *const tables[] = {read_options, corpus_options};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const Option *option = tables[i]; option->name; option++)
-            if (option_given(arguments, option->name))
+            if (option_given(arguments, option->name) && strcmp(option->name, "skip_corpus_checks") != 0)
                 return option->name;
     return NULL;
 }

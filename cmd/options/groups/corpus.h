@@ -24,5 +24,6 @@ extern const Option corpus_options[];
 /* Completes the job and its corpora, whose paths are set. */
 bool corpus_options_apply(const CorpusOptions *options, const Arguments *arguments, CorpusText *corpora,
                           Preprocess *job, Error *err);
-/* The first of these options that the user gave, or NULL. */
+/* The first of these options that the user gave, or NULL. -skip_corpus_checks does not count: it applies to shards too.
+ */
 const char *corpus_options_given(const Arguments *arguments);

@@ -16,6 +16,7 @@ for start in base_step_12.pt released.pt "base_step_12.pt -preset tiny"; do
     holds err "Fine-tuning with -reset_optim all -optim adam -learning_rate 2e-5 "
     equal "$(reports err | awk 'NR == 1 { print $1, $4 }')" "1 0.00002"
     holds err "Early Stop!"
+    holds err "so the time left is unknown"
 done
 
 # So it does with a small rate of the user's, and where a cleared optimiser would become SGD at rate 1.
@@ -55,6 +56,16 @@ same_weights {tuned,branch}/m_step_$((last + 1)).pt || die "the two went on diff
 ok preprocess -train_src new.src -train_tgt new.tgt -save_data blind
 ok train -data blind -train_from base_step_12.pt -save_model blind/m -threads 1
 equal "$(steps_in blind)" 50
+
+# Shards in a language that the model's vocabulary cannot read are refused, unless the run is already under way.
+tr s x <new.src >foreign.src
+ok preprocess -train_src foreign.src -train_tgt new.tgt -save_data foreign
+foreign=(train -data foreign -train_from base_step_12.pt -save_model foreign/m -threads 1)
+refused 1 "base_step_12.pt: the source of the training set: 100% of the tokens are unknown" "${foreign[@]}"
+ok "${foreign[@]}" -skip_corpus_checks -save_checkpoint_steps 10
+rm foreign/m_step_50.pt
+ok "${foreign[@]}"
+holds err "Loading checkpoint from foreign/m_step_40.pt"
 
 # A word on the steps or the optimiser continues the file's own, as OpenNMT-py does. It must leave steps to make.
 ok "${tune[@]}" -save_model plain/m -train_from base_step_12.pt -train_steps 13
