@@ -1,12 +1,11 @@
 #include "cmd/command.h"
 
+#include "cmd/logging.h"
 #include "cmd/options/help.h"
 #include "cmd/options/parser.h"
 #include "cmd/options/save_config.h"
 #include "cmd/outputs.h"
-#include "core/base/log.h"
 #include "core/io/file.h"
-#include "core/io/log_file.h"
 
 static bool print_help(const Command *command, Error *err)
 {

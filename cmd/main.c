@@ -1,4 +1,6 @@
 #include "cmd/command.h"
+/* The ferry program: sets up the process, finds the subcommand, runs it, and turns its error into an exit status. */
+#include "cmd/logging.h"
 #include "cmd/options/completion.h"
 #include "cmd/options/help.h"
 #include "cmd/options/man_page.h"
@@ -7,12 +9,15 @@
 #include "cmd/sagemaker/sagemaker.h"
 #include "cmd/serve/launch.h"
 #include "cmd/signals.h"
-#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/module.h"
 #include "core/io/file.h"
-#include "core/io/log_file.h"
 
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const Command *const commands[] = {
@@ -152,9 +157,27 @@ static bool close_stdout(Error *err)
     return !failed_earlier || fail(err, "standard output: a write failed");
 }
 
+static void exit_out_of_memory(void)
+{
+    fputs("ferry: out of memory\n", stderr);
+    output_remove_unfinished();
+    _exit(ERROR_FAILED);
+}
+
+static void set_up_library(void)
+{
+    static char program[PATH_MAX];
+    if (realpath("/proc/self/exe", program)) /* past any link that the program was started through */
+        module_set_home(dirname(program));
+    logging_install();
+    mem_set_failure_handler(exit_out_of_memory);
+    atexit(output_remove_unfinished);
+}
+
 int main(int argc, char **argv)
 {
     Error err = {ERROR_FAILED};
+    set_up_library();
     signals_install();
     bool ok = reserve_standard_streams(&err) && dispatch(argc, argv, &err) && close_stdout(&err);
     if (!ok)

@@ -29,6 +29,7 @@ command_sources = option_sources + files(
   'doctor.c',
   'export.c',
   'import.c',
+  'logging.c',
   'metrics.c',
   'options/groups/corpora.c',
   'options/groups/corpus.c',

@@ -1,6 +1,6 @@
 #include "cmd/signals.h"
 
-#include "core/base/log.h"
+#include "cmd/logging.h"
 #include "core/base/memory.h"
 #include "core/base/stop.h"
 #include "core/io/file.h"
@@ -20,7 +20,7 @@ void signals_exit(int number)
 }
 
 /* Only a second Ctrl-C gives up the save: service managers and closing pipes repeat their signals unasked. */
-static void stop(int number)
+static void on_stop_signal(int number)
 {
     static const char notice[] = "\nferry: stopping once the work so far is saved; a second Ctrl-C would lose it\n";
     static volatile sig_atomic_t interrupts, acknowledged;
@@ -40,7 +40,7 @@ void signals_install(void)
     /* SIGUSR1 is the one that mpirun and Slurm pass on without a SIGKILL to follow. */
     static const int stopping[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR1};
     for (size_t i = 0; i < COUNT_OF(stopping); i++) {
-        struct sigaction action = {.sa_handler = stop, .sa_flags = SA_NODEFER | SA_RESTART}, inherited;
+        struct sigaction action = {.sa_handler = on_stop_signal, .sa_flags = SA_NODEFER | SA_RESTART}, inherited;
         sigfillset(&action.sa_mask);
         sigdelset(&action.sa_mask, SIGINT);
         /* nohup works by ignoring SIGHUP, so what is ignored stays ignored. */

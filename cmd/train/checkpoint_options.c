@@ -1,5 +1,6 @@
 #include "cmd/train/checkpoint_options.h"
 
+#include "cmd/logging.h"
 #include "cmd/options/arguments.h"
 #include "cmd/options/groups/stop.h"
 #include "cmd/sagemaker/container.h"
@@ -8,6 +9,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 const Option store_options[] = {
     {"save_model", FIELD(CheckpointStoreConfig, prefix), "model",
@@ -87,6 +89,8 @@ bool storage_options_apply(StorageOptions *options, const Arguments *arguments, 
 {
     const char *log_path = arguments->common.log_file;
     config->log_path = log_path && strcmp(log_path, "-") != 0 ? log_path : NULL;
+    config->open_log = log_file_open;
+    config->change_folder = chdir;
     config->thin_when_full = !option_given(arguments, "keep_checkpoint");
     config->spool_dir = options->spool_dir;
     config->spool_megabytes = options->spool_size;

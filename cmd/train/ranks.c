@@ -1,18 +1,27 @@
 #include "cmd/train/ranks.h"
 
+#include "cmd/logging.h"
 #include "core/base/limits.h"
-#include "core/base/log.h"
 #include "core/base/memory.h"
 #include "models/check/check.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-bool train_start_ranks(const TrainSettings *settings, ProcessGroup **world, Error *err)
+static void exit_on_hang(const Error *cause)
 {
+    fprintf(stderr, "ferry: %s\n", cause->message);
+    _exit(ERROR_FAILED);
+}
+
+static bool start_ranks(const TrainSettings *settings, ProcessGroup **world, Error *err)
+{
+    const ProcessGroupConfig config = {settings->timeout, exit_on_hang};
     const DeviceOptions *options = &settings->devices;
     const int size = options->world_size, gpus = options->gpu_ranks.count;
     if (distributed_was_launched())
-        return (*world = distributed_join(settings->timeout, err)) != NULL;
+        return (*world = distributed_join(config, err)) != NULL;
     if (!device_options_check(options, err))
         return false;
     if (size == 1)
@@ -27,7 +36,22 @@ bool train_start_ranks(const TrainSettings *settings, ProcessGroup **world, Erro
                           "-world_size %d has more GPUs than -gpu_ranks, but hosts do not meet at -master_ip; give "
                           "-world_size %d, or run `mpirun -np %d --host ... ferry train -gpu_ranks 0 ...` once",
                           size, gpus, size);
-    return (*world = distributed_fork(size, settings->timeout, err)) != NULL;
+    return (*world = distributed_fork(size, config, err)) != NULL;
+}
+
+bool train_run_ranks(TrainSettings *settings, const Arguments *arguments, RankFunction *run, Error *err)
+{
+    const pid_t parent = getpid();
+    ProcessGroup *world = NULL;
+    bool ok = start_ranks(settings, &world, err);
+    log_set_rank(distributed_rank(world).rank);
+    ok = distributed_leave(world, ok && run(settings, arguments, world, err), err);
+    alarm((unsigned)settings->timeout); /* ends the process if closing hangs */
+    distributed_close(world);
+    alarm(0);
+    if (getpid() != parent)
+        _exit(ok ? 0 : (int)err->kind);
+    return ok;
 }
 
 static int own_gpu(const DeviceOptions *options, RankInfo rank_info)

@@ -3,9 +3,12 @@
 
 #include "cmd/train/settings.h"
 
-/* Joins the ranks that mpirun started, or forks those of -gpu_ranks; `*team` stays NULL for a lone process. No thread
- * may have been started. */
-bool train_start_ranks(const TrainSettings *settings, ProcessGroup **world, Error *err);
+/* `world` is NULL for a lone process. */
+typedef bool RankFunction(void *settings, const Arguments *arguments, ProcessGroup *world, Error *err);
+
+/* Joins the ranks that mpirun started, or forks those of -gpu_ranks, and calls `run` in each. Forked ranks exit here.
+ * No thread may have been started. */
+bool train_run_ranks(TrainSettings *settings, const Arguments *arguments, RankFunction *run, Error *err);
 
 /* Opens and checks this rank's device, and completes settings->config, which from then on is rank 0's everywhere. */
 Device *train_open_device(TrainSettings *settings, ProcessGroup *world, Error *err);

@@ -176,8 +176,9 @@ static bool check_storage(Settings *all, const Arguments *arguments, Error *err)
             (inspect_check_name(settings->train_from, err) && path_check_readable(settings->train_from, err)));
 }
 
-static bool run_rank(Settings *all, const Arguments *arguments, ProcessGroup *world, Error *err)
+static bool run_rank(void *given, const Arguments *arguments, ProcessGroup *world, Error *err)
 {
+    Settings *all = given;
     TrainSettings *settings = &all->train;
     const bool leads = distributed_is_root(world);
     if (leads && (!command_open_outputs(arguments, err) || !train_settings_resolve(settings, arguments, err)))
@@ -187,17 +188,16 @@ static bool run_rank(Settings *all, const Arguments *arguments, ProcessGroup *wo
     TrainContext context = {.device = train_open_device(settings, world, err), .world = world};
     bool ok = context.device &&
               (leads ? lead(settings, arguments, &context, err) : train_on_data(settings, arguments, &context, err));
-    distributed_guard(world, context.device && context.device->is_gpu); /* NCCL may wait for a lost rank as it closes */
+    distributed_set_watchdog(world,
+                             context.device && context.device->is_gpu); /* NCCL may wait for a lost rank as it closes */
     device_close(context.device);
-    distributed_guard(world, false);
+    distributed_set_watchdog(world, false);
     return ok;
 }
 
 static bool run_train(void *given, const Arguments *arguments, Error *err)
 {
-    ProcessGroup *world = NULL;
-    const bool ok = train_start_ranks(given, &world, err) && run_rank(given, arguments, world, err);
-    return distributed_leave(world, ok, err);
+    return train_run_ranks(given, arguments, run_rank, err);
 }
 
 const Command train_command = {

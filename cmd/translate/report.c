@@ -1,8 +1,9 @@
 #include "cmd/translate/report.h"
 
+#include "cmd/logging.h"
 #include "core/base/escape.h"
-#include "core/base/log.h"
 #include "core/base/memory.h"
+#include "core/base/progress.h"
 #include "tokenizers/text.h"
 
 #include <inttypes.h>
@@ -138,11 +139,11 @@ static bool print_verbose(Report *report, Error *err)
     if (report->blocks && !output_write(report->blocks, (Span){text, size}, err))
         return false;
     if (!report->blocks) {
-        log_set_status(NULL);
+        progress_hide();
         fwrite(text, 1, size, stderr);
     }
     text[size - 1] = '\0';
-    log_to_listener_only(LOG_INFO, text);
+    log_to_file_only(LOG_INFO, text);
     return !report->blocks || output_flush(report->blocks, err);
 }
 

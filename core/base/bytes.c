@@ -42,6 +42,19 @@ char *buffer_extend(Buffer *buffer, size_t size)
     return buffer->data + start;
 }
 
+char *buffer_try_extend(Buffer *buffer, size_t size, const char *purpose, Error *err)
+{
+    if (size >= buffer->capacity - buffer->size) {
+        char *data = size < SIZE_MAX / 2 - buffer->size ? realloc(buffer->data, buffer->size + size + 1) : NULL;
+        if (!data) {
+            error_set(err, ERROR_FAILED, "out of memory: %.0f MB for %s", (double)size / 1e6, purpose);
+            return NULL;
+        }
+        *buffer = (Buffer){data, buffer->size, buffer->size + size + 1};
+    }
+    return buffer_extend(buffer, size);
+}
+
 void buffer_truncate(Buffer *buffer, size_t size)
 {
     REQUIRE(size <= buffer->size);

@@ -1,4 +1,4 @@
-/* Runs of bytes: borrowed (Span), growing (Buffer) and being parsed (Cursor). Integers are little-endian. */
+/* Byte strings: borrowed (Span), growable (Buffer) and being parsed (Cursor). Integers are little-endian. */
 #pragma once
 
 #include "core/base/error.h"
@@ -27,10 +27,10 @@ static inline bool span_equal(Span a, Span b)
 
 /* Byte order, which for UTF-8 is code point order. */
 int span_compare(Span a, Span b);
-/* The same on every machine, and frozen: files hold these values. Chain calls through `seed`. */
+/* Files store these values, so the function must never change. Chain calls through `seed`. */
 uint64_t span_hash(Span span, uint64_t seed);
 
-/* Zero is an empty buffer. After any call below, a NUL follows the contents. */
+/* A zeroed Buffer is empty. After any call below, a NUL follows the contents. */
 typedef struct Buffer {
     char *data;
     size_t size, capacity;
@@ -43,6 +43,8 @@ static inline Span buffer_span(const Buffer *buffer)
 
 /* Adds `size` bytes for the caller to fill. */
 char *buffer_extend(Buffer *buffer, size_t size);
+/* The same, for a size that a file chose. NULL, with an error that names `purpose`, if memory has run out. */
+char *buffer_try_extend(Buffer *buffer, size_t size, const char *purpose, Error *err);
 void buffer_truncate(Buffer *buffer, size_t size);
 void buffer_append(Buffer *buffer, Span bytes);
 void buffer_append_byte(Buffer *buffer, char byte);

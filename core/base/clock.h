@@ -1,9 +1,10 @@
+/* The monotonic clock, and deadlines for timed waits. */
 #pragma once
 
 #include <stdint.h>
 #include <time.h>
 
-/* Seconds since some fixed moment; never steps back. */
+/* Seconds since an arbitrary fixed moment. */
 static inline double clock_seconds(void)
 {
     struct timespec now;

@@ -48,8 +48,13 @@ void error_prefix(Error *err, const char *format, ...)
     va_end(args);
 }
 
-void invariant_broken(const char *condition, const char *file, int line)
+void error_abort(const char *format, ...)
 {
-    fprintf(stderr, "ferry: internal error at %s:%d: %s does not hold. Please report it.\n", file, line, condition);
+    Error err;
+    va_list args;
+    va_start(args, format);
+    compose(&err, format, args, NULL);
+    va_end(args);
+    fprintf(stderr, "ferry: %s\n", err.message);
     abort();
 }

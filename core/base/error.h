@@ -1,4 +1,5 @@
-/* Bad input returns false and leaves one line in an Error, which only cmd/ prints. Broken invariants abort. */
+/* Errors as values. On bad input a function returns false and leaves one line in an Error, for its caller to report.
+ * Only a broken invariant aborts. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +10,7 @@
 typedef enum ErrorKind {
     ERROR_FAILED = 1,
     ERROR_USAGE = 2,
-    ERROR_OUT_OF_TIME = 75, /* running the command again goes on */
+    ERROR_OUT_OF_TIME = 75, /* running the same command again resumes the work */
     ERROR_SIGNAL = 128,     /* plus the signal's number */
 } ErrorKind;
 
@@ -22,7 +23,7 @@ typedef struct Error {
 void error_set(Error *err, ErrorKind kind, const char *format, ...) PRINTF_LIKE(3);
 /* Appends ": " and the text of errno. */
 void error_set_errno(Error *err, const char *format, ...) PRINTF_LIKE(2);
-/* Puts a place and ": " before the message that a callee left. */
+/* Puts context, such as a file name, and ": " before the message that a callee left. */
 void error_prefix(Error *err, const char *format, ...) PRINTF_LIKE(2);
 
 /* For `return fail(err, ...)`. They are macros so that the compiler sees the false. */
@@ -31,8 +32,11 @@ void error_prefix(Error *err, const char *format, ...) PRINTF_LIKE(2);
 #define fail_errno(err, ...) (error_set_errno(err, __VA_ARGS__), false)
 #define fail_within(err, ...) (error_prefix(err, __VA_ARGS__), false)
 
-__attribute__((noreturn)) void invariant_broken(const char *condition, const char *file, int line);
+/* Prints one line on stderr and aborts, as a failed assert does. Nothing else in the library prints. */
+__attribute__((noreturn)) void error_abort(const char *format, ...) PRINTF_LIKE(1);
 
-/* For what no input can make false. Checked in every build. */
+/* An assertion, for conditions that no input can make false. It is checked in every build. */
 #define REQUIRE(condition)                                                                                             \
-    (__builtin_expect(!!(condition), 1) ? (void)0 : invariant_broken(#condition, __FILE__, __LINE__))
+    (__builtin_expect(!!(condition), 1) ? (void)0                                                                      \
+                                        : error_abort("internal error at %s:%d: %s does not hold. Please report it.",  \
+                                                      __FILE__, __LINE__, #condition))

@@ -1,7 +1,6 @@
 #include "core/base/limits.h"
 
 #include "core/base/memory.h"
-#include "core/base/threads.h"
 
 #include <sched.h>
 #include <stdio.h>

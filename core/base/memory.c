@@ -8,13 +8,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static void *or_exit(void *memory)
+static void (*failure_handler)(void);
+
+void mem_set_failure_handler(void (*handler)(void))
 {
-    if (!memory) {
-        fputs("ferry: out of memory\n", stderr);
-        exit(ERROR_FAILED);
-    }
-    return memory;
+    failure_handler = handler;
+}
+
+static void *or_abort(void *memory)
+{
+    if (memory)
+        return memory;
+    if (failure_handler)
+        failure_handler();
+    error_abort("out of memory");
 }
 
 void *mem_try_alloc(size_t count, size_t size, const char *purpose, Error *err)
@@ -27,17 +34,17 @@ void *mem_try_alloc(size_t count, size_t size, const char *purpose, Error *err)
 
 void *mem_alloc(size_t count, size_t size)
 {
-    return or_exit(calloc(MAX(count, 1), MAX(size, 1)));
+    return or_abort(calloc(MAX(count, 1), MAX(size, 1)));
 }
 
 void *mem_resize(void *items, size_t count, size_t size)
 {
-    return or_exit(reallocarray(items, MAX(count, 1), MAX(size, 1)));
+    return or_abort(reallocarray(items, MAX(count, 1), MAX(size, 1)));
 }
 
 char *mem_strdup(const char *text)
 {
-    return or_exit(strdup(text));
+    return or_abort(strdup(text));
 }
 
 char *mem_format(const char *format, ...)
@@ -47,7 +54,7 @@ char *mem_format(const char *format, ...)
     va_start(args, format);
     int length = vasprintf(&text, format, args);
     va_end(args);
-    return or_exit(length < 0 ? NULL : text);
+    return or_abort(length < 0 ? NULL : text);
 }
 
 void *mem_reserve(void *items, size_t *capacity, size_t needed, size_t size)
@@ -63,8 +70,8 @@ void *mem_reserve(void *items, size_t *capacity, size_t needed, size_t size)
 
 void mem_prefer_huge_pages(void *memory, size_t bytes)
 {
-    enum { WORTH_IT = 4 << 20 };
+    enum { MIN_BYTES = 4 << 20 };
     const size_t into_page = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
-    if (bytes >= WORTH_IT)
+    if (bytes >= MIN_BYTES)
         madvise((char *)memory - into_page, into_page + bytes, MADV_HUGEPAGE);
 }

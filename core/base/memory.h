@@ -13,17 +13,21 @@
 
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 
-/* For sizes that a file or an option chose: zeroed memory, or NULL with an error that names `purpose`. */
+/* For sizes that a file or an option chose, such as a model's: zeroed memory, or NULL with an error that names
+ * `purpose`. */
 void *mem_try_alloc(size_t count, size_t size, const char *purpose, Error *err);
 
-/* For bookkeeping. When even that cannot be had, these print one line and exit with status 1. */
+/* For small allocations. These never return NULL: when even they fail, the process aborts. */
 void *mem_alloc(size_t count, size_t size) NEVER_NULL; /* zeroed */
 void *mem_resize(void *items, size_t count, size_t size) NEVER_NULL;
 char *mem_strdup(const char *text) NEVER_NULL;
 char *mem_format(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 void *mem_reserve(void *items, size_t *capacity, size_t needed, size_t size) NEVER_NULL;
 
-/* Advice for a large table that is read at random, and not yet written. */
+/* Lets the host program end the process in its own way, before that abort. */
+void mem_set_failure_handler(void (*handler)(void));
+
+/* Asks for transparent huge pages, for a large table that is read at random and not yet written. */
 void mem_prefer_huge_pages(void *memory, size_t bytes);
 
 /* Grows the array `items`, of `capacity` elements, to hold at least `needed`. New elements are zero. */

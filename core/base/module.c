@@ -7,17 +7,27 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The kernel has followed any link that the program was started through. */
-static char *program_folder(void)
+static const char *home;
+
+void module_set_home(const char *folder)
 {
-    char *path = realpath("/proc/self/exe", NULL);
+    home = folder;
+}
+
+static char *home_folder(void)
+{
+    if (home)
+        return mem_strdup(home);
+    /* For a program, dladdr gives argv[0], which is no path if the program was found on the PATH. */
+    Dl_info object;
+    char *path = dladdr(&home, &object) && strchr(object.dli_fname, '/') ? realpath(object.dli_fname, NULL) : NULL;
     if (!path)
         return mem_strdup("/usr/local/bin");
     *strrchr(path, '/') = '\0';
     return path;
 }
 
-static const char *chosen_folder(void)
+static const char *folder_from_environment(void)
 {
     const char *folder = getenv("FERRY_MODULES");
     return folder && folder[0] ? folder : NULL;
@@ -34,23 +44,23 @@ static char *find_in(const char *folder, const char *subfolder, const char *name
 
 char *module_path(const char *name)
 {
-    if (chosen_folder())
-        return find_in(chosen_folder(), "", name);
-    char *folder = program_folder(), *path = find_in(folder, "", name);
+    if (folder_from_environment())
+        return find_in(folder_from_environment(), "", name);
+    char *folder = home_folder(), *path = find_in(folder, "", name);
     if (!path)
         path = find_in(folder, "/../lib/ferry", name);
     free(folder);
     return path;
 }
 
-static void explain_absence(const char *name, const char *needs, Error *err)
+static void fail_not_found(const char *name, const char *needs, Error *err)
 {
-    if (chosen_folder()) {
+    if (folder_from_environment()) {
         error_set(err, ERROR_FAILED, "libferry_%s.so is not in %s, which FERRY_MODULES names; correct or unset it",
-                  name, chosen_folder());
+                  name, folder_from_environment());
         return;
     }
-    char *folder = program_folder();
+    char *folder = home_folder();
     error_set(err, ERROR_FAILED,
               "libferry_%s.so is in neither %s nor ../lib/ferry; install %s, then `./run build` or `./run install`",
               name, folder, needs);
@@ -58,7 +68,7 @@ static void explain_absence(const char *name, const char *needs, Error *err)
 }
 
 /* The loader's message starts with the file at fault, which may be a library that the module needs. */
-static void explain_refusal(const char *path, const char *needs, Error *err)
+static void fail_to_load(const char *path, const char *needs, Error *err)
 {
     const char *reason = dlerror();
     if (strncmp(reason, path, strlen(path)) == 0)
@@ -72,13 +82,13 @@ const void *module_load(const char *name, const char *symbol, const char *needs,
 {
     char *path = module_path(name);
     if (!path) {
-        explain_absence(name, needs, err);
+        fail_not_found(name, needs, err);
         return NULL;
     }
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const void *address = library ? dlsym(library, symbol) : NULL;
     if (!address)
-        explain_refusal(path, needs, err);
+        fail_to_load(path, needs, err);
     free(path);
     return address;
 }

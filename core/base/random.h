@@ -1,4 +1,4 @@
-/* Counter-based randomness: a number is a pure function of a key and a counter, so no state is saved or shared. */
+/* Counter-based random numbers: each is a pure function of a key and a counter, so no state is saved or shared. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,5 @@
-/* Taking a Span apart, byte by byte. What needs Unicode is in tokenizers/text.h. */
+/* Prefixes, suffixes, trimming and splitting of a Span, byte by byte. Functions that need Unicode are in
+ * tokenizers/text.h. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -38,7 +39,7 @@ static inline bool span_drop_suffix(Span *text, const char *suffix)
 
 /* Without ASCII white space at its ends. */
 Span span_trimmed(Span text);
-/* Takes what precedes `separator` off `rest`, and the separator too; all of it where there is none. */
+/* Returns what precedes `separator`, and advances `rest` past both. Without a separator, returns all of `rest`. */
 Span span_cut(Span *rest, const char *separator);
 /* Whether `word` is in a list that has a space after each of its words. */
 bool span_is_listed(Span word, const char *list);

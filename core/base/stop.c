@@ -32,6 +32,14 @@ int stop_signal(void)
     return request >> CAUSE_BITS;
 }
 
+void stop_reset(void)
+{
+    deadline = INFINITY; /* first, or a poll could renew the request */
+    margin = 0;
+    request = STOP_NONE;
+    polled = save_requested = false;
+}
+
 void stop_set_polling(bool polling)
 {
     polled = polling;

@@ -1,29 +1,32 @@
-/* The wish to stop early, from a signal, a time limit, a cloud provider's notice or a lost rank. Work that has
- * something to save polls for it, winds up and fails with the stop's exit status. All of it is safe from any thread. */
+/* Cancellation: a request to stop early, from a signal, a time limit, a cloud provider's spot notice or a lost rank.
+ * Work that has something to save polls for it, saves, and fails with fail_stopped. There is one request for the whole
+ * process, and only the host program or the features that it turns on make it. Safe from any thread. */
 #pragma once
 
 #include "core/base/error.h"
 
 typedef enum StopCause { STOP_NONE, STOP_SIGNAL, STOP_TIME_LIMIT, STOP_SPOT_NOTICE, STOP_LOST_RANK } StopCause;
 
-/* The first request is the one that counts. Safe in a signal handler. */
+/* Only the first request counts. Safe in a signal handler. */
 void stop_request(StopCause cause, int signal_number);
-/* Cheap enough to ask before every kernel. */
+/* Cheap enough to call before every kernel. */
 StopCause stop_cause(void);
-/* Its number, or 0 if the cause is no signal. */
+/* The signal's number, or 0 if the cause is no signal. */
 int stop_signal(void);
+/* Clears the request, the deadline and all else here, so that new work can run after a stop. */
+void stop_reset(void);
 
-/* While nobody is polling, a signal ends the program at once. */
+/* Whether running work polls stop_cause. If none does, the host's signal handler should end the program at once. */
 void stop_set_polling(bool polling);
 bool stop_is_polled(void);
 
-/* When the program has to be gone, by clock_seconds(); infinite until set. A later deadline than the present one is
- * ignored. STOP_TIME_LIMIT comes `margin` seconds before it. */
+/* When the work must have ended, by clock_seconds(); infinite until set. A deadline later than the current one is
+ * ignored. STOP_TIME_LIMIT is requested `margin` seconds before it. */
 void stop_set_deadline(double when);
 void stop_set_margin(double seconds);
 double stop_deadline(void);
 
-/* For a warning of raised risk: save once, and carry on. */
+/* Asks the work to save once and continue, as when the machine is at raised risk. */
 void stop_request_save(void);
 bool stop_take_save_request(void);
 

@@ -1,6 +1,5 @@
 #include "core/base/threads.h"
 
-#include "core/base/limits.h"
 #include "core/base/memory.h"
 
 #include <pthread.h>

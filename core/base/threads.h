@@ -2,14 +2,13 @@
 #pragma once
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 
 #include <pthread.h>
 
-/* Like pthread_create, for a thread that takes no signals: they go to the main thread, and to this one a closed pipe is
- * a failed write. */
+/* Like pthread_create, but the new thread blocks all signals. So they go to the main thread, and a write to a closed
+ * pipe fails with EPIPE. */
 int thread_start(pthread_t *thread, void *(*function)(void *), void *argument);
-
-enum { MAX_THREADS = 1024 };
 
 typedef struct ThreadPool ThreadPool;
 
@@ -21,6 +20,6 @@ ThreadPool *pool_create(int threads, Error *err);
 void pool_free(ThreadPool *pool);
 int pool_size(const ThreadPool *pool);
 
-/* Runs tasks 0 to count - 1, also on the calling thread, and returns when all are done. One caller at a time.
- * Thread i starts on the i-th equal run of the tasks, and then helps the others. */
+/* Runs tasks 0 to count - 1, also on the calling thread, and returns when all are done. One caller at a time. Thread i
+ * starts with the i-th equal range of the tasks, and then steals from the other ranges. */
 void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context);

@@ -19,11 +19,11 @@ enum { POLL_MILLISECONDS = 1000, SLOWEST_POLL_MILLISECONDS = 8000, TIMEOUT_MILLI
 enum { AWS_NOTICE_SECONDS = 120, GCE_NOTICE_SECONDS = 30 };
 enum { NO_REPLY = 0, HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_NOT_FOUND = 404, HTTP_TOO_MANY_REQUESTS = 429 };
 
-typedef struct Watch {
+struct SpotPoller {
     SpotProvider provider;
     char *base_url;
     pthread_t thread;
-    int quit; /* readable once the program is ending */
+    int quit; /* an eventfd, readable once the thread should end */
 
     CURL *curl;
     CURLcode outcome; /* of the last request, as are the next two */
@@ -31,13 +31,13 @@ typedef struct Watch {
     Buffer reply;
     char *token_header; /* AWS's; NULL until one is granted */
     bool rebalancing, warned;
-} Watch;
+};
 
 typedef enum Answer { ANSWER_UNUSABLE, ANSWER_CALM, ANSWER_NOTICE } Answer;
 
-static bool quits_within(const Watch *watch, int milliseconds)
+static bool quits_within(const SpotPoller *poller, int milliseconds)
 {
-    return poll(&(struct pollfd){.fd = watch->quit, .events = POLLIN}, 1, milliseconds) > 0;
+    return poll(&(struct pollfd){.fd = poller->quit, .events = POLLIN}, 1, milliseconds) > 0;
 }
 
 static size_t collect_reply(char *bytes, size_t size, size_t count, void *context)
@@ -50,14 +50,14 @@ static size_t collect_reply(char *bytes, size_t size, size_t count, void *contex
 }
 
 /* Returns the HTTP status. `header` may be NULL. */
-static long ask(Watch *watch, const char *method, const char *path, const char *header)
+static long ask(SpotPoller *poller, const char *method, const char *path, const char *header)
 {
-    watch->status = NO_REPLY;
-    buffer_truncate(&watch->reply, 0);
-    if (quits_within(watch, 0))
+    poller->status = NO_REPLY;
+    buffer_truncate(&poller->reply, 0);
+    if (quits_within(poller, 0))
         return NO_REPLY;
-    CURL *curl = watch->curl;
-    char *url = mem_format("%s%s", watch->base_url, path);
+    CURL *curl = poller->curl;
+    char *url = mem_format("%s%s", poller->base_url, path);
     struct curl_slist length = {"Content-Length: 0", NULL};
     struct curl_slist headers = {(char *)header, strcmp(method, "PUT") == 0 ? &length : NULL};
     libcurl.easy_setopt(curl, CURLOPT_URL, url);
@@ -67,13 +67,13 @@ static long ask(Watch *watch, const char *method, const char *path, const char *
     libcurl.easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MILLISECONDS);
     libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     libcurl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect_reply);
-    libcurl.easy_setopt(curl, CURLOPT_WRITEDATA, &watch->reply);
-    watch->outcome = libcurl.easy_perform(curl);
-    if (watch->outcome == CURLE_OK)
-        libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &watch->status);
+    libcurl.easy_setopt(curl, CURLOPT_WRITEDATA, &poller->reply);
+    poller->outcome = libcurl.easy_perform(curl);
+    if (poller->outcome == CURLE_OK)
+        libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &poller->status);
     libcurl.easy_reset(curl);
     free(url);
-    return watch->status;
+    return poller->status;
 }
 
 static void give_notice(const char *provider, double seconds)
@@ -83,11 +83,11 @@ static void give_notice(const char *provider, double seconds)
     stop_set_deadline(clock_seconds() + seconds);
 }
 
-static Answer ask_gce(Watch *watch)
+static Answer ask_gce(SpotPoller *poller)
 {
-    if (ask(watch, "GET", "/computeMetadata/v1/instance/preempted", "Metadata-Flavor: Google") != HTTP_OK)
+    if (ask(poller, "GET", "/computeMetadata/v1/instance/preempted", "Metadata-Flavor: Google") != HTTP_OK)
         return ANSWER_UNUSABLE;
-    Span word = buffer_span(&watch->reply);
+    Span word = buffer_span(&poller->reply);
     word.size = strcspn(word.data, "\r\n");
     if (!span_equal(word, span_of("TRUE")))
         return span_equal(word, span_of("FALSE")) ? ANSWER_CALM : ANSWER_UNUSABLE;
@@ -95,20 +95,20 @@ static Answer ask_gce(Watch *watch)
     return ANSWER_NOTICE;
 }
 
-static void renew_aws_token(Watch *watch)
+static void renew_aws_token(SpotPoller *poller)
 {
-    free(watch->token_header);
-    watch->token_header = NULL;
-    if (ask(watch, "PUT", "/latest/api/token", "X-aws-ec2-metadata-token-ttl-seconds: 21600") != HTTP_OK)
+    free(poller->token_header);
+    poller->token_header = NULL;
+    if (ask(poller, "PUT", "/latest/api/token", "X-aws-ec2-metadata-token-ttl-seconds: 21600") != HTTP_OK)
         return;
-    const char *token = buffer_span(&watch->reply).data;
-    watch->token_header = mem_format("X-aws-ec2-metadata-token: %.*s", (int)strcspn(token, "\r\n"), token);
+    const char *token = buffer_span(&poller->reply).data;
+    poller->token_header = mem_format("X-aws-ec2-metadata-token: %.*s", (int)strcspn(token, "\r\n"), token);
 }
 
 /* The reply, if it is an object with a string under `key`; else NULL. */
-static json_t *reply_with(const Watch *watch, const char *key)
+static json_t *reply_with(const SpotPoller *poller, const char *key)
 {
-    json_t *reply = watch->status == HTTP_OK ? json_loads(buffer_span(&watch->reply).data, 0, NULL) : NULL;
+    json_t *reply = poller->status == HTTP_OK ? json_loads(buffer_span(&poller->reply).data, 0, NULL) : NULL;
     if (json_is_string(json_object_get(reply, key)))
         return reply;
     json_decref(reply);
@@ -126,32 +126,32 @@ static double aws_seconds_left(const json_t *notice)
     return MIN(MAX(seconds, 0), AWS_NOTICE_SECONDS);
 }
 
-static void ask_aws_about_rebalance(Watch *watch)
+static void ask_aws_about_rebalance(SpotPoller *poller)
 {
-    ask(watch, "GET", "/latest/meta-data/events/recommendations/rebalance", watch->token_header);
-    json_t *recommendation = reply_with(watch, "noticeTime");
-    if (recommendation && !watch->rebalancing) {
+    ask(poller, "GET", "/latest/meta-data/events/recommendations/rebalance", poller->token_header);
+    json_t *recommendation = reply_with(poller, "noticeTime");
+    if (recommendation && !poller->rebalancing) {
         log_info("AWS says that this machine is at raised risk, so ferry saves once and carries on.");
         stop_request_save();
     }
-    if (recommendation || watch->status == HTTP_NOT_FOUND)
-        watch->rebalancing = recommendation != NULL;
+    if (recommendation || poller->status == HTTP_NOT_FOUND)
+        poller->rebalancing = recommendation != NULL;
     json_decref(recommendation);
 }
 
 /* Where no token can be had, the service may still answer without one. */
-static Answer ask_aws(Watch *watch)
+static Answer ask_aws(SpotPoller *poller)
 {
     static const char path[] = "/latest/meta-data/spot/instance-action";
-    if (!watch->token_header || ask(watch, "GET", path, watch->token_header) == HTTP_UNAUTHORIZED) {
-        renew_aws_token(watch);
-        ask(watch, "GET", path, watch->token_header);
+    if (!poller->token_header || ask(poller, "GET", path, poller->token_header) == HTTP_UNAUTHORIZED) {
+        renew_aws_token(poller);
+        ask(poller, "GET", path, poller->token_header);
     }
-    if (watch->status == HTTP_NOT_FOUND) {
-        ask_aws_about_rebalance(watch);
+    if (poller->status == HTTP_NOT_FOUND) {
+        ask_aws_about_rebalance(poller);
         return ANSWER_CALM;
     }
-    json_t *notice = reply_with(watch, "action");
+    json_t *notice = reply_with(poller, "action");
     if (!notice)
         return ANSWER_UNUSABLE;
     give_notice("AWS", aws_seconds_left(notice));
@@ -159,72 +159,70 @@ static Answer ask_aws(Watch *watch)
     return ANSWER_NOTICE;
 }
 
-static void warn_of_silence(const Watch *watch)
+static void warn_of_silence(const SpotPoller *poller)
 {
-    char *cause = watch->status == NO_REPLY ? mem_strdup(libcurl.easy_strerror(watch->outcome))
-                                            : mem_format("an unexpected reply, with status %ld", watch->status);
-    bool lacks_token = watch->provider == SPOT_AWS && watch->status == HTTP_UNAUTHORIZED;
-    log_warning("-spot_notice: %s: %s. ferry keeps asking, but a notice may go unseen.%s", watch->base_url, cause,
+    char *cause = poller->status == NO_REPLY ? mem_strdup(libcurl.easy_strerror(poller->outcome))
+                                             : mem_format("an unexpected reply, with status %ld", poller->status);
+    bool lacks_token = poller->provider == SPOT_AWS && poller->status == HTTP_UNAUTHORIZED;
+    log_warning("-spot_notice: %s: %s. ferry keeps asking, but a notice may go unseen.%s", poller->base_url, cause,
                 lacks_token ? " In a container, the instance's metadata hop limit must be 2." : "");
     free(cause);
 }
 
-static void *keep_watch(void *context)
+static void *poller_main(void *context)
 {
-    Watch *watch = context;
-    for (int pause = 0; !quits_within(watch, pause);) {
-        Answer answer = watch->provider == SPOT_AWS ? ask_aws(watch) : ask_gce(watch);
+    SpotPoller *poller = context;
+    for (int pause = 0; !quits_within(poller, pause);) {
+        Answer answer = poller->provider == SPOT_AWS ? ask_aws(poller) : ask_gce(poller);
         if (answer == ANSWER_NOTICE)
             break;
-        if (answer == ANSWER_UNUSABLE && !watch->warned && !quits_within(watch, 0)) {
-            watch->warned = true;
-            warn_of_silence(watch);
+        if (answer == ANSWER_UNUSABLE && !poller->warned && !quits_within(poller, 0)) {
+            poller->warned = true;
+            warn_of_silence(poller);
         }
-        bool throttled = watch->status == HTTP_TOO_MANY_REQUESTS;
+        bool throttled = poller->status == HTTP_TOO_MANY_REQUESTS;
         pause = throttled ? MIN(2 * MAX(pause, POLL_MILLISECONDS), SLOWEST_POLL_MILLISECONDS) : POLL_MILLISECONDS;
     }
     return NULL;
 }
 
-static Watch the_watch;
-
-static void free_watch(Watch *watch)
+static void poller_free(SpotPoller *poller)
 {
-    libcurl.easy_cleanup(watch->curl);
+    libcurl.easy_cleanup(poller->curl);
     libcurl.global_cleanup();
-    if (watch->quit >= 0)
-        close(watch->quit);
-    buffer_free(&watch->reply);
-    free(watch->token_header);
-    free(watch->base_url);
+    if (poller->quit >= 0)
+        close(poller->quit);
+    buffer_free(&poller->reply);
+    free(poller->token_header);
+    free(poller->base_url);
+    free(poller);
 }
 
-/* The thread must be out of libcurl before the libraries under it take themselves down. */
-static void end_watch(void)
+void spot_poller_stop(SpotPoller *poller)
 {
-    if (pthread_equal(pthread_self(), the_watch.thread) || eventfd_write(the_watch.quit, 1) != 0)
+    if (!poller || eventfd_write(poller->quit, 1) != 0)
         return;
-    pthread_join(the_watch.thread, NULL);
-    free_watch(&the_watch);
+    pthread_join(poller->thread, NULL);
+    poller_free(poller);
 }
 
-bool spot_watch(SpotProvider provider, const char *base_url, Error *err)
+SpotPoller *spot_poller_start(SpotProvider provider, const char *base_url, Error *err)
 {
-    Watch *watch = &the_watch;
-    REQUIRE(provider != SPOT_NONE && watch->provider == SPOT_NONE);
-    if (!libcurl_load(err))
-        return fail_within(err, "-spot_notice");
-    if (libcurl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
-        return fail(err, "-spot_notice: libcurl cannot start");
+    REQUIRE(provider != SPOT_NONE);
+    if (!libcurl_load(err) ||
+        !(libcurl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK || fail(err, "libcurl cannot start"))) {
+        error_prefix(err, "-spot_notice");
+        return NULL;
+    }
     size_t length = strlen(base_url);
     while (length > 0 && base_url[length - 1] == '/')
         length--;
-    *watch = (Watch){provider, mem_format("%.*s", (int)length, base_url), .quit = eventfd(0, EFD_CLOEXEC),
-                     .curl = libcurl.easy_init()};
-    if (watch->quit < 0 || !watch->curl || thread_start(&watch->thread, keep_watch, watch) != 0) {
-        free_watch(watch);
-        return fail(err, "-spot_notice: cannot start the thread that watches for it");
-    }
-    atexit(end_watch);
-    return true;
+    SpotPoller *poller = mem_alloc(1, sizeof *poller);
+    *poller = (SpotPoller){provider, mem_format("%.*s", (int)length, base_url), .quit = eventfd(0, EFD_CLOEXEC),
+                           .curl = libcurl.easy_init()};
+    if (poller->quit >= 0 && poller->curl && thread_start(&poller->thread, poller_main, poller) == 0)
+        return poller;
+    poller_free(poller);
+    error_set(err, ERROR_FAILED, "-spot_notice: cannot start the thread that polls for it");
+    return NULL;
 }

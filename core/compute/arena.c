@@ -13,7 +13,8 @@ typedef struct ArenaBlock {
     size_t size, used;
 } ArenaBlock;
 
-/* Blocks are kept for good, since fresh pages are slow to come by. Each is larger than the last, so there are few. */
+/* Blocks are kept until arena_free, since page faults on new memory are slow. Each is larger than the last, so there
+ * are few. */
 static ArenaBlock *block_for(Arena *arena, size_t bytes)
 {
     for (size_t i = 0; i < arena->block_count; i++)
@@ -21,7 +22,7 @@ static ArenaBlock *block_for(Arena *arena, size_t bytes)
             return &arena->blocks[i];
     size_t size = MAX(bytes, MAX(arena->size / 2, SMALLEST_BLOCK));
     char *memory = arena->device ? arena->device->kernels->allocate(arena->device, size) : mem_alloc(size, 1);
-    if (!memory && arena->device) /* what is needed now may still be there */
+    if (!memory && arena->device) /* the exact size may still fit */
         memory = arena->device->kernels->allocate(arena->device, size = bytes);
     if (!memory)
         return NULL;

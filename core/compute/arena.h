@@ -1,11 +1,12 @@
-/* Memory that is handed out in order and taken back all at once. Once warm, it asks the system for nothing. */
+/* An arena allocator: memory is handed out in order and released all at once. Once it has grown to its peak, it
+ * allocates nothing more. */
 #pragma once
 
 #include "core/compute/device.h"
 
 #include <stddef.h>
 
-/* Zero, with `device` set for device memory or NULL for the host's. */
+/* Starts zeroed, with `device` set for device memory or NULL for host memory. */
 typedef struct Arena {
     Device *device;
     struct ArenaBlock *blocks;

@@ -1,30 +1,24 @@
-/* Where tensors live and kernels run. */
+/* A device, the CPU or one GPU: where tensors live and kernels run. */
 #pragma once
 
 #include "core/base/error.h"
 #include "core/base/threads.h"
-
-#include <stddef.h>
-
-/* Only weights that are not trained can be int8. What passes between them is then float32. */
-typedef enum DataType { TYPE_F32, TYPE_BF16, TYPE_F16, TYPE_INT8 } DataType;
+#include "core/compute/matrix.h"
 
 typedef struct Device {
-    const struct Kernels *kernels;
+    const struct Kernels *kernels; /* see kernels.h */
     const char *name;
     DataType training_type; /* the fastest type that is safe to multiply in; float32 works everywhere */
     size_t memory;          /* bytes */
     bool is_gpu;
-    int gpu; /* its number, if it is one */
-    /* A CPU with several threads has as many lanes: devices that share its memory, and work on the calling thread. */
-    int lane_count;
-    struct Device **lanes;
+    int gpu;               /* its number, if it is one */
+    bool uses_host_memory; /* so the host can read and write its tensors in place, or map them from a file */
+    ThreadPool *pool;      /* a CPU's; otherwise NULL */
+    /* A CPU with several threads has a subdevice for each, which shares its memory and runs on the calling thread. */
+    int subdevice_count;
+    struct Device **subdevices;
+    void (*close)(struct Device *);
 } Device;
-
-static inline const char *type_name(DataType type)
-{
-    return type == TYPE_F32 ? "fp32" : type == TYPE_BF16 ? "bf16" : type == TYPE_F16 ? "fp16" : "int8";
-}
 
 /* Whether the device multiplies in this type. Every GPU has fp16, which trains only with a scaled loss, and
  * every CPU has int8. */
@@ -36,5 +30,6 @@ static inline bool device_has_type(const Device *device, DataType type)
 /* With the best instruction set that the processor has and FERRY_ISA allows. 0 threads means all usable cores. */
 Device *device_open_cpu(int threads, Error *err);
 void device_close(Device *device);
-/* Runs tasks on a CPU's threads, as pool_run does. Each may launch kernels on the lane of its thread. */
-void device_share_out(Device *device, int count, TaskFunction *function, void *context);
+/* Runs host tasks on the device's threads, as pool_run does, or else in order on the calling thread. A task may launch
+ * kernels on the subdevice of its thread. */
+void device_parallel_for(Device *device, int count, TaskFunction *function, void *context);

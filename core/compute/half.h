@@ -1,4 +1,4 @@
-/* The 16-bit types, as bits on the host. */
+/* Converts the 16-bit float types, bfloat16 and IEEE half, to float32 on the host. */
 #pragma once
 
 #include <stdint.h>

@@ -1,12 +1,12 @@
-/* Matrices in int8. This layout is what release files hold and what every instruction set multiplies by, so it is
- * frozen.
+/* The layout of int8 weight matrices. Release files store it and every instruction set multiplies by it, so it must
+ * never change.
  *
- * Each row has a scale of its own: the least that keeps within 127 every value, and also the sum of columns 2i and
- * 2i + 1. Such a pair times any two unsigned bytes then fits in 16 bits, which is how processors without VNNI add them.
- * That costs the weights under half a bit, and spares those processors a quarter of their instructions.
+ * Each row has its own scale: the smallest that keeps within 127 every value, and also the sum of columns 2i and 2i +
+ * 1. Such a pair times any two unsigned bytes then fits in 16 bits, which is how processors without VNNI add them. That
+ * costs the weights under half a bit, and saves those processors a quarter of their instructions.
  *
- * Sixteen rows make a slab, in which each cache line holds the same four columns of them all. Zeros pad the rows to a
- * multiple of 64, and the columns to one of 4. */
+ * A slab is a group of sixteen rows, interleaved so that each cache line holds the same four columns of them all. Zeros
+ * pad the rows to a multiple of 64, and the columns to a multiple of 4. */
 #pragma once
 
 #include "core/base/memory.h"
@@ -17,7 +17,7 @@ enum { INT8_LIMIT = 127, SLAB_ROWS = 16, WORD_COLUMNS = 4, INT8_ROW_MULTIPLE = 6
 
 typedef struct Slab {
     float scales[SLAB_ROWS];
-    int32_t offsets[SLAB_ROWS]; /* -128 times the row's sum: the other side has 128 added, to be unsigned */
+    int32_t offsets[SLAB_ROWS]; /* -128 times the row's sum: the input has 128 added, to be unsigned */
     int8_t words[][SLAB_ROWS][WORD_COLUMNS];
 } Slab;
 
@@ -31,7 +31,7 @@ static inline size_t int8_bytes(int rows, int columns)
     return ROUND_UP((size_t)rows, INT8_ROW_MULTIPLE) / SLAB_ROWS * slab_bytes(columns);
 }
 
-/* The one that holds `row`. */
+/* The slab that holds `row`. */
 static inline Slab *slab_of(const void *matrix, int columns, int row)
 {
     return (Slab *)((char *)matrix + (size_t)(row / SLAB_ROWS) * slab_bytes(columns));

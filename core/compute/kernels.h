@@ -1,13 +1,12 @@
-/* The kernel table: all that a device has to provide.
+/* The kernel table: the functions that every device implements, and their arguments.
  *
- * Pointers inside the argument structs are to device memory. Calls take effect in order, but may return before they
- * have run; only `wait` makes sure. Matrices are float32 or one 16-bit type that the device has, unless a comment
- * narrows it, and sums are always float32. The same call gives the same bits. On a CPU they depend on neither the
- * number of threads nor, in the forward kernels, on the other sentences in the call. Ops check the shapes; kernels
- * trust them. */
+ * Pointers inside the argument structs are to device memory. Calls take effect in order, but may be asynchronous;
+ * `wait` synchronises. Matrices are float32 or one 16-bit type that the device has, unless a comment narrows it, and
+ * sums are always float32. Kernels are deterministic. On a CPU their results depend on neither the number of threads
+ * nor, in the forward kernels, the other sentences in the call. Ops check the shapes; kernels trust them. */
 #pragma once
 
-#include "core/compute/matrix.h"
+#include "core/compute/device.h"
 
 #include <stdint.h>
 
@@ -29,9 +28,8 @@ static inline uint32_t dropout_hash(uint32_t x)
 
 typedef enum Activation { ACT_NONE, ACT_RELU, ACT_GELU, ACT_SILU, ACT_TANH } Activation;
 
-/* A matrix of [outputs, inputs], in the type and the layout that the device multiplies fastest. In int8,
- * that is core/compute/int8.h's; the matrices beside it are float32, and each row of an input is rounded to 255 levels.
- */
+/* A weight matrix of [outputs, inputs], packed in the type and layout that the device multiplies fastest. For int8 that
+ * is the layout of int8.h; inputs and outputs are float32, and each input row is quantised to 255 levels. */
 typedef struct Weights {
     void *data;
     int outputs, inputs;
@@ -51,7 +49,7 @@ typedef struct LinearArgs {
     Matrix residual; /* may be the output itself */
 } LinearArgs;
 
-/* Back through a linear kernel's dropout and activation. The two gradients may be one matrix. */
+/* The backward pass of a linear kernel's dropout and activation. The two gradients may be the same matrix. */
 typedef struct ActivationGradArgs {
     Matrix output_grad, product_grad;
     Activation activation;
@@ -65,8 +63,9 @@ typedef struct WeightGradArgs {
     float *weight_grad, *bias_grad;
 } WeightGradArgs;
 
-/* rows[r] = dropout(table[ids[r]] * scale + position_table[positions[r]]). Backward, `table` and `rows` are the
- * gradients, and the table's is added to. The tables are float32; or forward, `table` is the data of int8 Weights. */
+/* rows[r] = dropout(table[ids[r]] * scale + position_table[positions[r]]). In embed_grad, `table` and `rows` are the
+ * gradients, and the table's is accumulated. Tables are float32; in embed, `table` may also be the data of int8
+ * Weights. */
 typedef struct EmbedArgs {
     Matrix table, rows;
     const int32_t *ids;
@@ -76,8 +75,8 @@ typedef struct EmbedArgs {
     Dropout dropout;
 } EmbedArgs;
 
-/* to[to_rows[i]] = dropout(from[from_rows[i]]) for i < count, converting the type. A NULL index means i itself.
- * No row is written twice. */
+/* Gather and scatter: to[to_rows[i]] = dropout(from[from_rows[i]]) for i < count, converting the type. A NULL index
+ * means i itself. No row is written twice. */
 typedef struct MoveArgs {
     Matrix from, to;
     int count;
@@ -100,17 +99,17 @@ typedef struct NormGradArgs {
     float *gain_grad, *bias_grad;
 } NormGradArgs;
 
-/* A run of queries, and the run of keys that they attend to. */
+/* A range of queries, and the range of keys that they attend to: usually one sentence. */
 typedef struct AttentionSegment {
     int32_t first_query, queries, first_key, keys;
 } AttentionSegment;
 
-/* Which keys each query sees. This stands in for masks. */
+/* Which keys each query attends to. Rows are packed, so this takes the place of attention masks. */
 typedef struct AttentionRanges {
     const AttentionSegment *segments;
-    int count, most_keys;
+    int count, max_keys;
     bool causal;             /* query i of a segment sees its keys 0 to i */
-    const int32_t *key_rows; /* in search, key k is row key_rows[k] of a cache */
+    const int32_t *key_rows; /* in search, key k is row key_rows[k] of the KV cache */
 } AttentionRanges;
 
 /* Head h has the h-th equal slice of the columns. For dropout, its key k is feature h * HEAD_FEATURES + k. */
@@ -122,8 +121,8 @@ typedef struct AttentionArgs {
     float scale;
     AttentionRanges ranges;
     Dropout dropout; /* without key_rows only */
-    /* With key_rows only, and optional. Every head's weights, float32 [queries, heads * most_keys]: key k of head h is
-     * column h * most_keys + k. Columns past a segment's keys are left alone. */
+    /* With key_rows only, and optional. Every head's weights, float32 [queries, heads * max_keys]: key k of head h is
+     * column h * max_keys + k. Columns past a segment's keys are left alone. */
     Matrix weights;
 } AttentionArgs;
 
@@ -144,13 +143,13 @@ typedef struct LstmGradArgs {
     LstmArgs grad; /* reads those of cell and hidden, overwrites the gates' and adds to the previous cell's */
 } LstmGradArgs;
 
-/* Running sums of one update. They stay on the device until it is over. */
+/* The loss, the number of correct tokens and the gradient's squared norm, summed on the device over one update. */
 typedef struct Totals {
     double loss, correct, gradient_squares;
 } Totals;
 
-/* The divergence of softmax(logits) from 1 - smoothing on the target, nothing on pad_id and equal shares elsewhere.
- * A row is correct when its target beats every other word. */
+/* Cross-entropy with label smoothing, as the KL divergence of softmax(logits) from a distribution with 1 - smoothing on
+ * the target, 0 on pad_id and equal shares elsewhere. A row is correct when its target has the single highest logit. */
 typedef struct LossArgs {
     Matrix logits;   /* float32; destroyed */
     Matrix gradient; /* optional; may be the logits */
@@ -161,7 +160,8 @@ typedef struct LossArgs {
     float gradient_scale; /* lifts small gradients into fp16's range */
 } LossArgs;
 
-/* For each row, the `best` likeliest words, the lower id first on a tie; and the one that is `wanted`. */
+/* Top-k results: for each row, the `best` likeliest tokens, the lower id first on a tie. Also the log-probability of
+ * one `wanted` token, as forced decoding needs. */
 typedef struct Choice {
     int best;
     int32_t *ids;          /* [rows, best] */
@@ -170,7 +170,7 @@ typedef struct Choice {
     float *wanted_log_probs;
 } Choice;
 
-/* Chooses from log_softmax(input * weights' + bias), which is never stored. */
+/* The output layer fused with top-k: chooses from log_softmax(input * weights' + bias), which is never stored. */
 typedef struct PredictArgs {
     Matrix input;
     Weights weights;
@@ -178,15 +178,16 @@ typedef struct PredictArgs {
     Choice choice;
 } PredictArgs;
 
-/* Adds `share` of log_softmax(logits) to a mixture; or adds that share of the probabilities, in log space. */
+/* For ensembles: adds `share` of log_softmax(logits) to a mixture; or adds that share of the probabilities, in log
+ * space. */
 typedef struct MixArgs {
     Matrix logits, mixture; /* float32 */
     float share;
     bool first, probabilities;
 } MixArgs;
 
-/* Chooses from float32 log-probabilities as they are. With `draws`, the one choice is sampled: at `temperature`, from
- * the words that are not forbidden, are among the top_k and are needed to reach top_p, where those are not 0. */
+/* Top-k or sampling over float32 log-probabilities. With `draws`, uniform random numbers, one token is sampled at
+ * `temperature` from those that are not forbidden and pass the top_k and top_p filters, where those are not 0. */
 typedef struct ChooseArgs {
     Matrix log_probs;
     Choice choice;
@@ -196,8 +197,8 @@ typedef struct ChooseArgs {
     const int32_t *forbidden, *forbidden_offsets;
 } ChooseArgs;
 
-/* One step of Adam, or without moments of SGD, on the gradient times gradient_scale, clipped to max_norm unless that
- * is 0. It zeroes the gradient, and does nothing else when totals->gradient_squares is not finite. */
+/* One step of Adam, or of SGD if there are no moments, on the gradient times gradient_scale, clipped to max_norm unless
+ * that is 0. It zeroes the gradient, and does nothing else when totals->gradient_squares is not finite. */
 typedef struct UpdateArgs {
     size_t count;
     float *values, *gradient, *first_moment, *second_moment;
@@ -207,11 +208,11 @@ typedef struct UpdateArgs {
     int64_t moment_steps; /* this one included */
 } UpdateArgs;
 
-/* The GPUs of a team, one for each process, that sum gradients among themselves. */
+/* The GPUs, one for each rank, that all-reduce gradients through NCCL. */
 typedef struct GpuGroup {
     int rank, ranks;
-    char nccl_id[128]; /* made at rank 0, for the others to find it by */
-    /* `wait` keeps asking this, and once it is true gives up the sums and fails. */
+    char nccl_id[128]; /* made by rank 0, and broadcast to the others */
+    /* `wait` polls this. Once it is true, pending all-reduces are aborted and `wait` fails. */
     bool (*is_broken)(void *context);
     void *context;
 } GpuGroup;
@@ -224,7 +225,6 @@ typedef struct Kernels {
     void (*upload)(Device *, void *to, const void *host, size_t bytes);     /* `host` is free again at once */
     void (*download)(Device *, void *host, const void *from, size_t bytes); /* `host` is filled after `wait` */
     bool (*wait)(Device *, Error *err); /* reports any failure since the last wait */
-    void (*close)(Device *);
 
     size_t (*weights_size)(const Weights *);
     void (*prepare_weights)(Device *, const Weights *, const float *values);
@@ -239,7 +239,7 @@ typedef struct Kernels {
     void (*norm_grad)(Device *, const NormGradArgs *);
     void (*attention)(Device *, const AttentionArgs *);
     void (*attention_grad)(Device *, const AttentionGradArgs *);
-    void (*cached_attention)(Device *, const AttentionArgs *);
+    void (*cached_attention)(Device *, const AttentionArgs *); /* over a KV cache, through key_rows */
     void (*lstm)(Device *, const LstmArgs *);
     void (*lstm_grad)(Device *, const LstmGradArgs *);
 
@@ -250,14 +250,15 @@ typedef struct Kernels {
 
     void (*sum_squares)(Device *, const float *gradient, size_t count, Totals *totals);
     void (*update)(Device *, const UpdateArgs *);
+    /* One step of an exponential moving average. */
     void (*blend)(Device *, float *average, const float *values, size_t count, float share_of_values);
 
-    /* GPUs only. Each rank prepares, gets rank 0's ticket and joins, which waits for them all. */
+    /* GPUs only. Each rank prepares, receives rank 0's nccl_id and joins, which waits for all ranks. */
     bool (*prepare_group)(Device *, GpuGroup *, Error *err);
     bool (*join_group)(Device *, const GpuGroup *, Error *err);
-    /* Sums over the circle, in place: after the calls before it, but alongside those that follow, up to finish_sums.
-     * That sums the loss and the correct words too. Every rank makes the same calls. With a circle or without, it fails
-     * if the GPU is known by now to have failed. */
-    void (*start_sum)(Device *, float *values, size_t count);
-    bool (*finish_sums)(Device *, Totals *totals, Error *err);
+    /* Gradient all-reduce: sums over the group, in place. It runs after earlier calls, and overlaps later ones up to
+     * finish_all_reduce, which also sums totals->loss and totals->correct. Every rank makes the same calls. Even
+     * without a group, finish_all_reduce reports a failure of the GPU that is known by then. */
+    void (*start_all_reduce)(Device *, float *values, size_t count);
+    bool (*finish_all_reduce)(Device *, Totals *totals, Error *err);
 } Kernels;

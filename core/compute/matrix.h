@@ -1,9 +1,10 @@
-/* Device memory as kernels see it: tokens by features, with no padding. */
+/* Element types, and the strided 2-D view of device memory that kernels take: tokens by features, with no padding. */
 #pragma once
 
-#include "core/compute/device.h"
-
 #include <stddef.h>
+
+/* Only weights that are not trained can be int8. Their inputs and outputs are then float32. */
+typedef enum DataType { TYPE_F32, TYPE_BF16, TYPE_F16, TYPE_INT8 } DataType;
 
 typedef struct Matrix {
     void *data; /* NULL where a matrix is optional and absent */
@@ -11,6 +12,11 @@ typedef struct Matrix {
     int stride; /* elements from one row to the next */
     DataType type;
 } Matrix;
+
+static inline const char *type_name(DataType type)
+{
+    return type == TYPE_F32 ? "fp32" : type == TYPE_BF16 ? "bf16" : type == TYPE_F16 ? "fp16" : "int8";
+}
 
 static inline size_t type_size(DataType type)
 {

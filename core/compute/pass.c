@@ -33,8 +33,8 @@ void pass_begin(Pass *p, bool training, uint64_t random_key)
     p->newest = NULL;
     p->tape = NULL;
     p->gradient_end = NULL;
-    p->all_reduce = NULL;
-    p->spare_count = 0;
+    p->gradient_hook = (GradientHook){0};
+    p->free_count = 0;
     p->dry_run = false;
     p->bytes = 0;
 }
@@ -49,8 +49,8 @@ void pass_backward(Pass *p)
 {
     for (; p->tape && !p->failed; p->tape = p->tape->older) {
         Tensor *output = p->tape->output;
-        if (p->all_reduce && p->tape->gradient_end)
-            all_reduce_mark_ready(p->all_reduce, p->tape->gradient_end);
+        if (p->gradient_hook.ready && p->tape->gradient_end)
+            p->gradient_hook.ready(p->gradient_hook.context, p->tape->gradient_end);
         if (output->gradient.data)
             p->tape->backward(p, p->tape->record);
         pass_recycle(p, &output->value);
@@ -80,19 +80,19 @@ void *pass_host(Pass *p, size_t count, size_t size)
     return arena_take(&p->host, count * size);
 }
 
-static void remove_spare(Pass *p, int index)
+static void remove_from_free_list(Pass *p, int index)
 {
-    p->spare_count--;
-    memmove(&p->spares[index], &p->spares[index + 1], (p->spare_count - index) * sizeof *p->spares);
+    p->free_count--;
+    memmove(&p->free_list[index], &p->free_list[index + 1], (p->free_count - index) * sizeof *p->free_list);
 }
 
 void *pass_memory(Pass *p, size_t bytes)
 {
     /* Layers repeat the same few sizes, so only an exact fit is worth looking for. */
-    for (int i = p->spare_count - 1; i >= 0; i--) {
-        if (p->spares[i].bytes == bytes) {
-            void *memory = p->spares[i].memory;
-            remove_spare(p, i);
+    for (int i = p->free_count - 1; i >= 0; i--) {
+        if (p->free_list[i].bytes == bytes) {
+            void *memory = p->free_list[i].memory;
+            remove_from_free_list(p, i);
             return memory;
         }
     }
@@ -130,9 +130,9 @@ void pass_recycle(Pass *p, Matrix *matrix)
 {
     if (!matrix->data)
         return;
-    if (p->spare_count == COUNT_OF(p->spares))
-        remove_spare(p, 0);
-    p->spares[p->spare_count++] = (struct Spare){matrix->data, matrix_bytes(*matrix)};
+    if (p->free_count == COUNT_OF(p->free_list))
+        remove_from_free_list(p, 0);
+    p->free_list[p->free_count++] = (struct FreeBlock){matrix->data, matrix_bytes(*matrix)};
     matrix->data = NULL;
 }
 

@@ -1,21 +1,20 @@
-/* One run of ops over a batch: its tensors, their memory and, in training, the tape that leads back through them.
+/* One forward pass over a batch and, in training, its backward pass: the tensors, their memory and the autograd tape.
  *
- * Ops run at once. When device memory runs out they go on, but launch nothing, and pass_finish reports it; so model
- * code checks for no errors. */
+ * Ops run eagerly. When device memory runs out they still return, but launch nothing, and pass_finish reports it; so
+ * model code checks for no errors. */
 #pragma once
 
 #include "core/base/stop.h"
 #include "core/compute/arena.h"
 #include "core/compute/kernels.h"
-#include "core/distributed/all_reduce.h"
 
 /* How packed rows divide into sentences. */
 typedef struct Layout {
     int sentences, rows, longest;
     const int32_t *offsets;        /* host, [sentences + 1] */
     const int32_t *positions;      /* device, [rows] */
-    const uint32_t *row_keys;      /* device, [rows]: what dropout knows a row by. In training only, as is: */
-    const uint32_t *host_row_keys; /* the same on the host */
+    const uint32_t *row_keys;      /* device, [rows]: seeds the dropout of each row; in training only */
+    const uint32_t *host_row_keys; /* a host copy of row_keys */
 } Layout;
 
 typedef struct Tensor {
@@ -27,27 +26,34 @@ typedef struct Tensor {
 
 typedef struct Pass Pass;
 
-/* An op's derivative. `record` is the op's own note of what it did. */
+/* An op's backward function. `record` is what the op saved with pass_record. */
 typedef void Backward(Pass *p, const void *record);
+
+/* Called during the backward pass, when the parameters' gradient is final from `first` to the end of its block. This
+ * lets the gradient all-reduce overlap the rest of that pass. */
+typedef struct GradientHook {
+    void (*ready)(void *context, const float *first);
+    void *context;
+} GradientHook;
 
 struct Pass {
     Device *device;
-    DataType precision; /* of what gets multiplied */
+    DataType precision; /* of the inputs to matrix products */
     bool training, dry_run, failed;
     bool interruptible; /* a stop request counts as a failure */
     size_t bytes;       /* of device memory, taken since the pass began */
-    float loss_scale;   /* every gradient comes out times this */
+    float loss_scale;   /* multiplies every gradient */
     uint64_t random_key;
     Arena host, memory;
     Tensor *newest;
     struct TapeEntry *tape;
-    const float *gradient_end; /* of the parameters that the tape adds to: their gradients lie in one block */
-    AllReduce *all_reduce;     /* optional, for an update's last pass: hears how much of that block is final */
-    struct Spare {
+    const float *gradient_end;  /* the highest address that the tape adds to, in the block of gradients */
+    GradientHook gradient_hook; /* optional, for an update's last pass; pass_begin clears it */
+    struct FreeBlock {
         void *memory;
         size_t bytes;
-    } spares[32]; /* memory that is free again, newest last */
-    int spare_count;
+    } free_list[32]; /* recycled device memory, newest last */
+    int free_count;
 };
 
 /* Whether the work since the last pass_finish is lost. */
@@ -63,7 +69,7 @@ static inline bool pass_has_failed(Pass *p)
 Pass pass_create(Device *device, DataType precision);
 void pass_free(Pass *p);
 
-/* Forgets every tensor. Dropout acts and ops are recorded only when `training`. */
+/* Releases every tensor. Dropout applies and ops are recorded only when `training`. */
 void pass_begin(Pass *p, bool training, uint64_t random_key);
 /* The same, for a pass that launches nothing and only counts its `bytes`. */
 void pass_begin_dry_run(Pass *p, bool training);
@@ -81,7 +87,7 @@ void *pass_upload(Pass *p, const void *host, size_t count, size_t size);
 Matrix pass_matrix(Pass *p, int rows, int columns, DataType type);
 Tensor *pass_tensor(Pass *p, int rows, int columns, DataType type, const Layout *layout);
 
-/* Lets a matrix's memory be used again while it is still in the cache. */
+/* Lets a matrix's memory be reused while it is still in the processor's cache. */
 void pass_recycle(Pass *p, Matrix *matrix);
 /* Outside training, recycles every tensor newer than `mark`, an earlier p->newest, except `kept`. */
 void pass_keep_only(Pass *p, const Tensor *mark, const Tensor *kept);
@@ -89,11 +95,12 @@ void pass_keep_only(Pass *p, const Tensor *mark, const Tensor *kept);
 /* For ops. In training, copies the record onto the tape. `backward` runs if `output` has a gradient by then, and the
  * output's memory is recycled afterwards. */
 void pass_record(Pass *p, Backward *backward, Tensor *output, const void *record, size_t size);
-/* Before that: the derivative will add to these floats of the parameters' gradient. */
+/* Call it before pass_record: the backward function will add to these floats of the parameters' gradient. */
 void pass_will_add_to(Pass *p, const float *gradient, size_t count);
-/* Makes sure that the tensor has a gradient. False if it is new, with arbitrary contents that the caller overwrites. */
+/* Allocates the gradient if the tensor has none. False if it is new, with arbitrary contents that the caller
+ * overwrites. */
 bool pass_claim_gradient(Pass *p, Tensor *tensor);
 /* The tensor's gradient, ready to be added to. */
 Matrix pass_gradient(Pass *p, Tensor *tensor);
-/* `site` tells apart the places in a model that drop. */
+/* `site` identifies the place in the model, so that each place has its own mask. */
 Dropout pass_dropout(const Pass *p, float rate, int site, const Layout *layout);

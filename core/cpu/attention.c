@@ -27,7 +27,7 @@ static int padded(int count)
 
 static size_t scratch_bytes(const AttentionArgs *args)
 {
-    size_t width = padded(args->queries.columns / args->heads), span = padded(args->ranges.most_keys);
+    size_t width = padded(args->queries.columns / args->heads), span = padded(args->ranges.max_keys);
     return (5 * width * span + QUERY_BLOCK * (3 * width + 2 * span)) * sizeof(float);
 }
 

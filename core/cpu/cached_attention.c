@@ -81,7 +81,7 @@ static ALWAYS_INLINE void attend(const Gaze *gaze, bool plain)
     for (int h = 0; h < args->heads; h++)
         softmax_padded(gaze->weights + h * gaze->span, gaze->keys, gaze->span);
     for (int h = 0; h < args->heads && args->weights.data; h++)
-        memcpy(matrix_at(args->weights, gaze->query, h * args->ranges.most_keys), gaze->weights + h * gaze->span,
+        memcpy(matrix_at(args->weights, gaze->query, h * args->ranges.max_keys), gaze->weights + h * gaze->span,
                gaze->keys * sizeof(float));
     for (int h = 0; h < args->heads; h++)
         mix_head(gaze, h, plain);
@@ -115,7 +115,7 @@ static void attend_segments(const void *context, int first, int end, void *scrat
 
 static void cached_attention(Device *device, const AttentionArgs *args)
 {
-    size_t scratch_bytes = (2 * sizeof(size_t) + args->heads * sizeof(float)) * ROUND_UP(args->ranges.most_keys, LANES);
+    size_t scratch_bytes = (2 * sizeof(size_t) + args->heads * sizeof(float)) * ROUND_UP(args->ranges.max_keys, LANES);
     int grain = DIVIDE_UP(args->ranges.count, 4 * cpu_threads(device));
     cpu_parallel(device, args->ranges.count, grain, scratch_bytes, attend_segments, args);
 }

@@ -22,7 +22,6 @@ typedef struct Scratch {
 typedef struct Cpu {
     Device device;
     Kernels kernels;
-    ThreadPool *pool;
     Scratch shared, input, per_thread;
     bool out_of_memory;
 } Cpu;
@@ -84,7 +83,7 @@ void *cpu_input_scratch(Device *device, size_t bytes)
 
 int cpu_threads(const Device *device)
 {
-    return pool_size(((const Cpu *)device)->pool);
+    return pool_size(device->pool);
 }
 
 typedef struct Job {
@@ -116,9 +115,9 @@ void cpu_parallel(Device *device, int count, int grain, size_t scratch_bytes, Ra
 {
     Cpu *cpu = (Cpu *)device;
     Job job = {function, args, count, grain, NULL, ROUND_UP(scratch_bytes, 2 * CACHE_LINE)};
-    job.scratch = reserve(cpu, &cpu->per_thread, job.scratch_bytes * pool_size(cpu->pool));
+    job.scratch = reserve(cpu, &cpu->per_thread, job.scratch_bytes * pool_size(device->pool));
     if (!cpu->out_of_memory)
-        pool_run(cpu->pool, DIVIDE_UP(count, grain), run_range, &job);
+        pool_run(device->pool, DIVIDE_UP(count, grain), run_range, &job);
 }
 
 void cpu_parallel_rows(Device *device, int rows, int width, RangeFunction *function, const void *args)
@@ -145,7 +144,7 @@ static void transfer_part(void *context, int task, int thread)
 
 static void cpu_copy(Device *device, void *to, const void *from, size_t bytes)
 {
-    pool_run(((Cpu *)device)->pool, (int)DIVIDE_UP(bytes, BYTES_PER_TASK), transfer_part, &(Transfer){to, from, bytes});
+    pool_run(device->pool, (int)DIVIDE_UP(bytes, BYTES_PER_TASK), transfer_part, &(Transfer){to, from, bytes});
 }
 
 static void cpu_zero(Device *device, void *memory, size_t bytes)
@@ -164,10 +163,10 @@ static bool cpu_wait(Device *device, Error *err)
 static void cpu_close(Device *device)
 {
     Cpu *cpu = (Cpu *)device;
-    for (int i = 0; i < device->lane_count; i++)
-        cpu_close(device->lanes[i]);
-    free(device->lanes);
-    pool_free(cpu->pool);
+    for (int i = 0; i < device->subdevice_count; i++)
+        cpu_close(device->subdevices[i]);
+    free(device->subdevices);
+    pool_free(device->pool);
     free(cpu->input.memory);
     free(cpu->shared.memory);
     free(cpu->per_thread.memory);
@@ -207,18 +206,21 @@ static Device *open_cpu(Isa isa, int threads, size_t memory, Error *err)
     if (!pool)
         return NULL;
     Cpu *cpu = mem_alloc(1, sizeof *cpu);
-    cpu->pool = pool;
     cpu->kernels = (Kernels){.allocate = cpu_allocate,
                              .release = cpu_release,
                              .zero = cpu_zero,
                              .copy = cpu_copy,
                              .upload = cpu_copy,
                              .download = cpu_copy,
-                             .wait = cpu_wait,
-                             .close = cpu_close};
+                             .wait = cpu_wait};
     instruction_sets[isa].fill(&cpu->kernels);
-    cpu->device =
-        (Device){&cpu->kernels, instruction_sets[isa].name, isa == ISA_AVX512_BF16 ? TYPE_BF16 : TYPE_F32, memory};
+    cpu->device = (Device){&cpu->kernels,
+                           instruction_sets[isa].name,
+                           isa == ISA_AVX512_BF16 ? TYPE_BF16 : TYPE_F32,
+                           memory,
+                           .uses_host_memory = true,
+                           .pool = pool,
+                           .close = cpu_close};
     return &cpu->device;
 }
 
@@ -227,18 +229,12 @@ Device *device_open_isa(Isa isa, int threads, Error *err)
     REQUIRE(isa_runs_here(isa));
     Device *device = open_cpu(isa, threads, usable_memory(), err);
     if (device && cpu_threads(device) > 1) {
-        device->lane_count = cpu_threads(device);
-        device->lanes = mem_alloc(device->lane_count, sizeof(Device *));
-        for (int i = 0; i < device->lane_count; i++)
-            device->lanes[i] = open_cpu(isa, 1, device->memory, err); /* starts no thread, and so cannot fail */
+        device->subdevice_count = cpu_threads(device);
+        device->subdevices = mem_alloc(device->subdevice_count, sizeof(Device *));
+        for (int i = 0; i < device->subdevice_count; i++)
+            device->subdevices[i] = open_cpu(isa, 1, device->memory, err); /* starts no thread, and so cannot fail */
     }
     return device;
-}
-
-void device_share_out(Device *device, int count, TaskFunction *function, void *context)
-{
-    REQUIRE(!device->is_gpu);
-    pool_run(((Cpu *)device)->pool, count, function, context);
 }
 
 Device *device_open_cpu(int threads, Error *err)

@@ -136,7 +136,7 @@ template <typename Args>
 static void launch_by_heads(Gpu *gpu, void (*kernel)(Args, Workspace), const Args &args, const AttentionArgs &forward,
                             int matrices_each)
 {
-    const int keys = forward.ranges.most_keys;
+    const int keys = forward.ranges.max_keys;
     Matrix scores = {nullptr, forward.queries.rows, keys, ROUND_UP(keys, 8), TYPE_F32};
     const size_t head_bytes = matrices_each * matrix_bytes(scores);
     const int at_once = (int)MIN(MAX(MOST_SCORE_BYTES / head_bytes, (size_t)1), (size_t)forward.heads);

@@ -89,7 +89,7 @@ static __global__ void __launch_bounds__(THREADS) cached_attention_kernel(Attent
                          args.ranges.key_rows + segment.first_key, segment.keys};
     for (int query = blockIdx.z; query < segment.queries; query += gridDim.z) {
         const int row = segment.first_query + query;
-        float *weights = address<float>(args.weights, row, head * args.ranges.most_keys);
+        float *weights = address<float>(args.weights, row, head * args.ranges.max_keys);
         score_keys(sight, window(args.queries, row, 1, head * size, size), args.scale, weights);
         __syncthreads();
         if (threadIdx.x < WARP)
@@ -105,7 +105,7 @@ static void cached_attention(Device *device, const AttentionArgs *given)
     AttentionArgs args = *given;
     const int rows = args.queries.rows, segments = args.ranges.count;
     if (!args.weights.data)
-        args.weights = gpu_scratch_matrix(gpu, SCRATCH_SUMS, rows, args.heads * args.ranges.most_keys, TYPE_F32);
+        args.weights = gpu_scratch_matrix(gpu, SCRATCH_SUMS, rows, args.heads * args.ranges.max_keys, TYPE_F32);
     launch(gpu, cached_attention_kernel, dim3(segments, args.heads, MIN(DIVIDE_UP(rows, segments), 64)), THREADS, args);
 }
 

@@ -115,12 +115,12 @@ static void sum(Gpu *gpu, void *values, size_t count, int type)
     c->held_up = c->stream;
 }
 
-static void start_sum(Device *device, float *values, size_t count)
+static void start_all_reduce(Device *device, float *values, size_t count)
 {
     sum(gpu_of(device), values, count, NCCL_FLOAT32);
 }
 
-static bool finish_sums(Device *device, Totals *totals, Error *err)
+static bool finish_all_reduce(Device *device, Totals *totals, Error *err)
 {
     static_assert(offsetof(Totals, loss) == 0 && offsetof(Totals, correct) == sizeof(double));
     Gpu *gpu = gpu_of(device);
@@ -188,6 +188,6 @@ void fill_collective(Kernels *kernels)
 {
     kernels->prepare_group = prepare_group;
     kernels->join_group = join_group;
-    kernels->start_sum = start_sum;
-    kernels->finish_sums = finish_sums;
+    kernels->start_all_reduce = start_all_reduce;
+    kernels->finish_all_reduce = finish_all_reduce;
 }

@@ -66,7 +66,6 @@ static void close_gpu(Device *device)
 static Kernels make_table()
 {
     Kernels kernels = {};
-    kernels.close = close_gpu;
     fill_transfers(&kernels);
     fill_linear(&kernels);
     fill_rows(&kernels);
@@ -108,6 +107,7 @@ static Device *open_gpu(int index, Error *err)
     gpu->index = index;
     snprintf(gpu->name, sizeof gpu->name, "%s", info.name);
     gpu->device = {&table, gpu->name, info.capability >= 80 ? TYPE_BF16 : TYPE_F16, 0, true};
+    gpu->device.close = close_gpu;
     if (start(gpu, info.capability))
         return &gpu->device;
     *err = gpu->failure;

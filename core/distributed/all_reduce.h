@@ -1,28 +1,31 @@
-/* Sums an update's gradient and totals over the ranks of a team, in place.
+/* Gradient all-reduce for data-parallel training: sums an update's gradient and totals over all ranks, in place.
  *
- * GPUs do it among themselves, a bucket at a time, while the backward pass goes on. The buckets are equal runs of the
- * block, sent from its end to its start, so their order depends on nothing that a rank computes. A CPU has no core to
- * spare for that, and sums afterwards. */
+ * GPUs use NCCL, a bucket at a time, overlapped with the backward pass. The buckets are equal ranges of the gradient
+ * block, sent from its end to its start, so their order depends on nothing that a rank computes. CPUs have no idle core
+ * to overlap with, and sum through the process group after the backward pass. */
 #pragma once
 
-#include "core/compute/kernels.h"
+#include "core/compute/pass.h"
 #include "core/distributed/process_group.h"
 
 typedef struct AllReduce {
     ProcessGroup *world;
     Device *device;
     float *gradient;
-    size_t count, unsent; /* floats: in the block, and at its start */
+    size_t count;  /* floats in the gradient block */
+    size_t unsent; /* floats at its start that this update has yet to send */
     Totals *totals;
 } AllReduce;
 
 /* Every rank opens one, on the same kind of device. There is nothing to close. */
 bool all_reduce_open(AllReduce *all_reduce, ProcessGroup *world, Device *device, float *gradient, size_t count,
                      Totals *totals, Error *err);
-/* Nothing more will be added to the gradient from `first` on. */
+/* Says that the gradient is final from `first` to its end. On a GPU, this sends the buckets that lie within that. */
 void all_reduce_mark_ready(AllReduce *all_reduce, const float *first);
-/* Ends an update's passes, also at a rank that had none, or is not `ok`. True if all ranks were ok: then later kernels
- * see the sums. It does not wait for a GPU. */
+/* The hook through which an update's last backward pass calls all_reduce_mark_ready. For NULL, no hook. */
+GradientHook all_reduce_hook(AllReduce *all_reduce);
+/* Every rank calls this after an update's passes, even if it ran none or is not `ok`. True if all ranks were ok: then
+ * later kernels see the sums. It does not wait for a GPU. */
 bool all_reduce_finish(AllReduce *all_reduce, bool ok, Error *err);
-/* After the wait for the device that follows. */
+/* Call it once the device has been waited for after all_reduce_finish. It disarms the watchdog. */
 void all_reduce_end(AllReduce *all_reduce);

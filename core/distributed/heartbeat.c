@@ -28,13 +28,15 @@ struct HeartbeatMonitor {
     pthread_mutex_t lock; /* of all below */
     pthread_t thread;
     Transport *transport;
-    double patience;
+    double timeout;
+    void (*on_hang)(const Error *);
     Heartbeat own;
     Peer *peers;     /* by rank */
     Error loss;      /* the first; no message while there is none */
     bool unfinished; /* a collective was given up */
-    bool guarded;
+    bool armed;
     int64_t stuck_beats;
+    bool orderly; /* every rank has left, and closes its transport too */
 };
 
 static void lose(HeartbeatMonitor *monitor, Peer *peer, const char *what, int number, const char *unit)
@@ -74,8 +76,8 @@ static void listen_to(HeartbeatMonitor *monitor, int rank)
         lose(monitor, peer, "was killed by signal", WTERMSIG(status), "");
     else if (ended)
         lose(monitor, peer, "has exited with status", WEXITSTATUS(status), "");
-    else if ((double)peer->silent_beats++ > monitor->patience * BEATS_A_SECOND)
-        lose(monitor, peer, "has been silent for", (int)monitor->patience, " s");
+    else if ((double)peer->silent_beats++ > monitor->timeout * BEATS_A_SECOND)
+        lose(monitor, peer, "has been silent for", (int)monitor->timeout, " s");
 }
 
 static bool is_broken(const HeartbeatMonitor *monitor)
@@ -88,17 +90,17 @@ static bool is_broken(const HeartbeatMonitor *monitor)
 
 static void end_if_stuck(HeartbeatMonitor *monitor)
 {
-    monitor->stuck_beats = monitor->guarded && is_broken(monitor) ? monitor->stuck_beats + 1 : 0;
-    if ((double)monitor->stuck_beats <= monitor->patience * BEATS_A_SECOND)
+    monitor->stuck_beats = monitor->armed && is_broken(monitor) ? monitor->stuck_beats + 1 : 0;
+    if ((double)monitor->stuck_beats <= monitor->timeout * BEATS_A_SECOND)
         return;
     Error cause = monitor->loss;
     for (const Peer *peer = monitor->peers; peer < monitor->peers + monitor->transport->size && !cause.message[0];
          peer++)
         if (peer->heard.failed)
             error_set(&cause, ERROR_FAILED, "%s: %s", peer->name, peer->heard.error.message);
-    fprintf(stderr, "ferry: %s: the GPU of %s still waits for it, so nothing more is saved\n", cause.message,
-            monitor->peers[monitor->transport->rank].name);
-    _exit(ERROR_FAILED);
+    error_set(&cause, ERROR_FAILED, "%s: the GPU of %s still waits for it, so nothing more is saved", cause.message,
+              monitor->peers[monitor->transport->rank].name);
+    monitor->on_hang(&cause);
 }
 
 /* False once this rank and all that are left have taken leave of each other. */
@@ -141,37 +143,37 @@ static void *heartbeat_main(void *given)
     }
 }
 
-static void heartbeat_free(HeartbeatMonitor *monitor, bool orderly)
+void heartbeat_close(HeartbeatMonitor *monitor)
 {
-    monitor->transport->close(monitor->transport, orderly);
+    monitor->transport->close(monitor->transport, monitor->orderly);
     free(monitor->peers);
     free(monitor);
 }
 
-HeartbeatMonitor *heartbeat_start(Transport *transport, double patience, Error *err)
+HeartbeatMonitor *heartbeat_start(Transport *transport, double timeout, void (*on_hang)(const Error *), Error *err)
 {
     HeartbeatMonitor *monitor = mem_alloc(1, sizeof *monitor);
-    *monitor = (HeartbeatMonitor){PTHREAD_MUTEX_INITIALIZER, .transport = transport, .patience = patience,
-                                  .peers = mem_alloc(transport->size, sizeof(Peer))};
+    *monitor = (HeartbeatMonitor){PTHREAD_MUTEX_INITIALIZER, .transport = transport, .timeout = timeout,
+                                  .on_hang = on_hang, .peers = mem_alloc(transport->size, sizeof(Peer))};
     for (int rank = 0; rank < transport->size; rank++)
         snprintf(monitor->peers[rank].name, RANK_NAME_SIZE, "rank %d", rank);
     if (!transport->failure[0] && thread_start(&monitor->thread, heartbeat_main, monitor) == 0)
         return monitor;
     error_set(err, ERROR_FAILED, "%s", transport->failure[0] ? transport->failure : "cannot start a thread");
-    heartbeat_free(monitor, false);
+    heartbeat_close(monitor);
     return NULL;
 }
 
-void heartbeat_name(HeartbeatMonitor *monitor, int rank, const char *name)
+void heartbeat_set_name(HeartbeatMonitor *monitor, int rank, const char *name)
 {
     pthread_mutex_lock(&monitor->lock);
     snprintf(monitor->peers[rank].name, RANK_NAME_SIZE, "%s", name);
     pthread_mutex_unlock(&monitor->lock);
 }
 
-void heartbeat_quote(HeartbeatMonitor *monitor, int rank, const Error *quoted, Error *err)
+void heartbeat_peer_error(HeartbeatMonitor *monitor, int rank, const Error *peer_error, Error *err)
 {
-    error_set(err, quoted->kind, "%s: %s", monitor->peers[rank].name, quoted->message);
+    error_set(err, peer_error->kind, "%s: %s", monitor->peers[rank].name, peer_error->message);
 }
 
 /* Whether the collective after those that this rank has completed can still succeed. */
@@ -183,8 +185,8 @@ static bool can_go_on(HeartbeatMonitor *monitor, Error *err)
             return fail(err, "interrupted");
         if (!heard->leaving || heard->collectives > monitor->own.collectives)
             continue;
-        heartbeat_quote(monitor, rank, heard->failed ? &heard->error : &(Error){ERROR_FAILED, "has finished early"},
-                        err);
+        heartbeat_peer_error(monitor, rank,
+                             heard->failed ? &heard->error : &(Error){ERROR_FAILED, "has finished early"}, err);
         return false;
     }
     return (!monitor->loss.message[0] && !monitor->unfinished) || fail(err, "the others cannot go on without it");
@@ -227,10 +229,10 @@ bool heartbeat_is_broken(HeartbeatMonitor *monitor)
     return broken;
 }
 
-void heartbeat_guard(HeartbeatMonitor *monitor, bool guarded)
+void heartbeat_set_watchdog(HeartbeatMonitor *monitor, bool armed)
 {
     pthread_mutex_lock(&monitor->lock);
-    monitor->guarded = guarded;
+    monitor->armed = armed;
     pthread_mutex_unlock(&monitor->lock);
 }
 
@@ -257,9 +259,6 @@ bool heartbeat_leave(HeartbeatMonitor *monitor, bool ok, Error *err)
 
     /* A rank with a failure to report does so without waiting: mpirun may be about to kill it. */
     const bool reports = !ok && !monitor->peers[0].heard.leaving;
-    /* A host that vanishes now would leave MPI waiting, with nobody on watch. */
-    alarm((unsigned)monitor->patience);
-    heartbeat_free(monitor, !reports && !monitor->loss.message[0]);
-    alarm(0);
+    monitor->orderly = !reports && !monitor->loss.message[0];
     return !reports;
 }

@@ -1,5 +1,5 @@
-/* A thread that trades heartbeats with the other ranks. It passes on requests to stop and to save, and tells a rank
- * that is busy from one that is gone. Every use of the link goes through here. */
+/* A thread that sends heartbeats to the other ranks, and detects a rank that has died or hangs, as opposed to one that
+ * is busy. Heartbeats also carry requests to stop and to save. Every use of the transport goes through this file. */
 #pragma once
 
 #include "core/distributed/transport.h"
@@ -8,17 +8,18 @@ typedef struct HeartbeatMonitor HeartbeatMonitor;
 
 enum { RANK_NAME_SIZE = 96 };
 
-/* Takes over the link, also on failure. A rank is lost after `patience` seconds of silence. */
-HeartbeatMonitor *heartbeat_start(Transport *transport, double patience, Error *err);
-/* What messages call a rank. */
-void heartbeat_name(HeartbeatMonitor *monitor, int rank, const char *name);
+/* Takes ownership of the transport, also on failure. A rank is lost after `timeout` seconds without a heartbeat. */
+HeartbeatMonitor *heartbeat_start(Transport *transport, double timeout, void (*on_hang)(const Error *), Error *err);
+/* Sets a rank's name for error messages. */
+void heartbeat_set_name(HeartbeatMonitor *monitor, int rank, const char *name);
 
-/* Fails once any rank is lost, or has left without doing its part. */
+/* Runs a collective. Fails once any rank is lost, or has left without taking part. */
 bool heartbeat_run(HeartbeatMonitor *monitor, const Collective *collective, Error *err);
-/* Gives `err` the error of another rank, under its name. */
-void heartbeat_quote(HeartbeatMonitor *monitor, int rank, const Error *quoted, Error *err);
+/* Copies another rank's error to `err`, prefixed with that rank's name. */
+void heartbeat_peer_error(HeartbeatMonitor *monitor, int rank, const Error *peer_error, Error *err);
 
-/* See team.h for these three. */
+/* These implement the functions of the same names in process_group.h. */
 bool heartbeat_is_broken(HeartbeatMonitor *monitor);
-void heartbeat_guard(HeartbeatMonitor *monitor, bool guarded);
+void heartbeat_set_watchdog(HeartbeatMonitor *monitor, bool armed);
 bool heartbeat_leave(HeartbeatMonitor *monitor, bool ok, Error *err);
+void heartbeat_close(HeartbeatMonitor *monitor);

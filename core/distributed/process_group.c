@@ -1,6 +1,5 @@
 #include "core/distributed/process_group.h"
 
-#include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/module.h"
 #include "core/base/stop.h"
@@ -14,7 +13,6 @@
 struct ProcessGroup {
     HeartbeatMonitor *monitor;
     RankInfo rank_info;
-    bool forked;
 };
 
 typedef struct Member {
@@ -37,7 +35,7 @@ static int first_on_host(const Member *members, const char *host)
     return rank;
 }
 
-static bool count_missing_words(ProcessGroup *world, Error *err)
+static bool discover_hosts(ProcessGroup *world, Error *err)
 {
     Member own = {0};
     gethostname(own.host, sizeof own.host - 1);
@@ -55,39 +53,35 @@ static bool count_missing_words(ProcessGroup *world, Error *err)
         rank_info->core_sharers += rank == rank_info->rank || (local && share_cores(member, &own));
         char name[RANK_NAME_SIZE];
         snprintf(name, sizeof name, "rank %d on %s", rank, member->host);
-        heartbeat_name(world->monitor, rank, name);
+        heartbeat_set_name(world->monitor, rank, name);
     }
     free(members);
     return true;
 }
 
-static ProcessGroup *assemble(Transport *transport, bool forked, double patience, Error *err)
+static ProcessGroup *group_create(Transport *transport, ProcessGroupConfig config, Error *err)
 {
     const RankInfo rank_info = {transport->rank, transport->size};
-    log_set_rank(rank_info.rank);
-    if (rank_info.rank != 0)
-        log_set_listener(NULL); /* a log file that was open at the fork stays rank 0's */
-    HeartbeatMonitor *monitor = heartbeat_start(transport, patience, err);
-    if (!monitor && forked && rank_info.rank != 0)
-        _exit(ERROR_FAILED);
+    HeartbeatMonitor *monitor = heartbeat_start(transport, config.timeout, config.on_hang, err);
     if (!monitor)
         return NULL;
     ProcessGroup *world = mem_alloc(1, sizeof *world);
-    *world = (ProcessGroup){monitor, rank_info, forked};
-    if (count_missing_words(world, err))
+    *world = (ProcessGroup){monitor, rank_info};
+    if (discover_hosts(world, err))
         return world;
     distributed_leave(world, false, err);
+    distributed_close(world);
     return NULL;
 }
 
-ProcessGroup *distributed_fork(int size, double patience, Error *err)
+ProcessGroup *distributed_fork(int size, ProcessGroupConfig config, Error *err)
 {
     if (size > MAX_RANKS) {
         error_set(err, ERROR_USAGE, "%d ranks are too many; ferry takes at most %d", size, MAX_RANKS);
         return NULL;
     }
     Transport *transport = transport_fork(size, err);
-    return transport ? assemble(transport, true, patience, err) : NULL;
+    return transport ? group_create(transport, config, err) : NULL;
 }
 
 static bool is_foreign_launch(void)
@@ -118,7 +112,7 @@ static void undo_default_binding(void)
         sched_setaffinity(0, sizeof cores, &cores);
 }
 
-ProcessGroup *distributed_join(double patience, Error *err)
+ProcessGroup *distributed_join(ProcessGroupConfig config, Error *err)
 {
     if (is_foreign_launch()) {
         error_set(err, ERROR_USAGE, "these processes were not started by Open MPI; use its mpirun, or srun --mpi=pmix");
@@ -132,19 +126,19 @@ ProcessGroup *distributed_join(double patience, Error *err)
         return NULL;
     }
     undo_default_binding();
-    return assemble(module->join(), false, patience, err);
+    return group_create(module->join(), config, err);
 }
 
 bool distributed_leave(ProcessGroup *world, bool ok, Error *err)
 {
-    if (!world)
-        return ok;
-    const bool exits = world->forked && world->rank_info.rank != 0;
-    ok = heartbeat_leave(world->monitor, ok, err);
+    return world ? heartbeat_leave(world->monitor, ok, err) : ok;
+}
+
+void distributed_close(ProcessGroup *world)
+{
+    if (world)
+        heartbeat_close(world->monitor);
     free(world);
-    if (exits)
-        _exit(ok ? 0 : (int)err->kind);
-    return ok;
 }
 
 RankInfo distributed_rank(const ProcessGroup *world)
@@ -180,7 +174,7 @@ bool distributed_agree(ProcessGroup *world, bool ok, Error *err)
         if (votes[rank].stop_cause != STOP_NONE && votes[rank].stop_cause != STOP_LOST_RANK)
             stop_request(votes[rank].stop_cause, votes[rank].stop_signal);
         if (ok && votes[rank].failed)
-            heartbeat_quote(world->monitor, rank, &votes[rank].error, err);
+            heartbeat_peer_error(world->monitor, rank, &votes[rank].error, err);
         ok &= !votes[rank].failed;
     }
     free(votes);
@@ -223,8 +217,8 @@ bool distributed_is_broken(ProcessGroup *world)
     return world && heartbeat_is_broken(world->monitor);
 }
 
-void distributed_guard(ProcessGroup *world, bool guarded)
+void distributed_set_watchdog(ProcessGroup *world, bool armed)
 {
     if (world)
-        heartbeat_guard(world->monitor, guarded);
+        heartbeat_set_watchdog(world->monitor, armed);
 }

@@ -1,25 +1,34 @@
-/* Processes that train one model together: one for each GPU, or for each share of a host's cores. They are its ranks.
+/* The process group of data-parallel training, and its collectives in host memory. Each process, or rank, has one GPU
+ * or a share of a host's cores.
  *
- * Every rank makes the same calls in the same order. Such a call waits for as long as the others are alive, and fails
- * with the cause when one is lost or has left. A request to stop or to save reaches all ranks from any of them.
- * NULL is a team too: that of a process on its own. */
+ * Every rank calls the same collectives in the same order. A collective waits for as long as the other ranks are alive,
+ * and fails with the cause when one is lost or has left. A request to stop or to save reaches all ranks from any of
+ * them. NULL is a valid group, of this process alone. */
 #pragma once
 
 #include "core/base/bytes.h"
 
 typedef struct ProcessGroup ProcessGroup;
 
-/* Returns in `size` processes, the caller's being rank 0. No thread may have been started, nor CUDA. A rank counts as
- * lost after `patience` seconds of silence. */
-ProcessGroup *distributed_fork(int size, double patience, Error *err);
-/* Whether mpirun, or the like, started this process; and joining the others that it started. */
-bool distributed_was_launched(void);
-ProcessGroup *distributed_join(double patience, Error *err);
-/* Waits for the others to leave too, and gives what this process should report: rank 0 speaks for all, unless it is
- * lost. A forked rank exits here. */
-bool distributed_leave(ProcessGroup *world, bool ok, Error *err);
+typedef struct ProcessGroupConfig {
+    double timeout; /* seconds without a heartbeat, after which a rank counts as lost */
+    /* For distributed_set_watchdog. It is called on another thread, and must end the process. */
+    void (*on_hang)(const Error *cause);
+} ProcessGroupConfig;
 
-/* Where a rank stands. */
+/* Returns in `size` processes, of which the caller's is rank 0; on failure, in some of them. The caller must end the
+ * forked ones. No thread may have been started, nor CUDA. */
+ProcessGroup *distributed_fork(int size, ProcessGroupConfig config, Error *err);
+/* Whether mpirun, or a launcher like it, started this process. */
+bool distributed_was_launched(void);
+/* Joins the other processes that the launcher started. */
+ProcessGroup *distributed_join(ProcessGroupConfig config, Error *err);
+/* Waits for the other ranks to leave too, and returns the outcome that this process should report. Rank 0 reports
+ * every failure, unless it is itself lost. */
+bool distributed_leave(ProcessGroup *world, bool ok, Error *err);
+/* Frees the group, after distributed_leave. Heartbeats have ended, so this can hang if a host vanishes just then. */
+void distributed_close(ProcessGroup *world);
+
 typedef struct RankInfo {
     int rank, ranks, hosts;
     int local_rank, local_ranks; /* on its host */
@@ -35,15 +44,15 @@ static inline bool distributed_is_root(const ProcessGroup *world)
 
 /* True if every rank is `ok`. Otherwise a rank keeps its own error, or gets that of the first one that failed. */
 bool distributed_agree(ProcessGroup *world, bool ok, Error *err);
-/* Every rank's few `bytes`, in order, to be freed. */
+/* All-gather of a few `bytes` from each rank, in rank order. The caller frees the result. */
 void *distributed_gather(ProcessGroup *world, const void *own, size_t bytes, Error *err);
 /* From rank 0. */
 bool distributed_broadcast(ProcessGroup *world, void *data, size_t bytes, Error *err);
 bool distributed_broadcast_buffer(ProcessGroup *world, Buffer *buffer, Error *err);
-/* In place, in host memory, with the same bits for every rank. */
+/* All-reduce, in place. Every rank gets the same bits. */
 bool distributed_sum(ProcessGroup *world, float *values, size_t count, Error *err);
 
-/* For waits that are not the team's own, such as a GPU's. Whether some rank is lost or has failed. */
+/* Whether some rank is lost or has failed. For waits outside these collectives, such as NCCL's. */
 bool distributed_is_broken(ProcessGroup *world);
-/* While guarded, a process that stays in a broken team for `patience` seconds is ended, with a message. */
-void distributed_guard(ProcessGroup *world, bool guarded);
+/* Arm it around calls that cannot be cancelled. If the group stays broken for the timeout meanwhile, on_hang runs. */
+void distributed_set_watchdog(ProcessGroup *world, bool armed);

@@ -100,12 +100,15 @@ static void close_transport(Transport *transport, bool orderly)
     free(forked);
 }
 
-static void become_child(Forked *forked, int rank, pid_t parent)
+static Transport *become_child(Forked *forked, int rank, pid_t parent, Error *err)
 {
     forked->transport.rank = rank;
     memset(forked->children, 0, sizeof forked->children);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
-        _exit(ERROR_FAILED);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
+        return &forked->transport;
+    error_set(err, ERROR_FAILED, "rank 0 ended while rank %d was starting", rank);
+    close_transport(&forked->transport, false);
+    return NULL;
 }
 
 Transport *transport_fork(int size, Error *err)
@@ -127,10 +130,8 @@ Transport *transport_fork(int size, Error *err)
             close_transport(&forked->transport, false);
             return NULL;
         }
-        if (child == 0) {
-            become_child(forked, rank, parent);
-            break;
-        }
+        if (child == 0)
+            return become_child(forked, rank, parent, err);
         forked->children[rank] = child;
     }
     return &forked->transport;

@@ -41,9 +41,6 @@ void output_remove_unfinished(void)
 
 static void track(OutputFile *file)
 {
-    static atomic_flag registered = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&registered))
-        atexit(output_remove_unfinished);
     for (int i = 0; i < MAX_UNFINISHED && !file->entry; i++) {
         const char *vacant = NULL;
         if (atomic_compare_exchange_strong(&unfinished[i], &vacant, file->temporary))
@@ -415,7 +412,8 @@ bool file_read_whole(const char *path, size_t limit, Buffer *contents, Error *er
     if (!input_open(&file, path, err))
         return false;
     bool ok = file.size <= limit || fail(err, "%s: larger than the limit of %zu bytes", path, limit);
-    ok = ok && input_read(&file, 0, buffer_extend(contents, file.size), file.size, err);
+    char *bytes = ok ? buffer_try_extend(contents, file.size, path, err) : NULL;
+    ok = bytes && input_read(&file, 0, bytes, file.size, err);
     input_close(&file);
     return ok;
 }

@@ -1,5 +1,5 @@
-/* Records appended to a file by a thread of its own, so that a slow, full or vanished store holds up no work. After a
- * failure it warns, keeps the records, and tries again with each new one. */
+/* An append-only file written by a background thread, so that slow, full or vanished storage does not block the work.
+ * After a failure it warns, keeps the records in memory, and retries with each new one. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -11,7 +11,7 @@ typedef struct Journal Journal;
 Journal *journal_open(const char *path, bool lines, Error *err);
 /* Never waits for the file. Safe from any thread. Once a few MB are waiting, further records are dropped, whole. */
 void journal_append(Journal *journal, Span record);
-/* The same, but gives the file a second to take the record, unless earlier ones are still waiting. */
+/* The same, but waits up to a second for the record to be written, unless earlier ones are still waiting. */
 void journal_append_promptly(Journal *journal, Span record);
 /* Waits a few seconds at most, and warns if anything is lost. `journal` may be NULL. */
 void journal_close(Journal *journal);

@@ -1,7 +1,6 @@
 library_sources += files(
   'file.c',
   'journal.c',
-  'log_file.c',
   'mount.c',
   'path.c',
   'path_lock.c',

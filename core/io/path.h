@@ -1,4 +1,4 @@
-/* Questions about a path. None of them opens a file. */
+/* Path manipulation and tests. None of these functions opens a file. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,9 +7,9 @@ bool path_exists(const char *path);
 /* A regular file. */
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
-/* False too for an empty file, which is what a drive keeps of one that it had no time to upload. */
+/* False if the file is missing or empty. A drive leaves an empty file when it had no time to upload one. */
 bool path_has_content(const char *path);
-/* The same for `path` with `suffix` appended. */
+/* Whether `path` with `suffix` appended exists. */
 bool path_exists_with(const char *path, const char *suffix);
 /* Whether both name one existing regular file. */
 bool path_same_file(const char *a, const char *b);

@@ -1,5 +1,5 @@
-/* The envelope of ferry's own formats: a signature, a version, then sections under four-letter tags. A reader skips
- * an unknown tag in lower case, and refuses one in capitals, which it could not do without. */
+/* The container of ferry's own file formats: a signature, a version, then sections under four-letter tags. A reader
+ * skips an unknown section whose tag is in lower case, and refuses one in capitals, which marks it as required. */
 #pragma once
 
 #include "core/base/bytes.h"

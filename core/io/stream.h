@@ -1,4 +1,4 @@
-/* The bytes of a file or a pipe, unpacked where its first bytes say gzip or zstd. */
+/* Sequential input from a file or a pipe, decompressed if it starts with the magic number of gzip or zstd. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -17,7 +17,7 @@ bool stream_ready(const Stream *stream, int milliseconds);
 
 /* The path, or "standard input". */
 const char *stream_name(const Stream *stream);
-/* Bytes of the file that lie behind us when `unused` of those handed out are still to be used. */
+/* The position in the file, for progress. `unused` is how many of the bytes read the caller has yet to consume. */
 uint64_t stream_offset(const Stream *stream, size_t unused);
 /* Of the file, or 0 where that is unknown. */
 uint64_t stream_size(const Stream *stream);

@@ -243,7 +243,7 @@ static void try_cached_attention(Trial *t, int gives_weights)
     AttentionArgs args = attention_args(t, QUERIES, t->narrow, false);
     args.ranges.key_rows = trial_permutation(t, t->shape.rows);
     if (gives_weights)
-        args.weights = trial_matrix(t, QUERIES, args.heads * args.ranges.most_keys, TYPE_F32, 0.125F);
+        args.weights = trial_matrix(t, QUERIES, args.heads * args.ranges.max_keys, TYPE_F32, 0.125F);
     RUN(cached_attention, &args);
     trial_keep(t, "the output", args.output);
     if (gives_weights)

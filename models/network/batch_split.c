@@ -31,10 +31,10 @@ typedef struct Lane {
 BatchSplit batch_split_create(Device *device, DataType precision, size_t weight_bytes)
 {
     const bool cached = weight_bytes <= CACHED_BYTES;
-    BatchSplit lanes = {mem_alloc(device->lane_count + 1, sizeof(Lane)), device->lane_count,
+    BatchSplit lanes = {mem_alloc(device->subdevice_count + 1, sizeof(Lane)), device->subdevice_count,
                         cached ? CACHED_ROWS : STREAMING_ROWS, cached};
     for (int i = 0; i < lanes.count; i++)
-        lanes.items[i] = (Lane){pass_create(device->lanes[i], precision), .pace = 1};
+        lanes.items[i] = (Lane){pass_create(device->subdevices[i], precision), .pace = 1};
     return lanes;
 }
 
@@ -134,7 +134,7 @@ bool batch_split_run(BatchSplit *lanes, Pass *whole, int count, const int32_t *o
     } else {
         const int parts = parts_for(lanes, rows, used);
         Run run = {lanes->items, count, rows, parts, used == lanes->count ? parts / used : 0, offsets, share, context};
-        device_share_out(whole->device, parts, run_part, &run);
+        device_parallel_for(whole->device, parts, run_part, &run);
         learn_paces(lanes);
     }
     bool ok = pass_finish(whole, err);

@@ -194,7 +194,7 @@ static AttentionRanges ranges_into(Pass *p, const RowTree *tree, const int32_t *
         }
         int keys = tree->nodes[last_rows[i]].depth + 1 - skipped;
         segments[ranges.count++] = (AttentionSegment){i, 1, total, keys};
-        ranges.most_keys = MAX(ranges.most_keys, keys);
+        ranges.max_keys = MAX(ranges.max_keys, keys);
         total += keys;
     }
     int32_t *rows = pass_host(p, total, sizeof *rows);

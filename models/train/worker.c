@@ -55,7 +55,7 @@ static void run_in_parts(Worker *worker, const Batch *batch, const Task *task, S
     }
     pass_begin(&worker->pass, task->training, task->dropout_key);
     worker->pass.loss_scale = task->loss_scale;
-    worker->pass.all_reduce = task->all_reduce;
+    worker->pass.gradient_hook = all_reduce_hook(task->all_reduce);
     model_loss(&worker->pass, worker->model, batch, (int)statistics->sentences, task->smoothing, worker->totals);
     statistics_count(statistics, batch);
 }

@@ -2,6 +2,7 @@
  * dropout, so only the rounding differs. A stop request cuts the work short. */
 #pragma once
 
+#include "core/distributed/all_reduce.h"
 #include "data/dataset/batcher.h"
 #include "models/network/model.h"
 #include "models/train/statistics.h"

@@ -36,6 +36,14 @@ bool duration_parse(const char *option, const char *text, double *seconds, Error
     return true;
 }
 
+static SpotPoller *spot_poller;
+
+static void stop_spot_poller(void)
+{
+    spot_poller_stop(spot_poller);
+    spot_poller = NULL;
+}
+
 bool stop_options_apply(const StopOptions *options, Error *err)
 {
     double seconds;
@@ -48,5 +56,7 @@ bool stop_options_apply(const StopOptions *options, Error *err)
     const char *url = options->spot_url ? options->spot_url : "";
     if (strncmp(url, "http://", strlen("http://")) != 0 || !url[strlen("http://")])
         return fail_usage(err, "-spot_url takes an address that begins with http://, not '%s'", url);
-    return spot_watch(options->spot_notice, url, err);
+    spot_poller = spot_poller_start(options->spot_notice, url, err);
+    atexit(stop_spot_poller);
+    return spot_poller != NULL;
 }

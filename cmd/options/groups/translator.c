@@ -175,7 +175,7 @@ static int default_lines(const Device *device, int beam_size)
 {
     if (device->is_gpu)
         return GPU_LINES;
-    return MIN(MAX(LANE_ROWS / beam_size, 1) * MAX(device->lane_count, 1), MOST_DEFAULT_LINES);
+    return MIN(MAX(LANE_ROWS / beam_size, 1) * MAX(device->subdevice_count, 1), MOST_DEFAULT_LINES);
 }
 
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments, Error *err)

@@ -227,11 +227,7 @@ static bool check_weights(const Release *release, Device *device, Error *err)
 {
     Check check = {release, .err = err};
     const int parts = (int)(release->checksums.size / sizeof(uint32_t));
-    if (device->is_gpu)
-        for (int part = 0; part < parts; part++)
-            check_part(&check, part, 0);
-    else
-        device_share_out(device, parts, check_part, &check);
+    device_parallel_for(device, parts, check_part, &check);
     return !check.failed;
 }
 

@@ -1,7 +1,7 @@
 /* The options that say where checkpoints are saved and which are kept. */
 #pragma once
 
-#include <stdbool.h>
+#include "core/base/error.h"
 #include <stdint.h>
 
 typedef struct CheckpointStoreConfig {
@@ -17,6 +17,9 @@ typedef struct CheckpointStoreConfig {
     double spool_megabytes; /* beyond the newest and the best checkpoints */
     double timeout;         /* seconds to wait, at the start and the end, for storage that fails */
     const char *risk;       /* why the checkpoints may not outlast this machine; or NULL */
+    /* Optional, since they act on the whole process: copying the log to a file, and chdir. */
+    bool (*open_log)(const char *path, int level, Error *err);
+    int (*change_folder)(const char *path);
 } CheckpointStoreConfig;
 
 /* How many of the best validations are saved and kept. The very best always is. */

@@ -134,7 +134,7 @@ static bool list_folder(const CheckpointDir *dir, FileList *list, Error *err)
 {
     const char *path = dir->folder[0] ? dir->folder : ".";
     /* A working folder on a mount that died stays dead after a new mount, until it is entered again. */
-    if (dir->working_folder && chdir(dir->working_folder) != 0)
+    if (dir->working_folder && dir->change_folder && dir->change_folder(dir->working_folder) != 0)
         return fail_errno(err, "%s", dir->working_folder);
     if (!check_mounted(dir, path, err))
         return false;

@@ -20,8 +20,9 @@ typedef struct CheckpointEntry {
 typedef struct CheckpointDir {
     char *folder, *stem; /* joined, they are the prefix */
     StorageKind kind;
-    char *working_folder; /* for a relative path to a mount, or else NULL */
-    Remote *remote;       /* NULL for a path */
+    char *working_folder;                   /* for a relative path to a mount, or else NULL */
+    int (*change_folder)(const char *path); /* optional: chdir, to enter working_folder again */
+    Remote *remote;                         /* NULL for a path */
     Transfer transfer;
     CheckpointEntry *items; /* newest first */
     size_t count;

@@ -5,7 +5,6 @@
 #include "core/base/memory.h"
 #include "core/base/stop.h"
 #include "core/io/file.h"
-#include "core/io/log_file.h"
 #include "core/io/path_lock.h"
 #include "models/train/checkpoints/upload_queue.h"
 
@@ -119,6 +118,7 @@ static bool open_paths(CheckpointStore *store, Error *err)
 {
     const CheckpointStoreConfig *config = store->config;
     CheckpointDir *home = checkpoint_dir_at_path(config->prefix), **disk = &store->dirs[PLACE_DISK];
+    home->change_folder = config->change_folder;
     store->dirs[home->kind == STORAGE_DISK ? PLACE_DISK : PLACE_MOUNT] = home;
     if (!list_patiently(home, config->timeout, err))
         return false;
@@ -157,7 +157,7 @@ static bool keep_log(CheckpointStore *store, Error *err)
     const char *given = store->config->log_path;
     char *path = given ? mem_strdup(given) : mem_format("%s%s.log", disk->folder, disk->stem);
     Error minor;
-    bool ok = given || log_file_open(path, 0, err);
+    bool ok = given || !store->config->open_log || store->config->open_log(path, 0, err);
     if (ok && !synced_inputs_fetch_log(store->inputs, path, disk->folder, &minor))
         log_warning("%s. The log here lacks its earlier lines.", minor.message);
     free(path);

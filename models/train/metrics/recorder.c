@@ -2,6 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/base/memory.h"
+#include "core/base/progress.h"
 #include "core/io/file.h"
 #include "core/io/journal.h"
 #include "models/train/metrics/formats.h"
@@ -32,7 +33,7 @@ static int64_t epoch_microseconds(void)
 static void send_record(Recorder *recorder, Journal *journal)
 {
     if (journal == recorder->lines && recorder->on_terminal)
-        log_set_status(NULL); /* or the line would begin at the end of the progress bar */
+        progress_hide(); /* or the line would begin at the end of the progress bar */
     journal_append(journal, buffer_span(&recorder->record));
     buffer_truncate(&recorder->record, 0);
 }

@@ -33,22 +33,20 @@ static void it_is_cut_between_characters(void **state)
     assert_string_equal(out, "a\\x00");
 }
 
-static Buffer logged;
-
-static void listen(LogLevel level, Span line)
+static void collect(void *logged, LogLevel level, const char *message)
 {
-    (void)level;
-    buffer_append(&logged, span_of(strchr(line.data, ']')));
+    buffer_printf(logged, "%d %s\n", level, message);
 }
 
 static void a_message_cannot_forge_a_log_line(void **state)
 {
     (void)state;
-    log_set_listener(listen);
-    log_info("%s", "a\n[0 ERROR] \033[2J");
-    log_to_listener_only(LOG_INFO, "SENT\nPRED \033[2J");
-    log_set_listener(NULL);
-    assert_string_equal(logged.data, "] a\\x0a[0 ERROR] \\x1b[2J\n] SENT\nPRED \\x1b[2J\n");
+    Buffer logged = {0};
+    log_set_callback(collect, &logged);
+    log_warning("%s", "a\n[0 ERROR] \033[2J");
+    log_set_callback(NULL, NULL);
+    log_warning("dropped");
+    assert_string_equal(logged.data, "30 a\\x0a[0 ERROR] \\x1b[2J\n");
     buffer_free(&logged);
 }
 

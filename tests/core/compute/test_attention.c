@@ -28,7 +28,7 @@ static AttentionSegment draw_segments(Rig *rig, Problem *p, bool crowded)
                sizeof(double[4]));
         all.queries = s->first_query + s->queries;
         all.keys = s->first_key + s->keys;
-        ranges->most_keys = MAX(ranges->most_keys, s->keys);
+        ranges->max_keys = MAX(ranges->max_keys, s->keys);
     }
     return all;
 }
@@ -47,8 +47,7 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     p->values = new_matrix(rig, key_rows, width, type);
     p->output = new_matrix(rig, all.queries, width, query_type);
     p->key_rows = cached ? new_ints(rig, all.keys, 1, key_rows) : absent(rig);
-    p->weights =
-        cached && draw_flag(rig) ? new_floats(rig, all.queries, heads * p->args.ranges.most_keys) : absent(rig);
+    p->weights = cached && draw_flag(rig) ? new_floats(rig, all.queries, heads * p->args.ranges.max_keys) : absent(rig);
     p->drops = cached ? (Drops){0} : draw_drops(rig, all.queries);
     p->args.queries = p->queries->matrix;
     p->args.keys = p->keys->matrix;
@@ -103,7 +102,7 @@ static void attend(const Problem *p, AttentionSegment s, int row, int head)
         head_add(p, head, p->output, row, p->values, key_row(p, s, k),
                  weights[k] * drop_factor(p->drops, row, head * HEAD_FEATURES + k));
         if (p->weights->values)
-            AT(p->weights, row, head * p->args.ranges.most_keys + k) = weights[k];
+            AT(p->weights, row, head * p->args.ranges.max_keys + k) = weights[k];
     }
 }
 

@@ -136,7 +136,7 @@ static Weights prepare(Device *device, const float *values, int outputs, int inp
 {
     Weights weights = {NULL, outputs, inputs, TYPE_INT8};
     const size_t size = device->kernels->weights_size(&weights);
-    weights.data = memset(mem_alloc(size, 1), 0x55 + device->lane_count, size);
+    weights.data = memset(mem_alloc(size, 1), 0x55 + device->subdevice_count, size);
     device->kernels->prepare_weights(device, &weights, values);
     return weights;
 }

@@ -182,7 +182,7 @@ static void gemms_have_rules(void **)
     assert_int_equal(square(CUDA_R_16BF, CUDA_R_32F, 8, 0), CUBLAS_STATUS_NOT_SUPPORTED); /* on a T4 */
 }
 
-static ncclComm_t start_sum(const Bench &bench, ncclUniqueId id, int rank)
+static ncclComm_t start_all_reduce(const Bench &bench, ncclUniqueId id, int rank)
 {
     ncclComm_t comm;
     if (ncclCommInitRank(&comm, 2, id, rank) || bench.launch(count_up, COUNT / 256 + 1, 256) ||
@@ -201,12 +201,12 @@ static void ranks_sum_until_one_is_lost(void **)
     const pid_t peer = fork();
     if (peer == 0) {
         close(channel[1]);
-        start_sum(Bench(1), id, 1);
+        start_all_reduce(Bench(1), id, 1);
         char byte;
         _exit((int)read(channel[0], &byte, 1));
     }
     const Bench bench;
-    ncclComm_t comm = start_sum(bench, id, 0);
+    ncclComm_t comm = start_all_reduce(bench, id, 0);
     const float *sums = bench.results();
     close(channel[1]);
     assert_int_equal(waitpid(peer, nullptr, 0), peer);

@@ -1,5 +1,6 @@
 /* A bucket leaves for the other GPUs only once it is final, and every rank sends the same buckets. */
 #include "core/base/memory.h"
+#include "core/distributed/all_reduce.h"
 #include "tests/models/network/variants.h"
 #include "tests/support/support.h"
 
@@ -26,7 +27,7 @@ static bool join_group(Device *device, const GpuGroup *group, Error *err)
     return true;
 }
 
-static void start_sum(Device *device, float *values, size_t count)
+static void start_all_reduce(Device *device, float *values, size_t count)
 {
     (void)device;
     expect(values + count == gpu.gradient + gpu.unsent, "a bucket is out of turn");
@@ -35,7 +36,7 @@ static void start_sum(Device *device, float *values, size_t count)
     gpu.order = random_derive(gpu.order, count);
 }
 
-static bool finish_sums(Device *device, Totals *totals, Error *err)
+static bool finish_all_reduce(Device *device, Totals *totals, Error *err)
 {
     (void)device, (void)totals, (void)err;
     return true;
@@ -49,7 +50,7 @@ static size_t run_update(AllReduce *all_reduce, const Model *model, int sentence
     gpu.order = 0;
     Pass pass = pass_create(all_reduce->device, TYPE_F32);
     pass_begin(&pass, true, 1);
-    pass.all_reduce = all_reduce;
+    pass.gradient_hook = all_reduce_hook(all_reduce);
     const Pairs pairs = random_pairs(1, sentences, 7);
     const Batch batch = pairs_batch(&pairs);
     if (sentences)
@@ -67,14 +68,14 @@ static void buckets_are_final_and_alike(void **state)
 {
     (void)state;
     Error err;
-    ProcessGroup *world = distributed_fork(1, 60, &err);
+    ProcessGroup *world = distributed_fork(1, (ProcessGroupConfig){.timeout = 60}, &err);
     Device *device = world ? device_open_cpu(1, &err) : NULL;
     expect_ok(device, &err);
     gpu.kernels = *device->kernels;
     gpu.kernels.prepare_group = prepare_group;
     gpu.kernels.join_group = join_group;
-    gpu.kernels.start_sum = start_sum;
-    gpu.kernels.finish_sums = finish_sums;
+    gpu.kernels.start_all_reduce = start_all_reduce;
+    gpu.kernels.finish_all_reduce = finish_all_reduce;
     device->kernels = &gpu.kernels;
     device->is_gpu = true;
     for (int variant = 0; variant < VARIANTS; variant++) {
@@ -96,6 +97,7 @@ static void buckets_are_final_and_alike(void **state)
     }
     device_close(device);
     expect_ok(distributed_leave(world, true, &err), &err);
+    distributed_close(world);
 }
 
 int main(void)

@@ -36,7 +36,7 @@ static void one_rank_sums_to_itself(void **state)
 {
     (void)state;
     Error err;
-    ProcessGroup *world = distributed_fork(1, 60, &err);
+    ProcessGroup *world = distributed_fork(1, (ProcessGroupConfig){.timeout = 60}, &err);
     Device *device = world ? device_open_gpu(0, &err) : NULL;
     expect_ok(device, &err);
     float *gradient = device->kernels->allocate(device, COUNT * sizeof *gradient);
@@ -50,6 +50,7 @@ static void one_rank_sums_to_itself(void **state)
     device->kernels->release(device, totals);
     device_close(device);
     expect_ok(distributed_leave(world, true, &err), &err);
+    distributed_close(world);
 }
 
 int main(void)

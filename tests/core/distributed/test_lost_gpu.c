@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { COUNT = 1 << 16, PATIENCE = 20 };
+enum { COUNT = 1 << 16, TIMEOUT = 20 };
 
 typedef void Freeing(AllReduce *all_reduce);
 
@@ -28,11 +28,16 @@ static void grow_scratch(AllReduce *all_reduce)
     device->kernels->loss(device, &args);
 }
 
+static void exit_on_hang(const Error *cause)
+{
+    _exit((int)cause->kind);
+}
+
 /* Whether rank 0 gave the update up, with a GPU that can still be read for a checkpoint. */
 static bool survives(Freeing *freeing)
 {
     Error err;
-    ProcessGroup *world = distributed_fork(2, PATIENCE, &err);
+    ProcessGroup *world = distributed_fork(2, (ProcessGroupConfig){TIMEOUT, exit_on_hang}, &err);
     Device *device = world ? device_open_gpu(distributed_rank(world).rank, &err) : NULL;
     if (!device)
         return false;

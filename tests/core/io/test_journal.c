@@ -1,9 +1,8 @@
 #include "tests/support/support.h"
 
-#include "core/base/log.h"
+#include "cmd/logging.h"
 #include "core/io/file.h"
 #include "core/io/journal.h"
-#include "core/io/log_file.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -112,7 +111,7 @@ static void a_hung_log_file_holds_nothing_up_and_gets_its_lines_later(void **sta
     assert_int_equal(mkfifo(scratch_path("hung.log"), 0600), 0);
     const char *path = capture_log("hung.log");
     log_info("first");
-    log_info("second");
+    log_to_file_only(LOG_INFO, "second\n\033[2J");
 
     FILE *reader = fopen(path, "re");
     expect(reader, "cannot open %s", path);
@@ -121,7 +120,7 @@ static void a_hung_log_file_holds_nothing_up_and_gets_its_lines_later(void **sta
     assert_true(fread(lines, 1, sizeof lines - 1, reader) > 0);
     fclose(reader);
     const char *first = strstr(lines, "INFO] first\n");
-    expect(first && strstr(first, "INFO] second\n"), "the log has \"%s\"", lines);
+    expect(first && strstr(first, "INFO] second\n\\x1b[2J\n"), "the log has \"%s\"", lines);
 }
 
 int main(void)
@@ -132,6 +131,7 @@ int main(void)
         cmocka_unit_test(a_record_cut_short_by_a_full_disk_is_finished_later),
         cmocka_unit_test(an_outage_costs_bounded_memory_and_whole_records),
     };
+    logging_install();
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     log_file_close();
     return failed;

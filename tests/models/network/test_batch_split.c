@@ -32,7 +32,7 @@ static int deal_out(BatchSplit *lanes, Pass *whole, int items, const int32_t *of
 {
     atomic_int visits[MOST_ITEMS] = {0};
     int first_share = 0;
-    const Deal deal = {whole->device->lanes[slow_lane], microseconds, visits, &first_share};
+    const Deal deal = {whole->device->subdevices[slow_lane], microseconds, visits, &first_share};
     Error err;
     expect_ok(batch_split_run(lanes, whole, items, offsets, visit, &deal, &err), &err);
     for (int item = 0; item < MOST_ITEMS; item++)
