@@ -101,8 +101,8 @@ static void put_row(Buffer *table, const CheckpointEntry *saved, const char *rem
                   healths[saved->label.health], saved->name, remark);
 }
 
-/* Marks what is to be pruned as mentioned. */
-static bool list(const Settings *settings, CheckpointDir *dir, Error *err)
+/* Prints the table, and fills in `rejected` for each entry. */
+static bool list(const Settings *settings, CheckpointDir *dir, bool *rejected, Error *err)
 {
     const CheckpointEntry *newest = inspect_newest(dir);
     Buffer table = {0};
@@ -110,21 +110,21 @@ static bool list(const Settings *settings, CheckpointDir *dir, Error *err)
                   "saved_by", "health", "file");
     for (size_t i = dir->count; i-- > 0;) {
         CheckpointEntry *saved = &dir->items[i];
-        saved->mentioned = settings->prune && newest && inspect_rejects(dir, newest, saved, settings->bar);
-        put_row(&table, saved, saved->mentioned ? "  (prune)" : remark_on(saved, newest));
+        rejected[i] = settings->prune && newest && inspect_rejects(dir, newest, saved, settings->bar);
+        put_row(&table, saved, rejected[i] ? "  (prune)" : remark_on(saved, newest));
     }
     bool ok = file_write_whole("-", buffer_span(&table), err);
     buffer_free(&table);
     return ok;
 }
 
-static bool prune(const Settings *settings, CheckpointDir *dir, Error *err)
+static bool prune(const Settings *settings, CheckpointDir *dir, const bool *rejected, Error *err)
 {
     int count = 0;
     double bytes = 0;
     for (size_t i = dir->count; i-- > 0;) {
         CheckpointEntry *saved = &dir->items[i];
-        if (!saved->mentioned)
+        if (!rejected[i])
             continue;
         count++;
         bytes += (double)saved->size;
@@ -163,10 +163,13 @@ static bool run(void *context, const Arguments *arguments, Error *err)
     bool ok =
         dir && (dir->count || fail(err, "%s%s_step_N.pt: there are none; give the prefix that train got as -save_model",
                                    dir->folder, dir->stem));
+    bool *rejected = mem_alloc(ok ? dir->count : 0, sizeof *rejected);
     if (ok && option_given(arguments, "best"))
         ok = print_best(settings, dir, err);
     else if (ok)
-        ok = verify(settings, dir, err) && list(settings, dir, err) && (!settings->prune || prune(settings, dir, err));
+        ok = verify(settings, dir, err) && list(settings, dir, rejected, err) &&
+             (!settings->prune || prune(settings, dir, rejected, err));
+    free(rejected);
     checkpoint_dir_free(dir);
     return ok;
 }

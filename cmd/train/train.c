@@ -9,6 +9,7 @@
 #include "data/corpus/coverage.h"
 #include "models/train/broadcast_state.h"
 #include "models/train/checkpoints/inspect.h"
+#include "models/train/metrics/formats.h"
 #include "models/train/resume.h"
 #include "models/train/trainer.h"
 
@@ -45,7 +46,7 @@ static bool open_start(const TrainSettings *settings, Checkpoint **start, Error 
     const char *path = settings->train_from;
     if (!path)
         return true;
-    log_info("Loading checkpoint from %s", path);
+    log_loading(path);
     *start = checkpoint_open(path, err);
     if (!*start)
         return false;

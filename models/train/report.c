@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 void report_model(const Model *model)
@@ -20,7 +19,7 @@ void report_model(const Model *model)
     log_info("* number of parameters: %zu", sizes[SOURCE] + sizes[TARGET]);
 }
 
-void report_start(const Device *device, RankInfo rank_info, DataType precision, int64_t valid_steps)
+void report_start(const Device *device, RankInfo rank_info, DataType precision)
 {
     if (device->is_gpu)
         log_info("Starting training on GPU: [%d] (%s), multiplying in %s", device->gpu, device->name,
@@ -30,22 +29,6 @@ void report_start(const Device *device, RankInfo rank_info, DataType precision, 
     if (rank_info.ranks > 1)
         log_info("That is rank 0 of %d, on %d host%s. Each rank adds -accum_count batches to a step.", rank_info.ranks,
                  rank_info.hosts, rank_info.hosts == 1 ? "" : "s");
-    if (valid_steps)
-        log_info("Start training loop and validate every %" PRId64 " steps...", valid_steps);
-    else
-        log_info("Start training loop without validation...");
-}
-
-void report_step(const Reading *reading, int64_t last_step, double seconds)
-{
-    const double *values = reading->values;
-    char of_all[24] = "";
-    if (last_step)
-        snprintf(of_all, sizeof of_all, "/%5" PRId64, last_step);
-    log_info("Step %2" PRId64 "%s; acc: %6.2f; ppl: %5.2f; xent: %4.2f; lr: %7.5f; %3.0f/%3.0f tok/s; %6.0f sec",
-             reading->step, of_all, values[FIGURE_TRAIN_ACCURACY], values[FIGURE_TRAIN_PERPLEXITY],
-             values[FIGURE_TRAIN_LOSS], values[FIGURE_LEARNING_RATE], values[FIGURE_SOURCE_SPEED],
-             values[FIGURE_TARGET_SPEED], seconds);
 }
 
 void report_gpu(const Device *device, Reading *reading)
@@ -58,14 +41,6 @@ void report_gpu(const Device *device, Reading *reading)
         reading->values[FIGURE_GPU_UTILIZATION] = usage.utilization;
     if (usage.total)
         reading->values[FIGURE_GPU_MEMORY] = round((double)usage.used / 1e6);
-}
-
-void report_validation(const Validation *validation)
-{
-    log_info("Validation perplexity: %g", validation->perplexity);
-    log_info("Validation accuracy: %g", validation->accuracy);
-    if (validation->has_bleu)
-        log_info("Validation BLEU: %g", validation->bleu);
 }
 
 static double score_of(const Validation *validation, Metric metric)

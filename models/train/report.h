@@ -1,17 +1,13 @@
-/* The lines of the training log, worded as OpenNMT-py 1.2's where it has them. */
+/* What the training log says of the model, the device and the result. Its lines of metrics are in metrics/formats.h. */
 #pragma once
 
 #include "models/network/model.h"
 #include "models/train/config.h"
 
 void report_model(const Model *model);
-/* `valid_steps` is 0 without validation. */
-void report_start(const Device *device, RankInfo rank_info, DataType precision, int64_t valid_steps);
-/* `last_step` is 0 where it is not known. */
-void report_step(const Reading *reading, int64_t last_step, double seconds);
+void report_start(const Device *device, RankInfo rank_info, DataType precision);
 /* Logs the GPU's utilisation and memory, and adds them to the reading. */
 void report_gpu(const Device *device, Reading *reading);
-void report_validation(const Validation *validation);
 /* For a run that was validated before its first step: says whether, and where, it did better than that. */
 void report_against_original(const Validation *history, int count, const CheckpointStoreConfig *store);
 /* Names the checkpoint to translate with: that of the best validation if it is here, or else the last. Without

@@ -6,6 +6,7 @@
 #include "models/formats/checkpoint/opt.h"
 #include "models/train/checkpoints/lineage.h"
 #include "models/train/checkpoints/retention.h"
+#include "models/train/metrics/formats.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -296,7 +297,7 @@ bool resume_find(StartPoint *origin, const TrainConfig *config, const TrainConte
         return false;
     }
     if (found) {
-        log_info("Loading checkpoint from %s", checkpoint_path(found));
+        log_loading(checkpoint_path(found));
         log_info("That is the newest checkpoint of this run, which continues from there.");
         *origin = (StartPoint){found, true, RESET_NONE, checkpoint_header(found)->run};
         step = checkpoint_header(found)->step;

@@ -9,6 +9,7 @@
 #include "models/train/early_stopping.h"
 #include "models/train/loss_scaling.h"
 #include "models/train/memory_budget.h"
+#include "models/train/metrics/formats.h"
 #include "models/train/report.h"
 #include "models/train/state.h"
 #include "models/train/validate.h"
@@ -170,7 +171,7 @@ static void report(Trainer *t)
         Reading reading = statistics_reading(&t->unreported, optimizer->step, now - t->reported);
         reading.values[FIGURE_LEARNING_RATE] =
             scheduled_rate(&optimizer->config, t->state.model->config.hidden_size, optimizer->step + 1);
-        report_step(&reading, t->config->train_steps, now - t->started);
+        log_step(&reading, t->config->train_steps, now - t->started);
         if (t->context->device->is_gpu)
             report_gpu(t->context->device, &reading);
         recorder_write(t->context->recorder, reading);
@@ -188,7 +189,7 @@ static bool pay_validation(Trainer *t, Error *err)
     parameters_use(set, set->values);
     if (!ok)
         return false;
-    report_validation(&validation);
+    log_validation(&validation);
     recorder_write(t->context->recorder, reading_of_validation(&validation));
     state_add_validation(&t->state, validation);
     stopping_observe(&t->stopping, validation, true);
@@ -249,8 +250,8 @@ static void owe_comparison(Trainer *t)
 
 static bool run_steps(Trainer *t, Error *err)
 {
-    report_start(t->context->device, distributed_rank(t->context->world), t->config->precision,
-                 dataset_has_validation(t->context->dataset) ? t->config->valid_steps : 0);
+    report_start(t->context->device, distributed_rank(t->context->world), t->config->precision);
+    log_start(dataset_has_validation(t->context->dataset) ? t->config->valid_steps : 0);
     t->started = t->reported = t->saved = clock_seconds();
     if (t->config->open_ended)
         log_info("Training goes on until validation stops improving, so the time left is unknown.");

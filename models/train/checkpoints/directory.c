@@ -94,7 +94,8 @@ static const char *after_infix(const char *stem, const char *name)
     return matches ? name + length + strlen(STEP_INFIX) : NULL;
 }
 
-int64_t checkpoint_dir_step_in(const char *stem, const char *name)
+/* The step in either kind of name, or -1. */
+static int64_t step_in_name(const char *stem, const char *name)
 {
     const char *digits = after_infix(stem, name);
     if (!digits)
@@ -170,7 +171,7 @@ static int newest_first(const void *a, const void *b)
 
 CheckpointEntry *checkpoint_dir_find(const CheckpointDir *dir, const char *name)
 {
-    const CheckpointEntry wanted = {(char *)name, .step = checkpoint_dir_step_in(dir->stem, name)};
+    const CheckpointEntry wanted = {(char *)name, .step = step_in_name(dir->stem, name)};
     return dir->count ? bsearch(&wanted, dir->items, dir->count, sizeof wanted, newest_first) : NULL;
 }
 
@@ -197,7 +198,7 @@ bool checkpoint_dir_refresh(CheckpointDir *dir, Error *err)
         size_t count = 0;
         for (size_t i = 0; i < list.count; i++) {
             const FileEntry *entry = &list.entries[i];
-            const int64_t step = checkpoint_dir_step_in(dir->stem, entry->name);
+            const int64_t step = step_in_name(dir->stem, entry->name);
             if (step >= 0)
                 items[count++] = recall(dir, entry, step);
             else if (after_infix(dir->stem, entry->name))

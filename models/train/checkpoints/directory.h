@@ -37,8 +37,6 @@ void checkpoint_dir_free(CheckpointDir *dir);
 /* To be freed. */
 char *checkpoint_dir_name(const char *stem, int64_t step);
 char *checkpoint_dir_side_name(const char *stem, int64_t step, uint64_t line);
-/* The step in either kind of name, or -1. */
-int64_t checkpoint_dir_step_in(const char *stem, const char *name);
 /* The prefix that a checkpoint's path, or a guess at one, has before its step. To be freed. */
 char *checkpoint_dir_prefix_in(const char *path);
 

@@ -12,7 +12,7 @@ typedef enum Figure {
     FIGURE_TARGET_SPEED,
     FIGURE_GPU_UTILIZATION,
     FIGURE_GPU_MEMORY,
-    FIGURE_VALID_LOSS,
+    FIGURE_VALID_LOSS, /* this and the rest are a validation's */
     FIGURE_VALID_PERPLEXITY,
     FIGURE_VALID_ACCURACY,
     FIGURE_VALID_BLEU,
@@ -26,11 +26,6 @@ typedef struct FigureInfo {
 } FigureInfo;
 
 extern const FigureInfo figure_info[FIGURE_COUNT];
-
-static inline bool figure_is_validation(Figure figure)
-{
-    return figure >= FIGURE_VALID_LOSS;
-}
 
 /* One report or one validation. A value that is not finite is absent. */
 typedef struct Reading {
