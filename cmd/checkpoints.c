@@ -1,3 +1,4 @@
+/* `ferry checkpoints`: lists a run's checkpoints, prints the best one's path, or prunes them by their scores. */
 #include "cmd/command.h"
 
 #include "core/base/log.h"
@@ -17,7 +18,7 @@ typedef struct Settings {
     const char *prefix;
     int verify, best;
     bool prune, yes;
-    Bar bar;
+    Thresholds thresholds;
 } Settings;
 
 static const Option options[] = {
@@ -29,10 +30,10 @@ static const Option options[] = {
      "print only the path of the checkpoint that validated best by this, or failing that the newest",
      .choices = "ppl accuracy BLEU"},
     {"prune", FIELD(Settings, prune), NULL,
-     "mark the checkpoints that miss a bar below, but for the newest and the best"},
-    {"min_accuracy", FIELD(Settings, bar.accuracy), NULL, "the lowest validation accuracy to keep", .max = 100},
-    {"max_ppl", FIELD(Settings, bar.perplexity), NULL, "the highest validation perplexity to keep"},
-    {"min_bleu", FIELD(Settings, bar.bleu), NULL, "the lowest validation BLEU to keep", .max = 100},
+     "mark the checkpoints that miss a threshold below, but for the newest and the best"},
+    {"min_accuracy", FIELD(Settings, thresholds.accuracy), NULL, "the lowest validation accuracy to keep", .max = 100},
+    {"max_ppl", FIELD(Settings, thresholds.perplexity), NULL, "the highest validation perplexity to keep"},
+    {"min_bleu", FIELD(Settings, thresholds.bleu), NULL, "the lowest validation BLEU to keep", .max = 100},
     {"yes", FIELD(Settings, yes), NULL, "really remove them"},
     {0},
 };
@@ -41,21 +42,22 @@ static bool check_options(const Settings *settings, const Arguments *arguments, 
 {
     if (option_given(arguments, "best") && (settings->prune || option_given(arguments, "verify")))
         return fail_usage(err, "-best only prints a path; give it without -prune and -verify");
-    const bool has_bar = settings->bar.accuracy > 0 || settings->bar.perplexity > 0 || settings->bar.bleu > 0;
-    if (settings->prune && !has_bar)
-        return fail_usage(err, "-prune needs a bar: -min_accuracy, -max_ppl or -min_bleu");
-    return settings->prune || !(has_bar || settings->yes) ||
+    const bool has_threshold =
+        settings->thresholds.accuracy > 0 || settings->thresholds.perplexity > 0 || settings->thresholds.bleu > 0;
+    if (settings->prune && !has_threshold)
+        return fail_usage(err, "-prune needs a threshold: -min_accuracy, -max_ppl or -min_bleu");
+    return settings->prune || !(has_threshold || settings->yes) ||
            fail_usage(err, "-yes, -min_accuracy, -max_ppl and -min_bleu need -prune");
 }
 
-/* Whatever the options say, nothing is pruned on the word of a newest checkpoint that has not been read. */
+/* Whatever the options say, the newest checkpoint is verified before any other is removed. */
 static bool verify(const Settings *settings, CheckpointDir *dir, Error *err)
 {
     bool ok = true;
     if (settings->verify == VERIFY_ALL || (settings->verify == VERIFY_LOCAL && !dir->remote)) {
         Progress progress = progress_start("Verifying", 0, (double)dir->count);
         for (size_t i = 0; ok && i < dir->count; i++) {
-            ok = inspect_verify(dir, &dir->items[i], err);
+            ok = inspect_verify(dir, &dir->entries[i], err);
             progress_update(&progress, (double)i + 1);
         }
         progress_finish(&progress);
@@ -72,33 +74,34 @@ static void put_score(Buffer *table, bool known, double score)
         buffer_printf(table, " %9s", "-");
 }
 
-static const char *remark_on(const CheckpointEntry *saved, const CheckpointEntry *newest)
+static const char *note_for(const CheckpointEntry *entry, const CheckpointEntry *newest)
 {
-    const RunRecord *run = &saved->label.run;
-    if (!newest || !run->id || saved->label.health < HEALTH_PRESUMED)
+    const RunRecord *run = &entry->summary.run;
+    if (!newest || !run->id || entry->summary.status < CHECKPOINT_UNCHECKED)
         return "";
-    if (saved == newest)
+    if (entry == newest)
         return "  (continues)";
-    if (run->id != newest->label.run.id)
+    if (run->id != newest->summary.run.id)
         return "  (another run)";
-    return lineage_includes(&newest->label.run, run, saved->step) ? "" : "  (another line)";
+    return lineage_includes(&newest->summary.run, run, entry->step) ? "" : "  (another branch)";
 }
 
-static void put_row(Buffer *table, const CheckpointEntry *saved, const char *remark)
+static void put_row(Buffer *table, const CheckpointEntry *entry, const char *note)
 {
-    static const char *const healths[] = {[HEALTH_UNREADABLE] = "unreadable",
-                                          [HEALTH_FOREIGN] = "foreign",
-                                          [HEALTH_DAMAGED] = "damaged",
-                                          [HEALTH_PRESUMED] = "unchecked",
-                                          [HEALTH_SOUND] = "ok"};
-    const Validation *own = entry_validation(saved), scores = own ? *own : (Validation){0};
+    static const char *const statuses[] = {[CHECKPOINT_UNREADABLE] = "unreadable",
+                                           [CHECKPOINT_FOREIGN] = "foreign",
+                                           [CHECKPOINT_DAMAGED] = "damaged",
+                                           [CHECKPOINT_UNCHECKED] = "unchecked",
+                                           [CHECKPOINT_VERIFIED] = "ok"};
+    const Validation *own = entry_validation(entry), scores = own ? *own : (Validation){0};
     char size[SIZE_TEXT];
-    buffer_printf(table, "%9" PRId64 " %8s", saved->step, format_size(size, (double)saved->size));
+    buffer_printf(table, "%9" PRId64 " %8s", entry->step, format_size(size, (double)entry->size));
     put_score(table, own != NULL, scores.perplexity);
     put_score(table, own != NULL, scores.accuracy);
     put_score(table, scores.has_bleu, scores.bleu);
-    buffer_printf(table, "  %-8s  %-10s  %s%s\n", saved->label.run.id ? save_reason_name(saved->label.run.reason) : "-",
-                  healths[saved->label.health], saved->name, remark);
+    buffer_printf(table, "  %-8s  %-10s  %s%s\n",
+                  entry->summary.run.id ? save_reason_name(entry->summary.run.reason) : "-",
+                  statuses[entry->summary.status], entry->name, note);
 }
 
 /* Prints the table, and fills in `rejected` for each entry. */
@@ -109,9 +112,9 @@ static bool list(const Settings *settings, CheckpointDir *dir, bool *rejected, E
     buffer_printf(&table, "%9s %8s %9s %9s %9s  %-8s  %-10s  %s\n", "step", "size", "ppl", "accuracy", "BLEU",
                   "saved_by", "health", "file");
     for (size_t i = dir->count; i-- > 0;) {
-        CheckpointEntry *saved = &dir->items[i];
-        rejected[i] = settings->prune && newest && inspect_rejects(dir, newest, saved, settings->bar);
-        put_row(&table, saved, rejected[i] ? "  (prune)" : remark_on(saved, newest));
+        CheckpointEntry *entry = &dir->entries[i];
+        rejected[i] = settings->prune && newest && inspect_rejects(dir, newest, entry, settings->thresholds);
+        put_row(&table, entry, rejected[i] ? "  (prune)" : note_for(entry, newest));
     }
     bool ok = file_write_whole("-", buffer_span(&table), err);
     buffer_free(&table);
@@ -123,12 +126,12 @@ static bool prune(const Settings *settings, CheckpointDir *dir, const bool *reje
     int count = 0;
     double bytes = 0;
     for (size_t i = dir->count; i-- > 0;) {
-        CheckpointEntry *saved = &dir->items[i];
+        CheckpointEntry *entry = &dir->entries[i];
         if (!rejected[i])
             continue;
         count++;
-        bytes += (double)saved->size;
-        if (settings->yes && !checkpoint_dir_remove(dir, saved, err))
+        bytes += (double)entry->size;
+        if (settings->yes && !checkpoint_dir_remove(dir, entry, err))
             return false;
     }
     char size[SIZE_TEXT];
@@ -143,9 +146,9 @@ static bool print_best(const Settings *settings, CheckpointDir *dir, Error *err)
     if (!inspect_verify_newest(dir, &chosen, err))
         return false;
     if (!chosen)
-        return fail(err, "%s: no checkpoint of a run of ferry's is sound; leave out -best to list them",
+        return fail(err, "%s: no checkpoint of a run of ferry's is intact; leave out -best to list them",
                     settings->prefix);
-    const RunRecord *run = &chosen->label.run;
+    const RunRecord *run = &chosen->summary.run;
     if (settings->best == METRIC_BLEU && run->validation_count && !run->validations[run->validation_count - 1].has_bleu)
         return fail(err, "%s: the run was validated without -valid_metrics BLEU; try -best ppl", settings->prefix);
     if (!inspect_prefer_best(dir, settings->best, &chosen, err))

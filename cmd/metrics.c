@@ -1,3 +1,4 @@
+/* `ferry metrics`: prints the patterns with which SageMaker reads `train`'s metrics. */
 #include "cmd/command.h"
 
 #include "core/io/file.h"

@@ -1,3 +1,4 @@
+/* `ferry plot`: draws training curves from logs or metrics files. */
 #include "cmd/command.h"
 
 #include "cmd/options/words.h"
@@ -22,8 +23,8 @@ static const Option options[] = {
 static bool check_settings(const Settings *settings, Error *err)
 {
     const int count = settings->inputs.count;
-    if (count > MOST_CHART_RUNS)
-        return fail_usage(err, "-input names %d files, but a picture holds at most %d runs", count, MOST_CHART_RUNS);
+    if (count > MAX_CHART_RUNS)
+        return fail_usage(err, "-input names %d files, but a picture holds at most %d runs", count, MAX_CHART_RUNS);
     if (settings->labels.count && settings->labels.count != count)
         return fail_usage(err, "-labels needs one name for each file of -input, which names %d", count);
     if (!settings->output)
@@ -41,7 +42,7 @@ static bool run(void *context, const Arguments *arguments, Error *err)
     if (!check_settings(settings, err))
         return false;
     const StringList labels = settings->labels.count ? settings->labels : settings->inputs;
-    ChartRun runs[MOST_CHART_RUNS] = {0};
+    ChartRun runs[MAX_CHART_RUNS] = {0};
     bool ok = true;
     for (int i = 0; ok && i < labels.count; i++) {
         runs[i].label = labels.items[i];

@@ -19,15 +19,15 @@ static bool is_separator(char c)
 }
 
 /* As in train.src, train.en.gz and src-train.txt. A language cannot come first, for the sake of de-en.en. */
-static bool is_marked(const char *path, const char *mark, bool may_come_first)
+static bool has_tag(const char *path, const char *tag, bool may_come_first)
 {
     Span name = span_of(path_name(path));
-    if (may_come_first && strncmp(name.data, mark, strlen(mark)) == 0 && is_separator(name.data[strlen(mark)]))
+    if (may_come_first && strncmp(name.data, tag, strlen(tag)) == 0 && is_separator(name.data[strlen(tag)]))
         return true;
     if (!span_drop_suffix(&name, ".gz"))
         span_drop_suffix(&name, ".zst");
     span_drop_suffix(&name, ".txt");
-    return span_drop_suffix(&name, mark) && (name.size == 0 || is_separator(name.data[name.size - 1]));
+    return span_drop_suffix(&name, tag) && (name.size == 0 || is_separator(name.data[name.size - 1]));
 }
 
 /* The first of the names that is a channel, or an empty span. */
@@ -57,13 +57,13 @@ static glob_t list_files(Span channel, const char *suffix)
 static bool find_side(json_t *options, Span channel, const char *role, Side side, Error *err)
 {
     const char *language = hyperparameter_text(options, language_options[side]), *found = NULL;
-    const char *mark = language ? language : side_option(side);
+    const char *tag = language ? language : side_option(side);
     char *option = mem_format("%s_%s", role, side_option(side));
     glob_t files = list_files(channel, "");
     bool ok = true;
     for (size_t i = 0; ok && i < files.gl_pathc; i++) {
         const char *path = files.gl_pathv[i];
-        if (!is_marked(path, mark, !language))
+        if (!has_tag(path, tag, !language))
             continue;
         if (found)
             ok = fail_usage(err, "both %s and %s could be %s; name the files in the hyperparameters %s_src and %s_tgt",
@@ -74,7 +74,7 @@ static bool find_side(json_t *options, Span channel, const char *role, Side side
         ok = fail_usage(err,
                         "no file in the channel %.*s ends in .%s; set the hyperparameters src_lang and tgt_lang to the "
                         "files' endings, or %s_src and %s_tgt to %.*s/FILE",
-                        SPAN_ARGS(channel), mark, role, role, SPAN_ARGS(channel));
+                        SPAN_ARGS(channel), tag, role, role, SPAN_ARGS(channel));
     ok = ok && hyperparameter_set(options, option, found, err);
     globfree(&files);
     free(option);

@@ -26,13 +26,13 @@ static json_t *read_object(const char *root, const char *name, Error *err)
     char *path = mem_format("%s/input/config/%s.json", root, name);
     Buffer text = {0};
     json_t *object = NULL;
-    json_error_t fault;
+    json_error_t json_error;
     if (!path_exists(path)) {
         object = json_object();
     } else if (file_read_whole(path, LARGEST_FILE, &text, err)) {
-        object = json_loadb(text.data, text.size, 0, &fault);
+        object = json_loadb(text.data, text.size, 0, &json_error);
         if (!object)
-            error_set(err, ERROR_FAILED, "%s:%d: %s", path, fault.line, fault.text);
+            error_set(err, ERROR_FAILED, "%s:%d: %s", path, json_error.line, json_error.text);
     }
     if (object && !json_is_object(object)) {
         error_set(err, ERROR_FAILED, "%s: expected a JSON object", path);
@@ -81,18 +81,18 @@ static char *find_checkpoint_folder(const char *root, Error *err)
     return folder;
 }
 
-Mirror container_mirror(const char *prefix)
+S3Sync container_s3_sync(const char *prefix)
 {
     const bool is_configured = path_exists_with(container_root(), "/input/config/checkpointconfig.json");
     char *folder = is_configured ? find_checkpoint_folder(container_root(), &(Error){0}) : NULL;
     if (!folder)
-        return container_is_present() ? MIRROR_OFF : NOT_SAGEMAKER;
-    char *mirrored = path_resolve(folder), *own = path_resolve(prefix);
-    const bool is_within = path_is_within(own, mirrored);
+        return container_is_present() ? S3_SYNC_OFF : NOT_SAGEMAKER;
+    char *synced = path_resolve(folder), *own = path_resolve(prefix);
+    const bool is_within = path_is_within(own, synced);
     free(folder);
-    free(mirrored);
+    free(synced);
     free(own);
-    return is_within ? MIRRORED : MIRROR_ELSEWHERE;
+    return is_within ? S3_SYNCED : S3_SYNC_ELSEWHERE;
 }
 
 bool container_open(Container *container, Error *err)

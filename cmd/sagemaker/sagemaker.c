@@ -15,12 +15,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef struct Job {
+typedef struct TrainingJob {
     Container container;
     json_t *train, *preprocess; /* their options; the second is NULL unless there is raw text */
     char *train_file, *preprocess_file;
     Arguments *checked; /* train's */
-} Job;
+} TrainingJob;
 
 /* A job that names no GPU gets all that it pays for, up to its world_size. CUDA is left alone, since train may fork.
  */
@@ -66,17 +66,18 @@ static bool place_output(json_t *options, const char *name, const char *folder, 
 
 static bool place_outputs(json_t *options, const Container *container, Error *err)
 {
-    const bool has_board = json_object_get(options, "tensorboard");
+    const bool has_tensorboard = json_object_get(options, "tensorboard");
     return place_output(options, "save_model", container->checkpoints, "model", err) &&
            place_output(options, "save_data", container->checkpoints, json_object_get(options, "data") ? NULL : "data",
                         err) &&
            place_output(options, "log_file", container->outputs, "train.log", err) &&
            place_output(options, "metrics_file", container->outputs, NULL, err) &&
-           place_output(options, "tensorboard_log_dir", container->outputs, has_board ? "tensorboard" : NULL, err);
+           place_output(options, "tensorboard_log_dir", container->outputs, has_tensorboard ? "tensorboard" : NULL,
+                        err);
 }
 
 /* Text for a model that exists has to be cut into that model's pieces. */
-static bool plan_preprocess(Job *job, Error *err)
+static bool plan_preprocess(TrainingJob *job, Error *err)
 {
     json_t *options = job->preprocess = hyperparameters_take_preprocess(job->train);
     const char *prefix = hyperparameter_text(options, "save_data");
@@ -88,7 +89,7 @@ static bool plan_preprocess(Job *job, Error *err)
             set_default(options, "vocab_from", hyperparameter_text(job->train, "train_from"), err));
 }
 
-static bool plan(Job *job, Error *err)
+static bool plan(TrainingJob *job, Error *err)
 {
     const Container *container = &job->container;
     if (chdir(container->inputs) != 0)
@@ -126,7 +127,7 @@ static bool write_options(const json_t *options, const char *path, Error *err)
 }
 
 /* A wrong hyperparameter of train's is better found before preprocess than after. */
-static bool check_training(Job *job, Error *err)
+static bool check_training(TrainingJob *job, Error *err)
 {
     char *words[] = {"-config", job->train_file};
     if (!write_options(job->train, job->train_file, err))
@@ -148,7 +149,7 @@ static bool check_training(Job *job, Error *err)
     return path_make_folders(job->container.model_file, err) && path_check_writable(job->container.model_file, err);
 }
 
-static bool preprocess(const Job *job, Error *err)
+static bool preprocess(const TrainingJob *job, Error *err)
 {
     const char *prefix = hyperparameter_text(job->preprocess, "save_data");
     return write_options(job->preprocess, job->preprocess_file, err) && path_make_folders(prefix, err) &&
@@ -175,7 +176,7 @@ static bool original_is_best(const TrainSettings *settings, const RunRecord *run
 }
 
 /* A job that was stopped before its first save has nothing to release, and that is no further failure. */
-static bool release(const Job *job, bool stopped, Error *err)
+static bool release(const TrainingJob *job, bool stopped, Error *err)
 {
     const TrainSettings *settings = job->checked->settings;
     const CheckpointStoreConfig *store = &settings->store;
@@ -183,8 +184,8 @@ static bool release(const Job *job, bool stopped, Error *err)
     CheckpointEntry *chosen = NULL;
     bool ok = dir && inspect_verify_newest(dir, &chosen, err) &&
               (chosen || stopped || fail(err, "%s: training left no checkpoint to release", store->prefix));
-    const bool original = ok && chosen && original_is_best(settings, &chosen->label.run);
-    if (ok && chosen && !original && keeps_best(settings, &chosen->label.run))
+    const bool original = ok && chosen && original_is_best(settings, &chosen->summary.run);
+    if (ok && chosen && !original && keeps_best(settings, &chosen->summary.run))
         ok = inspect_prefer_best(dir, store->best_metric, &chosen, err);
     if (ok && chosen) {
         char *path = original ? (char *)settings->train_from : chosen->path;
@@ -195,7 +196,7 @@ static bool release(const Job *job, bool stopped, Error *err)
     return ok;
 }
 
-static bool run(Job *job, Error *err)
+static bool run(TrainingJob *job, Error *err)
 {
     log_info("Running as a SageMaker training job, in %s", container_root());
     job->train_file = mem_format("%s/train.yaml", job->container.outputs);
@@ -213,7 +214,7 @@ static bool run(Job *job, Error *err)
 
 bool sagemaker_train(Error *err)
 {
-    Job job = {0};
+    TrainingJob job = {0};
     bool ok = container_open(&job.container, err) && run(&job, err);
     const char *failure_file = ok || err->kind > ERROR_SIGNAL ? NULL : job.container.failure_file;
     Error second;

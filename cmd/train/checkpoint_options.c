@@ -60,7 +60,7 @@ static bool choose_remote(StorageOptions *options, CheckpointStoreConfig *config
 
 #define AT_RISK "The checkpoints are at risk: "
 
-static const char *risk_of(const CheckpointStoreConfig *config, bool on_spot_machine)
+static const char *risk_warning_for(const CheckpointStoreConfig *config, bool on_spot_machine)
 {
     const char *remote = config->remote;
     if (storage_kind(config->prefix) != STORAGE_DISK ||
@@ -69,13 +69,13 @@ static const char *risk_of(const CheckpointStoreConfig *config, bool on_spot_mac
     if (getenv("COLAB_RELEASE_TAG"))
         return AT_RISK "Colab erases this disk when the session ends. Mount Drive and give -save_model "
                        "/content/drive/MyDrive/NAME, or add -sync.";
-    switch (container_mirror(config->prefix)) {
-    case MIRROR_OFF:
+    switch (container_s3_sync(config->prefix)) {
+    case S3_SYNC_OFF:
         return AT_RISK "this SageMaker job has no checkpoint configuration, so they vanish with it. Set the "
                        "estimator's checkpoint_s3_uri, or add -sync.";
-    case MIRROR_ELSEWHERE:
+    case S3_SYNC_ELSEWHERE:
         return AT_RISK "SageMaker copies only the job's checkpoint folder to S3, and -save_model is outside it.";
-    case MIRRORED:
+    case S3_SYNCED:
         return NULL;
     default:
         return on_spot_machine ? AT_RISK "they are only on the disk of a spot machine, which may go with it. Add "
@@ -91,12 +91,12 @@ bool storage_options_apply(StorageOptions *options, const Arguments *arguments, 
     config->log_path = log_path && strcmp(log_path, "-") != 0 ? log_path : NULL;
     config->open_log = log_file_open;
     config->change_folder = chdir;
-    config->thin_when_full = !option_given(arguments, "keep_checkpoint");
+    config->prune_when_full = !option_given(arguments, "keep_checkpoint");
     config->spool_dir = options->spool_dir;
     config->spool_megabytes = options->spool_size;
     if (!duration_parse("store_timeout", options->timeout, &config->timeout, err) ||
         !choose_remote(options, config, err))
         return false;
-    config->risk = risk_of(config, on_spot_machine);
+    config->risk_warning = risk_warning_for(config, on_spot_machine);
     return config->timeout > 0 || fail_usage(err, "-store_timeout must be above 0, as in 10m");
 }

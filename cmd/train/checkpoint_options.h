@@ -1,4 +1,4 @@
-/* The options that say where checkpoints go and which are kept. */
+/* The options of `train` that say where checkpoints go and which are kept. */
 #pragma once
 
 #include "cmd/options/option.h"

@@ -72,7 +72,7 @@ static void name_overruled(const Option *options, const TrainSettings *given, co
     }
 }
 
-bool train_settings_meet_checkpoint(const TrainSettings *settings, const Checkpoint *checkpoint, Error *err)
+bool train_settings_check_checkpoint(const TrainSettings *settings, const Checkpoint *checkpoint, Error *err)
 {
     /* train() would refuse too, but only after the shards of a data block have been made. */
     if (settings->config.reset_optim != RESET_ALL && !checkpoint_check_resumable(checkpoint, err))
@@ -81,7 +81,7 @@ bool train_settings_meet_checkpoint(const TrainSettings *settings, const Checkpo
            optimizer_config_check(&settings->config.optimizer, err);
 }
 
-void train_settings_name_overruled(const TrainSettings *settings, const Arguments *arguments,
+void train_settings_warn_overruled(const TrainSettings *settings, const Arguments *arguments,
                                    const CheckpointHeader *start)
 {
     TrainSettings saved;

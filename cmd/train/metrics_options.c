@@ -4,23 +4,23 @@
 #include "core/io/path.h"
 
 const Option metrics_options[] = {
-    {"metrics_format", FIELD(RecorderConfig, format), "none",
+    {"metrics_format", FIELD(MetricsConfig, format), "none",
      "also write each report and validation as a line for SageMaker, for CloudWatch, or of plain JSON",
      .choices = "none sagemaker emf jsonl"},
-    {"metrics_file", FIELD(RecorderConfig, path), "-", "append those lines to this file; alone, it means jsonl",
+    {"metrics_file", FIELD(MetricsConfig, path), "-", "append those lines to this file; alone, it means jsonl",
      .path = APPENDS_LOG},
-    {"metrics_run", FIELD(RecorderConfig, run_name), NULL,
+    {"metrics_run", FIELD(MetricsConfig, run_name), NULL,
      "the run's name in CloudWatch and TensorBoard; by default the last part of -save_model"},
-    {"metrics_namespace", FIELD(RecorderConfig, emf_namespace), "ferry", "emf: the CloudWatch namespace"},
-    {"metrics_log_group", FIELD(RecorderConfig, emf_log_group), NULL,
+    {"metrics_namespace", FIELD(MetricsConfig, emf_namespace), "ferry", "emf: the CloudWatch namespace"},
+    {"metrics_log_group", FIELD(MetricsConfig, emf_log_group), NULL,
      "emf: the log group, which the CloudWatch agent needs"},
-    {"tensorboard", FIELD(RecorderConfig, tensorboard), NULL, "write event files for TensorBoard"},
-    {"tensorboard_log_dir", FIELD(RecorderConfig, tensorboard_folder), "runs/onmt",
+    {"tensorboard", FIELD(MetricsConfig, tensorboard), NULL, "write event files for TensorBoard"},
+    {"tensorboard_log_dir", FIELD(MetricsConfig, tensorboard_folder), "runs/onmt",
      "with -tensorboard: each run gets a folder in this one", .path = WRITES_FILES},
     {0},
 };
 
-static bool check_emf_names(const RecorderConfig *config, Error *err)
+static bool check_emf_names(const MetricsConfig *config, Error *err)
 {
     return (emf_check_namespace(config->emf_namespace ? config->emf_namespace : "", err) ||
             fail_within(err, "-metrics_namespace")) &&
@@ -30,7 +30,7 @@ static bool check_emf_names(const RecorderConfig *config, Error *err)
             fail_within(err, "give a -metrics_run other than '%s'", config->run_name));
 }
 
-static bool check(const RecorderConfig *config, const Arguments *arguments, Error *err)
+static bool check(const MetricsConfig *config, const Arguments *arguments, Error *err)
 {
     if (!config->path)
         return fail_usage(err, "-metrics_file is empty; give a file, or - for standard output");
@@ -44,7 +44,8 @@ static bool check(const RecorderConfig *config, const Arguments *arguments, Erro
            fail_usage(err, "-metrics_namespace and -metrics_log_group need -metrics_format emf");
 }
 
-Recorder *metrics_options_open(RecorderConfig *config, const Arguments *arguments, const char *save_model, Error *err)
+MetricsWriter *metrics_options_open(MetricsConfig *config, const Arguments *arguments, const char *save_model,
+                                    Error *err)
 {
     if (option_given(arguments, "metrics_file") && !option_given(arguments, "metrics_format"))
         config->format = METRICS_JSONL;
@@ -52,5 +53,5 @@ Recorder *metrics_options_open(RecorderConfig *config, const Arguments *argument
         const char *stem = path_name(save_model);
         config->run_name = *stem ? stem : "model";
     }
-    return check(config, arguments, err) ? recorder_open(config, err) : NULL;
+    return check(config, arguments, err) ? metrics_open(config, err) : NULL;
 }

@@ -1,11 +1,12 @@
-/* The options of `train` that publish its figures. */
+/* The options of `train` that say where its metrics are written. */
 #pragma once
 
 #include "cmd/options/option.h"
-#include "models/train/metrics/recorder.h"
+#include "models/train/metrics/writer.h"
 
-/* A table over RecorderConfig. */
+/* A table over MetricsConfig. */
 extern const Option metrics_options[];
 
-/* Completes and checks the config, and opens its recorder. */
-Recorder *metrics_options_open(RecorderConfig *config, const Arguments *arguments, const char *save_model, Error *err);
+/* Completes and checks the config, and opens its writer. */
+MetricsWriter *metrics_options_open(MetricsConfig *config, const Arguments *arguments, const char *save_model,
+                                    Error *err);

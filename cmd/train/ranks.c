@@ -32,10 +32,11 @@ static bool start_ranks(const TrainSettings *settings, ProcessGroup **world, Err
                           "run `mpirun -np %d ferry train ...`",
                           size, size - 1, size);
     if (gpus < size)
-        return fail_usage(err,
-                          "-world_size %d has more GPUs than -gpu_ranks, but hosts do not meet at -master_ip; give "
-                          "-world_size %d, or run `mpirun -np %d --host ... ferry train -gpu_ranks 0 ...` once",
-                          size, gpus, size);
+        return fail_usage(
+            err,
+            "-world_size %d has more GPUs than -gpu_ranks, but hosts do not connect through -master_ip; give "
+            "-world_size %d, or run `mpirun -np %d --host ... ferry train -gpu_ranks 0 ...` once",
+            size, gpus, size);
     return (*world = distributed_fork(size, config, err)) != NULL;
 }
 
@@ -87,11 +88,11 @@ static Device *open_own_device(const DeviceOptions *given, RankInfo rank_info, E
 /* Also narrows `device` to a type that every rank's has. */
 static bool compare_ranks(ProcessGroup *world, Device *device, Error *err)
 {
-    const struct Outfit {
+    const struct RankSetup {
         char version[32];
         int is_gpu, training_type;
     } own = {FERRY_VERSION, device->is_gpu, (int)device->training_type};
-    struct Outfit *all = distributed_gather(world, &own, sizeof own, err);
+    struct RankSetup *all = distributed_gather(world, &own, sizeof own, err);
     bool ok = all != NULL;
     for (int rank = 0; ok && rank < distributed_rank(world).ranks; rank++) {
         if (strcmp(all[rank].version, all[0].version) != 0)

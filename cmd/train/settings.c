@@ -6,7 +6,8 @@
 #include "models/train/recipe.h"
 
 /* Fills in when each value starts. A single value holds throughout, whatever steps another option needs. */
-static bool place_stages(Stages *stages, const char *name, int count, const char *steps_name, IntList steps, Error *err)
+static bool resolve_stage_steps(Stages *stages, const char *name, int count, const char *steps_name, IntList steps,
+                                Error *err)
 {
     if (count < 1 || count > MAX_STAGES)
         return fail_usage(err, "-%s takes from 1 to %d values", name, MAX_STAGES);
@@ -24,7 +25,7 @@ static bool place_stages(Stages *stages, const char *name, int count, const char
 
 static bool resolve_dropout(Stages *stages, const char *name, FloatList rates, IntList steps, Error *err)
 {
-    if (!place_stages(stages, name, rates.count, "dropout_steps", steps, err))
+    if (!resolve_stage_steps(stages, name, rates.count, "dropout_steps", steps, err))
         return false;
     for (int i = 0; i < rates.count; i++) {
         if (rates.items[i] == 1)
@@ -66,7 +67,8 @@ static bool resolve_batches(TrainSettings *settings, const Arguments *arguments,
 {
     TrainConfig *config = &settings->config;
     IntList counts = settings->accum_count;
-    if (!place_stages(&config->accum_count, "accum_count", counts.count, "accum_steps", settings->accum_steps, err))
+    if (!resolve_stage_steps(&config->accum_count, "accum_count", counts.count, "accum_steps", settings->accum_steps,
+                             err))
         return false;
     for (int i = 0; i < counts.count; i++)
         config->accum_count.values[i] = counts.items[i];

@@ -16,7 +16,7 @@ typedef struct TrainSettings {
     TrainConfig config;
     CheckpointStoreConfig store;
     StopOptions stop;
-    RecorderConfig metrics;
+    MetricsConfig metrics;
     CorporaOptions corpora;
     int preset;         /* Preset */
     int length_penalty; /* LengthPenalty, or PENALTY_UNSET */
@@ -50,7 +50,7 @@ bool train_settings_apply_recipe(TrainSettings *settings, const Arguments *argum
                                  Error *err);
 
 /* Checks the options that the -train_from file leaves in force. */
-bool train_settings_meet_checkpoint(const TrainSettings *settings, const Checkpoint *checkpoint, Error *err);
-/* Names each given option that the file overrules. That depends on the recipe, so call it after applying that. */
-void train_settings_name_overruled(const TrainSettings *settings, const Arguments *arguments,
+bool train_settings_check_checkpoint(const TrainSettings *settings, const Checkpoint *checkpoint, Error *err);
+/* Warns of each given option that the file overrules. That depends on the recipe, so call it after applying that. */
+void train_settings_warn_overruled(const TrainSettings *settings, const Arguments *arguments,
                                    const CheckpointHeader *start);

@@ -1,3 +1,4 @@
+/* `ferry train`: opens the devices, the storage and the data on each rank, and calls the trainer. */
 #include "cmd/train/ranks.h"
 
 #include "cmd/train/checkpoint_options.h"
@@ -46,12 +47,12 @@ static bool open_start(const TrainSettings *settings, Checkpoint **start, Error 
     const char *path = settings->train_from;
     if (!path)
         return true;
-    log_loading(path);
+    log_loading_line(path);
     *start = checkpoint_open(path, err);
     if (!*start)
         return false;
     log_info("Loading vocab from checkpoint at %s.", path);
-    return train_settings_meet_checkpoint(settings, *start, err);
+    return train_settings_check_checkpoint(settings, *start, err);
 }
 
 static bool check_validation(const TrainSettings *settings, const Dataset *dataset, Error *err)
@@ -79,7 +80,7 @@ static bool fetch_inputs(const TrainSettings *settings, CheckpointStore *store, 
     return ok;
 }
 
-/* A bare machine has the shards that a data block led to, but not the text that it names. */
+/* A new machine fetches the shards that were made from a data block, but not the text that it names. */
 static Dataset *open_data(const TrainSettings *settings, const Arguments *arguments, const Codec *trained,
                           CheckpointStore *store, Error *err)
 {
@@ -94,12 +95,13 @@ static Dataset *open_data(const TrainSettings *settings, const Arguments *argume
             log_warning("%s. Using the shards %s.* as they are.", err->message, prefix);
     }
     if (dataset)
-        store_keep_inputs(store, prefix, dataset, settings->train_from);
+        store_sync_inputs(store, prefix, dataset, settings->train_from);
     free(prefix);
     return dataset;
 }
 
-/* Rank 0 has opened its data by the first meeting. A data block may yet have to be made into shards on each host. */
+/* Rank 0 opens the data first, then one rank on each other host, then the rest: a data block may have to be made into
+ * shards once on each host. */
 static Dataset *open_data_in_turn(const TrainSettings *settings, const Arguments *arguments,
                                   const TrainContext *context, Error *err)
 {
@@ -141,7 +143,7 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
         if (train_settings_apply_recipe(settings, arguments, context, err))
             codec = corpora_codec(&settings->corpora, dataset, start ? start->codec : NULL, err);
         if (codec && start)
-            train_settings_name_overruled(settings, arguments, start);
+            train_settings_warn_overruled(settings, arguments, start);
         ok = codec && check_validation(settings, dataset, err) &&
              (resumed || check_coverage(settings, context, codec, err));
     }
@@ -154,15 +156,15 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
     return ok;
 }
 
-/* All that is read from checkpoints, or written anywhere, is rank 0's. */
-static bool lead(TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
+/* Only rank 0 reads checkpoints or writes anything. */
+static bool run_root(TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
 {
     context->store = store_open(&settings->store, err);
-    context->recorder =
+    context->metrics =
         context->store ? metrics_options_open(&settings->metrics, arguments, settings->store.prefix, err) : NULL;
-    bool ok = context->recorder && fetch_inputs(settings, context->store, err) &&
+    bool ok = context->metrics && fetch_inputs(settings, context->store, err) &&
               open_start(settings, &context->start, err) && train_on_data(settings, arguments, context, err);
-    recorder_close(context->recorder);
+    metrics_close(context->metrics);
     store_close(context->store);
     checkpoint_close(context->start);
     return ok;
@@ -181,14 +183,14 @@ static bool run_rank(void *given, const Arguments *arguments, ProcessGroup *worl
 {
     Settings *all = given;
     TrainSettings *settings = &all->train;
-    const bool leads = distributed_is_root(world);
-    if (leads && (!command_open_outputs(arguments, err) || !train_settings_resolve(settings, arguments, err)))
+    const bool is_root = distributed_is_root(world);
+    if (is_root && (!command_open_outputs(arguments, err) || !train_settings_resolve(settings, arguments, err)))
         return false;
-    if (!stop_options_apply(&settings->stop, err) || (leads && !check_storage(all, arguments, err)))
+    if (!stop_options_apply(&settings->stop, err) || (is_root && !check_storage(all, arguments, err)))
         return false;
     TrainContext context = {.device = train_open_device(settings, world, err), .world = world};
-    bool ok = context.device &&
-              (leads ? lead(settings, arguments, &context, err) : train_on_data(settings, arguments, &context, err));
+    bool ok = context.device && (is_root ? run_root(settings, arguments, &context, err)
+                                         : train_on_data(settings, arguments, &context, err));
     distributed_set_watchdog(world,
                              context.device && context.device->is_gpu); /* NCCL may wait for a lost rank as it closes */
     device_close(context.device);

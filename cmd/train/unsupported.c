@@ -1,7 +1,7 @@
 /* The options of OpenNMT-py's `train` that change nothing in ferry, and those that it refuses. */
 #include "cmd/train/settings.h"
 
-static const char meeting[] = "ranks on one host need no address, and mpirun brings those of several together";
+static const char rendezvous[] = "ranks on one host need no address, and mpirun brings those of several together";
 static const char read_ahead[] = "it only tunes reading ahead, which one thread does";
 static const char first_bucket[] = "it only shortens the wait for text to be tokenised, and ferry's shards already are";
 
@@ -14,8 +14,8 @@ const Option train_inert_options[] = {
     {"bucket_size_increment", NO_EFFECT(OPT_INT), "0", first_bucket},
     {"gpu_backend", NO_EFFECT(OPT_STRING), "nccl", "GPUs always exchange gradients through NCCL"},
     {"gpu_verbose_level", NO_EFFECT(OPT_INT), "0", "it only adds log lines; NCCL_DEBUG=INFO gives NCCL's"},
-    {"master_ip", NO_EFFECT(OPT_STRING), "localhost", meeting},
-    {"master_port", NO_EFFECT(OPT_INT), "10000", meeting},
+    {"master_ip", NO_EFFECT(OPT_STRING), "localhost", rendezvous},
+    {"master_port", NO_EFFECT(OPT_INT), "10000", rendezvous},
     {"apex_opt_level", NO_EFFECT(OPT_STRING), "O1", "it is a setting of NVIDIA's Apex, which ferry does not use"},
     {"adagrad_accumulator_init", NO_EFFECT(OPT_FLOAT), "0", "it only concerns -optim adagrad, which is refused"},
     {"exp", NO_EFFECT(OPT_STRING), NULL, "it only concerns -exp_host, which is refused"},

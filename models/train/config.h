@@ -6,7 +6,7 @@
 #include "data/dataset/batcher.h"
 #include "models/train/checkpoints/store.h"
 #include "models/train/freezing.h"
-#include "models/train/metrics/recorder.h"
+#include "models/train/metrics/writer.h"
 
 typedef enum ResetOptimizer { RESET_NONE, RESET_ALL, RESET_STATES, RESET_KEEP_STATES } ResetOptimizer;
 
@@ -37,7 +37,7 @@ typedef struct TrainConfig {
     int64_t report_every, valid_steps, save_checkpoint_steps;
     double save_every; /* seconds; 0 for no saves by the clock */
     bool valid_bleu;
-    bool names_best; /* the last step is validated too, and the log ends with the checkpoint to use */
+    bool recommend_checkpoint; /* the last step is validated too, and the log ends with the checkpoint to use */
     int early_stopping;
     bool open_ended; /* early stopping is meant to end the run long before train_steps */
     bool stop_on_perplexity, stop_on_accuracy;
@@ -50,7 +50,7 @@ static inline bool uses_optimizer_options(const TrainConfig *config, const Check
            config->reset_optim == RESET_KEEP_STATES;
 }
 
-/* What a run works with. Only rank 0 has a start, a store and a recorder. */
+/* What a run works with. Only rank 0 has a start, a store and a metrics writer. */
 typedef struct TrainContext {
     const Dataset *dataset;
     const Codec *codec; /* of the model: the checkpoint's, or else the data set's */
@@ -58,5 +58,5 @@ typedef struct TrainContext {
     CheckpointStore *store;
     Device *device;
     ProcessGroup *world;
-    Recorder *recorder;
+    MetricsWriter *metrics;
 } TrainContext;

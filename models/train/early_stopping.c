@@ -4,39 +4,38 @@
 
 #include <math.h>
 
-Stopping stopping_start(int patience, bool on_perplexity, bool on_accuracy)
+EarlyStopping early_stopping_start(int patience, bool on_perplexity, bool on_accuracy)
 {
-    return (Stopping){patience, on_perplexity, on_accuracy, .best = {0, INFINITY, -INFINITY}};
+    return (EarlyStopping){patience, on_perplexity, on_accuracy, .best = {0, INFINITY, -INFINITY}};
 }
 
-bool stopping_reached(const Stopping *stopping)
+bool early_stopping_reached(const EarlyStopping *stopping)
 {
     return stopping->patience > 0 && (stopping->worse >= stopping->patience || stopping->stalled >= stopping->patience);
 }
 
-static bool beats(const Stopping *stopping, Validation a, Validation b)
+static bool beats(const EarlyStopping *stopping, Validation a, Validation b)
 {
     return (!stopping->on_perplexity || a.perplexity < b.perplexity) &&
            (!stopping->on_accuracy || a.accuracy > b.accuracy);
 }
 
-void stopping_observe(Stopping *stopping, Validation validation, bool aloud)
+void early_stopping_update(EarlyStopping *stopping, Validation validation, bool verbose)
 {
-    aloud = aloud && stopping->patience > 0;
+    verbose = verbose && stopping->patience > 0;
     if (beats(stopping, validation, stopping->best)) {
-        if (aloud && stopping->on_perplexity)
+        if (verbose && stopping->on_perplexity)
             log_info("Model is improving ppl: %g --> %g.", stopping->best.perplexity, validation.perplexity);
-        if (aloud && stopping->on_accuracy)
+        if (verbose && stopping->on_accuracy)
             log_info("Model is improving acc: %g --> %g.", stopping->best.accuracy, validation.accuracy);
         stopping->best = validation;
         stopping->worse = stopping->stalled = 0;
         return;
     }
     bool worse = beats(stopping, stopping->best, validation);
-    int strikes = worse ? ++stopping->worse : ++stopping->stalled;
-    if (aloud)
-        log_info("%s patience: %d/%d", worse ? "Decreasing" : "Stalled", stopping->patience - strikes,
-                 stopping->patience);
-    if (aloud && stopping_reached(stopping))
+    int used = worse ? ++stopping->worse : ++stopping->stalled;
+    if (verbose)
+        log_info("%s patience: %d/%d", worse ? "Decreasing" : "Stalled", stopping->patience - used, stopping->patience);
+    if (verbose && early_stopping_reached(stopping))
         log_info("Training finished after %s. Early Stop!", worse ? "not improving" : "stalled validations");
 }

@@ -3,14 +3,14 @@
 
 #include "models/formats/checkpoint/checkpoint.h"
 
-typedef struct Stopping {
+typedef struct EarlyStopping {
     int patience; /* 0: never stop */
     bool on_perplexity, on_accuracy;
     Validation best;
     int worse, stalled; /* validations of each kind since the best */
-} Stopping;
+} EarlyStopping;
 
-Stopping stopping_start(int patience, bool on_perplexity, bool on_accuracy);
-/* With `aloud`, logs the verdict. */
-void stopping_observe(Stopping *stopping, Validation validation, bool aloud);
-bool stopping_reached(const Stopping *stopping);
+EarlyStopping early_stopping_start(int patience, bool on_perplexity, bool on_accuracy);
+/* With `verbose`, logs whether the model improved. */
+void early_stopping_update(EarlyStopping *stopping, Validation validation, bool verbose);
+bool early_stopping_reached(const EarlyStopping *stopping);

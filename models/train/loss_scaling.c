@@ -7,7 +7,7 @@ static const float highest = 0x1p15f, lowest = 0x1p-8f;
 /* Going by the step, rather than by the time since an overflow, leaves only the scale itself to be saved. */
 enum { STEPS_BETWEEN_RISES = 1000 };
 
-float scale_for_step(DataType precision, double last, int64_t step)
+float loss_scale_for_step(DataType precision, double last, int64_t step)
 {
     if (precision != TYPE_F16)
         return 1;
@@ -16,7 +16,7 @@ float scale_for_step(DataType precision, double last, int64_t step)
     return (float)(step % STEPS_BETWEEN_RISES == 0 ? fmin(2 * last, highest) : last);
 }
 
-bool scale_overflowed(DataType precision, float scale, const Totals *totals)
+bool loss_scale_overflowed(DataType precision, float scale, const Totals *totals)
 {
     return precision == TYPE_F16 && scale > lowest && isfinite(totals->loss) && !isfinite(totals->gradient_squares);
 }

@@ -5,7 +5,7 @@
 #include "core/compute/kernels.h"
 
 /* The scale to try first in `step`. `last` is that of the latest update in fp16, or 0 if there has been none. */
-float scale_for_step(DataType precision, double last, int64_t step);
+float loss_scale_for_step(DataType precision, double last, int64_t step);
 
 /* Whether an update with these totals failed for its scale alone, so that a lower one may succeed. */
-bool scale_overflowed(DataType precision, float scale, const Totals *totals);
+bool loss_scale_overflowed(DataType precision, float scale, const Totals *totals);

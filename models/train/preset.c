@@ -7,13 +7,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-typedef struct Scale {
+typedef struct PresetSize {
     const char *name;
     int width, pieces;
-    int64_t fewest_pairs; /* that the schedule is made for */
-} Scale;
+    int64_t min_pairs; /* that the schedule is made for */
+} PresetSize;
 
-static const Scale scales[PRESET_COUNT] = {
+static const PresetSize sizes[PRESET_COUNT] = {
     {"tiny", 128, 8000, 16000},
     {"small", 256, 16000, 100000},
     {"base", 512, 32000, 1000000},
@@ -47,10 +47,10 @@ typedef struct Row {
     const char *option;
     const char *values[PRESET_COUNT]; /* NULL leaves the usual default */
     unsigned conditions;
-    bool shrinks; /* with a small corpus */
+    bool scaled; /* divided for a small corpus: see divisor_for */
 } Row;
 
-/* A condition sees the rows above it. */
+/* Rows are applied in order, so a row's conditions depend on the defaults set above it. */
 /* clang-format off */
 static const Row rows[] = {
     /*                            tiny           small          base */
@@ -73,7 +73,7 @@ static const Row rows[] = {
 
     {"batch_type",               {"tokens",      "tokens",      "tokens"},      LARGE_BATCH},
     {"batch_type",               {"sents",       "sents",       "sents"},       SMALL_BATCH},
-    {"batch_size",               {"8192",        "8192",        "4096"},        IN_TOKENS, .shrinks = true},
+    {"batch_size",               {"8192",        "8192",        "4096"},        IN_TOKENS, .scaled = true},
     {"accum_count",              {NULL,          NULL,          "2"}},
     {"normalization",            {"tokens",      "tokens",      "tokens"}},
 
@@ -82,19 +82,19 @@ static const Row rows[] = {
     {"max_grad_norm",            {"0",           "0",           "0"},           ADAM},
     {"decay_method",             {"noam",        "noam",        "noam"},        ADAM | LARGE_RATE},
     {"decay_method",             {"none",        "none",        "none"},        ADAM | SMALL_RATE},
-    {"learning_rate",            {"4",           "2",           "2"},           ADAM | NOAM, .shrinks = true},
-    {"warmup_steps",             {"2000",        "4000",        "8000"},        ADAM | NOAM, .shrinks = true},
+    {"learning_rate",            {"4",           "2",           "2"},           ADAM | NOAM, .scaled = true},
+    {"warmup_steps",             {"2000",        "4000",        "8000"},        ADAM | NOAM, .scaled = true},
     {"learning_rate",            {"0.06",        "0.03",        "0.012"},       ADAM | RSQRT},
     {"learning_rate",            {"0.001",       "0.0005",      "0.0002"},      ADAM | CONSTANT},
 
-    {"train_steps",              {"10000",       "50000",       "200000"},      IN_STEPS, .shrinks = true},
+    {"train_steps",              {"10000",       "50000",       "200000"},      IN_STEPS, .scaled = true},
     {"average_decay",            {"0.001",       "0.0005",      "0.0001"}},
-    {"save_checkpoint_steps",    {"1000",        "2000",        "4000"},        SAVED, .shrinks = true},
+    {"save_checkpoint_steps",    {"1000",        "2000",        "4000"},        SAVED, .scaled = true},
     {"keep_checkpoint",          {NULL,          "5",           "5"}},
-    {"valid_steps",              {"500",         "1000",        "2000"},        VALIDATED, .shrinks = true},
+    {"valid_steps",              {"500",         "1000",        "2000"},        VALIDATED, .scaled = true},
     {"early_stopping",           {"10",          "10",          "10"},          VALIDATED},
     {"keep_best",                {"1",           "1",           "1"},           VALIDATED | SAVED},
-    /* A new model's translations go on improving after its perplexity has turned, and so does its accuracy. */
+    /* A new model's translations go on improving after its perplexity has begun to rise, and so does its accuracy. */
     {"best_metric",              {"accuracy",    "accuracy",    "accuracy"},    NEW_MODEL | NO_BLEU},
 
     {"beam_size",                {"5",           "5",           "4"},           NEW_SEARCH},
@@ -122,7 +122,7 @@ static unsigned conditions_of(const TrainDefaults *defaults)
     const struct {
         Condition condition;
         bool holds;
-    } facts[] = {
+    } checks[] = {
         {NEW_MODEL, !start},
         {NEW_DROPOUT, !start || config->override_dropout},
         {NEW_OPTIMIZER, new_optimizer},
@@ -145,19 +145,19 @@ static unsigned conditions_of(const TrainDefaults *defaults)
         {LARGE_RATE, !small_rate},
     };
     unsigned conditions = 0;
-    for (size_t i = 0; i < COUNT_OF(facts); i++)
-        conditions |= facts[i].holds ? facts[i].condition : 0;
+    for (size_t i = 0; i < COUNT_OF(checks); i++)
+        conditions |= checks[i].holds ? checks[i].condition : 0;
     return conditions;
 }
 
-/* A quarter of the pairs gets half the steps of half the size, which is as many passes. Halving the rate and the
+/* A quarter of the pairs gets half the steps of half the size, which is as many epochs. Halving the rate and the
  * warm-up too lowers noam's peak by the root of 2, as suits such a batch. */
-static int divisor_for(const Scale *scale, const Dataset *dataset)
+static int divisor_for(const PresetSize *preset, const Dataset *dataset)
 {
-    enum { LARGEST = 8 };
+    enum { MAX_DIVISOR = 8 };
     const int64_t pairs = training_size(dataset, UNIT_SENTENCES);
     int divisor = 1;
-    while (divisor < LARGEST && pairs * divisor * divisor < scale->fewest_pairs)
+    while (divisor < MAX_DIVISOR && pairs * divisor * divisor < preset->min_pairs)
         divisor *= 2;
     return divisor;
 }
@@ -177,7 +177,7 @@ static void set_widths(TrainDefaults *defaults)
             given[kind] = true;
             width = width > 0 ? width : defaults->get_int(defaults->options, names[kind][i]);
         }
-    width = width > 0 ? width : scales[defaults->preset].width;
+    width = width > 0 ? width : sizes[defaults->preset].width;
     for (int kind = 0; kind < 2; kind++) {
         if (!given[kind])
             defaults_set_number(defaults, names[kind][0], width);
@@ -195,7 +195,7 @@ static void set_rows(TrainDefaults *defaults, int divisor)
         if (!value || (row->conditions & ~conditions_of(defaults)))
             continue;
         const double divided = strtod(value, NULL) / divisor;
-        if (row->shrinks)
+        if (row->scaled)
             defaults_set_number(defaults, row->option,
                                 strcmp(row->option, "learning_rate") == 0 ? divided : floor(divided));
         else
@@ -217,35 +217,35 @@ static int count_words(TrainingStats stats)
     return count;
 }
 
-static void mind_vocabulary(const Scale *scale, const Dataset *dataset, int divisor)
+static void warn_of_vocabulary(const PresetSize *preset, const Dataset *dataset, int divisor)
 {
     const Codec *codec = dataset_codec(dataset);
-    const int size = vocab_size(codec_vocab(codec, TARGET)), suitable = scale->pieces / divisor;
+    const int size = vocab_size(codec_vocab(codec, TARGET)), suitable = preset->pieces / divisor;
     /* Text of few words has no more pieces to give. */
-    const bool cramped = size < suitable / 4 && count_words(codec_training_stats(codec, TARGET)) > 2 * size;
-    const char *flaw = codec_rules(codec, TARGET).subwords.kind == TOKENIZER_WORDS ? "is whole words"
-                       : !has_one_vocabulary(dataset)                              ? "has two vocabularies"
-                       : size > 5 * suitable / 2                                   ? "has a large vocabulary"
-                       : cramped                                                   ? "has a small vocabulary"
-                                                                                   : NULL;
-    if (flaw)
+    const bool too_small = size < suitable / 4 && count_words(codec_training_stats(codec, TARGET)) > 2 * size;
+    const char *problem = codec_rules(codec, TARGET).subwords.kind == TOKENIZER_WORDS ? "is whole words"
+                          : !has_one_vocabulary(dataset)                              ? "has two vocabularies"
+                          : size > 5 * suitable / 2                                   ? "has a large vocabulary"
+                          : too_small                                                 ? "has a small vocabulary"
+                                                                                      : NULL;
+    if (problem)
         log_warning("The data %s. For -preset %s and this much text, give preprocess -subword_size %d -share_vocab.",
-                    flaw, scale->name, suitable);
+                    problem, preset->name, suitable);
 }
 
 void preset_apply(TrainDefaults *defaults)
 {
-    const Scale *scale = &scales[defaults->preset];
-    const int divisor = divisor_for(scale, defaults->dataset);
+    const PresetSize *preset = &sizes[defaults->preset];
+    const int divisor = divisor_for(preset, defaults->dataset);
     set_rows(defaults, divisor);
-    defaults->config->names_best = true;
-    char *heading = mem_format("-preset %s chose", scale->name);
+    defaults->config->recommend_checkpoint = true;
+    char *heading = mem_format("-preset %s chose", preset->name);
     defaults_log(defaults, heading);
     free(heading);
     if (divisor > 1)
         log_info("With only %" PRId64 " pairs, it takes 1/%d of its usual steps, batch size and rate.%s",
                  training_size(defaults->dataset, UNIT_SENTENCES), divisor,
-                 scale == scales || defaults->start ? "" : " A smaller preset may do better.");
+                 preset == sizes || defaults->start ? "" : " A smaller preset may do better.");
     if (!defaults->start)
-        mind_vocabulary(scale, defaults->dataset, divisor);
+        warn_of_vocabulary(preset, defaults->dataset, divisor);
 }

@@ -31,16 +31,16 @@ void report_start(const Device *device, RankInfo rank_info, DataType precision)
                  rank_info.hosts, rank_info.hosts == 1 ? "" : "s");
 }
 
-void report_gpu(const Device *device, Reading *reading)
+void report_gpu(const Device *device, MetricsRecord *record)
 {
     const GpuUsage usage = gpu_usage(device->gpu);
     const UsageText text = gpu_usage_text(usage);
     if (text.text[0])
         log_info("GPU %d: %s", usage.gpu, text.text);
     if (usage.has_utilization)
-        reading->values[FIGURE_GPU_UTILIZATION] = usage.utilization;
+        record->values[SCALAR_GPU_UTILIZATION] = usage.utilization;
     if (usage.total)
-        reading->values[FIGURE_GPU_MEMORY] = round((double)usage.used / 1e6);
+        record->values[SCALAR_GPU_MEMORY] = round((double)usage.used / 1e6);
 }
 
 static double score_of(const Validation *validation, Metric metric)
@@ -80,12 +80,12 @@ void report_early_stop(const Validation *history, int count, const CheckpointSto
         log_info("Best model found at step %" PRId64, best->step);
 }
 
-static bool recommend(const CheckpointStore *store, int64_t step, const char *words)
+static bool log_checkpoint_path(const CheckpointStore *store, int64_t step, const char *message)
 {
     char *path = store_locate(store, step);
     const bool found = path != NULL;
     if (found)
-        log_info("%s %s", words, path);
+        log_info("%s %s", message, path);
     free(path);
     return found;
 }
@@ -93,8 +93,8 @@ static bool recommend(const CheckpointStore *store, int64_t step, const char *wo
 void report_best(const Validation *history, int count, int64_t last_step, bool always, const CheckpointStore *store)
 {
     const Validation *best = validation_best(history, count, store_config(store)->best_metric);
-    if (always && !(best && recommend(store, best->step, "Translate with the best checkpoint: -model")))
-        recommend(store, last_step, "Translate with the last checkpoint: -model");
+    if (always && !(best && log_checkpoint_path(store, best->step, "Translate with the best checkpoint: -model")))
+        log_checkpoint_path(store, last_step, "Translate with the last checkpoint: -model");
     else if (!always && best && history[0].step == 0)
-        recommend(store, best->step, "The best model is");
+        log_checkpoint_path(store, best->step, "The best model is");
 }

@@ -32,7 +32,7 @@ static void describe_stages(Buffer *text, const Stages *stages)
         buffer_printf(text, "%a:%lld ", stages->values[i], (long long)stages->after_step[i]);
 }
 
-/* Of all that may change within a run and alters its weights. */
+/* A hash of all that may change within a run and alters its weights. */
 static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext *context)
 {
     const BatchConfig *batches = &config->batches;
@@ -59,35 +59,36 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
     return hash_and_free(&text);
 }
 
-/* Otherwise they are the -train_from file's. */
+/* If not, the optimiser's settings are the -train_from file's. */
 static bool takes_optimizer_options(const StartPoint *fresh)
 {
     return fresh->reset == RESET_ALL || fresh->reset == RESET_KEEP_STATES;
 }
 
 /* The run that the command would begin if -save_model held nothing. */
-static StartPoint start_afresh(const TrainConfig *config, const TrainContext *context)
+static StartPoint fresh_start(const TrainConfig *config, const TrainContext *context)
 {
     Checkpoint *start = context->start;
     const uint64_t data_hash = dataset_hash(context->dataset);
-    StartPoint origin = {start, .reset = start ? config->reset_optim : RESET_ALL};
+    StartPoint start_point = {start, .reset = start ? config->reset_optim : RESET_ALL};
     const CheckpointHeader *header = start ? checkpoint_header(start) : NULL;
     uint64_t seed = config->seed > 0 ? (uint64_t)config->seed : random_fresh_seed();
-    if (header && header->run.id && header->run.data_hash == data_hash && origin.reset == RESET_NONE &&
+    if (header && header->run.id && header->run.data_hash == data_hash && start_point.reset == RESET_NONE &&
         (config->seed <= 0 || seed == header->run.seed))
-        origin.run = header->run;
+        start_point.run = header->run;
     else
-        origin.run = (RunRecord){.seed = seed, .data_hash = data_hash};
+        start_point.run = (RunRecord){.seed = seed, .data_hash = data_hash};
     if (!header || !header->has_training_state)
-        origin.reset = RESET_ALL;
+        start_point.reset = RESET_ALL;
 
-    /* A run is known by where it began, so a branch from an older step is a run of its own. */
-    origin.run.parent_id = header ? checkpoint_identity(start) : 0;
-    origin.run.parent_step = header ? header->step : 0;
-    const uint64_t beginning = origin.run.parent_id ^ (takes_optimizer_options(&origin) ? hash_of_options(config) : 0);
-    if (!origin.run.id || store_config(context->store)->overwrite)
-        origin.run.id = random_derive(random_derive(data_hash, origin.run.seed), beginning) | 1;
-    return origin;
+    /* A run's id depends on where it began, so -train_from an older step makes a new run. */
+    start_point.run.parent_id = header ? checkpoint_identity(start) : 0;
+    start_point.run.parent_step = header ? header->step : 0;
+    const uint64_t beginning =
+        start_point.run.parent_id ^ (takes_optimizer_options(&start_point) ? hash_of_options(config) : 0);
+    if (!start_point.run.id || store_config(context->store)->overwrite)
+        start_point.run.id = random_derive(random_derive(data_hash, start_point.run.seed), beginning) | 1;
+    return start_point;
 }
 
 /* Why a checkpoint with this record is not a later state of the run that `fresh` begins; NULL if it may be. */
@@ -121,31 +122,31 @@ static const char *difference(const TrainConfig *config, const Codec *codec, con
     return name ? "was trained with another -" : NULL;
 }
 
-typedef struct Search {
+typedef struct ResumeSearch {
     const TrainConfig *config;
     const TrainContext *context;
-    StartPoint *origin;
-    size_t next[PLACE_COUNT]; /* each shelf's first item not yet considered */
-    uint64_t rejected_run;    /* spares opening each of its files */
-    Error obstacle;           /* a file that is not the run's to write over; no message if there is none */
-    bool obstacle_is_checkpoint;
+    StartPoint *start_point;
+    size_t next[LOCATION_COUNT]; /* each directory's first entry not yet considered */
+    uint64_t rejected_run;       /* so that its other files need not be opened */
+    Error conflict;              /* a file that is not the run's to write over; no message if there is none */
+    bool conflict_is_checkpoint;
     int64_t generation; /* above that of every other run that is in the way */
-} Search;
+} ResumeSearch;
 
-/* The newest file left on any shelf; of equals, the nearest. */
-static CheckpointEntry *next_candidate(Search *search, CheckpointDir **dir)
+/* The newest file left in any directory; of equal steps, the cheapest to read. */
+static CheckpointEntry *next_candidate(ResumeSearch *search, CheckpointDir **dir)
 {
     const CheckpointStore *store = search->context->store;
     CheckpointEntry *newest = NULL;
-    Place chosen = 0;
-    for (Place place = 0; place < PLACE_COUNT; place++) {
-        const CheckpointDir *listed = store_dir(store, place);
-        if (!listed || search->next[place] == listed->count)
+    Location chosen = 0;
+    for (Location location = 0; location < LOCATION_COUNT; location++) {
+        const CheckpointDir *listed = store_dir(store, location);
+        if (!listed || search->next[location] == listed->count)
             continue;
-        CheckpointEntry *saved = &listed->items[search->next[place]];
-        if (!newest || saved->step > newest->step) {
-            newest = saved;
-            chosen = place;
+        CheckpointEntry *entry = &listed->entries[search->next[location]];
+        if (!newest || entry->step > newest->step) {
+            newest = entry;
+            chosen = location;
         }
     }
     search->next[chosen] += newest != NULL;
@@ -153,126 +154,129 @@ static CheckpointEntry *next_candidate(Search *search, CheckpointDir **dir)
     return newest;
 }
 
-static void note_obstacle(Search *search, CheckpointEntry *saved, const char *cause, const char *option)
+static void note_conflict(ResumeSearch *search, CheckpointEntry *entry, const char *cause, const char *option)
 {
-    if (!search->obstacle_is_checkpoint)
-        error_set(&search->obstacle, ERROR_FAILED,
-                  "%s %s%s; give another -save_model, or -overwrite on the command line to write over it", saved->path,
+    if (!search->conflict_is_checkpoint)
+        error_set(&search->conflict, ERROR_FAILED,
+                  "%s %s%s; give another -save_model, or -overwrite on the command line to write over it", entry->path,
                   cause, option);
-    if (saved->label.run.id)
-        search->generation = MAX(search->generation, saved->label.run.generation + 1);
-    search->obstacle_is_checkpoint |= saved->label.health != HEALTH_UNREADABLE;
-    saved->mentioned = true;
+    if (entry->summary.run.id)
+        search->generation = MAX(search->generation, entry->summary.run.generation + 1);
+    search->conflict_is_checkpoint |= entry->summary.status != CHECKPOINT_UNREADABLE;
+    entry->warned = true;
 }
 
 /* Leaves `*found` NULL unless `path`, which is the file or a copy of it, is the one to continue from. */
-static bool judge(Search *search, CheckpointDir *dir, CheckpointEntry *saved, const char *path, Checkpoint **found,
-                  Error *err)
+static bool open_if_resumable(ResumeSearch *search, CheckpointDir *dir, CheckpointEntry *entry, const char *path,
+                              Checkpoint **found, Error *err)
 {
-    if (!checkpoint_dir_examine(dir, saved, path, found, err))
+    if (!checkpoint_dir_verify(dir, entry, path, found, err))
         return false;
     if (!*found) {
-        log_warning("Passing over a checkpoint: %s%s%s", dir->remote ? saved->path : "", dir->remote ? ": " : "",
+        log_warning("Skipping a checkpoint: %s%s%s", dir->remote ? entry->path : "", dir->remote ? ": " : "",
                     err->message);
-        if (saved->label.health != HEALTH_DAMAGED)
-            note_obstacle(search, saved, "cannot be read", "");
+        if (entry->summary.status != CHECKPOINT_DAMAGED)
+            note_conflict(search, entry, "cannot be read", "");
         return true;
     }
-    const char *option = "", *cause = difference(search->config, search->context->codec, search->origin,
+    const char *option = "", *cause = difference(search->config, search->context->codec, search->start_point,
                                                  checkpoint_header(*found), &option);
     if (cause) {
-        note_obstacle(search, saved, cause, option);
-        search->rejected_run = saved->label.run.id;
+        note_conflict(search, entry, cause, option);
+        search->rejected_run = entry->summary.run.id;
         checkpoint_close(*found);
         *found = NULL;
     }
     return true;
 }
 
-/* Gives a fetched checkpoint its place on the disk, as if it had been saved there. */
-static bool shelve(const TrainContext *context, int64_t step, const char *temporary, Checkpoint **found, Error *err)
+/* Renames a fetched checkpoint on the local disk, as if it had been saved there. */
+static bool install_fetched(const TrainContext *context, int64_t step, const char *temporary, Checkpoint **found,
+                            Error *err)
 {
-    CheckpointDir *disk = store_dir(context->store, PLACE_DISK);
+    CheckpointDir *disk = store_dir(context->store, LOCATION_DISK);
     const Retention retention = {store_config(context->store), checkpoint_header(*found)->run,
                                  .start_path = context->start ? checkpoint_path(context->start) : NULL};
-    char *name = retention_place(&retention, disk, step, err);
+    char *name = retention_choose_name(&retention, disk, step, err);
     char *path = name ? mem_format("%s%s", disk->folder, name) : NULL;
     checkpoint_close(*found);
     *found = NULL;
     bool ok = path &&
               (rename(temporary, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path)) &&
               checkpoint_dir_refresh(disk, err);
-    CheckpointEntry *saved = ok ? checkpoint_dir_find(disk, name) : NULL;
-    ok = ok && (saved || fail(err, "%s: is gone right after it was fetched", path)) &&
-         checkpoint_dir_examine(disk, saved, path, found, err) && *found;
+    CheckpointEntry *entry = ok ? checkpoint_dir_find(disk, name) : NULL;
+    ok = ok && (entry || fail(err, "%s: is gone right after it was fetched", path)) &&
+         checkpoint_dir_verify(disk, entry, path, found, err) && *found;
     free(name);
     free(path);
     return ok;
 }
 
-static bool fetch_and_judge(Search *search, CheckpointDir *dir, CheckpointEntry *saved, Checkpoint **found, Error *err)
+static bool fetch_if_resumable(ResumeSearch *search, CheckpointDir *dir, CheckpointEntry *entry, Checkpoint **found,
+                               Error *err)
 {
     CheckpointStore *store = search->context->store;
     char *temporary =
-        mem_format("%s%s.%ld-fetched.tmp", store_dir(store, PLACE_DISK)->folder, saved->name, (long)getpid());
-    log_info("Fetching %s", saved->path);
-    bool ok = remote_download(dir->remote, saved->name, temporary, err) &&
-              judge(search, dir, saved, temporary, found, err) &&
-              (!*found || shelve(search->context, saved->step, temporary, found, err));
+        mem_format("%s%s.%ld-fetched.tmp", store_dir(store, LOCATION_DISK)->folder, entry->name, (long)getpid());
+    log_info("Fetching %s", entry->path);
+    bool ok = remote_download(dir->remote, entry->name, temporary, err) &&
+              open_if_resumable(search, dir, entry, temporary, found, err) &&
+              (!*found || install_fetched(search->context, entry->step, temporary, found, err));
     unlink(temporary);
     free(temporary);
     return ok;
 }
 
-static bool consider(Search *search, CheckpointDir *dir, CheckpointEntry *saved, Checkpoint **found, Error *err)
+static bool try_candidate(ResumeSearch *search, CheckpointDir *dir, CheckpointEntry *entry, Checkpoint **found,
+                          Error *err)
 {
-    if (!checkpoint_dir_read_summary(dir, saved, err))
+    if (!checkpoint_dir_read_summary(dir, entry, err))
         return false;
-    const RunRecord *run = &saved->label.run;
+    const RunRecord *run = &entry->summary.run;
     if (run->id && run->id == search->rejected_run) {
-        saved->mentioned = true;
+        entry->warned = true;
         return true;
     }
-    const char *cause = run->id || dir->remote ? difference_in_record(search->origin, run) : NULL;
-    if (cause && saved->label.health != HEALTH_DAMAGED) {
-        note_obstacle(search, saved, run->id ? cause : "is not a checkpoint that this ferry can continue", "");
+    const char *cause = run->id || dir->remote ? difference_in_record(search->start_point, run) : NULL;
+    if (cause && entry->summary.status != CHECKPOINT_DAMAGED) {
+        note_conflict(search, entry, run->id ? cause : "is not a checkpoint that this ferry can continue", "");
         return true;
     }
-    return dir->remote ? fetch_and_judge(search, dir, saved, found, err)
-                       : judge(search, dir, saved, saved->path, found, err);
+    return dir->remote ? fetch_if_resumable(search, dir, entry, found, err)
+                       : open_if_resumable(search, dir, entry, entry->path, found, err);
 }
 
-/* A remote has one data set to a prefix, so an older run there would lose its shards. One that this run began from is
- * meant to be succeeded. */
-static void mind_remote_data(Search *search, const RunRecord *run)
+/* A remote has one data set to a prefix, so an older run there would lose its shards. That is intended if this run
+ * began from it. */
+static void check_remote_data(ResumeSearch *search, const RunRecord *run)
 {
-    CheckpointDir *remote = store_dir(search->context->store, PLACE_REMOTE);
-    CheckpointEntry *newest = remote && remote->count ? remote->items : NULL;
-    if (newest && !run->parent_id && checkpoint_dir_read_summary(remote, newest, &(Error){0}) && newest->label.run.id &&
-        newest->label.run.data_hash != run->data_hash)
-        note_obstacle(search, newest, "was trained on other data", "");
+    CheckpointDir *remote = store_dir(search->context->store, LOCATION_REMOTE);
+    CheckpointEntry *newest = remote && remote->count ? remote->entries : NULL;
+    if (newest && !run->parent_id && checkpoint_dir_read_summary(remote, newest, &(Error){0}) &&
+        newest->summary.run.id && newest->summary.run.data_hash != run->data_hash)
+        note_conflict(search, newest, "was trained on other data", "");
 }
 
 /* A file that is no checkpoint at all does not keep a run from going on, and is left alone. */
-static bool check_way_is_clear(const Search *search, bool resumed, Error *err)
+static bool check_no_conflict(const ResumeSearch *search, bool resumed, Error *err)
 {
     const CheckpointStore *store = search->context->store;
     if (!resumed && !store_check_remote_listed(store, err))
         return false;
-    if (!search->obstacle.message[0] || store_config(store)->overwrite || (resumed && !search->obstacle_is_checkpoint))
+    if (!search->conflict.message[0] || store_config(store)->overwrite || (resumed && !search->conflict_is_checkpoint))
         return true;
-    *err = search->obstacle;
+    *err = search->conflict;
     return false;
 }
 
 const RunRecord *resume_peek(const TrainConfig *config, const TrainContext *context)
 {
-    StartPoint fresh = start_afresh(config, context);
-    Search search = {config, context, &fresh};
+    StartPoint fresh = fresh_start(config, context);
+    ResumeSearch search = {config, context, &fresh};
     CheckpointDir *dir;
-    for (CheckpointEntry *saved; (saved = next_candidate(&search, &dir));) {
-        const RunRecord *run = &saved->label.run;
-        if (!checkpoint_dir_read_summary(dir, saved, &(Error){0}))
+    for (CheckpointEntry *entry; (entry = next_candidate(&search, &dir));) {
+        const RunRecord *run = &entry->summary.run;
+        if (!checkpoint_dir_read_summary(dir, entry, &(Error){0}))
             return NULL; /* resume_find reports it */
         if (!difference_in_record(&fresh, run) && (config->seed <= 0 || (uint64_t)config->seed == run->seed))
             return run;
@@ -280,31 +284,31 @@ const RunRecord *resume_peek(const TrainConfig *config, const TrainContext *cont
     return NULL;
 }
 
-bool resume_find(StartPoint *origin, const TrainConfig *config, const TrainContext *context, Error *err)
+bool resume_find(StartPoint *start_point, const TrainConfig *config, const TrainContext *context, Error *err)
 {
-    *origin = start_afresh(config, context);
-    int64_t step = origin->reset == RESET_ALL ? 0 : origin->run.parent_step;
-    Search search = {config, context, origin};
+    *start_point = fresh_start(config, context);
+    int64_t step = start_point->reset == RESET_ALL ? 0 : start_point->run.parent_step;
+    ResumeSearch search = {config, context, start_point};
     Checkpoint *found = NULL;
     CheckpointDir *dir;
     bool ok = true;
-    for (CheckpointEntry *saved; ok && !found && (saved = next_candidate(&search, &dir)) && saved->step > step;)
-        ok = consider(&search, dir, saved, &found, err);
+    for (CheckpointEntry *entry; ok && !found && (entry = next_candidate(&search, &dir)) && entry->step > step;)
+        ok = try_candidate(&search, dir, entry, &found, err);
     if (found)
-        mind_remote_data(&search, &checkpoint_header(found)->run);
-    if (!ok || !check_way_is_clear(&search, found != NULL, err)) {
+        check_remote_data(&search, &checkpoint_header(found)->run);
+    if (!ok || !check_no_conflict(&search, found != NULL, err)) {
         checkpoint_close(found);
         return false;
     }
     if (found) {
-        log_loading(checkpoint_path(found));
+        log_loading_line(checkpoint_path(found));
         log_info("That is the newest checkpoint of this run, which continues from there.");
-        *origin = (StartPoint){found, true, RESET_NONE, checkpoint_header(found)->run};
+        *start_point = (StartPoint){found, true, RESET_NONE, checkpoint_header(found)->run};
         step = checkpoint_header(found)->step;
     }
-    origin->run.recipe = config->recipe;
-    origin->run.generation = MAX(origin->run.generation, search.generation);
-    lineage_continue(&origin->run, step, hash_of_conditions(config, context));
-    store_adopt(context->store, &origin->run, step);
+    start_point->run.recipe = config->recipe;
+    start_point->run.generation = MAX(start_point->run.generation, search.generation);
+    lineage_continue(&start_point->run, step, hash_of_conditions(config, context));
+    store_set_run(context->store, &start_point->run, step);
     return true;
 }

@@ -1,7 +1,8 @@
-/* Where a `train` command begins: from nothing, from the -train_from file, or from where the same command left off.
+/* Resuming: finds where a `train` command begins: from nothing, from the -train_from file, or from where the same
+ * command left off.
  *
- * A run is an architecture, a vocabulary and a data set under one -save_model prefix. The newest sound checkpoint of
- * the run continues; another run's checkpoints are written over only with -overwrite. */
+ * A run is an architecture, a vocabulary and a data set under one -save_model prefix. The newest intact checkpoint of
+ * the run is resumed; another run's checkpoints are written over only with -overwrite. */
 #pragma once
 
 #include "models/train/config.h"
@@ -16,4 +17,4 @@ typedef struct StartPoint {
 /* The record of the newest checkpoint that the command seems to continue, by its data and its -train_from file; or
  * NULL. It lets defaults follow the run before resume_find checks them. Valid until the store is next used. */
 const RunRecord *resume_peek(const TrainConfig *config, const TrainContext *context);
-bool resume_find(StartPoint *origin, const TrainConfig *config, const TrainContext *context, Error *err);
+bool resume_find(StartPoint *start_point, const TrainConfig *config, const TrainContext *context, Error *err);

@@ -33,13 +33,13 @@ double statistics_accuracy(const Statistics *statistics)
     return 100 * statistics->totals.correct / (double)statistics->target_tokens;
 }
 
-Reading statistics_reading(const Statistics *statistics, int64_t step, double seconds)
+MetricsRecord statistics_record(const Statistics *statistics, int64_t step, double seconds)
 {
-    Reading reading = reading_empty(step, false);
-    reading.values[FIGURE_TRAIN_LOSS] = cross_entropy(statistics);
-    reading.values[FIGURE_TRAIN_PERPLEXITY] = statistics_perplexity(statistics);
-    reading.values[FIGURE_TRAIN_ACCURACY] = statistics_accuracy(statistics);
-    reading.values[FIGURE_SOURCE_SPEED] = (double)statistics->source_tokens / seconds;
-    reading.values[FIGURE_TARGET_SPEED] = (double)statistics->target_tokens / seconds;
-    return reading;
+    MetricsRecord record = metrics_record_empty(step, false);
+    record.values[SCALAR_TRAIN_LOSS] = cross_entropy(statistics);
+    record.values[SCALAR_TRAIN_PERPLEXITY] = statistics_perplexity(statistics);
+    record.values[SCALAR_TRAIN_ACCURACY] = statistics_accuracy(statistics);
+    record.values[SCALAR_SOURCE_SPEED] = (double)statistics->source_tokens / seconds;
+    record.values[SCALAR_TARGET_SPEED] = (double)statistics->target_tokens / seconds;
+    return record;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/compute/kernels.h"
-#include "models/train/metrics/figures.h"
+#include "models/train/metrics/scalars.h"
 #include "tokenizers/batch.h"
 
 typedef struct Statistics {
@@ -15,4 +15,4 @@ void statistics_add(Statistics *sum, const Statistics *more);
 double statistics_perplexity(const Statistics *statistics);
 double statistics_accuracy(const Statistics *statistics);
 /* The training metrics of batches that took `seconds`, apart from the learning rate and the GPU's. */
-Reading statistics_reading(const Statistics *statistics, int64_t step, double seconds);
+MetricsRecord statistics_record(const Statistics *statistics, int64_t step, double seconds);

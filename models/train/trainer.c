@@ -17,21 +17,21 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_BAD_STEPS = 10 };
+enum { MAX_BAD_STEPS = 10 };
 
 typedef struct Trainer {
     const TrainConfig *config;
     const TrainContext *context;
     TrainState state;
-    Stopping stopping;
+    EarlyStopping stopping;
     Batcher *batches;
     Worker worker;
     AllReduce all_reduce;
 
-    bool unsaved; /* the state has changed since it was loaded or saved */
-    bool spoiled; /* the device failed during an update, so nothing can be saved */
+    bool unsaved;         /* the state has changed since it was loaded or saved */
+    bool weights_corrupt; /* the device failed during an update, so nothing can be saved */
 
-    int bad_steps; /* in a row */
+    int bad_steps; /* in a row, whose gradient was not finite */
     int64_t skipped_steps;
     Statistics unreported;
     double started, reported, saved; /* by the clock */
@@ -45,7 +45,7 @@ static bool is_due(int64_t step, int64_t every)
 static bool is_finished(const Trainer *t)
 {
     return (t->config->train_steps > 0 && t->state.optimizer.step >= t->config->train_steps) ||
-           stopping_reached(&t->stopping);
+           early_stopping_reached(&t->stopping);
 }
 
 static bool fail_diverged(const Trainer *t, Error *err)
@@ -63,7 +63,7 @@ static bool skip_bad_step(Trainer *t, Error *err)
     if (distributed_is_root(t->context->world))
         log_warning("Step %" PRId64 " is skipped: its gradient is not finite (%" PRId64 " skipped so far).",
                     optimizer->step, ++t->skipped_steps);
-    return ++t->bad_steps < MOST_BAD_STEPS || fail_diverged(t, err);
+    return ++t->bad_steps < MAX_BAD_STEPS || fail_diverged(t, err);
 }
 
 /* One bad step may be bad luck. After two, the weights must not take the place of a good checkpoint. */
@@ -103,30 +103,30 @@ static BatchStatus update_weights(Trainer *t, const Task *task, Statistics *upda
     }
     const bool collected = worker_collect(worker, &update->totals, agreed ? err : &(Error){0});
     all_reduce_end(&t->all_reduce);
-    t->spoiled = agreed && !collected;
+    t->weights_corrupt = agreed && !collected;
     return agreed && collected ? BATCH_READ : BATCH_FAILED;
 }
 
-static void keep_scale(Trainer *t, float scale)
+static void record_loss_scale(Trainer *t, float scale)
 {
     RunRecord *run = &t->state.run;
     if (t->config->precision != TYPE_F16)
         return;
-    if (scale < scale_for_step(TYPE_F16, run->loss_scale, 1))
+    if (scale < loss_scale_for_step(TYPE_F16, run->loss_scale, 1))
         log_info("Step %" PRId64 " overflowed fp16, and was made again with a loss scale of %g.",
                  t->state.optimizer.step, scale);
     run->loss_scale = scale;
 }
 
-/* Brings the rest of the state up to the weights. */
-static bool conclude_step(Trainer *t, const Task *task, const Statistics *update, Error *err)
+/* After the weights are updated: the statistics, the data position and the moving average. */
+static bool finish_step(Trainer *t, const Task *task, const Statistics *update, Error *err)
 {
     const TrainConfig *config = t->config;
     Optimizer *optimizer = &t->state.optimizer;
     if (isfinite(update->totals.gradient_squares)) {
         t->bad_steps = 0;
         statistics_add(&t->unreported, update);
-        keep_scale(t, task->loss_scale);
+        record_loss_scale(t, task->loss_scale);
     } else if (!skip_bad_step(t, err)) {
         return false;
     }
@@ -139,48 +139,48 @@ static bool conclude_step(Trainer *t, const Task *task, const Statistics *update
            optimizer_average(optimizer, config->average_decay, err);
 }
 
-static BatchStatus take_step(Trainer *t, Error *err)
+static BatchStatus train_step(Trainer *t, Error *err)
 {
     Model *model = t->state.model;
     Optimizer *optimizer = &t->state.optimizer;
     const int64_t step = optimizer->step + 1;
     Task task = {true, random_derive(random_derive(t->state.run.seed, STREAM_DROPOUT), step),
-                 (float)t->config->label_smoothing, scale_for_step(model->precision, t->state.run.loss_scale, step),
-                 &t->all_reduce};
+                 (float)t->config->label_smoothing,
+                 loss_scale_for_step(model->precision, t->state.run.loss_scale, step), &t->all_reduce};
     model->dropout = (float)stages_value(&model->config.dropout, step);
     model->attention_dropout = (float)stages_value(&model->config.attention_dropout, step);
 
     Statistics update;
     BatchStatus status;
     while ((status = update_weights(t, &task, &update, err)) == BATCH_READ &&
-           scale_overflowed(model->precision, task.loss_scale, &update.totals)) {
+           loss_scale_overflowed(model->precision, task.loss_scale, &update.totals)) {
         optimizer->step--;
         optimizer->moment_steps--;
         task.loss_scale /= 2;
         if (!open_batches(t, err))
             return BATCH_FAILED;
     }
-    return status != BATCH_READ || conclude_step(t, &task, &update, err) ? status : BATCH_FAILED;
+    return status != BATCH_READ || finish_step(t, &task, &update, err) ? status : BATCH_FAILED;
 }
 
-static void report(Trainer *t)
+static void report_metrics(Trainer *t)
 {
     const Optimizer *optimizer = &t->state.optimizer;
     const double now = clock_seconds();
     if (t->unreported.sentences) {
-        Reading reading = statistics_reading(&t->unreported, optimizer->step, now - t->reported);
-        reading.values[FIGURE_LEARNING_RATE] =
+        MetricsRecord record = statistics_record(&t->unreported, optimizer->step, now - t->reported);
+        record.values[SCALAR_LEARNING_RATE] =
             scheduled_rate(&optimizer->config, t->state.model->config.hidden_size, optimizer->step + 1);
-        log_step(&reading, t->config->train_steps, now - t->started);
+        log_step_line(&record, t->config->train_steps, now - t->started);
         if (t->context->device->is_gpu)
-            report_gpu(t->context->device, &reading);
-        recorder_write(t->context->recorder, reading);
+            report_gpu(t->context->device, &record);
+        metrics_write(t->context->metrics, record);
     }
     t->unreported = (Statistics){0};
     t->reported = now;
 }
 
-static bool pay_validation(Trainer *t, Error *err)
+static bool run_validation(Trainer *t, Error *err)
 {
     Parameters *set = &t->state.model->parameters;
     Validation validation = {t->state.optimizer.step};
@@ -189,18 +189,19 @@ static bool pay_validation(Trainer *t, Error *err)
     parameters_use(set, set->values);
     if (!ok)
         return false;
-    log_validation(&validation);
-    recorder_write(t->context->recorder, reading_of_validation(&validation));
+    log_validation_lines(&validation);
+    metrics_write(t->context->metrics, metrics_record_of_validation(&validation));
     state_add_validation(&t->state, validation);
-    stopping_observe(&t->stopping, validation, true);
-    if (stopping_reached(&t->stopping) && t->context->store)
+    early_stopping_update(&t->stopping, validation, true);
+    if (early_stopping_reached(&t->stopping) && t->context->store)
         report_early_stop(t->state.validations, t->state.run.validation_count, store_config(t->context->store));
     t->state.run.validation_pending = false;
     t->unsaved = validation.step > 0; /* before any step, the weights are those of the -train_from file */
     return true;
 }
 
-/* A checkpoint that a step calls for is kept as one, whatever else prompted it. Fails only for unusable weights. */
+/* A checkpoint that is due by its step is recorded as that, whatever else prompted it. Fails only for unusable weights.
+ */
 static bool save(Trainer *t, SaveReason reason, Error *err)
 {
     if (is_due(t->state.optimizer.step, t->config->save_checkpoint_steps) || is_finished(t))
@@ -222,26 +223,26 @@ static bool save(Trainer *t, SaveReason reason, Error *err)
 static bool validate_and_save(Trainer *t, Error *err)
 {
     const TrainState *state = &t->state;
-    if (state->run.validation_pending && !pay_validation(t, err))
+    if (state->run.validation_pending && !run_validation(t, err))
         return false;
     if (!t->context->store)
         return true;
-    const CheckpointStoreConfig *kept = store_config(t->context->store);
+    const CheckpointStoreConfig *store = store_config(t->context->store);
     bool overdue = t->config->save_every > 0 && clock_seconds() - t->saved >= t->config->save_every;
     if (is_due(state->optimizer.step, t->config->save_checkpoint_steps))
         return save(t, SAVED_BY_STEP, err);
     if (validation_is_among_best(state->validations, state->run.validation_count, state->optimizer.step,
-                                 kept->best_metric, store_best_count(kept)))
+                                 store->best_metric, store_best_count(store)))
         return save(t, SAVED_BY_SCORE, err);
     return !(stop_take_save_request() || overdue) || save(t, SAVED_BY_CLOCK, err);
 }
 
 /* Fine-tuning is judged against the original, so its first and last states are validated too. So is the last of any
- * run that names its best. */
-static void owe_comparison(Trainer *t)
+ * run that recommends a checkpoint. */
+static void schedule_comparison(Trainer *t)
 {
     const bool compares = t->state.model->config.pretrained || t->config->recipe == RECIPE_FINE_TUNING ||
-                          (t->config->names_best && t->state.optimizer.step > 0);
+                          (t->config->recommend_checkpoint && t->state.optimizer.step > 0);
     RunRecord *run = &t->state.run;
     const bool validated =
         run->validation_count && t->state.validations[run->validation_count - 1].step == t->state.optimizer.step;
@@ -251,21 +252,21 @@ static void owe_comparison(Trainer *t)
 static bool run_steps(Trainer *t, Error *err)
 {
     report_start(t->context->device, distributed_rank(t->context->world), t->config->precision);
-    log_start(dataset_has_validation(t->context->dataset) ? t->config->valid_steps : 0);
+    log_start_line(dataset_has_validation(t->context->dataset) ? t->config->valid_steps : 0);
     t->started = t->reported = t->saved = clock_seconds();
     if (t->config->open_ended)
         log_info("Training goes on until validation stops improving, so the time left is unknown.");
     Progress progress = progress_start("Training", (double)t->state.optimizer.step,
                                        t->config->open_ended ? 0 : (double)t->config->train_steps);
     if (t->state.optimizer.step == 0)
-        owe_comparison(t);
+        schedule_comparison(t);
     BatchStatus status = !t->state.run.validation_pending || validate_and_save(t, err) ? BATCH_READ : BATCH_FAILED;
     while (status == BATCH_READ && !is_finished(t)) {
         if (t->context->store)
             stop_set_margin(store_seconds_to_save(t->context->store));
-        status = take_step(t, err);
+        status = train_step(t, err);
         if (status == BATCH_READ && is_due(t->state.optimizer.step, t->config->report_every))
-            report(t);
+            report_metrics(t);
         if (status == BATCH_READ && !t->bad_steps && !validate_and_save(t, err))
             status = BATCH_FAILED;
         progress_update(&progress, (double)t->state.optimizer.step);
@@ -275,43 +276,42 @@ static bool run_steps(Trainer *t, Error *err)
         return false;
     if (seems_diverged(t))
         return fail_diverged(t, err);
-    owe_comparison(t);
-    return !t->state.run.validation_pending || t->bad_steps || pay_validation(t, err);
+    schedule_comparison(t);
+    return !t->state.run.validation_pending || t->bad_steps || run_validation(t, err);
 }
 
-/* Whatever ended the steps, those that were made are sound, and get saved: unless they diverged. */
+/* However the loop ended, the completed steps are saved, unless they diverged. */
 static bool run_and_save(Trainer *t, Error *err)
 {
     CheckpointStore *store = t->context->store;
     bool ok = run_steps(t, err);
     const bool diverged = seems_diverged(t);
-    const bool exploded = !diverged && !t->spoiled && !save(t, ok ? SAVED_BY_STEP : SAVED_BY_SIGNAL, err);
+    const bool exploded = !diverged && !t->weights_corrupt && !save(t, ok ? SAVED_BY_STEP : SAVED_BY_SIGNAL, err);
     const bool stopped = stop_cause() != STOP_NONE && !exploded;
     ok = ok && !exploded;
-    if (t->spoiled && t->unsaved)
-        log_warning(
-            "The device failed in the midst of an update, so the steps since the last checkpoint are not saved.");
+    if (t->weights_corrupt && t->unsaved)
+        log_warning("The device failed during an update, so the steps since the last checkpoint are not saved.");
     report_against_original(t->state.validations, t->state.run.validation_count, store_config(store));
     if (ok)
         return store_finish(store, err);
-    Error undelivered;
-    if (!store_finish(store, &undelivered)) {
+    Error upload_error;
+    if (!store_finish(store, &upload_error)) {
         if (stopped)
-            *err = undelivered;
+            *err = upload_error;
         else
-            log_warning("%s", undelivered.message);
+            log_warning("%s", upload_error.message);
         return false;
     }
     if (stopped && diverged)
         return fail_diverged(t, err);
-    if (stopped && !t->spoiled)
+    if (stopped && !t->weights_corrupt)
         return fail_stopped(err, "after step %" PRId64 "; the same command %s", t->state.optimizer.step,
                             store_config(store)->keep_checkpoint ? "continues from there"
                                                                  : "starts again, as nothing is saved");
     return false;
 }
 
-static void begin(Trainer *t)
+static void begin_outputs(Trainer *t)
 {
     const TrainConfig *config = t->config;
     const TrainContext *context = t->context;
@@ -323,7 +323,7 @@ static void begin(Trainer *t)
     else if (config->train_steps > 0 || every == 0)
         plan.scheduled_saves = 1 + (every ? (config->train_steps - 1) / every - step / every : 0);
     store_begin(context->store, &plan);
-    recorder_begin(context->recorder, t->state.run.id, step);
+    metrics_begin(context->metrics, t->state.run.id, step);
 }
 
 static bool find_budget(const Trainer *t, size_t *budget, Error *err)
@@ -333,33 +333,33 @@ static bool find_budget(const Trainer *t, size_t *budget, Error *err)
 }
 
 /* A run on new data that begins at or past its last step would save nothing, and look like a success. */
-static bool check_steps_remain(const TrainConfig *config, const StartPoint *origin, Error *err)
+static bool check_steps_remain(const TrainConfig *config, const StartPoint *start_point, Error *err)
 {
-    const int64_t step = origin->run.parent_step;
-    return origin->reset == RESET_ALL || origin->run.data_position.size || origin->owned || !config->train_steps ||
-           step < config->train_steps ||
+    const int64_t step = start_point->run.parent_step;
+    return start_point->reset == RESET_ALL || start_point->run.data_position.size || start_point->owned ||
+           !config->train_steps || step < config->train_steps ||
            fail_usage(err,
                       "%s is at step %" PRId64 ", so -train_steps %" PRId64 ", the step to stop at, leaves nothing to "
                       "train; raise it, or add -reset_optim all to count from 0",
-                      checkpoint_path(origin->checkpoint), step, config->train_steps);
+                      checkpoint_path(start_point->checkpoint), step, config->train_steps);
 }
 
 static bool read_state(Trainer *t, size_t *budget, Error *err)
 {
     const TrainConfig *config = t->config;
     const TrainContext *context = t->context;
-    StartPoint origin;
+    StartPoint start_point;
     if ((context->start && config->reset_optim != RESET_ALL && !checkpoint_check_resumable(context->start, err)) ||
-        !resume_find(&origin, config, context, err) || !check_steps_remain(config, &origin, err))
+        !resume_find(&start_point, config, context, err) || !check_steps_remain(config, &start_point, err))
         return false;
     log_info(" * src vocab size = %d", vocab_size(codec_vocab(context->codec, SOURCE)));
     log_info(" * tgt vocab size = %d", vocab_size(codec_vocab(context->codec, TARGET)));
     log_info("Building model...");
-    bool ok = state_declare(&t->state, config, context->codec, &origin, err) &&
+    bool ok = state_declare(&t->state, config, context->codec, &start_point, err) &&
               broadcast_run_state(&t->state, context, err) && find_budget(t, budget, err) &&
-              state_load(&t->state, config, &origin, context->device, err);
-    if (origin.owned)
-        checkpoint_close(origin.checkpoint);
+              state_load(&t->state, config, &start_point, context->device, err);
+    if (start_point.owned)
+        checkpoint_close(start_point.checkpoint);
     return ok;
 }
 
@@ -377,27 +377,27 @@ static bool prepare(Trainer *t, Error *err)
         return false;
     report_model(t->state.model);
     freeze(&t->state.optimizer, &config->frozen);
-    t->stopping = stopping_start(config->early_stopping, config->stop_on_perplexity, config->stop_on_accuracy);
+    t->stopping = early_stopping_start(config->early_stopping, config->stop_on_perplexity, config->stop_on_accuracy);
     for (int i = 0; i < t->state.run.validation_count; i++)
-        stopping_observe(&t->stopping, t->state.validations[i], false);
+        early_stopping_update(&t->stopping, t->state.validations[i], false);
     const Parameters *set = &t->state.model->parameters;
     return open_batches(t, err) && all_reduce_open(&t->all_reduce, context->world, context->device, set->gradient,
                                                    set->block_size, t->worker.totals, err);
 }
 
-static bool lead(Trainer *t, Error *err)
+static bool run_root(Trainer *t, Error *err)
 {
-    begin(t);
+    begin_outputs(t);
     stop_set_polling(true);
     if (!is_finished(t) || t->state.run.validation_pending)
         return run_and_save(t, err);
     log_info("Nothing is left to do: the run finished at step %" PRId64 ". To go on, raise %s.",
-             t->state.optimizer.step, stopping_reached(&t->stopping) ? "-early_stopping" : "-train_steps");
+             t->state.optimizer.step, early_stopping_reached(&t->stopping) ? "-early_stopping" : "-train_steps");
     report_against_original(t->state.validations, t->state.run.validation_count, store_config(t->context->store));
     return store_finish(t->context->store, err);
 }
 
-static bool follow(Trainer *t, Error *err)
+static bool run_other_rank(Trainer *t, Error *err)
 {
     stop_set_polling(true);
     return run_steps(t, err);
@@ -406,11 +406,12 @@ static bool follow(Trainer *t, Error *err)
 bool train(const TrainConfig *config, const TrainContext *context, Error *err)
 {
     Trainer t = {config, context};
-    const bool ok = prepare(&t, err) && (distributed_is_root(context->world) ? lead(&t, err) : follow(&t, err));
+    const bool ok =
+        prepare(&t, err) && (distributed_is_root(context->world) ? run_root(&t, err) : run_other_rank(&t, err));
     if (ok && context->store)
-        report_best(t.state.validations, t.state.run.validation_count, t.state.optimizer.step, config->names_best,
-                    context->store);
-    if (ok && context->device->is_gpu) /* closing a GPU would cut short what the others still have of the last sum */
+        report_best(t.state.validations, t.state.run.validation_count, t.state.optimizer.step,
+                    config->recommend_checkpoint, context->store);
+    if (ok && context->device->is_gpu) /* closing a GPU would abort the last all-reduce on the other ranks */
         distributed_agree(context->world, true, &(Error){0});
     batcher_close(t.batches);
     worker_free(&t.worker);

@@ -1,4 +1,4 @@
-/* A training run, from a data set to checkpoints. */
+/* The training loop: steps, validation, checkpoints and early stopping. */
 #pragma once
 
 #include "models/train/config.h"

@@ -44,7 +44,7 @@ ordeal() {
         ((strikes % 5 != 4)) || signal=TERM
         strike $signal "${run[@]}" -save_model struck/m
         [[ $status == 0 || $status == $((128 + $(kill -l $signal))) ]] || die "$name: status $status: $(tail err)"
-        lacks err "Passing over"
+        lacks err "Skipping a checkpoint"
         ((status != 137)) || kills=$((kills + 1))
         ! grep -q "Loading checkpoint" err || resumptions=$((resumptions + 1))
     done
@@ -72,7 +72,7 @@ for harm in flip_byte "truncate -s -100" "truncate -s 0"; do
     previous=$(steps_in harmed | awk '{ print $(NF - 1) }')
     $harm harmed/m_step_9.pt
     ok "${run[@]}" -save_model harmed/m
-    holds err "Passing over a checkpoint: harmed/m_step_9.pt"
+    holds err "Skipping a checkpoint: harmed/m_step_9.pt"
     holds err "Loading checkpoint from harmed/m_step_$previous.pt"
     same_files {harmed,lstm}/m_step_"$(newest_step lstm)".pt
 done

@@ -16,11 +16,11 @@
 #include <unistd.h>
 
 #define STEP_INFIX "_step_"
-#define LINE_INFIX ".line-"
+#define BRANCH_INFIX ".line-"
 #define UPLOADING ".sagemaker-uploading"
 #define UPLOADED ".sagemaker-uploaded"
 
-/* A request to a remote costs more than a megabyte does. */
+/* Bytes read for a summary: more at a remote, where a second request costs more than a megabyte does. */
 enum { FIRST_READ = 1 << 12, FIRST_REMOTE_READ = 1 << 21, CHUNK = 1 << 20, HOUR = 3600 };
 
 CheckpointDir *checkpoint_dir_at_path(const char *prefix)
@@ -49,18 +49,18 @@ CheckpointDir *checkpoint_dir_at_remote(const char *address, const char *stem, E
     return dir;
 }
 
-static void entry_free(CheckpointEntry *saved)
+static void entry_free(CheckpointEntry *entry)
 {
-    free(saved->name);
-    free(saved->path);
-    summary_free(&saved->label);
+    free(entry->name);
+    free(entry->path);
+    summary_free(&entry->summary);
 }
 
 static void drop_listing(CheckpointDir *dir)
 {
     for (size_t i = 0; i < dir->count; i++)
-        entry_free(&dir->items[i]);
-    free(dir->items);
+        entry_free(&dir->entries[i]);
+    free(dir->entries);
     file_list_free(&dir->others);
 }
 
@@ -81,9 +81,9 @@ char *checkpoint_dir_name(const char *stem, int64_t step)
     return mem_format("%s" STEP_INFIX "%" PRId64 ".pt", stem, step);
 }
 
-char *checkpoint_dir_side_name(const char *stem, int64_t step, uint64_t line)
+char *checkpoint_dir_branch_name(const char *stem, int64_t step, uint64_t branch)
 {
-    return mem_format("%s" STEP_INFIX "%" PRId64 LINE_INFIX "%08" PRIx64 ".pt", stem, step, line >> 32);
+    return mem_format("%s" STEP_INFIX "%" PRId64 BRANCH_INFIX "%08" PRIx64 ".pt", stem, step, branch >> 32);
 }
 
 /* What follows STEM_step_, or NULL. */
@@ -103,8 +103,8 @@ static int64_t step_in_name(const char *stem, const char *name)
     char *rest;
     const int64_t step = strtoll(digits, &rest, 10);
     char *expected =
-        strncmp(rest, LINE_INFIX, strlen(LINE_INFIX)) == 0
-            ? checkpoint_dir_side_name(stem, step, (uint64_t)strtoull(rest + strlen(LINE_INFIX), NULL, 16) << 32)
+        strncmp(rest, BRANCH_INFIX, strlen(BRANCH_INFIX)) == 0
+            ? checkpoint_dir_branch_name(stem, step, (uint64_t)strtoull(rest + strlen(BRANCH_INFIX), NULL, 16) << 32)
             : checkpoint_dir_name(stem, step);
     bool matches = strcmp(name, expected) == 0;
     free(expected);
@@ -134,7 +134,7 @@ static bool list_remote(const CheckpointDir *dir, FileList *list, Error *err)
 static bool list_folder(const CheckpointDir *dir, FileList *list, Error *err)
 {
     const char *path = dir->folder[0] ? dir->folder : ".";
-    /* A working folder on a mount that died stays dead after a new mount, until it is entered again. */
+    /* A working folder on a lost mount stays invalid after a remount, until it is entered again. */
     if (dir->working_folder && dir->change_folder && dir->change_folder(dir->working_folder) != 0)
         return fail_errno(err, "%s", dir->working_folder);
     if (!check_mounted(dir, path, err))
@@ -142,14 +142,14 @@ static bool list_folder(const CheckpointDir *dir, FileList *list, Error *err)
     DIR *folder = opendir(path);
     while (folder) {
         errno = 0;
-        const struct dirent *entry = readdir(folder);
+        const struct dirent *found = readdir(folder);
         struct stat info;
-        if (!entry)
+        if (!found)
             break;
-        if (!after_infix(dir->stem, entry->d_name))
+        if (!after_infix(dir->stem, found->d_name))
             continue;
-        if (fstatat(dirfd(folder), entry->d_name, &info, 0) == 0)
-            file_list_add(list, entry->d_name, info.st_size,
+        if (fstatat(dirfd(folder), found->d_name, &info, 0) == 0)
+            file_list_add(list, found->d_name, info.st_size,
                           (double)info.st_mtim.tv_sec + (double)info.st_mtim.tv_nsec * 1e-9);
         else if (errno != ENOENT)
             break;
@@ -172,20 +172,20 @@ static int newest_first(const void *a, const void *b)
 CheckpointEntry *checkpoint_dir_find(const CheckpointDir *dir, const char *name)
 {
     const CheckpointEntry wanted = {(char *)name, .step = step_in_name(dir->stem, name)};
-    return dir->count ? bsearch(&wanted, dir->items, dir->count, sizeof wanted, newest_first) : NULL;
+    return dir->count ? bsearch(&wanted, dir->entries, dir->count, sizeof wanted, newest_first) : NULL;
 }
 
-static CheckpointEntry recall(const CheckpointDir *dir, const FileEntry *entry, int64_t step)
+static CheckpointEntry make_entry(const CheckpointDir *dir, const FileEntry *file, int64_t step)
 {
-    CheckpointEntry saved = {mem_strdup(entry->name), mem_format("%s%s", dir->folder, entry->name), step, entry->size,
-                             entry->modified};
-    CheckpointEntry *known = checkpoint_dir_find(dir, entry->name);
-    if (known && known->size == entry->size && known->modified == entry->modified) {
-        saved.label = known->label;
-        saved.mentioned = known->mentioned;
-        known->label = (CheckpointSummary){0};
+    CheckpointEntry entry = {mem_strdup(file->name), mem_format("%s%s", dir->folder, file->name), step, file->size,
+                             file->modified};
+    CheckpointEntry *known = checkpoint_dir_find(dir, file->name);
+    if (known && known->size == file->size && known->modified == file->modified) {
+        entry.summary = known->summary;
+        entry.warned = known->warned;
+        known->summary = (CheckpointSummary){0};
     }
-    return saved;
+    return entry;
 }
 
 bool checkpoint_dir_refresh(CheckpointDir *dir, Error *err)
@@ -193,20 +193,20 @@ bool checkpoint_dir_refresh(CheckpointDir *dir, Error *err)
     FileList list = {0};
     bool ok = dir->remote ? list_remote(dir, &list, err) : list_folder(dir, &list, err);
     if (ok) {
-        CheckpointEntry *items = mem_alloc(list.count, sizeof *items);
+        CheckpointEntry *entries = mem_alloc(list.count, sizeof *entries);
         FileList others = {.absent = list.absent};
         size_t count = 0;
         for (size_t i = 0; i < list.count; i++) {
-            const FileEntry *entry = &list.entries[i];
-            const int64_t step = step_in_name(dir->stem, entry->name);
+            const FileEntry *file = &list.entries[i];
+            const int64_t step = step_in_name(dir->stem, file->name);
             if (step >= 0)
-                items[count++] = recall(dir, entry, step);
-            else if (after_infix(dir->stem, entry->name))
-                file_list_add(&others, entry->name, entry->size, entry->modified);
+                entries[count++] = make_entry(dir, file, step);
+            else if (after_infix(dir->stem, file->name))
+                file_list_add(&others, file->name, file->size, file->modified);
         }
-        qsort(items, count, sizeof *items, newest_first);
+        qsort(entries, count, sizeof *entries, newest_first);
         drop_listing(dir);
-        dir->items = items;
+        dir->entries = entries;
         dir->count = count;
         dir->others = others;
     }
@@ -214,7 +214,7 @@ bool checkpoint_dir_refresh(CheckpointDir *dir, Error *err)
     return ok;
 }
 
-/* On Drive, what is deleted goes to the trash and still counts against the quota, so it goes there empty. */
+/* On Drive, what is deleted goes to the trash and still counts against the quota, so the file is truncated first. */
 static bool remove_file(CheckpointDir *dir, const char *name, const char *suffix, Error *err)
 {
     if (dir->remote && dir->kind != STORAGE_DRIVE)
@@ -229,20 +229,20 @@ static bool remove_file(CheckpointDir *dir, const char *name, const char *suffix
 }
 
 /* Ours end in .pt.PID-N.tmp, and rclone's in .partial. A process number means nothing at a remote. */
-static bool is_leftover(const CheckpointDir *dir, const FileEntry *entry)
+static bool is_leftover(const CheckpointDir *dir, const FileEntry *file)
 {
-    const char *rest = strstr(after_infix(dir->stem, entry->name), ".pt."), *ending = strrchr(entry->name, '.');
+    const char *rest = strstr(after_infix(dir->stem, file->name), ".pt."), *ending = strrchr(file->name, '.');
     if (!rest || (strcmp(ending, ".tmp") != 0 && strcmp(ending, ".partial") != 0))
         return false;
     char *end;
     const long process = strtol(rest + strlen(".pt."), &end, 10);
-    const bool is_ours = process > 0 && *end == '-', is_old = (double)time(NULL) - entry->modified > HOUR;
+    const bool is_ours = process > 0 && *end == '-', is_old = (double)time(NULL) - file->modified > HOUR;
     if (dir->remote || !is_ours)
         return is_old && (is_ours || strcmp(ending, ".partial") == 0);
     return is_old || process == getpid() || (kill((pid_t)process, 0) != 0 && errno == ESRCH);
 }
 
-void checkpoint_dir_sweep(CheckpointDir *dir)
+void checkpoint_dir_remove_leftovers(CheckpointDir *dir)
 {
     Error ignored;
     for (size_t i = 0; i < dir->others.count; i++)
@@ -255,32 +255,32 @@ uint64_t checkpoint_dir_free_bytes(CheckpointDir *dir)
     return dir->remote ? remote_free_bytes(dir->remote) : storage_free_bytes(dir->folder);
 }
 
-static bool read_start(CheckpointDir *dir, const CheckpointEntry *saved, uint64_t size, Buffer *head, Error *err)
+static bool read_start(CheckpointDir *dir, const CheckpointEntry *entry, uint64_t size, Buffer *head, Error *err)
 {
     buffer_truncate(head, 0);
-    size = MIN(size, saved->size);
+    size = MIN(size, entry->size);
     if (dir->remote)
         return size == 0 ||
-               (remote_read(dir->remote, saved->name, size, head, err) &&
-                (head->size == size || fail(err, "%s: cannot read: it is not as it was listed", saved->path)));
+               (remote_read(dir->remote, entry->name, size, head, err) &&
+                (head->size == size || fail(err, "%s: cannot read: it is not as it was listed", entry->path)));
     InputFile file;
-    bool ok = input_open(&file, saved->path, err);
+    bool ok = input_open(&file, entry->path, err);
     size = MIN(size, file.size);
     ok = ok && input_read(&file, 0, buffer_extend(head, size), size, err);
     input_close(&file);
     return ok;
 }
 
-bool checkpoint_dir_read_summary(CheckpointDir *dir, CheckpointEntry *saved, Error *err)
+bool checkpoint_dir_read_summary(CheckpointDir *dir, CheckpointEntry *entry, Error *err)
 {
-    if (saved->label.health != HEALTH_UNKNOWN)
+    if (entry->summary.status != CHECKPOINT_NOT_READ)
         return true;
     Buffer head = {0};
-    bool ok = read_start(dir, saved, dir->remote ? FIRST_REMOTE_READ : FIRST_READ, &head, err);
+    bool ok = read_start(dir, entry, dir->remote ? FIRST_REMOTE_READ : FIRST_READ, &head, err);
     const uint64_t size = summary_size(buffer_span(&head));
-    ok = ok && (MIN(size, saved->size) <= head.size || read_start(dir, saved, size, &head, err));
+    ok = ok && (MIN(size, entry->size) <= head.size || read_start(dir, entry, size, &head, err));
     if (ok)
-        saved->label = summary_parse(buffer_span(&head));
+        entry->summary = summary_parse(buffer_span(&head));
     buffer_free(&head);
     return ok;
 }
@@ -294,7 +294,7 @@ static bool is_intact(const char *path)
     return intact;
 }
 
-static bool was_storage_fault(const Error *err)
+static bool is_io_error(const Error *err)
 {
     static const int causes[] = {EIO, ENOTCONN, ESTALE, ETIMEDOUT};
     for (size_t i = 0; i < COUNT_OF(causes); i++)
@@ -303,45 +303,45 @@ static bool was_storage_fault(const Error *err)
     return false;
 }
 
-bool checkpoint_dir_examine(CheckpointDir *dir, CheckpointEntry *saved, const char *path, Checkpoint **checkpoint,
-                            Error *err)
+bool checkpoint_dir_verify(CheckpointDir *dir, CheckpointEntry *entry, const char *path, Checkpoint **checkpoint,
+                           Error *err)
 {
     *checkpoint = NULL;
-    if (!checkpoint_dir_read_summary(dir, saved, err))
+    if (!checkpoint_dir_read_summary(dir, entry, err))
         return false;
-    Health *health = &saved->label.health;
+    CheckpointStatus *status = &entry->summary.status;
     Checkpoint *opened = checkpoint_open(path, err);
     if (opened && checkpoint_verify(opened, err)) {
-        *health = saved->label.run.id ? HEALTH_SOUND : HEALTH_FOREIGN;
+        *status = entry->summary.run.id ? CHECKPOINT_VERIFIED : CHECKPOINT_FOREIGN;
         *checkpoint = opened;
         return true;
     }
     const bool did_open = opened != NULL;
     checkpoint_close(opened);
-    /* What a mount cannot read now may well be sound, and newer than all the rest. */
-    if (dir->kind != STORAGE_DISK && was_storage_fault(err))
+    /* What a mount cannot read now may well be intact, and newer than all the rest. */
+    if (dir->kind != STORAGE_DISK && is_io_error(err))
         return false;
     if (!did_open && is_intact(path))
-        *health = HEALTH_FOREIGN;
-    else if (did_open || *health >= HEALTH_PRESUMED)
-        *health = HEALTH_DAMAGED;
+        *status = CHECKPOINT_FOREIGN;
+    else if (did_open || *status >= CHECKPOINT_UNCHECKED)
+        *status = CHECKPOINT_DAMAGED;
     return true;
 }
 
 /* Writes `source` to `output`, or without one compares it with `copy`. */
-static bool go_through(const InputFile *source, OutputFile *output, const InputFile *copy, Transfer *transfer,
-                       Error *err)
+static bool copy_or_compare(const InputFile *source, OutputFile *output, const InputFile *copy, Transfer *transfer,
+                            Error *err)
 {
-    char *chunk = mem_alloc(2, CHUNK), *echo = chunk + CHUNK;
+    char *chunk = mem_alloc(2, CHUNK), *copied = chunk + CHUNK;
     bool ok = true;
     for (uint64_t done = 0; ok && done < source->size; done += CHUNK) {
         const size_t size = MIN(source->size - done, CHUNK);
-        ok = (!transfer->cancelled || fail(err, "called off")) && input_read(source, done, chunk, size, err);
+        ok = (!transfer->cancelled || fail(err, "cancelled")) && input_read(source, done, chunk, size, err);
         if (output)
             ok = ok && output_write(output, (Span){chunk, size}, err);
         else
-            ok = ok && input_read(copy, done, echo, size, err) &&
-                 ((copy->size == source->size && memcmp(chunk, echo, size) == 0) ||
+            ok = ok && input_read(copy, done, copied, size, err) &&
+                 ((copy->size == source->size && memcmp(chunk, copied, size) == 0) ||
                   fail(err, "%s: reads back differently from what was written", copy->path));
         if (ok)
             transfer->progressed = clock_seconds();
@@ -350,10 +350,10 @@ static bool go_through(const InputFile *source, OutputFile *output, const InputF
     return ok;
 }
 
-static bool read_back(const InputFile *source, const char *path, Transfer *transfer, Error *err)
+static bool verify_copy(const InputFile *source, const char *path, Transfer *transfer, Error *err)
 {
     InputFile copy;
-    bool ok = input_open(&copy, path, err) && go_through(source, NULL, &copy, transfer, err);
+    bool ok = input_open(&copy, path, err) && copy_or_compare(source, NULL, &copy, transfer, err);
     input_close(&copy);
     return ok;
 }
@@ -361,14 +361,14 @@ static bool read_back(const InputFile *source, const char *path, Transfer *trans
 static bool copy_to(const InputFile *source, const char *path, Transfer *transfer, Error *err)
 {
     OutputFile *output = path_make_folders(path, err) ? output_open_checksummed(path, err) : NULL;
-    return output_end(output, output && go_through(source, output, NULL, transfer, err), err);
+    return output_end(output, output && copy_or_compare(source, output, NULL, transfer, err), err);
 }
 
-bool checkpoint_dir_put(CheckpointDir *dir, const char *source, const char *name, bool likely_there, Error *err)
+bool checkpoint_dir_upload(CheckpointDir *dir, const char *source, const char *name, bool likely_there, Error *err)
 {
     CheckpointEntry *older = checkpoint_dir_find(dir, name);
     if (older)
-        summary_free(&older->label);
+        summary_free(&older->summary);
     if (dir->remote) {
         bool sent = remote_upload(dir->remote, source, name, likely_there ? UPLOAD_IF_DIFFERENT : UPLOAD_ALWAYS, err);
         /* An older rclone leaves an empty file on a full disk. */
@@ -379,40 +379,40 @@ bool checkpoint_dir_put(CheckpointDir *dir, const char *source, const char *name
     char *path = mem_format("%s%s", dir->folder, name);
     InputFile file;
     bool ok = input_open(&file, source, err) &&
-              ((likely_there && read_back(&file, path, &dir->transfer, err)) ||
-               (copy_to(&file, path, &dir->transfer, err) && read_back(&file, path, &dir->transfer, err)));
+              ((likely_there && verify_copy(&file, path, &dir->transfer, err)) ||
+               (copy_to(&file, path, &dir->transfer, err) && verify_copy(&file, path, &dir->transfer, err)));
     input_close(&file);
     free(path);
     return ok;
 }
 
-static const FileEntry *find_marker(const CheckpointDir *dir, const CheckpointEntry *saved, const char *suffix)
+static const FileEntry *find_marker(const CheckpointDir *dir, const CheckpointEntry *entry, const char *suffix)
 {
-    char *name = mem_format("%s%s", saved->name, suffix);
+    char *name = mem_format("%s%s", entry->name, suffix);
     const FileEntry *marker = dir->remote ? NULL : file_list_find(&dir->others, name);
     free(name);
     return marker;
 }
 
-bool checkpoint_dir_is_busy_with(const CheckpointDir *dir, const CheckpointEntry *saved)
+bool checkpoint_dir_is_uploading(const CheckpointDir *dir, const CheckpointEntry *entry)
 {
     /* An old marker is left from an uploader that is gone. */
-    const FileEntry *begun = find_marker(dir, saved, UPLOADING);
-    return begun && (double)time(NULL) - begun->modified < HOUR && !find_marker(dir, saved, UPLOADED);
+    const FileEntry *marker = find_marker(dir, entry, UPLOADING);
+    return marker && (double)time(NULL) - marker->modified < HOUR && !find_marker(dir, entry, UPLOADED);
 }
 
-bool checkpoint_dir_remove(CheckpointDir *dir, CheckpointEntry *saved, Error *err)
+bool checkpoint_dir_remove(CheckpointDir *dir, CheckpointEntry *entry, Error *err)
 {
     static const char *const markers[] = {UPLOADING, UPLOADED};
-    if (!remove_file(dir, saved->name, "", err)) {
-        summary_free(&saved->label); /* it may have been emptied */
+    if (!remove_file(dir, entry->name, "", err)) {
+        summary_free(&entry->summary); /* it may have been emptied */
         return false;
     }
     Error ignored;
     for (size_t i = 0; i < COUNT_OF(markers); i++)
-        if (find_marker(dir, saved, markers[i]))
-            remove_file(dir, saved->name, markers[i], &ignored);
-    entry_free(saved);
-    memmove(saved, saved + 1, (dir->items + --dir->count - saved) * sizeof *saved);
+        if (find_marker(dir, entry, markers[i]))
+            remove_file(dir, entry->name, markers[i], &ignored);
+    entry_free(entry);
+    memmove(entry, entry + 1, (dir->entries + --dir->count - entry) * sizeof *entry);
     return true;
 }

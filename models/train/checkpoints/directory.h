@@ -1,7 +1,7 @@
-/* The checkpoints of one prefix in one place: on a disk, on a mount or at a remote. It remembers what it has learnt of
- * each file for as long as the file stays the same. One thread at a time.
+/* Lists, verifies, uploads and removes the checkpoints of one prefix in one directory: on a disk, a mount or a remote.
+ * It caches each file's summary until the file changes. One thread at a time.
  *
- * A checkpoint is STEM_step_N.pt, or STEM_step_N.line-XXXXXXXX.pt where another line of training holds that name. */
+ * A checkpoint is STEM_step_N.pt, or STEM_step_N.line-XXXXXXXX.pt where another run or branch has that name. */
 #pragma once
 
 #include "core/cloud/remote.h"
@@ -13,8 +13,8 @@ typedef struct CheckpointEntry {
     int64_t step;
     uint64_t size;
     double modified; /* seconds since 1970 */
-    CheckpointSummary label;
-    bool mentioned; /* the log has told of it */
+    CheckpointSummary summary;
+    bool warned; /* the log has said that it is another run's or branch's */
 } CheckpointEntry;
 
 typedef struct CheckpointDir {
@@ -24,7 +24,7 @@ typedef struct CheckpointDir {
     int (*change_folder)(const char *path); /* optional: chdir, to enter working_folder again */
     Remote *remote;                         /* NULL for a path */
     Transfer transfer;
-    CheckpointEntry *items; /* newest first */
+    CheckpointEntry *entries; /* newest first */
     size_t count;
     FileList others; /* the rest of the files whose names begin like a checkpoint's */
 } CheckpointDir;
@@ -36,27 +36,27 @@ void checkpoint_dir_free(CheckpointDir *dir);
 
 /* To be freed. */
 char *checkpoint_dir_name(const char *stem, int64_t step);
-char *checkpoint_dir_side_name(const char *stem, int64_t step, uint64_t line);
+char *checkpoint_dir_branch_name(const char *stem, int64_t step, uint64_t branch);
 /* The prefix that a checkpoint's path, or a guess at one, has before its step. To be freed. */
 char *checkpoint_dir_prefix_in(const char *path);
 
-/* Lists the files, which moves the items. A failure leaves them as they were. */
+/* Lists the files, which invalidates pointers to entries. A failure leaves them as they were. */
 bool checkpoint_dir_refresh(CheckpointDir *dir, Error *err);
 CheckpointEntry *checkpoint_dir_find(const CheckpointDir *dir, const char *name);
-/* Removes the temporary files of commands that are gone. */
-void checkpoint_dir_sweep(CheckpointDir *dir);
+/* Removes the temporary files of processes that have ended. */
+void checkpoint_dir_remove_leftovers(CheckpointDir *dir);
 uint64_t checkpoint_dir_free_bytes(CheckpointDir *dir);
 
-/* These fail only when the storage does. What they find is left in the label. */
-bool checkpoint_dir_read_summary(CheckpointDir *dir, CheckpointEntry *saved, Error *err);
-/* Opens and checks the whole of `path`, which is the file or a copy of it. For a file that is no good, `*checkpoint` is
+/* These fail only when the storage does. What they find is left in the summary. */
+bool checkpoint_dir_read_summary(CheckpointDir *dir, CheckpointEntry *entry, Error *err);
+/* Opens and checks the whole of `path`, which is the file or a copy of it. For an unusable file, `*checkpoint` is
  * NULL and `err` says why. */
-bool checkpoint_dir_examine(CheckpointDir *dir, CheckpointEntry *saved, const char *path, Checkpoint **checkpoint,
-                            Error *err);
+bool checkpoint_dir_verify(CheckpointDir *dir, CheckpointEntry *entry, const char *path, Checkpoint **checkpoint,
+                           Error *err);
 
-/* Copies a local checkpoint to the shelf and checks the copy. With `likely_there`, it checks first. */
-bool checkpoint_dir_put(CheckpointDir *dir, const char *source, const char *name, bool likely_there, Error *err);
-/* SageMaker's uploader must not lose a file that it is busy with. */
-bool checkpoint_dir_is_busy_with(const CheckpointDir *dir, const CheckpointEntry *saved);
-/* The items after it move up. */
-bool checkpoint_dir_remove(CheckpointDir *dir, CheckpointEntry *saved, Error *err);
+/* Copies a local checkpoint here and verifies the copy. With `likely_there`, an identical file is not copied again. */
+bool checkpoint_dir_upload(CheckpointDir *dir, const char *source, const char *name, bool likely_there, Error *err);
+/* Whether SageMaker is copying the file to S3, so that it must not be removed. */
+bool checkpoint_dir_is_uploading(const CheckpointDir *dir, const CheckpointEntry *entry);
+/* The entries after it move up. */
+bool checkpoint_dir_remove(CheckpointDir *dir, CheckpointEntry *entry, Error *err);

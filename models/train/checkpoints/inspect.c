@@ -29,7 +29,7 @@ CheckpointDir *inspect_open(const char *prefix, Error *err)
     CheckpointDir *dir = checkpoint_dir_at(prefix, err);
     bool ok = dir && checkpoint_dir_refresh(dir, err);
     for (size_t i = 0; ok && i < dir->count; i++)
-        ok = checkpoint_dir_read_summary(dir, &dir->items[i], err);
+        ok = checkpoint_dir_read_summary(dir, &dir->entries[i], err);
     if (ok)
         return dir;
     checkpoint_dir_free(dir);
@@ -44,30 +44,30 @@ bool inspect_check_name(const char *path, Error *err)
     CheckpointDir *dir = checkpoint_dir_at_path(prefix);
     const bool ok = !checkpoint_dir_refresh(dir, &(Error){0}) || !dir->count ||
                     fail(err, "%s: %s; the newest checkpoint there is %s, and `ferry checkpoints %s` lists them all",
-                         path, strerror(ENOENT), dir->items[0].path, prefix);
+                         path, strerror(ENOENT), dir->entries[0].path, prefix);
     checkpoint_dir_free(dir);
     free(prefix);
     return ok;
 }
 
-static bool examine(CheckpointDir *dir, CheckpointEntry *saved, const char *path, Error *err)
+static bool verify_file(CheckpointDir *dir, CheckpointEntry *entry, const char *path, Error *err)
 {
     Checkpoint *checkpoint;
-    bool ok = checkpoint_dir_examine(dir, saved, path, &checkpoint, err);
+    bool ok = checkpoint_dir_verify(dir, entry, path, &checkpoint, err);
     checkpoint_close(checkpoint);
     return ok;
 }
 
-bool inspect_verify(CheckpointDir *dir, CheckpointEntry *saved, Error *err)
+bool inspect_verify(CheckpointDir *dir, CheckpointEntry *entry, Error *err)
 {
-    if (saved->label.health != HEALTH_PRESUMED)
+    if (entry->summary.status != CHECKPOINT_UNCHECKED)
         return true;
     if (!dir->remote)
-        return examine(dir, saved, saved->path, err);
+        return verify_file(dir, entry, entry->path, err);
     char *folder = mem_format("%s/ferry-XXXXXX", storage_temporary_folder());
     bool ok = mkdtemp(folder) || fail_errno(err, "%s: cannot create the folder", folder);
-    char *path = mem_format("%s/%s", folder, saved->name);
-    ok = ok && remote_download(dir->remote, saved->name, path, err) && examine(dir, saved, path, err);
+    char *path = mem_format("%s/%s", folder, entry->name);
+    ok = ok && remote_download(dir->remote, entry->name, path, err) && verify_file(dir, entry, path, err);
     unlink(path);
     rmdir(folder);
     free(path);
@@ -78,16 +78,16 @@ bool inspect_verify(CheckpointDir *dir, CheckpointEntry *saved, Error *err)
 CheckpointEntry *inspect_newest(const CheckpointDir *dir)
 {
     CheckpointEntry *newest = NULL;
-    for (CheckpointEntry *saved = dir->items; saved < dir->items + dir->count; saved++)
-        if (saved->label.health >= HEALTH_PRESUMED &&
-            (!newest || saved->label.run.generation > newest->label.run.generation))
-            newest = saved;
+    for (CheckpointEntry *entry = dir->entries; entry < dir->entries + dir->count; entry++)
+        if (entry->summary.status >= CHECKPOINT_UNCHECKED &&
+            (!newest || entry->summary.run.generation > newest->summary.run.generation))
+            newest = entry;
     return newest;
 }
 
 bool inspect_verify_newest(CheckpointDir *dir, CheckpointEntry **newest, Error *err)
 {
-    while ((*newest = inspect_newest(dir)) && (*newest)->label.health != HEALTH_SOUND)
+    while ((*newest = inspect_newest(dir)) && (*newest)->summary.status != CHECKPOINT_VERIFIED)
         if (!inspect_verify(dir, *newest, err))
             return false;
     return true;
@@ -96,25 +96,25 @@ bool inspect_verify_newest(CheckpointDir *dir, CheckpointEntry **newest, Error *
 /* Of the files that led to `newest` and are not known to be damaged; or NULL. */
 static CheckpointEntry *best_present(const CheckpointDir *dir, const CheckpointEntry *newest, Metric metric)
 {
-    const Retention retention = {.run = newest->label.run, .step = newest->step};
+    const Retention retention = {.run = newest->summary.run, .step = newest->step};
     CheckpointEntry *best = NULL;
-    for (CheckpointEntry *saved = dir->items; saved < dir->items + dir->count; saved++) {
-        const Validation *own = entry_validation(saved);
-        if (!own || saved->label.health < HEALTH_PRESUMED || !retention_owns(&retention, saved))
+    for (CheckpointEntry *entry = dir->entries; entry < dir->entries + dir->count; entry++) {
+        const Validation *own = entry_validation(entry);
+        if (!own || entry->summary.status < CHECKPOINT_UNCHECKED || !retention_owns(&retention, entry))
             continue;
         const Validation pair[] = {*own, best ? *entry_validation(best) : *own};
         if (validation_best(pair, 2, metric) == pair)
-            best = saved;
+            best = entry;
     }
     return best;
 }
 
 bool inspect_prefer_best(CheckpointDir *dir, Metric metric, CheckpointEntry **chosen, Error *err)
 {
-    const RunRecord *run = &(*chosen)->label.run;
+    const RunRecord *run = &(*chosen)->summary.run;
     const Validation *best = validation_best(run->validations, run->validation_count, metric);
     CheckpointEntry *present;
-    while ((present = best_present(dir, *chosen, metric)) && present->label.health != HEALTH_SOUND)
+    while ((present = best_present(dir, *chosen, metric)) && present->summary.status != CHECKPOINT_VERIFIED)
         if (!inspect_verify(dir, present, err))
             return false;
     /* A run whose last validation was its best was still improving, so its newest file is the better substitute. */
@@ -130,24 +130,27 @@ bool inspect_prefer_best(CheckpointDir *dir, Metric metric, CheckpointEntry **ch
     return true;
 }
 
-static bool falls_short(const Validation *validation, Bar bar)
+static bool misses_threshold(const Validation *validation, Thresholds thresholds)
 {
-    return validation->accuracy < bar.accuracy || (bar.perplexity > 0 && validation->perplexity > bar.perplexity) ||
-           (validation->has_bleu && validation->bleu < bar.bleu);
+    return validation->accuracy < thresholds.accuracy ||
+           (thresholds.perplexity > 0 && validation->perplexity > thresholds.perplexity) ||
+           (validation->has_bleu && validation->bleu < thresholds.bleu);
 }
 
-bool inspect_rejects(const CheckpointDir *dir, const CheckpointEntry *newest, const CheckpointEntry *saved, Bar bar)
+bool inspect_rejects(const CheckpointDir *dir, const CheckpointEntry *newest, const CheckpointEntry *entry,
+                     Thresholds thresholds)
 {
-    const RunRecord *run = &newest->label.run;
+    const RunRecord *run = &newest->summary.run;
     for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
         const Retention retention = {&(CheckpointStoreConfig){.best_metric = metric}, *run, newest->step};
-        if (saved == newest || !retention_owns(&retention, saved) || retention_protects(&retention, dir, saved))
+        if (entry == newest || !retention_owns(&retention, entry) || retention_protects(&retention, dir, entry))
             return false;
     }
     for (int i = 0; i < run->validation_count; i++) {
         const Validation *next = &run->validations[i];
-        if (next->step >= saved->step)
-            return falls_short(next, bar) && (next->step == saved->step || i == 0 || falls_short(next - 1, bar));
+        if (next->step >= entry->step)
+            return misses_threshold(next, thresholds) &&
+                   (next->step == entry->step || i == 0 || misses_threshold(next - 1, thresholds));
     }
     return false;
 }

@@ -10,150 +10,152 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { SETTLING_SECONDS = 3600, SUCCESSORS_OF_A_PASSING_SAVE = 2, MOST_BLIND_THINNINGS = 2 };
+enum { LATE_UPLOAD_SECONDS = 3600, SAVES_AFTER_TEMPORARY = 2, MAX_PRUNES_AFTER_FAILURE = 2 };
 
-bool retention_owns(const Retention *retention, const CheckpointEntry *saved)
+bool retention_owns(const Retention *retention, const CheckpointEntry *entry)
 {
-    return saved->step <= retention->step && saved->label.run.id &&
-           lineage_includes(&retention->run, &saved->label.run, saved->step);
+    return entry->step <= retention->step && entry->summary.run.id &&
+           lineage_includes(&retention->run, &entry->summary.run, entry->step);
 }
 
-static bool is_usable(const Retention *retention, const CheckpointEntry *saved)
+static bool is_usable(const Retention *retention, const CheckpointEntry *entry)
 {
-    return saved->label.health >= HEALTH_PRESUMED && retention_owns(retention, saved);
+    return entry->summary.status >= CHECKPOINT_UNCHECKED && retention_owns(retention, entry);
 }
 
-static bool is_passing(const CheckpointEntry *saved)
+/* Saved by -save_every or at a stop, only to be resumed from. */
+static bool is_temporary(const CheckpointEntry *entry)
 {
-    return saved->label.run.reason == SAVED_BY_CLOCK || saved->label.run.reason == SAVED_BY_SIGNAL;
+    return entry->summary.run.reason == SAVED_BY_CLOCK || entry->summary.run.reason == SAVED_BY_SIGNAL;
 }
 
-/* Saved only as the best so far, without -keep_best. It goes once it is beaten, and takes no place of
- * -keep_checkpoint's. */
-static bool is_extra(const Retention *retention, const CheckpointEntry *saved)
+/* Saved only as the best so far, without -keep_best. It goes once it is beaten, and does not count toward
+ * -keep_checkpoint. */
+static bool is_best_only(const Retention *retention, const CheckpointEntry *entry)
 {
-    return saved->label.run.reason == SAVED_BY_SCORE && !retention->config->keep_best;
+    return entry->summary.run.reason == SAVED_BY_SCORE && !retention->config->keep_best;
 }
 
-const Validation *entry_validation(const CheckpointEntry *saved)
+const Validation *entry_validation(const CheckpointEntry *entry)
 {
-    const RunRecord *run = &saved->label.run;
+    const RunRecord *run = &entry->summary.run;
     const Validation *last = run->validation_count ? &run->validations[run->validation_count - 1] : NULL;
-    return last && last->step == saved->step ? last : NULL;
+    return last && last->step == entry->step ? last : NULL;
 }
 
-/* A mount that uploads late may not have sent the recent ones. So the newest that is an hour old stays, and the oldest
- * that is not: without that heir, the first could never be replaced. */
-static bool is_anchor(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *saved)
+/* Drive and other caching mounts upload late, so ferry always keeps the newest checkpoint that is at least an hour old.
+ * It also keeps the oldest one that is younger than that, or else no other would ever reach that age. */
+static bool guards_late_upload(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *entry)
 {
     if (dir->kind < STORAGE_CACHED)
         return false;
-    const CheckpointEntry *heir = NULL;
-    for (const CheckpointEntry *other = dir->items; other < dir->items + dir->count; other++) {
+    const CheckpointEntry *oldest_recent = NULL;
+    for (const CheckpointEntry *other = dir->entries; other < dir->entries + dir->count; other++) {
         if (!is_usable(retention, other))
             continue;
-        if ((double)time(NULL) - other->modified >= SETTLING_SECONDS)
-            return saved == other || saved == heir;
-        heir = other;
+        if ((double)time(NULL) - other->modified >= LATE_UPLOAD_SECONDS)
+            return entry == other || entry == oldest_recent;
+        oldest_recent = other;
     }
-    return saved == heir;
+    return entry == oldest_recent;
 }
 
-static bool is_among_best(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *saved)
+static bool is_among_best(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *entry)
 {
-    if (!entry_validation(saved) || !is_usable(retention, saved))
+    if (!entry_validation(entry) || !is_usable(retention, entry))
         return false;
     Validation *scores = mem_alloc(dir->count, sizeof *scores);
     int count = 0;
-    for (const CheckpointEntry *other = dir->items; other < dir->items + dir->count; other++)
+    for (const CheckpointEntry *other = dir->entries; other < dir->entries + dir->count; other++)
         if (entry_validation(other) && is_usable(retention, other))
             scores[count++] = *entry_validation(other);
-    bool among = validation_is_among_best(scores, count, saved->step, retention->config->best_metric,
+    bool among = validation_is_among_best(scores, count, entry->step, retention->config->best_metric,
                                           store_best_count(retention->config));
     free(scores);
     return among;
 }
 
-static bool is_start(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *saved)
+static bool is_start(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *entry)
 {
     const char *start = retention->start_path;
-    return start && (dir->remote ? strcmp(path_name(start), saved->name) == 0 : path_same_file(start, saved->path));
+    return start && (dir->remote ? strcmp(path_name(start), entry->name) == 0 : path_same_file(start, entry->path));
 }
 
-static bool is_read_only(const CheckpointEntry *saved)
+static bool is_read_only(const CheckpointEntry *entry)
 {
-    return !path_check_not_read_only(saved->path, &(Error){0});
+    return !path_check_not_read_only(entry->path, &(Error){0});
 }
 
-bool retention_protects(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *saved)
+bool retention_protects(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *entry)
 {
-    return is_among_best(retention, dir, saved) || is_anchor(retention, dir, saved) ||
-           is_start(retention, dir, saved) || is_read_only(saved) || checkpoint_dir_is_busy_with(dir, saved);
+    return is_among_best(retention, dir, entry) || guards_late_upload(retention, dir, entry) ||
+           is_start(retention, dir, entry) || is_read_only(entry) || checkpoint_dir_is_uploading(dir, entry);
 }
 
-static bool is_released(const Retention *retention, const CheckpointEntry *saved)
+static bool may_remove_now(const Retention *retention, const CheckpointEntry *entry)
 {
-    return !retention->release || retention->release(retention->context, saved->path);
+    return !retention->before_remove || retention->before_remove(retention->context, entry->path);
 }
 
-static bool may_replace(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *holder)
+static bool may_replace(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *existing)
 {
-    if (is_read_only(holder))
+    if (is_read_only(existing))
         return false;
-    return holder->label.health == HEALTH_DAMAGED ||
-           lineage_includes(&retention->run, &holder->label.run, holder->step) ||
-           (retention->config->overwrite && holder->label.run.id != retention->run.id &&
-            !is_start(retention, dir, holder));
+    return existing->summary.status == CHECKPOINT_DAMAGED ||
+           lineage_includes(&retention->run, &existing->summary.run, existing->step) ||
+           (retention->config->overwrite && existing->summary.run.id != retention->run.id &&
+            !is_start(retention, dir, existing));
 }
 
-char *retention_place(const Retention *retention, CheckpointDir *dir, int64_t step, Error *err)
+char *retention_choose_name(const Retention *retention, CheckpointDir *dir, int64_t step, Error *err)
 {
     char *name = checkpoint_dir_name(dir->stem, step);
-    CheckpointEntry *holder = checkpoint_dir_find(dir, name);
-    if (holder && !checkpoint_dir_read_summary(dir, holder, err)) {
+    CheckpointEntry *existing = checkpoint_dir_find(dir, name);
+    if (existing && !checkpoint_dir_read_summary(dir, existing, err)) {
         free(name);
         return NULL;
     }
-    if (!holder || may_replace(retention, dir, holder))
+    if (!existing || may_replace(retention, dir, existing))
         return name;
     free(name);
-    return checkpoint_dir_side_name(dir->stem, step, lineage_at(&retention->run, step));
+    return checkpoint_dir_branch_name(dir->stem, step, lineage_branch_at(&retention->run, step));
 }
 
-static bool line_is_mentioned(const CheckpointDir *dir, const CheckpointEntry *saved)
+static bool branch_was_warned_of(const CheckpointDir *dir, const CheckpointEntry *entry)
 {
-    for (const CheckpointEntry *other = dir->items; other < dir->items + dir->count; other++)
-        if (other->mentioned && (lineage_includes(&other->label.run, &saved->label.run, saved->step) ||
-                                 lineage_includes(&saved->label.run, &other->label.run, other->step)))
+    for (const CheckpointEntry *other = dir->entries; other < dir->entries + dir->count; other++)
+        if (other->warned && (lineage_includes(&other->summary.run, &entry->summary.run, entry->step) ||
+                              lineage_includes(&entry->summary.run, &other->summary.run, other->step)))
             return true;
     return false;
 }
 
-static void mention(const Retention *retention, const CheckpointEntry *saved)
+static void warn_of_other(const Retention *retention, const CheckpointEntry *entry)
 {
-    if (saved->label.run.id != retention->run.id)
-        log_warning("%s is another run's. It is kept, and this command goes on with its own run.", saved->path);
-    else if (lineage_includes(&retention->run, &saved->label.run, saved->step))
+    if (entry->summary.run.id != retention->run.id)
+        log_warning("%s is another run's. It is kept, and this command goes on with its own run.", entry->path);
+    else if (lineage_includes(&retention->run, &entry->summary.run, entry->step))
         log_warning("%s is ahead of this command, which is at step %" PRId64 ": another machine is making the same "
                     "steps. The next start continues from the highest.",
-                    saved->path, retention->step);
+                    entry->path, retention->step);
     else
-        log_warning("The run has forked: %s is on another line. Both are kept. This command continues its own line, "
-                    "%08" PRIx64 ", from step %" PRId64 "; the next start continues whichever has got further.",
-                    saved->path, lineage_at(&retention->run, retention->step) >> 32, retention->step);
+        log_warning(
+            "The run has forked: %s is on another branch. Both are kept. This command continues its own branch, "
+            "%08" PRIx64 ", from step %" PRId64 "; the next start continues whichever has got further.",
+            entry->path, lineage_branch_at(&retention->run, retention->step) >> 32, retention->step);
 }
 
-bool retention_survey(const Retention *retention, CheckpointDir *dir, size_t depth, Error *err)
+bool retention_warn_of_others(const Retention *retention, CheckpointDir *dir, size_t depth, Error *err)
 {
-    for (CheckpointEntry *saved = dir->items; saved < dir->items + MIN(dir->count, depth); saved++) {
+    for (CheckpointEntry *entry = dir->entries; entry < dir->entries + MIN(dir->count, depth); entry++) {
         /* On a disk, one file that cannot be read says nothing about the rest. It stays. */
-        if (!checkpoint_dir_read_summary(dir, saved, err) && (dir->remote || dir->kind != STORAGE_DISK))
+        if (!checkpoint_dir_read_summary(dir, entry, err) && (dir->remote || dir->kind != STORAGE_DISK))
             return false;
-        if (saved->mentioned || saved->label.health < HEALTH_PRESUMED || retention_owns(retention, saved))
+        if (entry->warned || entry->summary.status < CHECKPOINT_UNCHECKED || retention_owns(retention, entry))
             continue;
-        if (!line_is_mentioned(dir, saved))
-            mention(retention, saved);
-        saved->mentioned = true;
+        if (!branch_was_warned_of(dir, entry))
+            warn_of_other(retention, entry);
+        entry->warned = true;
     }
     return true;
 }
@@ -161,48 +163,48 @@ bool retention_survey(const Retention *retention, CheckpointDir *dir, size_t dep
 bool retention_prune(const Retention *retention, CheckpointDir *dir, Error *err)
 {
     const CheckpointStoreConfig *config = retention->config;
-    if (!retention_survey(retention, dir, SIZE_MAX, err))
+    if (!retention_warn_of_others(retention, dir, SIZE_MAX, err))
         return false;
     int counted = 0, verified = 0; /* of the newer ones */
     for (size_t i = 0; i < dir->count;) {
-        CheckpointEntry *saved = &dir->items[i];
-        const bool surplus = (config->keep_checkpoint > 0 && counted >= config->keep_checkpoint && verified) ||
-                             (is_extra(retention, saved) && verified) ||
-                             (is_passing(saved) && verified >= SUCCESSORS_OF_A_PASSING_SAVE);
-        if (surplus && retention_owns(retention, saved) && !retention_protects(retention, dir, saved) &&
-            is_released(retention, saved)) {
-            if (!checkpoint_dir_remove(dir, saved, err))
+        CheckpointEntry *entry = &dir->entries[i];
+        const bool expired = (config->keep_checkpoint > 0 && counted >= config->keep_checkpoint && verified) ||
+                             (is_best_only(retention, entry) && verified) ||
+                             (is_temporary(entry) && verified >= SAVES_AFTER_TEMPORARY);
+        if (expired && retention_owns(retention, entry) && !retention_protects(retention, dir, entry) &&
+            may_remove_now(retention, entry)) {
+            if (!checkpoint_dir_remove(dir, entry, err))
                 return false;
             continue;
         }
-        if (is_usable(retention, saved)) {
-            counted += !is_extra(retention, saved);
-            verified += saved->label.health == HEALTH_SOUND;
+        if (is_usable(retention, entry)) {
+            counted += !is_best_only(retention, entry);
+            verified += entry->summary.status == CHECKPOINT_VERIFIED;
         }
         i++;
     }
     return true;
 }
 
-/* A passing save if there is one, and otherwise the one that leaves the smallest gap, so that the rest stay spread over
- * the run. */
-static CheckpointEntry *least_missed(const Retention *retention, const CheckpointDir *dir,
-                                     const CheckpointEntry *spared)
+/* A temporary save if there is one, and otherwise the one that leaves the smallest gap, so that the rest stay spread
+ * over the run. */
+static CheckpointEntry *choose_to_prune(const Retention *retention, const CheckpointDir *dir,
+                                        const CheckpointEntry *excluded)
 {
     CheckpointEntry *choice = NULL;
     int64_t least = INT64_MAX, above = 0;
-    bool has_successor = false;
-    for (CheckpointEntry *saved = dir->items, *end = saved + dir->count; saved < end; saved++) {
-        if (!retention_owns(retention, saved))
+    bool has_newer_verified = false;
+    for (CheckpointEntry *entry = dir->entries, *end = entry + dir->count; entry < end; entry++) {
+        if (!retention_owns(retention, entry))
             continue;
-        const int64_t below = saved + 1 < end ? saved[1].step : 0;
-        const int64_t gap = is_passing(saved) || !is_usable(retention, saved) ? 0 : above - below;
-        if (has_successor && gap <= least && saved != spared && !retention_protects(retention, dir, saved)) {
-            choice = saved;
+        const int64_t below = entry + 1 < end ? entry[1].step : 0;
+        const int64_t gap = is_temporary(entry) || !is_usable(retention, entry) ? 0 : above - below;
+        if (has_newer_verified && gap <= least && entry != excluded && !retention_protects(retention, dir, entry)) {
+            choice = entry;
             least = gap;
         }
-        has_successor |= saved->label.health == HEALTH_SOUND;
-        above = saved->step;
+        has_newer_verified |= entry->summary.status == CHECKPOINT_VERIFIED;
+        above = entry->step;
     }
     return choice;
 }
@@ -210,12 +212,12 @@ static CheckpointEntry *least_missed(const Retention *retention, const Checkpoin
 void retention_prune_for_space(const Retention *retention, CheckpointDir *dir, uint64_t bytes, const char *reason)
 {
     Error err;
-    bool ok = retention_survey(retention, dir, SIZE_MAX, &err);
+    bool ok = retention_warn_of_others(retention, dir, SIZE_MAX, &err);
     for (uint64_t freed = 0; ok && freed < bytes;) {
-        CheckpointEntry *choice = least_missed(retention, dir, NULL);
-        if (choice && !is_released(retention, choice)) {
-            choice = least_missed(retention, dir, choice);
-            choice = choice && is_released(retention, choice) ? choice : NULL;
+        CheckpointEntry *choice = choose_to_prune(retention, dir, NULL);
+        if (choice && !may_remove_now(retention, choice)) {
+            choice = choose_to_prune(retention, dir, choice);
+            choice = choice && may_remove_now(retention, choice) ? choice : NULL;
         }
         if (!choice)
             return;
@@ -231,13 +233,13 @@ void retention_make_room(const Retention *retention, CheckpointDir *dir, uint64_
                          const Error *failure)
 {
     static const char reason[] = "the storage is full, and no -keep_checkpoint says what to keep";
-    if (!retention->config->thin_when_full)
+    if (!retention->config->prune_when_full)
         return;
-    /* Storage that stays full whatever is removed must not cost the run all that it has. */
+    /* Storage may stay full whatever is removed, so only the first few failures prune. */
     const uint64_t space = failures ? UNKNOWN_SPACE : checkpoint_dir_free_bytes(dir);
     if (space < size)
         retention_prune_for_space(retention, dir, size - space, reason);
-    else if (failures && failures <= MOST_BLIND_THINNINGS && storage_was_full(failure))
+    else if (failures && failures <= MAX_PRUNES_AFTER_FAILURE && storage_was_full(failure))
         retention_prune_for_space(retention, dir, 1, reason);
 }
 
@@ -251,8 +253,8 @@ const char *format_size(char text[SIZE_TEXT], double bytes)
     return text;
 }
 
-/* The most files that will be there at once, beyond those of now; -1 for no limit. */
-static int64_t files_to_come(const CheckpointStoreConfig *config, const StorePlan *plan, const CheckpointDir *dir)
+/* The most files that the run will add to those there now; -1 for no limit. */
+static int64_t future_file_count(const CheckpointStoreConfig *config, const StorePlan *plan, const CheckpointDir *dir)
 {
     enum { BY_CLOCK = 2, FOR_A_LATE_MOUNT = 2 };
     const int64_t best = plan->validates ? store_best_count(config) : 0;
@@ -266,7 +268,7 @@ static int64_t files_to_come(const CheckpointStoreConfig *config, const StorePla
 
 void retention_log_space(const CheckpointStoreConfig *config, const StorePlan *plan, CheckpointDir *dir)
 {
-    const int64_t files = files_to_come(config, plan, dir);
+    const int64_t files = future_file_count(config, plan, dir);
     const double needed = (double)files * (double)plan->checkpoint_bytes;
     const uint64_t space = checkpoint_dir_free_bytes(dir);
     const bool fits = space == UNKNOWN_SPACE || needed <= (double)space;
@@ -282,10 +284,9 @@ void retention_log_space(const CheckpointStoreConfig *config, const StorePlan *p
         buffer_printf(&line, ", and %s%s is free", fits ? "" : "only ", format_size(size, (double)space));
     if (!fits)
         buffer_printf(&line, ". %s",
-                      config->thin_when_full
-                          ? "Once that is full, older checkpoints are thinned out; -keep_checkpoint N "
-                            "keeps the last N instead"
-                          : "Make room, or lower -keep_checkpoint");
+                      config->prune_when_full ? "Once that is full, older checkpoints are pruned; -keep_checkpoint N "
+                                                "keeps the last N instead"
+                                              : "Make room, or lower -keep_checkpoint");
     log_line(fits ? LOG_INFO : LOG_WARNING, "%s.", line.data);
     buffer_free(&line);
 }

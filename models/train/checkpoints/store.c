@@ -15,29 +15,29 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { WRITE_ATTEMPTS = 3, LONGEST_WAIT_AT_START = 10, FILES_SURVEYED_AT_START = 4 };
+enum { WRITE_ATTEMPTS = 3, MAX_START_WAIT_SECONDS = 10, FILES_CHECKED_AT_START = 4 };
 
 /* Bytes a second, until a save has been timed. */
-#define SLOW_DISK 50e6
+#define ASSUMED_DISK_SPEED 50e6
 #define LOCK_SECONDS 3
 
 struct CheckpointStore {
     const CheckpointStoreConfig *config;
-    CheckpointDir *dirs[PLACE_COUNT]; /* NULL where there is none; all of them, if nothing is saved */
-    PathLock lock;                    /* on the prefix */
+    CheckpointDir *dirs[LOCATION_COUNT]; /* NULL where there is none; all of them, if nothing is saved */
+    PathLock lock;                       /* on the prefix */
     SyncedInputs *inputs;
     UploadQueue *queue;
     bool remote_is_down; /* it could not be listed at the start */
     bool has_uploaders;
-    Error uploader_error;     /* why not */
+    Error uploader_error;     /* why no upload thread could start */
     bool removes_new_folders; /* until the run begins, so that one that is refused leaves nothing */
     size_t old_folder_length; /* how much of the prefix's folder was there before */
 
     Retention retention;
     uint64_t checkpoint_bytes;
     double write_seconds; /* 0 until a save has been timed */
-    int64_t saved_step;   /* of the newest sound checkpoint, or -1 */
-    bool failed;          /* the latest save did */
+    int64_t saved_step;   /* of the newest verified checkpoint, or -1 */
+    bool failed;          /* the latest save failed */
     Error failure;
 };
 
@@ -49,7 +49,7 @@ static bool check_writable(const CheckpointDir *dir, Error *err)
     return ok;
 }
 
-/* Its name follows from the prefix, so the same command finds what an earlier one could not deliver. */
+/* Its name follows from the prefix, so the same command finds what an earlier one could not upload. */
 static CheckpointDir *open_spool(const CheckpointStoreConfig *config, const char *stem, Error *err)
 {
     const char *parent = config->spool_dir ? config->spool_dir : storage_temporary_folder();
@@ -82,19 +82,19 @@ static bool list_for_start(CheckpointDir *dir, Error *err)
              (!dir->others.absent || fail(err, "%s: cannot be found, or created", dir->folder))));
 }
 
-static bool list_patiently(CheckpointDir *dir, double timeout, Error *err)
+static bool list_with_retries(CheckpointDir *dir, double timeout, Error *err)
 {
-    const double deadline = clock_seconds() + fmin(timeout, LONGEST_WAIT_AT_START);
-    for (unsigned pause = 1; !list_for_start(dir, err); pause *= 2) {
-        if (dir->kind == STORAGE_DISK || clock_seconds() + pause > deadline)
+    const double deadline = clock_seconds() + fmin(timeout, MAX_START_WAIT_SECONDS);
+    for (unsigned backoff = 1; !list_for_start(dir, err); backoff *= 2) {
+        if (dir->kind == STORAGE_DISK || clock_seconds() + backoff > deadline)
             return false;
-        sleep(pause);
+        sleep(backoff);
     }
     return true;
 }
 
-/* `folder` is empty, or ends with a slash. */
-static size_t length_that_exists(const char *folder)
+/* The length of the longest leading part of the path that exists. `folder` is empty, or ends with a slash. */
+static size_t existing_prefix_length(const char *folder)
 {
     char *path = mem_strdup(folder);
     size_t length = strlen(path);
@@ -104,7 +104,7 @@ static size_t length_that_exists(const char *folder)
     return length;
 }
 
-/* As far as they are empty. */
+/* Removes the empty folders of the path, from the innermost up to its first `kept_length` bytes. */
 static void remove_folders_beyond(const char *folder, size_t kept_length)
 {
     char *path = mem_strdup(folder);
@@ -117,68 +117,69 @@ static void remove_folders_beyond(const char *folder, size_t kept_length)
 static bool open_paths(CheckpointStore *store, Error *err)
 {
     const CheckpointStoreConfig *config = store->config;
-    CheckpointDir *home = checkpoint_dir_at_path(config->prefix), **disk = &store->dirs[PLACE_DISK];
-    home->change_folder = config->change_folder;
-    store->dirs[home->kind == STORAGE_DISK ? PLACE_DISK : PLACE_MOUNT] = home;
-    if (!list_patiently(home, config->timeout, err))
+    CheckpointDir *destination = checkpoint_dir_at_path(config->prefix), **disk = &store->dirs[LOCATION_DISK];
+    destination->change_folder = config->change_folder;
+    store->dirs[destination->kind == STORAGE_DISK ? LOCATION_DISK : LOCATION_MOUNT] = destination;
+    if (!list_with_retries(destination, config->timeout, err))
         return false;
-    store->removes_new_folders = home->kind == STORAGE_DISK; /* a mount could hang the exit */
+    store->removes_new_folders = destination->kind == STORAGE_DISK; /* a mount could hang the exit */
     if (store->removes_new_folders)
-        store->old_folder_length = length_that_exists(home->folder);
-    /* A full store is no reason not to resume: there may be room to make. */
-    if (!check_writable(home, err) && !(home->count && storage_was_full(err)))
+        store->old_folder_length = existing_prefix_length(destination->folder);
+    /* Full storage does not prevent resuming: pruning may make room. */
+    if (!check_writable(destination, err) && !(destination->count && storage_was_full(err)))
         return false;
     if (*disk)
         return true;
-    upload_queue_add_destination(store->queue, home, NULL);
-    *disk = open_spool(config, home->stem, err);
+    upload_queue_add_destination(store->queue, destination, NULL);
+    *disk = open_spool(config, destination->stem, err);
     return *disk && check_writable(*disk, err) && checkpoint_dir_refresh(*disk, err);
 }
 
 static bool lock_prefix(CheckpointStore *store, Error *err)
 {
     const CheckpointStoreConfig *config = store->config;
-    const CheckpointDir *disk = store->dirs[PLACE_DISK];
+    const CheckpointDir *disk = store->dirs[LOCATION_DISK];
     char *path = mem_format("%s%s_step_N.pt", disk->folder, disk->stem);
-    /* A command that was killed a moment ago may still be giving back its memory. */
+    /* A command that was killed a moment ago may still hold the lock while it exits. */
     bool ok = path_lock(&store->lock, path, LOCK_SECONDS) ||
               fail(err, "%s: process %ld is still training there; stop it first, or give another -save_model",
                    config->prefix, store->lock.other_process);
     free(path);
     /* A command that was waited for may have saved as it ended. */
-    for (Place place = PLACE_DISK; place <= PLACE_MOUNT && store->lock.other_process; place++)
-        ok = ok && (!store->dirs[place] || list_patiently(store->dirs[place], config->timeout, err));
+    for (Location location = LOCATION_DISK; location <= LOCATION_MOUNT && store->lock.other_process; location++)
+        ok = ok && (!store->dirs[location] || list_with_retries(store->dirs[location], config->timeout, err));
     return ok;
 }
 
-static bool keep_log(CheckpointStore *store, Error *err)
+static bool sync_log(CheckpointStore *store, Error *err)
 {
-    const CheckpointDir *disk = store->dirs[PLACE_DISK];
+    const CheckpointDir *disk = store->dirs[LOCATION_DISK];
     const char *given = store->config->log_path;
     char *path = given ? mem_strdup(given) : mem_format("%s%s.log", disk->folder, disk->stem);
-    Error minor;
+    Error fetch_error;
     bool ok = given || !store->config->open_log || store->config->open_log(path, 0, err);
-    if (ok && !synced_inputs_fetch_log(store->inputs, path, disk->folder, &minor))
-        log_warning("%s. The log here lacks its earlier lines.", minor.message);
+    if (ok && !synced_inputs_fetch_log(store->inputs, path, disk->folder, &fetch_error))
+        log_warning("%s. The log here lacks its earlier lines.", fetch_error.message);
     free(path);
     return ok;
 }
 
-/* A listing that fails says nothing of what is there. Only a run that has checkpoints here can go on without one. */
+/* If the remote cannot be listed, its contents are unknown, so only a run with local checkpoints can go on. */
 static bool open_remote(CheckpointStore *store, Error *err)
 {
-    const CheckpointDir *disk = store->dirs[PLACE_DISK], *mount = store->dirs[PLACE_MOUNT];
-    CheckpointDir *dir = store->dirs[PLACE_REMOTE] = checkpoint_dir_at_remote(store->config->remote, disk->stem, err);
+    const CheckpointDir *disk = store->dirs[LOCATION_DISK], *mount = store->dirs[LOCATION_MOUNT];
+    CheckpointDir *dir = store->dirs[LOCATION_REMOTE] =
+        checkpoint_dir_at_remote(store->config->remote, disk->stem, err);
     if (!dir)
         return false;
     store->inputs = synced_inputs_create(dir);
     upload_queue_add_destination(store->queue, dir, store->inputs);
-    store->remote_is_down = !list_patiently(dir, store->config->timeout, &store->failure);
+    store->remote_is_down = !list_with_retries(dir, store->config->timeout, &store->failure);
     if (store->remote_is_down && !disk->count && !(mount && mount->count)) {
         *err = store->failure;
         return false;
     }
-    if (!keep_log(store, err))
+    if (!sync_log(store, err))
         return false;
     if (store->remote_is_down)
         log_warning("%s. It may hold a newer checkpoint than this machine does.", store->failure.message);
@@ -201,16 +202,16 @@ void store_close(CheckpointStore *store)
 {
     if (!store || !upload_queue_free(store->queue))
         return;
-    const bool is_anothers = store->lock.other_process && !store->lock.held;
-    const CheckpointDir *disk = is_anothers ? NULL : store->dirs[PLACE_DISK];
-    if (disk && store->dirs[PLACE_MOUNT])
+    const bool locked_by_other = store->lock.other_process && !store->lock.held;
+    const CheckpointDir *disk = locked_by_other ? NULL : store->dirs[LOCATION_DISK];
+    if (disk && store->dirs[LOCATION_MOUNT])
         rmdir(disk->folder); /* the spool, if it is empty */
     if (disk && store->removes_new_folders)
         remove_folders_beyond(disk->folder, store->old_folder_length);
     path_unlock(&store->lock);
     synced_inputs_free(store->inputs);
-    for (Place place = 0; place < PLACE_COUNT; place++)
-        checkpoint_dir_free(store->dirs[place]);
+    for (Location location = 0; location < LOCATION_COUNT; location++)
+        checkpoint_dir_free(store->dirs[location]);
     free(store);
 }
 
@@ -219,9 +220,9 @@ const CheckpointStoreConfig *store_config(const CheckpointStore *store)
     return store->config;
 }
 
-CheckpointDir *store_dir(const CheckpointStore *store, Place place)
+CheckpointDir *store_dir(const CheckpointStore *store, Location location)
 {
-    return store->dirs[place];
+    return store->dirs[location];
 }
 
 bool store_check_remote_listed(const CheckpointStore *store, Error *err)
@@ -237,87 +238,87 @@ bool store_fetch_inputs(CheckpointStore *store, const char *data_prefix, const c
                               (!start_path || synced_inputs_fetch_start(store->inputs, start_path, err)));
 }
 
-void store_keep_inputs(CheckpointStore *store, const char *data_prefix, const Dataset *dataset, const char *start_path)
+void store_sync_inputs(CheckpointStore *store, const char *data_prefix, const Dataset *dataset, const char *start_path)
 {
     if (store->inputs)
-        synced_inputs_offer(store->inputs, data_prefix, dataset, start_path);
+        synced_inputs_enqueue(store->inputs, data_prefix, dataset, start_path);
 }
 
-static bool release_from_queue(void *queue, const char *path)
+static bool cancel_upload(void *queue, const char *path)
 {
-    return upload_queue_withdraw(queue, path, false);
+    return upload_queue_remove(queue, path, false);
 }
 
-void store_adopt(CheckpointStore *store, const RunRecord *run, int64_t step)
+void store_set_run(CheckpointStore *store, const RunRecord *run, int64_t step)
 {
-    store->retention = (Retention){store->config, *run, step, .release = release_from_queue, .context = store->queue};
+    store->retention = (Retention){store->config, *run, step, .before_remove = cancel_upload, .context = store->queue};
 }
 
 static void warn_of_risk(const CheckpointStore *store)
 {
-    if (store->config->risk)
-        log_warning("%s", store->config->risk);
+    if (store->config->risk_warning)
+        log_warning("%s", store->config->risk_warning);
 }
 
 static void prune_disk(CheckpointStore *store)
 {
-    CheckpointDir *disk = store->dirs[PLACE_DISK];
+    CheckpointDir *disk = store->dirs[LOCATION_DISK];
     Error err;
     if (!checkpoint_dir_refresh(disk, &err) || !retention_prune(&store->retention, disk, &err))
-        log_warning("%s. Pruning is put off.", err.message);
+        log_warning("%s. Pruning is postponed.", err.message);
 }
 
-static bool is_at_remote(const CheckpointStore *store, const CheckpointEntry *saved)
+static bool is_at_remote(const CheckpointStore *store, const CheckpointEntry *entry)
 {
-    const CheckpointDir *remote = store->dirs[PLACE_REMOTE];
-    return !remote || checkpoint_dir_find(remote, saved->name);
+    const CheckpointDir *remote = store->dirs[LOCATION_REMOTE];
+    return !remote || checkpoint_dir_find(remote, entry->name);
 }
 
-/* What an earlier command left undelivered, oldest first. The checkpoint that the run resumes from is always checked.
- */
-static void defer_gradient(CheckpointStore *store)
+/* Queues what an earlier command did not upload, oldest first, and always the checkpoint that the run resumes from. */
+static void enqueue_backlog(CheckpointStore *store)
 {
-    CheckpointDir *disk = store->dirs[PLACE_DISK], *mount = store->dirs[PLACE_MOUNT];
+    CheckpointDir *disk = store->dirs[LOCATION_DISK], *mount = store->dirs[LOCATION_MOUNT];
     CheckpointDir *sources[] = {disk, mount};
     Error ignored;
     for (size_t i = disk->count; i-- > 0;) {
-        CheckpointEntry *saved = &disk->items[i];
-        if ((mount || !is_at_remote(store, saved)) && checkpoint_dir_read_summary(disk, saved, &ignored) &&
-            saved->label.health == HEALTH_PRESUMED && retention_owns(&store->retention, saved))
-            upload_queue_post(store->queue, disk, saved, mount != NULL);
+        CheckpointEntry *entry = &disk->entries[i];
+        if ((mount || !is_at_remote(store, entry)) && checkpoint_dir_read_summary(disk, entry, &ignored) &&
+            entry->summary.status == CHECKPOINT_UNCHECKED && retention_owns(&store->retention, entry))
+            upload_queue_add(store->queue, disk, entry, mount != NULL);
     }
     for (CheckpointDir **source = sources; source < sources + COUNT_OF(sources) && *source; source++)
-        for (const CheckpointEntry *saved = (*source)->items; saved < (*source)->items + (*source)->count; saved++)
-            if (saved->label.health == HEALTH_SOUND && retention_owns(&store->retention, saved)) {
-                store->saved_step = saved->step;
-                upload_queue_post(store->queue, *source, saved, mount && *source == disk);
+        for (const CheckpointEntry *entry = (*source)->entries; entry < (*source)->entries + (*source)->count; entry++)
+            if (entry->summary.status == CHECKPOINT_VERIFIED && retention_owns(&store->retention, entry)) {
+                store->saved_step = entry->step;
+                upload_queue_add(store->queue, *source, entry, mount && *source == disk);
                 return;
             }
 }
 
 void store_begin(CheckpointStore *store, const StorePlan *plan)
 {
-    if (!store->dirs[PLACE_DISK])
+    if (!store->dirs[LOCATION_DISK])
         return;
     REQUIRE(plan->run_id == store->retention.run.id);
     store->removes_new_folders = false;
     store->retention.start_path = plan->start_path;
     store->checkpoint_bytes = plan->checkpoint_bytes;
     Error ignored;
-    checkpoint_dir_sweep(store->dirs[PLACE_DISK]);
-    for (Place place = 0; place < PLACE_COUNT; place++) {
-        CheckpointDir *dir = store->dirs[place];
-        if (!dir || (place == PLACE_DISK && store->dirs[PLACE_MOUNT]) || (dir->remote && store->remote_is_down))
+    checkpoint_dir_remove_leftovers(store->dirs[LOCATION_DISK]);
+    for (Location location = 0; location < LOCATION_COUNT; location++) {
+        CheckpointDir *dir = store->dirs[location];
+        if (!dir || (location == LOCATION_DISK && store->dirs[LOCATION_MOUNT]) ||
+            (dir->remote && store->remote_is_down))
             continue;
-        retention_survey(&store->retention, dir, FILES_SURVEYED_AT_START, &ignored);
+        retention_warn_of_others(&store->retention, dir, FILES_CHECKED_AT_START, &ignored);
         if (plan->scheduled_saves != 0)
             retention_log_space(store->config, plan, dir);
     }
     warn_of_risk(store);
-    defer_gradient(store);
+    enqueue_backlog(store);
     store->has_uploaders = upload_queue_start(store->queue, &store->retention, &store->uploader_error);
     if (plan->start_path && storage_kind(plan->start_path) != STORAGE_DISK)
-        store->retention.start_path = NULL; /* it is none of the disk's files, and a look at it could hang */
+        store->retention.start_path = NULL; /* it is not on this disk, and a stat on a mount could hang */
     if (!store->has_uploaders)
         log_warning("%s", store->uploader_error.message);
     const double needed = store_seconds_to_save(store);
@@ -325,14 +326,14 @@ void store_begin(CheckpointStore *store, const StorePlan *plan)
         log_warning("-max_time leaves no time to train: saving may take %.0f s.", ceil(needed));
 }
 
-/* The spool gives way to the newest checkpoint, whatever is to be kept at the destination. */
-static void bound_spool(CheckpointStore *store, int failures)
+/* Prunes the spool to make room for a new checkpoint, even of files that the destination was meant to keep. */
+static void limit_spool(CheckpointStore *store, int failures)
 {
-    CheckpointDir *spool = store->dirs[PLACE_DISK];
+    CheckpointDir *spool = store->dirs[LOCATION_DISK];
     const double size = (double)store->checkpoint_bytes;
     double held = 0;
     for (size_t i = 0; i < spool->count; i++)
-        held += (double)spool->items[i].size;
+        held += (double)spool->entries[i].size;
     const double excess =
         fmax(held + size - store->config->spool_megabytes * 1e6, size - (double)checkpoint_dir_free_bytes(spool));
     if (excess > 0 || (failures && storage_was_full(&store->failure)))
@@ -340,58 +341,58 @@ static void bound_spool(CheckpointStore *store, int failures)
                                   "the spool is full, so it is never copied");
 }
 
-/* Reads back what was written: only then may it stand in for older checkpoints. */
+/* Reads back what was written: only then may older checkpoints be pruned. */
 static CheckpointEntry *verify_written(CheckpointDir *disk, const char *name, Error *err)
 {
     if (!checkpoint_dir_refresh(disk, err))
         return NULL;
-    CheckpointEntry *saved = checkpoint_dir_find(disk, name);
+    CheckpointEntry *entry = checkpoint_dir_find(disk, name);
     Checkpoint *checkpoint = NULL;
-    if (!saved) {
+    if (!entry) {
         error_set(err, ERROR_FAILED, "%s%s: is gone right after it was written", disk->folder, name);
         return NULL;
     }
-    summary_free(&saved->label);
-    const bool sound = checkpoint_dir_examine(disk, saved, saved->path, &checkpoint, err) && checkpoint;
+    summary_free(&entry->summary);
+    const bool verified = checkpoint_dir_verify(disk, entry, entry->path, &checkpoint, err) && checkpoint;
     checkpoint_close(checkpoint);
-    return sound ? saved : NULL;
+    return verified ? entry : NULL;
 }
 
 static bool try_to_save(CheckpointStore *store, const CheckpointHeader *header, TensorSource *source, void *context,
                         int failures)
 {
-    CheckpointDir *disk = store->dirs[PLACE_DISK];
-    const bool spooled = store->dirs[PLACE_MOUNT] != NULL;
+    CheckpointDir *disk = store->dirs[LOCATION_DISK];
+    const bool spooled = store->dirs[LOCATION_MOUNT] != NULL;
     Error err;
     char *name =
-        checkpoint_dir_refresh(disk, &err) ? retention_place(&store->retention, disk, header->step, &err) : NULL;
-    const CheckpointEntry *saved = NULL;
+        checkpoint_dir_refresh(disk, &err) ? retention_choose_name(&store->retention, disk, header->step, &err) : NULL;
+    const CheckpointEntry *entry = NULL;
     if (name) {
         char *path = mem_format("%s%s", disk->folder, name);
         if (!failures)
-            log_info("Saving checkpoint %s%s", store->dirs[spooled ? PLACE_MOUNT : PLACE_DISK]->folder, name);
+            log_info("Saving checkpoint %s%s", store->dirs[spooled ? LOCATION_MOUNT : LOCATION_DISK]->folder, name);
         if (spooled)
-            bound_spool(store, failures);
+            limit_spool(store, failures);
         else
             retention_make_room(&store->retention, disk, store->checkpoint_bytes, failures, &store->failure);
-        upload_queue_withdraw(store->queue, path, true);
+        upload_queue_remove(store->queue, path, true);
         if (path_make_folders(path, &err) && checkpoint_write(path, header, source, context, &err))
-            saved = verify_written(disk, name, &err);
+            entry = verify_written(disk, name, &err);
         free(path);
     }
     free(name);
-    if (!saved) {
+    if (!entry) {
         store->failure = err;
         return false;
     }
-    store->checkpoint_bytes = saved->size;
-    upload_queue_post(store->queue, disk, saved, spooled);
+    store->checkpoint_bytes = entry->size;
+    upload_queue_add(store->queue, disk, entry, spooled);
     return true;
 }
 
 void store_save(CheckpointStore *store, const CheckpointHeader *header, TensorSource *source, void *context)
 {
-    if (!store->dirs[PLACE_DISK])
+    if (!store->dirs[LOCATION_DISK])
         return;
     const double started = clock_seconds();
     store->retention.step = header->step;
@@ -415,17 +416,18 @@ void store_save(CheckpointStore *store, const CheckpointHeader *header, TensorSo
 
 double store_seconds_to_save(const CheckpointStore *store)
 {
-    /* One quick save into the page cache is no promise for the next. */
-    const double writing = fmax(1.5 * store->write_seconds, (double)store->checkpoint_bytes / SLOW_DISK);
+    /* One quick save into the page cache does not predict the next. */
+    const double writing = fmax(1.5 * store->write_seconds, (double)store->checkpoint_bytes / ASSUMED_DISK_SPEED);
     return writing + upload_queue_seconds_needed(store->queue, store->checkpoint_bytes);
 }
 
-/* The mount that uploads late, unless some storage that lasts has the checkpoints for certain. */
+/* A mount that caches writes and uploads them later; NULL if there is none, or network storage has the checkpoints too.
+ */
 static const CheckpointDir *late_mount(const CheckpointStore *store)
 {
     const CheckpointDir *late = NULL;
-    for (Place place = PLACE_MOUNT; place < PLACE_COUNT; place++) {
-        const CheckpointDir *dir = store->dirs[place];
+    for (Location location = LOCATION_MOUNT; location < LOCATION_COUNT; location++) {
+        const CheckpointDir *dir = store->dirs[location];
         if (dir && dir->kind == STORAGE_NETWORK)
             return NULL;
         if (dir && dir->kind >= STORAGE_CACHED)
@@ -437,7 +439,7 @@ static const CheckpointDir *late_mount(const CheckpointStore *store)
 bool store_finish(CheckpointStore *store, Error *err)
 {
     const CheckpointDir *mount = late_mount(store);
-    if (!store->dirs[PLACE_DISK])
+    if (!store->dirs[LOCATION_DISK])
         return true;
     if (!store->has_uploaders)
         *err = store->uploader_error;
@@ -456,17 +458,17 @@ bool store_finish(CheckpointStore *store, Error *err)
 
 char *store_locate(const CheckpointStore *store, int64_t step)
 {
-    CheckpointDir *home = checkpoint_dir_at_path(store->config->prefix);
+    CheckpointDir *destination = checkpoint_dir_at_path(store->config->prefix);
     char *path = NULL;
     Error ignored;
-    if (store->dirs[PLACE_DISK])
-        checkpoint_dir_refresh(home, &ignored);
-    for (size_t i = 0; i < home->count && !path; i++) {
-        CheckpointEntry *saved = &home->items[i];
-        if (saved->step == step && checkpoint_dir_read_summary(home, saved, &ignored) &&
-            retention_owns(&store->retention, saved))
-            path = mem_strdup(saved->path);
+    if (store->dirs[LOCATION_DISK])
+        checkpoint_dir_refresh(destination, &ignored);
+    for (size_t i = 0; i < destination->count && !path; i++) {
+        CheckpointEntry *entry = &destination->entries[i];
+        if (entry->step == step && checkpoint_dir_read_summary(destination, entry, &ignored) &&
+            retention_owns(&store->retention, entry))
+            path = mem_strdup(entry->path);
     }
-    checkpoint_dir_free(home);
+    checkpoint_dir_free(destination);
     return path;
 }

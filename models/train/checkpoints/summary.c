@@ -10,38 +10,38 @@
 #define SIGNATURE "PK\3\4"
 #define PICKLE_NAME "archive/data.pkl"
 
-enum { SIZES_FOLLOW = 1 << 3, MAX_LABEL = 1 << 27 };
+enum { SIZES_FOLLOW = 1 << 3, MAX_SUMMARY_BYTES = 1 << 27 };
 
 /* The local header of a zip file's first entry. */
-typedef struct FirstEntry {
+typedef struct ZipHeader {
     bool is_zip, is_pickle;
     uint64_t flags, crc, offset, size;
-} FirstEntry;
+} ZipHeader;
 
-static FirstEntry first_entry(Span head)
+static ZipHeader parse_zip_header(Span head)
 {
     Cursor fields = {head};
-    FirstEntry entry = {.is_zip = cursor_uint(&fields, 4) == ZIP_LOCAL_SIGNATURE};
+    ZipHeader header = {.is_zip = cursor_uint(&fields, 4) == ZIP_LOCAL_SIGNATURE};
     cursor_take(&fields, 2); /* the version */
-    entry.flags = cursor_uint(&fields, 2);
+    header.flags = cursor_uint(&fields, 2);
     cursor_take(&fields, 6); /* method, time and date */
-    entry.crc = cursor_uint(&fields, 4);
-    entry.size = cursor_uint(&fields, 4);
+    header.crc = cursor_uint(&fields, 4);
+    header.size = cursor_uint(&fields, 4);
     cursor_take(&fields, 4); /* the size again */
-    entry.offset = ZIP_LOCAL_SIZE + cursor_uint(&fields, 2);
-    entry.offset += cursor_uint(&fields, 2);
-    entry.is_pickle = span_equal(cursor_take(&fields, strlen(PICKLE_NAME)), span_of(PICKLE_NAME));
-    return entry;
+    header.offset = ZIP_LOCAL_SIZE + cursor_uint(&fields, 2);
+    header.offset += cursor_uint(&fields, 2);
+    header.is_pickle = span_equal(cursor_take(&fields, strlen(PICKLE_NAME)), span_of(PICKLE_NAME));
+    return header;
 }
 
 uint64_t summary_size(Span head)
 {
-    FirstEntry entry = first_entry(head);
-    return entry.is_zip && entry.is_pickle ? MIN(entry.offset + entry.size, MAX_LABEL) : 0;
+    ZipHeader header = parse_zip_header(head);
+    return header.is_zip && header.is_pickle ? MIN(header.offset + header.size, MAX_SUMMARY_BYTES) : 0;
 }
 
 /* What a power cut or a lost upload leaves: nothing, the first few bytes, or zeros. */
-static bool is_stub(Span head)
+static bool is_empty_or_zeroed(Span head)
 {
     size_t zeros = 0;
     while (zeros < head.size && !head.data[zeros])
@@ -50,7 +50,7 @@ static bool is_stub(Span head)
            (head.size < ZIP_ALIGNMENT && memcmp(head.data, SIGNATURE, MIN(head.size, strlen(SIGNATURE))) == 0);
 }
 
-static Health read_run(Span bytes, RunRecord *run)
+static CheckpointStatus read_run(Span bytes, RunRecord *run)
 {
     Pickle pickle = {0};
     Error ignored;
@@ -61,35 +61,35 @@ static Health read_run(Span bytes, RunRecord *run)
            run->id;
     pickle_free(&pickle);
     if (ours)
-        return HEALTH_PRESUMED;
+        return CHECKPOINT_UNCHECKED;
     free((Validation *)run->validations);
     *run = (RunRecord){0};
-    return HEALTH_FOREIGN;
+    return CHECKPOINT_FOREIGN;
 }
 
 CheckpointSummary summary_parse(Span head)
 {
-    const FirstEntry entry = first_entry(head);
-    if (is_stub(head))
-        return (CheckpointSummary){HEALTH_DAMAGED};
-    if (!entry.is_zip)
-        return (CheckpointSummary){entry.is_pickle ? HEALTH_DAMAGED : HEALTH_UNREADABLE};
-    if (entry.flags & SIZES_FOLLOW) /* as PyTorch writes them */
-        return (CheckpointSummary){HEALTH_FOREIGN};
+    const ZipHeader header = parse_zip_header(head);
+    if (is_empty_or_zeroed(head))
+        return (CheckpointSummary){CHECKPOINT_DAMAGED};
+    if (!header.is_zip)
+        return (CheckpointSummary){header.is_pickle ? CHECKPOINT_DAMAGED : CHECKPOINT_UNREADABLE};
+    if (header.flags & SIZES_FOLLOW) /* as PyTorch writes them */
+        return (CheckpointSummary){CHECKPOINT_FOREIGN};
     Cursor file = {head};
-    cursor_take(&file, entry.offset);
-    const Span bytes = cursor_take(&file, entry.size);
-    if (!entry.is_pickle)
-        return (CheckpointSummary){HEALTH_UNREADABLE};
-    if (file.failed || libdeflate_crc32(0, bytes.data, bytes.size) != entry.crc)
-        return (CheckpointSummary){HEALTH_DAMAGED};
-    CheckpointSummary label = {.checksum = entry.crc};
-    label.health = read_run(bytes, &label.run);
-    return label;
+    cursor_take(&file, header.offset);
+    const Span bytes = cursor_take(&file, header.size);
+    if (!header.is_pickle)
+        return (CheckpointSummary){CHECKPOINT_UNREADABLE};
+    if (file.failed || libdeflate_crc32(0, bytes.data, bytes.size) != header.crc)
+        return (CheckpointSummary){CHECKPOINT_DAMAGED};
+    CheckpointSummary summary = {.checksum = header.crc};
+    summary.status = read_run(bytes, &summary.run);
+    return summary;
 }
 
-void summary_free(CheckpointSummary *label)
+void summary_free(CheckpointSummary *summary)
 {
-    free((Validation *)label->run.validations);
-    *label = (CheckpointSummary){0};
+    free((Validation *)summary->run.validations);
+    *summary = (CheckpointSummary){0};
 }

@@ -87,23 +87,23 @@ static bool fetch_shards(const SyncedInputs *inputs, const Manifest *manifest, c
 
 bool synced_inputs_fetch_data(SyncedInputs *inputs, const char *prefix, Error *err)
 {
-    char *path = mem_format("%s" MANIFEST_SUFFIX, prefix), *early = mem_format("%s.fetched", path);
+    char *path = mem_format("%s" MANIFEST_SUFFIX, prefix), *temporary = mem_format("%s.fetched", path);
     char *statistics = mem_format("%s" STATISTICS_SUFFIX, prefix);
-    FileList kept = {0};
+    FileList remote_files = {0};
     Manifest manifest = {0};
-    bool ok = path_exists(path) || remote_list(inputs->dir->remote, inputs->inputs, &kept, err);
-    if (ok && file_list_find(&kept, DATA_NAME MANIFEST_SUFFIX)) {
-        ok = fetch(inputs, inputs->inputs, DATA_NAME MANIFEST_SUFFIX, early, err) &&
-             manifest_read(&manifest, early, err) && fetch_shards(inputs, &manifest, prefix, err) &&
-             (!file_list_find(&kept, DATA_NAME STATISTICS_SUFFIX) ||
+    bool ok = path_exists(path) || remote_list(inputs->dir->remote, inputs->inputs, &remote_files, err);
+    if (ok && file_list_find(&remote_files, DATA_NAME MANIFEST_SUFFIX)) {
+        ok = fetch(inputs, inputs->inputs, DATA_NAME MANIFEST_SUFFIX, temporary, err) &&
+             manifest_read(&manifest, temporary, err) && fetch_shards(inputs, &manifest, prefix, err) &&
+             (!file_list_find(&remote_files, DATA_NAME STATISTICS_SUFFIX) ||
               fetch(inputs, inputs->inputs, DATA_NAME STATISTICS_SUFFIX, statistics, err)) &&
-             (rename(early, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path));
-        unlink(early);
+             (rename(temporary, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path));
+        unlink(temporary);
     }
     manifest_free(&manifest);
-    file_list_free(&kept);
+    file_list_free(&remote_files);
     free(path);
-    free(early);
+    free(temporary);
     free(statistics);
     return ok;
 }
@@ -112,18 +112,18 @@ bool synced_inputs_fetch_start(SyncedInputs *inputs, const char *path, Error *er
 {
     if (path_exists(path))
         return true;
-    FileList kept = {0};
-    bool ok = remote_list(inputs->dir->remote, inputs->inputs, &kept, err);
-    if (ok && file_list_find(&kept, path_name(path)))
+    FileList remote_files = {0};
+    bool ok = remote_list(inputs->dir->remote, inputs->inputs, &remote_files, err);
+    if (ok && file_list_find(&remote_files, path_name(path)))
         ok = fetch(inputs, inputs->inputs, path_name(path), path, err);
     else if (ok && checkpoint_dir_find(inputs->dir, path_name(path)))
         ok = fetch(inputs, "", path_name(path), path, err);
-    file_list_free(&kept);
+    file_list_free(&remote_files);
     return ok;
 }
 
 /* Empties `folder` into the log, in the order of the names, which begin with the time. */
-static bool gather_logs(const char *folder, const char *path, Error *err)
+static bool concatenate_logs(const char *folder, const char *path, Error *err)
 {
     struct dirent **entries;
     const int count = scandir(folder, &entries, NULL, alphasort);
@@ -148,16 +148,16 @@ static bool gather_logs(const char *folder, const char *path, Error *err)
 
 static bool restore_log(const SyncedInputs *inputs, const char *scratch_folder, Error *err)
 {
-    FileList kept = {0};
+    FileList remote_files = {0};
     char *folder = mem_format("%s%s.logs-XXXXXX", scratch_folder, inputs->dir->stem);
-    bool ok = remote_list(inputs->dir->remote, inputs->logs, &kept, err);
-    if (ok && kept.count) {
+    bool ok = remote_list(inputs->dir->remote, inputs->logs, &remote_files, err);
+    if (ok && remote_files.count) {
         ok = (mkdtemp(folder) || fail_errno(err, "%s: cannot create the folder", folder)) &&
              remote_download_folder(inputs->dir->remote, inputs->logs, folder, err) &&
-             gather_logs(folder, inputs->log_path, err);
+             concatenate_logs(folder, inputs->log_path, err);
         rmdir(folder);
     }
-    file_list_free(&kept);
+    file_list_free(&remote_files);
     free(folder);
     return ok;
 }
@@ -207,7 +207,7 @@ static void enqueue(SyncedInputs *inputs, char *path, char *name)
     free(name);
 }
 
-void synced_inputs_offer(SyncedInputs *inputs, const char *prefix, const Dataset *dataset, const char *start_path)
+void synced_inputs_enqueue(SyncedInputs *inputs, const char *prefix, const Dataset *dataset, const char *start_path)
 {
     const Manifest *manifest = dataset_manifest(dataset);
     for (const ListedCorpus *corpus = manifest->corpora; corpus < manifest->corpora + manifest->corpus_count; corpus++)

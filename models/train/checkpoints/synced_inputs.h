@@ -1,5 +1,5 @@
-/* What a bare machine needs beside the checkpoints, kept at a remote: the data set and the -train_from file under
- * STEM.inputs/, and each command's part of the log under STEM.logs/. */
+/* What a new machine needs to resume, beside the checkpoints, kept at the -sync remote: the data set and the
+ * -train_from file under STEM.inputs/, and each command's part of the log under STEM.logs/. */
 #pragma once
 
 #include "data/dataset/dataset.h"
@@ -7,7 +7,7 @@
 
 typedef struct SyncedInputs SyncedInputs;
 
-/* `shelf` is a remote's, and outlives them. */
+/* `dir` is at a remote, and outlives the result. */
 SyncedInputs *synced_inputs_create(CheckpointDir *dir);
 void synced_inputs_free(SyncedInputs *inputs);
 
@@ -17,8 +17,8 @@ bool synced_inputs_fetch_start(SyncedInputs *inputs, const char *path, Error *er
 /* The log file is open, and this command has yet to write to it. An empty one gets the earlier commands' lines. */
 bool synced_inputs_fetch_log(SyncedInputs *inputs, const char *path, const char *scratch_folder, Error *err);
 
-/* `start_path` may be NULL. */
-void synced_inputs_offer(SyncedInputs *inputs, const char *prefix, const Dataset *dataset, const char *start_path);
+/* Queues the data set and `start_path`, which may be NULL, for synced_inputs_send_next. */
+void synced_inputs_enqueue(SyncedInputs *inputs, const char *prefix, const Dataset *dataset, const char *start_path);
 /* Both take NULL, which has nothing to send. */
 bool synced_inputs_are_sent(const SyncedInputs *inputs);
 bool synced_inputs_send_log(SyncedInputs *inputs, Error *err);

@@ -1,3 +1,9 @@
+/* Checkpoint upload: copies checkpoints from the local disk to a mount or a remote, in the background.
+ *
+ * The trainer adds each saved file to a queue. Each destination has one uploader thread, which takes the newest file
+ * first, copies it, verifies the copy, and then prunes old checkpoints there. After a failure it retries with
+ * exponential backoff. When training ends, upload_queue_drain waits for the threads. One lock guards the queue, and is
+ * never held during I/O on a destination. */
 #include "models/train/checkpoints/upload_queue.h"
 
 #include "core/base/clock.h"
@@ -17,47 +23,51 @@ enum { MAX_UPLOADERS = 2 };
 
 /* In seconds. */
 enum {
-    LONGEST_PAUSE = 60,
-    LONGEST_PAUSE_AT_END = 4,
-    SILENCE = 60,
-    PATIENCE_ON_STOP = 90,
-    TIDYING_ON_STOP = 5,
-    SLOW_SYNC = 3
+    MAX_BACKOFF = 60,         /* between attempts */
+    MAX_BACKOFF_DRAINING = 4, /* the same, once training has ended */
+    STALL_WARNING = 60,       /* an upload that makes no progress for this long is warned of */
+    TIMEOUT_ON_STOP = 90,     /* caps -store_timeout after a stop request */
+    CLEANUP_ON_STOP = 5,      /* for pruning and the log, after a stop request */
+    MIN_STALL_TIMEOUT = 3,    /* a slow fsync shows no progress, however short -store_timeout is */
 };
 
-/* Bytes a second, until a copy has been timed. */
+/* Bytes a second, until an upload has been timed. */
 #define ASSUMED_SPEED 10e6
 
+/* What one attempt needs. The uploader works on a copy, without the lock. */
 typedef struct Upload {
-    char *path;
+    char *path; /* of the local file */
     int64_t step;
     uint64_t size;
-    uint32_t checksum; /* its label's */
-    bool may_prune_for_space;
-    int failures; /* of the attempts just before */
+    uint32_t checksum;        /* identifies the checkpoint, and can be read from its first bytes */
+    bool may_prune_for_space; /* older checkpoints may be removed from a full destination */
+    int failures;             /* of the attempts just before */
 } Upload;
 
-typedef struct Entry {
+typedef struct QueuedUpload {
     Upload upload;
-    uint64_t serial;
-    unsigned awaited; /* a bit for each uploader */
-    bool disposable;
-} Entry;
+    uint64_t serial;   /* counts from 1, in the order of adding */
+    unsigned pending;  /* a bit for each uploader that has yet to upload it */
+    bool delete_after; /* the local file is removed once every destination has it */
+} QueuedUpload;
 
+/* One destination and its thread. */
 typedef struct Uploader {
     UploadQueue *queue;
     CheckpointDir *dir;
-    SyncedInputs *inputs;
-    unsigned bit;
+    SyncedInputs *inputs; /* the shards and the log, which go to a remote too; or NULL */
+    unsigned bit;         /* in QueuedUpload.pending */
     pthread_t thread;
     bool started;
 
-    /* Under the outbox's lock. */
-    bool busy, supplied, untidy, behind;
-    uint64_t carrying; /* an entry's serial, or 0 */
-    int64_t arrived;   /* the highest step delivered, or -1 */
-    double seconds;    /* that a delivery takes; 0 until one has been timed */
-    int failures;      /* in a row */
+    /* Under the queue's lock. */
+    bool busy, inputs_sent;
+    bool needs_cleanup; /* the log is to be sent, and old checkpoints pruned */
+    bool lacks_newest;  /* the destination does not have the newest checkpoint */
+    uint64_t current;   /* the serial of the upload in progress, or 0 */
+    int64_t last_step;  /* the highest step uploaded, or -1 */
+    double seconds;     /* that an upload takes; 0 until one has been timed */
+    int failures;       /* in a row */
     double failing_since, retry_at;
     Error failure;
 } Uploader;
@@ -66,14 +76,15 @@ struct UploadQueue {
     const CheckpointStoreConfig *config;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    Retention retention;
-    Entry *entries; /* oldest first */
+    Retention retention;   /* the rules for naming and pruning files at the destinations */
+    QueuedUpload *uploads; /* oldest first */
     size_t count, capacity;
-    uint64_t newest; /* the serial that was given last */
-    uint64_t best;   /* that of the run's best validation, or 0 */
+    uint64_t newest, best; /* the serials of the last one added, and of the best validation's; or 0 */
     Uploader uploaders[MAX_UPLOADERS];
     int uploader_count;
-    bool draining, stopping, closing;
+    bool draining; /* training has ended, and waits for the uploads */
+    bool stopping; /* it ended on a stop request, so time is short */
+    bool closing;  /* the threads are to exit */
 };
 
 UploadQueue *upload_queue_create(const CheckpointStoreConfig *config)
@@ -89,7 +100,7 @@ void upload_queue_add_destination(UploadQueue *queue, CheckpointDir *dir, Synced
 {
     const int index = queue->uploader_count++;
     REQUIRE(index < MAX_UPLOADERS);
-    queue->uploaders[index] = (Uploader){queue, dir, inputs, 1U << index, .arrived = -1};
+    queue->uploaders[index] = (Uploader){queue, dir, inputs, 1U << index, .last_step = -1};
 }
 
 static void wait_at_most(UploadQueue *queue, double seconds)
@@ -98,75 +109,76 @@ static void wait_at_most(UploadQueue *queue, double seconds)
     pthread_cond_timedwait(&queue->changed, &queue->lock, &until);
 }
 
-static void drop_entry(UploadQueue *queue, Entry *entry)
+static void remove_upload(UploadQueue *queue, QueuedUpload *queued)
 {
-    free(entry->upload.path);
-    memmove(entry, entry + 1, (queue->entries + --queue->count - entry) * sizeof *entry);
+    free(queued->upload.path);
+    memmove(queued, queued + 1, (queue->uploads + --queue->count - queued) * sizeof *queued);
 }
 
-static Entry *find_entry(const UploadQueue *queue, uint64_t serial)
+static QueuedUpload *find_upload(const UploadQueue *queue, uint64_t serial)
 {
     for (size_t i = 0; i < queue->count; i++)
-        if (queue->entries[i].serial == serial)
-            return &queue->entries[i];
+        if (queue->uploads[i].serial == serial)
+            return &queue->uploads[i];
     return NULL;
 }
 
+/* The newest and the best checkpoints must reach every destination. The others may be given up. */
 static bool is_essential(const UploadQueue *queue, uint64_t serial)
 {
     return serial && (serial == queue->newest || serial == queue->best);
 }
 
-/* The newest, then the best, then the rest from new to old. On a stop, only the first two are worth the time. */
-static Entry *next_entry(const Uploader *uploader)
+/* The newest, then the best, then the rest from new to old. After a stop request, only the first two. */
+static QueuedUpload *next_upload(const Uploader *uploader)
 {
     const UploadQueue *queue = uploader->queue;
-    Entry *other = NULL;
+    QueuedUpload *other = NULL;
     for (size_t i = queue->count; i-- > 0;) {
-        Entry *entry = &queue->entries[i];
-        if (!(entry->awaited & uploader->bit))
+        QueuedUpload *queued = &queue->uploads[i];
+        if (!(queued->pending & uploader->bit))
             continue;
-        if (is_essential(queue, entry->serial))
-            return entry;
-        other = other ? other : entry;
+        if (is_essential(queue, queued->serial))
+            return queued;
+        other = other ? other : queued;
     }
     return queue->stopping ? NULL : other;
 }
 
 /* The best checkpoint, if it has yet to reach this destination. */
-static const Entry *awaited_best(const Uploader *uploader)
+static const QueuedUpload *pending_best(const Uploader *uploader)
 {
-    const Entry *best = find_entry(uploader->queue, uploader->queue->best);
-    return best && (best->awaited & uploader->bit) ? best : NULL;
+    const QueuedUpload *best = find_upload(uploader->queue, uploader->queue->best);
+    return best && (best->pending & uploader->bit) ? best : NULL;
 }
 
 static bool has_work(const Uploader *uploader)
 {
-    return next_entry(uploader) || !uploader->supplied || uploader->untidy;
+    return next_upload(uploader) || !uploader->inputs_sent || uploader->needs_cleanup;
 }
 
-/* For a destination that lacks the newest checkpoint. */
-static void describe_safety(const Uploader *uploader, char *text, size_t size)
+/* Says, for a warning or an error, where the newest checkpoint is and what this destination has. */
+static void describe_state(const Uploader *uploader, char *text, size_t size)
 {
     const UploadQueue *queue = uploader->queue;
-    const Entry *newest = find_entry(queue, queue->newest);
+    const QueuedUpload *newest = find_upload(queue, queue->newest);
     char there[64] = "none from this command has arrived";
-    if (uploader->arrived >= 0)
-        snprintf(there, sizeof there, "the last to arrive was step %" PRId64, uploader->arrived);
-    if (newest && uploader->behind)
+    if (uploader->last_step >= 0)
+        snprintf(there, sizeof there, "the last to arrive was step %" PRId64, uploader->last_step);
+    if (newest && uploader->lacks_newest)
         snprintf(text, size, "step %" PRId64 " is safe at %s, but not yet at %s%s, where %s", newest->upload.step,
                  newest->upload.path, uploader->dir->folder, uploader->dir->stem, there);
     else
         snprintf(text, size, "%s",
-                 newest || uploader->arrived >= 0 ? "the newest checkpoint has arrived"
-                                                  : "there is no checkpoint to copy yet");
+                 newest || uploader->last_step >= 0 ? "the newest checkpoint has arrived"
+                                                    : "there is no checkpoint to copy yet");
 }
 
 static void warn_of_delay(const Uploader *uploader, const char *cause)
 {
-    char safety[2048];
-    describe_safety(uploader, safety, sizeof safety);
-    log_warning("%s. ferry keeps trying; %s.", cause, safety);
+    char state[2048];
+    describe_state(uploader, state, sizeof state);
+    log_warning("%s. ferry keeps trying; %s.", cause, state);
 }
 
 static void note_failure(Uploader *uploader, const Error *err)
@@ -178,53 +190,55 @@ static void note_failure(Uploader *uploader, const Error *err)
     }
     uploader->failure = *err;
     uploader->retry_at = now + fmin(ldexp(0.25, MIN(uploader->failures, 16)),
-                                    uploader->queue->draining ? LONGEST_PAUSE_AT_END : LONGEST_PAUSE);
+                                    uploader->queue->draining ? MAX_BACKOFF_DRAINING : MAX_BACKOFF);
 }
 
-static bool is_parcel(const CheckpointEntry *saved, const Upload *upload)
+static bool is_copy_of(const CheckpointEntry *entry, const Upload *upload)
 {
-    return saved && saved->size == upload->size && saved->label.health >= HEALTH_PRESUMED &&
-           saved->label.checksum == upload->checksum;
+    return entry && entry->size == upload->size && entry->summary.status >= CHECKPOINT_UNCHECKED &&
+           entry->summary.checksum == upload->checksum;
 }
 
-/* Another machine may have taken the name meanwhile. The next attempt then goes beside it. */
-static bool confirm(CheckpointDir *dir, const char *name, const Upload *upload, Error *err)
+/* Another machine may have written the same name meanwhile. The next attempt then chooses another name. */
+static bool verify_upload(CheckpointDir *dir, const char *name, const Upload *upload, Error *err)
 {
     if (!checkpoint_dir_refresh(dir, err))
         return false;
-    CheckpointEntry *saved = checkpoint_dir_find(dir, name);
-    if (saved && !checkpoint_dir_read_summary(dir, saved, err))
+    CheckpointEntry *entry = checkpoint_dir_find(dir, name);
+    if (entry && !checkpoint_dir_read_summary(dir, entry, err))
         return false;
-    if (!is_parcel(saved, upload))
-        return fail(err, "%s%s: is %s after the copy", dir->folder, name, saved ? "another file" : "not there");
-    saved->label.health = HEALTH_SOUND;
+    if (!is_copy_of(entry, upload))
+        return fail(err, "%s%s: is %s after the copy", dir->folder, name, entry ? "another file" : "not there");
+    entry->summary.status = CHECKPOINT_VERIFIED;
     return true;
 }
 
-static bool deliver_as(CheckpointDir *dir, const Retention *retention, const Upload *upload, const char *name,
-                       bool *copied, Error *err)
+static bool upload_as(CheckpointDir *dir, const Retention *retention, const Upload *upload, const char *name,
+                      bool *copied, Error *err)
 {
     const Error failure = *err;
-    CheckpointEntry *holder = checkpoint_dir_find(dir, name);
-    if (holder && !checkpoint_dir_read_summary(dir, holder, err))
+    CheckpointEntry *existing = checkpoint_dir_find(dir, name);
+    if (existing && !checkpoint_dir_read_summary(dir, existing, err))
         return false;
-    *copied = !is_parcel(holder, upload);
-    if (!*copied && holder->label.health == HEALTH_SOUND)
+    *copied = !is_copy_of(existing, upload);
+    if (!*copied && existing->summary.status == CHECKPOINT_VERIFIED)
         return true;
-    /* Replaced, it would fill Drive's trash; and some mounts replace nothing. */
-    if (holder && holder->label.health == HEALTH_DAMAGED && !checkpoint_dir_remove(dir, holder, err))
+    /* Overwriting a damaged file would fill Drive's trash, and some mounts cannot overwrite, so it is removed first. */
+    if (existing && existing->summary.status == CHECKPOINT_DAMAGED && !checkpoint_dir_remove(dir, existing, err))
         return false;
     if (*copied && upload->may_prune_for_space)
         retention_make_room(retention, dir, upload->size, upload->failures, &failure);
-    return checkpoint_dir_put(dir, upload->path, name, !*copied, err) && confirm(dir, name, upload, err);
+    return checkpoint_dir_upload(dir, upload->path, name, !*copied, err) && verify_upload(dir, name, upload, err);
 }
 
-/* `err` comes in with the last failure. `seconds` is 0 if the file was there already. */
-static bool deliver(CheckpointDir *dir, const Retention *retention, const Upload *upload, double *seconds, Error *err)
+/* One attempt at one destination. `err` comes in with the previous failure. `seconds` is 0 if the file was there
+ * already. */
+static bool upload_checkpoint(CheckpointDir *dir, const Retention *retention, const Upload *upload, double *seconds,
+                              Error *err)
 {
     const double started = clock_seconds();
-    char *name = checkpoint_dir_refresh(dir, err) ? retention_place(retention, dir, upload->step, err) : NULL;
-    bool copied = false, ok = name && deliver_as(dir, retention, upload, name, &copied, err);
+    char *name = checkpoint_dir_refresh(dir, err) ? retention_choose_name(retention, dir, upload->step, err) : NULL;
+    bool copied = false, ok = name && upload_as(dir, retention, upload, name, &copied, err);
     *seconds = copied ? clock_seconds() - started : 0;
     if (ok && copied)
         log_info("Checkpoint %s%s has %s, after %.1f s.", dir->folder, name,
@@ -233,12 +247,12 @@ static bool deliver(CheckpointDir *dir, const Retention *retention, const Upload
     return ok;
 }
 
-/* Only the newest and the best are worth thinning the shelf for. */
-static bool carry(Uploader *uploader, const Entry *next, Error *err)
+/* Makes an attempt, with the lock released, and records the result. False if it has to be tried again. */
+static bool run_upload(Uploader *uploader, const QueuedUpload *next, Error *err)
 {
     UploadQueue *queue = uploader->queue;
     const Retention retention = queue->retention;
-    const uint64_t serial = uploader->carrying = next->serial;
+    const uint64_t serial = uploader->current = next->serial;
     Upload upload = next->upload;
     upload.path = mem_strdup(upload.path);
     upload.may_prune_for_space = is_essential(queue, serial);
@@ -246,73 +260,74 @@ static bool carry(Uploader *uploader, const Entry *next, Error *err)
     *err = uploader->failure;
     pthread_mutex_unlock(&queue->lock);
     double seconds;
-    const bool arrived = deliver(uploader->dir, &retention, &upload, &seconds, err);
-    const bool given_up = !arrived && !upload.may_prune_for_space && storage_was_full(err);
+    const bool succeeded = upload_checkpoint(uploader->dir, &retention, &upload, &seconds, err);
+    const bool given_up = !succeeded && !upload.may_prune_for_space && storage_was_full(err);
     if (given_up)
         log_warning("%s. Step %" PRId64 " is left out there, as newer ones have arrived.", err->message, upload.step);
     free(upload.path);
     pthread_mutex_lock(&queue->lock);
 
-    uploader->carrying = 0;
-    if (arrived) {
-        uploader->arrived = MAX(uploader->arrived, upload.step);
+    uploader->current = 0;
+    if (succeeded) {
+        uploader->last_step = MAX(uploader->last_step, upload.step);
         uploader->seconds = seconds > 0 ? fmax(seconds, (seconds + uploader->seconds) / 2) : uploader->seconds;
-        uploader->behind &= serial != queue->newest;
-        uploader->untidy = true;
+        uploader->lacks_newest &= serial != queue->newest;
+        uploader->needs_cleanup = true;
     }
-    Entry *entry = find_entry(queue, serial);
-    if (entry && (arrived || given_up) && !(entry->awaited &= ~uploader->bit)) {
-        if (entry->disposable)
-            unlink(entry->upload.path);
-        drop_entry(queue, entry);
+    QueuedUpload *queued = find_upload(queue, serial);
+    if (queued && (succeeded || given_up) && !(queued->pending &= ~uploader->bit)) {
+        if (queued->delete_after)
+            unlink(queued->upload.path);
+        remove_upload(queue, queued);
     }
-    return arrived || given_up;
+    return succeeded || given_up;
 }
 
-static bool supply(Uploader *uploader, Error *err)
+static bool upload_next_input(Uploader *uploader, Error *err)
 {
     pthread_mutex_unlock(&uploader->queue->lock);
     const bool ok = synced_inputs_send_next(uploader->inputs, err);
     pthread_mutex_lock(&uploader->queue->lock);
-    uploader->supplied = synced_inputs_are_sent(uploader->inputs);
+    uploader->inputs_sent = synced_inputs_are_sent(uploader->inputs);
     return ok;
 }
 
-/* What goes wrong here loses no work, and is made good after the next delivery. */
-static void tidy(Uploader *uploader)
+/* Sends the log and prunes the destination. A failure loses no work, and this runs again after the next upload. */
+static void clean_up(Uploader *uploader)
 {
     const Retention retention = uploader->queue->retention;
-    uploader->untidy = false;
+    uploader->needs_cleanup = false;
     pthread_mutex_unlock(&uploader->queue->lock);
     Error err;
     if (!synced_inputs_send_log(uploader->inputs, &err) && !uploader->dir->transfer.cancelled)
         log_warning("%s. The log there is behind.", err.message);
     if (!retention_prune(&retention, uploader->dir, &err) && !uploader->dir->transfer.cancelled)
-        log_warning("%s. Pruning is put off.", err.message);
+        log_warning("%s. Pruning is postponed.", err.message);
     pthread_mutex_lock(&uploader->queue->lock);
 }
 
-/* A little of each kind of work, so that frequent saves starve none. Called and left with the lock held. */
-static void make_round(Uploader *uploader)
+/* One checkpoint, one input file and the cleanup, so that frequent saves starve neither of the last two. Called with
+ * the lock held. */
+static void work_once(Uploader *uploader)
 {
     Transfer *transfer = &uploader->dir->transfer;
-    const Entry *next = next_entry(uploader);
+    const QueuedUpload *next = next_upload(uploader);
     Error err;
     transfer->cancelled = false;
-    if (uploader->failures <= 1) /* the first retry has as long as the first try */
+    if (uploader->failures <= 1) /* the first retry gets a full timeout too */
         transfer->progressed = clock_seconds();
     uploader->busy = true;
-    const bool writes = next || !uploader->supplied, carried = !next || carry(uploader, next, &err);
-    const bool ok = carried && (uploader->supplied || supply(uploader, &err));
+    const bool writes = next || !uploader->inputs_sent, uploaded = !next || run_upload(uploader, next, &err);
+    const bool ok = uploaded && (uploader->inputs_sent || upload_next_input(uploader, &err));
     if (ok && writes && uploader->failures)
         log_info("%s%s can be written again.", uploader->dir->folder, uploader->dir->stem);
     if (ok)
         uploader->failures = 0;
     else if (!transfer->cancelled)
         note_failure(uploader, &err);
-    if (carried && uploader->untidy)
-        tidy(uploader);
-    uploader->untidy |= ok && transfer->cancelled;
+    if (uploaded && uploader->needs_cleanup)
+        clean_up(uploader);
+    uploader->needs_cleanup |= ok && transfer->cancelled;
     uploader->busy = false;
     pthread_cond_broadcast(&uploader->queue->changed);
 }
@@ -321,14 +336,14 @@ static void *uploader_main(void *argument)
 {
     Uploader *uploader = argument;
     UploadQueue *queue = uploader->queue;
-    checkpoint_dir_sweep(uploader->dir);
+    checkpoint_dir_remove_leftovers(uploader->dir);
     pthread_mutex_lock(&queue->lock);
     while (!queue->closing) {
-        const double pause = has_work(uploader) ? uploader->retry_at - clock_seconds() : LONGEST_PAUSE;
-        if (pause > 0)
-            wait_at_most(queue, pause);
+        const double delay = has_work(uploader) ? uploader->retry_at - clock_seconds() : MAX_BACKOFF;
+        if (delay > 0)
+            wait_at_most(queue, delay);
         else
-            make_round(uploader);
+            work_once(uploader);
     }
     pthread_mutex_unlock(&queue->lock);
     return NULL;
@@ -337,15 +352,15 @@ static void *uploader_main(void *argument)
 bool upload_queue_start(UploadQueue *queue, const Retention *retention, Error *err)
 {
     queue->retention = *retention;
-    queue->retention.release = NULL;
+    queue->retention.before_remove = NULL;
     int status = 0;
     for (int i = 0; i < queue->uploader_count && status == 0; i++) {
         Uploader *uploader = &queue->uploaders[i];
-        uploader->supplied = synced_inputs_are_sent(uploader->inputs);
+        uploader->inputs_sent = synced_inputs_are_sent(uploader->inputs);
         status = thread_start(&uploader->thread, uploader_main, uploader);
         uploader->started = status == 0;
     }
-    return status == 0 || fail(err, "cannot start the thread that copies checkpoints: %s", strerror(status));
+    return status == 0 || fail(err, "cannot start the checkpoint upload thread: %s", strerror(status));
 }
 
 bool upload_queue_free(UploadQueue *queue)
@@ -363,56 +378,56 @@ bool upload_queue_free(UploadQueue *queue)
     if (!joined)
         return false;
     while (queue->count)
-        drop_entry(queue, &queue->entries[queue->count - 1]);
+        remove_upload(queue, &queue->uploads[queue->count - 1]);
     pthread_mutex_destroy(&queue->lock);
     pthread_cond_destroy(&queue->changed);
-    free(queue->entries);
+    free(queue->uploads);
     free(queue);
     return true;
 }
 
-void upload_queue_post(UploadQueue *queue, const CheckpointDir *source, const CheckpointEntry *saved, bool disposable)
+void upload_queue_add(UploadQueue *queue, const CheckpointDir *source, const CheckpointEntry *entry, bool delete_after)
 {
     pthread_mutex_lock(&queue->lock);
-    RESERVE(queue->entries, queue->capacity, queue->count + 1);
-    Entry *entry = &queue->entries[queue->count++];
-    *entry = (Entry){{mem_strdup(saved->path), saved->step, saved->size, saved->label.checksum},
-                     ++queue->newest,
-                     .disposable = disposable};
-    const RunRecord *run = &saved->label.run;
-    if (validation_is_among_best(run->validations, run->validation_count, saved->step, queue->config->best_metric, 1))
-        queue->best = entry->serial;
-    queue->retention.step = MAX(queue->retention.step, saved->step);
+    RESERVE(queue->uploads, queue->capacity, queue->count + 1);
+    QueuedUpload *queued = &queue->uploads[queue->count++];
+    *queued = (QueuedUpload){{mem_strdup(entry->path), entry->step, entry->size, entry->summary.checksum},
+                             ++queue->newest,
+                             .delete_after = delete_after};
+    const RunRecord *run = &entry->summary.run;
+    if (validation_is_among_best(run->validations, run->validation_count, entry->step, queue->config->best_metric, 1))
+        queue->best = queued->serial;
+    queue->retention.step = MAX(queue->retention.step, entry->step);
     for (Uploader *uploader = queue->uploaders; uploader < queue->uploaders + queue->uploader_count; uploader++) {
-        uploader->behind = uploader->dir != source;
-        if (!uploader->behind) {
-            uploader->arrived = MAX(uploader->arrived, saved->step);
+        uploader->lacks_newest = uploader->dir != source;
+        if (!uploader->lacks_newest) {
+            uploader->last_step = MAX(uploader->last_step, entry->step);
             continue;
         }
-        entry->awaited |= uploader->bit;
+        queued->pending |= uploader->bit;
         uploader->retry_at = 0;
         if (uploader->failures)
             warn_of_delay(uploader, uploader->failure.message);
-        else if (uploader->busy && clock_seconds() - uploader->dir->transfer.progressed > SILENCE)
+        else if (uploader->busy && clock_seconds() - uploader->dir->transfer.progressed > STALL_WARNING)
             warn_of_delay(uploader, "The storage has not answered for a while");
     }
-    if (!entry->awaited)
-        drop_entry(queue, entry);
+    if (!queued->pending)
+        remove_upload(queue, queued);
     pthread_cond_broadcast(&queue->changed);
     pthread_mutex_unlock(&queue->lock);
 }
 
-bool upload_queue_withdraw(UploadQueue *queue, const char *path, bool even_in_use)
+bool upload_queue_remove(UploadQueue *queue, const char *path, bool force)
 {
     bool in_use = false;
     pthread_mutex_lock(&queue->lock);
-    for (Entry *entry = queue->entries; entry < queue->entries + queue->count; entry++) {
-        if (strcmp(entry->upload.path, path) != 0)
+    for (QueuedUpload *queued = queue->uploads; queued < queue->uploads + queue->count; queued++) {
+        if (strcmp(queued->upload.path, path) != 0)
             continue;
         for (int i = 0; i < queue->uploader_count; i++)
-            in_use |= !even_in_use && queue->uploaders[i].carrying == entry->serial;
+            in_use |= !force && queue->uploaders[i].current == queued->serial;
         if (!in_use)
-            drop_entry(queue, entry);
+            remove_upload(queue, queued);
         break;
     }
     pthread_mutex_unlock(&queue->lock);
@@ -431,26 +446,27 @@ double upload_queue_seconds_needed(UploadQueue *queue, uint64_t size)
     return most;
 }
 
-/* Whether the wait for this uploader goes on. A copy that is moving is always waited for, and so is one retry. */
-static bool is_awaited(Uploader *uploader, double began, double *essentials_done)
+/* An upload that makes progress is always waited for, and so is one retry. After a stop request, this also cancels any
+ * upload that holds up an essential one. */
+static bool should_wait_for(Uploader *uploader, double began, double *essentials_done)
 {
     const UploadQueue *queue = uploader->queue;
     Transfer *transfer = &uploader->dir->transfer;
     const double now = clock_seconds(), progressed = transfer->progressed;
-    const double patience = fmin(queue->config->timeout, queue->stopping ? PATIENCE_ON_STOP : INFINITY);
-    const bool carries_first =
-        uploader->carrying == (uploader->behind ? queue->newest : queue->best) && uploader->carrying;
-    if (queue->stopping && uploader->busy && !carries_first && (uploader->carrying || next_entry(uploader)))
+    const double timeout = fmin(queue->config->timeout, queue->stopping ? TIMEOUT_ON_STOP : INFINITY);
+    const bool uploads_most_urgent =
+        uploader->current == (uploader->lacks_newest ? queue->newest : queue->best) && uploader->current;
+    if (queue->stopping && uploader->busy && !uploads_most_urgent && (uploader->current || next_upload(uploader)))
         transfer->cancelled = true;
-    if (uploader->behind || awaited_best(uploader) || !uploader->supplied)
+    if (uploader->lacks_newest || pending_best(uploader) || !uploader->inputs_sent)
         *essentials_done = now;
     if (!uploader->busy)
-        return has_work(uploader) && !(uploader->failures > 1 && now - fmax(uploader->failing_since, began) > patience);
-    return now - fmax(progressed, began) <= fmax(patience, SLOW_SYNC) &&
-           !(queue->stopping && now - *essentials_done > TIDYING_ON_STOP);
+        return has_work(uploader) && !(uploader->failures > 1 && now - fmax(uploader->failing_since, began) > timeout);
+    return now - fmax(progressed, began) <= fmax(timeout, MIN_STALL_TIMEOUT) &&
+           !(queue->stopping && now - *essentials_done > CLEANUP_ON_STOP);
 }
 
-/* After a spot notice the machine goes when it goes, and there is no reason to give up first. */
+/* -max_time is a deadline. After a spot notice, uploads go on until the machine is shut down. */
 static bool is_out_of_time(void)
 {
     return stop_cause() != STOP_SPOT_NOTICE && clock_seconds() >= stop_deadline() - 0.1;
@@ -463,39 +479,39 @@ static void wait_for_uploaders(UploadQueue *queue)
     queue->draining = true;
     for (Uploader *uploader = queue->uploaders; uploader < queue->uploaders + queue->uploader_count; uploader++) {
         uploader->retry_at = 0;
-        uploader->untidy = true;
+        uploader->needs_cleanup = true;
     }
     pthread_cond_broadcast(&queue->changed);
     for (bool waiting = true; waiting && !is_out_of_time();) {
         queue->stopping = stop_cause() != STOP_NONE;
         waiting = false;
         for (int i = 0; i < queue->uploader_count; i++)
-            waiting |= is_awaited(&queue->uploaders[i], began, &essentials_done);
+            waiting |= should_wait_for(&queue->uploaders[i], began, &essentials_done);
         if (waiting && clock_seconds() > announce_at) {
-            log_info("Waiting for the copies to arrive...");
-            announce_at += LONGEST_PAUSE;
+            log_info("Waiting for checkpoint uploads...");
+            announce_at += MAX_BACKOFF;
         }
         if (waiting)
             wait_at_most(queue, 0.05);
     }
 }
 
-static bool check_arrival(const Uploader *uploader, Error *err)
+static bool check_uploaded(const Uploader *uploader, Error *err)
 {
     const char *cause = uploader->failures ? uploader->failure.message
                         : is_out_of_time() ? "-max_time ran out"
                                            : "the storage does not answer";
-    char safety[2048];
-    describe_safety(uploader, safety, sizeof safety);
-    if (uploader->behind)
-        return fail(err, "%s; the same command on this machine copies it; the cause: %s", safety, cause);
-    const Entry *best = awaited_best(uploader);
+    char state[2048];
+    describe_state(uploader, state, sizeof state);
+    if (uploader->lacks_newest)
+        return fail(err, "%s; the same command on this machine copies it; the cause: %s", state, cause);
+    const QueuedUpload *best = pending_best(uploader);
     if (best)
         return fail(err,
                     "the best checkpoint is safe at %s, but not yet at %s%s; the same command on this machine copies "
                     "it; the cause: %s",
                     best->upload.path, uploader->dir->folder, uploader->dir->stem, cause);
-    return uploader->supplied ||
+    return uploader->inputs_sent ||
            fail(err, "%s%s: the data has not arrived; the same command on this machine copies it; the cause: %s",
                 uploader->dir->folder, uploader->dir->stem, cause);
 }
@@ -506,10 +522,10 @@ bool upload_queue_drain(UploadQueue *queue, Error *err)
     wait_for_uploaders(queue);
     bool ok = true;
     for (int i = 0; ok && i < queue->uploader_count; i++)
-        ok = check_arrival(&queue->uploaders[i], err);
+        ok = check_uploaded(&queue->uploaders[i], err);
     for (size_t i = 0; ok && i < queue->count; i++)
         log_warning("The older %s has not been copied; the same command on this machine does that.",
-                    queue->entries[i].upload.path);
+                    queue->uploads[i].upload.path);
     pthread_mutex_unlock(&queue->lock);
     return ok;
 }

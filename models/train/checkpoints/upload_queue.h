@@ -1,5 +1,4 @@
-/* Checkpoints on a local disk that have yet to reach a mount or a remote. Each destination has a thread, which copies
- * the newest first, checks it, tries again after a failure, and prunes. Training never waits for those. */
+/* Checkpoint upload: a queue of local checkpoints that background threads copy to a mount or a remote. */
 #pragma once
 
 #include "models/train/checkpoints/retention.h"
@@ -8,19 +7,19 @@
 typedef struct UploadQueue UploadQueue;
 
 UploadQueue *upload_queue_create(const CheckpointStoreConfig *config);
-/* From upload_queue_start on, the shelf and the supplies, which may be NULL, are their thread's alone. */
+/* From upload_queue_start on, only the destination's thread may use `dir` and `inputs`. `inputs` may be NULL. */
 void upload_queue_add_destination(UploadQueue *queue, CheckpointDir *dir, SyncedInputs *inputs);
 bool upload_queue_start(UploadQueue *queue, const Retention *retention, Error *err);
-/* False if a thread is stuck in a call to a mount: then nothing that the outbox was given may be freed. */
+/* False if a thread is stuck in a call to a mount: then nothing that the queue was given may be freed. */
 bool upload_queue_free(UploadQueue *queue);
 
-/* A `disposable` file is removed once it has arrived everywhere. `source` is the shelf that holds it. */
-void upload_queue_post(UploadQueue *queue, const CheckpointDir *source, const CheckpointEntry *saved, bool disposable);
-/* Gives up delivering a file. With `even_in_use` false, it refuses while the file is being copied. */
-bool upload_queue_withdraw(UploadQueue *queue, const char *path, bool even_in_use);
+/* `source` holds the file. With `delete_after`, it is removed from there once every destination has it. */
+void upload_queue_add(UploadQueue *queue, const CheckpointDir *source, const CheckpointEntry *entry, bool delete_after);
+/* Takes a file off the queue. Without `force`, returns false instead while the file is being uploaded. */
+bool upload_queue_remove(UploadQueue *queue, const char *path, bool force);
 
-/* For a new checkpoint of this size to arrive everywhere. */
+/* An estimate of the time to upload a new checkpoint of this size to every destination. */
 double upload_queue_seconds_needed(UploadQueue *queue, uint64_t size);
-/* Waits for all that is posted, or after a stop request for the newest and the best. Fails if one of those two has not
+/* Waits for every upload, or after a stop request for the newest and the best. Fails if one of those two has not
  * arrived everywhere. */
 bool upload_queue_drain(UploadQueue *queue, Error *err);

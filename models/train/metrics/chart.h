@@ -3,7 +3,7 @@
 
 #include "models/train/metrics/curves.h"
 
-enum { MOST_CHART_RUNS = 8 };
+enum { MAX_CHART_RUNS = 8 };
 
 typedef struct ChartRun {
     const char *label;

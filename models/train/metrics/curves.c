@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Curves in the making. A start voids nothing until a reading shows that the run did go on. */
+/* Curves as they are read. A restart discards the later records only once a new record shows that training went on. */
 typedef struct History {
     Curves curves;
     bool starting;
@@ -19,23 +19,24 @@ typedef struct History {
 /* A file may hold both the log and the metrics, so the two are kept apart. */
 typedef struct Reader {
     History metrics, log;
-    int64_t loaded_step, valid_steps; /* what the log has said of the present start */
-    int64_t position;                 /* the last step that the log has named */
+    int64_t loaded_step, valid_steps; /* what the log has said of the latest start */
+    int64_t last_step;                /* the last step that the log has named */
 } Reader;
 
-static int64_t place_of(const Reading *reading)
+/* Orders records by step, with a report before a validation. */
+static int64_t order_of(const MetricsRecord *record)
 {
-    return 2 * reading->step + reading->is_validation;
+    return 2 * record->step + record->is_validation;
 }
 
-static Reading *last_reading(const Curves *curves)
+static MetricsRecord *last_record(const Curves *curves)
 {
-    return curves->count ? &curves->readings[curves->count - 1] : NULL;
+    return curves->count ? &curves->records[curves->count - 1] : NULL;
 }
 
-static void forget_from(Curves *curves, int64_t place)
+static void truncate_from(Curves *curves, int64_t order)
 {
-    while (curves->count && place_of(last_reading(curves)) >= place)
+    while (curves->count && order_of(last_record(curves)) >= order)
         curves->count--;
 }
 
@@ -45,14 +46,14 @@ static void history_start(History *history, int64_t step)
     history->start_step = step;
 }
 
-static void history_add(History *history, Reading reading)
+static void history_add(History *history, MetricsRecord record)
 {
     Curves *curves = &history->curves;
     const size_t before = curves->count;
-    const bool knows_start = history->starting && history->start_step != NO_STEP && history->start_step <= reading.step;
-    forget_from(curves, knows_start ? MIN(2 * history->start_step + 2, place_of(&reading)) : place_of(&reading));
+    const bool knows_start = history->starting && history->start_step != NO_STEP && history->start_step <= record.step;
+    truncate_from(curves, knows_start ? MIN(2 * history->start_step + 2, order_of(&record)) : order_of(&record));
     if (history->starting || curves->count < before) {
-        int64_t step = !curves->count ? 0 : knows_start ? history->start_step : last_reading(curves)->step;
+        int64_t step = !curves->count ? 0 : knows_start ? history->start_step : last_record(curves)->step;
         while (curves->restart_count && curves->restarts[curves->restart_count - 1] >= step)
             curves->restart_count--;
         RESERVE(curves->restarts, curves->restart_capacity, curves->restart_count + 1);
@@ -60,44 +61,45 @@ static void history_add(History *history, Reading reading)
             curves->restarts[curves->restart_count++] = step;
     }
     history->starting = false;
-    RESERVE(curves->readings, curves->capacity, curves->count + 1);
-    curves->readings[curves->count++] = reading;
+    RESERVE(curves->records, curves->capacity, curves->count + 1);
+    curves->records[curves->count++] = record;
 }
 
-static void add_metrics(Reader *reader, Reading reading)
+static void add_metrics(Reader *reader, MetricsRecord record)
 {
     bool any = false;
-    for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        any |= isfinite(reading.values[figure]);
-        reading.is_validation |= isfinite(reading.values[figure]) && figure >= FIGURE_VALID_LOSS;
+    for (Scalar scalar = 0; scalar < SCALAR_COUNT; scalar++) {
+        any |= isfinite(record.values[scalar]);
+        record.is_validation |= isfinite(record.values[scalar]) && scalar >= SCALAR_VALID_LOSS;
     }
-    if (any && reading.step != NO_STEP)
-        history_add(&reader->metrics, reading);
+    if (any && record.step != NO_STEP)
+        history_add(&reader->metrics, record);
 }
 
-/* A validation's lines name no step: it is the first one due, from the last step named on, that has had none. */
+/* A validation's lines name no step: it is the first step, from the last one named on, that is due a validation and has
+ * had none. */
 static int64_t validation_step(const Reader *reader)
 {
     const Curves *curves = &reader->log.curves;
     const int64_t every = reader->valid_steps;
     if (every <= 0)
-        return reader->position;
-    const int64_t due = ROUND_UP(MAX(reader->position, 1), every);
-    for (size_t i = curves->count; i > 0 && curves->readings[i - 1].step >= due; i--)
-        if (curves->readings[i - 1].step == reader->position && curves->readings[i - 1].is_validation)
+        return reader->last_step;
+    const int64_t due = ROUND_UP(MAX(reader->last_step, 1), every);
+    for (size_t i = curves->count; i > 0 && curves->records[i - 1].step >= due; i--)
+        if (curves->records[i - 1].step == reader->last_step && curves->records[i - 1].is_validation)
             return due + every;
     return due;
 }
 
 /* The perplexity's line begins a validation, and the other scores' lines add to it. */
-static void add_validation(Reader *reader, Figure figure, double value)
+static void add_validation(Reader *reader, Scalar scalar, double value)
 {
-    Reading *last = last_reading(&reader->log.curves);
-    if (figure == FIGURE_VALID_PERPLEXITY) {
-        reader->position = MIN(validation_step(reader), MAX_STEP);
-        history_add(&reader->log, reading_of_validation(&(Validation){reader->position, value, NAN}));
+    MetricsRecord *last = last_record(&reader->log.curves);
+    if (scalar == SCALAR_VALID_PERPLEXITY) {
+        reader->last_step = MIN(validation_step(reader), MAX_STEP);
+        history_add(&reader->log, metrics_record_of_validation(&(Validation){reader->last_step, value, NAN}));
     } else if (last && last->is_validation && isfinite(value)) {
-        last->values[figure] = value;
+        last->values[scalar] = value;
     }
 }
 
@@ -105,29 +107,29 @@ static void add_validation(Reader *reader, Figure figure, double value)
 static bool read_line(Reader *reader, const char *line)
 {
     const char *json = strstr(line, "{\"");
-    Reading reading;
+    MetricsRecord record;
     bool is_start;
-    Figure figure;
+    Scalar scalar;
     double value;
-    if (json && parse_json(json, &reading, &is_start)) {
+    if (json && parse_json(json, &record, &is_start)) {
         if (is_start)
-            history_start(&reader->metrics, reading.step);
-        add_metrics(reader, reading);
+            history_start(&reader->metrics, record.step);
+        add_metrics(reader, record);
         return true;
     }
-    if (parse_log_loading(line, &reader->loaded_step))
+    if (parse_loading_line(line, &reader->loaded_step))
         return json != line;
-    if (parse_log_start(line, &reader->valid_steps)) {
+    if (parse_start_line(line, &reader->valid_steps)) {
         history_start(&reader->log, reader->loaded_step);
-        reader->position = MAX(reader->loaded_step, 0);
+        reader->last_step = MAX(reader->loaded_step, 0);
         reader->loaded_step = 0;
-    } else if (parse_log_step(line, &reading)) {
-        history_add(&reader->log, reading);
-        reader->position = reading.step;
-    } else if (parse_log_validation(line, &figure, &value)) {
-        add_validation(reader, figure, value);
-    } else if (parse_sagemaker(line, &reading)) {
-        add_metrics(reader, reading);
+    } else if (parse_step_line(line, &record)) {
+        history_add(&reader->log, record);
+        reader->last_step = record.step;
+    } else if (parse_validation_line(line, &scalar, &value)) {
+        add_validation(reader, scalar, value);
+    } else if (parse_sagemaker(line, &record)) {
+        add_metrics(reader, record);
     }
     return json != line;
 }
@@ -169,7 +171,7 @@ bool curves_read(Curves *curves, const char *path, Error *err)
 
 void curves_free(Curves *curves)
 {
-    free(curves->readings);
+    free(curves->records);
     free(curves->restarts);
     *curves = (Curves){0};
 }

@@ -3,15 +3,15 @@
 #include "models/train/metrics/json_line.h"
 
 /* The shortest of the limits on namespaces, dimensions and log groups. */
-enum { LONGEST_NAME = 255 };
+enum { MAX_NAME_LENGTH = 255 };
 
 bool emf_check_name(const char *name, Error *err)
 {
     bool printable = true;
     for (const char *c = name; *c; c++)
         printable &= *c >= ' ' && *c <= '~';
-    return (printable && name[strspn(name, " ")] && strlen(name) <= LONGEST_NAME) ||
-           fail_usage(err, "a name in CloudWatch takes 1 to %d printable ASCII characters", LONGEST_NAME);
+    return (printable && name[strspn(name, " ")] && strlen(name) <= MAX_NAME_LENGTH) ||
+           fail_usage(err, "a name in CloudWatch takes 1 to %d printable ASCII characters", MAX_NAME_LENGTH);
 }
 
 bool emf_check_namespace(const char *name, Error *err)
@@ -26,7 +26,7 @@ void emf_append(Buffer *line, const EmfSource *source, int64_t epoch_millisecond
     for (const EmfValue *v = values; v < values + count; v++)
         if (v->unit && isfinite(v->value))
             json_array_append_new(metrics, json_pack("{s:s, s:s}", "Name", v->name, "Unit", v->unit));
-    REQUIRE(json_array_size(metrics) <= EMF_MOST_METRICS);
+    REQUIRE(json_array_size(metrics) <= EMF_MAX_METRICS);
     if (json_array_size(metrics) == 0) {
         json_decref(metrics);
         return;

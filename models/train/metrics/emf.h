@@ -3,9 +3,9 @@
 
 #include "core/base/bytes.h"
 
-enum { EMF_MOST_METRICS = 100 };
+enum { EMF_MAX_METRICS = 100 };
 
-/* Where the metrics are filed. Each value of the dimension is a series of its own, and is billed as one. */
+/* Where CloudWatch stores the metrics. Each value of the dimension is a series of its own, and is billed as one. */
 typedef struct EmfSource {
     const char *space; /* the namespace */
     const char *dimension, *dimension_value;

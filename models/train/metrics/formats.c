@@ -25,12 +25,12 @@ static int64_t as_step(double value)
     return value >= 0 && value <= MAX_STEP && value == trunc(value) ? (int64_t)value : NO_STEP;
 }
 
-void log_loading(const char *path)
+void log_loading_line(const char *path)
 {
     log_info("Loading checkpoint from %s", path);
 }
 
-bool parse_log_loading(const char *line, int64_t *step)
+bool parse_loading_line(const char *line, int64_t *step)
 {
     const char *last = strstr(line, "Loading checkpoint from ");
     for (const char *next = last; next && (next = strstr(next, "_step_")); next++)
@@ -40,7 +40,7 @@ bool parse_log_loading(const char *line, int64_t *step)
     return last != NULL;
 }
 
-void log_start(int64_t valid_steps)
+void log_start_line(int64_t valid_steps)
 {
     if (valid_steps)
         log_info("Start training loop and validate every %" PRId64 " steps...", valid_steps);
@@ -48,7 +48,7 @@ void log_start(int64_t valid_steps)
         log_info("Start training loop without validation...");
 }
 
-bool parse_log_start(const char *line, int64_t *valid_steps)
+bool parse_start_line(const char *line, int64_t *valid_steps)
 {
     if (!strstr(line, "Start training loop"))
         return false;
@@ -56,75 +56,75 @@ bool parse_log_start(const char *line, int64_t *valid_steps)
     return true;
 }
 
-void log_step(const Reading *reading, int64_t last_step, double seconds)
+void log_step_line(const MetricsRecord *record, int64_t last_step, double seconds)
 {
-    const double *values = reading->values;
+    const double *values = record->values;
     char of_all[24] = "";
     if (last_step)
         snprintf(of_all, sizeof of_all, "/%5" PRId64, last_step);
     log_info("Step %2" PRId64 "%s; acc: %6.2f; ppl: %5.2f; xent: %4.2f; lr: %7.5f; %3.0f/%3.0f tok/s; %6.0f sec",
-             reading->step, of_all, values[FIGURE_TRAIN_ACCURACY], values[FIGURE_TRAIN_PERPLEXITY],
-             values[FIGURE_TRAIN_LOSS], values[FIGURE_LEARNING_RATE], values[FIGURE_SOURCE_SPEED],
-             values[FIGURE_TARGET_SPEED], seconds);
+             record->step, of_all, values[SCALAR_TRAIN_ACCURACY], values[SCALAR_TRAIN_PERPLEXITY],
+             values[SCALAR_TRAIN_LOSS], values[SCALAR_LEARNING_RATE], values[SCALAR_SOURCE_SPEED],
+             values[SCALAR_TARGET_SPEED], seconds);
 }
 
-bool parse_log_step(const char *line, Reading *reading)
+bool parse_step_line(const char *line, MetricsRecord *record)
 {
-    *reading = reading_empty(as_step(number_after(line, "Step ", "/;")), false);
-    reading->values[FIGURE_TRAIN_ACCURACY] = number_after(line, "; acc:", ";");
-    reading->values[FIGURE_TRAIN_PERPLEXITY] = number_after(line, "; ppl:", ";");
-    reading->values[FIGURE_TRAIN_LOSS] = number_after(line, "; xent:", ";");
-    reading->values[FIGURE_LEARNING_RATE] = number_after(line, "; lr:", ";\n");
+    *record = metrics_record_empty(as_step(number_after(line, "Step ", "/;")), false);
+    record->values[SCALAR_TRAIN_ACCURACY] = number_after(line, "; acc:", ";");
+    record->values[SCALAR_TRAIN_PERPLEXITY] = number_after(line, "; ppl:", ";");
+    record->values[SCALAR_TRAIN_LOSS] = number_after(line, "; xent:", ";");
+    record->values[SCALAR_LEARNING_RATE] = number_after(line, "; lr:", ";\n");
     const char *unit = strstr(line, " tok/s"), *speeds = unit ? memrchr(line, ';', unit - line) : NULL;
     if (speeds) {
-        reading->values[FIGURE_SOURCE_SPEED] = number_after(speeds, ";", "/");
-        reading->values[FIGURE_TARGET_SPEED] = number_after(speeds, "/", " ");
+        record->values[SCALAR_SOURCE_SPEED] = number_after(speeds, ";", "/");
+        record->values[SCALAR_TARGET_SPEED] = number_after(speeds, "/", " ");
     }
-    return reading->step != NO_STEP && strstr(line, "; acc:");
+    return record->step != NO_STEP && strstr(line, "; acc:");
 }
 
-static const char *const validation_labels[FIGURE_COUNT] = {
-    [FIGURE_VALID_PERPLEXITY] = "Validation perplexity:",
-    [FIGURE_VALID_ACCURACY] = "Validation accuracy:",
-    [FIGURE_VALID_BLEU] = "Validation BLEU:",
+static const char *const validation_labels[SCALAR_COUNT] = {
+    [SCALAR_VALID_PERPLEXITY] = "Validation perplexity:",
+    [SCALAR_VALID_ACCURACY] = "Validation accuracy:",
+    [SCALAR_VALID_BLEU] = "Validation BLEU:",
 };
 
-void log_validation(const Validation *validation)
+void log_validation_lines(const Validation *validation)
 {
-    log_info("%s %g", validation_labels[FIGURE_VALID_PERPLEXITY], validation->perplexity);
-    log_info("%s %g", validation_labels[FIGURE_VALID_ACCURACY], validation->accuracy);
+    log_info("%s %g", validation_labels[SCALAR_VALID_PERPLEXITY], validation->perplexity);
+    log_info("%s %g", validation_labels[SCALAR_VALID_ACCURACY], validation->accuracy);
     if (validation->has_bleu)
-        log_info("%s %g", validation_labels[FIGURE_VALID_BLEU], validation->bleu);
+        log_info("%s %g", validation_labels[SCALAR_VALID_BLEU], validation->bleu);
 }
 
-bool parse_log_validation(const char *line, Figure *figure, double *value)
+bool parse_validation_line(const char *line, Scalar *scalar, double *value)
 {
-    for (*figure = 0; *figure < FIGURE_COUNT; ++*figure)
-        if (validation_labels[*figure] && strstr(line, validation_labels[*figure])) {
-            *value = number_after(line, validation_labels[*figure], " \n");
+    for (*scalar = 0; *scalar < SCALAR_COUNT; ++*scalar)
+        if (validation_labels[*scalar] && strstr(line, validation_labels[*scalar])) {
+            *value = number_after(line, validation_labels[*scalar], " \n");
             return true;
         }
     return false;
 }
 
-void format_sagemaker(Buffer *line, const Reading *reading)
+void format_sagemaker(Buffer *line, const MetricsRecord *record)
 {
-    buffer_printf(line, "step=%" PRId64 ";", reading->step);
-    for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
-        if (isfinite(reading->values[figure]))
-            buffer_printf(line, " %s=%.9g;", figure_info[figure].name, reading->values[figure]);
+    buffer_printf(line, "step=%" PRId64 ";", record->step);
+    for (Scalar scalar = 0; scalar < SCALAR_COUNT; scalar++)
+        if (isfinite(record->values[scalar]))
+            buffer_printf(line, " %s=%.9g;", scalar_info[scalar].name, record->values[scalar]);
     buffer_append_byte(line, '\n');
 }
 
-bool parse_sagemaker(const char *line, Reading *reading)
+bool parse_sagemaker(const char *line, MetricsRecord *record)
 {
-    *reading = (Reading){as_step(number_after(line, "step=", ";"))};
-    for (Figure figure = 0; figure < FIGURE_COUNT && reading->step != NO_STEP; figure++) {
-        char *label = mem_format("%s=", figure_info[figure].name);
-        reading->values[figure] = number_after(line, label, ";");
+    *record = (MetricsRecord){as_step(number_after(line, "step=", ";"))};
+    for (Scalar scalar = 0; scalar < SCALAR_COUNT && record->step != NO_STEP; scalar++) {
+        char *label = mem_format("%s=", scalar_info[scalar].name);
+        record->values[scalar] = number_after(line, label, ";");
         free(label);
     }
-    return reading->step != NO_STEP;
+    return record->step != NO_STEP;
 }
 
 /* The pattern has no backslash and no anchor, so it means the same in every dialect and through any quoting. */
@@ -137,19 +137,19 @@ void format_sagemaker_definitions(Buffer *text)
 {
     buffer_printf(text, "[\n");
     append_definition(text, "step");
-    for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
+    for (Scalar scalar = 0; scalar < SCALAR_COUNT; scalar++) {
         buffer_printf(text, ",\n");
-        append_definition(text, figure_info[figure].name);
+        append_definition(text, scalar_info[scalar].name);
     }
     buffer_printf(text, "\n]\n");
 }
 
-void format_emf(Buffer *line, const Reading *reading, const EmfSource *source, int64_t epoch_milliseconds)
+void format_emf(Buffer *line, const MetricsRecord *record, const EmfSource *source, int64_t epoch_milliseconds)
 {
-    EmfValue values[1 + FIGURE_COUNT] = {{"step", NULL, (double)reading->step}};
-    for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
-        values[1 + figure] = (EmfValue){figure_info[figure].name, figure_info[figure].unit, reading->values[figure]};
-    emf_append(line, source, epoch_milliseconds, values, 1 + FIGURE_COUNT);
+    EmfValue values[1 + SCALAR_COUNT] = {{"step", NULL, (double)record->step}};
+    for (Scalar scalar = 0; scalar < SCALAR_COUNT; scalar++)
+        values[1 + scalar] = (EmfValue){scalar_info[scalar].name, scalar_info[scalar].unit, record->values[scalar]};
+    emf_append(line, source, epoch_milliseconds, values, 1 + SCALAR_COUNT);
 }
 
 /* The run is text, since many readers of JSON keep only 53 bits of a number. */
@@ -161,11 +161,11 @@ static json_t *new_event(const char *kind, int64_t step, uint64_t run_id, int64_
                      (json_int_t)step);
 }
 
-void format_jsonl(Buffer *line, const Reading *reading, uint64_t run_id, int64_t epoch_milliseconds)
+void format_jsonl(Buffer *line, const MetricsRecord *record, uint64_t run_id, int64_t epoch_milliseconds)
 {
-    json_t *event = new_event(reading->is_validation ? "valid" : "train", reading->step, run_id, epoch_milliseconds);
-    for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
-        json_line_set_number(event, figure_info[figure].name, reading->values[figure]);
+    json_t *event = new_event(record->is_validation ? "valid" : "train", record->step, run_id, epoch_milliseconds);
+    for (Scalar scalar = 0; scalar < SCALAR_COUNT; scalar++)
+        json_line_set_number(event, scalar_info[scalar].name, record->values[scalar]);
     json_line_append(line, event);
 }
 
@@ -180,14 +180,14 @@ static double json_number_at(const json_t *object, const char *name)
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-bool parse_json(const char *text, Reading *reading, bool *is_start)
+bool parse_json(const char *text, MetricsRecord *record, bool *is_start)
 {
     json_t *object = json_loads(text, JSON_DISABLE_EOF_CHECK, NULL);
     if (!object)
         return false;
-    *reading = (Reading){as_step(json_number_at(object, "step"))};
-    for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
-        reading->values[figure] = json_number_at(object, figure_info[figure].name);
+    *record = (MetricsRecord){as_step(json_number_at(object, "step"))};
+    for (Scalar scalar = 0; scalar < SCALAR_COUNT; scalar++)
+        record->values[scalar] = json_number_at(object, scalar_info[scalar].name);
     const char *event = json_string_value(json_object_get(object, "event"));
     *is_start = event && strcmp(event, "start") == 0;
     json_decref(object);

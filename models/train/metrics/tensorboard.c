@@ -80,18 +80,18 @@ void tensorboard_start(Buffer *records, int64_t step, double epoch_seconds)
     buffer_free(&session);
 }
 
-void tensorboard_scalars(Buffer *records, const Reading *reading, double epoch_seconds)
+void tensorboard_scalars(Buffer *records, const MetricsRecord *record, double epoch_seconds)
 {
     Buffer summary = {0}, value = {0};
-    for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        if (!figure_info[figure].tag || !isfinite(reading->values[figure]))
+    for (Scalar scalar = 0; scalar < SCALAR_COUNT; scalar++) {
+        if (!scalar_info[scalar].tag || !isfinite(record->values[scalar]))
             continue;
         buffer_truncate(&value, 0);
-        append_bytes(&value, VALUE_TAG, span_of(figure_info[figure].tag));
-        append_float(&value, VALUE_SIMPLE_VALUE, (float)reading->values[figure]);
+        append_bytes(&value, VALUE_TAG, span_of(scalar_info[scalar].tag));
+        append_float(&value, VALUE_SIMPLE_VALUE, (float)record->values[scalar]);
         append_bytes(&summary, SUMMARY_VALUE, buffer_span(&value));
     }
-    append_event(records, epoch_seconds, reading->step, EVENT_SUMMARY, buffer_span(&summary));
+    append_event(records, epoch_seconds, record->step, EVENT_SUMMARY, buffer_span(&summary));
     buffer_free(&summary);
     buffer_free(&value);
 }

@@ -63,7 +63,7 @@ said_once "-world_size is 4, but mpirun started 2"
 equal "$(steps_in never)" ""
 
 refused 2 "mpirun -np 2 ferry train" "${run[@]}" -world_size 2
-refused 2 "hosts do not meet at -master_ip" "${run[@]}" -world_size 4 -gpu_ranks 2 3 -master_ip elsewhere
+refused 2 "hosts do not connect through -master_ip" "${run[@]}" -world_size 4 -gpu_ranks 2 3 -master_ip elsewhere
 PMI_SIZE=2 refused 2 "not started by Open MPI" "${run[@]}"
 OMPI_COMM_WORLD_SIZE=2 FERRY_MODULES=$here refused 1 "libferry_mpi.so is not in" "${run[@]}"
 mkdir bare

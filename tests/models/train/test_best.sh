@@ -31,7 +31,7 @@ for criterion in ppl accuracy; do
     equal "$(steps_in $criterion)" "$named $((named + 4))"
 done
 
-# `checkpoints -prune` spares the best by each score, whichever bar it is given.
+# `checkpoints -prune` spares the best by each score, whichever threshold it is given.
 ok "${overfit[@]}" -save_model pruned/m -save_checkpoint_steps 1 -train_steps 40
 accurate=$(best_in err accuracy)
 [[ $accurate != "$best" ]] || die "the two scores were meant to disagree"

@@ -84,7 +84,7 @@ for harm in flip "truncate -s 1000"; do
     rm damaged/m_step_4.pt
     $harm damaged/m_step_5.pt
     ok "${run[@]}" -save_model damaged/m -train_steps 4 -keep_checkpoint 1
-    holds err "Passing over a checkpoint: damaged/m_step_5.pt"
+    holds err "Skipping a checkpoint: damaged/m_step_5.pt"
     holds err "Loading checkpoint from damaged/m_step_2.pt"
     same_files {damaged,all}/m_step_4.pt
 done

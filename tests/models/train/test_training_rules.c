@@ -55,20 +55,20 @@ static void rates(void **state)
 static void loss_scales(void **state)
 {
     (void)state;
-    expect_near(scale_for_step(TYPE_BF16, 64, 1), 1, 0);
-    expect_near(scale_for_step(TYPE_F16, 64, 999), 64, 0);
-    expect_near(scale_for_step(TYPE_F16, 64, 1000), 128, 0);
-    expect_near(scale_for_step(TYPE_F16, 32768, 1000), 32768, 0);
+    expect_near(loss_scale_for_step(TYPE_BF16, 64, 1), 1, 0);
+    expect_near(loss_scale_for_step(TYPE_F16, 64, 999), 64, 0);
+    expect_near(loss_scale_for_step(TYPE_F16, 64, 1000), 128, 0);
+    expect_near(loss_scale_for_step(TYPE_F16, 32768, 1000), 32768, 0);
     const double unusable[] = {0, -4, 1e-30, 1e30, NAN};
     for (size_t i = 0; i < COUNT_OF(unusable); i++)
-        expect_near(scale_for_step(TYPE_F16, unusable[i], 7), 32768, 0);
+        expect_near(loss_scale_for_step(TYPE_F16, unusable[i], 7), 32768, 0);
 
-    const Totals sound = {3, 1, 5}, overflowing = {3, 1, INFINITY}, diverged = {NAN, 0, NAN};
-    assert_true(scale_overflowed(TYPE_F16, 64, &overflowing));
-    assert_false(scale_overflowed(TYPE_F16, 64, &sound));
-    assert_false(scale_overflowed(TYPE_F16, 64, &diverged));
-    assert_false(scale_overflowed(TYPE_F16, 0x1p-8f, &overflowing));
-    assert_false(scale_overflowed(TYPE_BF16, 1, &overflowing));
+    const Totals finite = {3, 1, 5}, overflowing = {3, 1, INFINITY}, diverged = {NAN, 0, NAN};
+    assert_true(loss_scale_overflowed(TYPE_F16, 64, &overflowing));
+    assert_false(loss_scale_overflowed(TYPE_F16, 64, &finite));
+    assert_false(loss_scale_overflowed(TYPE_F16, 64, &diverged));
+    assert_false(loss_scale_overflowed(TYPE_F16, 0x1p-8f, &overflowing));
+    assert_false(loss_scale_overflowed(TYPE_BF16, 1, &overflowing));
 }
 
 static void a_stage_starts_after_its_step(void **state)
@@ -83,38 +83,38 @@ static void a_stage_starts_after_its_step(void **state)
 
 /* Each letter is a validation against the best so far: Better, Worse, Equal, or better in Perplexity or Accuracy only
  * and worse in the other. The last one must be the first to stop training, and `best` counts from 1. */
-static void expect_stop(Stopping stopping, const char *verdicts, int best)
+static void expect_stop(EarlyStopping stopping, const char *verdicts, int best)
 {
     Validation last_best = {0, 50, 50};
     for (int i = 0; verdicts[i]; i++) {
-        expect(!stopping_reached(&stopping), "%s stops after %d", verdicts, i);
+        expect(!early_stopping_reached(&stopping), "%s stops after %d", verdicts, i);
         Validation next = {i + 1, last_best.perplexity, last_best.accuracy};
         if (verdicts[i] != 'E') {
             next.perplexity += strchr("BP", verdicts[i]) ? -1 : 1;
             next.accuracy += strchr("BA", verdicts[i]) ? 1 : -1;
         }
-        stopping_observe(&stopping, next, false);
+        early_stopping_update(&stopping, next, false);
         last_best = stopping.best;
     }
-    expect(stopping_reached(&stopping), "%s does not stop", verdicts);
+    expect(early_stopping_reached(&stopping), "%s does not stop", verdicts);
     assert_int_equal(stopping.best.step, best);
 }
 
 static void early_stopping(void **state)
 {
     (void)state;
-    expect_stop(stopping_start(2, true, true), "BWW", 1);
-    expect_stop(stopping_start(2, true, true), "BPA", 1);
-    expect_stop(stopping_start(2, true, true), "BWEW", 1);
-    expect_stop(stopping_start(2, true, true), "BWEBEWE", 4);
-    expect_stop(stopping_start(1, true, true), "BBBE", 3);
-    expect_stop(stopping_start(2, true, false), "BPPAEA", 3);
-    expect_stop(stopping_start(2, false, true), "BAPAPP", 4);
+    expect_stop(early_stopping_start(2, true, true), "BWW", 1);
+    expect_stop(early_stopping_start(2, true, true), "BPA", 1);
+    expect_stop(early_stopping_start(2, true, true), "BWEW", 1);
+    expect_stop(early_stopping_start(2, true, true), "BWEBEWE", 4);
+    expect_stop(early_stopping_start(1, true, true), "BBBE", 3);
+    expect_stop(early_stopping_start(2, true, false), "BPPAEA", 3);
+    expect_stop(early_stopping_start(2, false, true), "BAPAPP", 4);
 
-    Stopping never = stopping_start(0, true, true);
+    EarlyStopping never = early_stopping_start(0, true, true);
     for (int step = 1; step < 5; step++)
-        stopping_observe(&never, (Validation){step, 10 + step, 10 - step}, false);
-    assert_false(stopping_reached(&never));
+        early_stopping_update(&never, (Validation){step, 10 + step, 10 - step}, false);
+    assert_false(early_stopping_reached(&never));
 }
 
 static void set_first(Device *device, float *block, float value)

@@ -31,7 +31,7 @@ harmed
 rm harmed/m_step_2.pt
 flip_byte harmed/m_step_4.pt
 ok "${run[@]}" -save_model harmed/m -seed -1
-holds err "Passing over a checkpoint: harmed/m_step_4.pt"
+holds err "Skipping a checkpoint: harmed/m_step_4.pt"
 lacks err "Loading checkpoint"
 equal "$(cd harmed && echo *)" "m_step_2.pt m_step_4.pt"
 

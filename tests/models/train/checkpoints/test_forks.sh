@@ -17,7 +17,7 @@ on second
 ok "${run[@]}" -save_model m -train_steps 4 -batch_size 5
 ! same_weights {.,../first}/m_step_4.pt || die "the lines were meant to differ"
 ok "${synced[@]}" -train_steps 4 -batch_size 5
-holds err "The run has forked: far:m_step_4.pt is on another line"
+holds err "The run has forked: far:m_step_4.pt is on another branch"
 same_files ../far/m_step_4.pt ../first/m_step_4.pt
 same_files ../far/m_step_4.line-*.pt m_step_4.pt
 
@@ -27,11 +27,11 @@ equal "$(cd ../far && echo *.pt)" "m_step_4.pt m_step_6.pt"
 on first
 ok "${synced[@]}" -train_steps 7
 holds err "Loading checkpoint from m_step_6.pt"
-holds err "The run has forked: m_step_4.pt is on another line"
+holds err "The run has forked: m_step_4.pt is on another branch"
 same_files m_step_4.pt ../far/m_step_4.pt
 equal "$(steps_in .)/$(steps_in ../far)" "4 7/4 7"
 ok checkpoints far:m
-holds out "unchecked   m_step_4.pt  (another line)"
+holds out "unchecked   m_step_4.pt  (another branch)"
 ok checkpoints far:m -verify all
 holds out "ok          m_step_7.pt  (continues)"
 

@@ -21,10 +21,10 @@ static void continue_to(History *history, int from, int to, Random *random)
     }
 }
 
-static void test_lines_part_where_their_conditions_do(void **state)
+static void test_branches_fork_where_their_conditions_differ(void **state)
 {
     (void)state;
-    int shared = 0, parted = 0;
+    int shared = 0, forked = 0;
     for (uint64_t seed = 0; seed < 500; seed++) {
         Random random = {seed};
         const int fork = (int)random_below(&random, STEPS);
@@ -37,13 +37,13 @@ static void test_lines_part_where_their_conditions_do(void **state)
         for (int step = 1; step <= STEPS; step++) {
             same &= first.conditions[step] == second.conditions[step];
             expect(lineage_includes(&first.run, &second.run, step) == same, "seed %d, step %d", (int)seed, step);
-            *(same ? &shared : &parted) += step > fork;
+            *(same ? &shared : &forked) += step > fork;
         }
     }
-    expect(shared > 100 && parted > 100, "%d shared and %d parted steps", shared, parted);
+    expect(shared > 100 && forked > 100, "%d shared and %d parted steps", shared, forked);
 }
 
-static void test_what_is_forgotten_counts_as_another_line(void **state)
+static void test_a_dropped_segment_counts_as_another_branch(void **state)
 {
     (void)state;
     RunRecord run = {.id = 7}, early = run, late = run;
@@ -64,8 +64,8 @@ static void test_what_is_forgotten_counts_as_another_line(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_lines_part_where_their_conditions_do),
-        cmocka_unit_test(test_what_is_forgotten_counts_as_another_line),
+        cmocka_unit_test(test_branches_fork_where_their_conditions_differ),
+        cmocka_unit_test(test_a_dropped_segment_counts_as_another_branch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

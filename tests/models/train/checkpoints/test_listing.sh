@@ -27,7 +27,7 @@ ok checkpoints -verify none run/m
 equal "$(column 14 8)" unchecked
 cp before/m_step_14.pt run/
 
-# The best is that of the last validation, while it is sound.
+# The best is that of the last validation, while it is intact.
 ok checkpoints run/m -best ppl
 equal "$(<out)" run/m_step_12.pt
 flip_byte run/m_step_12.pt
@@ -38,16 +38,16 @@ cp before/m_step_12.pt run/
 refused 1 "without -valid_metrics BLEU" checkpoints other/m -best BLEU
 refused 2 "without -prune" checkpoints run/m -best ppl -prune -max_ppl 1
 
-# The bar lies between the validations of steps 8 and 12. Step 10 may have reached it, so it stays.
-bar=$(awk "BEGIN { print (${perplexities[1]} + ${perplexities[2]}) / 2 }")
-ok checkpoints run/m -prune -max_ppl "$bar"
+# The threshold lies between the validations of steps 8 and 12. Step 10 may have reached it, so it stays.
+threshold=$(awk "BEGIN { print (${perplexities[1]} + ${perplexities[2]}) / 2 }")
+ok checkpoints run/m -prune -max_ppl "$threshold"
 equal "$(awk '/\(prune\)/ { print $1 }' out | xargs)" "2 4 6 8"
 holds err "Would remove 4 checkpoints"
 diff -r run before || die "a dry run changed the files"
-ok checkpoints run/m -prune -max_ppl "$bar" -yes
+ok checkpoints run/m -prune -max_ppl "$threshold" -yes
 equal "$(steps_in run)" "1 3 10 12 14"
 
-# Even a bar that all miss leaves the best, and the newest that verifies.
+# Even a threshold that all miss leaves the best, and the newest that verifies.
 cp before/* run/
 flip_byte run/m_step_14.pt
 truncate -s -1 run/m_step_12.pt
@@ -59,7 +59,7 @@ equal "$(steps_in run | wc -w) $(newest_step run)" "4 14"
 
 refused 1 "run/n_step_N.pt: there are none" checkpoints run/n
 refused 2 "-prefix is required" checkpoints
-refused 2 "-prune needs a bar" checkpoints run/m -prune -yes
+refused 2 "-prune needs a threshold" checkpoints run/m -prune -yes
 refused 2 "need -prune" checkpoints run/m -min_accuracy 60
 refused 2 other/m checkpoints run/m other/m
 

@@ -23,7 +23,7 @@ for metric in ppl accuracy; do
 done
 [[ $(steps_in ppl) != "13 14" ]] || die "the best were meant to be early ones"
 
-# A full disk thins the run's older checkpoints, but not the best, nor another run's, nor when told what to keep.
+# A full disk prunes the run's older checkpoints, but not the best, nor another run's, nor when told what to keep.
 ok "${run[@]}" -save_model before/m -train_steps 8 -valid_steps 4
 ok "${run[@]}" -save_model other/m -train_steps 1 -seed 2
 cp other/m_step_1.pt before/

@@ -8,7 +8,7 @@ make_mount nfs nfs4
 run+=(-save_model nfs/m -train_steps 12 -spool_dir spool -store_timeout 0.3s)
 down=(nfs/m_step FAULT_CALLS=write FAULT_FIRST=1 FAULT_COUNT=1000000 FAULT_KIND=ENOTCONN)
 
-# Training goes on to its end, the exit status tells the truth, and the same command delivers all, the newest first.
+# Training goes on to its end, the exit status tells the truth, and the same command uploads all, the newest first.
 faulty "${down[@]}" -- "${run[@]}"
 exited 1
 holds err "Step 12/"
@@ -26,7 +26,7 @@ equal "$(ls spool)" ""
 mkdir "$left"
 mv nfs/m_step_2.pt "$left"
 ok "${run[@]}"
-diff -r nfs whole || die "the older checkpoint was not delivered"
+diff -r nfs whole || die "the older checkpoint was not uploaded"
 
 # The spool is bounded: here to three checkpoints.
 rm nfs/*
@@ -43,7 +43,7 @@ flip_byte nfs/m_step_12.pt
 ok "${run[@]}"
 same_files {nfs,whole}/m_step_12.pt
 
-# A full mount is thinned too.
+# A full mount is pruned too.
 rm nfs/*
 cp whole/m_step_{2,4,6,8}.pt nfs/
 ok "${run[@]}" -train_steps 8

@@ -34,7 +34,7 @@ equal "$(cat "$far"/m.logs/* | grep -c ' Step ')" 6
 on first
 flip_byte "$far/m_step_6.pt"
 ok "${synced[@]}" -train_steps 6
-holds err "Passing over a checkpoint: far:a run/m_step_6.pt"
+holds err "Skipping a checkpoint: far:a run/m_step_6.pt"
 same_files "$far/m_step_6.pt" ../whole/m_step_6.pt
 
 # Another run's command is refused, and changes nothing there.

@@ -1,8 +1,8 @@
 #include "tests/support/support.h"
 
 #include "core/base/random.h"
+#include "models/train/metrics/axis.h"
 #include "models/train/metrics/chart.h"
-#include "models/train/metrics/scale.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -27,9 +27,9 @@ static void expect_history(const char *text, const char *expected)
 {
     Curves curves = read_text(text);
     Buffer found = {0};
-    for (const Reading *r = curves.readings; r < curves.readings + curves.count; r++)
+    for (const MetricsRecord *r = curves.records; r < curves.records + curves.count; r++)
         buffer_printf(&found, " %s%" PRId64 ":%g", r->is_validation ? "v" : "", r->step,
-                      r->values[r->is_validation ? FIGURE_VALID_PERPLEXITY : FIGURE_TRAIN_PERPLEXITY]);
+                      r->values[r->is_validation ? SCALAR_VALID_PERPLEXITY : SCALAR_TRAIN_PERPLEXITY]);
     for (size_t i = 0; i < curves.restart_count; i++)
         buffer_printf(&found, " |%" PRId64, curves.restarts[i]);
     assert_string_equal(found.data + 1, expected);
@@ -46,9 +46,9 @@ static void both_releases_reports_are_read(void **state)
     assert_int_equal(curves.count, 2);
     for (size_t i = 0; i < curves.count; i++) {
         const double expected[] = {2, i ? 7.4 : 7.39, 1.5, 0.001, 812, 930};
-        assert_int_equal(curves.readings[i].step, 50 * (i + 1));
-        for (Figure figure = 0; figure <= FIGURE_TARGET_SPEED; figure++)
-            expect_near(curves.readings[i].values[figure], expected[figure], 0);
+        assert_int_equal(curves.records[i].step, 50 * (i + 1));
+        for (Scalar scalar = 0; scalar <= SCALAR_TARGET_SPEED; scalar++)
+            expect_near(curves.records[i].values[scalar], expected[scalar], 0);
     }
     curves_free(&curves);
 }
@@ -82,7 +82,7 @@ static void lost_work_is_left_out(void **state)
         "4:9 8:7 |5");
 }
 
-static void a_number_cut_short_is_not_believed(void **state)
+static void a_truncated_number_is_ignored(void **state)
 {
     (void)state;
     expect_history(REPORT(10, 123) STAMP "Step 20/  900; acc:  1.50; ppl: 1", "10:123 20:nan");
@@ -97,17 +97,16 @@ static void metrics_within_a_log_count_once(void **state)
     expect_history(REPORT(1, 9.12) REPORT(2, 8.12) "step=2; train_perplexity=8.125;\n", "1:9.12 2:8.12");
 }
 
-static void expect_covers(const Scale *scale, double least, double most)
+static void expect_covers(const Axis *axis, double least, double most)
 {
-    expect(scale->tick_count >= 1 && scale->tick_count <= MOST_TICKS, "%g to %g: %d ticks", least, most,
-           scale->tick_count);
-    for (int i = -2; i < scale->tick_count; i++) {
-        double value = i == -2 ? least : i == -1 ? most : scale->ticks[i], place = scale_fraction(scale, value);
+    expect(axis->tick_count >= 1 && axis->tick_count <= MAX_TICKS, "%g to %g: %d ticks", least, most, axis->tick_count);
+    for (int i = -2; i < axis->tick_count; i++) {
+        double value = i == -2 ? least : i == -1 ? most : axis->ticks[i], place = axis_fraction(axis, value);
         expect(place > -1e-4 && place < 1 + 1e-4, "%g to %g: %g is at %g", least, most, value, place);
     }
 }
 
-static void scales_cover_any_range(void **state)
+static void axes_cover_any_range(void **state)
 {
     (void)state;
     for (uint64_t trial = 0; trial < 20000; trial++) {
@@ -115,15 +114,15 @@ static void scales_cover_any_range(void **state)
         for (int i = 0; i < 4; i++)
             draws[i] = (double)(random_derive(trial, i) % 1001) / 1000;
         double least = pow(10, 100 * draws[0] - 50), most = least * (1 + (trial % 9 ? pow(10, 20 * draws[1] - 12) : 0));
-        Scale scale = scale_for_values(least, most, trial % 2);
-        expect_covers(&scale, least, most);
-        scale = scale_for_values(-least, trial % 2 ? 0 : most, false);
-        expect_covers(&scale, -least, trial % 2 ? 0 : most);
-        scale = scale_for_values(1e-50, most, true);
-        expect_covers(&scale, 1e-50, most);
+        Axis axis = axis_for_values(least, most, trial % 2);
+        expect_covers(&axis, least, most);
+        axis = axis_for_values(-least, trial % 2 ? 0 : most, false);
+        expect_covers(&axis, -least, trial % 2 ? 0 : most);
+        axis = axis_for_values(1e-50, most, true);
+        expect_covers(&axis, 1e-50, most);
         double first = floor(pow(10, 9 * draws[2])) - 1, last = first + floor(pow(10, 9 * draws[3])) - 1;
-        scale = scale_for_steps(first, last);
-        expect_covers(&scale, first, last);
+        axis = axis_for_steps(first, last);
+        expect_covers(&axis, first, last);
     }
 }
 
@@ -131,13 +130,13 @@ static void a_long_run_makes_a_small_picture_that_keeps_its_spike(void **state)
 {
     (void)state;
     enum { STEPS = 100000 };
-    static Reading readings[STEPS];
+    static MetricsRecord records[STEPS];
     for (int i = 0; i < STEPS; i++) {
-        readings[i] = reading_empty(i + 1, false);
-        readings[i].values[FIGURE_TRAIN_ACCURACY] = i + 1 == STEPS / 2 ? 100 : i % 7;
+        records[i] = metrics_record_empty(i + 1, false);
+        records[i].values[SCALAR_TRAIN_ACCURACY] = i + 1 == STEPS / 2 ? 100 : i % 7;
     }
     Buffer svg = {0};
-    chart_draw(&svg, NULL, &(ChartRun){"run", {readings, STEPS}}, 1);
+    chart_draw(&svg, NULL, &(ChartRun){"run", {records, STEPS}}, 1);
     assert_in_range(svg.size, 1, 20000);
     assert_non_null(strstr(svg.data, " 200.0,0.0 "));
     buffer_free(&svg);
@@ -149,9 +148,9 @@ int main(void)
         cmocka_unit_test(both_releases_reports_are_read),
         cmocka_unit_test(validations_get_their_steps),
         cmocka_unit_test(lost_work_is_left_out),
-        cmocka_unit_test(a_number_cut_short_is_not_believed),
+        cmocka_unit_test(a_truncated_number_is_ignored),
         cmocka_unit_test(metrics_within_a_log_count_once),
-        cmocka_unit_test(scales_cover_any_range),
+        cmocka_unit_test(axes_cover_any_range),
         cmocka_unit_test(a_long_run_makes_a_small_picture_that_keeps_its_spike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,11 +18,11 @@ static void no_name_is_the_tail_of_another(void **state)
 {
     (void)state;
     Buffer labels = {0};
-    Reading full = {1};
+    MetricsRecord full = {1};
     format_sagemaker(&labels, &full);
-    for (Figure figure = 0; figure <= FIGURE_COUNT; figure++) {
+    for (Scalar scalar = 0; scalar <= SCALAR_COUNT; scalar++) {
         Buffer label = {0};
-        buffer_printf(&label, "%s=", figure < FIGURE_COUNT ? figure_info[figure].name : "step");
+        buffer_printf(&label, "%s=", scalar < SCALAR_COUNT ? scalar_info[scalar].name : "step");
         const char *first = strstr(labels.data, label.data);
         expect(first && !strstr(first + 1, label.data), "%s should occur once in %s", label.data, labels.data);
         buffer_free(&label);
@@ -33,18 +33,18 @@ static void no_name_is_the_tail_of_another(void **state)
 static void what_is_not_finite_is_left_out(void **state)
 {
     (void)state;
-    const Reading reading = reading_of_validation(&(Validation){300, INFINITY, 62.5, true, NAN});
+    const MetricsRecord record = metrics_record_of_validation(&(Validation){300, INFINITY, 62.5, true, NAN});
     Buffer line = {0};
-    format_sagemaker(&line, &reading);
+    format_sagemaker(&line, &record);
     expect_text(&line, "step=300; valid_accuracy=62.5;\n");
-    format_jsonl(&line, &reading, 0xab, when);
+    format_jsonl(&line, &record, 0xab, when);
     expect_text(&line, "{\"event\":\"valid\",\"run\":\"00000000000000ab\",\"time\":1798000000000,\"step\":300,"
                        "\"valid_accuracy\":62.5}\n");
-    format_emf(&line, &reading, &source, when);
+    format_emf(&line, &record, &source, when);
     expect_text(&line, "{\"_aws\":{\"Timestamp\":1798000000000,\"CloudWatchMetrics\":[{\"Namespace\":\"ferry\","
                        "\"Dimensions\":[[\"Run\"]],\"Metrics\":[{\"Name\":\"valid_accuracy\",\"Unit\":\"Percent\"}]}]},"
                        "\"Run\":\"en \\\"de\\\"\",\"step\":300,\"valid_accuracy\":62.5}\n");
-    const Reading empty = reading_empty(300, true);
+    const MetricsRecord empty = metrics_record_empty(300, true);
     format_emf(&line, &empty, &source, when);
     expect_text(&line, "");
 }
@@ -67,14 +67,14 @@ static void emf_names_are_checked(void **state)
 static void an_event_is_framed_as_tensorboard_frames_it(void **state)
 {
     (void)state;
-    const Reading reading = reading_of_validation(&(Validation){300, NAN, 62.5, true, 31.25});
-    Buffer record = {0}, hex = {0};
-    tensorboard_scalars(&record, &reading, 1798000000.5);
-    for (size_t i = 0; i < record.size; i++)
-        buffer_printf(&hex, "%02x", (unsigned char)record.data[i]);
+    const MetricsRecord record = metrics_record_of_validation(&(Validation){300, NAN, 62.5, true, 31.25});
+    Buffer event = {0}, hex = {0};
+    tensorboard_scalars(&event, &record, 1798000000.5);
+    for (size_t i = 0; i < event.size; i++)
+        buffer_printf(&hex, "%02x", (unsigned char)event.data[i]);
     expect_text(&hex, "3800000000000000a3797d570900002060d3cada4110ac022a2a0a150a0e76616c69642f61"
                       "636375726163791500007a420a110a0a76616c69642f424c4555150000fa4188af6cc6");
-    buffer_free(&record);
+    buffer_free(&event);
 }
 
 int main(void)

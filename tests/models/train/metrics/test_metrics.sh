@@ -14,7 +14,7 @@ agree() {
         END { exit wrong || NR < 2 }' pairs || die "$2 is not the log's $3: $(cat pairs)"
 }
 
-# all_agree FILE PATTERN_OF: PATTERN_OF NAME prints the pattern for that figure.
+# all_agree FILE PATTERN_OF: PATTERN_OF NAME prints the pattern for that metric.
 all_agree() {
     agree "$1" "$($2 train_loss)" 'xent: ([0-9.]+)'
     agree "$1" "$($2 train_perplexity)" 'ppl: +([0-9.]+)'

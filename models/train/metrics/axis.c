@@ -1,4 +1,4 @@
-#include "models/train/metrics/scale.h"
+#include "models/train/metrics/axis.h"
 
 #include "core/base/memory.h"
 
@@ -11,7 +11,7 @@ enum { INTERVALS = 5 };
 
 static const double round_numbers[] = {1, 2, 5};
 
-bool scale_takes(bool logarithmic, double value)
+bool axis_can_show(bool logarithmic, double value)
 {
     return fabs(value) <= LARGEST && (!logarithmic || value >= 1 / LARGEST);
 }
@@ -32,59 +32,59 @@ static int round_index(double value)
     return index;
 }
 
-static Scale linear_scale(double least, double most, double finest)
+static Axis linear_axis(double least, double most, double finest)
 {
     const double interval = round_number(round_index(fmax((most - least) / INTERVALS, finest)));
     const double first = floor(least / interval + 1e-9), last = fmax(ceil(most / interval - 1e-9), first + 1);
-    Scale scale = {false, first * interval, last * interval, (int)(last - first) + 1};
-    for (int i = 0; i < scale.tick_count; i++)
-        scale.ticks[i] = (first + i) * interval;
-    return scale;
+    Axis axis = {false, first * interval, last * interval, (int)(last - first) + 1};
+    for (int i = 0; i < axis.tick_count; i++)
+        axis.ticks[i] = (first + i) * interval;
+    return axis;
 }
 
-static Scale logarithmic_scale(double least, double most)
+static Axis logarithmic_axis(double least, double most)
 {
     const int per_decade = COUNT_OF(round_numbers);
     const int first = round_index(least * (1 + 1e-6)) - 1, last = round_index(most);
     const int stride = last - first < 8 ? 1 : per_decade * DIVIDE_UP(last - first, per_decade * 7);
-    Scale scale = {true, round_number(first), round_number(last)};
+    Axis axis = {true, round_number(first), round_number(last)};
     for (int index = first; index <= last; index++)
         if (index % stride == 0)
-            scale.ticks[scale.tick_count++] = round_number(index);
-    return scale;
+            axis.ticks[axis.tick_count++] = round_number(index);
+    return axis;
 }
 
-Scale scale_for_values(double least, double most, bool logarithmic)
+Axis axis_for_values(double least, double most, bool logarithmic)
 {
     if (logarithmic && most > 5 * least)
-        return logarithmic_scale(least, most);
+        return logarithmic_axis(least, most);
     double size = fmax(fabs(least), fabs(most));
     if (size < 1 / LARGEST)
-        return linear_scale(0, 1, 0);
+        return linear_axis(0, 1, 0);
     double margin = most - least < size * 1e-4 ? size / 10 : 0; /* a flat line goes in the middle */
-    return linear_scale(least - margin, most + margin, 0);
+    return linear_axis(least - margin, most + margin, 0);
 }
 
-Scale scale_for_steps(double least, double most)
+Axis axis_for_steps(double least, double most)
 {
-    Scale scale = linear_scale(least < most / INTERVALS ? 0 : least, most, 1);
+    Axis axis = linear_axis(least < most / INTERVALS ? 0 : least, most, 1);
     /* The curves run to the right edge, rather than stop short of a round number. */
-    if (scale.tick_count > 2 && scale.high > most) {
-        scale.high = most;
-        scale.tick_count--;
+    if (axis.tick_count > 2 && axis.high > most) {
+        axis.high = most;
+        axis.tick_count--;
     }
-    return scale;
+    return axis;
 }
 
-double scale_fraction(const Scale *scale, double value)
+double axis_fraction(const Axis *axis, double value)
 {
-    return scale->logarithmic ? log(value / scale->low) / log(scale->high / scale->low)
-                              : (value - scale->low) / (scale->high - scale->low);
+    return axis->logarithmic ? log(value / axis->low) / log(axis->high / axis->low)
+                             : (value - axis->low) / (axis->high - axis->low);
 }
 
-void scale_label(const Scale *scale, double tick, Buffer *text)
+void axis_label(const Axis *axis, double tick, Buffer *text)
 {
-    const double size = scale->logarithmic ? tick : scale->high;
+    const double size = axis->logarithmic ? tick : axis->high;
     if (tick != 0 && size >= 1e4 && size < 1e9)
         buffer_printf(text, "%.9g%s", tick / (size < 1e6 ? 1e3 : 1e6), size < 1e6 ? "k" : "M");
     else

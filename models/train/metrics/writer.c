@@ -1,0 +1,131 @@
+#include "models/train/metrics/writer.h"
+
+#include "core/base/log.h"
+#include "core/base/memory.h"
+#include "core/base/progress.h"
+#include "core/io/file.h"
+#include "core/io/journal.h"
+#include "models/train/metrics/formats.h"
+#include "models/train/metrics/tensorboard.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MILLION = 1000000 };
+
+struct MetricsWriter {
+    const MetricsConfig *config;
+    uint64_t run_id;
+    Journal *lines, *events; /* NULL where not wanted */
+    bool on_terminal;
+    Buffer pending;
+};
+
+static int64_t epoch_microseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * MILLION + now.tv_nsec / 1000;
+}
+
+static void flush(MetricsWriter *writer, Journal *journal)
+{
+    if (journal == writer->lines && writer->on_terminal)
+        progress_hide(); /* or the line would begin at the end of the progress bar */
+    journal_append(journal, buffer_span(&writer->pending));
+    buffer_truncate(&writer->pending, 0);
+}
+
+/* The folder depends on the run alone, so a restart continues its curves. TensorBoard reads files in name order. */
+static void open_events(MetricsWriter *writer, int64_t now)
+{
+    const MetricsConfig *config = writer->config;
+    char *folder = mem_format("%s/%s-%08" PRIx64, config->tensorboard_folder, config->run_name, writer->run_id >> 32);
+    char *path = mem_format("%s/events.out.tfevents.%010" PRId64 ".%06" PRId64, folder, now / MILLION, now % MILLION);
+    Error err;
+    writer->events = journal_open(path, false, &err);
+    if (writer->events)
+        log_info("TensorBoard's events go to %s", folder);
+    else
+        log_warning("%s", err.message);
+    free(folder);
+    free(path);
+}
+
+void metrics_begin(MetricsWriter *writer, uint64_t run_id, int64_t step)
+{
+    const int64_t now = epoch_microseconds();
+    writer->run_id = run_id;
+    if (writer->config->format == METRICS_JSONL) {
+        format_jsonl_start(&writer->pending, step, run_id, now / 1000);
+        flush(writer, writer->lines);
+    }
+    if (writer->config->tensorboard)
+        open_events(writer, now);
+    if (writer->events) {
+        tensorboard_start(&writer->pending, step, (double)now / MILLION);
+        flush(writer, writer->events);
+    }
+}
+
+void metrics_write(MetricsWriter *writer, MetricsRecord record)
+{
+    if (!writer)
+        return;
+    const MetricsConfig *config = writer->config;
+    const EmfSource source = {config->emf_namespace, "Run", config->run_name, config->emf_log_group};
+    const int64_t now = epoch_microseconds();
+    if (config->format == METRICS_SAGEMAKER)
+        format_sagemaker(&writer->pending, &record);
+    else if (config->format == METRICS_EMF)
+        format_emf(&writer->pending, &record, &source, now / 1000);
+    else if (config->format == METRICS_JSONL)
+        format_jsonl(&writer->pending, &record, writer->run_id, now / 1000);
+    if (writer->lines)
+        flush(writer, writer->lines);
+    if (writer->events) {
+        tensorboard_scalars(&writer->pending, &record, (double)now / MILLION);
+        flush(writer, writer->events);
+    }
+}
+
+static bool prepare_path(const char *path, Error *err)
+{
+    return path_make_folders(path, err) && path_check_writable(path, err);
+}
+
+static bool prepare_folder(const char *folder, Error *err)
+{
+    char *path = mem_format("%s/events", folder);
+    bool ok = prepare_path(path, err);
+    free(path);
+    return ok;
+}
+
+MetricsWriter *metrics_open(const MetricsConfig *config, Error *err)
+{
+    if (config->tensorboard && !prepare_folder(config->tensorboard_folder, err))
+        return NULL;
+    Journal *lines = NULL;
+    if (config->format != METRICS_NONE) {
+        lines = prepare_path(config->path, err) ? journal_open(config->path, true, err) : NULL;
+        if (!lines)
+            return NULL;
+    }
+    MetricsWriter *writer = mem_alloc(1, sizeof *writer);
+    *writer = (MetricsWriter){config, .lines = lines,
+                              .on_terminal = lines && strcmp(config->path, "-") == 0 && isatty(STDOUT_FILENO)};
+    return writer;
+}
+
+void metrics_close(MetricsWriter *writer)
+{
+    if (!writer)
+        return;
+    journal_close(writer->lines);
+    journal_close(writer->events);
+    buffer_free(&writer->pending);
+    free(writer);
+}
