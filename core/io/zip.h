@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/io/file.h"
-#include "tokenizers/vocab.h"
 
 enum {
     ZIP_LOCAL_SIGNATURE = 0x04034b50,
@@ -19,14 +18,16 @@ enum {
 };
 
 typedef struct ZipEntry {
+    Span name;
     uint64_t header_offset, size;
     uint32_t crc;
 } ZipEntry;
 
 typedef struct ZipReader {
     const InputFile *file;
-    Vocab *names; /* a name's id is its entry's index */
     ZipEntry *entries;
+    int32_t count;
+    Buffer directory; /* holds the names */
 } ZipReader;
 
 /* Reads the directory only. `file` must outlive the reader. Call zip_close either way. */

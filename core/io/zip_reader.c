@@ -105,14 +105,14 @@ static bool parse_entry(ZipReader *zip, Cursor *record, int32_t index, Error *er
     size_t comment_size = cursor_uint(record, 2);
     cursor_take(record, 8); /* disk and attributes */
     uint64_t offset = cursor_uint(record, 4);
-    Span name = cursor_take(record, name_size);
+    entry->name = cursor_take(record, name_size);
     Cursor wide = zip64_fields(cursor_take(record, extras_size));
     cursor_take(record, comment_size);
     entry->size = widen(size, &wide);
     stored_size = widen(stored_size, &wide);
     entry->header_offset = widen(offset, &wide);
 
-    if (!is_entry || record->failed || wide.failed || vocab_add(zip->names, name) != index)
+    if (!is_entry || record->failed || wide.failed)
         return damaged(zip, err);
     if (method != 0)
         return fail(err, "%s: is a compressed zip file, which PyTorch does not write; if it holds a model, unzip it",
@@ -124,31 +124,29 @@ static bool parse_entry(ZipReader *zip, Cursor *record, int32_t index, Error *er
 
 bool zip_open(ZipReader *zip, const InputFile *file, Error *err)
 {
-    *zip = (ZipReader){.file = file, .names = vocab_create()};
+    *zip = (ZipReader){.file = file};
     Directory directory;
     if (!find_directory(zip, &directory, err))
         return false;
     zip->entries = mem_alloc(directory.count, sizeof *zip->entries);
-    Buffer bytes = {0};
-    bool ok = input_read(file, directory.offset, buffer_extend(&bytes, directory.size), directory.size, err);
-    Cursor records = cursor_at(&bytes, 0);
-    for (int32_t i = 0; ok && i < (int32_t)directory.count; i++)
+    zip->count = (int32_t)directory.count;
+    bool ok = input_read(file, directory.offset, buffer_extend(&zip->directory, directory.size), directory.size, err);
+    Cursor records = cursor_at(&zip->directory, 0);
+    for (int32_t i = 0; ok && i < zip->count; i++)
         ok = parse_entry(zip, &records, i, err);
-    ok = ok && (records.rest.size == 0 || damaged(zip, err));
-    buffer_free(&bytes);
-    return ok;
+    return ok && (records.rest.size == 0 || damaged(zip, err));
 }
 
 void zip_close(ZipReader *zip)
 {
-    vocab_free(zip->names);
+    buffer_free(&zip->directory);
     free(zip->entries);
     *zip = (ZipReader){0};
 }
 
 static bool entry_damaged(const ZipReader *zip, int32_t index, const char *how, Error *err)
 {
-    Span name = vocab_token(zip->names, index);
+    Span name = zip->entries[index].name;
     return fail(err, "%s: the file is damaged: its entry %.*s %s", zip->file->path, SPAN_ARGS(name), how);
 }
 

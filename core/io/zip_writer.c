@@ -18,7 +18,7 @@ static bool is_wide(const ZipWriter *zip, uint64_t value)
 }
 
 /* What an entry's local header and its directory record have in common, up to the size of the extra fields. */
-static void put_description(Buffer *out, Span name, const ZipEntry *entry, bool wide)
+static void put_description(Buffer *out, const ZipEntry *entry, bool wide)
 {
     buffer_append_uint(out, VERSION_NEEDED, 2);
     buffer_append_uint(out, UTF8_NAMES, 2);
@@ -27,7 +27,7 @@ static void put_description(Buffer *out, Span name, const ZipEntry *entry, bool 
     buffer_append_uint(out, entry->crc, 4);
     for (int i = 0; i < 2; i++)
         buffer_append_uint(out, wide ? UINT32_MAX : entry->size, 4);
-    buffer_append_uint(out, name.size, 2);
+    buffer_append_uint(out, entry->name.size, 2);
 }
 
 static size_t zip64_extra_size(int field_count)
@@ -46,48 +46,49 @@ static void put_zip64_extra(Buffer *out, const ZipEntry *entry, int field_count)
         buffer_append_uint(out, i < 2 ? entry->size : entry->header_offset, 8);
 }
 
-static void put_local_header(Buffer *out, Span name, const ZipEntry *entry, bool wide)
+static void put_local_header(Buffer *out, const ZipEntry *entry, bool wide)
 {
     int field_count = wide ? 2 : 0;
     size_t extras_size = zip64_extra_size(field_count) + EXTRA_HEADER_SIZE;
-    uint64_t unpadded = entry->header_offset + ZIP_LOCAL_SIZE + name.size + extras_size;
+    uint64_t unpadded = entry->header_offset + ZIP_LOCAL_SIZE + entry->name.size + extras_size;
     size_t padding = ROUND_UP(unpadded, ZIP_ALIGNMENT) - unpadded;
     buffer_append_uint(out, ZIP_LOCAL_SIGNATURE, 4);
-    put_description(out, name, entry, wide);
+    put_description(out, entry, wide);
     buffer_append_uint(out, extras_size + padding, 2);
-    buffer_append(out, name);
+    buffer_append(out, entry->name);
     put_zip64_extra(out, entry, field_count);
     buffer_append_uint(out, PADDING_TAG, 2);
     buffer_append_uint(out, padding, 2);
     memset(buffer_extend(out, padding), 0, padding);
 }
 
-static void put_directory_record(Buffer *out, Span name, const ZipEntry *entry, bool wide)
+static void put_directory_record(Buffer *out, const ZipEntry *entry, bool wide)
 {
     int field_count = wide ? 3 : 0;
     buffer_append_uint(out, ZIP_CENTRAL_SIGNATURE, 4);
     buffer_append_uint(out, VERSION_NEEDED, 2);
-    put_description(out, name, entry, wide);
+    put_description(out, entry, wide);
     buffer_append_uint(out, zip64_extra_size(field_count), 2);
     buffer_append_uint(out, 0, 4); /* no comment, first disk */
     buffer_append_uint(out, 0, 6); /* attributes */
     buffer_append_uint(out, wide ? UINT32_MAX : entry->header_offset, 4);
-    buffer_append(out, name);
+    buffer_append(out, entry->name);
     put_zip64_extra(out, entry, field_count);
 }
 
 bool zip_add(ZipWriter *zip, const char *name, Span contents, Error *err)
 {
     ZipEntry entry = {
+        .name = span_of(name),
         .header_offset = output_size(zip->file),
         .size = contents.size,
         .crc = libdeflate_crc32(0, contents.data, contents.size),
     };
     bool large = is_wide(zip, entry.size);
-    put_directory_record(&zip->directory, span_of(name), &entry, large || is_wide(zip, entry.header_offset));
+    put_directory_record(&zip->directory, &entry, large || is_wide(zip, entry.header_offset));
     zip->entry_count++;
     Buffer header = {0};
-    put_local_header(&header, span_of(name), &entry, large);
+    put_local_header(&header, &entry, large);
     bool ok = output_write(zip->file, buffer_span(&header), err) && output_write(zip->file, contents, err);
     buffer_free(&header);
     return ok;

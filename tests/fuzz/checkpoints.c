@@ -28,7 +28,7 @@ static bool run_zip(Span input, Error *err)
     ZipReader zip;
     REQUIRE(input_open(&file, fuzz_file("a.zip", input), err));
     bool ok = zip_open(&zip, &file, err);
-    for (int32_t i = 0; ok && i < vocab_size(zip.names); i++) {
+    for (int32_t i = 0; ok && i < zip.count; i++) {
         char *bytes = mem_alloc(zip.entries[i].size, 1);
         ok = zip_read(&zip, i, bytes, err);
         REQUIRE(ok == zip_read(&zip, i, NULL, err));

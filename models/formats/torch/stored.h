@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/io/zip.h"
+#include "tokenizers/vocab.h"
 
 enum { MAX_RANK = 3 };
 

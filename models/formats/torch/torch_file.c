@@ -101,14 +101,14 @@ static bool open_zip(TorchFile *file, Error *err)
     if (!zip_open(&file->zip, &file->input, err))
         return false;
     /* All entries lie in one folder, of any name. */
-    Span folder = vocab_token(zip->names, 0);
+    Span folder = zip->entries[0].name;
     const char *slash = memchr(folder.data, '/', folder.size);
     folder.size = slash ? slash + 1 - folder.data : 0;
 
     int32_t pickle_entry = NO_ID;
-    file->storages = mem_alloc(vocab_size(zip->names), sizeof *file->storages);
-    for (int32_t i = 0; i < vocab_size(zip->names); i++) {
-        Span name = vocab_token(zip->names, i);
+    file->storages = mem_alloc(zip->count, sizeof *file->storages);
+    for (int32_t i = 0; i < zip->count; i++) {
+        Span name = zip->entries[i].name;
         file->identity = random_derive(file->identity, zip->entries[i].size << 32 ^ zip->entries[i].crc);
         if (!strip_prefix(&name, folder))
             continue;
@@ -280,8 +280,7 @@ bool torch_read_bytes(const TorchFile *file, const Value *value, Buffer *bytes, 
 
 bool torch_verify(const TorchFile *file, Error *err)
 {
-    int32_t count = file->zip.names ? vocab_size(file->zip.names) : 0;
-    for (int32_t i = 0; i < count; i++)
+    for (int32_t i = 0; i < file->zip.count; i++)
         if (!zip_read(&file->zip, i, NULL, err))
             return false;
     return true;

@@ -277,10 +277,10 @@ void copy_with_pickle(const char *from, const char *to, Span pickle)
     expect_ok(input_open(&file, from, &err) && zip_open(&zip, &file, &err), &err);
     ZipWriter writer = {output_open(to, &err)};
     expect_ok(writer.file, &err);
-    for (int32_t i = 0; i < vocab_size(zip.names); i++) {
+    for (int32_t i = 0; i < zip.count; i++) {
         Buffer bytes = {0}, name = {0};
         read_entry(&zip, i, &bytes);
-        buffer_append(&name, vocab_token(zip.names, i));
+        buffer_append(&name, zip.entries[i].name);
         expect_ok(zip_add(&writer, name.data, i == 0 ? pickle : buffer_span(&bytes), &err), &err);
         buffer_free(&bytes);
         buffer_free(&name);

@@ -38,11 +38,11 @@ static void check_zip(int count, uint64_t zip64_from)
     InputFile file;
     ZipReader zip;
     expect_ok(input_open(&file, path, &err) && zip_open(&zip, &file, &err), &err);
-    assert_int_equal(vocab_size(zip.names), count);
+    assert_int_equal(zip.count, count);
     for (int i = 0; i < count; i++) {
         char bytes[200];
         make_entry(i, name, &contents);
-        assert_int_equal(vocab_find(zip.names, span_of(name)), i);
+        assert_true(span_equal(zip.entries[i].name, span_of(name)));
         expect_ok(zip_read(&zip, i, bytes, &err), &err);
         assert_true(span_equal((Span){bytes, zip.entries[i].size}, buffer_span(&contents)));
     }
