@@ -1,4 +1,4 @@
-/* Which source token did each target token come from? docs/unknown-words.md describes the method. */
+/* Which source token did each target token come from? docs/development/word-alignment.md has the method. */
 #pragma once
 
 #include "models/network/predictor.h"

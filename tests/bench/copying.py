@@ -1,4 +1,4 @@
-"""How often -replace_unk copies the right word. docs/unknown-words.md describes the method."""
+"""How often -replace_unk copies the right word. docs/development/benchmarks.md describes the method."""
 
 from collections import Counter
 from pathlib import Path

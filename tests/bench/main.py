@@ -1,4 +1,4 @@
-"""Measures ferry and prints the tables of docs/performance.md. Run it on a machine that has nothing else to do."""
+"""Measures ferry and prints the figures of docs/performance.md. Run it on a machine that has nothing else to do."""
 
 import argparse
 import sys

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # What the manual points to is there: pages, headings, files of the tree, and the names in the architecture page.
+# The user's pages also stay short.
 source tests/support/cli.sh
 export LC_ALL=C
 
@@ -77,13 +78,21 @@ sample.md: no heading for #fenced
 sample.md: no core/absent.h in the tree
 sample.md: the code has no pass_absent"
 
-index=$root/docs/README.md
+# Prints a line if the index beside a page, or that of docs/development, does not list it.
+check_listed() {
+    local folder=$root/docs
+    [[ $1 != "$folder"/development/* ]] || folder+=/development
+    [[ $1 == */README.md ]] || grep -qF "](${1#"$folder"/})" "$folder/README.md" || echo "$1: is not in the index"
+}
+
+user_bytes=$(find "$root/docs" -maxdepth 1 -name '*.md' ! -name options.md -exec cat {} + | wc -c)
+((user_bytes < 160000)) || die "the user's pages take $user_bytes bytes; shorten them to under 160,000"
+
 {
     while read -r page; do
         check_links "$page"
         check_paths "$page"
-        [[ $page != "$root"/docs/* || $page == "$index" ]] || grep -qF "](${page#"$root"/docs/})" "$index" ||
-            echo "$page: is not in the index"
+        check_listed "$page"
     done < <(find "$root/README.md" "$root/docs" -name '*.md')
     check_names "$root/docs/development/architecture.md"
     while read -r page; do
