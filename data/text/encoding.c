@@ -5,12 +5,10 @@
 
 #include <errno.h>
 #include <iconv.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <uchardet.h>
 
-enum { MAX_CHARACTER_BYTES = 4, CHUNK = 1 << 14, SAMPLE_BYTES = 1 << 14, READING_BYTES = 24 };
+enum { MAX_CHARACTER_BYTES = 4, CHUNK = 1 << 14 };
 
 typedef enum DecoderState {
     AT_START,   /* a byte order mark may come */
@@ -93,25 +91,13 @@ static bool use_encoding(Decoder *decoder, const char *encoding)
     return decoder->encoding != NULL;
 }
 
-/* Python's names, such as latin-1 and utf_16_le, are iconv's once their separators are gone. */
-static bool use_named_encoding(Decoder *decoder, const char *name)
-{
-    char *bare = mem_strdup(name), *end = bare;
-    for (const char *c = name; *c; c++)
-        if (*c != '-' && *c != '_')
-            *end++ = *c;
-    *end = '\0';
-    /* An empty name is the locale's encoding to iconv, and after a slash come orders to drop text in silence. */
-    bool ok = strcasecmp(bare, "utf8") == 0 || strcasecmp(bare, "utf8sig") == 0 ||
-              (bare[0] && !strchr(name, '/') && (use_encoding(decoder, name) || use_encoding(decoder, bare)));
-    free(bare);
-    return ok;
-}
-
 Decoder *decoder_create(const char *encoding, Error *err)
 {
     Decoder *decoder = mem_alloc(1, sizeof *decoder);
-    if (!encoding || use_named_encoding(decoder, encoding))
+    if (!encoding || strcasecmp(encoding, "UTF-8") == 0 || strcasecmp(encoding, "UTF8") == 0)
+        return decoder;
+    /* To iconv, an empty name is the locale's encoding, and a suffix such as //IGNORE drops text silently. */
+    if (encoding[0] && !strchr(encoding, '/') && use_encoding(decoder, encoding))
         return decoder;
     error_set(err, ERROR_USAGE, "'%s' is not an encoding, such as WINDOWS-1251; `iconv -l` lists them", encoding);
     decoder_free(decoder);
@@ -198,67 +184,7 @@ const char *decoder_encoding(const Decoder *decoder)
     return decoder->state == CONVERTING ? decoder->encoding : NULL;
 }
 
-/* Gathers the lines that are not UTF-8, and returns whether they are fewer than those that plainly are. */
-static bool take_sample(Span text, Buffer *sample)
-{
-    int balance = 0;
-    while (text.size) {
-        const char *end = memchr(text.data, '\n', text.size);
-        Span line = {text.data, end ? (size_t)(end + 1 - text.data) : text.size};
-        text = (Span){text.data + line.size, text.size - line.size};
-        if (text_valid_prefix(line) == line.size) {
-            balance += count_high_bytes(line) > 0;
-        } else if (end || !sample->size) { /* the last line may be cut inside a character */
-            balance--;
-            buffer_append(sample, (Span){line.data, MIN(line.size, SAMPLE_BYTES - sample->size)});
-        }
-    }
-    return balance > 0;
-}
-
-static void detect(Span sample, EncodingGuess *guess)
-{
-    uchardet_t detector = uchardet_new();
-    if (uchardet_handle_data(detector, sample.data, sample.size) == 0)
-        uchardet_data_end(detector);
-    const char *name = uchardet_get_charset(detector);
-    /* Windows' version adds quotes and dashes, which later lines may have. */
-    name = strcmp(name, "ISO-8859-1") == 0 ? "WINDOWS-1252" : name;
-    snprintf(guess->name, sizeof guess->name, "%s", strcmp(name, "UTF-8") == 0 ? "" : name);
-    uchardet_delete(detector);
-}
-
-static Span word_around(Span text, size_t at)
-{
-    size_t start = at, end = at;
-    while (start > 0 && at - start < READING_BYTES / 2 && (uint8_t)text.data[start - 1] > ' ')
-        start--;
-    while (end < text.size && end - start < READING_BYTES && (uint8_t)text.data[end] > ' ')
-        end++;
-    return (Span){text.data + start, end - start};
-}
-
-EncodingGuess encoding_guess(Span text, size_t fault)
-{
-    Buffer sample = {0}, reading = {0};
-    EncodingGuess guess = {.minority = take_sample(text, &sample)};
-    detect(buffer_span(&sample), &guess);
-    iconv_t converter;
-    if (guess.name[0] && open_converter(guess.name, &converter)) {
-        convert(converter, 1, word_around(text, fault), &reading);
-        flush(converter, &reading);
-        iconv_close(converter);
-        Span word = {buffer_span(&reading).data, MIN(reading.size, sizeof guess.reading - 1)};
-        memcpy(guess.reading, word.data, text_valid_prefix(word));
-    } else {
-        guess.name[0] = '\0';
-    }
-    buffer_free(&sample);
-    buffer_free(&reading);
-    return guess;
-}
-
-const char *encoding_guess_wide(Span start)
+const char *encoding_detect_utf16(Span start)
 {
     enum { PAIRS = 32, LAST_ALPHABET_ROW = 0x06 }; /* from Latin to Arabic */
     size_t pairs = MIN(start.size / 2, PAIRS), low[2] = {0};

@@ -1,4 +1,4 @@
-/* From the bytes of a stream to UTF-8, and a guess at the encoding of bytes that are not. */
+/* Decodes a stream to UTF-8 with iconv, by its byte order mark or by the name given as -encoding. */
 #pragma once
 
 #include "core/io/stream.h"
@@ -17,13 +17,6 @@ bool decoder_read(Decoder *decoder, Stream *stream, Buffer *text, Error *err);
 /* What it converts from, or NULL while it converts nothing. */
 const char *decoder_encoding(const Decoder *decoder);
 
-typedef struct EncodingGuess {
-    char name[32];    /* as -encoding takes it; empty if there is no telling */
-    char reading[96]; /* the start of the word, in that encoding; may be empty */
-    bool minority;    /* the text has more lines with UTF-8's accents than lines that are not UTF-8 */
-} EncodingGuess;
-
-/* `text` is some lines, in which the byte at `fault` is not UTF-8. */
-EncodingGuess encoding_guess(Span text, size_t fault);
-/* Names UTF-16 that has no byte order mark, by the high halves of its first characters, or returns NULL. */
-const char *encoding_guess_wide(Span start);
+/* "UTF-16LE" or "UTF-16BE" if `start` looks like UTF-16 without a byte order mark, or else NULL. Such text is often
+ * valid UTF-8 too, and would be read as letters with spaces between them. */
+const char *encoding_detect_utf16(Span start);

@@ -25,7 +25,6 @@ struct LineReader {
     int64_t number;
     bool failed; /* lines_idle cannot report an error, so it waits here */
     bool faulty; /* the last line is bad, and `fault` says how */
-    bool guessed;
     Error error, fault;
 };
 
@@ -121,7 +120,7 @@ static bool check_file(const LineReader *reader, Span line, Error *err)
 {
     enum { TAR_MAGIC_OFFSET = 257 };
     Span held = buffer_span(&reader->text);
-    const char *wide = reader->number == 1 && !decoder_encoding(reader->decoder) ? encoding_guess_wide(held) : NULL;
+    const char *wide = reader->number == 1 && !decoder_encoding(reader->decoder) ? encoding_detect_utf16(held) : NULL;
     if (wide)
         return fail_wide(reader, wide, err);
     if (reader->number == 1 && line.size > TAR_MAGIC_OFFSET && line.data[TAR_MAGIC_OFFSET - 1] == '\0' &&
@@ -139,25 +138,7 @@ static bool check_file(const LineReader *reader, Span line, Error *err)
            fail(err, "longer than %d bytes, the limit even for a skipped line", MAX_SKIPPED_LINE_BYTES);
 }
 
-/* Guessing is slow, and once is enough. */
-static void append_guess(LineReader *reader, const char *fault, Buffer *advice)
-{
-    if (reader->guessed)
-        return;
-    reader->guessed = true;
-    EncodingGuess guess = encoding_guess(buffer_span(&reader->text), fault - reader->text.data);
-    if (guess.name[0])
-        buffer_printf(advice, "; the %s seems to be %s (\"%s\")", guess.minority ? "line" : "file", guess.name,
-                      guess.reading);
-    if (guess.minority)
-        buffer_printf(advice, "; the lines around it are UTF-8, so mend this one");
-    else if (reader->encoding)
-        buffer_printf(advice, "; add -encoding %s", guess.name[0] ? guess.name : "with the name of its encoding");
-    else
-        buffer_printf(advice, "; save it as UTF-8");
-}
-
-static bool check_encoding(LineReader *reader, Span line, Error *err)
+static bool check_encoding(const LineReader *reader, Span line, Error *err)
 {
     size_t valid = text_valid_prefix(line);
     if (valid == line.size)
@@ -165,15 +146,12 @@ static bool check_encoding(LineReader *reader, Span line, Error *err)
     const char *encoding = decoder_encoding(reader->decoder);
     if (encoding)
         return fail(err, "invalid %s; check the file's encoding", encoding);
-    Buffer advice = {0};
-    append_guess(reader, line.data + valid, &advice);
-    error_set(err, ERROR_FAILED, "invalid UTF-8 at byte %zu (0x%02x)%s", valid + 1, (uint8_t)line.data[valid],
-              buffer_span(&advice).data);
-    buffer_free(&advice);
-    return false;
+    return fail(err, "invalid UTF-8 at byte %zu (0x%02x); %s", valid + 1, (uint8_t)line.data[valid],
+                reader->encoding ? "correct the line, or give -encoding if the whole file is in another encoding"
+                                 : "save the file as UTF-8");
 }
 
-static bool check_line(LineReader *reader, Span line, Error *err)
+static bool check_line(const LineReader *reader, Span line, Error *err)
 {
     if (line.size > MAX_LINE_BYTES)
         return fail(err, "longer than the limit of %d bytes; break the text into lines", MAX_LINE_BYTES);
@@ -206,7 +184,7 @@ static void place_error(const LineReader *reader, bool skippable, Error *err)
 {
     Error cause = *err;
     error_set(err, cause.kind, "%s: line %" PRId64 ": %s%s", lines_name(reader), reader->number, cause.message,
-              skippable && reader->offers_skipping ? ", or pass over such lines with -on_error skip" : "");
+              skippable && reader->offers_skipping ? ", or skip such lines with -on_error skip" : "");
 }
 
 bool lines_reject(LineReader *reader, Error *err)

@@ -5,4 +5,3 @@ library_sources += files(
   'misalignment.c',
   'parallel.c',
 )
-library_dependencies += dependency('uchardet')

@@ -107,9 +107,9 @@ static void a_mark_or_a_name_gives_the_encoding(void **state)
         expect_converted(marked[i / 2], "\ufeff", "ёж 😀\u010a\u0a0d");
     }
     const char *const named[][3] = {
-        {"cp1251", "CP1251", "Её мельница"}, {"latin-1", "LATIN1", "café"},   {"utf_16_le", "UTF-16LE", "ёж"},
+        {"cp1251", "CP1251", "Её мельница"}, {"latin1", "LATIN1", "café"},    {"utf-16le", "UTF-16LE", "ёж"},
         {"Shift_JIS", "SJIS", "日本語の表"}, {"gb18030", "GB18030", "联通😀"}, {"ISO-2022-JP", "ISO-2022-JP", "日本語"},
-        {"cp1251", "UTF-8", "мельница"},     {"utf-8-sig", "UTF-8", "é"},
+        {"cp1251", "UTF-8", "мельница"},     {"utf8", "UTF-8", "é"},
     };
     for (size_t i = 0; i < COUNT_OF(named); i++) {
         options.encoding = named[i][0];
@@ -123,27 +123,17 @@ static void a_mark_or_a_name_gives_the_encoding(void **state)
     expect_error(lines_open_as("-", &(ReadOptions){"cp1251//IGNORE"}, &err), &err, "is not an encoding");
 }
 
-static void a_wrong_encoding_is_guessed(void **state)
+static void a_wrong_encoding_is_refused_with_the_cure(void **state)
 {
     (void)state;
+    expect_refused(BYTES("caf\xe9\n"), "line 1: invalid UTF-8 at byte 4 (0xe9); save the file as UTF-8");
     options = (ReadOptions){"UTF-8", "stop"};
-    const char *const samples[][3] = {
-        {"CP1251", "1\nмельницы стояли на холме, и ветер вращал их крылья\n", "WINDOWS-1251 (\"мельницы\"); add -enc"},
-        {"KOI8-R", "1\nмельницы стояли на холме, и ветер вращал их крылья\n", "add -encoding KOI8-R, or pass over"},
-        {"LATIN1", "1\nZwei Männer stehen auf der Straße und grüßen die Mädchen.\n", "(\"Männer\")"},
-    };
-    for (size_t i = 0; i < COUNT_OF(samples); i++) {
-        Buffer bytes = {0};
-        append_converted(&bytes, samples[i][0], span_of(samples[i][1]));
-        expect_refused(buffer_span(&bytes), samples[i][2]);
-        expect(strstr(err.message, "line 2: "), "\"%s\" does not name the line", err.message);
-        buffer_free(&bytes);
-    }
-    expect_refused(BYTES("é\nü\ncaf\xe9\n"), "the lines around it are UTF-8, so mend this one");
+    expect_refused(BYTES("1\n\xec\xe5\xeb\n"),
+                   "line 2: invalid UTF-8 at byte 1 (0xec); correct the line, or give -encoding");
     expect_refused(BYTES("\x51\4\x36\4\n\0"), "add -encoding UTF-16LE");
 }
 
-static void a_bad_line_can_be_passed_over(void **state)
+static void a_bad_line_can_be_skipped(void **state)
 {
     (void)state;
     options.on_error = "skip";
@@ -285,8 +275,8 @@ int main(void)
         cmocka_unit_test_teardown(line_endings_and_marks_come_off, reset_options),
         cmocka_unit_test_teardown(lines_are_composed_unless_raw, reset_options),
         cmocka_unit_test_teardown(a_mark_or_a_name_gives_the_encoding, reset_options),
-        cmocka_unit_test_teardown(a_wrong_encoding_is_guessed, reset_options),
-        cmocka_unit_test_teardown(a_bad_line_can_be_passed_over, reset_options),
+        cmocka_unit_test_teardown(a_wrong_encoding_is_refused_with_the_cure, reset_options),
+        cmocka_unit_test_teardown(a_bad_line_can_be_skipped, reset_options),
         cmocka_unit_test_teardown(other_encodings_and_archives_are_named, reset_options),
         cmocka_unit_test_teardown(a_line_has_a_limit, reset_options),
         cmocka_unit_test_teardown(packed_text_is_read_across_members, reset_options),

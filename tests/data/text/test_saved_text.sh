@@ -53,7 +53,7 @@ equal "$(describe clean | grep -c 'Männer\|ушёл')" 2
 # Other encodings. A side that is UTF-8 stays so.
 cp clean.de saved.de
 iconv -f UTF-8 -t CP1251 clean.ru >saved.ru
-refused 1 'saved.ru: line 1: invalid UTF-8 at byte 1 (0xc4); the file seems to be WINDOWS-1251 ("Двое")' \
+refused 1 'saved.ru: line 1: invalid UTF-8 at byte 1 (0xc4); correct the line, or give -encoding' \
     preprocess "${pair[@]}" -save_data bad
 as_clean "${pair[@]}" -encoding WINDOWS-1251
 iconv -f UTF-8 -t CP1252 clean.de >saved.de
@@ -65,7 +65,7 @@ holds out 'BLEU = 100.00'
 # A bad line takes its partner with it.
 { printf 'caf\xe9\n' && cat clean.de && printf 'lang\n'; } >saved.de
 { printf 'кафе\n' && cat clean.ru && printf '%070000d\n' 0; } >saved.ru
-refused 1 'so mend this one, or pass over such lines with -on_error skip' preprocess "${pair[@]}" -save_data bad
+refused 1 'in another encoding, or skip such lines with -on_error skip' preprocess "${pair[@]}" -save_data bad
 ok preprocess "${pair[@]}" -save_data skipped -on_error skip -subword_size 150 -valid_src saved.de -valid_tgt saved.ru
 equal "$(grep -c 'saved.de: line 1: invalid UTF-8.*the pair is dropped' err)" 2
 holds err 'saved.ru: line 5: a word is longer than the limit'
