@@ -66,6 +66,20 @@ static void so_does_any_mixture(void **state)
     buffer_free(&text);
 }
 
+/* Long enough to be normalised in several slices, with a boundary at every position of a syllable. */
+static void so_does_a_long_run_without_spaces(void **state)
+{
+    (void)state;
+    static const char *const syllables[] = {"\u1100\u1161\u11a8", "\u304b\u3099",       "\u0b95\u0bc6\u0bbe",
+                                            "\u03b1\u0301\u0323", "\u0e19\u0e48\u0e38", "\u304b"};
+    Random random = {7};
+    Buffer text = {0};
+    for (int i = 0; i < 3000; i++)
+        buffer_append(&text, span_of(syllables[random_below(&random, COUNT_OF(syllables))]));
+    expect_both_forms(&text);
+    buffer_free(&text);
+}
+
 static void normal_text_is_not_copied(void **state)
 {
     (void)state;
@@ -77,7 +91,7 @@ static void normal_text_is_not_copied(void **state)
 }
 
 /* Ordered in one piece, this would take minutes. */
-static void a_heap_of_marks_loses_none(void **state)
+static void a_long_run_of_marks_loses_none(void **state)
 {
     (void)state;
     Buffer text = {0}, normal = {0};
@@ -92,10 +106,9 @@ static void a_heap_of_marks_loses_none(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_character_gets_its_form),
-        cmocka_unit_test(so_does_any_mixture),
-        cmocka_unit_test(normal_text_is_not_copied),
-        cmocka_unit_test(a_heap_of_marks_loses_none),
+        cmocka_unit_test(every_character_gets_its_form),     cmocka_unit_test(so_does_any_mixture),
+        cmocka_unit_test(so_does_a_long_run_without_spaces), cmocka_unit_test(normal_text_is_not_copied),
+        cmocka_unit_test(a_long_run_of_marks_loses_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
