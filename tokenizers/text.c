@@ -42,6 +42,13 @@ int32_t text_next_character(Span *rest)
     return character;
 }
 
+Span text_next_character_bytes(Span *rest)
+{
+    const Span before = *rest;
+    text_next_character(rest);
+    return (Span){before.data, before.size - rest->size};
+}
+
 static size_t wide_space_size(Span text, size_t at)
 {
     int32_t c;

@@ -15,6 +15,8 @@ static inline bool text_is_continuation(char byte)
 
 /* Takes the first character off `rest`, which is not empty. */
 int32_t text_next_character(Span *rest);
+/* The same, returning its bytes. */
+Span text_next_character_bytes(Span *rest);
 /* Takes the next word off `rest`, or returns false. White space is what Python's split() takes for it, and NUL. */
 bool text_next_word(Span *rest, Span *word);
 int text_count_words(Span text);

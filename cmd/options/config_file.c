@@ -304,14 +304,10 @@ static ConfigNode *read_tree(Span text, const char *name, Error *err)
 /* Text copied from a web page is indented with no-break spaces. Tabs stay, since their width is anyone's guess. */
 static void append_plainly_spaced(Buffer *plain, Span text)
 {
-    for (size_t at = 0; at < text.size;) {
-        size_t end = at + 1;
-        while (end < text.size && text_is_continuation(text.data[end]))
-            end++;
-        Span character = {text.data + at, end - at};
-        bool stays = text.data[at] == '\n' || text.data[at] == '\t' || text_strip(character).size;
+    while (text.size) {
+        const Span character = text_next_character_bytes(&text);
+        const bool stays = character.data[0] == '\n' || character.data[0] == '\t' || text_strip(character).size;
         buffer_append(plain, stays ? character : span_of(" "));
-        at = end;
     }
 }
 

@@ -2,8 +2,7 @@
 
 #include "cmd/options/arguments.h"
 #include "cmd/options/help.h"
-
-#include <utf8proc.h>
+#include "tokenizers/text.h"
 
 static const char head[] =
     ".TH FERRY 1 \"\" \"ferry " FERRY_VERSION "\" \"User Commands\"\n"
@@ -29,15 +28,12 @@ static void append_line(const char *lead, Span rest, Buffer *text)
 {
     buffer_printf(text, "%s\\&", lead);
     while (rest.size) {
-        int32_t c;
-        const ptrdiff_t size = utf8proc_iterate((const uint8_t *)rest.data, (ptrdiff_t)rest.size, &c);
-        REQUIRE(size > 0);
+        const int32_t c = text_next_character(&rest);
         const char *escape = c == '-' ? "\\-" : c == '\\' ? "\\e" : c == '\'' ? "\\(aq" : c == '"' ? "\\(dq" : NULL;
         if (escape)
             buffer_append(text, span_of(escape));
         else
-            buffer_printf(text, size == 1 ? "%c" : "\\[u%04X]", c);
-        rest = (Span){rest.data + size, rest.size - (size_t)size};
+            buffer_printf(text, c < 0x80 ? "%c" : "\\[u%04X]", c);
     }
     buffer_append_byte(text, '\n');
 }

@@ -55,20 +55,13 @@ static void list_commonest(const Counter *counter, int count, Buffer *list)
     free(ids);
 }
 
-static Span take_character(Span *rest)
-{
-    const Span before = *rest;
-    text_next_character(rest);
-    return (Span){before.data, before.size - rest->size};
-}
-
 static Vocab *list_alphabet(const Vocab *vocab)
 {
     Vocab *alphabet = vocab_create();
     for (int32_t id = 0; id < vocab_size(vocab); id++) {
         Span token = vocab_token(vocab, id);
         for (token.size = text_valid_prefix(token); token.size;)
-            vocab_add(alphabet, take_character(&token));
+            vocab_add(alphabet, text_next_character_bytes(&token));
     }
     return alphabet;
 }
@@ -81,7 +74,7 @@ static bool check_characters(const Vocab *vocab, const Counter *unknown, const C
     for (int32_t id = 0; id < unknown->counted; id++) {
         bool lacks = false;
         for (Span token = vocab_token(unknown->tokens, id); token.size;) {
-            const Span character = take_character(&token);
+            const Span character = text_next_character_bytes(&token);
             if (vocab_find(alphabet, character) == NO_ID) {
                 counter_count(&lacking, counter_enter(&lacking, character), unknown->counts[id]);
                 lacks = true;

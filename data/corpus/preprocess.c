@@ -324,12 +324,8 @@ static bool write_counts(Ingest *ingest, const VocabRules *rules, Error *err)
         files[i] = output_open(rules->path[i], err);
         ok = files[i] && vocab_file_write(counters[i], files[i], err) && output_seal(files[i], err);
     }
-    for (int i = 0; i < count; i++) {
-        if (ok)
-            ok = output_commit(files[i], err);
-        else
-            output_abandon(files[i]);
-    }
+    for (int i = 0; i < count; i++)
+        ok = output_end(files[i], ok, err);
     return ok;
 }
 

@@ -122,11 +122,8 @@ static double words_left(const Counter *words, int64_t threshold)
 static bool has_new_character(Vocab *characters, Span word)
 {
     int32_t known = vocab_size(characters);
-    for (size_t start = 0, end = 1; start < word.size; start = end++) {
-        while (end < word.size && text_is_continuation(word.data[end]))
-            end++;
-        vocab_add(characters, (Span){word.data + start, end - start});
-    }
+    while (word.size)
+        vocab_add(characters, text_next_character_bytes(&word));
     return vocab_size(characters) > known;
 }
 

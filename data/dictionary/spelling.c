@@ -9,25 +9,15 @@
 
 enum { SOFT_HYPHEN = 0xad, GRAVE = 0x300, ACUTE = 0x301, LONGEST_TAG = 200, LONGEST_ENTITY = 10 };
 
+/* text_next_character, inlined for two-byte characters: loading a large dictionary decodes millions of them. */
 static inline int32_t take(Span *rest)
 {
     const uint8_t *bytes = (const uint8_t *)rest->data;
-    int32_t character = bytes[0];
-    ptrdiff_t size = 1;
-    if (character >= 0xc2 && character < 0xe0 && rest->size >= 2) {
-        character = (character & 0x1f) << 6 | (bytes[1] & 0x3f);
-        size = 2;
-    } else if (character >= 0x80) {
-        size = utf8proc_iterate(bytes, (ptrdiff_t)rest->size, &character);
-        REQUIRE(size > 0);
-    }
-    *rest = span_after(*rest, size);
-    return character;
-}
-
-int32_t spelling_take(Span *rest)
-{
-    return take(rest);
+    if (bytes[0] >= 0xe0)
+        return text_next_character(rest);
+    const bool is_ascii = bytes[0] < 0x80 || rest->size == 1;
+    *rest = span_after(*rest, is_ascii ? 1 : 2);
+    return is_ascii ? bytes[0] : (bytes[0] & 0x1f) << 6 | (bytes[1] & 0x3f);
 }
 
 void spelling_put(Buffer *text, int32_t character)

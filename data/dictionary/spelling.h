@@ -20,8 +20,6 @@ typedef enum WritingScript {
 
 typedef enum Capitals { CAPITALS_NONE, CAPITALS_FIRST, CAPITALS_ALL } Capitals;
 
-/* Takes the next character off `rest`, which is not empty. */
-int32_t spelling_take(Span *rest);
 void spelling_put(Buffer *text, int32_t character);
 
 /* Takes the next word off `rest`, or returns false. A word is letters and digits, with any single hyphens, apostrophes

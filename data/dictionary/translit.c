@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "data/dictionary/spelling.h"
+#include "tokenizers/text.h"
 
 #include <utf8proc.h>
 
@@ -19,7 +20,7 @@ static bool find_spelling(const char *letters, int32_t letter, Span *spelling)
 {
     for (Span rest = span_of(letters); rest.size;) {
         *spelling = span_cut(&rest, " ");
-        if (spelling_take(spelling) == letter)
+        if (text_next_character(spelling) == letter)
             return true;
     }
     return false;
@@ -33,7 +34,7 @@ void translit_append(Buffer *latin, Span word, const char *language)
             own = exceptions[i].letters;
     const Capitals capitals = spelling_capitals(word) == CAPITALS_ALL ? CAPITALS_ALL : CAPITALS_FIRST;
     while (word.size) {
-        const int32_t letter = spelling_take(&word), lower = utf8proc_tolower(letter);
+        const int32_t letter = text_next_character(&word), lower = utf8proc_tolower(letter);
         Span spelling;
         if (find_spelling(own, lower, &spelling) || find_spelling(common, lower, &spelling))
             spelling_append_raised(latin, spelling, letter == lower ? CAPITALS_NONE : capitals);

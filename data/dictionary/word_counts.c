@@ -1,20 +1,16 @@
 #include "data/dictionary/word_counts.h"
 
 #include "core/base/memory.h"
+#include "data/corpus/counter.h"
 #include "data/dictionary/spelling.h"
 #include "tokenizers/text.h"
-#include "tokenizers/vocab.h"
 
 #include <stdlib.h>
 
-typedef struct Counted {
-    int64_t count;
-    int32_t spelling;
-} Counted;
-
 struct WordCounts {
-    Vocab *words, *spellings;
-    Counted *items; /* by the ids of `words`, which are folded */
+    Counter words; /* folded */
+    Vocab *spellings;
+    int32_t *spelling_ids; /* by the ids of `words` */
     size_t capacity;
     Buffer plain, folded;
 };
@@ -22,7 +18,7 @@ struct WordCounts {
 WordCounts *word_counts_create(void)
 {
     WordCounts *census = mem_alloc(1, sizeof *census);
-    *census = (WordCounts){vocab_create(), vocab_create()};
+    *census = (WordCounts){counter_create(), vocab_create()};
     return census;
 }
 
@@ -30,9 +26,9 @@ void word_counts_free(WordCounts *census)
 {
     if (!census)
         return;
-    vocab_free(census->words);
+    counter_free(&census->words);
     vocab_free(census->spellings);
-    free(census->items);
+    free(census->spelling_ids);
     buffer_free(&census->plain);
     buffer_free(&census->folded);
     free(census);
@@ -48,11 +44,11 @@ static Span fold(WordCounts *census, Span word)
 
 int32_t word_counts_add(WordCounts *census, Span word)
 {
-    const int32_t id = vocab_add(census->words, fold(census, word));
-    RESERVE(census->items, census->capacity, (size_t)id + 1);
-    Counted *item = &census->items[id];
-    if (item->count++ == 0 || spelling_capitals(word) < spelling_capitals(word_counts_word(census, id)))
-        item->spelling = vocab_add(census->spellings, buffer_span(&census->plain));
+    const int32_t id = counter_enter(&census->words, fold(census, word));
+    RESERVE(census->spelling_ids, census->capacity, (size_t)id + 1);
+    counter_count(&census->words, id, 1);
+    if (census->words.counts[id] == 1 || spelling_capitals(word) < spelling_capitals(word_counts_word(census, id)))
+        census->spelling_ids[id] = vocab_add(census->spellings, buffer_span(&census->plain));
     return id;
 }
 
@@ -64,39 +60,28 @@ void word_counts_add_all(WordCounts *census, Span words)
 
 int64_t word_counts_times_seen(WordCounts *census, Span word)
 {
-    const int32_t id = vocab_find(census->words, fold(census, word));
-    return id == NO_ID ? 0 : census->items[id].count;
+    const int32_t id = vocab_find(census->words.tokens, fold(census, word));
+    return id == NO_ID ? 0 : census->words.counts[id];
 }
 
 int32_t word_counts_size(const WordCounts *census)
 {
-    return vocab_size(census->words);
+    return census->words.counted;
 }
 
 Span word_counts_word(const WordCounts *census, int32_t id)
 {
-    return vocab_token(census->spellings, census->items[id].spelling);
+    return vocab_token(census->spellings, census->spelling_ids[id]);
 }
 
 int64_t word_counts_count(const WordCounts *census, int32_t id)
 {
-    return census->items[id].count;
-}
-
-static int commonest_first(const void *left, const void *right, void *items)
-{
-    const int32_t a = *(const int32_t *)left, b = *(const int32_t *)right;
-    const Counted *counted = items;
-    return counted[a].count != counted[b].count ? (counted[a].count < counted[b].count ? 1 : -1) : a - b;
+    return census->words.counts[id];
 }
 
 int32_t *word_counts_order(const WordCounts *census)
 {
-    int32_t *order = mem_alloc(word_counts_size(census) + 1, sizeof *order);
-    for (int32_t id = 0; id < word_counts_size(census); id++)
-        order[id] = id;
-    qsort_r(order, word_counts_size(census), sizeof *order, commonest_first, census->items);
-    return order;
+    return counter_rank(&census->words, TIES_AS_SEEN, census->words.counted);
 }
 
 void word_counts_encode(const WordCounts *census, Buffer *bytes)
@@ -115,7 +100,7 @@ bool word_counts_decode(WordCounts *census, Span bytes)
         if (cursor.failed || count < 1 || text_valid_prefix(word) < word.size)
             return false;
         const int32_t id = word_counts_add(census, word);
-        census->items[id].count += count - 1;
+        census->words.counts[id] += count - 1;
     }
     return true;
 }

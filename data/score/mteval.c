@@ -1,8 +1,9 @@
 #include "data/score/mteval.h"
 
 #include "core/base/memory.h"
-#include "data/score/characters.h"
 #include "tokenizers/text.h"
+
+#include <utf8proc.h>
 
 /* Makes what `spare` holds the text, and empties `spare`. */
 static void adopt(Buffer *text, Buffer *spare)
@@ -35,6 +36,11 @@ void mteval_lower(Buffer *text, Buffer *spare)
 }
 
 typedef bool CharacterTest(int32_t c);
+
+static bool starts_with(Span text, CharacterTest *test)
+{
+    return text.size && test(text_next_character(&text));
+}
 
 static bool is_digit(int32_t c)
 {
@@ -90,11 +96,11 @@ static bool is_zh_token(int32_t c)
 static void space_characters(Buffer *text, Buffer *spare, CharacterTest *test)
 {
     for (Span rest = buffer_span(text); rest.size;) {
-        const Character c = character_take(&rest);
-        if (test(c.code))
-            buffer_printf(spare, " %.*s ", SPAN_ARGS(c.bytes));
+        const Span c = text_next_character_bytes(&rest);
+        if (starts_with(c, test))
+            buffer_printf(spare, " %.*s ", SPAN_ARGS(c));
         else
-            buffer_append(spare, c.bytes);
+            buffer_append(spare, c);
     }
     adopt(text, spare);
 }
@@ -104,14 +110,12 @@ static void space_characters(Buffer *text, Buffer *spare, CharacterTest *test)
 static void space_pairs(Buffer *text, Buffer *spare, CharacterTest *first, CharacterTest *second, const char *format)
 {
     for (Span rest = buffer_span(text); rest.size;) {
-        const Character a = character_take(&rest);
-        Span after = rest;
-        const Character b = rest.size ? character_take(&after) : (Character){0};
-        if (rest.size && first(a.code) && second(b.code)) {
-            buffer_printf(spare, format, SPAN_ARGS(a.bytes), SPAN_ARGS(b.bytes));
-            rest = after;
+        const Span a = text_next_character_bytes(&rest);
+        if (starts_with(a, first) && starts_with(rest, second)) {
+            const Span b = text_next_character_bytes(&rest);
+            buffer_printf(spare, format, SPAN_ARGS(a), SPAN_ARGS(b));
         } else {
-            buffer_append(spare, a.bytes);
+            buffer_append(spare, a);
         }
     }
     adopt(text, spare);

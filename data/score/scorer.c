@@ -1,7 +1,6 @@
 #include "data/score/scorer.h"
 
 #include "core/base/memory.h"
-#include "data/score/characters.h"
 #include "data/score/mteval.h"
 #include "tokenizers/text.h"
 
@@ -89,7 +88,8 @@ static void split_units(Sentence *sentence, Span text, Unit unit)
 static void read_sentence(Scorer *scorer, Sentence *sentence, Span line, ScoreTokenizer tokenizer)
 {
     buffer_truncate(&scorer->text, 0);
-    buffer_append(&scorer->text, line);
+    /* A foreign model's vocabulary can put invalid bytes into a translation that validation scores. */
+    buffer_append(&scorer->text, (Span){line.data, text_valid_prefix(line)});
     if (scorer->lowercase)
         mteval_lower(&scorer->text, &scorer->spare);
     if (tokenizer == SCORE_13A)
@@ -214,7 +214,7 @@ static void count_scripts(ScriptCounts *counts, Span text)
     for (Span word; text_next_word(&text, &word);) {
         const int64_t before = counts->han + counts->other_unspaced;
         while (word.size) {
-            const int32_t c = character_take(&word).code;
+            const int32_t c = text_next_character(&word);
             counts->han += character_is_in(c, han, COUNT_OF(han));
             counts->other_unspaced += character_is_in(c, others, COUNT_OF(others));
         }
