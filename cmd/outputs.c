@@ -8,8 +8,11 @@
 #include "models/formats/file_kind.h"
 
 #include <dirent.h>
+#include <fnmatch.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool is_output(PathUse use)
 {
@@ -84,6 +87,43 @@ static bool check_contents(const Option *option, const char *path, Error *err)
                       option->name);
 }
 
+static bool matches_any(const char *path, const char *const *patterns)
+{
+    while (*patterns && fnmatch(*patterns, path_name(path), 0) != 0)
+        patterns++;
+    return *patterns != NULL;
+}
+
+/* Whether the command may create `path` under the prefix or in the folder that `other` names. Checkpoints and shards
+ * are recognised by name in any folder, because they also go to default prefixes and are copied to -sync. */
+static bool is_created_under(const char *path, const Argument *other)
+{
+    static const char *const under_prefix[] = {"*_step_[0-9]*.pt",     "*.vocab.zst*",        "*.align.zst*",
+                                               "*.train*.[0-9]*.zst*", "*.valid.[0-9]*.zst*", NULL};
+    static const char *const in_folder[] = {"*config.json", "*vocab.json", "*.spm", "*.safetensors", NULL};
+    const PathUse use = other->option->path;
+    if ((use != WRITES_FILES && use != WRITES_FOLDER) || !paths_of(other).count)
+        return false;
+    char *file = path_resolve(path), *folder = path_resolve(paths_of(other).items[0]);
+    const bool created = use == WRITES_FILES ? matches_any(file, under_prefix)
+                                             : path_is_within(file, folder) && matches_any(file, in_folder);
+    free(file);
+    free(folder);
+    return created;
+}
+
+/* Files that do not exist yet have no contents to check. A link to one is followed here, as path_resolve cannot. */
+static bool check_not_created(const Arguments *arguments, const Option *option, const char *path, Error *err)
+{
+    char target[PATH_MAX] = "";
+    const char *file = !path_exists(path) && readlink(path, target, sizeof target - 1) > 0 ? target : path;
+    for (const Argument *other = arguments->items; other < arguments->items + arguments->count; other++)
+        if (is_created_under(file, other))
+            return fail_usage(err, "%s: -%s has the name of a file that %s writes itself; choose another name", path,
+                              option->name, arguments->command->name);
+    return true;
+}
+
 /* Writers of a log share it. Those of a dictionary take turns, since each adds to what the other left. */
 static bool lock(Argument *argument, const char *path, Error *err)
 {
@@ -110,7 +150,7 @@ static bool check_output(const Arguments *arguments, Argument *argument, Error *
         return path_make_folders(path, err) && lock(argument, path, err);
     if (output_is_direct(path))
         return option->path == APPENDS_LOG || path_check_writable(path, err);
-    return check_contents(option, path, err) &&
+    return check_contents(option, path, err) && check_not_created(arguments, option, path, err) &&
            (option->path == APPENDS_LOG ? path_check_not_read_only(path, err) : path_check_writable(path, err)) &&
            lock(argument, path, err);
 }

@@ -125,6 +125,24 @@ cp two.src pred.txt
 refused 2 '-output and -src name the same file' translate -model released.pt -src pred.txt
 fingerprint | same_files - before
 
+# No output may take the name of a file that the command has yet to create.
+use preprocess
+for name in data.train.0.zst data.train_a.12.zst data.valid.0.zst ./data.vocab.zst data.align.zst; do
+    guarded 'a file that preprocess writes itself' -log_file "new/$name"
+    equal "$(ls new)" ''
+done
+ln -s new/data.vocab.zst dangling
+guarded 'a file that preprocess writes itself' -log_file dangling
+use train
+for name in m_step_1.pt m_step_1.line-0123abcd.pt m.data.train_a.0.zst; do
+    guarded 'a file that train writes itself' -log_file "new/$name"
+    guarded 'a file that train writes itself' -metrics_file "new/$name"
+done
+attempt -log_file new/m_step_1.log -metrics_file new/m.json
+equal "$status" 0
+use export
+guarded 'a file that export writes itself' -log_file new/exported/vocab.json
+
 # A model replaces a model, and replace-unk its own input.
 cp released.pt again.pt
 ok average -models m_step_1.pt -output again.pt
