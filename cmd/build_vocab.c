@@ -1,3 +1,4 @@
+/* ferry build_vocab: counts the tokens of a data block into OpenNMT-py 3.x's vocabulary files. */
 #include "cmd/command.h"
 #include "cmd/options/groups/data_block.h"
 #include "core/base/log.h"
@@ -14,10 +15,10 @@ typedef struct Settings {
 #define NO_LEARNING "`ferry preprocess -subword_size N` learns pieces"
 
 static const Option counting_options[] = {
-    {"src_vocab", FIELD(Settings, corpora.vocab[SOURCE]), NULL, "where the source vocabulary goes",
+    {"src_vocab", FIELD(Settings, corpora.vocab[SOURCE]), NULL, "the source vocabulary file to write",
      .path = WRITES_TEXT},
-    {"tgt_vocab", FIELD(Settings, corpora.vocab[TARGET]), NULL, "where the target's goes, unless there is -share_vocab",
-     .path = WRITES_TEXT},
+    {"tgt_vocab", FIELD(Settings, corpora.vocab[TARGET]), NULL,
+     "the target vocabulary file to write, unless there is -share_vocab", .path = WRITES_TEXT},
     {"n_sample", FIELD(Settings, sample), "5000", "lines to count in each corpus; -1 for all", .min = -1},
     {"threads", FIELD(Settings, threads), "0", "threads to use; 0 for all usable cores", .max = MAX_THREADS,
      .aliases = "num_threads"},
@@ -44,7 +45,7 @@ static bool name_outputs(void *settings, const Arguments *arguments, Error *err)
     return true;
 }
 
-static bool check_output(const Preprocess *job, Side side, bool overwrite, Error *err)
+static bool check_output(const PreprocessJob *job, Side side, bool overwrite, Error *err)
 {
     const char *path = job->vocab.path[side];
     if (!path)

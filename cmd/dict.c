@@ -1,4 +1,4 @@
-/* The four commands that make and show a dictionary. */
+/* ferry dict import, learn, lookup and export. */
 #include "cmd/command.h"
 #include "cmd/options/groups/dictionary.h"
 #include "cmd/options/groups/reading.h"
@@ -14,13 +14,13 @@
 
 #include <inttypes.h>
 
-static const Option extended_options[] = {
+static const Option output_options[] = {
     {"dict", FIELD(TableName, path), NULL, "the SQLite file, which is made if need be", .required = true,
      .path = EXTENDS_DICTIONARY},
     {0},
 };
 
-static const Option consulted_options[] = {
+static const Option input_options[] = {
     {"dict", FIELD(TableName, path), NULL, "the SQLite file", .required = true, .path = READS},
     {0},
 };
@@ -32,7 +32,7 @@ static bool finish_writing(TableWriter *writer, bool complete, const char *path,
         return false;
     log_info("%s: %" PRId64 " entries added; %" PRId64 " were there already", path, counts.added, counts.present);
     if (counts.incomplete)
-        log_warning("Rows passed over for lack of a word or a translation: %" PRId64, counts.incomplete);
+        log_warning("Rows skipped for lack of a word or a translation: %" PRId64, counts.incomplete);
     return true;
 }
 
@@ -52,7 +52,7 @@ static const Option import_options[] = {
      .required = true, .path = READS},
     {"columns", FIELD(Import, columns), NULL,
      "the headings or numbers of the two columns to read; if unset, the languages', or else the first two"},
-    {"delimiter", FIELD(Import, options.delimiter), "auto", "what divides the columns",
+    {"delimiter", FIELD(Import, options.delimiter), "auto", "what separates the columns",
      .choices = "auto tab semicolon comma bars"},
     {0},
 };
@@ -84,7 +84,7 @@ const Command dict_import_command = {
     .summary = "add lists of words to a dictionary",
     .groups =
         (const OptionGroup[]){
-            {"Dictionary", extended_options, offsetof(Import, name)},
+            {"Dictionary", output_options, offsetof(Import, name)},
             {"Table", table_options, offsetof(Import, name)},
             {"Files", import_options, 0},
             {"Reading", encoding_options, offsetof(Import, options.reading)},
@@ -105,10 +105,11 @@ typedef struct Learn {
 static const Option learn_options[] = {
     {"src", FIELD(Learn, paths[SOURCE]), NULL, "sentences, one a line", .aliases = "train_src", .required = true,
      .path = READS},
-    {"tgt", FIELD(Learn, paths[TARGET]), NULL, "their translations", .aliases = "train_tgt", .required = true,
-     .path = READS},
-    {"min_count", FIELD(Learn, options.least_count), "2", "two words must be aligned so many times", .min = 1},
-    {"min_share", FIELD(Learn, options.least_share), "0.15", "and in this share of the source word's uses", .max = 1},
+    {"tgt", FIELD(Learn, paths[TARGET]), NULL, "the translations of -src, line for line", .aliases = "train_tgt",
+     .required = true, .path = READS},
+    {"min_count", FIELD(Learn, options.min_count), "2", "the fewest times that two words must be aligned", .min = 1},
+    {"min_share", FIELD(Learn, options.min_share), "0.15",
+     "the smallest share of the source word's occurrences in which they must be", .max = 1},
     {0},
 };
 
@@ -134,10 +135,10 @@ static bool run_learn(void *context, const Arguments *arguments, Error *err)
 
 const Command dict_learn_command = {
     .name = "dict learn",
-    .summary = "add the words that a parallel corpus teaches to a dictionary",
+    .summary = "extract word translations from a parallel corpus into a dictionary",
     .groups =
         (const OptionGroup[]){
-            {"Dictionary", extended_options, offsetof(Learn, name)},
+            {"Dictionary", output_options, offsetof(Learn, name)},
             {"Table", table_options, offsetof(Learn, name)},
             {"Corpus", learn_options, 0},
             {"Reading", read_options, offsetof(Learn, reading)},
@@ -176,7 +177,7 @@ static void append_distinct(Buffer *line, Span senses)
     vocab_free(listed);
 }
 
-/* A line of the query, its senses, the headword that has them, and how that was found. */
+/* Writes one line: the query, its senses, the headword that matched, and the kind of match. */
 static bool answer(Answers *answers, Span query, OutputFile *output, Error *err)
 {
     static const char *const kinds[] = {"exact", "folded", "stem"};
@@ -240,7 +241,7 @@ const Command dict_lookup_command = {
     .summary = "show what a dictionary gives for some words",
     .groups =
         (const OptionGroup[]){
-            {"Dictionary", consulted_options, offsetof(Lookup, name)},
+            {"Dictionary", input_options, offsetof(Lookup, name)},
             {"Table", table_options, offsetof(Lookup, name)},
             {"Words", lookup_options, 0},
             {"Reading", encoding_options, offsetof(Lookup, reading)},
@@ -251,21 +252,22 @@ const Command dict_lookup_command = {
     .operand = "words",
 };
 
-enum { SHEET = SIDE_COUNT, EXPORT_FILES };
+enum { TABLE_FILE = SIDE_COUNT, EXPORT_FILES };
 
 typedef struct Export {
     TableName name;
     const char *paths[EXPORT_FILES];
-    int most_senses;
+    int max_senses;
 } Export;
 
 static const Option export_options[] = {
-    {"output", FIELD(Export, paths[SHEET]), NULL,
+    {"output", FIELD(Export, paths[TABLE_FILE]), NULL,
      "the cells as they are: CSV if the name ends in .csv, else TSV; if no file is named, stdout", .path = WRITES_TEXT},
-    {"output_src", FIELD(Export, paths[SOURCE]), NULL, "parallel text for a corpus: a line for each clean sense's word",
+    {"output_src", FIELD(Export, paths[SOURCE]), NULL,
+     "the source side of a parallel corpus: each headword, once for each of its senses", .path = WRITES_TEXT},
+    {"output_tgt", FIELD(Export, paths[TARGET]), NULL, "the target side of that corpus: a line for each sense",
      .path = WRITES_TEXT},
-    {"output_tgt", FIELD(Export, paths[TARGET]), NULL, "and a line for each of those senses", .path = WRITES_TEXT},
-    {"senses", FIELD(Export, most_senses), "0", "parallel text takes at most this many senses of a row; 0 for all"},
+    {"senses", FIELD(Export, max_senses), "0", "parallel text takes at most this many senses of a row; 0 for all"},
     {0},
 };
 
@@ -274,7 +276,7 @@ typedef struct Exporter {
     OutputFile *files[EXPORT_FILES];
     char delimiter;
     Buffer row, headwords, senses;
-    Vocab *pairs; /* that the parallel text has */
+    Vocab *pairs; /* those already written as parallel text */
     int64_t rows;
 } Exporter;
 
@@ -282,7 +284,7 @@ static bool write_row(Exporter *exporter, Span source, Span target, Error *err)
 {
     buffer_truncate(&exporter->row, 0);
     csv_append_row(&exporter->row, (Span[]){source, target}, SIDE_COUNT, exporter->delimiter);
-    return output_write(exporter->files[SHEET], buffer_span(&exporter->row), err);
+    return output_write(exporter->files[TABLE_FILE], buffer_span(&exporter->row), err);
 }
 
 static bool write_pair(Exporter *exporter, Span headword, Span sense, Error *err)
@@ -300,17 +302,17 @@ static bool export_entry(void *context, Span source, Span target, Error *err)
 {
     Exporter *exporter = context;
     exporter->rows++;
-    if (exporter->files[SHEET] && !write_row(exporter, source, target, err))
+    if (exporter->files[TABLE_FILE] && !write_row(exporter, source, target, err))
         return false;
     if (!exporter->files[SOURCE])
         return true;
     exporter->headwords.size = exporter->senses.size = 0;
     senses_append_headwords(&exporter->headwords, source);
     senses_append(&exporter->senses, target);
-    const int most = exporter->settings->most_senses;
+    const int limit = exporter->settings->max_senses;
     for (Span headwords = buffer_span(&exporter->headwords), headword; senses_next(&headwords, &headword);) {
         Span senses = buffer_span(&exporter->senses), sense;
-        for (int i = 0; (!most || i < most) && senses_next(&senses, &sense); i++)
+        for (int i = 0; (!limit || i < limit) && senses_next(&senses, &sense); i++)
             if (!write_pair(exporter, headword, sense, err))
                 return false;
     }
@@ -325,10 +327,10 @@ static bool begin_export(Exporter *exporter, Error *err)
         if (settings->paths[i] && !exporter->files[i])
             return false;
     }
-    if (!exporter->files[SHEET])
+    if (!exporter->files[TABLE_FILE])
         return true;
-    exporter->delimiter = csv_begin(&exporter->row, settings->paths[SHEET]);
-    return output_write(exporter->files[SHEET], buffer_span(&exporter->row), err) &&
+    exporter->delimiter = csv_begin(&exporter->row, settings->paths[TABLE_FILE]);
+    return output_write(exporter->files[TABLE_FILE], buffer_span(&exporter->row), err) &&
            write_row(exporter, span_of(settings->name.source_language), span_of(settings->name.target_language), err);
 }
 
@@ -338,10 +340,10 @@ static bool run_export(void *context, const Arguments *arguments, Error *err)
     Export *settings = context;
     if (!settings->paths[SOURCE] != !settings->paths[TARGET])
         return fail_usage(err, "-output_src and -output_tgt go together; give both or neither");
-    if (!settings->paths[SOURCE] && settings->most_senses)
+    if (!settings->paths[SOURCE] && settings->max_senses)
         return fail_usage(err, "-senses is for parallel text; add -output_src and -output_tgt");
-    if (!settings->paths[SOURCE] && !settings->paths[SHEET])
-        settings->paths[SHEET] = "-";
+    if (!settings->paths[SOURCE] && !settings->paths[TABLE_FILE])
+        settings->paths[TABLE_FILE] = "-";
     Exporter exporter = {settings, .pairs = vocab_create()};
     bool ok = begin_export(&exporter, err) && table_read(&settings->name, (EntrySink){export_entry, &exporter}, err);
     for (int i = 0; i < EXPORT_FILES; i++)
@@ -362,7 +364,7 @@ const Command dict_export_command = {
     .summary = "write a dictionary as TSV, CSV or parallel text",
     .groups =
         (const OptionGroup[]){
-            {"Dictionary", consulted_options, offsetof(Export, name)},
+            {"Dictionary", input_options, offsetof(Export, name)},
             {"Table", table_options, offsetof(Export, name)},
             {"Files", export_options, 0},
             {0},

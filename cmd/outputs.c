@@ -19,7 +19,7 @@ static bool is_output(PathUse use)
     return use >= WRITES_TEXT;
 }
 
-/* As the settings have them now, which may not be as they were typed. */
+/* Read from the settings, because the command may have changed what was typed. */
 static StringList paths_of(const Argument *argument)
 {
     const char *const *value = argument->target;
@@ -124,7 +124,7 @@ static bool check_not_created(const Arguments *arguments, const Option *option, 
     return true;
 }
 
-/* Writers of a log share it. Those of a dictionary take turns, since each adds to what the other left. */
+/* A log is shared, so it is not locked. A dictionary's writers wait for each other, since each only adds rows. */
 static bool lock(Argument *argument, const char *path, Error *err)
 {
     const PathUse use = argument->option->path;

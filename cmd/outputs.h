@@ -1,4 +1,4 @@
-/* The one check on the files that a command will write, which it finds by the PathUse of its options. */
+/* Checks a command's output paths before it starts, using the PathUse of its options. */
 #pragma once
 
 #include "cmd/options/option.h"

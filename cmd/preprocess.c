@@ -1,3 +1,4 @@
+/* ferry preprocess: turns parallel text into shards and a vocabulary. */
 #include "cmd/command.h"
 #include "cmd/options/groups/corpus.h"
 #include "core/base/log.h"
@@ -31,13 +32,14 @@ typedef struct Settings {
 static const Option file_options[] = {
     {"train_src", FIELD(Settings, train[SOURCE]), NULL, "source text, a sentence a line: plain, gzip or zstd",
      .path = READS},
-    {"train_tgt", FIELD(Settings, train[TARGET]), NULL, "its translation, line for line", .path = READS},
+    {"train_tgt", FIELD(Settings, train[TARGET]), NULL, "the translation of -train_src, line for line", .path = READS},
     {"train_tsv", FIELD(Settings, train_tsv), NULL,
-     "in place of those two, a file with a tab between source and target", .path = READS},
+     "in place of -train_src and -train_tgt, a file with a tab between source and target", .path = READS},
     {"train_ids", FIELD(Settings, train_ids), NULL, "a name for each corpus, where there are several"},
     {"valid_src", FIELD(Settings, valid[SOURCE]), NULL, "source text to validate on", .path = READS},
-    {"valid_tgt", FIELD(Settings, valid[TARGET]), NULL, "its translation", .path = READS},
-    {"valid_tsv", FIELD(Settings, valid_tsv), NULL, "in place of those two, one file", .path = READS},
+    {"valid_tgt", FIELD(Settings, valid[TARGET]), NULL, "the translation of -valid_src", .path = READS},
+    {"valid_tsv", FIELD(Settings, valid_tsv), NULL, "in place of -valid_src and -valid_tgt, one TSV file",
+     .path = READS},
     {"save_data", FIELD(Settings, save_data), NULL, "the prefix of the files to write", .required = true,
      .path = WRITES_FILES},
     {"overwrite", FIELD(Settings, overwrite), NULL, "replace a data set that has this prefix"},
@@ -59,7 +61,8 @@ static const Option vocab_options[] = {
     {"tgt_vocab_size", FIELD(Settings, vocab.size[TARGET]), "50000", "target tokens to keep", .min = 1},
     {"src_words_min_frequency", FIELD(Settings, vocab.min_frequency[SOURCE]), "0", "leave out rarer source tokens"},
     {"tgt_words_min_frequency", FIELD(Settings, vocab.min_frequency[TARGET]), "0", "leave out rarer target tokens"},
-    {"share_vocab", FIELD(Settings, vocab.shared), NULL, "one vocabulary for both sides, cut by the source's options"},
+    {"share_vocab", FIELD(Settings, vocab.shared), NULL,
+     "one vocabulary for both sides, limited by the source's options"},
     {"vocab_size_multiple", FIELD(Settings, vocab.multiple), "1", "pad each vocabulary to a multiple of this",
      .max = 65536},
     {"src_vocab", FIELD(Settings, vocab.path[SOURCE]), NULL,
@@ -77,17 +80,20 @@ static const Option text_options[] = {
      "learn at most this many SentencePiece pieces, jointly with -share_vocab; 0 keeps words whole", .max = 1 << 20},
     {"src_subword_model", FIELD(Settings, subword_model[SOURCE]), NULL, "a SentencePiece model or BPE codes to use",
      .path = READS},
-    {"tgt_subword_model", FIELD(Settings, subword_model[TARGET]), NULL, "the target's; with -share_vocab, the source's",
-     .path = READS},
+    {"tgt_subword_model", FIELD(Settings, subword_model[TARGET]), NULL,
+     "the target's SentencePiece model or BPE codes; with -share_vocab, the source's serve", .path = READS},
     {"seed", FIELD(Settings, seed), "3435", "chooses the lines that pieces are learnt from", .min = -1},
     {"fold_case", FIELD(Settings, fold_case), NULL, "put all text in lower case, now and when translating"},
-    {"lower", FIELD(Settings, lower), NULL, "does nothing, as in OpenNMT-py, but say so; see -fold_case"},
+    {"lower", FIELD(Settings, lower), NULL,
+     "has no effect but a warning, since it has none in OpenNMT-py; see -fold_case"},
     {"src_seq_length", FIELD(Settings, max_length[SOURCE]), "50",
      "drop pairs with more source tokens; with subwords the default is 192", .min = 1},
-    {"tgt_seq_length", FIELD(Settings, max_length[TARGET]), "50", "the same for the target", .min = 1},
+    {"tgt_seq_length", FIELD(Settings, max_length[TARGET]), "50",
+     "drop pairs with more target tokens; with subwords the default is 192", .min = 1},
     {"src_seq_length_trunc", FIELD(Settings, truncation[SOURCE]), NULL,
-     "first cut each source to this many tokens, now and when translating"},
-    {"tgt_seq_length_trunc", FIELD(Settings, truncation[TARGET]), NULL, "the same for the target"},
+     "first truncate each source to this many tokens, now and when translating"},
+    {"tgt_seq_length_trunc", FIELD(Settings, truncation[TARGET]), NULL,
+     "first truncate each target to this many tokens"},
     {"filter_valid", FIELD(Settings, filter_valid), NULL, "drop long and blank validation pairs too"},
     {"subword_prefix", NO_EFFECT(OPT_STRING), "\u2581", "only source noise reads it, which ferry refuses"},
     {"subword_prefix_is_joiner", NO_EFFECT(OPT_FLAG), NULL, "only source noise reads it, which ferry refuses"},
@@ -99,8 +105,8 @@ static bool has_suffix(const char *text, const char *suffix)
     return text && span_ends_with(span_of(text), suffix);
 }
 
-/* From here on, a TSV file stands on both sides. */
-static bool take_tsv(Settings *s, Error *err)
+/* Afterwards, a TSV file is named as both the source and the target. */
+static bool apply_tsv_options(Settings *s, Error *err)
 {
     if (s->train_tsv.count && (s->train[SOURCE].count || s->train[TARGET].count))
         return fail_usage(err, "-train_tsv holds both sides, so it excludes -train_src and -train_tgt");
@@ -142,10 +148,10 @@ static bool check_settings(const Settings *s, Error *err)
 }
 
 /* Leaves `codec` NULL where the vocabularies are to be made. */
-static bool take_codec(Settings *s, const Arguments *arguments, Codec **codec, Error *err)
+static bool load_given_codec(Settings *s, const Arguments *arguments, Codec **codec, Error *err)
 {
-    static const char *const overruled[] = {"src_vocab_size",          "tgt_vocab_size",      "src_words_min_frequency",
-                                            "tgt_words_min_frequency", "vocab_size_multiple", "share_vocab"};
+    static const char *const ignored[] = {"src_vocab_size",          "tgt_vocab_size",      "src_words_min_frequency",
+                                          "tgt_words_min_frequency", "vocab_size_multiple", "share_vocab"};
     bool from_dataset = has_suffix(s->vocab.path[SOURCE], MANIFEST_SUFFIX);
     const char *origin = from_dataset ? s->vocab.path[SOURCE] : s->vocab_from;
     if (!origin)
@@ -153,9 +159,9 @@ static bool take_codec(Settings *s, const Arguments *arguments, Codec **codec, E
     if (s->subword_size || s->vocab.path[TARGET] || (s->vocab_from && s->vocab.path[SOURCE]))
         return fail_usage(err, "%s supplies both vocabularies; leave out -subword_size and any other vocabulary",
                           origin);
-    for (size_t i = 0; i < COUNT_OF(overruled); i++)
-        if (option_given(arguments, overruled[i]))
-            log_warning("-%s does not apply: the vocabularies are those of %s", overruled[i], origin);
+    for (size_t i = 0; i < COUNT_OF(ignored); i++)
+        if (option_given(arguments, ignored[i]))
+            log_warning("-%s does not apply: the vocabularies are those of %s", ignored[i], origin);
     Manifest manifest = {0};
     Checkpoint *checkpoint = !from_dataset && inspect_check_name(origin, err) ? checkpoint_open(origin, err) : NULL;
     if (checkpoint || (from_dataset && manifest_read(&manifest, origin, err)))
@@ -169,12 +175,12 @@ static bool take_codec(Settings *s, const Arguments *arguments, Codec **codec, E
 static void warn_of_unshared(const Arguments *arguments, const char *option, const int values[SIDE_COUNT])
 {
     if (option_given(arguments, option) && values[TARGET] != values[SOURCE])
-        log_warning("-%s does not apply: with -share_vocab, -src%s cuts the one vocabulary", option,
+        log_warning("-%s does not apply: with -share_vocab, -src%s limits the one vocabulary", option,
                     option + strlen("tgt"));
 }
 
 /* The rules borrow from the job's given codec, or from `tokenizer`. */
-static bool choose_rules(const Settings *s, Side side, Preprocess *job, Tokenizer **tokenizer, Error *err)
+static bool choose_rules(const Settings *s, Side side, PreprocessJob *job, Tokenizer **tokenizer, Error *err)
 {
     TextRules *rules = &job->rules[side];
     *rules = job->given ? codec_rules(job->given, side) : (TextRules){s->fold_case};
@@ -192,8 +198,8 @@ static bool choose_rules(const Settings *s, Side side, Preprocess *job, Tokenize
     return true;
 }
 
-/* Pieces are shorter than words and all are wanted, so what the user left alone is widened for them. */
-static void widen_for_subwords(Settings *s, const Arguments *arguments, Side side)
+/* Subwords make longer sentences, and none should be left out of the vocabulary, so the default limits are raised. */
+static void raise_limits_for_subwords(Settings *s, const Arguments *arguments, Side side)
 {
     if (!option_given(arguments, side == SOURCE ? "src_seq_length" : "tgt_seq_length"))
         s->max_length[side] = SUBWORD_LENGTH_LIMIT;
@@ -201,7 +207,7 @@ static void widen_for_subwords(Settings *s, const Arguments *arguments, Side sid
         s->vocab.size[side] = s->subword_size ? s->subword_size : INT_MAX;
 }
 
-static CorpusText describe_corpus(const Settings *s, const Preprocess *job, int index)
+static CorpusText describe_corpus(const Settings *s, const PreprocessJob *job, int index)
 {
     bool validation = index == s->train[SOURCE].count, filtered = !validation || s->filter_valid;
     CorpusText corpus = {index < s->train_ids.count ? s->train_ids.items[index] : "", .validation = validation,
@@ -219,25 +225,25 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
 {
     Settings *s = settings;
     Codec *given = NULL;
-    if (!take_tsv(s, err) || !check_settings(s, err) || !take_codec(s, arguments, &given, err))
+    if (!apply_tsv_options(s, err) || !check_settings(s, err) || !load_given_codec(s, arguments, &given, err))
         return false;
     int count = s->train[SOURCE].count + (s->valid[SOURCE] != NULL);
     CorpusText *corpora = mem_alloc(count, sizeof *corpora);
-    Preprocess job = {s->save_data,
-                      corpora,
-                      count,
-                      .subword_size = s->subword_size,
-                      .seed = s->seed,
-                      .given = given,
-                      .shard_size = s->shard_size,
-                      .threads = s->threads,
-                      .replacement = s->overwrite ? REPLACE_ALWAYS : REPLACE_NEVER};
+    PreprocessJob job = {s->save_data,
+                         corpora,
+                         count,
+                         .subword_size = s->subword_size,
+                         .seed = s->seed,
+                         .given = given,
+                         .shard_size = s->shard_size,
+                         .threads = s->threads,
+                         .replacement = s->overwrite ? REPLACE_ALWAYS : REPLACE_NEVER};
     Tokenizer *tokenizers[SIDE_COUNT] = {0};
     bool ok = true;
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++) {
         ok = choose_rules(s, side, &job, &tokenizers[side], err);
         if (s->subword_size || job.rules[side].subwords.kind != TOKENIZER_WORDS)
-            widen_for_subwords(s, arguments, side);
+            raise_limits_for_subwords(s, arguments, side);
     }
     if (s->vocab.shared && !given) {
         warn_of_unshared(arguments, "tgt_vocab_size", s->vocab.size);

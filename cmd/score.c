@@ -1,3 +1,4 @@
+/* ferry score: BLEU and chrF, as sacreBLEU computes them. */
 #include "cmd/command.h"
 #include "cmd/options/groups/reading.h"
 #include "core/base/memory.h"
@@ -29,7 +30,7 @@ static const Option score_options[] = {
     {0},
 };
 
-/* Read in step: the predictions, then each reference. */
+/* Read in parallel: the predictions, then each reference. */
 typedef struct Inputs {
     int count;
     LineReader **readers;
@@ -78,7 +79,7 @@ static bool count_all(Scorer *scorer, Inputs *inputs, Error *err)
            (lines_number(predictions) > 0 || fail(err, "%s: there is no line to score", lines_name(predictions)));
 }
 
-/* In sacreBLEU's words. */
+/* In sacreBLEU's format. */
 static void print_scores(const Scorer *scorer)
 {
     const BleuCounts *counts = scorer_bleu_counts(scorer);

@@ -11,7 +11,7 @@ static const Option common_options[] = {
     {"save_config", FIELD(CommonSettings, save_config), NULL, "write the given options to this YAML file and stop",
      .path = WRITES_TEXT},
     {"log_file", FIELD(CommonSettings, log_file), NULL, "also append the log to this file", .path = APPENDS_LOG},
-    {"log_file_level", FIELD(CommonSettings, log_file_level), "NOTSET", "the least level that goes to the log file",
+    {"log_file_level", FIELD(CommonSettings, log_file_level), "NOTSET", "the lowest level that goes to the log file",
      .choices = "NOTSET DEBUG INFO WARNING ERROR CRITICAL 0 10 20 30 40 50"},
     {"help", FIELD(CommonSettings, help), NULL, "list the options and stop", .aliases = "h"},
     {0},

@@ -5,7 +5,7 @@
 #include "core/base/bytes.h"
 #include "core/io/path_lock.h"
 
-/* What every command takes. */
+/* The options that every command takes. */
 typedef struct CommonSettings {
     const char *config, *save_config, *log_file;
     int log_file_level; /* an index into the option's choices: see common_log_level */
@@ -16,7 +16,7 @@ extern const OptionGroup common_group;
 
 int common_log_level(const CommonSettings *common);
 
-/* One option of the command, and what the user said about it. */
+/* One option of the command, and the value that the user gave it. */
 typedef struct Argument {
     const Option *option;
     void *target; /* its field in the settings */
@@ -44,7 +44,7 @@ struct Arguments {
 Arguments *arguments_create(const Command *command);
 void arguments_free(Arguments *arguments);
 
-/* By a name or an alias, in full. */
+/* Finds an option by its full name or alias, or returns NULL. */
 Argument *arguments_find(const Arguments *arguments, Span name);
 /* Marks the argument as given, and forgets any earlier value. */
 void argument_begin(Argument *argument, Span spelling, const char *place);

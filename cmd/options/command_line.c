@@ -96,7 +96,7 @@ bool command_line_read(Arguments *arguments, int count, char *const *words, Erro
     return true;
 }
 
-/* A plain word such as "data" could well be meant as a corpus's name, and any word as the name of a file. */
+/* A word such as "data" may be a corpus's name, and any word may be a file's, so those are not taken for options. */
 static bool is_swallowed_name(const Arguments *arguments, const Option *list, const char *word)
 {
     const Argument *named = arguments_find(arguments, span_of(word));

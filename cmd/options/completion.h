@@ -1,4 +1,4 @@
-/* The option tables as a script for bash's programmable completion. */
+/* Prints the option tables as a bash completion script. */
 #pragma once
 
 #include "cmd/options/subcommand.h"

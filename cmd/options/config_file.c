@@ -12,7 +12,7 @@
 
 /* Aliases can multiply a small file into a huge tree, so the tree has a limit of its own. */
 enum { MAX_DEPTH = 32, MAX_FILE_BYTES = 4 << 20, MAX_TREE_BYTES = 4 << 20 };
-/* Keys are found by a plain search, and this bounds the time that it takes. */
+/* Keys are found by linear search, and this bounds its total time. */
 enum { MAX_COMPARISONS = 15000000 };
 
 typedef struct Reader {
@@ -94,7 +94,7 @@ static bool count_node(Reader *reader, const ConfigNode *node, int depth)
     return reader->tree_bytes <= MAX_TREE_BYTES || fail_here(reader, "too large for a configuration");
 }
 
-/* All but the key. */
+/* Copies everything except the key. */
 static bool copy_node(Reader *reader, const ConfigNode *from, ConfigNode *to, int depth)
 {
     to->kind = from->kind;
@@ -115,8 +115,8 @@ static bool copy_node(Reader *reader, const ConfigNode *from, ConfigNode *to, in
     return true;
 }
 
-/* libyaml's words for the commonest mistakes do not point to the cause. */
-static const char *likely_cure(const char *problem)
+/* libyaml's messages for the commonest mistakes do not point to the cause. */
+static const char *hint_for(const char *problem)
 {
     if (strstr(problem, "cannot start any token"))
         return "; indent with spaces, not tabs, and quote a value that starts with a symbol";
@@ -136,7 +136,7 @@ static bool advance(Reader *reader)
         return fail_usage(reader->err, "%s: byte %zu: %s; YAML must be text in UTF-8", reader->name,
                           parser->problem_offset, problem);
     return fail_usage(reader->err, "%s:%zu: bad YAML: %s%s%s%s", reader->name, parser->problem_mark.line + 1, problem,
-                      parser->context ? " " : "", parser->context ? parser->context : "", likely_cure(problem));
+                      parser->context ? " " : "", parser->context ? parser->context : "", hint_for(problem));
 }
 
 /* "<<: *defaults" brings in the keys that the mapping does not set itself. */
@@ -278,7 +278,7 @@ static bool read_stream(Reader *reader, ConfigNode *root)
 
 static ConfigNode *read_tree(Span text, const char *name, Error *err)
 {
-    /* libyaml compares each of these with every other, and no option has a tag. */
+    /* libyaml takes quadratic time over %TAG directives, and no option needs one. */
     if (memmem(text.data, text.size, "\n%TAG", strlen("\n%TAG"))) {
         error_set(err, ERROR_USAGE, "%s: %%TAG directives are not supported; remove them", name);
         return NULL;
@@ -301,8 +301,8 @@ static ConfigNode *read_tree(Span text, const char *name, Error *err)
     return root;
 }
 
-/* Text copied from a web page is indented with no-break spaces. Tabs stay, since their width is anyone's guess. */
-static void append_plainly_spaced(Buffer *plain, Span text)
+/* Text copied from a web page is indented with no-break spaces. Tabs are kept, since their width is unknown. */
+static void append_with_ascii_spaces(Buffer *plain, Span text)
 {
     while (text.size) {
         const Span character = text_next_character_bytes(&text);
@@ -315,10 +315,10 @@ ConfigNode *config_read_file(const char *path, Error *err)
 {
     Buffer text = {0}, plain = {0};
     ConfigNode *root = NULL;
-    /* Raw, since a file's name must keep its form. */
+    /* Not normalised, because a file's name must keep its bytes. */
     if (path_check_readable(path, err) &&
         lines_read_whole(path, &(ReadOptions){.raw = true}, MAX_FILE_BYTES, &text, err)) {
-        append_plainly_spaced(&plain, buffer_span(&text));
+        append_with_ascii_spaces(&plain, buffer_span(&text));
         root = read_tree(buffer_span(&plain), strcmp(path, "-") == 0 ? "standard input" : path, err);
     }
     buffer_free(&text);

@@ -1,4 +1,4 @@
-/* YAML as a plain tree, with anchors and merge keys resolved. */
+/* Reads a YAML configuration file into a plain tree, with anchors and merge keys resolved. */
 #pragma once
 
 #include "core/base/error.h"

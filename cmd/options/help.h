@@ -1,4 +1,4 @@
-/* The option tables as text. */
+/* Prints the option tables as -help text and as the Markdown reference, docs/options.md. */
 #pragma once
 
 #include "cmd/options/subcommand.h"

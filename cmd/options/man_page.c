@@ -23,7 +23,7 @@ static const char tail[] = ".SH EXIT STATUS\n"
                            ".TP\n128 + N\nstopped by signal N\n"
                            ".SH SEE ALSO\nThe manual, in the folder \\fIdocs\\fR of ferry's source.\n";
 
-/* `lead` is roff. The rest is text, in which nothing counts as a request or is set as a typographer would. */
+/* `lead` is roff markup. `rest` is plain text, and is escaped so that roff prints it literally. */
 static void append_line(const char *lead, Span rest, Buffer *text)
 {
     buffer_printf(text, "%s\\&", lead);

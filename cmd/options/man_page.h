@@ -1,4 +1,4 @@
-/* The option tables as ferry(1). */
+/* Prints the option tables as the man page, ferry(1). */
 #pragma once
 
 #include "cmd/options/subcommand.h"

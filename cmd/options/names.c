@@ -52,7 +52,7 @@ bool fail_unknown_name(const Arguments *arguments, Span name, const char *dash, 
     return false;
 }
 
-/* Replaces `name` if it begins exactly one name of the first list in which it begins any. */
+/* Expands an abbreviation. The lists are tried in order, and the first that has any match must have exactly one. */
 static bool expand(const OnmtNames *known, Span *name, Error *err)
 {
     Buffer matches = {0};

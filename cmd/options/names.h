@@ -1,13 +1,13 @@
-/* From a typed name to an option. */
+/* Resolves option names as the user typed them, abbreviations included, and reports unknown ones. */
 #pragma once
 
 #include "cmd/options/arguments.h"
 
 /* Accepts a name, an alias or an abbreviation, which it replaces with the name in full. */
 Argument *resolve_name(const Arguments *arguments, Span *name, Error *err);
-/* By a name or an alias, in full; or NULL. `groups` ends with {0}. */
+/* Finds an option by its full name or alias, or returns NULL. `groups` ends with {0}. */
 const Option *find_option(const OptionGroup *groups, const char *name);
-/* Whether the command has this option, or the OpenNMT-py program that it stands in for does. */
+/* Whether the command has this option, or the OpenNMT-py program that it replaces does. */
 bool command_knows(const Command *command, const char *name);
 /* Whether one of OpenNMT-py's transforms reads this option. */
 bool is_transform_setting(const Command *command, Span name);

@@ -64,7 +64,7 @@ typedef struct OptionField {
 #define REFUSED(type) {type, OPTION_REFUSED, 0}
 /* clang-format on */
 
-/* What a command does with the file that an option names. cmd/outputs.c checks every output by this. */
+/* What a command does with the file that an option names. cmd/outputs.c checks each output according to it. */
 typedef enum PathUse {
     NOT_A_PATH,
     READS,

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-static bool take_node(Argument *argument, const ConfigNode *node, Error *err)
+static bool set_from_node(Argument *argument, const ConfigNode *node, Error *err)
 {
     bool repeats = node->kind == CONFIG_SCALAR && argument->count == 1 && strcmp(node->text, argument->words[0]) == 0;
     if (argument->given && !repeats)
@@ -36,7 +36,8 @@ static bool take_node(Argument *argument, const ConfigNode *node, Error *err)
     return true;
 }
 
-/* For a key that is not in the tables. A transform's setting is then one of a transform that is refused when named. */
+/* Whether a key that is not in the tables can be ignored. An unknown transform's settings can, because naming the
+ * transform itself is an error. */
 static bool has_no_effect(const Command *command, const Command *sibling, const ConfigNode *node)
 {
     return (sibling && command_knows(sibling, node->key)) || is_transform_setting(command, span_of(node->key)) ||
@@ -62,14 +63,14 @@ static bool read_config(Arguments *arguments, const Command *sibling, const char
         if (argument->target == &arguments->common.config)
             return fail_usage(err, "%s: a configuration file cannot name another", node->place);
         bool on_command_line = argument->given && !argument->place;
-        if (node->kind != CONFIG_NULL && !on_command_line && !take_node(argument, node, err))
+        if (node->kind != CONFIG_NULL && !on_command_line && !set_from_node(argument, node, err))
             return false;
     }
     return true;
 }
 
-/* A word that can only be YAML is a mapping. Any other is a scalar, so that a path stays as it was typed. */
-static bool grow_tree(Argument *argument, Error *err)
+/* Parses the word as a YAML mapping only if it can be nothing else, so that a path stays as it was typed. */
+static bool parse_tree(Argument *argument, Error *err)
 {
     if (argument->option->field.type != OPT_TREE || argument->count == 0)
         return true;
@@ -87,7 +88,7 @@ static bool fill_settings(Arguments *arguments, Error *err)
     bool use_v3_defaults = false;
     for (int i = 0; i < arguments->count; i++) {
         Argument *argument = &arguments->items[i];
-        if (!grow_tree(argument, err))
+        if (!parse_tree(argument, err))
             return false;
         use_v3_defaults |= argument->tree && argument->tree->kind == CONFIG_MAPPING;
     }
@@ -103,7 +104,7 @@ static bool fill_settings(Arguments *arguments, Error *err)
 
 static bool check_required(const Arguments *arguments, Error *err)
 {
-    if (arguments->command->waiver && option_given(arguments, arguments->command->waiver))
+    if (arguments->command->replaces_required && option_given(arguments, arguments->command->replaces_required))
         return true;
     for (int i = 0; i < arguments->count; i++) {
         const Argument *argument = &arguments->items[i];

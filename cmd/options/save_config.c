@@ -74,7 +74,7 @@ static int collect_output(void *buffer, unsigned char *bytes, size_t size)
     return 1;
 }
 
-/* Uses the document up. */
+/* Frees the document. */
 static bool emit(yaml_document_t *document, Buffer *text, Error *err)
 {
     yaml_emitter_t emitter;

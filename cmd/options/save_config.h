@@ -1,3 +1,4 @@
+/* -save_config: writes the parsed options as YAML. */
 #pragma once
 
 #include "cmd/options/arguments.h"

@@ -6,7 +6,7 @@
 /* Every command also takes -config, -save_config, -log_file, -log_file_level and -help, which command_run handles. */
 typedef struct Command {
     const char *name;
-    const char *onmt_name;     /* the OpenNMT-py program that it stands in for, or NULL */
+    const char *onmt_name;     /* the OpenNMT-py program that it replaces, or NULL */
     const char *summary;       /* lower case, with no full stop */
     const OptionGroup *groups; /* ends with {0} */
     size_t settings_size;
@@ -14,7 +14,7 @@ typedef struct Command {
     bool (*run)(void *settings, const Arguments *arguments, Error *err);
     /* Optional. Fills in the outputs whose defaults depend on other options, before outputs are checked. */
     bool (*name_outputs)(void *settings, const Arguments *arguments, Error *err);
-    const char *operand; /* the option that a bare word gives, or all of them if it is a list; or NULL */
-    const char *waiver;  /* an option with which no other is required, or NULL */
-    bool forks;          /* `run` calls command_open_outputs itself, after it has forked */
+    const char *operand;           /* the option that takes positional arguments, or NULL */
+    const char *replaces_required; /* if this option is given, none is required; may be NULL */
+    bool forks;                    /* `run` calls command_open_outputs itself, after it has forked */
 } Command;

@@ -11,13 +11,13 @@
 #include <stdlib.h>
 #include <strings.h>
 
-/* What one word says: a flag, a choice or an integer is in both members. */
+/* A parsed word. A flag, a choice or an integer is stored in both members. */
 typedef struct Number {
     int64_t integer;
     double real;
 } Number;
 
-static Number whole(int64_t integer)
+static Number from_integer(int64_t integer)
 {
     return (Number){integer, (double)integer};
 }
@@ -47,7 +47,7 @@ static bool parse_number(const char *word, bool integral, Number *number)
     }
     digits[size] = '\0';
     errno = 0;
-    *number = integral ? whole(strtoll(digits, &end, 10)) : (Number){.real = strtod(digits, &end)};
+    *number = integral ? from_integer(strtoll(digits, &end, 10)) : (Number){.real = strtod(digits, &end)};
     if (integral && errno == ERANGE)
         number->real = copysign(INFINITY, number->real);
     return size > 0 && !*end;
@@ -55,11 +55,11 @@ static bool parse_number(const char *word, bool integral, Number *number)
 
 void option_describe_range(const Option *option, Buffer *text)
 {
-    bool has_least = option->min > INT_MIN, has_most = option->max != 0;
-    if (has_least && has_most)
+    bool has_min = option->min > INT_MIN, has_max = option->max != 0;
+    if (has_min && has_max)
         buffer_printf(text, "from %.15g to %.15g", option->min, option->max);
-    else if (has_least || has_most)
-        buffer_printf(text, "%.15g or %s", has_least ? option->min : option->max, has_least ? "more" : "less");
+    else if (has_min || has_max)
+        buffer_printf(text, "%.15g or %s", has_min ? option->min : option->max, has_min ? "more" : "less");
 }
 
 static bool check_range(const Argument *argument, const char *word, Number number, Error *err)
@@ -81,7 +81,7 @@ static bool check_range(const Argument *argument, const char *word, Number numbe
 static bool parse_choice(const Argument *argument, const char *word, Number *number, Error *err)
 {
     const Option *option = argument->option;
-    *number = whole(words_find(option->choices, span_of(word)));
+    *number = from_integer(words_find(option->choices, span_of(word)));
     if (number->integer >= 0)
         return true;
     Buffer choices = {0};
@@ -117,7 +117,7 @@ static bool parse_word(const Argument *argument, const char *word, Number *numbe
         bool flag;
         if (!flag_parse(word, &flag))
             return fail_usage(err, "-%.*s is '%s', but must be true or false", SPAN_ARGS(argument->spelling), word);
-        *number = whole(flag);
+        *number = from_integer(flag);
         return true;
     }
     if (!parse_number(word, is_integral(option), number))
@@ -126,9 +126,9 @@ static bool parse_word(const Argument *argument, const char *word, Number *numbe
     return check_range(argument, word, *number, err);
 }
 
-static bool same_value(const Option *option, const char *word, Span harmless)
+static bool same_value(const Option *option, const char *word, Span accepted)
 {
-    char *other = mem_format("%.*s", SPAN_ARGS(harmless));
+    char *other = mem_format("%.*s", SPAN_ARGS(accepted));
     Number a, b;
     bool same = strcmp(word, other) == 0, flag, other_flag;
     if (!same && option->field.type == OPT_FLAG)
@@ -139,17 +139,17 @@ static bool same_value(const Option *option, const char *word, Span harmless)
     return same;
 }
 
-static bool has_value(const Argument *argument, const char *harmless)
+static bool has_value(const Argument *argument, const char *accepted)
 {
     if (!option_is_list(argument->option))
-        return argument->count == 1 && same_value(argument->option, argument->words[0], span_of(harmless));
+        return argument->count == 1 && same_value(argument->option, argument->words[0], span_of(accepted));
     for (int i = 0; i < argument->count; i++)
-        if (!same_value(argument->option, argument->words[i], words_at(harmless, i)))
+        if (!same_value(argument->option, argument->words[i], words_at(accepted, i)))
             return false;
-    return words_at(harmless, argument->count).size == 0;
+    return words_at(accepted, argument->count).size == 0;
 }
 
-static bool check_harmless(const Argument *argument, Error *err)
+static bool check_refused(const Argument *argument, Error *err)
 {
     const Option *option = argument->option;
     if (!argument->given || has_value(argument, option->initial ? option->initial : "") ||
@@ -164,7 +164,7 @@ static bool check_harmless(const Argument *argument, Error *err)
     return false;
 }
 
-/* `number` is what word `index` says. */
+/* `number` is the parsed value of word `index`. */
 static void store_word(Argument *argument, int index, Number number)
 {
     void *target = argument->target;
@@ -204,7 +204,7 @@ bool argument_store(Argument *argument, const char *initial, Error *err)
 {
     const Option *option = argument->option;
     if (option->field.use == OPTION_REFUSED)
-        return check_harmless(argument, err);
+        return check_refused(argument, err);
     bool stored = option->field.use == OPTION_STORED;
     if (stored && option->field.type == OPT_TREE)
         *(const ConfigNode **)argument->target = argument->tree;

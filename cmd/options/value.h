@@ -1,4 +1,4 @@
-/* From words to a checked value. */
+/* Converts an option's words to a typed, range-checked value, and formats values as text. */
 #pragma once
 
 #include "cmd/options/arguments.h"
@@ -15,6 +15,5 @@ bool flag_parse(const char *word, bool *flag);
 /* Appends "from 1 to 256" or "0 or more", or nothing if any number will do. */
 void option_describe_range(const Option *option, Buffer *text);
 
-/* Appends the value of a flag, a choice or numbers, as it would be typed. `fields` is the struct of the option's table.
- */
+/* Appends a flag, a choice or numbers as they would be typed. `fields` is the struct of the option's table. */
 void option_format(const Option *option, const void *fields, Buffer *text);

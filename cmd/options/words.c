@@ -47,7 +47,7 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b) || (a == '-' && b == '_') || (a == '_' && b == '-');
 }
 
-/* Insertions, deletions, changes and swaps of neighbours. */
+/* Damerau-Levenshtein distance: insertions, deletions, substitutions and swaps of neighbours. */
 static size_t edit_distance(Span a, Span b)
 {
     uint8_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
@@ -68,7 +68,7 @@ static size_t edit_distance(Span a, Span b)
 Span words_nearest(const char *list, Span typed)
 {
     Span nearest = span_of("");
-    size_t least = typed.size / 3 + 2;
+    size_t best_distance = typed.size / 3 + 2;
     for (Span word; typed.size <= LONGEST_WORD && words_next(&list, &word);) {
         if (word.size > LONGEST_WORD)
             continue;
@@ -76,8 +76,8 @@ Span words_nearest(const char *list, Span typed)
         size_t distance = edit_distance(typed, word);
         if (completes)
             distance = MIN(distance, 2);
-        if (distance < least) {
-            least = distance;
+        if (distance < best_distance) {
+            best_distance = distance;
             nearest = word;
         }
     }

@@ -1,4 +1,4 @@
-/* Lists of words held as one string, the way option tables write them. */
+/* Space-separated lists of words, as option tables write choices and aliases. */
 #pragma once
 
 #include "core/base/bytes.h"

@@ -104,5 +104,5 @@ const Command serve_command = {
     .groups = groups,
     .settings_size = sizeof(Settings),
     .run = run,
-    .waiver = "model_config",
+    .replaces_required = "model_config",
 };

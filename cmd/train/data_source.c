@@ -46,7 +46,7 @@ static bool make_shards(const CorporaOptions *options, const Arguments *argument
 {
     DataBlock block;
     bool ok = data_block_read(&block, options, arguments, err);
-    Preprocess *job = &block.job;
+    PreprocessJob *job = &block.job;
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
         if (job->vocab.path[side] && !path_exists(job->vocab.path[side]))
             ok = fail(err, "%s: no such file; run build_vocab with this configuration first", job->vocab.path[side]);

@@ -8,29 +8,29 @@
 #include <stdlib.h>
 
 /* A longer pair says little about any one word, and costs much. */
-enum { MOST_PAIR_CELLS = 200 * 200, LEAST_PAIR_CELLS = 32, FIRST_BAR = 1024 };
+enum { MAX_PAIR_CELLS = 200 * 200, MIN_PAIR_CELLS = 32, FIRST_THRESHOLD = 1024 };
 
-/* A pair's rank is its place in its frame, plus a fraction that is drawn for the frame. The sample is the pairs that
- * rank below a bar, which is lowered whenever they are too many. */
+/* A pair's rank is its index in its frame, plus a random fraction for the frame. The sample holds the pairs that rank
+ * below a threshold, which is lowered whenever there are too many. */
 typedef struct SampledPair {
     double rank;
     size_t size;
     int cells;
 } SampledPair;
 
-static double bar_of(const PairSample *sample)
+static double threshold_of(const PairSample *sample)
 {
-    return FIRST_BAR * pow(0.75, sample->thinnings);
+    return FIRST_THRESHOLD * pow(0.75, sample->downsamplings);
 }
 
-static void thin(PairSample *sample)
+static void downsample(PairSample *sample)
 {
-    sample->thinnings++;
-    const double bar = bar_of(sample);
+    sample->downsamplings++;
+    const double threshold = threshold_of(sample);
     size_t kept = 0, from = 0, to = 0;
     for (size_t i = 0; i < sample->count; i++) {
         const SampledPair pair = sample->pairs[i];
-        if (pair.rank < bar) {
+        if (pair.rank < threshold) {
             sample->pairs[kept++] = pair;
             memmove(sample->ids.data + to, sample->ids.data + from, pair.size);
             to += pair.size;
@@ -43,7 +43,7 @@ static void thin(PairSample *sample)
     buffer_truncate(&sample->ids, to);
 }
 
-/* With its final zero. */
+/* The result includes the final zero. */
 static Span take_sentence(Cursor *ids, int64_t *length)
 {
     const char *start = ids->rest.data;
@@ -55,22 +55,22 @@ static Span take_sentence(Cursor *ids, int64_t *length)
 void pair_sample_add_frame(PairSample *sample, const Span ids[SIDE_COUNT])
 {
     Cursor sources = {ids[SOURCE]}, targets = {ids[TARGET]};
-    const double bar = bar_of(sample), fraction = random_unit(&(Random){random_mix(++sample->frames)});
-    for (int place = 0; place + fraction < bar && sources.rest.size; place++) {
+    const double threshold = threshold_of(sample), fraction = random_unit(&(Random){random_mix(++sample->frames)});
+    for (int place = 0; place + fraction < threshold && sources.rest.size; place++) {
         int64_t source_length, target_length;
         const Span source = take_sentence(&sources, &source_length), target = take_sentence(&targets, &target_length);
         const int64_t cells = source_length * target_length;
-        if (cells == 0 || cells > MOST_PAIR_CELLS)
+        if (cells == 0 || cells > MAX_PAIR_CELLS)
             continue;
         RESERVE(sample->pairs, sample->capacity, sample->count + 1);
         sample->pairs[sample->count] =
-            (SampledPair){place + fraction, source.size + target.size, (int)MAX(cells, LEAST_PAIR_CELLS)};
+            (SampledPair){place + fraction, source.size + target.size, (int)MAX(cells, MIN_PAIR_CELLS)};
         sample->cells += sample->pairs[sample->count++].cells;
         buffer_append(&sample->ids, source);
         buffer_append(&sample->ids, target);
     }
     while (sample->cells > SAMPLE_CELLS)
-        thin(sample);
+        downsample(sample);
 }
 
 /* Turns ids of types into the codec's. Only the types in use are looked up: a corpus can have millions. */

@@ -1,18 +1,18 @@
-/* A bounded sample of training pairs, drawn evenly from a stream of frames whose length is not known. */
+/* A bounded, uniform sample of the training pairs, from which word alignments are learnt. */
 #pragma once
 
 #include "tokenizers/codec.h"
 
-/* Of source length x target length, summed over the pairs. All of Multi30k just fits. */
+/* The limit on source length x target length, summed over the pairs. All of Multi30k just fits. */
 enum { SAMPLE_CELLS = 6 << 20 };
 
-/* Zero it. */
+/* A zeroed struct is an empty sample. */
 typedef struct PairSample {
     struct SampledPair *pairs;
     size_t count, capacity;
     Buffer ids; /* as in a frame: each pair's source, then its target */
     int64_t cells, frames;
-    int thinnings;
+    int downsamplings;
 } PairSample;
 
 /* `ids` are those of one frame. The work is in proportion to what is kept. */

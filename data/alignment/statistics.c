@@ -1,32 +1,32 @@
-/* Expectation-maximisation goes through the pairs by source token, not by sentence. One token's row of the table is
- * then spread over a plain array, and nothing is hashed. */
+/* Expectation-maximisation iterates by source token, not by sentence. One token's row of the table then fits in a dense
+ * array, and no hash table is needed. */
 #include "data/alignment/statistics.h"
 
 #include "core/base/memory.h"
 
 #include <stdlib.h>
 
-enum { ROUNDS = 5, ENTRY_BYTES = 4, ROW_ENTRIES = STATISTICS_ROW_BYTES / ENTRY_BYTES };
-/* A probability is kept as a level of one byte. */
-enum { LEAST_LEVEL = 8, CERTAIN = 255 };
+enum { ITERATIONS = 5, ENTRY_BYTES = 4, ROW_ENTRIES = STATISTICS_ROW_BYTES / ENTRY_BYTES };
+/* A probability is quantised to one byte. */
+enum { MIN_LEVEL = 8, MAX_LEVEL = 255 };
 
-/* As if each source token had also been seen so often with nothing, so that a rare one claims less of its sentences. */
-static const float unseen_count = 2;
-/* What a target token gets from no source token at all. */
-static const float unaligned_probability = 0.002F;
-/* A translation that is expected less often than this in all the pairs is chance. */
-static const float least_count = 1;
+/* Added to each source token's count, so that a rare token does not claim the whole of its sentences. */
+static const float smoothing_count = 2;
+/* The probability that a target token comes from the NULL word. */
+static const float null_probability = 0.002F;
+/* A translation with a lower expected count is dropped as noise. */
+static const float min_count = 1;
 
 typedef struct Learner {
     const Batch *pairs;
     int32_t source_ids;
     int32_t *first_use, *uses; /* the sentences that have source token s are uses[first_use[s]] up to the next's */
-    /* A cell is a source token and a target token that meet. Those of s begin at first_cell[s]. */
+    /* A cell is a source token and a target token that co-occur. Those of s begin at first_cell[s]. */
     size_t *first_cell, target_capacity, probability_capacity;
     int32_t *targets;
     float *probabilities;
     float *row;               /* by target id; zero between uses */
-    float *totals, *inverses; /* by place in the targets: the sum of a token's probabilities over its source sentence */
+    float *totals, *inverses; /* for each target position: the sum of its probabilities over the source sentence */
 } Learner;
 
 static int32_t id_limit(const Sentences *sentences)
@@ -73,14 +73,14 @@ static void list_cells(Learner *learner, int32_t source)
     learner->first_cell[source + 1] = end;
 }
 
-/* Replaces one source token's probabilities, and adds the new ones to the next round's totals. */
+/* Re-estimates one source token's probabilities, and adds them to the next iteration's totals. */
 static void estimate(Learner *learner, int32_t source)
 {
     const int32_t *ids = learner->pairs->side[TARGET].ids, *offsets = learner->pairs->side[TARGET].offsets;
     const int32_t *first_use = learner->uses + learner->first_use[source];
     const int32_t *end_use = learner->uses + learner->first_use[source + 1];
     const size_t first = learner->first_cell[source], end = learner->first_cell[source + 1];
-    float *row = learner->row, *probabilities = learner->probabilities, count = unseen_count;
+    float *row = learner->row, *probabilities = learner->probabilities, count = smoothing_count;
     for (const int32_t *use = first_use; use < end_use; use++)
         for (int i = offsets[*use]; i < offsets[*use + 1]; i++)
             row[ids[i]] += learner->inverses[i];
@@ -101,8 +101,8 @@ static void append_row(const Learner *learner, int32_t source, Buffer *statistic
     uint32_t best[ROW_ENTRIES + 1] = {0};
     const float uses = (float)(learner->first_use[source + 1] - learner->first_use[source]);
     for (size_t cell = learner->first_cell[source]; cell < learner->first_cell[source + 1]; cell++) {
-        const uint32_t level = (uint32_t)(learner->probabilities[cell] * CERTAIN), target = learner->targets[cell];
-        if (level < LEAST_LEVEL || learner->probabilities[cell] * uses < least_count || target >= STATISTICS_TARGETS)
+        const uint32_t level = (uint32_t)(learner->probabilities[cell] * MAX_LEVEL), target = learner->targets[cell];
+        if (level < MIN_LEVEL || learner->probabilities[cell] * uses < min_count || target >= STATISTICS_TARGETS)
             continue;
         const uint32_t entry = level * STATISTICS_TARGETS + target;
         int place = ROW_ENTRIES;
@@ -125,9 +125,9 @@ void statistics_learn(const Batch *pairs, Buffer *statistics)
     list_uses(&learner);
     for (int32_t source = 0; source < learner.source_ids; source++)
         list_cells(&learner, source);
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int iteration = 0; iteration < ITERATIONS; iteration++) {
         for (int i = 0; i < tokens; i++) {
-            learner.inverses[i] = 1 / (learner.totals[i] + unaligned_probability);
+            learner.inverses[i] = 1 / (learner.totals[i] + null_probability);
             learner.totals[i] = 0;
         }
         for (int32_t source = 0; source < learner.source_ids; source++)
@@ -165,7 +165,7 @@ float statistics_probability(Span statistics, int32_t source, int32_t target)
     for (int i = 0; i < ROW_ENTRIES; i++) {
         const uint64_t entry = cursor_uint(&row, ENTRY_BYTES), level = entry / STATISTICS_TARGETS;
         if (entry % STATISTICS_TARGETS == (uint64_t)target)
-            return (float)level / CERTAIN;
+            return (float)level / MAX_LEVEL;
     }
     return 0;
 }

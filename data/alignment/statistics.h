@@ -1,15 +1,16 @@
-/* Word-alignment statistics: for each source token, the target tokens that it most often becomes. They are plain bytes,
- * used in place, and any bytes are safe to use. docs/development/formats/shards.md has the layout. */
+/* Word-alignment statistics (a lexical translation table): for each source token, its likeliest target tokens. The
+ * table is plain bytes, used in place, and any bytes are safe to read. docs/development/formats/shards.md has the
+ * layout. */
 #pragma once
 
 #include "core/base/bytes.h"
 #include "tokenizers/batch.h"
 
-/* Of ids: later ones are too rare to have statistics. */
+/* Only ids below these limits have statistics. Higher ones are too rare. */
 enum { STATISTICS_SOURCES = 1 << 17, STATISTICS_TARGETS = 1 << 24 };
 enum { STATISTICS_ROW_BYTES = 32, MAX_STATISTICS_BYTES = STATISTICS_SOURCES * STATISTICS_ROW_BYTES };
 
-/* Appends what IBM Model 1 makes of the pairs. Time and memory grow with the sum of source length x target length. */
+/* Trains IBM Model 1 and appends the table. Time and memory grow with the sum of source length x target length. */
 void statistics_learn(const Batch *pairs, Buffer *statistics);
 
 bool statistics_know(Span statistics, int32_t source);

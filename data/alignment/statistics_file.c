@@ -12,33 +12,33 @@ static const char *const tags[SECTION_COUNT] = {"ROWS"};
 static const Format format = {"ferry alignment\n", "file of alignment statistics", 1, tags, SECTION_COUNT};
 
 /* Never 0, which stands for no file. */
-static uint64_t checksum_of(Span packed)
+static uint64_t checksum_of(Span compressed)
 {
-    return span_hash(packed, 0) | 1;
+    return span_hash(compressed, 0) | 1;
 }
 
 bool statistics_write(Span statistics, OutputFile *file, uint64_t *checksum, Error *err)
 {
-    Buffer plain = {0}, packed = {0};
+    Buffer plain = {0}, compressed = {0};
     sections_begin(&plain, &format);
     sections_add(&plain, &format, ROWS, statistics);
-    const size_t room = ZSTD_compressBound(plain.size);
-    const size_t size = ZSTD_compress(buffer_extend(&packed, room), room, plain.data, plain.size, LEVEL);
+    const size_t bound = ZSTD_compressBound(plain.size);
+    const size_t size = ZSTD_compress(buffer_extend(&compressed, bound), bound, plain.data, plain.size, LEVEL);
     const bool ok = ZSTD_isError(size) ? fail(err, "out of memory for the %s", format.name)
-                                       : output_write(file, (Span){packed.data, size}, err);
-    *checksum = ok ? checksum_of((Span){packed.data, size}) : 0;
+                                       : output_write(file, (Span){compressed.data, size}, err);
+    *checksum = ok ? checksum_of((Span){compressed.data, size}) : 0;
     buffer_free(&plain);
-    buffer_free(&packed);
+    buffer_free(&compressed);
     return ok;
 }
 
-static bool unpack(Span packed, uint64_t checksum, Buffer *statistics, Error *err)
+static bool decompress(Span compressed, uint64_t checksum, Buffer *statistics, Error *err)
 {
-    const unsigned long long size = ZSTD_getFrameContentSize(packed.data, packed.size);
+    const unsigned long long size = ZSTD_getFrameContentSize(compressed.data, compressed.size);
     Buffer plain = {0};
     Span sections[SECTION_COUNT];
-    const bool whole = checksum_of(packed) == checksum && size <= MAX_FILE_BYTES &&
-                       ZSTD_decompress(buffer_extend(&plain, size), size, packed.data, packed.size) == size;
+    const bool whole = checksum_of(compressed) == checksum && size <= MAX_FILE_BYTES &&
+                       ZSTD_decompress(buffer_extend(&plain, size), size, compressed.data, compressed.size) == size;
     const bool ok = whole ? sections_read(buffer_span(&plain), &format, sections, err)
                           : fail(err, "is damaged, or is from another data set; copy it again, or run preprocess with "
                                       "-overwrite");
@@ -50,9 +50,9 @@ static bool unpack(Span packed, uint64_t checksum, Buffer *statistics, Error *er
 
 bool statistics_read(const char *path, uint64_t checksum, Buffer *statistics, Error *err)
 {
-    Buffer packed = {0};
-    const bool ok = file_read_whole(path, MAX_FILE_BYTES, &packed, err) &&
-                    (unpack(buffer_span(&packed), checksum, statistics, err) || fail_within(err, "%s", path));
-    buffer_free(&packed);
+    Buffer compressed = {0};
+    const bool ok = file_read_whole(path, MAX_FILE_BYTES, &compressed, err) &&
+                    (decompress(buffer_span(&compressed), checksum, statistics, err) || fail_within(err, "%s", path));
+    buffer_free(&compressed);
     return ok;
 }

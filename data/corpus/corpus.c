@@ -74,20 +74,20 @@ static void show_first_row(const PairReader *reader, const Span cells[SIDE_COUNT
              SPAN_ARGS(text_shorten(text_strip(cells[TARGET]), SHOWN_BYTES)));
 }
 
-static bool note_faults(PairReader *reader)
+static bool log_bad_lines(PairReader *reader)
 {
-    bool faulty = false;
+    bool bad = false;
     for (int i = 0; i < reader->file_count; i++) {
         const char *fault = lines_fault(reader->files[i]);
         if (!fault)
             continue;
-        faulty = true;
+        bad = true;
         if (reader->logs && ++reader->faults <= LISTED_FAULTS)
             log_warning("%s; the pair is dropped.", fault);
         else if (reader->faults == LISTED_FAULTS + 1)
             log_warning("%s: further bad lines are only counted.", lines_name(reader->files[i]));
     }
-    return faulty;
+    return bad;
 }
 
 static bool has_word(Span line)
@@ -99,8 +99,8 @@ static bool has_word(Span line)
 static LineStatus next_lines(PairReader *reader, Span lines[SIDE_COUNT], Error *err)
 {
     if (reader->file_count == SIDE_COUNT) {
-        const LineStatus status = lines_next_pair(reader->files, lines, reader->in_step, err);
-        reader->in_step = status == LINE_READ && has_word(lines[SOURCE]) == has_word(lines[TARGET]);
+        const LineStatus status = lines_next_pair(reader->files, lines, reader->aligned, err);
+        reader->aligned = status == LINE_READ && has_word(lines[SOURCE]) == has_word(lines[TARGET]);
         return status;
     }
     if (!reader->corpus->is_tsv)
@@ -120,8 +120,8 @@ static bool read_pair(PairReader *reader, TextBlock *block, Error *err)
     reader->ended = status == LINE_END;
     if (status != LINE_READ)
         return reader->ended;
-    const bool faulty = block->faulty[block->count] = note_faults(reader);
-    if (faulty)
+    const bool bad = block->bad[block->count] = log_bad_lines(reader);
+    if (bad)
         lines[SOURCE] = lines[TARGET] = span_of("");
     else if (reader->count == 0 && reader->logs && reader->corpus->is_tsv)
         show_first_row(reader, lines);
@@ -141,7 +141,7 @@ static void copy_stored(PairReader *reader, TextBlock *block)
     const TextBlock *stored = &reader->stored->blocks[reader->next_stored++];
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         buffer_append(&block->text[side], buffer_span(&stored->text[side]));
-    memcpy(block->faulty, stored->faulty, sizeof block->faulty);
+    memcpy(block->bad, stored->bad, sizeof block->bad);
     memcpy(block->lines, stored->lines, sizeof block->lines);
     reader->count += block->count = stored->count;
     reader->ended = reader->next_stored == reader->stored->count;
@@ -167,7 +167,7 @@ bool pairs_read(PairReader *reader, TextBlock *block, Error *err)
     return true;
 }
 
-bool pairs_read_through(const CorpusText *corpus, int64_t shard_size, uint64_t *hash, Error *err)
+bool pairs_hash_all(const CorpusText *corpus, int64_t shard_size, uint64_t *hash, Error *err)
 {
     PairReader reader;
     TextBlock block = {0};

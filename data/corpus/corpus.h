@@ -1,4 +1,4 @@
-/* A parallel corpus as the user has it, and its pairs of lines, a block at a time. */
+/* Reads a parallel corpus, from two files or one TSV file, in blocks of sentence pairs. */
 #pragma once
 
 #include "data/corpus/tsv.h"
@@ -18,7 +18,7 @@ typedef struct CorpusText {
     const char *path[SIDE_COUNT];
     int weight;
     bool validation;
-    bool already_cut;                /* its words are pieces, and no tokenizer sees them */
+    bool pretokenized;               /* its words are already subwords, so the tokenizer is not run */
     Span prefix[SIDE_COUNT];         /* tokens, between spaces, that go before each sentence */
     int max_length[SIDE_COUNT];      /* in tokens, after truncation and without the prefix; a longer pair is dropped */
     bool default_length[SIDE_COUNT]; /* the user did not choose that limit */
@@ -29,14 +29,14 @@ typedef struct CorpusText {
     TsvLayout layout;
 } CorpusText;
 
-/* Whether its files are no pipes. */
+/* Whether it can be read twice, which a pipe cannot. */
 bool corpus_can_reopen(const CorpusText *corpus);
 /* Puts the corpus's files before the message. */
 void corpus_name_error(const CorpusText *corpus, Error *err);
 
 typedef struct TextBlock {
-    Buffer text[SIDE_COUNT];  /* each line ends with a NUL. NFC is left to the threads that take the block. */
-    bool faulty[BLOCK_PAIRS]; /* -on_error skip passed over the pair, and its lines are empty here */
+    Buffer text[SIDE_COUNT]; /* each line ends with a NUL. NFC is left to the threads that take the block. */
+    bool bad[BLOCK_PAIRS];   /* -on_error skip dropped the pair, and its lines are empty here */
     int count;
     int64_t first;              /* the number of pairs before it */
     int64_t lines[BLOCK_PAIRS]; /* where each pair begins in its files */
@@ -54,7 +54,7 @@ typedef struct PairReader {
     size_t next_stored;
     LineReader *files[SIDE_COUNT];
     int file_count;
-    bool in_step;    /* the last pair was not blank on one side alone, as it would be after a slip */
+    bool aligned;    /* the last pair was not blank on just one side, which suggests misalignment */
     Side first_side; /* that of files[0] */
     TsvLayout layout;
     Buffer row, unquoted[SIDE_COUNT];
@@ -73,8 +73,8 @@ bool pairs_open_side(PairReader *reader, const CorpusText *corpus, Side side, Er
 void pairs_close(PairReader *reader);
 /* The block is empty at the end, and at the limit. */
 bool pairs_read(PairReader *reader, TextBlock *block, Error *err);
-/* Reads it all, which finds every fault of the files, and gives the reader's hash. */
-bool pairs_read_through(const CorpusText *corpus, int64_t shard_size, uint64_t *hash, Error *err);
+/* Reads the whole corpus, which checks every line, and returns the hash of its text. */
+bool pairs_hash_all(const CorpusText *corpus, int64_t shard_size, uint64_t *hash, Error *err);
 
 /* Reads the rest into memory. */
 bool pairs_store(PairReader *reader, StoredCorpus *stored, Error *err);

@@ -17,7 +17,7 @@ void counter_free(Counter *counter)
     *counter = (Counter){0};
 }
 
-int32_t counter_enter(Counter *counter, Span token)
+int32_t counter_intern(Counter *counter, Span token)
 {
     int32_t id = vocab_add(counter->tokens, token);
     RESERVE(counter->counts, counter->counts_capacity, (size_t)id + 1);
@@ -36,8 +36,8 @@ void counter_merge(Counter *counter, const Counter *other)
             tokens[i] = vocab_token(other->tokens, their_ids[i]);
         vocab_find_many(counter->tokens, tokens, count, ids);
         for (int i = 0; i < count; i++)
-            counter_count(counter, ids[i] == NO_ID ? counter_enter(counter, tokens[i]) : ids[i],
-                          other->counts[their_ids[i]]);
+            counter_add(counter, ids[i] == NO_ID ? counter_intern(counter, tokens[i]) : ids[i],
+                        other->counts[their_ids[i]]);
     }
 }
 
@@ -49,7 +49,7 @@ void counter_reset(Counter *counter)
 
 typedef struct Ranked {
     int64_t count;
-    uint64_t tie;        /* the spelling's first bytes, or the place in which the token was seen */
+    uint64_t tie;        /* the spelling's first bytes, or the order of first occurrence */
     const Vocab *tokens; /* for the rest of the spelling */
     int32_t id;
 } Ranked;
@@ -72,16 +72,16 @@ static int compare_ranked(const void *left, const void *right)
     return span_compare(vocab_token(a->tokens, a->id), vocab_token(b->tokens, b->id));
 }
 
-/* Nearly all tokens are rare, and a class for each small count puts them in order without comparing any. */
-enum { CLASSES = 256 };
+/* Nearly all tokens are rare, so a counting sort with a bucket for each small count orders most of them. */
+enum { BUCKETS = 256 };
 
-/* Class 0 has all the larger counts, and the last has the count of 1. */
-static int class_of(int64_t count)
+/* Bucket 0 has all the larger counts, and the last has the count of 1. */
+static int bucket_of(int64_t count)
 {
-    return CLASSES - (int)MIN(count, CLASSES);
+    return BUCKETS - (int)MIN(count, BUCKETS);
 }
 
-static void sort_class(const Counter *counter, TieOrder ties, int32_t *ids, int32_t count)
+static void sort_bucket(const Counter *counter, TieOrder ties, int32_t *ids, int32_t count)
 {
     Ranked *ranked = mem_alloc(count, sizeof *ranked);
     for (int32_t i = 0; i < count; i++) {
@@ -96,15 +96,15 @@ static void sort_class(const Counter *counter, TieOrder ties, int32_t *ids, int3
 
 int32_t *counter_rank(const Counter *counter, TieOrder ties, int64_t wanted)
 {
-    int32_t starts[CLASSES + 1] = {0}, *ids = mem_alloc(counter->counted, sizeof *ids);
+    int32_t starts[BUCKETS + 1] = {0}, *ids = mem_alloc(counter->counted, sizeof *ids);
     for (int32_t i = 0; i < counter->counted; i++)
-        starts[class_of(counter->counts[counter->order[i]])]++;
-    for (int c = 1; c <= CLASSES; c++)
+        starts[bucket_of(counter->counts[counter->order[i]])]++;
+    for (int c = 1; c <= BUCKETS; c++)
         starts[c] += starts[c - 1];
     for (int32_t i = counter->counted - 1; i >= 0; i--)
-        ids[--starts[class_of(counter->counts[counter->order[i]])]] = counter->order[i];
-    for (int c = 0; c < (ties == TIES_AS_SEEN ? 1 : CLASSES) && starts[c] < wanted; c++)
+        ids[--starts[bucket_of(counter->counts[counter->order[i]])]] = counter->order[i];
+    for (int c = 0; c < (ties == TIES_AS_SEEN ? 1 : BUCKETS) && starts[c] < wanted; c++)
         if (starts[c + 1] - starts[c] > 1)
-            sort_class(counter, ties, ids + starts[c], starts[c + 1] - starts[c]);
+            sort_bucket(counter, ties, ids + starts[c], starts[c + 1] - starts[c]);
     return ids;
 }

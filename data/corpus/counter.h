@@ -1,4 +1,4 @@
-/* Tokens, and how often each was seen. */
+/* Counts how often each token occurs. */
 #pragma once
 
 #include "tokenizers/vocab.h"
@@ -6,7 +6,7 @@
 typedef struct Counter {
     Vocab *tokens;
     int64_t *counts; /* by id; a token can be known and never counted */
-    int32_t *order;  /* the ids that were counted, as they first were */
+    int32_t *order;  /* the ids with a count, in order of first occurrence */
     int32_t counted;
     size_t counts_capacity, order_capacity;
 } Counter;
@@ -14,11 +14,11 @@ typedef struct Counter {
 Counter counter_create(void);
 void counter_free(Counter *counter);
 
-/* The token's id, which is new if need be. Counts nothing. */
-int32_t counter_enter(Counter *counter, Span token);
+/* Returns the token's id, adding the token if it is new. Its count does not change. */
+int32_t counter_intern(Counter *counter, Span token);
 
 /* `times` is positive. */
-static inline void counter_count(Counter *counter, int32_t id, int64_t times)
+static inline void counter_add(Counter *counter, int32_t id, int64_t times)
 {
     if (counter->counts[id] == 0)
         counter->order[counter->counted++] = id;
@@ -26,10 +26,10 @@ static inline void counter_count(Counter *counter, int32_t id, int64_t times)
 }
 
 void counter_merge(Counter *counter, const Counter *other);
-/* Keeps the tokens and their ids. */
+/* Zeroes the counts, and keeps the tokens and their ids. */
 void counter_reset(Counter *counter);
 
 typedef enum TieOrder { TIES_BY_SPELLING, TIES_AS_SEEN } TieOrder;
 
-/* The `counted` ids, to be freed. The first `wanted` are the commonest, in order. */
+/* Returns the `counted` ids, to be freed. The first `wanted` are sorted by falling count. */
 int32_t *counter_rank(const Counter *counter, TieOrder ties, int64_t wanted);

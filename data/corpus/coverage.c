@@ -16,7 +16,7 @@ enum { MIN_EVIDENCE = 20 };
 /* A vocabulary was made for other text if the text uses fewer than one of this many of its entries. */
 enum { ENTRIES_PER_USED = 10 };
 enum { NAMED_CHARACTERS = 12, NAMED_TOKENS = 5, SHOWN_BYTES = 40 };
-/* So many different runs of so many letters are sentences, not words. */
+/* Text has no spaces if it has this many distinct tokens with this many letters of an unspaced script. */
 enum { MANY_RUNS = 1000, RUN_LETTERS = 10 };
 
 static bool is_unknown(const Codec *codec, Side side, Span token)
@@ -69,21 +69,21 @@ static Vocab *list_alphabet(const Vocab *vocab)
 static bool check_characters(const Vocab *vocab, const Counter *unknown, const Counter *types, Error *err)
 {
     Vocab *alphabet = list_alphabet(vocab);
-    Counter lacking = counter_create();
+    Counter missing = counter_create();
     int64_t tokens = 0;
     for (int32_t id = 0; id < unknown->counted; id++) {
         bool lacks = false;
         for (Span token = vocab_token(unknown->tokens, id); token.size;) {
             const Span character = text_next_character_bytes(&token);
             if (vocab_find(alphabet, character) == NO_ID) {
-                counter_count(&lacking, counter_enter(&lacking, character), unknown->counts[id]);
+                counter_add(&missing, counter_intern(&missing, character), unknown->counts[id]);
                 lacks = true;
             }
         }
         tokens += lacks ? unknown->counts[id] : 0;
     }
     Buffer names = {0};
-    list_commonest(&lacking, NAMED_CHARACTERS, &names);
+    list_commonest(&missing, NAMED_CHARACTERS, &names);
     const double percent = percent_of(tokens, types);
     const bool ok = tokens < MIN_EVIDENCE || percent <= MAX_PERCENT_UNSPELLED ||
                     fail(err,
@@ -91,7 +91,7 @@ static bool check_characters(const Vocab *vocab, const Counter *unknown, const C
                          "vocabulary that was made for this language" OR_SKIP_CHECKS,
                          percent, names.data);
     buffer_free(&names);
-    counter_free(&lacking);
+    counter_free(&missing);
     vocab_free(alphabet);
     return ok;
 }
@@ -120,7 +120,7 @@ bool coverage_check_vocab(const Codec *codec, Side side, const Vocab *whole, boo
     for (const int32_t *id = types->order; id < types->order + types->counted; id++) {
         const Span token = vocab_token(types->tokens, *id);
         if (is_unknown(codec, side, token) && vocab_find(whole, token) == NO_ID)
-            counter_count(&unknown, counter_enter(&unknown, token), types->counts[*id]);
+            counter_add(&unknown, counter_intern(&unknown, token), types->counts[*id]);
     }
     const bool ok =
         (!has_pieces || check_characters(whole, &unknown, types, err)) && check_tokens(whole, &unknown, types, err);
@@ -185,7 +185,7 @@ static bool count_sample(const Dataset *dataset, Side side, Counter *types, Erro
     enum { SAMPLED_FRAMES = 8 };
     Span listed = buffer_span(&dataset_manifest(dataset)->types[side]);
     for (Span type; tokenizer_next_piece(&listed, &type);)
-        counter_enter(types, type);
+        counter_intern(types, type);
     Buffer storage = {0};
     bool ok = true;
     int count;
@@ -198,7 +198,7 @@ static bool count_sample(const Dataset *dataset, Side side, Counter *types, Erro
             for (Cursor ids = {parts.ids[side]}; ok && ids.rest.size && !ids.failed;) {
                 const uint64_t token = cursor_varint(&ids);
                 if (token && token <= (uint64_t)vocab_size(types->tokens))
-                    counter_count(types, (int32_t)token - 1, 1);
+                    counter_add(types, (int32_t)token - 1, 1);
             }
         }
     }

@@ -1,32 +1,32 @@
-/* The filters that compare a pair with other pairs. A pair is known by a 64-bit hash of its words, so spacing plays no
- * part, and two of a hundred million pairs are confused in one corpus out of 3,000. */
+/* Corpus filter settings, and the hash set that finds duplicates and overlap with the validation set. A pair is
+ * identified by a 64-bit hash of its words, so spacing is ignored. With a hundred million pairs, one corpus in 3,000
+ * has a collision. */
 #pragma once
 
 #include "core/base/bytes.h"
 
 typedef struct Filters {
-    bool duplicates; /* drop a training pair that came before, in any corpus */
-    /* A training pair that the validation set has is dropped, unless most of its corpus is such pairs. These two say
-     * always or never instead. */
+    bool duplicates; /* drop a training pair that repeats an earlier one, in any corpus */
+    /* By default a training pair that is in the validation set is dropped, unless most of its corpus is. These force
+     * dropping or keeping. */
     bool drop_overlap, keep_overlap;
     double max_ratio;     /* of one side's tokens to the other's; 0 for any */
-    int memory;           /* for the pairs that came before, in MiB */
+    int memory;           /* for finding duplicates, in MiB */
     bool keep_characters; /* drop no invisible character, and let none fall back to its plain form */
     bool skip_checks;     /* go on with a corpus that looks like a mistake */
 } Filters;
 
 uint64_t words_hash(Span text);
 
-/* A line's shape is a hash of its words' lengths, starting from 0. It costs far less than words_hash, and is enough
- * to tell most lines apart. */
-static inline uint64_t shape_add(uint64_t shape, Span word)
+/* Adds a word to a hash of a line's word lengths, which starts from 0. It is a cheap first test before words_hash. */
+static inline uint64_t length_hash_add(uint64_t length_hash, Span word)
 {
-    return 33 * shape + word.size;
+    return 33 * length_hash + word.size;
 }
 
-/* Zero, with a limit, is an empty set. Once full it takes no more, so it errs on the side of keeping a pair. */
+/* Zero it and set `limit`. A full set takes no more hashes, so later duplicates are kept. */
 typedef struct HashSet {
-    size_t limit; /* in bytes, the moment of growing included */
+    size_t limit; /* in bytes, counting both tables during a resize */
     uint64_t *slots;
     size_t capacity, count;
     bool full;

@@ -15,7 +15,7 @@ static void append_numbers(Buffer *bytes, const int64_t *numbers, size_t count)
 #define APPEND_NUMBERS(bytes, ...)                                                                                     \
     append_numbers(bytes, (const int64_t[]){__VA_ARGS__}, COUNT_OF(((const int64_t[]){__VA_ARGS__})))
 
-static void append_side(Buffer *bytes, const Preprocess *job, Side side, const Counter *listed)
+static void append_side(Buffer *bytes, const PreprocessJob *job, Side side, const Counter *listed)
 {
     const TextRules *rules = &job->rules[side];
     APPEND_NUMBERS(bytes, rules->fold_case, rules->subwords.kind, rules->truncation, job->vocab.size[side],
@@ -30,19 +30,19 @@ static void append_side(Buffer *bytes, const Preprocess *job, Side side, const C
     }
 }
 
-Fingerprint fingerprint_options(const Preprocess *job, const Counter listed[SIDE_COUNT])
+Fingerprint fingerprint_options(const PreprocessJob *job, const Counter listed[SIDE_COUNT])
 {
     Buffer bytes = {0};
     APPEND_NUMBERS(&bytes, job->corpus_count, job->subword_size, job->subword_size ? (int64_t)job->seed : 0,
                    job->shard_size, job->given != NULL, job->vocab.style, job->vocab.shared, job->vocab.multiple);
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {
         buffer_append_sized(&bytes, span_of(corpus->id));
-        APPEND_NUMBERS(&bytes, corpus->validation, corpus->weight, corpus->already_cut, corpus->length_in_words,
+        APPEND_NUMBERS(&bytes, corpus->validation, corpus->weight, corpus->pretokenized, corpus->length_in_words,
                        corpus->empty);
     }
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         append_side(&bytes, job, side, &listed[side]);
-    /* Only where one is set, so that a data set from before the filters is still known. */
+    /* Hashed only if one is set, so that a data set from before these filters keeps its hash. */
     const Filters *filters = &job->filters;
     if (filters->duplicates || filters->drop_overlap || filters->max_ratio > 0)
         buffer_printf(&bytes, "%d %d %a", filters->duplicates ? filters->memory : 0, filters->drop_overlap,
@@ -57,17 +57,17 @@ uint64_t fingerprint_add_text(uint64_t hash, uint64_t corpus_hash)
     return random_derive(hash, corpus_hash);
 }
 
-static bool hash_corpus(const Preprocess *job, const CorpusText *corpus, uint64_t *hash, Error *err)
+static bool hash_corpus(const PreprocessJob *job, const CorpusText *corpus, uint64_t *hash, Error *err)
 {
     uint64_t own;
-    const bool ok = pairs_read_through(corpus, job->shard_size, &own, err);
+    const bool ok = pairs_hash_all(corpus, job->shard_size, &own, err);
     *hash = fingerprint_add_text(*hash, own);
     return ok;
 }
 
 /* Leaves in `difference` why the vocabulary file at `path` is not this job's, or an empty message. */
-static bool compare(const Preprocess *job, const char *path, Fingerprint fingerprint, bool *is_0_1, Error *difference,
-                    Error *err)
+static bool compare(const PreprocessJob *job, const char *path, Fingerprint fingerprint, bool *is_0_1,
+                    Error *difference, Error *err)
 {
     Manifest manifest = {0};
     bool ok = true;
@@ -88,7 +88,7 @@ static bool compare(const Preprocess *job, const char *path, Fingerprint fingerp
     return ok;
 }
 
-static bool is_whole(const char *prefix, Error *damage)
+static bool is_intact(const char *prefix, Error *damage)
 {
     Dataset *dataset = dataset_open(prefix, damage);
     const bool whole = dataset && dataset_verify(dataset, damage);
@@ -96,7 +96,7 @@ static bool is_whole(const char *prefix, Error *damage)
     return whole;
 }
 
-static bool can_read_again(const Preprocess *job)
+static bool can_read_again(const PreprocessJob *job)
 {
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++)
         if (!corpus_can_reopen(corpus))
@@ -104,7 +104,7 @@ static bool can_read_again(const Preprocess *job)
     return true;
 }
 
-bool fingerprint_decide(Preprocess *job, Fingerprint *fingerprint, bool *make, Error *err)
+bool fingerprint_decide(PreprocessJob *job, Fingerprint *fingerprint, bool *make, Error *err)
 {
     char *path = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
     Error reason;
@@ -120,7 +120,7 @@ bool fingerprint_decide(Preprocess *job, Fingerprint *fingerprint, bool *make, E
         job->filters.keep_characters = job->filters.skip_checks = true;
         fingerprint->options = fingerprint->options_0_1;
     }
-    *make = !same || !is_whole(job->prefix, &reason);
+    *make = !same || !is_intact(job->prefix, &reason);
     /* A machine may vanish with the vocabulary file uploaded and a shard still on its way. */
     if (!*make)
         log_info("The data set %s was made from the same text and options; it stays as it is.", job->prefix);

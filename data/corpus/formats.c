@@ -14,9 +14,8 @@ enum { EXAMINED_LINES = 50, EXAMINED_BYTES = 200, WORDS_PER_JOINER = 50 };
 
 #define CLOCK "[0-9]*:[0-9][0-9][,.][0-9][0-9][0-9]"
 
-/* The first entry that matches names the format. A corpus may well quote markup, so the first line that is not blank
- * must match `start`, one of the first few `some`, and all of those `every`, if there is one. They are shell patterns.
- */
+/* The first entry that matches names the format. A corpus may quote markup, so there are three shell patterns: the
+ * first non-blank line must match `start`, one of the first few lines `some`, and all of them `every` if it is set. */
 typedef struct DocumentFormat {
     const char *start, *some, *name, *every;
 } DocumentFormat;
@@ -104,7 +103,7 @@ bool formats_check_pieces(const CorpusText *corpus, const TextBlock *block, Side
     }
     if (kind == TOKENIZER_WORDS)
         return true;
-    if (corpus->already_cut)
+    if (corpus->pretokenized)
         return kind == TOKENIZER_BPE || marked || !words ||
                fail(err,
                     "%s: is raw text, and the model reads pieces; give this corpus the sentencepiece "
@@ -113,7 +112,7 @@ bool formats_check_pieces(const CorpusText *corpus, const TextBlock *block, Side
     const bool is_bpe = joined > 1 && WORDS_PER_JOINER * joined > words;
     return !(is_bpe || 10 * marked > words) ||
            fail(err,
-                "%s: is already cut into %s pieces, and would be cut again; give the text as it was before "
+                "%s: is already split into %s pieces, and would be split again; give the text as it was before "
                 "that" OR_SKIP_CHECKS,
                 corpus->path[side], is_bpe ? "BPE" : "SentencePiece");
 }

@@ -14,17 +14,17 @@
 #include <stdlib.h>
 
 enum { BLOCKS_PER_THREAD = 16, MAX_ROUND_BLOCKS = 256 };
-/* The first frames are packed hard, which costs a moment and makes small corpora as small as can be. */
-enum { HARD_PACKED_PAIRS = 1 << 15, HARD_LEVEL = 16, FAST_LEVEL = 1 };
+/* The first frames get a high zstd level, which costs little time and makes small corpora as small as possible. */
+enum { HIGH_LEVEL_PAIRS = 1 << 15, HIGH_LEVEL = 16, FAST_LEVEL = 1 };
 
 typedef struct Block {
     TextBlock text, next_text;
     Buffer visible[SIDE_COUNT], normal[SIDE_COUNT];
-    Span lines[SIDE_COUNT];                   /* visible and in NFC: the text itself, or one of those */
+    Span lines[SIDE_COUNT];                   /* after normalize(): the text itself, or one of those buffers */
     uint64_t hashes[SIDE_COUNT][BLOCK_PAIRS]; /* of each line's words, for filters.duplicates */
-    uint8_t fates[BLOCK_PAIRS];               /* what the reader and the other pairs decide; final after tally */
+    uint8_t statuses[BLOCK_PAIRS];            /* PairStatus; set by compare_pairs, and final after record_pair */
     BlockSide side[SIDE_COUNT];
-    Buffer ids[SIDE_COUNT], kept_text[SIDE_COUNT], packed;
+    Buffer ids[SIDE_COUNT], kept_text[SIDE_COUNT], compressed;
     Frame frame;
     CorpusReport report;
     bool last_kept;
@@ -32,15 +32,15 @@ typedef struct Block {
 
 /* A round is a number of blocks that go through each step together, while the next round's text is read. */
 struct Ingest {
-    Lexicon lexicon[SIDE_COUNT];
+    TokenTable table[SIDE_COUNT];
     DatasetWriter *writer;
     int64_t shard_size;
-    bool as_typed[SIDE_COUNT]; /* a given tokenizer learnt from text that was not NFC */
+    bool skip_nfc[SIDE_COUNT]; /* the given tokenizer was trained on text that was not NFC */
     Filters filters;
-    HashSet seen, held_out, held_out_shapes;
+    HashSet seen, held_out, held_out_lengths;
     const StoredCorpus *validation;
     ThreadPool *pool;
-    ZSTD_CCtx **packers; /* one for each thread */
+    ZSTD_CCtx **compressors; /* one for each thread */
     Block *blocks;
     int capacity, count, next_count;
 
@@ -51,17 +51,17 @@ struct Ingest {
     bool failed;
 };
 
-/* Returns the side's lines as the lexicon spells them. */
+/* Returns the side's lines without invisible characters, in NFC, and in lower case if the table folds case. */
 static Span normalize(const Ingest *ingest, Block *block, const TextBlock *text, Side side)
 {
     Span lines = buffer_span(&text->text[side]);
     if (!ingest->filters.keep_characters)
         lines = plain_visible_text(lines, &block->visible[side]);
-    block->lines[side] = ingest->as_typed[side] ? lines : nfc_view(lines, &block->normal[side]);
-    return lexicon_fold(&ingest->lexicon[side], block->lines[side], &block->side[side]);
+    block->lines[side] = ingest->skip_nfc[side] ? lines : nfc_view(lines, &block->normal[side]);
+    return token_table_fold(&ingest->table[side], block->lines[side], &block->side[side]);
 }
 
-/* Finds the lines and their shapes as lexicon_scan does, for text that the lexicons are not to learn yet. */
+/* Finds the lines and their length hashes as token_table_scan does, without adding to the token tables. */
 static const Block *preview(Ingest *ingest, const TextBlock *text)
 {
     Block *block = ingest->blocks;
@@ -71,17 +71,17 @@ static const Block *preview(Ingest *ingest, const TextBlock *text)
         for (int i = 0; i < text->count; i++) {
             Span rest = own->lines[i] = span_of(next);
             next += rest.size + 1;
-            own->shapes[i] = 0;
+            own->length_hashes[i] = 0;
             for (Span word; text_next_word(&rest, &word);)
-                own->shapes[i] = shape_add(own->shapes[i], word);
+                own->length_hashes[i] = length_hash_add(own->length_hashes[i], word);
         }
     }
     return block;
 }
 
-static uint64_t pair_shape(const Block *block, int line)
+static uint64_t pair_length_hash(const Block *block, int line)
 {
-    return random_derive(random_mix(block->side[SOURCE].shapes[line]), block->side[TARGET].shapes[line]);
+    return random_derive(random_mix(block->side[SOURCE].length_hashes[line]), block->side[TARGET].length_hashes[line]);
 }
 
 static uint64_t pair_hash(const Block *block, int line)
@@ -91,12 +91,12 @@ static uint64_t pair_hash(const Block *block, int line)
 
 static bool is_blank(const Block *block, int line)
 {
-    return !block->side[SOURCE].shapes[line] && !block->side[TARGET].shapes[line];
+    return !block->side[SOURCE].length_hashes[line] && !block->side[TARGET].length_hashes[line];
 }
 
 static bool is_held_out(const Ingest *ingest, const Block *block, int line)
 {
-    return hash_set_has(&ingest->held_out_shapes, pair_shape(block, line)) &&
+    return hash_set_has(&ingest->held_out_lengths, pair_length_hash(block, line)) &&
            hash_set_has(&ingest->held_out, pair_hash(block, line));
 }
 
@@ -108,7 +108,7 @@ void ingest_hold_out(Ingest *ingest, const StoredCorpus *stored)
         for (int line = 0; line < stored->blocks[i].count; line++) {
             if (is_blank(block, line))
                 continue;
-            hash_set_add(&ingest->held_out_shapes, pair_shape(block, line));
+            hash_set_add(&ingest->held_out_lengths, pair_length_hash(block, line));
             hash_set_add(&ingest->held_out, pair_hash(block, line));
         }
     }
@@ -118,7 +118,7 @@ void ingest_hold_out(Ingest *ingest, const StoredCorpus *stored)
  * Reading stops once the other pairs outnumber that set. */
 static bool is_mostly_held_out(Ingest *ingest, const CorpusText *corpus)
 {
-    Error ignored; /* the real reading will meet the same fault */
+    Error ignored; /* the main pass will report the same error */
     PairReader reader;
     TextBlock *text = &ingest->blocks->text;
     size_t held_out = 0, others = 0;
@@ -141,7 +141,7 @@ static bool is_mostly_held_out(Ingest *ingest, const CorpusText *corpus)
     return true;
 }
 
-Ingest *ingest_open(const Preprocess *job, const TextRules rules[SIDE_COUNT], DatasetWriter *writer, Error *err)
+Ingest *ingest_open(const PreprocessJob *job, const TextRules rules[SIDE_COUNT], DatasetWriter *writer, Error *err)
 {
     ThreadPool *pool = pool_create(job->threads, err);
     if (!pool)
@@ -150,19 +150,19 @@ Ingest *ingest_open(const Preprocess *job, const TextRules rules[SIDE_COUNT], Da
     *ingest = (Ingest){.writer = writer, .shard_size = job->shard_size, .filters = job->filters, .pool = pool};
     ingest->seen.limit = (size_t)job->filters.memory << 20;
     /* Training holds the whole validation set anyway. */
-    ingest->held_out.limit = ingest->held_out_shapes.limit = SIZE_MAX;
+    ingest->held_out.limit = ingest->held_out_lengths.limit = SIZE_MAX;
     for (Side side = SOURCE; side < SIDE_COUNT && job->given; side++)
-        ingest->as_typed[side] = rules[side].subwords.kind != TOKENIZER_WORDS && !codec_is_normal(job->given, side);
+        ingest->skip_nfc[side] = rules[side].subwords.kind != TOKENIZER_WORDS && !codec_is_normal(job->given, side);
     ingest->capacity = MIN(BLOCKS_PER_THREAD * pool_size(pool), MAX_ROUND_BLOCKS);
     ingest->blocks = mem_alloc(ingest->capacity, sizeof *ingest->blocks);
-    ingest->packers = mem_alloc(pool_size(pool), sizeof *ingest->packers);
-    bool ok = lexicon_open(&ingest->lexicon[SOURCE], &rules[SOURCE], err) &&
-              lexicon_open(&ingest->lexicon[TARGET], &rules[TARGET], err);
+    ingest->compressors = mem_alloc(pool_size(pool), sizeof *ingest->compressors);
+    bool ok = token_table_open(&ingest->table[SOURCE], &rules[SOURCE], err) &&
+              token_table_open(&ingest->table[TARGET], &rules[TARGET], err);
     for (int i = 0; i < pool_size(pool) && ok; i++) {
-        ingest->packers[i] = ZSTD_createCCtx();
-        ok = ingest->packers[i] || fail(err, "out of memory");
+        ingest->compressors[i] = ZSTD_createCCtx();
+        ok = ingest->compressors[i] || fail(err, "out of memory");
     }
-    ingest->lexicon[SOURCE].falls_back = ingest->lexicon[TARGET].falls_back = !job->filters.keep_characters;
+    ingest->table[SOURCE].use_fallback = ingest->table[TARGET].use_fallback = !job->filters.keep_characters;
     if (ok)
         return ingest;
     ingest_close(ingest);
@@ -183,29 +183,29 @@ void ingest_close(Ingest *ingest)
             buffer_free(&block->ids[side]);
             buffer_free(&block->kept_text[side]);
         }
-        buffer_free(&block->packed);
+        buffer_free(&block->compressed);
     }
     for (int i = 0; i < pool_size(ingest->pool); i++)
-        ZSTD_freeCCtx(ingest->packers[i]);
-    lexicon_free(&ingest->lexicon[SOURCE]);
-    lexicon_free(&ingest->lexicon[TARGET]);
+        ZSTD_freeCCtx(ingest->compressors[i]);
+    token_table_free(&ingest->table[SOURCE]);
+    token_table_free(&ingest->table[TARGET]);
     hash_set_free(&ingest->seen);
     hash_set_free(&ingest->held_out);
-    hash_set_free(&ingest->held_out_shapes);
+    hash_set_free(&ingest->held_out_lengths);
     pool_free(ingest->pool);
-    free(ingest->packers);
+    free(ingest->compressors);
     free(ingest->blocks);
     free(ingest);
 }
 
-Lexicon *ingest_lexicon(Ingest *ingest, Side side)
+TokenTable *ingest_token_table(Ingest *ingest, Side side)
 {
-    return &ingest->lexicon[side];
+    return &ingest->table[side];
 }
 
 static void read_next_round(Ingest *ingest)
 {
-    /* Rounds start small, since each block of a round cuts for itself the words that are new. */
+    /* Rounds start small, because blocks of one round each tokenise the same new words. */
     int wanted = MIN(2 * ingest->count + 1, ingest->capacity);
     for (ingest->next_count = 0; ingest->next_count < wanted; ingest->next_count++) {
         TextBlock *text = &ingest->blocks[ingest->next_count].next_text;
@@ -227,35 +227,35 @@ static void read_and_scan(void *context, int task, int thread)
     Side side = (task - 1) / ingest->count;
     Block *block = &ingest->blocks[(task - 1) % ingest->count];
     Span text = normalize(ingest, block, &block->text, side);
-    lexicon_scan(&ingest->lexicon[side], text, block->text.count, &block->side[side]);
+    token_table_scan(&ingest->table[side], text, block->text.count, &block->side[side]);
     for (int line = 0; line < block->text.count && ingest->filters.duplicates; line++)
         block->hashes[side][line] = words_hash(block->side[side].lines[line]);
 }
 
-/* Under another prefix, a pair teaches something else. */
+/* Equal pairs with different prefixes are not duplicates. */
 static void compare_pairs(Ingest *ingest, Block *block)
 {
     const CorpusText *corpus = ingest->corpus;
     const uint64_t prefixes = random_derive(words_hash(corpus->prefix[SOURCE]), words_hash(corpus->prefix[TARGET]));
     for (int line = 0; line < block->text.count; line++) {
-        block->fates[line] = block->text.faulty[line] ? FATE_FAULTY : FATE_KEPT;
-        if (corpus->validation || block->text.faulty[line])
+        block->statuses[line] = block->text.bad[line] ? PAIR_BAD_LINE : PAIR_KEPT;
+        if (corpus->validation || block->text.bad[line])
             continue;
         const uint64_t hash = random_derive(block->hashes[SOURCE][line], block->hashes[TARGET][line]);
         if (ingest->drops_held_out && is_held_out(ingest, block, line))
-            block->fates[line] = FATE_HELD_OUT;
+            block->statuses[line] = PAIR_IN_VALIDATION;
         else if (ingest->filters.duplicates && !hash_set_add(&ingest->seen, hash ^ prefixes))
-            block->fates[line] = FATE_DUPLICATE;
+            block->statuses[line] = PAIR_DUPLICATE;
     }
 }
 
-static void learn_and_compare(void *context, int task, int thread)
+static void add_new_and_compare(void *context, int task, int thread)
 {
     (void)thread;
     Ingest *ingest = context;
     for (Block *block = ingest->blocks; block < ingest->blocks + ingest->count; block++) {
         if (task < SIDE_COUNT)
-            lexicon_learn(&ingest->lexicon[task], &block->side[task]);
+            token_table_add_new(&ingest->table[task], &block->side[task]);
         else
             compare_pairs(ingest, block);
     }
@@ -263,43 +263,43 @@ static void learn_and_compare(void *context, int task, int thread)
 
 static bool is_truncated(const Ingest *ingest, const int length[SIDE_COUNT])
 {
-    return (length[SOURCE] && length[SOURCE] == ingest->lexicon[SOURCE].truncation) ||
-           (length[TARGET] && length[TARGET] == ingest->lexicon[TARGET].truncation);
+    return (length[SOURCE] && length[SOURCE] == ingest->table[SOURCE].truncation) ||
+           (length[TARGET] && length[TARGET] == ingest->table[TARGET].truncation);
 }
 
-static Fate judge(const Ingest *ingest, const Block *block, int line, const int length[SIDE_COUNT])
+static PairStatus classify_pair(const Ingest *ingest, const Block *block, int line, const int length[SIDE_COUNT])
 {
     const CorpusText *corpus = ingest->corpus;
     const int shorter = MIN(length[SOURCE], length[TARGET]), longer = MAX(length[SOURCE], length[TARGET]);
-    if (block->fates[line] == FATE_FAULTY)
-        return FATE_FAULTY;
+    if (block->statuses[line] == PAIR_BAD_LINE)
+        return PAIR_BAD_LINE;
     if (!shorter && (longer || corpus->empty != EMPTY_KEPT))
-        return FATE_EMPTY;
+        return PAIR_EMPTY;
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         const size_t *starts = block->side[side].line_starts;
         if ((corpus->length_in_words ? (int)(starts[line + 1] - starts[line]) : length[side]) >
             corpus->max_length[side])
-            return side == SOURCE ? FATE_LONG_SOURCE : FATE_LONG_TARGET;
+            return side == SOURCE ? PAIR_LONG_SOURCE : PAIR_LONG_TARGET;
     }
     /* Truncation hides the true ratio. */
     const double ratio = corpus->validation || is_truncated(ingest, length) ? 0 : ingest->filters.max_ratio;
-    return ratio > 0 && longer > ratio * shorter ? FATE_LOPSIDED : block->fates[line];
+    return ratio > 0 && longer > ratio * shorter ? PAIR_LENGTH_RATIO : block->statuses[line];
 }
 
-/* Notes the pair's fate in the block's report, and returns whether it is kept. */
-static bool tally(const Ingest *ingest, Block *block, int line, const int length[SIDE_COUNT])
+/* Records the pair's status in the block's report, and returns whether it is kept. */
+static bool record_pair(const Ingest *ingest, Block *block, int line, const int length[SIDE_COUNT])
 {
     CorpusReport *report = &block->report;
-    const Fate fate = block->fates[line] = judge(ingest, block, line, length);
-    if (!report->count[fate]++)
-        report->first_line[fate] = block->text.lines[line];
-    report->blank += fate == FATE_EMPTY && is_blank(block, line);
-    if (fate != FATE_KEPT)
+    const PairStatus status = block->statuses[line] = classify_pair(ingest, block, line, length);
+    if (!report->count[status]++)
+        report->first_line[status] = block->text.lines[line];
+    report->blank += status == PAIR_EMPTY && is_blank(block, line);
+    if (status != PAIR_KEPT)
         return false;
     report->truncated += is_truncated(ingest, length);
     report->with_source += length[SOURCE] > 0;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        report->longest[side] = MAX(report->longest[side], length[side] + (int)ingest->lexicon[side].prefix.count);
+        report->longest[side] = MAX(report->longest[side], length[side] + (int)ingest->table[side].prefix.count);
     return true;
 }
 
@@ -319,16 +319,16 @@ static void append_sentence(Buffer *bytes, const int32_t *types, size_t count)
     buffer_truncate(bytes, before + (out - start));
 }
 
-static void spell_pair(const Ingest *ingest, Block *block, int line, const Span text[SIDE_COUNT])
+static void encode_pair(const Ingest *ingest, Block *block, int line, const Span text[SIDE_COUNT])
 {
     size_t types_before[SIDE_COUNT], words_before[SIDE_COUNT];
     int length[SIDE_COUNT];
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         types_before[side] = block->side[side].kept_types.count;
         words_before[side] = block->side[side].kept_words.count;
-        length[side] = lexicon_spell(&ingest->lexicon[side], &block->side[side], line);
+        length[side] = token_table_encode(&ingest->table[side], &block->side[side], line);
     }
-    block->last_kept = tally(ingest, block, line, length);
+    block->last_kept = record_pair(ingest, block, line, length);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         IdList *types = &block->side[side].kept_types;
         if (!block->last_kept || !length[side]) {
@@ -344,7 +344,7 @@ static void spell_pair(const Ingest *ingest, Block *block, int line, const Span 
     }
 }
 
-static void spell_and_pack(void *context, int task, int thread)
+static void encode_and_compress(void *context, int task, int thread)
 {
     const Ingest *ingest = context;
     Block *block = &ingest->blocks[task];
@@ -358,19 +358,19 @@ static void spell_and_pack(void *context, int task, int thread)
     for (int line = 0; line < block->text.count; line++) {
         for (Side side = SOURCE; side < SIDE_COUNT && ingest->corpus->validation; side++)
             text[side] = (Span){text[side].data + text[side].size, strlen(text[side].data + text[side].size) + 1};
-        spell_pair(ingest, block, line, text);
+        encode_pair(ingest, block, line, text);
     }
     FrameParts parts;
-    block->frame = (Frame){.pairs = block->report.count[FATE_KEPT]};
+    block->frame = (Frame){.pairs = block->report.count[PAIR_KEPT]};
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         parts.ids[side] = buffer_span(&block->ids[side]);
         parts.text[side] = buffer_span(&block->kept_text[side]);
         block->frame.tokens += block->side[side].kept_types.count;
         block->report.content_hash = span_hash(parts.ids[side], block->report.content_hash);
     }
-    int level = block->text.first < HARD_PACKED_PAIRS ? HARD_LEVEL : FAST_LEVEL;
+    int level = block->text.first < HIGH_LEVEL_PAIRS ? HIGH_LEVEL : FAST_LEVEL;
     if (ingest->writer)
-        frame_pack(ingest->packers[thread], level, &parts, &block->packed, &block->frame);
+        frame_compress(ingest->compressors[thread], level, &parts, &block->compressed, &block->frame);
 }
 
 static bool write_block(Ingest *ingest, const Block *block)
@@ -379,7 +379,7 @@ static bool write_block(Ingest *ingest, const Block *block)
         pair_sample_add_frame(&ingest->writer->sample,
                               (Span[]){buffer_span(&block->ids[SOURCE]), buffer_span(&block->ids[TARGET])});
     int shard = ingest->shard_size ? (int)(block->text.first / ingest->shard_size) : 0;
-    return writer_add_frame(ingest->writer, shard, buffer_span(&block->packed), &block->frame, ingest->err);
+    return writer_add_frame(ingest->writer, shard, buffer_span(&block->compressed), &block->frame, ingest->err);
 }
 
 static void count_and_write(void *context, int task, int thread)
@@ -388,8 +388,8 @@ static void count_and_write(void *context, int task, int thread)
     Ingest *ingest = context;
     for (const Block *block = ingest->blocks; block < ingest->blocks + ingest->count; block++) {
         if (task < SIDE_COUNT) {
-            lexicon_count(&ingest->lexicon[task], &block->side[task]);
-            line_sample_add(&ingest->lexicon[task].sample, block->lines[task], block->fates, block->text.count);
+            token_table_count(&ingest->table[task], &block->side[task]);
+            line_sample_add(&ingest->table[task].sample, block->lines[task], block->statuses, block->text.count);
         } else if (ingest->writer && !ingest->failed) {
             ingest->failed = !write_block(ingest, block);
         }
@@ -399,7 +399,7 @@ static void count_and_write(void *context, int task, int thread)
 static bool check_pieces(const Ingest *ingest, const TextBlock *text)
 {
     for (Side side = SOURCE; side < SIDE_COUNT && !ingest->filters.skip_checks; side++)
-        if (!formats_check_pieces(ingest->corpus, text, side, tokenizer_model(ingest->lexicon[side].tokenizer).kind,
+        if (!formats_check_pieces(ingest->corpus, text, side, tokenizer_model(ingest->table[side].tokenizer).kind,
                                   ingest->err))
             return false;
     return true;
@@ -418,17 +418,17 @@ static bool run_round(Ingest *ingest, CorpusReport *report)
     pool_run(ingest->pool, 1 + SIDE_COUNT * ingest->count, read_and_scan, ingest);
     if (ingest->failed)
         return false;
-    pool_run(ingest->pool, SIDE_COUNT + 1, learn_and_compare, ingest);
-    pool_run(ingest->pool, ingest->count, spell_and_pack, ingest);
+    pool_run(ingest->pool, SIDE_COUNT + 1, add_new_and_compare, ingest);
+    pool_run(ingest->pool, ingest->count, encode_and_compress, ingest);
     pool_run(ingest->pool, SIDE_COUNT + 1, count_and_write, ingest);
     for (int i = 0; i < ingest->count; i++)
         corpus_report_add(report, &ingest->blocks[i].report);
     if (ingest->failed)
         return false;
-    if (!report->count[FATE_EMPTY] || ingest->corpus->empty != EMPTY_REFUSED)
+    if (!report->count[PAIR_EMPTY] || ingest->corpus->empty != EMPTY_REFUSED)
         return true;
     error_set(ingest->err, ERROR_FAILED, "line %" PRId64 " is empty on one side, and -skip_empty_level is error",
-              report->first_line[FATE_EMPTY]);
+              report->first_line[PAIR_EMPTY]);
     corpus_name_error(ingest->corpus, ingest->err);
     return false;
 }
@@ -453,7 +453,7 @@ bool ingest_corpus(Ingest *ingest, const CorpusText *corpus, int64_t sample, Cor
     ingest->err = err;
     ingest->next_count = 0;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        lexicon_begin_corpus(&ingest->lexicon[side], corpus->already_cut, corpus->prefix[side]);
+        token_table_begin_corpus(&ingest->table[side], corpus->pretokenized, corpus->prefix[side]);
     PairReader *reader = &ingest->reader;
     bool ok = open_corpus(ingest, corpus, err);
     const bool was_full = ingest->seen.full;

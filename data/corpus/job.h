@@ -8,12 +8,12 @@
 
 /* What to do about a data set that is already under the prefix. */
 typedef enum Replacement {
-    REPLACE_NEVER,   /* keep or mend it if it was made from the same text and options, and fail if not */
+    REPLACE_NEVER,   /* keep or repair it if it was made from the same text and options, or else fail */
     REPLACE_CHANGED, /* the same in that case, and replace it otherwise */
     REPLACE_ALWAYS,
 } Replacement;
 
-typedef struct Preprocess {
+typedef struct PreprocessJob {
     const char *prefix;
     const CorpusText *corpora; /* at most one is for validation */
     int corpus_count;
@@ -27,4 +27,4 @@ typedef struct Preprocess {
     int threads;
     Replacement replacement;
     Filters filters;
-} Preprocess;
+} PreprocessJob;

@@ -10,12 +10,12 @@ enum { MAX_SAMPLED_BYTES = 4096 };
 /* Prose ends at least one line in this many with a full stop, or else consists mostly of words. */
 enum { LINES_PER_STOP = 6 };
 
-void line_sample_add(LineSample *sample, Span text, const uint8_t *fates, int count)
+void line_sample_add(LineSample *sample, Span text, const uint8_t *statuses, int count)
 {
     const char *line = text.data;
     for (int i = 0, reached = 0; i < count; i++) {
         const uint64_t hash = random_derive(0, sample->offered++), slot = hash % SAMPLED_LINES;
-        if (fates[i] != FATE_KEPT || hash < sample->hashes[slot])
+        if (statuses[i] != PAIR_KEPT || hash < sample->hashes[slot])
             continue;
         for (; reached < i; reached++)
             line += strlen(line) + 1;

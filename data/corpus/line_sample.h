@@ -1,4 +1,4 @@
-/* A bounded, uniform sample of one side's training lines, and what kind of text it shows. */
+/* Classifies a corpus as sentences, longer passages or not prose, from a bounded, uniform sample of its lines. */
 #pragma once
 
 #include "tokenizers/codec.h"
@@ -12,8 +12,9 @@ typedef struct LineSample {
     Buffer lines[SAMPLED_LINES];
 } LineSample;
 
-/* `text` holds `count` lines of valid UTF-8, each ending with a NUL. Only those whose fate is FATE_KEPT are offered. */
-void line_sample_add(LineSample *sample, Span text, const uint8_t *fates, int count);
+/* `text` holds `count` lines of valid UTF-8, each ending with a NUL. Only those with the status PAIR_KEPT are
+ * sampled. */
+void line_sample_add(LineSample *sample, Span text, const uint8_t *statuses, int count);
 /* LINES_SENTENCES, unless the sample clearly shows another kind. */
 LineKind line_sample_kind(const LineSample *sample);
 void line_sample_free(LineSample *sample);

@@ -6,11 +6,11 @@ library_sources += files(
   'fingerprint.c',
   'formats.c',
   'ingest.c',
-  'lexicon.c',
   'line_sample.c',
   'preprocess.c',
   'report.c',
   'subwords.c',
+  'token_table.c',
   'tsv.c',
   'vocab_rules.c',
 )

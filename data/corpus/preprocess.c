@@ -15,7 +15,7 @@
 #include <stdlib.h>
 
 typedef struct Work {
-    const Preprocess *job;
+    const PreprocessJob *job;
     TextRules rules[SIDE_COUNT];
     Tokenizer *trained[SIDE_COUNT];
     Counter listed[SIDE_COUNT]; /* from vocabulary files */
@@ -34,21 +34,22 @@ static bool check_input(const char *path, bool read_twice, Error *err)
            fail(err, "%s: is a pipe, and this text is read twice; give a file, which may be gzip or zstd", path);
 }
 
-/* Text that was split and packed may well be called corpus.train.0.zst. */
-static bool check_not_replaced(const Preprocess *job, const char *path, Error *err)
+/* An input that was split and compressed may well be called corpus.train.0.zst. */
+static bool check_not_replaced(const PreprocessJob *job, const char *path, Error *err)
 {
     const char *ending = strrchr(path, '.'), *dot = ending ? memrchr(path, '.', ending - path) : NULL;
     int number = dot ? (int)strtol(dot + 1, NULL, 10) : 0;
     bool replaced = false;
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {
-        char *shard = listed_shard_path(job->prefix, &(ListedCorpus){(char *)corpus->id, corpus->validation}, number);
+        char *shard =
+            manifest_shard_path(job->prefix, &(ManifestCorpus){(char *)corpus->id, corpus->validation}, number);
         replaced |= path_same_file(path, shard);
         free(shard);
     }
     return !replaced || fail_usage(err, "%s: a shard would replace this text; give another -save_data", path);
 }
 
-static bool check_corpora(const Preprocess *job, Error *err)
+static bool check_corpora(const PreprocessJob *job, Error *err)
 {
     int from_stdin = 0;
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {
@@ -71,7 +72,7 @@ static bool check_corpora(const Preprocess *job, Error *err)
 
 static bool train_tokenizer(Work *work, Side side, Error *err)
 {
-    const Preprocess *job = work->job;
+    const PreprocessJob *job = work->job;
     log_info("Learning up to %d %s pieces...", job->subword_size, job->vocab.shared ? "joint" : side_name(side));
     SubwordTraining training = {job->subword_size,
                                 job->seed,
@@ -106,7 +107,7 @@ static bool write_corpus(Work *work, const CorpusText *corpus, CorpusReport *rep
 static void list_types(Work *work)
 {
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        const Vocab *types = ingest_lexicon(work->ingest, side)->types.tokens;
+        const Vocab *types = ingest_token_table(work->ingest, side)->types.tokens;
         Buffer *list = &work->writer.manifest.types[side];
         buffer_truncate(list, 0);
         for (int32_t id = 0; id < vocab_size(types); id++)
@@ -116,7 +117,7 @@ static void list_types(Work *work)
 
 static bool write_training(Work *work, Error *err)
 {
-    const Preprocess *job = work->job;
+    const PreprocessJob *job = work->job;
     uint64_t *hash = &work->writer.manifest.content_hash;
     log_info("Building & saving training data...");
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {
@@ -135,17 +136,17 @@ static bool write_training(Work *work, Error *err)
     return true;
 }
 
-static Codec *cut_vocabularies(Work *work, Error *err)
+static Codec *build_vocabularies(Work *work, Error *err)
 {
-    const Preprocess *job = work->job;
+    const PreprocessJob *job = work->job;
     const Counter *counters[SIDE_COUNT];
     Buffer prefixes[SIDE_COUNT] = {0};
     Vocab *vocabs[SIDE_COUNT];
     for (int side = TARGET; side >= SOURCE; side--) {
-        counters[side] = job->vocab.path[side] ? &work->listed[side] : &ingest_lexicon(work->ingest, side)->types;
+        counters[side] = job->vocab.path[side] ? &work->listed[side] : &ingest_token_table(work->ingest, side)->types;
         for (int i = 0; i < job->corpus_count; i++)
             tokenizer_split_text(NULL, job->corpora[i].prefix[side], &prefixes[side]);
-        vocabs[side] = vocab_cut(&job->vocab, side, counters[side], buffer_span(&prefixes[side]));
+        vocabs[side] = vocab_build(&job->vocab, side, counters[side], buffer_span(&prefixes[side]));
         log_info(" * %s vocab size: %d.", side_option(side), vocab_size(vocabs[side]));
     }
     if (job->vocab.shared) {
@@ -154,7 +155,7 @@ static Codec *cut_vocabularies(Work *work, Error *err)
         vocab_free(vocabs[TARGET]);
         buffer_append(&prefixes[SOURCE], buffer_span(&prefixes[TARGET]));
         vocabs[SOURCE] =
-            vocab_cut_shared(&job->vocab, counters[SOURCE], counters[TARGET], buffer_span(&prefixes[SOURCE]));
+            vocab_build_shared(&job->vocab, counters[SOURCE], counters[TARGET], buffer_span(&prefixes[SOURCE]));
         vocabs[TARGET] = vocabs[SOURCE];
         log_info(" * merged vocab size: %d.", vocab_size(vocabs[SOURCE]));
     }
@@ -166,7 +167,7 @@ static Codec *cut_vocabularies(Work *work, Error *err)
 static bool make_codec(Work *work, Error *err)
 {
     const Codec *given = work->job->given;
-    Codec *codec = work->writer.manifest.codec = given ? codec_copy(given) : cut_vocabularies(work, err);
+    Codec *codec = work->writer.manifest.codec = given ? codec_copy(given) : build_vocabularies(work, err);
     if (!codec)
         return false;
     for (int side = TARGET; side >= SOURCE; side--) {
@@ -175,10 +176,10 @@ static bool make_codec(Work *work, Error *err)
         if (!codec_set_rules(codec, side, &work->rules[side], err))
             return false;
         Buffer words = {0};
-        const Lexicon *lexicon = ingest_lexicon(work->ingest, side);
-        lexicon_common_words(lexicon, &words);
+        const TokenTable *table = ingest_token_table(work->ingest, side);
+        token_table_common_words(table, &words);
         codec_add_training_stats(
-            codec, side, (TrainingStats){work->longest[side], buffer_span(&words), line_sample_kind(&lexicon->sample)});
+            codec, side, (TrainingStats){work->longest[side], buffer_span(&words), line_sample_kind(&table->sample)});
         buffer_free(&words);
     }
     return true;
@@ -187,7 +188,7 @@ static bool make_codec(Work *work, Error *err)
 /* The side's vocabulary if it does not depend on this text, or NULL. */
 static const Vocab *fixed_vocab(const Work *work, Side side)
 {
-    const Preprocess *job = work->job;
+    const PreprocessJob *job = work->job;
     const Side owner = job->vocab.shared && job->vocab.style == STYLE_V3 ? SOURCE : side;
     return job->given ? codec_vocab(job->given, side) : job->vocab.path[owner] ? work->listed[owner].tokens : NULL;
 }
@@ -208,7 +209,7 @@ static bool report_coverage(Work *work, const char *name, Error *err)
 {
     double unknown[SIDE_COUNT];
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        Counter *types = &ingest_lexicon(work->ingest, side)->types;
+        Counter *types = &ingest_token_table(work->ingest, side)->types;
         if (!work->job->filters.skip_checks && !check_coverage(work, side, types, err))
             return fail_within(err, "the %s of the %s set", side_name(side), name);
         unknown[side] = coverage_unknown(work->writer.manifest.codec, side, types);
@@ -230,8 +231,8 @@ static bool write_validation(Work *work, const CorpusText *corpus, Error *err)
     return true;
 }
 
-/* Finds what faults it can before any slow work, and reads the validation set, which training is compared with. */
-static bool preview_corpora(const Preprocess *job, StoredCorpus *validation, Error *err)
+/* Checks the files before any slow work, and reads the validation set, which the training pairs are compared with. */
+static bool preview_corpora(const PreprocessJob *job, StoredCorpus *validation, Error *err)
 {
     bool ok = true;
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count && ok; corpus++) {
@@ -249,7 +250,7 @@ static bool preview_corpora(const Preprocess *job, StoredCorpus *validation, Err
 
 static bool make_dataset(Work *work, Error *err)
 {
-    const Preprocess *job = work->job;
+    const PreprocessJob *job = work->job;
     char *path = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
     bool writable = path_check_writable(path, err);
     free(path);
@@ -264,7 +265,7 @@ static bool make_dataset(Work *work, Error *err)
     if (!work->ingest)
         return false;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        ingest_lexicon(work->ingest, side)->known = fixed_vocab(work, side);
+        ingest_token_table(work->ingest, side)->known = fixed_vocab(work, side);
     ingest_hold_out(work->ingest, &work->validation);
     if (!write_training(work, err) || !make_codec(work, err) || !report_coverage(work, "training", err))
         return false;
@@ -274,14 +275,14 @@ static bool make_dataset(Work *work, Error *err)
     return writer_commit(&work->writer, err);
 }
 
-bool preprocess_run(const Preprocess *request, Error *err)
+bool preprocess_run(const PreprocessJob *request, Error *err)
 {
-    Preprocess own = *request, *job = &own;
+    PreprocessJob own = *request, *job = &own;
     Work work = {job,
                  {job->rules[SOURCE], job->rules[TARGET]},
                  .listed = {counter_create(), counter_create()},
                  .writer = {job->prefix}};
-    /* Runs that share a data block take turns, and the later one finds the shards made. */
+    /* Runs that share a data block wait for each other, and the later one reuses the shards. */
     PathLock lock;
     char *manifest = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
     bool ok = path_lock_output(&lock, manifest, job->replacement == REPLACE_CHANGED ? INFINITY : 0, err) &&
@@ -291,7 +292,7 @@ bool preprocess_run(const Preprocess *request, Error *err)
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
         ok = !job->vocab.path[side] || vocab_file_read(&job->vocab, side, &work.listed[side], err);
     Fingerprint fingerprint = fingerprint_options(job, work.listed);
-    /* After the fingerprint, which data sets have recorded of the files as they are spelled. */
+    /* Only after the fingerprint, because stored fingerprints are of the tokens before normalisation. */
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
         vocab_list_normalize(&work.listed[side]);
     ok = ok && fingerprint_decide(job, &fingerprint, &make, err);
@@ -310,7 +311,7 @@ bool preprocess_run(const Preprocess *request, Error *err)
 
 static bool write_counts(Ingest *ingest, const VocabRules *rules, Error *err)
 {
-    Counter *counters[] = {&ingest_lexicon(ingest, SOURCE)->types, &ingest_lexicon(ingest, TARGET)->types};
+    Counter *counters[] = {&ingest_token_table(ingest, SOURCE)->types, &ingest_token_table(ingest, TARGET)->types};
     log_info("Counters src: %d", counters[SOURCE]->counted);
     log_info("Counters tgt: %d", counters[TARGET]->counted);
     if (rules->shared) {
@@ -329,9 +330,9 @@ static bool write_counts(Ingest *ingest, const VocabRules *rules, Error *err)
     return ok;
 }
 
-bool preprocess_count(const Preprocess *job, int64_t sample, Error *err)
+bool preprocess_count(const PreprocessJob *job, int64_t sample, Error *err)
 {
-    /* OpenNMT-py counts all training pairs, and a vocabulary leaks nothing, so the overlap goes only on request. */
+    /* OpenNMT-py counts all training pairs, and a vocabulary leaks nothing, so overlap is dropped only on request. */
     StoredCorpus validation = {0};
     bool ok = check_corpora(job, err) && preview_corpora(job, job->filters.drop_overlap ? &validation : NULL, err);
     Ingest *ingest = ok ? ingest_open(job, job->rules, NULL, err) : NULL;

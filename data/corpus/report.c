@@ -6,19 +6,19 @@
 
 #include <inttypes.h>
 
-static const char *const reasons[FATE_COUNT] = {
-    [FATE_FAULTY] = "with a bad line (-on_error skip)",
-    [FATE_EMPTY] = "with an empty side",
-    [FATE_LOPSIDED] = "with sides of too unlike lengths (-max_length_ratio)",
-    [FATE_HELD_OUT] = "that the validation set has",
-    [FATE_DUPLICATE] = "that came before (-drop_duplicates)",
+static const char *const reasons[PAIR_STATUS_COUNT] = {
+    [PAIR_BAD_LINE] = "with a bad line (-on_error skip)",
+    [PAIR_EMPTY] = "with an empty side",
+    [PAIR_LENGTH_RATIO] = "with sides of very different lengths (-max_length_ratio)",
+    [PAIR_IN_VALIDATION] = "that the validation set has",
+    [PAIR_DUPLICATE] = "that repeat an earlier pair (-drop_duplicates)",
 };
 
 void corpus_report_add(CorpusReport *total, const CorpusReport *part)
 {
-    for (Fate fate = FATE_KEPT; fate < FATE_COUNT; fate++) {
-        total->first_line[fate] = total->count[fate] ? total->first_line[fate] : part->first_line[fate];
-        total->count[fate] += part->count[fate];
+    for (PairStatus status = PAIR_KEPT; status < PAIR_STATUS_COUNT; status++) {
+        total->first_line[status] = total->count[status] ? total->first_line[status] : part->first_line[status];
+        total->count[status] += part->count[status];
     }
     total->pairs += part->pairs;
     total->truncated += part->truncated;
@@ -29,14 +29,14 @@ void corpus_report_add(CorpusReport *total, const CorpusReport *part)
     total->content_hash = random_derive(total->content_hash, part->content_hash);
 }
 
-static void log_dropped(const CorpusReport *report, const CorpusText *corpus, Fate fate)
+static void log_dropped(const CorpusReport *report, const CorpusText *corpus, PairStatus status)
 {
-    const Side side = fate == FATE_LONG_SOURCE ? SOURCE : TARGET;
-    if (reasons[fate])
-        log_info(" * dropped %" PRId64 " %s, the first at line %" PRId64 ".", report->count[fate], reasons[fate],
-                 report->first_line[fate]);
+    const Side side = status == PAIR_LONG_SOURCE ? SOURCE : TARGET;
+    if (reasons[status])
+        log_info(" * dropped %" PRId64 " %s, the first at line %" PRId64 ".", report->count[status], reasons[status],
+                 report->first_line[status]);
     else
-        log_info(" * dropped %" PRId64 " with a %s of more than %d %s (-%s_seq_length).", report->count[fate],
+        log_info(" * dropped %" PRId64 " with a %s of more than %d %s (-%s_seq_length).", report->count[status],
                  side_name(side), corpus->max_length[side], corpus->length_in_words ? "words" : "tokens",
                  side_option(side));
 }
@@ -46,9 +46,9 @@ static const char *why_nothing_is_left(const CorpusReport *report, const CorpusT
     const int64_t *count = report->count;
     if (!report->pairs)
         return corpus->is_tsv ? "the file is empty" : "the files are empty";
-    if (count[FATE_FAULTY] || count[FATE_LOPSIDED] || count[FATE_HELD_OUT] || count[FATE_DUPLICATE])
+    if (count[PAIR_BAD_LINE] || count[PAIR_LENGTH_RATIO] || count[PAIR_IN_VALIDATION] || count[PAIR_DUPLICATE])
         return "every pair was dropped, for the reasons above";
-    if (count[FATE_LONG_SOURCE] || count[FATE_LONG_TARGET])
+    if (count[PAIR_LONG_SOURCE] || count[PAIR_LONG_TARGET])
         return "every pair is too long or empty; raise -src_seq_length and -tgt_seq_length";
     return "every pair has an empty side";
 }
@@ -61,14 +61,14 @@ static bool check_most_are_kept(const CorpusReport *report, const CorpusText *co
         int64_t count;
         const char *cause;
     } losses[] = {
-        {(corpus->default_length[SOURCE] ? count[FATE_LONG_SOURCE] : 0) +
-             (corpus->default_length[TARGET] ? count[FATE_LONG_TARGET] : 0),
+        {(corpus->default_length[SOURCE] ? count[PAIR_LONG_SOURCE] : 0) +
+             (corpus->default_length[TARGET] ? count[PAIR_LONG_TARGET] : 0),
          "are longer than the default limit; raise -src_seq_length and -tgt_seq_length, or put one sentence on each "
          "line"},
-        {count[FATE_FAULTY], "have a bad line; check -encoding and the file's layout" OR_SKIP_CHECKS},
-        {count[FATE_EMPTY] - report->blank,
+        {count[PAIR_BAD_LINE], "have a bad line; check -encoding and the file's layout" OR_SKIP_CHECKS},
+        {count[PAIR_EMPTY] - report->blank,
          "are empty on one side; check that the sides match line for line" OR_SKIP_CHECKS},
-        {filters->drop_overlap ? 0 : count[FATE_HELD_OUT],
+        {filters->drop_overlap ? 0 : count[PAIR_IN_VALIDATION],
          "are in the validation set too; add -keep_valid_overlap or -drop_valid_overlap"},
     };
     int64_t lost = 0;
@@ -84,10 +84,10 @@ static bool check_most_are_kept(const CorpusReport *report, const CorpusText *co
 bool corpus_report_check(const CorpusReport *report, const CorpusText *corpus, const Filters *filters, Error *err)
 {
     log_info(" * %s%skept %" PRId64 " of %" PRId64 " pairs.", corpus->id, corpus->id[0] ? ": " : "",
-             report->count[FATE_KEPT], report->pairs);
-    for (Fate fate = FATE_KEPT + 1; fate < FATE_COUNT; fate++)
-        if (report->count[fate])
-            log_dropped(report, corpus, fate);
+             report->count[PAIR_KEPT], report->pairs);
+    for (PairStatus status = PAIR_KEPT + 1; status < PAIR_STATUS_COUNT; status++)
+        if (report->count[status])
+            log_dropped(report, corpus, status);
     if (report->truncated)
         log_info(" * %" PRId64 " reached the length at which sentences are truncated.", report->truncated);
     if (!report->with_source)

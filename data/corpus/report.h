@@ -1,24 +1,24 @@
-/* What became of one corpus's pairs. */
+/* Counts and logs how many of a corpus's pairs were kept, and why the others were dropped. */
 #pragma once
 
 #include "data/corpus/corpus.h"
 #include "data/corpus/filters.h"
 
-/* A pair that has several faults counts under the first. */
-typedef enum Fate {
-    FATE_KEPT,
-    FATE_FAULTY,
-    FATE_EMPTY,
-    FATE_LONG_SOURCE,
-    FATE_LONG_TARGET,
-    FATE_LOPSIDED,
-    FATE_HELD_OUT,
-    FATE_DUPLICATE,
-    FATE_COUNT
-} Fate;
+/* If several reasons apply, the first counts. */
+typedef enum PairStatus {
+    PAIR_KEPT,
+    PAIR_BAD_LINE,
+    PAIR_EMPTY,
+    PAIR_LONG_SOURCE,
+    PAIR_LONG_TARGET,
+    PAIR_LENGTH_RATIO,
+    PAIR_IN_VALIDATION,
+    PAIR_DUPLICATE,
+    PAIR_STATUS_COUNT
+} PairStatus;
 
 typedef struct CorpusReport {
-    int64_t pairs, count[FATE_COUNT], first_line[FATE_COUNT];
+    int64_t pairs, count[PAIR_STATUS_COUNT], first_line[PAIR_STATUS_COUNT];
     int64_t truncated;       /* kept pairs that reached the truncation on either side */
     int64_t with_source;     /* kept pairs whose source is not empty */
     int64_t blank;           /* dropped pairs with no word on either side */

@@ -21,7 +21,7 @@ static bool is_sentencepiece(Span bytes)
     return bytes.size && bytes.data[0] == '\n' && memchr(bytes.data, 0x15, MIN(bytes.size, 64));
 }
 
-/* Models and data sets know their codes by the bytes, so those that the parser takes as they are stay so. */
+/* Models and data sets identify BPE codes by their bytes, so codes that parse as they are must not be rewritten. */
 static bool are_plain_codes(Span bytes)
 {
     return bytes.size && text_valid_prefix(bytes) == bytes.size && memchr(bytes.data, '\n', bytes.size) &&
@@ -49,7 +49,7 @@ bool subwords_load(const char *path, Tokenizer **tokenizer, Error *err)
     return ok;
 }
 
-/* A reservoir: each line that was offered is equally likely to be in it. */
+/* A reservoir sample: each line that was offered is equally likely to be in it. */
 typedef struct Sample {
     Buffer *lines; /* [SAMPLE_LINES] */
     uint64_t offered;
@@ -107,10 +107,10 @@ static void count_sample(const Sample *sample, Counter *words)
 {
     for (size_t i = 0; i < MIN(sample->offered, SAMPLE_LINES); i++)
         for (Span rest = buffer_span(&sample->lines[i]), word; text_next_word(&rest, &word);)
-            counter_count(words, counter_enter(words, word), 1);
+            counter_add(words, counter_intern(words, word), 1);
 }
 
-/* How many words are left, on average, when those with a count below `threshold` are thinned. */
+/* The expected number of words left after downsampling those with a count below `threshold`. */
 static double words_left(const Counter *words, int64_t threshold)
 {
     double left = 0;
@@ -127,9 +127,9 @@ static bool has_new_character(Vocab *characters, Span word)
     return vocab_size(characters) > known;
 }
 
-/* The trainer's time and memory grow steeply with the number of distinct words. So rare words are thinned at random,
- * and each that stays stands for the others: on average, every pair of characters keeps its count. */
-static size_t thin_words(const Counter *words, int limit, Random *random, CountedWord *kept)
+/* The trainer's time and memory grow steeply with the number of distinct words. So rare words are dropped at random,
+ * and the counts of those kept are raised to match: every pair of characters keeps its expected count. */
+static size_t downsample_words(const Counter *words, int limit, Random *random, CountedWord *kept)
 {
     int64_t threshold = 1;
     while (words_left(words, threshold) > limit)
@@ -172,7 +172,7 @@ bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining 
     free(sample.lines);
 
     CountedWord *kept = mem_alloc(words.counted, sizeof *kept);
-    size_t size = thin_words(&words, MAX(MIN_WORDS, WORDS_PER_PIECE * training->size), &sample.random, kept);
+    size_t size = downsample_words(&words, MAX(MIN_WORDS, WORDS_PER_PIECE * training->size), &sample.random, kept);
     Buffer model = {0};
     ok = ok && (size > 0 || fail(err, "%s: has no text to learn pieces from", path)) &&
          sentencepiece_train(kept, size, training->size, &model, err) &&

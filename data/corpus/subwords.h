@@ -1,4 +1,4 @@
-/* Tokenizers from files: given as a model, or learnt from text. */
+/* Loads a subword model from a file, or trains SentencePiece on the corpora. */
 #pragma once
 
 #include "data/corpus/corpus.h"

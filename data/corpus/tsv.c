@@ -6,14 +6,14 @@
 
 #include <inttypes.h>
 
-enum { SURVEYED_ROWS = 10000 };
+enum { SAMPLE_ROWS = 10000 };
 
 static bool opens_quote(Span text)
 {
     return text.size && text.data[0] == '"';
 }
 
-/* Where the quoted cell that `at` lies in ends. It is 0 if a mark is neither doubled nor the cell's last byte. */
+/* The end of the quoted cell that `at` lies in, or 0 if a quote is neither doubled nor the cell's last byte. */
 static size_t closing_end(Span text, size_t at)
 {
     const size_t end = csv_quoted_end(text, at);
@@ -45,8 +45,8 @@ static bool ends_in_open_cell(Span row)
     return opens_quote(cell) && closing_end(cell, 1) == CSV_STILL_OPEN;
 }
 
-/* Reads lines until no cell is open, or one is bad. A cell that spans lines may hold no tab, so that a stray mark
- * cannot swallow the pairs after it. */
+/* Reads lines until no quoted cell is open, or a line is bad. A cell that spans lines may hold no tab, so that a stray
+ * quote cannot swallow the pairs after it. */
 static LineStatus read_quoted_row(LineReader *reader, Buffer *joined, Span *row, bool *closed, Error *err)
 {
     LineStatus status = lines_next(reader, row, err);
@@ -90,40 +90,41 @@ static bool holds_any(Span text, const char *bytes)
     return *bytes != '\0';
 }
 
-typedef struct Survey {
-    int quoted, needlessly_quoted, bare, bare_with_comma, stray, telling;
-} Survey;
+typedef struct QuoteCounts {
+    int quoted, needlessly_quoted, bare, bare_with_comma, stray, escaped;
+} QuoteCounts;
 
-static void survey_cell(Survey *survey, Span cell)
+static void count_quotes(QuoteCounts *counts, Span cell)
 {
     if (quoted_size(cell)) {
         Span inside = {cell.data + 1, cell.size - 2};
-        survey->quoted++;
-        survey->telling += holds_any(inside, "\"\n");
-        survey->needlessly_quoted += !holds_any(inside, "\",;\t");
+        counts->quoted++;
+        counts->escaped += holds_any(inside, "\"\n");
+        counts->needlessly_quoted += !holds_any(inside, "\",;\t");
     } else if (cell.size) {
-        survey->bare++;
-        survey->bare_with_comma += holds_any(cell, ",");
-        survey->stray += holds_any(cell, "\"");
+        counts->bare++;
+        counts->bare_with_comma += holds_any(cell, ",");
+        counts->stray += holds_any(cell, "\"");
     }
 }
 
-/* A spreadsheet leaves no mark outside a quoted cell. It quotes every cell, or those with a mark or a separator. */
+/* A spreadsheet writes no quote outside a quoted cell. It quotes either every cell, or those with a quote or a
+ * separator. */
 TsvQuotes tsv_find_quotes(const char *path, const ReadOptions *reading)
 {
-    Error ignored; /* the real reading will meet the same fault */
+    Error ignored; /* the main pass will report the same error */
     LineReader *reader = lines_can_reopen(path) ? lines_open_as(path, reading, &ignored) : NULL;
-    Survey survey = {0};
+    QuoteCounts counts = {0};
     Buffer joined = {0};
     bool closed;
-    for (Span row; reader && !survey.stray && lines_number(reader) < SURVEYED_ROWS &&
+    for (Span row; reader && !counts.stray && lines_number(reader) < SAMPLE_ROWS &&
                    read_quoted_row(reader, &joined, &row, &closed, &ignored) == LINE_READ;)
         while (row.data)
-            survey_cell(&survey, take_cell(&row, true));
+            count_quotes(&counts, take_cell(&row, true));
     lines_close(reader);
     buffer_free(&joined);
-    bool by_rule = survey.quoted > survey.bare || (!survey.needlessly_quoted && !survey.bare_with_comma);
-    return survey.quoted && !survey.stray && (survey.telling || by_rule) ? QUOTES_SPREADSHEET : QUOTES_TEXT;
+    bool consistent = counts.quoted > counts.bare || (!counts.needlessly_quoted && !counts.bare_with_comma);
+    return counts.quoted && !counts.stray && (counts.escaped || consistent) ? QUOTES_SPREADSHEET : QUOTES_TEXT;
 }
 
 static Span unquote(Span cell, Buffer *scratch)

@@ -1,4 +1,4 @@
-/* A corpus in one file: a pair on each line, with tabs between the cells. */
+/* Reads a TSV corpus: a pair on each line, with tabs between the cells. */
 #pragma once
 
 #include "data/text/lines.h"
@@ -12,14 +12,14 @@ typedef enum TsvQuotes {
 } TsvQuotes;
 
 typedef struct TsvLayout {
-    int columns[SIDE_COUNT]; /* from 1. With zeros a row has two cells, since a third may come of a stray tab. */
+    int columns[SIDE_COUNT]; /* from 1; zeros require exactly two cells, since a third may come from a stray tab */
     bool header;
     int quotes; /* TsvQuotes */
 } TsvLayout;
 
-/* Settles QUOTES_AUTO by the first rows. A pipe cannot be looked at beforehand, and gets QUOTES_TEXT. */
+/* Resolves QUOTES_AUTO from the first rows. A pipe cannot be read twice, and gets QUOTES_TEXT. */
 TsvQuotes tsv_find_quotes(const char *path, const ReadOptions *reading);
 /* Like lines_next, but a spreadsheet's row goes on while a quoted cell is open. It then lies in `joined`. */
 LineStatus tsv_next_row(LineReader *reader, const TsvLayout *layout, Buffer *joined, Span *row, Error *err);
-/* A blank row gives two empty cells. Unquoted cells lie in `scratch`. The caller adds the place to an error. */
+/* A blank row gives two empty cells. Unquoted copies go in `scratch`. The caller adds the line to an error. */
 bool tsv_split(Span row, const TsvLayout *layout, Span cells[SIDE_COUNT], Buffer scratch[SIDE_COUNT], Error *err);

@@ -27,7 +27,7 @@ static bool parse_count(Span word, int64_t *count)
     return true;
 }
 
-/* Leaves `token` empty for a line to pass over, and sets `defect` if the user should hear of it. */
+/* Leaves `token` empty for a line to skip, and sets `defect` if that deserves a warning. */
 static bool parse_line(const VocabRules *rules, Side side, Span line, Span *token, const char **defect)
 {
     *token = (Span){0};
@@ -68,11 +68,11 @@ bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error
                         defect);
         if (!token.size)
             continue;
-        /* The count is the token's place for now. Of two places, 1.2 takes the later. */
-        int32_t id = counter_enter(counter, token);
+        /* For now the count is the token's position in the file. For a repeated token, 1.2 takes the later one. */
+        int32_t id = counter_intern(counter, token);
         listed++;
         if (!counter->counts[id] || rules->style == STYLE_V1)
-            counter_count(counter, id, listed - counter->counts[id]);
+            counter_add(counter, id, listed - counter->counts[id]);
     }
     if (defects > LISTED_DEFECTS)
         log_warning("%s: %" PRId64 " more such lines are left out.", lines_name(reader), defects - LISTED_DEFECTS);
@@ -88,9 +88,9 @@ void vocab_list_normalize(Counter *counter)
     Buffer scratch = {0};
     for (int32_t i = 0; i < counter->counted; i++) {
         Span token = nfc_view(vocab_token(counter->tokens, i), &scratch);
-        int32_t id = token.size ? counter_enter(&normal, token) : NO_ID;
+        int32_t id = token.size ? counter_intern(&normal, token) : NO_ID;
         if (id != NO_ID && counter->counts[i] > normal.counts[id])
-            counter_count(&normal, id, counter->counts[i] - normal.counts[id]);
+            counter_add(&normal, id, counter->counts[i] - normal.counts[id]);
     }
     buffer_free(&scratch);
     counter_free(counter);
@@ -113,7 +113,7 @@ bool vocab_file_write(const Counter *counter, OutputFile *file, Error *err)
     return ok;
 }
 
-/* Where 3.5's list holds a special token, it stays at its place there. */
+/* A special token that 3.5's vocabulary file lists keeps its position there. */
 static void add_special(Vocab *vocab, const VocabRules *rules, Span token, const Counter *counter, const int32_t *ids,
                         int32_t count)
 {
@@ -124,14 +124,14 @@ static void add_special(Vocab *vocab, const VocabRules *rules, Span token, const
     vocab_add(vocab, token);
 }
 
-static Vocab *cut(const VocabRules *rules, Side side, size_t special_count, const Counter *counter, Span required)
+static Vocab *build(const VocabRules *rules, Side side, size_t special_count, const Counter *counter, Span required)
 {
     bool v3 = rules->style == STYLE_V3;
     int64_t size = !v3 ? rules->size[side] + (int64_t)special_count : rules->size[side] ? rules->size[side] : INT32_MAX;
     int32_t *ids = counter_rank(counter, v3 ? TIES_AS_SEEN : TIES_BY_SPELLING, size), count = 0;
     while (count < MIN(counter->counted, size) && counter->counts[ids[count]] >= rules->min_frequency[side])
         count++;
-    /* Those that are sure to escape the cut, whatever goes before them. */
+    /* This many tokens are within the size limit, however many special ones precede them. */
     int32_t safe = (int32_t)MIN(count, size - (int64_t)special_count - text_count_words(required));
 
     Vocab *vocab = vocab_create();
@@ -150,18 +150,18 @@ static Vocab *cut(const VocabRules *rules, Side side, size_t special_count, cons
     return vocab;
 }
 
-Vocab *vocab_cut(const VocabRules *rules, Side side, const Counter *counter, Span required)
+Vocab *vocab_build(const VocabRules *rules, Side side, const Counter *counter, Span required)
 {
-    return cut(rules, side, side == SOURCE && rules->style == STYLE_V1 ? 2 : COUNT_OF(specials), counter, required);
+    return build(rules, side, side == SOURCE && rules->style == STYLE_V1 ? 2 : COUNT_OF(specials), counter, required);
 }
 
-Vocab *vocab_cut_shared(const VocabRules *rules, const Counter *source, const Counter *target, Span required)
+Vocab *vocab_build_shared(const VocabRules *rules, const Counter *source, const Counter *target, Span required)
 {
     Counter merged = counter_create();
     counter_merge(&merged, source);
     if (rules->style == STYLE_V1 || !rules->path[SOURCE])
         counter_merge(&merged, target);
-    Vocab *vocab = cut(rules, SOURCE, COUNT_OF(specials), &merged, required);
+    Vocab *vocab = build(rules, SOURCE, COUNT_OF(specials), &merged, required);
     counter_free(&merged);
     return vocab;
 }

@@ -1,12 +1,12 @@
-/* From counts or a vocabulary file to a model's vocabulary, id for id as OpenNMT-py does it. */
+/* Builds a model's vocabulary from token counts or a vocabulary file, with the same ids as OpenNMT-py. */
 #pragma once
 
 #include "core/io/file.h"
 #include "data/corpus/counter.h"
 #include "tokenizers/batch.h"
 
-/* Release 1.2 breaks ties by spelling, leaves the special tokens out of the size, and gives a source only two of them.
- * Release 3.5 keeps ties as they were seen, counts the special tokens, and puts all four on both sides. */
+/* OpenNMT-py 1.2 breaks ties by spelling, leaves the special tokens out of the size, and gives a source only two of
+ * them. 3.5 breaks ties by first occurrence, counts the special tokens, and puts all four on both sides. */
 typedef enum VocabStyle { STYLE_V1, STYLE_V3 } VocabStyle;
 
 typedef struct VocabRules {
@@ -18,14 +18,14 @@ typedef struct VocabRules {
     const char *encoding[SIDE_COUNT]; /* of those files, as in ReadOptions */
 } VocabRules;
 
-/* Reads one side's file as counts that give its order. */
+/* Reads one side's vocabulary file, with artificial counts that preserve its order. */
 bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error *err);
-/* Puts what was read in NFC, as the corpus will be. Of two spellings of a token, the higher place counts. */
+/* Normalises the tokens to NFC, like the corpus. If two become equal, the higher count is kept. */
 void vocab_list_normalize(Counter *counter);
 /* One "token<TAB>count" line for each token, commonest first. */
 bool vocab_file_write(const Counter *counter, OutputFile *file, Error *err);
 
 /* `required` holds tokens, between spaces, that join the special ones. */
-Vocab *vocab_cut(const VocabRules *rules, Side side, const Counter *counter, Span required);
+Vocab *vocab_build(const VocabRules *rules, Side side, const Counter *counter, Span required);
 /* Of both sides' counts together. */
-Vocab *vocab_cut_shared(const VocabRules *rules, const Counter *source, const Counter *target, Span required);
+Vocab *vocab_build_shared(const VocabRules *rules, const Counter *source, const Counter *target, Span required);

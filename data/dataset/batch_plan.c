@@ -27,7 +27,7 @@ static size_t first_batch(const Pair *pairs, size_t count, BatchUnit unit, int64
     return count;
 }
 
-static void cut_batches(BatchPlan *plan, const Pair *pairs, PairRange range, const BatchConfig *config)
+static void split_into_batches(BatchPlan *plan, const Pair *pairs, PairRange range, const BatchConfig *config)
 {
     while (range.count) {
         size_t size = first_batch(pairs + range.first, range.count, config->unit, config->size, config->multiple);
@@ -37,7 +37,7 @@ static void cut_batches(BatchPlan *plan, const Pair *pairs, PairRange range, con
     }
 }
 
-/* Equal lengths go by a hash, since qsort's own order for ties differs between C libraries. */
+/* Ties are broken by a hash, since qsort's order for them differs between C libraries. */
 static int compare_lengths(const void *left, const void *right, void *key)
 {
     const Pair *a = left, *b = right;
@@ -61,7 +61,7 @@ void plan_training(BatchPlan *plan, Window *window, const BatchConfig *config, R
         size = first_batch(pool, MIN(window->pair_count - first, pool_pairs), config->unit, pool_cost, 1);
         qsort_r(pool, size, sizeof *pool, compare_lengths, &tie_key);
         size_t earlier = plan->count;
-        cut_batches(plan, window->pairs, (PairRange){first, size}, config);
+        split_into_batches(plan, window->pairs, (PairRange){first, size}, config);
         random_shuffle(random, plan->batches + earlier, plan->count - earlier, sizeof *plan->batches);
     }
 }
@@ -69,7 +69,7 @@ void plan_training(BatchPlan *plan, Window *window, const BatchConfig *config, R
 void plan_in_order(BatchPlan *plan, const Window *window, const BatchConfig *config)
 {
     plan->count = 0;
-    cut_batches(plan, window->pairs, (PairRange){0, window->pair_count}, config);
+    split_into_batches(plan, window->pairs, (PairRange){0, window->pair_count}, config);
 }
 
 void plan_drop_taken(const BatchPlan *plan, Window *window, size_t taken)

@@ -1,4 +1,4 @@
-/* How a window's pairs are grouped into batches, by OpenNMT-py 1.2's rules. */
+/* Groups a shuffle window's pairs into batches of similar length, by OpenNMT-py 1.2's rules. */
 #pragma once
 
 #include "core/base/random.h"
@@ -16,7 +16,8 @@ typedef struct BatchPlan {
     size_t count, capacity;
 } BatchPlan;
 
-/* Shuffles the window's pairs, cuts them into pools, sorts each by length, cuts it and shuffles its batches. */
+/* Shuffles the window's pairs and splits them into pools. Each pool is sorted by length and split into batches, which
+ * are shuffled. */
 void plan_training(BatchPlan *plan, Window *window, const BatchConfig *config, Random *random);
 void plan_in_order(BatchPlan *plan, const Window *window, const BatchConfig *config);
 /* Takes the pairs of the plan's first `taken` batches out of the window, which then needs a new plan. */

@@ -10,8 +10,8 @@
 
 enum { POSITION_VERSION = 1 };
 
-/* A position is a window and the stages that it has gone through. There is one stage unless training was resumed with
- * other batch options, and then what the earlier stages left over is planned anew: no pair is lost or repeated. */
+/* A position is a window number and a list of stages. There is one stage unless training was resumed with other batch
+ * options. Then the pairs that earlier stages left are batched again, so none is lost or repeated. */
 typedef struct Stage {
     BatchConfig config;
     uint64_t taken; /* batches */
@@ -26,13 +26,13 @@ typedef struct PlannedWindow {
 
 struct Batcher {
     WindowSource *source;
-    Reading reading;
+    ReadMode mode;
     BatchConfig config;
     uint64_t seed;
     Stage *stages; /* of the current window */
     size_t stage_count, stage_capacity;
     PlannedWindow current, next;
-    pthread_t reader; /* has `next` to itself while `reading_ahead` */
+    pthread_t reader; /* owns `next` while `reading_ahead` */
     bool reading_ahead;
     int32_t *ids[SIDE_COUNT], *offsets[SIDE_COUNT];
     size_t ids_capacity[SIDE_COUNT], offsets_capacity[SIDE_COUNT];
@@ -46,7 +46,7 @@ static bool prepare(const Batcher *batcher, PlannedWindow *planned, const Stage 
     for (size_t i = 0; i < stage_count && planned->loaded; i++) {
         if (i > 0)
             plan_drop_taken(&planned->plan, window, stages[i - 1].taken);
-        if (batcher->reading == READ_VALIDATION)
+        if (batcher->mode == READ_VALIDATION)
             plan_in_order(&planned->plan, window, &stages[i].config);
         else
             plan_training(&planned->plan, window, &stages[i].config, &random);
@@ -141,22 +141,22 @@ static bool read_position(Batcher *batcher, Span position, Error *err)
     return !cursor.failed || fail(err, "the saved data position is damaged");
 }
 
-static bool cuts_alike(const BatchConfig *a, const BatchConfig *b)
+static bool same_batching(const BatchConfig *a, const BatchConfig *b)
 {
     return a->size == b->size && a->unit == b->unit && a->multiple == b->multiple && a->pool_factor == b->pool_factor &&
            a->pool_pairs == b->pool_pairs;
 }
 
-static Batcher *open_batcher(const Dataset *dataset, const Codec *codec, const BatchConfig *config, Reading reading,
+static Batcher *open_batcher(const Dataset *dataset, const Codec *codec, const BatchConfig *config, ReadMode mode,
                              uint64_t seed, Span position, Error *err)
 {
     REQUIRE(config->size > 0 && config->multiple >= 0 && config->pool_factor >= 0 && config->pool_pairs >= 0);
     Batcher *batcher = mem_alloc(1, sizeof *batcher);
     /* Dropout derives its keys from the same seed. */
     seed = span_hash(span_of("batches"), seed);
-    *batcher = (Batcher){windows_open(dataset, codec, reading, seed, err), reading, *config, seed};
+    *batcher = (Batcher){windows_open(dataset, codec, mode, seed, err), mode, *config, seed};
     bool ok = batcher->source && (!position.size || read_position(batcher, position, err));
-    if (!batcher->stage_count || !cuts_alike(&batcher->stages[batcher->stage_count - 1].config, config))
+    if (!batcher->stage_count || !same_batching(&batcher->stages[batcher->stage_count - 1].config, config))
         add_stage(batcher, (Stage){*config});
     if (!ok || !prepare(batcher, &batcher->current, batcher->stages, batcher->stage_count, err)) {
         batcher_close(batcher);

@@ -1,4 +1,4 @@
-/* Batches from a data set: one endless, seeded sequence for training, and the validation set in order. */
+/* The data loader: an endless, seeded sequence of training batches, and the validation set in order. */
 #pragma once
 
 #include "data/dataset/batch_config.h"
@@ -19,5 +19,5 @@ void batcher_close(Batcher *batcher);
 
 /* The batch lasts until the next call. */
 BatchStatus batcher_next(Batcher *batcher, Batch *batch, Error *err);
-/* Appends the place just after the batch last returned. */
+/* Appends the position after the last batch returned, for resuming. */
 void batcher_position(const Batcher *batcher, Buffer *position);

@@ -14,7 +14,7 @@ struct Dataset {
     size_t shard_count, shard_capacity;
 };
 
-static bool explain_absence(const char *prefix, Error *err)
+static bool fail_missing(const char *prefix, Error *err)
 {
     if (path_exists_with(prefix, ".vocab.pt") || path_exists_with(prefix, ".train.0.pt"))
         return fail(err,
@@ -28,20 +28,20 @@ static bool explain_absence(const char *prefix, Error *err)
                 prefix, prefix);
 }
 
-static bool open_shard(Shard *shard, const char *prefix, const ListedCorpus *listed, int number, Error *err)
+static bool open_shard(Shard *shard, const char *prefix, const ManifestCorpus *listed, int number, Error *err)
 {
-    char *path = listed_shard_path(prefix, listed, number), *aside = mem_format("%s" SET_ASIDE_SUFFIX, path);
+    char *path = manifest_shard_path(prefix, listed, number), *backup = mem_format("%s" BACKUP_SUFFIX, path);
     Error ignored;
     bool ok = shard_open(shard, path, listed->shards[number], err) ||
-              shard_open(shard, aside, listed->shards[number], &ignored);
+              shard_open(shard, backup, listed->shards[number], &ignored);
     free(path);
-    free(aside);
+    free(backup);
     return ok;
 }
 
 static bool open_corpus(Dataset *dataset, const char *prefix, int index, Error *err)
 {
-    const ListedCorpus *listed = &dataset->manifest.corpora[index];
+    const ManifestCorpus *listed = &dataset->manifest.corpora[index];
     Corpus *corpus = &dataset->corpora[index];
     *corpus = (Corpus){listed->id, listed->validation, listed->validation ? 0 : listed->weight};
     size_t capacity = 0;
@@ -60,14 +60,14 @@ static bool open_corpus(Dataset *dataset, const char *prefix, int index, Error *
     return true;
 }
 
-/* Training does not need them, so a file that was left behind costs no run. */
+/* Training does not need the statistics, so a missing file is only a warning. */
 static bool read_statistics(Manifest *manifest, const char *prefix, Error *err)
 {
-    char *path = mem_format("%s" STATISTICS_SUFFIX, prefix), *aside = mem_format("%s" SET_ASIDE_SUFFIX, path);
+    char *path = mem_format("%s" STATISTICS_SUFFIX, prefix), *backup = mem_format("%s" BACKUP_SUFFIX, path);
     Buffer statistics = {0};
     Error ignored;
     bool ok = statistics_read(path, manifest->statistics_checksum, &statistics, err) ||
-              statistics_read(aside, manifest->statistics_checksum, &statistics, &ignored);
+              statistics_read(backup, manifest->statistics_checksum, &statistics, &ignored);
     if (!ok && !path_exists(path)) {
         log_warning("%s: no such file, so -replace_unk will do without this corpus's statistics", path);
         ok = true;
@@ -75,7 +75,7 @@ static bool read_statistics(Manifest *manifest, const char *prefix, Error *err)
     codec_set_statistics(manifest->codec, buffer_span(&statistics));
     buffer_free(&statistics);
     free(path);
-    free(aside);
+    free(backup);
     return ok;
 }
 
@@ -83,8 +83,8 @@ Dataset *dataset_open(const char *prefix, Error *err)
 {
     Dataset *dataset = mem_alloc(1, sizeof *dataset);
     dataset->path = mem_format("%s" MANIFEST_SUFFIX, prefix);
-    bool ok = path_exists(dataset->path) ? manifest_read(&dataset->manifest, dataset->path, err)
-                                         : explain_absence(prefix, err);
+    bool ok =
+        path_exists(dataset->path) ? manifest_read(&dataset->manifest, dataset->path, err) : fail_missing(prefix, err);
     dataset->corpora = mem_alloc(dataset->manifest.corpus_count, sizeof *dataset->corpora);
     for (int i = 0; i < dataset->manifest.corpus_count && ok; i++)
         ok = open_corpus(dataset, prefix, i, err);

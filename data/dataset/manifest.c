@@ -8,8 +8,8 @@
 
 enum { MAX_ID_BYTES = 128, SMALL_MANIFEST = 2 << 20, BEST_LEVEL = 19, FAST_LEVEL = 3 };
 static const size_t max_manifest_bytes = (size_t)1 << 33;
-/* No real list of words packs so well, and a forged one could otherwise take gigabytes. */
-enum { MAX_PACKING_RATIO = 100, ALWAYS_UNPACKED = 32 << 20 };
+/* No real list of words compresses this well, and a forged one could otherwise take gigabytes. */
+enum { MAX_COMPRESSION_RATIO = 100, ALWAYS_ALLOWED_BYTES = 32 << 20 };
 
 enum { HASHES, CORPORA, TYPES, VOCABS, EXTRAS, STATISTICS, SECTION_COUNT };
 static const char *const tags[SECTION_COUNT] = {"HASH", "CORP", "TYPE", "VOCA", "TEXT", "algn"};
@@ -23,14 +23,14 @@ bool corpus_id_is_valid(Span id)
     return id.size <= MAX_ID_BYTES;
 }
 
-char *listed_corpus_name(const ListedCorpus *corpus)
+char *manifest_corpus_name(const ManifestCorpus *corpus)
 {
     return mem_format("%s%s%s", corpus->validation ? "valid" : "train", corpus->id[0] ? "_" : "", corpus->id);
 }
 
-char *listed_shard_path(const char *prefix, const ListedCorpus *corpus, int number)
+char *manifest_shard_path(const char *prefix, const ManifestCorpus *corpus, int number)
 {
-    char *name = listed_corpus_name(corpus), *path = mem_format("%s.%s.%d.zst", prefix, name, number);
+    char *name = manifest_corpus_name(corpus), *path = mem_format("%s.%s.%d.zst", prefix, name, number);
     free(name);
     return path;
 }
@@ -48,7 +48,7 @@ void manifest_free(Manifest *manifest)
     *manifest = (Manifest){0};
 }
 
-static void append_corpus(Buffer *bytes, const ListedCorpus *corpus)
+static void append_corpus(Buffer *bytes, const ManifestCorpus *corpus)
 {
     buffer_append_sized(bytes, span_of(corpus->id));
     buffer_append_varint(bytes, corpus->validation);
@@ -89,18 +89,19 @@ bool manifest_write(const Manifest *manifest, OutputFile *file, Error *err)
 {
     Buffer plain = {0};
     serialize(manifest, &plain);
-    size_t room = ZSTD_compressBound(plain.size), size = 0;
-    char *packed = mem_try_alloc(room, 1, "the vocabulary file", err);
-    ZSTD_CCtx *packer = ZSTD_createCCtx();
-    if (packed && packer) {
-        ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel, plain.size < SMALL_MANIFEST ? BEST_LEVEL : FAST_LEVEL);
-        ZSTD_CCtx_setParameter(packer, ZSTD_c_checksumFlag, 1);
-        size = ZSTD_compress2(packer, packed, room, plain.data, plain.size);
+    size_t bound = ZSTD_compressBound(plain.size), size = 0;
+    char *compressed = mem_try_alloc(bound, 1, "the vocabulary file", err);
+    ZSTD_CCtx *compressor = ZSTD_createCCtx();
+    if (compressed && compressor) {
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel,
+                               plain.size < SMALL_MANIFEST ? BEST_LEVEL : FAST_LEVEL);
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_checksumFlag, 1);
+        size = ZSTD_compress2(compressor, compressed, bound, plain.data, plain.size);
     }
-    bool ok = size && !ZSTD_isError(size) ? output_write(file, (Span){packed, size}, err)
+    bool ok = size && !ZSTD_isError(size) ? output_write(file, (Span){compressed, size}, err)
                                           : fail(err, "out of memory for the vocabulary file");
-    ZSTD_freeCCtx(packer);
-    free(packed);
+    ZSTD_freeCCtx(compressor);
+    free(compressed);
     buffer_free(&plain);
     return ok;
 }
@@ -115,12 +116,12 @@ static bool parse_corpus(Manifest *manifest, Cursor *cursor)
     Span id = cursor_sized(cursor);
     uint64_t validation = cursor_varint(cursor), weight = cursor_varint(cursor), shards = cursor_varint(cursor);
     if (cursor->failed || !corpus_id_is_valid(id) || validation > 1 || weight > MAX_CORPUS_WEIGHT ||
-        shards > cursor->rest.size / sizeof(ShardSeal))
+        shards > cursor->rest.size / sizeof(ShardDigest))
         return false;
     manifest->corpora = mem_resize(manifest->corpora, manifest->corpus_count + 1, sizeof *manifest->corpora);
-    ListedCorpus *corpus = &manifest->corpora[manifest->corpus_count++];
-    *corpus = (ListedCorpus){mem_format("%.*s", SPAN_ARGS(id)), validation, (int)weight, (int)shards,
-                             mem_alloc(shards, sizeof(ShardSeal))};
+    ManifestCorpus *corpus = &manifest->corpora[manifest->corpus_count++];
+    *corpus = (ManifestCorpus){mem_format("%.*s", SPAN_ARGS(id)), validation, (int)weight, (int)shards,
+                               mem_alloc(shards, sizeof(ShardDigest))};
     for (int i = 0; i < corpus->shard_count; i++) {
         corpus->shards[i].size = cursor_uint(cursor, 8);
         corpus->shards[i].checksum = cursor_uint(cursor, 8);
@@ -151,37 +152,37 @@ static bool parse(Manifest *manifest, Span bytes, Error *err)
     return manifest->codec && codec_load_extras(manifest->codec, sections[EXTRAS], err);
 }
 
-/* Memory grows with what really comes out, whatever size a damaged header claims. */
-static bool unpack(Span packed, Buffer *plain, Error *err)
+/* Memory grows with the real output, whatever size a damaged header claims. */
+static bool decompress(Span compressed, Buffer *plain, Error *err)
 {
-    if (cursor_uint(&(Cursor){packed}, 4) != ZSTD_MAGICNUMBER)
+    if (cursor_uint(&(Cursor){compressed}, 4) != ZSTD_MAGICNUMBER)
         return fail(err, "not a vocabulary file of ferry's");
-    ZSTD_DCtx *unpacker = ZSTD_createDCtx();
-    if (!unpacker)
+    ZSTD_DCtx *decompressor = ZSTD_createDCtx();
+    if (!decompressor)
         return fail(err, "out of memory");
-    ZSTD_inBuffer input = {packed.data, packed.size, 0};
-    const size_t limit = MIN(max_manifest_bytes, ALWAYS_UNPACKED + MAX_PACKING_RATIO * packed.size);
+    ZSTD_inBuffer input = {compressed.data, compressed.size, 0};
+    const size_t limit = MIN(max_manifest_bytes, ALWAYS_ALLOWED_BYTES + MAX_COMPRESSION_RATIO * compressed.size);
     size_t status, block = ZSTD_DStreamOutSize(), before;
     do {
         before = plain->size;
         ZSTD_outBuffer output = {buffer_extend(plain, block), block, 0};
-        status = ZSTD_decompressStream(unpacker, &output, &input);
+        status = ZSTD_decompressStream(decompressor, &output, &input);
         buffer_truncate(plain, before + output.pos);
     } while (status && !ZSTD_isError(status) && plain->size > before && plain->size <= limit);
-    ZSTD_freeDCtx(unpacker);
+    ZSTD_freeDCtx(decompressor);
     if (plain->size > limit)
-        return fail(err, "the vocabulary file is damaged: it unpacks to more than %zu MB", limit >> 20);
+        return fail(err, "the vocabulary file is damaged: it decompresses to more than %zu MB", limit >> 20);
     return (status == 0 && input.pos == input.size) || fail_damaged(err);
 }
 
 bool manifest_read(Manifest *manifest, const char *path, Error *err)
 {
     *manifest = (Manifest){0};
-    Buffer packed = {0}, plain = {0};
-    bool ok = file_read_whole(path, INT_MAX, &packed, err) &&
-              ((unpack(buffer_span(&packed), &plain, err) && parse(manifest, buffer_span(&plain), err)) ||
+    Buffer compressed = {0}, plain = {0};
+    bool ok = file_read_whole(path, INT_MAX, &compressed, err) &&
+              ((decompress(buffer_span(&compressed), &plain, err) && parse(manifest, buffer_span(&plain), err)) ||
                fail_within(err, "%s", path));
-    buffer_free(&packed);
+    buffer_free(&compressed);
     buffer_free(&plain);
     if (!ok)
         manifest_free(manifest);

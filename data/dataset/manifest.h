@@ -1,4 +1,5 @@
-/* The vocabulary file, P.vocab.zst. It is written last and lists the shards, so it is what makes a data set whole. */
+/* A data set's manifest, the vocabulary file P.vocab.zst. It lists the shards and is written last, so a data set is
+ * complete once it exists. */
 #pragma once
 
 #include "data/dataset/shard.h"
@@ -6,25 +7,25 @@
 
 #define MANIFEST_SUFFIX ".vocab.zst"
 /* While one data set replaces another, the older one's shards carry this suffix, and are still found. */
-#define SET_ASIDE_SUFFIX ".old"
+#define BACKUP_SUFFIX ".old"
 
 enum { MAX_CORPUS_WEIGHT = 100000 };
 
-typedef struct ListedCorpus {
+typedef struct ManifestCorpus {
     char *id; /* may be empty */
     bool validation;
     int weight;
     int shard_count;
-    ShardSeal *shards;
-} ListedCorpus;
+    ShardDigest *shards;
+} ManifestCorpus;
 
 typedef struct Manifest {
     Codec *codec;
     Buffer types[SIDE_COUNT]; /* every token that the shards use, by id, each followed by a space */
-    ListedCorpus *corpora;
+    ManifestCorpus *corpora;
     int corpus_count;
     uint64_t content_hash;            /* of the training frames and their types */
-    uint64_t options_hash, text_hash; /* of what it was made from */
+    uint64_t options_hash, text_hash; /* of the options and the text that it was made from */
     uint64_t statistics_checksum;     /* of P.align.zst, or 0 if the data set has none */
 } Manifest;
 
@@ -35,5 +36,5 @@ void manifest_free(Manifest *manifest);
 /* A corpus's id becomes part of file names. */
 bool corpus_id_is_valid(Span id);
 /* "train", "train_ID" or "valid", and "P.train.N.zst"; both to be freed. */
-char *listed_corpus_name(const ListedCorpus *corpus);
-char *listed_shard_path(const char *prefix, const ListedCorpus *corpus, int number);
+char *manifest_corpus_name(const ManifestCorpus *corpus);
+char *manifest_shard_path(const char *prefix, const ManifestCorpus *corpus, int number);

@@ -11,7 +11,7 @@ enum { CORPUS, FRAMES, SECTION_COUNT };
 static const char *const tags[SECTION_COUNT] = {"corp", "FRAM"};
 static const Format format = {"ferry shard\n", "shard", 1, tags, SECTION_COUNT};
 
-void frame_pack(ZSTD_CCtx *packer, int level, const FrameParts *parts, Buffer *packed, Frame *frame)
+void frame_compress(ZSTD_CCtx *compressor, int level, const FrameParts *parts, Buffer *compressed, Frame *frame)
 {
     const Span pieces[] = {parts->ids[SOURCE], parts->ids[TARGET], parts->text[SOURCE], parts->text[TARGET]};
     Buffer sizes = {0};
@@ -22,25 +22,25 @@ void frame_pack(ZSTD_CCtx *packer, int level, const FrameParts *parts, Buffer *p
     }
     size += sizes.size;
     REQUIRE(size <= MAX_FRAME_BYTES);
-    ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel, level);
-    ZSTD_CCtx_setParameter(packer, ZSTD_c_checksumFlag, 1);
-    ZSTD_CCtx_setPledgedSrcSize(packer, size);
-    buffer_truncate(packed, 0);
-    size_t room = ZSTD_compressBound(size) + 256;
-    ZSTD_outBuffer output = {buffer_extend(packed, room), room, 0};
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_checksumFlag, 1);
+    ZSTD_CCtx_setPledgedSrcSize(compressor, size);
+    buffer_truncate(compressed, 0);
+    size_t bound = ZSTD_compressBound(size) + 256;
+    ZSTD_outBuffer output = {buffer_extend(compressed, bound), bound, 0};
     ZSTD_inBuffer input = {sizes.data, sizes.size, 0};
-    REQUIRE(!ZSTD_isError(ZSTD_compressStream2(packer, &output, &input, ZSTD_e_continue)));
-    /* A block for each part gives each language code tables of its own. */
+    REQUIRE(!ZSTD_isError(ZSTD_compressStream2(compressor, &output, &input, ZSTD_e_continue)));
+    /* Ending a zstd block after each part gives each language its own entropy tables. */
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
         input = (ZSTD_inBuffer){pieces[i].data, pieces[i].size, 0};
-        REQUIRE(ZSTD_compressStream2(packer, &output, &input, i + 1 < COUNT_OF(pieces) ? ZSTD_e_flush : ZSTD_e_end) ==
-                0);
+        REQUIRE(ZSTD_compressStream2(compressor, &output, &input,
+                                     i + 1 < COUNT_OF(pieces) ? ZSTD_e_flush : ZSTD_e_end) == 0);
     }
-    buffer_truncate(packed, output.pos);
+    buffer_truncate(compressed, output.pos);
     buffer_free(&sizes);
     frame->size = size;
-    frame->packed_size = packed->size;
-    frame->checksum = span_hash(buffer_span(packed), 0);
+    frame->compressed_size = compressed->size;
+    frame->checksum = span_hash(buffer_span(compressed), 0);
 }
 
 static bool fail_damaged(const char *path, Error *err)
@@ -51,15 +51,16 @@ static bool fail_damaged(const char *path, Error *err)
 bool frame_read(const Frame *frame, Buffer *storage, FrameParts *parts, Error *err)
 {
     buffer_truncate(storage, 0);
-    char *packed = buffer_extend(storage, (size_t)frame->packed_size + frame->size),
-         *plain = packed + frame->packed_size;
+    char *compressed = buffer_extend(storage, (size_t)frame->compressed_size + frame->size),
+         *plain = compressed + frame->compressed_size;
     InputFile file;
-    bool ok = input_open(&file, frame->path, err) && input_read(&file, frame->offset, packed, frame->packed_size, err);
+    bool ok = input_open(&file, frame->path, err) &&
+              input_read(&file, frame->offset, compressed, frame->compressed_size, err);
     input_close(&file);
     if (!ok)
         return false;
-    if (span_hash((Span){packed, frame->packed_size}, 0) != frame->checksum ||
-        ZSTD_decompress(plain, frame->size, packed, frame->packed_size) != frame->size)
+    if (span_hash((Span){compressed, frame->compressed_size}, 0) != frame->checksum ||
+        ZSTD_decompress(plain, frame->size, compressed, frame->compressed_size) != frame->size)
         return fail_damaged(frame->path, err);
     Span *pieces[] = {&parts->ids[SOURCE], &parts->ids[TARGET], &parts->text[SOURCE], &parts->text[TARGET]};
     Cursor cursor = {{plain, frame->size}};
@@ -70,14 +71,14 @@ bool frame_read(const Frame *frame, Buffer *storage, FrameParts *parts, Error *e
     return !cursor.failed || fail_damaged(frame->path, err);
 }
 
-bool shard_append(ShardWriter *writer, Span packed, const Frame *frame, Error *err)
+bool shard_append(ShardWriter *writer, Span compressed, const Frame *frame, Error *err)
 {
-    buffer_append_uint(&writer->index, frame->packed_size, 4);
+    buffer_append_uint(&writer->index, frame->compressed_size, 4);
     buffer_append_uint(&writer->index, frame->size, 4);
     buffer_append_uint(&writer->index, frame->pairs, 4);
     buffer_append_uint(&writer->index, frame->tokens, 4);
     buffer_append_uint(&writer->index, frame->checksum, 8);
-    return output_write(writer->file, packed, err);
+    return output_write(writer->file, compressed, err);
 }
 
 bool shard_finish(ShardWriter *writer, const char *corpus_id, Error *err)
@@ -93,7 +94,7 @@ bool shard_finish(ShardWriter *writer, const char *corpus_id, Error *err)
     uint64_t checksum = span_hash(buffer_span(&tail), 0);
     buffer_append_uint(&tail, checksum, 8);
     bool ok = output_write(writer->file, buffer_span(&tail), err) && output_seal(writer->file, err);
-    writer->seal = (ShardSeal){output_size(writer->file), checksum};
+    writer->digest = (ShardDigest){output_size(writer->file), checksum};
     buffer_free(&index);
     buffer_free(&tail);
     buffer_free(&writer->index);
@@ -112,19 +113,19 @@ static bool parse_index(Shard *shard, Span index, uint64_t frames_size, Error *e
     uint64_t offset = 0;
     for (Frame *frame = shard->frames; frame < shard->frames + shard->frame_count; frame++) {
         *frame = (Frame){shard->path, offset};
-        frame->packed_size = cursor_uint(&cursor, 4);
+        frame->compressed_size = cursor_uint(&cursor, 4);
         frame->size = cursor_uint(&cursor, 4);
         frame->pairs = cursor_uint(&cursor, 4);
         frame->tokens = cursor_uint(&cursor, 4);
         frame->checksum = cursor_uint(&cursor, 8);
-        offset += frame->packed_size;
+        offset += frame->compressed_size;
         if (frame->size > MAX_FRAME_BYTES || frame->pairs > frame->size || frame->tokens > frame->size)
             return fail_damaged(shard->path, err);
     }
     return (offset == frames_size && !cursor.rest.size) || fail_damaged(shard->path, err);
 }
 
-static bool read_index(Shard *shard, const InputFile *file, ShardSeal seal, Buffer *tail, Error *err)
+static bool read_index(Shard *shard, const InputFile *file, ShardDigest digest, Buffer *tail, Error *err)
 {
     char trailer[TRAILER];
     if (file->size < SKIPPABLE_HEADER + TRAILER)
@@ -142,16 +143,16 @@ static bool read_index(Shard *shard, const InputFile *file, ShardSeal seal, Buff
         return fail_damaged(file->path, err);
     if (!parse_index(shard, (Span){tail->data + SKIPPABLE_HEADER, index_size}, file->size - tail_size, err))
         return false;
-    return (file->size == seal.size && checksum == seal.checksum) ||
+    return (file->size == digest.size && checksum == digest.checksum) ||
            fail(err, "%s: the shard belongs to another data set than the vocabulary file beside it", file->path);
 }
 
-bool shard_open(Shard *shard, const char *path, ShardSeal seal, Error *err)
+bool shard_open(Shard *shard, const char *path, ShardDigest digest, Error *err)
 {
     *shard = (Shard){mem_strdup(path)};
     InputFile file;
     Buffer tail = {0};
-    bool ok = input_open(&file, path, err) && read_index(shard, &file, seal, &tail, err);
+    bool ok = input_open(&file, path, err) && read_index(shard, &file, digest, &tail, err);
     input_close(&file);
     buffer_free(&tail);
     if (!ok)

@@ -1,5 +1,5 @@
-/* One shard file: independent zstd frames of sentence pairs, then an index.
- * docs/development/formats/shards.md has the layout. */
+/* One shard file: independent zstd frames of sentence pairs, then an index. docs/development/formats/shards.md has the
+ * layout. */
 #pragma once
 
 #include "core/io/file.h"
@@ -16,28 +16,28 @@ typedef struct FrameParts {
 typedef struct Frame {
     const char *path; /* borrowed from its Shard */
     uint64_t offset, checksum;
-    uint32_t packed_size, size, pairs, tokens;
+    uint32_t compressed_size, size, pairs, tokens;
 } Frame;
 
-/* Replaces the contents of `packed`, and fills in the frame's sizes and checksum. */
-void frame_pack(ZSTD_CCtx *packer, int level, const FrameParts *parts, Buffer *packed, Frame *frame);
+/* Replaces the contents of `compressed`, and fills in the frame's sizes and checksum. */
+void frame_compress(ZSTD_CCtx *compressor, int level, const FrameParts *parts, Buffer *compressed, Frame *frame);
 /* The parts point into `storage`. No file stays open, so a data set can have any number of shards. */
 bool frame_read(const Frame *frame, Buffer *storage, FrameParts *parts, Error *err);
 
-/* What the vocabulary file records of a shard. The checksum is the index's, which holds every frame's. */
-typedef struct ShardSeal {
+/* How the manifest identifies a shard. The checksum is that of the index, which holds every frame's. */
+typedef struct ShardDigest {
     uint64_t size, checksum;
-} ShardSeal;
+} ShardDigest;
 
 /* Zero it, and open `file`. */
 typedef struct ShardWriter {
     OutputFile *file;
     Buffer index;
-    ShardSeal seal;
+    ShardDigest digest;
 } ShardWriter;
 
-bool shard_append(ShardWriter *writer, Span packed, const Frame *frame, Error *err);
-/* Writes the index and seals the file, which is then ready to commit. */
+bool shard_append(ShardWriter *writer, Span compressed, const Frame *frame, Error *err);
+/* Writes the index, then syncs and closes the file, which is ready to commit. */
 bool shard_finish(ShardWriter *writer, const char *corpus_id, Error *err);
 
 typedef struct Shard {
@@ -46,6 +46,6 @@ typedef struct Shard {
     size_t frame_count;
 } Shard;
 
-/* Reads the index of the shard that has this seal. */
-bool shard_open(Shard *shard, const char *path, ShardSeal seal, Error *err);
+/* Reads the shard's index. Fails if the shard does not match `digest`. */
+bool shard_open(Shard *shard, const char *path, ShardDigest digest, Error *err);
 void shard_close(Shard *shard);

@@ -5,18 +5,18 @@
 
 #include <stdlib.h>
 
-/* Saved positions count in windows, so these are frozen. */
+/* Checkpoints store window numbers, so these values must never change. */
 enum { WINDOW_PAIRS = 1 << 17, WINDOW_TOKENS = 1 << 23, MAX_WEIGHT_SUM = 1 << 20 };
 
 struct WindowSource {
     Corpus *corpora;
     int corpus_count;
-    Reading reading;
+    ReadMode mode;
     uint64_t seed;
     int32_t *id_of_type[SIDE_COUNT];
     size_t type_count[SIDE_COUNT];
-    int64_t per_epoch; /* the windows that every corpus is divided among, so that none straddles two epochs */
-    int64_t turns;     /* or, in a mix, the times that each corpus gives a window its weight in pairs */
+    int64_t per_epoch; /* windows in an epoch; each has an equal part of every corpus */
+    int64_t repeats;   /* in a weighted mix, a window has repeats x weight pairs of each corpus; otherwise 0 */
 };
 
 static bool check_rules(const Codec *own, const Codec *codec, Error *err)
@@ -41,7 +41,7 @@ static void map_types(WindowSource *source, const Codec *codec, Side side, Span 
     }
 }
 
-static bool divide(WindowSource *source, Error *err)
+static bool size_windows(WindowSource *source, Error *err)
 {
     int64_t pairs = 0, tokens = 0, weights = 0;
     double longest_average = 1;
@@ -52,24 +52,24 @@ static bool divide(WindowSource *source, Error *err)
         longest_average = MAX(longest_average, (double)corpus->tokens / (double)corpus->pairs);
     }
     source->per_epoch = MAX(DIVIDE_UP(pairs, WINDOW_PAIRS), DIVIDE_UP(tokens, WINDOW_TOKENS));
-    if (source->reading == READ_ENDLESSLY && source->corpus_count > 1)
-        source->turns = MAX(MIN(MIN(pairs, WINDOW_PAIRS), (int64_t)(WINDOW_TOKENS / longest_average)) / weights, 1);
+    if (source->mode == READ_ENDLESSLY && source->corpus_count > 1)
+        source->repeats = MAX(MIN(MIN(pairs, WINDOW_PAIRS), (int64_t)(WINDOW_TOKENS / longest_average)) / weights, 1);
     if (weights > MAX_WEIGHT_SUM)
         return fail_usage(err, "the corpora's weights add up to more than %d; scale them down", MAX_WEIGHT_SUM);
-    return pairs > 0 || source->reading == READ_VALIDATION ||
+    return pairs > 0 || source->mode == READ_VALIDATION ||
            fail(err, "there is nothing to train on: every corpus is empty or has the weight 0");
 }
 
-WindowSource *windows_open(const Dataset *dataset, const Codec *codec, Reading reading, uint64_t seed, Error *err)
+WindowSource *windows_open(const Dataset *dataset, const Codec *codec, ReadMode mode, uint64_t seed, Error *err)
 {
     int count;
     const Corpus *corpora = dataset_corpora(dataset, &count);
     WindowSource *source = mem_alloc(1, sizeof *source);
-    *source = (WindowSource){mem_alloc(count, sizeof *corpora), 0, reading, seed};
+    *source = (WindowSource){mem_alloc(count, sizeof *corpora), 0, mode, seed};
     for (int i = 0; i < count; i++)
-        if (corpora[i].pairs && (reading == READ_VALIDATION ? corpora[i].validation : corpora[i].weight > 0))
+        if (corpora[i].pairs && (mode == READ_VALIDATION ? corpora[i].validation : corpora[i].weight > 0))
             source->corpora[source->corpus_count++] = corpora[i];
-    if (!check_rules(dataset_codec(dataset), codec, err) || !divide(source, err)) {
+    if (!check_rules(dataset_codec(dataset), codec, err) || !size_windows(source, err)) {
         windows_close(source);
         return NULL;
     }
@@ -90,7 +90,7 @@ void windows_close(WindowSource *source)
 
 int64_t windows_count(const WindowSource *source)
 {
-    return source->reading == READ_ENDLESSLY ? ENDLESS_WINDOWS : source->per_epoch;
+    return source->mode == READ_ENDLESSLY ? ENDLESS_WINDOWS : source->per_epoch;
 }
 
 static bool read_sentence(Window *window, const WindowSource *source, Side side, Cursor *cursor, Pair *pair)
@@ -119,7 +119,7 @@ static bool add_frame(Window *window, const WindowSource *source, const Frame *f
         Pair pair;
         if (!read_sentence(window, source, SOURCE, &sources, &pair) ||
             !read_sentence(window, source, TARGET, &targets, &pair) ||
-            (!pair.length[SOURCE] && source->reading != READ_VALIDATION))
+            (!pair.length[SOURCE] && source->mode != READ_VALIDATION))
             return fail(err, "%s: the shard's pairs are malformed", frame->path);
         if (i >= first && pair.length[SOURCE])
             window->pairs[window->pair_count++] = pair;
@@ -137,7 +137,7 @@ static bool add_segment(Window *window, const WindowSource *source, const Corpus
     for (size_t i = 0; i < corpus->frame_count; i++)
         order[i] = &corpus->frames[i];
     Random random = {random_derive(span_hash(span_of(corpus->id), source->seed), epoch)};
-    if (source->reading != READ_VALIDATION)
+    if (source->mode != READ_VALIDATION)
         random_shuffle(&random, order, corpus->frame_count, sizeof *order);
     bool ok = true;
     int64_t start = 0;
@@ -151,11 +151,11 @@ static bool add_segment(Window *window, const WindowSource *source, const Corpus
 static bool add_corpus(Window *window, const WindowSource *source, const Corpus *corpus, int64_t number, Error *err)
 {
     int64_t size = corpus->pairs;
-    if (!source->turns) {
+    if (!source->repeats) {
         int64_t parts = source->per_epoch, part = number % parts;
         return add_segment(window, source, corpus, number / parts, size * part / parts, size * (part + 1) / parts, err);
     }
-    int64_t quota = source->turns * corpus->weight, first = number * quota, end = first + quota;
+    int64_t quota = source->repeats * corpus->weight, first = number * quota, end = first + quota;
     for (int64_t epoch = first / size; epoch * size < end; epoch++)
         if (!add_segment(window, source, corpus, epoch, first - epoch * size, end - epoch * size, err))
             return false;

@@ -1,23 +1,23 @@
-/* A window is as much of a data set as is in memory at once. Its pairs depend on the seed and on its number alone, so
- * any window can be loaded at once, and whatever the batch size. */
+/* A shuffle window is the part of a data set that is in memory at one time. Its pairs depend only on the seed and its
+ * number, not on the batch size, so resuming loads it directly. */
 #pragma once
 
 #include "data/dataset/dataset.h"
 
-typedef enum Reading {
+typedef enum ReadMode {
     READ_ENDLESSLY,  /* the training corpora, shuffled and mixed by weight */
     READ_ONCE,       /* each of them once, shuffled */
     READ_VALIDATION, /* in order */
-} Reading;
+} ReadMode;
 
 typedef struct WindowSource WindowSource;
 
-/* Fails if there is nothing to train on, or if `codec` would not have cut the text as the shards have it. */
-WindowSource *windows_open(const Dataset *dataset, const Codec *codec, Reading reading, uint64_t seed, Error *err);
+/* Fails if there is nothing to train on, or if `codec` tokenises differently from the one that made the shards. */
+WindowSource *windows_open(const Dataset *dataset, const Codec *codec, ReadMode mode, uint64_t seed, Error *err);
 void windows_close(WindowSource *source);
 int64_t windows_count(const WindowSource *source);
 
-/* The count of an endless reading, and low enough that no position in a corpus overflows. */
+/* The number of windows under READ_ENDLESSLY. It is low enough that no position in a corpus overflows. */
 #define ENDLESS_WINDOWS ((int64_t)1 << 40)
 
 typedef struct Pair {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static ListedCorpus *current_corpus(const DatasetWriter *writer)
+static ManifestCorpus *current_corpus(const DatasetWriter *writer)
 {
     return &writer->manifest.corpora[writer->manifest.corpus_count - 1];
 }
@@ -17,7 +17,7 @@ void writer_begin_corpus(DatasetWriter *writer, const char *id, bool validation,
 {
     Manifest *manifest = &writer->manifest;
     manifest->corpora = mem_resize(manifest->corpora, ++manifest->corpus_count, sizeof *manifest->corpora);
-    *current_corpus(writer) = (ListedCorpus){mem_strdup(id), validation, weight};
+    *current_corpus(writer) = (ManifestCorpus){mem_strdup(id), validation, weight};
 }
 
 static void keep_for_commit(DatasetWriter *writer, OutputFile *file)
@@ -28,83 +28,84 @@ static void keep_for_commit(DatasetWriter *writer, OutputFile *file)
 
 bool writer_end_corpus(DatasetWriter *writer, Error *err)
 {
-    ListedCorpus *corpus = current_corpus(writer);
+    ManifestCorpus *corpus = current_corpus(writer);
     if (!writer->shard.file)
         return true;
-    char *name = listed_corpus_name(corpus), *path = listed_shard_path(writer->prefix, corpus, corpus->shard_count);
+    char *name = manifest_corpus_name(corpus), *path = manifest_shard_path(writer->prefix, corpus, corpus->shard_count);
     log_info(" * saving %dth %s data shard to %s.", corpus->shard_count, name, path);
     free(name);
     free(path);
     if (!shard_finish(&writer->shard, corpus->id, err))
         return false;
     corpus->shards = mem_resize(corpus->shards, corpus->shard_count + 1, sizeof *corpus->shards);
-    corpus->shards[corpus->shard_count++] = writer->shard.seal;
+    corpus->shards[corpus->shard_count++] = writer->shard.digest;
     keep_for_commit(writer, writer->shard.file);
     writer->shard = (ShardWriter){0};
     return true;
 }
 
-bool writer_add_frame(DatasetWriter *writer, int shard, Span packed, const Frame *frame, Error *err)
+bool writer_add_frame(DatasetWriter *writer, int shard, Span compressed, const Frame *frame, Error *err)
 {
-    const ListedCorpus *corpus = current_corpus(writer);
+    const ManifestCorpus *corpus = current_corpus(writer);
     if (shard > corpus->shard_count && !writer_end_corpus(writer, err))
         return false;
     if (!writer->shard.file) {
         log_info("Building shard %d.", shard);
-        char *path = listed_shard_path(writer->prefix, corpus, shard);
+        char *path = manifest_shard_path(writer->prefix, corpus, shard);
         writer->shard.file = output_open(path, err);
         free(path);
     }
-    return writer->shard.file && (!frame->pairs || shard_append(&writer->shard, packed, frame, err));
+    return writer->shard.file && (!frame->pairs || shard_append(&writer->shard, compressed, frame, err));
 }
 
-typedef enum Move { SET_ASIDE, PUT_BACK, DISCARD } Move;
+typedef enum Move { BACK_UP, RESTORE, DISCARD } Move;
 
-/* Whether `path` has the file that the vocabulary file lists with this seal. */
-typedef bool Recognizer(const char *path, ShardSeal seal);
+/* Whether `path` is the file that the manifest lists with this digest. */
+typedef bool Recognizer(const char *path, ShardDigest digest);
 
-static bool is_listed_shard(const char *path, ShardSeal seal)
+static bool is_listed_shard(const char *path, ShardDigest digest)
 {
     Shard shard;
     Error ignored;
-    bool listed = shard_open(&shard, path, seal, &ignored);
+    bool listed = shard_open(&shard, path, digest, &ignored);
     shard_close(&shard);
     return listed;
 }
 
-static bool is_listed_statistics(const char *path, ShardSeal seal)
+static bool is_listed_statistics(const char *path, ShardDigest digest)
 {
     Buffer statistics = {0};
     Error ignored;
-    bool listed = statistics_read(path, seal.checksum, &statistics, &ignored);
+    bool listed = statistics_read(path, digest.checksum, &statistics, &ignored);
     buffer_free(&statistics);
     return listed;
 }
 
-/* Frees `path`. Only setting aside must succeed: a file is found under either name. */
-static bool move_file(char *path, Recognizer *is_listed, ShardSeal seal, Move move, Error *err)
+/* Frees `path`. Only BACK_UP has to succeed, because readers find a file under either name. */
+static bool move_file(char *path, Recognizer *is_listed, ShardDigest digest, Move move, Error *err)
 {
-    char *aside = mem_format("%s" SET_ASIDE_SUFFIX, path);
+    char *backup = mem_format("%s" BACKUP_SUFFIX, path);
     bool ok = true;
-    if (move == SET_ASIDE && is_listed(path, seal))
-        ok = rename(path, aside) == 0 || fail_errno(err, "%s: cannot replace", path);
-    else if (move == PUT_BACK && is_listed(aside, seal))
-        rename(aside, path);
+    if (move == BACK_UP && is_listed(path, digest))
+        ok = rename(path, backup) == 0 || fail_errno(err, "%s: cannot replace", path);
+    else if (move == RESTORE && is_listed(backup, digest))
+        rename(backup, path);
     else if (move == DISCARD)
-        unlink(aside);
+        unlink(backup);
     free(path);
-    free(aside);
+    free(backup);
     return ok;
 }
 
 static bool move_files(const char *prefix, const Manifest *older, Move move, Error *err)
 {
-    bool ok = !older->statistics_checksum || move_file(mem_format("%s" STATISTICS_SUFFIX, prefix), is_listed_statistics,
-                                                       (ShardSeal){.checksum = older->statistics_checksum}, move, err);
+    bool ok =
+        !older->statistics_checksum || move_file(mem_format("%s" STATISTICS_SUFFIX, prefix), is_listed_statistics,
+                                                 (ShardDigest){.checksum = older->statistics_checksum}, move, err);
     for (int i = 0; i < older->corpus_count; i++) {
-        const ListedCorpus *corpus = &older->corpora[i];
+        const ManifestCorpus *corpus = &older->corpora[i];
         for (int number = 0; number < corpus->shard_count && ok; number++)
-            ok = move_file(listed_shard_path(prefix, corpus, number), is_listed_shard, corpus->shards[number], move,
+            ok = move_file(manifest_shard_path(prefix, corpus, number), is_listed_shard, corpus->shards[number], move,
                            err);
     }
     return ok;
@@ -139,12 +140,12 @@ bool writer_commit(DatasetWriter *writer, Error *err)
     Manifest older = {0};
     Error unreadable;
     if (ok && manifest_read(&older, path, &unreadable))
-        ok = move_files(writer->prefix, &older, SET_ASIDE, err);
+        ok = move_files(writer->prefix, &older, BACK_UP, err);
     for (size_t i = 0; i < writer->sealed_count && ok; i++) {
         ok = output_commit(writer->sealed[i], err);
         writer->sealed[i] = NULL;
     }
-    move_files(writer->prefix, &older, ok ? DISCARD : PUT_BACK, err);
+    move_files(writer->prefix, &older, ok ? DISCARD : RESTORE, err);
     manifest_free(&older);
     free(path);
     return ok;

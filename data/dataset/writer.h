@@ -1,4 +1,4 @@
-/* Writes a data set. An older one under the same prefix stays usable up to the moment at which the new one is whole. */
+/* Writes a data set. An older one under the same prefix stays usable until the new one is complete. */
 #pragma once
 
 #include "data/alignment/sample.h"
@@ -16,7 +16,7 @@ typedef struct DatasetWriter {
 
 void writer_begin_corpus(DatasetWriter *writer, const char *id, bool validation, int weight);
 /* Shard numbers start at 0 and rise by one. A frame with no pairs only opens its shard. */
-bool writer_add_frame(DatasetWriter *writer, int shard, Span packed, const Frame *frame, Error *err);
+bool writer_add_frame(DatasetWriter *writer, int shard, Span compressed, const Frame *frame, Error *err);
 bool writer_end_corpus(DatasetWriter *writer, Error *err);
 
 bool writer_commit(DatasetWriter *writer, Error *err);

@@ -15,7 +15,7 @@ enum { SAMPLE_ROWS = 30, MAX_CELLS = 16384, NO_COLUMN = -1 };
 static const char *const separators[] = {
     [DELIMITER_TAB] = "\t", [DELIMITER_SEMICOLON] = ";", [DELIMITER_COMMA] = ",", [DELIMITER_BARS] = "|||"};
 
-typedef struct Rows {
+typedef struct RowReader {
     Span rest;
     Delimiter delimiter;
     int64_t line, next_line; /* where this row and the next begin */
@@ -24,30 +24,30 @@ typedef struct Rows {
     size_t *ends; /* of each in `text` */
     size_t capacity;
     int count, filled; /* cells in all, and up to the last that is not blank */
-} Rows;
+} RowReader;
 
-static Rows rows_start(Span text, Delimiter delimiter)
+static RowReader reader_start(Span text, Delimiter delimiter)
 {
-    return (Rows){text, delimiter, .next_line = 1};
+    return (RowReader){text, delimiter, .next_line = 1};
 }
 
-static void rows_free(Rows *rows)
+static void reader_free(RowReader *reader)
 {
-    buffer_free(&rows->text);
-    free(rows->ends);
+    buffer_free(&reader->text);
+    free(reader->ends);
 }
 
-static Span cell_at(const Rows *rows, int column)
+static Span cell_at(const RowReader *reader, int column)
 {
-    if (column >= rows->count)
+    if (column >= reader->count)
         return span_of("");
-    const size_t start = column ? rows->ends[column - 1] : 0;
-    return span_trimmed((Span){buffer_span(&rows->text).data + start, rows->ends[column] - start});
+    const size_t start = column ? reader->ends[column - 1] : 0;
+    return span_trimmed((Span){buffer_span(&reader->text).data + start, reader->ends[column] - start});
 }
 
-static bool ends_cell(const Rows *rows, Span rest)
+static bool ends_cell(const RowReader *reader, Span rest)
 {
-    return !rest.size || rest.data[0] == '\n' || span_starts_with(rest, separators[rows->delimiter]);
+    return !rest.size || rest.data[0] == '\n' || span_starts_with(rest, separators[reader->delimiter]);
 }
 
 static Span skip_spaces(Span text)
@@ -59,76 +59,78 @@ static Span skip_spaces(Span text)
 
 /* Takes a cell that is wholly in quotes, or leaves everything as it was. A stray quote in a plain TSV file could pair
  * with one many rows later, so there a cell may hold tabs or line breaks but not both. */
-static bool take_quoted(Rows *rows)
+static bool take_quoted(RowReader *reader)
 {
-    const Span text = skip_spaces(rows->rest), cell = {text.data, csv_quoted_end(text, 1)};
+    const Span text = skip_spaces(reader->rest), cell = {text.data, csv_quoted_end(text, 1)};
     if (cell.size == CSV_STILL_OPEN)
         return false;
     const Span rest = skip_spaces(span_after(text, cell.size));
     int breaks = 0;
     for (size_t i = 0; i < cell.size; i++)
         breaks += cell.data[i] == '\n';
-    if (!ends_cell(rows, rest) || (rows->delimiter == DELIMITER_TAB && breaks && memchr(cell.data, '\t', cell.size)))
+    if (!ends_cell(reader, rest) ||
+        (reader->delimiter == DELIMITER_TAB && breaks && memchr(cell.data, '\t', cell.size)))
         return false;
-    csv_append_unquoted(&rows->text, cell);
-    rows->rest = rest;
-    rows->next_line += breaks;
+    csv_append_unquoted(&reader->text, cell);
+    reader->rest = rest;
+    reader->next_line += breaks;
     return true;
 }
 
-static bool take_cell(Rows *rows, Error *err)
+static bool take_cell(RowReader *reader, Error *err)
 {
-    if (rows->delimiter != DELIMITER_BARS && span_starts_with(skip_spaces(rows->rest), "\"")) {
-        if (take_quoted(rows))
+    if (reader->delimiter != DELIMITER_BARS && span_starts_with(skip_spaces(reader->rest), "\"")) {
+        if (take_quoted(reader))
             return true;
-        if (rows->delimiter != DELIMITER_TAB)
+        if (reader->delimiter != DELIMITER_TAB)
             return fail(err,
                         "line %" PRId64 ": a cell begins with a quote and does not end with one; "
                         "put the whole cell in quotes, and double those inside it",
-                        rows->next_line);
+                        reader->next_line);
     }
     size_t size = 0;
-    while (!ends_cell(rows, span_after(rows->rest, size)))
+    while (!ends_cell(reader, span_after(reader->rest, size)))
         size++;
-    buffer_append(&rows->text, (Span){rows->rest.data, size});
-    rows->rest = span_after(rows->rest, size);
+    buffer_append(&reader->text, (Span){reader->rest.data, size});
+    reader->rest = span_after(reader->rest, size);
     return true;
 }
 
 /* Reads the next row that is not blank. At the end, `filled` is 0. */
-static bool rows_next(Rows *rows, Error *err)
+static bool next_row(RowReader *reader, Error *err)
 {
-    for (rows->filled = 0; !rows->filled && rows->rest.size; rows->next_line++) {
-        rows->line = rows->next_line;
-        buffer_truncate(&rows->text, 0);
-        rows->count = 0;
+    for (reader->filled = 0; !reader->filled && reader->rest.size; reader->next_line++) {
+        reader->line = reader->next_line;
+        buffer_truncate(&reader->text, 0);
+        reader->count = 0;
         for (bool more = true; more;) {
-            if (rows->count == MAX_CELLS)
-                return fail(err, "line %" PRId64 ": more than the limit of %d cells", rows->line, MAX_CELLS);
-            if (!take_cell(rows, err))
+            if (reader->count == MAX_CELLS)
+                return fail(err, "line %" PRId64 ": more than the limit of %d cells", reader->line, MAX_CELLS);
+            if (!take_cell(reader, err))
                 return false;
-            RESERVE(rows->ends, rows->capacity, (size_t)rows->count + 1);
-            rows->ends[rows->count++] = rows->text.size;
-            if (text_count_words(cell_at(rows, rows->count - 1)))
-                rows->filled = rows->count;
-            more = rows->rest.size && rows->rest.data[0] != '\n';
-            rows->rest = span_after(rows->rest, more ? strlen(separators[rows->delimiter]) : rows->rest.size > 0);
+            RESERVE(reader->ends, reader->capacity, (size_t)reader->count + 1);
+            reader->ends[reader->count++] = reader->text.size;
+            if (text_count_words(cell_at(reader, reader->count - 1)))
+                reader->filled = reader->count;
+            more = reader->rest.size && reader->rest.data[0] != '\n';
+            reader->rest =
+                span_after(reader->rest, more ? strlen(separators[reader->delimiter]) : reader->rest.size > 0);
         }
     }
     return true;
 }
 
 /* What the first rows look like when one delimiter is assumed. */
-typedef struct Shape {
+typedef struct Dialect {
     Delimiter delimiter;
     int columns[SIDE_COUNT];
     int64_t heading_line; /* 0 if there is none */
     int width;            /* of the heading, or else of the widest row */
-    int rows, divided_rows, pairs;
+    int row_count, divided_rows, pairs;
     int cyrillic[SIDE_COUNT];   /* cells in the first two columns */
     int64_t plain_heading_line; /* of a first row such as "Word, Translation" */
     int64_t wrong_heading_line; /* of one that names languages, but not both of ours */
-} Shape;
+} Dialect;
 
 static int column_number(const char *name)
 {
@@ -138,14 +140,14 @@ static int column_number(const char *name)
 }
 
 /* A heading that is spelled like the name wins over one that only means the same. */
-static int find_column(const Rows *rows, const char *name, int taken)
+static int find_column(const RowReader *reader, const char *name, int taken)
 {
     int found = NO_COLUMN;
-    for (int column = rows->filled - 1; column >= 0; column--) {
-        if (column == taken || !language_same(cell_at(rows, column), span_of(name)))
+    for (int column = reader->filled - 1; column >= 0; column--) {
+        if (column == taken || !language_same(cell_at(reader, column), span_of(name)))
             continue;
-        if (found == NO_COLUMN || cell_at(rows, column).size == strlen(name) ||
-            cell_at(rows, found).size != strlen(name))
+        if (found == NO_COLUMN || cell_at(reader, column).size == strlen(name) ||
+            cell_at(reader, found).size != strlen(name))
             found = column;
     }
     return found;
@@ -160,118 +162,118 @@ static bool is_heading(Span cell, const char *headings)
     return listed;
 }
 
-/* For a row that lacks our two headings, and may be an entry. */
-static void judge_first_row(const Rows *rows, const CsvLayout *layout, Shape *shape)
+/* Decides whether a first row without the two expected headings is some other heading row, or an entry. */
+static void classify_first_row(const RowReader *reader, const CsvLayout *layout, Dialect *dialect)
 {
-    const Span first = cell_at(rows, 0), second = cell_at(rows, 1);
-    if (rows->filled < 2 || language_same(first, second))
+    const Span first = cell_at(reader, 0), second = cell_at(reader, 1);
+    if (reader->filled < 2 || language_same(first, second))
         return;
     if (is_heading(first, "word headword term source src original слово ") &&
         is_heading(second, "translation meaning definition target tgt перевод значение "))
-        shape->plain_heading_line = rows->line;
+        dialect->plain_heading_line = reader->line;
     else if ((language_code(first) && language_code(second)) ||
-             find_column(rows, layout->columns[SOURCE], NO_COLUMN) != NO_COLUMN ||
-             find_column(rows, layout->columns[TARGET], NO_COLUMN) != NO_COLUMN)
-        shape->wrong_heading_line = rows->line;
+             find_column(reader, layout->columns[SOURCE], NO_COLUMN) != NO_COLUMN ||
+             find_column(reader, layout->columns[TARGET], NO_COLUMN) != NO_COLUMN)
+        dialect->wrong_heading_line = reader->line;
 }
 
-static Shape measure(Span text, Delimiter delimiter, const CsvLayout *layout)
+static Dialect sniff(Span text, Delimiter delimiter, const CsvLayout *layout)
 {
-    Shape shape = {delimiter, {0, 1}};
-    Rows rows = rows_start(text, delimiter);
-    Error ignored; /* reading the entries will meet it again */
-    while (!shape.heading_line && shape.rows < SAMPLE_ROWS && rows_next(&rows, &ignored) && rows.filled) {
-        const int source = find_column(&rows, layout->columns[SOURCE], NO_COLUMN);
-        const int target = source == NO_COLUMN ? NO_COLUMN : find_column(&rows, layout->columns[TARGET], source);
+    Dialect dialect = {delimiter, {0, 1}};
+    RowReader reader = reader_start(text, delimiter);
+    Error ignored; /* read_entries will report the same error */
+    while (!dialect.heading_line && dialect.row_count < SAMPLE_ROWS && next_row(&reader, &ignored) && reader.filled) {
+        const int source = find_column(&reader, layout->columns[SOURCE], NO_COLUMN);
+        const int target = source == NO_COLUMN ? NO_COLUMN : find_column(&reader, layout->columns[TARGET], source);
         if (target != NO_COLUMN && column_number(layout->columns[SOURCE]) == NO_COLUMN) {
-            shape = (Shape){delimiter, {source, target}, rows.line, rows.count};
+            dialect = (Dialect){delimiter, {source, target}, reader.line, reader.count};
             break;
         }
-        if (!shape.divided_rows && layout->columns_are_languages)
-            judge_first_row(&rows, layout, &shape);
+        if (!dialect.divided_rows && layout->columns_are_languages)
+            classify_first_row(&reader, layout, &dialect);
         for (int column = 0; column < SIDE_COUNT; column++)
-            shape.cyrillic[column] += spelling_script(cell_at(&rows, column)) == SCRIPT_CYRILLIC;
-        shape.rows++;
-        shape.divided_rows += rows.count > 1;
-        shape.pairs += rows.count > 1 && rows.filled <= 2;
-        shape.width = MAX(shape.width, rows.filled);
+            dialect.cyrillic[column] += spelling_script(cell_at(&reader, column)) == SCRIPT_CYRILLIC;
+        dialect.row_count++;
+        dialect.divided_rows += reader.count > 1;
+        dialect.pairs += reader.count > 1 && reader.filled <= 2;
+        dialect.width = MAX(dialect.width, reader.filled);
     }
-    rows_free(&rows);
-    return shape;
+    reader_free(&reader);
+    return dialect;
 }
 
-/* Headings on the first line settle it. Otherwise tabs and bars are seldom part of a word's entry. Commas and
- * semicolons often are, so they must show more. */
-static bool choose_shape(Span text, const CsvLayout *layout, Shape *shape, Error *err)
+/* Headings on the first line decide. Otherwise tabs and bars are tried first, since entries seldom contain them. Commas
+ * and semicolons need more evidence. */
+static bool choose_dialect(Span text, const CsvLayout *layout, Dialect *dialect, Error *err)
 {
     if (layout->delimiter != DELIMITER_AUTO) {
-        *shape = measure(text, layout->delimiter, layout);
+        *dialect = sniff(text, layout->delimiter, layout);
         return true;
     }
     static const Delimiter order[] = {DELIMITER_BARS, DELIMITER_TAB, DELIMITER_SEMICOLON, DELIMITER_COMMA};
-    Shape shapes[COUNT_OF(separators)];
-    const Shape *chosen = NULL;
+    Dialect dialects[COUNT_OF(separators)];
+    const Dialect *chosen = NULL;
     for (size_t i = 0; i < COUNT_OF(order); i++) {
-        const Shape *tried = &shapes[order[i]];
-        shapes[order[i]] = measure(text, order[i], layout);
+        const Dialect *tried = &dialects[order[i]];
+        dialects[order[i]] = sniff(text, order[i], layout);
         const bool plain = order[i] == DELIMITER_BARS || order[i] == DELIMITER_TAB;
         const bool fits =
-            tried->heading_line || (plain && tried->divided_rows && 2 * tried->divided_rows >= tried->rows);
+            tried->heading_line || (plain && tried->divided_rows && 2 * tried->divided_rows >= tried->row_count);
         if (chosen ? tried->heading_line == 1 && chosen->heading_line != 1 : fits)
             chosen = tried;
     }
     if (chosen) {
-        *shape = *chosen;
+        *dialect = *chosen;
         return true;
     }
-    const Shape *semicolons = &shapes[DELIMITER_SEMICOLON], *commas = &shapes[DELIMITER_COMMA];
+    const Dialect *semicolons = &dialects[DELIMITER_SEMICOLON], *commas = &dialects[DELIMITER_COMMA];
     const int lead = semicolons->divided_rows != commas->divided_rows ? semicolons->divided_rows - commas->divided_rows
                                                                       : semicolons->pairs - commas->pairs;
-    *shape = lead > 0 ? *semicolons : *commas;
-    if (!shape->divided_rows)
-        return !span_trimmed(text).size || shape->rows == 0 ||
+    *dialect = lead > 0 ? *semicolons : *commas;
+    if (!dialect->divided_rows)
+        return !span_trimmed(text).size || dialect->row_count == 0 ||
                fail(err, "no tab, semicolon, comma or ||| divides its lines into a word and a translation");
     return lead != 0 || fail(err, "either commas or semicolons may divide its columns; say which with -delimiter");
 }
 
-static bool settle_columns(Shape *shape, const CsvLayout *layout, Error *err)
+static bool choose_columns(Dialect *dialect, const CsvLayout *layout, Error *err)
 {
     const char *const *names = layout->columns;
-    if (shape->heading_line)
+    if (dialect->heading_line)
         return true;
     if (!layout->columns_are_languages) {
         for (Side side = SOURCE; side < SIDE_COUNT; side++)
-            shape->columns[side] = column_number(names[side]);
-        shape->width = MAX_CELLS;
-        return (shape->columns[SOURCE] != NO_COLUMN && shape->columns[TARGET] != NO_COLUMN) ||
+            dialect->columns[side] = column_number(names[side]);
+        dialect->width = MAX_CELLS;
+        return (dialect->columns[SOURCE] != NO_COLUMN && dialect->columns[TARGET] != NO_COLUMN) ||
                fail(err, "none of its first %d rows has the headings %s and %s", SAMPLE_ROWS, names[SOURCE],
                     names[TARGET]);
     }
     /* Where only one of the languages is written in Cyrillic, the letters show which column is whose. */
     const int source_lead = language_is_cyrillic(names[SOURCE]) - language_is_cyrillic(names[TARGET]);
-    if (2 * source_lead * (shape->cyrillic[1] - shape->cyrillic[0]) > shape->rows)
-        shape->columns[SOURCE] = 1, shape->columns[TARGET] = 0;
-    if (shape->delimiter == DELIMITER_BARS)
+    if (2 * source_lead * (dialect->cyrillic[1] - dialect->cyrillic[0]) > dialect->row_count)
+        dialect->columns[SOURCE] = 1, dialect->columns[TARGET] = 0;
+    if (dialect->delimiter == DELIMITER_BARS)
         return true;
-    if (shape->wrong_heading_line)
+    if (dialect->wrong_heading_line)
         return fail(err,
                     "line %" PRId64 ": these headings are not %s and %s; if they are words, add "
                     "-columns 1 2",
-                    shape->wrong_heading_line, names[SOURCE], names[TARGET]);
-    if (shape->width > 2)
+                    dialect->wrong_heading_line, names[SOURCE], names[TARGET]);
+    if (dialect->width > 2)
         return fail(err,
                     "it has %d columns, and no heading row with %s and %s; choose two with -columns, by heading "
                     "or by number",
-                    shape->width, names[SOURCE], names[TARGET]);
-    shape->width = 2;
-    shape->heading_line = shape->plain_heading_line;
+                    dialect->width, names[SOURCE], names[TARGET]);
+    dialect->width = 2;
+    dialect->heading_line = dialect->plain_heading_line;
     return true;
 }
 
 /* Moses lists a phrase's translations together but in no useful order. Its third score is p(target | source). */
-static double phrase_probability(const Rows *rows)
+static double phrase_probability(const RowReader *reader)
 {
-    Span scores = cell_at(rows, 2), score = {0};
+    Span scores = cell_at(reader, 2), score = {0};
     for (int i = 0; i < 3 && text_next_word(&scores, &score);)
         i++;
     char digits[32] = "";
@@ -328,27 +330,29 @@ static bool add_phrase(Phrases *phrases, Span source, Span target, double probab
     return true;
 }
 
-static bool read_entries(Rows *rows, const Shape *shape, const CsvLayout *layout, EntrySink sink, Error *err)
+static bool read_entries(RowReader *reader, const Dialect *dialect, const CsvLayout *layout, EntrySink sink, Error *err)
 {
     Phrases phrases = {0};
     Buffer cells[SIDE_COUNT] = {0};
     bool ok = true;
-    while (ok && (ok = rows_next(rows, err)) && rows->filled) {
-        const Span source = cell_at(rows, shape->columns[SOURCE]), target = cell_at(rows, shape->columns[TARGET]);
+    while (ok && (ok = next_row(reader, err)) && reader->filled) {
+        const Span source = cell_at(reader, dialect->columns[SOURCE]),
+                   target = cell_at(reader, dialect->columns[TARGET]);
         /* Files that were joined with cat repeat their heading. */
-        if (rows->line <= shape->heading_line ||
-            (shape->heading_line && language_same(source, span_of(layout->columns[SOURCE])) &&
+        if (reader->line <= dialect->heading_line ||
+            (dialect->heading_line && language_same(source, span_of(layout->columns[SOURCE])) &&
              language_same(target, span_of(layout->columns[TARGET]))))
             continue;
-        if (shape->delimiter == DELIMITER_BARS)
-            ok = add_phrase(&phrases, source, target, phrase_probability(rows), sink, err);
-        else if (rows->filled > shape->width)
+        if (dialect->delimiter == DELIMITER_BARS)
+            ok = add_phrase(&phrases, source, target, phrase_probability(reader), sink, err);
+        else if (reader->filled > dialect->width)
             ok = fail(err,
                       "line %" PRId64 ": %d cells, where the file has %d columns; put a cell that holds the "
                       "delimiter in quotes",
-                      rows->line, rows->filled, shape->width);
+                      reader->line, reader->filled, dialect->width);
         else
-            ok = entry_put(sink, csv_unguarded(source, &cells[SOURCE]), csv_unguarded(target, &cells[TARGET]), err);
+            ok = entry_put(sink, csv_unescape_formulas(source, &cells[SOURCE]),
+                           csv_unescape_formulas(target, &cells[TARGET]), err);
     }
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         buffer_free(&cells[side]);
@@ -374,12 +378,12 @@ static void take_separator_line(Span *text, CsvLayout *layout)
 bool csv_import(Span text, const CsvLayout *layout, EntrySink sink, Error *err)
 {
     CsvLayout known = *layout;
-    Shape shape = {0};
+    Dialect dialect = {0};
     take_separator_line(&text, &known);
-    if (!choose_shape(text, &known, &shape, err) || !settle_columns(&shape, &known, err))
+    if (!choose_dialect(text, &known, &dialect, err) || !choose_columns(&dialect, &known, err))
         return false;
-    Rows rows = rows_start(text, shape.delimiter);
-    const bool ok = read_entries(&rows, &shape, &known, sink, err);
-    rows_free(&rows);
+    RowReader reader = reader_start(text, dialect.delimiter);
+    const bool ok = read_entries(&reader, &dialect, &known, sink, err);
+    reader_free(&reader);
     return ok;
 }

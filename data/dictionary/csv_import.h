@@ -1,4 +1,4 @@
-/* Lists of words in text files: CSV and TSV as spreadsheets save them, and phrase tables. */
+/* Reads dictionary entries from CSV and TSV files, as spreadsheets save them, and from Moses phrase tables. */
 #pragma once
 
 #include "data/dictionary/entries.h"

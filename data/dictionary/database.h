@@ -1,4 +1,4 @@
-/* What reading and writing a table have in common. The caller adds the file's name to an error. */
+/* The SQLite helpers under table.c. The caller adds the file's name to an error. */
 #pragma once
 
 #include "data/dictionary/entries.h"

@@ -18,7 +18,7 @@
 
 enum { LONGEST_NUMBER = 8, MAX_ARTICLE_BYTES = 1 << 20, MAX_HEADWORD_BYTES = 1000 };
 
-/* They show how a word is used, and are no part of it. */
+/* Usage placeholders, which are not part of the word. */
 static const char placeholders[] = "pl Pl sb. sth. sb.'s sth.'s sb.’s etw. jd. jdn. jdm. jds. ... … "
                                    "he/she he/she/it I/he/she I/he/she/it er/sie er/sie/es ich/er/sie ich/er/sie/es ";
 
@@ -153,8 +153,8 @@ static bool read_article(Parser *parser, Span article, Error *err)
     return true;
 }
 
-/* Several lines of the index may point to one article, but different articles share no bytes. `unread` holds a damaged
- * index to that, or it could ask for endless work. */
+/* Several lines of the index may point to one article, but different articles share no bytes. `unread` enforces that,
+ * so a damaged index cannot cause unbounded work. */
 static bool read_line(Parser *parser, Span line, Span articles, Vocab *seen, size_t *unread, Error *err)
 {
     const Span key = span_cut(&line, "\t");

@@ -3,6 +3,6 @@
 
 #include "data/dictionary/entries.h"
 
-/* Both are any bytes; `articles` is unpacked. Gives each line of translations in an article, with its headword. An
- * error names the line of the index, and the caller adds the file. */
+/* Both may hold any bytes; `articles` is decompressed. Emits each line of translations in an article, with its
+ * headword. An error names the line of the index, and the caller adds the file. */
 bool dictd_parse(Span index, Span articles, EntrySink sink, Error *err);

@@ -1,12 +1,11 @@
-/* Words that are equal have equal folded forms, and those have equal stems. So one index, by stem, finds every row that
- * could match, and the rows are ranked when they are asked for. Cells are cleaned then too, which keeps opening quick.
- */
+/* Equal words have equal folded forms, and those have equal stems. So one index, by stem, finds every row that could
+ * match. Rows are ranked and their cells cleaned at lookup, which keeps loading quick. */
 #include "data/dictionary/dictionary.h"
 
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "data/dictionary/index.h"
+#include "data/dictionary/hash_map.h"
 #include "data/dictionary/languages.h"
 #include "data/dictionary/senses.h"
 #include "data/dictionary/stemmer.h"
@@ -19,8 +18,8 @@ enum { NO_ROW = 0, SCRIPT_SAMPLE = 2000, MAX_SENSE_BYTES = 1 << 14 };
 /* A match is cached once it has cost more than this many rows, or bytes of senses. */
 enum { FEW_ROWS = 32, FEW_BYTES = 1 << 10, MAX_CACHE_BYTES = 1 << 24 };
 
-/* Rows lie among their text, so that one cache miss brings all of an entry. Each is followed by its headword, which is
- * plain, with single spaces and no final punctuation. Its cell comes shortly before it, so no row is at NO_ROW. */
+/* Rows are stored next to their text, so that one cache miss fetches a whole entry. Each is followed by its headword,
+ * which is plain, with single spaces and no final punctuation. Its cell precedes it, so no row is at offset NO_ROW. */
 typedef struct Row {
     uint32_t cell_start, cell_size, headword_size;
     uint32_t previous; /* with the same stems */
@@ -28,16 +27,16 @@ typedef struct Row {
     bool secondary;    /* not the first headword of its cell */
 } Row;
 
-/* What the index says of some stems besides their last row. */
+/* Flags in the index of stems, whose value is the last row with those stems. */
 enum { BEGINS_PHRASE = 1, CONTINUES_PHRASE = 2 };
 
 struct Dictionary {
     char *source_language, *target_language;
     Buffer rows;
-    Index stems; /* of each headword's words, of each beginning of those, and of each word alone */
+    HashMap stems; /* of each headword's words, of each beginning of those, and of each word alone */
 
-    WritingScript source_script;      /* SCRIPT_NONE if it is the target's too */
-    Index target_words, target_stems; /* folded */
+    WritingScript source_script;        /* SCRIPT_NONE if it is the target's too */
+    HashMap target_words, target_stems; /* folded */
 };
 
 typedef struct Ranked {
@@ -53,7 +52,7 @@ struct Matcher {
     Buffer scratch, senses;
     Ranked *ranked;
     size_t ranked_capacity;
-    Index cache; /* from a phrase to its match's offset in `cached` */
+    HashMap cache; /* from a phrase to its match's offset in `cached` */
     Buffer cached;
 };
 
@@ -90,7 +89,7 @@ void matcher_free(Matcher *matcher)
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     free(matcher->ranked);
-    index_free(&matcher->cache);
+    hash_map_free(&matcher->cache);
     free(matcher);
 }
 
@@ -132,7 +131,7 @@ static void add_row(Loader *loader, Row row, Span headword, uint64_t key)
     const size_t offset = ROUND_UP(rows->size, _Alignof(Row));
     buffer_extend(rows, offset - rows->size + sizeof row);
     buffer_append(rows, headword);
-    IndexSlot *slot = index_add(&loader->dictionary->stems, key);
+    HashSlot *slot = hash_map_add(&loader->dictionary->stems, key);
     row.previous = slot->value;
     row.headword_size = headword.size;
     memcpy(rows->data + offset, &row, sizeof row);
@@ -168,10 +167,10 @@ static void add_headword(Loader *loader, Span headword, Row row)
     begin_phrase(matcher);
     for (int i = 0; i < count; i++) {
         if (i > 0)
-            index_add(&dictionary->stems, matcher->key)->flags |= BEGINS_PHRASE;
+            hash_map_add(&dictionary->stems, matcher->key)->flags |= BEGINS_PHRASE;
         extend_phrase(matcher, words[i]);
         if (i > 0)
-            index_add(&dictionary->stems, matcher->last_key)->flags |= CONTINUES_PHRASE;
+            hash_map_add(&dictionary->stems, matcher->last_key)->flags |= CONTINUES_PHRASE;
     }
     row.dotted = span_ends_with(headword, ".");
     add_row(loader, row, span_trimmed(buffer_span(&matcher->plain)), matcher->key);
@@ -238,8 +237,8 @@ static void list_target_words(const Loader *loader)
         }
         for (Span word; spelling_next_word(&cell, &word);) {
             const Span folded = matcher_fold(matcher, word);
-            if (index_add(&dictionary->target_words, span_hash(folded, 0))->value++ == 0)
-                index_add(&dictionary->target_stems, span_hash(stemmer_stem(matcher->target_stemmer, folded), 0));
+            if (hash_map_add(&dictionary->target_words, span_hash(folded, 0))->value++ == 0)
+                hash_map_add(&dictionary->target_stems, span_hash(stemmer_stem(matcher->target_stemmer, folded), 0));
         }
     }
 }
@@ -277,9 +276,9 @@ void dictionary_free(Dictionary *dictionary)
     free(dictionary->source_language);
     free(dictionary->target_language);
     buffer_free(&dictionary->rows);
-    index_free(&dictionary->stems);
-    index_free(&dictionary->target_words);
-    index_free(&dictionary->target_stems);
+    hash_map_free(&dictionary->stems);
+    hash_map_free(&dictionary->target_words);
+    hash_map_free(&dictionary->target_stems);
     free(dictionary);
 }
 
@@ -331,9 +330,10 @@ static void add_senses(Matcher *matcher, const Row *row)
     const size_t start = matcher->senses.size;
     buffer_truncate(&matcher->scratch, 0);
     senses_append(&matcher->scratch, cell_of(matcher->dictionary, row));
-    for (int picky = source_script != SCRIPT_NONE; picky >= 0 && matcher->senses.size == start; picky--) {
+    for (int skip_source_script = source_script != SCRIPT_NONE;
+         skip_source_script >= 0 && matcher->senses.size == start; skip_source_script--) {
         for (Span rest = buffer_span(&matcher->scratch), sense; senses_next(&rest, &sense);) {
-            if (picky && spelling_script(sense) == source_script)
+            if (skip_source_script && spelling_script(sense) == source_script)
                 continue;
             if (!row->dotted && memchr(sense.data, '.', sense.size) == sense.data + sense.size - 1)
                 sense.size--;
@@ -384,7 +384,7 @@ static size_t match_rows(Matcher *matcher, const Prefix *prefix, bool all_rows, 
 static bool match_cached(Matcher *matcher, const Prefix *prefix, bool all_rows, Match *match)
 {
     const uint64_t key = span_hash(prefix->plain, 2 * prefix->before_dot + all_rows);
-    const IndexSlot *slot = index_find(&matcher->cache, key);
+    const HashSlot *slot = hash_map_find(&matcher->cache, key);
     if (slot) {
         Cursor entry = {span_after(buffer_span(&matcher->cached), slot->value)};
         match->kind = (MatchKind)slot->flags;
@@ -392,10 +392,10 @@ static bool match_cached(Matcher *matcher, const Prefix *prefix, bool all_rows, 
         match->senses = cursor_sized(&entry);
     } else if (match_rows(matcher, prefix, all_rows, match) > FEW_ROWS || match->senses.size > FEW_BYTES) {
         if (matcher->cached.size > MAX_CACHE_BYTES) {
-            index_free(&matcher->cache);
+            hash_map_free(&matcher->cache);
             matcher->cached.size = 0;
         }
-        IndexSlot *added = index_add(&matcher->cache, key);
+        HashSlot *added = hash_map_add(&matcher->cache, key);
         added->value = matcher->cached.size;
         added->flags = match->kind;
         buffer_append_sized(&matcher->cached, match->headword);
@@ -413,7 +413,7 @@ bool matcher_find(Matcher *matcher, Phrase phrase, int fewest, bool all_rows, Ma
     begin_phrase(matcher);
     for (bool continues = true; continues && count < MIN(phrase.count, MAX_PHRASE_WORDS); count++) {
         extend_phrase(matcher, phrase.words[count]);
-        const IndexSlot *slot = index_find(&dictionary->stems, matcher->key);
+        const HashSlot *slot = hash_map_find(&dictionary->stems, matcher->key);
         if (!slot)
             break;
         match->continues_phrase |= count == 0 && slot->flags & CONTINUES_PHRASE;
@@ -440,12 +440,12 @@ WritingScript matcher_source_script(const Matcher *matcher)
 
 bool matcher_has_target_word(Matcher *matcher, Span word)
 {
-    return index_find(&matcher->dictionary->target_words, span_hash(matcher_fold(matcher, word), 0)) != NULL;
+    return hash_map_find(&matcher->dictionary->target_words, span_hash(matcher_fold(matcher, word), 0)) != NULL;
 }
 
 bool matcher_has_target_stem(Matcher *matcher, Span word)
 {
-    const Index *stems = &matcher->dictionary->target_stems;
+    const HashMap *stems = &matcher->dictionary->target_stems;
     return stems->size &&
-           index_find(stems, span_hash(stemmer_stem(matcher->target_stemmer, matcher_fold(matcher, word)), 0));
+           hash_map_find(stems, span_hash(stemmer_stem(matcher->target_stemmer, matcher_fold(matcher, word)), 0));
 }

@@ -8,8 +8,8 @@ enum { MAX_PHRASE_WORDS = 8 };
 
 typedef struct Dictionary Dictionary;
 
-/* Reads the table, so it needs no index and the file may go away afterwards. `tell_languages_apart` costs time, and
- * lets the matcher answer what the target column has. */
+/* Loads the whole table, so the file needs no index and is not used afterwards. `tell_languages_apart` also indexes the
+ * target column, for matcher_has_target_word, which takes time. */
 Dictionary *dictionary_open(const TableName *name, bool tell_languages_apart, Error *err);
 void dictionary_free(Dictionary *dictionary);
 /* The source language's two-letter code, or "" where its column's name does not say. */
@@ -31,7 +31,7 @@ typedef struct Phrase {
 
 typedef enum MatchKind { MATCH_EXACT, MATCH_FOLDED, MATCH_STEM } MatchKind;
 
-/* It lasts until the next matcher_find. */
+/* Valid until the next matcher_find. */
 typedef struct Match {
     int words;
     MatchKind kind;
@@ -40,13 +40,13 @@ typedef struct Match {
     bool continues_phrase; /* some headword has the first word later on; set also where there is no match */
 } Match;
 
-/* Finds the longest headword, of at least `fewest` words, that `phrase` begins with. Only the rows that are most like
- * it count, and of those only the first unless `all_rows`. */
+/* Finds the longest headword, of at least `fewest` words, that `phrase` begins with. Only the best-ranked rows count,
+ * and of those only the first unless `all_rows`. */
 bool matcher_find(Matcher *matcher, Phrase phrase, int fewest, bool all_rows, Match *match);
 
 /* SCRIPT_NONE if it is the target's too. */
 WritingScript matcher_source_script(const Matcher *matcher);
-/* Whether the languages have one script, and the target column has the word; or some form of it. */
+/* Whether the target column has the word, or a word with its stem. Always false if the two scripts differ. */
 bool matcher_has_target_word(Matcher *matcher, Span word);
 bool matcher_has_target_stem(Matcher *matcher, Span word);
 

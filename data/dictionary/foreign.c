@@ -21,7 +21,7 @@ void foreign_free(LinePair *pair)
     IndexedLine *lines[] = {&pair->source, &pair->target};
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         word_list_free(&lines[i]->list);
-        index_free(&lines[i]->index);
+        hash_map_free(&lines[i]->index);
         free(lines[i]->occurrences);
     }
 }
@@ -35,10 +35,10 @@ static void index_line(LinePair *pair, IndexedLine *line)
 {
     if (line == &pair->source)
         word_list_read(&line->list, pair->source_text);
-    index_free(&line->index);
+    hash_map_free(&line->index);
     RESERVE(line->occurrences, line->capacity, (size_t)line->list.count + 1);
     for (int i = 0; i < line->list.count; i++) {
-        IndexSlot *slot = index_add(&line->index, folded_hash(pair, line->list.words[i]));
+        HashSlot *slot = hash_map_add(&line->index, folded_hash(pair, line->list.words[i]));
         if (!slot->value) {
             slot->value = i + 1;
             line->occurrences[i] = (Occurrences){0, i, NO_WORD};
@@ -55,7 +55,7 @@ static Occurrences find(LinePair *pair, IndexedLine *line, Span word)
 {
     if (!line->is_indexed)
         index_line(pair, line);
-    const IndexSlot *slot = index_find(&line->index, folded_hash(pair, word));
+    const HashSlot *slot = hash_map_find(&line->index, folded_hash(pair, word));
     return slot ? line->occurrences[slot->value - 1] : (Occurrences){0, NO_WORD, NO_WORD};
 }
 
@@ -110,13 +110,13 @@ bool foreign_is_miss(LinePair *pair, int word)
 
 /* A name needs an entry of its own: "Munich" has one, and "Baker" is not "baker". Text in any script keeps Latin
  * names, but a name in another script than the target's is never correct as it stands. */
-static bool spoils_name(LinePair *pair, int first, const Match *match, int count)
+static bool would_replace_name(LinePair *pair, int first, const Match *match, int count)
 {
     const WordList *list = &pair->target.list;
     if (matcher_source_script(pair->matcher) > SCRIPT_LATIN || pair->is_all_capitals ||
         spelling_capitals(list->words[first]) == CAPITALS_NONE)
         return false;
-    /* The source knows best, since the target may have another word order or capitalise its nouns. */
+    /* Prefer the source, since the target may have another word order or capitalise its nouns. */
     const int place = pair->source_text.data ? find(pair, &pair->source, list->words[first]).capitalised : NO_WORD;
     const bool in_source = place != NO_WORD && place + count <= pair->source.list.count;
     const NameKind kind =
@@ -130,11 +130,11 @@ static bool spoils_name(LinePair *pair, int first, const Match *match, int count
  * elsewhere in the line shows that the source's word was translated: "hat" is German in "er hat einen Hut". */
 static bool is_translated(LinePair *pair, Span text, Span senses)
 {
-    const bool looks_around = !pair->has_model && matcher_source_script(pair->matcher) == SCRIPT_NONE;
+    const bool searches_line = !pair->has_model && matcher_source_script(pair->matcher) == SCRIPT_NONE;
     const uint64_t own = folded_hash(pair, text);
     Span sense;
     for (int i = 0; i < MAX_SENSES_COMPARED && senses_next(&senses, &sense); i++)
-        if (folded_hash(pair, sense) == own || (looks_around && find(pair, &pair->target, sense).count))
+        if (folded_hash(pair, sense) == own || (searches_line && find(pair, &pair->target, sense).count))
             return true;
     return false;
 }
@@ -145,6 +145,6 @@ bool foreign_accepts(LinePair *pair, int first, int count, const Match *match)
     if (match->kind == MATCH_STEM && match->words == 1 && resembles_target(pair, first))
         return false;
     const Span text = {words->data, last.data + last.size - words->data};
-    return !spoils_name(pair, first, match, count) &&
+    return !would_replace_name(pair, first, match, count) &&
            (matcher_source_script(pair->matcher) > SCRIPT_LATIN || !is_translated(pair, text, match->senses));
 }

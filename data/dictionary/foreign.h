@@ -1,14 +1,14 @@
-/* Decides which words of a translation were left in the source language. Correct text must never change, so every
- * edit of the dictionary pass needs the consent of this file, with or without a source or a model. */
+/* Decides which words of a translation were left untranslated. Correct text must never change, so every edit of the
+ * dictionary pass is checked here, with or without a source or a model. */
 #pragma once
 
-#include "data/dictionary/index.h"
+#include "data/dictionary/hash_map.h"
 #include "data/dictionary/words.h"
 
 /* How a word occurs in a line, whatever its case. */
 typedef struct Occurrences {
     int count, first;
-    int capitalised; /* the last that is, or NO_WORD */
+    int capitalised; /* the index of the last capitalised one, or NO_WORD */
 } Occurrences;
 
 enum { NO_WORD = -1 };
@@ -17,7 +17,7 @@ enum { NO_WORD = -1 };
 typedef struct IndexedLine {
     WordList list;
     bool is_indexed;
-    Index index; /* from a folded word to its place in `occurrences`, plus 1 */
+    HashMap index; /* from a folded word to its place in `occurrences`, plus 1 */
     Occurrences *occurrences;
     size_t capacity;
 } IndexedLine;
@@ -25,8 +25,8 @@ typedef struct IndexedLine {
 /* A translation and its source. Zero it once, set the matcher, and reuse it. */
 typedef struct LinePair {
     Matcher *matcher;
-    bool capitalises_nouns; /* the source language does, as German */
-    bool has_model;         /* which knows many of the target's words */
+    bool capitalises_nouns; /* the source language capitalises nouns, as German does */
+    bool has_model;         /* a model's vocabulary tells which words are the target's */
     IndexedLine source, target;
     Span source_text; /* its data is NULL if it is not known */
     bool is_all_capitals;
@@ -34,7 +34,7 @@ typedef struct LinePair {
 
 void foreign_read(LinePair *pair, Span source, Span target);
 void foreign_free(LinePair *pair);
-/* Where a word first stands in the source's list, or NO_WORD. */
+/* The index of a word's first occurrence in the source, or NO_WORD. */
 int foreign_place_in_source(LinePair *pair, Span word);
 
 /* Lowers the status of the target's words that may be correct. A caller with a model has first set those that it

@@ -17,14 +17,14 @@ static bool check_size(const char *path, uint64_t size, Error *err)
     return size <= MAX_FILE_BYTES || fail(err, "%s: larger than the limit of 1 GiB; import it in parts", path);
 }
 
-/* Spares reading a gigabyte to find out. Other faults are for the reader to name. */
+/* Refuses a large file without reading it. The reader reports other errors. */
 static bool check_stored_size(const char *path, Error *err)
 {
     struct stat info;
     return stat(path, &info) != 0 || check_size(path, info.st_size, err);
 }
 
-static bool read_unpacked(const char *path, Buffer *bytes, Error *err)
+static bool read_decompressed(const char *path, Buffer *bytes, Error *err)
 {
     Stream *stream = check_stored_size(path, err) ? stream_open(path, err) : NULL;
     bool ok = stream != NULL;
@@ -34,21 +34,21 @@ static bool read_unpacked(const char *path, Buffer *bytes, Error *err)
     return ok;
 }
 
-static bool put_turned(void *context, Span source, Span target, Error *err)
+static bool put_reversed(void *context, Span source, Span target, Error *err)
 {
     return entry_put(*(const EntrySink *)context, target, source, err);
 }
 
 /* FreeDict's names, such as freedict-eng-deu, say which language the headwords are in. */
-static bool is_turned(Span stem, const TableName *name, bool *turned, Error *err)
+static bool is_reversed(Span stem, const TableName *name, bool *reversed, Error *err)
 {
-    *turned = false;
+    *reversed = false;
     if (stem.size < strlen("eng-deu") || stem.data[stem.size - 4] != '-')
         return true;
     const Span from = {stem.data + stem.size - 7, 3}, to = span_after(stem, stem.size - 3);
     const Span source = span_of(name->source_language), target = span_of(name->target_language);
-    *turned = language_same(from, target) || language_same(to, source);
-    const Span headwords = *turned ? target : source, senses = *turned ? source : target;
+    *reversed = language_same(from, target) || language_same(to, source);
+    const Span headwords = *reversed ? target : source, senses = *reversed ? source : target;
     if ((language_code(from) && language_code(headwords) && !language_same(from, headwords)) ||
         (language_code(to) && language_code(senses) && !language_same(to, senses)))
         return fail(err, "%.*s: by its name, it has the languages %.*s and %.*s, not %s and %s", SPAN_ARGS(stem),
@@ -59,25 +59,25 @@ static bool is_turned(Span stem, const TableName *name, bool *turned, Error *err
 static bool import_dictd(Span stem, const TableName *name, EntrySink sink, Error *err)
 {
     char *index_path = mem_format("%.*s.index", SPAN_ARGS(stem));
-    char *packed_path = mem_format("%.*s.dict.dz", SPAN_ARGS(stem)),
+    char *compressed_path = mem_format("%.*s.dict.dz", SPAN_ARGS(stem)),
          *plain_path = mem_format("%.*s.dict", SPAN_ARGS(stem));
-    const char *articles_path = !path_exists(packed_path) && path_exists(plain_path) ? plain_path : packed_path;
+    const char *articles_path = !path_exists(compressed_path) && path_exists(plain_path) ? plain_path : compressed_path;
     Buffer index = {0}, articles = {0};
-    bool turned;
-    const bool ok = is_turned(stem, name, &turned, err) && read_unpacked(index_path, &index, err) &&
-                    read_unpacked(articles_path, &articles, err) &&
+    bool reversed;
+    const bool ok = is_reversed(stem, name, &reversed, err) && read_decompressed(index_path, &index, err) &&
+                    read_decompressed(articles_path, &articles, err) &&
                     (dictd_parse(buffer_span(&index), buffer_span(&articles),
-                                 turned ? (EntrySink){put_turned, &sink} : sink, err) ||
+                                 reversed ? (EntrySink){put_reversed, &sink} : sink, err) ||
                      fail_within(err, "%s", index_path));
     buffer_free(&index);
     buffer_free(&articles);
     free(index_path);
-    free(packed_path);
+    free(compressed_path);
     free(plain_path);
     return ok;
 }
 
-/* The files that people try first, and that are not text. */
+/* Refuses the binary formats that users are likely to try. */
 static bool check_kind(Span path, Error *err)
 {
     static const char *const workbooks[] = {".xlsx", ".xls", ".ods"}, *const databases[] = {".db", ".sqlite",

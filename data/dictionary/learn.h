@@ -1,4 +1,4 @@
-/* Finds a dictionary's entries in a parallel corpus. */
+/* Extracts dictionary entries from a parallel corpus by word alignment. */
 #pragma once
 
 #include "data/dictionary/entries.h"
@@ -6,8 +6,8 @@
 #include "tokenizers/batch.h"
 
 typedef struct LearnOptions {
-    int least_count;    /* of the times that two words were aligned */
-    double least_share; /* of that count among the source word's uses */
+    int min_count;      /* of the times that two words were aligned */
+    double min_share;   /* of that count among the source word's uses */
     int64_t part_cells; /* how much to align at once, in source words times target words; 0 for about 250,000 pairs */
 } LearnOptions;
 

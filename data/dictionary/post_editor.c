@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* A phrase may begin this many words before its first foreign one. */
-enum { MOST_LEADING_WORDS = 2 };
+enum { MAX_LEADING_WORDS = 2 };
 
 PostEditor post_editor_create(const Dictionary *dictionary, const PostEditConfig *config, bool has_model)
 {
@@ -72,7 +72,7 @@ bool post_editor_propose(PostEditor *editor, int first_word, int words, const Ma
         senses = buffer_span(&editor->scratch);
     }
     for (Span sense; senses_next(&senses, &sense);) {
-        spelling_append_raised(&editor->senses, sense, capitals);
+        spelling_append_capitalized(&editor->senses, sense, capitals);
         buffer_append_byte(&editor->senses, '\n');
     }
     edit->senses_size = editor->senses.size - edit->senses_start;
@@ -109,7 +109,7 @@ static int find_around(PostEditor *editor, int word, Match *match)
     const bool all_rows = editor->pair.has_model || matcher_source_script(matcher) <= SCRIPT_LATIN;
     const bool found = matcher_find(matcher, word_list_phrase(list, word), 1, all_rows, match);
     const Edit *last = editor->edit_count ? &editor->edits[editor->edit_count - 1] : NULL;
-    const int earliest = MAX(last ? last->first_word + last->words : 0, word - MOST_LEADING_WORDS);
+    const int earliest = MAX(last ? last->first_word + last->words : 0, word - MAX_LEADING_WORDS);
     int first = word;
     while (match->continues_phrase && first > earliest && list->statuses[first - 1] == WORD_AMBIGUOUS)
         first--;
@@ -136,7 +136,7 @@ int post_editor_look_up(PostEditor *editor, int word)
     return word + 1;
 }
 
-/* The line's own dot serves an abbreviation too, and any mark of the line's outranks the "!" or "?" of a sense. */
+/* Drops a sense's final "." before another dot, and its "!" or "?" before any punctuation. */
 static Span without_doubled_mark(Span sense, Span following)
 {
     if (span_ends_with(sense, "."))

@@ -1,13 +1,13 @@
-/* The dictionary pass over one line, in four steps: post_editor_read finds its words, foreign_classify says which of
- * them are foreign, post_editor_look_up proposes edits, and post_editor_write makes them. Between the last two, a
- * caller may choose other senses. */
+/* Post-edits one translated line: replaces untranslated words with their dictionary entries. There are four steps.
+ * post_editor_read finds the words, foreign_classify marks the untranslated ones, post_editor_look_up proposes edits,
+ * and post_editor_write applies them. Before the last step, a caller may choose other senses. */
 #pragma once
 
 #include "data/dictionary/foreign.h"
 
 typedef struct PostEditConfig {
     bool transliterate; /* a Cyrillic word that has no entry */
-    bool bracket;       /* what is replaced */
+    bool bracket;       /* put replacements in [brackets] */
     bool list_misses;
 } PostEditConfig;
 

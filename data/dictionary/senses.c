@@ -11,12 +11,12 @@ enum { LONGEST_NUMBER = 2, LONGEST_PRONUNCIATION = 120 };
 static const char labels[] = "n. v. vt. vi. adj. adv. prep. conj. pron. interj. pl. sg. m. f. colloq. fig. obs. arch. "
                              "м. ж. ср. мн. ед. сущ. гл. прил. нареч. несов. сов. разг. уст. устар. перен. ";
 
-/* The cell loses its notes on the first pass, and its separators become line feeds. */
-typedef struct Sieve {
+/* The first pass over a cell, which removes its notes and turns its separators into line feeds. */
+typedef struct CellScanner {
     Span cell;
     Buffer *text;
     bool commas_divide;
-} Sieve;
+} CellScanner;
 
 static char byte_at(Span cell, size_t at)
 {
@@ -87,9 +87,9 @@ static size_t pronunciation_end(Span cell, size_t at)
     return 0;
 }
 
-static bool divides(const Sieve *sieve, size_t at)
+static bool divides(const CellScanner *scanner, size_t at)
 {
-    const Span cell = sieve->cell;
+    const Span cell = scanner->cell;
     switch (cell.data[at]) {
     case '\n':
     case '\r':
@@ -100,7 +100,7 @@ static bool divides(const Sieve *sieve, size_t at)
     case '/':
         return is_blank_at(cell, at - 1) && is_blank_at(cell, at + 1);
     case ',': /* but not that of a number, or of tokenised text */
-        return sieve->commas_divide &&
+        return scanner->commas_divide &&
                !(is_blank_at(cell, at - 1) && is_blank_at(cell, at + 1) && is_letter_at(cell, at - 2)) &&
                !(isdigit((unsigned char)byte_at(cell, at - 1)) && isdigit((unsigned char)byte_at(cell, at + 1)));
     default:
@@ -122,34 +122,34 @@ static size_t text_end(Span cell, size_t at)
     return end;
 }
 
-static void sift(const Sieve *sieve)
+static void strip_notes(const CellScanner *scanner)
 {
-    const Span cell = sieve->cell;
+    const Span cell = scanner->cell;
     bool begins_sense = true, in_list = false;
     for (size_t at = 0, end; at < cell.size; at = end) {
         const char c = cell.data[at];
         if (c == '(' || c == '[' || c == '{' || c == '<') {
             end = note_end(cell, at);
             if (span_starts_with(span_after(cell, at), "<br"))
-                buffer_append_byte(sieve->text, '\n'), begins_sense = true;
+                buffer_append_byte(scanner->text, '\n'), begins_sense = true;
         } else if (c == '/' && (end = pronunciation_end(cell, at))) {
             continue;
         } else if ((begins_sense || is_blank_at(cell, at - 1)) && (end = number_end(cell, at, begins_sense, in_list))) {
-            buffer_append_byte(sieve->text, '\n');
+            buffer_append_byte(scanner->text, '\n');
             begins_sense = in_list = true;
         } else if (span_starts_with(span_after(cell, at), "&nbsp;")) {
-            buffer_append_byte(sieve->text, ' ');
+            buffer_append_byte(scanner->text, ' ');
             end = at + strlen("&nbsp;");
-        } else if (divides(sieve, at)) {
-            buffer_append_byte(sieve->text, '\n');
+        } else if (divides(scanner, at)) {
+            buffer_append_byte(scanner->text, '\n');
             begins_sense = true;
             end = at + 1;
         } else {
             end = text_end(cell, at);
             if (is_blank_at(cell, at)) /* control characters too */
-                buffer_append_byte(sieve->text, ' ');
+                buffer_append_byte(scanner->text, ' ');
             else if (c != ')' && c != ']' && c != '}' && c != '>')
-                buffer_append(sieve->text, (Span){cell.data + at, end - at});
+                buffer_append(scanner->text, (Span){cell.data + at, end - at});
             begins_sense &= is_blank_at(cell, at);
         }
     }
@@ -166,13 +166,13 @@ static bool is_bullet(Span word)
 }
 
 /* A tilde stands for the headword in an example, which is no translation. */
-static void append_tidy(Buffer *senses, Span rough)
+static void append_clean_sense(Buffer *senses, Span raw)
 {
     const size_t start = senses->size;
     Span word;
-    if (memchr(rough.data, '~', rough.size))
+    if (memchr(raw.data, '~', raw.size))
         return;
-    while (text_next_word(&rough, &word)) {
+    while (text_next_word(&raw, &word)) {
         if (is_label(word) || (senses->size == start && is_bullet(word)))
             continue;
         if (senses->size > start)
@@ -197,7 +197,7 @@ bool senses_have_notes(Span cell)
     return false;
 }
 
-/* Most cells are words with single spaces between them, and need no sifting. */
+/* Most cells are words with single spaces between them, and need no parsing. */
 static bool is_one_sense(Span cell)
 {
     Span rest = cell, word;
@@ -216,9 +216,9 @@ static void append_senses(Buffer *senses, Span cell, bool commas_divide)
         return;
     }
     Buffer text = {0};
-    sift(&(Sieve){cell, &text, commas_divide});
-    for (Span rest = buffer_span(&text), rough; senses_next(&rest, &rough);)
-        append_tidy(senses, rough);
+    strip_notes(&(CellScanner){cell, &text, commas_divide});
+    for (Span rest = buffer_span(&text), raw; senses_next(&rest, &raw);)
+        append_clean_sense(senses, raw);
     buffer_free(&text);
 }
 

@@ -1,4 +1,5 @@
-/* From a cell as people write them, "1. mill (for grain); factory [tech.]", to text that can stand in a sentence. */
+/* Splits a dictionary cell, such as "1. mill (for grain); factory [tech.]", into senses that can be put in a
+ * sentence. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -10,8 +11,8 @@ void senses_append(Buffer *senses, Span cell);
  * gives no entry for "well". */
 void senses_append_headwords(Buffer *headwords, Span cell);
 
-/* If not, the cell has no words but those of its senses. */
+/* Whether the cell may hold notes. If not, all its words belong to its senses. */
 bool senses_have_notes(Span cell);
 
-/* Takes the next sense off what those wrote, or returns false. */
+/* Takes the next sense off the output of senses_append, or returns false. */
 bool senses_next(Span *senses, Span *sense);

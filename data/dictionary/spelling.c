@@ -20,7 +20,7 @@ static inline int32_t take(Span *rest)
     return is_ascii ? bytes[0] : (bytes[0] & 0x1f) << 6 | (bytes[1] & 0x3f);
 }
 
-void spelling_put(Buffer *text, int32_t character)
+void spelling_append_character(Buffer *text, int32_t character)
 {
     uint8_t bytes[4];
     buffer_append(text, (Span){(const char *)bytes, utf8proc_encode_char(character, bytes)});
@@ -190,7 +190,7 @@ void spelling_append_plain(Buffer *plain, Span text)
         Span ahead = text;
         if (is_cyrillic_letter(previous) || (ahead.size && is_cyrillic_letter(take(&ahead))))
             c = unstressed(c);
-        spelling_put(&bare, previous = c);
+        spelling_append_character(&bare, previous = c);
     }
     nfc_append(plain, buffer_span(&bare));
     buffer_free(&bare);
@@ -278,16 +278,16 @@ Capitals spelling_capitals(Span text)
     return capitals > 1 ? CAPITALS_ALL : capitals ? CAPITALS_FIRST : CAPITALS_NONE;
 }
 
-void spelling_append_raised(Buffer *raised, Span text, Capitals capitals)
+void spelling_append_capitalized(Buffer *out, Span text, Capitals capitals)
 {
     while (text.size && capitals != CAPITALS_NONE) {
         const int32_t c = take(&text);
         if (c == u'ß')
-            buffer_append(raised, span_of("SS"));
+            buffer_append(out, span_of("SS"));
         else
-            spelling_put(raised, utf8proc_toupper(c));
+            spelling_append_character(out, utf8proc_toupper(c));
         if (capitals == CAPITALS_FIRST && is_in_words(c))
             break;
     }
-    buffer_append(raised, text);
+    buffer_append(out, text);
 }

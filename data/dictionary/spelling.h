@@ -1,5 +1,5 @@
-/* Words as the dictionary sees them: where they lie in a line, and the forms under which they are compared. All text
- * here is valid UTF-8. */
+/* Word boundaries, scripts, capitalisation, and the normalised forms that the dictionary compares. All text is valid
+ * UTF-8. */
 #pragma once
 
 #include "core/base/span.h"
@@ -20,7 +20,7 @@ typedef enum WritingScript {
 
 typedef enum Capitals { CAPITALS_NONE, CAPITALS_FIRST, CAPITALS_ALL } Capitals;
 
-void spelling_put(Buffer *text, int32_t character);
+void spelling_append_character(Buffer *text, int32_t character);
 
 /* Takes the next word off `rest`, or returns false. A word is letters and digits, with any single hyphens, apostrophes
  * and dots between them. Tags such as <unk> and <i>, entities such as &quot; and web addresses hold no words. */
@@ -33,10 +33,10 @@ Span spelling_plain(Span text, Buffer *scratch);
 /* Appends plain text without the differences that writers ignore: case, ё, and the kind of hyphen or apostrophe. */
 void spelling_append_folded(Buffer *folded, Span plain);
 
-/* That of the first letter that is not Latin, since OCR mixes Latin look-alikes into other scripts. */
+/* The script of the first letter that is not Latin, since OCR mixes Latin look-alikes into other scripts. */
 WritingScript spelling_script(Span word);
 
 /* One capital alone counts as CAPITALS_FIRST. */
 Capitals spelling_capitals(Span text);
 /* Appends `text` with at least these capitals. */
-void spelling_append_raised(Buffer *raised, Span text, Capitals capitals);
+void spelling_append_capitalized(Buffer *out, Span text, Capitals capitals);

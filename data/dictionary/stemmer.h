@@ -1,4 +1,4 @@
-/* Snowball's stems, under which the forms of a word meet. One thread at a time may use a stemmer. */
+/* Snowball stemming, which lets inflected forms match their headword. One thread at a time may use a stemmer. */
 #pragma once
 
 #include "core/base/bytes.h"

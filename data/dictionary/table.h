@@ -15,7 +15,7 @@ typedef struct TableCounts {
 
 /* The file, the table and the columns are made where they are missing. */
 TableWriter *table_begin(const TableName *name, Error *err);
-/* Passes over a row that the table has already, and one with an empty cell. */
+/* The sink skips a row that the table already has, and one with an empty cell. */
 EntrySink table_sink(TableWriter *writer);
 TableCounts table_counts(const TableWriter *writer);
 /* Commits if `complete`, and otherwise leaves the file as it was and returns false. Frees `writer`. */

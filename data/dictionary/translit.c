@@ -37,8 +37,8 @@ void translit_append(Buffer *latin, Span word, const char *language)
         const int32_t letter = text_next_character(&word), lower = utf8proc_tolower(letter);
         Span spelling;
         if (find_spelling(own, lower, &spelling) || find_spelling(common, lower, &spelling))
-            spelling_append_raised(latin, spelling, letter == lower ? CAPITALS_NONE : capitals);
+            spelling_append_capitalized(latin, spelling, letter == lower ? CAPITALS_NONE : capitals);
         else
-            spelling_put(latin, letter);
+            spelling_append_character(latin, letter);
     }
 }

@@ -1,4 +1,4 @@
-/* Cyrillic in plain Latin letters, as names are spelled in English newspapers. */
+/* Transliterates Cyrillic into Latin letters, as English newspapers spell names. */
 #pragma once
 
 #include "core/base/bytes.h"

@@ -100,16 +100,16 @@ static const Enclosure enclosures[] = {
     {"‘", "’"},
 };
 
-/* A translator who leaves several quoted words in a row means to. A copy for an <unk> was nobody's choice. */
+/* Several quoted foreign words in a row are taken as deliberate, unless one was copied for an <unk>. */
 static bool is_foreign_quotation(const WordList *list, int first, int end)
 {
-    int suspects = 0;
+    int foreign_words = 0;
     for (int i = first; i < end; i++) {
         if (list->statuses[i] == WORD_KEPT || list->statuses[i] == WORD_COPIED)
             return false;
-        suspects += list->statuses[i] == WORD_FOREIGN;
+        foreign_words += list->statuses[i] == WORD_FOREIGN;
     }
-    return suspects > 0 && end - first > 1;
+    return foreign_words > 0 && end - first > 1;
 }
 
 static void protect_enclosed(WordList *list)

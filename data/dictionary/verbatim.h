@@ -13,5 +13,5 @@ typedef enum NameKind {
     NAME_PART, /* it adjoins another capitalised word, as "Baker" does in "Mr. Baker" */
 } NameKind;
 
-/* What the capitals of `count` words from `first` on say. One word that begins a sentence is no name. */
+/* Whether capitalisation makes `count` words from `first` on a name. One word that begins a sentence is not one. */
 NameKind verbatim_name(const WordList *list, int first, int count);

@@ -1,4 +1,4 @@
-/* The words of a line, and what their surroundings say about them. */
+/* The words of a line, each with a status that says whether the dictionary may replace it. */
 #pragma once
 
 #include "data/dictionary/dictionary.h"
@@ -7,7 +7,7 @@
 typedef enum WordStatus {
     WORD_KEPT,
     WORD_AMBIGUOUS, /* replaced only within a phrase that has a foreign word */
-    WORD_FOREIGN,   /* foreign, unless the dictionary gives a reason to doubt it */
+    WORD_FOREIGN,   /* untranslated, unless its entry suggests otherwise */
     WORD_COPIED,    /* from the source, for an <unk> */
 } WordStatus;
 

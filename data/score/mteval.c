@@ -5,34 +5,34 @@
 
 #include <utf8proc.h>
 
-/* Makes what `spare` holds the text, and empties `spare`. */
-static void adopt(Buffer *text, Buffer *spare)
+/* Moves the contents of `scratch` into `text`, and empties `scratch`. */
+static void swap_buffers(Buffer *text, Buffer *scratch)
 {
     Buffer old = *text;
-    *text = *spare;
-    *spare = old;
-    buffer_truncate(spare, 0);
+    *text = *scratch;
+    *scratch = old;
+    buffer_truncate(scratch, 0);
 }
 
-static void replace_all(Buffer *text, Buffer *spare, const char *from, const char *to)
+static void replace_all(Buffer *text, Buffer *scratch, const char *from, const char *to)
 {
     Span rest = buffer_span(text);
     for (const char *found; (found = memmem(rest.data, rest.size, from, strlen(from))) != NULL;) {
         size_t before = (size_t)(found - rest.data), used = before + strlen(from);
-        buffer_append(spare, (Span){rest.data, before});
-        buffer_append(spare, span_of(to));
+        buffer_append(scratch, (Span){rest.data, before});
+        buffer_append(scratch, span_of(to));
         rest = (Span){rest.data + used, rest.size - used};
     }
-    buffer_append(spare, rest);
-    adopt(text, spare);
+    buffer_append(scratch, rest);
+    swap_buffers(text, scratch);
 }
 
-void mteval_lower(Buffer *text, Buffer *spare)
+void mteval_lower(Buffer *text, Buffer *scratch)
 {
     /* Turkish dotted I keeps its dot, as a combining mark. */
-    replace_all(text, spare, "\u0130", "I\u0307");
-    text_append_lower(spare, buffer_span(text));
-    adopt(text, spare);
+    replace_all(text, scratch, "\u0130", "I\u0307");
+    text_append_lower(scratch, buffer_span(text));
+    swap_buffers(text, scratch);
 }
 
 typedef bool CharacterTest(int32_t c);
@@ -93,71 +93,71 @@ static bool is_zh_token(int32_t c)
     return character_is_in(c, ranges, COUNT_OF(ranges));
 }
 
-static void space_characters(Buffer *text, Buffer *spare, CharacterTest *test)
+static void space_characters(Buffer *text, Buffer *scratch, CharacterTest *test)
 {
     for (Span rest = buffer_span(text); rest.size;) {
         const Span c = text_next_character_bytes(&rest);
         if (starts_with(c, test))
-            buffer_printf(spare, " %.*s ", SPAN_ARGS(c));
+            buffer_printf(scratch, " %.*s ", SPAN_ARGS(c));
         else
-            buffer_append(spare, c);
+            buffer_append(scratch, c);
     }
-    adopt(text, spare);
+    swap_buffers(text, scratch);
 }
 
 /* Writes each pair of characters that passes the two tests by `format`. Pairs do not overlap, as in the regular
- * expressions that define the tokenizers: that decides how "1..5" is cut. */
-static void space_pairs(Buffer *text, Buffer *spare, CharacterTest *first, CharacterTest *second, const char *format)
+ * expressions that define the tokenizers. That decides how "1..5" is split. */
+static void space_pairs(Buffer *text, Buffer *scratch, CharacterTest *first, CharacterTest *second, const char *format)
 {
     for (Span rest = buffer_span(text); rest.size;) {
         const Span a = text_next_character_bytes(&rest);
         if (starts_with(a, first) && starts_with(rest, second)) {
             const Span b = text_next_character_bytes(&rest);
-            buffer_printf(spare, format, SPAN_ARGS(a), SPAN_ARGS(b));
+            buffer_printf(scratch, format, SPAN_ARGS(a), SPAN_ARGS(b));
         } else {
-            buffer_append(spare, a);
+            buffer_append(scratch, a);
         }
     }
-    adopt(text, spare);
+    swap_buffers(text, scratch);
 }
 
 #define SPACE_SECOND "%.*s %.*s "
 #define SPACE_FIRST " %.*s %.*s"
 
-static void space_ascii_punctuation(Buffer *text, Buffer *spare)
+static void space_ascii_punctuation(Buffer *text, Buffer *scratch)
 {
-    space_characters(text, spare, is_ascii_symbol);
-    space_pairs(text, spare, is_non_digit, is_stop, SPACE_SECOND);
-    space_pairs(text, spare, is_stop, is_non_digit, SPACE_FIRST);
-    space_pairs(text, spare, is_digit, is_dash, SPACE_SECOND);
+    space_characters(text, scratch, is_ascii_symbol);
+    space_pairs(text, scratch, is_non_digit, is_stop, SPACE_SECOND);
+    space_pairs(text, scratch, is_stop, is_non_digit, SPACE_FIRST);
+    space_pairs(text, scratch, is_digit, is_dash, SPACE_SECOND);
 }
 
-void mteval_tokenize_13a(Buffer *text, Buffer *spare)
+void mteval_tokenize_13a(Buffer *text, Buffer *scratch)
 {
-    replace_all(text, spare, "<skipped>", "");
-    replace_all(text, spare, "&quot;", "\"");
-    replace_all(text, spare, "&amp;", "&");
-    replace_all(text, spare, "&lt;", "<");
-    replace_all(text, spare, "&gt;", ">");
-    buffer_printf(spare, " %.*s ", SPAN_ARGS(buffer_span(text)));
-    adopt(text, spare);
-    space_ascii_punctuation(text, spare);
+    replace_all(text, scratch, "<skipped>", "");
+    replace_all(text, scratch, "&quot;", "\"");
+    replace_all(text, scratch, "&amp;", "&");
+    replace_all(text, scratch, "&lt;", "<");
+    replace_all(text, scratch, "&gt;", ">");
+    buffer_printf(scratch, " %.*s ", SPAN_ARGS(buffer_span(text)));
+    swap_buffers(text, scratch);
+    space_ascii_punctuation(text, scratch);
 }
 
-void mteval_tokenize_zh(Buffer *text, Buffer *spare)
+void mteval_tokenize_zh(Buffer *text, Buffer *scratch)
 {
-    buffer_append(spare, text_strip(buffer_span(text)));
-    adopt(text, spare);
-    space_characters(text, spare, is_zh_token);
-    space_ascii_punctuation(text, spare);
+    buffer_append(scratch, text_strip(buffer_span(text)));
+    swap_buffers(text, scratch);
+    space_characters(text, scratch, is_zh_token);
+    space_ascii_punctuation(text, scratch);
 }
 
-void mteval_tokenize_intl(Buffer *text, Buffer *spare)
+void mteval_tokenize_intl(Buffer *text, Buffer *scratch)
 {
     /* Only the end is stripped, which keeps a last stop with its number. */
     const Span whole = buffer_span(text), words = text_strip(whole);
     buffer_truncate(text, words.data + words.size - whole.data);
-    space_pairs(text, spare, is_non_number, is_punctuation, SPACE_SECOND);
-    space_pairs(text, spare, is_punctuation, is_non_number, SPACE_FIRST);
-    space_characters(text, spare, is_symbol);
+    space_pairs(text, scratch, is_non_number, is_punctuation, SPACE_SECOND);
+    space_pairs(text, scratch, is_punctuation, is_non_number, SPACE_FIRST);
+    space_characters(text, scratch, is_symbol);
 }

@@ -37,7 +37,7 @@ struct Scorer {
 
     Sentence prediction, *references;
     size_t reference_capacity;
-    Buffer text, spare;
+    Buffer text, scratch;
 };
 
 Scorer *scorer_create(ScoreTokenizer tokenizer, bool lowercase)
@@ -64,7 +64,7 @@ void scorer_free(Scorer *scorer)
         free_sentence(&scorer->references[i]);
     free(scorer->references);
     buffer_free(&scorer->text);
-    buffer_free(&scorer->spare);
+    buffer_free(&scorer->scratch);
     free(scorer);
 }
 
@@ -91,13 +91,13 @@ static void read_sentence(Scorer *scorer, Sentence *sentence, Span line, ScoreTo
     /* A foreign model's vocabulary can put invalid bytes into a translation that validation scores. */
     buffer_append(&scorer->text, (Span){line.data, text_valid_prefix(line)});
     if (scorer->lowercase)
-        mteval_lower(&scorer->text, &scorer->spare);
+        mteval_lower(&scorer->text, &scorer->scratch);
     if (tokenizer == SCORE_13A)
-        mteval_tokenize_13a(&scorer->text, &scorer->spare);
+        mteval_tokenize_13a(&scorer->text, &scorer->scratch);
     else if (tokenizer == SCORE_ZH)
-        mteval_tokenize_zh(&scorer->text, &scorer->spare);
+        mteval_tokenize_zh(&scorer->text, &scorer->scratch);
     else if (tokenizer == SCORE_INTL)
-        mteval_tokenize_intl(&scorer->text, &scorer->spare);
+        mteval_tokenize_intl(&scorer->text, &scorer->scratch);
     split_units(sentence, buffer_span(&scorer->text), tokenizer == SCORE_CHAR ? UNIT_CHARACTER : UNIT_WORD);
 }
 

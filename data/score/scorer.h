@@ -1,4 +1,5 @@
-/* Counts what BLEU and chrF need, a sentence at a time, in memory that does not grow with the corpus. */
+/* Accumulates the n-gram counts for BLEU and chrF, a sentence at a time, in memory that does not grow with the
+ * corpus. */
 #pragma once
 
 #include "core/base/bytes.h"

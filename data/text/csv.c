@@ -25,7 +25,7 @@ char csv_begin(Buffer *text, const char *path)
     const char *extension = strrchr(path, '.');
     if (!extension || strcasecmp(extension, ".csv") != 0)
         return '\t';
-    /* Without the mark, Excel reads CSV in the system's code page. */
+    /* Without a byte order mark, Excel reads CSV in the system's code page. */
     buffer_append(text, span_of(TEXT_BYTE_ORDER_MARK));
     return ',';
 }
@@ -37,8 +37,8 @@ static bool may_begin_cell(const char *at, const char *first, char previous)
     return at == first || (previous && strchr(",;\t\r\n", previous));
 }
 
-/* Apostrophes are passed over so that text which looks guarded is guarded again, and reads back as it was. */
-static bool needs_guard(Span text)
+/* Leading apostrophes are skipped, so that text which looks escaped is escaped again and reads back unchanged. */
+static bool starts_formula(Span text)
 {
     static const char *const signs[] = {"=", "+", "-", "@", "＝", "＋", "－", "＠"};
     while (span_starts_with(text, "'") || span_starts_with(text, "\""))
@@ -62,7 +62,7 @@ static void append_cell(Buffer *text, Span cell, char delimiter)
     const char *first = span_trimmed(cell).data;
     char previous = 0;
     for (Span rest = cell; rest.size; rest = span_after(rest, 1)) {
-        if (may_begin_cell(rest.data, first, previous) && needs_guard(rest))
+        if (may_begin_cell(rest.data, first, previous) && starts_formula(rest))
             buffer_append_byte(text, '\'');
         if (rest.data[0] == '"')
             buffer_append_byte(text, '"');
@@ -81,7 +81,7 @@ void csv_append_row(Buffer *text, const Span *cells, int count, char delimiter)
     }
 }
 
-Span csv_unguarded(Span cell, Buffer *scratch)
+Span csv_unescape_formulas(Span cell, Buffer *scratch)
 {
     if (!memchr(cell.data, '\'', cell.size))
         return cell;
@@ -89,7 +89,7 @@ Span csv_unguarded(Span cell, Buffer *scratch)
     const char *first = span_trimmed(cell).data;
     char previous = 0;
     for (Span rest = cell; rest.size; rest = span_after(rest, 1)) {
-        if (rest.data[0] != '\'' || !may_begin_cell(rest.data, first, previous) || !needs_guard(rest))
+        if (rest.data[0] != '\'' || !may_begin_cell(rest.data, first, previous) || !starts_formula(rest))
             buffer_append_byte(scratch, rest.data[0]);
         previous = rest.data[0];
     }

@@ -1,4 +1,4 @@
-/* The cells of CSV and TSV files, as spreadsheets read and write them. */
+/* CSV and TSV quoting, as spreadsheets read and write it, and escaping against formula injection. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -13,8 +13,8 @@ void csv_append_unquoted(Buffer *contents, Span cell);
 
 /* Appends what a file of this name starts with, and gives its delimiter: a comma for .csv, and otherwise a tab. */
 char csv_begin(Buffer *text, const char *path);
-/* Appends a line of cells, in quotes where they need them. An apostrophe guards whatever a spreadsheet would run as a
+/* Appends a line of cells, quoted where needed. An apostrophe goes before whatever a spreadsheet would run as a
  * formula. */
 void csv_append_row(Buffer *text, const Span *cells, int count, char delimiter);
 /* A cell's contents without those apostrophes. The result is `cell` itself, or replaces `scratch`. */
-Span csv_unguarded(Span cell, Buffer *scratch);
+Span csv_unescape_formulas(Span cell, Buffer *scratch);

@@ -12,8 +12,8 @@ enum { MAX_CHARACTER_BYTES = 4, CHUNK = 1 << 14 };
 
 typedef enum DecoderState {
     AT_START,   /* a byte order mark may come */
-    IN_ASCII,   /* nothing so far tells UTF-8 from the encoding that was named */
-    PASSING,    /* UTF-8 */
+    IN_ASCII,   /* the bytes so far are the same in UTF-8 and in the named encoding */
+    COPYING,    /* UTF-8 */
     CONVERTING, /* anything else */
 } DecoderState;
 
@@ -21,15 +21,15 @@ struct Decoder {
     DecoderState state;
     char *encoding; /* NULL for UTF-8 */
     iconv_t converter;
-    size_t unit; /* the bytes to pass over after an error */
+    size_t unit; /* the size of a code unit, which is skipped after an error */
     Buffer input;
 };
 
-/* The longer of two marks that begin alike goes first. */
+/* Byte order marks. Where one is a prefix of another, the longer goes first. */
 static const struct {
     Span bytes;
     const char *encoding;
-} marks[] = {
+} boms[] = {
     {{"\xff\xfe\0\0", 4}, "UTF-32LE"}, {{"\0\0\xfe\xff", 4}, "UTF-32BE"}, {{"\xff\xfe", 2}, "UTF-16LE"},
     {{"\xfe\xff", 2}, "UTF-16BE"},     {{TEXT_BYTE_ORDER_MARK, 3}, NULL},
 };
@@ -68,7 +68,7 @@ static void flush(iconv_t converter, Buffer *text)
     buffer_append(text, (Span){held, out - held});
 }
 
-static void forget_encoding(Decoder *decoder)
+static void close_converter(Decoder *decoder)
 {
     if (decoder->encoding)
         iconv_close(decoder->converter);
@@ -78,7 +78,7 @@ static void forget_encoding(Decoder *decoder)
 
 static bool use_encoding(Decoder *decoder, const char *encoding)
 {
-    forget_encoding(decoder);
+    close_converter(decoder);
     iconv_t probe;
     if (!open_converter(encoding, &probe))
         return false;
@@ -108,28 +108,29 @@ void decoder_free(Decoder *decoder)
 {
     if (!decoder)
         return;
-    forget_encoding(decoder);
+    close_converter(decoder);
     buffer_free(&decoder->input);
     free(decoder);
 }
 
-/* Stays at the start only while the bytes so far could begin a mark, so a short line in a pipe is not held up. */
-static bool read_mark(Decoder *decoder, const Stream *stream, Error *err)
+/* Waits for more input only while the bytes so far could begin a byte order mark, so a short line in a pipe is not
+ * delayed. */
+static bool read_bom(Decoder *decoder, const Stream *stream, Error *err)
 {
     Span start = buffer_span(&decoder->input);
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        Span mark = marks[i].bytes;
+    for (size_t i = 0; i < COUNT_OF(boms); i++) {
+        Span mark = boms[i].bytes;
         if (memcmp(start.data, mark.data, MIN(mark.size, start.size)) != 0)
             continue;
         if (start.size >= mark.size) {
-            decoder->state = marks[i].encoding ? CONVERTING : PASSING;
-            return !marks[i].encoding || use_encoding(decoder, marks[i].encoding) ||
-                   fail_errno(err, "%s: cannot convert from %s", stream_name(stream), marks[i].encoding);
+            decoder->state = boms[i].encoding ? CONVERTING : COPYING;
+            return !boms[i].encoding || use_encoding(decoder, boms[i].encoding) ||
+                   fail_errno(err, "%s: cannot convert from %s", stream_name(stream), boms[i].encoding);
         }
         if (!stream_ended(stream))
             return true;
     }
-    decoder->state = !decoder->encoding ? PASSING : decoder->unit > 1 ? CONVERTING : IN_ASCII;
+    decoder->state = !decoder->encoding ? COPYING : decoder->unit > 1 ? CONVERTING : IN_ASCII;
     return true;
 }
 
@@ -141,28 +142,29 @@ static size_t count_high_bytes(Span bytes)
     return count;
 }
 
-/* Whole lines decide, where there are any. Two bytes can be UTF-8 by chance, as Russian's "Её" is in WINDOWS-1251. */
-static DecoderState judge_input(Span input)
+/* Chooses between UTF-8 and the named encoding. One character is not enough evidence: "Её" in WINDOWS-1251 is valid
+ * UTF-8 by chance. */
+static DecoderState detect_state(Span input)
 {
-    enum { ESCAPE = 0x1b, CONVINCING_BYTES = 3 };
+    enum { ESCAPE = 0x1b, MIN_EVIDENCE_BYTES = 3 };
     if (!count_high_bytes(input))
         return memchr(input.data, ESCAPE, input.size) ? CONVERTING : IN_ASCII; /* ISO 2022 has seven bits */
     size_t valid = text_valid_prefix(input);
     bool cut_short = input.size - valid < MAX_CHARACTER_BYTES && !memchr(input.data + valid, '\n', input.size - valid);
-    return cut_short && count_high_bytes((Span){input.data, valid}) >= CONVINCING_BYTES ? PASSING : CONVERTING;
+    return cut_short && count_high_bytes((Span){input.data, valid}) >= MIN_EVIDENCE_BYTES ? COPYING : CONVERTING;
 }
 
 bool decoder_read(Decoder *decoder, Stream *stream, Buffer *text, Error *err)
 {
-    if (decoder->state == PASSING)
+    if (decoder->state == COPYING)
         return stream_read(stream, text, err);
     Buffer *input = &decoder->input;
-    if (!stream_read(stream, input, err) || (decoder->state == AT_START && !read_mark(decoder, stream, err)))
+    if (!stream_read(stream, input, err) || (decoder->state == AT_START && !read_bom(decoder, stream, err)))
         return false;
     if (decoder->state == AT_START)
         return true;
     if (decoder->state == IN_ASCII)
-        decoder->state = judge_input(buffer_span(input));
+        decoder->state = detect_state(buffer_span(input));
     if (decoder->state != CONVERTING) {
         buffer_append(text, buffer_span(input));
         buffer_truncate(input, 0);

@@ -3,18 +3,18 @@
 
 #include "core/io/stream.h"
 
-/* Stands in the text for bytes that the encoding does not have. Valid UTF-8 never holds it. */
+/* Replaces bytes that are invalid in the encoding. It never occurs in valid UTF-8. */
 #define UNDECODABLE '\xff'
 
 typedef struct Decoder Decoder;
 
-/* A byte order mark overrules `encoding`, and so does text that is plainly UTF-8: the files of one command often
- * differ. NULL is UTF-8. */
+/* A byte order mark overrides `encoding`, and so does text that is clearly UTF-8, because the files of one command
+ * often differ. NULL means UTF-8. */
 Decoder *decoder_create(const char *encoding, Error *err);
 void decoder_free(Decoder *decoder);
 /* As stream_read. UTF-8 passes through unchecked. */
 bool decoder_read(Decoder *decoder, Stream *stream, Buffer *text, Error *err);
-/* What it converts from, or NULL while it converts nothing. */
+/* The encoding being converted from, or NULL while bytes are copied unchanged. */
 const char *decoder_encoding(const Decoder *decoder);
 
 /* "UTF-16LE" or "UTF-16BE" if `start` looks like UTF-16 without a byte order mark, or else NULL. Such text is often

@@ -23,7 +23,7 @@ struct LineReader {
     size_t searched; /* no line ends between `start` and here */
     char ending;
     int64_t number;
-    bool failed; /* lines_idle cannot report an error, so it waits here */
+    bool failed; /* lines_idle cannot report an error, so `error` keeps it for lines_next */
     bool faulty; /* the last line is bad, and `fault` says how */
     Error error, fault;
 };
@@ -79,16 +79,16 @@ static bool find_ending(LineReader *reader)
     return found != NULL;
 }
 
-static size_t longest_held(const LineReader *reader)
+static size_t max_buffered_line(const LineReader *reader)
 {
     return reader->skips ? MAX_SKIPPED_LINE_BYTES : MAX_LINE_BYTES;
 }
 
-/* Whether reading on would not change the next line. */
-static bool settled(LineReader *reader)
+/* Whether the buffer holds the whole next line, or no more of it can be read. */
+static bool has_next_line(LineReader *reader)
 {
     return find_ending(reader) || reader->failed || stream_ended(reader->stream) ||
-           reader->text.size - reader->start > longest_held(reader) + 1;
+           reader->text.size - reader->start > max_buffered_line(reader) + 1;
 }
 
 static void read_more(LineReader *reader)
@@ -100,7 +100,7 @@ static void read_more(LineReader *reader)
     reader->searched -= reader->start;
     reader->start = 0;
     reader->failed = !decoder_read(reader->decoder, reader->stream, text, &reader->error);
-    /* A file that has no LF where its first line must end is taken to have none. */
+    /* If there is no LF within the longest allowed line, the file is taken to end its lines with CR. */
     bool first_line_is_in = stream_ended(reader->stream) || text->size > MAX_LINE_BYTES + 1;
     if (reader->number == 0 && reader->ending == '\n' && first_line_is_in && !find_ending(reader) &&
         memchr(text->data, '\r', MIN(text->size, MAX_LINE_BYTES + 1))) {
@@ -109,24 +109,24 @@ static void read_more(LineReader *reader)
     }
 }
 
-static bool fail_wide(const LineReader *reader, const char *encoding, Error *err)
+static bool fail_utf16(const LineReader *reader, const char *encoding, Error *err)
 {
     return fail(err, "the text seems to be %s with no byte order mark; %s%s", encoding,
                 reader->encoding ? "add -encoding " : "save it as UTF-8", reader->encoding ? encoding : "");
 }
 
-/* What spoils the lines after this one too, so that skipping it would not help. */
+/* Checks for errors that affect the rest of the file too, which -on_error skip cannot help with. */
 static bool check_file(const LineReader *reader, Span line, Error *err)
 {
     enum { TAR_MAGIC_OFFSET = 257 };
     Span held = buffer_span(&reader->text);
-    const char *wide = reader->number == 1 && !decoder_encoding(reader->decoder) ? encoding_detect_utf16(held) : NULL;
-    if (wide)
-        return fail_wide(reader, wide, err);
+    const char *utf16 = reader->number == 1 && !decoder_encoding(reader->decoder) ? encoding_detect_utf16(held) : NULL;
+    if (utf16)
+        return fail_utf16(reader, utf16, err);
     if (reader->number == 1 && line.size > TAR_MAGIC_OFFSET && line.data[TAR_MAGIC_OFFSET - 1] == '\0' &&
         span_starts_with(span_after(line, TAR_MAGIC_OFFSET), "ustar"))
         return fail(err, "this is a tar archive; unpack it, and name the text inside");
-    /* Files that were joined with cat: a mark of UTF-16 amid UTF-8, or amid UTF-16 of the other byte order. */
+    /* Files joined with cat: a UTF-16 byte order mark inside UTF-8, or inside UTF-16 of the other byte order. */
     if (decoder_encoding(reader->decoder)
             ? span_starts_with(line, "\xef\xbf\xbe")
             : (span_starts_with(line, "\xff\xfe") || span_starts_with(line, "\xfe\xff")) &&
@@ -163,7 +163,7 @@ static bool check_line(const LineReader *reader, Span line, Error *err)
     return true;
 }
 
-static Span drop_marks(Span text)
+static Span drop_boms(Span text)
 {
     while (span_drop_prefix(&text, TEXT_BYTE_ORDER_MARK))
         continue;
@@ -180,7 +180,7 @@ static Span take_line(LineReader *reader)
     return line;
 }
 
-static void place_error(const LineReader *reader, bool skippable, Error *err)
+static void add_location(const LineReader *reader, bool skippable, Error *err)
 {
     Error cause = *err;
     error_set(err, cause.kind, "%s: line %" PRId64 ": %s%s", lines_name(reader), reader->number, cause.message,
@@ -189,7 +189,7 @@ static void place_error(const LineReader *reader, bool skippable, Error *err)
 
 bool lines_reject(LineReader *reader, Error *err)
 {
-    place_error(reader, true, err);
+    add_location(reader, true, err);
     reader->fault = *err;
     reader->faulty = true;
     return reader->skips;
@@ -197,7 +197,7 @@ bool lines_reject(LineReader *reader, Error *err)
 
 Span lines_peek(LineReader *reader)
 {
-    while (!settled(reader))
+    while (!has_next_line(reader))
         read_more(reader);
     return span_after(buffer_span(&reader->text), reader->start);
 }
@@ -205,7 +205,7 @@ Span lines_peek(LineReader *reader)
 LineStatus lines_next(LineReader *reader, Span *line, Error *err)
 {
     reader->faulty = false;
-    Span rest = drop_marks(lines_peek(reader)); /* an editor leaves a byte order mark in an empty file too */
+    Span rest = drop_boms(lines_peek(reader)); /* an editor leaves a byte order mark in an empty file too */
     if (reader->failed) {
         *err = reader->error;
         return LINE_FAILED;
@@ -216,12 +216,12 @@ LineStatus lines_next(LineReader *reader, Span *line, Error *err)
     }
     *line = take_line(reader);
     if (!check_file(reader, *line, err)) {
-        place_error(reader, false, err);
+        add_location(reader, false, err);
         return LINE_FAILED;
     }
     if (!check_line(reader, *line, err) && !lines_reject(reader, err))
         return LINE_FAILED;
-    *line = drop_marks(*line); /* files that were joined with cat have one in the middle */
+    *line = drop_boms(*line); /* files that were joined with cat have one in the middle */
     const char *end = line->data + line->size;
     for (char *nul = memchr(line->data, '\0', line->size); nul; nul = memchr(nul, '\0', end - nul))
         *nul = ' ';
@@ -238,7 +238,7 @@ const char *lines_fault(const LineReader *reader)
 bool lines_idle(LineReader *reader, int milliseconds)
 {
     double deadline = clock_seconds() + milliseconds / 1e3;
-    while (!settled(reader)) {
+    while (!has_next_line(reader)) {
         double left = deadline - clock_seconds();
         if (!stream_ready(reader->stream, (int)MAX(left * 1e3, 0)))
             return true;

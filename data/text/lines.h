@@ -1,12 +1,12 @@
-/* The one reader of users' text. docs/text.md gives its rules. */
+/* Reads text files line by line, with decompression, decoding and NFC. docs/text.md gives the rules. */
 #pragma once
 
 #include "core/base/bytes.h"
 
 enum { MAX_LINE_BYTES = 1 << 20, MAX_WORD_BYTES = 1 << 16, MAX_SKIPPED_LINE_BYTES = 1 << 26 };
 
-/* Zero is UTF-8 in, NFC out, and a stop at the first bad line. A message offers -encoding or -on_error as a cure only
- * where that field is set, as the option's default sets it. */
+/* Zeroed options read UTF-8, normalise to NFC and stop at the first bad line. An error suggests -encoding or -on_error
+ * only if that field is set, which shows that the command has the option. */
 typedef struct ReadOptions {
     const char *encoding; /* a name that iconv knows */
     const char *on_error; /* "stop" or "skip" */
@@ -22,10 +22,10 @@ typedef struct LineReader LineReader;
 
 typedef enum LineStatus { LINE_FAILED, LINE_END, LINE_READ } LineStatus;
 
-/* "-" is stdin. The text may be packed with gzip or zstd, and be UTF-16 with a byte order mark. LF ends a line, and so
- * does CR in a file with no LF. */
+/* "-" is stdin. The text may be compressed with gzip or zstd, and be UTF-16 with a byte order mark. LF ends a line, and
+ * so does CR in a file with no LF. */
 LineReader *lines_open_as(const char *path, const ReadOptions *options, Error *err);
-/* With options of zero. */
+/* With the default options. */
 LineReader *lines_open(const char *path, Error *err);
 void lines_close(LineReader *reader);
 /* Whether the path names a file, which gives the same lines again, and not a pipe. */
@@ -33,18 +33,18 @@ bool lines_can_reopen(const char *path);
 /* A second reader of the same file, from its start, without NFC and skipping bad lines. NULL for a pipe. */
 LineReader *lines_reopen(const LineReader *reader);
 
-/* The line is valid UTF-8, has no line ending, leading byte order mark or NUL, and lasts until the next call. Tabs and
- * other spaces are left for text_next_word to pass over. */
+/* The line is valid UTF-8, has no line ending, leading byte order mark or NUL, and is valid until the next call. Tabs
+ * and other white space are kept. */
 LineStatus lines_next(LineReader *reader, Span *line, Error *err);
 /* The text that has been read ahead: at least the next line, and often many. It has not been checked yet. */
 Span lines_peek(LineReader *reader);
 /* With "skip", a bad line is read like any other, but may hold any bytes except LF and NUL. This then gives the
  * message for it, with the file and the line, until the next call. It is NULL for a good line. */
 const char *lines_fault(const LineReader *reader);
-/* Makes the last line a bad one, for the cause in `err`. Without "skip" this fails, with the place added. */
+/* Marks the last line as bad, for the cause in `err`. Without "skip" it fails, and adds the file and line to `err`. */
 bool lines_reject(LineReader *reader, Error *err);
-/* Whether lines_next would have to wait for a pipe or a terminal, after giving it `milliseconds` to deliver.
- * It ends the life of the last line. */
+/* Whether lines_next would block on a pipe or a terminal, after waiting up to `milliseconds`. Invalidates the last
+ * line. */
 bool lines_idle(LineReader *reader, int milliseconds);
 
 /* Appends all the lines, each with an LF, for a parser that wants them at once. */

@@ -1,13 +1,13 @@
-/* Where two files that should match line for line stop doing so. A long sentence has a long translation, so that shows
- * in the lengths of their lines. */
+/* Finds the line at which two parallel files become misaligned, from the lengths of their lines: a long sentence has a
+ * long translation. */
 #pragma once
 
 #include "data/text/lines.h"
 
 typedef struct Misalignment {
-    int64_t line; /* the first of the shorter file that fits another line better than its own; 0 if none is seen */
-    int64_t fits; /* that other line */
-    bool in_step; /* there is no slip, and the last lines of the shorter file plainly fit their own */
+    int64_t line;    /* the first line of the shorter file that matches another line better than its own, or 0 */
+    int64_t matches; /* that other line */
+    bool aligned;    /* no shift was found, and the last lines of the shorter file clearly match their own */
 } Misalignment;
 
 /* Reads both from their start. `longer` has `extra` lines more. */

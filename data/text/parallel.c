@@ -6,22 +6,24 @@
 
 #include <inttypes.h>
 
-static void append_misalignment(const LineReader *shorter, const LineReader *longer, Buffer *remark)
+static void append_misalignment(const LineReader *shorter, const LineReader *longer, Buffer *detail)
 {
     LineReader *first = lines_reopen(shorter), *second = first ? lines_reopen(longer) : NULL;
-    Misalignment slip =
+    Misalignment result =
         second ? misalignment_find(first, second, lines_number(longer) - lines_number(shorter)) : (Misalignment){0};
     lines_close(first);
     lines_close(second);
-    if (slip.line)
-        buffer_printf(remark, "; they seem to slip near line %" PRId64 " of %s, which fits line %" PRId64 " of %s",
-                      slip.line, lines_name(shorter), slip.fits, lines_name(longer));
-    else if (slip.in_step)
-        buffer_printf(remark, "; they seem to be in step until near the end of %s", lines_name(shorter));
+    if (result.line)
+        buffer_printf(detail,
+                      "; they seem to diverge near line %" PRId64 " of %s, which matches line %" PRId64 " of %s",
+                      result.line, lines_name(shorter), result.matches, lines_name(longer));
+    else if (result.aligned)
+        buffer_printf(detail, "; they seem to be aligned until near the end of %s", lines_name(shorter));
 }
 
-/* Reads on from `line`, the first one too many, to give both counts. A pipe may never end, so it gets a moment only. */
-static LineStatus end_unequal(const LineReader *shorter, LineReader *longer, Span line, bool allow_blank, Error *err)
+/* Reads on from `line`, the first extra one, to report both counts. A pipe may never end, so it is read for a limited
+ * time. */
+static LineStatus fail_unequal(const LineReader *shorter, LineReader *longer, Span line, bool allow_blank, Error *err)
 {
     enum { PIPE_MILLISECONDS = 1000 };
     double deadline = clock_seconds() + PIPE_MILLISECONDS / 1e3;
@@ -34,15 +36,15 @@ static LineStatus end_unequal(const LineReader *shorter, LineReader *longer, Spa
     }
     if (status == LINE_FAILED || (status == LINE_END && blank && allow_blank))
         return status;
-    Buffer remark = {0};
+    Buffer detail = {0};
     if (blank)
-        buffer_printf(&remark, ", and the extra ones at its end are blank");
+        buffer_printf(&detail, ", and the extra ones at its end are blank");
     else if (status == LINE_END)
-        append_misalignment(shorter, longer, &remark);
+        append_misalignment(shorter, longer, &detail);
     error_set(err, ERROR_FAILED, "%s has %" PRId64 " lines, but %s has %s%" PRId64 "%s; they must match line for line",
               lines_name(shorter), lines_number(shorter), lines_name(longer), status == LINE_END ? "" : "at least ",
-              lines_number(longer), buffer_span(&remark).data);
-    buffer_free(&remark);
+              lines_number(longer), buffer_span(&detail).data);
+    buffer_free(&detail);
     return LINE_FAILED;
 }
 
@@ -55,7 +57,7 @@ static LineStatus next_together(LineReader *const *readers, int count, Span *lin
             continue;
         int shorter = first == LINE_END ? 0 : i, longer = i - shorter;
         return status == LINE_FAILED ? status
-                                     : end_unequal(readers[shorter], readers[longer], lines[longer], allow_blank, err);
+                                     : fail_unequal(readers[shorter], readers[longer], lines[longer], allow_blank, err);
     }
     return first;
 }

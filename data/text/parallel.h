@@ -3,8 +3,8 @@
 
 #include "data/text/lines.h"
 
-/* The next line of each of several files that belong together. It is an error for only some of them to end,
- * which gives both counts and, for files, where they seem to slip. */
+/* Reads the next line of each file. If only some of them end, the error gives both line counts and, unless they are
+ * pipes, the line where they seem to diverge. */
 LineStatus lines_next_together(LineReader *const *readers, int count, Span *lines, Error *err);
 /* The same for two files. With `allow_blank`, one may go on after the other's end if it has only blank lines left. */
 LineStatus lines_next_pair(LineReader *const *readers, Span *lines, bool allow_blank, Error *err);

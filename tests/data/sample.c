@@ -39,13 +39,13 @@ CorpusText numbered_corpus(const char *id, int pairs, int longest)
     return corpus;
 }
 
-Preprocess sample_job(const char *name, const CorpusText *corpora, int count)
+PreprocessJob sample_job(const char *name, const CorpusText *corpora, int count)
 {
-    return (Preprocess){scratch_path(name),           corpora, count, .vocab.size = {INT_MAX, INT_MAX}, .threads = 2,
-                        .replacement = REPLACE_ALWAYS};
+    return (PreprocessJob){scratch_path(name),           corpora, count, .vocab.size = {INT_MAX, INT_MAX}, .threads = 2,
+                           .replacement = REPLACE_ALWAYS};
 }
 
-Dataset *sample_dataset(const Preprocess *job)
+Dataset *sample_dataset(const PreprocessJob *job)
 {
     Error err;
     expect_ok(preprocess_run(job, &err), &err);

@@ -11,8 +11,8 @@ CorpusText sample_corpus(const char *id, const char *source, const char *target)
 /* Seeded pairs of random length. Both sentences of pair i start with the word ID + i, such as "a17". */
 CorpusText numbered_corpus(const char *id, int pairs, int longest);
 /* Replaces any data set of this name in the scratch folder, and keeps every word. */
-Preprocess sample_job(const char *name, const CorpusText *corpora, int count);
-Dataset *sample_dataset(const Preprocess *job);
+PreprocessJob sample_job(const char *name, const CorpusText *corpora, int count);
+Dataset *sample_dataset(const PreprocessJob *job);
 
 /* Appends a line for each sentence of one side. */
 void append_sentences(Buffer *text, const Codec *codec, const Batch *batch, Side side);

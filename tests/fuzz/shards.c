@@ -10,7 +10,7 @@ static void sow(Seeds *seeds)
 {
     const CorpusText corpora[] = {sample_corpus("", "a cat\nthe cat sat\n", "eine Katze\ndie Katze saß\n"),
                                   sample_corpus("valid", "the dog\n\n", "der Hund\nleer\n")};
-    Preprocess job = sample_job("d", corpora, COUNT_OF(corpora));
+    PreprocessJob job = sample_job("d", corpora, COUNT_OF(corpora));
     dataset_close(sample_dataset(&job));
     seeds_add_files(seeds, files);
 
@@ -22,10 +22,10 @@ static void sow(Seeds *seeds)
     seeds_add_files(seeds, files);
 }
 
-static bool read_pairs(const Dataset *dataset, Reading reading, Error *err)
+static bool read_pairs(const Dataset *dataset, ReadMode mode, Error *err)
 {
     const Codec *codec = dataset_codec(dataset);
-    WindowSource *source = windows_open(dataset, codec, reading, 1, err);
+    WindowSource *source = windows_open(dataset, codec, mode, 1, err);
     Window window = {0};
     bool ok = source && window_load(&window, source, 0, err);
     for (size_t i = 0; ok && i < window.pair_count; i++)

@@ -1,4 +1,4 @@
-/* Where training data comes from: the prefix of a preprocessed data set, or OpenNMT-py 3.x's `data:` block. */
+/* The options that name training data: the prefix of a preprocessed data set, or OpenNMT-py 3.x's `data:` block. */
 #pragma once
 
 #include "cmd/options/groups/corpus.h"

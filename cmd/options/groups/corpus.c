@@ -4,18 +4,21 @@
 #include "core/base/memory.h"
 
 const Option corpus_options[] = {
-    {"tgt_encoding", FIELD(CorpusOptions, target_encoding), NULL, "of the target's files, where it is not -encoding"},
+    {"tgt_encoding", FIELD(CorpusOptions, target_encoding), NULL,
+     "the encoding of the target's files, if it differs from -encoding"},
     {"tsv_columns", FIELD(CorpusOptions, columns), NULL,
-     "the source's and the target's, from 1; without it a TSV file must have just those two", .min = 1, .max = 1000},
+     "the source's column and the target's, from 1; without it a TSV file must have just those two", .min = 1,
+     .max = 1000},
     {"tsv_header", FIELD(CorpusOptions, tsv.header), NULL, "the first row of a TSV file names its columns"},
     {"tsv_quotes", FIELD(CorpusOptions, tsv.quotes), "auto",
      "whether quotation marks around a cell are text or a spreadsheet's", .choices = "auto text spreadsheet"},
     {"drop_duplicates", FIELD(CorpusOptions, filters.duplicates), NULL, "keep only the first of equal training pairs"},
     {"duplicates_memory", FIELD(CorpusOptions, filters.memory), "768",
-     "MiB to remember pairs in; the default holds 50 million", .min = 1, .max = 1 << 20},
+     "MiB of memory for -drop_duplicates; the default holds 50 million", .min = 1, .max = 1 << 20},
     {"drop_valid_overlap", FIELD(CorpusOptions, filters.drop_overlap), NULL,
      "drop training pairs that the validation set has, even where they are most of a corpus"},
-    {"keep_valid_overlap", FIELD(CorpusOptions, filters.keep_overlap), NULL, "train on such pairs, as OpenNMT-py does"},
+    {"keep_valid_overlap", FIELD(CorpusOptions, filters.keep_overlap), NULL,
+     "keep training pairs that the validation set has, as OpenNMT-py does"},
     {"keep_characters", FIELD(CorpusOptions, filters.keep_characters), NULL,
      "keep invisible characters, and give unknown ones no plain form, as OpenNMT-py does"},
     {"skip_corpus_checks", FIELD(CorpusOptions, filters.skip_checks), NULL,
@@ -25,7 +28,7 @@ const Option corpus_options[] = {
     {0},
 };
 
-static bool check_filters(const Filters *filters, const Preprocess *job, Error *err)
+static bool check_filters(const Filters *filters, const PreprocessJob *job, Error *err)
 {
     bool has_validation = false;
     for (int i = 0; i < job->corpus_count; i++)
@@ -39,7 +42,7 @@ static bool check_filters(const Filters *filters, const Preprocess *job, Error *
 }
 
 bool corpus_options_apply(const CorpusOptions *options, const Arguments *arguments, CorpusText *corpora,
-                          Preprocess *job, Error *err)
+                          PreprocessJob *job, Error *err)
 {
     TsvLayout layout = options->tsv;
     const IntList columns = options->columns;

@@ -1,4 +1,4 @@
-/* How a corpus is read and cleaned, in preprocess and in a data block alike. */
+/* The options for reading and filtering a corpus, shared by preprocess and data blocks. */
 #pragma once
 
 #include "cmd/options/groups/reading.h"
@@ -23,7 +23,7 @@ extern const Option corpus_options[];
 
 /* Completes the job and its corpora, whose paths are set. */
 bool corpus_options_apply(const CorpusOptions *options, const Arguments *arguments, CorpusText *corpora,
-                          Preprocess *job, Error *err);
+                          PreprocessJob *job, Error *err);
 /* The first of these options that the user gave, or NULL. -skip_corpus_checks does not count: it applies to shards too.
  */
 const char *corpus_options_given(const Arguments *arguments);

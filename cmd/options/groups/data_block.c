@@ -10,12 +10,12 @@
 
 #define CORPUS_KEYS "path_src path_tgt path_tsv weight transforms src_prefix tgt_prefix"
 
-enum { SKIP_EMPTY_IS_ERROR = 2, TARGET_MARKS = 2 };
+enum { SKIP_EMPTY_IS_ERROR = 2, TARGET_SPECIAL_TOKENS = 2 };
 
 static const char *const path_keys[SIDE_COUNT] = {"path_src", "path_tgt"};
 static const char *const prefix_keys[SIDE_COUNT] = {"src_prefix", "tgt_prefix"};
 
-/* A transform may be named once only, so this is room enough. */
+/* A corpus's transforms, in order. Each may occur only once. */
 typedef struct Pipeline {
     int items[TRANSFORM_COUNT];
     int count;
@@ -102,12 +102,12 @@ static bool read_corpus(DataBlock *block, const CorporaOptions *options, int ind
     const ConfigNode *node = &options->data->children[index];
     int subwords = transforms_find_subwords(transforms), prefix = transforms_find(transforms, TRANSFORM_PREFIX);
     int filter = transforms_find(transforms, TRANSFORM_FILTER_TOO_LONG);
-    bool validation = strcmp(node->key, "valid") == 0, cut = subwords < transforms.count;
+    bool validation = strcmp(node->key, "valid") == 0, tokenizes = subwords < transforms.count;
     CorpusText *corpus = &block->corpora[index];
     *corpus = (CorpusText){validation ? "" : node->key,
                            .validation = validation,
-                           .already_cut = !cut,
-                           .length_in_words = cut && filter < subwords,
+                           .pretokenized = !tokenizes,
+                           .length_in_words = tokenizes && filter < subwords,
                            .empty = options->skip_empty_level == SKIP_EMPTY_IS_ERROR ? EMPTY_REFUSED : EMPTY_DROPPED,
                            .is_tsv = config_find(node, "path_tsv") != NULL};
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
@@ -115,25 +115,25 @@ static bool read_corpus(DataBlock *block, const CorporaOptions *options, int ind
         if (given && given->text[0] && prefix == transforms.count)
             return fail_usage(err, "%s: %s needs the prefix transform", given->place, given->key);
         Buffer *tokens = &block->prefixes[index * SIDE_COUNT + side];
-        transforms_cut_prefix(transforms, block->tokenizers[side], given ? given->text : NULL, tokens);
+        transforms_tokenize_prefix(transforms, block->tokenizers[side], given ? given->text : NULL, tokens);
         corpus->prefix[side] = buffer_span(tokens);
         corpus->path[side] = config_find(node, corpus->is_tsv ? "path_tsv" : path_keys[side])->text;
-        /* 3.5's filter counts the target's start and end marks, and a prefix that was added before it. */
+        /* OpenNMT-py 3.5's filter counts the target's <s> and </s>, and a prefix that was added before it. */
         Span counted = corpus->length_in_words && given ? span_of(given->text) : corpus->prefix[side];
-        int added = (side == TARGET ? TARGET_MARKS : 0) + (prefix < filter ? text_count_words(counted) : 0);
+        int added = (side == TARGET ? TARGET_SPECIAL_TOKENS : 0) + (prefix < filter ? text_count_words(counted) : 0);
         corpus->max_length[side] = filter < transforms.count ? options->max_length[side] - added : NO_LENGTH_LIMIT;
     }
     return read_weight(node, &corpus->weight, err);
 }
 
-/* The model remembers the prefix that the options name, or else one that all its training corpora have. */
+/* The model stores the prefix that the options name, or else one that all its training corpora share. */
 static void choose_rules(DataBlock *block, const CorporaOptions *options, IntList transforms, Side side)
 {
     TextRules *rules = &block->job.rules[side];
     rules->subwords = tokenizer_model(block->tokenizers[side]);
     Buffer *named = &block->prefixes[block->job.corpus_count * SIDE_COUNT + side];
     if (transforms_find(transforms, TRANSFORM_PREFIX) < transforms.count)
-        transforms_cut_prefix(transforms, block->tokenizers[side], options->transforms.prefix[side], named);
+        transforms_tokenize_prefix(transforms, block->tokenizers[side], options->transforms.prefix[side], named);
     const Span *common = NULL;
     bool agreed = true;
     for (const CorpusText *corpus = block->corpora; corpus < block->corpora + block->job.corpus_count; corpus++) {
@@ -145,17 +145,17 @@ static void choose_rules(DataBlock *block, const CorporaOptions *options, IntLis
     rules->prefix = !named->size && common && agreed ? *common : buffer_span(named);
 }
 
-/* OpenNMT-py passes over these too, so files have them. */
-static void warn_of_idle_options(const Arguments *arguments, IntList transforms)
+/* These are warnings because OpenNMT-py ignores such options, so real configurations have them. */
+static void warn_of_unused_options(const Arguments *arguments, IntList transforms)
 {
-    bool cuts = transforms_find_subwords(transforms) < transforms.count;
+    bool tokenizes = transforms_find_subwords(transforms) < transforms.count;
     bool filters = transforms_find(transforms, TRANSFORM_FILTER_TOO_LONG) < transforms.count;
     bool prefixes = transforms_find(transforms, TRANSFORM_PREFIX) < transforms.count;
     const struct {
         const char *names[SIDE_COUNT], *transform;
         bool used;
     } settings[] = {
-        {{"src_subword_model", "tgt_subword_model"}, "sentencepiece or bpe", cuts},
+        {{"src_subword_model", "tgt_subword_model"}, "sentencepiece or bpe", tokenizes},
         {{"src_seq_length", "tgt_seq_length"}, "filtertoolong", filters},
         {{"src_prefix", "tgt_prefix"}, "prefix", prefixes},
     };
@@ -180,7 +180,7 @@ static bool read_corpora(DataBlock *block, const CorporaOptions *options, const 
     }
     if (data->count == (config_find(data, "valid") != NULL))
         return fail_usage(err, "%s: data lists no corpus to train on", data->place);
-    warn_of_idle_options(arguments, as_list(&all));
+    warn_of_unused_options(arguments, as_list(&all));
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         if (!transforms_load(&options->transforms, as_list(&all), side, options->share_vocab, &block->tokenizers[side],
                              err))
@@ -198,7 +198,7 @@ bool data_block_read(DataBlock *block, const CorporaOptions *options, const Argu
     int count = options->data->count;
     *block = (DataBlock){.corpora = mem_alloc(count, sizeof(CorpusText)),
                          .prefixes = mem_alloc(count + 1, SIDE_COUNT * sizeof(Buffer))};
-    block->job = (Preprocess){
+    block->job = (PreprocessJob){
         .corpora = block->corpora,
         .corpus_count = count,
         .vocab = {STYLE_V3, options->share_vocab, options->vocab_multiple,

@@ -5,7 +5,7 @@
 #include "data/corpus/preprocess.h"
 
 typedef struct DataBlock {
-    Preprocess job; /* with its corpora, text rules and vocabulary rules filled in; it borrows from the options */
+    PreprocessJob job; /* with its corpora, text rules and vocabulary rules filled in; it borrows from the options */
     CorpusText *corpora;
     Tokenizer *tokenizers[SIDE_COUNT];
     Buffer *prefixes; /* [corpus_count + 1][SIDE_COUNT]: each corpus's, then the model's */

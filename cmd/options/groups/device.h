@@ -10,7 +10,7 @@ typedef struct DeviceOptions {
     int threads; /* 0 for all usable cores */
     int gpu;     /* a GPU's number, or NO_GPU */
     int world_size;
-    IntList gpu_ranks; /* GPU i of this machine takes place gpu_ranks[i] among the world_size */
+    IntList gpu_ranks; /* GPU i of this machine has rank gpu_ranks[i], out of world_size */
 } DeviceOptions;
 
 /* The choices of -model_dtype and -precision. After the first they are in DataType's order. Training has
@@ -35,5 +35,5 @@ extern const Option device_options[];
 bool device_options_check(const DeviceOptions *options, Error *err);
 /* The first GPU that was asked for, or NO_GPU. */
 int device_options_gpu(const DeviceOptions *options);
-/* Opens that GPU; or for NO_GPU the CPU, with a note if a GPU lies idle that the options in `cure` would use. */
+/* Opens that GPU, or the CPU for NO_GPU. If a GPU then goes unused, a warning suggests the options in `cure`. */
 Device *device_options_open(const DeviceOptions *options, int gpu, const char *cure, Error *err);

@@ -11,7 +11,8 @@
 
 const Option table_options[] = {
     {"src_lang", FIELD(TableName, source_language), NULL, "the column of the words, such as ru", .required = true},
-    {"tgt_lang", FIELD(TableName, target_language), NULL, "that of their translations, such as en", .required = true},
+    {"tgt_lang", FIELD(TableName, target_language), NULL, "the column of their translations, such as en",
+     .required = true},
     {"table", FIELD(TableName, table), NULL, "the table to use, where several have both columns"},
     {0},
 };

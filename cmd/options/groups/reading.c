@@ -3,7 +3,7 @@
 /* clang-format off */
 #define ENCODING_OPTION \
     {"encoding", FIELD(ReadOptions, encoding), "UTF-8", \
-     "of text that is neither UTF-8 nor UTF-16, such as WINDOWS-1251; `iconv -l` lists the names"}
+     "the encoding of text that is neither UTF-8 nor UTF-16, such as WINDOWS-1251; `iconv -l` lists the names"}
 /* clang-format on */
 
 const Option encoding_options[] = {ENCODING_OPTION, {0}};

@@ -1,4 +1,4 @@
-/* The options that stop a long job in good time, for train and translate. */
+/* -max_time and -spot_notice, which make train and translate save and stop before the machine goes away. */
 #pragma once
 
 #include "cmd/options/option.h"

@@ -19,7 +19,7 @@ const Option transform_options[] = {
     {"src_subword_model", FIELD(TransformOptions, subword_model[SOURCE]), NULL,
      "the source's SentencePiece model or BPE codes", .path = READS},
     {"tgt_subword_model", FIELD(TransformOptions, subword_model[TARGET]), NULL,
-     "the target's; with a shared vocabulary, the source's serves", .path = READS},
+     "the target's SentencePiece model or BPE codes; with a shared vocabulary, the source's serve", .path = READS},
     {"src_prefix", FIELD(TransformOptions, prefix[SOURCE]), NULL,
      "what the prefix transform puts before each line to translate"},
     {"src_subword_nbest", REFUSED(OPT_INT), "1", NO_SAMPLING, .aliases = "subword_nbest"},
@@ -85,13 +85,13 @@ bool transforms_load(const TransformOptions *options, IntList transforms, Side s
                       bpe ? "sentencepiece" : "bpe");
 }
 
-void transforms_cut_prefix(IntList transforms, const Tokenizer *tokenizer, const char *prefix, Buffer *tokens)
+void transforms_tokenize_prefix(IntList transforms, const Tokenizer *tokenizer, const char *prefix, Buffer *tokens)
 {
     int subwords = transforms_find_subwords(transforms);
-    bool is_cut = transforms_find(transforms, TRANSFORM_PREFIX) < subwords && subwords < transforms.count;
+    bool tokenizes = transforms_find(transforms, TRANSFORM_PREFIX) < subwords && subwords < transforms.count;
     Span text = span_of(prefix ? prefix : "");
     text.size = text_valid_prefix(text);
-    tokenizer_split_text(is_cut ? tokenizer : NULL, text, tokens);
+    tokenizer_split_text(tokenizes ? tokenizer : NULL, text, tokens);
 }
 
 static bool apply_to_side(const TransformOptions *options, Codec *codec, Side side, Error *err)
@@ -115,7 +115,7 @@ static bool apply_to_side(const TransformOptions *options, Codec *codec, Side si
     if (ok && has_tokenizer && !subword_model_equal(tokenizer_model(tokenizer), rules.subwords))
         ok = fail_usage(err, "%s: the model carries another tokenizer; leave out %s", path, model_options[side]);
     Buffer tokens = {0};
-    transforms_cut_prefix(transforms, tokenizer, prefix, &tokens);
+    transforms_tokenize_prefix(transforms, tokenizer, prefix, &tokens);
     rules.subwords = tokenizer_model(tokenizer);
     rules.prefix = prefix ? buffer_span(&tokens) : rules.prefix;
     ok = ok && codec_set_rules(codec, side, &rules, err);

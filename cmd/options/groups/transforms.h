@@ -21,17 +21,17 @@ typedef struct TransformOptions {
 /* It lacks -tgt_prefix, which is a flag in 1.2's translate; a command that takes it as text fills prefix[TARGET]. */
 extern const Option transform_options[];
 
-/* A copy of a model's codec with the named tokenizers and prefixes on it. A tokenizer of its own must be the same. */
+/* Returns a copy of a model's codec with the named tokenizers and prefixes. If it has a tokenizer, they must match. */
 Codec *transforms_apply(const TransformOptions *options, const Codec *codec, Error *err);
 
-/* One transform from its name; one that ferry lacks is refused. */
+/* Parses a transform's name. Fails for one that ferry lacks. */
 bool transform_parse(const char *name, int *transform, Error *err);
-/* Where `transform` first stands in the list, or the list's length. */
+/* The index of `transform` in the list, or the list's length if it is absent. */
 int transforms_find(IntList transforms, Transform transform);
-/* Where sentencepiece or bpe does. */
+/* The same for sentencepiece or bpe, whichever is first. */
 int transforms_find_subwords(IntList transforms);
 /* The tokenizer that the list names, or NULL. With `shared`, the target gets the source's. */
 bool transforms_load(const TransformOptions *options, IntList transforms, Side side, bool shared, Tokenizer **tokenizer,
                      Error *err);
-/* Appends the tokens of a prefix, which is cut into pieces only where the list puts it before the tokenizer. */
-void transforms_cut_prefix(IntList transforms, const Tokenizer *tokenizer, const char *prefix, Buffer *tokens);
+/* Appends the tokens of a prefix. It is split into subwords only if the list puts it before the tokenizer. */
+void transforms_tokenize_prefix(IntList transforms, const Tokenizer *tokenizer, const char *prefix, Buffer *tokens);

@@ -74,10 +74,11 @@ static bool fetch(const SyncedInputs *inputs, const char *subfolder, const char 
 static bool fetch_shards(const SyncedInputs *inputs, const Manifest *manifest, const char *prefix, Error *err)
 {
     bool ok = true;
-    for (const ListedCorpus *corpus = manifest->corpora; corpus < manifest->corpora + manifest->corpus_count; corpus++)
+    for (const ManifestCorpus *corpus = manifest->corpora; corpus < manifest->corpora + manifest->corpus_count;
+         corpus++)
         for (int number = 0; ok && number < corpus->shard_count; number++) {
-            char *name = listed_shard_path(DATA_NAME, corpus, number),
-                 *path = listed_shard_path(prefix, corpus, number);
+            char *name = manifest_shard_path(DATA_NAME, corpus, number),
+                 *path = manifest_shard_path(prefix, corpus, number);
             ok = fetch(inputs, inputs->inputs, name, path, err);
             free(name);
             free(path);
@@ -210,9 +211,11 @@ static void enqueue(SyncedInputs *inputs, char *path, char *name)
 void synced_inputs_enqueue(SyncedInputs *inputs, const char *prefix, const Dataset *dataset, const char *start_path)
 {
     const Manifest *manifest = dataset_manifest(dataset);
-    for (const ListedCorpus *corpus = manifest->corpora; corpus < manifest->corpora + manifest->corpus_count; corpus++)
+    for (const ManifestCorpus *corpus = manifest->corpora; corpus < manifest->corpora + manifest->corpus_count;
+         corpus++)
         for (int number = 0; number < corpus->shard_count; number++)
-            enqueue(inputs, listed_shard_path(prefix, corpus, number), listed_shard_path(DATA_NAME, corpus, number));
+            enqueue(inputs, manifest_shard_path(prefix, corpus, number),
+                    manifest_shard_path(DATA_NAME, corpus, number));
     if (codec_statistics(manifest->codec).size)
         enqueue(inputs, mem_format("%s" STATISTICS_SUFFIX, prefix), mem_strdup(DATA_NAME STATISTICS_SUFFIX));
     enqueue(inputs, mem_format("%s" MANIFEST_SUFFIX, prefix), mem_strdup(DATA_NAME MANIFEST_SUFFIX));

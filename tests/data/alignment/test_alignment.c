@@ -42,7 +42,7 @@ static void a_cipher_is_learnt_from_the_training_pairs_alone(void **state)
 {
     (void)state;
     const CorpusText corpora[] = {cipher_corpus("", 300, false), cipher_corpus("valid", 900, true)};
-    const Preprocess job = sample_job("cipher", corpora, COUNT_OF(corpora));
+    const PreprocessJob job = sample_job("cipher", corpora, COUNT_OF(corpora));
     Dataset *dataset = sample_dataset(&job);
     Codec *codec = codec_copy(dataset_codec(dataset));
     dataset_close(dataset);

@@ -16,9 +16,9 @@ for filter in -drop_duplicates -keep_valid_overlap -max_length_ratio=3; do
     refused 1 'made with other options' "${files[@]}" "$filter"
 done
 ok "${files[@]}" "${filters[@]}" -overwrite
-for line in 'kept 5 of 11 pairs' 'dropped 3 that came before (-drop_duplicates), the first at line 3' \
+for line in 'kept 5 of 11 pairs' 'dropped 3 that repeat an earlier pair (-drop_duplicates), the first at line 3' \
     'dropped 1 that the validation set has, the first at line 7' \
-    'dropped 1 with sides of too unlike lengths (-max_length_ratio), the first at line 6' 'kept 3 of 4 pairs'; do
+    'dropped 1 with sides of very different lengths (-max_length_ratio), the first at line 6' 'kept 3 of 4 pairs'; do
     holds err "$line"
 done
 sed -n '1p; 2p; 4p; 5p; 9p' train.tsv >kept.tsv
@@ -75,8 +75,8 @@ awk 'BEGIN {
 # slips EDIT LINE SHIFT: the target, after that edit of sed's, is said to slip within three lines of LINE.
 slips() {
     sed "$1" text.tgt >edited.tgt
-    refused 1 'they seem to slip near line' preprocess -train_src text.src -train_tgt edited.tgt -save_data bad
-    read -r line fits < <(sed -nE 's/.*near line ([0-9]+) of .* fits line ([0-9]+) of.*/\1 \2/p' err)
+    refused 1 'they seem to diverge near line' preprocess -train_src text.src -train_tgt edited.tgt -save_data bad
+    read -r line fits < <(sed -nE 's/.*near line ([0-9]+) of .* matches line ([0-9]+) of.*/\1 \2/p' err)
     ((line >= $2 - 3 && line <= $2 + 3 && fits - line == $3)) || die "after $1: $(tail -n 1 err)"
 }
 slips 700d 700 1
@@ -93,6 +93,6 @@ slips 300,799d 300 500
 slips '400p; 900,905d' 401 -1
 slips 1980d 1980 1
 head -n 1500 text.tgt >edited.tgt
-refused 1 'in step until near the end of edited.tgt' score -pred edited.tgt -ref text.src
+refused 1 'aligned until near the end of edited.tgt' score -pred edited.tgt -ref text.src
 seq 1000 1500 >edited.tgt
 refused 1 'has 2000; they must match' score -pred edited.tgt -ref text.src

@@ -9,7 +9,7 @@ static void multi30k_gives_the_vocabularies_that_opennmt_made(void **state)
                          {shared_path("data/multi30k/tok/train.en"), shared_path("data/multi30k/tok/train.de")},
                          .weight = 1,
                          .max_length = {50, 50}};
-    Preprocess job = sample_job("multi30k", &corpus, 1);
+    PreprocessJob job = sample_job("multi30k", &corpus, 1);
     job.vocab = (VocabRules){.size = {1500, 1500}};
     Dataset *dataset = sample_dataset(&job);
     Error err;

@@ -8,7 +8,7 @@ static LineKind recorded_kind(const char *head, int head_count, const char *tail
     for (int i = 0; i < 5000; i++)
         buffer_printf(&text, "%s\n", i < head_count ? head : tail);
     const CorpusText corpus = sample_corpus("", text.data, text.data);
-    Preprocess job = sample_job("data", &corpus, 1);
+    PreprocessJob job = sample_job("data", &corpus, 1);
     job.threads = threads;
     Dataset *dataset = sample_dataset(&job);
     const LineKind kind = codec_training_stats(dataset_codec(dataset), SOURCE).lines;

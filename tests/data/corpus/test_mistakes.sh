@@ -77,7 +77,7 @@ block=(train -transforms sentencepiece -src_subword_model pieces.model -share_vo
 refused 1 'characters that the vocabulary lacks, such as а в с' "${block[@]}" -data '{a: {path_src: plain, path_tgt: russian}}'
 ok "${block[@]}" -data '{a: {path_src: plain, path_tgt: plain}}'
 repeat 20 '▁an ▁owl ▁s a i d .' >in_pieces
-mistaken 'already cut into SentencePiece pieces' in_pieces in_pieces -vocab_from plain_step_1.pt
+mistaken 'already split into SentencePiece pieces' in_pieces in_pieces -vocab_from plain_step_1.pt
 
 # Typographic and invisible characters give the tokens of the plain text, in training and in translation.
 soft=$'\xc2\xad' zero_width=$'\xe2\x80\x8b' open=$'\xe2\x80\x9c' close=$'\xe2\x80\x9d' apostrophe=$'\xe2\x80\x99'

@@ -10,18 +10,18 @@
 
 static CorpusText corpus;
 
-static Preprocess job_with(VocabRules rules)
+static PreprocessJob job_with(VocabRules rules)
 {
     corpus = sample_corpus("", "z é b b\nz a </s> b\nlong long long long long\n", "y x y\nz x </s> c\nq\n");
     corpus.max_length[SOURCE] = 4;
-    Preprocess job = sample_job("data", &corpus, 1);
+    PreprocessJob job = sample_job("data", &corpus, 1);
     job.vocab = rules;
     return job;
 }
 
 static void expect_vocabs(VocabRules rules, const char *source, const char *target)
 {
-    Preprocess job = job_with(rules);
+    PreprocessJob job = job_with(rules);
     Dataset *dataset = sample_dataset(&job);
     expect_vocab(codec_vocab(dataset_codec(dataset), SOURCE), source);
     expect_vocab(codec_vocab(dataset_codec(dataset), TARGET), target ? target : source);
@@ -30,7 +30,7 @@ static void expect_vocabs(VocabRules rules, const char *source, const char *targ
     dataset_close(dataset);
 }
 
-static void release_one_counts_kept_pairs_and_sorts_ties(void **state)
+static void onmt_1_2_counts_kept_pairs_and_sorts_ties(void **state)
 {
     (void)state;
     expect_vocabs((VocabRules){.size = {9, 9}}, "<unk> <blank> b z </s> a é ", SPECIALS "x y c z ");
@@ -40,7 +40,7 @@ static void release_one_counts_kept_pairs_and_sorts_ties(void **state)
     expect_vocabs((VocabRules){.shared = true, .size = {5, 1}, .min_frequency = {0, 9}}, SPECIALS "b z x y a ", NULL);
 }
 
-static void release_one_takes_the_first_field_of_a_file(void **state)
+static void onmt_1_2_takes_the_first_field_of_a_file(void **state)
 {
     (void)state;
     const char *path = scratch_file("v1", span_of("k 3\n\nb\t9 9\nm\n"));
@@ -48,7 +48,7 @@ static void release_one_takes_the_first_field_of_a_file(void **state)
                   SPECIALS "x ");
 }
 
-static void release_three_keeps_the_order_of_its_file(void **state)
+static void onmt_3_5_keeps_the_order_of_its_file(void **state)
 {
     (void)state;
     const char *path = scratch_file("v3", span_of("k\t3\n\t70\nrare\t1\nb\t9\n<s>\t2\nm\t2"));
@@ -58,7 +58,8 @@ static void release_three_keeps_the_order_of_its_file(void **state)
                   "<unk> <blank> <s> y x z </s> c ");
 
     Error err;
-    Preprocess job = job_with((VocabRules){STYLE_V3, .path = {scratch_file("scores", span_of("<unk>\t0\na\t-1.5\n"))}});
+    PreprocessJob job =
+        job_with((VocabRules){STYLE_V3, .path = {scratch_file("scores", span_of("<unk>\t0\na\t-1.5\n"))}});
     expect_error(preprocess_run(&job, &err), &err, "scores: line 2: expected a token and a whole count");
 }
 
@@ -80,7 +81,7 @@ static void the_wanted_ranks_are_in_order(void **state)
         char token[32];
         snprintf(token, sizeof token, "%s%d", i % 2 ? "préfixe" : "", (int)random_below(&random, 5000));
         int64_t times = (i % 3 ? 1 : 240) + (int64_t)random_below(&random, 30);
-        counter_count(&counter, counter_enter(&counter, span_of(token)), times);
+        counter_add(&counter, counter_intern(&counter, span_of(token)), times);
     }
     for (TieOrder ties = TIES_BY_SPELLING; ties <= TIES_AS_SEEN; ties++) {
         for (int wanted = 1; wanted < 2 * counter.counted; wanted += 97) {
@@ -96,9 +97,9 @@ static void the_wanted_ranks_are_in_order(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(release_one_counts_kept_pairs_and_sorts_ties),
-        cmocka_unit_test(release_one_takes_the_first_field_of_a_file),
-        cmocka_unit_test(release_three_keeps_the_order_of_its_file),
+        cmocka_unit_test(onmt_1_2_counts_kept_pairs_and_sorts_ties),
+        cmocka_unit_test(onmt_1_2_takes_the_first_field_of_a_file),
+        cmocka_unit_test(onmt_3_5_keeps_the_order_of_its_file),
         cmocka_unit_test(the_wanted_ranks_are_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -81,7 +81,7 @@ static void a_corpus_of_one_batch_gives_it_at_every_step(void **state)
 {
     (void)state;
     CorpusText corpus = numbered_corpus("a", 32, 9);
-    Preprocess job = sample_job("one", &corpus, 1);
+    PreprocessJob job = sample_job("one", &corpus, 1);
     Dataset *dataset = sample_dataset(&job);
     Batcher *batcher = open_at(dataset, (BatchConfig){32, UNIT_SENTENCES, .pool_factor = 8192}, 1, (Span){0});
     int seen[32] = {0};
@@ -106,14 +106,14 @@ static void expect_sizes(const Dataset *dataset, BatchConfig config, const char 
     batcher_close(batcher);
 }
 
-static void batches_are_cut_by_padded_cost(void **state)
+static void batches_are_sized_by_padded_cost(void **state)
 {
     (void)state;
     /* The pairs' widths are 3, 3, 4, 4, 3, 13, 3, 3, 3. */
     CorpusText corpora[] = {sample_corpus("", "a\n", "a\n"),
                             sample_corpus("valid", "a\na\na a\na\na\na a a a a a a a a a a\na\na\na\n",
                                           "a\na a\na\na a a\na\na\na\na\na\n")};
-    Preprocess job = sample_job("cost", corpora, 2);
+    PreprocessJob job = sample_job("cost", corpora, 2);
     Dataset *dataset = sample_dataset(&job);
     expect_sizes(dataset, (BatchConfig){12, UNIT_TOKENS}, "3213");
     expect_sizes(dataset, (BatchConfig){11, UNIT_TOKENS}, "22113");
@@ -191,7 +191,7 @@ static void corpora_are_mixed_by_weight(void **state)
 {
     (void)state;
     CorpusText corpora[] = {numbered_corpus("a", 30, 4), numbered_corpus("b", 50, 4), numbered_corpus("c", 9, 4)};
-    Preprocess job = sample_job("mixed", corpora, 3);
+    PreprocessJob job = sample_job("mixed", corpora, 3);
     Dataset *dataset = sample_dataset(&job);
     expect_error(dataset_select(dataset, (const char *[]){"d"}, (int[]){1}, 1, &err), &err,
                  "no corpus d; it has a, b, c");
@@ -217,7 +217,7 @@ static int make_large(void **state)
 {
     (void)state;
     CorpusText corpus = numbered_corpus("a", LARGE, 5);
-    Preprocess job = sample_job("large", &corpus, 1);
+    PreprocessJob job = sample_job("large", &corpus, 1);
     job.shard_size = LARGE / 4;
     large = sample_dataset(&job);
     return 0;
@@ -227,7 +227,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_corpus_of_one_batch_gives_it_at_every_step),
-        cmocka_unit_test(batches_are_cut_by_padded_cost),
+        cmocka_unit_test(batches_are_sized_by_padded_cost),
         cmocka_unit_test(an_epoch_has_each_pair_once_whatever_the_batch_sizes),
         cmocka_unit_test(a_position_resumes_exactly),
         cmocka_unit_test(the_first_batches_draw_on_every_shard_with_little_padding),

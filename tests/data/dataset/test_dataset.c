@@ -36,7 +36,7 @@ static void ids_and_validation_text_come_back(void **state)
     CorpusText corpora[2] = {numbered_corpus("a", 20000, 12)};
     corpora[1] = (CorpusText){
         "", {corpora[0].path[SOURCE], corpora[0].path[TARGET]}, .validation = true, .max_length = {99, 99}};
-    Preprocess job = sample_job("whole", corpora, 2);
+    PreprocessJob job = sample_job("whole", corpora, 2);
     job.shard_size = 7000;
     Dataset *dataset = sample_dataset(&job);
     int count;
@@ -59,12 +59,12 @@ static void ids_and_validation_text_come_back(void **state)
     dataset_close(dataset);
 }
 
-static void the_cut_loses_no_word(void **state)
+static void the_size_limit_loses_no_word(void **state)
 {
     (void)state;
     CorpusText corpora[] = {sample_corpus("", "a a b\n", "x\n"),
                             sample_corpus("valid", "b a <s> c\n\nb\n\na\n", "x\nx\n\n\ny\n")};
-    Preprocess job = sample_job("wide", corpora, 2);
+    PreprocessJob job = sample_job("wide", corpora, 2);
     Dataset *wide = sample_dataset(&job);
     job = sample_job("narrow", corpora, 2);
     job.vocab.size[SOURCE] = 1;
@@ -93,11 +93,11 @@ static bool is_sound(const char *prefix)
     return sound;
 }
 
-static Preprocess small_job(const char *name, const char *source)
+static PreprocessJob small_job(const char *name, const char *source)
 {
     static CorpusText corpus;
     corpus = sample_corpus("", source, "x y\nz\n");
-    Preprocess job = sample_job(name, &corpus, 1);
+    PreprocessJob job = sample_job(name, &corpus, 1);
     job.shard_size = 1;
     return job;
 }
@@ -113,7 +113,7 @@ static void rewrite(const char *path, Span bytes)
 static void any_damage_is_refused_by_name(void **state)
 {
     (void)state;
-    Preprocess job = small_job("hurt", "a b\nc\n");
+    PreprocessJob job = small_job("hurt", "a b\nc\n");
     dataset_close(sample_dataset(&job));
     static const char *const names[] = {"hurt.train.1.zst", "hurt.align.zst", "hurt.vocab.zst"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -169,7 +169,7 @@ static void expect_first_word(const char *prefix, const char *word)
 static void a_replacement_cut_short_leaves_the_older_set(void **state)
 {
     (void)state;
-    Preprocess job = small_job("other", "n n n\nn\n");
+    PreprocessJob job = small_job("other", "n n n\nn\n");
     dataset_close(sample_dataset(&job));
     job = small_job("kept", "a\na\n");
     dataset_close(sample_dataset(&job));
@@ -224,7 +224,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ids_and_validation_text_come_back),
-        cmocka_unit_test(the_cut_loses_no_word),
+        cmocka_unit_test(the_size_limit_loses_no_word),
         cmocka_unit_test(any_damage_is_refused_by_name),
         cmocka_unit_test(foreign_and_newer_files_are_refused),
         cmocka_unit_test(a_replacement_cut_short_leaves_the_older_set),

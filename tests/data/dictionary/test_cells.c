@@ -1,4 +1,4 @@
-/* The parsers of cells, sheets and dictd articles. */
+/* The parsers of cells, CSV files and dictd articles. */
 #include "tests/support/support.h"
 
 #include "core/base/memory.h"
@@ -208,7 +208,7 @@ static void a_corpus_is_learned_to_its_end_in_parts(void **state)
     LineReader *readers[] = {lines_open(scratch_file("source", source), &err),
                              lines_open(scratch_file("target", target), &err)};
     Buffer entries = {0};
-    const LearnOptions options = {.least_count = 4, .part_cells = 150};
+    const LearnOptions options = {.min_count = 4, .part_cells = 150};
     expect_ok(learn_entries(readers, &options, (EntrySink){list_entry, &entries}, &err), &err);
     expect_text(&entries, "да=yes\nнет=no\n");
     lines_close(readers[SOURCE]);

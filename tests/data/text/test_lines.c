@@ -48,7 +48,7 @@ static void expect_refused(Span contents, const char *part)
     buffer_free(&lines);
 }
 
-static void line_endings_and_marks_come_off(void **state)
+static void line_endings_and_boms_are_removed(void **state)
 {
     (void)state;
     expect_lines(BYTES(""), '|', BYTES(""));
@@ -98,7 +98,7 @@ static void expect_converted(const char *encoding, const char *mark, const char 
     buffer_free(&bytes);
 }
 
-static void a_mark_or_a_name_gives_the_encoding(void **state)
+static void a_bom_or_a_name_gives_the_encoding(void **state)
 {
     (void)state;
     const char *const marked[] = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"};
@@ -211,7 +211,7 @@ static void append_zstd(Buffer *packed, Span text)
     buffer_truncate(packed, before + ZSTD_compress(buffer_extend(packed, room), room, text.data, text.size, 1));
 }
 
-static void packed_text_is_read_across_members(void **state)
+static void compressed_text_is_read_across_members(void **state)
 {
     (void)state;
     Random random = {2};
@@ -272,14 +272,14 @@ static int reset_options(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(line_endings_and_marks_come_off, reset_options),
+        cmocka_unit_test_teardown(line_endings_and_boms_are_removed, reset_options),
         cmocka_unit_test_teardown(lines_are_composed_unless_raw, reset_options),
-        cmocka_unit_test_teardown(a_mark_or_a_name_gives_the_encoding, reset_options),
+        cmocka_unit_test_teardown(a_bom_or_a_name_gives_the_encoding, reset_options),
         cmocka_unit_test_teardown(a_wrong_encoding_is_refused_with_the_cure, reset_options),
         cmocka_unit_test_teardown(a_bad_line_can_be_skipped, reset_options),
         cmocka_unit_test_teardown(other_encodings_and_archives_are_named, reset_options),
         cmocka_unit_test_teardown(a_line_has_a_limit, reset_options),
-        cmocka_unit_test_teardown(packed_text_is_read_across_members, reset_options),
+        cmocka_unit_test_teardown(compressed_text_is_read_across_members, reset_options),
         cmocka_unit_test_teardown(a_pipe_is_idle_until_a_line_is_whole, reset_options),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
