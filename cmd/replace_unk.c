@@ -36,7 +36,7 @@ static const Option file_options[] = {
     {0},
 };
 
-typedef struct Replacing {
+typedef struct Replacement {
     LineReader *readers[SIDE_COUNT]; /* the source's only with -src */
     OutputFile *output;
     bool skips; /* -on_error skip */
@@ -51,7 +51,7 @@ typedef struct Replacing {
     UnkReplacer *replacer;
     DictionaryApplier *applier; /* NULL without a dictionary */
     EncodedLine source;
-} Replacing;
+} Replacement;
 
 static bool check_settings(const Settings *settings, Error *err)
 {
@@ -70,117 +70,119 @@ static bool check_settings(const Settings *settings, Error *err)
     return true;
 }
 
-static bool open_model(Replacing *pass, const Settings *settings, Error *err)
+static bool open_model(Replacement *state, const Settings *settings, Error *err)
 {
-    pass->device = device_open_cpu(settings->threads, err);
-    if (pass->device)
-        pass->ensemble = loader_open(settings->models.items, settings->models.count, err);
-    if (pass->ensemble)
-        pass->codec = transforms_apply(&settings->transforms, loader_codec(pass->ensemble), err);
-    if (!pass->codec)
+    state->device = device_open_cpu(settings->threads, err);
+    if (state->device)
+        state->ensemble = loader_open(settings->models.items, settings->models.count, err);
+    if (state->ensemble)
+        state->codec = transforms_apply(&settings->transforms, loader_codec(state->ensemble), err);
+    if (!state->codec)
         return false;
-    const DataType precision = loader_precision(pass->ensemble, pass->device);
-    Predictor *predictor = loader_load(pass->ensemble, pass->device, precision, false, err);
+    const DataType precision = loader_precision(state->ensemble, state->device);
+    Predictor *predictor = loader_load(state->ensemble, state->device, precision, false, err);
     if (!predictor)
         return false;
-    pass->replacer = unk_replacer_create(predictor, pass->codec, NULL);
-    if (pass->dictionary.dictionary)
-        pass->applier =
-            dictionary_applier_create(pass->dictionary.dictionary, &pass->dictionary.editor, predictor, pass->codec);
+    state->replacer = unk_replacer_create(predictor, state->codec, NULL);
+    if (state->dictionary.dictionary)
+        state->applier =
+            dictionary_applier_create(state->dictionary.dictionary, &state->dictionary.editor, predictor, state->codec);
     return true;
 }
 
-static bool open_all(Replacing *pass, const Settings *settings, Error *err)
+static bool open_all(Replacement *state, const Settings *settings, Error *err)
 {
     ReadOptions reading = settings->reading;
     reading.raw = true;
-    pass->skips = read_options_skip(&reading);
+    state->skips = read_options_skip(&reading);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        pass->readers[side] = settings->paths[side] ? lines_open_as(settings->paths[side], &reading, err) : NULL;
-        if (settings->paths[side] && !pass->readers[side])
+        state->readers[side] = settings->paths[side] ? lines_open_as(settings->paths[side], &reading, err) : NULL;
+        if (settings->paths[side] && !state->readers[side])
             return false;
     }
     const bool has_model = settings->models.count > 0;
-    pass->output = output_open(settings->output, err);
-    if (!pass->output || !dictionary_load(&pass->dictionary, &settings->dictionary, pass->readers[SOURCE] != NULL, err))
+    state->output = output_open(settings->output, err);
+    if (!state->output ||
+        !dictionary_load(&state->dictionary, &settings->dictionary, state->readers[SOURCE] != NULL, err))
         return false;
     if (!has_model)
-        pass->editor = post_editor_create(pass->dictionary.dictionary, &pass->dictionary.editor, false);
-    return !has_model || open_model(pass, settings, err);
+        state->editor = post_editor_create(state->dictionary.dictionary, &state->dictionary.editor, false);
+    return !has_model || open_model(state, settings, err);
 }
 
-static void close_all(Replacing *pass)
+static void close_all(Replacement *state)
 {
-    encoded_line_free(&pass->source);
-    dictionary_applier_free(pass->applier);
-    if (pass->replacer)
-        unk_replacer_free(pass->replacer);
-    codec_free(pass->codec);
-    loader_free(pass->ensemble);
-    device_close(pass->device);
-    buffer_free(&pass->text);
-    post_editor_free(&pass->editor);
-    dictionary_unload(&pass->dictionary);
+    encoded_line_free(&state->source);
+    dictionary_applier_free(state->applier);
+    if (state->replacer)
+        unk_replacer_free(state->replacer);
+    codec_free(state->codec);
+    loader_free(state->ensemble);
+    device_close(state->device);
+    buffer_free(&state->text);
+    post_editor_free(&state->editor);
+    dictionary_unload(&state->dictionary);
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        lines_close(pass->readers[side]);
+        lines_close(state->readers[side]);
 }
 
-static void count_misses(Replacing *pass, Span misses)
+static void count_misses(Replacement *state, Span misses)
 {
-    if (pass->dictionary.misses)
-        word_counts_add_all(pass->dictionary.misses, misses);
+    if (state->dictionary.misses)
+        word_counts_add_all(state->dictionary.misses, misses);
 }
 
-static bool replace_with_model(Replacing *pass, const Span *lines, Error *err)
+static bool replace_with_model(Replacement *state, const Span *lines, Error *err)
 {
     Hypothesis hypothesis = {0};
-    if (!codec_encode(pass->codec, SOURCE, lines[SOURCE], &pass->source, err) ||
-        !unk_replacer_fill_line(pass->replacer, &pass->source, lines[TARGET], &hypothesis, err))
+    if (!codec_encode(state->codec, SOURCE, lines[SOURCE], &state->source, err) ||
+        !unk_replacer_replace_line(state->replacer, &state->source, lines[TARGET], &hypothesis, err))
         return false;
-    pass->filled += hypothesis.mark_count;
-    if (pass->applier && !dictionary_applier_apply(pass->applier, &pass->source, &hypothesis, err))
+    state->filled += hypothesis.mark_count;
+    if (state->applier && !dictionary_applier_apply(state->applier, &state->source, &hypothesis, err))
         return false;
-    pass->replaced += pass->applier ? dictionary_applier_edit_count(pass->applier) : 0;
-    count_misses(pass, hypothesis.misses);
-    buffer_append(&pass->text, hypothesis.text);
+    state->replaced += state->applier ? dictionary_applier_edit_count(state->applier) : 0;
+    count_misses(state, hypothesis.misses);
+    buffer_append(&state->text, hypothesis.text);
     return true;
 }
 
 /* Leaves the result in the pass's text. */
-static bool replace_line(Replacing *pass, const Span *lines, Error *err)
+static bool replace_line(Replacement *state, const Span *lines, Error *err)
 {
-    const LineReader *source = pass->readers[SOURCE], *target = pass->readers[TARGET];
+    const LineReader *source = state->readers[SOURCE], *target = state->readers[TARGET];
     const char *fault = source && lines_fault(source) ? lines_fault(source) : lines_fault(target);
-    buffer_truncate(&pass->text, 0);
-    if (!fault && !pass->replacer) {
-        pass->replaced += post_editor_run(&pass->editor, lines[SOURCE], lines[TARGET], &pass->text);
-        count_misses(pass, buffer_span(&pass->editor.misses));
-        pass->unknown += memmem(lines[TARGET].data, lines[TARGET].size, UNK_TOKEN, strlen(UNK_TOKEN)) != NULL;
-    } else if (!fault && !replace_with_model(pass, lines, err)) {
+    buffer_truncate(&state->text, 0);
+    if (!fault && !state->replacer) {
+        state->replaced += post_editor_run(&state->editor, lines[SOURCE], lines[TARGET], &state->text);
+        count_misses(state, buffer_span(&state->editor.misses));
+        state->unknown += memmem(lines[TARGET].data, lines[TARGET].size, UNK_TOKEN, strlen(UNK_TOKEN)) != NULL;
+    } else if (!fault && !replace_with_model(state, lines, err)) {
         error_prefix(err, "%s: line %" PRId64, lines_name(target), lines_number(target));
-        if (!pass->skips)
+        if (!state->skips)
             return false;
         fault = err->message;
     }
     if (fault) {
         log_warning("%s; the line is copied as it is", fault);
-        buffer_append(&pass->text, lines[TARGET]);
+        buffer_append(&state->text, lines[TARGET]);
     }
-    buffer_append_byte(&pass->text, '\n');
+    buffer_append_byte(&state->text, '\n');
     return true;
 }
 
-static bool replace_lines(Replacing *pass, Error *err)
+static bool replace_lines(Replacement *state, Error *err)
 {
-    LineReader *input = pass->readers[TARGET];
+    LineReader *input = state->readers[TARGET];
     Progress progress = progress_start("Replacing", 0, (double)lines_size(input));
-    const Side first = pass->readers[SOURCE] ? SOURCE : TARGET;
+    const Side first = state->readers[SOURCE] ? SOURCE : TARGET;
     Span lines[SIDE_COUNT] = {0};
     LineStatus status;
-    while ((status = lines_next_together(pass->readers + first, SIDE_COUNT - first, lines + first, err)) == LINE_READ) {
+    while ((status = lines_next_together(state->readers + first, SIDE_COUNT - first, lines + first, err)) ==
+           LINE_READ) {
         /* Whoever feeds a pipe may be waiting for this line before sending the next. */
-        if (!replace_line(pass, lines, err) || !output_write(pass->output, buffer_span(&pass->text), err) ||
-            ((lines_idle(input, 0) || lines_idle(pass->readers[first], 0)) && !output_flush(pass->output, err)))
+        if (!replace_line(state, lines, err) || !output_write(state->output, buffer_span(&state->text), err) ||
+            ((lines_idle(input, 0) || lines_idle(state->readers[first], 0)) && !output_flush(state->output, err)))
             break;
         progress_update(&progress, (double)lines_offset(input));
     }
@@ -192,17 +194,17 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 {
     (void)arguments;
     const Settings *settings = context;
-    Replacing pass = {0};
-    bool ok = check_settings(settings, err) && open_all(&pass, settings, err) && replace_lines(&pass, err);
-    ok = output_end(pass.output, ok, err);
+    Replacement state = {0};
+    bool ok = check_settings(settings, err) && open_all(&state, settings, err) && replace_lines(&state, err);
+    ok = output_end(state.output, ok, err);
     if (ok)
-        log_info("Lines: %" PRId64 "; words replaced: %" PRId64, lines_number(pass.readers[TARGET]), pass.replaced);
-    if (ok && pass.filled)
-        log_info("Filled " UNK_TOKEN " from the source: %" PRId64, pass.filled);
-    if (ok && pass.unknown)
-        log_warning("Lines that still hold " UNK_TOKEN ": %" PRId64 "; -src and -model would fill it", pass.unknown);
-    ok = ok && dictionary_report(&pass.dictionary, &settings->dictionary, err);
-    close_all(&pass);
+        log_info("Lines: %" PRId64 "; words replaced: %" PRId64, lines_number(state.readers[TARGET]), state.replaced);
+    if (ok && state.filled)
+        log_info("Filled " UNK_TOKEN " from the source: %" PRId64, state.filled);
+    if (ok && state.unknown)
+        log_warning("Lines that still hold " UNK_TOKEN ": %" PRId64 "; -src and -model would fill it", state.unknown);
+    ok = ok && dictionary_report(&state.dictionary, &settings->dictionary, err);
+    close_all(&state);
     return ok;
 }
 

@@ -1,6 +1,6 @@
 #include "cmd/serve/admission.h"
 
-#include "cmd/serve/answer.h"
+#include "cmd/serve/response.h"
 #include "core/base/clock.h"
 #include "core/base/memory.h"
 
@@ -15,49 +15,48 @@ ServedModel *admission_find_model(Server *server, const char *id)
     return index >= 0 ? &server->models[index] : NULL;
 }
 
-static ServedModel *choose_model(Server *server, Exchange *exchange, const TranslateRequest *order)
+static ServedModel *choose_model(Server *server, HttpRequest *http, const TranslateRequest *request)
 {
-    if (order->has_other_id && server->model_count > 1) {
-        answer_error(exchange, MHD_HTTP_BAD_REQUEST, "the items have different ids; send each model its own request");
+    if (request->has_other_id && server->model_count > 1) {
+        respond_error(http, MHD_HTTP_BAD_REQUEST, "the items have different ids; send each model its own request");
         return NULL;
     }
-    const char *id = order->has_id ? NULL : http_parameter(exchange, "id");
-    if (!id && !order->has_id && server->model_count == 1)
+    const char *id = request->has_id ? NULL : http_parameter(http, "id");
+    if (!id && !request->has_id && server->model_count == 1)
         return server->models;
     char number[32];
-    snprintf(number, sizeof number, "%" JSON_INTEGER_FORMAT, order->id);
+    snprintf(number, sizeof number, "%" JSON_INTEGER_FORMAT, request->id);
     ServedModel *model = admission_find_model(server, id ? id : number);
     if (!model)
-        answer_error(exchange, MHD_HTTP_NOT_FOUND, "No such model '%s'; give an id that /models lists",
-                     id ? id : number);
+        respond_error(http, MHD_HTTP_NOT_FOUND, "No such model '%s'; give an id that /models lists", id ? id : number);
     return model;
 }
 
 /* Orders take turns, so another holds this one up by no more than this one's own size, and the oldest by as much as all
  * those turns together. A short request thus gets past long ones that would refuse their like. */
-static int64_t work_in_the_way(const Server *server, const Admission *admission)
+static int64_t work_ahead(const Server *server, const AdmittedRequest *admitted)
 {
-    int64_t all = 0, in_turns = 0;
-    const Admission *other;
+    int64_t all = 0, interleaved = 0;
+    const AdmittedRequest *other;
     LIST_FOREACH (other, &server->admissions, link) {
-        const int64_t left = other->model == admission->model ? other->order.work_left : 0;
+        const int64_t left = other->model == admitted->model ? other->request.work_left : 0;
         all += left;
-        in_turns += MIN(left, admission->order.work);
+        interleaved += MIN(left, admitted->request.work);
     }
-    return MIN(all, 2 * in_turns + admission->order.work);
+    return MIN(all, 2 * interleaved + admitted->request.work);
 }
 
-static bool admit(Server *server, const Admission *admission)
+static bool admit(Server *server, const AdmittedRequest *admitted)
 {
     static const char *const reasons[REFUSAL_COUNT] = {
         [REFUSAL_QUEUE] = "the queue is full",
         [REFUSAL_WAIT] = "the queue is too long for a request of this size",
         [REFUSAL_CONNECTIONS] = "there are too many connections",
     };
-    const EngineState state = engine_state(admission->model->engine);
-    const double delay = (double)work_in_the_way(server, admission) * state.seconds_per_byte;
+    const WorkerState state = model_worker_state(admitted->model->worker);
+    const double delay = (double)work_ahead(server, admitted) * state.seconds_per_byte;
     const bool is_full = server->statistics.open_requests - state.slots >= server->config->max_queue;
-    const Refusal refusal = admission->exchange->is_surplus    ? REFUSAL_CONNECTIONS
+    const Refusal refusal = admitted->http->over_limit         ? REFUSAL_CONNECTIONS
                             : is_full                          ? REFUSAL_QUEUE
                             : delay > server->config->max_wait ? REFUSAL_WAIT
                                                                : REFUSAL_COUNT;
@@ -65,101 +64,101 @@ static bool admit(Server *server, const Admission *admission)
         return true;
     server->statistics.refusals[refusal]++;
     /* By then the queue has room, and has not run dry. */
-    answer_unavailable(admission->exchange, delay / 2, reasons[refusal]);
+    respond_unavailable(admitted->http, delay / 2, reasons[refusal]);
     return false;
 }
 
-static bool read_admission(Server *server, Admission *admission, RequestFormat format)
+static bool read_admission(Server *server, AdmittedRequest *admitted, RequestFormat format)
 {
     Statistics *statistics = &server->statistics;
-    Exchange *exchange = admission->exchange;
-    TranslateRequest *order = &admission->order;
+    HttpRequest *http = admitted->http;
+    TranslateRequest *request = &admitted->request;
     Error err;
     const unsigned status =
-        request_read(order, format, buffer_span(&exchange->body), server->config->max_sentences, &err);
+        request_read(request, format, buffer_span(&http->body), server->config->max_sentences, &err);
     if (status != MHD_HTTP_OK)
-        answer_error(exchange, status, "%s", err.message);
-    ServedModel *model = status == MHD_HTTP_OK ? choose_model(server, exchange, order) : NULL;
+        respond_error(http, status, "%s", err.message);
+    ServedModel *model = status == MHD_HTTP_OK ? choose_model(server, http, request) : NULL;
     if (!model) {
         statistics->refusals[REFUSAL_SIZE] += status == MHD_HTTP_CONTENT_TOO_LARGE;
         statistics->outcomes[OUTCOME_INVALID] += status != MHD_HTTP_CONTENT_TOO_LARGE;
         return false;
     }
-    admission->model = model;
-    moving_sum_add(&model->offered, admission->arrived, (double)order->work);
+    admitted->model = model;
+    moving_sum_add(&model->offered, admitted->arrived, (double)request->work);
     statistics->offered_requests++;
-    statistics->offered_sentences += order->count;
+    statistics->offered_sentences += request->count;
     return true;
 }
 
-static void admission_free(Admission *admission)
+static void admission_free(AdmittedRequest *admitted)
 {
-    request_free(&admission->order);
-    free(admission);
+    request_free(&admitted->request);
+    free(admitted);
 }
 
-void admission_open(Server *server, Exchange *exchange, RequestFormat format)
+void admission_open(Server *server, HttpRequest *http, RequestFormat format)
 {
-    Admission *admission = mem_alloc(1, sizeof *admission);
-    admission->exchange = exchange;
-    admission->arrived = clock_seconds();
-    if (!read_admission(server, admission, format) || !admit(server, admission)) {
-        admission_free(admission);
+    AdmittedRequest *admitted = mem_alloc(1, sizeof *admitted);
+    admitted->http = http;
+    admitted->arrived = clock_seconds();
+    if (!read_admission(server, admitted, format) || !admit(server, admitted)) {
+        admission_free(admitted);
         return;
     }
-    exchange->context = admission->order.owner = admission;
-    LIST_INSERT_HEAD(&server->admissions, admission, link);
+    http->context = admitted->request.owner = admitted;
+    LIST_INSERT_HEAD(&server->admissions, admitted, link);
     server->statistics.open_requests++;
-    engine_take(admission->model->engine, &admission->order);
+    model_worker_submit(admitted->model->worker, &admitted->request);
 }
 
-void admission_abandon(Exchange *exchange)
+void admission_abandon(HttpRequest *http)
 {
-    Admission *admission = exchange->context;
-    admission->order.abandoned = true;
+    AdmittedRequest *admitted = http->context;
+    admitted->request.abandoned = true;
 }
 
-static void count_outcome(Statistics *statistics, const Admission *admission)
+static void count_outcome(Statistics *statistics, const AdmittedRequest *admitted)
 {
-    const TranslateRequest *order = &admission->order;
-    const Outcome outcome = order->status == MHD_HTTP_OK            ? OUTCOME_OK
-                            : admission->exchange->has_left         ? OUTCOME_ABANDONED
-                            : order->status == MHD_HTTP_BAD_REQUEST ? OUTCOME_INVALID
-                                                                    : OUTCOME_FAILED;
+    const TranslateRequest *request = &admitted->request;
+    const Outcome outcome = request->status == MHD_HTTP_OK            ? OUTCOME_OK
+                            : admitted->http->client_closed           ? OUTCOME_ABANDONED
+                            : request->status == MHD_HTTP_BAD_REQUEST ? OUTCOME_INVALID
+                                                                      : OUTCOME_FAILED;
     statistics->outcomes[outcome]++;
     statistics->open_requests--;
     if (outcome == OUTCOME_OK) {
-        histogram_add(&statistics->waiting, MAX(order->started - admission->arrived, 0));
-        histogram_add(&statistics->latency, clock_seconds() - admission->arrived);
+        histogram_add(&statistics->waiting, MAX(request->started - admitted->arrived, 0));
+        histogram_add(&statistics->latency, clock_seconds() - admitted->arrived);
     }
 }
 
-static void close_admission(Server *server, Admission *admission)
+static void close_admission(Server *server, AdmittedRequest *admitted)
 {
-    Exchange *exchange = admission->exchange;
-    TranslateRequest *order = &admission->order;
-    count_outcome(&server->statistics, admission);
-    if (order->status == MHD_HTTP_OK) {
-        exchange->status = order->status;
-        exchange->content_type = order->format == FORMAT_LINES ? "text/plain; charset=utf-8" : JSON_TYPE;
-        exchange->reply = order->reply;
-        order->reply = (Buffer){0};
+    HttpRequest *http = admitted->http;
+    TranslateRequest *request = &admitted->request;
+    count_outcome(&server->statistics, admitted);
+    if (request->status == MHD_HTTP_OK) {
+        http->status = request->status;
+        http->content_type = request->format == FORMAT_LINES ? "text/plain; charset=utf-8" : JSON_TYPE;
+        http->reply = request->reply;
+        request->reply = (Buffer){0};
     } else {
-        answer_error(exchange, order->status, "%s", order->reply.data);
+        respond_error(http, request->status, "%s", request->reply.data);
     }
-    exchange->context = NULL;
-    http_release(exchange);
-    LIST_REMOVE(admission, link);
-    admission_free(admission);
+    http->context = NULL;
+    http_resume(http);
+    LIST_REMOVE(admitted, link);
+    admission_free(admitted);
 }
 
 void admission_collect(Server *server)
 {
-    RequestList orders = STAILQ_HEAD_INITIALIZER(orders);
+    RequestList requests = STAILQ_HEAD_INITIALIZER(requests);
     for (int i = 0; i < server->model_count; i++)
-        engine_give_back(server->models[i].engine, &orders);
-    for (TranslateRequest *order = STAILQ_FIRST(&orders), *next; order; order = next) {
-        next = STAILQ_NEXT(order, link);
-        close_admission(server, order->owner);
+        model_worker_collect(server->models[i].worker, &requests);
+    for (TranslateRequest *request = STAILQ_FIRST(&requests), *next; request; request = next) {
+        next = STAILQ_NEXT(request, link);
+        close_admission(server, request->owner);
     }
 }

@@ -4,8 +4,8 @@
 #include "cmd/serve/server.h"
 
 /* Answers at once with an error or a refusal, or leaves the exchange held while an engine has its order. */
-void admission_open(Server *server, Exchange *exchange, RequestFormat format);
-void admission_abandon(Exchange *exchange);
+void admission_open(Server *server, HttpRequest *http, RequestFormat format);
+void admission_abandon(HttpRequest *http);
 /* Answers those whose orders the engines have given back. */
 void admission_collect(Server *server);
 

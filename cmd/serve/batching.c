@@ -13,30 +13,30 @@ enum { ALWAYS_LET_IN = 8 };
 
 /* A sentence that is with the translator. */
 typedef struct Task {
-    TranslateRequest *order;
+    TranslateRequest *request;
     int index;
-    Job *job;
-    JobProgress progress;
+    PendingSegment *pending;
+    SegmentProgress progress;
     int64_t steps, work_done;
 } Task;
 
-void batching_add(Batching *batching, TranslateRequest *order)
+void batching_add(Batching *batching, TranslateRequest *request)
 {
-    RESERVE(batching->orders, batching->request_capacity, (size_t)batching->request_count + 1);
-    batching->orders[batching->request_count++] = order;
+    RESERVE(batching->requests, batching->request_capacity, (size_t)batching->request_count + 1);
+    batching->requests[batching->request_count++] = request;
 }
 
-static bool is_over(const TranslateRequest *order)
+static bool is_over(const TranslateRequest *request)
 {
-    return order->status != MHD_HTTP_OK || order->finished == order->count;
+    return request->status != MHD_HTTP_OK || request->finished == request->count;
 }
 
 static void remove_orders_that_are_over(Batching *batching)
 {
     int kept = 0;
     for (const Task *task = batching->tasks; task < batching->tasks + batching->task_count; task++) {
-        if (is_over(task->order))
-            translator_cancel(batching->translator, task->job);
+        if (is_over(task->request))
+            translator_cancel(batching->translator, task->pending);
         else
             batching->tasks[kept++] = *task;
     }
@@ -45,15 +45,15 @@ static void remove_orders_that_are_over(Batching *batching)
     const int turn = batching->turn;
     kept = 0;
     for (int i = 0; i < batching->request_count; i++) {
-        TranslateRequest *order = batching->orders[i];
-        if (!is_over(order)) {
-            batching->orders[kept++] = order;
+        TranslateRequest *request = batching->requests[i];
+        if (!is_over(request)) {
+            batching->requests[kept++] = request;
             continue;
         }
         batching->turn -= i < turn;
-        if (order->status == MHD_HTTP_OK)
-            reply_finish(order);
-        STAILQ_INSERT_TAIL(batching->done, order, link);
+        if (request->status == MHD_HTTP_OK)
+            reply_finish(request);
+        STAILQ_INSERT_TAIL(batching->done, request, link);
     }
     batching->request_count = kept;
 }
@@ -64,38 +64,38 @@ static void take_stock(Batching *batching)
     Activity *activity = &batching->activity;
     activity->waiting = activity->running = batching->unstarted = 0;
     for (int i = 0; i < batching->request_count; i++)
-        activity->waiting += batching->orders[i]->count - batching->orders[i]->submitted;
+        activity->waiting += batching->requests[i]->count - batching->requests[i]->submitted;
     for (int i = 0; i < batching->task_count; i++) {
-        const JobProgress progress = batching->tasks[i].progress;
-        activity->waiting += progress.parts - progress.started;
+        const SegmentProgress progress = batching->tasks[i].progress;
+        activity->waiting += progress.sentences - progress.started;
         activity->running += progress.started - progress.finished;
         batching->unstarted += progress.started == 0;
     }
 }
 
-static void submit_sentence(Batching *batching, TranslateRequest *order)
+static void submit_sentence(Batching *batching, TranslateRequest *request)
 {
-    const int index = order->submitted++;
-    const Sentence *sentence = &order->sentences[index];
-    const Request request = {
-        .source = request_span(order, sentence->source),
-        .target = request_span(order, sentence->reference),
-        .force_target = batching->force_target && sentence->reference.size > 0,
+    const int index = request->submitted++;
+    const RequestItem *item = &request->items[index];
+    const Segment segment = {
+        .text = request_span(request, item->source),
+        .target = request_span(request, item->reference),
+        .force_target = batching->force_target && item->reference.size > 0,
         .number = batching->repeatable ? (uint64_t)index + 1 : ++batching->drawn,
         .from_user = true,
-        .keep_margins = order->format == FORMAT_OPENNMT,
-        .n_best = order->n_best,
+        .keep_margins = request->format == FORMAT_OPENNMT,
+        .n_best = request->n_best,
     };
     Error err;
-    Job *job = translator_submit(batching->translator, &request, &err);
-    if (!job) {
+    PendingSegment *pending = translator_submit(batching->translator, &segment, &err);
+    if (!pending) {
         error_prefix(&err, "sentence %d", index + 1);
-        request_fail(order, MHD_HTTP_BAD_REQUEST, err.message);
+        request_fail(request, MHD_HTTP_BAD_REQUEST, err.message);
         return;
     }
     RESERVE(batching->tasks, batching->task_capacity, (size_t)batching->task_count + 1);
-    batching->tasks[batching->task_count++] = (Task){order, index, job, job_progress(job)};
-    batching->unstarted += job_progress(job).parts > 0;
+    batching->tasks[batching->task_count++] = (Task){request, index, pending, translator_progress(pending)};
+    batching->unstarted += translator_progress(pending).sentences > 0;
 }
 
 /* The first order with a sentence to submit, going round from `start`; or -1. */
@@ -103,8 +103,8 @@ static int find_order(const Batching *batching, int start)
 {
     for (int passed = 0; passed < batching->request_count; passed++) {
         const int index = (start + passed) % batching->request_count;
-        const TranslateRequest *order = batching->orders[index];
-        if (!is_over(order) && order->submitted < order->count)
+        const TranslateRequest *request = batching->requests[index];
+        if (!is_over(request) && request->submitted < request->count)
             return index;
     }
     return -1;
@@ -124,19 +124,19 @@ static void submit_in_turn(Batching *batching)
         if (!batching->oldest_is_next)
             batching->turn = index + 1;
         batching->oldest_is_next = !batching->oldest_is_next;
-        submit_sentence(batching, batching->orders[index]);
+        submit_sentence(batching, batching->requests[index]);
     }
 }
 
 static void finish_task(Batching *batching, const Task *task, const Translation *translation)
 {
-    reply_add(task->order, task->index, translation, batching->with_links);
-    readability_merge(&task->order->readability, translation->readability);
+    reply_add(task->request, task->index, translation, batching->with_links);
+    readability_merge(&task->request->readability, translation->readability);
     Error err;
-    if (++task->order->finished == task->order->count &&
-        !translator_check_input(batching->translator, task->order->readability, &err))
-        request_fail(task->order, MHD_HTTP_BAD_REQUEST, err.message);
-    capacity_note_sentence(&batching->capacity, task->work_done, task->steps);
+    if (++task->request->finished == task->request->count &&
+        !translator_check_input(batching->translator, task->request->readability, &err))
+        request_fail(task->request, MHD_HTTP_BAD_REQUEST, err.message);
+    capacity_record_item(&batching->capacity, task->work_done, task->steps);
     batching->activity.sentences++;
     batching->activity.source_tokens += translation->source->count;
     batching->activity.target_tokens += translation->hypotheses[0].length;
@@ -145,17 +145,17 @@ static void finish_task(Batching *batching, const Task *task, const Translation 
 /* Returns how many of its parts ran in the step. */
 static int follow_task(Task *task, double began)
 {
-    TranslateRequest *order = task->order;
-    const JobProgress now = job_progress(task->job);
+    TranslateRequest *request = task->request;
+    const SegmentProgress now = translator_progress(task->pending);
     const int ran = now.started - task->progress.finished;
-    const int64_t work = sentence_work(&order->sentences[task->index]);
-    const int64_t done = now.parts > 0 ? work * now.finished / now.parts : work;
-    order->work_left -= done - task->work_done;
+    const int64_t work = item_work(&request->items[task->index]);
+    const int64_t done = now.sentences > 0 ? work * now.finished / now.sentences : work;
+    request->work_left -= done - task->work_done;
     task->work_done = done;
     task->progress = now;
     task->steps += ran;
-    if (order->started == 0 && (now.started > 0 || now.parts == 0))
-        order->started = began;
+    if (request->started == 0 && (now.started > 0 || now.sentences == 0))
+        request->started = began;
     return ran;
 }
 
@@ -166,8 +166,8 @@ static void collect(Batching *batching, double began)
     bool some_waited = find_order(batching, 0) >= 0 && batching->unstarted >= ALWAYS_LET_IN;
     for (Task *task = batching->tasks; task < batching->tasks + batching->task_count; task++) {
         running += follow_task(task, began);
-        some_waited |= task->progress.started < task->progress.parts;
-        const Translation *translation = translator_collect(batching->translator, task->job);
+        some_waited |= task->progress.started < task->progress.sentences;
+        const Translation *translation = translator_collect(batching->translator, task->pending);
         if (translation)
             finish_task(batching, task, translation);
         else
@@ -177,15 +177,15 @@ static void collect(Batching *batching, double began)
     const double seconds = clock_seconds() - began;
     batching->activity.busy_seconds += seconds;
     if (some_waited)
-        capacity_note_full_step(&batching->capacity, running, seconds);
+        capacity_record_full_step(&batching->capacity, running, seconds);
 }
 
 void batching_step(Batching *batching)
 {
     const double began = clock_seconds();
     for (int i = 0; i < batching->request_count; i++)
-        if (batching->orders[i]->abandoned)
-            request_fail(batching->orders[i], MHD_HTTP_BAD_REQUEST, "the client closed its end before the reply");
+        if (batching->requests[i]->abandoned)
+            request_fail(batching->requests[i], MHD_HTTP_BAD_REQUEST, "the client closed its end before the reply");
     take_stock(batching);
     submit_in_turn(batching);
     Error err;
@@ -195,7 +195,7 @@ void batching_step(Batching *batching)
     } else {
         log_line(LOG_ERROR, "A step failed, and so did its requests: %s", err.message);
         for (int i = 0; i < batching->task_count; i++)
-            request_fail(batching->tasks[i].order, MHD_HTTP_INTERNAL_SERVER_ERROR, err.message);
+            request_fail(batching->tasks[i].request, MHD_HTTP_INTERNAL_SERVER_ERROR, err.message);
     }
     take_stock(batching);
     /* One batch may have been too large for the memory. If the smallest fails too, the device is at fault. */
@@ -206,21 +206,21 @@ void batching_step(Batching *batching)
 void batching_probe(Batching *batching)
 {
     Error err;
-    Job *job = translator_submit(batching->translator, &(Request){span_of("a")}, &err);
-    batching->is_broken = !job || !translator_step(batching->translator, &err);
-    if (job)
-        translator_cancel(batching->translator, job);
+    PendingSegment *pending = translator_submit(batching->translator, &(Segment){span_of("a")}, &err);
+    batching->is_broken = !pending || !translator_step(batching->translator, &err);
+    if (pending)
+        translator_cancel(batching->translator, pending);
 }
 
 void batching_fail_all(Batching *batching, const char *message)
 {
     for (int i = 0; i < batching->request_count; i++)
-        request_fail(batching->orders[i], MHD_HTTP_INTERNAL_SERVER_ERROR, message);
+        request_fail(batching->requests[i], MHD_HTTP_INTERNAL_SERVER_ERROR, message);
     take_stock(batching);
 }
 
 void batching_free(Batching *batching)
 {
-    free(batching->orders);
+    free(batching->requests);
     free(batching->tasks);
 }

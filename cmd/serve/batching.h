@@ -19,7 +19,7 @@ typedef struct Batching {
     Capacity capacity;
     bool is_broken; /* a step failed, and no probe has succeeded since */
 
-    TranslateRequest **orders;
+    TranslateRequest **requests;
     struct Task *tasks;
     int request_count, task_count, turn, unstarted;
     bool oldest_is_next;
@@ -27,7 +27,7 @@ typedef struct Batching {
     uint64_t drawn;
 } Batching;
 
-void batching_add(Batching *batching, TranslateRequest *order);
+void batching_add(Batching *batching, TranslateRequest *request);
 /* Drops abandoned orders, lets sentences join, and takes one step. A failure fails the orders that had a part in it. */
 void batching_step(Batching *batching);
 /* While no sentence is with the translator: tries one step on a short text, and sets is_broken. */

@@ -12,7 +12,7 @@ enum { ASSUMED_BYTES_PER_STEP = 5, REMEMBERED_SENTENCES = 256, REMEMBERED_SECOND
 
 typedef struct Trial {
     Translator *translator;
-    Job *jobs[TRIAL_SENTENCES];
+    PendingSegment *pendings[TRIAL_SENTENCES];
     int count, started, finished;
     double seconds; /* of the last step */
 } Trial;
@@ -25,9 +25,9 @@ static bool trial_step(Trial *trial, Error *err)
     trial->seconds = clock_seconds() - began;
     trial->started = trial->finished = 0;
     for (int i = 0; i < trial->count; i++) {
-        const JobProgress progress = job_progress(trial->jobs[i]);
+        const SegmentProgress progress = translator_progress(trial->pendings[i]);
         trial->started += progress.started > 0;
-        trial->finished += progress.finished == progress.parts;
+        trial->finished += progress.finished == progress.sentences;
     }
     return true;
 }
@@ -36,8 +36,8 @@ static bool trial_step(Trial *trial, Error *err)
 static bool trial_run(Trial *trial, double *best, Error *err)
 {
     while (trial->count < TRIAL_SENTENCES && translator_has_room(trial->translator)) {
-        trial->jobs[trial->count] = translator_submit(trial->translator, &(Request){span_of(TRIAL_TEXT)}, err);
-        if (!trial->jobs[trial->count])
+        trial->pendings[trial->count] = translator_submit(trial->translator, &(Segment){span_of(TRIAL_TEXT)}, err);
+        if (!trial->pendings[trial->count])
             return false;
         trial->count++;
     }
@@ -54,7 +54,7 @@ static bool trial_run(Trial *trial, double *best, Error *err)
     return true;
 }
 
-bool capacity_try(Capacity *capacity, Translator *translator, Error *err)
+bool capacity_measure(Capacity *capacity, Translator *translator, Error *err)
 {
     double best = INFINITY;
     bool ok = true;
@@ -63,34 +63,34 @@ bool capacity_try(Capacity *capacity, Translator *translator, Error *err)
         ok = trial_run(&trial, &best, err);
         capacity->slots = MAX(trial.started, 1);
         for (int i = 0; i < trial.count; i++)
-            translator_cancel(translator, trial.jobs[i]);
+            translator_cancel(translator, trial.pendings[i]);
     }
     /* The guesses weigh as much as one second and one short word. */
-    if (ok && capacity->seconds_per_step.below == 0) {
-        capacity->seconds_per_step = (Rate){1, 1 / MAX(best, 1e-9)};
-        capacity->steps_per_byte = (Rate){1, ASSUMED_BYTES_PER_STEP};
+    if (ok && capacity->seconds_per_step.denominator == 0) {
+        capacity->seconds_per_step = (MovingRatio){1, 1 / MAX(best, 1e-9)};
+        capacity->steps_per_byte = (MovingRatio){1, ASSUMED_BYTES_PER_STEP};
     }
     return ok;
 }
 
-static void rate_add(Rate *rate, double kept, double above, double below)
+static void ratio_add(MovingRatio *rate, double kept, double numerator, double denominator)
 {
-    *rate = (Rate){rate->above * kept + above, rate->below * kept + below};
+    *rate = (MovingRatio){rate->numerator * kept + numerator, rate->denominator * kept + denominator};
 }
 
-void capacity_note_sentence(Capacity *capacity, int64_t bytes, int64_t steps)
+void capacity_record_item(Capacity *capacity, int64_t bytes, int64_t steps)
 {
     if (bytes > 0)
-        rate_add(&capacity->steps_per_byte, 1 - 1.0 / REMEMBERED_SENTENCES, (double)steps, (double)bytes);
+        ratio_add(&capacity->steps_per_byte, 1 - 1.0 / REMEMBERED_SENTENCES, (double)steps, (double)bytes);
 }
 
-void capacity_note_full_step(Capacity *capacity, int running, double seconds)
+void capacity_record_full_step(Capacity *capacity, int running, double seconds)
 {
-    rate_add(&capacity->seconds_per_step, exp(-seconds / REMEMBERED_SECONDS), seconds, running);
+    ratio_add(&capacity->seconds_per_step, exp(-seconds / REMEMBERED_SECONDS), seconds, running);
 }
 
 double capacity_seconds_per_byte(const Capacity *capacity)
 {
-    const Rate steps = capacity->steps_per_byte, seconds = capacity->seconds_per_step;
-    return seconds.below > 0 ? steps.above / steps.below * seconds.above / seconds.below : 0;
+    const MovingRatio steps = capacity->steps_per_byte, seconds = capacity->seconds_per_step;
+    return seconds.denominator > 0 ? steps.numerator / steps.denominator * seconds.numerator / seconds.denominator : 0;
 }

@@ -12,18 +12,18 @@
 #include "models/translate/translator.h"
 
 /* A ratio of two sums that forget. */
-typedef struct Rate {
-    double above, below;
-} Rate;
+typedef struct MovingRatio {
+    double numerator, denominator;
+} MovingRatio;
 
 typedef struct Capacity {
-    Rate steps_per_byte, seconds_per_step;
+    MovingRatio steps_per_byte, seconds_per_step;
     int slots; /* the short sentences that run at once */
 } Capacity;
 
 /* Runs the trial, which also warms the translator up, and leaves it empty. What traffic has taught is kept. */
-bool capacity_try(Capacity *capacity, Translator *translator, Error *err);
-void capacity_note_sentence(Capacity *capacity, int64_t bytes, int64_t steps);
-void capacity_note_full_step(Capacity *capacity, int running, double seconds);
+bool capacity_measure(Capacity *capacity, Translator *translator, Error *err);
+void capacity_record_item(Capacity *capacity, int64_t bytes, int64_t steps);
+void capacity_record_full_step(Capacity *capacity, int running, double seconds);
 /* 0 before the trial. */
 double capacity_seconds_per_byte(const Capacity *capacity);

@@ -34,10 +34,10 @@ static bool starts_in_any_case(const char *text, const char *start)
 }
 
 /* The time taken does not depend on how much of the token is right. */
-bool guard_has_token(const Guard *guard, const Exchange *exchange)
+bool guard_has_token(const Guard *guard, const HttpRequest *request)
 {
     const Buffer *token = &guard->token;
-    const char *header = http_header(exchange, "Authorization");
+    const char *header = http_header(request, "Authorization");
     if (token->size == 0 || !starts_in_any_case(header, "Bearer "))
         return token->size == 0;
     const Span given = span_of(header + strlen("Bearer "));
@@ -83,17 +83,17 @@ static bool is_own_origin(const Guard *guard, const char *origin, const char *ho
     return (host && strcasecmp(authority, host) == 0) || is_allowed(guard, authority);
 }
 
-bool guard_check_site(const Guard *guard, const Exchange *exchange, bool acts_on_get, Error *err)
+bool guard_check_site(const Guard *guard, const HttpRequest *request, bool acts_on_get, Error *err)
 {
-    const char *host = http_header(exchange, "Host"), *origin = http_header(exchange, "Origin");
-    const char *site = http_header(exchange, "Sec-Fetch-Site");
+    const char *host = http_header(request, "Host"), *origin = http_header(request, "Origin");
+    const char *site = http_header(request, "Sec-Fetch-Site");
     const bool is_own_site = site && (strcmp(site, "same-origin") == 0 || strcmp(site, "none") == 0);
     if ((origin && !is_own_origin(guard, origin, host)) || (site && !is_own_site))
         return fail(err, "requests from the pages of other sites are refused");
     /* No foreign page can make a browser send the token. */
     if (guard->token.size > 0)
         return true;
-    const bool is_browser = origin || site || starts_in_any_case(http_header(exchange, "User-Agent"), "Mozilla/");
+    const bool is_browser = origin || site || starts_in_any_case(http_header(request, "User-Agent"), "Mozilla/");
     if (host && (guard->is_loopback || is_browser) && !is_safe_host(guard, host))
         return fail(err, "this server does not answer to that name; use its address, or start it with -allow_host");
     /* Over plain HTTP, a browser does not say whose link it is following. */

@@ -15,7 +15,7 @@ typedef struct Guard {
 /* From the file, which may be NULL, or else from the environment. */
 bool guard_read_token(Guard *guard, const char *path, Error *err);
 
-bool guard_has_token(const Guard *guard, const Exchange *exchange);
+bool guard_has_token(const Guard *guard, const HttpRequest *request);
 /* Fails for a request that a foreign page may have caused. `acts_on_get` is for a route that a mere link would set off.
  */
-bool guard_check_site(const Guard *guard, const Exchange *exchange, bool acts_on_get, Error *err);
+bool guard_check_site(const Guard *guard, const HttpRequest *request, bool acts_on_get, Error *err);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* Connections over the limit are let in briefly, to be told so, or to ask after the server's health. */
-enum { SURPLUS_CONNECTIONS = 256, SURPLUS_SECONDS = 1 };
+enum { OVER_LIMIT_CONNECTIONS = 256, OVER_LIMIT_SECONDS = 1 };
 /* Once the server has stopped listening, how long a client may keep it from exiting. */
 enum { DRAIN_SECONDS = 8 };
 enum { OTHER_FILES = 64, HEADER_BYTES = 32 << 10, TICK_MILLISECONDS = 250 };
@@ -30,9 +30,9 @@ typedef struct Peer {
     struct MHD_Connection *connection;
     int descriptor;
     double deadline;
-    bool is_surplus, is_held;
+    bool over_limit, is_suspended;
     bool was_deferred; /* its present exchange */
-    Exchange exchange;
+    HttpRequest request;
 } Peer;
 
 struct Http {
@@ -42,8 +42,8 @@ struct Http {
     struct MHD_Daemon *daemon;
     LIST_HEAD(, Peer) peers;
     STAILQ_HEAD(, Peer) deferred;
-    int peer_count, surplus_count, exchange_count;
-    bool has_released;
+    int peer_count, over_limit_count, request_count;
+    bool has_resumed;
     double drain_deadline; /* for every connection that waits on its client; infinite while listening */
     struct pollfd *watched;
     size_t watched_capacity;
@@ -53,7 +53,7 @@ struct Http {
 static void renew_deadline(Peer *peer)
 {
     const double seconds = peer->http->limits.idle_seconds;
-    peer->deadline = clock_seconds() + (peer->is_surplus ? MIN(seconds, SURPLUS_SECONDS) : seconds);
+    peer->deadline = clock_seconds() + (peer->over_limit ? MIN(seconds, OVER_LIMIT_SECONDS) : seconds);
 }
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **own,
@@ -66,60 +66,60 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         peer->http = http;
         peer->connection = connection;
         peer->descriptor = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        peer->is_surplus = http->peer_count - http->surplus_count >= http->limits.max_connections;
+        peer->over_limit = http->peer_count - http->over_limit_count >= http->limits.max_connections;
         renew_deadline(peer);
         LIST_INSERT_HEAD(&http->peers, peer, link);
         http->peer_count++;
-        http->surplus_count += peer->is_surplus;
+        http->over_limit_count += peer->over_limit;
     } else if (peer) {
         LIST_REMOVE(peer, link);
         http->peer_count--;
-        http->surplus_count -= peer->is_surplus;
+        http->over_limit_count -= peer->over_limit;
         free(peer);
     }
 }
 
-static enum MHD_Result send_reply(Exchange *exchange)
+static enum MHD_Result send_reply(HttpRequest *request)
 {
     static const char policy[] = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
                                  "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
     const char *const headers[][2] = {
-        {"Content-Type", exchange->content_type},
+        {"Content-Type", request->content_type},
         {"Cache-Control", "no-store"},
         {"X-Content-Type-Options", "nosniff"},
         {"Content-Security-Policy", policy},
-        {exchange->extra_header, exchange->extra_value},
-        {exchange->is_surplus || exchange->is_last ? "Connection" : NULL, "close"},
+        {request->extra_header, request->extra_value},
+        {request->over_limit || request->close_after ? "Connection" : NULL, "close"},
     };
     struct MHD_Response *response =
-        MHD_create_response_from_buffer(exchange->reply.size, exchange->reply.data, MHD_RESPMEM_MUST_COPY);
+        MHD_create_response_from_buffer(request->reply.size, request->reply.data, MHD_RESPMEM_MUST_COPY);
     bool ok = response != NULL;
     for (size_t i = 0; ok && i < COUNT_OF(headers); i++)
         ok = !headers[i][0] || MHD_add_response_header(response, headers[i][0], headers[i][1]) == MHD_YES;
-    ok = ok && MHD_queue_response(exchange->peer->connection, exchange->status, response) == MHD_YES;
+    ok = ok && MHD_queue_response(request->peer->connection, request->status, response) == MHD_YES;
     if (response)
         MHD_destroy_response(response);
-    buffer_free(&exchange->reply);
-    renew_deadline(exchange->peer);
+    buffer_free(&request->reply);
+    renew_deadline(request->peer);
     return ok ? MHD_YES : MHD_NO;
 }
 
-static enum MHD_Result begin_exchange(Peer *peer, const char *path, const char *method)
+static enum MHD_Result begin_request(Peer *peer, const char *path, const char *method)
 {
     Http *http = peer->http;
-    Exchange *exchange = &peer->exchange;
-    *exchange = (Exchange){.method = method, .path = path, .is_surplus = peer->is_surplus, .peer = peer};
+    HttpRequest *request = &peer->request;
+    *request = (HttpRequest){.method = method, .path = path, .over_limit = peer->over_limit, .peer = peer};
     peer->was_deferred = false;
-    http->exchange_count++;
+    http->request_count++;
     renew_deadline(peer);
-    const char *declared = http_header(exchange, "Content-Length");
+    const char *declared = http_header(request, "Content-Length");
     const unsigned long long size = declared ? strtoull(declared, NULL, 10) : 0;
-    exchange->is_too_large = size > (unsigned long long)http->limits.max_body;
-    http->handler.begin(http->handler.context, exchange);
-    if (!exchange->status && exchange->is_too_large)
-        http->handler.respond(http->handler.context, exchange);
-    const bool is_asking_first = http_header(exchange, "Expect") != NULL;
-    return exchange->status && (is_asking_first || size > LARGEST_DISCARDED) ? send_reply(exchange) : MHD_YES;
+    request->is_too_large = size > (unsigned long long)http->limits.max_body;
+    http->handler.begin(http->handler.context, request);
+    if (!request->status && request->is_too_large)
+        http->handler.respond(http->handler.context, request);
+    const bool expects_continue = http_header(request, "Expect") != NULL;
+    return request->status && (expects_continue || size > LARGEST_DISCARDED) ? send_reply(request) : MHD_YES;
 }
 
 static enum MHD_Result defer(Peer *peer)
@@ -134,7 +134,7 @@ static enum MHD_Result defer(Peer *peer)
 static void resume(Peer *peer)
 {
     Http *http = peer->http;
-    http->has_released = true;
+    http->has_resumed = true;
     http->drain_deadline = MAX(http->drain_deadline, clock_seconds() + DRAIN_SECONDS);
     renew_deadline(peer);
     MHD_resume_connection(peer->connection);
@@ -145,27 +145,27 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 {
     (void)version;
     Http *http = context;
-    Exchange *exchange = *own;
-    if (!exchange) {
+    HttpRequest *request = *own;
+    if (!request) {
         Peer *peer = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-        *own = &peer->exchange;
-        return begin_exchange(peer, path, method);
+        *own = &peer->request;
+        return begin_request(peer, path, method);
     }
     if (*size > 0) {
-        exchange->is_too_large |= exchange->body.size + *size > (size_t)http->limits.max_body;
-        if (!exchange->status && !exchange->is_too_large)
-            buffer_append(&exchange->body, (Span){bytes, *size});
+        request->is_too_large |= request->body.size + *size > (size_t)http->limits.max_body;
+        if (!request->status && !request->is_too_large)
+            buffer_append(&request->body, (Span){bytes, *size});
         *size = 0;
         return MHD_YES;
     }
-    if (!exchange->status && exchange->body.size > LARGEST_UNDEFERRED && !exchange->peer->was_deferred)
-        return defer(exchange->peer);
-    if (!exchange->status)
-        http->handler.respond(http->handler.context, exchange);
-    buffer_free(&exchange->body);
-    if (exchange->status)
-        return send_reply(exchange);
-    exchange->peer->is_held = true;
+    if (!request->status && request->body.size > LARGEST_UNDEFERRED && !request->peer->was_deferred)
+        return defer(request->peer);
+    if (!request->status)
+        http->handler.respond(http->handler.context, request);
+    buffer_free(&request->body);
+    if (request->status)
+        return send_reply(request);
+    request->peer->is_suspended = true;
     MHD_suspend_connection(connection);
     return MHD_YES;
 }
@@ -175,19 +175,19 @@ static void on_completion(void *context, struct MHD_Connection *connection, void
 {
     (void)connection, (void)reason;
     Http *http = context;
-    Exchange *exchange = *own;
-    if (!exchange)
+    HttpRequest *request = *own;
+    if (!request)
         return;
-    buffer_free(&exchange->body);
-    buffer_free(&exchange->reply);
-    renew_deadline(exchange->peer);
-    http->exchange_count--;
+    buffer_free(&request->body);
+    buffer_free(&request->reply);
+    renew_deadline(request->peer);
+    http->request_count--;
     *own = NULL;
 }
 
 static bool allow_files(int connections, Error *err)
 {
-    const rlim_t needed = (rlim_t)connections + SURPLUS_CONNECTIONS + OTHER_FILES;
+    const rlim_t needed = (rlim_t)connections + OVER_LIMIT_CONNECTIONS + OTHER_FILES;
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed)
         return true;
@@ -210,7 +210,7 @@ Http *http_listen(const char *address, int port, const HttpLimits *limits, const
     /* clang-format off */
     http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
         MHD_OPTION_LISTEN_SOCKET, listener.descriptor,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)limits->max_connections + SURPLUS_CONNECTIONS,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)limits->max_connections + OVER_LIMIT_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
         MHD_OPTION_NOTIFY_COMPLETED, on_completion, http,
@@ -246,48 +246,48 @@ bool http_is_loopback(const Http *http)
 
 static bool is_watched(const Peer *peer)
 {
-    return peer->is_held && !peer->exchange.has_left;
+    return peer->is_suspended && !peer->request.client_closed;
 }
 
 /* The library does not watch a suspended connection, so only this sees its client leave. */
-static void await_events(Http *http, const int wakers[HTTP_WAKERS])
+static void await_events(Http *http, const int wake_fds[HTTP_WAKE_FDS])
 {
-    RESERVE(http->watched, http->watched_capacity, (size_t)http->peer_count + HTTP_WAKERS + 1);
+    RESERVE(http->watched, http->watched_capacity, (size_t)http->peer_count + HTTP_WAKE_FDS + 1);
     struct pollfd *next = http->watched;
     Peer *peer;
     LIST_FOREACH (peer, &http->peers, link)
         if (is_watched(peer))
             *next++ = (struct pollfd){peer->descriptor, POLLRDHUP};
-    for (int i = 0; i < HTTP_WAKERS; i++)
-        *next++ = (struct pollfd){wakers[i], POLLIN};
+    for (int i = 0; i < HTTP_WAKE_FDS; i++)
+        *next++ = (struct pollfd){wake_fds[i], POLLIN};
     *next++ = (struct pollfd){MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN};
 
     MHD_UNSIGNED_LONG_LONG timeout = TICK_MILLISECONDS;
     MHD_get_timeout(http->daemon, &timeout);
-    poll(http->watched, (nfds_t)(next - http->watched), http->has_released ? 0 : (int)MIN(timeout, TICK_MILLISECONDS));
-    http->has_released = false;
+    poll(http->watched, (nfds_t)(next - http->watched), http->has_resumed ? 0 : (int)MIN(timeout, TICK_MILLISECONDS));
+    http->has_resumed = false;
 
     next = http->watched;
     LIST_FOREACH (peer, &http->peers, link) {
         if (is_watched(peer) && next++->revents) {
-            peer->exchange.has_left = true;
-            http->handler.left(&peer->exchange);
+            peer->request.client_closed = true;
+            http->handler.closed(&peer->request);
         }
     }
 }
 
-void http_turn(Http *http, const int wakers[HTTP_WAKERS])
+void http_poll(Http *http, const int wake_fds[HTTP_WAKE_FDS])
 {
     Peer *peer = STAILQ_FIRST(&http->deferred);
     if (peer) {
         STAILQ_REMOVE_HEAD(&http->deferred, deferred_link);
         resume(peer);
     }
-    await_events(http, wakers);
+    await_events(http, wake_fds);
     MHD_run(http->daemon);
     const double now = clock_seconds();
     LIST_FOREACH (peer, &http->peers, link)
-        if (!peer->is_held && now > MIN(peer->deadline, http->drain_deadline))
+        if (!peer->is_suspended && now > MIN(peer->deadline, http->drain_deadline))
             shutdown(peer->descriptor, SHUT_RDWR);
 }
 
@@ -304,25 +304,25 @@ int http_connections(const Http *http)
     return http->peer_count;
 }
 
-int http_exchanges(const Http *http)
+int http_open_requests(const Http *http)
 {
-    return http->exchange_count;
+    return http->request_count;
 }
 
-const char *http_header(const Exchange *exchange, const char *name)
+const char *http_header(const HttpRequest *request, const char *name)
 {
-    return MHD_lookup_connection_value(exchange->peer->connection, MHD_HEADER_KIND, name);
+    return MHD_lookup_connection_value(request->peer->connection, MHD_HEADER_KIND, name);
 }
 
-const char *http_parameter(const Exchange *exchange, const char *name)
+const char *http_parameter(const HttpRequest *request, const char *name)
 {
-    return MHD_lookup_connection_value(exchange->peer->connection, MHD_GET_ARGUMENT_KIND, name);
+    return MHD_lookup_connection_value(request->peer->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
-void http_release(Exchange *exchange)
+void http_resume(HttpRequest *request)
 {
-    Peer *peer = exchange->peer;
-    REQUIRE(peer->is_held && exchange->status);
-    peer->is_held = false;
+    Peer *peer = request->peer;
+    REQUIRE(peer->is_suspended && request->status);
+    peer->is_suspended = false;
     resume(peer);
 }

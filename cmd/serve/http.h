@@ -11,14 +11,14 @@ typedef struct HttpLimits {
 } HttpLimits;
 
 /* One request and its reply. */
-typedef struct Exchange {
+typedef struct HttpRequest {
     const char *method, *path;
     Buffer body;
     bool is_too_large;
-    bool is_surplus; /* its connection is over the limit */
-    bool is_last;    /* its connection is closed after the reply */
-    bool has_left;   /* its client hung up while it was held */
-    void *context;   /* the handler's */
+    bool over_limit;    /* its connection is over the limit */
+    bool close_after;   /* its connection is closed after the reply */
+    bool client_closed; /* its client hung up while it was held */
+    void *context;      /* the handler's */
 
     unsigned status; /* 0 until there is a reply */
     const char *content_type;
@@ -27,16 +27,16 @@ typedef struct Exchange {
     Buffer reply;
 
     struct Peer *peer;
-} Exchange;
+} HttpRequest;
 
 typedef struct HttpHandler {
     void *context;
     /* When the headers are in. If it gives a reply, the body is thrown away. */
-    void (*begin)(void *context, Exchange *exchange);
+    void (*begin)(void *context, HttpRequest *request);
     /* When the body is in. If it gives no reply, the exchange is held until http_release. */
-    void (*respond)(void *context, Exchange *exchange);
+    void (*respond)(void *context, HttpRequest *request);
     /* When the client of a held exchange has hung up. It still has to be released. */
-    void (*left)(Exchange *exchange);
+    void (*closed)(HttpRequest *request);
 } HttpHandler;
 
 typedef struct Http Http;
@@ -49,19 +49,19 @@ void http_close(Http *http);
 const char *http_authority(const Http *http);
 bool http_is_loopback(const Http *http);
 
-enum { HTTP_WAKERS = 2 };
+enum { HTTP_WAKE_FDS = 2 };
 
 /* Waits for the network, for one of the caller's descriptors to be readable, or for a fraction of a second. Then it
  * does what is due. */
-void http_turn(Http *http, const int wakers[HTTP_WAKERS]);
+void http_poll(Http *http, const int wake_fds[HTTP_WAKE_FDS]);
 /* From now on, a client that is slow to send or to read is cut off some seconds after this, or after the last reply. */
 void http_stop_listening(Http *http);
 int http_connections(const Http *http);
 /* Those whose headers are in, and whose replies are not out. */
-int http_exchanges(const Http *http);
+int http_open_requests(const Http *http);
 
 /* NULL where it is absent. */
-const char *http_header(const Exchange *exchange, const char *name);
-const char *http_parameter(const Exchange *exchange, const char *name);
+const char *http_header(const HttpRequest *request, const char *name);
+const char *http_parameter(const HttpRequest *request, const char *name);
 /* Sends the reply that a held exchange now has. */
-void http_release(Exchange *exchange);
+void http_resume(HttpRequest *request);

@@ -5,7 +5,7 @@
 #include "cmd/serve/hosting.h"
 #include "core/io/file.h"
 
-#define USUAL_LIST "./available_models/conf.json"
+#define DEFAULT_MODEL_CONFIG "./available_models/conf.json"
 
 static Span option_name(const char *word)
 {
@@ -21,7 +21,7 @@ static bool is_yaml(const char *path)
 
 /* To every other command, -config is a file of options. To onmt_server it lists the models: as --config or -c in
  * release 1.2, and as --model_config or -m in 3.5. */
-static void translate_words(Argv *line, int count, char *const *words)
+static void rewrite_config_option(Argv *line, int count, char *const *words)
 {
     bool names_models = false;
     for (int i = 0; i < count; i++) {
@@ -31,8 +31,8 @@ static void translate_words(Argv *line, int count, char *const *words)
         argv_add(line, is_list ? mem_format("-model_config%s", rest) : mem_strdup(words[i]));
         names_models |= words_find("config c m model models model_config", name) >= 0;
     }
-    if (!names_models && path_exists(USUAL_LIST))
-        argv_add(line, mem_strdup("-model_config=" USUAL_LIST));
+    if (!names_models && path_exists(DEFAULT_MODEL_CONFIG))
+        argv_add(line, mem_strdup("-model_config=" DEFAULT_MODEL_CONFIG));
 }
 
 bool serve_launch(int count, char *const *words, Error *err)
@@ -42,7 +42,7 @@ bool serve_launch(int count, char *const *words, Error *err)
     if (count == 0 && hosting_is_present())
         ok = hosting_plan(&line, err);
     else
-        translate_words(&line, count, words);
+        rewrite_config_option(&line, count, words);
     ok = ok && command_run(&serve_command, line.count, line.items, err);
     argv_free(&line);
     return ok;

@@ -8,10 +8,10 @@ gauge_sources = files('capacity.c', 'moving_sum.c')
 batching_sources = gauge_sources + files('batching.c', 'reply.c', 'request.c')
 command_sources += [serve_assets] + batching_sources + files(
   'admission.c',
-  'answer.c',
+  'response.c',
   'catalog.c',
   'cloudwatch.c',
-  'engine.c',
+  'model_worker.c',
   'guard.c',
   'hosting.c',
   'http.c',

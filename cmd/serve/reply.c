@@ -52,7 +52,7 @@ static json_t *links_of(const Hypothesis *hypothesis)
 }
 
 /* The keys are in OpenNMT-py's order. */
-static json_t *ranked_items(const TranslateRequest *order, const Sentence *sentence, const Translation *translation,
+static json_t *ranked_items(const TranslateRequest *request, const RequestItem *item, const Translation *translation,
                             bool with_links)
 {
     json_t *items = json_array();
@@ -61,7 +61,7 @@ static json_t *ranked_items(const TranslateRequest *order, const Sentence *sente
         json_t *links = with_links && translation->source->count ? links_of(hypothesis) : NULL;
         json_t *score = isfinite(hypothesis->score) ? json_real(hypothesis->score) : json_null();
         items = extend(items, json_pack("{s:o*, s:i, s:o, s:o, s:o}", "align", links, "n_best", translation->count,
-                                        "pred_score", score, "src", reply_string(request_span(order, sentence->source)),
+                                        "pred_score", score, "src", reply_string(request_span(request, item->source)),
                                         "tgt", reply_string(hypothesis->text)));
     }
     return items;
@@ -100,50 +100,50 @@ static json_t *marked_runs(const Translation *translation)
     return add_plain_run(runs, best->text, done, best->text.size);
 }
 
-void reply_add(TranslateRequest *order, int index, const Translation *translation, bool with_links)
+void reply_add(TranslateRequest *request, int index, const Translation *translation, bool with_links)
 {
-    Sentence *sentence = &order->sentences[index];
-    sentence->result = order->format == FORMAT_OPENNMT ? ranked_items(order, sentence, translation, with_links)
-                       : order->format == FORMAT_LINES ? ranked_lines(translation)
-                                                       : marked_runs(translation);
+    RequestItem *item = &request->items[index];
+    item->result = request->format == FORMAT_OPENNMT ? ranked_items(request, item, translation, with_links)
+                   : request->format == FORMAT_LINES ? ranked_lines(translation)
+                                                     : marked_runs(translation);
 }
 
-static bool write_lines(TranslateRequest *order)
+static bool write_lines(TranslateRequest *request)
 {
-    for (const Sentence *sentence = order->sentences; sentence < order->sentences + order->count; sentence++) {
-        if (!sentence->result)
+    for (const RequestItem *item = request->items; item < request->items + request->count; item++) {
+        if (!item->result)
             return false;
-        for (size_t rank = 0; rank < json_array_size(sentence->result); rank++)
-            buffer_printf(&order->reply, "%s\n", json_string_value(json_array_get(sentence->result, rank)));
+        for (size_t rank = 0; rank < json_array_size(item->result); rank++)
+            buffer_printf(&request->reply, "%s\n", json_string_value(json_array_get(item->result, rank)));
     }
     return true;
 }
 
-static bool write_ranks(TranslateRequest *order)
+static bool write_ranks(TranslateRequest *request)
 {
-    json_t *ranks = order->sentences[0].result ? json_array() : NULL;
-    for (size_t rank = 0; rank < json_array_size(order->sentences[0].result); rank++) {
+    json_t *ranks = request->items[0].result ? json_array() : NULL;
+    for (size_t rank = 0; rank < json_array_size(request->items[0].result); rank++) {
         json_t *items = json_array();
-        for (int i = 0; i < order->count; i++)
-            items = extend(items, json_incref(json_array_get(order->sentences[i].result, rank)));
+        for (int i = 0; i < request->count; i++)
+            items = extend(items, json_incref(json_array_get(request->items[i].result, rank)));
         ranks = extend(ranks, items);
     }
-    return reply_append_json(&order->reply, ranks);
+    return reply_append_json(&request->reply, ranks);
 }
 
-static bool write_paragraphs(TranslateRequest *order)
+static bool write_paragraphs(TranslateRequest *request)
 {
     json_t *paragraphs = json_array();
-    for (int i = 0; i < order->count; i++)
-        paragraphs = extend(paragraphs, json_incref(order->sentences[i].result));
-    return reply_append_json(&order->reply, json_pack("{s:o}", "paragraphs", paragraphs));
+    for (int i = 0; i < request->count; i++)
+        paragraphs = extend(paragraphs, json_incref(request->items[i].result));
+    return reply_append_json(&request->reply, json_pack("{s:o}", "paragraphs", paragraphs));
 }
 
-void reply_finish(TranslateRequest *order)
+void reply_finish(TranslateRequest *request)
 {
-    const bool ok = order->format == FORMAT_OPENNMT ? write_ranks(order)
-                    : order->format == FORMAT_LINES ? write_lines(order)
-                                                    : write_paragraphs(order);
+    const bool ok = request->format == FORMAT_OPENNMT ? write_ranks(request)
+                    : request->format == FORMAT_LINES ? write_lines(request)
+                                                      : write_paragraphs(request);
     if (!ok)
-        request_fail(order, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory for the reply");
+        request_fail(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory for the reply");
 }

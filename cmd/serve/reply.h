@@ -3,9 +3,9 @@
 
 #include "cmd/serve/request.h"
 
-void reply_add(TranslateRequest *order, int index, const Translation *translation, bool with_links);
+void reply_add(TranslateRequest *request, int index, const Translation *translation, bool with_links);
 /* Once every sentence has been added. */
-void reply_finish(TranslateRequest *order);
+void reply_finish(TranslateRequest *request);
 
 /* A string of any bytes: those that are not UTF-8 become U+FFFD. */
 json_t *reply_string(Span text);

@@ -9,29 +9,29 @@
 #include <stdlib.h>
 
 typedef struct Reader {
-    TranslateRequest *order;
+    TranslateRequest *request;
     int max_sentences;
     bool too_many;
 } Reader;
 
-static Extent keep(TranslateRequest *order, Span text)
+static Extent keep(TranslateRequest *request, Span text)
 {
-    const Extent extent = {order->text.size, text.size};
-    buffer_append(&order->text, text);
+    const Extent extent = {request->text.size, text.size};
+    buffer_append(&request->text, text);
     return extent;
 }
 
-static bool add_sentence(Reader *reader, Span source, Span reference, Error *err)
+static bool add_item(Reader *reader, Span source, Span reference, Error *err)
 {
-    TranslateRequest *order = reader->order;
-    reader->too_many = order->count == reader->max_sentences;
+    TranslateRequest *request = reader->request;
+    reader->too_many = request->count == reader->max_sentences;
     if (reader->too_many)
         return fail(err, "the request has over %d sentences; send it in parts", reader->max_sentences);
-    RESERVE(order->sentences, order->capacity, (size_t)order->count + 1);
-    Sentence *sentence = &order->sentences[order->count++];
-    sentence->source = keep(order, source);
-    sentence->reference = keep(order, reference);
-    order->work += sentence_work(sentence);
+    RESERVE(request->items, request->capacity, (size_t)request->count + 1);
+    RequestItem *item = &request->items[request->count++];
+    item->source = keep(request, source);
+    item->reference = keep(request, reference);
+    request->work += item_work(item);
     return true;
 }
 
@@ -55,8 +55,8 @@ static bool read_lines(Reader *reader, Span text, Error *err)
     const char *ending = line_ending(text);
     for (Span line; next_line(&text, ending, &line);) {
         if (text_valid_prefix(line) < line.size || memchr(line.data, '\0', line.size))
-            return fail(err, "line %d is not text in UTF-8", reader->order->count + 1);
-        if (!add_sentence(reader, line, span_of(""), err))
+            return fail(err, "line %d is not text in UTF-8", reader->request->count + 1);
+        if (!add_item(reader, line, span_of(""), err))
             return false;
     }
     return true;
@@ -69,12 +69,12 @@ static bool add_paragraphs(Reader *reader, Span text, Error *err)
     const char *ending = line_ending(text);
     for (Span line; ok && next_line(&text, ending, &line);) {
         if (!paragraph_takes(&paragraph, line)) {
-            ok = add_sentence(reader, buffer_span(&paragraph.text), span_of(""), err);
+            ok = add_item(reader, buffer_span(&paragraph.text), span_of(""), err);
             paragraph_clear(&paragraph);
         }
         paragraph_add(&paragraph, line);
     }
-    ok = ok && (paragraph.line_count == 0 || add_sentence(reader, buffer_span(&paragraph.text), span_of(""), err));
+    ok = ok && (paragraph.line_count == 0 || add_item(reader, buffer_span(&paragraph.text), span_of(""), err));
     paragraph_free(&paragraph);
     return ok;
 }
@@ -97,23 +97,23 @@ static bool whole_number(const json_t *value, json_int_t *number)
 }
 
 /* In these two, a key that is absent or null changes nothing. */
-static bool read_id(TranslateRequest *order, const json_t *object, Error *err)
+static bool read_id(TranslateRequest *request, const json_t *object, Error *err)
 {
     const json_t *value = json_object_get(object, "id");
     json_int_t id;
     if (!value || json_is_null(value))
         return true;
     const bool is_number = whole_number(value, &id);
-    if (order->has_id) {
-        order->has_other_id |= !is_number || id != order->id;
+    if (request->has_id) {
+        request->has_other_id |= !is_number || id != request->id;
         return true;
     }
-    order->has_id = true;
-    order->id = id;
+    request->has_id = true;
+    request->id = id;
     return is_number || fail(err, "\"id\" must be a whole number");
 }
 
-static bool read_n_best(TranslateRequest *order, const json_t *item, Error *err)
+static bool read_n_best(TranslateRequest *request, const json_t *item, Error *err)
 {
     const json_t *value = json_object_get(item, "n_best");
     json_int_t n_best;
@@ -121,9 +121,9 @@ static bool read_n_best(TranslateRequest *order, const json_t *item, Error *err)
         return true;
     if (!whole_number(value, &n_best) || n_best < 1 || n_best > MAX_BEAM_SIZE)
         return fail(err, "\"n_best\" must be a whole number from 1 to the beam size");
-    if (order->n_best && n_best != order->n_best)
+    if (request->n_best && n_best != request->n_best)
         return fail(err, "\"n_best\" is not that of the earlier items; it holds for the whole request");
-    order->n_best = (int)n_best;
+    request->n_best = (int)n_best;
     return true;
 }
 
@@ -138,9 +138,9 @@ static bool read_items(Reader *reader, const json_t *items, Error *err)
             return fail(err, "item %zu needs \"src\", a string", i + 1);
         if (reference && !json_is_string(reference) && !json_is_null(reference))
             return fail(err, "item %zu: \"ref\" must be a string", i + 1);
-        if (!read_id(reader->order, item, err) || !read_n_best(reader->order, item, err))
+        if (!read_id(reader->request, item, err) || !read_n_best(reader->request, item, err))
             return fail_within(err, "item %zu", i + 1);
-        if (!add_sentence(reader, string_span(source), string_span(reference), err))
+        if (!add_item(reader, string_span(source), string_span(reference), err))
             return false;
     }
     return true;
@@ -151,7 +151,7 @@ static bool read_document(Reader *reader, const json_t *document, Error *err)
     const json_t *text = json_object_get(document, "text");
     if (!json_is_string(text))
         return fail(err, "expected an object such as {\"text\": \"Some text.\"}");
-    return read_id(reader->order, document, err) && add_paragraphs(reader, string_span(text), err);
+    return read_id(reader->request, document, err) && add_paragraphs(reader, string_span(text), err);
 }
 
 /* Before parsing, since Jansson recurses, and its own limit is in the thousands. */
@@ -182,34 +182,34 @@ static bool read_json(Reader *reader, Span body, Error *err)
     if (!root)
         return fail(err, "the body is not JSON in UTF-8: line %d, column %d: %s", fault.line, fault.column, fault.text);
     const bool ok =
-        reader->order->format == FORMAT_OPENNMT ? read_items(reader, root, err) : read_document(reader, root, err);
+        reader->request->format == FORMAT_OPENNMT ? read_items(reader, root, err) : read_document(reader, root, err);
     json_decref(root);
     return ok;
 }
 
-unsigned request_read(TranslateRequest *order, RequestFormat format, Span body, int max_sentences, Error *err)
+unsigned request_read(TranslateRequest *request, RequestFormat format, Span body, int max_sentences, Error *err)
 {
-    *order = (TranslateRequest){.format = format, .status = MHD_HTTP_OK};
+    *request = (TranslateRequest){.format = format, .status = MHD_HTTP_OK};
     span_drop_prefix(&body, TEXT_BYTE_ORDER_MARK);
-    Reader reader = {order, max_sentences};
+    Reader reader = {request, max_sentences};
     if (format == FORMAT_LINES ? read_lines(&reader, body, err) : read_json(&reader, body, err))
         return MHD_HTTP_OK;
     return reader.too_many ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_BAD_REQUEST;
 }
 
-void request_free(TranslateRequest *order)
+void request_free(TranslateRequest *request)
 {
-    for (int i = 0; i < order->count; i++)
-        json_decref(order->sentences[i].result);
-    free(order->sentences);
-    buffer_free(&order->text);
-    buffer_free(&order->reply);
-    *order = (TranslateRequest){0};
+    for (int i = 0; i < request->count; i++)
+        json_decref(request->items[i].result);
+    free(request->items);
+    buffer_free(&request->text);
+    buffer_free(&request->reply);
+    *request = (TranslateRequest){0};
 }
 
-void request_fail(TranslateRequest *order, unsigned status, const char *message)
+void request_fail(TranslateRequest *request, unsigned status, const char *message)
 {
-    order->status = status;
-    buffer_truncate(&order->reply, 0);
-    buffer_append(&order->reply, span_of(message));
+    request->status = status;
+    buffer_truncate(&request->reply, 0);
+    buffer_append(&request->reply, span_of(message));
 }

@@ -17,10 +17,10 @@ typedef struct Extent {
     size_t start, size;
 } Extent;
 
-typedef struct Sentence {
+typedef struct RequestItem {
     Extent source, reference;
     json_t *result;
-} Sentence;
+} RequestItem;
 
 typedef struct TranslateRequest {
     RequestFormat format;
@@ -28,7 +28,7 @@ typedef struct TranslateRequest {
     json_int_t id;
     int n_best; /* 0 for the model's */
     Buffer text;
-    Sentence *sentences;
+    RequestItem *items;
     int count;
     size_t capacity;
     int64_t work; /* the sum of sentence_work */
@@ -49,17 +49,17 @@ STAILQ_HEAD(RequestList, TranslateRequest);
 typedef struct RequestList RequestList;
 
 /* Returns an HTTP status. With any but 200, `err` has the reason. Call request_free whatever the outcome. */
-unsigned request_read(TranslateRequest *order, RequestFormat format, Span body, int max_sentences, Error *err);
-void request_free(TranslateRequest *order);
-void request_fail(TranslateRequest *order, unsigned status, const char *message);
+unsigned request_read(TranslateRequest *request, RequestFormat format, Span body, int max_sentences, Error *err);
+void request_free(TranslateRequest *request);
+void request_fail(TranslateRequest *request, unsigned status, const char *message);
 
-static inline Span request_span(const TranslateRequest *order, Extent extent)
+static inline Span request_span(const TranslateRequest *request, Extent extent)
 {
-    return (Span){buffer_span(&order->text).data + extent.start, extent.size};
+    return (Span){buffer_span(&request->text).data + extent.start, extent.size};
 }
 
 /* The measure of work that is known before any is done, and so for a refused request too: bytes of source text. */
-static inline int64_t sentence_work(const Sentence *sentence)
+static inline int64_t item_work(const RequestItem *item)
 {
-    return (int64_t)sentence->source.size;
+    return (int64_t)item->source.size;
 }

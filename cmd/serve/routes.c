@@ -2,9 +2,9 @@
 
 #include "cmd/options/words.h"
 #include "cmd/serve/admission.h"
-#include "cmd/serve/answer.h"
 #include "cmd/serve/assets.h"
 #include "cmd/serve/prometheus.h"
+#include "cmd/serve/response.h"
 #include "core/base/memory.h"
 #include "tokenizers/text.h"
 
@@ -21,7 +21,7 @@ typedef struct Route Route;
 /* What one route was asked. */
 typedef struct Call {
     Server *server;
-    Exchange *exchange;
+    HttpRequest *request;
     const Route *route;
     const char *id; /* the end of the path, where the route's ends in a slash */
 } Call;
@@ -36,15 +36,15 @@ struct Route {
 
 static void send_file(const Call *call)
 {
-    call->exchange->status = MHD_HTTP_OK;
-    call->exchange->content_type = call->route->file_type;
-    buffer_append(&call->exchange->reply, *call->route->file);
+    call->request->status = MHD_HTTP_OK;
+    call->request->content_type = call->route->file_type;
+    buffer_append(&call->request->reply, *call->route->file);
 }
 
 static bool has_broken_model(const Server *server)
 {
     for (int i = 0; i < server->model_count; i++)
-        if (engine_state(server->models[i].engine).is_broken)
+        if (model_worker_state(server->models[i].worker).is_broken)
             return true;
     return false;
 }
@@ -52,19 +52,19 @@ static bool has_broken_model(const Server *server)
 static void health(const Call *call)
 {
     if (!call->server->is_ready)
-        answer_unavailable(call->exchange, 1, "a model is still loading");
+        respond_unavailable(call->request, 1, "a model is still loading");
     else if (has_broken_model(call->server))
-        answer_unavailable(call->exchange, 1, "a model keeps failing on its device; the log says why");
+        respond_unavailable(call->request, 1, "a model keeps failing on its device; the log says why");
     else
-        answer_json(call->exchange, MHD_HTTP_OK, json_pack("{s:s}", "status", "ok"));
+        respond_json(call->request, MHD_HTTP_OK, json_pack("{s:s}", "status", "ok"));
 }
 
 static void metrics(const Call *call)
 {
     const Snapshot snapshot = server_snapshot(call->server);
-    call->exchange->status = MHD_HTTP_OK;
-    call->exchange->content_type = PROMETHEUS_TYPE;
-    prometheus_append(&call->exchange->reply, &snapshot);
+    call->request->status = MHD_HTTP_OK;
+    call->request->content_type = PROMETHEUS_TYPE;
+    prometheus_append(&call->request->reply, &snapshot);
 }
 
 static void list_models(const Call *call)
@@ -73,57 +73,57 @@ static void list_models(const Call *call)
     for (int i = 0; i < call->server->model_count; i++) {
         const ServedModel *model = &call->server->models[i];
         json_t *item = json_copy(model->entry->description);
-        json_object_set_new(item, "loaded", json_boolean(engine_state(model->engine).is_loaded));
+        json_object_set_new(item, "loaded", json_boolean(model_worker_state(model->worker).is_loaded));
         json_array_append_new(list, item);
     }
-    answer_json(call->exchange, MHD_HTTP_OK, list);
+    respond_json(call->request, MHD_HTTP_OK, list);
 }
 
 static void translate(const Call *call)
 {
-    admission_open(call->server, call->exchange, FORMAT_OPENNMT);
+    admission_open(call->server, call->request, FORMAT_OPENNMT);
 }
 
 static void translate_paragraphs(const Call *call)
 {
-    admission_open(call->server, call->exchange, FORMAT_PARAGRAPHS);
+    admission_open(call->server, call->request, FORMAT_PARAGRAPHS);
 }
 
 /* Where the type says neither JSON nor text, as with curl's default, a list of objects is taken for JSON. */
 static void invoke(const Call *call)
 {
-    const char *type = http_header(call->exchange, "Content-Type"), *body = buffer_span(&call->exchange->body).data;
+    const char *type = http_header(call->request, "Content-Type"), *body = buffer_span(&call->request->body).data;
     body += strspn(body, TEXT_BYTE_ORDER_MARK " \t\r\n");
     const bool looks_like_json = body[0] == '[' && body[1 + strspn(body + 1, " \t\r\n")] == '{';
     const bool is_json = type && strcasestr(type, "json"), is_text = type && strcasestr(type, "text/");
-    admission_open(call->server, call->exchange,
+    admission_open(call->server, call->request,
                    is_json || (!is_text && looks_like_json) ? FORMAT_OPENNMT : FORMAT_LINES);
 }
 
 /* For Batch Transform. Two small requests at once keep the batches full. A megabyte is the least it takes. */
 static void execution_parameters(const Call *call)
 {
-    answer_json(call->exchange, MHD_HTTP_OK,
-                json_pack("{s:i, s:s, s:i}", "MaxConcurrentTransforms", 2, "BatchStrategy", "MULTI_RECORD",
-                          "MaxPayloadInMB", 1));
+    respond_json(call->request, MHD_HTTP_OK,
+                 json_pack("{s:i, s:s, s:i}", "MaxConcurrentTransforms", 2, "BatchStrategy", "MULTI_RECORD",
+                           "MaxPayloadInMB", 1));
 }
 
-static void answer_for_model(const Call *call, const char *error)
+static void respond_for_model(const Call *call, const char *error)
 {
-    answer_json(call->exchange, MHD_HTTP_OK,
-                json_pack("{s:s*, s:I, s:s}", "error", error, "model_id", strtoll(call->id, NULL, 10), "status",
-                          error ? "error" : "ok"));
+    respond_json(call->request, MHD_HTTP_OK,
+                 json_pack("{s:s*, s:I, s:s}", "error", error, "model_id", strtoll(call->id, NULL, 10), "status",
+                           error ? "error" : "ok"));
 }
 
 /* OpenNMT-py answers 200 here whatever happens, and its clients read the status in the body. */
 static void unload_model(const Call *call)
 {
     const ServedModel *model = admission_find_model(call->server, call->id);
-    const bool is_loaded = model && engine_state(model->engine).is_loaded;
+    const bool is_loaded = model && model_worker_state(model->worker).is_loaded;
     if (is_loaded)
-        engine_want_loaded(model->engine, false);
+        model_worker_set_loaded(model->worker, false);
     char *error = mem_format(model ? "Model '%s' is not loaded" : "No such model '%s'", call->id);
-    answer_for_model(call, is_loaded ? NULL : error);
+    respond_for_model(call, is_loaded ? NULL : error);
     free(error);
 }
 
@@ -132,13 +132,13 @@ static void move_model(const Call *call, bool to_gpu)
 {
     const ServedModel *model = admission_find_model(call->server, call->id);
     if (!model) {
-        answer_error(call->exchange, MHD_HTTP_NOT_FOUND, "No such model '%s'", call->id);
+        respond_error(call->request, MHD_HTTP_NOT_FOUND, "No such model '%s'", call->id);
     } else if (to_gpu && !entry_is_on_gpu(model->entry)) {
-        answer_error(call->exchange, MHD_HTTP_CONFLICT, "this model runs on the CPU; give it the option gpu");
+        respond_error(call->request, MHD_HTTP_CONFLICT, "this model runs on the CPU; give it the option gpu");
     } else {
         if (entry_is_on_gpu(model->entry))
-            engine_want_loaded(model->engine, to_gpu);
-        answer_for_model(call, NULL);
+            model_worker_set_loaded(model->worker, to_gpu);
+        respond_for_model(call, NULL);
     }
 }
 
@@ -154,8 +154,8 @@ static void to_gpu(const Call *call)
 
 static void clone_model(const Call *call)
 {
-    answer_error(call->exchange, MHD_HTTP_NOT_IMPLEMENTED,
-                 "clone_model is not supported, since options can name files; list the model twice in conf.json");
+    respond_error(call->request, MHD_HTTP_NOT_IMPLEMENTED,
+                  "clone_model is not supported, since options can name files; list the model twice in conf.json");
 }
 
 #define READ "GET HEAD"
@@ -198,26 +198,26 @@ static bool match(Call *call, const char *path)
 }
 
 /* Every route answers both under -url_root and without it. */
-static Call find_route(Server *server, Exchange *exchange)
+static Call find_route(Server *server, HttpRequest *request)
 {
-    Call call = {server, exchange};
+    Call call = {server, request};
     const char *root = server->config->url_root;
-    if (strncmp(exchange->path, root, strlen(root)) != 0 || !match(&call, exchange->path + strlen(root)))
-        match(&call, exchange->path);
+    if (strncmp(request->path, root, strlen(root)) != 0 || !match(&call, request->path + strlen(root)))
+        match(&call, request->path);
     return call;
 }
 
-static bool let_in(const Call *call)
+static bool check_access(const Call *call)
 {
     const Guard *guard = call->server->guard;
     Error err;
-    if (!guard_check_site(guard, call->exchange, call->route->access == ACCESS_CONTROL, &err)) {
-        answer_error(call->exchange, MHD_HTTP_FORBIDDEN, "%s", err.message);
-    } else if (!guard_has_token(guard, call->exchange)) {
-        answer_add_header(call->exchange, "WWW-Authenticate", "Bearer");
-        answer_error(call->exchange, MHD_HTTP_UNAUTHORIZED, "this server needs the header Authorization: Bearer TOKEN");
+    if (!guard_check_site(guard, call->request, call->route->access == ACCESS_CONTROL, &err)) {
+        respond_error(call->request, MHD_HTTP_FORBIDDEN, "%s", err.message);
+    } else if (!guard_has_token(guard, call->request)) {
+        response_add_header(call->request, "WWW-Authenticate", "Bearer");
+        respond_error(call->request, MHD_HTTP_UNAUTHORIZED, "this server needs the header Authorization: Bearer TOKEN");
     }
-    return !call->exchange->status;
+    return !call->request->status;
 }
 
 static void refuse_method(const Call *call)
@@ -226,36 +226,36 @@ static void refuse_method(const Call *call)
     const char *rest = call->route->methods;
     for (Span method; words_next(&rest, &method);)
         buffer_printf(&methods, "%s%.*s", methods.size ? ", " : "", SPAN_ARGS(method));
-    answer_add_header(call->exchange, "Allow", methods.data);
-    answer_error(call->exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "this route takes %s", methods.data);
+    response_add_header(call->request, "Allow", methods.data);
+    respond_error(call->request, MHD_HTTP_METHOD_NOT_ALLOWED, "this route takes %s", methods.data);
     buffer_free(&methods);
 }
 
-static void begin(void *context, Exchange *exchange)
+static void begin(void *context, HttpRequest *request)
 {
     Server *server = context;
-    const Call call = find_route(server, exchange);
+    const Call call = find_route(server, request);
     if (!call.route) {
-        answer_error(exchange, MHD_HTTP_NOT_FOUND, "there is no such route; /openapi.yaml lists them");
-    } else if (words_find(call.route->methods, span_of(exchange->method)) < 0) {
+        respond_error(request, MHD_HTTP_NOT_FOUND, "there is no such route; /openapi.yaml lists them");
+    } else if (words_find(call.route->methods, span_of(request->method)) < 0) {
         refuse_method(&call);
-    } else if (call.route->access != ACCESS_OPEN && !let_in(&call)) {
+    } else if (call.route->access != ACCESS_OPEN && !check_access(&call)) {
         server->statistics.refusals[REFUSAL_ACCESS]++;
     } else if (server->is_stopping) {
         server->statistics.refusals[REFUSAL_STOPPING]++;
-        answer_unavailable(exchange, 1, "the server is stopping");
+        respond_unavailable(request, 1, "the server is stopping");
     }
-    exchange->is_last |= server->is_stopping;
+    request->close_after |= server->is_stopping;
 }
 
-static void respond(void *context, Exchange *exchange)
+static void respond(void *context, HttpRequest *request)
 {
     Server *server = context;
-    const Call call = find_route(server, exchange);
-    if (exchange->is_too_large) {
+    const Call call = find_route(server, request);
+    if (request->is_too_large) {
         server->statistics.refusals[REFUSAL_SIZE]++;
-        answer_error(exchange, MHD_HTTP_CONTENT_TOO_LARGE, "the body is over %d bytes; send it in parts",
-                     server->config->http.max_body);
+        respond_error(request, MHD_HTTP_CONTENT_TOO_LARGE, "the body is over %d bytes; send it in parts",
+                      server->config->http.max_body);
     } else {
         call.route->answer(&call);
     }

@@ -51,7 +51,7 @@ static bool read_time(const char *option, const char *text, double *seconds, Err
 }
 
 /* With one slash before it and none after it; or empty. */
-static char *tidy_root(const char *root)
+static char *normalize_root(const char *root)
 {
     Span name = span_of(root ? root + strspn(root, "./") : "");
     while (name.size > 0 && name.data[name.size - 1] == '/')
@@ -73,7 +73,7 @@ static bool run(void *values, const Arguments *arguments, Error *err)
         return false;
     /* Before there are threads to race for it. */
     json_object_seed(0);
-    char *root = tidy_root(config->url_root);
+    char *root = normalize_root(config->url_root);
     config->url_root = root;
     Catalog catalog;
     Guard guard = {.hosts = settings->hosts};

@@ -42,7 +42,7 @@ static void read_signals(Server *server, int descriptor)
         if (server->is_stopping && info.ssi_signo == SIGINT)
             signals_exit(SIGINT);
         if (!server->is_stopping)
-            log_info("Stopping. Requests still to answer: %d.", http_exchanges(server->http));
+            log_info("Stopping. Requests still to answer: %d.", http_open_requests(server->http));
         begin_stopping(server);
     }
 }
@@ -51,9 +51,9 @@ static bool check_start(Server *server, Error *err)
 {
     bool is_ready = true;
     for (int i = 0; i < server->model_count; i++) {
-        if (!engine_check(server->models[i].engine, err))
+        if (!model_worker_check_start(server->models[i].worker, err))
             return false;
-        is_ready &= !engine_state(server->models[i].engine).is_starting;
+        is_ready &= !model_worker_state(server->models[i].worker).is_starting;
     }
     server->is_ready = is_ready;
     if (is_ready)
@@ -67,14 +67,14 @@ Snapshot server_snapshot(Server *server)
     return snapshot_take(&server->statistics, server->models, server->model_count, http_connections(server->http));
 }
 
-static bool answer_until_stopped(Server *server, const int wakers[HTTP_WAKERS], Error *err)
+static bool answer_until_stopped(Server *server, const int wake_fds[HTTP_WAKE_FDS], Error *err)
 {
     bool ok = true;
-    while (!server->is_stopping || http_exchanges(server->http) > 0) {
-        http_turn(server->http, wakers);
-        read_signals(server, wakers[SIGNALS]);
-        eventfd_t rings;
-        if (eventfd_read(wakers[WAKE], &rings) == 0)
+    while (!server->is_stopping || http_open_requests(server->http) > 0) {
+        http_poll(server->http, wake_fds);
+        read_signals(server, wake_fds[SIGNALS]);
+        eventfd_t wakeups;
+        if (eventfd_read(wake_fds[WAKE], &wakeups) == 0)
             admission_collect(server);
         if (ok && !server->is_ready && !check_start(server, err)) {
             ok = false;
@@ -88,13 +88,14 @@ static bool answer_until_stopped(Server *server, const int wakers[HTTP_WAKERS], 
     return ok;
 }
 
-static bool start_engines(Server *server, int wake_fd, Error *err)
+static bool start_workers(Server *server, int wake_fd, Error *err)
 {
     server->models = mem_alloc(server->catalog->count, sizeof *server->models);
     for (int i = 0; i < server->catalog->count; i++) {
         const ModelEntry *entry = &server->catalog->items[i];
-        server->models[i] = (ServedModel){entry, engine_start(entry, wake_fd, err), {server->config->load_window}};
-        if (!server->models[i].engine)
+        server->models[i] =
+            (ServedModel){entry, model_worker_start(entry, wake_fd, err), {server->config->load_window}};
+        if (!server->models[i].worker)
             return false;
         server->model_count++;
     }
@@ -117,16 +118,17 @@ static bool start_listening(Server *server, Error *err)
 
 bool server_run(Server *server, Error *err)
 {
-    const int wakers[HTTP_WAKERS] = {[WAKE] = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), [SIGNALS] = capture_signals()};
-    const bool ok = ((wakers[WAKE] >= 0 && wakers[SIGNALS] >= 0) || fail_errno(err, "cannot start the server")) &&
-                    start_listening(server, err) && start_engines(server, wakers[WAKE], err) &&
-                    answer_until_stopped(server, wakers, err);
+    const int wake_fds[HTTP_WAKE_FDS] = {
+        [WAKE] = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), [SIGNALS] = capture_signals()};
+    const bool ok = ((wake_fds[WAKE] >= 0 && wake_fds[SIGNALS] >= 0) || fail_errno(err, "cannot start the server")) &&
+                    start_listening(server, err) && start_workers(server, wake_fds[WAKE], err) &&
+                    answer_until_stopped(server, wake_fds, err);
     http_close(server->http);
     for (int i = 0; i < server->model_count; i++)
-        engine_stop(server->models[i].engine);
+        model_worker_stop(server->models[i].worker);
     free(server->models);
-    for (int i = 0; i < HTTP_WAKERS; i++)
-        if (wakers[i] >= 0)
-            close(wakers[i]);
+    for (int i = 0; i < HTTP_WAKE_FDS; i++)
+        if (wake_fds[i] >= 0)
+            close(wake_fds[i]);
     return ok;
 }

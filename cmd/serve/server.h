@@ -14,13 +14,13 @@ typedef struct ServerConfig {
 } ServerConfig;
 
 /* A request for translation that an engine has. */
-typedef struct Admission {
-    LIST_ENTRY(Admission) link;
-    Exchange *exchange;
+typedef struct AdmittedRequest {
+    LIST_ENTRY(AdmittedRequest) link;
+    HttpRequest *http;
     const ServedModel *model;
     double arrived;
-    TranslateRequest order;
-} Admission;
+    TranslateRequest request;
+} AdmittedRequest;
 
 typedef struct Server {
     const ServerConfig *config;
@@ -31,7 +31,7 @@ typedef struct Server {
     Http *http;
     ServedModel *models; /* in the catalog's order */
     int model_count;
-    LIST_HEAD(, Admission) admissions;
+    LIST_HEAD(, AdmittedRequest) admissions;
     Statistics statistics;
     bool is_ready, is_stopping;
 } Server;

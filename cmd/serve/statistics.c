@@ -29,7 +29,7 @@ Snapshot snapshot_take(const Statistics *statistics, ServedModel *models, int co
     const double now = clock_seconds();
     int slots = 0;
     for (ServedModel *model = models; model < models + count; model++) {
-        const EngineState state = engine_state(model->engine);
+        const WorkerState state = model_worker_state(model->worker);
         const int gpu = device_options_gpu(&model->entry->options->translator.devices);
         add_activity(&snapshot.activity, &state.activity);
         snapshot.models_loaded += state.is_loaded;

@@ -1,7 +1,7 @@
 /* What the server counts, and the gauge to scale by. Only the thread that answers requests uses it. */
 #pragma once
 
-#include "cmd/serve/engine.h"
+#include "cmd/serve/model_worker.h"
 #include "cmd/serve/moving_sum.h"
 
 typedef enum Outcome { OUTCOME_OK, OUTCOME_INVALID, OUTCOME_FAILED, OUTCOME_ABANDONED, OUTCOME_COUNT } Outcome;
@@ -30,7 +30,7 @@ void histogram_add(Histogram *histogram, double seconds);
 
 typedef struct ServedModel {
     const ModelEntry *entry;
-    Engine *engine;
+    ModelWorker *worker;
     MovingSum offered; /* work, whether it was accepted or not */
 } ServedModel;
 

@@ -16,80 +16,80 @@ bool names_stdin(const char *path)
     return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0);
 }
 
-bool feed_open(Feed *feed, Error *err)
+bool line_input_open(LineInput *input, Error *err)
 {
-    for (Side side = SOURCE; side < SIDE_COUNT && feed->paths[side]; side++) {
-        feed->readers[side] = lines_open_as(feed->paths[side], &feed->reading, err);
-        if (!feed->readers[side])
+    for (Side side = SOURCE; side < SIDE_COUNT && input->paths[side]; side++) {
+        input->readers[side] = lines_open_as(input->paths[side], &input->reading, err);
+        if (!input->readers[side])
             return false;
     }
     return true;
 }
 
-void feed_close(Feed *feed)
+void line_input_close(LineInput *input)
 {
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        lines_close(feed->readers[side]);
+        lines_close(input->readers[side]);
 }
 
-bool feed_is_idle(const Feed *feed, int milliseconds)
+bool line_input_is_idle(const LineInput *input, int milliseconds)
 {
-    return lines_idle(feed->readers[SOURCE], milliseconds) ||
-           (feed->readers[TARGET] && lines_idle(feed->readers[TARGET], milliseconds));
+    return lines_idle(input->readers[SOURCE], milliseconds) ||
+           (input->readers[TARGET] && lines_idle(input->readers[TARGET], milliseconds));
 }
 
-static LineStatus read_pair(Feed *feed, Error *err)
+static LineStatus read_pair(LineInput *input, Error *err)
 {
-    LineStatus status = lines_next_together(feed->readers, feed->readers[TARGET] ? 2 : 1, feed->lines, err);
-    feed->fault = lines_fault(feed->readers[SOURCE]);
-    if (!feed->fault && feed->readers[TARGET])
-        feed->fault = lines_fault(feed->readers[TARGET]);
+    LineStatus status = lines_next_together(input->readers, input->readers[TARGET] ? 2 : 1, input->lines, err);
+    input->fault = lines_fault(input->readers[SOURCE]);
+    if (!input->fault && input->readers[TARGET])
+        input->fault = lines_fault(input->readers[TARGET]);
     return status;
 }
 
-LineStatus feed_next(Feed *feed, Error *err)
+LineStatus line_input_next(LineInput *input, Error *err)
 {
-    const int64_t before = lines_number(feed->readers[SOURCE]);
-    if (feed->is_part && before == feed->end)
+    const int64_t before = lines_number(input->readers[SOURCE]);
+    if (input->is_part && before == input->end)
         return LINE_END;
-    LineStatus status = read_pair(feed, err);
-    if (status == LINE_READ && before >= feed->first)
-        for (Side side = SOURCE; side < SIDE_COUNT && feed->readers[side]; side++)
-            feed->hash = span_hash(feed->lines[side], feed->hash);
+    LineStatus status = read_pair(input, err);
+    if (status == LINE_READ && before >= input->first)
+        for (Side side = SOURCE; side < SIDE_COUNT && input->readers[side]; side++)
+            input->hash = span_hash(input->lines[side], input->hash);
     return status;
 }
 
-bool feed_skip(Feed *feed, int64_t count, Error *err)
+bool line_input_skip(LineInput *input, int64_t count, Error *err)
 {
     LineStatus status = LINE_READ;
-    while (status == LINE_READ && lines_number(feed->readers[SOURCE]) - feed->first < count) {
+    while (status == LINE_READ && lines_number(input->readers[SOURCE]) - input->first < count) {
         if (stop_cause())
             return fail_stopped(err, "before any new line was translated");
-        if (!feed_is_idle(feed, WAIT_MILLISECONDS))
-            status = feed_next(feed, err);
+        if (!line_input_is_idle(input, WAIT_MILLISECONDS))
+            status = line_input_next(input, err);
     }
     return status != LINE_FAILED;
 }
 
-double feed_done(const Feed *feed)
+double line_input_done(const LineInput *input)
 {
-    const LineReader *source = feed->readers[SOURCE];
-    return feed->is_part ? (double)(lines_number(source) - feed->first) : (double)lines_offset(source);
+    const LineReader *source = input->readers[SOURCE];
+    return input->is_part ? (double)(lines_number(source) - input->first) : (double)lines_offset(source);
 }
 
-double feed_total(const Feed *feed)
+double line_input_total(const LineInput *input)
 {
-    return feed->is_part ? (double)(feed->end - feed->first) : (double)lines_size(feed->readers[SOURCE]);
+    return input->is_part ? (double)(input->end - input->first) : (double)lines_size(input->readers[SOURCE]);
 }
 
-static bool proofread(Feed *feed, int64_t *lines, Error *err)
+static bool validate_files(LineInput *input, int64_t *lines, Error *err)
 {
-    Feed trial = {feed->paths, feed->reading};
-    LineStatus status = feed_open(&trial, err) ? LINE_READ : LINE_FAILED;
+    LineInput trial = {input->paths, input->reading};
+    LineStatus status = line_input_open(&trial, err) ? LINE_READ : LINE_FAILED;
     for (*lines = 0; status == LINE_READ && (status = read_pair(&trial, err)) == LINE_READ; ++*lines)
         for (Side side = SOURCE; side < SIDE_COUNT; side++)
-            feed->longest = MAX(feed->longest, trial.lines[side].size);
-    feed_close(&trial);
+            input->longest = MAX(input->longest, trial.lines[side].size);
+    line_input_close(&trial);
     return status == LINE_END;
 }
 
@@ -100,27 +100,27 @@ static int64_t part_number(const char *text, char ending)
     return digits <= MAX_PART_DIGITS && text[digits] == ending ? strtoll(text, NULL, 10) : 0;
 }
 
-bool feed_plan(Feed *feed, const char *const paths[SIDE_COUNT], const ReadOptions *reading, const char *part,
-               Error *err)
+bool line_input_plan(LineInput *input, const char *const paths[SIDE_COUNT], const ReadOptions *reading,
+                     const char *part, Error *err)
 {
-    *feed = (Feed){paths, *reading, .is_part = part != NULL};
-    feed->reading.raw = true;
+    *input = (LineInput){paths, *reading, .is_part = part != NULL};
+    input->reading.raw = true;
     const bool are_files = lines_can_reopen(paths[SOURCE]) && (!paths[TARGET] || lines_can_reopen(paths[TARGET]));
     int64_t lines;
     if (!part)
-        return !are_files || proofread(feed, &lines, err);
+        return !are_files || validate_files(input, &lines, err);
 
     const int64_t index = part_number(part, '/'), parts = index ? part_number(strchr(part, '/') + 1, '\0') : 0;
     if (index < 1 || index > parts)
         return fail_usage(err, "-part takes I/N, from 1/N to N/N, as in 3/8, not '%s'", part);
     if (!are_files)
         return fail_usage(err, "-part has to count the lines first, so -src and -tgt must be files, not pipes");
-    if (!proofread(feed, &lines, err))
+    if (!validate_files(input, &lines, err))
         return false;
-    feed->first = lines * (index - 1) / parts;
-    feed->end = lines * index / parts;
-    feed->hash = random_derive(feed->first + 1, feed->end);
+    input->first = lines * (index - 1) / parts;
+    input->end = lines * index / parts;
+    input->hash = random_derive(input->first + 1, input->end);
     log_info("Part %s is %" PRId64 " of the %" PRId64 " lines, from line %" PRId64 " on.", part,
-             feed->end - feed->first, lines, feed->first + 1);
+             input->end - input->first, lines, input->first + 1);
     return true;
 }

@@ -4,17 +4,17 @@
 #include "cmd/translate/input.h"
 #include "cmd/translate/resume.h"
 
-typedef struct Flow {
+typedef struct FileTranslation {
     Translator *translator;
     const TranslatorConfig *config;
     const Codec *codec;
     bool force_target, paragraphs;
     double save_every; /* seconds; 0 for no saves by the clock */
-    Feed *feed;        /* at the line after the bookmark's last */
+    LineInput *input;  /* at the line after the bookmark's last */
     Report *report;
     WordCounts *misses; /* NULL, or those of the lines written */
-    ResumeState bookmark;
-} Flow;
+    ResumeState state;
+} FileTranslation;
 
 /* Ends with report_finish. On a stop request it fails with the stop. */
-bool flow_run(const Flow *flow, Error *err);
+bool translate_file(const FileTranslation *task, Error *err);

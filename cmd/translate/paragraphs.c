@@ -27,9 +27,9 @@ static void learn_word(Passages *passages, Span word)
         vocab_add(passages->known, fold(passages, word));
 }
 
-void passages_open(Passages *passages, Feed *feed, bool paragraphs, const Codec *codec)
+void passages_open(Passages *passages, LineInput *input, bool paragraphs, const Codec *codec)
 {
-    *passages = (Passages){feed, paragraphs};
+    *passages = (Passages){input, paragraphs};
     if (!paragraphs || !codec)
         return;
     passages->paragraph = (Paragraph){is_known, passages};
@@ -48,16 +48,16 @@ void passages_close(Passages *passages)
     vocab_free(passages->known);
 }
 
-static void count_line(Passage *passage, const Feed *feed)
+static void count_line(InputSegment *segment, const LineInput *input)
 {
-    if (passage->line_count++ == 0)
-        passage->first_line = lines_number(feed->readers[SOURCE]);
-    passage->is_bad = feed->fault != NULL;
-    passage->done = feed_done(feed);
-    passage->input_hash = feed->hash;
+    if (segment->line_count++ == 0)
+        segment->first_line = lines_number(input->readers[SOURCE]);
+    segment->is_bad = input->fault != NULL;
+    segment->done = line_input_done(input);
+    segment->input_hash = input->hash;
 }
 
-static const Passage *end_paragraph(Passages *passages)
+static const InputSegment *end_paragraph(Passages *passages)
 {
     const Buffer spare = passages->whole_text;
     passages->whole_text = passages->paragraph.text;
@@ -65,55 +65,55 @@ static const Passage *end_paragraph(Passages *passages)
     paragraph_clear(&passages->paragraph);
     passages->whole = passages->gathering;
     passages->whole.text[SOURCE] = buffer_span(&passages->whole_text);
-    passages->gathering = (Passage){0};
+    passages->gathering = (InputSegment){0};
     return &passages->whole;
 }
 
-LineStatus passages_read(Passages *passages, const Passage **passage, Error *err)
+LineStatus passages_read(Passages *passages, const InputSegment **segment, Error *err)
 {
-    const Feed *feed = passages->feed;
-    const LineStatus status = feed_next(passages->feed, err);
-    *passage = NULL;
+    const LineInput *input = passages->input;
+    const LineStatus status = line_input_next(passages->input, err);
+    *segment = NULL;
     if (status == LINE_READ && !passages->paragraphs) {
-        passages->whole = (Passage){{feed->lines[SOURCE], feed->lines[TARGET]}};
-        count_line(&passages->whole, feed);
-        *passage = &passages->whole;
+        passages->whole = (InputSegment){{input->lines[SOURCE], input->lines[TARGET]}};
+        count_line(&passages->whole, input);
+        *segment = &passages->whole;
     }
     if (status == LINE_FAILED || !passages->paragraphs)
         return status;
 
-    if (passages->gathering.line_count > 0 && (status == LINE_END || feed->fault || passages->gathering.is_bad ||
-                                               !paragraph_takes(&passages->paragraph, feed->lines[SOURCE])))
-        *passage = end_paragraph(passages);
+    if (passages->gathering.line_count > 0 && (status == LINE_END || input->fault || passages->gathering.is_bad ||
+                                               !paragraph_takes(&passages->paragraph, input->lines[SOURCE])))
+        *segment = end_paragraph(passages);
     if (status == LINE_END)
         return status;
-    if (feed->fault)
-        buffer_append(&passages->paragraph.text, feed->lines[SOURCE]);
+    if (input->fault)
+        buffer_append(&passages->paragraph.text, input->lines[SOURCE]);
     else
-        paragraph_add(&passages->paragraph, feed->lines[SOURCE]);
-    count_line(&passages->gathering, feed);
+        paragraph_add(&passages->paragraph, input->lines[SOURCE]);
+    count_line(&passages->gathering, input);
     return status;
 }
 
-bool passages_align_part(Feed *feed, Error *err)
+bool line_input_align_part(LineInput *input, Error *err)
 {
-    Feed all = {feed->paths, feed->reading};
+    LineInput all = {input->paths, input->reading};
     Passages passages;
     passages_open(&passages, &all, true, NULL);
-    LineStatus status = feed_open(&all, err) ? LINE_READ : LINE_FAILED;
+    LineStatus status = line_input_open(&all, err) ? LINE_READ : LINE_FAILED;
     int64_t first = 0, end = 0;
-    for (const Passage *passage; status == LINE_READ && end < feed->end;) {
-        status = passages_read(&passages, &passage, err);
-        if (passage && end < feed->first)
-            first += passage->line_count;
-        if (passage)
-            end += passage->line_count;
+    for (const InputSegment *segment; status == LINE_READ && end < input->end;) {
+        status = passages_read(&passages, &segment, err);
+        if (segment && end < input->first)
+            first += segment->line_count;
+        if (segment)
+            end += segment->line_count;
     }
     passages_close(&passages);
-    feed_close(&all);
-    if (status != LINE_FAILED && (first != feed->first || end != feed->end))
+    line_input_close(&all);
+    if (status != LINE_FAILED && (first != input->first || end != input->end))
         log_info("For whole paragraphs, it takes %" PRId64 " lines, from line %" PRId64 " on.", end - first, first + 1);
-    feed->first = first;
-    feed->end = end;
+    input->first = first;
+    input->end = end;
     return status != LINE_FAILED;
 }

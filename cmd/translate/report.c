@@ -20,18 +20,18 @@ bool report_open(Report *report, const char *path, const ReportOptions *options,
     *report = (Report){*options, path};
     if (output_is_direct(path))
         return true;
-    report->draft = resumable_file_open(path, resume, err);
-    return report->draft != NULL;
+    report->unfinished = resumable_file_open(path, resume, err);
+    return report->unfinished != NULL;
 }
 
-bool report_begin(Report *report, Tally done, int64_t lines_before, bool has_gold, Error *err)
+bool report_begin(Report *report, Counts done, int64_t lines_before, bool has_gold, Error *err)
 {
-    report->tally = report->resumed = done;
+    report->counts = report->resumed = done;
     report->lines_before = lines_before;
     report->has_gold = has_gold;
     bool results_on_stdout = strcmp(report->path, "-") == 0 || strcmp(report->path, "/dev/stdout") == 0;
     report->on_terminal = (results_on_stdout || report->options.verbose) && isatty(STDOUT_FILENO);
-    if (!report->draft) {
+    if (!report->unfinished) {
         report->results = output_open(report->path, err);
         if (!report->results)
             return false;
@@ -44,7 +44,7 @@ bool report_begin(Report *report, Tally done, int64_t lines_before, bool has_gol
 
 void report_close(Report *report)
 {
-    resumable_file_close(report->draft);
+    resumable_file_close(report->unfinished);
     output_abandon(report->results);
     output_abandon(report->blocks);
     buffer_free(&report->text);
@@ -162,21 +162,21 @@ static void format_results(Report *report, const Translation *translation)
     }
 }
 
-static void log_troubled(Troubled *lines, const char *trouble)
+static void log_flagged(FlaggedLines *lines, const char *reason)
 {
     if (lines->numbers.size > 0)
-        log_warning("%s line%s %s.", trouble, strchr(lines->numbers.data, ',') ? "s" : "", lines->numbers.data);
+        log_warning("%s line%s %s.", reason, strchr(lines->numbers.data, ',') ? "s" : "", lines->numbers.data);
     buffer_truncate(&lines->numbers, 0);
 }
 
 void report_flush_warnings(Report *report)
 {
-    log_troubled(&report->looped, "A loop was cut from the translation of");
-    log_troubled(&report->capped, "The length limit ended the translation of");
-    log_troubled(&report->copied, "Text that the model cannot read was copied from");
+    log_flagged(&report->looped, "A loop was cut from the translation of");
+    log_flagged(&report->capped, "The length limit ended the translation of");
+    log_flagged(&report->copied, "Text that the model cannot read was copied from");
 }
 
-static void note_trouble(Report *report, Troubled *lines, int64_t number)
+static void flag_line(Report *report, FlaggedLines *lines, int64_t number)
 {
     buffer_printf(&lines->numbers, "%s%" PRId64, lines->numbers.size > 0 ? ", " : "", number);
     if (lines->count++ == 0 || lines->numbers.size >= NUMBERS_WIDTH)
@@ -185,23 +185,23 @@ static void note_trouble(Report *report, Troubled *lines, int64_t number)
 
 bool report_add(Report *report, const Translation *translation, int line_count, Error *err)
 {
-    const int64_t number = report->lines_before + report->tally.lines + 1;
-    report->tally.lines += line_count;
+    const int64_t number = report->lines_before + report->counts.lines + 1;
+    report->counts.lines += line_count;
     if (translation->looped)
-        note_trouble(report, &report->looped, number);
+        flag_line(report, &report->looped, number);
     if (translation->capped)
-        note_trouble(report, &report->capped, number);
+        flag_line(report, &report->capped, number);
     if (translation->copied)
-        note_trouble(report, &report->copied, number);
+        flag_line(report, &report->copied, number);
     if (translation->source->count > 0) {
-        report->tally.predicted.score += translation->hypotheses[0].log_prob;
-        report->tally.predicted.tokens += translation->hypotheses[0].length;
-        report->tally.gold.score += translation->gold.score;
-        report->tally.gold.tokens += translation->gold.length + 1; /* OpenNMT-py counts </s> here only */
+        report->counts.predicted.score += translation->hypotheses[0].log_prob;
+        report->counts.predicted.tokens += translation->hypotheses[0].length;
+        report->counts.gold.score += translation->gold.score;
+        report->counts.gold.tokens += translation->gold.length + 1; /* OpenNMT-py counts </s> here only */
     }
     format_results(report, translation);
-    if (report->draft)
-        resumable_file_append(report->draft, buffer_span(&report->text));
+    if (report->unfinished)
+        resumable_file_append(report->unfinished, buffer_span(&report->text));
     else if (!output_write(report->results, buffer_span(&report->text), err) ||
              (report->on_terminal && !report_flush(report, err)))
         return false;
@@ -217,12 +217,12 @@ bool report_flush(Report *report, Error *err)
     return !report->results || output_flush(report->results, err);
 }
 
-static bool print_total(Report *report, const char *name, Total total, Error *err)
+static bool print_sum(Report *report, const char *name, ScoreSum sum, Error *err)
 {
     Buffer *text = &report->text;
     buffer_truncate(text, 0);
-    if (total.tokens > 0) {
-        double average = total.score / (double)total.tokens;
+    if (sum.tokens > 0) {
+        double average = sum.score / (double)sum.tokens;
         buffer_printf(text, "%s AVG SCORE: %.4f, %s PPL: %.4f", name, average, name, exp(-average));
     } else {
         buffer_printf(text, "%s No words predicted", name);
@@ -239,13 +239,13 @@ bool report_finish(Report *report, double seconds, Error *err)
 {
     OutputFile *results = report->results;
     report->results = NULL;
-    report->finished = results ? output_commit(results, err) : resumable_file_commit(report->draft, err);
-    if (!report->finished || !print_total(report, "PRED", report->tally.predicted, err) ||
-        (report->has_gold && !print_total(report, "GOLD", report->tally.gold, err)))
+    report->finished = results ? output_commit(results, err) : resumable_file_commit(report->unfinished, err);
+    if (!report->finished || !print_sum(report, "PRED", report->counts.predicted, err) ||
+        (report->has_gold && !print_sum(report, "GOLD", report->counts.gold, err)))
         return false;
     if (report->options.report_time) {
-        const double lines = (double)(report->tally.lines - report->resumed.lines);
-        const double tokens = (double)(report->tally.predicted.tokens - report->resumed.predicted.tokens);
+        const double lines = (double)(report->counts.lines - report->resumed.lines);
+        const double tokens = (double)(report->counts.predicted.tokens - report->resumed.predicted.tokens);
         log_info("Total translation time (s): %f", seconds);
         log_info("Average translation time (s): %f", lines > 0 ? seconds / lines : 0);
         log_info("Tokens per second: %f", seconds > 0 ? tokens / seconds : 0);

@@ -9,42 +9,42 @@ typedef struct ReportOptions {
     bool with_score, alignments, verbose, report_time;
 } ReportOptions;
 
-typedef struct Total {
+typedef struct ScoreSum {
     double score;
     int64_t tokens;
-} Total;
+} ScoreSum;
 
-typedef struct Tally {
+typedef struct Counts {
     int64_t lines; /* of input */
-    Total predicted, gold;
-} Tally;
+    ScoreSum predicted, gold;
+} Counts;
 
 /* The numbers of the lines that have one kind of trouble. The first is logged at once, and the rest by the lineful. */
-typedef struct Troubled {
+typedef struct FlaggedLines {
     Buffer numbers;
     int64_t count;
-} Troubled;
+} FlaggedLines;
 
 typedef struct Report {
     ReportOptions options;
     const char *path;
     bool has_gold, finished;
-    bool on_terminal;     /* lines go to one, and show progress better than a bar would */
-    ResumableFile *draft; /* for results that go to a file */
-    OutputFile *results;  /* for those that do not */
-    OutputFile *blocks;   /* stdout with -verbose, unless the results are there */
+    bool on_terminal;          /* lines go to one, and show progress better than a bar would */
+    ResumableFile *unfinished; /* for results that go to a file */
+    OutputFile *results;       /* for those that do not */
+    OutputFile *blocks;        /* stdout with -verbose, unless the results are there */
     Buffer text;
     char *escaped; /* the same, for -verbose */
     size_t escaped_capacity;
     int64_t lines_before; /* in the input, before the first that is tallied */
-    Tally tally, resumed;
-    Troubled looped, capped, copied;
+    Counts counts, resumed;
+    FlaggedLines looped, capped, copied;
 } Report;
 
 /* Call report_close whatever the outcome. */
 bool report_open(Report *report, const char *path, const ReportOptions *options, bool resume, Error *err);
 /* `done` is what earlier runs saved. Only now is a pipe opened, which waits for its reader. */
-bool report_begin(Report *report, Tally done, int64_t lines_before, bool has_gold, Error *err);
+bool report_begin(Report *report, Counts done, int64_t lines_before, bool has_gold, Error *err);
 /* The translation stands for `line_count` lines of input. It is tallied and in the draft even if printing it fails. */
 bool report_add(Report *report, const Translation *translation, int line_count, Error *err);
 void report_flush_warnings(Report *report);

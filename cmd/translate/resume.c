@@ -16,30 +16,30 @@
 
 enum { WORD = 8 };
 
-static void append_total(Buffer *bytes, Total total)
+static void append_sum(Buffer *bytes, ScoreSum sum)
 {
     uint64_t score;
-    memcpy(&score, &total.score, sizeof score);
+    memcpy(&score, &sum.score, sizeof score);
     buffer_append_uint(bytes, score, WORD);
-    buffer_append_varint(bytes, total.tokens);
+    buffer_append_varint(bytes, sum.tokens);
 }
 
-static Total take_total(Cursor *cursor)
+static ScoreSum take_sum(Cursor *cursor)
 {
     uint64_t score = cursor_uint(cursor, WORD);
-    Total total = {.tokens = (int64_t)cursor_varint(cursor)};
-    memcpy(&total.score, &score, sizeof score);
-    return total;
+    ScoreSum sum = {.tokens = (int64_t)cursor_varint(cursor)};
+    memcpy(&sum.score, &score, sizeof score);
+    return sum;
 }
 
-void resume_state_encode(const ResumeState *bookmark, const WordCounts *misses, Buffer *bytes)
+void resume_state_encode(const ResumeState *state, const WordCounts *misses, Buffer *bytes)
 {
-    buffer_append_varint(bytes, bookmark->tally.lines);
-    append_total(bytes, bookmark->tally.predicted);
-    append_total(bytes, bookmark->tally.gold);
-    buffer_append_uint(bytes, bookmark->input_hash, WORD);
-    buffer_append_varint(bytes, bookmark->seed);
-    buffer_append_sized(bytes, bookmark->recipe);
+    buffer_append_varint(bytes, state->counts.lines);
+    append_sum(bytes, state->counts.predicted);
+    append_sum(bytes, state->counts.gold);
+    buffer_append_uint(bytes, state->input_hash, WORD);
+    buffer_append_varint(bytes, state->seed);
+    buffer_append_sized(bytes, state->option_hashes);
     if (!misses)
         return;
     Buffer counts = {0};
@@ -48,17 +48,17 @@ void resume_state_encode(const ResumeState *bookmark, const WordCounts *misses, 
     buffer_free(&counts);
 }
 
-bool resume_state_decode(Span bytes, ResumeState *bookmark, Error *err)
+bool resume_state_decode(Span bytes, ResumeState *state, Error *err)
 {
     Cursor cursor = {bytes};
-    bookmark->tally.lines = (int64_t)cursor_varint(&cursor);
-    bookmark->tally.predicted = take_total(&cursor);
-    bookmark->tally.gold = take_total(&cursor);
-    bookmark->input_hash = cursor_uint(&cursor, WORD);
-    bookmark->seed = (int64_t)cursor_varint(&cursor);
-    bookmark->recipe = cursor_sized(&cursor);
-    bookmark->misses = cursor.rest.size ? cursor_sized(&cursor) : (Span){0};
-    return !bytes.size || (!cursor.failed && bookmark->tally.lines >= 0) || fail(err, "its bookmark is damaged");
+    state->counts.lines = (int64_t)cursor_varint(&cursor);
+    state->counts.predicted = take_sum(&cursor);
+    state->counts.gold = take_sum(&cursor);
+    state->input_hash = cursor_uint(&cursor, WORD);
+    state->seed = (int64_t)cursor_varint(&cursor);
+    state->option_hashes = cursor_sized(&cursor);
+    state->misses = cursor.rest.size ? cursor_sized(&cursor) : (Span){0};
+    return !bytes.size || (!cursor.failed && state->counts.lines >= 0) || fail(err, "its bookmark is damaged");
 }
 
 /* What cannot be read again, such as a pipe, gets a hash that never recurs. */
@@ -108,21 +108,21 @@ static uint64_t hash_value(const Option *option, const void *value)
     }
 }
 
-void recipe_write(const Arguments *arguments, uint64_t model_identity, Buffer *recipe)
+void option_hashes_write(const Arguments *arguments, uint64_t model_identity, Buffer *option_hashes)
 {
     for (const Argument *argument = arguments->items; argument < arguments->items + arguments->count; argument++) {
         const Option *option = argument->option;
         if (option->field.use != OPTION_STORED || words_find(FREE_TO_CHANGE, span_of(option->name)) >= 0)
             continue;
         bool is_model = strcmp(option->name, "model") == 0;
-        buffer_append_sized(recipe, span_of(option->name));
-        buffer_append_uint(recipe, is_model ? model_identity : hash_value(option, argument->target), WORD);
+        buffer_append_sized(option_hashes, span_of(option->name));
+        buffer_append_uint(option_hashes, is_model ? model_identity : hash_value(option, argument->target), WORD);
     }
 }
 
-static bool recipe_contradicts(Span recipe, Span name, uint64_t hash)
+static bool has_other_hash(Span option_hashes, Span name, uint64_t hash)
 {
-    for (Cursor cursor = {recipe}; cursor.rest.size && !cursor.failed;) {
+    for (Cursor cursor = {option_hashes}; cursor.rest.size && !cursor.failed;) {
         bool named = span_equal(cursor_sized(&cursor), name);
         if (cursor_uint(&cursor, WORD) != hash && named)
             return true;
@@ -130,11 +130,11 @@ static bool recipe_contradicts(Span recipe, Span name, uint64_t hash)
     return false;
 }
 
-Span recipe_difference(Span first, Span second)
+Span option_hashes_difference(Span first, Span second)
 {
     for (Cursor cursor = {first}; cursor.rest.size && !cursor.failed;) {
         Span name = cursor_sized(&cursor);
-        if (recipe_contradicts(second, name, cursor_uint(&cursor, WORD)))
+        if (has_other_hash(second, name, cursor_uint(&cursor, WORD)))
             return name;
     }
     return span_of("");

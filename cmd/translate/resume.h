@@ -6,19 +6,19 @@
 #include "data/dictionary/word_counts.h"
 
 typedef struct ResumeState {
-    Tally tally;
+    Counts counts;
     uint64_t input_hash; /* of the lines that are done */
     int64_t seed;        /* the one given, or drawn */
-    Span recipe;
+    Span option_hashes;
     Span misses; /* for word_counts_decode; its data is NULL where a run had no -report */
 } ResumeState;
 
 /* `misses`, which may be NULL, takes the place of the bookmark's own. */
-void resume_state_encode(const ResumeState *bookmark, const WordCounts *misses, Buffer *bytes);
+void resume_state_encode(const ResumeState *state, const WordCounts *misses, Buffer *bytes);
 /* Empty bytes give a zero bookmark. The spans point into `bytes`. */
-bool resume_state_decode(Span bytes, ResumeState *bookmark, Error *err);
+bool resume_state_decode(Span bytes, ResumeState *state, Error *err);
 
 /* Appends all that decides the output, but for the input: by option, a hash of its value or of its file's contents. */
-void recipe_write(const Arguments *arguments, uint64_t model_identity, Buffer *recipe);
+void option_hashes_write(const Arguments *arguments, uint64_t model_identity, Buffer *option_hashes);
 /* The name of an option that differs, or an empty span. */
-Span recipe_difference(Span first, Span second);
+Span option_hashes_difference(Span first, Span second);

@@ -57,7 +57,7 @@ static const Option report_options[] = {
     {0},
 };
 
-static const Option job_options[] = {
+static const Option resume_options[] = {
     {"overwrite", FIELD(Settings, overwrite), NULL,
      "on the command line: start again, and discard the lines that a stopped run saved"},
     {"resume", NO_EFFECT(OPT_FLAG), NULL, "a stopped run always continues from the lines that it saved"},
@@ -120,60 +120,60 @@ static bool check_settings(const Settings *settings, Error *err)
 }
 
 /* Sets the bookmark, and the seed, which may be the bookmark's. */
-static bool open_results(Settings *settings, Flow *flow, Error *err)
+static bool open_results(Settings *settings, FileTranslation *task, Error *err)
 {
-    if (!report_open(flow->report, settings->output, &settings->report, !settings->overwrite, err))
+    if (!report_open(task->report, settings->output, &settings->report, !settings->overwrite, err))
         return false;
-    const ResumableFile *draft = flow->report->draft;
-    if (draft && !resume_state_decode(resumable_file_state(draft), &flow->bookmark, err))
-        return fail_within(err, "%s", resumable_file_folder(draft));
+    const ResumableFile *unfinished = task->report->unfinished;
+    if (unfinished && !resume_state_decode(resumable_file_state(unfinished), &task->state, err))
+        return fail_within(err, "%s", resumable_file_folder(unfinished));
     int64_t *seed = &settings->translator.seed;
     if (*seed <= 0)
-        *seed = flow->bookmark.seed > 0 ? flow->bookmark.seed : (int64_t)(random_fresh_seed() >> 1 | 1);
-    flow->bookmark.seed = *seed;
+        *seed = task->state.seed > 0 ? task->state.seed : (int64_t)(random_fresh_seed() >> 1 | 1);
+    task->state.seed = *seed;
     return true;
 }
 
 /* Brings the feed and the report to the bookmark, if this is the run that made it. */
-static bool catch_up(Flow *flow, Span recipe, Error *err)
+static bool resume(FileTranslation *task, Span option_hashes, Error *err)
 {
     static const char cure[] = "undo that, give another -output, or add -overwrite to start again";
-    ResumeState *bookmark = &flow->bookmark;
-    const int64_t lines = bookmark->tally.lines;
-    const char *folder = lines ? resumable_file_folder(flow->report->draft) : NULL;
-    const Span changed = recipe_difference(recipe, bookmark->recipe);
+    ResumeState *state = &task->state;
+    const int64_t lines = state->counts.lines;
+    const char *folder = lines ? resumable_file_folder(task->report->unfinished) : NULL;
+    const Span changed = option_hashes_difference(option_hashes, state->option_hashes);
     if (changed.size)
         return fail(err, "%s: cannot resume, as -%.*s has changed; %s", folder, SPAN_ARGS(changed), cure);
-    if (!feed_open(flow->feed, err) || !feed_skip(flow->feed, lines, err))
+    if (!line_input_open(task->input, err) || !line_input_skip(task->input, lines, err))
         return false;
-    if (lines && flow->feed->hash != bookmark->input_hash)
+    if (lines && task->input->hash != state->input_hash)
         return fail(err, "%s: cannot resume, as the %" PRId64 " lines of input that are done%s have changed; %s",
-                    folder, lines, flow->feed->is_part ? ", or the bounds of -part," : "", cure);
+                    folder, lines, task->input->is_part ? ", or the bounds of -part," : "", cure);
     if (lines)
         log_info("Resuming after the %" PRId64 " lines in %s.", lines, folder);
-    if (flow->misses && !word_counts_decode(flow->misses, bookmark->misses))
+    if (task->misses && !word_counts_decode(task->misses, state->misses))
         return fail(err, "%s: its bookmark is damaged", folder);
-    if (flow->misses && lines && !bookmark->misses.data)
+    if (task->misses && lines && !state->misses.data)
         log_warning("Those lines were translated without -report, so their words will not be in it.");
-    bookmark->recipe = recipe;
-    return report_begin(flow->report, bookmark->tally, flow->feed->first, flow->feed->paths[TARGET] != NULL, err);
+    state->option_hashes = option_hashes;
+    return report_begin(task->report, state->counts, task->input->first, task->input->paths[TARGET] != NULL, err);
 }
 
-static bool translate(Settings *settings, const Arguments *arguments, Flow *flow, Error *err)
+static bool translate(Settings *settings, const Arguments *arguments, FileTranslation *task, Error *err)
 {
     LoadedTranslator loaded;
-    Buffer recipe = {0};
+    Buffer option_hashes = {0};
     bool ok = translator_load(&loaded, &settings->translator, arguments, err);
-    flow->translator = loaded.translator;
+    task->translator = loaded.translator;
     settings->translator.config.batch_size = loaded.batch_size;
     settings->translator.config.search = loaded.search;
-    flow->codec = loaded.codec;
-    flow->misses = loaded.dictionary.misses;
-    if (ok && flow->report->draft)
-        recipe_write(arguments, loader_identity(loaded.ensemble), &recipe);
-    ok = ok && catch_up(flow, buffer_span(&recipe), err) && flow_run(flow, err) &&
+    task->codec = loaded.codec;
+    task->misses = loaded.dictionary.misses;
+    if (ok && task->report->unfinished)
+        option_hashes_write(arguments, loader_identity(loaded.ensemble), &option_hashes);
+    ok = ok && resume(task, buffer_span(&option_hashes), err) && translate_file(task, err) &&
          dictionary_report(&loaded.dictionary, &settings->translator.dictionary, err);
-    buffer_free(&recipe);
+    buffer_free(&option_hashes);
     translator_unload(&loaded);
     return ok;
 }
@@ -187,24 +187,24 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     settings->overwrite &= !arguments_find(arguments, span_of("overwrite"))->place;
     settings->translator.config.align = settings->report.alignments;
     settings->translator.encoding = settings->reading.encoding;
-    Feed feed;
+    LineInput input;
     Report report;
-    Flow flow = {.config = &settings->translator.config,
-                 .force_target = settings->force_target,
-                 .paragraphs = settings->paragraphs,
-                 .feed = &feed,
-                 .report = &report};
-    if (!check_settings(settings, err) || !duration_parse("save_every", settings->save_every, &flow.save_every, err) ||
+    FileTranslation task = {.config = &settings->translator.config,
+                            .force_target = settings->force_target,
+                            .paragraphs = settings->paragraphs,
+                            .input = &input,
+                            .report = &report};
+    if (!check_settings(settings, err) || !duration_parse("save_every", settings->save_every, &task.save_every, err) ||
         !stop_options_apply(&settings->stop, err) ||
-        !feed_plan(&feed, settings->paths, &settings->reading, settings->part, err) ||
-        (settings->paragraphs && settings->part && !passages_align_part(&feed, err)))
+        !line_input_plan(&input, settings->paths, &settings->reading, settings->part, err) ||
+        (settings->paragraphs && settings->part && !line_input_align_part(&input, err)))
         return false;
     if (!option_given(arguments, "src") && isatty(STDIN_FILENO))
         log_info("There is no -src, so type a sentence on each line, and end with Ctrl-D.");
 
-    bool ok = open_results(settings, &flow, err) && translate(settings, arguments, &flow, err);
+    bool ok = open_results(settings, &task, err) && translate(settings, arguments, &task, err);
     report_close(&report);
-    feed_close(&feed);
+    line_input_close(&input);
     return ok;
 }
 
@@ -212,7 +212,7 @@ static const OptionGroup groups[] = {
     {"Files", file_options, 0},
     {"Reading", read_options, offsetof(Settings, reading)},
     TRANSLATOR_GROUPS(offsetof(Settings, translator)),
-    {"Long jobs", job_options, 0},
+    {"Long jobs", resume_options, 0},
     {"Stopping", stop_options, offsetof(Settings, stop)},
     {"Reports", report_options, offsetof(Settings, report)},
     {0},

@@ -17,24 +17,24 @@ typedef struct Node {
     int32_t token;
 } Node;
 
-typedef struct Live {
+typedef struct LiveHypothesis {
     int node;
     History history; /* has read all but the last token */
     float log_prob;
     int sample; /* which of the independent samples this is */
-} Live;
+} LiveHypothesis;
 
 typedef struct Extension {
-    Live from;
+    LiveHypothesis from;
     int row;
     int32_t token;
     float log_prob;
 } Extension;
 
-typedef struct Finished {
+typedef struct FinishedHypothesis {
     int node, length;
     float score, log_prob;
-} Finished;
+} FinishedHypothesis;
 
 struct Beam {
     const SearchRules *rules;
@@ -46,13 +46,13 @@ struct Beam {
 
     Node *nodes;
     size_t node_count, node_capacity;
-    Live *live;            /* [beam_size] */
-    Extension *extensions; /* [beam_size] */
-    History *held;         /* [beam_size], the last step's, which the live hypotheses continue */
-    Finished *finished;    /* [n_best], best first */
+    LiveHypothesis *live;         /* [beam_size] */
+    Extension *extensions;        /* [beam_size] */
+    History *held;                /* [beam_size], the last step's, which the live hypotheses continue */
+    FinishedHypothesis *finished; /* [n_best], best first */
     int live_count, extension_count, held_count, finished_count;
 
-    bool leader_finished; /* the top of the beam has ended, at this step or before */
+    bool top_finished;    /* the top of the beam has ended, at this step or before */
     float best_per_token; /* of the finished scores, for config.ratio */
 
     int32_t *trace; /* holds a BeamResult's ids */
@@ -106,12 +106,12 @@ void beam_start(Beam *beam, const BeamStart *start)
     beam->length = 0;
     beam->node_count = 0;
     beam->finished_count = 0;
-    beam->leader_finished = false;
+    beam->top_finished = false;
     beam->best_per_token = -INFINITY;
     beam->held[beam->held_count++] = start->history;
     beam->live_count = search_samples(config) ? config->beam_size : 1;
     for (int i = 0; i < beam->live_count; i++)
-        beam->live[i] = (Live){.node = NO_NODE, .history = start->history, .sample = i};
+        beam->live[i] = (LiveHypothesis){.node = NO_NODE, .history = start->history, .sample = i};
 }
 
 /* Whether the `length` tokens that end at each node are the same, and none is exempt. */
@@ -125,45 +125,45 @@ static bool same_run(const Beam *beam, int earlier, int later, int length)
 }
 
 /* Bans each token that has already followed the tokens with which the hypothesis ends. */
-static void ban_repeats(const Beam *beam, int last, StepBatch *rows)
+static void ban_repeats(const Beam *beam, int last, StepBatch *batch)
 {
     const SearchRules *rules = beam->rules;
     for (int index = last; index != NO_NODE; index = beam->nodes[index].parent) {
         const Node *node = &beam->nodes[index];
         if (!rules->exempt[node->token] && same_run(beam, node->parent, last, rules->config.blocked_ngram - 1))
-            step_batch_ban(rows, node->token, rules->vocab_size);
+            step_batch_ban(batch, node->token, rules->vocab_size);
     }
 }
 
-static void ban_tokens(const Beam *beam, const Live *live, StepBatch *rows)
+static void ban_tokens(const Beam *beam, const LiveHypothesis *live, StepBatch *batch)
 {
     const SearchRules *rules = beam->rules;
     if (beam->length < beam->min_length)
-        step_batch_ban(rows, rules->end, rules->vocab_size);
+        step_batch_ban(batch, rules->end, rules->vocab_size);
     if (rules->config.ban_unknown)
-        step_batch_ban(rows, rules->unknown, rules->vocab_size);
+        step_batch_ban(batch, rules->unknown, rules->vocab_size);
     for (int i = 0; i < rules->banned.count; i++)
-        step_batch_ban(rows, rules->banned.ids[i], rules->vocab_size);
+        step_batch_ban(batch, rules->banned.ids[i], rules->vocab_size);
     if (rules->config.blocked_ngram > 0)
-        ban_repeats(beam, live->node, rows);
+        ban_repeats(beam, live->node, batch);
 }
 
-void beam_ask(Beam *beam, StepBatch *rows)
+void beam_add_rows(Beam *beam, StepBatch *batch)
 {
     int32_t forced = beam->length < beam->start.prefix_length ? beam->start.prefix[beam->length] : NO_ID;
     uint64_t key = random_derive(random_derive(beam->rules->config.seed, beam->start.number), beam->length);
-    beam->first_row = rows->count;
+    beam->first_row = batch->count;
     for (int i = 0; i < beam->live_count; i++) {
-        const Live *live = &beam->live[i];
+        const LiveHypothesis *live = &beam->live[i];
         int32_t token = live->node == NO_NODE ? 0 : beam->nodes[live->node].token;
-        step_batch_add(rows, live->history, token, forced, random_unit(&(Random){key, live->sample}));
+        step_batch_add(batch, live->history, token, forced, random_unit(&(Random){key, live->sample}));
         if (forced == NO_ID)
-            ban_tokens(beam, live, rows);
+            ban_tokens(beam, live, batch);
     }
 }
 
 /* Keeps the beam_size best extensions in order, the earlier first on a tie. Returns whether this is among them. */
-static bool offer(Beam *beam, const Extension *extension)
+static bool insert_extension(Beam *beam, const Extension *extension)
 {
     int width = beam->rules->config.beam_size, place = beam->extension_count;
     for (; place > 0 && extension->log_prob > beam->extensions[place - 1].log_prob; place--)
@@ -178,15 +178,15 @@ static bool offer(Beam *beam, const Extension *extension)
 
 /* All extensions are equally long, so no length penalty can change their order. A sample's row has one choice, and so
  * every sample goes on. */
-static void choose_extensions(Beam *beam, const StepBatch *rows)
+static void choose_extensions(Beam *beam, const StepBatch *batch)
 {
     beam->extension_count = 0;
     for (int i = 0; i < beam->live_count; i++) {
-        const Live *live = &beam->live[i];
+        const LiveHypothesis *live = &beam->live[i];
         int row = beam->first_row + i, cursor = 0;
         Candidate candidate;
-        while (step_batch_next_candidate(rows, row, &cursor, &candidate))
-            if (!offer(beam, &(Extension){*live, row, candidate.token, live->log_prob + candidate.log_prob}))
+        while (step_batch_next_candidate(batch, row, &cursor, &candidate))
+            if (!insert_extension(beam, &(Extension){*live, row, candidate.token, live->log_prob + candidate.log_prob}))
                 break;
     }
 }
@@ -200,7 +200,7 @@ static int add_node(Beam *beam, const Extension *extension)
 }
 
 /* Keeps the n_best highest scores in order, the earlier first on a tie. */
-static void finish(Beam *beam, Finished finished)
+static void finish(Beam *beam, FinishedHypothesis finished)
 {
     int n_best = beam->start.n_best, place = beam->finished_count;
     for (; place > 0 && finished.score > beam->finished[place - 1].score; place--)
@@ -213,23 +213,23 @@ static void finish(Beam *beam, Finished finished)
 }
 
 /* A hypothesis that ends leaves its place empty for this step. */
-static void extend(Beam *beam, const StepBatch *rows, float penalty)
+static void extend(Beam *beam, const StepBatch *batch, float penalty)
 {
     beam->live_count = 0;
     for (int rank = 0; rank < beam->extension_count; rank++) {
         const Extension *extension = &beam->extensions[rank];
         float score = extension->log_prob / penalty;
         if (extension->token == beam->rules->end) {
-            finish(beam, (Finished){extension->from.node, beam->length - 1, score, extension->log_prob});
-            beam->leader_finished |= rank == 0;
+            finish(beam, (FinishedHypothesis){extension->from.node, beam->length - 1, score, extension->log_prob});
+            beam->top_finished |= rank == 0;
             continue;
         }
         int node = add_node(beam, extension);
         if (beam->length == beam->max_length)
-            finish(beam, (Finished){node, beam->length, score, extension->log_prob});
+            finish(beam, (FinishedHypothesis){node, beam->length, score, extension->log_prob});
         else
-            beam->live[beam->live_count++] =
-                (Live){node, rows->prediction.histories[extension->row], extension->log_prob, extension->from.sample};
+            beam->live[beam->live_count++] = (LiveHypothesis){node, batch->prediction.histories[extension->row],
+                                                              extension->log_prob, extension->from.sample};
     }
 }
 
@@ -245,7 +245,7 @@ static bool is_over(const Beam *beam, float penalty)
         float expected_length = (float)(beam->start.source->count * config->ratio);
         return beam->extensions[0].log_prob / penalty / expected_length <= beam->best_per_token;
     }
-    return beam->leader_finished;
+    return beam->top_finished;
 }
 
 bool beam_is_finished(const Beam *beam)
@@ -264,12 +264,12 @@ static int32_t *trace(Beam *beam, int node, int length)
 
 /* The limit is there to end loops. It must not cut off a translation that is merely long, as when a few Chinese words
  * become many pieces of English. */
-static void reconsider_limit(Beam *beam)
+static void extend_length_limit(Beam *beam)
 {
     const SearchRules *rules = beam->rules;
     const int forced = beam->start.prefix_length, length = beam->length - 1;
     const int most = MIN(forced + rules->longest + 1, MAX_POSITIONS);
-    if (!rules->vocab || beam->leader_finished || beam->extension_count == 0 || beam->max_length >= most ||
+    if (!rules->vocab || beam->top_finished || beam->extension_count == 0 || beam->max_length >= most ||
         beam->max_length == beam->min_length)
         return;
     const LoopRules loops = {beam->start.source, rules->vocab, forced, .capped = true};
@@ -277,27 +277,27 @@ static void reconsider_limit(Beam *beam)
         beam->max_length = MIN(beam->max_length + beam->max_length / 2, most);
 }
 
-void beam_advance(Beam *beam, const StepBatch *rows)
+void beam_advance(Beam *beam, const StepBatch *batch)
 {
     if (beam_is_finished(beam))
         return;
     release_held(beam);
     for (int i = 0; i < beam->live_count; i++)
-        beam->held[beam->held_count++] = rows->prediction.histories[beam->first_row + i];
+        beam->held[beam->held_count++] = batch->prediction.histories[beam->first_row + i];
 
-    choose_extensions(beam, rows);
+    choose_extensions(beam, batch);
     if (++beam->length == beam->max_length)
-        reconsider_limit(beam);
+        extend_length_limit(beam);
     float penalty = search_length_penalty(&beam->rules->config, beam->length + 1);
-    extend(beam, rows, penalty);
+    extend(beam, batch, penalty);
     if (is_over(beam, penalty))
         beam_stop(beam);
 }
 
 BeamResult beam_result(Beam *beam, int rank)
 {
-    Finished finished =
-        rank < beam->finished_count ? beam->finished[rank] : (Finished){NO_NODE, 0, -INFINITY, -INFINITY};
+    FinishedHypothesis finished =
+        rank < beam->finished_count ? beam->finished[rank] : (FinishedHypothesis){NO_NODE, 0, -INFINITY, -INFINITY};
     return (BeamResult){finished.score, finished.log_prob, finished.length, trace(beam, finished.node, finished.length),
                         finished.length == beam->max_length};
 }

@@ -36,9 +36,9 @@ void beam_free(Beam *beam);
 
 void beam_start(Beam *beam, const BeamStart *start);
 /* Adds a row for each live hypothesis. */
-void beam_ask(Beam *beam, StepBatch *rows);
+void beam_add_rows(Beam *beam, StepBatch *batch);
 /* Takes the predictions for those rows, and their histories. */
-void beam_advance(Beam *beam, const StepBatch *rows);
+void beam_advance(Beam *beam, const StepBatch *batch);
 bool beam_is_finished(const Beam *beam);
 /* Gives up a search that would have gone on. */
 void beam_stop(Beam *beam);

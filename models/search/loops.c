@@ -4,7 +4,7 @@
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
 
-enum { LONGEST_TURN = 64, FEWEST_TURNS = 3, FEWEST_TOKENS = 6 };
+enum { LONGEST_PERIOD = 64, FEWEST_REPEATS = 3, FEWEST_TOKENS = 6 };
 
 /* The tokens from `start` up to `end` repeat with this period. The last turn may be incomplete. */
 typedef struct Run {
@@ -24,17 +24,17 @@ static bool next_run(const int32_t *ids, int length, Run *run)
     return false;
 }
 
-static int turns_of(Run run)
+static int repeats_of(Run run)
 {
     return (run.end - run.start) / run.period;
 }
 
-static int most_turns(const int32_t *ids, int length)
+static int most_repeats(const int32_t *ids, int length)
 {
     int most = 1;
-    for (int period = 1; period <= MIN(length / 2, LONGEST_TURN); period++)
+    for (int period = 1; period <= MIN(length / 2, LONGEST_PERIOD); period++)
         for (Run run = {0, period, period}; next_run(ids, length, &run);)
-            most = MAX(most, turns_of(run));
+            most = MAX(most, repeats_of(run));
     return most;
 }
 
@@ -60,19 +60,19 @@ static int excess(const int32_t *ids, int length, Run run, const LoopRules *rule
 {
     const bool endless = rules->capped && run.end == length;
     if (run.end - run.start < FEWEST_TOKENS ||
-        (!endless && (turns_of(run) < FEWEST_TURNS || !has_a_word(ids, length, run, rules))))
+        (!endless && (repeats_of(run) < FEWEST_REPEATS || !has_a_word(ids, length, run, rules))))
         return 0;
-    const int in_source = most_turns(rules->source->ids, rules->source->count);
-    const int kept = in_source >= FEWEST_TURNS ? in_source : 1;
+    const int in_source = most_repeats(rules->source->ids, rules->source->count);
+    const int kept = in_source >= FEWEST_REPEATS ? in_source : 1;
     if (endless)
         return MAX(run.end - run.start - kept * run.period, 0);
-    return turns_of(run) > in_source + 1 ? (turns_of(run) - kept) * run.period : 0;
+    return repeats_of(run) > in_source + 1 ? (repeats_of(run) - kept) * run.period : 0;
 }
 
 int loops_cut(int32_t *ids, int length, const LoopRules *rules)
 {
     LoopRules now = *rules;
-    for (int period = 1; period <= MIN(length / 2, LONGEST_TURN); period++) {
+    for (int period = 1; period <= MIN(length / 2, LONGEST_PERIOD); period++) {
         for (Run run = {0, rules->first + period, period}; next_run(ids, length, &run);) {
             const int cut = excess(ids, length, run, &now);
             if (cut == 0 || length - cut < rules->fewest)

@@ -6,127 +6,127 @@
 #include <math.h>
 #include <stdlib.h>
 
-void step_batch_clear(StepBatch *rows)
+void step_batch_clear(StepBatch *batch)
 {
-    rows->count = 0;
+    batch->count = 0;
 }
 
-void step_batch_free(StepBatch *rows)
+void step_batch_free(StepBatch *batch)
 {
-    free(rows->histories);
-    free(rows->tokens);
-    free(rows->forced);
-    free(rows->draws);
-    free(rows->ban_offsets);
-    free(rows->bans);
-    *rows = (StepBatch){0};
+    free(batch->histories);
+    free(batch->tokens);
+    free(batch->forced);
+    free(batch->draws);
+    free(batch->ban_offsets);
+    free(batch->bans);
+    *batch = (StepBatch){0};
 }
 
-static void grow(StepBatch *rows)
+static void grow(StepBatch *batch)
 {
-    RESERVE(rows->histories, rows->capacity, (size_t)rows->count + 1);
-    rows->tokens = mem_resize(rows->tokens, rows->capacity, sizeof *rows->tokens);
-    rows->forced = mem_resize(rows->forced, rows->capacity, sizeof *rows->forced);
-    rows->draws = mem_resize(rows->draws, rows->capacity, sizeof *rows->draws);
-    rows->ban_offsets = mem_resize(rows->ban_offsets, rows->capacity + 1, sizeof *rows->ban_offsets);
-    rows->ban_offsets[0] = 0;
+    RESERVE(batch->histories, batch->capacity, (size_t)batch->count + 1);
+    batch->tokens = mem_resize(batch->tokens, batch->capacity, sizeof *batch->tokens);
+    batch->forced = mem_resize(batch->forced, batch->capacity, sizeof *batch->forced);
+    batch->draws = mem_resize(batch->draws, batch->capacity, sizeof *batch->draws);
+    batch->ban_offsets = mem_resize(batch->ban_offsets, batch->capacity + 1, sizeof *batch->ban_offsets);
+    batch->ban_offsets[0] = 0;
 }
 
-void step_batch_add(StepBatch *rows, History history, int32_t token, int32_t forced, float draw)
+void step_batch_add(StepBatch *batch, History history, int32_t token, int32_t forced, float draw)
 {
-    if ((size_t)rows->count == rows->capacity)
-        grow(rows);
-    int row = rows->count++;
-    rows->histories[row] = history;
-    rows->tokens[row] = token;
-    rows->forced[row] = forced;
-    rows->draws[row] = draw;
-    rows->ban_offsets[row + 1] = rows->ban_offsets[row];
+    if ((size_t)batch->count == batch->capacity)
+        grow(batch);
+    int row = batch->count++;
+    batch->histories[row] = history;
+    batch->tokens[row] = token;
+    batch->forced[row] = forced;
+    batch->draws[row] = draw;
+    batch->ban_offsets[row + 1] = batch->ban_offsets[row];
 }
 
-static int ban_count(const StepBatch *rows, int row)
+static int ban_count(const StepBatch *batch, int row)
 {
-    return rows->ban_offsets[row + 1] - rows->ban_offsets[row];
+    return batch->ban_offsets[row + 1] - batch->ban_offsets[row];
 }
 
-static bool is_banned(const StepBatch *rows, int row, int32_t id)
+static bool is_banned(const StepBatch *batch, int row, int32_t id)
 {
-    for (int i = rows->ban_offsets[row]; i < rows->ban_offsets[row + 1]; i++)
-        if (rows->bans[i] == id)
+    for (int i = batch->ban_offsets[row]; i < batch->ban_offsets[row + 1]; i++)
+        if (batch->bans[i] == id)
             return true;
     return false;
 }
 
-void step_batch_ban(StepBatch *rows, int32_t id, int vocab_size)
+void step_batch_ban(StepBatch *batch, int32_t id, int vocab_size)
 {
-    int row = rows->count - 1;
-    if (is_banned(rows, row, id) || ban_count(rows, row) == vocab_size - 1)
+    int row = batch->count - 1;
+    if (is_banned(batch, row, id) || ban_count(batch, row) == vocab_size - 1)
         return;
-    int32_t *end = &rows->ban_offsets[row + 1];
-    RESERVE(rows->bans, rows->ban_capacity, (size_t)*end + 1);
-    rows->bans[(*end)++] = id;
+    int32_t *end = &batch->ban_offsets[row + 1];
+    RESERVE(batch->bans, batch->ban_capacity, (size_t)*end + 1);
+    batch->bans[(*end)++] = id;
 }
 
-static Sampling sampling_of(const StepBatch *rows, const SearchConfig *config)
+static Sampling sampling_of(const StepBatch *batch, const SearchConfig *config)
 {
     /* Near zero only the best token is ever drawn, and dividing by the temperature would overflow. */
-    bool frozen = config->temperature < 1e-20;
+    bool is_greedy = config->temperature < 1e-20;
     return (Sampling){
-        .temperature = frozen ? 1 : (float)config->temperature,
-        .top_k = frozen ? 1 : MAX(config->top_k, 0),
+        .temperature = is_greedy ? 1 : (float)config->temperature,
+        .top_k = is_greedy ? 1 : MAX(config->top_k, 0),
         .top_p = (float)config->top_p,
-        .draws = rows->draws,
-        .forbidden = {rows->count, rows->bans, rows->ban_offsets},
+        .draws = batch->draws,
+        .forbidden = {batch->count, batch->bans, batch->ban_offsets},
     };
 }
 
 /* A run that diverged leaves weights whose every prediction is NaN, and then the ids mean nothing. */
-static bool check_numbers(const StepBatch *rows, Predictor *predictor, Error *err)
+static bool check_finite(const StepBatch *batch, Predictor *predictor, Error *err)
 {
-    bool numbers = true;
-    for (int row = 0; row < rows->count; row++)
-        numbers &= isfinite(rows->prediction.log_probs[(size_t)row * rows->best]) != 0;
-    if (numbers)
+    bool finite = true;
+    for (int row = 0; row < batch->count; row++)
+        finite &= isfinite(batch->prediction.log_probs[(size_t)row * batch->best]) != 0;
+    if (finite)
         return true;
-    for (int row = 0; row < rows->count; row++)
-        predictor_release(predictor, rows->prediction.histories[row]);
+    for (int row = 0; row < batch->count; row++)
+        predictor_release(predictor, batch->prediction.histories[row]);
     return fail(err, "the model's scores are not numbers, so its training diverged; try an earlier checkpoint");
 }
 
-bool step_batch_predict(StepBatch *rows, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err)
+bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err)
 {
     int most_bans = 0;
     bool any_forced = false;
-    for (int row = 0; row < rows->count; row++) {
-        most_bans = MAX(most_bans, ban_count(rows, row));
-        any_forced |= rows->forced[row] != NO_ID;
+    for (int row = 0; row < batch->count; row++) {
+        most_bans = MAX(most_bans, ban_count(batch, row));
+        any_forced |= batch->forced[row] != NO_ID;
     }
     bool samples = search_samples(config);
-    Sampling sampling = sampling_of(rows, config);
+    Sampling sampling = sampling_of(batch, config);
     /* One row may have to fill a whole beam, even if its bans are its best candidates. */
-    rows->best = samples ? 1 : MIN(config->beam_size + most_bans, vocab_size);
+    batch->best = samples ? 1 : MIN(config->beam_size + most_bans, vocab_size);
     Query query = {
-        .count = rows->count,
-        .histories = rows->histories,
-        .tokens = rows->tokens,
-        .best = rows->best,
-        .wanted = any_forced ? rows->forced : NULL,
+        .count = batch->count,
+        .histories = batch->histories,
+        .tokens = batch->tokens,
+        .best = batch->best,
+        .wanted = any_forced ? batch->forced : NULL,
         .sampling = samples ? &sampling : NULL,
     };
-    return predictor_step(predictor, &query, &rows->prediction, err) && check_numbers(rows, predictor, err);
+    return predictor_step(predictor, &query, &batch->prediction, err) && check_finite(batch, predictor, err);
 }
 
-bool step_batch_next_candidate(const StepBatch *rows, int row, int *cursor, Candidate *candidate)
+bool step_batch_next_candidate(const StepBatch *batch, int row, int *cursor, Candidate *candidate)
 {
-    const Prediction *prediction = &rows->prediction;
-    if (rows->forced[row] != NO_ID) {
-        *candidate = (Candidate){rows->forced[row], prediction->wanted_log_probs[row]};
+    const Prediction *prediction = &batch->prediction;
+    if (batch->forced[row] != NO_ID) {
+        *candidate = (Candidate){batch->forced[row], prediction->wanted_log_probs[row]};
         return (*cursor)++ == 0;
     }
-    while (*cursor < rows->best) {
-        size_t index = (size_t)row * rows->best + (*cursor)++;
+    while (*cursor < batch->best) {
+        size_t index = (size_t)row * batch->best + (*cursor)++;
         *candidate = (Candidate){prediction->ids[index], prediction->log_probs[index]};
-        if (!is_banned(rows, row, candidate->token))
+        if (!is_banned(batch, row, candidate->token))
             return true;
     }
     return false;

@@ -26,16 +26,16 @@ typedef struct Candidate {
     float log_prob;
 } Candidate;
 
-void step_batch_clear(StepBatch *rows);
-void step_batch_free(StepBatch *rows);
+void step_batch_clear(StepBatch *batch);
+void step_batch_free(StepBatch *batch);
 
 /* The row reads `token` after `history`. What follows is `forced`, or free if that is NO_ID. */
-void step_batch_add(StepBatch *rows, History history, int32_t token, int32_t forced, float draw);
+void step_batch_add(StepBatch *batch, History history, int32_t token, int32_t forced, float draw);
 /* Forbids an id to the row last added. The last id that a row has left is not taken from it. */
-void step_batch_ban(StepBatch *rows, int32_t id, int vocab_size);
+void step_batch_ban(StepBatch *batch, int32_t id, int vocab_size);
 
 /* On success the caller owns the histories in `prediction`. */
-bool step_batch_predict(StepBatch *rows, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err);
+bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err);
 
 /* Gives a row's allowed candidates, best first, and false after the last. `cursor` starts at 0. */
-bool step_batch_next_candidate(const StepBatch *rows, int row, int *cursor, Candidate *candidate);
+bool step_batch_next_candidate(const StepBatch *batch, int row, int *cursor, Candidate *candidate);

@@ -50,14 +50,14 @@ static Span take_line(Span *text)
 /* A line that the translator refuses, for its length, counts as an empty translation. */
 static bool score_frame(Translator *translator, Scorer *scorer, FrameParts parts, uint32_t pairs, Error *err)
 {
-    Job **jobs = mem_alloc(pairs, sizeof(Job *));
+    PendingSegment **pendings = mem_alloc(pairs, sizeof(PendingSegment *));
     bool ok = true;
     for (uint32_t submitted = 0, scored = 0; scored < pairs && ok;) {
         Error refusal;
         for (; submitted < pairs && (submitted == scored || translator_has_room(translator)); submitted++)
-            jobs[submitted] = translator_submit(translator, &(Request){take_line(&parts.text[SOURCE])}, &refusal);
-        const Translation *done = jobs[scored] ? translator_collect(translator, jobs[scored]) : NULL;
-        if (done || !jobs[scored]) {
+            pendings[submitted] = translator_submit(translator, &(Segment){take_line(&parts.text[SOURCE])}, &refusal);
+        const Translation *done = pendings[scored] ? translator_collect(translator, pendings[scored]) : NULL;
+        if (done || !pendings[scored]) {
             Span reference = take_line(&parts.text[TARGET]);
             scorer_add(scorer, done ? done->hypotheses[0].text : span_of(""), &reference, 1);
             scored++;
@@ -65,7 +65,7 @@ static bool score_frame(Translator *translator, Scorer *scorer, FrameParts parts
             ok = stop_cause() ? fail(err, "interrupted") : translator_step(translator, err);
         }
     }
-    free(jobs);
+    free(pendings);
     return ok;
 }
 

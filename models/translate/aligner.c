@@ -12,7 +12,7 @@
 /* Added to the logarithm of a cell's evidence. */
 static const float both_unknown = 2, only_source_unknown = -3, same_spelling = 2, per_rarity_gap = -6;
 /* For the gap between the two tokens' places, as shares of their lines. It is just enough to settle ties. */
-static const float per_place_gap = -0.5F;
+static const float per_position_gap = -0.5F;
 /* Floors keep one kind of evidence from overruling the others. */
 static const float attention_floor = 0.05F, attention_power = 4;
 static const float statistics_floor = 0.013F, statistics_neutral = 0.054F, evidence_floor = 1e-12F;
@@ -21,7 +21,7 @@ static const float skip_weight = 0.1F, jump_weight = 0.05F;
 /* A round divides a source token's evidence by its expected uses plus this, so that each tends to be used once. */
 static const float use_floor = 0.6F;
 
-enum { SHARING_ROUNDS = 3, MAX_CELLS = MAX_POSITIONS * MAX_POSITIONS, MAX_ATTENTION_WEIGHTS = 1 << 25, FREE = -1 };
+enum { FERTILITY_ROUNDS = 3, MAX_CELLS = MAX_POSITIONS * MAX_POSITIONS, MAX_ATTENTION_WEIGHTS = 1 << 25, FREE = -1 };
 
 typedef struct Column {
     float rarity, uses, backward;
@@ -39,8 +39,8 @@ struct Aligner {
     float *evidence, *posterior; /* [rows, width], in one block */
     Column *columns;
     Alignment *alignments;
-    int *slots, *taker; /* the rows of <unk>, and for each source word the one that has it */
-    size_t cell_capacity, column_capacity, alignment_capacity, slot_capacity, taker_capacity;
+    int *unknown_rows, *taken_by; /* the rows of <unk>, and for each source word the one that has it */
+    size_t cell_capacity, column_capacity, alignment_capacity, unknown_capacity, taken_capacity;
 };
 
 Aligner *aligner_create(Predictor *predictor, const Codec *codec)
@@ -59,12 +59,12 @@ void aligner_free(Aligner *aligner)
     free(aligner->evidence);
     free(aligner->columns);
     free(aligner->alignments);
-    free(aligner->slots);
-    free(aligner->taker);
+    free(aligner->unknown_rows);
+    free(aligner->taken_by);
     free(aligner);
 }
 
-static bool make_room(Aligner *a, Error *err)
+static bool reserve_cells(Aligner *a, Error *err)
 {
     const size_t cells = (size_t)a->rows * a->width;
     if (cells > MAX_CELLS)
@@ -81,8 +81,8 @@ static bool make_room(Aligner *a, Error *err)
     memset(a->evidence, 0, cells * sizeof(float));
     RESERVE(a->columns, a->column_capacity, a->width);
     RESERVE(a->alignments, a->alignment_capacity, a->rows);
-    RESERVE(a->slots, a->slot_capacity, a->rows);
-    RESERVE(a->taker, a->taker_capacity, a->source->word_count);
+    RESERVE(a->unknown_rows, a->unknown_capacity, a->rows);
+    RESERVE(a->taken_by, a->taken_capacity, a->source->word_count);
     return true;
 }
 
@@ -163,16 +163,16 @@ static void add_lexical_evidence(Aligner *a, int t)
     const int32_t *ids = a->source->ids + a->source->prefix_count, target = a->ids[t];
     const Span *tokens = a->source->tokens + a->source->prefix_count, statistics = codec_statistics(a->codec);
     const Span spelling = vocab_token(codec_vocab(a->codec, TARGET), target);
-    const bool is_slot = target == a->unknown[TARGET];
+    const bool is_unknown = target == a->unknown[TARGET];
     const float rarity = rarity_of(a, TARGET, target), place = ((float)t + 0.5F) / (float)a->rows;
     float *row = row_of(a, a->evidence, t), best = -INFINITY;
     for (int s = 0; s < a->width; s++) {
         row[s] += per_rarity_gap * fabsf(rarity - a->columns[s].rarity);
-        row[s] += per_place_gap * fabsf(place - ((float)s + 0.5F) / (float)a->width);
-        if (!is_slot && span_equal(tokens[s], spelling))
+        row[s] += per_position_gap * fabsf(place - ((float)s + 0.5F) / (float)a->width);
+        if (!is_unknown && span_equal(tokens[s], spelling))
             row[s] += same_spelling;
         if (ids[s] == a->unknown[SOURCE])
-            row[s] += is_slot ? both_unknown : only_source_unknown;
+            row[s] += is_unknown ? both_unknown : only_source_unknown;
         else if (statistics_know(statistics, ids[s]))
             row[s] +=
                 logf((statistics_probability(statistics, ids[s], target) + statistics_floor) / statistics_neutral);
@@ -232,7 +232,7 @@ static void run_backward(Aligner *a)
 
 static void find_posteriors(Aligner *a)
 {
-    for (int round = 0; round <= SHARING_ROUNDS; round++) {
+    for (int round = 0; round <= FERTILITY_ROUNDS; round++) {
         for (int t = 0; t < a->rows && round > 0; t++)
             for (int s = 0; s < a->width; s++)
                 row_of(a, a->evidence, t)[s] /= a->columns[s].uses + use_floor;
@@ -251,8 +251,8 @@ static Alignment likeliest_word(const Aligner *a, int t)
         Alignment own = {word_of[first]};
         for (end = first; end < a->width && word_of[end] == own.word; end++)
             own.probability += row[end];
-        const int taker = a->taker[own.word];
-        if ((taker == FREE || abs(taker - t) < end - first) && own.probability > best.probability)
+        const int owner = a->taken_by[own.word];
+        if ((owner == FREE || abs(owner - t) < end - first) && own.probability > best.probability)
             best = own;
     }
     return best;
@@ -263,23 +263,23 @@ static void choose_words(Aligner *a)
 {
     Alignment *alignments = a->alignments;
     for (int word = 0; word < a->source->word_count; word++)
-        a->taker[word] = FREE;
-    int slots = 0;
+        a->taken_by[word] = FREE;
+    int unknowns = 0;
     for (int t = 0; t < a->rows; t++) {
         alignments[t] = likeliest_word(a, t);
         if (a->ids[t] != a->unknown[TARGET])
             continue;
-        int place = slots++;
-        for (; place > 0 && alignments[a->slots[place - 1]].probability < alignments[t].probability; place--)
-            a->slots[place] = a->slots[place - 1];
-        a->slots[place] = t;
+        int place = unknowns++;
+        for (; place > 0 && alignments[a->unknown_rows[place - 1]].probability < alignments[t].probability; place--)
+            a->unknown_rows[place] = a->unknown_rows[place - 1];
+        a->unknown_rows[place] = t;
     }
-    for (const int *slot = a->slots; slot < a->slots + slots; slot++) {
-        const Alignment best = likeliest_word(a, *slot);
+    for (const int *row = a->unknown_rows; row < a->unknown_rows + unknowns; row++) {
+        const Alignment best = likeliest_word(a, *row);
         if (best.probability < 0)
             continue;
-        alignments[*slot] = best;
-        a->taker[best.word] = *slot;
+        alignments[*row] = best;
+        a->taken_by[best.word] = *row;
     }
 }
 
@@ -290,7 +290,7 @@ const Alignment *aligner_align(Aligner *aligner, const EncodedLine *source, cons
     aligner->ids = ids;
     aligner->rows = count;
     aligner->width = source->count - source->prefix_count;
-    if (!make_room(aligner, err) || !add_attention(aligner, err))
+    if (!reserve_cells(aligner, err) || !add_attention(aligner, err))
         return NULL;
     for (int s = 0; s < aligner->width; s++)
         aligner->columns[s].rarity = rarity_of(aligner, SOURCE, source->ids[source->prefix_count + s]);

@@ -153,9 +153,9 @@ static bool choose_senses(DictionaryApplier *applier, const EncodedLine *source,
     PostEditor *editor = &applier->editor;
     const Span line = editor->pair.target.list.line;
     for (Edit *edit = editor->edits; edit < editor->edits + editor->edit_count; edit++) {
-        const Gap gap = {source, {line.data, edit->start}, span_after(line, edit->start + edit->size)};
+        const SenseContext context = {source, {line.data, edit->start}, span_after(line, edit->start + edit->size)};
         Span best = {editor->senses.data + edit->senses_start, edit->senses_size};
-        if (!sense_chooser_choose(applier->chooser, &gap, best, &best, err))
+        if (!sense_chooser_choose(applier->chooser, &context, best, &best, err))
             return false;
         edit->senses_start = best.data - editor->senses.data;
         edit->senses_size = best.size;

@@ -6,14 +6,14 @@
 
 #include <stdlib.h>
 
-typedef struct Entry {
+typedef struct Ranked {
     Hypothesis hypothesis; /* the part's of this rank, without its pointers */
     size_t text_start, misses_start, first_mark, first_link;
 
     /* The choice of this rank among those for all the parts up to this one. */
     double total;
     int own_rank, earlier_rank;
-} Entry;
+} Ranked;
 
 static void store_clear(HypothesisStore *store)
 {
@@ -36,32 +36,32 @@ static void store_free(HypothesisStore *store)
     free(store->links);
 }
 
-void merger_start(Merger *merger, int part_count, int n_best)
+void merger_start(Merger *merger, int sentence_count, int n_best)
 {
     merger->n_best = n_best;
-    RESERVE(merger->entries, merger->entry_capacity, (size_t)part_count * n_best);
-    RESERVE(merger->ranks, merger->rank_capacity, MAX(part_count, n_best));
-    store_clear(&merger->gathered);
-    store_clear(&merger->joined);
+    RESERVE(merger->ranked, merger->ranked_capacity, (size_t)sentence_count * n_best);
+    RESERVE(merger->ranks, merger->rank_capacity, MAX(sentence_count, n_best));
+    store_clear(&merger->added);
+    store_clear(&merger->merged);
 }
 
 void merger_free(Merger *merger)
 {
-    free(merger->entries);
+    free(merger->ranked);
     free(merger->ranks);
-    store_free(&merger->gathered);
-    store_free(&merger->joined);
+    store_free(&merger->added);
+    store_free(&merger->merged);
 }
 
-static Entry *entries_of(const Merger *merger, int part)
+static Ranked *ranked_of(const Merger *merger, int sentence)
 {
-    return merger->entries + (size_t)part * merger->n_best;
+    return merger->ranked + (size_t)sentence * merger->n_best;
 }
 
-void merger_add(Merger *merger, int part, int rank, const Hypothesis *hypothesis)
+void merger_add(Merger *merger, int sentence, int rank, const Hypothesis *hypothesis)
 {
-    HypothesisStore *store = &merger->gathered;
-    entries_of(merger, part)[rank] = (Entry){
+    HypothesisStore *store = &merger->added;
+    ranked_of(merger, sentence)[rank] = (Ranked){
         *hypothesis, store->text.size, store->misses.size, store->mark_count, store->link_count, hypothesis->score,
         rank};
     buffer_append(&store->text, hypothesis->text);
@@ -74,7 +74,7 @@ void merger_add(Merger *merger, int part, int rank, const Hypothesis *hypothesis
 }
 
 /* Both lists are in order, so each earlier choice has one next candidate: the first own rank that it has not had. */
-static void extend_choices(Merger *merger, const Entry *earlier, Entry *own)
+static void extend_choices(Merger *merger, const Ranked *earlier, Ranked *own)
 {
     int *next = memset(merger->ranks, 0, merger->n_best * sizeof *next);
     for (int rank = 0; rank < merger->n_best; rank++) {
@@ -92,21 +92,21 @@ static void extend_choices(Merger *merger, const Entry *earlier, Entry *own)
 /* In these two, `line` is the last in the store, and `words` is how many it has. */
 static void append_kept(Merger *merger, Span kept, Hypothesis *line, int *words)
 {
-    const Span text = buffer_span(&merger->joined.text);
+    const Span text = buffer_span(&merger->merged.text);
     *words += text_count_words(kept);
     if (kept.size > 0 && character_at(kept, 0).code != ' ' && line->text.size > 0)
         *words -= character_before(text, text.size).code != ' ';
-    buffer_append(&merger->joined.text, kept);
+    buffer_append(&merger->merged.text, kept);
     line->text.size += kept.size;
 }
 
-static void append_entry(Merger *merger, const Entry *entry, const Part *part, Hypothesis *line, int *words)
+static void append_ranked(Merger *merger, const Ranked *ranked, const Sentence *sentence, Hypothesis *line, int *words)
 {
-    const HypothesisStore *from = &merger->gathered;
-    HypothesisStore *to = &merger->joined;
-    const Hypothesis *more = &entry->hypothesis;
+    const HypothesisStore *from = &merger->added;
+    HypothesisStore *to = &merger->merged;
+    const Hypothesis *more = &ranked->hypothesis;
     const size_t line_start = to->text.size - line->text.size;
-    const Span text = {from->text.data + entry->text_start, more->text.size};
+    const Span text = {from->text.data + ranked->text_start, more->text.size};
     const Span before = text_between(buffer_span(&to->text), line_start, to->text.size);
     if (text.size > 0 && character_before(before, before.size).code != ' ') {
         if (texts_abut(before, text))
@@ -116,15 +116,15 @@ static void append_entry(Merger *merger, const Entry *entry, const Part *part, H
     }
     store_reserve(to, more);
     for (int i = 0; i < more->mark_count; i++) {
-        Mark mark = from->marks[entry->first_mark + i];
+        Mark mark = from->marks[ranked->first_mark + i];
         mark.start += to->text.size - line_start;
-        mark.source += mark.source >= 0 ? part->first_word : 0;
+        mark.source += mark.source >= 0 ? sentence->first_word : 0;
         to->marks[to->mark_count++] = mark;
         line->mark_count++;
     }
     for (int i = 0; i < more->link_count; i++) {
-        const Link own = from->links[entry->first_link + i],
-                   link = {own.source + part->first_word, own.target + *words};
+        const Link own = from->links[ranked->first_link + i],
+                   link = {own.source + sentence->first_word, own.target + *words};
         if (line->link_count > 0 && memcmp(&link, &to->links[to->link_count - 1], sizeof link) == 0)
             continue; /* two parts that have no space between them, on either side */
         to->links[to->link_count++] = link;
@@ -132,40 +132,40 @@ static void append_entry(Merger *merger, const Entry *entry, const Part *part, H
     }
     buffer_append(&to->text, text);
     line->text.size = to->text.size - line_start;
-    buffer_append(&to->misses, (Span){buffer_span(&from->misses).data + entry->misses_start, more->misses.size});
+    buffer_append(&to->misses, (Span){buffer_span(&from->misses).data + ranked->misses_start, more->misses.size});
     line->misses.size += more->misses.size;
     line->length += more->length;
     line->log_prob += more->log_prob;
     /* Links count words even where the text is in pieces. */
     *words +=
-        more->link_count ? from->links[entry->first_link + more->link_count - 1].target + 1 : text_count_words(text);
+        more->link_count ? from->links[ranked->first_link + more->link_count - 1].target + 1 : text_count_words(text);
 }
 
-void merger_merge(Merger *merger, const Parts *parts, Hypothesis *lines)
+void merger_merge(Merger *merger, const SentenceSplit *split, Hypothesis *lines)
 {
-    for (int part = 1; part < parts->count; part++)
-        extend_choices(merger, entries_of(merger, part - 1), entries_of(merger, part));
+    for (int sentence = 1; sentence < split->count; sentence++)
+        extend_choices(merger, ranked_of(merger, sentence - 1), ranked_of(merger, sentence));
     for (int rank = 0; rank < merger->n_best; rank++) {
-        for (int part = parts->count - 1, choice = rank; part >= 0; part--) {
-            merger->ranks[part] = entries_of(merger, part)[choice].own_rank;
-            choice = entries_of(merger, part)[choice].earlier_rank;
+        for (int sentence = split->count - 1, choice = rank; sentence >= 0; sentence--) {
+            merger->ranks[sentence] = ranked_of(merger, sentence)[choice].own_rank;
+            choice = ranked_of(merger, sentence)[choice].earlier_rank;
         }
-        lines[rank] = (Hypothesis){.score = (float)entries_of(merger, parts->count - 1)[rank].total};
-        const Span kept = buffer_span(&parts->kept);
+        lines[rank] = (Hypothesis){.score = (float)ranked_of(merger, split->count - 1)[rank].total};
+        const Span kept = buffer_span(&split->kept);
         size_t done = 0;
         int words = 0;
-        for (int index = 0; index < parts->count; index++) {
-            const Part *part = &parts->items[index];
-            append_kept(merger, text_between(kept, done, part->kept_end), &lines[rank], &words);
-            append_entry(merger, &entries_of(merger, index)[merger->ranks[index]], part, &lines[rank], &words);
-            done = part->kept_end;
+        for (int index = 0; index < split->count; index++) {
+            const Sentence *sentence = &split->items[index];
+            append_kept(merger, text_between(kept, done, sentence->kept_end), &lines[rank], &words);
+            append_ranked(merger, &ranked_of(merger, index)[merger->ranks[index]], sentence, &lines[rank], &words);
+            done = sentence->kept_end;
         }
         append_kept(merger, text_between(kept, done, kept.size), &lines[rank], &words);
     }
     /* Only now has the store stopped moving. */
-    Cursor texts = {buffer_span(&merger->joined.text)}, misses = {buffer_span(&merger->joined.misses)};
-    const Mark *marks = merger->joined.marks;
-    const Link *links = merger->joined.links;
+    Cursor texts = {buffer_span(&merger->merged.text)}, misses = {buffer_span(&merger->merged.misses)};
+    const Mark *marks = merger->merged.marks;
+    const Link *links = merger->merged.links;
     for (Hypothesis *line = lines; line < lines + merger->n_best; line++) {
         line->text = cursor_take(&texts, line->text.size);
         line->misses = cursor_take(&misses, line->misses.size);

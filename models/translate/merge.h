@@ -15,18 +15,18 @@ typedef struct HypothesisStore {
 /* Zero it once, and reuse it. */
 typedef struct Merger {
     int n_best;
-    struct Entry *entries; /* [parts][n_best] */
-    size_t entry_capacity;
+    struct Ranked *ranked; /* [parts][n_best] */
+    size_t ranked_capacity;
     int *ranks;
     size_t rank_capacity;
-    HypothesisStore gathered, joined;
+    HypothesisStore added, merged;
 } Merger;
 
-void merger_start(Merger *merger, int part_count, int n_best);
+void merger_start(Merger *merger, int sentence_count, int n_best);
 void merger_free(Merger *merger);
 
 /* Copies the hypothesis. A part's ranks are best first. */
-void merger_add(Merger *merger, int part, int rank, const Hypothesis *hypothesis);
+void merger_add(Merger *merger, int sentence, int rank, const Hypothesis *hypothesis);
 /* Fills `lines` with the n_best choices of one hypothesis for each part whose scores have the highest sums, and the
  * kept text between them. Marks and links then refer to the whole line. They last until the joiner starts again. */
-void merger_merge(Merger *merger, const Parts *parts, Hypothesis *lines);
+void merger_merge(Merger *merger, const SentenceSplit *split, Hypothesis *lines);

@@ -2,7 +2,7 @@ library_sources += files(
   'aligner.c',
   'dictionary_apply.c',
   'hypothesis.c',
-  'job.c',
+  'pending.c',
   'loader.c',
   'merge.c',
   'phrase_table.c',

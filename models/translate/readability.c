@@ -8,7 +8,8 @@
 #include "tokenizers/text.h"
 
 /* The fewest unreadable characters for which an input is refused. */
-static const int evidence[] = {[INPUT_WORDS] = 250, [INPUT_RAW] = 20, [INPUT_SENTENCEPIECE] = 1, [INPUT_BPE] = 20};
+static const int fewest_to_refuse[] = {
+    [INPUT_WORDS] = 250, [INPUT_RAW] = 20, [INPUT_SENTENCEPIECE] = 1, [INPUT_BPE] = 20};
 /* In characters. Unknown words are normal for a word model, so it takes a sentence no longer than a name as readable,
  * and only a long one as certainly unreadable. */
 enum { LONGEST_NAME = 20, LONG_SENTENCE = 60 };
@@ -47,13 +48,13 @@ static bool is_known(const EncodedLine *line, int index, int32_t unknown)
 }
 
 /* Of the words that have letters. A word is unknown if most of its letters are. */
-typedef struct WordTally {
+typedef struct UnknownWords {
     int all, unknown;
-} WordTally;
+} UnknownWords;
 
-static WordTally count_words(const EncodedLine *line, int32_t unknown)
+static UnknownWords count_words(const EncodedLine *line, int32_t unknown)
 {
-    WordTally counts = {0};
+    UnknownWords counts = {0};
     for (int at = line->prefix_count; at < line->count;) {
         const int word = line->word_of[at], letters = count_letters(line->words[word]);
         int known_letters = 0;
@@ -87,23 +88,23 @@ bool readability_add(Readability *sum, const EncodedLine *sentence, const Codec 
         lacks_marks = lacks_marks && !is_marked(sentence->tokens[at], kind);
     }
     /* SentencePiece marks every word, but BPE leaves a common word as it is. */
-    const bool is_uncut = lacks_marks && kind == INPUT_SENTENCEPIECE;
-    if (all_known && !is_uncut)
+    const bool is_raw = lacks_marks && kind == INPUT_SENTENCEPIECE;
+    if (all_known && !is_raw)
         return false;
-    const WordTally words = count_words(sentence, unknown);
-    const bool is_foreign = words.all > 0 && (is_uncut || 4 * words.unknown >= 3 * words.all);
+    const UnknownWords words = count_words(sentence, unknown);
+    const bool is_foreign = words.all > 0 && (is_raw || 4 * words.unknown >= 3 * words.all);
     if (is_foreign || (lacks_marks && words.unknown > 0))
         sum->unreadable += size;
     if (kind == INPUT_WORDS || kind == INPUT_BPE) /* a small vocabulary lacks much of its own language too */
-        return is_foreign && size >= (kind == INPUT_WORDS ? LONG_SENTENCE : evidence[kind]) &&
+        return is_foreign && size >= (kind == INPUT_WORDS ? LONG_SENTENCE : fewest_to_refuse[kind]) &&
                10 * words.unknown >= 9 * words.all;
-    return is_foreign && (size >= evidence[kind] || words.unknown == words.all);
+    return is_foreign && (size >= fewest_to_refuse[kind] || words.unknown == words.all);
 }
 
 bool readability_check(Readability input, InputKind kind, Error *err)
 {
     static const char go_on[] = "or go on with -on_unreadable copy or translate";
-    if (input.unreadable < evidence[kind] || 2 * input.unreadable <= input.total)
+    if (input.unreadable < fewest_to_refuse[kind] || 2 * input.unreadable <= input.total)
         return true;
     const int percent = (int)(100 * input.unreadable / input.total);
     if (kind == INPUT_SENTENCEPIECE || kind == INPUT_BPE)

@@ -12,7 +12,7 @@ struct Renderer {
     const Codec *codec;
     UnkReplacer *replacer;
     DictionaryApplier *applier; /* NULL without a dictionary */
-    Buffer draft, pieces;
+    Buffer text, pieces;
     Tokenizer *tokenizer; /* the target's, made when it is first needed */
 };
 
@@ -29,7 +29,7 @@ void renderer_free(Renderer *renderer)
 {
     unk_replacer_free(renderer->replacer);
     dictionary_applier_free(renderer->applier);
-    buffer_free(&renderer->draft);
+    buffer_free(&renderer->text);
     buffer_free(&renderer->pieces);
     tokenizer_free(renderer->tokenizer);
     free(renderer);
@@ -59,22 +59,22 @@ bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *sou
 {
     const TranslatorConfig *config = renderer->config;
     *hypothesis = (Hypothesis){.score = result->score, .log_prob = result->log_prob};
-    const bool fills = config->replace_unknown && has_unknown(renderer->codec, result);
-    if (config->align || fills) {
+    const bool replaces = config->replace_unknown && has_unknown(renderer->codec, result);
+    if (config->align || replaces) {
         if (!unk_replacer_decode(renderer->replacer, source, result->ids, result->length, config->replace_unknown,
                                  hypothesis, err))
             return false;
     } else {
-        buffer_truncate(&renderer->draft, 0);
-        codec_decode(renderer->codec, result->ids, result->length, &renderer->draft);
-        hypothesis->text = buffer_span(&renderer->draft);
+        buffer_truncate(&renderer->text, 0);
+        codec_decode(renderer->codec, result->ids, result->length, &renderer->text);
+        hypothesis->text = buffer_span(&renderer->text);
     }
     if (renderer->applier && !dictionary_applier_apply(renderer->applier, source, hypothesis, err))
         return false;
     if (!in_pieces)
         return true;
     buffer_truncate(&renderer->pieces, 0);
-    if (!fills && hypothesis->mark_count == 0)
+    if (!replaces && hypothesis->mark_count == 0)
         codec_decode_pieces(renderer->codec, result->ids, result->length, &renderer->pieces);
     else if (!cut_into_pieces(renderer, hypothesis->text, err))
         return false;

@@ -25,8 +25,8 @@ static const float unknown_mass = 10;
 typedef struct Candidate {
     Span text;
     int votes, place;
-    float listed; /* the log-odds that the dictionary gives it */
-    float guess;  /* of its score, for choosing which to ask the model about */
+    float prior;    /* the log-odds that the dictionary gives it */
+    float estimate; /* of its score, for choosing which to ask the model about */
 } Candidate;
 
 /* Sentences being gathered for the predictor. */
@@ -117,10 +117,10 @@ static float log_frequency(SenseChooser *chooser, Span text)
     return -logf(rank == NO_ID ? unseen_rarity * (float)(vocab_size(chooser->seen) + 1) : (float)rank + 1);
 }
 
-static int best_guess_first(const void *left, const void *right)
+static int best_estimate_first(const void *left, const void *right)
 {
     const Candidate *a = left, *b = right;
-    return a->guess != b->guess ? (a->guess < b->guess ? 1 : -1) : a->place - b->place;
+    return a->estimate != b->estimate ? (a->estimate < b->estimate ? 1 : -1) : a->place - b->place;
 }
 
 /* A sense that several rows give is likelier, and so is an early one. */
@@ -137,12 +137,12 @@ static int gather(SenseChooser *chooser, Span senses, Candidate *candidates)
             candidates[i].votes++;
     }
     for (Candidate *candidate = candidates; candidate < candidates + count; candidate++) {
-        candidate->listed = logf((float)candidate->votes) - order_weight * logf((float)candidate->place + 1);
-        candidate->guess = candidate->listed;
+        candidate->prior = logf((float)candidate->votes) - order_weight * logf((float)candidate->place + 1);
+        candidate->estimate = candidate->prior;
         for (Span rest = candidate->text, word; text_next_word(&rest, &word);)
-            candidate->guess += log_frequency(chooser, word) - logf(unknown_mass);
+            candidate->estimate += log_frequency(chooser, word) - logf(unknown_mass);
     }
-    qsort(candidates, count, sizeof *candidates, best_guess_first);
+    qsort(candidates, count, sizeof *candidates, best_estimate_first);
     return count;
 }
 
@@ -180,34 +180,34 @@ static float log_share_of_unknown(SenseChooser *chooser)
 }
 
 /* False for a line that the model cannot read, such as a very long one. */
-static bool encode_with(SenseChooser *chooser, const Gap *gap, Span sense)
+static bool encode_with(SenseChooser *chooser, const SenseContext *context, Span sense)
 {
     Error ignored;
     buffer_truncate(&chooser->text, 0);
-    buffer_append(&chooser->text, gap->before);
+    buffer_append(&chooser->text, context->before);
     buffer_append(&chooser->text, sense);
-    buffer_append(&chooser->text, gap->after);
+    buffer_append(&chooser->text, context->after);
     return codec_encode(chooser->codec, TARGET, buffer_span(&chooser->text), &chooser->target, &ignored) &&
            chooser->target.count > 0 && chooser->target.count <= MAX_SCORED_TOKENS;
 }
 
-bool sense_chooser_choose(SenseChooser *chooser, const Gap *gap, Span senses, Span *best, Error *err)
+bool sense_chooser_choose(SenseChooser *chooser, const SenseContext *context, Span senses, Span *best, Error *err)
 {
     Candidate candidates[MAX_CANDIDATES];
     const int gathered = gather(chooser, senses, candidates), count = MIN(gathered, MAX_SCORED);
     REQUIRE(count > 0);
     *best = candidates[0].text;
-    if (count == 1 || gap->source->count == 0 || gap->source->count > MAX_SCORED_TOKENS ||
-        gap->before.size + gap->after.size > MAX_SCORED_BYTES)
+    if (count == 1 || context->source->count == 0 || context->source->count > MAX_SCORED_TOKENS ||
+        context->before.size + context->after.size > MAX_SCORED_BYTES)
         return true;
 
     float scores[MAX_SCORED], log_probs[MAX_SCORED] = {0};
     int row_of[MAX_SCORED], row_count = 0;
     for (int i = 0; i < count; i++) {
-        if (!encode_with(chooser, gap, candidates[i].text))
+        if (!encode_with(chooser, context, candidates[i].text))
             return true;
-        row_of[i] = find_row(chooser, gap->source, &row_count);
-        scores[i] = candidates[i].listed + log_share_of_unknown(chooser);
+        row_of[i] = find_row(chooser, context->source, &row_count);
+        scores[i] = candidates[i].prior + log_share_of_unknown(chooser);
     }
     Batch batch;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)

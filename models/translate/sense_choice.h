@@ -18,10 +18,10 @@ bool sense_chooser_mixes_sides(const SenseChooser *chooser);
 bool sense_chooser_is_lower_case(const SenseChooser *chooser);
 
 /* A translation with one stretch to be replaced. */
-typedef struct Gap {
+typedef struct SenseContext {
     const EncodedLine *source;
     Span before, after;
-} Gap;
+} SenseContext;
 
 /* `senses` is for senses_next, and `best` becomes one of them. It calls the predictor, so call it between steps. */
-bool sense_chooser_choose(SenseChooser *chooser, const Gap *gap, Span senses, Span *best, Error *err);
+bool sense_chooser_choose(SenseChooser *chooser, const SenseContext *context, Span senses, Span *best, Error *err);

@@ -9,8 +9,8 @@
 
 #include <stdlib.h>
 
-typedef struct Cutter {
-    Parts *parts;
+typedef struct Splitter {
+    SentenceSplit *split;
     const SplitRules *rules;
     Span text;                  /* without its margins */
     const EncodedLine *encoded; /* all of it */
@@ -22,7 +22,7 @@ typedef struct Cutter {
     const char *end;
     int32_t tag;
     bool after_copy;
-} Cutter;
+} Splitter;
 
 static Span span_from(const char *start, const char *end)
 {
@@ -34,139 +34,142 @@ static const char *end_of(Span text)
     return text.data + text.size;
 }
 
-static bool fits(const Cutter *cutter, const EncodedLine *encoded)
+static bool fits(const Splitter *splitter, const EncodedLine *encoded)
 {
-    const TextRules rules = codec_rules(cutter->rules->codec, SOURCE);
+    const TextRules rules = codec_rules(splitter->rules->codec, SOURCE);
     /* Truncation may have taken pieces off the last word, and nothing shows whether it did. */
     const bool truncated =
         rules.truncation > 0 && encoded->count - encoded->prefix_count == rules.truncation &&
         (rules.subwords.kind != TOKENIZER_WORDS || encoded->word_of[encoded->count - 1] < encoded->word_count - 1);
-    return encoded->word_count <= cutter->most_words && encoded->count <= cutter->most_tokens && !truncated;
+    return encoded->word_count <= splitter->most_words && encoded->count <= splitter->most_tokens && !truncated;
 }
 
-static const EncodedLine *encode(const Cutter *cutter, Span text)
+static const EncodedLine *encode(const Splitter *splitter, Span text)
 {
-    if (text.size == cutter->text.size)
-        return cutter->encoded;
+    if (text.size == splitter->text.size)
+        return splitter->encoded;
     Error err;
-    REQUIRE(codec_encode(cutter->rules->codec, SOURCE, text, &cutter->parts->trial, &err)); /* the line was valid */
-    return &cutter->parts->trial;
+    REQUIRE(
+        codec_encode(splitter->rules->codec, SOURCE, text, &splitter->split->scratch, &err)); /* the line was valid */
+    return &splitter->split->scratch;
 }
 
-static void keep_copy(const Cutter *cutter, Span text, const EncodedLine *encoded)
+static void keep_copy(const Splitter *splitter, Span text, const EncodedLine *encoded)
 {
-    Buffer *kept = &cutter->parts->kept;
-    cutter->parts->has_copy = true;
-    if (cutter->encoded->in_pieces) {
+    Buffer *kept = &splitter->split->kept;
+    splitter->split->has_copy = true;
+    if (splitter->encoded->in_pieces) {
         for (int i = encoded->prefix_count; i < encoded->count; i++)
             buffer_printf(kept, "%s%.*s", i > encoded->prefix_count ? " " : "", SPAN_ARGS(encoded->tokens[i]));
         return;
     }
-    buffer_append(kept, text_strip(text_between(text, cutter->has_tags ? language_tag_size(text) : 0, text.size)));
+    buffer_append(kept, text_strip(text_between(text, splitter->has_tags ? language_tag_size(text) : 0, text.size)));
 }
 
-static void add_part(Cutter *cutter, Span text, const EncodedLine *encoded, bool is_copy)
+static void append_sentence(Splitter *splitter, Span text, const EncodedLine *encoded, bool is_copy)
 {
-    Parts *parts = cutter->parts;
-    const Span gap = span_from(cutter->end, text.data);
-    if (cutter->has_tags && encoded->word_count && language_tag_size(encoded->words[0]))
-        cutter->tag = vocab_find(codec_vocab(cutter->rules->codec, SOURCE),
-                                 (Span){encoded->words[0].data, language_tag_size(encoded->words[0])});
-    if (is_copy || cutter->after_copy || has_line_break(gap) || memchr(gap.data, '\t', gap.size))
-        buffer_append(&parts->kept, gap);
-    cutter->words -= gap.size == 0 && text.data > cutter->text.data;
+    SentenceSplit *split = splitter->split;
+    const Span gap = span_from(splitter->end, text.data);
+    if (splitter->has_tags && encoded->word_count && language_tag_size(encoded->words[0]))
+        splitter->tag = vocab_find(codec_vocab(splitter->rules->codec, SOURCE),
+                                   (Span){encoded->words[0].data, language_tag_size(encoded->words[0])});
+    if (is_copy || splitter->after_copy || has_line_break(gap) || memchr(gap.data, '\t', gap.size))
+        buffer_append(&split->kept, gap);
+    splitter->words -= gap.size == 0 && text.data > splitter->text.data;
     if (is_copy) {
-        keep_copy(cutter, text, encoded);
+        keep_copy(splitter, text, encoded);
     } else if (encoded->count > 0) {
-        RESERVE(parts->items, parts->capacity, (size_t)parts->count + 1);
-        parts->items[parts->count++] = (Part){
-            text, encoded->count, MAX(cutter->words, 0), encoded == cutter->encoded, cutter->tag, parts->kept.size};
+        RESERVE(split->items, split->capacity, (size_t)split->count + 1);
+        split->items[split->count++] =
+            (Sentence){text,          encoded->count,  MAX(splitter->words, 0), encoded == splitter->encoded,
+                       splitter->tag, split->kept.size};
     }
-    cutter->words += encoded->word_count;
-    cutter->end = end_of(text);
-    cutter->after_copy = is_copy;
+    splitter->words += encoded->word_count;
+    splitter->end = end_of(text);
+    splitter->after_copy = is_copy;
 }
 
-static void add_clauses(Cutter *cutter, Span text)
+static void add_clauses(Splitter *splitter, Span text)
 {
     /* Counting words is much cheaper than cutting them into pieces. */
-    const EncodedLine *encoded = text_count_words(text) <= cutter->most_words ? encode(cutter, text) : NULL;
+    const EncodedLine *encoded = text_count_words(text) <= splitter->most_words ? encode(splitter, text) : NULL;
     Span halves[2];
-    if (!(encoded && fits(cutter, encoded)) && clause_cut(text, halves)) {
-        add_clauses(cutter, halves[0]);
-        add_clauses(cutter, halves[1]);
+    if (!(encoded && fits(splitter, encoded)) && clause_cut(text, halves)) {
+        add_clauses(splitter, halves[0]);
+        add_clauses(splitter, halves[1]);
     } else {
-        add_part(cutter, text, encoded ? encoded : encode(cutter, text), false);
+        append_sentence(splitter, text, encoded ? encoded : encode(splitter, text), false);
     }
 }
 
 /* Unless it `stays_whole`, a sentence that is too long is cut into clauses. */
-static void add_sentence(Cutter *cutter, Span text, bool stays_whole)
+static void add_sentence(Splitter *splitter, Span text, bool stays_whole)
 {
-    const SplitRules *rules = cutter->rules;
-    const EncodedLine *encoded = encode(cutter, text);
-    const bool is_copy = readability_add(&cutter->parts->readability, encoded, rules->codec, rules->input_kind) &&
+    const SplitRules *rules = splitter->rules;
+    const EncodedLine *encoded = encode(splitter, text);
+    const bool is_copy = readability_add(&splitter->split->readability, encoded, rules->codec, rules->input_kind) &&
                          rules->copy_unreadable;
-    if (is_copy || stays_whole || fits(cutter, encoded))
-        add_part(cutter, text, encoded, is_copy);
+    if (is_copy || stays_whole || fits(splitter, encoded))
+        append_sentence(splitter, text, encoded, is_copy);
     else
-        add_clauses(cutter, text);
+        add_clauses(splitter, text);
 }
 
 /* Takes the words up to the next line break or language tag off `rest`. */
-static bool next_line(const Cutter *cutter, Span *rest, Span *line)
+static bool next_run_of_words(const Splitter *splitter, Span *rest, Span *line)
 {
     if (!text_next_word(rest, line))
         return false;
     for (Span ahead = *rest, word; text_next_word(&ahead, &word); *rest = ahead) {
-        if (has_line_break(span_from(end_of(*line), word.data)) || (cutter->has_tags && language_tag_size(word)))
+        if (has_line_break(span_from(end_of(*line), word.data)) || (splitter->has_tags && language_tag_size(word)))
             break;
         *line = span_from(line->data, end_of(word));
     }
     return true;
 }
 
-static bool reads_whole(const Cutter *cutter, Span line)
+static bool reads_whole(const Splitter *splitter, Span line)
 {
-    const LineKind trained_on = codec_training_stats(cutter->rules->codec, SOURCE).lines;
-    return cutter->rules->mode == SPLIT_AUTO && (trained_on == LINES_PASSAGES || trained_on == LINES_NO_PROSE) &&
-           fits(cutter, encode(cutter, line));
+    const LineKind trained_on = codec_training_stats(splitter->rules->codec, SOURCE).lines;
+    return splitter->rules->mode == SPLIT_AUTO && (trained_on == LINES_PASSAGES || trained_on == LINES_NO_PROSE) &&
+           fits(splitter, encode(splitter, line));
 }
 
-static void add_joined_sentences(Cutter *cutter)
+static void add_joined_sentences(Splitter *splitter)
 {
-    Span head = cutter->text, sentence;
+    Span head = splitter->text, sentence;
     Sentencer sentencer = sentencer_start(head);
-    const int count = reads_whole(cutter, head) ? 0 : cutter->rules->joined_sentences;
+    const int count = reads_whole(splitter, head) ? 0 : splitter->rules->joined_sentences;
     for (int i = 0; i < count && sentencer_next(&sentencer, &sentence); i++)
         head = span_from(head.data, end_of(sentence));
-    add_sentence(cutter, head, true);
+    add_sentence(splitter, head, true);
 }
 
-static void add_sentences(Cutter *cutter)
+static void add_sentences(Splitter *splitter)
 {
-    if (cutter->rules->joined_sentences > 0)
-        add_joined_sentences(cutter);
-    for (Span rest = span_from(cutter->end, end_of(cutter->text)), line; next_line(cutter, &rest, &line);) {
-        if (reads_whole(cutter, line)) {
-            add_sentence(cutter, line, true);
+    if (splitter->rules->joined_sentences > 0)
+        add_joined_sentences(splitter);
+    for (Span rest = span_from(splitter->end, end_of(splitter->text)), line;
+         next_run_of_words(splitter, &rest, &line);) {
+        if (reads_whole(splitter, line)) {
+            add_sentence(splitter, line, true);
             continue;
         }
         Sentencer sentencer = sentencer_start(line);
         for (Span sentence; sentencer_next(&sentencer, &sentence);)
-            add_sentence(cutter, sentence, false);
+            add_sentence(splitter, sentence, false);
     }
 }
 
 /* Sentence ends are found in words: in pieces, "run s ." would look like an initial. */
-static Span spell_out(const Cutter *cutter)
+static Span spell_out(const Splitter *splitter)
 {
-    Buffer *spelled = &cutter->parts->spelled;
+    Buffer *spelled = &splitter->split->spelled;
     buffer_truncate(spelled, 0);
-    const char *end = cutter->text.data;
-    for (Span rest = cutter->text, line; next_line(cutter, &rest, &line); end = end_of(line)) {
+    const char *end = splitter->text.data;
+    for (Span rest = splitter->text, line; next_run_of_words(splitter, &rest, &line); end = end_of(line)) {
         buffer_append(spelled, span_from(end, line.data));
-        buffer_append(spelled, encoded_words(encode(cutter, line)));
+        buffer_append(spelled, encoded_words(encode(splitter, line)));
     }
     return text_strip(buffer_span(spelled));
 }
@@ -177,38 +180,38 @@ static bool keeps_margins(Span line, const EncodedLine *encoded, const SplitRule
                                    (rules->input_kind == INPUT_RAW || !line_is_tokenised(line)));
 }
 
-void parts_find(Parts *parts, Span line, const EncodedLine *encoded, const SplitRules *rules)
+void split_sentences(SentenceSplit *split, Span line, const EncodedLine *encoded, const SplitRules *rules)
 {
     const Span text = text_strip(line);
-    Cutter cutter = {parts, rules, text, encoded, ASSUMED_WORDS, ASSUMED_TOKENS};
-    cutter.tag = encoded->tagged ? encoded->ids[encoded->prefix_count - 1] : NO_ID;
-    cutter.has_tags = codec_rules(rules->codec, SOURCE).subwords.kind == TOKENIZER_TAGGED;
+    Splitter splitter = {split, rules, text, encoded, ASSUMED_WORDS, ASSUMED_TOKENS};
+    splitter.tag = encoded->tagged ? encoded->ids[encoded->prefix_count - 1] : NO_ID;
+    splitter.has_tags = codec_rules(rules->codec, SOURCE).subwords.kind == TOKENIZER_TAGGED;
     const int longest = MIN(codec_training_stats(rules->codec, SOURCE).longest, MAX_POSITIONS);
     if (longest > encoded->prefix_count)
-        cutter.most_words = cutter.most_tokens = longest;
-    parts->count = 0;
-    parts->has_copy = false;
-    parts->readability = (Readability){0};
-    buffer_truncate(&parts->kept, 0);
+        splitter.most_words = splitter.most_tokens = longest;
+    split->count = 0;
+    split->has_copy = false;
+    split->readability = (Readability){0};
+    buffer_truncate(&split->kept, 0);
 
     const bool has_margins = text.size < line.size && keeps_margins(line, encoded, rules);
     if (has_margins)
-        buffer_append(&parts->kept, span_from(line.data, text.data));
+        buffer_append(&split->kept, span_from(line.data, text.data));
     if (encoded->in_pieces && rules->mode != SPLIT_NEVER)
-        cutter.text = spell_out(&cutter);
-    cutter.end = cutter.text.data;
+        splitter.text = spell_out(&splitter);
+    splitter.end = splitter.text.data;
     if (rules->mode == SPLIT_NEVER)
-        add_sentence(&cutter, text, true);
+        add_sentence(&splitter, text, true);
     else
-        add_sentences(&cutter);
+        add_sentences(&splitter);
     if (has_margins)
-        buffer_append(&parts->kept, span_from(end_of(text), end_of(line)));
+        buffer_append(&split->kept, span_from(end_of(text), end_of(line)));
 }
 
-void parts_free(Parts *parts)
+void sentence_split_free(SentenceSplit *split)
 {
-    free(parts->items);
-    buffer_free(&parts->kept);
-    buffer_free(&parts->spelled);
-    encoded_line_free(&parts->trial);
+    free(split->items);
+    buffer_free(&split->kept);
+    buffer_free(&split->spelled);
+    encoded_line_free(&split->scratch);
 }

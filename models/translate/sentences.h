@@ -20,28 +20,28 @@ typedef struct SplitRules {
     int joined_sentences; /* so many at the start make one part, whatever its length */
 } SplitRules;
 
-typedef struct Part {
+typedef struct Sentence {
     Span text;
     int tokens;      /* never 0 */
     int first_word;  /* among the line's. In text without spaces, a word may go on from the part before. */
     bool is_whole;   /* the part is the whole line, as that was encoded */
     int32_t tag;     /* the id of the last language tag so far, or NO_ID */
     size_t kept_end; /* the kept text up to here goes before this part's translation */
-} Part;
+} Sentence;
 
 /* Zero it once, and reuse it. */
-typedef struct Parts {
-    Part *items;
+typedef struct SentenceSplit {
+    Sentence *items;
     int count;
     size_t capacity;
     Buffer kept; /* margins, line breaks and copied sentences, in order */
     bool has_copy;
     Readability readability;
 
-    EncodedLine trial;
+    EncodedLine scratch;
     Buffer spelled; /* the words of a line that came in pieces */
-} Parts;
+} SentenceSplit;
 
 /* `encoded` is the line as the codec read it. The parts may point into `line`, and a blank one has none. */
-void parts_find(Parts *parts, Span line, const EncodedLine *encoded, const SplitRules *rules);
-void parts_free(Parts *parts);
+void split_sentences(SentenceSplit *split, Span line, const EncodedLine *encoded, const SplitRules *rules);
+void sentence_split_free(SentenceSplit *split);

@@ -4,7 +4,7 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "models/search/loops.h"
-#include "models/translate/job.h"
+#include "models/translate/pending.h"
 #include "models/translate/render.h"
 #include "tokenizers/text.h"
 
@@ -12,14 +12,14 @@
 
 /* Parts join once this share of the batch is free: the encoder is slow on a line or two, and the decoder on a batch
  * that has drained. */
-enum { JOIN_AT_ONE_IN = 4 };
+enum { ADMIT_AT_ONE_IN = 4 };
 /* OpenNMT-py 3.5's default -max_length, for a model that has no record of its longest target. */
 enum { ASSUMED_LONGEST_TARGET = 250 };
 
 /* The search for one part of a line. */
 typedef struct Slot {
-    Job *job;
-    int part;
+    PendingSegment *pending;
+    int sentence;
     const EncodedLine *source; /* the job's if the part is all of it, and otherwise `own` */
     EncodedLine own;
     Beam *beam;
@@ -44,18 +44,18 @@ struct Translator {
     InputKind input_kind;
     Buffer needed_tags; /* the language tags, if the user has to choose among them */
 
-    TAILQ_HEAD(, Job) jobs[JOB_STATE_COUNT]; /* oldest first */
-    Slot **slots;                            /* the running ones, oldest first, and then the spare ones */
+    TAILQ_HEAD(, PendingSegment) segments[SEGMENT_STATES]; /* oldest first */
+    Slot **slots;                                          /* the running ones, oldest first, and then the spare ones */
     int running, slot_count;
     size_t slot_capacity;
     int64_t waiting_cost, running_cost;
 
-    StepBatch rows;
+    StepBatch batch;
     Packed packed[SIDE_COUNT];
     History *histories;
     float *gold_scores;
-    int32_t *unlooped;
-    size_t history_capacity, gold_capacity, unlooped_capacity;
+    int32_t *cut_ids;
+    size_t history_capacity, gold_capacity, cut_capacity;
 };
 
 static bool *find_exempt(const SearchConfig *config, const Vocab *vocab)
@@ -112,29 +112,29 @@ Translator *translator_create(const TranslatorConfig *config, Predictor *predict
         .vocab = has_own_limit || config->keep_loops ? NULL : vocab,
         .longest = longest ? longest : ASSUMED_LONGEST_TARGET,
     };
-    for (JobState state = JOB_SPARE; state < JOB_STATE_COUNT; state++)
-        TAILQ_INIT(&translator->jobs[state]);
+    for (SegmentState state = SEGMENT_SPARE; state < SEGMENT_STATES; state++)
+        TAILQ_INIT(&translator->segments[state]);
     return translator;
 }
 
-static Job *first_job(const Translator *translator, JobState state)
+static PendingSegment *first_pending(const Translator *translator, SegmentState state)
 {
-    return TAILQ_FIRST(&translator->jobs[state]);
+    return TAILQ_FIRST(&translator->segments[state]);
 }
 
-static Job *next_job(const Job *job)
+static PendingSegment *next_pending(const PendingSegment *pending)
 {
-    return TAILQ_NEXT(job, link);
+    return TAILQ_NEXT(pending, link);
 }
 
 void translator_free(Translator *translator)
 {
     if (!translator)
         return;
-    for (JobState state = JOB_SPARE; state < JOB_STATE_COUNT; state++)
-        for (Job *job = first_job(translator, state), *next; job; job = next) {
-            next = next_job(job);
-            job_free(job);
+    for (SegmentState state = SEGMENT_SPARE; state < SEGMENT_STATES; state++)
+        for (PendingSegment *pending = first_pending(translator, state), *next; pending; pending = next) {
+            next = next_pending(pending);
+            pending_free(pending);
         }
     for (int i = 0; i < translator->slot_count; i++) {
         beam_free(translator->slots[i]->beam);
@@ -146,10 +146,10 @@ void translator_free(Translator *translator)
         free(translator->packed[side].offsets);
     }
     renderer_free(translator->renderer);
-    step_batch_free(&translator->rows);
+    step_batch_free(&translator->batch);
     buffer_free(&translator->needed_tags);
     free(translator->slots);
-    free(translator->unlooped);
+    free(translator->cut_ids);
     free(translator->histories);
     free(translator->gold_scores);
     free(translator->exempt);
@@ -157,23 +157,23 @@ void translator_free(Translator *translator)
     free(translator);
 }
 
-static void set_state(Translator *translator, Job *job, JobState state)
+static void set_state(Translator *translator, PendingSegment *pending, SegmentState state)
 {
-    TAILQ_REMOVE(&translator->jobs[job->state], job, link);
-    job->state = state;
-    TAILQ_INSERT_TAIL(&translator->jobs[state], job, link);
+    TAILQ_REMOVE(&translator->segments[pending->state], pending, link);
+    pending->state = state;
+    TAILQ_INSERT_TAIL(&translator->segments[state], pending, link);
 }
 
-static int part_cost(const Translator *translator, const Job *job, int part)
+static int sentence_cost(const Translator *translator, const PendingSegment *pending, int sentence)
 {
-    return translator->config.batch_unit == UNIT_TOKENS ? job->parts.items[part].tokens + 2 : 1;
+    return translator->config.batch_unit == UNIT_TOKENS ? pending->split.items[sentence].tokens + 2 : 1;
 }
 
-static int64_t waiting_cost(const Translator *translator, const Job *job)
+static int64_t waiting_cost(const Translator *translator, const PendingSegment *pending)
 {
     int64_t cost = 0;
-    for (int part = job->started; part < job->parts.count; part++)
-        cost += part_cost(translator, job, part);
+    for (int sentence = pending->started; sentence < pending->split.count; sentence++)
+        cost += sentence_cost(translator, pending, sentence);
     return cost;
 }
 
@@ -193,48 +193,48 @@ bool translator_check_input(const Translator *translator, Readability input, Err
 }
 
 /* Later parts inherit the first one's tag. */
-static bool check_has_tag(const Translator *translator, const Job *job, Error *err)
+static bool check_has_tag(const Translator *translator, const PendingSegment *pending, Error *err)
 {
-    return !translator->needed_tags.size || !job->parts.count || job->parts.items[0].tag != NO_ID ||
+    return !translator->needed_tags.size || !pending->split.count || pending->split.items[0].tag != NO_ID ||
            fail(err,
                 "there is no language tag, so the model would guess the language; begin the line with one, give it to "
                 "-transforms prefix -src_prefix, or go on with -on_unreadable translate. The model has%s",
                 translator->needed_tags.data);
 }
 
-Job *translator_submit(Translator *translator, const Request *request, Error *err)
+PendingSegment *translator_submit(Translator *translator, const Segment *segment, Error *err)
 {
     const TranslatorConfig *config = &translator->config;
-    Request settled = *request;
-    settled.n_best = request->n_best ? request->n_best : config->search.n_best;
-    if (settled.n_best > config->search.beam_size) {
-        error_set(err, ERROR_FAILED, "n_best %d is more than -beam_size %d", settled.n_best, config->search.beam_size);
+    Segment own = *segment;
+    own.n_best = segment->n_best ? segment->n_best : config->search.n_best;
+    if (own.n_best > config->search.beam_size) {
+        error_set(err, ERROR_FAILED, "n_best %d is more than -beam_size %d", own.n_best, config->search.beam_size);
         return NULL;
     }
-    Job *job = first_job(translator, JOB_SPARE);
-    if (!job) {
-        job = job_create(config->search.beam_size);
-        TAILQ_INSERT_TAIL(&translator->jobs[JOB_SPARE], job, link);
+    PendingSegment *pending = first_pending(translator, SEGMENT_SPARE);
+    if (!pending) {
+        pending = pending_create(config->search.beam_size);
+        TAILQ_INSERT_TAIL(&translator->segments[SEGMENT_SPARE], pending, link);
     }
-    const bool is_checked = request->from_user && config->on_unreadable != UNREADABLE_TRANSLATE;
-    const SplitRules rules = {translator->codec, translator->input_kind, config->split, request->keep_margins,
+    const bool is_checked = segment->from_user && config->on_unreadable != UNREADABLE_TRANSLATE;
+    const SplitRules rules = {translator->codec, translator->input_kind, config->split, segment->keep_margins,
                               .copy_unreadable = is_checked};
-    if (!job_read(job, &settled, rules, err) || (is_checked && !check_has_tag(translator, job, err)))
+    if (!pending_read(pending, &own, rules, err) || (is_checked && !check_has_tag(translator, pending, err)))
         return NULL;
-    translator->waiting_cost += waiting_cost(translator, job);
-    set_state(translator, job, job->parts.count > 0 ? JOB_WAITING : JOB_FINISHED);
-    return job;
+    translator->waiting_cost += waiting_cost(translator, pending);
+    set_state(translator, pending, pending->split.count > 0 ? SEGMENT_WAITING : SEGMENT_FINISHED);
+    return pending;
 }
 
-static void encode_part(Translator *translator, Slot *slot, const Part *part)
+static void encode_sentence(Translator *translator, Slot *slot, const Sentence *sentence)
 {
     Error err;
-    REQUIRE(codec_encode(translator->codec, SOURCE, part->text, &slot->own, &err));
-    if (part->tag != NO_ID)
-        encoded_line_add_tag(&slot->own, translator->codec, part->tag);
+    REQUIRE(codec_encode(translator->codec, SOURCE, sentence->text, &slot->own, &err));
+    if (sentence->tag != NO_ID)
+        encoded_line_add_tag(&slot->own, translator->codec, sentence->tag);
 }
 
-static void fill_slot(Translator *translator, int index, Job *job, int part)
+static void fill_slot(Translator *translator, int index, PendingSegment *pending, int sentence)
 {
     if (index == translator->slot_count) {
         RESERVE(translator->slots, translator->slot_capacity, (size_t)++translator->slot_count);
@@ -242,29 +242,30 @@ static void fill_slot(Translator *translator, int index, Job *job, int part)
         translator->slots[index]->beam = beam_create(&translator->rules, translator->predictor);
     }
     Slot *slot = translator->slots[index];
-    slot->job = job;
-    slot->part = part;
-    slot->source = &job->lines[SOURCE];
-    if (!job->parts.items[part].is_whole) {
-        encode_part(translator, slot, &job->parts.items[part]);
+    slot->pending = pending;
+    slot->sentence = sentence;
+    slot->source = &pending->lines[SOURCE];
+    if (!pending->split.items[sentence].is_whole) {
+        encode_sentence(translator, slot, &pending->split.items[sentence]);
         slot->source = &slot->own;
     }
 }
 
 /* Puts the parts that should start now in the first spare slots, and returns how many. They are still waiting. */
-static int choose_joiners(Translator *translator)
+static int choose_to_admit(Translator *translator)
 {
     int64_t running = translator->running_cost, size = translator->config.batch_size;
-    if (size - running < MIN(size / JOIN_AT_ONE_IN, translator->waiting_cost))
+    if (size - running < MIN(size / ADMIT_AT_ONE_IN, translator->waiting_cost))
         return 0;
     int count = 0;
-    for (Job *job = first_job(translator, JOB_WAITING); job; job = next_job(job)) {
-        for (int part = job->started; part < job->parts.count; part++) {
-            const int cost = part_cost(translator, job, part);
+    for (PendingSegment *pending = first_pending(translator, SEGMENT_WAITING); pending;
+         pending = next_pending(pending)) {
+        for (int sentence = pending->started; sentence < pending->split.count; sentence++) {
+            const int cost = sentence_cost(translator, pending, sentence);
             if (running > 0 && running + cost > size)
                 return count;
             running += cost;
-            fill_slot(translator, translator->running + count++, job, part);
+            fill_slot(translator, translator->running + count++, pending, sentence);
         }
     }
     return count;
@@ -274,7 +275,7 @@ static void release_slot(Translator *translator, int index)
 {
     Slot **slots = translator->slots, *slot = slots[index];
     beam_stop(slot->beam);
-    translator->running_cost -= part_cost(translator, slot->job, slot->part);
+    translator->running_cost -= sentence_cost(translator, slot->pending, slot->sentence);
     translator->running--;
     memmove(slots + index, slots + index + 1, (size_t)(translator->running - index) * sizeof *slots);
     slots[translator->running] = slot;
@@ -298,17 +299,17 @@ static Sentences packed_sentences(const Packed *packed)
 /* A line is scored whole, when its first part joins. */
 static bool is_scored(const Slot *slot)
 {
-    return slot->job->score_target && slot->part == 0;
+    return slot->pending->score_target && slot->sentence == 0;
 }
 
-static bool score_targets(Translator *translator, Slot *const *joiners, int count, Error *err)
+static bool score_targets(Translator *translator, Slot *const *admitted, int count, Error *err)
 {
     Batch batch;
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         translator->packed[side].count = 0;
         for (int i = 0; i < count; i++)
-            if (is_scored(joiners[i]))
-                pack_line(&translator->packed[side], &joiners[i]->job->lines[side]);
+            if (is_scored(admitted[i]))
+                pack_line(&translator->packed[side], &admitted[i]->pending->lines[side]);
         batch.side[side] = packed_sentences(&translator->packed[side]);
     }
     if (batch.side[SOURCE].count == 0)
@@ -318,79 +319,79 @@ static bool score_targets(Translator *translator, Slot *const *joiners, int coun
     if (!predictor_score(translator->predictor, &batch, translator->gold_scores, err))
         return false;
     for (int i = 0; i < count; i++)
-        if (is_scored(joiners[i]))
-            joiners[i]->job->translation.gold.score = *score++;
+        if (is_scored(admitted[i]))
+            admitted[i]->pending->translation.gold.score = *score++;
     return true;
 }
 
 static bool is_forced(const Slot *slot)
 {
-    return slot->job->force_target && slot->part == 0;
+    return slot->pending->force_target && slot->sentence == 0;
 }
 
 /* A forced target begins with the codec's prefix too. */
 static int forced_length(const Translator *translator, const Slot *slot)
 {
-    return is_forced(slot) ? slot->job->lines[TARGET].count : translator->prefix_length;
+    return is_forced(slot) ? slot->pending->lines[TARGET].count : translator->prefix_length;
 }
 
 static void start_slot(Translator *translator, const Slot *slot, History history)
 {
-    Job *job = slot->job;
+    PendingSegment *pending = slot->pending;
     const BeamStart start = {
         .history = history,
         .source = slot->source,
-        .prefix = is_forced(slot) ? job->lines[TARGET].ids : translator->prefix,
+        .prefix = is_forced(slot) ? pending->lines[TARGET].ids : translator->prefix,
         .prefix_length = forced_length(translator, slot),
-        .n_best = job->translation.count,
-        .number = slot->part == 0 ? job->number : random_derive(job->number, slot->part),
+        .n_best = pending->translation.count,
+        .number = slot->sentence == 0 ? pending->number : random_derive(pending->number, slot->sentence),
     };
     beam_start(slot->beam, &start);
-    const int cost = part_cost(translator, job, slot->part);
+    const int cost = sentence_cost(translator, pending, slot->sentence);
     translator->waiting_cost -= cost;
     translator->running_cost += cost;
     translator->running++;
-    if (++job->started == job->parts.count)
-        set_state(translator, job, JOB_RUNNING);
+    if (++pending->started == pending->split.count)
+        set_state(translator, pending, SEGMENT_RUNNING);
 }
 
 static bool admit_waiting(Translator *translator, Error *err)
 {
-    const int count = choose_joiners(translator);
+    const int count = choose_to_admit(translator);
     if (count == 0)
         return true;
-    Slot *const *joiners = translator->slots + translator->running;
-    if (!score_targets(translator, joiners, count, err))
+    Slot *const *admitted = translator->slots + translator->running;
+    if (!score_targets(translator, admitted, count, err))
         return false;
     Packed *packed = &translator->packed[SOURCE];
     packed->count = 0;
     for (int i = 0; i < count; i++)
-        pack_line(packed, joiners[i]->source);
+        pack_line(packed, admitted[i]->source);
     const Sentences sources = packed_sentences(packed);
     RESERVE(translator->histories, translator->history_capacity, count);
     if (!predictor_start(translator->predictor, &sources, translator->histories, err))
         return false;
     for (int i = 0; i < count; i++)
-        start_slot(translator, joiners[i], translator->histories[i]);
+        start_slot(translator, admitted[i], translator->histories[i]);
     /* A line with parts left goes to the back, so that a book on one line holds up no other. */
-    if (joiners[count - 1]->job->state == JOB_WAITING)
-        set_state(translator, joiners[count - 1]->job, JOB_WAITING);
+    if (admitted[count - 1]->pending->state == SEGMENT_WAITING)
+        set_state(translator, admitted[count - 1]->pending, SEGMENT_WAITING);
     return true;
 }
 
 static bool advance_slots(Translator *translator, Error *err)
 {
     const SearchRules *rules = &translator->rules;
-    StepBatch *rows = &translator->rows;
-    step_batch_clear(rows);
+    StepBatch *batch = &translator->batch;
+    step_batch_clear(batch);
     for (int i = 0; i < translator->running; i++)
-        beam_ask(translator->slots[i]->beam, rows);
-    if (rows->count == 0)
+        beam_add_rows(translator->slots[i]->beam, batch);
+    if (batch->count == 0)
         return true;
-    if (!step_batch_predict(rows, translator->predictor, &rules->config, rules->vocab_size, err))
+    if (!step_batch_predict(batch, translator->predictor, &rules->config, rules->vocab_size, err))
         return false;
     for (int i = 0; i < translator->running; i++)
-        beam_advance(translator->slots[i]->beam, rows);
+        beam_advance(translator->slots[i]->beam, batch);
     return true;
 }
 
@@ -399,33 +400,33 @@ static void cut_loops(Translator *translator, const Slot *slot, int rank, BeamRe
     const int forced = forced_length(translator, slot);
     const LoopRules rules = {slot->source, codec_vocab(translator->codec, TARGET), forced,
                              forced + translator->config.search.min_length, result->capped};
-    RESERVE(translator->unlooped, translator->unlooped_capacity, result->length);
-    result->ids = memcpy(translator->unlooped, result->ids, (size_t)result->length * sizeof *result->ids);
-    const int length = loops_cut(translator->unlooped, result->length, &rules);
+    RESERVE(translator->cut_ids, translator->cut_capacity, result->length);
+    result->ids = memcpy(translator->cut_ids, result->ids, (size_t)result->length * sizeof *result->ids);
+    const int length = loops_cut(translator->cut_ids, result->length, &rules);
     if (rank == 0) {
-        slot->job->translation.looped |= length < result->length;
-        slot->job->translation.capped |= length == result->length && result->capped;
+        slot->pending->translation.looped |= length < result->length;
+        slot->pending->translation.capped |= length == result->length && result->capped;
     }
     result->length = length;
 }
 
-static bool finish_part(Translator *translator, const Slot *slot, Error *err)
+static bool finish_sentence(Translator *translator, const Slot *slot, Error *err)
 {
-    Job *job = slot->job;
-    for (int rank = 0; rank < job->translation.count; rank++) {
+    PendingSegment *pending = slot->pending;
+    for (int rank = 0; rank < pending->translation.count; rank++) {
         BeamResult result = beam_result(slot->beam, rank);
         Hypothesis hypothesis;
         const int scored = result.length;
         if (!translator->config.keep_loops)
             cut_loops(translator, slot, rank, &result);
-        if (!render(translator->renderer, &result, slot->source, job->lines[SOURCE].in_pieces, &hypothesis, err))
+        if (!render(translator->renderer, &result, slot->source, pending->lines[SOURCE].in_pieces, &hypothesis, err))
             return false;
         hypothesis.length = scored;
-        merger_add(&job->merger, slot->part, rank, &hypothesis);
+        merger_add(&pending->merger, slot->sentence, rank, &hypothesis);
     }
-    if (++job->finished == job->parts.count) {
-        merger_merge(&job->merger, &job->parts, job->hypotheses);
-        set_state(translator, job, JOB_FINISHED);
+    if (++pending->finished == pending->split.count) {
+        merger_merge(&pending->merger, &pending->split, pending->hypotheses);
+        set_state(translator, pending, SEGMENT_FINISHED);
     }
     return true;
 }
@@ -436,7 +437,7 @@ static bool finish_slots(Translator *translator, Error *err)
     for (int i = translator->running; i-- > 0;) {
         if (!beam_is_finished(translator->slots[i]->beam))
             continue;
-        if (!finish_part(translator, translator->slots[i], err))
+        if (!finish_sentence(translator, translator->slots[i], err))
             return false;
         release_slot(translator, i);
     }
@@ -448,26 +449,26 @@ bool translator_step(Translator *translator, Error *err)
     return admit_waiting(translator, err) && advance_slots(translator, err) && finish_slots(translator, err);
 }
 
-JobProgress job_progress(const Job *job)
+SegmentProgress translator_progress(const PendingSegment *pending)
 {
-    return (JobProgress){job->parts.count, job->started, job->finished};
+    return (SegmentProgress){pending->split.count, pending->started, pending->finished};
 }
 
-const Translation *translator_collect(Translator *translator, Job *job)
+const Translation *translator_collect(Translator *translator, PendingSegment *pending)
 {
-    REQUIRE(job->state != JOB_SPARE);
-    if (job->state != JOB_FINISHED)
+    REQUIRE(pending->state != SEGMENT_SPARE);
+    if (pending->state != SEGMENT_FINISHED)
         return NULL;
-    set_state(translator, job, JOB_SPARE);
-    return &job->translation;
+    set_state(translator, pending, SEGMENT_SPARE);
+    return &pending->translation;
 }
 
-void translator_cancel(Translator *translator, Job *job)
+void translator_cancel(Translator *translator, PendingSegment *pending)
 {
-    REQUIRE(job->state != JOB_SPARE);
-    translator->waiting_cost -= waiting_cost(translator, job);
+    REQUIRE(pending->state != SEGMENT_SPARE);
+    translator->waiting_cost -= waiting_cost(translator, pending);
     for (int i = translator->running; i-- > 0;)
-        if (translator->slots[i]->job == job)
+        if (translator->slots[i]->pending == pending)
             release_slot(translator, i);
-    set_state(translator, job, JOB_SPARE);
+    set_state(translator, pending, SEGMENT_SPARE);
 }

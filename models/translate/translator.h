@@ -31,8 +31,8 @@ typedef struct TranslatorConfig {
     PostEditConfig editor;
 } TranslatorConfig;
 
-typedef struct Request {
-    Span source;
+typedef struct Segment {
+    Span text;
     Span target;                     /* for the two uses below */
     bool score_target, force_target; /* the whole line is scored */
     uint64_t number;                 /* with the seed, decides what sampling draws */
@@ -40,7 +40,7 @@ typedef struct Request {
     bool from_user;    /* on_unreadable applies, and a model with several target languages needs a language tag */
     bool keep_margins; /* as in SplitRules */
     int n_best;        /* if not 0, in place of the config's */
-} Request;
+} Segment;
 
 /* A blank source scores 0. A split line scores the sum of its parts. */
 typedef struct Translation {
@@ -55,7 +55,7 @@ typedef struct Translation {
 } Translation;
 
 typedef struct Translator Translator;
-typedef struct Job Job;
+typedef struct PendingSegment PendingSegment;
 
 /* The config has passed search_config_check. The predictor, the codec, the phrases and the dictionary must outlive the
  * translator. */
@@ -71,15 +71,15 @@ bool translator_check_input(const Translator *translator, Readability input, Err
 bool translator_has_room(const Translator *translator);
 /* Copies the text. Fails for a line that is too long and has to stay whole, for a wrong or missing language tag, and
  * for an n_best above the beam size. The caller adds the place to the message. */
-Job *translator_submit(Translator *translator, const Request *request, Error *err);
+PendingSegment *translator_submit(Translator *translator, const Segment *segment, Error *err);
 /* Lets waiting parts join, and adds a token to every running one. After a failure, every job is still there. */
 bool translator_step(Translator *translator, Error *err);
-typedef struct JobProgress {
-    int parts, started, finished;
-} JobProgress;
+typedef struct SegmentProgress {
+    int sentences, started, finished;
+} SegmentProgress;
 
-JobProgress job_progress(const Job *job);
+SegmentProgress translator_progress(const PendingSegment *pending);
 /* NULL until the job is finished. Then it ends the job, and the result lasts until the next submit. */
-const Translation *translator_collect(Translator *translator, Job *job);
+const Translation *translator_collect(Translator *translator, PendingSegment *pending);
 /* Ends a job that is waiting, running or finished. */
-void translator_cancel(Translator *translator, Job *job);
+void translator_cancel(Translator *translator, PendingSegment *pending);

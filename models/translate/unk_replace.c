@@ -9,10 +9,10 @@
 #include <utf8proc.h>
 
 /* The text from `start` to the next one's comes from this source word. */
-typedef struct Run {
+typedef struct TextRun {
     size_t start;
     int source;
-} Run;
+} TextRun;
 
 struct UnkReplacer {
     Aligner *aligner;
@@ -28,7 +28,7 @@ struct UnkReplacer {
 
     Buffer text, scratch;
     EncodedLine encoded; /* in the target's pieces: a source word, or another system's line */
-    Run *runs;
+    TextRun *runs;
     Mark *marks;
     Link *links;
     int run_count, mark_count;
@@ -73,10 +73,10 @@ static bool begin(UnkReplacer *replacer, const EncodedLine *source, const int32_
 static void begin_run(UnkReplacer *replacer, int source)
 {
     RESERVE(replacer->runs, replacer->run_capacity, (size_t)replacer->run_count + 1);
-    replacer->runs[replacer->run_count++] = (Run){replacer->text.size, source};
+    replacer->runs[replacer->run_count++] = (TextRun){replacer->text.size, source};
 }
 
-static void finish(UnkReplacer *replacer, Hypothesis *filled)
+static void finish(UnkReplacer *replacer, Hypothesis *hypothesis)
 {
     const Span text = buffer_span(&replacer->text);
     int links = 0, run = 0;
@@ -86,19 +86,19 @@ static void finish(UnkReplacer *replacer, Hypothesis *filled)
         RESERVE(replacer->links, replacer->link_capacity, (size_t)links + 1);
         replacer->links[links] = (Link){replacer->runs[run].source, links};
     }
-    filled->text = text;
-    filled->marks = replacer->marks;
-    filled->mark_count = replacer->mark_count;
-    filled->links = replacer->links;
-    filled->link_count = links;
+    hypothesis->text = text;
+    hypothesis->marks = replacer->marks;
+    hypothesis->mark_count = replacer->mark_count;
+    hypothesis->links = replacer->links;
+    hypothesis->link_count = links;
 }
 
 /* The tokens from `first` up to `end`. */
-typedef struct RunSegment {
+typedef struct TokenRange {
     int first, end;
-} RunSegment;
+} TokenRange;
 
-static int surest_word(const UnkReplacer *replacer, RunSegment tokens)
+static int likeliest_word(const UnkReplacer *replacer, TokenRange tokens)
 {
     const Alignment *best = &replacer->alignments[tokens.first];
     for (const Alignment *other = best; other < replacer->alignments + tokens.end; other++)
@@ -140,9 +140,9 @@ static Span without_punctuation(Span word)
 }
 
 /* Whether the translation has text of its own right against a copy. There the source's punctuation stays behind. */
-typedef struct Touch {
+typedef struct Adjacency {
     bool before, after;
-} Touch;
+} Adjacency;
 
 static bool is_stop_or_pause(int32_t character)
 {
@@ -158,25 +158,25 @@ static Span without_last(Span word, bool (*is_unwanted)(int32_t))
 
 /* A word of raw text has its comma or stop on it. That has no place where the translation goes on after the source's
  * last word, or has a mark of its own there. `next` is the translation's next word. */
-static bool leaves_stop_behind(const EncodedLine *line, int source, Span next)
+static bool drops_punctuation(const EncodedLine *line, int source, Span next)
 {
     return next.size &&
            (source + 1 == line->word_count || (is_stop_or_pause(character_at(next, 0).code) &&
                                                !is_stop_or_pause(character_at(line->words[source + 1], 0).code)));
 }
 
-static Span part_to_copy(const EncodedLine *line, int source, Touch touch, Span next)
+static Span text_to_copy(const EncodedLine *line, int source, Adjacency adjacent, Span next)
 {
     Span word = line->words[source];
     const Span core = without_punctuation(word);
     if (!core.size)
         return word;
-    if (touch.before)
+    if (adjacent.before)
         word = text_between(word, core.data - word.data, word.size);
-    if (touch.after && word.data == core.data) /* an opening mark that is copied needs its closing one */
+    if (adjacent.after && word.data == core.data) /* an opening mark that is copied needs its closing one */
         return core;
     const bool is_abbreviation = memchr(core.data, '.', core.size) != NULL;
-    return touch.after || (!is_abbreviation && leaves_stop_behind(line, source, next))
+    return adjacent.after || (!is_abbreviation && drops_punctuation(line, source, next))
                ? without_last(word, is_stop_or_pause)
                : word;
 }
@@ -190,21 +190,21 @@ static Span missing_stop(const EncodedLine *line, int source, Span next)
 }
 
 /* `following` is the translation after the copy, or its beginning. */
-static void append_copy(UnkReplacer *replacer, int source, Touch touch, Span following)
+static void append_copy(UnkReplacer *replacer, int source, Adjacency adjacent, Span following)
 {
-    Span next, part;
+    Span next, piece;
     if (!text_next_word(&following, &next))
         next = span_of("");
     const Span stop = missing_stop(replacer->source, source, next);
-    Span word = part_to_copy(replacer->source, source, touch, next);
+    Span word = text_to_copy(replacer->source, source, adjacent, next);
     if (stop.size)
         word = without_last(word, is_pause);
     if (replacer->phrases)
         phrase_table_find(replacer->phrases, word, &word);
     begin_run(replacer, source);
     const size_t start = replacer->text.size;
-    for (bool more = true; more; buffer_append(&replacer->text, part))
-        more = take_to_unknown(&word, &part);
+    for (bool more = true; more; buffer_append(&replacer->text, piece))
+        more = take_to_unknown(&word, &piece);
     if (replacer->text.size == start)
         return;
     RESERVE(replacer->marks, replacer->mark_capacity, (size_t)replacer->mark_count + 1);
@@ -214,14 +214,14 @@ static void append_copy(UnkReplacer *replacer, int source, Touch touch, Span fol
 
 /* The longest stretch within `bounds` that has the <unk> at `at` and is also a stretch of `spelling`, with any <unk>
  * that comes right after it. */
-static RunSegment spelled_around(const int32_t *ids, int at, RunSegment bounds, const EncodedLine *spelling)
+static TokenRange spelled_around(const int32_t *ids, int at, TokenRange bounds, const EncodedLine *spelling)
 {
-    RunSegment best = {at, at + 1};
+    TokenRange best = {at, at + 1};
     for (int piece = spelling->prefix_count; piece < spelling->count; piece++) {
         if (spelling->ids[piece] != ids[at])
             continue;
         const int shift = piece - at;
-        RunSegment found = {at, at + 1};
+        TokenRange found = {at, at + 1};
         while (found.first > MAX(bounds.first, spelling->prefix_count - shift) &&
                ids[found.first - 1] == spelling->ids[found.first - 1 + shift])
             found.first--;
@@ -237,20 +237,20 @@ static RunSegment spelled_around(const int32_t *ids, int at, RunSegment bounds, 
 }
 
 /* The tokens, from `first` on, that give way to the copy for the <unk> at `at`. */
-static RunSegment copied_tokens(UnkReplacer *replacer, int first, int at)
+static TokenRange copied_tokens(UnkReplacer *replacer, int first, int at)
 {
     const int word = replacer->alignments[at].word;
     Error ignored;
     if (codec_rules(replacer->codec, TARGET).subwords.kind == TOKENIZER_WORDS ||
         !codec_encode(replacer->codec, TARGET, replacer->source->words[word], &replacer->encoded, &ignored))
-        return (RunSegment){at, at + 1};
+        return (TokenRange){at, at + 1};
     int end = at + 1;
     while (end < replacer->count && (replacer->ids[end] != replacer->unknown || replacer->alignments[end].word == word))
         end++;
-    return spelled_around(replacer->ids, at, (RunSegment){first, end}, &replacer->encoded);
+    return spelled_around(replacer->ids, at, (TokenRange){first, end}, &replacer->encoded);
 }
 
-static Span spell(UnkReplacer *replacer, RunSegment tokens)
+static Span decode(UnkReplacer *replacer, TokenRange tokens)
 {
     buffer_truncate(&replacer->scratch, 0);
     codec_decode(replacer->codec, replacer->ids + tokens.first, tokens.end - tokens.first, &replacer->scratch);
@@ -263,27 +263,27 @@ static bool is_punctuation(Span text)
 }
 
 /* Only SentencePiece shows whether there is a space beside an <unk>: its mark for one is not punctuation. */
-static Touch touch_of(UnkReplacer *replacer, RunSegment copy)
+static Adjacency adjacency_of(UnkReplacer *replacer, TokenRange copy)
 {
     if (codec_rules(replacer->codec, TARGET).subwords.kind != TOKENIZER_SENTENCEPIECE)
-        return (Touch){0};
-    return (Touch){
+        return (Adjacency){0};
+    return (Adjacency){
         copy.first > 0 && replacer->ids[copy.first] == replacer->unknown &&
-            is_punctuation(spell(replacer, (RunSegment){copy.first - 1, copy.first})),
+            is_punctuation(decode(replacer, (TokenRange){copy.first - 1, copy.first})),
         copy.end < replacer->count &&
             is_punctuation(vocab_token(codec_vocab(replacer->codec, TARGET), replacer->ids[copy.end])),
     };
 }
 
 /* Each word is followed by a space. The tokenizer alone knows where one ends, so it is asked at every token. */
-static void append_words(UnkReplacer *replacer, RunSegment tokens)
+static void append_words(UnkReplacer *replacer, TokenRange tokens)
 {
-    for (RunSegment word = {tokens.first, tokens.first}; word.end < tokens.end; word.first = word.end) {
+    for (TokenRange word = {tokens.first, tokens.first}; word.end < tokens.end; word.first = word.end) {
         word.end++;
-        while (word.end < tokens.end && text_count_words(spell(replacer, (RunSegment){word.first, word.end + 1})) <= 1)
+        while (word.end < tokens.end && text_count_words(decode(replacer, (TokenRange){word.first, word.end + 1})) <= 1)
             word.end++;
-        begin_run(replacer, surest_word(replacer, word));
-        tokenizer_split_text(NULL, spell(replacer, word), &replacer->text);
+        begin_run(replacer, likeliest_word(replacer, word));
+        tokenizer_split_text(NULL, decode(replacer, word), &replacer->text);
     }
 }
 
@@ -293,7 +293,7 @@ static void drop_last_space(Buffer *text)
 }
 
 bool unk_replacer_decode(UnkReplacer *replacer, const EncodedLine *source, const int32_t *ids, int count, bool copy,
-                         Hypothesis *filled, Error *err)
+                         Hypothesis *hypothesis, Error *err)
 {
     if (!begin(replacer, source, ids, count, err))
         return false;
@@ -301,21 +301,21 @@ bool unk_replacer_decode(UnkReplacer *replacer, const EncodedLine *source, const
     for (int at = written; at < replacer->count && copy; at = MAX(at + 1, written)) {
         if (ids[at] != replacer->unknown)
             continue;
-        const RunSegment copied = copied_tokens(replacer, written, at);
-        const Touch touch = touch_of(replacer, copied);
-        append_words(replacer, (RunSegment){written, copied.first});
-        if (touch.before)
+        const TokenRange copied = copied_tokens(replacer, written, at);
+        const Adjacency adjacent = adjacency_of(replacer, copied);
+        append_words(replacer, (TokenRange){written, copied.first});
+        if (adjacent.before)
             drop_last_space(&replacer->text);
-        append_copy(replacer, replacer->alignments[at].word, touch,
-                    spell(replacer, (RunSegment){copied.end, MIN(copied.end + 2, replacer->count)}));
+        append_copy(replacer, replacer->alignments[at].word, adjacent,
+                    decode(replacer, (TokenRange){copied.end, MIN(copied.end + 2, replacer->count)}));
         drop_last_space(&replacer->text);
-        if (!touch.after && replacer->text.size > 0)
+        if (!adjacent.after && replacer->text.size > 0)
             buffer_append_byte(&replacer->text, ' ');
         written = copied.end;
     }
-    append_words(replacer, (RunSegment){written, replacer->count});
+    append_words(replacer, (TokenRange){written, replacer->count});
     drop_last_space(&replacer->text);
-    finish(replacer, filled);
+    finish(replacer, hypothesis);
     return true;
 }
 
@@ -323,18 +323,18 @@ bool unk_replacer_decode(UnkReplacer *replacer, const EncodedLine *source, const
 static int next_source(const UnkReplacer *replacer, int *word, int *token)
 {
     const EncodedLine *line = &replacer->encoded;
-    RunSegment tokens = {*token, *token};
+    TokenRange tokens = {*token, *token};
     while (tokens.end < replacer->count && line->word_of[tokens.end] == *word)
         tokens.end++;
-    const int by_place = (int)((int64_t)(*word)++ * replacer->source->word_count / line->word_count);
+    const int by_position = (int)((int64_t)(*word)++ * replacer->source->word_count / line->word_count);
     *token = tokens.end;
-    return tokens.end > tokens.first ? surest_word(replacer, tokens) : by_place;
+    return tokens.end > tokens.first ? likeliest_word(replacer, tokens) : by_position;
 }
 
 /* Whether `text` begins with a word, and whether it ends with one. */
-static Touch ends_of(Span text)
+static Adjacency ends_of(Span text)
 {
-    Touch ends = {0};
+    Adjacency ends = {0};
     for (Span rest = text, word; text_next_word(&rest, &word);) {
         ends.before |= word.data == text.data;
         ends.after = word.data + word.size == text.data + text.size;
@@ -355,7 +355,8 @@ static bool encode_apart(UnkReplacer *replacer, Span line, Error *err)
     return codec_encode(replacer->codec, TARGET, buffer_span(&replacer->scratch), &replacer->encoded, err);
 }
 
-bool unk_replacer_fill_line(UnkReplacer *replacer, const EncodedLine *source, Span line, Hypothesis *filled, Error *err)
+bool unk_replacer_replace_line(UnkReplacer *replacer, const EncodedLine *source, Span line, Hypothesis *hypothesis,
+                               Error *err)
 {
     const EncodedLine *encoded = &replacer->encoded;
     const bool aligns = source->count > 0 && before_unknown(line).size < line.size;
@@ -363,19 +364,19 @@ bool unk_replacer_fill_line(UnkReplacer *replacer, const EncodedLine *source, Sp
         !begin(replacer, source, encoded->ids, aligns ? encoded->count : 0, err))
         return false;
     int word = 0, token = encoded->prefix_count;
-    for (bool has_slot = true; has_slot;) {
+    for (bool has_unknown = true; has_unknown;) {
         Span kept;
-        has_slot = take_to_unknown(&line, &kept);
+        has_unknown = take_to_unknown(&line, &kept);
         const char *unwritten = kept.data;
         for (Span rest = kept, own; aligns && text_next_word(&rest, &own); unwritten = own.data) {
             buffer_append(&replacer->text, (Span){unwritten, own.data - unwritten});
             begin_run(replacer, next_source(replacer, &word, &token));
         }
         buffer_append(&replacer->text, (Span){unwritten, kept.data + kept.size - unwritten});
-        if (has_slot && aligns)
+        if (has_unknown && aligns)
             append_copy(replacer, next_source(replacer, &word, &token),
-                        (Touch){ends_of(kept).after, ends_of(before_unknown(line)).before}, line);
+                        (Adjacency){ends_of(kept).after, ends_of(before_unknown(line)).before}, line);
     }
-    finish(replacer, filled);
+    finish(replacer, hypothesis);
     return true;
 }

@@ -18,8 +18,8 @@ void unk_replacer_free(UnkReplacer *replacer);
 /* For the model's own ids. Where it has spelled a part of the source word around an <unk>, those pieces go. Without
  * `copy`, there are only links. */
 bool unk_replacer_decode(UnkReplacer *replacer, const EncodedLine *source, const int32_t *ids, int count, bool copy,
-                         Hypothesis *filled, Error *err);
+                         Hypothesis *hypothesis, Error *err);
 /* For another system's line, in which an <unk> may touch other text. Every other byte is kept. A line without one is
  * not aligned, and has no links. */
-bool unk_replacer_fill_line(UnkReplacer *replacer, const EncodedLine *source, Span line, Hypothesis *filled,
-                            Error *err);
+bool unk_replacer_replace_line(UnkReplacer *replacer, const EncodedLine *source, Span line, Hypothesis *hypothesis,
+                               Error *err);

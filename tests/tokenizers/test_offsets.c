@@ -136,19 +136,19 @@ static void they_keep_them_when_a_line_is_split_into_sentences(void **state)
     Random random = {2};
     Line line = {0};
     EncodedLine whole = {0}, encoded = {0};
-    Parts parts = {0};
+    SentenceSplit split = {0};
     int sentences = 0;
     for (int i = 0; i < LINES; i++) {
         const Span text = draw_line(&line, &random);
         expect_ok(codec_encode(codec, SOURCE, text, &whole, &err), &err);
-        parts_find(&parts, text, &whole, &(SplitRules){codec, INPUT_RAW, SPLIT_ALWAYS});
+        split_sentences(&split, text, &whole, &(SplitRules){codec, INPUT_RAW, SPLIT_ALWAYS});
         int next = 0;
-        for (const Part *part = parts.items; part < parts.items + parts.count; part++, sentences++) {
-            expect_ok(codec_encode(codec, SOURCE, part->text, &encoded, &err), &err);
-            next = expect_tokens(&line, &encoded, part->text, next);
-            const size_t last_byte = part->text.data - text.data + encoded.word_ranges[0].end - 1;
-            expect(part->first_word == range_at(line.words, line.word_count, last_byte),
-                   "\"%.*s\" does not begin with word %d of \"%s\"", SPAN_ARGS(part->text), part->first_word,
+        for (const Sentence *sentence = split.items; sentence < split.items + split.count; sentence++, sentences++) {
+            expect_ok(codec_encode(codec, SOURCE, sentence->text, &encoded, &err), &err);
+            next = expect_tokens(&line, &encoded, sentence->text, next);
+            const size_t last_byte = sentence->text.data - text.data + encoded.word_ranges[0].end - 1;
+            expect(sentence->first_word == range_at(line.words, line.word_count, last_byte),
+                   "\"%.*s\" does not begin with word %d of \"%s\"", SPAN_ARGS(sentence->text), sentence->first_word,
                    text.data);
         }
         assert_int_equal(next, line.token_count);
@@ -157,7 +157,7 @@ static void they_keep_them_when_a_line_is_split_into_sentences(void **state)
     buffer_free(&line.text);
     encoded_line_free(&whole);
     encoded_line_free(&encoded);
-    parts_free(&parts);
+    sentence_split_free(&split);
     codec_free(codec);
 }
 

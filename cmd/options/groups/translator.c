@@ -91,7 +91,7 @@ static bool replaces_unknown(const TranslatorOptions *options)
     return options->config.replace_unknown || options->dictionary.name.path;
 }
 
-static void warn_of_idle_options(const TranslatorOptions *options)
+static void warn_of_unused_options(const TranslatorOptions *options)
 {
     const SearchConfig *search = &options->config.search;
     if (search->temperature != 1 && !search_samples(search))
@@ -113,7 +113,7 @@ bool translator_options_check(const TranslatorOptions *options, Error *err)
                           options->devices.world_size);
     if (!device_options_check(&options->devices, err) || !search_config_check(&options->config.search, err))
         return false;
-    warn_of_idle_options(options);
+    warn_of_unused_options(options);
     return true;
 }
 

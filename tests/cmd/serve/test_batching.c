@@ -35,15 +35,15 @@ static void bench_close(Bench *bench)
     rig_close(&bench->rig);
 }
 
-static void add_order(Bench *bench, TranslateRequest *order, int lines)
+static void add_request(Bench *bench, TranslateRequest *request, int lines)
 {
     Buffer body = {0};
     for (int i = 0; i < lines; i++)
         buffer_printf(&body, "a %c\n", 'a' + i % 8);
     Error err;
-    assert_int_equal(request_read(order, FORMAT_LINES, buffer_span(&body), lines, &err), MHD_HTTP_OK);
+    assert_int_equal(request_read(request, FORMAT_LINES, buffer_span(&body), lines, &err), MHD_HTTP_OK);
     buffer_free(&body);
-    batching_add(&bench->batching, order);
+    batching_add(&bench->batching, request);
 }
 
 static void take_steps(Bench *bench, int count)
@@ -52,18 +52,18 @@ static void take_steps(Bench *bench, int count)
         batching_step(&bench->batching);
 }
 
-static void test_a_failed_step_answers_its_orders_and_leaves_no_trace(void **state)
+static void test_a_failed_step_answers_its_requests_and_leaves_no_trace(void **state)
 {
     (void)state;
     Bench bench;
     bench_open(&bench);
     TranslateRequest before, failed, after;
-    add_order(&bench, &before, MANY);
+    add_request(&bench, &before, MANY);
     take_steps(&bench, MANY * LENGTH);
     bool *const faults[] = {&bench.rig.script.failing, &bench.rig.script.diverged};
     /* In the first sentences' encoder, in every step of their search, and as the next ones join. */
     for (int trial = 0; trial < 2 * (LENGTH + 2); trial++) {
-        add_order(&bench, &failed, MANY);
+        add_request(&bench, &failed, MANY);
         take_steps(&bench, trial / 2);
         STAILQ_INIT(&bench.done);
         *faults[trial % 2] = true;
@@ -76,7 +76,7 @@ static void test_a_failed_step_answers_its_orders_and_leaves_no_trace(void **sta
         assert_int_equal(failed.status, MHD_HTTP_INTERNAL_SERVER_ERROR);
         expect_idle(&bench);
 
-        add_order(&bench, &after, MANY);
+        add_request(&bench, &after, MANY);
         take_steps(&bench, MANY * LENGTH);
         assert_int_equal(after.status, MHD_HTTP_OK);
         assert_string_equal(after.reply.data, before.reply.data);
@@ -87,20 +87,20 @@ static void test_a_failed_step_answers_its_orders_and_leaves_no_trace(void **sta
     bench_close(&bench);
 }
 
-static void test_only_full_steps_price_a_slot_and_the_joining_one_is_full(void **state)
+static void test_only_full_steps_measure_capacity_and_the_first_is_full(void **state)
 {
     (void)state;
     Bench bench;
     bench_open(&bench);
-    const Rate *priced = &bench.batching.capacity.seconds_per_step;
+    const MovingRatio *priced = &bench.batching.capacity.seconds_per_step;
     TranslateRequest few, many;
-    add_order(&bench, &few, 2);
+    add_request(&bench, &few, 2);
     take_steps(&bench, 2 * LENGTH);
     assert_int_equal(few.finished, 2);
-    assert_true(priced->below == 0);
-    add_order(&bench, &many, MANY);
+    assert_true(priced->denominator == 0);
+    add_request(&bench, &many, MANY);
     take_steps(&bench, 1);
-    assert_true(priced->below == bench.rig.config.batch_size);
+    assert_true(priced->denominator == bench.rig.config.batch_size);
     many.abandoned = true;
     take_steps(&bench, 1);
     request_free(&few);
@@ -111,8 +111,8 @@ static void test_only_full_steps_price_a_slot_and_the_joining_one_is_full(void *
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_a_failed_step_answers_its_orders_and_leaves_no_trace),
-        cmocka_unit_test(test_only_full_steps_price_a_slot_and_the_joining_one_is_full),
+        cmocka_unit_test(test_a_failed_step_answers_its_requests_and_leaves_no_trace),
+        cmocka_unit_test(test_only_full_steps_measure_capacity_and_the_first_is_full),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -26,15 +26,15 @@ static void test_a_burst_counts_for_one_window(void **state)
     assert_true(moving_sum_rate(&sum, 1e7) == 0);
 }
 
-static void test_the_price_of_a_byte_follows_the_traffic(void **state)
+static void test_the_cost_of_a_byte_follows_the_traffic(void **state)
 {
     (void)state;
     Capacity capacity = {0};
     assert_true(capacity_seconds_per_byte(&capacity) == 0);
     for (int slowness = 1; slowness <= 2; slowness++) {
         for (int i = 0; i < 2000; i++) {
-            capacity_note_sentence(&capacity, 60, 15 * slowness);
-            capacity_note_full_step(&capacity, 30, 0.06 * slowness);
+            capacity_record_item(&capacity, 60, 15 * slowness);
+            capacity_record_full_step(&capacity, 30, 0.06 * slowness);
         }
         expect_near(capacity_seconds_per_byte(&capacity), 0.25 * 0.002 * slowness * slowness, 5e-6);
     }
@@ -45,7 +45,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_steady_flow_reads_the_same_at_any_moment),
         cmocka_unit_test(test_a_burst_counts_for_one_window),
-        cmocka_unit_test(test_the_price_of_a_byte_follows_the_traffic),
+        cmocka_unit_test(test_the_cost_of_a_byte_follows_the_traffic),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,12 +30,12 @@ void rig_close(Rig *rig)
     assert_int_equal(rig->script.live_histories, 0);
 }
 
-Job *rig_submit(Rig *rig, const Request *request)
+PendingSegment *rig_submit(Rig *rig, const Segment *segment)
 {
     Error err;
-    Job *job = translator_submit(rig->translator, request, &err);
-    expect_ok(job, &err);
-    return job;
+    PendingSegment *pending = translator_submit(rig->translator, segment, &err);
+    expect_ok(pending, &err);
+    return pending;
 }
 
 void rig_step(Rig *rig)
@@ -44,10 +44,10 @@ void rig_step(Rig *rig)
     expect_ok(translator_step(rig->translator, &err), &err);
 }
 
-const Translation *rig_wait(Rig *rig, Job *job)
+const Translation *rig_wait(Rig *rig, PendingSegment *pending)
 {
     for (int steps = 0; steps < 100000; steps++) {
-        const Translation *translation = translator_collect(rig->translator, job);
+        const Translation *translation = translator_collect(rig->translator, pending);
         if (translation)
             return translation;
         rig_step(rig);
@@ -57,7 +57,7 @@ const Translation *rig_wait(Rig *rig, Job *job)
 
 const Translation *rig_translate(Rig *rig, const char *source)
 {
-    return rig_wait(rig, rig_submit(rig, &(Request){.source = span_of(source)}));
+    return rig_wait(rig, rig_submit(rig, &(Segment){.text = span_of(source)}));
 }
 
 Sequence random_sequence(Random *random, int length, int vocab_size)

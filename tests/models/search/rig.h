@@ -20,10 +20,10 @@ void rig_open(Rig *rig);
 /* Also checks that every history was released. */
 void rig_close(Rig *rig);
 
-Job *rig_submit(Rig *rig, const Request *request);
+PendingSegment *rig_submit(Rig *rig, const Segment *segment);
 void rig_step(Rig *rig);
 /* Steps until the job is finished. */
-const Translation *rig_wait(Rig *rig, Job *job);
+const Translation *rig_wait(Rig *rig, PendingSegment *pending);
 const Translation *rig_translate(Rig *rig, const char *source);
 
 /* Of letters. */

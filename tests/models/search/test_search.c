@@ -32,17 +32,17 @@ static void check_against_reference(Rig *rig, Random *random)
 {
     enum { LINES = 6 };
     Sequence sources[LINES], prefixes[LINES], best[MAX_REFERENCE_BEAM];
-    Job *jobs[LINES];
+    PendingSegment *pending[LINES];
     for (int i = 0; i < LINES; i++) {
         sources[i] = random_sequence(random, pick(random, 1, 9), rig->script.vocab_size);
         prefixes[i] = random_sequence(random, pick(random, 0, 1) * pick(random, 0, 3), rig->script.vocab_size);
-        Request request = {sequence_text(rig, &sources[i]), sequence_text(rig, &prefixes[i]), .force_target = true};
-        jobs[i] = rig_submit(rig, &request);
+        Segment segment = {sequence_text(rig, &sources[i]), sequence_text(rig, &prefixes[i]), .force_target = true};
+        pending[i] = rig_submit(rig, &segment);
         for (int steps = pick(random, 0, 3); steps > 0; steps--)
             rig_step(rig);
     }
     for (int i = 0; i < LINES; i++) {
-        const Translation *translation = rig_wait(rig, jobs[i]);
+        const Translation *translation = rig_wait(rig, pending[i]);
         reference_search(&rig->script, &rig->config.search, &sources[i], &prefixes[i], best);
         assert_int_equal(translation->count, rig->config.search.n_best);
         for (int rank = 0; rank < translation->count; rank++) {
@@ -167,7 +167,7 @@ static void samples_follow_the_model_and_its_bans(void **state)
     rig_open(&rig);
     int counts[MAX_VOCAB] = {0};
     for (int number = 0; number < LINES; number++) {
-        const Translation *translation = rig_wait(&rig, rig_submit(&rig, &(Request){span_of("a"), .number = number}));
+        const Translation *translation = rig_wait(&rig, rig_submit(&rig, &(Segment){span_of("a"), .number = number}));
         assert_int_equal(translation->hypotheses[0].length, 1);
         counts[sequence_of(&rig, translation->hypotheses[0].text).ids[0]]++;
     }
@@ -191,8 +191,8 @@ static void several_samples_are_independent_scored_and_ranked(void **state)
     rig.script.end_bias = 2;
     rig.config.search = (SearchConfig){.beam_size = 8, .n_best = 8, .max_length = 60, .top_k = -1, .temperature = 1};
     rig_open(&rig);
-    Job *job = rig_submit(&rig, &(Request){span_of("a"), span_of("c d"), .force_target = true});
-    const Hypothesis *samples = rig_wait(&rig, job)->hypotheses;
+    PendingSegment *pending = rig_submit(&rig, &(Segment){span_of("a"), span_of("c d"), .force_target = true});
+    const Hypothesis *samples = rig_wait(&rig, pending)->hypotheses;
     uint64_t context = script_begin(&rig.script, (int32_t[]){FIRST_LETTER}, 1);
     int different = 0;
     for (int rank = 0; rank < 8; rank++) {

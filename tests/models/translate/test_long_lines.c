@@ -7,44 +7,44 @@
 
 #include <stdlib.h>
 
-static void expect_parts(const Codec *codec, SplitMode mode, const char *line, const char *expected)
+static void expect_sentences(const Codec *codec, SplitMode mode, const char *line, const char *expected)
 {
     Error err;
     EncodedLine encoded = {0};
-    Parts parts = {0};
+    SentenceSplit split = {0};
     Buffer found = {0};
     expect_ok(codec_encode(codec, SOURCE, span_of(line), &encoded, &err), &err);
-    parts_find(&parts, span_of(line), &encoded, &(SplitRules){codec, input_kind_of(codec), mode});
-    for (const Part *part = parts.items; part < parts.items + parts.count; part++)
-        buffer_printf(&found, "%d[%.*s]", part->first_word, SPAN_ARGS(part->text));
+    split_sentences(&split, span_of(line), &encoded, &(SplitRules){codec, input_kind_of(codec), mode});
+    for (const Sentence *sentence = split.items; sentence < split.items + split.count; sentence++)
+        buffer_printf(&found, "%d[%.*s]", sentence->first_word, SPAN_ARGS(sentence->text));
     expect_text(buffer_span(&found), span_of(expected));
     buffer_free(&found);
-    parts_free(&parts);
+    sentence_split_free(&split);
     encoded_line_free(&encoded);
 }
 
-static void the_mode_and_the_training_length_decide_the_parts(void **state)
+static void the_mode_and_the_training_length_decide_the_sentences(void **state)
 {
     (void)state;
     Error err;
     Codec *codec = scripted_codec(12);
     codec_add_training_stats(codec, SOURCE, (TrainingStats){.longest = 6});
-    expect_parts(codec, SPLIT_NEVER, "Go. We ran far and we ran fast.", "0[Go. We ran far and we ran fast.]");
-    expect_parts(codec, SPLIT_AUTO, "Go. We ran far and we ran fast.", "0[Go.]1[We ran far]4[and we ran fast.]");
-    expect_parts(codec, SPLIT_AUTO, "go . we ran far .", "0[go .]2[we ran far .]");
-    expect_parts(codec, SPLIT_AUTO, "go . run . we ran .", "0[go .]2[run .]4[we ran .]");
-    expect_parts(codec, SPLIT_AUTO, "走吧。好。 好。", "0[走吧。]0[好。]1[好。]");
-    expect_parts(codec, SPLIT_ALWAYS, " \t", "");
+    expect_sentences(codec, SPLIT_NEVER, "Go. We ran far and we ran fast.", "0[Go. We ran far and we ran fast.]");
+    expect_sentences(codec, SPLIT_AUTO, "Go. We ran far and we ran fast.", "0[Go.]1[We ran far]4[and we ran fast.]");
+    expect_sentences(codec, SPLIT_AUTO, "go . we ran far .", "0[go .]2[we ran far .]");
+    expect_sentences(codec, SPLIT_AUTO, "go . run . we ran .", "0[go .]2[run .]4[we ran .]");
+    expect_sentences(codec, SPLIT_AUTO, "走吧。好。 好。", "0[走吧。]0[好。]1[好。]");
+    expect_sentences(codec, SPLIT_ALWAYS, " \t", "");
 
     /* Pieces count, and so does what truncation would drop. */
     TextRules rules = {.subwords = {TOKENIZER_BPE, span_of("x y")}};
     expect_ok(codec_set_rules(codec, SOURCE, &rules, &err), &err);
-    expect_parts(codec, SPLIT_AUTO, "abc abcdefghij", "0[abc]1[abcde]1[fghij]");
+    expect_sentences(codec, SPLIT_AUTO, "abc abcdefghij", "0[abc]1[abcde]1[fghij]");
     expect_ok(codec_set_rules(codec, SOURCE, &(TextRules){.truncation = 2}, &err), &err);
-    expect_parts(codec, SPLIT_AUTO, "a b c d", "0[a b]2[c d]");
+    expect_sentences(codec, SPLIT_AUTO, "a b c d", "0[a b]2[c d]");
     rules.truncation = 3;
     expect_ok(codec_set_rules(codec, SOURCE, &rules, &err), &err);
-    expect_parts(codec, SPLIT_AUTO, "abcd", "0[ab]0[cd]");
+    expect_sentences(codec, SPLIT_AUTO, "abcd", "0[ab]0[cd]");
     codec_free(codec);
 }
 
@@ -54,10 +54,10 @@ static void a_model_of_passages_or_of_no_prose_gets_a_line_whole_if_it_fits(void
     for (LineKind lines = LINES_PASSAGES; lines <= LINES_NO_PROSE; lines++) {
         Codec *codec = scripted_codec(12);
         codec_add_training_stats(codec, SOURCE, (TrainingStats){.longest = 6, .lines = lines});
-        expect_parts(codec, SPLIT_AUTO, "go . we ran far .", "0[go . we ran far .]");
-        expect_parts(codec, SPLIT_AUTO, "Go. We ran.\nSit.", "0[Go. We ran.]3[Sit.]");
-        expect_parts(codec, SPLIT_AUTO, "go . run . we ran .", "0[go .]2[run .]4[we ran .]");
-        expect_parts(codec, SPLIT_ALWAYS, "go . we ran far .", "0[go .]2[we ran far .]");
+        expect_sentences(codec, SPLIT_AUTO, "go . we ran far .", "0[go . we ran far .]");
+        expect_sentences(codec, SPLIT_AUTO, "Go. We ran.\nSit.", "0[Go. We ran.]3[Sit.]");
+        expect_sentences(codec, SPLIT_AUTO, "go . run . we ran .", "0[go .]2[run .]4[we ran .]");
+        expect_sentences(codec, SPLIT_ALWAYS, "go . we ran far .", "0[go .]2[we ran far .]");
         codec_free(codec);
     }
 }
@@ -71,14 +71,14 @@ static void fifty_words_fit_where_the_model_does_not_say(void **state)
         buffer_append(&line, span_of("go on "));
     char *fifty = mem_format("%sso hi", line.data), *whole = mem_format("0[%s]", fifty);
     char *more = mem_format("%s all", fifty), *cut = mem_format("0[%.77s]26[%sso hi all]", line.data, line.data + 78);
-    expect_parts(codec, SPLIT_AUTO, fifty, whole);
-    expect_parts(codec, SPLIT_AUTO, more, cut);
+    expect_sentences(codec, SPLIT_AUTO, fifty, whole);
+    expect_sentences(codec, SPLIT_AUTO, more, cut);
     free(fifty), free(whole), free(more), free(cut);
     buffer_free(&line);
     codec_free(codec);
 }
 
-enum { N_BEST = 4, PARTS = 3 };
+enum { N_BEST = 4, SENTENCES = 3 };
 
 typedef struct Choices {
     char *text;
@@ -92,9 +92,9 @@ static int by_score(const void *a, const void *b)
 }
 
 /* Every way to follow each of `count` choices with a hypothesis for `part`. */
-static int extend_choices(Rig *rig, const char *part, Choices *choices, int count)
+static int extend_choices(Rig *rig, const char *sentence, Choices *choices, int count)
 {
-    const Hypothesis *hypotheses = rig_translate(rig, part)->hypotheses;
+    const Hypothesis *hypotheses = rig_translate(rig, sentence)->hypotheses;
     for (int i = 0; i < count; i++) {
         const Choices earlier = choices[i];
         for (int rank = 0; rank < N_BEST; rank++)
@@ -105,11 +105,11 @@ static int extend_choices(Rig *rig, const char *part, Choices *choices, int coun
     return count * N_BEST;
 }
 
-static void a_split_line_gives_the_best_choices_of_its_parts(void **state)
+static void a_split_line_gives_the_best_choices_of_its_sentences(void **state)
 {
     (void)state;
-    static const char *const parts[PARTS] = {"a b c !", "d e !", "f a g h b !"};
-    for (int batch_size = 1; batch_size <= PARTS; batch_size++) {
+    static const char *const split[SENTENCES] = {"a b c !", "d e !", "f a g h b !"};
+    for (int batch_size = 1; batch_size <= SENTENCES; batch_size++) {
         Rig rig = rig_default();
         rig.script.seed = batch_size;
         rig.config.batch_size = batch_size;
@@ -118,8 +118,8 @@ static void a_split_line_gives_the_best_choices_of_its_parts(void **state)
         rig_open(&rig);
         Choices choices[N_BEST * N_BEST * N_BEST] = {{mem_strdup("")}};
         int count = 1;
-        for (int part = 0; part < PARTS; part++)
-            count = extend_choices(&rig, parts[part], choices, count);
+        for (int sentence = 0; sentence < SENTENCES; sentence++)
+            count = extend_choices(&rig, split[sentence], choices, count);
         qsort(choices, count, sizeof *choices, by_score);
 
         const Translation *line = rig_translate(&rig, "a b c ! d e !  f a g h b !");
@@ -135,7 +135,7 @@ static void a_split_line_gives_the_best_choices_of_its_parts(void **state)
     }
 }
 
-static void a_line_can_be_cancelled_between_its_parts(void **state)
+static void a_line_can_be_cancelled_between_its_sentences(void **state)
 {
     (void)state;
     Rig rig = rig_default();
@@ -144,9 +144,9 @@ static void a_line_can_be_cancelled_between_its_parts(void **state)
     rig_open(&rig);
     const float expected = rig_translate(&rig, "c ! d !")->hypotheses[0].score;
     for (int steps = 0; steps < 40; steps++) {
-        Job *doomed = rig_submit(&rig, &(Request){span_of("a ! b b b ! c ! d d ! e !")});
+        PendingSegment *doomed = rig_submit(&rig, &(Segment){span_of("a ! b b b ! c ! d d ! e !")});
         assert_false(translator_has_room(rig.translator));
-        Job *kept = rig_submit(&rig, &(Request){span_of("c ! d !")});
+        PendingSegment *kept = rig_submit(&rig, &(Segment){span_of("c ! d !")});
         for (int i = 0; i < steps; i++)
             rig_step(&rig);
         translator_cancel(rig.translator, doomed);
@@ -164,35 +164,35 @@ static void a_target_is_scored_on_the_whole_line(void **state)
         Rig rig = rig_default();
         rig.config.split = split ? SPLIT_ALWAYS : SPLIT_NEVER;
         rig_open(&rig);
-        Request request = {span_of("a b ! c !"), span_of("d e"), .score_target = true};
-        gold[split] = rig_wait(&rig, rig_submit(&rig, &request))->gold;
+        Segment segment = {span_of("a b ! c !"), span_of("d e"), .score_target = true};
+        gold[split] = rig_wait(&rig, rig_submit(&rig, &segment))->gold;
         assert_int_equal(rig.script.widest_start, 1 + split);
         rig_close(&rig);
     }
     assert_true(gold[0].score < 0 && gold[1].score == gold[0].score);
 }
 
-static void marks_and_links_move_with_their_parts(void **state)
+static void marks_and_links_move_with_their_sentences(void **state)
 {
     (void)state;
-    const Parts parts = {(Part[]){{.first_word = 0}, {.first_word = 3}, {.first_word = 5}}, 3};
+    const SentenceSplit split = {(Sentence[]){{.first_word = 0}, {.first_word = 3}, {.first_word = 5}}, 3};
     const Hypothesis added[] = {
         {span_of("a b"), .links = (Link[]){{2, 1}}, .link_count = 1},
         {span_of("c 猫好。"), .marks = &(Mark){2, 3, MARK_COPIED, 1}, .links = (Link[]){{1, 1}}, 1, 1},
         {span_of("狗 d"), .marks = &(Mark){4, 1, MARK_DICTIONARY, 0}, .links = (Link[]){{0, 0}, {1, 1}}, 1, 2},
     };
-    Merger joiner = {0};
+    Merger merger = {0};
     Hypothesis line;
-    merger_start(&joiner, parts.count, 1);
-    for (int part = parts.count; part-- > 0;)
-        merger_add(&joiner, part, 0, &added[part]);
-    merger_merge(&joiner, &parts, &line);
+    merger_start(&merger, split.count, 1);
+    for (int sentence = split.count; sentence-- > 0;)
+        merger_add(&merger, sentence, 0, &added[sentence]);
+    merger_merge(&merger, &split, &line);
     expect_text(line.text, span_of("a b c 猫好。狗 d"));
     assert_true(line.mark_count == 2 && line.link_count == 4);
     assert_true(line.marks[0].start == 6 && line.marks[0].size == 3 && line.marks[0].source == 4);
     assert_true(line.marks[1].start == line.text.size - 1 && line.marks[1].source == 5);
     assert_memory_equal(line.links, ((Link[]){{2, 1}, {4, 3}, {5, 3}, {6, 4}}), 4 * sizeof(Link));
-    merger_free(&joiner);
+    merger_free(&merger);
 }
 
 static void expect_unlooped(const char *source, const char *found, LoopRules rules, const char *expected)
@@ -236,8 +236,8 @@ static void a_verbatim_line_comes_back_as_it_is(void **state)
     (void)state;
     Rig rig = rig_default();
     rig_open(&rig);
-    Job *job = rig_submit(&rig, &(Request){span_of("caf\xe9"), span_of("\xff"), true, .verbatim = true});
-    expect_text(rig_wait(&rig, job)->hypotheses[0].text, span_of("caf\xe9"));
+    PendingSegment *pending = rig_submit(&rig, &(Segment){span_of("caf\xe9"), span_of("\xff"), true, .verbatim = true});
+    expect_text(rig_wait(&rig, pending)->hypotheses[0].text, span_of("caf\xe9"));
     assert_int_equal(rig.script.starts, 0);
     rig_close(&rig);
 }
@@ -245,13 +245,13 @@ static void a_verbatim_line_comes_back_as_it_is(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_mode_and_the_training_length_decide_the_parts),
+        cmocka_unit_test(the_mode_and_the_training_length_decide_the_sentences),
         cmocka_unit_test(a_model_of_passages_or_of_no_prose_gets_a_line_whole_if_it_fits),
         cmocka_unit_test(fifty_words_fit_where_the_model_does_not_say),
-        cmocka_unit_test(a_split_line_gives_the_best_choices_of_its_parts),
-        cmocka_unit_test(a_line_can_be_cancelled_between_its_parts),
+        cmocka_unit_test(a_split_line_gives_the_best_choices_of_its_sentences),
+        cmocka_unit_test(a_line_can_be_cancelled_between_its_sentences),
         cmocka_unit_test(a_target_is_scored_on_the_whole_line),
-        cmocka_unit_test(marks_and_links_move_with_their_parts),
+        cmocka_unit_test(marks_and_links_move_with_their_sentences),
         cmocka_unit_test(loops_are_cut_and_other_repeats_stay),
         cmocka_unit_test(a_verbatim_line_comes_back_as_it_is),
     };

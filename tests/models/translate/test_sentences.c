@@ -101,14 +101,14 @@ static void a_forced_beginning_leaves_the_later_sentences_to_be_translated(void 
     Rig rig;
     open_model(&rig, false, SPLIT_AUTO);
     for (size_t i = 0; i < COUNT_OF(heads); i++) {
-        Request request = {span_of(heads[i][0]), span_of(heads[i][1]), .force_target = true};
+        Segment segment = {span_of(heads[i][0]), span_of(heads[i][1]), .force_target = true};
         Buffer expected = {0};
-        buffer_append(&expected, rig_wait(&rig, rig_submit(&rig, &request))->hypotheses[0].text);
+        buffer_append(&expected, rig_wait(&rig, rig_submit(&rig, &segment))->hypotheses[0].text);
         assert_memory_equal(expected.data, heads[i][1], strlen(heads[i][1]));
         buffer_append_byte(&expected, ' ');
         buffer_append(&expected, rig_translate(&rig, heads[i][2])->hypotheses[0].text);
-        request.source = span_of("cats eat . rats rest . cats stare !");
-        const Span found = rig_wait(&rig, rig_submit(&rig, &request))->hypotheses[0].text;
+        segment.text = span_of("cats eat . rats rest . cats stare !");
+        const Span found = rig_wait(&rig, rig_submit(&rig, &segment))->hypotheses[0].text;
         expect_text(found, buffer_span(&expected));
         buffer_free(&expected);
     }

@@ -35,11 +35,11 @@ void __wrap_codec_decode(const Codec *codec, const int32_t *ids, int count, Buff
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
-static Job *submit_numbered(Rig *rig, int number)
+static PendingSegment *submit_numbered(Rig *rig, int number)
 {
     Random random = {number};
     Sequence source = random_sequence(&random, 1 + number % 9, rig->script.vocab_size);
-    return rig_submit(rig, &(Request){sequence_text(rig, &source), .number = number});
+    return rig_submit(rig, &(Segment){sequence_text(rig, &source), .number = number});
 }
 
 static uint64_t fingerprint(const Translation *translation)
@@ -55,11 +55,11 @@ static uint64_t fingerprint(const Translation *translation)
 /* As a caller with plenty of lines does it. */
 static void translate_all(Rig *rig, uint64_t *fingerprints)
 {
-    Job *jobs[LINES];
+    PendingSegment *pending[LINES];
     for (int read = 0, written = 0; written < LINES; rig_step(rig)) {
         for (; read < LINES && translator_has_room(rig->translator); read++)
-            jobs[read] = submit_numbered(rig, read);
-        for (const Translation *done; written < read && (done = translator_collect(rig->translator, jobs[written]));)
+            pending[read] = submit_numbered(rig, read);
+        for (const Translation *done; written < read && (done = translator_collect(rig->translator, pending[written]));)
             fingerprints[written++] = fingerprint(done);
     }
 }
@@ -87,7 +87,7 @@ static void results_do_not_depend_on_the_batch(void **state)
     }
 }
 
-static void lines_join_in_groups_before_the_batch_drains(void **state)
+static void lines_are_admitted_in_groups_before_the_batch_drains(void **state)
 {
     (void)state;
     Rig rig = rig_default();
@@ -100,7 +100,7 @@ static void lines_join_in_groups_before_the_batch_drains(void **state)
     rig_close(&rig);
 }
 
-static void a_lone_line_joins_at_once(void **state)
+static void a_lone_line_is_admitted_at_once(void **state)
 {
     (void)state;
     Rig rig = rig_default();
@@ -123,20 +123,20 @@ static void cancelling_in_any_state_leaves_the_others_alone(void **state)
     translate_all(&rig, expected);
 
     Random random = {7};
-    Job *jobs[LINES];
+    PendingSegment *pending[LINES];
     for (int i = 0; i < LINES; i++) {
-        jobs[i] = submit_numbered(&rig, i);
+        pending[i] = submit_numbered(&rig, i);
         if (random_below(&random, 3) > 0)
             rig_step(&rig);
         int victim = i - (int)random_below(&random, MIN(i + 1, 20));
-        if (i % 2 && jobs[victim]) {
-            translator_cancel(rig.translator, jobs[victim]);
-            jobs[victim] = NULL;
+        if (i % 2 && pending[victim]) {
+            translator_cancel(rig.translator, pending[victim]);
+            pending[victim] = NULL;
         }
     }
     for (int i = 0; i < LINES; i++)
-        if (jobs[i])
-            assert_int_equal(fingerprint(rig_wait(&rig, jobs[i])), expected[i]);
+        if (pending[i])
+            assert_int_equal(fingerprint(rig_wait(&rig, pending[i])), expected[i]);
     assert_int_equal(rig.script.live_histories, 0);
     rig_close(&rig);
 }
@@ -148,7 +148,7 @@ static void a_failed_step_can_be_tried_again(void **state)
     rig.config.search.min_length = 5;
     rig_open(&rig);
     uint64_t expected = fingerprint(rig_wait(&rig, submit_numbered(&rig, 3)));
-    Job *job = submit_numbered(&rig, 3);
+    PendingSegment *pending = submit_numbered(&rig, 3);
     for (int step = 0; step < 3; step++) {
         Error err;
         rig.script.failing = true;
@@ -159,7 +159,7 @@ static void a_failed_step_can_be_tried_again(void **state)
         rig.script.diverged = false;
         rig_step(&rig);
     }
-    assert_int_equal(fingerprint(rig_wait(&rig, job)), expected);
+    assert_int_equal(fingerprint(rig_wait(&rig, pending)), expected);
     rig_close(&rig);
 }
 
@@ -188,8 +188,9 @@ static void a_blank_line_stays_blank(void **state)
     rig.config.search.n_best = 3;
     rig_open(&rig);
     assert_true(rig_translate(&rig, "a b")->hypotheses[2].length > 0);
-    Job *job = rig_submit(&rig, &(Request){span_of(" \t"), span_of("a"), .score_target = true, .force_target = true});
-    const Translation *translation = translator_collect(rig.translator, job);
+    PendingSegment *pending =
+        rig_submit(&rig, &(Segment){span_of(" \t"), span_of("a"), .score_target = true, .force_target = true});
+    const Translation *translation = translator_collect(rig.translator, pending);
     expect(translation && translation->count == 3, "a blank line should be finished at once");
     for (int rank = 0; rank < 3; rank++)
         assert_true(translation->hypotheses[rank].text.size == 0 && translation->hypotheses[rank].score == 0);
@@ -203,13 +204,13 @@ static void targets_are_scored_only_where_asked(void **state)
     Rig rig = rig_default();
     rig_open(&rig);
     static const char *const targets[] = {"b c", NULL, "", "c unheard a"}, *const read[] = {"b c", "", "", "c <unk> a"};
-    Job *jobs[COUNT_OF(targets)];
+    PendingSegment *pending[COUNT_OF(targets)];
     for (size_t i = 0; i < COUNT_OF(targets); i++)
-        jobs[i] =
-            rig_submit(&rig, &(Request){span_of("a"), span_of(targets[i] ? targets[i] : "a"), targets[i] != NULL});
+        pending[i] =
+            rig_submit(&rig, &(Segment){span_of("a"), span_of(targets[i] ? targets[i] : "a"), targets[i] != NULL});
     uint64_t context = script_begin(&rig.script, (int32_t[]){FIRST_LETTER}, 1);
     for (size_t i = 0; i < COUNT_OF(targets); i++) {
-        const Hypothesis *gold = &rig_wait(&rig, jobs[i])->gold;
+        const Hypothesis *gold = &rig_wait(&rig, pending[i])->gold;
         Sequence target = sequence_of(&rig, span_of(read[i]));
         expect_text(gold->text, span_of(read[i]));
         expect_near(gold->score, targets[i] ? script_score(&rig.script, context, target.ids, target.length) : 0, 0);
@@ -229,11 +230,11 @@ static void overlong_lines_are_refused(void **state)
     Span too_long = buffer_span(&text), longest = {text.data, text.size - 2},
          longest_target = {text.data, text.size - 4};
     Error err;
-    expect_error(translator_submit(rig.translator, &(Request){too_long}, &err), &err, "source has 5001 tokens");
-    expect_error(translator_submit(rig.translator, &(Request){longest, longest, .score_target = true}, &err), &err,
+    expect_error(translator_submit(rig.translator, &(Segment){too_long}, &err), &err, "source has 5001 tokens");
+    expect_error(translator_submit(rig.translator, &(Segment){longest, longest, .score_target = true}, &err), &err,
                  "target has 5000 tokens");
-    Job *job = rig_submit(&rig, &(Request){longest, longest_target, .force_target = true});
-    assert_int_equal(rig_wait(&rig, job)->hypotheses[0].length, MAX_POSITIONS);
+    PendingSegment *pending = rig_submit(&rig, &(Segment){longest, longest_target, .force_target = true});
+    assert_int_equal(rig_wait(&rig, pending)->hypotheses[0].length, MAX_POSITIONS);
     buffer_free(&text);
     rig_close(&rig);
 }
@@ -253,8 +254,8 @@ static void the_codecs_target_prefix_is_forced_and_taken_off(void **state)
     (void)state;
     Rig rig = rig_default();
     rig_open(&rig);
-    Job *job = rig_submit(&rig, &(Request){span_of("a b"), span_of("g h"), .force_target = true});
-    Hypothesis forced = rig_wait(&rig, job)->hypotheses[0];
+    PendingSegment *pending = rig_submit(&rig, &(Segment){span_of("a b"), span_of("g h"), .force_target = true});
+    Hypothesis forced = rig_wait(&rig, pending)->hypotheses[0];
     char *rest = mem_format("%.*s", (int)forced.text.size - 4, forced.text.data + 4);
     rig_close(&rig);
 
@@ -273,8 +274,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_do_not_depend_on_the_batch),
-        cmocka_unit_test(lines_join_in_groups_before_the_batch_drains),
-        cmocka_unit_test(a_lone_line_joins_at_once),
+        cmocka_unit_test(lines_are_admitted_in_groups_before_the_batch_drains),
+        cmocka_unit_test(a_lone_line_is_admitted_at_once),
         cmocka_unit_test(cancelling_in_any_state_leaves_the_others_alone),
         cmocka_unit_test(a_failed_step_can_be_tried_again),
         cmocka_unit_test(search_allocates_nothing_once_warm),

@@ -82,7 +82,7 @@ static Span fill(Bench *b, const char *source, const char *line)
 {
     read_source(b, source);
     Error err;
-    expect_ok(unk_replacer_fill_line(b->replacer, &b->lines[SOURCE], span_of(line), &b->filled, &err), &err);
+    expect_ok(unk_replacer_replace_line(b->replacer, &b->lines[SOURCE], span_of(line), &b->filled, &err), &err);
     return b->filled.text;
 }
 
@@ -234,7 +234,7 @@ static void another_systems_line_keeps_its_bytes(void **state)
 
     Error err;
     b->script.failing = true;
-    expect_error(unk_replacer_fill_line(b->replacer, &b->lines[SOURCE], span_of("<unk>"), &b->filled, &err), &err,
+    expect_error(unk_replacer_replace_line(b->replacer, &b->lines[SOURCE], span_of("<unk>"), &b->filled, &err), &err,
                  "scripted");
 }
 
@@ -274,8 +274,8 @@ static void only_lines_that_need_it_are_aligned(void **state)
     rig_open(&rig);
     assert_int_equal(rig_translate(&rig, "a One")->hypotheses[0].link_count, 0);
     assert_int_equal(rig.script.attends, 0);
-    const Request request = {span_of("a One"), span_of("a ?"), .force_target = true};
-    const Hypothesis *found = rig_wait(&rig, rig_submit(&rig, &request))->hypotheses;
+    const Segment segment = {span_of("a One"), span_of("a ?"), .force_target = true};
+    const Hypothesis *found = rig_wait(&rig, rig_submit(&rig, &segment))->hypotheses;
     assert_true(found->mark_count == 1 && found->marks[0].start == 2 && found->marks[0].source == 1);
     assert_int_equal(found->link_count, found->length);
     assert_int_equal(rig.script.attends, 1);

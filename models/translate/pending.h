@@ -7,18 +7,24 @@
 #include <sys/queue.h>
 
 /* A job waits until its last part has started. */
-typedef enum JobState { JOB_SPARE, JOB_WAITING, JOB_RUNNING, JOB_FINISHED, JOB_STATE_COUNT } JobState;
+typedef enum SegmentState {
+    SEGMENT_SPARE,
+    SEGMENT_WAITING,
+    SEGMENT_RUNNING,
+    SEGMENT_FINISHED,
+    SEGMENT_STATES
+} SegmentState;
 
-struct Job {
-    TAILQ_ENTRY(Job) link; /* among the jobs of the same state */
-    JobState state;
+struct PendingSegment {
+    TAILQ_ENTRY(PendingSegment) link; /* among the jobs of the same state */
+    SegmentState state;
 
     Buffer text;
     EncodedLine lines[SIDE_COUNT];
     bool score_target, force_target;
     uint64_t number;
 
-    Parts parts;
+    SentenceSplit split;
     int started, finished; /* parts */
     Merger merger;
 
@@ -27,8 +33,8 @@ struct Job {
     Buffer gold_text;
 };
 
-Job *job_create(int beam_size);
-void job_free(Job *job);
+PendingSegment *pending_create(int beam_size);
+void pending_free(PendingSegment *pending);
 
 /* Cuts the request into tokens and parts. If it has no parts, its translation is complete. */
-bool job_read(Job *job, const Request *request, SplitRules rules, Error *err);
+bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules rules, Error *err);

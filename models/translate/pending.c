@@ -1,0 +1,113 @@
+#include "models/translate/pending.h"
+
+#include "core/base/memory.h"
+#include "models/network/spec.h"
+#include "tokenizers/split/sentences.h"
+#include "tokenizers/text.h"
+
+#include <stdlib.h>
+
+PendingSegment *pending_create(int beam_size)
+{
+    PendingSegment *pending = mem_alloc(1, sizeof *pending);
+    pending->hypotheses = mem_alloc(beam_size, sizeof *pending->hypotheses);
+    return pending;
+}
+
+void pending_free(PendingSegment *pending)
+{
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        encoded_line_free(&pending->lines[side]);
+    buffer_free(&pending->text);
+    buffer_free(&pending->gold_text);
+    sentence_split_free(&pending->split);
+    merger_free(&pending->merger);
+    free(pending->hypotheses);
+    free(pending);
+}
+
+/* `cure` is for a line that the model would have to read whole. */
+static bool check_length(const PendingSegment *pending, Side side, const char *cure, Error *err)
+{
+    const int count = pending->lines[side].count;
+    const int limit = side == SOURCE ? MAX_POSITIONS : MAX_POSITIONS - 1; /* a target follows <s> */
+    return count <= limit ||
+           fail(err, "the %s has %d tokens, and a model reads at most %d; %s", side_name(side), count, limit, cure);
+}
+
+static bool check_tags(const EncodedLine *source, const Codec *codec, Error *err)
+{
+    if (codec_rules(codec, SOURCE).subwords.kind != TOKENIZER_TAGGED)
+        return true;
+    const Vocab *vocab = codec_vocab(codec, SOURCE);
+    for (const Span *word = source->words; word < source->words + source->word_count; word++) {
+        const Span tag = {word->data, language_tag_size(*word)};
+        if (!tag.size || vocab_find(vocab, tag) != NO_ID)
+            continue;
+        Buffer known = {0};
+        vocab_list_tags(vocab, &known);
+        error_set(err, ERROR_FAILED, "the model has no language tag %.*s; it has%s", SPAN_ARGS(text_shorten(tag, 40)),
+                  buffer_span(&known).data);
+        buffer_free(&known);
+        return false;
+    }
+    return true;
+}
+
+static bool read_target(PendingSegment *pending, Span text, const Codec *codec, Error *err)
+{
+    static const char cure[] = "with -tgt, put each sentence on a line of its own";
+    EncodedLine *target = &pending->lines[TARGET];
+    if (!codec_encode(codec, TARGET, text, target, err))
+        return false;
+    pending->force_target &= target->count > 0;
+    if (pending->score_target) {
+        buffer_truncate(&pending->gold_text, 0);
+        (target->in_pieces ? codec_decode_pieces : codec_decode)(codec, target->ids, target->count,
+                                                                 &pending->gold_text);
+        pending->translation.gold = (Hypothesis){.text = buffer_span(&pending->gold_text), .length = target->count};
+    }
+    return !(pending->score_target || pending->force_target) ||
+           (check_length(pending, SOURCE, cure, err) && check_length(pending, TARGET, cure, err));
+}
+
+static int count_sentences(Span text)
+{
+    int count = 0;
+    Sentencer sentencer = sentencer_start(text);
+    for (Span unused; sentencer_next(&sentencer, &unused);)
+        count++;
+    return count;
+}
+
+bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules rules, Error *err)
+{
+    const Codec *codec = rules.codec;
+    pending->score_target = segment->score_target && !segment->verbatim;
+    pending->force_target = segment->force_target && !segment->verbatim;
+    pending->number = segment->number;
+    pending->started = pending->finished = 0;
+    buffer_truncate(&pending->text, 0);
+    buffer_append(&pending->text, segment->text);
+
+    const Hypothesis blank = {.text = span_of("")};
+    const Span source = segment->verbatim ? blank.text : buffer_span(&pending->text);
+    pending->translation = (Translation){&pending->lines[SOURCE], pending->hypotheses, segment->n_best, blank};
+    if (!codec_encode(codec, SOURCE, source, &pending->lines[SOURCE], err) ||
+        !check_tags(&pending->lines[SOURCE], codec, err) ||
+        ((pending->score_target || pending->force_target) && !read_target(pending, segment->target, codec, err)) ||
+        (rules.mode == SPLIT_NEVER && !check_length(pending, SOURCE, "use -split auto", err)))
+        return false;
+
+    /* A forced beginning of n sentences is taken to be for the source's first n. */
+    rules.joined_sentences = pending->force_target ? count_sentences(encoded_words(&pending->lines[TARGET])) : 0;
+    rules.copy_unreadable &= !pending->score_target && !pending->force_target;
+    split_sentences(&pending->split, source, &pending->lines[SOURCE], &rules);
+    pending->translation.readability = pending->split.readability;
+    pending->translation.copied = pending->split.has_copy;
+    merger_start(&pending->merger, pending->split.count, segment->n_best);
+    for (int rank = 0; rank < segment->n_best; rank++)
+        pending->hypotheses[rank] =
+            (Hypothesis){buffer_span(segment->verbatim ? &pending->text : &pending->split.kept)};
+    return true;
+}
