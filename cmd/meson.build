@@ -61,7 +61,6 @@ command_sources = option_sources + files(
   'train/unsupported.c',
   'translate/input.c',
   'translate/loop.c',
-  'translate/paragraphs.c',
   'translate/report.c',
   'translate/resume.c',
   'translate/translate.c',

@@ -1,14 +1,12 @@
 #include "cmd/command.h"
-#include "cmd/options/groups/dictionary.h"
 #include "cmd/options/groups/reading.h"
-#include "cmd/options/groups/transforms.h"
+#include "cmd/options/groups/translator.h"
 #include "core/base/log.h"
 #include "core/base/progress.h"
 #include "core/base/threads.h"
 #include "core/io/file.h"
 #include "data/text/parallel.h"
 #include "models/translate/dictionary_apply.h"
-#include "models/translate/loader.h"
 #include "models/translate/unk_replace.h"
 
 #include <inttypes.h>
@@ -45,9 +43,8 @@ typedef struct Replacement {
     Buffer text;
     int64_t replaced, filled, unknown;
 
-    Device *device;
-    ModelLoader *ensemble;
-    Codec *codec;
+    LoadedModel *model;
+    Predictor *predictor;
     UnkReplacer *replacer;
     DictionaryApplier *applier; /* NULL without a dictionary */
     EncodedLine source;
@@ -72,21 +69,16 @@ static bool check_settings(const Settings *settings, Error *err)
 
 static bool open_model(Replacement *state, const Settings *settings, Error *err)
 {
-    state->device = device_open_cpu(settings->threads, err);
-    if (state->device)
-        state->ensemble = loader_open(settings->models.items, settings->models.count, err);
-    if (state->ensemble)
-        state->codec = transforms_apply(&settings->transforms, loader_codec(state->ensemble), err);
-    if (!state->codec)
+    const TranslatorOptions options = {.models = settings->models, .transforms = settings->transforms};
+    const LoadedModel *model = state->model =
+        model_options_load(&options, device_open_cpu(settings->threads, err), err);
+    if (!model)
         return false;
-    const DataType precision = loader_precision(state->ensemble, state->device);
-    Predictor *predictor = loader_load(state->ensemble, state->device, precision, false, err);
-    if (!predictor)
-        return false;
-    state->replacer = unk_replacer_create(predictor, state->codec, NULL);
+    Predictor *predictor = state->predictor = predictor_create(model->networks, model->count, false);
+    state->replacer = unk_replacer_create(predictor, model->codec, NULL);
     if (state->dictionary.dictionary)
         state->applier =
-            dictionary_applier_create(state->dictionary.dictionary, &state->dictionary.editor, predictor, state->codec);
+            dictionary_applier_create(state->dictionary.dictionary, &state->dictionary.editor, predictor, model->codec);
     return true;
 }
 
@@ -114,11 +106,9 @@ static void close_all(Replacement *state)
 {
     encoded_line_free(&state->source);
     dictionary_applier_free(state->applier);
-    if (state->replacer)
-        unk_replacer_free(state->replacer);
-    codec_free(state->codec);
-    loader_free(state->ensemble);
-    device_close(state->device);
+    unk_replacer_free(state->replacer);
+    predictor_free(state->predictor);
+    loader_close(state->model);
     buffer_free(&state->text);
     post_editor_free(&state->editor);
     dictionary_unload(&state->dictionary);
@@ -135,7 +125,7 @@ static void count_misses(Replacement *state, Span misses)
 static bool replace_with_model(Replacement *state, const Span *lines, Error *err)
 {
     Hypothesis hypothesis = {0};
-    if (!codec_encode(state->codec, SOURCE, lines[SOURCE], &state->source, err) ||
+    if (!codec_encode(state->model->codec, SOURCE, lines[SOURCE], &state->source, err) ||
         !unk_replacer_replace_line(state->replacer, &state->source, lines[TARGET], &hypothesis, err))
         return false;
     state->filled += hypothesis.mark_count;

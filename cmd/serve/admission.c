@@ -7,6 +7,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* A request for translation that a model's worker has. */
+typedef struct AdmittedRequest {
+    LIST_ENTRY(AdmittedRequest) link;
+    HttpRequest *http;
+    const ServedModel *model;
+    double arrived;
+    TranslateRequest request;
+} AdmittedRequest;
+
 ServedModel *admission_find_model(Server *server, const char *id)
 {
     char *end;

@@ -1,7 +1,7 @@
 /* Requests for translation: which are let in, and what becomes of them. */
 #pragma once
 
-#include "cmd/serve/server.h"
+#include "cmd/serve/state.h"
 
 /* Answers at once with an error or a refusal, or leaves the exchange held while an engine has its order. */
 void admission_open(Server *server, HttpRequest *http, RequestFormat format);

@@ -8,16 +8,16 @@ gauge_sources = files('capacity.c', 'moving_sum.c')
 batching_sources = gauge_sources + files('batching.c', 'reply.c', 'request.c')
 command_sources += [serve_assets] + batching_sources + files(
   'admission.c',
-  'response.c',
   'catalog.c',
   'cloudwatch.c',
-  'model_worker.c',
   'guard.c',
   'hosting.c',
   'http.c',
   'launch.c',
   'listener.c',
+  'model_worker.c',
   'prometheus.c',
+  'response.c',
   'routes.c',
   'serve.c',
   'server.c',

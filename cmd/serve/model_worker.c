@@ -45,7 +45,7 @@ double concurrency_target(int slots, double sentences_per_request)
 static void unload(ModelWorker *worker)
 {
     translator_unload(&worker->loaded);
-    worker->batching.translator = NULL;
+    worker->batching.scheduler.translator = NULL;
 }
 
 static bool load(ModelWorker *worker, Error *err)
@@ -64,13 +64,13 @@ static bool load(ModelWorker *worker, Error *err)
         return false;
     }
     /* NVML's first answer is slow, and should not hold up the thread that answers /health. */
-    if (worker->loaded.device->is_gpu)
-        gpu_usage(worker->loaded.device->gpu);
-    batching->translator = worker->loaded.translator;
+    if (worker->loaded.model->device->is_gpu)
+        gpu_usage(worker->loaded.model->device->gpu);
+    batching->scheduler.translator = worker->loaded.translator;
     worker->loads++;
     log_info("Loaded model %" JSON_INTEGER_FORMAT " on %s in %.1f s. It runs %d sentences at once; to scale on "
              "concurrent requests of one sentence, set a target of %.0f.",
-             entry->id, worker->loaded.device->name, clock_seconds() - began, batching->capacity.slots,
+             entry->id, worker->loaded.model->device->name, clock_seconds() - began, batching->capacity.slots,
              concurrency_target(batching->capacity.slots, 1));
     return true;
 }
@@ -81,18 +81,18 @@ static bool work(ModelWorker *worker, LoadCommand command, Error *err)
     Batching *batching = &worker->batching;
     worker->last_tried = clock_seconds();
     if (command == COMMAND_UNLOAD) {
-        if (batching->translator)
+        if (batching->scheduler.translator)
             log_info("Unloading model %" JSON_INTEGER_FORMAT ".", worker->entry->id);
         unload(worker);
         return true;
     }
-    if (!batching->translator && !load(worker, err)) {
+    if (!batching->scheduler.translator && !load(worker, err)) {
         batching->is_broken |= worker->loads > 0 && entry_is_on_gpu(worker->entry);
-        batching_fail_all(batching, err->message);
+        scheduler_fail_all(&batching->scheduler, err);
         worker->last_tried = clock_seconds();
         return false;
     }
-    if (batching->is_broken && batching->task_count == 0)
+    if (batching->is_broken && batching->scheduler.submission_count == 0)
         batching_probe(batching);
     batching_step(batching);
     /* As in OpenNMT-py, a model that loads at the start is not idle before its first request. */
@@ -105,10 +105,11 @@ static bool await_work(ModelWorker *worker, LoadCommand *command)
 {
     Batching *batching = &worker->batching;
     const double timeout = worker->entry->timeout, longest_sleep = 3600;
-    while (batching->request_count == 0 && STAILQ_EMPTY(&worker->inbox) && !worker->command && !worker->stopping) {
-        const double due = batching->is_broken                    ? worker->last_tried + PROBE_INTERVAL
-                           : batching->translator && timeout >= 0 ? worker->last_used + timeout
-                                                                  : INFINITY;
+    while (batching->scheduler.source_count == 0 && STAILQ_EMPTY(&worker->inbox) && !worker->command &&
+           !worker->stopping) {
+        const double due = batching->is_broken                              ? worker->last_tried + PROBE_INTERVAL
+                           : batching->scheduler.translator && timeout >= 0 ? worker->last_used + timeout
+                                                                            : INFINITY;
         const double left = due - clock_seconds();
         const struct timespec until = seconds_from_now(MIN(MAX(left, 0), longest_sleep));
         if (left <= 0)
@@ -122,7 +123,7 @@ static bool await_work(ModelWorker *worker, LoadCommand *command)
     }
     worker->state.activity.waiting += worker->inbox_sentences;
     worker->inbox_sentences = 0;
-    *command = batching->request_count == 0 ? worker->command : COMMAND_NONE;
+    *command = batching->scheduler.source_count == 0 ? worker->command : COMMAND_NONE;
     if (*command)
         worker->command = COMMAND_NONE;
     worker->state.is_loaded &= *command != COMMAND_UNLOAD;
@@ -137,7 +138,7 @@ static void publish(ModelWorker *worker)
         eventfd_write(worker->wake_fd, 1);
     STAILQ_CONCAT(&worker->outbox, &worker->finishing);
     worker->state = (WorkerState){
-        .is_loaded = batching->translator != NULL,
+        .is_loaded = batching->scheduler.translator != NULL,
         .is_starting = worker->start_failed,
         .is_broken = batching->is_broken,
         .slots = batching->capacity.slots,
@@ -172,7 +173,7 @@ static void *worker_main(void *argument)
 
 static void worker_free(ModelWorker *worker)
 {
-    batching_free(&worker->batching);
+    scheduler_free(&worker->batching.scheduler);
     pthread_cond_destroy(&worker->wake);
     pthread_mutex_destroy(&worker->lock);
     free(worker);

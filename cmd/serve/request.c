@@ -2,7 +2,8 @@
 
 #include "core/base/memory.h"
 #include "core/base/span.h"
-#include "tokenizers/split/paragraph.h"
+#include "models/search/config.h"
+#include "models/translate/paragraphs.h"
 #include "tokenizers/text.h"
 
 #include <microhttpd.h>
@@ -14,11 +15,11 @@ typedef struct Reader {
     bool too_many;
 } Reader;
 
-static Extent keep(TranslateRequest *request, Span text)
+static ByteRange keep(TranslateRequest *request, Span text)
 {
-    const Extent extent = {request->text.size, text.size};
+    const ByteRange range = {request->text.size, request->text.size + text.size};
     buffer_append(&request->text, text);
-    return extent;
+    return range;
 }
 
 static bool add_item(Reader *reader, Span source, Span reference, Error *err)
@@ -64,18 +65,14 @@ static bool read_lines(Reader *reader, Span text, Error *err)
 
 static bool add_paragraphs(Reader *reader, Span text, Error *err)
 {
-    Paragraph paragraph = {0};
+    ParagraphJoiner joiner = {0};
     bool ok = true;
     const char *ending = line_ending(text);
-    for (Span line; ok && next_line(&text, ending, &line);) {
-        if (!paragraph_takes(&paragraph, line)) {
-            ok = add_item(reader, buffer_span(&paragraph.text), span_of(""), err);
-            paragraph_clear(&paragraph);
-        }
-        paragraph_add(&paragraph, line);
-    }
-    ok = ok && (paragraph.line_count == 0 || add_item(reader, buffer_span(&paragraph.text), span_of(""), err));
-    paragraph_free(&paragraph);
+    Span paragraph;
+    for (Span line; ok && next_line(&text, ending, &line);)
+        ok = !paragraph_joiner_add(&joiner, line, false, &paragraph) || add_item(reader, paragraph, span_of(""), err);
+    ok = ok && (!paragraph_joiner_end(&joiner, &paragraph) || add_item(reader, paragraph, span_of(""), err));
+    paragraph_joiner_free(&joiner);
     return ok;
 }
 

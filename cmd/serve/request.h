@@ -1,7 +1,7 @@
 /* The sentences of one request, on their way from its body to its reply. */
 #pragma once
 
-#include "models/translate/translator.h"
+#include "models/translate/segment.h"
 
 #include <jansson.h>
 #include <stdatomic.h>
@@ -12,13 +12,9 @@ enum { MAX_JSON_DEPTH = 16 };
 /* The shape of the request, and of its reply. */
 typedef enum RequestFormat { FORMAT_OPENNMT, FORMAT_LINES, FORMAT_PARAGRAPHS } RequestFormat;
 
-/* Where some bytes lie in an order's text. */
-typedef struct Extent {
-    size_t start, size;
-} Extent;
-
+/* One line, paragraph or JSON item. */
 typedef struct RequestItem {
-    Extent source, reference;
+    ByteRange source, reference; /* in the request's text */
     json_t *result;
 } RequestItem;
 
@@ -38,11 +34,9 @@ typedef struct TranslateRequest {
     _Atomic int64_t work_left;
     atomic_bool abandoned;
     STAILQ_ENTRY(TranslateRequest) link;
-    int submitted, finished; /* sentences */
-    Readability readability; /* of the finished ones */
-    double started;          /* when the first one got a slot, or 0 */
-    unsigned status;         /* HTTP's */
-    Buffer reply;            /* with any status but 200, the message */
+    double started;  /* when the first one got a slot, or 0 */
+    unsigned status; /* HTTP's */
+    Buffer reply;    /* with any status but 200, the message */
 } TranslateRequest;
 
 STAILQ_HEAD(RequestList, TranslateRequest);
@@ -53,13 +47,13 @@ unsigned request_read(TranslateRequest *request, RequestFormat format, Span body
 void request_free(TranslateRequest *request);
 void request_fail(TranslateRequest *request, unsigned status, const char *message);
 
-static inline Span request_span(const TranslateRequest *request, Extent extent)
+static inline Span request_span(const TranslateRequest *request, ByteRange range)
 {
-    return (Span){buffer_span(&request->text).data + extent.start, extent.size};
+    return (Span){buffer_span(&request->text).data + range.start, range.end - range.start};
 }
 
 /* The measure of work that is known before any is done, and so for a refused request too: bytes of source text. */
 static inline int64_t item_work(const RequestItem *item)
 {
-    return (int64_t)item->source.size;
+    return (int64_t)(item->source.end - item->source.start);
 }

@@ -1,6 +1,6 @@
 /* What each path does. docs/openapi.yaml describes them. */
 #pragma once
 
-#include "cmd/serve/server.h"
+#include "cmd/serve/state.h"
 
 HttpHandler routes_handler(Server *server);

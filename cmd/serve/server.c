@@ -62,11 +62,6 @@ static bool check_start(Server *server, Error *err)
     return true;
 }
 
-Snapshot server_snapshot(Server *server)
-{
-    return snapshot_take(&server->statistics, server->models, server->model_count, http_connections(server->http));
-}
-
 static bool answer_until_stopped(Server *server, const int wake_fds[HTTP_WAKE_FDS], Error *err)
 {
     bool ok = true;

@@ -30,6 +30,7 @@ void line_input_close(LineInput *input)
 {
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         lines_close(input->readers[side]);
+    paragraph_joiner_free(&input->joiner);
 }
 
 bool line_input_is_idle(const LineInput *input, int milliseconds)
@@ -47,7 +48,7 @@ static LineStatus read_pair(LineInput *input, Error *err)
     return status;
 }
 
-LineStatus line_input_next(LineInput *input, Error *err)
+static LineStatus next_line(LineInput *input, Error *err)
 {
     const int64_t before = lines_number(input->readers[SOURCE]);
     if (input->is_part && before == input->end)
@@ -59,6 +60,32 @@ LineStatus line_input_next(LineInput *input, Error *err)
     return status;
 }
 
+LineStatus line_input_next(LineInput *input, InputSegment *segment, Error *err)
+{
+    const LineStatus status = next_line(input, err);
+    *segment = (InputSegment){0};
+    Span text;
+    if (input->paragraphs && status != LINE_FAILED &&
+        (status == LINE_END
+             ? paragraph_joiner_end(&input->joiner, &text)
+             : paragraph_joiner_add(&input->joiner, input->lines[SOURCE], input->fault != NULL, &text))) {
+        *segment = input->unfinished;
+        segment->text[SOURCE] = text;
+        input->unfinished.line_count = 0;
+    }
+    if (status != LINE_READ)
+        return status;
+    InputSegment *own = input->paragraphs ? &input->unfinished : segment;
+    const int64_t first_line = own->line_count ? own->first_line : lines_number(input->readers[SOURCE]);
+    *own = (InputSegment){{input->lines[SOURCE], input->lines[TARGET]},
+                          input->fault != NULL,
+                          first_line,
+                          own->line_count + 1,
+                          line_input_done(input),
+                          input->hash};
+    return status;
+}
+
 bool line_input_skip(LineInput *input, int64_t count, Error *err)
 {
     LineStatus status = LINE_READ;
@@ -66,7 +93,7 @@ bool line_input_skip(LineInput *input, int64_t count, Error *err)
         if (stop_cause())
             return fail_stopped(err, "before any new line was translated");
         if (!line_input_is_idle(input, WAIT_MILLISECONDS))
-            status = line_input_next(input, err);
+            status = next_line(input, err);
     }
     return status != LINE_FAILED;
 }
@@ -100,10 +127,28 @@ static int64_t part_number(const char *text, char ending)
     return digits <= MAX_PART_DIGITS && text[digits] == ending ? strtoll(text, NULL, 10) : 0;
 }
 
-bool line_input_plan(LineInput *input, const char *const paths[SIDE_COUNT], const ReadOptions *reading,
-                     const char *part, Error *err)
+/* Moves the bounds of -part forward to where paragraphs begin. */
+static bool align_part(LineInput *input, Error *err)
 {
-    *input = (LineInput){paths, *reading, .is_part = part != NULL};
+    LineInput all = {input->paths, input->reading, .paragraphs = true};
+    LineStatus status = line_input_open(&all, err) ? LINE_READ : LINE_FAILED;
+    int64_t first = 0, end = 0;
+    for (InputSegment segment; status == LINE_READ && end < input->end; end += segment.line_count) {
+        status = line_input_next(&all, &segment, err);
+        first += end < input->first ? segment.line_count : 0;
+    }
+    line_input_close(&all);
+    if (status != LINE_FAILED && (first != input->first || end != input->end))
+        log_info("For whole paragraphs, it takes %" PRId64 " lines, from line %" PRId64 " on.", end - first, first + 1);
+    input->first = first;
+    input->end = end;
+    return status != LINE_FAILED;
+}
+
+bool line_input_plan(LineInput *input, const char *part, Error *err)
+{
+    const char *const *paths = input->paths;
+    input->is_part = part != NULL;
     input->reading.raw = true;
     const bool are_files = lines_can_reopen(paths[SOURCE]) && (!paths[TARGET] || lines_can_reopen(paths[TARGET]));
     int64_t lines;
@@ -122,5 +167,5 @@ bool line_input_plan(LineInput *input, const char *const paths[SIDE_COUNT], cons
     input->hash = random_derive(input->first + 1, input->end);
     log_info("Part %s is %" PRId64 " of the %" PRId64 " lines, from line %" PRId64 " on.", part,
              input->end - input->first, lines, input->first + 1);
-    return true;
+    return !input->paragraphs || align_part(input, err);
 }

@@ -1,39 +1,32 @@
 #include "cmd/translate/loop.h"
 
-#include "cmd/translate/paragraphs.h"
 #include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/progress.h"
 #include "core/base/stop.h"
 #include "models/network/spec.h"
+#include "models/translate/scheduler.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { IDLE_MILLISECONDS = 50, PIECE_BYTES = 16 << 20, LONG_LINE_BYTES = MAX_POSITIONS / 2 };
+enum { IDLE_MILLISECONDS = 50, MOST_UNSAVED_BYTES = 16 << 20, LONG_LINE_BYTES = MAX_POSITIONS / 2 };
 
 /* An input is judged at its end, since a book may begin with foreign text. A long or endless one is also judged
  * whenever it has this many unreadable characters. */
 enum { MOST_UNREADABLE = 100000 };
-/* A bookmark counts tokens, and not the characters that were read. */
+/* The resume state counts tokens, and not the characters that were read. */
 enum { CHARACTERS_PER_TOKEN = 4 };
 
-typedef struct Pending {
-    PendingSegment *pending;
-    InputSegment segment; /* whose text is gone */
-} Pending;
-
-/* Lines finish out of order and are written in order, so a ring holds those that are read and not yet written. */
 typedef struct Run {
     const FileTranslation *task;
     ResumableFile *unfinished; /* NULL for a pipe or a device */
-    Passages passages;
-    Progress progress;
-    Pending *ring;
-    int64_t capacity, read, written;
+    Scheduler scheduler;
+    SegmentSource source;
+    InputSegment *ring; /* [scheduler_window]: those that are read and not yet written, whose text is gone */
     bool ended;
-    Readability readability; /* of the lines written */
+    Progress progress;
 
     ResumeState state; /* after the last line written */
     int64_t saved_lines;
@@ -41,122 +34,114 @@ typedef struct Run {
     double last_save, slowest_step, slowest_save;
 } Run;
 
-/* With -on_error skip, a line that the translator refuses is a bad one too. */
-static PendingSegment *submit(const FileTranslation *task, const InputSegment *segment, Error *err)
+static Segment segment_of(const FileTranslation *task, const InputSegment *lines)
 {
-    Segment request = {
-        .text = segment->text[SOURCE],
-        .target = segment->text[TARGET],
+    return (Segment){
+        .text = lines->text[SOURCE],
+        .target = lines->text[TARGET],
         .score_target = task->input->paths[TARGET] != NULL,
         .force_target = task->force_target,
-        .number = segment->first_line,
-        .verbatim = segment->is_bad,
+        .number = lines->first_line,
+        .verbatim = lines->is_bad,
         .from_user = true,
     };
-    PendingSegment *pending = translator_submit(task->translator, &request, err);
-    if (pending)
-        return pending;
-    error_prefix(err, "%s: line %" PRId64, lines_name(task->input->readers[SOURCE]), segment->first_line);
-    if (!read_options_skip(&task->input->reading))
-        return NULL;
-    log_warning("%s; it is copied through.", err->message);
-    request.verbatim = true;
-    return translator_submit(task->translator, &request, err);
 }
 
-static bool try_passage(const FileTranslation *task, const InputSegment *segment, Error *err)
+static bool fail_at_line(const FileTranslation *task, const Segment *segment, Error *err)
 {
-    if (segment->text[SOURCE].size + segment->text[TARGET].size < LONG_LINE_BYTES)
+    return fail_within(err, "%s: line %" PRIu64, lines_name(task->input->readers[SOURCE]), segment->number);
+}
+
+static bool check_long_line(const FileTranslation *task, const InputSegment *lines, Error *err)
+{
+    const Segment segment = segment_of(task, lines);
+    if (segment.text.size + segment.target.size < LONG_LINE_BYTES)
         return true;
-    PendingSegment *pending = submit(task, segment, err);
+    PendingSegment *pending = translator_submit(task->translator, &segment, err);
     if (pending)
         translator_cancel(task->translator, pending);
-    return pending != NULL;
+    return pending || fail_at_line(task, &segment, err);
 }
 
-/* Whether a line that stays whole has too many tokens only the translator can say, and it should say so before the
- * work. The longest line of a pipe is not known, and counts as 0. */
-static bool try_long_lines(const FileTranslation *task, Error *err)
+/* A line that has to stay whole may have too many tokens. Only the translator can tell, so it is shown the long lines
+ * before the work begins. The longest line of a pipe is not known, and counts as 0. */
+static bool check_long_lines(const FileTranslation *task, Error *err)
 {
     const LineInput *input = task->input;
     if ((translator_config(task->translator)->split != SPLIT_NEVER && !input->paths[TARGET]) ||
-        read_options_skip(&input->reading) || input->longest < (task->paragraphs ? 1 : LONG_LINE_BYTES))
+        read_options_skip(&input->reading) || input->longest < (input->paragraphs ? 1 : LONG_LINE_BYTES))
         return true;
-    LineInput trial = {input->paths, input->reading, .is_part = input->is_part, .first = input->first,
-                       .end = input->end};
-    Passages passages;
-    passages_open(&passages, &trial, task->paragraphs, task->codec);
+    LineInput trial = {input->paths, input->reading, input->paragraphs, input->is_part, input->first, input->end};
+    if (trial.paragraphs)
+        paragraph_joiner_use_codec(&trial.joiner, task->codec);
     LineStatus status = line_input_open(&trial, err) && line_input_skip(&trial, 0, err) ? LINE_READ : LINE_FAILED;
-    for (const InputSegment *segment; status == LINE_READ;) {
-        status = passages_read(&passages, &segment, err);
-        if (segment && !try_passage(task, segment, err))
-            status = LINE_FAILED;
+    for (InputSegment lines; status == LINE_READ;) {
+        status = line_input_next(&trial, &lines, err);
+        status = check_long_line(task, &lines, err) ? status : LINE_FAILED;
     }
-    passages_close(&passages);
     line_input_close(&trial);
     return status == LINE_END;
 }
 
-static bool read_line(Run *run, Error *err)
-{
-    const InputSegment *segment;
-    const LineStatus status = passages_read(&run->passages, &segment, err);
-    if (status == LINE_READ && run->task->input->fault)
-        log_warning("%s; it is copied through.", run->task->input->fault);
-    run->ended = status == LINE_END;
-    if (!segment)
-        return status != LINE_FAILED;
-    PendingSegment *pending = submit(run->task, segment, err);
-    if (pending)
-        run->ring[run->read++ % run->capacity] = (Pending){pending, *segment};
-    return pending != NULL;
-}
-
 /* Waits for an idle pipe only when there is nothing else to do, only briefly, and never with finished lines held
  * back. */
-static bool submit_lines(Run *run, Error *err)
+static SourceStatus read_segment(void *context, int64_t index, Segment *segment, Error *err)
 {
-    const FileTranslation *task = run->task;
-    while (!run->ended && run->read - run->written < run->capacity && translator_has_room(task->translator)) {
-        if (line_input_is_idle(task->input, 0)) {
-            if (!report_flush(task->report, err))
-                return false;
-            if (run->written < run->read || line_input_is_idle(task->input, IDLE_MILLISECONDS))
-                break;
+    Run *run = context;
+    LineInput *input = run->task->input;
+    InputSegment *lines = &run->ring[index % scheduler_window(&run->scheduler)];
+    for (lines->line_count = 0; lines->line_count == 0;) {
+        if (run->ended)
+            return SOURCE_END;
+        if (line_input_is_idle(input, 0)) {
+            if (!report_flush(run->task->report, err))
+                return SOURCE_FAILED;
+            if (run->source.delivered < index || line_input_is_idle(input, IDLE_MILLISECONDS))
+                return SOURCE_IDLE;
         }
-        if (!read_line(run, err))
-            return false;
+        const LineStatus status = line_input_next(input, lines, err);
+        if (status == LINE_FAILED)
+            return SOURCE_FAILED;
+        run->ended = status == LINE_END;
+        if (!run->ended && input->fault)
+            log_warning("%s; it is copied through.", input->fault);
     }
-    return true;
+    *segment = segment_of(run->task, lines);
+    return SOURCE_READY;
+}
+
+/* With -on_error skip, a line that the translator refuses is a bad one too. */
+static bool skip_refused(void *context, int64_t index, Segment *segment, Error *err)
+{
+    (void)index;
+    const FileTranslation *task = ((const Run *)context)->task;
+    fail_at_line(task, segment, err);
+    segment->verbatim = read_options_skip(&task->input->reading);
+    if (segment->verbatim)
+        log_warning("%s; it is copied through.", err->message);
+    return segment->verbatim;
 }
 
 static bool check_readable(const Run *run, Error *err)
 {
-    return translator_check_input(run->task->translator, run->readability, err) ||
+    return translator_check_input(run->task->translator, run->source.readability, err) ||
            fail_within(err, "%s", lines_name(run->task->input->readers[SOURCE]));
 }
 
-static bool write_finished(Run *run, Error *err)
+static bool write_translation(void *context, int64_t index, const Translation *translation, Error *err)
 {
+    Run *run = context;
     const FileTranslation *task = run->task;
-    for (; run->written < run->read; run->written++) {
-        const Pending *pending = &run->ring[run->written % run->capacity];
-        const Translation *translation = translator_collect(task->translator, pending->pending);
-        if (!translation)
-            break;
-        readability_merge(&run->readability, translation->readability);
-        if (run->readability.unreadable >= MOST_UNREADABLE && !check_readable(run, err))
-            return false;
-        bool added = report_add(task->report, translation, pending->segment.line_count, err);
-        run->state.counts = task->report->counts;
-        run->state.input_hash = pending->segment.input_hash;
-        if (task->misses)
-            word_counts_add_all(task->misses, translation->hypotheses[0].misses);
-        if (!added)
-            return false;
-        progress_update(&run->progress, pending->segment.done);
-    }
-    return true;
+    const InputSegment *lines = &run->ring[index % scheduler_window(&run->scheduler)];
+    if (run->source.readability.unreadable >= MOST_UNREADABLE && !check_readable(run, err))
+        return false;
+    const bool added = report_add(task->report, translation, lines->line_count, err);
+    run->state.counts = task->report->counts;
+    run->state.input_hash = lines->input_hash;
+    if (task->misses)
+        word_counts_add_all(task->misses, translation->hypotheses[0].misses);
+    progress_update(&run->progress, lines->done);
+    return added;
 }
 
 /* A failure costs nothing yet: the lines stay in memory for the next save, or for the output itself. Lines that
@@ -183,27 +168,20 @@ static bool is_save_due(const Run *run)
 {
     const double every = run->task->save_every;
     return stop_take_save_request() || (every > 0 && clock_seconds() - run->last_save >= every) ||
-           (!run->save_failed && resumable_file_unsaved_bytes(run->unfinished) >= PIECE_BYTES);
+           (!run->save_failed && resumable_file_unsaved_bytes(run->unfinished) >= MOST_UNSAVED_BYTES);
 }
 
-/* The stop is asked for after reading. Ctrl-C ends the program that feeds a pipe too, and the end of input that follows
- * must not pass for the real one. */
-static bool take_turn(Run *run, Error *err)
+/* The scheduler polls after reading, which matters: Ctrl-C also ends the program that feeds a pipe, and the end of
+ * input that follows must not pass for the real one. */
+static bool save_or_stop(void *context, Error *err)
 {
-    /* Time to end the step that has begun, to save, and to leave. */
-    stop_set_margin(2 * (run->slowest_step + run->slowest_save) + 0.2);
-    if (!submit_lines(run, err) || stop_cause())
-        return false;
-    const double started = clock_seconds();
-    if (!translator_step(run->task->translator, err))
-        return false;
-    const double seconds = clock_seconds() - started;
-    run->slowest_step = MAX(run->slowest_step, seconds);
-    if (!write_finished(run, err))
-        return false;
+    Run *run = context;
+    run->slowest_step = MAX(run->slowest_step, run->scheduler.stats.seconds);
     if (run->unfinished && is_save_due(run))
         save(run);
-    return true;
+    /* Time to end the step that has begun, to save, and to exit. */
+    stop_set_margin(2 * (run->slowest_step + run->slowest_save) + 0.2);
+    return !stop_cause() || fail(err, "interrupted");
 }
 
 static bool save_and_stop(Run *run, Error *err)
@@ -223,16 +201,21 @@ static bool save_and_stop(Run *run, Error *err)
 
 bool translate_file(const FileTranslation *task, Error *err)
 {
-    if (!try_long_lines(task, err))
+    static const SourceCallbacks callbacks = {read_segment, write_translation, skip_refused, save_or_stop};
+    if (!check_long_lines(task, err))
         return false;
-    Run run = {task, task->report->unfinished, .state = task->state, .saved_lines = task->state.counts.lines};
-    run.readability.total = task->state.counts.predicted.tokens * CHARACTERS_PER_TOKEN;
-    /* While a line ten times as long as the rest is running, the other slots get through ten batches. */
-    run.capacity = 64 + (int64_t)task->config->batch_size * (task->config->batch_unit == UNIT_SENTENCES ? 12 : 1);
-    run.ring = mem_try_alloc(run.capacity, sizeof *run.ring, "-batch_size", err);
+    Run run = {task,
+               task->report->unfinished,
+               {task->translator},
+               {&callbacks, &run, SEGMENTS_UNKNOWN, .in_order = true},
+               .state = task->state,
+               .saved_lines = task->state.counts.lines};
+    run.source.readability.total = task->state.counts.predicted.tokens * CHARACTERS_PER_TOKEN;
+    run.ring = mem_try_alloc(scheduler_window(&run.scheduler), sizeof *run.ring, "-batch_size", err);
     if (!run.ring)
         return false;
-    passages_open(&run.passages, task->input, task->paragraphs, task->codec);
+    if (task->input->paragraphs)
+        paragraph_joiner_use_codec(&task->input->joiner, task->codec);
     run.progress = progress_start("Translating", line_input_done(task->input),
                                   task->report->on_terminal ? 0 : line_input_total(task->input));
 
@@ -240,12 +223,9 @@ bool translate_file(const FileTranslation *task, Error *err)
     stop_set_polling(run.unfinished != NULL);
     log_info("Translating shard 0.");
     const double started = run.last_save = clock_seconds();
-    bool ok = true;
-    while (ok && !(run.ended && run.written == run.read))
-        ok = take_turn(&run, err);
+    const bool ok = scheduler_run(&run.scheduler, &run.source, err);
     progress_finish(&run.progress);
     report_flush_warnings(task->report);
-    passages_close(&run.passages);
     free(run.ring);
     if (!ok && stop_cause())
         return save_and_stop(&run, err);

@@ -1,4 +1,5 @@
-/* The loop of `translate`: lines from a feed, through a translator, to a report. It saves as it goes, and on a stop. */
+/* Connects the input and the report of `translate` to the scheduler. It saves the finished lines as it goes, and on a
+ * stop request. */
 #pragma once
 
 #include "cmd/translate/input.h"
@@ -6,11 +7,10 @@
 
 typedef struct FileTranslation {
     Translator *translator;
-    const TranslatorConfig *config;
     const Codec *codec;
-    bool force_target, paragraphs;
-    double save_every; /* seconds; 0 for no saves by the clock */
-    LineInput *input;  /* at the line after the bookmark's last */
+    bool force_target;
+    double save_every; /* seconds; 0 for no periodic saves */
+    LineInput *input;  /* at the first line that `state` does not count */
     Report *report;
     WordCounts *misses; /* NULL, or those of the lines written */
     ResumeState state;

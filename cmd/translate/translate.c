@@ -5,7 +5,6 @@
 #include "cmd/options/groups/translator.h"
 #include "cmd/options/value.h"
 #include "cmd/translate/loop.h"
-#include "cmd/translate/paragraphs.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
@@ -164,13 +163,15 @@ static bool translate(Settings *settings, const Arguments *arguments, FileTransl
     LoadedTranslator loaded;
     Buffer option_hashes = {0};
     bool ok = translator_load(&loaded, &settings->translator, arguments, err);
-    task->translator = loaded.translator;
-    settings->translator.config.batch_size = loaded.batch_size;
-    settings->translator.config.search = loaded.search;
-    task->codec = loaded.codec;
-    task->misses = loaded.dictionary.misses;
+    if (ok) {
+        task->translator = loaded.translator;
+        task->codec = loaded.model->codec;
+        task->misses = loaded.dictionary.misses;
+        /* The option hashes are of the values in effect. */
+        settings->translator.config.search = translator_config(loaded.translator)->search;
+    }
     if (ok && task->report->unfinished)
-        option_hashes_write(arguments, loader_identity(loaded.ensemble), &option_hashes);
+        option_hashes_write(arguments, loaded.model->identity, &option_hashes);
     ok = ok && resume(task, buffer_span(&option_hashes), err) && translate_file(task, err) &&
          dictionary_report(&loaded.dictionary, &settings->translator.dictionary, err);
     buffer_free(&option_hashes);
@@ -187,17 +188,11 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     settings->overwrite &= !arguments_find(arguments, span_of("overwrite"))->place;
     settings->translator.config.align = settings->report.alignments;
     settings->translator.encoding = settings->reading.encoding;
-    LineInput input;
+    LineInput input = {settings->paths, settings->reading, settings->paragraphs};
     Report report;
-    FileTranslation task = {.config = &settings->translator.config,
-                            .force_target = settings->force_target,
-                            .paragraphs = settings->paragraphs,
-                            .input = &input,
-                            .report = &report};
+    FileTranslation task = {.force_target = settings->force_target, .input = &input, .report = &report};
     if (!check_settings(settings, err) || !duration_parse("save_every", settings->save_every, &task.save_every, err) ||
-        !stop_options_apply(&settings->stop, err) ||
-        !line_input_plan(&input, settings->paths, &settings->reading, settings->part, err) ||
-        (settings->paragraphs && settings->part && !line_input_align_part(&input, err)))
+        !stop_options_apply(&settings->stop, err) || !line_input_plan(&input, settings->part, err))
         return false;
     if (!option_given(arguments, "src") && isatty(STDIN_FILENO))
         log_info("There is no -src, so type a sentence on each line, and end with Ctrl-D.");

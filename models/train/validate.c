@@ -4,7 +4,7 @@
 #include "core/base/memory.h"
 #include "core/base/stop.h"
 #include "data/score/scorer.h"
-#include "models/translate/translator.h"
+#include "models/translate/scheduler.h"
 
 #include <stdlib.h>
 
@@ -47,26 +47,47 @@ static Span take_line(Span *text)
     return line;
 }
 
-/* A line that the translator refuses, for its length, counts as an empty translation. */
+/* The lines of one frame of the validation set that are still to be read, and to be scored. */
+typedef struct BleuFrame {
+    FrameParts parts;
+    Scorer *scorer;
+} BleuFrame;
+
+static SourceStatus read_source(void *context, int64_t index, Segment *segment, Error *err)
+{
+    (void)index, (void)err;
+    segment->text = take_line(&((BleuFrame *)context)->parts.text[SOURCE]);
+    return SOURCE_READY;
+}
+
+static bool score_translation(void *context, int64_t index, const Translation *translation, Error *err)
+{
+    (void)index, (void)err;
+    BleuFrame *frame = context;
+    const Span reference = take_line(&frame->parts.text[TARGET]);
+    scorer_add(frame->scorer, translation->hypotheses[0].text, &reference, 1);
+    return true;
+}
+
+/* A line that the translator refuses counts as an empty translation. */
+static bool replace_by_blank(void *context, int64_t index, Segment *segment, Error *err)
+{
+    (void)context, (void)index, (void)err;
+    segment->text = span_of("");
+    return true;
+}
+
+static bool check_not_stopped(void *context, Error *err)
+{
+    (void)context;
+    return !stop_cause() || fail(err, "interrupted");
+}
+
 static bool score_frame(Translator *translator, Scorer *scorer, FrameParts parts, uint32_t pairs, Error *err)
 {
-    PendingSegment **pendings = mem_alloc(pairs, sizeof(PendingSegment *));
-    bool ok = true;
-    for (uint32_t submitted = 0, scored = 0; scored < pairs && ok;) {
-        Error refusal;
-        for (; submitted < pairs && (submitted == scored || translator_has_room(translator)); submitted++)
-            pendings[submitted] = translator_submit(translator, &(Segment){take_line(&parts.text[SOURCE])}, &refusal);
-        const Translation *done = pendings[scored] ? translator_collect(translator, pendings[scored]) : NULL;
-        if (done || !pendings[scored]) {
-            Span reference = take_line(&parts.text[TARGET]);
-            scorer_add(scorer, done ? done->hypotheses[0].text : span_of(""), &reference, 1);
-            scored++;
-        } else {
-            ok = stop_cause() ? fail(err, "interrupted") : translator_step(translator, err);
-        }
-    }
-    free(pendings);
-    return ok;
+    static const SourceCallbacks callbacks = {read_source, score_translation, replace_by_blank, check_not_stopped};
+    SegmentSource source = {&callbacks, &(BleuFrame){parts, scorer}, pairs, .in_order = true};
+    return scheduler_run(&(Scheduler){translator}, &source, err);
 }
 
 /* Greedy search, and sacreBLEU's defaults: what OpenNMT-py 3.5 does. */
@@ -75,8 +96,8 @@ static bool measure_bleu(Model *model, const TrainContext *context, Validation *
     const TranslatorConfig config = {{.beam_size = 1, .n_best = 1, .min_length = 1, .temperature = 1},
                                      .batch_size = 96,
                                      .batch_unit = UNIT_SENTENCES};
-    Predictor *predictor = predictor_create(&model, 1, false);
-    Translator *translator = translator_create(&config, predictor, context->codec);
+    LoadedModel trained = {.codec = context->codec, .networks = &model, .count = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
+    Translator *translator = translator_create(&config, &trained);
     Scorer *scorer = scorer_create(SCORE_AUTO, codec_rules(context->codec, TARGET).fold_case);
     Buffer storage = {0};
     bool ok = true;
@@ -96,7 +117,6 @@ static bool measure_bleu(Model *model, const TrainContext *context, Validation *
     buffer_free(&storage);
     scorer_free(scorer);
     translator_free(translator);
-    predictor_free(predictor);
     return ok;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
+#include "models/check/check.h"
 #include "models/formats/load.h"
 #include "models/formats/release/release.h"
 
@@ -13,14 +14,11 @@ typedef struct ModelFile {
     Release *release;
 } ModelFile;
 
-struct ModelLoader {
-    int count;
-    uint64_t identity;
+typedef struct Loader {
+    LoadedModel model; /* first, so that loader_close can find the rest */
     ModelFile *files;
-    Codec *codec; /* merged from the files', if there are several */
-    Model **models;
-    Predictor *predictor;
-};
+    Codec *codec;
+} Loader;
 
 static bool open_file(ModelFile *file, const char *path, Error *err)
 {
@@ -86,86 +84,94 @@ static bool merge_codec(Codec *codec, const Codec *other, Error *err)
     return true;
 }
 
-ModelLoader *loader_open(const char *const *paths, int count, Error *err)
+static bool open_files(Loader *loader, const LoaderConfig *config, Error *err)
 {
-    REQUIRE(count > 0);
-    ModelLoader *ensemble = mem_alloc(1, sizeof *ensemble);
-    ensemble->count = count;
-    ensemble->models = mem_alloc(count, sizeof *ensemble->models);
-    ensemble->files = mem_alloc(count, sizeof *ensemble->files);
-    for (int i = 0; i < count; i++) {
-        ModelFile *file = &ensemble->files[i];
-        if (!open_file(file, paths[i], err) || !check_text_rules(ensemble->files, paths, i, err) ||
-            (i > 0 && !merge_codec(ensemble->codec, codec_of(file), err))) {
-            loader_free(ensemble);
-            return NULL;
+    LoadedModel *model = &loader->model;
+    for (int i = 0; i < config->count; i++) {
+        ModelFile *file = &loader->files[i];
+        if (!open_file(file, config->paths[i], err) || !check_text_rules(loader->files, config->paths, i, err) ||
+            (i > 0 && !merge_codec(loader->codec, codec_of(file), err)))
+            return false;
+        if (i == 0) {
+            loader->codec = codec_copy(codec_of(file));
+            model->search_defaults = file->release ? release_config(file->release)->search
+                                                   : checkpoint_header(file->checkpoint)->model.search;
         }
-        if (i == 0 && count > 1)
-            ensemble->codec = codec_copy(codec_of(file));
         const uint64_t own = file->release ? release_identity(file->release) : checkpoint_identity(file->checkpoint);
-        ensemble->identity = random_derive(ensemble->identity, own);
+        model->identity = random_derive(model->identity, own);
     }
-    return ensemble;
-}
-
-void loader_free(ModelLoader *ensemble)
-{
-    if (!ensemble)
-        return;
-    predictor_free(ensemble->predictor);
-    for (int i = 0; i < ensemble->count; i++) {
-        model_free(ensemble->models[i]);
-        checkpoint_close(ensemble->files[i].checkpoint);
-        release_close(ensemble->files[i].release);
+    if (config->adapt_codec) {
+        Codec *adapted = config->adapt_codec(config->context, loader->codec, err);
+        codec_free(loader->codec);
+        loader->codec = adapted;
     }
-    codec_free(ensemble->codec);
-    free(ensemble->models);
-    free(ensemble->files);
-    free(ensemble);
+    model->codec = loader->codec;
+    return model->codec != NULL;
 }
 
-const Codec *loader_codec(const ModelLoader *ensemble)
+static DataType default_precision(const Loader *loader)
 {
-    return ensemble->codec ? ensemble->codec : codec_of(&ensemble->files[0]);
-}
-
-SearchDefaults loader_search_defaults(const ModelLoader *ensemble)
-{
-    const ModelFile *file = &ensemble->files[0];
-    return file->release ? release_config(file->release)->search : checkpoint_header(file->checkpoint)->model.search;
-}
-
-uint64_t loader_identity(const ModelLoader *ensemble)
-{
-    return ensemble->identity;
-}
-
-DataType loader_precision(const ModelLoader *ensemble, const Device *device)
-{
-    if (device->is_gpu)
-        return device->training_type;
-    for (int i = 0; i < ensemble->count; i++)
-        if (!ensemble->files[i].release)
+    if (loader->model.device->is_gpu)
+        return loader->model.device->training_type;
+    for (int i = 0; i < loader->model.count; i++)
+        if (!loader->files[i].release)
             return TYPE_F32;
     return TYPE_INT8;
 }
 
-Predictor *loader_load(ModelLoader *ensemble, Device *device, DataType precision, bool average_probabilities,
-                       Error *err)
+static bool load_weights(Loader *loader, DataType precision, Error *err)
 {
-    for (int i = 0; i < ensemble->count; i++) {
-        ModelFile *file = &ensemble->files[i];
-        ensemble->models[i] = file->release ? release_load(file->release, device, precision, err)
-                                            : model_load(file->checkpoint, device, precision, err);
-        if (!ensemble->models[i])
-            return NULL;
-        if (ensemble->models[i]->config.source_eos != ensemble->models[0]->config.source_eos) {
-            error_set(err, ERROR_FAILED, "-model mixes imported models with others, which read the source differently");
-            return NULL;
-        }
+    Device *device = loader->model.device;
+    Model **networks = loader->model.networks;
+    if (!device_has_type(device, precision))
+        return fail(err, "-precision %s: this device (%s) does not multiply in %s; use %s", type_name(precision),
+                    device->name, type_name(precision), type_name(default_precision(loader)));
+    if (!device_check_once(device, precision, err))
+        return false;
+    for (int i = 0; i < loader->model.count; i++) {
+        ModelFile *file = &loader->files[i];
+        networks[i] = file->release ? release_load(file->release, device, precision, err)
+                                    : model_load(file->checkpoint, device, precision, err);
+        if (!networks[i])
+            return false;
+        if (networks[i]->config.source_eos != networks[0]->config.source_eos)
+            return fail(err, "-model mixes imported models with others, which read the source differently");
         checkpoint_close(file->checkpoint);
         file->checkpoint = NULL;
     }
-    ensemble->predictor = predictor_create(ensemble->models, ensemble->count, average_probabilities);
-    return ensemble->predictor;
+    return true;
+}
+
+LoadedModel *loader_open(const LoaderConfig *config, Error *err)
+{
+    REQUIRE(config->count > 0 && config->device);
+    Loader *loader = mem_alloc(1, sizeof *loader);
+    loader->files = mem_alloc(config->count, sizeof *loader->files);
+    loader->model = (LoadedModel){.device = config->device,
+                                  .networks = mem_alloc(config->count, sizeof(Model *)),
+                                  .count = config->count,
+                                  .average_probabilities = config->average_probabilities,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (open_files(loader, config, err) &&
+        load_weights(loader, config->has_precision ? config->precision : default_precision(loader), err))
+        return &loader->model;
+    loader_close(&loader->model);
+    return NULL;
+}
+
+void loader_close(LoadedModel *model)
+{
+    Loader *loader = (Loader *)model;
+    if (!loader)
+        return;
+    for (int i = 0; i < model->count; i++) {
+        model_free(model->networks[i]);
+        checkpoint_close(loader->files[i].checkpoint);
+        release_close(loader->files[i].release);
+    }
+    device_close(model->device);
+    codec_free(loader->codec);
+    free(model->networks);
+    free(loader->files);
+    free(loader);
 }

@@ -1,5 +1,4 @@
-/* Checkpoints or releases, one or several, made ready for a translator in two steps, of which only the second is slow.
- */
+/* Loads a model for translating: one file, or several as an ensemble, on one device. */
 #pragma once
 
 #include "core/compute/device.h"
@@ -7,24 +6,35 @@
 #include "models/search/config.h"
 #include "tokenizers/codec.h"
 
-typedef struct ModelLoader ModelLoader;
+#include <pthread.h>
 
-/* Checks that the models read and write text alike. */
-ModelLoader *loader_open(const char *const *paths, int count, Error *err);
-void loader_free(ModelLoader *ensemble);
+typedef struct LoaderConfig {
+    const char *const *paths; /* checkpoints or releases, which must read and write text alike */
+    int count;
+    Device *device; /* the model takes it over, also on failure */
 
-/* The one that serves all the files. It lasts only until loader_load, so translate with a copy. */
-const Codec *loader_codec(const ModelLoader *ensemble);
+    bool has_precision; /* if not: 16 bits on a GPU, and on a CPU float32, or int8 if the files all are */
+    DataType precision;
+    bool average_probabilities; /* as in predictor_create */
+    /* NULL, or returns a changed copy of the files' codec, or fails with NULL. It runs before the weights are read. A
+     * checkpoint that OpenNMT-py trained gets its tokenizer this way. */
+    Codec *(*adapt_codec)(const void *context, const Codec *codec, Error *err);
+    const void *context;
+} LoaderConfig;
 
-/* The first file's, before loader_load. */
-SearchDefaults loader_search_defaults(const ModelLoader *ensemble);
+/* Any number of translators may share one, from any threads. Each has its own predictor, and so its own KV cache. */
+typedef struct LoadedModel {
+    Device *device;
+    const Codec *codec;
+    Model **networks;
+    int count;
+    bool average_probabilities;
+    SearchDefaults search_defaults; /* the first file's */
+    uint64_t identity;              /* a hash of the files' contents, in their order */
+    /* Held for each use of the device. One step keeps all of its cores busy, so translators take turns by the step. */
+    pthread_mutex_t lock;
+} LoadedModel;
 
-/* A hash of the files' contents, in their order. */
-uint64_t loader_identity(const ModelLoader *ensemble);
-
-/* What to multiply in, unless the user says: 16 bits on a GPU, and on a CPU int8 if the files all are. */
-DataType loader_precision(const ModelLoader *ensemble, const Device *device);
-
-/* Reads the weights. The predictor is the ensemble's, and the device must outlive both. */
-Predictor *loader_load(ModelLoader *ensemble, Device *device, DataType precision, bool average_probabilities,
-                       Error *err);
+LoadedModel *loader_open(const LoaderConfig *config, Error *err);
+/* For what loader_open gave, once its translators are freed. */
+void loader_close(LoadedModel *model);

@@ -2,8 +2,8 @@
 
 #include "core/base/memory.h"
 #include "models/network/spec.h"
+#include "models/translate/spans.h"
 #include "tokenizers/split/sentences.h"
-#include "tokenizers/text.h"
 
 #include <stdlib.h>
 
@@ -23,6 +23,7 @@ void pending_free(PendingSegment *pending)
     sentence_split_free(&pending->split);
     merger_free(&pending->merger);
     free(pending->hypotheses);
+    free(pending->spans);
     free(pending);
 }
 
@@ -35,21 +36,14 @@ static bool check_length(const PendingSegment *pending, Side side, const char *c
            fail(err, "the %s has %d tokens, and a model reads at most %d; %s", side_name(side), count, limit, cure);
 }
 
-static bool check_tags(const EncodedLine *source, const Codec *codec, Error *err)
+static bool read_spans(PendingSegment *pending, const Segment *segment, Error *err)
 {
-    if (codec_rules(codec, SOURCE).subwords.kind != TOKENIZER_TAGGED)
-        return true;
-    const Vocab *vocab = codec_vocab(codec, SOURCE);
-    for (const Span *word = source->words; word < source->words + source->word_count; word++) {
-        const Span tag = {word->data, language_tag_size(*word)};
-        if (!tag.size || vocab_find(vocab, tag) != NO_ID)
-            continue;
-        Buffer known = {0};
-        vocab_list_tags(vocab, &known);
-        error_set(err, ERROR_FAILED, "the model has no language tag %.*s; it has%s", SPAN_ARGS(text_shorten(tag, 40)),
-                  buffer_span(&known).data);
-        buffer_free(&known);
-        return false;
+    pending->span_count = segment->span_count;
+    pending->translation.spans = RESERVE(pending->spans, pending->span_capacity, segment->span_count);
+    for (int i = 0; i < segment->span_count; i++) {
+        const ByteRange span = pending->spans[i] = segment->spans[i];
+        if (span.start > span.end || span.end > segment->text.size)
+            return fail(err, "span %d, from byte %zu to %zu, is not within the text", i, span.start, span.end);
     }
     return true;
 }
@@ -75,12 +69,21 @@ static int count_sentences(Span text)
 {
     int count = 0;
     Sentencer sentencer = sentencer_start(text);
-    for (Span unused; sentencer_next(&sentencer, &unused);)
+    for (Span sentence; sentencer_next(&sentencer, &sentence);)
         count++;
     return count;
 }
 
-bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules rules, Error *err)
+static void project_spans(PendingSegment *pending, const Codec *codec)
+{
+    const EncodedLine *source = &pending->lines[SOURCE];
+    if (pending->span_count > 0)
+        spans_project(pending->spans, pending->span_count, source, &pending->hypotheses[0],
+                      source->in_pieces ? codec_tokenizer(codec, TARGET) : NULL);
+}
+
+bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules rules, const Languages *languages,
+                  Error *err)
 {
     const Codec *codec = rules.codec;
     pending->score_target = segment->score_target && !segment->verbatim;
@@ -93,8 +96,8 @@ bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules ru
     const Hypothesis blank = {.text = span_of("")};
     const Span source = segment->verbatim ? blank.text : buffer_span(&pending->text);
     pending->translation = (Translation){&pending->lines[SOURCE], pending->hypotheses, segment->n_best, blank};
-    if (!codec_encode(codec, SOURCE, source, &pending->lines[SOURCE], err) ||
-        !check_tags(&pending->lines[SOURCE], codec, err) ||
+    if (!codec_encode(codec, SOURCE, source, &pending->lines[SOURCE], err) || !read_spans(pending, segment, err) ||
+        !languages_apply(languages, &pending->lines[SOURCE], segment->target_language, err) ||
         ((pending->score_target || pending->force_target) && !read_target(pending, segment->target, codec, err)) ||
         (rules.mode == SPLIT_NEVER && !check_length(pending, SOURCE, "use -split auto", err)))
         return false;
@@ -109,5 +112,13 @@ bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules ru
     for (int rank = 0; rank < segment->n_best; rank++)
         pending->hypotheses[rank] =
             (Hypothesis){buffer_span(segment->verbatim ? &pending->text : &pending->split.kept)};
+    if (pending->split.count == 0 && !segment->verbatim)
+        project_spans(pending, codec);
     return true;
+}
+
+void pending_finish(PendingSegment *pending, const Codec *codec)
+{
+    merger_merge(&pending->merger, &pending->split, pending->hypotheses);
+    project_spans(pending, codec);
 }

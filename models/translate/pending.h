@@ -1,12 +1,14 @@
-/* One line's text on its way through the translator. A job's memory is reused for line after line. */
+/* A segment inside the translator: its text, tokens and sentences, and the hypotheses found so far. The memory is
+ * reused for segment after segment. */
 #pragma once
 
+#include "models/translate/languages.h"
 #include "models/translate/merge.h"
-#include "models/translate/translator.h"
+#include "models/translate/segment.h"
 
 #include <sys/queue.h>
 
-/* A job waits until its last part has started. */
+/* A segment is waiting until its last sentence has started. */
 typedef enum SegmentState {
     SEGMENT_SPARE,
     SEGMENT_WAITING,
@@ -15,26 +17,32 @@ typedef enum SegmentState {
     SEGMENT_STATES
 } SegmentState;
 
-struct PendingSegment {
-    TAILQ_ENTRY(PendingSegment) link; /* among the jobs of the same state */
+typedef struct PendingSegment {
+    TAILQ_ENTRY(PendingSegment) link; /* among those of the same state */
     SegmentState state;
 
     Buffer text;
     EncodedLine lines[SIDE_COUNT];
     bool score_target, force_target;
     uint64_t number;
+    ByteRange *spans; /* of the text, and once it is finished of the translation */
+    int span_count;
+    size_t span_capacity;
 
     SentenceSplit split;
-    int started, finished; /* parts */
+    int started, finished; /* sentences */
     Merger merger;
 
     Translation translation;
     Hypothesis *hypotheses; /* [beam_size] */
     Buffer gold_text;
-};
+} PendingSegment;
 
 PendingSegment *pending_create(int beam_size);
 void pending_free(PendingSegment *pending);
 
-/* Cuts the request into tokens and parts. If it has no parts, its translation is complete. */
-bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules rules, Error *err);
+/* Copies the segment, and cuts it into tokens and sentences. If it has no sentence, its translation is complete. */
+bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules rules, const Languages *languages,
+                  Error *err);
+/* Completes the translation, once the merger has the hypotheses of every sentence. */
+void pending_finish(PendingSegment *pending, const Codec *codec);

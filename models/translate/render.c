@@ -13,7 +13,6 @@ struct Renderer {
     UnkReplacer *replacer;
     DictionaryApplier *applier; /* NULL without a dictionary */
     Buffer text, pieces;
-    Tokenizer *tokenizer; /* the target's, made when it is first needed */
 };
 
 Renderer *renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
@@ -21,7 +20,7 @@ Renderer *renderer_create(const TranslatorConfig *config, Predictor *predictor, 
     Renderer *renderer = mem_alloc(1, sizeof *renderer);
     *renderer = (Renderer){config, codec, unk_replacer_create(predictor, codec, config->phrases)};
     if (config->dictionary)
-        renderer->applier = dictionary_applier_create(config->dictionary, &config->editor, predictor, codec);
+        renderer->applier = dictionary_applier_create(config->dictionary, &config->post_edit, predictor, codec);
     return renderer;
 }
 
@@ -31,7 +30,6 @@ void renderer_free(Renderer *renderer)
     dictionary_applier_free(renderer->applier);
     buffer_free(&renderer->text);
     buffer_free(&renderer->pieces);
-    tokenizer_free(renderer->tokenizer);
     free(renderer);
 }
 
@@ -44,23 +42,13 @@ static bool has_unknown(const Codec *codec, const BeamResult *result)
     return false;
 }
 
-/* For text with words that the model did not write. Otherwise its own pieces serve. */
-static bool cut_into_pieces(Renderer *renderer, Span text, Error *err)
-{
-    if (!renderer->tokenizer &&
-        !tokenizer_create(codec_rules(renderer->codec, TARGET).subwords, &renderer->tokenizer, err))
-        return false;
-    tokenizer_split_text(renderer->tokenizer, text, &renderer->pieces);
-    return true;
-}
-
-bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, bool in_pieces,
+bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, RenderOptions options,
             Hypothesis *hypothesis, Error *err)
 {
     const TranslatorConfig *config = renderer->config;
     *hypothesis = (Hypothesis){.score = result->score, .log_prob = result->log_prob};
     const bool replaces = config->replace_unknown && has_unknown(renderer->codec, result);
-    if (config->align || replaces) {
+    if (options.align || replaces) {
         if (!unk_replacer_decode(renderer->replacer, source, result->ids, result->length, config->replace_unknown,
                                  hypothesis, err))
             return false;
@@ -71,13 +59,13 @@ bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *sou
     }
     if (renderer->applier && !dictionary_applier_apply(renderer->applier, source, hypothesis, err))
         return false;
-    if (!in_pieces)
+    if (!options.in_pieces)
         return true;
     buffer_truncate(&renderer->pieces, 0);
     if (!replaces && hypothesis->mark_count == 0)
         codec_decode_pieces(renderer->codec, result->ids, result->length, &renderer->pieces);
-    else if (!cut_into_pieces(renderer, hypothesis->text, err))
-        return false;
+    else /* the text has words that the model did not write */
+        tokenizer_split_text(codec_tokenizer(renderer->codec, TARGET), hypothesis->text, &renderer->pieces);
     hypothesis->text = text_strip(buffer_span(&renderer->pieces));
     hypothesis->mark_count = 0;
     return true;

@@ -1,8 +1,10 @@
-/* From the ids that a search found to text: unknown words are filled, pieces joined and the dictionary applied. */
+/* Turns the ids that a search found into text: joins subword pieces, replaces unknown words and applies the dictionary.
+ */
 #pragma once
 
 #include "models/search/beam.h"
-#include "models/translate/translator.h"
+#include "models/translate/config.h"
+#include "models/translate/hypothesis.h"
 
 typedef struct Renderer Renderer;
 
@@ -10,8 +12,12 @@ typedef struct Renderer Renderer;
 Renderer *renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec);
 void renderer_free(Renderer *renderer);
 
-/* `source` is one part of a line, and links count from its first word. With `in_pieces` the text is in the
- * target's subword pieces, and has no marks. Call it only between the predictor's steps. What `hypothesis` points to
- * lasts until the next call. */
-bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, bool in_pieces,
+typedef struct RenderOptions {
+    bool align;     /* give every word a link */
+    bool in_pieces; /* write the target's subword pieces, and no marks */
+} RenderOptions;
+
+/* `source` is one sentence, and links count from its first word. Call it only between the predictor's steps. What
+ * `hypothesis` points to lasts until the next call. */
+bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, RenderOptions options,
             Hypothesis *hypothesis, Error *err);

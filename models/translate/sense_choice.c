@@ -6,6 +6,7 @@
 #include "core/base/memory.h"
 #include "data/dictionary/senses.h"
 #include "data/dictionary/spelling.h"
+#include "models/translate/packed_ids.h"
 #include "tokenizers/text.h"
 
 #include <math.h>
@@ -29,12 +30,6 @@ typedef struct Candidate {
     float estimate; /* of its score, for choosing which to ask the model about */
 } Candidate;
 
-/* Sentences being gathered for the predictor. */
-typedef struct Rows {
-    int32_t *ids, offsets[MAX_SCORED + 1];
-    size_t capacity;
-} Rows;
-
 struct SenseChooser {
     Predictor *predictor;
     const Codec *codec;
@@ -43,7 +38,7 @@ struct SenseChooser {
 
     Buffer text;
     EncodedLine target;
-    Rows rows[SIDE_COUNT];
+    PackedIds rows[SIDE_COUNT];
 };
 
 static void add_seen(SenseChooser *chooser, Span text)
@@ -87,7 +82,7 @@ void sense_chooser_free(SenseChooser *chooser)
     buffer_free(&chooser->text);
     encoded_line_free(&chooser->target);
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        free(chooser->rows[side].ids);
+        packed_ids_free(&chooser->rows[side]);
     free(chooser);
 }
 
@@ -146,25 +141,18 @@ static int gather(SenseChooser *chooser, Span senses, Candidate *candidates)
     return count;
 }
 
-static void add_row(Rows *rows, int row, const EncodedLine *line)
-{
-    rows->offsets[row + 1] = rows->offsets[row] + line->count;
-    RESERVE(rows->ids, rows->capacity, (size_t)rows->offsets[row + 1] + 1);
-    memcpy(rows->ids + rows->offsets[row], line->ids, line->count * sizeof *line->ids);
-}
-
 /* The row that holds the target just encoded, which is a new one only if the model can tell it from the others. */
-static int find_row(SenseChooser *chooser, const EncodedLine *source, int *count)
+static int find_row(SenseChooser *chooser, const EncodedLine *source)
 {
-    const Rows *targets = &chooser->rows[TARGET];
+    const PackedIds *targets = &chooser->rows[TARGET];
     const EncodedLine *target = &chooser->target;
-    for (int row = 0; row < *count; row++)
+    for (int row = 0; row < targets->count; row++)
         if (targets->offsets[row + 1] - targets->offsets[row] == target->count &&
             memcmp(targets->ids + targets->offsets[row], target->ids, target->count * sizeof *target->ids) == 0)
             return row;
-    add_row(&chooser->rows[SOURCE], *count, source);
-    add_row(&chooser->rows[TARGET], *count, target);
-    return (*count)++;
+    packed_ids_add(&chooser->rows[SOURCE], source);
+    packed_ids_add(&chooser->rows[TARGET], target);
+    return targets->count - 1;
 }
 
 /* The share of each <unk> that is this text's. The rest of the line counts too, but equally for every sense. */
@@ -202,17 +190,16 @@ bool sense_chooser_choose(SenseChooser *chooser, const SenseContext *context, Sp
         return true;
 
     float scores[MAX_SCORED], log_probs[MAX_SCORED] = {0};
-    int row_of[MAX_SCORED], row_count = 0;
+    int row_of[MAX_SCORED];
+    chooser->rows[SOURCE].count = chooser->rows[TARGET].count = 0;
     for (int i = 0; i < count; i++) {
         if (!encode_with(chooser, context, candidates[i].text))
             return true;
-        row_of[i] = find_row(chooser, context->source, &row_count);
+        row_of[i] = find_row(chooser, context->source);
         scores[i] = candidates[i].prior + log_share_of_unknown(chooser);
     }
-    Batch batch;
-    for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        batch.side[side] = (Sentences){row_count, chooser->rows[side].ids, chooser->rows[side].offsets};
-    if (row_count > 1 && !predictor_score(chooser->predictor, &batch, log_probs, err))
+    const Batch batch = {{packed_ids_view(&chooser->rows[SOURCE]), packed_ids_view(&chooser->rows[TARGET])}};
+    if (batch.side[TARGET].count > 1 && !predictor_score(chooser->predictor, &batch, log_probs, err))
         return false;
     int winner = 0;
     for (int i = 0; i < count; i++) {

@@ -4,6 +4,7 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "models/search/loops.h"
+#include "models/translate/packed_ids.h"
 #include "models/translate/pending.h"
 #include "models/translate/render.h"
 #include "tokenizers/text.h"
@@ -25,15 +26,9 @@ typedef struct Slot {
     Beam *beam;
 } Slot;
 
-/* Storage for a Sentences. */
-typedef struct Packed {
-    int count;
-    int32_t *ids, *offsets;
-    size_t id_capacity, offset_capacity;
-} Packed;
-
 struct Translator {
     TranslatorConfig config;
+    LoadedModel *model;
     Predictor *predictor;
     const Codec *codec;
     Renderer *renderer;
@@ -42,7 +37,7 @@ struct Translator {
     int32_t *prefix; /* the codec's, with which every target began in training */
     int prefix_length;
     InputKind input_kind;
-    Buffer needed_tags; /* the language tags, if the user has to choose among them */
+    Languages languages;
 
     TAILQ_HEAD(, PendingSegment) segments[SEGMENT_STATES]; /* oldest first */
     Slot **slots;                                          /* the running ones, oldest first, and then the spare ones */
@@ -51,7 +46,7 @@ struct Translator {
     int64_t waiting_cost, running_cost;
 
     StepBatch batch;
-    Packed packed[SIDE_COUNT];
+    PackedIds packed[SIDE_COUNT];
     History *histories;
     float *gold_scores;
     int32_t *cut_ids;
@@ -79,26 +74,23 @@ static void find_prefix(Translator *translator)
         translator->prefix[translator->prefix_length++] = codec_token_id(translator->codec, TARGET, token);
 }
 
-static void find_needed_tags(Translator *translator)
+Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
 {
-    const TextRules rules = codec_rules(translator->codec, SOURCE);
-    if (rules.subwords.kind == TOKENIZER_TAGGED && !rules.prefix.size &&
-        vocab_list_tags(codec_vocab(translator->codec, SOURCE), &translator->needed_tags) < 2)
-        buffer_truncate(&translator->needed_tags, 0);
-}
-
-Translator *translator_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
-{
-    REQUIRE(config->batch_size > 0 && config->search.n_best > 0 && config->search.n_best <= config->search.beam_size);
-    const Vocab *vocab = codec_vocab(codec, TARGET);
     Translator *translator = mem_alloc(1, sizeof *translator);
-    translator->config = *config;
-    translator->predictor = predictor;
-    translator->codec = codec;
-    translator->renderer = renderer_create(&translator->config, predictor, codec);
+    TranslatorConfig *config = &translator->config;
+    *config = *given;
+    translator_config_complete(config, model);
+    REQUIRE(config->batch_size > 0 && config->search.n_best <= config->search.beam_size);
+    const Codec *codec = translator->codec = model->codec;
+    const Vocab *vocab = codec_vocab(codec, TARGET);
+    translator->model = model;
+    pthread_mutex_lock(&model->lock);
+    translator->predictor = predictor_create(model->networks, model->count, model->average_probabilities);
+    pthread_mutex_unlock(&model->lock);
+    translator->renderer = renderer_create(config, translator->predictor, codec);
     translator->exempt = find_exempt(&config->search, vocab);
     find_prefix(translator);
-    find_needed_tags(translator);
+    translator->languages = languages_of(codec);
     translator->input_kind = input_kind_of(codec);
     const bool has_own_limit = config->search.max_length > 0 || config->search.max_length_ratio > 0;
     const int longest = codec_training_stats(codec, TARGET).longest;
@@ -141,13 +133,14 @@ void translator_free(Translator *translator)
         encoded_line_free(&translator->slots[i]->own);
         free(translator->slots[i]);
     }
-    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        free(translator->packed[side].ids);
-        free(translator->packed[side].offsets);
-    }
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        packed_ids_free(&translator->packed[side]);
     renderer_free(translator->renderer);
+    pthread_mutex_lock(&translator->model->lock);
+    predictor_free(translator->predictor);
+    pthread_mutex_unlock(&translator->model->lock);
     step_batch_free(&translator->batch);
-    buffer_free(&translator->needed_tags);
+    languages_free(&translator->languages);
     free(translator->slots);
     free(translator->cut_ids);
     free(translator->histories);
@@ -192,16 +185,6 @@ bool translator_check_input(const Translator *translator, Readability input, Err
     return translator->config.on_unreadable != UNREADABLE_STOP || readability_check(input, translator->input_kind, err);
 }
 
-/* Later parts inherit the first one's tag. */
-static bool check_has_tag(const Translator *translator, const PendingSegment *pending, Error *err)
-{
-    return !translator->needed_tags.size || !pending->split.count || pending->split.items[0].tag != NO_ID ||
-           fail(err,
-                "there is no language tag, so the model would guess the language; begin the line with one, give it to "
-                "-transforms prefix -src_prefix, or go on with -on_unreadable translate. The model has%s",
-                translator->needed_tags.data);
-}
-
 PendingSegment *translator_submit(Translator *translator, const Segment *segment, Error *err)
 {
     const TranslatorConfig *config = &translator->config;
@@ -219,19 +202,15 @@ PendingSegment *translator_submit(Translator *translator, const Segment *segment
     const bool is_checked = segment->from_user && config->on_unreadable != UNREADABLE_TRANSLATE;
     const SplitRules rules = {translator->codec, translator->input_kind, config->split, segment->keep_margins,
                               .copy_unreadable = is_checked};
-    if (!pending_read(pending, &own, rules, err) || (is_checked && !check_has_tag(translator, pending, err)))
+    if (!pending_read(pending, &own, rules, &translator->languages, err))
+        return NULL;
+    /* Later sentences inherit the first one's tag. */
+    if (is_checked && pending->split.count > 0 && pending->split.items[0].tag == NO_ID &&
+        !languages_check_untagged(&translator->languages, err))
         return NULL;
     translator->waiting_cost += waiting_cost(translator, pending);
     set_state(translator, pending, pending->split.count > 0 ? SEGMENT_WAITING : SEGMENT_FINISHED);
     return pending;
-}
-
-static void encode_sentence(Translator *translator, Slot *slot, const Sentence *sentence)
-{
-    Error err;
-    REQUIRE(codec_encode(translator->codec, SOURCE, sentence->text, &slot->own, &err));
-    if (sentence->tag != NO_ID)
-        encoded_line_add_tag(&slot->own, translator->codec, sentence->tag);
 }
 
 static void fill_slot(Translator *translator, int index, PendingSegment *pending, int sentence)
@@ -245,10 +224,13 @@ static void fill_slot(Translator *translator, int index, PendingSegment *pending
     slot->pending = pending;
     slot->sentence = sentence;
     slot->source = &pending->lines[SOURCE];
-    if (!pending->split.items[sentence].is_whole) {
-        encode_sentence(translator, slot, &pending->split.items[sentence]);
-        slot->source = &slot->own;
-    }
+    const Sentence *own = &pending->split.items[sentence];
+    if (own->is_whole)
+        return;
+    slot->source = &slot->own;
+    REQUIRE(codec_encode(translator->codec, SOURCE, own->text, &slot->own, &(Error){0})); /* the segment was valid */
+    if (own->tag != NO_ID)
+        encoded_line_add_tag(&slot->own, translator->codec, own->tag);
 }
 
 /* Puts the parts that should start now in the first spare slots, and returns how many. They are still waiting. */
@@ -281,21 +263,6 @@ static void release_slot(Translator *translator, int index)
     slots[translator->running] = slot;
 }
 
-static void pack_line(Packed *packed, const EncodedLine *line)
-{
-    RESERVE(packed->offsets, packed->offset_capacity, (size_t)packed->count + 2);
-    int32_t start = packed->offsets[packed->count];
-    RESERVE(packed->ids, packed->id_capacity, (size_t)start + line->count + 1);
-    for (int i = 0; i < line->count; i++)
-        packed->ids[start + i] = line->ids[i];
-    packed->offsets[++packed->count] = start + line->count;
-}
-
-static Sentences packed_sentences(const Packed *packed)
-{
-    return (Sentences){packed->count, packed->ids, packed->offsets};
-}
-
 /* A line is scored whole, when its first part joins. */
 static bool is_scored(const Slot *slot)
 {
@@ -309,8 +276,8 @@ static bool score_targets(Translator *translator, Slot *const *admitted, int cou
         translator->packed[side].count = 0;
         for (int i = 0; i < count; i++)
             if (is_scored(admitted[i]))
-                pack_line(&translator->packed[side], &admitted[i]->pending->lines[side]);
-        batch.side[side] = packed_sentences(&translator->packed[side]);
+                packed_ids_add(&translator->packed[side], &admitted[i]->pending->lines[side]);
+        batch.side[side] = packed_ids_view(&translator->packed[side]);
     }
     if (batch.side[SOURCE].count == 0)
         return true;
@@ -363,11 +330,11 @@ static bool admit_waiting(Translator *translator, Error *err)
     Slot *const *admitted = translator->slots + translator->running;
     if (!score_targets(translator, admitted, count, err))
         return false;
-    Packed *packed = &translator->packed[SOURCE];
+    PackedIds *packed = &translator->packed[SOURCE];
     packed->count = 0;
     for (int i = 0; i < count; i++)
-        pack_line(packed, admitted[i]->source);
-    const Sentences sources = packed_sentences(packed);
+        packed_ids_add(packed, admitted[i]->source);
+    const Sentences sources = packed_ids_view(packed);
     RESERVE(translator->histories, translator->history_capacity, count);
     if (!predictor_start(translator->predictor, &sources, translator->histories, err))
         return false;
@@ -390,8 +357,10 @@ static bool advance_slots(Translator *translator, Error *err)
         return true;
     if (!step_batch_predict(batch, translator->predictor, &rules->config, rules->vocab_size, err))
         return false;
-    for (int i = 0; i < translator->running; i++)
+    for (int i = 0; i < translator->running; i++) {
         beam_advance(translator->slots[i]->beam, batch);
+        translator->slots[i]->pending->translation.steps++;
+    }
     return true;
 }
 
@@ -419,13 +388,15 @@ static bool finish_sentence(Translator *translator, const Slot *slot, Error *err
         const int scored = result.length;
         if (!translator->config.keep_loops)
             cut_loops(translator, slot, rank, &result);
-        if (!render(translator->renderer, &result, slot->source, pending->lines[SOURCE].in_pieces, &hypothesis, err))
+        const RenderOptions options = {translator->config.align || (rank == 0 && pending->span_count > 0),
+                                       pending->lines[SOURCE].in_pieces};
+        if (!render(translator->renderer, &result, slot->source, options, &hypothesis, err))
             return false;
         hypothesis.length = scored;
         merger_add(&pending->merger, slot->sentence, rank, &hypothesis);
     }
     if (++pending->finished == pending->split.count) {
-        merger_merge(&pending->merger, &pending->split, pending->hypotheses);
+        pending_finish(pending, translator->codec);
         set_state(translator, pending, SEGMENT_FINISHED);
     }
     return true;
@@ -446,7 +417,10 @@ static bool finish_slots(Translator *translator, Error *err)
 
 bool translator_step(Translator *translator, Error *err)
 {
-    return admit_waiting(translator, err) && advance_slots(translator, err) && finish_slots(translator, err);
+    pthread_mutex_lock(&translator->model->lock);
+    const bool ok = admit_waiting(translator, err) && advance_slots(translator, err) && finish_slots(translator, err);
+    pthread_mutex_unlock(&translator->model->lock);
+    return ok;
 }
 
 SegmentProgress translator_progress(const PendingSegment *pending)

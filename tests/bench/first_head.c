@@ -75,15 +75,13 @@ int main(int argc, char **argv)
     }
     Error err;
     Device *device = device_open_cpu(1, &err);
-    ModelLoader *ensemble = device ? loader_open((const char *const *)argv + 1, 1, &err) : NULL;
-    Codec *codec = ensemble ? codec_copy(loader_codec(ensemble)) : NULL;
-    Predictor *predictor = ensemble ? loader_load(ensemble, device, TYPE_F32, false, &err) : NULL;
-    const bool ok = predictor && print_all(predictor, codec, argv + 2, &err);
+    const LoaderConfig config = {(const char *const *)argv + 1, 1, device, .has_precision = true, TYPE_F32};
+    LoadedModel *model = device ? loader_open(&config, &err) : NULL;
+    Predictor *predictor = model ? predictor_create(model->networks, 1, false) : NULL;
+    const bool ok = predictor && print_all(predictor, model->codec, argv + 2, &err);
     if (!ok)
         fprintf(stderr, "%s\n", err.message);
-    codec_free(codec);
-    loader_free(ensemble);
-    if (device)
-        device_close(device);
+    predictor_free(predictor);
+    loader_close(model);
     return !ok;
 }

@@ -1,22 +1,13 @@
 #include "cmd/options/groups/translator.h"
 
-#include "cmd/options/words.h"
 #include "core/base/log.h"
-#include "core/base/memory.h"
 #include "core/base/random.h"
-#include "models/check/check.h"
 #include "models/network/spec.h"
-
-/* On a core, more hypotheses than LANE_ROWS take more memory and are no faster: their keys and values leave the cache.
- */
-enum { LANE_ROWS = 72, MOST_DEFAULT_LINES = 240, GPU_LINES = 30 };
 
 #define OWN(member) FIELD(TranslatorOptions, member)
 #define SEARCH(member) OWN(config.search.member)
 
-#define PENALTY_CHOICES "none wu avg"
-
-enum { MAX_BATCH_SIZE = 1 << 20, DEFAULT_BEAM_SIZE = 5, TOKENS_PER_LINE = 24 };
+enum { MAX_BATCH_SIZE = 1 << 20 };
 
 /* In the order of -split's choices, which unfinished translations record. */
 static const SplitMode split_modes[] = {SPLIT_NEVER, SPLIT_AUTO, SPLIT_ALWAYS};
@@ -56,7 +47,7 @@ const Option search_options[] = {
      .max = MAX_POSITIONS},
     {"max_length_ratio", SEARCH(max_length_ratio), "0", "if not 0, a line of n tokens gets at most this times n, + 5"},
     {"length_penalty", SEARCH(length_penalty), "none", "what divides a score: 1, ((5 + length) / 6) ^ alpha, or length",
-     .choices = PENALTY_CHOICES},
+     .choices = "none wu avg"},
     {"alpha", SEARCH(alpha), "0", "the exponent of the wu penalty", .min = -MAX_ALPHA, .max = MAX_ALPHA},
     {"ratio", SEARCH(ratio), "0", "if not 0, stop by this expected ratio of target to source length"},
     {"block_ngram_repeat", SEARCH(blocked_ngram), "0", "no run of this many tokens occurs twice", .max = MAX_POSITIONS},
@@ -86,11 +77,6 @@ const Option unknown_word_options[] = {
     {0},
 };
 
-static bool replaces_unknown(const TranslatorOptions *options)
-{
-    return options->config.replace_unknown || options->dictionary.name.path;
-}
-
 static void warn_of_unused_options(const TranslatorOptions *options)
 {
     const SearchConfig *search = &options->config.search;
@@ -100,7 +86,7 @@ static void warn_of_unused_options(const TranslatorOptions *options)
         log_warning("-ratio has no effect on sampling");
     if (options->exempt_tokens.count > 0 && search->blocked_ngram == 0)
         log_warning("-ignore_when_blocking has no effect without -block_ngram_repeat");
-    if (options->phrase_table && !replaces_unknown(options))
+    if (options->phrase_table && !options->config.replace_unknown && !options->dictionary.name.path)
         log_warning("-phrase_table has no effect without -replace_unk");
 }
 
@@ -117,108 +103,64 @@ bool translator_options_check(const TranslatorOptions *options, Error *err)
     return true;
 }
 
-static bool open_files(LoadedTranslator *loaded, const TranslatorOptions *options, Error *err)
+static Codec *apply_transforms(const void *transforms, const Codec *codec, Error *err)
 {
-    if (options->phrase_table) {
-        loaded->phrases = phrase_table_load(options->phrase_table, options->encoding, err);
-        if (!loaded->phrases)
-            return false;
-    }
-    if (!dictionary_load(&loaded->dictionary, &options->dictionary, true, err))
-        return false;
-    loaded->ensemble = loader_open(options->models.items, options->models.count, err);
-    if (loaded->ensemble)
-        loaded->codec = transforms_apply(&options->transforms, loader_codec(loaded->ensemble), err);
-    return loaded->codec != NULL;
+    return transforms_apply(transforms, codec, err);
 }
 
-static bool choose_precision(LoadedTranslator *loaded, const TranslatorOptions *options, Error *err)
+LoadedModel *model_options_load(const TranslatorOptions *options, Device *device, Error *err)
 {
-    const Device *device = loaded->device;
-    DataType automatic = options->force_fp32 ? TYPE_F32 : loader_precision(loaded->ensemble, device);
-    loaded->precision = precision_type(options->precision, automatic);
-    if (!device_has_type(device, loaded->precision))
-        return fail(err, "-precision %s: this device (%s) does not multiply in %s; use %s",
-                    type_name(loaded->precision), device->name, type_name(loaded->precision), type_name(automatic));
-    return true;
-}
-
-/* The model's defaults are for a beam, so sampling leaves them out. */
-static void settle_search(SearchConfig *search, SearchDefaults defaults, const Arguments *arguments)
-{
-    Buffer taken = {0};
-    if (search_samples(search))
-        defaults = (SearchDefaults){0};
-    if (!search->beam_size) {
-        search->beam_size = MAX(defaults.beam_size ? defaults.beam_size : DEFAULT_BEAM_SIZE, search->n_best);
-        if (defaults.beam_size)
-            buffer_printf(&taken, " -beam_size %d", search->beam_size);
-    }
-    if (defaults.has_penalty && !option_given(arguments, "length_penalty")) {
-        search->length_penalty = defaults.length_penalty;
-        buffer_printf(&taken, " -length_penalty %.*s", SPAN_ARGS(words_at(PENALTY_CHOICES, search->length_penalty)));
-    }
-    if (defaults.alpha != 0 && search->length_penalty == PENALTY_WU && !option_given(arguments, "alpha")) {
-        search->alpha = defaults.alpha;
-        buffer_printf(&taken, " -alpha %g", search->alpha);
-    }
-    if (taken.size)
-        log_info("Searching with the model's own%s", taken.data);
-    buffer_free(&taken);
-    /* OpenNMT-py 3.5 says avg with an alpha of 1 for what 1.2 calls avg. */
-    bool plain_average = search->length_penalty == PENALTY_AVERAGE && search->alpha == 1;
-    if (search->alpha != 0 && search->length_penalty != PENALTY_WU && !plain_average)
-        log_warning("-alpha has no effect without -length_penalty wu");
-}
-
-static int default_lines(const Device *device, int beam_size)
-{
-    if (device->is_gpu)
-        return GPU_LINES;
-    return MIN(MAX(LANE_ROWS / beam_size, 1) * MAX(device->subdevice_count, 1), MOST_DEFAULT_LINES);
+    const LoaderConfig config = {
+        options->models.items,
+        options->models.count,
+        device,
+        .has_precision = options->force_fp32 || options->precision != PRECISION_AUTO,
+        .precision = precision_type(options->precision, TYPE_F32),
+        .average_probabilities = options->average_probabilities,
+        .adapt_codec = apply_transforms,
+        .context = &options->transforms,
+    };
+    return device ? loader_open(&config, err) : NULL;
 }
 
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments, Error *err)
 {
     *loaded = (LoadedTranslator){0};
-    loaded->device = device_options_open(&options->devices, device_options_gpu(&options->devices), "-gpu 0", err);
-    if (!loaded->device || !open_files(loaded, options, err) || !choose_precision(loaded, options, err) ||
-        !device_check_once(loaded->device, loaded->precision, err))
+    if (options->phrase_table)
+        loaded->phrases = phrase_table_load(options->phrase_table, options->encoding, err);
+    if ((options->phrase_table && !loaded->phrases) ||
+        !dictionary_load(&loaded->dictionary, &options->dictionary, true, err))
         return false;
-    loaded->search = options->config.search;
-    settle_search(&loaded->search, loader_search_defaults(loaded->ensemble), arguments);
-    Predictor *predictor =
-        loader_load(loaded->ensemble, loaded->device, loaded->precision, options->average_probabilities, err);
-    if (!predictor)
+    Device *device = device_options_open(&options->devices, device_options_gpu(&options->devices), "-gpu 0", err);
+    loaded->model = model_options_load(options, device, err);
+    if (!loaded->model)
         return false;
 
     TranslatorConfig config = options->config;
-    config.search = loaded->search;
     config.split = split_modes[options->split];
-    if (!config.batch_size)
-        config.batch_size = default_lines(loaded->device, config.search.beam_size) *
-                            (config.batch_unit == UNIT_TOKENS ? TOKENS_PER_LINE : 1);
+    config.has_length_penalty = option_given(arguments, "length_penalty");
+    config.has_alpha = option_given(arguments, "alpha");
     config.search.exempt_tokens = options->exempt_tokens.items;
     config.search.exempt_count = options->exempt_tokens.count;
     config.search.seed = options->seed > 0 ? (uint64_t)options->seed : random_fresh_seed();
-    config.replace_unknown = replaces_unknown(options);
-    config.keep_loops = config.search.max_length > 0;
     config.phrases = loaded->phrases;
     config.dictionary = loaded->dictionary.dictionary;
-    config.editor = loaded->dictionary.editor;
-    loaded->batch_size = config.batch_size;
-    loaded->translator = translator_create(&config, predictor, loaded->codec);
+    config.post_edit = loaded->dictionary.editor;
+    loaded->translator = translator_create(&config, loaded->model);
+
+    /* OpenNMT-py 3.5 says avg with an alpha of 1 for what 1.2 calls avg. */
+    const SearchConfig *search = &translator_config(loaded->translator)->search;
+    const bool plain_average = search->length_penalty == PENALTY_AVERAGE && search->alpha == 1;
+    if (search->alpha != 0 && search->length_penalty != PENALTY_WU && !plain_average)
+        log_warning("-alpha has no effect without -length_penalty wu");
     return true;
 }
 
 void translator_unload(LoadedTranslator *loaded)
 {
     translator_free(loaded->translator);
-    codec_free(loaded->codec);
-    loader_free(loaded->ensemble);
+    loader_close(loaded->model);
     dictionary_unload(&loaded->dictionary);
     phrase_table_free(loaded->phrases);
-    if (loaded->device)
-        device_close(loaded->device);
     *loaded = (LoadedTranslator){0};
 }

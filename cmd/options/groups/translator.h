@@ -4,7 +4,6 @@
 #include "cmd/options/groups/device.h"
 #include "cmd/options/groups/dictionary.h"
 #include "cmd/options/groups/transforms.h"
-#include "models/translate/loader.h"
 #include "models/translate/translator.h"
 
 typedef struct TranslatorOptions {
@@ -38,19 +37,16 @@ extern const Option translator_model_options[], search_options[], sampling_optio
 /* clang-format on */
 
 typedef struct LoadedTranslator {
-    Device *device;
-    DataType precision;
     PhraseTable *phrases;
     LoadedDictionary dictionary;
-    ModelLoader *ensemble;
-    Codec *codec;
-    int batch_size;
-    SearchConfig search; /* the options', with the model's defaults */
+    LoadedModel *model;
     Translator *translator;
 } LoadedTranslator;
 
 /* Quick, so that it can come first: refuses contradictions, and warns of options that others leave without effect. */
 bool translator_options_check(const TranslatorOptions *options, Error *err);
+/* Only the model, which takes over the device. That is NULL, with `err` set, if it failed to open. */
+LoadedModel *model_options_load(const TranslatorOptions *options, Device *device, Error *err);
 /* Reads the files, the quickest first. Call translator_unload whatever the outcome. */
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments,
                      Error *err);

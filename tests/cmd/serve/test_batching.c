@@ -1,4 +1,4 @@
-/* Orders on their way through a translator whose steps can be made to fail. */
+/* Requests on their way through a translator whose steps can be made to fail. */
 #include "cmd/serve/batching.h"
 #include "tests/models/search/rig.h"
 
@@ -18,12 +18,12 @@ static void bench_open(Bench *bench)
     bench->rig.config.search.min_length = bench->rig.config.search.max_length = LENGTH;
     rig_open(&bench->rig);
     STAILQ_INIT(&bench->done);
-    bench->batching = (Batching){bench->rig.translator, .done = &bench->done};
+    bench->batching = (Batching){{bench->rig.translator}, .done = &bench->done};
 }
 
 static void expect_idle(const Bench *bench)
 {
-    assert_int_equal(bench->batching.request_count + bench->batching.task_count, 0);
+    assert_int_equal(bench->batching.scheduler.source_count + bench->batching.scheduler.submission_count, 0);
     assert_int_equal(bench->batching.activity.waiting + bench->batching.activity.running, 0);
     assert_int_equal(bench->rig.script.live_histories, 0);
 }
@@ -31,7 +31,7 @@ static void expect_idle(const Bench *bench)
 static void bench_close(Bench *bench)
 {
     expect_idle(bench);
-    batching_free(&bench->batching);
+    scheduler_free(&bench->batching.scheduler);
     rig_close(&bench->rig);
 }
 
@@ -92,15 +92,15 @@ static void test_only_full_steps_measure_capacity_and_the_first_is_full(void **s
     (void)state;
     Bench bench;
     bench_open(&bench);
-    const MovingRatio *priced = &bench.batching.capacity.seconds_per_step;
+    const MovingRatio *measured = &bench.batching.capacity.seconds_per_step;
     TranslateRequest few, many;
     add_request(&bench, &few, 2);
     take_steps(&bench, 2 * LENGTH);
-    assert_int_equal(few.finished, 2);
-    assert_true(priced->denominator == 0);
+    assert_true(STAILQ_FIRST(&bench.done) == &few && few.status == MHD_HTTP_OK);
+    assert_true(measured->denominator == 0);
     add_request(&bench, &many, MANY);
     take_steps(&bench, 1);
-    assert_true(priced->denominator == bench.rig.config.batch_size);
+    assert_true(measured->denominator == bench.rig.config.batch_size);
     many.abandoned = true;
     take_steps(&bench, 1);
     request_free(&few);

@@ -19,7 +19,9 @@ void rig_open(Rig *rig)
     expect_ok(search_config_check(&rig->config.search, &err), &err);
     if (!rig->codec)
         rig->codec = scripted_codec(rig->script.vocab_size);
-    rig->translator = translator_create(&rig->config, scripted_predictor(&rig->script), rig->codec);
+    scripted_predictor(&rig->script);
+    rig->model = (LoadedModel){.codec = rig->codec, .lock = PTHREAD_MUTEX_INITIALIZER};
+    rig->translator = translator_create(&rig->config, &rig->model);
 }
 
 void rig_close(Rig *rig)
@@ -52,7 +54,7 @@ const Translation *rig_wait(Rig *rig, PendingSegment *pending)
             return translation;
         rig_step(rig);
     }
-    test_failed(__FILE__, __LINE__, "the job never finishes");
+    test_failed(__FILE__, __LINE__, "the segment never finishes");
 }
 
 const Translation *rig_translate(Rig *rig, const char *source)

@@ -11,6 +11,7 @@ typedef struct Rig {
     Script script;
     TranslatorConfig config;
     Codec *codec; /* rig_open makes one if it is NULL */
+    LoadedModel model;
     Translator *translator;
 } Rig;
 
@@ -22,7 +23,7 @@ void rig_close(Rig *rig);
 
 PendingSegment *rig_submit(Rig *rig, const Segment *segment);
 void rig_step(Rig *rig);
-/* Steps until the job is finished. */
+/* Steps until the segment is finished. */
 const Translation *rig_wait(Rig *rig, PendingSegment *pending);
 const Translation *rig_translate(Rig *rig, const char *source);
 

@@ -25,12 +25,25 @@ struct Predictor {
     float log_probs[MAX_ROWS * MAX_VOCAB], wanted[MAX_ROWS], attention[HEADS * MAX_SCRIPT_TOKENS * MAX_SCRIPT_TOKENS];
 };
 
+static Predictor only_predictor;
+
 Predictor *scripted_predictor(Script *script)
 {
-    static Predictor predictor;
-    predictor.script = script;
-    memset(predictor.entries, 0, sizeof predictor.entries);
-    return &predictor;
+    only_predictor.script = script;
+    memset(only_predictor.entries, 0, sizeof only_predictor.entries);
+    return &only_predictor;
+}
+
+/* A translator gets the predictor that scripted_predictor last set up. */
+Predictor *predictor_create(Model *const *models, int count, bool average_probabilities)
+{
+    (void)models, (void)count, (void)average_probabilities;
+    return &only_predictor;
+}
+
+void predictor_free(Predictor *predictor)
+{
+    (void)predictor;
 }
 
 Codec *scripted_codec(int vocab_size)

@@ -1,8 +1,8 @@
-test('long_lines', executable('test_long_lines', 'test_long_lines.c', rig, dependencies: test_support),
-  suite: 'translate', kwargs: test_options)
-test('sentences', executable('test_sentences', 'test_sentences.c', rig, dependencies: test_support),
-  suite: 'translate', kwargs: test_options)
-test('unknown', executable('test_unknown', 'test_unknown.c', rig, dependencies: test_support),
+foreach name : ['long_lines', 'scheduler', 'segments', 'sentences', 'unknown']
+  test(name, executable('test_' + name, 'test_' + name + '.c', rig, dependencies: test_support),
+    suite: 'translate', kwargs: test_options)
+endforeach
+test('shared_model', executable('test_shared_model', 'test_shared_model.c', dependencies: test_support),
   suite: 'translate', kwargs: test_options)
 test('translator', executable('test_translator', 'test_translator.c', rig, dependencies: test_support,
     link_args: '-Wl,--wrap=calloc,--wrap=realloc,--wrap=codec_decode'),

@@ -1,4 +1,4 @@
-/* The life of a job, and the text that comes of it. */
+/* The life of a segment in the translator, and the text that comes of it. */
 #include "core/base/memory.h"
 #include "models/network/spec.h"
 #include "tests/models/search/rig.h"

@@ -1,0 +1,33 @@
+/* The server's configuration and state, which its event loop, its routes and request admission share. Only the thread
+ * that answers HTTP uses them. */
+#pragma once
+
+#include "cmd/serve/cloudwatch.h"
+#include "cmd/serve/guard.h"
+
+typedef struct ServerConfig {
+    const char *address, *url_root;
+    int port;
+    HttpLimits http;
+    int max_sentences, max_queue;
+    double max_wait, load_window; /* seconds */
+} ServerConfig;
+
+typedef struct Server {
+    const ServerConfig *config;
+    const Catalog *catalog;
+    Guard *guard;
+    CloudWatch *cloudwatch;
+
+    Http *http;
+    ServedModel *models; /* in the catalog's order */
+    int model_count;
+    LIST_HEAD(, AdmittedRequest) admissions;
+    Statistics statistics;
+    bool is_ready, is_stopping;
+} Server;
+
+static inline Snapshot server_snapshot(const Server *server)
+{
+    return snapshot_take(&server->statistics, server->models, server->model_count, http_connections(server->http));
+}

@@ -1,0 +1,38 @@
+/* What a translator takes and what it gives back. Every kind of input, from a line of a file to an item of an HTTP
+ * request, becomes a Segment. */
+#pragma once
+
+#include "models/translate/hypothesis.h"
+#include "models/translate/readability.h"
+
+/* A text of any length, which the translator splits into sentences itself. All but `text` may be zero. */
+typedef struct Segment {
+    Span text;
+    Span target;                     /* a known translation, or its beginning */
+    bool score_target, force_target; /* report the log-probability of `target`; begin the translation with it */
+
+    const ByteRange *spans; /* ranges of `text` to find in the translation. They may overlap. */
+    int span_count;
+    const char *target_language; /* see languages.h */
+
+    int n_best;        /* if not 0, in place of the config's */
+    uint64_t number;   /* with the seed, decides what sampling draws */
+    bool verbatim;     /* the text, which may then be any bytes, comes back as every hypothesis */
+    bool from_user;    /* on_unreadable applies, and a model with several target languages must be given one */
+    bool keep_margins; /* keep the white space around tokenised text too, and not only that around raw text */
+} Segment;
+
+/* A blank segment scores 0, and one of several sentences scores their sum. */
+typedef struct Translation {
+    const EncodedLine *source;    /* its word_ranges are offsets into the segment's text */
+    const Hypothesis *hypotheses; /* best first */
+    int count;                    /* n_best */
+    Hypothesis gold;              /* with score_target: the target as the model reads it, and its log-probability */
+    const ByteRange *spans;       /* for each of the segment's, a range of the best hypothesis: see spans.h */
+
+    bool looped; /* a loop was cut out of the best hypothesis */
+    bool capped; /* one of its sentences has no loop and yet ran to the length limit. Neither with keep_loops. */
+    bool copied; /* it has a sentence of the source that the model cannot read */
+    Readability readability;
+    int64_t steps; /* of the search, summed over the sentences */
+} Translation;
