@@ -1,6 +1,5 @@
 #include "cmd/command.h"
 
-#include "cmd/distribution.h"
 #include "cmd/options/groups/device.h"
 #include "core/base/clock.h"
 #include "core/base/limits.h"
@@ -52,23 +51,14 @@ static bool show_cpu(Error *err)
     return true;
 }
 
-/* Frees `command`. It has a line to itself, to be copied whole. */
-static void show_cure(char *command)
-{
-    say("", "%s", command);
-    free(command);
-}
-
 /* Only the loader's complaint tells which cuBLAS a module wants. */
 static void show_missing_cublas(const char *complaint)
 {
     static const char library[] = "libcublasLt.so.";
     const char *name = strstr(complaint, library);
-    if (!name)
-        return;
-    const int major = (int)strtol(name + strlen(library), NULL, 10);
-    say("cuBLAS", "not found; only a GPU needs it. To install cuBLAS %d:", major);
-    show_cure(distribution_cublas_command(major));
+    if (name)
+        say("cuBLAS", "not found; only a GPU needs it. To install cuBLAS %ld, see docs/install.md",
+            strtol(name + strlen(library), NULL, 10));
 }
 
 /* `complaint` is why the survey failed, or empty. */
@@ -128,10 +118,8 @@ static void show_rclone(void)
             say("rclone", "%s", program);
         free(program);
     }
-    if (!found) {
-        say("rclone", "not on the PATH; only -sync needs it. To install it:");
-        show_cure(distribution_rclone_command());
-    }
+    if (!found)
+        say("rclone", "not on the PATH; only -sync needs it. To install it, see docs/install.md");
     free(folders);
 }
 

@@ -25,7 +25,6 @@ command_sources = option_sources + files(
   'checkpoints.c',
   'command.c',
   'dict.c',
-  'distribution.c',
   'doctor.c',
   'export.c',
   'import.c',

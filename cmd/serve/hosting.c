@@ -16,7 +16,7 @@
 
 #define PREFIX "FERRY_"
 /* Variables that mean something else. */
-#define NOT_OPTIONS "token isa modules skip_check sagemaker_root mount_table os_release cache"
+#define NOT_OPTIONS "token isa modules skip_check sagemaker_root mount_table cache"
 
 enum { SAGEMAKER_BODY_BYTES = 6 << 20 };
 /* As many as the megabyte that /execution-parameters asks for can hold. */

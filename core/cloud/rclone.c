@@ -96,7 +96,7 @@ static bool spawn(Child *child, const char *const *given, Error *err)
     close(child->log[1]);
     child->log[1] = -1;
     if (cause == ENOENT)
-        return fail(err, "the rclone program is needed, and is not on the PATH; `ferry doctor` says how to install it");
+        return fail(err, "the rclone program is needed, and is not on the PATH; docs/install.md says how to install it");
     errno = cause;
     return cause == 0 || fail_errno(err, "cannot start rclone");
 }

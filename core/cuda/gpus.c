@@ -36,7 +36,7 @@ static const CudaModule *load_version(int major, Error *err)
         return module_load("cuda", CUDA_MODULE_SYMBOL, "the CUDA toolkit with cuBLAS", err);
     char name[16], needs[64];
     snprintf(name, sizeof name, "cuda%d", major);
-    snprintf(needs, sizeof needs, "cuBLAS %d (`ferry doctor` prints the command)", major);
+    snprintf(needs, sizeof needs, "cuBLAS %d (see docs/install.md)", major);
     return module_load(name, CUDA_MODULE_SYMBOL, needs, err);
 }
 

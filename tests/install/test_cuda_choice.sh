@@ -45,7 +45,7 @@ holds err "Starting training on GPU"
 plug 0
 cublas 13
 with 12020 "modules/libferry_cuda12.so does not load"
-FERRY_EMU_DRIVER=12020 no_gpu "install cuBLAS 12 (\`ferry doctor\` prints the command)"
+FERRY_EMU_DRIVER=12020 no_gpu "install cuBLAS 12 (see docs/install.md)"
 cublas
 with 13000 "modules/libferry_cuda13.so does not load"
 # The module of a build from source has no number, and comes first.
@@ -53,20 +53,5 @@ ln -s "$FERRY_EMULATION/libferry_cuda.so" modules
 with 13000 "in modules/libferry_cuda.so"
 rm modules/libferry_cuda.so
 
-# cures OS_RELEASE DRIVER CUBLAS RCLONE: the two commands hold these, and bash can read them.
-cures() {
-    tr ';' '\n' <<<"$1" >os-release
-    FERRY_EMU_DRIVER=$2 FERRY_OS_RELEASE=os-release PATH=/absent ok doctor
-    grep -A 1 '^cuBLAS ' out | tail -n 1 | tee commands >cure
-    [[ $(cat cure) == *$3* ]] || die "no $3 for $1: $(cat out)"
-    grep -A 1 '^rclone ' out | tail -n 1 | tee -a commands >cure
-    holds cure "$4"
-    bash -n commands
-    ((EUID != 0)) || lacks commands sudo
-}
-cures 'ID=ubuntu;ID_LIKE=debian;VERSION_ID="22.04"' 12020 "/ubuntu2204/*apt-get install -y libcublas-12-9" "apt-get install -y rclone"
-cures 'VERSION_ID="24.04";ID=ubuntu' 13000 "/ubuntu2404/*libcublas-13-0" "apt-get install -y rclone"
-cures 'ID="amzn";ID_LIKE="fedora";VERSION_ID="2023"' 12040 "/cuda-amzn2023.repo*dnf install -y libcublas-12-9" "dnf install"
-cures 'ID="rocky";ID_LIKE="rhel centos fedora";VERSION_ID="9.4"' 13000 "/cuda-rhel9.repo" "dnf install"
-cures 'ID=linuxmint;ID_LIKE="ubuntu debian";VERSION_ID="22"' 12020 "pip install*nvidia-cublas-cu12" "apt-get install"
-cures "" 13000 "pip install*nvidia-cublas==13" "install.sh"
+with 12020 "To install cuBLAS 12, see docs/install.md"
+with 13000 "To install cuBLAS 13, see docs/install.md"

@@ -20,7 +20,7 @@ FERRY_MARK=maybe refused 2 "FERRY_MARK: expected true or false" serve
 # What it would bind, without binding it.
 (unset FERRY_IP SAGEMAKER_BIND_TO_PORT && FERRY_SAVE_CONFIG=$PWD/plan.yaml ok serve)
 equal "$(grep -E '^(ip|port|max_body):' plan.yaml | xargs)" "ip: 0.0.0.0 port: 8080 max_body: 6291456"
-FERRY_MOUNT_TABLE=/proc/self/mounts FERRY_OS_RELEASE=/etc/os-release FERRY_SAVE_CONFIG=$PWD/other.yaml ok serve
+FERRY_MOUNT_TABLE=/proc/self/mounts FERRY_SAVE_CONFIG=$PWD/other.yaml ok serve
 SAGEMAKER_BATCH=true FERRY_SAVE_CONFIG=$PWD/batch.yaml ok serve
 holds batch.yaml "max_sentences: 1048576"
 
