@@ -73,6 +73,41 @@ static bool is_sound(const Gpu *gpu, Error *err)
     return !gpu->failed;
 }
 
+/* Unlike ncclCommDestroy, this waits for no other rank, and it ends the kernels that do. */
+static void give_up(Collective *c)
+{
+    if (c->communicator)
+        c->nccl.comm_abort(c->communicator);
+    c->communicator = nullptr;
+}
+
+static bool can_go_on(Gpu *gpu)
+{
+    Collective *c = gpu->collective;
+    int status = NCCL_SUCCESS;
+    if (!c->group.is_broken(c->group.context))
+        return nccl_check(gpu, c->nccl.comm_get_async_error(c->communicator, &status)) && nccl_check(gpu, status);
+    gpu_fail(gpu, "GPU %d gave up an update that another rank had left", gpu->index);
+    return false;
+}
+
+static void await_all_reduces(Gpu *gpu)
+{
+    Collective *c = gpu->collective;
+    if (!c || !c->communicator || !c->held_up)
+        return;
+    cudaStream_t stream = c->held_up;
+    c->held_up = nullptr;
+    gpu_stream(gpu);
+    cudaError_t status;
+    while ((status = cudaStreamQuery(stream)) == cudaErrorNotReady && can_go_on(gpu))
+        sched_yield();
+    if (status != cudaErrorNotReady)
+        gpu_check(gpu, status);
+    if (status != cudaSuccess)
+        give_up(c);
+}
+
 static bool prepare_group(Device *device, GpuGroup *group, Error *err)
 {
     Gpu *gpu = gpu_of(device);
@@ -95,6 +130,7 @@ static bool join_group(Device *device, const GpuGroup *group, Error *err)
     Gpu *gpu = gpu_of(device);
     Collective *c = gpu->collective;
     c->group = *group;
+    gpu->await_all_reduces = await_all_reduces;
     NcclId nccl_id;
     memcpy(nccl_id.bytes, group->nccl_id, sizeof nccl_id);
     void *communicator = nullptr;
@@ -131,41 +167,6 @@ static bool finish_all_reduce(Device *device, Totals *totals, Error *err)
         c->held_up = gpu->stream;
     }
     return is_sound(gpu, err);
-}
-
-/* Unlike ncclCommDestroy, this waits for no other rank, and it ends the kernels that do. */
-static void give_up(Collective *c)
-{
-    if (c->communicator)
-        c->nccl.comm_abort(c->communicator);
-    c->communicator = nullptr;
-}
-
-static bool can_go_on(Gpu *gpu)
-{
-    Collective *c = gpu->collective;
-    int status = NCCL_SUCCESS;
-    if (!c->group.is_broken(c->group.context))
-        return nccl_check(gpu, c->nccl.comm_get_async_error(c->communicator, &status)) && nccl_check(gpu, status);
-    gpu_fail(gpu, "GPU %d gave up an update that another rank had left", gpu->index);
-    return false;
-}
-
-void collective_outwait(Gpu *gpu)
-{
-    Collective *c = gpu->collective;
-    if (!c || !c->communicator || !c->held_up)
-        return;
-    cudaStream_t stream = c->held_up;
-    c->held_up = nullptr;
-    gpu_stream(gpu);
-    cudaError_t status;
-    while ((status = cudaStreamQuery(stream)) == cudaErrorNotReady && can_go_on(gpu))
-        sched_yield();
-    if (status != cudaErrorNotReady)
-        gpu_check(gpu, status);
-    if (status != cudaSuccess)
-        give_up(c);
 }
 
 void collective_close(Gpu *gpu)

@@ -1,4 +1,4 @@
-#include "core/cuda/collective.cuh"
+#include "core/cuda/gpu.cuh"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -71,13 +71,19 @@ bool gpu_check(Gpu *gpu, cudaError_t status)
     return !gpu->failed;
 }
 
+static void await_all_reduces(Gpu *gpu)
+{
+    if (gpu->await_all_reduces)
+        gpu->await_all_reduces(gpu);
+}
+
 /* Freeing waits for the GPU, so a buffer grows by more than is asked, and soon stops growing. */
 void *gpu_scratch(Gpu *gpu, ScratchKind kind, size_t bytes)
 {
     auto &scratch = gpu->scratch[kind];
     if (bytes > scratch.size && !gpu->failed) {
         const size_t size = MAX(bytes + bytes / 4, (size_t)1 << 16);
-        collective_outwait(gpu);
+        await_all_reduces(gpu);
         gpu_check(gpu, cudaFree(scratch.memory));
         scratch = {};
         void *memory = nullptr;
@@ -96,6 +102,6 @@ Matrix gpu_scratch_matrix(Gpu *gpu, ScratchKind kind, int rows, int columns, Dat
 
 void gpu_drain(Gpu *gpu)
 {
-    collective_outwait(gpu);
+    await_all_reduces(gpu);
     gpu_check(gpu, cudaStreamSynchronize(gpu_stream(gpu)));
 }

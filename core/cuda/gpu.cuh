@@ -23,7 +23,10 @@ struct Gpu {
     cudaStream_t stream; /* take it with gpu_stream */
     struct Transfers *transfers;
     struct Blas *blas;
-    struct Collective *collective; /* NULL outside a team */
+    struct Collective *collective; /* NULL unless it is in a GpuGroup */
+    /* Set in a GpuGroup. Returns once pending all-reduces have ended, or were aborted and the GPU has failed. It runs
+     * before any call that blocks until the GPU is idle, since an all-reduce with a dead rank never ends. */
+    void (*await_all_reduces)(Gpu *);
     struct {
         void *memory;
         size_t size;
