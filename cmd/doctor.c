@@ -1,3 +1,4 @@
+/* `ferry doctor`: reports the CPU, storage, optional libraries and GPUs, and runs the self-check on each GPU. */
 #include "cmd/command.h"
 
 #include "cmd/options/groups/device.h"
@@ -27,8 +28,8 @@ static const Option options[] = {
     {0},
 };
 
-/* Each line shows at once, since the next may be slow to come, or never come from a dead mount. */
-PRINTF_LIKE(2) static void say(const char *topic, const char *format, ...)
+/* Flushes each line, since the next may be slow, or never come from a dead mount. */
+PRINTF_LIKE(2) static void print_line(const char *topic, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -44,43 +45,43 @@ static bool show_cpu(Error *err)
     Device *cpu = device_open_cpu(1, err);
     if (!cpu)
         return false;
-    say("CPU", "%s; trains in %s", cpu->name, type_name(cpu->training_type));
-    say("Cores", "%d", usable_cores());
-    say("Memory", "%.0f MB", (double)usable_memory() / 1e6);
+    print_line("CPU", "%s; trains in %s", cpu->name, type_name(cpu->training_type));
+    print_line("Cores", "%d", usable_cores());
+    print_line("Memory", "%.0f MB", (double)usable_memory() / 1e6);
     device_close(cpu);
     return true;
 }
 
-/* Only the loader's complaint tells which cuBLAS a module wants. */
-static void show_missing_cublas(const char *complaint)
+/* Only the dynamic loader's error says which cuBLAS a module needs. */
+static void show_missing_cublas(const char *cuda_error)
 {
     static const char library[] = "libcublasLt.so.";
-    const char *name = strstr(complaint, library);
+    const char *name = strstr(cuda_error, library);
     if (name)
-        say("cuBLAS", "not found; only a GPU needs it. To install cuBLAS %ld, see docs/install.md",
-            strtol(name + strlen(library), NULL, 10));
+        print_line("cuBLAS", "not found; only a GPU needs it. To install cuBLAS %ld, see docs/install.md",
+                   strtol(name + strlen(library), NULL, 10));
 }
 
-/* `complaint` is why the survey failed, or empty. */
-static void show_cuda(const CudaSurvey *survey, const char *complaint)
+/* `cuda_error` is why cuda_query failed, or empty. */
+static void show_cuda(const CudaInfo *cuda, const char *cuda_error)
 {
     const char *version = nvml_driver_version();
-    if (survey->driver)
-        say("Driver", "%s%sfor CUDA up to %d.%d", version ? version : "", version ? ", " : "", survey->driver / 1000,
-            survey->driver % 1000 / 10);
+    if (cuda->driver)
+        print_line("Driver", "%s%sfor CUDA up to %d.%d", version ? version : "", version ? ", " : "",
+                   cuda->driver / 1000, cuda->driver % 1000 / 10);
     else
-        say("Driver", "%s", version ? version : "none found");
+        print_line("Driver", "%s", version ? version : "none found");
     char *module = gpus_module_path();
-    if (survey->runtime)
-        say("CUDA", "%d.%d, in %s", survey->runtime / 1000, survey->runtime % 1000 / 10, module);
+    if (cuda->runtime)
+        print_line("CUDA", "%d.%d, in %s", cuda->runtime / 1000, cuda->runtime % 1000 / 10, module);
     else
-        say("CUDA", "%s%s", module ? module : "not built in", module ? " does not load" : "");
+        print_line("CUDA", "%s%s", module ? module : "not built in", module ? " does not load" : "");
     free(module);
-    if (survey->cublas)
-        say("cuBLAS", "%d.%d.%d", survey->cublas / 10000, survey->cublas / 100 % 100, survey->cublas % 100);
+    if (cuda->cublas)
+        print_line("cuBLAS", "%d.%d.%d", cuda->cublas / 10000, cuda->cublas / 100 % 100, cuda->cublas % 100);
     else
-        show_missing_cublas(complaint);
-    say("NVML", "%s", version ? "found" : "not found; reports will lack a GPU's utilisation and memory");
+        show_missing_cublas(cuda_error);
+    print_line("NVML", "%s", version ? "found" : "not found; reports will lack a GPU's utilisation and memory");
 }
 
 static void show_nccl(void)
@@ -89,20 +90,20 @@ static void show_nccl(void)
     int (*get_version)(int *) = library ? dlsym(library, "ncclGetVersion") : NULL;
     int version;
     if (get_version && get_version(&version) == 0)
-        say("NCCL", "%d.%d.%d", version / 10000, version / 100 % 100, version % 100);
+        print_line("NCCL", "%d.%d.%d", version / 10000, version / 100 % 100, version % 100);
     else
-        say("NCCL", "not found; only training on several GPUs needs it");
+        print_line("NCCL", "not found; only training on several GPUs needs it");
 }
 
 static void show_mpi(void)
 {
     char *module = module_path("mpi");
     if (!module)
-        say("MPI", "not built in; only training under mpirun needs it");
+        print_line("MPI", "not built in; only training under mpirun needs it");
     else if (dlopen(module, RTLD_NOW | RTLD_LOCAL))
-        say("MPI", "%s", module);
+        print_line("MPI", "%s", module);
     else
-        say("MPI", "%s; only training under mpirun needs it", dlerror());
+        print_line("MPI", "%s; only training under mpirun needs it", dlerror());
     free(module);
 }
 
@@ -115,15 +116,15 @@ static void show_rclone(void)
         char *program = mem_format("%s/rclone", folder);
         found = access(program, X_OK) == 0;
         if (found)
-            say("rclone", "%s", program);
+            print_line("rclone", "%s", program);
         free(program);
     }
     if (!found)
-        say("rclone", "not on the PATH; only -sync needs it. To install it, see docs/install.md");
+        print_line("rclone", "not on the PATH; only -sync needs it. To install it, see docs/install.md");
     free(folders);
 }
 
-static void show_place(const char *topic, const char *path)
+static void show_folder(const char *topic, const char *path)
 {
     static const char *const kinds[] = {
         [STORAGE_DISK] = "a local disk",
@@ -133,22 +134,22 @@ static void show_place(const char *topic, const char *path)
     };
     const uint64_t bytes = storage_free_bytes(path);
     if (bytes == UNKNOWN_SPACE)
-        say(topic, "%s: %s", path, kinds[storage_kind(path)]);
+        print_line(topic, "%s: %s", path, kinds[storage_kind(path)]);
     else
-        say(topic, "%s: %s, %.1f GB free", path, kinds[storage_kind(path)], (double)bytes / 1e9);
+        print_line(topic, "%s: %s, %.1f GB free", path, kinds[storage_kind(path)], (double)bytes / 1e9);
 }
 
 static void show_mount(const char *path)
 {
-    show_place("Mount", path);
+    show_folder("Mount", path);
 }
 
 static void show_storage(void)
 {
     char *here = path_resolve(".");
-    show_place("Folder", here);
+    show_folder("Folder", here);
     free(here);
-    show_place("Scratch", storage_temporary_folder());
+    show_folder("Scratch", storage_temporary_folder());
     storage_each_remote_mount(show_mount);
 }
 
@@ -161,68 +162,68 @@ static bool check_in_each_type(Device *device, Error *err)
             continue;
         const double start = clock_seconds();
         Buffer report = {0};
-        const bool agrees = device_check_anew(device, type, &report, err);
+        const bool agrees = device_check_and_cache(device, type, &report, err);
         if (agrees)
-            say("", "%s agrees with the CPU (%.1f s)%s", type_name(type), clock_seconds() - start,
-                type == device->training_type ? ", and is the default" : "");
+            print_line("", "%s agrees with the CPU (%.1f s)%s", type_name(type), clock_seconds() - start,
+                       type == device->training_type ? ", and is the default" : "");
         else
-            say("", "%s FAILED%s%s", type_name(type), report.size ? "" : ": ", report.size ? "" : err->message);
+            print_line("", "%s FAILED%s%s", type_name(type), report.size ? "" : ": ", report.size ? "" : err->message);
         char *rest;
         for (char *line = report.size ? strtok_r(report.data, "\n", &rest) : NULL; line;
              line = strtok_r(NULL, "\n", &rest))
-            say("", "  %s", line);
+            print_line("", "  %s", line);
         buffer_free(&report);
         ok &= agrees;
     }
     return ok;
 }
 
-static bool examine_gpu(int gpu, Error *err)
+static bool check_gpu(int gpu, Error *err)
 {
     char topic[16];
     snprintf(topic, sizeof topic, "GPU %d", gpu);
     GpuInfo info;
     if (!gpu_describe(gpu, &info, err)) {
-        say(topic, "%s", err->message);
+        print_line(topic, "%s", err->message);
         return false;
     }
-    say(topic, "%s: capability %d.%d, %d multiprocessors, %.0f MB", info.name, info.capability / 10,
-        info.capability % 10, info.multiprocessors, (double)info.memory / 1e6);
+    print_line(topic, "%s: capability %d.%d, %d multiprocessors, %.0f MB", info.name, info.capability / 10,
+               info.capability % 10, info.multiprocessors, (double)info.memory / 1e6);
     const UsageText usage = gpu_usage_text(gpu_usage(gpu));
     if (usage.text[0])
-        say("", "%s", usage.text);
+        print_line("", "%s", usage.text);
     Device *device = device_open_gpu(gpu, err);
     if (!device)
-        say("", "%s", err->message);
+        print_line("", "%s", err->message);
     const bool ok = device && check_in_each_type(device, err);
     device_close(device);
     return ok;
 }
 
-/* To have no GPU is no fault, unless one was asked for. To have one that cannot be used is. */
+/* Having no GPU is no error, unless one was asked for. Having one that cannot be used is. */
 static bool run(void *values, const Arguments *arguments, Error *err)
 {
     (void)arguments;
     const int wanted = ((const Settings *)values)->gpu;
-    say("ferry", FERRY_VERSION);
+    print_line("ferry", FERRY_VERSION);
     if (!show_cpu(err))
         return false;
     show_storage();
     show_rclone();
     show_mpi();
-    CudaSurvey survey;
-    const bool usable = gpus_survey(&survey, err);
-    show_cuda(&survey, usable ? "" : err->message);
+    CudaInfo cuda;
+    const bool usable = cuda_query(&cuda, err);
+    show_cuda(&cuda, usable ? "" : err->message);
     show_nccl();
     if (!usable) {
-        say("GPU", "none to use: %s", err->message);
+        print_line("GPU", "none to use: %s", err->message);
         return wanted == NO_GPU && gpus_present() == 0;
     }
     if (wanted != NO_GPU)
-        return examine_gpu(wanted, err);
+        return check_gpu(wanted, err);
     bool ok = true;
-    for (int gpu = 0; gpu < survey.gpus; gpu++)
-        ok &= examine_gpu(gpu, err);
+    for (int gpu = 0; gpu < cuda.gpus; gpu++)
+        ok &= check_gpu(gpu, err);
     return ok;
 }
 

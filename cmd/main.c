@@ -139,8 +139,8 @@ static bool dispatch(int count, char *const *words, Error *err)
     return command ? launch(command, count - 2, words + 2, err) : fail_unknown_command(words[1], err);
 }
 
-/* If a standard stream were closed, the first file opened would take its place and get the log written into it. The
- * stand-in is opened the wrong way round, so that using it still fails. */
+/* If a standard stream were closed, the first file opened would take its descriptor and get the log written into it.
+ * The placeholder is opened in the wrong direction, so that using it still fails. */
 static bool reserve_standard_streams(Error *err)
 {
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)

@@ -19,7 +19,7 @@ void signals_exit(int number)
     _exit(ERROR_SIGNAL + number);
 }
 
-/* Only a second Ctrl-C gives up the save: service managers and closing pipes repeat their signals unasked. */
+/* Only a second Ctrl-C abandons the save: service managers and closed pipes repeat their signals by themselves. */
 static void on_stop_signal(int number)
 {
     static const char notice[] = "\nferry: stopping once the work so far is saved; a second Ctrl-C would lose it\n";

@@ -133,14 +133,14 @@ static bool add_model(Argv *line, Error *err)
 /* Unless it is told otherwise, SageMaker may start a GPU instance with driver 470, which is too old for CUDA 12. */
 static bool check_driver(Error *err)
 {
-    CudaSurvey survey;
-    if (gpus_survey(&survey, &(Error){0}) || !survey.driver || survey.driver / 1000 >= survey.runtime / 1000)
+    CudaInfo cuda;
+    if (cuda_query(&cuda, &(Error){0}) || !cuda.driver || cuda.driver / 1000 >= cuda.runtime / 1000)
         return true;
-    const bool is_12 = survey.runtime / 1000 == 12;
+    const bool is_12 = cuda.runtime / 1000 == 12;
     return fail(err,
                 "this instance's NVIDIA driver runs CUDA %d.%d, and ferry needs %d; set InferenceAmiVersion=%s in the "
                 "endpoint's production variant, or TransformAmiVersion=%s in the batch job's resources",
-                survey.driver / 1000, survey.driver % 1000 / 10, survey.runtime / 1000,
+                cuda.driver / 1000, cuda.driver % 1000 / 10, cuda.runtime / 1000,
                 is_12 ? "al2-ami-sagemaker-inference-gpu-2" : "al2023-ami-sagemaker-inference-gpu-4-1",
                 is_12 ? "al2-ami-sagemaker-batch-gpu-535" : "al2-ami-sagemaker-batch-gpu-580");
 }

@@ -24,7 +24,7 @@ static void read_numbers(const char *folder, const char *name, long *first, long
     *second = strtol(end, NULL, 10);
 }
 
-/* A cgroup's own limit on something, or 0 or less for none. */
+/* The limit that one cgroup folder sets, or 0 or less for none. */
 typedef long FolderLimit(const char *folder);
 
 static long folder_cores(const char *folder)
@@ -70,7 +70,7 @@ int cgroup_cores(const char *root, const char *group)
 }
 
 /* Each line is "ID:CONTROLLERS:/GROUP", and version 2 names no controllers. */
-static long own_limit(FolderLimit *limit_of)
+static long process_limit(FolderLimit *limit_of)
 {
     long limit = 0;
     FILE *groups = fopen("/proc/self/cgroup", "re");
@@ -92,13 +92,13 @@ int usable_cores(void)
 {
     cpu_set_t mask;
     long cores = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : sysconf(_SC_NPROCESSORS_ONLN);
-    cores = tighter(cores, own_limit(folder_cores));
+    cores = tighter(cores, process_limit(folder_cores));
     return (int)MAX(1, MIN(cores, MAX_THREADS));
 }
 
 size_t usable_memory(void)
 {
-    long bytes = tighter(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), own_limit(folder_memory));
+    long bytes = tighter(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), process_limit(folder_memory));
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
         bytes = tighter(bytes, (long)limit.rlim_cur);

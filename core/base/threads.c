@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A search step is a hundred jobs of microseconds each, and waking a sleeper costs more than one of them. So an idle
- * thread spins, then yields its core to whoever wants it, and sleeps only when no work has come for a millisecond or
- * so. */
+/* A job is one call of pool_run. A search step is a hundred jobs of microseconds each, and waking a sleeping thread
+ * costs more than one of them. So an idle thread spins, then yields its core, and sleeps only when no job has come for
+ * about a millisecond. */
 enum { SPINS = 256, YIELDS = 2048 };
 
 typedef struct Worker {
@@ -21,17 +21,17 @@ typedef struct Worker {
     int index;
 } Worker;
 
-/* Each thread has a share of the tasks, so that consecutive jobs find their rows in the same core's cache. One that
- * finishes early takes from the others' shares. A job waits for its tasks, never for a thread that took none. */
-typedef struct Share {
+/* Each thread has its own range of the tasks, so that consecutive jobs find their rows in the same core's cache. One
+ * that finishes early steals from the other ranges. A job waits for its tasks, never for a thread that took none. */
+typedef struct TaskRange {
     _Atomic uint64_t range; /* the next task in the low half, the end in the high half */
-    char own_cache_line[120];
-} Share;
+    char padding[120];      /* against false sharing */
+} TaskRange;
 
 struct ThreadPool {
     int size, started;
     Worker *workers;
-    Share *shares;
+    TaskRange *ranges;
     TaskFunction *function;
     void *context;
     atomic_int unfinished, sleepers;
@@ -41,7 +41,7 @@ struct ThreadPool {
     pthread_cond_t wake;
 };
 
-static void wait_a_little(int attempt)
+static void spin_or_yield(int attempt)
 {
     if (attempt >= SPINS) {
         sched_yield();
@@ -52,22 +52,22 @@ static void wait_a_little(int attempt)
 #endif
 }
 
-/* The owner takes from the front and others from the back. Returns -1 when the share is empty. */
-static int take_task(Share *share, bool owner)
+/* The owner takes from the front, and other threads steal from the back. Returns -1 when the range is empty. */
+static int take_task(TaskRange *tasks, bool owner)
 {
-    uint64_t range = atomic_load(&share->range);
+    uint64_t range = atomic_load(&tasks->range);
     while ((uint32_t)range < range >> 32)
-        if (atomic_compare_exchange_weak(&share->range, &range, owner ? range + 1 : range - (1ULL << 32)))
+        if (atomic_compare_exchange_weak(&tasks->range, &range, owner ? range + 1 : range - (1ULL << 32)))
             return owner ? (int)(uint32_t)range : (int)(range >> 32) - 1;
     return -1;
 }
 
-static void work(ThreadPool *pool, int thread)
+static void run_tasks(ThreadPool *pool, int thread)
 {
     int done = 0;
     for (int i = 0; i < pool->size; i++) {
-        Share *share = &pool->shares[(thread + i) % pool->size];
-        for (int task; (task = take_task(share, i == 0)) >= 0; done++)
+        TaskRange *tasks = &pool->ranges[(thread + i) % pool->size];
+        for (int task; (task = take_task(tasks, i == 0)) >= 0; done++)
             pool->function(pool->context, task, thread);
     }
     if (done)
@@ -79,7 +79,7 @@ static void await_job(ThreadPool *pool, unsigned seen)
     for (int attempt = 0; attempt < SPINS + YIELDS; attempt++) {
         if (atomic_load(&pool->generation) != seen)
             return;
-        wait_a_little(attempt);
+        spin_or_yield(attempt);
     }
     pthread_mutex_lock(&pool->lock);
     atomic_fetch_add(&pool->sleepers, 1);
@@ -89,7 +89,7 @@ static void await_job(ThreadPool *pool, unsigned seen)
     pthread_mutex_unlock(&pool->lock);
 }
 
-static void announce_job(ThreadPool *pool)
+static void wake_workers(ThreadPool *pool)
 {
     atomic_fetch_add(&pool->generation, 1);
     if (atomic_load(&pool->sleepers)) {
@@ -107,7 +107,7 @@ static void *worker_main(void *argument)
         unsigned seen = atomic_load(&pool->generation);
         if (atomic_load(&pool->closing))
             return NULL;
-        work(pool, worker->index);
+        run_tasks(pool, worker->index);
         await_job(pool, seen);
     }
 }
@@ -123,11 +123,11 @@ void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context
     pool->context = context;
     atomic_store(&pool->unfinished, count);
     for (uint64_t i = 0, size = pool->size; i < size; i++)
-        atomic_store(&pool->shares[i].range, count * i / size | (count * (i + 1) / size) << 32);
-    announce_job(pool);
-    work(pool, 0);
+        atomic_store(&pool->ranges[i].range, count * i / size | (count * (i + 1) / size) << 32);
+    wake_workers(pool);
+    run_tasks(pool, 0);
     for (int attempt = 0; atomic_load(&pool->unfinished); attempt += attempt < SPINS)
-        wait_a_little(attempt);
+        spin_or_yield(attempt);
 }
 
 int thread_start(pthread_t *thread, void *(*function)(void *), void *argument)
@@ -146,7 +146,7 @@ ThreadPool *pool_create(int threads, Error *err)
     ThreadPool *pool = mem_alloc(1, sizeof *pool);
     pool->size = threads ? threads : usable_cores();
     pool->workers = mem_alloc(pool->size, sizeof *pool->workers);
-    pool->shares = mem_alloc(pool->size, sizeof *pool->shares);
+    pool->ranges = mem_alloc(pool->size, sizeof *pool->ranges);
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->wake, NULL);
 
@@ -169,12 +169,12 @@ void pool_free(ThreadPool *pool)
     if (!pool)
         return;
     atomic_store(&pool->closing, true);
-    announce_job(pool);
+    wake_workers(pool);
     for (int i = 0; i < pool->started; i++)
         pthread_join(pool->workers[i].thread, NULL);
     pthread_cond_destroy(&pool->wake);
     pthread_mutex_destroy(&pool->lock);
-    free(pool->shares);
+    free(pool->ranges);
     free(pool->workers);
     free(pool);
 }

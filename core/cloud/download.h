@@ -1,30 +1,31 @@
-/* Fetches a file over HTTP: with progress, going on from where an earlier try ended, and verified. */
+/* Downloads a file over HTTP, with progress, resuming, retries and a checksum. */
 #pragma once
 
 #include "core/base/bytes.h"
 
-typedef struct Connection {
+typedef struct DownloadConfig {
     char *token; /* optional; it goes to the first host only */
     long answer_seconds, stall_seconds;
     bool quiet;
     bool single_try; /* otherwise a temporary failure is retried five times, as huggingface_hub does */
-} Connection;
+} DownloadConfig;
 
 enum { DIGEST_TEXT_SIZE = 65 };
 
-/* What a Hugging Face server says of a file. The texts are hexadecimal, or empty. */
-typedef struct Offer {
+/* A file's metadata, from a Hugging Face server's headers. The strings are hexadecimal, or empty. */
+typedef struct DownloadInfo {
     long status;                   /* of HTTP; 0 if nothing answered */
     uint64_t size;                 /* 0 if unknown */
     char digest[DIGEST_TEXT_SIZE]; /* the file's SHA-256, or its SHA-1 as a git blob */
     char commit[DIGEST_TEXT_SIZE];
-} Offer;
+} DownloadInfo;
 
 /* Fails, with the status set, unless the file is there and has a digest. A redirect that gives the digest is not
  * followed: it leads to a signed URL, which may refuse a HEAD request. */
-bool download_ask(const Connection *connection, const char *url, Offer *offer, Error *err);
-/* For an offer from download_ask. `path` appears only once it is whole and matches the digest. Until then the bytes are
- * kept beside it. */
-bool download_fetch(const Connection *connection, const char *url, const Offer *offer, const char *path, Error *err);
-/* Whether the file is there, and is the one on offer. */
-bool download_matches(const Offer *offer, const char *path);
+bool download_head(const DownloadConfig *config, const char *url, DownloadInfo *info, Error *err);
+/* `info` is from download_head. `path` appears only once it is complete and matches the digest. Until then the bytes
+ * are kept in a file beside it. */
+bool download_fetch(const DownloadConfig *config, const char *url, const DownloadInfo *info, const char *path,
+                    Error *err);
+/* Whether the file exists and matches the digest. */
+bool download_matches(const DownloadInfo *info, const char *path);

@@ -16,16 +16,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_WORDS = 48, STALL_SECONDS = 120, SECONDS_TO_LEAVE = 1, POLL_MILLISECONDS = 50 };
+enum { MAX_ARGS = 48, STALL_SECONDS = 120, TERMINATION_SECONDS = 1, POLL_MILLISECONDS = 50 };
 
 /* rclone's own retries and timeouts would outlast a spot notice. Its statistics show whether a copy is moving, and are
  * logged as errors so that no log level hides them. */
-static const char *const common_words[] = {
+static const char *const common_args[] = {
     "rclone",        "--ask-password=false",    "--retries=1", "--low-level-retries=3", "--contimeout=15s",
     "--timeout=60s", "--stats-log-level=ERROR", "--stats=1s",  "--use-json-log",        "--drive-use-trash=false",
 };
 
-static const char *const withheld_variables[] = {
+static const char *const removed_variables[] = {
     /* Each of rclone's flags has a variable. These would hide its log, mix text into its output, or skip a copy. */
     "RCLONE_LOG_FILE=", "RCLONE_SYSLOG=", "RCLONE_PROGRESS=", "RCLONE_DRY_RUN=", "RCLONE_INTERACTIVE=",
     "RCLONE_IGNORE_EXISTING=", "RCLONE_UPDATE=", "RCLONE_ERROR_ON_NO_TRANSFER=",
@@ -38,7 +38,7 @@ typedef struct Child {
     int log[2];
     Buffer line;
     json_int_t bytes;
-    char complaint[512];
+    char last_message[512];
 } Child;
 
 static bool open_streams(Child *child, Span input, Error *err)
@@ -50,7 +50,7 @@ static bool open_streams(Child *child, Span input, Error *err)
            fail_errno(err, "cannot start rclone");
 }
 
-/* Only the list is to be freed. */
+/* The caller frees the array, but not its strings. */
 static char **child_environment(void)
 {
     size_t count = 0;
@@ -58,23 +58,23 @@ static char **child_environment(void)
         count++;
     char **list = mem_alloc(count + 1, sizeof *list), **next = list;
     for (char **entry = environ; *entry; entry++) {
-        bool is_withheld = false;
-        for (size_t i = 0; i < COUNT_OF(withheld_variables); i++)
-            is_withheld |= span_starts_with(span_of(*entry), withheld_variables[i]);
-        if (!is_withheld)
+        bool is_removed = false;
+        for (size_t i = 0; i < COUNT_OF(removed_variables); i++)
+            is_removed |= span_starts_with(span_of(*entry), removed_variables[i]);
+        if (!is_removed)
             *next++ = *entry;
     }
     return list;
 }
 
-/* In a process group of its own, it is spared the Ctrl-C that asks for the last upload. */
+/* rclone gets its own process group, so that it does not receive the Ctrl-C that triggers the last upload. */
 static bool spawn(Child *child, const char *const *given, Error *err)
 {
-    const char *words[MAX_WORDS] = {0};
-    memcpy(words, common_words, sizeof common_words);
-    for (size_t count = COUNT_OF(common_words); *given; count++) {
-        REQUIRE(count + 1 < MAX_WORDS);
-        words[count] = *given++;
+    const char *args[MAX_ARGS] = {0};
+    memcpy(args, common_args, sizeof common_args);
+    for (size_t count = COUNT_OF(common_args); *given; count++) {
+        REQUIRE(count + 1 < MAX_ARGS);
+        args[count] = *given++;
     }
     posix_spawn_file_actions_t streams;
     posix_spawnattr_t attributes;
@@ -89,25 +89,26 @@ static bool spawn(Child *child, const char *const *given, Error *err)
     if (posix_spawn_file_actions_adddup2(&streams, child->input, STDIN_FILENO) == 0 &&
         posix_spawn_file_actions_adddup2(&streams, child->output, STDOUT_FILENO) == 0 &&
         posix_spawn_file_actions_adddup2(&streams, child->log[1], STDERR_FILENO) == 0)
-        cause = posix_spawnp(&child->id, words[0], &streams, &attributes, (char *const *)words, environment);
+        cause = posix_spawnp(&child->id, args[0], &streams, &attributes, (char *const *)args, environment);
     free(environment);
     posix_spawn_file_actions_destroy(&streams);
     posix_spawnattr_destroy(&attributes);
     close(child->log[1]);
     child->log[1] = -1;
     if (cause == ENOENT)
-        return fail(err, "the rclone program is needed, and is not on the PATH; docs/install.md says how to install it");
+        return fail(err,
+                    "the rclone program is needed, and is not on the PATH; docs/install.md says how to install it");
     errno = cause;
     return cause == 0 || fail_errno(err, "cannot start rclone");
 }
 
-static void hear_line(Child *child, Transfer *transfer)
+static void parse_log_line(Child *child, Transfer *transfer)
 {
     json_t *entry = json_loadb(child->line.data, child->line.size, 0, NULL);
     const json_t *bytes = json_object_get(json_object_get(entry, "stats"), "bytes");
     const char *message = json_string_value(json_object_get(entry, "msg"));
     if (!bytes)
-        snprintf(child->complaint, sizeof child->complaint, "%s", message ? message : child->line.data);
+        snprintf(child->last_message, sizeof child->last_message, "%s", message ? message : child->line.data);
     else if (json_integer_value(bytes) != child->bytes)
         transfer->progressed = clock_seconds();
     if (bytes)
@@ -117,7 +118,7 @@ static void hear_line(Child *child, Transfer *transfer)
 }
 
 /* Waits a moment for more of the log. False at its end. */
-static bool hear(Child *child, Transfer *transfer)
+static bool read_log(Child *child, Transfer *transfer)
 {
     char text[4096];
     if (poll(&(struct pollfd){child->log[0], POLLIN}, 1, POLL_MILLISECONDS) <= 0)
@@ -127,34 +128,34 @@ static bool hear(Child *child, Transfer *transfer)
         if (text[i] != '\n')
             buffer_append_byte(&child->line, text[i]);
         else if (child->line.size)
-            hear_line(child, transfer);
+            parse_log_line(child, transfer);
     return count > 0 || (count < 0 && errno == EINTR);
 }
 
-/* SIGTERM lets it take back a part-done upload. */
-static void dismiss(Child *child, Transfer *transfer)
+/* SIGTERM first, which lets rclone delete a partial upload. */
+static void terminate(Child *child, Transfer *transfer)
 {
     kill(-child->id, SIGTERM);
-    const double deadline = clock_seconds() + SECONDS_TO_LEAVE;
-    while (hear(child, transfer) && clock_seconds() < deadline)
+    const double deadline = clock_seconds() + TERMINATION_SECONDS;
+    while (read_log(child, transfer) && clock_seconds() < deadline)
         continue;
     kill(-child->id, SIGKILL);
 }
 
-static bool attend(Child *child, RcloneCall *call, Error *err)
+static bool supervise(Child *child, RcloneCall *call, Error *err)
 {
     Transfer *transfer = call->transfer;
     const double started = clock_seconds();
     bool ok = true;
-    while (ok && hear(child, transfer)) {
+    while (ok && read_log(child, transfer)) {
         const double progressed = transfer->progressed;
         if (transfer->cancelled)
-            ok = fail(err, "called off");
+            ok = fail(err, "cancelled");
         else if (clock_seconds() - MAX(started, progressed) > STALL_SECONDS)
-            ok = fail(err, "rclone got nowhere in %d seconds", STALL_SECONDS);
+            ok = fail(err, "rclone made no progress in %d seconds", STALL_SECONDS);
     }
     if (!ok)
-        dismiss(child, transfer);
+        terminate(child, transfer);
     int status;
     while (waitpid(child->id, &status, 0) < 0)
         if (errno != EINTR)
@@ -164,14 +165,14 @@ static bool attend(Child *child, RcloneCall *call, Error *err)
     call->status = WEXITSTATUS(status);
     if (call->status == 0)
         transfer->progressed = clock_seconds();
-    return call->status == 0 || fail(err, "rclone failed with status %d: %s", call->status, child->complaint);
+    return call->status == 0 || fail(err, "rclone failed with status %d: %s", call->status, child->last_message);
 }
 
-static bool collect(const Child *child, Buffer *output, Error *err)
+static bool read_output(const Child *child, Buffer *output, Error *err)
 {
     off_t size = lseek(child->output, 0, SEEK_END);
     return (size >= 0 && pread(child->output, buffer_extend(output, size), size, 0) == size) ||
-           fail_errno(err, "cannot read rclone's answer");
+           fail_errno(err, "cannot read rclone's output");
 }
 
 bool rclone_run(RcloneCall *call, Error *err)
@@ -179,9 +180,9 @@ bool rclone_run(RcloneCall *call, Error *err)
     Child child = {.log = {-1, -1}};
     call->status = -1;
     if (call->transfer->cancelled)
-        return fail(err, "called off");
-    bool ok = open_streams(&child, call->input, err) && spawn(&child, call->words, err) && attend(&child, call, err) &&
-              (!call->output || collect(&child, call->output, err));
+        return fail(err, "cancelled");
+    bool ok = open_streams(&child, call->input, err) && spawn(&child, call->args, err) &&
+              supervise(&child, call, err) && (!call->output || read_output(&child, call->output, err));
     const int descriptors[] = {child.input, child.output, child.log[0], child.log[1]};
     for (size_t i = 0; i < COUNT_OF(descriptors); i++)
         if (descriptors[i] >= 0)

@@ -1,25 +1,25 @@
-/* Runs the rclone program: without a shell, with no terminal to ask on, and under our own deadline. */
+/* Runs the rclone program: without a shell, with no terminal to prompt on, and under our own timeout. */
 #pragma once
 
 #include "core/base/bytes.h"
 
 #include <stdatomic.h>
 
-/* Lets another thread watch work on slow storage, and call it off. */
+/* Lets another thread monitor a transfer to or from slow storage, and cancel it. */
 typedef struct Transfer {
     atomic_bool cancelled;
-    _Atomic double progressed; /* when something last moved, by clock_seconds() */
+    _Atomic double progressed; /* the time of the last progress, by clock_seconds() */
 } Transfer;
 
 enum { RCLONE_NO_FOLDER = 3 };
 
 typedef struct RcloneCall {
-    const char *const *words; /* ends with NULL */
+    const char *const *args; /* ends with NULL */
     Span input;
     Buffer *output; /* optional; appended to */
     Transfer *transfer;
     int status; /* result: rclone's exit status, or -1 if it had none */
 } RcloneCall;
 
-/* It is given up once nothing has moved for two minutes. The message is rclone's own, and lacks the file. */
+/* Fails after two minutes without progress. The error is rclone's own message, and does not name the file. */
 bool rclone_run(RcloneCall *call, Error *err);

@@ -12,50 +12,50 @@
 
 #define S3_SCHEME "s3://"
 
-enum { MAX_WORDS = 16 };
+enum { MAX_ARGS = 16 };
 
 struct Remote {
-    char *root, *shown; /* as rclone and as people get it; both end with a slash or a colon */
-    char *settings[5];  /* flags that stand in for a configuration file */
-    int setting_count;
-    bool tells_no_space;
+    char *root, *display_name; /* for rclone and for messages; both end with a slash or a colon */
+    char *flags[5];            /* flags that stand in for a configuration file */
+    int flag_count;
+    bool free_space_unknown;
     Transfer *transfer;
 };
 
-/* One rclone command on one name of the remote. */
-typedef struct Request {
+/* One rclone command on one path of the remote. */
+typedef struct RemoteCommand {
     const char *purpose, *verb, *name;
     const char *flags[4];
     const char *from, *to; /* local */
     RcloneCall call;
-} Request;
+} RemoteCommand;
 
 bool remote_is_address(const char *text)
 {
     return text[strcspn(text, ":/")] == ':';
 }
 
-static const char *setting(const char *name, const char *fallback)
+static const char *getenv_or(const char *name, const char *fallback)
 {
     const char *value = getenv(name);
     return value && value[0] ? value : fallback;
 }
 
-/* The variables that the AWS tools go by apply too. rclone's own win. */
+/* The environment variables of the AWS tools apply too. rclone's own take precedence. */
 static void configure_s3(Remote *remote)
 {
     const char *endpoint =
-        setting("RCLONE_S3_ENDPOINT", setting("AWS_ENDPOINT_URL_S3", setting("AWS_ENDPOINT_URL", "")));
-    const char *region = setting("RCLONE_S3_REGION", setting("AWS_REGION", setting("AWS_DEFAULT_REGION", "")));
-    char **next = remote->settings;
-    *next++ = mem_format("--s3-env-auth=%s", setting("RCLONE_S3_ENV_AUTH", "true"));
-    *next++ = mem_format("--s3-provider=%s", setting("RCLONE_S3_PROVIDER", endpoint[0] ? "Other" : "AWS"));
+        getenv_or("RCLONE_S3_ENDPOINT", getenv_or("AWS_ENDPOINT_URL_S3", getenv_or("AWS_ENDPOINT_URL", "")));
+    const char *region = getenv_or("RCLONE_S3_REGION", getenv_or("AWS_REGION", getenv_or("AWS_DEFAULT_REGION", "")));
+    char **next = remote->flags;
+    *next++ = mem_format("--s3-env-auth=%s", getenv_or("RCLONE_S3_ENV_AUTH", "true"));
+    *next++ = mem_format("--s3-provider=%s", getenv_or("RCLONE_S3_PROVIDER", endpoint[0] ? "Other" : "AWS"));
     *next++ = mem_format("--s3-endpoint=%s", endpoint);
     *next++ = mem_format("--s3-region=%s", region);
-    const char *certificates = setting("AWS_CA_BUNDLE", NULL);
-    if (certificates && !setting("RCLONE_CA_CERT", NULL))
+    const char *certificates = getenv_or("AWS_CA_BUNDLE", NULL);
+    if (certificates && !getenv_or("RCLONE_CA_CERT", NULL))
         *next++ = mem_format("--ca-cert=%s", certificates);
-    remote->setting_count = (int)(next - remote->settings);
+    remote->flag_count = (int)(next - remote->flags);
 }
 
 /* A connection string has its parameters, which may be quoted, between a comma and the colon. */
@@ -82,15 +82,15 @@ Remote *remote_open(const char *address, Transfer *transfer, Error *err)
     char *folder = mem_format("%s%s", address, strchr(":/", address[strlen(address) - 1]) ? "" : "/");
     Remote *remote = mem_alloc(1, sizeof *remote);
     remote->transfer = transfer;
-    remote->shown = without_parameters(folder);
+    remote->display_name = without_parameters(folder);
     remote->root = is_s3 ? mem_format(":s3:%s", folder + strlen(S3_SCHEME)) : mem_strdup(folder);
     free(folder);
     if (is_s3)
         configure_s3(remote);
-    RcloneCall trial = {(const char *[]){"version", NULL}, .transfer = transfer};
-    if (rclone_run(&trial, err))
+    RcloneCall probe = {(const char *[]){"version", NULL}, .transfer = transfer};
+    if (rclone_run(&probe, err))
         return remote;
-    error_prefix(err, "%s", remote->shown);
+    error_prefix(err, "%s", remote->display_name);
     remote_close(remote);
     return NULL;
 }
@@ -99,16 +99,16 @@ void remote_close(Remote *remote)
 {
     if (!remote)
         return;
-    for (int i = 0; i < remote->setting_count; i++)
-        free(remote->settings[i]);
+    for (int i = 0; i < remote->flag_count; i++)
+        free(remote->flags[i]);
     free(remote->root);
-    free(remote->shown);
+    free(remote->display_name);
     free(remote);
 }
 
 const char *remote_folder(const Remote *remote)
 {
-    return remote->shown;
+    return remote->display_name;
 }
 
 void file_list_add(FileList *list, const char *name, uint64_t size, double modified)
@@ -133,26 +133,26 @@ void file_list_free(FileList *list)
     *list = (FileList){0};
 }
 
-static bool send(const Remote *remote, Request *request, Error *err)
+static bool run_command(const Remote *remote, RemoteCommand *command, Error *err)
 {
-    const char *words[MAX_WORDS] = {request->verb}, **next = words + 1;
-    for (int i = 0; i < remote->setting_count; i++)
-        *next++ = remote->settings[i];
-    for (size_t i = 0; i < COUNT_OF(request->flags) && request->flags[i]; i++)
-        *next++ = request->flags[i];
+    const char *args[MAX_ARGS] = {command->verb}, **next = args + 1;
+    for (int i = 0; i < remote->flag_count; i++)
+        *next++ = remote->flags[i];
+    for (size_t i = 0; i < COUNT_OF(command->flags) && command->flags[i]; i++)
+        *next++ = command->flags[i];
     /* Made absolute, a local path cannot be taken for a remote's. */
-    char *address = mem_format("%s%s", remote->root, request->name);
-    char *local = request->from || request->to ? path_resolve(request->from ? request->from : request->to) : NULL;
+    char *address = mem_format("%s%s", remote->root, command->name);
+    char *local = command->from || command->to ? path_resolve(command->from ? command->from : command->to) : NULL;
     *next++ = "--";
-    *next++ = request->from ? local : address;
-    *next = request->from ? address : local;
+    *next++ = command->from ? local : address;
+    *next = command->from ? address : local;
 
-    RcloneCall call = request->call;
-    call.words = words;
+    RcloneCall call = command->call;
+    call.args = args;
     call.transfer = remote->transfer;
-    bool ok =
-        rclone_run(&call, err) || fail_within(err, "%s%s: cannot %s", remote->shown, request->name, request->purpose);
-    request->call.status = call.status;
+    bool ok = rclone_run(&call, err) ||
+              fail_within(err, "%s%s: cannot %s", remote->display_name, command->name, command->purpose);
+    command->call.status = call.status;
     free(address);
     free(local);
     return ok;
@@ -189,19 +189,20 @@ bool remote_list(Remote *remote, const char *subfolder, FileList *list, Error *e
 {
     Buffer text = {0};
     /* The last two flags each save a request for every object on S3. */
-    Request request = {
+    RemoteCommand command = {
         "list", "lsjson", subfolder, {"--files-only", "--no-mimetype", "--use-server-modtime"}, .call.output = &text};
-    bool ok = send(remote, &request, err) &&
-              (parse_listing(buffer_span(&text), list) ||
-               fail(err, "%s%s: cannot list: rclone's answer makes no sense", remote->shown, subfolder));
+    bool ok =
+        run_command(remote, &command, err) &&
+        (parse_listing(buffer_span(&text), list) ||
+         fail(err, "%s%s: cannot list: rclone's output is not the expected JSON", remote->display_name, subfolder));
     buffer_free(&text);
-    list->absent = request.call.status == RCLONE_NO_FOLDER;
+    list->absent = command.call.status == RCLONE_NO_FOLDER;
     return ok || list->absent;
 }
 
 bool remote_make_folder(Remote *remote, Error *err)
 {
-    return send(remote, &(Request){"create the folder", "mkdir", ""}, err);
+    return run_command(remote, &(RemoteCommand){"create the folder", "mkdir", ""}, err);
 }
 
 uint64_t remote_free_bytes(Remote *remote)
@@ -209,12 +210,12 @@ uint64_t remote_free_bytes(Remote *remote)
     Buffer text = {0};
     Error ignored;
     json_t *answer = NULL;
-    if (!remote->tells_no_space &&
-        send(remote, &(Request){"ask", "about", "", {"--json"}, .call.output = &text}, &ignored))
+    if (!remote->free_space_unknown &&
+        run_command(remote, &(RemoteCommand){"ask", "about", "", {"--json"}, .call.output = &text}, &ignored))
         answer = json_loadb(text.data, text.size, 0, NULL);
     const json_t *bytes = json_object_get(answer, "free");
-    remote->tells_no_space = !json_is_integer(bytes);
-    uint64_t space = remote->tells_no_space ? UNKNOWN_SPACE : (uint64_t)MAX(json_integer_value(bytes), 0);
+    remote->free_space_unknown = !json_is_integer(bytes);
+    uint64_t space = remote->free_space_unknown ? UNKNOWN_SPACE : (uint64_t)MAX(json_integer_value(bytes), 0);
     json_decref(answer);
     buffer_free(&text);
     return space;
@@ -226,36 +227,36 @@ uint64_t remote_free_bytes(Remote *remote)
 bool remote_upload(Remote *remote, const char *path, const char *name, UploadMode when, Error *err)
 {
     const char *rule = when == UPLOAD_ALWAYS ? "--ignore-times" : "--checksum";
-    return send(remote, &(Request){"upload", "copyto", name, {rule, NO_BUCKET_CHECK}, .from = path}, err);
+    return run_command(remote, &(RemoteCommand){"upload", "copyto", name, {rule, NO_BUCKET_CHECK}, .from = path}, err);
 }
 
 bool remote_download(Remote *remote, const char *name, const char *path, Error *err)
 {
     /* In a bucket, rclone takes a missing file for an empty folder, and copies that. */
-    return send(remote, &(Request){"fetch", "copyto", name, {"--ignore-times"}, .to = path}, err) &&
-           (path_exists(path) || fail(err, "%s%s: cannot fetch: there is no such file", remote->shown, name));
+    return run_command(remote, &(RemoteCommand){"fetch", "copyto", name, {"--ignore-times"}, .to = path}, err) &&
+           (path_exists(path) || fail(err, "%s%s: cannot fetch: there is no such file", remote->display_name, name));
 }
 
 bool remote_download_folder(Remote *remote, const char *subfolder, const char *path, Error *err)
 {
-    return send(remote, &(Request){"fetch", "copy", subfolder, {"--max-depth=1"}, .to = path}, err);
+    return run_command(remote, &(RemoteCommand){"fetch", "copy", subfolder, {"--max-depth=1"}, .to = path}, err);
 }
 
 bool remote_read(Remote *remote, const char *name, uint64_t limit, Buffer *bytes, Error *err)
 {
     char count[32];
     snprintf(count, sizeof count, "--count=%" PRIu64, limit);
-    return send(remote, &(Request){"read", "cat", name, {count}, .call.output = bytes}, err);
+    return run_command(remote, &(RemoteCommand){"read", "cat", name, {count}, .call.output = bytes}, err);
 }
 
 bool remote_write(Remote *remote, const char *name, Span bytes, Error *err)
 {
-    return send(remote, &(Request){"upload", "rcat", name, {NO_BUCKET_CHECK}, .call.input = bytes}, err);
+    return run_command(remote, &(RemoteCommand){"upload", "rcat", name, {NO_BUCKET_CHECK}, .call.input = bytes}, err);
 }
 
 bool remote_delete(Remote *remote, const char *name, Error *err)
 {
-    if (send(remote, &(Request){"remove", "deletefile", name}, err))
+    if (run_command(remote, &(RemoteCommand){"remove", "deletefile", name}, err))
         return true;
     /* The exit status for a missing file differs between versions: 1.60 has 1, as for any other error. */
     FileList list = {0};

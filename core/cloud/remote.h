@@ -7,7 +7,8 @@ typedef struct Remote Remote;
 
 /* Whether it is s3://BUCKET/PATH or REMOTE:PATH, rather than a local path. */
 bool remote_is_address(const char *text);
-/* Also takes a local folder. Checks that rclone runs, and asks the remote nothing. `transfer` outlives the result. */
+/* Also takes a local folder. Checks that rclone runs, but does not contact the remote. `transfer` outlives the
+ * result. */
 Remote *remote_open(const char *address, Transfer *transfer, Error *err);
 void remote_close(Remote *remote);
 /* For messages: the address without any keys that it holds, ready for a name to be appended. */
@@ -22,7 +23,7 @@ typedef struct FileEntry {
 typedef struct FileList {
     FileEntry *entries;
     size_t count, capacity;
-    bool absent; /* the folder does not exist, by the word of storage that answers */
+    bool absent; /* the storage answered, and the folder does not exist */
 } FileList;
 
 void file_list_add(FileList *list, const char *name, uint64_t size, double modified);
@@ -33,7 +34,7 @@ void file_list_free(FileList *list);
 bool remote_list(Remote *remote, const char *subfolder, FileList *list, Error *err);
 /* Makes the bucket too, if need be. */
 bool remote_make_folder(Remote *remote, Error *err);
-/* UNKNOWN_SPACE where the remote has no limit, or does not tell. */
+/* UNKNOWN_SPACE if the remote has no limit, or does not report one. */
 uint64_t remote_free_bytes(Remote *remote);
 
 typedef enum UploadMode { UPLOAD_ALWAYS, UPLOAD_IF_DIFFERENT /* by checksum, or without one by size */ } UploadMode;
@@ -45,5 +46,5 @@ bool remote_download_folder(Remote *remote, const char *subfolder, const char *p
 /* Appends the first `limit` bytes, or all that there are. */
 bool remote_read(Remote *remote, const char *name, uint64_t limit, Buffer *bytes, Error *err);
 bool remote_write(Remote *remote, const char *name, Span bytes, Error *err);
-/* Removes a file of the folder itself for good, past any trash. One that is gone already is no error. */
+/* Permanently removes a file of the folder itself, bypassing any trash. A missing file is no error. */
 bool remote_delete(Remote *remote, const char *name, Error *err);

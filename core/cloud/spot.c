@@ -33,7 +33,7 @@ struct SpotPoller {
     bool rebalancing, warned;
 };
 
-typedef enum Answer { ANSWER_UNUSABLE, ANSWER_CALM, ANSWER_NOTICE } Answer;
+typedef enum PollResult { POLL_FAILED, POLL_NO_NOTICE, POLL_NOTICE } PollResult;
 
 static bool quits_within(const SpotPoller *poller, int milliseconds)
 {
@@ -50,7 +50,7 @@ static size_t collect_reply(char *bytes, size_t size, size_t count, void *contex
 }
 
 /* Returns the HTTP status. `header` may be NULL. */
-static long ask(SpotPoller *poller, const char *method, const char *path, const char *header)
+static long request(SpotPoller *poller, const char *method, const char *path, const char *header)
 {
     poller->status = NO_REPLY;
     buffer_truncate(&poller->reply, 0);
@@ -76,30 +76,30 @@ static long ask(SpotPoller *poller, const char *method, const char *path, const 
     return poller->status;
 }
 
-static void give_notice(const char *provider, double seconds)
+static void handle_notice(const char *provider, double seconds)
 {
     log_warning("%s is taking this machine back in %.0f s, so ferry is stopping.", provider, seconds);
-    stop_request(STOP_SPOT_NOTICE, 0); /* first, or the deadline would pass for -max_time's */
+    stop_request(STOP_SPOT_NOTICE, 0); /* first, or the deadline would be reported as -max_time */
     stop_set_deadline(clock_seconds() + seconds);
 }
 
-static Answer ask_gce(SpotPoller *poller)
+static PollResult poll_gce(SpotPoller *poller)
 {
-    if (ask(poller, "GET", "/computeMetadata/v1/instance/preempted", "Metadata-Flavor: Google") != HTTP_OK)
-        return ANSWER_UNUSABLE;
+    if (request(poller, "GET", "/computeMetadata/v1/instance/preempted", "Metadata-Flavor: Google") != HTTP_OK)
+        return POLL_FAILED;
     Span word = buffer_span(&poller->reply);
     word.size = strcspn(word.data, "\r\n");
     if (!span_equal(word, span_of("TRUE")))
-        return span_equal(word, span_of("FALSE")) ? ANSWER_CALM : ANSWER_UNUSABLE;
-    give_notice("Google Cloud", GCE_NOTICE_SECONDS);
-    return ANSWER_NOTICE;
+        return span_equal(word, span_of("FALSE")) ? POLL_NO_NOTICE : POLL_FAILED;
+    handle_notice("Google Cloud", GCE_NOTICE_SECONDS);
+    return POLL_NOTICE;
 }
 
 static void renew_aws_token(SpotPoller *poller)
 {
     free(poller->token_header);
     poller->token_header = NULL;
-    if (ask(poller, "PUT", "/latest/api/token", "X-aws-ec2-metadata-token-ttl-seconds: 21600") != HTTP_OK)
+    if (request(poller, "PUT", "/latest/api/token", "X-aws-ec2-metadata-token-ttl-seconds: 21600") != HTTP_OK)
         return;
     const char *token = buffer_span(&poller->reply).data;
     poller->token_header = mem_format("X-aws-ec2-metadata-token: %.*s", (int)strcspn(token, "\r\n"), token);
@@ -126,9 +126,9 @@ static double aws_seconds_left(const json_t *notice)
     return MIN(MAX(seconds, 0), AWS_NOTICE_SECONDS);
 }
 
-static void ask_aws_about_rebalance(SpotPoller *poller)
+static void poll_aws_rebalance(SpotPoller *poller)
 {
-    ask(poller, "GET", "/latest/meta-data/events/recommendations/rebalance", poller->token_header);
+    request(poller, "GET", "/latest/meta-data/events/recommendations/rebalance", poller->token_header);
     json_t *recommendation = reply_with(poller, "noticeTime");
     if (recommendation && !poller->rebalancing) {
         log_info("AWS says that this machine is at raised risk, so ferry saves once and carries on.");
@@ -140,26 +140,26 @@ static void ask_aws_about_rebalance(SpotPoller *poller)
 }
 
 /* Where no token can be had, the service may still answer without one. */
-static Answer ask_aws(SpotPoller *poller)
+static PollResult poll_aws(SpotPoller *poller)
 {
     static const char path[] = "/latest/meta-data/spot/instance-action";
-    if (!poller->token_header || ask(poller, "GET", path, poller->token_header) == HTTP_UNAUTHORIZED) {
+    if (!poller->token_header || request(poller, "GET", path, poller->token_header) == HTTP_UNAUTHORIZED) {
         renew_aws_token(poller);
-        ask(poller, "GET", path, poller->token_header);
+        request(poller, "GET", path, poller->token_header);
     }
     if (poller->status == HTTP_NOT_FOUND) {
-        ask_aws_about_rebalance(poller);
-        return ANSWER_CALM;
+        poll_aws_rebalance(poller);
+        return POLL_NO_NOTICE;
     }
     json_t *notice = reply_with(poller, "action");
     if (!notice)
-        return ANSWER_UNUSABLE;
-    give_notice("AWS", aws_seconds_left(notice));
+        return POLL_FAILED;
+    handle_notice("AWS", aws_seconds_left(notice));
     json_decref(notice);
-    return ANSWER_NOTICE;
+    return POLL_NOTICE;
 }
 
-static void warn_of_silence(const SpotPoller *poller)
+static void warn_unreachable(const SpotPoller *poller)
 {
     char *cause = poller->status == NO_REPLY ? mem_strdup(libcurl.easy_strerror(poller->outcome))
                                              : mem_format("an unexpected reply, with status %ld", poller->status);
@@ -172,16 +172,16 @@ static void warn_of_silence(const SpotPoller *poller)
 static void *poller_main(void *context)
 {
     SpotPoller *poller = context;
-    for (int pause = 0; !quits_within(poller, pause);) {
-        Answer answer = poller->provider == SPOT_AWS ? ask_aws(poller) : ask_gce(poller);
-        if (answer == ANSWER_NOTICE)
+    for (int delay = 0; !quits_within(poller, delay);) {
+        PollResult result = poller->provider == SPOT_AWS ? poll_aws(poller) : poll_gce(poller);
+        if (result == POLL_NOTICE)
             break;
-        if (answer == ANSWER_UNUSABLE && !poller->warned && !quits_within(poller, 0)) {
+        if (result == POLL_FAILED && !poller->warned && !quits_within(poller, 0)) {
             poller->warned = true;
-            warn_of_silence(poller);
+            warn_unreachable(poller);
         }
         bool throttled = poller->status == HTTP_TOO_MANY_REQUESTS;
-        pause = throttled ? MIN(2 * MAX(pause, POLL_MILLISECONDS), SLOWEST_POLL_MILLISECONDS) : POLL_MILLISECONDS;
+        delay = throttled ? MIN(2 * MAX(delay, POLL_MILLISECONDS), SLOWEST_POLL_MILLISECONDS) : POLL_MILLISECONDS;
     }
     return NULL;
 }

@@ -31,7 +31,7 @@ static size_t scratch_bytes(const AttentionArgs *args)
     return (5 * width * span + QUERY_BLOCK * (3 * width + 2 * span)) * sizeof(float);
 }
 
-static Head head_in(float *scratch, const AttentionArgs *args, int number)
+static Head head_at(float *scratch, const AttentionArgs *args, int number)
 {
     Head head = {args, args->ranges.segments[number / args->heads], number % args->heads,
                  args->queries.columns / args->heads};
@@ -119,8 +119,8 @@ static void product(float *to, Left left, const float *right, int rows, int colu
     }
 }
 
-/* Loads a block of scaled queries and leaves their weights, before dropout. */
-static void weigh(const Head *head, int first, int count)
+/* Loads a block of scaled queries and computes their attention weights, before dropout. */
+static void compute_weights(const Head *head, int first, int count)
 {
     const AttentionArgs *args = head->args;
     load_rows(head->queries, head->width, query_rows(head, args->queries, first, count), args->scale);
@@ -139,7 +139,7 @@ static void attend(const Head *head)
     load_rows(head->values, head->width, key_rows(head, args->values), 1);
     for (int first = 0; first < head->segment.queries; first += QUERY_BLOCK) {
         int count = MIN(QUERY_BLOCK, head->segment.queries - first);
-        weigh(head, first, count);
+        compute_weights(head, first, count);
         for (int q = 0; q < count && args->dropout.threshold; q++) {
             Mask mask = mask_of(&args->dropout, head->segment.first_query + first + q);
             float *weights = head->weights + q * head->span;
@@ -156,7 +156,7 @@ static void prefetch_head(float *scratch, const AttentionArgs *args, int number)
 {
     if (number >= args->ranges.count * args->heads)
         return;
-    Head head = head_in(scratch, args, number);
+    Head head = head_at(scratch, args, number);
     prefetch_rows(key_rows(&head, args->keys));
     prefetch_rows(key_rows(&head, args->values));
     prefetch_rows(query_rows(&head, args->queries, 0, head.segment.queries));
@@ -167,7 +167,7 @@ static void attention_heads(const void *context, int first, int end, void *scrat
 {
     for (int number = first; number < end; number++) {
         prefetch_head(scratch, context, number + 1);
-        Head head = head_in(scratch, context, number);
+        Head head = head_at(scratch, context, number);
         attend(&head);
     }
 }
@@ -184,7 +184,8 @@ static void attention(Device *device, const AttentionArgs *args)
                  attention_heads, args);
 }
 
-/* Turns the gradient of one query's dropped weights into that of its scores, and drops the weights. */
+/* Turns the gradient of one query's weights after dropout into that of its scores, and applies dropout to the
+ * weights. */
 static ALWAYS_INLINE void softmax_grad(float *grad, float *weights, int keys, Mask mask, int first_feature)
 {
     Vec sum = {0};
@@ -209,7 +210,7 @@ static void attend_backward(const Head *head, const AttentionGradArgs *grads)
     load_rows(head->keys, width, key_rows(head, args->keys), 1);
     for (int first = 0; first < head->segment.queries; first += QUERY_BLOCK) {
         int count = MIN(QUERY_BLOCK, head->segment.queries - first);
-        weigh(head, first, count);
+        compute_weights(head, first, count);
         load_rows(head->output_grad, width, query_rows(head, args->output, first, count), 1);
         product(head->score_grad, (Left){head->output_grad, width, 1}, head->values, count, span, head->size, false);
         for (int q = 0; q < count; q++)
@@ -230,7 +231,7 @@ static void attention_grad_heads(const void *context, int first, int end, void *
     const AttentionGradArgs *args = context;
     for (int number = first; number < end; number++) {
         prefetch_head(scratch, &args->forward, number + 1);
-        Head head = head_in(scratch, &args->forward, number);
+        Head head = head_at(scratch, &args->forward, number);
         attend_backward(&head, args);
     }
 }

@@ -1,114 +1,115 @@
-/* Attention in search: a few queries each, and keys that are read in place from the rows of a cache. */
+/* Attention over the KV cache, for decoding. Each segment has a few queries, and reads its keys and values in place
+ * from the rows of the cache that key_rows lists. */
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
 
 #include <string.h>
 
-enum { MOST_VALUE_VECTORS = 4 };
+enum { MAX_VALUE_VECTORS = 4 };
 
-/* One query and the rows that it sees. In the functions below `plain` is a constant, and promises heads that are whole
- * vectors of float32. */
-typedef struct Gaze {
+/* One query and the cache rows that it attends to. Below, `fast` is a compile-time constant that says that each head is
+ * a whole number of float32 vectors. */
+typedef struct Query {
     const AttentionArgs *args;
-    int query, keys, span, head_size;
+    int row, keys, span, head_size;
     size_t *key_offsets, *value_offsets; /* [span], in elements; past `keys` they repeat the last */
     float *weights;                      /* [heads, span] */
-} Gaze;
+} Query;
 
 /* From `column` of the row at `offset`, and no further than `end`. */
-static ALWAYS_INLINE Vec load_at(Matrix matrix, size_t offset, int column, int end, bool plain)
+static ALWAYS_INLINE Vec load_at(Matrix matrix, size_t offset, int column, int end, bool fast)
 {
-    if (plain)
+    if (fast)
         return vec_load((const float *)matrix.data + column + offset, LANES);
     return row_load((Row){(char *)matrix.data + offset * type_size(matrix.type), end, is_bf16(matrix.type)}, column);
 }
 
-/* LANES keys at a time: their cache misses overlap, and one fold sums across them all. */
-static ALWAYS_INLINE void score_head(const Gaze *gaze, int head, bool plain)
+/* LANES keys at a time: their cache misses overlap, and one reduction gives all of their sums. */
+static ALWAYS_INLINE void score_head(const Query *q, int head, bool fast)
 {
-    const Matrix queries = gaze->args->queries, keys = gaze->args->keys;
-    const int first = head * gaze->head_size, end = first + gaze->head_size;
-    for (int key = 0; key < gaze->keys; key += LANES) {
+    const Matrix queries = q->args->queries, keys = q->args->keys;
+    const int first = head * q->head_size, end = first + q->head_size;
+    for (int key = 0; key < q->keys; key += LANES) {
         Vec sums[LANES];
         UNROLL
         for (int k = 0; k < LANES; k++)
             sums[k] = (Vec){0};
         for (int i = first; i < end; i += LANES) {
-            const Vec query = load_at(queries, (size_t)gaze->query * queries.stride, i, end, plain);
+            const Vec query = load_at(queries, (size_t)q->row * queries.stride, i, end, fast);
             UNROLL
             for (int k = 0; k < LANES; k++)
-                sums[k] = vec_fma(query, load_at(keys, gaze->key_offsets[key + k], i, end, plain), sums[k]);
+                sums[k] = vec_fma(query, load_at(keys, q->key_offsets[key + k], i, end, fast), sums[k]);
         }
-        vec_store(gaze->weights + head * gaze->span + key, vec_sum_each(sums) * gaze->args->scale, LANES);
+        vec_store(q->weights + head * q->span + key, vec_sum_each(sums) * q->args->scale, LANES);
     }
 }
 
-static ALWAYS_INLINE void mix_vectors(const Gaze *gaze, int head, int column, int vectors, bool plain)
+static ALWAYS_INLINE void mix_vectors(const Query *q, int head, int column, int vectors, bool fast)
 {
-    const Matrix values = gaze->args->values;
-    const float *weights = gaze->weights + head * gaze->span;
-    const int end = (head + 1) * gaze->head_size;
-    Vec sums[MOST_VALUE_VECTORS] = {0};
-    for (int k = 0; k < gaze->keys; k++) {
+    const Matrix values = q->args->values;
+    const float *weights = q->weights + head * q->span;
+    const int end = (head + 1) * q->head_size;
+    Vec sums[MAX_VALUE_VECTORS] = {0};
+    for (int k = 0; k < q->keys; k++) {
         UNROLL
         for (int v = 0; v < vectors; v++)
             sums[v] = vec_fma(vec_splat(weights[k]),
-                              load_at(values, gaze->value_offsets[k], column + v * LANES, end, plain), sums[v]);
+                              load_at(values, q->value_offsets[k], column + v * LANES, end, fast), sums[v]);
     }
-    Row output = row_of(gaze->args->output, gaze->query);
+    Row output = row_of(q->args->output, q->row);
     output.size = end;
     UNROLL
     for (int v = 0; v < vectors; v++)
         row_store(output, column + v * LANES, sums[v]);
 }
 
-static ALWAYS_INLINE void mix_head(const Gaze *gaze, int head, bool plain)
+static ALWAYS_INLINE void mix_head(const Query *q, int head, bool fast)
 {
-    int column = head * gaze->head_size;
-    const int end = column + gaze->head_size;
+    int column = head * q->head_size;
+    const int end = column + q->head_size;
     UNROLL
-    for (int vectors = MOST_VALUE_VECTORS; vectors > 0; vectors /= 2)
+    for (int vectors = MAX_VALUE_VECTORS; vectors > 0; vectors /= 2)
         for (; column + (vectors - 1) * LANES < end; column += vectors * LANES)
-            mix_vectors(gaze, head, column, vectors, plain);
+            mix_vectors(q, head, column, vectors, fast);
 }
 
-/* Each stage goes through all of the heads, whose chains of latency then overlap. */
-static ALWAYS_INLINE void attend(const Gaze *gaze, bool plain)
+/* Each stage runs over all of the heads, so that their dependency chains overlap. */
+static ALWAYS_INLINE void attend(const Query *q, bool fast)
 {
-    const AttentionArgs *args = gaze->args;
+    const AttentionArgs *args = q->args;
     for (int h = 0; h < args->heads; h++)
-        score_head(gaze, h, plain);
+        score_head(q, h, fast);
     for (int h = 0; h < args->heads; h++)
-        softmax_padded(gaze->weights + h * gaze->span, gaze->keys, gaze->span);
+        softmax_padded(q->weights + h * q->span, q->keys, q->span);
     for (int h = 0; h < args->heads && args->weights.data; h++)
-        memcpy(matrix_at(args->weights, gaze->query, h * args->ranges.max_keys), gaze->weights + h * gaze->span,
-               gaze->keys * sizeof(float));
+        memcpy(matrix_at(args->weights, q->row, h * args->ranges.max_keys), q->weights + h * q->span,
+               q->keys * sizeof(float));
     for (int h = 0; h < args->heads; h++)
-        mix_head(gaze, h, plain);
+        mix_head(q, h, fast);
 }
 
 static void attend_segments(const void *context, int first, int end, void *scratch)
 {
     const AttentionArgs args = *(const AttentionArgs *)context;
     const int head_size = args.queries.columns / args.heads;
-    const bool plain = head_size % LANES == 0 && args.queries.type == TYPE_F32 && args.keys.type == TYPE_F32 &&
-                       args.values.type == TYPE_F32;
+    const bool fast = head_size % LANES == 0 && args.queries.type == TYPE_F32 && args.keys.type == TYPE_F32 &&
+                      args.values.type == TYPE_F32;
     for (int s = first; s < end; s++) {
         const AttentionSegment segment = args.ranges.segments[s];
         const int span = ROUND_UP(segment.keys, LANES);
         size_t *offsets = scratch;
-        Gaze gaze = {&args,          segment.first_query,          segment.keys, span, head_size, offsets,
-                     offsets + span, (float *)(offsets + 2 * span)};
+        Query q = {&args,          segment.first_query,          segment.keys, span, head_size, offsets,
+                   offsets + span, (float *)(offsets + 2 * span)};
         for (int k = 0; k < span; k++) {
             const size_t row = args.ranges.key_rows[segment.first_key + MIN(k, segment.keys - 1)];
-            gaze.key_offsets[k] = row * args.keys.stride;
-            gaze.value_offsets[k] = row * args.values.stride;
+            q.key_offsets[k] = row * args.keys.stride;
+            q.value_offsets[k] = row * args.values.stride;
         }
-        for (; gaze.query < segment.first_query + segment.queries; gaze.query++) {
-            if (plain)
-                attend(&gaze, true);
+        for (; q.row < segment.first_query + segment.queries; q.row++) {
+            if (fast)
+                attend(&q, true);
             else
-                attend(&gaze, false);
+                attend(&q, false);
         }
     }
 }

@@ -1,3 +1,4 @@
+/* The CPU device: its memory, its threads, and the choice of an instruction set. */
 #include "core/cpu/cpu.h"
 
 #include "core/base/limits.h"
@@ -86,26 +87,26 @@ int cpu_threads(const Device *device)
     return pool_size(device->pool);
 }
 
-typedef struct Job {
+typedef struct ParallelFor {
     RangeFunction *function;
     const void *args;
     int count, grain;
     char *scratch;
     size_t scratch_bytes;
-} Job;
+} ParallelFor;
 
 static void run_range(void *context, int task, int thread)
 {
-    const Job *job = context;
-    int first = task * job->grain;
+    const ParallelFor *loop = context;
+    int first = task * loop->grain;
 #ifdef __x86_64__
     /* Denormals are slow, and Adam's moments for rare words decay into them. */
     enum { FLUSH_DENORMALS = 0x8040 };
     unsigned mode = __builtin_ia32_stmxcsr();
     __builtin_ia32_ldmxcsr(mode | FLUSH_DENORMALS);
 #endif
-    job->function(job->args, first, first + MIN(job->grain, job->count - first),
-                  job->scratch + thread * job->scratch_bytes);
+    loop->function(loop->args, first, first + MIN(loop->grain, loop->count - first),
+                   loop->scratch + thread * loop->scratch_bytes);
 #ifdef __x86_64__
     __builtin_ia32_ldmxcsr(mode);
 #endif
@@ -114,10 +115,10 @@ static void run_range(void *context, int task, int thread)
 void cpu_parallel(Device *device, int count, int grain, size_t scratch_bytes, RangeFunction *function, const void *args)
 {
     Cpu *cpu = (Cpu *)device;
-    Job job = {function, args, count, grain, NULL, ROUND_UP(scratch_bytes, 2 * CACHE_LINE)};
-    job.scratch = reserve(cpu, &cpu->per_thread, job.scratch_bytes * pool_size(device->pool));
+    ParallelFor loop = {function, args, count, grain, NULL, ROUND_UP(scratch_bytes, 2 * CACHE_LINE)};
+    loop.scratch = reserve(cpu, &cpu->per_thread, loop.scratch_bytes * pool_size(device->pool));
     if (!cpu->out_of_memory)
-        pool_run(device->pool, DIVIDE_UP(count, grain), run_range, &job);
+        pool_run(device->pool, DIVIDE_UP(count, grain), run_range, &loop);
 }
 
 void cpu_parallel_rows(Device *device, int rows, int width, RangeFunction *function, const void *args)
@@ -125,26 +126,26 @@ void cpu_parallel_rows(Device *device, int rows, int width, RangeFunction *funct
     cpu_parallel(device, rows, DIVIDE_UP(ELEMENTS_PER_TASK, MAX(width, 1)), 0, function, args);
 }
 
-typedef struct Transfer {
+typedef struct Copy {
     char *to;
     const char *from; /* NULL for zeros */
     size_t bytes;
-} Transfer;
+} Copy;
 
-static void transfer_part(void *context, int task, int thread)
+static void copy_chunk(void *context, int task, int thread)
 {
     (void)thread;
-    const Transfer *transfer = context;
-    size_t first = (size_t)task * BYTES_PER_TASK, bytes = MIN(transfer->bytes - first, BYTES_PER_TASK);
-    if (transfer->from)
-        memcpy(transfer->to + first, transfer->from + first, bytes);
+    const Copy *copy = context;
+    size_t first = (size_t)task * BYTES_PER_TASK, bytes = MIN(copy->bytes - first, BYTES_PER_TASK);
+    if (copy->from)
+        memcpy(copy->to + first, copy->from + first, bytes);
     else
-        memset(transfer->to + first, 0, bytes);
+        memset(copy->to + first, 0, bytes);
 }
 
 static void cpu_copy(Device *device, void *to, const void *from, size_t bytes)
 {
-    pool_run(device->pool, (int)DIVIDE_UP(bytes, BYTES_PER_TASK), transfer_part, &(Transfer){to, from, bytes});
+    pool_run(device->pool, (int)DIVIDE_UP(bytes, BYTES_PER_TASK), copy_chunk, &(Copy){to, from, bytes});
 }
 
 static void cpu_zero(Device *device, void *memory, size_t bytes)

@@ -1,4 +1,4 @@
-/* What the CPU kernels get from their device: threads and scratch memory. */
+/* What the CPU kernels get from their device: parallel loops and scratch memory. */
 #pragma once
 
 #include "core/base/memory.h"
@@ -8,15 +8,16 @@
 typedef void RangeFunction(const void *args, int first, int end, void *scratch);
 
 /* Runs `count` items on all threads, in ranges of `grain` that start at its multiples. If the scratch memory cannot be
- * had nothing runs, and the next wait says so. */
+ * allocated, nothing runs and the next wait fails. */
 void cpu_parallel(Device *device, int count, int grain, size_t scratch_bytes, RangeFunction *function,
                   const void *args);
-/* The same for rows of `width` elements, in ranges that are worth a task. */
+/* The same for rows of `width` elements, in ranges large enough to be worth a task. */
 void cpu_parallel_rows(Device *device, int rows, int width, RangeFunction *function, const void *args);
 
-/* Memory for all threads of one kernel call. On failure it is NULL, and no range runs until a wait has said so. */
+/* Memory shared by all threads of one kernel call. On failure it is NULL, and no range runs until a wait has reported
+ * that. */
 void *cpu_shared_scratch(Device *device, size_t bytes);
-/* More of the same, for a call's input in another form. */
+/* A second such buffer, for a converted copy of the call's input. */
 void *cpu_input_scratch(Device *device, size_t bytes);
 int cpu_threads(const Device *device);
 

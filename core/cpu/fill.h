@@ -1,4 +1,4 @@
-/* Each kernel file enters its own kernels in the table. */
+/* Each kernel file has a function that fills in its entries of the kernel table. */
 #pragma once
 
 #include "core/cpu/vec.h"

@@ -4,9 +4,9 @@
 
 enum { PREFETCH_ROWS = 24, LINE_WORDS = 16 };
 
-/* Words of depth for each turn of a tile's loop. A cloud's cores are hyperthreads, and beside a busy sibling one
- * issues half as many instructions. In AVX2's small tiles, the loop's own instructions then hold up the multipliers. */
-enum { TURN_WORDS = LANES == 8 ? 4 : 1 };
+/* Words of depth in each iteration of a tile's loop. Cloud cores are hyperthreads, and beside a busy sibling one issues
+ * half as many instructions. In AVX2's small tiles, the loop overhead then holds up the multipliers. */
+enum { UNROLL_WORDS = LANES == 8 ? 4 : 1 };
 
 typedef uint32_t __attribute__((may_alias)) WordBits;
 
@@ -89,24 +89,24 @@ static ALWAYS_INLINE Vec multiply_add(bool pairs, Vec a, Vec b, Vec sum)
     return vec_fma_in_place(a, b, sum);
 }
 
-/* The same address, but new to the compiler. In an unrolled loop it would otherwise keep the offset of every row and
- * word in a register of its own, and run out. */
+/* Hides an address from the optimiser. In an unrolled loop it would otherwise keep the offset of every row and word in
+ * a separate register, and run out. */
 static ALWAYS_INLINE const Word *opaque(const Word *address)
 {
-    if (TURN_WORDS > 1)
+    if (UNROLL_WORDS > 1)
         __asm__("" : "+r"(address));
     return address;
 }
 
-/* What is constant in one copy of a tile's code. */
-typedef struct Form {
+/* The compile-time constants of one specialisation of a tile's code. */
+typedef struct TileVariant {
     bool pairs; /* of bfloat16 */
     bool left_is_panel;
-} Form;
+} TileVariant;
 
 /* Adds one word of depth, and returns the left-hand side's next. */
 static ALWAYS_INLINE const Word *add_word(Vec sums[][TILE_VECTORS], int rows, const Word *left, size_t row_step,
-                                          const Word *panel, Form form)
+                                          const Word *panel, TileVariant variant)
 {
     Vec right[TILE_VECTORS];
     ALWAYS_UNROLL
@@ -117,14 +117,14 @@ static ALWAYS_INLINE const Word *add_word(Vec sums[][TILE_VECTORS], int rows, co
         Vec word = (Vec)(*(const WordBits *)(left + r * row_step) + (UVec){0});
         ALWAYS_UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
-            sums[r][v] = multiply_add(form.pairs, word, right[v], sums[r][v]);
+            sums[r][v] = multiply_add(variant.pairs, word, right[v], sums[r][v]);
     }
-    return form.left_is_panel ? left + PANEL : opaque(left + 1);
+    return variant.left_is_panel ? left + PANEL : opaque(left + 1);
 }
 
-/* `rows` and `form` are constants at each call, so the loops unroll and the sums become registers. Under a
+/* `rows` and `variant` are constants at each call, so the loops unroll and the sums become registers. Under a
  * sanitizer too, whose checks of sums in memory would take most of the tests' time. */
-static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int rows, Form form)
+static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int rows, TileVariant variant)
 {
     Vec sums[TILE_ROWS][TILE_VECTORS];
     ALWAYS_UNROLL
@@ -136,21 +136,21 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
                              : (Vec){0};
     }
 
-    const size_t row_step = form.left_is_panel ? 1 : strip->row_step;
+    const size_t row_step = variant.left_is_panel ? 1 : strip->row_step;
     const Word *left = strip->left + first_row * row_step, *panel = strip->panel;
     /* The first tiles of a strip each fetch a share of the next panel. */
     const Word *ahead = strip->next_panel + (size_t)MIN(first_row / TILE_ROWS, TILE_VECTORS - 1) * strip->depth * LANES;
     const Word *end = panel + (size_t)strip->depth * PANEL;
-    for (int turns = strip->depth / TURN_WORDS; turns > 0; turns--) {
+    for (int iterations = strip->depth / UNROLL_WORDS; iterations > 0; iterations--) {
         UNROLL
-        for (int word = 0; word < TURN_WORDS; word++, panel += PANEL, ahead += LANES) {
+        for (int word = 0; word < UNROLL_WORDS; word++, panel += PANEL, ahead += LANES) {
             if (word * LANES % LINE_WORDS == 0)
                 __builtin_prefetch(ahead, 0, 2);
-            left = add_word(sums, rows, left, row_step, panel, form);
+            left = add_word(sums, rows, left, row_step, panel, variant);
         }
     }
-    for (; panel != end && TURN_WORDS > 1; panel += PANEL)
-        left = add_word(sums, rows, left, row_step, panel, form);
+    for (; panel != end && UNROLL_WORDS > 1; panel += PANEL)
+        left = add_word(sums, rows, left, row_step, panel, variant);
 
     float *to = strip->sums + first_row * strip->sums_stride;
     const size_t stride = strip->sums_stride;
@@ -162,31 +162,31 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
     }
 }
 
-static ALWAYS_INLINE void multiply_tiles(const Strip *strip, Form form)
+static ALWAYS_INLINE void multiply_tiles(const Strip *strip, TileVariant variant)
 {
     int row = 0;
     for (int tile = 0, tiles = strip->rows / TILE_ROWS; tile < tiles; tile++, row += TILE_ROWS) {
-        prefetch_rows(share_of_rows(strip->upcoming.first, tile, tiles));
-        prefetch_rows(share_of_rows(strip->upcoming.second, tile, tiles));
-        multiply_tile(strip, row, TILE_ROWS, form);
+        prefetch_rows(share_of_rows(strip->prefetch.first, tile, tiles));
+        prefetch_rows(share_of_rows(strip->prefetch.second, tile, tiles));
+        multiply_tile(strip, row, TILE_ROWS, variant);
     }
     UNROLL
     for (int rows = 1; rows < TILE_ROWS; rows++)
         if (row + rows == strip->rows)
-            multiply_tile(strip, row, rows, form);
+            multiply_tile(strip, row, rows, variant);
 }
 
 static __attribute__((noinline)) void multiply_whole_panel(const Strip *strip)
 {
     const bool pairs = is_bf16(strip->type);
     if (pairs && strip->left_is_panel)
-        multiply_tiles(strip, (Form){true, true});
+        multiply_tiles(strip, (TileVariant){true, true});
     else if (pairs)
-        multiply_tiles(strip, (Form){true, false});
+        multiply_tiles(strip, (TileVariant){true, false});
     else if (strip->left_is_panel)
-        multiply_tiles(strip, (Form){false, true});
+        multiply_tiles(strip, (TileVariant){false, true});
     else
-        multiply_tiles(strip, (Form){false, false});
+        multiply_tiles(strip, (TileVariant){false, false});
 }
 
 /* The last panel of a matrix may be narrower than a tile, so its sums pass through a buffer. */
@@ -194,7 +194,7 @@ static void multiply_narrow_panel(const Strip *strip)
 {
     float buffer[TILE_ROWS * PANEL] = {0};
     Strip tile = *strip;
-    tile.upcoming = (Upcoming){0};
+    tile.prefetch = (Prefetch){0};
     tile.sums = buffer;
     tile.start = strip->start ? buffer : NULL;
     tile.start_stride = tile.sums_stride = PANEL;
@@ -241,7 +241,7 @@ static Matrix some_columns(Matrix optional, int first, int count)
 }
 
 void ISA_NAME(multiply_block)(Matrix sums, Matrix left, Panels right, int first_column, const float *bias,
-                              Upcoming upcoming, BlockScratch *scratch)
+                              Prefetch prefetch, BlockScratch *scratch)
 {
     Strip strip = {.rows = left.rows, .type = right.type, .sums_stride = sums.stride};
     for (int word = 0; word < right.depth; word += CHUNK_WORDS) {
@@ -258,8 +258,8 @@ void ISA_NAME(multiply_block)(Matrix sums, Matrix left, Panels right, int first_
             else
                 strip.next_panel = panel_at(right, column + PANEL);
             if (word + CHUNK_WORDS >= right.depth)
-                strip.upcoming = (Upcoming){some_columns(upcoming.first, at, strip.columns),
-                                            some_columns(upcoming.second, at, strip.columns)};
+                strip.prefetch = (Prefetch){some_columns(prefetch.first, at, strip.columns),
+                                            some_columns(prefetch.second, at, strip.columns)};
             strip.sums = (float *)sums.data + at;
             strip.start = word ? strip.sums : bias ? bias + column : NULL;
             strip.start_stride = word ? sums.stride : 0;

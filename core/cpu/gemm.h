@@ -1,12 +1,13 @@
-/* The one matrix multiplication under every linear kernel.
+/* GEMM: the matrix multiplication under every linear kernel.
  *
  * The depth, which is the dimension summed over, is counted in 32-bit words: a word is one float32, or two bfloat16
  * that are neighbours in depth. The right-hand matrix is packed into panels of PANEL columns, each [depth][PANEL]
  * words. A tile of TILE_ROWS by PANEL sums stays in registers while, for each word of depth, one row of the panel is
  * loaded and a word from each left-hand row is broadcast against it. That is 24 of AVX-512's 32 registers, or 12 of 16.
  *
- * Every sum runs through the depth in order, in one lane. So how the work is cut into tiles, blocks and threads never
- * shows in the result. Only the weights' gradient cuts a depth into separate sums, and it goes by shape alone. */
+ * Every sum runs through the depth in order, in one SIMD lane. So the result does not depend on how the work is cut
+ * into tiles, blocks and threads. Only the weights' gradient splits the depth into separate sums, by a rule that
+ * depends on the shape alone. */
 #pragma once
 
 #include "core/cpu/vec.h"
@@ -60,10 +61,11 @@ static inline Panels weights_panels(const Weights *weights, bool transposed)
 void ISA_NAME(pack_panel)(Word *panel, Matrix source, DataType type);
 void ISA_NAME(pack_panel_transposed)(Word *panel, Matrix source, DataType type);
 
-/* What the step after a product will touch. The tiles fetch it between them, while the multipliers are busy. */
-typedef struct Upcoming {
+/* Memory that the step after a product will touch. Each tile prefetches a part of it, while the multipliers are
+ * busy. */
+typedef struct Prefetch {
     Matrix first, second; /* each optional */
-} Upcoming;
+} Prefetch;
 
 static inline Matrix share_of_rows(Matrix optional, int share, int shares)
 {
@@ -80,7 +82,7 @@ typedef struct Strip {
     size_t row_step;
     const Word *panel;
     const Word *next_panel; /* to prefetch */
-    Upcoming upcoming;
+    Prefetch prefetch;
     int rows, columns, depth;
     DataType type;
     const float *start; /* NULL for zeros */
@@ -96,12 +98,12 @@ typedef struct BlockScratch {
     Word converted[BLOCK_ROWS * CHUNK_WORDS];
 } BlockScratch;
 
-/* sums = bias + left * right, for up to BLOCK_ROWS rows, and the columns from `first_column`, where a panel starts.
- * The upcoming matrices have the shape of the sums. */
+/* sums = bias + left * right, for up to BLOCK_ROWS rows, and the columns from `first_column`, where a panel starts. The
+ * matrices to prefetch have the shape of the sums. */
 void ISA_NAME(multiply_block)(Matrix sums, Matrix left, Panels right, int first_column, const float *bias,
-                              Upcoming upcoming, BlockScratch *scratch);
+                              Prefetch prefetch, BlockScratch *scratch);
 
-/* Rows for each of as few equal blocks as will do. */
+/* The rows in each block, when `rows` is cut into as few equal blocks as possible. */
 static inline int block_rows(int rows)
 {
     return ROUND_UP(DIVIDE_UP(rows, DIVIDE_UP(rows, BLOCK_ROWS)), TILE_ROWS);

@@ -19,17 +19,17 @@ enum {
 
 typedef int32_t __attribute__((may_alias)) WordBits;
 
-/* Rounds to the nearest, adds `shift`, and writes whole vectors of bytes. The scale has room for `reach` as well as for
- * the values. It is NaN if any is not finite: a model that has diverged must not seem to work. */
-static ALWAYS_INLINE float quantize_row(const float *values, int count, float ranges, int shift, int8_t *bytes)
+/* Rounds to the nearest, adds `shift`, and writes whole vectors of bytes. Returns the scale, which covers `min_bound`
+ * as well as the values. It is NaN if any value is not finite: a model that has diverged must not seem to work. */
+static ALWAYS_INLINE float quantize_row(const float *values, int count, float min_bound, int shift, int8_t *bytes)
 {
-    Vec largest = vec_splat(MAX(ranges, 0x1p-100F)), poison = {0};
+    Vec largest = vec_splat(MAX(min_bound, 0x1p-100F)), poison = {0};
     for (int i = 0; i < count; i += LANES) {
         Vec v = vec_load(values + i, count - i);
         largest = vec_max(largest, vec_abs(v));
         poison += v - v; /* NOLINT(misc-redundant-expression): zero for a finite value only */
     }
-    const float bound = vec_highest(largest), factor = INT8_LIMIT / bound;
+    const float bound = vec_reduce_max(largest), factor = INT8_LIMIT / bound;
     const float round_into_low_bits = 0x1.8p23F + (float)shift;
     for (int i = 0; i < count; i += LANES)
         vec_store_low_bytes(bytes + i, (IVec)(vec_load(values + i, count - i) * factor + round_into_low_bits));
@@ -44,7 +44,7 @@ static float largest_pair(const float *values, int count)
                   next = i + 1 < count ? vec_load(values + i + 1, count - i - 1) : (Vec){0};
         largest = vec_max(largest, vec_where((LANE_INDEX & 1) == 0, vec_abs(v + next)));
     }
-    return vec_highest(largest);
+    return vec_reduce_max(largest);
 }
 
 typedef struct Quantizing {
@@ -102,7 +102,7 @@ typedef struct Strip {
     int column;
     const char *slabs;
     size_t slab_bytes;
-    size_t fetch_step; /* the tiles share the fetching of the next strip evenly, which keeps memory busy throughout */
+    size_t fetch_step; /* each tile prefetches an equal part of the next strip, which keeps memory busy */
 } Strip;
 
 /* What vector `v` of a tile reads from the line at `offset` in each slab. */

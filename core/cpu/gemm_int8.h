@@ -1,8 +1,8 @@
-/* The product of gemm.h for weights in int8, which core/compute/int8.h lays out. A word of depth is now four bytes.
+/* The GEMM of gemm.h for int8 weights, in the layout of core/compute/int8.h. Here a word of depth is four bytes.
  *
- * Each row of the input is quantised with a scale of its own, which takes its largest magnitude to 127, so no row
- * affects another. The sums are exact integers, and so the same in every instruction set. They run through the whole
- * depth in registers, and are scaled and finished on their way out. */
+ * Each input row is quantised with its own scale, which takes its largest magnitude to 127, so no row affects another.
+ * The sums are exact integers, and so the same in every instruction set. They stay in registers through the whole
+ * depth, and the scales, bias, ReLU and residual are applied as they are stored. */
 #pragma once
 
 #include "core/cpu/vec.h"

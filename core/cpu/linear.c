@@ -54,7 +54,7 @@ static Matrix block_of(Matrix matrix, int first_row, int first_column, Matrix li
                        : (Matrix){0};
 }
 
-/* ReLU is so cheap that it gets a loop with no choice in it. */
+/* ReLU is so cheap that it gets a loop without a branch. */
 static void activate_row(Activation activation, float *sums, int size)
 {
     if (activation == ACT_RELU)
@@ -65,7 +65,7 @@ static void activate_row(Activation activation, float *sums, int size)
             vec_store(sums + i, vec_activate(activation, vec_load(sums + i, size - i)), size - i);
 }
 
-/* The epilogue takes a row in a few plain passes, since one loop with all its choices spends its time on branches. */
+/* The epilogue makes a few simple passes over a row, since a single loop would spend its time on branches. */
 static void finish_block(const LinearArgs *args, Matrix sums, int first_row, int first_column)
 {
     const Matrix output = block_of(args->output, first_row, first_column, sums);
@@ -115,9 +115,9 @@ static void linear_block(const void *context, int block, int end, void *memory)
         ISA_NAME(multiply_int8)(&product);
     } else {
         const Panels weights = weights_panels(&args->weights, args->transposed);
-        const Upcoming upcoming = {direct ? (Matrix){0} : block_of(args->output, row, column, sums),
+        const Prefetch prefetch = {direct ? (Matrix){0} : block_of(args->output, row, column, sums),
                                    block_of(args->residual, row, column, sums)};
-        ISA_NAME(multiply_block)(sums, input, weights, column, args->bias, upcoming, scratch);
+        ISA_NAME(multiply_block)(sums, input, weights, column, args->bias, prefetch, scratch);
     }
     if (!direct)
         finish_block(args, sums, row, column);
@@ -134,7 +134,7 @@ static bool wants_fewer_rows(const Product *job, int blocks, int threads)
     return cached && threads > 1 && blocks < BLOCKS_PER_THREAD * threads && job->block_rows > 12 * TILE_ROWS;
 }
 
-/* Few rows are shared out by columns, so that each thread reads only its part of the weights. */
+/* With few rows, threads divide the columns, so that each reads only its part of the weights. */
 static void linear(Device *device, const LinearArgs *args)
 {
     Product job = {args, args->input, block_rows(args->output.rows), BLOCK_COLUMNS, 0};
@@ -194,17 +194,18 @@ static void activation_grad(Device *device, const ActivationGradArgs *args)
 
 /* In the weights' gradient the tokens are the depth. The input is packed once for all threads; each task packs the
  * gradient of its own outputs the same way, and broadcasts from that. A layer with too few outputs to occupy the
- * threads also cuts its tokens into runs, by a rule that goes by shape alone, and adds up their sums in order. */
+ * threads also splits its tokens (split-K), by a rule that depends on the shape alone, and adds up the splits in
+ * order. */
 enum { OUTPUTS_PER_TASK = 64, PACK_TOKENS = 64, ENOUGH_TASKS = 16 };
 
 typedef struct WeightGrad {
     const WeightGradArgs *args;
     Panels input;
-    int runs, tasks_per_run;
-    float *later_sums; /* of each run but the first: the weights', then the bias's */
+    int splits, tasks_per_split;
+    float *later_sums; /* of each split but the first: the weights', then the bias's */
 } WeightGrad;
 
-static size_t sums_per_run(const WeightGradArgs *args)
+static size_t sums_per_split(const WeightGradArgs *args)
 {
     return ROUND_UP((size_t)args->product_grad.columns * (args->input.columns + 1), LANES);
 }
@@ -232,20 +233,20 @@ static void put_column_sums(float *to, Panels panels, int first_column, bool acc
         row_put(row, at, sums[at / LANES], accumulate);
 }
 
-/* What a task packs at one time: up to CHUNK_WORDS of its run's tokens, and its own outputs. */
+/* What a task packs at one time: up to CHUNK_WORDS of its split's tokens, and its own outputs. */
 typedef struct Chunk {
-    int run, first_output, word, words;
-    bool opens_run;
+    int split, first_output, word, words;
+    bool is_first;
     Matrix gradient; /* none past the end of the task */
 } Chunk;
 
 static Chunk chunk_of(const WeightGrad *job, int task, int index)
 {
     const Matrix all = job->args->product_grad;
-    const int per_word = is_bf16(job->input.type) ? 2 : 1, run_words = DIVIDE_UP(job->input.depth, job->runs);
-    Chunk chunk = {task / job->tasks_per_run, task % job->tasks_per_run * OUTPUTS_PER_TASK, .opens_run = index == 0};
-    chunk.word = chunk.run * run_words + index * CHUNK_WORDS;
-    chunk.words = MIN(CHUNK_WORDS, MIN((chunk.run + 1) * run_words, job->input.depth) - chunk.word);
+    const int per_word = is_bf16(job->input.type) ? 2 : 1, split_words = DIVIDE_UP(job->input.depth, job->splits);
+    Chunk chunk = {task / job->tasks_per_split, task % job->tasks_per_split * OUTPUTS_PER_TASK, .is_first = index == 0};
+    chunk.word = chunk.split * split_words + index * CHUNK_WORDS;
+    chunk.words = MIN(CHUNK_WORDS, MIN((chunk.split + 1) * split_words, job->input.depth) - chunk.word);
     if (chunk.words <= 0)
         return chunk;
     const int token = chunk.word * per_word;
@@ -254,16 +255,16 @@ static Chunk chunk_of(const WeightGrad *job, int task, int index)
     return chunk;
 }
 
-/* `next` is only fetched: it is the gradient that this thread is likely to pack next, if any. */
+/* `next` is only prefetched: it is the gradient that this thread is likely to pack next, if any. */
 static void add_chunk(const WeightGrad *job, const Chunk *chunk, Matrix next, Word *scratch)
 {
     const WeightGradArgs *args = job->args;
     const Panels input = job->input, gradient = {scratch, chunk->gradient.columns, chunk->words, input.type};
     pack_rows(gradient, chunk->gradient, 0);
 
-    float *sums = chunk->run ? job->later_sums + (chunk->run - 1) * sums_per_run(args) : args->weight_grad;
-    float *bias_sums = chunk->run ? sums + (size_t)args->product_grad.columns * input.columns : args->bias_grad;
-    const bool from_zero = chunk->run && chunk->opens_run;
+    float *sums = chunk->split ? job->later_sums + (chunk->split - 1) * sums_per_split(args) : args->weight_grad;
+    float *bias_sums = chunk->split ? sums + (size_t)args->product_grad.columns * input.columns : args->bias_grad;
+    const bool from_zero = chunk->split && chunk->is_first;
     for (int output = 0; output < gradient.columns && args->bias_grad; output += PANEL)
         put_column_sums(bias_sums + chunk->first_output + output, gradient, output, !from_zero);
 
@@ -274,17 +275,17 @@ static void add_chunk(const WeightGrad *job, const Chunk *chunk, Matrix next, Wo
         strip.panel = panel_at(input, column) + (size_t)chunk->word * PANEL;
         strip.next_panel =
             panel_at(input, column + PANEL < input.columns ? column + PANEL : 0) + (size_t)chunk->word * PANEL;
-        strip.upcoming.first = share_of_rows(next, column / PANEL, DIVIDE_UP(input.columns, PANEL));
+        strip.prefetch.first = share_of_rows(next, column / PANEL, DIVIDE_UP(input.columns, PANEL));
         for (int output = 0; output < gradient.columns; output += PANEL) {
             strip.left = panel_at(gradient, output);
             strip.rows = MIN(PANEL, gradient.columns - output);
             strip.sums = sums + (size_t)(chunk->first_output + output) * input.columns + column;
             strip.start = from_zero ? NULL : strip.sums;
-            /* The next panel's sums come from memory, but only for a run's first chunk. */
-            if (chunk->opens_run && column + 2 * PANEL <= input.columns)
-                strip.upcoming.second = (Matrix){strip.sums + PANEL, strip.rows, PANEL, input.columns, TYPE_F32};
+            /* The next panel's sums come from memory, but only for a split's first chunk. */
+            if (chunk->is_first && column + 2 * PANEL <= input.columns)
+                strip.prefetch.second = (Matrix){strip.sums + PANEL, strip.rows, PANEL, input.columns, TYPE_F32};
             ISA_NAME(multiply_strip)(&strip);
-            strip.upcoming = (Upcoming){0};
+            strip.prefetch = (Prefetch){0};
         }
     }
 }
@@ -300,15 +301,15 @@ static void weight_grad_task(const void *context, int task, int end, void *scrat
     }
 }
 
-static void add_later_runs(const void *context, int first, int end, void *scratch)
+static void add_later_splits(const void *context, int first, int end, void *scratch)
 {
     (void)scratch;
     const WeightGrad *job = context;
     const WeightGradArgs *args = job->args;
     const size_t inputs = args->input.columns;
     const int count = (end - first) * (int)inputs;
-    for (int run = 1; run < job->runs; run++) {
-        const float *sums = job->later_sums + (run - 1) * sums_per_run(args);
+    for (int split = 1; split < job->splits; split++) {
+        const float *sums = job->later_sums + (split - 1) * sums_per_split(args);
         for (int i = 0; i < count; i += LANES)
             vec_add_to(args->weight_grad + first * inputs + i, vec_load(sums + first * inputs + i, count - i),
                        count - i);
@@ -322,19 +323,20 @@ static void weight_grad(Device *device, const WeightGradArgs *args)
     const DataType type = args->product_grad.type;
     const int outputs = args->product_grad.columns;
     WeightGrad job = {args, {NULL, args->input.columns, depth_words(args->input.rows, type), type}};
-    job.tasks_per_run = DIVIDE_UP(outputs, OUTPUTS_PER_TASK);
-    /* No more runs than chunks, so none is empty: add_later_runs counts on each having written its sums. */
-    job.runs = MIN(DIVIDE_UP(ENOUGH_TASKS, job.tasks_per_run), DIVIDE_UP(job.input.depth, CHUNK_WORDS));
+    job.tasks_per_split = DIVIDE_UP(outputs, OUTPUTS_PER_TASK);
+    /* No more splits than chunks, so none is empty: add_later_splits relies on each having written its sums. */
+    job.splits = MIN(DIVIDE_UP(ENOUGH_TASKS, job.tasks_per_split), DIVIDE_UP(job.input.depth, CHUNK_WORDS));
     const size_t input_words = panels_words(job.input);
-    job.input.words = cpu_shared_scratch(device, (input_words + (job.runs - 1) * sums_per_run(args)) * sizeof(Word));
+    job.input.words =
+        cpu_shared_scratch(device, (input_words + (job.splits - 1) * sums_per_split(args)) * sizeof(Word));
     if (!job.input.words)
         return;
     job.later_sums = job.input.words + input_words;
     cpu_parallel(device, args->input.rows, PACK_TOKENS, 0, pack_input, &job);
-    cpu_parallel(device, job.runs * job.tasks_per_run, 1, sizeof(Word[OUTPUTS_PER_TASK * CHUNK_WORDS]),
+    cpu_parallel(device, job.splits * job.tasks_per_split, 1, sizeof(Word[OUTPUTS_PER_TASK * CHUNK_WORDS]),
                  weight_grad_task, &job);
-    if (job.runs > 1)
-        cpu_parallel_rows(device, outputs, args->input.columns * job.runs, add_later_runs, &job);
+    if (job.splits > 1)
+        cpu_parallel_rows(device, outputs, args->input.columns * job.splits, add_later_splits, &job);
 }
 
 void ISA_NAME(fill_linear)(Kernels *kernels)

@@ -10,8 +10,8 @@ typedef struct RowResult {
 
 typedef struct Loss {
     const LossArgs *args;
-    float on_target, on_others; /* the wanted distribution */
-    float entropy;              /* of that */
+    float on_target, on_others; /* the smoothed target distribution */
+    float entropy;              /* of that distribution */
     int others;
     RowResult *results;
 } Loss;
@@ -29,7 +29,7 @@ static void write_one(Matrix gradient, int row, int column, float value)
     row_store(row_of(matrix_columns(gradient, column, 1), row), 0, vec_splat(value));
 }
 
-/* Leaves exp(logit - highest) in `terms`, and meanwhile fetches the next row and the place of this one's gradient. */
+/* Leaves exp(logit - highest) in `terms`, and meanwhile prefetches the next row and this row's gradient. */
 static float sum_terms(const LossArgs *args, int r, float highest, float *terms)
 {
     const int size = args->logits.columns;
@@ -54,7 +54,7 @@ static RowResult row_loss(const Loss *job, int r, float *terms)
     float *logits = matrix_at(args->logits, r, 0);
     const float target_logit = logits[target], pad_logit = pad >= 0 ? logits[pad] : 0;
 
-    /* A neighbour stands in for the target, so that one pass finds the best rival. */
+    /* The target's logit is briefly replaced by its neighbour's, so that one pass finds the highest of the others. */
     float stand_in = logits[target] = logits[(target + 1) % size];
     Vec rivals = vec_splat(stand_in), total = {0};
     for (int i = 0; i < size; i += LANES) {
@@ -62,7 +62,7 @@ static RowResult row_loss(const Loss *job, int r, float *terms)
         total += vec_load(logits + i, size - i);
     }
     logits[target] = target_logit;
-    float rival = vec_highest(rivals), highest = MAX(rival, target_logit);
+    float rival = vec_reduce_max(rivals), highest = MAX(rival, target_logit);
     float other_logits = vec_sum(total) - stand_in - pad_logit;
 
     float sum = sum_terms(args, r, highest, terms), log_sum = highest + logf(sum);

@@ -1,4 +1,4 @@
-/* Looking rows up and moving them about. */
+/* Embedding lookup and its gradient, and gathering and scattering of rows. */
 #include "core/compute/int8.h"
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
@@ -27,7 +27,7 @@ static void embed(Device *device, const EmbedArgs *args)
     cpu_parallel_rows(device, args->rows.rows, args->rows.columns, embed_rows, args);
 }
 
-/* Words repeat, so threads share out the columns: each sum then has one writer and one order. */
+/* Tokens repeat, so threads divide the columns: each sum then has one writer and a fixed order. */
 static void embed_grad_columns(const void *context, int first, int end, void *scratch)
 {
     (void)scratch;

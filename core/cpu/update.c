@@ -1,8 +1,8 @@
-/* Passes over the flat blocks of parameters. */
+/* The gradient norm, the optimiser step and the moving average, over the flat blocks of parameters. */
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
 
-/* A block can hold more than an int counts, so tasks are numbered in chunks. */
+/* A block may have more than INT_MAX elements, so the parallel loops count chunks. */
 enum { CHUNK = 1 << 14 };
 
 static int chunks_in(size_t count)

@@ -1,12 +1,12 @@
-/* The vector type that the CPU kernels are written in. They are compiled once for each instruction set, and only this
- * header's three siblings hold intrinsics. Arithmetic is C's own, through the compiler's vector extension.
+/* The vector type that the CPU kernels are written in. They are compiled once for each instruction set, and only
+ * vec_generic.h, vec_avx2.h and vec_avx512.h hold intrinsics. Arithmetic uses the compiler's vector extension.
  *
- * A sibling provides:
+ * Each of those three provides:
  *   vec_fma(a, b, c)       a * b + c
  *   vec_fma_in_place(a, b, sum)   the same, for a sum that has to stay in its register
  *   vec_max(a, b)          b where either is NaN
  *   vec_sqrt(v)
- *   vec_sum(v), vec_highest(v)   across the lanes, in a fixed order
+ *   vec_sum(v), vec_reduce_max(v)   across the lanes, in a fixed order
  *   vec_above(a, b)        a bit for each lane where a > b
  *   vec_zip(a, b, &low, &high)   a0 b0 a1 b1 ...
  *   vec_load_partial, vec_store_partial   1 to LANES - 1 elements; the other lanes load as zero
@@ -40,13 +40,13 @@
 
 #if VECTOR_BITS == 512
 #define LANE_INDEX ((IVec){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
-#define VEC_SIBLING "core/cpu/vec_avx512.h"
+#define VEC_ISA_HEADER "core/cpu/vec_avx512.h"
 #elif VECTOR_BITS == 256
 #define LANE_INDEX ((IVec){0, 1, 2, 3, 4, 5, 6, 7})
-#define VEC_SIBLING "core/cpu/vec_avx2.h"
+#define VEC_ISA_HEADER "core/cpu/vec_avx2.h"
 #else
 #define LANE_INDEX ((IVec){0, 1, 2, 3})
-#define VEC_SIBLING "core/cpu/vec_generic.h"
+#define VEC_ISA_HEADER "core/cpu/vec_generic.h"
 #endif
 
 enum { LANES = VECTOR_BITS / 32 };
@@ -54,7 +54,7 @@ enum { LANES = VECTOR_BITS / 32 };
 typedef float Vec __attribute__((vector_size(VECTOR_BITS / 8)));
 typedef int32_t IVec __attribute__((vector_size(VECTOR_BITS / 8)));
 typedef uint32_t UVec __attribute__((vector_size(VECTOR_BITS / 8)));
-typedef float LooseVec __attribute__((vector_size(VECTOR_BITS / 8), aligned(2), may_alias));
+typedef float UnalignedVec __attribute__((vector_size(VECTOR_BITS / 8), aligned(2), may_alias));
 
 /* `mask` comes from a comparison. */
 static ALWAYS_INLINE Vec vec_select(IVec mask, Vec yes, Vec no)
@@ -62,7 +62,7 @@ static ALWAYS_INLINE Vec vec_select(IVec mask, Vec yes, Vec no)
     return (Vec)((mask & (IVec)yes) | (~mask & (IVec)no));
 }
 
-#include VEC_SIBLING
+#include VEC_ISA_HEADER
 
 static ALWAYS_INLINE Vec vec_splat(float value)
 {
@@ -83,20 +83,20 @@ static ALWAYS_INLINE Vec vec_abs(Vec v)
 static ALWAYS_INLINE Vec vec_load(const float *from, int left)
 {
     if (__builtin_expect(left >= LANES, 1))
-        return *(const LooseVec *)from;
+        return *(const UnalignedVec *)from;
     return vec_load_partial(from, left);
 }
 
-static ALWAYS_INLINE Vec vec_load_or(const float *from, int left, float replacer)
+static ALWAYS_INLINE Vec vec_load_or(const float *from, int left, float fill)
 {
     Vec v = vec_load(from, left);
-    return __builtin_expect(left >= LANES, 1) ? v : vec_select(LANE_INDEX < left, v, vec_splat(replacer));
+    return __builtin_expect(left >= LANES, 1) ? v : vec_select(LANE_INDEX < left, v, vec_splat(fill));
 }
 
 static ALWAYS_INLINE void vec_store(float *to, Vec v, int left)
 {
     if (__builtin_expect(left >= LANES, 1))
-        *(LooseVec *)to = v;
+        *(UnalignedVec *)to = v;
     else
         vec_store_partial(to, v, left);
 }
@@ -185,14 +185,14 @@ static ALWAYS_INLINE void row_write(Row row, const float *from)
     int at = 0;
 #if HAVE_BF16
     for (; row.bf16 && at + 2 * LANES <= row.size; at += 2 * LANES)
-        *(LooseVec *)((uint16_t *)row.data + at) =
+        *(UnalignedVec *)((uint16_t *)row.data + at) =
             bf16_join(vec_load(from + at, LANES), vec_load(from + at + LANES, LANES));
 #endif
     for (; at < row.size; at += LANES)
         row_store(row, at, vec_load(from + at, row.size - at));
 }
 
-/* For short, scattered rows, which the processor does not see coming. */
+/* For short, scattered rows, which the hardware prefetcher misses. */
 static ALWAYS_INLINE void prefetch_rows(Matrix matrix)
 {
     const int bytes = matrix.columns * (is_bf16(matrix.type) ? 2 : 4);

@@ -8,7 +8,7 @@ static ALWAYS_INLINE Vec vec_fma(Vec a, Vec b, Vec c)
     return _mm256_fmadd_ps(a, b, c);
 }
 
-/* Left to choose, GCC 12 passes the sums from one register to another, and spills some. */
+/* With the intrinsic, GCC 12 moves the sums from one register to another, and spills some. */
 static ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec sum)
 {
     __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
@@ -32,7 +32,7 @@ static ALWAYS_INLINE float vec_sum(Vec v)
     return half[0] + half[1];
 }
 
-static ALWAYS_INLINE float vec_highest(Vec v)
+static ALWAYS_INLINE float vec_reduce_max(Vec v)
 {
     __m128 half = _mm_max_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
     half = _mm_max_ps(half, _mm_movehl_ps(half, half));

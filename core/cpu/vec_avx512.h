@@ -28,7 +28,7 @@ static ALWAYS_INLINE float vec_sum(Vec v)
     return _mm512_reduce_add_ps(v);
 }
 
-static ALWAYS_INLINE float vec_highest(Vec v)
+static ALWAYS_INLINE float vec_reduce_max(Vec v)
 {
     return _mm512_reduce_max_ps(v);
 }

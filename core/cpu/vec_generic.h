@@ -33,7 +33,7 @@ static ALWAYS_INLINE float vec_sum(Vec v)
     return (v[0] + v[2]) + (v[1] + v[3]);
 }
 
-static ALWAYS_INLINE float vec_highest(Vec v)
+static ALWAYS_INLINE float vec_reduce_max(Vec v)
 {
     return MAX(MAX(v[0], v[2]), MAX(v[1], v[3]));
 }

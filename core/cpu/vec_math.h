@@ -75,12 +75,12 @@ static ALWAYS_INLINE Vec vec_activate(Activation activation, Vec x)
     }
 }
 
-static ALWAYS_INLINE float floats_highest(const float *values, int count)
+static ALWAYS_INLINE float floats_max(const float *values, int count)
 {
     Vec highest = vec_splat(-INFINITY);
     for (int i = 0; i < count; i += LANES)
         highest = vec_max(highest, vec_load_or(values + i, count - i, -INFINITY));
-    return vec_highest(highest);
+    return vec_reduce_max(highest);
 }
 
 /* The sum of exp(values - highest). */
@@ -107,7 +107,7 @@ static ALWAYS_INLINE float exponentiate_and_sum(float *values, int count, float 
 /* The softmax of the first `count` values, and zeros after them up to `padded`, a multiple of LANES. */
 static ALWAYS_INLINE void softmax_padded(float *values, int count, int padded)
 {
-    float highest = floats_highest(values, count);
+    float highest = floats_max(values, count);
     Vec sum = {0};
     for (int i = 0; i < padded; i += LANES) {
         Vec term = vec_where(LANE_INDEX < count - i, vec_exp(vec_load(values + i, LANES) - highest));

@@ -4,10 +4,10 @@
  * scratch memory, and the backward pass computes them again. */
 #include "core/cuda/tile.cuh"
 
-static constexpr int ROW_LANES = 4;                   /* that share a row of scores */
-static constexpr size_t MOST_SCORE_BYTES = 128 << 20; /* beyond this, heads take turns */
+static constexpr int ROW_LANES = 4;                  /* that share a row of scores */
+static constexpr size_t MAX_SCORE_BYTES = 128 << 20; /* beyond this, heads are split over several launches */
 
-/* Where a launch keeps its scores: matrices of [all queries, most keys], one under the other. */
+/* Where a launch keeps its scores: matrices of [all queries, max_keys], one under the other. */
 struct Workspace {
     Matrix scores;
     int first_head;
@@ -69,8 +69,8 @@ struct ScoreRow {
     __device__ Softmax softmax() const
     {
         Softmax own;
-        for_own_keys([&](int key) { softmax_take(own, logits(key)); });
-        return softmax_across_lanes<ROW_LANES>(own);
+        for_own_keys([&](int key) { softmax_add(own, logits(key)); });
+        return softmax_warp_reduce<ROW_LANES>(own);
     }
 };
 
@@ -106,7 +106,7 @@ DEVICE void softmax_backward(const ScoreRow &row, Matrix grads)
     row.for_own_keys([&](int key) {
         mean += sum_of(probabilities(softmax, row.logits(key)) * row.kept(key) * load(grads, row.query, key));
     });
-    mean = across_lanes<ROW_LANES>(mean, Add());
+    mean = warp_reduce<ROW_LANES>(mean, Add());
     row.for_own_keys([&](int key) {
         const Quad weights = probabilities(softmax, row.logits(key)), kept = row.kept(key);
         const Quad grad = weights * (kept * load(grads, row.query, key) + splat(-mean));
@@ -139,7 +139,7 @@ static void launch_by_heads(Gpu *gpu, void (*kernel)(Args, Workspace), const Arg
     const int keys = forward.ranges.max_keys;
     Matrix scores = {nullptr, forward.queries.rows, keys, ROUND_UP(keys, 8), TYPE_F32};
     const size_t head_bytes = matrices_each * matrix_bytes(scores);
-    const int at_once = (int)MIN(MAX(MOST_SCORE_BYTES / head_bytes, (size_t)1), (size_t)forward.heads);
+    const int at_once = (int)MIN(MAX(MAX_SCORE_BYTES / head_bytes, (size_t)1), (size_t)forward.heads);
     scores.data = gpu_scratch(gpu, SCRATCH_SUMS, at_once * head_bytes);
     for (int first = 0; first < forward.heads; first += at_once)
         launch(gpu, kernel, dim3(forward.ranges.count, MIN(at_once, forward.heads - first)), TILE_THREADS, args,

@@ -14,7 +14,7 @@ struct Problem {
     int a_transposed, b_transposed, bias_alignment;
 };
 
-/* Choosing an algorithm takes longer than a small product does, so choices are remembered. */
+/* Choosing an algorithm takes longer than a small product does, so choices are cached. */
 struct Plan {
     Problem problem;
     bool found;
@@ -131,14 +131,14 @@ static bool describe(Gpu *gpu, const Problem &problem, const float *bias, Descri
 
 static Plan make_plan(Gpu *gpu, const Problem &problem, const float *bias)
 {
-    cublasLtMatmulPreferenceOpaque_t wishes;
+    cublasLtMatmulPreferenceOpaque_t preference;
     const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
-        return check(gpu, cublasLtMatmulPreferenceSetAttribute(&wishes, attribute, &value, sizeof value));
+        return check(gpu, cublasLtMatmulPreferenceSetAttribute(&preference, attribute, &value, sizeof value));
     };
     Description d;
     Plan plan = {problem, false, {}};
     /* The other schemes round partial sums to the result's type. */
-    if (!describe(gpu, problem, bias, d) || !check(gpu, cublasLtMatmulPreferenceInit(&wishes)) ||
+    if (!describe(gpu, problem, bias, d) || !check(gpu, cublasLtMatmulPreferenceInit(&preference)) ||
         !prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, (uint32_t)CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE) ||
         !prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, (uint64_t)gpu->blas->workspace_size) ||
         !prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, problem.a.alignment) ||
@@ -149,7 +149,7 @@ static Plan make_plan(Gpu *gpu, const Problem &problem, const float *bias)
     cublasLtMatmulHeuristicResult_t best = {};
     int found = 0;
     const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(gpu->blas->handle, &d.operation, &d.a, &d.b, &d.c,
-                                                                 &d.d, &wishes, 1, &best, &found);
+                                                                 &d.d, &preference, 1, &best, &found);
     plan.found = status != CUBLAS_STATUS_NOT_SUPPORTED && check(gpu, status) && found > 0;
     plan.algorithm = best.algo;
     return plan;

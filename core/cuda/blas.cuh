@@ -14,7 +14,7 @@ struct Product {
 };
 
 int blas_version();
-/* On failure too, the GPU is for blas_close. */
+/* Call blas_close even if this fails. */
 bool blas_open(Gpu *gpu, int capability);
 void blas_close(Gpu *gpu);
 

@@ -1,5 +1,5 @@
-/* NCCL runs on a stream of its own, of high priority, so that sums go on beside the backward pass. It is loaded only
- * when a team needs it, and building needs no header of its. */
+/* NCCL runs on its own high-priority stream, so that the all-reduce overlaps the backward pass. It is loaded only for
+ * training on several GPUs, and building needs none of its headers. */
 #include "core/cuda/collective.cuh"
 
 #include <dlfcn.h>
@@ -23,21 +23,20 @@ static_assert(int{ncclSuccess} == NCCL_SUCCESS && int{ncclSum} == NCCL_SUM && in
 
 struct Nccl {
     int (*get_unique_id)(NcclId *);
-    int (*comm_init_rank)(void **communicator, int ranks, NcclId, int rank);
-    int (*all_reduce)(const void *from, void *to, size_t count, int type, int operation, void *communicator,
-                      cudaStream_t);
-    int (*comm_get_async_error)(void *communicator, int *status);
-    int (*comm_abort)(void *communicator);
+    int (*comm_init_rank)(void **handle, int ranks, NcclId, int rank);
+    int (*all_reduce)(const void *from, void *to, size_t count, int type, int operation, void *handle, cudaStream_t);
+    int (*comm_get_async_error)(void *handle, int *status);
+    int (*comm_abort)(void *handle);
     const char *(*get_error_string)(int status);
 };
 
-struct Collective {
+struct Communicator {
     Nccl nccl;
     GpuGroup group;
-    void *communicator; /* NULL before joining, and after giving up */
+    void *handle; /* NULL before joining, and after aborting */
     cudaStream_t stream;
-    cudaEvent_t ready, summed;
-    cudaStream_t held_up; /* is empty only once every sum has ended; NULL if they are known to have */
+    cudaEvent_t ready, reduced;
+    cudaStream_t pending; /* a stream that is empty only once every all-reduce has ended; NULL if none is pending */
 };
 
 template <typename Function> static bool find(void *library, const char *name, Function *function)
@@ -66,7 +65,7 @@ static bool nccl_check(Gpu *gpu, int status)
     return status == NCCL_SUCCESS;
 }
 
-static bool is_sound(const Gpu *gpu, Error *err)
+static bool check_not_failed(const Gpu *gpu, Error *err)
 {
     if (gpu->failed)
         *err = gpu->failure;
@@ -74,44 +73,44 @@ static bool is_sound(const Gpu *gpu, Error *err)
 }
 
 /* Unlike ncclCommDestroy, this waits for no other rank, and it ends the kernels that do. */
-static void give_up(Collective *c)
+static void abort_communicator(Communicator *c)
 {
-    if (c->communicator)
-        c->nccl.comm_abort(c->communicator);
-    c->communicator = nullptr;
+    if (c->handle)
+        c->nccl.comm_abort(c->handle);
+    c->handle = nullptr;
 }
 
-static bool can_go_on(Gpu *gpu)
+static bool can_complete(Gpu *gpu)
 {
-    Collective *c = gpu->collective;
+    Communicator *c = gpu->collective;
     int status = NCCL_SUCCESS;
     if (!c->group.is_broken(c->group.context))
-        return nccl_check(gpu, c->nccl.comm_get_async_error(c->communicator, &status)) && nccl_check(gpu, status);
-    gpu_fail(gpu, "GPU %d gave up an update that another rank had left", gpu->index);
+        return nccl_check(gpu, c->nccl.comm_get_async_error(c->handle, &status)) && nccl_check(gpu, status);
+    gpu_fail(gpu, "GPU %d aborted an update that another rank had left", gpu->index);
     return false;
 }
 
 static void await_all_reduces(Gpu *gpu)
 {
-    Collective *c = gpu->collective;
-    if (!c || !c->communicator || !c->held_up)
+    Communicator *c = gpu->collective;
+    if (!c || !c->handle || !c->pending)
         return;
-    cudaStream_t stream = c->held_up;
-    c->held_up = nullptr;
+    cudaStream_t stream = c->pending;
+    c->pending = nullptr;
     gpu_stream(gpu);
     cudaError_t status;
-    while ((status = cudaStreamQuery(stream)) == cudaErrorNotReady && can_go_on(gpu))
+    while ((status = cudaStreamQuery(stream)) == cudaErrorNotReady && can_complete(gpu))
         sched_yield();
     if (status != cudaErrorNotReady)
         gpu_check(gpu, status);
     if (status != cudaSuccess)
-        give_up(c);
+        abort_communicator(c);
 }
 
 static bool prepare_group(Device *device, GpuGroup *group, Error *err)
 {
     Gpu *gpu = gpu_of(device);
-    Collective *c = gpu->collective = static_cast<Collective *>(mem_alloc(1, sizeof(Collective)));
+    Communicator *c = gpu->collective = static_cast<Communicator *>(mem_alloc(1, sizeof(Communicator)));
     if (!load(&c->nccl, err))
         return false;
     int least, greatest;
@@ -119,66 +118,66 @@ static bool prepare_group(Device *device, GpuGroup *group, Error *err)
     if (gpu_check(gpu, cudaDeviceGetStreamPriorityRange(&least, &greatest)) &&
         gpu_check(gpu, cudaStreamCreateWithPriority(&c->stream, cudaStreamNonBlocking, greatest)) &&
         gpu_check(gpu, cudaEventCreateWithFlags(&c->ready, cudaEventDisableTiming)) &&
-        gpu_check(gpu, cudaEventCreateWithFlags(&c->summed, cudaEventDisableTiming)) && group->rank == 0 &&
+        gpu_check(gpu, cudaEventCreateWithFlags(&c->reduced, cudaEventDisableTiming)) && group->rank == 0 &&
         nccl_check(gpu, c->nccl.get_unique_id(&nccl_id)))
         memcpy(group->nccl_id, nccl_id.bytes, sizeof nccl_id);
-    return is_sound(gpu, err);
+    return check_not_failed(gpu, err);
 }
 
 static bool join_group(Device *device, const GpuGroup *group, Error *err)
 {
     Gpu *gpu = gpu_of(device);
-    Collective *c = gpu->collective;
+    Communicator *c = gpu->collective;
     c->group = *group;
     gpu->await_all_reduces = await_all_reduces;
     NcclId nccl_id;
     memcpy(nccl_id.bytes, group->nccl_id, sizeof nccl_id);
-    void *communicator = nullptr;
-    if (nccl_check(gpu, c->nccl.comm_init_rank(&communicator, group->ranks, nccl_id, group->rank)))
-        c->communicator = communicator;
-    return is_sound(gpu, err);
+    void *handle = nullptr;
+    if (nccl_check(gpu, c->nccl.comm_init_rank(&handle, group->ranks, nccl_id, group->rank)))
+        c->handle = handle;
+    return check_not_failed(gpu, err);
 }
 
 /* A GPU that has failed still takes part, or the others would wait for it. */
-static void sum(Gpu *gpu, void *values, size_t count, int type)
+static void enqueue_all_reduce(Gpu *gpu, void *values, size_t count, int type)
 {
-    Collective *c = gpu->collective;
-    if (!c->communicator)
-        return gpu_fail(gpu, "GPU %d has lost touch with the others", gpu->index);
+    Communicator *c = gpu->collective;
+    if (!c->handle)
+        return gpu_fail(gpu, "GPU %d has lost its NCCL connection to the others", gpu->index);
     gpu_check(gpu, cudaEventRecord(c->ready, gpu_stream(gpu)));
     gpu_check(gpu, cudaStreamWaitEvent(c->stream, c->ready, 0));
-    nccl_check(gpu, c->nccl.all_reduce(values, values, count, type, NCCL_SUM, c->communicator, c->stream));
-    c->held_up = c->stream;
+    nccl_check(gpu, c->nccl.all_reduce(values, values, count, type, NCCL_SUM, c->handle, c->stream));
+    c->pending = c->stream;
 }
 
 static void start_all_reduce(Device *device, float *values, size_t count)
 {
-    sum(gpu_of(device), values, count, NCCL_FLOAT32);
+    enqueue_all_reduce(gpu_of(device), values, count, NCCL_FLOAT32);
 }
 
 static bool finish_all_reduce(Device *device, Totals *totals, Error *err)
 {
     static_assert(offsetof(Totals, loss) == 0 && offsetof(Totals, correct) == sizeof(double));
     Gpu *gpu = gpu_of(device);
-    if (Collective *c = gpu->collective) {
-        sum(gpu, totals, 2, NCCL_FLOAT64);
-        gpu_check(gpu, cudaEventRecord(c->summed, c->stream));
-        gpu_check(gpu, cudaStreamWaitEvent(gpu_stream(gpu), c->summed, 0));
-        c->held_up = gpu->stream;
+    if (Communicator *c = gpu->collective) {
+        enqueue_all_reduce(gpu, totals, 2, NCCL_FLOAT64);
+        gpu_check(gpu, cudaEventRecord(c->reduced, c->stream));
+        gpu_check(gpu, cudaStreamWaitEvent(gpu_stream(gpu), c->reduced, 0));
+        c->pending = gpu->stream;
     }
-    return is_sound(gpu, err);
+    return check_not_failed(gpu, err);
 }
 
 void collective_close(Gpu *gpu)
 {
-    Collective *c = gpu->collective;
+    Communicator *c = gpu->collective;
     if (!c)
         return;
-    give_up(c);
+    abort_communicator(c);
     if (c->ready)
         cudaEventDestroy(c->ready);
-    if (c->summed)
-        cudaEventDestroy(c->summed);
+    if (c->reduced)
+        cudaEventDestroy(c->reduced);
     if (c->stream)
         cudaStreamDestroy(c->stream);
     free(c);

@@ -1,4 +1,4 @@
-/* Sums over the GPUs of several processes. */
+/* Gradient all-reduce between the GPUs of several processes, through NCCL. */
 #pragma once
 
 #include "core/cuda/gpu.cuh"

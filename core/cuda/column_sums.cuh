@@ -1,6 +1,6 @@
-/* Adds the sums down a matrix's columns to vectors: the gradients of biases and gains.
+/* Adds the sums of a matrix's columns to vectors: the gradients of biases and gains.
  *
- * A block takes a band of 128 columns and a share of the rows. The last block of each band adds up the shares. */
+ * A block takes a band of 128 columns and some of the rows. The last block of each band adds up the partial sums. */
 #pragma once
 
 #include "core/cuda/reduce.cuh"
@@ -20,13 +20,13 @@ DEVICE Quad sum_down_warps(Quad own)
 }
 
 /* Terms has `float *results[COUNT]`, and a `fetch_terms(row, column)` whose result `add_terms` adds to COUNT quads.
- * `shares` is [gridDim.y, COUNT, bands * WARP]. */
+ * `partials` is [gridDim.y, COUNT, bands * WARP]. */
 template <typename Terms>
-static __global__ void column_sums_kernel(Terms terms, int rows, int columns, float4 *shares, unsigned *arrivals)
+static __global__ void column_sums_kernel(Terms terms, int rows, int columns, float4 *partials, unsigned *arrivals)
 {
     const int warp = threadIdx.x / WARP, quad = blockIdx.x * WARP + threadIdx.x % WARP, step = gridDim.y * BAND_WARPS;
-    const auto share_of = [&](int block, int sum) {
-        return shares + ((size_t)block * Terms::COUNT + sum) * gridDim.x * WARP + quad;
+    const auto partial_of = [&](int block, int sum) {
+        return partials + ((size_t)block * Terms::COUNT + sum) * gridDim.x * WARP + quad;
     };
     Quad sums[Terms::COUNT] = {};
     for (int row = blockIdx.y * BAND_WARPS + warp; row < rows; row += 4 * step) {
@@ -40,7 +40,7 @@ static __global__ void column_sums_kernel(Terms terms, int rows, int columns, fl
     for (int s = 0; s < Terms::COUNT; s++) {
         const Quad sum = sum_down_warps(sums[s]);
         if (warp == 0)
-            *share_of(blockIdx.y, s) = float4{sum.at[0], sum.at[1], sum.at[2], sum.at[3]};
+            *partial_of(blockIdx.y, s) = float4{sum.at[0], sum.at[1], sum.at[2], sum.at[3]};
     }
     if (gridDim.y > 1 && !is_last_block(arrivals + blockIdx.x, gridDim.y))
         return;
@@ -48,8 +48,8 @@ static __global__ void column_sums_kernel(Terms terms, int rows, int columns, fl
     for (int s = 0; s < Terms::COUNT; s++) {
         Quad sum = {};
         for (int block = warp; block < (int)gridDim.y; block += BAND_WARPS) {
-            const float4 share = __ldcg(share_of(block, s));
-            sum = sum + Quad{{share.x, share.y, share.z, share.w}};
+            const float4 partial = __ldcg(partial_of(block, s));
+            sum = sum + Quad{{partial.x, partial.y, partial.z, partial.w}};
         }
         sum = sum_down_warps(sum);
         if (warp == 0)
@@ -61,7 +61,7 @@ template <typename Terms> void add_column_sums(Gpu *gpu, const Terms &terms, int
 {
     const int bands = DIVIDE_UP(columns, BAND_COLUMNS);
     const int blocks = MAX(MIN(MIN(DIVIDE_UP(rows, 4 * BAND_WARPS), 64), 2 * ARRIVAL_COUNTERS / bands), 1);
-    void *shares = gpu_scratch(gpu, SCRATCH_WORK, sizeof(float4) * blocks * Terms::COUNT * bands * WARP);
+    void *partials = gpu_scratch(gpu, SCRATCH_WORK, sizeof(float4) * blocks * Terms::COUNT * bands * WARP);
     launch(gpu, column_sums_kernel<Terms>, dim3(bands, blocks), BAND_WARPS * WARP, terms, rows, columns,
-           static_cast<float4 *>(shares), gpu->arrivals);
+           static_cast<float4 *>(partials), gpu->arrivals);
 }

@@ -22,7 +22,7 @@ void gpu_fail(Gpu *gpu, const char *format, ...) /* NOLINT(cert-dcl50-cpp): chec
     va_end(arguments);
 }
 
-void explain_status(cudaError_t status, Error *err)
+void error_from_status(cudaError_t status, Error *err)
 {
     switch (status) {
     case cudaErrorMemoryAllocation:
@@ -66,7 +66,7 @@ bool gpu_check(Gpu *gpu, cudaError_t status)
 {
     if (status != cudaSuccess && !gpu->failed) {
         gpu->failed = true;
-        explain_status(status, &gpu->failure);
+        error_from_status(status, &gpu->failure);
     }
     return !gpu->failed;
 }
@@ -100,7 +100,7 @@ Matrix gpu_scratch_matrix(Gpu *gpu, ScratchKind kind, int rows, int columns, Dat
     return matrix;
 }
 
-void gpu_drain(Gpu *gpu)
+void gpu_synchronize(Gpu *gpu)
 {
     await_all_reduces(gpu);
     gpu_check(gpu, cudaStreamSynchronize(gpu_stream(gpu)));

@@ -21,9 +21,9 @@ struct Gpu {
     int index;
     char name[256];
     cudaStream_t stream; /* take it with gpu_stream */
-    struct Transfers *transfers;
+    struct Staging *transfers;
     struct Blas *blas;
-    struct Collective *collective; /* NULL unless it is in a GpuGroup */
+    struct Communicator *collective; /* NULL unless it is in a GpuGroup */
     /* Set in a GpuGroup. Returns once pending all-reduces have ended, or were aborted and the GPU has failed. It runs
      * before any call that blocks until the GPU is idle, since an all-reduce with a dead rank never ends. */
     void (*await_all_reduces)(Gpu *);
@@ -36,25 +36,25 @@ struct Gpu {
     Error failure;
 };
 
-/* Also makes the GPU the calling thread's. */
+/* Also makes it the calling thread's current GPU. */
 Gpu *gpu_of(Device *device);
 
-/* Keeps the message if it is the first. */
+/* Records a failure, unless an earlier one is pending. */
 void gpu_fail(Gpu *gpu, const char *format, ...) PRINTF_LIKE(2);
 /* False if this or anything earlier has failed. */
 bool gpu_check(Gpu *gpu, cudaError_t status);
-/* A status as one line, with its cure. */
-void explain_status(cudaError_t status, Error *err);
+/* Sets an error that says what the status means and what to do. */
+void error_from_status(cudaError_t status, Error *err);
 
 /* Valid until the next call for this kind. NULL after a failure. */
 void *gpu_scratch(Gpu *gpu, ScratchKind kind, size_t bytes);
 /* Its rows start on multiples of 16 bytes. */
 Matrix gpu_scratch_matrix(Gpu *gpu, ScratchKind kind, int rows, int columns, DataType type);
 
-/* The stream, with every upload so far ahead of what is put on it next. */
+/* The stream, after enqueueing the pending uploads, so that they come before what is put on it next. */
 cudaStream_t gpu_stream(Gpu *gpu);
 /* Blocks until the stream is empty. */
-void gpu_drain(Gpu *gpu);
+void gpu_synchronize(Gpu *gpu);
 
 template <typename... Parameters, typename... Arguments>
 void launch(Gpu *gpu, void (*kernel)(Parameters...), dim3 blocks, int threads, const Arguments &...arguments)

@@ -49,8 +49,8 @@ static int driver_limit(void)
     return get_version && get_version(&version) == 0 && version > 0 ? version / 1000 : NEWEST_CUDA;
 }
 
-/* The newest that the driver runs and that finds its cuBLAS. Failing that, the one whose complaint is the easiest to
- * cure: the newest that the driver runs, or else the oldest. */
+/* The newest version that the driver runs and that finds its cuBLAS. Failing that, the one whose error is the easiest
+ * to fix: the newest that the driver runs, or else the oldest. */
 static int choose_version(void)
 {
     if (exists(UNNUMBERED))
@@ -92,22 +92,22 @@ static const CudaModule *load(Error *err)
     return module;
 }
 
-bool gpus_survey(CudaSurvey *survey, Error *err)
+bool cuda_query(CudaInfo *cuda, Error *err)
 {
-    *survey = (CudaSurvey){0};
+    *cuda = (CudaInfo){0};
     const CudaModule *module = load(err);
-    return module && module->survey(survey, err);
+    return module && module->query(cuda, err);
 }
 
 static const CudaModule *load_for(int gpu, Error *err)
 {
-    CudaSurvey survey;
-    if (!gpus_survey(&survey, err))
+    CudaInfo cuda;
+    if (!cuda_query(&cuda, err))
         return NULL;
-    if (gpu >= 0 && gpu < survey.gpus)
+    if (gpu >= 0 && gpu < cuda.gpus)
         return load(err);
     error_set(err, ERROR_FAILED, "there is no GPU %d, as %s %d, numbered from 0; `ferry doctor` lists what there is",
-              gpu, getenv("CUDA_VISIBLE_DEVICES") ? "CUDA_VISIBLE_DEVICES leaves" : "this machine has", survey.gpus);
+              gpu, getenv("CUDA_VISIBLE_DEVICES") ? "CUDA_VISIBLE_DEVICES leaves" : "this machine has", cuda.gpus);
     return NULL;
 }
 
@@ -127,7 +127,7 @@ Device *device_open_gpu(int gpu, Error *err)
 }
 
 /* CUDA reads the list up to the first entry that names no GPU, such as -1. */
-static int most_visible(void)
+static int count_visible(void)
 {
     const char *list = getenv("CUDA_VISIBLE_DEVICES");
     if (!list)
@@ -145,5 +145,5 @@ int gpus_present(void)
     glob_t nodes = {0};
     int count = glob("/dev/nvidia[0-9]*", GLOB_NOSORT, NULL, &nodes) == 0 ? (int)nodes.gl_pathc : 0;
     globfree(&nodes);
-    return MIN(count, most_visible());
+    return MIN(count, count_visible());
 }

@@ -1,5 +1,5 @@
-/* NVIDIA GPUs, through the CUDA module. They are numbered as CUDA_VISIBLE_DEVICES leaves them. Every failure's
- * message ends with its cure. */
+/* Finds and opens NVIDIA GPUs, through the CUDA module. They are numbered as CUDA_VISIBLE_DEVICES leaves them. Error
+ * messages end with what to do. */
 #pragma once
 
 #include "core/cuda/module.h"
@@ -10,7 +10,7 @@ bool gpus_have_module(void);
 char *gpus_module_path(void);
 
 /* Fails when no GPU can be used, and still fills in what it knows. */
-bool gpus_survey(CudaSurvey *survey, Error *err);
+bool cuda_query(CudaInfo *cuda, Error *err);
 bool gpu_describe(int gpu, GpuInfo *info, Error *err);
 /* See models/check/check.h before trusting it with hours of work. */
 Device *device_open_gpu(int gpu, Error *err);

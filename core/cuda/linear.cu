@@ -85,7 +85,7 @@ DEVICE float slope(Activation activation, float saved)
 }
 
 /* args.input holds the product. */
-static __global__ void epilogue_kernel(Shape shape, LinearArgs args)
+static __global__ void epilogue_kernel(QuadGrid shape, LinearArgs args)
 {
     int row, column;
     if (!find_quad(shape, row, column))
@@ -158,7 +158,7 @@ static void linear(Device *device, const LinearArgs *args)
     run_epilogue(gpu, rest);
 }
 
-static __global__ void activation_grad_kernel(Shape shape, ActivationGradArgs args)
+static __global__ void activation_grad_kernel(QuadGrid shape, ActivationGradArgs args)
 {
     int row, column;
     if (!find_quad(shape, row, column))

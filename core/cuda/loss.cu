@@ -1,8 +1,8 @@
 /* Label-smoothed cross-entropy and its gradient, a block to a row. */
 #include "core/cuda/reduce.cuh"
 
-/* What the softmax should be. */
-struct Wanted {
+/* The smoothed target distribution. */
+struct SmoothedTarget {
     float on_target, on_others, entropy;
     int others;
 };
@@ -18,16 +18,16 @@ DEVICE void add_to_totals(const RowResult *results, int rows, Totals *totals)
         loss += __ldcg(&results[row].loss);
         correct += __ldcg(&results[row].correct);
     }
-    loss = across_block(loss, Add());
-    correct = across_block(correct, Add());
+    loss = block_reduce(loss, Add());
+    correct = block_reduce(correct, Add());
     if (threadIdx.x == 0) {
         totals->loss += loss;
         totals->correct += correct;
     }
 }
 
-static __global__ void __launch_bounds__(MOST_ROW_THREADS)
-    loss_kernel(LossArgs args, Wanted wanted, RowResult *results, unsigned *arrivals)
+static __global__ void __launch_bounds__(MAX_ROW_THREADS)
+    loss_kernel(LossArgs args, SmoothedTarget wanted, RowResult *results, unsigned *arrivals)
 {
     args.logits.type = TYPE_F32; /* tells the compiler */
     const int row = blockIdx.x, size = args.logits.columns, target = args.targets[row], pad = args.pad_id;
@@ -37,14 +37,14 @@ static __global__ void __launch_bounds__(MOST_ROW_THREADS)
     Softmax softmax;
     float rival = -INFINITY, total = 0;
     for_own_quads(args.logits, row, [&](int column, Quad logits) {
-        softmax_take(softmax, logits);
+        softmax_add(softmax, logits);
         total += sum_of(first_of(logits, size - column, 0));
         EACH_OF_QUAD (i)
             rival = column + i == target ? rival : fmaxf(rival, logits.at[i]);
     });
-    softmax = softmax_across_block(softmax);
-    rival = across_block(rival, Highest());
-    const float other_logits = across_block(total, Add()) - target_logit - pad_logit;
+    softmax = softmax_block_reduce(softmax);
+    rival = block_reduce(rival, Max());
+    const float other_logits = block_reduce(total, Add()) - target_logit - pad_logit;
 
     if (args.gradient.data)
         for_own_quads(args.logits, row, [&](int column, Quad logits) {
@@ -67,7 +67,7 @@ static void loss(Device *device, const LossArgs *args)
 {
     Gpu *gpu = gpu_of(device);
     const int rows = args->logits.rows, size = args->logits.columns;
-    Wanted wanted = {1 - args->smoothing, 0, 0, size - 1 - (args->pad_id >= 0)};
+    SmoothedTarget wanted = {1 - args->smoothing, 0, 0, size - 1 - (args->pad_id >= 0)};
     if (args->smoothing > 0) {
         wanted.on_others = args->smoothing / (float)wanted.others;
         wanted.entropy = -args->smoothing * logf(wanted.on_others) -

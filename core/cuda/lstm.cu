@@ -47,7 +47,7 @@ DEVICE Cell cell_at(const Matrix &gates, const Matrix &previous, int row, int co
     return cell;
 }
 
-static __global__ void lstm_kernel(Shape shape, LstmArgs args)
+static __global__ void lstm_kernel(QuadGrid shape, LstmArgs args)
 {
     int row, column;
     if (!find_quad(shape, row, column))
@@ -62,7 +62,7 @@ static void lstm(Device *device, const LstmArgs *args)
     launch_by_quads(gpu_of(device), lstm_kernel, args->gates.rows, args->cell.columns, *args);
 }
 
-static __global__ void lstm_grad_kernel(Shape shape, LstmGradArgs args)
+static __global__ void lstm_grad_kernel(QuadGrid shape, LstmGradArgs args)
 {
     int row, column;
     if (!find_quad(shape, row, column))

@@ -1,4 +1,4 @@
-/* Finds GPUs, and opens them. */
+/* The entry points of libferry_cuda.so: finding, describing and opening GPUs. */
 #include "core/cuda/blas.cuh"
 #include "core/cuda/collective.cuh"
 #include "core/cuda/transfers.cuh"
@@ -13,22 +13,22 @@ extern "C" {
 static bool succeeded(cudaError_t status, Error *err)
 {
     if (status != cudaSuccess)
-        explain_status(status, err);
+        error_from_status(status, err);
     return status == cudaSuccess;
 }
 
-static bool survey_gpus(CudaSurvey *survey, Error *err)
+static bool query_cuda(CudaInfo *cuda, Error *err)
 {
-    *survey = {0, CUDART_VERSION, blas_version(), 0};
-    cudaDriverGetVersion(&survey->driver);
-    if (!survey->driver)
+    *cuda = {0, CUDART_VERSION, blas_version(), 0};
+    cudaDriverGetVersion(&cuda->driver);
+    if (!cuda->driver)
         return fail(err, "there is no NVIDIA driver; install one, and on Colab choose a GPU runtime");
-    const cudaError_t status = cudaGetDeviceCount(&survey->gpus);
+    const cudaError_t status = cudaGetDeviceCount(&cuda->gpus);
     if (status != cudaSuccess)
-        survey->gpus = 0;
+        cuda->gpus = 0;
     if (status == cudaErrorInsufficientDriver)
         return fail(err, "the NVIDIA driver is too old: it runs CUDA %d.%d, and ferry was built with CUDA %d; %s",
-                    survey->driver / 1000, survey->driver % 1000 / 10, CUDART_VERSION / 1000,
+                    cuda->driver / 1000, cuda->driver % 1000 / 10, CUDART_VERSION / 1000,
                     CUDART_VERSION >= 13000 ? "install driver 580 or later, or build ferry with CUDA 12"
                                             : "install driver 525 or later");
     return succeeded(status, err);
@@ -116,4 +116,4 @@ static Device *open_gpu(int index, Error *err)
 }
 
 extern "C" __attribute__((visibility("default")))
-const CudaModule ferry_cuda_module = {sizeof(Kernels), survey_gpus, describe_gpu, open_gpu};
+const CudaModule ferry_cuda_module = {sizeof(Kernels), query_cuda, describe_gpu, open_gpu};

@@ -1,4 +1,4 @@
-/* What libferry_cuda.so gives the program that loads it. */
+/* The interface that libferry_cuda.so exports. */
 #pragma once
 
 #include "core/compute/device.h"
@@ -6,12 +6,12 @@
 #define CUDA_MODULE_SYMBOL "ferry_cuda_module"
 
 /* Versions are 1000 * major + 10 * minor, as CUDA writes them. */
-typedef struct CudaSurvey {
+typedef struct CudaInfo {
     int driver; /* the newest CUDA that it runs; 0 without a driver */
     int runtime;
     int cublas; /* 10000 * major + 100 * minor + patch */
     int gpus;   /* that CUDA_VISIBLE_DEVICES leaves */
-} CudaSurvey;
+} CudaInfo;
 
 typedef struct GpuInfo {
     char name[256];
@@ -21,11 +21,11 @@ typedef struct GpuInfo {
     size_t memory; /* bytes, used or not */
 } GpuInfo;
 
-/* A failure's message ends with its cure. */
+/* Error messages end with what to do. */
 typedef struct CudaModule {
-    size_t table_size; /* sizeof(Kernels) where it was built */
+    size_t table_size; /* sizeof(Kernels) in its build, to detect another version */
     /* Fails when no GPU can be used, and still fills in what it knows. */
-    bool (*survey)(CudaSurvey *survey, Error *err);
+    bool (*query)(CudaInfo *cuda, Error *err);
     bool (*describe)(int gpu, GpuInfo *info, Error *err);
     /* The device's `memory` is what was free. It is for one thread at a time. */
     Device *(*open)(int gpu, Error *err);

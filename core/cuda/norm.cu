@@ -29,12 +29,12 @@ DEVICE Moments moments_of(const NormArgs &args, int row)
         EACH_OF_QUAD (i)
             sum += sum_of(widen(fetched[i], TYPE_F32));
     }
-    const float mean = across_lanes(sum, Add()) / (float)size;
+    const float mean = warp_reduce(sum, Add()) / (float)size;
     for_own_columns(size, [&](int column) {
         const Quad centred = first_of(load(args.input, row, column) + splat(-mean), size - column, 0);
         squares += sum_of(centred * centred);
     });
-    return {mean, 1 / sqrtf(across_lanes(squares, Add()) / (float)size + args.epsilon)};
+    return {mean, 1 / sqrtf(warp_reduce(squares, Add()) / (float)size + args.epsilon)};
 }
 
 static __global__ void norm_kernel(NormArgs args)
@@ -76,7 +76,7 @@ static __global__ void norm_grad_kernel(NormGradArgs args, Moments *by_row)
         sum += sum_of(grad);
         along_input += sum_of(grad * standard(column));
     });
-    const float mean = across_lanes(sum, Add()) / (float)size, slope = across_lanes(along_input, Add()) / (float)size;
+    const float mean = warp_reduce(sum, Add()) / (float)size, slope = warp_reduce(along_input, Add()) / (float)size;
     for_own_columns(size, [&](int column) {
         const Quad grad = standard_grad(column) + splat(-mean) + standard(column) * splat(-slope);
         put(args.input_grad, row, column, grad * splat(moments.inverse_deviation), args.accumulate);

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-enum { SUCCESS = 0, MOST_GPUS = 64 };
+enum { SUCCESS = 0, MAX_GPUS = 64 };
 
 /* As nvml.h has them, which a machine without the toolkit lacks. */
 typedef struct Utilization {
@@ -52,11 +52,11 @@ const char *nvml_driver_version(void)
     return is_ready() ? nvml.driver : NULL;
 }
 
-/* NVML's own numbers pay no heed to CUDA_VISIBLE_DEVICES, so a GPU is found by its place on the bus. */
+/* NVML's numbering ignores CUDA_VISIBLE_DEVICES, so a GPU is found by its PCI bus id. */
 static void *handle_of(int gpu)
 {
-    static void *_Atomic handles[MOST_GPUS];
-    if (gpu < 0 || gpu >= MOST_GPUS || !is_ready())
+    static void *_Atomic handles[MAX_GPUS];
+    if (gpu < 0 || gpu >= MAX_GPUS || !is_ready())
         return NULL;
     GpuInfo info;
     void *handle = handles[gpu];

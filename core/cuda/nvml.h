@@ -1,4 +1,4 @@
-/* How busy and how full a GPU is, from NVML, which comes with the driver. Safe from any thread. */
+/* A GPU's utilisation and memory use, from NVML, which comes with the driver. Safe from any thread. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,7 +1,7 @@
-/* How kernels read and write matrices: four neighbours in a row at a time, as floats.
+/* Vectorised access to matrices. A quad is four consecutive elements of a row, as floats.
  *
- * An aligned quad is one memory access; at a row's end, or in an odd layout, it is up to four. Types are tested as the
- * kernel runs. All threads go the same way and are waiting for memory anyhow, so one kernel serves every type. */
+ * An aligned quad is one memory access; at a row's end, or in an odd layout, it is up to four. The element type is
+ * tested at run time: that branch never diverges and the kernels are memory-bound, so one kernel serves every type. */
 #pragma once
 
 #include "core/cuda/gpu.cuh"
@@ -132,16 +132,16 @@ DEVICE float sum_of(Quad quad)
     return (quad.at[0] + quad.at[1]) + (quad.at[2] + quad.at[3]);
 }
 
-DEVICE float highest_of(Quad quad)
+DEVICE float max_of(Quad quad)
 {
     return fmaxf(fmaxf(quad.at[0], quad.at[1]), fmaxf(quad.at[2], quad.at[3]));
 }
 
-/* The first `count` values, and then the filler. */
-DEVICE Quad first_of(Quad quad, int count, float replacer)
+/* The first `count` values, and then `fill`. */
+DEVICE Quad first_of(Quad quad, int count, float fill)
 {
     EACH_OF_QUAD (i)
-        quad.at[i] = i < count ? quad.at[i] : replacer;
+        quad.at[i] = i < count ? quad.at[i] : fill;
     return quad;
 }
 
@@ -178,14 +178,14 @@ DEVICE Quad drop_factors(const Dropout &dropout, int row, int first_feature)
     return factors;
 }
 
-/* Elementwise kernels have a thread for each quad. They take a Shape first, and begin with find_quad. */
-struct Shape {
+/* Elementwise kernels have a thread for each quad. They take a QuadGrid first, and begin with find_quad. */
+struct QuadGrid {
     unsigned quads, quads_in_row;
 };
 
 static constexpr int QUAD_THREADS = 256;
 
-DEVICE bool find_quad(Shape shape, int &row, int &column)
+DEVICE bool find_quad(QuadGrid shape, int &row, int &column)
 {
     const unsigned index = blockIdx.x * QUAD_THREADS + threadIdx.x;
     row = index / shape.quads_in_row;
@@ -199,6 +199,6 @@ void launch_by_quads(Gpu *gpu, Kernel kernel, int rows, int columns, const Argum
     const size_t quads_in_row = DIVIDE_UP(columns, 4), quads = rows * quads_in_row;
     if (quads > INT32_MAX)
         gpu_fail(gpu, "a matrix of %d by %d is too large for a GPU; lower -batch_size", rows, columns);
-    launch(gpu, kernel, DIVIDE_UP(quads, QUAD_THREADS), QUAD_THREADS, Shape{(unsigned)quads, (unsigned)quads_in_row},
+    launch(gpu, kernel, DIVIDE_UP(quads, QUAD_THREADS), QUAD_THREADS, QuadGrid{(unsigned)quads, (unsigned)quads_in_row},
            arguments...);
 }

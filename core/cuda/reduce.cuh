@@ -1,5 +1,5 @@
-/* Sums and maxima across lanes, blocks and grids. The order is fixed, and nothing is added atomically, so the same call
- * gives the same bits. */
+/* Reductions across warps, blocks and grids. The order is fixed, and nothing is added atomically, so results are
+ * deterministic. */
 #pragma once
 
 #include "core/cuda/quad.cuh"
@@ -14,15 +14,15 @@ struct Add {
     }
 };
 
-struct Highest {
+struct Max {
     template <typename T> __device__ T operator()(T a, T b) const
     {
         return a > b ? a : b;
     }
 };
 
-/* Over each run of LANES lanes. The whole warp must call it, and every lane gets its run's result. */
-template <int LANES = WARP, typename T, typename Combine> DEVICE T across_lanes(T value, Combine combine)
+/* Over each group of LANES lanes. The whole warp must call it, and every lane gets its group's result. */
+template <int LANES = WARP, typename T, typename Combine> DEVICE T warp_reduce(T value, Combine combine)
 {
     UNROLL
     for (int distance = LANES / 2; distance > 0; distance /= 2)
@@ -31,11 +31,11 @@ template <int LANES = WARP, typename T, typename Combine> DEVICE T across_lanes(
 }
 
 /* The whole block must call it, and every thread gets the result. The number of warps is a power of two. */
-template <typename T, typename Combine> DEVICE T across_block(T value, Combine combine)
+template <typename T, typename Combine> DEVICE T block_reduce(T value, Combine combine)
 {
     __shared__ T by_warp[WARP];
     const unsigned warps = blockDim.x / WARP;
-    value = across_lanes(value, combine);
+    value = warp_reduce(value, combine);
     if (threadIdx.x % WARP == 0)
         by_warp[threadIdx.x / WARP] = value;
     __syncthreads();
@@ -57,30 +57,30 @@ DEVICE bool is_last_block(unsigned *counter, unsigned blocks)
     return last;
 }
 
-/* The sum of exp(x - highest) over the values seen so far. */
+/* An online softmax: the sum of exp(x - highest) over the values seen so far. */
 struct Softmax {
     float highest = -FLT_MAX, sum = 0;
 };
 
-DEVICE void softmax_take(Softmax &softmax, Quad values)
+DEVICE void softmax_add(Softmax &softmax, Quad values)
 {
-    const float highest = fmaxf(softmax.highest, highest_of(values));
+    const float highest = fmaxf(softmax.highest, max_of(values));
     softmax.sum *= __expf(softmax.highest - highest);
     softmax.highest = highest;
     EACH_OF_QUAD (i)
         softmax.sum += __expf(values.at[i] - highest);
 }
 
-template <int LANES = WARP> DEVICE Softmax softmax_across_lanes(Softmax own)
+template <int LANES = WARP> DEVICE Softmax softmax_warp_reduce(Softmax own)
 {
-    const float highest = across_lanes<LANES>(own.highest, Highest());
-    return {highest, across_lanes<LANES>(own.sum * __expf(own.highest - highest), Add())};
+    const float highest = warp_reduce<LANES>(own.highest, Max());
+    return {highest, warp_reduce<LANES>(own.sum * __expf(own.highest - highest), Add())};
 }
 
-DEVICE Softmax softmax_across_block(Softmax own)
+DEVICE Softmax softmax_block_reduce(Softmax own)
 {
-    const float highest = across_block(own.highest, Highest());
-    return {highest, across_block(own.sum * __expf(own.highest - highest), Add())};
+    const float highest = block_reduce(own.highest, Max());
+    return {highest, block_reduce(own.sum * __expf(own.highest - highest), Add())};
 }
 
 DEVICE Quad probabilities(Softmax softmax, Quad values)
@@ -92,12 +92,12 @@ DEVICE Quad probabilities(Softmax softmax, Quad values)
 }
 
 /* For a block that takes one row of a vocabulary's width. */
-static constexpr int MOST_ROW_THREADS = 1024;
+static constexpr int MAX_ROW_THREADS = 1024;
 
 static inline int threads_for_row(int columns)
 {
     int threads = WARP;
-    while (threads < MOST_ROW_THREADS && threads * 64 < columns)
+    while (threads < MAX_ROW_THREADS && threads * 64 < columns)
         threads *= 2;
     return threads;
 }

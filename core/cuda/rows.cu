@@ -1,7 +1,7 @@
-/* Kernels that move whole rows: embeddings and copies. */
+/* Embedding lookup and its gradient, and gathering and scattering of rows. */
 #include "core/cuda/reduce.cuh"
 
-static __global__ void embed_kernel(Shape shape, EmbedArgs args)
+static __global__ void embed_kernel(QuadGrid shape, EmbedArgs args)
 {
     int row, column;
     if (!find_quad(shape, row, column))
@@ -19,8 +19,8 @@ static void embed(Device *device, const EmbedArgs *args)
 
 static constexpr int EMBED_WARPS = 8;
 
-/* The block of a word's first row adds up all its rows, so no two blocks write to one place. It takes a band of
- * columns; each warp searches its share of the ids, and the warps' sums are added in order. */
+/* The block of a token's first row adds up all of that token's rows, so no two blocks write to one place. It takes a
+ * band of columns; each warp searches its share of the ids, and the warps' sums are added in order. */
 static __global__ void embed_grad_kernel(EmbedArgs args)
 {
     __shared__ Quad sums[EMBED_WARPS][WARP];
@@ -55,7 +55,7 @@ static void embed_grad(Device *device, const EmbedArgs *args)
            EMBED_WARPS * WARP, *args);
 }
 
-static __global__ void move_kernel(Shape shape, MoveArgs args)
+static __global__ void move_kernel(QuadGrid shape, MoveArgs args)
 {
     int i, column;
     if (!find_quad(shape, i, column))

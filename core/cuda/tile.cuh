@@ -1,7 +1,8 @@
 /* Small matrix products within one block, in float32.
  *
- * A block of four warps makes a tile of 32 rows by 64 columns at a time, from 32 terms of each sum at a time, which it
- * keeps in shared memory. A warp has a quarter of the tile and rests if that lies outside; a thread has 4 by 4. */
+ * A block of four warps computes a tile of 32 rows by 64 columns at a time, from 32 terms of each sum at a time, which
+ * it keeps in shared memory. A warp has a quarter of the tile, and idles if that lies outside the result; a thread has
+ * 4 by 4. */
 #pragma once
 
 #include "core/cuda/reduce.cuh"
@@ -12,7 +13,7 @@ static constexpr int TILE_THREADS = 128, TILE_ROWS = 32, TILE_COLUMNS = 64, TILE
 template <int WIDTH> struct alignas(16) Panel {
     float values[TILE_DEPTH][WIDTH];
 
-    /* The quads of a term are permuted, so that writing across the terms meets no bank twice. */
+    /* The quads of a term are swizzled, so that writing across the terms has no bank conflicts. */
     __device__ float *at(int term, int index)
     {
         return &values[term][index ^ (term & 28)];

@@ -3,6 +3,6 @@
 
 #include "core/cuda/gpu.cuh"
 
-/* On failure too, the GPU is for transfers_close. */
+/* Call transfers_close even if this fails. */
 bool transfers_open(Gpu *gpu);
 void transfers_close(Gpu *gpu);

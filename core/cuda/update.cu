@@ -1,14 +1,14 @@
-/* Passes over the flat blocks of parameters. */
+/* The gradient norm, the optimiser step and the moving average, over the flat blocks of parameters. */
 #include "core/cuda/reduce.cuh"
 
-static constexpr int THREADS = 256, MOST_BLOCKS = 2048;
+static constexpr int THREADS = 256, MAX_BLOCKS = 2048;
 
 static unsigned blocks_for(size_t count)
 {
-    return (unsigned)MIN(DIVIDE_UP(count, 4 * THREADS), (size_t)MOST_BLOCKS);
+    return (unsigned)MIN(DIVIDE_UP(count, 4 * THREADS), (size_t)MAX_BLOCKS);
 }
 
-/* The same quad of any of the blocks. A block can hold more than an int counts. */
+/* The position of one quad in each flat block. A block may have more than INT_MAX elements. */
 struct Place {
     size_t first;
     int count;
@@ -38,7 +38,7 @@ static __global__ void sum_squares_kernel(const float *gradient, size_t count, T
         const Quad quad = place.read(gradient);
         sum += sum_of(quad * quad);
     });
-    sum = across_block(sum, Add());
+    sum = block_reduce(sum, Add());
     if (threadIdx.x == 0)
         by_block[blockIdx.x] = sum;
     if (!is_last_block(arrivals, gridDim.x))
@@ -46,7 +46,7 @@ static __global__ void sum_squares_kernel(const float *gradient, size_t count, T
     double total = 0;
     for (unsigned block = threadIdx.x; block < gridDim.x; block += THREADS)
         total += __ldcg(by_block + block);
-    total = across_block(total, Add());
+    total = block_reduce(total, Add());
     if (threadIdx.x == 0)
         totals->gradient_squares += total;
 }
@@ -54,11 +54,11 @@ static __global__ void sum_squares_kernel(const float *gradient, size_t count, T
 static void sum_squares(Device *device, const float *gradient, size_t count, Totals *totals)
 {
     Gpu *gpu = gpu_of(device);
-    auto *by_block = static_cast<float *>(gpu_scratch(gpu, SCRATCH_WORK, MOST_BLOCKS * sizeof(float)));
+    auto *by_block = static_cast<float *>(gpu_scratch(gpu, SCRATCH_WORK, MAX_BLOCKS * sizeof(float)));
     launch(gpu, sum_squares_kernel, blocks_for(count), THREADS, gradient, count, totals, by_block, gpu->arrivals);
 }
 
-/* What the host can work out, in float32. */
+/* Constants of the step that the host computes, in float32. */
 struct Step {
     float size, first_share, second_share, root_correction, epsilon;
 };

@@ -1,16 +1,16 @@
-/* libferry_mpi.so: the link between the processes that mpirun has started. It uses nothing of the program's. */
+/* libferry_mpi.so: the transport between processes that mpirun has started. It links to nothing else of ferry. */
 #include "core/distributed/transport.h"
 
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
 
-/* MPI works on copies, since it may go on with a collective that the caller has given up. */
+/* MPI works on copies of the data, since it may continue a collective that the caller has abandoned. */
 static struct {
     Transport transport;
-    MPI_Request collective, telling[MAX_RANKS];
-    float sent[PIECE_BYTES / sizeof(float)], received[PIECE_BYTES / sizeof(float)];
-    Heartbeat told[MAX_RANKS];
+    MPI_Request collective, sends[MAX_RANKS];
+    float sent[MAX_COLLECTIVE_BYTES / sizeof(float)], received[MAX_COLLECTIVE_BYTES / sizeof(float)];
+    Heartbeat send_buffers[MAX_RANKS];
 } mpi;
 
 static bool check(int code)
@@ -56,19 +56,20 @@ static bool is_done(Transport *transport, const Collective *c)
     return true;
 }
 
-static bool tell(Transport *transport, int rank, const Heartbeat *heartbeat)
+static bool send_heartbeat(Transport *transport, int rank, const Heartbeat *heartbeat)
 {
     (void)transport;
-    if (!has_completed(&mpi.telling[rank]))
+    if (!has_completed(&mpi.sends[rank]))
         return false;
-    mpi.told[rank] = *heartbeat;
-    return check(MPI_Isend(&mpi.told[rank], sizeof *heartbeat, MPI_BYTE, rank, 0, MPI_COMM_WORLD, &mpi.telling[rank]));
+    mpi.send_buffers[rank] = *heartbeat;
+    return check(
+        MPI_Isend(&mpi.send_buffers[rank], sizeof *heartbeat, MPI_BYTE, rank, 0, MPI_COMM_WORLD, &mpi.sends[rank]));
 }
 
-static bool hear(Transport *transport, int rank, Heartbeat *heartbeat)
+static bool receive_heartbeat(Transport *transport, int rank, Heartbeat *heartbeat)
 {
     int arrived = 0;
-    /* A probe that finds nothing takes in what has come, for the next one to find. */
+    /* A probe that finds nothing still makes progress on incoming messages, which the second one then finds. */
     for (int probes = 0; probes < 2 && !arrived && !transport->failure[0]; probes++)
         check(MPI_Iprobe(rank, 0, MPI_COMM_WORLD, &arrived, MPI_STATUS_IGNORE));
     return arrived &&
@@ -78,17 +79,17 @@ static bool hear(Transport *transport, int rank, Heartbeat *heartbeat)
 /* mpirun ends the whole job when one process exits without finalising. */
 static void close_transport(Transport *transport, bool orderly)
 {
-    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): the requests are those of `tell`, or null */
-    if (orderly && check(MPI_Waitall(transport->size, mpi.telling, MPI_STATUSES_IGNORE)))
+    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): the requests are those of `send_heartbeat`, or null */
+    if (orderly && check(MPI_Waitall(transport->size, mpi.sends, MPI_STATUSES_IGNORE)))
         MPI_Finalize();
 }
 
 static Transport *join(void)
 {
     Transport *transport = &mpi.transport;
-    *transport = (Transport){0, 1, "", start, is_done, tell, hear, NULL, close_transport};
+    *transport = (Transport){0, 1, "", start, is_done, send_heartbeat, receive_heartbeat, NULL, close_transport};
     for (int rank = 0; rank < MAX_RANKS; rank++)
-        mpi.telling[rank] = MPI_REQUEST_NULL;
+        mpi.sends[rank] = MPI_REQUEST_NULL;
     int threading = MPI_THREAD_SINGLE;
     if (!check(MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &threading)) ||
         !check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)) ||

@@ -15,47 +15,47 @@ struct ProcessGroup {
     RankInfo rank_info;
 };
 
-typedef struct Member {
+typedef struct RankHost {
     char host[72];
     cpu_set_t cores;
-} Member;
+} RankHost;
 
-static bool share_cores(const Member *a, const Member *b)
+static bool share_cores(const RankHost *a, const RankHost *b)
 {
     cpu_set_t common;
     CPU_AND(&common, &a->cores, &b->cores);
     return CPU_COUNT(&common) > 0;
 }
 
-static int first_on_host(const Member *members, const char *host)
+static int first_on_host(const RankHost *all, const char *host)
 {
     int rank = 0;
-    while (strcmp(members[rank].host, host) != 0)
+    while (strcmp(all[rank].host, host) != 0)
         rank++;
     return rank;
 }
 
 static bool discover_hosts(ProcessGroup *world, Error *err)
 {
-    Member own = {0};
+    RankHost own = {0};
     gethostname(own.host, sizeof own.host - 1);
     sched_getaffinity(0, sizeof own.cores, &own.cores);
-    Member *members = distributed_gather(world, &own, sizeof own, err);
+    RankHost *all = distributed_gather(world, &own, sizeof own, err);
     RankInfo *rank_info = &world->rank_info;
-    if (!members)
+    if (!all)
         return false;
     for (int rank = 0; rank < rank_info->ranks; rank++) {
-        const Member *member = &members[rank];
-        const bool local = strcmp(member->host, own.host) == 0;
-        rank_info->hosts += first_on_host(members, member->host) == rank;
+        const RankHost *other = &all[rank];
+        const bool local = strcmp(other->host, own.host) == 0;
+        rank_info->hosts += first_on_host(all, other->host) == rank;
         rank_info->local_rank += local && rank < rank_info->rank;
         rank_info->local_ranks += local;
-        rank_info->core_sharers += rank == rank_info->rank || (local && share_cores(member, &own));
+        rank_info->core_sharers += rank == rank_info->rank || (local && share_cores(other, &own));
         char name[RANK_NAME_SIZE];
-        snprintf(name, sizeof name, "rank %d on %s", rank, member->host);
+        snprintf(name, sizeof name, "rank %d on %s", rank, other->host);
         heartbeat_set_name(world->monitor, rank, name);
     }
-    free(members);
+    free(all);
     return true;
 }
 
@@ -95,18 +95,18 @@ bool distributed_was_launched(void)
     return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || is_foreign_launch();
 }
 
-/* Unasked, mpirun ties each of up to two ranks to a single core, as suits programs without threads. */
+/* By default mpirun binds each of up to two ranks to a single core, which suits only programs without threads. */
 static void undo_default_binding(void)
 {
-    static const char *const wishes[] = {"OMPI_MCA_hwloc_base_binding_policy",
-                                         "OMPI_MCA_rmaps_base_mapping_policy",
-                                         "OMPI_MCA_hwloc_base_cpu_set",
-                                         "OMPI_MCA_hwloc_base_cpu_list",
-                                         "OMPI_MCA_orte_rankfile",
-                                         "OMPI_MCA_rmaps_base_cpus_per_rank"};
+    static const char *const binding_options[] = {"OMPI_MCA_hwloc_base_binding_policy",
+                                                  "OMPI_MCA_rmaps_base_mapping_policy",
+                                                  "OMPI_MCA_hwloc_base_cpu_set",
+                                                  "OMPI_MCA_hwloc_base_cpu_list",
+                                                  "OMPI_MCA_orte_rankfile",
+                                                  "OMPI_MCA_rmaps_base_cpus_per_rank"};
     bool by_default = getenv("OMPI_MCA_orte_bound_at_launch") != NULL;
-    for (size_t i = 0; i < COUNT_OF(wishes); i++)
-        by_default &= !getenv(wishes[i]);
+    for (size_t i = 0; i < COUNT_OF(binding_options); i++)
+        by_default &= !getenv(binding_options[i]);
     cpu_set_t cores;
     if (by_default && sched_getaffinity(getppid(), sizeof cores, &cores) == 0)
         sched_setaffinity(0, sizeof cores, &cores);
@@ -149,7 +149,7 @@ RankInfo distributed_rank(const ProcessGroup *world)
 void *distributed_gather(ProcessGroup *world, const void *own, size_t bytes, Error *err)
 {
     const RankInfo rank_info = distributed_rank(world);
-    REQUIRE(bytes <= PIECE_BYTES / MAX_RANKS);
+    REQUIRE(bytes <= MAX_COLLECTIVE_BYTES / MAX_RANKS);
     char *all = mem_alloc(rank_info.ranks, bytes);
     memcpy(all + rank_info.rank * bytes, own, bytes);
     if (!world || heartbeat_run(world->monitor, &(Collective){GATHER, all, bytes}, err))
@@ -162,7 +162,7 @@ bool distributed_agree(ProcessGroup *world, bool ok, Error *err)
 {
     if (!world)
         return ok;
-    /* The stop goes along, since the heartbeat that tells of it may come later than this. */
+    /* The stop request is included, since the heartbeat that carries it may arrive later than this. */
     struct Vote {
         int failed, stop_cause, stop_signal;
         Error error;
@@ -181,18 +181,18 @@ bool distributed_agree(ProcessGroup *world, bool ok, Error *err)
     return ok;
 }
 
-static bool run_in_pieces(ProcessGroup *world, Operation operation, void *data, size_t bytes, Error *err)
+static bool run_in_chunks(ProcessGroup *world, Operation operation, void *data, size_t bytes, Error *err)
 {
     bool ok = true;
-    for (size_t done = 0; world && done < bytes && ok; done += PIECE_BYTES)
+    for (size_t done = 0; world && done < bytes && ok; done += MAX_COLLECTIVE_BYTES)
         ok = heartbeat_run(world->monitor,
-                           &(Collective){operation, (char *)data + done, MIN(bytes - done, PIECE_BYTES)}, err);
+                           &(Collective){operation, (char *)data + done, MIN(bytes - done, MAX_COLLECTIVE_BYTES)}, err);
     return ok;
 }
 
 bool distributed_broadcast(ProcessGroup *world, void *data, size_t bytes, Error *err)
 {
-    return run_in_pieces(world, BROADCAST, data, bytes, err);
+    return run_in_chunks(world, BROADCAST, data, bytes, err);
 }
 
 bool distributed_broadcast_buffer(ProcessGroup *world, Buffer *buffer, Error *err)
@@ -209,7 +209,7 @@ bool distributed_broadcast_buffer(ProcessGroup *world, Buffer *buffer, Error *er
 
 bool distributed_sum(ProcessGroup *world, float *values, size_t count, Error *err)
 {
-    return run_in_pieces(world, SUM, values, count * sizeof *values, err);
+    return run_in_chunks(world, SUM, values, count * sizeof *values, err);
 }
 
 bool distributed_is_broken(ProcessGroup *world)

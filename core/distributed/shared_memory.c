@@ -1,4 +1,4 @@
-/* The link between processes that one of them has forked: memory that they share. */
+/* The transport between forked processes on one host, through shared memory. */
 #include "core/distributed/transport.h"
 
 #include "core/base/memory.h"
@@ -18,49 +18,50 @@ typedef struct Mailbox {
     Heartbeat heartbeat;
 } Mailbox;
 
-/* What one rank writes. A rank can be one collective ahead of another and no more, so two trays are enough. */
-typedef struct Desk {
+/* The part of the shared memory that one rank writes. A rank is at most one collective ahead of another, so two buffers
+ * are enough. */
+typedef struct RankMemory {
     _Atomic int64_t started;
-    float trays[2][PIECE_BYTES / sizeof(float)];
+    float buffers[2][MAX_COLLECTIVE_BYTES / sizeof(float)];
     Mailbox mail[MAX_RANKS];
-} Desk;
+} RankMemory;
 
-typedef struct Forked {
+typedef struct SharedMemory {
     Transport transport;
-    Desk *desks;
+    RankMemory *memory;
     pid_t children[MAX_RANKS]; /* at rank 0, those not yet waited for */
-} Forked;
+} SharedMemory;
 
 static void start(Transport *transport, const Collective *c)
 {
-    Desk *own = &((Forked *)transport)->desks[transport->rank];
+    RankMemory *own = &((SharedMemory *)transport)->memory[transport->rank];
     const char *part = (const char *)c->data + (c->operation == GATHER ? transport->rank * c->bytes : 0);
     if (c->operation != BROADCAST || transport->rank == 0)
-        memcpy(own->trays[(own->started + 1) % 2], part, c->bytes);
+        memcpy(own->buffers[(own->started + 1) % 2], part, c->bytes);
     own->started++;
 }
 
 static bool is_done(Transport *transport, const Collective *c)
 {
-    const Desk *desks = ((Forked *)transport)->desks;
-    const int64_t number = desks[transport->rank].started;
+    const RankMemory *memory = ((SharedMemory *)transport)->memory;
+    const int64_t number = memory[transport->rank].started;
     for (int rank = 0; rank < transport->size; rank++)
-        if (desks[rank].started < number)
+        if (memory[rank].started < number)
             return false;
-    memcpy(c->data, desks[0].trays[number % 2], c->bytes);
+    memcpy(c->data, memory[0].buffers[number % 2], c->bytes);
     for (int rank = 1; rank < transport->size; rank++) {
-        const float *tray = desks[rank].trays[number % 2];
+        const float *buffer = memory[rank].buffers[number % 2];
         if (c->operation == GATHER)
-            memcpy((char *)c->data + rank * c->bytes, tray, c->bytes);
+            memcpy((char *)c->data + rank * c->bytes, buffer, c->bytes);
         for (size_t i = 0; c->operation == SUM && i < c->bytes / sizeof(float); i++)
-            ((float *)c->data)[i] += tray[i];
+            ((float *)c->data)[i] += buffer[i];
     }
     return true;
 }
 
-static bool tell(Transport *transport, int rank, const Heartbeat *heartbeat)
+static bool send_heartbeat(Transport *transport, int rank, const Heartbeat *heartbeat)
 {
-    Mailbox *box = &((Forked *)transport)->desks[transport->rank].mail[rank];
+    Mailbox *box = &((SharedMemory *)transport)->memory[transport->rank].mail[rank];
     if (box->full)
         return false;
     box->heartbeat = *heartbeat;
@@ -68,9 +69,9 @@ static bool tell(Transport *transport, int rank, const Heartbeat *heartbeat)
     return true;
 }
 
-static bool hear(Transport *transport, int rank, Heartbeat *heartbeat)
+static bool receive_heartbeat(Transport *transport, int rank, Heartbeat *heartbeat)
 {
-    Mailbox *box = &((Forked *)transport)->desks[rank].mail[transport->rank];
+    Mailbox *box = &((SharedMemory *)transport)->memory[rank].mail[transport->rank];
     if (!box->full)
         return false;
     *heartbeat = box->heartbeat;
@@ -78,9 +79,9 @@ static bool hear(Transport *transport, int rank, Heartbeat *heartbeat)
     return true;
 }
 
-static bool has_ended(Transport *transport, int rank, int *status)
+static bool has_exited(Transport *transport, int rank, int *status)
 {
-    pid_t *child = &((Forked *)transport)->children[rank];
+    pid_t *child = &((SharedMemory *)transport)->children[rank];
     if (!*child || waitpid(*child, status, WNOHANG) != *child)
         return false;
     *child = 0;
@@ -89,50 +90,52 @@ static bool has_ended(Transport *transport, int rank, int *status)
 
 static void close_transport(Transport *transport, bool orderly)
 {
-    Forked *forked = (Forked *)transport;
-    for (const pid_t *child = forked->children; child < forked->children + transport->size; child++) {
+    SharedMemory *shared = (SharedMemory *)transport;
+    for (const pid_t *child = shared->children; child < shared->children + transport->size; child++) {
         if (*child && !orderly)
             kill(*child, SIGKILL);
         if (*child)
             waitpid(*child, NULL, 0);
     }
-    munmap(forked->desks, transport->size * sizeof(Desk));
-    free(forked);
+    munmap(shared->memory, transport->size * sizeof(RankMemory));
+    free(shared);
 }
 
-static Transport *become_child(Forked *forked, int rank, pid_t parent, Error *err)
+static Transport *become_child(SharedMemory *shared, int rank, pid_t parent, Error *err)
 {
-    forked->transport.rank = rank;
-    memset(forked->children, 0, sizeof forked->children);
+    shared->transport.rank = rank;
+    memset(shared->children, 0, sizeof shared->children);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
-        return &forked->transport;
+        return &shared->transport;
     error_set(err, ERROR_FAILED, "rank 0 ended while rank %d was starting", rank);
-    close_transport(&forked->transport, false);
+    close_transport(&shared->transport, false);
     return NULL;
 }
 
 Transport *transport_fork(int size, Error *err)
 {
     REQUIRE(size <= MAX_RANKS);
-    Desk *desks = mmap(NULL, size * sizeof(Desk), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (desks == MAP_FAILED) {
+    RankMemory *memory =
+        mmap(NULL, size * sizeof(RankMemory), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
         error_set_errno(err, "cannot share memory between %d processes", size);
         return NULL;
     }
-    Forked *forked = mem_alloc(1, sizeof *forked);
-    *forked = (Forked){{0, size, "", start, is_done, tell, hear, has_ended, close_transport}, desks};
+    SharedMemory *shared = mem_alloc(1, sizeof *shared);
+    *shared = (SharedMemory){
+        {0, size, "", start, is_done, send_heartbeat, receive_heartbeat, has_exited, close_transport}, memory};
     const pid_t parent = getpid();
     fflush(NULL);
     for (int rank = 1; rank < size; rank++) {
         const pid_t child = fork();
         if (child < 0) {
             error_set_errno(err, "cannot start a process for rank %d", rank);
-            close_transport(&forked->transport, false);
+            close_transport(&shared->transport, false);
             return NULL;
         }
         if (child == 0)
-            return become_child(forked, rank, parent, err);
-        forked->children[rank] = child;
+            return become_child(shared, rank, parent, err);
+        shared->children[rank] = child;
     }
-    return &forked->transport;
+    return &shared->transport;
 }

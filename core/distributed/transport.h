@@ -1,5 +1,5 @@
-/* What carries bytes between the ranks of a team: shared memory between forked processes, or MPI. No call blocks, so
- * that every wait can be given up. A link is for one thread at a time. */
+/* A transport carries collectives and heartbeats between ranks: through shared memory between forked processes, or
+ * through MPI. No call blocks, so every wait can be abandoned. One thread at a time. */
 #pragma once
 
 #include "core/base/error.h"
@@ -7,10 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_RANKS = 256, PIECE_BYTES = 1 << 21 };
+enum { MAX_RANKS = 256, MAX_COLLECTIVE_BYTES = 1 << 21 };
 
 typedef enum Operation {
-    GATHER,    /* `data` has `bytes` for each rank, of which this rank fills in its own; at most PIECE_BYTES in all */
+    GATHER,    /* `data` has `bytes` for each rank, of which this rank fills in its own */
     BROADCAST, /* from rank 0 */
     SUM,       /* of floats, with the same bits for every rank */
 } Operation;
@@ -18,14 +18,14 @@ typedef enum Operation {
 typedef struct Collective {
     Operation operation;
     void *data;
-    size_t bytes; /* at most PIECE_BYTES */
+    size_t bytes; /* at most MAX_COLLECTIVE_BYTES, for GATHER over all ranks together */
 } Collective;
 
-/* What each rank keeps telling each of the others, whatever else it is busy with. */
+/* The status that each rank regularly sends to every other, whatever else it is doing. */
 typedef struct Heartbeat {
     int stop_cause, stop_signal;
     double seconds_left; /* to its deadline */
-    int saves_wanted;    /* so far */
+    int save_requests;   /* so far */
     int64_t collectives; /* completed */
     bool leaving;        /* this heartbeat is the last */
     bool failed;
@@ -36,27 +36,27 @@ typedef struct Transport Transport;
 
 struct Transport {
     int rank, size;
-    char failure[256]; /* empty while the link works */
+    char failure[256]; /* empty while the transport works */
 
     /* One collective at a time. Only these two calls touch its data. */
     void (*start)(Transport *, const Collective *);
     bool (*is_done)(Transport *, const Collective *);
 
-    bool (*tell)(Transport *, int rank, const Heartbeat *); /* false while the heartbeat before is still on its way */
-    bool (*hear)(Transport *, int rank, Heartbeat *);
-    /* Optional: whether that rank's process has ended, and with what wait status. */
-    bool (*has_ended)(Transport *, int rank, int *status);
+    bool (*send_heartbeat)(Transport *, int rank, const Heartbeat *); /* false while the previous one is in flight */
+    bool (*receive_heartbeat)(Transport *, int rank, Heartbeat *);
+    /* Optional: whether that rank's process has exited, and with what wait status. */
+    bool (*has_exited)(Transport *, int rank, int *status);
 
-    /* Unless it is `orderly`, which takes every rank, this waits for nobody. */
+    /* An `orderly` close needs every rank to take part. Otherwise it waits for none. */
     void (*close)(Transport *, bool orderly);
 };
 
-/* Returns in `size` processes, of which the caller's is rank 0. The others do not outlive it. */
+/* Returns in `size` processes, of which the caller's is rank 0. The others are killed when it ends. */
 Transport *transport_fork(int size, Error *err);
 
-/* What libferry_mpi.so exports under this name. Where the link has a failure, it is only to be closed. */
+/* What libferry_mpi.so exports under this name. If the transport from `join` has a failure, it may only be closed. */
 #define MPI_MODULE_SYMBOL "ferry_mpi_module"
 typedef struct MpiModule {
-    size_t heartbeat_size; /* where it was built */
+    size_t heartbeat_size; /* sizeof(Heartbeat) in its build, to detect another version */
     Transport *(*join)(void);
 } MpiModule;

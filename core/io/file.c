@@ -25,7 +25,7 @@ struct OutputFile {
     uint64_t size;
 };
 
-/* A fixed table without a lock, since a signal handler reads it. */
+/* The files that output_remove_unfinished deletes. A fixed table without a lock, since a signal handler reads it. */
 static _Atomic(const char *) unfinished[MAX_UNFINISHED];
 /* The file system that last refused a rename, or 0. */
 static _Atomic dev_t device_without_rename;
@@ -39,7 +39,7 @@ void output_remove_unfinished(void)
     }
 }
 
-static void track(OutputFile *file)
+static void track_unfinished(OutputFile *file)
 {
     for (int i = 0; i < MAX_UNFINISHED && !file->entry; i++) {
         const char *vacant = NULL;
@@ -48,7 +48,7 @@ static void track(OutputFile *file)
     }
 }
 
-static void release(OutputFile *file)
+static void output_free(OutputFile *file)
 {
     if (file->entry)
         atomic_store(file->entry, NULL);
@@ -74,7 +74,7 @@ static int open_in_place(OutputFile *file, const char *path, int flags)
     file->temporary = mem_strdup(path);
     int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
     if (descriptor >= 0) /* until then, what has this name is not ours to remove */
-        track(file);
+        track_unfinished(file);
     return descriptor;
 }
 
@@ -86,7 +86,7 @@ static int open_temporary(OutputFile *file, const char *path, const struct stat 
     if (!file->path)
         file->path = mem_strdup(path);
     file->temporary = mem_format("%s.%ld-%u.tmp", file->path, (long)getpid(), atomic_fetch_add(&serial, 1));
-    track(file);
+    track_unfinished(file);
     return open(file->temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, older ? older->st_mode & 0777 : 0666);
 }
 
@@ -112,9 +112,9 @@ bool outputs_collide(const char *a, const char *b)
     return same;
 }
 
-typedef enum Placing { PLACE_WHEN_WHOLE, PLACE_IF_NEW, PLACE_OVER_OLDER } Placing;
+typedef enum WriteMode { VIA_TEMPORARY, IN_PLACE_IF_NEW, IN_PLACE } WriteMode;
 
-static OutputFile *open_output(const char *path, Placing placing, Error *err)
+static OutputFile *open_output(const char *path, WriteMode mode, Error *err)
 {
     if (!is_stdout(path) && !path_check_not_read_only(path, err))
         return NULL;
@@ -126,26 +126,26 @@ static OutputFile *open_output(const char *path, Placing placing, Error *err)
         file->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     else if (exists && !S_ISREG(older.st_mode))
         file->descriptor = open(path, O_WRONLY | O_CLOEXEC);
-    else if (placing == PLACE_OVER_OLDER || (placing == PLACE_IF_NEW && !exists))
-        file->descriptor = open_in_place(file, path, placing == PLACE_IF_NEW ? O_EXCL : O_TRUNC);
+    else if (mode == IN_PLACE || (mode == IN_PLACE_IF_NEW && !exists))
+        file->descriptor = open_in_place(file, path, mode == IN_PLACE_IF_NEW ? O_EXCL : O_TRUNC);
     else
         file->descriptor = open_temporary(file, path, exists ? &older : NULL);
     if (file->descriptor >= 0)
         return file;
     error_set_errno(err, "%s: cannot write", file->name);
-    release(file);
+    output_free(file);
     return NULL;
 }
 
 OutputFile *output_open(const char *path, Error *err)
 {
-    return open_output(path, PLACE_WHEN_WHOLE, err);
+    return open_output(path, VIA_TEMPORARY, err);
 }
 
 OutputFile *output_open_checksummed(const char *path, Error *err)
 {
     dev_t device = device_without_rename;
-    return open_output(path, device && device == device_of_folder(path) ? PLACE_IF_NEW : PLACE_WHEN_WHOLE, err);
+    return open_output(path, device && device == device_of_folder(path) ? IN_PLACE_IF_NEW : VIA_TEMPORARY, err);
 }
 
 static bool write_all(OutputFile *file, Span bytes, Error *err)
@@ -227,9 +227,9 @@ static bool copy_contents(const InputFile *from, OutputFile *to, Error *err)
     return ok;
 }
 
-/* From the moment that an older file is emptied until its successor is whole, the temporary file is all there is, so
- * neither a failure nor a signal may remove it. */
-static bool copy_to_name(OutputFile *file, Error *err)
+/* Stands in for rename. From when an older file is truncated until the copy is complete, the temporary file is the only
+ * whole one, so neither a failure nor a signal may remove it. */
+static bool copy_into_place(OutputFile *file, Error *err)
 {
     InputFile whole;
     if (!input_open(&whole, file->temporary, err))
@@ -239,11 +239,11 @@ static bool copy_to_name(OutputFile *file, Error *err)
         atomic_store(file->entry, NULL);
         file->entry = NULL;
     }
-    OutputFile *copy = open_output(file->path, PLACE_OVER_OLDER, err);
+    OutputFile *copy = open_output(file->path, IN_PLACE, err);
     bool ok = copy && copy_contents(&whole, copy, err) && output_seal(copy, err);
     input_close(&whole);
     if (ok) {
-        release(copy);
+        output_free(copy);
         if (unlink(file->temporary) != 0)
             log_warning("%s: cannot remove: %s", file->temporary, strerror(errno));
         return true;
@@ -257,7 +257,7 @@ static bool copy_to_name(OutputFile *file, Error *err)
     return false;
 }
 
-static bool give_name(OutputFile *file, Error *err)
+static bool move_into_place(OutputFile *file, Error *err)
 {
     if (strcmp(file->temporary, file->path) == 0 || rename(file->temporary, file->path) == 0)
         return true;
@@ -269,18 +269,18 @@ static bool give_name(OutputFile *file, Error *err)
             "%s: this mount cannot rename, so a kill while a file is being written there can leave a part of it "
             "under its name.",
             file->name);
-    return copy_to_name(file, err);
+    return copy_into_place(file, err);
 }
 
 bool output_commit(OutputFile *file, Error *err)
 {
-    if (!output_seal(file, err) || (file->temporary && !give_name(file, err))) {
+    if (!output_seal(file, err) || (file->temporary && !move_into_place(file, err))) {
         output_abandon(file);
         return false;
     }
     if (file->temporary)
         sync_folder_of(file->path);
-    release(file);
+    output_free(file);
     return true;
 }
 
@@ -297,7 +297,7 @@ void output_abandon(OutputFile *file)
         close(file->descriptor);
     if (file->temporary)
         unlink(file->temporary);
-    release(file);
+    output_free(file);
 }
 
 bool output_end(OutputFile *file, bool written, Error *err)
@@ -314,15 +314,15 @@ bool file_write_whole(const char *path, Span bytes, Error *err)
     return output_end(file, file && output_write(file, bytes, err), err);
 }
 
-/* A run of failures to reach one file. Zero is none yet. */
+/* Consecutive failures to reach one file. Starts zeroed. */
 typedef struct Outage {
     double began;
     int tries;
 } Outage;
 
-/* Pauses and returns true if errno, which it preserves, is worth another try. A drive that is being mounted again
- * passes through a time when its files do not exist. */
-static bool wait_out(Outage *outage, const char *path)
+/* Sleeps and returns true if errno, which it preserves, may be transient. While a drive is being mounted again, its
+ * files briefly do not exist. */
+static bool should_retry(Outage *outage, const char *path)
 {
     const int cause = errno;
     if (cause != EIO && cause != ENOTCONN && cause != ECONNABORTED && cause != ESTALE && cause != ETIMEDOUT &&
@@ -357,7 +357,7 @@ bool input_open(InputFile *file, const char *path, Error *err)
     struct stat info;
     int descriptor;
     for (Outage outage = {0}; (descriptor = open_and_stat(path, &info)) < 0;)
-        if (!wait_out(&outage, path))
+        if (!should_retry(&outage, path))
             return fail_errno(err, "%s", path);
     if (!S_ISREG(info.st_mode)) {
         close(descriptor);
@@ -367,7 +367,8 @@ bool input_open(InputFile *file, const char *path, Error *err)
     return true;
 }
 
-/* A descriptor dies with its mount. The new one takes the old one's number, so other threads need not know. */
+/* A descriptor stays invalid after its mount comes back. The new one takes the same number, so other threads need not
+ * know. */
 static void reopen(const InputFile *file)
 {
     struct stat info;
@@ -389,7 +390,7 @@ bool input_read(const InputFile *file, uint64_t offset, void *bytes, size_t size
         if (got == 0)
             return fail(err, "%s: the file shrank while it was being read", file->path);
         if (got < 0 && errno != EINTR) {
-            if (!wait_out(&outage, file->path))
+            if (!should_retry(&outage, file->path))
                 return fail_errno(err, "%s: cannot read", file->path);
             reopen(file);
         }
@@ -442,7 +443,7 @@ bool path_check_readable(const char *path, Error *err)
     return !S_ISDIR(info.st_mode) || fail(err, "%s: is a folder, not a file", path);
 }
 
-/* A rename would replace such a file, and root may write to any. */
+/* Tests the mode bits too, since a rename would replace a read-only file, and access() lets root write to any. */
 bool path_check_not_read_only(const char *path, Error *err)
 {
     struct stat info;
@@ -462,9 +463,9 @@ bool path_check_writable(const char *path, Error *err)
     /* Opening a pipe only to close it would end its reader's input. */
     if (stat(path, &info) == 0 && S_ISFIFO(info.st_mode))
         return access(path, W_OK) == 0 || fail_errno(err, "%s: cannot write", path);
-    OutputFile *trial = output_open(path, err);
-    bool ok = trial != NULL;
-    output_abandon(trial);
+    OutputFile *probe = output_open(path, err);
+    bool ok = probe != NULL;
+    output_abandon(probe);
     return ok;
 }
 

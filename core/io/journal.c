@@ -12,19 +12,19 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST_WAITING_BYTES = 4 << 20, CLOSING_SECONDS = 3 };
+enum { MAX_WAITING_BYTES = 4 << 20, CLOSING_SECONDS = 3 };
 
 struct Journal {
     char *path; /* NULL for stdout */
     pthread_t thread;
 
     pthread_mutex_t lock;
-    pthread_cond_t woken, tried;
+    pthread_cond_t wake_writer, write_attempted;
     Buffer queued;
     size_t waiting_bytes; /* queued or unwritten */
-    bool has_news, writing, closing, dropped;
+    bool has_records, writing, closing, dropped;
 
-    /* The thread's own. */
+    /* Used by the writer thread alone. */
     Buffer unwritten;
     int descriptor;
     bool may_end_in_mid_line, failing;
@@ -91,7 +91,7 @@ static size_t flush(Journal *journal)
     if (ok && journal->failing)
         log_info("%s can be written again.", name_of(journal));
     journal->failing = !ok;
-    if (!ok && journal->descriptor >= 0) { /* a mount that comes back does not revive its descriptors */
+    if (!ok && journal->descriptor >= 0) { /* descriptors stay invalid after a mount comes back */
         close(journal->descriptor);
         journal->descriptor = -1;
     }
@@ -101,7 +101,7 @@ static size_t flush(Journal *journal)
     return written;
 }
 
-static void *keep_writing(void *context)
+static void *writer_main(void *context)
 {
     Journal *journal = context;
     size_t written = 0;
@@ -109,12 +109,12 @@ static void *keep_writing(void *context)
         pthread_mutex_lock(&journal->lock);
         journal->waiting_bytes -= written;
         journal->writing = false;
-        pthread_cond_broadcast(&journal->tried);
-        while (!journal->has_news && !journal->closing)
-            pthread_cond_wait(&journal->woken, &journal->lock);
+        pthread_cond_broadcast(&journal->write_attempted);
+        while (!journal->has_records && !journal->closing)
+            pthread_cond_wait(&journal->wake_writer, &journal->lock);
         buffer_append(&journal->unwritten, buffer_span(&journal->queued));
         buffer_truncate(&journal->queued, 0);
-        journal->has_news = false;
+        journal->has_records = false;
         journal->writing = true;
         last = journal->closing;
         pthread_mutex_unlock(&journal->lock);
@@ -124,11 +124,11 @@ static void *keep_writing(void *context)
     return NULL;
 }
 
-static void release(Journal *journal)
+static void journal_free(Journal *journal)
 {
     pthread_mutex_destroy(&journal->lock);
-    pthread_cond_destroy(&journal->woken);
-    pthread_cond_destroy(&journal->tried);
+    pthread_cond_destroy(&journal->wake_writer);
+    pthread_cond_destroy(&journal->write_attempted);
     buffer_free(&journal->queued);
     buffer_free(&journal->unwritten);
     free(journal->path);
@@ -142,14 +142,14 @@ Journal *journal_open(const char *path, bool lines, Error *err)
     journal->descriptor = -1;
     journal->may_end_in_mid_line = lines;
     pthread_mutex_init(&journal->lock, NULL);
-    pthread_cond_init(&journal->woken, NULL);
-    pthread_cond_init(&journal->tried, NULL);
+    pthread_cond_init(&journal->wake_writer, NULL);
+    pthread_cond_init(&journal->write_attempted, NULL);
 
-    int cause = thread_start(&journal->thread, keep_writing, journal);
+    int cause = thread_start(&journal->thread, writer_main, journal);
     if (cause == 0)
         return journal;
     error_set(err, ERROR_FAILED, "%s: cannot start a thread to write it: %s", name_of(journal), strerror(cause));
-    release(journal);
+    journal_free(journal);
     return NULL;
 }
 
@@ -157,17 +157,17 @@ static void append(Journal *journal, Span record, bool promptly)
 {
     pthread_mutex_lock(&journal->lock);
     const bool keeping_up = journal->waiting_bytes == 0;
-    if (journal->waiting_bytes + record.size <= MOST_WAITING_BYTES) {
+    if (journal->waiting_bytes + record.size <= MAX_WAITING_BYTES) {
         buffer_append(&journal->queued, record);
         journal->waiting_bytes += record.size;
     } else {
         journal->dropped = true;
     }
-    journal->has_news = true;
-    pthread_cond_signal(&journal->woken);
+    journal->has_records = true;
+    pthread_cond_signal(&journal->wake_writer);
     const struct timespec deadline = seconds_from_now(1);
-    while (promptly && keeping_up && (journal->has_news || journal->writing))
-        if (pthread_cond_timedwait(&journal->tried, &journal->lock, &deadline) != 0)
+    while (promptly && keeping_up && (journal->has_records || journal->writing))
+        if (pthread_cond_timedwait(&journal->write_attempted, &journal->lock, &deadline) != 0)
             break;
     pthread_mutex_unlock(&journal->lock);
 }
@@ -188,16 +188,16 @@ void journal_close(Journal *journal)
         return;
     pthread_mutex_lock(&journal->lock);
     journal->closing = true;
-    pthread_cond_signal(&journal->woken);
+    pthread_cond_signal(&journal->wake_writer);
     pthread_mutex_unlock(&journal->lock);
 
     const struct timespec deadline = seconds_from_now(CLOSING_SECONDS);
     if (pthread_timedjoin_np(journal->thread, NULL, &deadline) != 0) {
         log_warning("%s does not respond; some records are missing from it.", name_of(journal));
-        pthread_detach(journal->thread); /* it may yet wake, so the journal has to stay */
+        pthread_detach(journal->thread); /* it may still return from its write, so the journal is not freed */
         return;
     }
     if (journal->failing || journal->dropped)
         log_warning("Some records are missing from %s.", name_of(journal));
-    release(journal);
+    journal_free(journal);
 }

@@ -11,15 +11,15 @@
 
 enum { MAX_PAUSE_MICROSECONDS = 100000, PROCESS_BITS = 23 };
 
-/* The lock is on a byte range of the folder, where only shared locks are possible. A hash of the file's name says where
- * the range starts, and its length is the holder's process id. */
+/* The lock is on a byte range of the folder, where only shared locks are possible. A hash of the file's name gives the
+ * range's start, and its length is the holder's process id. */
 static struct flock range_of(const char *name, short type)
 {
     const uint64_t place = span_hash(span_of(name), 0) >> (PROCESS_BITS + 2);
     return (struct flock){.l_type = type, .l_start = (off_t)(place << PROCESS_BITS), .l_len = getpid()};
 }
 
-/* Takes the shared lock before it looks for others, so that of two who come at once at least one sees the other. */
+/* Takes the shared lock before it looks for others, so that of two processes that race, at least one sees the other. */
 static bool try_lock(PathLock *lock, const char *name)
 {
     struct flock own = range_of(name, F_RDLCK), other = range_of(name, F_WRLCK);

@@ -13,9 +13,9 @@
 
 #define PIECE_PREFIX "piece."
 
-/* A piece is these sections and then their hash. The hash is seeded with that of the piece before, so a piece that
- * another run left never passes for the next one. */
-enum { BOOKMARK, TEXT, SECTION_COUNT, HASH_SIZE = 8 };
+/* A piece is these sections and then their hash. The hash is seeded with that of the previous piece, so one left by
+ * another run is never taken for the next. */
+enum { STATE, TEXT, SECTION_COUNT, HASH_SIZE = 8 };
 static const Format format = {PIECE_SIGNATURE, "piece of unfinished output", 1, (const char *const[]){"MARK", "TEXT"},
                               SECTION_COUNT};
 
@@ -28,17 +28,17 @@ struct ResumableFile {
     char *output, *folder;
     bool occupied;
     Chain saved;
-    Buffer bookmark, unsaved;
+    Buffer state, unsaved;
 };
 
-static char *piece_path(const ResumableFile *draft, int number)
+static char *piece_path(const ResumableFile *file, int number)
 {
-    return mem_format("%s/" PIECE_PREFIX "%d", draft->folder, number);
+    return mem_format("%s/" PIECE_PREFIX "%d", file->folder, number);
 }
 
-static bool has_piece(const ResumableFile *draft, int number)
+static bool has_piece(const ResumableFile *file, int number)
 {
-    char *path = piece_path(draft, number);
+    char *path = piece_path(file, number);
     bool absent = access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG);
     free(path);
     return !absent;
@@ -47,9 +47,9 @@ static bool has_piece(const ResumableFile *draft, int number)
 typedef enum PieceStatus { PIECE_FAILED, PIECE_DAMAGED, PIECE_READ } PieceStatus;
 
 /* Reads the piece that follows `chain`, and adds it to that. The sections point into `bytes`. */
-static PieceStatus read_piece(const ResumableFile *draft, Chain *chain, Buffer *bytes, Span *sections, Error *err)
+static PieceStatus read_piece(const ResumableFile *file, Chain *chain, Buffer *bytes, Span *sections, Error *err)
 {
-    char *path = piece_path(draft, chain->count);
+    char *path = piece_path(file, chain->count);
     PieceStatus status = PIECE_FAILED;
     buffer_truncate(bytes, 0);
     if (file_read_whole(path, UINT32_MAX, bytes, err)) {
@@ -70,20 +70,20 @@ static PieceStatus read_piece(const ResumableFile *draft, Chain *chain, Buffer *
     return status;
 }
 
-static void set_resume_state(ResumableFile *draft, Span bookmark)
+static void set_resume_state(ResumableFile *file, Span state)
 {
-    buffer_truncate(&draft->bookmark, 0);
-    buffer_append(&draft->bookmark, bookmark);
+    buffer_truncate(&file->state, 0);
+    buffer_append(&file->state, state);
 }
 
-static bool find_end(ResumableFile *draft, Error *err)
+static bool find_end(ResumableFile *file, Error *err)
 {
     Buffer bytes = {0};
     Span sections[SECTION_COUNT];
     PieceStatus status = PIECE_READ;
-    while (has_piece(draft, draft->saved.count) &&
-           (status = read_piece(draft, &draft->saved, &bytes, sections, err)) == PIECE_READ)
-        set_resume_state(draft, sections[BOOKMARK]);
+    while (has_piece(file, file->saved.count) &&
+           (status = read_piece(file, &file->saved, &bytes, sections, err)) == PIECE_READ)
+        set_resume_state(file, sections[STATE]);
     if (status == PIECE_DAMAGED)
         log_warning("%s; going on from the end of the piece before it.", err->message);
     buffer_free(&bytes);
@@ -92,114 +92,114 @@ static bool find_end(ResumableFile *draft, Error *err)
 
 ResumableFile *resumable_file_open(const char *output, bool resume, Error *err)
 {
-    ResumableFile *draft = mem_alloc(1, sizeof *draft);
+    ResumableFile *file = mem_alloc(1, sizeof *file);
     struct stat info;
     char *target = lstat(output, &info) == 0 && S_ISLNK(info.st_mode) ? path_resolve(output) : mem_strdup(output);
-    draft->output = mem_strdup(output);
-    draft->folder = mem_format("%s.unfinished", target);
+    file->output = mem_strdup(output);
+    file->folder = mem_format("%s.unfinished", target);
     free(target);
-    draft->occupied = !resume && has_piece(draft, 0);
-    if (!resume || find_end(draft, err))
-        return draft;
-    resumable_file_close(draft);
+    file->occupied = !resume && has_piece(file, 0);
+    if (!resume || find_end(file, err))
+        return file;
+    resumable_file_close(file);
     return NULL;
 }
 
-void resumable_file_close(ResumableFile *draft)
+void resumable_file_close(ResumableFile *file)
 {
-    if (!draft)
+    if (!file)
         return;
-    buffer_free(&draft->bookmark);
-    buffer_free(&draft->unsaved);
-    free(draft->output);
-    free(draft->folder);
-    free(draft);
+    buffer_free(&file->state);
+    buffer_free(&file->unsaved);
+    free(file->output);
+    free(file->folder);
+    free(file);
 }
 
-const char *resumable_file_folder(const ResumableFile *draft)
+const char *resumable_file_folder(const ResumableFile *file)
 {
-    return draft->folder;
+    return file->folder;
 }
 
-bool resumable_file_is_occupied(const ResumableFile *draft)
+bool resumable_file_is_occupied(const ResumableFile *file)
 {
-    return draft->occupied;
+    return file->occupied;
 }
 
-Span resumable_file_state(const ResumableFile *draft)
+Span resumable_file_state(const ResumableFile *file)
 {
-    return buffer_span(&draft->bookmark);
+    return buffer_span(&file->state);
 }
 
-void resumable_file_append(ResumableFile *draft, Span text)
+void resumable_file_append(ResumableFile *file, Span text)
 {
-    buffer_append(&draft->unsaved, text);
+    buffer_append(&file->unsaved, text);
 }
 
-size_t resumable_file_unsaved_bytes(const ResumableFile *draft)
+size_t resumable_file_unsaved_bytes(const ResumableFile *file)
 {
-    return draft->unsaved.size;
+    return file->unsaved.size;
 }
 
-/* Their temporary files too, which a kill leaves. */
-static void remove_pieces(const ResumableFile *draft)
+/* Also removes their temporary files, which a kill leaves behind. */
+static void remove_pieces(const ResumableFile *file)
 {
-    DIR *folder = opendir(draft->folder);
+    DIR *folder = opendir(file->folder);
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));)
         if (strncmp(entry->d_name, PIECE_PREFIX, strlen(PIECE_PREFIX)) == 0)
             unlinkat(dirfd(folder), entry->d_name, 0);
     closedir(folder);
-    if (rmdir(draft->folder) != 0 && errno != ENOENT)
-        log_warning("%s: cannot remove: %s", draft->folder, strerror(errno));
+    if (rmdir(file->folder) != 0 && errno != ENOENT)
+        log_warning("%s: cannot remove: %s", file->folder, strerror(errno));
 }
 
-bool resumable_file_save(ResumableFile *draft, Span bookmark, Error *err)
+bool resumable_file_save(ResumableFile *file, Span state, Error *err)
 {
-    if (draft->occupied)
-        remove_pieces(draft);
-    draft->occupied = false;
+    if (file->occupied)
+        remove_pieces(file);
+    file->occupied = false;
 
     Buffer bytes = {0};
     sections_begin(&bytes, &format);
-    sections_add(&bytes, &format, BOOKMARK, bookmark);
-    sections_add(&bytes, &format, TEXT, buffer_span(&draft->unsaved));
-    uint64_t hash = span_hash(buffer_span(&bytes), draft->saved.hash);
+    sections_add(&bytes, &format, STATE, state);
+    sections_add(&bytes, &format, TEXT, buffer_span(&file->unsaved));
+    uint64_t hash = span_hash(buffer_span(&bytes), file->saved.hash);
     buffer_append_uint(&bytes, hash, HASH_SIZE);
 
-    char *path = piece_path(draft, draft->saved.count);
-    OutputFile *file = path_make_folders(path, err) ? output_open_checksummed(path, err) : NULL;
-    bool ok = output_end(file, file && output_write(file, buffer_span(&bytes), err), err);
+    char *path = piece_path(file, file->saved.count);
+    OutputFile *output = path_make_folders(path, err) ? output_open_checksummed(path, err) : NULL;
+    bool ok = output_end(output, output && output_write(output, buffer_span(&bytes), err), err);
     free(path);
     buffer_free(&bytes);
     if (!ok)
         return false;
-    draft->saved = (Chain){draft->saved.count + 1, hash};
-    buffer_truncate(&draft->unsaved, 0);
-    set_resume_state(draft, bookmark);
+    file->saved = (Chain){file->saved.count + 1, hash};
+    buffer_truncate(&file->unsaved, 0);
+    set_resume_state(file, state);
     return true;
 }
 
-static bool copy_pieces(const ResumableFile *draft, OutputFile *file, Error *err)
+static bool copy_pieces(const ResumableFile *file, OutputFile *output, Error *err)
 {
     Buffer bytes = {0};
     Span sections[SECTION_COUNT];
     Chain chain = {0};
     bool ok = true;
-    while (ok && chain.count < draft->saved.count)
-        ok = read_piece(draft, &chain, &bytes, sections, err) == PIECE_READ && output_write(file, sections[TEXT], err);
+    while (ok && chain.count < file->saved.count)
+        ok = read_piece(file, &chain, &bytes, sections, err) == PIECE_READ && output_write(output, sections[TEXT], err);
     buffer_free(&bytes);
-    return ok && (chain.hash == draft->saved.hash ||
-                  fail(err, "%s: another run has been writing here; give each its own output", draft->folder));
+    return ok && (chain.hash == file->saved.hash ||
+                  fail(err, "%s: another run has been writing here; give each its own output", file->folder));
 }
 
-bool resumable_file_commit(ResumableFile *draft, Error *err)
+bool resumable_file_commit(ResumableFile *file, Error *err)
 {
-    OutputFile *file = output_open(draft->output, err);
-    bool written = file && copy_pieces(draft, file, err) && output_write(file, buffer_span(&draft->unsaved), err);
-    if (!output_end(file, written, err))
+    OutputFile *output = output_open(file->output, err);
+    bool written = output && copy_pieces(file, output, err) && output_write(output, buffer_span(&file->unsaved), err);
+    if (!output_end(output, written, err))
         return false;
-    remove_pieces(draft);
+    remove_pieces(file);
     return true;
 }

@@ -1,5 +1,6 @@
-/* An output file that takes long to make. Until it is complete, what is done lies in the folder OUTPUT.unfinished, as
- * pieces that are each written once, since some mounts cannot append and upload only what is closed. */
+/* An output file whose writing can be resumed after a stop. Until it is complete, its text is saved in the folder
+ * OUTPUT.unfinished as the files piece.0, piece.1 and so on, each with the caller's state. A piece is written once,
+ * since some mounts cannot append, and upload only closed files. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -8,21 +9,21 @@
 
 typedef struct ResumableFile ResumableFile;
 
-/* With `resume`, goes on after the last sound piece there. Without, older pieces stay until the first save or the
- * commit. Writes nothing. */
+/* With `resume`, continues after the last valid piece. Without, older pieces stay until the first save or the commit.
+ * Writes nothing. */
 ResumableFile *resumable_file_open(const char *output, bool resume, Error *err);
 /* Leaves the pieces where they are. */
-void resumable_file_close(ResumableFile *draft);
+void resumable_file_close(ResumableFile *file);
 
-const char *resumable_file_folder(const ResumableFile *draft);
+const char *resumable_file_folder(const ResumableFile *file);
 /* Whether a save would destroy pieces that were not resumed from. */
-bool resumable_file_is_occupied(const ResumableFile *draft);
-/* What was saved with the last piece; empty if there is none. It lasts until the next save. */
-Span resumable_file_state(const ResumableFile *draft);
+bool resumable_file_is_occupied(const ResumableFile *file);
+/* The state that was saved with the last piece; empty if there is none. It lasts until the next save. */
+Span resumable_file_state(const ResumableFile *file);
 
-void resumable_file_append(ResumableFile *draft, Span text);
-size_t resumable_file_unsaved_bytes(const ResumableFile *draft);
-/* Makes a piece of the unsaved text, which after a failure is still there for the next try. */
-bool resumable_file_save(ResumableFile *draft, Span bookmark, Error *err);
+void resumable_file_append(ResumableFile *file, Span text);
+size_t resumable_file_unsaved_bytes(const ResumableFile *file);
+/* Writes the unsaved text and `state` as a new piece. After a failure the text is kept for the next try. */
+bool resumable_file_save(ResumableFile *file, Span state, Error *err);
 /* Writes the output file, and then removes the pieces. */
-bool resumable_file_commit(ResumableFile *draft, Error *err);
+bool resumable_file_commit(ResumableFile *file, Error *err);

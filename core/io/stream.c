@@ -13,14 +13,14 @@
 
 enum { BLOCK = 1 << 17, GZIP_WINDOW_BITS = 15 + 16, ZSTD_WINDOW_BITS = 30 };
 
-typedef enum Packing { UNDECIDED, PLAIN, GZIP, ZSTD, UNSUPPORTED } Packing;
+typedef enum Compression { UNDECIDED, PLAIN, GZIP, ZSTD, UNSUPPORTED } Compression;
 
 #define UNPACK_IT "; unpack it, or use gzip or zstd"
 #define SAVE_AS_TEXT "save it as text (a spreadsheet as tab-separated text)"
 
 static const struct {
     const char *magic;
-    Packing packing;
+    Compression compression;
     const char *refusal;
 } signatures[] = {
     {"\x1f\x8b", GZIP},
@@ -40,11 +40,11 @@ struct Stream {
     char *name;
     int descriptor;
     uint64_t offset, size;
-    Packing packing;
+    Compression compression;
     Buffer input; /* read from the file, and used up to `used` */
     size_t used;
     bool input_ended;
-    bool output_waits; /* the decoder filled its last block */
+    bool output_pending; /* the decoder filled its last block */
     bool inside_member;
     z_stream gzip;
     ZSTD_DCtx *zstd;
@@ -77,7 +77,7 @@ void stream_close(Stream *stream)
         return;
     if (stream->descriptor >= 0)
         close(stream->descriptor);
-    if (stream->packing == GZIP)
+    if (stream->compression == GZIP)
         inflateEnd(&stream->gzip);
     ZSTD_freeDCtx(stream->zstd);
     buffer_free(&stream->input);
@@ -101,7 +101,7 @@ static bool read_block(Stream *stream, Buffer *bytes, Error *err)
 
 static bool start_decoder(Stream *stream, Error *err)
 {
-    if (stream->packing == GZIP)
+    if (stream->compression == GZIP)
         return inflateInit2(&stream->gzip, GZIP_WINDOW_BITS) == Z_OK || fail(err, "%s: out of memory", stream->name);
     stream->zstd = ZSTD_createDCtx();
     if (!stream->zstd)
@@ -111,7 +111,7 @@ static bool start_decoder(Stream *stream, Error *err)
 }
 
 /* Stays undecided only while the bytes so far could begin a signature, so a short line in a pipe is not held up. */
-static bool decide_packing(Stream *stream, Buffer *bytes, Error *err)
+static bool detect_compression(Stream *stream, Buffer *bytes, Error *err)
 {
     Span start = buffer_span(&stream->input);
     for (size_t i = 0; i < COUNT_OF(signatures); i++) {
@@ -119,21 +119,21 @@ static bool decide_packing(Stream *stream, Buffer *bytes, Error *err)
         if (memcmp(start.data, signatures[i].magic, MIN(size, start.size)) != 0)
             continue;
         if (start.size >= size) {
-            stream->packing = signatures[i].packing;
-            if (stream->packing != UNSUPPORTED)
+            stream->compression = signatures[i].compression;
+            if (stream->compression != UNSUPPORTED)
                 return start_decoder(stream, err);
             return fail(err, "%s: %s", stream->name, signatures[i].refusal);
         }
         if (!stream->input_ended)
             return true;
     }
-    stream->packing = PLAIN;
+    stream->compression = PLAIN;
     buffer_append(bytes, start);
     buffer_free(&stream->input);
     return true;
 }
 
-static bool unpack_gzip(Stream *stream, ZSTD_outBuffer *output, Error *err)
+static bool decompress_gzip(Stream *stream, ZSTD_outBuffer *output, Error *err)
 {
     /* As gzip does, pass over the zeros that pad a file to whole blocks. */
     while (!stream->inside_member && stream->used < stream->input.size && !stream->input.data[stream->used])
@@ -155,7 +155,7 @@ static bool unpack_gzip(Stream *stream, ZSTD_outBuffer *output, Error *err)
            fail(err, "%s: damaged gzip data (%s)", stream->name, gzip->msg ? gzip->msg : zError(status));
 }
 
-static bool unpack_zstd(Stream *stream, ZSTD_outBuffer *output, Error *err)
+static bool decompress_zstd(Stream *stream, ZSTD_outBuffer *output, Error *err)
 {
     ZSTD_inBuffer input = {stream->input.data, stream->input.size, stream->used};
     size_t status = ZSTD_decompressStream(stream->zstd, output, &input);
@@ -164,18 +164,18 @@ static bool unpack_zstd(Stream *stream, ZSTD_outBuffer *output, Error *err)
     return !ZSTD_isError(status) || fail(err, "%s: damaged zstd data (%s)", stream->name, ZSTD_getErrorName(status));
 }
 
-static bool can_unpack(const Stream *stream)
+static bool can_decompress(const Stream *stream)
 {
-    return stream->packing != UNDECIDED && (stream->used < stream->input.size || stream->output_waits);
+    return stream->compression != UNDECIDED && (stream->used < stream->input.size || stream->output_pending);
 }
 
 bool stream_read(Stream *stream, Buffer *bytes, Error *err)
 {
-    if (stream->packing == PLAIN)
+    if (stream->compression == PLAIN)
         return read_block(stream, bytes, err);
-    if (stream->packing == UNDECIDED)
-        return read_block(stream, &stream->input, err) && decide_packing(stream, bytes, err);
-    if (!can_unpack(stream)) {
+    if (stream->compression == UNDECIDED)
+        return read_block(stream, &stream->input, err) && detect_compression(stream, bytes, err);
+    if (!can_decompress(stream)) {
         buffer_truncate(&stream->input, stream->used = 0);
         if (!read_block(stream, &stream->input, err))
             return false;
@@ -183,8 +183,9 @@ bool stream_read(Stream *stream, Buffer *bytes, Error *err)
     }
     size_t before = bytes->size;
     ZSTD_outBuffer output = {buffer_extend(bytes, BLOCK), BLOCK, 0};
-    bool ok = stream->packing == GZIP ? unpack_gzip(stream, &output, err) : unpack_zstd(stream, &output, err);
-    stream->output_waits = stream->inside_member && output.pos == output.size;
+    bool ok =
+        stream->compression == GZIP ? decompress_gzip(stream, &output, err) : decompress_zstd(stream, &output, err);
+    stream->output_pending = stream->inside_member && output.pos == output.size;
     buffer_truncate(bytes, before + output.pos);
     return ok;
 }
@@ -197,7 +198,7 @@ bool stream_ended(const Stream *stream)
 bool stream_ready(const Stream *stream, int milliseconds)
 {
     struct pollfd wanted = {.fd = stream->descriptor, .events = POLLIN};
-    return can_unpack(stream) || poll(&wanted, 1, milliseconds) > 0;
+    return can_decompress(stream) || poll(&wanted, 1, milliseconds) > 0;
 }
 
 const char *stream_name(const Stream *stream)
@@ -209,7 +210,7 @@ uint64_t stream_offset(const Stream *stream, size_t unused)
 {
     /* Text can grow as it is converted to UTF-8. */
     return stream->offset -
-           (stream->packing == PLAIN ? MIN(unused, stream->offset) : stream->input.size - stream->used);
+           (stream->compression == PLAIN ? MIN(unused, stream->offset) : stream->input.size - stream->used);
 }
 
 uint64_t stream_size(const Stream *stream)

@@ -4,7 +4,7 @@
 #include "core/base/memory.h"
 #include "core/cuda/gpus.h"
 #include "core/io/file.h"
-#include "models/check/trial.h"
+#include "models/check/case.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,14 +12,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* The first fits no vector or tile. The second is what tensor cores like, and takes several tiles each way. */
+/* The first is a multiple of no vector or tile size. The second suits tensor cores, and takes several tiles each
+ * way. */
 static const Shape shapes[] = {
-    {.rows = 37, .width = 135, .heads = 3, .outputs = 67, .words = 1031, .margin = 3},
-    {.rows = 72, .width = 192, .heads = 3, .outputs = 136, .words = 4352, .margin = 8},
+    {.rows = 37, .width = 135, .heads = 3, .outputs = 67, .vocab_size = 1031, .margin = 3},
+    {.rows = 72, .width = 192, .heads = 3, .outputs = 136, .vocab_size = 4352, .margin = 8},
 };
 
 /* More would add little, and a device that is this wrong may well hang. */
-enum { MOST_FAULTS = 8 };
+enum { MAX_FAULTS = 8 };
 
 typedef struct Check {
     Device *device, *cpu;
@@ -30,9 +31,9 @@ typedef struct Check {
 
 static bool run_cases(Check *check, const Case *cases, Shape shape, Error *err)
 {
-    for (const Case *c = cases; c->name && check->faults < MOST_FAULTS; c++) {
+    for (const Case *c = cases; c->name && check->faults < MAX_FAULTS; c++) {
         const size_t before = check->report->size;
-        if (!trial_compare(c, shape, check->device, check->precision, check->cpu, check->report, err))
+        if (!case_compare(c, shape, check->device, check->precision, check->cpu, check->report, err))
             return false;
         check->faults += check->report->size > before;
     }
@@ -46,7 +47,7 @@ bool device_check(Device *device, DataType precision, Buffer *report, Error *err
     bool ok = check.cpu != NULL;
     for (size_t i = 0; ok && i < COUNT_OF(shapes); i++)
         ok = run_cases(&check, kernel_cases, shapes[i], err);
-    if (ok && !check.faults) /* or it would only repeat the news */
+    if (ok && !check.faults) /* a faulty kernel would only fail these too */
         ok = run_cases(&check, step_cases, (Shape){0}, err);
     device_close(check.cpu);
     if (!ok || !check.faults)
@@ -57,7 +58,7 @@ bool device_check(Device *device, DataType precision, Buffer *report, Error *err
                 device->name, (int)strcspn(first, "\n"), first);
 }
 
-/* Not by its size, which a file under /sys does not tell. An absent file changes nothing. */
+/* Reads to the end, since a file under /sys reports no size. An absent file changes nothing. */
 static uint64_t hash_file(const char *path, uint64_t hash)
 {
     FILE *file = path ? fopen(path, "rbe") : NULL;
@@ -70,19 +71,19 @@ static uint64_t hash_file(const char *path, uint64_t hash)
     return hash;
 }
 
-/* The empty file that stands for a pass, named by all that the outcome depends on; or NULL without a cache folder. */
-static char *receipt_path(const Device *gpu, DataType precision)
+/* The empty file that marks a successful check, named by a hash of all that the outcome depends on. NULL without a
+ * cache folder. */
+static char *marker_path(const Device *gpu, DataType precision)
 {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     const bool has_cache = cache && cache[0] == '/';
-    CudaSurvey survey;
+    CudaInfo cuda;
     GpuInfo info;
     Error unused;
-    if ((!has_cache && (!home || !home[0])) || !gpus_survey(&survey, &unused) ||
-        !gpu_describe(gpu->gpu, &info, &unused))
+    if ((!has_cache && (!home || !home[0])) || !cuda_query(&cuda, &unused) || !gpu_describe(gpu->gpu, &info, &unused))
         return NULL;
     char *module = gpus_module_path();
-    char *facts = mem_format("%s %s %d %d %d", info.name, info.bus_id, info.capability, survey.driver, survey.cublas);
+    char *facts = mem_format("%s %s %d %d %d", info.name, info.bus_id, info.capability, cuda.driver, cuda.cublas);
     const uint64_t hash = hash_file(module, hash_file("/sys/module/nvidia/version", span_hash(span_of(facts), 0)));
     free(facts);
     free(module);
@@ -90,25 +91,25 @@ static char *receipt_path(const Device *gpu, DataType precision)
                       hash, type_name(precision));
 }
 
-/* A receipt that cannot be written only means another check. One that a failure has outdated is removed. */
-static bool check_with_receipt(Device *gpu, DataType precision, const char *receipt, Buffer *report, Error *err)
+/* A marker that cannot be written only means another check next time. A failure removes the marker. */
+static bool check_and_mark(Device *gpu, DataType precision, const char *marker, Buffer *report, Error *err)
 {
     const bool ok = device_check(gpu, precision, report, err);
-    if (receipt && !ok) {
-        unlink(receipt);
-    } else if (receipt && path_make_folders(receipt, &(Error){0})) {
-        const int file = open(receipt, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (marker && !ok) {
+        unlink(marker);
+    } else if (marker && path_make_folders(marker, &(Error){0})) {
+        const int file = open(marker, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
         if (file >= 0)
             close(file);
     }
     return ok;
 }
 
-bool device_check_anew(Device *gpu, DataType precision, Buffer *report, Error *err)
+bool device_check_and_cache(Device *gpu, DataType precision, Buffer *report, Error *err)
 {
-    char *receipt = receipt_path(gpu, precision);
-    const bool ok = check_with_receipt(gpu, precision, receipt, report, err);
-    free(receipt);
+    char *marker = marker_path(gpu, precision);
+    const bool ok = check_and_mark(gpu, precision, marker, report, err);
+    free(marker);
     return ok;
 }
 
@@ -127,16 +128,16 @@ bool device_check_once(Device *device, DataType precision, Error *err)
         log_warning("FERRY_SKIP_CHECK is set, so GPU %d is not compared with the CPU.", device->gpu);
         return true;
     }
-    char *receipt = receipt_path(device, precision);
-    bool ok = receipt && path_exists(receipt);
+    char *marker = marker_path(device, precision);
+    bool ok = marker && path_exists(marker);
     if (!ok) {
         log_info("Comparing GPU %d (%s) with the CPU in %s, as this is its first use.", device->gpu, device->name,
                  type_name(precision));
         Buffer report = {0};
-        ok = check_with_receipt(device, precision, receipt, &report, err);
+        ok = check_and_mark(device, precision, marker, &report, err);
         log_report(&report);
         buffer_free(&report);
     }
-    free(receipt);
+    free(marker);
     return ok;
 }

@@ -1,4 +1,5 @@
-/* Compares a device with the CPU, so that a fault of ours, a driver's or a GPU's costs seconds rather than a run. */
+/* The device self-check: compares a GPU's results with the CPU's, so that a bug in ferry, the driver or the hardware
+ * costs seconds rather than a training run. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -8,8 +9,8 @@
  * up to a few, and then fails with the first. */
 bool device_check(Device *device, DataType precision, Buffer *report, Error *err);
 
-/* The same for a GPU, and remembers a pass in the user's cache folder. */
-bool device_check_anew(Device *gpu, DataType precision, Buffer *report, Error *err);
+/* The same for a GPU, and records a success in the user's cache folder. */
+bool device_check_and_cache(Device *gpu, DataType precision, Buffer *report, Error *err);
 
 /* Checks a GPU, and logs the report, unless it has passed in this precision with this driver, cuBLAS and module. True
  * at once for a CPU. Several threads and processes may call it at a time, each for its own device. */

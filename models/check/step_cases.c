@@ -1,5 +1,5 @@
 /* One training step of a small model: the kernels together, on the memory and in the order that training gives them. */
-#include "models/check/trial.h"
+#include "models/check/case.h"
 
 #include "core/base/memory.h"
 #include "models/network/initialize.h"
@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-enum { WORDS = 23, FIRST_WORD = 4, SENTENCES = 3, TOKENS = 11 };
+enum { VOCAB_SIZE = 23, FIRST_TOKEN = 4, SENTENCES = 3, TOKENS = 11 };
 #define DROPOUT 0.1F
 
 /* GELU rather than ReLU, whose slope jumps where rounding takes a sum across zero. */
@@ -20,11 +20,11 @@ static const ModelSpec configs[] = {
 
 static Model *declare(ModelSpec config, Error *err)
 {
-    static const char *const specials[FIRST_WORD] = {UNK_TOKEN, PAD_TOKEN, BOS_TOKEN, EOS_TOKEN};
-    static const char letters[WORDS] = "abcdefghijklmnopqrstuv";
+    static const char *const specials[FIRST_TOKEN] = {UNK_TOKEN, PAD_TOKEN, BOS_TOKEN, EOS_TOKEN};
+    static const char letters[VOCAB_SIZE] = "abcdefghijklmnopqrstuv";
     Vocab *vocab = vocab_create();
-    for (int id = 0; id < WORDS; id++)
-        vocab_add(vocab, id < FIRST_WORD ? span_of(specials[id]) : (Span){&letters[id - FIRST_WORD], 1});
+    for (int id = 0; id < VOCAB_SIZE; id++)
+        vocab_add(vocab, id < FIRST_TOKEN ? span_of(specials[id]) : (Span){&letters[id - FIRST_TOKEN], 1});
     config.dropout = config.attention_dropout = (Stages){1, {DROPOUT}};
     Codec *codec = codec_create(vocab, vocab, err);
     Model *model = codec ? model_create(&config, codec, err) : NULL;
@@ -32,15 +32,15 @@ static Model *declare(ModelSpec config, Error *err)
     return model;
 }
 
-static Sentences random_sentences(Trial *t, const int32_t *offsets)
+static Sentences random_sentences(CaseRun *t, const int32_t *offsets)
 {
     int32_t *ids = arena_take(&t->host, TOKENS * sizeof *ids);
     for (int i = 0; i < TOKENS; i++)
-        ids[i] = FIRST_WORD + (int32_t)random_below(&t->random, WORDS - FIRST_WORD);
+        ids[i] = FIRST_TOKEN + (int32_t)random_below(&t->random, VOCAB_SIZE - FIRST_TOKEN);
     return (Sentences){SENTENCES, ids, offsets};
 }
 
-static void keep_gradients(Trial *t, const Parameters *set)
+static void record_gradients(CaseRun *t, const Parameters *set)
 {
     for (int i = 0; i < set->tensor_count; i++) {
         const Parameter *parameter = set->placements[i].parameter;
@@ -49,11 +49,11 @@ static void keep_gradients(Trial *t, const Parameters *set)
         const size_t size = strlen(set->tensors[i].name) + sizeof "the gradient of ";
         char *name = arena_take(&t->host, size);
         snprintf(name, size, "the gradient of %s", set->tensors[i].name);
-        trial_keep(t, name, matrix_dense(parameter->gradient, parameter->rows, parameter->columns, TYPE_F32));
+        case_record(t, name, matrix_dense(parameter->gradient, parameter->rows, parameter->columns, TYPE_F32));
     }
 }
 
-static void step(Trial *t, Model *model)
+static void step(CaseRun *t, Model *model)
 {
     static const int32_t offsets[SIDE_COUNT][SENTENCES + 1] = {{0, 3, 4, TOKENS}, {0, 4, 9, TOKENS}};
     Batch batch;
@@ -67,8 +67,8 @@ static void step(Trial *t, Model *model)
     Totals *totals = pass_upload(p, &(Totals){0}, 1, sizeof *totals);
     parameters_use(set, set->values);
     model_loss(p, model, &batch, 0, 0.1F, totals);
-    trial_keep_total(t, "the loss", &totals->loss);
-    keep_gradients(t, set);
+    case_record_total(t, "the loss", &totals->loss);
+    record_gradients(t, set);
 
     LAUNCH(p, sum_squares, set->gradient, set->block_size, totals);
     LAUNCH(p, update,
@@ -78,15 +78,15 @@ static void step(Trial *t, Model *model)
     pass_begin(p, false, 0);
     totals = pass_upload(p, &(Totals){0}, 1, sizeof *totals);
     model_loss(p, model, &batch, 0, 0, totals);
-    trial_keep_total(t, "the loss afterwards", &totals->loss);
+    case_record_total(t, "the loss afterwards", &totals->loss);
 }
 
-static void try_step(Trial *t, int variant)
+static void check_step(CaseRun *t, int variant)
 {
     Device *device = t->pass.device;
     Model *model = declare(configs[variant], &t->error);
-    t->slack = 8;
-    t->failed = !model || !model_allocate(model, device, t->narrow, true, &t->error) ||
+    t->tolerance_scale = 8;
+    t->failed = !model || !model_allocate(model, device, t->precision, true, &t->error) ||
                 !model_initialize(model, 0.3, false, t->random.key, &t->error);
     if (!t->failed) {
         step(t, model);
@@ -96,7 +96,7 @@ static void try_step(Trial *t, int variant)
 }
 
 const Case step_cases[] = {
-    {"a Transformer's training step", try_step, 0},
-    {"an LSTM's training step", try_step, 1},
+    {"a Transformer's training step", check_step, 0},
+    {"an LSTM's training step", check_step, 1},
     {0},
 };

@@ -17,7 +17,7 @@ typedef struct Repository {
     HubSettings settings;
     char *cache, *reference; /* its folder, and the file there that holds the revision's commit */
     char *snapshot;          /* the commit's folder */
-    Offer offer;             /* the latest */
+    DownloadInfo offer;      /* the latest */
     char commit[DIGEST_TEXT_SIZE];
 } Repository;
 
@@ -72,9 +72,9 @@ static char *url_of(const Repository *repository, const char *file)
 static bool fetch_file(Repository *repository, const char *file, Error *err)
 {
     char *url = url_of(repository, file);
-    const Offer *offer = &repository->offer;
-    const Connection *connection = &repository->settings.connection;
-    bool ok = download_ask(connection, url, &repository->offer, err);
+    const DownloadInfo *offer = &repository->offer;
+    const DownloadConfig *connection = &repository->settings.connection;
+    bool ok = download_head(connection, url, &repository->offer, err);
     if (ok && !repository->snapshot) {
         ok = offer->commit[0] || fail(err, "%s: the server names no commit; check HF_ENDPOINT", url);
         memcpy(repository->commit, offer->commit, sizeof repository->commit);

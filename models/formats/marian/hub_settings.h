@@ -7,7 +7,7 @@ typedef struct HubSettings {
     char *endpoint; /* with no slash at its end */
     char *cache;
     bool offline;
-    Connection connection;
+    DownloadConfig connection;
 } HubSettings;
 
 HubSettings hub_settings_read(void);

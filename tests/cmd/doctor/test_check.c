@@ -4,7 +4,7 @@
 #include "models/check/check.h"
 #include "tests/support/support.h"
 
-static Kernels sound;
+static Kernels correct;
 
 /* The table is the device's own, in memory that can be written. */
 static Kernels *open_device(Device **device)
@@ -12,7 +12,7 @@ static Kernels *open_device(Device **device)
     Error err;
     *device = device_open_cpu(1, &err);
     expect_ok(*device, &err);
-    sound = *(*device)->kernels;
+    correct = *(*device)->kernels;
     return (Kernels *)(*device)->kernels;
 }
 
@@ -71,22 +71,22 @@ static void a_kernel_that_does_nothing_is_named(void **state)
 
 static void short_copy(Device *device, void *to, const void *from, size_t bytes)
 {
-    sound.copy(device, to, from, bytes - 32);
+    correct.copy(device, to, from, bytes - 32);
 }
 
 static void short_zero(Device *device, void *memory, size_t bytes)
 {
-    sound.zero(device, memory, bytes - 32);
+    correct.zero(device, memory, bytes - 32);
 }
 
 static void short_sum(Device *device, const float *gradient, size_t count, Totals *totals)
 {
-    sound.sum_squares(device, gradient, count / 8 * 8, totals);
+    correct.sum_squares(device, gradient, count / 8 * 8, totals);
 }
 
 static void short_blend(Device *device, float *average, const float *values, size_t count, float share)
 {
-    sound.blend(device, average, values, count / 8 * 8, share);
+    correct.blend(device, average, values, count / 8 * 8, share);
 }
 
 static void wide_move(Device *device, const MoveArgs *args)
@@ -94,7 +94,7 @@ static void wide_move(Device *device, const MoveArgs *args)
     MoveArgs wrong = *args;
     if (args->to.stride > args->to.columns && args->from.stride > args->from.columns && args->count > 11)
         wrong.from.columns = ++wrong.to.columns;
-    sound.move(device, &wrong);
+    correct.move(device, &wrong);
 }
 
 static void a_fault_at_an_edge_is_named(void **state)
@@ -118,7 +118,7 @@ static void forgetful_projection(Device *device, const LinearArgs *args)
     LinearArgs wrong = *args;
     if (!args->dropout.threshold && args->residual.data)
         wrong.bias = NULL;
-    sound.linear(device, &wrong);
+    correct.linear(device, &wrong);
 }
 
 static void impatient_weight_grad(Device *device, const WeightGradArgs *args)
@@ -126,7 +126,7 @@ static void impatient_weight_grad(Device *device, const WeightGradArgs *args)
     WeightGradArgs wrong = *args;
     if (args->input.rows > 1000)
         wrong.input.rows = wrong.product_grad.rows = args->input.rows / 8 * 8;
-    sound.weight_grad(device, &wrong);
+    correct.weight_grad(device, &wrong);
 }
 
 static void a_fault_in_one_use_of_a_product_is_named(void **state)
@@ -145,7 +145,7 @@ static void sharp_attention(Device *device, const AttentionArgs *args)
 {
     AttentionArgs wrong = *args;
     wrong.scale *= 1 + excess;
-    sound.attention(device, &wrong);
+    correct.attention(device, &wrong);
 }
 
 /* Keeps the small model's output layer as it was before the update. */
@@ -158,7 +158,7 @@ static void forgetful_weights(Device *device, const Weights *weights, const floa
     }
     if (weights->outputs == 23)
         prepared = weights->data;
-    sound.prepare_weights(device, weights, values);
+    correct.prepare_weights(device, weights, values);
 }
 
 static void a_small_error_is_named(void **state)

@@ -4,12 +4,12 @@
 
 #include <stdlib.h>
 
-static bool survey(CudaSurvey *found, Error *err)
+static bool query(CudaInfo *found, Error *err)
 {
     const char *version = getenv("MODULE_CUDA");
-    *found = (CudaSurvey){.driver = 11040, .runtime = version ? (int)strtol(version, NULL, 10) : 0};
+    *found = (CudaInfo){.driver = 11040, .runtime = version ? (int)strtol(version, NULL, 10) : 0};
     *err = (Error){.kind = ERROR_FAILED, .message = "the NVIDIA driver is too old"};
     return false;
 }
 
-const CudaModule ferry_cuda_module = {.table_size = sizeof(Kernels), .survey = survey};
+const CudaModule ferry_cuda_module = {.table_size = sizeof(Kernels), .query = query};

@@ -10,13 +10,13 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { MOST_TASKS = 100, MOST_THREADS = 5 };
+enum { MAX_TASKS = 100, LARGEST_POOL = 5 };
 
 /* `runs` is not atomic: the pool itself has to publish what its tasks wrote. */
-typedef struct Job {
-    int threads, runs[MOST_TASKS];
-    atomic_int busy[MOST_THREADS], faults, arrived;
-} Job;
+typedef struct Counters {
+    int threads, runs[MAX_TASKS];
+    atomic_int busy[LARGEST_POOL], faults, arrived;
+} Counters;
 
 static ThreadPool *create(int threads)
 {
@@ -28,59 +28,60 @@ static ThreadPool *create(int threads)
 
 static void count_run(void *context, int task, int thread)
 {
-    Job *job = context;
-    if (thread < 0 || thread >= job->threads || job->busy[thread]++) {
-        job->faults++;
+    Counters *counters = context;
+    if (thread < 0 || thread >= counters->threads || counters->busy[thread]++) {
+        counters->faults++;
         return;
     }
     for (volatile int i = 0; i < task % 7 * 50; i++)
         continue;
-    job->runs[task]++;
-    job->busy[thread]--;
+    counters->runs[task]++;
+    counters->busy[thread]--;
 }
 
 static void every_task_runs_once(void **state)
 {
     (void)state;
     Random random = {1};
-    for (int threads = 1; threads <= MOST_THREADS; threads++) {
+    for (int threads = 1; threads <= LARGEST_POOL; threads++) {
         ThreadPool *pool = create(threads);
         assert_int_equal(pool_size(pool), threads);
         for (int round = 0; round < 20000; round++) {
-            Job job = {threads};
-            const int count = (int)random_below(&random, round % 8 ? 8 : MOST_TASKS);
-            pool_run(pool, count, count_run, &job);
-            assert_int_equal(job.faults, 0);
-            for (int task = 0; task < MOST_TASKS; task++)
-                expect(job.runs[task] == (task < count), "task %d of %d ran %d times", task, count, job.runs[task]);
+            Counters counters = {threads};
+            const int count = (int)random_below(&random, round % 8 ? 8 : MAX_TASKS);
+            pool_run(pool, count, count_run, &counters);
+            assert_int_equal(counters.faults, 0);
+            for (int task = 0; task < MAX_TASKS; task++)
+                expect(counters.runs[task] == (task < count), "task %d of %d ran %d times", task, count,
+                       counters.runs[task]);
         }
         pool_free(pool);
     }
 }
 
 /* Ends only if every thread takes one task, or after half a minute. */
-static void meet(void *context, int task, int thread)
+static void wait_for_all(void *context, int task, int thread)
 {
     (void)task;
-    Job *job = context;
+    Counters *counters = context;
     sigset_t blocked;
     pthread_sigmask(SIG_SETMASK, NULL, &blocked);
-    job->faults += sigismember(&blocked, SIGUSR1) != (thread > 0);
-    job->arrived++;
-    for (int waited = 0; job->arrived < job->threads && waited < 30000; waited++)
+    counters->faults += sigismember(&blocked, SIGUSR1) != (thread > 0);
+    counters->arrived++;
+    for (int waited = 0; counters->arrived < counters->threads && waited < 30000; waited++)
         usleep(1000);
-    job->faults += job->arrived < job->threads;
+    counters->faults += counters->arrived < counters->threads;
 }
 
 static void workers_wake_from_sleep_and_block_signals(void **state)
 {
     (void)state;
-    ThreadPool *pool = create(MOST_THREADS);
+    ThreadPool *pool = create(LARGEST_POOL);
     for (int pause = 0; pause < 300000; pause = 3 * pause + 100) {
         usleep(pause);
-        Job job = {MOST_THREADS};
-        pool_run(pool, MOST_THREADS, meet, &job);
-        assert_int_equal(job.faults, 0);
+        Counters counters = {LARGEST_POOL};
+        pool_run(pool, LARGEST_POOL, wait_for_all, &counters);
+        assert_int_equal(counters.faults, 0);
     }
     pool_free(pool);
 }

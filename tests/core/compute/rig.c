@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* Four of these make a NaN, and so do two in 16 bits: a guard that is read spoils the result. */
-enum { GUARD_BYTE = 0xff, MOST_FAULTS = 8, GPU_ALIGNMENT = 256 };
+enum { GUARD_BYTE = 0xff, MAX_FAULTS = 8, GPU_ALIGNMENT = 256 };
 
 static const size_t element_sizes[] = {
     [ELEMENT_F32] = 4, [ELEMENT_BF16] = 2, [ELEMENT_F16] = 2, [ELEMENT_INT32] = 4, [ELEMENT_F64] = 8};
@@ -247,35 +247,36 @@ double result_at(const Array *array, int row, int column)
     return decode(cell, array->element);
 }
 
-bool next_piece(Rig *rig, int rows, Piece *piece)
+bool next_range(Rig *rig, int rows, RowRange *range)
 {
-    piece->first += piece->count;
-    piece->count = rows - piece->first;
-    if (rig->in_pieces && piece->count > 1)
-        piece->count = piece->first ? 1 + (int)random_below(&rig->cuts, piece->count) : 1;
-    return piece->count > 0;
+    range->first += range->count;
+    range->count = rows - range->first;
+    if (rig->in_ranges && range->count > 1)
+        range->count = range->first ? 1 + (int)random_below(&rig->cuts, range->count) : 1;
+    return range->count > 0;
 }
 
-Matrix piece_of(const Array *array, Piece piece)
+Matrix rows_in(const Array *array, RowRange range)
 {
-    return array->memory ? matrix_rows(array->matrix, piece.first, piece.count) : (Matrix){0};
+    return array->memory ? matrix_rows(array->matrix, range.first, range.count) : (Matrix){0};
 }
 
-Drops draw_drops(Rig *rig, int rows)
+TestDropout draw_dropout(Rig *rig, int rows)
 {
     if (draw_flag(rig))
-        return (Drops){{0}, absent(rig)};
+        return (TestDropout){{0}, absent(rig)};
     Array *keys = new_ints(rig, rows, 1, INT32_MAX);
-    return (Drops){{(uint32_t)(0.3 * 0x1p32), 1 / 0.7F, (uint32_t)random_next(&rig->random), keys->matrix.data}, keys};
+    return (TestDropout){{(uint32_t)(0.3 * 0x1p32), 1 / 0.7F, (uint32_t)random_next(&rig->random), keys->matrix.data},
+                         keys};
 }
 
-Dropout drops_from(Drops drops, int first_row)
+Dropout dropout_from(TestDropout drops, int first_row)
 {
     drops.dropout.row_keys = row_address(drops.row_keys, first_row);
     return drops.dropout;
 }
 
-double drop_factor(Drops drops, int row, int feature)
+double drop_factor(TestDropout drops, int row, int feature)
 {
     if (!drops.dropout.threshold)
         return 1;
@@ -300,10 +301,10 @@ static int faults;
 static PRINTF_LIKE(2) void report(const Rig *rig, const char *format, ...)
 {
     static const char *const type_names[] = {[TYPE_F32] = "float32", [TYPE_BF16] = "bf16", [TYPE_F16] = "fp16"};
-    if (faults++ >= MOST_FAULTS)
+    if (faults++ >= MAX_FAULTS)
         return;
     fprintf(stderr, "%s, %s, trial %d%s%s: ", rig->device->name, type_names[rig->type], rig->number,
-            rig->aligned ? ", aligned" : "", rig->in_pieces ? ", in pieces" : "");
+            rig->aligned ? ", aligned" : "", rig->in_ranges ? ", rows split" : "");
     va_list arguments;
     va_start(arguments, format);
     vfprintf(stderr, format, arguments);
@@ -385,7 +386,7 @@ static void run_on_cpu(Device *const *devices, DataType type, const Trials *tria
         for (int i = 1; i < DEVICE_COUNT - (number % TRIALS_PER_LARGE != 0); i++)
             if (run_once(trials->trial, (Rig){devices[i], type, number}) != digest)
                 report(&rig, "%d threads give other bits", thread_counts[i]);
-        if (run_once(trials->trial, (Rig){devices[0], type, number, .in_pieces = true}) != digest)
+        if (run_once(trials->trial, (Rig){devices[0], type, number, .in_ranges = true}) != digest)
             report(&rig, "a row's result depends on the other rows");
     }
 }
@@ -446,7 +447,7 @@ static void run_on_gpu(int gpu, const Trials *trials)
             rig.checking = true;
             if (run_once(trials->trial, rig) != digest)
                 report(&rig, "the same calls give other bits");
-            rig.in_pieces = true;
+            rig.in_ranges = true;
             if (number / stride % 4 == 1)
                 run_once(trials->trial, rig);
         }

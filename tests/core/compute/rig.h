@@ -1,12 +1,12 @@
 /* Checks kernels against references in double precision, on every device and in every type that it takes.
  *
- * A trial draws its sizes and arrays, calls rig_upload, launches kernels and calls rig_download. If that returns true,
- * it goes on to do the same work on the arrays' host values. The rig then compares every array, inputs too, and the
- * guards round its rows. It runs the trial again with more threads and with the rows in pieces, and expects the same
- * bits. Device memory is touched only through the kernel table.
+ * A trial is one random test case. It draws its sizes and arrays, calls rig_upload, launches kernels and calls
+ * rig_download. If that returns true, it goes on to do the same work on the arrays' host values. The rig then compares
+ * every array, inputs too, and the guards round its rows. It runs the trial again with more threads and with the rows
+ * split over several calls, and expects the same bits. Device memory is touched only through the kernel table.
  *
  * FERRY_TEST_GPU=N puts GPU N of the module in $FERRY_MODULES in the CPU's place. A GPU must repeat its bits when a
- * call is repeated; rows in pieces need only be right. FERRY_TEST_STRIDE=N runs every N-th trial. */
+ * call is repeated; split rows need only be within the tolerance. FERRY_TEST_STRIDE=N runs every N-th trial. */
 #pragma once
 
 #include "core/base/memory.h"
@@ -34,7 +34,7 @@ typedef struct Rig {
     DataType type; /* to multiply in */
     int number;    /* of the trial */
     Random random, cuts;
-    bool checking, in_pieces;
+    bool checking, in_ranges;
     bool aligned; /* rows start on 16 bytes, as a GPU's vector loads need */
     uint64_t digest;
     Array arrays[24];
@@ -96,23 +96,23 @@ bool rig_download(Rig *rig);
 double result_at(const Array *array, int row, int column);
 double rounded(double value, DataType type);
 
-typedef struct Piece {
+typedef struct RowRange {
     int first, count;
-} Piece;
+} RowRange;
 
-/* Steps a zeroed piece through `rows`: all at once in most runs, and in one a few at a time. */
-bool next_piece(Rig *rig, int rows, Piece *piece);
-Matrix piece_of(const Array *array, Piece piece);
+/* Steps a zeroed range through `rows`: all at once in most runs, and in one a few at a time. */
+bool next_range(Rig *rig, int rows, RowRange *range);
+Matrix rows_in(const Array *array, RowRange range);
 
-typedef struct Drops {
+typedef struct TestDropout {
     Dropout dropout;
     Array *row_keys;
-} Drops;
+} TestDropout;
 
 /* Off in half of the trials. */
-Drops draw_drops(Rig *rig, int rows);
-Dropout drops_from(Drops drops, int first_row);
+TestDropout draw_dropout(Rig *rig, int rows);
+Dropout dropout_from(TestDropout drops, int first_row);
 /* 0 or the scale. */
-double drop_factor(Drops drops, int row, int feature);
+double drop_factor(TestDropout drops, int row, int feature);
 
 void log_softmax(double *values, int count);

@@ -6,29 +6,29 @@
 
 #include <stdlib.h>
 
-enum { PIECES = 200, LIMIT = 1 << 26 };
+enum { ALLOCATIONS = 200, LIMIT = 1 << 26 };
 
-static size_t piece_size(int piece)
+static size_t allocation_size(int index)
 {
-    return piece % 50 == 49 ? 300000 : random_derive(1, piece) % 3000;
+    return index % 50 == 49 ? 300000 : random_derive(1, index) % 3000;
 }
 
-static void host_pieces_are_zeroed_aligned_and_apart(void **state)
+static void host_allocations_are_zeroed_aligned_and_apart(void **state)
 {
     (void)state;
     Arena arena = {0};
     for (int round = 0; round < 3; round++) {
-        unsigned char *pieces[PIECES];
-        for (int i = 0; i < PIECES; i++) {
-            pieces[i] = arena_take(&arena, piece_size(i));
-            assert_int_equal((uintptr_t)pieces[i] % _Alignof(max_align_t), 0);
-            for (size_t at = 0; at < piece_size(i); at++)
-                expect(pieces[i][at] == 0, "piece %d is not zeroed", i);
-            memset(pieces[i], i + 1, piece_size(i));
+        unsigned char *blocks[ALLOCATIONS];
+        for (int i = 0; i < ALLOCATIONS; i++) {
+            blocks[i] = arena_take(&arena, allocation_size(i));
+            assert_int_equal((uintptr_t)blocks[i] % _Alignof(max_align_t), 0);
+            for (size_t at = 0; at < allocation_size(i); at++)
+                expect(blocks[i][at] == 0, "allocation %d is not zeroed", i);
+            memset(blocks[i], i + 1, allocation_size(i));
         }
-        for (int i = 0; i < PIECES; i++)
-            for (size_t at = 0; at < piece_size(i); at++)
-                expect(pieces[i][at] == i + 1, "piece %d is overwritten", i);
+        for (int i = 0; i < ALLOCATIONS; i++)
+            for (size_t at = 0; at < allocation_size(i); at++)
+                expect(blocks[i][at] == i + 1, "allocation %d is overwritten", i);
         arena_rewind(&arena);
     }
     assert_non_null(arena_take(&arena, 0));
@@ -60,8 +60,8 @@ static void a_device_is_asked_for_nothing_once_warm(void **state)
     Arena arena = {&(Device){&(Kernels){.allocate = allocate, .release = release}}};
     for (int round = 0; round < 5; round++) {
         allocations = 0;
-        for (int i = 0; i < PIECES; i++)
-            assert_non_null(arena_take(&arena, piece_size(round % 2 ? PIECES - 1 - i : i)));
+        for (int i = 0; i < ALLOCATIONS; i++)
+            assert_non_null(arena_take(&arena, allocation_size(round % 2 ? ALLOCATIONS - 1 - i : i)));
         assert_true(round == 0 ? allocations > 1 : round == 1 || allocations == 0);
         arena_rewind(&arena);
     }
@@ -73,7 +73,7 @@ static void a_device_is_asked_for_nothing_once_warm(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(host_pieces_are_zeroed_aligned_and_apart),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(host_allocations_are_zeroed_aligned_and_apart),
                                        cmocka_unit_test(a_device_is_asked_for_nothing_once_warm)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,12 +1,12 @@
 #include "tests/core/compute/rig.h"
 
-enum { MOST_SEGMENTS = 40, MOST_KEYS = 70 };
+enum { MAX_SEGMENTS = 40, MAX_KEYS = 70 };
 
 typedef struct Problem {
     AttentionArgs args;
-    AttentionSegment segments[MOST_SEGMENTS];
+    AttentionSegment segments[MAX_SEGMENTS];
     Array *segment_array, *queries, *keys, *values, *output, *key_rows, *weights;
-    Drops drops;
+    TestDropout drops;
     int size; /* of a head */
 } Problem;
 
@@ -14,7 +14,7 @@ typedef struct Problem {
 static AttentionSegment draw_segments(Rig *rig, Problem *p, bool crowded)
 {
     AttentionRanges *ranges = &p->args.ranges;
-    ranges->count = crowded ? MOST_SEGMENTS : draw_size(rig, 4);
+    ranges->count = crowded ? MAX_SEGMENTS : draw_size(rig, 4);
     p->segment_array = new_ints(rig, ranges->count, 4, 1);
     ranges->segments = p->segment_array->matrix.data;
     AttentionSegment all = {0};
@@ -22,8 +22,8 @@ static AttentionSegment draw_segments(Rig *rig, Problem *p, bool crowded)
         AttentionSegment *s = &p->segments[i];
         s->first_query = all.queries + draw_flag(rig);
         s->first_key = all.keys + draw_flag(rig);
-        s->queries = draw_size(rig, crowded ? 5 : MOST_KEYS);
-        s->keys = ranges->causal ? s->queries : draw_size(rig, crowded ? 5 : MOST_KEYS);
+        s->queries = draw_size(rig, crowded ? 5 : MAX_KEYS);
+        s->keys = ranges->causal ? s->queries : draw_size(rig, crowded ? 5 : MAX_KEYS);
         memcpy(&AT(p->segment_array, i, 0), (double[]){s->first_query, s->queries, s->first_key, s->keys},
                sizeof(double[4]));
         all.queries = s->first_query + s->queries;
@@ -48,7 +48,7 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     p->output = new_matrix(rig, all.queries, width, query_type);
     p->key_rows = cached ? new_ints(rig, all.keys, 1, key_rows) : absent(rig);
     p->weights = cached && draw_flag(rig) ? new_floats(rig, all.queries, heads * p->args.ranges.max_keys) : absent(rig);
-    p->drops = cached ? (Drops){0} : draw_drops(rig, all.queries);
+    p->drops = cached ? (TestDropout){0} : draw_dropout(rig, all.queries);
     p->args.queries = p->queries->matrix;
     p->args.keys = p->keys->matrix;
     p->args.values = p->values->matrix;
@@ -84,7 +84,7 @@ static void clear_rows(Array *array, int first, int count)
 }
 
 /* Returns the number of keys that the query in `row` sees. */
-static int weigh(const Problem *p, AttentionSegment s, int row, int head, double *weights)
+static int compute_weights(const Problem *p, AttentionSegment s, int row, int head, double *weights)
 {
     int seen = p->args.ranges.causal ? row - s.first_query + 1 : s.keys;
     for (int k = 0; k < seen; k++)
@@ -97,8 +97,8 @@ static int weigh(const Problem *p, AttentionSegment s, int row, int head, double
 
 static void attend(const Problem *p, AttentionSegment s, int row, int head)
 {
-    double weights[MOST_KEYS];
-    for (int k = 0, seen = weigh(p, s, row, head, weights); k < seen; k++) {
+    double weights[MAX_KEYS];
+    for (int k = 0, seen = compute_weights(p, s, row, head, weights); k < seen; k++) {
         head_add(p, head, p->output, row, p->values, key_row(p, s, k),
                  weights[k] * drop_factor(p->drops, row, head * HEAD_FEATURES + k));
         if (p->weights->values)
@@ -111,10 +111,10 @@ static void forward(Rig *rig, bool cached)
     Problem p;
     draw_problem(rig, &p, cached);
     rig_upload(rig);
-    for (Piece piece = {0}; next_piece(rig, p.args.ranges.count, &piece);) {
+    for (RowRange range = {0}; next_range(rig, p.args.ranges.count, &range);) {
         AttentionArgs args = p.args;
-        args.ranges.segments += piece.first;
-        args.ranges.count = piece.count;
+        args.ranges.segments += range.first;
+        args.ranges.count = range.count;
         (cached ? rig->device->kernels->cached_attention : rig->device->kernels->attention)(rig->device, &args);
     }
     if (!rig_download(rig))
@@ -144,8 +144,8 @@ typedef struct Gradients {
 
 static void attend_backward(const Problem *p, Gradients grads, AttentionSegment s, int row, int head)
 {
-    double weights[MOST_KEYS], weight_grads[MOST_KEYS], mean = 0;
-    const int seen = weigh(p, s, row, head, weights);
+    double weights[MAX_KEYS], weight_grads[MAX_KEYS], mean = 0;
+    const int seen = compute_weights(p, s, row, head, weights);
     for (int k = 0; k < seen; k++) {
         double kept = drop_factor(p->drops, row, head * HEAD_FEATURES + k);
         head_add(p, head, grads.values, s.first_key + k, p->output, row, weights[k] * kept);

@@ -67,9 +67,9 @@ static void predict(Rig *rig)
     coarsen(bias);
     rig_upload(rig);
     Weights weights = rig_weights(rig, values, draw_flag(rig));
-    for (Piece piece = {0}; next_piece(rig, rows, &piece);)
+    for (RowRange range = {0}; next_range(rig, rows, &range);)
         RUN(rig, predict,
-            &(PredictArgs){piece_of(input, piece), weights, bias->matrix.data, choice_from(chosen, piece.first)});
+            &(PredictArgs){rows_in(input, range), weights, bias->matrix.data, choice_from(chosen, range.first)});
     if (!rig_download(rig))
         return;
 
@@ -96,8 +96,8 @@ static void choose(Rig *rig)
     if (draw_flag(rig))
         coarsen(log_probs);
     rig_upload(rig);
-    for (Piece piece = {0}; next_piece(rig, rows, &piece);)
-        RUN(rig, choose, &(ChooseArgs){piece_of(log_probs, piece), choice_from(chosen, piece.first)});
+    for (RowRange range = {0}; next_range(rig, rows, &range);)
+        RUN(rig, choose, &(ChooseArgs){rows_in(log_probs, range), choice_from(chosen, range.first)});
     if (!rig_download(rig))
         return;
 
@@ -144,10 +144,10 @@ static void mix(Rig *rig)
         scale_values(logits[m], draw_flag(rig) ? 4 : 120);
     }
     rig_upload(rig);
-    for (Piece piece = {0}; next_piece(rig, rows, &piece);)
+    for (RowRange range = {0}; next_range(rig, rows, &range);)
         for (int m = 0; m < MODELS; m++)
             RUN(rig, mix,
-                &(MixArgs){piece_of(logits[m], piece), piece_of(mixture, piece), shares[m], m == 0, probabilities});
+                &(MixArgs){rows_in(logits[m], range), rows_in(mixture, range), shares[m], m == 0, probabilities});
     if (!rig_download(rig))
         return;
 
@@ -165,13 +165,13 @@ static void mix(Rig *rig)
     mixture->tolerance = 2e-6;
 }
 
-enum { DRAWS = 1000, MOST_WORDS = 40 };
+enum { DRAWS = 1000, MAX_WORDS = 40 };
 
 static void sampling_distribution(const ChooseArgs *args, const double *log_probs, const double *forbidden, int bans,
                                   double *chances)
 {
     const int size = args->log_probs.columns;
-    double tempered[MOST_WORDS], total = 0;
+    double tempered[MAX_WORDS], total = 0;
     for (int id = 0; id < size; id++)
         tempered[id] = log_probs[id] / args->temperature;
     for (int i = 0; i < bans; i++)
@@ -195,7 +195,7 @@ static void sampling_distribution(const ChooseArgs *args, const double *log_prob
  * chance says, give or take one. */
 static void sample(Rig *rig)
 {
-    const int size = 3 + draw_size(rig, MOST_WORDS - 3), bans = draw_below(rig, 3);
+    const int size = 3 + draw_size(rig, MAX_WORDS - 3), bans = draw_below(rig, 3);
     Array *log_probs = new_matrix(rig, DRAWS, size, TYPE_F32), *draws = new_floats(rig, DRAWS, 1);
     Array *offsets = new_ints(rig, DRAWS + 1, 1, 1), *forbidden = bans ? new_ints(rig, DRAWS, bans, size) : absent(rig);
     Chosen chosen = new_chosen(rig, DRAWS, 1, size);
@@ -213,17 +213,17 @@ static void sample(Rig *rig)
                        .forbidden = forbidden->matrix.data};
     args.top_p = (float[]){0, 0, 0.01F, 0.6F, 0.9F, 1}[draw_below(rig, 6)];
     args.top_k = (int[]){0, 0, 1, 2, 7, 1000}[draw_below(rig, 6)];
-    for (Piece piece = {0}; next_piece(rig, DRAWS, &piece);) {
-        args.log_probs = piece_of(log_probs, piece);
-        args.choice = choice_from(chosen, piece.first);
-        args.draws = row_address(draws, piece.first);
-        args.forbidden_offsets = row_address(offsets, piece.first);
+    for (RowRange range = {0}; next_range(rig, DRAWS, &range);) {
+        args.log_probs = rows_in(log_probs, range);
+        args.choice = choice_from(chosen, range.first);
+        args.draws = row_address(draws, range.first);
+        args.forbidden_offsets = row_address(offsets, range.first);
         RUN(rig, choose, &args);
     }
     if (!rig_download(rig))
         return;
 
-    double chances[MOST_WORDS] = {0}, counts[MOST_WORDS] = {0};
+    double chances[MAX_WORDS] = {0}, counts[MAX_WORDS] = {0};
     sampling_distribution(&args, log_probs->values, forbidden->values, bans, chances);
     for (int r = 0; r < DRAWS; r++) {
         int id = (int)(chosen.ids->values[r] = result_at(chosen.ids, r, 0));

@@ -141,8 +141,8 @@ static Weights prepare(Device *device, const float *values, int outputs, int inp
     return weights;
 }
 
-enum { MOST_DEVICES = 2 * ISA_COUNT };
-static Device *devices[MOST_DEVICES + 1];
+enum { MAX_DEVICES = 2 * ISA_COUNT };
+static Device *devices[MAX_DEVICES + 1];
 
 static void every_set_gives_the_exact_result(void **state)
 {
@@ -184,7 +184,7 @@ int main(void)
 {
     Error err;
     int count = 0;
-    for (int i = 0; i < MOST_DEVICES; i++)
+    for (int i = 0; i < MAX_DEVICES; i++)
         if (isa_runs_here(i / 2))
             expect_ok(devices[count++] = device_open_isa(i / 2, i % 2 ? 3 : 1, &err), &err);
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_set_gives_the_exact_result),

@@ -48,15 +48,15 @@ static void linear(Rig *rig)
     Array *residual = plain || draw_flag(rig) ? absent(rig)
                       : draw_flag(rig)        ? output
                                               : new_matrix(rig, shape.rows, shape.outputs, draw_type(rig));
-    Drops drops = plain ? (Drops){.row_keys = absent(rig)} : draw_drops(rig, shape.rows);
+    TestDropout drops = plain ? (TestDropout){.row_keys = absent(rig)} : draw_dropout(rig, shape.rows);
     scale_values(values, 6 / sqrt(shape.inputs));
     rig_upload(rig);
     Weights weights = rig_weights(rig, values, transposed || draw_flag(rig));
-    for (Piece piece = {0}; next_piece(rig, shape.rows, &piece);)
+    for (RowRange range = {0}; next_range(rig, shape.rows, &range);)
         RUN(rig, linear,
-            &(LinearArgs){piece_of(input, piece), piece_of(output, piece), weights, transposed, bias->matrix.data,
-                          activation, piece_of(saved, piece), drops_from(drops, piece.first),
-                          piece_of(residual, piece)});
+            &(LinearArgs){rows_in(input, range), rows_in(output, range), weights, transposed, bias->matrix.data,
+                          activation, rows_in(saved, range), dropout_from(drops, range.first),
+                          rows_in(residual, range)});
     if (!rig_download(rig))
         return;
 
@@ -80,7 +80,7 @@ static void activation_grad(Rig *rig)
     Array *output_grad = new_matrix(rig, shape.rows, shape.outputs, draw_type(rig));
     Array *product_grad = draw_flag(rig) ? output_grad : new_matrix(rig, shape.rows, shape.outputs, draw_type(rig));
     Array *saved = activation == ACT_NONE ? absent(rig) : new_matrix(rig, shape.rows, shape.outputs, draw_type(rig));
-    Drops drops = draw_drops(rig, shape.rows);
+    TestDropout drops = draw_dropout(rig, shape.rows);
     scale_values(saved, draw_flag(rig) ? 4 : 200);
     if (activation == ACT_RELU)
         FOR_EACH (saved, r, c)

@@ -38,10 +38,10 @@ static void loss(Rig *rig)
     scale_values(logits, draw_flag(rig) ? 4 : 120);
     draw_targets(rig, logits, targets, pad_id);
     rig_upload(rig);
-    for (Piece piece = {0}; next_piece(rig, rows, &piece);)
+    for (RowRange range = {0}; next_range(rig, rows, &range);)
         RUN(rig, loss,
-            &(LossArgs){piece_of(logits, piece), piece_of(gradient, piece), row_address(targets, piece.first),
-                        smoothing, pad_id, totals->matrix.data, scale});
+            &(LossArgs){rows_in(logits, range), rows_in(gradient, range), row_address(targets, range.first), smoothing,
+                        pad_id, totals->matrix.data, scale});
     if (!rig_download(rig))
         return;
 

@@ -28,12 +28,13 @@ static void embed(Rig *rig)
     Array *position_table = draw_flag(rig) ? new_matrix(rig, 5, shape.columns, TYPE_F32) : absent(rig);
     Array *positions = position_table->values ? new_ints(rig, shape.rows, 1, 5) : absent(rig);
     Array *rows = new_matrix(rig, shape.rows, shape.columns, draw_type(rig));
-    Drops drops = draw_drops(rig, shape.rows);
+    TestDropout drops = draw_dropout(rig, shape.rows);
     rig_upload(rig);
-    for (Piece piece = {0}; next_piece(rig, shape.rows, &piece);)
+    for (RowRange range = {0}; next_range(rig, shape.rows, &range);)
         RUN(rig, embed,
-            &(EmbedArgs){table->matrix, piece_of(rows, piece), row_address(ids, piece.first), scale,
-                         position_table->matrix, row_address(positions, piece.first), drops_from(drops, piece.first)});
+            &(EmbedArgs){table->matrix, rows_in(rows, range), row_address(ids, range.first), scale,
+                         position_table->matrix, row_address(positions, range.first),
+                         dropout_from(drops, range.first)});
     if (!rig_download(rig))
         return;
 
@@ -53,7 +54,7 @@ static void embed_grad(Rig *rig)
     const float scale = many ? 0.125F : 0.75F;
     Array *table = new_matrix(rig, words, shape.columns, TYPE_F32), *ids = new_ints(rig, shape.rows, 1, words);
     Array *rows = new_matrix(rig, shape.rows, shape.columns, draw_type(rig));
-    Drops drops = draw_drops(rig, shape.rows);
+    TestDropout drops = draw_dropout(rig, shape.rows);
     rig_upload(rig);
     RUN(rig, embed_grad, &(EmbedArgs){table->matrix, rows->matrix, ids->matrix.data, scale, .dropout = drops.dropout});
     if (!rig_download(rig))
@@ -72,7 +73,7 @@ static void move(Rig *rig)
     Array *to = new_matrix(rig, shape.rows + 3, shape.columns, draw_type(rig));
     Array *from_rows = draw_flag(rig) ? new_ints(rig, shape.rows, 1, shape.rows + 2) : absent(rig);
     Array *to_rows = draw_flag(rig) ? new_indices(rig, shape.rows, shape.rows + 3) : absent(rig);
-    Drops drops = draw_drops(rig, shape.rows);
+    TestDropout drops = draw_dropout(rig, shape.rows);
     rig_upload(rig);
     RUN(rig, move,
         &(MoveArgs){from->matrix, to->matrix, shape.rows, from_rows->matrix.data, to_rows->matrix.data, drops.dropout,
@@ -151,9 +152,9 @@ static void norm(Rig *rig)
     Array *input = new_norm_input(rig, shape), *output = new_matrix(rig, shape.rows, shape.columns, draw_type(rig));
     Array *gain = new_floats(rig, 1, shape.columns), *bias = new_floats(rig, 1, shape.columns);
     rig_upload(rig);
-    for (Piece piece = {0}; next_piece(rig, shape.rows, &piece);)
+    for (RowRange range = {0}; next_range(rig, shape.rows, &range);)
         RUN(rig, norm,
-            &(NormArgs){piece_of(input, piece), piece_of(output, piece), gain->matrix.data, bias->matrix.data,
+            &(NormArgs){rows_in(input, range), rows_in(output, range), gain->matrix.data, bias->matrix.data,
                         norm_epsilon});
     if (!rig_download(rig))
         return;
@@ -241,10 +242,10 @@ static Step new_step(Rig *rig, Shape shape)
     return step;
 }
 
-static LstmArgs step_args(Step step, Piece piece)
+static LstmArgs step_args(Step step, RowRange range)
 {
-    return (LstmArgs){piece_of(step.gates, piece), piece_of(step.previous, piece), piece_of(step.cell, piece),
-                      piece_of(step.hidden, piece)};
+    return (LstmArgs){rows_in(step.gates, range), rows_in(step.previous, range), rows_in(step.cell, range),
+                      rows_in(step.hidden, range)};
 }
 
 static void lstm(Rig *rig)
@@ -252,8 +253,8 @@ static void lstm(Rig *rig)
     const Shape shape = draw_shape(rig);
     const Step step = new_step(rig, shape);
     rig_upload(rig);
-    for (Piece piece = {0}; next_piece(rig, shape.rows, &piece);) {
-        LstmArgs args = step_args(step, piece);
+    for (RowRange range = {0}; next_range(rig, shape.rows, &range);) {
+        LstmArgs args = step_args(step, range);
         RUN(rig, lstm, &args);
     }
     if (!rig_download(rig))
@@ -273,7 +274,7 @@ static void lstm_grad(Rig *rig)
     const Step step = new_step(rig, shape), grad = new_step(rig, shape);
     rig_upload(rig);
     RUN(rig, lstm_grad,
-        &(LstmGradArgs){step.gates->matrix, step.previous->matrix, step_args(grad, (Piece){0, shape.rows})});
+        &(LstmGradArgs){step.gates->matrix, step.previous->matrix, step_args(grad, (RowRange){0, shape.rows})});
     if (!rig_download(rig))
         return;
 

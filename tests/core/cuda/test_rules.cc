@@ -14,11 +14,11 @@ extern "C" {
 
 enum { COUNT = 100000, BYTES = COUNT * sizeof(float) };
 
-struct Bench {
+struct Fixture {
     cudaStream_t stream = nullptr;
     float *memory = nullptr, *pinned = nullptr;
 
-    explicit Bench(int gpu = 0)
+    explicit Fixture(int gpu = 0)
     {
         if (cudaSetDevice(gpu) || cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) ||
             cudaMalloc(&memory, BYTES) || cudaMallocHost(&pinned, BYTES))
@@ -48,12 +48,12 @@ static __global__ void count_up(float *out)
 
 static void launches_have_limits(void **)
 {
-    const Bench bench;
-    assert_int_equal(bench.launch(count_up, {1, 65535}, 1056), cudaErrorInvalidConfiguration);
-    assert_int_equal(bench.launch(count_up, {1, 65536}, 32), cudaErrorInvalidConfiguration);
-    assert_int_equal(bench.launch(count_up, 0, 32), cudaErrorInvalidConfiguration);
-    assert_int_equal(bench.launch(count_up, 1, 1024), cudaSuccess);
-    assert_true(bench.results()[1023] == 1023);
+    const Fixture fixture;
+    assert_int_equal(fixture.launch(count_up, {1, 65535}, 1056), cudaErrorInvalidConfiguration);
+    assert_int_equal(fixture.launch(count_up, {1, 65536}, 32), cudaErrorInvalidConfiguration);
+    assert_int_equal(fixture.launch(count_up, 0, 32), cudaErrorInvalidConfiguration);
+    assert_int_equal(fixture.launch(count_up, 1, 1024), cudaSuccess);
+    assert_true(fixture.results()[1023] == 1023);
 }
 
 static __global__ void read_before_writing(float *out)
@@ -65,32 +65,32 @@ static __global__ void read_before_writing(float *out)
 
 static void new_memory_is_nan(void **)
 {
-    const Bench bench;
-    bench.launch(read_before_writing, 3, 32);
-    const float *results = bench.results();
+    const Fixture fixture;
+    fixture.launch(read_before_writing, 3, 32);
+    const float *results = fixture.results();
     for (int i = 0; i < COUNT; i++)
         assert_true(isnan(results[i]));
 }
 
 static void pinned_memory_is_read_late(void **)
 {
-    const Bench bench;
-    bench.pinned[0] = 1;
-    cudaMemcpyAsync(bench.memory, bench.pinned, sizeof(float), cudaMemcpyHostToDevice, bench.stream);
-    bench.pinned[0] = 2;
-    assert_true(bench.results()[0] == 2);
+    const Fixture fixture;
+    fixture.pinned[0] = 1;
+    cudaMemcpyAsync(fixture.memory, fixture.pinned, sizeof(float), cudaMemcpyHostToDevice, fixture.stream);
+    fixture.pinned[0] = 2;
+    assert_true(fixture.results()[0] == 2);
 }
 
 static void another_stream_may_overtake(void **)
 {
-    const Bench bench, other;
+    const Fixture fixture, other;
     cudaEvent_t cleared;
     cudaEventCreateWithFlags(&cleared, cudaEventDisableTiming);
-    bench.launch(count_up, 1, 32);
-    cudaMemsetAsync(bench.memory, 0, BYTES, other.stream);
+    fixture.launch(count_up, 1, 32);
+    cudaMemsetAsync(fixture.memory, 0, BYTES, other.stream);
     cudaEventRecord(cleared, other.stream);
-    cudaStreamWaitEvent(bench.stream, cleared);
-    assert_true(bench.results()[31] == 31 && bench.pinned[32] == 0);
+    cudaStreamWaitEvent(fixture.stream, cleared);
+    assert_true(fixture.results()[31] == 31 && fixture.pinned[32] == 0);
 }
 
 static void expect_fault(void (*kernel)(float *), const char *words)
@@ -100,9 +100,9 @@ static void expect_fault(void (*kernel)(float *), const char *words)
     const pid_t child = fork();
     if (child == 0) {
         dup2(channel[1], STDERR_FILENO);
-        const Bench bench;
-        bench.launch(kernel, 1, 64);
-        bench.results();
+        const Fixture fixture;
+        fixture.launch(kernel, 1, 64);
+        fixture.results();
         _exit(0);
     }
     close(channel[1]);
@@ -112,7 +112,7 @@ static void expect_fault(void (*kernel)(float *), const char *words)
     assert_non_null(strstr(message, words));
 }
 
-static __global__ void part_ways(float *out)
+static __global__ void diverge_at_barriers(float *out)
 {
     if (threadIdx.x < 32) {
         __syncthreads();
@@ -129,7 +129,7 @@ static __global__ void shuffle_without_a_lane(float *out)
     __syncthreads();
 }
 
-static __global__ void store_askew(float *out)
+static __global__ void store_misaligned(float *out)
 {
     *reinterpret_cast<float4 *>(out + threadIdx.x) = {};
 }
@@ -142,16 +142,16 @@ static __global__ void overrun_shared_memory(float *out)
 
 static void faults_end_the_process(void **)
 {
-    expect_fault(part_ways, "different barriers");
+    expect_fault(diverge_at_barriers, "different barriers");
     expect_fault(shuffle_without_a_lane, "deadlock");
-    expect_fault(store_askew, "misaligned");
+    expect_fault(store_misaligned, "misaligned");
     expect_fault(overrun_shared_memory, "beyond an array");
 }
 
 /* D = A * A, all 8 by 8, by an algorithm that was chosen with the default preferences. */
 static cublasStatus_t square(cudaDataType_t from, cudaDataType_t to, int leading, int offset)
 {
-    const Bench bench;
+    const Fixture fixture;
     cublasLtHandle_t handle;
     cublasLtMatmulDescOpaque_t operation;
     cublasLtMatrixLayoutOpaque_t a, d;
@@ -163,12 +163,12 @@ static cublasStatus_t square(cudaDataType_t from, cudaDataType_t to, int leading
     cublasLtMatrixLayoutInit(&d, to, 8, 8, 8);
     cublasLtMatmulPreferenceInit(&preference);
     int found;
-    const float one = 1, zero = 0, *input = bench.memory + offset;
+    const float one = 1, zero = 0, *input = fixture.memory + offset;
     cublasStatus_t status =
         cublasLtMatmulAlgoGetHeuristic(handle, &operation, &a, &a, &d, &d, &preference, 1, &best, &found);
     if (!status)
-        status = cublasLtMatmul(handle, &operation, &one, input, &a, input, &a, &zero, nullptr, &d, bench.memory + 256,
-                                &d, &best.algo, nullptr, 0, bench.stream);
+        status = cublasLtMatmul(handle, &operation, &one, input, &a, input, &a, &zero, nullptr, &d,
+                                fixture.memory + 256, &d, &best.algo, nullptr, 0, fixture.stream);
     cublasLtDestroy(handle);
     return status;
 }
@@ -182,11 +182,11 @@ static void gemms_have_rules(void **)
     assert_int_equal(square(CUDA_R_16BF, CUDA_R_32F, 8, 0), CUBLAS_STATUS_NOT_SUPPORTED); /* on a T4 */
 }
 
-static ncclComm_t start_all_reduce(const Bench &bench, ncclUniqueId id, int rank)
+static ncclComm_t start_all_reduce(const Fixture &fixture, ncclUniqueId id, int rank)
 {
     ncclComm_t comm;
-    if (ncclCommInitRank(&comm, 2, id, rank) || bench.launch(count_up, COUNT / 256 + 1, 256) ||
-        ncclAllReduce(bench.memory, bench.memory, COUNT, ncclFloat32, ncclSum, comm, bench.stream))
+    if (ncclCommInitRank(&comm, 2, id, rank) || fixture.launch(count_up, COUNT / 256 + 1, 256) ||
+        ncclAllReduce(fixture.memory, fixture.memory, COUNT, ncclFloat32, ncclSum, comm, fixture.stream))
         abort();
     return comm;
 }
@@ -201,26 +201,26 @@ static void ranks_sum_until_one_is_lost(void **)
     const pid_t peer = fork();
     if (peer == 0) {
         close(channel[1]);
-        start_all_reduce(Bench(1), id, 1);
+        start_all_reduce(Fixture(1), id, 1);
         char byte;
         _exit((int)read(channel[0], &byte, 1));
     }
-    const Bench bench;
-    ncclComm_t comm = start_all_reduce(bench, id, 0);
-    const float *sums = bench.results();
+    const Fixture fixture;
+    ncclComm_t comm = start_all_reduce(fixture, id, 0);
+    const float *sums = fixture.results();
     close(channel[1]);
     assert_int_equal(waitpid(peer, nullptr, 0), peer);
     for (int i = 0; i < COUNT; i++)
         assert_true(sums[i] == 2.0F * (float)i);
 
     ncclResult_t error;
-    assert_int_equal(ncclAllReduce(bench.memory, bench.memory, 1, ncclFloat32, ncclSum, comm, bench.stream), 0);
+    assert_int_equal(ncclAllReduce(fixture.memory, fixture.memory, 1, ncclFloat32, ncclSum, comm, fixture.stream), 0);
     for (int i = 0; i < 3; i++)
-        assert_int_equal(cudaStreamQuery(bench.stream), cudaErrorNotReady);
+        assert_int_equal(cudaStreamQuery(fixture.stream), cudaErrorNotReady);
     ncclCommGetAsyncError(comm, &error);
     assert_int_equal(error, ncclRemoteError);
     ncclCommAbort(comm);
-    assert_int_equal(cudaStreamSynchronize(bench.stream), cudaSuccess);
+    assert_int_equal(cudaStreamSynchronize(fixture.stream), cudaSuccess);
 }
 
 int main()

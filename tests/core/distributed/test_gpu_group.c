@@ -1,4 +1,4 @@
-/* A GPU's sums in a team of one, which is all of NCCL that one real GPU can run. FERRY_MODULES says which GPU. */
+/* All-reduce in a group of one, which is all of NCCL that one real GPU can run. FERRY_MODULES says which GPU. */
 #include "core/base/memory.h"
 #include "core/cuda/gpus.h"
 #include "core/distributed/all_reduce.h"

@@ -1,4 +1,4 @@
-/* Freeing memory waits for all that a GPU is doing. It must not wait for a sum with a rank that has died. */
+/* Freeing memory waits for all that a GPU is doing. It must not wait for an all-reduce with a rank that has died. */
 #include "core/cuda/gpus.h"
 #include "core/distributed/all_reduce.h"
 #include "tests/support/support.h"
@@ -33,7 +33,7 @@ static void exit_on_hang(const Error *cause)
     _exit((int)cause->kind);
 }
 
-/* Whether rank 0 gave the update up, with a GPU that can still be read for a checkpoint. */
+/* Whether rank 0 aborted the update, with a GPU that can still be read for a checkpoint. */
 static bool survives(Freeing *freeing)
 {
     Error err;
@@ -55,7 +55,7 @@ static bool survives(Freeing *freeing)
     return !all_reduce_finish(&all_reduce, true, &err) && !kernels->wait(device, &err) && kernels->wait(device, &err);
 }
 
-/* In a process of its own, since a team is forked before CUDA starts. */
+/* In a process of its own, since ranks are forked before CUDA starts. */
 static void expect_survival(Freeing *freeing)
 {
     const pid_t child = fork();
@@ -66,13 +66,13 @@ static void expect_survival(Freeing *freeing)
     assert_int_equal(status, 0);
 }
 
-static void releasing_outwaits_a_lost_rank(void **state)
+static void releasing_memory_survives_a_lost_rank(void **state)
 {
     (void)state;
     expect_survival(release_memory);
 }
 
-static void growing_outwaits_a_lost_rank(void **state)
+static void growing_scratch_survives_a_lost_rank(void **state)
 {
     (void)state;
     expect_survival(grow_scratch);
@@ -81,8 +81,8 @@ static void growing_outwaits_a_lost_rank(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(releasing_outwaits_a_lost_rank),
-        cmocka_unit_test(growing_outwaits_a_lost_rank),
+        cmocka_unit_test(releasing_memory_survives_a_lost_rank),
+        cmocka_unit_test(growing_scratch_survives_a_lost_rank),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -40,16 +40,16 @@ static OutputFile *open_with(const char *path, const char *text)
 static void writes_of_any_size_arrive_in_order(void **state)
 {
     (void)state;
-    const char *path = scratch_path("pieces");
+    const char *path = scratch_path("chunks");
     OutputFile *file = open_with(path, "");
     Buffer all = {0};
     Random random = {1};
     for (int i = 0; i < 44; i++) {
         size_t size = random_below(&random, 1 << i % 22);
-        char *piece = buffer_extend(&all, size);
+        char *chunk = buffer_extend(&all, size);
         for (size_t at = 0; at < size; at++)
-            piece[at] = (char)random_next(&random);
-        expect_ok(output_write(file, (Span){piece, size}, &err), &err);
+            chunk[at] = (char)random_next(&random);
+        expect_ok(output_write(file, (Span){chunk, size}, &err), &err);
     }
     assert_int_equal(output_size(file), all.size);
     assert_false(path_exists(path));

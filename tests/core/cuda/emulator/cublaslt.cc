@@ -16,7 +16,7 @@ namespace emulator
 {
 
 /* No kernel loads more than 16 bytes at once. */
-enum { A, B, C, D, BIAS, WIDEST_LOAD = 16, WORKSPACE_ALIGNMENT = 256, WORKSPACE_SPOILT = 4096 };
+enum { A, B, C, D, BIAS, WIDEST_LOAD = 16, WORKSPACE_ALIGNMENT = 256, WORKSPACE_POISONED = 4096 };
 
 using Layout = cublasLtMatrixLayoutOpaque_t;
 
@@ -326,7 +326,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
     counts.gemms++;
     const cudaError_t error = enqueue(stream, [=] {
         if (!settings().dry) {
-            std::fill_n((char *)workspace, std::min<size_t>(workspace_bytes, WORKSPACE_SPOILT), (char)POISON);
+            std::fill_n((char *)workspace, std::min<size_t>(workspace_bytes, WORKSPACE_POISONED), (char)POISON);
             multiply(p);
         }
         return true;

@@ -17,12 +17,12 @@ namespace emulator
 /* Any 2, 4 or 8 of these make a NaN, or the index -1. */
 enum { POISON = 0xff, EXIT_FAULT = 70 };
 
-/* GPUs.cc */
+/* gpus.cc */
 
 struct Settings {
     std::vector<int> gpus; /* the machine's numbers of those that are visible */
     int capability, driver;
-    cudaError_t status; /* of a machine that is out of order */
+    cudaError_t status; /* what every call returns, to emulate a broken driver */
     size_t memory;
     bool dry, wrong_gemm, wrong_shuffle;
     std::string counts_path;
@@ -33,10 +33,11 @@ int current_gpu();
 /* Why no GPU can be used, if so. */
 cudaError_t availability();
 /* Keeps a failure for cudaGetLastError, and returns it. */
-cudaError_t noted(cudaError_t error);
-/* The same for a call that breaks a rule, which is printed, since the code alone would not name it. */
+cudaError_t set_last_error(cudaError_t error);
+/* The same for a call that breaks a rule of the API. It prints the rule, which the error code alone would not
+ * identify. */
 cudaError_t refused(cudaError_t error, const char *rule);
-/* For what a GPU would answer with a hang, a lost context or undefined results. Ends the process. */
+/* For a bug that on a real GPU would cause a hang, a lost context or undefined results. Ends the process. */
 [[noreturn]] void fault(const char *format, ...) PRINTF_LIKE(1);
 
 /* Held during every call. */
@@ -72,6 +73,6 @@ void finish_all(Lock &lock, const char *call);
 /* fibers.cc */
 
 /* Says which kernel and thread is running, or is empty. */
-std::string whereabouts();
+std::string describe_position();
 
 } // namespace emulator

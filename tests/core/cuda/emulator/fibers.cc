@@ -1,7 +1,7 @@
 /* Runs a kernel block by block, with a fiber for each thread.
  *
- * A lane runs alone until it must meet its warp, and a warp until it must meet its block, so threads are as far apart
- * as barriers allow. Blocks, warps and lanes go forwards or backwards, by a hash of how many have gone before. */
+ * A lane runs alone until it must synchronise with its warp, and a warp until a barrier, so threads are as far apart as
+ * the synchronisation allows. Blocks, warps and lanes run in forward or reverse order, at random. */
 #include "tests/core/cuda/emulator/context.h"
 #include "tests/core/cuda/emulator/emulator.h"
 
@@ -17,31 +17,31 @@ dim3 blockDim, gridDim;
 namespace emulator
 {
 
-enum { WARP = 32, MOST_THREADS = 1024, MOST_GRID_HEIGHT = 65535, STACK_BYTES = 1 << 17, SHARED_PART = 256 };
+enum { WARP = 32, MAX_THREADS = 1024, MAX_GRID_HEIGHT = 65535, STACK_BYTES = 1 << 17, SHARED_PART = 256 };
 
 /* Sets of lanes have a bit for each. */
 struct Warp {
-    unsigned alive, ready, at_barrier, at_meeting;
-    Meeting meeting;
-    int turn; /* of `values`: a lane may come to the next meeting before the others have left this */
+    unsigned alive, ready, at_barrier, at_sync;
+    WarpSync operation;
+    int turn; /* indexes `values`: a lane may reach the next operation before the others have left this one */
     uint64_t values[2][WARP];
 };
 
 static const Kernel *running;
 static const void *running_call;
-static Context scheduler, fibers[MOST_THREADS];
-static Warp warps[MOST_THREADS / WARP];
+static Context scheduler, fibers[MAX_THREADS];
+static Warp warps[MAX_THREADS / WARP];
 static bool backwards, votes, barrier_result, wrong_shuffle;
 static int barrier_line;
 
-static bool toss()
+static bool random_bit()
 {
     static uint64_t state;
     state = state * 6364136223846793005U + 1442695040888963407U;
     return state >> 63;
 }
 
-std::string whereabouts()
+std::string describe_position()
 {
     Dl_info module;
     if (!running || !dladdr(running->address, &module))
@@ -54,23 +54,23 @@ std::string whereabouts()
     return text;
 }
 
-/* Lets the lanes at a meeting go on, now that no other can come. */
-static void end_meeting(Warp &warp)
+/* Releases the lanes that wait in a warp operation, now that no other can arrive. */
+static void release_warp(Warp &warp)
 {
     if (warp.at_barrier)
         fault("a deadlock: some lanes wait for their warp, and others for the block");
     for (unsigned gone = ~warp.alive; gone; gone &= gone - 1)
         warp.values[warp.turn][__builtin_ctz(gone)] = ~0ULL;
     warp.turn ^= 1;
-    warp.ready = std::exchange(warp.at_meeting, 0);
+    warp.ready = std::exchange(warp.at_sync, 0);
 }
 
 /* Goes to the warp's next lane that can run, or else to the scheduler. */
-static inline void pass_on(Context *from, unsigned first_thread)
+static inline void switch_lane(Context *from, unsigned first_thread)
 {
     Warp &warp = warps[first_thread / WARP];
-    if (!warp.ready && warp.at_meeting)
-        end_meeting(warp);
+    if (!warp.ready && warp.at_sync)
+        release_warp(warp);
     const Context *to = &scheduler;
     if (warp.ready) {
         const int lane = backwards ? WARP - 1 - __builtin_clz(warp.ready) : __builtin_ctz(warp.ready);
@@ -83,10 +83,10 @@ static inline void pass_on(Context *from, unsigned first_thread)
 
 static inline void yield()
 {
-    pass_on(&fibers[threadIdx.x], threadIdx.x / WARP * WARP);
+    switch_lane(&fibers[threadIdx.x], threadIdx.x / WARP * WARP);
 }
 
-bool meet_block(bool vote, int line)
+bool sync_block(bool vote, int line)
 {
     if (barrier_line && barrier_line != line)
         fault("threads of a block wait at different barriers, on lines %d and %d", barrier_line, line);
@@ -97,33 +97,33 @@ bool meet_block(bool vote, int line)
     return barrier_result;
 }
 
-static inline const uint64_t *meet(Meeting meeting, unsigned mask, uint64_t value)
+static inline const uint64_t *sync_lanes(WarpSync operation, unsigned mask, uint64_t value)
 {
     Warp &warp = warps[threadIdx.x / WARP];
     if (mask != ~0U)
-        fault("only whole warps can meet here");
-    if (warp.at_meeting && warp.meeting != meeting)
+        fault("only whole warps can synchronise here");
+    if (warp.at_sync && warp.operation != operation)
         fault("a deadlock: the lanes of a warp wait in different operations");
     uint64_t *values = warp.values[warp.turn];
     values[threadIdx.x % WARP] = value;
-    warp.meeting = meeting;
-    warp.at_meeting |= 1U << threadIdx.x % WARP;
+    warp.operation = operation;
+    warp.at_sync |= 1U << threadIdx.x % WARP;
     yield();
     return values;
 }
 
-const uint64_t *meet_warp(Meeting meeting, unsigned mask, uint64_t value)
+const uint64_t *sync_warp(WarpSync operation, unsigned mask, uint64_t value)
 {
-    return meet(meeting, mask, value);
+    return sync_lanes(operation, mask, value);
 }
 
 uint64_t shuffle(unsigned mask, uint64_t value, unsigned lane)
 {
-    const uint64_t *values = meet(Meeting::SHUFFLE, mask, value);
+    const uint64_t *values = sync_lanes(WarpSync::SHUFFLE, mask, value);
     return wrong_shuffle ? value : values[lane];
 }
 
-static void live()
+static void fiber_main()
 {
     for (;;) {
         running->run_thread(running_call);
@@ -139,7 +139,7 @@ static void create_fibers(unsigned count)
         char *memory = (char *)mmap(nullptr, 2 * STACK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (memory == MAP_FAILED || mprotect(memory + STACK_BYTES, STACK_BYTES, PROT_READ | PROT_WRITE) != 0)
             fault("the host has no memory for a thread's stack");
-        context_create(&fibers[created], memory + STACK_BYTES, STACK_BYTES - created % 128 * 448, live);
+        context_create(&fibers[created], memory + STACK_BYTES, STACK_BYTES - created % 128 * 448, fiber_main);
     }
 }
 
@@ -151,12 +151,12 @@ static void run_block()
     do {
         barrier_line = 0;
         barrier_result = std::exchange(votes, false);
-        backwards = toss();
+        backwards = random_bit();
         for (unsigned i = 0; i < count; i++) {
             const unsigned w = backwards ? count - 1 - i : i;
             warps[w].ready = warps[w].alive;
             warps[w].at_barrier = 0;
-            pass_on(&scheduler, w * WARP);
+            switch_lane(&scheduler, w * WARP);
         }
     } while (barrier_line);
 }
@@ -166,7 +166,7 @@ struct Range {
     size_t bytes;
 };
 
-/* That of all the kernels in this one's module. */
+/* The shared memory of all the kernels in this one's module. */
 static Range find_shared_memory(const Kernel &kernel)
 {
     kernel.touch_shared_memory();
@@ -211,7 +211,7 @@ static void run_grid(const Kernel &kernel, const void *call, dim3 grid, dim3 blo
     const Range shared = find_shared_memory(kernel);
     std::vector<Range> used = {shared};
     const uint64_t count = (uint64_t)grid.x * grid.y * grid.z;
-    const bool last_first = toss();
+    const bool last_first = random_bit();
     running = &kernel;
     running_call = call;
     for (uint64_t i = 0; i < count; i++) {
@@ -234,9 +234,9 @@ cudaError_t launch(const cudaLaunchConfig_t &config, Kernel kernel, const void *
     cudaFuncAttributes attributes;
     if (cudaError_t error = cudaFuncGetAttributes(&attributes, kernel.address))
         return error;
-    if (!grid.x || !grid.y || !grid.z || grid.x > INT32_MAX || grid.y > MOST_GRID_HEIGHT || grid.z > MOST_GRID_HEIGHT)
+    if (!grid.x || !grid.y || !grid.z || grid.x > INT32_MAX || grid.y > MAX_GRID_HEIGHT || grid.z > MAX_GRID_HEIGHT)
         return refused(cudaErrorInvalidConfiguration, "a grid is from 1 to 2^31 - 1 by 65535 by 65535");
-    if (!block.x || block.x > MOST_THREADS)
+    if (!block.x || block.x > MAX_THREADS)
         return refused(cudaErrorInvalidConfiguration, "a block has from 1 to 1024 threads");
     if (block.x % WARP || block.y != 1 || block.z != 1 || config.dynamicSmemBytes || config.numAttrs)
         fault("only a row of whole warps, with static shared memory and no attributes, can be launched here");

@@ -64,11 +64,11 @@ int current_gpu()
 cudaError_t availability()
 {
     if (settings().driver / 1000 < CUDART_VERSION / 1000)
-        return noted(cudaErrorInsufficientDriver);
-    return settings().gpus.empty() ? noted(cudaErrorNoDevice) : noted(settings().status);
+        return set_last_error(cudaErrorInsufficientDriver);
+    return settings().gpus.empty() ? set_last_error(cudaErrorNoDevice) : set_last_error(settings().status);
 }
 
-cudaError_t noted(cudaError_t error)
+cudaError_t set_last_error(cudaError_t error)
 {
     return error ? last_error = error : cudaSuccess;
 }
@@ -76,7 +76,7 @@ cudaError_t noted(cudaError_t error)
 cudaError_t refused(cudaError_t error, const char *rule)
 {
     fprintf(stderr, "emulated GPU: %s\n", rule);
-    return noted(error);
+    return set_last_error(error);
 }
 
 void fault(const char *format, ...) // NOLINT(cert-dcl50-cpp): the compiler checks the format
@@ -86,7 +86,7 @@ void fault(const char *format, ...) // NOLINT(cert-dcl50-cpp): the compiler chec
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    dprintf(STDERR_FILENO, "emulated GPU: %s%s\n", message, whereabouts().c_str());
+    dprintf(STDERR_FILENO, "emulated GPU: %s%s\n", message, describe_position().c_str());
     _exit(EXIT_FAULT);
 }
 
@@ -94,7 +94,7 @@ static cudaError_t check_gpu(int gpu)
 {
     if (cudaError_t error = availability())
         return error;
-    return gpu >= 0 && gpu < (int)settings().gpus.size() ? cudaSuccess : noted(cudaErrorInvalidDevice);
+    return gpu >= 0 && gpu < (int)settings().gpus.size() ? cudaSuccess : set_last_error(cudaErrorInvalidDevice);
 }
 
 } // namespace emulator
@@ -156,9 +156,9 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *ke
     if (cudaError_t error = availability())
         return error;
     if (!kernel)
-        return noted(cudaErrorInvalidDeviceFunction);
+        return set_last_error(cudaErrorInvalidDeviceFunction);
     attributes->binaryVersion = settings().capability;
-    return settings().capability < 75 ? noted(cudaErrorNoKernelImageForDevice) : cudaSuccess;
+    return settings().capability < 75 ? set_last_error(cudaErrorNoKernelImageForDevice) : cudaSuccess;
 }
 
 cudaError_t cudaGetLastError()

@@ -79,7 +79,7 @@ static void explain_signal(int signal, siginfo_t *info, void * /* context */)
     sigaction(signal, &earlier_actions[signal], nullptr); /* the instruction will fail again */
 }
 
-/* Again and again, because cmocka sets handlers of its own for each test. */
+/* Called at each allocation, because cmocka sets its own handlers for each test. */
 static void catch_signals()
 {
     struct sigaction action = {}, earlier = {};
@@ -113,7 +113,7 @@ static cudaError_t allocate(Allocations &allocations, void **memory, size_t byte
     void *mapping =
         mmap(nullptr, page_bytes + 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapping == MAP_FAILED)
-        return noted(cudaErrorMemoryAllocation);
+        return set_last_error(cudaErrorMemoryAllocation);
     char *pages = (char *)mapping + GUARD;
     const Allocation allocation = {pages + page_bytes - ROUND_UP(bytes, ALIGNMENT), pages, bytes, page_bytes,
                                    current_gpu()};
@@ -155,7 +155,7 @@ static cudaError_t release(Allocations &allocations, void *memory, const char *c
     return cudaSuccess;
 }
 
-/* A dry GPU holds nothing, and gives back zeros. */
+/* With FERRY_EMU_DRY, the GPU stores nothing and returns zeros. */
 static Work copying(void *to, const void *from, size_t bytes, cudaMemcpyKind kind)
 {
     return [=] {
@@ -206,7 +206,7 @@ cudaError_t cudaMalloc(void **memory, size_t bytes)
         return error;
     const size_t needed = used_memory() + footprint(bytes);
     if (bytes > settings().memory || needed > settings().memory)
-        return noted(cudaErrorMemoryAllocation);
+        return set_last_error(cudaErrorMemoryAllocation);
     counts.peak_memory = std::max(counts.peak_memory, needed);
     catch_signals();
     return allocate(device_memory, memory, bytes);

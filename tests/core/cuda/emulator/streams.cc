@@ -1,8 +1,8 @@
-/* Streams and events, in the least helpful order that their rules allow.
+/* Streams and events, run in the most adversarial order that CUDA's rules allow.
  *
- * Nothing runs until the host waits, and then only what it waits for: so a result that is used without a wait is not
- * there yet. Within that, what a stream awaits runs before the stream's own earlier work: so memory that another
- * stream overwrites without waiting is gone already. */
+ * Nothing runs until the host waits, and then only what it waits for, so a result that is used without a wait is not
+ * there yet. Within that, work that a stream awaits runs before the stream's own earlier work, so memory that another
+ * stream overwrites without waiting is already overwritten. */
 #include "tests/core/cuda/emulator/emulator.h"
 
 #include <cstdio>
@@ -14,15 +14,15 @@
 namespace emulator
 {
 
-/* Reached when the first `position` pieces of a stream's work are done. */
-struct Mark {
+/* Reached when the first `position` items of a stream's work are done. */
+struct StreamPosition {
     std::shared_ptr<struct Queue> queue;
     size_t position;
 };
 
 struct Queue {
     std::deque<Work> work;
-    std::deque<std::pair<size_t, Mark>> awaited; /* each with the position of the work that it holds up */
+    std::deque<std::pair<size_t, StreamPosition>> awaited; /* each with the position of the work that it holds up */
     size_t done = 0;
 };
 
@@ -31,13 +31,13 @@ struct Queue {
 struct CUstream_st {
     int gpu;
     std::shared_ptr<emulator::Queue> queue;
-    bool asked;
+    bool queried;
 };
 
 struct CUevent_st {
     int gpu;
-    emulator::Mark mark;
-    bool asked;
+    emulator::StreamPosition mark;
+    bool queried;
 };
 
 namespace emulator
@@ -48,18 +48,18 @@ Counts counts;
 static std::set<cudaStream_t> streams;
 static std::set<cudaEvent_t> events;
 
-static bool is_reached(const Mark &mark)
+static bool is_reached(const StreamPosition &mark)
 {
     return !mark.queue || mark.queue->done >= mark.position;
 }
 
-static Mark end_of(cudaStream_t stream)
+static StreamPosition end_of(cudaStream_t stream)
 {
     return {stream->queue, stream->queue->done + stream->queue->work.size()};
 }
 
 /* False if it is held up by another process. */
-static bool run_to(const Mark &mark)
+static bool run_to(const StreamPosition &mark)
 {
     while (!is_reached(mark)) {
         Queue &queue = *mark.queue;
@@ -81,7 +81,7 @@ static bool run_to(const Mark &mark)
     return true;
 }
 
-static bool try_to_reach(const Mark &mark)
+static bool try_to_reach(const StreamPosition &mark)
 {
     const bool reached = run_to(mark);
     open_memory(false);
@@ -104,10 +104,10 @@ static void count_wait(const char *call)
 }
 
 /* As on a GPU, this never returns if a peer is lost, unless another thread aborts the collective. */
-static void wait_for(const std::vector<Mark> &marks, Lock &lock, const char *call)
+static void wait_for(const std::vector<StreamPosition> &marks, Lock &lock, const char *call)
 {
     bool waited = false;
-    for (const Mark &mark : marks) {
+    for (const StreamPosition &mark : marks) {
         waited |= !is_reached(mark);
         while (!try_to_reach(mark)) {
             lock.unlock();
@@ -119,15 +119,15 @@ static void wait_for(const std::vector<Mark> &marks, Lock &lock, const char *cal
         count_wait(call);
 }
 
-/* The first answer is no. A host that asks again is waiting. */
-static cudaError_t query(const Mark &mark, bool *asked, const char *call)
+/* The first query says "not ready". A second one counts as a wait. */
+static cudaError_t query(const StreamPosition &mark, bool *queried, const char *call)
 {
     if (!is_reached(mark)) {
-        if (!std::exchange(*asked, true) || !try_to_reach(mark))
+        if (!std::exchange(*queried, true) || !try_to_reach(mark))
             return cudaErrorNotReady;
         count_wait(call);
     }
-    *asked = false;
+    *queried = false;
     return cudaSuccess;
 }
 
@@ -161,7 +161,7 @@ cudaError_t finish(cudaStream_t stream, Lock &lock, const char *call)
 
 void finish_all(Lock &lock, const char *call)
 {
-    std::vector<Mark> ends;
+    std::vector<StreamPosition> ends;
     for (cudaStream_t stream : streams)
         if (stream->gpu == current_gpu())
             ends.push_back(end_of(stream));
@@ -218,7 +218,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 cudaError_t cudaStreamQuery(cudaStream_t stream)
 {
     const Lock lock(mutex);
-    return streams.count(stream) ? query(end_of(stream), &stream->asked, __func__) : bad_handle();
+    return streams.count(stream) ? query(end_of(stream), &stream->queried, __func__) : bad_handle();
 }
 
 /* It waits for the record that is the latest now, whatever becomes of the event. */
@@ -277,5 +277,5 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event)
 cudaError_t cudaEventQuery(cudaEvent_t event)
 {
     const Lock lock(mutex);
-    return events.count(event) ? query(event->mark, &event->asked, __func__) : bad_handle();
+    return events.count(event) ? query(event->mark, &event->queried, __func__) : bad_handle();
 }

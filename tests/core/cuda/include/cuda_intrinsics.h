@@ -51,12 +51,12 @@ extern dim3 blockDim, gridDim;
 namespace emulator
 {
 
-enum class Meeting { SYNC, SHUFFLE, BALLOT };
+enum class WarpSync { SYNC, SHUFFLE, BALLOT };
 
 /* Waits for the block, and says whether any thread voted. `line` tells barriers apart. */
-bool meet_block(bool vote, int line);
+bool sync_block(bool vote, int line);
 /* Waits for the warp, and returns what each lane brought: all ones for a lane that has returned. */
-const uint64_t *meet_warp(Meeting meeting, unsigned mask, uint64_t value);
+const uint64_t *sync_warp(WarpSync operation, unsigned mask, uint64_t value);
 uint64_t shuffle(unsigned mask, uint64_t value, unsigned lane);
 
 } // namespace emulator
@@ -77,17 +77,17 @@ template <typename To, typename From> To with_bits_of(From from)
 
 inline void __syncthreads(int line = __builtin_LINE())
 {
-    emulator::meet_block(false, line);
+    emulator::sync_block(false, line);
 }
 
 inline int __syncthreads_or(int predicate, int line = __builtin_LINE())
 {
-    return emulator::meet_block(predicate, line);
+    return emulator::sync_block(predicate, line);
 }
 
 inline void __syncwarp(unsigned mask = ~0U)
 {
-    emulator::meet_warp(emulator::Meeting::SYNC, mask, 0);
+    emulator::sync_warp(emulator::WarpSync::SYNC, mask, 0);
 }
 
 template <typename T> T __shfl_sync(unsigned mask, T value, int lane, int width = 32)
@@ -103,7 +103,7 @@ template <typename T> T __shfl_xor_sync(unsigned mask, T value, int flipped)
 
 inline unsigned __ballot_sync(unsigned mask, int predicate)
 {
-    const uint64_t *votes = emulator::meet_warp(emulator::Meeting::BALLOT, mask, predicate != 0);
+    const uint64_t *votes = emulator::sync_warp(emulator::WarpSync::BALLOT, mask, predicate != 0);
     unsigned bits = 0;
     for (int lane = 0; lane < 32; lane++)
         bits |= (unsigned)(votes[lane] == 1) << lane;
