@@ -1,6 +1,7 @@
 #include <cstring>
 #include <map>
 #include <memory>
+#include <new>
 #include <string>
 #include <vector>
 
@@ -117,7 +118,7 @@ sentencepiece::util::Status retire_idle_pieces(const CountedWord *words, size_t 
 } // namespace
 
 SentencePiece *sentencepiece_load(Span model, Error *err)
-{
+try {
     auto loaded = std::make_unique<SentencePiece>();
     if (!loaded->processor.LoadFromSerializedProto({model.data, model.size}).ok())
         error_set(err, ERROR_FAILED, "not a SentencePiece model, or a damaged one");
@@ -126,6 +127,9 @@ SentencePiece *sentencepiece_load(Span model, Error *err)
                   "SentencePiece models trained without split_by_whitespace or add_dummy_prefix are not supported");
     else
         return loaded.release();
+    return nullptr;
+} catch (const std::bad_alloc &) {
+    error_set(err, ERROR_FAILED, "out of memory for the SentencePiece model");
     return nullptr;
 }
 

@@ -111,7 +111,7 @@ static bool open_files(Loader *loader, const LoaderConfig *config, Error *err)
 
 static DataType default_precision(const Loader *loader)
 {
-    if (loader->model.device->is_gpu)
+    if (!device_has_type(loader->model.device, TYPE_INT8))
         return loader->model.device->training_type;
     for (int i = 0; i < loader->model.count; i++)
         if (!loader->files[i].release)

@@ -64,7 +64,8 @@ static bool open_shard(Safetensors *weights, InputFile *file, const char *path, 
     if (size > MIN(file->size - sizeof size, MAX_HEADER))
         return fail(err, "%s: is cut short, or is not a safetensors file", path);
     Buffer text = {0};
-    bool ok = input_read(file, sizeof size, buffer_extend(&text, size), size, err);
+    char *contents = buffer_try_extend(&text, size, file->path, err);
+    bool ok = contents && input_read(file, sizeof size, contents, size, err);
     json_t *header = ok ? json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, NULL) : NULL;
     Storage data = {.file = file, .size = file->size - sizeof size - size, .offset = sizeof size + size};
     ok = ok && (json_is_object(header) || fail(err, "%s: is damaged, or is not a safetensors file", path)) &&

@@ -82,7 +82,8 @@ static bool read_entry(TorchFile *file, int32_t entry, Buffer *bytes, Error *err
     uint64_t size = file->zip.entries[entry].size;
     if (size > MAX_PICKLE)
         return fail_too_large(file, err);
-    return zip_read(&file->zip, entry, buffer_extend(bytes, size), err);
+    char *contents = buffer_try_extend(bytes, size, file->input.path, err);
+    return contents && zip_read(&file->zip, entry, contents, err);
 }
 
 static bool check_byte_order(TorchFile *file, int32_t entry, Error *err)
@@ -147,7 +148,8 @@ static bool read_legacy_pickles(TorchFile *file, Pickle *keys, uint64_t *end, Er
     uint64_t limit = MIN(file->input.size, MAX_PICKLE);
     for (;;) {
         size_t had = bytes->size, more = MIN(limit - had, MAX(3 * had, FIRST_LEGACY_READ));
-        if (!input_read(&file->input, had, buffer_extend(bytes, more), more, err))
+        char *next = buffer_try_extend(bytes, more, file->input.path, err);
+        if (!next || !input_read(&file->input, had, next, more, err))
             return false;
         Cursor cursor = {buffer_span(bytes)};
         if (parse_legacy_pickles(file, &cursor, keys, err)) {
@@ -275,7 +277,8 @@ bool torch_read_bytes(const TorchFile *file, const Value *value, Buffer *bytes, 
         return true;
     if (!torch_tensor(file, value, &tensor) || tensor.type != ELEMENT_U8)
         return fail(err, "%s: the file is damaged: a section of it is missing", file->input.path);
-    return storage_read(&tensor.storage, buffer_extend(bytes, tensor.storage.size), err);
+    char *contents = buffer_try_extend(bytes, tensor.storage.size, file->input.path, err);
+    return contents && storage_read(&tensor.storage, contents, err);
 }
 
 bool torch_verify(const TorchFile *file, Error *err)
