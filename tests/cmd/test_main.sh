@@ -85,11 +85,7 @@ start_translating() {
     exec 3<>pipe
     : >err
     "$@" "$FERRY" translate -model m_step_1.pt -src pipe -output stopped/pred 3>&- </dev/null >out 2>err &
-    for _ in {1..600}; do
-        ! grep -q Translating err || return 0
-        sleep 0.05
-    done
-    die "translate never began: $(cat err)"
+    await_log $! err Translating
 }
 
 mkdir stopped
@@ -97,7 +93,7 @@ echo older >stopped/pred
 for signal in INT TERM HUP PIPE; do
     start_translating env --default-signal
     kill -s "$signal" $!
-    status_of wait $!
+    status_of await_exit $!
     equal "$status" $((128 + $(kill -l "$signal")))
     equal "$(ls -A stopped) $(cat stopped/pred)" "pred older"
 done
@@ -106,5 +102,5 @@ start_translating nohup
 kill -s HUP $!
 echo "S1 S2" >&3
 exec 3>&-
-wait $! || die "under nohup, SIGHUP stopped translate"
+await_exit $! || die "under nohup, SIGHUP stopped translate"
 lacks stopped/pred older

@@ -58,10 +58,9 @@ attempt() {
         return
     fi
     launch serve "${base[@]}" "$@"
-    local deadline=$((SECONDS + 60))
-    until grep -q 'http://' err || ! kill -0 $pid 2>/dev/null || ((SECONDS > deadline)); do sleep 0.01; done
+    await has_text_or_exited $pid err http://
     kill -TERM $pid 2>/dev/null || true
-    wait $pid || status=$?
+    await_exit $pid || status=$?
 }
 
 fingerprint() {
@@ -166,18 +165,18 @@ mkfifo lines
 holding() {
     "$FERRY" "$@" >first.out 2>first.err &
     pid=$!
-    timeout 60 bash -c 'exec 3>lines; touch opened; until [[ -e go ]]; do sleep 0.01; done; cat "$0" >&3' "$input" &
-    local deadline=$((SECONDS + 60))
-    until rm opened 2>/dev/null; do
-        ((SECONDS < deadline)) || die "ferry $* never opened its input: $(cat first.err)"
-        sleep 0.01
-    done
+    exec 3<>lines
+    await has_open $pid lines
+}
+
+has_open() {
+    [[ -n $(find -L "/proc/$1/fd" -maxdepth 1 -samefile "$2" 2>/dev/null) ]]
 }
 
 finish() {
-    touch go
+    cat "$input" >&3
+    exec 3>&-
     ends_with 0
-    rm go
 }
 
 input=two.src
@@ -193,9 +192,9 @@ finish
 input=words.tsv
 printf 's2\tt2\n' >more.tsv
 holding dict import lines -dict shared.db "${languages[@]}"
-"$FERRY" dict import more.tsv -dict shared.db "${languages[@]}" 2>second.err &
+"$FERRY" dict import more.tsv -dict shared.db "${languages[@]}" 2>second.err 3>&- &
 second=$!
-await second.err "Waiting for process $pid"
+await has_text second.err "Waiting for process $pid"
 finish
 pid=$second
 ends_with 0

@@ -43,12 +43,7 @@ lose_midway() {
     : >err
     "${notebook[@]}" "$options $(after 4)" >err 2>&1 &
     pid=$!
-    local deadline=$((SECONDS + 120))
-    until [[ -f $folder/checkpoints/model_step_4.pt ]]; do
-        kill -0 "$pid" || die "the run ended early: $(tail -n 20 err)"
-        ((SECONDS < deadline)) || die "there is no checkpoint: $(tail -n 20 err)"
-        sleep 0.05
-    done
+    await_log "$pid" "$folder/checkpoints/model_step_4.pt" data.pkl
     kill -KILL "$(<"$HOME/cell.pid")"
     ends_with 1
     absent "$folder/output.de"

@@ -25,7 +25,7 @@ mv stubs/sleep machine-stubs
 
 mkdir service
 "$tools/metadata_mock" service >port &
-await port ""
+await has_text port ""
 
 make_tarball bucket/setup
 ok preprocess -train_src data.src -train_tgt data.tgt -save_data bucket/setup/corpus
@@ -68,10 +68,10 @@ fi
 read -ra endless <<<"$(after 2)"
 configure "${endless[@]}"
 boot
-await $log "Step  2/"
+await has_text $log "Step  2/"
 kill -TERM "$pid" "$(grep -ls "^PPid:.$pid\$" /proc/[0-9]*/status | cut -d / -f 3)"
 ends_with 143
-await $log "stopped by SIGTERM"
+await has_text $log "stopped by SIGTERM"
 equal "$(<calls) $(steps_in bucket)" " 2"
 echo '{"action": "terminate"}' >service/instance-action
 boot

@@ -20,7 +20,7 @@ SOURCES = (
     "tests/bench/*.py",
     "tests/gpu/*",
     "tests/support/*.sh",
-    "tests/models/translate/*fixtures.sh",
+    "tests/models/translate/test_fixtures.sh",
     "tests/models/train/test_continued_fixtures.sh",
     "tests/models/train/toy.sh",
 )

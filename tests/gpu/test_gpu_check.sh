@@ -2,7 +2,19 @@
 # gpu-check passes a sound program and fails a faulty one. The CPU stands in for the GPU.
 # shellcheck source=tests/support/cli.sh
 source tests/support/cli.sh
-need_shared
+
+# The check runs from the files that its bundle holds, with a synthetic corpus in place of the real ones.
+PYTHONPATH=$root python3 -c 'from tests.gpu.bundle import *; copy_matches(ROOT, SOURCES, Path("ferry"))' 2>err
+equal "$(<err)" ""
+gpu_check=$PWD/ferry/tests/gpu/gpu-check.sh
+awk -f "$root/tests/support/captions.awk"
+mkdir -p shared/data/{multi30k/tok,toy-ende}
+for side in en:src de:tgt; do
+    cp "test.${side%:*}" "shared/data/multi30k/tok/train.${side%:*}"
+    cp "test.${side%:*}" "shared/data/multi30k/tok/val.${side%:*}"
+    cp "test.${side%:*}" "shared/data/toy-ende/${side#*:}-train.txt"
+done
+cp test.en shared/data/toy-ende/src-test.txt
 
 # A build folder whose ferry runs the lines of `fault` first.
 mkdir -p build/tests/core/compute
@@ -18,7 +30,7 @@ chmod +x build/ferry
 check() {
     local expected=$1 status=0
     echo "$2" >fault
-    FERRY=$PWD/build/ferry "$root/tests/gpu/gpu-check.sh" --cpu --quick --python nowhere "${@:3}" >out 2>&1 || status=$?
+    FERRY=$PWD/build/ferry "$gpu_check" --cpu --quick --python nowhere "${@:3}" >out 2>&1 || status=$?
     [[ $status == "$expected" ]] || die "gpu-check ${*:3} exited with $status, not $expected: $(cat out)"
 }
 
@@ -47,7 +59,7 @@ holds gpu-check.txt "Ended at the limit of 1 s"
 
 # NCCL needs a GPU, so this part gets the emulated one.
 check_nccl() {
-    FERRY_MODULES=$FERRY_EMULATION "$root/tests/gpu/gpu-check.sh" nccl >out 2>&1 || true
+    FERRY_MODULES=$FERRY_EMULATION "$gpu_check" nccl >out 2>&1 || true
     equal "$(verdict nccl)" "$1"
 }
 check_nccl passed

@@ -21,7 +21,7 @@ same_losses model
 
 ok "${preprocess_new[@]}"
 launch "${train_new[@]}"
-await err "Step 50/100000"
+await has_text err "Step 50/100000"
 kill -TERM $pid
 ends_with 143
 same_losses tuned

@@ -6,15 +6,60 @@ set -euo pipefail
 root=$PWD
 FERRY=${FERRY:-$root/build/ferry}
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/ferry test XXXXXX")
-trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+
+clean_up() {
+    local job
+    for job in $(jobs -p); do
+        kill -KILL "$job" && wait "$job" || true
+    done 2>/dev/null
+    rm -rf "$scratch"
+}
+trap clean_up EXIT
+
+# Seconds after which a wait fails the test. No result depends on it, as nothing that a test waits for comes near it.
+wait_limit=120
 
 die() {
     echo "FAILED at line ${BASH_LINENO[-2]} of ${BASH_SOURCE[-1]}: $*" >&2
     exit 1
 }
 
-# Sets $shared, or skips the test.
+# await COMMAND...: repeats the command until it succeeds. Every poll in the tests goes through this.
+await() {
+    local deadline=$((SECONDS + wait_limit))
+    until "$@"; do
+        ((SECONDS < deadline)) || die "timed out waiting for: $*"$'\n'"$(tail -v -n 20 err ./*.log 2>/dev/null)"
+        sleep 0.02
+    done
+}
+
+# has_text FILE TEXT [COUNT]: whether at least so many lines hold the text.
+has_text() {
+    [[ -f $1 ]] && (($(grep -acF -- "$2" "$1") >= ${3:-1}))
+}
+
+has_exited() {
+    ! kill -0 "$1" 2>/dev/null
+}
+
+# await_exit PID: like `wait`, it returns the job's exit status.
+await_exit() {
+    await has_exited "$1"
+    wait "$1"
+}
+
+# await_log PID FILE TEXT [COUNT]: waits for the text, and fails at once if the job exits without writing it.
+await_log() {
+    await has_text_or_exited "$@"
+    has_text "${@:2}" || die "it exited before writing '$3': $(tail -n 20 "$2" err 2>/dev/null)"
+}
+
+has_text_or_exited() {
+    has_text "${@:2}" || has_exited "$1"
+}
+
+# Only for a comparison with other people's results. Sets $shared, or skips the test.
 need_shared() {
     shared=$root/../shared
     [[ -d $shared ]] || { echo "skipped: there is no ../shared"; exit 77; }
@@ -43,14 +88,12 @@ stopped_after() {
     mkfifo pipe
     : >blocks
     "$FERRY" "${@:2}" -src pipe -verbose >blocks 2>err &
-    exec 3>pipe
-    cat >&3
-    until [[ $(grep -c '^PRED SCORE' blocks) == "$1" ]]; do
-        kill -0 $! || die "it ended early: $(cat err)"
-        sleep 0.05
-    done
+    exec 3<>pipe
+    timeout "$wait_limit" cat >&3
+    await_log $! blocks 'PRED SCORE' "$1"
     kill -TERM $!
-    wait $! && die "it should have been stopped"
+    await_exit $! && die "it should have been stopped"
+    equal "$(grep -c '^PRED SCORE' blocks)" "$1"
     exec 3>&-
 }
 
@@ -69,4 +112,20 @@ equal() {
 
 same_files() {
     cmp -s "$1" "$2" || die "$1 and $2 differ: $(diff "$1" "$2" | head -n 10)"
+}
+
+differ() {
+    ! cmp -s "$1" "$2" || die "$1 and $2 should differ"
+}
+
+lines_in() {
+    wc -l <"$1"
+}
+
+# near A B TOLERANCE: two files hold as many numbers, one on a line, and they agree.
+near() {
+    [[ -s $1 ]] || die "$1 is empty"
+    equal "$(lines_in "$1")" "$(lines_in "$2")"
+    paste "$1" "$2" | awk -v limit="$3" '$0 !~ /^-?[0-9.]+\t-?[0-9.]+$/ || ($1 - $2) ^ 2 > limit ^ 2 {
+        print "line " NR ": " $0; bad = 1 } END { exit bad }' >&2 || die "$1 and $2 differ by more than $3"
 }

@@ -8,16 +8,6 @@ tools=$(dirname "$FERRY")/tests/survival
 here=$(pwd -P)
 export TMPDIR=$here # for the spool
 
-clean_up() {
-    local job
-    for job in $(jobs -pr); do
-        kill -KILL "$job" || true
-    done
-    wait 2>/dev/null
-    rm -rf "$scratch"
-}
-trap clean_up EXIT
-
 # launch ARGUMENT...: starts ferry in the background as $pid, with its output in out and err.
 launch() {
     : >out
@@ -26,23 +16,10 @@ launch() {
     pid=$!
 }
 
-# await FILE TEXT [COUNT]: waits until so many lines hold the text.
-await() {
-    local deadline=$((SECONDS + 60))
-    until [[ -f $1 ]] && (($(grep -acF -- "$2" "$1") >= ${3:-1})); do
-        ((SECONDS < deadline)) || die "$1 never got '$2': $(tail -n 20 "$1" err)"
-        sleep 0.02
-    done
-}
-
 # ends_with STATUS: waits for $pid.
 ends_with() {
-    local deadline=$((SECONDS + 60)) status=0
-    {
-        while kill -0 "$pid" && ((SECONDS < deadline)); do sleep 0.02; done
-        ((SECONDS < deadline)) || kill -KILL "$pid"
-        wait "$pid" || status=$?
-    } 2>/dev/null
+    local status=0
+    await_exit "$pid" || status=$?
     [[ $status == "$1" ]] || die "ferry exited with $status, not $1: $(tail -n 20 err)"
 }
 

@@ -24,12 +24,12 @@ strike() {
     draw 5000
     env --default-signal "$FERRY" "${@:2}" 2>log &
     {
-        while ((lines-- > 0)) && IFS= read -r line; do echo "$line"; done
+        while ((lines-- > 0)) && IFS= read -r -t "$wait_limit" line; do echo "$line"; done
         read -r -u 4 -t "$(printf 0.%06d $((drawn + 1)))" || true
         kill -s "$1" $! || true
-        cat
+        timeout "$wait_limit" cat
         status=0
-        wait $! || status=$?
+        await_exit $! || status=$?
     } <log >err 2>/dev/null
 }
 

@@ -22,8 +22,12 @@ for ((call = 1; call <= calls; call += 3)); do
 done
 holds err "trying again"
 
-# An error that lasts does not hold up a stop.
-faulty data.train FAULT_CALLS=pread FAULT_FIRST=1 FAULT_COUNT=1000000 FAULT_KIND=EIO -- "${run[@]}" -save_model lost/m -max_time 0.5s
+# An error that lasts does not hold up a stop. A slow machine may need more time to reach the first read.
+for seconds in 0.5 3 15; do
+    faulty data.train FAULT_CALLS=pread FAULT_FIRST=1 FAULT_COUNT=1000000 FAULT_KIND=EIO -- "${run[@]}" \
+        -save_model lost/m -max_time ${seconds}s
+    [[ ! -s calls ]] || break
+done
 ((status != 0 && $(wc -l <calls) < 30)) || die "status $status after $(wc -l <calls) reads"
 holds err "data.train.0.zst"
 

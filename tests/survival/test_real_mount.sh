@@ -10,23 +10,20 @@ trap 'fusermount3 -uz "$here/mount" 2>/dev/null || true; clean_up' EXIT
 attach() {
     rclone mount far: mount 2>mount.log &
     daemon=$!
-    until mountpoint -q mount; do
-        kill -0 $daemon 2>/dev/null || { echo "skipped: FUSE does not work here: $(tail -n 1 mount.log)"; exit 77; }
-        sleep 0.05
-    done
+    await_mount $daemon
 }
 
 attach
 cp data.*.zst mount/
 learn=(train "${brief[@]}" "${lstm[@]}" -save_checkpoint_steps 0)
 launch "${learn[@]}" -data mount/data -save_model remounted/m -train_steps 100000000
-await err "Step  1/"
+await has_text err "Step  1/"
 kill -KILL $daemon
-await err "trying again"
+await has_text err "trying again"
 steps=$(grep -c ' Step ' err)
 fusermount3 -uz mount
 attach
-await err " Step " $((steps + 20))
+await has_text err " Step " $((steps + 20))
 kill -TERM $pid
 ends_with 143
 last=$(newest_step remounted)

@@ -8,7 +8,7 @@ start_mock() {
     mkdir "$1"
     : >"$1/log"
     "$tools/metadata_mock" "$1" >"$1.port" &
-    await "$1.port" ""
+    await has_text "$1.port" ""
     url=http://127.0.0.1:$(<"$1.port")
 }
 
@@ -33,19 +33,33 @@ ok "${run[@]}" -save_model whole/m -train_steps 4
 equal "$(cat service/log)" ""
 endless=("${run[@]}" -train_steps 4 -accum_count 1 100000000 -accum_steps 0 2)
 
+# A training run keeps a core busy between two polls, and translate on an idle pipe does not. So translate serves for
+# the cases that take many polls.
+mkfifo lines
+exec 3<>lines
+idle=(translate -model whole/m_step_4.pt -src lines -verbose -threads 1 -spot_url "$url")
+
 # AWS: a token that expires, a reply that is no notice, and then the notice.
 set_reply token first
-launch "${endless[@]}" -save_model aws/m -spot_notice aws
-await err "Step  2/"
-await service/log "GET rebalance 404"
+launch "${idle[@]}" -spot_notice aws
+await has_text service/log "GET rebalance 404"
 lacks err "-spot_notice: $url"
 set_reply token second
 set_reply instance-action "<html>Please sign in</html>"
-await err "-spot_notice: $url: an unexpected reply, with status 200"
+await has_text err "-spot_notice: $url: an unexpected reply, with status 200"
 equal "$(grep -c 'PUT token 200' service/log)" 2
-set_reply instance-action "{\"action\": \"terminate\", \"time\": \"$(date -u -d '+100 seconds' +%FT%TZ)\"}"
+end=$((EPOCHSECONDS + 100))
+set_reply instance-action "{\"action\": \"terminate\", \"time\": \"$(date -u -d @$end +%FT%TZ)\"}"
 ends_with 75
-grep -qE 'taking this machine back in (100|[4-9][0-9]) s' err || die "the time left is wrong: $(cat err)"
+# ferry read the clock between this test's two readings, to within a tick.
+left=$(sed -n 's/.*taking this machine back in \([0-9]*\) s.*/\1/p' err)
+((left <= 101 && left >= end - EPOCHSECONDS)) || die "the time left is wrong: $(cat err)"
+
+mv service/instance-action notice
+launch "${endless[@]}" -save_model aws/m -spot_notice aws
+await has_text err "Step  2/"
+mv notice service/instance-action
+ends_with 75
 holds err "stopped by a spot notice after step 2"
 ok "${run[@]}" -save_model aws/m -train_steps 4
 holds err "Loading checkpoint from aws/m_step_2.pt"
@@ -55,8 +69,8 @@ same_weights {aws,whole}/m_step_4.pt || die "the weights are not those of an unb
 reset_service
 set_reply rebalance '{"noticeTime": "2026-01-31T12:00:00Z"}'
 launch "${run[@]}" -save_model risk/m -train_steps 1000000 -save_checkpoint_steps 0 -accum_count 50 -spot_notice aws
-await err "Saving checkpoint"
-await service/log "GET rebalance 200" 3
+await has_text err "Saving checkpoint"
+await has_text service/log "GET rebalance 200" 3
 equal "$(grep -c 'Saving checkpoint' err)" 1
 set_reply instance-action '{"action": "hibernate"}'
 ends_with 75
@@ -64,29 +78,26 @@ ends_with 75
 # Google Cloud, with a service that is silent at first: one warning, and the notice is still seen.
 reset_service
 touch service/silent
-launch "${endless[@]}" -save_model gce/m -spot_notice gce -spot_url "$url/"
-await service/log "GET preempted 0" 2
+launch "${idle[@]}" -spot_notice gce -spot_url "$url/"
+head -n 3 valid.src >&3
+await has_text service/log "GET preempted 0" 2
 set_reply preempted FALSE
 rm service/silent
-await service/log "GET preempted 200"
-await err "Step  2/"
+await has_text service/log "GET preempted 200"
+await has_text out "SENT 3:"
 set_reply preempted TRUE
 ends_with 75
 equal "$(grep -c -- "-spot_notice: $url" err)" 1
 holds err "taking this machine back in 30 s"
-equal "$(steps_in gce)" 2
-
-# translate stops too, though it is waiting for input.
-set_reply preempted FALSE
-mkfifo lines
-exec 3<>lines
-launch translate -model whole/m_step_4.pt -src lines -verbose -threads 1 -spot_notice gce -spot_url "$url"
-head -n 3 valid.src >&3
-await out "SENT 3:"
-set_reply preempted TRUE
-ends_with 75
 holds err "stopped by a spot notice with 3 lines saved"
 absent pred.txt
+
+set_reply preempted FALSE
+launch "${endless[@]}" -save_model gce/m -spot_notice gce
+await has_text err "Step  2/"
+set_reply preempted TRUE
+ends_with 75
+equal "$(steps_in gce)" 2
 
 # A silent service keeps no finished command waiting.
 touch service/silent

@@ -21,7 +21,7 @@ resumes() {
 endless=(-accum_count 1 100000000 -accum_steps 0 2)
 for signal in INT TERM HUP; do
     launch "${run[@]}" "${endless[@]}" -save_model $signal/m
-    await err "Step  2/"
+    await has_text err "Step  2/"
     kill -s $signal $pid
     ends_with $((128 + $(kill -l $signal)))
     holds err "stopping once the work so far is saved"
@@ -53,7 +53,7 @@ equal "$(find hasty -name 'm_step*')" ""
 : >err
 nohup "$FERRY" "${run[@]}" "${endless[@]}" -save_model nohup/m >out 2>err &
 pid=$!
-await err "Step  2/"
+await has_text err "Step  2/"
 kill -HUP $pid
 kill -TERM $pid
 ends_with 143

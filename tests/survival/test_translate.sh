@@ -19,7 +19,7 @@ begin() {
     exec 3<>lines
     launch "${run[@]}" -src lines -verbose "${@:2}" 3>&-
     head -n "$1" valid.src >&3
-    await out "SENT $1:"
+    await has_text out "SENT $1:"
 }
 
 # finishes OUTPUT ARGUMENT...

@@ -69,7 +69,7 @@ holds out "10% busy, 1000 of 16000 MB in use"
 # Two first uses at once.
 "$FERRY" "${on_gpu[@]}" -output other 2>log &
 ok "${on_gpu[@]}"
-wait $! || die "$(cat log)"
+await_exit $! || die "$(cat log)"
 same_files pred.txt other
 grep -q "Comparing GPU" log err || die "the failed check was forgotten"
 checks 0 "${on_gpu[@]}"

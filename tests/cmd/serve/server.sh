@@ -1,31 +1,19 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2154 # $scratch is cli.sh's
+# shellcheck disable=SC2154 # $scratch and $wait_limit are cli.sh's
 # Sourced by the server's tests, after tests/support/cli.sh. Every server listens on a loopback port that the kernel picks.
 unset FERRY_TOKEN http_proxy HTTP_PROXY all_proxy ALL_PROXY
 export TSAN_OPTIONS=halt_on_error=1
-trap 'jobs -p | xargs -r kill -KILL 2>/dev/null || true; rm -rf "$scratch"' EXIT
 
-# eventually COMMAND...: waits up to two minutes for it to succeed.
-eventually() {
-    local deadline=$((SECONDS + 120))
-    until "$@"; do
-        ((SECONDS < deadline)) || die "it never came true: $*; the server said: $(tail -n 40 server.log)"
-        sleep 0.05
-    done
-}
-
-is_ready() {
-    grep -q 'Ready: ' server.log && return
-    kill -0 "$server" 2>/dev/null || die "the server ended: $(cat server.log)"
-    return 1
-}
+# This bounds every request, and keeps the user's own settings away from curl.
+export CURL_HOME=$scratch
+echo "max-time = $wait_limit" >"$CURL_HOME/.curlrc"
 
 # launch COMMAND...: sets $server, $port and $url.
 launch() {
     : >server.log
     "$@" >server.out 2>server.log &
     server=$!
-    eventually is_ready
+    await_log "$server" server.log 'Ready: '
     port=$(sed -n 's/.*Listening on .*:\([0-9]*\)\.$/\1/p' server.log)
     url=http://127.0.0.1:$port
 }
@@ -36,7 +24,7 @@ serve() {
 }
 
 ended() {
-    wait "$server" || die "the server exited with $?: $(tail -n 60 server.log)"
+    await_exit "$server" || die "the server exited with $?: $(tail -n 60 server.log)"
 }
 
 stop() {
@@ -47,7 +35,7 @@ stop() {
 # answers STATUS PATH [CURL'S ARGUMENT...]: leaves the files reply and headers.
 answers() {
     local status
-    status=$(curl -sS -m 120 -o reply -D headers -w '%{http_code}' "${@:3}" "$url$2") || die "curl $2: $(cat server.log)"
+    status=$(curl -sS -o reply -D headers -w '%{http_code}' "${@:3}" "$url$2") || die "curl $2: $(cat server.log)"
     [[ $status == "$1" ]] || die "$2 answered $status, not $1: $(head -c 500 reply)"
 }
 

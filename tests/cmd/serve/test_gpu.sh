@@ -17,27 +17,24 @@ FERRY_SAGEMAKER_ROOT=ml FERRY_IP=127.0.0.1 FERRY_PORT=0 FERRY_BEAM_SIZE=2 FERRY_
     FERRY_METRICS_FORMAT=emf FERRY_METRICS_EVERY=0.1s launch "$FERRY" serve
 equal "$(metric 'gpu_utilization_ratio{gpu="0"}')" 0.1
 metric_exceeds 'gpu_memory_bytes{gpu="0"}' 1.5e10 || die "the GPU's memory is not reported"
-eventually grep -q '"GpuUtilization":10' server.out
+await grep -q '"GpuUtilization":10' server.out
 
 answers 200 /to_cpu/0
-eventually grep -q Unloading server.log
+await grep -q Unloading server.log
 answers 200 /to_gpu/0
-eventually metric_is model_loads_total 2
+await metric_is model_loads_total 2
 answers 200 /invocations --data-binary @line
 same_files expected reply
 
 # While the model cannot get back on its GPU the server is unhealthy, and it recovers with no request.
 health_is() {
-    [[ $(curl -sS -m 120 -o /dev/null -w '%{http_code}' "$url/health") == "$1" ]]
+    [[ $(curl -sS -o /dev/null -w '%{http_code}' "$url/health") == "$1" ]]
 }
 answers 200 /to_cpu/0
-is_unloaded() {
-    [[ $(grep -c Unloading server.log) == 2 ]]
-}
-eventually is_unloaded
+await has_text server.log Unloading 2
 mv ml/model/m_step_1.pt away.pt
 answers 500 /invocations --data-binary @line
 fails 503 "keeps failing" /health
 mv away.pt ml/model/m_step_1.pt
-eventually health_is 200
+await health_is 200
 stop

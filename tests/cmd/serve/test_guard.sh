@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The token, and the requests that a browser would make for a foreign page.
-# shellcheck source=tests/models/translate/fixtures.sh
-source tests/models/translate/fixtures.sh
+# shellcheck source=tests/support/trained_models.sh
+source tests/support/trained_models.sh
 # shellcheck source=tests/cmd/serve/server.sh
 source "$root/tests/cmd/serve/server.sh"
 

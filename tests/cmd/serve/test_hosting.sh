@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Started as SageMaker starts an endpoint.
-# shellcheck source=tests/models/translate/fixtures.sh
-source tests/models/translate/fixtures.sh
+# shellcheck source=tests/support/trained_models.sh
+source tests/support/trained_models.sh
 # shellcheck source=tests/cmd/serve/server.sh
 source "$root/tests/cmd/serve/server.sh"
 
@@ -39,7 +39,7 @@ answers 200 /invocations -d "$(as_items few.en)" -H 'Content-Type: application/j
 same_files pred.txt <(translations)
 stop
 
-cp "$fixtures/lstm.pt" ml/model
+cp "$trained/lstm.pt" ml/model
 refused 2 "holds both lstm.pt and model.pt; name one in FERRY_MODEL" serve
 FERRY_MODEL=lstm.pt launch "$FERRY" serve
 answers 200 /models

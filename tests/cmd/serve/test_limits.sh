@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Wrong requests, too much work, and clients that leave.
-# shellcheck source=tests/models/translate/fixtures.sh
-source tests/models/translate/fixtures.sh
+# shellcheck source=tests/support/trained_models.sh
+source tests/support/trained_models.sh
 # shellcheck source=tests/cmd/serve/server.sh
 source "$root/tests/cmd/serve/server.sh"
 
@@ -53,19 +53,19 @@ curl -fsS --no-progress-meter --parallel --parallel-immediate --parallel-max 8 -
 equal "$(grep -c '"src":"a dog ."' replies)" 24
 stop
 
-# These would take hours, so they are always still running when the test looks.
+# These would take many minutes, so they are always still running when the test looks.
 repeated 'a man is running .\n' 20000 >many_lines
 repeated 'A man is running. ' 20000 >one_line
-slow=(-model "$model" -min_length 300 -max_length 300 -beam_size 1 -batch_size 2)
+slow=(-model "$model" -min_length 2000 -max_length 2000 -beam_size 1 -batch_size 2)
 occupy() {
     curl -s --data-binary "@$1" "$url/invocations" >/dev/null &
     occupants+=($!)
-    eventually metric_is open_requests "${#occupants[@]}"
+    await metric_is open_requests "${#occupants[@]}"
 }
 leave() {
     kill "${occupants[@]}"
     occupants=()
-    eventually metric_is open_requests 0
+    await metric_is open_requests 0
     equal "$(metric queued_sentences) $(metric running_sentences)" "0 0"
 }
 
@@ -73,7 +73,7 @@ occupants=()
 serve "${slow[@]}" -max_queue 1
 occupy many_lines
 occupy one_line
-eventually metric_exceeds queued_sentences 30000
+await metric_exceeds queued_sentences 30000
 answers 200 /translate -d "$short"
 occupy many_lines
 fails 503 "queue is full" /translate -d "$short"
@@ -88,17 +88,17 @@ stop
 # A long request is refused behind another, and a short one is not. Only a finished sentence shows how slow these are.
 serve "${slow[@]}" -max_wait 5s
 occupy many_lines
-eventually metric_exceeds sentences_total 0
+await metric_exceeds sentences_total 0
 fails 503 "too long for a request of this size" /invocations --data-binary @many_lines
 answers 200 /translate -d '[{"src": "a"}]'
 leave
 stop
 
 # Nor does an endless flow of short ones keep a longer one from its answer.
-serve -model "$model" -min_length 20 -max_length 20 -beam_size 1 -batch_size 1
+serve -model "$model" -min_length 200 -max_length 200 -beam_size 1 -batch_size 1
 curl -s --parallel --parallel-immediate --parallel-max 64 -d 'a dog .' "$url/invocations?n=[1-9999999]" >/dev/null 2>&1 &
 flow=$!
-eventually metric_exceeds open_requests 40
+await metric_exceeds open_requests 40
 answers 200 /invocations --data-binary @few.en
 kill "$flow"
 stop
@@ -109,7 +109,7 @@ fails 503 "too many connections" /translate -d "$short"
 holds headers "Retry-After: 1"
 answers 200 /health
 exec 3>&- 4>&-
-eventually metric_is connections 1
+await metric_is connections 1
 answers 200 /translate -d "$short"
 stop
 
@@ -119,9 +119,9 @@ exec 3<>"/dev/tcp/127.0.0.1/$port" 4<>"/dev/tcp/127.0.0.1/$port"
 (printf 'POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999\r\n\r\n' && while printf ' '; do sleep 0.1; done) \
     >&4 2>/dev/null &
 drip=$!
-timeout 60 cat <&3 || die "an idle connection was kept"
-timeout 60 cat <&4 2>/dev/null || (($? != 124)) || die "a dripping connection was kept"
-wait "$drip" || true
+timeout "$wait_limit" cat <&3 || die "an idle connection was kept"
+timeout "$wait_limit" cat <&4 2>/dev/null || (($? != 124)) || die "a dripping connection was kept"
+await_exit "$drip" || true
 exec 3>&- 4>&-
 stop
 
@@ -132,15 +132,15 @@ exec 3<>"/dev/tcp/127.0.0.1/$port" 4<>"/dev/tcp/127.0.0.1/$port"
 printf 'POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n' "${#short}" >&3
 curl -sS --data-binary @few.en "$url/invocations" >drained &
 client=$!
-eventually metric_exceeds busy_seconds_total 0.005
+await metric_exceeds busy_seconds_total 0.005
 kill -TERM "$server"
-eventually grep -q Stopping server.log
+await grep -q Stopping server.log
 printf 'GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n' >&4
-cat <&4 >late
+timeout "$wait_limit" cat <&4 >late
 holds late "HTTP/1.1 503"
 printf %s "$short" >&3
 ended
-cat <&3 >finished
+timeout "$wait_limit" cat <&3 >finished
 holds finished '"src":"a dog ."'
-wait "$client" || die "the client was cut off"
+await_exit "$client" || die "the client was cut off"
 same_files expected drained

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # /metrics, and the same figures as EMF.
-# shellcheck source=tests/models/translate/fixtures.sh
-source tests/models/translate/fixtures.sh
+# shellcheck source=tests/support/trained_models.sh
+source tests/support/trained_models.sh
 # shellcheck source=tests/cmd/serve/server.sh
 source "$root/tests/cmd/serve/server.sh"
 
@@ -22,7 +22,7 @@ done
 has_lines() {
     (($(lines_in server.out) >= $1))
 }
-eventually has_lines "$(($(lines_in server.out) + 1))"
+await has_lines "$(($(lines_in server.out) + 1))"
 stop
 equal "$(jq -sc '[map(.Requests), map(.TargetTokens)] | map(add)' server.out)" "[2,$(wc -w <pred.txt)]"
 equal "$(jq -s 'all(. as $line | .Service == "en-de" and has("Load") and
@@ -31,9 +31,9 @@ equal "$(jq -s 'all(. as $line | .Service == "en-de" and has("Load") and
 
 # A full disk costs the lines, and nothing else. An idle server's load falls to 0.
 serve -model "$model" -metrics_format emf -metrics_every 0.1s -metrics_file /dev/full -load_window 0.1s
-eventually grep -q "not written" server.log
+await grep -q "not written" server.log
 answers 200 /invocations -d "a dog ."
-eventually metric_is load 0
+await metric_is load 0
 stop
 
 refused 2 "-metrics_file needs -metrics_format emf" serve -model "$model" -port 0 -metrics_file lines

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # OpenNMT-py's conf.json: several models, loaded on demand.
-# shellcheck source=tests/models/translate/fixtures.sh
-source tests/models/translate/fixtures.sh
+# shellcheck source=tests/support/trained_models.sh
+source tests/support/trained_models.sh
 # shellcheck source=tests/cmd/serve/server.sh
 source "$root/tests/cmd/serve/server.sh"
 
 mkdir available_models
-cp "$fixtures"/{transformer,lstm}.pt available_models
+cp "$trained"/{transformer,lstm}.pt available_models
 echo damaged >available_models/damaged.pt
 cat >available_models/conf.json <<'END'
 {"models": [
@@ -29,7 +29,7 @@ equal "$(jq -c '[.[].model_id], .[0].opt, .[1].models' reply | xargs -d '\n')" \
 loaded "true false false false" || die "$(<reply)"
 
 # However many ask, it is loaded once. Without an id, it is model 0.
-ok translate -model "$fixtures/lstm.pt" -src few.en -beam_size 2 -max_length 9 -output expected
+ok translate -model "$trained/lstm.pt" -src few.en -beam_size 2 -max_length 9 -output expected
 clients=()
 for i in 1 2 3 4 5 6; do
     curl -sS --data-binary @few.en "$url/invocations" >"got$i" &
@@ -39,7 +39,7 @@ translate -n_best 2 -max_length 9
 answers 200 /mt/translate -d "$(as_items few.en 100)"
 same_files pred.txt <(translations)
 for i in 1 2 3 4 5 6; do
-    wait "${clients[i - 1]}"
+    await_exit "${clients[i - 1]}"
     same_files expected "got$i"
 done
 equal "$(metric model_loads_total)" 2
@@ -48,8 +48,8 @@ fails 404 "No such model '7'" /mt/translate -d '[{"src": "a", "id": 7}]'
 fails 400 "different ids" /mt/translate -d '[{"src": "a", "id": 100}, {"src": "a", "id": 0}]'
 fails 500 "damaged.pt" /mt/translate -d '[{"src": "a", "id": 2}]'
 answers 200 '/invocations?id=1' -d 'a dog .'
-eventually loaded "true true false false"
-cp "$fixtures/lstm.pt" available_models/damaged.pt
+await loaded "true true false false"
+cp "$trained/lstm.pt" available_models/damaged.pt
 answers 200 /mt/translate -d '[{"src": "a", "id": 2}]'
 
 answers 200 /mt/unload_model/0

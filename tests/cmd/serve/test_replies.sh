@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Every reply is the command line's text.
-# shellcheck source=tests/models/translate/fixtures.sh
-source tests/models/translate/fixtures.sh
+# shellcheck source=tests/support/trained_models.sh
+source tests/support/trained_models.sh
 # shellcheck source=tests/cmd/serve/server.sh
 source "$root/tests/cmd/serve/server.sh"
 
@@ -36,7 +36,7 @@ for ((i = 1; i <= 16; i++)); do
     clients+=($!)
 done
 for ((i = 1; i <= 16; i++)); do
-    wait "${clients[i - 1]}" || die "client $i failed"
+    await_exit "${clients[i - 1]}" || die "client $i failed"
     { tail -n +"$((3 * i + 1))" expected && head -n "$((3 * i))" expected; } >turned
     cat turned turned >twice
     same_files "got$i" twice
@@ -72,8 +72,8 @@ ok translate "${options[@]}" -src mixed.en -output expected
 serve "${options[@]}" -batch_size 4 -tgt_prefix
 answers 200 /translate --data-binary @items
 same_files expected <(jq -r '.[0][] | .tgt + " ||| " + (.align[0] // "")' reply)
-answers 200 /translate -d '[{"src": "a man is running .", "ref": "zwei hunde"}]'
-[[ $(translations) == "zwei hunde "* ]] || die "the beginning was not forced: $(<reply)"
+answers 200 /translate -d '[{"src": "a man is running .", "ref": "die frau"}]'
+[[ $(translations) == "die frau "* ]] || die "the beginning was not forced: $(<reply)"
 stop
 
 # Paragraphs, and the marks in them.

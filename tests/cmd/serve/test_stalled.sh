@@ -15,7 +15,7 @@ raw() {
     # printf writes a line at a time, and the server may hang up after the first.
     printf '%b' "$2" >request
     cat request >&3
-    timeout 60 cat <&3 >reply || die "the connection was kept after $2"
+    timeout "$wait_limit" cat <&3 >reply || die "the connection was kept after $2"
     exec 3>&-
     holds reply "HTTP/1.1 $1"
 }
@@ -41,8 +41,7 @@ printf '%b' "$request" >&5
 (while printf ' '; do sleep 0.5; done) >&4 2>/dev/null &
 answers 200 /health
 kill -TERM "$server"
-eventually grep -q 'Requests still to answer: 2' server.log
+await grep -q 'Requests still to answer: 2' server.log
 printf '\r\n' >&5
-timeout 60 cat <&3 || die "a stalled client keeps the server from exiting"
-timeout 60 tail --pid "$server" -s 0.1 -f /dev/null || die "the server does not exit"
+timeout "$wait_limit" cat <&3 || die "a stalled client keeps the server from exiting"
 ended

@@ -57,12 +57,13 @@ foreach name, program : kernel_tests
 endforeach
 
 test('cuda_fp16', files('test_fp16.sh'), suite: 'cuda', kwargs: ferry_on_gpu)
+test('cuda_trained_models', files('test_trained_models.sh'), suite: 'cuda', kwargs: ferry_on_gpu)
 test('cuda_fixtures', files('test_fixtures.sh'), args: '20', suite: 'cuda', kwargs: ferry_on_gpu)
 
 # The CPU's own tests of the fixtures, through a program that adds the options for a GPU.
 as_on_cpu = ferry_on_gpu + {'env': on_gpu + {'FERRY': meson.project_source_root() / 'tests/gpu/on_gpu.sh',
   'FERRY_PROGRAM': on_gpu['FERRY'], 'FERRY_SKIP_CHECK': '1'}}
-test('cuda_continued_fixtures', files('../../models/train/test_continued_fixtures.sh'), suite: 'cuda', kwargs: as_on_cpu)
+test('cuda_continued_fixtures', files('../../models/train/test_continued_fixtures.sh'), suite: 'long', kwargs: as_on_cpu)
 foreach name : ['transformer', 'lstm']
   test('cuda_all_fixtures_' + name, files('../../models/translate/test_fixtures.sh'), args: name, suite: 'long', kwargs: as_on_cpu)
 endforeach

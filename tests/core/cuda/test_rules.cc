@@ -12,7 +12,7 @@ extern "C" {
 #include <cmocka.h>
 }
 
-enum { COUNT = 100000, BYTES = COUNT * sizeof(float) };
+enum { COUNT = 100000, BYTES = COUNT * sizeof(float), WAIT_LIMIT_SECONDS = 120 };
 
 struct Fixture {
     cudaStream_t stream = nullptr;
@@ -99,6 +99,7 @@ static void expect_fault(void (*kernel)(float *), const char *words)
     assert_int_equal(pipe(channel), 0);
     const pid_t child = fork();
     if (child == 0) {
+        alarm(WAIT_LIMIT_SECONDS);
         dup2(channel[1], STDERR_FILENO);
         const Fixture fixture;
         fixture.launch(kernel, 1, 64);
@@ -200,6 +201,7 @@ static void ranks_sum_until_one_is_lost(void **)
     assert_int_equal(pipe(channel), 0);
     const pid_t peer = fork();
     if (peer == 0) {
+        alarm(WAIT_LIMIT_SECONDS);
         close(channel[1]);
         start_all_reduce(Fixture(1), id, 1);
         char byte;

@@ -43,7 +43,7 @@ refused 1 "training has diverged" "${half[@]}" "${two[@]}" -save_model wild/m -t
 # The run goes on from two GPUs on the CPU, and then on one GPU.
 for signal in TERM KILL; do
     launch "${run[@]}" "${two[@]}" "${endless[@]}" -save_model $signal/m
-    await err "Step  2/"
+    await has_text err "Step  2/"
     kill -s $signal "$(child_of "$pid")"
     if [[ $signal == TERM ]]; then
         ends_with 143
@@ -60,17 +60,21 @@ done
 
 # With short steps, a rank dies while the other waits for the sums. That wait ends too.
 launch "${run[@]}" "${two[@]}" -train_steps 0 -save_model busy/m
-await err "Step  2;"
+await has_text err "Step  2;"
 kill -KILL "$(child_of "$pid")"
 ends_with 1
 said_once "rank 1 on $(hostname) was killed by signal 9: "
 
 launch "${run[@]}" "${two[@]}" "${endless[@]}" -save_model orphan/m
-await err "Step  2/"
+await has_text err "Step  2/"
 child=$(child_of "$pid")
 kill -KILL "$pid"
 ends_with 137
-timeout 20 sh -c "while grep -qs '^State:.[^Z]' /proc/$child/status; do sleep 0.02; done" || die "rank 1 outlives rank 0"
+# An orphan may stay a zombie.
+rank_1_is_dead() {
+    ! grep -qs '^State:.[^Z]' "/proc/$child/status"
+}
+await rank_1_is_dead
 
 FERRY_EMU_GPUS=1 refused 1 "rank 1 on $(hostname): " "${run[@]}" "${two[@]}" -save_model never/m
 absent never

@@ -51,12 +51,12 @@ equal_to_rounding {whole,kept/both}/m_step_6.pt
 # From one process to two hosts; then the wire is cut; then back to one process.
 ok "${run[@]}" -train_steps 1 -accum_count 2 -save_model kept/cut/m
 mpi_launch "${hosts[@]}" "${run[@]}" "${endless[@]}" -train_steps 6 -timeout 2 -save_model kept/cut/m
-await err "Step  2/"
+await has_text err "Step  2/"
 holds err "Loading checkpoint from kept/cut/m_step_1.pt"
 # mpirun itself waits until TCP gives up on the other host, which takes a quarter of an hour by default.
 echo 3 >/proc/sys/net/ipv4/tcp_retries2
 ip -n far link set wire down
-await err "ferry: rank 1 on far has been silent for 2 s: stopped after step 2"
+await has_text err "ferry: rank 1 on far has been silent for 2 s: stopped after step 2"
 ends_with 1
 ok "${run[@]}" -train_steps 6 -accum_count 2 -save_model kept/cut/m
 holds err "Loading checkpoint from kept/cut/m_step_2.pt"

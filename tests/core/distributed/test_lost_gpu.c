@@ -59,8 +59,10 @@ static bool survives(Freeing *freeing)
 static void expect_survival(Freeing *freeing)
 {
     const pid_t child = fork();
-    if (child == 0)
+    if (child == 0) {
+        alarm(120); /* a child that hangs fails the test */
         _exit(!survives(freeing));
+    }
     int status = -1;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);

@@ -13,7 +13,7 @@ ok "${run[@]}" -accum_count 2 -save_model whole/m
 start() {
     local both=("${run[@]}" "${endless[@]}" -save_model "$1/m" -timeout "${patience:-60}")
     mpi_launch "${pair[@]}" "$FERRY" "${both[@]}" + "$FERRY" "${both[@]}" "${@:2}"
-    await err "Step  2/"
+    await has_text err "Step  2/"
 }
 
 resumes() {
@@ -32,7 +32,7 @@ resumes signalled
 # The notice reaches rank 1 alone, from a mock on loopback.
 mkdir service
 "$tools/metadata_mock" service >port &
-await port ""
+await has_text port ""
 start spot -spot_notice gce -spot_url "http://127.0.0.1:$(<port)"
 printf TRUE >reply
 mv reply service/preempted
@@ -65,13 +65,19 @@ kill -USR1 "$pid"
 ends_with $((128 + $(kill -l USR1)))
 resumes forwarded
 
-# A warning of raised risk at rank 1 is worth one save, and its time limit ends the job.
+# A warning of raised risk at rank 1 is worth one save, however long it stands.
 printf '{"noticeTime": "2026-01-31T12:00:00Z"}' >service/rebalance
 long=("${run[@]}" -train_steps 0 -save_checkpoint_steps 0 -valid_steps 1000000 -report_every 1000 -save_model risk/m)
-mpi_ends 75 "${pair[@]}" "$FERRY" "${long[@]}" + "$FERRY" "${long[@]}" -max_time 8s -spot_notice aws \
-    -spot_url "http://127.0.0.1:$(<port)"
-said_once "stopped by -max_time"
+mpi_launch "${pair[@]}" "$FERRY" "${long[@]}" + "$FERRY" "${long[@]}" -spot_notice aws -spot_url "http://127.0.0.1:$(<port)"
+await has_text err "Saving checkpoint"
+await has_text service/log "GET rebalance 200" 3
+kill -TERM "$(child_of "$pid" 1)"
+ends_with 143
 equal "$(grep -c 'Saving checkpoint' err)" 2
+
+# Rank 1's time limit ends the job.
+mpi_ends 75 "${pair[@]}" "$FERRY" "${long[@]}" + "$FERRY" "${long[@]}" -max_time 1s
+said_once "stopped by -max_time"
 
 # Without rank 0 nothing can be saved, and rank 1 says why it ends.
 patience=2 start headless

@@ -65,12 +65,13 @@ refused 1 'has 11000 lines, but big.de has 12000' "${big[@]}" -save_data data -o
 refused 1 'line 12000: invalid UTF-8' "${big[@]}" -save_data data -overwrite -train_src <(sed '$s/end/\xe9/' big.en)
 (ulimit -f 8 && refused 1 'data.train.0.zst: cannot write: File too large' "${big[@]}" -save_data data -overwrite -fold_case)
 mkfifo slow
+: >err
 "$FERRY" "${big[@]}" -save_data data -overwrite -train_src slow -threads 1 2>err &
-exec 3>slow
-cat big.en >&3
-until grep -q 'Building shard 0' err; do sleep 0.05; done
+exec 3<>slow
+timeout "$wait_limit" cat big.en >&3
+await_log $! err 'Building shard 0'
 kill -TERM $!
-wait $! && die "a stopped run succeeded"
+await_exit $! && die "a stopped run succeeded"
 exec 3>&-
 equal "$(cksum data.*)" "$sums"
 

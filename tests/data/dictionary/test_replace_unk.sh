@@ -95,10 +95,10 @@ same_files pred.txt expected
 coproc filter { "$FERRY" replace-unk -pred - -dict words.db "${languages[@]}" 2>err; }
 filter_id=$! to_filter=${filter[1]}
 echo 'мир' >&"$to_filter"
-read -r -t 60 answer <&"${filter[0]}" || die "no answer while the pipe is open"
+read -r -t "$wait_limit" answer <&"${filter[0]}" || die "no answer while the pipe is open"
 equal "$answer" world
 exec {to_filter}>&-
-wait "$filter_id"
+await_exit "$filter_id"
 
 # Names are text, in SQL and in SQLite's URIs.
 odd='file:my %41 #1?mode=rw.db' table='"one'\''s ""own""; --"'

@@ -42,14 +42,14 @@ cp own.db drive/old.db
 for file in new.db drive/old.db own.db; do
     FERRY_MOUNT_TABLE=mounts "$FERRY" dict import rows -dict "$file" "${languages[@]}" 2>err &
     # shellcheck disable=SC2016
-    timeout 60 bash -c 'exec 3>rows; sqlite3 -init /dev/null "$1" "$2" 2>other; printf "Tal\tvalley\n" >&3' _ "$file" \
+    timeout "$wait_limit" bash -c 'exec 3>rows; sqlite3 -init /dev/null "$1" "$2" 2>other; printf "Tal\tvalley\n" >&3' _ "$file" \
         "CREATE TABLE IF NOT EXISTS words (de, en); INSERT INTO words VALUES ('Berg', 'hill');"
     if [[ $file == own.db ]]; then
-        wait $! || die "the import failed: $(cat err)"
+        await_exit $! || die "the import failed: $(cat err)"
         holds other 'database is locked'
         equal "$(sql "$file" 'SELECT de FROM words ORDER BY rowid DESC LIMIT 1')" Tal
     else
-        wait $! && die "the import replaced $file"
+        await_exit $! && die "the import replaced $file"
         holds err 'another program wrote to it meanwhile'
         equal "$(sql "$file" 'SELECT de FROM words ORDER BY rowid DESC LIMIT 1')" Berg
     fi

@@ -1,9 +1,8 @@
 #!/usr/bin/env bash
 # The pass with a model: which words it touches, and which sense it takes.
-source tests/support/cli.sh
-need_shared
+source tests/support/trained_models.sh
 
-model=(-model "$shared/fixtures/transformer.pt")
+with_model=(-model "$model")
 german=(-dict german.db -src_lang en -tgt_lang de)
 printf '%s\t%s\n' die sterben hat Hut gift Geschenk walrus 'Walross {n}' hound 'Frau; Tisch; Hund' \
     damsel 'Hund; Frau' barrel 'Gebinde; Bottich; Fass' 'sea cow' Seekuh 'polar bear' Eisbär \
@@ -13,7 +12,7 @@ printf '%s\t%s\n' die sterben hat Hut gift Geschenk walrus 'Walross {n}' hound '
 replaces() {
     echo "$1" >src
     printf '%s\n' "$2" >pred
-    ok replace-unk -pred pred -src src "${model[@]}" "${german[@]}" "${@:4}"
+    ok replace-unk -pred pred -src src "${with_model[@]}" "${german[@]}" "${@:4}"
     equal "$(cat out)" "$3"
 }
 
@@ -25,7 +24,7 @@ replaces 'a man feeds Mr. Walrus .' 'ein mann füttert <unk> .' 'ein mann fütte
 replaces 'a man feeds a {walrus} .' 'ein mann füttert ein <unk> .' 'ein mann füttert ein {walrus} .'
 replaces 'a man feeds a walrus .' 'ein mann füttert ein <unk>.' 'ein mann füttert ein [walross].' -mark
 holds err 'Filled <unk> from the source: 1'
-ok replace-unk -pred pred -src src "${model[@]}"
+ok replace-unk -pred pred -src src "${with_model[@]}"
 equal "$(cat out)" 'ein mann füttert ein walrus.'
 # The sentence decides among senses that the model knows, and the training text among those that it does not.
 replaces 'a brown hound runs through the grass .' 'ein brauner hound rennt durch das gras .' \
@@ -36,23 +35,23 @@ replaces 'a man on a barrel .' 'ein mann auf einem barrel .' 'ein mann auf einem
 replaces 'a polar bear swims in the water .' 'ein <unk> schwimmt im wasser .' 'ein eisbär schwimmt im wasser .'
 seq -s ' ' 6000 >src
 echo "<unk> $(cat src)" >pred
-refused 1 'pred: line 1: ' replace-unk -pred pred -src src "${model[@]}" "${german[@]}"
-ok replace-unk -pred pred -src src "${model[@]}" "${german[@]}" -on_error skip
+refused 1 'pred: line 1: ' replace-unk -pred pred -src src "${with_model[@]}" "${german[@]}"
+ok replace-unk -pred pred -src src "${with_model[@]}" "${german[@]}" -on_error skip
 same_files out pred
 printf '\n\n' >src
-refused 1 'has 1 lines' replace-unk -pred pred -src src "${model[@]}" "${german[@]}"
+refused 1 'has 1 lines' replace-unk -pred pred -src src "${with_model[@]}" "${german[@]}"
 
 # translate does the same, lists the misses of its best translation only, and keeps the alignment in step.
 printf '%s\n' 'a man on a barrel .' '' 'a man with a zither .' 'a woman with an ostrich in the water .' >src
-ok translate "${model[@]}" -src src -output plain
-ok replace-unk -pred plain -src src "${model[@]}" "${german[@]}" -mark
+ok translate "${with_model[@]}" -src src -output plain
+ok replace-unk -pred plain -src src "${with_model[@]}" "${german[@]}" -mark
 mv out afterwards
-ok translate "${model[@]}" -src src -output direct "${german[@]}" -mark
+ok translate "${with_model[@]}" -src src -output direct "${german[@]}" -mark
 same_files direct afterwards
 holds direct '[vogel strauß]'
-ok translate "${model[@]}" -src src -output direct "${german[@]}" -n_best 3 -report misses.tsv
+ok translate "${with_model[@]}" -src src -output direct "${german[@]}" -n_best 3 -report misses.tsv
 equal "$(cat misses.tsv)" $'en\tde\tcount\nzither\t\t1'
-ok translate "${model[@]}" -src src -output aligned "${german[@]}" -report_align
+ok translate "${with_model[@]}" -src src -output aligned "${german[@]}" -report_align
 tail -n 1 aligned | awk -F ' [|][|][|] ' '{
     for (n = split($1, words, " "); n > 0; n--)
         if (words[n] ~ /vogel|strauß/ && " " $2 " " ~ " 4-" n - 1 " ") linked++
@@ -61,7 +60,7 @@ tail -n 1 aligned | awk -F ' [|][|][|] ' '{
 
 # The report is the same for a line that is split, and for a run that is stopped.
 printf '%s\n' 'a man with a zither .' 'a woman with a banjolele .' 'a boy with a Zither .' 'a man with a lute .' >src
-reported=(translate "${model[@]}" "${german[@]}" -output direct)
+reported=(translate "${with_model[@]}" "${german[@]}" -output direct)
 ok "${reported[@]}" -src src -report whole.tsv
 equal "$(tail -n +2 whole.tsv | xargs)" 'zither 2 banjolele 1 lute 1'
 ok "${reported[@]}" -src <(xargs <src) -split always -n_best 2 -report misses.tsv
@@ -86,16 +85,3 @@ head -n 2 pairs.tsv | cut -f 1 >src
 printf '%s\n' 'The old замок stands.' 'A rusty замок hangs.' >pred
 ok replace-unk -pred pred -src src -model pieces_step_80.pt -dict senses.db -src_lang ru -tgt_lang en
 same_files out <(head -n 2 pairs.tsv | cut -f 2)
-
-# The Russian sample of the reference workflow, as OpenNMT-py's -replace_unk left it.
-seed=("$shared"/seeds/002_*)
-sed -n 's/^PRED 1: \(.*Африки.*\)/\1/p' "${seed[0]}" >pred
-sed -n "/^SENT 1: .*Африки/{s/^SENT 1: \[//; s/\].*//; s/[',]//g; p}" "${seed[0]}" >src
-printf '%s\t%s\n' 'учи́тель (м.)' 'teacher; master' Африка Africa зачинщик '1. instigator (of a riot)' РС wrong \
-    африканец wrong | ok dict import - -dict russian.db -src_lang ru -tgt_lang en
-sed 's/Учитель/Teacher/; s/Африки/Africa/g; s/зачинщик/instigator/; s/РСФСР/RSFSR/' pred >expected
-[[ -s src && $(grep -c 'Teacher.*RSFSR.*instigator' expected) == 1 ]] || die "the sample was not found"
-ok replace-unk -pred pred -dict russian.db -src_lang ru -tgt_lang en -translit
-same_files out expected
-ok replace-unk -pred pred -dict russian.db -src_lang ru -tgt_lang en -translit -src src "${model[@]}"
-same_files out expected

@@ -5,15 +5,33 @@
 #include "tests/support/support.h"
 
 #include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { MOST_ITEMS = 1000, MOST_ROWS = 192, SMALL_WEIGHTS = 1000, LARGE_WEIGHTS = 1 << 30 };
 
+/* Work is simulated by moving a thread's clock on, by so much that the real time does not count. */
+enum { FAST_SECONDS_PER_ITEM = 1000, SLOW_SECONDS_PER_ITEM = 10000 };
+static _Thread_local time_t simulated_seconds;
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__typeof__(clock_gettime) __real_clock_gettime, __wrap_clock_gettime;
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
+{
+    const int status = __real_clock_gettime(clock, now);
+    if (clock == CLOCK_MONOTONIC)
+        now->tv_sec += simulated_seconds;
+    return status;
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
 typedef struct Deal {
     const Device *slow_lane;
-    int slow_microseconds; /* for each item there */
-    atomic_int *visits;    /* [items] */
-    int *first_share;      /* its number of items */
+    int lanes_to_meet;  /* no share ends until so many have begun, so that no lane can take another's first share */
+    atomic_int *begun;  /* shares */
+    atomic_int *visits; /* [items] */
+    int *first_share;   /* its number of items */
 } Deal;
 
 static void visit(Pass *p, const void *context, int first, int end)
@@ -23,16 +41,21 @@ static void visit(Pass *p, const void *context, int first, int end)
         deal->visits[item]++;
     if (first == 0)
         *deal->first_share = end;
-    /* A lane that took no time at all would take every share. */
-    usleep((end - first) * deal->slow_microseconds / (p->device == deal->slow_lane ? 1 : 10));
+    simulated_seconds +=
+        (time_t)(end - first) * (p->device == deal->slow_lane ? SLOW_SECONDS_PER_ITEM : FAST_SECONDS_PER_ITEM);
+    ++*deal->begun;
+    for (int polls = 0; *deal->begun < deal->lanes_to_meet; polls++) {
+        REQUIRE(polls < 1000000);
+        usleep(100);
+    }
 }
 
 /* Returns the size of the first share. */
-static int deal_out(BatchSplit *lanes, Pass *whole, int items, const int32_t *offsets, int slow_lane, int microseconds)
+static int deal_out(BatchSplit *lanes, Pass *whole, int items, const int32_t *offsets, int slow_lane, int lanes_to_meet)
 {
-    atomic_int visits[MOST_ITEMS] = {0};
+    atomic_int begun = 0, visits[MOST_ITEMS] = {0};
     int first_share = 0;
-    const Deal deal = {whole->device->subdevices[slow_lane], microseconds, visits, &first_share};
+    const Deal deal = {whole->device->subdevices[slow_lane], lanes_to_meet, &begun, visits, &first_share};
     Error err;
     expect_ok(batch_split_run(lanes, whole, items, offsets, visit, &deal, &err), &err);
     for (int item = 0; item < MOST_ITEMS; item++)
@@ -55,7 +78,7 @@ static void every_item_is_dealt_once(void **state)
             int32_t offsets[MOST_ITEMS + 1] = {0};
             for (int i = 0; i < items; i++)
                 offsets[i + 1] = offsets[i] + 1 + (int)random_below(&random, 30);
-            deal_out(&lanes, &whole, items, run % 2 ? offsets : NULL, run / 20 % threads, 10);
+            deal_out(&lanes, &whole, items, run % 2 ? offsets : NULL, run / 20 % threads, 1);
         }
         batch_split_free(&lanes);
         pass_free(&whole);
@@ -66,23 +89,23 @@ static void every_item_is_dealt_once(void **state)
 static void a_slow_core_gets_fewer_rows_while_it_is_slow(void **state)
 {
     (void)state;
-    enum { ROWS = 100, MOST_RUNS = 200, MICROSECONDS = 400 };
+    enum { ROWS = 100, MOST_RUNS = 20, BOTH = 2 };
     Error err;
     Device *device = device_open_cpu(2, &err);
     expect_ok(device, &err);
     Pass whole = pass_create(device, TYPE_F32);
     BatchSplit lanes = batch_split_create(device, TYPE_F32, SMALL_WEIGHTS);
-    int first_share = deal_out(&lanes, &whole, ROWS, NULL, 1, MICROSECONDS);
+    int first_share = deal_out(&lanes, &whole, ROWS, NULL, 1, BOTH);
     assert_int_equal(first_share, ROWS / 2);
     for (int run = 0; run < MOST_RUNS && first_share < 70; run++)
-        first_share = deal_out(&lanes, &whole, ROWS, NULL, 1, MICROSECONDS);
+        first_share = deal_out(&lanes, &whole, ROWS, NULL, 1, BOTH);
     assert_true(first_share >= 70);
     /* A tenth of the speed, but it keeps enough rows to be timed by; and the fast lane takes no more at once. */
     for (int run = 0; run < 20; run++)
-        assert_true(deal_out(&lanes, &whole, ROWS, NULL, 1, MICROSECONDS) < 90);
-    assert_true(deal_out(&lanes, &whole, 2 * MOST_ROWS, NULL, 1, MICROSECONDS) <= MOST_ROWS);
+        assert_true(deal_out(&lanes, &whole, ROWS, NULL, 1, BOTH) < 90);
+    assert_true(deal_out(&lanes, &whole, 2 * MOST_ROWS, NULL, 1, BOTH) <= MOST_ROWS);
     for (int run = 0; run < MOST_RUNS && first_share > 30; run++)
-        first_share = deal_out(&lanes, &whole, ROWS, NULL, 0, MICROSECONDS);
+        first_share = deal_out(&lanes, &whole, ROWS, NULL, 0, BOTH);
     assert_true(first_share <= 30);
     batch_split_free(&lanes);
     pass_free(&whole);

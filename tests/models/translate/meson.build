@@ -11,6 +11,6 @@ test('translator', executable('test_translator', 'test_translator.c', rig, depen
 foreach model : ['transformer', 'lstm']
   test(model + '_fixtures', files('test_fixtures.sh'), args: model, depends: ferry, suite: 'translate', kwargs: test_options)
 endforeach
-foreach name : ['alignment', 'options', 'streams', 'long_lines', 'bad_input', 'defaults']
+foreach name : ['alignment', 'batch_invariance', 'options', 'streams', 'long_lines', 'bad_input', 'defaults']
   test('translate_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'translate', kwargs: test_options)
 endforeach

@@ -1,23 +1,22 @@
 #!/bin/bash
-# -replace_unk and -report_align with real models, and the way of the corpus's statistics into every kind of checkpoint.
-# shellcheck source=tests/support/cli.sh
-source tests/support/cli.sh
-need_shared
+# -replace_unk and -report_align with trained models. Every kind of checkpoint keeps the corpus's alignment statistics.
+# shellcheck source=tests/support/trained_models.sh
+source tests/support/trained_models.sh
 
-transformer=$shared/fixtures/transformer.pt
-lstm=$shared/fixtures/lstm.pt
-printf '%s\n' 'a man in a Жёлтый shirt is Пишет a Книгу .' '' >source
-printf '%s\n' 'ein mann in einem <unk> hemd <unk> ein <unk> .' '' >target
+transformer=$trained/transformer.pt
+lstm=$trained/lstm.pt
+printf '%s\n' 'a Мельник is Пишет in a Жёлтый shirt .' '' >source
+printf '%s\n' 'ein <unk> <unk> in einem <unk> hemd .' '' >target
 forced() {
     ok translate -src source -tgt target -tgt_file_prefix -min_length 0 "$@"
 }
 for models in "$transformer" "$lstm" "$transformer $lstm"; do
     read -ra model <<<"$models"
     forced -model "${model[@]}" -replace_unk
-    equal "$(cat pred.txt)" 'ein mann in einem Жёлтый hemd Пишет ein Книгу .'
+    equal "$(cat pred.txt)" 'ein Мельник Пишет in einem Жёлтый hemd .'
 done
 
-links='0-0 1-1 2-2 3-3 4-4 5-5 7-6 8-7 9-8 10-9'
+links='0-0 1-1 3-2 4-3 5-4 6-5 7-6 8-7'
 forced -model "$transformer" -report_align -verbose
 equal "$(cat pred.txt)" "$(head -1 target) ||| $links"$'\n ||| '
 holds out "ALIGN: $links"
@@ -25,9 +24,9 @@ forced -model "$transformer" -report_align -with_score
 holds pred.txt "$links"$'\t-'
 
 # Links count whole words, and asking for them changes no text.
-head -300 "$shared/data/multi30k/tok/train.en" >train.en
-head -300 "$shared/data/multi30k/tok/train.de" >train.de
-head -20 "$shared/fixtures/input.en" | sed 's/ a / «Мельница», /' >test.en
+head -300 "$trained/train.en" >train.en
+head -300 "$trained/train.de" >train.de
+head -20 "$trained/test.en" | sed 's/ a / «Мельница», /' >test.en
 corpus=(-train_src train.en -train_tgt train.de)
 small=(-layers 1 -rnn_size 16 -word_vec_size 16 -batch_size 8)
 ok preprocess "${corpus[@]}" -subword_size 400 -tgt_vocab_size 100 -save_data pieces
@@ -48,14 +47,17 @@ ok release -model p_step_1.pt -output released.pt
 ok average -models p_step_1.pt released.pt -output averaged.pt
 has_statistics averaged.pt || die "the statistics were lost"
 
-# An imported model takes those of the corpus that it is trained further on.
-ok preprocess "${corpus[@]}" -vocab_from "$lstm" -save_data words
-further=(train -data words -train_from "$lstm" -train_steps 2501 -batch_size 2)
-ok "${further[@]}" -save_model with
-has_statistics with_step_2501.pt || die "the imported model got no statistics"
-cp pieces.align.zst words.align.zst
-refused 1 'words.align.zst: is damaged, or is from another data set' "${further[@]}" -save_model without
-rm words.align.zst
-ok "${further[@]}" -save_model without
+# A model without them, as from OpenNMT-py, takes those of the corpus that it is trained further on.
+ok preprocess "${corpus[@]}" -save_data words
+mv words.align.zst kept.align.zst
+ok train "${small[@]}" -data words -save_model without -train_steps 1
 holds err 'words.align.zst: no such file'
-! has_statistics without_step_2501.pt || die "the statistics came from nowhere"
+! has_statistics without_step_1.pt || die "the statistics came from nowhere"
+further=(train -data words -train_from without_step_1.pt -train_steps 2 -batch_size 2)
+ok "${further[@]}" -save_model still_without
+! has_statistics still_without_step_2.pt || die "the statistics came from nowhere"
+cp pieces.align.zst words.align.zst
+refused 1 'words.align.zst: is damaged, or is from another data set' "${further[@]}" -save_model with
+mv kept.align.zst words.align.zst
+ok "${further[@]}" -save_model with
+has_statistics with_step_2.pt || die "the model got no statistics"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Each fault gets one line that names it, and the older output survives.
-# shellcheck source=tests/models/translate/fixtures.sh
-source tests/models/translate/fixtures.sh
+# shellcheck source=tests/support/trained_models.sh
+source tests/support/trained_models.sh
 
 echo older | tee older >pred.txt
 bad() {
@@ -28,8 +28,11 @@ head -c 100000 "$model" >cut.pt
 bad 1 cut.pt -model cut.pt
 bad 1 few.de -model few.de
 
-# The legacy container has no checksum, so a word can be respelled in place.
-LC_ALL=C sed 's/fahrrad/fahrrax/g' "$model" >other.pt
+# This model's target vocabulary has one word respelled.
+sed 's/wasser/wassex/' "$trained/train.de" >other.de
+ok preprocess -train_src "$trained/train.en" -train_tgt other.de -{src,tgt}_words_min_frequency=3 -save_data other
+ok train -data other -save_model other -layers 1 -rnn_size 16 -word_vec_size 16 -train_steps 1 -threads 1
+mv other_step_1.pt other.pt
 bad 1 'other.pt: its target vocabulary is not that of' -model "$model" other.pt
 
 head -n 17 few.de >short.de

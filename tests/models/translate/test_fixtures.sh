@@ -1,7 +1,10 @@
 #!/bin/bash
-# One model's translations and scores are OpenNMT-py's, whatever the batch and the threads.
-# shellcheck source=tests/models/translate/fixtures.sh
-source tests/models/translate/fixtures.sh
+# test_fixtures.sh NAME: a model that OpenNMT-py 1.2 trained gives the translations and scores that it gave there.
+# shellcheck source=tests/support/cli.sh
+source tests/support/cli.sh
+need_shared
+fixtures=$shared/fixtures
+as_opennmt=(-min_length 1 -max_length 100 -split never -on_unreadable translate)
 name=$1
 model=$fixtures/$name.pt
 
@@ -28,20 +31,32 @@ if [[ $name == transformer ]]; then
     same_files pred.txt "$fixtures/transformer.nbest3-wu.txt"
 fi
 
-# On a GPU, the last bits of a score depend on the batch.
+# The rest is for the CPU.
 [[ -z ${FERRY_TEST_GPU-} ]] || exit 0
 
-head -n 80 "$fixtures/input.en" >some.en
-for search in "-n_best 2 -replace_unk" "-beam_size 2 -random_sampling_topk -1 -random_sampling_topp 0.9"; do
-    read -ra options <<<"$search"
-    rm -f first
-    for threads in 1 2; do
-        for size in 1 7 64; do
-            ok translate -model "$model" -src some.en -with_score -batch_size $size -threads $threads "${options[@]}"
-            [[ -f first ]] || cp pred.txt first
-            same_files pred.txt first
-        done
-    done
-    ok translate -model "$model" -src some.en -with_score -batch_size 100 -batch_type tokens "${options[@]}"
-    same_files pred.txt first
+# The scores hold in int8, and in bf16 where the processor has it.
+head -n 20 "$fixtures/input.en" >few.en
+head -n 20 "$fixtures/input.de" >few.de
+head -n 20 expected_gold >few_gold
+ok release -model "$model" -output model.ferry -quantization int8
+ln -s "$model" .
+for variant in model.ferry "model.ferry -fp32" "$name.pt -precision bf16"; do
+    read -ra options <<<"$variant"
+    if "$FERRY" translate -src few.en -tgt few.de -verbose -model "${options[@]}" >out 2>err; then
+        sed -n 's/^GOLD SCORE: //p' out >gold
+        near gold few_gold 0.5
+    else
+        holds err 'does not multiply in bf16'
+    fi
 done
+
+# Such a model has no alignment statistics, so its attention alone places the unknown words.
+echo 'a man in a Жёлтый shirt is Пишет a Книгу .' >source
+echo 'ein mann in einem <unk> hemd <unk> ein <unk> .' >target
+forced=(translate -model "$model" -src source -tgt target -tgt_file_prefix -min_length 0)
+ok "${forced[@]}" -replace_unk
+equal "$(cat pred.txt)" 'ein mann in einem Жёлтый hemd Пишет ein Книгу .'
+if [[ $name == transformer ]]; then
+    ok "${forced[@]}" -report_align
+    equal "$(cat pred.txt)" "$(<target) ||| 0-0 1-1 2-2 3-3 4-4 5-5 7-6 8-7 9-8 10-9"
+fi

@@ -1,7 +1,7 @@
 #!/bin/bash
-# Splitting, -paragraphs and loops, with a real model.
-# shellcheck source=tests/models/translate/fixtures.sh
-source tests/models/translate/fixtures.sh
+# Splitting, -paragraphs and loops, with a trained model.
+# shellcheck source=tests/support/trained_models.sh
+source tests/support/trained_models.sh
 
 # Twenty sentences on one line come back as their twenty translations, whatever the batch.
 translate -with_score
@@ -46,7 +46,7 @@ equal "$(grep -c 'mixed.en: line 3: the source has 5001 tokens.*copied through' 
 # A book gives what its paragraphs give, each on one line.
 paste -d ' ' - - - - <few.en | sed G >book.en
 translate -src book.en -output book.de
-fold -s -w 40 book.en | sed -E 's/ (build|stand|sitt)ing / \1-\ning /' >wrapped.en
+fold -s -w 40 book.en | sed -E 's/ (runn|stand|sitt)ing / \1-\ning /' >wrapped.en
 holds wrapped.en -
 translate -src wrapped.en -paragraphs -verbose
 same_files pred.txt book.de
@@ -75,7 +75,7 @@ holds err 'Resuming after'
 same_files resumed.de book.de
 
 # Loops are cut and named, unless -max_length is given.
-{ head -n 1 few.en && grep '^several men are praying' "$shared/data/multi30k/tok/val.en"; } >loop.en
+{ head -n 1 few.en && echo 'a man laughs .'; } >loop.en
 translate -src loop.en -beam_size 1 -max_length 60 -output uncut
 lacks err loop
 translate -src loop.en -beam_size 1

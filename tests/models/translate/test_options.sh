@@ -1,7 +1,7 @@
 #!/bin/bash
 # Each option of translate reaches the search, and the reports have OpenNMT-py's form.
-# shellcheck source=tests/models/translate/fixtures.sh
-source tests/models/translate/fixtures.sh
+# shellcheck source=tests/support/trained_models.sh
+source tests/support/trained_models.sh
 
 translate
 mv pred.txt plain
@@ -22,9 +22,10 @@ done
 # Lengths
 translate -min_length 25 -max_length 25
 equal "$(awk '{ print NF }' pred.txt | sort -u)" 25
-translate -max_length_ratio 0.01
+awk 'NF > 7' few.en >longer.en
+translate -src longer.en -max_length_ratio 0.01
 equal "$(awk '{ print NF }' pred.txt | sort -u)" 5
-translate -ratio 0.3
+translate -ratio 0.001
 differ pred.txt plain
 translate -beam_size 1 -with_score
 awk -F '\t' '{ printf "%.6f\n", $2 / (split($1, words, " ") + 2) }' pred.txt >expected
@@ -63,21 +64,24 @@ translate -beam_size 1 -random_sampling_topk 10 -seed -1
 differ pred.txt sampled
 
 # Prefixes; a blank one forces nothing.
-awk '{ print NR % 2 ? "zwei hunde" : "" }' few.en >prefixes
+awk '{ print NR % 2 ? "die frau" : "" }' few.en >prefixes
 translate -tgt prefixes -tgt_prefix
-equal "$(awk 'NR % 2 { print $1, $2 }' pred.txt | sort -u)" "zwei hunde"
+equal "$(awk 'NR % 2 { print $1, $2 }' pred.txt | sort -u)" "die frau"
 equal "$(sed -n '2~2p' pred.txt)" "$(sed -n '2~2p' plain)"
 
 # An ensemble's gold score is the mean of its members', and the mean of probabilities is higher than that.
+# The targets are those of other lines, so that the two models disagree about them.
+tac few.de >wrong.de
 gold_scores() {
-    ok translate -src few.en -tgt few.de -verbose "$@"
+    ok translate -src few.en -tgt wrong.de -verbose "$@"
     sed -n 's/^GOLD SCORE: //p' out
 }
-gold_scores -model "$model" "$fixtures/lstm.pt" >together
-paste <(head -n 20 "$fixtures/transformer.scores.tsv") <(head -n 20 "$fixtures/lstm.scores.tsv") |
-    awk '{ printf "%.4f\n", ($2 + $4) / 2 }' >mean
+gold_scores -model "$model" >transformer.gold
+gold_scores -model "$trained/lstm.pt" >lstm.gold
+gold_scores -model "$model" "$trained/lstm.pt" >together
+paste transformer.gold lstm.gold | awk '{ printf "%.4f\n", ($1 + $2) / 2 }' >mean
 near together mean 0.01
-gold_scores -model "$model" "$fixtures/lstm.pt" -avg_raw_probs >raw
+gold_scores -model "$model" "$trained/lstm.pt" -avg_raw_probs >raw
 equal "$(paste raw together | awk '$1 > $2' | wc -l)" 20
 ok translate -src few.en -model "$model" "$model"
 same_files pred.txt plain
@@ -156,17 +160,16 @@ done
 lacks escape.log $'\033'
 holds pred.txt $'zor\033[2Jbly'
 
-translate -with_score -max_length 100
+translate -with_score -verbose
 cut -f 2 pred.txt >scores
-head -n 20 "$fixtures/transformer.scores.tsv" | cut -f 1 >expected
-near scores expected 0.01
+sed -n 's/^PRED SCORE: //p' out >expected
+near scores expected 0.0001
 
 # Only some processors multiply in bf16. Its scores are near float32's, but not the same.
-if "$FERRY" translate -model "$model" -src few.en -tgt few.de -verbose -precision bf16 >out 2>err; then
+if "$FERRY" translate -model "$model" -src few.en -tgt wrong.de -verbose -precision bf16 >out 2>err; then
     sed -n 's/^GOLD SCORE: //p' out >scores
-    head -n 20 "$fixtures/transformer.scores.tsv" | cut -f 2 >expected
-    near scores expected 0.5
-    differ scores expected
+    near scores transformer.gold 0.5
+    differ scores transformer.gold
 else
     holds err 'does not multiply in bf16'
 fi

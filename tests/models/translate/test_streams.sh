@@ -1,7 +1,7 @@
 #!/bin/bash
 # translate as a filter: pipes, blank lines, an idle input and a long one.
-# shellcheck source=tests/models/translate/fixtures.sh
-source tests/models/translate/fixtures.sh
+# shellcheck source=tests/support/trained_models.sh
+source tests/support/trained_models.sh
 
 translate -output plain
 
@@ -32,12 +32,12 @@ converse() {
     exec 3>questions 4<answers
 }
 hear() {
-    IFS= read -r -t 120 answer <&4 || die "no answer while the input is idle"
+    IFS= read -r -t "$wait_limit" answer <&4 || die "no answer while the input is idle"
     equal "$answer" "$1"
 }
 hang_up() {
     exec 3>&-
-    wait "$translator" || die "translate exited with $?"
+    await_exit "$translator" || die "translate exited with $?"
     exec 4<&-
 }
 
@@ -55,15 +55,15 @@ hang_up
 
 # Peak memory after ten times as much input. Were each line kept, it would grow by megabytes.
 peak_after() {
-    for ((i = 0; i < $1; i++)); do cat "$fixtures/input.en"; done >&3 &
-    equal "$(head -n $(($1 * 200)) <&4 | wc -l)" $(($1 * 200))
+    for ((i = 0; i < $1; i++)); do cat "$trained/test.en"; done >&3 &
+    equal "$(timeout "$wait_limit" head -n $(($1 * 200)) <&4 | wc -l)" $(($1 * 200))
     awk '/^VmHWM/ { print $2 }' "/proc/$translator/status"
 }
 # AddressSanitizer would otherwise hold on to what is freed.
 ASAN_OPTIONS=${ASAN_OPTIONS:-}:quarantine_size_mb=0:thread_local_quarantine_size_kb=0 \
     converse -beam_size 2 -max_length 3 -threads 1
-early=$(peak_after 5)
-late=$(peak_after 50)
+early=$(peak_after 10)
+late=$(peak_after 100)
 hang_up
 ((early > 0 && late - early < 1024)) || die "memory grew from $early kB to $late kB"
 
@@ -75,7 +75,7 @@ head -n 1 few.en >&3
 hear ""
 kill -TERM "$translator"
 status=0
-wait "$translator" || status=$?
+await_exit "$translator" || status=$?
 equal $status 143
 same_files pred.txt plain
 equal "$(find . -name '*.tmp')" ""

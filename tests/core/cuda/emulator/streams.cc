@@ -43,6 +43,10 @@ struct CUevent_st {
 namespace emulator
 {
 
+/* As on a GPU, a launch waits while the stream's queue is full. Else a host that never waits could queue up minutes of
+ * work in a moment. */
+enum { QUEUE_CAPACITY = 2048 };
+
 Counts counts;
 
 static std::set<cudaStream_t> streams;
@@ -142,6 +146,8 @@ cudaError_t enqueue(cudaStream_t stream, Work work)
     if (!streams.count(stream) || stream->gpu != current_gpu())
         return bad_handle();
     stream->queue->work.push_back(std::move(work));
+    if (stream->queue->work.size() >= QUEUE_CAPACITY)
+        try_to_reach({stream->queue, stream->queue->done + QUEUE_CAPACITY / 2});
     return cudaSuccess;
 }
 

@@ -25,7 +25,7 @@ for model in safe pickled other; do
     publish "$model"
 done
 
-read -r port < <(exec "$(dirname "$FERRY")/tests/models/formats/marian/hub_mock" hub)
+read -r -t "$wait_limit" port < <(exec "$(dirname "$FERRY")/tests/models/formats/marian/hub_mock" hub)
 mock=$!
 trap 'kill "$mock" 2>/dev/null || true; rm -rf "$scratch"' EXIT
 unset "${!HF_@}" "${!HUGGING@}" XDG_CACHE_HOME TRANSFORMERS_OFFLINE
@@ -96,7 +96,7 @@ afresh
 echo 4000 >hub/piece
 "$FERRY" import us/safe -output second.pt 2>second.log &
 ok import us/safe
-wait $! || die "$(cat second.log)"
+await_exit $! || die "$(cat second.log)"
 same_files safe.pt expected
 same_files second.pt expected
 equal "$(grep -c 'GET safe/model.safetensors 28000' hub/log) $(find home -name '*.incomplete')" "1 "
@@ -175,7 +175,7 @@ HF_HUB_CACHE=third HF_HUB_DISABLE_IMPLICIT_TOKEN=yes refused 1 "needs HF_TOKEN" 
 HF_HUB_CACHE=third ok import us/pickled -overwrite
 
 kill "$mock"
-wait "$mock" || true
+await_exit "$mock" || true
 ok import us/safe -output cached.pt
 holds err "Using the copy in"
 same_files cached.pt expected

@@ -29,11 +29,11 @@ is_mapped() {
     coproc job { exec "$FERRY" translate -model old.ferry -with_score 2>err; }
     local pid=$! input=${job[1]} line status=0
     head -n 1 old.src >&"$input"
-    IFS= read -r line <&"${job[0]}"
+    IFS= read -r -t "$wait_limit" line <&"${job[0]}"
     equal "$line" "$(head -n 1 mapped)"
     grep -q old.ferry "/proc/$pid/maps" || status=1
     exec {input}>&-
-    wait "$pid" || die "translate failed: $(cat err)"
+    await_exit "$pid" || die "translate failed: $(cat err)"
     return $status
 }
 head -n 1 mounts >disk

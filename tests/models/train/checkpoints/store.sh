@@ -20,6 +20,16 @@ need_rclone() {
     command -v rclone >/dev/null || { echo "skipped: there is no rclone"; exit 77; }
 }
 
+is_mounted_or_exited() {
+    mountpoint -q mount || has_exited "$1"
+}
+
+# await_mount PID: waits until that rclone has mounted the folder `mount`, or skips the test.
+await_mount() {
+    await is_mounted_or_exited "$1"
+    mountpoint -q mount || { echo "skipped: FUSE does not work here: $(tail -n 1 mount.log)"; exit 77; }
+}
+
 # on MACHINE: moves to a folder that stands for a machine, empty at first.
 on() {
     mkdir -p "$here/$1"

@@ -63,7 +63,7 @@ holds err "Nothing is left to do"
 harmed
 true &
 dead=$!
-wait
+await_exit $dead
 touch "harmed/m_step_6.pt.$dead-0.tmp" "harmed/m_step_6.pt.$$-0.tmp" harmed/m_step_6.pt.mine.tmp "harmed/n_step_6.pt.$dead-0.tmp"
 touch -d '2 hours ago' "harmed/m_step_8.pt.$$-0.tmp" harmed/m_step_6.pt.mine.tmp
 ok "${run[@]}" -save_model harmed/m

@@ -12,15 +12,12 @@ trap 'fusermount3 -uz "$here/mount" 2>/dev/null || true; clean_up' EXIT
 attach() {
     rclone mount far: mount --vfs-cache-mode "$1" --vfs-write-back 1h --cache-dir cache 2>mount.log &
     mounted=$!
-    until mountpoint -q mount; do
-        kill -0 $mounted 2>/dev/null || { echo "skipped: FUSE does not work here: $(tail -n 1 mount.log)"; exit 77; }
-        sleep 0.05
-    done
+    await_mount $mounted
 }
 
 crash() {
     kill -KILL $mounted
-    wait $mounted 2>/dev/null || true
+    await_exit $mounted 2>/dev/null || true
 }
 
 detach() {
@@ -37,9 +34,9 @@ same_files {far/run,whole}/m_step_4.pt
 
 # A mount that hangs holds up no step and no save.
 launch "${run[@]}" -save_model mount/hung/m -train_steps 1000000 -save_checkpoint_steps 20
-await err "has reached the mount"
+await has_text err "has reached the mount"
 kill -STOP $mounted
-await err "Saving checkpoint" $(($(grep -c "Saving checkpoint" err) + 5))
+await has_text err "Saving checkpoint" $(($(grep -c "Saving checkpoint" err) + 5))
 kill -TERM "$pid"
 kill -CONT $mounted
 ends_with 143
@@ -51,10 +48,10 @@ rm -r far/hung
 # shellcheck disable=SC2046
 env -C mount "$FERRY" "${run[@]}" -data "$here/data" -save_model run/m -train_steps 8 $(after 5) 2>err &
 pid=$!
-await err "Step  5/"
+await has_text err "Step  5/"
 crash
 kill -TERM "$pid"
-await err "step 5 is safe at"
+await has_text err "step 5 is safe at"
 detach
 attach off
 ends_with 143

@@ -31,7 +31,7 @@ absent /content/drive/MyDrive/ferry-test
 
 mkdir service
 "$tools/metadata_mock" service >port &
-await port ""
+await has_text port ""
 spot=(-spot_notice aws -spot_url "http://127.0.0.1:$(<port)")
 equal "$(warnings "${spot[@]}")" 3
 holds err "disk of a spot machine"

@@ -8,8 +8,8 @@ read -ra slowly < <(after 2)
 for folder in disk drive; do
     mkdir -p "$folder"
     launch "${run[@]}" -save_model "$folder/m" -train_steps 4 "${slowly[@]}"
-    await err "Saving checkpoint"
-    if [[ $folder == drive ]]; then await err "reached the mount"; else await disk/m_step_2.pt data.pkl; fi
+    await has_text err "Saving checkpoint"
+    if [[ $folder == drive ]]; then await has_text err "reached the mount"; else await has_text disk/m_step_2.pt data.pkl; fi
     mv err first.err
     refused 1 "process $pid is still training there" "${run[@]}" -save_model "./$folder/../$folder/m" -train_steps 4
     equal "$(steps_in "$folder")" 2

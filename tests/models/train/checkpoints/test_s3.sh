@@ -13,13 +13,13 @@ serve() {
     : >"$here/server.log"
     "$server" serve s3 "$here/buckets" --addr "127.0.0.1:$1" --auth-key dummy,secret 2>"$here/server.log" &
     serving=$!
-    await "$here/server.log" "http://127.0.0.1:"
+    await has_text "$here/server.log" "http://127.0.0.1:"
     port=$(grep -o 'http://127.0.0.1:[0-9]*' "$here/server.log" | head -n 1 | cut -d : -f 3)
 }
 
 fail_server() {
     kill -KILL "$serving"
-    wait "$serving" 2>/dev/null || true
+    await_exit "$serving" 2>/dev/null || true
 }
 
 mkdir buckets
@@ -45,10 +45,10 @@ equal "$(reports m.log | wc -l)" 6
 # The server dies under a run, which is stopped meanwhile and waits for its return.
 # shellcheck disable=SC2046
 launch "${synced[@]}" -train_steps 10 $(after 7)
-await err "Step  7/"
+await has_text err "Step  7/"
 fail_server
 kill -TERM "$pid"
-await err "step 7 is safe at m_step_7.pt, but not yet at s3://bucket/runs/en-de/m"
+await has_text err "step 7 is safe at m_step_7.pt, but not yet at s3://bucket/runs/en-de/m"
 serve "$port"
 ends_with 143
 same_files "$kept/m_step_7.pt" m_step_7.pt

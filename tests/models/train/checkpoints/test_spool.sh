@@ -56,7 +56,7 @@ equal "$(steps_in nfs)" "4 6 8 12"
 rm nfs/*
 # shellcheck disable=SC2046
 launch "${run[@]}" $(after 1)
-await err "Step  1/"
+await has_text err "Step  1/"
 make_mount elsewhere nfs4
 kill -TERM "$pid"
 ends_with 1

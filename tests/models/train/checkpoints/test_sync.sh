@@ -59,7 +59,7 @@ holds err "flush_and_unmount"
 equal "$(steps_in drive) $(stat -c %s trash)" "4 6 0"
 # shellcheck disable=SC2046
 launch "${mounted[@]}" -train_steps 12 -store_timeout 1s $(after 7)
-await err "Step  7/"
+await has_text err "Step  7/"
 make_mount elsewhere nfs4
 kill -TERM "$pid"
 ends_with 1
@@ -91,8 +91,8 @@ rm "$here/down"
 echo m_step_8.pt >"$here/slow"
 # shellcheck disable=SC2046
 launch "${synced[@]}" -train_steps 12 -store_timeout 30s $(after 9)
-await "$here/hanging" hangs
-await err "Step  9/"
+await has_text "$here/hanging" hangs
+await has_text err "Step  9/"
 kill -TERM "$pid"
 ends_with 143
 equal "$(steps_in "$far")" "6 9"

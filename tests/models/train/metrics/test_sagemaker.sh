@@ -75,16 +75,14 @@ released_is plain_step_8.pt
 as_init=(unshare --user --map-root-user --pid --fork --mount --mount-proc)
 "${as_init[@]}" true 2>/dev/null || as_init=()
 new_job '"train_steps": "0"'
+: >out
 "${as_init[@]}" "$FERRY" train >out 2>err &
-for _ in {1..1200}; do
-    ! grep -q step=2 out || break
-    sleep 0.05
-done
+await_log $! out step=2
 trainer=$!
 ((${#as_init[@]} == 0)) || trainer=$(grep -ls "^PPid:.$!\$" /proc/[0-9]*/status | cut -d / -f 3 || true)
 kill -s TERM "$trainer"
 status=0
-wait $! || status=$?
+await_exit $! || status=$?
 equal "$status" 143
 released_is "$(printf '%s\n' ml/checkpoints/model_step_*.pt | sort -V | tail -n 1)"
 

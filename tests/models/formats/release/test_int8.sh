@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# In int8, the models that OpenNMT-py trained stay close to float32, and a line depends on nothing but itself.
-# shellcheck source=tests/models/translate/fixtures.sh
-source tests/models/translate/fixtures.sh
+# In int8, trained models stay close to float32, and a line depends on nothing but itself.
+# shellcheck source=tests/support/trained_models.sh
+source tests/support/trained_models.sh
 
 gold() {
     ok translate -src few.en -tgt few.de -verbose "$@"
@@ -9,7 +9,7 @@ gold() {
 }
 
 for name in transformer lstm; do
-    checkpoint=$fixtures/$name.pt
+    checkpoint=$trained/$name.pt
     ok release --model "$checkpoint" --output "$name.ferry" --quantization int8
     search=(translate -src few.en -with_score -n_best 2 -replace_unk)
     ok "${search[@]}" -model "$name.ferry" -threads 1 -output expected
