@@ -13,8 +13,9 @@ enum { ASSUMED_BYTES_PER_STEP = 5, REMEMBERED_SENTENCES = 256, REMEMBERED_SECOND
 typedef struct Trial {
     Translator *translator;
     PendingSegment *pendings[TRIAL_SENTENCES];
-    int count, started, finished;
-    double seconds; /* of the last step */
+    int count;
+    int started, finished; /* sentences: a model that was trained on short ones splits TRIAL_TEXT */
+    double seconds;        /* of the last step */
 } Trial;
 
 static bool trial_step(Trial *trial, Error *err)
@@ -26,8 +27,8 @@ static bool trial_step(Trial *trial, Error *err)
     trial->started = trial->finished = 0;
     for (int i = 0; i < trial->count; i++) {
         const SegmentProgress progress = translator_progress(trial->pendings[i]);
-        trial->started += progress.started > 0;
-        trial->finished += progress.finished == progress.sentences;
+        trial->started += progress.started;
+        trial->finished += progress.finished;
     }
     return true;
 }
