@@ -3,10 +3,10 @@ option_tests = declare_dependency(
   dependencies: [test_support, command_dependencies])
 
 foreach name : ['options', 'config_file']
-  test(name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: option_tests),
+  test('cmd_' + name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: option_tests),
     suite: 'cmd', kwargs: test_options)
 endforeach
 
 foreach name : ['main', 'outputs', 'presets', 'train_input', 'walk_preprocess', 'walk_train', 'walk_translate', 'workflow']
-  test(name, files('test_@0@.sh'.format(name)), depends: ferry, suite: 'cmd', kwargs: test_options)
+  test('cmd_' + name, files('test_@0@.sh'.format(name)), depends: ferry, suite: 'cmd', kwargs: slow_test_options)
 endforeach

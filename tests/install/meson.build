@@ -1,7 +1,7 @@
 driver = shared_library('cuda', 'driver.c', soversion: '1')
-test('cuda_choice', files('test_cuda_choice.sh'), depends: [made_up_machine, driver, emulated_module],
+test('install_cuda_choice', files('test_cuda_choice.sh'), depends: [fake_machine, driver, emulated_module],
   suite: 'install', kwargs: test_options)
-test('documents', files('test_documents.sh'), depends: ferry, suite: 'install', kwargs: test_options)
+test('install_documents', files('test_documents.sh'), depends: ferry, suite: 'install', kwargs: test_options)
 
 # A sanitised program is not one to hand out.
 if get_option('b_sanitize') != 'none'
@@ -9,12 +9,12 @@ if get_option('b_sanitize') != 'none'
 endif
 
 test('install', files('test_install.sh'), depends: installed, suite: 'install', kwargs: test_options)
-test('package', files('test_package.sh'), args: nvcc.found() ? nvcc.full_path() : [], depends: installed,
+test('install_package', files('test_package.sh'), args: nvcc.found() ? nvcc.full_path() : [], depends: installed,
   suite: 'install', kwargs: test_options)
 foreach name : ['from_clone', 'bare_root']
-  test(name, files('test_@0@.sh'.format(name)), suite: 'long', kwargs: test_options + {'timeout': 3600})
+  test('install_' + name, files('test_@0@.sh'.format(name)), suite: 'long', kwargs: test_options + {'timeout': 3600})
 endforeach
 foreach release : ['bookworm', 'trixie']
-  test('fresh_' + release, files('test_fresh_root.sh'), args: release, suite: 'long', is_parallel: false,
+  test('install_fresh_' + release, files('test_fresh_root.sh'), args: release, suite: 'long', is_parallel: false,
     kwargs: test_options + {'timeout': 7200})
 endforeach

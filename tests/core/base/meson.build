@@ -3,4 +3,4 @@ foreach name : ['bytes', 'error', 'escape', 'host', 'random', 'threads']
     suite: 'base', kwargs: test_options)
 endforeach
 
-test('library_symbols', files('test_library_symbols.sh'), args: libferry, suite: 'base', kwargs: test_options)
+test('base_library_symbols', files('test_library_symbols.sh'), args: libferry, suite: 'base', kwargs: test_options)

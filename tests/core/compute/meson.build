@@ -5,10 +5,10 @@ foreach name : ['attention', 'choose', 'linear', 'loss', 'memory', 'rows', 'upda
   program = executable('test_' + name, 'test_' + name + '.c',
     link_with: kernel_rig, dependencies: [test_support, cc.find_library('dl', required: false)])
   kernel_tests += {name: program}
-  test('kernels_' + name, program, suite: 'kernels', kwargs: test_options)
+  test('compute_' + name, program, suite: 'compute', kwargs: slow_test_options)
 endforeach
 
-test('kernels_int8', executable('test_int8', 'test_int8.c', dependencies: test_support),
-  suite: 'kernels', kwargs: test_options)
-test('arena', executable('test_arena', 'test_arena.c', dependencies: test_support),
-  suite: 'kernels', kwargs: test_options)
+test('compute_int8', executable('test_int8', 'test_int8.c', dependencies: test_support),
+  suite: 'compute', kwargs: test_options)
+test('compute_arena', executable('test_arena', 'test_arena.c', dependencies: test_support),
+  suite: 'compute', kwargs: test_options)

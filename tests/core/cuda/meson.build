@@ -37,7 +37,7 @@ on_gpu = {
   'FERRY_EMU_CAPABILITY': '80',
   'FERRY': meson.project_build_root() / 'ferry',
 }
-ferry_on_gpu = {'depends': [ferry, emulated_module]} + test_options
+ferry_on_gpu = {'depends': [ferry, emulated_module]} + slow_test_options
 
 test('cuda_waits', files('test_waits.sh'), suite: 'cuda', kwargs: ferry_on_gpu)
 

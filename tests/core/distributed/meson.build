@@ -2,10 +2,10 @@ distance = executable('distance', 'distance.c', dependencies: libferry_dependenc
 distributed_tools = [ferry, distance, metadata_mock, mpi_module]
 
 foreach name : ['mpi', 'mpi_stops']
-  test('distributed_' + name, files('test_@0@.sh'.format(name)), depends: distributed_tools, suite: 'distributed', kwargs: test_options)
+  test('distributed_' + name, files('test_@0@.sh'.format(name)), depends: distributed_tools, suite: 'distributed', kwargs: slow_test_options)
 endforeach
-test('distributed_all_mpi_stops', files('test_mpi_stops.sh'), args: 'all', depends: distributed_tools, suite: 'long', kwargs: test_options)
-test('distributed_hosts', files('test_hosts.sh'), depends: distributed_tools, suite: 'long', kwargs: test_options)
+test('distributed_all_mpi_stops', files('test_mpi_stops.sh'), args: 'all', depends: distributed_tools, suite: 'long', kwargs: slow_test_options)
+test('distributed_hosts', files('test_hosts.sh'), depends: distributed_tools, suite: 'long', kwargs: slow_test_options)
 
 test('distributed_gpus', files('test_gpus.sh'), suite: 'distributed', kwargs: ferry_on_gpu + {'depends': [distributed_tools, emulated_module]})
 test('distributed_buckets', executable('test_buckets', 'test_buckets.c', link_with: model_rig, dependencies: test_support),

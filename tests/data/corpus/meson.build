@@ -1,8 +1,8 @@
 foreach name : ['fixture_vocabulary', 'line_sample', 'vocabularies']
-  test(name, executable('test_' + name, 'test_' + name + '.c', link_with: sample_data, dependencies: test_support),
+  test('corpus_' + name, executable('test_' + name, 'test_' + name + '.c', link_with: sample_data, dependencies: test_support),
     suite: 'corpus', kwargs: test_options)
 endforeach
 
 foreach name : ['build_vocab', 'cleaning', 'data_block', 'mistakes', 'preprocess', 'preprocess_multi30k']
-  test(name, files('test_' + name + '.sh'), depends: ferry, suite: 'corpus', kwargs: test_options)
+  test('corpus_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'corpus', kwargs: test_options)
 endforeach
