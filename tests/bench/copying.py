@@ -5,10 +5,10 @@ from pathlib import Path
 
 import yaml
 
+from tests.bench.against_opennmt import cached
 from tests.bench.measure import BenchError, ferry, run
-from tests.bench.planting import Glossary, Planted, plant, read_pairs
 from tests.bench.setting import Setting, Table
-from tests.bench.versus import cached
+from tests.bench.unknown_words import AlignedPair, Cooccurrences, insert_unknown_words, read_pairs
 from tests.peers import ROOT
 
 METHODS = ("ferry", "First head", "Left to right")
@@ -38,7 +38,7 @@ def write(path: Path, lines: list[list[str]]) -> Path:
     return path
 
 
-def translate(setting: Setting, model: Path, lines: list[Planted], *options: str | Path) -> list[list[str]]:
+def translate(setting: Setting, model: Path, lines: list[AlignedPair], *options: str | Path) -> list[list[str]]:
     source, output = write(setting.scratch / "source", [line.source for line in lines]), setting.scratch / "output"
     ferry("translate", "-model", model, "-src", source, "-output", output, "-split", "never", *options)
     return [line.split() for line in output.read_text().splitlines()]
@@ -49,7 +49,7 @@ def neighbours(words: list[str], place: int) -> tuple[str, str]:
     return padded[place], padded[place + 2]
 
 
-def as_translated(line: Planted, translation: list[str]) -> Planted:
+def as_translated(line: AlignedPair, translation: list[str]) -> AlignedPair:
     """Keeps a link if just one <unk> of the translation stands between the same two words as in the reference."""
     links = []
     for i, j in line.links:
@@ -57,10 +57,12 @@ def as_translated(line: Planted, translation: list[str]) -> Planted:
         slots = [k for k, word in enumerate(translation) if word == "<unk>" and neighbours(translation, k) == around]
         if len(slots) == 1 and sum(neighbours(line.target, k) == around for k in range(len(line.target))) == 1:
             links.append((i, slots[0]))
-    return Planted(line.source, translation, links)
+    return AlignedPair(line.source, translation, links)
 
 
-def measure(setting: Setting, name: str, model: Path, lines: list[Planted], filled: list[list[str]]) -> tuple[str, ...]:
+def measure(
+    setting: Setting, name: str, model: Path, lines: list[AlignedPair], filled: list[list[str]]
+) -> tuple[str, ...]:
     source = write(setting.scratch / "source", [line.source for line in lines])
     target = write(setting.scratch / "target", [line.target for line in lines])
     log = run([ROOT / "build/tests/bench/first_head", model, source, target]).log
@@ -90,7 +92,7 @@ def copying(setting: Setting) -> Table:
     if not fixtures.is_dir():
         raise BenchError(f"there is no {fixtures}, with OpenNMT-py's transformer.pt and lstm.pt")
     held_out = read_pairs(text / ("val" if setting.quick else "test_2016_flickr"))
-    lines = plant(held_out, Glossary(read_pairs(text / "train")))
+    lines = insert_unknown_words(held_out, Cooccurrences(read_pairs(text / "train")))
     references = write(setting.scratch / "references", [line.target for line in lines])
     forcing = ("-tgt", references, "-tgt_file_prefix", "-min_length", "0", "-beam_size", "1")
     models = {"word model": word_model(setting), **{name: fixtures / name for name in ("transformer.pt", "lstm.pt")}}

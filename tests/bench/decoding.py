@@ -7,9 +7,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from tests.bench.measure import Argument, BenchError, Run, ferry, note, run
-from tests.bench.setting import Model, Setting, Table
-from tests.bench.versus import (
+from tests.bench.against_opennmt import (
     BEAM,
     LENGTH,
     LINES,
@@ -20,6 +18,8 @@ from tests.bench.versus import (
     compare,
     preprocess_arguments,
 )
+from tests.bench.measure import Argument, BenchError, Run, ferry, note, run
+from tests.bench.setting import Model, Setting, Table
 from tests.peers import PYTHON, ROOT
 
 PEER = "CTranslate2"
@@ -32,7 +32,7 @@ AVX2_ONLY = {
 }
 PEER_LIBRARIES = ({"CT2_USE_MKL": "0"}, {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"})
 # A library that takes this many times as long on a sample is tried no further. MKL in int8 takes eight on a Zen 4.
-HOPELESS = 2
+SLOWDOWN_LIMIT = 2
 
 ENCODE = """
 import sys, sentencepiece
@@ -54,7 +54,7 @@ class Tuning:
 
 
 @dataclass(frozen=True)
-class Race:
+class Comparison:
     setting: Setting
     model: Model
     folder: Path  # of the checkpoint
@@ -104,7 +104,7 @@ class Race:
         trial.theirs(Tuning(*shape, PEER_LIBRARIES[0]))  # or the first would be timed reading its files from disk
         trials = [(trial.theirs(Tuning(*shape, library)).number(pattern), library) for library in PEER_LIBRARIES]
         least = min(seconds for seconds, _ in trials)
-        return [library for seconds, library in trials if seconds <= HOPELESS * least]
+        return [library for seconds, library in trials if seconds <= SLOWDOWN_LIMIT * least]
 
     def fastest_tuning(self, pattern: str) -> Tuning:
         cores = self.setting.machine.cores
@@ -159,43 +159,45 @@ def trained(setting: Setting, model: Model, steps: int, *options: Argument) -> P
     return cached(setting, f"{model.name}-by-ferry{'-quick' if setting.quick else ''}", make)
 
 
-def base_race(setting: Setting, lines: int) -> Race:
+def base_comparison(setting: Setting, lines: int) -> Comparison:
     """A fixed length makes the work independent of the weights, so one small step of training will do."""
     model, source = setting.model("base"), setting.scratch / "source.txt"
     text = (setting.data / "toy-ende/src-test.txt").read_bytes().splitlines(True)
     source.write_bytes(b"".join(text[: min(lines, 8) if setting.quick else lines]))
-    return Race(setting, model, trained(setting, model, 1, "--batch_size=64", "-optim", "sgd", "-seed", 1), source)
+    return Comparison(
+        setting, model, trained(setting, model, 1, "--batch_size=64", "-optim", "sgd", "-seed", 1), source
+    )
 
 
 def int8_base(setting: Setting) -> Table:
-    return base_race(setting, LINES).throughput("int8-base")
+    return base_comparison(setting, LINES).throughput("int8-base")
 
 
 def int8_avx2(setting: Setting) -> Table:
-    return replace(base_race(setting, LINES), caps=AVX2_ONLY).throughput("int8-avx2")
+    return replace(base_comparison(setting, LINES), caps=AVX2_ONLY).throughput("int8-avx2")
 
 
 def float32_base(setting: Setting) -> Table:
-    return replace(base_race(setting, LINES), precision="float32").throughput("float32-base")
+    return replace(base_comparison(setting, LINES), precision="float32").throughput("float32-base")
 
 
 def int8_single(setting: Setting) -> Table:
-    return replace(base_race(setting, SINGLE_LINES), one_at_a_time=True).throughput("int8-single")
+    return replace(base_comparison(setting, SINGLE_LINES), one_at_a_time=True).throughput("int8-single")
 
 
 def int8_start(setting: Setting) -> Table:
     """ferry's whole process, against the peer's time from its Translator on: Python and the import are free."""
-    race, pattern = replace(base_race(setting, 1), one_at_a_time=True), r"With loading \(s\): ([\d.]+)"
-    tuning = race.fastest_tuning(pattern)
+    comparison, pattern = replace(base_comparison(setting, 1), one_at_a_time=True), r"With loading \(s\): ([\d.]+)"
+    tuning = comparison.fastest_tuning(pattern)
     runs: tuple[list[float], list[float]] = ([], [])
     for _ in range(1 if setting.quick else 2 * RUNS + 1):
-        runs[0].append(race.ours().seconds)
-        race.take_tokens()
-        runs[1].append(race.theirs(tuning).number(pattern))
-        race.take_tokens()
+        runs[0].append(comparison.ours().seconds)
+        comparison.take_tokens()
+        runs[1].append(comparison.theirs(tuning).number(pattern))
+        comparison.take_tokens()
     ours, theirs = map(median, runs)
-    vocabulary = float((race.folder / "vocabulary-size").read_text())
-    flops = race.model.forward_flops(len(race.source.read_bytes().split()), LENGTH * BEAM, vocabulary)
+    vocabulary = float((comparison.folder / "vocabulary-size").read_text())
+    flops = comparison.model.forward_flops(len(comparison.source.read_bytes().split()), LENGTH * BEAM, vocabulary)
     shares = (setting.machine.share(flops / seconds, "int8") for seconds in (ours, theirs))
     return Table(
         ("Row", "ferry, seconds", f"{PEER}, seconds", "Ratio", "ferry, share of peak", f"{PEER}, share of peak"),
@@ -203,26 +205,26 @@ def int8_start(setting: Setting) -> Table:
     )
 
 
-def tiny_race(setting: Setting) -> Race:
+def tiny_comparison(setting: Setting) -> Comparison:
     """Both read pieces as words, so neither's time includes a tokenizer."""
     model, source = setting.model("tiny"), setting.scratch / "source.txt"
     folder = trained(setting, model, 20 if setting.quick else int(model.options()["train_steps"]))
     pieces = setting.cache / "multi30k-pieces/pieces.model"
     run([PYTHON, "-c", ENCODE, pieces, setting.data / "multi30k/tok/test_2016_flickr.en", source])
-    return Race(setting, model, folder, source, beam=5, lengths=(1, 3 if setting.quick else 100))
+    return Comparison(setting, model, folder, source, beam=5, lengths=(1, 3 if setting.quick else 100))
 
 
 def int8_tiny(setting: Setting) -> Table:
-    return tiny_race(setting).throughput("int8-tiny")
+    return tiny_comparison(setting).throughput("int8-tiny")
 
 
 def int8_bleu(setting: Setting) -> Table:
-    race, reference = tiny_race(setting), setting.data / "multi30k/tok/test_2016_flickr.de"
+    comparison, reference = tiny_comparison(setting), setting.data / "multi30k/tok/test_2016_flickr.de"
     scores = []
     for precision in ("float32", "int8"):
-        replace(race, precision=precision).ours()
-        lines = race.output.read_text("utf-8").splitlines()
-        race.output.write_text("".join(line.replace(" ", "").replace("▁", " ") + "\n" for line in lines), "utf-8")
-        scoring = ferry("score", "-pred", race.output, "-ref", reference, "-tokenize", "none")
+        replace(comparison, precision=precision).ours()
+        lines = comparison.output.read_text("utf-8").splitlines()
+        comparison.output.write_text("".join(line.replace(" ", "").replace("▁", " ") + "\n" for line in lines), "utf-8")
+        scoring = ferry("score", "-pred", comparison.output, "-ref", reference, "-tokenize", "none")
         scores.append(f"{scoring.number(r'BLEU = ([0-9.]+)'):.2f}")
     return Table(("Row", "BLEU in float32", "BLEU in int8"), [("int8-bleu", *scores)])

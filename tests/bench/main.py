@@ -5,18 +5,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import copying, decoding, dictionary, pretrained, saving, scale, serving, threads, versus
+from tests.bench import against_opennmt, copying, decoding, dictionary, pretrained, saving, scale, serving, threads
 from tests.bench.measure import BenchError, note
 from tests.bench.setting import Machine, Setting, Table
 from tests.peers import CACHE, ROOT
 from tests.servers import ServerError
 
 ROWS = {
-    "train-base": versus.train_base,
-    "train-tiny": versus.train_tiny,
-    "train-lstm": versus.train_lstm,
-    "preprocess": versus.preprocess,
-    "translate-base": versus.translate_base,
+    "train-base": against_opennmt.train_base,
+    "train-tiny": against_opennmt.train_tiny,
+    "train-lstm": against_opennmt.train_lstm,
+    "preprocess": against_opennmt.preprocess,
+    "translate-base": against_opennmt.translate_base,
     "int8-base": decoding.int8_base,
     "int8-avx2": decoding.int8_avx2,
     "float32-base": decoding.float32_base,

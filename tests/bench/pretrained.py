@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from tests.bench.decoding import ENCODE, PEER, SECONDS, Race
+from tests.bench.against_opennmt import LENGTH, LINES, RUNS
+from tests.bench.decoding import ENCODE, PEER, SECONDS, Comparison
 from tests.bench.measure import Argument, BenchError, ferry, run
 from tests.bench.setting import Setting, Table
-from tests.bench.versus import LENGTH, LINES, RUNS
 from tests.peers import PYTHON, ROOT
 
 SEARCH = ("-beam_size", "4", "-length_penalty", "avg", "-max_length", "100", "-split", "never")
@@ -82,7 +82,7 @@ def fine_tuning(setting: Setting) -> Table:
     return Table(("Row", "BLEU before", "BLEU after", "Best step"), [("opus-tuning", *scores, best[2])])
 
 
-class MarianRace(Race):
+class MarianComparison(Comparison):
     def their_model(self) -> Path:
         converted = self.folder / "converted"
         if not converted.exists():
@@ -94,7 +94,7 @@ def speed(setting: Setting) -> Table:
     """At a fixed length, so that both write as many tokens. Only ferry's time includes a tokenizer."""
     folder, pieces = setting.scratch, setting.scratch / "pieces.txt"
     ferry("export", imported(setting), "-output", folder / "exported")
-    ours = MarianRace(setting, setting.model("base"), folder, text(setting, "test_2016_flickr.en", LINES))
+    ours = MarianComparison(setting, setting.model("base"), folder, text(setting, "test_2016_flickr.en", LINES))
     run([PYTHON, "-c", ENCODE, folder / "exported/source.spm", ours.source, pieces])
     lines = pieces.read_text("utf-8").splitlines()
     pieces.write_text("".join(f"{line} </s>\n" for line in lines), "utf-8")

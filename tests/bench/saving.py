@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from statistics import median
 
+from tests.bench.against_opennmt import RUNS, preprocess_arguments
 from tests.bench.measure import Argument, BenchError, Run, ferry, note
 from tests.bench.setting import Setting, Table, megabytes
-from tests.bench.versus import RUNS, preprocess_arguments
 from tests.peers import ROOT
 
 STORE_SPEED = 20_000_000
@@ -50,7 +50,7 @@ def stop_in_fourth_step(arguments: list[Argument], stop: Callable[[int], None], 
 
 @contextmanager
 def notice_service(preempted: threading.Event) -> Iterator[str]:
-    """Plays Google Cloud's metadata service on loopback."""
+    """Mocks Google Cloud's metadata service on loopback."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:

@@ -1,4 +1,4 @@
-"""The server: its speed beside translate and OpenNMT-py's server, overload, memory, and the gauge over a sweep."""
+"""The server: its speed beside translate and OpenNMT-py's server, overload, memory, and a sweep of the load."""
 
 import asyncio
 import itertools
@@ -9,10 +9,10 @@ from pathlib import Path
 from statistics import median
 
 from tests.bench import load_plot
+from tests.bench.against_opennmt import BEAM, LENGTH, LINES, RUNS, untrained_checkpoint
 from tests.bench.measure import Argument, BenchError, ferry, note
 from tests.bench.setting import SMALL, Model, Setting, Table, corpus_arguments
 from tests.bench.traffic import HEALTH_REQUEST, Answer, closed_loop, open_loop, translation_request
-from tests.bench.versus import BEAM, LENGTH, LINES, RUNS, untrained_checkpoint
 from tests.peers import OPENNMT_1, ROOT
 from tests.servers import Server, ferry_server, opennmt_server
 

@@ -4,26 +4,26 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from tests.bench.decoding import Race, base_race
+from tests.bench.against_opennmt import LINES, Speed, alternate, tiny_training
+from tests.bench.decoding import Comparison, base_comparison
 from tests.bench.measure import BenchError
 from tests.bench.setting import Setting, Table
-from tests.bench.versus import LINES, Speed, alternate, tiny_training
 
 
-def translate(race: Race, threads: int) -> Speed:
-    translation = race.ours("-threads", threads)
-    return race.speed(translation, race.take_tokens())
+def translate(comparison: Comparison, threads: int) -> Speed:
+    translation = comparison.ours("-threads", threads)
+    return comparison.speed(translation, comparison.take_tokens())
 
 
 def scaling(setting: Setting) -> Table:
     cores = setting.machine.cores
     if cores < 2:
         raise BenchError("this machine has only one core")
-    race = base_race(setting, LINES)
+    comparison = base_comparison(setting, LINES)
     works: dict[str, Callable[[int], Speed]] = {
         "train-tiny": partial(tiny_training(setting).ours, "-threads"),
-        "int8-base": partial(translate, race),
-        "float32-base": partial(translate, replace(race, precision="float32")),
+        "int8-base": partial(translate, comparison),
+        "float32-base": partial(translate, replace(comparison, precision="float32")),
     }
     rows: list[tuple[str, ...]] = []
     for name, work in works.items():

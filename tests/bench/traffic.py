@@ -12,7 +12,7 @@ from tests.servers import HOST, Server
 
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 NO_ANSWER = 0
-PATIENCE_SECONDS = 300
+TIMEOUT_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ async def ask_once(server: Server, request: bytes) -> Answer:
     try:
         connection = await asyncio.open_connection(HOST, server.port)
         try:
-            return await asyncio.wait_for(exchange(connection, request, start), PATIENCE_SECONDS)
+            return await asyncio.wait_for(exchange(connection, request, start), TIMEOUT_SECONDS)
         finally:
             connection[1].close()
     except (OSError, EOFError, ValueError, asyncio.TimeoutError):

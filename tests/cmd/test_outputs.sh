@@ -69,15 +69,15 @@ fingerprint() {
 }
 fingerprint >before
 
-# spared OPTION VALUE
-spared() {
+# changes_nothing OPTION VALUE
+changes_nothing() {
     attempt "$@"
     fingerprint | cmp -s - before || die "${command[*]} $* changed a file: $(fingerprint | diff before -)"
 }
 
 # guarded TEXT OPTION VALUE
 guarded() {
-    spared "${@:2}"
+    changes_nothing "${@:2}"
     if ((status == 0)) || ! grep -qF -- "$1" err; then
         die "${command[*]} ${*:2} should be refused with '$1': $(cat err)"
     fi
@@ -95,7 +95,7 @@ for name in "${commands[@]}"; do
     ln -f "$input" hard-link
     while read -r option kind; do
         [[ $addresses != *" $option "* ]] || continue
-        spared "$option" best.pt
+        changes_nothing "$option" best.pt
         [[ $kind == OUTPUT ]] || continue
         outputs=$((outputs + 1))
         guarded 'is a training checkpoint' "$option" best.pt
@@ -160,9 +160,9 @@ refused 1 'is read-only' export imported.pt -output kept.folder -overwrite
 ok train "${brief[@]}" "${lstm[@]}" -seed 2 -train_steps 1 -save_model kept -overwrite # saves under another name
 cksum kept.*.zst kept_step_1.pt kept.folder/* | same_files - before
 
-# holding ARGUMENT...: starts a command that reads the pipe `lines`, and returns once it has opened that.
+# start_on_pipe ARGUMENT...: starts a command that reads the pipe `lines`, and returns once it has opened that.
 mkfifo lines
-holding() {
+start_on_pipe() {
     "$FERRY" "$@" >first.out 2>first.err &
     pid=$!
     exec 3<>lines
@@ -176,26 +176,26 @@ has_open() {
 finish() {
     cat "$input" >&3
     exec 3>&-
-    ends_with 0
+    exits_with 0
 }
 
 input=two.src
-holding translate -model released.pt -max_length 2 -src lines -output shared.pred
+start_on_pipe translate -model released.pt -max_length 2 -src lines -output shared.pred
 refused 1 "process $pid is writing this too" score -pred two.src -ref two.tgt -save_config new/../shared.pred
 refused 1 "process $pid is writing this too" translate -model released.pt -src two.src -output shared.pred
 finish
 
-holding preprocess -train_src lines -train_tgt two.tgt -save_data shared
+start_on_pipe preprocess -train_src lines -train_tgt two.tgt -save_data shared
 refused 1 "process $pid is writing this too" preprocess -train_src data.src -train_tgt data.tgt -save_data ./shared
 finish
 
 input=words.tsv
 printf 's2\tt2\n' >more.tsv
-holding dict import lines -dict shared.db "${languages[@]}"
+start_on_pipe dict import lines -dict shared.db "${languages[@]}"
 "$FERRY" dict import more.tsv -dict shared.db "${languages[@]}" 2>second.err 3>&- &
 second=$!
 await has_text second.err "Waiting for process $pid"
 finish
 pid=$second
-ends_with 0
+exits_with 0
 equal "$(sqlite3 shared.db 'SELECT en FROM words' | xargs)" 's1 s2'

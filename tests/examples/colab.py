@@ -1,4 +1,4 @@
-"""Plays Colab's "Run all": colab.py NOTEBOOK DRIVE [SETTING=VALUE...]. $HOME is the runtime's disk."""
+"""Simulates Colab's "Run all": colab.py NOTEBOOK DRIVE [SETTING=VALUE...]. $HOME is the runtime's disk."""
 
 import json
 import os

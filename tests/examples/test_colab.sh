@@ -41,11 +41,11 @@ use_folder() {
 # The step after the second checkpoint takes hours, so the runtime is always lost at the same place.
 lose_midway() {
     : >err
-    "${notebook[@]}" "$options $(after 4)" >err 2>&1 &
+    "${notebook[@]}" "$options $(stall_after 4)" >err 2>&1 &
     pid=$!
     await_log "$pid" "$folder/checkpoints/model_step_4.pt" data.pkl
     kill -KILL "$(<"$HOME/cell.pid")"
-    ends_with 1
+    exits_with 1
     absent "$folder/output.de"
     lose_runtime
 }
@@ -78,7 +78,7 @@ continues_as_if_unbroken() {
     equal "$(wc -l <"$folder/filled.de")" 4
 }
 
-# The translations trail off, which is news to the pretrained model.
+# The translations end in three dots, which the pretrained model has never seen.
 sed 's/\.\t/...\t/2' "$root/tests/models/formats/marian/answers.tsv" >answers.tsv
 printf 'en,de\nbear,Bär\n' >words.csv
 common="-seed 1 -threads 1 -train_steps 6 -valid_steps 2 -save_checkpoint_steps 2 -report_every 1 -batch_size 200"

@@ -10,12 +10,12 @@ mv corpus.src corpus.en
 search=(-threads 1 -batch_size 1 -beam_size 2 -max_length 6 -with_score -save_every 0.000001s)
 ok translate -model model.pt -src corpus.en -output whole.de "${search[@]}"
 
-# With the file `doomed`, the second part is killed in its third save.
+# With the file `kill_part_2`, the second part is killed in its third save.
 export FERRY HERE=$here TOOLS=$tools
 stub ferry <<'END'
 echo "$7" >>started
-if [[ $7 == 2/* && -e doomed ]]; then
-    rm doomed
+if [[ $7 == 2/* && -e kill_part_2 ]]; then
+    rm kill_part_2
     export FAULT_PATH=$HERE/$9 FAULT_CALLS=rename FAULT_FIRST=3 FAULT_KIND=KILL LD_PRELOAD=libfaults.so \
         LD_LIBRARY_PATH=$TOOLS:$LD_LIBRARY_PATH ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0
 fi
@@ -23,7 +23,7 @@ exec "$FERRY" "$@"
 END
 
 pipeline=(make -f "$examples/corpus.mk" PARTS=3 "OPTIONS=${search[*]}")
-touch doomed
+touch kill_part_2
 fails "${pipeline[@]}"
 absent corpus.de
 succeeds "${pipeline[@]}"
@@ -41,7 +41,7 @@ task() {
 # A task that runs out of time asks for another turn, and one that is killed does not.
 stub scontrol <<<'echo "$*" >>asked'
 rm started
-touch doomed
+touch kill_part_2
 succeeds task 1 -max_time 0.000001s
 fails task 2
 for number in 1 2 3 1 2 3; do

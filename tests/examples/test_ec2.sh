@@ -65,17 +65,17 @@ if command -v systemd-analyze >/dev/null; then
 fi
 
 # A shutdown, in which systemd signals the script and ferry, leaves the request standing. So does a notice.
-read -ra endless <<<"$(after 2)"
+read -ra endless <<<"$(stall_after 2)"
 configure "${endless[@]}"
 boot
 await has_text $log "Step  2/"
 kill -TERM "$pid" "$(grep -ls "^PPid:.$pid\$" /proc/[0-9]*/status | cut -d / -f 3)"
-ends_with 143
+exits_with 143
 await has_text $log "stopped by SIGTERM"
 equal "$(<calls) $(steps_in bucket)" " 2"
 echo '{"action": "terminate"}' >service/instance-action
 boot
-ends_with 137
+exits_with 137
 holds $log "stopped by a spot notice"
 equal "$(<calls)" ""
 
@@ -84,7 +84,7 @@ rm service/instance-action
 configure
 new_machine
 boot
-ends_with 0
+exits_with 0
 holds bucket/logs/i-1.log "Loading checkpoint from model_step_2.pt"
 holds bucket/logs/i-1.log "The run has finished."
 equal "$(steps_in bucket)" "2 4"
@@ -94,14 +94,14 @@ equal "$(xargs <calls)" "$released"
 echo "lerning_rate: 1" >>bucket/setup/run.yaml
 new_machine
 boot
-ends_with 0
+exits_with 0
 equal "$(grep -c lerning_rate bucket/logs/i-1.log)" 3
 equal "$(xargs <calls)" "$released"
 
 # Nothing is trained that could not be saved. A machine on demand has no request.
 new_machine
 DENIED=cp REQUEST=None boot
-ends_with 0
+exits_with 0
 lacks $log lerning_rate
 equal "$(xargs <calls)" "describe-instances i-1 terminate-instances i-1"
 
@@ -109,7 +109,7 @@ equal "$(xargs <calls)" "describe-instances i-1 terminate-instances i-1"
 truncate -s 50 "bucket/setup/$tarball"
 new_machine
 DENIED=cancel-spot-instance-requests boot
-ends_with 0
+exits_with 0
 holds bucket/logs/i-1.log "$tarball: FAILED"
 holds bucket/logs/i-1.log "Cancel its spot request"
 lacks calls terminate

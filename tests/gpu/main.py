@@ -14,8 +14,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests.bench.measure import note
+from tests.gpu.context import Context
 from tests.gpu.parts import ABSENT, PARTS
-from tests.gpu.venue import Venue
 from tests.peers import PYTHON, ROOT
 
 
@@ -54,18 +54,18 @@ def parse_arguments() -> argparse.Namespace:
 class Runner:
     """Gives each stage of a part a process group, which can be ended with all that it started."""
 
-    def __init__(self, venue: Venue, limit: float) -> None:
-        self.venue, self.limit = venue, limit
+    def __init__(self, context: Context, limit: float) -> None:
+        self.context, self.limit = context, limit
         self.groups: set[int] = set()
         self.stopped = False
 
     def run(self, name: str, stage: str) -> Outcome:
         if self.stopped:
             return Outcome("FAILED", 0, "Not started, since the check was stopped.")
-        venue = replace(self.venue, scratch=self.venue.scratch / name)
-        venue.scratch.mkdir(exist_ok=True)
-        start, log = time.monotonic(), venue.scratch / f"{stage}.log"
-        command = [sys.executable, "-u", str(ROOT / "tests/gpu/parts.py"), name, stage, venue.to_json()]
+        context = replace(self.context, scratch=self.context.scratch / name)
+        context.scratch.mkdir(exist_ok=True)
+        start, log = time.monotonic(), context.scratch / f"{stage}.log"
+        command = [sys.executable, "-u", str(ROOT / "tests/gpu/parts.py"), name, stage, context.to_json()]
         with log.open("w") as output:
             process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
@@ -94,14 +94,14 @@ class Runner:
 class Report:
     """The file is whole after each part, in case the machine goes away."""
 
-    def __init__(self, path: Path, venue: Venue, names: list[str]) -> None:
+    def __init__(self, path: Path, context: Context, names: list[str]) -> None:
         self.path = path
         self.outcomes: dict[str, Outcome | None] = dict.fromkeys(names)
         self.heading = (
             f"ferry gpu-check, {time.strftime('%Y-%m-%d %H:%M UTC', time.gmtime())}, "
-            f"on {'the CPU, in place of a gpu' if venue.cpu else 'gpu 0'}\n"
+            f"on {'the CPU, in place of a GPU' if context.cpu else 'GPU 0'}\n"
             f"{platform.platform()}, {len(os.sched_getaffinity(0))} cores\n"
-            + ("Reduced sizes: not a measurement.\n" if venue.quick else "")
+            + ("Reduced sizes: not a measurement.\n" if context.quick else "")
         )
         self.write()
 
@@ -122,7 +122,7 @@ class Report:
 
 
 def run_parts(runner: Runner, report: Report, names: list[str]) -> None:
-    """The checks and the preparations go side by side. Each timing then has the machine to itself."""
+    """The checks and the preparations run concurrently. Each timing then has the machine to itself."""
     timed = [name for name in names if PARTS[name].prepare]
     with ThreadPoolExecutor(len(names)) as pool:
         preparations = {name: pool.submit(runner.run, name, "prepare") for name in timed}
@@ -146,12 +146,12 @@ def main() -> int:
     names = [name for name, part in PARTS.items() if (name in arguments.parts if arguments.parts else part.usual)]
     ferry = Path(os.environ.get("FERRY") or ROOT / "build/ferry").absolute()
     with tempfile.TemporaryDirectory(prefix="ferry-gpu-check-") as scratch:
-        venue = Venue(ferry, Path(scratch), arguments.python, arguments.cpu, arguments.quick)
+        context = Context(ferry, Path(scratch), arguments.python, arguments.cpu, arguments.quick)
         try:
-            report = Report(arguments.report, venue, names)
+            report = Report(arguments.report, context, names)
         except OSError as error:
             sys.exit(f"gpu-check: {arguments.report}: {error.strerror}; name another file with --report")
-        runner = Runner(venue, arguments.limit)
+        runner = Runner(context, arguments.limit)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, runner.stop)
         note(f"Running {', '.join(names)}")

@@ -8,7 +8,7 @@ from functools import partial
 
 from tests.bench.measure import BenchError
 from tests.gpu import checks, training, translation
-from tests.gpu.venue import Absent, Venue
+from tests.gpu.context import Absent, Context
 
 ABSENT = 77
 
@@ -16,15 +16,15 @@ ABSENT = 77
 @dataclass(frozen=True)
 class Part:
     summary: str
-    run: Callable[[Venue], None]
-    prepare: Callable[[Venue], None] | None = None  # what a timed part does before it needs a quiet machine
+    run: Callable[[Context], None]
+    prepare: Callable[[Context], None] | None = None  # what a timed part does before it needs a quiet machine
     usual: bool = True
 
 
 PARTS = {
     "doctor": Part("ferry doctor, with its self-check", checks.doctor),
     "kernels": Part("every kernel against plain C, in each type", checks.kernels),
-    "nccl": Part("a gradient's way through NCCL, in a team of one GPU", checks.nccl),
+    "nccl": Part("a gradient all-reduce through NCCL, on one GPU", checks.nccl),
     "fixtures": Part("OpenNMT-py's translations, scores and continued steps", checks.fixtures),
     "learning": Part("a short run of tiny on Multi30k", checks.learning),
     "repeating": Part("a seed gives the same weights, also through a stop", checks.repeating),
@@ -40,11 +40,11 @@ PARTS = {
 }
 
 
-def main(name: str, stage: str, venue_json: str) -> int:
-    venue = Venue.from_json(venue_json)
-    os.environ["TMPDIR"] = str(venue.scratch)
+def main(name: str, stage: str, context_json: str) -> int:
+    context = Context.from_json(context_json)
+    os.environ["TMPDIR"] = str(context.scratch)
     try:
-        getattr(PARTS[name], stage)(venue)
+        getattr(PARTS[name], stage)(context)
     except (Absent, BenchError) as error:
         print(error)
         return ABSENT if isinstance(error, Absent) else 1

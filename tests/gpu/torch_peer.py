@@ -177,7 +177,7 @@ class Trainer:
         self.options = options = settings["options"]
         self.device, self.dtype, self.updates = settings["device"], TYPES[settings["precision"]], settings["updates"]
         pairs = read_pairs(settings["corpus"], settings["length"], settings["vocabulary"])
-        # The warm-up then meets every batch that will be timed.
+        # The warm-up then covers every batch that will be timed.
         batches = cut_batches(pairs, options["batch_size"])[: self.updates * options.get("accum_count", 1)]
         with torch.device(self.device):
             self.model = Transformer(options, settings["vocabulary"])

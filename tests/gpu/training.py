@@ -4,54 +4,54 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+from tests.bench.against_opennmt import MAKE_PIECES, REPORT, VOCABULARY, training_speed
 from tests.bench.measure import Argument, BenchError, Run, run
 from tests.bench.setting import Model, corpus_arguments
-from tests.bench.versus import MAKE_PIECES, REPORT, VOCABULARY, training_speed
 from tests.gpu.checks import TRAINING_TYPE
-from tests.gpu.racing import Memory, Peer, PeerError, alternate, verdict
-from tests.gpu.venue import Absent, Venue
+from tests.gpu.context import Absent, Context
+from tests.gpu.peer_timing import Memory, Peer, PeerError, alternate, speed_summary
 
 TARGET = 1.5
-# Updates, of which as many go before as a warm-up. They are more than an epoch, so that every shape has been met.
+# Timed updates. As many run first as a warm-up, which is over an epoch, so that every batch shape has occurred.
 BASE_UPDATES, TINY_UPDATES = 60, 150
 BASE_LENGTH, TINY_LENGTH = 50, 192
 
 
-def base_corpus(venue: Venue) -> tuple[Path, Path]:
-    return venue.shared("data/toy-ende/src-train.txt"), venue.shared("data/toy-ende/tgt-train.txt")
+def base_corpus(context: Context) -> tuple[Path, Path]:
+    return context.shared("data/toy-ende/src-train.txt"), context.shared("data/toy-ende/tgt-train.txt")
 
 
-def preprocess(venue: Venue, corpus: tuple[Path, Path], length: int) -> None:
+def preprocess(context: Context, corpus: tuple[Path, Path], length: int) -> None:
     sizes: list[Argument] = ["-src_seq_length", length, "-tgt_seq_length", length]
-    sizes += ["-src_vocab_size", 500] if venue.quick else []
-    run([venue.ferry, "preprocess", *corpus_arguments(*corpus, venue.scratch / "data"), *sizes])
+    sizes += ["-src_vocab_size", 500] if context.quick else []
+    run([context.ferry, "preprocess", *corpus_arguments(*corpus, context.scratch / "data"), *sizes])
 
 
-def peer_imports(venue: Venue, module: str) -> bool:
+def peer_imports(context: Context, module: str) -> bool:
     try:
-        return subprocess.run([venue.python, "-c", f"import {module}"], capture_output=True).returncode == 0
+        return subprocess.run([context.python, "-c", f"import {module}"], capture_output=True).returncode == 0
     except OSError:
         return False
 
 
-def prepare_base(venue: Venue) -> None:
-    preprocess(venue, base_corpus(venue), BASE_LENGTH)
-    peer_imports(venue, "torch._dynamo")  # the first import reads gigabytes from the disk
+def prepare_base(context: Context) -> None:
+    preprocess(context, base_corpus(context), BASE_LENGTH)
+    peer_imports(context, "torch._dynamo")  # the first import reads gigabytes from the disk
 
 
-def prepare_tiny(venue: Venue) -> None:
+def prepare_tiny(context: Context) -> None:
     """Both sides read pieces as words."""
-    files = [venue.shared(f"data/multi30k/tok/train.{side}") for side in ("en", "de")]
-    if not peer_imports(venue, "sentencepiece"):
-        raise Absent(f"{venue.python} has no sentencepiece, which cuts the text for both sides.")
-    run([venue.python, "-c", MAKE_PIECES, venue.scratch, *files])
-    preprocess(venue, (venue.scratch / "train.en", venue.scratch / "train.de"), TINY_LENGTH)
+    files = [context.shared(f"data/multi30k/tok/train.{side}") for side in ("en", "de")]
+    if not peer_imports(context, "sentencepiece"):
+        raise Absent(f"{context.python} has no sentencepiece, which cuts the text for both sides.")
+    run([context.python, "-c", MAKE_PIECES, context.scratch, *files])
+    preprocess(context, (context.scratch / "train.en", context.scratch / "train.de"), TINY_LENGTH)
 
 
-class Race:
-    def __init__(self, venue: Venue, model: Model, updates: int, peer_settings: dict[str, Any]) -> None:
-        self.venue, self.model, self.peer_settings = venue, model, peer_settings
-        self.updates = 2 if venue.quick else updates
+class Comparison:
+    def __init__(self, context: Context, model: Model, updates: int, peer_settings: dict[str, Any]) -> None:
+        self.context, self.model, self.peer_settings = context, model, peer_settings
+        self.updates = 2 if context.quick else updates
         self.our_memory, self.their_memory = Memory(), Memory()
         self.training: Run
         self.peer: Peer | None = None
@@ -61,10 +61,10 @@ class Race:
         return self.training.matches(TRAINING_TYPE)[0][1][1]
 
     def ours(self) -> float:
-        files: list[Argument] = ["-data", self.venue.scratch / "data", "-save_model", self.venue.scratch / "model"]
+        files: list[Argument] = ["-data", self.context.scratch / "data", "-save_model", self.context.scratch / "model"]
         options: list[Argument] = ["-report_every", self.updates, "-keep_checkpoint", 0, "-seed", 1]
         with self.our_memory.watch():
-            command = self.venue.train(*self.model.arguments(), *files, *options)
+            command = self.context.train(*self.model.arguments(), *files, *options)
             self.training = run(command, until=rf"Step +{2 * self.updates}/")
         return training_speed(self.training, self.model).tokens
 
@@ -73,16 +73,16 @@ class Race:
             "options": self.model.options(),
             "vocabulary": int(self.training.number(VOCABULARY)),
             "precision": self.precision(),
-            "device": "cpu" if self.venue.cpu else "cuda",
+            "device": "cpu" if self.context.cpu else "cuda",
             "updates": self.updates,
         }
         with self.their_memory.watch():
-            peer = Peer(self.venue, "torch_peer.py", settings | self.peer_settings)
+            peer = Peer(self.context, "torch_peer.py", settings | self.peer_settings)
             self.about_peer = peer.ask(work="warm")
         ours, theirs = int(self.training.number(r"number of parameters: (\d+)")), self.about_peer["parameters"]
         if ours != theirs:
             raise PeerError(f"has {theirs} parameters, and ferry {ours}")
-        self.about_peer |= peer.ask(work="peak", size=256 if self.venue.quick else 8192)
+        self.about_peer |= peer.ask(work="peak", size=256 if self.context.quick else 8192)
         return peer
 
     def theirs(self) -> float:
@@ -91,7 +91,7 @@ class Race:
         return float(self.about_peer["tokens"] / self.about_peer["seconds"])
 
     def run(self, name: str, target: float | None) -> None:
-        ours, theirs = alternate(self.venue, self.ours, self.theirs, name)
+        ours, theirs = alternate(self.context, self.ours, self.theirs, name)
         speed, about = training_speed(self.training, self.model), self.about_peer
         (start, _), (end, _) = self.training.matches(REPORT)
         flops_per_token = speed.flops / speed.tokens
@@ -111,16 +111,18 @@ class Race:
         if theirs:
             describe(f"{name} {about['version']}", theirs, about["tokens"], self.their_memory)
             print(f"The peak, a large product in PyTorch on {about['device']}: {about['peak'] / 1e12:,.1f} TFLOP/s")
-        print(verdict(self.venue, ours, theirs, name, target))
+        print(speed_summary(self.context, ours, theirs, name, target))
 
 
-def time_base(venue: Venue, compiled: bool = False) -> None:
-    settings = {"corpus": base_corpus(venue), "length": BASE_LENGTH, "compiled": compiled}
-    race = Race(venue, venue.model("base"), BASE_UPDATES, settings)
-    race.run("compiled PyTorch" if compiled else "PyTorch", TARGET)
+def time_base(context: Context, compiled: bool = False) -> None:
+    settings = {"corpus": base_corpus(context), "length": BASE_LENGTH, "compiled": compiled}
+    comparison = Comparison(context, context.model("base"), BASE_UPDATES, settings)
+    comparison.run("compiled PyTorch" if compiled else "PyTorch", TARGET)
 
 
-def time_tiny(venue: Venue) -> None:
-    corpus = venue.scratch / "train.en", venue.scratch / "train.de"
-    race = Race(venue, venue.model("tiny"), TINY_UPDATES, {"corpus": corpus, "length": TINY_LENGTH, "compiled": False})
-    race.run("PyTorch", None)
+def time_tiny(context: Context) -> None:
+    corpus = context.scratch / "train.en", context.scratch / "train.de"
+    comparison = Comparison(
+        context, context.model("tiny"), TINY_UPDATES, {"corpus": corpus, "length": TINY_LENGTH, "compiled": False}
+    )
+    comparison.run("PyTorch", None)

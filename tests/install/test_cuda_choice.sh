@@ -38,11 +38,11 @@ with 0 "there is no NVIDIA driver"
 cublas 12
 with 13000 "in modules/libferry_cuda12.so"
 FERRY_EMU_DRIVER=13000 FERRY_EMU_GPUS=1 FERRY_SKIP_CHECK=1 ok "${translating[@]}" -gpu 0
-plug 1
+set_gpu_count 1
 sagemaker_job '"seed": "1"'
 FERRY_MODULES=$PWD/modules FERRY_SAGEMAKER_ROOT=ml FERRY_EMU_DRIVER=13000 FERRY_EMU_GPUS=1 FERRY_SKIP_CHECK=1 ok train
 holds err "Starting training on GPU"
-plug 0
+set_gpu_count 0
 cublas 13
 with 12020 "modules/libferry_cuda12.so does not load"
 FERRY_EMU_DRIVER=12020 no_gpu "install cuBLAS 12 (see docs/install.md)"

@@ -78,7 +78,7 @@ class Browser:
             details = {"key": key, "windowsVirtualKeyCode": KEY_CODES[key], "modifiers": modifiers, "text": text}
             self.call("Input.dispatchKeyEvent", type=kind, **details)
 
-    def photograph(self, path: Path) -> None:
+    def screenshot(self, path: Path) -> None:
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
     def happened(self, method: str) -> list[Any]:

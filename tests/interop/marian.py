@@ -61,7 +61,7 @@ def compare(checkpoint: str, folder: str, pairs: Pairs) -> str:
 
 
 def fine_tune(name: str, tagged: bool) -> tuple[str, str]:
-    """On a new domain, whose sentences trail off. Returns the best checkpoint, and what ferry said of it."""
+    """On a new domain, whose sentences end in dots. Returns the best checkpoint, and what ferry said of it."""
     for part, count in (("train", 600), ("valid", 60)):
         pairs = draw_pairs(count, count, tagged)
         write_lines(f"new.{part}.src", [source for source, _ in pairs])

@@ -104,7 +104,7 @@ def workflow_options(program: Program, variant: Variant, name: str) -> str:
 def trained(program: Program, variant: Variant) -> str:
     """The path of the last checkpoint. There is another from halfway."""
     name = f"{program.name}.{variant.name}"
-    # The usual search, kept in the checkpoint, shows that the peers pass over ferry's record of it.
+    # Search defaults are stored in the checkpoint, to show that the peers ignore ferry's record of them.
     options = f"{variant.options} {'-beam_size 5 -length_penalty none' if program is FERRY else variant.peer_options}"
     program(
         f"train {workflow_options(program, variant, name)} {machine_options(program)} -seed 1 "

@@ -95,7 +95,7 @@ def check_page() -> Iterator[str]:
         for name, width, height in (("desktop", 1100, 640), ("phone", 360, 800)):
             browser.open(url, width, height, is_phone=name == "phone")
             use(browser, models, width)
-            browser.photograph(picture := CACHE / f"page-{name}.png")
+            browser.screenshot(picture := CACHE / f"page-{name}.png")
             yield f"at {width} pixels it gives the command line's text, and markup stays text; see {picture}"
         fetched = [event["request"]["url"] for event in browser.happened("Network.requestWillBeSent")]
         require(all(address.startswith((url, "data:")) for address in fetched), "nothing comes from outside")

@@ -1,4 +1,4 @@
-"""One checkpoint, trained on by two programs. A misplaced Adam moment or step count sends them different ways."""
+"""Two programs resume from one checkpoint. A misplaced Adam moment or step count makes their weights differ."""
 
 import math
 import shutil

@@ -50,7 +50,7 @@ def translate(program: Program, model: str, options: str) -> Output:
 
 
 def compare(ours: Output, theirs: Output) -> str:
-    """The one excuse for a different line is a tie: the same score, where rounding decides."""
+    """A line may differ only in a tie: the same score, where rounding decides."""
     if not len(ours.lines) == len(theirs.lines) == len(theirs.scores) >= TEST_PAIRS:
         raise Mismatch(f"ferry gave {len(ours.lines)} lines, and the peer {len(theirs.lines)}")
     if len(set(theirs.lines)) < TEST_PAIRS // 4:
@@ -120,7 +120,7 @@ def check_average() -> Iterator[str]:
 
 
 def translate_converted(folder: str) -> Output:
-    """Greedily, since CTranslate2's beam search is another algorithm, and with no least length, which would rescale."""
+    """Greedily, since CTranslate2's beam search is another algorithm, with no minimum length, which would rescale."""
     results = ctranslate2.Translator(folder, compute_type="float32", intra_threads=1).translate_batch(
         [line.split() for line in read_lines("test.src")],
         beam_size=1,

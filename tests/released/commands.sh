@@ -12,7 +12,7 @@ train=(train -data data -save_model model -encoder_type transformer -decoder_typ
     -param_init 0 -param_init_glorot -optim adam -learning_rate 0.01 -batch_size 16 -valid_steps 10 -train_steps 30
     "${every_run[@]}")
 
-# New data on a trained model, with no word on the steps or the optimiser.
+# New data on a trained model, with no option for the steps or the optimiser.
 preprocess_new=(preprocess -train_src new.en -train_tgt new.de -valid_src valid.en -valid_tgt valid.de
     -vocab_from model_step_20.pt -save_data new)
 train_new=(train -data new -train_from model_step_20.pt -save_model tuned "${every_run[@]}")

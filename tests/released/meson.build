@@ -1,1 +1,1 @@
-test('released', files('test_released.sh'), depends: ferry, kwargs: test_options)
+test('released', files('test_released.sh'), depends: ferry, suite: 'released', kwargs: test_options)

@@ -23,7 +23,7 @@ ok "${preprocess_new[@]}"
 launch "${train_new[@]}"
 await has_text err "Step 50/100000"
 kill -TERM $pid
-ends_with 143
+exits_with 143
 same_losses tuned
 
 ok "${train_block[@]}"

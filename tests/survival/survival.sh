@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034 # the tests that source this file use its variables
-# For the tests that stop ferry, kill it and break its storage.
+# Sourced by the fault-injection tests, which stop ferry, kill it and break its storage.
 # shellcheck source=tests/models/train/toy.sh
 source tests/models/train/toy.sh
 
@@ -16,26 +16,26 @@ launch() {
     pid=$!
 }
 
-# ends_with STATUS: waits for $pid.
-ends_with() {
+# exits_with STATUS: waits for $pid.
+exits_with() {
     local status=0
     await_exit "$pid" || status=$?
     [[ $status == "$1" ]] || die "ferry exited with $status, not $1: $(tail -n 20 err)"
 }
 
-# faulty PATH FAULT_NAME=VALUE... -- ARGUMENT...: runs ferry with the cue of faults.c on what lies under PATH. Sets
+# faulty PATH FAULT_NAME=VALUE... -- ARGUMENT...: runs ferry with the settings of faults.c on what lies under PATH. Sets
 # $status, and leaves the calls that counted in the file `calls`.
 faulty() {
-    local cue=("FAULT_PATH=$here/$1" "FAULT_LOG=$here/calls")
+    local fault=("FAULT_PATH=$here/$1" "FAULT_LOG=$here/calls")
     for (( ; ; )); do
         shift
         [[ $1 != -- ]] || break
-        cue+=("$1")
+        fault+=("$1")
     done
     : >calls
     status=0
     # The loader splits LD_PRELOAD at spaces, so the folder is given apart.
-    { env --default-signal "${cue[@]}" LD_PRELOAD=libfaults.so LD_LIBRARY_PATH="$tools${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" \
+    { env --default-signal "${fault[@]}" LD_PRELOAD=libfaults.so LD_LIBRARY_PATH="$tools${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" \
         ASAN_OPTIONS="${ASAN_OPTIONS:-}:verify_asan_link_order=0" "$FERRY" "${@:2}" >out 2>err || status=$?; } 2>/dev/null
 }
 

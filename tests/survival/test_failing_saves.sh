@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Each write, sync, close and rename of a save fails in turn: once, for good, and by a kill. The run always resumes,
-# and no bad checkpoint is left to load. The arguments are the errors to play.
+# and no bad checkpoint is left to load. The arguments are the errors to inject.
 # shellcheck source=tests/survival/survival.sh
 source tests/survival/survival.sh
 
@@ -10,7 +10,7 @@ ok "${run[@]}" -save_model before/m -train_steps 2
 ok "${run[@]}" -save_model whole/m -train_steps 4
 run+=("-save_model" disk/m -train_steps 4)
 
-# save_with CUE...: the run goes from step 2 to its last save.
+# save_with FAULT_SETTING...: the run goes from step 2 to its last save.
 save_with() {
     rm -rf disk
     cp -r before disk

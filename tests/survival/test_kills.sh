@@ -16,8 +16,8 @@ draw() {
     drawn=$((state / 1000 % $1))
 }
 
-# strike SIGNAL ARGUMENT...: sends the signal up to 5 ms after a random line of the log, and sets $status.
-strike() {
+# run_and_signal SIGNAL ARGUMENT...: sends the signal up to 5 ms after a random line of the log, and sets $status.
+run_and_signal() {
     local lines line
     draw 36
     lines=$drawn
@@ -33,46 +33,46 @@ strike() {
     } <log >err 2>/dev/null
 }
 
-# ordeal NAME OPTION...: strikes one run until it has finished.
-ordeal() {
+# interrupt_until_done NAME OPTION...: signals and restarts one run until it has finished.
+interrupt_until_done() {
     local name=$1 run=("${common[@]}" "${@:2}") signal last
     [[ -d $name ]] || ok "${run[@]}" -save_model "$name/m"
     last=$(newest_step "$name")
-    rm -rf struck
-    for ((status = 1; status != 0; strikes++)); do
+    rm -rf interrupted
+    for ((status = 1; status != 0; attempts++)); do
         signal=KILL
-        ((strikes % 5 != 4)) || signal=TERM
-        strike $signal "${run[@]}" -save_model struck/m
+        ((attempts % 5 != 4)) || signal=TERM
+        run_and_signal $signal "${run[@]}" -save_model interrupted/m
         [[ $status == 0 || $status == $((128 + $(kill -l $signal))) ]] || die "$name: status $status: $(tail err)"
         lacks err "Skipping a checkpoint"
         ((status != 137)) || kills=$((kills + 1))
         ! grep -q "Loading checkpoint" err || resumptions=$((resumptions + 1))
     done
-    equal "$(newest_step struck)" "$last"
-    same_files {struck,"$name"}/m_step_"$last".pt
-    no_leftovers struck
+    equal "$(newest_step interrupted)" "$last"
+    same_files {interrupted,"$name"}/m_step_"$last".pt
+    no_leftovers interrupted
 }
 
 early=("${lstm[@]}" -learning_rate 0.2 -early_stopping 3 -train_steps 1000)
-kills=0 strikes=0 resumptions=0
+kills=0 attempts=0 resumptions=0
 for ((round = 0; kills < wanted; round++)); do
     ((round < wanted)) || die "only $kills kills hit in $round rounds"
-    ordeal transformer "${transformer[@]}" -attention_dropout 0.1 -average_decay 0.1 -accum_count 2 -train_steps 40
-    ordeal lstm "${early[@]}"
+    interrupt_until_done transformer "${transformer[@]}" -attention_dropout 0.1 -average_decay 0.1 -accum_count 2 -train_steps 40
+    interrupt_until_done lstm "${early[@]}"
 done
 (($(newest_step lstm) < 1000)) || die "the LSTM was meant to stop early"
-((resumptions > kills / 3)) || die "only $resumptions of $strikes commands resumed"
+((resumptions > kills / 3)) || die "only $resumptions of $attempts commands resumed"
 echo "$kills kills and $resumptions resumptions in $((2 * round)) runs"
 
 # A damaged checkpoint is passed over for the one before it.
 run=("${common[@]}" "${early[@]}")
-for harm in flip_byte "truncate -s -100" "truncate -s 0"; do
-    rm -rf harmed
-    ok "${run[@]}" -save_model harmed/m -train_steps 9
-    previous=$(steps_in harmed | awk '{ print $(NF - 1) }')
-    $harm harmed/m_step_9.pt
-    ok "${run[@]}" -save_model harmed/m
-    holds err "Skipping a checkpoint: harmed/m_step_9.pt"
-    holds err "Loading checkpoint from harmed/m_step_$previous.pt"
-    same_files {harmed,lstm}/m_step_"$(newest_step lstm)".pt
+for damage in flip_byte "truncate -s -100" "truncate -s 0"; do
+    rm -rf damaged
+    ok "${run[@]}" -save_model damaged/m -train_steps 9
+    previous=$(steps_in damaged | awk '{ print $(NF - 1) }')
+    $damage damaged/m_step_9.pt
+    ok "${run[@]}" -save_model damaged/m
+    holds err "Skipping a checkpoint: damaged/m_step_9.pt"
+    holds err "Loading checkpoint from damaged/m_step_$previous.pt"
+    same_files {damaged,lstm}/m_step_"$(newest_step lstm)".pt
 done

@@ -65,7 +65,7 @@ for ((call = 1; ; call += 2)); do
 done
 same_files {bucket,whole}/m_step_8.pt
 
-# A drive that drops out for a while loses nothing. One that stays away makes the run fail, and its return mends that.
+# A drive that drops out for a while loses nothing. One that stays away makes the run fail, and its return repairs that.
 make_mount drive fuse.drive
 outage=(FAULT_CALLS="write fsync close rename" FAULT_FIRST=1 FAULT_KIND=ENOTCONN)
 faulty drive/a/m_step_8 "${outage[@]}" -- "${run[@]}" -save_model drive/a/m

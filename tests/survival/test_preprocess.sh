@@ -19,7 +19,7 @@ for name in older newer; do
     ok "${learn[@]}" -data $name/data -save_model $name
 done
 
-# interrupt BEFORE CUE...: at each call in turn, with the folder BEFORE as what was there.
+# interrupt BEFORE FAULT_SETTING...: at each call in turn, with the folder BEFORE as what was there.
 interrupt() {
     local before=$1 call again=()
     [[ $before == empty ]] || again=(-overwrite)

@@ -25,7 +25,7 @@ fusermount3 -uz mount
 attach
 await has_text err " Step " $((steps + 20))
 kill -TERM $pid
-ends_with 143
+exits_with 143
 last=$(newest_step remounted)
 ok "${learn[@]}" -save_model whole/m -train_steps "$last"
 same_weights {remounted,whole}/m_step_"$last".pt || die "the remount changed the weights"

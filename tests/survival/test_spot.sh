@@ -50,7 +50,7 @@ await has_text err "-spot_notice: $url: an unexpected reply, with status 200"
 equal "$(grep -c 'PUT token 200' service/log)" 2
 end=$((EPOCHSECONDS + 100))
 set_reply instance-action "{\"action\": \"terminate\", \"time\": \"$(date -u -d @$end +%FT%TZ)\"}"
-ends_with 75
+exits_with 75
 # ferry read the clock between this test's two readings, to within a tick.
 left=$(sed -n 's/.*taking this machine back in \([0-9]*\) s.*/\1/p' err)
 ((left <= 101 && left >= end - EPOCHSECONDS)) || die "the time left is wrong: $(cat err)"
@@ -59,7 +59,7 @@ mv service/instance-action notice
 launch "${endless[@]}" -save_model aws/m -spot_notice aws
 await has_text err "Step  2/"
 mv notice service/instance-action
-ends_with 75
+exits_with 75
 holds err "stopped by a spot notice after step 2"
 ok "${run[@]}" -save_model aws/m -train_steps 4
 holds err "Loading checkpoint from aws/m_step_2.pt"
@@ -73,7 +73,7 @@ await has_text err "Saving checkpoint"
 await has_text service/log "GET rebalance 200" 3
 equal "$(grep -c 'Saving checkpoint' err)" 1
 set_reply instance-action '{"action": "hibernate"}'
-ends_with 75
+exits_with 75
 
 # Google Cloud, with a service that is silent at first: one warning, and the notice is still seen.
 reset_service
@@ -86,7 +86,7 @@ rm service/silent
 await has_text service/log "GET preempted 200"
 await has_text out "SENT 3:"
 set_reply preempted TRUE
-ends_with 75
+exits_with 75
 equal "$(grep -c -- "-spot_notice: $url" err)" 1
 holds err "taking this machine back in 30 s"
 holds err "stopped by a spot notice with 3 lines saved"
@@ -96,7 +96,7 @@ set_reply preempted FALSE
 launch "${endless[@]}" -save_model gce/m -spot_notice gce
 await has_text err "Step  2/"
 set_reply preempted TRUE
-ends_with 75
+exits_with 75
 equal "$(steps_in gce)" 2
 
 # A silent service keeps no finished command waiting.

@@ -23,21 +23,21 @@ for signal in INT TERM HUP; do
     launch "${run[@]}" "${endless[@]}" -save_model $signal/m
     await has_text err "Step  2/"
     kill -s $signal $pid
-    ends_with $((128 + $(kill -l $signal)))
+    exits_with $((128 + $(kill -l $signal)))
     holds err "stopping once the work so far is saved"
     holds err "stopped by SIG$signal after step 2"
     resumes $signal 2
 done
 
-# The validation shard is read last for BLEU, and before that for the loss. Either way the validation is owed.
+# The validation shard is read last for BLEU, and before that for the loss. Either way, the resumed run must validate first.
 faulty data.valid FAULT_CALLS=pread -- "${run[@]}" -save_model counted/m
 reads=$(wc -l <calls)
-for cue in "INT $reads" "TERM $((reads - 1))" "HUP $reads"; do
-    signal=${cue% *}
-    faulty data.valid FAULT_CALLS=pread FAULT_FIRST="${cue#* }" FAULT_KIND="$signal" -- "${run[@]}" -save_model "owed$signal/m"
+for fault in "INT $reads" "TERM $((reads - 1))" "HUP $reads"; do
+    signal=${fault% *}
+    faulty data.valid FAULT_CALLS=pread FAULT_FIRST="${fault#* }" FAULT_KIND="$signal" -- "${run[@]}" -save_model "pending$signal/m"
     exited $((128 + $(kill -l "$signal")))
     lacks err "Validation perplexity"
-    resumes "owed$signal" 4
+    resumes "pending$signal" 4
 done
 
 # A save is finished whatever a service manager repeats, but a second Ctrl-C gives it up and leaves no part of it.
@@ -56,7 +56,7 @@ pid=$!
 await has_text err "Step  2/"
 kill -HUP $pid
 kill -TERM $pid
-ends_with 143
+exits_with 143
 
 # -max_time covers loading too, so a slow machine may need more of it to reach step 2.
 for seconds in 1 5 25; do

@@ -37,7 +37,7 @@ for signal in INT TERM HUP; do
     begin $((count += 7))
     kill -s $signal $pid
     exec 3>&- # as when Ctrl-C ends the program before it in the pipe as well
-    ends_with $((128 + $(kill -l $signal)))
+    exits_with $((128 + $(kill -l $signal)))
     holds err "stopped by SIG$signal with $count lines saved in pred.txt.unfinished"
     same_files pred.txt older
 done
@@ -68,7 +68,7 @@ changed "or the bounds of -part" -part 1/1 -output pred.txt
 # Starting again costs nothing either, if it is stopped before its first save.
 begin 2 -overwrite
 kill -TERM $pid
-ends_with 143
+exits_with 143
 exec 3>&-
 diff -r pred.txt.unfinished kept || die "-overwrite destroyed the saved lines at once"
 
@@ -85,10 +85,10 @@ finishes pred.txt -model moved.pt -phrase_table moved.phrases -batch_size 9 -thr
 holds err "Resuming after the"
 
 # A piece that is damaged or missing loses only what follows it.
-for harm in flip_byte "truncate -s 3" rm; do
-    cp -r kept harmed.unfinished
-    $harm harmed.unfinished/piece.1
-    finishes harmed
+for damage in flip_byte "truncate -s 3" rm; do
+    cp -r kept damaged.unfinished
+    $damage damaged.unfinished/piece.1
+    finishes damaged
     holds err "Resuming after the 7 lines"
 done
 
@@ -108,7 +108,7 @@ absent again.unfinished
 # A seed that was drawn is kept: two continuations of one beginning agree.
 begin 7 -seed -1 -output drawn1
 kill -TERM $pid
-ends_with 143
+exits_with 143
 exec 3>&-
 cp -r drawn{1,2}.unfinished
 for output in drawn1 drawn2; do

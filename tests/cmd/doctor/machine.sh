@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the tests that make up a machine. It starts with no GPUs, and with NVML's stand-in.
+# Sourced by the tests that fake a machine. It starts with no GPUs, and with NVML's stand-in.
 source tests/support/cli.sh
 source "$root/tests/cmd/corpus.sh"
 
@@ -10,8 +10,8 @@ export LD_LIBRARY_PATH=$built/tests/cmd/doctor${LD_LIBRARY_PATH:+:$LD_LIBRARY_PA
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0
 unset CUDA_VISIBLE_DEVICES FERRY_MODULES FERRY_SKIP_CHECK
 
-# plug COUNT: /dev shows this many GPUs.
-plug() {
+# set_gpu_count COUNT: /dev shows this many GPUs.
+set_gpu_count() {
     rm -rf dev
     mkdir dev
     touch dev/nvidiactl dev/nvidia-uvm
@@ -30,7 +30,7 @@ sagemaker_job() {
         >ml/input/config/hyperparameters.json
 }
 
-plug 0
+set_gpu_count 0
 make_toy_data
 printf 'S1 S2\n' >line
 training=(train -data toy "${lstm[@]}" -batch_size 2 -valid_steps 100 -train_steps 1)

@@ -8,18 +8,18 @@ on_gpu=("${translating[@]}" -gpu 0)
 FERRY_EMU_DRIVER=0 no_gpu "there is no NVIDIA driver; install one"
 FERRY_EMU_DRIVER=12020 no_gpu "install driver 580 or later"
 FERRY_EMU_GPUS=0 no_gpu "no GPU"
-for cure in "46 exclusive mode" "214 use another GPU" "802 fabricmanager" "803 reboot" "804 compat folder"; do
-    FERRY_EMU_STATUS=${cure%% *} no_gpu "${cure#* }"
+for advice in "46 exclusive mode" "214 use another GPU" "802 fabricmanager" "803 reboot" "804 compat folder"; do
+    FERRY_EMU_STATUS=${advice%% *} no_gpu "${advice#* }"
 done
 FERRY_EMU_CAPABILITY=70 no_gpu "it needs a T4 or later"
 FERRY_EMU_MEMORY=1 no_gpu "memory"
 refused 1 "there is no GPU 1, as this machine has 1" "${translating[@]}" -gpu 1
 FERRY_EMU_GPUS=2 CUDA_VISIBLE_DEVICES=1 refused 1 "as CUDA_VISIBLE_DEVICES leaves 1" doctor -gpu 1
 FERRY_EMU_GPUS=0 ok doctor
-plug 1
+set_gpu_count 1
 FERRY_EMU_DRIVER=12020 refused 1 "too old" doctor
 holds out "Driver   580.1.2, for CUDA up to 12.2"
-plug 0
+set_gpu_count 0
 
 # A wrong result stops everything, with a report, and is not remembered as a pass.
 wrong() {
@@ -97,7 +97,7 @@ equal "$(find old)" old
 FERRY_EMU_MEMORY=40 refused 1 "nvidia-smi" "${on_gpu[@]}" -model wide_step_1.pt -fp32 -output new.txt
 [[ -z $(find . -path './new*') ]] || die "files were left: $(find new*)"
 
-plug 2
+set_gpu_count 2
 export FERRY_SAGEMAKER_ROOT=ml FERRY_EMU_GPUS=2
 sagemaker_job '"world_size": "1", "report_every": "1"'
 ok train

@@ -49,7 +49,7 @@ holds out "rclone   not on the PATH"
 refused 1 "libferry_cuda.so is not in" doctor -gpu 0
 
 # A GPU that lies idle gets one note. One that cannot be used is a fault.
-plug 2
+set_gpu_count 2
 refused 1 "libferry_cuda.so is not in" doctor
 ok "${training[@]}" -keep_checkpoint 0
 equal "$(grep -c GPU err)" 1

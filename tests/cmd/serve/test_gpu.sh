@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# An endpoint on a made-up machine with the emulated GPU.
+# An endpoint on a fake machine with the emulated GPU.
 emulation=$FERRY_EMULATION
 # shellcheck source=tests/cmd/doctor/machine.sh
 source tests/cmd/doctor/machine.sh
 # shellcheck source=tests/cmd/serve/server.sh
 source "$root/tests/cmd/serve/server.sh"
 
-plug 1
+set_gpu_count 1
 mkdir -p ml/model
 cp -r m_step_1.pt dev ml/model
 unset "${!FERRY_@}"

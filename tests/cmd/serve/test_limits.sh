@@ -57,41 +57,41 @@ stop
 repeated 'a man is running .\n' 20000 >many_lines
 repeated 'A man is running. ' 20000 >one_line
 slow=(-model "$model" -min_length 2000 -max_length 2000 -beam_size 1 -batch_size 2)
-occupy() {
+start_long_request() {
     curl -s --data-binary "@$1" "$url/invocations" >/dev/null &
-    occupants+=($!)
-    await metric_is open_requests "${#occupants[@]}"
+    clients+=($!)
+    await metric_is open_requests "${#clients[@]}"
 }
-leave() {
-    kill "${occupants[@]}"
-    occupants=()
+disconnect_clients() {
+    kill "${clients[@]}"
+    clients=()
     await metric_is open_requests 0
     equal "$(metric queued_sentences) $(metric running_sentences)" "0 0"
 }
 
-occupants=()
+clients=()
 serve "${slow[@]}" -max_queue 1
-occupy many_lines
-occupy one_line
+start_long_request many_lines
+start_long_request one_line
 await metric_exceeds queued_sentences 30000
 answers 200 /translate -d "$short"
-occupy many_lines
+start_long_request many_lines
 fails 503 "queue is full" /translate -d "$short"
 grep -qE '^Retry-After: [1-9][0-9]*' headers || die "no Retry-After: $(<headers)"
 answers 200 /health
 metric_exceeds load 1 || die "the load is $(metric load)"
-leave
+disconnect_clients
 equal "$(metric 'requests_total{outcome="abandoned"}') $(metric 'refusals_total{reason="queue"}')" "3 1"
 answers 200 /translate -d "$short"
 stop
 
 # A long request is refused behind another, and a short one is not. Only a finished sentence shows how slow these are.
 serve "${slow[@]}" -max_wait 5s
-occupy many_lines
+start_long_request many_lines
 await metric_exceeds sentences_total 0
 fails 503 "too long for a request of this size" /invocations --data-binary @many_lines
 answers 200 /translate -d '[{"src": "a"}]'
-leave
+disconnect_clients
 stop
 
 # Nor does an endless flow of short ones keep a longer one from its answer.

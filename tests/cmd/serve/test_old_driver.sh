@@ -2,7 +2,7 @@
 # An endpoint on SageMaker's default GPU image is told which image to ask for.
 source tests/cmd/doctor/machine.sh
 
-plug 1
+set_gpu_count 1
 mkdir -p ml/model modules
 cp -r m_step_1.pt dev ml/model
 cp "$built/tests/cmd/serve/libold_driver.so" modules/libferry_cuda.so

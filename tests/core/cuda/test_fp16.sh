@@ -15,6 +15,6 @@ learn() {
 }
 
 on_cpu=$(learn cpu -model_dtype fp32)
-on_gpu=$(FERRY_EMU_CAPABILITY=75 learn GPU "${train_on_gpu[@]}")
+on_gpu=$(FERRY_EMU_CAPABILITY=75 learn gpu "${train_on_gpu[@]}")
 holds err "overflowed fp16, and was made again"
 ((on_gpu >= 80 && on_gpu >= on_cpu - 5)) || die "the accuracy is $on_gpu in fp16, and $on_cpu on the CPU"

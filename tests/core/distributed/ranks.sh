@@ -1,16 +1,16 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034 # the tests that source this file use its variables
-# For the tests of training on several ranks.
+# Sourced by the tests of distributed training, on MPI ranks or on several GPUs.
 # shellcheck source=tests/survival/survival.sh
 source tests/survival/survival.sh
 
 # Dropout is on. Under Adam, rounding would decide the steps of weights that have no gradient.
-plain=("${brief[@]}" -optim sgd -learning_rate 0.3 -dropout 0.2 -model_dtype fp32 -valid_batch_size 6)
+with_sgd=("${brief[@]}" -optim sgd -learning_rate 0.3 -dropout 0.2 -model_dtype fp32 -valid_batch_size 6)
 # Step 3 would take hours.
 endless=(-accum_count 1 100000000 -accum_steps 0 2)
 
 # For mpirun, before COMMAND + COMMAND: one for each of two ranks. Debian 13's mpirun crashes on its own syntax for that.
-pair=(-np 2 "$root/tests/core/distributed/by_rank.sh")
+command_per_rank=(-np 2 "$root/tests/core/distributed/by_rank.sh")
 
 need_mpi() {
     if ! command -v mpirun >/dev/null || [[ ! -f $(dirname "$FERRY")/libferry_mpi.so ]]; then
@@ -30,10 +30,10 @@ mpi_launch() {
     pid=$!
 }
 
-# mpi_ends STATUS ARGUMENT...
-mpi_ends() {
+# mpi_exits_with STATUS ARGUMENT...
+mpi_exits_with() {
     mpi_launch "${@:2}"
-    ends_with "$1"
+    exits_with "$1"
 }
 
 # child_of PID [RANK]: the process of that rank of mpirun's, or else the first child.
@@ -49,24 +49,24 @@ child_of() {
     die "process $1 has no such child"
 }
 
-# within BOUND A B: whether no weight of two checkpoints differs by more.
-within() {
+# weights_within BOUND A B: whether no weight of two checkpoints differs by more.
+weights_within() {
     distance=$("$(dirname "$FERRY")/tests/core/distributed/distance" "$2" "$3") || die "$2 and $3 cannot be compared"
     awk -v distance="$distance" -v bound="$1" 'BEGIN { exit !(distance <= bound) }'
 }
 
 equal_to_rounding() {
-    within 1e-5 "$1" "$2" || die "$1 and $2 differ by $distance"
+    weights_within 1e-5 "$1" "$2" || die "$1 and $2 differ by $distance"
 }
 
 # What a log says of the steps and validations, to two decimals.
-figures() {
+logged_figures() {
     reports "$1"
     awk '/Validation/ { printf "%s %.2f\n", $(NF - 1), $NF }' "$1"
 }
 
-# said_once TEXT: ferry's one closing line holds the text.
-said_once() {
+# only_error_holds TEXT: only one rank prints an error, and it holds the text.
+only_error_holds() {
     equal "$(grep -a '^ferry: ' err | grep -avc 'stopping once')" 1
     holds <(grep -a '^ferry: ' err) "$1"
 }

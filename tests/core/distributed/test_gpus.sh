@@ -9,35 +9,35 @@ one=(-gpu_ranks 0 -accum_count 2)
 two=(-world_size 2 -gpu_ranks 0 1)
 
 toy_data data 37 1
-run=(train "${plain[@]}" "${transformer[@]}" -valid_steps 4 -train_steps 4)
+run=(train "${with_sgd[@]}" "${transformer[@]}" -valid_steps 4 -train_steps 4)
 ok "${run[@]}" "${one[@]}" -save_model one/m
-figures err >expected
+logged_figures err >expected
 FERRY_EMU_COUNTS=counts ok "${run[@]}" "${two[@]}" -save_model two/m
-same_files <(figures err) expected
+same_files <(logged_figures err) expected
 equal_to_rounding {one,two}/m_step_4.pt
 # Each of a rank's updates has its collectives ahead of one wait, which is the one that fetches the totals.
 equal "$(awk '$5 > 0 && $1 != "wait" { print $5, $8 }' counts | tail -n 4 | sort -u | cut -d ' ' -f 2)" 24
 
 # Batches that are split, a tied table, and a last step in which rank 1 has no batch.
-uneven=(train "${plain[@]}" "${lstm[@]}" -word_vec_size 16 -share_decoder_embeddings -single_pass -max_memory 0.4)
+uneven=(train "${with_sgd[@]}" "${lstm[@]}" -word_vec_size 16 -share_decoder_embeddings -single_pass -max_memory 0.4)
 ok "${uneven[@]}" "${one[@]}" -save_model uneven-one/m
 holds err "Those will be split"
 ok "${uneven[@]}" "${two[@]}" -save_model uneven-two/m
 equal_to_rounding uneven-{one,two}/m_step_3.pt
 
 # In fp16 the ranks lower the scale together, and a checkpoint keeps it. Large weights make sure of an overflow.
-half=(train "${plain[@]}" "${lstm[@]}" -model_dtype fp16 -param_init 1.5 -learning_rate 0.03 -train_steps 3)
+half=(train "${with_sgd[@]}" "${lstm[@]}" -model_dtype fp16 -param_init 1.5 -learning_rate 0.03 -train_steps 3)
 ok "${half[@]}" "${one[@]}" -save_model half-one/m
 holds err "Step 1 overflowed"
 grep -o 'Step [0-9]* overflowed.*' err >overflows
 ok "${half[@]}" "${two[@]}" -save_model half-two/m
 same_files <(grep -o 'Step [0-9]* overflowed.*' err) overflows
-within 1e-3 half-{one,two}/m_step_3.pt || die "in fp16, two GPUs and one differ by $distance"
+weights_within 1e-3 half-{one,two}/m_step_3.pt || die "in fp16, two GPUs and one differ by $distance"
 ok "${half[@]}" "${two[@]}" -save_model half-again/m -train_steps 1
 ok "${half[@]}" "${two[@]}" -save_model half-again/m
 same_files half-{two,again}/m_step_3.pt
 
-refused 1 "training has diverged" "${half[@]}" "${two[@]}" -save_model wild/m -train_steps 40 -learning_rate 1e30 \
+refused 1 "training has diverged" "${half[@]}" "${two[@]}" -save_model diverged/m -train_steps 40 -learning_rate 1e30 \
     -max_grad_norm 0
 
 # The run goes on from two GPUs on the CPU, and then on one GPU.
@@ -46,10 +46,10 @@ for signal in TERM KILL; do
     await has_text err "Step  2/"
     kill -s $signal "$(child_of "$pid")"
     if [[ $signal == TERM ]]; then
-        ends_with 143
+        exits_with 143
     else
-        ends_with 1
-        said_once "rank 1 on $(hostname) was killed by signal 9: stopped after step 2"
+        exits_with 1
+        only_error_holds "rank 1 on $(hostname) was killed by signal 9: stopped after step 2"
     fi
     equal "$(steps_in $signal)" 2
     ok "${run[@]}" -accum_count 2 -save_model $signal/m -train_steps 3
@@ -62,14 +62,14 @@ done
 launch "${run[@]}" "${two[@]}" -train_steps 0 -save_model busy/m
 await has_text err "Step  2;"
 kill -KILL "$(child_of "$pid")"
-ends_with 1
-said_once "rank 1 on $(hostname) was killed by signal 9: "
+exits_with 1
+only_error_holds "rank 1 on $(hostname) was killed by signal 9: "
 
 launch "${run[@]}" "${two[@]}" "${endless[@]}" -save_model orphan/m
 await has_text err "Step  2/"
 child=$(child_of "$pid")
 kill -KILL "$pid"
-ends_with 137
+exits_with 137
 # An orphan may stay a zombie.
 rank_1_is_dead() {
     ! grep -qs '^State:.[^Z]' "/proc/$child/status"
@@ -94,5 +94,5 @@ equal "$(ls ml/model)" model.pt
 need_mpi
 mkdir modules
 ln -s "$FERRY_MODULES/libferry_cuda.so" "$FERRY_MODULES/libnccl.so.2" "$(dirname "$FERRY")/libferry_mpi.so" modules
-FERRY_MODULES=$here/modules mpi_ends 0 -np 2 "$FERRY" "${run[@]}" -gpu_ranks 0 -save_model launched/m
+FERRY_MODULES=$here/modules mpi_exits_with 0 -np 2 "$FERRY" "${run[@]}" -gpu_ranks 0 -save_model launched/m
 same_weights {two,launched}/m_step_4.pt || die "mpirun's ranks differ from forked ones"

@@ -9,21 +9,21 @@ toy_data data 37 1
 
 # matches NAME RANKS COUNT STEPS OPTION...: each rank accumulates COUNT batches.
 matches() {
-    local name=$1 ranks=$2 count=$3 steps=$4 run=(train "${plain[@]}" -valid_steps 2 "${@:5}")
+    local name=$1 ranks=$2 count=$3 steps=$4 run=(train "${with_sgd[@]}" -valid_steps 2 "${@:5}")
     ok "${run[@]}" -save_model "$name/alone/m" -accum_count $((ranks * count))
-    figures err >expected
-    mpi_ends 0 -np "$ranks" "$FERRY" "${run[@]}" -save_model "$name/team/m" -accum_count "$count"
-    same_files <(figures err) expected
-    equal "$(steps_in "$name/team")" "$steps"
-    equal_to_rounding "$name"/{alone,team}/m_step_"$steps".pt
+    logged_figures err >expected
+    mpi_exits_with 0 -np "$ranks" "$FERRY" "${run[@]}" -save_model "$name/ranks/m" -accum_count "$count"
+    same_files <(logged_figures err) expected
+    equal "$(steps_in "$name/ranks")" "$steps"
+    equal_to_rounding "$name"/{alone,ranks}/m_step_"$steps".pt
 }
 
 matches transformer 2 1 6 "${transformer[@]}" -train_steps 6 -valid_metrics BLEU -log_file transformer.log
 equal "$(grep -c 'Starting training' err)" 1
 equal "$(grep -c 'Starting training' transformer.log)" 2
 holds err "rank 0 of 2, on 1 host"
-ok train "${plain[@]}" "${transformer[@]}" -train_steps 6 -save_model single/m
-! within 1e-2 {single,transformer/team}/m_step_6.pt || die "the second rank makes no difference"
+ok train "${with_sgd[@]}" "${transformer[@]}" -train_steps 6 -save_model single/m
+! weights_within 1e-2 {single,transformer/ranks}/m_step_6.pt || die "the second rank makes no difference"
 
 matches lstm 2 2 4 "${lstm[@]}" -train_steps 4 -normalization tokens -average_decay 0.1 -max_grad_norm 0.5
 # What a preset takes from the data reaches every rank.
@@ -34,7 +34,7 @@ matches short 3 1 2 "${transformer[@]}" -single_pass -share_decoder_embeddings
 # Adam's moments, the average, the validations and the vocabulary all reach rank 1, which sees no checkpoint.
 mkdir away
 cp data.* away
-run=(train "${plain[@]}" "${lstm[@]}" -optim adam -learning_rate 0.01 -average_decay 0.1 -valid_steps 2)
+run=(train "${with_sgd[@]}" "${lstm[@]}" -optim adam -learning_rate 0.01 -average_decay 0.1 -valid_steps 2)
 ok "${run[@]}" -accum_count 2 -train_steps 3 -save_model first/m
 toy_text other 50 5
 sed -i 's/s3/s9/g' other.src
@@ -43,23 +43,23 @@ cp other.* away
 for data in data other; do
     more=("${run[@]}" -data "$data" -train_from first/m_step_3.pt -train_steps 6)
     ok "${more[@]}" -accum_count 2 -save_model "$data-alone/m"
-    figures err >expected
-    more+=(-save_model "$data-team/m")
-    mpi_ends 0 "${pair[@]}" "$FERRY" "${more[@]}" + env -C "$here/away" "$FERRY" "${more[@]}"
-    same_files <(figures err) expected
-    equal_to_rounding "$data"-{alone,team}/m_step_6.pt
-    absent "away/$data-team"
+    logged_figures err >expected
+    more+=(-save_model "$data-ranks/m")
+    mpi_exits_with 0 "${command_per_rank[@]}" "$FERRY" "${more[@]}" + env -C "$here/away" "$FERRY" "${more[@]}"
+    same_files <(logged_figures err) expected
+    equal_to_rounding "$data"-{alone,ranks}/m_step_6.pt
+    absent "away/$data-ranks"
 done
 
-mpi_ends 0 -np 2 "$FERRY" "${more[@]}"
+mpi_exits_with 0 -np 2 "$FERRY" "${more[@]}"
 equal "$(grep -c 'Nothing is left to do' err)" 1
 
 # One failing rank ends the job, and its message is the only one.
-run=(train "${plain[@]}" "${lstm[@]}" -train_steps 2 -save_model never/m)
-mpi_ends 1 "${pair[@]}" "$FERRY" "${run[@]}" + "$FERRY" "${run[@]}" -data other
-said_once "rank 1 on $(hostname): -data is not the data set that rank 0 has"
-mpi_ends 2 -np 2 "$FERRY" "${run[@]}" -world_size 4
-said_once "-world_size is 4, but mpirun started 2"
+run=(train "${with_sgd[@]}" "${lstm[@]}" -train_steps 2 -save_model never/m)
+mpi_exits_with 1 "${command_per_rank[@]}" "$FERRY" "${run[@]}" + "$FERRY" "${run[@]}" -data other
+only_error_holds "rank 1 on $(hostname): -data is not the data set that rank 0 has"
+mpi_exits_with 2 -np 2 "$FERRY" "${run[@]}" -world_size 4
+only_error_holds "-world_size is 4, but mpirun started 2"
 equal "$(steps_in never)" ""
 
 refused 2 "mpirun -np 2 ferry train" "${run[@]}" -world_size 2

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The pass with a model: which words it touches, and which sense it takes.
+# The dictionary pass with a model: which words it touches, and which sense it takes.
 source tests/support/trained_models.sh
 
 with_model=(-model "$model")

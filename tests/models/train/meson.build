@@ -1,4 +1,4 @@
-test('training_rules', executable('test_training_rules', 'test_training_rules.c', link_with: model_rig, dependencies: test_support),
+test('train_training_rules', executable('test_training_rules', 'test_training_rules.c', link_with: model_rig, dependencies: test_support),
   suite: 'train', kwargs: test_options)
 
 foreach name : ['best', 'continued_fixtures', 'defaults', 'learning', 'resume', 'saved_files', 'stopping']

@@ -67,7 +67,7 @@ rm foreign/m_step_50.pt
 ok "${foreign[@]}"
 holds err "Loading checkpoint from foreign/m_step_40.pt"
 
-# A word on the steps or the optimiser continues the file's own, as OpenNMT-py does. It must leave steps to make.
+# With an option for the steps or the optimiser, the file's own run continues, as in OpenNMT-py. Steps must remain.
 ok "${tune[@]}" -save_model plain/m -train_from base_step_12.pt -train_steps 13
 equal "$(reports err | cut -d ' ' -f 1,4)" "13 0.01000"
 refused 2 "base_step_12.pt is at step 12, so -train_steps 10" "${tune[@]}" -save_model none/m \

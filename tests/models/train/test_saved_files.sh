@@ -61,7 +61,7 @@ same_files {inplace,all}/m_step_2.pt
 ok "${tuning[@]}" -train_steps 4
 equal "$(reports err | cut -d ' ' -f 1 | xargs)" "3 4"
 
-# The run's own checkpoint is no leave to write over a later file of another run.
+# Resuming from its own checkpoint does not let a run overwrite a later file of another run.
 mkdir mixed
 cp all/m_step_2.pt mixed/
 ok "${run[@]}" -seed 2 -save_model foreign/m -train_steps 4

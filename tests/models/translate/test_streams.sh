@@ -26,32 +26,32 @@ same_files pred.txt empty
 holds err 'PRED No words predicted'
 
 mkfifo questions answers
-converse() {
+start_filter() {
     "$FERRY" translate -model "$model" "$@" <questions >answers 2>err &
     translator=$!
     exec 3>questions 4<answers
 }
-hear() {
+expect_answer() {
     IFS= read -r -t "$wait_limit" answer <&4 || die "no answer while the input is idle"
     equal "$answer" "$1"
 }
-hang_up() {
+end_filter() {
     exec 3>&-
     await_exit "$translator" || die "translate exited with $?"
     exec 4<&-
 }
 
 # Each answer comes before the next question, even with half of that already sent.
-converse
+start_filter
 head -n 1 few.en >&3
-hear "$(head -n 1 plain)"
+expect_answer "$(head -n 1 plain)"
 echo >&3
-hear ""
+expect_answer ""
 printf '%s\n%s' "$(sed -n 2p few.en)" "$(sed -n 3p few.en)" >&3
-hear "$(sed -n 2p plain)"
+expect_answer "$(sed -n 2p plain)"
 echo >&3
-hear "$(sed -n 3p plain)"
-hang_up
+expect_answer "$(sed -n 3p plain)"
+end_filter
 
 # Peak memory after ten times as much input. Were each line kept, it would grow by megabytes.
 peak_after() {
@@ -61,18 +61,18 @@ peak_after() {
 }
 # AddressSanitizer would otherwise hold on to what is freed.
 ASAN_OPTIONS=${ASAN_OPTIONS:-}:quarantine_size_mb=0:thread_local_quarantine_size_kb=0 \
-    converse -beam_size 2 -max_length 3 -threads 1
+    start_filter -beam_size 2 -max_length 3 -threads 1
 early=$(peak_after 10)
 late=$(peak_after 100)
-hang_up
+end_filter
 ((early > 0 && late - early < 1024)) || die "memory grew from $early kB to $late kB"
 
 # A signal leaves the older output as it was.
 cp plain pred.txt
 : >err
-converse -output pred.txt -verbose
+start_filter -output pred.txt -verbose
 head -n 1 few.en >&3
-hear ""
+expect_answer ""
 kill -TERM "$translator"
 status=0
 await_exit "$translator" || status=$?

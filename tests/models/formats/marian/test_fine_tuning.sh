@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Fine-tuning an imported model: the recipe, the verdict, resuming and freezing.
+# Fine-tuning an imported model: the recipe, the closing summary, resuming and freezing.
 source tests/models/formats/marian/marian.sh
 
 ok import "$fixture/stand-in" -output base.pt
-# The new domain's sentences trail off.
+# The new domain's sentences end in three dots.
 sed 's/\.$/.../' tgt >new
 head -n 30 src >train.src
 head -n 30 new >train.tgt

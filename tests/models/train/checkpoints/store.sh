@@ -11,8 +11,8 @@ printf '[far]\ntype = alias\nremote = %s/far\n' "$here" >rclone.conf
 toy_data data 37 1
 run=(train "${brief[@]}" "${lstm[@]}" -save_checkpoint_steps 2)
 
-# after STEP: options that make the next step take hours.
-after() {
+# stall_after STEP: options that make the next step take hours.
+stall_after() {
     echo -accum_count 1 100000000 -accum_steps 0 "$1"
 }
 
@@ -30,8 +30,8 @@ await_mount() {
     mountpoint -q mount || { echo "skipped: FUSE does not work here: $(tail -n 1 mount.log)"; exit 77; }
 }
 
-# on MACHINE: moves to a folder that stands for a machine, empty at first.
-on() {
+# on_machine MACHINE: moves to a folder that stands for a machine, empty at first.
+on_machine() {
     mkdir -p "$here/$1"
     cd "$here/$1" || die "no $1"
 }

@@ -12,11 +12,11 @@ equal "$(steps_in clock)" "4 6 7 8"
 ok "${run[@]}" -save_model clock/m -save_checkpoint_steps 0 -train_steps 9
 equal "$(steps_in clock)" "4 7 8 9"
 
-# -keep_best, by either score, in a run that is too hasty to improve steadily.
-hasty=("${run[@]}" -valid_steps 1 -learning_rate 0.3 -keep_checkpoint 1 -keep_best 2 -save_checkpoint_steps 0)
+# -keep_best, by either score, in a run whose learning rate is too high for steady progress.
+unsteady=("${run[@]}" -valid_steps 1 -learning_rate 0.3 -keep_checkpoint 1 -keep_best 2 -save_checkpoint_steps 0)
 for metric in ppl accuracy; do
-    ok "${hasty[@]}" -best_metric $metric -save_model $metric/m -train_steps 6 -log_file $metric.log
-    ok "${hasty[@]}" -best_metric $metric -save_model $metric/m -train_steps 14 -log_file $metric.log
+    ok "${unsteady[@]}" -best_metric $metric -save_model $metric/m -train_steps 6 -log_file $metric.log
+    ok "${unsteady[@]}" -best_metric $metric -save_model $metric/m -train_steps 14 -log_file $metric.log
     best=$(sed -n "s/.*Validation ${metric/ppl/perplexity}: /${metric/*y/-}/p" $metric.log | sed s/ppl// | nl |
         sort -s -g -k 2 | head -n 2 | awk '{ print $1 }')
     equal "$(steps_in $metric)" "$(printf '%s\n' "$best" 14 | sort -nu | xargs)"

@@ -39,14 +39,14 @@ kill -STOP $mounted
 await has_text err "Saving checkpoint" $(($(grep -c "Saving checkpoint" err) + 5))
 kill -TERM "$pid"
 kill -CONT $mounted
-ends_with 143
+exits_with 143
 holds err "after step $(newest_step far/hung);"
 rm -r far/hung
 
 # The mount's program dies under a run that has its working folder there, and is started again.
 : >err
 # shellcheck disable=SC2046
-env -C mount "$FERRY" "${run[@]}" -data "$here/data" -save_model run/m -train_steps 8 $(after 5) 2>err &
+env -C mount "$FERRY" "${run[@]}" -data "$here/data" -save_model run/m -train_steps 8 $(stall_after 5) 2>err &
 pid=$!
 await has_text err "Step  5/"
 crash
@@ -54,7 +54,7 @@ kill -TERM "$pid"
 await has_text err "step 5 is safe at"
 detach
 attach off
-ends_with 143
+exits_with 143
 [[ -s far/run/m_step_5.pt ]] || die "step 5 did not arrive: $(tail err)"
 rm far/run/m_step_5.pt
 crash

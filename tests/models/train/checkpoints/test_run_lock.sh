@@ -4,10 +4,10 @@
 source tests/models/train/checkpoints/store.sh
 
 make_mount drive fuse.rclone
-read -ra slowly < <(after 2)
+read -ra stalling < <(stall_after 2)
 for folder in disk drive; do
     mkdir -p "$folder"
-    launch "${run[@]}" -save_model "$folder/m" -train_steps 4 "${slowly[@]}"
+    launch "${run[@]}" -save_model "$folder/m" -train_steps 4 "${stalling[@]}"
     await has_text err "Saving checkpoint"
     if [[ $folder == drive ]]; then await has_text err "reached the mount"; else await has_text disk/m_step_2.pt data.pkl; fi
     mv err first.err
@@ -15,9 +15,9 @@ for folder in disk drive; do
     equal "$(steps_in "$folder")" 2
     ok "${run[@]}" -save_model "$folder/other" -train_steps 1
 
-    # The claim goes with its process, however that ends.
+    # The lock is released when its process ends, in whatever way.
     kill -KILL "$pid"
     ok "${run[@]}" -save_model "$folder/m" -train_steps 4
     holds err "m_step_2.pt"
-    ends_with 137
+    exits_with 137
 done

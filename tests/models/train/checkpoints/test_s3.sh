@@ -29,12 +29,12 @@ ok "${run[@]}" -save_model whole/m -train_steps 10
 synced=("${run[@]}" -save_model m -keep_checkpoint 2 -sync s3://bucket/runs/en-de)
 kept=$here/buckets/bucket/runs/en-de
 
-on first
+on_machine first
 cp ../data.*.zst .
 ok "${synced[@]}" -train_steps 4
 equal "$(steps_in "$kept")" "2 4"
 
-on second
+on_machine second
 AWS_SECRET_ACCESS_KEY=wrong refused 1 "s3://bucket/runs/en-de/: cannot list" "${synced[@]}" -store_timeout 1s
 ok "${synced[@]}" -train_steps 6
 holds err "Loading checkpoint from m_step_4.pt"
@@ -44,17 +44,17 @@ equal "$(reports m.log | wc -l)" 6
 
 # The server dies under a run, which is stopped meanwhile and waits for its return.
 # shellcheck disable=SC2046
-launch "${synced[@]}" -train_steps 10 $(after 7)
+launch "${synced[@]}" -train_steps 10 $(stall_after 7)
 await has_text err "Step  7/"
 fail_server
 kill -TERM "$pid"
 await has_text err "step 7 is safe at m_step_7.pt, but not yet at s3://bucket/runs/en-de/m"
 serve "$port"
-ends_with 143
+exits_with 143
 same_files "$kept/m_step_7.pt" m_step_7.pt
 
 # A bare machine does not start afresh during an outage, and afterwards ends the run.
-on third
+on_machine third
 fail_server
 refused 1 "cannot list" "${synced[@]}" -train_steps 10 -store_timeout 1s
 serve "$port"

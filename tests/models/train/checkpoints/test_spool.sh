@@ -55,10 +55,10 @@ equal "$(steps_in nfs)" "4 6 8 12"
 # Once the mount is gone, its folder is an ordinary one, and nothing may land there.
 rm nfs/*
 # shellcheck disable=SC2046
-launch "${run[@]}" $(after 1)
+launch "${run[@]}" $(stall_after 1)
 await has_text err "Step  1/"
 make_mount elsewhere nfs4
 kill -TERM "$pid"
-ends_with 1
+exits_with 1
 holds err "nfs/: is no longer mounted"
 equal "$(steps_in spool)/$(ls nfs)" "1/"

@@ -2,7 +2,7 @@
 # Every option of OpenNMT-py's train is implemented, has no effect on results, or is refused.
 source tests/support/cli.sh
 source "$root/tests/cmd/corpus.sh"
-source "$root/tests/cmd/walk.sh"
+source "$root/tests/cmd/onmt_options.sh"
 
 # The figures, not the checkpoints' bytes, which would differ just by recording an option.
 observe() {

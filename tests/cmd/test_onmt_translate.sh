@@ -3,7 +3,7 @@
 # or is refused.
 source tests/support/cli.sh
 source "$root/tests/cmd/corpus.sh"
-source "$root/tests/cmd/walk.sh"
+source "$root/tests/cmd/onmt_options.sh"
 
 observe() {
     cat out

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the tests that walk OpenNMT-py's options. Each option is put in one of three classes, and the program must
+# Sourced by the tests that try all OpenNMT-py's options. Each option is put in one of three classes, and the program must
 # then behave that way. The test defines `observe`, which prints the results of the run that has just ended; those
 # runs write their files under result/.
 

@@ -2,7 +2,7 @@
 # Every option of OpenNMT-py's preprocess and build_vocab is implemented, has no effect on results, or is refused.
 source tests/support/cli.sh
 source "$root/tests/cmd/corpus.sh"
-source "$root/tests/cmd/walk.sh"
+source "$root/tests/cmd/onmt_options.sh"
 
 # Of P.vocab.zst only the sizes count, since its bytes would differ just by recording an option. A log has times in it.
 observe() {

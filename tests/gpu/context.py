@@ -14,7 +14,7 @@ class Absent(Exception):
 
 
 @dataclass(frozen=True)
-class Venue:
+class Context:
     ferry: Path
     scratch: Path
     python: str  # of the peers
@@ -25,9 +25,9 @@ class Venue:
         return json.dumps(asdict(self), default=str)
 
     @staticmethod
-    def from_json(text: str) -> "Venue":
+    def from_json(text: str) -> "Context":
         fields = json.loads(text)
-        return Venue(Path(fields.pop("ferry")), Path(fields.pop("scratch")), **fields)
+        return Context(Path(fields.pop("ferry")), Path(fields.pop("scratch")), **fields)
 
     def shared(self, name: str) -> Path:
         path = ROOT.parent / "shared" / name

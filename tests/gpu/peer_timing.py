@@ -10,32 +10,32 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
+from tests.bench.against_opennmt import RUNS
 from tests.bench.measure import BenchError
-from tests.bench.versus import RUNS
-from tests.gpu.venue import Venue
+from tests.gpu.context import Context
 from tests.peers import ROOT
 
 
 class PeerError(Exception):
-    """The peer is absent or has failed, which costs the row only its ratio."""
+    """The peer is absent or has failed. ferry is still timed, but no ratio is given."""
 
 
 class Peer:
     """A script beside this one, which answers each line of JSON with another."""
 
-    def __init__(self, venue: Venue, script: str, settings: dict[str, Any]) -> None:
-        self.log = venue.scratch / f"{script}.log"
+    def __init__(self, context: Context, script: str, settings: dict[str, Any]) -> None:
+        self.log = context.scratch / f"{script}.log"
         try:
             with self.log.open("w") as log:
                 self.process = subprocess.Popen(
-                    [venue.python, ROOT / "tests/gpu" / script, json.dumps(settings, default=str)],
+                    [context.python, ROOT / "tests/gpu" / script, json.dumps(settings, default=str)],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
                     bufsize=0,
                 )
         except OSError as error:
-            raise PeerError(f"is absent: {venue.python}: {error.strerror}") from error
+            raise PeerError(f"is absent: {context.python}: {error.strerror}") from error
 
     def ask(self, **request: Any) -> Any:
         assert self.process.stdin and self.process.stdout
@@ -54,11 +54,13 @@ class Peer:
         self.process.wait()
 
 
-def alternate(venue: Venue, ours: Callable[[], float], theirs: Callable[[], float], peer: str) -> tuple[float, float]:
+def alternate(
+    context: Context, ours: Callable[[], float], theirs: Callable[[], float], peer: str
+) -> tuple[float, float]:
     """The median tokens per second of each side. The peer's is 0 if it could not run."""
     our_rates: list[float] = []
     their_rates: list[float] | None = []
-    for number in range(1, 2 if venue.quick else RUNS + 1):
+    for number in range(1, 2 if context.quick else RUNS + 1):
         our_rates.append(ours())
         print(f"  run {number}: ferry {our_rates[-1]:,.0f} tokens/s")
         if their_rates is not None:
@@ -73,11 +75,11 @@ def alternate(venue: Venue, ours: Callable[[], float], theirs: Callable[[], floa
     return median(our_rates), median(their_rates or [0])
 
 
-def verdict(venue: Venue, ours: float, theirs: float, peer: str, target: float | None) -> str:
+def speed_summary(context: Context, ours: float, theirs: float, peer: str, target: float | None) -> str:
     if not theirs:
         return f"ferry {ours:,.0f} tokens/s; no ratio, since {peer} did not run"
     against = ""
-    if target and not (venue.cpu or venue.quick):
+    if target and not (context.cpu or context.quick):
         against = f" (target {target}: {'met' if ours / theirs >= target else 'MISSED'})"
     return f"ferry {ours:,.0f} tokens/s, {peer} {theirs:,.0f}; ratio {ours / theirs:.2f}{against}"
 

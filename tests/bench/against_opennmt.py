@@ -76,11 +76,11 @@ def peer_data(setting: Setting, model: Model) -> Path:
     return cached(setting, f"{model.name}-data", make) / "data"
 
 
-def alternate(setting: Setting, row: str, rivals: dict[str, Callable[[], Speed]]) -> list[Speed]:
-    """The medians of each rival's runs."""
-    runs: dict[str, list[Speed]] = {name: [] for name in rivals}
+def alternate(setting: Setting, row: str, programs: dict[str, Callable[[], Speed]]) -> list[Speed]:
+    """The medians of each program's runs."""
+    runs: dict[str, list[Speed]] = {name: [] for name in programs}
     for number in range(1, 2 if setting.quick else RUNS + 1):
-        for name, measure in rivals.items():
+        for name, measure in programs.items():
             runs[name].append(speed := measure())
             note(f"{row}, run {number}: {name} {speed.tokens:,.0f} tokens/s, {megabytes(speed.peak_bytes)}")
     return [
@@ -140,7 +140,7 @@ class Training:
 
     def ours(self, *options: Argument) -> Speed:
         data = self.setting.scratch / f"{self.model.name}-data"
-        # With the peer's tokens. It does nothing a second time.
+        # Uses the peer's tokens. A second preprocess finds its data set and does nothing.
         ferry("preprocess", *preprocess_arguments(self.setting, self.model, data), "-keep_characters")
         return self.speed(ferry, "-data", data, *options)
 
