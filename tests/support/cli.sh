@@ -11,7 +11,8 @@ cd "$scratch"
 clean_up() {
     local job
     for job in $(jobs -p); do
-        kill -KILL "$job" && wait "$job" || true
+        kill -KILL "$job" || continue
+        wait "$job" || true
     done 2>/dev/null
     rm -rf "$scratch"
 }

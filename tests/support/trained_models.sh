@@ -13,7 +13,7 @@ model=$trained/transformer.pt
 train_model() {
     ok train -data data -save_model "$1" -layers 1 -rnn_size 32 -word_vec_size 32 -dropout 0 -model_dtype fp32 \
         -batch_size 32 -normalization tokens -optim adam -start_decay_steps 400 -decay_steps 50 -train_steps 600 \
-        -seed "${SEED:-1}" -threads 1 "${@:2}"
+        -seed 1 -threads 1 "${@:2}"
     mv "$1_step_600.pt" "$1.pt"
 }
 

@@ -53,10 +53,10 @@ curl -fsS --no-progress-meter --parallel --parallel-immediate --parallel-max 8 -
 equal "$(grep -c '"src":"a dog ."' replies)" 24
 stop
 
-# These would take many minutes, so they are always still running when the test looks.
+# These would take minutes, so they are always still running when the test looks.
 repeated 'a man is running .\n' 20000 >many_lines
 repeated 'A man is running. ' 20000 >one_line
-slow=(-model "$model" -min_length 2000 -max_length 2000 -beam_size 1 -batch_size 2)
+slow=(-model "$model" -min_length 1000 -max_length 1000 -beam_size 1 -batch_size 2)
 start_long_request() {
     curl -s --data-binary "@$1" "$url/invocations" >/dev/null &
     clients+=($!)
