@@ -6,7 +6,6 @@
 #include "core/io/file.h"
 #include "models/check/case.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -92,23 +91,14 @@ static char *marker_path(const Device *gpu, DataType precision)
 }
 
 /* A marker that cannot be written only means another check next time. A failure removes the marker. */
-static bool check_and_mark(Device *gpu, DataType precision, const char *marker, Buffer *report, Error *err)
-{
-    const bool ok = device_check(gpu, precision, report, err);
-    if (marker && !ok) {
-        unlink(marker);
-    } else if (marker && path_make_folders(marker, &(Error){0})) {
-        const int file = open(marker, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-        if (file >= 0)
-            close(file);
-    }
-    return ok;
-}
-
 bool device_check_and_cache(Device *gpu, DataType precision, Buffer *report, Error *err)
 {
+    const bool ok = device_check(gpu, precision, report, err);
     char *marker = marker_path(gpu, precision);
-    const bool ok = check_and_mark(gpu, precision, marker, report, err);
+    if (marker && !ok)
+        unlink(marker);
+    else if (marker && path_make_folders(marker, &(Error){0}))
+        file_write_whole(marker, span_of(""), &(Error){0});
     free(marker);
     return ok;
 }
@@ -134,7 +124,7 @@ bool device_check_once(Device *device, DataType precision, Error *err)
         log_info("Comparing GPU %d (%s) with the CPU in %s, as this is its first use.", device->gpu, device->name,
                  type_name(precision));
         Buffer report = {0};
-        ok = check_and_mark(device, precision, marker, &report, err);
+        ok = device_check_and_cache(device, precision, &report, err);
         log_report(&report);
         buffer_free(&report);
     }
