@@ -1,3 +1,4 @@
+/* `ferry replace-unk`: unknown-word replacement and the dictionary, applied to translations that already exist. */
 #include "cmd/command.h"
 #include "cmd/options/groups/reading.h"
 #include "cmd/options/groups/translator.h"
@@ -137,7 +138,7 @@ static bool replace_with_model(Replacement *state, const Span *lines, Error *err
     return true;
 }
 
-/* Leaves the result in the pass's text. */
+/* Leaves the result in state->text. */
 static bool replace_line(Replacement *state, const Span *lines, Error *err)
 {
     const LineReader *source = state->readers[SOURCE], *target = state->readers[TARGET];

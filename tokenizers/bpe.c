@@ -8,7 +8,7 @@
 
 #define WORD_END "</w>"
 
-/* Merging is quadratic in a word's length, so what is longer than any real word is merged a stretch at a time. */
+/* Merging is quadratic in a word's length, so what is longer than any real word is merged in chunks. */
 enum { MAX_SYMBOLS = 1024, NO_RANK = INT32_MAX };
 
 typedef struct Merge {

@@ -40,8 +40,8 @@ static bool is_known(const Encoder *own, Span piece)
     return codec_token_id(own->codec, own->side, piece) != codec_unknown_id(own->codec, own->side);
 }
 
-/* Notes `word` as the owner of the pieces from offset `start` on. */
-static void claim_pieces(EncodedLine *encoded, size_t start, int word)
+/* Records `word` as the word of the pieces from offset `start` on. */
+static void assign_pieces(EncodedLine *encoded, size_t start, int word)
 {
     EncodedStorage *storage = encoded->storage;
     Span rest = {storage->pieces.data + start, storage->pieces.size - start};
@@ -181,7 +181,7 @@ static void cut_line(const Encoder *own, Span original, Span typed, EncodedLine 
     encoded->count = encoded->word_count = 0;
     buffer_truncate(&storage->pieces, 0);
     buffer_append(&storage->pieces, own->rules.prefix);
-    claim_pieces(encoded, 0, 0);
+    assign_pieces(encoded, 0, 0);
     encoded->prefix_count = encoded->count;
     Span given = buffer_span(&storage->line);
     WordCursor cursor = {original.data, original, given, span_equal(original, given)};
@@ -196,7 +196,7 @@ static void cut_line(const Encoder *own, Span original, Span typed, EncodedLine 
             cut_word(own, !own->normal ? choose_spelling(own, word, &typed, storage) : word, storage);
         else if (!keep_given_pieces(own, &given, storage))
             cut_word(own, word, storage);
-        claim_pieces(encoded, start, encoded->word_count);
+        assign_pieces(encoded, start, encoded->word_count);
         const Span as_given = encoded->in_pieces ? text_strip((Span){given_start, given.data - given_start}) : word;
         RESERVE(encoded->word_ranges, storage->ranges_capacity, (size_t)encoded->word_count + 1);
         encoded->word_ranges[encoded->word_count] = locate_words(&cursor, as_given, storage);

@@ -1,5 +1,5 @@
-/* Cuts a word so that a character which the model lacks falls back to its plain form (tokenizers/plain.h). Training
- * and translation both cut their words here. */
+/* Cuts a word so that a character which the model lacks falls back to its plain form (tokenizers/plain.h), as a curly
+ * quote does to a straight one. Training and translation both cut their words here. */
 #pragma once
 
 #include "tokenizers/tokenizer.h"

@@ -1,4 +1,4 @@
-/* A C face for the SentencePiece library. Pieces are written as in tokenizers/tokenizer.h. */
+/* A C interface to the SentencePiece library. Pieces are written as in tokenizers/tokenizer.h. */
 #pragma once
 
 #include "core/base/bytes.h"

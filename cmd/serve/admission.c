@@ -41,8 +41,9 @@ static ServedModel *choose_model(Server *server, HttpRequest *http, const Transl
     return model;
 }
 
-/* Orders take turns, so another holds this one up by no more than this one's own size, and the oldest by as much as all
- * those turns together. A short request thus gets past long ones that would refuse their like. */
+/* The bytes that will be translated before this request is done. Requests take turns, so each of the others delays it
+ * by at most its own size, and the oldest by as much as all of those together. A short request is therefore admitted
+ * behind long ones where another long one is refused. */
 static int64_t work_ahead(const Server *server, const AdmittedRequest *admitted)
 {
     int64_t all = 0, interleaved = 0;
@@ -72,7 +73,7 @@ static bool admit(Server *server, const AdmittedRequest *admitted)
     if (refusal == REFUSAL_COUNT)
         return true;
     server->statistics.refusals[refusal]++;
-    /* By then the queue has room, and has not run dry. */
+    /* After half the delay the queue has room, and is not yet empty. */
     respond_unavailable(admitted->http, delay / 2, reasons[refusal]);
     return false;
 }

@@ -1,12 +1,15 @@
-/* Requests for translation: which are let in, and what becomes of them. */
+/* Request admission: decides whether a translation request is accepted, or refused with 503 because the queue is full,
+ * the expected wait is too long, or there are too many connections. It hands an admitted request to its model's worker,
+ * and sends the reply when it comes back. */
 #pragma once
 
 #include "cmd/serve/state.h"
 
-/* Answers at once with an error or a refusal, or leaves the exchange held while an engine has its order. */
+/* Either sets an error response at once, or leaves the HTTP request suspended while a worker translates it. */
 void admission_open(Server *server, HttpRequest *http, RequestFormat format);
+/* The client of a suspended request has closed its connection. */
 void admission_abandon(HttpRequest *http);
-/* Answers those whose orders the engines have given back. */
+/* Sends the replies of the requests that the workers have finished. */
 void admission_collect(Server *server);
 
 /* The model whose id the text is, or NULL. */

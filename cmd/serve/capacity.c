@@ -33,7 +33,7 @@ static bool trial_step(Trial *trial, Error *err)
     return true;
 }
 
-/* Lowers `best` to the seconds for one slot's step, with its share of the encoder's. */
+/* Lowers `best` to the seconds that one sentence adds to a step, with its share of the encoder's time. */
 static bool trial_run(Trial *trial, double *best, Error *err)
 {
     while (trial->count < TRIAL_SENTENCES && translator_has_room(trial->translator)) {
@@ -66,7 +66,7 @@ bool capacity_measure(Capacity *capacity, Translator *translator, Error *err)
         for (int i = 0; i < trial.count; i++)
             translator_cancel(translator, trial.pendings[i]);
     }
-    /* The guesses weigh as much as one second and one short word. */
+    /* The first estimates weigh as much as one second and one short word of real traffic. */
     if (ok && capacity->seconds_per_step.denominator == 0) {
         capacity->seconds_per_step = (MovingRatio){1, 1 / MAX(best, 1e-9)};
         capacity->steps_per_byte = (MovingRatio){1, ASSUMED_BYTES_PER_STEP};

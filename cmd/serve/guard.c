@@ -20,7 +20,7 @@ bool guard_read_token(Guard *guard, const char *path, Error *err)
         return false;
     while (token->size > 0 && isspace((unsigned char)token->data[token->size - 1]))
         buffer_truncate(token, token->size - 1);
-    /* An empty one is more likely a secret that failed to arrive than a wish for none. */
+    /* An empty token is more likely a secret that failed to arrive than a request for no token. */
     bool is_valid = token->size > 0;
     for (size_t i = 0; i < token->size; i++)
         is_valid &= token->data[i] > ' ' && token->data[i] <= '~';

@@ -1,4 +1,4 @@
-/* Who may use the server: those who have its token, and no web page but its own. */
+/* Access control: the bearer token, and the checks against cross-site requests and DNS rebinding. */
 #pragma once
 
 #include "cmd/options/option.h"

@@ -12,14 +12,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* Connections over the limit are let in briefly, to be told so, or to ask after the server's health. */
+/* Connections over the limit are accepted briefly, so that they can get a 503 or a health check. */
 enum { OVER_LIMIT_CONNECTIONS = 256, OVER_LIMIT_SECONDS = 1 };
 /* Once the server has stopped listening, how long a client may keep it from exiting. */
 enum { DRAIN_SECONDS = 8 };
 enum { OTHER_FILES = 64, HEADER_BYTES = 32 << 10, TICK_MILLISECONDS = 250 };
 /* A refused body is read to its end, since a client that is cut off while writing never sees why. */
 enum { LARGEST_DISCARDED = 64 << 20 };
-/* Parsing a larger body takes milliseconds. Those are handed over one a turn, so that other requests get in between. */
+/* Parsing a larger body takes milliseconds. Those are handled one for each poll, so that other requests get in between.
+ */
 enum { LARGEST_UNDEFERRED = 32 << 10 };
 
 /* A connection. */
@@ -31,7 +32,7 @@ typedef struct Peer {
     int descriptor;
     double deadline;
     bool over_limit, is_suspended;
-    bool was_deferred; /* its present exchange */
+    bool was_deferred; /* its present request */
     HttpRequest request;
 } Peer;
 
@@ -49,7 +50,7 @@ struct Http {
     size_t watched_capacity;
 };
 
-/* Unlike a timeout that every byte resets, a deadline also ends a client that drips. */
+/* Unlike a timeout that every byte resets, a deadline also ends a client that sends very slowly. */
 static void renew_deadline(Peer *peer)
 {
     const double seconds = peer->http->limits.idle_seconds;
@@ -227,7 +228,7 @@ void http_close(Http *http)
 {
     if (!http)
         return;
-    /* Lets what was just released leave the library's suspended state, in which it may not be stopped. */
+    /* libmicrohttpd must not be stopped with a suspended connection, so let it see those that were just resumed. */
     MHD_run(http->daemon);
     MHD_stop_daemon(http->daemon);
     free(http->watched);

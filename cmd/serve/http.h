@@ -17,7 +17,7 @@ typedef struct HttpRequest {
     bool is_too_large;
     bool over_limit;    /* its connection is over the limit */
     bool close_after;   /* its connection is closed after the reply */
-    bool client_closed; /* its client hung up while it was held */
+    bool client_closed; /* its client hung up while it was suspended */
     void *context;      /* the handler's */
 
     unsigned status; /* 0 until there is a reply */
@@ -33,9 +33,9 @@ typedef struct HttpHandler {
     void *context;
     /* When the headers are in. If it gives a reply, the body is thrown away. */
     void (*begin)(void *context, HttpRequest *request);
-    /* When the body is in. If it gives no reply, the exchange is held until http_release. */
+    /* When the body is in. If it gives no reply, the request is suspended until http_resume. */
     void (*respond)(void *context, HttpRequest *request);
-    /* When the client of a held exchange has hung up. It still has to be released. */
+    /* When the client of a suspended request has hung up. The request still has to be resumed. */
     void (*closed)(HttpRequest *request);
 } HttpHandler;
 
@@ -43,7 +43,7 @@ typedef struct Http Http;
 
 /* A port of 0 takes any that is free. */
 Http *http_listen(const char *address, int port, const HttpLimits *limits, const HttpHandler *handler, Error *err);
-/* No exchange may be held. */
+/* No request may be suspended. */
 void http_close(Http *http);
 /* Such as "127.0.0.1:5000". */
 const char *http_authority(const Http *http);
@@ -57,11 +57,11 @@ void http_poll(Http *http, const int wake_fds[HTTP_WAKE_FDS]);
 /* From now on, a client that is slow to send or to read is cut off some seconds after this, or after the last reply. */
 void http_stop_listening(Http *http);
 int http_connections(const Http *http);
-/* Those whose headers are in, and whose replies are not out. */
+/* The requests whose headers are in, and whose replies are not yet sent. */
 int http_open_requests(const Http *http);
 
 /* NULL where it is absent. */
 const char *http_header(const HttpRequest *request, const char *name);
 const char *http_parameter(const HttpRequest *request, const char *name);
-/* Sends the reply that a held exchange now has. */
+/* Sends the reply that a suspended request now has. */
 void http_resume(HttpRequest *request);

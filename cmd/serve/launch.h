@@ -1,4 +1,4 @@
-/* The ways to start `serve` that the option parser does not know. */
+/* Rewrites the command line of `serve` before it is parsed: for onmt_server's -config, and for a SageMaker endpoint. */
 #pragma once
 
 #include "core/base/error.h"

@@ -23,7 +23,7 @@ static bool describe(Listener *listener, Error *err)
 
 static bool bind_and_listen(int descriptor, const struct addrinfo *address)
 {
-    /* Lest a restart have to wait for the last run's connections to expire. */
+    /* So that a restart need not wait for the last run's connections to expire. */
     const int on = 1;
     return setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
            bind(descriptor, address->ai_addr, address->ai_addrlen) == 0 && listen(descriptor, SOMAXCONN) == 0;

@@ -10,7 +10,8 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
-/* Seconds between attempts to run a broken model. A load balancer sends it no requests that could show it mended. */
+/* Seconds between probes of a broken model. A load balancer sends it no requests, so nothing else would show that it
+ * works again. */
 enum { PROBE_INTERVAL = 2 };
 
 typedef enum LoadCommand { COMMAND_NONE, COMMAND_LOAD, COMMAND_UNLOAD } LoadCommand;
@@ -20,14 +21,14 @@ struct ModelWorker {
     int wake_fd;
     pthread_t thread;
 
-    /* The thread's own. */
+    /* Only the worker thread uses these. */
     LoadedTranslator loaded;
     Batching batching;
     RequestList finishing;
     int64_t loads;
     double last_used, last_tried;
 
-    pthread_mutex_t lock; /* over the rest, and never held during work */
+    pthread_mutex_t lock; /* guards the members below, and is never held during work */
     pthread_cond_t wake;
     RequestList inbox, outbox;
     int64_t inbox_sentences;
@@ -50,7 +51,7 @@ static void unload(ModelWorker *worker)
 
 static bool load(ModelWorker *worker, Error *err)
 {
-    /* One at a time, so that each trial has the machine to itself as far as loading goes. */
+    /* Models load one at a time, so that no other loading disturbs the capacity benchmark. */
     static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
     const ModelEntry *entry = worker->entry;
     Batching *batching = &worker->batching;
@@ -100,7 +101,8 @@ static bool work(ModelWorker *worker, LoadCommand command, Error *err)
     return true;
 }
 
-/* With the lock. Returns false when it is time to stop, and otherwise takes the new orders and the wish that is due. */
+/* With the lock held. Returns false when it is time to stop, and otherwise takes the new requests and the command that
+ * is due. */
 static bool await_work(ModelWorker *worker, LoadCommand *command)
 {
     Batching *batching = &worker->batching;
@@ -130,7 +132,7 @@ static bool await_work(ModelWorker *worker, LoadCommand *command)
     return !worker->stopping;
 }
 
-/* With the lock. */
+/* With the lock held. Makes the finished requests and the state visible to the HTTP thread. */
 static void publish(ModelWorker *worker)
 {
     const Batching *batching = &worker->batching;

@@ -1,4 +1,5 @@
-/* One model, with the thread that loads it, runs it and unloads it. No call here waits for any of that. */
+/* The worker thread of one model, which loads it, translates with it and unloads it. No call here waits for any of
+ * that. */
 #pragma once
 
 #include "cmd/serve/batching.h"
@@ -6,20 +7,20 @@
 
 typedef struct ModelWorker ModelWorker;
 
-/* It adds to the eventfd `bell` when it has orders to give back, and when a loading at the start ends. */
+/* The worker writes to the eventfd `wake_fd` when it has finished requests, and when a preloading ends. */
 ModelWorker *model_worker_start(const ModelEntry *entry, int wake_fd, Error *err);
-/* Every order must have been given back. */
+/* Every request must have been collected. */
 void model_worker_stop(ModelWorker *worker);
 
 /* Loads the model first if need be. */
 void model_worker_submit(ModelWorker *worker, TranslateRequest *request);
-/* Appends the orders that are over. */
+/* Appends the requests that are finished or have failed. */
 void model_worker_collect(ModelWorker *worker, RequestList *requests);
-/* An unloading waits until the model is idle, and a new order calls it off. */
+/* An unloading waits until the model is idle, and a new request cancels it. */
 void model_worker_set_loaded(ModelWorker *worker, bool loaded);
 
 typedef struct WorkerState {
-    bool is_loaded, is_starting; /* the second while a model that is to be there from the start is not */
+    bool is_loaded, is_starting; /* the second until a preloaded model is ready */
     bool is_broken;              /* it has run before, and now cannot */
     int slots;
     int64_t loads;
@@ -28,7 +29,7 @@ typedef struct WorkerState {
 } WorkerState;
 
 WorkerState model_worker_state(ModelWorker *worker);
-/* False if the model was to be there from the start, and failed to load. */
+/* False if preloading failed. */
 bool model_worker_check_start(ModelWorker *worker, Error *err);
 
 /* How many requests at once leave a replica with so many slots room for a surge. */

@@ -1,4 +1,4 @@
-/* A sum over the last so many seconds. */
+/* A sum over a sliding window of time. */
 #pragma once
 
 #include <stdint.h>

@@ -33,7 +33,7 @@ bool reply_append_json(Buffer *body, json_t *value)
     return ok;
 }
 
-/* Appends, and frees the list if that fails, so that a want of memory anywhere shows at the root. */
+/* Appends, and frees the list if that fails, so that running out of memory anywhere shows at the root. */
 static json_t *extend(json_t *list, json_t *item)
 {
     if (json_array_append_new(list, item) == 0)

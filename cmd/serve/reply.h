@@ -1,10 +1,10 @@
-/* From an order's translations to the body of its reply. */
+/* Builds the body of a translation request's reply, in the request's format. */
 #pragma once
 
 #include "cmd/serve/request.h"
 
 void reply_add(TranslateRequest *request, int index, const Translation *translation, bool with_links);
-/* Once every sentence has been added. */
+/* Once every item has been added. */
 void reply_finish(TranslateRequest *request);
 
 /* A string of any bytes: those that are not UTF-8 become U+FFFD. */

@@ -1,4 +1,4 @@
-/* The sentences of one request, on their way from its body to its reply. */
+/* A translation request: the items parsed from its body, and its reply. */
 #pragma once
 
 #include "models/translate/segment.h"
@@ -27,14 +27,15 @@ typedef struct TranslateRequest {
     RequestItem *items;
     int count;
     size_t capacity;
-    int64_t work; /* the sum of sentence_work */
+    int64_t work; /* the sum of item_work */
 
-    /* From engine_take until the order comes back, the server may touch only the first three of these. */
+    /* From model_worker_submit until the request is collected, the HTTP thread may touch only the first three of these.
+     */
     void *owner;
     _Atomic int64_t work_left;
     atomic_bool abandoned;
     STAILQ_ENTRY(TranslateRequest) link;
-    double started;  /* when the first one got a slot, or 0 */
+    double started;  /* when its first sentence got a slot, or 0 */
     unsigned status; /* HTTP's */
     Buffer reply;    /* with any status but 200, the message */
 } TranslateRequest;

@@ -1,4 +1,4 @@
-/* Replies that the server itself gives. */
+/* JSON and error responses to an HTTP request. */
 #pragma once
 
 #include "cmd/serve/http.h"

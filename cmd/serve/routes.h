@@ -1,4 +1,4 @@
-/* What each path does. docs/openapi.yaml describes them. */
+/* The server's HTTP routes. docs/openapi.yaml describes them. */
 #pragma once
 
 #include "cmd/serve/state.h"

@@ -1,3 +1,4 @@
+/* `ferry serve`: its options, and starting the server. */
 #include "cmd/command.h"
 #include "cmd/options/groups/stop.h"
 #include "cmd/serve/server.h"

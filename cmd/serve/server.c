@@ -14,7 +14,7 @@
 
 enum { WAKE, SIGNALS };
 
-/* The signals that stop every command arrive here as input, so that no engine is interrupted. */
+/* The signals that stop every command arrive here through a descriptor, so that no worker is interrupted. */
 static int capture_signals(void)
 {
     static const int stopping[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};

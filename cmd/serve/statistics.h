@@ -1,4 +1,4 @@
-/* What the server counts, and the gauge to scale by. Only the thread that answers requests uses it. */
+/* The server's counters and histograms, and the load gauge for autoscaling. Only the HTTP thread uses them. */
 #pragma once
 
 #include "cmd/serve/model_worker.h"

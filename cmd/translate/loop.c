@@ -231,7 +231,7 @@ bool translate_file(const FileTranslation *task, Error *err)
         return save_and_stop(&run, err);
     if (ok && check_readable(&run, err) && report_finish(task->report, clock_seconds() - started, err))
         return true;
-    /* Once its cause is mended, a long job can go on. A short one leaves nothing behind. */
+    /* Once the cause is fixed, a long run can resume. A short one leaves nothing behind. */
     if (run.saved_lines > 0 && !task->report->finished) {
         save(&run);
         log_info("%" PRId64 " lines are saved in %s, and the same command continues from there.", run.saved_lines,

@@ -19,7 +19,7 @@ typedef struct Counts {
     ScoreSum predicted, gold;
 } Counts;
 
-/* The numbers of the lines that have one kind of trouble. The first is logged at once, and the rest by the lineful. */
+/* The numbers of the lines that get one kind of warning. The first is logged at once, and the rest in groups. */
 typedef struct FlaggedLines {
     Buffer numbers;
     int64_t count;
@@ -36,7 +36,7 @@ typedef struct Report {
     Buffer text;
     char *escaped; /* the same, for -verbose */
     size_t escaped_capacity;
-    int64_t lines_before; /* in the input, before the first that is tallied */
+    int64_t lines_before; /* in the input, before the first that is counted */
     Counts counts, resumed;
     FlaggedLines looped, capped, copied;
 } Report;
@@ -45,7 +45,8 @@ typedef struct Report {
 bool report_open(Report *report, const char *path, const ReportOptions *options, bool resume, Error *err);
 /* `done` is what earlier runs saved. Only now is a pipe opened, which waits for its reader. */
 bool report_begin(Report *report, Counts done, int64_t lines_before, bool has_gold, Error *err);
-/* The translation stands for `line_count` lines of input. It is tallied and in the draft even if printing it fails. */
+/* The translation stands for `line_count` lines of input. It is counted and kept for saving even if printing it fails.
+ */
 bool report_add(Report *report, const Translation *translation, int line_count, Error *err);
 void report_flush_warnings(Report *report);
 bool report_flush(Report *report, Error *err);

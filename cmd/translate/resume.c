@@ -58,7 +58,7 @@ bool resume_state_decode(Span bytes, ResumeState *state, Error *err)
     state->seed = (int64_t)cursor_varint(&cursor);
     state->option_hashes = cursor_sized(&cursor);
     state->misses = cursor.rest.size ? cursor_sized(&cursor) : (Span){0};
-    return !bytes.size || (!cursor.failed && state->counts.lines >= 0) || fail(err, "its bookmark is damaged");
+    return !bytes.size || (!cursor.failed && state->counts.lines >= 0) || fail(err, "its resume state is damaged");
 }
 
 /* What cannot be read again, such as a pipe, gets a hash that never recurs. */

@@ -13,9 +13,9 @@ typedef struct ResumeState {
     Span misses; /* for word_counts_decode; its data is NULL where a run had no -report */
 } ResumeState;
 
-/* `misses`, which may be NULL, takes the place of the bookmark's own. */
+/* `misses`, which may be NULL, takes the place of the state's own. */
 void resume_state_encode(const ResumeState *state, const WordCounts *misses, Buffer *bytes);
-/* Empty bytes give a zero bookmark. The spans point into `bytes`. */
+/* Empty bytes give a zero state. The spans point into `bytes`. */
 bool resume_state_decode(Span bytes, ResumeState *state, Error *err);
 
 /* Appends all that decides the output, but for the input: by option, a hash of its value or of its file's contents. */

@@ -1,3 +1,4 @@
+/* `ferry translate`: its options, and setting up a new or resumed run. */
 #include "cmd/command.h"
 #include "cmd/options/arguments.h"
 #include "cmd/options/groups/reading.h"
@@ -118,7 +119,7 @@ static bool check_settings(const Settings *settings, Error *err)
     return true;
 }
 
-/* Sets the bookmark, and the seed, which may be the bookmark's. */
+/* Reads the resume state, and sets the seed, which may be the saved one. */
 static bool open_results(Settings *settings, FileTranslation *task, Error *err)
 {
     if (!report_open(task->report, settings->output, &settings->report, !settings->overwrite, err))
@@ -133,7 +134,7 @@ static bool open_results(Settings *settings, FileTranslation *task, Error *err)
     return true;
 }
 
-/* Brings the feed and the report to the bookmark, if this is the run that made it. */
+/* Moves the input and the report past the saved lines, after checking that the same options and input made them. */
 static bool resume(FileTranslation *task, Span option_hashes, Error *err)
 {
     static const char cure[] = "undo that, give another -output, or add -overwrite to start again";
@@ -151,7 +152,7 @@ static bool resume(FileTranslation *task, Span option_hashes, Error *err)
     if (lines)
         log_info("Resuming after the %" PRId64 " lines in %s.", lines, folder);
     if (task->misses && !word_counts_decode(task->misses, state->misses))
-        return fail(err, "%s: its bookmark is damaged", folder);
+        return fail(err, "%s: its resume state is damaged", folder);
     if (task->misses && lines && !state->misses.data)
         log_warning("Those lines were translated without -report, so their words will not be in it.");
     state->option_hashes = option_hashes;

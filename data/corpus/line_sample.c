@@ -27,9 +27,9 @@ void line_sample_add(LineSample *sample, Span text, const uint8_t *statuses, int
 
 static bool has_several_sentences(Span line)
 {
-    Sentencer sentencer = sentencer_start(line);
+    SentenceFinder finder = sentence_finder_start(line);
     int count = 0;
-    for (Span sentence; count < 2 && sentencer_next(&sentencer, &sentence);)
+    for (Span sentence; count < 2 && sentence_finder_next(&finder, &sentence);)
         count++;
     return count == 2;
 }
@@ -37,9 +37,9 @@ static bool has_several_sentences(Span line)
 static bool ends_with_stop(Span line)
 {
     Character last = character_before(line, line.size);
-    while (last.end > 0 && !is_stop(last.code) && !is_alphanumeric(last.code))
+    while (last.end > 0 && !is_terminator(last.code) && !is_alphanumeric(last.code))
         last = character_before(line, last.start);
-    return is_stop(last.code);
+    return is_terminator(last.code);
 }
 
 /* Whether a token could be a word of a language: it is no lone letter, number, operator or identifier. */

@@ -52,7 +52,7 @@ static bool is_non_digit(int32_t c)
     return !is_digit(c);
 }
 
-static bool is_stop(int32_t c)
+static bool is_terminator(int32_t c)
 {
     return c == '.' || c == ',';
 }
@@ -127,8 +127,8 @@ static void space_pairs(Buffer *text, Buffer *scratch, CharacterTest *first, Cha
 static void space_ascii_punctuation(Buffer *text, Buffer *scratch)
 {
     space_characters(text, scratch, is_ascii_symbol);
-    space_pairs(text, scratch, is_non_digit, is_stop, SPACE_SECOND);
-    space_pairs(text, scratch, is_stop, is_non_digit, SPACE_FIRST);
+    space_pairs(text, scratch, is_non_digit, is_terminator, SPACE_SECOND);
+    space_pairs(text, scratch, is_terminator, is_non_digit, SPACE_FIRST);
     space_pairs(text, scratch, is_digit, is_dash, SPACE_SECOND);
 }
 

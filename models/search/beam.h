@@ -1,5 +1,5 @@
-/* The search for one sentence's translations, a token at a time: OpenNMT-py 1.2's beam search, or independent samples.
- * Greedy search is a beam of one. */
+/* Beam search for one sentence, a token at a time, as in OpenNMT-py 1.2; or independent samples. Greedy search is a
+ * beam of one. */
 #pragma once
 
 #include "models/search/step_batch.h"
@@ -40,7 +40,7 @@ void beam_add_rows(Beam *beam, StepBatch *batch);
 /* Takes the predictions for those rows, and their histories. */
 void beam_advance(Beam *beam, const StepBatch *batch);
 bool beam_is_finished(const Beam *beam);
-/* Gives up a search that would have gone on. */
+/* Cancels the search. */
 void beam_stop(Beam *beam);
 
 typedef struct BeamResult {

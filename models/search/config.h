@@ -1,4 +1,4 @@
-/* How to search, as plain values. */
+/* The settings of beam search and sampling. */
 #pragma once
 
 #include "core/base/error.h"
@@ -26,7 +26,7 @@ typedef struct SearchConfig {
     int beam_size; /* when sampling, the number of independent samples */
     int n_best;
     int min_length;
-    int max_length;          /* 0 lets each line's own length decide */
+    int max_length;          /* 0 lets each sentence's own length decide */
     double max_length_ratio; /* if positive, n source tokens give at most this times n, plus 5 */
     int length_penalty;      /* LengthPenalty */
     double alpha;

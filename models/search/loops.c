@@ -6,12 +6,12 @@
 
 enum { LONGEST_PERIOD = 64, FEWEST_REPEATS = 3, FEWEST_TOKENS = 6 };
 
-/* The tokens from `start` up to `end` repeat with this period. The last turn may be incomplete. */
+/* The tokens from `start` up to `end` repeat with this period. The last repeat may be incomplete. */
 typedef struct Run {
     int start, end, period;
 } Run;
 
-/* Moves on to the next run of that period, of two turns or more. Start with an `end` of first + period. */
+/* Moves on to the next run of that period, of two repeats or more. Start with an `end` of first + period. */
 static bool next_run(const int32_t *ids, int length, Run *run)
 {
     for (int at = run->end; at < length; at = run->end + 1) {

@@ -1,4 +1,4 @@
-/* A model that loses its place says the same thing over and over. This takes the repeats out of what a search found. */
+/* Removes repetition loops, in which a model says the same thing over and over, from what a search found. */
 #pragma once
 
 #include "tokenizers/encode.h"
@@ -11,5 +11,5 @@ typedef struct LoopRules {
     bool capped;               /* the search ended at its length limit, not with </s> */
 } LoopRules;
 
-/* Leaves one turn of each loop, in place, and returns the new length. */
+/* Leaves one repeat of each loop, in place, and returns the new length. */
 int loops_cut(int32_t *ids, int length, const LoopRules *rules);

@@ -1,4 +1,5 @@
-/* One step's question to the predictor, gathered row by row from many sentences, and its answer. */
+/* The batch of one search step: a row for each live hypothesis of every running sentence, and the predictor's
+ * candidates for them. */
 #pragma once
 
 #include "models/network/predictor.h"

@@ -11,7 +11,7 @@
 
 /* Added to the logarithm of a cell's evidence. */
 static const float both_unknown = 2, only_source_unknown = -3, same_spelling = 2, per_rarity_gap = -6;
-/* For the gap between the two tokens' places, as shares of their lines. It is just enough to settle ties. */
+/* For the distance between the two tokens' relative positions in their sentences. It is just enough to settle ties. */
 static const float per_position_gap = -0.5F;
 /* Floors keep one kind of evidence from overruling the others. */
 static const float attention_floor = 0.05F, attention_power = 4;
@@ -32,7 +32,7 @@ struct Aligner {
     const Codec *codec;
     int32_t unknown[SIDE_COUNT];
 
-    /* The pair at hand. Columns are the source's tokens after its prefix. */
+    /* The sentence pair being aligned. Columns are the source's tokens after its prefix. */
     const EncodedLine *source;
     const int32_t *ids;
     int rows, width;
@@ -92,7 +92,7 @@ static float *row_of(const Aligner *a, float *cells, int row)
 }
 
 /* How much a head's weights depend on the target token: their mutual information, as a share of the most there can be.
- * It is 0 for a head that is spread evenly, and for one that stares at the full stop. */
+ * It is 0 for a head that attends evenly, and for one that always attends to the same token. */
 static float information_of(const Aligner *a, const float *weights, size_t stride)
 {
     double information = 0;
@@ -108,8 +108,8 @@ static float information_of(const Aligner *a, const float *weights, size_t strid
     return information > 0 ? (float)information / (float)a->rows / logf((float)a->width) : 0;
 }
 
-/* Leaves the logarithm of the heads' evidence. A head counts for more the deeper it is and the more it tells, and if
- * none tells much, attention as a whole counts for little. */
+/* Sets `evidence` to the logarithm of the heads' weighted attention. A head counts for more the deeper and the more
+ * informative it is, and if none is informative, attention as a whole counts for little. */
 static void weigh_heads(Aligner *a, const Attended *attended, int heads)
 {
     const size_t keys = a->source->count, stride = heads * keys;
@@ -258,7 +258,7 @@ static Alignment likeliest_word(const Aligner *a, int t)
     return best;
 }
 
-/* The surest <unk> chooses first, and the earlier on a tie. */
+/* The <unk> with the likeliest alignment chooses first, and the earlier on a tie. */
 static void choose_words(Aligner *a)
 {
     Alignment *alignments = a->alignments;

@@ -1,4 +1,5 @@
-/* Which source token did each target token come from? docs/development/word-alignment.md has the method. */
+/* Word alignment: finds the source word that each target token came from. docs/unknown-words.md describes the method.
+ */
 #pragma once
 
 #include "models/network/predictor.h"

@@ -96,7 +96,7 @@ static void read_lines(DictionaryApplier *applier, const EncodedLine *source, co
             linked[link->source] = linked[link->source] == NO_WORD ? link->target : SEVERAL_WORDS;
 }
 
-/* Tells the pass which words the model copied, and which it saw in its target text. */
+/* Tells the post-editor which words were copied from the source, and which the model saw in its target text. */
 static void give_evidence(DictionaryApplier *applier, const Hypothesis *hypothesis)
 {
     Matcher *matcher = applier->editor.pair.matcher;

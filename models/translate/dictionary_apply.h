@@ -1,5 +1,6 @@
-/* The dictionary pass with a model at hand. It touches only words that were copied from the source or that the model
- * has never seen, and lets the model choose among their senses. One thread at a time may use a glosser. */
+/* Applies a dictionary to a translation, with the model's help. It changes only words that were copied from the source
+ * or that the model has never seen, and lets the model choose among their senses. One thread at a time may use an
+ * applier. */
 #pragma once
 
 #include "data/dictionary/post_editor.h"

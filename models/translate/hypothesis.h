@@ -1,4 +1,4 @@
-/* One translation of some text, as its reader gets it. */
+/* A finished hypothesis as text, with its score, its word alignment (links) and its replaced words (marks). */
 #pragma once
 
 #include "core/base/bytes.h"

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 
 typedef struct Ranked {
-    Hypothesis hypothesis; /* the part's of this rank, without its pointers */
+    Hypothesis hypothesis; /* the sentence's of this rank, without its pointers */
     size_t text_start, misses_start, first_mark, first_link;
 
-    /* The choice of this rank among those for all the parts up to this one. */
+    /* The combination of this rank among those of all the sentences up to this one. */
     double total;
     int own_rank, earlier_rank;
 } Ranked;
@@ -73,8 +73,8 @@ void merger_add(Merger *merger, int sentence, int rank, const Hypothesis *hypoth
         store->links[store->link_count++] = hypothesis->links[i];
 }
 
-/* Both lists are in order, so each earlier choice has one next candidate: the first own rank that it has not had. */
-static void extend_choices(Merger *merger, const Ranked *earlier, Ranked *own)
+/* Both lists are sorted, so each earlier combination has one next candidate: the first own rank that it has not had. */
+static void extend_combinations(Merger *merger, const Ranked *earlier, Ranked *own)
 {
     int *next = memset(merger->ranks, 0, merger->n_best * sizeof *next);
     for (int rank = 0; rank < merger->n_best; rank++) {
@@ -89,25 +89,25 @@ static void extend_choices(Merger *merger, const Ranked *earlier, Ranked *own)
     }
 }
 
-/* In these two, `line` is the last in the store, and `words` is how many it has. */
-static void append_kept(Merger *merger, Span kept, Hypothesis *line, int *words)
+/* In these two, `whole` is the last in the store, and `words` is how many it has. */
+static void append_kept(Merger *merger, Span kept, Hypothesis *whole, int *words)
 {
     const Span text = buffer_span(&merger->merged.text);
     *words += text_count_words(kept);
-    if (kept.size > 0 && character_at(kept, 0).code != ' ' && line->text.size > 0)
+    if (kept.size > 0 && character_at(kept, 0).code != ' ' && whole->text.size > 0)
         *words -= character_before(text, text.size).code != ' ';
     buffer_append(&merger->merged.text, kept);
-    line->text.size += kept.size;
+    whole->text.size += kept.size;
 }
 
-static void append_ranked(Merger *merger, const Ranked *ranked, const Sentence *sentence, Hypothesis *line, int *words)
+static void append_ranked(Merger *merger, const Ranked *ranked, const Sentence *sentence, Hypothesis *whole, int *words)
 {
     const HypothesisStore *from = &merger->added;
     HypothesisStore *to = &merger->merged;
     const Hypothesis *more = &ranked->hypothesis;
-    const size_t line_start = to->text.size - line->text.size;
+    const size_t whole_start = to->text.size - whole->text.size;
     const Span text = {from->text.data + ranked->text_start, more->text.size};
-    const Span before = text_between(buffer_span(&to->text), line_start, to->text.size);
+    const Span before = text_between(buffer_span(&to->text), whole_start, to->text.size);
     if (text.size > 0 && character_before(before, before.size).code != ' ') {
         if (texts_abut(before, text))
             --*words;
@@ -117,61 +117,61 @@ static void append_ranked(Merger *merger, const Ranked *ranked, const Sentence *
     store_reserve(to, more);
     for (int i = 0; i < more->mark_count; i++) {
         Mark mark = from->marks[ranked->first_mark + i];
-        mark.start += to->text.size - line_start;
+        mark.start += to->text.size - whole_start;
         mark.source += mark.source >= 0 ? sentence->first_word : 0;
         to->marks[to->mark_count++] = mark;
-        line->mark_count++;
+        whole->mark_count++;
     }
     for (int i = 0; i < more->link_count; i++) {
         const Link own = from->links[ranked->first_link + i],
                    link = {own.source + sentence->first_word, own.target + *words};
-        if (line->link_count > 0 && memcmp(&link, &to->links[to->link_count - 1], sizeof link) == 0)
-            continue; /* two parts that have no space between them, on either side */
+        if (whole->link_count > 0 && memcmp(&link, &to->links[to->link_count - 1], sizeof link) == 0)
+            continue; /* two sentences that have no space between them, on either side */
         to->links[to->link_count++] = link;
-        line->link_count++;
+        whole->link_count++;
     }
     buffer_append(&to->text, text);
-    line->text.size = to->text.size - line_start;
+    whole->text.size = to->text.size - whole_start;
     buffer_append(&to->misses, (Span){buffer_span(&from->misses).data + ranked->misses_start, more->misses.size});
-    line->misses.size += more->misses.size;
-    line->length += more->length;
-    line->log_prob += more->log_prob;
+    whole->misses.size += more->misses.size;
+    whole->length += more->length;
+    whole->log_prob += more->log_prob;
     /* Links count words even where the text is in pieces. */
     *words +=
         more->link_count ? from->links[ranked->first_link + more->link_count - 1].target + 1 : text_count_words(text);
 }
 
-void merger_merge(Merger *merger, const SentenceSplit *split, Hypothesis *lines)
+void merger_merge(Merger *merger, const SentenceSplit *split, Hypothesis *merged)
 {
     for (int sentence = 1; sentence < split->count; sentence++)
-        extend_choices(merger, ranked_of(merger, sentence - 1), ranked_of(merger, sentence));
+        extend_combinations(merger, ranked_of(merger, sentence - 1), ranked_of(merger, sentence));
     for (int rank = 0; rank < merger->n_best; rank++) {
         for (int sentence = split->count - 1, choice = rank; sentence >= 0; sentence--) {
             merger->ranks[sentence] = ranked_of(merger, sentence)[choice].own_rank;
             choice = ranked_of(merger, sentence)[choice].earlier_rank;
         }
-        lines[rank] = (Hypothesis){.score = (float)ranked_of(merger, split->count - 1)[rank].total};
+        merged[rank] = (Hypothesis){.score = (float)ranked_of(merger, split->count - 1)[rank].total};
         const Span kept = buffer_span(&split->kept);
         size_t done = 0;
         int words = 0;
         for (int index = 0; index < split->count; index++) {
             const Sentence *sentence = &split->items[index];
-            append_kept(merger, text_between(kept, done, sentence->kept_end), &lines[rank], &words);
-            append_ranked(merger, &ranked_of(merger, index)[merger->ranks[index]], sentence, &lines[rank], &words);
+            append_kept(merger, text_between(kept, done, sentence->kept_end), &merged[rank], &words);
+            append_ranked(merger, &ranked_of(merger, index)[merger->ranks[index]], sentence, &merged[rank], &words);
             done = sentence->kept_end;
         }
-        append_kept(merger, text_between(kept, done, kept.size), &lines[rank], &words);
+        append_kept(merger, text_between(kept, done, kept.size), &merged[rank], &words);
     }
-    /* Only now has the store stopped moving. */
+    /* The store no longer moves, so the pointers can be set. */
     Cursor texts = {buffer_span(&merger->merged.text)}, misses = {buffer_span(&merger->merged.misses)};
     const Mark *marks = merger->merged.marks;
     const Link *links = merger->merged.links;
-    for (Hypothesis *line = lines; line < lines + merger->n_best; line++) {
-        line->text = cursor_take(&texts, line->text.size);
-        line->misses = cursor_take(&misses, line->misses.size);
-        line->marks = marks;
-        line->links = links;
-        marks += line->mark_count;
-        links += line->link_count;
+    for (Hypothesis *whole = merged; whole < merged + merger->n_best; whole++) {
+        whole->text = cursor_take(&texts, whole->text.size);
+        whole->misses = cursor_take(&misses, whole->misses.size);
+        whole->marks = marks;
+        whole->links = links;
+        marks += whole->mark_count;
+        links += whole->link_count;
     }
 }

@@ -1,4 +1,4 @@
-/* Gathers the hypotheses of a line's parts, which finish in any order, and makes whole lines of them. */
+/* Merges the n-best lists of a segment's sentences, which finish in any order, into the n-best list of the segment. */
 #pragma once
 
 #include "models/translate/hypothesis.h"
@@ -15,7 +15,7 @@ typedef struct HypothesisStore {
 /* Zero it once, and reuse it. */
 typedef struct Merger {
     int n_best;
-    struct Ranked *ranked; /* [parts][n_best] */
+    struct Ranked *ranked; /* [sentences][n_best] */
     size_t ranked_capacity;
     int *ranks;
     size_t rank_capacity;
@@ -25,8 +25,9 @@ typedef struct Merger {
 void merger_start(Merger *merger, int sentence_count, int n_best);
 void merger_free(Merger *merger);
 
-/* Copies the hypothesis. A part's ranks are best first. */
+/* Copies the hypothesis. A sentence's ranks are best first. */
 void merger_add(Merger *merger, int sentence, int rank, const Hypothesis *hypothesis);
-/* Fills `lines` with the n_best choices of one hypothesis for each part whose scores have the highest sums, and the
- * kept text between them. Marks and links then refer to the whole line. They last until the joiner starts again. */
-void merger_merge(Merger *merger, const SentenceSplit *split, Hypothesis *lines);
+/* Fills `merged` with the n_best combinations of one hypothesis for each sentence whose scores have the highest sums,
+ * and the kept text between them. Marks and links then refer to the whole segment. They last until the next
+ * merger_start. */
+void merger_merge(Merger *merger, const SentenceSplit *split, Hypothesis *merged);

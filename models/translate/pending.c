@@ -68,8 +68,8 @@ static bool read_target(PendingSegment *pending, Span text, const Codec *codec, 
 static int count_sentences(Span text)
 {
     int count = 0;
-    Sentencer sentencer = sentencer_start(text);
-    for (Span sentence; sentencer_next(&sentencer, &sentence);)
+    SentenceFinder finder = sentence_finder_start(text);
+    for (Span sentence; sentence_finder_next(&finder, &sentence);)
         count++;
     return count;
 }

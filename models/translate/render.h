@@ -1,5 +1,4 @@
-/* Turns the ids that a search found into text: joins subword pieces, replaces unknown words and applies the dictionary.
- */
+/* Turns the ids that a search found into text: joins pieces, replaces unknown words and applies the dictionary. */
 #pragma once
 
 #include "models/search/beam.h"

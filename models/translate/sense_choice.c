@@ -13,7 +13,8 @@
 #include <stdlib.h>
 
 enum { MAX_CANDIDATES = 64, MAX_SCORED = 8 };
-/* The model reads the whole line for each gap in it, so it is asked only about lines of a sentence's length. */
+/* The model reads the whole translation for each word to replace, so it is asked only about those of a sentence's
+ * length. */
 enum { MAX_SCORED_TOKENS = 256, MAX_SCORED_BYTES = 16 * MAX_SCORED_TOKENS };
 
 /* These three were chosen on Multi30k's validation set, where BLEU depends on them only slightly. */
@@ -27,7 +28,7 @@ typedef struct Candidate {
     Span text;
     int votes, place;
     float prior;    /* the log-odds that the dictionary gives it */
-    float estimate; /* of its score, for choosing which to ask the model about */
+    float estimate; /* of its score, for choosing which senses the model scores */
 } Candidate;
 
 struct SenseChooser {

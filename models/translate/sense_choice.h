@@ -1,4 +1,4 @@
-/* Which of a dictionary's senses fits a place in a translation, by what a model and its training text say. */
+/* Chooses which of a dictionary's senses fits a place in a translation, by the model's score and its training text. */
 #pragma once
 
 #include "models/network/predictor.h"
@@ -17,7 +17,7 @@ bool sense_chooser_mixes_sides(const SenseChooser *chooser);
 /* Whether the model writes no capitals. */
 bool sense_chooser_is_lower_case(const SenseChooser *chooser);
 
-/* A translation with one stretch to be replaced. */
+/* The source, and the translation on both sides of the words to be replaced. */
 typedef struct SenseContext {
     const EncodedLine *source;
     Span before, after;

@@ -138,9 +138,9 @@ static bool reads_whole(const Splitter *splitter, Span line)
 static void add_joined_sentences(Splitter *splitter)
 {
     Span head = splitter->text, sentence;
-    Sentencer sentencer = sentencer_start(head);
+    SentenceFinder finder = sentence_finder_start(head);
     const int count = reads_whole(splitter, head) ? 0 : splitter->rules->joined_sentences;
-    for (int i = 0; i < count && sentencer_next(&sentencer, &sentence); i++)
+    for (int i = 0; i < count && sentence_finder_next(&finder, &sentence); i++)
         head = span_from(head.data, end_of(sentence));
     add_sentence(splitter, head, true);
 }
@@ -155,8 +155,8 @@ static void add_sentences(Splitter *splitter)
             add_sentence(splitter, line, true);
             continue;
         }
-        Sentencer sentencer = sentencer_start(line);
-        for (Span sentence; sentencer_next(&sentencer, &sentence);)
+        SentenceFinder finder = sentence_finder_start(line);
+        for (Span sentence; sentence_finder_next(&finder, &sentence);)
             add_sentence(splitter, sentence, false);
     }
 }

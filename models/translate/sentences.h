@@ -1,5 +1,6 @@
-/* Cuts a text into the parts that are translated alone: its sentences, and the clauses of those that are too long.
- * Everything else that the translation must have, such as line breaks, is kept to go between them. */
+/* Sentence splitting for the translator. A segment is cut into the units that are translated alone: its sentences,
+ * where one that is too long is cut into clauses, each of which then counts as a sentence. Everything else that the
+ * translation must have, such as line breaks, is kept to go between them. */
 #pragma once
 
 #include "models/translate/readability.h"
@@ -16,17 +17,17 @@ typedef struct SplitRules {
     InputKind input_kind; /* the codec's */
     SplitMode mode;
     bool keep_margins;    /* the white space around tokenised text too, and not only that around raw text */
-    bool copy_unreadable; /* a sentence that the model certainly cannot read is kept, and is no part */
-    int joined_sentences; /* so many at the start make one part, whatever its length */
+    bool copy_unreadable; /* a sentence that the model certainly cannot read is kept, not translated */
+    int joined_sentences; /* so many at the start stay together, whatever their length */
 } SplitRules;
 
 typedef struct Sentence {
     Span text;
     int tokens;      /* never 0 */
-    int first_word;  /* among the line's. In text without spaces, a word may go on from the part before. */
-    bool is_whole;   /* the part is the whole line, as that was encoded */
+    int first_word;  /* among the segment's. In text without spaces, a word may go on from the sentence before. */
+    bool is_whole;   /* the sentence is the whole segment, as that was encoded */
     int32_t tag;     /* the id of the last language tag so far, or NO_ID */
-    size_t kept_end; /* the kept text up to here goes before this part's translation */
+    size_t kept_end; /* the kept text up to here goes before this sentence's translation */
 } Sentence;
 
 /* Zero it once, and reuse it. */
@@ -42,6 +43,7 @@ typedef struct SentenceSplit {
     Buffer spelled; /* the words of a line that came in pieces */
 } SentenceSplit;
 
-/* `encoded` is the line as the codec read it. The parts may point into `line`, and a blank one has none. */
+/* `encoded` is the line as the codec read it, and a blank one has no sentences. Their text points into `line`, unless
+ * that came in subword pieces. */
 void split_sentences(SentenceSplit *split, Span line, const EncodedLine *encoded, const SplitRules *rules);
 void sentence_split_free(SentenceSplit *split);

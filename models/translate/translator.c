@@ -11,17 +11,17 @@
 
 #include <stdlib.h>
 
-/* Parts join once this share of the batch is free: the encoder is slow on a line or two, and the decoder on a batch
- * that has drained. */
+/* Waiting sentences start once this share of the batch is free: the encoder is inefficient on a sentence or two, and
+ * the decoder on a batch that is nearly empty. */
 enum { ADMIT_AT_ONE_IN = 4 };
 /* OpenNMT-py 3.5's default -max_length, for a model that has no record of its longest target. */
 enum { ASSUMED_LONGEST_TARGET = 250 };
 
-/* The search for one part of a line. */
+/* A place in the batch: the search for one sentence. */
 typedef struct Slot {
     PendingSegment *pending;
     int sentence;
-    const EncodedLine *source; /* the job's if the part is all of it, and otherwise `own` */
+    const EncodedLine *source; /* the segment's if the sentence is all of it, and otherwise `own` */
     EncodedLine own;
     Beam *beam;
 } Slot;
@@ -233,7 +233,7 @@ static void fill_slot(Translator *translator, int index, PendingSegment *pending
         encoded_line_add_tag(&slot->own, translator->codec, own->tag);
 }
 
-/* Puts the parts that should start now in the first spare slots, and returns how many. They are still waiting. */
+/* Puts the sentences that should start now in the first spare slots, and returns how many. They are still waiting. */
 static int choose_to_admit(Translator *translator)
 {
     int64_t running = translator->running_cost, size = translator->config.batch_size;
@@ -263,7 +263,7 @@ static void release_slot(Translator *translator, int index)
     slots[translator->running] = slot;
 }
 
-/* A line is scored whole, when its first part joins. */
+/* A segment is scored whole, when its first sentence starts. */
 static bool is_scored(const Slot *slot)
 {
     return slot->pending->score_target && slot->sentence == 0;
@@ -322,6 +322,7 @@ static void start_slot(Translator *translator, const Slot *slot, History history
         set_state(translator, pending, SEGMENT_RUNNING);
 }
 
+/* Runs the encoder on the sentences that fit into the batch, and starts their beams. */
 static bool admit_waiting(Translator *translator, Error *err)
 {
     const int count = choose_to_admit(translator);
@@ -340,12 +341,13 @@ static bool admit_waiting(Translator *translator, Error *err)
         return false;
     for (int i = 0; i < count; i++)
         start_slot(translator, admitted[i], translator->histories[i]);
-    /* A line with parts left goes to the back, so that a book on one line holds up no other. */
+    /* A segment with sentences left goes to the back, so that a book on one line holds up no other. */
     if (admitted[count - 1]->pending->state == SEGMENT_WAITING)
         set_state(translator, admitted[count - 1]->pending, SEGMENT_WAITING);
     return true;
 }
 
+/* Runs the decoder for one token of every live hypothesis. */
 static bool advance_slots(Translator *translator, Error *err)
 {
     const SearchRules *rules = &translator->rules;

@@ -20,7 +20,7 @@ struct UnkReplacer {
     const PhraseTable *phrases;
     int32_t unknown;
 
-    /* The line at hand. */
+    /* The translation being written. */
     const EncodedLine *source;
     const int32_t *ids;
     int count;
@@ -139,14 +139,15 @@ static Span without_punctuation(Span word)
     return core;
 }
 
-/* Whether the translation has text of its own right against a copy. There the source's punctuation stays behind. */
+/* Whether the translation has text of its own directly against a copied word. On that side the source word's
+ * punctuation is not copied. */
 typedef struct Adjacency {
     bool before, after;
 } Adjacency;
 
-static bool is_stop_or_pause(int32_t character)
+static bool ends_clause(int32_t character)
 {
-    return is_stop(character) || is_pause(character);
+    return is_terminator(character) || is_clause_mark(character);
 }
 
 static Span without_last(Span word, bool (*is_unwanted)(int32_t))
@@ -156,13 +157,13 @@ static Span without_last(Span word, bool (*is_unwanted)(int32_t))
     return word;
 }
 
-/* A word of raw text has its comma or stop on it. That has no place where the translation goes on after the source's
- * last word, or has a mark of its own there. `next` is the translation's next word. */
+/* A word of raw text includes its comma or full stop. That is dropped where the translation goes on after the source's
+ * last word, or has punctuation of its own there. `next` is the translation's next word. */
 static bool drops_punctuation(const EncodedLine *line, int source, Span next)
 {
     return next.size &&
-           (source + 1 == line->word_count || (is_stop_or_pause(character_at(next, 0).code) &&
-                                               !is_stop_or_pause(character_at(line->words[source + 1], 0).code)));
+           (source + 1 == line->word_count ||
+            (ends_clause(character_at(next, 0).code) && !ends_clause(character_at(line->words[source + 1], 0).code)));
 }
 
 static Span text_to_copy(const EncodedLine *line, int source, Adjacency adjacent, Span next)
@@ -177,15 +178,16 @@ static Span text_to_copy(const EncodedLine *line, int source, Adjacency adjacent
         return core;
     const bool is_abbreviation = memchr(core.data, '.', core.size) != NULL;
     return adjacent.after || (!is_abbreviation && drops_punctuation(line, source, next))
-               ? without_last(word, is_stop_or_pause)
+               ? without_last(word, ends_clause)
                : word;
 }
 
-/* The stop on the source's last word, for a copy of another that ends the translation without one. */
+/* The full stop of the source's last word, for a copy of another word that would end the translation without one. */
 static Span missing_stop(const EncodedLine *line, int source, Span next)
 {
-    const Span last = line->words[line->word_count - 1], bare = without_last(last, is_stop), own = line->words[source];
-    const bool lacks_one = !next.size && bare.size && !is_stop(character_before(own, own.size).code);
+    const Span last = line->words[line->word_count - 1], bare = without_last(last, is_terminator),
+               own = line->words[source];
+    const bool lacks_one = !next.size && bare.size && !is_terminator(character_before(own, own.size).code);
     return text_between(last, lacks_one ? bare.size : last.size, last.size);
 }
 
@@ -198,7 +200,7 @@ static void append_copy(UnkReplacer *replacer, int source, Adjacency adjacent, S
     const Span stop = missing_stop(replacer->source, source, next);
     Span word = text_to_copy(replacer->source, source, adjacent, next);
     if (stop.size)
-        word = without_last(word, is_pause);
+        word = without_last(word, is_clause_mark);
     if (replacer->phrases)
         phrase_table_find(replacer->phrases, word, &word);
     begin_run(replacer, source);
@@ -212,8 +214,8 @@ static void append_copy(UnkReplacer *replacer, int source, Adjacency adjacent, S
     buffer_append(&replacer->text, stop);
 }
 
-/* The longest stretch within `bounds` that has the <unk> at `at` and is also a stretch of `spelling`, with any <unk>
- * that comes right after it. */
+/* The longest range within `bounds` that has the <unk> at `at` and also occurs in `spelling`, with any <unk> that comes
+ * right after it. */
 static TokenRange spelled_around(const int32_t *ids, int at, TokenRange bounds, const EncodedLine *spelling)
 {
     TokenRange best = {at, at + 1};
@@ -236,7 +238,7 @@ static TokenRange spelled_around(const int32_t *ids, int at, TokenRange bounds, 
     return best;
 }
 
-/* The tokens, from `first` on, that give way to the copy for the <unk> at `at`. */
+/* The tokens, from `first` on, that the copied word replaces for the <unk> at `at`. */
 static TokenRange copied_tokens(UnkReplacer *replacer, int first, int at)
 {
     const int word = replacer->alignments[at].word;

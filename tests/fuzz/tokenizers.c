@@ -80,8 +80,8 @@ static bool run_split(Span input, Error *err)
     const Span text = fuzz_valid_text(input);
     Span rest = text;
     line_is_tokenised(text);
-    Sentencer sentencer = sentencer_start(text);
-    for (Span sentence; sentencer_next(&sentencer, &sentence);)
+    SentenceFinder finder = sentence_finder_start(text);
+    for (Span sentence; sentence_finder_next(&finder, &sentence);)
         check_parts(sentence, 8 + text.size / 16, &rest);
     REQUIRE(text_count_words(rest) == 0);
 

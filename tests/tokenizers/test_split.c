@@ -23,9 +23,9 @@ static void expect_sentences(const char *const *examples)
     for (; *examples; examples++) {
         without_bars(*examples, &line);
         buffer_truncate(&found, 0);
-        Sentencer sentencer = sentencer_start(buffer_span(&line));
+        SentenceFinder finder = sentence_finder_start(buffer_span(&line));
         const char *copied = line.data;
-        for (Span sentence; sentencer_next(&sentencer, &sentence); copied = sentence.data + sentence.size)
+        for (Span sentence; sentence_finder_next(&finder, &sentence); copied = sentence.data + sentence.size)
             buffer_printf(&found, "%s%.*s", found.size ? "|" : "", (int)(sentence.data + sentence.size - copied),
                           copied);
         if (strcmp(found.data, *examples) != 0) {

@@ -133,7 +133,7 @@ bool is_capital(int32_t code)
     return utf8proc_category(code) == UTF8PROC_CATEGORY_LU;
 }
 
-bool is_small(int32_t code)
+bool is_lowercase(int32_t code)
 {
     return utf8proc_category(code) == UTF8PROC_CATEGORY_LL;
 }
@@ -158,7 +158,7 @@ bool is_closing_bracket(int32_t code)
     return utf8proc_category(code) == UTF8PROC_CATEGORY_PE;
 }
 
-bool is_pause(int32_t code)
+bool is_clause_mark(int32_t code)
 {
     return is_among(code, U",;:，、；：،؛");
 }
@@ -185,7 +185,7 @@ static const struct {
              {0x11ef7, 0x11ef8}, {0x16a6e, 0x16a6f}, {0x16af5, 0x16af5}, {0x16b37, 0x16b38}, {0x16b44, 0x16b44},
              {0x16e98, 0x16e98}, {0x1bc9f, 0x1bc9f}, {0x1da88, 0x1da88}};
 
-bool is_stop(int32_t code)
+bool is_terminator(int32_t code)
 {
     for (size_t i = 0; i < COUNT_OF(stops) && code >= stops[i].first; i++)
         if (code <= stops[i].last)
@@ -228,7 +228,7 @@ bool texts_abut(Span left, Span right)
     return is_unspaced(last.code) && is_unspaced(first.code) && character_before(left, last.start).code != ' ';
 }
 
-bool pieces_cling(Span text, size_t left_end, size_t right_start)
+bool cuts_inside_word(Span text, size_t left_end, size_t right_start)
 {
     if (character_at(text, 0).code == WORD_START)
         return character_at(text, right_start).code != WORD_START;

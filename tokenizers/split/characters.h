@@ -1,4 +1,4 @@
-/* Characters as the rules for cutting and rejoining text see them. The text is valid UTF-8. */
+/* Character classes and iteration for the rules that split and rejoin sentences. The text is valid UTF-8. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -24,15 +24,15 @@ Span letters_before(Span text, size_t end);
 bool is_letter(int32_t code);
 bool is_digit(int32_t code);
 bool is_capital(int32_t code);
-bool is_small(int32_t code);
+bool is_lowercase(int32_t code);
 bool is_accent(int32_t code);
 bool is_dash(int32_t code);
 bool is_quote(int32_t code);
 bool is_closing_bracket(int32_t code);
 /* A comma, a colon or a semicolon. */
-bool is_pause(int32_t code);
+bool is_clause_mark(int32_t code);
 /* What can end a sentence. */
-bool is_stop(int32_t code);
+bool is_terminator(int32_t code);
 /* What may be attached to a sentence's stop: a superscript, a dagger, an emoji, or Markdown's emphasis. */
 bool is_note_mark(int32_t code);
 /* A letter or a mark of Chinese or Japanese, which put no spaces between words. */
@@ -53,4 +53,4 @@ bool has_line_break(Span space);
 /* Whether the texts go side by side with no space, as untokenised Chinese and Japanese do. */
 bool texts_abut(Span left, Span right);
 /* Whether a cut between two words of text that is already in subword pieces would part the pieces of one word. */
-bool pieces_cling(Span text, size_t left_end, size_t right_start);
+bool cuts_inside_word(Span text, size_t left_end, size_t right_start);

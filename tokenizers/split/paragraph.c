@@ -29,7 +29,7 @@ static bool ends_with_stop(Span text)
     Character last = visible_before(text, text.size);
     for (int count = 0; count < MAX_CLOSING_MARKS && (is_quote(last.code) || is_closing_bracket(last.code)); count++)
         last = visible_before(text, last.start);
-    return is_stop(last.code) || last.code == ':';
+    return is_terminator(last.code) || last.code == ':';
 }
 
 bool paragraph_takes(const Paragraph *paragraph, Span line)
@@ -41,7 +41,7 @@ bool paragraph_takes(const Paragraph *paragraph, Span line)
         return false;
     const int32_t first = character_at(words, 0).code;
     const int width = MAX(paragraph->width, MIN(count_characters(words), WIDEST)), indent = indent_of(line);
-    if (is_small(first))
+    if (is_lowercase(first))
         return true;
     if (!ends_with_stop(text)) /* then only a heading ends here */
         return paragraph->line_count > 1 || 2 * paragraph->last_width > width ||

@@ -9,12 +9,12 @@
 
 enum { MAX_OPENING_MARKS = 8, MAX_ORDINAL_DIGITS = 3, MAX_NOTE_BYTES = 24, SHORTEST_PLAIN_WORD = 3 };
 
-/* Stops, with the quotes, brackets and footnote marks that follow them. */
+/* Sentence terminators, with the quotes, brackets and footnote marks that follow them. */
 typedef struct Ending {
     size_t start, end;
     int dots;    /* an ellipsis counts three */
-    bool strong; /* it has a stop of another kind */
-    bool wide;   /* one that needs no space after it */
+    bool strong; /* it has a terminator that is no dot */
+    bool wide;   /* it has one that needs no space after it */
     bool quoted, bracketed;
 } Ending;
 
@@ -25,22 +25,22 @@ typedef struct Opening {
     Span word;
 } Opening;
 
-Sentencer sentencer_start(Span line)
+SentenceFinder sentence_finder_start(Span line)
 {
-    Sentencer sentencer = {line};
+    SentenceFinder finder = {line};
     for (Character next = character_at(line, 0); next.start < line.size; next = character_at(line, next.end)) {
-        sentencer.cased |= is_capital(next.code);
+        finder.cased |= is_capital(next.code);
         if (is_alphanumeric(next.code))
-            sentencer.last_letter = next.start;
+            finder.last_letter = next.start;
     }
-    return sentencer;
+    return finder;
 }
 
-static bool closes_open_quote(const Sentencer *sentencer, int32_t code)
+static bool closes_open_quote(const SentenceFinder *finder, int32_t code)
 {
     static const char32_t pairs[][3] = {U"\"\"", U"''", U"„“", U"„”", U"“”", U"«»", U"»«", U"‹›", U"›‹"};
-    for (size_t i = 0; i < COUNT_OF(pairs) && sentencer->open_count > 0; i++)
-        if (pairs[i][0] == (char32_t)sentencer->open_quotes[sentencer->open_count - 1] && pairs[i][1] == (char32_t)code)
+    for (size_t i = 0; i < COUNT_OF(pairs) && finder->open_count > 0; i++)
+        if (pairs[i][0] == (char32_t)finder->open_quotes[finder->open_count - 1] && pairs[i][1] == (char32_t)code)
             return true;
     return false;
 }
@@ -56,32 +56,32 @@ static bool has_space_after(Span line, Character character)
 }
 
 /* Spacing tells which way a quote faces. Where it is the same on both sides, the quotes so far do. */
-static bool is_closing_quote(const Sentencer *sentencer, Character quote)
+static bool is_closing_quote(const SentenceFinder *finder, Character quote)
 {
-    const bool before = has_space_before(sentencer->line, quote), after = has_space_after(sentencer->line, quote);
+    const bool before = has_space_before(finder->line, quote), after = has_space_after(finder->line, quote);
     if (before != after)
         return after;
     /* A straight quote just before another closes, even one that an earlier line opened. */
     const bool straight = quote.code == '"' || (quote.code == '\'' && !before);
-    return closes_open_quote(sentencer, quote.code) || quote.code == U'”' || quote.code == U'’' ||
-           (straight && visible_at(sentencer->line, quote.end).code == '"');
+    return closes_open_quote(finder, quote.code) || quote.code == U'”' || quote.code == U'’' ||
+           (straight && visible_at(finder->line, quote.end).code == '"');
 }
 
-static void note_quote(Sentencer *sentencer, Character quote)
+static void track_quote(SentenceFinder *finder, Character quote)
 {
     const bool may_be_apostrophe =
         quote.code == U'‘' || quote.code == U'’' || quote.code == U'‚' ||
-        (quote.code == '\'' && !(has_space_before(sentencer->line, quote) && has_space_after(sentencer->line, quote)));
+        (quote.code == '\'' && !(has_space_before(finder->line, quote) && has_space_after(finder->line, quote)));
     if (may_be_apostrophe)
         return;
-    if (is_closing_quote(sentencer, quote))
-        sentencer->open_count -= closes_open_quote(sentencer, quote.code);
-    else if (sentencer->open_count < MAX_OPEN_QUOTES)
-        sentencer->open_quotes[sentencer->open_count++] = quote.code;
+    if (is_closing_quote(finder, quote))
+        finder->open_count -= closes_open_quote(finder, quote.code);
+    else if (finder->open_count < MAX_OPEN_QUOTES)
+        finder->open_quotes[finder->open_count++] = quote.code;
 }
 
 /* As in "No. ...And then", where the dots belong to what follows. */
-static bool leads_a_word(Span line, Character stop)
+static bool begins_a_word(Span line, Character stop)
 {
     if (!has_space_before(line, stop))
         return false;
@@ -91,10 +91,10 @@ static bool leads_a_word(Span line, Character stop)
 }
 
 /* Greek's question mark is usually typed as a semicolon, and Armenian's full stop as a colon. */
-static bool is_stop_here(Span line, Character mark)
+static bool is_terminator_here(Span line, Character mark)
 {
     if (mark.code != ';' && mark.code != ':')
-        return is_stop(mark.code);
+        return is_terminator(mark.code);
     const char32_t last = visible_before(line, mark.start).code;
     return mark.code == ';' ? (last >= U'Ά' && last <= U'ώ') || (last >= U'ἀ' && last <= U'ῼ')
                             : last >= U'Ա' && last <= U'և';
@@ -111,7 +111,7 @@ static bool is_plain_word(Span line, Span word)
 {
     int letters = 0;
     for (Character next = character_at(word, 0); next.start < word.size; next = character_at(word, next.end), letters++)
-        if (!is_small(next.code) && !is_accent(next.code))
+        if (!is_lowercase(next.code) && !is_accent(next.code))
             return false;
     return letters >= SHORTEST_PLAIN_WORD && character_before(line, word.data - line.data).code == ' ' &&
            !word_is_in(word, WORDS_BEFORE_NUMBER) && !word_is_in(word, WORDS_ABBREVIATION);
@@ -143,13 +143,13 @@ static size_t note_end(Span line, const Ending *ending, Character first)
     return 0;
 }
 
-static Ending take_ending(Sentencer *sentencer, Character next)
+static Ending take_ending(SentenceFinder *finder, Character next)
 {
-    const Span line = sentencer->line;
+    const Span line = finder->line;
     Ending ending = {next.start, next.start};
     for (;; ending.end = next.end, next = visible_at(line, next.end)) {
         const size_t note = note_end(line, &ending, next);
-        if (next.start == ending.start || (is_stop(next.code) && !leads_a_word(line, next))) {
+        if (next.start == ending.start || (is_terminator(next.code) && !begins_a_word(line, next))) {
             const int dots = next.code == U'…' ? 3 : next.code == '.' || next.code == U'．';
             ending.dots += dots;
             ending.strong |= dots == 0;
@@ -158,8 +158,8 @@ static Ending take_ending(Sentencer *sentencer, Character next)
             next.end = note;
         } else if (is_closing_bracket(next.code)) {
             ending.bracketed = true;
-        } else if (is_quote(next.code) && is_closing_quote(sentencer, next)) {
-            note_quote(sentencer, next);
+        } else if (is_quote(next.code) && is_closing_quote(finder, next)) {
+            track_quote(finder, next);
             ending.quoted = true;
         } else {
             return ending;
@@ -186,7 +186,7 @@ static bool names_the_speaker(Span line, const Opening *opening)
 static bool is_initial(Span word)
 {
     const Character first = character_at(word, 0);
-    return first.end == word.size && (is_capital(first.code) || (is_small(first.code) && first.code != U'я'));
+    return first.end == word.size && (is_capital(first.code) || (is_lowercase(first.code) && first.code != U'я'));
 }
 
 /* The word before a stop, unless it is only the tail of one, like the t of "don't". */
@@ -208,24 +208,24 @@ static bool number_goes_on(Span line, Span number, const Ending *ending, const O
     return word_is_in(word_before(line, number.data - line.data), WORDS_BEFORE_ORDINAL);
 }
 
-static bool leads_on(Span abbreviation, int32_t next)
+static bool precedes_name_or_number(Span abbreviation, int32_t next)
 {
     return word_is_in(abbreviation, WORDS_TITLE) || (is_digit(next) && word_is_in(abbreviation, WORDS_BEFORE_NUMBER));
 }
 
 /* For one dot with nothing closing after it: whether it is an abbreviation's or a number's, within a sentence. */
-static bool dot_is_inner(const Sentencer *sentencer, const Ending *ending, const Opening *opening)
+static bool dot_is_inner(const SentenceFinder *finder, const Ending *ending, const Opening *opening)
 {
-    const Span line = sentencer->line, word = word_before(line, ending->start);
+    const Span line = finder->line, word = word_before(line, ending->start);
     if (is_digit(character_before(word, word.size).code))
         return number_goes_on(line, word, ending, opening);
-    if (leads_on(word, opening->mark.code))
+    if (precedes_name_or_number(word, opening->mark.code))
         return true;
     if (!is_initial(word) && !word_is_in(word, WORDS_ABBREVIATION))
         return false;
     /* A capital proves nothing here, as a name may follow. A tokeniser leaves an abbreviation its dot. */
     const bool apart = character_before(line, ending->start).code == ' ';
-    return !(word_is_in(opening->word, WORDS_OPENING) && (sentencer->cased ? is_capital(opening->letter.code) : apart));
+    return !(word_is_in(opening->word, WORDS_OPENING) && (finder->cased ? is_capital(opening->letter.code) : apart));
 }
 
 /* As in "It rained.We left", but not in an address or a dotted name. */
@@ -249,51 +249,52 @@ static bool opens_in_lower_case(Span line, const Ending *ending, const Opening *
     return character_before(line, ending->start).code == ' ' || is_plain_word(line, word);
 }
 
-static bool ends_sentence(const Sentencer *sentencer, const Ending *ending)
+static bool ends_sentence(const SentenceFinder *finder, const Ending *ending)
 {
-    const Span line = sentencer->line;
+    const Span line = finder->line;
     const Opening opening = find_opening(line, ending->end);
     const int32_t mark = opening.mark.code, letter = opening.letter.code;
     const bool closed = ending->quoted || ending->bracketed, plain_dot = !ending->strong && ending->dots == 1;
-    if (ending->end > sentencer->last_letter || is_pause(mark) || pieces_cling(line, ending->end, opening.mark.start))
+    if (ending->end > finder->last_letter || is_clause_mark(mark) ||
+        cuts_inside_word(line, ending->end, opening.mark.start))
         return false;
     if (opening.mark.start == ending->end && !ending->wide && !is_unspaced(mark) &&
         !lacks_its_space(line, ending, &opening))
         return false;
-    if (plain_dot && !closed && dot_is_inner(sentencer, ending, &opening))
+    if (plain_dot && !closed && dot_is_inner(finder, ending, &opening))
         return false;
     if (ending->wide) /* Japanese follows a quotation with one of these */
         return !closed || (mark != U'と' && mark != U'っ');
-    if (sentencer->cased && is_small(letter))
+    if (finder->cased && is_lowercase(letter))
         return opens_in_lower_case(line, ending, &opening);
     if (plain_dot)
         return true;
     if (!ending->strong && (!is_capital(letter) || span_equal(opening.word, span_of("I"))))
         return false;
-    if (!sentencer->cased && ending->bracketed)
+    if (!finder->cased && ending->bracketed)
         return false;
-    return !((ending->quoted || (is_dash(mark) && !sentencer->cased)) && names_the_speaker(line, &opening));
+    return !((ending->quoted || (is_dash(mark) && !finder->cased)) && names_the_speaker(line, &opening));
 }
 
-bool sentencer_next(Sentencer *sentencer, Span *sentence)
+bool sentence_finder_next(SentenceFinder *finder, Span *sentence)
 {
-    const Span line = sentencer->line;
-    const size_t start = sentencer->at;
+    const Span line = finder->line;
+    const size_t start = finder->at;
     bool has_letter = false, ended = false; /* "1." and "..." are no sentences */
-    while (sentencer->at < line.size && !ended) {
-        const Character next = character_at(line, sentencer->at);
-        sentencer->at = next.end;
+    while (finder->at < line.size && !ended) {
+        const Character next = character_at(line, finder->at);
+        finder->at = next.end;
         if (is_letter(next.code)) {
             has_letter = true;
         } else if (is_quote(next.code)) {
-            note_quote(sentencer, next);
-        } else if (is_stop_here(line, next)) {
-            const Ending ending = take_ending(sentencer, next);
-            sentencer->at = ending.end;
-            ended = has_letter && ends_sentence(sentencer, &ending);
+            track_quote(finder, next);
+        } else if (is_terminator_here(line, next)) {
+            const Ending ending = take_ending(finder, next);
+            finder->at = ending.end;
+            ended = has_letter && ends_sentence(finder, &ending);
         }
     }
-    *sentence = text_strip(text_between(line, start, sentencer->at));
+    *sentence = text_strip(text_between(line, start, finder->at));
     return sentence->size > 0;
 }
 
@@ -307,14 +308,14 @@ static bool should_be_apart(Span line, Character mark)
         return false;
     return mark.code != '.' ||
            !(character_before(line, mark.start).code == '.' || is_initial(word) ||
-             leads_on(word, visible_at(line, mark.end).code) || word_is_in(word, WORDS_ABBREVIATION));
+             precedes_name_or_number(word, visible_at(line, mark.end).code) || word_is_in(word, WORDS_ABBREVIATION));
 }
 
 bool line_is_tokenised(Span line)
 {
     int apart = 0, touching = 0;
     for (Character next = character_at(line, 0); next.start < line.size; next = character_at(line, next.end)) {
-        if (is_letter(next.code) || !(is_stop(next.code) || is_pause(next.code)))
+        if (is_letter(next.code) || !(is_terminator(next.code) || is_clause_mark(next.code)))
             continue;
         if (!has_space_before(line, next))
             touching += should_be_apart(line, next);
