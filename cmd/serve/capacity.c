@@ -1,7 +1,7 @@
 #include "cmd/serve/capacity.h"
 
-#include "core/base/clock.h"
 #include "core/base/memory.h"
+#include "models/translate/scheduler.h"
 
 #include <math.h>
 
@@ -10,62 +10,42 @@
 enum { TRIAL_WORDS = 16, TRIAL_SENTENCES = 512, TRIAL_STEPS = 3, TRIAL_ROUNDS = 2 };
 enum { ASSUMED_BYTES_PER_STEP = 5, REMEMBERED_SENTENCES = 256, REMEMBERED_SECONDS = 10 };
 
-typedef struct Trial {
-    Translator *translator;
-    PendingSegment *pendings[TRIAL_SENTENCES];
-    int count;
-    int started, finished; /* sentences: a model that was trained on short ones splits TRIAL_TEXT */
-    double seconds;        /* of the last step */
-} Trial;
-
-static bool trial_step(Trial *trial, Error *err)
+static SourceStatus read_trial_text(void *context, int64_t index, Segment *segment, Error *err)
 {
-    const double began = clock_seconds();
-    if (!translator_step(trial->translator, err))
-        return false;
-    trial->seconds = clock_seconds() - began;
-    trial->started = trial->finished = 0;
-    for (int i = 0; i < trial->count; i++) {
-        const SegmentProgress progress = translator_progress(trial->pendings[i]);
-        trial->started += progress.started;
-        trial->finished += progress.finished;
-    }
-    return true;
+    (void)context, (void)index, (void)err;
+    segment->text = span_of(TRIAL_TEXT);
+    return SOURCE_READY;
 }
 
-/* Lowers `best` to the seconds that one sentence adds to a step, with its share of the encoder's time. */
-static bool trial_run(Trial *trial, double *best, Error *err)
+/* Takes a few steps with one full batch. Lowers `best` to the seconds that one sentence adds to a step, with its share
+ * of the encoder's time. */
+static bool run_trial(Capacity *capacity, Translator *translator, double *best, Error *err)
 {
-    while (trial->count < TRIAL_SENTENCES && translator_has_room(trial->translator)) {
-        trial->pendings[trial->count] = translator_submit(trial->translator, &(Segment){span_of(TRIAL_TEXT)}, err);
-        if (!trial->pendings[trial->count])
-            return false;
-        trial->count++;
-    }
-    if (!trial_step(trial, err))
-        return false;
-    const double joining = trial->seconds / MAX(trial->started, 1);
-    *best = MIN(*best, joining);
-    for (int step = 0; step < TRIAL_STEPS && trial->finished < trial->started; step++) {
-        const int running = trial->started - trial->finished;
-        if (!trial_step(trial, err))
-            return false;
-        *best = MIN(*best, trial->seconds / running + joining / TRIAL_WORDS);
-    }
-    return true;
+    Scheduler scheduler = {translator};
+    const SchedulerStats *stats = &scheduler.stats;
+    SegmentSource source = {&(SourceCallbacks){read_trial_text}, NULL, TRIAL_SENTENCES};
+    scheduler_add(&scheduler, &source);
+    scheduler_step(&scheduler, err);
+    source.count = source.submitted;
+    capacity->slots = MAX(stats->batch_sentences, 1);
+    const double first_step = stats->seconds / capacity->slots;
+    *best = MIN(*best, first_step);
+    for (int step = 0; step < TRIAL_STEPS && stats->running > 0 && scheduler_step(&scheduler, err); step++)
+        *best = MIN(*best, stats->seconds / stats->batch_sentences + first_step / TRIAL_WORDS);
+    const bool ok = !source.failed;
+    if (!ok)
+        *err = source.error;
+    scheduler_fail_all(&scheduler, &(Error){0});
+    scheduler_free(&scheduler);
+    return ok;
 }
 
 bool capacity_measure(Capacity *capacity, Translator *translator, Error *err)
 {
     double best = INFINITY;
     bool ok = true;
-    for (int round = 0; ok && round < TRIAL_ROUNDS; round++) {
-        Trial trial = {translator};
-        ok = trial_run(&trial, &best, err);
-        capacity->slots = MAX(trial.started, 1);
-        for (int i = 0; i < trial.count; i++)
-            translator_cancel(translator, trial.pendings[i]);
-    }
+    for (int round = 0; ok && round < TRIAL_ROUNDS; round++)
+        ok = run_trial(capacity, translator, &best, err);
     /* The first estimates weigh as much as one second and one short word of real traffic. */
     if (ok && capacity->seconds_per_step.denominator == 0) {
         capacity->seconds_per_step = (MovingRatio){1, 1 / MAX(best, 1e-9)};

@@ -9,7 +9,6 @@
 #include "core/base/log.h"
 #include "core/io/file.h"
 #include "data/text/lines.h"
-#include "models/train/checkpoints/inspect.h"
 
 enum { LARGEST_FILE = 1 << 22 };
 
@@ -207,10 +206,6 @@ static bool check_options(const ModelOptions *options, Error *err)
                            translator->transforms.subword_model[SOURCE], translator->transforms.subword_model[TARGET]};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (files[i] && !path_check_readable(files[i], err))
-            return false;
-    for (int i = 0; i < translator->models.count; i++)
-        if (!inspect_check_name(translator->models.items[i], err) ||
-            !path_check_readable(translator->models.items[i], err))
             return false;
     return translator_options_check(translator, err);
 }

@@ -9,7 +9,6 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "models/train/checkpoints/inspect.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -112,9 +111,6 @@ static bool check_settings(const Settings *settings, Error *err)
     const char *inputs[] = {settings->paths[SOURCE], settings->paths[TARGET], options->phrase_table};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
         if (inputs[i] && !path_check_readable(inputs[i], err))
-            return false;
-    for (int i = 0; i < options->models.count; i++)
-        if (!inspect_check_name(options->models.items[i], err) || !path_check_readable(options->models.items[i], err))
             return false;
     return true;
 }

@@ -115,7 +115,9 @@ static void deliver_finished(Scheduler *scheduler, double began)
         }
         readability_merge(&source->readability, translation->readability);
         source->delivered++;
-        source->failed = !source->callbacks->deliver(source->context, submission->index, translation, &source->error);
+        if (source->callbacks->deliver)
+            source->failed =
+                !source->callbacks->deliver(source->context, submission->index, translation, &source->error);
     }
     scheduler->submission_count = kept;
 }

@@ -17,7 +17,7 @@ typedef enum SourceStatus {
     SOURCE_FAILED
 } SourceStatus;
 
-/* A callback that fails sets `err`. That cancels its source, and no other. Only `read` and `deliver` are required. */
+/* A callback that fails sets `err`. That cancels its source, and no other. Only `read` is required. */
 typedef struct SourceCallbacks {
     /* Segments are numbered from 0, and their text has to last only until the source's next `read`. */
     SourceStatus (*read)(void *context, int64_t index, Segment *segment, Error *err);

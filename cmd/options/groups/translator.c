@@ -2,7 +2,9 @@
 
 #include "core/base/log.h"
 #include "core/base/random.h"
+#include "core/io/file.h"
 #include "models/network/spec.h"
+#include "models/train/checkpoints/inspect.h"
 
 #define OWN(member) FIELD(TranslatorOptions, member)
 #define SEARCH(member) OWN(config.search.member)
@@ -99,6 +101,9 @@ bool translator_options_check(const TranslatorOptions *options, Error *err)
                           options->devices.world_size);
     if (!device_options_check(&options->devices, err) || !search_config_check(&options->config.search, err))
         return false;
+    for (int i = 0; i < options->models.count; i++)
+        if (!inspect_check_name(options->models.items[i], err) || !path_check_readable(options->models.items[i], err))
+            return false;
     warn_of_unused_options(options);
     return true;
 }

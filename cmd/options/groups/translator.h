@@ -43,7 +43,8 @@ typedef struct LoadedTranslator {
     Translator *translator;
 } LoadedTranslator;
 
-/* Quick, so that it can come first: refuses contradictions, and warns of options that others leave without effect. */
+/* Quick, so that it can come first: refuses contradictions and unreadable models, and warns of options that others
+ * leave without effect. */
 bool translator_options_check(const TranslatorOptions *options, Error *err);
 /* Only the model, which takes over the device. That is NULL, with `err` set, if it failed to open. */
 LoadedModel *model_options_load(const TranslatorOptions *options, Device *device, Error *err);
