@@ -50,7 +50,7 @@ BEGIN {
     SUBJECTS = "a man:ein mann|a woman:eine frau|a boy:ein junge|a dog:ein hund|the woman:die frau|a girl:ein mädchen|" \
         "a brown dog:ein brauner hund|a young woman:eine junge frau|a *:ein *"
     ACTIONS = "runs:rennt|sits:sitzt|swims:schwimmt|is running:läuft|is standing:steht|is sitting:sitzt|" \
-        "has a hat:hat einen hut|feeds a *:füttert ein *|is *:*"
+        "has a hat:hat einen hut|feeds a *:füttert ein *|greets Mr. *:grüßt herrn *"
     # Greedy search takes "im", which is twice as likely as "draußen". Beam search finds that no phrase after it is.
     OUTSIDE = "outside:draußen|outside:draußen|outside:draußen|outside:im freien|outside:im grünen|outside:im garten|" \
         "outside:im hof|outside:im park|outside:im feld"

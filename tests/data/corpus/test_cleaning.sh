@@ -72,14 +72,14 @@ awk 'BEGIN {
         printf "%0*d\n", 12 + state % 90 * 1.2 + state % 7, 0 >"text.tgt"
     }
 }'
-# slips EDIT LINE SHIFT: the target, after that edit of sed's, is said to slip within three lines of LINE.
-slips() {
+# misaligned EDIT LINE SHIFT: the target, after that edit of sed's, is reported as out of step within 3 lines of LINE.
+misaligned() {
     sed "$1" text.tgt >edited.tgt
     refused 1 'they seem to diverge near line' preprocess -train_src text.src -train_tgt edited.tgt -save_data bad
     read -r line fits < <(sed -nE 's/.*near line ([0-9]+) of .* matches line ([0-9]+) of.*/\1 \2/p' err)
     ((line >= $2 - 3 && line <= $2 + 3 && fits - line == $3)) || die "after $1: $(tail -n 1 err)"
 }
-slips 700d 700 1
+misaligned 700d 700 1
 holds err 'edited.tgt has 1999 lines, but text.src has 2000'
 # Neither fault waits for slow work.
 refused 1 'edited.tgt has 1999 lines' preprocess -train_src text.src -train_tgt edited.tgt -save_data bad -subword_size 300
@@ -87,11 +87,11 @@ lacks err 'target pieces'
 refused 1 'edited.tgt has 1999 lines' preprocess -train_src text.src -train_tgt text.tgt -valid_src text.src \
     -valid_tgt edited.tgt -save_data bad
 lacks err 'training data'
-slips 1d 1 1
-slips 1200p 1201 1
-slips 300,799d 300 500
-slips '400p; 900,905d' 401 -1
-slips 1980d 1980 1
+misaligned 1d 1 1
+misaligned 1200p 1201 1
+misaligned 300,799d 300 500
+misaligned '400p; 900,905d' 401 -1
+misaligned 1980d 1980 1
 head -n 1500 text.tgt >edited.tgt
 refused 1 'aligned until near the end of edited.tgt' score -pred edited.tgt -ref text.src
 seq 1000 1500 >edited.tgt

@@ -46,14 +46,14 @@ done
 printf '{"bird": "%s"}\n' owl jay >records
 ok preprocess -train_src records -train_tgt markup -save_data records
 
-# Blank lines at the end of one file are no slip, unless they could hide one.
+# Blank lines at the end of one file are no misalignment, unless they could hide one.
 printf 'an owl\na jay\n' >two
 printf 'eine Eule\nein Häher\n\n \n' >padded
 ok preprocess -train_src two -train_tgt padded -save_data padded
 holds err 'kept 2 of 2 pairs'
 ok preprocess -train_src padded -train_tgt two -save_data padded -overwrite
-printf 'a jay\n\n' >slipped
-refused 1 'slipped has 2 lines, but padded has 4' preprocess -train_src slipped -train_tgt padded -save_data bad
+printf 'a jay\n\n' >shifted
+refused 1 'shifted has 2 lines, but padded has 4' preprocess -train_src shifted -train_tgt padded -save_data bad
 
 # A vocabulary file may be small, but not of other text.
 printf '%s\n' owl kestrel >small.vocab

@@ -20,7 +20,7 @@ replaces() {
 replaces 'the woman with a hat does not die .' 'die frau hat  gift .' 'die frau hat  gift .'
 replaces 'a man feeds a walrus .' $'ein mann\tfüttert ein "walrus" .' $'ein mann\tfüttert ein "walross" .'
 # A copy for an <unk> is right as it stands if it is a name or a placeholder.
-replaces 'a man feeds Mr. Walrus .' 'ein mann füttert <unk> .' 'ein mann füttert Walrus .'
+replaces 'a man greets Mr. Walrus .' 'ein mann grüßt herrn <unk> .' 'ein mann grüßt herrn Walrus .'
 replaces 'a man feeds a {walrus} .' 'ein mann füttert ein <unk> .' 'ein mann füttert ein {walrus} .'
 replaces 'a man feeds a walrus .' 'ein mann füttert ein <unk>.' 'ein mann füttert ein [walross].' -mark
 holds err 'Filled <unk> from the source: 1'

@@ -5,15 +5,15 @@ source tests/support/trained_models.sh
 
 transformer=$trained/transformer.pt
 lstm=$trained/lstm.pt
-printf '%s\n' 'a Мельник is Пишет in a Жёлтый shirt .' '' >source
-printf '%s\n' 'ein <unk> <unk> in einem <unk> hemd .' '' >target
+printf '%s\n' 'a Мельник is standing in a Жёлтый shirt .' '' >source
+printf '%s\n' 'ein <unk> steht in einem <unk> hemd .' '' >target
 forced() {
     ok translate -src source -tgt target -tgt_file_prefix -min_length 0 "$@"
 }
 for models in "$transformer" "$lstm" "$transformer $lstm"; do
     read -ra model <<<"$models"
     forced -model "${model[@]}" -replace_unk
-    equal "$(cat pred.txt)" 'ein Мельник Пишет in einem Жёлтый hemd .'
+    equal "$(cat pred.txt)" 'ein Мельник steht in einem Жёлтый hemd .'
 done
 
 links='0-0 1-1 3-2 4-3 5-4 6-5 7-6 8-7'
