@@ -1,7 +1,7 @@
 #include "cmd/command.h"
 
 #include "core/base/log.h"
-#include "models/formats/checkpoint/average.h"
+#include "models/formats/average.h"
 #include "models/train/checkpoints/inspect.h"
 
 typedef struct Settings {

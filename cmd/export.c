@@ -1,13 +1,9 @@
 #include "cmd/command.h"
 
 #include "core/base/log.h"
-#include "core/base/memory.h"
-#include "core/io/file.h"
-#include "models/formats/marian/description.h"
-#include "models/formats/marian/marian.h"
+#include "models/formats/huggingface/huggingface.h"
+#include "models/formats/open.h"
 #include "models/train/checkpoints/inspect.h"
-
-#include <stdlib.h>
 
 typedef struct Settings {
     const char *model, *output;
@@ -27,15 +23,15 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 {
     (void)arguments;
     const Settings *settings = context;
-    char *config = mem_format("%s/" MARIAN_CONFIG, settings->output);
-    const bool taken = path_exists(config);
-    free(config);
-    if (taken && !settings->overwrite)
+    if (path_is_huggingface(settings->output) && !settings->overwrite)
         return fail(err, "%s: already holds a model; give another -output, or -overwrite", settings->output);
-    if (!inspect_check_name(settings->model, err) || !marian_export(settings->model, settings->output, err))
-        return false;
-    log_info("Exported %s to %s", settings->model, settings->output);
-    return true;
+    ModelFile *file =
+        inspect_check_name(settings->model, err) ? model_file_open_unquantized(settings->model, err) : NULL;
+    const bool ok = file && huggingface_export(file, settings->output, err);
+    model_file_close(file);
+    if (ok)
+        log_info("Exported %s to %s", settings->model, settings->output);
+    return ok;
 }
 
 const Command export_command = {

@@ -5,8 +5,8 @@
 #include "core/base/memory.h"
 #include "core/io/file.h"
 #include "models/formats/checkpoint/checkpoint.h"
-#include "models/formats/marian/hub.h"
-#include "models/formats/marian/marian.h"
+#include "models/formats/huggingface/hub.h"
+#include "models/formats/huggingface/huggingface.h"
 
 #include <stdlib.h>
 
@@ -48,12 +48,12 @@ static bool check_output(const char *output, uint64_t id, bool *done, Error *err
 {
     if (!path_has_content(output) || output_is_direct(output))
         return true;
-    Checkpoint *checkpoint = checkpoint_open(output, &(Error){0});
-    const bool same = checkpoint && checkpoint_header(checkpoint)->import_id == id;
+    ModelFile *checkpoint = checkpoint_open(output, &(Error){0});
+    const bool same = checkpoint && checkpoint->header.import_id == id;
     *done = same && checkpoint_verify(checkpoint, err);
     if (same && !*done)
         log_warning("%s. Importing it again.", err->message);
-    checkpoint_close(checkpoint);
+    model_file_close(checkpoint);
     return same ||
            fail(err, "%s: exists, and is not this model as it was imported; give another -output, or -overwrite",
                 output);
@@ -61,14 +61,14 @@ static bool check_output(const char *output, uint64_t id, bool *done, Error *err
 
 static void mention_tags(const char *output)
 {
-    Checkpoint *checkpoint = output_is_direct(output) ? NULL : checkpoint_open(output, &(Error){0});
+    ModelFile *checkpoint = output_is_direct(output) ? NULL : checkpoint_open(output, &(Error){0});
     Buffer tags = {0};
     if (checkpoint)
-        vocab_list_tags(codec_vocab(checkpoint_header(checkpoint)->codec, SOURCE), &tags);
+        vocab_list_tags(codec_vocab(checkpoint->header.codec, SOURCE), &tags);
     if (tags.size)
         log_info("Begin each line with the tag of the language to translate into:%s", tags.data);
     buffer_free(&tags);
-    checkpoint_close(checkpoint);
+    model_file_close(checkpoint);
 }
 
 static bool import(const Settings *settings, bool is_folder, const char *output, Error *err)
@@ -77,7 +77,7 @@ static bool import(const Settings *settings, bool is_folder, const char *output,
     const char *revision = settings->revision ? settings->revision : "main";
     uint64_t id = span_hash(span_of(revision), span_hash(span_of(settings->model), 0)) | 1;
     bool done = false;
-    if ((is_folder && !marian_identify(settings->model, &id, err)) ||
+    if ((is_folder && !huggingface_identify(settings->model, &id, err)) ||
         (!settings->overwrite && !check_output(output, id, &done, err)))
         return false;
     if (done) {
@@ -85,7 +85,7 @@ static bool import(const Settings *settings, bool is_folder, const char *output,
         return true;
     }
     char *folder = is_folder ? mem_strdup(settings->model) : hub_fetch(settings->model, revision, err);
-    const bool ok = folder && marian_import(folder, id, output, err);
+    const bool ok = folder && huggingface_import(folder, id, output, err);
     free(folder);
     if (ok) {
         log_info("Imported %s as %s", settings->model, output);

@@ -7,7 +7,7 @@
 #include "core/base/threads.h"
 #include "data/corpus/subwords.h"
 #include "data/dataset/manifest.h"
-#include "models/formats/checkpoint/checkpoint.h"
+#include "models/formats/open.h"
 #include "models/train/checkpoints/inspect.h"
 
 #include <stdlib.h>
@@ -163,10 +163,11 @@ static bool load_given_codec(Settings *s, const Arguments *arguments, Codec **co
         if (option_given(arguments, ignored[i]))
             log_warning("-%s does not apply: the vocabularies are those of %s", ignored[i], origin);
     Manifest manifest = {0};
-    Checkpoint *checkpoint = !from_dataset && inspect_check_name(origin, err) ? checkpoint_open(origin, err) : NULL;
+    ModelFile *checkpoint =
+        !from_dataset && inspect_check_name(origin, err) ? model_file_open_unquantized(origin, err) : NULL;
     if (checkpoint || (from_dataset && manifest_read(&manifest, origin, err)))
-        *codec = codec_copy(checkpoint ? checkpoint_header(checkpoint)->codec : manifest.codec);
-    checkpoint_close(checkpoint);
+        *codec = codec_copy(checkpoint ? checkpoint->header.codec : manifest.codec);
+    model_file_close(checkpoint);
     manifest_free(&manifest);
     s->vocab = (VocabRules){.shared = *codec && vocab_equal(codec_vocab(*codec, SOURCE), codec_vocab(*codec, TARGET))};
     return *codec != NULL;

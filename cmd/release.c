@@ -2,7 +2,8 @@
 
 #include "core/base/log.h"
 #include "core/base/span.h"
-#include "models/formats/checkpoint/average.h"
+#include "models/formats/average.h"
+#include "models/formats/open.h"
 #include "models/formats/release/release.h"
 #include "models/train/checkpoints/inspect.h"
 
@@ -27,9 +28,9 @@ static const Option options[] = {
 
 static bool release_quantized(const Settings *settings, Error *err)
 {
-    Checkpoint *checkpoint = checkpoint_open(settings->model, err);
-    const bool ok = checkpoint && release_write(checkpoint, settings->output, err);
-    checkpoint_close(checkpoint);
+    ModelFile *file = model_file_open_unquantized(settings->model, err);
+    const bool ok = file && release_write(file, settings->output, err);
+    model_file_close(file);
     if (ok)
         log_info("Saved the model, in int8, to %s", settings->output);
     return ok;

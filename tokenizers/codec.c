@@ -10,7 +10,8 @@
 
 typedef struct CodecSide {
     Vocab *vocab;
-    int32_t unknown;
+    SpecialIds special;
+    Template template;
     bool fold_case;
     Tokenizer *tokenizer;
     int truncation, longest;
@@ -45,27 +46,31 @@ static void index_spellings(CodecSide *own)
     buffer_free(&scratch);
 }
 
+static CodecSide side_create(Vocab *vocab)
+{
+    CodecSide own = {vocab, .template = {NO_ID, NO_ID}};
+    own.special = (SpecialIds){vocab_find(vocab, span_of(UNK_TOKEN)), vocab_find(vocab, span_of(PAD_TOKEN)),
+                               vocab_find(vocab, span_of(BOS_TOKEN)), vocab_find(vocab, span_of(EOS_TOKEN))};
+    index_spellings(&own);
+    return own;
+}
+
 Codec *codec_create(Vocab *source, Vocab *target, Error *err)
 {
-    const bool starts_blank = vocab_find(target, span_of(PAD_TOKEN)) != NO_ID;
-    const struct {
-        Side side;
-        const char *token;
-    } required[] = {
-        {SOURCE, UNK_TOKEN}, {TARGET, UNK_TOKEN}, {TARGET, starts_blank ? PAD_TOKEN : BOS_TOKEN}, {TARGET, EOS_TOKEN}};
     Codec *codec = mem_alloc(1, sizeof *codec);
-    codec->side[SOURCE] = (CodecSide){source, vocab_find(source, span_of(UNK_TOKEN))};
-    codec->side[TARGET] = (CodecSide){target, vocab_find(target, span_of(UNK_TOKEN))};
-    index_spellings(&codec->side[SOURCE]);
-    index_spellings(&codec->side[TARGET]);
-    for (size_t i = 0; i < COUNT_OF(required); i++) {
-        if (vocab_find(codec->side[required[i].side].vocab, span_of(required[i].token)) == NO_ID) {
-            error_set(err, ERROR_FAILED, "the %s vocabulary lacks %s", side_name(required[i].side), required[i].token);
-            codec_free(codec);
-            return NULL;
-        }
-    }
-    return codec;
+    *codec = (Codec){{side_create(source), side_create(target)}};
+    const SpecialIds ids = codec->side[TARGET].special;
+    codec->side[TARGET].template = (Template){ids.start, ids.end};
+    const bool source_ok = codec->side[SOURCE].special.unknown != NO_ID;
+    const char *missing = !source_ok || ids.unknown == NO_ID           ? UNK_TOKEN
+                          : ids.start == NO_ID && ids.padding == NO_ID ? BOS_TOKEN
+                          : ids.end == NO_ID                           ? EOS_TOKEN
+                                                                       : NULL;
+    if (!missing)
+        return codec;
+    error_set(err, ERROR_FAILED, "the %s vocabulary lacks %s", side_name(source_ok ? TARGET : SOURCE), missing);
+    codec_free(codec);
+    return NULL;
 }
 
 static void set_training_stats(CodecSide *own, TrainingStats stats)
@@ -86,6 +91,7 @@ Codec *codec_copy(const Codec *codec)
         TextRules rules = codec_rules(codec, side);
         REQUIRE(copy && codec_set_rules(copy, side, &rules, &err));
         set_training_stats(&copy->side[side], codec_training_stats(codec, side));
+        copy->side[side].template = codec->side[side].template;
     }
     codec_set_statistics(copy, codec_statistics(codec));
     copy->banned = codec->banned;
@@ -120,9 +126,19 @@ const Tokenizer *codec_tokenizer(const Codec *codec, Side side)
     return codec->side[side].tokenizer;
 }
 
-int32_t codec_unknown_id(const Codec *codec, Side side)
+SpecialIds codec_special_ids(const Codec *codec, Side side)
 {
-    return codec->side[side].unknown;
+    return codec->side[side].special;
+}
+
+Template codec_template(const Codec *codec, Side side)
+{
+    return codec->side[side].template;
+}
+
+void codec_set_template(Codec *codec, Side side, Template template)
+{
+    codec->side[side].template = template;
 }
 
 static bool is_control(Span token)
@@ -150,7 +166,7 @@ int32_t codec_token_id(const Codec *codec, Side side, Span token)
     const CodecSide *own = &codec->side[side];
     int32_t id = is_control(token) ? NO_ID : vocab_find(own->vocab, token);
     id = id == NO_ID ? find_respelled(own, token) : id;
-    return id == NO_ID ? own->unknown : id;
+    return id == NO_ID ? own->special.unknown : id;
 }
 
 bool codec_is_normal(const Codec *codec, Side side)

@@ -16,12 +16,32 @@ void codec_free(Codec *codec);
 
 const Vocab *codec_vocab(const Codec *codec, Side side);
 const Tokenizer *codec_tokenizer(const Codec *codec, Side side);
-int32_t codec_unknown_id(const Codec *codec, Side side);
 /* The id of a token from text. One that is unknown, or is spelled like a control token, gets that of <unk>. One
  * that the vocabulary has in another normal form only gets the id of that. */
 int32_t codec_token_id(const Codec *codec, Side side, Span token);
 /* Whether every token is NFC. A model that learnt from text as it came may have others. */
 bool codec_is_normal(const Codec *codec, Side side);
+
+/* The ids of a side's special tokens: NO_ID for one that its vocabulary lacks. Every side has `unknown`. */
+typedef struct SpecialIds {
+    int32_t unknown, padding, start, end;
+} SpecialIds;
+
+SpecialIds codec_special_ids(const Codec *codec, Side side);
+
+/* The tokens that a model puts around each sentence of a side, or NO_ID. For the target they are the decoder's start
+ * token and the token that ends a translation. By default the source has none, and the target <s> and </s>. */
+typedef struct Template {
+    int32_t before, after;
+} Template;
+
+static inline int template_size(Template template)
+{
+    return (template.before != NO_ID) + (template.after != NO_ID);
+}
+
+Template codec_template(const Codec *codec, Side side);
+void codec_set_template(Codec *codec, Side side, Template template);
 
 /* How one side's text becomes tokens, in the order in which it happens. Zero is plain words. */
 typedef struct TextRules {
@@ -76,6 +96,6 @@ typedef struct Banned {
 Banned codec_banned(const Codec *codec);
 void codec_set_banned(Codec *codec, Banned banned);
 
-/* All but the vocabularies, as versioned and tagged bytes, for files that store the vocabularies their own way. */
+/* All but the vocabularies and the templates, which each kind of file stores its own way, as tagged sections. */
 void codec_save_extras(const Codec *codec, Buffer *bytes);
 bool codec_load_extras(Codec *codec, Span bytes, Error *err);

@@ -37,7 +37,7 @@ static Encoder encoder_of(const Codec *codec, Side side)
 
 static bool is_known(const Encoder *own, Span piece)
 {
-    return codec_token_id(own->codec, own->side, piece) != codec_unknown_id(own->codec, own->side);
+    return codec_token_id(own->codec, own->side, piece) != codec_special_ids(own->codec, own->side).unknown;
 }
 
 /* Records `word` as the word of the pieces from offset `start` on. */
@@ -297,7 +297,7 @@ void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *tex
     int length = 0;
     for (int i = codec_prefix_length(codec, ids, count); i < count; i++) {
         Span token = vocab_token(codec_vocab(codec, TARGET), ids[i]);
-        if (ids[i] == codec_unknown_id(codec, TARGET)) {
+        if (ids[i] == codec_special_ids(codec, TARGET).unknown) {
             tokenizer_join(tokenizer, run, length, text);
             tokenizer_join(NULL, &token, 1, text);
             length = 0;

@@ -3,6 +3,7 @@
 
 #include "core/base/bytes.h"
 
+/* How vocabularies spell the special tokens. To find their ids, use codec_special_ids. */
 #define UNK_TOKEN "<unk>"
 #define PAD_TOKEN "<blank>"
 #define BOS_TOKEN "<s>"

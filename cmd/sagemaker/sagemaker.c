@@ -169,9 +169,9 @@ static bool original_is_best(const TrainSettings *settings, const RunRecord *run
     if (!settings->train_from || run->validation_count < 2 ||
         !validation_is_among_best(run->validations, run->validation_count, 0, settings->store.best_metric, 1))
         return false;
-    Checkpoint *start = checkpoint_open(settings->train_from, &(Error){0});
-    const bool is_original = start && checkpoint_header(start)->run.data_hash != run->data_hash;
-    checkpoint_close(start);
+    ModelFile *start = checkpoint_open(settings->train_from, &(Error){0});
+    const bool is_original = start && start->header.run.data_hash != run->data_hash;
+    model_file_close(start);
     return is_original;
 }
 

@@ -11,50 +11,33 @@ static int both_sides(int given, const int sides[SIDE_COUNT])
     return given <= 0 ? given : sides[SOURCE] != given ? sides[SOURCE] : sides[TARGET];
 }
 
-/* The other kind of model's options have no meaning for this one, so they keep their given values. */
-static void keep_unused(ModelSpec *model, const ModelSpec *given)
-{
-    if (model->decoder_type == DECODER_TRANSFORMER) {
-        model->global_attention = given->global_attention;
-        model->input_feed = given->input_feed;
-        return;
-    }
-    model->heads = given->heads;
-    model->feed_forward_size = given->feed_forward_size;
-    model->activation = given->activation;
-    model->attention_bias = given->attention_bias;
-    model->feed_forward_bias = given->feed_forward_bias;
-    model->norm_epsilon = given->norm_epsilon;
-    model->attention_dropout = given->attention_dropout;
-}
-
 /* The lists point into `saved` and `steps`. */
 static void take_checkpoint(TrainSettings *saved, int steps[MAX_STAGES], const TrainSettings *given,
-                            const CheckpointHeader *header)
+                            const ModelHeader *header)
 {
     *saved = *given;
-    ModelSpec *model = &saved->config.model;
-    *model = header->model;
-    keep_unused(model, &given->config.model);
+    ModelSpec *spec = &saved->config.spec;
+    *spec = header->spec;
+    fields_copy_unused(model_spec_fields, spec, &given->config.spec);
     saved->config.optimizer = header->optimizer;
 
-    saved->side_rnn_size[SOURCE] = saved->side_rnn_size[TARGET] = model->hidden_size;
+    saved->side_rnn_size[SOURCE] = saved->side_rnn_size[TARGET] = spec->hidden_size;
     saved->rnn_size = both_sides(given->rnn_size, saved->side_rnn_size);
-    saved->layers = both_sides(given->layers, model->layers);
-    saved->word_vec_size = both_sides(given->word_vec_size, model->embedding_size);
-    saved->input_feed = model->input_feed;
-    saved->start_token = model->start_with_eos;
+    saved->layers = both_sides(given->layers, spec->layers);
+    saved->word_vec_size = both_sides(given->word_vec_size, spec->embedding_size);
+    saved->start_with_eos =
+        codec_template(header->codec, TARGET).before == codec_special_ids(header->codec, TARGET).end;
 
     const Stages *longer =
-        model->dropout.count >= model->attention_dropout.count ? &model->dropout : &model->attention_dropout;
+        spec->dropout.count >= spec->attention_dropout.count ? &spec->dropout : &spec->attention_dropout;
     for (int i = 0; i < longer->count; i++)
         steps[i] = (int)longer->after_step[i];
     saved->dropout_steps = (IntList){longer->count, steps};
-    saved->dropout = (FloatList){model->dropout.count, model->dropout.values};
-    saved->attention_dropout = (FloatList){model->attention_dropout.count, model->attention_dropout.values};
+    saved->dropout = (FloatList){spec->dropout.count, spec->dropout.values};
+    saved->attention_dropout = (FloatList){spec->attention_dropout.count, spec->attention_dropout.values};
 }
 
-static void name_overruled(const Option *options, const TrainSettings *given, const TrainSettings *saved,
+static void warn_overruled(const Option *options, const TrainSettings *given, const TrainSettings *saved,
                            const Arguments *arguments, const char *cure)
 {
     for (const Option *option = options; option->name; option++) {
@@ -72,27 +55,26 @@ static void name_overruled(const Option *options, const TrainSettings *given, co
     }
 }
 
-bool train_settings_check_checkpoint(const TrainSettings *settings, const Checkpoint *checkpoint, Error *err)
+bool train_settings_check_checkpoint(const TrainSettings *settings, const ModelFile *checkpoint, Error *err)
 {
     /* train() would refuse too, but only after the shards of a data block have been made. */
-    if (settings->config.reset_optim != RESET_ALL && !checkpoint_check_resumable(checkpoint, err))
+    if (settings->config.reset_optim != RESET_ALL && !model_file_check_resumable(checkpoint, err))
         return false;
-    return !uses_optimizer_options(&settings->config, checkpoint_header(checkpoint)) ||
+    return !uses_optimizer_options(&settings->config, &checkpoint->header) ||
            optimizer_config_check(&settings->config.optimizer, err);
 }
 
-void train_settings_warn_overruled(const TrainSettings *settings, const Arguments *arguments,
-                                   const CheckpointHeader *start)
+void train_settings_warn_overruled(const TrainSettings *settings, const Arguments *arguments, const ModelHeader *start)
 {
     TrainSettings saved;
     int steps[MAX_STAGES];
     take_checkpoint(&saved, steps, settings, start);
 
-    name_overruled(train_model_options, settings, &saved, arguments,
+    warn_overruled(train_model_options, settings, &saved, arguments,
                    "Only a new model, without -train_from, takes it.");
     if (!settings->config.override_dropout)
-        name_overruled(train_dropout_options, settings, &saved, arguments, "Add -override_opts to apply it.");
+        warn_overruled(train_dropout_options, settings, &saved, arguments, "Add -override_opts to apply it.");
     if (!uses_optimizer_options(&settings->config, start))
-        name_overruled(train_optimizer_options, settings, &saved, arguments,
+        warn_overruled(train_optimizer_options, settings, &saved, arguments,
                        "Give -reset_optim keep_states, and every optimiser option, to apply it.");
 }

@@ -1,12 +1,12 @@
 /* The options of `train` that ferry implements. Choices are in the order of the enumerations that they fill. */
 #include "cmd/train/settings.h"
 
+#include "core/base/memory.h"
+
 #include <math.h>
 
 #define SETTING(member) FIELD(TrainSettings, member)
 #define CONFIG(member) SETTING(config.member)
-#define MODEL(member) CONFIG(model.member)
-#define OPTIMIZER(member) CONFIG(optimizer.member)
 
 const Option train_preset_options[] = {
     {"preset", SETTING(preset), "none",
@@ -31,69 +31,62 @@ const Option train_file_options[] = {
     {0},
 };
 
-const Option train_model_options[] = {
-    {"encoder_type", MODEL(encoder_type), "rnn", "an LSTM that reads one way or both, or a Transformer",
-     .choices = "rnn brnn transformer", .refused_choices = "mean cnn ggnn"},
-    {"decoder_type", MODEL(decoder_type), "rnn", "an LSTM or a Transformer, like the encoder",
-     .choices = "rnn transformer", .refused_choices = "cnn transformer_lm"},
+enum { MAX_TABLE_ROWS = 64 };
+
+/* These are the model's options that are no row of model_spec_fields. add_field_options appends the rest. */
+Option train_model_options[MAX_TABLE_ROWS] = {
     {"layers", SETTING(layers), "-1", "if positive, sets -enc_layers and -dec_layers", .min = -1},
-    {"enc_layers", MODEL(layers[SOURCE]), "2", "layers of the encoder", .min = 1, .max = MAX_LAYERS},
-    {"dec_layers", MODEL(layers[TARGET]), "2", "layers of the decoder", .min = 1, .max = MAX_LAYERS},
+    {"word_vec_size", SETTING(word_vec_size), "-1", "if positive, sets -src_word_vec_size and -tgt_word_vec_size",
+     .min = -1},
     {"rnn_size", SETTING(rnn_size), "-1", "if positive, sets -enc_rnn_size and -dec_rnn_size", .min = -1,
      .aliases = "hidden_size"},
     {"enc_rnn_size", SETTING(side_rnn_size[SOURCE]), "500", "width of the encoder", .min = 1,
      .aliases = "enc_hid_size"},
     {"dec_rnn_size", SETTING(side_rnn_size[TARGET]), "500", "width of the decoder, which must be the encoder's",
      .min = 1, .aliases = "dec_hid_size"},
-    {"word_vec_size", SETTING(word_vec_size), "-1", "if positive, sets -src_word_vec_size and -tgt_word_vec_size",
-     .min = -1},
-    {"src_word_vec_size", MODEL(embedding_size[SOURCE]), "500", "width of the source embeddings", .min = 1},
-    {"tgt_word_vec_size", MODEL(embedding_size[TARGET]), "500", "width of the target embeddings", .min = 1},
-    {"share_embeddings", MODEL(share_embeddings), NULL, "one embedding table for both sides; needs -share_vocab"},
-    {"share_decoder_embeddings", MODEL(share_decoder_embeddings), NULL,
-     "the output layer uses the target embeddings as its weights"},
-    {"position_encoding", MODEL(position_encoding), NULL, "scale the embeddings and add sinusoidal positions"},
-    {"position_encoding_type", MODEL(position_type), "SinusoidalInterleaved", "how sines and cosines are laid out",
-     .choices = "SinusoidalInterleaved SinusoidalConcat SinusoidalMarian"},
-    {"decoder_start_token", SETTING(start_token), "<s>", "what the decoder reads first", .choices = "<s> </s>"},
-
-    {"heads", MODEL(heads), "8", "Transformer: attention heads, which must divide the width", .min = 1},
-    {"transformer_ff", MODEL(feed_forward_size), "2048", "Transformer: width of the feed-forward layers", .min = 1},
-    {"pos_ffn_activation_fn", MODEL(activation), "relu", "Transformer: activation of the feed-forward layers",
-     .choices = "relu gelu swish", .refused_choices = "silu gated-gelu"},
-    {"add_qkvbias", MODEL(attention_bias), "true", "Transformer: biases in attention", .initial_v3 = "false"},
-    {"add_ffnbias", MODEL(feed_forward_bias), "true", "Transformer: biases in the feed-forward layers",
-     .initial_v3 = "false"},
-    {"norm_eps", MODEL(norm_epsilon), "1e-6", "Transformer: added to the variance in layer normalisation", .max = 1},
-
-    {"global_attention", MODEL(global_attention), "general", "LSTM: how attention scores a source word",
-     .choices = "general dot", .refused_choices = "mlp none"},
-    {"input_feed", SETTING(input_feed), "1", "LSTM: 1 feeds each output to the next step", .max = 1},
-    {0},
+    {"decoder_start_token", SETTING(start_with_eos), "<s>", "what the decoder reads first", .choices = "<s> </s>"},
 };
+
+Option train_optimizer_options[MAX_TABLE_ROWS];
+
+/* Appends an option for each row of a field table whose struct is at `offset` in the settings. */
+static void append_fields(Option *table, const Field *fields, size_t offset)
+{
+    static const OptionType types[] = {
+        [MEMBER_BOOL] = OPT_FLAG, [MEMBER_INT] = OPT_INT, [MEMBER_INT64] = OPT_INT64, [MEMBER_DOUBLE] = OPT_FLOAT};
+    int count = 0;
+    while (table[count].name)
+        count++;
+    for (const Field *field = fields; field->name; field++) {
+        if (!field->help)
+            continue;
+        REQUIRE(count + 1 < MAX_TABLE_ROWS && field->member.type < COUNT_OF(types));
+        table[count++] = (Option){
+            .name = field->name,
+            .field = {types[field->member.type], OPTION_STORED, offset + field->member.offset},
+            .initial = field->initial,
+            .help = field->help,
+            .min = field->min,
+            .max = field->max,
+            .choices = field->choices,
+            .refused_choices = field->refused_choices,
+            .initial_v3 = field->initial_v3,
+        };
+    }
+}
+
+/* It runs before main, since a Command's tables are static. */
+__attribute__((constructor)) static void add_field_options(void)
+{
+    append_fields(train_model_options, model_spec_fields, offsetof(TrainSettings, config.spec));
+    append_fields(train_optimizer_options, optimizer_fields, offsetof(TrainSettings, config.optimizer));
+}
 
 const Option train_dropout_options[] = {
     {"dropout", SETTING(dropout), "0.3", "dropout rate: one, or one for each of -dropout_steps", .max = 1},
-    {"attention_dropout", SETTING(attention_dropout), "0.1", "Transformer: the same for attention weights", .max = 1},
+    {"attention_dropout", SETTING(attention_dropout), "0.1", "Transformer: dropout rates for attention weights",
+     .max = 1},
     {"dropout_steps", SETTING(dropout_steps), "0", "the step after which each rate holds"},
-    {0},
-};
-
-const Option train_optimizer_options[] = {
-    {"optim", OPTIMIZER(type), "sgd", "the optimiser", .choices = "sgd adam",
-     .refused_choices = "adagrad adadelta sparseadam adafactor fusedadam adamw8bit pagedadamw8bit pagedadamw32bit"},
-    {"learning_rate", OPTIMIZER(learning_rate), "1.0",
-     "what the schedule multiplies; for Adam with -decay_method none the default is 0.001"},
-    {"max_grad_norm", OPTIMIZER(max_grad_norm), "5", "scale the gradient down to this norm; 0 for no limit"},
-    {"adam_beta1", OPTIMIZER(adam_beta1), "0.9", "decay of Adam's first moment", .max = 1},
-    {"adam_beta2", OPTIMIZER(adam_beta2), "0.999", "decay of Adam's second moment", .max = 1},
-    {"decay_method", OPTIMIZER(decay_method), "none",
-     "the schedule; none and noamwd also decay by steps, as the next options say", .choices = "none noam noamwd rsqrt"},
-    {"learning_rate_decay", OPTIMIZER(learning_rate_decay), "0.5", "each decay multiplies the rate by this"},
-    {"start_decay_steps", OPTIMIZER(start_decay_steps), "50000", "the step of the first decay; -1 for never",
-     .min = -1},
-    {"decay_steps", OPTIMIZER(decay_steps), "10000", "steps between decays"},
-    {"warmup_steps", OPTIMIZER(warmup_steps), "4000", "length of the warm-up of noam, noamwd and rsqrt"},
     {0},
 };
 
@@ -128,8 +121,8 @@ const Option train_loop_options[] = {
     {"freeze_decoder", CONFIG(frozen.layers[TARGET]), NULL, "leave the decoder's layers as they are"},
     {"fix_word_vecs_enc", CONFIG(frozen.embeddings[SOURCE]), NULL,
      "leave the source embeddings, and what shares them, as they are", .aliases = "freeze_word_vecs_enc"},
-    {"fix_word_vecs_dec", CONFIG(frozen.embeddings[TARGET]), NULL, "the same for the target embeddings",
-     .aliases = "freeze_word_vecs_dec"},
+    {"fix_word_vecs_dec", CONFIG(frozen.embeddings[TARGET]), NULL,
+     "leave the target embeddings, and what shares them, as they are", .aliases = "freeze_word_vecs_dec"},
     {"label_smoothing", CONFIG(label_smoothing), "0", "probability spread over the wrong words", .max = 1},
     {"average_decay", CONFIG(average_decay), "0",
      "validate and save a moving average, in which new weights count this much; 0 for none", .max = 1},
@@ -147,10 +140,12 @@ const Option train_loop_options[] = {
 };
 
 const Option train_search_options[] = {
-    {"beam_size", MODEL(search.beam_size), NULL, "what translate and serve take with this model, unless they are told",
+    {"beam_size", CONFIG(search.beam_size), NULL, "the default beam size of translate and serve with this model",
      .min = 1, .max = MAX_BEAM_SIZE},
-    {"length_penalty", SETTING(length_penalty), "unset", "the same", .choices = "none wu avg unset"},
-    {"alpha", MODEL(search.alpha), "0", "the same, with -length_penalty wu", .min = -MAX_ALPHA, .max = MAX_ALPHA},
+    {"length_penalty", SETTING(length_penalty), "unset", "their default length penalty with this model",
+     .choices = "none wu avg unset"},
+    {"alpha", CONFIG(search.alpha), "0", "their default exponent for -length_penalty wu", .min = -MAX_ALPHA,
+     .max = MAX_ALPHA},
     {0},
 };
 

@@ -37,7 +37,7 @@ static bool resolve_dropout(Stages *stages, const char *name, FloatList rates, I
 
 static bool resolve_model(TrainSettings *settings, Error *err)
 {
-    ModelSpec *model = &settings->config.model;
+    ModelSpec *model = &settings->config.spec;
     int *width = settings->side_rnn_size;
     for (Side side = 0; side < SIDE_COUNT; side++) {
         if (settings->layers > 0)
@@ -48,8 +48,6 @@ static bool resolve_model(TrainSettings *settings, Error *err)
             width[side] = settings->rnn_size;
     }
     model->hidden_size = width[SOURCE];
-    model->input_feed = settings->input_feed;
-    model->start_with_eos = settings->start_token;
 
     IntList steps = settings->dropout_steps;
     if (!resolve_dropout(&model->dropout, "dropout", settings->dropout, steps, err) ||
@@ -87,7 +85,7 @@ static bool resolve_batches(TrainSettings *settings, const Arguments *arguments,
 
 static bool resolve_search(TrainSettings *settings, Error *err)
 {
-    SearchDefaults *search = &settings->config.model.search;
+    SearchDefaults *search = &settings->config.search;
     search->has_penalty = settings->length_penalty != PENALTY_UNSET;
     search->length_penalty = search->has_penalty ? settings->length_penalty : PENALTY_NONE;
     return search->alpha == 0 || search->length_penalty == PENALTY_WU ||
@@ -144,7 +142,7 @@ static TrainDefaults defaults_of(TrainSettings *settings, const Arguments *argum
         settings->preset,
         .data_block = settings->corpora.data->kind == CONFIG_MAPPING,
         .valid_metrics = settings->valid_metrics.count > 0,
-        .start = context->start ? checkpoint_header(context->start) : NULL,
+        .start = context->start ? &context->start->header : NULL,
         .dataset = context->dataset,
     };
     for (const Option *option = train_optimizer_options; option->name; option++)

@@ -25,7 +25,7 @@ typedef struct TrainSettings {
 
     int layers, word_vec_size, rnn_size; /* where positive, these stand for both sides */
     int side_rnn_size[SIDE_COUNT];
-    int input_feed, start_token; /* 0 or 1, for what the model has as a bool */
+    int start_with_eos; /* -decoder_start_token: 0 or 1 */
 
     FloatList dropout, attention_dropout;
     IntList dropout_steps, accum_count, accum_steps;
@@ -36,7 +36,8 @@ typedef struct TrainSettings {
 } TrainSettings;
 
 /* Tables over TrainSettings. A checkpoint can overrule the first three. */
-extern const Option train_model_options[], train_dropout_options[], train_optimizer_options[];
+extern Option train_model_options[], train_optimizer_options[];
+extern const Option train_dropout_options[];
 extern const Option train_file_options[], train_batch_options[], train_loop_options[], train_rank_options[];
 extern const Option train_preset_options[], train_search_options[], train_inert_options[], train_refused_options[];
 
@@ -50,7 +51,6 @@ bool train_settings_apply_recipe(TrainSettings *settings, const Arguments *argum
                                  Error *err);
 
 /* Checks the options that the -train_from file leaves in force. */
-bool train_settings_check_checkpoint(const TrainSettings *settings, const Checkpoint *checkpoint, Error *err);
+bool train_settings_check_checkpoint(const TrainSettings *settings, const ModelFile *checkpoint, Error *err);
 /* Warns of each given option that the file overrules. That depends on the recipe, so call it after applying that. */
-void train_settings_warn_overruled(const TrainSettings *settings, const Arguments *arguments,
-                                   const CheckpointHeader *start);
+void train_settings_warn_overruled(const TrainSettings *settings, const Arguments *arguments, const ModelHeader *start);

@@ -8,6 +8,7 @@
 #include "core/base/memory.h"
 #include "core/io/file.h"
 #include "data/corpus/coverage.h"
+#include "models/formats/open.h"
 #include "models/train/broadcast_state.h"
 #include "models/train/checkpoints/inspect.h"
 #include "models/train/metrics/formats.h"
@@ -42,13 +43,13 @@ static const OptionGroup groups[] = {
     {0},
 };
 
-static bool open_start(const TrainSettings *settings, Checkpoint **start, Error *err)
+static bool open_start(const TrainSettings *settings, ModelFile **start, Error *err)
 {
     const char *path = settings->train_from;
     if (!path)
         return true;
     log_loading_line(path);
-    *start = checkpoint_open(path, err);
+    *start = model_file_open_unquantized(path, err);
     if (!*start)
         return false;
     log_info("Loading vocab from checkpoint at %s.", path);
@@ -67,7 +68,7 @@ static bool check_validation(const TrainSettings *settings, const Dataset *datas
 /* Refuses new data that the model's vocabulary cannot read, as `preprocess -vocab_from` does. */
 static bool check_coverage(const TrainSettings *settings, const TrainContext *context, const Codec *codec, Error *err)
 {
-    return !context->start || checkpoint_header(context->start)->run.data_hash == dataset_hash(context->dataset) ||
+    return !context->start || context->start->header.run.data_hash == dataset_hash(context->dataset) ||
            settings->corpora.corpus.filters.skip_checks || coverage_check_dataset(codec, context->dataset, err) ||
            fail_within(err, "-train_from %s", settings->train_from);
 }
@@ -105,7 +106,7 @@ static Dataset *open_data(const TrainSettings *settings, const Arguments *argume
 static Dataset *open_data_in_turn(const TrainSettings *settings, const Arguments *arguments,
                                   const TrainContext *context, Error *err)
 {
-    const Codec *trained = context->start ? checkpoint_header(context->start)->codec : NULL;
+    const Codec *trained = context->start ? context->start->header.codec : NULL;
     const RankInfo rank_info = distributed_rank(context->world);
     const int own_turn = rank_info.rank == 0 ? 0 : rank_info.local_rank == 0 ? 1 : 2;
     Dataset *dataset = NULL;
@@ -139,9 +140,13 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
     bool ok = distributed_broadcast(context->world, recipe, sizeof *recipe, err) &&
               corpora_select(&settings->corpora, dataset, *recipe == RECIPE_UNRECORDED, err);
     if (ok && distributed_is_root(context->world)) {
-        const CheckpointHeader *start = context->start ? checkpoint_header(context->start) : NULL;
+        const ModelHeader *start = context->start ? &context->start->header : NULL;
         if (train_settings_apply_recipe(settings, arguments, context, err))
             codec = corpora_codec(&settings->corpora, dataset, start ? start->codec : NULL, err);
+        if (codec && !start && settings->start_with_eos) {
+            const int32_t end = codec_special_ids(codec, TARGET).end;
+            codec_set_template(codec, TARGET, (Template){end, end});
+        }
         if (codec && start)
             train_settings_warn_overruled(settings, arguments, start);
         ok = codec && check_validation(settings, dataset, err) &&
@@ -166,7 +171,7 @@ static bool run_root(TrainSettings *settings, const Arguments *arguments, TrainC
               open_start(settings, &context->start, err) && train_on_data(settings, arguments, context, err);
     metrics_close(context->metrics);
     store_close(context->store);
-    checkpoint_close(context->start);
+    model_file_close(context->start);
     return ok;
 }
 

@@ -57,7 +57,8 @@ typedef struct ActivationGradArgs {
     Dropout dropout;
 } ActivationGradArgs;
 
-/* weight_grad += product_grad' * input, in the type of product_grad; bias_grad += its column sums. */
+/* weight_grad += product_grad' * input, in the type of product_grad; bias_grad += its column sums. Either
+ * may be NULL. */
 typedef struct WeightGradArgs {
     Matrix input, product_grad;
     float *weight_grad, *bias_grad;
@@ -196,6 +197,9 @@ typedef struct ChooseArgs {
     int top_k;
     const int32_t *forbidden, *forbidden_offsets;
 } ChooseArgs;
+
+/* On a CPU, sum_squares adds up chunks of this many floats, and then the chunks in order. */
+enum { SUM_CHUNK = 1 << 14 };
 
 /* One step of Adam, or of SGD if there are no moments, on the gradient times gradient_scale, clipped to max_norm unless
  * that is 0. It zeroes the gradient, and does nothing else when totals->gradient_squares is not finite. */

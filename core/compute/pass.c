@@ -138,14 +138,15 @@ void pass_recycle(Pass *p, Matrix *matrix)
 
 void pass_keep_only(Pass *p, const Tensor *mark, const Tensor *kept)
 {
-    for (Tensor *tensor = p->newest; tensor != mark && !p->training; tensor = tensor->older)
+    const bool needed = p->training && kept->requires_grad;
+    for (Tensor *tensor = p->newest; tensor != mark && !needed; tensor = tensor->older)
         if (tensor != kept)
             pass_recycle(p, &tensor->value);
 }
 
 void pass_record(Pass *p, Backward *backward, Tensor *output, const void *record, size_t size)
 {
-    if (!p->training)
+    if (!p->training || !output->requires_grad)
         return;
     TapeEntry *entry = pass_host(p, 1, sizeof *entry);
     *entry = (TapeEntry){backward, output, memcpy(pass_host(p, 1, size), record, size), p->gradient_end, p->tape};

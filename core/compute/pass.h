@@ -19,7 +19,8 @@ typedef struct Layout {
 
 typedef struct Tensor {
     Matrix value;
-    Matrix gradient; /* absent until backward first writes to it */
+    Matrix gradient;    /* absent until backward first writes to it */
+    bool requires_grad; /* it depends on a trainable parameter */
     const Layout *layout;
     struct Tensor *older;
 } Tensor;
@@ -89,11 +90,11 @@ Tensor *pass_tensor(Pass *p, int rows, int columns, DataType type, const Layout 
 
 /* Lets a matrix's memory be reused while it is still in the processor's cache. */
 void pass_recycle(Pass *p, Matrix *matrix);
-/* Outside training, recycles every tensor newer than `mark`, an earlier p->newest, except `kept`. */
+/* Recycles every tensor newer than `mark`, an earlier p->newest, except `kept`; unless backward will need them. */
 void pass_keep_only(Pass *p, const Tensor *mark, const Tensor *kept);
 
-/* For ops. In training, copies the record onto the tape. `backward` runs if `output` has a gradient by then, and the
- * output's memory is recycled afterwards. */
+/* For ops. In training, if `output` requires a gradient, copies the record onto the tape. `backward` runs if `output`
+ * has a gradient by then, and the output's memory is recycled afterwards. */
 void pass_record(Pass *p, Backward *backward, Tensor *output, const void *record, size_t size);
 /* Call it before pass_record: the backward function will add to these floats of the parameters' gradient. */
 void pass_will_add_to(Pass *p, const float *gradient, size_t count);

@@ -267,6 +267,8 @@ static void add_chunk(const WeightGrad *job, const Chunk *chunk, Matrix next, Wo
     const bool from_zero = chunk->split && chunk->is_first;
     for (int output = 0; output < gradient.columns && args->bias_grad; output += PANEL)
         put_column_sums(bias_sums + chunk->first_output + output, gradient, output, !from_zero);
+    if (!args->weight_grad)
+        return;
 
     Strip strip = {.left_is_panel = true, .depth = chunk->words, .type = input.type};
     strip.start_stride = strip.sums_stride = input.columns;
@@ -310,7 +312,7 @@ static void add_later_splits(const void *context, int first, int end, void *scra
     const int count = (end - first) * (int)inputs;
     for (int split = 1; split < job->splits; split++) {
         const float *sums = job->later_sums + (split - 1) * sums_per_split(args);
-        for (int i = 0; i < count; i += LANES)
+        for (int i = 0; i < count && args->weight_grad; i += LANES)
             vec_add_to(args->weight_grad + first * inputs + i, vec_load(sums + first * inputs + i, count - i),
                        count - i);
         for (int output = first; output < end && args->bias_grad; output++)

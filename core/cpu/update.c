@@ -3,7 +3,7 @@
 #include "core/cpu/vec_math.h"
 
 /* A block may have more than INT_MAX elements, so the parallel loops count chunks. */
-enum { CHUNK = 1 << 14 };
+enum { CHUNK = SUM_CHUNK };
 
 static int chunks_in(size_t count)
 {

@@ -200,6 +200,8 @@ static void weight_grad(Device *device, const WeightGradArgs *args)
     const Matrix sums = matrix_dense(args->weight_grad, grad.columns, input.columns, TYPE_F32);
     if (args->bias_grad)
         add_column_sums(gpu, BiasTerms{{args->bias_grad}, grad}, grad.rows, grad.columns);
+    if (!args->weight_grad)
+        return;
     for_each_part(grad.columns, grad.type, [&](int first, int count) {
         const Matrix part = matrix_rows(sums, first, count);
         multiply(gpu, {matrix_columns(grad, first, count), input, part, true, false, part});

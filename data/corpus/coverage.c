@@ -21,7 +21,7 @@ enum { MANY_RUNS = 1000, RUN_LETTERS = 10 };
 
 static bool is_unknown(const Codec *codec, Side side, Span token)
 {
-    return codec_token_id(codec, side, token) == vocab_find(codec_vocab(codec, side), span_of(UNK_TOKEN));
+    return codec_token_id(codec, side, token) == codec_special_ids(codec, side).unknown;
 }
 
 static int64_t count_tokens(const Counter *types)

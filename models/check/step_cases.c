@@ -43,8 +43,8 @@ static Sentences random_sentences(CaseRun *t, const int32_t *offsets)
 static void record_gradients(CaseRun *t, const Parameters *set)
 {
     for (int i = 0; i < set->tensor_count; i++) {
-        const Parameter *parameter = set->placements[i].parameter;
-        if (!parameter || set->placements[i].first_row > 0)
+        const Parameter *parameter = set->tensors[i].parameter;
+        if (!parameter || set->tensors[i].first_row > 0)
             continue;
         const size_t size = strlen(set->tensors[i].name) + sizeof "the gradient of ";
         char *name = arena_take(&t->host, size);
@@ -65,7 +65,6 @@ static void step(CaseRun *t, Model *model)
     p->loss_scale = 8;
 
     Totals *totals = pass_upload(p, &(Totals){0}, 1, sizeof *totals);
-    parameters_use(set, set->values);
     model_loss(p, model, &batch, 0, 0.1F, totals);
     case_record_total(t, "the loss", &totals->loss);
     record_gradients(t, set);

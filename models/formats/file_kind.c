@@ -3,7 +3,7 @@
 #include "core/base/memory.h"
 #include "core/base/span.h"
 #include "core/io/resumable_file.h"
-#include "models/formats/checkpoint/checkpoint.h"
+#include "models/formats/release/release.h"
 #include "models/formats/torch/torch_file.h"
 
 #include <fnmatch.h>

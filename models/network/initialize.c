@@ -21,17 +21,16 @@ static float draw(Initial initial, Random *random)
     return sqrtf(-2 * logf(1 - unit)) * cosf(2 * (float)M_PI * random_unit(random));
 }
 
-static bool draw_tensor(void *context, TensorPart part, int index, float *values, Error *err)
+static bool draw_tensor(void *context, const TensorInfo *info, float *values, Error *err)
 {
-    (void)part, (void)err;
+    (void)err;
     const Recipe *recipe = context;
-    const TensorInfo *info = &recipe->set->tensors[index];
-    Initial initial = recipe->set->placements[index].initial;
+    Initial initial = info->initial;
     if (recipe->glorot && info->rank > 1)
         initial = (Initial){INITIAL_UNIFORM, sqrtf(6 / (float)(info->shape[0] + info->shape[1]))};
     else if (recipe->bound != 0)
         initial = (Initial){INITIAL_UNIFORM, recipe->bound};
-    Random random = {random_derive(recipe->key, index)};
+    Random random = {random_derive(recipe->key, info - recipe->set->tensors)};
     for (size_t i = 0, size = tensor_info_size(info); i < size; i++)
         values[i] = draw(initial, &random);
     return true;
@@ -40,5 +39,5 @@ static bool draw_tensor(void *context, TensorPart part, int index, float *values
 bool model_initialize(Model *model, double bound, bool glorot, uint64_t key, Error *err)
 {
     Parameters *set = &model->parameters;
-    return parameters_fill(set, set->values, PART_WEIGHTS, draw_tensor, &(Recipe){set, (float)bound, glorot, key}, err);
+    return parameters_load(set, draw_tensor, &(Recipe){set, (float)bound, glorot, key}, err);
 }

@@ -12,13 +12,8 @@ void name_projection(Model *model, const Projection *projection, int part, int p
                      const char *name);
 /* A projection that is one linear layer. */
 Projection declare_linear(Model *model, int inputs, int outputs, bool bias, const char *prefix, const char *name);
+/* What is declared after a side's embeddings belongs to its encoder or decoder. */
 void declare_embeddings(Model *model, Side side);
 void declare_output(Model *model);
 
-/* [count, width], from position `first`. */
-void fill_positions(float *table, int first, int count, int width, PositionType type);
-
 Tensor *embed(Pass *p, const Model *model, Side side, Tokens tokens);
-
-/* Each sentence of `queries` sees the same sentence of `keys`. */
-AttentionRanges ranges_by_sentence(Pass *p, const Layout *queries, const Layout *keys, bool causal);

@@ -24,7 +24,7 @@ typedef struct Lstm {
 
 static int directions_of(const Model *model)
 {
-    return model->config.encoder_type == ENCODER_BRNN ? 2 : 1;
+    return model->spec.encoder_type == ENCODER_BRNN ? 2 : 1;
 }
 
 /* Its tensors are PREFIX.weight_ihSUFFIX and so on. */
@@ -44,8 +44,8 @@ static Cell declare_cell(Model *model, int inputs, int width, const char *prefix
 
 static void declare(Model *model)
 {
-    const ModelSpec *config = &model->config;
-    const int width = config->hidden_size, layers = config->layers[TARGET], directions = directions_of(model);
+    const ModelSpec *spec = &model->spec;
+    const int width = spec->hidden_size, layers = spec->layers[TARGET], directions = directions_of(model);
     Lstm *lstm = model->layers = model_keep(model, 1, sizeof *lstm);
     char name[48];
 
@@ -53,23 +53,24 @@ static void declare(Model *model)
     for (int i = 0; i < layers; i++) {
         for (int direction = FORWARD; direction < directions; direction++) {
             snprintf(name, sizeof name, "_l%d%s", i, direction == BACKWARD ? "_reverse" : "");
-            lstm->encoder[i][direction] = declare_cell(model, i ? width : config->embedding_size[SOURCE],
-                                                       width / directions, "encoder.rnn", name);
+            lstm->encoder[i][direction] =
+                declare_cell(model, i ? width : spec->embedding_size[SOURCE], width / directions, "encoder.rnn", name);
         }
     }
     declare_embeddings(model, TARGET);
     for (int i = 0; i < layers; i++) {
-        int inputs = i ? width : config->embedding_size[TARGET] + (config->input_feed ? width : 0);
-        snprintf(name, sizeof name, config->input_feed ? "decoder.rnn.layers.%d" : "_l%d", i);
-        lstm->decoder.cells[i] = config->input_feed ? declare_cell(model, inputs, width, name, "")
-                                                    : declare_cell(model, inputs, width, "decoder.rnn", name);
+        int inputs = i ? width : spec->embedding_size[TARGET] + (spec->input_feed ? width : 0);
+        snprintf(name, sizeof name, spec->input_feed ? "decoder.rnn.layers.%d" : "_l%d", i);
+        lstm->decoder.cells[i] = spec->input_feed ? declare_cell(model, inputs, width, name, "")
+                                                  : declare_cell(model, inputs, width, "decoder.rnn", name);
     }
-    if (config->global_attention == ATTENTION_GENERAL)
+    if (spec->global_attention == ATTENTION_GENERAL)
         lstm->decoder.query = declare_linear(model, width, width, false, "decoder.attn", "linear_in");
     lstm->decoder.combine = declare_linear(model, 2 * width, width, false, "decoder.attn", "linear_out");
+    declare_output(model);
 
     model->state_shapes[STATE_MEMORY] = (StateShape){1, width};
-    model->state_shapes[STATE_CARRY] = (StateShape){2 * layers + config->input_feed, width};
+    model->state_shapes[STATE_CARRY] = (StateShape){2 * layers + spec->input_feed, width};
     model->attending_layers = model->attending_heads = 1;
 }
 
@@ -113,7 +114,7 @@ static Tensor *run_cell(Pass *p, const Cell *cell, Tensor *x, const TimeMajor *l
 static void encode(Pass *p, const Model *model, Tokens source, State *state)
 {
     const Lstm *lstm = model->layers;
-    const int layers = model->config.layers[SOURCE];
+    const int layers = model->spec.layers[SOURCE];
     const TimeMajor *forward = time_major_of(p, source.layout, false);
     const TimeMajor *backward = directions_of(model) == 2 ? time_major_of(p, source.layout, true) : NULL;
     Tensor **carry = state->tensors[STATE_CARRY];
@@ -131,8 +132,8 @@ static void encode(Pass *p, const Model *model, Tokens source, State *state)
         carry[2 * i] = final.hidden;
         carry[2 * i + 1] = final.cell;
     }
-    if (model->config.input_feed)
-        carry[2 * layers] = op_zeros(p, source.layout->sentences, model->config.hidden_size, NULL);
+    if (model->spec.input_feed)
+        carry[2 * layers] = op_zeros(p, source.layout->sentences, model->spec.hidden_size, NULL);
     state->tensors[STATE_MEMORY][0] = x;
 }
 
@@ -145,7 +146,7 @@ static Tensor *attend(Pass *p, const Model *model, const Decoder *decoder, const
     Tensor *context = op_attention(p, &(Attention){{queries, 0},
                                                    memory,
                                                    memory,
-                                                   .width = model->config.hidden_size,
+                                                   .width = model->spec.hidden_size,
                                                    .heads = 1,
                                                    .scale = 1,
                                                    .ranges = ranges,
@@ -157,9 +158,9 @@ static Tensor *attend(Pass *p, const Model *model, const Decoder *decoder, const
 static Tensor *decode_step(Pass *p, const Model *model, const Decoder *decoder, const Decoding *decoding, Tensor *x,
                            const Layout *step, AttentionRanges ranges)
 {
-    const int layers = model->config.layers[TARGET];
+    const int layers = model->spec.layers[TARGET];
     Tensor **carry = decoding->state.tensors[STATE_CARRY];
-    if (model->config.input_feed)
+    if (model->spec.input_feed)
         x = op_join(p, x, op_slice(p, carry[2 * layers], 0, step->rows, step));
     for (int i = 0; i < layers; i++) {
         const Cell *cell = &decoder->cells[i];
@@ -170,7 +171,7 @@ static Tensor *decode_step(Pass *p, const Model *model, const Decoder *decoder, 
         carry[2 * i + 1] = state.cell;
     }
     x = attend(p, model, decoder, decoding, x, ranges);
-    if (model->config.input_feed)
+    if (model->spec.input_feed)
         carry[2 * layers] = x;
     return x;
 }
@@ -215,7 +216,7 @@ static Tensor *decode(Pass *p, const Model *model, const Decoding *decoding)
     x = op_gather(p, x, line->from_packed, layout->rows, &line->whole);
     AttentionRanges ranges = ranges_of_first_step(p, line, decoding->source_layout);
     ranges.key_rows = decoding->source.key_rows;
-    const Decoder *decoder = repeat_decoder(p, &lstm->decoder, model->config.layers[TARGET], layout->rows);
+    const Decoder *decoder = repeat_decoder(p, &lstm->decoder, model->spec.layers[TARGET], layout->rows);
     Decoding step = *decoding;
     for (int t = 0; t < line->steps; t++) {
         ranges.count = line->step[t].rows;

@@ -1,10 +1,12 @@
 library_sources += files(
   'batch_split.c',
+  'field.c',
   'initialize.c',
   'layers.c',
   'lstm.c',
   'model.c',
   'parameters.c',
+  'positions.c',
   'predictor.c',
   'row_tree.c',
   'spec.c',

@@ -2,50 +2,42 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "models/network/layers.h"
+#include "models/network/positions.h"
 
 #include <stdlib.h>
 
-static bool check_token(const Codec *codec, Side side, const char *token, Error *err)
-{
-    return vocab_find(codec_vocab(codec, side), span_of(token)) != NO_ID ||
-           fail(err, "the %s vocabulary lacks %s", side_name(side), token);
-}
-
-Model *model_create(const ModelSpec *config, const Codec *codec, Error *err)
+Model *model_create(const ModelSpec *spec, const Codec *codec, Error *err)
 {
     const Vocab *source = codec_vocab(codec, SOURCE), *target = codec_vocab(codec, TARGET);
-    if (!model_spec_check(config, err))
+    if (!model_spec_check(spec, err))
         return NULL;
-    if (config->share_embeddings && !vocab_equal(source, target)) {
+    if (spec->share_embeddings && !vocab_equal(source, target)) {
         error_set(err, ERROR_USAGE,
                   "-share_embeddings needs one vocabulary for both sides; prepare the data with -share_vocab");
         return NULL;
     }
-    const char *start = model_start_token(config);
-    if (!check_token(codec, TARGET, start, err) || (config->source_eos && !check_token(codec, SOURCE, EOS_TOKEN, err)))
+    if (codec_template(codec, TARGET).before == NO_ID) {
+        error_set(err, ERROR_FAILED, "the target vocabulary lacks " BOS_TOKEN);
         return NULL;
+    }
     Model *model = mem_alloc(1, sizeof *model);
     *model = (Model){
-        .config = *config,
-        .architecture = config->decoder_type == DECODER_TRANSFORMER ? &transformer_architecture : &lstm_architecture,
+        .spec = *spec,
+        .architecture = spec->decoder_type == DECODER_TRANSFORMER ? &transformer_architecture : &lstm_architecture,
         .vocab_size = {vocab_size(source), vocab_size(target)},
-        .start_id = vocab_find(target, span_of(start)),
-        .end_id = vocab_find(target, span_of(EOS_TOKEN)),
-        .pad_id = vocab_find(target, span_of(PAD_TOKEN)),
-        .source_end_id = vocab_find(source, span_of(EOS_TOKEN)),
+        .templates = {codec_template(codec, SOURCE), codec_template(codec, TARGET)},
+        .pad_id = codec_special_ids(codec, TARGET).padding,
     };
     model->architecture->declare(model);
-    declare_output(model);
     return model;
 }
 
 static bool allocate_positions(Model *model, Error *err)
 {
     Device *device = model->parameters.device;
-    model->ready_positions = model_keep(model, 1, sizeof *model->ready_positions);
-    for (Side side = SOURCE; side < SIDE_COUNT && model->config.position_encoding; side++) {
-        Matrix table = matrix_dense(NULL, MAX_POSITIONS, model->config.embedding_size[side], TYPE_F32);
+    model->ready_positions = arena_take(&model->parameters.host, sizeof *model->ready_positions);
+    for (Side side = SOURCE; side < SIDE_COUNT && model->spec.position_encoding; side++) {
+        Matrix table = matrix_dense(NULL, MAX_POSITIONS, model->spec.embedding_size[side], TYPE_F32);
         const bool shared = side == TARGET && table.columns == model->position_tables[SOURCE].columns;
         table.data =
             shared ? model->position_tables[SOURCE].data : device->kernels->allocate(device, matrix_bytes(table));
@@ -67,29 +59,34 @@ void model_prepare_positions(const Model *model, int count)
         for (int side = 0; side < sides; side++) {
             const Matrix rows = matrix_rows(tables[side], *ready, MIN(AT_A_TIME, MAX_POSITIONS - *ready));
             float *values = mem_alloc(matrix_bytes(rows), 1);
-            fill_positions(values, *ready, rows.rows, rows.columns, model->config.position_type);
+            fill_positions(values, *ready, rows.rows, rows.columns, model->spec.position_type);
             device->kernels->upload(device, rows.data, values, matrix_bytes(rows));
             free(values);
         }
     }
 }
 
-bool model_allocate(Model *model, Device *device, DataType precision, bool trainable, Error *err)
+void model_freeze(Model *model, const Frozen *frozen)
+{
+    const bool components[COMPONENT_COUNT] = {frozen->embeddings[SOURCE], frozen->layers[SOURCE],
+                                              frozen->embeddings[TARGET], frozen->layers[TARGET]};
+    for (Component component = 0; component < COMPONENT_COUNT; component++)
+        if (components[component])
+            parameters_freeze(&model->parameters, component);
+}
+
+bool model_allocate(Model *model, Device *device, DataType precision, bool training, Error *err)
 {
     REQUIRE(device_has_type(device, precision));
     model->precision = precision == TYPE_INT8 ? TYPE_F32 : precision;
-    if (!parameters_allocate(&model->parameters, device, precision, trainable, err) || !allocate_positions(model, err))
+    for (Component component = 0; component < COMPONENT_COUNT && !training; component++)
+        parameters_freeze(&model->parameters, component);
+    parameters_set_type(&model->parameters, precision);
+    if (!parameters_allocate(&model->parameters, device, err) || !allocate_positions(model, err))
         return false;
-    if (trainable)
+    if (training)
         model_prepare_positions(model, MAX_POSITIONS);
     return true;
-}
-
-bool model_borrow(Model *model, Device *device, char *memory, const uint64_t *offsets, Error *err)
-{
-    model->precision = TYPE_F32;
-    parameters_borrow(&model->parameters, device, memory, offsets);
-    return allocate_positions(model, err);
 }
 
 void model_free(Model *model)
@@ -106,17 +103,16 @@ void model_free(Model *model)
     free(model);
 }
 
-/* For sentences that are each `extra` tokens longer than given. */
-static const Layout *lay_out(Pass *p, const Sentences *sentences, int extra, Side side, int first_sentence)
+static const Layout *lay_out(Pass *p, const Sentences *sentences, Side side, int first_sentence)
 {
     Layout *layout = pass_host(p, 1, sizeof *layout);
     layout->sentences = sentences->count;
-    layout->rows = sentences_tokens(sentences) + extra * sentences->count;
+    layout->rows = sentences_tokens(sentences);
     int32_t *offsets = pass_host(p, sentences->count + 1, sizeof *offsets),
             *positions = pass_host(p, layout->rows, sizeof *positions);
     uint32_t *keys = pass_host(p, layout->rows, sizeof *keys);
     for (int s = 0; s < sentences->count; s++) {
-        int length = sentence_length(sentences, s) + extra;
+        int length = sentence_length(sentences, s);
         uint64_t sentence_key = random_derive(side, first_sentence + s);
         for (int i = 0; i < length; i++) {
             /* Validation data is not filtered, and one endless line in it must not end a run. */
@@ -135,24 +131,35 @@ static const Layout *lay_out(Pass *p, const Sentences *sentences, int extra, Sid
     return layout;
 }
 
-Sentences model_close_sources(Pass *p, const Model *model, const Sentences *sources)
+AttentionRanges ranges_by_sentence(Pass *p, const Layout *queries, const Layout *keys, bool causal)
 {
-    if (!model->config.source_eos)
-        return *sources;
-    int32_t *ids = pass_host(p, sentences_tokens(sources) + sources->count, sizeof *ids);
-    int32_t *offsets = pass_host(p, sources->count + 1, sizeof *offsets);
-    for (int s = 0; s < sources->count; s++) {
-        const int length = sentence_length(sources, s);
-        memcpy(ids + offsets[s], sources->ids + sources->offsets[s], length * sizeof *ids);
-        ids[offsets[s] + length] = model->source_end_id;
-        offsets[s + 1] = offsets[s] + length + 1;
+    AttentionSegment *segments = pass_host(p, queries->sentences, sizeof *segments);
+    for (int s = 0; s < queries->sentences; s++)
+        segments[s] = (AttentionSegment){queries->offsets[s], queries->offsets[s + 1] - queries->offsets[s],
+                                         keys->offsets[s], keys->offsets[s + 1] - keys->offsets[s]};
+    return (AttentionRanges){pass_upload(p, segments, queries->sentences, sizeof *segments), queries->sentences,
+                             keys->longest, causal};
+}
+
+Sentences apply_template(Pass *p, Template template, const Sentences *sentences)
+{
+    const int count = sentences->count;
+    int32_t *ids = pass_host(p, sentences_tokens(sentences) + template_size(template) * count, sizeof *ids);
+    int32_t *offsets = pass_host(p, count + 1, sizeof *offsets), size = 0;
+    for (int s = 0; s < count; offsets[++s] = size) {
+        if (template.before != NO_ID)
+            ids[size++] = template.before;
+        for (int i = sentences->offsets[s]; i < sentences->offsets[s + 1]; i++)
+            ids[size++] = sentences->ids[i];
+        if (template.after != NO_ID)
+            ids[size++] = template.after;
     }
-    return (Sentences){sources->count, ids, offsets};
+    return (Sentences){count, ids, offsets};
 }
 
 State model_encode(Pass *p, const Model *model, const Sentences *sources, int first_sentence, const Layout **layout)
 {
-    *layout = lay_out(p, sources, 0, SOURCE, first_sentence);
+    *layout = lay_out(p, sources, SOURCE, first_sentence);
     model_prepare_positions(model, (*layout)->longest);
     State state = {0};
     for (StateKind kind = STATE_MEMORY; kind <= STATE_CARRY; kind++)
@@ -174,27 +181,21 @@ static const int32_t *every_row(Pass *p, int count)
 static Forced force(Pass *p, const Model *model, const Batch *batch, int first_sentence, Matrix attention)
 {
     Decoding decoding = {.attention = attention};
-    const Sentences sources = model_close_sources(p, model, &batch->side[SOURCE]);
+    const Sentences sources = apply_template(p, model->templates[SOURCE], &batch->side[SOURCE]);
     decoding.state = model_encode(p, model, &sources, first_sentence, &decoding.source_layout);
 
-    const Sentences *targets = &batch->side[TARGET];
-    const Layout *layout = lay_out(p, targets, 1, TARGET, first_sentence);
+    const Template target = model->templates[TARGET];
+    const Sentences inputs = apply_template(p, (Template){target.before, NO_ID}, &batch->side[TARGET]);
+    const Sentences labels = apply_template(p, (Template){NO_ID, target.after}, &batch->side[TARGET]);
+    const Layout *layout = lay_out(p, &inputs, TARGET, first_sentence);
     model_prepare_positions(model, layout->longest);
-    int32_t *read = pass_host(p, layout->rows, sizeof *read), *next = pass_host(p, layout->rows, sizeof *next);
-    for (int s = 0; s < targets->count; s++) {
-        int row = layout->offsets[s];
-        read[row] = model->start_id;
-        for (int i = targets->offsets[s]; i < targets->offsets[s + 1]; i++, row++)
-            next[row] = read[row + 1] = targets->ids[i];
-        next[row] = model->end_id;
-    }
-    decoding.tokens = (Tokens){pass_upload(p, read, layout->rows, sizeof *read), layout};
+    decoding.tokens = (Tokens){pass_upload(p, inputs.ids, layout->rows, sizeof *inputs.ids), layout};
     decoding.source = ranges_by_sentence(p, layout, decoding.source_layout, false);
     if (attention.data)
         decoding.source.key_rows = every_row(p, decoding.source_layout->rows);
     decoding.target = ranges_by_sentence(p, layout, layout, true);
     Tensor *hidden = model->architecture->decode(p, model, &decoding);
-    return (Forced){hidden, pass_upload(p, next, layout->rows, sizeof *next)};
+    return (Forced){hidden, pass_upload(p, labels.ids, layout->rows, sizeof *labels.ids)};
 }
 
 Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "models/network/parameters.h"
+#include "models/network/spec.h"
+#include "tokenizers/codec.h"
 
 /* What a decoder reads besides its tokens. Each kind is a list of tensors of one width. */
 typedef enum StateKind {
@@ -33,7 +35,7 @@ typedef struct Decoding {
 typedef struct Model Model;
 
 typedef struct Architecture {
-    /* Declares the parameters before the output layer's, in PyTorch's order, and sets the model's last fields. */
+    /* Declares the parameters, in PyTorch's order, and sets the model's last fields. It is the only list of tensors. */
     void (*declare)(Model *model);
     void (*encode)(Pass *p, const Model *model, Tokens source, State *state);
     /* Hidden rows, one for each token. Projecting them onto the vocabulary is left to the loss or the search. */
@@ -43,10 +45,11 @@ typedef struct Architecture {
 extern const Architecture transformer_architecture, lstm_architecture;
 
 struct Model {
-    ModelSpec config;
+    ModelSpec spec;
     const Architecture *architecture;
     int vocab_size[SIDE_COUNT];
-    int32_t start_id, end_id, pad_id, source_end_id;
+    Template templates[SIDE_COUNT];
+    int32_t pad_id;
     float dropout, attention_dropout; /* the present rates */
 
     Parameters parameters;
@@ -61,20 +64,31 @@ struct Model {
 };
 
 /* Declares the model, but gives it no device memory yet. */
-Model *model_create(const ModelSpec *config, const Codec *codec, Error *err);
-bool model_allocate(Model *model, Device *device, DataType precision, bool trainable, Error *err);
-/* Instead, for a model in int8 whose parameters lie in memory that outlives it: see parameters_borrow. */
-bool model_borrow(Model *model, Device *device, char *memory, const uint64_t *offsets, Error *err);
+Model *model_create(const ModelSpec *spec, const Codec *codec, Error *err);
+
+/* Which parts training leaves as they are, as OpenNMT-py divides them. */
+typedef struct Frozen {
+    bool layers[SIDE_COUNT];     /* the encoder or decoder, without its embeddings */
+    bool embeddings[SIDE_COUNT]; /* and all that shares the table */
+} Frozen;
+
+/* Call it before model_allocate. */
+void model_freeze(Model *model, const Frozen *frozen);
+/* Unless `training`, every parameter is frozen. */
+bool model_allocate(Model *model, Device *device, DataType precision, bool training, Error *err);
 void model_free(Model *model);
 
 /* Readies positions 0 to count - 1. Encoding and forcing do so for themselves, but decoding a step does not, and
  * threads may share a model only within what is ready. */
 void model_prepare_positions(const Model *model, int count);
 
-/* The sources as the encoder reads them, which may be with a closing </s>. They last as long as the pass. */
-Sentences model_close_sources(Pass *p, const Model *model, const Sentences *sources);
-/* Takes closed sources. `first_sentence` is the batch's place within its update, which keeps dropout the same however
- * that is split. */
+/* Each sentence of `queries` attends to the same sentence of `keys`. */
+AttentionRanges ranges_by_sentence(Pass *p, const Layout *queries, const Layout *keys, bool causal);
+
+/* The sentences with the template's tokens around each. They last as long as the pass. */
+Sentences apply_template(Pass *p, Template template, const Sentences *sentences);
+/* Takes sources with their template applied. `first_sentence` is the batch's place within its update, which keeps
+ * dropout the same however that is split. */
 State model_encode(Pass *p, const Model *model, const Sentences *sources, int first_sentence, const Layout **layout);
 
 /* A batch with its targets forced: a hidden row, and the id that should follow it, for each target token and </s>. */
@@ -85,8 +99,8 @@ typedef struct Forced {
 
 Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence);
 
-/* Forces one pair, and fills float32 [target tokens + 1, attending layers * heads * closed source tokens] with the
- * weights that each head gives the source. Row t is from the step that predicts target token t. */
+/* Forces one pair, and fills float32 [target tokens + 1, attending layers * heads * source tokens with template] with
+ * the weights that each head gives the source. Row t is from the step that predicts target token t. */
 void model_attend(Pass *p, const Model *model, const Batch *pair, Matrix weights);
 
 /* Adds the batch's loss to `totals` on the device and, in training, its gradient to the parameters'. */

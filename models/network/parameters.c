@@ -5,15 +5,25 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
-enum { ALIGNMENT = 256, NAME_SIZE = 128 };
+enum { ALIGNMENT = 256, ALIGNED_FLOATS = ALIGNMENT / sizeof(float), NAME_SIZE = 128 };
 
 typedef struct Entry {
     Parameter *parameter;
     int use;
-    bool is_matrix, in_blocks;
-    size_t offset; /* in floats */
+    Component last_component; /* a tied parameter is in several */
+    bool is_matrix, mapped, has_values;
+    size_t offset; /* in floats: in each block if it is trainable, and otherwise in the frozen values */
 } Entry;
+
+size_t tensor_info_size(const TensorInfo *tensor)
+{
+    size_t size = 1;
+    for (int i = 0; i < tensor->rank; i++)
+        size *= tensor->shape[i];
+    return size;
+}
 
 static size_t parameter_size(const Parameter *parameter)
 {
@@ -23,18 +33,10 @@ static size_t parameter_size(const Parameter *parameter)
 Parameter *parameters_add(Parameters *set, int rows, int columns, int use)
 {
     Parameter *parameter = arena_take(&set->host, sizeof *parameter);
-    *parameter = (Parameter){set->count, rows, columns};
+    *parameter = (Parameter){set->count, rows, columns, .weights = {NULL, rows, columns}, .trainable = true};
     RESERVE(set->entries, set->entry_capacity, set->count + 1);
     set->entries[set->count++] = (Entry){parameter, use};
     return parameter;
-}
-
-size_t parameters_total(const Parameters *set)
-{
-    size_t total = 0;
-    for (int i = 0; i < set->count; i++)
-        total += parameter_size(set->entries[i].parameter);
-    return total;
 }
 
 void parameters_multiply(Parameters *set, const Parameter *parameter)
@@ -42,15 +44,13 @@ void parameters_multiply(Parameters *set, const Parameter *parameter)
     set->entries[parameter->index].use |= USE_WEIGHTS;
 }
 
-static void add_tensor(Parameters *set, TensorInfo info, Placement placement)
+static void add_tensor(Parameters *set, TensorInfo tensor)
 {
     RESERVE(set->tensors, set->tensor_capacity, set->tensor_count + 1);
-    RESERVE(set->placements, set->placement_capacity, set->tensor_count + 1);
-    set->tensors[set->tensor_count] = info;
-    set->placements[set->tensor_count++] = placement;
+    set->tensors[set->tensor_count++] = tensor;
 }
 
-void parameters_name(Parameters *set, const Parameter *parameter, int part, int parts, int rank, Initial initial,
+void parameters_name(Parameters *set, Parameter *parameter, int part, int parts, int rank, Initial initial,
                      const char *format, ...)
 {
     char *name = arena_take(&set->host, NAME_SIZE);
@@ -61,24 +61,82 @@ void parameters_name(Parameters *set, const Parameter *parameter, int part, int 
     REQUIRE(length < NAME_SIZE && parameter->rows % parts == 0);
 
     set->entries[parameter->index].is_matrix = rank > 1;
-    int rows = parameter->rows / parts;
-    TensorInfo info = {name, rank, {rows, rank > 1 ? parameter->columns : 0}, .tied_to = -1};
+    set->entries[parameter->index].last_component = set->declaring;
+    const int rows = parameter->rows / parts, columns = rank > 1 ? parameter->columns : 0;
+    TensorInfo tensor = {name, rank, {rows, columns}, -1, set->declaring, parameter, part * rows, initial};
     for (int i = set->tensor_count - 1; i >= 0; i--)
-        if (set->placements[i].parameter == parameter && set->placements[i].first_row == part * rows)
-            info.tied_to = i;
-    add_tensor(set, info, (Placement){parameter, part * rows, initial});
+        if (set->tensors[i].parameter == parameter && set->tensors[i].first_row == tensor.first_row)
+            tensor.tied_to = i;
+    add_tensor(set, tensor);
 }
 
-void parameters_name_constant(Parameters *set, TensorInfo info)
+void parameters_name_positions(Parameters *set, const char *name, int positions, int width)
 {
-    info.tied_to = -1;
-    info.constant = true;
-    add_tensor(set, info, (Placement){0});
+    add_tensor(set, (TensorInfo){name, 3, {positions, 1, width}, -1, set->declaring});
+}
+
+int parameters_find(const Parameters *set, Span name)
+{
+    for (int i = 0; i < set->tensor_count; i++)
+        if (span_equal(span_of(set->tensors[i].name), name))
+            return i;
+    return -1;
+}
+
+size_t parameters_total(const Parameters *set, bool only_trainable)
+{
+    size_t total = 0;
+    for (const Entry *entry = set->entries; entry < set->entries + set->count; entry++)
+        total += entry->parameter->trainable || !only_trainable ? parameter_size(entry->parameter) : 0;
+    return total;
+}
+
+void parameters_freeze(Parameters *set, Component component)
+{
+    for (const TensorInfo *tensor = set->tensors; tensor < set->tensors + set->tensor_count; tensor++)
+        if (tensor->parameter && tensor->component == component)
+            tensor->parameter->trainable = false;
+}
+
+void parameters_set_type(Parameters *set, DataType type)
+{
+    for (int i = 0; i < set->count; i++)
+        set->entries[i].parameter->weights.type = type;
+}
+
+void parameters_map(Parameters *set, Parameter *parameter, const void *data)
+{
+    set->entries[parameter->index].mapped = true;
+    if (set->entries[parameter->index].is_matrix)
+        parameter->weights.data = (void *)data;
+    else
+        parameter->values = (float *)data;
+}
+
+/* An embedding table in int8 is looked up in its prepared weights. */
+static bool is_quantized(const Entry *entry)
+{
+    return entry->is_matrix && entry->parameter->weights.type == TYPE_INT8;
+}
+
+/* The memory that the set gives to the parameter's prepared weights. */
+static size_t own_weight_bytes(const Parameters *set, const Entry *entry)
+{
+    const bool needed = !entry->mapped && (entry->use & USE_WEIGHTS || is_quantized(entry));
+    return needed ? ROUND_UP(set->device->kernels->weights_size(&entry->parameter->weights), ALIGNMENT) : 0;
+}
+
+size_t parameters_weight_bytes(const Parameters *set)
+{
+    size_t bytes = 0;
+    for (const Entry *entry = set->entries; entry < set->entries + set->count; entry++)
+        bytes += entry->use & USE_WEIGHTS ? set->device->kernels->weights_size(&entry->parameter->weights) : 0;
+    return bytes;
 }
 
 static void *allocate(const Parameters *set, size_t bytes, const char *purpose, Error *err)
 {
-    void *memory = set->device->kernels->allocate(set->device, bytes);
+    void *memory = set->device->kernels->allocate(set->device, MAX(bytes, ALIGNMENT));
     if (!memory)
         error_set(err, ERROR_FAILED, "out of memory: %.0f MB for %s%s", (double)bytes / 1e6, purpose,
                   set->device->is_gpu ? "; end what else nvidia-smi shows on the GPU, or use one with more memory"
@@ -86,108 +144,115 @@ static void *allocate(const Parameters *set, size_t bytes, const char *purpose, 
     return memory;
 }
 
+static float *allocate_zeros(const Parameters *set, size_t count, const char *purpose, Error *err)
+{
+    float *zeros = allocate(set, count * sizeof *zeros, purpose, err);
+    if (zeros && count)
+        set->device->kernels->zero(set->device, zeros, count * sizeof *zeros);
+    return zeros;
+}
+
 float *parameters_new_block(const Parameters *set, const char *purpose, Error *err)
 {
-    float *block = allocate(set, set->block_size * sizeof(float), purpose, err);
-    if (block)
-        set->device->kernels->zero(set->device, block, set->block_size * sizeof(float));
-    return block;
+    return allocate_zeros(set, set->block_size, purpose, err);
 }
 
-static size_t weights_bytes(const Parameters *set, const Entry *entry)
+/* Where backpropagation ends: the earliest component with a trainable parameter, or COMPONENT_COUNT. */
+static Component first_trained(const Parameters *set)
 {
-    size_t bytes = entry->use & USE_WEIGHTS ? set->device->kernels->weights_size(&entry->parameter->weights) : 0;
-    return ROUND_UP(bytes, ALIGNMENT);
+    for (const TensorInfo *tensor = set->tensors; tensor < set->tensors + set->tensor_count; tensor++)
+        if (tensor->parameter && tensor->parameter->trainable)
+            return tensor->component;
+    return COMPONENT_COUNT;
 }
 
-size_t parameters_weight_bytes(const Parameters *set)
+/* The padding that replaces `skipped` floats of frozen parameters at `offset` in the blocks. A CPU sums the gradient's
+ * norm by chunks. Dropping only whole chunks of zeros keeps its rounding the same as with those gradients zeroed. */
+static size_t padding_for(size_t offset, size_t skipped)
 {
-    size_t bytes = 0;
-    for (int i = 0; i < set->count; i++)
-        bytes += weights_bytes(set, &set->entries[i]);
-    return bytes;
+    const size_t rest_of_chunk = ROUND_UP(offset, SUM_CHUNK) - offset;
+    return skipped < rest_of_chunk ? skipped : rest_of_chunk + (skipped - rest_of_chunk) % SUM_CHUNK;
 }
 
-bool parameters_allocate(Parameters *set, Device *device, DataType precision, bool trainable, Error *err)
+/* Sets the offsets and the sizes of the blocks, and returns the bytes of the prepared weights. */
+static size_t plan_storage(Parameters *set)
 {
-    REQUIRE(!trainable || precision != TYPE_INT8);
-    set->device = device;
-    size_t bytes = 0;
+    const Component first = first_trained(set);
+    size_t weight_bytes = 0, skipped = 0;
     for (Entry *entry = set->entries; entry < set->entries + set->count; entry++) {
         Parameter *parameter = entry->parameter;
-        parameter->weights = (Weights){NULL, parameter->rows, parameter->columns, precision, trainable};
-        if (precision == TYPE_INT8 && entry->is_matrix)
-            entry->use = USE_WEIGHTS;
-        bytes += weights_bytes(set, entry);
-        entry->in_blocks = trainable || entry->use & USE_VALUES;
-        entry->offset = set->block_size;
-        if (entry->in_blocks)
-            set->block_size += ROUND_UP(parameter_size(parameter), ALIGNMENT / sizeof(float));
+        const size_t size = ROUND_UP(parameter_size(parameter), ALIGNED_FLOATS);
+        parameter->weights.trainable = entry->last_component >= first; /* gradients flow back through it */
+        REQUIRE(!parameter->weights.trainable || !(is_quantized(entry) || entry->mapped));
+        weight_bytes += own_weight_bytes(set, entry);
+        /* Training also needs the values of frozen weights, to save them. */
+        entry->has_values =
+            !entry->mapped && !is_quantized(entry) && (entry->use & USE_VALUES || first < COMPONENT_COUNT);
+        if (parameter->trainable) {
+            entry->offset = set->block_size + padding_for(set->block_size, skipped);
+            set->block_size = entry->offset + size;
+            skipped = 0;
+        } else {
+            entry->offset = set->frozen_size;
+            set->frozen_size += entry->has_values ? size : 0;
+            skipped += size;
+        }
     }
-    set->weights = allocate(set, bytes, "the model", err);
-    set->values = set->weights ? parameters_new_block(set, "the model", err) : NULL;
-    set->gradient = set->values && trainable ? parameters_new_block(set, "the model's gradient", err) : NULL;
-    if (!set->values || (trainable && !set->gradient))
+    return weight_bytes;
+}
+
+bool parameters_allocate(Parameters *set, Device *device, Error *err)
+{
+    set->device = device;
+    set->weights = allocate(set, plan_storage(set), "the model", err);
+    set->frozen_values = set->weights ? allocate_zeros(set, set->frozen_size, "the model", err) : NULL;
+    set->values = set->frozen_values ? parameters_new_block(set, "the model", err) : NULL;
+    set->gradient = set->values ? parameters_new_block(set, "the model's gradient", err) : NULL;
+    if (!set->gradient)
         return false;
 
     char *weights = set->weights;
     for (const Entry *entry = set->entries; entry < set->entries + set->count; entry++) {
-        entry->parameter->weights.data = weights;
-        entry->parameter->gradient = trainable ? set->gradient + entry->offset : NULL;
-        weights += weights_bytes(set, entry);
+        Parameter *parameter = entry->parameter;
+        if (entry->has_values)
+            parameter->values = (parameter->trainable ? set->values : set->frozen_values) + entry->offset;
+        if (parameter->trainable)
+            parameter->gradient = set->gradient + entry->offset;
+        if (own_weight_bytes(set, entry))
+            parameter->weights.data = weights;
+        weights += own_weight_bytes(set, entry);
     }
     return true;
 }
 
-void parameters_borrow(Parameters *set, Device *device, char *memory, const uint64_t *offsets)
-{
-    REQUIRE(!device->is_gpu);
-    set->device = device;
-    for (int i = 0; i < set->count; i++) {
-        Parameter *parameter = set->entries[i].parameter;
-        void *data = memory + offsets[i];
-        if (set->entries[i].is_matrix)
-            parameter->weights = (Weights){data, parameter->rows, parameter->columns, TYPE_INT8};
-        else
-            parameter->values = data;
-    }
-}
-
 void parameters_free(Parameters *set)
 {
-    if (set->device) {
-        set->device->kernels->release(set->device, set->weights);
-        set->device->kernels->release(set->device, set->values);
-        set->device->kernels->release(set->device, set->gradient);
-    }
+    void *const owned[] = {set->weights, set->frozen_values, set->values, set->gradient};
+    for (size_t i = 0; set->device && i < COUNT_OF(owned); i++)
+        set->device->kernels->release(set->device, owned[i]);
+    if (set->mapping.data)
+        munmap((void *)set->mapping.data, set->mapping.size);
     free(set->entries);
     free(set->tensors);
-    free(set->placements);
     arena_free(&set->host);
     *set = (Parameters){0};
 }
 
-static size_t offset_in_parameter(const Placement *placement)
+static size_t offset_in_parameter(const TensorInfo *tensor)
 {
-    return (size_t)placement->first_row * placement->parameter->columns;
+    return (size_t)tensor->first_row * tensor->parameter->columns;
 }
 
-typedef struct Filling {
-    TensorPart part;
-    TensorSource *source;
-    void *context;
-} Filling;
-
-static bool upload_parameter(const Parameters *set, const Parameter *parameter, const Filling *filling, float *to,
-                             Error *err)
+/* Reads the tensors of a parameter into device memory. */
+static bool read_parameter(const Parameters *set, const Parameter *parameter, float *to, TensorReader *reader,
+                           void *context, Error *err)
 {
     const bool staged = set->device->is_gpu;
     float *values = staged ? mem_try_alloc(parameter_size(parameter), sizeof *values, "a tensor", err) : to;
     bool ok = values != NULL;
-    for (int i = 0; i < set->tensor_count && ok; i++)
-        if (set->placements[i].parameter == parameter && set->tensors[i].tied_to < 0)
-            ok = filling->source(filling->context, filling->part, i, values + offset_in_parameter(&set->placements[i]),
-                                 err);
+    for (const TensorInfo *tensor = set->tensors; tensor < set->tensors + set->tensor_count && ok; tensor++)
+        if (tensor->parameter == parameter && tensor->tied_to < 0)
+            ok = reader(context, tensor, values + offset_in_parameter(tensor), err);
     if (ok && staged)
         set->device->kernels->upload(set->device, to, values, parameter_size(parameter) * sizeof *values);
     if (staged)
@@ -195,12 +260,13 @@ static bool upload_parameter(const Parameters *set, const Parameter *parameter, 
     return ok;
 }
 
-/* For a parameter that has no place in the blocks. */
-static bool prepare_directly(const Parameters *set, const Parameter *parameter, const Filling *filling, Error *err)
+/* For a parameter that keeps only its prepared weights. */
+static bool read_weights(const Parameters *set, const Parameter *parameter, TensorReader *reader, void *context,
+                         Error *err)
 {
     const Kernels *kernels = set->device->kernels;
     float *values = allocate(set, parameter_size(parameter) * sizeof *values, "a tensor", err);
-    bool ok = values && upload_parameter(set, parameter, filling, values, err);
+    bool ok = values && read_parameter(set, parameter, values, reader, context, err);
     if (ok)
         kernels->prepare_weights(set->device, &parameter->weights, values);
     ok = ok && kernels->wait(set->device, err);
@@ -208,36 +274,59 @@ static bool prepare_directly(const Parameters *set, const Parameter *parameter, 
     return ok;
 }
 
-bool parameters_fill(Parameters *set, float *block, TensorPart part, TensorSource *source, void *context, Error *err)
+bool parameters_load(Parameters *set, TensorReader *reader, void *context, Error *err)
 {
-    Filling filling = {part, source, context};
     bool ok = true;
-    /* The output layer comes last and is the largest: backwards, its buffers are gone before the rest takes up room. */
+    /* The output layer is the last and the largest. Reading it first keeps its buffers out of the peak memory. */
     for (int i = set->count - 1; i >= 0 && ok; i--) {
-        const Entry *entry = &set->entries[i];
-        ok = entry->in_blocks ? upload_parameter(set, entry->parameter, &filling, block + entry->offset, err)
-                              : prepare_directly(set, entry->parameter, &filling, err);
+        const Parameter *parameter = set->entries[i].parameter;
+        if (set->entries[i].has_values)
+            ok = read_parameter(set, parameter, parameter->values, reader, context, err);
+        else if (!set->entries[i].mapped)
+            ok = read_weights(set, parameter, reader, context, err);
     }
+    if (ok)
+        parameters_prepare(set);
     return ok;
+}
+
+bool parameters_fill(Parameters *set, float *block, TensorReader *reader, void *context, Error *err)
+{
+    for (const Entry *entry = set->entries; entry < set->entries + set->count; entry++)
+        if (entry->parameter->trainable &&
+            !read_parameter(set, entry->parameter, block + entry->offset, reader, context, err))
+            return false;
+    return true;
+}
+
+static void prepare(const Parameters *set, const Entry *entry)
+{
+    if (entry->has_values && entry->use & USE_WEIGHTS)
+        set->device->kernels->prepare_weights(set->device, &entry->parameter->weights, entry->parameter->values);
+}
+
+void parameters_prepare(Parameters *set)
+{
+    for (int i = 0; i < set->count; i++)
+        prepare(set, &set->entries[i]);
 }
 
 void parameters_use(Parameters *set, float *block)
 {
     for (const Entry *entry = set->entries; entry < set->entries + set->count; entry++) {
-        if (!entry->in_blocks)
-            continue;
-        entry->parameter->values = block + entry->offset;
-        if (entry->use & USE_WEIGHTS)
-            set->device->kernels->prepare_weights(set->device, &entry->parameter->weights, entry->parameter->values);
+        if (entry->parameter->trainable) {
+            entry->parameter->values = block + entry->offset;
+            prepare(set, entry);
+        }
     }
 }
 
-bool parameters_fetch(const Parameters *set, const float *block, int tensor, float *values, Error *err)
+bool parameters_fetch(const Parameters *set, const float *block, const TensorInfo *tensor, float *values, Error *err)
 {
-    const Placement *placement = &set->placements[tensor];
-    const Entry *entry = &set->entries[placement->parameter->index];
-    REQUIRE(entry->in_blocks);
-    set->device->kernels->download(set->device, values, block + entry->offset + offset_in_parameter(placement),
-                                   tensor_info_size(&set->tensors[tensor]) * sizeof *values);
+    const Entry *entry = &set->entries[tensor->parameter->index];
+    REQUIRE(entry->has_values);
+    const float *from = (tensor->parameter->trainable ? block : set->frozen_values) + entry->offset;
+    set->device->kernels->download(set->device, values, from + offset_in_parameter(tensor),
+                                   tensor_info_size(tensor) * sizeof *values);
     return set->device->kernels->wait(set->device, err);
 }

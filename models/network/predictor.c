@@ -13,13 +13,13 @@
 /* Sampling and ensembles need whole distributions, and take this many at a time. */
 enum { SLICE_ROWS = 96, FEWEST_ROWS = 256 };
 
-typedef struct Member {
+typedef struct EnsembleMember {
     const Model *model;
     Tensor *pools[STATE_KINDS]; /* [count of that kind], each with a row for every row of its tree */
-} Member;
+} EnsembleMember;
 
 struct Predictor {
-    Member *members;
+    EnsembleMember *members;
     int count;
     bool average_probabilities;
     Pass pass;
@@ -30,12 +30,12 @@ struct Predictor {
 Predictor *predictor_create(Model *const *models, int count, bool average_probabilities)
 {
     Predictor *predictor = mem_alloc(1, sizeof *predictor);
-    *predictor = (Predictor){mem_alloc(count, sizeof(Member)), count, average_probabilities,
+    *predictor = (Predictor){mem_alloc(count, sizeof(EnsembleMember)), count, average_probabilities,
                              pass_create(models[0]->parameters.device, models[0]->precision)};
     size_t weight_bytes = 0;
     for (int m = 0; m < count; m++) {
         weight_bytes += parameters_weight_bytes(&models[m]->parameters);
-        Member *member = &predictor->members[m];
+        EnsembleMember *member = &predictor->members[m];
         member->model = models[m];
         for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
             StateShape shape = models[m]->state_shapes[kind];
@@ -54,7 +54,7 @@ void predictor_free(Predictor *predictor)
     if (!predictor)
         return;
     Device *device = predictor->pass.device;
-    for (Member *member = predictor->members; member < predictor->members + predictor->count; member++) {
+    for (EnsembleMember *member = predictor->members; member < predictor->members + predictor->count; member++) {
         for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
             for (int i = 0; i < member->model->state_shapes[kind].count; i++)
                 device->kernels->release(device, member->pools[kind][i].value.data);
@@ -90,7 +90,7 @@ static bool grow_pool(Device *device, Matrix *pool, int used, int needed)
 static bool begin(Predictor *predictor, int source_rows, int target_rows, Error *err)
 {
     pass_begin(&predictor->pass, false, 0);
-    for (Member *member = predictor->members; member < predictor->members + predictor->count; member++) {
+    for (EnsembleMember *member = predictor->members; member < predictor->members + predictor->count; member++) {
         for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
             const RowTree *tree = kind == STATE_MEMORY ? &predictor->sources : &predictor->targets;
             int needed = row_tree_rows_after(tree, kind == STATE_MEMORY ? source_rows : target_rows);
@@ -123,7 +123,7 @@ void predictor_release(Predictor *predictor, History history)
         row_tree_release(&predictor->sources, source);
 }
 
-static void store_state(Pass *p, const Member *member, const State *state, StateKind kind, const int32_t *rows)
+static void store_state(Pass *p, const EnsembleMember *member, const State *state, StateKind kind, const int32_t *rows)
 {
     for (int i = 0; i < member->model->state_shapes[kind].count; i++)
         op_store(p, &member->pools[kind][i], rows, (Columns){state->tensors[kind][i], 0});
@@ -147,7 +147,7 @@ static void start_share(Pass *p, const void *context, int first, int end)
     const int32_t *memory_rows = pass_upload(p, start->rows + first_token, sentences_tokens(&sources), sizeof(int32_t));
     const int32_t *carry_rows = pass_upload(p, start->histories + first, sources.count, sizeof(History));
     for (int m = 0; m < start->predictor->count; m++) {
-        const Member *member = &start->predictor->members[m];
+        const EnsembleMember *member = &start->predictor->members[m];
         const Layout *layout;
         State state = model_encode(p, member->model, &sources, 0, &layout);
         store_state(p, member, &state, STATE_MEMORY, memory_rows);
@@ -157,18 +157,18 @@ static void start_share(Pass *p, const void *context, int first, int end)
 
 bool predictor_start(Predictor *predictor, const Sentences *sources, History *histories, Error *err)
 {
-    const Model *first = predictor->members[0].model;
-    const int tokens = sentences_tokens(sources) + first->config.source_eos * sources->count;
+    const Template template = predictor->members[0].model->templates[SOURCE];
+    const int tokens = sentences_tokens(sources) + template_size(template) * sources->count;
     if (!begin(predictor, tokens, sources->count, err))
         return false;
     Pass *p = &predictor->pass;
-    const Sentences closed = model_close_sources(p, first, sources);
+    const Sentences inputs = apply_template(p, template, sources);
     int32_t *rows = pass_host(p, tokens, sizeof *rows);
     for (int s = 0; s < sources->count; s++) {
         REQUIRE(sentence_length(sources, s) > 0);
-        prepare_positions(predictor, sentence_length(&closed, s));
+        prepare_positions(predictor, sentence_length(&inputs, s));
         int32_t last = NO_ROW;
-        for (int i = closed.offsets[s]; i < closed.offsets[s + 1]; last = rows[i++]) {
+        for (int i = inputs.offsets[s]; i < inputs.offsets[s + 1]; last = rows[i++]) {
             rows[i] = row_tree_add(&predictor->sources, last);
             if (last != NO_ROW)
                 row_tree_release(&predictor->sources, last); /* its child holds it now */
@@ -176,8 +176,8 @@ bool predictor_start(Predictor *predictor, const Sentences *sources, History *hi
         histories[s] = row_tree_add(&predictor->targets, NO_ROW);
         predictor->targets.nodes[histories[s]].tag = last;
     }
-    const Start start = {predictor, &closed, rows, histories};
-    return batch_split_run(&predictor->lanes, p, sources->count, closed.offsets, start_share, &start, err) ||
+    const Start start = {predictor, &inputs, rows, histories};
+    return batch_split_run(&predictor->lanes, p, sources->count, inputs.offsets, start_share, &start, err) ||
            take_back(predictor, histories, sources->count);
 }
 
@@ -223,13 +223,14 @@ static Decoding plan_step(Pass *p, const Predictor *predictor, const Query *quer
     return decoding;
 }
 
-static Tensor *step_member(Pass *p, const Predictor *predictor, const Member *member, const Query *query,
+static Tensor *step_member(Pass *p, const Predictor *predictor, const EnsembleMember *member, const Query *query,
                            Decoding decoding)
 {
     const Model *model = member->model;
     int32_t *tokens = pass_host(p, query->count, sizeof *tokens);
     for (int i = 0; i < query->count; i++) {
-        tokens[i] = predictor->targets.nodes[query->histories[i]].depth ? query->tokens[i] : model->start_id;
+        tokens[i] =
+            predictor->targets.nodes[query->histories[i]].depth ? query->tokens[i] : model->templates[TARGET].before;
         REQUIRE(tokens[i] >= 0 && tokens[i] < model->vocab_size[TARGET]);
     }
     decoding.tokens.ids = pass_upload(p, tokens, query->count, sizeof *tokens);
@@ -410,12 +411,12 @@ int predictor_heads(const Predictor *predictor)
     return heads;
 }
 
-/* A closing </s> is no word. Turns distributions over the tokens and it into ones over the tokens alone. */
-static void drop_closing_key(float *weights, size_t count, int tokens)
+/* A template's tokens are not words. Removes them from each of `count` distributions, and normalises it again. */
+static void drop_template_keys(float *weights, size_t count, int tokens, Template template)
 {
     const float least = 1e-20F;
     for (size_t i = 0; i < count; i++) {
-        const float *from = weights + i * (tokens + 1);
+        const float *from = weights + i * (tokens + template_size(template)) + (template.before != NO_ID);
         float total = 0;
         for (int t = 0; t < tokens; t++)
             total += from[t] + least;
@@ -429,7 +430,8 @@ bool predictor_attend(Predictor *predictor, const Batch *pair, Attended *attende
     Pass *p = &predictor->pass;
     pass_begin(p, false, 0);
     const int tokens = sentences_tokens(&pair->side[SOURCE]), heads = predictor_heads(predictor);
-    const int keys = tokens + predictor->members[0].model->config.source_eos;
+    const Template template = predictor->members[0].model->templates[SOURCE];
+    const int keys = tokens + template_size(template);
     const Matrix weights = pass_matrix(p, sentences_tokens(&pair->side[TARGET]) + 1, heads * keys, TYPE_F32);
     float *depths = pass_host(p, heads, sizeof *depths);
     for (int m = 0, first = 0; m < predictor->count && !p->failed; m++) {
@@ -444,6 +446,6 @@ bool predictor_attend(Predictor *predictor, const Batch *pair, Attended *attende
     if (!pass_finish(p, err))
         return false;
     if (keys > tokens)
-        drop_closing_key(values, (size_t)weights.rows * heads, tokens);
+        drop_template_keys(values, (size_t)weights.rows * heads, tokens, template);
     return true;
 }

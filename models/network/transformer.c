@@ -34,9 +34,9 @@ typedef struct Stack {
 static Norm declare_norm(Model *model, const char *prefix, const char *name)
 {
     Parameters *set = &model->parameters;
-    Norm norm = {.epsilon = (float)model->config.norm_epsilon};
-    norm.gain = parameters_add(set, model->config.hidden_size, 1, USE_VALUES);
-    norm.bias = parameters_add(set, model->config.hidden_size, 1, USE_VALUES);
+    Norm norm = {.epsilon = (float)model->spec.norm_epsilon};
+    norm.gain = parameters_add(set, model->spec.hidden_size, 1, USE_VALUES);
+    norm.bias = parameters_add(set, model->spec.hidden_size, 1, USE_VALUES);
     parameters_name(set, norm.gain, 0, 1, 1, (Initial){INITIAL_CONSTANT, 1}, "%s.%s.weight", prefix, name);
     parameters_name(set, norm.bias, 0, 1, 1, (Initial){INITIAL_CONSTANT, 0}, "%s.%s.bias", prefix, name);
     return norm;
@@ -44,9 +44,9 @@ static Norm declare_norm(Model *model, const char *prefix, const char *name)
 
 static void declare_layer(Model *model, Layer *layer, Side side, int index)
 {
-    const ModelSpec *config = &model->config;
-    const int width = config->hidden_size, inner = config->feed_forward_size;
-    const bool bias = config->attention_bias;
+    const ModelSpec *spec = &model->spec;
+    const int width = spec->hidden_size, inner = spec->feed_forward_size;
+    const bool bias = spec->attention_bias;
     char prefix[48];
     snprintf(prefix, sizeof prefix, "%s.%d", side == SOURCE ? "encoder.transformer" : "decoder.transformer_layers",
              index);
@@ -56,9 +56,8 @@ static void declare_layer(Model *model, Layer *layer, Side side, int index)
     name_projection(model, &layer->self.inputs, 1, 3, prefix, "self_attn.linear_values");
     name_projection(model, &layer->self.inputs, 2, 3, prefix, "self_attn.linear_query");
     layer->self.output = declare_linear(model, width, width, bias, prefix, "self_attn.final_linear");
-    layer->feed_forward.up = declare_linear(model, width, inner, config->feed_forward_bias, prefix, "feed_forward.w_1");
-    layer->feed_forward.down =
-        declare_linear(model, inner, width, config->feed_forward_bias, prefix, "feed_forward.w_2");
+    layer->feed_forward.up = declare_linear(model, width, inner, spec->feed_forward_bias, prefix, "feed_forward.w_1");
+    layer->feed_forward.down = declare_linear(model, inner, width, spec->feed_forward_bias, prefix, "feed_forward.w_2");
     layer->feed_forward.norm = declare_norm(model, prefix, "feed_forward.layer_norm");
     layer->self.norm = declare_norm(model, prefix, side == SOURCE ? "layer_norm" : "layer_norm_1");
     if (side == SOURCE)
@@ -74,8 +73,8 @@ static void declare_layer(Model *model, Layer *layer, Side side, int index)
 
 static void declare_layers(Model *model, Stack *stack, Side side)
 {
-    stack->layers = model_keep(model, model->config.layers[side], sizeof(Layer));
-    for (int i = 0; i < model->config.layers[side]; i++)
+    stack->layers = model_keep(model, model->spec.layers[side], sizeof(Layer));
+    for (int i = 0; i < model->spec.layers[side]; i++)
         declare_layer(model, &stack->layers[i], side, i);
 }
 
@@ -84,24 +83,25 @@ static void declare(Model *model)
     Stack *stacks = model->layers = model_keep(model, SIDE_COUNT, sizeof(Stack));
     declare_embeddings(model, SOURCE);
     declare_layers(model, &stacks[SOURCE], SOURCE);
-    if (!model->config.post_norm)
+    if (!model->spec.post_norm)
         stacks[SOURCE].norm = declare_norm(model, "encoder", "layer_norm");
     declare_embeddings(model, TARGET);
-    if (!model->config.post_norm)
+    if (!model->spec.post_norm)
         stacks[TARGET].norm = declare_norm(model, "decoder", "layer_norm");
     declare_layers(model, &stacks[TARGET], TARGET);
+    declare_output(model);
 
-    StateShape keys_and_values = {model->config.layers[TARGET], 2 * model->config.hidden_size};
+    StateShape keys_and_values = {model->spec.layers[TARGET], 2 * model->spec.hidden_size};
     model->state_shapes[STATE_MEMORY] = model->state_shapes[STATE_CACHE] = keys_and_values;
-    model->attending_layers = model->config.layers[TARGET];
-    model->attending_heads = model->config.heads;
+    model->attending_layers = model->spec.layers[TARGET];
+    model->attending_heads = model->spec.heads;
 }
 
 /* `memory` starts with keys and values. `site` is any parameter that belongs to this attention alone. */
 static Tensor *attend(Pass *p, const Model *model, Columns queries, Tensor *memory, AttentionRanges ranges,
                       const Parameter *site, Matrix weights)
 {
-    const int width = model->config.hidden_size, heads = model->config.heads, head_size = width / heads;
+    const int width = model->spec.hidden_size, heads = model->spec.heads, head_size = width / heads;
     return op_attention(p, &(Attention){queries, .keys = {memory, 0}, .values = {memory, width}, .width = width,
                                         .heads = heads, .scale = 1 / sqrtf((float)head_size), .ranges = ranges,
                                         .dropout = model->attention_dropout, .site = site->index, .weights = weights});
@@ -109,7 +109,7 @@ static Tensor *attend(Pass *p, const Model *model, Columns queries, Tensor *memo
 
 static Tensor *before_block(Pass *p, const Model *model, const Norm *norm, Tensor *x)
 {
-    return model->config.post_norm ? x : op_norm(p, norm, x);
+    return model->spec.post_norm ? x : op_norm(p, norm, x);
 }
 
 /* Adds the block's last product to the residual stream `x`. */
@@ -117,7 +117,7 @@ static Tensor *after_block(Pass *p, const Model *model, const Norm *norm, const 
                            Tensor *x)
 {
     x = op_linear(p, last, inner, (Epilogue){.dropout = model->dropout, .residual = x});
-    return model->config.post_norm ? op_norm_wide(p, norm, x) : x;
+    return model->spec.post_norm ? op_norm_wide(p, norm, x) : x;
 }
 
 /* In these three, x and the result are the residual stream, [tokens, width]. */
@@ -128,7 +128,7 @@ static Tensor *self_attention(Pass *p, const Model *model, const SelfAttention *
     Tensor *inputs = op_linear(p, &self->inputs, before_block(p, model, &self->norm, x), (Epilogue){.narrow = true});
     if (cache)
         op_store(p, cache, cache_rows, (Columns){inputs, 0});
-    Columns queries = {inputs, 2 * model->config.hidden_size};
+    Columns queries = {inputs, 2 * model->spec.hidden_size};
     Tensor *context = attend(p, model, queries, cache ? cache : inputs, ranges, self->norm.gain, (Matrix){0});
     return after_block(p, model, &self->norm, &self->output, context, x);
 }
@@ -146,9 +146,8 @@ static Tensor *feed_forward(Pass *p, const Model *model, const FeedForward *ff, 
 {
     static const Activation activations[] = {
         [FEED_FORWARD_RELU] = ACT_RELU, [FEED_FORWARD_GELU] = ACT_GELU, [FEED_FORWARD_SILU] = ACT_SILU};
-    /* Marian's models learnt without dropout here. */
-    const Epilogue epilogue = {activations[model->config.activation], model->config.pretrained ? 0 : model->dropout,
-                               .narrow = true};
+    const float dropout = model->spec.no_activation_dropout ? 0 : model->dropout;
+    const Epilogue epilogue = {activations[model->spec.activation], dropout, .narrow = true};
     Tensor *inner = op_linear(p, &ff->up, before_block(p, model, &ff->norm, x), epilogue);
     return after_block(p, model, &ff->norm, &ff->down, inner, x);
 }
@@ -159,13 +158,13 @@ static void encode(Pass *p, const Model *model, Tokens source, State *state)
     const AttentionRanges ranges = ranges_by_sentence(p, source.layout, source.layout, false);
     const Tensor *mark = p->newest;
     Tensor *x = embed(p, model, SOURCE, source);
-    for (int i = 0; i < model->config.layers[SOURCE]; i++) {
+    for (int i = 0; i < model->spec.layers[SOURCE]; i++) {
         x = self_attention(p, model, &encoder->layers[i].self, x, ranges, NULL, NULL);
         x = feed_forward(p, model, &encoder->layers[i].feed_forward, x);
         pass_keep_only(p, mark, x);
     }
     x = before_block(p, model, &encoder->norm, x);
-    for (int i = 0; i < model->config.layers[TARGET]; i++)
+    for (int i = 0; i < model->spec.layers[TARGET]; i++)
         state->tensors[STATE_MEMORY][i] =
             op_linear(p, &stacks[TARGET].layers[i].cross.memory, x, (Epilogue){.narrow = true});
 }
@@ -177,7 +176,7 @@ static Tensor *decode(Pass *p, const Model *model, const Decoding *decoding)
     const Tensor *mark = p->newest;
     Tensor *x = embed(p, model, TARGET, decoding->tokens);
     const Matrix weights = decoding->attention;
-    const int layers = model->config.layers[TARGET], layer_columns = weights.columns / layers;
+    const int layers = model->spec.layers[TARGET], layer_columns = weights.columns / layers;
     for (int i = 0; i < layers; i++) {
         const Layer *layer = &decoder->layers[i];
         x = self_attention(p, model, &layer->self, x, decoding->target, caches ? caches[i] : NULL,

@@ -22,8 +22,13 @@ static Codec *parse_codec(Span bytes, Error *err)
 {
     Cursor cursor = {bytes};
     Vocab *source = vocab_load(&cursor), *target = vocab_load(&cursor);
+    Template templates[SIDE_COUNT];
+    const Span packed = cursor_take(&cursor, sizeof templates);
     REQUIRE(!cursor.failed);
+    memcpy(templates, packed.data, sizeof templates);
     Codec *codec = codec_create(source, target, err);
+    for (Side side = SOURCE; codec && side < SIDE_COUNT; side++)
+        codec_set_template(codec, side, templates[side]);
     if (codec && codec_load_extras(codec, cursor.rest, err))
         return codec;
     codec_free(codec);
@@ -38,6 +43,8 @@ bool broadcast_data_state(ProcessGroup *world, const Dataset *dataset, Codec **c
     if (distributed_is_root(world)) {
         vocab_save(codec_vocab(*codec, SOURCE), &bytes);
         vocab_save(codec_vocab(*codec, TARGET), &bytes);
+        const Template templates[] = {codec_template(*codec, SOURCE), codec_template(*codec, TARGET)};
+        buffer_append(&bytes, (Span){(const char *)templates, sizeof templates});
         codec_save_extras(*codec, &bytes);
     }
     uint64_t own = hash_of_selection(dataset), expected = own;
@@ -50,29 +57,32 @@ bool broadcast_data_state(ProcessGroup *world, const Dataset *dataset, Codec **c
     return ok;
 }
 
-bool broadcast_run_state(TrainState *state, const TrainContext *context, Error *err)
+bool broadcast_run_state(TrainState *state, const TrainConfig *config, const TrainContext *context, Error *err)
 {
     ProcessGroup *world = context->world;
     const bool leads = distributed_is_root(world);
-    ModelSpec model = leads ? state->model->config : (ModelSpec){0};
-    if (!distributed_broadcast(world, &model, sizeof model, err) ||
+    ModelSpec spec = leads ? state->model->spec : (ModelSpec){0};
+    if (!distributed_broadcast(world, &spec, sizeof spec, err) ||
+        !distributed_broadcast(world, &state->pretrained, sizeof state->pretrained, err) ||
         !distributed_broadcast(world, &state->optimizer.config, sizeof state->optimizer.config, err) ||
         !distributed_broadcast(world, &state->run, sizeof state->run, err) ||
         !distributed_broadcast_buffer(world, &state->data_position, err))
         return false;
+    if (!leads && (state->model = model_create(&spec, context->codec, err)))
+        model_freeze(state->model, &config->frozen);
     RESERVE(state->validations, state->validation_capacity, state->run.validation_count);
     return distributed_broadcast(world, state->validations, state->run.validation_count * sizeof(Validation), err) &&
-           (leads || (state->model = model_create(&model, context->codec, err)) != NULL);
+           (leads || state->model);
 }
 
-static bool share_block(ProcessGroup *world, const Parameters *set, float *block, Error *err)
+static bool share_block(ProcessGroup *world, const Parameters *set, float *block, size_t count, Error *err)
 {
     enum { FLOATS_AT_A_TIME = 1 << 22 };
     const Kernels *kernels = set->device->kernels;
-    float *values = mem_try_alloc(MIN(set->block_size, FLOATS_AT_A_TIME), sizeof *values, "the model", err);
+    float *values = mem_try_alloc(MIN(count, FLOATS_AT_A_TIME), sizeof *values, "the model", err);
     bool ok = values != NULL;
-    for (size_t first = 0; first < set->block_size && ok; first += FLOATS_AT_A_TIME) {
-        const size_t bytes = MIN(set->block_size - first, FLOATS_AT_A_TIME) * sizeof *values;
+    for (size_t first = 0; first < count && ok; first += FLOATS_AT_A_TIME) {
+        const size_t bytes = MIN(count - first, FLOATS_AT_A_TIME) * sizeof *values;
         if (distributed_is_root(world))
             kernels->download(set->device, values, block + first, bytes);
         ok = kernels->wait(set->device, err) && distributed_broadcast(world, values, bytes, err);
@@ -99,8 +109,11 @@ bool broadcast_tensors(TrainState *state, const TrainConfig *config, const Train
     if (averaged && !optimizer->average && !(optimizer->average = parameters_new_block(set, "the moving average", err)))
         return false;
     for (TensorPart part = 0; part < PART_COUNT; part++)
-        if (optimizer_block(optimizer, part) && !share_block(world, set, optimizer_block(optimizer, part), err))
+        if (optimizer_block(optimizer, part) &&
+            !share_block(world, set, optimizer_block(optimizer, part), set->block_size, err))
             return false;
-    parameters_use(set, set->values);
+    if (!share_block(world, set, set->frozen_values, set->frozen_size, err))
+        return false;
+    parameters_prepare(set);
     return true;
 }

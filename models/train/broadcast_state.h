@@ -7,5 +7,5 @@
 bool broadcast_data_state(ProcessGroup *world, const Dataset *dataset, Codec **codec, Error *err);
 
 /* For the other ranks, these take the places of state_declare and state_load. Rank 0 calls each after its own. */
-bool broadcast_run_state(TrainState *state, const TrainContext *context, Error *err);
+bool broadcast_run_state(TrainState *state, const TrainConfig *config, const TrainContext *context, Error *err);
 bool broadcast_tensors(TrainState *state, const TrainConfig *config, const TrainContext *context, Error *err);

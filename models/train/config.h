@@ -5,7 +5,6 @@
 #include "core/distributed/process_group.h"
 #include "data/dataset/batcher.h"
 #include "models/train/checkpoints/store.h"
-#include "models/train/freezing.h"
 #include "models/train/metrics/writer.h"
 
 typedef enum ResetOptimizer { RESET_NONE, RESET_ALL, RESET_STATES, RESET_KEEP_STATES } ResetOptimizer;
@@ -14,12 +13,13 @@ typedef enum ResetOptimizer { RESET_NONE, RESET_ALL, RESET_STATES, RESET_KEEP_ST
 typedef struct TrainConfig {
     /* With a checkpoint to start from, that gives the model; and the optimiser too, unless `reset_optim` is all or
      * keep_states or the checkpoint has no training state. */
-    ModelSpec model;
+    ModelSpec spec;
     OptimizerConfig optimizer;
     int reset_optim;
     int recipe;            /* RunRecipe */
     bool override_dropout; /* the rates above apply even with a checkpoint to start from */
     Frozen frozen;
+    SearchDefaults search; /* those that are set replace the checkpoint's */
     double param_init;
     bool param_init_glorot;
     int64_t seed; /* 0 or less: draw one */
@@ -44,7 +44,7 @@ typedef struct TrainConfig {
 } TrainConfig;
 
 /* Whether the optimiser's options apply, rather than those of `start`: the -train_from checkpoint, or NULL. */
-static inline bool uses_optimizer_options(const TrainConfig *config, const CheckpointHeader *start)
+static inline bool uses_optimizer_options(const TrainConfig *config, const ModelHeader *start)
 {
     return !start || !start->has_training_state || config->reset_optim == RESET_ALL ||
            config->reset_optim == RESET_KEEP_STATES;
@@ -54,7 +54,7 @@ static inline bool uses_optimizer_options(const TrainConfig *config, const Check
 typedef struct TrainContext {
     const Dataset *dataset;
     const Codec *codec; /* of the model: the checkpoint's, or else the data set's */
-    Checkpoint *start;  /* the -train_from file, or NULL */
+    ModelFile *start;   /* the -train_from file, or NULL */
     CheckpointStore *store;
     Device *device;
     ProcessGroup *world;

@@ -18,12 +18,12 @@ typedef struct TrainDefaults {
     TrainConfig *config;
     const CheckpointStoreConfig *store;
     Preset preset;
-    bool data_block;               /* the data is described by an OpenNMT-py 3.x configuration */
-    bool optimizer_given;          /* some option of the optimiser is, other than -learning_rate */
-    bool valid_metrics;            /* -valid_metrics names one */
-    const CheckpointHeader *start; /* of -train_from, or NULL */
-    const Dataset *dataset;        /* NULL until it is opened */
-    Buffer chosen;                 /* the defaults set since defaults_log, as they would be typed */
+    bool data_block;          /* the data is described by an OpenNMT-py 3.x configuration */
+    bool optimizer_given;     /* some option of the optimiser is, other than -learning_rate */
+    bool valid_metrics;       /* -valid_metrics names one */
+    const ModelHeader *start; /* of -train_from, or NULL */
+    const Dataset *dataset;   /* NULL until it is opened */
+    Buffer chosen;            /* the defaults set since defaults_log, as they would be typed */
 } TrainDefaults;
 
 bool defaults_given(const TrainDefaults *defaults, const char *name);

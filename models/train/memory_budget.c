@@ -15,9 +15,11 @@ bool budget_for_passes(const TrainConfig *config, const Model *model, bool adam,
 {
     /* A tenth is left to the system and to whatever else runs. */
     size_t memory = config->max_memory > 0 ? (size_t)(config->max_memory * 1e6) : device->memory / 10 * 9;
-    /* Values, gradient, the two prepared copies, Adam's moments and the average. */
-    size_t bytes_each = sizeof(float) * (2 + 2 * adam + (config->average_decay > 0)) + 2 * type_size(config->precision);
-    size_t fixed = parameters_total(&model->parameters) * bytes_each;
+    /* Every parameter has its values and up to two prepared copies. A trainable one also has a gradient, Adam's
+     * moments and the average. */
+    const size_t fixed =
+        parameters_total(&model->parameters, false) * (sizeof(float) + 2 * type_size(config->precision)) +
+        parameters_total(&model->parameters, true) * sizeof(float) * (1 + 2 * adam + (config->average_decay > 0));
     if (fixed >= memory && device->is_gpu && config->max_memory <= 0)
         return fail(err,
                     "the model needs %.0f MB to train, and GPU %d (%s) has %.0f MB for it; end what else runs there, "

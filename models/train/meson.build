@@ -10,7 +10,6 @@ library_sources += files(
   'checkpoints/upload_queue.c',
   'defaults.c',
   'early_stopping.c',
-  'freezing.c',
   'loss_scaling.c',
   'memory_budget.c',
   'metrics/axis.c',

@@ -45,6 +45,15 @@ double scheduled_rate(const OptimizerConfig *config, int width, int64_t step)
     return config->decay_method == DECAY_NOAMWD ? noam * stepwise_decay(config, step) : noam;
 }
 
+static void discard_start_gradient(const Model *model)
+{
+    const Parameter *table = model->embeddings[TARGET];
+    Device *device = model->parameters.device;
+    if (model->spec.frozen_start_embedding && table->trainable)
+        device->kernels->zero(device, table->gradient + (size_t)model->templates[TARGET].before * table->columns,
+                              table->columns * sizeof *table->gradient);
+}
+
 void optimizer_update(Optimizer *optimizer, double normalizer, Totals *totals)
 {
     Parameters *set = &optimizer->model->parameters;
@@ -61,12 +70,13 @@ void optimizer_update(Optimizer *optimizer, double normalizer, Totals *totals)
         .totals = totals,
         .gradient_scale = (float)(1 / normalizer),
         .max_norm = (float)config->max_grad_norm,
-        .rate = (float)scheduled_rate(config, optimizer->model->config.hidden_size, optimizer->step),
+        .rate = (float)scheduled_rate(config, optimizer->model->spec.hidden_size, optimizer->step),
         .beta1 = config->adam_beta1,
         .beta2 = config->adam_beta2,
         .epsilon = ADAM_EPSILON,
         .moment_steps = optimizer->moment_steps,
     };
+    discard_start_gradient(optimizer->model);
     kernels->sum_squares(set->device, set->gradient, set->block_size, totals);
     kernels->update(set->device, &args);
     parameters_use(set, set->values);

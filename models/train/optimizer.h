@@ -1,14 +1,14 @@
 /* SGD and Adam with OpenNMT-py 1.2's rate schedules, and the moving average of the weights. */
 #pragma once
 
-#include "models/network/model.h"
+#include "models/formats/model_file.h"
 
 typedef struct Optimizer {
     OptimizerConfig config;
     Model *model;
     int64_t step;         /* updates made */
     int64_t moment_steps; /* those of them that Adam's moments have seen */
-    /* Blocks in the layout of the model's values; NULL where not in use. */
+    /* Blocks in the layout of the model's trainable values; NULL where not in use. */
     float *first_moment, *second_moment, *average;
 } Optimizer;
 

@@ -111,7 +111,7 @@ static bool has_one_vocabulary(const Dataset *dataset)
 static unsigned conditions_of(const TrainDefaults *defaults)
 {
     const TrainConfig *config = defaults->config;
-    const CheckpointHeader *start = defaults->start;
+    const ModelHeader *start = defaults->start;
     const Dataset *dataset = defaults->dataset;
     const bool new_optimizer = uses_optimizer_options(config, start);
     const int decay = config->optimizer.decay_method;
@@ -126,7 +126,7 @@ static unsigned conditions_of(const TrainDefaults *defaults)
         {NEW_MODEL, !start},
         {NEW_DROPOUT, !start || config->override_dropout},
         {NEW_OPTIMIZER, new_optimizer},
-        {NEW_SEARCH, !start || !search_defaults_exist(&start->model.search)},
+        {NEW_SEARCH, !start || !search_defaults_exist(&start->search)},
         {BY_SIDE, defaults->get_int(defaults->options, "layers") <= 0},
         {ONE_VOCABULARY, dataset && has_one_vocabulary(dataset)},
         {DATA_BLOCK, defaults->data_block},

@@ -67,7 +67,7 @@ static void set_fine_tuning(TrainDefaults *defaults)
 {
     if (defaults->preset != PRESET_NONE)
         log_info("-preset is not applied: the model has its own architecture, and fine-tuning its own recipe.");
-    if (!defaults->start->model.pretrained && is_new_data(defaults))
+    if (!defaults->start->pretrained && is_new_data(defaults))
         defaults_set(defaults, "reset_optim", "all");
     const bool new_optimizer = uses_optimizer_options(defaults->config, defaults->start);
     if (new_optimizer)
@@ -86,7 +86,7 @@ static void set_fine_tuning(TrainDefaults *defaults)
 static bool has_own_recipe(const TrainDefaults *defaults)
 {
     const TrainConfig *config = defaults->config;
-    const CheckpointHeader *start = defaults->start;
+    const ModelHeader *start = defaults->start;
     if (defaults->optimizer_given ||
         (defaults_given(defaults, "learning_rate") && config->optimizer.learning_rate >= SMALL_RATE_LIMIT))
         return true;
@@ -99,11 +99,11 @@ static bool has_own_recipe(const TrainDefaults *defaults)
 
 RunRecipe recipe_choose(const TrainDefaults *defaults)
 {
-    const CheckpointHeader *start = defaults->start;
+    const ModelHeader *start = defaults->start;
     if (!start)
         return RECIPE_PLAIN;
     const bool fine_tunes = is_new_data(defaults) ? !has_own_recipe(defaults) : start->run.recipe == RECIPE_FINE_TUNING;
-    return fine_tunes || start->model.pretrained ? RECIPE_FINE_TUNING : RECIPE_PLAIN;
+    return fine_tunes || start->pretrained ? RECIPE_FINE_TUNING : RECIPE_PLAIN;
 }
 
 /* The usual default, 1, is SGD's. With no schedule to scale it down, Adam learns nothing at that rate. */
@@ -119,7 +119,7 @@ static void set_adam_rate(TrainDefaults *defaults)
 bool recipe_apply(TrainDefaults *defaults)
 {
     const bool fine_tunes =
-        defaults->start && (defaults->start->model.pretrained || defaults->config->recipe == RECIPE_FINE_TUNING);
+        defaults->start && (defaults->start->pretrained || defaults->config->recipe == RECIPE_FINE_TUNING);
     if (fine_tunes)
         set_fine_tuning(defaults);
     else if (defaults->preset == PRESET_NONE)

@@ -12,8 +12,8 @@ void report_model(const Model *model)
     const Parameters *set = &model->parameters;
     size_t sizes[SIDE_COUNT] = {0};
     for (const TensorInfo *info = set->tensors; info < set->tensors + set->tensor_count; info++)
-        if (!info->constant && info->tied_to < 0)
-            sizes[strncmp(info->name, "encoder.", strlen("encoder.")) == 0 ? SOURCE : TARGET] += tensor_info_size(info);
+        if (tensor_is_parameter(info))
+            sizes[info->component <= COMPONENT_ENCODER ? SOURCE : TARGET] += tensor_info_size(info);
     log_info("encoder: %zu", sizes[SOURCE]);
     log_info("decoder: %zu", sizes[TARGET]);
     log_info("* number of parameters: %zu", sizes[SOURCE] + sizes[TARGET]);

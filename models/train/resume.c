@@ -19,10 +19,10 @@ static uint64_t hash_and_free(Buffer *bytes)
     return hash;
 }
 
-static uint64_t hash_of_options(const TrainConfig *config)
+static uint64_t hash_of_options(const TrainConfig *config, const Codec *codec)
 {
     Buffer options = {0};
-    opt_write(&options, &config->model, &config->optimizer);
+    opt_write(&options, &(ModelHeader){config->spec, codec, config->search, .optimizer = config->optimizer});
     return hash_and_free(&options);
 }
 
@@ -43,8 +43,8 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
                   (long long)config->average_every);
     describe_stages(&text, &config->accum_count);
     if (config->override_dropout) {
-        describe_stages(&text, &config->model.dropout);
-        describe_stages(&text, &config->model.attention_dropout);
+        describe_stages(&text, &config->spec.dropout);
+        describe_stages(&text, &config->spec.attention_dropout);
     }
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         buffer_printf(&text, "%s%s", config->frozen.layers[side] ? side_name(side) : "",
@@ -68,10 +68,10 @@ static bool takes_optimizer_options(const StartPoint *fresh)
 /* The run that the command would begin if -save_model held nothing. */
 static StartPoint fresh_start(const TrainConfig *config, const TrainContext *context)
 {
-    Checkpoint *start = context->start;
+    ModelFile *start = context->start;
     const uint64_t data_hash = dataset_hash(context->dataset);
     StartPoint start_point = {start, .reset = start ? config->reset_optim : RESET_ALL};
-    const CheckpointHeader *header = start ? checkpoint_header(start) : NULL;
+    const ModelHeader *header = start ? &start->header : NULL;
     uint64_t seed = config->seed > 0 ? (uint64_t)config->seed : random_fresh_seed();
     if (header && header->run.id && header->run.data_hash == data_hash && start_point.reset == RESET_NONE &&
         (config->seed <= 0 || seed == header->run.seed))
@@ -82,10 +82,11 @@ static StartPoint fresh_start(const TrainConfig *config, const TrainContext *con
         start_point.reset = RESET_ALL;
 
     /* A run's id depends on where it began, so -train_from an older step makes a new run. */
-    start_point.run.parent_id = header ? checkpoint_identity(start) : 0;
+    start_point.run.parent_id = header ? start->identity : 0;
     start_point.run.parent_step = header ? header->step : 0;
     const uint64_t beginning =
-        start_point.run.parent_id ^ (takes_optimizer_options(&start_point) ? hash_of_options(config) : 0);
+        start_point.run.parent_id ^
+        (takes_optimizer_options(&start_point) ? hash_of_options(config, start ? NULL : context->codec) : 0);
     if (!start_point.run.id || store_config(context->store)->overwrite)
         start_point.run.id = random_derive(random_derive(data_hash, start_point.run.seed), beginning) | 1;
     return start_point;
@@ -105,7 +106,7 @@ static const char *difference_in_record(const StartPoint *fresh, const RunRecord
 
 /* The same for a whole checkpoint. `option` may get a name. */
 static const char *difference(const TrainConfig *config, const Codec *codec, const StartPoint *fresh,
-                              const CheckpointHeader *found, const char **option)
+                              const ModelHeader *found, const char **option)
 {
     const char *cause = difference_in_record(fresh, found->has_training_state ? &found->run : &(RunRecord){0});
     if (cause)
@@ -113,9 +114,10 @@ static const char *difference(const TrainConfig *config, const Codec *codec, con
     for (Side side = 0; side < SIDE_COUNT && !fresh->checkpoint; side++)
         if (!vocab_equal(codec_vocab(found->codec, side), codec_vocab(codec, side)))
             return "has another vocabulary";
-    const char *name = fresh->checkpoint ? NULL : model_spec_difference(&config->model, &found->model);
+    const char *name =
+        fresh->checkpoint ? NULL : model_header_difference(&(ModelHeader){config->spec, codec}, found, true);
     if (!name && takes_optimizer_options(fresh))
-        name = optimizer_config_difference(&config->optimizer, &found->optimizer);
+        name = fields_difference(optimizer_fields, &config->optimizer, &found->optimizer, true);
     if (!name && config->seed > 0 && (uint64_t)config->seed != found->run.seed)
         name = "seed";
     *option = name ? name : "";
@@ -168,7 +170,7 @@ static void note_conflict(ResumeSearch *search, CheckpointEntry *entry, const ch
 
 /* Leaves `*found` NULL unless `path`, which is the file or a copy of it, is the one to continue from. */
 static bool open_if_resumable(ResumeSearch *search, CheckpointDir *dir, CheckpointEntry *entry, const char *path,
-                              Checkpoint **found, Error *err)
+                              ModelFile **found, Error *err)
 {
     if (!checkpoint_dir_verify(dir, entry, path, found, err))
         return false;
@@ -180,26 +182,26 @@ static bool open_if_resumable(ResumeSearch *search, CheckpointDir *dir, Checkpoi
         return true;
     }
     const char *option = "", *cause = difference(search->config, search->context->codec, search->start_point,
-                                                 checkpoint_header(*found), &option);
+                                                 &(*found)->header, &option);
     if (cause) {
         note_conflict(search, entry, cause, option);
         search->rejected_run = entry->summary.run.id;
-        checkpoint_close(*found);
+        model_file_close(*found);
         *found = NULL;
     }
     return true;
 }
 
 /* Renames a fetched checkpoint on the local disk, as if it had been saved there. */
-static bool install_fetched(const TrainContext *context, int64_t step, const char *temporary, Checkpoint **found,
+static bool install_fetched(const TrainContext *context, int64_t step, const char *temporary, ModelFile **found,
                             Error *err)
 {
     CheckpointDir *disk = store_dir(context->store, LOCATION_DISK);
-    const Retention retention = {store_config(context->store), checkpoint_header(*found)->run,
-                                 .start_path = context->start ? checkpoint_path(context->start) : NULL};
+    const Retention retention = {store_config(context->store), (*found)->header.run,
+                                 .start_path = context->start ? context->start->path : NULL};
     char *name = retention_choose_name(&retention, disk, step, err);
     char *path = name ? mem_format("%s%s", disk->folder, name) : NULL;
-    checkpoint_close(*found);
+    model_file_close(*found);
     *found = NULL;
     bool ok = path &&
               (rename(temporary, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path)) &&
@@ -212,7 +214,7 @@ static bool install_fetched(const TrainContext *context, int64_t step, const cha
     return ok;
 }
 
-static bool fetch_if_resumable(ResumeSearch *search, CheckpointDir *dir, CheckpointEntry *entry, Checkpoint **found,
+static bool fetch_if_resumable(ResumeSearch *search, CheckpointDir *dir, CheckpointEntry *entry, ModelFile **found,
                                Error *err)
 {
     CheckpointStore *store = search->context->store;
@@ -227,7 +229,7 @@ static bool fetch_if_resumable(ResumeSearch *search, CheckpointDir *dir, Checkpo
     return ok;
 }
 
-static bool try_candidate(ResumeSearch *search, CheckpointDir *dir, CheckpointEntry *entry, Checkpoint **found,
+static bool try_candidate(ResumeSearch *search, CheckpointDir *dir, CheckpointEntry *entry, ModelFile **found,
                           Error *err)
 {
     if (!checkpoint_dir_read_summary(dir, entry, err))
@@ -289,22 +291,22 @@ bool resume_find(StartPoint *start_point, const TrainConfig *config, const Train
     *start_point = fresh_start(config, context);
     int64_t step = start_point->reset == RESET_ALL ? 0 : start_point->run.parent_step;
     ResumeSearch search = {config, context, start_point};
-    Checkpoint *found = NULL;
+    ModelFile *found = NULL;
     CheckpointDir *dir;
     bool ok = true;
     for (CheckpointEntry *entry; ok && !found && (entry = next_candidate(&search, &dir)) && entry->step > step;)
         ok = try_candidate(&search, dir, entry, &found, err);
     if (found)
-        check_remote_data(&search, &checkpoint_header(found)->run);
+        check_remote_data(&search, &found->header.run);
     if (!ok || !check_no_conflict(&search, found != NULL, err)) {
-        checkpoint_close(found);
+        model_file_close(found);
         return false;
     }
     if (found) {
-        log_loading_line(checkpoint_path(found));
+        log_loading_line(found->path);
         log_info("That is the newest checkpoint of this run, which continues from there.");
-        *start_point = (StartPoint){found, true, RESET_NONE, checkpoint_header(found)->run};
-        step = checkpoint_header(found)->step;
+        *start_point = (StartPoint){found, true, RESET_NONE, found->header.run};
+        step = found->header.step;
     }
     start_point->run.recipe = config->recipe;
     start_point->run.generation = MAX(start_point->run.generation, search.generation);

@@ -8,8 +8,8 @@
 #include "models/train/config.h"
 
 typedef struct StartPoint {
-    Checkpoint *checkpoint; /* NULL for a new model */
-    bool owned;             /* found here, and to be closed by the caller */
+    ModelFile *checkpoint; /* NULL for a new model */
+    bool owned;            /* found here, and to be closed by the caller */
     ResetOptimizer reset;
     RunRecord run; /* what it points to lasts as long as the checkpoint */
 } StartPoint;

@@ -2,9 +2,8 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "models/formats/load.h"
 #include "models/network/initialize.h"
-#include "models/network/layers.h"
+#include "models/network/positions.h"
 
 #include <stdlib.h>
 
@@ -12,27 +11,27 @@
 static bool read_weights(TrainState *state, const TrainConfig *config, const StartPoint *origin, Error *err)
 {
     Model *model = state->model;
-    bool raw = checkpoint_header(origin->checkpoint)->has_part[PART_RAW_WEIGHTS] && origin->reset != RESET_ALL;
-    if (!model_read(model, model->parameters.values, origin->checkpoint, raw ? PART_RAW_WEIGHTS : PART_WEIGHTS, err))
+    bool raw = origin->checkpoint->header.has_part[PART_RAW_WEIGHTS] && origin->reset != RESET_ALL;
+    if (!model_file_fill(origin->checkpoint, raw ? PART_RAW_WEIGHTS : PART_WEIGHTS, model, NULL, err))
         return false;
     if (!raw || config->average_decay <= 0)
         return true;
     state->optimizer.average = parameters_new_block(&model->parameters, "the moving average", err);
     return state->optimizer.average &&
-           model_read(model, state->optimizer.average, origin->checkpoint, PART_WEIGHTS, err);
+           model_file_fill(origin->checkpoint, PART_WEIGHTS, model, state->optimizer.average, err);
 }
 
 static bool read_optimizer(TrainState *state, const StartPoint *origin, Error *err)
 {
-    const CheckpointHeader *header = checkpoint_header(origin->checkpoint);
+    const ModelHeader *header = &origin->checkpoint->header;
     Optimizer *optimizer = &state->optimizer;
     optimizer->step = origin->reset == RESET_ALL ? 0 : header->step;
     bool keeps_moments = origin->reset == RESET_NONE || origin->reset == RESET_KEEP_STATES;
     if (!keeps_moments || !optimizer->first_moment || !header->has_part[PART_FIRST_MOMENT])
         return true;
     optimizer->moment_steps = header->moment_steps;
-    return model_read(state->model, optimizer->first_moment, origin->checkpoint, PART_FIRST_MOMENT, err) &&
-           model_read(state->model, optimizer->second_moment, origin->checkpoint, PART_SECOND_MOMENT, err);
+    return model_file_fill(origin->checkpoint, PART_FIRST_MOMENT, state->model, optimizer->first_moment, err) &&
+           model_file_fill(origin->checkpoint, PART_SECOND_MOMENT, state->model, optimizer->second_moment, err);
 }
 
 bool state_declare(TrainState *state, const TrainConfig *config, const Codec *codec, const StartPoint *origin,
@@ -45,15 +44,19 @@ bool state_declare(TrainState *state, const TrainConfig *config, const Codec *co
         state_add_validation(state, origin->run.validations[i]);
 
     if (origin->reset == RESET_NONE || origin->reset == RESET_STATES)
-        state->optimizer.config = checkpoint_header(origin->checkpoint)->optimizer;
-    state->model =
-        origin->checkpoint ? model_create_from(origin->checkpoint, err) : model_create(&config->model, codec, err);
-    if (state->model)
-        search_defaults_update(&state->model->config.search, &config->model.search);
-    if (state->model && config->override_dropout) {
-        state->model->config.dropout = config->model.dropout;
-        state->model->config.attention_dropout = config->model.attention_dropout;
+        state->optimizer.config = origin->checkpoint->header.optimizer;
+    const ModelHeader *header = origin->checkpoint ? &origin->checkpoint->header : &(ModelHeader){config->spec, codec};
+    ModelSpec spec = header->spec;
+    if (config->override_dropout) {
+        spec.dropout = config->spec.dropout;
+        spec.attention_dropout = config->spec.attention_dropout;
     }
+    state->pretrained = header->pretrained;
+    state->search = header->search;
+    search_defaults_update(&state->search, &config->search);
+    state->model = model_create(&spec, header->codec, err);
+    if (state->model)
+        model_freeze(state->model, &config->frozen);
     return state->model && optimizer_config_check(&state->optimizer.config, err);
 }
 
@@ -69,12 +72,9 @@ bool state_load(TrainState *state, const TrainConfig *config, const StartPoint *
     Model *model = state->model;
     if (!state_allocate(state, config, device, err))
         return false;
-    bool ok = origin->checkpoint ? read_weights(state, config, origin, err) && read_optimizer(state, origin, err)
-                                 : model_initialize(model, config->param_init, config->param_init_glorot,
-                                                    random_derive(state->run.seed, STREAM_WEIGHTS), err);
-    if (ok)
-        parameters_use(&model->parameters, model->parameters.values);
-    return ok;
+    return origin->checkpoint ? read_weights(state, config, origin, err) && read_optimizer(state, origin, err)
+                              : model_initialize(model, config->param_init, config->param_init_glorot,
+                                                 random_derive(state->run.seed, STREAM_WEIGHTS), err);
 }
 
 void state_free(TrainState *state)
@@ -92,29 +92,31 @@ void state_add_validation(TrainState *state, Validation validation)
     state->validations[state->run.validation_count++] = validation;
 }
 
-static bool fetch_tensor(void *context, TensorPart part, int index, float *values, Error *err)
+static bool fetch_tensor(void *context, TensorPart part, const TensorInfo *tensor, float *values, Error *err)
 {
     const TrainState *state = context;
-    const Parameters *set = &state->model->parameters;
-    if (!set->tensors[index].constant)
-        return parameters_fetch(set, optimizer_block(&state->optimizer, part), index, values, err);
-    fill_positions(values, 0, MAX_POSITIONS, set->tensors[index].shape[2], state->model->config.position_type);
+    if (tensor->parameter)
+        return parameters_fetch(&state->model->parameters, optimizer_block(&state->optimizer, part), tensor, values,
+                                err);
+    fill_positions(values, 0, tensor->shape[0], tensor->shape[2], state->model->spec.position_type);
     return true;
 }
 
 uint64_t state_bytes(const TrainState *state, bool averaged)
 {
     const Parameters *set = &state->model->parameters;
-    uint64_t floats = parameters_total(set) * (1 + averaged + (state->optimizer.first_moment ? 2 : 0));
+    uint64_t floats = parameters_total(set, true) * (averaged + (state->optimizer.first_moment ? 2 : 0));
     for (int i = 0; i < set->tensor_count; i++)
-        floats += set->tensors[i].constant ? tensor_info_size(&set->tensors[i]) : 0;
+        floats += set->tensors[i].tied_to < 0 ? tensor_info_size(&set->tensors[i]) : 0;
     return floats * sizeof(float);
 }
 
 void state_save(TrainState *state, const Codec *codec, CheckpointStore *store)
 {
-    CheckpointHeader header = {
-        .model = state->model->config,
+    ModelHeader header = {
+        .spec = state->model->spec,
+        .search = state->search,
+        .pretrained = state->pretrained,
         .optimizer = state->optimizer.config,
         .codec = codec,
         .tensors = state->model->parameters.tensors,

@@ -6,6 +6,8 @@
 
 typedef struct TrainState {
     Model *model;
+    SearchDefaults search;
+    bool pretrained; /* as in ModelHeader */
     Optimizer optimizer;
     RunRecord run; /* its position and validations are the two below */
     Buffer data_position;

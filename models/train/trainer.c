@@ -98,7 +98,6 @@ static BatchStatus update_weights(Trainer *t, const Task *task, Statistics *upda
         all_reduce_finish(&t->all_reduce, status != BATCH_FAILED && pass_check(&worker->pass, err), err);
     if (agreed) {
         const int64_t normalizer = config->normalization == UNIT_TOKENS ? update->target_tokens : update->sentences;
-        discard_frozen_gradients(optimizer);
         optimizer_update(optimizer, (double)normalizer * task->loss_scale, worker->totals);
     }
     const bool collected = worker_collect(worker, &update->totals, agreed ? err : &(Error){0});
@@ -147,8 +146,8 @@ static BatchStatus train_step(Trainer *t, Error *err)
     Task task = {true, random_derive(random_derive(t->state.run.seed, STREAM_DROPOUT), step),
                  (float)t->config->label_smoothing,
                  loss_scale_for_step(model->precision, t->state.run.loss_scale, step), &t->all_reduce};
-    model->dropout = (float)stages_value(&model->config.dropout, step);
-    model->attention_dropout = (float)stages_value(&model->config.attention_dropout, step);
+    model->dropout = (float)stages_value(&model->spec.dropout, step);
+    model->attention_dropout = (float)stages_value(&model->spec.attention_dropout, step);
 
     Statistics update;
     BatchStatus status;
@@ -170,7 +169,7 @@ static void report_metrics(Trainer *t)
     if (t->unreported.sentences) {
         MetricsRecord record = statistics_record(&t->unreported, optimizer->step, now - t->reported);
         record.values[SCALAR_LEARNING_RATE] =
-            scheduled_rate(&optimizer->config, t->state.model->config.hidden_size, optimizer->step + 1);
+            scheduled_rate(&optimizer->config, t->state.model->spec.hidden_size, optimizer->step + 1);
         log_step_line(&record, t->config->train_steps, now - t->started);
         if (t->context->device->is_gpu)
             report_gpu(t->context->device, &record);
@@ -241,7 +240,7 @@ static bool validate_and_save(Trainer *t, Error *err)
  * run that recommends a checkpoint. */
 static void schedule_comparison(Trainer *t)
 {
-    const bool compares = t->state.model->config.pretrained || t->config->recipe == RECIPE_FINE_TUNING ||
+    const bool compares = t->state.pretrained || t->config->recipe == RECIPE_FINE_TUNING ||
                           (t->config->recommend_checkpoint && t->state.optimizer.step > 0);
     RunRecord *run = &t->state.run;
     const bool validated =
@@ -316,7 +315,7 @@ static void begin_outputs(Trainer *t)
     const TrainConfig *config = t->config;
     const TrainContext *context = t->context;
     const int64_t step = t->state.optimizer.step, every = config->save_checkpoint_steps;
-    StorePlan plan = {t->state.run.id, context->start ? checkpoint_path(context->start) : NULL,
+    StorePlan plan = {t->state.run.id, context->start ? context->start->path : NULL,
                       state_bytes(&t->state, config->average_decay > 0), -1, dataset_has_validation(context->dataset)};
     if (is_finished(t))
         plan.scheduled_saves = 0;
@@ -341,7 +340,7 @@ static bool check_steps_remain(const TrainConfig *config, const StartPoint *star
            fail_usage(err,
                       "%s is at step %" PRId64 ", so -train_steps %" PRId64 ", the step to stop at, leaves nothing to "
                       "train; raise it, or add -reset_optim all to count from 0",
-                      checkpoint_path(start_point->checkpoint), step, config->train_steps);
+                      start_point->checkpoint->path, step, config->train_steps);
 }
 
 static bool read_state(Trainer *t, size_t *budget, Error *err)
@@ -349,17 +348,17 @@ static bool read_state(Trainer *t, size_t *budget, Error *err)
     const TrainConfig *config = t->config;
     const TrainContext *context = t->context;
     StartPoint start_point;
-    if ((context->start && config->reset_optim != RESET_ALL && !checkpoint_check_resumable(context->start, err)) ||
+    if ((context->start && config->reset_optim != RESET_ALL && !model_file_check_resumable(context->start, err)) ||
         !resume_find(&start_point, config, context, err) || !check_steps_remain(config, &start_point, err))
         return false;
     log_info(" * src vocab size = %d", vocab_size(codec_vocab(context->codec, SOURCE)));
     log_info(" * tgt vocab size = %d", vocab_size(codec_vocab(context->codec, TARGET)));
     log_info("Building model...");
     bool ok = state_declare(&t->state, config, context->codec, &start_point, err) &&
-              broadcast_run_state(&t->state, context, err) && find_budget(t, budget, err) &&
+              broadcast_run_state(&t->state, config, context, err) && find_budget(t, budget, err) &&
               state_load(&t->state, config, &start_point, context->device, err);
     if (start_point.owned)
-        checkpoint_close(start_point.checkpoint);
+        model_file_close(start_point.checkpoint);
     return ok;
 }
 
@@ -370,13 +369,12 @@ static bool prepare(Trainer *t, Error *err)
     size_t budget = 0;
     if (!(distributed_is_root(context->world)
               ? read_state(t, &budget, err)
-              : broadcast_run_state(&t->state, context, err) && find_budget(t, &budget, err)) ||
+              : broadcast_run_state(&t->state, config, context, err) && find_budget(t, &budget, err)) ||
         !broadcast_tensors(&t->state, config, context, err) ||
         !worker_create(&t->worker, t->state.model, distributed_rank(context->world), budget, err) ||
         !budget_try_worst_batches(&t->worker, config, context, err))
         return false;
     report_model(t->state.model);
-    freeze(&t->state.optimizer, &config->frozen);
     t->stopping = early_stopping_start(config->early_stopping, config->stop_on_perplexity, config->stop_on_accuracy);
     for (int i = 0; i < t->state.run.validation_count; i++)
         early_stopping_update(&t->stopping, t->state.validations[i], false);

@@ -48,7 +48,7 @@ Aligner *aligner_create(Predictor *predictor, const Codec *codec)
     Aligner *aligner = mem_alloc(1, sizeof *aligner);
     *aligner = (Aligner){predictor, codec};
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        aligner->unknown[side] = codec_token_id(codec, side, span_of(UNK_TOKEN));
+        aligner->unknown[side] = codec_special_ids(codec, side).unknown;
     return aligner;
 }
 

@@ -3,36 +3,15 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "models/check/check.h"
-#include "models/formats/load.h"
-#include "models/formats/release/release.h"
+#include "models/formats/open.h"
 
 #include <stdlib.h>
 
-/* One or the other. A checkpoint is closed once its model is loaded, but a release may hold its model's weights. */
-typedef struct ModelFile {
-    Checkpoint *checkpoint;
-    Release *release;
-} ModelFile;
-
 typedef struct Loader {
     LoadedModel model; /* first, so that loader_close can find the rest */
-    ModelFile *files;
+    ModelFile **files; /* each is closed once its weights are loaded */
     Codec *codec;
 } Loader;
-
-static bool open_file(ModelFile *file, const char *path, Error *err)
-{
-    if (path_is_release(path))
-        file->release = release_open(path, err);
-    else
-        file->checkpoint = checkpoint_open(path, err);
-    return file->release || file->checkpoint;
-}
-
-static const Codec *codec_of(const ModelFile *file)
-{
-    return file->release ? release_codec(file->release) : checkpoint_header(file->checkpoint)->codec;
-}
 
 /* What keeps two models from sharing one side's text rules, or NULL. A checkpoint of OpenNMT-py's has no tokenizer,
  * and takes the other's. */
@@ -57,11 +36,11 @@ static const char *difference(const Codec *first, const Codec *second, Side side
     return NULL;
 }
 
-static bool check_text_rules(const ModelFile *files, const char *const *paths, int last, Error *err)
+static bool check_text_rules(ModelFile *const *files, const char *const *paths, int last, Error *err)
 {
     for (int other = 0; other < last; other++) {
         for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-            const char *what = difference(codec_of(&files[other]), codec_of(&files[last]), side);
+            const char *what = difference(files[other]->header.codec, files[last]->header.codec, side);
             if (what)
                 return fail(err, "%s: its %s %s is not that of %s; train an ensemble's models on data prepared alike",
                             paths[last], side_name(side), what, paths[other]);
@@ -88,17 +67,15 @@ static bool open_files(Loader *loader, const LoaderConfig *config, Error *err)
 {
     LoadedModel *model = &loader->model;
     for (int i = 0; i < config->count; i++) {
-        ModelFile *file = &loader->files[i];
-        if (!open_file(file, config->paths[i], err) || !check_text_rules(loader->files, config->paths, i, err) ||
-            (i > 0 && !merge_codec(loader->codec, codec_of(file), err)))
+        const ModelFile *file = loader->files[i] = model_file_open(config->paths[i], err);
+        if (!file || !check_text_rules(loader->files, config->paths, i, err) ||
+            (i > 0 && !merge_codec(loader->codec, file->header.codec, err)))
             return false;
         if (i == 0) {
-            loader->codec = codec_copy(codec_of(file));
-            model->search_defaults = file->release ? release_config(file->release)->search
-                                                   : checkpoint_header(file->checkpoint)->model.search;
+            loader->codec = codec_copy(file->header.codec);
+            model->search_defaults = file->header.search;
         }
-        const uint64_t own = file->release ? release_identity(file->release) : checkpoint_identity(file->checkpoint);
-        model->identity = random_derive(model->identity, own);
+        model->identity = random_derive(model->identity, file->identity);
     }
     if (config->adapt_codec) {
         Codec *adapted = config->adapt_codec(config->context, loader->codec, err);
@@ -114,7 +91,7 @@ static DataType default_precision(const Loader *loader)
     if (!device_has_type(loader->model.device, TYPE_INT8))
         return loader->model.device->training_type;
     for (int i = 0; i < loader->model.count; i++)
-        if (!loader->files[i].release)
+        if (loader->files[i]->weight_type != TYPE_INT8)
             return TYPE_F32;
     return TYPE_INT8;
 }
@@ -129,15 +106,13 @@ static bool load_weights(Loader *loader, DataType precision, Error *err)
     if (!device_check_once(device, precision, err))
         return false;
     for (int i = 0; i < loader->model.count; i++) {
-        ModelFile *file = &loader->files[i];
-        networks[i] = file->release ? release_load(file->release, device, precision, err)
-                                    : model_load(file->checkpoint, device, precision, err);
+        networks[i] = model_file_load(loader->files[i], device, precision, err);
         if (!networks[i])
             return false;
-        if (networks[i]->config.source_eos != networks[0]->config.source_eos)
+        if (memcmp(&networks[i]->templates[SOURCE], &networks[0]->templates[SOURCE], sizeof(Template)) != 0)
             return fail(err, "-model mixes imported models with others, which read the source differently");
-        checkpoint_close(file->checkpoint);
-        file->checkpoint = NULL;
+        model_file_close(loader->files[i]);
+        loader->files[i] = NULL;
     }
     return true;
 }
@@ -166,8 +141,7 @@ void loader_close(LoadedModel *model)
         return;
     for (int i = 0; i < model->count; i++) {
         model_free(model->networks[i]);
-        checkpoint_close(loader->files[i].checkpoint);
-        release_close(loader->files[i].release);
+        model_file_close(loader->files[i]);
     }
     device_close(model->device);
     codec_free(loader->codec);

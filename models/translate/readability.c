@@ -73,7 +73,7 @@ static UnknownWords count_words(const EncodedLine *line, int32_t unknown)
 
 bool readability_add(Readability *sum, const EncodedLine *sentence, const Codec *codec, InputKind kind)
 {
-    const int32_t unknown = codec_token_id(codec, SOURCE, span_of(UNK_TOKEN));
+    const int32_t unknown = codec_special_ids(codec, SOURCE).unknown;
     int size = 0;
     for (const Span *word = sentence->words; word < sentence->words + sentence->word_count; word++)
         for (size_t i = 0; i < word->size; i++)

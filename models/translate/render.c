@@ -35,7 +35,7 @@ void renderer_free(Renderer *renderer)
 
 static bool has_unknown(const Codec *codec, const BeamResult *result)
 {
-    const int32_t unknown = codec_token_id(codec, TARGET, span_of(UNK_TOKEN));
+    const int32_t unknown = codec_special_ids(codec, TARGET).unknown;
     for (int i = 0; i < result->length; i++)
         if (result->ids[i] == unknown)
             return true;

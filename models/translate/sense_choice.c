@@ -160,7 +160,7 @@ static int find_row(SenseChooser *chooser, const EncodedLine *source)
 static float log_share_of_unknown(SenseChooser *chooser)
 {
     const EncodedLine *target = &chooser->target;
-    const int32_t unknown = codec_token_id(chooser->codec, TARGET, span_of(UNK_TOKEN));
+    const int32_t unknown = codec_special_ids(chooser->codec, TARGET).unknown;
     float share = 0;
     for (int i = target->prefix_count; i < target->count; i++)
         if (target->ids[i] == unknown)

@@ -97,8 +97,8 @@ Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
     translator->rules = (SearchRules){
         .config = config->search,
         .vocab_size = vocab_size(vocab),
-        .end = vocab_find(vocab, span_of(EOS_TOKEN)),
-        .unknown = vocab_find(vocab, span_of(UNK_TOKEN)),
+        .end = codec_template(codec, TARGET).after,
+        .unknown = codec_special_ids(codec, TARGET).unknown,
         .exempt = translator->exempt,
         .banned = codec_banned(codec),
         .vocab = has_own_limit || config->keep_loops ? NULL : vocab,

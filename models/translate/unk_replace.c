@@ -38,8 +38,8 @@ struct UnkReplacer {
 UnkReplacer *unk_replacer_create(Predictor *predictor, const Codec *codec, const PhraseTable *phrases)
 {
     UnkReplacer *replacer = mem_alloc(1, sizeof *replacer);
-    *replacer = (UnkReplacer){aligner_create(predictor, codec), codec, phrases,
-                              codec_token_id(codec, TARGET, span_of(UNK_TOKEN))};
+    *replacer =
+        (UnkReplacer){aligner_create(predictor, codec), codec, phrases, codec_special_ids(codec, TARGET).unknown};
     return replacer;
 }
 

@@ -36,7 +36,7 @@ static bool print_pair(Predictor *predictor, const Codec *codec, const EncodedLi
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         putchar('\t');
         for (int i = 0; i < lines[side].count; i++)
-            if (lines[side].ids[i] == codec_token_id(codec, side, span_of(UNK_TOKEN)))
+            if (lines[side].ids[i] == codec_special_ids(codec, side).unknown)
                 printf("%d ", i);
     }
     putchar('\n');

@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "core/base/memory.h"
-#include "models/formats/load.h"
+#include "models/formats/checkpoint/checkpoint.h"
 #include "models/formats/torch/safetensors.h"
 #include "models/formats/torch/torch_file.h"
 #include "tests/models/formats/checkpoint/foreign.h"
@@ -120,13 +120,15 @@ static void sow_safetensors(Seeds *seeds)
 static bool run_safetensors(Span input, Error *err)
 {
     Safetensors weights = {0};
+    TensorTable tensors = {0};
     fuzz_files(safetensors_files, input);
-    bool ok = safetensors_open_beside(&weights, fuzz_path("b.pt"), err);
-    for (int32_t i = 0; ok && i < vocab_size(weights.names); i++) {
-        float *values = mem_alloc(stored_count(&weights.tensors[i]), sizeof *values);
-        ok = stored_read(&weights.tensors[i], values, err);
+    bool ok = safetensors_open_beside(&weights, fuzz_path("b.pt"), &tensors, err);
+    for (int32_t i = 0; ok && i < tensors.count; i++) {
+        float *values = mem_alloc(stored_count(&tensors.items[i]), sizeof *values);
+        ok = stored_read(&tensors.items[i], values, err);
         free(values);
     }
+    tensor_table_free(&tensors);
     safetensors_close(&weights);
     return ok;
 }
@@ -149,14 +151,15 @@ static void sow_checkpoint(Seeds *seeds)
     }
 }
 
-static bool read_tensors(Checkpoint *checkpoint, Error *err)
+static bool read_tensors(ModelFile *checkpoint, Error *err)
 {
-    const CheckpointHeader *header = checkpoint_header(checkpoint);
+    const ModelHeader *header = &checkpoint->header;
     bool ok = true;
     for (int i = 0; ok && i < header->tensor_count; i++) {
         float *values = mem_alloc(tensor_info_size(&header->tensors[i]), sizeof *values);
-        for (TensorPart part = PART_WEIGHTS; ok && part < (header->tensors[i].constant ? 1 : PART_COUNT); part++)
-            ok = !header->has_part[part] || checkpoint_read(checkpoint, part, i, values, err);
+        for (TensorPart part = PART_WEIGHTS; ok && part < (!header->tensors[i].parameter ? 1 : PART_COUNT); part++)
+            ok = !header->has_part[part] ||
+                 model_file_read(checkpoint, part, checkpoint->header.tensors[i].name, values, err);
         free(values);
     }
     return ok;
@@ -165,14 +168,12 @@ static bool read_tensors(Checkpoint *checkpoint, Error *err)
 /* Both containers, and all that is read out of the pickle: options, vocabularies, tensors and the run's record. */
 static bool run_checkpoint(Span input, Error *err)
 {
-    Checkpoint *checkpoint = checkpoint_open(fuzz_file("c.pt", input), err);
+    ModelFile *checkpoint = checkpoint_open(fuzz_file("c.pt", input), err);
     if (!checkpoint)
         return false;
-    fuzz_codec(checkpoint_header(checkpoint)->codec);
-    Model *model = model_create_from(checkpoint, err);
-    bool ok = model && read_tensors(checkpoint, err);
-    model_free(model);
-    checkpoint_close(checkpoint);
+    fuzz_codec(checkpoint->header.codec);
+    bool ok = read_tensors(checkpoint, err);
+    model_file_close(checkpoint);
     return ok;
 }
 

@@ -2,14 +2,14 @@
 
 #include "core/io/file.h"
 #include "models/formats/checkpoint/checkpoint.h"
-#include "models/formats/marian/description.h"
-#include "models/formats/marian/marian.h"
+#include "models/formats/huggingface/folder.h"
+#include "models/formats/huggingface/huggingface.h"
 
 #include <stdio.h>
 
 /* The SentencePiece models stay whole, since their parser is the library's. */
-static const char *const files[] = {MARIAN_CONFIG, MARIAN_GENERATION_CONFIG, MARIAN_TOKENIZER_CONFIG,
-                                    MARIAN_VOCAB,  MARIAN_SAFETENSORS,       NULL};
+static const char *const files[] = {HF_CONFIG,    HF_GENERATION_CONFIG, HF_TOKENIZER_CONFIG,
+                                    "vocab.json", HF_SAFETENSORS,       NULL};
 
 static void copy_from_stand_in(const char *name)
 {
@@ -32,16 +32,16 @@ static void sow(Seeds *seeds)
 /* Whatever imports must open. */
 static bool run(Span input, Error *err)
 {
-    copy_from_stand_in(MARIAN_SOURCE_PIECES);
-    copy_from_stand_in(MARIAN_TARGET_PIECES);
+    copy_from_stand_in("source.spm");
+    copy_from_stand_in("target.spm");
     fuzz_files(files, input);
     const char *output = fuzz_path("marian.pt");
-    if (!marian_import(fuzz_path("."), 1, output, err))
+    if (!huggingface_import(fuzz_path("."), 1, output, err))
         return false;
-    Checkpoint *checkpoint = checkpoint_open(output, err);
+    ModelFile *checkpoint = checkpoint_open(output, err);
     expect_ok(checkpoint, err);
-    fuzz_codec(checkpoint_header(checkpoint)->codec);
-    checkpoint_close(checkpoint);
+    fuzz_codec(checkpoint->header.codec);
+    model_file_close(checkpoint);
     return true;
 }
 

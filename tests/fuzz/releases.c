@@ -12,10 +12,10 @@ static void sow(Seeds *seeds)
         Error err;
         Sample sample;
         sample_init(&sample, &models[i], 1);
-        Checkpoint *checkpoint = open_or_fail(sample_write(&sample, "r.pt"));
+        ModelFile *checkpoint = open_or_fail(sample_write(&sample, "r.pt"));
         expect_ok(release_write(checkpoint, fuzz_path("r.ferry"), &err), &err);
         seeds_add_files(seeds, (const char *[]){"r.ferry", NULL});
-        checkpoint_close(checkpoint);
+        model_file_close(checkpoint);
         sample_free(&sample);
     }
 }
@@ -36,14 +36,14 @@ static bool take_a_step(Model *model, Error *err)
 
 static bool use(const char *path, Device *device, DataType precision, Error *err)
 {
-    Release *release = release_open(path, err);
+    ModelFile *release = model_file_open_as(&release_format, path, err);
     if (!release)
         return false;
-    fuzz_codec(release_codec(release));
-    Model *model = release_load(release, device, precision, err);
+    fuzz_codec(release->header.codec);
+    Model *model = model_file_load(release, device, precision, err);
     const bool ok = model && take_a_step(model, err);
     model_free(model);
-    release_close(release);
+    model_file_close(release);
     return ok;
 }
 

@@ -48,6 +48,8 @@ Tensor *op_attention(Pass *p, const Attention *attention)
     const int width = attention->width;
     REQUIRE(width % attention->heads == 0);
     Tensor *output = pass_tensor(p, queries->value.rows, width, queries->value.type, queries->layout);
+    output->requires_grad =
+        queries->requires_grad || attention->keys.tensor->requires_grad || attention->values.tensor->requires_grad;
     AttentionArgs args = {
         .queries = values_of(attention->queries, width),
         .keys = values_of(attention->keys, width),

@@ -31,7 +31,7 @@ Tensor *op_embed(Pass *p, Parameter *table, Tokens tokens, float scale, Matrix p
         .dropout = pass_dropout(p, dropout, table->index, tokens.layout),
     };
     LAUNCH(p, embed, &args);
-    parameter_learns(p, table);
+    x->requires_grad = parameter_learns(p, table);
     pass_record(p, embed_backward, x, &(EmbedRecord){args, table, x}, sizeof(EmbedRecord));
     return x;
 }
@@ -46,13 +46,20 @@ static NormArgs norm_args(const Norm *norm, Matrix input, Matrix output)
     return (NormArgs){input, output, norm->gain->values, norm->bias->values, norm->epsilon};
 }
 
+/* The kernel always adds up the gradients of the gain and the bias, so a frozen one gets scratch memory. */
+static float *gradient_or_scratch(Pass *p, const Parameter *vector)
+{
+    return vector->trainable ? vector->gradient : op_zeros(p, 1, vector->rows, NULL)->value.data;
+}
+
 static void norm_backward(Pass *p, const void *record)
 {
     const NormRecord *r = record;
     bool accumulate = pass_claim_gradient(p, r->input);
+    float *gain_grad = gradient_or_scratch(p, r->norm->gain), *bias_grad = gradient_or_scratch(p, r->norm->bias);
     LAUNCH(p, norm_grad,
            &(NormGradArgs){norm_args(r->norm, r->input->value, r->output->gradient), r->input->gradient, accumulate,
-                           r->norm->gain->gradient, r->norm->bias->gradient});
+                           gain_grad, bias_grad});
 }
 
 static Tensor *normalize(Pass *p, const Norm *norm, Tensor *x, DataType type)
@@ -61,8 +68,9 @@ static Tensor *normalize(Pass *p, const Norm *norm, Tensor *x, DataType type)
     Tensor *y = pass_tensor(p, x->value.rows, x->value.columns, type, x->layout);
     NormArgs args = norm_args(norm, x->value, y->value);
     LAUNCH(p, norm, &args);
-    parameter_learns(p, norm->gain);
-    parameter_learns(p, norm->bias);
+    y->requires_grad = x->requires_grad;
+    y->requires_grad |= parameter_learns(p, norm->gain);
+    y->requires_grad |= parameter_learns(p, norm->bias);
     pass_record(p, norm_backward, y, &(NormRecord){norm, x, y}, sizeof(NormRecord));
     return y;
 }
@@ -99,6 +107,7 @@ LstmState op_lstm(Pass *p, Tensor *gates, Tensor *previous_cell)
     LstmState state;
     state.hidden = pass_tensor(p, rows, width, TYPE_F32, gates->layout);
     state.cell = pass_tensor(p, rows, width, TYPE_F32, gates->layout);
+    state.hidden->requires_grad = state.cell->requires_grad = gates->requires_grad || previous_cell->requires_grad;
     LAUNCH(p, lstm, &(LstmArgs){gates->value, previous_cell->value, state.cell->value, state.hidden->value});
     pass_record(p, lstm_backward, state.hidden, &(LstmRecord){gates, previous_cell, state}, sizeof(LstmRecord));
     return state;

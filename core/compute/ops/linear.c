@@ -8,10 +8,16 @@ static const float *bias_values(const Projection *projection)
     return projection->bias ? projection->bias->values : NULL;
 }
 
+static bool projection_learns(Pass *p, const Projection *projection)
+{
+    const bool bias_learns = parameter_learns(p, projection->bias);
+    return parameter_learns(p, projection->weight) || bias_learns;
+}
+
 static void add_weight_grad(Pass *p, const Projection *projection, Matrix input, Matrix product_grad)
 {
     float *bias_grad = projection->bias ? projection->bias->gradient : NULL;
-    if (!projection->weight->frozen || (projection->bias && !projection->bias->frozen))
+    if (projection->weight->gradient || bias_grad)
         LAUNCH(p, weight_grad, &(WeightGradArgs){input, product_grad, projection->weight->gradient, bias_grad});
 }
 
@@ -33,12 +39,11 @@ static void deferred_backward(Pass *p, const void *record)
 
 Projection op_repeat(Pass *p, Projection projection, int rows)
 {
-    if (!p->training)
+    if (!p->training || !projection_learns(p, &projection))
         return projection;
     projection.deferred = pass_host(p, 1, sizeof(DeferredGradient));
     projection.deferred->inputs = pass_matrix(p, rows, projection.weight->columns, p->precision);
-    parameter_learns(p, projection.weight);
-    parameter_learns(p, projection.bias);
+    projection.deferred->products.requires_grad = true;
     pass_record(p, deferred_backward, &projection.deferred->products, &projection, sizeof projection);
     return projection;
 }
@@ -64,12 +69,15 @@ static Matrix pop_product_grad(Pass *p, DeferredGradient *deferred, int rows, in
     return matrix_rows(deferred->products.gradient, deferred->rows, rows);
 }
 
-/* From the gradient of the product to those of the weight, the bias and the input. */
+/* From the gradient of the product to those of the weight, the bias and, unless it is absent, the input. */
 static void project_backward(Pass *p, const Projection *projection, Matrix input, Matrix product_grad,
                              Matrix input_grad, bool accumulate)
 {
     if (!projection->deferred)
         add_weight_grad(p, projection, input, product_grad);
+    if (!input_grad.data)
+        return;
+    REQUIRE(projection->weight->weights.trainable);
     LAUNCH(p, linear,
            &(LinearArgs){product_grad, input_grad, projection->weight->weights, .transposed = true,
                          .residual = accumulate ? input_grad : (Matrix){0}});
@@ -108,10 +116,11 @@ static void linear_backward(Pass *p, const void *record)
         LAUNCH(p, activation_grad,
                &(ActivationGradArgs){output_grad, product_grad, r->activation, r->saved, r->dropout});
     }
-    bool accumulate = pass_claim_gradient(p, r->input);
-    project_backward(p, r->projection, r->input->value, product_grad, r->input->gradient, accumulate);
+    const bool to_input = r->input->requires_grad, accumulate = to_input && pass_claim_gradient(p, r->input);
+    project_backward(p, r->projection, r->input->value, product_grad, to_input ? r->input->gradient : (Matrix){0},
+                     accumulate);
     pass_recycle(p, &temporary);
-    if (r->residual)
+    if (r->residual && r->residual->requires_grad)
         residual_backward(p, r->residual, r->output);
 }
 
@@ -122,6 +131,8 @@ Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epi
     REQUIRE(x->value.columns == weights.inputs &&
             p->precision == (weights.type == TYPE_INT8 ? TYPE_F32 : weights.type));
     Tensor *y = pass_tensor(p, rows, weights.outputs, epilogue.narrow ? p->precision : TYPE_F32, x->layout);
+    y->requires_grad =
+        projection_learns(p, projection) || x->requires_grad || (epilogue.residual && epilogue.residual->requires_grad);
     LinearArgs args = {projection->deferred ? push_input(p, projection->deferred, x->value) : x->value,
                        y->value,
                        weights,
@@ -132,7 +143,7 @@ Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epi
         args.residual = epilogue.residual->value;
         REQUIRE(args.residual.rows == rows && args.residual.columns == weights.outputs && args.activation != ACT_RELU);
     }
-    if (p->training && args.activation != ACT_NONE && args.activation != ACT_RELU)
+    if (p->training && y->requires_grad && args.activation != ACT_NONE && args.activation != ACT_RELU)
         args.preactivation = pass_matrix(p, rows, weights.outputs, y->value.type);
     LAUNCH(p, linear, &args);
 
@@ -143,8 +154,6 @@ Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epi
                            args.activation,
                            args.activation == ACT_RELU ? y->value : args.preactivation,
                            args.dropout};
-    parameter_learns(p, projection->weight);
-    parameter_learns(p, projection->bias);
     pass_record(p, linear_backward, y, &record, sizeof record);
     return y;
 }
@@ -168,7 +177,7 @@ void op_cross_entropy(Pass *p, const Projection *output, Tensor *x, Targets targ
     if (p->training)
         gradient = p->precision == TYPE_F32 ? logits : pass_matrix(p, slice, stride, p->precision);
     logits.columns = gradient.columns = weights.outputs;
-    bool accumulate = p->training && pass_claim_gradient(p, x);
+    const bool to_input = p->training && x->requires_grad, accumulate = to_input && pass_claim_gradient(p, x);
 
     for (int first = 0; first < rows && !p->failed; first += slice) {
         logits.rows = gradient.rows = MIN(slice, rows - first);
@@ -178,6 +187,7 @@ void op_cross_entropy(Pass *p, const Projection *output, Tensor *x, Targets targ
                &(LossArgs){logits, gradient, targets.ids + first, targets.smoothing, targets.pad_id, totals,
                            p->loss_scale});
         if (p->training)
-            project_backward(p, output, input, gradient, matrix_rows(x->gradient, first, logits.rows), accumulate);
+            project_backward(p, output, input, gradient,
+                             to_input ? matrix_rows(x->gradient, first, logits.rows) : (Matrix){0}, accumulate);
     }
 }

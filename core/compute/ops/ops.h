@@ -7,16 +7,19 @@
 typedef struct Parameter {
     int index; /* in its model; ops use it as their dropout site */
     int rows, columns;
-    float *values, *gradient; /* device. A table in int8 has only its weights */
-    Weights weights;          /* the values prepared for multiplying, if they are multiplied */
-    bool frozen;              /* its gradient is thrown away, so an op may leave it out */
+    float *values;   /* device; NULL where only the weights are kept */
+    float *gradient; /* device; NULL unless it is trainable */
+    Weights weights; /* the values prepared for multiplying, in the parameter's own type */
+    bool trainable;
 } Parameter;
 
-/* For an op to call before it records a derivative that adds to the parameter's gradient. Takes NULL. */
-static inline void parameter_learns(Pass *p, const Parameter *parameter)
+/* Whether the parameter, which may be NULL, gets a gradient. An op calls it before it records its derivative. */
+static inline bool parameter_learns(Pass *p, const Parameter *parameter)
 {
-    if (parameter)
-        pass_will_add_to(p, parameter->gradient, (size_t)parameter->rows * parameter->columns);
+    if (!parameter || !parameter->trainable)
+        return false;
+    pass_will_add_to(p, parameter->gradient, (size_t)parameter->rows * parameter->columns);
+    return true;
 }
 
 typedef struct Projection {

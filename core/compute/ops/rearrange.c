@@ -27,6 +27,8 @@ static void moves_backward(Pass *p, const void *record)
 {
     const MoveRecord *r = record;
     for (const Move *move = r->moves; move < r->moves + r->count; move++) {
+        if (!move->from.tensor->requires_grad)
+            continue;
         Matrix from = window(move->to.tensor->gradient, move->to, move->columns);
         Matrix to = window(pass_gradient(p, move->from.tensor), move->from, move->columns);
         LAUNCH(p, move, &(MoveArgs){from, to, move->rows, NULL, move->from_rows, move->dropout, .accumulate = true});
@@ -41,6 +43,7 @@ static Tensor *run_moves(Pass *p, const Move *moves, int count)
         Matrix to = window(move->to.tensor->value, move->to, move->columns);
         REQUIRE(move->rows <= to.rows && (move->from_rows || move->rows <= from.rows));
         LAUNCH(p, move, &(MoveArgs){from, to, move->rows, move->from_rows, NULL, move->dropout});
+        move->to.tensor->requires_grad |= move->from.tensor->requires_grad;
     }
     pass_record(p, moves_backward, moves->to.tensor, &(MoveRecord){moves, count}, sizeof(MoveRecord));
     return moves->to.tensor;

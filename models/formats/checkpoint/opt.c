@@ -1,35 +1,34 @@
 #include "models/formats/checkpoint/opt.h"
 
 #include "core/base/memory.h"
+#include "models/formats/checkpoint/vocabs.h"
 #include "models/formats/torch/pickle_writer.h"
 
 #include <math.h>
+#include <stdio.h>
 
-/* Each is in the order of its enumeration, and starts with what an absent option means. */
-static const char *const encoder_types[] = {"rnn", "brnn", "transformer", NULL};
-static const char *const decoder_types[] = {"rnn", "transformer", NULL};
-static const char *const attention_types[] = {"general", "dot", NULL};
-static const char *const position_types[] = {"SinusoidalInterleaved", "SinusoidalConcat", "SinusoidalMarian",
-                                             "SinusoidalMarianFp16", NULL};
-static const char *const activations[] = {"relu", "gelu", "swish", NULL};
-static const char *const optimizers[] = {"sgd", "adam", NULL};
-static const char *const decay_methods[] = {"none", "noam", "noamwd", "rsqrt", NULL};
+/* A Transformer that OpenNMT-py lacks has a type of ferry's own for both stacks, by its version: see Field.since.
+ * OpenNMT-py, CTranslate2 and an older ferry ignore an option that they do not know, but they refuse a type. */
+static const char *const ferry_types[] = {"ferry_transformer", "ferry_transformer_2", NULL};
 static const char *const length_penalties[] = {"none", "wu", "avg", NULL};
 
-/* Stands for both stacks' type in a Transformer that OpenNMT-py lacks. It and CTranslate2 pass over options that they
- * do not know, but they refuse a type, and so does an older ferry. */
-#define OWN_TRANSFORMER "ferry_transformer"
+/* The rows of model_spec_fields after encoder_type and decoder_type. */
+static const Field *const fields_after_types = model_spec_fields + 2;
 
-static const struct {
-    const char *name;
-    size_t offset;
-} own_flags[] = {
-    {"pretrained", offsetof(ModelSpec, pretrained)},
-    {"post_norm", offsetof(ModelSpec, post_norm)},
-    {"unscaled_embeddings", offsetof(ModelSpec, unscaled_embeddings)},
-    {"source_eos", offsetof(ModelSpec, source_eos)},
-    {"start_with_pad", offsetof(ModelSpec, start_with_pad)},
-};
+/* What such a Transformer's `opt` holds besides the spec. */
+typedef struct FerryFlags {
+    bool pretrained, source_eos, start_with_pad;
+} FerryFlags;
+
+/* The spec of a file that has no key for it. Version 1 tied two of the fields to its flags. */
+static ModelSpec assumed_spec(FerryFlags flags)
+{
+    ModelSpec spec = {0};
+    fields_set_defaults(model_spec_fields, &spec);
+    spec.no_activation_dropout = flags.pretrained;
+    spec.frozen_start_embedding = flags.start_with_pad;
+    return spec;
+}
 
 /* An option that must be unset, false, zero, empty or one of `allowed`. */
 typedef struct Restriction {
@@ -73,7 +72,7 @@ static const Restriction training_restrictions[] = {
     {"freeze_encoder"},    {"freeze_decoder"},    {"lambda_align"},         {0},
 };
 
-/* The first problem is kept and later reads go on harmlessly, so one check at the end will do. */
+/* The first error is kept and later reads are harmless, so one check of `failed` is enough. */
 typedef struct Options {
     const Value *opt;
     Error *err;
@@ -121,19 +120,9 @@ static void apply_restrictions(Options *options, const Restriction *rules)
     }
 }
 
-static int get_choice(Options *options, const char *name, const char *const *choices)
+static bool get_flag(const Options *options, const char *name)
 {
-    const Value *value = get(options, name);
-    int choice = value ? find_choice(value, choices) : 0;
-    if (choice < 0)
-        refuse(options, name);
-    return MAX(choice, 0);
-}
-
-static bool get_flag(const Options *options, const char *name, bool fallback)
-{
-    const Value *value = get(options, name);
-    return value ? value_is_true(value) : fallback;
+    return value_is_true(get(options, name));
 }
 
 static double get_real(Options *options, const char *name, double fallback)
@@ -150,7 +139,7 @@ static double get_real(Options *options, const char *name, double fallback)
 static int64_t get_integer(Options *options, const char *name, int64_t fallback)
 {
     const Value *value = get(options, name);
-    if (value && value->kind == VALUE_INT)
+    if (value_is(value, VALUE_INT) || value_is(value, VALUE_BOOL))
         return value->integer;
     if (value)
         refuse(options, name);
@@ -165,25 +154,25 @@ static int get_size(Options *options, const char *name, int fallback)
     return (int)size;
 }
 
-/* A positive option for both sides overrides the one for each. */
-static int get_side_size(Options *options, const char *both, const char *one, int fallback)
+/* The width has had four names. A positive option for both sides overrides the one for each. */
+static int get_width(Options *options, int fallback)
 {
-    int size = get_size(options, both, -1);
-    return size > 0 ? size : get_size(options, one, fallback);
-}
-
-static int get_width(Options *options)
-{
-    int encoder = get_side_size(options, "rnn_size", "enc_rnn_size", 500);
-    return get_side_size(options, "hidden_size", "enc_hid_size", encoder);
+    static const char *const names[] = {"hidden_size", "enc_hid_size", "rnn_size", "enc_rnn_size"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (i % 2 ? get(options, names[i]) != NULL : get_size(options, names[i], -1) > 0)
+            return get_size(options, names[i], fallback);
+    return fallback;
 }
 
 /* Old files have one number for a list. Values that no step is given for never applied. */
-static Stages get_stages(Options *options, const char *name, const Value *steps, Stages fallback)
+static Stages get_stages(Options *options, const char *name, Stages fallback)
 {
+    char steps_name[64];
+    snprintf(steps_name, sizeof steps_name, "%s_steps", name);
     const Value *values = get(options, name);
+    const Value *steps = get(options, get(options, steps_name) ? steps_name : "dropout_steps");
     if (!value_is(values, VALUE_LIST))
-        return values ? (Stages){.count = 1, .values = {get_real(options, name, 0)}} : fallback;
+        return (Stages){.count = 1, .values = {get_real(options, name, 0)}};
     Stages stages = {.count = (int)MIN(list_size(values), MAX(list_size(steps), 1))};
     bool ok = stages.count <= MAX_STAGES;
     for (int i = 0; ok && i < stages.count; i++) {
@@ -196,27 +185,49 @@ static Stages get_stages(Options *options, const char *name, const Value *steps,
     return ok ? stages : fallback;
 }
 
-static void read_dropout(Options *options, ModelSpec *config)
+static void read_field(Options *options, const Field *field, void *settings)
 {
-    const Value *steps = get(options, "dropout_steps"), *own_steps = get(options, "attention_dropout_steps");
-    config->dropout = get_stages(options, "dropout", steps, (Stages){.count = 1, .values = {0.3}});
-    config->attention_dropout =
-        get_stages(options, "attention_dropout", own_steps ? own_steps : steps, config->dropout);
+    const Member member = field->member;
+    const char *name = field->shorthand && get_size(options, field->shorthand, -1) > 0 ? field->shorthand : field->name;
+    if (!get(options, name))
+        return;
+    if (field->choices) {
+        const int choice = field_find_choice(field, value_text(get(options, name)));
+        if (choice >= 0)
+            member_set(member, settings, choice);
+        else if (field_applies(field, settings))
+            refuse(options, name);
+    } else if (member.type == MEMBER_STAGES) {
+        Stages *stages = (Stages *)((char *)settings + member.offset);
+        *stages = get_stages(options, name, *stages);
+    } else if (member.type == MEMBER_DOUBLE) {
+        member_set(member, settings, get_real(options, name, 0));
+    } else {
+        member_set(member, settings,
+                   member.type == MEMBER_BOOL  ? get_flag(options, name)
+                   : member.type == MEMBER_INT ? get_size(options, name, 0)
+                                               : get_integer(options, name, 0));
+    }
 }
 
-/* An option of the other architecture has no effect, whatever its value. */
-static int get_choice_if(Options *options, bool applies, const char *name, const char *const *choices)
+static bool read_spec(Options *options, int version, FerryFlags flags, ModelSpec *spec)
 {
-    return applies ? get_choice(options, name, choices) : MAX(find_choice(get(options, name), choices), 0);
-}
-
-static void read_types(Options *options, ModelSpec *config)
-{
-    const bool own = value_spells(get(options, "decoder_type"), OWN_TRANSFORMER);
-    config->encoder_type = own ? ENCODER_TRANSFORMER : get_choice(options, "encoder_type", encoder_types);
-    config->decoder_type = own ? DECODER_TRANSFORMER : get_choice(options, "decoder_type", decoder_types);
-    for (size_t i = 0; i < COUNT_OF(own_flags); i++)
-        *(bool *)((char *)config + own_flags[i].offset) = own && get_flag(options, own_flags[i].name, false);
+    apply_restrictions(options, model_restrictions);
+    *spec = assumed_spec(flags);
+    const int default_width = spec->hidden_size;
+    if (version) {
+        spec->encoder_type = ENCODER_TRANSFORMER;
+        spec->decoder_type = DECODER_TRANSFORMER;
+    }
+    for (const Field *field = version ? fields_after_types : model_spec_fields; field->name; field++)
+        if (field->since <= version)
+            read_field(options, field, spec);
+    apply_restrictions(options,
+                       spec->decoder_type == DECODER_TRANSFORMER ? transformer_restrictions : lstm_restrictions);
+    spec->hidden_size = get_width(options, default_width);
+    if (!get(options, "attention_dropout"))
+        spec->attention_dropout = spec->dropout;
+    return !options->failed && model_spec_check(spec, options->err);
 }
 
 /* They are only advice, so a value that this ferry cannot use is no reason to refuse the model. */
@@ -233,62 +244,56 @@ static SearchDefaults read_search(const Options *options)
     return search;
 }
 
-bool opt_read_model(const Value *opt, ModelSpec *config, Error *err)
+static bool set_templates(Codec *codec, FerryFlags flags, Error *err)
 {
-    Options reader = {opt, err}, *options = &reader;
-    apply_restrictions(options, model_restrictions);
-    read_types(options, config);
-    bool transformer = config->decoder_type == DECODER_TRANSFORMER;
-    apply_restrictions(options, transformer ? transformer_restrictions : lstm_restrictions);
+    const SpecialIds source = codec_special_ids(codec, SOURCE), target = codec_special_ids(codec, TARGET);
+    if (flags.source_eos)
+        codec_set_template(codec, SOURCE, (Template){NO_ID, source.end});
+    if (flags.start_with_pad)
+        codec_set_template(codec, TARGET, (Template){target.padding, target.end});
+    return (!flags.source_eos || source.end != NO_ID || fail(err, "the source vocabulary lacks " EOS_TOKEN)) &&
+           (!flags.start_with_pad || target.padding != NO_ID || fail(err, "the target vocabulary lacks " PAD_TOKEN));
+}
 
-    config->layers[SOURCE] = get_side_size(options, "layers", "enc_layers", 2);
-    config->layers[TARGET] = get_side_size(options, "layers", "dec_layers", 2);
-    config->embedding_size[SOURCE] = get_side_size(options, "word_vec_size", "src_word_vec_size", 500);
-    config->embedding_size[TARGET] = get_side_size(options, "word_vec_size", "tgt_word_vec_size", 500);
-    config->hidden_size = get_width(options);
-    config->position_encoding = get_flag(options, "position_encoding", false);
-    config->position_type = get_choice(options, "position_encoding_type", position_types);
-    config->share_embeddings = get_flag(options, "share_embeddings", false);
-    config->share_decoder_embeddings = get_flag(options, "share_decoder_embeddings", false);
-    read_dropout(options, config);
-
-    config->heads = get_size(options, "heads", 8);
-    config->feed_forward_size = get_size(options, "transformer_ff", 2048);
-    config->activation = get_choice_if(options, transformer, "pos_ffn_activation_fn", activations);
-    config->attention_bias = get_flag(options, "add_qkvbias", true);
-    config->feed_forward_bias = get_flag(options, "add_ffnbias", true);
-    config->norm_epsilon = get_real(options, "norm_eps", 1e-6);
-
-    config->global_attention = get_choice_if(options, !transformer, "global_attention", attention_types);
-    config->input_feed = get_flag(options, "input_feed", true);
-    config->search = read_search(options);
-    return !options->failed && model_spec_check(config, err);
+bool opt_read_model(const Value *root, const Span *codec_extras, ModelHeader *header, Error *err)
+{
+    Options options = {dict_get(root, "opt"), err};
+    const int version = 1 + find_choice(get(&options, "decoder_type"), ferry_types);
+    FerryFlags flags = {0};
+    if (version)
+        flags = (FerryFlags){get_flag(&options, "pretrained"), get_flag(&options, "source_eos"),
+                             get_flag(&options, "start_with_pad")};
+    header->pretrained = flags.pretrained;
+    header->search = read_search(&options);
+    Codec *codec =
+        read_spec(&options, version, flags, &header->spec) ? vocabs_read(dict_get(root, "vocab"), err) : NULL;
+    header->codec = codec;
+    if (codec && header->spec.share_embeddings && !vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET)))
+        return fail(err, "has -share_embeddings, but two different vocabularies");
+    return codec && set_templates(codec, flags, err) && (!codec_extras || codec_load_extras(codec, *codec_extras, err));
 }
 
 bool opt_read_training(const Value *opt, OptimizerConfig *config, Error *err)
 {
-    Options reader = {opt, err}, *options = &reader;
-    config->type = get_choice(options, "optim", optimizers);
-    config->learning_rate = get_real(options, "learning_rate", 1);
-    config->max_grad_norm = get_real(options, "max_grad_norm", 0);
-    config->adam_beta1 = get_real(options, "adam_beta1", 0.9);
-    config->adam_beta2 = get_real(options, "adam_beta2", 0.999);
-    config->decay_method = get_choice(options, "decay_method", decay_methods);
-    config->learning_rate_decay = get_real(options, "learning_rate_decay", 0.5);
-    config->warmup_steps = get_integer(options, "warmup_steps", 4000);
-    config->start_decay_steps = get_integer(options, "start_decay_steps", -1);
-    config->decay_steps = get_integer(options, "decay_steps", 10000);
-    apply_restrictions(options, training_restrictions);
-    return !options->failed && optimizer_config_check(config, err);
+    Options options = {opt, err};
+    fields_set_defaults(optimizer_fields, config);
+    /* For these two, None means off. */
+    config->max_grad_norm = 0;
+    config->start_decay_steps = -1;
+    for (const Field *field = optimizer_fields; field->name; field++)
+        read_field(&options, field, config);
+    apply_restrictions(&options, training_restrictions);
+    return !options.failed && optimizer_config_check(config, err);
 }
 
-static void write_stages(Buffer *out, const char *name, const char *steps_name, const Stages *stages)
+static void write_stages(Buffer *out, const char *name, const Stages *stages)
 {
-    put_string(out, name);
     begin_list(out);
     for (int i = 0; i < stages->count; i++)
         put_float(out, stages->values[i]);
     end_list(out);
+    char steps_name[64];
+    snprintf(steps_name, sizeof steps_name, "%s_steps", name);
     put_string(out, steps_name);
     begin_list(out);
     for (int i = 0; i < stages->count; i++)
@@ -296,37 +301,73 @@ static void write_stages(Buffer *out, const char *name, const char *steps_name, 
     end_list(out);
 }
 
-static void write_model(Buffer *out, const ModelSpec *config)
+static void write_field(Buffer *out, const Field *field, const void *settings)
 {
-    const bool own = !model_spec_is_opennmt(config);
-    put_string_entry(out, "encoder_type", own ? OWN_TRANSFORMER : encoder_types[config->encoder_type]);
-    put_string_entry(out, "decoder_type", own ? OWN_TRANSFORMER : decoder_types[config->decoder_type]);
-    for (size_t i = 0; own && i < COUNT_OF(own_flags); i++)
-        put_bool_entry(out, own_flags[i].name, *(const bool *)((const char *)config + own_flags[i].offset));
-    put_int_entry(out, "enc_layers", config->layers[SOURCE]);
-    put_int_entry(out, "dec_layers", config->layers[TARGET]);
-    put_int_entry(out, "src_word_vec_size", config->embedding_size[SOURCE]);
-    put_int_entry(out, "tgt_word_vec_size", config->embedding_size[TARGET]);
-    put_int_entry(out, "hidden_size", config->hidden_size);
-    put_bool_entry(out, "position_encoding", config->position_encoding);
-    put_string_entry(out, "position_encoding_type", position_types[config->position_type]);
-    put_bool_entry(out, "share_embeddings", config->share_embeddings);
-    put_bool_entry(out, "share_decoder_embeddings", config->share_decoder_embeddings);
-    write_stages(out, "dropout", "dropout_steps", &config->dropout);
-    write_stages(out, "attention_dropout", "attention_dropout_steps", &config->attention_dropout);
-    put_string_entry(out, "decoder_start_token", config->start_with_eos ? "</s>" : "<s>");
+    const MemberType type = field->member.type;
+    const long double value = member_get(field->member, settings);
+    put_string(out, field->name);
+    if (field->choices)
+        put_span(out, field_choice(field, (int)value));
+    else if (type == MEMBER_STAGES)
+        write_stages(out, field->name, (const Stages *)((const char *)settings + field->member.offset));
+    else if (type == MEMBER_BOOL)
+        put_bool(out, value != 0);
+    else if (type == MEMBER_DOUBLE)
+        put_float(out, (double)value);
+    else if (value < 0 && field->min < 0) /* it stands for "never" */
+        put_opcode(out, OP_NONE);
+    else
+        put_int(out, (int64_t)value);
+}
 
-    put_int_entry(out, "heads", config->heads);
-    put_int_entry(out, "transformer_ff", config->feed_forward_size);
-    put_string_entry(out, "pos_ffn_activation_fn", activations[config->activation]);
-    put_bool_entry(out, "add_qkvbias", config->attention_bias);
-    put_bool_entry(out, "add_ffnbias", config->feed_forward_bias);
-    put_float_entry(out, "norm_eps", config->norm_epsilon);
+/* Writes the rows that a file of this version has, from `field` up to the one named `end`, and returns that one. */
+static const Field *write_fields(Buffer *out, const Field *field, const char *end, const void *settings, int version)
+{
+    for (; field->name && strcmp(field->name, end) != 0; field++)
+        if (field->since <= version)
+            write_field(out, field, settings);
+    return field;
+}
+
+/* The lowest that holds the model: 0 if OpenNMT-py can run it. */
+static int version_needed(const ModelSpec *spec, FerryFlags flags)
+{
+    const ModelSpec assumed = assumed_spec(flags);
+    int version = flags.pretrained || flags.source_eos || flags.start_with_pad;
+    for (const Field *field = model_spec_fields; field->name; field++) {
+        const long double value = member_get(field->member, spec);
+        if (field_applies(field, spec) && value != member_get(field->member, &assumed))
+            version = MAX(version, MAX(field->since, field->first_ferry_choice && value >= field->first_ferry_choice));
+    }
+    REQUIRE(version < (int)COUNT_OF(ferry_types));
+    return spec->decoder_type == DECODER_TRANSFORMER ? version : 0;
+}
+
+/* The other keys keep the places among the spec's rows that they had in release 0.1.0, so that importing a model again
+ * gives the same file, and a run that began from it resumes. */
+static void write_model(Buffer *out, const ModelHeader *header)
+{
+    const ModelSpec *spec = &header->spec;
+    const Codec *codec = header->codec;
+    const int32_t start = codec ? codec_template(codec, TARGET).before : NO_ID;
+    const FerryFlags flags = {header->pretrained, codec && codec_template(codec, SOURCE).after != NO_ID,
+                              start != NO_ID && start == codec_special_ids(codec, TARGET).padding};
+    const int version = version_needed(spec, flags);
+    const Field *field = model_spec_fields;
+    if (version) {
+        put_string_entry(out, "encoder_type", ferry_types[version - 1]);
+        put_string_entry(out, "decoder_type", ferry_types[version - 1]);
+        put_bool_entry(out, "pretrained", flags.pretrained);
+        field = write_fields(out, fields_after_types, "enc_layers", spec, version);
+        put_bool_entry(out, "source_eos", flags.source_eos);
+        put_bool_entry(out, "start_with_pad", flags.start_with_pad);
+    }
+    field = write_fields(out, field, "heads", spec, version);
+    put_start_token(out, codec);
+    field = write_fields(out, field, "global_attention", spec, version);
     put_string_entry(out, "self_attn_type", "scaled-dot");
-
     put_string_entry(out, "rnn_type", "LSTM");
-    put_string_entry(out, "global_attention", attention_types[config->global_attention]);
-    put_int_entry(out, "input_feed", config->input_feed);
+    write_fields(out, field, "", spec, version);
 }
 
 static void write_search(Buffer *out, const SearchDefaults *search)
@@ -339,37 +380,18 @@ static void write_search(Buffer *out, const SearchDefaults *search)
     }
 }
 
-static void write_training(Buffer *out, const OptimizerConfig *config)
-{
-    put_string_entry(out, "optim", optimizers[config->type]);
-    put_float_entry(out, "learning_rate", config->learning_rate);
-    put_float_entry(out, "max_grad_norm", config->max_grad_norm);
-    put_float_entry(out, "adam_beta1", config->adam_beta1);
-    put_float_entry(out, "adam_beta2", config->adam_beta2);
-    put_string_entry(out, "decay_method", decay_methods[config->decay_method]);
-    put_float_entry(out, "learning_rate_decay", config->learning_rate_decay);
-    put_int_entry(out, "warmup_steps", config->warmup_steps);
-    put_int_entry(out, "decay_steps", config->decay_steps);
-    put_string(out, "start_decay_steps");
-    if (config->start_decay_steps < 0)
-        put_opcode(out, OP_NONE);
-    else
-        put_int(out, config->start_decay_steps);
-
-    /* Release 3.5 reads these and has no defaults for them. */
-    put_bool_entry(out, "freeze_word_vecs_enc", false);
-    put_bool_entry(out, "freeze_word_vecs_dec", false);
-    put_string_entry(out, "tensorboard_log_dir", "runs/onmt");
-}
-
-void opt_write(Buffer *out, const ModelSpec *model, const OptimizerConfig *optimizer)
+void opt_write(Buffer *out, const ModelHeader *header)
 {
     /* PyTorch's restricted loader refuses an argparse.Namespace, but lets an OrderedDict have attributes. */
     put_empty_ordered_dict(out);
     begin_dict(out);
-    write_model(out, model);
-    write_search(out, &model->search);
-    write_training(out, optimizer);
+    write_model(out, header);
+    write_search(out, &header->search);
+    write_fields(out, optimizer_fields, "", &header->optimizer, 0);
+    /* Release 3.5 reads these and has no defaults for them. */
+    put_bool_entry(out, "freeze_word_vecs_enc", false);
+    put_bool_entry(out, "freeze_word_vecs_dec", false);
+    put_string_entry(out, "tensorboard_log_dir", "runs/onmt");
     end_dict(out);
     put_opcode(out, OP_BUILD);
 }

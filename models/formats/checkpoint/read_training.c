@@ -8,14 +8,15 @@ static const double max_step = 0x1p53;
 
 static bool damaged(const Checkpoint *checkpoint, const char *what, Error *err)
 {
-    return fail(err, "%s: the file is damaged: %s does not fit the model", checkpoint_path(checkpoint), what);
+    return fail(err, "%s: the file is damaged: %s does not fit the model", checkpoint->file.path, what);
 }
 
 static bool set_part(Checkpoint *checkpoint, TensorPart part, int index, const Value *value)
 {
+    const TensorInfo *info = &checkpoint->file.header.tensors[index];
     StoredTensor *stored = &checkpoint->stored[index][part];
-    checkpoint->header.has_part[part] = true;
-    return torch_tensor(&checkpoint->file, value, stored) && stored_matches(stored, &checkpoint->tensors[index]);
+    checkpoint->file.header.has_part[part] = true;
+    return torch_tensor(&checkpoint->torch, value, stored) && stored_has_shape(stored, info->rank, info->shape);
 }
 
 /* PyTorch has counted steps in a number, and later in a tensor of one element. */
@@ -23,7 +24,8 @@ static bool read_moment_steps(Checkpoint *checkpoint, const Value *value, Error 
 {
     double steps = -1;
     StoredTensor stored;
-    if (!value_number(value, &steps) && torch_tensor(&checkpoint->file, value, &stored) && stored_count(&stored) == 1) {
+    if (!value_number(value, &steps) && torch_tensor(&checkpoint->torch, value, &stored) &&
+        stored_count(&stored) == 1) {
         float element;
         if (!stored_read(&stored, &element, err))
             return false;
@@ -31,7 +33,7 @@ static bool read_moment_steps(Checkpoint *checkpoint, const Value *value, Error 
     }
     if (!(steps >= 0 && steps < max_step))
         return damaged(checkpoint, "Adam's step count", err);
-    checkpoint->header.moment_steps = (int64_t)steps;
+    checkpoint->file.header.moment_steps = (int64_t)steps;
     return true;
 }
 
@@ -47,7 +49,7 @@ static const Value *state_of(const Value *states, const Value *key)
 static bool read_moments(Checkpoint *checkpoint, const Value *adam, Error *err)
 {
     enum { MAX_STATE_KEYS = 16 };
-    const CheckpointHeader *header = &checkpoint->header;
+    const ModelHeader *header = &checkpoint->file.header;
     const Value *states = dict_get(adam, "state");
     const Value *keys = dict_get(list_item(dict_get(adam, "param_groups"), 0), "params");
     if (dict_size(states) == 0)
@@ -58,7 +60,8 @@ static bool read_moments(Checkpoint *checkpoint, const Value *adam, Error *err)
     if (list_size(keys) != parameters || dict_size(states) > parameters)
         return damaged(checkpoint, "the Adam state", err);
 
-    for (int i = 0, position = 0; i < header->tensor_count; i++) {
+    for (int k = 0, position = 0; k < header->tensor_count; k++) {
+        const int i = checkpoint->file_order[k];
         if (!tensor_is_parameter(&header->tensors[i]))
             continue;
         const Value *state = state_of(states, list_item(keys, position++));
@@ -77,20 +80,20 @@ static bool read_moments(Checkpoint *checkpoint, const Value *adam, Error *err)
 
 static bool read_raw_weights(Checkpoint *checkpoint, const Value *section, Error *err)
 {
-    bool ok = dict_size(section) <= (size_t)checkpoint->header.tensor_count;
-    for (int i = 0; ok && section && i < checkpoint->header.tensor_count; i++)
-        if (tensor_is_parameter(&checkpoint->tensors[i]))
-            ok = set_part(checkpoint, PART_RAW_WEIGHTS, i, dict_get(section, checkpoint->tensors[i].name));
+    bool ok = dict_size(section) <= (size_t)checkpoint->file.header.tensor_count;
+    for (int i = 0; ok && section && i < checkpoint->file.header.tensor_count; i++)
+        if (tensor_is_parameter(&checkpoint->file.header.tensors[i]))
+            ok = set_part(checkpoint, PART_RAW_WEIGHTS, i, dict_get(section, checkpoint->file.header.tensors[i].name));
     return ok || damaged(checkpoint, "the section of raw weights", err);
 }
 
 static bool read_run(Checkpoint *checkpoint, const Value *additions, Error *err)
 {
     const Value *section = dict_get(additions, "run");
-    RunRecord *run = &checkpoint->header.run;
+    RunRecord *run = &checkpoint->file.header.run;
     if (section && !run_record_read(section, run))
-        return fail(err, "%s: the file is damaged: its record of the run is malformed", checkpoint_path(checkpoint));
-    if (!torch_read_bytes(&checkpoint->file, dict_get(additions, "data_position"), &checkpoint->data_position, err))
+        return fail(err, "%s: the file is damaged: its record of the run is malformed", checkpoint->file.path);
+    if (!torch_read_bytes(&checkpoint->torch, dict_get(additions, "data_position"), &checkpoint->data_position, err))
         return false;
     run->data_position = (Span){checkpoint->data_position.data, checkpoint->data_position.size};
     return true;
@@ -98,17 +101,17 @@ static bool read_run(Checkpoint *checkpoint, const Value *additions, Error *err)
 
 bool read_training_state(Checkpoint *checkpoint, const Value *additions, Error *err)
 {
-    CheckpointHeader *header = &checkpoint->header;
-    const Value *root = checkpoint->file.pickle.root, *optim = dict_get(root, "optim");
-    Error obstacle;
-    bool supported = opt_read_training(dict_get(root, "opt"), &header->optimizer, &obstacle);
+    ModelHeader *header = &checkpoint->file.header;
+    const Value *root = checkpoint->torch.pickle.root, *optim = dict_get(root, "optim");
+    Error reason;
+    bool supported = opt_read_training(dict_get(root, "opt"), &header->optimizer, &reason);
     if (!optim || value_is(optim, VALUE_NONE))
         return true;
     double next_step;
     if (supported && !value_number(dict_get(optim, "training_step"), &next_step))
-        supported = fail(&obstacle, "has its optimiser in a form older than OpenNMT-py 1.0");
+        supported = fail(&reason, "has its optimiser in a form older than OpenNMT-py 1.0");
     if (!supported) {
-        checkpoint->obstacle = obstacle;
+        checkpoint->file.resume_error = reason;
         return true;
     }
     if (!(next_step >= 1 && next_step < max_step))

@@ -3,7 +3,6 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "models/formats/checkpoint/opt.h"
-#include "models/formats/checkpoint/vocabs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -47,116 +46,70 @@ static bool check_is_model(const Value *root, Error *err)
     return fail(err, "is a PyTorch file, but not a checkpoint of OpenNMT-py or ferry");
 }
 
-/* Messages lack the file. */
+/* The options, the vocabularies and the tokenizers. */
 static bool read_description(Checkpoint *checkpoint, const Value *additions, Error *err)
 {
-    const Value *root = checkpoint->file.pickle.root;
-    ModelSpec *config = &checkpoint->header.model;
-    if (!check_version(additions, err) || !check_is_model(root, err) ||
-        !opt_read_model(dict_get(root, "opt"), config, err))
-        return false;
-    Codec *codec = vocabs_read(dict_get(root, "vocab"), &config->start_with_eos, err);
-    checkpoint->header.codec = checkpoint->codec = codec;
-    if (codec && config->share_embeddings && !vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET)))
-        return fail(err, "has -share_embeddings, but two different vocabularies");
-    return codec != NULL;
-}
-
-static bool read_codec_extras(Checkpoint *checkpoint, const Value *section, Error *err)
-{
-    if (!section)
-        return true;
+    const Value *root = checkpoint->torch.pickle.root, *section = dict_get(additions, "codec");
+    if (!check_version(additions, err) || !check_is_model(root, err))
+        return fail_within(err, "%s", checkpoint->file.path);
     Buffer bytes = {0};
-    bool ok = torch_read_bytes(&checkpoint->file, section, &bytes, err) &&
-              (codec_load_extras(checkpoint->codec, buffer_span(&bytes), err) ||
-               fail_within(err, "%s", checkpoint_path(checkpoint)));
+    bool ok = torch_read_bytes(&checkpoint->torch, section, &bytes, err);
+    const Span extras = buffer_span(&bytes);
+    if (ok && !opt_read_model(root, section ? &extras : NULL, &checkpoint->file.header, err))
+        ok = fail_within(err, "%s", checkpoint->file.path);
     buffer_free(&bytes);
     return ok;
 }
 
-static bool read_header(Checkpoint *checkpoint, Error *err)
+static bool open_checkpoint(ModelFile *file, Error *err)
 {
-    const Value *additions = dict_get(checkpoint->file.pickle.root, "ferry");
-    if (!read_description(checkpoint, additions, err))
-        return fail_within(err, "%s", checkpoint_path(checkpoint));
-    const Value *import_id = dict_get(additions, "import_id");
-    checkpoint->header.import_id = value_is(import_id, VALUE_INT) ? (uint64_t)import_id->integer : 0;
-    if (!read_codec_extras(checkpoint, dict_get(additions, "codec"), err))
+    Checkpoint *checkpoint = (Checkpoint *)file;
+    if (!torch_open(&checkpoint->torch, file->path, err))
         return false;
-    if (read_weights(checkpoint, err))
-        return read_training_state(checkpoint, additions, err);
-    return predates_1_0(checkpoint->file.pickle.root) && fail(err, "%s: " TOO_OLD, checkpoint_path(checkpoint));
+    const Value *root = checkpoint->torch.pickle.root, *additions = dict_get(root, "ferry");
+    const Value *import_id = dict_get(additions, "import_id");
+    file->header.import_id = value_is(import_id, VALUE_INT) ? (uint64_t)import_id->integer : 0;
+    if (!read_description(checkpoint, additions, err))
+        return false;
+    if (!read_weights(checkpoint, err))
+        return predates_1_0(root) && fail(err, "%s: " TOO_OLD, file->path);
+    /* A run's parent_id is 0 only where it has no parent. */
+    file->identity = MAX(random_derive(checkpoint->torch.identity, checkpoint->siblings.identity), 1);
+    const bool ok = read_training_state(checkpoint, additions, err);
+    torch_drop_pickle(&checkpoint->torch);
+    return ok;
 }
 
-Checkpoint *checkpoint_open(const char *path, Error *err)
+static void close_checkpoint(ModelFile *file)
 {
-    Checkpoint *checkpoint = mem_alloc(1, sizeof *checkpoint);
-    if (torch_open(&checkpoint->file, path, err) && read_header(checkpoint, err)) {
-        torch_drop_pickle(&checkpoint->file);
-        return checkpoint;
-    }
-    err->kind = ERROR_FAILED; /* an option at fault is the file's, not the command line's */
-    checkpoint_close(checkpoint);
-    return NULL;
-}
-
-void checkpoint_close(Checkpoint *checkpoint)
-{
-    if (!checkpoint)
-        return;
-    torch_close(&checkpoint->file);
+    Checkpoint *checkpoint = (Checkpoint *)file;
+    torch_close(&checkpoint->torch);
     safetensors_close(&checkpoint->siblings);
-    codec_free(checkpoint->codec);
-    tensor_list_free(&checkpoint->layout);
     buffer_free(&checkpoint->data_position);
-    free((Validation *)checkpoint->header.run.validations);
-    free(checkpoint->index_of);
-    free(checkpoint->tensors);
+    free((Validation *)file->header.run.validations);
+    free(checkpoint->file_order);
     free(checkpoint->stored);
-    free(checkpoint);
 }
 
-const char *checkpoint_path(const Checkpoint *checkpoint)
+static bool read_tensor(ModelFile *file, TensorPart part, int index, float *values, Error *err)
 {
-    return checkpoint->file.input.path;
-}
-
-const CheckpointHeader *checkpoint_header(const Checkpoint *checkpoint)
-{
-    return &checkpoint->header;
-}
-
-int checkpoint_find(const Checkpoint *checkpoint, const char *name)
-{
-    int32_t place = vocab_find(checkpoint->layout.names, span_of(name));
-    return place == NO_ID ? -1 : checkpoint->index_of[place];
-}
-
-bool checkpoint_read(Checkpoint *checkpoint, TensorPart part, int index, float *values, Error *err)
-{
-    REQUIRE(index >= 0 && index < checkpoint->header.tensor_count);
-    const TensorInfo *info = &checkpoint->tensors[index];
-    REQUIRE(checkpoint->header.has_part[part] && (part == PART_WEIGHTS || !info->constant));
-    const StoredTensor *stored = &checkpoint->stored[info->tied_to < 0 ? index : info->tied_to][part];
+    const StoredTensor *stored = &((Checkpoint *)file)->stored[index][part];
     if (stored->storage.file)
         return stored_read(stored, values, err);
-    memset(values, 0, tensor_info_size(info) * sizeof *values); /* a parameter that never had a gradient */
+    /* A parameter that is frozen, or never had a gradient, has no moments. */
+    memset(values, 0, tensor_info_size(&file->header.tensors[index]) * sizeof *values);
     return true;
 }
 
-bool checkpoint_verify(Checkpoint *checkpoint, Error *err)
+const ModelFormat checkpoint_format = {sizeof(Checkpoint), open_checkpoint, close_checkpoint, read_tensor};
+
+ModelFile *checkpoint_open(const char *path, Error *err)
 {
-    return torch_verify(&checkpoint->file, err);
+    return model_file_open_as(&checkpoint_format, path, err);
 }
 
-uint64_t checkpoint_identity(const Checkpoint *checkpoint)
+bool checkpoint_verify(const ModelFile *file, Error *err)
 {
-    return MAX(random_derive(checkpoint->file.identity, checkpoint->siblings.identity), 1);
-}
-
-bool checkpoint_check_resumable(const Checkpoint *checkpoint, Error *err)
-{
-    return !checkpoint->obstacle.message[0] ||
-           fail(err, "%s: %s; add -reset_optim all to train all of its weights with a new optimiser",
-                checkpoint_path(checkpoint), checkpoint->obstacle.message);
+    REQUIRE(file->format == &checkpoint_format);
+    return torch_verify(&((const Checkpoint *)file)->torch, err);
 }

@@ -1,7 +1,7 @@
 /* The "run" section of ferry's part of a checkpoint. */
 #pragma once
 
-#include "models/formats/checkpoint/checkpoint.h"
+#include "models/formats/run.h"
 #include "models/formats/torch/pickle.h"
 
 /* All but the data position, which is bytes and so a section of its own. False if `section` is malformed. The caller

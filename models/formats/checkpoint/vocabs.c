@@ -52,11 +52,10 @@ static bool fill_vocab(Vocab *vocab, const Value *tokens, const char *key, Error
     return true;
 }
 
-static bool check_variant(const Value *vocabs, bool *start_with_eos, Error *err)
+static bool check_variant(const Value *vocabs, Error *err)
 {
     const Value *start = dict_get(vocabs, "decoder_start_token");
-    *start_with_eos = value_spells(start, EOS_TOKEN);
-    if (start && !*start_with_eos && !value_spells(start, BOS_TOKEN))
+    if (start && !value_spells(start, EOS_TOKEN) && !value_spells(start, BOS_TOKEN))
         return fail(err, "was trained with -decoder_start_token '%.*s', but ferry supports only <s> and </s>",
                     SPAN_ARGS(value_text(start)));
     return !has_features(vocabs) || fail(err, "was trained with word features, which ferry does not support");
@@ -119,19 +118,29 @@ static void read_training_stats(Codec *codec, Side side, const Value *entry)
     free(frequencies);
 }
 
-Codec *vocabs_read(const Value *vocabs, bool *start_with_eos, Error *err)
+Codec *vocabs_read(const Value *vocabs, Error *err)
 {
-    Codec *codec = check_variant(vocabs, start_with_eos, err) ? create_codec(vocabs, err) : NULL;
+    Codec *codec = check_variant(vocabs, err) ? create_codec(vocabs, err) : NULL;
     for (Side side = 0; codec && side < SIDE_COUNT; side++) {
         codec_set_truncation(codec, side, truncation_of(get_entry(vocabs, side_keys[side])));
         /* A shared vocabulary counts both sides together. */
         if (codec_vocab(codec, SOURCE) != codec_vocab(codec, TARGET))
             read_training_stats(codec, side, get_entry(vocabs, side_keys[side]));
     }
+    if (codec && value_spells(dict_get(vocabs, "decoder_start_token"), EOS_TOKEN)) {
+        const int32_t end = codec_special_ids(codec, TARGET).end;
+        codec_set_template(codec, TARGET, (Template){end, end});
+    }
     return codec;
 }
 
-void vocabs_write(Buffer *out, const Codec *codec, bool start_with_eos)
+void put_start_token(Buffer *out, const Codec *codec)
+{
+    const bool is_end = codec && codec_template(codec, TARGET).before == codec_special_ids(codec, TARGET).end;
+    put_string_entry(out, "decoder_start_token", is_end ? EOS_TOKEN : BOS_TOKEN);
+}
+
+void vocabs_write(Buffer *out, const Codec *codec)
 {
     begin_dict(out);
     for (Side side = 0; side < SIDE_COUNT; side++) {
@@ -145,6 +154,6 @@ void vocabs_write(Buffer *out, const Codec *codec, bool start_with_eos)
         end_list(out);
     }
     put_string_entry(out, "data_task", "seq2seq");
-    put_string_entry(out, "decoder_start_token", start_with_eos ? EOS_TOKEN : BOS_TOKEN);
+    put_start_token(out, codec);
     end_dict(out);
 }

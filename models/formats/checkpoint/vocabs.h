@@ -5,5 +5,7 @@
 #include "tokenizers/codec.h"
 
 /* A codec of plain words. Messages lack the file. */
-Codec *vocabs_read(const Value *vocabs, bool *start_with_eos, Error *err);
-void vocabs_write(Buffer *out, const Codec *codec, bool start_with_eos);
+Codec *vocabs_read(const Value *vocabs, Error *err);
+void vocabs_write(Buffer *out, const Codec *codec);
+/* The entry decoder_start_token, which `opt` has too. It is <s> unless there is a codec that starts from </s>. */
+void put_start_token(Buffer *out, const Codec *codec);

@@ -3,66 +3,42 @@
 #include "core/base/memory.h"
 #include "models/formats/checkpoint/opt.h"
 #include "models/formats/checkpoint/run_record.h"
-#include "models/formats/checkpoint/tensor_list.h"
 #include "models/formats/checkpoint/vocabs.h"
 #include "models/formats/torch/pickle_writer.h"
 #include "models/formats/torch/torch_file.h"
 
 #include <stdlib.h>
 
-/* The storages' keys. A tensor's follows from its part and its place in the layout. */
+/* The storages' keys. A tensor's follows from its part and its index. */
 enum { KEY_CODEC, KEY_DATA_POSITION, KEY_FIRST_TENSOR };
 
 typedef struct Writer {
-    const CheckpointHeader *header;
-    TensorList layout; /* gives the order, whatever that of the header */
-    int *index_of;     /* for each tensor of the layout, its index in the header */
+    const ModelHeader *header;
     Buffer codec, pickle;
 } Writer;
 
-static size_t key_of(const Writer *writer, TensorPart part, int place)
+static size_t key_of(const Writer *writer, TensorPart part, int index)
 {
-    return KEY_FIRST_TENSOR + (size_t)part * writer->layout.count + place;
+    return KEY_FIRST_TENSOR + (size_t)part * writer->header->tensor_count + index;
 }
 
-static bool has_storage(const Writer *writer, TensorPart part, int place)
+/* A frozen parameter has its weights only. PyTorch accepts a parameter without optimiser state, and starts it at zero.
+ */
+static bool has_storage(const Writer *writer, TensorPart part, int index)
 {
-    const CheckpointHeader *header = writer->header;
-    const TensorInfo *info = &writer->layout.tensors[place];
+    const ModelHeader *header = writer->header;
+    const TensorInfo *info = &header->tensors[index];
     if (part == PART_WEIGHTS)
         return info->tied_to < 0;
-    return header->has_training_state && header->has_part[part] && tensor_is_parameter(info);
+    return header->has_training_state && header->has_part[part] && tensor_is_parameter(info) &&
+           info->parameter->trainable;
 }
 
-static bool match_layout(Writer *writer, Error *err)
+static void put_tensor_entry(Writer *writer, const char *key, TensorPart part, int index)
 {
-    const CheckpointHeader *header = writer->header;
-    TensorList *layout = &writer->layout;
-    writer->index_of = mem_alloc(layout->count, sizeof *writer->index_of);
-    for (int place = 0; place < layout->count; place++)
-        writer->index_of[place] = -1;
-    for (int i = 0; i < header->tensor_count; i++) {
-        const TensorInfo *given = &header->tensors[i];
-        int32_t place = vocab_find(layout->names, span_of(given->name));
-        TensorInfo *expected = place == NO_ID ? NULL : &layout->tensors[place];
-        if (expected && expected->constant)
-            expected->shape[0] = given->shape[0];
-        if (!expected || tensor_info_size(given) != tensor_info_size(expected) ||
-            (given->tied_to < 0) != (expected->tied_to < 0))
-            return fail(err, "the tensor %s does not fit the model's options", given->name);
-        writer->index_of[place] = i;
-    }
-    for (int place = 0; place < layout->count; place++)
-        if (writer->index_of[place] < 0)
-            return fail(err, "the model lacks the tensor %s", layout->tensors[place].name);
-    return true;
-}
-
-static void put_tensor_entry(Writer *writer, const char *key, TensorPart part, int place)
-{
-    const TensorInfo *info = &writer->layout.tensors[place];
+    const TensorInfo *info = &writer->header->tensors[index];
     put_string(&writer->pickle, key);
-    torch_put_tensor(&writer->pickle, ELEMENT_F32, key_of(writer, part, info->tied_to < 0 ? place : info->tied_to),
+    torch_put_tensor(&writer->pickle, ELEMENT_F32, key_of(writer, part, info->tied_to < 0 ? index : info->tied_to),
                      info->rank, info->shape);
 }
 
@@ -80,10 +56,10 @@ static void put_weights(Writer *writer, const char *key, bool of_generator)
     size_t prefix_size = strlen(GENERATOR_PREFIX);
     put_string(&writer->pickle, key);
     begin_dict(&writer->pickle);
-    for (int place = 0; place < writer->layout.count; place++) {
-        const char *name = writer->layout.tensors[place].name;
+    for (int index = 0; index < writer->header->tensor_count; index++) {
+        const char *name = writer->header->tensors[index].name;
         if ((strncmp(name, GENERATOR_PREFIX, prefix_size) == 0) == of_generator)
-            put_tensor_entry(writer, of_generator ? name + prefix_size : name, PART_WEIGHTS, place);
+            put_tensor_entry(writer, of_generator ? name + prefix_size : name, PART_WEIGHTS, index);
     }
     end_dict(&writer->pickle);
 }
@@ -92,14 +68,15 @@ static void put_moments(Writer *writer)
 {
     Buffer *out = &writer->pickle;
     begin_dict(out);
-    for (int place = 0, position = 0; place < writer->layout.count; place++) {
-        if (!has_storage(writer, PART_FIRST_MOMENT, place))
+    for (int index = 0, position = 0; index < writer->header->tensor_count; index++) {
+        position += tensor_is_parameter(&writer->header->tensors[index]);
+        if (!has_storage(writer, PART_FIRST_MOMENT, index))
             continue;
-        put_int(out, position++);
+        put_int(out, position - 1);
         begin_dict(out);
         put_int_entry(out, "step", writer->header->moment_steps);
-        put_tensor_entry(writer, "exp_avg", PART_FIRST_MOMENT, place);
-        put_tensor_entry(writer, "exp_avg_sq", PART_SECOND_MOMENT, place);
+        put_tensor_entry(writer, "exp_avg", PART_FIRST_MOMENT, index);
+        put_tensor_entry(writer, "exp_avg_sq", PART_SECOND_MOMENT, index);
         end_dict(out);
     }
     end_dict(out);
@@ -125,8 +102,8 @@ static void put_parameter_group(Writer *writer)
     }
     put_string(out, "params");
     begin_list(out);
-    for (int place = 0, position = 0; place < writer->layout.count; place++)
-        if (tensor_is_parameter(&writer->layout.tensors[place]))
+    for (int index = 0, position = 0; index < writer->header->tensor_count; index++)
+        if (tensor_is_parameter(&writer->header->tensors[index]))
             put_int(out, position++);
     end_list(out);
     end_dict(out);
@@ -154,7 +131,7 @@ static void put_optimizer(Writer *writer)
     end_dict(out);
 }
 
-static Span data_position_of(const CheckpointHeader *header)
+static Span data_position_of(const ModelHeader *header)
 {
     return header->has_training_state ? header->run.data_position : (Span){0};
 }
@@ -162,7 +139,7 @@ static Span data_position_of(const CheckpointHeader *header)
 static void put_additions(Writer *writer)
 {
     Buffer *out = &writer->pickle;
-    const CheckpointHeader *header = writer->header;
+    const ModelHeader *header = writer->header;
     begin_dict(out);
     put_int_entry(out, "version", CHECKPOINT_VERSION);
     if (header->import_id)
@@ -173,12 +150,14 @@ static void put_additions(Writer *writer)
         put_string(out, "run");
         run_record_write(out, &header->run);
     }
-    if (has_storage(writer, PART_RAW_WEIGHTS, 0)) {
+    if (header->has_training_state && header->has_part[PART_RAW_WEIGHTS]) {
         put_string(out, "raw_weights");
         begin_dict(out);
-        for (int place = 0; place < writer->layout.count; place++)
-            if (has_storage(writer, PART_RAW_WEIGHTS, place))
-                put_tensor_entry(writer, writer->layout.tensors[place].name, PART_RAW_WEIGHTS, place);
+        for (int index = 0; index < header->tensor_count; index++) {
+            const TensorPart part = has_storage(writer, PART_RAW_WEIGHTS, index) ? PART_RAW_WEIGHTS : PART_WEIGHTS;
+            if (tensor_is_parameter(&header->tensors[index]))
+                put_tensor_entry(writer, header->tensors[index].name, part, index);
+        }
         end_dict(out);
     }
     end_dict(out);
@@ -187,16 +166,16 @@ static void put_additions(Writer *writer)
 static void put_checkpoint(Writer *writer)
 {
     Buffer *out = &writer->pickle;
-    const CheckpointHeader *header = writer->header;
+    const ModelHeader *header = writer->header;
     put_opcode(out, OP_PROTO);
     buffer_append_byte(out, 2);
     begin_dict(out);
     put_weights(writer, "model", false);
     put_weights(writer, "generator", true);
     put_string(out, "vocab");
-    vocabs_write(out, header->codec, header->model.start_with_eos);
+    vocabs_write(out, header->codec);
     put_string(out, "opt");
-    opt_write(out, &header->model, &header->optimizer);
+    opt_write(out, header);
     put_string(out, "optim");
     put_optimizer(writer);
     put_string(out, "ferry");
@@ -207,17 +186,17 @@ static void put_checkpoint(Writer *writer)
 
 static bool add_tensors(const Writer *writer, ZipWriter *zip, TensorSource *source, void *context, Error *err)
 {
-    const TensorList *layout = &writer->layout;
+    const ModelHeader *header = writer->header;
     size_t largest = 0;
-    for (int place = 0; place < layout->count; place++)
-        largest = MAX(largest, tensor_info_size(&layout->tensors[place]));
+    for (int index = 0; index < header->tensor_count; index++)
+        largest = MAX(largest, tensor_info_size(&header->tensors[index]));
     float *values = mem_try_alloc(largest, sizeof *values, "saving a checkpoint", err);
     bool ok = values != NULL;
     for (TensorPart part = 0; part < PART_COUNT; part++)
-        for (int place = 0; ok && place < layout->count; place++) {
-            Span bytes = {(const char *)values, tensor_info_size(&layout->tensors[place]) * sizeof *values};
-            ok = !has_storage(writer, part, place) || (source(context, part, writer->index_of[place], values, err) &&
-                                                       torch_add_storage(zip, key_of(writer, part, place), bytes, err));
+        for (int index = 0; ok && index < header->tensor_count; index++) {
+            Span bytes = {(const char *)values, tensor_info_size(&header->tensors[index]) * sizeof *values};
+            ok = !has_storage(writer, part, index) || (source(context, part, &header->tensors[index], values, err) &&
+                                                       torch_add_storage(zip, key_of(writer, part, index), bytes, err));
         }
     free(values);
     return ok;
@@ -239,18 +218,13 @@ static bool write_file(const Writer *writer, const char *path, TensorSource *sou
     return output_end(zip.file, ok, err);
 }
 
-bool checkpoint_write(const char *path, const CheckpointHeader *header, TensorSource *source, void *context, Error *err)
+bool checkpoint_write(const char *path, const ModelHeader *header, TensorSource *source, void *context, Error *err)
 {
     REQUIRE(header->has_part[PART_FIRST_MOMENT] == header->has_part[PART_SECOND_MOMENT]);
-    Writer writer = {header, tensor_list_create(&header->model, header->codec)};
-    bool ok = match_layout(&writer, err) || fail_within(err, "%s: cannot write", path);
-    if (ok) {
-        codec_save_extras(header->codec, &writer.codec);
-        put_checkpoint(&writer);
-        ok = write_file(&writer, path, source, context, err);
-    }
-    tensor_list_free(&writer.layout);
-    free(writer.index_of);
+    Writer writer = {header};
+    codec_save_extras(header->codec, &writer.codec);
+    put_checkpoint(&writer);
+    const bool ok = write_file(&writer, path, source, context, err);
     buffer_free(&writer.codec);
     buffer_free(&writer.pickle);
     return ok;

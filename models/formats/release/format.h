@@ -3,7 +3,7 @@
 
 #include "core/compute/int8.h"
 #include "core/io/sections.h"
-#include "models/network/parameters.h"
+#include "models/formats/release/release.h"
 
 #include <libdeflate.h>
 
@@ -13,14 +13,13 @@ enum { RELEASE_ALIGNMENT = 64, CHECKED_BYTES = 1 << 20 };
 
 enum { SECTION_MODEL, SECTION_CODEC, SECTION_TENSORS, SECTION_CHECKSUMS, SECTION_COUNT };
 
-static const Format release_format = {"", "release", 1, (const char *const[]){"MODL", "CODC", "TENS", "SUMS"},
-                                      SECTION_COUNT};
+static const Format release_sections = {"", "release", 1, (const char *const[]){"MODL", "CODC", "TENS", "SUMS"},
+                                        SECTION_COUNT};
 
 /* The file holds parameters, each under the name of its first tensor. NULL for any other tensor. */
-static inline const Parameter *parameter_named_by(const Parameters *set, int tensor)
+static inline const Parameter *parameter_named_by(const TensorInfo *tensor)
 {
-    const Placement *placement = &set->placements[tensor];
-    return placement->first_row == 0 && set->tensors[tensor].tied_to < 0 ? placement->parameter : NULL;
+    return tensor->first_row == 0 && tensor->tied_to < 0 ? tensor->parameter : NULL;
 }
 
 /* Matrices are int8, and vectors float32. Without padding. */

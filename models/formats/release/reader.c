@@ -3,7 +3,6 @@
 #include "core/io/file.h"
 #include "core/io/mount.h"
 #include "models/formats/checkpoint/opt.h"
-#include "models/formats/checkpoint/vocabs.h"
 #include "models/formats/release/format.h"
 
 #include <linux/magic.h>
@@ -12,17 +11,15 @@
 #include <sys/mman.h>
 #include <sys/vfs.h>
 
-struct Release {
+typedef struct Release {
+    ModelFile file;
     InputFile input;
-    Codec *codec;
-    Model *model;      /* declared, until it is given out */
     uint64_t *offsets; /* in the file, by the parameter's index */
     uint64_t weights_start;
     Buffer checksums;
-    uint64_t identity;
     char *image; /* as long as the file, and holding its weights */
     bool mapped; /* rather than read */
-};
+} Release;
 
 static bool fail_damaged(const char *how, Error *err)
 {
@@ -44,14 +41,10 @@ bool path_is_release(const char *path)
 static bool declare_model(Release *release, const Span *sections, Error *err)
 {
     Pickle pickle = {0};
-    ModelSpec config = {0};
-    if (pickle_parse(&pickle, &(Cursor){sections[SECTION_MODEL]}, err) &&
-        opt_read_model(dict_get(pickle.root, "opt"), &config, err))
-        release->codec = vocabs_read(dict_get(pickle.root, "vocab"), &config.start_with_eos, err);
+    const bool ok = pickle_parse(&pickle, &(Cursor){sections[SECTION_MODEL]}, err) &&
+                    opt_read_model(pickle.root, &sections[SECTION_CODEC], &release->file.header, err);
     pickle_free(&pickle);
-    if (release->codec && codec_load_extras(release->codec, sections[SECTION_CODEC], err))
-        release->model = model_create(&config, release->codec, err);
-    return release->model != NULL;
+    return ok && model_file_declare(&release->file, err);
 }
 
 /* Reads one entry of the table. NULL unless the model has just such a parameter. */
@@ -60,7 +53,7 @@ static const Parameter *match_entry(const Parameters *set, Cursor *table, size_t
     const Span name = cursor_sized(table);
     const uint64_t rank = cursor_varint(table), rows = cursor_varint(table), columns = cursor_varint(table);
     for (int i = 0; i < set->tensor_count && !table->failed; i++) {
-        const Parameter *parameter = parameter_named_by(set, i);
+        const Parameter *parameter = parameter_named_by(&set->tensors[i]);
         if (parameter && rows == (uint64_t)parameter->rows && columns == (uint64_t)parameter->columns &&
             rank == (uint64_t)set->tensors[i].rank && span_equal(name, span_of(set->tensors[i].name))) {
             *bytes = stored_bytes(set->tensors[i].rank, parameter->rows, parameter->columns);
@@ -72,7 +65,7 @@ static const Parameter *match_entry(const Parameters *set, Cursor *table, size_t
 
 static bool place_parameters(Release *release, Cursor table, Error *err)
 {
-    const Parameters *set = &release->model->parameters;
+    const Parameters *set = &release->file.network->parameters;
     release->offsets = mem_alloc(set->count, sizeof *release->offsets);
     uint64_t end = release->weights_start;
     for (int i = 0; i < set->count; i++) {
@@ -93,7 +86,7 @@ static bool place_parameters(Release *release, Cursor table, Error *err)
 static bool parse_header(Release *release, Span header, Error *err)
 {
     Span sections[SECTION_COUNT];
-    if (!sections_read(header, &release_format, sections, err) || !declare_model(release, sections, err))
+    if (!sections_read(header, &release_sections, sections, err) || !declare_model(release, sections, err))
         return false;
     buffer_append(&release->checksums, sections[SECTION_CHECKSUMS]);
     return place_parameters(release, (Cursor){sections[SECTION_TENSORS]}, err);
@@ -125,19 +118,16 @@ static bool read_header(Release *release, Error *err)
     if (ok && checksum_more(0, (Span){header, padded}) != checksum)
         ok = refuse(release, "its header fails its checksum", err);
     ok = ok && (parse_header(release, (Span){header, size}, err) || fail_within(err, "%s", input->path));
-    release->identity = span_hash(buffer_span(&release->checksums), checksum);
+    release->file.identity = span_hash(buffer_span(&release->checksums), checksum);
     free(header);
     return ok;
 }
 
-Release *release_open(const char *path, Error *err)
+static bool open_release(ModelFile *file, Error *err)
 {
-    Release *release = mem_alloc(1, sizeof *release);
-    if (input_open(&release->input, path, err) && read_header(release, err))
-        return release;
-    err->kind = ERROR_FAILED; /* an option at fault is the file's, not the command line's */
-    release_close(release);
-    return NULL;
+    Release *release = (Release *)file;
+    file->weight_type = TYPE_INT8;
+    return input_open(&release->input, file->path, err) && read_header(release, err);
 }
 
 static void drop_image(Release *release)
@@ -147,32 +137,13 @@ static void drop_image(Release *release)
     release->image = NULL;
 }
 
-void release_close(Release *release)
+static void close_release(ModelFile *file)
 {
-    if (!release)
-        return;
+    Release *release = (Release *)file;
     drop_image(release);
-    model_free(release->model);
-    codec_free(release->codec);
     input_close(&release->input);
     buffer_free(&release->checksums);
     free(release->offsets);
-    free(release);
-}
-
-const Codec *release_codec(const Release *release)
-{
-    return release->codec;
-}
-
-const ModelSpec *release_config(const Release *release)
-{
-    return &release->model->config;
-}
-
-uint64_t release_identity(const Release *release)
-{
-    return release->identity;
 }
 
 /* In a mapping, a mount's passing error would be a SIGBUS. */
@@ -227,46 +198,52 @@ static bool check_weights(const Release *release, Device *device, Error *err)
 {
     Check check = {release, .err = err};
     const int parts = (int)(release->checksums.size / sizeof(uint32_t));
-    device_parallel_for(device, parts, check_part, &check);
+    if (device)
+        device_parallel_for(device, parts, check_part, &check);
+    for (int part = 0; part < parts && !device; part++)
+        check_part(&check, part, 0);
     return !check.failed;
 }
 
-static bool read_tensor(void *context, TensorPart part, int index, float *values, Error *err)
+/* `device` is optional, and lends its threads. */
+static bool need_image(Release *release, Device *device, Error *err)
 {
-    (void)part, (void)err;
-    const Release *release = context;
-    const TensorInfo *info = &release->model->parameters.tensors[index];
-    const Placement *placement = &release->model->parameters.placements[index];
-    const int columns = placement->parameter->columns;
-    const char *stored = release->image + release->offsets[placement->parameter->index];
+    if (release->image || (make_image(release, err) && check_weights(release, device, err)))
+        return true;
+    drop_image(release);
+    return false;
+}
+
+static bool read_tensor(ModelFile *file, TensorPart part, int index, float *values, Error *err)
+{
+    Release *release = (Release *)file;
+    const TensorInfo *info = &file->header.tensors[index];
+    REQUIRE(part == PART_WEIGHTS && info->parameter); /* a release has no position table */
+    if (!need_image(release, NULL, err))
+        return false;
+    const int columns = info->parameter->columns;
+    const char *stored = release->image + release->offsets[info->parameter->index];
     if (info->rank == 1)
-        memcpy(values, stored + placement->first_row * sizeof *values, info->shape[0] * sizeof *values);
+        memcpy(values, stored + info->first_row * sizeof *values, info->shape[0] * sizeof *values);
     else
         for (int row = 0; row < info->shape[0]; row++)
-            int8_read_row(stored, columns, placement->first_row + row, values + (size_t)row * columns);
+            int8_read_row(stored, columns, info->first_row + row, values + (size_t)row * columns);
     return true;
 }
 
-static bool copy_weights(Release *release, Device *device, DataType precision, Error *err)
+static bool map_parameters(ModelFile *file, Parameters *set, Device *device, DataType precision, Error *err)
 {
-    Parameters *set = &release->model->parameters;
-    if (!model_allocate(release->model, device, precision, false, err) ||
-        !parameters_fill(set, set->values, PART_WEIGHTS, read_tensor, release, err))
+    Release *release = (Release *)file;
+    if (!need_image(release, device, err))
         return false;
-    parameters_use(set, set->values);
-    drop_image(release);
-    return device->kernels->wait(device, err);
+    if (precision != TYPE_INT8)
+        return true;
+    for (const TensorInfo *info = set->tensors; info < set->tensors + set->tensor_count; info++)
+        if (info->parameter)
+            parameters_map(set, info->parameter, release->image + release->offsets[info->parameter->index]);
+    set->mapping = (Span){release->image, release->input.size};
+    release->image = NULL;
+    return true;
 }
 
-Model *release_load(Release *release, Device *device, DataType precision, Error *err)
-{
-    Model *model = release->model;
-    REQUIRE(model && !release->image);
-    if (!make_image(release, err) || !check_weights(release, device, err))
-        return NULL;
-    if (precision == TYPE_INT8 ? !model_borrow(model, device, release->image, release->offsets, err)
-                               : !copy_weights(release, device, precision, err))
-        return NULL;
-    release->model = NULL;
-    return model;
-}
+const ModelFormat release_format = {sizeof(Release), open_release, close_release, read_tensor, map_parameters};

@@ -3,7 +3,6 @@
 #include "core/io/file.h"
 #include "models/formats/checkpoint/opt.h"
 #include "models/formats/checkpoint/vocabs.h"
-#include "models/formats/load.h"
 #include "models/formats/release/format.h"
 #include "models/formats/torch/pickle_writer.h"
 
@@ -36,7 +35,7 @@ static bool is_finite(const Parameter *parameter)
 static bool list_tensors(const Parameters *set, Buffer *table, Pieces *weights, Error *err)
 {
     for (int i = 0; i < set->tensor_count; i++) {
-        const Parameter *parameter = parameter_named_by(set, i);
+        const Parameter *parameter = parameter_named_by(&set->tensors[i]);
         const TensorInfo *info = &set->tensors[i];
         if (!parameter)
             continue;
@@ -76,31 +75,31 @@ static void list_checksums(const Pieces *weights, Buffer *list)
 }
 
 /* As a checkpoint does, so that whatever a model's options gain, releases have too. */
-static void describe_model(const CheckpointHeader *source, Buffer *pickle)
+static void describe_model(const ModelHeader *source, Buffer *pickle)
 {
     put_opcode(pickle, OP_PROTO);
     buffer_append_byte(pickle, 2);
     begin_dict(pickle);
     put_string(pickle, "vocab");
-    vocabs_write(pickle, source->codec, source->model.start_with_eos);
+    vocabs_write(pickle, source->codec);
     put_string(pickle, "opt");
-    opt_write(pickle, &source->model, &source->optimizer);
+    opt_write(pickle, source);
     end_dict(pickle);
     put_opcode(pickle, OP_STOP);
 }
 
 /* All that goes before the weights. */
-static void make_front(const CheckpointHeader *source, Span table, const Pieces *weights, Buffer *front)
+static void make_front(const ModelHeader *source, Span table, const Pieces *weights, Buffer *front)
 {
     Buffer header = {0}, section = {0};
-    sections_begin(&header, &release_format);
+    sections_begin(&header, &release_sections);
     describe_model(source, &section);
-    sections_move(&header, &release_format, SECTION_MODEL, &section);
+    sections_move(&header, &release_sections, SECTION_MODEL, &section);
     codec_save_extras(source->codec, &section);
-    sections_move(&header, &release_format, SECTION_CODEC, &section);
-    sections_add(&header, &release_format, SECTION_TENSORS, table);
+    sections_move(&header, &release_sections, SECTION_CODEC, &section);
+    sections_add(&header, &release_sections, SECTION_TENSORS, table);
     list_checksums(weights, &section);
-    sections_move(&header, &release_format, SECTION_CHECKSUMS, &section);
+    sections_move(&header, &release_sections, SECTION_CHECKSUMS, &section);
 
     buffer_append(front, span_of(RELEASE_MAGIC));
     buffer_append_uint(front, header.size, 8);
@@ -120,14 +119,13 @@ static bool write_pieces(const char *path, Span front, const Pieces *weights, Er
     return file && output_end(file, ok, err);
 }
 
-static bool write_model(const Checkpoint *checkpoint, const Model *model, const char *path, Error *err)
+static bool write_model(const ModelFile *source, const Model *model, const char *path, Error *err)
 {
     Buffer table = {0}, front = {0};
     Pieces weights = {0};
-    bool ok =
-        list_tensors(&model->parameters, &table, &weights, err) || fail_within(err, "%s", checkpoint_path(checkpoint));
+    bool ok = list_tensors(&model->parameters, &table, &weights, err) || fail_within(err, "%s", source->path);
     if (ok) {
-        make_front(checkpoint_header(checkpoint), buffer_span(&table), &weights, &front);
+        make_front(&source->header, buffer_span(&table), &weights, &front);
         ok = write_pieces(path, buffer_span(&front), &weights, err);
     }
     free(weights.items);
@@ -137,11 +135,11 @@ static bool write_model(const Checkpoint *checkpoint, const Model *model, const 
 }
 
 /* The file is the memory of the model that -precision int8 makes of the checkpoint, so the two translate alike. */
-bool release_write(Checkpoint *checkpoint, const char *path, Error *err)
+bool release_write(ModelFile *source, const char *path, Error *err)
 {
     Device *device = device_open_cpu(0, err);
-    Model *model = device ? model_load(checkpoint, device, TYPE_INT8, err) : NULL;
-    const bool ok = model && write_model(checkpoint, model, path, err);
+    Model *model = device ? model_file_load(source, device, TYPE_INT8, err) : NULL;
+    const bool ok = model && write_model(source, model, path, err);
     model_free(model);
     device_close(device);
     return ok;

@@ -38,7 +38,7 @@ static bool parse_tensor(json_t *description, const Storage *data, StoredTensor 
     return stored_is_sound(tensor);
 }
 
-static bool add_tensors(Safetensors *weights, json_t *header, const Storage *data, Error *err)
+static bool add_tensors(TensorTable *tensors, json_t *header, const Storage *data, Error *err)
 {
     const char *name;
     json_t *description;
@@ -46,17 +46,16 @@ static bool add_tensors(Safetensors *weights, json_t *header, const Storage *dat
     {
         if (strcmp(name, "__metadata__") == 0)
             continue;
-        int32_t index = vocab_size(weights->names);
-        if (vocab_add(weights->names, span_of(name)) != index)
+        StoredTensor *tensor = tensor_table_add(tensors, span_of(name));
+        if (!tensor)
             return fail(err, "%s: holds %s, which another shard has too", data->file->path, name);
-        RESERVE(weights->tensors, weights->tensor_capacity, (size_t)index + 1);
-        if (!parse_tensor(description, data, &weights->tensors[index]))
+        if (!parse_tensor(description, data, tensor))
             return fail(err, "%s: %s is cut short, damaged or not of floating-point numbers", data->file->path, name);
     }
     return true;
 }
 
-static bool open_shard(Safetensors *weights, InputFile *file, const char *path, Error *err)
+static bool open_shard(Safetensors *weights, InputFile *file, const char *path, TensorTable *tensors, Error *err)
 {
     uint64_t size;
     if (!input_open(file, path, err) || !input_read(file, 0, &size, sizeof size, err))
@@ -69,7 +68,7 @@ static bool open_shard(Safetensors *weights, InputFile *file, const char *path, 
     json_t *header = ok ? json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, NULL) : NULL;
     Storage data = {.file = file, .size = file->size - sizeof size - size, .offset = sizeof size + size};
     ok = ok && (json_is_object(header) || fail(err, "%s: is damaged, or is not a safetensors file", path)) &&
-         add_tensors(weights, header, &data, err) && hash_file_end(file, &weights->identity, err);
+         add_tensors(tensors, header, &data, err) && hash_file_end(file, &weights->identity, err);
     json_decref(header);
     buffer_free(&text);
     return ok;
@@ -86,7 +85,7 @@ static bool find_files(Span stem, const char *ending, glob_t *found)
     return any;
 }
 
-bool safetensors_open_beside(Safetensors *weights, const char *checkpoint_path, Error *err)
+bool safetensors_open_beside(Safetensors *weights, const char *checkpoint_path, TensorTable *tensors, Error *err)
 {
     Span stem = span_of(checkpoint_path);
     if (stem.size > 3 && strcmp(checkpoint_path + stem.size - 3, ".pt") == 0)
@@ -95,27 +94,24 @@ bool safetensors_open_beside(Safetensors *weights, const char *checkpoint_path, 
     if (!find_files(stem, ".safetensors", &found) && !find_files(stem, ".*.safetensors", &found))
         return fail(err, "%s: holds no weights, and %.*s.safetensors is missing; keep the two files together",
                     checkpoint_path, SPAN_ARGS(stem));
-    weights->names = vocab_create();
     weights->file_count = found.gl_pathc;
     weights->files = mem_alloc(found.gl_pathc, sizeof *weights->files);
     bool ok = true;
     for (size_t i = 0; ok && i < found.gl_pathc; i++)
-        ok = open_shard(weights, &weights->files[i], found.gl_pathv[i], err);
+        ok = open_shard(weights, &weights->files[i], found.gl_pathv[i], tensors, err);
     globfree(&found);
     return ok;
 }
 
-bool safetensors_open(Safetensors *weights, const char *path, Error *err)
+bool safetensors_open(Safetensors *weights, const char *path, TensorTable *tensors, Error *err)
 {
-    *weights = (Safetensors){mem_alloc(1, sizeof *weights->files), 1, vocab_create()};
-    return open_shard(weights, weights->files, path, err);
+    *weights = (Safetensors){mem_alloc(1, sizeof *weights->files), 1};
+    return open_shard(weights, weights->files, path, tensors, err);
 }
 
 void safetensors_close(Safetensors *weights)
 {
     for (size_t i = 0; i < weights->file_count; i++)
         input_close(&weights->files[i]);
-    vocab_free(weights->names);
     free(weights->files);
-    free(weights->tensors);
 }

@@ -7,14 +7,11 @@
 typedef struct Safetensors {
     InputFile *files;
     size_t file_count;
-    Vocab *names; /* a name's id is its tensor's index */
-    StoredTensor *tensors;
-    size_t tensor_capacity;
     uint64_t identity; /* a hash of a sample */
 } Safetensors;
 
-/* Opens into a zeroed `weights`. Call safetensors_close either way. */
-bool safetensors_open_beside(Safetensors *weights, const char *checkpoint_path, Error *err);
+/* Opens into a zeroed `weights`, and lists the tensors. Call safetensors_close either way. */
+bool safetensors_open_beside(Safetensors *weights, const char *checkpoint_path, TensorTable *tensors, Error *err);
 /* The same for one file. */
-bool safetensors_open(Safetensors *weights, const char *path, Error *err);
+bool safetensors_open(Safetensors *weights, const char *path, TensorTable *tensors, Error *err);
 void safetensors_close(Safetensors *weights);

@@ -38,6 +38,14 @@ void stored_set_dense_strides(StoredTensor *tensor)
         tensor->strides[i] = stride;
 }
 
+bool stored_has_shape(const StoredTensor *tensor, int rank, const int *shape)
+{
+    bool same = tensor->type != ELEMENT_U8 && tensor->rank == rank;
+    for (int i = 0; i < rank && same; i++)
+        same = tensor->shape[i] == (uint64_t)shape[i];
+    return same;
+}
+
 bool storage_read(const Storage *storage, void *bytes, Error *err)
 {
     if (storage->zip)
@@ -94,6 +102,28 @@ bool stored_read(const StoredTensor *tensor, float *values, Error *err)
         gather(tensor, elements, values);
     free(elements);
     return ok;
+}
+
+StoredTensor *tensor_table_add(TensorTable *table, Span name)
+{
+    if (!table->names)
+        table->names = vocab_create();
+    if (vocab_add(table->names, name) != table->count)
+        return NULL;
+    RESERVE(table->items, table->capacity, (size_t)table->count + 1);
+    return &table->items[table->count++];
+}
+
+const StoredTensor *tensor_table_find(const TensorTable *table, const char *name)
+{
+    const int32_t index = table->names ? vocab_find(table->names, span_of(name)) : NO_ID;
+    return index == NO_ID ? NULL : &table->items[index];
+}
+
+void tensor_table_free(TensorTable *table)
+{
+    vocab_free(table->names);
+    free(table->items);
 }
 
 bool hash_file_end(const InputFile *file, uint64_t *hash, Error *err)

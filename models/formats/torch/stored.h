@@ -31,9 +31,25 @@ uint64_t stored_count(const StoredTensor *tensor);
 /* The strides of a tensor without gaps. */
 void stored_set_dense_strides(StoredTensor *tensor);
 
+/* Whether it holds floating-point numbers in this shape. */
+bool stored_has_shape(const StoredTensor *tensor, int rank, const int *shape);
+
 bool storage_read(const Storage *storage, void *bytes, Error *err);
 /* As dense float32. */
 bool stored_read(const StoredTensor *tensor, float *values, Error *err);
+
+/* Stored tensors by name. Zero is empty. */
+typedef struct TensorTable {
+    Vocab *names; /* a name's id is its tensor's index */
+    StoredTensor *items;
+    int32_t count;
+    size_t capacity;
+} TensorTable;
+
+/* The place for a new tensor, or NULL if the name is taken. */
+StoredTensor *tensor_table_add(TensorTable *table, Span name);
+const StoredTensor *tensor_table_find(const TensorTable *table, const char *name);
+void tensor_table_free(TensorTable *table);
 
 /* Mixes the size and the last few kilobytes of a file into `hash`, for a file that has no checksums. */
 bool hash_file_end(const InputFile *file, uint64_t *hash, Error *err);

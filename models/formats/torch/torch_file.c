@@ -2,7 +2,6 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "models/formats/checkpoint/checkpoint.h"
 #include "models/formats/torch/pickle_writer.h"
 
 #include <stdio.h>
@@ -213,9 +212,6 @@ bool torch_open(TorchFile *file, const char *path, Error *err)
         return open_zip(file, err);
     if (memmem(start, sizeof start, legacy_magic, sizeof legacy_magic - 1))
         return open_legacy(file, err);
-    if (memcmp(start, RELEASE_MAGIC, strlen(RELEASE_MAGIC)) == 0)
-        return fail(err, "%s: is an int8 release, which only translates; give the checkpoint that it was made from",
-                    path);
     return file->input.size ? fail_foreign(file, err) : fail(err, "%s: is empty, not a checkpoint", path);
 }
 

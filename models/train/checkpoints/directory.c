@@ -303,21 +303,21 @@ static bool is_io_error(const Error *err)
     return false;
 }
 
-bool checkpoint_dir_verify(CheckpointDir *dir, CheckpointEntry *entry, const char *path, Checkpoint **checkpoint,
+bool checkpoint_dir_verify(CheckpointDir *dir, CheckpointEntry *entry, const char *path, ModelFile **checkpoint,
                            Error *err)
 {
     *checkpoint = NULL;
     if (!checkpoint_dir_read_summary(dir, entry, err))
         return false;
     CheckpointStatus *status = &entry->summary.status;
-    Checkpoint *opened = checkpoint_open(path, err);
+    ModelFile *opened = checkpoint_open(path, err);
     if (opened && checkpoint_verify(opened, err)) {
         *status = entry->summary.run.id ? CHECKPOINT_VERIFIED : CHECKPOINT_FOREIGN;
         *checkpoint = opened;
         return true;
     }
     const bool did_open = opened != NULL;
-    checkpoint_close(opened);
+    model_file_close(opened);
     /* What a mount cannot read now may well be intact, and newer than all the rest. */
     if (dir->kind != STORAGE_DISK && is_io_error(err))
         return false;

@@ -51,7 +51,7 @@ uint64_t checkpoint_dir_free_bytes(CheckpointDir *dir);
 bool checkpoint_dir_read_summary(CheckpointDir *dir, CheckpointEntry *entry, Error *err);
 /* Opens and checks the whole of `path`, which is the file or a copy of it. For an unusable file, `*checkpoint` is
  * NULL and `err` says why. */
-bool checkpoint_dir_verify(CheckpointDir *dir, CheckpointEntry *entry, const char *path, Checkpoint **checkpoint,
+bool checkpoint_dir_verify(CheckpointDir *dir, CheckpointEntry *entry, const char *path, ModelFile **checkpoint,
                            Error *err);
 
 /* Copies a local checkpoint here and verifies the copy. With `likely_there`, an identical file is not copied again. */

@@ -52,9 +52,9 @@ bool inspect_check_name(const char *path, Error *err)
 
 static bool verify_file(CheckpointDir *dir, CheckpointEntry *entry, const char *path, Error *err)
 {
-    Checkpoint *checkpoint;
+    ModelFile *checkpoint;
     bool ok = checkpoint_dir_verify(dir, entry, path, &checkpoint, err);
-    checkpoint_close(checkpoint);
+    model_file_close(checkpoint);
     return ok;
 }
 

@@ -347,18 +347,18 @@ static CheckpointEntry *verify_written(CheckpointDir *disk, const char *name, Er
     if (!checkpoint_dir_refresh(disk, err))
         return NULL;
     CheckpointEntry *entry = checkpoint_dir_find(disk, name);
-    Checkpoint *checkpoint = NULL;
+    ModelFile *checkpoint = NULL;
     if (!entry) {
         error_set(err, ERROR_FAILED, "%s%s: is gone right after it was written", disk->folder, name);
         return NULL;
     }
     summary_free(&entry->summary);
     const bool verified = checkpoint_dir_verify(disk, entry, entry->path, &checkpoint, err) && checkpoint;
-    checkpoint_close(checkpoint);
+    model_file_close(checkpoint);
     return verified ? entry : NULL;
 }
 
-static bool try_to_save(CheckpointStore *store, const CheckpointHeader *header, TensorSource *source, void *context,
+static bool try_to_save(CheckpointStore *store, const ModelHeader *header, TensorSource *source, void *context,
                         int failures)
 {
     CheckpointDir *disk = store->dirs[LOCATION_DISK];
@@ -390,7 +390,7 @@ static bool try_to_save(CheckpointStore *store, const CheckpointHeader *header, 
     return true;
 }
 
-void store_save(CheckpointStore *store, const CheckpointHeader *header, TensorSource *source, void *context)
+void store_save(CheckpointStore *store, const ModelHeader *header, TensorSource *source, void *context)
 {
     if (!store->dirs[LOCATION_DISK])
         return;

@@ -38,7 +38,7 @@ void store_set_run(CheckpointStore *store, const RunRecord *run, int64_t step);
 void store_begin(CheckpointStore *store, const StorePlan *plan);
 /* Saves header->step's checkpoint, with OpenNMT-py's log line, and prunes. A step may be saved again. If the
  * storage fails, this warns: the run goes on, and store_finish fails unless a later save succeeds. */
-void store_save(CheckpointStore *store, const CheckpointHeader *header, TensorSource *source, void *context);
+void store_save(CheckpointStore *store, const ModelHeader *header, TensorSource *source, void *context);
 /* About how long it would take, from now, to save and upload a new checkpoint. */
 double store_seconds_to_save(const CheckpointStore *store);
 /* Waits for the uploads. Fails if the last checkpoint was not saved, or it or the best has not reached every

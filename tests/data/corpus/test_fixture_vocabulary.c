@@ -13,12 +13,12 @@ static void multi30k_gives_the_vocabularies_that_opennmt_made(void **state)
     job.vocab = (VocabRules){.size = {1500, 1500}};
     Dataset *dataset = sample_dataset(&job);
     Error err;
-    Checkpoint *checkpoint = checkpoint_open(shared_path("fixtures/transformer.pt"), &err);
+    ModelFile *checkpoint = checkpoint_open(shared_path("fixtures/transformer.pt"), &err);
     expect_ok(checkpoint, &err);
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        assert_true(vocab_equal(codec_vocab(dataset_codec(dataset), side),
-                                codec_vocab(checkpoint_header(checkpoint)->codec, side)));
-    checkpoint_close(checkpoint);
+        assert_true(
+            vocab_equal(codec_vocab(dataset_codec(dataset), side), codec_vocab(checkpoint->header.codec, side)));
+    model_file_close(checkpoint);
     dataset_close(dataset);
 }
 

@@ -97,10 +97,9 @@ int check_gradient(const Objective *objective, int samples)
     int reached = 0;
     for (int i = 0; i < set->tensor_count; i++) {
         const TensorInfo *info = &set->tensors[i];
-        if (info->constant || info->tied_to >= 0)
+        if (!tensor_is_parameter(info))
             continue;
-        const Placement *place = &set->placements[i];
-        size_t at = place->parameter->values - set->values + (size_t)place->first_row * place->parameter->columns;
+        size_t at = info->parameter->values - set->values + (size_t)info->first_row * info->parameter->columns;
         reached += check_tensor(
             (Probe){objective, info->name, tensor_info_size(info), set->values + at, values + at, gradient + at, loss},
             samples, &random);

@@ -43,7 +43,7 @@ static void gradients_match_finite_differences(void **state)
         const Objective objective = objective_of(variant, &update);
         int learned = 0;
         for (int i = 0; i < set->tensor_count; i++)
-            learned += !set->tensors[i].constant && set->tensors[i].tied_to < 0;
+            learned += tensor_is_parameter(&set->tensors[i]);
         assert_int_equal(check_gradient(&objective, 6), learned);
         for (update.pairs++; update.pairs < batches + 3; update.pairs++)
             check_gradient(&objective, 1);

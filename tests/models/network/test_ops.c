@@ -178,11 +178,11 @@ static Parameter *declare(Toy *toy, const char *name, int rows, int columns, int
     return parameter;
 }
 
-static bool draw_values(void *context, TensorPart part, int index, float *values, Error *err)
+static bool draw_values(void *context, const TensorInfo *tensor, float *values, Error *err)
 {
-    (void)part, (void)err;
-    Random random = {index};
-    for (size_t i = 0; i < tensor_info_size(&((Parameters *)context)->tensors[index]); i++)
+    (void)err;
+    Random random = {tensor - ((Parameters *)context)->tensors};
+    for (size_t i = 0; i < tensor_info_size(tensor); i++)
         values[i] = 1.6F * random_unit(&random) - 0.8F;
     return true;
 }
@@ -202,8 +202,8 @@ static void toy_create(Toy *toy, Device *device, DataType precision)
     toy->norm.gain = declare(toy, "the norm's gain", WIDTH, 1, USE_VALUES);
     toy->norm.bias = declare(toy, "the norm's bias", WIDTH, 1, USE_VALUES);
     Error err;
-    expect_ok(parameters_allocate(&toy->set, device, precision, true, &err) &&
-                  parameters_fill(&toy->set, toy->set.values, PART_WEIGHTS, draw_values, &toy->set, &err),
+    parameters_set_type(&toy->set, precision);
+    expect_ok(parameters_allocate(&toy->set, device, &err) && parameters_load(&toy->set, draw_values, &toy->set, &err),
               &err);
 }
 

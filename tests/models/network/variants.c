@@ -9,7 +9,9 @@
 
 static const struct {
     const char *name;
-    ModelSpec config;
+    ModelSpec spec;
+    bool source_eos;
+    int32_t start_id; /* 0 for <s> */
 } variants[VARIANTS] = {
     {"Transformer", {TRANSFORMER, {2, 2}, {12, 12}, 12, .heads = 3, .position_encoding = true, BIASES}},
     {"Transformer, GELU, no biases",
@@ -29,10 +31,10 @@ static const struct {
       .activation = FEED_FORWARD_SILU,
       BIASES,
       TIED,
-      .pretrained = true,
       .post_norm = true,
-      .source_eos = true,
-      .start_with_pad = true}},
+      .no_activation_dropout = true},
+     .source_eos = true,
+     .start_id = PAD_ID},
     {"Transformer, concatenated positions",
      {TRANSFORMER,
       {1, 1},
@@ -43,8 +45,8 @@ static const struct {
       .position_type = POSITIONS_CONCATENATED,
       .activation = FEED_FORWARD_GELU,
       BIASES,
-      .share_embeddings = true,
-      .start_with_eos = true}},
+      .share_embeddings = true},
+     .start_id = END_ID},
     [FIRST_LSTM] = {"rnn, general, fed", {ENCODER_RNN, DECODER_RNN, {2, 2}, {5, 6}, 7, .input_feed = true}},
     {"rnn, general", {ENCODER_RNN, DECODER_RNN, {1, 1}, {6, 4}, 7, .position_encoding = true}},
     {"rnn, dot, fed",
@@ -62,7 +64,8 @@ static const struct {
       .input_feed = true,
       .position_encoding = true}},
     {"brnn, dot",
-     {ENCODER_BRNN, DECODER_RNN, {1, 1}, {5, 3}, 6, .global_attention = ATTENTION_DOT, .start_with_eos = true}},
+     {ENCODER_BRNN, DECODER_RNN, {1, 1}, {5, 3}, 6, .global_attention = ATTENTION_DOT},
+     .start_id = END_ID},
 };
 
 const char *variant_name(int variant)
@@ -80,11 +83,16 @@ Model *variant_declare(int variant)
     Codec *codec = codec_create(vocab, vocab, &err);
     expect_ok(codec, &err);
 
-    ModelSpec config = variants[variant].config;
-    config.feed_forward_size = 17;
-    config.norm_epsilon = 1e-6;
-    config.dropout = config.attention_dropout = (Stages){1, {0.2}};
-    Model *model = model_create(&config, codec, &err);
+    if (variants[variant].source_eos)
+        codec_set_template(codec, SOURCE, (Template){NO_ID, END_ID});
+    if (variants[variant].start_id)
+        codec_set_template(codec, TARGET, (Template){variants[variant].start_id, END_ID});
+
+    ModelSpec spec = variants[variant].spec;
+    spec.feed_forward_size = 17;
+    spec.norm_epsilon = 1e-6;
+    spec.dropout = spec.attention_dropout = (Stages){1, {0.2}};
+    Model *model = model_create(&spec, codec, &err);
     expect_ok(model, &err);
     codec_free(codec);
     model->dropout = model->attention_dropout = 0.2F;
@@ -99,7 +107,6 @@ Model *variant_try(int variant, Device *device, DataType precision, bool trainab
         model_free(model);
         return NULL;
     }
-    parameters_use(&model->parameters, model->parameters.values);
     return model;
 }
 

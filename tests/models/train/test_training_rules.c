@@ -1,7 +1,7 @@
 /* OpenNMT-py 1.2's rules for rates, stopping, averaging and first weights, against values worked out by hand. */
 #include "core/base/memory.h"
 #include "models/network/initialize.h"
-#include "models/network/layers.h"
+#include "models/network/positions.h"
 #include "models/train/early_stopping.h"
 #include "models/train/loss_scaling.h"
 #include "models/train/optimizer.h"
@@ -165,7 +165,7 @@ static void expect_extent(double bound, bool glorot, const char *name, double lo
     for (int i = 0; i < set->tensor_count; i++) {
         if (strcmp(set->tensors[i].name, name) != 0)
             continue;
-        expect_ok(parameters_fetch(set, set->values, i, values, &err), &err);
+        expect_ok(parameters_fetch(set, set->values, &set->tensors[i], values, &err), &err);
         for (size_t j = 0; j < tensor_info_size(&set->tensors[i]); j++)
             extent = fmaxf(extent, fabsf(values[j]));
     }

@@ -12,20 +12,20 @@ static size_t weights_before(const Sample *sample, int index)
 {
     size_t count = 0;
     for (int i = 0; i < index; i++)
-        count += tensor_info_size(&sample->layout.tensors[i]);
+        count += tensor_info_size(&sample->header.tensors[i]);
     return count;
 }
 
 static void put_view(Buffer *out, const Sample *sample, int index)
 {
-    const TensorInfo *info = &sample->layout.tensors[index];
+    const TensorInfo *info = &sample->header.tensors[index];
     put_global(out, "torch._utils", "_rebuild_tensor_v2");
     buffer_append(out, span_of("(("));
     put_string(out, "storage");
     put_global(out, "torch", "BFloat16Storage");
     put_string(out, "9471");
     put_string(out, "cuda:0");
-    put_int(out, (int64_t)weights_before(sample, sample->layout.count));
+    put_int(out, (int64_t)weights_before(sample, sample->header.tensor_count));
     buffer_append(out, span_of("NtQ"));
     put_int(out, (int64_t)weights_before(sample, index));
     put_opcode(out, OP_MARK);
@@ -39,12 +39,12 @@ static void put_view(Buffer *out, const Sample *sample, int index)
 
 static void put_old_weights(Buffer *out, const Sample *sample)
 {
-    int generator = sample->layout.count - 2;
+    int generator = sample->header.tensor_count - 2;
     put_string(out, "model");
     begin_dict(out);
     put_int_entry(out, "decoder.transformer_layers.0.mask", 0);
     for (int i = 0; i < generator; i++) {
-        const char *name = sample->layout.tensors[i].name, *last = strrchr(name, '.');
+        const char *name = sample->header.tensors[i].name, *last = strrchr(name, '.');
         char *old = mem_format("%.*s.%s", (int)(last - name), name, strcmp(last, ".bias") ? "a_2" : "b_2");
         put_string(out, strstr(name, "layer_norm") ? old : name);
         put_view(out, sample, i);
@@ -79,7 +79,7 @@ static void put_old_vocabs(Buffer *out, const Codec *codec)
 static void put_old_optimizer(Buffer *out, const Sample *sample)
 {
     const int64_t address = 0x7f0000000000;
-    int last = sample->layout.count - 1;
+    int last = sample->header.tensor_count - 1;
     begin_dict(out);
     put_int_entry(out, "training_step", 8);
     put_string(out, "optimizer");
@@ -99,7 +99,7 @@ static void put_old_optimizer(Buffer *out, const Sample *sample)
     put_string(out, "params");
     begin_list(out);
     for (int i = 0; i <= last; i++)
-        if (tensor_is_parameter(&sample->layout.tensors[i]))
+        if (tensor_is_parameter(&sample->header.tensors[i]))
             put_int(out, address - i);
     buffer_append(out, span_of("esauu"));
 }
@@ -112,13 +112,13 @@ void foreign_legacy(const Sample *sample, Buffer *file)
     put_string(file, "vocab");
     put_old_vocabs(file, sample->codec);
     put_string(file, "opt");
-    opt_write(file, &sample->header.model, &sample->header.optimizer);
+    opt_write(file, &sample->header);
     put_string(file, "optim");
     put_old_optimizer(file, sample);
     buffer_append(file, span_of("u.]U\0049471a."));
-    buffer_append_uint(file, weights_before(sample, sample->layout.count), 8);
-    for (int i = 0; i < sample->layout.count; i++) {
-        const TensorInfo *info = &sample->layout.tensors[i];
+    buffer_append_uint(file, weights_before(sample, sample->header.tensor_count), 8);
+    for (int i = 0; i < sample->header.tensor_count; i++) {
+        const TensorInfo *info = &sample->header.tensors[i];
         size_t rows = info->shape[0], columns = tensor_info_size(info) / rows;
         for (size_t k = 0; k < rows * columns; k++) {
             float value = sample_value(sample, PART_WEIGHTS, info->name, k % rows * columns + k / rows);
@@ -131,8 +131,8 @@ static void write_shard(const Sample *sample, const char *name, int shard, int s
 {
     Buffer header = {0}, data = {0}, file = {0};
     buffer_printf(&header, "{\"__metadata__\": {\"format\": \"pt\"}");
-    for (int i = sample->layout.count; i-- > 0;) {
-        const TensorInfo *info = &sample->layout.tensors[i];
+    for (int i = sample->header.tensor_count; i-- > 0;) {
+        const TensorInfo *info = &sample->header.tensors[i];
         if (i % shards != shard || info->tied_to >= 0)
             continue;
         buffer_printf(&header, ", \"%s\": {\"dtype\": \"F32\", \"shape\": [", info->name);
@@ -164,9 +164,9 @@ const char *foreign_safetensors(const Sample *sample, const char *stem, int shar
     Buffer pickle = {0};
     begin_dict(&pickle);
     put_string(&pickle, "vocab");
-    vocabs_write(&pickle, sample->codec, false);
+    vocabs_write(&pickle, sample->codec);
     put_string(&pickle, "opt");
-    opt_write(&pickle, &sample->header.model, &sample->header.optimizer);
+    opt_write(&pickle, &sample->header);
     end_dict(&pickle);
     put_opcode(&pickle, OP_STOP);
 

@@ -61,16 +61,18 @@ void sample_init(Sample *sample, const ModelSpec *model, uint64_t seed)
         .codec = make_codec(model->share_embeddings),
         .validations = {{100, 41.25, 38.5}, {200, 15.125, 51, .has_bleu = true, .bleu = 23.75}},
     };
-    sample->layout = tensor_list_create(model, sample->codec);
-    for (int i = 0; i < sample->layout.count; i++)
-        if (sample->layout.tensors[i].constant)
-            sample->layout.tensors[i].shape[0] = 5; /* keeps the files small */
-    sample->header = (CheckpointHeader){
-        .model = *model,
+    Error err;
+    expect_ok(sample->network = model_create(model, sample->codec, &err), &err);
+    const Parameters *set = &sample->network->parameters;
+    for (int i = 0; i < set->tensor_count; i++)
+        if (!set->tensors[i].parameter)
+            set->tensors[i].shape[0] = 5; /* keeps the files small */
+    sample->header = (ModelHeader){
+        .spec = *model,
         .optimizer = {OPTIMIZER_ADAM, 2, 5, 0.9, 0.998, DECAY_NOAM, 0.5, 8000, -1, 10000},
         .codec = sample->codec,
-        .tensors = sample->layout.tensors,
-        .tensor_count = sample->layout.count,
+        .tensors = set->tensors,
+        .tensor_count = set->tensor_count,
         .has_part = {true, true, true, true},
         .has_training_state = true,
         .step = 5000000000,
@@ -93,24 +95,31 @@ void sample_init(Sample *sample, const ModelSpec *model, uint64_t seed)
 
 void sample_free(Sample *sample)
 {
-    tensor_list_free(&sample->layout);
+    model_free(sample->network);
     codec_free(sample->codec);
+}
+
+void sample_start_with_eos(Sample *sample)
+{
+    const int32_t end = codec_special_ids(sample->codec, TARGET).end;
+    codec_set_template(sample->codec, TARGET, (Template){end, end});
 }
 
 float sample_value(const Sample *sample, TensorPart part, const char *name, size_t element)
 {
-    const TensorInfo *info = &sample->layout.tensors[vocab_find(sample->layout.names, span_of(name))];
-    const char *owner = info->tied_to < 0 ? name : sample->layout.tensors[info->tied_to].name;
+    const TensorInfo *info = &sample->header.tensors[parameters_find(&sample->network->parameters, span_of(name))];
+    if (info->parameter && !info->parameter->trainable && part != PART_WEIGHTS)
+        return part == PART_RAW_WEIGHTS ? sample_value(sample, PART_WEIGHTS, name, element) : 0;
+    const char *owner = info->tied_to < 0 ? name : sample->header.tensors[info->tied_to].name;
     uint64_t key = span_hash(span_of(owner), random_derive(sample->seed, part));
     return (float)(random_derive(key, element) >> 56) / 16 - 8;
 }
 
-static bool fill(void *context, TensorPart part, int index, float *values, Error *err)
+static bool fill(void *context, TensorPart part, const TensorInfo *info, float *values, Error *err)
 {
     (void)err;
     const Sample *sample = context;
-    const TensorInfo *info = &sample->header.tensors[index];
-    assert_int_equal(info->tied_to, -1);
+    assert_true(info->tied_to == -1 && (part == PART_WEIGHTS || info->parameter->trainable));
     for (size_t i = 0; i < tensor_info_size(info); i++)
         values[i] = sample_value(sample, part, info->name, i);
     return true;
@@ -124,27 +133,27 @@ const char *sample_write(Sample *sample, const char *name)
     return path;
 }
 
-Checkpoint *open_or_fail(const char *path)
+ModelFile *open_or_fail(const char *path)
 {
     Error err;
-    Checkpoint *checkpoint = checkpoint_open(path, &err);
+    ModelFile *checkpoint = checkpoint_open(path, &err);
     expect_ok(checkpoint, &err);
     return checkpoint;
 }
 
-void expect_part(Checkpoint *checkpoint, const Sample *sample, TensorPart part)
+void expect_part(ModelFile *checkpoint, const Sample *sample, TensorPart part)
 {
-    const CheckpointHeader *header = checkpoint_header(checkpoint);
+    const ModelHeader *header = &checkpoint->header;
     assert_true(header->has_part[part]);
-    assert_int_equal(header->tensor_count, sample->layout.count);
+    assert_int_equal(header->tensor_count, sample->header.tensor_count);
     for (int i = 0; i < header->tensor_count; i++) {
         const TensorInfo *info = &header->tensors[i];
-        if (info->constant && part != PART_WEIGHTS)
+        if (!info->parameter && part != PART_WEIGHTS)
             continue;
         Error err;
         float *values = mem_alloc(tensor_info_size(info), sizeof *values);
-        assert_int_equal(checkpoint_find(checkpoint, info->name), i);
-        expect_ok(checkpoint_read(checkpoint, part, i, values, &err), &err);
+        assert_string_equal(info->name, sample->header.tensors[i].name);
+        expect_ok(model_file_read(checkpoint, part, checkpoint->header.tensors[i].name, values, &err), &err);
         for (size_t k = 0; k < tensor_info_size(info); k++)
             expect(values[k] == sample_value(sample, part, info->name, k), "%s[%zu], part %d", info->name, k, part);
         free(values);
@@ -185,7 +194,10 @@ static void expect_model(const ModelSpec *a, const ModelSpec *b)
     expect_same(norm_epsilon);
     expect_same(global_attention);
     expect_same(input_feed);
-    expect_same(start_with_eos);
+    expect_same(post_norm);
+    expect_same(unscaled_embeddings);
+    expect_same(no_activation_dropout);
+    expect_same(frozen_start_embedding);
 }
 
 static void expect_optimizer(const OptimizerConfig *a, const OptimizerConfig *b)
@@ -231,9 +243,10 @@ static void expect_run(const RunRecord *a, const RunRecord *b)
 void expect_sample(const char *path, const Sample *sample)
 {
     Error err;
-    Checkpoint *checkpoint = open_or_fail(path);
-    const CheckpointHeader *a = checkpoint_header(checkpoint), *b = &sample->header;
-    expect_model(&a->model, &b->model);
+    ModelFile *checkpoint = open_or_fail(path);
+    const ModelHeader *a = &checkpoint->header, *b = &sample->header;
+    expect_model(&a->spec, &b->spec);
+    expect_same(pretrained);
     expect_optimizer(&a->optimizer, &b->optimizer);
     expect_run(&a->run, &b->run);
     expect_same(has_training_state);
@@ -241,6 +254,8 @@ void expect_sample(const char *path, const Sample *sample)
     expect_same(moment_steps);
     for (Side side = 0; side < SIDE_COUNT; side++) {
         assert_true(vocab_equal(codec_vocab(a->codec, side), codec_vocab(b->codec, side)));
+        assert_int_equal(codec_template(a->codec, side).before, codec_template(b->codec, side).before);
+        assert_int_equal(codec_template(a->codec, side).after, codec_template(b->codec, side).after);
         assert_int_equal(codec_rules(a->codec, side).fold_case, side == SOURCE);
     }
     for (TensorPart part = 0; part < PART_COUNT; part++) {
@@ -249,7 +264,7 @@ void expect_sample(const char *path, const Sample *sample)
             expect_part(checkpoint, sample, part);
     }
     expect_ok(checkpoint_verify(checkpoint, &err), &err);
-    checkpoint_close(checkpoint);
+    model_file_close(checkpoint);
 }
 
 static void read_entry(const ZipReader *zip, int32_t index, Buffer *bytes)

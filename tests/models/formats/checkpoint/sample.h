@@ -3,14 +3,14 @@
 
 #include "tests/support/support.h"
 
-#include "models/formats/checkpoint/tensor_list.h"
+#include "models/formats/checkpoint/checkpoint.h"
 
 /* It must not move once made. */
 typedef struct Sample {
     uint64_t seed;
-    CheckpointHeader header;
+    ModelHeader header;
     Codec *codec;
-    TensorList layout;
+    Model *network;
     Validation validations[2];
 } Sample;
 
@@ -21,13 +21,16 @@ ModelSpec sample_lstm(void);
 void sample_init(Sample *sample, const ModelSpec *model, uint64_t seed);
 void sample_free(Sample *sample);
 
+/* Makes the decoder start from </s>. */
+void sample_start_with_eos(Sample *sample);
+
 /* A multiple of 1/16 between -8 and 8, so exact in 16 bits of either kind. */
 float sample_value(const Sample *sample, TensorPart part, const char *name, size_t element);
 /* Returns the file's path in the scratch folder. */
 const char *sample_write(Sample *sample, const char *name);
 
-Checkpoint *open_or_fail(const char *path);
-void expect_part(Checkpoint *checkpoint, const Sample *sample, TensorPart part);
+ModelFile *open_or_fail(const char *path);
+void expect_part(ModelFile *checkpoint, const Sample *sample, TensorPart part);
 /* The whole header and every value. */
 void expect_sample(const char *path, const Sample *sample);
 

@@ -20,18 +20,19 @@ static void overwrite(const char *path, Span bytes)
 static bool use(const char *path)
 {
     Error err = {0};
-    Checkpoint *checkpoint = checkpoint_open(path, &err);
+    ModelFile *checkpoint = checkpoint_open(path, &err);
     bool ok = checkpoint && checkpoint_verify(checkpoint, &err);
-    const CheckpointHeader *header = ok ? checkpoint_header(checkpoint) : NULL;
+    const ModelHeader *header = ok ? &checkpoint->header : NULL;
     for (int i = 0; ok && i < header->tensor_count; i++) {
         const TensorInfo *info = &header->tensors[i];
         float *values = mem_alloc(tensor_info_size(info), sizeof *values);
-        for (TensorPart part = 0; ok && part < (info->constant ? 1 : PART_COUNT); part++)
-            ok = !header->has_part[part] || checkpoint_read(checkpoint, part, i, values, &err);
+        for (TensorPart part = 0; ok && part < (!info->parameter ? 1 : PART_COUNT); part++)
+            ok = !header->has_part[part] ||
+                 model_file_read(checkpoint, part, checkpoint->header.tensors[i].name, values, &err);
         free(values);
     }
     expect(ok || strstr(err.message, "damaged."), "\"%s\" does not name the file", err.message);
-    checkpoint_close(checkpoint);
+    model_file_close(checkpoint);
     return ok;
 }
 
@@ -142,22 +143,23 @@ static void translation_never_reads_the_training_state(void **state)
     const char *path = sample_write(sample, "damaged.pt");
     Buffer file = {0};
     expect_ok(file_read_whole(path, SIZE_MAX, &file, &err), &err);
-    Checkpoint *checkpoint = open_or_fail(path);
-    for (int i = 0; i < sample->layout.count; i++)
+    ModelFile *checkpoint = open_or_fail(path);
+    for (int i = 0; i < sample->header.tensor_count; i++)
         for (TensorPart part = PART_RAW_WEIGHTS; part < PART_COUNT; part++) {
-            const Storage *storage = &checkpoint->stored[i][part].storage;
+            const Storage *storage = &((Checkpoint *)checkpoint)->stored[i][part].storage;
             if (storage->zip)
                 file.data[storage->zip->entries[storage->entry].header_offset] ^= 1;
         }
-    checkpoint_close(checkpoint);
+    model_file_close(checkpoint);
     overwrite(path, buffer_span(&file));
 
     checkpoint = open_or_fail(path);
     expect_part(checkpoint, sample, PART_WEIGHTS);
     float values[64];
-    expect_error(checkpoint_read(checkpoint, PART_FIRST_MOMENT, 0, values, &err), &err, "is damaged");
+    expect_error(model_file_read(checkpoint, PART_FIRST_MOMENT, checkpoint->header.tensors[0].name, values, &err), &err,
+                 "is damaged");
     expect_error(checkpoint_verify(checkpoint, &err), &err, "is damaged");
-    checkpoint_close(checkpoint);
+    model_file_close(checkpoint);
     buffer_free(&file);
 }
 

@@ -14,24 +14,23 @@ static void the_oldest_form_opens(void **state)
     sample_init(&sample, &model, 1);
     Buffer file = {0};
     foreign_legacy(&sample, &file);
-    Checkpoint *checkpoint = open_or_fail(scratch_file("legacy.pt", buffer_span(&file)));
+    ModelFile *checkpoint = open_or_fail(scratch_file("legacy.pt", buffer_span(&file)));
     expect_part(checkpoint, &sample, PART_WEIGHTS);
-    assert_int_equal(checkpoint_header(checkpoint)->step, 7);
-    assert_int_equal(checkpoint_header(checkpoint)->moment_steps, 6);
+    assert_int_equal(checkpoint->header.step, 7);
+    assert_int_equal(checkpoint->header.moment_steps, 6);
     float values[64];
-    int bias = checkpoint_find(checkpoint, "generator.bias");
-    expect_ok(checkpoint_read(checkpoint, PART_SECOND_MOMENT, bias, values, &err), &err);
+    expect_ok(model_file_read(checkpoint, PART_SECOND_MOMENT, "generator.bias", values, &err), &err);
     assert_true(values[3] != 0 && values[3] == sample_value(&sample, PART_WEIGHTS, "generator.bias", 3));
-    expect_ok(checkpoint_read(checkpoint, PART_FIRST_MOMENT, 0, values, &err), &err);
+    expect_ok(model_file_read(checkpoint, PART_FIRST_MOMENT, checkpoint->header.tensors[0].name, values, &err), &err);
     assert_true(values[3] == 0);
-    checkpoint_close(checkpoint);
+    model_file_close(checkpoint);
     buffer_free(&file);
     sample_free(&sample);
 }
 
 /* Opens the oldest form with `entry` added to its dict, and with tensors as PyTorch 0.3 pickled them if `old_tensors`.
  */
-static Checkpoint *open_older(Span entry, bool old_tensors, Error *err)
+static ModelFile *open_older(Span entry, bool old_tensors, Error *err)
 {
     ModelSpec model = sample_lstm();
     Sample sample;
@@ -62,10 +61,10 @@ static void what_predates_1_0_opens_or_is_named(void **state)
     /* The optimiser as an object that holds a module, whose class's source is saved as a persistent id. */
     const Span optimizer =
         span_of("U\5optimconmt.Optim\nOptim\n)\x81}U\5model(U\6modulectorch.nn\nLinear\nU\1fU\1stQsb");
-    Checkpoint *checkpoint = open_older(optimizer, false, &err);
+    ModelFile *checkpoint = open_older(optimizer, false, &err);
     expect_ok(checkpoint, &err);
-    expect_error(checkpoint_check_resumable(checkpoint, &err), &err, "older than OpenNMT-py 1.0");
-    checkpoint_close(checkpoint);
+    expect_error(model_file_check_resumable(checkpoint, &err), &err, "older than OpenNMT-py 1.0");
+    model_file_close(checkpoint);
 }
 
 static void safetensors_open_whole_or_in_shards(void **state)
@@ -77,12 +76,12 @@ static void safetensors_open_whole_or_in_shards(void **state)
     model.attention_bias = false;
     Sample sample;
     sample_init(&sample, &model, 2);
-    sample.header.model.attention_bias = true; /* the tensors know better */
+    sample.header.spec.attention_bias = true; /* the tensors know better */
     for (int shards = 1; shards <= 3; shards += 2) {
-        Checkpoint *checkpoint = open_or_fail(foreign_safetensors(&sample, shards == 1 ? "a[1]" : "b*", shards));
-        assert_false(checkpoint_header(checkpoint)->model.attention_bias);
+        ModelFile *checkpoint = open_or_fail(foreign_safetensors(&sample, shards == 1 ? "a[1]" : "b*", shards));
+        assert_false(checkpoint->header.spec.attention_bias);
         expect_part(checkpoint, &sample, PART_WEIGHTS);
-        checkpoint_close(checkpoint);
+        model_file_close(checkpoint);
     }
     assert_int_equal(unlink(scratch_path("a[1].safetensors")), 0);
     expect_error(checkpoint_open(scratch_path("a[1].pt"), &err), &err, "a[1].safetensors is missing");
@@ -99,7 +98,7 @@ typedef struct Change {
 } Change;
 
 /* Opens a sample that has one more entry, just before the key `before`. Of equal keys the later one counts. */
-static Checkpoint *open_changed(ModelSpec model, const char *before, const Change *change, Error *err)
+static ModelFile *open_changed(ModelSpec model, const char *before, const Change *change, Error *err)
 {
     Sample sample;
     sample_init(&sample, &model, 3);
@@ -165,6 +164,7 @@ static void unsupported_variants_are_refused_by_name(void **state)
         {"pos_ffn_activation_fn", "silu", 0, "-pos_ffn_activation_fn silu"},
         {"parallel_residual", NULL, 1, "-parallel_residual"},
         {"model_task", "lm", 0, "-model_task lm"},
+        {"decoder_type", "ferry_transformer_99", 0, "-decoder_type ferry_transformer_99"},
         {"heads", NULL, 3, "-heads 3 does not divide"},
         {"layers", NULL, 2, "lacks the tensor encoder.transformer.1."},
         {0},
@@ -179,12 +179,12 @@ static void what_has_no_effect_is_passed_over(void **state)
 {
     (void)state;
     Error err;
-    Checkpoint *checkpoint = open_changed(sample_lstm(), "codec", &(Change){"a_later_section", "x"}, &err);
-    expect_ok(checkpoint && checkpoint_check_resumable(checkpoint, &err), &err);
-    checkpoint_close(checkpoint);
+    ModelFile *checkpoint = open_changed(sample_lstm(), "codec", &(Change){"a_later_section", "x"}, &err);
+    expect_ok(checkpoint && model_file_check_resumable(checkpoint, &err), &err);
+    model_file_close(checkpoint);
     checkpoint = open_changed(sample_transformer(), last_option, &(Change){"global_attention", "mlp"}, &err);
     expect_ok(checkpoint, &err);
-    checkpoint_close(checkpoint);
+    model_file_close(checkpoint);
 }
 
 static void other_optimisers_translate_but_do_not_resume(void **state)
@@ -196,11 +196,11 @@ static void other_optimisers_translate_but_do_not_resume(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         Error err;
-        Checkpoint *checkpoint = open_changed(sample_lstm(), last_option, &changes[i], &err);
+        ModelFile *checkpoint = open_changed(sample_lstm(), last_option, &changes[i], &err);
         expect_ok(checkpoint, &err);
-        assert_false(checkpoint_header(checkpoint)->has_training_state);
-        expect_error(checkpoint_check_resumable(checkpoint, &err), &err, changes[i].message);
-        checkpoint_close(checkpoint);
+        assert_false(checkpoint->header.has_training_state);
+        expect_error(model_file_check_resumable(checkpoint, &err), &err, changes[i].message);
+        model_file_close(checkpoint);
     }
 }
 

@@ -1,6 +1,6 @@
 /* logits MODEL SOURCE TARGET: for each pair of lines, prints three. They hold the ids that the encoder reads, the ids
  * that the decoder should write, and the float32 logits of all those steps. */
-#include "models/formats/load.h"
+#include "models/formats/open.h"
 #include "tokenizers/encode.h"
 
 #include <stdio.h>
@@ -26,7 +26,7 @@ static void print_pair(Pass *p, const Model *model, const EncodedLine *lines)
     const int32_t offsets[SIDE_COUNT][2] = {{0, lines[SOURCE].count}, {0, lines[TARGET].count}};
     const Batch pair = {{{1, lines[SOURCE].ids, offsets[SOURCE]}, {1, lines[TARGET].ids, offsets[TARGET]}}};
     pass_begin(p, false, 0);
-    const Sentences source = model_close_sources(p, model, &pair.side[SOURCE]);
+    const Sentences source = apply_template(p, model->templates[SOURCE], &pair.side[SOURCE]);
     const Forced forced = model_force(p, model, &pair, 0);
     const Matrix logits = op_linear(p, &model->output, forced.hidden, (Epilogue){0})->value;
     Error err;
@@ -54,11 +54,11 @@ int main(int argc, char **argv)
     Error err = {.message = "usage: logits MODEL SOURCE TARGET"};
     check(argc == 4, &err);
     FILE *source = fopen(argv[2], "r"), *target = fopen(argv[3], "r");
-    Checkpoint *checkpoint = source && target ? checkpoint_open(argv[1], &err) : NULL;
+    ModelFile *checkpoint = source && target ? model_file_open(argv[1], &err) : NULL;
     Device *device = checkpoint ? device_open_cpu(1, &err) : NULL;
-    Model *model = device ? model_load(checkpoint, device, TYPE_F32, &err) : NULL;
+    Model *model = device ? model_file_load(checkpoint, device, TYPE_F32, &err) : NULL;
     check(model != NULL, &err);
-    const Codec *codec = checkpoint_header(checkpoint)->codec;
+    const Codec *codec = checkpoint->header.codec;
     Pass pass = pass_create(device, TYPE_F32);
     EncodedLine lines[SIDE_COUNT] = {0};
     while (read_line(source, codec, SOURCE, &lines[SOURCE]) && read_line(target, codec, TARGET, &lines[TARGET]))
@@ -68,6 +68,6 @@ int main(int argc, char **argv)
     pass_free(&pass);
     model_free(model);
     device_close(device);
-    checkpoint_close(checkpoint);
+    model_file_close(checkpoint);
     return fclose(source) | fclose(target) | fflush(stdout);
 }

@@ -13,9 +13,9 @@ static Buffer release_bytes(const char *checkpoint_file)
 {
     Error err;
     Buffer bytes = {0};
-    Checkpoint *checkpoint = open_or_fail(checkpoint_file);
+    ModelFile *checkpoint = open_or_fail(checkpoint_file);
     expect_ok(release_write(checkpoint, scratch_path("m.ferry"), &err), &err);
-    checkpoint_close(checkpoint);
+    model_file_close(checkpoint);
     expect_ok(file_read_whole(scratch_path("m.ferry"), INT_MAX, &bytes, &err), &err);
     return bytes;
 }
@@ -36,11 +36,11 @@ static bool loads(Span bytes, Error *err)
     path = path ? path : scratch_path("trial.ferry");
     FILE *file = fopen(path, "wb");
     expect(file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size && fclose(file) == 0, "cannot write %s", path);
-    Release *release = release_open(path, err);
-    Model *model = release ? release_load(release, device, TYPE_INT8, err) : NULL;
+    ModelFile *release = model_file_open_as(&release_format, path, err);
+    Model *model = release ? model_file_load(release, device, TYPE_INT8, err) : NULL;
     const bool ok = model != NULL;
     model_free(model);
-    release_close(release);
+    model_file_close(release);
     expect(ok || strstr(err->message, path), "\"%s\" lacks the file", err->message);
     return ok;
 }
@@ -49,15 +49,14 @@ static void expect_values(const Parameters *set, const Sample *sample)
 {
     for (int i = 0; i < set->tensor_count; i++) {
         const TensorInfo *info = &set->tensors[i];
-        const Placement *placement = &set->placements[i];
-        for (int r = 0; !info->constant && info->tied_to < 0 && r < info->shape[0]; r++) {
-            const Parameter *parameter = placement->parameter;
+        for (int r = 0; info->parameter && info->tied_to < 0 && r < info->shape[0]; r++) {
+            const Parameter *parameter = info->parameter;
             float row[16] = {0};
             REQUIRE(parameter->columns <= (int)COUNT_OF(row));
             if (info->rank > 1)
-                int8_read_row(parameter->weights.data, parameter->columns, placement->first_row + r, row);
+                int8_read_row(parameter->weights.data, parameter->columns, info->first_row + r, row);
             else
-                row[0] = parameter->values[placement->first_row + r];
+                row[0] = parameter->values[info->first_row + r];
             /* Half a step, in a row whose pairs reach 16. */
             for (int c = 0; c < parameter->columns; c++)
                 expect_near(row[c], sample_value(sample, PART_WEIGHTS, info->name, (size_t)r * parameter->columns + c),
@@ -71,31 +70,36 @@ static void a_release_holds_the_model_and_its_text_rules(void **state)
     (void)state;
     ModelSpec configs[] = {sample_transformer(), sample_transformer(), sample_lstm()};
     configs[1].attention_bias = false;
-    configs[1].share_embeddings = configs[1].share_decoder_embeddings = configs[1].start_with_eos = true;
+    configs[1].share_embeddings = configs[1].share_decoder_embeddings = true;
     for (size_t i = 0; i < COUNT_OF(configs); i++) {
         Error err;
         Sample sample;
         sample_init(&sample, &configs[i], i);
+        if (i == 1)
+            sample_start_with_eos(&sample);
         codec_add_training_stats(sample.codec, SOURCE, (TrainingStats){7, span_of("seen words ")});
         Buffer bytes = release_bytes(sample_write(&sample, "m.pt")), before = {0}, after = {0};
-        Release *release = release_open(scratch_path("m.ferry"), &err);
+        ModelFile *release = model_file_open_as(&release_format, scratch_path("m.ferry"), &err);
         expect_ok(release, &err);
-        Model *model = release_load(release, device, TYPE_INT8, &err);
+        float bias[16];
+        expect_ok(model_file_read(release, PART_WEIGHTS, "generator.bias", bias, &err), &err);
+        expect_near(bias[1], sample_value(&sample, PART_WEIGHTS, "generator.bias", 1), 0);
+        Model *model = model_file_load(release, device, TYPE_INT8, &err);
         expect_ok(model, &err);
 
-        Checkpoint *checkpoint = open_or_fail(scratch_path("m.pt"));
-        assert_null(model_spec_difference(&model->config, &checkpoint_header(checkpoint)->model));
-        assert_int_equal(model->config.start_with_eos, configs[i].start_with_eos);
+        ModelFile *checkpoint = open_or_fail(scratch_path("m.pt"));
+        assert_null(model_header_difference(&release->header, &checkpoint->header, true));
+        assert_int_equal(model->templates[TARGET].before, codec_template(sample.codec, TARGET).before);
         for (Side side = SOURCE; side < SIDE_COUNT; side++)
-            assert_true(vocab_equal(codec_vocab(release_codec(release), side), codec_vocab(sample.codec, side)));
+            assert_true(vocab_equal(codec_vocab(release->header.codec, side), codec_vocab(sample.codec, side)));
         codec_save_extras(sample.codec, &before);
-        codec_save_extras(release_codec(release), &after);
+        codec_save_extras(release->header.codec, &after);
         assert_true(span_equal(buffer_span(&before), buffer_span(&after)));
+        model_file_close(release); /* the model keeps the mapping */
         expect_values(&model->parameters, &sample);
 
-        checkpoint_close(checkpoint);
+        model_file_close(checkpoint);
         model_free(model);
-        release_close(release);
         sample_free(&sample);
         buffer_free(&bytes);
         buffer_free(&before);
@@ -153,11 +157,10 @@ static void a_newer_file_is_refused_unless_its_news_is_optional(void **state)
     buffer_free(&bytes);
 }
 
-static bool give_one_nan(void *context, TensorPart part, int index, float *values, Error *err)
+static bool give_one_nan(void *context, TensorPart part, const TensorInfo *info, float *values, Error *err)
 {
     (void)part, (void)err;
     const Sample *sample = context;
-    const TensorInfo *info = &sample->header.tensors[index];
     memset(values, 0, tensor_info_size(info) * sizeof *values);
     values[1] = strcmp(info->name, sample->seed ? "generator.bias" : "generator.weight") == 0 ? NAN : 0;
     return true;
@@ -172,10 +175,10 @@ static void a_diverged_model_is_not_released(void **state)
         const ModelSpec config = sample_lstm();
         sample_init(&sample, &config, in_bias);
         expect_ok(checkpoint_write(scratch_path("nan.pt"), &sample.header, give_one_nan, &sample, &err), &err);
-        Checkpoint *checkpoint = open_or_fail(scratch_path("nan.pt"));
+        ModelFile *checkpoint = open_or_fail(scratch_path("nan.pt"));
         expect_error(release_write(checkpoint, scratch_path("nan.ferry"), &err), &err, "diverged");
         assert_false(path_exists(scratch_path("nan.ferry")));
-        checkpoint_close(checkpoint);
+        model_file_close(checkpoint);
         sample_free(&sample);
     }
 }

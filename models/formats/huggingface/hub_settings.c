@@ -1,4 +1,4 @@
-#include "models/formats/marian/hub_settings.h"
+#include "models/formats/huggingface/hub_settings.h"
 
 #include "core/base/memory.h"
 #include "core/io/file.h"

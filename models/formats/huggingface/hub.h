@@ -1,4 +1,4 @@
-/* Marian models on a Hugging Face hub, kept in the cache that its Python client uses. */
+/* Downloads models from a Hugging Face hub, into the cache that its Python client uses. */
 #pragma once
 
 #include "core/base/error.h"

@@ -1,10 +1,10 @@
-#include "models/formats/marian/hub.h"
+#include "models/formats/huggingface/hub.h"
 
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/io/file.h"
-#include "models/formats/marian/description.h"
-#include "models/formats/marian/hub_settings.h"
+#include "models/formats/huggingface/config.h"
+#include "models/formats/huggingface/hub_settings.h"
 
 #include <stdlib.h>
 
@@ -96,24 +96,27 @@ static bool was_missing(const Repository *repository)
 
 static bool fetch_weights(Repository *repository, Error *err)
 {
-    if (fetch_file(repository, MARIAN_SAFETENSORS, err) ||
-        (was_missing(repository) && fetch_file(repository, MARIAN_PICKLE, err)))
+    if (fetch_file(repository, HF_SAFETENSORS, err) ||
+        (was_missing(repository) && fetch_file(repository, HF_PICKLE, err)))
         return true;
-    return was_missing(repository) && fail(err, "%s: " MARIAN_NO_WEIGHTS, repository->name);
+    return was_missing(repository) && fail(err, "%s: " HF_NO_WEIGHTS, repository->name);
+}
+
+static bool fetch_files(Repository *repository, const char *const *files, bool optional, Error *err)
+{
+    for (; *files; files++)
+        if (!fetch_file(repository, *files, err) && !(optional && was_missing(repository)))
+            return false;
+    return true;
 }
 
 static bool fetch_rest(Repository *repository, Error *err)
 {
-    static const char *const needed[] = {MARIAN_SOURCE_PIECES, MARIAN_TARGET_PIECES, MARIAN_VOCAB};
-    static const char *const optional[] = {MARIAN_TOKENIZER_CONFIG, MARIAN_GENERATION_CONFIG, MARIAN_TARGET_VOCAB};
-    if (!description_check_architecture(repository->snapshot, repository->name, err))
+    static const char *const configs[] = {HF_TOKENIZER_CONFIG, HF_GENERATION_CONFIG, NULL};
+    const Family *family = hf_family_of_folder(repository->snapshot, repository->name, err);
+    if (!family || !fetch_files(repository, family->tokenizer_files, false, err) ||
+        !fetch_files(repository, configs, true, err) || !fetch_files(repository, family->optional_files, true, err))
         return false;
-    for (size_t i = 0; i < COUNT_OF(needed); i++)
-        if (!fetch_file(repository, needed[i], err))
-            return false;
-    for (size_t i = 0; i < COUNT_OF(optional); i++)
-        if (!fetch_file(repository, optional[i], err) && !was_missing(repository))
-            return false;
     return fetch_weights(repository, err) && path_make_folders(repository->reference, err) &&
            file_write_whole(repository->reference, span_of(repository->commit), err);
 }
@@ -125,7 +128,7 @@ static char *find_cached(const Repository *repository)
     char *folder =
         mem_format("%s/snapshots/%s", repository->cache, is_plain_name(commit) ? commit : repository->revision);
     free(commit);
-    if (path_exists_with(folder, "/" MARIAN_SAFETENSORS) || path_exists_with(folder, "/" MARIAN_PICKLE))
+    if (path_exists_with(folder, "/" HF_SAFETENSORS) || path_exists_with(folder, "/" HF_PICKLE))
         return folder;
     free(folder);
     return NULL;
@@ -156,7 +159,7 @@ static char *fetch_all(Repository *repository, Error *err)
         return cached;
     }
     repository->settings.connection.single_try = cached != NULL;
-    const bool found = fetch_file(repository, MARIAN_CONFIG, err);
+    const bool found = fetch_file(repository, HF_CONFIG, err);
     repository->settings.connection.single_try = false;
     if (!found && cached && !was_missing(repository)) {
         log_warning("%s. Using the copy in %s.", err->message, repository->cache);

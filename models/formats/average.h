@@ -1,4 +1,4 @@
-/* Models without their training state, made from checkpoints. */
+/* Checkpoint averaging, and removing the training state from a single checkpoint. */
 #pragma once
 
 #include "core/base/error.h"

@@ -1,0 +1,202 @@
+#include "models/formats/huggingface/config.h"
+
+#include "core/base/memory.h"
+
+enum { DEFAULT_BEAMS = 4 };
+
+/* An export uses an activation's first name. */
+static const struct {
+    const char *name;
+    FeedForwardActivation activation;
+} activations[] = {{"relu", FEED_FORWARD_RELU},
+                   {"gelu", FEED_FORWARD_GELU},
+                   {"swish", FEED_FORWARD_SILU},
+                   {"silu", FEED_FORWARD_SILU}};
+
+const Family *hf_family_of_folder(const char *path, const char *name, Error *err)
+{
+    HfFolder folder = hf_folder_open(path, err);
+    const char *type = json_string_value(hf_get(&folder, "model_type"));
+    const Family *const *family = hf_families;
+    Buffer known = {0};
+    for (; *family && !(type && strcmp(type, (*family)->model_type) == 0); family++)
+        buffer_printf(&known, "%s%s", known.size ? ", " : "", (*family)->model_type);
+    if (!*family)
+        hf_fail(&folder, "%s: its model_type is %.40s, and ferry imports only %s, as in Helsinki-NLP/opus-mt-*", name,
+                type ? type : "not given", known.data);
+    buffer_free(&known);
+    hf_folder_close(&folder);
+    return folder.failed ? NULL : *family;
+}
+
+const Family *hf_family_of_model(const ModelHeader *header)
+{
+    for (const Family *const *family = hf_families; *family && header->pretrained; family++) {
+        ModelSpec nearest = (*family)->spec;
+        for (const ConfigKey *key = (*family)->keys; key->key; key++)
+            member_set(key->member, &nearest, member_get(key->member, &header->spec));
+        nearest.embedding_size[SOURCE] = nearest.embedding_size[TARGET] = nearest.hidden_size;
+        if (nearest.position_type == POSITIONS_MARIAN && header->spec.position_type == POSITIONS_MARIAN_F16)
+            nearest.position_type = POSITIONS_MARIAN_F16;
+        if (!fields_difference(model_spec_fields, &nearest, &header->spec, false))
+            return *family;
+    }
+    return NULL;
+}
+
+static bool is_activation(const ConfigKey *key)
+{
+    return key->member.offset == offsetof(ModelSpec, activation);
+}
+
+static double read_key(HfFolder *folder, const ConfigKey *key, double otherwise)
+{
+    const json_t *value = hf_get(folder, key->key);
+    if (is_activation(key) && value) {
+        for (size_t i = 0; i < COUNT_OF(activations) && json_is_string(value); i++)
+            if (strcmp(json_string_value(value), activations[i].name) == 0)
+                return activations[i].activation;
+        hf_refuse(folder, key->key);
+    } else if (key->member.type == MEMBER_BOOL) {
+        return value ? hf_get_flag(folder, key->key, false) != key->negated : otherwise;
+    } else if (key->member.type == MEMBER_INT && !is_activation(key) && (value || otherwise == 0)) {
+        return hf_get_integer(folder, key->key, 1, HF_MAX_SIZE);
+    }
+    return json_is_number(value) && !folder->failed ? json_number_value(value) : otherwise;
+}
+
+static json_t *write_key(const ConfigKey *key, double value)
+{
+    for (size_t i = 0; i < COUNT_OF(activations) && is_activation(key); i++)
+        if (activations[i].activation == value)
+            return json_string(activations[i].name);
+    if (key->member.type == MEMBER_BOOL)
+        return json_boolean((value != 0) != key->negated);
+    return key->member.type == MEMBER_INT ? json_integer((json_int_t)value) : json_real(value);
+}
+
+static void read_spec(HfFolder *folder, const Family *family, ModelSpec *spec)
+{
+    for (const FixedFlag *flag = family->fixed_flags; flag->key; flag++)
+        if (hf_get_flag(folder, flag->key, flag->value) != flag->value)
+            hf_refuse(folder, flag->key);
+    *spec = family->spec;
+    for (const ConfigKey *key = family->keys; key->key; key++) {
+        const double earlier = (double)member_get(key->member, spec), value = read_key(folder, key, earlier);
+        if (key > family->keys && key[-1].member.offset == key->member.offset && value != earlier)
+            hf_refuse(folder, key->key);
+        member_set(key->member, spec, value);
+    }
+    spec->embedding_size[SOURCE] = spec->embedding_size[TARGET] = spec->hidden_size;
+    if (!folder->failed && !model_spec_check(spec, folder->err))
+        hf_fail_within(folder, HF_CONFIG);
+}
+
+static void read_target_template(HfFolder *folder, Codec *codec)
+{
+    static const char key[] = "decoder_start_token_id";
+    const SpecialIds ids = codec_special_ids(codec, TARGET);
+    hf_get_integer(folder, "eos_token_id", ids.end, ids.end);
+    const int32_t start = hf_get_integer(folder, key, 0, HF_MAX_SIZE);
+    if (start != ids.padding && start != ids.start && start != ids.end)
+        hf_refuse(folder, key);
+    codec_set_template(codec, TARGET, (Template){start, ids.end});
+}
+
+/* Padding is banned whatever the files say: it is not a word. */
+static void read_banned(HfFolder *folder, Codec *codec)
+{
+    static const char key[] = "bad_words_ids";
+    const SpecialIds ids = codec_special_ids(codec, TARGET);
+    Banned banned = {ids.padding != NO_ID, {ids.padding}};
+    const json_t *words = json_object_get(folder->generation ? folder->generation : folder->config, key);
+    for (size_t i = 0; i < json_array_size(words) && !folder->failed; i++) {
+        const json_t *word = json_array_get(words, i), *first = json_array_get(word, 0);
+        const json_int_t id = json_array_size(word) == 1 && json_is_integer(first) ? json_integer_value(first) : -1;
+        if (id < 0 || id >= vocab_size(codec_vocab(codec, TARGET)) || banned.count == MAX_BANNED)
+            hf_fail(folder, "%s/%s: ferry takes %s only as up to %d single tokens", folder->path,
+                    folder->generation ? HF_GENERATION_CONFIG : HF_CONFIG, key, MAX_BANNED - 1);
+        else if (id != ids.padding && id != ids.end)
+            banned.ids[banned.count++] = (int32_t)id;
+    }
+    codec_set_banned(codec, banned);
+}
+
+/* `transformers` divides a score by the length to the power of length_penalty, which is 1 unless it is set. */
+static SearchDefaults read_search(const HfFolder *folder)
+{
+    const json_t *generation = folder->generation ? folder->generation : folder->config;
+    const json_int_t beams = json_integer_value(json_object_get(generation, "num_beams"));
+    const json_t *power = json_object_get(generation, "length_penalty");
+    if (beams < 1 || beams > MAX_BEAM_SIZE)
+        return (SearchDefaults){0};
+    const bool plain_sum = json_is_number(power) && json_number_value(power) == 0;
+    return (SearchDefaults){(int)beams, true, plain_sum ? PENALTY_NONE : PENALTY_AVERAGE};
+}
+
+bool hf_config_read(const Family *family, const char *path, ModelHeader *header, Error *err)
+{
+    HfFolder folder = hf_folder_open(path, err);
+    read_spec(&folder, family, &header->spec);
+    header->search = read_search(&folder);
+    Codec *codec = family->read_tokenizer(&folder, &header->spec);
+    header->codec = codec;
+    if (codec) {
+        read_target_template(&folder, codec);
+        read_banned(&folder, codec);
+        /* A start token other than padding has an embedding like any other. */
+        header->spec.frozen_start_embedding &=
+            codec_template(codec, TARGET).before == codec_special_ids(codec, TARGET).padding;
+    }
+    hf_folder_close(&folder);
+    return !folder.failed;
+}
+
+/* Adds the special ids, which both configurations hold. */
+static json_t *with_ids(json_t *object, const Codec *codec)
+{
+    const Template template = codec_template(codec, TARGET);
+    const int32_t padding = codec_special_ids(codec, TARGET).padding;
+    json_object_set_new(object, "decoder_start_token_id", json_integer(template.before));
+    json_object_set_new(object, "eos_token_id", json_integer(template.after));
+    json_object_set_new(object, "forced_eos_token_id", json_integer(template.after));
+    json_object_set_new(object, "pad_token_id", padding == NO_ID ? json_null() : json_integer(padding));
+    return object;
+}
+
+json_t *hf_config_create(const Family *family, const ModelHeader *header)
+{
+    json_t *config = json_pack("{s:s, s:[s], s:i}", "model_type", family->model_type, "architectures",
+                               family->architecture, "max_position_embeddings", HF_MAX_LENGTH);
+    for (const ConfigKey *key = family->keys; key->key; key++)
+        json_object_set_new(config, key->key, write_key(key, (double)member_get(key->member, &header->spec)));
+    return with_ids(config, header->codec);
+}
+
+json_t *hf_generation_config_create(const ModelHeader *header)
+{
+    const Banned banned = codec_banned(header->codec);
+    const SearchDefaults *search = &header->search;
+    const int beams = search->beam_size ? search->beam_size : DEFAULT_BEAMS;
+    json_t *words = banned.count ? json_array() : json_null();
+    for (int i = 0; i < banned.count; i++)
+        json_array_append_new(words, json_pack("[i]", banned.ids[i]));
+    json_t *generation =
+        json_pack("{s:o, s:i, s:i}", "bad_words_ids", words, "max_length", HF_MAX_LENGTH, "num_beams", beams);
+    if (search->has_penalty && search->length_penalty == PENALTY_NONE)
+        json_object_set_new(generation, "length_penalty", json_real(0));
+    return with_ids(generation, header->codec);
+}
+
+char *hf_tensor_name(const Family *family, const TensorInfo *tensor)
+{
+    Buffer name = {0};
+    for (const char *rest = tensor->name; *rest;) {
+        const NamePart *part = family->names;
+        while (part->own && strncmp(rest, part->own, strlen(part->own)) != 0)
+            part++;
+        buffer_append(&name, part->own ? span_of(part->theirs) : (Span){rest, 1});
+        rest += part->own ? strlen(part->own) : 1;
+    }
+    return name.data;
+}

@@ -1,0 +1,5 @@
+#include "models/formats/huggingface/family.h"
+
+extern const Family marian_family;
+
+const Family *const hf_families[] = {&marian_family, NULL};

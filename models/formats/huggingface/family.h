@@ -1,0 +1,46 @@
+/* A family is one `model_type` of `transformers`. Its file holds the tables below and its tokenizer, and serves both
+ * import and export. To add one, write that file and list it in families.c. */
+#pragma once
+
+#include "models/formats/huggingface/folder.h"
+#include "models/formats/torch/stored.h"
+#include "models/network/spec.h"
+#include "tokenizers/codec.h"
+
+/* A key of config.json, and the member of the spec that it sets. Consecutive keys for one member must agree. */
+typedef struct ConfigKey {
+    const char *key;
+    Member member;
+    bool negated;
+} ConfigKey;
+
+/* A flag of config.json for which ferry supports one value. */
+typedef struct FixedFlag {
+    const char *key;
+    bool value;
+} FixedFlag;
+
+/* Part of a tensor's name as the network declares it, and as `transformers` has it. The first match counts. */
+typedef struct NamePart {
+    const char *own, *theirs;
+} NamePart;
+
+/* Each list ends with {0}. */
+typedef struct Family {
+    const char *model_type, *architecture;
+    ModelSpec spec; /* what all its models have, and the defaults of the keys; a size without one is required */
+    const ConfigKey *keys;
+    const FixedFlag *fixed_flags;
+    const NamePart *names;
+    const char *shared_embeddings; /* the name of a table that encoder and decoder share */
+    const char *const *tokenizer_files, *const *optional_files;
+
+    /* Gives the vocabularies, the tokenizers and the source's template. NULL if the folder has failed. */
+    Codec *(*read_tokenizer)(HfFolder *folder, const ModelSpec *spec);
+    /* Writes their files, and adds the vocabulary sizes to `config`. */
+    bool (*write_tokenizer)(const Codec *codec, const char *folder, json_t *config, Error *err);
+    /* Optional: settles what only the tensors show. */
+    bool (*inspect_tensors)(const TensorTable *tensors, ModelSpec *spec, Error *err);
+} Family;
+
+extern const Family *const hf_families[];

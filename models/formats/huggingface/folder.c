@@ -1,0 +1,115 @@
+#include "models/formats/huggingface/folder.h"
+
+#include "core/base/memory.h"
+#include "core/base/span.h"
+#include "core/io/file.h"
+#include "tokenizers/text.h"
+
+#include <stdlib.h>
+
+enum { MAX_FILE = 1 << 27 };
+
+void hf_fail_within(HfFolder *folder, const char *name)
+{
+    error_prefix(folder->err, "%s/%s", folder->path, name);
+    folder->err->kind = ERROR_FAILED;
+    folder->failed = true;
+}
+
+bool hf_read_file(HfFolder *folder, const char *name, Buffer *contents)
+{
+    char *path = mem_format("%s/%s", folder->path, name);
+    folder->failed = folder->failed || !file_read_whole(path, MAX_FILE, contents, folder->err);
+    free(path);
+    return !folder->failed;
+}
+
+json_t *hf_read_json(HfFolder *folder, const char *name)
+{
+    Buffer text = {0};
+    json_t *object = NULL;
+    if (hf_read_file(folder, name, &text)) {
+        json_error_t error;
+        Span json = buffer_span(&text);
+        span_drop_prefix(&json, TEXT_BYTE_ORDER_MARK);
+        object = json_loadb(json.data, json.size, 0, &error);
+        if (!json_is_object(object))
+            hf_fail(folder, "%s/%s:%d: is damaged: %s", folder->path, name, object ? 1 : error.line,
+                    object ? "it is no object" : error.text);
+    }
+    buffer_free(&text);
+    return object;
+}
+
+static json_t *read_optional(HfFolder *folder, const char *name)
+{
+    char *path = mem_format("%s/%s", folder->path, name);
+    json_t *object = path_exists(path) ? hf_read_json(folder, name) : NULL;
+    free(path);
+    return object;
+}
+
+HfFolder hf_folder_open(const char *path, Error *err)
+{
+    HfFolder folder = {path, err};
+    folder.config = hf_read_json(&folder, HF_CONFIG);
+    folder.generation = read_optional(&folder, HF_GENERATION_CONFIG);
+    folder.tokenizer = read_optional(&folder, HF_TOKENIZER_CONFIG);
+    return folder;
+}
+
+void hf_folder_close(HfFolder *folder)
+{
+    json_decref(folder->config);
+    json_decref(folder->generation);
+    json_decref(folder->tokenizer);
+}
+
+json_t *hf_get(const HfFolder *folder, const char *key)
+{
+    json_t *value = json_object_get(folder->config, key);
+    return json_is_null(value) ? NULL : value;
+}
+
+void hf_refuse(HfFolder *folder, const char *key)
+{
+    char *shown = json_dumps(hf_get(folder, key), JSON_ENCODE_ANY);
+    hf_fail(folder, "%s/" HF_CONFIG ": %s is %.60s, which ferry does not support", folder->path, key,
+            shown ? shown : "not given");
+    free(shown);
+}
+
+int hf_get_integer(HfFolder *folder, const char *key, int least, int most)
+{
+    const json_int_t value = json_integer_value(hf_get(folder, key));
+    if (json_is_integer(hf_get(folder, key)) && value >= least && value <= most)
+        return (int)value;
+    hf_refuse(folder, key);
+    return least;
+}
+
+bool hf_get_flag(HfFolder *folder, const char *key, bool otherwise)
+{
+    const json_t *value = hf_get(folder, key);
+    if (value && !json_is_boolean(value))
+        hf_refuse(folder, key);
+    return value ? json_is_true(value) : otherwise;
+}
+
+bool hf_write_file(const char *folder, const char *name, Span bytes, Error *err)
+{
+    char *path = mem_format("%s/%s", folder, name);
+    const bool ok = path_make_folders(path, err) && file_write_whole(path, bytes, err);
+    free(path);
+    return ok;
+}
+
+bool hf_write_json(const char *folder, const char *name, json_t *object, Error *err)
+{
+    char *text = json_dumps(object, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    const bool ok = text ? hf_write_file(folder, name, span_of(text), err)
+                         : fail(err, "%s/%s: cannot be written as JSON", folder, name);
+    free(text);
+    json_decref(object);
+    return ok;
+}

@@ -1,0 +1,49 @@
+/* Reading and writing the small files of a `transformers` folder. */
+#pragma once
+
+#include "core/base/bytes.h"
+
+#include <jansson.h>
+
+#define HF_CONFIG "config.json"
+#define HF_GENERATION_CONFIG "generation_config.json"
+#define HF_TOKENIZER_CONFIG "tokenizer_config.json"
+#define HF_SAFETENSORS "model.safetensors"
+#define HF_PICKLE "pytorch_model.bin"
+#define HF_NO_WEIGHTS                                                                                                  \
+    "has neither " HF_SAFETENSORS " nor " HF_PICKLE                                                                    \
+    "; weights in shards, or for another framework, must first be saved as one file by transformers"
+
+enum { HF_MAX_SIZE = 1 << 21 }; /* of a vocabulary, or any other dimension */
+enum { HF_MAX_LENGTH = 512 };   /* what an export gives as the longest sequence, as the published models do */
+
+/* A folder being read. The first error is kept and later reads do nothing, so one check of `failed` is enough. */
+typedef struct HfFolder {
+    const char *path;
+    Error *err;
+    json_t *config, *generation, *tokenizer; /* the last two may be NULL */
+    bool failed;
+} HfFolder;
+
+/* Reads the three configurations. Close the folder even if that fails. */
+HfFolder hf_folder_open(const char *path, Error *err);
+void hf_folder_close(HfFolder *folder);
+
+#define hf_fail(folder, ...)                                                                                           \
+    ((folder)->failed ? (void)0 : error_set((folder)->err, ERROR_FAILED, __VA_ARGS__), (folder)->failed = true)
+/* Fails with the message that a callee left, after the name of the file. */
+void hf_fail_within(HfFolder *folder, const char *name);
+/* Fails because of this key of config.json. */
+void hf_refuse(HfFolder *folder, const char *key);
+
+bool hf_read_file(HfFolder *folder, const char *name, Buffer *contents);
+json_t *hf_read_json(HfFolder *folder, const char *name);
+
+/* Values of config.json. A null counts as absent, which gives NULL. */
+json_t *hf_get(const HfFolder *folder, const char *key);
+int hf_get_integer(HfFolder *folder, const char *key, int least, int most);
+bool hf_get_flag(HfFolder *folder, const char *key, bool otherwise);
+
+bool hf_write_file(const char *folder, const char *name, Span bytes, Error *err);
+/* Takes over `object`. */
+bool hf_write_json(const char *folder, const char *name, json_t *object, Error *err);

@@ -1,0 +1,106 @@
+/* Exports a model as a `transformers` folder, with its weights in a safetensors file. */
+#include "models/formats/huggingface/huggingface.h"
+
+#include "core/base/memory.h"
+#include "core/io/file.h"
+#include "models/formats/huggingface/config.h"
+#include "models/network/positions.h"
+
+#include <stdlib.h>
+
+/* `transformers` ties tables by itself only under tie_word_embeddings, and computes only unrounded positions. */
+static bool is_written(const ModelHeader *header, int index)
+{
+    const TensorInfo *info = &header->tensors[index];
+    if (!info->parameter)
+        return header->spec.position_type == POSITIONS_MARIAN_F16;
+    return info->tied_to < 0 || !header->spec.share_decoder_embeddings;
+}
+
+static TensorInfo written_shape(const TensorInfo *info)
+{
+    if (!info->parameter)
+        return (TensorInfo){.rank = 2, .shape = {HF_MAX_LENGTH, info->shape[2]}};
+    return hf_is_row_vector(info) ? (TensorInfo){.rank = 2, .shape = {1, info->shape[0]}} : *info;
+}
+
+static json_t *describe_tensor(const TensorInfo *own, json_int_t *offset)
+{
+    const TensorInfo info = written_shape(own);
+    const json_int_t start = *offset;
+    *offset += (json_int_t)(tensor_info_size(&info) * sizeof(float));
+    json_t *shape = json_array();
+    for (int i = 0; i < info.rank; i++)
+        json_array_append_new(shape, json_integer(info.shape[i]));
+    return json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape", shape, "data_offsets", start, *offset);
+}
+
+static bool write_index(OutputFile *file, const Family *family, const ModelHeader *header, Error *err)
+{
+    const bool one_table = header->spec.share_embeddings && header->spec.share_decoder_embeddings;
+    json_t *index = json_pack("{s:{s:s}}", "__metadata__", "format", "pt");
+    json_int_t offset = 0;
+    bool ok = true;
+    for (int i = 0; ok && i < header->tensor_count; i++) {
+        if (!is_written(header, i))
+            continue;
+        const TensorInfo *info = &header->tensors[i];
+        const bool shared = one_table && info->parameter && info->component == COMPONENT_SOURCE_EMBEDDINGS;
+        char *name = hf_tensor_name(family, info);
+        ok = json_object_set_new(index, shared ? family->shared_embeddings : name, describe_tensor(info, &offset)) == 0;
+        free(name);
+    }
+    char *text = ok ? json_dumps(index, JSON_COMPACT) : NULL;
+    json_decref(index);
+    if (!text)
+        return fail(err, "out of memory for the list of tensors");
+    Buffer bytes = {0};
+    const size_t size = ROUND_UP(strlen(text), sizeof(uint64_t)); /* so that the values are aligned */
+    buffer_append_uint(&bytes, size, sizeof(uint64_t));
+    buffer_printf(&bytes, "%-*s", (int)size, text);
+    ok = output_write(file, buffer_span(&bytes), err);
+    buffer_free(&bytes);
+    free(text);
+    return ok;
+}
+
+static bool write_weights(ModelFile *source, const Family *family, const char *folder, Error *err)
+{
+    const ModelHeader *header = &source->header;
+    char *path = mem_format("%s/" HF_SAFETENSORS, folder);
+    OutputFile *file = output_open(path, err);
+    bool ok = file && write_index(file, family, header, err);
+    for (int i = 0; ok && i < header->tensor_count; i++) {
+        if (!is_written(header, i))
+            continue;
+        const TensorInfo *info = &header->tensors[i], written = written_shape(info);
+        const size_t count = tensor_info_size(&written);
+        float *values = mem_try_alloc(count, sizeof *values, "a tensor", err);
+        if (values && !info->parameter)
+            fill_positions(values, 0, HF_MAX_LENGTH, written.shape[1], header->spec.position_type);
+        ok = values && (!info->parameter || model_file_read(source, PART_WEIGHTS, info->name, values, err)) &&
+             output_write(file, (Span){(const char *)values, count * sizeof *values}, err);
+        free(values);
+    }
+    free(path);
+    return output_end(file, ok, err);
+}
+
+bool huggingface_export(ModelFile *source, const char *folder, Error *err)
+{
+    const ModelHeader *header = &source->header;
+    const Family *family = hf_family_of_model(header);
+    if (!family)
+        return fail(
+            err,
+            "%s: is %s, which Marian's layout cannot hold; only a model from `ferry import`, fine-tuned or not, "
+            "can be exported",
+            source->path, header->spec.decoder_type == DECODER_TRANSFORMER ? "a pre-norm Transformer" : "an LSTM");
+    json_t *config = hf_config_create(family, header);
+    const bool ok = family->write_tokenizer(header->codec, folder, config, err) &&
+                    write_weights(source, family, folder, err) &&
+                    hf_write_json(folder, HF_GENERATION_CONFIG, hf_generation_config_create(header), err) &&
+                    hf_write_json(folder, HF_CONFIG, json_incref(config), err);
+    json_decref(config);
+    return ok;
+}

@@ -1,0 +1,40 @@
+/* RunRecord: what a checkpoint says about the training run that saved it. */
+#pragma once
+
+#include "core/base/bytes.h"
+#include "models/formats/validation.h"
+
+/* SIGNAL stands for every early end. SCORE is for a validation among the best. */
+typedef enum SaveReason { SAVED_BY_STEP, SAVED_BY_CLOCK, SAVED_BY_SIGNAL, SAVED_BY_SCORE } SaveReason;
+
+/* Steps made under one set of conditions: the kind of device, the batches, and whatever else may change within a run
+ * and alters its weights. Equal conditions give equal checkpoints, so only these can tell two branches of a run apart.
+ */
+typedef struct RunSegment {
+    int64_t after_step;
+    uint64_t branch; /* a hash of the conditions, and of all the earlier segments */
+} RunSegment;
+
+enum { MAX_RUN_SEGMENTS = 64 };
+
+/* The defaults that a run began with, and keeps when its command is repeated. Release 0.1.0 recorded none. */
+typedef enum RunRecipe { RECIPE_UNRECORDED, RECIPE_PLAIN, RECIPE_FINE_TUNING } RunRecipe;
+
+/* What resuming needs beyond the tensors. All zero in a checkpoint that ferry did not train. */
+typedef struct RunRecord {
+    uint64_t id;        /* never 0 for a real run */
+    uint64_t parent_id; /* identifies the -train_from checkpoint that the run began with, or 0 */
+    int64_t parent_step;
+    uint64_t seed;      /* the one given, or drawn */
+    uint64_t data_hash; /* of the data set that `data_position` is a place in */
+    Span data_position;
+    double loss_scale; /* of the latest update in fp16, or 0 */
+    const Validation *validations;
+    int validation_count;
+    bool validation_pending;               /* this step is due a validation, which has not been made */
+    int reason;                            /* SaveReason */
+    RunSegment segments[MAX_RUN_SEGMENTS]; /* the latest ones */
+    int segment_count;
+    int64_t generation; /* above that of every run under the prefix that this one replaced with -overwrite */
+    int recipe;         /* RunRecipe */
+} RunRecord;
