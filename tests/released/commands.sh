@@ -25,3 +25,8 @@ dict_import=(dict import words.tsv -dict words.db -src_lang en -tgt_lang de)
 
 # Stopped after 8 lines of valid.en.
 translate=(translate -model model.ferry -max_length 8 -dict words.db -src_lang en -tgt_lang de -output valid.pred)
+
+# A run with frozen parts. That release stored moments of zero and raw weights for them.
+train_frozen=(train -data data -save_model frozen -layers 1 -rnn_size 8 -word_vec_size 8 -freeze_encoder
+    -fix_word_vecs_enc -optim adam -learning_rate 0.01 -max_grad_norm 0.5 -average_decay 0.1 -batch_size 16
+    -train_steps 30 "${every_run[@]}")

@@ -29,6 +29,10 @@ same_losses tuned
 ok "${train_block[@]}"
 same_losses block
 
+ok "${train_frozen[@]}"
+holds err frozen_step_20.pt
+same_losses frozen
+
 for shard in *.zst; do
     same_files "$shard" "$frozen/$shard"
 done

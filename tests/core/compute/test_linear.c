@@ -106,8 +106,9 @@ static void weight_grad(Rig *rig)
     const Shape shape = draw_shape(rig);
     Array *input = new_matrix(rig, shape.rows, shape.inputs, draw_type(rig));
     Array *product_grad = new_matrix(rig, shape.rows, shape.outputs, rig->type);
-    Array *weights = new_floats(rig, shape.outputs, shape.inputs);
-    Array *bias = draw_flag(rig) ? new_floats(rig, 1, shape.outputs) : absent(rig);
+    const int wanted = draw_below(rig, 4); /* 0: the weights' gradient only; 1: the bias's only */
+    Array *weights = wanted != 1 ? new_floats(rig, shape.outputs, shape.inputs) : absent(rig);
+    Array *bias = wanted != 0 ? new_floats(rig, 1, shape.outputs) : absent(rig);
     scale_values(product_grad, 1 / sqrt(shape.rows));
     rig_upload(rig);
     RUN(rig, weight_grad,
@@ -116,7 +117,7 @@ static void weight_grad(Rig *rig)
         return;
 
     FOR_EACH (product_grad, r, o) {
-        for (int i = 0; i < shape.inputs; i++)
+        for (int i = 0; i < shape.inputs && weights->values; i++)
             AT(weights, o, i) += AT(product_grad, r, o) * rounded(AT(input, r, i), rig->type);
         if (bias->values)
             bias->values[o] += AT(product_grad, r, o);

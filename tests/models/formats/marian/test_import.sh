@@ -8,6 +8,8 @@ answers_as_transformers stand-in.pt
 # OpenNMT-py and CTranslate2 refuse this type.
 holds stand-in.pt ferry_transformer
 
+answers_as_transformers "$fixture/stand-in"
+
 before=$(stat -c %i stand-in.pt)
 ok import "$fixture/stand-in"
 holds err "already imported"
