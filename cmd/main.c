@@ -4,13 +4,13 @@
 #include "cmd/options/completion.h"
 #include "cmd/options/help.h"
 #include "cmd/options/man_page.h"
-#include "cmd/options/words.h"
 #include "cmd/sagemaker/container.h"
 #include "cmd/sagemaker/sagemaker.h"
 #include "cmd/serve/launch.h"
 #include "cmd/signals.h"
 #include "core/base/memory.h"
 #include "core/base/module.h"
+#include "core/base/words.h"
 #include "core/io/file.h"
 
 #include <fcntl.h>

@@ -16,7 +16,6 @@ option_sources = files(
   'options/parser.c',
   'options/save_config.c',
   'options/value.c',
-  'options/words.c',
 )
 
 command_sources = option_sources + files(

@@ -1,8 +1,8 @@
 /* `ferry plot`: draws training curves from logs or metrics files. */
 #include "cmd/command.h"
 
-#include "cmd/options/words.h"
 #include "core/base/log.h"
+#include "core/base/words.h"
 #include "core/io/file.h"
 #include "models/train/metrics/chart.h"
 

@@ -1,7 +1,7 @@
 #include "cmd/options/arguments.h"
 
-#include "cmd/options/words.h"
 #include "core/base/memory.h"
+#include "core/base/words.h"
 
 #include <stdlib.h>
 

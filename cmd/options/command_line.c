@@ -1,7 +1,7 @@
 #include "cmd/options/command_line.h"
 
 #include "cmd/options/names.h"
-#include "cmd/options/words.h"
+#include "core/base/words.h"
 #include "core/io/file.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 #include "cmd/options/completion.h"
 
 #include "cmd/options/arguments.h"
-#include "cmd/options/words.h"
+#include "core/base/words.h"
 
 static const char head[] = "# Completion for ferry, as `ferry help -bash` prints it.\n"
                            "_ferry() {\n"

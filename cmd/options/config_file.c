@@ -1,8 +1,8 @@
 #include "cmd/options/config_file.h"
 
-#include "cmd/options/words.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
+#include "core/base/words.h"
 #include "core/io/file.h"
 #include "data/text/lines.h"
 #include "tokenizers/text.h"

@@ -2,7 +2,7 @@
 
 #include "cmd/options/arguments.h"
 #include "cmd/options/value.h"
-#include "cmd/options/words.h"
+#include "core/base/words.h"
 
 enum { HELP_COLUMN = 32, HELP_WIDTH = 100 };
 

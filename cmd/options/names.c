@@ -1,7 +1,7 @@
 #include "cmd/options/names.h"
 
 #include "cmd/options/onmt_names.h"
-#include "cmd/options/words.h"
+#include "core/base/words.h"
 
 static bool is_onmt_name(const Command *command, Span name)
 {

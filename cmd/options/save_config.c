@@ -1,6 +1,6 @@
 #include "cmd/options/save_config.h"
 
-#include "cmd/options/words.h"
+#include "core/base/words.h"
 #include "core/io/file.h"
 
 #include <yaml.h>

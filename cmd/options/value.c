@@ -1,7 +1,7 @@
 #include "cmd/options/value.h"
 
-#include "cmd/options/words.h"
 #include "core/base/memory.h"
+#include "core/base/words.h"
 
 #include <ctype.h>
 #include <errno.h>

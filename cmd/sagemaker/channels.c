@@ -1,10 +1,10 @@
 #include "cmd/sagemaker/channels.h"
 
-#include "cmd/options/words.h"
 #include "cmd/sagemaker/hyperparameters.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "core/io/file.h"
 #include "data/dataset/manifest.h"
 

@@ -3,10 +3,10 @@
 #include "cmd/command.h"
 #include "cmd/options/parser.h"
 #include "cmd/options/value.h"
-#include "cmd/options/words.h"
 #include "cmd/serve/argv.h"
 #include "cmd/serve/reply.h"
 #include "core/base/log.h"
+#include "core/base/words.h"
 #include "core/io/file.h"
 #include "data/text/lines.h"
 

@@ -1,8 +1,8 @@
 #include "cmd/serve/launch.h"
 
 #include "cmd/command.h"
-#include "cmd/options/words.h"
 #include "cmd/serve/hosting.h"
+#include "core/base/words.h"
 #include "core/io/file.h"
 
 #define DEFAULT_MODEL_CONFIG "./available_models/conf.json"

@@ -1,6 +1,6 @@
 #include "cmd/serve/prometheus.h"
 
-#include "cmd/options/words.h"
+#include "core/base/words.h"
 #include "core/cuda/nvml.h"
 
 #include <inttypes.h>

@@ -1,11 +1,11 @@
 #include "cmd/serve/routes.h"
 
-#include "cmd/options/words.h"
 #include "cmd/serve/admission.h"
 #include "cmd/serve/assets.h"
 #include "cmd/serve/prometheus.h"
 #include "cmd/serve/response.h"
 #include "core/base/memory.h"
+#include "core/base/words.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>

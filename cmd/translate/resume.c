@@ -1,9 +1,9 @@
 #include "cmd/translate/resume.h"
 
 #include "cmd/options/arguments.h"
-#include "cmd/options/words.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
+#include "core/base/words.h"
 #include "models/translate/translator.h"
 
 #include <stdlib.h>

@@ -11,5 +11,6 @@ library_sources += files(
   'span.c',
   'stop.c',
   'threads.c',
+  'words.c',
 )
 library_dependencies += cc.find_library('dl', required: false)

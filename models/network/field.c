@@ -48,30 +48,12 @@ void member_set(Member member, void *settings, long double value)
         *(Stages *)at = (Stages){1, {(double)value}};
 }
 
-Span field_choice(const Field *field, int index)
-{
-    const char *word = field->choices;
-    for (; index > 0 && *word; index--) {
-        word += strcspn(word, " ");
-        word += *word == ' ';
-    }
-    return (Span){word, strcspn(word, " ")};
-}
-
-int field_find_choice(const Field *field, Span word)
-{
-    for (int i = 0; field_choice(field, i).size; i++)
-        if (span_equal(field_choice(field, i), word))
-            return i;
-    return -1;
-}
-
 void fields_set_defaults(const Field *table, void *settings)
 {
     for (const Field *field = table; field->name; field++) {
         const char *text = field->initial ? field->initial : "0";
         member_set(field->member, settings,
-                   field->choices              ? field_find_choice(field, span_of(text))
+                   field->choices              ? words_find(field->choices, span_of(text))
                    : strcmp(text, "true") == 0 ? 1
                                                : strtod(text, NULL));
     }

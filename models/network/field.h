@@ -2,7 +2,7 @@
  * checks, comparisons and the command-line options are all loops over such a table, which ends with {0}. */
 #pragma once
 
-#include "core/base/bytes.h"
+#include "core/base/words.h"
 
 #include <stddef.h>
 
@@ -33,7 +33,7 @@ typedef struct Member {
 long double member_get(Member member, const void *settings);
 void member_set(Member member, void *settings, long double value);
 
-/* A string of several words separates them by single spaces. */
+/* Choices are lists of words, as in words.h. */
 typedef struct Field {
     const char *name; /* of the option, and of the key in a checkpoint */
     Member member;
@@ -59,11 +59,6 @@ static inline bool field_applies(const Field *field, const void *settings)
 {
     return !field->applies || field->applies(settings);
 }
-
-/* The spelling of a choice, or an empty span past the last. */
-Span field_choice(const Field *field, int index);
-/* The index of a choice, or -1. */
-int field_find_choice(const Field *field, Span word);
 
 void fields_set_defaults(const Field *table, void *settings);
 /* Checks the ranges of the fields that apply. The message names the option. */

@@ -1,8 +1,8 @@
 #include "cmd/options/groups/data_block.h"
 
-#include "cmd/options/words.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
+#include "core/base/words.h"
 #include "data/dataset/manifest.h"
 #include "tokenizers/text.h"
 

@@ -1,6 +1,6 @@
 #include "cmd/options/groups/transforms.h"
 
-#include "cmd/options/words.h"
+#include "core/base/words.h"
 #include "data/corpus/subwords.h"
 #include "tokenizers/text.h"
 

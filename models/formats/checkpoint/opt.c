@@ -9,8 +9,8 @@
 
 /* A Transformer that OpenNMT-py lacks has a type of ferry's own for both stacks, by its version: see Field.since.
  * OpenNMT-py, CTranslate2 and an older ferry ignore an option that they do not know, but they refuse a type. */
-static const char *const ferry_types[] = {"ferry_transformer", "ferry_transformer_2", NULL};
-static const char *const length_penalties[] = {"none", "wu", "avg", NULL};
+static const char ferry_types[] = "ferry_transformer ferry_transformer_2";
+static const char length_penalties[] = "none wu avg";
 
 /* The rows of model_spec_fields after encoder_type and decoder_type. */
 static const Field *const fields_after_types = model_spec_fields + 2;
@@ -33,15 +33,15 @@ static ModelSpec assumed_spec(FerryFlags flags)
 /* An option that must be unset, false, zero, empty or one of `allowed`. */
 typedef struct Restriction {
     const char *option;
-    const char *allowed[3];
+    const char *allowed; /* a list of words */
 } Restriction;
 
 static const Restriction model_restrictions[] = {
-    {"model_type", {"text"}},
-    {"model_task", {"seq2seq"}},
+    {"model_type", "text"},
+    {"model_task", "seq2seq"},
     {"copy_attn"},
     {"coverage_attn"},
-    {"generator_function", {"softmax"}},
+    {"generator_function", "softmax"},
     {"n_src_feats"},
     {"lora_layers"},
     {"lora_embedding"},
@@ -50,12 +50,12 @@ static const Restriction model_restrictions[] = {
 };
 
 static const Restriction lstm_restrictions[] = {
-    {"rnn_type", {"LSTM"}}, {"global_attention_function", {"softmax"}}, {"bridge"}, {"context_gate"}, {0},
+    {"rnn_type", "LSTM"}, {"global_attention_function", "softmax"}, {"bridge"}, {"context_gate"}, {0},
 };
 
 static const Restriction transformer_restrictions[] = {
-    {"self_attn_type", {"scaled-dot", "scaled-dot-flash"}},
-    {"layer_norm", {"standard"}},
+    {"self_attn_type", "scaled-dot scaled-dot-flash"},
+    {"layer_norm", "standard"},
     {"max_relative_positions"},
     {"relative_positions_buckets"},
     {"multiquery"},
@@ -103,19 +103,11 @@ static void refuse(Options *options, const char *name)
     buffer_free(&shown);
 }
 
-static int find_choice(const Value *value, const char *const *choices)
-{
-    for (int i = 0; choices[i]; i++)
-        if (value_spells(value, choices[i]))
-            return i;
-    return -1;
-}
-
 static void apply_restrictions(Options *options, const Restriction *rules)
 {
     for (; rules->option; rules++) {
         const Value *value = get(options, rules->option);
-        if (value_is_true(value) && find_choice(value, rules->allowed) < 0)
+        if (value_is_true(value) && words_find(rules->allowed, value_text(value)) < 0)
             refuse(options, rules->option);
     }
 }
@@ -192,7 +184,7 @@ static void read_field(Options *options, const Field *field, void *settings)
     if (!get(options, name))
         return;
     if (field->choices) {
-        const int choice = field_find_choice(field, value_text(get(options, name)));
+        const int choice = words_find(field->choices, value_text(get(options, name)));
         if (choice >= 0)
             member_set(member, settings, choice);
         else if (field_applies(field, settings))
@@ -237,7 +229,7 @@ static SearchDefaults read_search(const Options *options)
     const Value *beam = get(options, "default_beam_size");
     if (value_is(beam, VALUE_INT) && beam->integer >= 1 && beam->integer <= MAX_BEAM_SIZE)
         search.beam_size = (int)beam->integer;
-    const int penalty = find_choice(get(options, "default_length_penalty"), length_penalties);
+    const int penalty = words_find(length_penalties, value_text(get(options, "default_length_penalty")));
     double alpha;
     if (penalty >= 0 && value_number(get(options, "default_alpha"), &alpha) && fabs(alpha) <= MAX_ALPHA)
         search = (SearchDefaults){search.beam_size, true, penalty, alpha};
@@ -258,7 +250,7 @@ static bool set_templates(Codec *codec, FerryFlags flags, Error *err)
 bool opt_read_model(const Value *root, const Span *codec_extras, ModelHeader *header, Error *err)
 {
     Options options = {dict_get(root, "opt"), err};
-    const int version = 1 + find_choice(get(&options, "decoder_type"), ferry_types);
+    const int version = 1 + words_find(ferry_types, value_text(get(&options, "decoder_type")));
     FerryFlags flags = {0};
     if (version)
         flags = (FerryFlags){get_flag(&options, "pretrained"), get_flag(&options, "source_eos"),
@@ -307,7 +299,7 @@ static void write_field(Buffer *out, const Field *field, const void *settings)
     const long double value = member_get(field->member, settings);
     put_string(out, field->name);
     if (field->choices)
-        put_span(out, field_choice(field, (int)value));
+        put_span(out, words_at(field->choices, (int)value));
     else if (type == MEMBER_STAGES)
         write_stages(out, field->name, (const Stages *)((const char *)settings + field->member.offset));
     else if (type == MEMBER_BOOL)
@@ -339,7 +331,6 @@ static int version_needed(const ModelSpec *spec, FerryFlags flags)
         if (field_applies(field, spec) && value != member_get(field->member, &assumed))
             version = MAX(version, MAX(field->since, field->first_ferry_choice && value >= field->first_ferry_choice));
     }
-    REQUIRE(version < (int)COUNT_OF(ferry_types));
     return spec->decoder_type == DECODER_TRANSFORMER ? version : 0;
 }
 
@@ -355,10 +346,14 @@ static void write_model(Buffer *out, const ModelHeader *header)
     const int version = version_needed(spec, flags);
     const Field *field = model_spec_fields;
     if (version) {
-        put_string_entry(out, "encoder_type", ferry_types[version - 1]);
-        put_string_entry(out, "decoder_type", ferry_types[version - 1]);
+        const Span type = words_at(ferry_types, version - 1);
+        REQUIRE(type.size);
+        for (; field < fields_after_types; field++) {
+            put_string(out, field->name);
+            put_span(out, type);
+        }
         put_bool_entry(out, "pretrained", flags.pretrained);
-        field = write_fields(out, fields_after_types, "enc_layers", spec, version);
+        field = write_fields(out, field, "enc_layers", spec, version);
         put_bool_entry(out, "source_eos", flags.source_eos);
         put_bool_entry(out, "start_with_pad", flags.start_with_pad);
     }
@@ -375,7 +370,8 @@ static void write_search(Buffer *out, const SearchDefaults *search)
     if (search->beam_size)
         put_int_entry(out, "default_beam_size", search->beam_size);
     if (search->has_penalty) {
-        put_string_entry(out, "default_length_penalty", length_penalties[search->length_penalty]);
+        put_string(out, "default_length_penalty");
+        put_span(out, words_at(length_penalties, search->length_penalty));
         put_float_entry(out, "default_alpha", search->alpha);
     }
 }

@@ -4,7 +4,6 @@
 #include "core/base/span.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { MAX_NAME = 200 };
 

@@ -30,11 +30,6 @@ void put_int(Buffer *out, int64_t value)
     buffer_append_uint(out, value, 4);
 }
 
-void put_unsigned(Buffer *out, uint64_t value)
-{
-    put_long(out, value, false);
-}
-
 void put_float(Buffer *out, double value)
 {
     uint64_t bits;
@@ -113,7 +108,7 @@ void put_int_entry(Buffer *out, const char *key, int64_t value)
 void put_unsigned_entry(Buffer *out, const char *key, uint64_t value)
 {
     put_string(out, key);
-    put_unsigned(out, value);
+    put_long(out, value, false);
 }
 
 void put_float_entry(Buffer *out, const char *key, double value)

@@ -7,7 +7,6 @@
 void put_opcode(Buffer *out, Opcode opcode);
 void put_bool(Buffer *out, bool value);
 void put_int(Buffer *out, int64_t value);
-void put_unsigned(Buffer *out, uint64_t value);
 void put_float(Buffer *out, double value);
 void put_span(Buffer *out, Span utf8);
 void put_string(Buffer *out, const char *utf8);

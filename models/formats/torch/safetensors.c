@@ -1,6 +1,7 @@
 #include "models/formats/torch/safetensors.h"
 
 #include "core/base/memory.h"
+#include "core/base/span.h"
 
 #include <glob.h>
 #include <jansson.h>
@@ -88,8 +89,7 @@ static bool find_files(Span stem, const char *ending, glob_t *found)
 bool safetensors_open_beside(Safetensors *weights, const char *checkpoint_path, TensorTable *tensors, Error *err)
 {
     Span stem = span_of(checkpoint_path);
-    if (stem.size > 3 && strcmp(checkpoint_path + stem.size - 3, ".pt") == 0)
-        stem.size -= 3;
+    span_drop_suffix(&stem, ".pt");
     glob_t found;
     if (!find_files(stem, ".safetensors", &found) && !find_files(stem, ".*.safetensors", &found))
         return fail(err, "%s: holds no weights, and %.*s.safetensors is missing; keep the two files together",

@@ -1,4 +1,4 @@
-#include "cmd/options/words.h"
+#include "core/base/words.h"
 
 #include "core/base/memory.h"
 
