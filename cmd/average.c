@@ -1,3 +1,4 @@
+/* `ferry average`: checkpoint averaging. */
 #include "cmd/command.h"
 
 #include "core/base/log.h"

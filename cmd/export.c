@@ -1,3 +1,4 @@
+/* `ferry export`: writes an imported model back as a Hugging Face folder. */
 #include "cmd/command.h"
 
 #include "core/base/log.h"

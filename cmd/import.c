@@ -1,3 +1,4 @@
+/* `ferry import`: converts a Hugging Face model to a checkpoint. */
 #include "cmd/command.h"
 
 #include "cmd/options/value.h"

@@ -1,3 +1,4 @@
+/* `ferry release`: removes the training state from a checkpoint, or quantises it to int8. */
 #include "cmd/command.h"
 
 #include "core/base/log.h"

@@ -1,3 +1,4 @@
+/* Reads a zip archive's directory and its uncompressed entries. */
 #include "core/io/zip.h"
 
 #include "core/base/memory.h"

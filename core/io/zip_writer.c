@@ -1,3 +1,4 @@
+/* Writes an uncompressed zip archive from front to back. */
 #include "core/io/zip.h"
 
 #include "core/base/memory.h"

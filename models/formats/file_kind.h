@@ -1,4 +1,5 @@
-/* Tells from its contents what kind of stored work a file is, so that no output replaces it by mistake. */
+/* Tells from its contents whether a file is a checkpoint, a dictionary or the like, so that no output replaces it by
+ * mistake. */
 #pragma once
 
 typedef enum FileKind {

@@ -4,7 +4,7 @@
 #include "core/base/bytes.h"
 #include "models/formats/validation.h"
 
-/* SIGNAL stands for every early end. SCORE is for a validation among the best. */
+/* SIGNAL stands for every early stop. SCORE is for a step whose validation is among the best. */
 typedef enum SaveReason { SAVED_BY_STEP, SAVED_BY_CLOCK, SAVED_BY_SIGNAL, SAVED_BY_SCORE } SaveReason;
 
 /* Steps made under one set of conditions: the kind of device, the batches, and whatever else may change within a run

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 /* Higher is better; NaN where there is no score. */
-static double merit(const Validation *validation, Metric metric)
+static double score_of(const Validation *validation, Metric metric)
 {
     if (metric == METRIC_BLEU)
         return validation->has_bleu ? validation->bleu : NAN;
@@ -13,8 +13,8 @@ static double merit(const Validation *validation, Metric metric)
 
 static bool is_better(const Validation *a, const Validation *b, Metric metric)
 {
-    if (merit(a, metric) != merit(b, metric))
-        return merit(a, metric) > merit(b, metric);
+    if (score_of(a, metric) != score_of(b, metric))
+        return score_of(a, metric) > score_of(b, metric);
     if (a->accuracy != b->accuracy)
         return a->accuracy > b->accuracy;
     return a->perplexity != b->perplexity ? a->perplexity < b->perplexity : a->step < b->step;
@@ -26,7 +26,7 @@ bool validation_is_among_best(const Validation *history, int count, int64_t step
     for (int i = 0; i < count; i++)
         if (history[i].step == step)
             own = &history[i];
-    if (!own || isnan(merit(own, metric)))
+    if (!own || isnan(score_of(own, metric)))
         return false;
     int better = 0;
     for (int i = 0; i < count; i++)
@@ -38,7 +38,7 @@ const Validation *validation_best(const Validation *history, int count, Metric m
 {
     const Validation *best = NULL;
     for (int i = 0; i < count; i++)
-        if (!isnan(merit(&history[i], metric)) && (!best || is_better(&history[i], best, metric)))
+        if (!isnan(score_of(&history[i], metric)) && (!best || is_better(&history[i], best, metric)))
             best = &history[i];
     return best;
 }

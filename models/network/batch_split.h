@@ -1,25 +1,26 @@
-/* Deals a batch out to a CPU's cores. Each takes its share through the whole model alone, so the cores meet once for a
- * step rather than after every kernel. A batch too small for that stays whole, and its kernels use all of the cores.
- * Shares follow the cores' speeds, and so differ from run to run; a row's result does not depend on its share. */
+/* Data parallelism over a CPU's threads in inference. Each thread takes a part of the batch through the whole model, so
+ * the threads synchronise once a step rather than after every kernel. A batch too small for that stays whole, and its
+ * kernels use all threads. The parts follow the threads' speeds, and so vary; a row's result does not depend on them.
+ */
 #pragma once
 
 #include "core/compute/pass.h"
 
 typedef struct BatchSplit {
-    struct Lane *items;
+    struct SplitThread *threads;
     int count;
-    int fewest_rows; /* that are worth a lane */
-    bool can_idle;   /* the model's kernels are too small to be worth sharing */
+    int min_rows;  /* that are worth a thread */
+    bool can_idle; /* the kernels are too small to parallelise, so splitting pays even if some threads get nothing */
 } BatchSplit;
 
-/* `weight_bytes` is how much every share reads. */
+/* `weight_bytes` is how much every part reads. */
 BatchSplit batch_split_create(Device *device, DataType precision, size_t weight_bytes);
-void batch_split_free(BatchSplit *lanes);
+void batch_split_free(BatchSplit *split);
 
-/* Handles items first to end - 1, in a pass that has begun. Other shares run at the same time. */
-typedef void Share(Pass *p, const void *context, int first, int end);
+/* Handles items first to end - 1, in a pass that has begun. Other parts run at the same time. */
+typedef void PartFunction(Pass *p, const void *context, int first, int end);
 
 /* Runs `count` items, and finishes `whole`, a pass on the device itself. With `offsets`, item i has rows offsets[i] to
  * offsets[i + 1] - 1, and otherwise one row. */
-bool batch_split_run(BatchSplit *lanes, Pass *whole, int count, const int32_t *offsets, Share *share,
+bool batch_split_run(BatchSplit *split, Pass *whole, int count, const int32_t *offsets, PartFunction *function,
                      const void *context, Error *err);

@@ -4,14 +4,14 @@
 
 #include <math.h>
 
-typedef struct Recipe {
+typedef struct InitConfig {
     const Parameters *set;
     float bound;
     bool glorot;
     uint64_t key;
-} Recipe;
+} InitConfig;
 
-static float draw(Initial initial, Random *random)
+static float sample(Initial initial, Random *random)
 {
     if (initial.kind == INITIAL_CONSTANT)
         return initial.value;
@@ -21,23 +21,23 @@ static float draw(Initial initial, Random *random)
     return sqrtf(-2 * logf(1 - unit)) * cosf(2 * (float)M_PI * random_unit(random));
 }
 
-static bool draw_tensor(void *context, const TensorInfo *info, float *values, Error *err)
+static bool initialize_tensor(void *context, const TensorInfo *info, float *values, Error *err)
 {
     (void)err;
-    const Recipe *recipe = context;
+    const InitConfig *config = context;
     Initial initial = info->initial;
-    if (recipe->glorot && info->rank > 1)
+    if (config->glorot && info->rank > 1)
         initial = (Initial){INITIAL_UNIFORM, sqrtf(6 / (float)(info->shape[0] + info->shape[1]))};
-    else if (recipe->bound != 0)
-        initial = (Initial){INITIAL_UNIFORM, recipe->bound};
-    Random random = {random_derive(recipe->key, info - recipe->set->tensors)};
+    else if (config->bound != 0)
+        initial = (Initial){INITIAL_UNIFORM, config->bound};
+    Random random = {random_derive(config->key, info - config->set->tensors)};
     for (size_t i = 0, size = tensor_info_size(info); i < size; i++)
-        values[i] = draw(initial, &random);
+        values[i] = sample(initial, &random);
     return true;
 }
 
 bool model_initialize(Model *model, double bound, bool glorot, uint64_t key, Error *err)
 {
     Parameters *set = &model->parameters;
-    return parameters_load(set, draw_tensor, &(Recipe){set, (float)bound, glorot, key}, err);
+    return parameters_load(set, initialize_tensor, &(InitConfig){set, (float)bound, glorot, key}, err);
 }

@@ -1,4 +1,4 @@
-/* A new model's weights, drawn as OpenNMT-py 1.2 draws them. */
+/* Random initialisation of a new model's weights, with OpenNMT-py 1.2's distributions. */
 #pragma once
 
 #include "models/network/model.h"

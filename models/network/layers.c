@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-void *model_keep(Model *model, size_t count, size_t size)
+void *model_alloc(Model *model, size_t count, size_t size)
 {
     return arena_take(&model->parameters.host, count * size);
 }

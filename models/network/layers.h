@@ -1,10 +1,10 @@
-/* What the architectures have in common. */
+/* The layers that the Transformer and the LSTM share: linear layers, embeddings and the output layer. */
 #pragma once
 
 #include "models/network/model.h"
 
 /* Zeroed memory that lasts as long as the model. */
-void *model_keep(Model *model, size_t count, size_t size);
+void *model_alloc(Model *model, size_t count, size_t size);
 
 Projection declare_projection(Model *model, int inputs, int outputs, bool bias);
 /* Names the `part`-th of the `parts` linear layers that a projection holds as PREFIX.NAME.weight and .bias. */

@@ -46,7 +46,7 @@ static void declare(Model *model)
 {
     const ModelSpec *spec = &model->spec;
     const int width = spec->hidden_size, layers = spec->layers[TARGET], directions = directions_of(model);
-    Lstm *lstm = model->layers = model_keep(model, 1, sizeof *lstm);
+    Lstm *lstm = model->layers = model_alloc(model, 1, sizeof *lstm);
     char name[48];
 
     declare_embeddings(model, SOURCE);
@@ -74,9 +74,9 @@ static void declare(Model *model)
     model->attending_layers = model->attending_heads = 1;
 }
 
-static Tensor *rows_of_step(Pass *p, Tensor *x, const TimeMajor *line, int step)
+static Tensor *rows_of_step(Pass *p, Tensor *x, const TimeMajor *order, int step)
 {
-    return op_slice(p, x, line->first_row[step], line->step[step].rows, &line->step[step]);
+    return op_slice(p, x, order->first_row[step], order->step[step].rows, &order->step[step]);
 }
 
 /* `from_input` is the input's share of the gates. The state may still have rows of sentences that have ended. */
@@ -89,26 +89,26 @@ static LstmState advance(Pass *p, const Projection *recurrent, Tensor *from_inpu
 }
 
 /* Runs one cell over packed sentences. Returns its outputs, packed too, and sets each sentence's final state. */
-static Tensor *run_cell(Pass *p, const Cell *cell, Tensor *x, const TimeMajor *line, LstmState *final)
+static Tensor *run_cell(Pass *p, const Cell *cell, Tensor *x, const TimeMajor *order, LstmState *final)
 {
     const int sentences = x->layout->sentences;
     Tensor *from_inputs =
-        op_linear(p, &cell->input, op_gather(p, x, line->from_packed, x->value.rows, &line->whole), (Epilogue){0});
-    Tensor **hiddens = pass_host(p, line->steps, sizeof(Tensor *)),
-           **cells = pass_host(p, line->steps, sizeof(Tensor *));
+        op_linear(p, &cell->input, op_gather(p, x, order->from_packed, x->value.rows, &order->whole), (Epilogue){0});
+    Tensor **hiddens = pass_host(p, order->steps, sizeof(Tensor *)),
+           **cells = pass_host(p, order->steps, sizeof(Tensor *));
     Tensor *zeros = op_zeros(p, sentences, cell->recurrent.weight->columns, NULL);
     LstmState state = {zeros, zeros};
     Projection *recurrent = pass_host(p, 1, sizeof *recurrent);
     *recurrent = op_repeat(p, cell->recurrent, x->value.rows);
-    for (int t = 0; t < line->steps; t++) {
-        state = advance(p, recurrent, rows_of_step(p, from_inputs, line, t), state, &line->step[t]);
+    for (int t = 0; t < order->steps; t++) {
+        state = advance(p, recurrent, rows_of_step(p, from_inputs, order, t), state, &order->step[t]);
         hiddens[t] = state.hidden;
         cells[t] = state.cell;
     }
-    Tensor *outputs = op_stack(p, hiddens, line->steps, &line->whole);
-    final->hidden = op_gather(p, outputs, line->last_rows, sentences, NULL);
-    final->cell = op_gather(p, op_stack(p, cells, line->steps, &line->whole), line->last_rows, sentences, NULL);
-    return op_gather(p, outputs, line->to_packed, x->value.rows, x->layout);
+    Tensor *outputs = op_stack(p, hiddens, order->steps, &order->whole);
+    final->hidden = op_gather(p, outputs, order->last_rows, sentences, NULL);
+    final->cell = op_gather(p, op_stack(p, cells, order->steps, &order->whole), order->last_rows, sentences, NULL);
+    return op_gather(p, outputs, order->to_packed, x->value.rows, x->layout);
 }
 
 static void encode(Pass *p, const Model *model, Tokens source, State *state)
@@ -176,12 +176,12 @@ static Tensor *decode_step(Pass *p, const Model *model, const Decoder *decoder, 
     return x;
 }
 
-/* One query for each sentence, in the timeline's order. A later step uses a prefix of it. */
-static AttentionRanges ranges_of_first_step(Pass *p, const TimeMajor *line, const Layout *source)
+/* One query for each sentence, in time-major order. A later step uses a prefix of it. */
+static AttentionRanges ranges_of_first_step(Pass *p, const TimeMajor *order, const Layout *source)
 {
     AttentionSegment *segments = pass_host(p, source->sentences, sizeof *segments);
     for (int i = 0; i < source->sentences; i++) {
-        const int32_t *offsets = source->offsets + line->sentences[i];
+        const int32_t *offsets = source->offsets + order->sentences[i];
         segments[i] = (AttentionSegment){i, 1, offsets[0], offsets[1] - offsets[0]};
     }
     return (AttentionRanges){pass_upload(p, segments, source->sentences, sizeof *segments), source->sentences,
@@ -209,22 +209,22 @@ static Tensor *decode(Pass *p, const Model *model, const Decoding *decoding)
     if (layout->longest == 1)
         return decode_step(p, model, &lstm->decoder, decoding, x, layout, decoding->source);
 
-    const TimeMajor *line = time_major_of(p, layout, false);
-    Tensor **carry = decoding->state.tensors[STATE_CARRY], **outputs = pass_host(p, line->steps, sizeof(Tensor *));
+    const TimeMajor *order = time_major_of(p, layout, false);
+    Tensor **carry = decoding->state.tensors[STATE_CARRY], **outputs = pass_host(p, order->steps, sizeof(Tensor *));
     for (int i = 0; i < model->state_shapes[STATE_CARRY].count; i++)
-        carry[i] = op_gather(p, carry[i], line->from_sentences, layout->sentences, &line->step[0]);
-    x = op_gather(p, x, line->from_packed, layout->rows, &line->whole);
-    AttentionRanges ranges = ranges_of_first_step(p, line, decoding->source_layout);
+        carry[i] = op_gather(p, carry[i], order->from_sentences, layout->sentences, &order->step[0]);
+    x = op_gather(p, x, order->from_packed, layout->rows, &order->whole);
+    AttentionRanges ranges = ranges_of_first_step(p, order, decoding->source_layout);
     ranges.key_rows = decoding->source.key_rows;
     const Decoder *decoder = repeat_decoder(p, &lstm->decoder, model->spec.layers[TARGET], layout->rows);
     Decoding step = *decoding;
-    for (int t = 0; t < line->steps; t++) {
-        ranges.count = line->step[t].rows;
+    for (int t = 0; t < order->steps; t++) {
+        ranges.count = order->step[t].rows;
         if (decoding->attention.data)
             step.attention = matrix_rows(decoding->attention, t, 1);
-        outputs[t] = decode_step(p, model, decoder, &step, rows_of_step(p, x, line, t), &line->step[t], ranges);
+        outputs[t] = decode_step(p, model, decoder, &step, rows_of_step(p, x, order, t), &order->step[t], ranges);
     }
-    return op_gather(p, op_stack(p, outputs, line->steps, &line->whole), line->to_packed, layout->rows, layout);
+    return op_gather(p, op_stack(p, outputs, order->steps, &order->whole), order->to_packed, layout->rows, layout);
 }
 
 const Architecture lstm_architecture = {declare, encode, decode};

@@ -48,7 +48,7 @@ static bool allocate_positions(Model *model, Error *err)
     return true;
 }
 
-/* Whole tables take longer than translating a line does. */
+/* Computing whole tables takes longer than translating a line, so they are filled on demand. */
 void model_prepare_positions(const Model *model, int count)
 {
     enum { AT_A_TIME = 50 };
@@ -103,7 +103,7 @@ void model_free(Model *model)
     free(model);
 }
 
-static const Layout *lay_out(Pass *p, const Sentences *sentences, Side side, int first_sentence)
+static const Layout *make_layout(Pass *p, const Sentences *sentences, Side side, int first_sentence)
 {
     Layout *layout = pass_host(p, 1, sizeof *layout);
     layout->sentences = sentences->count;
@@ -159,7 +159,7 @@ Sentences apply_template(Pass *p, Template template, const Sentences *sentences)
 
 State model_encode(Pass *p, const Model *model, const Sentences *sources, int first_sentence, const Layout **layout)
 {
-    *layout = lay_out(p, sources, SOURCE, first_sentence);
+    *layout = make_layout(p, sources, SOURCE, first_sentence);
     model_prepare_positions(model, (*layout)->longest);
     State state = {0};
     for (StateKind kind = STATE_MEMORY; kind <= STATE_CARRY; kind++)
@@ -169,8 +169,8 @@ State model_encode(Pass *p, const Model *model, const Sentences *sources, int fi
     return state;
 }
 
-/* Only the kernel of search gives out its weights, and it reads keys through a list of rows. */
-static const int32_t *every_row(Pass *p, int count)
+/* Only the cached attention kernel returns its weights, and it reads keys through a list of rows. */
+static const int32_t *identity_rows(Pass *p, int count)
 {
     int32_t *rows = pass_host(p, count, sizeof *rows);
     for (int i = 0; i < count; i++)
@@ -187,12 +187,12 @@ static Forced force(Pass *p, const Model *model, const Batch *batch, int first_s
     const Template target = model->templates[TARGET];
     const Sentences inputs = apply_template(p, (Template){target.before, NO_ID}, &batch->side[TARGET]);
     const Sentences labels = apply_template(p, (Template){NO_ID, target.after}, &batch->side[TARGET]);
-    const Layout *layout = lay_out(p, &inputs, TARGET, first_sentence);
+    const Layout *layout = make_layout(p, &inputs, TARGET, first_sentence);
     model_prepare_positions(model, layout->longest);
     decoding.tokens = (Tokens){pass_upload(p, inputs.ids, layout->rows, sizeof *inputs.ids), layout};
     decoding.source = ranges_by_sentence(p, layout, decoding.source_layout, false);
     if (attention.data)
-        decoding.source.key_rows = every_row(p, decoding.source_layout->rows);
+        decoding.source.key_rows = identity_rows(p, decoding.source_layout->rows);
     decoding.target = ranges_by_sentence(p, layout, layout, true);
     Tensor *hidden = model->architecture->decode(p, model, &decoding);
     return (Forced){hidden, pass_upload(p, labels.ids, layout->rows, sizeof *labels.ids)};

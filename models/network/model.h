@@ -1,4 +1,5 @@
-/* A model is three functions: declare, encode and decode. One definition serves training, scoring and search. */
+/* An encoder-decoder network. Its architecture is three functions: declare, encode and decode.
+ * One definition serves training, scoring and search. */
 #pragma once
 
 #include "models/network/parameters.h"
@@ -8,8 +9,8 @@
 /* What a decoder reads besides its tokens. Each kind is a list of tensors of one width. */
 typedef enum StateKind {
     STATE_MEMORY, /* a row for each source token, made by encode */
-    STATE_CARRY,  /* a row for each sentence or hypothesis, made by encode and replaced by decode */
-    STATE_CACHE,  /* in search, a row for each target token so far, appended by decode */
+    STATE_CARRY,  /* the recurrent state of each sentence or hypothesis, made by encode and replaced by decode */
+    STATE_CACHE,  /* the KV cache of search: a row for each target token so far, appended by decode */
     STATE_KINDS
 } StateKind;
 
@@ -50,7 +51,7 @@ struct Model {
     int vocab_size[SIDE_COUNT];
     Template templates[SIDE_COUNT];
     int32_t pad_id;
-    float dropout, attention_dropout; /* the present rates */
+    float dropout, attention_dropout; /* the current rates */
 
     Parameters parameters;
     DataType precision; /* of its tensors, which are float32 between weights in int8 */
@@ -78,8 +79,8 @@ void model_freeze(Model *model, const Frozen *frozen);
 bool model_allocate(Model *model, Device *device, DataType precision, bool training, Error *err);
 void model_free(Model *model);
 
-/* Readies positions 0 to count - 1. Encoding and forcing do so for themselves, but decoding a step does not, and
- * threads may share a model only within what is ready. */
+/* Computes the encodings of positions 0 to count - 1. Encoding and teacher forcing call it, but decoding a step does
+ * not. Threads may share a model only within the positions already computed. */
 void model_prepare_positions(const Model *model, int count);
 
 /* Each sentence of `queries` attends to the same sentence of `keys`. */
@@ -91,7 +92,7 @@ Sentences apply_template(Pass *p, Template template, const Sentences *sentences)
  * dropout the same however that is split. */
 State model_encode(Pass *p, const Model *model, const Sentences *sources, int first_sentence, const Layout **layout);
 
-/* A batch with its targets forced: a hidden row, and the id that should follow it, for each target token and </s>. */
+/* The result of teacher forcing: a hidden row and its label for each target token, and for the end token. */
 typedef struct Forced {
     Tensor *hidden;
     const int32_t *next_ids; /* device */
@@ -99,8 +100,8 @@ typedef struct Forced {
 
 Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence);
 
-/* Forces one pair, and fills float32 [target tokens + 1, attending layers * heads * source tokens with template] with
- * the weights that each head gives the source. Row t is from the step that predicts target token t. */
+/* Teacher-forces one pair, and fills float32 [target tokens + 1, attending layers * heads * source tokens with
+ * template] with the weights that each head gives the source. Row t is from the step that predicts target token t. */
 void model_attend(Pass *p, const Model *model, const Batch *pair, Matrix weights);
 
 /* Adds the batch's loss to `totals` on the device and, in training, its gradient to the parameters'. */

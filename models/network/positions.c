@@ -11,7 +11,7 @@ static float round_to_half(float value)
     return ldexpf(nearbyintf(ldexpf(value, 10 - exponent)), exponent - 10);
 }
 
-/* From doubles, as the stored table was, or some values would round the other way. */
+/* Computed in double precision, as the stored table was, or some values would round the other way. */
 static void fill_rounded_positions(float *table, int first, int count, int width)
 {
     const int half = width / 2;

@@ -1,4 +1,6 @@
-/* A history is a row of the target tree. The first row of a sequence holds the encoder's carry, and its tag is the
+/* Incremental decoding, with the KV cache and the other state that is kept between search steps.
+ *
+ * A history is a row of the target tree. The first row of a sequence holds the encoder's carry, and its tag is the
  * last row of the sentence in the source tree. Every model of an ensemble keeps its state under the same row numbers.
  */
 #include "models/network/predictor.h"
@@ -11,11 +13,11 @@
 #include <stdlib.h>
 
 /* Sampling and ensembles need whole distributions, and take this many at a time. */
-enum { SLICE_ROWS = 96, FEWEST_ROWS = 256 };
+enum { SLICE_ROWS = 96, MIN_POOL_ROWS = 256 };
 
 typedef struct EnsembleMember {
     const Model *model;
-    Tensor *pools[STATE_KINDS]; /* [count of that kind], each with a row for every row of its tree */
+    Tensor *pools[STATE_KINDS]; /* the KV cache and other state: each tensor has the rows of its tree */
 } EnsembleMember;
 
 struct Predictor {
@@ -23,7 +25,7 @@ struct Predictor {
     int count;
     bool average_probabilities;
     Pass pass;
-    BatchSplit lanes;
+    BatchSplit split;
     RowTree sources, targets;
 };
 
@@ -45,7 +47,7 @@ Predictor *predictor_create(Model *const *models, int count, bool average_probab
                     matrix_dense(NULL, 0, shape.width, kind == STATE_CARRY ? TYPE_F32 : models[m]->precision);
         }
     }
-    predictor->lanes = batch_split_create(predictor->pass.device, predictor->pass.precision, weight_bytes);
+    predictor->split = batch_split_create(predictor->pass.device, predictor->pass.precision, weight_bytes);
     return predictor;
 }
 
@@ -63,7 +65,7 @@ void predictor_free(Predictor *predictor)
     }
     row_tree_free(&predictor->sources);
     row_tree_free(&predictor->targets);
-    batch_split_free(&predictor->lanes);
+    batch_split_free(&predictor->split);
     pass_free(&predictor->pass);
     free(predictor->members);
     free(predictor);
@@ -75,7 +77,7 @@ static bool grow_pool(Device *device, Matrix *pool, int used, int needed)
         return true;
     Matrix grown = *pool;
     /* On a CPU, rows cost nothing until they are used, and moving to fresh pages is what is slow. */
-    grown.rows = MAX(device->is_gpu ? needed + needed / 2 : 4 * needed, FEWEST_ROWS);
+    grown.rows = MAX(device->is_gpu ? needed + needed / 2 : 4 * needed, MIN_POOL_ROWS);
     grown.data = device->kernels->allocate(device, matrix_bytes(grown));
     if (!grown.data)
         return false;
@@ -87,7 +89,7 @@ static bool grow_pool(Device *device, Matrix *pool, int used, int needed)
 }
 
 /* Begins a pass that will add these many rows. */
-static bool begin(Predictor *predictor, int source_rows, int target_rows, Error *err)
+static bool begin_pass(Predictor *predictor, int source_rows, int target_rows, Error *err)
 {
     pass_begin(&predictor->pass, false, 0);
     for (EnsembleMember *member = predictor->members; member < predictor->members + predictor->count; member++) {
@@ -109,7 +111,7 @@ static void prepare_positions(const Predictor *predictor, int count)
 }
 
 /* For a pass that gave out these histories, and then failed. */
-static bool take_back(Predictor *predictor, const History *histories, int count)
+static bool release_and_fail(Predictor *predictor, const History *histories, int count)
 {
     for (int i = 0; i < count; i++)
         predictor_release(predictor, histories[i]);
@@ -136,7 +138,7 @@ typedef struct Start {
     const History *histories;
 } Start;
 
-static void start_share(Pass *p, const void *context, int first, int end)
+static void start_part(Pass *p, const void *context, int first, int end)
 {
     const Start *start = context;
     const int first_token = start->sources->offsets[first];
@@ -159,7 +161,7 @@ bool predictor_start(Predictor *predictor, const Sentences *sources, History *hi
 {
     const Template template = predictor->members[0].model->templates[SOURCE];
     const int tokens = sentences_tokens(sources) + template_size(template) * sources->count;
-    if (!begin(predictor, tokens, sources->count, err))
+    if (!begin_pass(predictor, tokens, sources->count, err))
         return false;
     Pass *p = &predictor->pass;
     const Sentences inputs = apply_template(p, template, sources);
@@ -177,8 +179,8 @@ bool predictor_start(Predictor *predictor, const Sentences *sources, History *hi
         predictor->targets.nodes[histories[s]].tag = last;
     }
     const Start start = {predictor, &inputs, rows, histories};
-    return batch_split_run(&predictor->lanes, p, sources->count, inputs.offsets, start_share, &start, err) ||
-           take_back(predictor, histories, sources->count);
+    return batch_split_run(&predictor->split, p, sources->count, inputs.offsets, start_part, &start, err) ||
+           release_and_fail(predictor, histories, sources->count);
 }
 
 /* Query i sees the sequence that ends at last_rows[i], but for its first `skipped` rows. */
@@ -322,7 +324,7 @@ typedef struct Step {
     Choice results; /* on the host */
 } Step;
 
-static void step_share(Pass *p, const void *context, int first, int end)
+static void step_part(Pass *p, const void *context, int first, int end)
 {
     const Step *step = context;
     const Predictor *predictor = step->predictor;
@@ -352,7 +354,7 @@ static void step_share(Pass *p, const void *context, int first, int end)
 bool predictor_step(Predictor *predictor, const Query *query, Prediction *prediction, Error *err)
 {
     const int count = query->count;
-    if (!begin(predictor, 0, count, err))
+    if (!begin_pass(predictor, 0, count, err))
         return false;
     Pass *p = &predictor->pass;
     History *extended = pass_host(p, count, sizeof *extended);
@@ -369,8 +371,8 @@ bool predictor_step(Predictor *predictor, const Query *query, Prediction *predic
     step.results.log_probs = pass_host(p, (size_t)count * query->best, sizeof(float));
     step.results.wanted_log_probs = query->wanted ? pass_host(p, count, sizeof(float)) : NULL;
     *prediction = (Prediction){extended, step.results.ids, step.results.log_probs, step.results.wanted_log_probs};
-    return batch_split_run(&predictor->lanes, p, count, NULL, step_share, &step, err) ||
-           take_back(predictor, extended, count);
+    return batch_split_run(&predictor->split, p, count, NULL, step_part, &step, err) ||
+           release_and_fail(predictor, extended, count);
 }
 
 bool predictor_score(Predictor *predictor, const Batch *batch, float *log_probs, Error *err)
@@ -414,14 +416,14 @@ int predictor_heads(const Predictor *predictor)
 /* A template's tokens are not words. Removes them from each of `count` distributions, and normalises it again. */
 static void drop_template_keys(float *weights, size_t count, int tokens, Template template)
 {
-    const float least = 1e-20F;
+    const float epsilon = 1e-20F;
     for (size_t i = 0; i < count; i++) {
         const float *from = weights + i * (tokens + template_size(template)) + (template.before != NO_ID);
         float total = 0;
         for (int t = 0; t < tokens; t++)
-            total += from[t] + least;
+            total += from[t] + epsilon;
         for (int t = 0; t < tokens; t++)
-            weights[i * tokens + t] = (from[t] + least) / total;
+            weights[i * tokens + t] = (from[t] + epsilon) / total;
     }
 }
 

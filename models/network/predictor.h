@@ -1,4 +1,4 @@
-/* What search sees of a model or an ensemble: given what came before, which words come next?
+/* The interface between search and a model or an ensemble: it gives the likeliest next tokens, and owns the KV cache.
  * No result depends on the other sentences in a call, or on the number of threads. */
 #pragma once
 

@@ -1,5 +1,5 @@
-/* Hands out row numbers for state that is kept between search steps. Each row knows the row before it, so a sequence
- * is its last row; sequences share their beginnings, and reordering a beam moves nothing. */
+/* Allocates the rows of the KV cache, and of the other state kept between search steps. Each row points to the row
+ * before it, so its last row identifies a sequence. Sequences share prefixes, and reordering a beam moves no data. */
 #pragma once
 
 #include <stddef.h>
@@ -26,7 +26,8 @@ typedef struct RowTree {
 int32_t row_tree_rows_after(const RowTree *tree, int count);
 /* A new row after `parent`, which may be NO_ROW. The caller holds it. */
 int32_t row_tree_add(RowTree *tree, int32_t parent);
-/* Lets go of a row. Returns the tag of its sequence's first row if that is free now too, and otherwise NO_ROW. */
+/* Drops a reference to a row. Returns the tag of its sequence's first row if that is free now too, and otherwise
+ * NO_ROW. */
 int32_t row_tree_release(RowTree *tree, int32_t row);
 /* The last `count` rows of the sequence that ends at `row`, oldest first. */
 void row_tree_path(const RowTree *tree, int32_t row, int count, int32_t *rows);

@@ -12,44 +12,44 @@ static int32_t *sort_by_length(Pass *p, const Layout *layout, int *running)
         running[length_of(layout, s) - 1]++;
     for (int t = layout->longest - 1; t > 0; t--)
         running[t - 1] += running[t];
-    int32_t *order = pass_host(p, layout->sentences, sizeof *order);
+    int32_t *sorted = pass_host(p, layout->sentences, sizeof *sorted);
     int *placed = pass_host(p, layout->longest + 1, sizeof *placed);
     for (int s = 0; s < layout->sentences; s++) {
         int length = length_of(layout, s);
-        order[running[length] + placed[length]++] = s;
+        sorted[running[length] + placed[length]++] = s;
     }
-    return order;
+    return sorted;
 }
 
 const TimeMajor *time_major_of(Pass *p, const Layout *layout, bool reverse)
 {
     const int steps = layout->longest, rows = layout->rows;
-    TimeMajor *line = pass_host(p, 1, sizeof *line);
+    TimeMajor *order = pass_host(p, 1, sizeof *order);
     int *running = pass_host(p, steps + 1, sizeof *running);
-    line->steps = steps;
-    line->sentences = sort_by_length(p, layout, running);
-    line->step = pass_host(p, steps, sizeof *line->step);
-    line->first_row = pass_host(p, steps, sizeof *line->first_row);
+    order->steps = steps;
+    order->sentences = sort_by_length(p, layout, running);
+    order->step = pass_host(p, steps, sizeof *order->step);
+    order->first_row = pass_host(p, steps, sizeof *order->first_row);
 
     int32_t *from_packed = pass_host(p, rows, sizeof(int32_t)), *to_packed = pass_host(p, rows, sizeof(int32_t));
     int32_t *last_rows = pass_host(p, layout->sentences, sizeof(int32_t));
     uint32_t *keys = pass_host(p, rows, sizeof *keys);
     for (int t = 0, row = 0; t < steps; t++) {
-        line->first_row[t] = row;
+        order->first_row[t] = row;
         for (int i = 0; i < running[t]; i++, row++) {
-            int s = line->sentences[i], packed = reverse ? layout->offsets[s + 1] - 1 - t : layout->offsets[s] + t;
+            int s = order->sentences[i], packed = reverse ? layout->offsets[s + 1] - 1 - t : layout->offsets[s] + t;
             from_packed[row] = packed;
             to_packed[packed] = last_rows[s] = row;
             keys[row] = p->training ? layout->host_row_keys[packed] : 0;
         }
     }
-    line->from_packed = pass_upload(p, from_packed, rows, sizeof(int32_t));
-    line->to_packed = pass_upload(p, to_packed, rows, sizeof(int32_t));
-    line->from_sentences = pass_upload(p, line->sentences, layout->sentences, sizeof(int32_t));
-    line->last_rows = pass_upload(p, last_rows, layout->sentences, sizeof(int32_t));
-    line->whole = (Layout){.rows = rows, .row_keys = p->training ? pass_upload(p, keys, rows, sizeof *keys) : NULL};
+    order->from_packed = pass_upload(p, from_packed, rows, sizeof(int32_t));
+    order->to_packed = pass_upload(p, to_packed, rows, sizeof(int32_t));
+    order->from_sentences = pass_upload(p, order->sentences, layout->sentences, sizeof(int32_t));
+    order->last_rows = pass_upload(p, last_rows, layout->sentences, sizeof(int32_t));
+    order->whole = (Layout){.rows = rows, .row_keys = p->training ? pass_upload(p, keys, rows, sizeof *keys) : NULL};
     for (int t = 0; t < steps; t++)
-        line->step[t] = (Layout){.rows = running[t],
-                                 .row_keys = line->whole.row_keys ? line->whole.row_keys + line->first_row[t] : NULL};
-    return line;
+        order->step[t] = (Layout){
+            .rows = running[t], .row_keys = order->whole.row_keys ? order->whole.row_keys + order->first_row[t] : NULL};
+    return order;
 }

@@ -1,4 +1,4 @@
-/* Packed sentences in the order that a recurrence reads them: every first token, then every second, and so on. The
+/* Time-major order, as in PyTorch's PackedSequence: every first token, then every second, and so on. The
  * longest sentences come first, so those still running at any step are a prefix of those at the step before. */
 #pragma once
 

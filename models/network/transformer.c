@@ -73,14 +73,14 @@ static void declare_layer(Model *model, Layer *layer, Side side, int index)
 
 static void declare_layers(Model *model, Stack *stack, Side side)
 {
-    stack->layers = model_keep(model, model->spec.layers[side], sizeof(Layer));
+    stack->layers = model_alloc(model, model->spec.layers[side], sizeof(Layer));
     for (int i = 0; i < model->spec.layers[side]; i++)
         declare_layer(model, &stack->layers[i], side, i);
 }
 
 static void declare(Model *model)
 {
-    Stack *stacks = model->layers = model_keep(model, SIDE_COUNT, sizeof(Stack));
+    Stack *stacks = model->layers = model_alloc(model, SIDE_COUNT, sizeof(Stack));
     declare_embeddings(model, SOURCE);
     declare_layers(model, &stacks[SOURCE], SOURCE);
     if (!model->spec.post_norm)
@@ -97,7 +97,7 @@ static void declare(Model *model)
     model->attending_heads = model->spec.heads;
 }
 
-/* `memory` starts with keys and values. `site` is any parameter that belongs to this attention alone. */
+/* `memory` starts with keys and values. `site`, any parameter of this attention alone, keys its dropout. */
 static Tensor *attend(Pass *p, const Model *model, Columns queries, Tensor *memory, AttentionRanges ranges,
                       const Parameter *site, Matrix weights)
 {

@@ -60,22 +60,22 @@ bool broadcast_data_state(ProcessGroup *world, const Dataset *dataset, Codec **c
 bool broadcast_run_state(TrainState *state, const TrainConfig *config, const TrainContext *context, Error *err)
 {
     ProcessGroup *world = context->world;
-    const bool leads = distributed_is_root(world);
-    ModelSpec spec = leads ? state->model->spec : (ModelSpec){0};
+    const bool is_root = distributed_is_root(world);
+    ModelSpec spec = is_root ? state->model->spec : (ModelSpec){0};
     if (!distributed_broadcast(world, &spec, sizeof spec, err) ||
         !distributed_broadcast(world, &state->pretrained, sizeof state->pretrained, err) ||
         !distributed_broadcast(world, &state->optimizer.config, sizeof state->optimizer.config, err) ||
         !distributed_broadcast(world, &state->run, sizeof state->run, err) ||
         !distributed_broadcast_buffer(world, &state->data_position, err))
         return false;
-    if (!leads && (state->model = model_create(&spec, context->codec, err)))
+    if (!is_root && (state->model = model_create(&spec, context->codec, err)))
         model_freeze(state->model, &config->frozen);
     RESERVE(state->validations, state->validation_capacity, state->run.validation_count);
     return distributed_broadcast(world, state->validations, state->run.validation_count * sizeof(Validation), err) &&
-           (leads || state->model);
+           (is_root || state->model);
 }
 
-static bool share_block(ProcessGroup *world, const Parameters *set, float *block, size_t count, Error *err)
+static bool broadcast_block(ProcessGroup *world, const Parameters *set, float *block, size_t count, Error *err)
 {
     enum { FLOATS_AT_A_TIME = 1 << 22 };
     const Kernels *kernels = set->device->kernels;
@@ -110,9 +110,9 @@ bool broadcast_tensors(TrainState *state, const TrainConfig *config, const Train
         return false;
     for (TensorPart part = 0; part < PART_COUNT; part++)
         if (optimizer_block(optimizer, part) &&
-            !share_block(world, set, optimizer_block(optimizer, part), set->block_size, err))
+            !broadcast_block(world, set, optimizer_block(optimizer, part), set->block_size, err))
             return false;
-    if (!share_block(world, set, set->frozen_values, set->frozen_size, err))
+    if (!broadcast_block(world, set, set->frozen_values, set->frozen_size, err))
         return false;
     parameters_prepare(set);
     return true;

@@ -33,7 +33,7 @@ bool budget_for_passes(const TrainConfig *config, const Model *model, bool adam,
     return true;
 }
 
-/* Only lengths matter to a rehearsal, so every token is the first of its vocabulary. */
+/* Only lengths matter to a dry run, so every token is the first of its vocabulary. */
 static size_t dry_run_uniform(Worker *worker, int sentences, const int length[SIDE_COUNT], bool training)
 {
     int32_t *ids = mem_alloc((size_t)sentences * MAX(length[SOURCE], length[TARGET]), sizeof *ids),
@@ -54,7 +54,7 @@ static size_t dry_run_uniform(Worker *worker, int sentences, const int length[SI
 
 static bool try_batch(Worker *worker, int64_t sentences, const int length[SIDE_COUNT], bool training, Error *err)
 {
-    enum { MOST_TOKENS = 1 << 16 }; /* beyond this, memory is in proportion */
+    enum { MAX_DRY_RUN_TOKENS = 1 << 16 }; /* beyond this, memory is in proportion */
     const char *kind = training ? "training" : "validation";
     const int longest = MAX(length[SOURCE], length[TARGET]);
     size_t alone = dry_run_uniform(worker, 1, length, training);
@@ -63,7 +63,7 @@ static bool try_batch(Worker *worker, int64_t sentences, const int length[SIDE_C
                     "a %s sentence of %d tokens needs %.0f MB, and there are %.0f MB for it; preprocess with a lower "
                     "-src_seq_length and -tgt_seq_length%s",
                     kind, longest, megabytes(alone), megabytes(worker->budget), training ? "" : ", and -filter_valid");
-    int tried = (int)MIN(sentences, DIVIDE_UP(MOST_TOKENS, longest));
+    int tried = (int)MIN(sentences, DIVIDE_UP(MAX_DRY_RUN_TOKENS, longest));
     double needed = (double)dry_run_uniform(worker, tried, length, training) * (double)sentences / tried;
     if (needed > (double)worker->budget)
         log_info("The largest %s batches may need %.0f MB, and there are %.0f MB for them. Those will be split, which "

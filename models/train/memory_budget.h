@@ -1,4 +1,4 @@
-/* How much memory a run needs, settled before its first step rather than found out hours later. */
+/* How much memory a run needs, checked before its first step so that it cannot run out hours later. */
 #pragma once
 
 #include "models/train/config.h"
@@ -8,6 +8,6 @@
 bool budget_for_passes(const TrainConfig *config, const Model *model, bool adam, const Device *device, size_t *budget,
                        Error *err);
 
-/* Rehearses the largest training and validation batches that the data can give. Says so if they will be split, and
+/* Dry-runs the largest training and validation batches that the data can give. Says so if they will be split, and
  * fails if even one sentence does not fit. */
 bool budget_try_worst_batches(Worker *worker, const TrainConfig *config, const TrainContext *context, Error *err);

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* Goes on from the raw weights where the file has them, unless this is a fresh start from its best. */
+/* Continues from the raw weights where the file has them. With -reset_optim all it starts from the moving average. */
 static bool read_weights(TrainState *state, const TrainConfig *config, const StartPoint *origin, Error *err)
 {
     Model *model = state->model;

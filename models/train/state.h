@@ -1,4 +1,4 @@
-/* All that a training run is at one moment, and its way into and out of checkpoints. */
+/* The training state: model, optimiser and data position. It is loaded from and saved to checkpoints. */
 #pragma once
 
 #include "models/train/optimizer.h"
@@ -15,7 +15,7 @@ typedef struct TrainState {
     size_t validation_capacity;
 } TrainState;
 
-/* The streams that a run's seed feeds. */
+/* The random streams derived from a run's seed. */
 enum { STREAM_WEIGHTS, STREAM_BATCHES, STREAM_DROPOUT };
 
 /* Two steps, of which the first needs no device memory. On failure too, the state is for state_free. It keeps nothing

@@ -84,21 +84,21 @@ static bool open_batches(Trainer *t, Error *err)
 
 /* One update, over as many batches as it accumulates. BATCH_END means that there was none left to make it from. Unless
  * its gradient is finite, it changes no more than the optimiser's counts. */
-static BatchStatus update_weights(Trainer *t, const Task *task, Statistics *update, Error *err)
+static BatchStatus update_weights(Trainer *t, const PassOptions *options, Statistics *update, Error *err)
 {
     const TrainConfig *config = t->config;
     Optimizer *optimizer = &t->state.optimizer;
     Worker *worker = &t->worker;
     const int64_t batches = (int64_t)stages_value(&config->accum_count, optimizer->step + 1) * worker->rank_info.ranks;
     *update = (Statistics){0};
-    const BatchStatus status = worker_deal(worker, t->batches, batches, task, update, err);
+    const BatchStatus status = worker_run_batches(worker, t->batches, batches, options, update, err);
     if (status == BATCH_END && update->sentences == 0)
         return BATCH_END;
     const bool agreed =
         all_reduce_finish(&t->all_reduce, status != BATCH_FAILED && pass_check(&worker->pass, err), err);
     if (agreed) {
         const int64_t normalizer = config->normalization == UNIT_TOKENS ? update->target_tokens : update->sentences;
-        optimizer_update(optimizer, (double)normalizer * task->loss_scale, worker->totals);
+        optimizer_update(optimizer, (double)normalizer * options->loss_scale, worker->totals);
     }
     const bool collected = worker_collect(worker, &update->totals, agreed ? err : &(Error){0});
     all_reduce_end(&t->all_reduce);
@@ -118,14 +118,14 @@ static void record_loss_scale(Trainer *t, float scale)
 }
 
 /* After the weights are updated: the statistics, the data position and the moving average. */
-static bool finish_step(Trainer *t, const Task *task, const Statistics *update, Error *err)
+static bool finish_step(Trainer *t, const PassOptions *options, const Statistics *update, Error *err)
 {
     const TrainConfig *config = t->config;
     Optimizer *optimizer = &t->state.optimizer;
     if (isfinite(update->totals.gradient_squares)) {
         t->bad_steps = 0;
         statistics_add(&t->unreported, update);
-        record_loss_scale(t, task->loss_scale);
+        record_loss_scale(t, options->loss_scale);
     } else if (!skip_bad_step(t, err)) {
         return false;
     }
@@ -143,23 +143,23 @@ static BatchStatus train_step(Trainer *t, Error *err)
     Model *model = t->state.model;
     Optimizer *optimizer = &t->state.optimizer;
     const int64_t step = optimizer->step + 1;
-    Task task = {true, random_derive(random_derive(t->state.run.seed, STREAM_DROPOUT), step),
-                 (float)t->config->label_smoothing,
-                 loss_scale_for_step(model->precision, t->state.run.loss_scale, step), &t->all_reduce};
+    PassOptions options = {true, random_derive(random_derive(t->state.run.seed, STREAM_DROPOUT), step),
+                           (float)t->config->label_smoothing,
+                           loss_scale_for_step(model->precision, t->state.run.loss_scale, step), &t->all_reduce};
     model->dropout = (float)stages_value(&model->spec.dropout, step);
     model->attention_dropout = (float)stages_value(&model->spec.attention_dropout, step);
 
     Statistics update;
     BatchStatus status;
-    while ((status = update_weights(t, &task, &update, err)) == BATCH_READ &&
-           loss_scale_overflowed(model->precision, task.loss_scale, &update.totals)) {
+    while ((status = update_weights(t, &options, &update, err)) == BATCH_READ &&
+           loss_scale_overflowed(model->precision, options.loss_scale, &update.totals)) {
         optimizer->step--;
         optimizer->moment_steps--;
-        task.loss_scale /= 2;
+        options.loss_scale /= 2;
         if (!open_batches(t, err))
             return BATCH_FAILED;
     }
-    return status != BATCH_READ || finish_step(t, &task, &update, err) ? status : BATCH_FAILED;
+    return status != BATCH_READ || finish_step(t, &options, &update, err) ? status : BATCH_FAILED;
 }
 
 static void report_metrics(Trainer *t)

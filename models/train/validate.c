@@ -28,7 +28,7 @@ static bool measure_loss(Worker *worker, const TrainConfig *config, const TrainC
     if (!batches)
         return false;
     Statistics statistics = {0};
-    const BatchStatus status = worker_deal(worker, batches, ALL_BATCHES, &(Task){0}, &statistics, err);
+    const BatchStatus status = worker_run_batches(worker, batches, ALL_BATCHES, &(PassOptions){0}, &statistics, err);
     batcher_close(batches);
     const bool ok = status != BATCH_FAILED && worker_collect(worker, &statistics.totals, err);
     if (!distributed_agree(context->world, ok, err) || !sum_totals(context->world, &statistics, err))

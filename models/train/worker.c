@@ -41,37 +41,37 @@ static Batch part_of(Worker *worker, const Batch *batch, int first, int count)
     return part;
 }
 
-static void run_in_parts(Worker *worker, const Batch *batch, const Task *task, Statistics *statistics)
+static void run_in_parts(Worker *worker, const Batch *batch, const PassOptions *options, Statistics *statistics)
 {
     const int count = batch->side[SOURCE].count;
-    if (count > 1 && worker_dry_run(worker, batch, task->training) > worker->budget) {
+    if (count > 1 && worker_dry_run(worker, batch, options->training) > worker->budget) {
         Batch first = part_of(worker, batch, 0, count / 2),
               second = part_of(worker, batch, count / 2, count - count / 2);
-        Task earlier = *task;
+        PassOptions earlier = *options;
         earlier.all_reduce = NULL;
         run_in_parts(worker, &first, &earlier, statistics);
-        run_in_parts(worker, &second, task, statistics);
+        run_in_parts(worker, &second, options, statistics);
         return;
     }
-    pass_begin(&worker->pass, task->training, task->dropout_key);
-    worker->pass.loss_scale = task->loss_scale;
-    worker->pass.gradient_hook = all_reduce_hook(task->all_reduce);
-    model_loss(&worker->pass, worker->model, batch, (int)statistics->sentences, task->smoothing, worker->totals);
+    pass_begin(&worker->pass, options->training, options->dropout_key);
+    worker->pass.loss_scale = options->loss_scale;
+    worker->pass.gradient_hook = all_reduce_hook(options->all_reduce);
+    model_loss(&worker->pass, worker->model, batch, (int)statistics->sentences, options->smoothing, worker->totals);
     statistics_count(statistics, batch);
 }
 
-BatchStatus worker_deal(Worker *worker, Batcher *batches, int64_t count, const Task *task, Statistics *statistics,
-                        Error *err)
+BatchStatus worker_run_batches(Worker *worker, Batcher *batches, int64_t count, const PassOptions *options,
+                               Statistics *statistics, Error *err)
 {
     const RankInfo rank_info = worker->rank_info;
-    for (int64_t dealt = 0; dealt < count; dealt++) {
+    for (int64_t taken = 0; taken < count; taken++) {
         Batch batch;
         const BatchStatus status = batcher_next(batches, &batch, err);
         if (status != BATCH_READ)
             return status;
-        if (dealt % rank_info.ranks == rank_info.rank) {
-            Task own = *task;
-            own.all_reduce = count - dealt <= rank_info.ranks ? task->all_reduce : NULL;
+        if (taken % rank_info.ranks == rank_info.rank) {
+            PassOptions own = *options;
+            own.all_reduce = count - taken <= rank_info.ranks ? options->all_reduce : NULL;
             arena_rewind(&worker->offsets);
             run_in_parts(worker, &batch, &own, statistics);
         } else {

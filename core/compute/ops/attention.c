@@ -1,3 +1,4 @@
+/* Multi-head attention over packed rows, and its derivative. */
 #include "core/compute/ops/ops.h"
 
 typedef struct AttentionRecord {

@@ -21,7 +21,7 @@ static void add_weight_grad(Pass *p, const Projection *projection, Matrix input,
         LAUNCH(p, weight_grad, &(WeightGradArgs){input, product_grad, projection->weight->gradient, bias_grad});
 }
 
-/* What the steps of a recurrence leave for the weight's gradient, one step under another, in the pass's precision. */
+/* The inputs and product gradients of all the steps of a recurrence, stacked, in the pass's precision. */
 typedef struct DeferredGradient {
     Matrix inputs;
     Tensor products; /* only their gradient is kept */
@@ -58,7 +58,7 @@ static Matrix push_input(Pass *p, DeferredGradient *deferred, Matrix input)
     return copy;
 }
 
-/* Where the latest step that is still to be undone writes the gradient of its product. */
+/* Where the next step of the backward pass writes the gradient of its product. */
 static Matrix pop_product_grad(Pass *p, DeferredGradient *deferred, int rows, int columns)
 {
     if (!deferred->products.gradient.data) {
@@ -94,7 +94,7 @@ typedef struct LinearRecord {
 static void residual_backward(Pass *p, Tensor *residual, Tensor *output)
 {
     if (!residual->gradient.data && residual->value.type == output->value.type) {
-        residual->gradient = output->gradient; /* the same values, so the memory changes hands */
+        residual->gradient = output->gradient; /* the same values, so the residual takes over the memory */
         output->gradient.data = NULL;
         return;
     }

@@ -5,7 +5,7 @@
 
 /* A learned matrix, or with one column a vector. */
 typedef struct Parameter {
-    int index; /* in its model; ops use it as their dropout site */
+    int index; /* in its model; ops use it to key their dropout */
     int rows, columns;
     float *values;   /* device; NULL where only the weights are kept */
     float *gradient; /* device; NULL unless it is trainable */
@@ -71,12 +71,12 @@ typedef struct Attention {
     float scale;
     AttentionRanges ranges;
     float dropout;
-    int site;       /* for dropout */
+    int site;       /* keys the dropout */
     Matrix weights; /* optional, with key_rows: as in AttentionArgs */
 } Attention;
 
 /* [queries, width], of the queries' type. Where queries, keys and values have no columns in common or to spare, the
- * reach must cover all their rows. */
+ * ranges must cover all their rows. */
 Tensor *op_attention(Pass *p, const Attention *attention);
 
 typedef struct LstmState {
@@ -107,5 +107,6 @@ typedef struct Targets {
 } Targets;
 
 /* The output layer and its loss, added to `totals` on the device. It works through the rows in slices, so that only a
- * slice's logits exist at a time; in training it takes each slice's gradients at once, which starts the way back. */
+ * slice's logits exist at a time; in training it takes each slice's gradients at once, which starts the backward pass.
+ */
 void op_cross_entropy(Pass *p, const Projection *output, Tensor *x, Targets targets, Totals *totals);

@@ -1,3 +1,4 @@
+/* Reads a checkpoint's training state: the step, Adam's moments, the raw weights and the run's record. */
 #include "models/formats/checkpoint/reader.h"
 
 #include "core/base/memory.h"

@@ -1,3 +1,4 @@
+/* Matches a checkpoint's tensors with those that its network declares. */
 #include "models/formats/checkpoint/reader.h"
 
 #include "core/base/memory.h"

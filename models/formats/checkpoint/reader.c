@@ -1,3 +1,4 @@
+/* Opens a checkpoint, and reads its tensors. */
 #include "models/formats/checkpoint/reader.h"
 
 #include "core/base/memory.h"

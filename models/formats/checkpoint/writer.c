@@ -1,3 +1,4 @@
+/* Writes a checkpoint: one pickle, and then a zip entry for each tensor. */
 #include "models/formats/checkpoint/checkpoint.h"
 
 #include "core/base/memory.h"

@@ -1,3 +1,4 @@
+/* The families that ferry imports and exports. */
 #include "models/formats/huggingface/family.h"
 
 extern const Family marian_family;

@@ -1,3 +1,4 @@
+/* Opens an int8 release, maps it into memory and verifies its checksums. */
 #include "models/formats/release/release.h"
 
 #include "core/io/file.h"
@@ -17,7 +18,7 @@ typedef struct Release {
     uint64_t *offsets; /* in the file, by the parameter's index */
     uint64_t weights_start;
     Buffer checksums;
-    char *image; /* as long as the file, and holding its weights */
+    char *image; /* the file in memory, from the first read until a model takes it over */
     bool mapped; /* rather than read */
 } Release;
 
@@ -146,7 +147,7 @@ static void close_release(ModelFile *file)
     free(release->offsets);
 }
 
-/* In a mapping, a mount's passing error would be a SIGBUS. */
+/* On a network or FUSE mount, a transient read error in a mapped file would be a SIGBUS. */
 static bool is_safe_to_map(const InputFile *input)
 {
     struct statfs system;
@@ -193,7 +194,7 @@ static void check_part(void *context, int part, int thread)
         *check->err = err;
 }
 
-/* The first line would bring in most of the pages anyway, one fault at a time. This does it on all threads. */
+/* Translating the first line would fault in most of the pages anyway, one at a time. This uses all threads. */
 static bool check_weights(const Release *release, Device *device, Error *err)
 {
     Check check = {release, .err = err};

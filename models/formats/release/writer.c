@@ -1,3 +1,4 @@
+/* Quantises a model to int8, and writes it as a release. */
 #include "models/formats/release/release.h"
 
 #include "core/io/file.h"
@@ -9,11 +10,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The bytes of a file, in pieces that lie elsewhere. */
-typedef struct Pieces {
+/* The bytes of a file, as spans of memory that something else owns. */
+typedef struct SpanList {
     Span *items;
     size_t count, capacity;
-} Pieces;
+} SpanList;
 
 static Span padding_after(size_t size)
 {
@@ -21,7 +22,7 @@ static Span padding_after(size_t size)
     return (Span){zeros, ROUND_UP(size, RELEASE_ALIGNMENT) - size};
 }
 
-/* Quantising leaves its mark in the scale of a row that is not finite. */
+/* A row that is not finite has a scale that is not finite. */
 static bool is_finite(const Parameter *parameter)
 {
     for (int row = 0; row < parameter->rows; row++)
@@ -32,7 +33,7 @@ static bool is_finite(const Parameter *parameter)
     return true;
 }
 
-static bool list_tensors(const Parameters *set, Buffer *table, Pieces *weights, Error *err)
+static bool list_tensors(const Parameters *set, Buffer *table, SpanList *weights, Error *err)
 {
     for (int i = 0; i < set->tensor_count; i++) {
         const Parameter *parameter = parameter_named_by(&set->tensors[i]);
@@ -55,13 +56,13 @@ static bool list_tensors(const Parameters *set, Buffer *table, Pieces *weights, 
     return true;
 }
 
-static void list_checksums(const Pieces *weights, Buffer *list)
+static void list_checksums(const SpanList *weights, Buffer *list)
 {
     uint32_t checksum = 0;
     size_t covered = 0;
     for (size_t i = 0; i < weights->count; i++) {
-        for (Cursor piece = {weights->items[i]}; piece.rest.size;) {
-            const Span part = cursor_take(&piece, MIN(piece.rest.size, CHECKED_BYTES - covered));
+        for (Cursor cursor = {weights->items[i]}; cursor.rest.size;) {
+            const Span part = cursor_take(&cursor, MIN(cursor.rest.size, CHECKED_BYTES - covered));
             checksum = checksum_more(checksum, part);
             covered += part.size;
             if (covered == CHECKED_BYTES) {
@@ -89,7 +90,7 @@ static void describe_model(const ModelHeader *source, Buffer *pickle)
 }
 
 /* All that goes before the weights. */
-static void make_front(const ModelHeader *source, Span table, const Pieces *weights, Buffer *front)
+static void make_header(const ModelHeader *source, Span table, const SpanList *weights, Buffer *prefix)
 {
     Buffer header = {0}, section = {0};
     sections_begin(&header, &release_sections);
@@ -101,19 +102,19 @@ static void make_front(const ModelHeader *source, Span table, const Pieces *weig
     list_checksums(weights, &section);
     sections_move(&header, &release_sections, SECTION_CHECKSUMS, &section);
 
-    buffer_append(front, span_of(RELEASE_MAGIC));
-    buffer_append_uint(front, header.size, 8);
+    buffer_append(prefix, span_of(RELEASE_MAGIC));
+    buffer_append_uint(prefix, header.size, 8);
     buffer_append(&header, padding_after(PREAMBLE_BYTES + header.size));
-    buffer_append_uint(front, checksum_more(0, buffer_span(&header)), 4);
-    buffer_append(front, buffer_span(&header));
+    buffer_append_uint(prefix, checksum_more(0, buffer_span(&header)), 4);
+    buffer_append(prefix, buffer_span(&header));
     buffer_free(&header);
     buffer_free(&section);
 }
 
-static bool write_pieces(const char *path, Span front, const Pieces *weights, Error *err)
+static bool write_file(const char *path, Span prefix, const SpanList *weights, Error *err)
 {
     OutputFile *file = output_open(path, err);
-    bool ok = file && output_write(file, front, err);
+    bool ok = file && output_write(file, prefix, err);
     for (size_t i = 0; ok && i < weights->count; i++)
         ok = output_write(file, weights->items[i], err);
     return file && output_end(file, ok, err);
@@ -121,16 +122,16 @@ static bool write_pieces(const char *path, Span front, const Pieces *weights, Er
 
 static bool write_model(const ModelFile *source, const Model *model, const char *path, Error *err)
 {
-    Buffer table = {0}, front = {0};
-    Pieces weights = {0};
+    Buffer table = {0}, prefix = {0};
+    SpanList weights = {0};
     bool ok = list_tensors(&model->parameters, &table, &weights, err) || fail_within(err, "%s", source->path);
     if (ok) {
-        make_front(&source->header, buffer_span(&table), &weights, &front);
-        ok = write_pieces(path, buffer_span(&front), &weights, err);
+        make_header(&source->header, buffer_span(&table), &weights, &prefix);
+        ok = write_file(path, buffer_span(&prefix), &weights, err);
     }
     free(weights.items);
     buffer_free(&table);
-    buffer_free(&front);
+    buffer_free(&prefix);
     return ok;
 }
 

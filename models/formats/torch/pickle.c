@@ -15,7 +15,7 @@ typedef struct ValueBlock {
     Value values[BLOCK_VALUES];
 } ValueBlock;
 
-typedef struct Machine {
+typedef struct Unpickler {
     Pickle *pickle;
     Cursor *input;
     Value **stack, **memo;
@@ -23,26 +23,26 @@ typedef struct Machine {
     size_t marks[MAX_DEPTH], depth;
     size_t value_count, item_count;
     Value *small_ints[256]; /* most counts are small, so each is made once */
-    const char *problem;    /* the first; the machine stops after the opcode that sets it */
-    Value nothing;          /* stands in for an operand that is missing */
-} Machine;
+    const char *error;      /* the first; parsing stops after the opcode that sets it */
+    Value placeholder;      /* stands in for an operand that is missing */
+} Unpickler;
 
-static Value *complain(Machine *m, const char *problem)
+static Value *set_error(Unpickler *m, const char *error)
 {
-    if (!m->problem)
-        m->problem = problem;
-    return &m->nothing;
+    if (!m->error)
+        m->error = error;
+    return &m->placeholder;
 }
 
-static void push(Machine *m, Value *value)
+static void push(Unpickler *m, Value *value)
 {
     RESERVE(m->stack, m->stack_capacity, m->height + 1);
     m->stack[m->height++] = value;
     if (m->height > MAX_STACK)
-        complain(m, "too many values wait at once");
+        set_error(m, "its stack is too deep");
 }
 
-static Value *push_new(Machine *m, Value value)
+static Value *push_new(Unpickler *m, Value value)
 {
     ValueBlock *block = m->pickle->blocks;
     if (!block || block->used == BLOCK_VALUES) {
@@ -51,14 +51,14 @@ static Value *push_new(Machine *m, Value value)
         m->pickle->blocks = block;
     }
     if (++m->value_count > MAX_VALUES)
-        complain(m, "it has too many values");
+        set_error(m, "it has too many values");
     Value *made = &block->values[block->used++];
     *made = value;
     push(m, made);
     return made;
 }
 
-static void push_small_int(Machine *m, uint8_t number)
+static void push_small_int(Unpickler *m, uint8_t number)
 {
     if (m->small_ints[number])
         push(m, m->small_ints[number]);
@@ -67,39 +67,39 @@ static void push_small_int(Machine *m, uint8_t number)
 }
 
 /* How many values lie above the newest mark. */
-static size_t available(const Machine *m)
+static size_t available(const Unpickler *m)
 {
     return m->height - (m->depth ? m->marks[m->depth - 1] : 0);
 }
 
-static Value *top(Machine *m)
+static Value *top(Unpickler *m)
 {
-    return available(m) ? m->stack[m->height - 1] : complain(m, "an operand is missing");
+    return available(m) ? m->stack[m->height - 1] : set_error(m, "an operand is missing");
 }
 
-static Value *pop(Machine *m)
+static Value *pop(Unpickler *m)
 {
     Value *value = top(m);
     m->height -= available(m) > 0;
     return value;
 }
 
-static void push_mark(Machine *m)
+static void push_mark(Unpickler *m)
 {
     if (m->depth == MAX_DEPTH)
-        complain(m, "it is nested too deeply");
+        set_error(m, "it is nested too deeply");
     else
         m->marks[m->depth++] = m->height;
 }
 
 /* Removes the newest mark, and tells how many values lay above it. */
-static size_t pop_mark(Machine *m)
+static size_t pop_mark(Unpickler *m)
 {
     size_t count = available(m);
     if (m->depth)
         m->depth--;
     else
-        complain(m, "a mark is missing");
+        set_error(m, "a mark is missing");
     return count;
 }
 
@@ -114,14 +114,14 @@ static size_t capacity_for(size_t count)
     return count <= 1 ? count : (size_t)2 << (63 - __builtin_clzll(count - 1));
 }
 
-static void add_items(Machine *m, Value *container, Value *const *items, size_t count)
+static void add_items(Unpickler *m, Value *container, Value *const *items, size_t count)
 {
     m->item_count += count;
     if (m->item_count > MAX_ITEMS)
-        complain(m, "it has too many values");
+        set_error(m, "it has too many values");
     if (!has_items(container))
-        complain(m, "items are added to a value that holds none");
-    if (m->problem || count == 0)
+        set_error(m, "items are added to a value that holds none");
+    if (m->error || count == 0)
         return;
     size_t total = container->count + count;
     if (total > capacity_for(container->count))
@@ -131,20 +131,20 @@ static void add_items(Machine *m, Value *container, Value *const *items, size_t 
 }
 
 /* Moves the top `count` values into the container below them. */
-static void fill_container(Machine *m, size_t count)
+static void fill_container(Unpickler *m, size_t count)
 {
     if (count >= available(m)) {
-        complain(m, "an operand is missing");
+        set_error(m, "an operand is missing");
         return;
     }
     m->height -= count;
     add_items(m, top(m), m->stack + m->height, count);
 }
 
-static void make_tuple(Machine *m, size_t count)
+static void make_tuple(Unpickler *m, size_t count)
 {
     if (count > available(m)) {
-        complain(m, "an operand is missing");
+        set_error(m, "an operand is missing");
         return;
     }
     Value *tuple = push_new(m, (Value){.kind = VALUE_LIST});
@@ -153,12 +153,12 @@ static void make_tuple(Machine *m, size_t count)
     push(m, tuple);
 }
 
-static void push_integer(Machine *m, ValueKind kind, int64_t integer)
+static void push_integer(Unpickler *m, ValueKind kind, int64_t integer)
 {
     push_new(m, (Value){.kind = kind, .integer = integer});
 }
 
-static void push_text(Machine *m, ValueKind kind, Span text)
+static void push_text(Unpickler *m, ValueKind kind, Span text)
 {
     push_new(m, (Value){.kind = kind, .count = text.size, .text = text.data});
 }
@@ -192,11 +192,11 @@ static double take_double(Cursor *input)
     return value;
 }
 
-static void memo_put(Machine *m, size_t index)
+static void memo_put(Unpickler *m, size_t index)
 {
     /* Picklers number their values from 0 or 1, so a larger index could only be there to claim memory. */
     if (index > m->value_count) {
-        complain(m, "a value's number is out of order");
+        set_error(m, "a value's number is out of order");
         return;
     }
     RESERVE(m->memo, m->memo_capacity, index + 1);
@@ -204,18 +204,18 @@ static void memo_put(Machine *m, size_t index)
     m->memo_count = MAX(m->memo_count, index + 1);
 }
 
-static void memo_get(Machine *m, size_t index)
+static void memo_get(Unpickler *m, size_t index)
 {
-    push(m, index < m->memo_count && m->memo[index] ? m->memo[index] : complain(m, "it refers to an unknown value"));
+    push(m, index < m->memo_count && m->memo[index] ? m->memo[index] : set_error(m, "it refers to an unknown value"));
 }
 
-static void make_object(Machine *m)
+static void make_object(Unpickler *m)
 {
     const Value *arguments = pop(m), *callee = pop(m);
     push_new(m, (Value){.kind = VALUE_OBJECT, .callee = callee, .arguments = arguments});
 }
 
-static void make_persistent(Machine *m)
+static void make_persistent(Unpickler *m)
 {
     Pickle *pickle = m->pickle;
     const Value *id = pop(m);
@@ -223,13 +223,13 @@ static void make_persistent(Machine *m)
     pickle->persistent[pickle->persistent_count++] = push_new(m, (Value){.kind = VALUE_PERSISTENT, .arguments = id});
 }
 
-static void set_state(Machine *m)
+static void set_state(Unpickler *m)
 {
     const Value *state = pop(m);
     top(m)->state = state;
 }
 
-static void make_name_from_stack(Machine *m)
+static void make_name_from_stack(Unpickler *m)
 {
     Span name = value_text(pop(m));
     pop(m);
@@ -237,7 +237,7 @@ static void make_name_from_stack(Machine *m)
 }
 
 /* Each of the three tells whether the opcode is one of its own. */
-static bool run_literal(Machine *m, Opcode opcode)
+static bool run_literal(Unpickler *m, Opcode opcode)
 {
     switch (opcode) {
     case OP_NONE:
@@ -281,7 +281,7 @@ static bool run_literal(Machine *m, Opcode opcode)
     }
 }
 
-static bool run_container(Machine *m, Opcode opcode)
+static bool run_container(Unpickler *m, Opcode opcode)
 {
     switch (opcode) {
     case OP_MARK:
@@ -318,7 +318,7 @@ static bool run_container(Machine *m, Opcode opcode)
     }
 }
 
-static bool run_other(Machine *m, Opcode opcode)
+static bool run_other(Unpickler *m, Opcode opcode)
 {
     switch (opcode) {
     case OP_PROTO:
@@ -359,20 +359,20 @@ static bool run_other(Machine *m, Opcode opcode)
 
 bool pickle_parse(Pickle *pickle, Cursor *input, Error *err)
 {
-    Machine m = {.pickle = pickle, .input = input};
+    Unpickler m = {.pickle = pickle, .input = input};
     size_t size = input->rest.size, place = 0;
-    while (!pickle->root && !m.problem && !input->failed) {
+    while (!pickle->root && !m.error && !input->failed) {
         place = size - input->rest.size;
         Opcode opcode = cursor_uint(input, 1);
         if (!run_literal(&m, opcode) && !run_container(&m, opcode) && !run_other(&m, opcode))
-            complain(&m, "an instruction is unknown");
+            set_error(&m, "an instruction is unknown");
     }
     free(m.stack);
     free(m.memo);
-    if (!m.problem && !input->failed)
+    if (!m.error && !input->failed)
         return true;
     pickle->root = NULL;
-    return fail(err, "cannot read its pickle at byte %zu: %s", place, input->failed ? "it is cut short" : m.problem);
+    return fail(err, "cannot read its pickle at byte %zu: %s", place, input->failed ? "it is cut short" : m.error);
 }
 
 void pickle_free(Pickle *pickle)

@@ -14,10 +14,10 @@ bool stored_is_sound(const StoredTensor *tensor)
         return false;
     uint64_t capacity = tensor->storage.size / element_sizes[tensor->type], count = 1, last = tensor->first;
     for (int i = 0; i < tensor->rank; i++) {
-        uint64_t ranges;
+        uint64_t extent;
         if (tensor->shape[i] == 0 || __builtin_mul_overflow(count, tensor->shape[i], &count) ||
-            __builtin_mul_overflow(tensor->shape[i] - 1, tensor->strides[i], &ranges) ||
-            __builtin_add_overflow(last, ranges, &last))
+            __builtin_mul_overflow(tensor->shape[i] - 1, tensor->strides[i], &extent) ||
+            __builtin_add_overflow(last, extent, &last))
             return false;
     }
     return count <= capacity && last < capacity;

@@ -1,4 +1,4 @@
-/* A tensor as it lies in a file, and reading it from there. */
+/* A tensor stored in a file: its type, shape and strides, and reading it as float32. */
 #pragma once
 
 #include "core/io/zip.h"
@@ -8,7 +8,7 @@ enum { MAX_RANK = 3 };
 
 typedef enum ElementType { ELEMENT_OTHER, ELEMENT_U8, ELEMENT_F16, ELEMENT_BF16, ELEMENT_F32, ELEMENT_F64 } ElementType;
 
-/* A run of bytes that one or more tensors are views of. */
+/* A range of bytes that one or more tensors are views of. */
 typedef struct Storage {
     const InputFile *file;
     uint64_t size;

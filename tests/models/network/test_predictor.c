@@ -182,7 +182,7 @@ static void steps_match_whole_targets(void **state)
     meter_close(device);
 }
 
-/* Steps of many rows are dealt out to the lanes, while whole targets and lone rows are not. In int8 too a step and a
+/* Steps of many rows are split over the threads, while whole targets and lone rows are not. In int8 too a step and a
  * whole target differ only in rounding, though now and then that moves a byte. */
 static void batch_split_and_int8_match_whole_targets(void **state)
 {
