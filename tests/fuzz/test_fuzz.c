@@ -72,7 +72,7 @@ static void a_vocabulary_file_cannot_fill_the_memory(void **state)
     buffer_append(&file, (Span){"\x28\xb5\x2f\xfd\x00\x38", 6});
     for (int block = 0; block < 1 << 15; block++)
         buffer_append(&file, (Span){"\x02\x00\x10z", 4});
-    expect_error(run_copy(&fuzz_shards, buffer_span(&file), &err), &err, "unpacks to more than");
+    expect_error(run_copy(&fuzz_shards, buffer_span(&file), &err), &err, "decompresses to more than");
     buffer_free(&file);
 }
 

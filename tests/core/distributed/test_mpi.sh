@@ -27,7 +27,8 @@ ok train "${with_sgd[@]}" "${transformer[@]}" -train_steps 6 -save_model single/
 
 matches lstm 2 2 4 "${lstm[@]}" -train_steps 4 -normalization tokens -average_decay 0.1 -max_grad_norm 0.5
 # Rank 0 sends the frozen weights too, and the decoder's start token.
-matches frozen 2 1 3 "${transformer[@]}" -train_steps 3 -freeze_encoder -fix_word_vecs_dec -decoder_start_token "</s>"
+matches frozen 2 1 4 "${transformer[@]}" -train_steps 4 -keep_best 0 -freeze_encoder -fix_word_vecs_dec \
+    -decoder_start_token "</s>"
 # What a preset takes from the data reaches every rank.
 matches preset 2 1 3 -preset tiny -layers 1 -rnn_size 16 -batch_type sents -train_steps 3 -keep_best 0
 # The last step has two batches for three ranks.

@@ -8,7 +8,10 @@ answers_as_transformers stand-in.pt
 # OpenNMT-py and CTranslate2 refuse this type.
 holds stand-in.pt ferry_transformer
 
-answers_as_transformers "$fixture/stand-in"
+# The folder is itself a model file, which `release` can convert.
+ok release -model "$fixture/stand-in" -output direct.ferry -quantization int8
+ok release -model stand-in.pt -output imported.ferry -quantization int8
+same_files direct.ferry imported.ferry
 
 before=$(stat -c %i stand-in.pt)
 ok import "$fixture/stand-in"
