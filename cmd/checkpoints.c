@@ -10,7 +10,6 @@
 #include "models/train/checkpoints/lineage.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 typedef enum Verify { VERIFY_LOCAL, VERIFY_ALL, VERIFY_NONE } Verify;
 
@@ -108,7 +107,7 @@ static void put_row(Buffer *table, const CheckpointEntry *entry, const char *not
 static bool list(const Settings *settings, CheckpointDir *dir, bool *rejected, Error *err)
 {
     const CheckpointEntry *newest = inspect_newest(dir);
-    Buffer table = {0};
+    AUTO(buffer_free) Buffer table = {0};
     buffer_printf(&table, "%9s %8s %9s %9s %9s  %-8s  %-10s  %s\n", "step", "size", "ppl", "accuracy", "BLEU",
                   "saved_by", "health", "file");
     for (size_t i = dir->count; i-- > 0;) {
@@ -116,9 +115,7 @@ static bool list(const Settings *settings, CheckpointDir *dir, bool *rejected, E
         rejected[i] = settings->prune && newest && inspect_rejects(dir, newest, entry, settings->thresholds);
         put_row(&table, entry, rejected[i] ? "  (prune)" : note_for(entry, newest));
     }
-    bool ok = file_write_whole("-", buffer_span(&table), err);
-    buffer_free(&table);
-    return ok;
+    return file_write_whole("-", buffer_span(&table), err);
 }
 
 static bool prune(const Settings *settings, CheckpointDir *dir, const bool *rejected, Error *err)
@@ -153,10 +150,8 @@ static bool print_best(const Settings *settings, CheckpointDir *dir, Error *err)
         return fail(err, "%s: the run was validated without -valid_metrics BLEU; try -best ppl", settings->prefix);
     if (!inspect_prefer_best(dir, settings->best, &chosen, err))
         return false;
-    char *line = mem_format("%s\n", chosen->path);
-    bool ok = file_write_whole("-", span_of(line), err);
-    free(line);
-    return ok;
+    AUTO_FREE char *line = mem_format("%s\n", chosen->path);
+    return file_write_whole("-", span_of(line), err);
 }
 
 static bool run(void *context, const Arguments *arguments, Error *err)
@@ -166,13 +161,12 @@ static bool run(void *context, const Arguments *arguments, Error *err)
     bool ok =
         dir && (dir->count || fail(err, "%s%s_step_N.pt: there are none; give the prefix that train got as -save_model",
                                    dir->folder, dir->stem));
-    bool *rejected = mem_alloc(ok ? dir->count : 0, sizeof *rejected);
+    AUTO_FREE bool *rejected = mem_alloc(ok ? dir->count : 0, sizeof *rejected);
     if (ok && option_given(arguments, "best"))
         ok = print_best(settings, dir, err);
     else if (ok)
         ok = verify(settings, dir, err) && list(settings, dir, rejected, err) &&
              (!settings->prune || prune(settings, dir, rejected, err));
-    free(rejected);
     checkpoint_dir_free(dir);
     return ok;
 }

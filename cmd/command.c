@@ -9,11 +9,9 @@
 
 static bool print_help(const Command *command, Error *err)
 {
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     help_command(command, &text);
-    bool ok = file_write_whole("-", buffer_span(&text), err);
-    buffer_free(&text);
-    return ok;
+    return file_write_whole("-", buffer_span(&text), err);
 }
 
 bool command_open_outputs(const Arguments *arguments, Error *err)

@@ -168,13 +168,12 @@ typedef struct Answers {
 
 static void append_distinct(Buffer *line, Span senses)
 {
-    Vocab *listed = vocab_create();
+    AUTO_PTR(vocab_free) Vocab *listed = vocab_create();
     for (Span sense; senses_next(&senses, &sense);) {
         const int32_t count = vocab_size(listed);
         if (vocab_add(listed, sense) == count)
             buffer_printf(line, "%s%.*s", count ? "; " : "", SPAN_ARGS(sense));
     }
-    vocab_free(listed);
 }
 
 /* Writes one line: the query, its senses, the headword that matched, and the kind of match. */
@@ -202,12 +201,11 @@ static bool answer(Answers *answers, Span query, OutputFile *output, Error *err)
 
 static bool answer_lines(Answers *answers, const ReadOptions *reading, OutputFile *output, Error *err)
 {
-    LineReader *input = lines_open_as("-", reading, err);
+    AUTO_PTR(lines_close) LineReader *input = lines_open_as("-", reading, err);
     LineStatus status = LINE_FAILED;
     for (Span line; input && (status = lines_next(input, &line, err)) == LINE_READ;)
         if (!answer(answers, line, output, err) || (lines_idle(input, 0) && !output_flush(output, err)))
             break;
-    lines_close(input);
     return status == LINE_END;
 }
 

@@ -71,12 +71,11 @@ static void show_cuda(const CudaInfo *cuda, const char *cuda_error)
                    cuda->driver / 1000, cuda->driver % 1000 / 10);
     else
         print_line("Driver", "%s", version ? version : "none found");
-    char *module = gpus_module_path();
+    AUTO_FREE char *module = gpus_module_path();
     if (cuda->runtime)
         print_line("CUDA", "%d.%d, in %s", cuda->runtime / 1000, cuda->runtime % 1000 / 10, module);
     else
         print_line("CUDA", "%s%s", module ? module : "not built in", module ? " does not load" : "");
-    free(module);
     if (cuda->cublas)
         print_line("cuBLAS", "%d.%d.%d", cuda->cublas / 10000, cuda->cublas / 100 % 100, cuda->cublas % 100);
     else
@@ -97,14 +96,13 @@ static void show_nccl(void)
 
 static void show_mpi(void)
 {
-    char *module = module_path("mpi");
+    AUTO_FREE char *module = module_path("mpi");
     if (!module)
         print_line("MPI", "not built in; only training under mpirun needs it");
     else if (dlopen(module, RTLD_NOW | RTLD_LOCAL))
         print_line("MPI", "%s", module);
     else
         print_line("MPI", "%s; only training under mpirun needs it", dlerror());
-    free(module);
 }
 
 static void show_rclone(void)
@@ -113,11 +111,10 @@ static void show_rclone(void)
     char *folders = mem_strdup(path ? path : ""), *rest;
     bool found = false;
     for (char *folder = strtok_r(folders, ":", &rest); folder && !found; folder = strtok_r(NULL, ":", &rest)) {
-        char *program = mem_format("%s/rclone", folder);
+        AUTO_FREE char *program = mem_format("%s/rclone", folder);
         found = access(program, X_OK) == 0;
         if (found)
             print_line("rclone", "%s", program);
-        free(program);
     }
     if (!found)
         print_line("rclone", "not on the PATH; only -sync needs it. To install it, see docs/install.md");
@@ -146,9 +143,8 @@ static void show_mount(const char *path)
 
 static void show_storage(void)
 {
-    char *here = path_resolve(".");
+    AUTO_FREE char *here = path_resolve(".");
     show_folder("Folder", here);
-    free(here);
     show_folder("Scratch", storage_temporary_folder());
     storage_each_remote_mount(show_mount);
 }
@@ -161,7 +157,7 @@ static bool check_in_each_type(Device *device, Error *err)
         if (!device_has_type(device, type))
             continue;
         const double start = clock_seconds();
-        Buffer report = {0};
+        AUTO(buffer_free) Buffer report = {0};
         const bool agrees = device_check_and_cache(device, type, &report, err);
         if (agrees)
             print_line("", "%s agrees with the CPU (%.1f s)%s", type_name(type), clock_seconds() - start,
@@ -172,7 +168,6 @@ static bool check_in_each_type(Device *device, Error *err)
         for (char *line = report.size ? strtok_r(report.data, "\n", &rest) : NULL; line;
              line = strtok_r(NULL, "\n", &rest))
             print_line("", "  %s", line);
-        buffer_free(&report);
         ok &= agrees;
     }
     return ok;

@@ -9,8 +9,6 @@
 #include "models/formats/huggingface/hub.h"
 #include "models/formats/huggingface/huggingface.h"
 
-#include <stdlib.h>
-
 typedef struct Settings {
     const char *model, *output, *revision;
     bool overwrite;
@@ -36,11 +34,9 @@ static bool name_outputs(void *context, const Arguments *arguments, Error *err)
         return fail_usage(err, "%s: is no folder, nor a name such as Helsinki-NLP/opus-mt-en-de", settings->model);
     if (option_given(arguments, "output"))
         return settings->output || fail_usage(err, "-output is empty; give a file");
-    char *whole = is_folder ? path_resolve(settings->model) : mem_strdup(settings->model);
-    char *output = mem_format("%s.pt", path_name(whole));
+    AUTO_FREE char *whole = is_folder ? path_resolve(settings->model) : mem_strdup(settings->model);
+    AUTO_FREE char *output = mem_format("%s.pt", path_name(whole));
     arguments_change_default(arguments, "output", output);
-    free(whole);
-    free(output);
     return true;
 }
 
@@ -49,12 +45,11 @@ static bool check_output(const char *output, uint64_t id, bool *done, Error *err
 {
     if (!path_has_content(output) || output_is_direct(output))
         return true;
-    ModelFile *checkpoint = checkpoint_open(output, &(Error){0});
+    AUTO_PTR(model_file_close) ModelFile *checkpoint = checkpoint_open(output, &(Error){0});
     const bool same = checkpoint && checkpoint->header.import_id == id;
     *done = same && checkpoint_verify(checkpoint, err);
     if (same && !*done)
         log_warning("%s. Importing it again.", err->message);
-    model_file_close(checkpoint);
     return same ||
            fail(err, "%s: exists, and is not this model as it was imported; give another -output, or -overwrite",
                 output);
@@ -62,14 +57,14 @@ static bool check_output(const char *output, uint64_t id, bool *done, Error *err
 
 static void mention_tags(const char *output)
 {
-    ModelFile *checkpoint = output_is_direct(output) ? NULL : checkpoint_open(output, &(Error){0});
-    Buffer tags = {0};
+    if (output_is_direct(output))
+        return;
+    AUTO_PTR(model_file_close) ModelFile *checkpoint = checkpoint_open(output, &(Error){0});
+    AUTO(buffer_free) Buffer tags = {0};
     if (checkpoint)
         vocab_list_tags(codec_vocab(checkpoint->header.codec, SOURCE), &tags);
     if (tags.size)
         log_info("Begin each line with the tag of the language to translate into:%s", tags.data);
-    buffer_free(&tags);
-    model_file_close(checkpoint);
 }
 
 static bool import(const Settings *settings, bool is_folder, const char *output, Error *err)
@@ -85,9 +80,8 @@ static bool import(const Settings *settings, bool is_folder, const char *output,
         log_info("%s is already imported as %s; it stays as it is.", settings->model, output);
         return true;
     }
-    char *folder = is_folder ? mem_strdup(settings->model) : hub_fetch(settings->model, revision, err);
+    AUTO_FREE char *folder = is_folder ? mem_strdup(settings->model) : hub_fetch(settings->model, revision, err);
     const bool ok = folder && huggingface_import(folder, id, output, err);
-    free(folder);
     if (ok) {
         log_info("Imported %s as %s", settings->model, output);
         mention_tags(output);

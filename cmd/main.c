@@ -57,13 +57,12 @@ static const Command *find_verb(const char *family, const char *verb)
 
 static bool fail_unknown_command(const char *name, Error *err)
 {
-    Buffer names = {0};
+    AUTO(buffer_free) Buffer names = {0};
     for (const Command *const *command = commands; *command; command++)
         if (verb_of(*command, name))
             buffer_printf(&names, "%s%s", names.size ? ", " : "", verb_of(*command, name));
     if (names.size) {
         error_set(err, ERROR_USAGE, "%s needs one of these after it: %s", name, names.data);
-        buffer_free(&names);
         return false;
     }
     buffer_printf(&names, "help version");
@@ -74,7 +73,6 @@ static bool fail_unknown_command(const char *name, Error *err)
         error_set(err, ERROR_USAGE, "unknown command '%s'; did you mean %.*s?", name, SPAN_ARGS(nearest));
     else
         error_set(err, ERROR_USAGE, "unknown command '%s'; \"ferry help\" lists the commands", name);
-    buffer_free(&names);
     return false;
 }
 

@@ -20,11 +20,9 @@ static bool run(void *context, const Arguments *arguments, Error *err)
     const Settings *settings = context;
     if (!settings->output)
         return fail_usage(err, "-output is empty; give a file, or - for standard output");
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     format_sagemaker_definitions(&text);
-    bool ok = file_write_whole(settings->output, buffer_span(&text), err);
-    buffer_free(&text);
-    return ok;
+    return file_write_whole(settings->output, buffer_span(&text), err);
 }
 
 const Command metrics_command = {

@@ -11,7 +11,6 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <math.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static bool is_output(PathUse use)
@@ -32,9 +31,8 @@ static bool is_in_folder(const char *path, const char *folder)
     DIR *entries = opendir(folder);
     bool found = false;
     for (const struct dirent *entry; entries && !found && (entry = readdir(entries));) {
-        char *other = mem_format("%s/%s", folder, entry->d_name);
+        AUTO_FREE char *other = mem_format("%s/%s", folder, entry->d_name);
         found = path_same_file(path, other);
-        free(other);
     }
     if (entries)
         closedir(entries);
@@ -104,12 +102,9 @@ static bool is_created_under(const char *path, const Argument *other)
     const PathUse use = other->option->path;
     if ((use != WRITES_FILES && use != WRITES_FOLDER) || !paths_of(other).count)
         return false;
-    char *file = path_resolve(path), *folder = path_resolve(paths_of(other).items[0]);
-    const bool created = use == WRITES_FILES ? matches_any(file, under_prefix)
-                                             : path_is_within(file, folder) && matches_any(file, in_folder);
-    free(file);
-    free(folder);
-    return created;
+    AUTO_FREE char *file = path_resolve(path), *folder = path_resolve(paths_of(other).items[0]);
+    return use == WRITES_FILES ? matches_any(file, under_prefix)
+                               : path_is_within(file, folder) && matches_any(file, in_folder);
 }
 
 /* Files that do not exist yet have no contents to check. A link to one is followed here, as path_resolve cannot. */

@@ -48,13 +48,12 @@ static bool run(void *context, const Arguments *arguments, Error *err)
         runs[i].label = labels.items[i];
         ok = curves_read(&runs[i].curves, settings->inputs.items[i], err);
     }
-    Buffer svg = {0};
+    AUTO(buffer_free) Buffer svg = {0};
     if (ok)
         chart_draw(&svg, settings->title, runs, labels.count);
     ok = ok && file_write_whole(settings->output, buffer_span(&svg), err);
     if (ok && strcmp(settings->output, "-") != 0)
         log_info("Saved the curves to %s", settings->output);
-    buffer_free(&svg);
     for (int i = 0; i < labels.count; i++)
         curves_free(&runs[i].curves);
     return ok;

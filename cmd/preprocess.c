@@ -4,13 +4,10 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/span.h"
-#include "core/base/threads.h"
 #include "data/corpus/subwords.h"
 #include "data/dataset/manifest.h"
 #include "models/formats/open.h"
 #include "models/train/checkpoints/inspect.h"
-
-#include <stdlib.h>
 
 enum { SUBWORD_LENGTH_LIMIT = 192 };
 
@@ -162,13 +159,12 @@ static bool load_given_codec(Settings *s, const Arguments *arguments, Codec **co
     for (size_t i = 0; i < COUNT_OF(ignored); i++)
         if (option_given(arguments, ignored[i]))
             log_warning("-%s does not apply: the vocabularies are those of %s", ignored[i], origin);
-    Manifest manifest = {0};
+    AUTO(manifest_free) Manifest manifest = {0};
     ModelFile *checkpoint =
         !from_dataset && inspect_check_name(origin, err) ? model_file_open_unquantized(origin, err) : NULL;
     if (checkpoint || (from_dataset && manifest_read(&manifest, origin, err)))
         *codec = codec_copy(checkpoint ? checkpoint->header.codec : manifest.codec);
     model_file_close(checkpoint);
-    manifest_free(&manifest);
     s->vocab = (VocabRules){.shared = *codec && vocab_equal(codec_vocab(*codec, SOURCE), codec_vocab(*codec, TARGET))};
     return *codec != NULL;
 }
@@ -229,7 +225,7 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
     if (!apply_tsv_options(s, err) || !check_settings(s, err) || !load_given_codec(s, arguments, &given, err))
         return false;
     int count = s->train[SOURCE].count + (s->valid[SOURCE] != NULL);
-    CorpusText *corpora = mem_alloc(count, sizeof *corpora);
+    AUTO_FREE CorpusText *corpora = mem_alloc(count, sizeof *corpora);
     PreprocessJob job = {s->save_data,
                          corpora,
                          count,
@@ -257,7 +253,6 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
     tokenizer_free(tokenizers[SOURCE]);
     tokenizer_free(tokenizers[TARGET]);
     codec_free(given);
-    free(corpora);
     return ok;
 }
 

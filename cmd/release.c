@@ -29,9 +29,8 @@ static const Option options[] = {
 
 static bool release_quantized(const Settings *settings, Error *err)
 {
-    ModelFile *file = model_file_open_unquantized(settings->model, err);
+    AUTO_PTR(model_file_close) ModelFile *file = model_file_open_unquantized(settings->model, err);
     const bool ok = file && release_write(file, settings->output, err);
-    model_file_close(file);
     if (ok)
         log_info("Saved the model, in int8, to %s", settings->output);
     return ok;

@@ -4,7 +4,6 @@
 #include "cmd/options/groups/translator.h"
 #include "core/base/log.h"
 #include "core/base/progress.h"
-#include "core/base/threads.h"
 #include "core/io/file.h"
 #include "data/text/parallel.h"
 #include "models/translate/dictionary_apply.h"

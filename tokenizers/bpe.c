@@ -139,7 +139,7 @@ static int merge_symbols(const Bpe *bpe, Symbol *symbols, int count)
 
 void bpe_split(const Bpe *bpe, Span word, Buffer *pieces)
 {
-    Buffer marked = {0};
+    AUTO(buffer_free) Buffer marked = {0};
     buffer_append(&marked, word);
     buffer_append(&marked, span_of(WORD_END));
     const char *next = marked.data, *end = marked.data + word.size;
@@ -164,7 +164,6 @@ void bpe_split(const Bpe *bpe, Span word, Buffer *pieces)
             buffer_append(pieces, span_of(text.size < left ? BPE_JOINER " " : " "));
         }
     }
-    buffer_free(&marked);
 }
 
 void bpe_join(const Span *pieces, int count, Buffer *text)

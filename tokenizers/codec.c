@@ -36,14 +36,13 @@ static Span normal_form(Span token, Buffer *scratch)
 static void index_spellings(CodecSide *own)
 {
     own->respelled = vocab_create();
-    Buffer scratch = {0};
+    AUTO(buffer_free) Buffer scratch = {0};
     for (int32_t id = 0; id < vocab_size(own->vocab); id++) {
         Span token = vocab_token(own->vocab, id), normal = normal_form(token, &scratch);
         int32_t count = vocab_size(own->respelled);
         if (!span_equal(normal, token) && vocab_add(own->respelled, normal) == count)
             RESERVE(own->respelled_id, own->respelled_capacity, (size_t)count + 1)[count] = id;
     }
-    buffer_free(&scratch);
 }
 
 static CodecSide side_create(Vocab *vocab)
@@ -149,7 +148,7 @@ static bool is_control(Span token)
 
 static int32_t find_respelled(const CodecSide *own, Span token)
 {
-    Buffer scratch = {0};
+    AUTO(buffer_free) Buffer scratch = {0};
     Span normal = normal_form(token, &scratch);
     int32_t id = NO_ID;
     if (!is_control(normal)) {
@@ -157,7 +156,6 @@ static int32_t find_respelled(const CodecSide *own, Span token)
         id = vocab_find(own->vocab, normal);
         id = id == NO_ID && other != NO_ID ? own->respelled_id[other] : id;
     }
-    buffer_free(&scratch);
     return id;
 }
 
@@ -221,8 +219,8 @@ void codec_add_training_stats(Codec *codec, Side side, TrainingStats stats)
 {
     TrainingStats earlier = codec_training_stats(codec, side);
     Span lists[] = {stats.words, earlier.words};
-    Vocab *kept = vocab_create();
-    Buffer words = {0};
+    AUTO_PTR(vocab_free) Vocab *kept = vocab_create();
+    AUTO(buffer_free) Buffer words = {0};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (Span word; vocab_size(kept) < MAX_EXPOSED_WORDS && tokenizer_next_piece(&lists[i], &word);) {
             int32_t count = vocab_size(kept);
@@ -232,8 +230,6 @@ void codec_add_training_stats(Codec *codec, Side side, TrainingStats stats)
     }
     set_training_stats(&codec->side[side], (TrainingStats){MAX(stats.longest, earlier.longest), buffer_span(&words),
                                                            merge_lines(earlier, stats.lines)});
-    buffer_free(&words);
-    vocab_free(kept);
 }
 
 Span codec_statistics(const Codec *codec)

@@ -13,6 +13,7 @@ typedef struct Codec Codec;
 Codec *codec_create(Vocab *source, Vocab *target, Error *err);
 Codec *codec_copy(const Codec *codec);
 void codec_free(Codec *codec);
+DEFINE_AUTO_PTR(Codec, codec_free)
 
 const Vocab *codec_vocab(const Codec *codec, Side side);
 const Tokenizer *codec_tokenizer(const Codec *codec, Side side);

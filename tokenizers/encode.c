@@ -293,7 +293,7 @@ void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *tex
 {
     const Tokenizer *tokenizer = codec_tokenizer(codec, TARGET);
     size_t start = text->size;
-    Span *run = mem_alloc(count, sizeof *run);
+    AUTO_FREE Span *run = mem_alloc(count, sizeof *run);
     int length = 0;
     for (int i = codec_prefix_length(codec, ids, count); i < count; i++) {
         Span token = vocab_token(codec_vocab(codec, TARGET), ids[i]);
@@ -307,7 +307,6 @@ void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *tex
     }
     tokenizer_join(tokenizer, run, length, text);
     buffer_truncate(text, text->size - (text->size > start));
-    free(run);
 }
 
 void codec_decode_pieces(const Codec *codec, const int32_t *ids, int count, Buffer *text)

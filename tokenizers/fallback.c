@@ -39,7 +39,7 @@ static bool has_plain_form(Span word, Buffer *scratch)
  * characters, so there all are replaced. */
 static void append_plain_word(const Tokenizer *tokenizer, const Vocab *vocab, Span word, Buffer *plain)
 {
-    Buffer trial = {0};
+    AUTO(buffer_free) Buffer trial = {0};
     while (word.size) {
         Span character = word;
         const int32_t code = text_next_character(&word);
@@ -51,7 +51,6 @@ static void append_plain_word(const Tokenizer *tokenizer, const Vocab *vocab, Sp
             buffer_append(plain, character);
         }
     }
-    buffer_free(&trial);
 }
 
 void fallback_split(const Tokenizer *tokenizer, const Vocab *vocab, Span word, Buffer *pieces)

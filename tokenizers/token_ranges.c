@@ -81,7 +81,7 @@ static bool match_word(Span spelled, Span word, ByteRange *ranges, int count, Bu
 
 void token_ranges(const EncodedLine *encoded, Span text, ByteRange *ranges)
 {
-    Buffer spelled = {0}, scratch = {0};
+    AUTO(buffer_free) Buffer spelled = {0}, scratch = {0};
     int first = encoded->prefix_count - (encoded->tagged && language_tag_size(encoded->words[0]));
     for (int i = 0; i < first; i++)
         ranges[i] = (ByteRange){encoded->word_ranges[0].start, encoded->word_ranges[0].start};
@@ -98,6 +98,4 @@ void token_ranges(const EncodedLine *encoded, Span text, ByteRange *ranges)
         for (int i = first; i < end; i++)
             ranges[i] = matched ? (ByteRange){word.start + ranges[i].start, word.start + ranges[i].end} : word;
     }
-    buffer_free(&spelled);
-    buffer_free(&scratch);
 }

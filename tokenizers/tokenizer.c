@@ -111,24 +111,22 @@ void tokenizer_join(const Tokenizer *tokenizer, const Span *pieces, int count, B
             append_whole(text, pieces[i]);
         return;
     }
-    Buffer joined = {0};
+    AUTO(buffer_free) Buffer joined = {0};
     if (tokenizer->bpe)
         bpe_join(pieces, count, &joined);
     else
         sentencepiece_join(tokenizer->sentencepiece, pieces, count, &joined);
     /* A model can emit a bare word mark, or the byte of a line feed. */
     tokenizer_split_text(NULL, buffer_span(&joined), text);
-    buffer_free(&joined);
 }
 
 void tokenizer_join_text(const Tokenizer *tokenizer, Span pieces, Buffer *text)
 {
-    Span *list = mem_alloc(text_count_words(pieces) + 1, sizeof *list);
+    AUTO_FREE Span *list = mem_alloc(text_count_words(pieces) + 1, sizeof *list);
     int count = 0;
     while (text_next_word(&pieces, &list[count]))
         count++;
     tokenizer_join(tokenizer, list, count, text);
-    free(list);
 }
 
 bool tokenizer_marks(const Tokenizer *tokenizer, Span token)

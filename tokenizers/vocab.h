@@ -16,6 +16,7 @@ typedef struct Vocab Vocab;
 Vocab *vocab_create(void);
 Vocab *vocab_copy(const Vocab *vocab);
 void vocab_free(Vocab *vocab);
+DEFINE_AUTO_PTR(Vocab, vocab_free)
 
 /* The id of `token`, which gets the next one if it is new. */
 int32_t vocab_add(Vocab *vocab, Span token);

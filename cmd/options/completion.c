@@ -44,7 +44,7 @@ static void gather_group(const OptionGroup *group, Buffer *names, Buffer *choice
 
 static void append_command(const Command *command, Buffer *text)
 {
-    Buffer names = {0}, choices = {0};
+    AUTO(buffer_free) Buffer names = {0}, choices = {0};
     for (const OptionGroup *group = command->groups; group->options; group++)
         gather_group(group, &names, &choices);
     gather_group(&common_group, &names, &choices);
@@ -53,8 +53,6 @@ static void append_command(const Command *command, Buffer *text)
         buffer_printf(text, " | '%s '*", command->onmt_name);
     buffer_printf(text, ")\n        options='%s'\n        case $option in\n%.*s        esac\n        ;;\n",
                   names.data + 1, SPAN_ARGS(buffer_span(&choices)));
-    buffer_free(&names);
-    buffer_free(&choices);
 }
 
 /* Offers the next word of each command that starts with what was typed. */

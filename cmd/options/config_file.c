@@ -313,7 +313,7 @@ static void append_with_ascii_spaces(Buffer *plain, Span text)
 
 ConfigNode *config_read_file(const char *path, Error *err)
 {
-    Buffer text = {0}, plain = {0};
+    AUTO(buffer_free) Buffer text = {0}, plain = {0};
     ConfigNode *root = NULL;
     /* Not normalised, because a file's name must keep its bytes. */
     if (path_check_readable(path, err) &&
@@ -321,8 +321,6 @@ ConfigNode *config_read_file(const char *path, Error *err)
         append_with_ascii_spaces(&plain, buffer_span(&text));
         root = read_tree(buffer_span(&plain), strcmp(path, "-") == 0 ? "standard input" : path, err);
     }
-    buffer_free(&text);
-    buffer_free(&plain);
     return root;
 }
 

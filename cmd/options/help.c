@@ -56,12 +56,11 @@ static void append_default(const Option *option, Buffer *text)
 
 void help_description(const Option *option, Buffer *text)
 {
-    Buffer initial = {0};
+    AUTO(buffer_free) Buffer initial = {0};
     append_meaning(option, text);
     append_default(option, &initial);
     if (initial.size)
         buffer_printf(text, " [%s]", initial.data);
-    buffer_free(&initial);
 }
 
 static bool group_has(const OptionGroup *group, OptionUse use)
@@ -96,10 +95,9 @@ static void help_option(const Option *option, Buffer *text)
         buffer_append_byte(text, '\n');
         start = text->size;
     }
-    Buffer description = {0};
+    AUTO(buffer_free) Buffer description = {0};
     help_description(option, &description);
     append_wrapped(description.data, text->size - start, HELP_COLUMN, text);
-    buffer_free(&description);
 }
 
 static void help_group(const OptionGroup *group, Buffer *text)
@@ -113,7 +111,7 @@ static void help_group(const OptionGroup *group, Buffer *text)
 
 static void help_names(const Command *command, OptionUse use, const char *title, Buffer *text)
 {
-    Buffer names = {0};
+    AUTO(buffer_free) Buffer names = {0};
     for (const OptionGroup *group = command->groups; group->options; group++)
         for (const Option *option = group->options; option->name; option++)
             if (option->field.use == use)
@@ -122,7 +120,6 @@ static void help_names(const Command *command, OptionUse use, const char *title,
         buffer_printf(text, "\n%s:\n", title);
         append_wrapped(names.data, 0, 2, text);
     }
-    buffer_free(&names);
 }
 
 void help_command(const Command *command, Buffer *text)
@@ -154,7 +151,7 @@ static void reference_rows(const OptionGroup *group, OptionUse use, Buffer *text
     for (const Option *option = group->options; option->name; option++) {
         if (option->field.use != use)
             continue;
-        Buffer initial = {0}, meaning = {0};
+        AUTO(buffer_free) Buffer initial = {0}, meaning = {0};
         append_default(option, &initial);
         append_meaning(option, &meaning);
         buffer_printf(text, "| ");
@@ -163,8 +160,6 @@ static void reference_rows(const OptionGroup *group, OptionUse use, Buffer *text
         append_cell(&initial, text);
         append_cell(&meaning, text);
         buffer_printf(text, "|\n");
-        buffer_free(&initial);
-        buffer_free(&meaning);
     }
 }
 
@@ -177,12 +172,11 @@ static void reference_group(const OptionGroup *group, const char *heading, Buffe
 
 static void reference_table(const Command *command, OptionUse use, const char *head, Buffer *text)
 {
-    Buffer rows = {0};
+    AUTO(buffer_free) Buffer rows = {0};
     for (const OptionGroup *group = command->groups; group->options; group++)
         reference_rows(group, use, &rows);
     if (rows.size)
         buffer_printf(text, "\n### %s\n|---|---|---|\n%s", head, rows.data);
-    buffer_free(&rows);
 }
 
 static void reference_link(const Command *command, Buffer *text)

@@ -47,13 +47,11 @@ static void append_group(const OptionGroup *group, Buffer *text)
         if (!titled)
             append_line(".SS ", span_of(group->title), text);
         titled = true;
-        Buffer synopsis = {0}, description = {0};
+        AUTO(buffer_free) Buffer synopsis = {0}, description = {0};
         help_synopsis(option, "", &synopsis);
         help_description(option, &description);
         append_line(".TP\n.B ", buffer_span(&synopsis), text);
         append_line("", buffer_span(&description), text);
-        buffer_free(&synopsis);
-        buffer_free(&description);
     }
 }
 

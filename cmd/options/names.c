@@ -37,7 +37,7 @@ bool fail_unknown_name(const Arguments *arguments, Span name, const char *dash, 
     if (is_onmt_name(arguments->command, name))
         return fail_usage(err, "%s%.*s is not supported: ferry lacks this feature of OpenNMT-py", dash,
                           SPAN_ARGS(name));
-    Buffer names = {0};
+    AUTO(buffer_free) Buffer names = {0};
     for (int i = 0; i < arguments->count; i++) {
         const Option *option = arguments->items[i].option;
         buffer_printf(&names, "%s %s ", option->name, option->aliases ? option->aliases : "");
@@ -48,14 +48,13 @@ bool fail_unknown_name(const Arguments *arguments, Span name, const char *dash, 
                   SPAN_ARGS(nearest));
     else
         error_set(err, ERROR_USAGE, "unknown option %s%.*s; -help lists the options", dash, SPAN_ARGS(name));
-    buffer_free(&names);
     return false;
 }
 
 /* Expands an abbreviation. The lists are tried in order, and the first that has any match must have exactly one. */
 static bool expand(const OnmtNames *known, Span *name, Error *err)
 {
-    Buffer matches = {0};
+    AUTO(buffer_free) Buffer matches = {0};
     Span match = *name;
     int count = 0;
     for (int i = 0; i < ONMT_NAME_LISTS && count == 0; i++) {
@@ -68,12 +67,10 @@ static bool expand(const OnmtNames *known, Span *name, Error *err)
             }
     }
     if (count > 1) {
-        Buffer text = {0};
+        AUTO(buffer_free) Buffer text = {0};
         words_enumerate(matches.data, &text);
         error_set(err, ERROR_USAGE, "-%.*s is ambiguous: it could be %s", SPAN_ARGS(*name), text.data);
-        buffer_free(&text);
     }
-    buffer_free(&matches);
     *name = match;
     return count <= 1;
 }

@@ -6,8 +6,6 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 static bool set_from_node(Argument *argument, const ConfigNode *node, Error *err)
 {
     bool repeats = node->kind == CONFIG_SCALAR && argument->count == 1 && strcmp(node->text, argument->words[0]) == 0;
@@ -75,10 +73,9 @@ static bool parse_tree(Argument *argument, Error *err)
     if (argument->option->field.type != OPT_TREE || argument->count == 0)
         return true;
     const char *text = argument->words[0];
-    char *place = argument->place ? mem_strdup(argument->place) : mem_format("-%s", argument->option->name);
+    AUTO_FREE char *place = argument->place ? mem_strdup(argument->place) : mem_format("-%s", argument->option->name);
     bool is_yaml = (text[0] == '{' && strchr(text, ':')) || strchr(text, '\n');
     argument->tree = argument->own_tree = is_yaml ? config_read_text(text, place, err) : config_scalar(text, place);
-    free(place);
     return argument->tree && (!is_yaml || argument->tree->kind == CONFIG_MAPPING ||
                               fail_usage(err, "%s: expected lines of the form \"name: value\"", argument->tree->place));
 }

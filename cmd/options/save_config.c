@@ -100,8 +100,6 @@ bool arguments_save(const Arguments *arguments, const char *path, Error *err)
         yaml_document_delete(&document);
         return false;
     }
-    Buffer text = {0};
-    bool ok = emit(&document, &text, err) && file_write_whole(path, buffer_span(&text), err);
-    buffer_free(&text);
-    return ok;
+    AUTO(buffer_free) Buffer text = {0};
+    return emit(&document, &text, err) && file_write_whole(path, buffer_span(&text), err);
 }

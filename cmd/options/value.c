@@ -66,11 +66,10 @@ static bool check_range(const Argument *argument, const char *word, Number numbe
 {
     const Option *option = argument->option;
     if (number.real < option->min || (option->max != 0 && number.real > option->max)) {
-        Buffer range = {0};
+        AUTO(buffer_free) Buffer range = {0};
         option_describe_range(option, &range);
         error_set(err, ERROR_USAGE, "-%.*s is %s, but must be %s", SPAN_ARGS(argument->spelling), word,
                   range.size ? range.data : "nearer to 0");
-        buffer_free(&range);
         return false;
     }
     bool is_int = option->field.type == OPT_INT || option->field.type == OPT_INTS;
@@ -84,14 +83,13 @@ static bool parse_choice(const Argument *argument, const char *word, Number *num
     *number = from_integer(words_find(option->choices, span_of(word)));
     if (number->integer >= 0)
         return true;
-    Buffer choices = {0};
+    AUTO(buffer_free) Buffer choices = {0};
     words_enumerate(option->choices, &choices);
     if (words_find(option->refused_choices, span_of(word)) >= 0)
         error_set(err, ERROR_USAGE, "-%.*s %s is not supported; ferry has %s", SPAN_ARGS(argument->spelling), word,
                   choices.data);
     else
         error_set(err, ERROR_USAGE, "-%.*s is '%s', but must be %s", SPAN_ARGS(argument->spelling), word, choices.data);
-    buffer_free(&choices);
     return false;
 }
 
@@ -128,14 +126,13 @@ static bool parse_word(const Argument *argument, const char *word, Number *numbe
 
 static bool same_value(const Option *option, const char *word, Span accepted)
 {
-    char *other = mem_format("%.*s", SPAN_ARGS(accepted));
+    AUTO_FREE char *other = mem_format("%.*s", SPAN_ARGS(accepted));
     Number a, b;
     bool same = strcmp(word, other) == 0, flag, other_flag;
     if (!same && option->field.type == OPT_FLAG)
         same = flag_parse(word, &flag) && flag == (flag_parse(other, &other_flag) && other_flag);
     else if (!same && !is_text(option))
         same = parse_number(word, false, &a) && parse_number(other, false, &b) && a.real == b.real;
-    free(other);
     return same;
 }
 
@@ -155,12 +152,11 @@ static bool check_refused(const Argument *argument, Error *err)
     if (!argument->given || has_value(argument, option->initial ? option->initial : "") ||
         (option->initial_v3 && has_value(argument, option->initial_v3)))
         return true;
-    Buffer typed = {0};
+    AUTO(buffer_free) Buffer typed = {0};
     buffer_printf(&typed, "-%.*s", SPAN_ARGS(argument->spelling));
     for (int i = 0; i < argument->count && option->field.type != OPT_FLAG; i++)
         buffer_printf(&typed, " %s", argument->words[i]);
     error_set(err, ERROR_USAGE, "%.200s is not supported: %s", typed.data, option->help);
-    buffer_free(&typed);
     return false;
 }
 

@@ -5,11 +5,9 @@
 #include "core/base/memory.h"
 #include "core/base/span.h"
 #include "core/base/words.h"
-#include "core/io/file.h"
 #include "data/dataset/manifest.h"
 
 #include <glob.h>
-#include <stdlib.h>
 
 static const char *const language_options[SIDE_COUNT] = {"src_lang", "tgt_lang"};
 
@@ -36,9 +34,8 @@ static Span find_channel(const char *names)
     bool found = false;
     Span name = {0};
     while (!found && words_next(&names, &name)) {
-        char *path = mem_format("%.*s", SPAN_ARGS(name));
+        AUTO_FREE char *path = mem_format("%.*s", SPAN_ARGS(name));
         found = path_exists(path);
-        free(path);
     }
     return found ? name : (Span){""};
 }
@@ -46,10 +43,9 @@ static Span find_channel(const char *names)
 /* A folder's name gets a slash, so it never passes for a file. */
 static glob_t list_files(Span channel, const char *suffix)
 {
-    char *pattern = mem_format("%.*s/*%s", SPAN_ARGS(channel), suffix);
+    AUTO_FREE char *pattern = mem_format("%.*s/*%s", SPAN_ARGS(channel), suffix);
     glob_t files = {0};
     glob(pattern, GLOB_MARK, NULL, &files);
-    free(pattern);
     return files;
 }
 
@@ -58,8 +54,8 @@ static bool find_side(json_t *options, Span channel, const char *role, Side side
 {
     const char *language = hyperparameter_text(options, language_options[side]), *found = NULL;
     const char *tag = language ? language : side_option(side);
-    char *option = mem_format("%s_%s", role, side_option(side));
-    glob_t files = list_files(channel, "");
+    AUTO_FREE char *option = mem_format("%s_%s", role, side_option(side));
+    AUTO(globfree) glob_t files = list_files(channel, "");
     bool ok = true;
     for (size_t i = 0; ok && i < files.gl_pathc; i++) {
         const char *path = files.gl_pathv[i];
@@ -75,10 +71,7 @@ static bool find_side(json_t *options, Span channel, const char *role, Side side
                         "no file in the channel %.*s ends in .%s; set the hyperparameters src_lang and tgt_lang to the "
                         "files' endings, or %s_src and %s_tgt to %.*s/FILE",
                         SPAN_ARGS(channel), tag, role, role, SPAN_ARGS(channel));
-    ok = ok && hyperparameter_set(options, option, found, err);
-    globfree(&files);
-    free(option);
-    return ok;
+    return ok && hyperparameter_set(options, option, found, err);
 }
 
 static bool find_text(json_t *options, Span channel, const char *role, Error *err)
@@ -92,7 +85,7 @@ static bool find_training_data(json_t *options, Error *err)
     if (!channel.size)
         return fail_usage(err, "the job has no channel named train; add one, or name the files in the hyperparameters "
                                "train_src and train_tgt, as CHANNEL/FILE");
-    glob_t sets = list_files(channel, MANIFEST_SUFFIX);
+    AUTO(globfree) glob_t sets = list_files(channel, MANIFEST_SUFFIX);
     bool ok;
     if (sets.gl_pathc == 0) {
         ok = find_text(options, channel, "train", err);
@@ -104,7 +97,6 @@ static bool find_training_data(json_t *options, Error *err)
         ok = fail_usage(err, "both %s and %s are data sets; give one's prefix in the hyperparameter data",
                         sets.gl_pathv[0], sets.gl_pathv[1]);
     }
-    globfree(&sets);
     return ok;
 }
 
@@ -127,15 +119,13 @@ bool channels_find_data(json_t *options, Error *err)
 
 void channels_warn_unused(json_t *channels, const json_t *options)
 {
-    char *text = json_dumps(options, 0);
+    AUTO_FREE char *text = json_dumps(options, 0);
     const char *name;
     json_t *channel;
     json_object_foreach(channels, name, channel)
     {
-        char *folder = mem_format("%s/", name);
+        AUTO_FREE char *folder = mem_format("%s/", name);
         if (text && !strstr(text, folder))
             log_warning("The channel %s is not used: no hyperparameter names a file in it.", name);
-        free(folder);
     }
-    free(text);
 }

@@ -23,8 +23,8 @@ bool container_is_present(void)
 /* A file that is not there is an empty object. */
 static json_t *read_object(const char *root, const char *name, Error *err)
 {
-    char *path = mem_format("%s/input/config/%s.json", root, name);
-    Buffer text = {0};
+    AUTO_FREE char *path = mem_format("%s/input/config/%s.json", root, name);
+    AUTO(buffer_free) Buffer text = {0};
     json_t *object = NULL;
     json_error_t json_error;
     if (!path_exists(path)) {
@@ -39,18 +39,15 @@ static json_t *read_object(const char *root, const char *name, Error *err)
         json_decref(object);
         object = NULL;
     }
-    buffer_free(&text);
-    free(path);
     return object;
 }
 
 static bool check_one_host(const char *root, Error *err)
 {
-    json_t *resources = read_object(root, "resourceconfig", err);
+    json_auto_t *resources = read_object(root, "resourceconfig", err);
     if (!resources)
         return false;
     size_t hosts = json_array_size(json_object_get(resources, "hosts"));
-    json_decref(resources);
     return hosts <= 1 ||
            fail_usage(err, "the job has %zu instances, but ferry trains on one; set instance_count=1", hosts);
 }
@@ -70,39 +67,34 @@ static bool check_channels(json_t *channels, Error *err)
 
 static char *find_checkpoint_folder(const char *root, Error *err)
 {
-    json_t *config = read_object(root, "checkpointconfig", err);
+    json_auto_t *config = read_object(root, "checkpointconfig", err);
     if (!config)
         return NULL;
     const char *path = json_string_value(json_object_get(config, "LocalPath"));
     char *folder = path && path[0] == '/' ? mem_strdup(path) : mem_format("%s/checkpoints", root);
     for (size_t end = strlen(folder); end > 1 && folder[end - 1] == '/'; end--)
         folder[end - 1] = '\0';
-    json_decref(config);
     return folder;
 }
 
 S3Sync container_s3_sync(const char *prefix)
 {
     const bool is_configured = path_exists_with(container_root(), "/input/config/checkpointconfig.json");
-    char *folder = is_configured ? find_checkpoint_folder(container_root(), &(Error){0}) : NULL;
+    AUTO_FREE char *folder = is_configured ? find_checkpoint_folder(container_root(), &(Error){0}) : NULL;
     if (!folder)
         return container_is_present() ? S3_SYNC_OFF : NOT_SAGEMAKER;
-    char *synced = path_resolve(folder), *own = path_resolve(prefix);
+    AUTO_FREE char *synced = path_resolve(folder), *own = path_resolve(prefix);
     const bool is_within = path_is_within(own, synced);
-    free(folder);
-    free(synced);
-    free(own);
     return is_within ? S3_SYNCED : S3_SYNC_ELSEWHERE;
 }
 
 bool container_open(Container *container, Error *err)
 {
     *container = (Container){0};
-    char *root = realpath(container_root(), NULL);
+    AUTO_FREE char *root = realpath(container_root(), NULL);
     /* train looks there too, after the job has changed directory. */
     if (!root || setenv(ROOT_VARIABLE, root, true) != 0) {
         error_set_errno(err, "%s", container_root());
-        free(root);
         return false;
     }
     container->inputs = mem_format("%s/input/data", root);
@@ -112,9 +104,7 @@ bool container_open(Container *container, Error *err)
     container->hyperparameters = read_object(root, "hyperparameters", err);
     container->channels = container->hyperparameters ? read_object(root, "inputdataconfig", err) : NULL;
     container->checkpoints = container->channels ? find_checkpoint_folder(root, err) : NULL;
-    bool ok = container->checkpoints && check_one_host(root, err) && check_channels(container->channels, err);
-    free(root);
-    return ok;
+    return container->checkpoints && check_one_host(root, err) && check_channels(container->channels, err);
 }
 
 void container_close(Container *container)

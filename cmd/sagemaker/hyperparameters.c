@@ -5,8 +5,6 @@
 #include "core/base/memory.h"
 #include "core/base/words.h"
 
-#include <stdlib.h>
-
 const char *hyperparameter_text(const json_t *options, const char *name)
 {
     return json_string_value(json_object_get(options, name));
@@ -47,10 +45,8 @@ static char *plain_text(const json_t *value)
         char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
         return text ? text : mem_strdup("");
     }
-    json_t *inner = json_loads(json_string_value(value), JSON_DECODE_ANY, NULL);
-    char *text = mem_strdup(json_string_value(json_is_string(inner) ? inner : value));
-    json_decref(inner);
-    return text;
+    json_auto_t *inner = json_loads(json_string_value(value), JSON_DECODE_ANY, NULL);
+    return mem_strdup(json_string_value(json_is_string(inner) ? inner : value));
 }
 
 /* A list comes as Python prints it, or as it is typed on a command line. YAML reads Python's lists and dicts. */
@@ -64,10 +60,8 @@ static json_t *parse_value(const char *name, const char *text, Error *err)
     if (!option || !(option_is_list(option) || option->field.type == OPT_TREE))
         return json_string(text);
     if (text[0] == '[' || text[0] == '{') {
-        char *place = mem_format("the hyperparameter %s", name);
-        json_t *value = take_yaml(config_read_text(text, place, err));
-        free(place);
-        return value;
+        AUTO_FREE char *place = mem_format("the hyperparameter %s", name);
+        return take_yaml(config_read_text(text, place, err));
     }
     if (!option_is_list(option))
         return json_string(text);
@@ -82,14 +76,13 @@ static json_t *parse_value(const char *name, const char *text, Error *err)
 
 static json_t *read_base(const json_t *config, Error *err)
 {
-    char *path = config ? plain_text(config) : NULL;
+    AUTO_FREE char *path = config ? plain_text(config) : NULL;
     json_t *base = path && *path ? take_yaml(config_read_file(path, err)) : json_object();
     if (base && !json_is_object(base)) {
         error_set(err, ERROR_USAGE, "%s: expected lines of the form \"option: value\"", path);
         json_decref(base);
         base = NULL;
     }
-    free(path);
     return base;
 }
 
@@ -109,9 +102,8 @@ json_t *hyperparameters_read(json_t *hyperparameters, Error *err)
     {
         if (is_sagemakers_own(name) || strcmp(name, "config") == 0)
             continue;
-        char *text = plain_text(value);
+        AUTO_FREE char *text = plain_text(value);
         json_t *parsed = parse_value(name, text, err);
-        free(text);
         if (!parsed) {
             json_decref(options);
             return NULL;

@@ -58,10 +58,8 @@ static bool place_output(json_t *options, const char *name, const char *folder, 
     const char *given = hyperparameter_text(options, name);
     if (!given || !given[0] || given[0] == '/' || strcmp(given, "-") == 0)
         return true;
-    char *path = mem_format("%s/%s", folder, given);
-    bool ok = hyperparameter_set(options, name, path, err);
-    free(path);
-    return ok;
+    AUTO_FREE char *path = mem_format("%s/%s", folder, given);
+    return hyperparameter_set(options, name, path, err);
 }
 
 static bool place_outputs(json_t *options, const Container *container, Error *err)
@@ -97,9 +95,8 @@ static bool plan(TrainingJob *job, Error *err)
     json_t *options = job->train = hyperparameters_read(container->hyperparameters, err);
     if (!options || !channels_find_data(options, err))
         return false;
-    json_t *all = json_pack("[O, O?]", options, json_object_get(container->hyperparameters, "config"));
+    json_auto_t *all = json_pack("[O, O?]", options, json_object_get(container->hyperparameters, "config"));
     channels_warn_unused(container->channels, all);
-    json_decref(all);
     return set_default(options, "metrics_format", json_object_get(options, "metrics_file") ? NULL : "sagemaker", err) &&
            set_default(options, "metrics_run", getenv("TRAINING_JOB_NAME"), err) && use_gpus(options, err) &&
            place_outputs(options, container, err) &&
@@ -109,21 +106,17 @@ static bool plan(TrainingJob *job, Error *err)
 
 static bool write_line(const char *path, const char *text, Error *err)
 {
-    char *line = mem_format("%s\n", text);
-    bool ok = path_make_folders(path, err) && file_write_whole(path, span_of(line), err);
-    free(line);
-    return ok;
+    AUTO_FREE char *line = mem_format("%s\n", text);
+    return path_make_folders(path, err) && file_write_whole(path, span_of(line), err);
 }
 
 /* JSON is YAML, and has an option on each line for errors to point at. */
 static bool write_options(const json_t *options, const char *path, Error *err)
 {
-    char *text = json_dumps(options, JSON_INDENT(2));
+    AUTO_FREE char *text = json_dumps(options, JSON_INDENT(2));
     if (!text)
         return fail(err, "%s: out of memory", path);
-    bool ok = write_line(path, text, err);
-    free(text);
-    return ok;
+    return write_line(path, text, err);
 }
 
 /* A wrong hyperparameter of train's is better found before preprocess than after. */
@@ -169,10 +162,8 @@ static bool original_is_best(const TrainSettings *settings, const RunRecord *run
     if (!settings->train_from || run->validation_count < 2 ||
         !validation_is_among_best(run->validations, run->validation_count, 0, settings->store.best_metric, 1))
         return false;
-    ModelFile *start = checkpoint_open(settings->train_from, &(Error){0});
-    const bool is_original = start && start->header.run.data_hash != run->data_hash;
-    model_file_close(start);
-    return is_original;
+    AUTO_PTR(model_file_close) ModelFile *start = checkpoint_open(settings->train_from, &(Error){0});
+    return start && start->header.run.data_hash != run->data_hash;
 }
 
 /* A job that was stopped before its first save has nothing to release, and that is no further failure. */

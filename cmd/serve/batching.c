@@ -6,7 +6,6 @@
 #include "core/base/memory.h"
 
 #include <microhttpd.h>
-#include <stdlib.h>
 
 /* A request as a source of segments, one for each item. */
 typedef struct RequestSource {
@@ -67,7 +66,7 @@ static bool poll_request(void *context, Error *err)
 
 static void finish_request(void *context)
 {
-    RequestSource *own = context;
+    AUTO_FREE RequestSource *own = context;
     TranslateRequest *request = own->request;
     Error err;
     if (own->source.failed) {
@@ -81,7 +80,6 @@ static void finish_request(void *context)
     request->work_left = 0;
     request->started = own->source.started_at;
     STAILQ_INSERT_TAIL(own->batching->done, request, link);
-    free(own);
 }
 
 void batching_add(Batching *batching, TranslateRequest *request)

@@ -21,7 +21,7 @@ static SourceStatus read_trial_text(void *context, int64_t index, Segment *segme
  * of the encoder's time. */
 static bool run_trial(Capacity *capacity, Translator *translator, double *best, Error *err)
 {
-    Scheduler scheduler = {translator};
+    AUTO(scheduler_free) Scheduler scheduler = {translator};
     const SchedulerStats *stats = &scheduler.stats;
     SegmentSource source = {&(SourceCallbacks){read_trial_text}, NULL, TRIAL_SENTENCES};
     scheduler_add(&scheduler, &source);
@@ -36,7 +36,6 @@ static bool run_trial(Capacity *capacity, Translator *translator, double *best, 
     if (!ok)
         *err = source.error;
     scheduler_fail_all(&scheduler, &(Error){0});
-    scheduler_free(&scheduler);
     return ok;
 }
 

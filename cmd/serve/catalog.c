@@ -1,6 +1,5 @@
 #include "cmd/serve/catalog.h"
 
-#include "cmd/command.h"
 #include "cmd/options/parser.h"
 #include "cmd/options/value.h"
 #include "cmd/serve/argv.h"
@@ -133,9 +132,8 @@ static bool add_tokenizer(Argv *words, json_t *tokenizer, const char *root, Erro
         return models[SOURCE] == models[TARGET] || fail_usage(err, "subwords on one side only are not supported");
     argv_add(words, mem_strdup("-transforms=sentencepiece"));
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        char *path = path_under(root, models[side]);
+        AUTO_FREE char *path = path_under(root, models[side]);
         argv_add(words, mem_format("-%s_subword_model=%s", side_option(side), path));
-        free(path);
     }
     return true;
 }
@@ -225,7 +223,7 @@ static bool describe(ModelEntry *entry, const json_t *object, Error *err)
 static bool read_options(ModelEntry *entry, json_t *object, const char *root, const Arguments *outer,
                          const ModelOptions *own, Error *err)
 {
-    Argv words = {0};
+    AUTO(argv_free) Argv words = {0};
     for (int i = 0; i < outer->count; i++)
         if (is_model_option(&outer->items[i], own) &&
             !json_is_false(json_object_get(member(object, "opt"), outer->items[i].option->name)))
@@ -241,7 +239,6 @@ static bool read_options(ModelEntry *entry, json_t *object, const char *root, co
     entry->arguments = entry->own_arguments =
         ok ? arguments_parse(&model_command, NULL, words.count, words.items, err) : NULL;
     entry->options = entry->arguments ? entry->arguments->settings : NULL;
-    argv_free(&words);
     return entry->options && check_options(entry->options, err);
 }
 
@@ -292,15 +289,12 @@ bool catalog_read(Catalog *catalog, const char *path, const ModelOptions *own, c
     }
     if (own->translator.models.count > 0)
         return fail_usage(err, "%s lists the models, so leave out -model", path);
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     json_error_t fault;
     bool ok = lines_read_whole(path, &(ReadOptions){.raw = true}, LARGEST_FILE, &text, err);
-    json_t *config = ok ? json_loadb(buffer_span(&text).data, text.size, 0, &fault) : NULL;
-    ok = ok && (config || fail_usage(err, "%s:%d: %s", path, fault.line, fault.text)) &&
-         (read_list(catalog, config, arguments, own, err) || fail_within(err, "%s", path));
-    json_decref(config);
-    buffer_free(&text);
-    return ok;
+    json_auto_t *config = ok ? json_loadb(buffer_span(&text).data, text.size, 0, &fault) : NULL;
+    return ok && (config || fail_usage(err, "%s:%d: %s", path, fault.line, fault.text)) &&
+           (read_list(catalog, config, arguments, own, err) || fail_within(err, "%s", path));
 }
 
 void catalog_free(Catalog *catalog)

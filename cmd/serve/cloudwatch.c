@@ -12,7 +12,6 @@
 #include <math.h>
 #include <netdb.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define OWN(member) FIELD(CloudWatchOptions, member)
@@ -34,10 +33,9 @@ static bool connect_to_agent(CloudWatch *watch, const char *agent, Error *err)
     const char *colon = strrchr(agent, ':');
     if (!colon)
         return fail_usage(err, "-metrics_agent takes HOST:PORT, such as 127.0.0.1:25888, not '%s'", agent);
-    char *host = mem_format("%.*s", (int)(colon - agent), agent);
+    AUTO_FREE char *host = mem_format("%.*s", (int)(colon - agent), agent);
     struct addrinfo *found;
     const int status = getaddrinfo(host, colon + 1, &(struct addrinfo){.ai_socktype = SOCK_DGRAM}, &found);
-    free(host);
     if (status != 0)
         return fail_usage(err, "-metrics_agent %s: %s", agent, gai_strerror(status));
     watch->descriptor = socket(found->ai_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -126,7 +124,7 @@ static void append_line(Buffer *line, const CloudWatch *watch, const Snapshot *s
 
 void cloudwatch_write(CloudWatch *watch, const Snapshot *snapshot)
 {
-    Buffer line = {0};
+    AUTO(buffer_free) Buffer line = {0};
     append_line(&line, watch, snapshot);
     errno = EAGAIN;
     const bool ok = poll(&(struct pollfd){watch->descriptor, POLLOUT}, 1, 0) == 1 &&
@@ -138,7 +136,6 @@ void cloudwatch_write(CloudWatch *watch, const Snapshot *snapshot)
     watch->last_time = clock_seconds();
     if (ok)
         watch->last = *snapshot;
-    buffer_free(&line);
 }
 
 void cloudwatch_close(CloudWatch *watch)

@@ -52,12 +52,11 @@ static bool add_variables(Argv *line, Error *err)
         const int size = (int)strcspn(*entry, "=");
         if (strncmp(*entry, PREFIX, strlen(PREFIX)) != 0 || !(*entry)[size])
             continue;
-        char *name = mem_format("%.*s", size, *entry);
+        AUTO_FREE char *name = mem_format("%.*s", size, *entry);
         for (char *letter = name; *letter; letter++)
             *letter = (char)tolower((unsigned char)*letter);
         ok =
             add_variable(line, name + strlen(PREFIX), *entry + size + 1, err) || fail_within(err, "%.*s", size, *entry);
-        free(name);
     }
     return ok;
 }
@@ -65,12 +64,11 @@ static bool add_variables(Argv *line, Error *err)
 /* Leaves the name of the one file that matches, or NULL if none does. */
 static bool find_file(const char *pattern, const char *variable, char **name, Error *err)
 {
-    glob_t found = {0};
+    AUTO(globfree) glob_t found = {0};
     glob(pattern, GLOB_BRACE, NULL, &found);
     const bool ok = found.gl_pathc <= 1 || fail_usage(err, "%s/model holds both %s and %s; name one in %s",
                                                       container_root(), found.gl_pathv[0], found.gl_pathv[1], variable);
     *name = found.gl_pathc == 1 ? mem_strdup(found.gl_pathv[0]) : NULL;
-    globfree(&found);
     return ok;
 }
 

@@ -37,13 +37,11 @@ static void rewrite_config_option(Argv *line, int count, char *const *words)
 
 bool serve_launch(int count, char *const *words, Error *err)
 {
-    Argv line = {0};
+    AUTO(argv_free) Argv line = {0};
     bool ok = true;
     if (count == 0 && hosting_is_present())
         ok = hosting_plan(&line, err);
     else
         rewrite_config_option(&line, count, words);
-    ok = ok && command_run(&serve_command, line.count, line.items, err);
-    argv_free(&line);
-    return ok;
+    return ok && command_run(&serve_command, line.count, line.items, err);
 }

@@ -7,16 +7,14 @@
 
 json_t *reply_string(Span text)
 {
-    Buffer valid = {0};
+    AUTO(buffer_free) Buffer valid = {0};
     while (text.size > 0) {
         size_t size = text_valid_prefix(text);
         buffer_append(&valid, size ? (Span){text.data, size} : span_of("\ufffd"));
         size += size == 0;
         text = (Span){text.data + size, text.size - size};
     }
-    json_t *string = json_stringn_nocheck(buffer_span(&valid).data, valid.size);
-    buffer_free(&valid);
-    return string;
+    return json_stringn_nocheck(buffer_span(&valid).data, valid.size);
 }
 
 static int append_chunk(const char *bytes, size_t size, void *body)
@@ -44,11 +42,9 @@ static json_t *extend(json_t *list, json_t *item)
 
 static json_t *links_of(const Hypothesis *hypothesis)
 {
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     hypothesis_append_links(&text, hypothesis);
-    json_t *links = json_pack("[s]", buffer_span(&text).data);
-    buffer_free(&text);
-    return links;
+    return json_pack("[s]", buffer_span(&text).data);
 }
 
 /* The keys are in OpenNMT-py's order. */

@@ -65,15 +65,13 @@ static bool read_lines(Reader *reader, Span text, Error *err)
 
 static bool add_paragraphs(Reader *reader, Span text, Error *err)
 {
-    ParagraphJoiner joiner = {0};
+    AUTO(paragraph_joiner_free) ParagraphJoiner joiner = {0};
     bool ok = true;
     const char *ending = line_ending(text);
     Span paragraph;
     for (Span line; ok && next_line(&text, ending, &line);)
         ok = !paragraph_joiner_add(&joiner, line, false, &paragraph) || add_item(reader, paragraph, span_of(""), err);
-    ok = ok && (!paragraph_joiner_end(&joiner, &paragraph) || add_item(reader, paragraph, span_of(""), err));
-    paragraph_joiner_free(&joiner);
-    return ok;
+    return ok && (!paragraph_joiner_end(&joiner, &paragraph) || add_item(reader, paragraph, span_of(""), err));
 }
 
 static Span string_span(const json_t *string)

@@ -122,9 +122,8 @@ static void unload_model(const Call *call)
     const bool is_loaded = model && model_worker_state(model->worker).is_loaded;
     if (is_loaded)
         model_worker_set_loaded(model->worker, false);
-    char *error = mem_format(model ? "Model '%s' is not loaded" : "No such model '%s'", call->id);
+    AUTO_FREE char *error = mem_format(model ? "Model '%s' is not loaded" : "No such model '%s'", call->id);
     respond_for_model(call, is_loaded ? NULL : error);
-    free(error);
 }
 
 /* A model has one device. Off its GPU it is simply unloaded, and the next request brings it back. */
@@ -222,13 +221,12 @@ static bool check_access(const Call *call)
 
 static void refuse_method(const Call *call)
 {
-    Buffer methods = {0};
+    AUTO(buffer_free) Buffer methods = {0};
     const char *rest = call->route->methods;
     for (Span method; words_next(&rest, &method);)
         buffer_printf(&methods, "%s%.*s", methods.size ? ", " : "", SPAN_ARGS(method));
     response_add_header(call->request, "Allow", methods.data);
     respond_error(call->request, MHD_HTTP_METHOD_NOT_ALLOWED, "this route takes %s", methods.data);
-    buffer_free(&methods);
 }
 
 static void begin(void *context, HttpRequest *request)

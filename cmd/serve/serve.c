@@ -4,8 +4,6 @@
 #include "cmd/serve/server.h"
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 typedef struct Settings {
     ServerConfig server;
     const char *model_config, *token_file;
@@ -74,19 +72,17 @@ static bool run(void *values, const Arguments *arguments, Error *err)
         return false;
     /* Before there are threads to race for it. */
     json_object_seed(0);
-    char *root = normalize_root(config->url_root);
+    AUTO_FREE char *root = normalize_root(config->url_root);
     config->url_root = root;
     Catalog catalog;
     Guard guard = {.hosts = settings->hosts};
-    CloudWatch cloudwatch = {-1};
+    AUTO(cloudwatch_close) CloudWatch cloudwatch = {-1};
     const bool ok = catalog_read(&catalog, settings->model_config, &settings->model, arguments, err) &&
                     guard_read_token(&guard, settings->token_file, err) &&
                     cloudwatch_open(&cloudwatch, &settings->cloudwatch, arguments, err) &&
                     server_run(&(Server){config, &catalog, &guard, &cloudwatch}, err);
-    cloudwatch_close(&cloudwatch);
     buffer_free(&guard.token);
     catalog_free(&catalog);
-    free(root);
     return ok;
 }
 

@@ -43,15 +43,13 @@ static void warn_overruled(const Option *options, const TrainSettings *given, co
     for (const Option *option = options; option->name; option++) {
         if (!option_given(arguments, option->name))
             continue;
-        Buffer asked = {0}, kept = {0};
+        AUTO(buffer_free) Buffer asked = {0}, kept = {0};
         option_format(option, given, &asked);
         option_format(option, saved, &kept);
         if (!span_equal(buffer_span(&asked), buffer_span(&kept)))
             log_warning("-%.*s %.*s is not applied: the checkpoint has %.*s. %s",
                         SPAN_ARGS(option_spelling(arguments, option->name)), SPAN_ARGS(buffer_span(&asked)),
                         SPAN_ARGS(buffer_span(&kept)), cure);
-        buffer_free(&asked);
-        buffer_free(&kept);
     }
 }
 

@@ -4,8 +4,6 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 enum { SHARD_SIZE = 1000000 };
 
 static bool is_block(const CorporaOptions *options)
@@ -76,14 +74,12 @@ bool corpora_select(const CorporaOptions *options, Dataset *dataset, bool equal_
     const int count = options->ids.count;
     if (given.count > 1 && given.count != count)
         return fail_usage(err, "-data_weights needs one weight for each of -data_ids, which names %d", count);
-    int *weights = mem_alloc(count, sizeof *weights);
+    AUTO_FREE int *weights = mem_alloc(count, sizeof *weights);
     for (int i = 0; i < count; i++)
         weights[i] = given.count     ? given.items[given.count > 1 ? i : 0]
                      : equal_weights ? 1
                                      : own_weight(dataset, options->ids.items[i]);
-    bool ok = !count || dataset_select(dataset, options->ids.items, weights, count, err);
-    free(weights);
-    return ok;
+    return !count || dataset_select(dataset, options->ids.items, weights, count, err);
 }
 
 char *corpora_prefix(const CorporaOptions *options, const char *save_model)
@@ -96,12 +92,10 @@ char *corpora_prefix(const CorporaOptions *options, const char *save_model)
 Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments, const char *save_model,
                       const Codec *trained, int threads, Error *err)
 {
-    char *prefix = corpora_prefix(options, save_model);
+    AUTO_FREE char *prefix = corpora_prefix(options, save_model);
     bool ok = is_block(options) ? make_shards(options, arguments, prefix, trained, threads, err)
                                 : check_block_options_unused(arguments, err);
-    Dataset *dataset = ok ? dataset_open(prefix, err) : NULL;
-    free(prefix);
-    return dataset;
+    return ok ? dataset_open(prefix, err) : NULL;
 }
 
 Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, const Codec *trained, Error *err)

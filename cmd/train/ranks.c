@@ -6,7 +6,6 @@
 #include "models/check/check.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static void exit_on_hang(const Error *cause)
@@ -92,7 +91,7 @@ static bool compare_ranks(ProcessGroup *world, Device *device, Error *err)
         char version[32];
         int is_gpu, training_type;
     } own = {FERRY_VERSION, device->is_gpu, (int)device->training_type};
-    struct RankSetup *all = distributed_gather(world, &own, sizeof own, err);
+    AUTO_FREE struct RankSetup *all = distributed_gather(world, &own, sizeof own, err);
     bool ok = all != NULL;
     for (int rank = 0; ok && rank < distributed_rank(world).ranks; rank++) {
         if (strcmp(all[rank].version, all[0].version) != 0)
@@ -103,7 +102,6 @@ static bool compare_ranks(ProcessGroup *world, Device *device, Error *err)
         else if (all[rank].training_type != all[0].training_type)
             device->training_type = device->is_gpu ? TYPE_F16 : TYPE_F32;
     }
-    free(all);
     return ok;
 }
 

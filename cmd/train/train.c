@@ -15,8 +15,6 @@
 #include "models/train/resume.h"
 #include "models/train/trainer.h"
 
-#include <stdlib.h>
-
 typedef struct Settings {
     TrainSettings train; /* first, as its tables count from its start */
     StorageOptions storage;
@@ -75,10 +73,8 @@ static bool check_coverage(const TrainSettings *settings, const TrainContext *co
 
 static bool fetch_inputs(const TrainSettings *settings, CheckpointStore *store, Error *err)
 {
-    char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
-    bool ok = store_fetch_inputs(store, prefix, settings->train_from, err);
-    free(prefix);
-    return ok;
+    AUTO_FREE char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
+    return store_fetch_inputs(store, prefix, settings->train_from, err);
 }
 
 /* A new machine fetches the shards that were made from a data block, but not the text that it names. */
@@ -86,7 +82,7 @@ static Dataset *open_data(const TrainSettings *settings, const Arguments *argume
                           CheckpointStore *store, Error *err)
 {
     const CorporaOptions *corpora = &settings->corpora;
-    char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
+    AUTO_FREE char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
     Dataset *dataset =
         corpora_open(corpora, arguments, settings->store.prefix, trained, settings->devices.threads, err);
     if (!dataset && settings->store.remote && corpora->data->kind == CONFIG_MAPPING && !corpora->ids.count &&
@@ -97,7 +93,6 @@ static Dataset *open_data(const TrainSettings *settings, const Arguments *argume
     }
     if (dataset)
         store_sync_inputs(store, prefix, dataset, settings->train_from);
-    free(prefix);
     return dataset;
 }
 
@@ -129,7 +124,7 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
     Dataset *dataset = open_data_in_turn(settings, arguments, context, err);
     if (!dataset)
         return false;
-    Codec *codec = NULL;
+    AUTO_PTR(codec_free) Codec *codec = NULL;
     int *recipe = &settings->config.recipe;
     context->dataset = dataset;
     const RunRecord *resumed = NULL;
@@ -156,7 +151,6 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
          distributed_broadcast(context->world, &settings->config, sizeof settings->config, err);
     context->codec = codec;
     ok = ok && train(&settings->config, context, err);
-    codec_free(codec);
     dataset_close(dataset);
     return ok;
 }

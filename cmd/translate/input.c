@@ -111,12 +111,11 @@ double line_input_total(const LineInput *input)
 
 static bool validate_files(LineInput *input, int64_t *lines, Error *err)
 {
-    LineInput trial = {input->paths, input->reading};
+    AUTO(line_input_close) LineInput trial = {input->paths, input->reading};
     LineStatus status = line_input_open(&trial, err) ? LINE_READ : LINE_FAILED;
     for (*lines = 0; status == LINE_READ && (status = read_pair(&trial, err)) == LINE_READ; ++*lines)
         for (Side side = SOURCE; side < SIDE_COUNT; side++)
             input->longest = MAX(input->longest, trial.lines[side].size);
-    line_input_close(&trial);
     return status == LINE_END;
 }
 
@@ -130,14 +129,13 @@ static int64_t part_number(const char *text, char ending)
 /* Moves the bounds of -part forward to where paragraphs begin. */
 static bool align_part(LineInput *input, Error *err)
 {
-    LineInput all = {input->paths, input->reading, .paragraphs = true};
+    AUTO(line_input_close) LineInput all = {input->paths, input->reading, .paragraphs = true};
     LineStatus status = line_input_open(&all, err) ? LINE_READ : LINE_FAILED;
     int64_t first = 0, end = 0;
     for (InputSegment segment; status == LINE_READ && end < input->end; end += segment.line_count) {
         status = line_input_next(&all, &segment, err);
         first += end < input->first ? segment.line_count : 0;
     }
-    line_input_close(&all);
     if (status != LINE_FAILED && (first != input->first || end != input->end))
         log_info("For whole paragraphs, it takes %" PRId64 " lines, from line %" PRId64 " on.", end - first, first + 1);
     input->first = first;

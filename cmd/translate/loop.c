@@ -71,6 +71,7 @@ static bool check_long_lines(const FileTranslation *task, Error *err)
     if ((translator_config(task->translator)->split != SPLIT_NEVER && !input->paths[TARGET]) ||
         read_options_skip(&input->reading) || input->longest < (input->paragraphs ? 1 : LONG_LINE_BYTES))
         return true;
+    AUTO(line_input_close)
     LineInput trial = {input->paths, input->reading, input->paragraphs, input->is_part, input->first, input->end};
     if (trial.paragraphs)
         paragraph_joiner_use_codec(&trial.joiner, task->codec);
@@ -79,7 +80,6 @@ static bool check_long_lines(const FileTranslation *task, Error *err)
         status = line_input_next(&trial, &lines, err);
         status = check_long_line(task, &lines, err) ? status : LINE_FAILED;
     }
-    line_input_close(&trial);
     return status == LINE_END;
 }
 
@@ -150,7 +150,7 @@ static void save(Run *run)
 {
     const double started = clock_seconds();
     if (run->state.counts.lines > run->saved_lines && check_readable(run, &(Error){0})) {
-        Buffer bytes = {0};
+        AUTO(buffer_free) Buffer bytes = {0};
         Error err;
         resume_state_encode(&run->state, run->task->misses, &bytes);
         run->save_failed = !resumable_file_save(run->unfinished, buffer_span(&bytes), &err);
@@ -158,7 +158,6 @@ static void save(Run *run)
             log_warning("%s; only the first %" PRId64 " lines are safe so far.", err.message, run->saved_lines);
         else
             run->saved_lines = run->state.counts.lines;
-        buffer_free(&bytes);
     }
     run->last_save = clock_seconds();
     run->slowest_save = MAX(run->slowest_save, run->last_save - started);

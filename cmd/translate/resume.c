@@ -4,9 +4,6 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "core/base/words.h"
-#include "models/translate/translator.h"
-
-#include <stdlib.h>
 
 /* An option counts unless it is listed here, so a new one errs on the side of refusing. The input has its own hash. */
 #define FREE_TO_CHANGE                                                                                                 \
@@ -42,10 +39,9 @@ void resume_state_encode(const ResumeState *state, const WordCounts *misses, Buf
     buffer_append_sized(bytes, state->option_hashes);
     if (!misses)
         return;
-    Buffer counts = {0};
+    AUTO(buffer_free) Buffer counts = {0};
     word_counts_encode(misses, &counts);
     buffer_append_sized(bytes, buffer_span(&counts));
-    buffer_free(&counts);
 }
 
 bool resume_state_decode(Span bytes, ResumeState *state, Error *err)

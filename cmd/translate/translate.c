@@ -158,7 +158,7 @@ static bool resume(FileTranslation *task, Span option_hashes, Error *err)
 static bool translate(Settings *settings, const Arguments *arguments, FileTranslation *task, Error *err)
 {
     LoadedTranslator loaded;
-    Buffer option_hashes = {0};
+    AUTO(buffer_free) Buffer option_hashes = {0};
     bool ok = translator_load(&loaded, &settings->translator, arguments, err);
     if (ok) {
         task->translator = loaded.translator;
@@ -171,7 +171,6 @@ static bool translate(Settings *settings, const Arguments *arguments, FileTransl
         option_hashes_write(arguments, loaded.model->identity, &option_hashes);
     ok = ok && resume(task, buffer_span(&option_hashes), err) && translate_file(task, err) &&
          dictionary_report(&loaded.dictionary, &settings->translator.dictionary, err);
-    buffer_free(&option_hashes);
     translator_unload(&loaded);
     return ok;
 }

@@ -1,6 +1,5 @@
 #include "core/base/bytes.h"
 
-#include "core/base/memory.h"
 #include "core/base/random.h"
 
 #include <stdarg.h>

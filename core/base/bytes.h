@@ -1,9 +1,8 @@
 /* Byte strings: borrowed (Span), growable (Buffer) and being parsed (Cursor). Integers are little-endian. */
 #pragma once
 
-#include "core/base/error.h"
+#include "core/base/memory.h"
 
-#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 

@@ -54,13 +54,12 @@ static long tighter(long limit, long other)
 
 static long limit_along_path(const char *root, const char *group, FolderLimit *limit_of)
 {
-    char *folder = mem_format("%s%s", root, group);
+    AUTO_FREE char *folder = mem_format("%s%s", root, group);
     long limit = 0;
     for (char *slash = folder + strlen(folder); slash; slash = strrchr(folder + strlen(root), '/')) {
         *slash = '\0';
         limit = tighter(limit, limit_of(folder));
     }
-    free(folder);
     return limit;
 }
 
@@ -78,9 +77,8 @@ static long process_limit(FolderLimit *limit_of)
         line[strcspn(line, "\n")] = '\0';
         const char *controllers = strchr(line, ':'), *group = controllers ? strchr(controllers + 1, ':') : NULL;
         if (group) {
-            char *root = mem_format("/sys/fs/cgroup/%.*s", (int)(group - controllers - 1), controllers + 1);
+            AUTO_FREE char *root = mem_format("/sys/fs/cgroup/%.*s", (int)(group - controllers - 1), controllers + 1);
             limit = tighter(limit, limit_along_path(root, group + 1, limit_of));
-            free(root);
         }
     }
     if (groups)

@@ -3,7 +3,7 @@
 
 #include "core/base/error.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -32,3 +32,20 @@ void mem_prefer_huge_pages(void *memory, size_t bytes);
 
 /* Grows the array `items`, of `capacity` elements, to hold at least `needed`. New elements are zero. */
 #define RESERVE(items, capacity, needed) ((items) = mem_reserve(items, &(capacity), needed, sizeof *(items)))
+
+/* These go before the declaration of a local variable, which is then released when its scope ends. It needs an
+ * initialiser. AUTO calls `release(&variable)`, AUTO_FREE calls free, and AUTO_PTR calls `release(pointer)`, where
+ * `release` accepts NULL and has a DEFINE_AUTO_PTR. */
+#define AUTO(release) __attribute__((cleanup(release)))
+#define AUTO_FREE AUTO(mem_free_at)
+#define AUTO_PTR(release) AUTO(release##_at)
+#define DEFINE_AUTO_PTR(Type, release)                                                                                 \
+    static inline void release##_at(Type **pointer) /* NOLINT(bugprone-macro-parentheses) */                           \
+    {                                                                                                                  \
+        release(*pointer);                                                                                             \
+    }
+
+static inline void mem_free_at(const void *pointer)
+{
+    free(*(void *const *)pointer);
+}

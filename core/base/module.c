@@ -60,11 +60,10 @@ static void fail_not_found(const char *name, const char *needs, Error *err)
                   name, folder_from_environment());
         return;
     }
-    char *folder = home_folder();
+    AUTO_FREE char *folder = home_folder();
     error_set(err, ERROR_FAILED,
               "libferry_%s.so is in neither %s nor ../lib/ferry; install %s, then `./run build` or `./run install`",
               name, folder, needs);
-    free(folder);
 }
 
 /* The loader's message starts with the file at fault, which may be a library that the module needs. */

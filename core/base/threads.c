@@ -2,7 +2,6 @@
 
 #include "core/base/memory.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>

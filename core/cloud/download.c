@@ -106,7 +106,7 @@ static CURLcode perform(const DownloadConfig *config, const char *url, Download 
         return CURLE_FAILED_INIT;
     download->retry_after = NO_DELAY_GIVEN;
     /* libcurl leaves this header out once a redirect leads to another host. */
-    char *authorization = config->token ? mem_format("Authorization: Bearer %s", config->token) : NULL;
+    AUTO_FREE char *authorization = config->token ? mem_format("Authorization: Bearer %s", config->token) : NULL;
     struct curl_slist headers = {authorization, NULL};
     libcurl.easy_setopt(curl, CURLOPT_URL, url);
     libcurl.easy_setopt(curl, CURLOPT_USERAGENT, "ferry");
@@ -135,7 +135,6 @@ static CURLcode perform(const DownloadConfig *config, const char *url, Download 
     if (download->info.status == 200 && !download->info.size)
         download->info.size = MAX(size, 0);
     libcurl.easy_cleanup(curl);
-    free(authorization);
     const bool stopped_at_link = outcome == CURLE_WRITE_ERROR && !download->file && download->info.status < 400;
     return stopped_at_link ? CURLE_OK : outcome;
 }
@@ -294,7 +293,7 @@ bool download_fetch(const DownloadConfig *config, const char *url, const Downloa
 {
     if (!path_make_folders(path, err))
         return false;
-    char *partial = mem_format("%s.%.16s.incomplete", path, info->digest);
+    AUTO_FREE char *partial = mem_format("%s.%.16s.incomplete", path, info->digest);
     FILE *file = fopen(partial, "abe");
     bool ok = file || fail_errno(err, "%s: cannot write", partial);
     if (file) {
@@ -307,6 +306,5 @@ bool download_fetch(const DownloadConfig *config, const char *url, const Downloa
                  (rename(partial, path) == 0 || fail_errno(err, "%s: cannot give the download its name", path));
         ok = fclose(file) == 0 ? ok : ok && fail_errno(err, "%s: cannot write", path);
     }
-    free(partial);
     return ok;
 }

@@ -104,7 +104,7 @@ static bool spawn(Child *child, const char *const *given, Error *err)
 
 static void parse_log_line(Child *child, Transfer *transfer)
 {
-    json_t *entry = json_loadb(child->line.data, child->line.size, 0, NULL);
+    json_auto_t *entry = json_loadb(child->line.data, child->line.size, 0, NULL);
     const json_t *bytes = json_object_get(json_object_get(entry, "stats"), "bytes");
     const char *message = json_string_value(json_object_get(entry, "msg"));
     if (!bytes)
@@ -113,7 +113,6 @@ static void parse_log_line(Child *child, Transfer *transfer)
         transfer->progressed = clock_seconds();
     if (bytes)
         child->bytes = json_integer_value(bytes);
-    json_decref(entry);
     buffer_truncate(&child->line, 0);
 }
 

@@ -79,12 +79,11 @@ Remote *remote_open(const char *address, Transfer *transfer, Error *err)
         error_set(err, ERROR_USAGE, "'%s' names no bucket; write s3://BUCKET/PATH", address);
         return NULL;
     }
-    char *folder = mem_format("%s%s", address, strchr(":/", address[strlen(address) - 1]) ? "" : "/");
+    AUTO_FREE char *folder = mem_format("%s%s", address, strchr(":/", address[strlen(address) - 1]) ? "" : "/");
     Remote *remote = mem_alloc(1, sizeof *remote);
     remote->transfer = transfer;
     remote->display_name = without_parameters(folder);
     remote->root = is_s3 ? mem_format(":s3:%s", folder + strlen(S3_SCHEME)) : mem_strdup(folder);
-    free(folder);
     if (is_s3)
         configure_s3(remote);
     RcloneCall probe = {(const char *[]){"version", NULL}, .transfer = transfer};
@@ -141,8 +140,9 @@ static bool run_command(const Remote *remote, RemoteCommand *command, Error *err
     for (size_t i = 0; i < COUNT_OF(command->flags) && command->flags[i]; i++)
         *next++ = command->flags[i];
     /* Made absolute, a local path cannot be taken for a remote's. */
-    char *address = mem_format("%s%s", remote->root, command->name);
-    char *local = command->from || command->to ? path_resolve(command->from ? command->from : command->to) : NULL;
+    AUTO_FREE char *address = mem_format("%s%s", remote->root, command->name);
+    AUTO_FREE char *local =
+        command->from || command->to ? path_resolve(command->from ? command->from : command->to) : NULL;
     *next++ = "--";
     *next++ = command->from ? local : address;
     *next = command->from ? address : local;
@@ -153,8 +153,6 @@ static bool run_command(const Remote *remote, RemoteCommand *command, Error *err
     bool ok = rclone_run(&call, err) ||
               fail_within(err, "%s%s: cannot %s", remote->display_name, command->name, command->purpose);
     command->call.status = call.status;
-    free(address);
-    free(local);
     return ok;
 }
 
@@ -171,7 +169,7 @@ static double parse_time(const char *text)
 
 static bool parse_listing(Span text, FileList *list)
 {
-    json_t *items = json_loadb(text.data, text.size, 0, NULL);
+    json_auto_t *items = json_loadb(text.data, text.size, 0, NULL);
     bool ok = json_is_array(items);
     for (size_t i = 0; ok && i < json_array_size(items); i++) {
         const char *name, *modified;
@@ -181,13 +179,12 @@ static bool parse_listing(Span text, FileList *list)
         if (ok)
             file_list_add(list, name, MAX(size, 0), parse_time(modified));
     }
-    json_decref(items);
     return ok;
 }
 
 bool remote_list(Remote *remote, const char *subfolder, FileList *list, Error *err)
 {
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     /* The last two flags each save a request for every object on S3. */
     RemoteCommand command = {
         "list", "lsjson", subfolder, {"--files-only", "--no-mimetype", "--use-server-modtime"}, .call.output = &text};
@@ -195,7 +192,6 @@ bool remote_list(Remote *remote, const char *subfolder, FileList *list, Error *e
         run_command(remote, &command, err) &&
         (parse_listing(buffer_span(&text), list) ||
          fail(err, "%s%s: cannot list: rclone's output is not the expected JSON", remote->display_name, subfolder));
-    buffer_free(&text);
     list->absent = command.call.status == RCLONE_NO_FOLDER;
     return ok || list->absent;
 }
@@ -207,18 +203,15 @@ bool remote_make_folder(Remote *remote, Error *err)
 
 uint64_t remote_free_bytes(Remote *remote)
 {
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     Error ignored;
-    json_t *answer = NULL;
+    json_auto_t *answer = NULL;
     if (!remote->free_space_unknown &&
         run_command(remote, &(RemoteCommand){"ask", "about", "", {"--json"}, .call.output = &text}, &ignored))
         answer = json_loadb(text.data, text.size, 0, NULL);
     const json_t *bytes = json_object_get(answer, "free");
     remote->free_space_unknown = !json_is_integer(bytes);
-    uint64_t space = remote->free_space_unknown ? UNKNOWN_SPACE : (uint64_t)MAX(json_integer_value(bytes), 0);
-    json_decref(answer);
-    buffer_free(&text);
-    return space;
+    return remote->free_space_unknown ? UNKNOWN_SPACE : (uint64_t)MAX(json_integer_value(bytes), 0);
 }
 
 /* A role that may write objects often may not look at buckets. */
@@ -259,8 +252,6 @@ bool remote_delete(Remote *remote, const char *name, Error *err)
     if (run_command(remote, &(RemoteCommand){"remove", "deletefile", name}, err))
         return true;
     /* The exit status for a missing file differs between versions: 1.60 has 1, as for any other error. */
-    FileList list = {0};
-    const bool gone = remote_list(remote, "", &list, &(Error){0}) && !file_list_find(&list, name);
-    file_list_free(&list);
-    return gone;
+    AUTO(file_list_free) FileList list = {0};
+    return remote_list(remote, "", &list, &(Error){0}) && !file_list_find(&list, name);
 }

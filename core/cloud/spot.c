@@ -57,7 +57,7 @@ static long request(SpotPoller *poller, const char *method, const char *path, co
     if (quits_within(poller, 0))
         return NO_REPLY;
     CURL *curl = poller->curl;
-    char *url = mem_format("%s%s", poller->base_url, path);
+    AUTO_FREE char *url = mem_format("%s%s", poller->base_url, path);
     struct curl_slist length = {"Content-Length: 0", NULL};
     struct curl_slist headers = {(char *)header, strcmp(method, "PUT") == 0 ? &length : NULL};
     libcurl.easy_setopt(curl, CURLOPT_URL, url);
@@ -72,7 +72,6 @@ static long request(SpotPoller *poller, const char *method, const char *path, co
     if (poller->outcome == CURLE_OK)
         libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &poller->status);
     libcurl.easy_reset(curl);
-    free(url);
     return poller->status;
 }
 
@@ -129,14 +128,13 @@ static double aws_seconds_left(const json_t *notice)
 static void poll_aws_rebalance(SpotPoller *poller)
 {
     request(poller, "GET", "/latest/meta-data/events/recommendations/rebalance", poller->token_header);
-    json_t *recommendation = reply_with(poller, "noticeTime");
+    json_auto_t *recommendation = reply_with(poller, "noticeTime");
     if (recommendation && !poller->rebalancing) {
         log_info("AWS says that this machine is at raised risk, so ferry saves once and carries on.");
         stop_request_save();
     }
     if (recommendation || poller->status == HTTP_NOT_FOUND)
         poller->rebalancing = recommendation != NULL;
-    json_decref(recommendation);
 }
 
 /* Where no token can be had, the service may still answer without one. */
@@ -151,22 +149,21 @@ static PollResult poll_aws(SpotPoller *poller)
         poll_aws_rebalance(poller);
         return POLL_NO_NOTICE;
     }
-    json_t *notice = reply_with(poller, "action");
+    json_auto_t *notice = reply_with(poller, "action");
     if (!notice)
         return POLL_FAILED;
     handle_notice("AWS", aws_seconds_left(notice));
-    json_decref(notice);
     return POLL_NOTICE;
 }
 
 static void warn_unreachable(const SpotPoller *poller)
 {
-    char *cause = poller->status == NO_REPLY ? mem_strdup(libcurl.easy_strerror(poller->outcome))
-                                             : mem_format("an unexpected reply, with status %ld", poller->status);
+    AUTO_FREE char *cause = poller->status == NO_REPLY
+                                ? mem_strdup(libcurl.easy_strerror(poller->outcome))
+                                : mem_format("an unexpected reply, with status %ld", poller->status);
     bool lacks_token = poller->provider == SPOT_AWS && poller->status == HTTP_UNAUTHORIZED;
     log_warning("-spot_notice: %s: %s. ferry keeps asking, but a notice may go unseen.%s", poller->base_url, cause,
                 lacks_token ? " In a container, the instance's metadata hop limit must be 2." : "");
-    free(cause);
 }
 
 static void *poller_main(void *context)

@@ -163,7 +163,7 @@ static bool cpu_wait(Device *device, Error *err)
 
 static void cpu_close(Device *device)
 {
-    Cpu *cpu = (Cpu *)device;
+    AUTO_FREE Cpu *cpu = (Cpu *)device;
     for (int i = 0; i < device->subdevice_count; i++)
         cpu_close(device->subdevices[i]);
     free(device->subdevices);
@@ -171,7 +171,6 @@ static void cpu_close(Device *device)
     free(cpu->input.memory);
     free(cpu->shared.memory);
     free(cpu->per_thread.memory);
-    free(cpu);
 }
 
 #ifdef __x86_64__

@@ -24,10 +24,8 @@ static char *path_of(int major)
 
 static bool exists(int major)
 {
-    char *path = path_of(major);
-    const bool found = path != NULL;
-    free(path);
-    return found;
+    AUTO_FREE char *path = path_of(major);
+    return path != NULL;
 }
 
 static const CudaModule *load_version(int major, Error *err)
@@ -142,8 +140,7 @@ static int count_visible(void)
 
 int gpus_present(void)
 {
-    glob_t nodes = {0};
+    AUTO(globfree) glob_t nodes = {0};
     int count = glob("/dev/nvidia[0-9]*", GLOB_NOSORT, NULL, &nodes) == 0 ? (int)nodes.gl_pathc : 0;
-    globfree(&nodes);
     return MIN(count, count_visible());
 }

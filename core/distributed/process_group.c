@@ -40,7 +40,7 @@ static bool discover_hosts(ProcessGroup *world, Error *err)
     RankHost own = {0};
     gethostname(own.host, sizeof own.host - 1);
     sched_getaffinity(0, sizeof own.cores, &own.cores);
-    RankHost *all = distributed_gather(world, &own, sizeof own, err);
+    AUTO_FREE RankHost *all = distributed_gather(world, &own, sizeof own, err);
     RankInfo *rank_info = &world->rank_info;
     if (!all)
         return false;
@@ -55,7 +55,6 @@ static bool discover_hosts(ProcessGroup *world, Error *err)
         snprintf(name, sizeof name, "rank %d on %s", rank, other->host);
         heartbeat_set_name(world->monitor, rank, name);
     }
-    free(all);
     return true;
 }
 
@@ -167,7 +166,7 @@ bool distributed_agree(ProcessGroup *world, bool ok, Error *err)
         int failed, stop_cause, stop_signal;
         Error error;
     } own = {!ok, (int)stop_cause(), stop_signal(), ok ? (Error){0} : *err};
-    struct Vote *votes = distributed_gather(world, &own, sizeof own, ok ? err : &(Error){0});
+    AUTO_FREE struct Vote *votes = distributed_gather(world, &own, sizeof own, ok ? err : &(Error){0});
     if (!votes)
         return false;
     for (int rank = 0; rank < world->rank_info.ranks; rank++) {
@@ -177,7 +176,6 @@ bool distributed_agree(ProcessGroup *world, bool ok, Error *err)
             heartbeat_peer_error(world->monitor, rank, &votes[rank].error, err);
         ok &= !votes[rank].failed;
     }
-    free(votes);
     return ok;
 }
 

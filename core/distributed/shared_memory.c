@@ -90,7 +90,7 @@ static bool has_exited(Transport *transport, int rank, int *status)
 
 static void close_transport(Transport *transport, bool orderly)
 {
-    SharedMemory *shared = (SharedMemory *)transport;
+    AUTO_FREE SharedMemory *shared = (SharedMemory *)transport;
     for (const pid_t *child = shared->children; child < shared->children + transport->size; child++) {
         if (*child && !orderly)
             kill(*child, SIGKILL);
@@ -98,7 +98,6 @@ static void close_transport(Transport *transport, bool orderly)
             waitpid(*child, NULL, 0);
     }
     munmap(shared->memory, transport->size * sizeof(RankMemory));
-    free(shared);
 }
 
 static Transport *become_child(SharedMemory *shared, int rank, pid_t parent, Error *err)

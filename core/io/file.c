@@ -61,10 +61,9 @@ static void output_free(OutputFile *file)
 
 static dev_t device_of_folder(const char *path)
 {
-    char *folder = path_folder(path);
+    AUTO_FREE char *folder = path_folder(path);
     struct stat info;
     dev_t device = stat(folder, &info) == 0 ? info.st_dev : 0;
-    free(folder);
     return device;
 }
 
@@ -105,11 +104,8 @@ bool outputs_collide(const char *a, const char *b)
 {
     if (strcmp(a, "-") == 0 || strcmp(b, "-") == 0 || output_is_direct(a))
         return strcmp(a, "-") == 0 && strcmp(b, "-") == 0;
-    char *first = path_resolve(a), *second = path_resolve(b);
-    const bool same = strcmp(first, second) == 0 || path_same_file(a, b);
-    free(first);
-    free(second);
-    return same;
+    AUTO_FREE char *first = path_resolve(a), *second = path_resolve(b);
+    return strcmp(first, second) == 0 || path_same_file(a, b);
 }
 
 typedef enum WriteMode { VIA_TEMPORARY, IN_PLACE_IF_NEW, IN_PLACE } WriteMode;
@@ -206,24 +202,22 @@ bool output_seal(OutputFile *file, Error *err)
 /* Makes a rename outlast a power cut. Many mounts cannot sync a folder, and the file itself is safe either way. */
 static void sync_folder_of(const char *path)
 {
-    char *folder = path_folder(path);
+    AUTO_FREE char *folder = path_folder(path);
     int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor >= 0) {
         fsync(descriptor);
         close(descriptor);
     }
-    free(folder);
 }
 
 static bool copy_contents(const InputFile *from, OutputFile *to, Error *err)
 {
-    char *block = mem_alloc(COPY_BLOCK, 1);
+    AUTO_FREE char *block = mem_alloc(COPY_BLOCK, 1);
     bool ok = true;
     for (uint64_t offset = 0; ok && offset < from->size; offset += COPY_BLOCK) {
         size_t size = MIN(from->size - offset, COPY_BLOCK);
         ok = input_read(from, offset, block, size, err) && output_write(to, (Span){block, size}, err);
     }
-    free(block);
     return ok;
 }
 
@@ -421,7 +415,7 @@ bool file_read_whole(const char *path, size_t limit, Buffer *contents, Error *er
 
 bool file_hash(const char *path, uint64_t *hash, Error *err)
 {
-    InputFile file = {0};
+    AUTO(input_close) InputFile file = {0};
     char block[1 << 16];
     bool ok = input_open(&file, path, err);
     for (uint64_t at = 0; ok && at < file.size; at += sizeof block) {
@@ -429,7 +423,6 @@ bool file_hash(const char *path, uint64_t *hash, Error *err)
         ok = input_read(&file, at, block, size, err);
         *hash = span_hash((Span){block, size}, *hash);
     }
-    input_close(&file);
     return ok;
 }
 
@@ -471,7 +464,7 @@ bool path_check_writable(const char *path, Error *err)
 
 bool path_make_folders(const char *path, Error *err)
 {
-    char *folder = mem_strdup(path);
+    AUTO_FREE char *folder = mem_strdup(path);
     bool ok = storage_check_mounted(path, err);
     for (char *slash = strchr(folder, '/'); slash && ok; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
@@ -479,6 +472,5 @@ bool path_make_folders(const char *path, Error *err)
             ok = fail_errno(err, "%s: cannot create the folder", folder);
         *slash = '/';
     }
-    free(folder);
     return ok;
 }

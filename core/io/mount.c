@@ -88,28 +88,25 @@ static Mount mount_of(const char *path)
 
 StorageKind storage_kind(const char *path)
 {
-    char *resolved = path_resolve(path);
+    AUTO_FREE char *resolved = path_resolve(path);
     StorageKind kind = mount_of(resolved).kind;
-    free(resolved);
     return kind;
 }
 
 uint64_t storage_free_bytes(const char *path)
 {
-    char *resolved = path_resolve(path);
+    AUTO_FREE char *resolved = path_resolve(path);
     struct statvfs info;
     int status;
     while ((status = statvfs(resolved[0] ? resolved : "/", &info)) != 0 && errno == ENOENT && resolved[0])
         *strrchr(resolved, '/') = '\0';
-    free(resolved);
     return status == 0 && info.f_blocks ? (uint64_t)info.f_bavail * info.f_frsize : UNKNOWN_SPACE;
 }
 
 bool storage_check_mounted(const char *path, Error *err)
 {
-    char *resolved = path_resolve(path);
+    AUTO_FREE char *resolved = path_resolve(path);
     bool missing = path_is_within(resolved, COLAB_DRIVE) && mount_of(resolved).length < strlen(COLAB_DRIVE);
-    free(resolved);
     return !missing || fail(err,
                             "%s: nothing is mounted at " COLAB_DRIVE "; first run `from google.colab import drive; "
                             "drive.mount('" COLAB_DRIVE "')` in a cell",

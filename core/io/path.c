@@ -34,10 +34,8 @@ bool path_has_content(const char *path)
 
 bool path_exists_with(const char *path, const char *suffix)
 {
-    char *whole = mem_format("%s%s", path, suffix);
-    const bool exists = path_exists(whole);
-    free(whole);
-    return exists;
+    AUTO_FREE char *whole = mem_format("%s%s", path, suffix);
+    return path_exists(whole);
 }
 
 bool path_same_file(const char *a, const char *b)
@@ -49,10 +47,8 @@ bool path_same_file(const char *a, const char *b)
 
 char *path_folder(const char *path)
 {
-    char *copy = mem_format("%sx", path); /* so that "runs/" lies in "runs" */
-    char *folder = mem_strdup(dirname(copy));
-    free(copy);
-    return folder;
+    AUTO_FREE char *copy = mem_format("%sx", path); /* so that "runs/" lies in "runs" */
+    return mem_strdup(dirname(copy));
 }
 
 const char *path_name(const char *path)

@@ -6,7 +6,6 @@
 #include "core/io/path.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { MAX_PAUSE_MICROSECONDS = 100000, PROCESS_BITS = 23 };
@@ -34,7 +33,7 @@ static bool try_lock(PathLock *lock, const char *name)
 
 bool path_lock(PathLock *lock, const char *path, double seconds)
 {
-    char *resolved = path_resolve(path), *folder = path_folder(resolved);
+    AUTO_FREE char *resolved = path_resolve(path), *folder = path_folder(resolved);
     *lock = (PathLock){.folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     lock->held = lock->folder >= 0;
     const double deadline = clock_seconds() + seconds;
@@ -43,8 +42,6 @@ bool path_lock(PathLock *lock, const char *path, double seconds)
         usleep(random_fresh_seed() % MAX_PAUSE_MICROSECONDS); /* at random, so that two who wait do not collide again */
     if (!locked)
         path_unlock(lock);
-    free(resolved);
-    free(folder);
     return locked;
 }
 

@@ -38,9 +38,8 @@ static char *piece_path(const ResumableFile *file, int number)
 
 static bool has_piece(const ResumableFile *file, int number)
 {
-    char *path = piece_path(file, number);
+    AUTO_FREE char *path = piece_path(file, number);
     bool absent = access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG);
-    free(path);
     return !absent;
 }
 
@@ -49,7 +48,7 @@ typedef enum PieceStatus { PIECE_FAILED, PIECE_DAMAGED, PIECE_READ } PieceStatus
 /* Reads the piece that follows `chain`, and adds it to that. The sections point into `bytes`. */
 static PieceStatus read_piece(const ResumableFile *file, Chain *chain, Buffer *bytes, Span *sections, Error *err)
 {
-    char *path = piece_path(file, chain->count);
+    AUTO_FREE char *path = piece_path(file, chain->count);
     PieceStatus status = PIECE_FAILED;
     buffer_truncate(bytes, 0);
     if (file_read_whole(path, UINT32_MAX, bytes, err)) {
@@ -66,7 +65,6 @@ static PieceStatus read_piece(const ResumableFile *file, Chain *chain, Buffer *b
             error_prefix(err, "%s", path);
         }
     }
-    free(path);
     return status;
 }
 
@@ -78,7 +76,7 @@ static void set_resume_state(ResumableFile *file, Span state)
 
 static bool find_end(ResumableFile *file, Error *err)
 {
-    Buffer bytes = {0};
+    AUTO(buffer_free) Buffer bytes = {0};
     Span sections[SECTION_COUNT];
     PieceStatus status = PIECE_READ;
     while (has_piece(file, file->saved.count) &&
@@ -86,7 +84,6 @@ static bool find_end(ResumableFile *file, Error *err)
         set_resume_state(file, sections[STATE]);
     if (status == PIECE_DAMAGED)
         log_warning("%s; going on from the end of the piece before it.", err->message);
-    buffer_free(&bytes);
     return status != PIECE_FAILED;
 }
 
@@ -94,10 +91,10 @@ ResumableFile *resumable_file_open(const char *output, bool resume, Error *err)
 {
     ResumableFile *file = mem_alloc(1, sizeof *file);
     struct stat info;
-    char *target = lstat(output, &info) == 0 && S_ISLNK(info.st_mode) ? path_resolve(output) : mem_strdup(output);
+    AUTO_FREE char *target =
+        lstat(output, &info) == 0 && S_ISLNK(info.st_mode) ? path_resolve(output) : mem_strdup(output);
     file->output = mem_strdup(output);
     file->folder = mem_format("%s.unfinished", target);
-    free(target);
     file->occupied = !resume && has_piece(file, 0);
     if (!resume || find_end(file, err))
         return file;
@@ -161,18 +158,16 @@ bool resumable_file_save(ResumableFile *file, Span state, Error *err)
         remove_pieces(file);
     file->occupied = false;
 
-    Buffer bytes = {0};
+    AUTO(buffer_free) Buffer bytes = {0};
     sections_begin(&bytes, &format);
     sections_add(&bytes, &format, STATE, state);
     sections_add(&bytes, &format, TEXT, buffer_span(&file->unsaved));
     uint64_t hash = span_hash(buffer_span(&bytes), file->saved.hash);
     buffer_append_uint(&bytes, hash, HASH_SIZE);
 
-    char *path = piece_path(file, file->saved.count);
+    AUTO_FREE char *path = piece_path(file, file->saved.count);
     OutputFile *output = path_make_folders(path, err) ? output_open_checksummed(path, err) : NULL;
     bool ok = output_end(output, output && output_write(output, buffer_span(&bytes), err), err);
-    free(path);
-    buffer_free(&bytes);
     if (!ok)
         return false;
     file->saved = (Chain){file->saved.count + 1, hash};
@@ -183,13 +178,12 @@ bool resumable_file_save(ResumableFile *file, Span state, Error *err)
 
 static bool copy_pieces(const ResumableFile *file, OutputFile *output, Error *err)
 {
-    Buffer bytes = {0};
+    AUTO(buffer_free) Buffer bytes = {0};
     Span sections[SECTION_COUNT];
     Chain chain = {0};
     bool ok = true;
     while (ok && chain.count < file->saved.count)
         ok = read_piece(file, &chain, &bytes, sections, err) == PIECE_READ && output_write(output, sections[TEXT], err);
-    buffer_free(&bytes);
     return ok && (chain.hash == file->saved.hash ||
                   fail(err, "%s: another run has been writing here; give each its own output", file->folder));
 }

@@ -65,10 +65,9 @@ static bool find_directory(const ZipReader *zip, Directory *directory, Error *er
 {
     uint64_t file_size = zip->file->size;
     size_t size = MIN(file_size, ZIP64_LOCATOR_SIZE + ZIP_END_SIZE + MAX_COMMENT);
-    Buffer tail = {0};
+    AUTO(buffer_free) Buffer tail = {0};
     bool ok = input_read(zip->file, file_size - size, buffer_extend(&tail, size), size, err) &&
               parse_end(zip, &tail, directory, err);
-    buffer_free(&tail);
     if (ok && (directory->size > MIN(file_size, MAX_DIRECTORY) || directory->count == 0 ||
                directory->count > directory->size / MIN_CENTRAL_SIZE))
         return damaged(zip, err);
@@ -171,7 +170,7 @@ bool zip_read(const ZipReader *zip, int32_t index, void *bytes, Error *err)
     const ZipEntry *entry = &zip->entries[index];
     uint64_t offset;
     bool ok = find_contents(zip, index, &offset, err);
-    char *scratch = bytes ? NULL : mem_alloc(MIN(entry->size, CHUNK), 1);
+    AUTO_FREE char *scratch = bytes ? NULL : mem_alloc(MIN(entry->size, CHUNK), 1);
     uint32_t crc = 0;
     for (uint64_t done = 0; ok && done < entry->size; done += CHUNK) {
         size_t size = MIN(entry->size - done, CHUNK);
@@ -180,6 +179,5 @@ bool zip_read(const ZipReader *zip, int32_t index, void *bytes, Error *err)
         if (ok)
             crc = libdeflate_crc32(crc, chunk, size);
     }
-    free(scratch);
     return ok && (crc == entry->crc || entry_damaged(zip, index, "fails its checksum", err));
 }

@@ -88,11 +88,9 @@ bool zip_add(ZipWriter *zip, const char *name, Span contents, Error *err)
     bool large = is_wide(zip, entry.size);
     put_directory_record(&zip->directory, &entry, large || is_wide(zip, entry.header_offset));
     zip->entry_count++;
-    Buffer header = {0};
+    AUTO(buffer_free) Buffer header = {0};
     put_local_header(&header, &entry, large);
-    bool ok = output_write(zip->file, buffer_span(&header), err) && output_write(zip->file, contents, err);
-    buffer_free(&header);
-    return ok;
+    return output_write(zip->file, buffer_span(&header), err) && output_write(zip->file, contents, err);
 }
 
 static void put_zip64_end(Buffer *out, uint64_t count, uint64_t size, uint64_t offset)

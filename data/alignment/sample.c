@@ -79,7 +79,7 @@ static void map_types(int32_t *ids, int count, Span types, const Codec *codec, S
     int32_t limit = 0;
     for (int i = 0; i < count; i++)
         limit = MAX(limit, ids[i] + 1);
-    int32_t *map = mem_alloc(limit, sizeof *map);
+    AUTO_FREE int32_t *map = mem_alloc(limit, sizeof *map);
     for (int i = 0; i < count; i++)
         map[ids[i]] = 1;
     Span token;
@@ -88,7 +88,6 @@ static void map_types(int32_t *ids, int count, Span types, const Codec *codec, S
             map[type] = codec_token_id(codec, side, token);
     for (int i = 0; i < count; i++)
         ids[i] = map[ids[i]];
-    free(map);
 }
 
 void pair_sample_learn(const PairSample *sample, const Buffer types[SIDE_COUNT], const Codec *codec, Buffer *statistics)

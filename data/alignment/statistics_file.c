@@ -19,7 +19,7 @@ static uint64_t checksum_of(Span compressed)
 
 bool statistics_write(Span statistics, OutputFile *file, uint64_t *checksum, Error *err)
 {
-    Buffer plain = {0}, compressed = {0};
+    AUTO(buffer_free) Buffer plain = {0}, compressed = {0};
     sections_begin(&plain, &format);
     sections_add(&plain, &format, ROWS, statistics);
     const size_t bound = ZSTD_compressBound(plain.size);
@@ -27,15 +27,13 @@ bool statistics_write(Span statistics, OutputFile *file, uint64_t *checksum, Err
     const bool ok = ZSTD_isError(size) ? fail(err, "out of memory for the %s", format.name)
                                        : output_write(file, (Span){compressed.data, size}, err);
     *checksum = ok ? checksum_of((Span){compressed.data, size}) : 0;
-    buffer_free(&plain);
-    buffer_free(&compressed);
     return ok;
 }
 
 static bool decompress(Span compressed, uint64_t checksum, Buffer *statistics, Error *err)
 {
     const unsigned long long size = ZSTD_getFrameContentSize(compressed.data, compressed.size);
-    Buffer plain = {0};
+    AUTO(buffer_free) Buffer plain = {0};
     Span sections[SECTION_COUNT];
     const bool whole = checksum_of(compressed) == checksum && size <= MAX_FILE_BYTES &&
                        ZSTD_decompress(buffer_extend(&plain, size), size, compressed.data, compressed.size) == size;
@@ -44,15 +42,12 @@ static bool decompress(Span compressed, uint64_t checksum, Buffer *statistics, E
                                       "-overwrite");
     if (ok)
         buffer_append(statistics, sections[ROWS]);
-    buffer_free(&plain);
     return ok;
 }
 
 bool statistics_read(const char *path, uint64_t checksum, Buffer *statistics, Error *err)
 {
-    Buffer compressed = {0};
-    const bool ok = file_read_whole(path, MAX_FILE_BYTES, &compressed, err) &&
-                    (decompress(buffer_span(&compressed), checksum, statistics, err) || fail_within(err, "%s", path));
-    buffer_free(&compressed);
-    return ok;
+    AUTO(buffer_free) Buffer compressed = {0};
+    return file_read_whole(path, MAX_FILE_BYTES, &compressed, err) &&
+           (decompress(buffer_span(&compressed), checksum, statistics, err) || fail_within(err, "%s", path));
 }

@@ -5,7 +5,6 @@
 #include "data/text/parallel.h"
 #include "tokenizers/text.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #define FEATURE_SEPARATOR "\uffe8"
@@ -170,12 +169,11 @@ bool pairs_read(PairReader *reader, TextBlock *block, Error *err)
 bool pairs_hash_all(const CorpusText *corpus, int64_t shard_size, uint64_t *hash, Error *err)
 {
     PairReader reader;
-    TextBlock block = {0};
+    AUTO(text_block_free) TextBlock block = {0};
     bool ok = pairs_open(&reader, corpus, shard_size, err);
     while (ok && !reader.ended)
         ok = pairs_read(&reader, &block, err);
     *hash = reader.hash;
-    text_block_free(&block);
     pairs_close(&reader);
     return ok;
 }

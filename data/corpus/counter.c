@@ -83,7 +83,7 @@ static int bucket_of(int64_t count)
 
 static void sort_bucket(const Counter *counter, TieOrder ties, int32_t *ids, int32_t count)
 {
-    Ranked *ranked = mem_alloc(count, sizeof *ranked);
+    AUTO_FREE Ranked *ranked = mem_alloc(count, sizeof *ranked);
     for (int32_t i = 0; i < count; i++) {
         uint64_t tie = ties == TIES_AS_SEEN ? (uint64_t)i : first_bytes(vocab_token(counter->tokens, ids[i]));
         ranked[i] = (Ranked){counter->counts[ids[i]], tie, counter->tokens, ids[i]};
@@ -91,7 +91,6 @@ static void sort_bucket(const Counter *counter, TieOrder ties, int32_t *ids, int
     qsort(ranked, count, sizeof *ranked, compare_ranked);
     for (int32_t i = 0; i < count; i++)
         ids[i] = ranked[i].id;
-    free(ranked);
 }
 
 int32_t *counter_rank(const Counter *counter, TieOrder ties, int64_t wanted)

@@ -7,7 +7,6 @@
 #include "tokenizers/text.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 /* A subword vocabulary should spell nearly anything, whereas one of words always leaves some unknown. */
 enum { MAX_PERCENT_UNSPELLED = 5, MAX_PERCENT_UNKNOWN = 50 };
@@ -49,10 +48,9 @@ double coverage_unknown(const Codec *codec, Side side, const Counter *types)
 /* Appends the commonest entries, each after a space. */
 static void list_commonest(const Counter *counter, int count, Buffer *list)
 {
-    int32_t *ids = counter_rank(counter, TIES_BY_SPELLING, count);
+    AUTO_FREE int32_t *ids = counter_rank(counter, TIES_BY_SPELLING, count);
     for (int i = 0; i < MIN(count, counter->counted); i++)
         buffer_printf(list, " %.*s", SPAN_ARGS(text_shorten(vocab_token(counter->tokens, ids[i]), SHOWN_BYTES)));
-    free(ids);
 }
 
 static Vocab *list_alphabet(const Vocab *vocab)
@@ -68,8 +66,8 @@ static Vocab *list_alphabet(const Vocab *vocab)
 
 static bool check_characters(const Vocab *vocab, const Counter *unknown, const Counter *types, Error *err)
 {
-    Vocab *alphabet = list_alphabet(vocab);
-    Counter missing = counter_create();
+    AUTO_PTR(vocab_free) Vocab *alphabet = list_alphabet(vocab);
+    AUTO(counter_free) Counter missing = counter_create();
     int64_t tokens = 0;
     for (int32_t id = 0; id < unknown->counted; id++) {
         bool lacks = false;
@@ -82,7 +80,7 @@ static bool check_characters(const Vocab *vocab, const Counter *unknown, const C
         }
         tokens += lacks ? unknown->counts[id] : 0;
     }
-    Buffer names = {0};
+    AUTO(buffer_free) Buffer names = {0};
     list_commonest(&missing, NAMED_CHARACTERS, &names);
     const double percent = percent_of(tokens, types);
     const bool ok = tokens < MIN_EVIDENCE || percent <= MAX_PERCENT_UNSPELLED ||
@@ -90,9 +88,6 @@ static bool check_characters(const Vocab *vocab, const Counter *unknown, const C
                          "%.0f%% of the tokens have characters that the vocabulary lacks, such as%s; use a model or "
                          "vocabulary that was made for this language" OR_SKIP_CHECKS,
                          percent, names.data);
-    buffer_free(&names);
-    counter_free(&missing);
-    vocab_free(alphabet);
     return ok;
 }
 
@@ -103,29 +98,25 @@ static bool check_tokens(const Vocab *vocab, const Counter *unknown, const Count
     const double percent = percent_of(tokens, types);
     if (tokens < MIN_EVIDENCE || percent <= MAX_PERCENT_UNKNOWN || ENTRIES_PER_USED * used >= vocab_size(vocab))
         return true;
-    Buffer names = {0};
+    AUTO(buffer_free) Buffer names = {0};
     list_commonest(unknown, NAMED_TOKENS, &names);
     error_set(err, ERROR_FAILED,
               "%.0f%% of the tokens are unknown to the vocabulary, such as%s; use one that was made from text of this "
               "language and tokenisation" OR_SKIP_CHECKS,
               percent, names.data);
-    buffer_free(&names);
     return false;
 }
 
 bool coverage_check_vocab(const Codec *codec, Side side, const Vocab *whole, bool has_pieces, const Counter *types,
                           Error *err)
 {
-    Counter unknown = counter_create();
+    AUTO(counter_free) Counter unknown = counter_create();
     for (const int32_t *id = types->order; id < types->order + types->counted; id++) {
         const Span token = vocab_token(types->tokens, *id);
         if (is_unknown(codec, side, token) && vocab_find(whole, token) == NO_ID)
             counter_add(&unknown, counter_intern(&unknown, token), types->counts[*id]);
     }
-    const bool ok =
-        (!has_pieces || check_characters(whole, &unknown, types, err)) && check_tokens(whole, &unknown, types, err);
-    counter_free(&unknown);
-    return ok;
+    return (!has_pieces || check_characters(whole, &unknown, types, err)) && check_tokens(whole, &unknown, types, err);
 }
 
 static bool is_unspaced_run(Span token)
@@ -166,7 +157,7 @@ bool coverage_check_tags(const Codec *codec, const Counter *types, int64_t lines
         if (!unknown.size && vocab_find(vocab, token) == NO_ID)
             unknown = text_shorten(token, SHOWN_BYTES);
     }
-    Buffer known = {0};
+    AUTO(buffer_free) Buffer known = {0};
     const int choices = vocab_list_tags(vocab, &known);
     bool ok = true;
     if (unknown.size && choices)
@@ -175,7 +166,6 @@ bool coverage_check_tags(const Codec *codec, const Counter *types, int64_t lines
         ok = fail(err,
                   "has no language tag on %" PRId64 " of %" PRId64 " lines; begin each with one of%s" OR_SKIP_CHECKS,
                   untagged, lines, known.data);
-    buffer_free(&known);
     return ok;
 }
 
@@ -186,7 +176,7 @@ static bool count_sample(const Dataset *dataset, Side side, Counter *types, Erro
     Span listed = buffer_span(&dataset_manifest(dataset)->types[side]);
     for (Span type; tokenizer_next_piece(&listed, &type);)
         counter_intern(types, type);
-    Buffer storage = {0};
+    AUTO(buffer_free) Buffer storage = {0};
     bool ok = true;
     int count;
     const Corpus *corpora = dataset_corpora(dataset, &count);
@@ -202,7 +192,6 @@ static bool count_sample(const Dataset *dataset, Side side, Counter *types, Erro
             }
         }
     }
-    buffer_free(&storage);
     return ok;
 }
 
@@ -217,11 +206,10 @@ bool coverage_check_dataset(const Codec *codec, const Dataset *dataset, Error *e
         if (vocab_equal(vocab, codec_vocab(own, side)) ||
             !subword_model_equal(subwords, codec_rules(codec, side).subwords))
             continue;
-        Counter types = counter_create();
+        AUTO(counter_free) Counter types = counter_create();
         ok = count_sample(dataset, side, &types, err) &&
              (coverage_check_vocab(codec, side, vocab, subwords.kind != TOKENIZER_WORDS, &types, err) ||
               fail_within(err, "the %s of the training set", side_name(side)));
-        counter_free(&types);
     }
     return ok;
 }

@@ -32,7 +32,7 @@ static void append_side(Buffer *bytes, const PreprocessJob *job, Side side, cons
 
 Fingerprint fingerprint_options(const PreprocessJob *job, const Counter listed[SIDE_COUNT])
 {
-    Buffer bytes = {0};
+    AUTO(buffer_free) Buffer bytes = {0};
     APPEND_NUMBERS(&bytes, job->corpus_count, job->subword_size, job->subword_size ? (int64_t)job->seed : 0,
                    job->shard_size, job->given != NULL, job->vocab.style, job->vocab.shared, job->vocab.multiple);
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {
@@ -48,7 +48,6 @@ Fingerprint fingerprint_options(const PreprocessJob *job, const Counter listed[S
         buffer_printf(&bytes, "%d %d %a", filters->duplicates ? filters->memory : 0, filters->drop_overlap,
                       filters->max_ratio);
     const uint64_t hash = span_hash(buffer_span(&bytes), 0);
-    buffer_free(&bytes);
     return (Fingerprint){random_derive(hash, 2 * filters->keep_overlap + filters->keep_characters), hash};
 }
 
@@ -69,7 +68,7 @@ static bool hash_corpus(const PreprocessJob *job, const CorpusText *corpus, uint
 static bool compare(const PreprocessJob *job, const char *path, Fingerprint fingerprint, bool *is_0_1,
                     Error *difference, Error *err)
 {
-    Manifest manifest = {0};
+    AUTO(manifest_free) Manifest manifest = {0};
     bool ok = true;
     if (manifest_read(&manifest, path, difference)) {
         *is_0_1 = manifest.options_hash == fingerprint.options_0_1;
@@ -84,7 +83,6 @@ static bool compare(const PreprocessJob *job, const char *path, Fingerprint fing
             error_set(difference, ERROR_FAILED, "%s: the data set was made %s", path,
                       same_options ? "from other text" : "with other options");
     }
-    manifest_free(&manifest);
     return ok;
 }
 

@@ -10,7 +10,6 @@
 #include "data/corpus/ingest.h"
 #include "data/corpus/subwords.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -175,12 +174,11 @@ static bool make_codec(Work *work, Error *err)
             log_info(" * %s vocab size: %d.", side_option(side), vocab_size(codec_vocab(codec, side)));
         if (!codec_set_rules(codec, side, &work->rules[side], err))
             return false;
-        Buffer words = {0};
+        AUTO(buffer_free) Buffer words = {0};
         const TokenTable *table = ingest_token_table(work->ingest, side);
         token_table_common_words(table, &words);
         codec_add_training_stats(
             codec, side, (TrainingStats){work->longest[side], buffer_span(&words), line_sample_kind(&table->sample)});
-        buffer_free(&words);
     }
     return true;
 }
@@ -333,7 +331,7 @@ static bool write_counts(Ingest *ingest, const VocabRules *rules, Error *err)
 bool preprocess_count(const PreprocessJob *job, int64_t sample, Error *err)
 {
     /* OpenNMT-py counts all training pairs, and a vocabulary leaks nothing, so overlap is dropped only on request. */
-    StoredCorpus validation = {0};
+    AUTO(stored_corpus_free) StoredCorpus validation = {0};
     bool ok = check_corpora(job, err) && preview_corpora(job, job->filters.drop_overlap ? &validation : NULL, err);
     Ingest *ingest = ok ? ingest_open(job, job->rules, NULL, err) : NULL;
     ok = ingest != NULL;
@@ -347,6 +345,5 @@ bool preprocess_count(const PreprocessJob *job, int64_t sample, Error *err)
     }
     ok = ok && write_counts(ingest, &job->vocab, err);
     ingest_close(ingest);
-    stored_corpus_free(&validation);
     return ok;
 }

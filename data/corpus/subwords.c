@@ -32,7 +32,7 @@ static bool are_plain_codes(Span bytes)
 bool subwords_load(const char *path, Tokenizer **tokenizer, Error *err)
 {
     *tokenizer = NULL;
-    Buffer contents = {0};
+    AUTO(buffer_free) Buffer contents = {0};
     bool ok = file_read_whole(path, MAX_MODEL_BYTES, &contents, err);
     TokenizerKind kind = is_sentencepiece(buffer_span(&contents)) ? TOKENIZER_SENTENCEPIECE : TOKENIZER_BPE;
     if (ok && kind == TOKENIZER_BPE && !are_plain_codes(buffer_span(&contents)) && lines_can_reopen(path)) {
@@ -45,7 +45,6 @@ bool subwords_load(const char *path, Tokenizer **tokenizer, Error *err)
     if (ok && !tokenizer_create((SubwordModel){kind, bytes}, tokenizer, err))
         ok = kind == TOKENIZER_BPE ? fail_within(err, "%s: not a SentencePiece model; read as BPE codes", path)
                                    : fail_within(err, "%s", path);
-    buffer_free(&contents);
     return ok;
 }
 
@@ -83,7 +82,7 @@ static void offer(Sample *sample, Span line)
 static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Error *err)
 {
     PairReader reader;
-    TextBlock block = {0};
+    AUTO(text_block_free) TextBlock block = {0};
     /* The first pass reads both sides, so that unequal files are refused before any piece is learnt. */
     bool ok = side == SOURCE ? pairs_open(&reader, corpus, 0, err) : pairs_open_side(&reader, corpus, side, err);
     Progress progress = progress_start("Sampling", 0, ok ? (double)lines_size(reader.files[0]) : 0);
@@ -98,7 +97,6 @@ static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Err
         progress_update(&progress, (double)lines_offset(reader.files[0]));
     }
     progress_finish(&progress);
-    text_block_free(&block);
     pairs_close(&reader);
     return ok;
 }
@@ -134,7 +132,7 @@ static size_t downsample_words(const Counter *words, int limit, Random *random, 
     int64_t threshold = 1;
     while (words_left(words, threshold) > limit)
         threshold += 1 + threshold / 8;
-    Vocab *characters = vocab_create();
+    AUTO_PTR(vocab_free) Vocab *characters = vocab_create();
     size_t count = 0;
     for (int32_t id = 0; id < words->counted; id++) {
         CountedWord word = {vocab_token(words->tokens, id), words->counts[id]};
@@ -144,7 +142,6 @@ static size_t downsample_words(const Counter *words, int limit, Random *random, 
         if (needed || drawn)
             kept[count++] = word;
     }
-    vocab_free(characters);
     return count;
 }
 
@@ -165,20 +162,16 @@ bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining 
     }
     buffer_free(&sample.visible);
     buffer_free(&sample.normal);
-    Counter words = counter_create();
+    AUTO(counter_free) Counter words = counter_create();
     count_sample(&sample, &words);
     for (int i = 0; i < SAMPLE_LINES; i++)
         buffer_free(&sample.lines[i]);
     free(sample.lines);
 
-    CountedWord *kept = mem_alloc(words.counted, sizeof *kept);
+    AUTO_FREE CountedWord *kept = mem_alloc(words.counted, sizeof *kept);
     size_t size = downsample_words(&words, MAX(MIN_WORDS, WORDS_PER_PIECE * training->size), &sample.random, kept);
-    Buffer model = {0};
-    ok = ok && (size > 0 || fail(err, "%s: has no text to learn pieces from", path)) &&
-         sentencepiece_train(kept, size, training->size, &model, err) &&
-         tokenizer_create((SubwordModel){TOKENIZER_SENTENCEPIECE, buffer_span(&model)}, tokenizer, err);
-    buffer_free(&model);
-    free(kept);
-    counter_free(&words);
-    return ok;
+    AUTO(buffer_free) Buffer model = {0};
+    return ok && (size > 0 || fail(err, "%s: has no text to learn pieces from", path)) &&
+           sentencepiece_train(kept, size, training->size, &model, err) &&
+           tokenizer_create((SubwordModel){TOKENIZER_SENTENCEPIECE, buffer_span(&model)}, tokenizer, err);
 }

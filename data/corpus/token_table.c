@@ -183,14 +183,12 @@ void token_table_common_words(const TokenTable *table, Buffer *words)
 {
     const Counter *counter = table->tokenizer ? &table->words : &table->types;
     const int32_t count = MIN(counter->counted, MAX_EXPOSED_WORDS), size = vocab_size(counter->tokens);
-    int32_t *ids = counter_rank(counter, TIES_AS_SEEN, count);
-    bool *common = mem_alloc(size, sizeof *common);
+    AUTO_FREE int32_t *ids = counter_rank(counter, TIES_AS_SEEN, count);
+    AUTO_FREE bool *common = mem_alloc(size, sizeof *common);
     for (int32_t i = 0; i < count; i++)
         common[ids[i]] = true;
     /* In the order of the list of types, they cost next to nothing in the vocabulary file. */
     for (int32_t id = 0; id < size; id++)
         if (common[id])
             tokenizer_split(NULL, vocab_token(counter->tokens, id), words);
-    free(common);
-    free(ids);
 }

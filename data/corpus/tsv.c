@@ -113,16 +113,14 @@ static void count_quotes(QuoteCounts *counts, Span cell)
 TsvQuotes tsv_find_quotes(const char *path, const ReadOptions *reading)
 {
     Error ignored; /* the main pass will report the same error */
-    LineReader *reader = lines_can_reopen(path) ? lines_open_as(path, reading, &ignored) : NULL;
+    AUTO_PTR(lines_close) LineReader *reader = lines_can_reopen(path) ? lines_open_as(path, reading, &ignored) : NULL;
     QuoteCounts counts = {0};
-    Buffer joined = {0};
+    AUTO(buffer_free) Buffer joined = {0};
     bool closed;
     for (Span row; reader && !counts.stray && lines_number(reader) < SAMPLE_ROWS &&
                    read_quoted_row(reader, &joined, &row, &closed, &ignored) == LINE_READ;)
         while (row.data)
             count_quotes(&counts, take_cell(&row, true));
-    lines_close(reader);
-    buffer_free(&joined);
     bool consistent = counts.quoted > counts.bare || (!counts.needlessly_quoted && !counts.bare_with_comma);
     return counts.quoted && !counts.stray && (counts.escaped || consistent) ? QUOTES_SPREADSHEET : QUOTES_TEXT;
 }

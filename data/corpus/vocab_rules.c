@@ -50,7 +50,8 @@ static bool parse_line(const VocabRules *rules, Side side, Span line, Span *toke
 
 bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error *err)
 {
-    LineReader *reader = lines_open_as(rules->path[side], &(ReadOptions){rules->encoding[side], .raw = true}, err);
+    const ReadOptions reading = {rules->encoding[side], .raw = true};
+    AUTO_PTR(lines_close) LineReader *reader = lines_open_as(rules->path[side], &reading, err);
     if (!reader)
         return false;
     LineStatus status;
@@ -76,7 +77,6 @@ bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error
     }
     if (defects > LISTED_DEFECTS)
         log_warning("%s: %" PRId64 " more such lines are left out.", lines_name(reader), defects - LISTED_DEFECTS);
-    lines_close(reader);
     for (int32_t id = 0; id < counter->counted; id++)
         counter->counts[id] = listed + 1 - counter->counts[id] + rules->min_frequency[side];
     return status == LINE_END && (listed > 0 || fail(err, "%s: lists no usable token", rules->path[side]));
@@ -85,22 +85,21 @@ bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error
 void vocab_list_normalize(Counter *counter)
 {
     Counter normal = counter_create();
-    Buffer scratch = {0};
+    AUTO(buffer_free) Buffer scratch = {0};
     for (int32_t i = 0; i < counter->counted; i++) {
         Span token = nfc_view(vocab_token(counter->tokens, i), &scratch);
         int32_t id = token.size ? counter_intern(&normal, token) : NO_ID;
         if (id != NO_ID && counter->counts[i] > normal.counts[id])
             counter_add(&normal, id, counter->counts[i] - normal.counts[id]);
     }
-    buffer_free(&scratch);
     counter_free(counter);
     *counter = normal;
 }
 
 bool vocab_file_write(const Counter *counter, OutputFile *file, Error *err)
 {
-    int32_t *ids = counter_rank(counter, TIES_AS_SEEN, counter->counted);
-    Buffer line = {0};
+    AUTO_FREE int32_t *ids = counter_rank(counter, TIES_AS_SEEN, counter->counted);
+    AUTO(buffer_free) Buffer line = {0};
     bool ok = true;
     for (int32_t i = 0; i < counter->counted && ok; i++) {
         buffer_truncate(&line, 0);
@@ -108,8 +107,6 @@ bool vocab_file_write(const Counter *counter, OutputFile *file, Error *err)
                       counter->counts[ids[i]]);
         ok = output_write(file, buffer_span(&line), err);
     }
-    buffer_free(&line);
-    free(ids);
     return ok;
 }
 
@@ -142,9 +139,8 @@ static Vocab *build(const VocabRules *rules, Side side, size_t special_count, co
     for (int32_t i = 0; i < count && vocab_size(vocab) < size; i++)
         vocab_add(vocab, vocab_token(counter->tokens, ids[i]));
     for (int i = 0; vocab_size(vocab) % MAX(rules->multiple, 1) != 0; i++) {
-        char *padding = mem_format(PADDING_TOKEN "%d", i);
+        AUTO_FREE char *padding = mem_format(PADDING_TOKEN "%d", i);
         vocab_add(vocab, span_of(padding));
-        free(padding);
     }
     free(ids);
     return vocab;
@@ -157,11 +153,9 @@ Vocab *vocab_build(const VocabRules *rules, Side side, const Counter *counter, S
 
 Vocab *vocab_build_shared(const VocabRules *rules, const Counter *source, const Counter *target, Span required)
 {
-    Counter merged = counter_create();
+    AUTO(counter_free) Counter merged = counter_create();
     counter_merge(&merged, source);
     if (rules->style == STYLE_V1 || !rules->path[SOURCE])
         counter_merge(&merged, target);
-    Vocab *vocab = build(rules, SOURCE, COUNT_OF(specials), &merged, required);
-    counter_free(&merged);
-    return vocab;
+    return build(rules, SOURCE, COUNT_OF(specials), &merged, required);
 }

@@ -30,13 +30,10 @@ static bool fail_missing(const char *prefix, Error *err)
 
 static bool open_shard(Shard *shard, const char *prefix, const ManifestCorpus *listed, int number, Error *err)
 {
-    char *path = manifest_shard_path(prefix, listed, number), *backup = mem_format("%s" BACKUP_SUFFIX, path);
+    AUTO_FREE char *path = manifest_shard_path(prefix, listed, number), *backup = mem_format("%s" BACKUP_SUFFIX, path);
     Error ignored;
-    bool ok = shard_open(shard, path, listed->shards[number], err) ||
-              shard_open(shard, backup, listed->shards[number], &ignored);
-    free(path);
-    free(backup);
-    return ok;
+    return shard_open(shard, path, listed->shards[number], err) ||
+           shard_open(shard, backup, listed->shards[number], &ignored);
 }
 
 static bool open_corpus(Dataset *dataset, const char *prefix, int index, Error *err)
@@ -63,8 +60,8 @@ static bool open_corpus(Dataset *dataset, const char *prefix, int index, Error *
 /* Training does not need the statistics, so a missing file is only a warning. */
 static bool read_statistics(Manifest *manifest, const char *prefix, Error *err)
 {
-    char *path = mem_format("%s" STATISTICS_SUFFIX, prefix), *backup = mem_format("%s" BACKUP_SUFFIX, path);
-    Buffer statistics = {0};
+    AUTO_FREE char *path = mem_format("%s" STATISTICS_SUFFIX, prefix), *backup = mem_format("%s" BACKUP_SUFFIX, path);
+    AUTO(buffer_free) Buffer statistics = {0};
     Error ignored;
     bool ok = statistics_read(path, manifest->statistics_checksum, &statistics, err) ||
               statistics_read(backup, manifest->statistics_checksum, &statistics, &ignored);
@@ -73,9 +70,6 @@ static bool read_statistics(Manifest *manifest, const char *prefix, Error *err)
         ok = true;
     }
     codec_set_statistics(manifest->codec, buffer_span(&statistics));
-    buffer_free(&statistics);
-    free(path);
-    free(backup);
     return ok;
 }
 
@@ -129,7 +123,7 @@ uint64_t dataset_hash(const Dataset *dataset)
 
 static Corpus *find_training_corpus(Dataset *dataset, const char *id, Error *err)
 {
-    Buffer known = {0};
+    AUTO(buffer_free) Buffer known = {0};
     Corpus *found = NULL;
     for (Corpus *corpus = dataset->corpora; corpus < dataset->corpora + dataset->manifest.corpus_count; corpus++) {
         if (!corpus->validation && strcmp(corpus->id, id) == 0)
@@ -140,7 +134,6 @@ static Corpus *find_training_corpus(Dataset *dataset, const char *id, Error *err
     if (!found)
         error_set(err, ERROR_USAGE, "%s: there is no corpus %s; %s", dataset->path, id,
                   known.size ? known.data : "preprocess was given no -train_ids");
-    buffer_free(&known);
     return found;
 }
 
@@ -163,13 +156,12 @@ bool dataset_select(Dataset *dataset, const char *const *ids, const int *weights
 
 bool dataset_verify(const Dataset *dataset, Error *err)
 {
-    Buffer storage = {0};
+    AUTO(buffer_free) Buffer storage = {0};
     FrameParts parts;
     bool ok = true;
     for (const Shard *shard = dataset->shards; shard < dataset->shards + dataset->shard_count; shard++)
         for (size_t i = 0; i < shard->frame_count && ok; i++)
             ok = frame_read(&shard->frames[i], &storage, &parts, err);
-    buffer_free(&storage);
     return ok;
 }
 

@@ -62,7 +62,7 @@ static void append_corpus(Buffer *bytes, const ManifestCorpus *corpus)
 
 static void serialize(const Manifest *manifest, Buffer *bytes)
 {
-    Buffer section = {0};
+    AUTO(buffer_free) Buffer section = {0};
     sections_begin(bytes, &format);
     buffer_append_uint(&section, manifest->content_hash, 8);
     buffer_append_uint(&section, manifest->options_hash, 8);
@@ -82,15 +82,14 @@ static void serialize(const Manifest *manifest, Buffer *bytes)
     sections_move(bytes, &format, EXTRAS, &section);
     buffer_append_uint(&section, manifest->statistics_checksum, 8);
     sections_move(bytes, &format, STATISTICS, &section);
-    buffer_free(&section);
 }
 
 bool manifest_write(const Manifest *manifest, OutputFile *file, Error *err)
 {
-    Buffer plain = {0};
+    AUTO(buffer_free) Buffer plain = {0};
     serialize(manifest, &plain);
     size_t bound = ZSTD_compressBound(plain.size), size = 0;
-    char *compressed = mem_try_alloc(bound, 1, "the vocabulary file", err);
+    AUTO_FREE char *compressed = mem_try_alloc(bound, 1, "the vocabulary file", err);
     ZSTD_CCtx *compressor = ZSTD_createCCtx();
     if (compressed && compressor) {
         ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel,
@@ -101,8 +100,6 @@ bool manifest_write(const Manifest *manifest, OutputFile *file, Error *err)
     bool ok = size && !ZSTD_isError(size) ? output_write(file, (Span){compressed, size}, err)
                                           : fail(err, "out of memory for the vocabulary file");
     ZSTD_freeCCtx(compressor);
-    free(compressed);
-    buffer_free(&plain);
     return ok;
 }
 
@@ -178,12 +175,10 @@ static bool decompress(Span compressed, Buffer *plain, Error *err)
 bool manifest_read(Manifest *manifest, const char *path, Error *err)
 {
     *manifest = (Manifest){0};
-    Buffer compressed = {0}, plain = {0};
+    AUTO(buffer_free) Buffer compressed = {0}, plain = {0};
     bool ok = file_read_whole(path, INT_MAX, &compressed, err) &&
               ((decompress(buffer_span(&compressed), &plain, err) && parse(manifest, buffer_span(&plain), err)) ||
                fail_within(err, "%s", path));
-    buffer_free(&compressed);
-    buffer_free(&plain);
     if (!ok)
         manifest_free(manifest);
     return ok;

@@ -14,7 +14,7 @@ static const Format format = {"ferry shard\n", "shard", 1, tags, SECTION_COUNT};
 void frame_compress(ZSTD_CCtx *compressor, int level, const FrameParts *parts, Buffer *compressed, Frame *frame)
 {
     const Span pieces[] = {parts->ids[SOURCE], parts->ids[TARGET], parts->text[SOURCE], parts->text[TARGET]};
-    Buffer sizes = {0};
+    AUTO(buffer_free) Buffer sizes = {0};
     size_t size = 0;
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
         buffer_append_varint(&sizes, pieces[i].size);
@@ -37,7 +37,6 @@ void frame_compress(ZSTD_CCtx *compressor, int level, const FrameParts *parts, B
                                      i + 1 < COUNT_OF(pieces) ? ZSTD_e_flush : ZSTD_e_end) == 0);
     }
     buffer_truncate(compressed, output.pos);
-    buffer_free(&sizes);
     frame->size = size;
     frame->compressed_size = compressed->size;
     frame->checksum = span_hash(buffer_span(compressed), 0);
@@ -83,7 +82,7 @@ bool shard_append(ShardWriter *writer, Span compressed, const Frame *frame, Erro
 
 bool shard_finish(ShardWriter *writer, const char *corpus_id, Error *err)
 {
-    Buffer index = {0}, tail = {0};
+    AUTO(buffer_free) Buffer index = {0}, tail = {0};
     sections_begin(&index, &format);
     sections_add(&index, &format, CORPUS, span_of(corpus_id));
     sections_add(&index, &format, FRAMES, buffer_span(&writer->index));
@@ -95,8 +94,6 @@ bool shard_finish(ShardWriter *writer, const char *corpus_id, Error *err)
     buffer_append_uint(&tail, checksum, 8);
     bool ok = output_write(writer->file, buffer_span(&tail), err) && output_seal(writer->file, err);
     writer->digest = (ShardDigest){output_size(writer->file), checksum};
-    buffer_free(&index);
-    buffer_free(&tail);
     buffer_free(&writer->index);
     return ok;
 }
@@ -151,10 +148,9 @@ bool shard_open(Shard *shard, const char *path, ShardDigest digest, Error *err)
 {
     *shard = (Shard){mem_strdup(path)};
     InputFile file;
-    Buffer tail = {0};
+    AUTO(buffer_free) Buffer tail = {0};
     bool ok = input_open(&file, path, err) && read_index(shard, &file, digest, &tail, err);
     input_close(&file);
-    buffer_free(&tail);
     if (!ok)
         shard_close(shard);
     return ok;

@@ -133,7 +133,7 @@ static bool add_frame(Window *window, const WindowSource *source, const Frame *f
 static bool add_segment(Window *window, const WindowSource *source, const Corpus *corpus, int64_t epoch, int64_t first,
                         int64_t end, Error *err)
 {
-    const Frame **order = mem_alloc(corpus->frame_count, sizeof *order);
+    AUTO_FREE const Frame **order = mem_alloc(corpus->frame_count, sizeof *order);
     for (size_t i = 0; i < corpus->frame_count; i++)
         order[i] = &corpus->frames[i];
     Random random = {random_derive(span_hash(span_of(corpus->id), source->seed), epoch)};
@@ -144,7 +144,6 @@ static bool add_segment(Window *window, const WindowSource *source, const Corpus
     for (size_t i = 0; i < corpus->frame_count && start < end && ok; start += order[i++]->pairs)
         if (start + order[i]->pairs > first)
             ok = add_frame(window, source, order[i], first - start, end - start, err);
-    free(order);
     return ok;
 }
 

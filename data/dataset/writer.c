@@ -31,10 +31,9 @@ bool writer_end_corpus(DatasetWriter *writer, Error *err)
     ManifestCorpus *corpus = current_corpus(writer);
     if (!writer->shard.file)
         return true;
-    char *name = manifest_corpus_name(corpus), *path = manifest_shard_path(writer->prefix, corpus, corpus->shard_count);
+    AUTO_FREE char *name = manifest_corpus_name(corpus),
+                   *path = manifest_shard_path(writer->prefix, corpus, corpus->shard_count);
     log_info(" * saving %dth %s data shard to %s.", corpus->shard_count, name, path);
-    free(name);
-    free(path);
     if (!shard_finish(&writer->shard, corpus->id, err))
         return false;
     corpus->shards = mem_resize(corpus->shards, corpus->shard_count + 1, sizeof *corpus->shards);
@@ -51,9 +50,8 @@ bool writer_add_frame(DatasetWriter *writer, int shard, Span compressed, const F
         return false;
     if (!writer->shard.file) {
         log_info("Building shard %d.", shard);
-        char *path = manifest_shard_path(writer->prefix, corpus, shard);
+        AUTO_FREE char *path = manifest_shard_path(writer->prefix, corpus, shard);
         writer->shard.file = output_open(path, err);
-        free(path);
     }
     return writer->shard.file && (!frame->pairs || shard_append(&writer->shard, compressed, frame, err));
 }
@@ -74,17 +72,15 @@ static bool is_listed_shard(const char *path, ShardDigest digest)
 
 static bool is_listed_statistics(const char *path, ShardDigest digest)
 {
-    Buffer statistics = {0};
+    AUTO(buffer_free) Buffer statistics = {0};
     Error ignored;
-    bool listed = statistics_read(path, digest.checksum, &statistics, &ignored);
-    buffer_free(&statistics);
-    return listed;
+    return statistics_read(path, digest.checksum, &statistics, &ignored);
 }
 
 /* Frees `path`. Only BACK_UP has to succeed, because readers find a file under either name. */
 static bool move_file(char *path, Recognizer *is_listed, ShardDigest digest, Move move, Error *err)
 {
-    char *backup = mem_format("%s" BACKUP_SUFFIX, path);
+    AUTO_FREE char *backup = mem_format("%s" BACKUP_SUFFIX, path);
     bool ok = true;
     if (move == BACK_UP && is_listed(path, digest))
         ok = rename(path, backup) == 0 || fail_errno(err, "%s: cannot replace", path);
@@ -93,7 +89,6 @@ static bool move_file(char *path, Recognizer *is_listed, ShardDigest digest, Mov
     else if (move == DISCARD)
         unlink(backup);
     free(path);
-    free(backup);
     return ok;
 }
 
@@ -115,29 +110,26 @@ static bool write_statistics(DatasetWriter *writer, Error *err)
 {
     Manifest *manifest = &writer->manifest;
     codec_set_statistics(manifest->codec, span_of("")); /* a model's, if the vocabulary came from one */
-    Buffer statistics = {0};
+    AUTO(buffer_free) Buffer statistics = {0};
     pair_sample_learn(&writer->sample, manifest->types, manifest->codec, &statistics);
-    char *path = mem_format("%s" STATISTICS_SUFFIX, writer->prefix);
+    AUTO_FREE char *path = mem_format("%s" STATISTICS_SUFFIX, writer->prefix);
     log_info(" * saving word-alignment statistics from %zu pairs to %s.", writer->sample.count, path);
     OutputFile *file = output_open(path, err);
     keep_for_commit(writer, file);
-    bool ok = file && statistics_write(buffer_span(&statistics), file, &manifest->statistics_checksum, err) &&
-              output_seal(file, err);
-    free(path);
-    buffer_free(&statistics);
-    return ok;
+    return file && statistics_write(buffer_span(&statistics), file, &manifest->statistics_checksum, err) &&
+           output_seal(file, err);
 }
 
 bool writer_commit(DatasetWriter *writer, Error *err)
 {
     if (!write_statistics(writer, err))
         return false;
-    char *path = mem_format("%s" MANIFEST_SUFFIX, writer->prefix);
+    AUTO_FREE char *path = mem_format("%s" MANIFEST_SUFFIX, writer->prefix);
     OutputFile *file = output_open(path, err);
     keep_for_commit(writer, file);
     bool ok = file && manifest_write(&writer->manifest, file, err) && output_seal(file, err);
 
-    Manifest older = {0};
+    AUTO(manifest_free) Manifest older = {0};
     Error unreadable;
     if (ok && manifest_read(&older, path, &unreadable))
         ok = move_files(writer->prefix, &older, BACK_UP, err);
@@ -146,8 +138,6 @@ bool writer_commit(DatasetWriter *writer, Error *err)
         writer->sealed[i] = NULL;
     }
     move_files(writer->prefix, &older, ok ? DISCARD : RESTORE, err);
-    manifest_free(&older);
-    free(path);
     return ok;
 }
 

@@ -155,11 +155,9 @@ static int find_column(const RowReader *reader, const char *name, int taken)
 
 static bool is_heading(Span cell, const char *headings)
 {
-    Buffer lower = {0};
+    AUTO(buffer_free) Buffer lower = {0};
     text_append_lower(&lower, cell);
-    const bool listed = span_is_listed(buffer_span(&lower), headings);
-    buffer_free(&lower);
-    return listed;
+    return span_is_listed(buffer_span(&lower), headings);
 }
 
 /* Decides whether a first row without the two expected headings is some other heading row, or an entry. */
@@ -180,7 +178,7 @@ static void classify_first_row(const RowReader *reader, const CsvLayout *layout,
 static Dialect sniff(Span text, Delimiter delimiter, const CsvLayout *layout)
 {
     Dialect dialect = {delimiter, {0, 1}};
-    RowReader reader = reader_start(text, delimiter);
+    AUTO(reader_free) RowReader reader = reader_start(text, delimiter);
     Error ignored; /* read_entries will report the same error */
     while (!dialect.heading_line && dialect.row_count < SAMPLE_ROWS && next_row(&reader, &ignored) && reader.filled) {
         const int source = find_column(&reader, layout->columns[SOURCE], NO_COLUMN);
@@ -198,7 +196,6 @@ static Dialect sniff(Span text, Delimiter delimiter, const CsvLayout *layout)
         dialect.pairs += reader.count > 1 && reader.filled <= 2;
         dialect.width = MAX(dialect.width, reader.filled);
     }
-    reader_free(&reader);
     return dialect;
 }
 
@@ -382,8 +379,6 @@ bool csv_import(Span text, const CsvLayout *layout, EntrySink sink, Error *err)
     take_separator_line(&text, &known);
     if (!choose_dialect(text, &known, &dialect, err) || !choose_columns(&dialect, &known, err))
         return false;
-    RowReader reader = reader_start(text, dialect.delimiter);
-    const bool ok = read_entries(&reader, &dialect, &known, sink, err);
-    reader_free(&reader);
-    return ok;
+    AUTO(reader_free) RowReader reader = reader_start(text, dialect.delimiter);
+    return read_entries(&reader, &dialect, &known, sink, err);
 }

@@ -58,15 +58,13 @@ static bool check_version(sqlite3 *database, Error *err)
 
 bool database_open(const char *path, bool writable, sqlite3 **database, Error *err)
 {
-    char *absolute_path = realpath(path, NULL);
+    AUTO_FREE char *absolute_path = realpath(path, NULL);
     if (!absolute_path)
         return fail_errno(err, "cannot open");
-    Buffer uri = {0};
+    AUTO(buffer_free) Buffer uri = {0};
     append_uri(&uri, absolute_path, writable);
     const int access = writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
     int status = sqlite3_open_v2(uri.data, database, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
-    buffer_free(&uri);
-    free(absolute_path);
     if (status != SQLITE_OK)
         return database_fail(*database, err);
     sqlite3_busy_timeout(*database, BUSY_MILLISECONDS);
@@ -103,10 +101,8 @@ static bool list_columns(sqlite3 *database, const char *table, const char *wante
 
 bool database_has_column(sqlite3 *database, const char *table, const char *column)
 {
-    Buffer names = {0};
-    const bool found = list_columns(database, table, column, &names);
-    buffer_free(&names);
-    return found;
+    AUTO(buffer_free) Buffer names = {0};
+    return list_columns(database, table, column, &names);
 }
 
 typedef struct Search {
@@ -119,7 +115,7 @@ typedef struct Search {
 static void consider_table(Search *search, sqlite3 *database, const char *table)
 {
     const TableName *name = search->name;
-    Buffer columns = {0};
+    AUTO(buffer_free) Buffer columns = {0};
     if (list_columns(database, table, name->source_language, &columns) &&
         database_has_column(database, table, name->target_language) &&
         (!name->table || sqlite3_stricmp(table, name->table) == 0)) {
@@ -128,7 +124,6 @@ static void consider_table(Search *search, sqlite3 *database, const char *table)
     }
     append_item(&search->seen, table);
     buffer_printf(&search->seen, " (%s)", buffer_span(&columns).data);
-    buffer_free(&columns);
 }
 
 bool database_find_table(sqlite3 *database, const TableName *name, bool needed, Buffer *table, Error *err)

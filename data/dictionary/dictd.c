@@ -181,7 +181,7 @@ static bool read_line(Parser *parser, Span line, Span articles, Vocab *seen, siz
 bool dictd_parse(Span index, Span articles, EntrySink sink, Error *err)
 {
     Parser parser = {sink};
-    Vocab *seen = vocab_create();
+    AUTO_PTR(vocab_free) Vocab *seen = vocab_create();
     size_t unread = articles.size;
     bool ok = true;
     for (int64_t number = 1; ok && index.size; number++) {
@@ -189,7 +189,6 @@ bool dictd_parse(Span index, Span articles, EntrySink sink, Error *err)
         ok = !span_trimmed(line).size || read_line(&parser, line, articles, seen, &unread, err) ||
              fail_within(err, "line %" PRId64, number);
     }
-    vocab_free(seen);
     buffer_free(&parser.headword);
     buffer_free(&parser.senses);
     buffer_free(&parser.cell);

@@ -7,7 +7,6 @@
 #include "data/dictionary/languages.h"
 #include "data/dictionary/spelling.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 
 enum { MAX_FILE_BYTES = 1 << 30 };
@@ -58,23 +57,17 @@ static bool is_reversed(Span stem, const TableName *name, bool *reversed, Error 
 
 static bool import_dictd(Span stem, const TableName *name, EntrySink sink, Error *err)
 {
-    char *index_path = mem_format("%.*s.index", SPAN_ARGS(stem));
-    char *compressed_path = mem_format("%.*s.dict.dz", SPAN_ARGS(stem)),
-         *plain_path = mem_format("%.*s.dict", SPAN_ARGS(stem));
+    AUTO_FREE char *index_path = mem_format("%.*s.index", SPAN_ARGS(stem));
+    AUTO_FREE char *compressed_path = mem_format("%.*s.dict.dz", SPAN_ARGS(stem)),
+                   *plain_path = mem_format("%.*s.dict", SPAN_ARGS(stem));
     const char *articles_path = !path_exists(compressed_path) && path_exists(plain_path) ? plain_path : compressed_path;
-    Buffer index = {0}, articles = {0};
+    AUTO(buffer_free) Buffer index = {0}, articles = {0};
     bool reversed;
-    const bool ok = is_reversed(stem, name, &reversed, err) && read_decompressed(index_path, &index, err) &&
-                    read_decompressed(articles_path, &articles, err) &&
-                    (dictd_parse(buffer_span(&index), buffer_span(&articles),
-                                 reversed ? (EntrySink){put_reversed, &sink} : sink, err) ||
-                     fail_within(err, "%s", index_path));
-    buffer_free(&index);
-    buffer_free(&articles);
-    free(index_path);
-    free(compressed_path);
-    free(plain_path);
-    return ok;
+    return is_reversed(stem, name, &reversed, err) && read_decompressed(index_path, &index, err) &&
+           read_decompressed(articles_path, &articles, err) &&
+           (dictd_parse(buffer_span(&index), buffer_span(&articles), reversed ? (EntrySink){put_reversed, &sink} : sink,
+                        err) ||
+            fail_within(err, "%s", index_path));
 }
 
 /* Refuses the binary formats that users are likely to try. */
@@ -102,11 +95,9 @@ bool import_file(const char *path, const ImportOptions *options, const TableName
     CsvLayout layout = {options->delimiter, {options->columns[SOURCE], options->columns[TARGET]}};
     if (!options->columns[SOURCE])
         layout = (CsvLayout){options->delimiter, {name->source_language, name->target_language}, true};
-    Buffer text = {0};
-    const bool ok = check_kind(whole, err) && check_stored_size(path, err) &&
-                    lines_read_whole(path, &options->reading, MAX_FILE_BYTES, &text, err) &&
-                    (csv_import(buffer_span(&text), &layout, sink, err) ||
-                     fail_within(err, "%s", strcmp(path, "-") == 0 ? "standard input" : path));
-    buffer_free(&text);
-    return ok;
+    AUTO(buffer_free) Buffer text = {0};
+    return check_kind(whole, err) && check_stored_size(path, err) &&
+           lines_read_whole(path, &options->reading, MAX_FILE_BYTES, &text, err) &&
+           (csv_import(buffer_span(&text), &layout, sink, err) ||
+            fail_within(err, "%s", strcmp(path, "-") == 0 ? "standard input" : path));
 }

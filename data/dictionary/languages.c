@@ -63,7 +63,7 @@ const char *language_code(Span name)
 {
     if (name.size > LONGEST_NAME || text_valid_prefix(name) < name.size)
         return NULL;
-    Buffer lower = {0};
+    AUTO(buffer_free) Buffer lower = {0};
     text_append_lower(&lower, name);
     Span language = buffer_span(&lower);
     /* A region is two letters, which "en_notes" lacks. */
@@ -73,7 +73,6 @@ const char *language_code(Span name)
     for (size_t i = 0; i < COUNT_OF(languages) && !code; i++)
         if (span_equal(language, span_of(languages[i].code)) || span_is_listed(language, languages[i].names))
             code = languages[i].code;
-    buffer_free(&lower);
     return code;
 }
 

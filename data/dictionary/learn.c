@@ -92,18 +92,16 @@ static int32_t *ranks_of(const int32_t *order, int32_t count)
 static void number_by_frequency(LearnerSide *own, int pairs)
 {
     const int32_t size = word_counts_size(own->counts);
-    int32_t *counts = mem_alloc(size, sizeof *counts);
+    AUTO_FREE int32_t *counts = mem_alloc(size, sizeof *counts);
     for (int32_t i = 0; i < own->offsets[pairs]; i++)
         counts[own->ids[i]]++;
     own->order = mem_resize(own->order, size, sizeof *own->order);
     for (int32_t id = 0; id < size; id++)
         own->order[id] = id;
     qsort_r(own->order, size, sizeof *own->order, commonest_first, counts);
-    int32_t *ranks = ranks_of(own->order, size);
+    AUTO_FREE int32_t *ranks = ranks_of(own->order, size);
     for (int32_t i = 0; i < own->offsets[pairs]; i++)
         own->ids[i] = ranks[own->ids[i]];
-    free(ranks);
-    free(counts);
 }
 
 /* The word of one side of a pair that most likely gave `word`, which is of the other side. */
@@ -197,8 +195,8 @@ static bool align_corpus(Learner *learner, LineReader *const *readers, int64_t p
 static bool emit_entries(Learner *learner, const LearnOptions *options, EntrySink sink, Error *err)
 {
     const WordCounts *source = learner->side[SOURCE].counts, *target = learner->side[TARGET].counts;
-    int32_t *sources = word_counts_order(source), *source_ranks = ranks_of(sources, word_counts_size(source));
-    int32_t *targets = word_counts_order(target), *target_ranks = ranks_of(targets, word_counts_size(target));
+    AUTO_FREE int32_t *sources = word_counts_order(source), *source_ranks = ranks_of(sources, word_counts_size(source));
+    AUTO_FREE int32_t *targets = word_counts_order(target), *target_ranks = ranks_of(targets, word_counts_size(target));
     Link *const end = learner->links + learner->link_count;
     for (Link *link = learner->links; link < end; link++)
         *link = (Link){source_ranks[link->source], target_ranks[link->target], link->count};
@@ -211,10 +209,6 @@ static bool emit_entries(Learner *learner, const LearnOptions *options, EntrySin
             link->count >= options->min_share * (double)word_counts_count(source, id))
             ok = entry_put(sink, word, word_counts_word(target, targets[link->target]), err);
     }
-    free(sources);
-    free(source_ranks);
-    free(targets);
-    free(target_ranks);
     return ok;
 }
 

@@ -215,11 +215,10 @@ static void append_senses(Buffer *senses, Span cell, bool commas_divide)
         buffer_append_byte(senses, '\n');
         return;
     }
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     strip_notes(&(CellScanner){cell, &text, commas_divide});
     for (Span rest = buffer_span(&text), raw; senses_next(&rest, &raw);)
         append_clean_sense(senses, raw);
-    buffer_free(&text);
 }
 
 void senses_append(Buffer *senses, Span cell)

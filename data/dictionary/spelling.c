@@ -182,7 +182,7 @@ void spelling_append_plain(Buffer *plain, Span text)
         buffer_append(plain, text);
         return;
     }
-    Buffer bare = {0};
+    AUTO(buffer_free) Buffer bare = {0};
     for (int32_t previous = ' '; text.size;) {
         int32_t c = take(&text);
         if (c == SOFT_HYPHEN || ((c == ACUTE || c == GRAVE) && is_cyrillic_vowel(previous)))
@@ -193,7 +193,6 @@ void spelling_append_plain(Buffer *plain, Span text)
         spelling_append_character(&bare, previous = c);
     }
     nfc_append(plain, buffer_span(&bare));
-    buffer_free(&bare);
 }
 
 Span spelling_plain(Span text, Buffer *scratch)

@@ -27,12 +27,11 @@ bool table_read(const TableName *name, EntrySink sink, Error *err)
     if (!database_check_name(name, err) || !check_readable(name->path, err))
         return false;
     sqlite3 *database = NULL;
-    Buffer table = {0};
+    AUTO(buffer_free) Buffer table = {0};
     const bool ok = database_open(name->path, false, &database, err) &&
                     database_find_table(database, name, true, &table, err) &&
                     database_read_rows(database, name, table.data, sink, err);
     sqlite3_close(database);
-    buffer_free(&table);
     return ok || fail_within(err, "%s", name->path);
 }
 
@@ -127,16 +126,14 @@ static bool make_table(sqlite3 *database, const TableName *name, const char *tab
 static bool prepare_table(TableWriter *writer, const TableName *name, Error *err)
 {
     sqlite3 *database = writer->database;
-    Buffer found = {0};
+    AUTO(buffer_free) Buffer found = {0};
     bool ok =
         run_sql(database, NULL, err, "BEGIN IMMEDIATE") && database_find_table(database, name, false, &found, err);
     const char *table = found.size ? found.data : name->table ? name->table : DEFAULT_TABLE;
-    ok = ok && (found.size || make_table(database, name, table, err)) &&
-         database_read_rows(database, name, table, (EntrySink){note_old_row, writer}, err) &&
-         run_sql(database, &writer->insert, err, "INSERT INTO \"%w\" (\"%w\", \"%w\") VALUES (?, ?)", table,
-                 name->source_language, name->target_language);
-    buffer_free(&found);
-    return ok;
+    return ok && (found.size || make_table(database, name, table, err)) &&
+           database_read_rows(database, name, table, (EntrySink){note_old_row, writer}, err) &&
+           run_sql(database, &writer->insert, err, "INSERT INTO \"%w\" (\"%w\", \"%w\") VALUES (?, ?)", table,
+                   name->source_language, name->target_language);
 }
 
 TableWriter *table_begin(const TableName *name, Error *err)

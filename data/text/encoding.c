@@ -82,10 +82,9 @@ static bool use_encoding(Decoder *decoder, const char *encoding)
     iconv_t probe;
     if (!open_converter(encoding, &probe))
         return false;
-    Buffer zeros = {0};
+    AUTO(buffer_free) Buffer zeros = {0};
     convert(probe, 1, (Span){"\0\0\0\0", MAX_CHARACTER_BYTES}, &zeros);
     decoder->unit = MAX_CHARACTER_BYTES / MAX(MIN(zeros.size, MAX_CHARACTER_BYTES), 1);
-    buffer_free(&zeros);
     iconv_close(probe);
     decoder->encoding = open_converter(encoding, &decoder->converter) ? mem_strdup(encoding) : NULL;
     return decoder->encoding != NULL;

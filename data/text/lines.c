@@ -256,7 +256,7 @@ LineReader *lines_reopen(const LineReader *reader)
 
 bool lines_read_whole(const char *path, const ReadOptions *options, size_t limit, Buffer *text, Error *err)
 {
-    LineReader *reader = lines_open_as(path, options, err);
+    AUTO_PTR(lines_close) LineReader *reader = lines_open_as(path, options, err);
     LineStatus status = reader ? LINE_READ : LINE_FAILED;
     const size_t before = text->size;
     for (Span line; status == LINE_READ && (status = lines_next(reader, &line, err)) == LINE_READ;) {
@@ -267,7 +267,6 @@ bool lines_read_whole(const char *path, const ReadOptions *options, size_t limit
             status = LINE_FAILED;
         }
     }
-    lines_close(reader);
     return status == LINE_END;
 }
 

@@ -28,6 +28,7 @@ LineReader *lines_open_as(const char *path, const ReadOptions *options, Error *e
 /* With the default options. */
 LineReader *lines_open(const char *path, Error *err);
 void lines_close(LineReader *reader);
+DEFINE_AUTO_PTR(LineReader, lines_close)
 /* Whether the path names a file, which gives the same lines again, and not a pipe. */
 bool lines_can_reopen(const char *path);
 /* A second reader of the same file, from its start, without NFC and skipping bad lines. NULL for a pipe. */

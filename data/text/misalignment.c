@@ -5,7 +5,6 @@
 #include "core/base/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { NEAR = 12, SHIFTS = 2 * NEAR + 1, RING = 1 << 14, PADDING_BYTES = 8 };
 
@@ -64,7 +63,7 @@ static const Candidate *add_line(Search *search, int64_t line, float length)
 
 Misalignment misalignment_find(LineReader *shorter, LineReader *longer, int64_t extra)
 {
-    Search *search = mem_alloc(1, sizeof *search);
+    AUTO_FREE Search *search = mem_alloc(1, sizeof *search);
     /* A shift of 0 needs no candidate, so its slot tests the difference of the line counts. */
     const int64_t max_shift = extra < RING - NEAR ? MAX(extra, NEAR) : NEAR;
     for (int i = 0; i < SHIFTS; i++)
@@ -79,6 +78,5 @@ Misalignment misalignment_find(LineReader *shorter, LineReader *longer, int64_t 
     bool found = best->sum >= (best->shift == extra ? LIKELY : CERTAIN);
     Misalignment result = found ? (Misalignment){best->start, best->start + best->shift}
                                 : (Misalignment){.aligned = search->aligned > CERTAIN / 2};
-    free(search);
     return result;
 }

@@ -8,11 +8,9 @@
 
 static void append_misalignment(const LineReader *shorter, const LineReader *longer, Buffer *detail)
 {
-    LineReader *first = lines_reopen(shorter), *second = first ? lines_reopen(longer) : NULL;
+    AUTO_PTR(lines_close) LineReader *first = lines_reopen(shorter), *second = first ? lines_reopen(longer) : NULL;
     Misalignment result =
         second ? misalignment_find(first, second, lines_number(longer) - lines_number(shorter)) : (Misalignment){0};
-    lines_close(first);
-    lines_close(second);
     if (result.line)
         buffer_printf(detail,
                       "; they seem to diverge near line %" PRId64 " of %s, which matches line %" PRId64 " of %s",
@@ -36,7 +34,7 @@ static LineStatus fail_unequal(const LineReader *shorter, LineReader *longer, Sp
     }
     if (status == LINE_FAILED || (status == LINE_END && blank && allow_blank))
         return status;
-    Buffer detail = {0};
+    AUTO(buffer_free) Buffer detail = {0};
     if (blank)
         buffer_printf(&detail, ", and the extra ones at its end are blank");
     else if (status == LINE_END)
@@ -44,7 +42,6 @@ static LineStatus fail_unequal(const LineReader *shorter, LineReader *longer, Sp
     error_set(err, ERROR_FAILED, "%s has %" PRId64 " lines, but %s has %s%" PRId64 "%s; they must match line for line",
               lines_name(shorter), lines_number(shorter), lines_name(longer), status == LINE_END ? "" : "at least ",
               lines_number(longer), buffer_span(&detail).data);
-    buffer_free(&detail);
     return LINE_FAILED;
 }
 

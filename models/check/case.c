@@ -1,6 +1,5 @@
 #include "models/check/case.h"
 
-#include "core/base/memory.h"
 #include "core/compute/half.h"
 
 #include <math.h>

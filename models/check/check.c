@@ -81,11 +81,10 @@ static char *marker_path(const Device *gpu, DataType precision)
     Error unused;
     if ((!has_cache && (!home || !home[0])) || !cuda_query(&cuda, &unused) || !gpu_describe(gpu->gpu, &info, &unused))
         return NULL;
-    char *module = gpus_module_path();
-    char *facts = mem_format("%s %s %d %d %d", info.name, info.bus_id, info.capability, cuda.driver, cuda.cublas);
+    AUTO_FREE char *module = gpus_module_path();
+    AUTO_FREE char *facts =
+        mem_format("%s %s %d %d %d", info.name, info.bus_id, info.capability, cuda.driver, cuda.cublas);
     const uint64_t hash = hash_file(module, hash_file("/sys/module/nvidia/version", span_hash(span_of(facts), 0)));
-    free(facts);
-    free(module);
     return mem_format("%s%s/ferry/checked/%016" PRIx64 "-%s", has_cache ? cache : home, has_cache ? "" : "/.cache",
                       hash, type_name(precision));
 }
@@ -94,12 +93,11 @@ static char *marker_path(const Device *gpu, DataType precision)
 bool device_check_and_cache(Device *gpu, DataType precision, Buffer *report, Error *err)
 {
     const bool ok = device_check(gpu, precision, report, err);
-    char *marker = marker_path(gpu, precision);
+    AUTO_FREE char *marker = marker_path(gpu, precision);
     if (marker && !ok)
         unlink(marker);
     else if (marker && path_make_folders(marker, &(Error){0}))
         file_write_whole(marker, span_of(""), &(Error){0});
-    free(marker);
     return ok;
 }
 
@@ -118,16 +116,14 @@ bool device_check_once(Device *device, DataType precision, Error *err)
         log_warning("FERRY_SKIP_CHECK is set, so GPU %d is not compared with the CPU.", device->gpu);
         return true;
     }
-    char *marker = marker_path(device, precision);
+    AUTO_FREE char *marker = marker_path(device, precision);
     bool ok = marker && path_exists(marker);
     if (!ok) {
         log_info("Comparing GPU %d (%s) with the CPU in %s, as this is its first use.", device->gpu, device->name,
                  type_name(precision));
-        Buffer report = {0};
+        AUTO(buffer_free) Buffer report = {0};
         ok = device_check_and_cache(device, precision, &report, err);
         log_report(&report);
-        buffer_free(&report);
     }
-    free(marker);
     return ok;
 }

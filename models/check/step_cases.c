@@ -26,10 +26,8 @@ static Model *declare(ModelSpec config, Error *err)
     for (int id = 0; id < VOCAB_SIZE; id++)
         vocab_add(vocab, id < FIRST_TOKEN ? span_of(specials[id]) : (Span){&letters[id - FIRST_TOKEN], 1});
     config.dropout = config.attention_dropout = (Stages){1, {DROPOUT}};
-    Codec *codec = codec_create(vocab, vocab, err);
-    Model *model = codec ? model_create(&config, codec, err) : NULL;
-    codec_free(codec);
-    return model;
+    AUTO_PTR(codec_free) Codec *codec = codec_create(vocab, vocab, err);
+    return codec ? model_create(&config, codec, err) : NULL;
 }
 
 static Sentences random_sentences(CaseRun *t, const int32_t *offsets)

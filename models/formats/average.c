@@ -31,7 +31,7 @@ static bool read_mean(void *context, TensorPart part, const TensorInfo *tensor, 
     if (inputs->count == 1 || !tensor->parameter)
         return model_file_read(inputs->files[0], part, tensor->name, values, err);
     size_t size = tensor_info_size(tensor);
-    double *sums = mem_try_alloc(size, sizeof *sums, "averaging", err);
+    AUTO_FREE double *sums = mem_try_alloc(size, sizeof *sums, "averaging", err);
     bool ok = sums != NULL;
     for (int k = 0; ok && k < inputs->count; k++) {
         ok = model_file_read(inputs->files[k], part, tensor->name, values, err);
@@ -40,7 +40,6 @@ static bool read_mean(void *context, TensorPart part, const TensorInfo *tensor, 
     }
     for (size_t i = 0; ok && i < size; i++)
         values[i] = (float)(sums[i] / inputs->count);
-    free(sums);
     return ok;
 }
 

@@ -11,13 +11,12 @@
 /* A checkpoint that is damaged, or too new to read, is still known by its name. */
 static FileKind torch_kind(const char *path)
 {
-    TorchFile file = {0};
+    AUTO(torch_close) TorchFile file = {0};
     FileKind kind = fnmatch("*_step_[0-9]*.pt", path, 0) == 0 ? FILE_CHECKPOINT : FILE_OTHER;
     if (torch_open(&file, path, &(Error){0})) {
         const Value *optimizer = dict_get(file.pickle.root, "optim");
         kind = optimizer && !value_is(optimizer, VALUE_NONE) ? FILE_CHECKPOINT : FILE_MODEL;
     }
-    torch_close(&file);
     return kind;
 }
 

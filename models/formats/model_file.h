@@ -52,6 +52,7 @@ typedef struct ModelFile {
 } ModelFile;
 
 void model_file_close(ModelFile *file);
+DEFINE_AUTO_PTR(ModelFile, model_file_close)
 
 /* Reads a part that the file has of the tensor with this name, and checks its checksum if it has one. */
 bool model_file_read(ModelFile *file, TensorPart part, const char *name, float *values, Error *err);

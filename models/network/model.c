@@ -58,10 +58,9 @@ void model_prepare_positions(const Model *model, int count)
     for (int *ready = model->ready_positions; *ready < MIN(count, (int)MAX_POSITIONS); *ready += AT_A_TIME) {
         for (int side = 0; side < sides; side++) {
             const Matrix rows = matrix_rows(tables[side], *ready, MIN(AT_A_TIME, MAX_POSITIONS - *ready));
-            float *values = mem_alloc(matrix_bytes(rows), 1);
+            AUTO_FREE float *values = mem_alloc(matrix_bytes(rows), 1);
             fill_positions(values, *ready, rows.rows, rows.columns, model->spec.position_type);
             device->kernels->upload(device, rows.data, values, matrix_bytes(rows));
-            free(values);
         }
     }
 }

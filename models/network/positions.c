@@ -3,7 +3,6 @@
 #include "core/base/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static float round_to_half(float value)
 {
@@ -32,7 +31,7 @@ void fill_positions(float *table, int first, int count, int width, PositionType 
     }
     const int half = width / 2;
     const bool interleaved = type == POSITIONS_INTERLEAVED;
-    float *frequencies = mem_alloc(half, sizeof *frequencies);
+    AUTO_FREE float *frequencies = mem_alloc(half, sizeof *frequencies);
     for (int i = 0; i < half; i++)
         frequencies[i] = expf((float)i * (float)(-log(10000) / (type == POSITIONS_CONCATENATED ? half - 1 : half)));
     for (int position = first; position < first + count; position++) {
@@ -41,5 +40,4 @@ void fill_positions(float *table, int first, int count, int width, PositionType 
             sincosf((float)position * frequencies[i], &row[interleaved ? 2 * i : i],
                     &row[interleaved ? 2 * i + 1 : half + i]);
     }
-    free(frequencies);
 }

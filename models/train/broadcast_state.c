@@ -3,8 +3,6 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 
-#include <stdlib.h>
-
 static uint64_t hash_of_selection(const Dataset *dataset)
 {
     uint64_t hash = dataset_hash(dataset);
@@ -39,7 +37,7 @@ bool broadcast_data_state(ProcessGroup *world, const Dataset *dataset, Codec **c
 {
     if (!world)
         return true;
-    Buffer bytes = {0};
+    AUTO(buffer_free) Buffer bytes = {0};
     if (distributed_is_root(world)) {
         vocab_save(codec_vocab(*codec, SOURCE), &bytes);
         vocab_save(codec_vocab(*codec, TARGET), &bytes);
@@ -53,7 +51,6 @@ bool broadcast_data_state(ProcessGroup *world, const Dataset *dataset, Codec **c
               distributed_broadcast_buffer(world, &bytes, err);
     if (ok && !distributed_is_root(world))
         ok = (*codec = parse_codec(buffer_span(&bytes), err)) != NULL;
-    buffer_free(&bytes);
     return ok;
 }
 
@@ -79,7 +76,7 @@ static bool broadcast_block(ProcessGroup *world, const Parameters *set, float *b
 {
     enum { FLOATS_AT_A_TIME = 1 << 22 };
     const Kernels *kernels = set->device->kernels;
-    float *values = mem_try_alloc(MIN(count, FLOATS_AT_A_TIME), sizeof *values, "the model", err);
+    AUTO_FREE float *values = mem_try_alloc(MIN(count, FLOATS_AT_A_TIME), sizeof *values, "the model", err);
     bool ok = values != NULL;
     for (size_t first = 0; first < count && ok; first += FLOATS_AT_A_TIME) {
         const size_t bytes = MIN(count - first, FLOATS_AT_A_TIME) * sizeof *values;
@@ -89,7 +86,6 @@ static bool broadcast_block(ProcessGroup *world, const Parameters *set, float *b
         if (ok && !distributed_is_root(world))
             kernels->upload(set->device, block + first, values, bytes);
     }
-    free(values);
     return ok;
 }
 

@@ -239,9 +239,8 @@ void preset_apply(TrainDefaults *defaults)
     const int divisor = divisor_for(preset, defaults->dataset);
     set_rows(defaults, divisor);
     defaults->config->recommend_checkpoint = true;
-    char *heading = mem_format("-preset %s chose", preset->name);
+    AUTO_FREE char *heading = mem_format("-preset %s chose", preset->name);
     defaults_log(defaults, heading);
-    free(heading);
     if (divisor > 1)
         log_info("With only %" PRId64 " pairs, it takes 1/%d of its usual steps, batch size and rate.%s",
                  training_size(defaults->dataset, UNIT_SENTENCES), divisor,

@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 void report_model(const Model *model)
 {
@@ -82,11 +81,10 @@ void report_early_stop(const Validation *history, int count, const CheckpointSto
 
 static bool log_checkpoint_path(const CheckpointStore *store, int64_t step, const char *message)
 {
-    char *path = store_locate(store, step);
+    AUTO_FREE char *path = store_locate(store, step);
     const bool found = path != NULL;
     if (found)
         log_info("%s %s", message, path);
-    free(path);
     return found;
 }
 

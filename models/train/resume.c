@@ -199,19 +199,16 @@ static bool install_fetched(const TrainContext *context, int64_t step, const cha
     CheckpointDir *disk = store_dir(context->store, LOCATION_DISK);
     const Retention retention = {store_config(context->store), (*found)->header.run,
                                  .start_path = context->start ? context->start->path : NULL};
-    char *name = retention_choose_name(&retention, disk, step, err);
-    char *path = name ? mem_format("%s%s", disk->folder, name) : NULL;
+    AUTO_FREE char *name = retention_choose_name(&retention, disk, step, err);
+    AUTO_FREE char *path = name ? mem_format("%s%s", disk->folder, name) : NULL;
     model_file_close(*found);
     *found = NULL;
     bool ok = path &&
               (rename(temporary, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path)) &&
               checkpoint_dir_refresh(disk, err);
     CheckpointEntry *entry = ok ? checkpoint_dir_find(disk, name) : NULL;
-    ok = ok && (entry || fail(err, "%s: is gone right after it was fetched", path)) &&
-         checkpoint_dir_verify(disk, entry, path, found, err) && *found;
-    free(name);
-    free(path);
-    return ok;
+    return ok && (entry || fail(err, "%s: is gone right after it was fetched", path)) &&
+           checkpoint_dir_verify(disk, entry, path, found, err) && *found;
 }
 
 static bool fetch_if_resumable(ResumeSearch *search, CheckpointDir *dir, CheckpointEntry *entry, ModelFile **found,

@@ -6,18 +6,15 @@
 #include "data/score/scorer.h"
 #include "models/translate/scheduler.h"
 
-#include <stdlib.h>
-
 /* Every rank has counted all the tokens, but has the totals of its own batches only. */
 static bool sum_totals(ProcessGroup *world, Statistics *statistics, Error *err)
 {
-    Totals *all = distributed_gather(world, &statistics->totals, sizeof(Totals), err);
+    AUTO_FREE Totals *all = distributed_gather(world, &statistics->totals, sizeof(Totals), err);
     if (!all)
         return false;
     statistics->totals = (Totals){0};
     for (int rank = 0; rank < distributed_rank(world).ranks; rank++)
         statistics_add(statistics, &(Statistics){all[rank]});
-    free(all);
     return true;
 }
 
@@ -99,7 +96,7 @@ static bool measure_bleu(Model *model, const TrainContext *context, Validation *
     LoadedModel trained = {.codec = context->codec, .networks = &model, .count = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     Translator *translator = translator_create(&config, &trained);
     Scorer *scorer = scorer_create(SCORE_AUTO, codec_rules(context->codec, TARGET).fold_case);
-    Buffer storage = {0};
+    AUTO(buffer_free) Buffer storage = {0};
     bool ok = true;
     int count;
     const Corpus *corpora = dataset_corpora(context->dataset, &count);
@@ -114,7 +111,6 @@ static bool measure_bleu(Model *model, const TrainContext *context, Validation *
         log_info("The target is written without spaces, so BLEU uses -tokenize %s.", scorer_tokenizer_name(scorer));
     validation->has_bleu = true;
     validation->bleu = bleu_score(scorer_bleu_counts(scorer)).score;
-    buffer_free(&storage);
     scorer_free(scorer);
     translator_free(translator);
     return ok;

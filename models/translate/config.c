@@ -12,7 +12,7 @@ static void complete_search(TranslatorConfig *config, SearchDefaults defaults)
 {
     static const char *const penalties[] = {[PENALTY_NONE] = "none", [PENALTY_WU] = "wu", [PENALTY_AVERAGE] = "avg"};
     SearchConfig *search = &config->search;
-    Buffer taken = {0};
+    AUTO(buffer_free) Buffer taken = {0};
     if (search_samples(search))
         defaults = (SearchDefaults){0};
     search->n_best = MAX(search->n_best, 1);
@@ -31,7 +31,6 @@ static void complete_search(TranslatorConfig *config, SearchDefaults defaults)
     }
     if (taken.size)
         log_info("Searching with the model's own%s", taken.data);
-    buffer_free(&taken);
 }
 
 static int default_sentences(const Device *device, int beam_size)

@@ -136,7 +136,7 @@ LoadedModel *loader_open(const LoaderConfig *config, Error *err)
 
 void loader_close(LoadedModel *model)
 {
-    Loader *loader = (Loader *)model;
+    AUTO_FREE Loader *loader = (Loader *)model;
     if (!loader)
         return;
     for (int i = 0; i < model->count; i++) {
@@ -147,5 +147,4 @@ void loader_close(LoadedModel *model)
     codec_free(loader->codec);
     free(model->networks);
     free(loader->files);
-    free(loader);
 }

@@ -48,14 +48,13 @@ static bool read_entries(PhraseTable *table, LineReader *reader, Error *err)
 
 PhraseTable *phrase_table_load(const char *path, const char *encoding, Error *err)
 {
-    LineReader *reader = lines_open_as(path, &(ReadOptions){encoding}, err);
+    AUTO_PTR(lines_close) LineReader *reader = lines_open_as(path, &(ReadOptions){encoding}, err);
     if (!reader)
         return NULL;
     PhraseTable *table = mem_alloc(1, sizeof *table);
     table->sources = vocab_create();
     table->targets = vocab_create();
     bool ok = read_entries(table, reader, err);
-    lines_close(reader);
     if (!ok) {
         phrase_table_free(table);
         return NULL;

@@ -2,8 +2,6 @@
 
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 /* The smallest range that holds both. */
 static ByteRange range_union(ByteRange a, ByteRange b)
 {
@@ -26,7 +24,7 @@ static int first_word_after(const EncodedLine *source, size_t offset)
 void spans_project(ByteRange *spans, int count, const EncodedLine *source, const Hypothesis *hypothesis,
                    const Tokenizer *pieces)
 {
-    ByteRange *by_source_word = mem_alloc(source->word_count + 1, sizeof *by_source_word);
+    AUTO_FREE ByteRange *by_source_word = mem_alloc(source->word_count + 1, sizeof *by_source_word);
     Span rest = hypothesis->text, word;
     for (int target = 0, at = 0; tokenizer_next_word(pieces, &rest, &word); target++) {
         const size_t start = word.data - hypothesis->text.data;
@@ -42,5 +40,4 @@ void spans_project(ByteRange *spans, int count, const EncodedLine *source, const
             projected = range_union(projected, by_source_word[i]);
         *span = projected;
     }
-    free(by_source_word);
 }

@@ -209,11 +209,9 @@ bool data_block_read(DataBlock *block, const CorporaOptions *options, const Argu
     if (options->data->kind != CONFIG_MAPPING)
         return fail_usage(err, "%s: expected a data block, with path_src and path_tgt for each corpus",
                           options->data->place);
-    Pipeline *pipelines = mem_alloc(count, sizeof *pipelines);
-    bool ok = read_corpora(block, options, arguments, pipelines, err) &&
-              corpus_options_apply(&options->corpus, arguments, block->corpora, &block->job, err);
-    free(pipelines);
-    return ok;
+    AUTO_FREE Pipeline *pipelines = mem_alloc(count, sizeof *pipelines);
+    return read_corpora(block, options, arguments, pipelines, err) &&
+           corpus_options_apply(&options->corpus, arguments, block->corpora, &block->job, err);
 }
 
 void data_block_free(DataBlock *block)

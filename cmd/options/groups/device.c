@@ -1,7 +1,6 @@
 #include "cmd/options/groups/device.h"
 
 #include "core/base/log.h"
-#include "core/base/threads.h"
 #include "core/cuda/gpus.h"
 
 #define OWN(member) FIELD(DeviceOptions, member)

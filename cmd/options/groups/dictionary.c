@@ -7,7 +7,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 const Option table_options[] = {
     {"src_lang", FIELD(TableName, source_language), NULL, "the column of the words, such as ru", .required = true},
@@ -66,12 +65,12 @@ bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *
     if (!options->report)
         return true;
     const WordCounts *misses = loaded->misses;
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     const char delimiter = csv_begin(&text, options->report);
     const Span headings[] = {span_of(options->name.source_language), span_of(options->name.target_language),
                              span_of("count")};
     csv_append_row(&text, headings, COUNT_OF(headings), delimiter);
-    int32_t *order = word_counts_order(misses);
+    AUTO_FREE int32_t *order = word_counts_order(misses);
     for (const int32_t *id = order; id < order + word_counts_size(misses); id++) {
         char count[24];
         snprintf(count, sizeof count, "%" PRId64, word_counts_count(misses, *id));
@@ -81,8 +80,6 @@ bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *
     const bool ok = file_write_whole(options->report, buffer_span(&text), err);
     if (ok)
         log_info("Words without an entry: %d, listed in %s", word_counts_size(misses), options->report);
-    free(order);
-    buffer_free(&text);
     return ok;
 }
 

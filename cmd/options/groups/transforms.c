@@ -114,12 +114,11 @@ static bool apply_to_side(const TransformOptions *options, Codec *codec, Side si
                              : tokenizer_create(rules.subwords, &tokenizer, err);
     if (ok && has_tokenizer && !subword_model_equal(tokenizer_model(tokenizer), rules.subwords))
         ok = fail_usage(err, "%s: the model carries another tokenizer; leave out %s", path, model_options[side]);
-    Buffer tokens = {0};
+    AUTO(buffer_free) Buffer tokens = {0};
     transforms_tokenize_prefix(transforms, tokenizer, prefix, &tokens);
     rules.subwords = tokenizer_model(tokenizer);
     rules.prefix = prefix ? buffer_span(&tokens) : rules.prefix;
     ok = ok && codec_set_rules(codec, side, &rules, err);
-    buffer_free(&tokens);
     tokenizer_free(tokenizer);
     return ok;
 }

@@ -91,7 +91,7 @@ static void refuse(Options *options, const char *name)
     if (options->failed)
         return;
     const Value *value = get(options, name);
-    Buffer shown = {0};
+    AUTO(buffer_free) Buffer shown = {0};
     double number;
     if (value_is(value, VALUE_STRING))
         buffer_printf(&shown, " %.*s", (int)MIN(value->count, 40), value->text);
@@ -100,7 +100,6 @@ static void refuse(Options *options, const char *name)
     error_set(options->err, ERROR_FAILED, "was trained with -%s%s, which ferry does not support", name,
               buffer_span(&shown).data);
     options->failed = true;
-    buffer_free(&shown);
 }
 
 static void apply_restrictions(Options *options, const Restriction *rules)

@@ -1,7 +1,6 @@
 /* Reads a checkpoint's training state: the step, Adam's moments, the raw weights and the run's record. */
 #include "models/formats/checkpoint/reader.h"
 
-#include "core/base/memory.h"
 #include "models/formats/checkpoint/opt.h"
 #include "models/formats/checkpoint/run_record.h"
 

@@ -29,15 +29,13 @@ static void make_canonical(Buffer *name, const char *prefix, Span key)
 
 static bool wrong_shape(const Checkpoint *checkpoint, const TensorInfo *info, const StoredTensor *stored, Error *err)
 {
-    Buffer actual = {0}, expected = {0};
+    AUTO(buffer_free) Buffer actual = {0}, expected = {0};
     for (int i = 0; i < stored->rank; i++)
         buffer_printf(&actual, "%s%" PRIu64, i ? ", " : "", stored->shape[i]);
     for (int i = 0; i < info->rank; i++)
         buffer_printf(&expected, "%s%d", i ? ", " : "", info->shape[i]);
     error_set(err, ERROR_FAILED, "%s: its tensor %s is [%s], but its options and vocabulary call for floats of [%s]",
               checkpoint->file.path, info->name, buffer_span(&actual).data, buffer_span(&expected).data);
-    buffer_free(&actual);
-    buffer_free(&expected);
     return false;
 }
 
@@ -68,7 +66,7 @@ static bool add_tensor(Checkpoint *checkpoint, Span name, const StoredTensor *st
 
 static bool add_pickled_tensors(Checkpoint *checkpoint, const Value *dict, const char *prefix, Error *err)
 {
-    Buffer name = {0};
+    AUTO(buffer_free) Buffer name = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < dict_size(dict); i++) {
         make_canonical(&name, prefix, value_text(dict_key(dict, i)));
@@ -80,7 +78,6 @@ static bool add_pickled_tensors(Checkpoint *checkpoint, const Value *dict, const
                  : fail(err, "%s: its tensor %s is damaged, or is not of floating-point numbers", checkpoint->file.path,
                         name.data);
     }
-    buffer_free(&name);
     return ok;
 }
 
@@ -123,13 +120,12 @@ static bool check_complete(const Checkpoint *checkpoint, Error *err)
 static bool has_bias(const Value *model, const TensorTable *siblings, const char *module)
 {
     size_t count = model ? dict_size(model) : (size_t)siblings->count;
-    Buffer name = {0};
+    AUTO(buffer_free) Buffer name = {0};
     bool found = false;
     for (size_t i = 0; i < count && !found; i++) {
         make_canonical(&name, "", model ? value_text(dict_key(model, i)) : vocab_token(siblings->names, (int32_t)i));
         found = strstr(name.data, module) && span_ends_with(buffer_span(&name), ".bias");
     }
-    buffer_free(&name);
     return found;
 }
 
@@ -155,9 +151,7 @@ static bool find_tensors(Checkpoint *checkpoint, const Value *model, const Tenso
 bool read_weights(Checkpoint *checkpoint, Error *err)
 {
     const Value *model = dict_get(checkpoint->torch.pickle.root, "model");
-    TensorTable siblings = {0};
-    const bool ok = (model || safetensors_open_beside(&checkpoint->siblings, checkpoint->file.path, &siblings, err)) &&
-                    find_tensors(checkpoint, model, &siblings, err) && check_complete(checkpoint, err);
-    tensor_table_free(&siblings);
-    return ok;
+    AUTO(tensor_table_free) TensorTable siblings = {0};
+    return (model || safetensors_open_beside(&checkpoint->siblings, checkpoint->file.path, &siblings, err)) &&
+           find_tensors(checkpoint, model, &siblings, err) && check_complete(checkpoint, err);
 }

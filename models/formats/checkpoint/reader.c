@@ -53,12 +53,11 @@ static bool read_description(Checkpoint *checkpoint, const Value *additions, Err
     const Value *root = checkpoint->torch.pickle.root, *section = dict_get(additions, "codec");
     if (!check_version(additions, err) || !check_is_model(root, err))
         return fail_within(err, "%s", checkpoint->file.path);
-    Buffer bytes = {0};
+    AUTO(buffer_free) Buffer bytes = {0};
     bool ok = torch_read_bytes(&checkpoint->torch, section, &bytes, err);
     const Span extras = buffer_span(&bytes);
     if (ok && !opt_read_model(root, section ? &extras : NULL, &checkpoint->file.header, err))
         ok = fail_within(err, "%s", checkpoint->file.path);
-    buffer_free(&bytes);
     return ok;
 }
 

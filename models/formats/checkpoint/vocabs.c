@@ -101,21 +101,19 @@ static void read_training_stats(Codec *codec, Side side, const Value *entry)
     const Value *field = first_field(entry);
     const Value *counter = object_attribute(field ? object_attribute(field, "vocab") : entry, "freqs");
     const Value *counts = value_is(counter, VALUE_OBJECT) ? list_item(counter->arguments, 0) : NULL;
-    Frequency *frequencies = mem_alloc(dict_size(counts) + 1, sizeof *frequencies);
+    AUTO_FREE Frequency *frequencies = mem_alloc(dict_size(counts) + 1, sizeof *frequencies);
     size_t count = 0;
     for (size_t i = 0; i < dict_size(counts); i++)
         if (value_is(dict_value(counts, i), VALUE_INT) &&
             value_text(dict_key(counts, i)).size <= MAX_EXPOSED_WORD_BYTES)
             frequencies[count++] = (Frequency){value_text(dict_key(counts, i)), dict_value(counts, i)->integer};
     qsort(frequencies, count, sizeof *frequencies, commonest_first);
-    Buffer words = {0};
+    AUTO(buffer_free) Buffer words = {0};
     for (size_t i = 0; i < MIN(count, (size_t)MAX_EXPOSED_WORDS); i++)
         if (frequencies[i].word.size)
             tokenizer_split(NULL, frequencies[i].word, &words);
     if (words.size)
         codec_add_training_stats(codec, side, (TrainingStats){.words = buffer_span(&words)});
-    buffer_free(&words);
-    free(frequencies);
 }
 
 Codec *vocabs_read(const Value *vocabs, Error *err)

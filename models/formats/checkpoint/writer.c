@@ -8,8 +8,6 @@
 #include "models/formats/torch/pickle_writer.h"
 #include "models/formats/torch/torch_file.h"
 
-#include <stdlib.h>
-
 /* The storages' keys. A tensor's follows from its part and its index. */
 enum { KEY_CODEC, KEY_DATA_POSITION, KEY_FIRST_TENSOR };
 
@@ -191,7 +189,7 @@ static bool add_tensors(const Writer *writer, ZipWriter *zip, TensorSource *sour
     size_t largest = 0;
     for (int index = 0; index < header->tensor_count; index++)
         largest = MAX(largest, tensor_info_size(&header->tensors[index]));
-    float *values = mem_try_alloc(largest, sizeof *values, "saving a checkpoint", err);
+    AUTO_FREE float *values = mem_try_alloc(largest, sizeof *values, "saving a checkpoint", err);
     bool ok = values != NULL;
     for (TensorPart part = 0; part < PART_COUNT; part++)
         for (int index = 0; ok && index < header->tensor_count; index++) {
@@ -199,7 +197,6 @@ static bool add_tensors(const Writer *writer, ZipWriter *zip, TensorSource *sour
             ok = !has_storage(writer, part, index) || (source(context, part, &header->tensors[index], values, err) &&
                                                        torch_add_storage(zip, key_of(writer, part, index), bytes, err));
         }
-    free(values);
     return ok;
 }
 

@@ -18,13 +18,12 @@ const Family *hf_family_of_folder(const char *path, const char *name, Error *err
     HfFolder folder = hf_folder_open(path, err);
     const char *type = json_string_value(hf_get(&folder, "model_type"));
     const Family *const *family = hf_families;
-    Buffer known = {0};
+    AUTO(buffer_free) Buffer known = {0};
     for (; *family && !(type && strcmp(type, (*family)->model_type) == 0); family++)
         buffer_printf(&known, "%s%s", known.size ? ", " : "", (*family)->model_type);
     if (!*family)
         hf_fail(&folder, "%s: its model_type is %.40s, and ferry imports only %s, as in Helsinki-NLP/opus-mt-*", name,
                 type ? type : "not given", known.data);
-    buffer_free(&known);
     hf_folder_close(&folder);
     return folder.failed ? NULL : *family;
 }

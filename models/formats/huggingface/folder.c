@@ -5,8 +5,6 @@
 #include "core/io/file.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 enum { MAX_FILE = 1 << 27 };
 
 void hf_fail_within(HfFolder *folder, const char *name)
@@ -18,15 +16,14 @@ void hf_fail_within(HfFolder *folder, const char *name)
 
 bool hf_read_file(HfFolder *folder, const char *name, Buffer *contents)
 {
-    char *path = mem_format("%s/%s", folder->path, name);
+    AUTO_FREE char *path = mem_format("%s/%s", folder->path, name);
     folder->failed = folder->failed || !file_read_whole(path, MAX_FILE, contents, folder->err);
-    free(path);
     return !folder->failed;
 }
 
 json_t *hf_read_json(HfFolder *folder, const char *name)
 {
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     json_t *object = NULL;
     if (hf_read_file(folder, name, &text)) {
         json_error_t error;
@@ -37,16 +34,13 @@ json_t *hf_read_json(HfFolder *folder, const char *name)
             hf_fail(folder, "%s/%s:%d: is damaged: %s", folder->path, name, object ? 1 : error.line,
                     object ? "it is no object" : error.text);
     }
-    buffer_free(&text);
     return object;
 }
 
 static json_t *read_optional(HfFolder *folder, const char *name)
 {
-    char *path = mem_format("%s/%s", folder->path, name);
-    json_t *object = path_exists(path) ? hf_read_json(folder, name) : NULL;
-    free(path);
-    return object;
+    AUTO_FREE char *path = mem_format("%s/%s", folder->path, name);
+    return path_exists(path) ? hf_read_json(folder, name) : NULL;
 }
 
 HfFolder hf_folder_open(const char *path, Error *err)
@@ -73,10 +67,9 @@ json_t *hf_get(const HfFolder *folder, const char *key)
 
 void hf_refuse(HfFolder *folder, const char *key)
 {
-    char *shown = json_dumps(hf_get(folder, key), JSON_ENCODE_ANY);
+    AUTO_FREE char *shown = json_dumps(hf_get(folder, key), JSON_ENCODE_ANY);
     hf_fail(folder, "%s/" HF_CONFIG ": %s is %.60s, which ferry does not support", folder->path, key,
             shown ? shown : "not given");
-    free(shown);
 }
 
 int hf_get_integer(HfFolder *folder, const char *key, int least, int most)
@@ -98,18 +91,15 @@ bool hf_get_flag(HfFolder *folder, const char *key, bool otherwise)
 
 bool hf_write_file(const char *folder, const char *name, Span bytes, Error *err)
 {
-    char *path = mem_format("%s/%s", folder, name);
-    const bool ok = path_make_folders(path, err) && file_write_whole(path, bytes, err);
-    free(path);
-    return ok;
+    AUTO_FREE char *path = mem_format("%s/%s", folder, name);
+    return path_make_folders(path, err) && file_write_whole(path, bytes, err);
 }
 
 bool hf_write_json(const char *folder, const char *name, json_t *object, Error *err)
 {
-    char *text = json_dumps(object, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    AUTO_FREE char *text = json_dumps(object, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     const bool ok = text ? hf_write_file(folder, name, span_of(text), err)
                          : fail(err, "%s/%s: cannot be written as JSON", folder, name);
-    free(text);
     json_decref(object);
     return ok;
 }

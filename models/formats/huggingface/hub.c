@@ -49,12 +49,10 @@ bool hub_is_name(const char *name)
 /* The first line of a small file, to be freed; empty if there is none. */
 static char *first_line(const char *path)
 {
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     const bool read = path_exists(path) && file_read_whole(path, MAX_SMALL_FILE, &text, &(Error){0});
     const char *all = read ? buffer_span(&text).data : "";
-    char *line = mem_format("%.*s", (int)strcspn(all, "\r\n"), all);
-    buffer_free(&text);
-    return line;
+    return mem_format("%.*s", (int)strcspn(all, "\r\n"), all);
 }
 
 /* To be freed. */
@@ -71,7 +69,7 @@ static char *url_of(const Repository *repository, const char *file)
 /* The first answer fixes the commit, so that all files are of one. */
 static bool fetch_file(Repository *repository, const char *file, Error *err)
 {
-    char *url = url_of(repository, file);
+    AUTO_FREE char *url = url_of(repository, file);
     const DownloadInfo *offer = &repository->offer;
     const DownloadConfig *connection = &repository->settings.connection;
     bool ok = download_head(connection, url, &repository->offer, err);
@@ -81,11 +79,9 @@ static bool fetch_file(Repository *repository, const char *file, Error *err)
         repository->snapshot = mem_format("%s/snapshots/%s", repository->cache, repository->commit);
     }
     if (ok) {
-        char *path = mem_format("%s/%s", repository->snapshot, file);
+        AUTO_FREE char *path = mem_format("%s/%s", repository->snapshot, file);
         ok = download_matches(offer, path) || download_fetch(connection, url, offer, path, err);
-        free(path);
     }
-    free(url);
     return ok;
 }
 
@@ -124,10 +120,9 @@ static bool fetch_rest(Repository *repository, Error *err)
 /* The folder of the revision's files, to be freed, or NULL unless the cache has them down to the weights. */
 static char *find_cached(const Repository *repository)
 {
-    char *commit = first_line(repository->reference);
+    AUTO_FREE char *commit = first_line(repository->reference);
     char *folder =
         mem_format("%s/snapshots/%s", repository->cache, is_plain_name(commit) ? commit : repository->revision);
-    free(commit);
     if (path_exists_with(folder, "/" HF_SAFETENSORS) || path_exists_with(folder, "/" HF_PICKLE))
         return folder;
     free(folder);

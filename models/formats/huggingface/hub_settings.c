@@ -35,12 +35,11 @@ static size_t expand_home(const char *path, Buffer *expanded)
     if (path[0] != '~')
         return 0;
     const size_t size = strcspn(path, "/");
-    char *name = mem_format("%.*s", (int)size - 1, path + 1);
+    AUTO_FREE char *name = mem_format("%.*s", (int)size - 1, path + 1);
     const struct passwd *user = *name ? getpwnam(name) : getpwuid(getuid());
     const char *home = user ? user->pw_dir : NULL;
     if (!*name)
         home = variable("HOME", home);
-    free(name);
     if (home)
         buffer_append(expanded, span_of(home));
     return home ? size : 0;
@@ -54,9 +53,8 @@ static size_t expand_variable(const char *text, Buffer *expanded)
     const bool braced = text[1] == '{';
     const char *start = text + 1 + braced;
     const size_t size = strspn(start, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
-    char *name = mem_format("%.*s", (int)size, start);
+    AUTO_FREE char *name = mem_format("%.*s", (int)size, start);
     const char *value = !braced || start[size] == '}' ? getenv(name) : NULL;
-    free(name);
     if (value)
         buffer_append(expanded, span_of(value));
     return value ? 1 + size + (braced ? 2 : 0) : 0;
@@ -65,27 +63,23 @@ static size_t expand_variable(const char *text, Buffer *expanded)
 /* As Python's expanduser and expandvars, since a notebook or a Dockerfile sets variables with no shell to do it. */
 static char *expand(const char *path)
 {
-    Buffer expanded = {0};
+    AUTO(buffer_free) Buffer expanded = {0};
     for (path += expand_home(path, &expanded); *path;) {
         const size_t size = expand_variable(path, &expanded);
         if (!size)
             buffer_append_byte(&expanded, *path);
         path += MAX(size, 1);
     }
-    char *result = mem_format("%.*s", SPAN_ARGS(buffer_span(&expanded)));
-    buffer_free(&expanded);
-    return result;
+    return mem_format("%.*s", SPAN_ARGS(buffer_span(&expanded)));
 }
 
 /* `given`, unless it is NULL, or else `name` in the client's home. To be freed. */
 static char *place_of(const char *given, const char *name)
 {
     const char *home = variable("HF_HOME", NULL);
-    char *usual = home ? mem_format("%s/%s", home, name)
-                       : mem_format("%s/huggingface/%s", variable("XDG_CACHE_HOME", "~/.cache"), name);
-    char *path = expand(given ? given : usual);
-    free(usual);
-    return path;
+    AUTO_FREE char *usual = home ? mem_format("%s/%s", home, name)
+                                 : mem_format("%s/huggingface/%s", variable("XDG_CACHE_HOME", "~/.cache"), name);
+    return expand(given ? given : usual);
 }
 
 /* To be freed; NULL if there is none. */
@@ -100,12 +94,10 @@ static char *find_token(void)
     if (is_true(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN", "")))
         return NULL;
     char *token = first_word(variable("HF_TOKEN", variable("HUGGING_FACE_HUB_TOKEN", "")));
-    char *path = place_of(variable("HF_TOKEN_PATH", NULL), "token");
-    Buffer text = {0};
+    AUTO_FREE char *path = place_of(variable("HF_TOKEN_PATH", NULL), "token");
+    AUTO(buffer_free) Buffer text = {0};
     if (!token && path_exists(path) && file_read_whole(path, MAX_TOKEN_FILE, &text, &(Error){0}))
         token = first_word(buffer_span(&text).data);
-    buffer_free(&text);
-    free(path);
     return token;
 }
 

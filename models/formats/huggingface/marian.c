@@ -135,7 +135,7 @@ static Codec *read_vocabs(HfFolder *folder, const ModelSpec *spec)
 
 static void read_pieces(HfFolder *folder, Codec *codec, Side side, const char *name)
 {
-    Buffer model = {0}, tags = {0};
+    AUTO(buffer_free) Buffer model = {0}, tags = {0};
     if (side == SOURCE)
         vocab_list_tags(codec_vocab(codec, side), &tags);
     if (hf_read_file(folder, name, &model)) {
@@ -144,8 +144,6 @@ static void read_pieces(HfFolder *folder, Codec *codec, Side side, const char *n
         if (!codec_set_rules(codec, side, &rules, folder->err))
             hf_fail_within(folder, name);
     }
-    buffer_free(&model);
-    buffer_free(&tags);
 }
 
 static Codec *read_tokenizer(HfFolder *folder, const ModelSpec *spec)
@@ -167,13 +165,12 @@ static json_t *vocab_to_json(const Vocab *vocab)
 {
     json_t *ids = json_object();
     for (int32_t id = 0; ids && id < vocab_size(vocab); id++) {
-        char *token = mem_format("%.*s", SPAN_ARGS(vocab_token(vocab, id)));
+        AUTO_FREE char *token = mem_format("%.*s", SPAN_ARGS(vocab_token(vocab, id)));
         if (strncmp(token, UNUSED_PREFIX, strlen(UNUSED_PREFIX)) != 0 &&
             json_object_set_new(ids, strcmp(token, PAD_TOKEN) == 0 ? THEIR_PAD_TOKEN : token, json_integer(id)) != 0) {
             json_decref(ids);
             ids = NULL;
         }
-        free(token);
     }
     return ids;
 }
@@ -211,7 +208,7 @@ static bool match_positions(const TensorTable *tensors, const char *name, ModelS
     const StoredTensor *stored = tensor_table_find(tensors, name);
     if (!stored)
         return true;
-    float *table = mem_try_alloc(stored_count(stored), sizeof *table, "positions", err);
+    AUTO_FREE float *table = mem_try_alloc(stored_count(stored), sizeof *table, "positions", err);
     const bool read = table && stored_read(stored, table, err);
     bool near = read && stored->rank == 2 && stored->shape[1] == (uint64_t)spec->hidden_size;
     if (near) {
@@ -221,7 +218,6 @@ static bool match_positions(const TensorTable *tensors, const char *name, ModelS
         if (distance_from(POSITIONS_MARIAN_F16, table, rows, spec->hidden_size) < exact / 2)
             spec->position_type = POSITIONS_MARIAN_F16;
     }
-    free(table);
     return read && (near || fail(err, "%s: its tensor %s is not Marian's sinusoids, and ferry has no learnt positions",
                                  stored->storage.file->path, name));
 }

@@ -35,9 +35,8 @@ static bool hash_files(const char *folder, const char *const *names, uint64_t *h
 {
     bool ok = true;
     for (; ok && *names; names++) {
-        char *path = mem_format("%s/%s", folder, *names);
+        AUTO_FREE char *path = mem_format("%s/%s", folder, *names);
         ok = !path_exists(path) || file_hash(path, hash, err);
-        free(path);
     }
     return ok;
 }
@@ -96,9 +95,8 @@ static const StoredTensor *find_stored(const HfModel *model, int index)
     for (int i = index; !found && i < header->tensor_count; i++) {
         if (i != index && header->tensors[i].tied_to != index)
             continue;
-        char *name = hf_tensor_name(model->family, &header->tensors[i]);
+        AUTO_FREE char *name = hf_tensor_name(model->family, &header->tensors[i]);
         found = tensor_table_find(&model->tensors, name);
-        free(name);
     }
     return found;
 }
@@ -120,15 +118,14 @@ static bool choose_tensor(HfModel *model, int index, const char *name, Error *er
 static bool choose_tensors(HfModel *model, Error *err)
 {
     const ModelHeader *header = &model->file.header;
-    Vocab *known = vocab_create();
+    AUTO_PTR(vocab_free) Vocab *known = vocab_create();
     vocab_add(known, span_of(model->family->shared_embeddings));
     model->chosen = mem_alloc(header->tensor_count, sizeof *model->chosen);
     bool ok = true;
     for (int i = 0; ok && i < header->tensor_count; i++) {
-        char *name = hf_tensor_name(model->family, &header->tensors[i]);
+        AUTO_FREE char *name = hf_tensor_name(model->family, &header->tensors[i]);
         vocab_add(known, span_of(name));
         ok = !tensor_is_parameter(&header->tensors[i]) || choose_tensor(model, i, name, err);
-        free(name);
     }
     for (int32_t i = 0; ok && i < model->tensors.count; i++) {
         const Span name = vocab_token(model->tensors.names, i);
@@ -136,7 +133,6 @@ static bool choose_tensors(HfModel *model, Error *err)
             ok = fail(err, "%s: has a tensor %.*s, which is no part of the model in " HF_CONFIG, model->weights_path,
                       (int)MIN(name.size, 100), name.data);
     }
-    vocab_free(known);
     return ok;
 }
 
@@ -184,10 +180,8 @@ static bool copy_tensor(void *file, TensorPart part, const TensorInfo *tensor, f
 
 bool huggingface_import(const char *folder, uint64_t id, const char *output, Error *err)
 {
-    ModelFile *file = model_file_open_as(&huggingface_format, folder, err);
+    AUTO_PTR(model_file_close) ModelFile *file = model_file_open_as(&huggingface_format, folder, err);
     if (file)
         file->header.import_id = id;
-    const bool ok = file && checkpoint_write(output, &file->header, copy_tensor, file, err);
-    model_file_close(file);
-    return ok;
+    return file && checkpoint_write(output, &file->header, copy_tensor, file, err);
 }

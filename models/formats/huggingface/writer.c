@@ -6,8 +6,6 @@
 #include "models/formats/huggingface/config.h"
 #include "models/network/positions.h"
 
-#include <stdlib.h>
-
 /* `transformers` ties tables by itself only under tie_word_embeddings, and computes only unrounded positions. */
 static bool is_written(const ModelHeader *header, int index)
 {
@@ -46,28 +44,24 @@ static bool write_index(OutputFile *file, const Family *family, const ModelHeade
             continue;
         const TensorInfo *info = &header->tensors[i];
         const bool shared = one_table && info->parameter && info->component == COMPONENT_SOURCE_EMBEDDINGS;
-        char *name = hf_tensor_name(family, info);
+        AUTO_FREE char *name = hf_tensor_name(family, info);
         ok = json_object_set_new(index, shared ? family->shared_embeddings : name, describe_tensor(info, &offset)) == 0;
-        free(name);
     }
-    char *text = ok ? json_dumps(index, JSON_COMPACT) : NULL;
+    AUTO_FREE char *text = ok ? json_dumps(index, JSON_COMPACT) : NULL;
     json_decref(index);
     if (!text)
         return fail(err, "out of memory for the list of tensors");
-    Buffer bytes = {0};
+    AUTO(buffer_free) Buffer bytes = {0};
     const size_t size = ROUND_UP(strlen(text), sizeof(uint64_t)); /* so that the values are aligned */
     buffer_append_uint(&bytes, size, sizeof(uint64_t));
     buffer_printf(&bytes, "%-*s", (int)size, text);
-    ok = output_write(file, buffer_span(&bytes), err);
-    buffer_free(&bytes);
-    free(text);
-    return ok;
+    return output_write(file, buffer_span(&bytes), err);
 }
 
 static bool write_weights(ModelFile *source, const Family *family, const char *folder, Error *err)
 {
     const ModelHeader *header = &source->header;
-    char *path = mem_format("%s/" HF_SAFETENSORS, folder);
+    AUTO_FREE char *path = mem_format("%s/" HF_SAFETENSORS, folder);
     OutputFile *file = output_open(path, err);
     bool ok = file && write_index(file, family, header, err);
     for (int i = 0; ok && i < header->tensor_count; i++) {
@@ -75,14 +69,12 @@ static bool write_weights(ModelFile *source, const Family *family, const char *f
             continue;
         const TensorInfo *info = &header->tensors[i], written = written_shape(info);
         const size_t count = tensor_info_size(&written);
-        float *values = mem_try_alloc(count, sizeof *values, "a tensor", err);
+        AUTO_FREE float *values = mem_try_alloc(count, sizeof *values, "a tensor", err);
         if (values && !info->parameter)
             fill_positions(values, 0, HF_MAX_LENGTH, written.shape[1], header->spec.position_type);
         ok = values && (!info->parameter || model_file_read(source, PART_WEIGHTS, info->name, values, err)) &&
              output_write(file, (Span){(const char *)values, count * sizeof *values}, err);
-        free(values);
     }
-    free(path);
     return output_end(file, ok, err);
 }
 
@@ -96,11 +88,8 @@ bool huggingface_export(ModelFile *source, const char *folder, Error *err)
             "%s: is %s, which Marian's layout cannot hold; only a model from `ferry import`, fine-tuned or not, "
             "can be exported",
             source->path, header->spec.decoder_type == DECODER_TRANSFORMER ? "a pre-norm Transformer" : "an LSTM");
-    json_t *config = hf_config_create(family, header);
-    const bool ok = family->write_tokenizer(header->codec, folder, config, err) &&
-                    write_weights(source, family, folder, err) &&
-                    hf_write_json(folder, HF_GENERATION_CONFIG, hf_generation_config_create(header), err) &&
-                    hf_write_json(folder, HF_CONFIG, json_incref(config), err);
-    json_decref(config);
-    return ok;
+    json_auto_t *config = hf_config_create(family, header);
+    return family->write_tokenizer(header->codec, folder, config, err) && write_weights(source, family, folder, err) &&
+           hf_write_json(folder, HF_GENERATION_CONFIG, hf_generation_config_create(header), err) &&
+           hf_write_json(folder, HF_CONFIG, json_incref(config), err);
 }

@@ -29,23 +29,19 @@ static bool fail_damaged(const char *how, Error *err)
 
 bool path_is_release(const char *path)
 {
-    InputFile file = {0};
+    AUTO(input_close) InputFile file = {0};
     char start[MAGIC_BYTES];
     Error unused;
-    const bool found = input_open(&file, path, &unused) && file.size >= MAGIC_BYTES &&
-                       input_read(&file, 0, start, MAGIC_BYTES, &unused) &&
-                       memcmp(start, RELEASE_MAGIC, MAGIC_BYTES) == 0;
-    input_close(&file);
-    return found;
+    return input_open(&file, path, &unused) && file.size >= MAGIC_BYTES &&
+           input_read(&file, 0, start, MAGIC_BYTES, &unused) && memcmp(start, RELEASE_MAGIC, MAGIC_BYTES) == 0;
 }
 
 static bool declare_model(Release *release, const Span *sections, Error *err)
 {
-    Pickle pickle = {0};
-    const bool ok = pickle_parse(&pickle, &(Cursor){sections[SECTION_MODEL]}, err) &&
-                    opt_read_model(pickle.root, &sections[SECTION_CODEC], &release->file.header, err);
-    pickle_free(&pickle);
-    return ok && model_file_declare(&release->file, err);
+    AUTO(pickle_free) Pickle pickle = {0};
+    return pickle_parse(&pickle, &(Cursor){sections[SECTION_MODEL]}, err) &&
+           opt_read_model(pickle.root, &sections[SECTION_CODEC], &release->file.header, err) &&
+           model_file_declare(&release->file, err);
 }
 
 /* Reads one entry of the table. NULL unless the model has just such a parameter. */
@@ -114,13 +110,12 @@ static bool read_header(Release *release, Error *err)
         return refuse(release, "it is cut short", err);
 
     const size_t padded = release->weights_start - PREAMBLE_BYTES;
-    char *header = mem_try_alloc(padded, 1, input->path, err);
+    AUTO_FREE char *header = mem_try_alloc(padded, 1, input->path, err);
     bool ok = header && input_read(input, PREAMBLE_BYTES, header, padded, err);
     if (ok && checksum_more(0, (Span){header, padded}) != checksum)
         ok = refuse(release, "its header fails its checksum", err);
     ok = ok && (parse_header(release, (Span){header, size}, err) || fail_within(err, "%s", input->path));
     release->file.identity = span_hash(buffer_span(&release->checksums), checksum);
-    free(header);
     return ok;
 }
 

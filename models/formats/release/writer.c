@@ -92,7 +92,7 @@ static void describe_model(const ModelHeader *source, Buffer *pickle)
 /* All that goes before the weights. */
 static void make_header(const ModelHeader *source, Span table, const SpanList *weights, Buffer *prefix)
 {
-    Buffer header = {0}, section = {0};
+    AUTO(buffer_free) Buffer header = {0}, section = {0};
     sections_begin(&header, &release_sections);
     describe_model(source, &section);
     sections_move(&header, &release_sections, SECTION_MODEL, &section);
@@ -107,8 +107,6 @@ static void make_header(const ModelHeader *source, Span table, const SpanList *w
     buffer_append(&header, padding_after(PREAMBLE_BYTES + header.size));
     buffer_append_uint(prefix, checksum_more(0, buffer_span(&header)), 4);
     buffer_append(prefix, buffer_span(&header));
-    buffer_free(&header);
-    buffer_free(&section);
 }
 
 static bool write_file(const char *path, Span prefix, const SpanList *weights, Error *err)
@@ -122,7 +120,7 @@ static bool write_file(const char *path, Span prefix, const SpanList *weights, E
 
 static bool write_model(const ModelFile *source, const Model *model, const char *path, Error *err)
 {
-    Buffer table = {0}, prefix = {0};
+    AUTO(buffer_free) Buffer table = {0}, prefix = {0};
     SpanList weights = {0};
     bool ok = list_tensors(&model->parameters, &table, &weights, err) || fail_within(err, "%s", source->path);
     if (ok) {
@@ -130,8 +128,6 @@ static bool write_model(const ModelFile *source, const Model *model, const char 
         ok = write_file(path, buffer_span(&prefix), &weights, err);
     }
     free(weights.items);
-    buffer_free(&table);
-    buffer_free(&prefix);
     return ok;
 }
 

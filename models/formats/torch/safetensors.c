@@ -63,27 +63,22 @@ static bool open_shard(Safetensors *weights, InputFile *file, const char *path, 
         return false;
     if (size > MIN(file->size - sizeof size, MAX_HEADER))
         return fail(err, "%s: is cut short, or is not a safetensors file", path);
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     char *contents = buffer_try_extend(&text, size, file->path, err);
     bool ok = contents && input_read(file, sizeof size, contents, size, err);
-    json_t *header = ok ? json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, NULL) : NULL;
+    json_auto_t *header = ok ? json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, NULL) : NULL;
     Storage data = {.file = file, .size = file->size - sizeof size - size, .offset = sizeof size + size};
-    ok = ok && (json_is_object(header) || fail(err, "%s: is damaged, or is not a safetensors file", path)) &&
-         add_tensors(tensors, header, &data, err) && hash_file_end(file, &weights->identity, err);
-    json_decref(header);
-    buffer_free(&text);
-    return ok;
+    return ok && (json_is_object(header) || fail(err, "%s: is damaged, or is not a safetensors file", path)) &&
+           add_tensors(tensors, header, &data, err) && hash_file_end(file, &weights->identity, err);
 }
 
 static bool find_files(Span stem, const char *ending, glob_t *found)
 {
-    Buffer pattern = {0};
+    AUTO(buffer_free) Buffer pattern = {0};
     for (size_t i = 0; i < stem.size; i++)
         buffer_printf(&pattern, "%s%c", strchr("\\*?[", stem.data[i]) ? "\\" : "", stem.data[i]);
     buffer_append(&pattern, span_of(ending));
-    bool any = glob(pattern.data, 0, NULL, found) == 0;
-    buffer_free(&pattern);
-    return any;
+    return glob(pattern.data, 0, NULL, found) == 0;
 }
 
 bool safetensors_open_beside(Safetensors *weights, const char *checkpoint_path, TensorTable *tensors, Error *err)

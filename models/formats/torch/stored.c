@@ -96,11 +96,10 @@ bool stored_read(const StoredTensor *tensor, float *values, Error *err)
 {
     if (is_whole_storage_of_floats(tensor))
         return storage_read(&tensor->storage, values, err);
-    void *elements = mem_try_alloc(tensor->storage.size, 1, "a checkpoint's tensor", err);
+    AUTO_FREE void *elements = mem_try_alloc(tensor->storage.size, 1, "a checkpoint's tensor", err);
     bool ok = elements && storage_read(&tensor->storage, elements, err);
     if (ok)
         gather(tensor, elements, values);
-    free(elements);
     return ok;
 }
 

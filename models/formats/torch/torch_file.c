@@ -87,12 +87,10 @@ static bool read_entry(TorchFile *file, int32_t entry, Buffer *bytes, Error *err
 
 static bool check_byte_order(TorchFile *file, int32_t entry, Error *err)
 {
-    Buffer order = {0};
-    bool ok = read_entry(file, entry, &order, err) &&
-              (span_equal(buffer_span(&order), span_of("little")) ||
-               fail(err, "%s: was saved on a big-endian machine, which is not supported", file->input.path));
-    buffer_free(&order);
-    return ok;
+    AUTO(buffer_free) Buffer order = {0};
+    return read_entry(file, entry, &order, err) &&
+           (span_equal(buffer_span(&order), span_of("little")) ||
+            fail(err, "%s: was saved on a big-endian machine, which is not supported", file->input.path));
 }
 
 static bool open_zip(TorchFile *file, Error *err)
@@ -131,9 +129,8 @@ static bool open_zip(TorchFile *file, Error *err)
 static bool parse_legacy_pickles(TorchFile *file, Cursor *cursor, Pickle *keys, Error *err)
 {
     for (int i = 0; i < 3; i++) {
-        Pickle skipped = {0};
+        AUTO(pickle_free) Pickle skipped = {0};
         bool ok = pickle_parse(&skipped, cursor, err);
-        pickle_free(&skipped);
         if (!ok)
             return false;
     }
@@ -190,13 +187,12 @@ static bool place_legacy_storages(TorchFile *file, const Value *keys, uint64_t o
 
 static bool open_legacy(TorchFile *file, Error *err)
 {
-    Pickle keys = {0};
+    AUTO(pickle_free) Pickle keys = {0};
     uint64_t end;
     bool ok = read_legacy_pickles(file, &keys, &end, err) &&
               (place_legacy_storages(file, keys.root, end) ||
                fail(err, "%s: the file is cut short or damaged: its size is not that of its tensors; copy it again",
                     file->input.path));
-    pickle_free(&keys);
     file->identity = span_hash(buffer_span(&file->pickle_bytes), 0);
     return ok && hash_file_end(&file->input, &file->identity, err);
 }

@@ -190,7 +190,7 @@ static CheckpointEntry make_entry(const CheckpointDir *dir, const FileEntry *fil
 
 bool checkpoint_dir_refresh(CheckpointDir *dir, Error *err)
 {
-    FileList list = {0};
+    AUTO(file_list_free) FileList list = {0};
     bool ok = dir->remote ? list_remote(dir, &list, err) : list_folder(dir, &list, err);
     if (ok) {
         CheckpointEntry *entries = mem_alloc(list.count, sizeof *entries);
@@ -210,7 +210,6 @@ bool checkpoint_dir_refresh(CheckpointDir *dir, Error *err)
         dir->count = count;
         dir->others = others;
     }
-    file_list_free(&list);
     return ok;
 }
 
@@ -219,13 +218,11 @@ static bool remove_file(CheckpointDir *dir, const char *name, const char *suffix
 {
     if (dir->remote && dir->kind != STORAGE_DRIVE)
         return remote_delete(dir->remote, name, err);
-    char *path = mem_format("%s%s%s", dir->folder, name, suffix);
+    AUTO_FREE char *path = mem_format("%s%s%s", dir->folder, name, suffix);
     int emptied = dir->kind == STORAGE_DRIVE ? open(path, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC) : -1;
     if (emptied >= 0)
         close(emptied);
-    bool ok = unlink(path) == 0 || errno == ENOENT || fail_errno(err, "%s: cannot remove", path);
-    free(path);
-    return ok;
+    return unlink(path) == 0 || errno == ENOENT || fail_errno(err, "%s: cannot remove", path);
 }
 
 /* Ours end in .pt.PID-N.tmp, and rclone's in .partial. A process number means nothing at a remote. */
@@ -275,23 +272,20 @@ bool checkpoint_dir_read_summary(CheckpointDir *dir, CheckpointEntry *entry, Err
 {
     if (entry->summary.status != CHECKPOINT_NOT_READ)
         return true;
-    Buffer head = {0};
+    AUTO(buffer_free) Buffer head = {0};
     bool ok = read_start(dir, entry, dir->remote ? FIRST_REMOTE_READ : FIRST_READ, &head, err);
     const uint64_t size = summary_size(buffer_span(&head));
     ok = ok && (MIN(size, entry->size) <= head.size || read_start(dir, entry, size, &head, err));
     if (ok)
         entry->summary = summary_parse(buffer_span(&head));
-    buffer_free(&head);
     return ok;
 }
 
 static bool is_intact(const char *path)
 {
-    TorchFile file = {0};
+    AUTO(torch_close) TorchFile file = {0};
     Error ignored;
-    bool intact = torch_open(&file, path, &ignored) && torch_verify(&file, &ignored);
-    torch_close(&file);
-    return intact;
+    return torch_open(&file, path, &ignored) && torch_verify(&file, &ignored);
 }
 
 static bool is_io_error(const Error *err)
@@ -376,22 +370,19 @@ bool checkpoint_dir_upload(CheckpointDir *dir, const char *source, const char *n
             remote_delete(dir->remote, name, &(Error){0});
         return sent;
     }
-    char *path = mem_format("%s%s", dir->folder, name);
+    AUTO_FREE char *path = mem_format("%s%s", dir->folder, name);
     InputFile file;
     bool ok = input_open(&file, source, err) &&
               ((likely_there && verify_copy(&file, path, &dir->transfer, err)) ||
                (copy_to(&file, path, &dir->transfer, err) && verify_copy(&file, path, &dir->transfer, err)));
     input_close(&file);
-    free(path);
     return ok;
 }
 
 static const FileEntry *find_marker(const CheckpointDir *dir, const CheckpointEntry *entry, const char *suffix)
 {
-    char *name = mem_format("%s%s", entry->name, suffix);
-    const FileEntry *marker = dir->remote ? NULL : file_list_find(&dir->others, name);
-    free(name);
-    return marker;
+    AUTO_FREE char *name = mem_format("%s%s", entry->name, suffix);
+    return dir->remote ? NULL : file_list_find(&dir->others, name);
 }
 
 bool checkpoint_dir_is_uploading(const CheckpointDir *dir, const CheckpointEntry *entry)

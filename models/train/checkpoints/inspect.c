@@ -3,7 +3,6 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/io/file.h"
-#include "models/train/checkpoints/lineage.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,16 +11,13 @@
 
 static CheckpointDir *checkpoint_dir_at(const char *prefix, Error *err)
 {
-    char *folder = path_folder(prefix);
+    AUTO_FREE char *folder = path_folder(prefix);
     const bool is_local = !remote_is_address(prefix) || (strchr(prefix, '/') && path_exists(folder));
-    free(folder);
     if (is_local)
         return storage_check_mounted(prefix, err) ? checkpoint_dir_at_path(prefix) : NULL;
     const char *stem = strchr(prefix, '/') ? path_name(prefix) : strrchr(prefix, ':') + 1;
-    char *address = mem_format("%.*s", (int)(stem - prefix), prefix);
-    CheckpointDir *dir = checkpoint_dir_at_remote(address, stem, err);
-    free(address);
-    return dir;
+    AUTO_FREE char *address = mem_format("%.*s", (int)(stem - prefix), prefix);
+    return checkpoint_dir_at_remote(address, stem, err);
 }
 
 CheckpointDir *inspect_open(const char *prefix, Error *err)
@@ -40,13 +36,12 @@ bool inspect_check_name(const char *path, Error *err)
 {
     if (access(path, F_OK) == 0 || errno != ENOENT)
         return true;
-    char *prefix = checkpoint_dir_prefix_in(path);
+    AUTO_FREE char *prefix = checkpoint_dir_prefix_in(path);
     CheckpointDir *dir = checkpoint_dir_at_path(prefix);
     const bool ok = !checkpoint_dir_refresh(dir, &(Error){0}) || !dir->count ||
                     fail(err, "%s: %s; the newest checkpoint there is %s, and `ferry checkpoints %s` lists them all",
                          path, strerror(ENOENT), dir->entries[0].path, prefix);
     checkpoint_dir_free(dir);
-    free(prefix);
     return ok;
 }
 
@@ -64,14 +59,12 @@ bool inspect_verify(CheckpointDir *dir, CheckpointEntry *entry, Error *err)
         return true;
     if (!dir->remote)
         return verify_file(dir, entry, entry->path, err);
-    char *folder = mem_format("%s/ferry-XXXXXX", storage_temporary_folder());
+    AUTO_FREE char *folder = mem_format("%s/ferry-XXXXXX", storage_temporary_folder());
     bool ok = mkdtemp(folder) || fail_errno(err, "%s: cannot create the folder", folder);
-    char *path = mem_format("%s/%s", folder, entry->name);
+    AUTO_FREE char *path = mem_format("%s/%s", folder, entry->name);
     ok = ok && remote_download(dir->remote, entry->name, path, err) && verify_file(dir, entry, path, err);
     unlink(path);
     rmdir(folder);
-    free(path);
-    free(folder);
     return ok;
 }
 

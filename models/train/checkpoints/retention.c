@@ -64,15 +64,13 @@ static bool is_among_best(const Retention *retention, const CheckpointDir *dir, 
 {
     if (!entry_validation(entry) || !is_usable(retention, entry))
         return false;
-    Validation *scores = mem_alloc(dir->count, sizeof *scores);
+    AUTO_FREE Validation *scores = mem_alloc(dir->count, sizeof *scores);
     int count = 0;
     for (const CheckpointEntry *other = dir->entries; other < dir->entries + dir->count; other++)
         if (entry_validation(other) && is_usable(retention, other))
             scores[count++] = *entry_validation(other);
-    bool among = validation_is_among_best(scores, count, entry->step, retention->config->best_metric,
-                                          store_best_count(retention->config));
-    free(scores);
-    return among;
+    return validation_is_among_best(scores, count, entry->step, retention->config->best_metric,
+                                    store_best_count(retention->config));
 }
 
 static bool is_start(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *entry)
@@ -273,7 +271,7 @@ void retention_log_space(const CheckpointStoreConfig *config, const StorePlan *p
     const uint64_t space = checkpoint_dir_free_bytes(dir);
     const bool fits = space == UNKNOWN_SPACE || needed <= (double)space;
     char size[SIZE_TEXT];
-    Buffer line = {0};
+    AUTO(buffer_free) Buffer line = {0};
     buffer_printf(&line, "A checkpoint takes %s. At %s%s this run ", format_size(size, (double)plan->checkpoint_bytes),
                   dir->folder, dir->stem);
     if (files < 0)
@@ -288,5 +286,4 @@ void retention_log_space(const CheckpointStoreConfig *config, const StorePlan *p
                                                 "keeps the last N instead"
                                               : "Make room, or lower -keep_checkpoint");
     log_line(fits ? LOG_INFO : LOG_WARNING, "%s.", line.data);
-    buffer_free(&line);
 }

@@ -43,19 +43,17 @@ struct CheckpointStore {
 
 static bool check_writable(const CheckpointDir *dir, Error *err)
 {
-    char *path = mem_format("%s%s_step_N.pt", dir->folder, dir->stem);
-    bool ok = storage_check_mounted(path, err) && path_make_folders(path, err) && path_check_writable(path, err);
-    free(path);
-    return ok;
+    AUTO_FREE char *path = mem_format("%s%s_step_N.pt", dir->folder, dir->stem);
+    return storage_check_mounted(path, err) && path_make_folders(path, err) && path_check_writable(path, err);
 }
 
 /* Its name follows from the prefix, so the same command finds what an earlier one could not upload. */
 static CheckpointDir *open_spool(const CheckpointStoreConfig *config, const char *stem, Error *err)
 {
     const char *parent = config->spool_dir ? config->spool_dir : storage_temporary_folder();
-    char *resolved = path_resolve(config->prefix);
-    char *folder = mem_format("%s/ferry-spool-%016" PRIx64, parent, span_hash(span_of(resolved), geteuid()));
-    char *prefix = mem_format("%s/%s", folder, stem);
+    AUTO_FREE char *resolved = path_resolve(config->prefix);
+    AUTO_FREE char *folder = mem_format("%s/ferry-spool-%016" PRIx64, parent, span_hash(span_of(resolved), geteuid()));
+    AUTO_FREE char *prefix = mem_format("%s/%s", folder, stem);
     struct stat info;
     bool ok = storage_check_mounted(folder, err) && path_make_folders(folder, err) &&
               (((mkdir(folder, 0700) == 0 || errno == EEXIST) && lstat(folder, &info) == 0) ||
@@ -67,9 +65,6 @@ static CheckpointDir *open_spool(const CheckpointStoreConfig *config, const char
         log_warning("The spool %s is on a mount too; give a -spool_dir on a local disk.", folder);
         spool->kind = STORAGE_DISK;
     }
-    free(resolved);
-    free(folder);
-    free(prefix);
     return spool;
 }
 
@@ -96,22 +91,20 @@ static bool list_with_retries(CheckpointDir *dir, double timeout, Error *err)
 /* The length of the longest leading part of the path that exists. `folder` is empty, or ends with a slash. */
 static size_t existing_prefix_length(const char *folder)
 {
-    char *path = mem_strdup(folder);
+    AUTO_FREE char *path = mem_strdup(folder);
     size_t length = strlen(path);
     while (length > 0 && (path[length - 1] != '/' || !path_exists(path)))
         path[--length] = '\0';
-    free(path);
     return length;
 }
 
 /* Removes the empty folders of the path, from the innermost up to its first `kept_length` bytes. */
 static void remove_folders_beyond(const char *folder, size_t kept_length)
 {
-    char *path = mem_strdup(folder);
+    AUTO_FREE char *path = mem_strdup(folder);
     for (size_t length = strlen(path); length > kept_length; path[--length] = '\0')
         if (path[length - 1] == '/')
             rmdir(path);
-    free(path);
 }
 
 static bool open_paths(CheckpointStore *store, Error *err)
@@ -139,12 +132,11 @@ static bool lock_prefix(CheckpointStore *store, Error *err)
 {
     const CheckpointStoreConfig *config = store->config;
     const CheckpointDir *disk = store->dirs[LOCATION_DISK];
-    char *path = mem_format("%s%s_step_N.pt", disk->folder, disk->stem);
+    AUTO_FREE char *path = mem_format("%s%s_step_N.pt", disk->folder, disk->stem);
     /* A command that was killed a moment ago may still hold the lock while it exits. */
     bool ok = path_lock(&store->lock, path, LOCK_SECONDS) ||
               fail(err, "%s: process %ld is still training there; stop it first, or give another -save_model",
                    config->prefix, store->lock.other_process);
-    free(path);
     /* A command that was waited for may have saved as it ended. */
     for (Location location = LOCATION_DISK; location <= LOCATION_MOUNT && store->lock.other_process; location++)
         ok = ok && (!store->dirs[location] || list_with_retries(store->dirs[location], config->timeout, err));
@@ -155,12 +147,11 @@ static bool sync_log(CheckpointStore *store, Error *err)
 {
     const CheckpointDir *disk = store->dirs[LOCATION_DISK];
     const char *given = store->config->log_path;
-    char *path = given ? mem_strdup(given) : mem_format("%s%s.log", disk->folder, disk->stem);
+    AUTO_FREE char *path = given ? mem_strdup(given) : mem_format("%s%s.log", disk->folder, disk->stem);
     Error fetch_error;
     bool ok = given || !store->config->open_log || store->config->open_log(path, 0, err);
     if (ok && !synced_inputs_fetch_log(store->inputs, path, disk->folder, &fetch_error))
         log_warning("%s. The log here lacks its earlier lines.", fetch_error.message);
-    free(path);
     return ok;
 }
 
@@ -368,7 +359,7 @@ static bool try_to_save(CheckpointStore *store, const ModelHeader *header, Tenso
         checkpoint_dir_refresh(disk, &err) ? retention_choose_name(&store->retention, disk, header->step, &err) : NULL;
     const CheckpointEntry *entry = NULL;
     if (name) {
-        char *path = mem_format("%s%s", disk->folder, name);
+        AUTO_FREE char *path = mem_format("%s%s", disk->folder, name);
         if (!failures)
             log_info("Saving checkpoint %s%s", store->dirs[spooled ? LOCATION_MOUNT : LOCATION_DISK]->folder, name);
         if (spooled)
@@ -378,7 +369,6 @@ static bool try_to_save(CheckpointStore *store, const ModelHeader *header, Tenso
         upload_queue_remove(store->queue, path, true);
         if (path_make_folders(path, &err) && checkpoint_write(path, header, source, context, &err))
             entry = verify_written(disk, name, &err);
-        free(path);
     }
     free(name);
     if (!entry) {

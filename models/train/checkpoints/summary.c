@@ -52,14 +52,13 @@ static bool is_empty_or_zeroed(Span head)
 
 static CheckpointStatus read_run(Span bytes, RunRecord *run)
 {
-    Pickle pickle = {0};
+    AUTO(pickle_free) Pickle pickle = {0};
     Error ignored;
     bool ours = pickle_parse(&pickle, &(Cursor){bytes}, &ignored);
     const Value *additions = dict_get(pickle.root, "ferry"), *version = dict_get(additions, "version");
     ours = ours && value_is(version, VALUE_INT) && version->integer <= CHECKPOINT_VERSION &&
            value_is(dict_get(pickle.root, "optim"), VALUE_DICT) && run_record_read(dict_get(additions, "run"), run) &&
            run->id;
-    pickle_free(&pickle);
     if (ours)
         return CHECKPOINT_UNCHECKED;
     free((Validation *)run->validations);

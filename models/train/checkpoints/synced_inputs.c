@@ -6,7 +6,6 @@
 #include "data/alignment/statistics_file.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,15 +58,13 @@ void synced_inputs_free(SyncedInputs *inputs)
 /* The file gets its name only when it is whole. */
 static bool fetch(const SyncedInputs *inputs, const char *subfolder, const char *name, const char *path, Error *err)
 {
-    char *from = mem_format("%s%s", subfolder, name), *temporary = mem_format("%s.fetching", path);
+    AUTO_FREE char *from = mem_format("%s%s", subfolder, name), *temporary = mem_format("%s.fetching", path);
     log_info("Fetching %s%s", inputs->dir->folder, from);
     bool ok = storage_check_mounted(path, err) && path_make_folders(path, err) &&
               remote_download(inputs->dir->remote, from, temporary, err) &&
               (rename(temporary, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path));
     if (!ok)
         unlink(temporary);
-    free(from);
-    free(temporary);
     return ok;
 }
 
@@ -77,21 +74,19 @@ static bool fetch_shards(const SyncedInputs *inputs, const Manifest *manifest, c
     for (const ManifestCorpus *corpus = manifest->corpora; corpus < manifest->corpora + manifest->corpus_count;
          corpus++)
         for (int number = 0; ok && number < corpus->shard_count; number++) {
-            char *name = manifest_shard_path(DATA_NAME, corpus, number),
-                 *path = manifest_shard_path(prefix, corpus, number);
+            AUTO_FREE char *name = manifest_shard_path(DATA_NAME, corpus, number),
+                           *path = manifest_shard_path(prefix, corpus, number);
             ok = fetch(inputs, inputs->inputs, name, path, err);
-            free(name);
-            free(path);
         }
     return ok;
 }
 
 bool synced_inputs_fetch_data(SyncedInputs *inputs, const char *prefix, Error *err)
 {
-    char *path = mem_format("%s" MANIFEST_SUFFIX, prefix), *temporary = mem_format("%s.fetched", path);
-    char *statistics = mem_format("%s" STATISTICS_SUFFIX, prefix);
-    FileList remote_files = {0};
-    Manifest manifest = {0};
+    AUTO_FREE char *path = mem_format("%s" MANIFEST_SUFFIX, prefix), *temporary = mem_format("%s.fetched", path);
+    AUTO_FREE char *statistics = mem_format("%s" STATISTICS_SUFFIX, prefix);
+    AUTO(file_list_free) FileList remote_files = {0};
+    AUTO(manifest_free) Manifest manifest = {0};
     bool ok = path_exists(path) || remote_list(inputs->dir->remote, inputs->inputs, &remote_files, err);
     if (ok && file_list_find(&remote_files, DATA_NAME MANIFEST_SUFFIX)) {
         ok = fetch(inputs, inputs->inputs, DATA_NAME MANIFEST_SUFFIX, temporary, err) &&
@@ -101,11 +96,6 @@ bool synced_inputs_fetch_data(SyncedInputs *inputs, const char *prefix, Error *e
              (rename(temporary, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path));
         unlink(temporary);
     }
-    manifest_free(&manifest);
-    file_list_free(&remote_files);
-    free(path);
-    free(temporary);
-    free(statistics);
     return ok;
 }
 
@@ -113,13 +103,12 @@ bool synced_inputs_fetch_start(SyncedInputs *inputs, const char *path, Error *er
 {
     if (path_exists(path))
         return true;
-    FileList remote_files = {0};
+    AUTO(file_list_free) FileList remote_files = {0};
     bool ok = remote_list(inputs->dir->remote, inputs->inputs, &remote_files, err);
     if (ok && file_list_find(&remote_files, path_name(path)))
         ok = fetch(inputs, inputs->inputs, path_name(path), path, err);
     else if (ok && checkpoint_dir_find(inputs->dir, path_name(path)))
         ok = fetch(inputs, "", path_name(path), path, err);
-    file_list_free(&remote_files);
     return ok;
 }
 
@@ -130,27 +119,24 @@ static bool concatenate_logs(const char *folder, const char *path, Error *err)
     const int count = scandir(folder, &entries, NULL, alphasort);
     if (count < 0)
         return fail_errno(err, "%s", folder);
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     bool ok = true;
     for (int i = 0; i < count; i++) {
-        char *part = mem_format("%s/%s", folder, entries[i]->d_name);
+        AUTO_FREE char *part = mem_format("%s/%s", folder, entries[i]->d_name);
         ok = ok && (entries[i]->d_name[0] == '.' || file_read_whole(part, MAX_LOG, &text, err));
         unlink(part);
-        free(part);
         free(entries[i]);
     }
     free(entries);
     FILE *log = ok ? fopen(path, "ae") : NULL;
     const bool written = log && fwrite(buffer_span(&text).data, 1, text.size, log) == text.size;
-    ok = ok && ((log && fclose(log) == 0 && written) || fail_errno(err, "%s: cannot write", path));
-    buffer_free(&text);
-    return ok;
+    return ok && ((log && fclose(log) == 0 && written) || fail_errno(err, "%s: cannot write", path));
 }
 
 static bool restore_log(const SyncedInputs *inputs, const char *scratch_folder, Error *err)
 {
-    FileList remote_files = {0};
-    char *folder = mem_format("%s%s.logs-XXXXXX", scratch_folder, inputs->dir->stem);
+    AUTO(file_list_free) FileList remote_files = {0};
+    AUTO_FREE char *folder = mem_format("%s%s.logs-XXXXXX", scratch_folder, inputs->dir->stem);
     bool ok = remote_list(inputs->dir->remote, inputs->logs, &remote_files, err);
     if (ok && remote_files.count) {
         ok = (mkdtemp(folder) || fail_errno(err, "%s: cannot create the folder", folder)) &&
@@ -158,8 +144,6 @@ static bool restore_log(const SyncedInputs *inputs, const char *scratch_folder, 
              concatenate_logs(folder, inputs->log_path, err);
         rmdir(folder);
     }
-    file_list_free(&remote_files);
-    free(folder);
     return ok;
 }
 
@@ -186,7 +170,7 @@ bool synced_inputs_send_log(SyncedInputs *inputs, Error *err)
     if (!inputs || !inputs->log_path)
         return true;
     InputFile file;
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     bool ok = input_open(&file, inputs->log_path, err);
     if (ok && file.size > inputs->log_sent) {
         const size_t size = file.size - inputs->log_start;
@@ -196,7 +180,6 @@ bool synced_inputs_send_log(SyncedInputs *inputs, Error *err)
             inputs->log_sent = file.size;
     }
     input_close(&file);
-    buffer_free(&text);
     return ok;
 }
 

@@ -237,13 +237,13 @@ static bool upload_checkpoint(CheckpointDir *dir, const Retention *retention, co
                               Error *err)
 {
     const double started = clock_seconds();
-    char *name = checkpoint_dir_refresh(dir, err) ? retention_choose_name(retention, dir, upload->step, err) : NULL;
+    AUTO_FREE char *name =
+        checkpoint_dir_refresh(dir, err) ? retention_choose_name(retention, dir, upload->step, err) : NULL;
     bool copied = false, ok = name && upload_as(dir, retention, upload, name, &copied, err);
     *seconds = copied ? clock_seconds() - started : 0;
     if (ok && copied)
         log_info("Checkpoint %s%s has %s, after %.1f s.", dir->folder, name,
                  dir->kind >= STORAGE_CACHED ? "reached the mount, which uploads it later" : "arrived", *seconds);
-    free(name);
     return ok;
 }
 

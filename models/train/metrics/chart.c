@@ -275,7 +275,7 @@ static int draw_header(Buffer *svg, const char *title, const ChartRun *runs, int
 void chart_draw(Buffer *svg, const char *title, const ChartRun *runs, int count)
 {
     REQUIRE(count > 0 && count <= MAX_CHART_RUNS);
-    Buffer body = {0};
+    AUTO(buffer_free) Buffer body = {0};
     int height = draw_header(&body, title, runs, count);
     height += draw_panels(&body, runs, count, height);
     buffer_printf(svg,
@@ -285,5 +285,4 @@ void chart_draw(Buffer *svg, const char *title, const ChartRun *runs, int count)
                   PAGE_WIDTH, height, PAGE_WIDTH, height);
     buffer_append(svg, buffer_span(&body));
     buffer_printf(svg, "</svg>\n");
-    buffer_free(&body);
 }

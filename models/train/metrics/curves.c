@@ -136,7 +136,7 @@ static bool read_line(Reader *reader, const char *line)
 
 static bool read_lines(Reader *reader, LineReader *lines, Error *err)
 {
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     Span line;
     LineStatus status;
     int64_t damaged = 0, first_damaged = 0;
@@ -146,7 +146,6 @@ static bool read_lines(Reader *reader, LineReader *lines, Error *err)
         if (!read_line(reader, buffer_span(&text).data) && damaged++ == 0)
             first_damaged = lines_number(lines);
     }
-    buffer_free(&text);
     if (damaged)
         log_warning("%s:%" PRId64 ": not a whole line of JSON, so it is left out (%" PRId64 " such in all)",
                     lines_name(lines), first_damaged, damaged);
@@ -156,7 +155,7 @@ static bool read_lines(Reader *reader, LineReader *lines, Error *err)
 bool curves_read(Curves *curves, const char *path, Error *err)
 {
     Reader reader = {0};
-    LineReader *lines = lines_open(path, err);
+    AUTO_PTR(lines_close) LineReader *lines = lines_open(path, err);
     bool ok = lines && read_lines(&reader, lines, err);
     /* The metrics have more digits, but may have been turned on late. */
     bool use_metrics = reader.metrics.curves.count >= reader.log.curves.count;
@@ -165,7 +164,6 @@ bool curves_read(Curves *curves, const char *path, Error *err)
     if (ok && curves->count == 0)
         ok = fail(err, "%s: no line reports a training step; give the -log_file or the -metrics_file of train",
                   lines_name(lines));
-    lines_close(lines);
     return ok;
 }
 

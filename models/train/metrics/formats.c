@@ -120,9 +120,8 @@ bool parse_sagemaker(const char *line, MetricsRecord *record)
 {
     *record = (MetricsRecord){as_step(number_after(line, "step=", ";"))};
     for (Scalar scalar = 0; scalar < SCALAR_COUNT && record->step != NO_STEP; scalar++) {
-        char *label = mem_format("%s=", scalar_info[scalar].name);
+        AUTO_FREE char *label = mem_format("%s=", scalar_info[scalar].name);
         record->values[scalar] = number_after(line, label, ";");
-        free(label);
     }
     return record->step != NO_STEP;
 }
@@ -182,7 +181,7 @@ static double json_number_at(const json_t *object, const char *name)
 
 bool parse_json(const char *text, MetricsRecord *record, bool *is_start)
 {
-    json_t *object = json_loads(text, JSON_DISABLE_EOF_CHECK, NULL);
+    json_auto_t *object = json_loads(text, JSON_DISABLE_EOF_CHECK, NULL);
     if (!object)
         return false;
     *record = (MetricsRecord){as_step(json_number_at(object, "step"))};
@@ -190,6 +189,5 @@ bool parse_json(const char *text, MetricsRecord *record, bool *is_start)
         record->values[scalar] = json_number_at(object, scalar_info[scalar].name);
     const char *event = json_string_value(json_object_get(object, "event"));
     *is_start = event && strcmp(event, "start") == 0;
-    json_decref(object);
     return true;
 }

@@ -57,7 +57,7 @@ static void append_bytes(Buffer *message, int field, Span bytes)
 
 static void append_event(Buffer *records, double epoch_seconds, int64_t step, int field, Span contents)
 {
-    Buffer event = {0}, length = {0};
+    AUTO(buffer_free) Buffer event = {0}, length = {0};
     append_double(&event, EVENT_WALL_TIME, epoch_seconds);
     append_integer(&event, EVENT_STEP, step);
     append_bytes(&event, field, contents);
@@ -67,22 +67,19 @@ static void append_event(Buffer *records, double epoch_seconds, int64_t step, in
     buffer_append_uint(records, masked_crc32c(buffer_span(&length)), 4);
     buffer_append(records, buffer_span(&event));
     buffer_append_uint(records, masked_crc32c(buffer_span(&event)), 4);
-    buffer_free(&event);
-    buffer_free(&length);
 }
 
 void tensorboard_start(Buffer *records, int64_t step, double epoch_seconds)
 {
-    Buffer session = {0};
+    AUTO(buffer_free) Buffer session = {0};
     append_integer(&session, SESSION_STATUS, STATUS_START);
     append_event(records, epoch_seconds, 0, EVENT_FILE_VERSION, span_of("brain.Event:2"));
     append_event(records, epoch_seconds, step + 1, EVENT_SESSION_LOG, buffer_span(&session));
-    buffer_free(&session);
 }
 
 void tensorboard_scalars(Buffer *records, const MetricsRecord *record, double epoch_seconds)
 {
-    Buffer summary = {0}, value = {0};
+    AUTO(buffer_free) Buffer summary = {0}, value = {0};
     for (Scalar scalar = 0; scalar < SCALAR_COUNT; scalar++) {
         if (!scalar_info[scalar].tag || !isfinite(record->values[scalar]))
             continue;
@@ -92,6 +89,4 @@ void tensorboard_scalars(Buffer *records, const MetricsRecord *record, double ep
         append_bytes(&summary, SUMMARY_VALUE, buffer_span(&value));
     }
     append_event(records, epoch_seconds, record->step, EVENT_SUMMARY, buffer_span(&summary));
-    buffer_free(&summary);
-    buffer_free(&value);
 }

@@ -42,16 +42,16 @@ static void flush(MetricsWriter *writer, Journal *journal)
 static void open_events(MetricsWriter *writer, int64_t now)
 {
     const MetricsConfig *config = writer->config;
-    char *folder = mem_format("%s/%s-%08" PRIx64, config->tensorboard_folder, config->run_name, writer->run_id >> 32);
-    char *path = mem_format("%s/events.out.tfevents.%010" PRId64 ".%06" PRId64, folder, now / MILLION, now % MILLION);
+    AUTO_FREE char *folder =
+        mem_format("%s/%s-%08" PRIx64, config->tensorboard_folder, config->run_name, writer->run_id >> 32);
+    AUTO_FREE char *path =
+        mem_format("%s/events.out.tfevents.%010" PRId64 ".%06" PRId64, folder, now / MILLION, now % MILLION);
     Error err;
     writer->events = journal_open(path, false, &err);
     if (writer->events)
         log_info("TensorBoard's events go to %s", folder);
     else
         log_warning("%s", err.message);
-    free(folder);
-    free(path);
 }
 
 void metrics_begin(MetricsWriter *writer, uint64_t run_id, int64_t step)
@@ -98,10 +98,8 @@ static bool prepare_path(const char *path, Error *err)
 
 static bool prepare_folder(const char *folder, Error *err)
 {
-    char *path = mem_format("%s/events", folder);
-    bool ok = prepare_path(path, err);
-    free(path);
-    return ok;
+    AUTO_FREE char *path = mem_format("%s/events", folder);
+    return prepare_path(path, err);
 }
 
 MetricsWriter *metrics_open(const MetricsConfig *config, Error *err)
