@@ -96,8 +96,9 @@ static bool matches_any(const char *path, const char *const *patterns)
  * are recognised by name in any folder, because they also go to default prefixes and are copied to -sync. */
 static bool is_created_under(const char *path, const Argument *other)
 {
-    static const char *const under_prefix[] = {"*_step_[0-9]*.pt",     "*.vocab.zst*",        "*.align.zst*",
-                                               "*.train*.[0-9]*.zst*", "*.valid.[0-9]*.zst*", NULL};
+    static const char *const under_prefix[] = {
+        "*_step_[0-9]*.pt",   "*.vocab.zst", "*.align.zst", "*.train*.[0-9]*.zst",
+        "*.valid.[0-9]*.zst", "*.zst.old",   NULL};
     static const char *const in_folder[] = {"*config.json", "*vocab.json", "*.spm", "*.safetensors", NULL};
     const PathUse use = other->option->path;
     if ((use != WRITES_FILES && use != WRITES_FOLDER) || !paths_of(other).count)
@@ -111,7 +112,9 @@ static bool is_created_under(const char *path, const Argument *other)
 static bool check_not_created(const Arguments *arguments, const Option *option, const char *path, Error *err)
 {
     char target[PATH_MAX] = "";
-    const char *file = !path_exists(path) && readlink(path, target, sizeof target - 1) > 0 ? target : path;
+    const bool dangles = !path_exists(path) && readlink(path, target, sizeof target - 1) > 0;
+    AUTO_FREE char *folder = path_folder(path), *beside = mem_format("%s/%s", folder, target);
+    const char *file = !dangles ? path : target[0] == '/' ? target : beside;
     for (const Argument *other = arguments->items; other < arguments->items + arguments->count; other++)
         if (is_created_under(file, other))
             return fail_usage(err, "%s: -%s has the name of a file that %s writes itself; choose another name", path,

@@ -132,6 +132,8 @@ for name in data.train.0.zst data.train_a.12.zst data.valid.0.zst ./data.vocab.z
 done
 ln -s new/data.vocab.zst dangling
 guarded 'a file that preprocess writes itself' -log_file dangling
+attempt -log_file new/data.vocab.zst.log
+equal "$status" 0
 use train
 for name in m_step_1.pt m_step_1.line-0123abcd.pt m.data.train_a.0.zst; do
     guarded 'a file that train writes itself' -log_file "new/$name"
@@ -141,6 +143,9 @@ attempt -log_file new/m_step_1.log -metrics_file new/m.json
 equal "$status" 0
 use export
 guarded 'a file that export writes itself' -log_file new/exported/vocab.json
+mkdir links
+ln -s ../new/exported/vocab.json links/log
+guarded 'a file that export writes itself' -log_file links/log
 
 # A model replaces a model, and replace-unk its own input.
 cp released.pt again.pt
