@@ -59,16 +59,14 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
     const Settings *s = settings;
     if (s->sample == 0)
         return fail_usage(err, "-n_sample must be positive, or -1 for all lines");
-    DataBlock block;
-    bool ok = data_block_read(&block, &s->corpora, arguments, err) &&
-              check_output(&block.job, SOURCE, s->corpora.overwrite, err) &&
-              (s->corpora.share_vocab || check_output(&block.job, TARGET, s->corpora.overwrite, err));
-    if (ok)
-        log_info("Counter vocab from %" PRId64 " samples.", s->sample);
+    AUTO(data_block_free) DataBlock block = {0};
+    if (!data_block_read(&block, &s->corpora, arguments, err) ||
+        !check_output(&block.job, SOURCE, s->corpora.overwrite, err) ||
+        (!s->corpora.share_vocab && !check_output(&block.job, TARGET, s->corpora.overwrite, err)))
+        return false;
+    log_info("Counter vocab from %" PRId64 " samples.", s->sample);
     block.job.threads = s->threads;
-    ok = ok && preprocess_count(&block.job, s->sample, err);
-    data_block_free(&block);
-    return ok;
+    return preprocess_count(&block.job, s->sample, err);
 }
 
 static const OptionGroup groups[] = {

@@ -31,18 +31,14 @@ bool command_run(const Command *command, int count, char *const *words, Error *e
     const Command *sibling = command == &train_command         ? &build_vocab_command
                              : command == &build_vocab_command ? &train_command
                                                                : NULL;
-    Arguments *arguments = arguments_parse(command, sibling, count, words, err);
+    AUTO_PTR(arguments_free) Arguments *arguments = arguments_parse(command, sibling, count, words, err);
     if (!arguments)
         return false;
-    bool ok = false;
     if (arguments->common.help)
-        ok = print_help(command, err);
-    else if (arguments->common.save_config)
-        ok = outputs_check_option(arguments, "save_config", err) &&
-             arguments_save(arguments, arguments->common.save_config, err);
-    else
-        ok = (command->forks || command_open_outputs(arguments, err)) &&
-             command->run(arguments->settings, arguments, err);
-    arguments_free(arguments);
-    return ok;
+        return print_help(command, err);
+    if (arguments->common.save_config)
+        return outputs_check_option(arguments, "save_config", err) &&
+               arguments_save(arguments, arguments->common.save_config, err);
+    return (command->forks || command_open_outputs(arguments, err)) &&
+           command->run(arguments->settings, arguments, err);
 }

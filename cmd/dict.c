@@ -119,18 +119,14 @@ static bool run_learn(void *context, const Arguments *arguments, Error *err)
     const Learn *settings = context;
     if (strcmp(settings->paths[SOURCE], "-") == 0 && strcmp(settings->paths[TARGET], "-") == 0)
         return fail_usage(err, "only one of -src and -tgt can be standard input");
-    LineReader *readers[SIDE_COUNT] = {0};
-    bool ok = true;
-    for (Side side = SOURCE; ok && side < SIDE_COUNT; side++) {
-        readers[side] = lines_open_as(settings->paths[side], &settings->reading, err);
-        ok = readers[side] != NULL;
-    }
-    TableWriter *writer = ok ? table_begin(&settings->name, err) : NULL;
-    ok = writer && finish_writing(writer, learn_entries(readers, &settings->options, table_sink(writer), err),
-                                  settings->name.path, err);
-    for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        lines_close(readers[side]);
-    return ok;
+    AUTO_PTR(lines_close) LineReader *source = lines_open_as(settings->paths[SOURCE], &settings->reading, err);
+    AUTO_PTR(lines_close)
+    LineReader *target = source ? lines_open_as(settings->paths[TARGET], &settings->reading, err) : NULL;
+    TableWriter *writer = target ? table_begin(&settings->name, err) : NULL;
+    if (!writer)
+        return false;
+    const bool learnt = learn_entries((LineReader *[]){source, target}, &settings->options, table_sink(writer), err);
+    return finish_writing(writer, learnt, settings->name.path, err);
 }
 
 const Command dict_learn_command = {

@@ -12,7 +12,6 @@ option_sources = files(
   'options/help.c',
   'options/man_page.c',
   'options/names.c',
-  'options/onmt_names.c',
   'options/parser.c',
   'options/save_config.c',
   'options/value.c',

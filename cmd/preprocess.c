@@ -160,11 +160,11 @@ static bool load_given_codec(Settings *s, const Arguments *arguments, Codec **co
         if (option_given(arguments, ignored[i]))
             log_warning("-%s does not apply: the vocabularies are those of %s", ignored[i], origin);
     AUTO(manifest_free) Manifest manifest = {0};
+    AUTO_PTR(model_file_close)
     ModelFile *checkpoint =
         !from_dataset && inspect_check_name(origin, err) ? model_file_open_unquantized(origin, err) : NULL;
     if (checkpoint || (from_dataset && manifest_read(&manifest, origin, err)))
         *codec = codec_copy(checkpoint ? checkpoint->header.codec : manifest.codec);
-    model_file_close(checkpoint);
     s->vocab = (VocabRules){.shared = *codec && vocab_equal(codec_vocab(*codec, SOURCE), codec_vocab(*codec, TARGET))};
     return *codec != NULL;
 }
@@ -221,7 +221,7 @@ static CorpusText describe_corpus(const Settings *s, const PreprocessJob *job, i
 static bool run(void *settings, const Arguments *arguments, Error *err)
 {
     Settings *s = settings;
-    Codec *given = NULL;
+    AUTO_PTR(codec_free) Codec *given = NULL;
     if (!apply_tsv_options(s, err) || !check_settings(s, err) || !load_given_codec(s, arguments, &given, err))
         return false;
     int count = s->train[SOURCE].count + (s->valid[SOURCE] != NULL);
@@ -252,7 +252,6 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
     ok = ok && corpus_options_apply(&s->corpus, arguments, corpora, &job, err) && preprocess_run(&job, err);
     tokenizer_free(tokenizers[SOURCE]);
     tokenizer_free(tokenizers[TARGET]);
-    codec_free(given);
     return ok;
 }
 

@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 typedef struct Settings {
     const char *predictions;
@@ -30,7 +29,7 @@ static const Option score_options[] = {
     {0},
 };
 
-/* Read in parallel: the predictions, then each reference. */
+/* Read line for line: the predictions, then each reference. */
 typedef struct Inputs {
     int count;
     LineReader **readers;
@@ -96,16 +95,14 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 {
     (void)arguments;
     const Settings *settings = context;
-    Scorer *scorer = scorer_create(settings->tokenizer, settings->lowercase);
-    Inputs inputs;
-    bool ok = open_inputs(&inputs, settings, err) && count_all(scorer, &inputs, err);
-    if (ok)
-        print_scores(scorer);
-    if (ok && settings->tokenizer == SCORE_AUTO && scorer_tokenizer(scorer) != SCORE_13A)
+    AUTO_PTR(scorer_free) Scorer *scorer = scorer_create(settings->tokenizer, settings->lowercase);
+    AUTO(close_inputs) Inputs inputs = {0};
+    if (!open_inputs(&inputs, settings, err) || !count_all(scorer, &inputs, err))
+        return false;
+    print_scores(scorer);
+    if (settings->tokenizer == SCORE_AUTO && scorer_tokenizer(scorer) != SCORE_13A)
         printf("tokenize = %s\n", scorer_tokenizer_name(scorer));
-    close_inputs(&inputs);
-    scorer_free(scorer);
-    return ok;
+    return true;
 }
 
 const Command score_command = {

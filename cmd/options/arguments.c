@@ -3,8 +3,6 @@
 #include "core/base/memory.h"
 #include "core/base/words.h"
 
-#include <stdlib.h>
-
 static const Option common_options[] = {
     {"config", FIELD(CommonSettings, config), NULL, "a YAML file of options; the command line wins over it",
      .path = READS},

@@ -43,6 +43,7 @@ struct Arguments {
 /* With an Argument for each of the command's options, none of them given. */
 Arguments *arguments_create(const Command *command);
 void arguments_free(Arguments *arguments);
+DEFINE_AUTO_PTR(Arguments, arguments_free)
 
 /* Finds an option by its full name or alias, or returns NULL. */
 Argument *arguments_find(const Arguments *arguments, Span name);

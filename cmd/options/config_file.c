@@ -7,8 +7,10 @@
 #include "data/text/lines.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
 #include <yaml.h>
+
+/* The tree is built from libyaml's events. Its document loader leaves merge keys unresolved, and takes quadratic time
+ * over nesting and anchors before any limit could be checked. */
 
 /* Aliases can multiply a small file into a huge tree, so the tree has a limit of its own. */
 enum { MAX_DEPTH = 32, MAX_FILE_BYTES = 4 << 20, MAX_TREE_BYTES = 4 << 20 };
@@ -33,6 +35,13 @@ static void clear_node(ConfigNode *node)
     free(node->text);
     free(node->place);
     *node = (ConfigNode){0};
+}
+
+static void move_node(ConfigNode *to, ConfigNode *from)
+{
+    clear_node(to);
+    *to = *from;
+    *from = (ConfigNode){0};
 }
 
 void config_free(ConfigNode *root)
@@ -66,13 +75,8 @@ static ConfigNode *add_child(ConfigNode *parent)
 /* Moves `value` into the mapping, in the place of any earlier value of its key. */
 static void set_child(ConfigNode *mapping, ConfigNode *value)
 {
-    ConfigNode *child = find_child(mapping, value->key);
-    if (child)
-        clear_node(child);
-    else
-        child = add_child(mapping);
-    *child = *value;
-    *value = (ConfigNode){0};
+    ConfigNode *earlier = find_child(mapping, value->key);
+    move_node(earlier ? earlier : add_child(mapping), value);
 }
 
 static bool fail_here(const Reader *reader, const char *cause)
@@ -160,34 +164,30 @@ static bool read_entry(Reader *reader, ConfigNode *mapping, ConfigNode *merged, 
 {
     if (reader->event.type != YAML_SCALAR_EVENT)
         return fail_here(reader, "a key must be a plain word");
-    ConfigNode value = {.key = mem_strdup((const char *)reader->event.data.scalar.value)};
+    AUTO(clear_node) ConfigNode value = {.key = mem_strdup((const char *)reader->event.data.scalar.value)};
     size_t line = reader->event.start_mark.line + 1;
     reader->tree_bytes += strlen(value.key);
-    bool ok = count_search(reader, mapping) && advance(reader) && read_node(reader, &value, depth);
-    if (ok && strcmp(value.key, "<<") == 0) {
-        ok = merge(reader, merged, &value);
-    } else if (ok) {
-        free(value.place);
-        value.place = mem_format("%s:%zu", reader->name, line);
-        const ConfigNode *earlier = find_child(mapping, value.key);
-        if (earlier && !(earlier->text && value.text && strcmp(earlier->text, value.text) == 0))
-            log_warning("%s: %s is set again, so its value at %s is not used", value.place, value.key, earlier->place);
-        set_child(mapping, &value);
-    }
-    clear_node(&value);
-    return ok;
+    if (!count_search(reader, mapping) || !advance(reader) || !read_node(reader, &value, depth))
+        return false;
+    if (strcmp(value.key, "<<") == 0)
+        return merge(reader, merged, &value);
+    free(value.place);
+    value.place = mem_format("%s:%zu", reader->name, line);
+    const ConfigNode *earlier = find_child(mapping, value.key);
+    if (earlier && !(earlier->text && value.text && strcmp(earlier->text, value.text) == 0))
+        log_warning("%s: %s is set again, so its value at %s is not used", value.place, value.key, earlier->place);
+    set_child(mapping, &value);
+    return true;
 }
 
 static bool read_mapping(Reader *reader, ConfigNode *mapping, int depth)
 {
-    ConfigNode merged = {.kind = CONFIG_MAPPING};
+    AUTO(clear_node) ConfigNode merged = {.kind = CONFIG_MAPPING};
     mapping->kind = CONFIG_MAPPING;
     bool ok = advance(reader);
     while (ok && reader->event.type != YAML_MAPPING_END_EVENT)
         ok = read_entry(reader, mapping, &merged, depth + 1) && advance(reader);
-    ok = ok && merge(reader, mapping, &merged);
-    clear_node(&merged);
-    return ok;
+    return ok && merge(reader, mapping, &merged);
 }
 
 static bool read_list(Reader *reader, ConfigNode *list, int depth)
@@ -239,7 +239,7 @@ static bool read_node(Reader *reader, ConfigNode *node, int depth)
         return target ? copy_node(reader, target, node, depth) : fail_here(reader, "an alias has no anchor before it");
     }
 
-    ConfigNode anchored = {.key = anchor ? mem_strdup(anchor) : NULL};
+    AUTO(clear_node) ConfigNode anchored = {.key = anchor ? mem_strdup(anchor) : NULL};
     node->place = mem_format("%s:%zu", reader->name, reader->event.start_mark.line + 1);
     bool ok = (type != YAML_SCALAR_EVENT || read_scalar(reader, node)) && count_node(reader, node, depth) &&
               (type != YAML_SEQUENCE_START_EVENT || read_list(reader, node, depth)) &&
@@ -247,7 +247,6 @@ static bool read_node(Reader *reader, ConfigNode *node, int depth)
               (!anchored.key || copy_node(reader, node, &anchored, depth));
     if (ok && anchored.key)
         set_child(&reader->anchors, &anchored);
-    clear_node(&anchored);
     return ok;
 }
 
@@ -260,26 +259,21 @@ static bool read_stream(Reader *reader, ConfigNode *root)
             return true;
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
-        ConfigNode document = {0};
-        bool ok = advance(reader) && read_node(reader, &document, 0);
-        if (ok && root->kind == CONFIG_NULL) {
-            clear_node(root);
-            *root = document;
-            continue;
-        }
-        if (ok && document.kind != CONFIG_NULL)
-            ok = fail_usage(reader->err, "%s: a second YAML document; remove the --- before it", document.place);
-        clear_node(&document);
-        if (!ok)
-            break;
+        AUTO(clear_node) ConfigNode document = {0};
+        if (!advance(reader) || !read_node(reader, &document, 0))
+            return false;
+        if (root->kind == CONFIG_NULL)
+            move_node(root, &document);
+        else if (document.kind != CONFIG_NULL)
+            return fail_usage(reader->err, "%s: a second YAML document; remove the --- before it", document.place);
     }
     return false;
 }
 
-static ConfigNode *read_tree(Span text, const char *name, Error *err)
+ConfigNode *config_read_text(const char *text, const char *name, Error *err)
 {
     /* libyaml takes quadratic time over %TAG directives, and no option needs one. */
-    if (memmem(text.data, text.size, "\n%TAG", strlen("\n%TAG"))) {
+    if (strstr(text, "\n%TAG")) {
         error_set(err, ERROR_USAGE, "%s: %%TAG directives are not supported; remove them", name);
         return NULL;
     }
@@ -288,7 +282,7 @@ static ConfigNode *read_tree(Span text, const char *name, Error *err)
         error_set(err, ERROR_FAILED, "out of memory");
         return NULL;
     }
-    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text.data, text.size);
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, strlen(text));
 
     ConfigNode *root = mem_alloc(1, sizeof *root);
     if (!read_stream(&reader, root)) {
@@ -314,19 +308,12 @@ static void append_with_ascii_spaces(Buffer *plain, Span text)
 ConfigNode *config_read_file(const char *path, Error *err)
 {
     AUTO(buffer_free) Buffer text = {0}, plain = {0};
-    ConfigNode *root = NULL;
     /* Not normalised, because a file's name must keep its bytes. */
-    if (path_check_readable(path, err) &&
-        lines_read_whole(path, &(ReadOptions){.raw = true}, MAX_FILE_BYTES, &text, err)) {
-        append_with_ascii_spaces(&plain, buffer_span(&text));
-        root = read_tree(buffer_span(&plain), strcmp(path, "-") == 0 ? "standard input" : path, err);
-    }
-    return root;
-}
-
-ConfigNode *config_read_text(const char *text, const char *name, Error *err)
-{
-    return read_tree(span_of(text), name, err);
+    if (!path_check_readable(path, err) ||
+        !lines_read_whole(path, &(ReadOptions){.raw = true}, MAX_FILE_BYTES, &text, err))
+        return NULL;
+    append_with_ascii_spaces(&plain, buffer_span(&text));
+    return config_read_text(buffer_span(&plain).data, strcmp(path, "-") == 0 ? "standard input" : path, err);
 }
 
 ConfigNode *config_scalar(const char *text, const char *place)

@@ -74,32 +74,20 @@ static int collect_output(void *buffer, unsigned char *bytes, size_t size)
     return 1;
 }
 
-/* Frees the document. */
-static bool emit(yaml_document_t *document, Buffer *text, Error *err)
-{
-    yaml_emitter_t emitter;
-    if (!yaml_emitter_initialize(&emitter)) {
-        yaml_document_delete(document);
-        return fail(err, "out of memory");
-    }
-    yaml_emitter_set_output(&emitter, collect_output, text);
-    yaml_emitter_set_unicode(&emitter, 1);
-    yaml_emitter_set_width(&emitter, -1);
-    bool ok = (yaml_emitter_dump(&emitter, document) && yaml_emitter_flush(&emitter)) ||
-              fail(err, "cannot write YAML: %s", emitter.problem ? emitter.problem : "out of memory");
-    yaml_emitter_delete(&emitter);
-    return ok;
-}
-
 bool arguments_save(const Arguments *arguments, const char *path, Error *err)
 {
-    yaml_document_t document;
-    if (!yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1))
+    AUTO(yaml_document_delete) yaml_document_t document = {0};
+    AUTO(yaml_emitter_delete) yaml_emitter_t emitter = {0};
+    if (!yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1) || !yaml_emitter_initialize(&emitter))
         return fail(err, "out of memory");
-    if (!add_arguments(&document, arguments, err)) {
-        yaml_document_delete(&document);
+    if (!add_arguments(&document, arguments, err))
         return false;
-    }
     AUTO(buffer_free) Buffer text = {0};
-    return emit(&document, &text, err) && file_write_whole(path, buffer_span(&text), err);
+    yaml_emitter_set_output(&emitter, collect_output, &text);
+    yaml_emitter_set_unicode(&emitter, 1);
+    yaml_emitter_set_width(&emitter, -1);
+    /* Dumping frees the document's nodes and zeroes it. */
+    if (!yaml_emitter_dump(&emitter, &document) || !yaml_emitter_flush(&emitter))
+        return fail(err, "cannot write YAML: %s", emitter.problem ? emitter.problem : "out of memory");
+    return file_write_whole(path, buffer_span(&text), err);
 }

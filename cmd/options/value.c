@@ -68,9 +68,8 @@ static bool check_range(const Argument *argument, const char *word, Number numbe
     if (number.real < option->min || (option->max != 0 && number.real > option->max)) {
         AUTO(buffer_free) Buffer range = {0};
         option_describe_range(option, &range);
-        error_set(err, ERROR_USAGE, "-%.*s is %s, but must be %s", SPAN_ARGS(argument->spelling), word,
-                  range.size ? range.data : "nearer to 0");
-        return false;
+        return fail_usage(err, "-%.*s is %s, but must be %s", SPAN_ARGS(argument->spelling), word,
+                          range.size ? range.data : "nearer to 0");
     }
     bool is_int = option->field.type == OPT_INT || option->field.type == OPT_INTS;
     return (isfinite(number.real) && (!is_int || fabs(number.real) <= INT_MAX)) ||
@@ -86,11 +85,9 @@ static bool parse_choice(const Argument *argument, const char *word, Number *num
     AUTO(buffer_free) Buffer choices = {0};
     words_enumerate(option->choices, &choices);
     if (words_find(option->refused_choices, span_of(word)) >= 0)
-        error_set(err, ERROR_USAGE, "-%.*s %s is not supported; ferry has %s", SPAN_ARGS(argument->spelling), word,
-                  choices.data);
-    else
-        error_set(err, ERROR_USAGE, "-%.*s is '%s', but must be %s", SPAN_ARGS(argument->spelling), word, choices.data);
-    return false;
+        return fail_usage(err, "-%.*s %s is not supported; ferry has %s", SPAN_ARGS(argument->spelling), word,
+                          choices.data);
+    return fail_usage(err, "-%.*s is '%s', but must be %s", SPAN_ARGS(argument->spelling), word, choices.data);
 }
 
 static bool is_text(const Option *option)
@@ -156,8 +153,7 @@ static bool check_refused(const Argument *argument, Error *err)
     buffer_printf(&typed, "-%.*s", SPAN_ARGS(argument->spelling));
     for (int i = 0; i < argument->count && option->field.type != OPT_FLAG; i++)
         buffer_printf(&typed, " %s", argument->words[i]);
-    error_set(err, ERROR_USAGE, "%.200s is not supported: %s", typed.data, option->help);
-    return false;
+    return fail_usage(err, "%.200s is not supported: %s", typed.data, option->help);
 }
 
 /* `number` is the parsed value of word `index`. */

@@ -5,7 +5,6 @@
 #include "data/alignment/statistics.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* A longer pair says little about any one word, and costs much. */
 enum { MAX_PAIR_CELLS = 200 * 200, MIN_PAIR_CELLS = 32, FIRST_THRESHOLD = 1024 };

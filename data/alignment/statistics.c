@@ -4,8 +4,6 @@
 
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 enum { ITERATIONS = 5, ENTRY_BYTES = 4, ROW_ENTRIES = STATISTICS_ROW_BYTES / ENTRY_BYTES };
 /* A probability is quantised to one byte. */
 enum { MIN_LEVEL = 8, MAX_LEVEL = 255 };

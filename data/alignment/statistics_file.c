@@ -24,10 +24,10 @@ bool statistics_write(Span statistics, OutputFile *file, uint64_t *checksum, Err
     sections_add(&plain, &format, ROWS, statistics);
     const size_t bound = ZSTD_compressBound(plain.size);
     const size_t size = ZSTD_compress(buffer_extend(&compressed, bound), bound, plain.data, plain.size, LEVEL);
-    const bool ok = ZSTD_isError(size) ? fail(err, "out of memory for the %s", format.name)
-                                       : output_write(file, (Span){compressed.data, size}, err);
-    *checksum = ok ? checksum_of((Span){compressed.data, size}) : 0;
-    return ok;
+    if (ZSTD_isError(size))
+        return fail(err, "out of memory for the %s", format.name);
+    *checksum = checksum_of((Span){compressed.data, size});
+    return output_write(file, (Span){compressed.data, size}, err);
 }
 
 static bool decompress(Span compressed, uint64_t checksum, Buffer *statistics, Error *err)
@@ -35,14 +35,13 @@ static bool decompress(Span compressed, uint64_t checksum, Buffer *statistics, E
     const unsigned long long size = ZSTD_getFrameContentSize(compressed.data, compressed.size);
     AUTO(buffer_free) Buffer plain = {0};
     Span sections[SECTION_COUNT];
-    const bool whole = checksum_of(compressed) == checksum && size <= MAX_FILE_BYTES &&
-                       ZSTD_decompress(buffer_extend(&plain, size), size, compressed.data, compressed.size) == size;
-    const bool ok = whole ? sections_read(buffer_span(&plain), &format, sections, err)
-                          : fail(err, "is damaged, or is from another data set; copy it again, or run preprocess with "
-                                      "-overwrite");
-    if (ok)
-        buffer_append(statistics, sections[ROWS]);
-    return ok;
+    if (checksum_of(compressed) != checksum || size > MAX_FILE_BYTES ||
+        ZSTD_decompress(buffer_extend(&plain, size), size, compressed.data, compressed.size) != size)
+        return fail(err, "is damaged, or is from another data set; copy it again, or run preprocess with -overwrite");
+    if (!sections_read(buffer_span(&plain), &format, sections, err))
+        return false;
+    buffer_append(statistics, sections[ROWS]);
+    return true;
 }
 
 bool statistics_read(const char *path, uint64_t checksum, Buffer *statistics, Error *err)

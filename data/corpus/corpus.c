@@ -5,8 +5,6 @@
 #include "data/text/parallel.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 #define FEATURE_SEPARATOR "\uffe8"
 
 enum { BLOCK_BYTES = 1 << 20, LISTED_FAULTS = 10000, SHOWN_BYTES = 60 };
@@ -168,13 +166,12 @@ bool pairs_read(PairReader *reader, TextBlock *block, Error *err)
 
 bool pairs_hash_all(const CorpusText *corpus, int64_t shard_size, uint64_t *hash, Error *err)
 {
-    PairReader reader;
+    AUTO(pairs_close) PairReader reader = {0};
     AUTO(text_block_free) TextBlock block = {0};
     bool ok = pairs_open(&reader, corpus, shard_size, err);
     while (ok && !reader.ended)
         ok = pairs_read(&reader, &block, err);
     *hash = reader.hash;
-    pairs_close(&reader);
     return ok;
 }
 
@@ -213,10 +210,8 @@ bool corpus_can_reopen(const CorpusText *corpus)
     return lines_can_reopen(corpus->path[SOURCE]) && lines_can_reopen(corpus->path[TARGET]);
 }
 
-void corpus_name_error(const CorpusText *corpus, Error *err)
+bool fail_within_corpus(const CorpusText *corpus, Error *err)
 {
-    if (corpus->is_tsv)
-        error_prefix(err, "%s", corpus->path[SOURCE]);
-    else
-        error_prefix(err, "%s and %s", corpus->path[SOURCE], corpus->path[TARGET]);
+    return corpus->is_tsv ? fail_within(err, "%s", corpus->path[SOURCE])
+                          : fail_within(err, "%s and %s", corpus->path[SOURCE], corpus->path[TARGET]);
 }

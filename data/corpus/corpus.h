@@ -31,8 +31,8 @@ typedef struct CorpusText {
 
 /* Whether it can be read twice, which a pipe cannot. */
 bool corpus_can_reopen(const CorpusText *corpus);
-/* Puts the corpus's files before the message. */
-void corpus_name_error(const CorpusText *corpus, Error *err);
+/* Puts the corpus's files before the message, and returns false. */
+bool fail_within_corpus(const CorpusText *corpus, Error *err);
 
 typedef struct TextBlock {
     Buffer text[SIDE_COUNT]; /* each line ends with a NUL. NFC is left to the threads that take the block. */

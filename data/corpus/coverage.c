@@ -83,12 +83,11 @@ static bool check_characters(const Vocab *vocab, const Counter *unknown, const C
     AUTO(buffer_free) Buffer names = {0};
     list_commonest(&missing, NAMED_CHARACTERS, &names);
     const double percent = percent_of(tokens, types);
-    const bool ok = tokens < MIN_EVIDENCE || percent <= MAX_PERCENT_UNSPELLED ||
-                    fail(err,
-                         "%.0f%% of the tokens have characters that the vocabulary lacks, such as%s; use a model or "
-                         "vocabulary that was made for this language" OR_SKIP_CHECKS,
-                         percent, names.data);
-    return ok;
+    return tokens < MIN_EVIDENCE || percent <= MAX_PERCENT_UNSPELLED ||
+           fail(err,
+                "%.0f%% of the tokens have characters that the vocabulary lacks, such as%s; use a model or "
+                "vocabulary that was made for this language" OR_SKIP_CHECKS,
+                percent, names.data);
 }
 
 /* A vocabulary that is small on purpose leaves most tokens unknown too, but its entries occur in the text. */
@@ -100,11 +99,11 @@ static bool check_tokens(const Vocab *vocab, const Counter *unknown, const Count
         return true;
     AUTO(buffer_free) Buffer names = {0};
     list_commonest(unknown, NAMED_TOKENS, &names);
-    error_set(err, ERROR_FAILED,
-              "%.0f%% of the tokens are unknown to the vocabulary, such as%s; use one that was made from text of this "
-              "language and tokenisation" OR_SKIP_CHECKS,
-              percent, names.data);
-    return false;
+    return fail(
+        err,
+        "%.0f%% of the tokens are unknown to the vocabulary, such as%s; use one that was made from text of this "
+        "language and tokenisation" OR_SKIP_CHECKS,
+        percent, names.data);
 }
 
 bool coverage_check_vocab(const Codec *codec, Side side, const Vocab *whole, bool has_pieces, const Counter *types,
@@ -159,14 +158,11 @@ bool coverage_check_tags(const Codec *codec, const Counter *types, int64_t lines
     }
     AUTO(buffer_free) Buffer known = {0};
     const int choices = vocab_list_tags(vocab, &known);
-    bool ok = true;
     if (unknown.size && choices)
-        ok = fail(err, "has the language tag %.*s, which the model lacks; it has%s", SPAN_ARGS(unknown), known.data);
-    else if (untagged > 0 && choices > 1)
-        ok = fail(err,
-                  "has no language tag on %" PRId64 " of %" PRId64 " lines; begin each with one of%s" OR_SKIP_CHECKS,
-                  untagged, lines, known.data);
-    return ok;
+        return fail(err, "has the language tag %.*s, which the model lacks; it has%s", SPAN_ARGS(unknown), known.data);
+    return untagged <= 0 || choices <= 1 ||
+           fail(err, "has no language tag on %" PRId64 " of %" PRId64 " lines; begin each with one of%s" OR_SKIP_CHECKS,
+                untagged, lines, known.data);
 }
 
 /* Counts the tokens of a few frames of each corpus that is trained on. The batcher reports a malformed frame. */
@@ -177,29 +173,28 @@ static bool count_sample(const Dataset *dataset, Side side, Counter *types, Erro
     for (Span type; tokenizer_next_piece(&listed, &type);)
         counter_intern(types, type);
     AUTO(buffer_free) Buffer storage = {0};
-    bool ok = true;
     int count;
     const Corpus *corpora = dataset_corpora(dataset, &count);
     for (const Corpus *corpus = corpora; corpus < corpora + count; corpus++) {
         const size_t frames = corpus->validation || !corpus->weight ? 0 : corpus->frame_count;
-        for (size_t i = 0; ok && i < frames; i += DIVIDE_UP(frames, SAMPLED_FRAMES)) {
+        for (size_t i = 0; i < frames; i += DIVIDE_UP(frames, SAMPLED_FRAMES)) {
             FrameParts parts = {0};
-            ok = frame_read(&corpus->frames[i], &storage, &parts, err);
-            for (Cursor ids = {parts.ids[side]}; ok && ids.rest.size && !ids.failed;) {
+            if (!frame_read(&corpus->frames[i], &storage, &parts, err))
+                return false;
+            for (Cursor ids = {parts.ids[side]}; ids.rest.size && !ids.failed;) {
                 const uint64_t token = cursor_varint(&ids);
                 if (token && token <= (uint64_t)vocab_size(types->tokens))
                     counter_add(types, (int32_t)token - 1, 1);
             }
         }
     }
-    return ok;
+    return true;
 }
 
 bool coverage_check_dataset(const Codec *codec, const Dataset *dataset, Error *err)
 {
     const Codec *own = dataset_codec(dataset);
-    bool ok = true;
-    for (Side side = SOURCE; side < SIDE_COUNT && ok; side++) {
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         const Vocab *vocab = codec_vocab(codec, side);
         const SubwordModel subwords = codec_rules(own, side).subwords;
         /* The batcher refuses another tokenizer, by that name. */
@@ -207,9 +202,10 @@ bool coverage_check_dataset(const Codec *codec, const Dataset *dataset, Error *e
             !subword_model_equal(subwords, codec_rules(codec, side).subwords))
             continue;
         AUTO(counter_free) Counter types = counter_create();
-        ok = count_sample(dataset, side, &types, err) &&
-             (coverage_check_vocab(codec, side, vocab, subwords.kind != TOKENIZER_WORDS, &types, err) ||
-              fail_within(err, "the %s of the training set", side_name(side)));
+        if (!count_sample(dataset, side, &types, err))
+            return false;
+        if (!coverage_check_vocab(codec, side, vocab, subwords.kind != TOKENIZER_WORDS, &types, err))
+            return fail_within(err, "the %s of the training set", side_name(side));
     }
-    return ok;
+    return true;
 }

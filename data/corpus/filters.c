@@ -3,8 +3,6 @@
 #include "core/base/memory.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 enum { FIRST_CAPACITY = 1 << 10, VACANT = 0 };
 
 uint64_t words_hash(Span text)

@@ -5,8 +5,6 @@
 #include "core/base/random.h"
 #include "data/dataset/dataset.h"
 
-#include <stdlib.h>
-
 static void append_numbers(Buffer *bytes, const int64_t *numbers, size_t count)
 {
     buffer_append(bytes, (Span){(const char *)numbers, count * sizeof *numbers});
@@ -69,21 +67,20 @@ static bool compare(const PreprocessJob *job, const char *path, Fingerprint fing
                     Error *difference, Error *err)
 {
     AUTO(manifest_free) Manifest manifest = {0};
-    bool ok = true;
-    if (manifest_read(&manifest, path, difference)) {
-        *is_0_1 = manifest.options_hash == fingerprint.options_0_1;
-        const bool same_options = *is_0_1 || manifest.options_hash == fingerprint.options;
-        uint64_t text_hash = 0;
-        for (int validation = 0; validation <= 1; validation++)
-            for (int i = 0; i < job->corpus_count && same_options && ok; i++)
-                if (job->corpora[i].validation == validation)
-                    ok = hash_corpus(job, &job->corpora[i], &text_hash, err);
-        difference->message[0] = '\0';
-        if (!same_options || manifest.text_hash != text_hash)
-            error_set(difference, ERROR_FAILED, "%s: the data set was made %s", path,
-                      same_options ? "from other text" : "with other options");
-    }
-    return ok;
+    if (!manifest_read(&manifest, path, difference))
+        return true;
+    *is_0_1 = manifest.options_hash == fingerprint.options_0_1;
+    const bool same_options = *is_0_1 || manifest.options_hash == fingerprint.options;
+    uint64_t text_hash = 0;
+    for (int validation = 0; validation <= 1; validation++)
+        for (int i = 0; i < job->corpus_count && same_options; i++)
+            if (job->corpora[i].validation == validation && !hash_corpus(job, &job->corpora[i], &text_hash, err))
+                return false;
+    difference->message[0] = '\0';
+    if (!same_options || manifest.text_hash != text_hash)
+        error_set(difference, ERROR_FAILED, "%s: the data set was made %s", path,
+                  same_options ? "from other text" : "with other options");
+    return true;
 }
 
 static bool is_intact(const char *prefix, Error *damage)
@@ -104,14 +101,14 @@ static bool can_read_again(const PreprocessJob *job)
 
 bool fingerprint_decide(PreprocessJob *job, Fingerprint *fingerprint, bool *make, Error *err)
 {
-    char *path = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
+    AUTO_FREE char *path = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
+    *make = job->replacement == REPLACE_ALWAYS || !path_has_content(path);
+    if (*make)
+        return true;
     Error reason;
     bool is_0_1 = false;
-    *make = job->replacement == REPLACE_ALWAYS || !path_has_content(path);
-    const bool ok = *make || compare(job, path, *fingerprint, &is_0_1, &reason, err);
-    free(path);
-    if (*make || !ok)
-        return ok;
+    if (!compare(job, path, *fingerprint, &is_0_1, &reason, err))
+        return false;
     const bool same = reason.message[0] == '\0';
     if (same && is_0_1) {
         job->filters.keep_overlap = !job->filters.drop_overlap;

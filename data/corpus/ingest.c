@@ -11,7 +11,6 @@
 #include "tokenizers/text.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { BLOCKS_PER_THREAD = 16, MAX_ROUND_BLOCKS = 256 };
 /* The first frames get a high zstd level, which costs little time and makes small corpora as small as possible. */
@@ -119,21 +118,22 @@ void ingest_hold_out(Ingest *ingest, const StoredCorpus *stored)
 static bool is_mostly_held_out(Ingest *ingest, const CorpusText *corpus)
 {
     Error ignored; /* the main pass will report the same error */
-    PairReader reader;
+    AUTO(pairs_close) PairReader reader = {0};
     TextBlock *text = &ingest->blocks->text;
     size_t held_out = 0, others = 0;
-    bool ok = pairs_open(&reader, corpus, 0, &ignored);
-    while (ok && !reader.ended && others <= ingest->held_out.count) {
-        ok = pairs_read(&reader, text, &ignored);
-        const Block *block = ok ? preview(ingest, text) : NULL;
-        for (int line = 0; line < text->count && ok; line++) {
+    if (!pairs_open(&reader, corpus, 0, &ignored))
+        return false;
+    while (!reader.ended && others <= ingest->held_out.count) {
+        if (!pairs_read(&reader, text, &ignored))
+            return false;
+        const Block *block = preview(ingest, text);
+        for (int line = 0; line < text->count; line++) {
             const bool found = is_held_out(ingest, block, line);
             held_out += found;
             others += !found && !is_blank(block, line);
         }
     }
-    pairs_close(&reader);
-    if (!ok || others > ingest->held_out.count || held_out <= others)
+    if (others > ingest->held_out.count || held_out <= others)
         return false;
     log_warning("%zu of the %zu pairs of %s are in the validation set too. That looks intended, so they are kept, and "
                 "validation measures memory rather than translation.",
@@ -429,8 +429,7 @@ static bool run_round(Ingest *ingest, CorpusReport *report)
         return true;
     error_set(ingest->err, ERROR_FAILED, "line %" PRId64 " is empty on one side, and -skip_empty_level is error",
               report->first_line[PAIR_EMPTY]);
-    corpus_name_error(ingest->corpus, ingest->err);
-    return false;
+    return fail_within_corpus(ingest->corpus, ingest->err);
 }
 
 static bool open_corpus(Ingest *ingest, const CorpusText *corpus, Error *err)

@@ -11,6 +11,7 @@ typedef struct Ingest Ingest;
 /* `rules` are the job's, with any tokenizers that it had to learn. Without a writer it only counts. */
 Ingest *ingest_open(const PreprocessJob *job, const TextRules rules[SIDE_COUNT], DatasetWriter *writer, Error *err);
 void ingest_close(Ingest *ingest);
+DEFINE_AUTO_PTR(Ingest, ingest_close)
 /* Keeps the validation set's pairs out of the training corpora. It is then read from `stored`, which must last. */
 void ingest_hold_out(Ingest *ingest, const StoredCorpus *stored);
 TokenTable *ingest_token_table(Ingest *ingest, Side side);

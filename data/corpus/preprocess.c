@@ -38,14 +38,13 @@ static bool check_not_replaced(const PreprocessJob *job, const char *path, Error
 {
     const char *ending = strrchr(path, '.'), *dot = ending ? memrchr(path, '.', ending - path) : NULL;
     int number = dot ? (int)strtol(dot + 1, NULL, 10) : 0;
-    bool replaced = false;
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {
-        char *shard =
+        AUTO_FREE char *shard =
             manifest_shard_path(job->prefix, &(ManifestCorpus){(char *)corpus->id, corpus->validation}, number);
-        replaced |= path_same_file(path, shard);
-        free(shard);
+        if (path_same_file(path, shard))
+            return fail_usage(err, "%s: a shard would replace this text; give another -save_data", path);
     }
-    return !replaced || fail_usage(err, "%s: a shard would replace this text; give another -save_data", path);
+    return true;
 }
 
 static bool check_corpora(const PreprocessJob *job, Error *err)
@@ -232,28 +231,24 @@ static bool write_validation(Work *work, const CorpusText *corpus, Error *err)
 /* Checks the files before any slow work, and reads the validation set, which the training pairs are compared with. */
 static bool preview_corpora(const PreprocessJob *job, StoredCorpus *validation, Error *err)
 {
-    bool ok = true;
-    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count && ok; corpus++) {
+    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {
         if (corpus->validation ? !validation : !corpus_can_reopen(corpus))
             continue;
-        PairReader reader;
-        ok = pairs_open(&reader, corpus, job->shard_size, err) &&
-             (job->filters.skip_checks || formats_check_files(&reader, err));
+        AUTO(pairs_close) PairReader reader = {0};
+        if (!pairs_open(&reader, corpus, job->shard_size, err) ||
+            (!job->filters.skip_checks && !formats_check_files(&reader, err)))
+            return false;
         reader.logs = true;
-        ok = ok && (!corpus->validation || pairs_store(&reader, validation, err));
-        pairs_close(&reader);
+        if (corpus->validation && !pairs_store(&reader, validation, err))
+            return false;
     }
-    return ok;
+    return true;
 }
 
 static bool make_dataset(Work *work, Error *err)
 {
     const PreprocessJob *job = work->job;
-    char *path = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
-    bool writable = path_check_writable(path, err);
-    free(path);
-    if (!writable || !preview_corpora(job, &work->validation, err) ||
-        (job->subword_size && !train_tokenizers(work, err)))
+    if (!preview_corpora(job, &work->validation, err) || (job->subword_size && !train_tokenizers(work, err)))
         return false;
     log_info("Extracting features...");
     log_info(" * number of source features: 0.");
@@ -282,10 +277,9 @@ bool preprocess_run(const PreprocessJob *request, Error *err)
                  .writer = {job->prefix}};
     /* Runs that share a data block wait for each other, and the later one reuses the shards. */
     PathLock lock;
-    char *manifest = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
+    AUTO_FREE char *manifest = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
     bool ok = path_lock_output(&lock, manifest, job->replacement == REPLACE_CHANGED ? INFINITY : 0, err) &&
               check_corpora(job, err);
-    free(manifest);
     bool make = false;
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
         ok = !job->vocab.path[side] || vocab_file_read(&job->vocab, side, &work.listed[side], err);
@@ -295,7 +289,7 @@ bool preprocess_run(const PreprocessJob *request, Error *err)
         vocab_list_normalize(&work.listed[side]);
     ok = ok && fingerprint_decide(job, &fingerprint, &make, err);
     work.writer.manifest.options_hash = fingerprint.options;
-    ok = ok && (!make || make_dataset(&work, err));
+    ok = ok && (!make || (path_check_writable(manifest, err) && make_dataset(&work, err)));
     ingest_close(work.ingest);
     stored_corpus_free(&work.validation);
     writer_free(&work.writer);
@@ -332,18 +326,17 @@ bool preprocess_count(const PreprocessJob *job, int64_t sample, Error *err)
 {
     /* OpenNMT-py counts all training pairs, and a vocabulary leaks nothing, so overlap is dropped only on request. */
     AUTO(stored_corpus_free) StoredCorpus validation = {0};
-    bool ok = check_corpora(job, err) && preview_corpora(job, job->filters.drop_overlap ? &validation : NULL, err);
-    Ingest *ingest = ok ? ingest_open(job, job->rules, NULL, err) : NULL;
-    ok = ingest != NULL;
-    if (ok)
-        ingest_hold_out(ingest, &validation);
-    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count && ok; corpus++) {
+    if (!check_corpora(job, err) || !preview_corpora(job, job->filters.drop_overlap ? &validation : NULL, err))
+        return false;
+    AUTO_PTR(ingest_close) Ingest *ingest = ingest_open(job, job->rules, NULL, err);
+    if (!ingest)
+        return false;
+    ingest_hold_out(ingest, &validation);
+    for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {
         CorpusReport report;
-        if (!corpus->validation)
-            ok = ingest_corpus(ingest, corpus, sample, &report, err) &&
-                 corpus_report_check(&report, corpus, &job->filters, err);
+        if (!corpus->validation && (!ingest_corpus(ingest, corpus, sample, &report, err) ||
+                                    !corpus_report_check(&report, corpus, &job->filters, err)))
+            return false;
     }
-    ok = ok && write_counts(ingest, &job->vocab, err);
-    ingest_close(ingest);
-    return ok;
+    return write_counts(ingest, &job->vocab, err);
 }

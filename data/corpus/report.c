@@ -94,6 +94,5 @@ bool corpus_report_check(const CorpusReport *report, const CorpusText *corpus, c
         error_set(err, ERROR_FAILED, "%s", why_nothing_is_left(report, corpus));
     else if (filters->skip_checks || check_most_are_kept(report, corpus, filters, err))
         return true;
-    corpus_name_error(corpus, err);
-    return false;
+    return fail_within_corpus(corpus, err);
 }

@@ -10,8 +10,6 @@
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 enum { MAX_MODEL_BYTES = 1 << 26, SAMPLE_LINES = 200000, SAMPLE_LINE_BYTES = 512 };
 enum { MIN_WORDS = 50000, WORDS_PER_PIECE = 3 };
 
@@ -81,7 +79,7 @@ static void offer(Sample *sample, Span line)
 
 static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Error *err)
 {
-    PairReader reader;
+    AUTO(pairs_close) PairReader reader = {0};
     AUTO(text_block_free) TextBlock block = {0};
     /* The first pass reads both sides, so that unequal files are refused before any piece is learnt. */
     bool ok = side == SOURCE ? pairs_open(&reader, corpus, 0, err) : pairs_open_side(&reader, corpus, side, err);
@@ -97,7 +95,6 @@ static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Err
         progress_update(&progress, (double)lines_offset(reader.files[0]));
     }
     progress_finish(&progress);
-    pairs_close(&reader);
     return ok;
 }
 

@@ -5,8 +5,6 @@
 #include "tokenizers/fallback.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 static inline void push(IdList *list, int32_t id)
 {
     if (list->count == list->capacity)

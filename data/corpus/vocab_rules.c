@@ -8,7 +8,6 @@
 #include "tokenizers/tokenizer.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #define PADDING_TOKEN "averyunlikelytoken"
 
@@ -58,12 +57,9 @@ bool vocab_file_read(const VocabRules *rules, Side side, Counter *counter, Error
     int64_t listed = 0, defects = 0;
     for (Span line, token; (status = lines_next(reader, &line, err)) == LINE_READ;) {
         const char *defect;
-        if (!parse_line(rules, side, line, &token, &defect)) {
-            error_set(err, ERROR_FAILED,
-                      "%s: line %" PRId64 ": expected a token and a whole count, as build_vocab writes",
-                      lines_name(reader), lines_number(reader));
-            break;
-        }
+        if (!parse_line(rules, side, line, &token, &defect))
+            return fail(err, "%s: line %" PRId64 ": expected a token and a whole count, as build_vocab writes",
+                        lines_name(reader), lines_number(reader));
         if (defect && ++defects <= LISTED_DEFECTS)
             log_warning("%s: line %" PRId64 ": has %s, and is left out.", lines_name(reader), lines_number(reader),
                         defect);
@@ -125,7 +121,8 @@ static Vocab *build(const VocabRules *rules, Side side, size_t special_count, co
 {
     bool v3 = rules->style == STYLE_V3;
     int64_t size = !v3 ? rules->size[side] + (int64_t)special_count : rules->size[side] ? rules->size[side] : INT32_MAX;
-    int32_t *ids = counter_rank(counter, v3 ? TIES_AS_SEEN : TIES_BY_SPELLING, size), count = 0;
+    AUTO_FREE int32_t *ids = counter_rank(counter, v3 ? TIES_AS_SEEN : TIES_BY_SPELLING, size);
+    int32_t count = 0;
     while (count < MIN(counter->counted, size) && counter->counts[ids[count]] >= rules->min_frequency[side])
         count++;
     /* This many tokens are within the size limit, however many special ones precede them. */
@@ -142,7 +139,6 @@ static Vocab *build(const VocabRules *rules, Side side, size_t special_count, co
         AUTO_FREE char *padding = mem_format(PADDING_TOKEN "%d", i);
         vocab_add(vocab, span_of(padding));
     }
-    free(ids);
     return vocab;
 }
 

@@ -6,7 +6,6 @@
 
 #include <limits.h>
 #include <pthread.h>
-#include <stdlib.h>
 
 enum { POSITION_VERSION = 1 };
 

@@ -4,8 +4,6 @@
 #include "core/base/memory.h"
 #include "data/alignment/statistics_file.h"
 
-#include <stdlib.h>
-
 struct Dataset {
     char *path;
     Manifest manifest;
@@ -124,17 +122,15 @@ uint64_t dataset_hash(const Dataset *dataset)
 static Corpus *find_training_corpus(Dataset *dataset, const char *id, Error *err)
 {
     AUTO(buffer_free) Buffer known = {0};
-    Corpus *found = NULL;
     for (Corpus *corpus = dataset->corpora; corpus < dataset->corpora + dataset->manifest.corpus_count; corpus++) {
         if (!corpus->validation && strcmp(corpus->id, id) == 0)
-            found = corpus;
+            return corpus;
         if (corpus->id[0])
             buffer_printf(&known, "%s%s", known.size ? ", " : "it has ", corpus->id);
     }
-    if (!found)
-        error_set(err, ERROR_USAGE, "%s: there is no corpus %s; %s", dataset->path, id,
-                  known.size ? known.data : "preprocess was given no -train_ids");
-    return found;
+    error_set(err, ERROR_USAGE, "%s: there is no corpus %s; %s", dataset->path, id,
+              known.size ? known.data : "preprocess was given no -train_ids");
+    return NULL;
 }
 
 bool dataset_select(Dataset *dataset, const char *const *ids, const int *weights, int count, Error *err)
@@ -158,11 +154,11 @@ bool dataset_verify(const Dataset *dataset, Error *err)
 {
     AUTO(buffer_free) Buffer storage = {0};
     FrameParts parts;
-    bool ok = true;
     for (const Shard *shard = dataset->shards; shard < dataset->shards + dataset->shard_count; shard++)
-        for (size_t i = 0; i < shard->frame_count && ok; i++)
-            ok = frame_read(&shard->frames[i], &storage, &parts, err);
-    return ok;
+        for (size_t i = 0; i < shard->frame_count; i++)
+            if (!frame_read(&shard->frames[i], &storage, &parts, err))
+                return false;
+    return true;
 }
 
 const Corpus *dataset_corpora(const Dataset *dataset, int *count)

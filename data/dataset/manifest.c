@@ -4,7 +4,6 @@
 #include "core/io/sections.h"
 
 #include <limits.h>
-#include <stdlib.h>
 
 enum { MAX_ID_BYTES = 128, SMALL_MANIFEST = 2 << 20, BEST_LEVEL = 19, FAST_LEVEL = 3 };
 static const size_t max_manifest_bytes = (size_t)1 << 33;
@@ -30,9 +29,8 @@ char *manifest_corpus_name(const ManifestCorpus *corpus)
 
 char *manifest_shard_path(const char *prefix, const ManifestCorpus *corpus, int number)
 {
-    char *name = manifest_corpus_name(corpus), *path = mem_format("%s.%s.%d.zst", prefix, name, number);
-    free(name);
-    return path;
+    AUTO_FREE char *name = manifest_corpus_name(corpus);
+    return mem_format("%s.%s.%d.zst", prefix, name, number);
 }
 
 void manifest_free(Manifest *manifest)

@@ -3,8 +3,6 @@
 #include "core/base/memory.h"
 #include "core/io/sections.h"
 
-#include <stdlib.h>
-
 enum { SKIPPABLE_HEADER = 8, TRAILER = 12, MAX_FRAME_BYTES = 1 << 28, MAX_INDEX_BYTES = 1 << 28 };
 
 enum { CORPUS, FRAMES, SECTION_COUNT };
@@ -52,11 +50,9 @@ bool frame_read(const Frame *frame, Buffer *storage, FrameParts *parts, Error *e
     buffer_truncate(storage, 0);
     char *compressed = buffer_extend(storage, (size_t)frame->compressed_size + frame->size),
          *plain = compressed + frame->compressed_size;
-    InputFile file;
-    bool ok = input_open(&file, frame->path, err) &&
-              input_read(&file, frame->offset, compressed, frame->compressed_size, err);
-    input_close(&file);
-    if (!ok)
+    AUTO(input_close) InputFile file = {0};
+    if (!input_open(&file, frame->path, err) ||
+        !input_read(&file, frame->offset, compressed, frame->compressed_size, err))
         return false;
     if (span_hash((Span){compressed, frame->compressed_size}, 0) != frame->checksum ||
         ZSTD_decompress(plain, frame->size, compressed, frame->compressed_size) != frame->size)
@@ -122,7 +118,7 @@ static bool parse_index(Shard *shard, Span index, uint64_t frames_size, Error *e
     return (offset == frames_size && !cursor.rest.size) || fail_damaged(shard->path, err);
 }
 
-static bool read_index(Shard *shard, const InputFile *file, ShardDigest digest, Buffer *tail, Error *err)
+static bool read_index(Shard *shard, const InputFile *file, ShardDigest digest, Error *err)
 {
     char trailer[TRAILER];
     if (file->size < SKIPPABLE_HEADER + TRAILER)
@@ -134,11 +130,12 @@ static bool read_index(Shard *shard, const InputFile *file, ShardDigest digest, 
     uint64_t tail_size = SKIPPABLE_HEADER + index_size + TRAILER, summed = tail_size - sizeof checksum;
     if (index_size > MAX_INDEX_BYTES || tail_size > file->size)
         return fail_damaged(file->path, err);
-    if (!input_read(file, file->size - tail_size, buffer_extend(tail, summed), summed, err))
+    AUTO(buffer_free) Buffer tail = {0};
+    if (!input_read(file, file->size - tail_size, buffer_extend(&tail, summed), summed, err))
         return false;
-    if (span_hash(buffer_span(tail), 0) != checksum)
+    if (span_hash(buffer_span(&tail), 0) != checksum)
         return fail_damaged(file->path, err);
-    if (!parse_index(shard, (Span){tail->data + SKIPPABLE_HEADER, index_size}, file->size - tail_size, err))
+    if (!parse_index(shard, (Span){tail.data + SKIPPABLE_HEADER, index_size}, file->size - tail_size, err))
         return false;
     return (file->size == digest.size && checksum == digest.checksum) ||
            fail(err, "%s: the shard belongs to another data set than the vocabulary file beside it", file->path);
@@ -147,13 +144,11 @@ static bool read_index(Shard *shard, const InputFile *file, ShardDigest digest, 
 bool shard_open(Shard *shard, const char *path, ShardDigest digest, Error *err)
 {
     *shard = (Shard){mem_strdup(path)};
-    InputFile file;
-    AUTO(buffer_free) Buffer tail = {0};
-    bool ok = input_open(&file, path, err) && read_index(shard, &file, digest, &tail, err);
-    input_close(&file);
-    if (!ok)
-        shard_close(shard);
-    return ok;
+    AUTO(input_close) InputFile file = {0};
+    if (input_open(&file, path, err) && read_index(shard, &file, digest, err))
+        return true;
+    shard_close(shard);
+    return false;
 }
 
 void shard_close(Shard *shard)

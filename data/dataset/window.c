@@ -3,8 +3,6 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 
-#include <stdlib.h>
-
 /* Checkpoints store window numbers, so these values must never change. */
 enum { WINDOW_PAIRS = 1 << 17, WINDOW_TOKENS = 1 << 23, MAX_WEIGHT_SUM = 1 << 20 };
 
@@ -139,12 +137,11 @@ static bool add_segment(Window *window, const WindowSource *source, const Corpus
     Random random = {random_derive(span_hash(span_of(corpus->id), source->seed), epoch)};
     if (source->mode != READ_VALIDATION)
         random_shuffle(&random, order, corpus->frame_count, sizeof *order);
-    bool ok = true;
     int64_t start = 0;
-    for (size_t i = 0; i < corpus->frame_count && start < end && ok; start += order[i++]->pairs)
-        if (start + order[i]->pairs > first)
-            ok = add_frame(window, source, order[i], first - start, end - start, err);
-    return ok;
+    for (size_t i = 0; i < corpus->frame_count && start < end; start += order[i++]->pairs)
+        if (start + order[i]->pairs > first && !add_frame(window, source, order[i], first - start, end - start, err))
+            return false;
+    return true;
 }
 
 static bool add_corpus(Window *window, const WindowSource *source, const Corpus *corpus, int64_t number, Error *err)

@@ -5,7 +5,6 @@
 #include "data/alignment/statistics_file.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static ManifestCorpus *current_corpus(const DatasetWriter *writer)
@@ -59,15 +58,13 @@ bool writer_add_frame(DatasetWriter *writer, int shard, Span compressed, const F
 typedef enum Move { BACK_UP, RESTORE, DISCARD } Move;
 
 /* Whether `path` is the file that the manifest lists with this digest. */
-typedef bool Recognizer(const char *path, ShardDigest digest);
+typedef bool FileTest(const char *path, ShardDigest digest);
 
 static bool is_listed_shard(const char *path, ShardDigest digest)
 {
-    Shard shard;
+    AUTO(shard_close) Shard shard = {0};
     Error ignored;
-    bool listed = shard_open(&shard, path, digest, &ignored);
-    shard_close(&shard);
-    return listed;
+    return shard_open(&shard, path, digest, &ignored);
 }
 
 static bool is_listed_statistics(const char *path, ShardDigest digest)
@@ -78,7 +75,7 @@ static bool is_listed_statistics(const char *path, ShardDigest digest)
 }
 
 /* Frees `path`. Only BACK_UP has to succeed, because readers find a file under either name. */
-static bool move_file(char *path, Recognizer *is_listed, ShardDigest digest, Move move, Error *err)
+static bool move_file(char *path, FileTest *is_listed, ShardDigest digest, Move move, Error *err)
 {
     AUTO_FREE char *backup = mem_format("%s" BACKUP_SUFFIX, path);
     bool ok = true;

@@ -330,7 +330,7 @@ static bool add_phrase(Phrases *phrases, Span source, Span target, double probab
 static bool read_entries(RowReader *reader, const Dialect *dialect, const CsvLayout *layout, EntrySink sink, Error *err)
 {
     Phrases phrases = {0};
-    Buffer cells[SIDE_COUNT] = {0};
+    AUTO(buffer_free) Buffer plain_source = {0}, plain_target = {0};
     bool ok = true;
     while (ok && (ok = next_row(reader, err)) && reader->filled) {
         const Span source = cell_at(reader, dialect->columns[SOURCE]),
@@ -348,11 +348,9 @@ static bool read_entries(RowReader *reader, const Dialect *dialect, const CsvLay
                       "delimiter in quotes",
                       reader->line, reader->filled, dialect->width);
         else
-            ok = entry_put(sink, csv_unescape_formulas(source, &cells[SOURCE]),
-                           csv_unescape_formulas(target, &cells[TARGET]), err);
+            ok = entry_put(sink, csv_unescape_formulas(source, &plain_source),
+                           csv_unescape_formulas(target, &plain_target), err);
     }
-    for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        buffer_free(&cells[side]);
     ok = ok && flush_phrases(&phrases, sink, err);
     buffer_free(&phrases.source);
     buffer_free(&phrases.targets);

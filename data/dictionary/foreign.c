@@ -4,8 +4,6 @@
 #include "data/dictionary/senses.h"
 #include "data/dictionary/verbatim.h"
 
-#include <stdlib.h>
-
 enum { MAX_SENSES_COMPARED = 32 };
 
 void foreign_read(LinePair *pair, Span source, Span target)
@@ -97,15 +95,10 @@ void foreign_classify(LinePair *pair)
         verbatim_protect(list);
 }
 
-static bool resembles_target(LinePair *pair, int word)
+bool foreign_resembles_target(LinePair *pair, int word)
 {
     const WordList *list = &pair->target.list;
     return list->statuses[word] == WORD_FOREIGN && matcher_has_target_stem(pair->matcher, list->words[word]);
-}
-
-bool foreign_is_miss(LinePair *pair, int word)
-{
-    return !resembles_target(pair, word);
 }
 
 /* A name needs an entry of its own: "Munich" has one, and "Baker" is not "baker". Text in any script keeps Latin
@@ -142,7 +135,7 @@ static bool is_translated(LinePair *pair, Span text, Span senses)
 bool foreign_accepts(LinePair *pair, int first, int count, const Match *match)
 {
     const Span *words = pair->target.list.words + first, last = words[count - 1];
-    if (match->kind == MATCH_STEM && match->words == 1 && resembles_target(pair, first))
+    if (match->kind == MATCH_STEM && match->words == 1 && foreign_resembles_target(pair, first))
         return false;
     const Span text = {words->data, last.data + last.size - words->data};
     return !would_replace_name(pair, first, match, count) &&

@@ -40,7 +40,7 @@ int foreign_place_in_source(LinePair *pair, Span word);
 /* Lowers the status of the target's words that may be correct. A caller with a model has first set those that it
  * copied to WORD_COPIED, and those that it knows to WORD_KEPT. */
 void foreign_classify(LinePair *pair);
-/* Whether a word that the dictionary lacks is worth listing or transliterating. */
-bool foreign_is_miss(LinePair *pair, int word);
+/* Whether the word may be an inflected form of one in the target column. It is then not listed or transliterated. */
+bool foreign_resembles_target(LinePair *pair, int word);
 /* Whether `match`, with the senses of all its rows, may replace `count` words of the target from `first` on. */
 bool foreign_accepts(LinePair *pair, int first, int count, const Match *match);

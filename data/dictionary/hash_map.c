@@ -2,8 +2,6 @@
 
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 enum { FIRST_SLOTS = 64 };
 
 /* The lowest bit of a stored hash is set, so 0 can mark an empty slot. */

@@ -69,11 +69,10 @@ const char *language_code(Span name)
     /* A region is two letters, which "en_notes" lacks. */
     if (language.size == strlen("pt-br") && (language.data[2] == '-' || language.data[2] == '_'))
         language.size = 2;
-    const char *code = NULL;
-    for (size_t i = 0; i < COUNT_OF(languages) && !code; i++)
+    for (size_t i = 0; i < COUNT_OF(languages); i++)
         if (span_equal(language, span_of(languages[i].code)) || span_is_listed(language, languages[i].names))
-            code = languages[i].code;
-    return code;
+            return languages[i].code;
+    return NULL;
 }
 
 bool language_is_cyrillic(const char *name)

@@ -1,6 +1,5 @@
 library_sources += files(
   'csv_import.c',
-  'database.c',
   'dictd.c',
   'dictionary.c',
   'foreign.c',
@@ -11,7 +10,6 @@ library_sources += files(
   'post_editor.c',
   'senses.c',
   'spelling.c',
-  'stemmer.c',
   'table.c',
   'translit.c',
   'verbatim.c',

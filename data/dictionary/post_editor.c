@@ -5,8 +5,6 @@
 #include "data/dictionary/translit.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 /* A phrase may begin this many words before its first foreign one. */
 enum { MAX_LEADING_WORDS = 2 };
 
@@ -131,7 +129,7 @@ int post_editor_look_up(PostEditor *editor, int word)
         post_editor_propose(editor, first, match.words, &match);
         return first + match.words;
     }
-    if ((editor->config.list_misses || editor->config.transliterate) && foreign_is_miss(&editor->pair, word))
+    if ((editor->config.list_misses || editor->config.transliterate) && !foreign_resembles_target(&editor->pair, word))
         handle_miss(editor, word);
     return word + 1;
 }

@@ -15,7 +15,7 @@ static const char labels[] = "n. v. vt. vi. adj. adv. prep. conj. pron. interj. 
 typedef struct CellScanner {
     Span cell;
     Buffer *text;
-    bool commas_divide;
+    bool commas_separate;
 } CellScanner;
 
 static char byte_at(Span cell, size_t at)
@@ -87,7 +87,7 @@ static size_t pronunciation_end(Span cell, size_t at)
     return 0;
 }
 
-static bool divides(const CellScanner *scanner, size_t at)
+static bool is_separator(const CellScanner *scanner, size_t at)
 {
     const Span cell = scanner->cell;
     switch (cell.data[at]) {
@@ -100,7 +100,7 @@ static bool divides(const CellScanner *scanner, size_t at)
     case '/':
         return is_blank_at(cell, at - 1) && is_blank_at(cell, at + 1);
     case ',': /* but not that of a number, or of tokenised text */
-        return scanner->commas_divide &&
+        return scanner->commas_separate &&
                !(is_blank_at(cell, at - 1) && is_blank_at(cell, at + 1) && is_letter_at(cell, at - 2)) &&
                !(isdigit((unsigned char)byte_at(cell, at - 1)) && isdigit((unsigned char)byte_at(cell, at + 1)));
     default:
@@ -140,7 +140,7 @@ static void strip_notes(const CellScanner *scanner)
         } else if (span_starts_with(span_after(cell, at), "&nbsp;")) {
             buffer_append_byte(scanner->text, ' ');
             end = at + strlen("&nbsp;");
-        } else if (divides(scanner, at)) {
+        } else if (is_separator(scanner, at)) {
             buffer_append_byte(scanner->text, '\n');
             begins_sense = true;
             end = at + 1;
@@ -208,7 +208,7 @@ static bool is_one_sense(Span cell)
     return false;
 }
 
-static void append_senses(Buffer *senses, Span cell, bool commas_divide)
+static void append_senses(Buffer *senses, Span cell, bool commas_separate)
 {
     if (is_one_sense(cell)) {
         spelling_append_plain(senses, cell);
@@ -216,7 +216,7 @@ static void append_senses(Buffer *senses, Span cell, bool commas_divide)
         return;
     }
     AUTO(buffer_free) Buffer text = {0};
-    strip_notes(&(CellScanner){cell, &text, commas_divide});
+    strip_notes(&(CellScanner){cell, &text, commas_separate});
     for (Span rest = buffer_span(&text), raw; senses_next(&rest, &raw);)
         append_clean_sense(senses, raw);
 }

@@ -3,50 +3,30 @@
 #include "core/base/memory.h"
 #include "core/io/file.h"
 #include "core/io/mount.h"
-#include "data/dictionary/database.h"
 #include "data/dictionary/spelling.h"
+#include "tokenizers/text.h"
 #include "tokenizers/vocab.h"
 
+#include <inttypes.h>
+#include <sqlite3.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
 #define DEFAULT_TABLE "words"
 
-/* SQLite says "unable to open" whatever the cause. */
-static bool check_readable(const char *path, Error *err)
-{
-    InputFile file;
-    if (!input_open(&file, path, err))
-        return false;
-    input_close(&file);
-    return true;
-}
+/* In the header of a file that ferry made. Users' own files have neither. */
+enum { DICTIONARY_APPLICATION_ID = 0x46727279, DICTIONARY_VERSION = 1 };
+enum { BUSY_MILLISECONDS = 5000 };
 
-bool table_read(const TableName *name, EntrySink sink, Error *err)
-{
-    if (!database_check_name(name, err) || !check_readable(name->path, err))
-        return false;
-    sqlite3 *database = NULL;
-    AUTO(buffer_free) Buffer table = {0};
-    const bool ok = database_open(name->path, false, &database, err) &&
-                    database_find_table(database, name, true, &table, err) &&
-                    database_read_rows(database, name, table.data, sink, err);
-    sqlite3_close(database);
-    return ok || fail_within(err, "%s", name->path);
-}
+DEFINE_AUTO_PTR(sqlite3, sqlite3_close)
+DEFINE_AUTO_PTR(sqlite3_stmt, sqlite3_finalize)
 
-/* An existing file on a disk is changed in place, under SQLite's locks. Any other is built in memory and then written
- * once, front to back, which needs no locks and no journal. */
-struct TableWriter {
-    const char *path;
-    bool in_place;
-    uint64_t old_hash; /* of the file that is to be replaced; 0 if there is none */
-    sqlite3 *database;
-    sqlite3_stmt *insert;
-    Vocab *rows;
-    Buffer row;
-    TableCounts counts;
-};
+static bool database_fail(sqlite3 *database, Error *err)
+{
+    if (sqlite3_errcode(database) == SQLITE_NOTADB)
+        return fail(err, "not a SQLite database; `ferry dict import` makes one from a list of words");
+    return fail(err, "%s", sqlite3_errmsg(database));
+}
 
 /* `format` is SQLite's, in which %w quotes a name. With `statement`, the SQL is prepared rather than run. */
 static bool run_sql(sqlite3 *database, sqlite3_stmt **statement, Error *err, const char *format, ...)
@@ -63,19 +43,190 @@ static bool run_sql(sqlite3 *database, sqlite3_stmt **statement, Error *err, con
     return status == SQLITE_OK || database_fail(database, err);
 }
 
+static bool database_check_name(const TableName *name, Error *err)
+{
+    return sqlite3_stricmp(name->source_language, name->target_language) != 0 ||
+           fail_usage(err, "-src_lang and -tgt_lang are both %s; they name two columns", name->source_language);
+}
+
+/* Whether a journal or a log lies beside the file, as while another program writes to it. */
+static bool database_has_journal(const char *path)
+{
+    return path_exists_with(path, "-wal") || path_exists_with(path, "-journal");
+}
+
+/* A file with no journal beside it is complete. Calling it immutable keeps SQLite from taking locks, which mounted
+ * drives lack, and from creating the -wal and -shm files that even a reader would leave behind. */
+static void append_uri(Buffer *uri, const char *absolute_path, bool writable)
+{
+    buffer_append(uri, span_of("file://"));
+    for (const char *c = absolute_path; *c; c++) {
+        if (strchr("%?#", *c))
+            buffer_printf(uri, "%%%02X", *c);
+        else
+            buffer_append_byte(uri, *c);
+    }
+    if (!writable && !database_has_journal(absolute_path))
+        buffer_append(uri, span_of("?immutable=1"));
+}
+
+static bool check_version(sqlite3 *database, Error *err)
+{
+    AUTO_PTR(sqlite3_finalize) sqlite3_stmt *row = NULL;
+    if (!run_sql(database, &row, err, "SELECT * FROM pragma_application_id, pragma_user_version"))
+        return false;
+    if (sqlite3_step(row) != SQLITE_ROW)
+        return database_fail(database, err);
+    const int version = sqlite3_column_int(row, 1);
+    return sqlite3_column_int(row, 0) != DICTIONARY_APPLICATION_ID || version <= DICTIONARY_VERSION ||
+           fail(err, "is a dictionary of version %d, and this ferry reads up to %d; use a newer ferry", version,
+                DICTIONARY_VERSION);
+}
+
+/* Close `*database` whatever the outcome. */
+static bool database_open(const char *path, bool writable, sqlite3 **database, Error *err)
+{
+    AUTO_FREE char *absolute_path = realpath(path, NULL);
+    if (!absolute_path)
+        return fail_errno(err, "cannot open");
+    AUTO(buffer_free) Buffer uri = {0};
+    append_uri(&uri, absolute_path, writable);
+    const int access = writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+    int status = sqlite3_open_v2(uri.data, database, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
+    if (status != SQLITE_OK)
+        return database_fail(*database, err);
+    sqlite3_busy_timeout(*database, BUSY_MILLISECONDS);
+    return check_version(*database, err);
+}
+
+static Span column_span(sqlite3_stmt *row, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(row, column);
+    return text ? (Span){text, (size_t)sqlite3_column_bytes(row, column)} : span_of("");
+}
+
+static void append_item(Buffer *list, const char *item)
+{
+    buffer_printf(list, "%s%s", list->size ? ", " : "", item);
+}
+
+/* Appends the names of the table's columns, and tells whether one is `wanted`, but for ASCII case as in SQLite. A table
+ * that cannot be read, such as a view of a dropped one, has none. */
+static bool list_columns(sqlite3 *database, const char *table, const char *wanted, Buffer *names)
+{
+    AUTO_PTR(sqlite3_finalize) sqlite3_stmt *columns = NULL;
+    bool found = false;
+    if (sqlite3_prepare_v2(database, "SELECT name FROM pragma_table_xinfo(?)", -1, &columns, NULL) == SQLITE_OK &&
+        sqlite3_bind_text(columns, 1, table, -1, SQLITE_STATIC) == SQLITE_OK) {
+        while (sqlite3_step(columns) == SQLITE_ROW) {
+            found |= sqlite3_stricmp(column_span(columns, 0).data, wanted) == 0;
+            append_item(names, column_span(columns, 0).data);
+        }
+    }
+    return found;
+}
+
+static bool database_has_column(sqlite3 *database, const char *table, const char *column)
+{
+    AUTO(buffer_free) Buffer names = {0};
+    return list_columns(database, table, column, &names);
+}
+
+/* Sets `table` to the name of the one that has both columns. Where none does, that is an error only if `needed`. */
+static bool database_find_table(sqlite3 *database, const TableName *name, bool needed, Buffer *table, Error *err)
+{
+    sqlite3_stmt *tables = NULL;
+    if (!run_sql(database, &tables, err,
+                 "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name"))
+        return false;
+    AUTO(buffer_free) Buffer seen = {0}; /* every table with its columns */
+    int matches = 0;
+    while (sqlite3_step(tables) == SQLITE_ROW) {
+        const char *candidate = column_span(tables, 0).data;
+        AUTO(buffer_free) Buffer columns = {0};
+        if (list_columns(database, candidate, name->source_language, &columns) &&
+            database_has_column(database, candidate, name->target_language) &&
+            (!name->table || sqlite3_stricmp(candidate, name->table) == 0)) {
+            append_item(table, candidate);
+            matches++;
+        }
+        append_item(&seen, candidate);
+        buffer_printf(&seen, " (%s)", buffer_span(&columns).data);
+    }
+    if (sqlite3_finalize(tables) != SQLITE_OK)
+        return database_fail(database, err);
+    if (matches > 1)
+        return fail(err, "several tables have the columns %s and %s; choose one with -table: %s", name->source_language,
+                    name->target_language, table->data);
+    return matches || !needed ||
+           fail(err, "no table %s%shas the columns %s and %s; there is %s", name->table ? name->table : "",
+                name->table ? " " : "", name->source_language, name->target_language,
+                seen.size ? seen.data : "no table at all");
+}
+
+static bool visit_row(sqlite3_stmt *row, EntrySink sink, Error *err)
+{
+    const Span source = column_span(row, 0), target = column_span(row, 1);
+    if (text_valid_prefix(source) < source.size || text_valid_prefix(target) < target.size)
+        return fail(err, "invalid UTF-8; convert the text to UTF-8 and import it again");
+    return entry_put(sink, source, target, err);
+}
+
+static bool database_read_rows(sqlite3 *database, const TableName *name, const char *table, EntrySink sink, Error *err)
+{
+    /* A covering index would give the rows in another order, and so another first sense. */
+    AUTO_PTR(sqlite3_finalize) sqlite3_stmt *rows = NULL;
+    if (!run_sql(database, &rows, err, "SELECT \"%w\", \"%w\" FROM \"%w\" NOT INDEXED", name->source_language,
+                 name->target_language, table))
+        return false;
+    for (int64_t number = 1; sqlite3_step(rows) == SQLITE_ROW; number++)
+        if (!visit_row(rows, sink, err))
+            return fail_within(err, "row %" PRId64 " of table %s", number, table);
+    return sqlite3_reset(rows) == SQLITE_OK || database_fail(database, err);
+}
+
+/* SQLite says "unable to open" whatever the cause. */
+static bool check_readable(const char *path, Error *err)
+{
+    AUTO(input_close) InputFile file = {0};
+    return input_open(&file, path, err);
+}
+
+bool table_read(const TableName *name, EntrySink sink, Error *err)
+{
+    if (!database_check_name(name, err) || !check_readable(name->path, err))
+        return false;
+    AUTO_PTR(sqlite3_close) sqlite3 *database = NULL;
+    AUTO(buffer_free) Buffer table = {0};
+    const bool ok = database_open(name->path, false, &database, err) &&
+                    database_find_table(database, name, true, &table, err) &&
+                    database_read_rows(database, name, table.data, sink, err);
+    return ok || fail_within(err, "%s", name->path);
+}
+
+/* An existing file on a disk is changed in place, under SQLite's locks. Any other is built in memory and then written
+ * once, front to back, which needs no locks and no journal. */
+struct TableWriter {
+    const char *path;
+    bool in_place;
+    uint64_t old_hash; /* of the file that is to be replaced; 0 if there is none */
+    sqlite3 *database;
+    sqlite3_stmt *insert;
+    Vocab *rows;
+    Buffer row;
+    TableCounts counts;
+};
+
 static bool copy_to_memory(TableWriter *writer, Error *err)
 {
     if (database_has_journal(writer->path))
         return fail(err, "a -wal or -journal file lies beside it; close the program that has it open");
-    sqlite3 *file = NULL;
-    bool ok = database_open(writer->path, false, &file, err);
-    if (ok) {
-        sqlite3_backup *backup = sqlite3_backup_init(writer->database, "main", file, "main");
-        ok = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
-        ok = (sqlite3_backup_finish(backup) == SQLITE_OK && ok) || database_fail(writer->database, err);
-    }
-    sqlite3_close(file);
-    return ok;
+    AUTO_PTR(sqlite3_close) sqlite3 *file = NULL;
+    if (!database_open(writer->path, false, &file, err))
+        return false;
+    sqlite3_backup *backup = sqlite3_backup_init(writer->database, "main", file, "main");
+    const bool copied = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+    return (sqlite3_backup_finish(backup) == SQLITE_OK && copied) || database_fail(writer->database, err);
 }
 
 static bool hash_if_present(const char *path, uint64_t *hash, Error *err)
@@ -84,7 +235,7 @@ static bool hash_if_present(const char *path, uint64_t *hash, Error *err)
     return !path_exists(path) || file_hash(path, hash, err);
 }
 
-static bool open_database(TableWriter *writer, bool exists, Error *err)
+static bool open_for_writing(TableWriter *writer, bool exists, Error *err)
 {
     if (writer->in_place)
         return database_open(writer->path, true, &writer->database, err);
@@ -96,7 +247,7 @@ static bool open_database(TableWriter *writer, bool exists, Error *err)
 }
 
 /* Whether the row is new. */
-static bool note_row(TableWriter *writer, Span source, Span target)
+static bool remember_row(TableWriter *writer, Span source, Span target)
 {
     buffer_truncate(&writer->row, 0);
     buffer_append_sized(&writer->row, source);
@@ -105,10 +256,10 @@ static bool note_row(TableWriter *writer, Span source, Span target)
     return vocab_add(writer->rows, buffer_span(&writer->row)) == next;
 }
 
-static bool note_old_row(void *context, Span source, Span target, Error *err)
+static bool remember_old_row(void *context, Span source, Span target, Error *err)
 {
     (void)err;
-    note_row(context, span_trimmed(source), span_trimmed(target));
+    remember_row(context, span_trimmed(source), span_trimmed(target));
     return true;
 }
 
@@ -131,7 +282,7 @@ static bool prepare_table(TableWriter *writer, const TableName *name, Error *err
         run_sql(database, NULL, err, "BEGIN IMMEDIATE") && database_find_table(database, name, false, &found, err);
     const char *table = found.size ? found.data : name->table ? name->table : DEFAULT_TABLE;
     return ok && (found.size || make_table(database, name, table, err)) &&
-           database_read_rows(database, name, table, (EntrySink){note_old_row, writer}, err) &&
+           database_read_rows(database, name, table, (EntrySink){remember_old_row, writer}, err) &&
            run_sql(database, &writer->insert, err, "INSERT INTO \"%w\" (\"%w\", \"%w\") VALUES (?, ?)", table,
                    name->source_language, name->target_language);
 }
@@ -149,7 +300,7 @@ TableWriter *table_begin(const TableName *name, Error *err)
     TableWriter *writer = mem_alloc(1, sizeof *writer);
     *writer = (TableWriter){name->path, exists && storage_kind(name->path) == STORAGE_DISK, .rows = vocab_create()};
     if ((!exists || writer->in_place || hash_if_present(name->path, &writer->old_hash, err)) &&
-        ((open_database(writer, exists, err) && prepare_table(writer, name, err)) ||
+        ((open_for_writing(writer, exists, err) && prepare_table(writer, name, err)) ||
          fail_within(err, "%s", name->path)))
         return writer;
     table_end(writer, false, err);
@@ -165,7 +316,7 @@ static bool add_row(void *context, Span source, Span target, Error *err)
         writer->counts.incomplete++;
         return true;
     }
-    if (!note_row(writer, source, target)) {
+    if (!remember_row(writer, source, target)) {
         writer->counts.present++;
         return true;
     }

@@ -5,8 +5,6 @@
 #include "data/dictionary/spelling.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 struct WordCounts {
     Counter words; /* folded */
     Vocab *spellings;

@@ -3,8 +3,6 @@
 #include "core/base/memory.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 void word_list_read(WordList *list, Span line)
 {
     list->line = line;

@@ -19,6 +19,7 @@ typedef struct Scorer Scorer;
 
 Scorer *scorer_create(ScoreTokenizer tokenizer, bool lowercase);
 void scorer_free(Scorer *scorer);
+DEFINE_AUTO_PTR(Scorer, scorer_free)
 
 /* Each text is one line of valid UTF-8. There is at least one reference. */
 void scorer_add(Scorer *scorer, Span prediction, const Span *references, int reference_count);

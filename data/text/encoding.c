@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <iconv.h>
-#include <stdlib.h>
 #include <strings.h>
 
 enum { MAX_CHARACTER_BYTES = 4, CHUNK = 1 << 14 };
@@ -118,10 +117,10 @@ static bool read_bom(Decoder *decoder, const Stream *stream, Error *err)
 {
     Span start = buffer_span(&decoder->input);
     for (size_t i = 0; i < COUNT_OF(boms); i++) {
-        Span mark = boms[i].bytes;
-        if (memcmp(start.data, mark.data, MIN(mark.size, start.size)) != 0)
+        Span bom = boms[i].bytes;
+        if (memcmp(start.data, bom.data, MIN(bom.size, start.size)) != 0)
             continue;
-        if (start.size >= mark.size) {
+        if (start.size >= bom.size) {
             decoder->state = boms[i].encoding ? CONVERTING : COPYING;
             return !boms[i].encoding || use_encoding(decoder, boms[i].encoding) ||
                    fail_errno(err, "%s: cannot convert from %s", stream_name(stream), boms[i].encoding);

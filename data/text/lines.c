@@ -8,7 +8,6 @@
 #include "tokenizers/text.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #define DOS_END_OF_FILE "\x1a"
@@ -44,11 +43,6 @@ LineReader *lines_open_as(const char *path, const ReadOptions *options, Error *e
         return reader;
     lines_close(reader);
     return NULL;
-}
-
-LineReader *lines_open(const char *path, Error *err)
-{
-    return lines_open_as(path, &(ReadOptions){0}, err);
 }
 
 void lines_close(LineReader *reader)
@@ -101,8 +95,8 @@ static void read_more(LineReader *reader)
     reader->start = 0;
     reader->failed = !decoder_read(reader->decoder, reader->stream, text, &reader->error);
     /* If there is no LF within the longest allowed line, the file is taken to end its lines with CR. */
-    bool first_line_is_in = stream_ended(reader->stream) || text->size > MAX_LINE_BYTES + 1;
-    if (reader->number == 0 && reader->ending == '\n' && first_line_is_in && !find_ending(reader) &&
+    bool has_first_line = stream_ended(reader->stream) || text->size > MAX_LINE_BYTES + 1;
+    if (reader->number == 0 && reader->ending == '\n' && has_first_line && !find_ending(reader) &&
         memchr(text->data, '\r', MIN(text->size, MAX_LINE_BYTES + 1))) {
         reader->ending = '\r';
         reader->searched = 0;
@@ -257,15 +251,13 @@ LineReader *lines_reopen(const LineReader *reader)
 bool lines_read_whole(const char *path, const ReadOptions *options, size_t limit, Buffer *text, Error *err)
 {
     AUTO_PTR(lines_close) LineReader *reader = lines_open_as(path, options, err);
-    LineStatus status = reader ? LINE_READ : LINE_FAILED;
+    LineStatus status = LINE_FAILED;
     const size_t before = text->size;
-    for (Span line; status == LINE_READ && (status = lines_next(reader, &line, err)) == LINE_READ;) {
+    for (Span line; reader && (status = lines_next(reader, &line, err)) == LINE_READ;) {
         buffer_append(text, line);
         buffer_append_byte(text, '\n');
-        if (text->size - before > limit) {
-            error_set(err, ERROR_FAILED, "%s: larger than the limit of %zu bytes", lines_name(reader), limit);
-            status = LINE_FAILED;
-        }
+        if (text->size - before > limit)
+            return fail(err, "%s: larger than the limit of %zu bytes", lines_name(reader), limit);
     }
     return status == LINE_END;
 }

@@ -25,8 +25,6 @@ typedef enum LineStatus { LINE_FAILED, LINE_END, LINE_READ } LineStatus;
 /* "-" is stdin. The text may be compressed with gzip or zstd, and be UTF-16 with a byte order mark. LF ends a line, and
  * so does CR in a file with no LF. */
 LineReader *lines_open_as(const char *path, const ReadOptions *options, Error *err);
-/* With the default options. */
-LineReader *lines_open(const char *path, Error *err);
 void lines_close(LineReader *reader);
 DEFINE_AUTO_PTR(LineReader, lines_close)
 /* Whether the path names a file, which gives the same lines again, and not a pipe. */

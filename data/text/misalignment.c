@@ -76,7 +76,6 @@ Misalignment misalignment_find(LineReader *shorter, LineReader *longer, int64_t 
         best = add_line(search, line, length);
     }
     bool found = best->sum >= (best->shift == extra ? LIKELY : CERTAIN);
-    Misalignment result = found ? (Misalignment){best->start, best->start + best->shift}
-                                : (Misalignment){.aligned = search->aligned > CERTAIN / 2};
-    return result;
+    return found ? (Misalignment){best->start, best->start + best->shift}
+                 : (Misalignment){.aligned = search->aligned > CERTAIN / 2};
 }

@@ -155,7 +155,7 @@ static bool read_lines(Reader *reader, LineReader *lines, Error *err)
 bool curves_read(Curves *curves, const char *path, Error *err)
 {
     Reader reader = {0};
-    AUTO_PTR(lines_close) LineReader *lines = lines_open(path, err);
+    AUTO_PTR(lines_close) LineReader *lines = lines_open_as(path, &(ReadOptions){0}, err);
     bool ok = lines && read_lines(&reader, lines, err);
     /* The metrics have more digits, but may have been turned on late. */
     bool use_metrics = reader.metrics.curves.count >= reader.log.curves.count;

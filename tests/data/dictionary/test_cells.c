@@ -205,8 +205,8 @@ static void a_corpus_is_learned_to_its_end_in_parts(void **state)
     const Span source = span_of(THRICE("и\nда\n") THRICE("нет\nда\n") THRICE("да\nнет\n"));
     const Span target = span_of(THRICE("and\nyes\n") THRICE("no\nyes\n") THRICE("yes\nno\n"));
     Error err;
-    LineReader *readers[] = {lines_open(scratch_file("source", source), &err),
-                             lines_open(scratch_file("target", target), &err)};
+    LineReader *readers[] = {lines_open_as(scratch_file("source", source), &(ReadOptions){0}, &err),
+                             lines_open_as(scratch_file("target", target), &(ReadOptions){0}, &err)};
     Buffer entries = {0};
     const LearnOptions options = {.min_count = 4, .part_cells = 150};
     expect_ok(learn_entries(readers, &options, (EntrySink){list_entry, &entries}, &err), &err);

@@ -165,8 +165,8 @@ static void other_encodings_and_archives_are_named(void **state)
     expect_refused(BYTES("o\0n\0\n\0"), "UTF-16");
     expect_refused(BYTES("PK\x03\x04...."), "packed with zip");
     expect_refused(BYTES("\xfd\x37zXZ\0.."), "packed with xz");
-    expect_error(lines_open(scratch_path("absent"), &err), &err, "absent: No such file");
-    expect_error(lines_open(".", &err), &err, "is a folder");
+    expect_error(lines_open_as(scratch_path("absent"), &(ReadOptions){0}, &err), &err, "absent: No such file");
+    expect_error(lines_open_as(".", &(ReadOptions){0}, &err), &err, "is a folder");
 }
 
 static void a_line_has_a_limit(void **state)
@@ -244,7 +244,7 @@ static void a_pipe_is_idle_until_a_line_is_whole(void **state)
     assert_int_equal(pipe(ends), 0);
     char path[32];
     snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
-    LineReader *reader = lines_open(path, &err);
+    LineReader *reader = lines_open_as(path, &(ReadOptions){0}, &err);
     expect_ok(reader, &err);
     assert_true(lines_idle(reader, 0));
     assert_int_equal(write(ends[1], "P\nq", 3), 3);
