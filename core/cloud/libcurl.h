@@ -7,7 +7,6 @@
 
 typedef struct Libcurl {
     __typeof__(curl_global_init) *global_init;
-    __typeof__(curl_global_cleanup) *global_cleanup;
     __typeof__(curl_easy_init) *easy_init;
     __typeof__(curl_easy_setopt) *easy_setopt;
     __typeof__(curl_easy_perform) *easy_perform;
@@ -19,5 +18,5 @@ typedef struct Libcurl {
 
 extern Libcurl libcurl;
 
-/* Fills `libcurl`. Call it before any thread uses that. */
+/* Fills `libcurl` and initialises the library, on the first call. Safe from any thread. */
 bool libcurl_load(Error *err);

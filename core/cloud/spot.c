@@ -1,9 +1,9 @@
 #include "core/cloud/spot.h"
 
-#include "core/base/bytes.h"
 #include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
+#include "core/base/span.h"
 #include "core/base/stop.h"
 #include "core/base/threads.h"
 #include "core/cloud/libcurl.h"
@@ -186,7 +186,6 @@ static void *poller_main(void *context)
 static void poller_free(SpotPoller *poller)
 {
     libcurl.easy_cleanup(poller->curl);
-    libcurl.global_cleanup();
     if (poller->quit >= 0)
         close(poller->quit);
     buffer_free(&poller->reply);
@@ -206,16 +205,15 @@ void spot_poller_stop(SpotPoller *poller)
 SpotPoller *spot_poller_start(SpotProvider provider, const char *base_url, Error *err)
 {
     REQUIRE(provider != SPOT_NONE);
-    if (!libcurl_load(err) ||
-        !(libcurl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK || fail(err, "libcurl cannot start"))) {
+    if (!libcurl_load(err)) {
         error_prefix(err, "-spot_notice");
         return NULL;
     }
-    size_t length = strlen(base_url);
-    while (length > 0 && base_url[length - 1] == '/')
-        length--;
+    Span url = span_of(base_url);
+    while (span_ends_with(url, "/"))
+        url.size--;
     SpotPoller *poller = mem_alloc(1, sizeof *poller);
-    *poller = (SpotPoller){provider, mem_format("%.*s", (int)length, base_url), .quit = eventfd(0, EFD_CLOEXEC),
+    *poller = (SpotPoller){provider, mem_format("%.*s", SPAN_ARGS(url)), .quit = eventfd(0, EFD_CLOEXEC),
                            .curl = libcurl.easy_init()};
     if (poller->quit >= 0 && poller->curl && thread_start(&poller->thread, poller_main, poller) == 0)
         return poller;

@@ -1,2 +1,4 @@
-test('cloud_remote', executable('test_remote', 'test_remote.c', dependencies: test_support),
-  suite: 'cloud', kwargs: test_options)
+foreach name : ['libcurl', 'remote']
+  test('cloud_' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: test_support),
+    suite: 'cloud', kwargs: test_options)
+endforeach
