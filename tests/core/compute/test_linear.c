@@ -106,7 +106,8 @@ static void weight_grad(Rig *rig)
     const Shape shape = draw_shape(rig);
     Array *input = new_matrix(rig, shape.rows, shape.inputs, draw_type(rig));
     Array *product_grad = new_matrix(rig, shape.rows, shape.outputs, rig->type);
-    const int wanted = draw_below(rig, 4); /* 0: the weights' gradient only; 1: the bias's only */
+    /* Each large shape meets all three. 0: the weights' gradient only; 1: the bias's only, as for frozen weights. */
+    const int wanted = rig->number % 3;
     Array *weights = wanted != 1 ? new_floats(rig, shape.outputs, shape.inputs) : absent(rig);
     Array *bias = wanted != 0 ? new_floats(rig, 1, shape.outputs) : absent(rig);
     scale_values(product_grad, 1 / sqrt(shape.rows));
