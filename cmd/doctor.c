@@ -3,9 +3,11 @@
 
 #include "cmd/options/groups/device.h"
 #include "core/base/clock.h"
+#include "core/base/environment.h"
 #include "core/base/limits.h"
 #include "core/base/memory.h"
 #include "core/base/module.h"
+#include "core/base/span.h"
 #include "core/cuda/gpus.h"
 #include "core/cuda/nvml.h"
 #include "core/io/mount.h"
@@ -52,16 +54,6 @@ static bool show_cpu(Error *err)
     return true;
 }
 
-/* Only the dynamic loader's error says which cuBLAS a module needs. */
-static void show_missing_cublas(const char *cuda_error)
-{
-    static const char library[] = "libcublasLt.so.";
-    const char *name = strstr(cuda_error, library);
-    if (name)
-        print_line("cuBLAS", "not found; only a GPU needs it. To install cuBLAS %ld, see docs/install.md",
-                   strtol(name + strlen(library), NULL, 10));
-}
-
 /* `cuda_error` is why cuda_query failed, or empty. */
 static void show_cuda(const CudaInfo *cuda, const char *cuda_error)
 {
@@ -76,10 +68,14 @@ static void show_cuda(const CudaInfo *cuda, const char *cuda_error)
         print_line("CUDA", "%d.%d, in %s", cuda->runtime / 1000, cuda->runtime % 1000 / 10, module);
     else
         print_line("CUDA", "%s%s", module ? module : "not built in", module ? " does not load" : "");
+    /* Only the dynamic loader's error says which cuBLAS a module needs. */
+    static const char library[] = "libcublasLt.so.";
+    const char *missing = strstr(cuda_error, library);
     if (cuda->cublas)
         print_line("cuBLAS", "%d.%d.%d", cuda->cublas / 10000, cuda->cublas / 100 % 100, cuda->cublas % 100);
-    else
-        show_missing_cublas(cuda_error);
+    else if (missing)
+        print_line("cuBLAS", "not found; only a GPU needs it. To install cuBLAS %ld, see docs/install.md",
+                   strtol(missing + strlen(library), NULL, 10));
     print_line("NVML", "%s", version ? "found" : "not found; reports will lack a GPU's utilisation and memory");
 }
 
@@ -107,18 +103,15 @@ static void show_mpi(void)
 
 static void show_rclone(void)
 {
-    const char *path = getenv("PATH");
-    char *folders = mem_strdup(path ? path : ""), *rest;
-    bool found = false;
-    for (char *folder = strtok_r(folders, ":", &rest); folder && !found; folder = strtok_r(NULL, ":", &rest)) {
-        AUTO_FREE char *program = mem_format("%s/rclone", folder);
-        found = access(program, X_OK) == 0;
-        if (found)
+    for (Span folders = span_of(getenv_or("PATH", "")); folders.size;) {
+        const Span folder = span_cut(&folders, ":");
+        AUTO_FREE char *program = mem_format("%.*s/rclone", SPAN_ARGS(folder));
+        if (access(program, X_OK) == 0) {
             print_line("rclone", "%s", program);
+            return;
+        }
     }
-    if (!found)
-        print_line("rclone", "not on the PATH; only -sync needs it. To install it, see docs/install.md");
-    free(folders);
+    print_line("rclone", "not on the PATH; only -sync needs it. To install it, see docs/install.md");
 }
 
 static void show_folder(const char *topic, const char *path)
@@ -164,10 +157,8 @@ static bool check_in_each_type(Device *device, Error *err)
                        type == device->training_type ? ", and is the default" : "");
         else
             print_line("", "%s FAILED%s%s", type_name(type), report.size ? "" : ": ", report.size ? "" : err->message);
-        char *rest;
-        for (char *line = report.size ? strtok_r(report.data, "\n", &rest) : NULL; line;
-             line = strtok_r(NULL, "\n", &rest))
-            print_line("", "  %s", line);
+        for (const char *line = buffer_span(&report).data; *line; line = strchr(line, '\n') + 1)
+            print_line("", "  %.*s", (int)strcspn(line, "\n"), line);
         ok &= agrees;
     }
     return ok;

@@ -45,7 +45,7 @@ static void emit(LogLevel level, const char *message, bool to_stderr)
         fprintf(stderr, "%s%s%s", bar_line[0] ? ERASE_LINE : "", line, bar_line);
     /* A local disk gets each line before the work goes on, so that a kill loses none. A mount is not waited for. */
     if (log_file.journal && (int)level >= log_file.lowest_level)
-        (log_file.on_disk ? journal_append_promptly : journal_append)(log_file.journal, span_of(line));
+        journal_append(log_file.journal, span_of(line), log_file.on_disk);
     pthread_mutex_unlock(&lock);
 }
 

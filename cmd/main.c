@@ -1,5 +1,5 @@
-#include "cmd/command.h"
 /* The ferry program: sets up the process, finds the subcommand, runs it, and turns its error into an exit status. */
+#include "cmd/command.h"
 #include "cmd/logging.h"
 #include "cmd/options/completion.h"
 #include "cmd/options/help.h"
@@ -61,25 +61,21 @@ static bool fail_unknown_command(const char *name, Error *err)
     for (const Command *const *command = commands; *command; command++)
         if (verb_of(*command, name))
             buffer_printf(&names, "%s%s", names.size ? ", " : "", verb_of(*command, name));
-    if (names.size) {
-        error_set(err, ERROR_USAGE, "%s needs one of these after it: %s", name, names.data);
-        return false;
-    }
+    if (names.size)
+        return fail_usage(err, "%s needs one of these after it: %s", name, names.data);
     buffer_printf(&names, "help version");
     for (const Command *const *command = commands; *command; command++)
         buffer_printf(&names, " %s", (*command)->name);
     Span nearest = words_nearest(names.data, span_of(name));
     if (nearest.size)
-        error_set(err, ERROR_USAGE, "unknown command '%s'; did you mean %.*s?", name, SPAN_ARGS(nearest));
-    else
-        error_set(err, ERROR_USAGE, "unknown command '%s'; \"ferry help\" lists the commands", name);
-    return false;
+        return fail_usage(err, "unknown command '%s'; did you mean %.*s?", name, SPAN_ARGS(nearest));
+    return fail_usage(err, "unknown command '%s'; \"ferry help\" lists the commands", name);
 }
 
 /* `topic` is NULL for the list of commands. A family's help is that of all its verbs, unless `verb` names one. */
 static bool print_help(const char *topic, const char *verb, Error *err)
 {
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     if (!topic) {
         buffer_printf(&text, "ferry: neural machine translation, from parallel text to a translator\n\n"
                              "Usage: ferry COMMAND [-OPTION [VALUE]...]...\n\nCommands:\n");
@@ -104,9 +100,7 @@ static bool print_help(const char *topic, const char *verb, Error *err)
         if (!text.size)
             return fail_unknown_command(topic, err);
     }
-    bool ok = file_write_whole("-", buffer_span(&text), err);
-    buffer_free(&text);
-    return ok;
+    return file_write_whole("-", buffer_span(&text), err);
 }
 
 static bool launch(const Command *command, int count, char *const *words, Error *err)

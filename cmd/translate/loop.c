@@ -167,7 +167,7 @@ static bool is_save_due(const Run *run)
 {
     const double every = run->task->save_every;
     return stop_take_save_request() || (every > 0 && clock_seconds() - run->last_save >= every) ||
-           (!run->save_failed && resumable_file_unsaved_bytes(run->unfinished) >= MOST_UNSAVED_BYTES);
+           (!run->save_failed && run->unfinished->unsaved.size >= MOST_UNSAVED_BYTES);
 }
 
 /* The scheduler polls after reading, which matters: Ctrl-C also ends the program that feeds a pipe, and the end of
@@ -188,14 +188,13 @@ static bool save_and_stop(Run *run, Error *err)
     if (!run->unfinished)
         return report_flush(run->task->report, err) &&
                fail_stopped(err, "after %" PRId64 " lines", run->state.counts.lines);
-    if (resumable_file_is_occupied(run->unfinished))
-        return fail_stopped(err, "with nothing saved; %s still holds the earlier run's lines",
-                            resumable_file_folder(run->unfinished));
+    if (run->unfinished->occupied)
+        return fail_stopped(err, "with nothing saved; %s still holds the earlier run's lines", run->unfinished->folder);
     save(run);
     if (run->saved_lines == 0)
         return fail_stopped(err, "with nothing saved");
     return fail_stopped(err, "with %" PRId64 " lines saved in %s; the same command continues from there",
-                        run->saved_lines, resumable_file_folder(run->unfinished));
+                        run->saved_lines, run->unfinished->folder);
 }
 
 bool translate_file(const FileTranslation *task, Error *err)
@@ -234,7 +233,7 @@ bool translate_file(const FileTranslation *task, Error *err)
     if (run.saved_lines > 0 && !task->report->finished) {
         save(&run);
         log_info("%" PRId64 " lines are saved in %s, and the same command continues from there.", run.saved_lines,
-                 resumable_file_folder(run.unfinished));
+                 run.unfinished->folder);
     }
     return false;
 }

@@ -201,7 +201,7 @@ bool report_add(Report *report, const Translation *translation, int line_count, 
     }
     format_results(report, translation);
     if (report->unfinished)
-        resumable_file_append(report->unfinished, buffer_span(&report->text));
+        buffer_append(&report->unfinished->unsaved, buffer_span(&report->text));
     else if (!output_write(report->results, buffer_span(&report->text), err) ||
              (report->on_terminal && !report_flush(report, err)))
         return false;

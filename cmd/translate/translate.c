@@ -121,8 +121,8 @@ static bool open_results(Settings *settings, FileTranslation *task, Error *err)
     if (!report_open(task->report, settings->output, &settings->report, !settings->overwrite, err))
         return false;
     const ResumableFile *unfinished = task->report->unfinished;
-    if (unfinished && !resume_state_decode(resumable_file_state(unfinished), &task->state, err))
-        return fail_within(err, "%s", resumable_file_folder(unfinished));
+    if (unfinished && !resume_state_decode(buffer_span(&unfinished->state), &task->state, err))
+        return fail_within(err, "%s", unfinished->folder);
     int64_t *seed = &settings->translator.seed;
     if (*seed <= 0)
         *seed = task->state.seed > 0 ? task->state.seed : (int64_t)(random_fresh_seed() >> 1 | 1);
@@ -136,7 +136,7 @@ static bool resume(FileTranslation *task, Span option_hashes, Error *err)
     static const char cure[] = "undo that, give another -output, or add -overwrite to start again";
     ResumeState *state = &task->state;
     const int64_t lines = state->counts.lines;
-    const char *folder = lines ? resumable_file_folder(task->report->unfinished) : NULL;
+    const char *folder = lines ? task->report->unfinished->folder : NULL;
     const Span changed = option_hashes_difference(option_hashes, state->option_hashes);
     if (changed.size)
         return fail(err, "%s: cannot resume, as -%.*s has changed; %s", folder, SPAN_ARGS(changed), cure);

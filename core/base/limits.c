@@ -9,19 +9,19 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Reads up to two numbers from a file's first line. Whatever is missing or not a number ("max") is 0. */
-static void read_numbers(const char *folder, const char *name, long *first, long *second)
+/* The number at `index` in a file's first line. One that is missing or not a number ("max") is 0. */
+static long read_number(const char *folder, const char *name, int index)
 {
-    char *path = mem_format("%s/%s", folder, name), line[64] = "", *end;
+    AUTO_FREE char *path = mem_format("%s/%s", folder, name);
     FILE *file = fopen(path, "re");
-    free(path);
-    if (file) {
-        if (!fgets(line, sizeof line, file))
-            line[0] = '\0';
-        fclose(file);
-    }
-    *first = strtol(line, &end, 10);
-    *second = strtol(end, NULL, 10);
+    if (!file)
+        return 0;
+    char line[64], *next = fgets(line, sizeof line, file);
+    fclose(file);
+    long number = 0;
+    for (int i = 0; next && i <= index; i++)
+        number = strtol(next, &next, 10);
+    return number;
 }
 
 /* The limit that one cgroup folder sets, or 0 or less for none. */
@@ -29,22 +29,18 @@ typedef long FolderLimit(const char *folder);
 
 static long folder_cores(const char *folder)
 {
-    long quota, period, unused;
-    read_numbers(folder, "cpu.max", &quota, &period);
+    long quota = read_number(folder, "cpu.max", 0), period = read_number(folder, "cpu.max", 1);
     if (quota <= 0) { /* version 1 has a file for each */
-        read_numbers(folder, "cpu.cfs_quota_us", &quota, &unused);
-        read_numbers(folder, "cpu.cfs_period_us", &period, &unused);
+        quota = read_number(folder, "cpu.cfs_quota_us", 0);
+        period = read_number(folder, "cpu.cfs_period_us", 0);
     }
     return quota > 0 && period > 0 ? MIN(DIVIDE_UP(quota, period), MAX_THREADS) : 0;
 }
 
 static long folder_memory(const char *folder)
 {
-    long bytes, unused;
-    read_numbers(folder, "memory.max", &bytes, &unused);
-    if (bytes <= 0)
-        read_numbers(folder, "memory.limit_in_bytes", &bytes, &unused);
-    return bytes;
+    const long bytes = read_number(folder, "memory.max", 0);
+    return bytes > 0 ? bytes : read_number(folder, "memory.limit_in_bytes", 0);
 }
 
 static long tighter(long limit, long other)

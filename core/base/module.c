@@ -1,5 +1,6 @@
 #include "core/base/module.h"
 
+#include "core/base/environment.h"
 #include "core/base/memory.h"
 
 #include <dlfcn.h>
@@ -27,12 +28,6 @@ static char *home_folder(void)
     return path;
 }
 
-static const char *folder_from_environment(void)
-{
-    const char *folder = getenv("FERRY_MODULES");
-    return folder && folder[0] ? folder : NULL;
-}
-
 static char *find_in(const char *folder, const char *subfolder, const char *name)
 {
     char *path = mem_format("%s%s/libferry_%s.so", folder, subfolder, name);
@@ -44,42 +39,37 @@ static char *find_in(const char *folder, const char *subfolder, const char *name
 
 char *module_path(const char *name)
 {
-    if (folder_from_environment())
-        return find_in(folder_from_environment(), "", name);
-    char *folder = home_folder(), *path = find_in(folder, "", name);
-    if (!path)
-        path = find_in(folder, "/../lib/ferry", name);
-    free(folder);
-    return path;
+    const char *named = getenv_or("FERRY_MODULES", NULL);
+    if (named)
+        return find_in(named, "", name);
+    AUTO_FREE char *folder = home_folder();
+    char *path = find_in(folder, "", name);
+    return path ? path : find_in(folder, "/../lib/ferry", name);
 }
 
-static void fail_not_found(const char *name, const char *needs, Error *err)
+static bool fail_not_found(const char *name, const char *needs, Error *err)
 {
-    if (folder_from_environment()) {
-        error_set(err, ERROR_FAILED, "libferry_%s.so is not in %s, which FERRY_MODULES names; correct or unset it",
-                  name, folder_from_environment());
-        return;
-    }
+    const char *named = getenv_or("FERRY_MODULES", NULL);
+    if (named)
+        return fail(err, "libferry_%s.so is not in %s, which FERRY_MODULES names; correct or unset it", name, named);
     AUTO_FREE char *folder = home_folder();
-    error_set(err, ERROR_FAILED,
-              "libferry_%s.so is in neither %s nor ../lib/ferry; install %s, then `./run build` or `./run install`",
-              name, folder, needs);
+    return fail(err,
+                "libferry_%s.so is in neither %s nor ../lib/ferry; install %s, then `./run build` or `./run install`",
+                name, folder, needs);
 }
 
 /* The loader's message starts with the file at fault, which may be a library that the module needs. */
-static void fail_to_load(const char *path, const char *needs, Error *err)
+static bool fail_to_load(const char *path, const char *needs, Error *err)
 {
     const char *reason = dlerror();
     if (strncmp(reason, path, strlen(path)) == 0)
-        error_set(err, ERROR_FAILED, "%s; build or install ferry again", reason);
-    else
-        error_set(err, ERROR_FAILED, "%s needs %s; install %s, or add the library's folder to LD_LIBRARY_PATH", path,
-                  reason, needs);
+        return fail(err, "%s; build or install ferry again", reason);
+    return fail(err, "%s needs %s; install %s, or add the library's folder to LD_LIBRARY_PATH", path, reason, needs);
 }
 
 const void *module_load(const char *name, const char *symbol, const char *needs, Error *err)
 {
-    char *path = module_path(name);
+    AUTO_FREE char *path = module_path(name);
     if (!path) {
         fail_not_found(name, needs, err);
         return NULL;
@@ -88,6 +78,5 @@ const void *module_load(const char *name, const char *symbol, const char *needs,
     const void *address = library ? dlsym(library, symbol) : NULL;
     if (!address)
         fail_to_load(path, needs, err);
-    free(path);
     return address;
 }

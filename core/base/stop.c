@@ -3,10 +3,10 @@
 #include "core/base/clock.h"
 
 #include <math.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { CAUSE_BITS = 8 };
 
@@ -77,15 +77,6 @@ bool stop_take_save_request(void)
     return atomic_exchange(&save_requested, false);
 }
 
-static const char *signal_name(int number)
-{
-    return number == SIGINT    ? "SIGINT"
-           : number == SIGTERM ? "SIGTERM"
-           : number == SIGHUP  ? "SIGHUP"
-           : number == SIGUSR1 ? "SIGUSR1"
-                               : "SIGPIPE";
-}
-
 bool fail_stopped(Error *err, const char *outcome, ...)
 {
     char text[sizeof err->message];
@@ -96,7 +87,7 @@ bool fail_stopped(Error *err, const char *outcome, ...)
     StopCause cause = stop_cause();
     int number = stop_signal();
     if (cause == STOP_SIGNAL)
-        error_set(err, ERROR_SIGNAL + number, "stopped by %s %s", signal_name(number), text);
+        error_set(err, ERROR_SIGNAL + number, "stopped by SIG%s %s", sigabbrev_np(number), text);
     else if (cause == STOP_LOST_RANK)
         error_set(err, ERROR_FAILED, "stopped %s", text);
     else

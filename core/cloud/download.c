@@ -1,5 +1,6 @@
 #include "core/cloud/download.h"
 
+#include "core/base/environment.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/progress.h"
@@ -87,17 +88,6 @@ static size_t write_body(const char *data, size_t one, size_t size, void *contex
     return written;
 }
 
-static const char *certificates(void)
-{
-    static const char *const variables[] = {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *path = getenv(variables[i]);
-        if (path && *path)
-            return path;
-    }
-    return NULL;
-}
-
 /* Without a file, it asks for the headers only. */
 static CURLcode perform(const DownloadConfig *config, const char *url, Download *download)
 {
@@ -118,8 +108,10 @@ static CURLcode perform(const DownloadConfig *config, const char *url, Download 
     libcurl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, config->answer_seconds);
     libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, download->file ? config->stall_seconds : config->answer_seconds);
-    if (certificates())
-        libcurl.easy_setopt(curl, CURLOPT_CAINFO, certificates());
+    const char *certificates =
+        getenv_or("REQUESTS_CA_BUNDLE", getenv_or("CURL_CA_BUNDLE", getenv_or("SSL_CERT_FILE", NULL)));
+    if (certificates)
+        libcurl.easy_setopt(curl, CURLOPT_CAINFO, certificates);
     if (getenv("SSL_CERT_DIR"))
         libcurl.easy_setopt(curl, CURLOPT_CAPATH, getenv("SSL_CERT_DIR"));
     libcurl.easy_setopt(curl, CURLOPT_NOBODY, (long)!download->file);
@@ -202,7 +194,7 @@ bool download_head(const DownloadConfig *config, const char *url, DownloadInfo *
 
 bool download_matches(const DownloadInfo *info, const char *path)
 {
-    InputFile file = {0};
+    AUTO(input_close) InputFile file = {0};
     Error err;
     if (!path_exists(path) || !input_open(&file, path, &err))
         return false;
@@ -219,7 +211,6 @@ bool download_matches(const DownloadInfo *info, const char *path)
         ok = input_read(&file, at, block, size, &err);
         is_blob ? sha1_update(&sha1, size, block) : sha256_update(&sha256, size, block);
     }
-    input_close(&file);
     is_blob ? sha1_digest(&sha1, SHA1_DIGEST_SIZE, block) : sha256_digest(&sha256, SHA256_DIGEST_SIZE, block);
     char text[DIGEST_TEXT_SIZE] = "";
     for (size_t i = 0; 2 * i < strlen(info->digest); i++)
@@ -295,16 +286,15 @@ bool download_fetch(const DownloadConfig *config, const char *url, const Downloa
         return false;
     AUTO_FREE char *partial = mem_format("%s.%.16s.incomplete", path, info->digest);
     FILE *file = fopen(partial, "abe");
-    bool ok = file || fail_errno(err, "%s: cannot write", partial);
-    if (file) {
-        /* Another process may be fetching the same file. Where locks do not work, the checksum catches the mixture. */
-        flock(fileno(file), LOCK_EX);
-        if (download_matches(info, path))
-            unlink(partial);
-        else
-            ok = download_rest(config, url, info, file, partial, err) &&
-                 (rename(partial, path) == 0 || fail_errno(err, "%s: cannot give the download its name", path));
-        ok = fclose(file) == 0 ? ok : ok && fail_errno(err, "%s: cannot write", path);
-    }
-    return ok;
+    if (!file)
+        return fail_errno(err, "%s: cannot write", partial);
+    /* Another process may be fetching the same file. Where locks do not work, the checksum catches the mixture. */
+    flock(fileno(file), LOCK_EX);
+    bool ok = true;
+    if (download_matches(info, path))
+        unlink(partial);
+    else
+        ok = download_rest(config, url, info, file, partial, err) &&
+             (rename(partial, path) == 0 || fail_errno(err, "%s: cannot give the download its name", path));
+    return fclose(file) == 0 ? ok : ok && fail_errno(err, "%s: cannot write", path);
 }

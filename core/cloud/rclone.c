@@ -84,13 +84,12 @@ static bool spawn(Child *child, const char *const *given, Error *err)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-    char **environment = child_environment();
+    AUTO_FREE char **environment = child_environment();
     int cause = ENOMEM;
     if (posix_spawn_file_actions_adddup2(&streams, child->input, STDIN_FILENO) == 0 &&
         posix_spawn_file_actions_adddup2(&streams, child->output, STDOUT_FILENO) == 0 &&
         posix_spawn_file_actions_adddup2(&streams, child->log[1], STDERR_FILENO) == 0)
         cause = posix_spawnp(&child->id, args[0], &streams, &attributes, (char *const *)args, environment);
-    free(environment);
     posix_spawn_file_actions_destroy(&streams);
     posix_spawnattr_destroy(&attributes);
     close(child->log[1]);

@@ -1,8 +1,9 @@
 #include "core/cloud/remote.h"
 
+#include "core/base/environment.h"
 #include "core/base/memory.h"
-#include "core/io/file.h"
 #include "core/io/mount.h"
+#include "core/io/path.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -16,8 +17,7 @@ enum { MAX_ARGS = 16 };
 
 struct Remote {
     char *root, *display_name; /* for rclone and for messages; both end with a slash or a colon */
-    char *flags[5];            /* flags that stand in for a configuration file */
-    int flag_count;
+    char *flags[6];            /* in place of a configuration file; they end with NULL */
     bool free_space_unknown;
     Transfer *transfer;
 };
@@ -35,12 +35,6 @@ bool remote_is_address(const char *text)
     return text[strcspn(text, ":/")] == ':';
 }
 
-static const char *getenv_or(const char *name, const char *fallback)
-{
-    const char *value = getenv(name);
-    return value && value[0] ? value : fallback;
-}
-
 /* The environment variables of the AWS tools apply too. rclone's own take precedence. */
 static void configure_s3(Remote *remote)
 {
@@ -54,8 +48,7 @@ static void configure_s3(Remote *remote)
     *next++ = mem_format("--s3-region=%s", region);
     const char *certificates = getenv_or("AWS_CA_BUNDLE", NULL);
     if (certificates && !getenv_or("RCLONE_CA_CERT", NULL))
-        *next++ = mem_format("--ca-cert=%s", certificates);
-    remote->flag_count = (int)(next - remote->flags);
+        *next = mem_format("--ca-cert=%s", certificates);
 }
 
 /* A connection string has its parameters, which may be quoted, between a comma and the colon. */
@@ -98,7 +91,7 @@ void remote_close(Remote *remote)
 {
     if (!remote)
         return;
-    for (int i = 0; i < remote->flag_count; i++)
+    for (int i = 0; remote->flags[i]; i++)
         free(remote->flags[i]);
     free(remote->root);
     free(remote->display_name);
@@ -135,7 +128,7 @@ void file_list_free(FileList *list)
 static bool run_command(const Remote *remote, RemoteCommand *command, Error *err)
 {
     const char *args[MAX_ARGS] = {command->verb}, **next = args + 1;
-    for (int i = 0; i < remote->flag_count; i++)
+    for (int i = 0; remote->flags[i]; i++)
         *next++ = remote->flags[i];
     for (size_t i = 0; i < COUNT_OF(command->flags) && command->flags[i]; i++)
         *next++ = command->flags[i];
@@ -150,10 +143,9 @@ static bool run_command(const Remote *remote, RemoteCommand *command, Error *err
     RcloneCall call = command->call;
     call.args = args;
     call.transfer = remote->transfer;
-    bool ok = rclone_run(&call, err) ||
-              fail_within(err, "%s%s: cannot %s", remote->display_name, command->name, command->purpose);
+    const bool ok = rclone_run(&call, err);
     command->call.status = call.status;
-    return ok;
+    return ok || fail_within(err, "%s%s: cannot %s", remote->display_name, command->name, command->purpose);
 }
 
 /* As in 2026-01-31T12:00:00.123+01:00. */
@@ -170,16 +162,15 @@ static double parse_time(const char *text)
 static bool parse_listing(Span text, FileList *list)
 {
     json_auto_t *items = json_loadb(text.data, text.size, 0, NULL);
-    bool ok = json_is_array(items);
-    for (size_t i = 0; ok && i < json_array_size(items); i++) {
+    for (size_t i = 0; i < json_array_size(items); i++) {
         const char *name, *modified;
         json_int_t size;
-        ok = json_unpack(json_array_get(items, i), "{s:s, s:I, s:s}", "Name", &name, "Size", &size, "ModTime",
-                         &modified) == 0;
-        if (ok)
-            file_list_add(list, name, MAX(size, 0), parse_time(modified));
+        json_t *item = json_array_get(items, i);
+        if (json_unpack(item, "{s:s, s:I, s:s}", "Name", &name, "Size", &size, "ModTime", &modified) != 0)
+            return false;
+        file_list_add(list, name, MAX(size, 0), parse_time(modified));
     }
-    return ok;
+    return json_is_array(items);
 }
 
 bool remote_list(Remote *remote, const char *subfolder, FileList *list, Error *err)

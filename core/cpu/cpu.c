@@ -1,6 +1,7 @@
 /* The CPU device: its memory, its threads, and the choice of an instruction set. */
 #include "core/cpu/cpu.h"
 
+#include "core/base/environment.h"
 #include "core/base/limits.h"
 #include "core/base/threads.h"
 #include "core/cpu/isa.h"
@@ -239,13 +240,13 @@ Device *device_open_isa(Isa isa, int threads, Error *err)
 
 Device *device_open_cpu(int threads, Error *err)
 {
-    const char *name = getenv("FERRY_ISA");
+    const char *name = getenv_or("FERRY_ISA", "avx512");
     Isa cap = ISA_AVX512_BF16;
-    if (name && strcmp(name, "generic") == 0) {
+    if (strcmp(name, "generic") == 0) {
         cap = ISA_GENERIC;
-    } else if (name && strcmp(name, "avx2") == 0) {
+    } else if (strcmp(name, "avx2") == 0) {
         cap = ISA_AVX2;
-    } else if (name && name[0] && strcmp(name, "avx512") != 0) {
+    } else if (strcmp(name, "avx512") != 0) {
         error_set(err, ERROR_USAGE, "FERRY_ISA is '%s', but must be generic, avx2 or avx512", name);
         return NULL;
     }

@@ -1,6 +1,8 @@
-/* NCCL runs on its own high-priority stream, so that the all-reduce overlaps the backward pass. It is loaded only for
+/* The gradient all-reduce between the GPUs of several processes, through NCCL.
+ *
+ * NCCL runs on its own high-priority stream, so that the all-reduce overlaps the backward pass. It is loaded only for
  * training on several GPUs, and building needs none of its headers. */
-#include "core/cuda/collective.cuh"
+#include "core/cuda/gpu.cuh"
 
 #include <dlfcn.h>
 #include <sched.h>

@@ -22,44 +22,34 @@ void gpu_fail(Gpu *gpu, const char *format, ...) /* NOLINT(cert-dcl50-cpp): chec
     va_end(arguments);
 }
 
+static const char DRIVER_MISMATCH[] =
+    "libcuda.so does not match the driver that is running; reboot if the driver was upgraded, or else "
+    "take CUDA's compat folder off the library path";
+
+static const struct {
+    cudaError_t status;
+    const char *message;
+} explanations[] = {
+    {cudaErrorMemoryAllocation, "the GPU is out of memory; lower -batch_size, or end what else nvidia-smi shows on it"},
+    {cudaErrorNoDevice,
+     "there is no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES, and on Colab choose a GPU runtime"},
+    {cudaErrorStubLibrary, "libcuda.so is the toolkit's stub; take its stubs folder out of LD_LIBRARY_PATH"},
+    {cudaErrorNoKernelImageForDevice,
+     "ferry has no code for this GPU; it needs a T4 or later (compute capability 7.5)"},
+    {cudaErrorUnsupportedPtxVersion, "the driver cannot compile ferry's code for this GPU; install a newer driver"},
+    {cudaErrorSystemDriverMismatch, DRIVER_MISMATCH},
+    {cudaErrorCompatNotSupportedOnDevice, DRIVER_MISMATCH},
+    {cudaErrorSystemNotReady, "the GPUs are not ready; start nvidia-fabricmanager, of the driver's version"},
+    {cudaErrorDevicesUnavailable, "the GPU is busy, or in exclusive mode; end what else nvidia-smi shows on it"},
+    {cudaErrorECCUncorrectable, "the GPU's memory is faulty; use another GPU or machine"},
+};
+
 void error_from_status(cudaError_t status, Error *err)
 {
-    switch (status) {
-    case cudaErrorMemoryAllocation:
-        error_set(err, ERROR_FAILED,
-                  "the GPU is out of memory; lower -batch_size, or end what else nvidia-smi shows on it");
-        break;
-    case cudaErrorNoDevice:
-        error_set(err, ERROR_FAILED,
-                  "there is no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES, and on Colab choose a GPU runtime");
-        break;
-    case cudaErrorStubLibrary:
-        error_set(err, ERROR_FAILED, "libcuda.so is the toolkit's stub; take its stubs folder out of LD_LIBRARY_PATH");
-        break;
-    case cudaErrorNoKernelImageForDevice:
-        error_set(err, ERROR_FAILED, "ferry has no code for this GPU; it needs a T4 or later (compute capability 7.5)");
-        break;
-    case cudaErrorUnsupportedPtxVersion:
-        error_set(err, ERROR_FAILED, "the driver cannot compile ferry's code for this GPU; install a newer driver");
-        break;
-    case cudaErrorSystemDriverMismatch:
-    case cudaErrorCompatNotSupportedOnDevice:
-        error_set(err, ERROR_FAILED,
-                  "libcuda.so does not match the driver that is running; reboot if the driver was upgraded, or else "
-                  "take CUDA's compat folder off the library path");
-        break;
-    case cudaErrorSystemNotReady:
-        error_set(err, ERROR_FAILED, "the GPUs are not ready; start nvidia-fabricmanager, of the driver's version");
-        break;
-    case cudaErrorDevicesUnavailable:
-        error_set(err, ERROR_FAILED, "the GPU is busy, or in exclusive mode; end what else nvidia-smi shows on it");
-        break;
-    case cudaErrorECCUncorrectable:
-        error_set(err, ERROR_FAILED, "the GPU's memory is faulty; use another GPU or machine");
-        break;
-    default:
-        error_set(err, ERROR_FAILED, "the GPU failed: %s; `ferry doctor` tests it", cudaGetErrorString(status));
-    }
+    for (const auto &known : explanations)
+        if (known.status == status)
+            return error_set(err, ERROR_FAILED, "%s", known.message);
+    error_set(err, ERROR_FAILED, "the GPU failed: %s; `ferry doctor` tests it", cudaGetErrorString(status));
 }
 
 bool gpu_check(Gpu *gpu, cudaError_t status)

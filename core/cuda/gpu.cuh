@@ -67,6 +67,11 @@ void launch(Gpu *gpu, void (*kernel)(Parameters...), dim3 blocks, int threads, c
         gpu_check(gpu, cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
+/* Call transfers_close even if transfers_open fails. */
+bool transfers_open(Gpu *gpu);
+void transfers_close(Gpu *gpu);
+void collective_close(Gpu *gpu);
+
 /* Each file adds its kernels to the table. */
 void fill_transfers(Kernels *kernels);
 void fill_linear(Kernels *kernels);

@@ -80,30 +80,29 @@ char *gpus_module_path(void)
     return path_of(choose_version());
 }
 
-static const CudaModule *load(Error *err)
+/* Fills in `cuda` as far as it can, and returns the module if some GPU can be used. */
+static const CudaModule *load(CudaInfo *cuda, Error *err)
 {
+    *cuda = (CudaInfo){0};
     const CudaModule *module = load_version(choose_version(), err);
     if (module && module->table_size != sizeof(Kernels)) {
         error_set(err, ERROR_FAILED, "libferry_cuda.so is from another version of ferry; build or install both again");
         return NULL;
     }
-    return module;
+    return module && module->query(cuda, err) ? module : NULL;
 }
 
 bool cuda_query(CudaInfo *cuda, Error *err)
 {
-    *cuda = (CudaInfo){0};
-    const CudaModule *module = load(err);
-    return module && module->query(cuda, err);
+    return load(cuda, err) != NULL;
 }
 
 static const CudaModule *load_for(int gpu, Error *err)
 {
     CudaInfo cuda;
-    if (!cuda_query(&cuda, err))
-        return NULL;
-    if (gpu >= 0 && gpu < cuda.gpus)
-        return load(err);
+    const CudaModule *module = load(&cuda, err);
+    if (!module || (gpu >= 0 && gpu < cuda.gpus))
+        return module;
     error_set(err, ERROR_FAILED, "there is no GPU %d, as %s %d, numbered from 0; `ferry doctor` lists what there is",
               gpu, getenv("CUDA_VISIBLE_DEVICES") ? "CUDA_VISIBLE_DEVICES leaves" : "this machine has", cuda.gpus);
     return NULL;

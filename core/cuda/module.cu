@@ -1,7 +1,5 @@
 /* The entry points of libferry_cuda.so: finding, describing and opening GPUs. */
 #include "core/cuda/blas.cuh"
-#include "core/cuda/collective.cuh"
-#include "core/cuda/transfers.cuh"
 
 extern "C" {
 #include "core/cuda/module.h"

@@ -1,7 +1,9 @@
-/* An upload's destination may still be in use by earlier kernels. So uploads are staged in a pinned buffer, cross the
+/* Copies between the host and a GPU, through pinned buffers so that neither waits for the other.
+ *
+ * An upload's destination may still be in use by earlier kernels. So uploads are staged in a pinned buffer, cross the
  * bus together on their own stream while those kernels run, and are then scattered to their destinations by one kernel,
  * in order. */
-#include "core/cuda/transfers.cuh"
+#include "core/cuda/gpu.cuh"
 
 #include <stdlib.h>
 #include <string.h>

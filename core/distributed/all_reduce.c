@@ -1,8 +1,7 @@
+/* The gradient all-reduce: in buckets through NCCL on GPUs, and through the process group on CPUs. */
 #include "core/distributed/all_reduce.h"
 
 #include "core/base/memory.h"
-
-#include <stdlib.h>
 
 enum { BUCKETS = 16, ALIGNED_FLOATS = 64 };
 
@@ -59,15 +58,15 @@ GradientHook all_reduce_hook(AllReduce *all_reduce)
 
 static bool sum_on_host(const AllReduce *all_reduce, Error *err)
 {
-    Totals *all = distributed_gather(all_reduce->world, all_reduce->totals, sizeof(Totals), err), sum = {0};
+    AUTO_FREE Totals *all = distributed_gather(all_reduce->world, all_reduce->totals, sizeof(Totals), err);
     if (!all)
         return false;
+    Totals sum = {0};
     for (int rank = 0; rank < distributed_rank(all_reduce->world).ranks; rank++) {
         sum.loss += all[rank].loss;
         sum.correct += all[rank].correct;
     }
     *all_reduce->totals = sum;
-    free(all);
     return distributed_sum(all_reduce->world, all_reduce->gradient, all_reduce->count, err);
 }
 

@@ -18,7 +18,7 @@ bool heartbeat_run(HeartbeatMonitor *monitor, const Collective *collective, Erro
 /* Copies another rank's error to `err`, prefixed with that rank's name. */
 void heartbeat_peer_error(HeartbeatMonitor *monitor, int rank, const Error *peer_error, Error *err);
 
-/* These implement the functions of the same names in process_group.h. */
+/* process_group.h gives the contracts of these four, as distributed_is_broken and so on. */
 bool heartbeat_is_broken(HeartbeatMonitor *monitor);
 void heartbeat_set_watchdog(HeartbeatMonitor *monitor, bool armed);
 bool heartbeat_leave(HeartbeatMonitor *monitor, bool ok, Error *err);

@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
+#include "core/base/span.h"
 #include "core/base/stop.h"
 #include "core/io/mount.h"
 
@@ -63,8 +64,7 @@ static dev_t device_of_folder(const char *path)
 {
     AUTO_FREE char *folder = path_folder(path);
     struct stat info;
-    dev_t device = stat(folder, &info) == 0 ? info.st_dev : 0;
-    return device;
+    return stat(folder, &info) == 0 ? info.st_dev : 0;
 }
 
 static int open_in_place(OutputFile *file, const char *path, int flags)
@@ -144,21 +144,21 @@ OutputFile *output_open_checksummed(const char *path, Error *err)
     return open_output(path, device && device == device_of_folder(path) ? IN_PLACE_IF_NEW : VIA_TEMPORARY, err);
 }
 
-static bool write_all(OutputFile *file, Span bytes, Error *err)
+bool descriptor_write(int descriptor, Span *rest, const char *name, Error *err)
 {
-    while (bytes.size) {
-        ssize_t written = write(file->descriptor, bytes.data, bytes.size);
+    while (rest->size) {
+        ssize_t written = write(descriptor, rest->data, rest->size);
         if (written < 0 && errno != EINTR)
-            return fail_errno(err, "%s: cannot write", file->name);
-        if (written > 0)
-            bytes = (Span){bytes.data + written, bytes.size - written};
+            return fail_errno(err, "%s: cannot write", name);
+        *rest = span_after(*rest, MAX(written, 0));
     }
     return true;
 }
 
 bool output_flush(OutputFile *file, Error *err)
 {
-    bool ok = write_all(file, buffer_span(&file->pending), err);
+    Span pending = buffer_span(&file->pending);
+    bool ok = descriptor_write(file->descriptor, &pending, file->name, err);
     buffer_truncate(&file->pending, 0);
     return ok;
 }
@@ -170,7 +170,7 @@ bool output_write(OutputFile *file, Span bytes, Error *err)
     if (file->pending.size + bytes.size > WRITE_BUFFER && !output_flush(file, err))
         return false;
     if (bytes.size > WRITE_BUFFER)
-        return write_all(file, bytes, err);
+        return descriptor_write(file->descriptor, &bytes, file->name, err);
     buffer_append(&file->pending, bytes);
     return true;
 }
@@ -213,12 +213,12 @@ static void sync_folder_of(const char *path)
 static bool copy_contents(const InputFile *from, OutputFile *to, Error *err)
 {
     AUTO_FREE char *block = mem_alloc(COPY_BLOCK, 1);
-    bool ok = true;
-    for (uint64_t offset = 0; ok && offset < from->size; offset += COPY_BLOCK) {
+    for (uint64_t offset = 0; offset < from->size; offset += COPY_BLOCK) {
         size_t size = MIN(from->size - offset, COPY_BLOCK);
-        ok = input_read(from, offset, block, size, err) && output_write(to, (Span){block, size}, err);
+        if (!input_read(from, offset, block, size, err) || !output_write(to, (Span){block, size}, err))
+            return false;
     }
-    return ok;
+    return true;
 }
 
 /* Stands in for rename. From when an older file is truncated until the copy is complete, the temporary file is the only
@@ -283,10 +283,9 @@ void output_abandon(OutputFile *file)
     if (!file)
         return;
     /* An rclone mount creates a file that was never written to only after close has returned, too late for unlink. */
-    Error ignored;
     if (file->descriptor >= 0 && file->temporary && file->size == file->pending.size &&
         storage_kind(file->temporary) == STORAGE_CACHED)
-        write_all(file, span_of("\n"), &ignored);
+        descriptor_write(file->descriptor, &(Span){"\n", 1}, file->name, &(Error){0});
     if (file->descriptor >= 0)
         close(file->descriptor);
     if (file->temporary)
@@ -403,14 +402,13 @@ void input_close(InputFile *file)
 
 bool file_read_whole(const char *path, size_t limit, Buffer *contents, Error *err)
 {
-    InputFile file;
+    AUTO(input_close) InputFile file = {0};
     if (!input_open(&file, path, err))
         return false;
-    bool ok = file.size <= limit || fail(err, "%s: larger than the limit of %zu bytes", path, limit);
-    char *bytes = ok ? buffer_try_extend(contents, file.size, path, err) : NULL;
-    ok = bytes && input_read(&file, 0, bytes, file.size, err);
-    input_close(&file);
-    return ok;
+    if (file.size > limit)
+        return fail(err, "%s: larger than the limit of %zu bytes", path, limit);
+    char *bytes = buffer_try_extend(contents, file.size, path, err);
+    return bytes && input_read(&file, 0, bytes, file.size, err);
 }
 
 bool file_hash(const char *path, uint64_t *hash, Error *err)

@@ -34,6 +34,8 @@ bool output_end(OutputFile *file, bool written, Error *err);
 void output_remove_unfinished(void);
 
 bool file_write_whole(const char *path, Span bytes, Error *err);
+/* Writes all of `rest`, which after a failure is what remains unwritten. `name` is for the error. */
+bool descriptor_write(int descriptor, Span *rest, const char *name, Error *err);
 
 /* Read with pread, never mapped: on a mounted drive an I/O error in a mapping is a SIGBUS. Opening and reading retry a
  * mount's transient error, such as EIO or ENOTCONN, for up to a minute; after a stop request, for a second. */

@@ -6,7 +6,6 @@
 #include "core/base/threads.h"
 #include "core/io/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -37,12 +36,11 @@ static const char *name_of(const Journal *journal)
 
 static bool ends_in_mid_line(const char *path)
 {
-    InputFile file;
+    AUTO(input_close) InputFile file = {0};
     Error ignored;
     char last = '\n';
     if (input_open(&file, path, &ignored) && file.size > 0)
         input_read(&file, file.size - 1, &last, 1, &ignored);
-    input_close(&file);
     return last != '\n';
 }
 
@@ -63,29 +61,15 @@ static bool open_file(Journal *journal, Error *err)
     return true;
 }
 
-/* Takes what it wrote off `rest`, so that a record cut short by a full disk is finished later. */
-static bool write_out(Journal *journal, Span *rest, Error *err)
-{
-    if (journal->descriptor < 0 && !open_file(journal, err))
-        return false;
-    while (rest->size) {
-        ssize_t written = write(journal->descriptor, rest->data, rest->size);
-        if (written < 0 && errno != EINTR)
-            return fail_errno(err, "%s: cannot write", name_of(journal));
-        if (written > 0)
-            *rest = (Span){rest->data + written, rest->size - written};
-    }
-    return true;
-}
-
-/* Returns the number of bytes written. */
+/* Returns the number of bytes written. A record that a full disk cuts short is finished by a later call. */
 static size_t flush(Journal *journal)
 {
     Span rest = buffer_span(&journal->unwritten);
     if (!rest.size)
         return 0;
     Error err;
-    bool ok = write_out(journal, &rest, &err);
+    bool ok = (journal->descriptor >= 0 || open_file(journal, &err)) &&
+              descriptor_write(journal->descriptor, &rest, name_of(journal), &err);
     if (!ok && !journal->failing)
         log_warning("%s; the work goes on, and its records wait in memory", err.message);
     if (ok && journal->failing)
@@ -153,7 +137,7 @@ Journal *journal_open(const char *path, bool lines, Error *err)
     return NULL;
 }
 
-static void append(Journal *journal, Span record, bool promptly)
+void journal_append(Journal *journal, Span record, bool wait)
 {
     pthread_mutex_lock(&journal->lock);
     const bool keeping_up = journal->waiting_bytes == 0;
@@ -166,20 +150,10 @@ static void append(Journal *journal, Span record, bool promptly)
     journal->has_records = true;
     pthread_cond_signal(&journal->wake_writer);
     const struct timespec deadline = seconds_from_now(1);
-    while (promptly && keeping_up && (journal->has_records || journal->writing))
+    while (wait && keeping_up && (journal->has_records || journal->writing))
         if (pthread_cond_timedwait(&journal->write_attempted, &journal->lock, &deadline) != 0)
             break;
     pthread_mutex_unlock(&journal->lock);
-}
-
-void journal_append(Journal *journal, Span record)
-{
-    append(journal, record, false);
-}
-
-void journal_append_promptly(Journal *journal, Span record)
-{
-    append(journal, record, true);
 }
 
 void journal_close(Journal *journal)

@@ -9,9 +9,8 @@ typedef struct Journal Journal;
 /* "-" is stdout. The file and its folders are made when the first record comes. With `lines`, a last line that a
  * killed writer left unfinished is ended first. */
 Journal *journal_open(const char *path, bool lines, Error *err);
-/* Never waits for the file. Safe from any thread. Once a few MB are waiting, further records are dropped, whole. */
-void journal_append(Journal *journal, Span record);
-/* The same, but waits up to a second for the record to be written, unless earlier ones are still waiting. */
-void journal_append_promptly(Journal *journal, Span record);
+/* Safe from any thread. Once a few MB are queued, further records are dropped, whole. With `wait`, it waits up to a
+ * second for the record to be written, unless earlier ones are still queued. */
+void journal_append(Journal *journal, Span record, bool wait);
 /* Waits a few seconds at most, and warns if anything is lost. `journal` may be NULL. */
 void journal_close(Journal *journal);

@@ -1,13 +1,14 @@
 #include "core/io/mount.h"
 
+#include "core/base/environment.h"
 #include "core/base/memory.h"
+#include "core/base/words.h"
 #include "core/io/path.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <mntent.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
@@ -20,40 +21,23 @@ typedef struct Mount {
 
 static StorageKind kind_of(const struct mntent *entry)
 {
-    static const struct {
-        const char *name;
-        StorageKind kind;
-    } known[] = {
-        {"fuse.drive", STORAGE_DRIVE},
-        {"fuse.google-drive-ocamlfuse", STORAGE_DRIVE},
-        {"nfs", STORAGE_NETWORK},
-        {"nfs4", STORAGE_NETWORK},
-        {"cifs", STORAGE_NETWORK},
-        {"smb3", STORAGE_NETWORK},
-        {"lustre", STORAGE_NETWORK},
-        {"ceph", STORAGE_NETWORK},
-        {"gpfs", STORAGE_NETWORK},
-        {"beegfs", STORAGE_NETWORK},
-        {"fuse.sshfs", STORAGE_NETWORK},
-        {"fuse.s3fs", STORAGE_NETWORK},
-        {"fuse.gcsfuse", STORAGE_NETWORK},
-        {"fuse.glusterfs", STORAGE_NETWORK},
-        {"mountpoint-s3", STORAGE_NETWORK},
-        {"fuseblk", STORAGE_DISK},
-        {"fuse.fuse-overlayfs", STORAGE_DISK},
+    static const char *const types[] = {
+        [STORAGE_DISK] = "fuseblk fuse.fuse-overlayfs",
+        [STORAGE_NETWORK] = "nfs nfs4 cifs smb3 lustre ceph gpfs beegfs "
+                            "fuse.sshfs fuse.s3fs fuse.gcsfuse fuse.glusterfs mountpoint-s3",
+        [STORAGE_DRIVE] = "fuse.drive fuse.google-drive-ocamlfuse",
     };
     /* Some FUSE programs give their name as the source, and leave the type plain. */
-    bool plain = strcmp(entry->mnt_type, "fuse") == 0;
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (strcmp(known[i].name, plain ? entry->mnt_fsname : entry->mnt_type) == 0)
-            return known[i].kind;
+    const char *name = strcmp(entry->mnt_type, "fuse") == 0 ? entry->mnt_fsname : entry->mnt_type;
+    for (StorageKind kind = 0; kind < COUNT_OF(types); kind++)
+        if (words_find(types[kind], span_of(name)) >= 0)
+            return kind;
     return strncmp(entry->mnt_type, "fuse", strlen("fuse")) == 0 ? STORAGE_CACHED : STORAGE_DISK;
 }
 
 static FILE *open_table(void)
 {
-    const char *named = getenv("FERRY_MOUNT_TABLE");
-    return setmntent(named && named[0] ? named : "/proc/self/mounts", "re");
+    return setmntent(getenv_or("FERRY_MOUNT_TABLE", "/proc/self/mounts"), "re");
 }
 
 void storage_each_remote_mount(void (*visit)(const char *path))
@@ -89,8 +73,7 @@ static Mount mount_of(const char *path)
 StorageKind storage_kind(const char *path)
 {
     AUTO_FREE char *resolved = path_resolve(path);
-    StorageKind kind = mount_of(resolved).kind;
-    return kind;
+    return mount_of(resolved).kind;
 }
 
 uint64_t storage_free_bytes(const char *path)
@@ -126,6 +109,5 @@ bool storage_was_full(const Error *err)
 
 const char *storage_temporary_folder(void)
 {
-    const char *named = getenv("TMPDIR");
-    return named && named[0] ? named : "/var/tmp";
+    return getenv_or("TMPDIR", "/var/tmp");
 }

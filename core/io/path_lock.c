@@ -31,25 +31,21 @@ static bool try_lock(PathLock *lock, const char *name)
     return false;
 }
 
-bool path_lock(PathLock *lock, const char *path, double seconds)
+bool path_lock_output(PathLock *lock, const char *path, double seconds, Error *err)
 {
     AUTO_FREE char *resolved = path_resolve(path), *folder = path_folder(resolved);
     *lock = (PathLock){.folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     lock->held = lock->folder >= 0;
     const double deadline = clock_seconds() + seconds;
-    bool locked;
-    while (!(locked = !lock->held || try_lock(lock, path_name(resolved))) && clock_seconds() < deadline)
+    while (lock->held && !try_lock(lock, path_name(resolved))) {
+        if (clock_seconds() >= deadline) {
+            path_unlock(lock);
+            return fail(err, "%s: process %ld is writing this too; wait for it, or choose another name", path,
+                        lock->other_process);
+        }
         usleep(random_fresh_seed() % MAX_PAUSE_MICROSECONDS); /* at random, so that two who wait do not collide again */
-    if (!locked)
-        path_unlock(lock);
-    return locked;
-}
-
-bool path_lock_output(PathLock *lock, const char *path, double seconds, Error *err)
-{
-    return path_lock(lock, path, seconds) ||
-           fail(err, "%s: process %ld is writing this too; wait for it, or choose another name", path,
-                lock->other_process);
+    }
+    return true;
 }
 
 void path_unlock(PathLock *lock)

@@ -9,10 +9,8 @@ typedef struct PathLock {
     int folder;
 } PathLock;
 
-/* Waits up to `seconds` for another holder, and returns false if that keeps the lock. The file need not exist. Where
- * its folder does not exist or has no locks, this succeeds and holds nothing. */
-bool path_lock(PathLock *lock, const char *path, double seconds);
-/* The same, with an error that names the other process. */
+/* Waits up to `seconds` for another holder, and fails if that keeps the lock. The file need not exist. Where its
+ * folder does not exist or has no locks, this succeeds and holds nothing. */
 bool path_lock_output(PathLock *lock, const char *path, double seconds, Error *err);
 /* Harmless on a zeroed lock. */
 void path_unlock(PathLock *lock);

@@ -19,18 +19,6 @@ enum { STATE, TEXT, SECTION_COUNT, HASH_SIZE = 8 };
 static const Format format = {PIECE_SIGNATURE, "piece of unfinished output", 1, (const char *const[]){"MARK", "TEXT"},
                               SECTION_COUNT};
 
-typedef struct Chain {
-    int count;
-    uint64_t hash; /* of the last piece */
-} Chain;
-
-struct ResumableFile {
-    char *output, *folder;
-    bool occupied;
-    Chain saved;
-    Buffer state, unsaved;
-};
-
 static char *piece_path(const ResumableFile *file, int number)
 {
     return mem_format("%s/" PIECE_PREFIX "%d", file->folder, number);
@@ -39,33 +27,31 @@ static char *piece_path(const ResumableFile *file, int number)
 static bool has_piece(const ResumableFile *file, int number)
 {
     AUTO_FREE char *path = piece_path(file, number);
-    bool absent = access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG);
-    return !absent;
+    return access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG);
 }
 
 typedef enum PieceStatus { PIECE_FAILED, PIECE_DAMAGED, PIECE_READ } PieceStatus;
 
 /* Reads the piece that follows `chain`, and adds it to that. The sections point into `bytes`. */
-static PieceStatus read_piece(const ResumableFile *file, Chain *chain, Buffer *bytes, Span *sections, Error *err)
+static PieceStatus read_piece(const ResumableFile *file, PieceChain *chain, Buffer *bytes, Span *sections, Error *err)
 {
     AUTO_FREE char *path = piece_path(file, chain->count);
-    PieceStatus status = PIECE_FAILED;
     buffer_truncate(bytes, 0);
-    if (file_read_whole(path, UINT32_MAX, bytes, err)) {
-        Cursor cursor = {buffer_span(bytes)};
-        Span body = cursor_take(&cursor, bytes->size - MIN(bytes->size, HASH_SIZE));
-        uint64_t hash = cursor_uint(&cursor, HASH_SIZE);
-        if (cursor.failed || hash != span_hash(body, chain->hash)) {
-            error_set(err, ERROR_FAILED, "%s: is damaged, or is another run's", path);
-            status = PIECE_DAMAGED;
-        } else if (sections_read(body, &format, sections, err)) {
-            *chain = (Chain){chain->count + 1, hash};
-            status = PIECE_READ;
-        } else {
-            error_prefix(err, "%s", path);
-        }
+    if (!file_read_whole(path, UINT32_MAX, bytes, err))
+        return PIECE_FAILED;
+    Cursor cursor = {buffer_span(bytes)};
+    Span body = cursor_take(&cursor, bytes->size - MIN(bytes->size, HASH_SIZE));
+    uint64_t hash = cursor_uint(&cursor, HASH_SIZE);
+    if (cursor.failed || hash != span_hash(body, chain->hash)) {
+        error_set(err, ERROR_FAILED, "%s: is damaged, or is another run's", path);
+        return PIECE_DAMAGED;
     }
-    return status;
+    if (!sections_read(body, &format, sections, err)) {
+        error_prefix(err, "%s", path);
+        return PIECE_FAILED;
+    }
+    *chain = (PieceChain){chain->count + 1, hash};
+    return PIECE_READ;
 }
 
 static void set_resume_state(ResumableFile *file, Span state)
@@ -113,31 +99,6 @@ void resumable_file_close(ResumableFile *file)
     free(file);
 }
 
-const char *resumable_file_folder(const ResumableFile *file)
-{
-    return file->folder;
-}
-
-bool resumable_file_is_occupied(const ResumableFile *file)
-{
-    return file->occupied;
-}
-
-Span resumable_file_state(const ResumableFile *file)
-{
-    return buffer_span(&file->state);
-}
-
-void resumable_file_append(ResumableFile *file, Span text)
-{
-    buffer_append(&file->unsaved, text);
-}
-
-size_t resumable_file_unsaved_bytes(const ResumableFile *file)
-{
-    return file->unsaved.size;
-}
-
 /* Also removes their temporary files, which a kill leaves behind. */
 static void remove_pieces(const ResumableFile *file)
 {
@@ -167,10 +128,9 @@ bool resumable_file_save(ResumableFile *file, Span state, Error *err)
 
     AUTO_FREE char *path = piece_path(file, file->saved.count);
     OutputFile *output = path_make_folders(path, err) ? output_open_checksummed(path, err) : NULL;
-    bool ok = output_end(output, output && output_write(output, buffer_span(&bytes), err), err);
-    if (!ok)
+    if (!output_end(output, output && output_write(output, buffer_span(&bytes), err), err))
         return false;
-    file->saved = (Chain){file->saved.count + 1, hash};
+    file->saved = (PieceChain){file->saved.count + 1, hash};
     buffer_truncate(&file->unsaved, 0);
     set_resume_state(file, state);
     return true;
@@ -180,7 +140,7 @@ static bool copy_pieces(const ResumableFile *file, OutputFile *output, Error *er
 {
     AUTO(buffer_free) Buffer bytes = {0};
     Span sections[SECTION_COUNT];
-    Chain chain = {0};
+    PieceChain chain = {0};
     bool ok = true;
     while (ok && chain.count < file->saved.count)
         ok = read_piece(file, &chain, &bytes, sections, err) == PIECE_READ && output_write(output, sections[TEXT], err);

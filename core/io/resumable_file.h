@@ -7,7 +7,18 @@
 
 #define PIECE_SIGNATURE "ferry piece\n"
 
-typedef struct ResumableFile ResumableFile;
+typedef struct PieceChain {
+    int count;
+    uint64_t hash; /* of the last piece */
+} PieceChain;
+
+typedef struct ResumableFile {
+    char *output, *folder;
+    bool occupied; /* a save would destroy pieces that were not resumed from */
+    PieceChain saved;
+    Buffer state;   /* as saved with the last piece; empty if there is none */
+    Buffer unsaved; /* the caller appends its text here */
+} ResumableFile;
 
 /* With `resume`, continues after the last valid piece. Without, older pieces stay until the first save or the commit.
  * Writes nothing. */
@@ -15,14 +26,6 @@ ResumableFile *resumable_file_open(const char *output, bool resume, Error *err);
 /* Leaves the pieces where they are. */
 void resumable_file_close(ResumableFile *file);
 
-const char *resumable_file_folder(const ResumableFile *file);
-/* Whether a save would destroy pieces that were not resumed from. */
-bool resumable_file_is_occupied(const ResumableFile *file);
-/* The state that was saved with the last piece; empty if there is none. It lasts until the next save. */
-Span resumable_file_state(const ResumableFile *file);
-
-void resumable_file_append(ResumableFile *file, Span text);
-size_t resumable_file_unsaved_bytes(const ResumableFile *file);
 /* Writes the unsaved text and `state` as a new piece. After a failure the text is kept for the next try. */
 bool resumable_file_save(ResumableFile *file, Span state, Error *err);
 /* Writes the output file, and then removes the pieces. */

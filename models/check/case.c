@@ -23,7 +23,8 @@ static uint16_t narrow_bits(float value, DataType type)
     return (bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - ((127 - 15) << 10));
 }
 
-static void *upload_coarse(CaseRun *t, size_t count, DataType type, float bound)
+/* Random multiples of bound / 128, which every type holds exactly. */
+static void *upload_exact(CaseRun *t, size_t count, DataType type, float bound)
 {
     void *values = arena_take(&t->host, count * type_size(type));
     for (size_t i = 0; i < count; i++) {
@@ -39,12 +40,12 @@ static void *upload_coarse(CaseRun *t, size_t count, DataType type, float bound)
 Matrix case_matrix(CaseRun *t, int rows, int columns, DataType type, float bound)
 {
     const int stride = columns + t->shape.margin;
-    return (Matrix){upload_coarse(t, (size_t)rows * stride, type, bound), rows, columns, stride, type};
+    return (Matrix){upload_exact(t, (size_t)rows * stride, type, bound), rows, columns, stride, type};
 }
 
 float *case_vector(CaseRun *t, int count, float bound)
 {
-    return upload_coarse(t, count, TYPE_F32, bound);
+    return upload_exact(t, count, TYPE_F32, bound);
 }
 
 Weights case_weights(CaseRun *t, int outputs, int inputs)
@@ -197,16 +198,17 @@ static bool run(CaseRun *t, const Case *c, Shape shape, Device *device, DataType
            fail(err, "%s has too little free memory even for a check; end the programs that hold it", device->name);
 }
 
-bool case_compare(const Case *c, Shape shape, Device *device, DataType precision, Device *cpu, Buffer *report,
-                  Error *err)
+bool case_compare(Check *check, const Case *c, Shape shape, Error *err)
 {
     CaseRun tested = {0}, reference = {0};
-    const bool ok = run(&tested, c, shape, device, precision, err) && run(&reference, c, shape, cpu, TYPE_F32, err);
+    const bool ok = run(&tested, c, shape, check->device, check->precision, err) &&
+                    run(&reference, c, shape, check->cpu, TYPE_F32, err);
     const Result *expected = reference.results;
     for (const Result *actual = tested.results; ok && actual; actual = actual->next, expected = expected->next) {
         const Difference difference = find_difference(actual, expected, tolerance(&tested, actual));
         if (difference.count) {
-            describe(c, &tested, difference, report);
+            describe(c, &tested, difference, check->report);
+            check->faults++;
             break;
         }
     }

@@ -49,6 +49,12 @@ void case_record_vector(CaseRun *t, const char *name, const float *values, int c
 void case_record_ids(CaseRun *t, const char *name, const int32_t *ids, int count);
 void case_record_total(CaseRun *t, const char *name, const double *total);
 
-/* Runs the case on both devices. If they disagree, appends a line to `report`. Fails if a device does. */
-bool case_compare(const Case *c, Shape shape, Device *device, DataType precision, Device *cpu, Buffer *report,
-                  Error *err);
+typedef struct Check {
+    Device *device, *cpu;
+    DataType precision;
+    Buffer *report; /* a line for each fault */
+    int faults;
+} Check;
+
+/* Runs the case on both devices, and adds a fault if they disagree. Fails if a device does. */
+bool case_compare(Check *check, const Case *c, Shape shape, Error *err);

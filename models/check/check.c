@@ -1,5 +1,6 @@
 #include "models/check/check.h"
 
+#include "core/base/environment.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/cuda/gpus.h"
@@ -8,7 +9,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 /* The first is a multiple of no vector or tile size. The second suits tensor cores, and takes several tiles each
@@ -21,21 +21,11 @@ static const Shape shapes[] = {
 /* More would add little, and a device that is this wrong may well hang. */
 enum { MAX_FAULTS = 8 };
 
-typedef struct Check {
-    Device *device, *cpu;
-    DataType precision;
-    Buffer *report;
-    int faults;
-} Check;
-
 static bool run_cases(Check *check, const Case *cases, Shape shape, Error *err)
 {
-    for (const Case *c = cases; c->name && check->faults < MAX_FAULTS; c++) {
-        const size_t before = check->report->size;
-        if (!case_compare(c, shape, check->device, check->precision, check->cpu, check->report, err))
+    for (const Case *c = cases; c->name && check->faults < MAX_FAULTS; c++)
+        if (!case_compare(check, c, shape, err))
             return false;
-        check->faults += check->report->size > before;
-    }
     return true;
 }
 
@@ -74,12 +64,12 @@ static uint64_t hash_file(const char *path, uint64_t hash)
  * cache folder. */
 static char *marker_path(const Device *gpu, DataType precision)
 {
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    const bool has_cache = cache && cache[0] == '/';
+    const char *cache = getenv_or("XDG_CACHE_HOME", ""), *home = getenv_or("HOME", NULL);
+    const bool has_cache = cache[0] == '/';
     CudaInfo cuda;
     GpuInfo info;
     Error unused;
-    if ((!has_cache && (!home || !home[0])) || !cuda_query(&cuda, &unused) || !gpu_describe(gpu->gpu, &info, &unused))
+    if ((!has_cache && !home) || !cuda_query(&cuda, &unused) || !gpu_describe(gpu->gpu, &info, &unused))
         return NULL;
     AUTO_FREE char *module = gpus_module_path();
     AUTO_FREE char *facts =
@@ -101,29 +91,22 @@ bool device_check_and_cache(Device *gpu, DataType precision, Buffer *report, Err
     return ok;
 }
 
-static void log_report(const Buffer *report)
-{
-    for (const char *line = buffer_span(report).data; *line; line = strchr(line, '\n') + 1)
-        log_line(LOG_ERROR, "%.*s", (int)strcspn(line, "\n"), line);
-}
-
 bool device_check_once(Device *device, DataType precision, Error *err)
 {
     if (!device->is_gpu)
         return true;
-    const char *skip = getenv("FERRY_SKIP_CHECK");
-    if (skip && strcmp(skip, "1") == 0) {
+    if (strcmp(getenv_or("FERRY_SKIP_CHECK", ""), "1") == 0) {
         log_warning("FERRY_SKIP_CHECK is set, so GPU %d is not compared with the CPU.", device->gpu);
         return true;
     }
     AUTO_FREE char *marker = marker_path(device, precision);
-    bool ok = marker && path_exists(marker);
-    if (!ok) {
-        log_info("Comparing GPU %d (%s) with the CPU in %s, as this is its first use.", device->gpu, device->name,
-                 type_name(precision));
-        AUTO(buffer_free) Buffer report = {0};
-        ok = device_check_and_cache(device, precision, &report, err);
-        log_report(&report);
-    }
+    if (marker && path_exists(marker))
+        return true;
+    log_info("Comparing GPU %d (%s) with the CPU in %s, as this is its first use.", device->gpu, device->name,
+             type_name(precision));
+    AUTO(buffer_free) Buffer report = {0};
+    const bool ok = device_check_and_cache(device, precision, &report, err);
+    for (const char *line = buffer_span(&report).data; *line; line = strchr(line, '\n') + 1)
+        log_line(LOG_ERROR, "%.*s", (int)strcspn(line, "\n"), line);
     return ok;
 }

@@ -11,23 +11,23 @@ enum { VOCAB_SIZE = 23, FIRST_TOKEN = 4, SENTENCES = 3, TOKENS = 11 };
 #define DROPOUT 0.1F
 
 /* GELU rather than ReLU, whose slope jumps where rounding takes a sum across zero. */
-static const ModelSpec configs[] = {
+static const ModelSpec specs[] = {
     {ENCODER_TRANSFORMER, DECODER_TRANSFORMER, .layers = {1, 1}, .embedding_size = {32, 32}, .hidden_size = 32,
      .position_encoding = true, .share_decoder_embeddings = true, .heads = 2, .feed_forward_size = 48,
      .activation = FEED_FORWARD_GELU, .attention_bias = true, .feed_forward_bias = true, .norm_epsilon = 1e-6},
     {ENCODER_BRNN, DECODER_RNN, .layers = {1, 1}, .embedding_size = {12, 12}, .hidden_size = 20, .input_feed = true},
 };
 
-static Model *declare(ModelSpec config, Error *err)
+static Model *create_model(ModelSpec spec, Error *err)
 {
     static const char *const specials[FIRST_TOKEN] = {UNK_TOKEN, PAD_TOKEN, BOS_TOKEN, EOS_TOKEN};
     static const char letters[VOCAB_SIZE] = "abcdefghijklmnopqrstuv";
     Vocab *vocab = vocab_create();
     for (int id = 0; id < VOCAB_SIZE; id++)
         vocab_add(vocab, id < FIRST_TOKEN ? span_of(specials[id]) : (Span){&letters[id - FIRST_TOKEN], 1});
-    config.dropout = config.attention_dropout = (Stages){1, {DROPOUT}};
+    spec.dropout = spec.attention_dropout = (Stages){1, {DROPOUT}};
     AUTO_PTR(codec_free) Codec *codec = codec_create(vocab, vocab, err);
-    return codec ? model_create(&config, codec, err) : NULL;
+    return codec ? model_create(&spec, codec, err) : NULL;
 }
 
 static Sentences random_sentences(CaseRun *t, const int32_t *offsets)
@@ -81,7 +81,7 @@ static void step(CaseRun *t, Model *model)
 static void check_step(CaseRun *t, int variant)
 {
     Device *device = t->pass.device;
-    Model *model = declare(configs[variant], &t->error);
+    Model *model = create_model(specs[variant], &t->error);
     t->tolerance_scale = 8;
     t->failed = !model || !model_allocate(model, device, t->precision, true, &t->error) ||
                 !model_initialize(model, 0.3, false, t->random.key, &t->error);

@@ -134,7 +134,7 @@ static bool lock_prefix(CheckpointStore *store, Error *err)
     const CheckpointDir *disk = store->dirs[LOCATION_DISK];
     AUTO_FREE char *path = mem_format("%s%s_step_N.pt", disk->folder, disk->stem);
     /* A command that was killed a moment ago may still hold the lock while it exits. */
-    bool ok = path_lock(&store->lock, path, LOCK_SECONDS) ||
+    bool ok = path_lock_output(&store->lock, path, LOCK_SECONDS, err) ||
               fail(err, "%s: process %ld is still training there; stop it first, or give another -save_model",
                    config->prefix, store->lock.other_process);
     /* A command that was waited for may have saved as it ended. */

@@ -34,7 +34,7 @@ static void flush(MetricsWriter *writer, Journal *journal)
 {
     if (journal == writer->lines && writer->on_terminal)
         progress_hide(); /* or the line would begin at the end of the progress bar */
-    journal_append(journal, buffer_span(&writer->pending));
+    journal_append(journal, buffer_span(&writer->pending), false);
     buffer_truncate(&writer->pending, 0);
 }
 

@@ -50,7 +50,7 @@ static void a_torn_line_is_ended_first(void **state)
     const char *path = scratch_file("torn", span_of("one\ntw"));
     for (int start = 0; start < 2; start++) {
         Journal *journal = open_journal(path);
-        journal_append(journal, span_of("three\n"));
+        journal_append(journal, span_of("three\n"), false);
         journal_close(journal);
     }
     assert_true(holds(path, "one\ntw\nthree\nthree\n", true));
@@ -70,10 +70,10 @@ static void a_record_cut_short_by_a_full_disk_is_finished_later(void **state)
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ROOM, before.rlim_max}), 0);
 
     Journal *journal = open_journal(path);
-    journal_append(journal, span_of("first\n"));
+    journal_append(journal, span_of("first\n"), false);
     wait_for(log, "File too large");
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &before), 0);
-    journal_append(journal, span_of("second\n"));
+    journal_append(journal, span_of("second\n"), false);
     journal_close(journal);
 
     buffer_printf(&contents, "first\nsecond\n");
@@ -92,7 +92,7 @@ static void an_outage_costs_bounded_memory_and_whole_records(void **state)
     char record[RECORD] = "";
     Journal *journal = open_journal(path);
     for (int i = 0; i < RECORDS; i++)
-        journal_append(journal, (Span){record, RECORD});
+        journal_append(journal, (Span){record, RECORD}, false);
     wait_for(log, "Not a directory");
     assert_int_equal(unlink(obstacle), 0);
     journal_close(journal);
