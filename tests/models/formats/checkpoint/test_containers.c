@@ -132,7 +132,7 @@ static void pickles_are_bounded(void **state)
 {
     (void)state;
     expect_refused(BYTES(""), OP_MARK, 1000, "nested too deeply");
-    expect_refused(BYTES(""), OP_NONE, 1 << 20, "too many values");
+    expect_refused(BYTES(""), OP_NONE, 1 << 20, "stack is too deep");
     expect_refused(BYTES("Nr\xff\xff\xff\xff"), OP_STOP, 1, "out of order");
     expect_refused(BYTES("j\xff\xff\xff\xff"), OP_STOP, 1, "unknown value");
     expect_refused(BYTES("X\xff\xff\xff\xff"), OP_STOP, 1, "cut short");
