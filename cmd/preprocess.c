@@ -164,7 +164,7 @@ static bool load_given_codec(Settings *s, const Arguments *arguments, Codec **co
     ModelFile *checkpoint =
         !from_dataset && inspect_check_name(origin, err) ? model_file_open_unquantized(origin, err) : NULL;
     if (checkpoint || (from_dataset && manifest_read(&manifest, origin, err)))
-        *codec = codec_copy(checkpoint ? checkpoint->header.codec : manifest.codec);
+        *codec = codec_copy(checkpoint ? checkpoint->header.codec : manifest.codec, err);
     s->vocab = (VocabRules){.shared = *codec && vocab_equal(codec_vocab(*codec, SOURCE), codec_vocab(*codec, TARGET))};
     return *codec != NULL;
 }

@@ -80,15 +80,19 @@ static void set_training_stats(CodecSide *own, TrainingStats stats)
     buffer_append(&own->words, stats.words);
 }
 
-Codec *codec_copy(const Codec *codec)
+Codec *codec_copy(const Codec *codec, Error *err)
 {
     const Vocab *source = codec->side[SOURCE].vocab, *target = codec->side[TARGET].vocab;
     Vocab *source_copy = vocab_copy(source);
-    Error err;
-    Codec *copy = codec_create(source_copy, target == source ? source_copy : vocab_copy(target), &err);
+    Codec *copy = codec_create(source_copy, target == source ? source_copy : vocab_copy(target), err);
+    REQUIRE(copy);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         TextRules rules = codec_rules(codec, side);
-        REQUIRE(copy && codec_set_rules(copy, side, &rules, &err));
+        if (!codec_set_rules(copy, side, &rules, err)) {
+            error_set(err, ERROR_FAILED, "out of memory for the %s tokenizer", side_name(side));
+            codec_free(copy);
+            return NULL;
+        }
         set_training_stats(&copy->side[side], codec_training_stats(codec, side));
         copy->side[side].template = codec->side[side].template;
     }

@@ -11,7 +11,8 @@ typedef struct Codec Codec;
 /* A codec of whitespace-separated words. It takes over the vocabularies, also on failure; they may be one object.
  * Fails if the source lacks <unk>, or the target <unk>, </s> or both <s> and <blank>. */
 Codec *codec_create(Vocab *source, Vocab *target, Error *err);
-Codec *codec_copy(const Codec *codec);
+/* Loads the subword models again, and so fails if memory has run out. */
+Codec *codec_copy(const Codec *codec, Error *err);
 void codec_free(Codec *codec);
 DEFINE_AUTO_PTR(Codec, codec_free)
 

@@ -101,7 +101,9 @@ Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments,
 Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, const Codec *trained, Error *err)
 {
     const Codec *own = dataset_codec(dataset);
-    Codec *codec = codec_copy(trained ? trained : own);
+    Codec *codec = codec_copy(trained ? trained : own, err);
+    if (!codec)
+        return NULL;
     if (trained && !codec_statistics(trained).size &&
         vocab_equal(codec_vocab(own, SOURCE), codec_vocab(codec, SOURCE)) &&
         vocab_equal(codec_vocab(own, TARGET), codec_vocab(codec, TARGET)))

@@ -165,7 +165,7 @@ static Codec *build_vocabularies(Work *work, Error *err)
 static bool make_codec(Work *work, Error *err)
 {
     const Codec *given = work->job->given;
-    Codec *codec = work->writer.manifest.codec = given ? codec_copy(given) : build_vocabularies(work, err);
+    Codec *codec = work->writer.manifest.codec = given ? codec_copy(given, err) : build_vocabularies(work, err);
     if (!codec)
         return false;
     for (int side = TARGET; side >= SOURCE; side--) {

@@ -72,7 +72,9 @@ static bool open_files(Loader *loader, const LoaderConfig *config, Error *err)
             (i > 0 && !merge_codec(loader->codec, file->header.codec, err)))
             return false;
         if (i == 0) {
-            loader->codec = codec_copy(file->header.codec);
+            loader->codec = codec_copy(file->header.codec, err);
+            if (!loader->codec)
+                return false;
             model->search_defaults = file->header.search;
         }
         model->identity = random_derive(model->identity, file->identity);

@@ -124,7 +124,7 @@ static void expect_subword_rules(const Codec *codec)
 static void rules_hold_in_a_copy_and_through_the_extras(void **state)
 {
     (void)state;
-    Codec *codec = subword_codec(), *copy = codec_copy(codec), *loaded = plain_codec();
+    Codec *codec = subword_codec(), *copy = codec_copy(codec, &err), *loaded = plain_codec();
     Buffer extras = {0};
     codec_save_extras(codec, &extras);
     expect_subword_rules(codec);

@@ -129,10 +129,10 @@ Codec *transforms_apply(const TransformOptions *options, const Codec *codec, Err
         error_set(err, ERROR_USAGE, "filtertoolong would drop lines, and every line gets a translation; leave it out");
         return NULL;
     }
-    Codec *copy = codec_copy(codec);
+    Codec *copy = codec_copy(codec, err);
     bool plain = !options->transforms.count && !options->subword_model[SOURCE] && !options->subword_model[TARGET] &&
                  !options->prefix[SOURCE] && !options->prefix[TARGET];
-    if (plain || (apply_to_side(options, copy, SOURCE, err) && apply_to_side(options, copy, TARGET, err)))
+    if (!copy || plain || (apply_to_side(options, copy, SOURCE, err) && apply_to_side(options, copy, TARGET, err)))
         return copy;
     codec_free(copy);
     return NULL;

@@ -44,7 +44,7 @@ static void a_cipher_is_learnt_from_the_training_pairs_alone(void **state)
     const CorpusText corpora[] = {cipher_corpus("", 300, false), cipher_corpus("valid", 900, true)};
     const PreprocessJob job = sample_job("cipher", corpora, COUNT_OF(corpora));
     Dataset *dataset = sample_dataset(&job);
-    Codec *codec = codec_copy(dataset_codec(dataset));
+    Codec *codec = codec_copy(dataset_codec(dataset), &(Error){0});
     dataset_close(dataset);
     for (int source = 0; source < WORDS; source++)
         for (int target = 0; target < WORDS; target++)
