@@ -63,6 +63,8 @@ typedef struct FilePart {
 static bool read_tensor(void *context, const TensorInfo *tensor, float *values, Error *err)
 {
     const FilePart *from = context;
+    if (from->part >= PART_FIRST_MOMENT && !tensor->parameter->trainable)
+        return true; /* its moments stay zero, so that the optimiser does not move it */
     return model_file_read(from->file, from->part, tensor->name, values, err);
 }
 

@@ -14,7 +14,7 @@ typedef struct Entry {
     int use;
     Component last_component; /* a tied parameter is in several */
     bool is_matrix, mapped, has_values;
-    size_t offset; /* in floats: in each block if it is trainable, and otherwise in the frozen values */
+    size_t offset; /* in floats: in each block, or else in the frozen values */
 } Entry;
 
 size_t tensor_info_size(const TensorInfo *tensor)
@@ -83,11 +83,11 @@ int parameters_find(const Parameters *set, Span name)
     return -1;
 }
 
-size_t parameters_total(const Parameters *set, bool only_trainable)
+size_t parameters_total(const Parameters *set, bool only_in_blocks)
 {
     size_t total = 0;
     for (const Entry *entry = set->entries; entry < set->entries + set->count; entry++)
-        total += entry->parameter->trainable || !only_trainable ? parameter_size(entry->parameter) : 0;
+        total += parameter_in_blocks(entry->parameter) || !only_in_blocks ? parameter_size(entry->parameter) : 0;
     return total;
 }
 
@@ -188,7 +188,7 @@ static size_t plan_storage(Parameters *set)
         /* Training also needs the values of frozen weights, to save them. */
         entry->has_values =
             !entry->mapped && !is_quantized(entry) && (entry->use & USE_VALUES || first < COMPONENT_COUNT);
-        if (parameter->trainable) {
+        if (parameter_in_blocks(parameter)) {
             entry->offset = set->block_size + padding_for(set->block_size, skipped);
             set->block_size = entry->offset + size;
             skipped = 0;
@@ -215,7 +215,7 @@ bool parameters_allocate(Parameters *set, Device *device, Error *err)
     for (const Entry *entry = set->entries; entry < set->entries + set->count; entry++) {
         Parameter *parameter = entry->parameter;
         if (entry->has_values)
-            parameter->values = (parameter->trainable ? set->values : set->frozen_values) + entry->offset;
+            parameter->values = (parameter_in_blocks(parameter) ? set->values : set->frozen_values) + entry->offset;
         if (parameter->trainable)
             parameter->gradient = set->gradient + entry->offset;
         if (own_weight_bytes(set, entry))
@@ -293,7 +293,7 @@ bool parameters_load(Parameters *set, TensorReader *reader, void *context, Error
 bool parameters_fill(Parameters *set, float *block, TensorReader *reader, void *context, Error *err)
 {
     for (const Entry *entry = set->entries; entry < set->entries + set->count; entry++)
-        if (entry->parameter->trainable &&
+        if (parameter_in_blocks(entry->parameter) &&
             !read_parameter(set, entry->parameter, block + entry->offset, reader, context, err))
             return false;
     return true;
@@ -314,7 +314,7 @@ void parameters_prepare(Parameters *set)
 void parameters_use(Parameters *set, float *block)
 {
     for (const Entry *entry = set->entries; entry < set->entries + set->count; entry++) {
-        if (entry->parameter->trainable) {
+        if (parameter_in_blocks(entry->parameter)) {
             entry->parameter->values = block + entry->offset;
             prepare(set, entry);
         }
@@ -325,7 +325,7 @@ bool parameters_fetch(const Parameters *set, const float *block, const TensorInf
 {
     const Entry *entry = &set->entries[tensor->parameter->index];
     REQUIRE(entry->has_values);
-    const float *from = (tensor->parameter->trainable ? block : set->frozen_values) + entry->offset;
+    const float *from = (parameter_in_blocks(tensor->parameter) ? block : set->frozen_values) + entry->offset;
     set->device->kernels->download(set->device, values, from + offset_in_parameter(tensor),
                                    tensor_info_size(tensor) * sizeof *values);
     return set->device->kernels->wait(set->device, err);

@@ -4,7 +4,8 @@
  * and value projections are three tensors in a file and one matrix product here.
  *
  * Each parameter has its own type and trainable flag. Trainable ones lie in flat float32 blocks of one layout: values,
- * gradient, and the optimiser's state. Any other has no gradient, and is either in the set's memory or mapped. */
+ * gradient, and the optimiser's state. Any other has no gradient, and is either in the set's memory or mapped; but a
+ * frozen one that has a moving average stays in the blocks, with a gradient of zero, so that its average is kept. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -48,6 +49,11 @@ static inline bool tensor_is_parameter(const TensorInfo *tensor)
     return tensor->parameter && tensor->tied_to < 0;
 }
 
+static inline bool parameter_in_blocks(const Parameter *parameter)
+{
+    return parameter->trainable || parameter->averaged;
+}
+
 typedef struct Parameters {
     Arena host; /* the parameters themselves, and the names */
     struct Entry *entries;
@@ -60,7 +66,7 @@ typedef struct Parameters {
     size_t block_size; /* floats in `values`, in `gradient` and in every other block of this layout */
     float *values, *gradient;
     size_t frozen_size;
-    float *frozen_values; /* of the parameters that are not trainable, where they need float32 values */
+    float *frozen_values; /* of the parameters outside the blocks, where they need float32 values */
     void *weights;        /* matrices, prepared for multiplying */
     Span mapping;         /* holds the mapped parameters, and is unmapped with the set */
 } Parameters;
@@ -76,8 +82,8 @@ void parameters_multiply(Parameters *set, const Parameter *parameter);
 
 /* The index of the tensor with this name, or -1. */
 int parameters_find(const Parameters *set, Span name);
-/* The number of values in all parameters, or in the trainable ones. */
-size_t parameters_total(const Parameters *set, bool only_trainable);
+/* The number of values in all parameters, or in those in the blocks. */
+size_t parameters_total(const Parameters *set, bool only_in_blocks);
 /* The size of the weights that a forward pass multiplies by. */
 size_t parameters_weight_bytes(const Parameters *set);
 
@@ -99,11 +105,11 @@ typedef bool TensorReader(void *context, const TensorInfo *tensor, float *values
 
 /* Reads all parameters that are not mapped, and prepares them for the ops. */
 bool parameters_load(Parameters *set, TensorReader *reader, void *context, Error *err);
-/* Reads the trainable parameters' part of another block. */
+/* Reads the contents of another block. */
 bool parameters_fill(Parameters *set, float *block, TensorReader *reader, void *context, Error *err);
 /* Prepares all weights again, after `values` and `frozen_values` were written directly. */
 void parameters_prepare(Parameters *set);
-/* Makes ops read the trainable parameters from this block: the values after an update, or their moving average. */
+/* Makes ops read the parameters from this block: the values after an update, or their moving average. */
 void parameters_use(Parameters *set, float *block);
-/* Copies a tensor to the host: out of the block, or from its own values if it is frozen. */
+/* Copies a tensor to the host: out of the block, or from its own values if it is not in the blocks. */
 bool parameters_fetch(const Parameters *set, const float *block, const TensorInfo *tensor, float *values, Error *err);

@@ -65,11 +65,15 @@ bool broadcast_run_state(TrainState *state, const TrainConfig *config, const Tra
         !distributed_broadcast(world, &state->run, sizeof state->run, err) ||
         !distributed_broadcast_buffer(world, &state->data_position, err))
         return false;
-    if (!is_root && (state->model = model_create(&spec, context->codec, err)))
-        model_freeze(state->model, &config->frozen);
+    if (!is_root && !(state->model = model_create(&spec, context->codec, err)))
+        return false;
+    model_freeze(state->model, &config->frozen);
+    const Parameters *set = &state->model->parameters;
+    for (const TensorInfo *tensor = set->tensors; tensor < set->tensors + set->tensor_count; tensor++)
+        if (tensor->parameter && !distributed_broadcast(world, &tensor->parameter->averaged, sizeof(bool), err))
+            return false;
     RESERVE(state->validations, state->validation_capacity, state->run.validation_count);
-    return distributed_broadcast(world, state->validations, state->run.validation_count * sizeof(Validation), err) &&
-           (is_root || state->model);
+    return distributed_broadcast(world, state->validations, state->run.validation_count * sizeof(Validation), err);
 }
 
 static bool broadcast_block(ProcessGroup *world, const Parameters *set, float *block, size_t count, Error *err)

@@ -55,9 +55,14 @@ bool state_declare(TrainState *state, const TrainConfig *config, const Codec *co
     state->search = header->search;
     search_defaults_update(&state->search, &config->search);
     state->model = model_create(&spec, header->codec, err);
-    if (state->model)
-        model_freeze(state->model, &config->frozen);
-    return state->model && optimizer_config_check(&state->optimizer.config, err);
+    if (!state->model)
+        return false;
+    model_freeze(state->model, &config->frozen);
+    const bool keeps_average = config->average_decay > 0 && origin->reset != RESET_ALL;
+    for (int i = 0; i < header->tensor_count && keeps_average; i++)
+        if (header->tensors[i].parameter)
+            state->model->parameters.tensors[i].parameter->averaged = header->tensors[i].parameter->averaged;
+    return optimizer_config_check(&state->optimizer.config, err);
 }
 
 bool state_allocate(TrainState *state, const TrainConfig *config, Device *device, Error *err)

@@ -11,6 +11,7 @@ typedef struct Parameter {
     float *gradient; /* device; NULL unless it is trainable */
     Weights weights; /* the values prepared for multiplying, in the parameter's own type */
     bool trainable;
+    bool averaged; /* it has a moving average from earlier training, which it keeps even if it is frozen */
 } Parameter;
 
 /* Whether the parameter, which may be NULL, gets a gradient. An op calls it before it records its derivative. */

@@ -17,6 +17,6 @@ ModelFile *checkpoint_open(const char *path, Error *err);
 /* Reads all of a checkpoint and checks every checksum. PyTorch's legacy container and safetensors have none. */
 bool checkpoint_verify(const ModelFile *file, Error *err);
 
-/* Holds one tensor in memory at a time. `source` is not asked for a tensor that is tied to an earlier one, and for one
- * that is not trainable only for PART_WEIGHTS. The file is whole or absent. */
+/* Holds one tensor in memory at a time. `source` is not asked for a tensor that is tied to an earlier one, nor for
+ * a part that a frozen one lacks. The file is whole or absent. */
 bool checkpoint_write(const char *path, const ModelHeader *header, TensorSource *source, void *context, Error *err);

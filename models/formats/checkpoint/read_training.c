@@ -80,10 +80,16 @@ static bool read_moments(Checkpoint *checkpoint, const Value *adam, Error *err)
 
 static bool read_raw_weights(Checkpoint *checkpoint, const Value *section, Error *err)
 {
-    bool ok = dict_size(section) <= (size_t)checkpoint->file.header.tensor_count;
-    for (int i = 0; ok && section && i < checkpoint->file.header.tensor_count; i++)
-        if (tensor_is_parameter(&checkpoint->file.header.tensors[i]))
-            ok = set_part(checkpoint, PART_RAW_WEIGHTS, i, dict_get(section, checkpoint->file.header.tensors[i].name));
+    const ModelHeader *header = &checkpoint->file.header;
+    bool ok = dict_size(section) <= (size_t)header->tensor_count;
+    for (int i = 0; ok && section && i < header->tensor_count; i++) {
+        if (!tensor_is_parameter(&header->tensors[i]))
+            continue;
+        ok = set_part(checkpoint, PART_RAW_WEIGHTS, i, dict_get(section, header->tensors[i].name));
+        const StoredTensor *parts = checkpoint->stored[i];
+        header->tensors[i].parameter->averaged =
+            parts[PART_RAW_WEIGHTS].storage.entry != parts[PART_WEIGHTS].storage.entry;
+    }
     return ok || damaged(checkpoint, "the section of raw weights", err);
 }
 

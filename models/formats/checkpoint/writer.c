@@ -21,8 +21,7 @@ static size_t key_of(const Writer *writer, TensorPart part, int index)
     return KEY_FIRST_TENSOR + (size_t)part * writer->header->tensor_count + index;
 }
 
-/* A frozen parameter has its weights only. PyTorch accepts a parameter without optimiser state, and starts it at zero.
- */
+/* A frozen parameter has no moments. PyTorch accepts a parameter without optimiser state, and starts it at zero. */
 static bool has_storage(const Writer *writer, TensorPart part, int index)
 {
     const ModelHeader *header = writer->header;
@@ -30,7 +29,7 @@ static bool has_storage(const Writer *writer, TensorPart part, int index)
     if (part == PART_WEIGHTS)
         return info->tied_to < 0;
     return header->has_training_state && header->has_part[part] && tensor_is_parameter(info) &&
-           info->parameter->trainable;
+           (part == PART_RAW_WEIGHTS ? parameter_in_blocks(info->parameter) : info->parameter->trainable);
 }
 
 static void put_tensor_entry(Writer *writer, const char *key, TensorPart part, int index)

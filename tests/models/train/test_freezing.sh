@@ -23,6 +23,19 @@ ok "${run[@]}" "${frozen[@]}" -save_model resumed/m -train_steps 3
 ok "${run[@]}" "${frozen[@]}" -save_model resumed/m -train_steps 6
 same_files {straight,resumed}/m_step_6.pt
 
+# What is frozen after it was averaged keeps its average, and its raw weights stay as they are. No update of the average
+# is due at steps 4 to 6 with -average_every 100, so the model must still translate as it did.
+late=("${run[@]}" "${frozen[@]}" -train_from whole/m_step_3.pt)
+ok "${late[@]}" -average_every 100 -save_model kept/m -train_steps 6
+same_weights whole/m_step_3.pt kept/m_step_6.pt || die "freezing dropped the average"
+ok "${late[@]}" -save_model late/m -train_steps 6
+ok "${late[@]}" -save_model stopped/m -train_steps 4
+ok "${late[@]}" -save_model stopped/m -train_steps 6
+same_files {late,stopped}/m_step_6.pt
+ok "${late[@]}" -average_decay 0 -save_model stopped/m -train_steps 7
+ok "${late[@]}" -average_decay 0 -save_model raw/m -train_steps 7
+same_weights {stopped,raw}/m_step_7.pt || die "Adam moved what was frozen"
+
 # Unfreezing starts the moments at zero, and freezing drops them.
 ok "${run[@]}" -train_from resumed/m_step_3.pt -save_model unfrozen/m -train_steps 6
 equal "$(moments unfrozen/m_step_6.pt)" "$all"
