@@ -8,9 +8,9 @@
 
 /* What a decoder reads besides its tokens. Each kind is a list of tensors of one width. */
 typedef enum StateKind {
-    STATE_MEMORY, /* a row for each source token, made by encode */
-    STATE_CARRY,  /* the recurrent state of each sentence or hypothesis, made by encode and replaced by decode */
-    STATE_CACHE,  /* the KV cache of search: a row for each target token so far, appended by decode */
+    STATE_MEMORY,   /* a row for each source token, made by encode */
+    STATE_CARRY,    /* the recurrent state of each sentence or hypothesis, made by encode and replaced by decode */
+    STATE_KV_CACHE, /* in search: keys and values for each target token so far, appended by decode */
     STATE_KINDS
 } StateKind;
 

@@ -247,17 +247,18 @@ static size_t offset_in_parameter(const TensorInfo *tensor)
 static bool read_parameter(const Parameters *set, const Parameter *parameter, float *to, TensorReader *reader,
                            void *context, Error *err)
 {
-    const bool staged = set->device->is_gpu;
-    float *values = staged ? mem_try_alloc(parameter_size(parameter), sizeof *values, "a tensor", err) : to;
-    bool ok = values != NULL;
-    for (const TensorInfo *tensor = set->tensors; tensor < set->tensors + set->tensor_count && ok; tensor++)
-        if (tensor->parameter == parameter && tensor->tied_to < 0)
-            ok = reader(context, tensor, values + offset_in_parameter(tensor), err);
-    if (ok && staged)
-        set->device->kernels->upload(set->device, to, values, parameter_size(parameter) * sizeof *values);
-    if (staged)
-        free(values);
-    return ok;
+    AUTO_FREE float *staging = NULL;
+    if (!set->device->uses_host_memory &&
+        !(staging = mem_try_alloc(parameter_size(parameter), sizeof *to, "a tensor", err)))
+        return false;
+    float *values = staging ? staging : to;
+    for (const TensorInfo *tensor = set->tensors; tensor < set->tensors + set->tensor_count; tensor++)
+        if (tensor->parameter == parameter && tensor->tied_to < 0 &&
+            !reader(context, tensor, values + offset_in_parameter(tensor), err))
+            return false;
+    if (staging)
+        set->device->kernels->upload(set->device, to, staging, parameter_size(parameter) * sizeof *to);
+    return true;
 }
 
 /* For a parameter that keeps only its prepared weights. */

@@ -1,8 +1,13 @@
-/* Incremental decoding, with the KV cache and the other state that is kept between search steps.
+/* The KV cache, and the incremental decoding that fills it.
  *
- * A history is a row of the target tree. The first row of a sequence holds the encoder's carry, and its tag is the
- * last row of the sentence in the source tree. Every model of an ensemble keeps its state under the same row numbers.
- */
+ * Each decoder layer has one matrix of keys and values, with a row for every target token that a hypothesis has read.
+ * A step appends one row for each hypothesis, and rows keep their numbers. The `targets` tree links each row to that of
+ * the token before it, so a History is just a last row, hypotheses share their common prefix, and reordering a beam
+ * copies nothing. Attention reads the cache in place, through the list of rows that ranges_into takes from the tree.
+ *
+ * The encoder's output is kept in the same way, under the `sources` tree, and so is an LSTM's state. A history's first
+ * row has no token: it holds an LSTM's initial state, and its tag is the sentence's last row in `sources`. All models
+ * of an ensemble use the same row numbers. */
 #include "models/network/predictor.h"
 
 #include "core/base/memory.h"
@@ -17,7 +22,7 @@ enum { SLICE_ROWS = 96, MIN_POOL_ROWS = 256 };
 
 typedef struct EnsembleMember {
     const Model *model;
-    Tensor *pools[STATE_KINDS]; /* the KV cache and other state: each tensor has the rows of its tree */
+    Tensor *pools[STATE_KINDS]; /* [STATE_KV_CACHE][layer] is the KV cache, [rows of the tree, 2 * width] */
 } EnsembleMember;
 
 struct Predictor {
@@ -76,8 +81,8 @@ static bool grow_pool(Device *device, Matrix *pool, int used, int needed)
     if (needed <= pool->rows)
         return true;
     Matrix grown = *pool;
-    /* On a CPU, rows cost nothing until they are used, and moving to fresh pages is what is slow. */
-    grown.rows = MAX(device->is_gpu ? needed + needed / 2 : 4 * needed, MIN_POOL_ROWS);
+    /* In host memory, rows cost nothing until they are used, and moving to fresh pages is what is slow. */
+    grown.rows = MAX(device->uses_host_memory ? 4 * needed : needed + needed / 2, MIN_POOL_ROWS);
     grown.data = device->kernels->allocate(device, matrix_bytes(grown));
     if (!grown.data)
         return false;
@@ -88,7 +93,7 @@ static bool grow_pool(Device *device, Matrix *pool, int used, int needed)
     return true;
 }
 
-/* Begins a pass that will add these many rows. */
+/* Begins a pass, and makes room in the KV cache and the other pools for the rows that it will add. */
 static bool begin_pass(Predictor *predictor, int source_rows, int target_rows, Error *err)
 {
     pass_begin(&predictor->pass, false, 0);
@@ -183,7 +188,7 @@ bool predictor_start(Predictor *predictor, const Sentences *sources, History *hi
            release_and_fail(predictor, histories, sources->count);
 }
 
-/* Query i sees the sequence that ends at last_rows[i], but for its first `skipped` rows. */
+/* The rows that attention reads: query i sees the sequence that ends at last_rows[i], less its first `skipped` rows. */
 static AttentionRanges ranges_into(Pass *p, const RowTree *tree, const int32_t *last_rows, int count, int skipped)
 {
     AttentionRanges ranges = {0};
@@ -207,7 +212,7 @@ static AttentionRanges ranges_into(Pass *p, const RowTree *tree, const int32_t *
     return ranges;
 }
 
-/* What the members' steps have in common. */
+/* Where a step reads and writes the KV cache, which is the same for every model of an ensemble. */
 static Decoding plan_step(Pass *p, const Predictor *predictor, const Query *query, const History *extended)
 {
     const int count = query->count;

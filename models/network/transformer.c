@@ -92,7 +92,7 @@ static void declare(Model *model)
     declare_output(model);
 
     StateShape keys_and_values = {model->spec.layers[TARGET], 2 * model->spec.hidden_size};
-    model->state_shapes[STATE_MEMORY] = model->state_shapes[STATE_CACHE] = keys_and_values;
+    model->state_shapes[STATE_MEMORY] = model->state_shapes[STATE_KV_CACHE] = keys_and_values;
     model->attending_layers = model->spec.layers[TARGET];
     model->attending_heads = model->spec.heads;
 }
@@ -172,7 +172,7 @@ static void encode(Pass *p, const Model *model, Tokens source, State *state)
 static Tensor *decode(Pass *p, const Model *model, const Decoding *decoding)
 {
     const Stack *decoder = (const Stack *)model->layers + TARGET;
-    Tensor **memory = decoding->state.tensors[STATE_MEMORY], **caches = decoding->state.tensors[STATE_CACHE];
+    Tensor **memory = decoding->state.tensors[STATE_MEMORY], **caches = decoding->state.tensors[STATE_KV_CACHE];
     const Tensor *mark = p->newest;
     Tensor *x = embed(p, model, TARGET, decoding->tokens);
     const Matrix weights = decoding->attention;
