@@ -1,6 +1,7 @@
 /* ModelSpec: the hyperparameters that describe a network. The codec gives the vocabulary sizes and special tokens.
  *
- * To add a model option, add its member here and its row to model_spec_fields, and read it where the layer is built. */
+ * To add a model option, add its member here and its row to model_spec_fields, and read it where the layer is built.
+ * If OpenNMT-py lacks the option, the row's `since` is one above the highest that a release has. */
 #pragma once
 
 #include "models/network/field.h"

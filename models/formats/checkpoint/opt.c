@@ -7,13 +7,28 @@
 #include <math.h>
 #include <stdio.h>
 
-/* A Transformer that OpenNMT-py lacks has a type of ferry's own for both stacks, by its version: see Field.since.
- * OpenNMT-py, CTranslate2 and an older ferry ignore an option that they do not know, but they refuse a type. */
-static const char ferry_types[] = "ferry_transformer ferry_transformer_2";
 static const char length_penalties[] = "none wu avg";
 
 /* The rows of model_spec_fields after encoder_type and decoder_type. */
 static const Field *const fields_after_types = model_spec_fields + 2;
+
+/* A Transformer that OpenNMT-py lacks has a type of ferry's own for both stacks, by its version: see Field.since.
+ * OpenNMT-py, CTranslate2 and an older ferry ignore an option that they do not know, but they refuse a type. */
+static char *type_of_version(int version)
+{
+    return version > 1 ? mem_format("ferry_transformer_%d", version) : mem_strdup("ferry_transformer");
+}
+
+/* 0 for a type of OpenNMT-py's, or of a newer ferry's. */
+static int version_of_type(const Value *type)
+{
+    for (const Field *field = model_spec_fields; field->name; field++) {
+        AUTO_FREE char *known = type_of_version(field->since);
+        if (field->since && value_spells(type, known))
+            return field->since;
+    }
+    return 0;
+}
 
 /* What such a Transformer's `opt` holds besides the spec. */
 typedef struct FerryFlags {
@@ -249,7 +264,7 @@ static bool set_templates(Codec *codec, FerryFlags flags, Error *err)
 bool opt_read_model(const Value *root, const Span *codec_extras, ModelHeader *header, Error *err)
 {
     Options options = {dict_get(root, "opt"), err};
-    const int version = 1 + words_find(ferry_types, value_text(get(&options, "decoder_type")));
+    const int version = version_of_type(get(&options, "decoder_type"));
     FerryFlags flags = {0};
     if (version)
         flags = (FerryFlags){get_flag(&options, "pretrained"), get_flag(&options, "source_eos"),
@@ -345,12 +360,9 @@ static void write_model(Buffer *out, const ModelHeader *header)
     const int version = version_needed(spec, flags);
     const Field *field = model_spec_fields;
     if (version) {
-        const Span type = words_at(ferry_types, version - 1);
-        REQUIRE(type.size);
-        for (; field < fields_after_types; field++) {
-            put_string(out, field->name);
-            put_span(out, type);
-        }
+        AUTO_FREE char *type = type_of_version(version);
+        for (; field < fields_after_types; field++)
+            put_string_entry(out, field->name, type);
         put_bool_entry(out, "pretrained", flags.pretrained);
         field = write_fields(out, field, "enc_layers", spec, version);
         put_bool_entry(out, "source_eos", flags.source_eos);
