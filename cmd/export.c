@@ -26,13 +26,13 @@ static bool run(void *context, const Arguments *arguments, Error *err)
     const Settings *settings = context;
     if (path_is_huggingface(settings->output) && !settings->overwrite)
         return fail(err, "%s: already holds a model; give another -output, or -overwrite", settings->output);
-    ModelFile *file =
-        inspect_check_name(settings->model, err) ? model_file_open_unquantized(settings->model, err) : NULL;
-    const bool ok = file && huggingface_export(file, settings->output, err);
-    model_file_close(file);
-    if (ok)
-        log_info("Exported %s to %s", settings->model, settings->output);
-    return ok;
+    if (!inspect_check_name(settings->model, err))
+        return false;
+    AUTO_PTR(model_file_close) ModelFile *file = model_file_open_unquantized(settings->model, err);
+    if (!file || !huggingface_export(file, settings->output, err))
+        return false;
+    log_info("Exported %s to %s", settings->model, settings->output);
+    return true;
 }
 
 const Command export_command = {

@@ -67,8 +67,13 @@ static void mention_tags(const char *output)
         log_info("Begin each line with the tag of the language to translate into:%s", tags.data);
 }
 
-static bool import(const Settings *settings, bool is_folder, const char *output, Error *err)
+static bool run(void *context, const Arguments *arguments, Error *err)
 {
+    const Settings *settings = context;
+    const char *output = settings->output;
+    const bool is_folder = path_is_folder(settings->model);
+    if (is_folder && option_given(arguments, "revision"))
+        return fail_usage(err, "%s: is a folder, so -revision does not apply", settings->model);
     /* A name is known without the network, so that a notebook can be run again at no cost. */
     const char *revision = settings->revision ? settings->revision : "main";
     uint64_t id = span_hash(span_of(revision), span_hash(span_of(settings->model), 0)) | 1;
@@ -81,21 +86,11 @@ static bool import(const Settings *settings, bool is_folder, const char *output,
         return true;
     }
     AUTO_FREE char *folder = is_folder ? mem_strdup(settings->model) : hub_fetch(settings->model, revision, err);
-    const bool ok = folder && huggingface_import(folder, id, output, err);
-    if (ok) {
-        log_info("Imported %s as %s", settings->model, output);
-        mention_tags(output);
-    }
-    return ok;
-}
-
-static bool run(void *context, const Arguments *arguments, Error *err)
-{
-    const Settings *settings = context;
-    const bool is_folder = path_is_folder(settings->model);
-    if (is_folder && option_given(arguments, "revision"))
-        return fail_usage(err, "%s: is a folder, so -revision does not apply", settings->model);
-    return import(settings, is_folder, settings->output, err);
+    if (!folder || !huggingface_import(folder, id, output, err))
+        return false;
+    log_info("Imported %s as %s", settings->model, output);
+    mention_tags(output);
+    return true;
 }
 
 const Command import_command = {

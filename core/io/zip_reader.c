@@ -4,7 +4,6 @@
 #include "core/base/memory.h"
 
 #include <libdeflate.h>
-#include <stdlib.h>
 
 /* A chunk is still in the cache when its checksum is taken. */
 enum { MAX_COMMENT = 0xffff, MAX_DIRECTORY = 1 << 26, MIN_CENTRAL_SIZE = 46, CHUNK = 1 << 20 };
@@ -66,12 +65,12 @@ static bool find_directory(const ZipReader *zip, Directory *directory, Error *er
     uint64_t file_size = zip->file->size;
     size_t size = MIN(file_size, ZIP64_LOCATOR_SIZE + ZIP_END_SIZE + MAX_COMMENT);
     AUTO(buffer_free) Buffer tail = {0};
-    bool ok = input_read(zip->file, file_size - size, buffer_extend(&tail, size), size, err) &&
-              parse_end(zip, &tail, directory, err);
-    if (ok && (directory->size > MIN(file_size, MAX_DIRECTORY) || directory->count == 0 ||
-               directory->count > directory->size / MIN_CENTRAL_SIZE))
-        return damaged(zip, err);
-    return ok;
+    if (!input_read(zip->file, file_size - size, buffer_extend(&tail, size), size, err) ||
+        !parse_end(zip, &tail, directory, err))
+        return false;
+    const bool fits =
+        directory->size <= MIN(file_size, MAX_DIRECTORY) && directory->count <= directory->size / MIN_CENTRAL_SIZE;
+    return (fits && directory->count > 0) || damaged(zip, err);
 }
 
 /* The 64-bit values of those of an entry's fields that were too large, in order. */

@@ -2,7 +2,7 @@
 #include "models/check/case.h"
 
 #include "core/base/memory.h"
-#include "models/network/initialize.h"
+#include "models/network/model.h"
 #include "tokenizers/codec.h"
 
 #include <stdio.h>

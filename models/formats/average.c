@@ -5,8 +5,6 @@
 #include "models/formats/checkpoint/checkpoint.h"
 #include "models/formats/open.h"
 
-#include <stdlib.h>
-
 typedef struct Inputs {
     ModelFile **files;
     int count;
@@ -43,14 +41,6 @@ static bool read_mean(void *context, TensorPart part, const TensorInfo *tensor, 
     return ok;
 }
 
-static bool write_mean(Inputs *inputs, const char *output, Error *err)
-{
-    ModelHeader header = inputs->files[0]->header;
-    header.has_training_state = false;
-    header.import_id = 0;
-    return checkpoint_write(output, &header, read_mean, inputs, err);
-}
-
 bool checkpoint_average(const char *const *paths, int count, const char *output, Error *err)
 {
     REQUIRE(count > 0);
@@ -60,7 +50,12 @@ bool checkpoint_average(const char *const *paths, int count, const char *output,
         inputs.files[i] = model_file_open_unquantized(paths[i], err);
         ok = inputs.files[i] && check_alike(inputs.files[0], inputs.files[i], err);
     }
-    ok = ok && write_mean(&inputs, output, err);
+    if (ok) {
+        ModelHeader header = inputs.files[0]->header;
+        header.has_training_state = false;
+        header.import_id = 0;
+        ok = checkpoint_write(output, &header, read_mean, &inputs, err);
+    }
     for (int i = 0; i < count; i++)
         model_file_close(inputs.files[i]);
     free(inputs.files);

@@ -12,12 +12,10 @@
 static FileKind torch_kind(const char *path)
 {
     AUTO(torch_close) TorchFile file = {0};
-    FileKind kind = fnmatch("*_step_[0-9]*.pt", path, 0) == 0 ? FILE_CHECKPOINT : FILE_OTHER;
-    if (torch_open(&file, path, &(Error){0})) {
-        const Value *optimizer = dict_get(file.pickle.root, "optim");
-        kind = optimizer && !value_is(optimizer, VALUE_NONE) ? FILE_CHECKPOINT : FILE_MODEL;
-    }
-    return kind;
+    if (!torch_open(&file, path, &(Error){0}))
+        return fnmatch("*_step_[0-9]*.pt", path, 0) == 0 ? FILE_CHECKPOINT : FILE_OTHER;
+    const Value *optimizer = dict_get(file.pickle.root, "optim");
+    return optimizer && !value_is(optimizer, VALUE_NONE) ? FILE_CHECKPOINT : FILE_MODEL;
 }
 
 static FileKind kind_by_signature(const char *path, Span head)
@@ -40,14 +38,12 @@ static FileKind kind_by_signature(const char *path, Span head)
 
 FileKind file_kind(const char *path)
 {
-    InputFile file;
+    AUTO(input_close) InputFile file = {0};
     char head[16];
     if (!path_is_file(path) || !input_open(&file, path, &(Error){0}))
         return FILE_OTHER;
     const size_t size = MIN(file.size, sizeof head);
-    const bool read = input_read(&file, 0, head, size, &(Error){0});
-    input_close(&file);
-    return read ? kind_by_signature(path, (Span){head, size}) : FILE_OTHER;
+    return input_read(&file, 0, head, size, &(Error){0}) ? kind_by_signature(path, (Span){head, size}) : FILE_OTHER;
 }
 
 const char *file_kind_name(FileKind kind)

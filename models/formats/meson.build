@@ -9,7 +9,6 @@ library_sources += files(
   'checkpoint/writer.c',
   'file_kind.c',
   'huggingface/config.c',
-  'huggingface/families.c',
   'huggingface/folder.c',
   'huggingface/hub.c',
   'huggingface/hub_settings.c',

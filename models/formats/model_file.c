@@ -2,8 +2,6 @@
 
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 const char *model_header_difference(const ModelHeader *a, const ModelHeader *b, bool with_training_only)
 {
     const char *option = fields_difference(model_spec_fields, &a->spec, &b->spec, with_training_only);

@@ -4,7 +4,6 @@
 #include "core/base/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Every thread reads all of the weights. That costs little while they stay in the cache. From memory, it takes about as
  * long as multiplying STREAMING_ROWS by them does. */

@@ -97,12 +97,7 @@ const char *fields_difference(const Field *table, const void *a, const void *b, 
 
 void fields_copy_unused(const Field *table, void *to, const void *from)
 {
-    for (const Field *field = table; field->name; field++) {
-        if (field_applies(field, to))
-            continue;
-        if (field->member.type == MEMBER_STAGES)
-            memcpy(address_of(field->member, to), address_of(field->member, from), sizeof(Stages));
-        else
-            member_set(field->member, to, member_get(field->member, from));
-    }
+    for (const Field *field = table; field->name; field++)
+        if (!field_applies(field, to))
+            memcpy(address_of(field->member, to), address_of(field->member, from), field->member.size);
 }

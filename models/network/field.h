@@ -21,12 +21,13 @@ typedef enum MemberType { MEMBER_BOOL, MEMBER_INT, MEMBER_INT64, MEMBER_DOUBLE, 
 
 typedef struct Member {
     MemberType type;
-    size_t offset;
+    size_t offset, size;
 } Member;
 
 /* clang-format off */
 #define MEMBER(Struct, name) {_Generic(((Struct *)0)->name, bool: MEMBER_BOOL, int: MEMBER_INT, int64_t: MEMBER_INT64, \
-                                       double: MEMBER_DOUBLE, Stages: MEMBER_STAGES), offsetof(Struct, name)}
+                                       double: MEMBER_DOUBLE, Stages: MEMBER_STAGES), \
+                              offsetof(Struct, name), sizeof(((Struct *)0)->name)}
 /* clang-format on */
 
 /* A long double holds every member's value exactly. Stages give their first value, and are set to a single one. */

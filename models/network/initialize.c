@@ -1,4 +1,5 @@
-#include "models/network/initialize.h"
+/* Random initialisation of a new model's weights. */
+#include "models/network/model.h"
 
 #include "core/base/random.h"
 

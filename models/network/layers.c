@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-void *model_alloc(Model *model, size_t count, size_t size)
-{
-    return arena_take(&model->parameters.host, count * size);
-}
-
 Projection declare_projection(Model *model, int inputs, int outputs, bool bias)
 {
     Projection projection = {parameters_add(&model->parameters, outputs, inputs, USE_WEIGHTS)};

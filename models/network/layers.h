@@ -3,9 +3,6 @@
 
 #include "models/network/model.h"
 
-/* Zeroed memory that lasts as long as the model. */
-void *model_alloc(Model *model, size_t count, size_t size);
-
 Projection declare_projection(Model *model, int inputs, int outputs, bool bias);
 /* Names the `part`-th of the `parts` linear layers that a projection holds as PREFIX.NAME.weight and .bias. */
 void name_projection(Model *model, const Projection *projection, int part, int parts, const char *prefix,

@@ -46,7 +46,7 @@ static void declare(Model *model)
 {
     const ModelSpec *spec = &model->spec;
     const int width = spec->hidden_size, layers = spec->layers[TARGET], directions = directions_of(model);
-    Lstm *lstm = model->layers = model_alloc(model, 1, sizeof *lstm);
+    Lstm *lstm = model->layers = arena_take(&model->parameters.host, sizeof *lstm);
     char name[48];
 
     declare_embeddings(model, SOURCE);

@@ -4,8 +4,6 @@
 #include "core/base/random.h"
 #include "models/network/positions.h"
 
-#include <stdlib.h>
-
 Model *model_create(const ModelSpec *spec, const Codec *codec, Error *err)
 {
     const Vocab *source = codec_vocab(codec, SOURCE), *target = codec_vocab(codec, TARGET);
@@ -177,8 +175,9 @@ static const int32_t *identity_rows(Pass *p, int count)
     return pass_upload(p, rows, count, sizeof *rows);
 }
 
-static Forced force(Pass *p, const Model *model, const Batch *batch, int first_sentence, Matrix attention)
+Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence, Matrix attention)
 {
+    REQUIRE(!attention.data || batch->side[SOURCE].count == 1);
     Decoding decoding = {.attention = attention};
     const Sentences sources = apply_template(p, model->templates[SOURCE], &batch->side[SOURCE]);
     decoding.state = model_encode(p, model, &sources, first_sentence, &decoding.source_layout);
@@ -197,20 +196,9 @@ static Forced force(Pass *p, const Model *model, const Batch *batch, int first_s
     return (Forced){hidden, pass_upload(p, labels.ids, layout->rows, sizeof *labels.ids)};
 }
 
-Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence)
-{
-    return force(p, model, batch, first_sentence, (Matrix){0});
-}
-
-void model_attend(Pass *p, const Model *model, const Batch *pair, Matrix weights)
-{
-    REQUIRE(pair->side[SOURCE].count == 1);
-    force(p, model, pair, 0, weights);
-}
-
 void model_loss(Pass *p, const Model *model, const Batch *batch, int first_sentence, float smoothing, Totals *totals)
 {
-    Forced forced = model_force(p, model, batch, first_sentence);
+    Forced forced = model_force(p, model, batch, first_sentence, (Matrix){0});
     op_cross_entropy(p, &model->output, forced.hidden, (Targets){forced.next_ids, smoothing, model->pad_id}, totals);
     pass_backward(p);
 }

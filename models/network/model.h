@@ -28,7 +28,7 @@ typedef struct Decoding {
     State state;
     AttentionRanges source, target; /* into the memory, and into the cache or else the tokens themselves */
     const int32_t *cache_rows;      /* in search: where each token's row goes */
-    Matrix attention;               /* optional, for one whole target: as in model_attend */
+    Matrix attention;               /* optional, for one whole target: as in model_force */
     /* With whole targets, how the memory's rows divide into sentences. */
     const Layout *source_layout;
 } Decoding;
@@ -77,6 +77,9 @@ typedef struct Frozen {
 void model_freeze(Model *model, const Frozen *frozen);
 /* Unless `training`, every parameter is frozen. */
 bool model_allocate(Model *model, Device *device, DataType precision, bool training, Error *err);
+/* Random weights, as in OpenNMT-py 1.2. Each tensor gets PyTorch's default; or U(-bound, bound) if `bound` is not 0;
+ * or, with `glorot`, Glorot's uniform distribution if it is a matrix. */
+bool model_initialize(Model *model, double bound, bool glorot, uint64_t key, Error *err);
 void model_free(Model *model);
 
 /* Computes the encodings of positions 0 to count - 1. Encoding and teacher forcing call it, but decoding a step does
@@ -98,11 +101,10 @@ typedef struct Forced {
     const int32_t *next_ids; /* device */
 } Forced;
 
-Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence);
-
-/* Teacher-forces one pair, and fills float32 [target tokens + 1, attending layers * heads * source tokens with
- * template] with the weights that each head gives the source. Row t is from the step that predicts target token t. */
-void model_attend(Pass *p, const Model *model, const Batch *pair, Matrix weights);
+/* For a batch of one pair, `attention` may be float32 [target tokens + 1, attending layers * heads * source tokens with
+ * template]. It gets the weights that each head gives the source; row t is from the step that predicts target token t.
+ */
+Forced model_force(Pass *p, const Model *model, const Batch *batch, int first_sentence, Matrix attention);
 
 /* Adds the batch's loss to `totals` on the device and, in training, its gradient to the parameters'. */
 void model_loss(Pass *p, const Model *model, const Batch *batch, int first_sentence, float smoothing, Totals *totals);

@@ -4,7 +4,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 enum { ALIGNMENT = 256, ALIGNED_FLOATS = ALIGNMENT / sizeof(float), NAME_SIZE = 128 };
@@ -44,12 +43,6 @@ void parameters_multiply(Parameters *set, const Parameter *parameter)
     set->entries[parameter->index].use |= USE_WEIGHTS;
 }
 
-static void add_tensor(Parameters *set, TensorInfo tensor)
-{
-    RESERVE(set->tensors, set->tensor_capacity, set->tensor_count + 1);
-    set->tensors[set->tensor_count++] = tensor;
-}
-
 void parameters_name(Parameters *set, Parameter *parameter, int part, int parts, int rank, Initial initial,
                      const char *format, ...)
 {
@@ -67,12 +60,14 @@ void parameters_name(Parameters *set, Parameter *parameter, int part, int parts,
     for (int i = set->tensor_count - 1; i >= 0; i--)
         if (set->tensors[i].parameter == parameter && set->tensors[i].first_row == tensor.first_row)
             tensor.tied_to = i;
-    add_tensor(set, tensor);
+    RESERVE(set->tensors, set->tensor_capacity, set->tensor_count + 1);
+    set->tensors[set->tensor_count++] = tensor;
 }
 
 void parameters_name_positions(Parameters *set, const char *name, int positions, int width)
 {
-    add_tensor(set, (TensorInfo){name, 3, {positions, 1, width}, -1, set->declaring});
+    RESERVE(set->tensors, set->tensor_capacity, set->tensor_count + 1);
+    set->tensors[set->tensor_count++] = (TensorInfo){name, 3, {positions, 1, width}, -1, set->declaring};
 }
 
 int parameters_find(const Parameters *set, Span name)

@@ -15,8 +15,6 @@
 #include "models/network/model.h"
 #include "models/network/row_tree.h"
 
-#include <stdlib.h>
-
 /* Sampling and ensembles need whole distributions, and take this many at a time. */
 enum { SLICE_ROWS = 96, MIN_POOL_ROWS = 256 };
 
@@ -387,7 +385,7 @@ bool predictor_score(Predictor *predictor, const Batch *batch, float *log_probs,
     Tensor **hidden = pass_host(p, predictor->count, sizeof(Tensor *));
     Forced forced = {0};
     for (int m = 0; m < predictor->count; m++) {
-        forced = model_force(p, predictor->members[m].model, batch, 0);
+        forced = model_force(p, predictor->members[m].model, batch, 0, (Matrix){0});
         hidden[m] = forced.hidden;
     }
     const Sentences *targets = &batch->side[TARGET];
@@ -443,7 +441,7 @@ bool predictor_attend(Predictor *predictor, const Batch *pair, Attended *attende
     float *depths = pass_host(p, heads, sizeof *depths);
     for (int m = 0, first = 0; m < predictor->count && !p->failed; m++) {
         const Model *model = predictor->members[m].model;
-        model_attend(p, model, pair, matrix_columns(weights, first * keys, heads_of(model) * keys));
+        model_force(p, model, pair, 0, matrix_columns(weights, first * keys, heads_of(model) * keys));
         for (int layer = 1; layer <= model->attending_layers; layer++)
             for (int head = 0; head < model->attending_heads; head++)
                 depths[first++] = (float)layer / (float)model->attending_layers;

@@ -2,8 +2,6 @@
 
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 int32_t row_tree_rows_after(const RowTree *tree, int count)
 {
     return tree->rows + MAX(count - tree->free_rows, 0);

@@ -27,7 +27,7 @@ typedef struct Layer {
 } Layer;
 
 typedef struct Stack {
-    Layer *layers;
+    Layer layers[MAX_LAYERS];
     Norm norm; /* pre-norm only */
 } Stack;
 
@@ -71,24 +71,19 @@ static void declare_layer(Model *model, Layer *layer, Side side, int index)
     layer->cross.norm = declare_norm(model, prefix, "layer_norm_2");
 }
 
-static void declare_layers(Model *model, Stack *stack, Side side)
-{
-    stack->layers = model_alloc(model, model->spec.layers[side], sizeof(Layer));
-    for (int i = 0; i < model->spec.layers[side]; i++)
-        declare_layer(model, &stack->layers[i], side, i);
-}
-
 static void declare(Model *model)
 {
-    Stack *stacks = model->layers = model_alloc(model, SIDE_COUNT, sizeof(Stack));
+    Stack *stacks = model->layers = arena_take(&model->parameters.host, SIDE_COUNT * sizeof(Stack));
     declare_embeddings(model, SOURCE);
-    declare_layers(model, &stacks[SOURCE], SOURCE);
+    for (int i = 0; i < model->spec.layers[SOURCE]; i++)
+        declare_layer(model, &stacks[SOURCE].layers[i], SOURCE, i);
     if (!model->spec.post_norm)
         stacks[SOURCE].norm = declare_norm(model, "encoder", "layer_norm");
     declare_embeddings(model, TARGET);
     if (!model->spec.post_norm)
         stacks[TARGET].norm = declare_norm(model, "decoder", "layer_norm");
-    declare_layers(model, &stacks[TARGET], TARGET);
+    for (int i = 0; i < model->spec.layers[TARGET]; i++)
+        declare_layer(model, &stacks[TARGET].layers[i], TARGET, i);
     declare_output(model);
 
     StateShape keys_and_values = {model->spec.layers[TARGET], 2 * model->spec.hidden_size};
@@ -109,7 +104,7 @@ static Tensor *attend(Pass *p, const Model *model, Columns queries, Tensor *memo
 
 static Tensor *before_block(Pass *p, const Model *model, const Norm *norm, Tensor *x)
 {
-    return model->spec.post_norm ? x : op_norm(p, norm, x);
+    return model->spec.post_norm ? x : op_norm(p, norm, x, p->precision);
 }
 
 /* Adds the block's last product to the residual stream `x`. */
@@ -117,7 +112,7 @@ static Tensor *after_block(Pass *p, const Model *model, const Norm *norm, const 
                            Tensor *x)
 {
     x = op_linear(p, last, inner, (Epilogue){.dropout = model->dropout, .residual = x});
-    return model->spec.post_norm ? op_norm_wide(p, norm, x) : x;
+    return model->spec.post_norm ? op_norm(p, norm, x, TYPE_F32) : x;
 }
 
 /* In these three, x and the result are the residual stream, [tokens, width]. */

@@ -2,7 +2,6 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "models/network/initialize.h"
 #include "models/network/positions.h"
 
 #include <stdlib.h>

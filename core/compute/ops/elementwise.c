@@ -62,7 +62,7 @@ static void norm_backward(Pass *p, const void *record)
                            gain_grad, bias_grad});
 }
 
-static Tensor *normalize(Pass *p, const Norm *norm, Tensor *x, DataType type)
+Tensor *op_norm(Pass *p, const Norm *norm, Tensor *x, DataType type)
 {
     REQUIRE(x->value.type == TYPE_F32 && x->value.columns == norm->gain->rows);
     Tensor *y = pass_tensor(p, x->value.rows, x->value.columns, type, x->layout);
@@ -73,16 +73,6 @@ static Tensor *normalize(Pass *p, const Norm *norm, Tensor *x, DataType type)
     y->requires_grad |= parameter_learns(p, norm->bias);
     pass_record(p, norm_backward, y, &(NormRecord){norm, x, y}, sizeof(NormRecord));
     return y;
-}
-
-Tensor *op_norm(Pass *p, const Norm *norm, Tensor *x)
-{
-    return normalize(p, norm, x, p->precision);
-}
-
-Tensor *op_norm_wide(Pass *p, const Norm *norm, Tensor *x)
-{
-    return normalize(p, norm, x, TYPE_F32);
 }
 
 typedef struct LstmRecord {

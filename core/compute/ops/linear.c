@@ -147,13 +147,8 @@ Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epi
         args.preactivation = pass_matrix(p, rows, weights.outputs, y->value.type);
     LAUNCH(p, linear, &args);
 
-    LinearRecord record = {projection,
-                           x,
-                           y,
-                           epilogue.residual,
-                           args.activation,
-                           args.activation == ACT_RELU ? y->value : args.preactivation,
-                           args.dropout};
+    const Matrix saved = args.activation == ACT_RELU ? y->value : args.preactivation;
+    LinearRecord record = {projection, x, y, epilogue.residual, args.activation, saved, args.dropout};
     pass_record(p, linear_backward, y, &record, sizeof record);
     return y;
 }

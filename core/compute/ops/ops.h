@@ -41,10 +41,8 @@ typedef struct Tokens {
 /* dropout(table[id] * scale + position_table[position]), in float32. The position table may be absent. */
 Tensor *op_embed(Pass *p, Parameter *table, Tokens tokens, float scale, Matrix position_table, float dropout);
 
-/* The result is only ever multiplied, so it has the pass's precision. */
-Tensor *op_norm(Pass *p, const Norm *norm, Tensor *x);
-/* The same in float32, for a result that goes on as the residual stream. */
-Tensor *op_norm_wide(Pass *p, const Norm *norm, Tensor *x);
+/* Layer normalisation. `type` is the result's: the pass's precision is enough for one that is only multiplied. */
+Tensor *op_norm(Pass *p, const Norm *norm, Tensor *x, DataType type);
 
 typedef struct Epilogue {
     Activation activation;

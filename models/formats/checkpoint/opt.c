@@ -4,6 +4,7 @@
 #include "models/formats/checkpoint/vocabs.h"
 #include "models/formats/torch/pickle_writer.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -131,33 +132,25 @@ static bool get_flag(const Options *options, const char *name)
     return value_is_true(get(options, name));
 }
 
-static double get_real(Options *options, const char *name, double fallback)
+static double get_real(Options *options, const char *name)
 {
-    const Value *value = get(options, name);
-    double number = fallback;
-    if (value && !(value_number(value, &number) && isfinite(number))) {
-        refuse(options, name);
-        return fallback;
-    }
-    return number;
+    double number;
+    if (value_number(get(options, name), &number) && isfinite(number))
+        return number;
+    refuse(options, name);
+    return 0;
 }
 
-static int64_t get_integer(Options *options, const char *name, int64_t fallback)
+/* 0 if it is unset. */
+static int64_t get_integer(Options *options, const char *name, int64_t limit)
 {
     const Value *value = get(options, name);
-    if (value_is(value, VALUE_INT) || value_is(value, VALUE_BOOL))
+    if ((value_is(value, VALUE_INT) || value_is(value, VALUE_BOOL)) && value->integer <= limit &&
+        value->integer >= -limit - 1)
         return value->integer;
     if (value)
         refuse(options, name);
-    return fallback;
-}
-
-static int get_size(Options *options, const char *name, int fallback)
-{
-    int64_t size = get_integer(options, name, fallback);
-    if (size != (int)size)
-        refuse(options, name);
-    return (int)size;
+    return 0;
 }
 
 /* The width has had four names. A positive option for both sides overrides the one for each. */
@@ -165,8 +158,8 @@ static int get_width(Options *options, int fallback)
 {
     static const char *const names[] = {"hidden_size", "enc_hid_size", "rnn_size", "enc_rnn_size"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (i % 2 ? get(options, names[i]) != NULL : get_size(options, names[i], -1) > 0)
-            return get_size(options, names[i], fallback);
+        if (i % 2 ? get(options, names[i]) != NULL : get_integer(options, names[i], INT_MAX) > 0)
+            return (int)get_integer(options, names[i], INT_MAX);
     return fallback;
 }
 
@@ -178,7 +171,7 @@ static Stages get_stages(Options *options, const char *name, Stages fallback)
     const Value *values = get(options, name);
     const Value *steps = get(options, get(options, steps_name) ? steps_name : "dropout_steps");
     if (!value_is(values, VALUE_LIST))
-        return (Stages){.count = 1, .values = {get_real(options, name, 0)}};
+        return (Stages){.count = 1, .values = {get_real(options, name)}};
     Stages stages = {.count = (int)MIN(list_size(values), MAX(list_size(steps), 1))};
     bool ok = stages.count <= MAX_STAGES;
     for (int i = 0; ok && i < stages.count; i++) {
@@ -194,7 +187,8 @@ static Stages get_stages(Options *options, const char *name, Stages fallback)
 static void read_field(Options *options, const Field *field, void *settings)
 {
     const Member member = field->member;
-    const char *name = field->shorthand && get_size(options, field->shorthand, -1) > 0 ? field->shorthand : field->name;
+    const char *name =
+        field->shorthand && get_integer(options, field->shorthand, INT_MAX) > 0 ? field->shorthand : field->name;
     if (!get(options, name))
         return;
     if (field->choices) {
@@ -207,12 +201,11 @@ static void read_field(Options *options, const Field *field, void *settings)
         Stages *stages = (Stages *)((char *)settings + member.offset);
         *stages = get_stages(options, name, *stages);
     } else if (member.type == MEMBER_DOUBLE) {
-        member_set(member, settings, get_real(options, name, 0));
+        member_set(member, settings, get_real(options, name));
+    } else if (member.type == MEMBER_BOOL) {
+        member_set(member, settings, get_flag(options, name));
     } else {
-        member_set(member, settings,
-                   member.type == MEMBER_BOOL  ? get_flag(options, name)
-                   : member.type == MEMBER_INT ? get_size(options, name, 0)
-                                               : get_integer(options, name, 0));
+        member_set(member, settings, get_integer(options, name, member.type == MEMBER_INT ? INT_MAX : INT64_MAX));
     }
 }
 

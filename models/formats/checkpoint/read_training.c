@@ -101,7 +101,7 @@ static bool read_run(Checkpoint *checkpoint, const Value *additions, Error *err)
         return fail(err, "%s: the file is damaged: its record of the run is malformed", checkpoint->file.path);
     if (!torch_read_bytes(&checkpoint->torch, dict_get(additions, "data_position"), &checkpoint->data_position, err))
         return false;
-    run->data_position = (Span){checkpoint->data_position.data, checkpoint->data_position.size};
+    run->data_position = buffer_span(&checkpoint->data_position);
     return true;
 }
 

@@ -34,9 +34,8 @@ static bool wrong_shape(const Checkpoint *checkpoint, const TensorInfo *info, co
         buffer_printf(&actual, "%s%" PRIu64, i ? ", " : "", stored->shape[i]);
     for (int i = 0; i < info->rank; i++)
         buffer_printf(&expected, "%s%d", i ? ", " : "", info->shape[i]);
-    error_set(err, ERROR_FAILED, "%s: its tensor %s is [%s], but its options and vocabulary call for floats of [%s]",
-              checkpoint->file.path, info->name, buffer_span(&actual).data, buffer_span(&expected).data);
-    return false;
+    return fail(err, "%s: its tensor %s is [%s], but its options and vocabulary call for floats of [%s]",
+                checkpoint->file.path, info->name, buffer_span(&actual).data, buffer_span(&expected).data);
 }
 
 static bool is_found(const Checkpoint *checkpoint, int index)
@@ -121,37 +120,33 @@ static bool has_bias(const Value *model, const TensorTable *siblings, const char
 {
     size_t count = model ? dict_size(model) : (size_t)siblings->count;
     AUTO(buffer_free) Buffer name = {0};
-    bool found = false;
-    for (size_t i = 0; i < count && !found; i++) {
+    for (size_t i = 0; i < count; i++) {
         make_canonical(&name, "", model ? value_text(dict_key(model, i)) : vocab_token(siblings->names, (int32_t)i));
-        found = strstr(name.data, module) && span_ends_with(buffer_span(&name), ".bias");
+        if (strstr(name.data, module) && span_ends_with(buffer_span(&name), ".bias"))
+            return true;
     }
-    return found;
+    return false;
 }
 
-/* They are in `model`, or without that in `siblings`. */
-static bool find_tensors(Checkpoint *checkpoint, const Value *model, const TensorTable *siblings, Error *err)
+/* They are in `model`, or without that in safetensors files beside the checkpoint. */
+bool read_weights(Checkpoint *checkpoint, Error *err)
 {
-    /* The options for these came later than the change itself. */
+    const Value *root = checkpoint->torch.pickle.root, *model = dict_get(root, "model");
+    AUTO(tensor_table_free) TensorTable siblings = {0};
+    if (!model && !safetensors_open_beside(&checkpoint->siblings, checkpoint->file.path, &siblings, err))
+        return false;
+    /* OpenNMT-py dropped these biases before it had options for them, so only the tensors tell. */
     ModelHeader *header = &checkpoint->file.header;
     if (header->spec.decoder_type == DECODER_TRANSFORMER) {
-        header->spec.attention_bias = has_bias(model, siblings, "_attn.");
-        header->spec.feed_forward_bias = has_bias(model, siblings, "feed_forward.w_");
+        header->spec.attention_bias = has_bias(model, &siblings, "_attn.");
+        header->spec.feed_forward_bias = has_bias(model, &siblings, "feed_forward.w_");
     }
     if (!model_file_declare(&checkpoint->file, err))
         return fail_within(err, "%s", checkpoint->file.path);
     checkpoint->stored = mem_alloc(header->tensor_count, sizeof *checkpoint->stored);
     checkpoint->file_order = mem_alloc(header->tensor_count, sizeof *checkpoint->file_order);
-    const Value *generator = dict_get(checkpoint->torch.pickle.root, "generator");
-    return model ? add_pickled_tensors(checkpoint, model, "", err) &&
-                       add_pickled_tensors(checkpoint, generator, GENERATOR_PREFIX, err)
-                 : add_sibling_tensors(checkpoint, siblings, err);
-}
-
-bool read_weights(Checkpoint *checkpoint, Error *err)
-{
-    const Value *model = dict_get(checkpoint->torch.pickle.root, "model");
-    AUTO(tensor_table_free) TensorTable siblings = {0};
-    return (model || safetensors_open_beside(&checkpoint->siblings, checkpoint->file.path, &siblings, err)) &&
-           find_tensors(checkpoint, model, &siblings, err) && check_complete(checkpoint, err);
+    const bool added = model ? add_pickled_tensors(checkpoint, model, "", err) &&
+                                   add_pickled_tensors(checkpoint, dict_get(root, "generator"), GENERATOR_PREFIX, err)
+                             : add_sibling_tensors(checkpoint, &siblings, err);
+    return added && check_complete(checkpoint, err);
 }

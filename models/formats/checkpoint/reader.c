@@ -6,7 +6,6 @@
 #include "models/formats/checkpoint/opt.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 static bool check_version(const Value *additions, Error *err)
 {
@@ -54,11 +53,11 @@ static bool read_description(Checkpoint *checkpoint, const Value *additions, Err
     if (!check_version(additions, err) || !check_is_model(root, err))
         return fail_within(err, "%s", checkpoint->file.path);
     AUTO(buffer_free) Buffer bytes = {0};
-    bool ok = torch_read_bytes(&checkpoint->torch, section, &bytes, err);
+    if (!torch_read_bytes(&checkpoint->torch, section, &bytes, err))
+        return false;
     const Span extras = buffer_span(&bytes);
-    if (ok && !opt_read_model(root, section ? &extras : NULL, &checkpoint->file.header, err))
-        ok = fail_within(err, "%s", checkpoint->file.path);
-    return ok;
+    return opt_read_model(root, section ? &extras : NULL, &checkpoint->file.header, err) ||
+           fail_within(err, "%s", checkpoint->file.path);
 }
 
 static bool open_checkpoint(ModelFile *file, Error *err)

@@ -11,20 +11,14 @@
 /* The storages' keys. A tensor's follows from its part and its index. */
 enum { KEY_CODEC, KEY_DATA_POSITION, KEY_FIRST_TENSOR };
 
-typedef struct Writer {
-    const ModelHeader *header;
-    Buffer codec, pickle;
-} Writer;
-
-static size_t key_of(const Writer *writer, TensorPart part, int index)
+static size_t key_of(const ModelHeader *header, TensorPart part, int index)
 {
-    return KEY_FIRST_TENSOR + (size_t)part * writer->header->tensor_count + index;
+    return KEY_FIRST_TENSOR + (size_t)part * header->tensor_count + index;
 }
 
 /* A frozen parameter has no moments. PyTorch accepts a parameter without optimiser state, and starts it at zero. */
-static bool has_storage(const Writer *writer, TensorPart part, int index)
+static bool has_storage(const ModelHeader *header, TensorPart part, int index)
 {
-    const ModelHeader *header = writer->header;
     const TensorInfo *info = &header->tensors[index];
     if (part == PART_WEIGHTS)
         return info->tied_to < 0;
@@ -32,12 +26,12 @@ static bool has_storage(const Writer *writer, TensorPart part, int index)
            (part == PART_RAW_WEIGHTS ? parameter_in_blocks(info->parameter) : info->parameter->trainable);
 }
 
-static void put_tensor_entry(Writer *writer, const char *key, TensorPart part, int index)
+static void put_tensor_entry(Buffer *out, const ModelHeader *header, const char *key, TensorPart part, int index)
 {
-    const TensorInfo *info = &writer->header->tensors[index];
-    put_string(&writer->pickle, key);
-    torch_put_tensor(&writer->pickle, ELEMENT_F32, key_of(writer, part, info->tied_to < 0 ? index : info->tied_to),
-                     info->rank, info->shape);
+    const TensorInfo *info = &header->tensors[index];
+    put_string(out, key);
+    torch_put_tensor(out, ELEMENT_F32, key_of(header, part, info->tied_to < 0 ? index : info->tied_to), info->rank,
+                     info->shape);
 }
 
 static void put_bytes_entry(Buffer *out, const char *key, size_t storage_key, size_t size)
@@ -49,42 +43,40 @@ static void put_bytes_entry(Buffer *out, const char *key, size_t storage_key, si
     }
 }
 
-static void put_weights(Writer *writer, const char *key, bool of_generator)
+static void put_weights(Buffer *out, const ModelHeader *header, const char *key, bool of_generator)
 {
     size_t prefix_size = strlen(GENERATOR_PREFIX);
-    put_string(&writer->pickle, key);
-    begin_dict(&writer->pickle);
-    for (int index = 0; index < writer->header->tensor_count; index++) {
-        const char *name = writer->header->tensors[index].name;
+    put_string(out, key);
+    begin_dict(out);
+    for (int index = 0; index < header->tensor_count; index++) {
+        const char *name = header->tensors[index].name;
         if ((strncmp(name, GENERATOR_PREFIX, prefix_size) == 0) == of_generator)
-            put_tensor_entry(writer, of_generator ? name + prefix_size : name, PART_WEIGHTS, index);
+            put_tensor_entry(out, header, of_generator ? name + prefix_size : name, PART_WEIGHTS, index);
     }
-    end_dict(&writer->pickle);
+    end_dict(out);
 }
 
-static void put_moments(Writer *writer)
+static void put_moments(Buffer *out, const ModelHeader *header)
 {
-    Buffer *out = &writer->pickle;
     begin_dict(out);
-    for (int index = 0, position = 0; index < writer->header->tensor_count; index++) {
-        position += tensor_is_parameter(&writer->header->tensors[index]);
-        if (!has_storage(writer, PART_FIRST_MOMENT, index))
+    for (int index = 0, position = 0; index < header->tensor_count; index++) {
+        position += tensor_is_parameter(&header->tensors[index]);
+        if (!has_storage(header, PART_FIRST_MOMENT, index))
             continue;
         put_int(out, position - 1);
         begin_dict(out);
-        put_int_entry(out, "step", writer->header->moment_steps);
-        put_tensor_entry(writer, "exp_avg", PART_FIRST_MOMENT, index);
-        put_tensor_entry(writer, "exp_avg_sq", PART_SECOND_MOMENT, index);
+        put_int_entry(out, "step", header->moment_steps);
+        put_tensor_entry(out, header, "exp_avg", PART_FIRST_MOMENT, index);
+        put_tensor_entry(out, header, "exp_avg_sq", PART_SECOND_MOMENT, index);
         end_dict(out);
     }
     end_dict(out);
 }
 
 /* PyTorch replaces its optimiser's settings with these, and has defaults only for newer ones. */
-static void put_parameter_group(Writer *writer)
+static void put_parameter_group(Buffer *out, const ModelHeader *header)
 {
-    Buffer *out = &writer->pickle;
-    const OptimizerConfig *config = &writer->header->optimizer;
+    const OptimizerConfig *config = &header->optimizer;
     begin_dict(out);
     put_float_entry(out, "lr", config->learning_rate);
     put_int_entry(out, "weight_decay", 0);
@@ -100,30 +92,29 @@ static void put_parameter_group(Writer *writer)
     }
     put_string(out, "params");
     begin_list(out);
-    for (int index = 0, position = 0; index < writer->header->tensor_count; index++)
-        if (tensor_is_parameter(&writer->header->tensors[index]))
+    for (int index = 0, position = 0; index < header->tensor_count; index++)
+        if (tensor_is_parameter(&header->tensors[index]))
             put_int(out, position++);
     end_list(out);
     end_dict(out);
 }
 
-static void put_optimizer(Writer *writer)
+static void put_optimizer(Buffer *out, const ModelHeader *header)
 {
-    Buffer *out = &writer->pickle;
-    if (!writer->header->has_training_state) {
+    if (!header->has_training_state) {
         put_opcode(out, OP_NONE);
         return;
     }
     begin_dict(out);
-    put_int_entry(out, "training_step", writer->header->step + 1);
-    put_int_entry(out, "decay_step", writer->header->step + 1);
+    put_int_entry(out, "training_step", header->step + 1);
+    put_int_entry(out, "decay_step", header->step + 1);
     put_string(out, "optimizer");
     begin_dict(out);
     put_string(out, "state");
-    put_moments(writer);
+    put_moments(out, header);
     put_string(out, "param_groups");
     begin_list(out);
-    put_parameter_group(writer);
+    put_parameter_group(out, header);
     end_list(out);
     end_dict(out);
     end_dict(out);
@@ -134,15 +125,13 @@ static Span data_position_of(const ModelHeader *header)
     return header->has_training_state ? header->run.data_position : (Span){0};
 }
 
-static void put_additions(Writer *writer)
+static void put_additions(Buffer *out, const ModelHeader *header, size_t codec_size)
 {
-    Buffer *out = &writer->pickle;
-    const ModelHeader *header = writer->header;
     begin_dict(out);
     put_int_entry(out, "version", CHECKPOINT_VERSION);
     if (header->import_id)
         put_unsigned_entry(out, "import_id", header->import_id);
-    put_bytes_entry(out, "codec", KEY_CODEC, writer->codec.size);
+    put_bytes_entry(out, "codec", KEY_CODEC, codec_size);
     put_bytes_entry(out, "data_position", KEY_DATA_POSITION, data_position_of(header).size);
     if (header->has_training_state) {
         put_string(out, "run");
@@ -152,39 +141,36 @@ static void put_additions(Writer *writer)
         put_string(out, "raw_weights");
         begin_dict(out);
         for (int index = 0; index < header->tensor_count; index++) {
-            const TensorPart part = has_storage(writer, PART_RAW_WEIGHTS, index) ? PART_RAW_WEIGHTS : PART_WEIGHTS;
+            const TensorPart part = has_storage(header, PART_RAW_WEIGHTS, index) ? PART_RAW_WEIGHTS : PART_WEIGHTS;
             if (tensor_is_parameter(&header->tensors[index]))
-                put_tensor_entry(writer, header->tensors[index].name, part, index);
+                put_tensor_entry(out, header, header->tensors[index].name, part, index);
         }
         end_dict(out);
     }
     end_dict(out);
 }
 
-static void put_checkpoint(Writer *writer)
+static void put_checkpoint(Buffer *out, const ModelHeader *header, size_t codec_size)
 {
-    Buffer *out = &writer->pickle;
-    const ModelHeader *header = writer->header;
     put_opcode(out, OP_PROTO);
     buffer_append_byte(out, 2);
     begin_dict(out);
-    put_weights(writer, "model", false);
-    put_weights(writer, "generator", true);
+    put_weights(out, header, "model", false);
+    put_weights(out, header, "generator", true);
     put_string(out, "vocab");
     vocabs_write(out, header->codec);
     put_string(out, "opt");
     opt_write(out, header);
     put_string(out, "optim");
-    put_optimizer(writer);
+    put_optimizer(out, header);
     put_string(out, "ferry");
-    put_additions(writer);
+    put_additions(out, header, codec_size);
     end_dict(out);
     put_opcode(out, OP_STOP);
 }
 
-static bool add_tensors(const Writer *writer, ZipWriter *zip, TensorSource *source, void *context, Error *err)
+static bool add_tensors(const ModelHeader *header, ZipWriter *zip, TensorSource *source, void *context, Error *err)
 {
-    const ModelHeader *header = writer->header;
     size_t largest = 0;
     for (int index = 0; index < header->tensor_count; index++)
         largest = MAX(largest, tensor_info_size(&header->tensors[index]));
@@ -193,8 +179,8 @@ static bool add_tensors(const Writer *writer, ZipWriter *zip, TensorSource *sour
     for (TensorPart part = 0; part < PART_COUNT; part++)
         for (int index = 0; ok && index < header->tensor_count; index++) {
             Span bytes = {(const char *)values, tensor_info_size(&header->tensors[index]) * sizeof *values};
-            ok = !has_storage(writer, part, index) || (source(context, part, &header->tensors[index], values, err) &&
-                                                       torch_add_storage(zip, key_of(writer, part, index), bytes, err));
+            ok = !has_storage(header, part, index) || (source(context, part, &header->tensors[index], values, err) &&
+                                                       torch_add_storage(zip, key_of(header, part, index), bytes, err));
         }
     return ok;
 }
@@ -204,25 +190,16 @@ static bool add_bytes(ZipWriter *zip, size_t key, Span bytes, Error *err)
     return bytes.size == 0 || torch_add_storage(zip, key, bytes, err);
 }
 
-static bool write_file(const Writer *writer, const char *path, TensorSource *source, void *context, Error *err)
-{
-    ZipWriter zip = {output_open(path, err)};
-    bool ok = zip.file && torch_add_pickle(&zip, buffer_span(&writer->pickle), err) &&
-              add_bytes(&zip, KEY_CODEC, buffer_span(&writer->codec), err) &&
-              add_bytes(&zip, KEY_DATA_POSITION, data_position_of(writer->header), err) &&
-              add_tensors(writer, &zip, source, context, err) && zip_finish(&zip, err);
-    zip_writer_free(&zip);
-    return output_end(zip.file, ok, err);
-}
-
 bool checkpoint_write(const char *path, const ModelHeader *header, TensorSource *source, void *context, Error *err)
 {
     REQUIRE(header->has_part[PART_FIRST_MOMENT] == header->has_part[PART_SECOND_MOMENT]);
-    Writer writer = {header};
-    codec_save_extras(header->codec, &writer.codec);
-    put_checkpoint(&writer);
-    const bool ok = write_file(&writer, path, source, context, err);
-    buffer_free(&writer.codec);
-    buffer_free(&writer.pickle);
-    return ok;
+    AUTO(buffer_free) Buffer codec = {0}, pickle = {0};
+    codec_save_extras(header->codec, &codec);
+    put_checkpoint(&pickle, header, codec.size);
+    AUTO(zip_writer_free) ZipWriter zip = {output_open(path, err)};
+    const bool ok = zip.file && torch_add_pickle(&zip, buffer_span(&pickle), err) &&
+                    add_bytes(&zip, KEY_CODEC, buffer_span(&codec), err) &&
+                    add_bytes(&zip, KEY_DATA_POSITION, data_position_of(header), err) &&
+                    add_tensors(header, &zip, source, context, err) && zip_finish(&zip, err);
+    return output_end(zip.file, ok, err);
 }

@@ -4,14 +4,11 @@
 
 enum { DEFAULT_BEAMS = 4 };
 
-/* An export uses an activation's first name. */
-static const struct {
-    const char *name;
-    FeedForwardActivation activation;
-} activations[] = {{"relu", FEED_FORWARD_RELU},
-                   {"gelu", FEED_FORWARD_GELU},
-                   {"swish", FEED_FORWARD_SILU},
-                   {"silu", FEED_FORWARD_SILU}};
+extern const Family marian_family;
+static const Family *const hf_families[] = {&marian_family, NULL};
+
+/* In the order of FeedForwardActivation. The last is another name for swish. */
+static const char activations[] = "relu gelu swish silu";
 
 const Family *hf_family_of_folder(const char *path, const char *name, Error *err)
 {
@@ -52,9 +49,9 @@ static double read_key(HfFolder *folder, const ConfigKey *key, double otherwise)
 {
     const json_t *value = hf_get(folder, key->key);
     if (is_activation(key) && value) {
-        for (size_t i = 0; i < COUNT_OF(activations) && json_is_string(value); i++)
-            if (strcmp(json_string_value(value), activations[i].name) == 0)
-                return activations[i].activation;
+        const int found = json_is_string(value) ? words_find(activations, span_of(json_string_value(value))) : -1;
+        if (found >= 0)
+            return MIN(found, FEED_FORWARD_SILU);
         hf_refuse(folder, key->key);
     } else if (key->member.type == MEMBER_BOOL) {
         return value ? hf_get_flag(folder, key->key, false) != key->negated : otherwise;
@@ -66,9 +63,8 @@ static double read_key(HfFolder *folder, const ConfigKey *key, double otherwise)
 
 static json_t *write_key(const ConfigKey *key, double value)
 {
-    for (size_t i = 0; i < COUNT_OF(activations) && is_activation(key); i++)
-        if (activations[i].activation == value)
-            return json_string(activations[i].name);
+    if (is_activation(key))
+        return json_sprintf("%.*s", SPAN_ARGS(words_at(activations, (int)value)));
     if (key->member.type == MEMBER_BOOL)
         return json_boolean((value != 0) != key->negated);
     return key->member.type == MEMBER_INT ? json_integer((json_int_t)value) : json_real(value);

@@ -1,5 +1,5 @@
 /* A family is one `model_type` of `transformers`. Its file holds the tables below and its tokenizer, and serves both
- * import and export. To add one, write that file and list it in families.c. */
+ * import and export. To add one, write that file and list it in config.c. */
 #pragma once
 
 #include "models/formats/huggingface/folder.h"
@@ -42,5 +42,3 @@ typedef struct Family {
     /* Optional: settles what only the tensors show. */
     bool (*inspect_tensors)(const TensorTable *tensors, ModelSpec *spec, Error *err);
 } Family;
-
-extern const Family *const hf_families[];

@@ -24,16 +24,15 @@ bool hf_read_file(HfFolder *folder, const char *name, Buffer *contents)
 json_t *hf_read_json(HfFolder *folder, const char *name)
 {
     AUTO(buffer_free) Buffer text = {0};
-    json_t *object = NULL;
-    if (hf_read_file(folder, name, &text)) {
-        json_error_t error;
-        Span json = buffer_span(&text);
-        span_drop_prefix(&json, TEXT_BYTE_ORDER_MARK);
-        object = json_loadb(json.data, json.size, 0, &error);
-        if (!json_is_object(object))
-            hf_fail(folder, "%s/%s:%d: is damaged: %s", folder->path, name, object ? 1 : error.line,
-                    object ? "it is no object" : error.text);
-    }
+    if (!hf_read_file(folder, name, &text))
+        return NULL;
+    Span json = buffer_span(&text);
+    span_drop_prefix(&json, TEXT_BYTE_ORDER_MARK);
+    json_error_t error;
+    json_t *object = json_loadb(json.data, json.size, 0, &error);
+    if (!json_is_object(object))
+        hf_fail(folder, "%s/%s:%d: is damaged: %s", folder->path, name, object ? 1 : error.line,
+                object ? "it is no object" : error.text);
     return object;
 }
 

@@ -6,8 +6,6 @@
 #include "models/formats/huggingface/config.h"
 #include "models/formats/huggingface/hub_settings.h"
 
-#include <stdlib.h>
-
 enum { MAX_SMALL_FILE = 4096 };
 
 static const char name_letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
@@ -46,15 +44,6 @@ bool hub_is_name(const char *name)
     return owner && name[owner] == '/' && is_plain_name(name + owner + 1);
 }
 
-/* The first line of a small file, to be freed; empty if there is none. */
-static char *first_line(const char *path)
-{
-    AUTO(buffer_free) Buffer text = {0};
-    const bool read = path_exists(path) && file_read_whole(path, MAX_SMALL_FILE, &text, &(Error){0});
-    const char *all = read ? buffer_span(&text).data : "";
-    return mem_format("%.*s", (int)strcspn(all, "\r\n"), all);
-}
-
 /* To be freed. */
 static char *url_of(const Repository *repository, const char *file)
 {
@@ -72,17 +61,16 @@ static bool fetch_file(Repository *repository, const char *file, Error *err)
     AUTO_FREE char *url = url_of(repository, file);
     const DownloadInfo *offer = &repository->offer;
     const DownloadConfig *connection = &repository->settings.connection;
-    bool ok = download_head(connection, url, &repository->offer, err);
-    if (ok && !repository->snapshot) {
-        ok = offer->commit[0] || fail(err, "%s: the server names no commit; check HF_ENDPOINT", url);
+    if (!download_head(connection, url, &repository->offer, err))
+        return false;
+    if (!repository->snapshot) {
+        if (!offer->commit[0])
+            return fail(err, "%s: the server names no commit; check HF_ENDPOINT", url);
         memcpy(repository->commit, offer->commit, sizeof repository->commit);
         repository->snapshot = mem_format("%s/snapshots/%s", repository->cache, repository->commit);
     }
-    if (ok) {
-        AUTO_FREE char *path = mem_format("%s/%s", repository->snapshot, file);
-        ok = download_matches(offer, path) || download_fetch(connection, url, offer, path, err);
-    }
-    return ok;
+    AUTO_FREE char *path = mem_format("%s/%s", repository->snapshot, file);
+    return download_matches(offer, path) || download_fetch(connection, url, offer, path, err);
 }
 
 static bool was_missing(const Repository *repository)
@@ -120,13 +108,15 @@ static bool fetch_rest(Repository *repository, Error *err)
 /* The folder of the revision's files, to be freed, or NULL unless the cache has them down to the weights. */
 static char *find_cached(const Repository *repository)
 {
-    AUTO_FREE char *commit = first_line(repository->reference);
-    char *folder =
+    AUTO(buffer_free) Buffer text = {0};
+    const bool read = path_exists(repository->reference) &&
+                      file_read_whole(repository->reference, MAX_SMALL_FILE, &text, &(Error){0});
+    const char *line = read ? buffer_span(&text).data : "";
+    AUTO_FREE char *commit = mem_format("%.*s", (int)strcspn(line, "\r\n"), line);
+    AUTO_FREE char *folder =
         mem_format("%s/snapshots/%s", repository->cache, is_plain_name(commit) ? commit : repository->revision);
-    if (path_exists_with(folder, "/" HF_SAFETENSORS) || path_exists_with(folder, "/" HF_PICKLE))
-        return folder;
-    free(folder);
-    return NULL;
+    return path_exists_with(folder, "/" HF_SAFETENSORS) || path_exists_with(folder, "/" HF_PICKLE) ? mem_strdup(folder)
+                                                                                                   : NULL;
 }
 
 /* Adds the cause to the error of the first request. */

@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #define SOURCE_PIECES "source.spm"
 #define TARGET_PIECES "target.spm"
@@ -81,8 +80,10 @@ static const char *added_token(const HfFolder *folder, int id)
 static Vocab *read_vocab(HfFolder *folder, const char *name, const char *size_key)
 {
     const int size = hf_get_integer(folder, size_key, 1, HF_MAX_SIZE);
-    json_t *ids = hf_read_json(folder, name), *id;
-    const char **tokens = mem_alloc(size, sizeof *tokens), *token;
+    json_auto_t *ids = hf_read_json(folder, name);
+    AUTO_FREE const char **tokens = mem_alloc(size, sizeof *tokens);
+    const char *token;
+    json_t *id;
     json_object_foreach(ids, token, id)
     {
         const json_int_t at = json_is_integer(id) ? json_integer_value(id) : -1;
@@ -107,8 +108,6 @@ static Vocab *read_vocab(HfFolder *folder, const char *name, const char *size_ke
         if (vocab_add(vocab, span_of(token)) != at)
             hf_fail(folder, "%s/%s: has the token %s, which ferry keeps for itself", folder->path, name, token);
     }
-    free((void *)tokens);
-    json_decref(ids);
     return vocab;
 }
 
@@ -163,16 +162,14 @@ static Codec *read_tokenizer(HfFolder *folder, const ModelSpec *spec)
 /* NULL if a token is not UTF-8. */
 static json_t *vocab_to_json(const Vocab *vocab)
 {
-    json_t *ids = json_object();
-    for (int32_t id = 0; ids && id < vocab_size(vocab); id++) {
+    json_auto_t *ids = json_object();
+    for (int32_t id = 0; id < vocab_size(vocab); id++) {
         AUTO_FREE char *token = mem_format("%.*s", SPAN_ARGS(vocab_token(vocab, id)));
         if (strncmp(token, UNUSED_PREFIX, strlen(UNUSED_PREFIX)) != 0 &&
-            json_object_set_new(ids, strcmp(token, PAD_TOKEN) == 0 ? THEIR_PAD_TOKEN : token, json_integer(id)) != 0) {
-            json_decref(ids);
-            ids = NULL;
-        }
+            json_object_set_new(ids, strcmp(token, PAD_TOKEN) == 0 ? THEIR_PAD_TOKEN : token, json_integer(id)) != 0)
+            return NULL;
     }
-    return ids;
+    return json_incref(ids);
 }
 
 static bool write_tokenizer(const Codec *codec, const char *folder, json_t *config, Error *err)

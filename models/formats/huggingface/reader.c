@@ -8,8 +8,6 @@
 #include "models/formats/torch/torch_file.h"
 #include "models/network/positions.h"
 
-#include <stdlib.h>
-
 typedef struct HfModel {
     ModelFile file;
     const Family *family;
@@ -17,8 +15,8 @@ typedef struct HfModel {
     /* One container is in use, and the other stays zero. */
     Safetensors safetensors;
     TorchFile torch;
-    TensorTable tensors;  /* all that it holds */
-    StoredTensor *chosen; /* by the index in the header */
+    TensorTable tensors;         /* all that it holds */
+    const StoredTensor **chosen; /* by the index in the header */
 } HfModel;
 
 bool path_is_huggingface(const char *path)
@@ -101,39 +99,34 @@ static const StoredTensor *find_stored(const HfModel *model, int index)
     return found;
 }
 
-static bool choose_tensor(HfModel *model, int index, const char *name, Error *err)
-{
-    const TensorInfo *info = &model->file.header.tensors[index];
-    const StoredTensor *found = find_stored(model, index);
-    if (!found)
-        return fail(err, "%s: lacks the tensor %s", model->weights_path, name);
-    model->chosen[index] = *found;
-    return stored_has_shape(found, info->rank, info->shape) ||
-           (hf_is_row_vector(info) && stored_has_shape(found, 2, (int[]){1, info->shape[0]})) ||
-           fail(err, "%s: its tensor %s does not have the shape that " HF_CONFIG " calls for", model->weights_path,
-                name);
-}
-
 /* A tensor left over is a part of the model that ferry would not run. */
 static bool choose_tensors(HfModel *model, Error *err)
 {
     const ModelHeader *header = &model->file.header;
     AUTO_PTR(vocab_free) Vocab *known = vocab_create();
     vocab_add(known, span_of(model->family->shared_embeddings));
-    model->chosen = mem_alloc(header->tensor_count, sizeof *model->chosen);
-    bool ok = true;
-    for (int i = 0; ok && i < header->tensor_count; i++) {
-        AUTO_FREE char *name = hf_tensor_name(model->family, &header->tensors[i]);
+    model->chosen = mem_alloc(header->tensor_count, sizeof(StoredTensor *));
+    for (int i = 0; i < header->tensor_count; i++) {
+        const TensorInfo *info = &header->tensors[i];
+        AUTO_FREE char *name = hf_tensor_name(model->family, info);
         vocab_add(known, span_of(name));
-        ok = !tensor_is_parameter(&header->tensors[i]) || choose_tensor(model, i, name, err);
+        if (!tensor_is_parameter(info))
+            continue;
+        const StoredTensor *found = model->chosen[i] = find_stored(model, i);
+        if (!found)
+            return fail(err, "%s: lacks the tensor %s", model->weights_path, name);
+        if (!stored_has_shape(found, info->rank, info->shape) &&
+            !(hf_is_row_vector(info) && stored_has_shape(found, 2, (int[]){1, info->shape[0]})))
+            return fail(err, "%s: its tensor %s does not have the shape that " HF_CONFIG " calls for",
+                        model->weights_path, name);
     }
-    for (int32_t i = 0; ok && i < model->tensors.count; i++) {
+    for (int32_t i = 0; i < model->tensors.count; i++) {
         const Span name = vocab_token(model->tensors.names, i);
         if (vocab_find(known, name) == NO_ID)
-            ok = fail(err, "%s: has a tensor %.*s, which is no part of the model in " HF_CONFIG, model->weights_path,
-                      (int)MIN(name.size, 100), name.data);
+            return fail(err, "%s: has a tensor %.*s, which is no part of the model in " HF_CONFIG, model->weights_path,
+                        (int)MIN(name.size, 100), name.data);
     }
-    return ok;
+    return true;
 }
 
 static bool open_folder(ModelFile *file, Error *err)
@@ -157,7 +150,7 @@ static void close_folder(ModelFile *file)
     safetensors_close(&model->safetensors);
     torch_close(&model->torch);
     tensor_table_free(&model->tensors);
-    free(model->chosen);
+    free((void *)model->chosen);
     free(model->weights_path);
 }
 
@@ -166,7 +159,7 @@ static bool read_tensor(ModelFile *file, TensorPart part, int index, float *valu
     (void)part;
     const TensorInfo *tensor = &file->header.tensors[index];
     if (tensor->parameter)
-        return stored_read(&((HfModel *)file)->chosen[index], values, err);
+        return stored_read(((HfModel *)file)->chosen[index], values, err);
     fill_positions(values, 0, tensor->shape[0], tensor->shape[2], file->header.spec.position_type);
     return true;
 }

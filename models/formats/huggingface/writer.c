@@ -36,7 +36,7 @@ static json_t *describe_tensor(const TensorInfo *own, json_int_t *offset)
 static bool write_index(OutputFile *file, const Family *family, const ModelHeader *header, Error *err)
 {
     const bool one_table = header->spec.share_embeddings && header->spec.share_decoder_embeddings;
-    json_t *index = json_pack("{s:{s:s}}", "__metadata__", "format", "pt");
+    json_auto_t *index = json_pack("{s:{s:s}}", "__metadata__", "format", "pt");
     json_int_t offset = 0;
     bool ok = true;
     for (int i = 0; ok && i < header->tensor_count; i++) {
@@ -48,7 +48,6 @@ static bool write_index(OutputFile *file, const Family *family, const ModelHeade
         ok = json_object_set_new(index, shared ? family->shared_embeddings : name, describe_tensor(info, &offset)) == 0;
     }
     AUTO_FREE char *text = ok ? json_dumps(index, JSON_COMPACT) : NULL;
-    json_decref(index);
     if (!text)
         return fail(err, "out of memory for the list of tensors");
     AUTO(buffer_free) Buffer bytes = {0};

@@ -23,9 +23,10 @@ static inline const Parameter *parameter_named_by(const TensorInfo *tensor)
 }
 
 /* Matrices are int8, and vectors float32. Without padding. */
-static inline size_t stored_bytes(int rank, int rows, int columns)
+static inline size_t stored_bytes(const TensorInfo *first)
 {
-    return rank > 1 ? int8_bytes(rows, columns) : (size_t)rows * sizeof(float);
+    const Parameter *parameter = first->parameter;
+    return first->rank > 1 ? int8_bytes(parameter->rows, parameter->columns) : (size_t)parameter->rows * sizeof(float);
 }
 
 static inline uint32_t checksum_more(uint32_t checksum, Span bytes)

@@ -8,7 +8,6 @@
 
 #include <linux/magic.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/vfs.h>
 
@@ -36,28 +35,18 @@ bool path_is_release(const char *path)
            input_read(&file, 0, start, MAGIC_BYTES, &unused) && memcmp(start, RELEASE_MAGIC, MAGIC_BYTES) == 0;
 }
 
-static bool declare_model(Release *release, const Span *sections, Error *err)
+/* Reads one entry of the table. NULL unless it is the first tensor of one of the model's parameters, in its shape. */
+static const TensorInfo *match_entry(const Parameters *set, Cursor *table)
 {
-    AUTO(pickle_free) Pickle pickle = {0};
-    return pickle_parse(&pickle, &(Cursor){sections[SECTION_MODEL]}, err) &&
-           opt_read_model(pickle.root, &sections[SECTION_CODEC], &release->file.header, err) &&
-           model_file_declare(&release->file, err);
-}
-
-/* Reads one entry of the table. NULL unless the model has just such a parameter. */
-static const Parameter *match_entry(const Parameters *set, Cursor *table, size_t *bytes)
-{
-    const Span name = cursor_sized(table);
+    const int index = parameters_find(set, cursor_sized(table));
     const uint64_t rank = cursor_varint(table), rows = cursor_varint(table), columns = cursor_varint(table);
-    for (int i = 0; i < set->tensor_count && !table->failed; i++) {
-        const Parameter *parameter = parameter_named_by(&set->tensors[i]);
-        if (parameter && rows == (uint64_t)parameter->rows && columns == (uint64_t)parameter->columns &&
-            rank == (uint64_t)set->tensors[i].rank && span_equal(name, span_of(set->tensors[i].name))) {
-            *bytes = stored_bytes(set->tensors[i].rank, parameter->rows, parameter->columns);
-            return parameter;
-        }
-    }
-    return NULL;
+    if (index < 0 || table->failed || !parameter_named_by(&set->tensors[index]))
+        return NULL;
+    const TensorInfo *info = &set->tensors[index];
+    return rank == (uint64_t)info->rank && rows == (uint64_t)info->parameter->rows &&
+                   columns == (uint64_t)info->parameter->columns
+               ? info
+               : NULL;
 }
 
 static bool place_parameters(Release *release, Cursor table, Error *err)
@@ -66,12 +55,11 @@ static bool place_parameters(Release *release, Cursor table, Error *err)
     release->offsets = mem_alloc(set->count, sizeof *release->offsets);
     uint64_t end = release->weights_start;
     for (int i = 0; i < set->count; i++) {
-        size_t bytes;
-        const Parameter *parameter = match_entry(set, &table, &bytes);
-        if (!parameter || release->offsets[parameter->index])
+        const TensorInfo *info = match_entry(set, &table);
+        if (!info || release->offsets[info->parameter->index])
             return fail_damaged("its tensors are not those of its model", err);
-        release->offsets[parameter->index] = end;
-        end += ROUND_UP(bytes, RELEASE_ALIGNMENT);
+        release->offsets[info->parameter->index] = end;
+        end += ROUND_UP(stored_bytes(info), RELEASE_ALIGNMENT);
     }
     if (end != release->input.size)
         return fail_damaged(end > release->input.size ? "it is cut short" : "it runs on past its end", err);
@@ -83,7 +71,11 @@ static bool place_parameters(Release *release, Cursor table, Error *err)
 static bool parse_header(Release *release, Span header, Error *err)
 {
     Span sections[SECTION_COUNT];
-    if (!sections_read(header, &release_sections, sections, err) || !declare_model(release, sections, err))
+    AUTO(pickle_free) Pickle pickle = {0};
+    if (!sections_read(header, &release_sections, sections, err) ||
+        !pickle_parse(&pickle, &(Cursor){sections[SECTION_MODEL]}, err) ||
+        !opt_read_model(pickle.root, &sections[SECTION_CODEC], &release->file.header, err) ||
+        !model_file_declare(&release->file, err))
         return false;
     buffer_append(&release->checksums, sections[SECTION_CHECKSUMS]);
     return place_parameters(release, (Cursor){sections[SECTION_TENSORS]}, err);
@@ -95,11 +87,14 @@ static bool refuse(const Release *release, const char *how, Error *err)
     return fail_within(err, "%s", release->input.path);
 }
 
-static bool read_header(Release *release, Error *err)
+static bool open_release(ModelFile *file, Error *err)
 {
+    Release *release = (Release *)file;
+    file->weight_type = TYPE_INT8;
     const InputFile *input = &release->input;
     char preamble[PREAMBLE_BYTES] = {0};
-    if (!input_read(input, 0, preamble, MIN(input->size, sizeof preamble), err))
+    if (!input_open(&release->input, file->path, err) ||
+        !input_read(input, 0, preamble, MIN(input->size, sizeof preamble), err))
         return false;
     Cursor cursor = {{preamble, sizeof preamble}};
     if (!span_equal(cursor_take(&cursor, MAGIC_BYTES), span_of(RELEASE_MAGIC)))
@@ -111,19 +106,14 @@ static bool read_header(Release *release, Error *err)
 
     const size_t padded = release->weights_start - PREAMBLE_BYTES;
     AUTO_FREE char *header = mem_try_alloc(padded, 1, input->path, err);
-    bool ok = header && input_read(input, PREAMBLE_BYTES, header, padded, err);
-    if (ok && checksum_more(0, (Span){header, padded}) != checksum)
-        ok = refuse(release, "its header fails its checksum", err);
-    ok = ok && (parse_header(release, (Span){header, size}, err) || fail_within(err, "%s", input->path));
-    release->file.identity = span_hash(buffer_span(&release->checksums), checksum);
-    return ok;
-}
-
-static bool open_release(ModelFile *file, Error *err)
-{
-    Release *release = (Release *)file;
-    file->weight_type = TYPE_INT8;
-    return input_open(&release->input, file->path, err) && read_header(release, err);
+    if (!header || !input_read(input, PREAMBLE_BYTES, header, padded, err))
+        return false;
+    if (checksum_more(0, (Span){header, padded}) != checksum)
+        return refuse(release, "its header fails its checksum", err);
+    if (!parse_header(release, (Span){header, size}, err))
+        return fail_within(err, "%s", input->path);
+    file->identity = span_hash(buffer_span(&release->checksums), checksum);
+    return true;
 }
 
 static void drop_image(Release *release)

@@ -8,12 +8,11 @@
 #include "models/formats/torch/pickle_writer.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-/* The bytes of a file, as spans of memory that something else owns. */
+/* The weights of the file, as spans of the model's memory: each parameter, and then its padding. */
 typedef struct SpanList {
     Span *items;
-    size_t count, capacity;
+    size_t count;
 } SpanList;
 
 static Span padding_after(size_t size)
@@ -48,8 +47,7 @@ static bool list_tensors(const Parameters *set, Buffer *table, SpanList *weights
         buffer_append_varint(table, info->rank);
         buffer_append_varint(table, parameter->rows);
         buffer_append_varint(table, parameter->columns);
-        const size_t size = stored_bytes(info->rank, parameter->rows, parameter->columns);
-        RESERVE(weights->items, weights->capacity, weights->count + 2);
+        const size_t size = stored_bytes(info);
         weights->items[weights->count++] = (Span){info->rank > 1 ? parameter->weights.data : parameter->values, size};
         weights->items[weights->count++] = padding_after(size);
     }
@@ -109,26 +107,19 @@ static void make_header(const ModelHeader *source, Span table, const SpanList *w
     buffer_append(prefix, buffer_span(&header));
 }
 
-static bool write_file(const char *path, Span prefix, const SpanList *weights, Error *err)
-{
-    OutputFile *file = output_open(path, err);
-    bool ok = file && output_write(file, prefix, err);
-    for (size_t i = 0; ok && i < weights->count; i++)
-        ok = output_write(file, weights->items[i], err);
-    return file && output_end(file, ok, err);
-}
-
 static bool write_model(const ModelFile *source, const Model *model, const char *path, Error *err)
 {
     AUTO(buffer_free) Buffer table = {0}, prefix = {0};
-    SpanList weights = {0};
-    bool ok = list_tensors(&model->parameters, &table, &weights, err) || fail_within(err, "%s", source->path);
-    if (ok) {
-        make_header(&source->header, buffer_span(&table), &weights, &prefix);
-        ok = write_file(path, buffer_span(&prefix), &weights, err);
-    }
-    free(weights.items);
-    return ok;
+    AUTO_FREE Span *spans = mem_alloc(2 * (size_t)model->parameters.count, sizeof *spans);
+    SpanList weights = {spans};
+    if (!list_tensors(&model->parameters, &table, &weights, err))
+        return fail_within(err, "%s", source->path);
+    make_header(&source->header, buffer_span(&table), &weights, &prefix);
+    OutputFile *file = output_open(path, err);
+    bool ok = file && output_write(file, buffer_span(&prefix), err);
+    for (size_t i = 0; ok && i < weights.count; i++)
+        ok = output_write(file, weights.items[i], err);
+    return output_end(file, ok, err);
 }
 
 /* The file is the memory of the model that -precision int8 makes of the checkpoint, so the two translate alike. */

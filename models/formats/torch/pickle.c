@@ -3,8 +3,6 @@
 #include "core/base/memory.h"
 #include "models/formats/torch/opcodes.h"
 
-#include <stdlib.h>
-
 /* The largest real pickles hold a count for every word of a corpus. Python fills containers 1,000 items at a time,
  * so its stack stays low. */
 enum { MAX_VALUES = 1 << 23, MAX_ITEMS = 1 << 24, MAX_STACK = 1 << 17, MAX_DEPTH = 256, BLOCK_VALUES = 1024 };
@@ -209,12 +207,6 @@ static void memo_get(Unpickler *m, size_t index)
     push(m, index < m->memo_count && m->memo[index] ? m->memo[index] : set_error(m, "it refers to an unknown value"));
 }
 
-static void make_object(Unpickler *m)
-{
-    const Value *arguments = pop(m), *callee = pop(m);
-    push_new(m, (Value){.kind = VALUE_OBJECT, .callee = callee, .arguments = arguments});
-}
-
 static void make_persistent(Unpickler *m)
 {
     Pickle *pickle = m->pickle;
@@ -223,20 +215,7 @@ static void make_persistent(Unpickler *m)
     pickle->persistent[pickle->persistent_count++] = push_new(m, (Value){.kind = VALUE_PERSISTENT, .arguments = id});
 }
 
-static void set_state(Unpickler *m)
-{
-    const Value *state = pop(m);
-    top(m)->state = state;
-}
-
-static void make_name_from_stack(Unpickler *m)
-{
-    Span name = value_text(pop(m));
-    pop(m);
-    push_text(m, VALUE_NAME, name);
-}
-
-/* Each of the three tells whether the opcode is one of its own. */
+/* Each of these three returns false for an opcode that is not one of its own. */
 static bool run_literal(Unpickler *m, Opcode opcode)
 {
     switch (opcode) {
@@ -320,6 +299,7 @@ static bool run_container(Unpickler *m, Opcode opcode)
 
 static bool run_other(Unpickler *m, Opcode opcode)
 {
+    const Value *operand;
     switch (opcode) {
     case OP_PROTO:
     case OP_FRAME:
@@ -337,14 +317,18 @@ static bool run_other(Unpickler *m, Opcode opcode)
         memo_get(m, cursor_uint(m->input, opcode == OP_BINGET ? 1 : 4));
         return true;
     case OP_STACK_GLOBAL:
-        make_name_from_stack(m);
+        operand = pop(m);
+        pop(m); /* the module */
+        push_text(m, VALUE_NAME, value_text(operand));
         return true;
     case OP_REDUCE:
     case OP_NEWOBJ:
-        make_object(m);
+        operand = pop(m);
+        push_new(m, (Value){.kind = VALUE_OBJECT, .callee = pop(m), .arguments = operand});
         return true;
     case OP_BUILD:
-        set_state(m);
+        operand = pop(m);
+        top(m)->state = operand;
         return true;
     case OP_BINPERSID:
         make_persistent(m);

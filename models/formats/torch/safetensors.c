@@ -2,22 +2,12 @@
 
 #include "core/base/memory.h"
 #include "core/base/span.h"
+#include "core/base/words.h"
 
 #include <glob.h>
 #include <jansson.h>
-#include <stdlib.h>
 
 enum { MAX_HEADER = 1 << 23 };
-
-static ElementType element_type(const char *name)
-{
-    static const char *const names[] = {
-        [ELEMENT_F16] = "F16", [ELEMENT_BF16] = "BF16", [ELEMENT_F32] = "F32", [ELEMENT_F64] = "F64"};
-    for (ElementType type = ELEMENT_F16; type < COUNT_OF(names); type++)
-        if (strcmp(name, names[type]) == 0)
-            return type;
-    return ELEMENT_OTHER;
-}
 
 /* `data` is all that follows the header. */
 static bool parse_tensor(json_t *description, const Storage *data, StoredTensor *tensor)
@@ -28,9 +18,10 @@ static bool parse_tensor(json_t *description, const Storage *data, StoredTensor 
     if (json_unpack(description, "{s:s, s:o, s:[II]}", "dtype", &type, "shape", &shape, "data_offsets", &start, &end) ||
         start < 0 || end < start || (uint64_t)end > data->size || json_array_size(shape) > MAX_RANK)
         return false;
+    const int known = words_find("F16 BF16 F32 F64", span_of(type)); /* in the order of ElementType */
     *tensor = (StoredTensor){
         .storage = {.file = data->file, .size = end - start, .offset = data->offset + start},
-        .type = element_type(type),
+        .type = known < 0 ? ELEMENT_OTHER : ELEMENT_F16 + known,
         .rank = (int)json_array_size(shape),
     };
     for (int i = 0; i < tensor->rank; i++)

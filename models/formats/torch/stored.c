@@ -3,8 +3,6 @@
 #include "core/base/memory.h"
 #include "core/compute/half.h"
 
-#include <stdlib.h>
-
 static const size_t element_sizes[] = {
     [ELEMENT_U8] = 1, [ELEMENT_F16] = 2, [ELEMENT_BF16] = 2, [ELEMENT_F32] = 4, [ELEMENT_F64] = 8};
 
@@ -97,10 +95,10 @@ bool stored_read(const StoredTensor *tensor, float *values, Error *err)
     if (is_whole_storage_of_floats(tensor))
         return storage_read(&tensor->storage, values, err);
     AUTO_FREE void *elements = mem_try_alloc(tensor->storage.size, 1, "a checkpoint's tensor", err);
-    bool ok = elements && storage_read(&tensor->storage, elements, err);
-    if (ok)
-        gather(tensor, elements, values);
-    return ok;
+    if (!elements || !storage_read(&tensor->storage, elements, err))
+        return false;
+    gather(tensor, elements, values);
+    return true;
 }
 
 StoredTensor *tensor_table_add(TensorTable *table, Span name)

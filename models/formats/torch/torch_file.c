@@ -2,10 +2,10 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
+#include "core/base/span.h"
 #include "models/formats/torch/pickle_writer.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { MAX_PICKLE = 1 << 28, FIRST_LEGACY_READ = 1 << 20, MAX_KEY = 64 };
 
@@ -63,14 +63,6 @@ static bool fail_foreign(const TorchFile *file, Error *err)
     return fail(err, "%s: is not a checkpoint, the .pt file that training saves", file->input.path);
 }
 
-static bool strip_prefix(Span *text, Span prefix)
-{
-    if (text->size < prefix.size || memcmp(text->data, prefix.data, prefix.size) != 0)
-        return false;
-    *text = (Span){text->data + prefix.size, text->size - prefix.size};
-    return true;
-}
-
 static bool fail_too_large(const TorchFile *file, Error *err)
 {
     return fail(err, "%s: its pickle is larger than the limit of %d MB", file->input.path, MAX_PICKLE >> 20);
@@ -99,20 +91,20 @@ static bool open_zip(TorchFile *file, Error *err)
     if (!zip_open(&file->zip, &file->input, err))
         return false;
     /* All entries lie in one folder, of any name. */
-    Span folder = zip->entries[0].name;
-    const char *slash = memchr(folder.data, '/', folder.size);
-    folder.size = slash ? slash + 1 - folder.data : 0;
+    const Span first = zip->entries[0].name;
+    const char *slash = memchr(first.data, '/', first.size);
+    AUTO_FREE char *folder = mem_format("%.*s", slash ? (int)(slash + 1 - first.data) : 0, first.data);
 
     int32_t pickle_entry = NO_ID;
     file->storages = mem_alloc(zip->count, sizeof *file->storages);
     for (int32_t i = 0; i < zip->count; i++) {
         Span name = zip->entries[i].name;
         file->identity = random_derive(file->identity, zip->entries[i].size << 32 ^ zip->entries[i].crc);
-        if (!strip_prefix(&name, folder))
+        if (!span_drop_prefix(&name, folder))
             continue;
         if (span_equal(name, span_of("data.pkl")))
             pickle_entry = i;
-        else if (strip_prefix(&name, span_of("data/")))
+        else if (span_drop_prefix(&name, "data/"))
             file->storages[vocab_add(file->keys, name)] = (Storage){&file->input, zip->entries[i].size, zip, i};
         else if (span_equal(name, span_of("byteorder")) && !check_byte_order(file, i, err))
             return false;
@@ -130,8 +122,7 @@ static bool parse_legacy_pickles(TorchFile *file, Cursor *cursor, Pickle *keys, 
 {
     for (int i = 0; i < 3; i++) {
         AUTO(pickle_free) Pickle skipped = {0};
-        bool ok = pickle_parse(&skipped, cursor, err);
-        if (!ok)
+        if (!pickle_parse(&skipped, cursor, err))
             return false;
     }
     return pickle_parse(&file->pickle, cursor, err) && pickle_parse(keys, cursor, err);

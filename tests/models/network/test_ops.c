@@ -54,7 +54,8 @@ static Tensor *embed_with_positions(Toy *toy, Tensor *x, Tensor *y)
 
 static Tensor *norm_of_shared_input(Toy *toy, Tensor *x, Tensor *y)
 {
-    Tensor *first = op_norm(toy->p, &toy->norm, x), *second = op_norm(toy->p, &toy->norm, y);
+    Tensor *first = op_norm(toy->p, &toy->norm, x, toy->p->precision),
+           *second = op_norm(toy->p, &toy->norm, y, toy->p->precision);
     return both(toy, both(toy, first, second), x);
 }
 
@@ -134,7 +135,7 @@ static Tensor *slice_and_stack(Toy *toy, Tensor *x, Tensor *y)
 
 static Tensor *unused_branch(Toy *toy, Tensor *x, Tensor *y)
 {
-    project(toy, op_norm(toy->p, &toy->norm, y), 2, (Epilogue){ACT_TANH});
+    project(toy, op_norm(toy->p, &toy->norm, y, toy->p->precision), 2, (Epilogue){ACT_TANH});
     return both(toy, x, x);
 }
 

@@ -1,6 +1,5 @@
 /* Each parameter's own storage: freezing it, and giving it a type of its own. */
 #include "core/base/memory.h"
-#include "models/network/initialize.h"
 #include "tests/models/network/gradient_check.h"
 #include "tests/models/network/meter.h"
 #include "tests/models/network/variants.h"

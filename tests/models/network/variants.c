@@ -1,6 +1,5 @@
 #include "tests/models/network/variants.h"
 
-#include "models/network/initialize.h"
 #include "tests/support/support.h"
 
 #define TRANSFORMER ENCODER_TRANSFORMER, DECODER_TRANSFORMER

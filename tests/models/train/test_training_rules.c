@@ -1,6 +1,5 @@
 /* OpenNMT-py 1.2's rules for rates, stopping, averaging and first weights, against values worked out by hand. */
 #include "core/base/memory.h"
-#include "models/network/initialize.h"
 #include "models/network/positions.h"
 #include "models/train/early_stopping.h"
 #include "models/train/loss_scaling.h"

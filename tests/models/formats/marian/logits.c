@@ -27,7 +27,7 @@ static void print_pair(Pass *p, const Model *model, const EncodedLine *lines)
     const Batch pair = {{{1, lines[SOURCE].ids, offsets[SOURCE]}, {1, lines[TARGET].ids, offsets[TARGET]}}};
     pass_begin(p, false, 0);
     const Sentences source = apply_template(p, model->templates[SOURCE], &pair.side[SOURCE]);
-    const Forced forced = model_force(p, model, &pair, 0);
+    const Forced forced = model_force(p, model, &pair, 0, (Matrix){0});
     const Matrix logits = op_linear(p, &model->output, forced.hidden, (Epilogue){0})->value;
     Error err;
     check(pass_finish(p, &err), &err);
