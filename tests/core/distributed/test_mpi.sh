@@ -29,6 +29,8 @@ matches lstm 2 2 4 "${lstm[@]}" -train_steps 4 -normalization tokens -average_de
 # Rank 0 sends the frozen weights too, and the decoder's start token.
 matches frozen 2 1 4 "${transformer[@]}" -train_steps 4 -keep_best 0 -freeze_encoder -fix_word_vecs_dec \
     -decoder_start_token "</s>"
+# And which frozen parameters keep a moving average.
+matches averaged 2 1 6 -train_from lstm/alone/m_step_4.pt -train_steps 6 -keep_best 0 -average_decay 0.1 -freeze_encoder
 # What a preset takes from the data reaches every rank.
 matches preset 2 1 3 -preset tiny -layers 1 -rnn_size 16 -batch_type sents -train_steps 3 -keep_best 0
 # The last step has two batches for three ranks.
