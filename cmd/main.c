@@ -6,7 +6,7 @@
 #include "cmd/options/man_page.h"
 #include "cmd/sagemaker/container.h"
 #include "cmd/sagemaker/sagemaker.h"
-#include "cmd/serve/launch.h"
+#include "cmd/serve/serve.h"
 #include "cmd/signals.h"
 #include "core/base/memory.h"
 #include "core/base/module.h"

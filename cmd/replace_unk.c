@@ -184,18 +184,16 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 {
     (void)arguments;
     const Settings *settings = context;
-    Replacement state = {0};
-    bool ok = check_settings(settings, err) && open_all(&state, settings, err) && replace_lines(&state, err);
-    ok = output_end(state.output, ok, err);
-    if (ok)
-        log_info("Lines: %" PRId64 "; words replaced: %" PRId64, lines_number(state.readers[TARGET]), state.replaced);
-    if (ok && state.filled)
+    AUTO(close_all) Replacement state = {0};
+    const bool ok = check_settings(settings, err) && open_all(&state, settings, err) && replace_lines(&state, err);
+    if (!output_end(state.output, ok, err))
+        return false;
+    log_info("Lines: %" PRId64 "; words replaced: %" PRId64, lines_number(state.readers[TARGET]), state.replaced);
+    if (state.filled)
         log_info("Filled " UNK_TOKEN " from the source: %" PRId64, state.filled);
-    if (ok && state.unknown)
+    if (state.unknown)
         log_warning("Lines that still hold " UNK_TOKEN ": %" PRId64 "; -src and -model would fill it", state.unknown);
-    ok = ok && dictionary_report(&state.dictionary, &settings->dictionary, err);
-    close_all(&state);
-    return ok;
+    return dictionary_report(&state.dictionary, &settings->dictionary, err);
 }
 
 const Command replace_unk_command = {

@@ -4,8 +4,6 @@
 #include "core/base/span.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 #define WORD_END "</w>"
 
 /* Merging is quadratic in a word's length, so what is longer than any real word is merged in chunks. */

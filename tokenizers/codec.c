@@ -6,7 +6,6 @@
 #include "tokenizers/text.h"
 
 #include <limits.h>
-#include <stdlib.h>
 
 typedef struct CodecSide {
     Vocab *vocab;
@@ -153,14 +152,11 @@ static bool is_control(Span token)
 static int32_t find_respelled(const CodecSide *own, Span token)
 {
     AUTO(buffer_free) Buffer scratch = {0};
-    Span normal = normal_form(token, &scratch);
-    int32_t id = NO_ID;
-    if (!is_control(normal)) {
-        int32_t other = vocab_find(own->respelled, normal);
-        id = vocab_find(own->vocab, normal);
-        id = id == NO_ID && other != NO_ID ? own->respelled_id[other] : id;
-    }
-    return id;
+    const Span normal = normal_form(token, &scratch);
+    if (is_control(normal))
+        return NO_ID;
+    const int32_t id = vocab_find(own->vocab, normal), other = vocab_find(own->respelled, normal);
+    return id == NO_ID && other != NO_ID ? own->respelled_id[other] : id;
 }
 
 int32_t codec_token_id(const Codec *codec, Side side, Span token)

@@ -8,8 +8,6 @@
 #include "tokenizers/plain.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 typedef struct EncodedStorage {
     Buffer visible, line, joined, folded, pieces, spelling;
     size_t ids_capacity, tokens_capacity, word_of_capacity, words_capacity, ranges_capacity;
@@ -19,21 +17,9 @@ typedef struct EncodedStorage {
 typedef struct Encoder {
     const Codec *codec;
     Side side;
-    const Vocab *vocab;
     const Tokenizer *tokenizer;
     TextRules rules;
-    bool normal; /* see codec_is_normal */
 } Encoder;
-
-static Encoder encoder_of(const Codec *codec, Side side)
-{
-    return (Encoder){codec,
-                     side,
-                     codec_vocab(codec, side),
-                     codec_tokenizer(codec, side),
-                     codec_rules(codec, side),
-                     codec_is_normal(codec, side)};
-}
 
 static bool is_known(const Encoder *own, Span piece)
 {
@@ -58,7 +44,7 @@ static void cut_word(const Encoder *own, Span word, EncodedStorage *storage)
         text_append_lower(&storage->folded, word);
         word = buffer_span(&storage->folded);
     }
-    fallback_split(own->tokenizer, own->vocab, word, &storage->pieces);
+    fallback_split(own->tokenizer, codec_vocab(own->codec, own->side), word, &storage->pieces);
 }
 
 /* How many of the word's pieces would be unknown, or be bytes that stand in for an unknown character. */
@@ -178,6 +164,7 @@ static ByteRange locate_words(WordCursor *cursor, Span words, EncodedStorage *st
 static void cut_line(const Encoder *own, Span original, Span typed, EncodedLine *encoded)
 {
     EncodedStorage *storage = encoded->storage;
+    const bool is_normal = codec_is_normal(own->codec, own->side);
     encoded->count = encoded->word_count = 0;
     buffer_truncate(&storage->pieces, 0);
     buffer_append(&storage->pieces, own->rules.prefix);
@@ -193,7 +180,7 @@ static void cut_line(const Encoder *own, Span original, Span typed, EncodedLine 
         const size_t start = storage->pieces.size;
         const char *given_start = given.data;
         if (!encoded->in_pieces)
-            cut_word(own, !own->normal ? choose_spelling(own, word, &typed, storage) : word, storage);
+            cut_word(own, is_normal ? word : choose_spelling(own, word, &typed, storage), storage);
         else if (!keep_given_pieces(own, &given, storage))
             cut_word(own, word, storage);
         assign_pieces(encoded, start, encoded->word_count);
@@ -222,7 +209,7 @@ bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded
     const Span visible = plain_visible_text(line, &storage->visible);
     buffer_truncate(&storage->line, 0);
     nfc_append(&storage->line, visible);
-    const Encoder encoder = encoder_of(codec, side);
+    const Encoder encoder = {codec, side, codec_tokenizer(codec, side), codec_rules(codec, side)};
     cut_line(&encoder, line, visible, encoded);
     RESERVE(encoded->ids, storage->ids_capacity, encoded->count);
     RESERVE(encoded->tokens, storage->tokens_capacity, encoded->count);

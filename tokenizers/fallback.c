@@ -56,23 +56,20 @@ static void append_plain_word(const Tokenizer *tokenizer, const Vocab *vocab, Sp
 void fallback_split(const Tokenizer *tokenizer, const Vocab *vocab, Span word, Buffer *pieces)
 {
     const size_t start = pieces->size;
-    Buffer plain = {0}, normal = {0}, others = {0};
+    AUTO(buffer_free) Buffer plain = {0}, normal = {0}, others = {0};
     if (!has_plain_form(word, &plain)) {
         tokenizer_split(tokenizer, word, pieces);
         return;
     }
     const size_t unknown = split_and_count(tokenizer, vocab, word, pieces);
-    if (unknown) {
-        buffer_truncate(&plain, 0);
-        append_plain_word(tokenizer, vocab, word, &plain);
-        const Span text = nfc_view(buffer_span(&plain), &normal);
-        const size_t left = split_and_count(tokenizer, vocab, text, &others);
-        if (tokenizer ? left < unknown : !left && text_count_words(text) == 1) {
-            buffer_truncate(pieces, start);
-            buffer_append(pieces, buffer_span(&others));
-        }
+    if (!unknown)
+        return;
+    buffer_truncate(&plain, 0);
+    append_plain_word(tokenizer, vocab, word, &plain);
+    const Span text = nfc_view(buffer_span(&plain), &normal);
+    const size_t left = split_and_count(tokenizer, vocab, text, &others);
+    if (tokenizer ? left < unknown : !left && text_count_words(text) == 1) {
+        buffer_truncate(pieces, start);
+        buffer_append(pieces, buffer_span(&others));
     }
-    buffer_free(&plain);
-    buffer_free(&normal);
-    buffer_free(&others);
 }

@@ -95,7 +95,7 @@ bool is_sparse(const std::map<std::string, int64_t> &uses)
 
 // Many merges are only steps towards longer pieces. No word of the text ends up with one, so no model learns it, and
 // yet an unseen word may stop there. Marked as unused, such a piece is cut into its parts again.
-sentencepiece::util::Status retire_idle_pieces(const CountedWord *words, size_t count, std::string *model)
+sentencepiece::util::Status mark_unused_pieces(const CountedWord *words, size_t count, std::string *model)
 {
     sentencepiece::SentencePieceProcessor processor;
     sentencepiece::util::Status status = processor.LoadFromSerializedProto(*model);
@@ -172,7 +172,7 @@ bool sentencepiece_train(const CountedWord *words, size_t count, int size, Buffe
     if (!status.ok())
         status = train(Lines(words, count), size, "0.9995", &trained);
     if (status.ok())
-        status = retire_idle_pieces(words, count, &trained);
+        status = mark_unused_pieces(words, count, &trained);
     if (status.ok()) {
         buffer_append(model, {trained.data(), trained.size()});
         return true;

@@ -39,10 +39,8 @@ static size_t decomposed_length(Span character, Buffer *plain)
 static Position advance(Span text, Position at, Position limit, bool round_up, Buffer *scratch)
 {
     for (Span rest = span_after(text, at.offset); rest.size;) {
-        const char *start = rest.data;
-        text_next_character(&rest);
-        const Position next = {rest.data - text.data,
-                               at.length + decomposed_length((Span){start, rest.data - start}, scratch)};
+        const Span character = text_next_character_bytes(&rest);
+        const Position next = {at.offset + character.size, at.length + decomposed_length(character, scratch)};
         const bool is_inside = at.offset < limit.offset && at.length < limit.length;
         if (!(round_up && is_inside) && (next.offset > limit.offset || next.length > limit.length))
             break;

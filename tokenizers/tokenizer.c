@@ -6,8 +6,6 @@
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 struct Tokenizer {
     TokenizerKind kind;
     Buffer model;

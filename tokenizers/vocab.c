@@ -4,8 +4,6 @@
 #include "core/base/random.h"
 #include "tokenizers/tokenizer.h"
 
-#include <stdlib.h>
-
 enum { FIRST_SLOTS = 64, SHORT_TOKEN = 7, SIZE_SHIFT = 8 * SHORT_TOKEN };
 
 /* Most tokens are short enough to be their own key, so that finding one reads nothing but its slot. */

@@ -3,8 +3,6 @@
 
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 typedef struct Argv {
     char **items;
     int count;

@@ -12,6 +12,7 @@ typedef struct RequestSource {
     SegmentSource source;
     Batching *batching;
     TranslateRequest *request;
+    bool is_client_error; /* why the source failed, if it did */
 } RequestSource;
 
 static SourceStatus read_item(void *context, int64_t index, Segment *segment, Error *err)
@@ -48,20 +49,16 @@ static bool add_to_reply(void *context, int64_t index, const Translation *transl
 static bool refuse_request(void *context, int64_t index, Segment *segment, Error *err)
 {
     (void)segment;
-    error_prefix(err, "sentence %d", (int)index + 1);
-    request_fail(((RequestSource *)context)->request, MHD_HTTP_BAD_REQUEST, err->message);
-    return false;
+    ((RequestSource *)context)->is_client_error = true;
+    return fail_within(err, "sentence %d", (int)index + 1);
 }
 
 static bool poll_request(void *context, Error *err)
 {
-    const RequestSource *own = context;
+    RequestSource *own = context;
     own->request->work_left = own->request->work - own->source.bytes_done;
-    if (!own->request->abandoned)
-        return true;
-    error_set(err, ERROR_FAILED, "the client closed its end before the reply");
-    request_fail(own->request, MHD_HTTP_BAD_REQUEST, err->message);
-    return false;
+    own->is_client_error = own->request->abandoned;
+    return !own->is_client_error || fail(err, "the client closed its end before the reply");
 }
 
 static void finish_request(void *context)
@@ -69,14 +66,13 @@ static void finish_request(void *context)
     AUTO_FREE RequestSource *own = context;
     TranslateRequest *request = own->request;
     Error err;
-    if (own->source.failed) {
-        if (request->status == MHD_HTTP_OK)
-            request_fail(request, MHD_HTTP_INTERNAL_SERVER_ERROR, own->source.error.message);
-    } else if (!translator_check_input(own->batching->scheduler.translator, own->source.readability, &err)) {
+    const unsigned failure = own->is_client_error ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_INTERNAL_SERVER_ERROR;
+    if (own->source.failed)
+        request_fail(request, failure, own->source.error.message);
+    else if (!translator_check_input(own->batching->scheduler.translator, own->source.readability, &err))
         request_fail(request, MHD_HTTP_BAD_REQUEST, err.message);
-    } else {
+    else
         reply_finish(request);
-    }
     request->work_left = 0;
     request->started = own->source.started_at;
     STAILQ_INSERT_TAIL(own->batching->done, request, link);

@@ -228,16 +228,16 @@ static bool read_options(ModelEntry *entry, json_t *object, const char *root, co
         if (is_model_option(&outer->items[i], own) &&
             !json_is_false(json_object_get(member(object, "opt"), outer->items[i].option->name)))
             add_argument(&words, &outer->items[i]);
-    bool ok =
-        add_checkpoints(&words, object, root, err) && add_tokenizer(&words, member(object, "tokenizer"), root, err);
+    if (!add_checkpoints(&words, object, root, err) || !add_tokenizer(&words, member(object, "tokenizer"), root, err))
+        return false;
     const char *name;
     json_t *value;
     json_object_foreach(member(object, "opt"), name, value)
     {
-        ok = ok && add_setting(&words, name, value, err);
+        if (!add_setting(&words, name, value, err))
+            return false;
     }
-    entry->arguments = entry->own_arguments =
-        ok ? arguments_parse(&model_command, NULL, words.count, words.items, err) : NULL;
+    entry->arguments = entry->own_arguments = arguments_parse(&model_command, NULL, words.count, words.items, err);
     entry->options = entry->arguments ? entry->arguments->settings : NULL;
     return entry->options && check_options(entry->options, err);
 }

@@ -1,7 +1,7 @@
 #!/bin/sh
 # embed.sh FILE...: prints C that defines a Span for each file, named page_html for page.html.
 set -eu
-echo '#include "cmd/serve/assets.h"'
+echo '#include "cmd/serve/routes.h"'
 for file; do
     name=$(basename -- "$file" | tr . _)
     bytes=$(od -An -v -tu1 -- "$file")

@@ -47,18 +47,17 @@ static bool add_variable(Argv *line, const char *name, const char *value, Error 
 
 static bool add_variables(Argv *line, Error *err)
 {
-    bool ok = true;
-    for (char **entry = environ; ok && *entry; entry++) {
+    for (char **entry = environ; *entry; entry++) {
         const int size = (int)strcspn(*entry, "=");
         if (strncmp(*entry, PREFIX, strlen(PREFIX)) != 0 || !(*entry)[size])
             continue;
         AUTO_FREE char *name = mem_format("%.*s", size, *entry);
         for (char *letter = name; *letter; letter++)
             *letter = (char)tolower((unsigned char)*letter);
-        ok =
-            add_variable(line, name + strlen(PREFIX), *entry + size + 1, err) || fail_within(err, "%.*s", size, *entry);
+        if (!add_variable(line, name + strlen(PREFIX), *entry + size + 1, err))
+            return fail_within(err, "%.*s", size, *entry);
     }
-    return ok;
+    return true;
 }
 
 /* Leaves the name of the one file that matches, or NULL if none does. */
@@ -66,10 +65,9 @@ static bool find_file(const char *pattern, const char *variable, char **name, Er
 {
     AUTO(globfree) glob_t found = {0};
     glob(pattern, GLOB_BRACE, NULL, &found);
-    const bool ok = found.gl_pathc <= 1 || fail_usage(err, "%s/model holds both %s and %s; name one in %s",
-                                                      container_root(), found.gl_pathv[0], found.gl_pathv[1], variable);
     *name = found.gl_pathc == 1 ? mem_strdup(found.gl_pathv[0]) : NULL;
-    return ok;
+    return found.gl_pathc <= 1 || fail_usage(err, "%s/model holds both %s and %s; name one in %s", container_root(),
+                                             found.gl_pathv[0], found.gl_pathv[1], variable);
 }
 
 /* A name such as ru-en.db says which columns to use. */
@@ -95,14 +93,12 @@ static bool add_dictionary(Argv *line, Error *err)
     const char *given = getenv(PREFIX "DICT");
     if (given)
         return !given[0] || add_languages(line, given, err);
-    char *name;
-    bool ok = find_file("{*.db,*.sqlite,*.sqlite3}", PREFIX "DICT", &name, err);
-    if (name) {
+    AUTO_FREE char *name = NULL;
+    if (!find_file("{*.db,*.sqlite,*.sqlite3}", PREFIX "DICT", &name, err))
+        return false;
+    if (name)
         argv_add(line, mem_format("-dict=%s", name));
-        ok = add_languages(line, name, err);
-    }
-    free(name);
-    return ok;
+    return !name || add_languages(line, name, err);
 }
 
 static bool add_model(Argv *line, Error *err)
@@ -115,7 +111,7 @@ static bool add_model(Argv *line, Error *err)
         argv_add(line, mem_strdup("-model_config=conf.json"));
         return true;
     }
-    char *name;
+    AUTO_FREE char *name = NULL;
     if (!find_file("{*.pt,*.ferry}", PREFIX "MODEL", &name, err))
         return false;
     if (!name)
@@ -124,7 +120,6 @@ static bool add_model(Argv *line, Error *err)
                           "archive, or set " PREFIX "MODEL",
                           container_root());
     argv_add(line, mem_format("-model=%s", name));
-    free(name);
     return add_dictionary(line, err);
 }
 
@@ -159,10 +154,10 @@ static bool add_gpu(Argv *line, Error *err)
 /* Later words win, so the variables come last. */
 bool hosting_plan(Argv *line, Error *err)
 {
-    char *folder = mem_format("%s/model", container_root());
+    AUTO_FREE char *folder = mem_format("%s/model", container_root());
     log_info("Running as a SageMaker endpoint, on %s", folder);
-    const bool has_moved = chdir(folder) == 0 || fail_errno(err, "%s", folder);
-    free(folder);
+    if (chdir(folder) != 0)
+        return fail_errno(err, "%s", folder);
     const char *port = getenv("SAGEMAKER_BIND_TO_PORT");
     argv_add(line, mem_strdup("-ip=0.0.0.0"));
     argv_add(line, mem_format("-port=%s", port && *port ? port : "8080"));
@@ -172,5 +167,5 @@ bool hosting_plan(Argv *line, Error *err)
         argv_add(line, mem_strdup("-max_wait=1h"));
         argv_add(line, mem_format("-max_sentences=%d", BATCH_LINES));
     }
-    return has_moved && add_model(line, err) && add_gpu(line, err) && add_variables(line, err);
+    return add_model(line, err) && add_gpu(line, err) && add_variables(line, err);
 }

@@ -1,6 +1,5 @@
 #include "cmd/serve/http.h"
 
-#include "cmd/serve/listener.h"
 #include "core/base/clock.h"
 #include "core/base/memory.h"
 
@@ -39,7 +38,6 @@ typedef struct Peer {
 struct Http {
     HttpLimits limits;
     HttpHandler handler;
-    Listener listener;
     struct MHD_Daemon *daemon;
     LIST_HEAD(, Peer) peers;
     STAILQ_HEAD(, Peer) deferred;
@@ -200,17 +198,16 @@ static bool allow_files(int connections, Error *err)
                       connections, (uintmax_t)needed, (uintmax_t)limit.rlim_max);
 }
 
-Http *http_listen(const char *address, int port, const HttpLimits *limits, const HttpHandler *handler, Error *err)
+Http *http_open(int listener, const HttpLimits *limits, const HttpHandler *handler, Error *err)
 {
-    Listener listener;
-    if (!allow_files(limits->max_connections, err) || !listener_open(&listener, address, port, err))
+    if (!allow_files(limits->max_connections, err))
         return NULL;
     Http *http = mem_alloc(1, sizeof *http);
-    *http = (Http){*limits, *handler, listener, .drain_deadline = INFINITY};
+    *http = (Http){*limits, *handler, .drain_deadline = INFINITY};
     STAILQ_INIT(&http->deferred);
     /* clang-format off */
     http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
-        MHD_OPTION_LISTEN_SOCKET, listener.descriptor,
+        MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)limits->max_connections + OVER_LIMIT_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
@@ -233,16 +230,6 @@ void http_close(Http *http)
     MHD_stop_daemon(http->daemon);
     free(http->watched);
     free(http);
-}
-
-const char *http_authority(const Http *http)
-{
-    return http->listener.authority;
-}
-
-bool http_is_loopback(const Http *http)
-{
-    return http->listener.is_loopback;
 }
 
 static bool is_watched(const Peer *peer)

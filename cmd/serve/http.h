@@ -41,13 +41,10 @@ typedef struct HttpHandler {
 
 typedef struct Http Http;
 
-/* A port of 0 takes any that is free. */
-Http *http_listen(const char *address, int port, const HttpLimits *limits, const HttpHandler *handler, Error *err);
+/* Serves a listening socket, which it takes over on success. */
+Http *http_open(int listener, const HttpLimits *limits, const HttpHandler *handler, Error *err);
 /* No request may be suspended. */
 void http_close(Http *http);
-/* Such as "127.0.0.1:5000". */
-const char *http_authority(const Http *http);
-bool http_is_loopback(const Http *http);
 
 enum { HTTP_WAKE_FDS = 2 };
 

@@ -9,4 +9,5 @@ typedef struct Listener {
     bool is_loopback;
 } Listener;
 
+/* A port of 0 takes any that is free. */
 bool listener_open(Listener *listener, const char *address, int port, Error *err);

@@ -13,7 +13,6 @@ command_sources += [serve_assets] + batching_sources + files(
   'guard.c',
   'hosting.c',
   'http.c',
-  'launch.c',
   'listener.c',
   'model_worker.c',
   'prometheus.c',

@@ -7,7 +7,6 @@
 #include "core/cuda/nvml.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 
 /* Seconds between probes of a broken model. A load balancer sends it no requests, so nothing else would show that it
@@ -33,8 +32,8 @@ struct ModelWorker {
     RequestList inbox, outbox;
     int64_t inbox_sentences;
     LoadCommand command;
-    bool stopping, start_failed;
-    Error start_error;
+    bool stopping;
+    Error start_error; /* written once, before `state` points to it */
     WorkerState state;
 };
 
@@ -136,12 +135,14 @@ static bool await_work(ModelWorker *worker, LoadCommand *command)
 static void publish(ModelWorker *worker)
 {
     const Batching *batching = &worker->batching;
+    const Error *start_error = worker->state.start_error;
     if (worker->state.is_starting || !STAILQ_EMPTY(&worker->finishing))
         eventfd_write(worker->wake_fd, 1);
     STAILQ_CONCAT(&worker->outbox, &worker->finishing);
     worker->state = (WorkerState){
         .is_loaded = batching->scheduler.translator != NULL,
-        .is_starting = worker->start_failed,
+        .is_starting = start_error != NULL,
+        .start_error = start_error,
         .is_broken = batching->is_broken,
         .slots = batching->capacity.slots,
         .loads = worker->loads,
@@ -162,9 +163,9 @@ static void *worker_main(void *argument)
         if (!ok && !is_starting)
             log_line(LOG_ERROR, "Model %" JSON_INTEGER_FORMAT " did not load: %s", worker->entry->id, err.message);
         pthread_mutex_lock(&worker->lock);
-        if (!ok && is_starting) {
-            worker->start_failed = true;
+        if (!ok && is_starting && !worker->state.start_error) {
             worker->start_error = err;
+            worker->state.start_error = &worker->start_error;
         }
         publish(worker);
     }
@@ -254,14 +255,4 @@ WorkerState model_worker_state(ModelWorker *worker)
     state.activity.waiting += worker->inbox_sentences;
     pthread_mutex_unlock(&worker->lock);
     return state;
-}
-
-bool model_worker_check_start(ModelWorker *worker, Error *err)
-{
-    pthread_mutex_lock(&worker->lock);
-    const bool failed = worker->start_failed;
-    if (failed)
-        *err = worker->start_error;
-    pthread_mutex_unlock(&worker->lock);
-    return !failed;
 }

@@ -22,6 +22,7 @@ void model_worker_set_loaded(ModelWorker *worker, bool loaded);
 typedef struct WorkerState {
     bool is_loaded, is_starting; /* the second until a preloaded model is ready */
     bool is_broken;              /* it has run before, and now cannot */
+    const Error *start_error;    /* NULL unless preloading failed */
     int slots;
     int64_t loads;
     double seconds_per_byte;
@@ -29,8 +30,6 @@ typedef struct WorkerState {
 } WorkerState;
 
 WorkerState model_worker_state(ModelWorker *worker);
-/* False if preloading failed. */
-bool model_worker_check_start(ModelWorker *worker, Error *err);
 
 /* How many requests at once leave a replica with so many slots room for a surge. */
 double concurrency_target(int slots, double sentences_per_request);

@@ -5,20 +5,20 @@
 
 #include <inttypes.h>
 
-static void introduce(Buffer *text, const char *name, const char *type, const char *help)
+static void append_header(Buffer *text, const char *name, const char *type, const char *help)
 {
     buffer_printf(text, "# HELP ferry_%s %s\n# TYPE ferry_%s %s\n", name, help, name, type);
 }
 
 static void gauge(Buffer *text, const char *name, double value, const char *help)
 {
-    introduce(text, name, "gauge", help);
+    append_header(text, name, "gauge", help);
     buffer_printf(text, "ferry_%s %.6g\n", name, value);
 }
 
 static void counter(Buffer *text, const char *name, double value, const char *help)
 {
-    introduce(text, name, "counter", help);
+    append_header(text, name, "counter", help);
     buffer_printf(text, "ferry_%s %.15g\n", name, value);
 }
 
@@ -26,7 +26,7 @@ static void counter(Buffer *text, const char *name, double value, const char *he
 static void counters(Buffer *text, const char *name, const char *label, const char *values, const int64_t *counts,
                      int count, const char *help)
 {
-    introduce(text, name, "counter", help);
+    append_header(text, name, "counter", help);
     for (int i = 0; i < count; i++)
         buffer_printf(text, "ferry_%s{%s=\"%.*s\"} %" PRId64 "\n", name, label, SPAN_ARGS(words_at(values, i)),
                       counts[i]);
@@ -34,7 +34,7 @@ static void counters(Buffer *text, const char *name, const char *label, const ch
 
 static void histogram(Buffer *text, const char *name, const Histogram *times, const char *help)
 {
-    introduce(text, name, "histogram", help);
+    append_header(text, name, "histogram", help);
     for (int i = 0; i < LATENCY_BOUNDS; i++)
         buffer_printf(text, "ferry_%s_bucket{le=\"%g\"} %" PRId64 "\n", name, latency_bounds[i], times->counts[i]);
     buffer_printf(text, "ferry_%s_bucket{le=\"+Inf\"} %" PRId64 "\nferry_%s_sum %.6f\nferry_%s_count %" PRId64 "\n",
@@ -44,7 +44,7 @@ static void histogram(Buffer *text, const char *name, const Histogram *times, co
 static void gpu_gauge(Buffer *text, const char *name, Buffer *samples, const char *help)
 {
     if (samples->size > 0)
-        introduce(text, name, "gauge", help);
+        append_header(text, name, "gauge", help);
     buffer_append(text, buffer_span(samples));
     buffer_free(samples);
 }

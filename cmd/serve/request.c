@@ -171,15 +171,12 @@ static bool read_json(Reader *reader, Span body, Error *err)
     if (is_too_deep(body))
         return fail(err, "the JSON is nested over %d deep", MAX_JSON_DEPTH);
     json_error_t fault;
-    json_t *root = json_loadb(body.data, body.size, JSON_DECODE_ANY, &fault);
+    json_auto_t *root = json_loadb(body.data, body.size, JSON_DECODE_ANY, &fault);
     if (!root && json_error_code(&fault) == json_error_null_character)
         return fail(err, "line %d, column %d: text cannot hold \\u0000", fault.line, fault.column);
     if (!root)
         return fail(err, "the body is not JSON in UTF-8: line %d, column %d: %s", fault.line, fault.column, fault.text);
-    const bool ok =
-        reader->request->format == FORMAT_OPENNMT ? read_items(reader, root, err) : read_document(reader, root, err);
-    json_decref(root);
-    return ok;
+    return reader->request->format == FORMAT_OPENNMT ? read_items(reader, root, err) : read_document(reader, root, err);
 }
 
 unsigned request_read(TranslateRequest *request, RequestFormat format, Span body, int max_sentences, Error *err)

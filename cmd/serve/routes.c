@@ -1,7 +1,6 @@
 #include "cmd/serve/routes.h"
 
 #include "cmd/serve/admission.h"
-#include "cmd/serve/assets.h"
 #include "cmd/serve/prometheus.h"
 #include "cmd/serve/response.h"
 #include "core/base/memory.h"
@@ -30,8 +29,10 @@ struct Route {
     const char *path, *methods;
     Access access;
     void (*answer)(const Call *call);
-    const Span *file;
+    const Span *file; /* for send_file */
     const char *file_type;
+    RequestFormat format; /* for translate */
+    bool to_gpu;          /* for move_model */
 };
 
 static void send_file(const Call *call)
@@ -81,12 +82,7 @@ static void list_models(const Call *call)
 
 static void translate(const Call *call)
 {
-    admission_open(call->server, call->request, FORMAT_OPENNMT);
-}
-
-static void translate_paragraphs(const Call *call)
-{
-    admission_open(call->server, call->request, FORMAT_PARAGRAPHS);
+    admission_open(call->server, call->request, call->route->format);
 }
 
 /* Where the type says neither JSON nor text, as with curl's default, a list of objects is taken for JSON. */
@@ -127,28 +123,18 @@ static void unload_model(const Call *call)
 }
 
 /* A model has one device. Off its GPU it is simply unloaded, and the next request brings it back. */
-static void move_model(const Call *call, bool to_gpu)
+static void move_model(const Call *call)
 {
     const ServedModel *model = admission_find_model(call->server, call->id);
     if (!model) {
         respond_error(call->request, MHD_HTTP_NOT_FOUND, "No such model '%s'", call->id);
-    } else if (to_gpu && !entry_is_on_gpu(model->entry)) {
+    } else if (call->route->to_gpu && !entry_is_on_gpu(model->entry)) {
         respond_error(call->request, MHD_HTTP_CONFLICT, "this model runs on the CPU; give it the option gpu");
     } else {
         if (entry_is_on_gpu(model->entry))
-            model_worker_set_loaded(model->worker, to_gpu);
+            model_worker_set_loaded(model->worker, call->route->to_gpu);
         respond_for_model(call, NULL);
     }
-}
-
-static void to_cpu(const Call *call)
-{
-    move_model(call, false);
-}
-
-static void to_gpu(const Call *call)
-{
-    move_model(call, true);
 }
 
 static void clone_model(const Call *call)
@@ -160,16 +146,16 @@ static void clone_model(const Call *call)
 #define READ "GET HEAD"
 
 static const Route routes[] = {
-    {"/translate", "POST", ACCESS_GUARDED, translate},
-    {"/paragraphs", "POST", ACCESS_GUARDED, translate_paragraphs},
+    {"/translate", "POST", ACCESS_GUARDED, translate, .format = FORMAT_OPENNMT},
+    {"/paragraphs", "POST", ACCESS_GUARDED, translate, .format = FORMAT_PARAGRAPHS},
     {"/invocations", "POST", ACCESS_GUARDED, invoke},
     {"/health", READ, ACCESS_OPEN, health},
     {"/ping", READ " POST", ACCESS_OPEN, health},
     {"/metrics", READ, ACCESS_GUARDED, metrics},
     {"/models", READ, ACCESS_GUARDED, list_models},
     {"/unload_model/", "GET", ACCESS_CONTROL, unload_model},
-    {"/to_cpu/", "GET", ACCESS_CONTROL, to_cpu},
-    {"/to_gpu/", "GET", ACCESS_CONTROL, to_gpu},
+    {"/to_cpu/", "GET", ACCESS_CONTROL, move_model},
+    {"/to_gpu/", "GET", ACCESS_CONTROL, move_model, .to_gpu = true},
     {"/clone_model/", "POST", ACCESS_GUARDED, clone_model},
     {"/execution-parameters", READ, ACCESS_OPEN, execution_parameters},
     {"/", READ, ACCESS_OPEN, send_file, &page_html, "text/html; charset=utf-8"},

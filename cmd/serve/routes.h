@@ -3,4 +3,7 @@
 
 #include "cmd/serve/state.h"
 
+/* The files that embed.sh builds into the program. */
+extern const Span page_html, page_css, page_js, openapi_yaml;
+
 HttpHandler routes_handler(Server *server);

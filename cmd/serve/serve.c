@@ -1,8 +1,11 @@
-/* `ferry serve`: its options, and starting the server. */
+#include "cmd/serve/serve.h"
+
 #include "cmd/command.h"
 #include "cmd/options/groups/stop.h"
+#include "cmd/serve/hosting.h"
 #include "cmd/serve/server.h"
-#include "core/base/memory.h"
+#include "core/base/words.h"
+#include "core/io/file.h"
 
 typedef struct Settings {
     ServerConfig server;
@@ -13,6 +16,7 @@ typedef struct Settings {
     ModelOptions model;
 } Settings;
 
+#define DEFAULT_MODEL_CONFIG "./available_models/conf.json"
 #define OWN(member) FIELD(Settings, member)
 
 static const Option server_options[] = {
@@ -74,7 +78,7 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     json_object_seed(0);
     AUTO_FREE char *root = normalize_root(config->url_root);
     config->url_root = root;
-    Catalog catalog;
+    AUTO(catalog_free) Catalog catalog = {0};
     Guard guard = {.hosts = settings->hosts};
     AUTO(cloudwatch_close) CloudWatch cloudwatch = {-1};
     const bool ok = catalog_read(&catalog, settings->model_config, &settings->model, arguments, err) &&
@@ -82,7 +86,6 @@ static bool run(void *values, const Arguments *arguments, Error *err)
                     cloudwatch_open(&cloudwatch, &settings->cloudwatch, arguments, err) &&
                     server_run(&(Server){config, &catalog, &guard, &cloudwatch}, err);
     buffer_free(&guard.token);
-    catalog_free(&catalog);
     return ok;
 }
 
@@ -103,3 +106,41 @@ const Command serve_command = {
     .run = run,
     .replaces_required = "model_config",
 };
+
+static Span option_name(const char *word)
+{
+    const size_t dashes = strspn(word, "-");
+    return (Span){word + dashes, dashes ? strcspn(word + dashes, "=") : 0};
+}
+
+static bool is_yaml(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && words_find(".yaml .yml", span_of(dot)) >= 0;
+}
+
+/* To every other command, -config is a file of options. To onmt_server it lists the models: as --config or -c in
+ * release 1.2, and as --model_config or -m in 3.5. */
+static void rewrite_config_option(Argv *line, int count, char *const *words)
+{
+    bool names_models = false;
+    for (int i = 0; i < count; i++) {
+        const Span name = option_name(words[i]);
+        const char *rest = name.data + name.size, *value = *rest ? rest + 1 : i + 1 < count ? words[i + 1] : "";
+        const bool is_list = words_find("config c m", name) >= 0 && !is_yaml(value);
+        argv_add(line, is_list ? mem_format("-model_config%s", rest) : mem_strdup(words[i]));
+        names_models |= words_find("config c m model models model_config", name) >= 0;
+    }
+    if (!names_models && path_exists(DEFAULT_MODEL_CONFIG))
+        argv_add(line, mem_strdup("-model_config=" DEFAULT_MODEL_CONFIG));
+}
+
+bool serve_launch(int count, char *const *words, Error *err)
+{
+    AUTO(argv_free) Argv line = {0};
+    if (count > 0 || !hosting_is_present())
+        rewrite_config_option(&line, count, words);
+    else if (!hosting_plan(&line, err))
+        return false;
+    return command_run(&serve_command, line.count, line.items, err);
+}

@@ -7,7 +7,6 @@
 #include "core/base/memory.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -51,13 +50,16 @@ static bool check_start(Server *server, Error *err)
 {
     bool is_ready = true;
     for (int i = 0; i < server->model_count; i++) {
-        if (!model_worker_check_start(server->models[i].worker, err))
+        const WorkerState state = model_worker_state(server->models[i].worker);
+        if (state.start_error) {
+            *err = *state.start_error;
             return false;
-        is_ready &= !model_worker_state(server->models[i].worker).is_starting;
+        }
+        is_ready &= !state.is_starting;
     }
     server->is_ready = is_ready;
     if (is_ready)
-        log_info("Ready: the page is at http://%s/, and the API under %s/", http_authority(server->http),
+        log_info("Ready: the page is at http://%s/, and the API under %s/", server->listener.authority,
                  server->config->url_root);
     return true;
 }
@@ -101,11 +103,13 @@ static bool start_listening(Server *server, Error *err)
 {
     const ServerConfig *config = server->config;
     const HttpHandler handler = routes_handler(server);
-    server->http = http_listen(config->address, config->port, &config->http, &handler, err);
+    if (!listener_open(&server->listener, config->address, config->port, err))
+        return false;
+    server->http = http_open(server->listener.descriptor, &config->http, &handler, err);
     if (!server->http)
         return false;
-    server->guard->is_loopback = http_is_loopback(server->http);
-    log_info("Listening on %s.", http_authority(server->http));
+    server->guard->is_loopback = server->listener.is_loopback;
+    log_info("Listening on %s.", server->listener.authority);
     if (!server->guard->is_loopback && server->guard->token.size == 0)
         log_warning("Anyone who can reach this port may use the server; -token_file would ask them for a token.");
     return true;

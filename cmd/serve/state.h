@@ -4,6 +4,7 @@
 
 #include "cmd/serve/cloudwatch.h"
 #include "cmd/serve/guard.h"
+#include "cmd/serve/listener.h"
 
 typedef struct ServerConfig {
     const char *address, *url_root;
@@ -19,6 +20,7 @@ typedef struct Server {
     Guard *guard;
     CloudWatch *cloudwatch;
 
+    Listener listener;
     Http *http;
     ServedModel *models; /* in the catalog's order */
     int model_count;

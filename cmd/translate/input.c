@@ -11,11 +11,6 @@
 
 enum { MAX_PART_DIGITS = 6, WAIT_MILLISECONDS = 50 };
 
-bool names_stdin(const char *path)
-{
-    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0);
-}
-
 bool line_input_open(LineInput *input, Error *err)
 {
     for (Side side = SOURCE; side < SIDE_COUNT && input->paths[side]; side++) {

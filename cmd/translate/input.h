@@ -33,8 +33,6 @@ typedef struct LineInput {
     InputSegment unfinished; /* the lines that the joiner has */
 } LineInput;
 
-bool names_stdin(const char *path);
-
 /* Reads files through once, so that a fault on the last line does not cost a night's work, and finds the lines of
  * `part`, which is -part's value or NULL. Opens nothing that could wait. */
 bool line_input_plan(LineInput *input, const char *part, Error *err);

@@ -9,7 +9,6 @@
 #include "models/translate/scheduler.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { IDLE_MILLISECONDS = 50, MOST_UNSAVED_BYTES = 16 << 20, LONG_LINE_BYTES = MAX_POSITIONS / 2 };
 

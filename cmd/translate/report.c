@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 #include <utf8proc.h>
 
@@ -48,11 +47,9 @@ void report_close(Report *report)
     output_abandon(report->results);
     output_abandon(report->blocks);
     buffer_free(&report->text);
-    free(report->escaped);
     buffer_free(&report->looped.numbers);
     buffer_free(&report->capped.numbers);
     buffer_free(&report->copied.numbers);
-    *report = (Report){0};
 }
 
 static bool python_prints(int32_t character)
@@ -82,18 +79,16 @@ static void append_quoted(Buffer *text, Span word)
     buffer_append_byte(text, quote);
 }
 
-static void append_item(Buffer *text, Span word, int index)
-{
-    if (index > 0)
-        buffer_append(text, span_of(", "));
-    append_quoted(text, word);
-}
-
+/* As Python prints a list of strings. */
 static void append_words(Buffer *text, Span line)
 {
+    buffer_append_byte(text, '[');
     Span word;
-    for (int index = 0; text_next_word(&line, &word); index++)
-        append_item(text, word, index);
+    for (int index = 0; text_next_word(&line, &word); index++) {
+        buffer_append(text, span_of(index > 0 ? ", " : ""));
+        append_quoted(text, word);
+    }
+    buffer_append(text, span_of("]\n"));
 }
 
 static void append_scored(Buffer *text, const char *name, int64_t number, const Hypothesis *hypothesis)
@@ -107,10 +102,8 @@ static void format_block(Report *report, const Translation *translation, int64_t
 {
     Buffer *text = &report->text;
     buffer_truncate(text, 0);
-    buffer_printf(text, "\nSENT %" PRId64 ": [", number);
-    for (int i = 0; i < translation->source->word_count; i++)
-        append_item(text, translation->source->words[i], i);
-    buffer_append(text, span_of("]\n"));
+    buffer_printf(text, "\nSENT %" PRId64 ": ", number);
+    append_words(text, encoded_words(translation->source));
     append_scored(text, "PRED", number, &translation->hypotheses[0]);
     if (report->options.alignments) {
         buffer_append(text, span_of("ALIGN: "));
@@ -123,9 +116,8 @@ static void format_block(Report *report, const Translation *translation, int64_t
         return;
     buffer_append(text, span_of("\nBEST HYP:\n"));
     for (int rank = 0; rank < translation->count; rank++) {
-        buffer_printf(text, "[%.4f] [", translation->hypotheses[rank].score);
+        buffer_printf(text, "[%.4f] ", translation->hypotheses[rank].score);
         append_words(text, translation->hypotheses[rank].text);
-        buffer_append(text, span_of("]\n"));
     }
 }
 
@@ -134,7 +126,7 @@ static void format_block(Report *report, const Translation *translation, int64_t
 static bool print_verbose(Report *report, Error *err)
 {
     const size_t capacity = report->text.size * ESCAPE_GROWTH + 1;
-    char *text = RESERVE(report->escaped, report->escaped_capacity, capacity);
+    AUTO_FREE char *text = mem_alloc(capacity, 1);
     const size_t size = escape_text(text, capacity, report->text.data, report->text.size, "\t\n");
     if (report->blocks && !output_write(report->blocks, (Span){text, size}, err))
         return false;

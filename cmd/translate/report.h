@@ -34,8 +34,6 @@ typedef struct Report {
     OutputFile *results;       /* for those that do not */
     OutputFile *blocks;        /* stdout with -verbose, unless the results are there */
     Buffer text;
-    char *escaped; /* the same, for -verbose */
-    size_t escaped_capacity;
     int64_t lines_before; /* in the input, before the first that is counted */
     Counts counts, resumed;
     FlaggedLines looped, capped, copied;

@@ -81,6 +81,11 @@ static bool resolve_target_prefix(Settings *settings, const Arguments *arguments
     return true;
 }
 
+static bool names_stdin(const char *path)
+{
+    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0);
+}
+
 static bool name_outputs(void *values, const Arguments *arguments, Error *err)
 {
     (void)arguments;
@@ -157,22 +162,19 @@ static bool resume(FileTranslation *task, Span option_hashes, Error *err)
 
 static bool translate(Settings *settings, const Arguments *arguments, FileTranslation *task, Error *err)
 {
-    LoadedTranslator loaded;
+    AUTO(translator_unload) LoadedTranslator loaded = {0};
+    if (!translator_load(&loaded, &settings->translator, arguments, err))
+        return false;
+    task->translator = loaded.translator;
+    task->codec = loaded.model->codec;
+    task->misses = loaded.dictionary.misses;
+    /* The option hashes are of the values in effect. */
+    settings->translator.config.search = translator_config(loaded.translator)->search;
     AUTO(buffer_free) Buffer option_hashes = {0};
-    bool ok = translator_load(&loaded, &settings->translator, arguments, err);
-    if (ok) {
-        task->translator = loaded.translator;
-        task->codec = loaded.model->codec;
-        task->misses = loaded.dictionary.misses;
-        /* The option hashes are of the values in effect. */
-        settings->translator.config.search = translator_config(loaded.translator)->search;
-    }
-    if (ok && task->report->unfinished)
+    if (task->report->unfinished)
         option_hashes_write(arguments, loaded.model->identity, &option_hashes);
-    ok = ok && resume(task, buffer_span(&option_hashes), err) && translate_file(task, err) &&
-         dictionary_report(&loaded.dictionary, &settings->translator.dictionary, err);
-    translator_unload(&loaded);
-    return ok;
+    return resume(task, buffer_span(&option_hashes), err) && translate_file(task, err) &&
+           dictionary_report(&loaded.dictionary, &settings->translator.dictionary, err);
 }
 
 static bool run(void *values, const Arguments *arguments, Error *err)
@@ -184,19 +186,15 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     settings->overwrite &= !arguments_find(arguments, span_of("overwrite"))->place;
     settings->translator.config.align = settings->report.alignments;
     settings->translator.encoding = settings->reading.encoding;
-    LineInput input = {settings->paths, settings->reading, settings->paragraphs};
-    Report report;
+    AUTO(line_input_close) LineInput input = {settings->paths, settings->reading, settings->paragraphs};
+    AUTO(report_close) Report report = {0};
     FileTranslation task = {.force_target = settings->force_target, .input = &input, .report = &report};
     if (!check_settings(settings, err) || !duration_parse("save_every", settings->save_every, &task.save_every, err) ||
         !stop_options_apply(&settings->stop, err) || !line_input_plan(&input, settings->part, err))
         return false;
     if (!option_given(arguments, "src") && isatty(STDIN_FILENO))
         log_info("There is no -src, so type a sentence on each line, and end with Ctrl-D.");
-
-    bool ok = open_results(settings, &task, err) && translate(settings, arguments, &task, err);
-    report_close(&report);
-    line_input_close(&input);
-    return ok;
+    return open_results(settings, &task, err) && translate(settings, arguments, &task, err);
 }
 
 static const OptionGroup groups[] = {

@@ -7,7 +7,6 @@
 #include "tokenizers/vocab.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { NO_NODE = -1 };
 
@@ -191,14 +190,6 @@ static void choose_extensions(Beam *beam, const StepBatch *batch)
     }
 }
 
-static int add_node(Beam *beam, const Extension *extension)
-{
-    Node node = {.parent = extension->from.node, .token = extension->token};
-    RESERVE(beam->nodes, beam->node_capacity, beam->node_count + 1);
-    beam->nodes[beam->node_count] = node;
-    return (int)beam->node_count++;
-}
-
 /* Keeps the n_best highest scores in order, the earlier first on a tie. */
 static void finish(Beam *beam, FinishedHypothesis finished)
 {
@@ -224,7 +215,9 @@ static void extend(Beam *beam, const StepBatch *batch, float penalty)
             beam->top_finished |= rank == 0;
             continue;
         }
-        int node = add_node(beam, extension);
+        const int node = (int)beam->node_count++;
+        RESERVE(beam->nodes, beam->node_capacity, beam->node_count);
+        beam->nodes[node] = (Node){extension->from.node, extension->token};
         if (beam->length == beam->max_length)
             finish(beam, (FinishedHypothesis){node, beam->length, score, extension->log_prob});
         else

@@ -10,7 +10,7 @@ typedef struct SearchRules {
     SearchConfig config;
     int vocab_size;
     int32_t end, unknown;
-    const bool *exempt; /* by id, for config.exempt_tokens */
+    bool *exempt; /* by id, for config.exempt_tokens */
     Banned banned;
     /* NULL, or the target vocabulary. Then a search that reaches its length limit without looping goes on, up to
      * `longest` tokens. */
@@ -46,8 +46,8 @@ void beam_stop(Beam *beam);
 typedef struct BeamResult {
     float score, log_prob; /* after the length penalty, and before */
     int length;            /* without </s> */
-    const int32_t *ids;
-    bool capped; /* it ended at the length limit, not with </s> */
+    int32_t *ids;          /* a copy, which the caller may change */
+    bool capped;           /* it ended at the length limit, not with </s> */
 } BeamResult;
 
 /* For a rank below n_best; the ids last until the next call. Where a tiny vocabulary allows fewer translations than

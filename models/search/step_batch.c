@@ -4,12 +4,6 @@
 #include "tokenizers/vocab.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-void step_batch_clear(StepBatch *batch)
-{
-    batch->count = 0;
-}
 
 void step_batch_free(StepBatch *batch)
 {
@@ -19,7 +13,6 @@ void step_batch_free(StepBatch *batch)
     free(batch->draws);
     free(batch->ban_offsets);
     free(batch->bans);
-    *batch = (StepBatch){0};
 }
 
 static void grow(StepBatch *batch)

@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-/* Zero it once, and reuse it for step after step. */
+/* Zero it once, and set `count` to 0 to reuse it for the next step. */
 typedef struct StepBatch {
     int count;
     size_t capacity;
@@ -27,7 +27,6 @@ typedef struct Candidate {
     float log_prob;
 } Candidate;
 
-void step_batch_clear(StepBatch *batch);
 void step_batch_free(StepBatch *batch);
 
 /* The row reads `token` after `history`. What follows is `forced`, or free if that is NO_ID. */

@@ -80,11 +80,13 @@ static bool check_not_stopped(void *context, Error *err)
     return !stop_cause() || fail(err, "interrupted");
 }
 
-static bool score_frame(Translator *translator, Scorer *scorer, FrameParts parts, uint32_t pairs, Error *err)
+static bool score_frame(Translator *translator, Scorer *scorer, const Frame *frame, Error *err)
 {
     static const SourceCallbacks callbacks = {read_source, score_translation, replace_by_blank, check_not_stopped};
-    SegmentSource source = {&callbacks, &(BleuFrame){parts, scorer}, pairs, .in_order = true};
-    return scheduler_run(&(Scheduler){translator}, &source, err);
+    AUTO(buffer_free) Buffer storage = {0};
+    BleuFrame lines = {.scorer = scorer};
+    SegmentSource source = {&callbacks, &lines, frame->pairs, .in_order = true};
+    return frame_read(frame, &storage, &lines.parts, err) && scheduler_run(&(Scheduler){translator}, &source, err);
 }
 
 /* Greedy search, and sacreBLEU's defaults: what OpenNMT-py 3.5 does. */
@@ -96,17 +98,12 @@ static bool measure_bleu(Model *model, const TrainContext *context, Validation *
     LoadedModel trained = {.codec = context->codec, .networks = &model, .count = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     Translator *translator = translator_create(&config, &trained);
     Scorer *scorer = scorer_create(SCORE_AUTO, codec_rules(context->codec, TARGET).fold_case);
-    AUTO(buffer_free) Buffer storage = {0};
     bool ok = true;
     int count;
     const Corpus *corpora = dataset_corpora(context->dataset, &count);
-    for (const Corpus *corpus = corpora; corpus < corpora + count; corpus++) {
-        for (size_t i = 0; corpus->validation && i < corpus->frame_count && ok; i++) {
-            FrameParts parts;
-            ok = frame_read(&corpus->frames[i], &storage, &parts, err) &&
-                 score_frame(translator, scorer, parts, corpus->frames[i].pairs, err);
-        }
-    }
+    for (const Corpus *corpus = corpora; corpus < corpora + count; corpus++)
+        for (size_t i = 0; corpus->validation && i < corpus->frame_count && ok; i++)
+            ok = score_frame(translator, scorer, &corpus->frames[i], err);
     if (ok && scorer_tokenizer(scorer) != SCORE_13A)
         log_info("The target is written without spaces, so BLEU uses -tokenize %s.", scorer_tokenizer_name(scorer));
     validation->has_bleu = true;

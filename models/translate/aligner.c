@@ -54,8 +54,6 @@ Aligner *aligner_create(Predictor *predictor, const Codec *codec)
 
 void aligner_free(Aligner *aligner)
 {
-    if (!aligner)
-        return;
     free(aligner->evidence);
     free(aligner->columns);
     free(aligner->alignments);

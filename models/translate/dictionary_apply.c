@@ -4,8 +4,6 @@
 #include "models/translate/sense_choice.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 /* Where each of a text's whitespace-separated words lies. Marks and links count those. */
 typedef struct SpacedWords {
     Span *words;
@@ -17,26 +15,22 @@ enum { SEVERAL_WORDS = -2 };
 
 struct DictionaryApplier {
     PostEditor editor;
-    SenseChooser *chooser;
+    SenseChooser chooser;
 
     Buffer source_text; /* the source's words, with a space after each */
     SpacedWords source, before, after;
     int *linked; /* for each of the source's: the word of the translation that it gave, NO_WORD or SEVERAL_WORDS */
     size_t linked_capacity;
-
-    Buffer text;
-    Mark *marks;
-    Link *links;
-    size_t mark_capacity, link_capacity;
+    HypothesisStore result;
 };
 
 DictionaryApplier *dictionary_applier_create(const Dictionary *dictionary, const PostEditConfig *config,
                                              Predictor *predictor, const Codec *codec)
 {
     DictionaryApplier *applier = mem_alloc(1, sizeof *applier);
-    *applier =
-        (DictionaryApplier){post_editor_create(dictionary, config, true), sense_chooser_create(predictor, codec)};
-    applier->editor.lower_case = sense_chooser_is_lower_case(applier->chooser);
+    applier->editor = post_editor_create(dictionary, config, true);
+    sense_chooser_init(&applier->chooser, predictor, codec);
+    applier->editor.lower_case = applier->chooser.lower_case;
     return applier;
 }
 
@@ -45,15 +39,13 @@ void dictionary_applier_free(DictionaryApplier *applier)
     if (!applier)
         return;
     post_editor_free(&applier->editor);
-    sense_chooser_free(applier->chooser);
+    sense_chooser_free(&applier->chooser);
     buffer_free(&applier->source_text);
     free(applier->source.words);
     free(applier->before.words);
     free(applier->after.words);
     free(applier->linked);
-    buffer_free(&applier->text);
-    free(applier->marks);
-    free(applier->links);
+    hypothesis_store_free(&applier->result);
     free(applier);
 }
 
@@ -109,9 +101,8 @@ static void give_evidence(DictionaryApplier *applier, const Hypothesis *hypothes
             mark++;
         if (mark < hypothesis->mark_count && hypothesis->marks[mark].start <= start)
             list->statuses[i] = WORD_COPIED;
-        else if (sense_chooser_has_seen(applier->chooser, matcher_fold(matcher, word)) &&
-                 !(sense_chooser_mixes_sides(applier->chooser) && source_script &&
-                   spelling_script(word) == source_script))
+        else if (vocab_find(applier->chooser.seen, matcher_fold(matcher, word)) != NO_ID &&
+                 !(applier->chooser.mixes_sides && source_script && spelling_script(word) == source_script))
             list->statuses[i] = WORD_KEPT;
     }
 }
@@ -155,7 +146,7 @@ static bool choose_senses(DictionaryApplier *applier, const EncodedLine *source,
     for (Edit *edit = editor->edits; edit < editor->edits + editor->edit_count; edit++) {
         const SenseContext context = {source, {line.data, edit->start}, span_after(line, edit->start + edit->size)};
         Span best = {editor->senses.data + edit->senses_start, edit->senses_size};
-        if (!sense_chooser_choose(applier->chooser, &context, best, &best, err))
+        if (!sense_chooser_choose(&applier->chooser, &context, best, &best, err))
             return false;
         edit->senses_start = best.data - editor->senses.data;
         edit->senses_size = best.size;
@@ -183,20 +174,19 @@ static size_t moved(const PostEditor *editor, size_t offset, bool to_last)
 }
 
 /* An edit's mark takes the place of those of the copies that it touches. */
-static int move_marks(DictionaryApplier *applier, const Hypothesis *old)
+static void move_marks(DictionaryApplier *applier, const Hypothesis *old)
 {
     PostEditor *editor = &applier->editor;
-    Mark *marks = RESERVE(applier->marks, applier->mark_capacity, (size_t)old->mark_count + editor->edit_count);
-    int count = 0, next = 0;
+    int next = 0;
     size_t covered = 0;
     for (int i = 0; i <= editor->edit_count; i++) {
         const Edit *edit = i < editor->edit_count ? &editor->edits[i] : NULL;
         for (; next < old->mark_count && (!edit || old->marks[next].start + old->marks[next].size <= edit->start);
              next++) {
-            if (old->marks[next].start < covered)
-                continue;
-            marks[count] = old->marks[next];
-            marks[count++].start = moved(editor, old->marks[next].start, false);
+            Mark mark = old->marks[next];
+            mark.start = moved(editor, mark.start, false);
+            if (old->marks[next].start >= covered)
+                hypothesis_store_add_mark(&applier->result, mark);
         }
         if (!edit)
             break;
@@ -205,40 +195,35 @@ static int move_marks(DictionaryApplier *applier, const Hypothesis *old)
         const int origin = was_copied         ? old->marks[next].source
                            : place == NO_WORD ? NO_WORD
                                               : word_at(&applier->source, editor->pair.source.list.words[place].data);
-        marks[count++] =
-            (Mark){edit->new_start, edit->new_size, edit->transliterated ? MARK_COPIED : MARK_DICTIONARY, origin};
+        const MarkKind kind = edit->transliterated ? MARK_COPIED : MARK_DICTIONARY;
+        hypothesis_store_add_mark(&applier->result, (Mark){edit->new_start, edit->new_size, kind, origin});
         covered = edit->start + edit->size;
     }
-    return count;
 }
 
 /* Links are in the target's order, so those from `first` on are the last ones. */
-static bool has_link(const Link *links, int count, int first, Link link)
+static bool has_link(const HypothesisStore *store, int first, Link link)
 {
-    for (int i = count - 1; i >= 0 && links[i].target >= first; i--)
-        if (links[i].source == link.source && links[i].target == link.target)
+    for (size_t i = store->link_count; i-- > 0 && store->links[i].target >= first;)
+        if (store->links[i].source == link.source && store->links[i].target == link.target)
             return true;
     return false;
 }
 
 /* Each word of a sense is linked to whatever the words that it replaced were linked to. */
-static int move_links(DictionaryApplier *applier, const Hypothesis *old)
+static void move_links(DictionaryApplier *applier, const Hypothesis *old)
 {
-    const Span text = buffer_span(&applier->text);
+    const Span text = buffer_span(&applier->result.text);
     split(&applier->after, text);
-    int count = 0;
     for (const Link *link = old->links; link < old->links + old->link_count; link++) {
         const Span word = applier->before.words[MIN(link->target, applier->before.count - 1)];
         const size_t start = word.data - old->text.data;
         const int first = word_at(&applier->after, text.data + moved(&applier->editor, start, false));
         const int last = word_at(&applier->after, text.data + moved(&applier->editor, start + word.size - 1, true));
-        for (Link now = {link->source, first}; now.target <= last; now.target++) {
-            RESERVE(applier->links, applier->link_capacity, (size_t)count + 1);
-            if (!has_link(applier->links, count, first, now))
-                applier->links[count++] = now;
-        }
+        for (Link now = {link->source, first}; now.target <= last; now.target++)
+            if (!has_link(&applier->result, first, now))
+                hypothesis_store_add_link(&applier->result, now);
     }
-    return count;
 }
 
 bool dictionary_applier_apply(DictionaryApplier *applier, const EncodedLine *source, Hypothesis *hypothesis, Error *err)
@@ -254,14 +239,12 @@ bool dictionary_applier_apply(DictionaryApplier *applier, const EncodedLine *sou
         return true;
     if (!choose_senses(applier, source, err))
         return false;
-    buffer_truncate(&applier->text, 0);
-    post_editor_write(editor, &applier->text);
-    const int mark_count = move_marks(applier, hypothesis), link_count = move_links(applier, hypothesis);
-    hypothesis->text = buffer_span(&applier->text);
-    hypothesis->marks = applier->marks;
-    hypothesis->links = applier->links;
-    hypothesis->mark_count = mark_count;
-    hypothesis->link_count = link_count;
+    hypothesis_store_clear(&applier->result);
+    post_editor_write(editor, &applier->result.text);
+    buffer_append(&applier->result.misses, hypothesis->misses);
+    move_marks(applier, hypothesis);
+    move_links(applier, hypothesis);
+    hypothesis_store_view(&applier->result, hypothesis);
     return true;
 }
 

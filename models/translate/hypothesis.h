@@ -30,3 +30,18 @@ typedef struct Hypothesis {
 
 /* As "0-0 1-2": by source word, and then by target word, as OpenNMT-py has them. */
 void hypothesis_append_links(Buffer *text, const Hypothesis *hypothesis);
+
+/* Growing storage for what a Hypothesis points to. Zero it once, and reuse it. */
+typedef struct HypothesisStore {
+    Buffer text, misses;
+    Mark *marks;
+    Link *links;
+    size_t mark_count, mark_capacity, link_count, link_capacity;
+} HypothesisStore;
+
+void hypothesis_store_clear(HypothesisStore *store);
+void hypothesis_store_free(HypothesisStore *store);
+void hypothesis_store_add_mark(HypothesisStore *store, Mark mark);
+void hypothesis_store_add_link(HypothesisStore *store, Link link);
+/* Points the hypothesis at the store's text, misses, marks and links. Its scores stay. */
+void hypothesis_store_view(const HypothesisStore *store, Hypothesis *hypothesis);

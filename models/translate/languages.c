@@ -14,11 +14,6 @@ Languages languages_of(const Codec *codec)
     return languages;
 }
 
-void languages_free(Languages *languages)
-{
-    buffer_free(&languages->tags);
-}
-
 static bool find_tag(const Languages *languages, Span tag, int32_t *id, Error *err)
 {
     *id = vocab_find(codec_vocab(languages->codec, SOURCE), tag);

@@ -11,8 +11,8 @@ typedef struct Languages {
     Buffer tags; /* all of them, with a space before each */
 } Languages;
 
+/* The caller frees `tags`. */
 Languages languages_of(const Codec *codec);
-void languages_free(Languages *languages);
 
 /* Checks the tags in the source, and puts that of `target_language`, such as "deu", before it unless it begins with
  * one. The language may be NULL. A model that has no tags accepts any. */

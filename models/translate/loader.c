@@ -5,14 +5,6 @@
 #include "models/check/check.h"
 #include "models/formats/open.h"
 
-#include <stdlib.h>
-
-typedef struct Loader {
-    LoadedModel model; /* first, so that loader_close can find the rest */
-    ModelFile **files; /* each is closed once its weights are loaded */
-    Codec *codec;
-} Loader;
-
 /* What keeps two models from sharing one side's text rules, or NULL. A checkpoint of OpenNMT-py's has no tokenizer,
  * and takes the other's. */
 static const char *difference(const Codec *first, const Codec *second, Side side)
@@ -63,58 +55,53 @@ static bool merge_codec(Codec *codec, const Codec *other, Error *err)
     return true;
 }
 
-static bool open_files(Loader *loader, const LoaderConfig *config, Error *err)
+static bool open_files(LoadedModel *model, ModelFile **files, const LoaderConfig *config, Error *err)
 {
-    LoadedModel *model = &loader->model;
+    AUTO_PTR(codec_free) Codec *codec = NULL;
     for (int i = 0; i < config->count; i++) {
-        const ModelFile *file = loader->files[i] = model_file_open(config->paths[i], err);
-        if (!file || !check_text_rules(loader->files, config->paths, i, err) ||
-            (i > 0 && !merge_codec(loader->codec, file->header.codec, err)))
+        files[i] = model_file_open(config->paths[i], err);
+        if (!files[i] || !check_text_rules(files, config->paths, i, err))
             return false;
-        if (i == 0) {
-            loader->codec = codec_copy(file->header.codec, err);
-            if (!loader->codec)
-                return false;
-            model->search_defaults = file->header.search;
-        }
-        model->identity = random_derive(model->identity, file->identity);
+        if (i == 0)
+            codec = codec_copy(files[i]->header.codec, err);
+        if (!codec || (i > 0 && !merge_codec(codec, files[i]->header.codec, err)))
+            return false;
+        model->identity = random_derive(model->identity, files[i]->identity);
     }
-    if (config->adapt_codec) {
-        Codec *adapted = config->adapt_codec(config->context, loader->codec, err);
-        codec_free(loader->codec);
-        loader->codec = adapted;
-    }
-    model->codec = loader->codec;
+    model->search_defaults = files[0]->header.search;
+    model->codec = config->adapt_codec ? config->adapt_codec(config->context, codec, err) : codec_copy(codec, err);
     return model->codec != NULL;
 }
 
-static DataType default_precision(const Loader *loader)
+static DataType default_precision(const LoadedModel *model, ModelFile *const *files)
 {
-    if (!device_has_type(loader->model.device, TYPE_INT8))
-        return loader->model.device->training_type;
-    for (int i = 0; i < loader->model.count; i++)
-        if (loader->files[i]->weight_type != TYPE_INT8)
+    if (!device_has_type(model->device, TYPE_INT8))
+        return model->device->training_type;
+    for (int i = 0; i < model->count; i++)
+        if (files[i]->weight_type != TYPE_INT8)
             return TYPE_F32;
     return TYPE_INT8;
 }
 
-static bool load_weights(Loader *loader, DataType precision, Error *err)
+/* Each file is closed as soon as its weights are loaded. */
+static bool load_weights(LoadedModel *model, ModelFile **files, const LoaderConfig *config, Error *err)
 {
-    Device *device = loader->model.device;
-    Model **networks = loader->model.networks;
+    Device *device = model->device;
+    Model **networks = model->networks;
+    const DataType precision = config->has_precision ? config->precision : default_precision(model, files);
     if (!device_has_type(device, precision))
         return fail(err, "-precision %s: this device (%s) does not multiply in %s; use %s", type_name(precision),
-                    device->name, type_name(precision), type_name(default_precision(loader)));
+                    device->name, type_name(precision), type_name(default_precision(model, files)));
     if (!device_check_once(device, precision, err))
         return false;
-    for (int i = 0; i < loader->model.count; i++) {
-        networks[i] = model_file_load(loader->files[i], device, precision, err);
+    for (int i = 0; i < model->count; i++) {
+        networks[i] = model_file_load(files[i], device, precision, err);
         if (!networks[i])
             return false;
         if (memcmp(&networks[i]->templates[SOURCE], &networks[0]->templates[SOURCE], sizeof(Template)) != 0)
             return fail(err, "-model mixes imported models with others, which read the source differently");
-        model_file_close(loader->files[i]);
-        loader->files[i] = NULL;
+        model_file_close(files[i]);
+        files[i] = NULL;
     }
     return true;
 }
@@ -122,31 +109,29 @@ static bool load_weights(Loader *loader, DataType precision, Error *err)
 LoadedModel *loader_open(const LoaderConfig *config, Error *err)
 {
     REQUIRE(config->count > 0 && config->device);
-    Loader *loader = mem_alloc(1, sizeof *loader);
-    loader->files = mem_alloc(config->count, sizeof *loader->files);
-    loader->model = (LoadedModel){.device = config->device,
-                                  .networks = mem_alloc(config->count, sizeof(Model *)),
-                                  .count = config->count,
-                                  .average_probabilities = config->average_probabilities,
-                                  .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (open_files(loader, config, err) &&
-        load_weights(loader, config->has_precision ? config->precision : default_precision(loader), err))
-        return &loader->model;
-    loader_close(&loader->model);
+    AUTO_FREE ModelFile **files = mem_alloc(config->count, sizeof *files);
+    LoadedModel *model = mem_alloc(1, sizeof *model);
+    *model = (LoadedModel){.device = config->device,
+                           .networks = mem_alloc(config->count, sizeof(Model *)),
+                           .count = config->count,
+                           .average_probabilities = config->average_probabilities,
+                           .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (open_files(model, files, config, err) && load_weights(model, files, config, err))
+        return model;
+    for (int i = 0; i < config->count; i++)
+        model_file_close(files[i]);
+    loader_close(model);
     return NULL;
 }
 
 void loader_close(LoadedModel *model)
 {
-    AUTO_FREE Loader *loader = (Loader *)model;
-    if (!loader)
+    if (!model)
         return;
-    for (int i = 0; i < model->count; i++) {
+    for (int i = 0; i < model->count; i++)
         model_free(model->networks[i]);
-        model_file_close(loader->files[i]);
-    }
     device_close(model->device);
-    codec_free(loader->codec);
+    codec_free((Codec *)model->codec);
     free(model->networks);
-    free(loader->files);
+    free(model);
 }

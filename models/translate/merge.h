@@ -4,22 +4,14 @@
 #include "models/translate/hypothesis.h"
 #include "models/translate/sentences.h"
 
-/* Hypotheses end to end, with what they point to. */
-typedef struct HypothesisStore {
-    Buffer text, misses;
-    Mark *marks;
-    Link *links;
-    size_t mark_count, mark_capacity, link_count, link_capacity;
-} HypothesisStore;
-
 /* Zero it once, and reuse it. */
 typedef struct Merger {
     int n_best;
     struct Ranked *ranked; /* [sentences][n_best] */
-    size_t ranked_capacity;
     int *ranks;
-    size_t rank_capacity;
-    HypothesisStore added, merged;
+    HypothesisStore added;   /* those of all the sentences, end to end */
+    HypothesisStore *merged; /* [n_best] */
+    size_t ranked_capacity, rank_capacity, merged_capacity;
 } Merger;
 
 void merger_start(Merger *merger, int sentence_count, int n_best);

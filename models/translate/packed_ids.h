@@ -4,8 +4,6 @@
 #include "core/base/memory.h"
 #include "tokenizers/encode.h"
 
-#include <stdlib.h>
-
 typedef struct PackedIds {
     int count;
     int32_t *ids, *offsets;

@@ -5,15 +5,6 @@
 #include "models/translate/spans.h"
 #include "tokenizers/split/sentences.h"
 
-#include <stdlib.h>
-
-PendingSegment *pending_create(int beam_size)
-{
-    PendingSegment *pending = mem_alloc(1, sizeof *pending);
-    pending->hypotheses = mem_alloc(beam_size, sizeof *pending->hypotheses);
-    return pending;
-}
-
 void pending_free(PendingSegment *pending)
 {
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
@@ -95,6 +86,7 @@ bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules ru
 
     const Hypothesis blank = {.text = span_of("")};
     const Span source = segment->verbatim ? blank.text : buffer_span(&pending->text);
+    RESERVE(pending->hypotheses, pending->hypothesis_capacity, segment->n_best);
     pending->translation = (Translation){&pending->lines[SOURCE], pending->hypotheses, segment->n_best, blank};
     if (!codec_encode(codec, SOURCE, source, &pending->lines[SOURCE], err) || !read_spans(pending, segment, err) ||
         !languages_apply(languages, &pending->lines[SOURCE], segment->target_language, err) ||

@@ -27,18 +27,18 @@ typedef struct PendingSegment {
     uint64_t number;
     ByteRange *spans; /* of the text, and once it is finished of the translation */
     int span_count;
-    size_t span_capacity;
 
     SentenceSplit split;
     int started, finished; /* sentences */
     Merger merger;
 
     Translation translation;
-    Hypothesis *hypotheses; /* [beam_size] */
+    Hypothesis *hypotheses; /* [n_best] */
     Buffer gold_text;
+    size_t span_capacity, hypothesis_capacity;
 } PendingSegment;
 
-PendingSegment *pending_create(int beam_size);
+/* For one that began zeroed on the heap. */
 void pending_free(PendingSegment *pending);
 
 /* Copies the segment, and cuts it into tokens and sentences. If it has no sentence, its translation is complete. */

@@ -7,7 +7,6 @@
 #include "tokenizers/vocab.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #define SEPARATOR "|||"
 
@@ -54,12 +53,10 @@ PhraseTable *phrase_table_load(const char *path, const char *encoding, Error *er
     PhraseTable *table = mem_alloc(1, sizeof *table);
     table->sources = vocab_create();
     table->targets = vocab_create();
-    bool ok = read_entries(table, reader, err);
-    if (!ok) {
-        phrase_table_free(table);
-        return NULL;
-    }
-    return table;
+    if (read_entries(table, reader, err))
+        return table;
+    phrase_table_free(table);
+    return NULL;
 }
 
 void phrase_table_free(PhraseTable *table)

@@ -1,26 +1,12 @@
 #include "models/translate/render.h"
 
-#include "core/base/memory.h"
-#include "models/translate/dictionary_apply.h"
-#include "models/translate/unk_replace.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
-struct Renderer {
-    const TranslatorConfig *config;
-    const Codec *codec;
-    UnkReplacer *replacer;
-    DictionaryApplier *applier; /* NULL without a dictionary */
-    Buffer text, pieces;
-};
-
-Renderer *renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
+Renderer renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
 {
-    Renderer *renderer = mem_alloc(1, sizeof *renderer);
-    *renderer = (Renderer){config, codec, unk_replacer_create(predictor, codec, config->phrases)};
+    Renderer renderer = {config, codec, unk_replacer_create(predictor, codec, config->phrases)};
     if (config->dictionary)
-        renderer->applier = dictionary_applier_create(config->dictionary, &config->post_edit, predictor, codec);
+        renderer.applier = dictionary_applier_create(config->dictionary, &config->post_edit, predictor, codec);
     return renderer;
 }
 
@@ -30,7 +16,6 @@ void renderer_free(Renderer *renderer)
     dictionary_applier_free(renderer->applier);
     buffer_free(&renderer->text);
     buffer_free(&renderer->pieces);
-    free(renderer);
 }
 
 static bool has_unknown(const Codec *codec, const BeamResult *result)

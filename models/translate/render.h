@@ -3,12 +3,19 @@
 
 #include "models/search/beam.h"
 #include "models/translate/config.h"
-#include "models/translate/hypothesis.h"
+#include "models/translate/dictionary_apply.h"
+#include "models/translate/unk_replace.h"
 
-typedef struct Renderer Renderer;
+typedef struct Renderer {
+    const TranslatorConfig *config;
+    const Codec *codec;
+    UnkReplacer *replacer;
+    DictionaryApplier *applier; /* NULL without a dictionary */
+    Buffer text, pieces;
+} Renderer;
 
 /* All three must outlive it. */
-Renderer *renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec);
+Renderer renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec);
 void renderer_free(Renderer *renderer);
 
 typedef struct RenderOptions {

@@ -3,8 +3,6 @@
 #include "core/base/clock.h"
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 /* The sentences of one long segment can fill the translator's queue. So that they hold up no other source, this many
  * segments may wait whether or not there is room. */
 enum { ALWAYS_QUEUED = 8 };

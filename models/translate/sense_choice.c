@@ -6,7 +6,6 @@
 #include "core/base/memory.h"
 #include "data/dictionary/senses.h"
 #include "data/dictionary/spelling.h"
-#include "models/translate/packed_ids.h"
 #include "tokenizers/text.h"
 
 #include <math.h>
@@ -31,75 +30,45 @@ typedef struct Candidate {
     float estimate; /* of its score, for choosing which senses the model scores */
 } Candidate;
 
-struct SenseChooser {
-    Predictor *predictor;
-    const Codec *codec;
-    Vocab *seen; /* folded target words, commonest first */
-    bool mixes_sides, lower_case;
+static Span fold(SenseChooser *chooser, Span word)
+{
+    buffer_truncate(&chooser->text, 0);
+    spelling_append_folded(&chooser->text, word);
+    return buffer_span(&chooser->text);
+}
 
-    Buffer text;
-    EncodedLine target;
-    PackedIds rows[SIDE_COUNT];
-};
-
+/* Text that is not UTF-8 is skipped. */
 static void add_seen(SenseChooser *chooser, Span text)
 {
+    if (text_valid_prefix(text) < text.size)
+        return;
     for (Span word; spelling_next_word(&text, &word);) {
         chooser->lower_case &= spelling_capitals(word) == CAPITALS_NONE;
-        buffer_truncate(&chooser->text, 0);
-        spelling_append_folded(&chooser->text, word);
-        vocab_add(chooser->seen, buffer_span(&chooser->text));
+        vocab_add(chooser->seen, fold(chooser, word));
     }
 }
 
-static bool is_text(Span bytes)
+void sense_chooser_init(SenseChooser *chooser, Predictor *predictor, const Codec *codec)
 {
-    return text_valid_prefix(bytes) == bytes.size;
-}
-
-SenseChooser *sense_chooser_create(Predictor *predictor, const Codec *codec)
-{
-    SenseChooser *chooser = mem_alloc(1, sizeof *chooser);
     *chooser = (SenseChooser){predictor, codec, vocab_create(), .lower_case = true};
     const Span record = codec_training_stats(codec, TARGET).words;
     const Vocab *vocab = codec_vocab(codec, TARGET);
     const bool shared = vocab_equal(vocab, codec_vocab(codec, SOURCE));
-    if (is_text(record))
-        add_seen(chooser, record);
+    add_seen(chooser, record);
     if (!record.size || (!shared && codec_rules(codec, TARGET).subwords.kind == TOKENIZER_WORDS))
         for (int32_t id = 0; id < vocab_size(vocab); id++)
-            if (is_text(vocab_token(vocab, id)))
-                add_seen(chooser, vocab_token(vocab, id));
+            add_seen(chooser, vocab_token(vocab, id));
     chooser->mixes_sides = shared && !record.size;
     chooser->lower_case |= codec_rules(codec, TARGET).fold_case;
-    return chooser;
 }
 
 void sense_chooser_free(SenseChooser *chooser)
 {
-    if (!chooser)
-        return;
     vocab_free(chooser->seen);
     buffer_free(&chooser->text);
     encoded_line_free(&chooser->target);
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         packed_ids_free(&chooser->rows[side]);
-    free(chooser);
-}
-
-bool sense_chooser_has_seen(const SenseChooser *chooser, Span folded)
-{
-    return vocab_find(chooser->seen, folded) != NO_ID;
-}
-
-bool sense_chooser_mixes_sides(const SenseChooser *chooser)
-{
-    return chooser->mixes_sides;
-}
-
-bool sense_chooser_is_lower_case(const SenseChooser *chooser)
-{
-    return chooser->lower_case;
 }
 
 /* The logarithm of the frequency of the first word in `text`, but for a constant. */
@@ -107,9 +76,7 @@ static float log_frequency(SenseChooser *chooser, Span text)
 {
     Span word = text;
     spelling_next_word(&text, &word);
-    buffer_truncate(&chooser->text, 0);
-    spelling_append_folded(&chooser->text, word);
-    const int32_t rank = vocab_find(chooser->seen, buffer_span(&chooser->text));
+    const int32_t rank = vocab_find(chooser->seen, fold(chooser, word));
     return -logf(rank == NO_ID ? unseen_rarity * (float)(vocab_size(chooser->seen) + 1) : (float)rank + 1);
 }
 
@@ -171,12 +138,11 @@ static float log_share_of_unknown(SenseChooser *chooser)
 /* False for a line that the model cannot read, such as a very long one. */
 static bool encode_with(SenseChooser *chooser, const SenseContext *context, Span sense)
 {
-    Error ignored;
     buffer_truncate(&chooser->text, 0);
     buffer_append(&chooser->text, context->before);
     buffer_append(&chooser->text, sense);
     buffer_append(&chooser->text, context->after);
-    return codec_encode(chooser->codec, TARGET, buffer_span(&chooser->text), &chooser->target, &ignored) &&
+    return codec_encode(chooser->codec, TARGET, buffer_span(&chooser->text), &chooser->target, &(Error){0}) &&
            chooser->target.count > 0 && chooser->target.count <= MAX_SCORED_TOKENS;
 }
 

@@ -2,20 +2,23 @@
 #pragma once
 
 #include "models/network/predictor.h"
-#include "tokenizers/encode.h"
+#include "models/translate/packed_ids.h"
 
-typedef struct SenseChooser SenseChooser;
+typedef struct SenseChooser {
+    Predictor *predictor;
+    const Codec *codec;
+    Vocab *seen;      /* the folded target words that the model saw in training, commonest first */
+    bool mixes_sides; /* `seen` has the source's words too, as with a shared vocabulary and no record of words */
+    bool lower_case;  /* the model writes no capitals */
+
+    Buffer text;
+    EncodedLine target;
+    PackedIds rows[SIDE_COUNT];
+} SenseChooser;
 
 /* Both must outlive it. */
-SenseChooser *sense_chooser_create(Predictor *predictor, const Codec *codec);
+void sense_chooser_init(SenseChooser *chooser, Predictor *predictor, const Codec *codec);
 void sense_chooser_free(SenseChooser *chooser);
-
-/* Whether the target side of the training text had this folded word, as far as the checkpoint tells. */
-bool sense_chooser_has_seen(const SenseChooser *chooser, Span folded);
-/* Whether that answer may be about the source side instead, as with a shared vocabulary and no record of words. */
-bool sense_chooser_mixes_sides(const SenseChooser *chooser);
-/* Whether the model writes no capitals. */
-bool sense_chooser_is_lower_case(const SenseChooser *chooser);
 
 /* The source, and the translation on both sides of the words to be replaced. */
 typedef struct SenseContext {

@@ -7,8 +7,6 @@
 #include "tokenizers/split/sentences.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 typedef struct Splitter {
     SentenceSplit *split;
     const SplitRules *rules;

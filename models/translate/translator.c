@@ -9,8 +9,6 @@
 #include "models/translate/render.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
-
 /* Waiting sentences start once this share of the batch is free: the encoder is inefficient on a sentence or two, and
  * the decoder on a batch that is nearly empty. */
 enum { ADMIT_AT_ONE_IN = 4 };
@@ -31,9 +29,8 @@ struct Translator {
     LoadedModel *model;
     Predictor *predictor;
     const Codec *codec;
-    Renderer *renderer;
+    Renderer renderer;
     SearchRules rules;
-    bool *exempt;
     int32_t *prefix; /* the codec's, with which every target began in training */
     int prefix_length;
     InputKind input_kind;
@@ -49,8 +46,7 @@ struct Translator {
     PackedIds packed[SIDE_COUNT];
     History *histories;
     float *gold_scores;
-    int32_t *cut_ids;
-    size_t history_capacity, gold_capacity, cut_capacity;
+    size_t history_capacity, gold_capacity;
 };
 
 static bool *find_exempt(const SearchConfig *config, const Vocab *vocab)
@@ -88,7 +84,6 @@ Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
     translator->predictor = predictor_create(model->networks, model->count, model->average_probabilities);
     pthread_mutex_unlock(&model->lock);
     translator->renderer = renderer_create(config, translator->predictor, codec);
-    translator->exempt = find_exempt(&config->search, vocab);
     find_prefix(translator);
     translator->languages = languages_of(codec);
     translator->input_kind = input_kind_of(codec);
@@ -99,7 +94,7 @@ Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
         .vocab_size = vocab_size(vocab),
         .end = codec_template(codec, TARGET).after,
         .unknown = codec_special_ids(codec, TARGET).unknown,
-        .exempt = translator->exempt,
+        .exempt = find_exempt(&config->search, vocab),
         .banned = codec_banned(codec),
         .vocab = has_own_limit || config->keep_loops ? NULL : vocab,
         .longest = longest ? longest : ASSUMED_LONGEST_TARGET,
@@ -109,23 +104,13 @@ Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
     return translator;
 }
 
-static PendingSegment *first_pending(const Translator *translator, SegmentState state)
-{
-    return TAILQ_FIRST(&translator->segments[state]);
-}
-
-static PendingSegment *next_pending(const PendingSegment *pending)
-{
-    return TAILQ_NEXT(pending, link);
-}
-
 void translator_free(Translator *translator)
 {
     if (!translator)
         return;
     for (SegmentState state = SEGMENT_SPARE; state < SEGMENT_STATES; state++)
-        for (PendingSegment *pending = first_pending(translator, state), *next; pending; pending = next) {
-            next = next_pending(pending);
+        for (PendingSegment *pending = TAILQ_FIRST(&translator->segments[state]), *next; pending; pending = next) {
+            next = TAILQ_NEXT(pending, link);
             pending_free(pending);
         }
     for (int i = 0; i < translator->slot_count; i++) {
@@ -135,17 +120,16 @@ void translator_free(Translator *translator)
     }
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         packed_ids_free(&translator->packed[side]);
-    renderer_free(translator->renderer);
+    renderer_free(&translator->renderer);
     pthread_mutex_lock(&translator->model->lock);
     predictor_free(translator->predictor);
     pthread_mutex_unlock(&translator->model->lock);
     step_batch_free(&translator->batch);
-    languages_free(&translator->languages);
+    buffer_free(&translator->languages.tags);
     free(translator->slots);
-    free(translator->cut_ids);
     free(translator->histories);
     free(translator->gold_scores);
-    free(translator->exempt);
+    free(translator->rules.exempt);
     free(translator->prefix);
     free(translator);
 }
@@ -194,9 +178,9 @@ PendingSegment *translator_submit(Translator *translator, const Segment *segment
         error_set(err, ERROR_FAILED, "n_best %d is more than -beam_size %d", own.n_best, config->search.beam_size);
         return NULL;
     }
-    PendingSegment *pending = first_pending(translator, SEGMENT_SPARE);
+    PendingSegment *pending = TAILQ_FIRST(&translator->segments[SEGMENT_SPARE]);
     if (!pending) {
-        pending = pending_create(config->search.beam_size);
+        pending = mem_alloc(1, sizeof *pending);
         TAILQ_INSERT_TAIL(&translator->segments[SEGMENT_SPARE], pending, link);
     }
     const bool is_checked = segment->from_user && config->on_unreadable != UNREADABLE_TRANSLATE;
@@ -240,8 +224,9 @@ static int choose_to_admit(Translator *translator)
     if (size - running < MIN(size / ADMIT_AT_ONE_IN, translator->waiting_cost))
         return 0;
     int count = 0;
-    for (PendingSegment *pending = first_pending(translator, SEGMENT_WAITING); pending;
-         pending = next_pending(pending)) {
+    PendingSegment *pending;
+    TAILQ_FOREACH(pending, &translator->segments[SEGMENT_WAITING], link)
+    {
         for (int sentence = pending->started; sentence < pending->split.count; sentence++) {
             const int cost = sentence_cost(translator, pending, sentence);
             if (running > 0 && running + cost > size)
@@ -352,7 +337,7 @@ static bool advance_slots(Translator *translator, Error *err)
 {
     const SearchRules *rules = &translator->rules;
     StepBatch *batch = &translator->batch;
-    step_batch_clear(batch);
+    batch->count = 0;
     for (int i = 0; i < translator->running; i++)
         beam_add_rows(translator->slots[i]->beam, batch);
     if (batch->count == 0)
@@ -366,14 +351,12 @@ static bool advance_slots(Translator *translator, Error *err)
     return true;
 }
 
-static void cut_loops(Translator *translator, const Slot *slot, int rank, BeamResult *result)
+static void cut_loops(const Translator *translator, const Slot *slot, int rank, BeamResult *result)
 {
     const int forced = forced_length(translator, slot);
     const LoopRules rules = {slot->source, codec_vocab(translator->codec, TARGET), forced,
                              forced + translator->config.search.min_length, result->capped};
-    RESERVE(translator->cut_ids, translator->cut_capacity, result->length);
-    result->ids = memcpy(translator->cut_ids, result->ids, (size_t)result->length * sizeof *result->ids);
-    const int length = loops_cut(translator->cut_ids, result->length, &rules);
+    const int length = loops_cut(result->ids, result->length, &rules);
     if (rank == 0) {
         slot->pending->translation.looped |= length < result->length;
         slot->pending->translation.capped |= length == result->length && result->capped;
@@ -392,7 +375,7 @@ static bool finish_sentence(Translator *translator, const Slot *slot, Error *err
             cut_loops(translator, slot, rank, &result);
         const RenderOptions options = {translator->config.align || (rank == 0 && pending->span_count > 0),
                                        pending->lines[SOURCE].in_pieces};
-        if (!render(translator->renderer, &result, slot->source, options, &hypothesis, err))
+        if (!render(&translator->renderer, &result, slot->source, options, &hypothesis, err))
             return false;
         hypothesis.length = scored;
         merger_add(&pending->merger, slot->sentence, rank, &hypothesis);

@@ -1,11 +1,11 @@
 #include "models/translate/unk_replace.h"
 
 #include "core/base/memory.h"
+#include "core/base/span.h"
 #include "models/translate/aligner.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
 #include <utf8proc.h>
 
 /* The text from `start` to the next one's comes from this source word. */
@@ -26,13 +26,12 @@ struct UnkReplacer {
     int count;
     const Alignment *alignments;
 
-    Buffer text, scratch;
+    HypothesisStore result;
+    Buffer scratch;
     EncodedLine encoded; /* in the target's pieces: a source word, or another system's line */
     TextRun *runs;
-    Mark *marks;
-    Link *links;
-    int run_count, mark_count;
-    size_t run_capacity, mark_capacity, link_capacity;
+    int run_count;
+    size_t run_capacity;
 };
 
 UnkReplacer *unk_replacer_create(Predictor *predictor, const Codec *codec, const PhraseTable *phrases)
@@ -48,19 +47,17 @@ void unk_replacer_free(UnkReplacer *replacer)
     if (!replacer)
         return;
     aligner_free(replacer->aligner);
-    buffer_free(&replacer->text);
+    hypothesis_store_free(&replacer->result);
     buffer_free(&replacer->scratch);
     encoded_line_free(&replacer->encoded);
     free(replacer->runs);
-    free(replacer->marks);
-    free(replacer->links);
     free(replacer);
 }
 
 static bool begin(UnkReplacer *replacer, const EncodedLine *source, const int32_t *ids, int count, Error *err)
 {
-    buffer_truncate(&replacer->text, 0);
-    replacer->run_count = replacer->mark_count = 0;
+    hypothesis_store_clear(&replacer->result);
+    replacer->run_count = 0;
     replacer->source = source;
     replacer->ids = ids;
     replacer->count = source->count > 0 ? count : 0;
@@ -73,24 +70,19 @@ static bool begin(UnkReplacer *replacer, const EncodedLine *source, const int32_
 static void begin_run(UnkReplacer *replacer, int source)
 {
     RESERVE(replacer->runs, replacer->run_capacity, (size_t)replacer->run_count + 1);
-    replacer->runs[replacer->run_count++] = (TextRun){replacer->text.size, source};
+    replacer->runs[replacer->run_count++] = (TextRun){replacer->result.text.size, source};
 }
 
 static void finish(UnkReplacer *replacer, Hypothesis *hypothesis)
 {
-    const Span text = buffer_span(&replacer->text);
+    const Span text = buffer_span(&replacer->result.text);
     int links = 0, run = 0;
     for (Span rest = text, word; replacer->run_count > 0 && text_next_word(&rest, &word); links++) {
         while (run + 1 < replacer->run_count && text.data + replacer->runs[run + 1].start <= word.data)
             run++;
-        RESERVE(replacer->links, replacer->link_capacity, (size_t)links + 1);
-        replacer->links[links] = (Link){replacer->runs[run].source, links};
+        hypothesis_store_add_link(&replacer->result, (Link){replacer->runs[run].source, links});
     }
-    hypothesis->text = text;
-    hypothesis->marks = replacer->marks;
-    hypothesis->mark_count = replacer->mark_count;
-    hypothesis->links = replacer->links;
-    hypothesis->link_count = links;
+    hypothesis_store_view(&replacer->result, hypothesis);
 }
 
 /* The tokens from `first` up to `end`. */
@@ -117,10 +109,8 @@ static Span before_unknown(Span text)
 static bool take_to_unknown(Span *rest, Span *before)
 {
     *before = before_unknown(*rest);
-    const bool found = before->size < rest->size;
-    const size_t taken = before->size + (found ? strlen(UNK_TOKEN) : 0);
-    *rest = (Span){rest->data + taken, rest->size - taken};
-    return found;
+    *rest = span_after(*rest, before->size);
+    return span_drop_prefix(rest, UNK_TOKEN);
 }
 
 /* From the first character that is not punctuation to the last. It is empty if there is none. */
@@ -204,14 +194,14 @@ static void append_copy(UnkReplacer *replacer, int source, Adjacency adjacent, S
     if (replacer->phrases)
         phrase_table_find(replacer->phrases, word, &word);
     begin_run(replacer, source);
-    const size_t start = replacer->text.size;
-    for (bool more = true; more; buffer_append(&replacer->text, piece))
+    const size_t start = replacer->result.text.size;
+    for (bool more = true; more; buffer_append(&replacer->result.text, piece))
         more = take_to_unknown(&word, &piece);
-    if (replacer->text.size == start)
+    if (replacer->result.text.size == start)
         return;
-    RESERVE(replacer->marks, replacer->mark_capacity, (size_t)replacer->mark_count + 1);
-    replacer->marks[replacer->mark_count++] = (Mark){start, replacer->text.size - start, MARK_COPIED, source};
-    buffer_append(&replacer->text, stop);
+    hypothesis_store_add_mark(&replacer->result,
+                              (Mark){start, replacer->result.text.size - start, MARK_COPIED, source});
+    buffer_append(&replacer->result.text, stop);
 }
 
 /* The longest range within `bounds` that has the <unk> at `at` and also occurs in `spelling`, with any <unk> that comes
@@ -242,9 +232,8 @@ static TokenRange spelled_around(const int32_t *ids, int at, TokenRange bounds, 
 static TokenRange copied_tokens(UnkReplacer *replacer, int first, int at)
 {
     const int word = replacer->alignments[at].word;
-    Error ignored;
     if (codec_rules(replacer->codec, TARGET).subwords.kind == TOKENIZER_WORDS ||
-        !codec_encode(replacer->codec, TARGET, replacer->source->words[word], &replacer->encoded, &ignored))
+        !codec_encode(replacer->codec, TARGET, replacer->source->words[word], &replacer->encoded, &(Error){0}))
         return (TokenRange){at, at + 1};
     int end = at + 1;
     while (end < replacer->count && (replacer->ids[end] != replacer->unknown || replacer->alignments[end].word == word))
@@ -285,7 +274,7 @@ static void append_words(UnkReplacer *replacer, TokenRange tokens)
         while (word.end < tokens.end && text_count_words(decode(replacer, (TokenRange){word.first, word.end + 1})) <= 1)
             word.end++;
         begin_run(replacer, likeliest_word(replacer, word));
-        tokenizer_split_text(NULL, decode(replacer, word), &replacer->text);
+        tokenizer_split_text(NULL, decode(replacer, word), &replacer->result.text);
     }
 }
 
@@ -307,16 +296,16 @@ bool unk_replacer_decode(UnkReplacer *replacer, const EncodedLine *source, const
         const Adjacency adjacent = adjacency_of(replacer, copied);
         append_words(replacer, (TokenRange){written, copied.first});
         if (adjacent.before)
-            drop_last_space(&replacer->text);
+            drop_last_space(&replacer->result.text);
         append_copy(replacer, replacer->alignments[at].word, adjacent,
                     decode(replacer, (TokenRange){copied.end, MIN(copied.end + 2, replacer->count)}));
-        drop_last_space(&replacer->text);
-        if (!adjacent.after && replacer->text.size > 0)
-            buffer_append_byte(&replacer->text, ' ');
+        drop_last_space(&replacer->result.text);
+        if (!adjacent.after && replacer->result.text.size > 0)
+            buffer_append_byte(&replacer->result.text, ' ');
         written = copied.end;
     }
     append_words(replacer, (TokenRange){written, replacer->count});
-    drop_last_space(&replacer->text);
+    drop_last_space(&replacer->result.text);
     finish(replacer, hypothesis);
     return true;
 }
@@ -371,10 +360,10 @@ bool unk_replacer_replace_line(UnkReplacer *replacer, const EncodedLine *source,
         has_unknown = take_to_unknown(&line, &kept);
         const char *unwritten = kept.data;
         for (Span rest = kept, own; aligns && text_next_word(&rest, &own); unwritten = own.data) {
-            buffer_append(&replacer->text, (Span){unwritten, own.data - unwritten});
+            buffer_append(&replacer->result.text, (Span){unwritten, own.data - unwritten});
             begin_run(replacer, next_source(replacer, &word, &token));
         }
-        buffer_append(&replacer->text, (Span){unwritten, kept.data + kept.size - unwritten});
+        buffer_append(&replacer->result.text, (Span){unwritten, kept.data + kept.size - unwritten});
         if (has_unknown && aligns)
             append_copy(replacer, next_source(replacer, &word, &token),
                         (Adjacency){ends_of(kept).after, ends_of(before_unknown(line)).before}, line);
