@@ -222,9 +222,9 @@ void codec_add_training_stats(Codec *codec, Side side, TrainingStats stats)
     AUTO_PTR(vocab_free) Vocab *kept = vocab_create();
     AUTO(buffer_free) Buffer words = {0};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (Span word; vocab_size(kept) < MAX_EXPOSED_WORDS && tokenizer_next_piece(&lists[i], &word);) {
+        for (Span word; vocab_size(kept) < MAX_RECORDED_WORDS && tokenizer_next_piece(&lists[i], &word);) {
             int32_t count = vocab_size(kept);
-            if (word.size <= MAX_EXPOSED_WORD_BYTES && vocab_add(kept, word) == count)
+            if (word.size <= MAX_RECORDED_WORD_BYTES && vocab_add(kept, word) == count)
                 tokenizer_split(NULL, word, &words);
         }
     }

@@ -60,7 +60,7 @@ bool codec_set_rules(Codec *codec, Side side, const TextRules *rules, Error *err
 /* For OpenNMT-py 1.2's -src_seq_length_trunc and -tgt_seq_length_trunc, which its vocabularies carry. */
 void codec_set_truncation(Codec *codec, Side side, int tokens);
 
-enum { MAX_EXPOSED_WORDS = 200000, MAX_EXPOSED_WORD_BYTES = 64 };
+enum { MAX_RECORDED_WORDS = 200000, MAX_RECORDED_WORD_BYTES = 64 };
 
 /* What the lines of a training text held. Files store these values. */
 typedef enum LineKind {

@@ -180,7 +180,7 @@ void token_table_count(TokenTable *table, const BlockSide *block)
 void token_table_common_words(const TokenTable *table, Buffer *words)
 {
     const Counter *counter = table->tokenizer ? &table->words : &table->types;
-    const int32_t count = MIN(counter->counted, MAX_EXPOSED_WORDS), size = vocab_size(counter->tokens);
+    const int32_t count = MIN(counter->counted, MAX_RECORDED_WORDS), size = vocab_size(counter->tokens);
     AUTO_FREE int32_t *ids = counter_rank(counter, TIES_AS_SEEN, count);
     AUTO_FREE bool *common = mem_alloc(size, sizeof *common);
     for (int32_t i = 0; i < count; i++)

@@ -105,11 +105,11 @@ static void read_training_stats(Codec *codec, Side side, const Value *entry)
     size_t count = 0;
     for (size_t i = 0; i < dict_size(counts); i++)
         if (value_is(dict_value(counts, i), VALUE_INT) &&
-            value_text(dict_key(counts, i)).size <= MAX_EXPOSED_WORD_BYTES)
+            value_text(dict_key(counts, i)).size <= MAX_RECORDED_WORD_BYTES)
             frequencies[count++] = (Frequency){value_text(dict_key(counts, i)), dict_value(counts, i)->integer};
     qsort(frequencies, count, sizeof *frequencies, commonest_first);
     AUTO(buffer_free) Buffer words = {0};
-    for (size_t i = 0; i < MIN(count, (size_t)MAX_EXPOSED_WORDS); i++)
+    for (size_t i = 0; i < MIN(count, (size_t)MAX_RECORDED_WORDS); i++)
         if (frequencies[i].word.size)
             tokenizer_split(NULL, frequencies[i].word, &words);
     if (words.size)
