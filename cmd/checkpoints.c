@@ -157,18 +157,18 @@ static bool print_best(const Settings *settings, CheckpointDir *dir, Error *err)
 static bool run(void *context, const Arguments *arguments, Error *err)
 {
     const Settings *settings = context;
+    AUTO_PTR(checkpoint_dir_free)
     CheckpointDir *dir = check_options(settings, arguments, err) ? inspect_open(settings->prefix, err) : NULL;
-    bool ok =
-        dir && (dir->count || fail(err, "%s%s_step_N.pt: there are none; give the prefix that train got as -save_model",
-                                   dir->folder, dir->stem));
-    AUTO_FREE bool *rejected = mem_alloc(ok ? dir->count : 0, sizeof *rejected);
-    if (ok && option_given(arguments, "best"))
-        ok = print_best(settings, dir, err);
-    else if (ok)
-        ok = verify(settings, dir, err) && list(settings, dir, rejected, err) &&
-             (!settings->prune || prune(settings, dir, rejected, err));
-    checkpoint_dir_free(dir);
-    return ok;
+    if (!dir)
+        return false;
+    if (!dir->count)
+        return fail(err, "%s%s_step_N.pt: there are none; give the prefix that train got as -save_model", dir->folder,
+                    dir->stem);
+    if (option_given(arguments, "best"))
+        return print_best(settings, dir, err);
+    AUTO_FREE bool *rejected = mem_alloc(dir->count, sizeof *rejected);
+    return verify(settings, dir, err) && list(settings, dir, rejected, err) &&
+           (!settings->prune || prune(settings, dir, rejected, err));
 }
 
 const Command checkpoints_command = {

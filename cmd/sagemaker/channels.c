@@ -4,7 +4,6 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/span.h"
-#include "core/base/words.h"
 #include "data/dataset/manifest.h"
 
 #include <glob.h>
@@ -20,7 +19,7 @@ static bool is_separator(char c)
 static bool has_tag(const char *path, const char *tag, bool may_come_first)
 {
     Span name = span_of(path_name(path));
-    if (may_come_first && strncmp(name.data, tag, strlen(tag)) == 0 && is_separator(name.data[strlen(tag)]))
+    if (may_come_first && span_starts_with(name, tag) && is_separator(name.data[strlen(tag)]))
         return true;
     if (!span_drop_suffix(&name, ".gz"))
         span_drop_suffix(&name, ".zst");
@@ -28,89 +27,78 @@ static bool has_tag(const char *path, const char *tag, bool may_come_first)
     return span_drop_suffix(&name, tag) && (name.size == 0 || is_separator(name.data[name.size - 1]));
 }
 
-/* The first of the names that is a channel, or an empty span. */
-static Span find_channel(const char *names)
+/* The first of the two names that is a channel, or NULL. */
+static const char *find_channel(const char *name, const char *alias)
 {
-    bool found = false;
-    Span name = {0};
-    while (!found && words_next(&names, &name)) {
-        AUTO_FREE char *path = mem_format("%.*s", SPAN_ARGS(name));
-        found = path_exists(path);
-    }
-    return found ? name : (Span){""};
+    return path_exists(name) ? name : path_exists(alias) ? alias : NULL;
 }
 
 /* A folder's name gets a slash, so it never passes for a file. */
-static glob_t list_files(Span channel, const char *suffix)
+static glob_t list_files(const char *channel, const char *suffix)
 {
-    AUTO_FREE char *pattern = mem_format("%.*s/*%s", SPAN_ARGS(channel), suffix);
+    AUTO_FREE char *pattern = mem_format("%s/*%s", channel, suffix);
     glob_t files = {0};
     glob(pattern, GLOB_MARK, NULL, &files);
     return files;
 }
 
 /* `role` is "train" or "valid". */
-static bool find_side(json_t *options, Span channel, const char *role, Side side, Error *err)
+static bool find_side(json_t *options, const char *channel, const char *role, Side side, Error *err)
 {
     const char *language = hyperparameter_text(options, language_options[side]), *found = NULL;
     const char *tag = language ? language : side_option(side);
     AUTO_FREE char *option = mem_format("%s_%s", role, side_option(side));
     AUTO(globfree) glob_t files = list_files(channel, "");
-    bool ok = true;
-    for (size_t i = 0; ok && i < files.gl_pathc; i++) {
+    for (size_t i = 0; i < files.gl_pathc; i++) {
         const char *path = files.gl_pathv[i];
         if (!has_tag(path, tag, !language))
             continue;
         if (found)
-            ok = fail_usage(err, "both %s and %s could be %s; name the files in the hyperparameters %s_src and %s_tgt",
-                            found, path, option, role, role);
+            return fail_usage(err,
+                              "both %s and %s could be %s; name the files in the hyperparameters %s_src and %s_tgt",
+                              found, path, option, role, role);
         found = path;
     }
     if (!found)
-        ok = fail_usage(err,
-                        "no file in the channel %.*s ends in .%s; set the hyperparameters src_lang and tgt_lang to the "
-                        "files' endings, or %s_src and %s_tgt to %.*s/FILE",
-                        SPAN_ARGS(channel), tag, role, role, SPAN_ARGS(channel));
-    return ok && hyperparameter_set(options, option, found, err);
+        return fail_usage(err,
+                          "no file in the channel %s ends in .%s; set the hyperparameters src_lang and tgt_lang to the "
+                          "files' endings, or %s_src and %s_tgt to %s/FILE",
+                          channel, tag, role, role, channel);
+    return hyperparameter_set(options, option, found, err);
 }
 
-static bool find_text(json_t *options, Span channel, const char *role, Error *err)
+static bool find_text(json_t *options, const char *channel, const char *role, Error *err)
 {
     return find_side(options, channel, role, SOURCE, err) && find_side(options, channel, role, TARGET, err);
 }
 
 static bool find_training_data(json_t *options, Error *err)
 {
-    Span channel = find_channel("train training");
-    if (!channel.size)
+    const char *channel = find_channel("train", "training");
+    if (!channel)
         return fail_usage(err, "the job has no channel named train; add one, or name the files in the hyperparameters "
                                "train_src and train_tgt, as CHANNEL/FILE");
     AUTO(globfree) glob_t sets = list_files(channel, MANIFEST_SUFFIX);
-    bool ok;
-    if (sets.gl_pathc == 0) {
-        ok = find_text(options, channel, "train", err);
-    } else if (sets.gl_pathc == 1) {
-        char *prefix = sets.gl_pathv[0];
-        prefix[strlen(prefix) - strlen(MANIFEST_SUFFIX)] = '\0';
-        ok = hyperparameter_set(options, "data", prefix, err);
-    } else {
-        ok = fail_usage(err, "both %s and %s are data sets; give one's prefix in the hyperparameter data",
-                        sets.gl_pathv[0], sets.gl_pathv[1]);
-    }
-    return ok;
+    if (sets.gl_pathc == 0)
+        return find_text(options, channel, "train", err);
+    if (sets.gl_pathc > 1)
+        return fail_usage(err, "both %s and %s are data sets; give one's prefix in the hyperparameter data",
+                          sets.gl_pathv[0], sets.gl_pathv[1]);
+    char *prefix = sets.gl_pathv[0];
+    prefix[strlen(prefix) - strlen(MANIFEST_SUFFIX)] = '\0';
+    return hyperparameter_set(options, "data", prefix, err);
 }
 
-static bool has_any(const json_t *options, const char *first, const char *second)
+static bool names_data(const json_t *options, const char *source, const char *target)
 {
-    return json_object_get(options, first) || json_object_get(options, second);
+    return json_object_get(options, "data") || json_object_get(options, source) || json_object_get(options, target);
 }
 
 bool channels_find_data(json_t *options, Error *err)
 {
-    bool ok = has_any(options, "data", "train_src") || json_object_get(options, "train_tgt") ||
-              find_training_data(options, err);
-    Span validation = find_channel("validation valid");
-    if (ok && validation.size && !has_any(options, "data", "valid_src") && !json_object_get(options, "valid_tgt"))
+    bool ok = names_data(options, "train_src", "train_tgt") || find_training_data(options, err);
+    const char *validation = find_channel("validation", "valid");
+    if (ok && validation && !names_data(options, "valid_src", "valid_tgt"))
         ok = find_text(options, validation, "valid", err);
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         json_object_del(options, language_options[side]);

@@ -21,30 +21,26 @@ bool container_is_present(void)
 }
 
 /* A file that is not there is an empty object. */
-static json_t *read_object(const char *root, const char *name, Error *err)
+static json_t *read_object(const char *name, Error *err)
 {
-    AUTO_FREE char *path = mem_format("%s/input/config/%s.json", root, name);
+    AUTO_FREE char *path = mem_format("%s/input/config/%s.json", container_root(), name);
+    if (!path_exists(path))
+        return json_object();
     AUTO(buffer_free) Buffer text = {0};
-    json_t *object = NULL;
+    if (!file_read_whole(path, LARGEST_FILE, &text, err))
+        return NULL;
     json_error_t json_error;
-    if (!path_exists(path)) {
-        object = json_object();
-    } else if (file_read_whole(path, LARGEST_FILE, &text, err)) {
-        object = json_loadb(text.data, text.size, 0, &json_error);
-        if (!object)
-            error_set(err, ERROR_FAILED, "%s:%d: %s", path, json_error.line, json_error.text);
-    }
-    if (object && !json_is_object(object)) {
+    json_auto_t *object = json_loadb(text.data, text.size, 0, &json_error);
+    if (!object)
+        error_set(err, ERROR_FAILED, "%s:%d: %s", path, json_error.line, json_error.text);
+    else if (!json_is_object(object))
         error_set(err, ERROR_FAILED, "%s: expected a JSON object", path);
-        json_decref(object);
-        object = NULL;
-    }
-    return object;
+    return json_is_object(object) ? json_incref(object) : NULL;
 }
 
-static bool check_one_host(const char *root, Error *err)
+static bool check_one_host(Error *err)
 {
-    json_auto_t *resources = read_object(root, "resourceconfig", err);
+    json_auto_t *resources = read_object("resourceconfig", err);
     if (!resources)
         return false;
     size_t hosts = json_array_size(json_object_get(resources, "hosts"));
@@ -65,13 +61,13 @@ static bool check_channels(json_t *channels, Error *err)
     return true;
 }
 
-static char *find_checkpoint_folder(const char *root, Error *err)
+static char *find_checkpoint_folder(Error *err)
 {
-    json_auto_t *config = read_object(root, "checkpointconfig", err);
+    json_auto_t *config = read_object("checkpointconfig", err);
     if (!config)
         return NULL;
     const char *path = json_string_value(json_object_get(config, "LocalPath"));
-    char *folder = path && path[0] == '/' ? mem_strdup(path) : mem_format("%s/checkpoints", root);
+    char *folder = path && path[0] == '/' ? mem_strdup(path) : mem_format("%s/checkpoints", container_root());
     for (size_t end = strlen(folder); end > 1 && folder[end - 1] == '/'; end--)
         folder[end - 1] = '\0';
     return folder;
@@ -80,31 +76,28 @@ static char *find_checkpoint_folder(const char *root, Error *err)
 S3Sync container_s3_sync(const char *prefix)
 {
     const bool is_configured = path_exists_with(container_root(), "/input/config/checkpointconfig.json");
-    AUTO_FREE char *folder = is_configured ? find_checkpoint_folder(container_root(), &(Error){0}) : NULL;
+    AUTO_FREE char *folder = is_configured ? find_checkpoint_folder(&(Error){0}) : NULL;
     if (!folder)
         return container_is_present() ? S3_SYNC_OFF : NOT_SAGEMAKER;
     AUTO_FREE char *synced = path_resolve(folder), *own = path_resolve(prefix);
-    const bool is_within = path_is_within(own, synced);
-    return is_within ? S3_SYNCED : S3_SYNC_ELSEWHERE;
+    return path_is_within(own, synced) ? S3_SYNCED : S3_SYNC_ELSEWHERE;
 }
 
 bool container_open(Container *container, Error *err)
 {
     *container = (Container){0};
     AUTO_FREE char *root = realpath(container_root(), NULL);
-    /* train looks there too, after the job has changed directory. */
-    if (!root || setenv(ROOT_VARIABLE, root, true) != 0) {
-        error_set_errno(err, "%s", container_root());
-        return false;
-    }
+    /* The job changes directory, so from here on container_root() has to be absolute. */
+    if (!root || setenv(ROOT_VARIABLE, root, true) != 0)
+        return fail_errno(err, "%s", container_root());
     container->inputs = mem_format("%s/input/data", root);
     container->outputs = mem_format("%s/output/data", root);
     container->model_file = mem_format("%s/model/model.pt", root);
     container->failure_file = mem_format("%s/output/failure", root);
-    container->hyperparameters = read_object(root, "hyperparameters", err);
-    container->channels = container->hyperparameters ? read_object(root, "inputdataconfig", err) : NULL;
-    container->checkpoints = container->channels ? find_checkpoint_folder(root, err) : NULL;
-    return container->checkpoints && check_one_host(root, err) && check_channels(container->channels, err);
+    container->hyperparameters = read_object("hyperparameters", err);
+    container->channels = container->hyperparameters ? read_object("inputdataconfig", err) : NULL;
+    container->checkpoints = container->channels ? find_checkpoint_folder(err) : NULL;
+    return container->checkpoints && check_one_host(err) && check_channels(container->channels, err);
 }
 
 void container_close(Container *container)

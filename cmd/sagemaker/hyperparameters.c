@@ -66,24 +66,18 @@ static json_t *parse_value(const char *name, const char *text, Error *err)
     if (!option_is_list(option))
         return json_string(text);
     json_t *list = json_array();
-    for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
-        size_t size = strcspn(text, " ");
-        json_array_append_new(list, json_stringn(text, size));
-        text += size;
-    }
+    for (Span word; words_next(&text, &word);)
+        json_array_append_new(list, json_stringn(word.data, word.size));
     return list;
 }
 
 static json_t *read_base(const json_t *config, Error *err)
 {
     AUTO_FREE char *path = config ? plain_text(config) : NULL;
-    json_t *base = path && *path ? take_yaml(config_read_file(path, err)) : json_object();
-    if (base && !json_is_object(base)) {
+    json_auto_t *base = path && *path ? take_yaml(config_read_file(path, err)) : json_object();
+    if (base && !json_is_object(base))
         error_set(err, ERROR_USAGE, "%s: expected lines of the form \"option: value\"", path);
-        json_decref(base);
-        base = NULL;
-    }
-    return base;
+    return json_is_object(base) ? json_incref(base) : NULL;
 }
 
 /* Those that the SDK and tuning jobs add for their own use. */
@@ -94,25 +88,24 @@ static bool is_sagemakers_own(const char *name)
 
 json_t *hyperparameters_read(json_t *hyperparameters, Error *err)
 {
-    json_t *options = read_base(json_object_get(hyperparameters, "config"), err), *value;
+    json_auto_t *options = read_base(json_object_get(hyperparameters, "config"), err);
     if (!options)
         return NULL;
     const char *name;
+    json_t *value;
     json_object_foreach(hyperparameters, name, value)
     {
         if (is_sagemakers_own(name) || strcmp(name, "config") == 0)
             continue;
         AUTO_FREE char *text = plain_text(value);
         json_t *parsed = parse_value(name, text, err);
-        if (!parsed) {
-            json_decref(options);
+        if (!parsed)
             return NULL;
-        }
         json_object_set_new(options, name, parsed);
     }
     void *next;
     json_object_foreach_safe(options, next, name, value) if (json_is_null(value)) json_object_del(options, name);
-    return options;
+    return json_incref(options);
 }
 
 json_t *hyperparameters_take_preprocess(json_t *options)

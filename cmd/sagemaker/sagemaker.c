@@ -18,12 +18,10 @@
 typedef struct TrainingJob {
     Container container;
     json_t *train, *preprocess; /* their options; the second is NULL unless there is raw text */
-    char *train_file, *preprocess_file;
-    Arguments *checked; /* train's */
+    Arguments *checked;         /* train's */
 } TrainingJob;
 
-/* A job that names no GPU gets all that it pays for, up to its world_size. CUDA is left alone, since train may fork.
- */
+/* A job that names no GPU gets all of the instance's, up to its world_size. CUDA is not started, as train may fork. */
 static bool use_gpus(json_t *options, Error *err)
 {
     const int present = gpus_present();
@@ -120,10 +118,10 @@ static bool write_options(const json_t *options, const char *path, Error *err)
 }
 
 /* A wrong hyperparameter of train's is better found before preprocess than after. */
-static bool check_training(TrainingJob *job, Error *err)
+static bool check_training(TrainingJob *job, char *train_file, Error *err)
 {
-    char *words[] = {"-config", job->train_file};
-    if (!write_options(job->train, job->train_file, err))
+    char *words[] = {"-config", train_file};
+    if (!write_options(job->train, train_file, err))
         return false;
     job->checked = arguments_parse(&train_command, &build_vocab_command, COUNT_OF(words), words, err);
     if (!job->checked || !train_settings_resolve(job->checked->settings, job->checked, err))
@@ -145,8 +143,9 @@ static bool check_training(TrainingJob *job, Error *err)
 static bool preprocess(const TrainingJob *job, Error *err)
 {
     const char *prefix = hyperparameter_text(job->preprocess, "save_data");
-    return write_options(job->preprocess, job->preprocess_file, err) && path_make_folders(prefix, err) &&
-           command_run(&preprocess_command, 2, (char *[]){"-config", job->preprocess_file}, err);
+    AUTO_FREE char *file = mem_format("%s/preprocess.yaml", job->container.outputs);
+    return write_options(job->preprocess, file, err) && path_make_folders(prefix, err) &&
+           command_run(&preprocess_command, 2, (char *[]){"-config", file}, err);
 }
 
 /* Runs that are steered by validation; fine-tuning validates step 0. In others, the last step may be unvalidated. */
@@ -171,31 +170,29 @@ static bool release(const TrainingJob *job, bool stopped, Error *err)
 {
     const TrainSettings *settings = job->checked->settings;
     const CheckpointStoreConfig *store = &settings->store;
-    CheckpointDir *dir = inspect_open(store->prefix, err);
-    CheckpointEntry *chosen = NULL;
-    bool ok = dir && inspect_verify_newest(dir, &chosen, err) &&
-              (chosen || stopped || fail(err, "%s: training left no checkpoint to release", store->prefix));
-    const bool original = ok && chosen && original_is_best(settings, &chosen->summary.run);
-    if (ok && chosen && !original && keeps_best(settings, &chosen->summary.run))
-        ok = inspect_prefer_best(dir, store->best_metric, &chosen, err);
-    if (ok && chosen) {
-        char *path = original ? (char *)settings->train_from : chosen->path;
-        log_info("Releasing %s", path);
-        ok = command_run(&release_command, 4, (char *[]){"-model", path, "-output", job->container.model_file}, err);
-    }
-    checkpoint_dir_free(dir);
-    return ok;
+    AUTO_PTR(checkpoint_dir_free) CheckpointDir *dir = inspect_open(store->prefix, err);
+    CheckpointEntry *chosen;
+    if (!dir || !inspect_verify_newest(dir, &chosen, err))
+        return false;
+    if (!chosen)
+        return stopped || fail(err, "%s: training left no checkpoint to release", store->prefix);
+    const bool original = original_is_best(settings, &chosen->summary.run);
+    if (!original && keeps_best(settings, &chosen->summary.run) &&
+        !inspect_prefer_best(dir, store->best_metric, &chosen, err))
+        return false;
+    char *path = original ? (char *)settings->train_from : chosen->path;
+    log_info("Releasing %s", path);
+    return command_run(&release_command, 4, (char *[]){"-model", path, "-output", job->container.model_file}, err);
 }
 
 static bool run(TrainingJob *job, Error *err)
 {
     log_info("Running as a SageMaker training job, in %s", container_root());
-    job->train_file = mem_format("%s/train.yaml", job->container.outputs);
-    job->preprocess_file = mem_format("%s/preprocess.yaml", job->container.outputs);
-    if (!plan(job, err) || !check_training(job, err) || (job->preprocess && !preprocess(job, err)))
+    AUTO_FREE char *train_file = mem_format("%s/train.yaml", job->container.outputs);
+    if (!plan(job, err) || !check_training(job, train_file, err) || (job->preprocess && !preprocess(job, err)))
         return false;
     Error outcome;
-    if (command_run(&train_command, 2, (char *[]){"-config", job->train_file}, &outcome))
+    if (command_run(&train_command, 2, (char *[]){"-config", train_file}, &outcome))
         return release(job, false, err);
     bool stopped = outcome.kind == ERROR_OUT_OF_TIME || outcome.kind > ERROR_SIGNAL;
     if (!stopped || release(job, true, err))
@@ -214,8 +211,6 @@ bool sagemaker_train(Error *err)
     arguments_free(job.checked);
     json_decref(job.train);
     json_decref(job.preprocess);
-    free(job.train_file);
-    free(job.preprocess_file);
     container_close(&job.container);
     return ok;
 }

@@ -1,8 +1,8 @@
-#include "cmd/train/checkpoint_options.h"
+/* The options of `train` that say where checkpoints go and which are kept. */
+#include "cmd/train/settings.h"
 
 #include "cmd/logging.h"
 #include "cmd/options/arguments.h"
-#include "cmd/options/groups/stop.h"
 #include "cmd/sagemaker/container.h"
 #include "core/cloud/remote.h"
 #include "core/io/mount.h"
@@ -11,46 +11,47 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-const Option store_options[] = {
-    {"save_model", FIELD(CheckpointStoreConfig, prefix), "model",
-     "checkpoints are written to this prefix and _step_N.pt", .path = WRITES_FILES},
-    {"keep_checkpoint", FIELD(CheckpointStoreConfig, keep_checkpoint), "-1",
+const Option train_saving_options[] = {
+    {"save_model", FIELD(TrainSettings, store.prefix), "model", "checkpoints are written to this prefix and _step_N.pt",
+     .path = WRITES_FILES},
+    {"keep_checkpoint", FIELD(TrainSettings, store.keep_checkpoint), "-1",
      "keep only this many checkpoints; -1 keeps all, 0 saves none", .min = -1},
-    {"keep_best", FIELD(CheckpointStoreConfig, keep_best), "0",
+    {"keep_best", FIELD(TrainSettings, store.keep_best), "0",
      "also save and keep the checkpoints of this many best validations; the very best always stays"},
-    {"best_metric", FIELD(CheckpointStoreConfig, best_metric), "ppl",
+    {"best_metric", FIELD(TrainSettings, store.best_metric), "ppl",
      "what makes a validation the best; unless given, -valid_metrics or a lone -early_stopping_criteria",
      .choices = "ppl accuracy BLEU"},
     {0},
 };
 
-const Option storage_options[] = {
-    {"sync", FIELD(StorageOptions, sync), NULL,
+const Option train_storage_options[] = {
+    {"sync", FIELD(TrainSettings, sync), NULL,
      "also keep checkpoints, shards and the log at s3://BUCKET/PATH or at an rclone remote, and resume from there",
      .path = WRITES_FILES},
-    {"s3_bucket", FIELD(StorageOptions, s3_bucket), NULL, "the same as -sync s3://NAME"},
-    {"spool_dir", FIELD(StorageOptions, spool_dir), NULL,
+    {"s3_bucket", FIELD(TrainSettings, s3_bucket), NULL, "the same as -sync s3://NAME"},
+    {"spool_dir", FIELD(TrainSettings, store.spool_dir), NULL,
      "the local folder where checkpoints wait on their way to a mount; by default $TMPDIR or /var/tmp",
      .path = WRITES_FILES},
-    {"spool_size", FIELD(StorageOptions, spool_size), "8000", "megabytes that may wait there"},
-    {"store_timeout", FIELD(StorageOptions, timeout), "10m",
+    {"spool_size", FIELD(TrainSettings, store.spool_megabytes), "8000", "megabytes that may wait there"},
+    {"store_timeout", FIELD(TrainSettings, store_timeout), "10m",
      "how long to keep trying storage that fails, once training has ended"},
     {"training_script", NO_EFFECT(OPT_STRING), NULL, "ferry needs no wrapper to keep a run on S3"},
     {0},
 };
 
-static bool choose_remote(StorageOptions *options, CheckpointStoreConfig *config, Error *err)
+static bool choose_remote(TrainSettings *settings, Error *err)
 {
-    const char *bucket = options->s3_bucket, *sync = options->sync;
+    CheckpointStoreConfig *config = &settings->store;
+    const char *bucket = settings->s3_bucket, *sync = settings->sync;
     if (bucket && sync)
         return fail_usage(err, "-s3_bucket and -sync both name a remote; give one");
     if (sync && !remote_is_address(sync) && sync[0] != '/' && sync[0] != '.')
         return fail_usage(err, "-sync %s is no remote; write s3://%s, REMOTE:%s or, for a local folder, ./%s", sync,
                           sync, sync, sync);
-    if (bucket && snprintf(options->bucket_address, sizeof options->bucket_address, "%s%s",
-                           remote_is_address(bucket) ? "" : "s3://", bucket) >= (int)sizeof options->bucket_address)
+    if (bucket && snprintf(settings->bucket_address, sizeof settings->bucket_address, "%s%s",
+                           remote_is_address(bucket) ? "" : "s3://", bucket) >= (int)sizeof settings->bucket_address)
         return fail_usage(err, "-s3_bucket is too long for the name of a bucket");
-    config->remote = bucket ? options->bucket_address : sync;
+    config->remote = bucket ? settings->bucket_address : sync;
     if (config->remote && config->keep_checkpoint == 0)
         return fail_usage(err, "-keep_checkpoint 0 saves nothing, so there is nothing to keep at a remote");
     if (strstr(config->prefix, "://"))
@@ -84,19 +85,17 @@ static const char *risk_warning_for(const CheckpointStoreConfig *config, bool on
     }
 }
 
-bool storage_options_apply(StorageOptions *options, const Arguments *arguments, bool on_spot_machine,
-                           CheckpointStoreConfig *config, Error *err)
+bool train_settings_resolve_storage(TrainSettings *settings, const Arguments *arguments, Error *err)
 {
+    CheckpointStoreConfig *config = &settings->store;
     const char *log_path = arguments->common.log_file;
     config->log_path = log_path && strcmp(log_path, "-") != 0 ? log_path : NULL;
     config->open_log = log_file_open;
     config->change_folder = chdir;
     config->prune_when_full = !option_given(arguments, "keep_checkpoint");
-    config->spool_dir = options->spool_dir;
-    config->spool_megabytes = options->spool_size;
-    if (!duration_parse("store_timeout", options->timeout, &config->timeout, err) ||
-        !choose_remote(options, config, err))
+    if (!duration_parse("store_timeout", settings->store_timeout, &config->timeout, err) ||
+        !choose_remote(settings, err))
         return false;
-    config->risk_warning = risk_warning_for(config, on_spot_machine);
+    config->risk_warning = risk_warning_for(config, settings->stop.spot_notice);
     return config->timeout > 0 || fail_usage(err, "-store_timeout must be above 0, as in 10m");
 }

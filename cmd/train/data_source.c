@@ -39,23 +39,22 @@ static bool check_block_options_unused(const Arguments *arguments, Error *err)
                       given);
 }
 
-static bool make_shards(const CorporaOptions *options, const Arguments *arguments, const char *prefix,
-                        const Codec *trained, int threads, Error *err)
+static bool make_shards(const TrainSettings *settings, const Arguments *arguments, const char *prefix,
+                        const Codec *trained, Error *err)
 {
-    DataBlock block;
-    bool ok = data_block_read(&block, options, arguments, err);
+    AUTO(data_block_free) DataBlock block = {0};
+    if (!data_block_read(&block, &settings->corpora, arguments, err))
+        return false;
     PreprocessJob *job = &block.job;
-    for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
         if (job->vocab.path[side] && !path_exists(job->vocab.path[side]))
-            ok = fail(err, "%s: no such file; run build_vocab with this configuration first", job->vocab.path[side]);
+            return fail(err, "%s: no such file; run build_vocab with this configuration first", job->vocab.path[side]);
     job->prefix = prefix;
     job->trained = trained;
     job->shard_size = SHARD_SIZE;
-    job->threads = threads;
+    job->threads = settings->devices.threads;
     job->replacement = REPLACE_CHANGED;
-    ok = ok && path_make_folders(prefix, err) && preprocess_run(job, err);
-    data_block_free(&block);
-    return ok;
+    return path_make_folders(prefix, err) && preprocess_run(job, err);
 }
 
 static int own_weight(const Dataset *dataset, const char *id)
@@ -82,19 +81,19 @@ bool corpora_select(const CorporaOptions *options, Dataset *dataset, bool equal_
     return !count || dataset_select(dataset, options->ids.items, weights, count, err);
 }
 
-char *corpora_prefix(const CorporaOptions *options, const char *save_model)
+char *corpora_prefix(const TrainSettings *settings)
 {
+    const CorporaOptions *options = &settings->corpora;
     if (!is_block(options))
         return mem_strdup(options->data->text);
-    return options->save_data ? mem_strdup(options->save_data) : mem_format("%s.data", save_model);
+    return options->save_data ? mem_strdup(options->save_data) : mem_format("%s.data", settings->store.prefix);
 }
 
-Dataset *corpora_open(const CorporaOptions *options, const Arguments *arguments, const char *save_model,
-                      const Codec *trained, int threads, Error *err)
+Dataset *corpora_open(const TrainSettings *settings, const Arguments *arguments, const Codec *trained, Error *err)
 {
-    AUTO_FREE char *prefix = corpora_prefix(options, save_model);
-    bool ok = is_block(options) ? make_shards(options, arguments, prefix, trained, threads, err)
-                                : check_block_options_unused(arguments, err);
+    AUTO_FREE char *prefix = corpora_prefix(settings);
+    bool ok = is_block(&settings->corpora) ? make_shards(settings, arguments, prefix, trained, err)
+                                           : check_block_options_unused(arguments, err);
     return ok ? dataset_open(prefix, err) : NULL;
 }
 

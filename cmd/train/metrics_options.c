@@ -1,21 +1,22 @@
-#include "cmd/train/metrics_options.h"
+/* The options of `train` that say where its metrics are written. */
+#include "cmd/train/settings.h"
 
 #include "cmd/options/arguments.h"
 #include "core/io/path.h"
 
-const Option metrics_options[] = {
-    {"metrics_format", FIELD(MetricsConfig, format), "none",
+const Option train_metrics_options[] = {
+    {"metrics_format", FIELD(TrainSettings, metrics.format), "none",
      "also write each report and validation as a line for SageMaker, for CloudWatch, or of plain JSON",
      .choices = "none sagemaker emf jsonl"},
-    {"metrics_file", FIELD(MetricsConfig, path), "-", "append those lines to this file; alone, it means jsonl",
+    {"metrics_file", FIELD(TrainSettings, metrics.path), "-", "append those lines to this file; alone, it means jsonl",
      .path = APPENDS_LOG},
-    {"metrics_run", FIELD(MetricsConfig, run_name), NULL,
+    {"metrics_run", FIELD(TrainSettings, metrics.run_name), NULL,
      "the run's name in CloudWatch and TensorBoard; by default the last part of -save_model"},
-    {"metrics_namespace", FIELD(MetricsConfig, emf_namespace), "ferry", "emf: the CloudWatch namespace"},
-    {"metrics_log_group", FIELD(MetricsConfig, emf_log_group), NULL,
+    {"metrics_namespace", FIELD(TrainSettings, metrics.emf_namespace), "ferry", "emf: the CloudWatch namespace"},
+    {"metrics_log_group", FIELD(TrainSettings, metrics.emf_log_group), NULL,
      "emf: the log group, which the CloudWatch agent needs"},
-    {"tensorboard", FIELD(MetricsConfig, tensorboard), NULL, "write event files for TensorBoard"},
-    {"tensorboard_log_dir", FIELD(MetricsConfig, tensorboard_folder), "runs/onmt",
+    {"tensorboard", FIELD(TrainSettings, metrics.tensorboard), NULL, "write event files for TensorBoard"},
+    {"tensorboard_log_dir", FIELD(TrainSettings, metrics.tensorboard_folder), "runs/onmt",
      "with -tensorboard: each run gets a folder in this one", .path = WRITES_FILES},
     {0},
 };
@@ -44,13 +45,13 @@ static bool check(const MetricsConfig *config, const Arguments *arguments, Error
            fail_usage(err, "-metrics_namespace and -metrics_log_group need -metrics_format emf");
 }
 
-MetricsWriter *metrics_options_open(MetricsConfig *config, const Arguments *arguments, const char *save_model,
-                                    Error *err)
+MetricsWriter *train_settings_open_metrics(TrainSettings *settings, const Arguments *arguments, Error *err)
 {
+    MetricsConfig *config = &settings->metrics;
     if (option_given(arguments, "metrics_file") && !option_given(arguments, "metrics_format"))
         config->format = METRICS_JSONL;
     if (!config->run_name) {
-        const char *stem = path_name(save_model);
+        const char *stem = path_name(settings->store.prefix);
         config->run_name = *stem ? stem : "model";
     }
     return check(config, arguments, err) ? metrics_open(config, err) : NULL;

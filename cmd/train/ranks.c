@@ -92,17 +92,18 @@ static bool compare_ranks(ProcessGroup *world, Device *device, Error *err)
         int is_gpu, training_type;
     } own = {FERRY_VERSION, device->is_gpu, (int)device->training_type};
     AUTO_FREE struct RankSetup *all = distributed_gather(world, &own, sizeof own, err);
-    bool ok = all != NULL;
-    for (int rank = 0; ok && rank < distributed_rank(world).ranks; rank++) {
+    if (!all)
+        return false;
+    for (int rank = 0; rank < distributed_rank(world).ranks; rank++) {
         if (strcmp(all[rank].version, all[0].version) != 0)
-            ok = fail(err, "rank 0 has ferry %s, and rank %d has %s; install one version on all hosts", all[0].version,
-                      rank, all[rank].version);
-        else if (all[rank].is_gpu != all[0].is_gpu)
-            ok = fail_usage(err, "only one of ranks 0 and %d is on a GPU; give -gpu_ranks to all or to none", rank);
-        else if (all[rank].training_type != all[0].training_type)
+            return fail(err, "rank 0 has ferry %s, and rank %d has %s; install one version on all hosts",
+                        all[0].version, rank, all[rank].version);
+        if (all[rank].is_gpu != all[0].is_gpu)
+            return fail_usage(err, "only one of ranks 0 and %d is on a GPU; give -gpu_ranks to all or to none", rank);
+        if (all[rank].training_type != all[0].training_type)
             device->training_type = device->is_gpu ? TYPE_F16 : TYPE_F32;
     }
-    return ok;
+    return true;
 }
 
 static DataType choose_precision(PrecisionChoice choice, const Device *device)

@@ -4,7 +4,7 @@
 #include "cmd/train/settings.h"
 
 /* `world` is NULL for a lone process. */
-typedef bool RankFunction(void *settings, const Arguments *arguments, ProcessGroup *world, Error *err);
+typedef bool RankFunction(TrainSettings *settings, const Arguments *arguments, ProcessGroup *world, Error *err);
 
 /* Joins the ranks that mpirun started, or forks those of -gpu_ranks, and calls `run` in each. Forked ranks exit here.
  * No thread may have been started. */

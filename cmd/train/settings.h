@@ -15,6 +15,8 @@ enum { PENALTY_UNSET = PENALTY_AVERAGE + 1 };
 typedef struct TrainSettings {
     TrainConfig config;
     CheckpointStoreConfig store;
+    const char *sync, *s3_bucket, *store_timeout;
+    char bucket_address[1024]; /* -s3_bucket as an address for -sync */
     StopOptions stop;
     MetricsConfig metrics;
     CorporaOptions corpora;
@@ -37,12 +39,17 @@ typedef struct TrainSettings {
 
 /* Tables over TrainSettings. A checkpoint can overrule the first three. */
 extern Option train_model_options[], train_optimizer_options[];
-extern const Option train_dropout_options[];
+extern const Option train_dropout_options[], train_saving_options[], train_storage_options[], train_metrics_options[];
 extern const Option train_file_options[], train_batch_options[], train_loop_options[], train_rank_options[];
 extern const Option train_preset_options[], train_search_options[], train_inert_options[], train_refused_options[];
 
 /* Completes settings->config, but for its precision, and checks it. */
 bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err);
+
+/* Completes settings->store, which then points into `settings`, and checks it. */
+bool train_settings_resolve_storage(TrainSettings *settings, const Arguments *arguments, Error *err);
+/* Completes and checks settings->metrics, and opens its writer. */
+MetricsWriter *train_settings_open_metrics(TrainSettings *settings, const Arguments *arguments, Error *err);
 
 /* recipe_choose and recipe_apply, for these options. The context has its data set. */
 RunRecipe train_settings_choose_recipe(TrainSettings *settings, const Arguments *arguments,

@@ -1,9 +1,7 @@
 /* `ferry train`: opens the devices, the storage and the data on each rank, and calls the trainer. */
 #include "cmd/train/ranks.h"
 
-#include "cmd/train/checkpoint_options.h"
 #include "cmd/train/data_source.h"
-#include "cmd/train/metrics_options.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/io/file.h"
@@ -15,16 +13,11 @@
 #include "models/train/resume.h"
 #include "models/train/trainer.h"
 
-typedef struct Settings {
-    TrainSettings train; /* first, as its tables count from its start */
-    StorageOptions storage;
-} Settings;
-
 static const OptionGroup groups[] = {
     {"Preset", train_preset_options},
     CORPORA_GROUPS(offsetof(TrainSettings, corpora)),
-    {"Saving", store_options, offsetof(TrainSettings, store)},
-    {"Storage", storage_options, offsetof(Settings, storage)},
+    {"Saving", train_saving_options},
+    {"Storage", train_storage_options},
     {"Checkpoints", train_file_options},
     {"Stopping", stop_options, offsetof(TrainSettings, stop)},
     {"Model", train_model_options},
@@ -33,7 +26,7 @@ static const OptionGroup groups[] = {
     {"Batches", train_batch_options},
     {"Training", train_loop_options},
     {"Search, kept in the checkpoint", train_search_options},
-    {"Metrics", metrics_options, offsetof(TrainSettings, metrics)},
+    {"Metrics", train_metrics_options},
     {"Devices", device_options, offsetof(TrainSettings, devices)},
     {"Several GPUs or hosts", train_rank_options},
     {"No effect", train_inert_options},
@@ -71,28 +64,24 @@ static bool check_coverage(const TrainSettings *settings, const TrainContext *co
            fail_within(err, "-train_from %s", settings->train_from);
 }
 
-static bool fetch_inputs(const TrainSettings *settings, CheckpointStore *store, Error *err)
-{
-    AUTO_FREE char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
-    return store_fetch_inputs(store, prefix, settings->train_from, err);
-}
-
 /* A new machine fetches the shards that were made from a data block, but not the text that it names. */
-static Dataset *open_data(const TrainSettings *settings, const Arguments *arguments, const Codec *trained,
-                          CheckpointStore *store, Error *err)
+static Dataset *open_data(const TrainSettings *settings, const Arguments *arguments, const TrainContext *context,
+                          Error *err)
 {
+    Dataset *dataset = corpora_open(settings, arguments, context->start ? context->start->header.codec : NULL, err);
+    SyncedInputs *synced = context->store ? store_inputs(context->store) : NULL;
+    if (!synced)
+        return dataset;
     const CorporaOptions *corpora = &settings->corpora;
-    AUTO_FREE char *prefix = corpora_prefix(&settings->corpora, settings->store.prefix);
-    Dataset *dataset =
-        corpora_open(corpora, arguments, settings->store.prefix, trained, settings->devices.threads, err);
-    if (!dataset && settings->store.remote && corpora->data->kind == CONFIG_MAPPING && !corpora->ids.count &&
+    AUTO_FREE char *prefix = corpora_prefix(settings);
+    if (!dataset && corpora->data->kind == CONFIG_MAPPING && !corpora->ids.count &&
         strcasestr(err->message, "no such file")) {
         dataset = dataset_open(prefix, &(Error){0});
         if (dataset)
             log_warning("%s. Using the shards %s.* as they are.", err->message, prefix);
     }
     if (dataset)
-        store_sync_inputs(store, prefix, dataset, settings->train_from);
+        synced_inputs_enqueue(synced, prefix, dataset, settings->train_from);
     return dataset;
 }
 
@@ -101,16 +90,13 @@ static Dataset *open_data(const TrainSettings *settings, const Arguments *argume
 static Dataset *open_data_in_turn(const TrainSettings *settings, const Arguments *arguments,
                                   const TrainContext *context, Error *err)
 {
-    const Codec *trained = context->start ? context->start->header.codec : NULL;
     const RankInfo rank_info = distributed_rank(context->world);
     const int own_turn = rank_info.rank == 0 ? 0 : rank_info.local_rank == 0 ? 1 : 2;
     Dataset *dataset = NULL;
     bool ok = true;
     for (int turn = 0; turn < 3 && ok; turn++) {
         if (turn == own_turn)
-            dataset = turn == 0 ? open_data(settings, arguments, trained, context->store, err)
-                                : corpora_open(&settings->corpora, arguments, settings->store.prefix, NULL,
-                                               settings->devices.threads, err);
+            dataset = open_data(settings, arguments, context, err);
         ok = distributed_agree(context->world, turn != own_turn || dataset, err);
     }
     if (ok)
@@ -156,42 +142,42 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
 }
 
 /* Only rank 0 reads checkpoints or writes anything. */
-static bool run_root(TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
+static bool open_files(TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
 {
+    AUTO_FREE char *prefix = corpora_prefix(settings);
     context->store = store_open(&settings->store, err);
-    context->metrics =
-        context->store ? metrics_options_open(&settings->metrics, arguments, settings->store.prefix, err) : NULL;
-    bool ok = context->metrics && fetch_inputs(settings, context->store, err) &&
-              open_start(settings, &context->start, err) && train_on_data(settings, arguments, context, err);
-    metrics_close(context->metrics);
-    store_close(context->store);
-    model_file_close(context->start);
-    return ok;
+    context->metrics = context->store ? train_settings_open_metrics(settings, arguments, err) : NULL;
+    if (!context->metrics)
+        return false;
+    SyncedInputs *synced = store_inputs(context->store);
+    return (!synced || synced_inputs_fetch(synced, prefix, settings->train_from, err)) &&
+           open_start(settings, &context->start, err);
 }
 
 /* Before any folder is made. */
-static bool check_storage(Settings *all, const Arguments *arguments, Error *err)
+static bool check_storage(TrainSettings *settings, const Arguments *arguments, Error *err)
 {
-    TrainSettings *settings = &all->train;
-    return storage_options_apply(&all->storage, arguments, settings->stop.spot_notice, &settings->store, err) &&
+    return train_settings_resolve_storage(settings, arguments, err) &&
            (!settings->train_from || settings->store.remote ||
             (inspect_check_name(settings->train_from, err) && path_check_readable(settings->train_from, err)));
 }
 
-static bool run_rank(void *given, const Arguments *arguments, ProcessGroup *world, Error *err)
+static bool run_rank(TrainSettings *settings, const Arguments *arguments, ProcessGroup *world, Error *err)
 {
-    Settings *all = given;
-    TrainSettings *settings = &all->train;
     const bool is_root = distributed_is_root(world);
     if (is_root && (!command_open_outputs(arguments, err) || !train_settings_resolve(settings, arguments, err)))
         return false;
-    if (!stop_options_apply(&settings->stop, err) || (is_root && !check_storage(all, arguments, err)))
+    if (!stop_options_apply(&settings->stop, err) || (is_root && !check_storage(settings, arguments, err)))
         return false;
     TrainContext context = {.device = train_open_device(settings, world, err), .world = world};
-    bool ok = context.device && (is_root ? run_root(settings, arguments, &context, err)
-                                         : train_on_data(settings, arguments, &context, err));
-    distributed_set_watchdog(world,
-                             context.device && context.device->is_gpu); /* NCCL may wait for a lost rank as it closes */
+    if (!context.device)
+        return false;
+    const bool ok = (!is_root || open_files(settings, arguments, &context, err)) &&
+                    train_on_data(settings, arguments, &context, err);
+    metrics_close(context.metrics);
+    store_close(context.store);
+    model_file_close(context.start);
+    distributed_set_watchdog(world, context.device->is_gpu); /* NCCL may wait for a lost rank as it closes */
     device_close(context.device);
     distributed_set_watchdog(world, false);
     return ok;
@@ -207,7 +193,7 @@ const Command train_command = {
     .onmt_name = "onmt_train",
     .summary = "train a model, or continue from a checkpoint",
     .groups = groups,
-    .settings_size = sizeof(Settings),
+    .settings_size = sizeof(TrainSettings),
     .run = run_train,
     .forks = true,
 };

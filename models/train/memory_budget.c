@@ -3,23 +3,22 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 static double megabytes(size_t bytes)
 {
     return (double)bytes / 1e6;
 }
 
-bool budget_for_passes(const TrainConfig *config, const Model *model, bool adam, const Device *device, size_t *budget,
+bool budget_for_passes(const TrainConfig *config, const TrainState *state, const Device *device, size_t *budget,
                        Error *err)
 {
+    const Parameters *set = &state->model->parameters;
+    const bool adam = state->optimizer.config.type == OPTIMIZER_ADAM;
     /* A tenth is left to the system and to whatever else runs. */
     size_t memory = config->max_memory > 0 ? (size_t)(config->max_memory * 1e6) : device->memory / 10 * 9;
     /* Every parameter has its values and up to two prepared copies. A trainable one also has a gradient, Adam's
      * moments and the average. */
-    const size_t fixed =
-        parameters_total(&model->parameters, false) * (sizeof(float) + 2 * type_size(config->precision)) +
-        parameters_total(&model->parameters, true) * sizeof(float) * (1 + 2 * adam + (config->average_decay > 0));
+    const size_t fixed = parameters_total(set, false) * (sizeof(float) + 2 * type_size(config->precision)) +
+                         parameters_total(set, true) * sizeof(float) * (1 + 2 * adam + (config->average_decay > 0));
     if (fixed >= memory && device->is_gpu && config->max_memory <= 0)
         return fail(err,
                     "the model needs %.0f MB to train, and GPU %d (%s) has %.0f MB for it; end what else runs there, "
@@ -36,20 +35,14 @@ bool budget_for_passes(const TrainConfig *config, const Model *model, bool adam,
 /* Only lengths matter to a dry run, so every token is the first of its vocabulary. */
 static size_t dry_run_uniform(Worker *worker, int sentences, const int length[SIDE_COUNT], bool training)
 {
-    int32_t *ids = mem_alloc((size_t)sentences * MAX(length[SOURCE], length[TARGET]), sizeof *ids),
-            *offsets[SIDE_COUNT];
-    Batch batch;
-    for (Side side = 0; side < SIDE_COUNT; side++) {
-        offsets[side] = mem_alloc(sentences + 1, sizeof(int32_t));
-        for (int i = 0; i <= sentences; i++)
-            offsets[side][i] = i * length[side];
-        batch.side[side] = (Sentences){sentences, ids, offsets[side]};
+    AUTO_FREE int32_t *ids = mem_alloc((size_t)sentences * MAX(length[SOURCE], length[TARGET]), sizeof *ids);
+    AUTO_FREE int32_t *source = mem_alloc(sentences + 1, sizeof *source),
+                      *target = mem_alloc(sentences + 1, sizeof *target);
+    for (int i = 0; i <= sentences; i++) {
+        source[i] = i * length[SOURCE];
+        target[i] = i * length[TARGET];
     }
-    size_t bytes = worker_dry_run(worker, &batch, training);
-    free(offsets[SOURCE]);
-    free(offsets[TARGET]);
-    free(ids);
-    return bytes;
+    return worker_dry_run(worker, &(Batch){{{sentences, ids, source}, {sentences, ids, target}}}, training);
 }
 
 static bool try_batch(Worker *worker, int64_t sentences, const int length[SIDE_COUNT], bool training, Error *err)

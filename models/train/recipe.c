@@ -43,8 +43,7 @@ static void set_early_stopping(TrainDefaults *defaults)
     if (!defaults_given(defaults, "early_stopping_criteria"))
         config->stop_on_accuracy = false;
     config->open_ended = config->early_stopping && !defaults_given(defaults, "train_steps");
-    /* A run from before recipes were recorded began with -keep_best 1, and must not lose the checkpoints that it kept.
-     */
+    /* A run from before recipes were recorded began with -keep_best 1, and must not lose those checkpoints. */
     if (config->recipe == RECIPE_UNRECORDED && defaults->store->keep_checkpoint != 0)
         defaults_set(defaults, "keep_best", "1");
 }

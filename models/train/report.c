@@ -53,12 +53,11 @@ void report_against_original(const Validation *history, int count, const Checkpo
 {
     static const char *const names[] = {
         [METRIC_PERPLEXITY] = "perplexity", [METRIC_ACCURACY] = "accuracy", [METRIC_BLEU] = "BLEU"};
-    if (count < 2 || history[0].step != 0)
-        return;
     const Metric metric = store->best_metric;
-    const Validation *last = &history[count - 1], *best = validation_best(history, count, metric);
-    if (!best)
+    const Validation *best = validation_best(history, count, metric);
+    if (!best || count < 2 || history[0].step != 0)
         return;
+    const Validation *last = &history[count - 1];
     const double original = score_of(history, metric);
     if (best == history) {
         log_warning("The result is worse than the original: validation %s went from %g to %g, and no step did better. "
@@ -82,10 +81,9 @@ void report_early_stop(const Validation *history, int count, const CheckpointSto
 static bool log_checkpoint_path(const CheckpointStore *store, int64_t step, const char *message)
 {
     AUTO_FREE char *path = store_locate(store, step);
-    const bool found = path != NULL;
-    if (found)
+    if (path)
         log_info("%s %s", message, path);
-    return found;
+    return path != NULL;
 }
 
 void report_best(const Validation *history, int count, int64_t last_step, bool always, const CheckpointStore *store)

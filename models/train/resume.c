@@ -9,21 +9,13 @@
 #include "models/train/metrics/formats.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
-
-static uint64_t hash_and_free(Buffer *bytes)
-{
-    uint64_t hash = span_hash(buffer_span(bytes), 0);
-    buffer_free(bytes);
-    return hash;
-}
 
 static uint64_t hash_of_options(const TrainConfig *config, const Codec *codec)
 {
-    Buffer options = {0};
+    AUTO(buffer_free) Buffer options = {0};
     opt_write(&options, &(ModelHeader){config->spec, codec, config->search, .optimizer = config->optimizer});
-    return hash_and_free(&options);
+    return span_hash(buffer_span(&options), 0);
 }
 
 static void describe_stages(Buffer *text, const Stages *stages)
@@ -36,7 +28,7 @@ static void describe_stages(Buffer *text, const Stages *stages)
 static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext *context)
 {
     const BatchConfig *batches = &config->batches;
-    Buffer text = {0};
+    AUTO(buffer_free) Buffer text = {0};
     buffer_printf(&text, "%s %d %d %d %d %d %d %d %a %a %a %lld ", context->device->name, config->precision,
                   batches->size, batches->unit, batches->multiple, batches->pool_factor, batches->pool_pairs,
                   config->normalization, config->label_smoothing, config->max_memory, config->average_decay,
@@ -56,13 +48,7 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
     for (int i = 0; i < count; i++)
         if (!corpora[i].validation)
             buffer_printf(&text, "%d,", corpora[i].weight);
-    return hash_and_free(&text);
-}
-
-/* If not, the optimiser's settings are the -train_from file's. */
-static bool takes_optimizer_options(const StartPoint *fresh)
-{
-    return fresh->reset == RESET_ALL || fresh->reset == RESET_KEEP_STATES;
+    return span_hash(buffer_span(&text), 0);
 }
 
 /* The run that the command would begin if -save_model held nothing. */
@@ -86,7 +72,7 @@ static StartPoint fresh_start(const TrainConfig *config, const TrainContext *con
     start_point.run.parent_step = header ? header->step : 0;
     const uint64_t beginning =
         start_point.run.parent_id ^
-        (takes_optimizer_options(&start_point) ? hash_of_options(config, start ? NULL : context->codec) : 0);
+        (uses_optimizer_options(config, header) ? hash_of_options(config, start ? NULL : context->codec) : 0);
     if (!start_point.run.id || store_config(context->store)->overwrite)
         start_point.run.id = random_derive(random_derive(data_hash, start_point.run.seed), beginning) | 1;
     return start_point;
@@ -116,7 +102,7 @@ static const char *difference(const TrainConfig *config, const Codec *codec, con
             return "has another vocabulary";
     const char *name =
         fresh->checkpoint ? NULL : model_header_difference(&(ModelHeader){config->spec, codec}, found, true);
-    if (!name && takes_optimizer_options(fresh))
+    if (!name && uses_optimizer_options(config, fresh->checkpoint ? &fresh->checkpoint->header : NULL))
         name = fields_difference(optimizer_fields, &config->optimizer, &found->optimizer, true);
     if (!name && config->seed > 0 && (uint64_t)config->seed != found->run.seed)
         name = "seed";
@@ -203,26 +189,21 @@ static bool install_fetched(const TrainContext *context, int64_t step, const cha
     AUTO_FREE char *path = name ? mem_format("%s%s", disk->folder, name) : NULL;
     model_file_close(*found);
     *found = NULL;
-    bool ok = path &&
-              (rename(temporary, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path)) &&
-              checkpoint_dir_refresh(disk, err);
-    CheckpointEntry *entry = ok ? checkpoint_dir_find(disk, name) : NULL;
-    return ok && (entry || fail(err, "%s: is gone right after it was fetched", path)) &&
-           checkpoint_dir_verify(disk, entry, path, found, err) && *found;
+    return path &&
+           (rename(temporary, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path)) &&
+           checkpoint_dir_verify_new(disk, name, found, err);
 }
 
 static bool fetch_if_resumable(ResumeSearch *search, CheckpointDir *dir, CheckpointEntry *entry, ModelFile **found,
                                Error *err)
 {
-    CheckpointStore *store = search->context->store;
-    char *temporary =
-        mem_format("%s%s.%ld-fetched.tmp", store_dir(store, LOCATION_DISK)->folder, entry->name, (long)getpid());
+    const CheckpointDir *disk = store_dir(search->context->store, LOCATION_DISK);
+    AUTO_FREE char *temporary = mem_format("%s%s.%ld-fetched.tmp", disk->folder, entry->name, (long)getpid());
     log_info("Fetching %s", entry->path);
     bool ok = remote_download(dir->remote, entry->name, temporary, err) &&
               open_if_resumable(search, dir, entry, temporary, found, err) &&
               (!*found || install_fetched(search->context, entry->step, temporary, found, err));
     unlink(temporary);
-    free(temporary);
     return ok;
 }
 

@@ -4,8 +4,6 @@
 #include "core/base/random.h"
 #include "models/network/positions.h"
 
-#include <stdlib.h>
-
 /* Continues from the raw weights where the file has them. With -reset_optim all it starts from the moving average. */
 static bool read_weights(TrainState *state, const TrainConfig *config, const StartPoint *origin, Error *err)
 {

@@ -199,8 +199,7 @@ static bool run_validation(Trainer *t, Error *err)
     return true;
 }
 
-/* A checkpoint that is due by its step is recorded as that, whatever else prompted it. Fails only for unusable weights.
- */
+/* A checkpoint that is due by its step is recorded so, whatever else prompted it. Fails only for unusable weights. */
 static bool save(Trainer *t, SaveReason reason, Error *err)
 {
     if (is_due(t->state.optimizer.step, t->config->save_checkpoint_steps) || is_finished(t))
@@ -315,20 +314,14 @@ static void begin_outputs(Trainer *t)
     const TrainConfig *config = t->config;
     const TrainContext *context = t->context;
     const int64_t step = t->state.optimizer.step, every = config->save_checkpoint_steps;
-    StorePlan plan = {t->state.run.id, context->start ? context->start->path : NULL,
-                      state_bytes(&t->state, config->average_decay > 0), -1, dataset_has_validation(context->dataset)};
+    StorePlan plan = {context->start ? context->start->path : NULL, state_bytes(&t->state, config->average_decay > 0),
+                      -1, dataset_has_validation(context->dataset)};
     if (is_finished(t))
         plan.scheduled_saves = 0;
     else if (config->train_steps > 0 || every == 0)
         plan.scheduled_saves = 1 + (every ? (config->train_steps - 1) / every - step / every : 0);
     store_begin(context->store, &plan);
     metrics_begin(context->metrics, t->state.run.id, step);
-}
-
-static bool find_budget(const Trainer *t, size_t *budget, Error *err)
-{
-    return budget_for_passes(t->config, t->state.model, t->state.optimizer.config.type == OPTIMIZER_ADAM,
-                             t->context->device, budget, err);
 }
 
 /* A run on new data that begins at or past its last step would save nothing, and look like a success. */
@@ -355,7 +348,8 @@ static bool read_state(Trainer *t, size_t *budget, Error *err)
     log_info(" * tgt vocab size = %d", vocab_size(codec_vocab(context->codec, TARGET)));
     log_info("Building model...");
     bool ok = state_declare(&t->state, config, context->codec, &start_point, err) &&
-              broadcast_run_state(&t->state, config, context, err) && find_budget(t, budget, err) &&
+              broadcast_run_state(&t->state, config, context, err) &&
+              budget_for_passes(config, &t->state, context->device, budget, err) &&
               state_load(&t->state, config, &start_point, context->device, err);
     if (start_point.owned)
         model_file_close(start_point.checkpoint);
@@ -367,10 +361,11 @@ static bool prepare(Trainer *t, Error *err)
     const TrainConfig *config = t->config;
     const TrainContext *context = t->context;
     size_t budget = 0;
-    if (!(distributed_is_root(context->world)
-              ? read_state(t, &budget, err)
-              : broadcast_run_state(&t->state, config, context, err) && find_budget(t, &budget, err)) ||
-        !broadcast_tensors(&t->state, config, context, err) ||
+    const bool declared = distributed_is_root(context->world)
+                              ? read_state(t, &budget, err)
+                              : broadcast_run_state(&t->state, config, context, err) &&
+                                    budget_for_passes(config, &t->state, context->device, &budget, err);
+    if (!declared || !broadcast_tensors(&t->state, config, context, err) ||
         !worker_create(&t->worker, t->state.model, distributed_rank(context->world), budget, err) ||
         !budget_try_worst_batches(&t->worker, config, context, err))
         return false;
@@ -383,10 +378,14 @@ static bool prepare(Trainer *t, Error *err)
                                                    set->block_size, t->worker.totals, err);
 }
 
-static bool run_root(Trainer *t, Error *err)
+static bool run_rank(Trainer *t, Error *err)
 {
-    begin_outputs(t);
+    const bool is_root = distributed_is_root(t->context->world);
+    if (is_root)
+        begin_outputs(t);
     stop_set_polling(true);
+    if (!is_root)
+        return run_steps(t, err);
     if (!is_finished(t) || t->state.run.validation_pending)
         return run_and_save(t, err);
     log_info("Nothing is left to do: the run finished at step %" PRId64 ". To go on, raise %s.",
@@ -395,17 +394,10 @@ static bool run_root(Trainer *t, Error *err)
     return store_finish(t->context->store, err);
 }
 
-static bool run_other_rank(Trainer *t, Error *err)
-{
-    stop_set_polling(true);
-    return run_steps(t, err);
-}
-
 bool train(const TrainConfig *config, const TrainContext *context, Error *err)
 {
     Trainer t = {config, context};
-    const bool ok =
-        prepare(&t, err) && (distributed_is_root(context->world) ? run_root(&t, err) : run_other_rank(&t, err));
+    const bool ok = prepare(&t, err) && run_rank(&t, err);
     if (ok && context->store)
         report_best(t.state.validations, t.state.run.validation_count, t.state.optimizer.step,
                     config->recommend_checkpoint, context->store);

@@ -28,7 +28,7 @@ size_t worker_dry_run(Worker *worker, const Batch *batch, bool training)
     return worker->pass.bytes;
 }
 
-static Batch part_of(Worker *worker, const Batch *batch, int first, int count)
+static Batch micro_batch(Worker *worker, const Batch *batch, int first, int count)
 {
     Batch part;
     for (Side side = 0; side < SIDE_COUNT; side++) {
@@ -45,8 +45,8 @@ static void run_in_parts(Worker *worker, const Batch *batch, const PassOptions *
 {
     const int count = batch->side[SOURCE].count;
     if (count > 1 && worker_dry_run(worker, batch, options->training) > worker->budget) {
-        Batch first = part_of(worker, batch, 0, count / 2),
-              second = part_of(worker, batch, count / 2, count - count / 2);
+        Batch first = micro_batch(worker, batch, 0, count / 2),
+              second = micro_batch(worker, batch, count / 2, count - count / 2);
         PassOptions earlier = *options;
         earlier.all_reduce = NULL;
         run_in_parts(worker, &first, &earlier, statistics);

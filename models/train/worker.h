@@ -13,7 +13,7 @@ typedef struct Worker {
     size_t budget;  /* bytes for a pass */
     Totals *totals; /* on the device */
     RankInfo rank_info;
-    Arena offsets; /* of the parts of a batch */
+    Arena offsets; /* of the micro-batches */
 } Worker;
 
 /* On failure too, the worker is for worker_free. */

@@ -30,7 +30,6 @@ static inline int store_best_count(const CheckpointStoreConfig *config)
 
 /* What the run will save, for estimating the disk space and time that takes. */
 typedef struct StorePlan {
-    uint64_t run_id;
     const char *start_path; /* the -train_from file, which is never pruned; or NULL */
     uint64_t checkpoint_bytes;
     int64_t scheduled_saves; /* by -save_checkpoint_steps, from now to the end; -1 if there is no last step */

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #define STEP_INFIX "_step_"
-#define BRANCH_INFIX ".line-"
+#define BRANCH_INFIX ".line-" /* users' files have this name for a branch */
 #define UPLOADING ".sagemaker-uploading"
 #define UPLOADED ".sagemaker-uploaded"
 
@@ -89,9 +89,8 @@ char *checkpoint_dir_branch_name(const char *stem, int64_t step, uint64_t branch
 /* What follows STEM_step_, or NULL. */
 static const char *after_infix(const char *stem, const char *name)
 {
-    const size_t length = strlen(stem);
-    bool matches = strncmp(name, stem, length) == 0 && strncmp(name + length, STEP_INFIX, strlen(STEP_INFIX)) == 0;
-    return matches ? name + length + strlen(STEP_INFIX) : NULL;
+    Span rest = span_of(name);
+    return span_drop_prefix(&rest, stem) && span_drop_prefix(&rest, STEP_INFIX) ? rest.data : NULL;
 }
 
 /* The step in either kind of name, or -1. */
@@ -102,13 +101,11 @@ static int64_t step_in_name(const char *stem, const char *name)
         return -1;
     char *rest;
     const int64_t step = strtoll(digits, &rest, 10);
-    char *expected =
+    AUTO_FREE char *expected =
         strncmp(rest, BRANCH_INFIX, strlen(BRANCH_INFIX)) == 0
             ? checkpoint_dir_branch_name(stem, step, (uint64_t)strtoull(rest + strlen(BRANCH_INFIX), NULL, 16) << 32)
             : checkpoint_dir_name(stem, step);
-    bool matches = strcmp(name, expected) == 0;
-    free(expected);
-    return matches ? step : -1;
+    return strcmp(name, expected) == 0 ? step : -1;
 }
 
 char *checkpoint_dir_prefix_in(const char *path)
@@ -191,26 +188,25 @@ static CheckpointEntry make_entry(const CheckpointDir *dir, const FileEntry *fil
 bool checkpoint_dir_refresh(CheckpointDir *dir, Error *err)
 {
     AUTO(file_list_free) FileList list = {0};
-    bool ok = dir->remote ? list_remote(dir, &list, err) : list_folder(dir, &list, err);
-    if (ok) {
-        CheckpointEntry *entries = mem_alloc(list.count, sizeof *entries);
-        FileList others = {.absent = list.absent};
-        size_t count = 0;
-        for (size_t i = 0; i < list.count; i++) {
-            const FileEntry *file = &list.entries[i];
-            const int64_t step = step_in_name(dir->stem, file->name);
-            if (step >= 0)
-                entries[count++] = make_entry(dir, file, step);
-            else if (after_infix(dir->stem, file->name))
-                file_list_add(&others, file->name, file->size, file->modified);
-        }
-        qsort(entries, count, sizeof *entries, newest_first);
-        drop_listing(dir);
-        dir->entries = entries;
-        dir->count = count;
-        dir->others = others;
+    if (!(dir->remote ? list_remote(dir, &list, err) : list_folder(dir, &list, err)))
+        return false;
+    CheckpointEntry *entries = mem_alloc(list.count, sizeof *entries);
+    FileList others = {.absent = list.absent};
+    size_t count = 0;
+    for (size_t i = 0; i < list.count; i++) {
+        const FileEntry *file = &list.entries[i];
+        const int64_t step = step_in_name(dir->stem, file->name);
+        if (step >= 0)
+            entries[count++] = make_entry(dir, file, step);
+        else if (after_infix(dir->stem, file->name))
+            file_list_add(&others, file->name, file->size, file->modified);
     }
-    return ok;
+    qsort(entries, count, sizeof *entries, newest_first);
+    drop_listing(dir);
+    dir->entries = entries;
+    dir->count = count;
+    dir->others = others;
+    return true;
 }
 
 /* On Drive, what is deleted goes to the trash and still counts against the quota, so the file is truncated first. */
@@ -260,12 +256,11 @@ static bool read_start(CheckpointDir *dir, const CheckpointEntry *entry, uint64_
         return size == 0 ||
                (remote_read(dir->remote, entry->name, size, head, err) &&
                 (head->size == size || fail(err, "%s: cannot read: it is not as it was listed", entry->path)));
-    InputFile file;
-    bool ok = input_open(&file, entry->path, err);
+    AUTO(input_close) InputFile file = {0};
+    if (!input_open(&file, entry->path, err))
+        return false;
     size = MIN(size, file.size);
-    ok = ok && input_read(&file, 0, buffer_extend(head, size), size, err);
-    input_close(&file);
-    return ok;
+    return input_read(&file, 0, buffer_extend(head, size), size, err);
 }
 
 bool checkpoint_dir_read_summary(CheckpointDir *dir, CheckpointEntry *entry, Error *err)
@@ -322,34 +317,42 @@ bool checkpoint_dir_verify(CheckpointDir *dir, CheckpointEntry *entry, const cha
     return true;
 }
 
+CheckpointEntry *checkpoint_dir_verify_new(CheckpointDir *dir, const char *name, ModelFile **checkpoint, Error *err)
+{
+    if (!checkpoint_dir_refresh(dir, err))
+        return NULL;
+    CheckpointEntry *entry = checkpoint_dir_find(dir, name);
+    if (!entry) {
+        error_set(err, ERROR_FAILED, "%s%s: is gone right after it was written", dir->folder, name);
+        return NULL;
+    }
+    summary_free(&entry->summary);
+    return checkpoint_dir_verify(dir, entry, entry->path, checkpoint, err) && *checkpoint ? entry : NULL;
+}
+
 /* Writes `source` to `output`, or without one compares it with `copy`. */
 static bool copy_or_compare(const InputFile *source, OutputFile *output, const InputFile *copy, Transfer *transfer,
                             Error *err)
 {
-    char *chunk = mem_alloc(2, CHUNK), *copied = chunk + CHUNK;
-    bool ok = true;
-    for (uint64_t done = 0; ok && done < source->size; done += CHUNK) {
+    AUTO_FREE char *chunk = mem_alloc(1, CHUNK), *copied = mem_alloc(1, CHUNK);
+    for (uint64_t done = 0; done < source->size; done += CHUNK) {
         const size_t size = MIN(source->size - done, CHUNK);
-        ok = (!transfer->cancelled || fail(err, "cancelled")) && input_read(source, done, chunk, size, err);
-        if (output)
-            ok = ok && output_write(output, (Span){chunk, size}, err);
-        else
-            ok = ok && input_read(copy, done, copied, size, err) &&
-                 ((copy->size == source->size && memcmp(chunk, copied, size) == 0) ||
-                  fail(err, "%s: reads back differently from what was written", copy->path));
-        if (ok)
-            transfer->progressed = clock_seconds();
+        if (transfer->cancelled)
+            return fail(err, "cancelled");
+        if (!input_read(source, done, chunk, size, err) ||
+            !(output ? output_write(output, (Span){chunk, size}, err) : input_read(copy, done, copied, size, err)))
+            return false;
+        if (!output && (copy->size != source->size || memcmp(chunk, copied, size) != 0))
+            return fail(err, "%s: reads back differently from what was written", copy->path);
+        transfer->progressed = clock_seconds();
     }
-    free(chunk);
-    return ok;
+    return true;
 }
 
 static bool verify_copy(const InputFile *source, const char *path, Transfer *transfer, Error *err)
 {
-    InputFile copy;
-    bool ok = input_open(&copy, path, err) && copy_or_compare(source, NULL, &copy, transfer, err);
-    input_close(&copy);
-    return ok;
+    AUTO(input_close) InputFile copy = {0};
+    return input_open(&copy, path, err) && copy_or_compare(source, NULL, &copy, transfer, err);
 }
 
 static bool copy_to(const InputFile *source, const char *path, Transfer *transfer, Error *err)
@@ -371,12 +374,10 @@ bool checkpoint_dir_upload(CheckpointDir *dir, const char *source, const char *n
         return sent;
     }
     AUTO_FREE char *path = mem_format("%s%s", dir->folder, name);
-    InputFile file;
-    bool ok = input_open(&file, source, err) &&
-              ((likely_there && verify_copy(&file, path, &dir->transfer, err)) ||
-               (copy_to(&file, path, &dir->transfer, err) && verify_copy(&file, path, &dir->transfer, err)));
-    input_close(&file);
-    return ok;
+    AUTO(input_close) InputFile file = {0};
+    return input_open(&file, source, err) &&
+           ((likely_there && verify_copy(&file, path, &dir->transfer, err)) ||
+            (copy_to(&file, path, &dir->transfer, err) && verify_copy(&file, path, &dir->transfer, err)));
 }
 
 static const FileEntry *find_marker(const CheckpointDir *dir, const CheckpointEntry *entry, const char *suffix)

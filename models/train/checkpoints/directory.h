@@ -33,6 +33,7 @@ typedef struct CheckpointDir {
 CheckpointDir *checkpoint_dir_at_path(const char *prefix);
 CheckpointDir *checkpoint_dir_at_remote(const char *address, const char *stem, Error *err);
 void checkpoint_dir_free(CheckpointDir *dir);
+DEFINE_AUTO_PTR(CheckpointDir, checkpoint_dir_free)
 
 /* To be freed. */
 char *checkpoint_dir_name(const char *stem, int64_t step);
@@ -53,6 +54,8 @@ bool checkpoint_dir_read_summary(CheckpointDir *dir, CheckpointEntry *entry, Err
  * NULL and `err` says why. */
 bool checkpoint_dir_verify(CheckpointDir *dir, CheckpointEntry *entry, const char *path, ModelFile **checkpoint,
                            Error *err);
+/* Lists the files again, and verifies and opens one that was just written. NULL unless it is usable. */
+CheckpointEntry *checkpoint_dir_verify_new(CheckpointDir *dir, const char *name, ModelFile **checkpoint, Error *err);
 
 /* Copies a local checkpoint here and verifies the copy. With `likely_there`, an identical file is not copied again. */
 bool checkpoint_dir_upload(CheckpointDir *dir, const char *source, const char *name, bool likely_there, Error *err);

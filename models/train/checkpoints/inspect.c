@@ -37,32 +37,24 @@ bool inspect_check_name(const char *path, Error *err)
     if (access(path, F_OK) == 0 || errno != ENOENT)
         return true;
     AUTO_FREE char *prefix = checkpoint_dir_prefix_in(path);
-    CheckpointDir *dir = checkpoint_dir_at_path(prefix);
-    const bool ok = !checkpoint_dir_refresh(dir, &(Error){0}) || !dir->count ||
-                    fail(err, "%s: %s; the newest checkpoint there is %s, and `ferry checkpoints %s` lists them all",
-                         path, strerror(ENOENT), dir->entries[0].path, prefix);
-    checkpoint_dir_free(dir);
-    return ok;
-}
-
-static bool verify_file(CheckpointDir *dir, CheckpointEntry *entry, const char *path, Error *err)
-{
-    ModelFile *checkpoint;
-    bool ok = checkpoint_dir_verify(dir, entry, path, &checkpoint, err);
-    model_file_close(checkpoint);
-    return ok;
+    AUTO_PTR(checkpoint_dir_free) CheckpointDir *dir = checkpoint_dir_at_path(prefix);
+    return !checkpoint_dir_refresh(dir, &(Error){0}) || !dir->count ||
+           fail(err, "%s: %s; the newest checkpoint there is %s, and `ferry checkpoints %s` lists them all", path,
+                strerror(ENOENT), dir->entries[0].path, prefix);
 }
 
 bool inspect_verify(CheckpointDir *dir, CheckpointEntry *entry, Error *err)
 {
     if (entry->summary.status != CHECKPOINT_UNCHECKED)
         return true;
+    AUTO_PTR(model_file_close) ModelFile *checkpoint = NULL;
     if (!dir->remote)
-        return verify_file(dir, entry, entry->path, err);
+        return checkpoint_dir_verify(dir, entry, entry->path, &checkpoint, err);
     AUTO_FREE char *folder = mem_format("%s/ferry-XXXXXX", storage_temporary_folder());
     bool ok = mkdtemp(folder) || fail_errno(err, "%s: cannot create the folder", folder);
     AUTO_FREE char *path = mem_format("%s/%s", folder, entry->name);
-    ok = ok && remote_download(dir->remote, entry->name, path, err) && verify_file(dir, entry, path, err);
+    ok = ok && remote_download(dir->remote, entry->name, path, err) &&
+         checkpoint_dir_verify(dir, entry, path, &checkpoint, err);
     unlink(path);
     rmdir(folder);
     return ok;

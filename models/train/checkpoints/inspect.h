@@ -22,7 +22,7 @@ typedef struct Thresholds {
     double accuracy, perplexity, bleu;
 } Thresholds;
 
-/* Whether `saved` may go for its scores. One that has none is judged by the validations on both sides of it, and
+/* Whether `entry` may be pruned for its scores. One that has none is judged by the validations on both sides of it, and
  * stays if either is good enough or none has followed. The newest, and the best by each score, always stay. */
 bool inspect_rejects(const CheckpointDir *dir, const CheckpointEntry *newest, const CheckpointEntry *entry,
                      Thresholds thresholds);

@@ -7,7 +7,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 
 enum { LATE_UPLOAD_SECONDS = 3600, SAVES_AFTER_TEMPORARY = 2, MAX_PRUNES_AFTER_FAILURE = 2 };
@@ -107,15 +106,14 @@ static bool may_replace(const Retention *retention, const CheckpointDir *dir, co
 
 char *retention_choose_name(const Retention *retention, CheckpointDir *dir, int64_t step, Error *err)
 {
-    char *name = checkpoint_dir_name(dir->stem, step);
-    CheckpointEntry *existing = checkpoint_dir_find(dir, name);
-    if (existing && !checkpoint_dir_read_summary(dir, existing, err)) {
-        free(name);
+    if (!checkpoint_dir_refresh(dir, err))
         return NULL;
-    }
+    AUTO_FREE char *name = checkpoint_dir_name(dir->stem, step);
+    CheckpointEntry *existing = checkpoint_dir_find(dir, name);
+    if (existing && !checkpoint_dir_read_summary(dir, existing, err))
+        return NULL;
     if (!existing || may_replace(retention, dir, existing))
-        return name;
-    free(name);
+        return mem_strdup(name);
     return checkpoint_dir_branch_name(dir->stem, step, lineage_branch_at(&retention->run, step));
 }
 
@@ -254,9 +252,9 @@ const char *format_size(char text[SIZE_TEXT], double bytes)
 /* The most files that the run will add to those there now; -1 for no limit. */
 static int64_t future_file_count(const CheckpointStoreConfig *config, const StorePlan *plan, const CheckpointDir *dir)
 {
-    enum { BY_CLOCK = 2, FOR_A_LATE_MOUNT = 2 };
+    enum { BY_CLOCK = 2, FOR_A_CACHING_MOUNT = 2 };
     const int64_t best = plan->validates ? store_best_count(config) : 0;
-    const int64_t extra = best + (dir->kind >= STORAGE_CACHED ? FOR_A_LATE_MOUNT : 0);
+    const int64_t extra = best + (dir->kind >= STORAGE_CACHED ? FOR_A_CACHING_MOUNT : 0);
     const int64_t all = plan->scheduled_saves < 0 ? -1 : plan->scheduled_saves + best + BY_CLOCK;
     if (config->keep_checkpoint < 0)
         return all;

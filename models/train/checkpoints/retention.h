@@ -24,12 +24,12 @@ const Validation *entry_validation(const CheckpointEntry *entry);
 /* Whether it must stay: it is one of the best, the -train_from file or read-only, or an upload needs it. */
 bool retention_protects(const Retention *retention, const CheckpointDir *dir, const CheckpointEntry *entry);
 
-/* The name for the run's checkpoint of `step`, to be freed: the plain one, unless that would overwrite another run's or
- * branch's. */
+/* Lists the directory again, and returns the name for the run's checkpoint of `step`, to be freed: the plain one,
+ * unless that would overwrite another run's or branch's. */
 char *retention_choose_name(const Retention *retention, CheckpointDir *dir, int64_t step, Error *err);
 /* Warns, once each, of the other branches and runs among the `depth` newest files. */
 bool retention_warn_of_others(const Retention *retention, CheckpointDir *dir, size_t depth, Error *err);
-/* Removes what -keep_checkpoint and -keep_best leave out, and temporary saves that have been overtaken. */
+/* Removes what -keep_checkpoint and -keep_best leave out, and temporary saves that newer ones have replaced. */
 bool retention_prune(const Retention *retention, CheckpointDir *dir, Error *err);
 /* Removes the least useful checkpoints, to free at least `bytes`, and logs each with `reason`. */
 void retention_prune_for_space(const Retention *retention, CheckpointDir *dir, uint64_t bytes, const char *reason);

@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,10 +27,7 @@ struct CheckpointStore {
     SyncedInputs *inputs;
     UploadQueue *queue;
     bool remote_is_down; /* it could not be listed at the start */
-    bool has_uploaders;
-    Error uploader_error;     /* why no upload thread could start */
-    bool removes_new_folders; /* until the run begins, so that one that is refused leaves nothing */
-    size_t old_folder_length; /* how much of the prefix's folder was there before */
+    size_t kept_length;  /* store_close removes the prefix's empty folders beyond this many bytes; SIZE_MAX for none */
 
     Retention retention;
     uint64_t checkpoint_bytes;
@@ -115,9 +111,9 @@ static bool open_paths(CheckpointStore *store, Error *err)
     store->dirs[destination->kind == STORAGE_DISK ? LOCATION_DISK : LOCATION_MOUNT] = destination;
     if (!list_with_retries(destination, config->timeout, err))
         return false;
-    store->removes_new_folders = destination->kind == STORAGE_DISK; /* a mount could hang the exit */
-    if (store->removes_new_folders)
-        store->old_folder_length = existing_prefix_length(destination->folder);
+    /* A command that is refused leaves no new folders, except on a mount, which could hang the exit. */
+    if (destination->kind == STORAGE_DISK)
+        store->kept_length = existing_prefix_length(destination->folder);
     /* Full storage does not prevent resuming: pruning may make room. */
     if (!check_writable(destination, err) && !(destination->count && storage_was_full(err)))
         return false;
@@ -166,11 +162,8 @@ static bool open_remote(CheckpointStore *store, Error *err)
     store->inputs = synced_inputs_create(dir);
     upload_queue_add_destination(store->queue, dir, store->inputs);
     store->remote_is_down = !list_with_retries(dir, store->config->timeout, &store->failure);
-    if (store->remote_is_down && !disk->count && !(mount && mount->count)) {
-        *err = store->failure;
-        return false;
-    }
-    if (!sync_log(store, err))
+    const bool has_local = disk->count || (mount && mount->count);
+    if ((!has_local && !store_check_remote_listed(store, err)) || !sync_log(store, err))
         return false;
     if (store->remote_is_down)
         log_warning("%s. It may hold a newer checkpoint than this machine does.", store->failure.message);
@@ -180,8 +173,8 @@ static bool open_remote(CheckpointStore *store, Error *err)
 CheckpointStore *store_open(const CheckpointStoreConfig *config, Error *err)
 {
     CheckpointStore *store = mem_alloc(1, sizeof *store);
-    *store =
-        (CheckpointStore){config, .queue = upload_queue_create(config), .retention.config = config, .saved_step = -1};
+    *store = (CheckpointStore){config, .queue = upload_queue_create(config), .kept_length = SIZE_MAX,
+                               .retention.config = config, .saved_step = -1};
     if (config->keep_checkpoint == 0 ||
         (open_paths(store, err) && lock_prefix(store, err) && (!config->remote || open_remote(store, err))))
         return store;
@@ -197,8 +190,8 @@ void store_close(CheckpointStore *store)
     const CheckpointDir *disk = locked_by_other ? NULL : store->dirs[LOCATION_DISK];
     if (disk && store->dirs[LOCATION_MOUNT])
         rmdir(disk->folder); /* the spool, if it is empty */
-    if (disk && store->removes_new_folders)
-        remove_folders_beyond(disk->folder, store->old_folder_length);
+    if (disk)
+        remove_folders_beyond(disk->folder, store->kept_length);
     path_unlock(&store->lock);
     synced_inputs_free(store->inputs);
     for (Location location = 0; location < LOCATION_COUNT; location++)
@@ -223,16 +216,9 @@ bool store_check_remote_listed(const CheckpointStore *store, Error *err)
     return !store->remote_is_down;
 }
 
-bool store_fetch_inputs(CheckpointStore *store, const char *data_prefix, const char *start_path, Error *err)
+SyncedInputs *store_inputs(const CheckpointStore *store)
 {
-    return !store->inputs || (synced_inputs_fetch_data(store->inputs, data_prefix, err) &&
-                              (!start_path || synced_inputs_fetch_start(store->inputs, start_path, err)));
-}
-
-void store_sync_inputs(CheckpointStore *store, const char *data_prefix, const Dataset *dataset, const char *start_path)
-{
-    if (store->inputs)
-        synced_inputs_enqueue(store->inputs, data_prefix, dataset, start_path);
+    return store->inputs;
 }
 
 static bool cancel_upload(void *queue, const char *path)
@@ -290,8 +276,7 @@ void store_begin(CheckpointStore *store, const StorePlan *plan)
 {
     if (!store->dirs[LOCATION_DISK])
         return;
-    REQUIRE(plan->run_id == store->retention.run.id);
-    store->removes_new_folders = false;
+    store->kept_length = SIZE_MAX;
     store->retention.start_path = plan->start_path;
     store->checkpoint_bytes = plan->checkpoint_bytes;
     Error ignored;
@@ -307,11 +292,9 @@ void store_begin(CheckpointStore *store, const StorePlan *plan)
     }
     warn_of_risk(store);
     enqueue_backlog(store);
-    store->has_uploaders = upload_queue_start(store->queue, &store->retention, &store->uploader_error);
+    upload_queue_start(store->queue, &store->retention);
     if (plan->start_path && storage_kind(plan->start_path) != STORAGE_DISK)
         store->retention.start_path = NULL; /* it is not on this disk, and a stat on a mount could hang */
-    if (!store->has_uploaders)
-        log_warning("%s", store->uploader_error.message);
     const double needed = store_seconds_to_save(store);
     if (plan->scheduled_saves != 0 && clock_seconds() + needed >= stop_deadline())
         log_warning("-max_time leaves no time to train: saving may take %.0f s.", ceil(needed));
@@ -332,49 +315,31 @@ static void limit_spool(CheckpointStore *store, int failures)
                                   "the spool is full, so it is never copied");
 }
 
-/* Reads back what was written: only then may older checkpoints be pruned. */
-static CheckpointEntry *verify_written(CheckpointDir *disk, const char *name, Error *err)
-{
-    if (!checkpoint_dir_refresh(disk, err))
-        return NULL;
-    CheckpointEntry *entry = checkpoint_dir_find(disk, name);
-    ModelFile *checkpoint = NULL;
-    if (!entry) {
-        error_set(err, ERROR_FAILED, "%s%s: is gone right after it was written", disk->folder, name);
-        return NULL;
-    }
-    summary_free(&entry->summary);
-    const bool verified = checkpoint_dir_verify(disk, entry, entry->path, &checkpoint, err) && checkpoint;
-    model_file_close(checkpoint);
-    return verified ? entry : NULL;
-}
-
+/* Leaves an error in store->failure. */
 static bool try_to_save(CheckpointStore *store, const ModelHeader *header, TensorSource *source, void *context,
                         int failures)
 {
     CheckpointDir *disk = store->dirs[LOCATION_DISK];
     const bool spooled = store->dirs[LOCATION_MOUNT] != NULL;
-    Error err;
-    char *name =
-        checkpoint_dir_refresh(disk, &err) ? retention_choose_name(&store->retention, disk, header->step, &err) : NULL;
-    const CheckpointEntry *entry = NULL;
-    if (name) {
-        AUTO_FREE char *path = mem_format("%s%s", disk->folder, name);
-        if (!failures)
-            log_info("Saving checkpoint %s%s", store->dirs[spooled ? LOCATION_MOUNT : LOCATION_DISK]->folder, name);
-        if (spooled)
-            limit_spool(store, failures);
-        else
-            retention_make_room(&store->retention, disk, store->checkpoint_bytes, failures, &store->failure);
-        upload_queue_remove(store->queue, path, true);
-        if (path_make_folders(path, &err) && checkpoint_write(path, header, source, context, &err))
-            entry = verify_written(disk, name, &err);
-    }
-    free(name);
-    if (!entry) {
-        store->failure = err;
+    Error *err = &store->failure;
+    AUTO_FREE char *name = retention_choose_name(&store->retention, disk, header->step, err);
+    if (!name)
         return false;
-    }
+    AUTO_FREE char *path = mem_format("%s%s", disk->folder, name);
+    if (!failures)
+        log_info("Saving checkpoint %s%s", store->dirs[spooled ? LOCATION_MOUNT : LOCATION_DISK]->folder, name);
+    if (spooled)
+        limit_spool(store, failures);
+    else
+        retention_make_room(&store->retention, disk, store->checkpoint_bytes, failures, &store->failure);
+    upload_queue_remove(store->queue, path, true);
+    if (!path_make_folders(path, err) || !checkpoint_write(path, header, source, context, err))
+        return false;
+    /* Older checkpoints may be pruned only once this one has been read back. */
+    AUTO_PTR(model_file_close) ModelFile *written = NULL;
+    const CheckpointEntry *entry = checkpoint_dir_verify_new(disk, name, &written, err);
+    if (!entry)
+        return false;
     store->checkpoint_bytes = entry->size;
     upload_queue_add(store->queue, disk, entry, spooled);
     return true;
@@ -411,29 +376,26 @@ double store_seconds_to_save(const CheckpointStore *store)
     return writing + upload_queue_seconds_needed(store->queue, store->checkpoint_bytes);
 }
 
-/* A mount that caches writes and uploads them later; NULL if there is none, or network storage has the checkpoints too.
- */
-static const CheckpointDir *late_mount(const CheckpointStore *store)
+/* A mount that caches writes and uploads them later; NULL if there is none, or network storage has the files too. */
+static const CheckpointDir *caching_mount(const CheckpointStore *store)
 {
-    const CheckpointDir *late = NULL;
+    const CheckpointDir *caching = NULL;
     for (Location location = LOCATION_MOUNT; location < LOCATION_COUNT; location++) {
         const CheckpointDir *dir = store->dirs[location];
         if (dir && dir->kind == STORAGE_NETWORK)
             return NULL;
         if (dir && dir->kind >= STORAGE_CACHED)
-            late = dir;
+            caching = dir;
     }
-    return late;
+    return caching;
 }
 
 bool store_finish(CheckpointStore *store, Error *err)
 {
-    const CheckpointDir *mount = late_mount(store);
+    const CheckpointDir *mount = caching_mount(store);
     if (!store->dirs[LOCATION_DISK])
         return true;
-    if (!store->has_uploaders)
-        *err = store->uploader_error;
-    bool ok = store->has_uploaders && upload_queue_drain(store->queue, err);
+    const bool ok = upload_queue_drain(store->queue, err);
     if (store->failed) {
         *err = store->failure;
         return false;
@@ -448,17 +410,13 @@ bool store_finish(CheckpointStore *store, Error *err)
 
 char *store_locate(const CheckpointStore *store, int64_t step)
 {
-    CheckpointDir *destination = checkpoint_dir_at_path(store->config->prefix);
-    char *path = NULL;
+    AUTO_PTR(checkpoint_dir_free) CheckpointDir *dir = checkpoint_dir_at_path(store->config->prefix);
     Error ignored;
-    if (store->dirs[LOCATION_DISK])
-        checkpoint_dir_refresh(destination, &ignored);
-    for (size_t i = 0; i < destination->count && !path; i++) {
-        CheckpointEntry *entry = &destination->entries[i];
-        if (entry->step == step && checkpoint_dir_read_summary(destination, entry, &ignored) &&
+    if (!store->dirs[LOCATION_DISK] || !checkpoint_dir_refresh(dir, &ignored))
+        return NULL;
+    for (CheckpointEntry *entry = dir->entries; entry < dir->entries + dir->count; entry++)
+        if (entry->step == step && checkpoint_dir_read_summary(dir, entry, &ignored) &&
             retention_owns(&store->retention, entry))
-            path = mem_strdup(entry->path);
-    }
-    checkpoint_dir_free(destination);
-    return path;
+            return mem_strdup(entry->path);
+    return NULL;
 }

@@ -3,9 +3,8 @@
  * temporary local folder, the spool. upload_queue.c copies them on from there. */
 #pragma once
 
-#include "data/dataset/dataset.h"
 #include "models/train/checkpoints/config.h"
-#include "models/train/checkpoints/directory.h"
+#include "models/train/checkpoints/synced_inputs.h"
 
 /* The cheapest to read from comes first. */
 typedef enum Location {
@@ -21,11 +20,8 @@ typedef struct CheckpointStore CheckpointStore;
 CheckpointStore *store_open(const CheckpointStoreConfig *config, Error *err);
 void store_close(CheckpointStore *store);
 const CheckpointStoreConfig *store_config(const CheckpointStore *store);
-
-/* With a remote: fetches the data set and the -train_from file, which may be NULL, if they are there and not here. */
-bool store_fetch_inputs(CheckpointStore *store, const char *data_prefix, const char *start_path, Error *err);
-/* With a remote: has them uploaded, from store_begin on. */
-void store_sync_inputs(CheckpointStore *store, const char *data_prefix, const Dataset *dataset, const char *start_path);
+/* NULL without a remote. For use before store_begin, which has what was queued there uploaded. */
+SyncedInputs *store_inputs(const CheckpointStore *store);
 
 /* For finding the checkpoint to resume from, before store_begin. NULL where the store has no such directory. */
 CheckpointDir *store_dir(const CheckpointStore *store, Location location);

@@ -50,20 +50,16 @@ static bool is_empty_or_zeroed(Span head)
            (head.size < ZIP_ALIGNMENT && memcmp(head.data, SIGNATURE, MIN(head.size, strlen(SIGNATURE))) == 0);
 }
 
-static CheckpointStatus read_run(Span bytes, RunRecord *run)
+/* False unless the pickle is that of a training checkpoint that this release can continue. */
+static bool read_run(Span bytes, RunRecord *run)
 {
     AUTO(pickle_free) Pickle pickle = {0};
-    Error ignored;
-    bool ours = pickle_parse(&pickle, &(Cursor){bytes}, &ignored);
+    if (!pickle_parse(&pickle, &(Cursor){bytes}, &(Error){0}))
+        return false;
     const Value *additions = dict_get(pickle.root, "ferry"), *version = dict_get(additions, "version");
-    ours = ours && value_is(version, VALUE_INT) && version->integer <= CHECKPOINT_VERSION &&
+    return value_is(version, VALUE_INT) && version->integer <= CHECKPOINT_VERSION &&
            value_is(dict_get(pickle.root, "optim"), VALUE_DICT) && run_record_read(dict_get(additions, "run"), run) &&
            run->id;
-    if (ours)
-        return CHECKPOINT_UNCHECKED;
-    free((Validation *)run->validations);
-    *run = (RunRecord){0};
-    return CHECKPOINT_FOREIGN;
 }
 
 CheckpointSummary summary_parse(Span head)
@@ -82,9 +78,11 @@ CheckpointSummary summary_parse(Span head)
         return (CheckpointSummary){CHECKPOINT_UNREADABLE};
     if (file.failed || libdeflate_crc32(0, bytes.data, bytes.size) != header.crc)
         return (CheckpointSummary){CHECKPOINT_DAMAGED};
-    CheckpointSummary summary = {.checksum = header.crc};
-    summary.status = read_run(bytes, &summary.run);
-    return summary;
+    CheckpointSummary summary = {CHECKPOINT_UNCHECKED, header.crc};
+    if (read_run(bytes, &summary.run))
+        return summary;
+    summary_free(&summary);
+    return (CheckpointSummary){CHECKPOINT_FOREIGN, header.crc};
 }
 
 void summary_free(CheckpointSummary *summary)

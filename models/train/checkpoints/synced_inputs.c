@@ -24,7 +24,7 @@ typedef struct SyncedFile {
 struct SyncedInputs {
     CheckpointDir *dir;
     char *inputs, *logs; /* the subfolders, with their slashes */
-    SyncedFile *queue;   /* the vocabulary file, which makes a data set whole, comes after the shards */
+    SyncedFile *queue;   /* the vocabulary file, which completes a data set, comes after the shards */
     size_t count, capacity, sent;
     char *log_path, *log_name;
     uint64_t log_start, log_sent; /* offsets in the file */
@@ -70,46 +70,49 @@ static bool fetch(const SyncedInputs *inputs, const char *subfolder, const char 
 
 static bool fetch_shards(const SyncedInputs *inputs, const Manifest *manifest, const char *prefix, Error *err)
 {
-    bool ok = true;
-    for (const ManifestCorpus *corpus = manifest->corpora; corpus < manifest->corpora + manifest->corpus_count;
-         corpus++)
-        for (int number = 0; ok && number < corpus->shard_count; number++) {
-            AUTO_FREE char *name = manifest_shard_path(DATA_NAME, corpus, number),
-                           *path = manifest_shard_path(prefix, corpus, number);
-            ok = fetch(inputs, inputs->inputs, name, path, err);
+    for (int i = 0; i < manifest->corpus_count; i++)
+        for (int number = 0; number < manifest->corpora[i].shard_count; number++) {
+            AUTO_FREE char *name = manifest_shard_path(DATA_NAME, &manifest->corpora[i], number);
+            AUTO_FREE char *path = manifest_shard_path(prefix, &manifest->corpora[i], number);
+            if (!fetch(inputs, inputs->inputs, name, path, err))
+                return false;
         }
-    return ok;
+    return true;
 }
 
-bool synced_inputs_fetch_data(SyncedInputs *inputs, const char *prefix, Error *err)
+/* The manifest gets its name last, so that an interrupted fetch leaves no data set. */
+static bool fetch_data(const SyncedInputs *inputs, const FileList *kept, const char *prefix, const char *path,
+                       Error *err)
 {
-    AUTO_FREE char *path = mem_format("%s" MANIFEST_SUFFIX, prefix), *temporary = mem_format("%s.fetched", path);
-    AUTO_FREE char *statistics = mem_format("%s" STATISTICS_SUFFIX, prefix);
-    AUTO(file_list_free) FileList remote_files = {0};
+    AUTO_FREE char *temporary = mem_format("%s.fetched", path),
+                   *statistics = mem_format("%s" STATISTICS_SUFFIX, prefix);
     AUTO(manifest_free) Manifest manifest = {0};
-    bool ok = path_exists(path) || remote_list(inputs->dir->remote, inputs->inputs, &remote_files, err);
-    if (ok && file_list_find(&remote_files, DATA_NAME MANIFEST_SUFFIX)) {
-        ok = fetch(inputs, inputs->inputs, DATA_NAME MANIFEST_SUFFIX, temporary, err) &&
-             manifest_read(&manifest, temporary, err) && fetch_shards(inputs, &manifest, prefix, err) &&
-             (!file_list_find(&remote_files, DATA_NAME STATISTICS_SUFFIX) ||
-              fetch(inputs, inputs->inputs, DATA_NAME STATISTICS_SUFFIX, statistics, err)) &&
-             (rename(temporary, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path));
-        unlink(temporary);
-    }
+    const bool ok =
+        fetch(inputs, inputs->inputs, DATA_NAME MANIFEST_SUFFIX, temporary, err) &&
+        manifest_read(&manifest, temporary, err) && fetch_shards(inputs, &manifest, prefix, err) &&
+        (!file_list_find(kept, DATA_NAME STATISTICS_SUFFIX) ||
+         fetch(inputs, inputs->inputs, DATA_NAME STATISTICS_SUFFIX, statistics, err)) &&
+        (rename(temporary, path) == 0 || fail_errno(err, "%s: cannot give the fetched file its name", path));
+    unlink(temporary);
     return ok;
 }
 
-bool synced_inputs_fetch_start(SyncedInputs *inputs, const char *path, Error *err)
+bool synced_inputs_fetch(SyncedInputs *inputs, const char *prefix, const char *start_path, Error *err)
 {
-    if (path_exists(path))
+    AUTO_FREE char *manifest = mem_format("%s" MANIFEST_SUFFIX, prefix);
+    const bool lacks_data = !path_exists(manifest), lacks_start = start_path && !path_exists(start_path);
+    AUTO(file_list_free) FileList kept = {0};
+    if ((lacks_data || lacks_start) && !remote_list(inputs->dir->remote, inputs->inputs, &kept, err))
+        return false;
+    if (lacks_data && file_list_find(&kept, DATA_NAME MANIFEST_SUFFIX) &&
+        !fetch_data(inputs, &kept, prefix, manifest, err))
+        return false;
+    if (!lacks_start)
         return true;
-    AUTO(file_list_free) FileList remote_files = {0};
-    bool ok = remote_list(inputs->dir->remote, inputs->inputs, &remote_files, err);
-    if (ok && file_list_find(&remote_files, path_name(path)))
-        ok = fetch(inputs, inputs->inputs, path_name(path), path, err);
-    else if (ok && checkpoint_dir_find(inputs->dir, path_name(path)))
-        ok = fetch(inputs, "", path_name(path), path, err);
-    return ok;
+    const char *name = path_name(start_path);
+    if (file_list_find(&kept, name))
+        return fetch(inputs, inputs->inputs, name, start_path, err);
+    return !checkpoint_dir_find(inputs->dir, name) || fetch(inputs, "", name, start_path, err);
 }
 
 /* Empties `folder` into the log, in the order of the names, which begin with the time. */
@@ -169,18 +172,18 @@ bool synced_inputs_send_log(SyncedInputs *inputs, Error *err)
 {
     if (!inputs || !inputs->log_path)
         return true;
-    InputFile file;
-    AUTO(buffer_free) Buffer text = {0};
-    bool ok = input_open(&file, inputs->log_path, err);
-    if (ok && file.size > inputs->log_sent) {
-        const size_t size = file.size - inputs->log_start;
-        ok = input_read(&file, inputs->log_start, buffer_extend(&text, size), size, err) &&
-             remote_write(inputs->dir->remote, inputs->log_name, buffer_span(&text), err);
-        if (ok)
-            inputs->log_sent = file.size;
-    }
-    input_close(&file);
-    return ok;
+    AUTO(input_close) InputFile file = {0};
+    if (!input_open(&file, inputs->log_path, err))
+        return false;
+    if (file.size <= inputs->log_sent)
+        return true;
+    const size_t size = file.size - inputs->log_start;
+    AUTO_FREE char *text = mem_alloc(size, 1);
+    if (!input_read(&file, inputs->log_start, text, size, err) ||
+        !remote_write(inputs->dir->remote, inputs->log_name, (Span){text, size}, err))
+        return false;
+    inputs->log_sent = file.size;
+    return true;
 }
 
 /* Takes over both strings. */

@@ -11,9 +11,8 @@ typedef struct SyncedInputs SyncedInputs;
 SyncedInputs *synced_inputs_create(CheckpointDir *dir);
 void synced_inputs_free(SyncedInputs *inputs);
 
-/* Each of these fetches only what is missing here and kept there. */
-bool synced_inputs_fetch_data(SyncedInputs *inputs, const char *prefix, Error *err);
-bool synced_inputs_fetch_start(SyncedInputs *inputs, const char *path, Error *err);
+/* Fetches the data set and `start_path`, which may be NULL, if they are missing here and kept there. */
+bool synced_inputs_fetch(SyncedInputs *inputs, const char *prefix, const char *start_path, Error *err);
 /* The log file is open, and this command has yet to write to it. An empty one gets the earlier commands' lines. */
 bool synced_inputs_fetch_log(SyncedInputs *inputs, const char *path, const char *scratch_folder, Error *err);
 

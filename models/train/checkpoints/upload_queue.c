@@ -1,9 +1,14 @@
 /* Checkpoint upload: copies checkpoints from the local disk to a mount or a remote, in the background.
  *
- * The trainer adds each saved file to a queue. Each destination has one uploader thread, which takes the newest file
- * first, copies it, verifies the copy, and then prunes old checkpoints there. After a failure it retries with
- * exponential backoff. When training ends, upload_queue_drain waits for the threads. One lock guards the queue, and is
- * never held during I/O on a destination. */
+ * The trainer adds each saved file to a queue. Each destination, a CheckpointDir, has one uploader thread, which takes
+ * the newest file first, copies it, verifies the copy, and then prunes old checkpoints there. After a failure it
+ * retries with exponential backoff. A remote also gets the log and the inputs: the data set and -train_from file.
+ *
+ * When training ends, upload_queue_drain waits for the threads. After a stop request (a signal, -max_time or a spot
+ * notice), it waits only for the inputs and the essential checkpoints: the newest, and the one that validated best.
+ *
+ * One lock guards the queue, and is never held during I/O on a destination. That I/O is watched and cancelled through
+ * the destination's `transfer`, which is atomic. */
 #include "models/train/checkpoints/upload_queue.h"
 
 #include "core/base/clock.h"
@@ -15,8 +20,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { MAX_UPLOADERS = 2 };
@@ -34,65 +37,56 @@ enum {
 /* Bytes a second, until an upload has been timed. */
 #define ASSUMED_SPEED 10e6
 
-/* What one attempt needs. The uploader works on a copy, without the lock. */
 typedef struct Upload {
     char *path; /* of the local file */
     int64_t step;
     uint64_t size;
-    uint32_t checksum;        /* identifies the checkpoint, and can be read from its first bytes */
-    bool may_prune_for_space; /* older checkpoints may be removed from a full destination */
-    int failures;             /* of the attempts just before */
-} Upload;
-
-typedef struct QueuedUpload {
-    Upload upload;
+    uint32_t checksum; /* identifies the checkpoint, and can be read from its first bytes */
     uint64_t serial;   /* counts from 1, in the order of adding */
-    unsigned pending;  /* a bit for each uploader that has yet to upload it */
     bool delete_after; /* the local file is removed once every destination has it */
-} QueuedUpload;
+    unsigned pending;  /* a bit for each uploader that has yet to upload it */
+} Upload;
 
 /* One destination and its thread. */
 typedef struct Uploader {
     UploadQueue *queue;
     CheckpointDir *dir;
-    SyncedInputs *inputs; /* the shards and the log, which go to a remote too; or NULL */
-    unsigned bit;         /* in QueuedUpload.pending */
+    SyncedInputs *inputs; /* the inputs and the log; NULL unless the destination is a remote */
+    unsigned bit;         /* in Upload.pending */
     pthread_t thread;
-    bool started;
 
-    /* Under the queue's lock. */
+    /* Under the queue's lock. Only this thread writes `failures` and `failure`, so it may read them without it. */
     bool busy, inputs_sent;
     bool needs_cleanup; /* the log is to be sent, and old checkpoints pruned */
     bool lacks_newest;  /* the destination does not have the newest checkpoint */
     uint64_t current;   /* the serial of the upload in progress, or 0 */
     int64_t last_step;  /* the highest step uploaded, or -1 */
     double seconds;     /* that an upload takes; 0 until one has been timed */
-    int failures;       /* in a row */
     double failing_since, retry_at;
-    Error failure;
+    int failures;  /* in a row */
+    Error failure; /* the latest */
 } Uploader;
 
 struct UploadQueue {
     const CheckpointStoreConfig *config;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    Retention retention;   /* the rules for naming and pruning files at the destinations */
-    QueuedUpload *uploads; /* oldest first */
+    Retention retention; /* the rules for naming and pruning files at the destinations */
+    Upload *uploads;     /* oldest first */
     size_t count, capacity;
     uint64_t newest, best; /* the serials of the last one added, and of the best validation's; or 0 */
     Uploader uploaders[MAX_UPLOADERS];
-    int uploader_count;
-    bool draining; /* training has ended, and waits for the uploads */
-    bool stopping; /* it ended on a stop request, so time is short */
-    bool closing;  /* the threads are to exit */
+    int uploader_count, started;
+    Error start_error; /* why not all of their threads have started */
+    bool draining;     /* training has ended, and waits for the uploads */
+    bool stopping;     /* it ended on a stop request, so time is short */
+    bool closing;      /* the threads are to exit */
 };
 
 UploadQueue *upload_queue_create(const CheckpointStoreConfig *config)
 {
     UploadQueue *queue = mem_alloc(1, sizeof *queue);
-    queue->config = config;
-    pthread_mutex_init(&queue->lock, NULL);
-    pthread_cond_init(&queue->changed, NULL);
+    *queue = (UploadQueue){config, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
     return queue;
 }
 
@@ -109,13 +103,13 @@ static void wait_at_most(UploadQueue *queue, double seconds)
     pthread_cond_timedwait(&queue->changed, &queue->lock, &until);
 }
 
-static void remove_upload(UploadQueue *queue, QueuedUpload *queued)
+static void remove_upload(UploadQueue *queue, Upload *queued)
 {
-    free(queued->upload.path);
+    free(queued->path);
     memmove(queued, queued + 1, (queue->uploads + --queue->count - queued) * sizeof *queued);
 }
 
-static QueuedUpload *find_upload(const UploadQueue *queue, uint64_t serial)
+static Upload *find_upload(const UploadQueue *queue, uint64_t serial)
 {
     for (size_t i = 0; i < queue->count; i++)
         if (queue->uploads[i].serial == serial)
@@ -130,12 +124,12 @@ static bool is_essential(const UploadQueue *queue, uint64_t serial)
 }
 
 /* The newest, then the best, then the rest from new to old. After a stop request, only the first two. */
-static QueuedUpload *next_upload(const Uploader *uploader)
+static Upload *next_upload(const Uploader *uploader)
 {
     const UploadQueue *queue = uploader->queue;
-    QueuedUpload *other = NULL;
+    Upload *other = NULL;
     for (size_t i = queue->count; i-- > 0;) {
-        QueuedUpload *queued = &queue->uploads[i];
+        Upload *queued = &queue->uploads[i];
         if (!(queued->pending & uploader->bit))
             continue;
         if (is_essential(queue, queued->serial))
@@ -146,9 +140,9 @@ static QueuedUpload *next_upload(const Uploader *uploader)
 }
 
 /* The best checkpoint, if it has yet to reach this destination. */
-static const QueuedUpload *pending_best(const Uploader *uploader)
+static const Upload *pending_best(const Uploader *uploader)
 {
-    const QueuedUpload *best = find_upload(uploader->queue, uploader->queue->best);
+    const Upload *best = find_upload(uploader->queue, uploader->queue->best);
     return best && (best->pending & uploader->bit) ? best : NULL;
 }
 
@@ -157,27 +151,24 @@ static bool has_work(const Uploader *uploader)
     return next_upload(uploader) || !uploader->inputs_sent || uploader->needs_cleanup;
 }
 
-/* Says, for a warning or an error, where the newest checkpoint is and what this destination has. */
-static void describe_state(const Uploader *uploader, char *text, size_t size)
+/* Says, for a warning or an error, where the newest checkpoint is and what this destination has. To be freed. */
+static char *describe_state(const Uploader *uploader)
 {
-    const UploadQueue *queue = uploader->queue;
-    const QueuedUpload *newest = find_upload(queue, queue->newest);
-    char there[64] = "none from this command has arrived";
-    if (uploader->last_step >= 0)
-        snprintf(there, sizeof there, "the last to arrive was step %" PRId64, uploader->last_step);
-    if (newest && uploader->lacks_newest)
-        snprintf(text, size, "step %" PRId64 " is safe at %s, but not yet at %s%s, where %s", newest->upload.step,
-                 newest->upload.path, uploader->dir->folder, uploader->dir->stem, there);
-    else
-        snprintf(text, size, "%s",
-                 newest || uploader->last_step >= 0 ? "the newest checkpoint has arrived"
-                                                    : "there is no checkpoint to copy yet");
+    const Upload *newest = find_upload(uploader->queue, uploader->queue->newest);
+    if (!newest && uploader->last_step < 0)
+        return mem_strdup("there is no checkpoint to copy yet");
+    if (!newest || !uploader->lacks_newest)
+        return mem_strdup("the newest checkpoint has arrived");
+    AUTO_FREE char *there = uploader->last_step < 0
+                                ? mem_strdup("none from this command has arrived")
+                                : mem_format("the last to arrive was step %" PRId64, uploader->last_step);
+    return mem_format("step %" PRId64 " is safe at %s, but not yet at %s%s, where %s", newest->step, newest->path,
+                      uploader->dir->folder, uploader->dir->stem, there);
 }
 
 static void warn_of_delay(const Uploader *uploader, const char *cause)
 {
-    char state[2048];
-    describe_state(uploader, state, sizeof state);
+    AUTO_FREE char *state = describe_state(uploader);
     log_warning("%s. ferry keeps trying; %s.", cause, state);
 }
 
@@ -213,55 +204,46 @@ static bool verify_upload(CheckpointDir *dir, const char *name, const Upload *up
     return true;
 }
 
-static bool upload_as(CheckpointDir *dir, const Retention *retention, const Upload *upload, const char *name,
-                      bool *copied, Error *err)
+/* One attempt at one destination, without the lock. Only an essential checkpoint may push older ones out of a full
+ * destination. Sets `seconds` unless the file was there already. */
+static bool upload_checkpoint(const Uploader *uploader, const Retention *retention, const Upload *upload,
+                              bool essential, double *seconds, Error *err)
 {
-    const Error failure = *err;
-    CheckpointEntry *existing = checkpoint_dir_find(dir, name);
-    if (existing && !checkpoint_dir_read_summary(dir, existing, err))
+    CheckpointDir *dir = uploader->dir;
+    const double started = clock_seconds();
+    AUTO_FREE char *name = retention_choose_name(retention, dir, upload->step, err);
+    CheckpointEntry *existing = name ? checkpoint_dir_find(dir, name) : NULL;
+    if (!name || (existing && !checkpoint_dir_read_summary(dir, existing, err)))
         return false;
-    *copied = !is_copy_of(existing, upload);
-    if (!*copied && existing->summary.status == CHECKPOINT_VERIFIED)
-        return true;
+    if (is_copy_of(existing, upload))
+        return existing->summary.status == CHECKPOINT_VERIFIED ||
+               (checkpoint_dir_upload(dir, upload->path, name, true, err) && verify_upload(dir, name, upload, err));
     /* Overwriting a damaged file would fill Drive's trash, and some mounts cannot overwrite, so it is removed first. */
     if (existing && existing->summary.status == CHECKPOINT_DAMAGED && !checkpoint_dir_remove(dir, existing, err))
         return false;
-    if (*copied && upload->may_prune_for_space)
-        retention_make_room(retention, dir, upload->size, upload->failures, &failure);
-    return checkpoint_dir_upload(dir, upload->path, name, !*copied, err) && verify_upload(dir, name, upload, err);
+    if (essential)
+        retention_make_room(retention, dir, upload->size, uploader->failures, &uploader->failure);
+    if (!checkpoint_dir_upload(dir, upload->path, name, false, err) || !verify_upload(dir, name, upload, err))
+        return false;
+    *seconds = clock_seconds() - started;
+    log_info("Checkpoint %s%s has %s, after %.1f s.", dir->folder, name,
+             dir->kind >= STORAGE_CACHED ? "reached the mount, which uploads it later" : "arrived", *seconds);
+    return true;
 }
 
-/* One attempt at one destination. `err` comes in with the previous failure. `seconds` is 0 if the file was there
- * already. */
-static bool upload_checkpoint(CheckpointDir *dir, const Retention *retention, const Upload *upload, double *seconds,
-                              Error *err)
-{
-    const double started = clock_seconds();
-    AUTO_FREE char *name =
-        checkpoint_dir_refresh(dir, err) ? retention_choose_name(retention, dir, upload->step, err) : NULL;
-    bool copied = false, ok = name && upload_as(dir, retention, upload, name, &copied, err);
-    *seconds = copied ? clock_seconds() - started : 0;
-    if (ok && copied)
-        log_info("Checkpoint %s%s has %s, after %.1f s.", dir->folder, name,
-                 dir->kind >= STORAGE_CACHED ? "reached the mount, which uploads it later" : "arrived", *seconds);
-    return ok;
-}
-
-/* Makes an attempt, with the lock released, and records the result. False if it has to be tried again. */
-static bool run_upload(Uploader *uploader, const QueuedUpload *next, Error *err)
+/* Makes an attempt, and records the result. False if it has to be tried again. It works on copies, since the queue may
+ * change while the lock is released. */
+static bool run_upload(Uploader *uploader, Upload upload, Error *err)
 {
     UploadQueue *queue = uploader->queue;
     const Retention retention = queue->retention;
-    const uint64_t serial = uploader->current = next->serial;
-    Upload upload = next->upload;
+    const uint64_t serial = uploader->current = upload.serial;
+    const bool essential = is_essential(queue, serial);
     upload.path = mem_strdup(upload.path);
-    upload.may_prune_for_space = is_essential(queue, serial);
-    upload.failures = uploader->failures;
-    *err = uploader->failure;
     pthread_mutex_unlock(&queue->lock);
-    double seconds;
-    const bool succeeded = upload_checkpoint(uploader->dir, &retention, &upload, &seconds, err);
-    const bool given_up = !succeeded && !upload.may_prune_for_space && storage_was_full(err);
+    double seconds = 0;
+    const bool succeeded = upload_checkpoint(uploader, &retention, &upload, essential, &seconds, err);
+    const bool given_up = !succeeded && !essential && storage_was_full(err);
     if (given_up)
         log_warning("%s. Step %" PRId64 " is left out there, as newer ones have arrived.", err->message, upload.step);
     free(upload.path);
@@ -274,10 +256,10 @@ static bool run_upload(Uploader *uploader, const QueuedUpload *next, Error *err)
         uploader->lacks_newest &= serial != queue->newest;
         uploader->needs_cleanup = true;
     }
-    QueuedUpload *queued = find_upload(queue, serial);
+    Upload *queued = find_upload(queue, serial);
     if (queued && (succeeded || given_up) && !(queued->pending &= ~uploader->bit)) {
         if (queued->delete_after)
-            unlink(queued->upload.path);
+            unlink(queued->path);
         remove_upload(queue, queued);
     }
     return succeeded || given_up;
@@ -311,13 +293,13 @@ static void clean_up(Uploader *uploader)
 static void work_once(Uploader *uploader)
 {
     Transfer *transfer = &uploader->dir->transfer;
-    const QueuedUpload *next = next_upload(uploader);
+    const Upload *next = next_upload(uploader);
     Error err;
     transfer->cancelled = false;
     if (uploader->failures <= 1) /* the first retry gets a full timeout too */
         transfer->progressed = clock_seconds();
     uploader->busy = true;
-    const bool writes = next || !uploader->inputs_sent, uploaded = !next || run_upload(uploader, next, &err);
+    const bool writes = next || !uploader->inputs_sent, uploaded = !next || run_upload(uploader, *next, &err);
     const bool ok = uploaded && (uploader->inputs_sent || upload_next_input(uploader, &err));
     if (ok && writes && uploader->failures)
         log_info("%s%s can be written again.", uploader->dir->folder, uploader->dir->stem);
@@ -349,18 +331,21 @@ static void *uploader_main(void *argument)
     return NULL;
 }
 
-bool upload_queue_start(UploadQueue *queue, const Retention *retention, Error *err)
+void upload_queue_start(UploadQueue *queue, const Retention *retention)
 {
     queue->retention = *retention;
     queue->retention.before_remove = NULL;
-    int status = 0;
-    for (int i = 0; i < queue->uploader_count && status == 0; i++) {
-        Uploader *uploader = &queue->uploaders[i];
+    for (; queue->started < queue->uploader_count; queue->started++) {
+        Uploader *uploader = &queue->uploaders[queue->started];
         uploader->inputs_sent = synced_inputs_are_sent(uploader->inputs);
-        status = thread_start(&uploader->thread, uploader_main, uploader);
-        uploader->started = status == 0;
+        const int status = thread_start(&uploader->thread, uploader_main, uploader);
+        if (status != 0) {
+            error_set(&queue->start_error, ERROR_FAILED, "cannot start the checkpoint upload thread: %s",
+                      strerror(status));
+            log_warning("%s", queue->start_error.message);
+            return;
+        }
     }
-    return status == 0 || fail(err, "cannot start the checkpoint upload thread: %s", strerror(status));
 }
 
 bool upload_queue_free(UploadQueue *queue)
@@ -372,11 +357,9 @@ bool upload_queue_free(UploadQueue *queue)
     pthread_cond_broadcast(&queue->changed);
     pthread_mutex_unlock(&queue->lock);
     const struct timespec until = seconds_from_now(2);
-    bool joined = true;
-    for (int i = 0; i < queue->uploader_count; i++)
-        joined &= !queue->uploaders[i].started || pthread_timedjoin_np(queue->uploaders[i].thread, NULL, &until) == 0;
-    if (!joined)
-        return false;
+    for (int i = 0; i < queue->started; i++)
+        if (pthread_timedjoin_np(queue->uploaders[i].thread, NULL, &until) != 0)
+            return false;
     while (queue->count)
         remove_upload(queue, &queue->uploads[queue->count - 1]);
     pthread_mutex_destroy(&queue->lock);
@@ -390,10 +373,9 @@ void upload_queue_add(UploadQueue *queue, const CheckpointDir *source, const Che
 {
     pthread_mutex_lock(&queue->lock);
     RESERVE(queue->uploads, queue->capacity, queue->count + 1);
-    QueuedUpload *queued = &queue->uploads[queue->count++];
-    *queued = (QueuedUpload){{mem_strdup(entry->path), entry->step, entry->size, entry->summary.checksum},
-                             ++queue->newest,
-                             .delete_after = delete_after};
+    Upload *queued = &queue->uploads[queue->count++];
+    *queued = (Upload){mem_strdup(entry->path), entry->step,     entry->size,
+                       entry->summary.checksum, ++queue->newest, delete_after};
     const RunRecord *run = &entry->summary.run;
     if (validation_is_among_best(run->validations, run->validation_count, entry->step, queue->config->best_metric, 1))
         queue->best = queued->serial;
@@ -421,8 +403,8 @@ bool upload_queue_remove(UploadQueue *queue, const char *path, bool force)
 {
     bool in_use = false;
     pthread_mutex_lock(&queue->lock);
-    for (QueuedUpload *queued = queue->uploads; queued < queue->uploads + queue->count; queued++) {
-        if (strcmp(queued->upload.path, path) != 0)
+    for (Upload *queued = queue->uploads; queued < queue->uploads + queue->count; queued++) {
+        if (strcmp(queued->path, path) != 0)
             continue;
         for (int i = 0; i < queue->uploader_count; i++)
             in_use |= !force && queue->uploaders[i].current == queued->serial;
@@ -447,7 +429,8 @@ double upload_queue_seconds_needed(UploadQueue *queue, uint64_t size)
 }
 
 /* An upload that makes progress is always waited for, and so is one retry. After a stop request, this also cancels any
- * upload that holds up an essential one. */
+ * upload that holds up an essential one. `began` is when the wait did, and `essentials_done` when the last essential
+ * file arrived. */
 static bool should_wait_for(Uploader *uploader, double began, double *essentials_done)
 {
     const UploadQueue *queue = uploader->queue;
@@ -501,16 +484,15 @@ static bool check_uploaded(const Uploader *uploader, Error *err)
     const char *cause = uploader->failures ? uploader->failure.message
                         : is_out_of_time() ? "-max_time ran out"
                                            : "the storage does not answer";
-    char state[2048];
-    describe_state(uploader, state, sizeof state);
+    AUTO_FREE char *state = describe_state(uploader);
     if (uploader->lacks_newest)
         return fail(err, "%s; the same command on this machine copies it; the cause: %s", state, cause);
-    const QueuedUpload *best = pending_best(uploader);
+    const Upload *best = pending_best(uploader);
     if (best)
         return fail(err,
                     "the best checkpoint is safe at %s, but not yet at %s%s; the same command on this machine copies "
                     "it; the cause: %s",
-                    best->upload.path, uploader->dir->folder, uploader->dir->stem, cause);
+                    best->path, uploader->dir->folder, uploader->dir->stem, cause);
     return uploader->inputs_sent ||
            fail(err, "%s%s: the data has not arrived; the same command on this machine copies it; the cause: %s",
                 uploader->dir->folder, uploader->dir->stem, cause);
@@ -518,6 +500,8 @@ static bool check_uploaded(const Uploader *uploader, Error *err)
 
 bool upload_queue_drain(UploadQueue *queue, Error *err)
 {
+    if (queue->started < queue->uploader_count)
+        return fail(err, "%s", queue->start_error.message);
     pthread_mutex_lock(&queue->lock);
     wait_for_uploaders(queue);
     bool ok = true;
@@ -525,7 +509,7 @@ bool upload_queue_drain(UploadQueue *queue, Error *err)
         ok = check_uploaded(&queue->uploaders[i], err);
     for (size_t i = 0; ok && i < queue->count; i++)
         log_warning("The older %s has not been copied; the same command on this machine does that.",
-                    queue->uploads[i].upload.path);
+                    queue->uploads[i].path);
     pthread_mutex_unlock(&queue->lock);
     return ok;
 }

@@ -9,7 +9,8 @@ typedef struct UploadQueue UploadQueue;
 UploadQueue *upload_queue_create(const CheckpointStoreConfig *config);
 /* From upload_queue_start on, only the destination's thread may use `dir` and `inputs`. `inputs` may be NULL. */
 void upload_queue_add_destination(UploadQueue *queue, CheckpointDir *dir, SyncedInputs *inputs);
-bool upload_queue_start(UploadQueue *queue, const Retention *retention, Error *err);
+/* If a thread cannot start, this warns, and upload_queue_drain fails. */
+void upload_queue_start(UploadQueue *queue, const Retention *retention);
 /* False if a thread is stuck in a call to a mount: then nothing that the queue was given may be freed. */
 bool upload_queue_free(UploadQueue *queue);
 

@@ -1,6 +1,6 @@
 #include "models/train/metrics/chart.h"
 
-#include "core/base/memory.h"
+#include "core/base/span.h"
 #include "models/train/metrics/axis.h"
 
 #include <inttypes.h>
@@ -67,7 +67,7 @@ static void append_text(Buffer *svg, const char *text)
         utf8proc_ssize_t size =
             utf8proc_iterate((const utf8proc_uint8_t *)rest.data, (utf8proc_ssize_t)rest.size, &code);
         Span character = {rest.data, MAX(size, 1)};
-        rest = (Span){rest.data + character.size, rest.size - character.size};
+        rest = span_after(rest, character.size);
         if (left > MAX_LABEL_LENGTH)
             left--;
         else if (size < 0 || !is_xml_text(code))

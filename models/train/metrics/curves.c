@@ -161,10 +161,9 @@ bool curves_read(Curves *curves, const char *path, Error *err)
     bool use_metrics = reader.metrics.curves.count >= reader.log.curves.count;
     *curves = use_metrics ? reader.metrics.curves : reader.log.curves;
     curves_free(use_metrics ? &reader.log.curves : &reader.metrics.curves);
-    if (ok && curves->count == 0)
-        ok = fail(err, "%s: no line reports a training step; give the -log_file or the -metrics_file of train",
-                  lines_name(lines));
-    return ok;
+    return ok && (curves->count ||
+                  fail(err, "%s: no line reports a training step; give the -log_file or the -metrics_file of train",
+                       lines_name(lines)));
 }
 
 void curves_free(Curves *curves)

@@ -5,7 +5,6 @@
 
 #include <jansson.h>
 #include <math.h>
-#include <stdlib.h>
 
 /* A count stays an integer. Does nothing unless the value is finite, since JSON has no way to say the rest. */
 static inline void json_line_set_number(json_t *object, const char *name, double value)
@@ -20,9 +19,8 @@ static inline void json_line_set_number(json_t *object, const char *name, double
 /* Frees the object. Nine digits are all that a float32 has. Without memory for it, the line is left out. */
 static inline void json_line_append(Buffer *line, json_t *object)
 {
-    char *text = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(9));
+    AUTO_FREE char *text = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(9));
     if (text)
         buffer_printf(line, "%s\n", text);
-    free(text);
     json_decref(object);
 }

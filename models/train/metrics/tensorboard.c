@@ -33,20 +33,11 @@ static void append_integer(Buffer *message, int field, uint64_t value)
     buffer_append_varint(message, value);
 }
 
-static void append_float(Buffer *message, int field, float value)
+/* A float or a double. The wire format is little-endian, as the host is. */
+static void append_real(Buffer *message, int field, const void *value, size_t size)
 {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    append_key(message, field, WIRE_32_BITS);
-    buffer_append_uint(message, bits, sizeof bits);
-}
-
-static void append_double(Buffer *message, int field, double value)
-{
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    append_key(message, field, WIRE_64_BITS);
-    buffer_append_uint(message, bits, sizeof bits);
+    append_key(message, field, size == sizeof(float) ? WIRE_32_BITS : WIRE_64_BITS);
+    buffer_append(message, (Span){value, size});
 }
 
 static void append_bytes(Buffer *message, int field, Span bytes)
@@ -58,7 +49,7 @@ static void append_bytes(Buffer *message, int field, Span bytes)
 static void append_event(Buffer *records, double epoch_seconds, int64_t step, int field, Span contents)
 {
     AUTO(buffer_free) Buffer event = {0}, length = {0};
-    append_double(&event, EVENT_WALL_TIME, epoch_seconds);
+    append_real(&event, EVENT_WALL_TIME, &epoch_seconds, sizeof epoch_seconds);
     append_integer(&event, EVENT_STEP, step);
     append_bytes(&event, field, contents);
     buffer_append_uint(&length, event.size, 8);
@@ -85,7 +76,7 @@ void tensorboard_scalars(Buffer *records, const MetricsRecord *record, double ep
             continue;
         buffer_truncate(&value, 0);
         append_bytes(&value, VALUE_TAG, span_of(scalar_info[scalar].tag));
-        append_float(&value, VALUE_SIMPLE_VALUE, (float)record->values[scalar]);
+        append_real(&value, VALUE_SIMPLE_VALUE, &(float){(float)record->values[scalar]}, sizeof(float));
         append_bytes(&summary, SUMMARY_VALUE, buffer_span(&value));
     }
     append_event(records, epoch_seconds, record->step, EVENT_SUMMARY, buffer_span(&summary));

@@ -19,8 +19,7 @@ struct MetricsWriter {
     const MetricsConfig *config;
     uint64_t run_id;
     Journal *lines, *events; /* NULL where not wanted */
-    bool on_terminal;
-    Buffer pending;
+    bool on_terminal;        /* the lines go to one */
 };
 
 static int64_t epoch_microseconds(void)
@@ -30,12 +29,11 @@ static int64_t epoch_microseconds(void)
     return (int64_t)now.tv_sec * MILLION + now.tv_nsec / 1000;
 }
 
-static void flush(MetricsWriter *writer, Journal *journal)
+static void append_line(const MetricsWriter *writer, const Buffer *line)
 {
-    if (journal == writer->lines && writer->on_terminal)
+    if (writer->on_terminal)
         progress_hide(); /* or the line would begin at the end of the progress bar */
-    journal_append(journal, buffer_span(&writer->pending), false);
-    buffer_truncate(&writer->pending, 0);
+    journal_append(writer->lines, buffer_span(line), false);
 }
 
 /* The folder depends on the run alone, so a restart continues its curves. TensorBoard reads files in name order. */
@@ -58,15 +56,16 @@ void metrics_begin(MetricsWriter *writer, uint64_t run_id, int64_t step)
 {
     const int64_t now = epoch_microseconds();
     writer->run_id = run_id;
+    AUTO(buffer_free) Buffer line = {0}, events = {0};
     if (writer->config->format == METRICS_JSONL) {
-        format_jsonl_start(&writer->pending, step, run_id, now / 1000);
-        flush(writer, writer->lines);
+        format_jsonl_start(&line, step, run_id, now / 1000);
+        append_line(writer, &line);
     }
     if (writer->config->tensorboard)
         open_events(writer, now);
     if (writer->events) {
-        tensorboard_start(&writer->pending, step, (double)now / MILLION);
-        flush(writer, writer->events);
+        tensorboard_start(&events, step, (double)now / MILLION);
+        journal_append(writer->events, buffer_span(&events), false);
     }
 }
 
@@ -77,17 +76,18 @@ void metrics_write(MetricsWriter *writer, MetricsRecord record)
     const MetricsConfig *config = writer->config;
     const EmfSource source = {config->emf_namespace, "Run", config->run_name, config->emf_log_group};
     const int64_t now = epoch_microseconds();
+    AUTO(buffer_free) Buffer line = {0}, events = {0};
     if (config->format == METRICS_SAGEMAKER)
-        format_sagemaker(&writer->pending, &record);
+        format_sagemaker(&line, &record);
     else if (config->format == METRICS_EMF)
-        format_emf(&writer->pending, &record, &source, now / 1000);
+        format_emf(&line, &record, &source, now / 1000);
     else if (config->format == METRICS_JSONL)
-        format_jsonl(&writer->pending, &record, writer->run_id, now / 1000);
+        format_jsonl(&line, &record, writer->run_id, now / 1000);
     if (writer->lines)
-        flush(writer, writer->lines);
+        append_line(writer, &line);
     if (writer->events) {
-        tensorboard_scalars(&writer->pending, &record, (double)now / MILLION);
-        flush(writer, writer->events);
+        tensorboard_scalars(&events, &record, (double)now / MILLION);
+        journal_append(writer->events, buffer_span(&events), false);
     }
 }
 
@@ -96,22 +96,15 @@ static bool prepare_path(const char *path, Error *err)
     return path_make_folders(path, err) && path_check_writable(path, err);
 }
 
-static bool prepare_folder(const char *folder, Error *err)
-{
-    AUTO_FREE char *path = mem_format("%s/events", folder);
-    return prepare_path(path, err);
-}
-
 MetricsWriter *metrics_open(const MetricsConfig *config, Error *err)
 {
-    if (config->tensorboard && !prepare_folder(config->tensorboard_folder, err))
+    AUTO_FREE char *events = config->tensorboard ? mem_format("%s/events", config->tensorboard_folder) : NULL;
+    if (events && !prepare_path(events, err))
         return NULL;
     Journal *lines = NULL;
-    if (config->format != METRICS_NONE) {
-        lines = prepare_path(config->path, err) ? journal_open(config->path, true, err) : NULL;
-        if (!lines)
-            return NULL;
-    }
+    if (config->format != METRICS_NONE &&
+        (!prepare_path(config->path, err) || !(lines = journal_open(config->path, true, err))))
+        return NULL;
     MetricsWriter *writer = mem_alloc(1, sizeof *writer);
     *writer = (MetricsWriter){config, .lines = lines,
                               .on_terminal = lines && strcmp(config->path, "-") == 0 && isatty(STDOUT_FILENO)};
@@ -124,6 +117,5 @@ void metrics_close(MetricsWriter *writer)
         return;
     journal_close(writer->lines);
     journal_close(writer->events);
-    buffer_free(&writer->pending);
     free(writer);
 }
