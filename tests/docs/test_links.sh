@@ -29,7 +29,7 @@ quoted() {
     prose "$1" | awk -F '`' '{ for (i = 2; i < NF; i += 2) print $i }' | sort -u
 }
 
-# These three print a line for each fault of a page.
+# These print a line for each fault of a page.
 
 check_links() {
     local link file
@@ -56,6 +56,14 @@ check_paths() {
 # Every function, type and source file that the page names.
 check_names() {
     quoted "$1" | grep -xE '[A-Za-z_]+|[a-z0-9_]+\.(c|h|cu)' | grep -vxF -f names | sed "s|^|$1: the code has no |" || true
+}
+
+# Every line of the page's C excerpts.
+check_excerpts() {
+    local line
+    while read -r line; do
+        [[ $line == ... ]] || grep -rqF -- "$line" "$root/models" || echo "$1: the code has no line $line"
+    done < <(awk '/^```/ { inside = $0 == "```c"; next } inside' "$1")
 }
 
 sources=("$root"/{core,tokenizers,data,models,cmd})
@@ -95,6 +103,7 @@ user_bytes=$(find "$root/docs" -maxdepth 1 -name '*.md' ! -name options.md -exec
         check_listed "$page"
     done < <(find "$root/README.md" "$root/docs" -name '*.md')
     check_names "$root/docs/development/architecture.md"
+    check_excerpts "$root/docs/development/architecture.md"
     while read -r page; do
         [[ -e $root/$page ]] || echo "the code names $page, which is not there"
     done < <(grep -rhoE '\bdocs/[a-z0-9/-]+\.md' "${sources[@]}" "$root/run" | sort -u)
