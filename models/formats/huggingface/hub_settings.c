@@ -1,5 +1,6 @@
 #include "models/formats/huggingface/hub_settings.h"
 
+#include "core/base/environment.h"
 #include "core/base/memory.h"
 #include "core/io/file.h"
 
@@ -12,12 +13,6 @@ enum { DEFAULT_TIMEOUT = 10, MAX_TOKEN_FILE = 1 << 16 };
 
 #define SPACES " \t\r\n"
 
-static const char *variable(const char *name, const char *otherwise)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : otherwise;
-}
-
 static bool is_true(const char *value)
 {
     return !strcmp(value, "1") || !strcasecmp(value, "true") || !strcasecmp(value, "yes") || !strcasecmp(value, "on");
@@ -25,7 +20,7 @@ static bool is_true(const char *value)
 
 static long timeout_of(const char *name)
 {
-    const long seconds = strtol(variable(name, ""), NULL, 10);
+    const long seconds = strtol(getenv_or(name, ""), NULL, 10);
     return seconds > 0 ? seconds : DEFAULT_TIMEOUT;
 }
 
@@ -39,7 +34,7 @@ static size_t expand_home(const char *path, Buffer *expanded)
     const struct passwd *user = *name ? getpwnam(name) : getpwuid(getuid());
     const char *home = user ? user->pw_dir : NULL;
     if (!*name)
-        home = variable("HOME", home);
+        home = getenv_or("HOME", home);
     if (home)
         buffer_append(expanded, span_of(home));
     return home ? size : 0;
@@ -76,9 +71,9 @@ static char *expand(const char *path)
 /* `given`, unless it is NULL, or else `name` in the client's home. To be freed. */
 static char *place_of(const char *given, const char *name)
 {
-    const char *home = variable("HF_HOME", NULL);
+    const char *home = getenv_or("HF_HOME", NULL);
     AUTO_FREE char *usual = home ? mem_format("%s/%s", home, name)
-                                 : mem_format("%s/huggingface/%s", variable("XDG_CACHE_HOME", "~/.cache"), name);
+                                 : mem_format("%s/huggingface/%s", getenv_or("XDG_CACHE_HOME", "~/.cache"), name);
     return expand(given ? given : usual);
 }
 
@@ -91,10 +86,10 @@ static char *first_word(const char *text)
 
 static char *find_token(void)
 {
-    if (is_true(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN", "")))
+    if (is_true(getenv_or("HF_HUB_DISABLE_IMPLICIT_TOKEN", "")))
         return NULL;
-    char *token = first_word(variable("HF_TOKEN", variable("HUGGING_FACE_HUB_TOKEN", "")));
-    AUTO_FREE char *path = place_of(variable("HF_TOKEN_PATH", NULL), "token");
+    char *token = first_word(getenv_or("HF_TOKEN", getenv_or("HUGGING_FACE_HUB_TOKEN", "")));
+    AUTO_FREE char *path = place_of(getenv_or("HF_TOKEN_PATH", NULL), "token");
     AUTO(buffer_free) Buffer text = {0};
     if (!token && path_exists(path) && file_read_whole(path, MAX_TOKEN_FILE, &text, &(Error){0}))
         token = first_word(buffer_span(&text).data);
@@ -103,17 +98,17 @@ static char *find_token(void)
 
 HubSettings hub_settings_read(void)
 {
-    Span endpoint = span_of(variable("HF_ENDPOINT", "https://huggingface.co"));
+    Span endpoint = span_of(getenv_or("HF_ENDPOINT", "https://huggingface.co"));
     while (endpoint.size && endpoint.data[endpoint.size - 1] == '/')
         endpoint.size--;
     return (HubSettings){
         .endpoint = mem_format("%.*s", SPAN_ARGS(endpoint)),
-        .cache = place_of(variable("HF_HUB_CACHE", variable("HUGGINGFACE_HUB_CACHE", NULL)), "hub"),
-        .offline = is_true(variable("HF_HUB_OFFLINE", variable("TRANSFORMERS_OFFLINE", ""))),
+        .cache = place_of(getenv_or("HF_HUB_CACHE", getenv_or("HUGGINGFACE_HUB_CACHE", NULL)), "hub"),
+        .offline = is_true(getenv_or("HF_HUB_OFFLINE", getenv_or("TRANSFORMERS_OFFLINE", ""))),
         .connection = {.token = find_token(),
                        .answer_seconds = timeout_of("HF_HUB_ETAG_TIMEOUT"),
                        .stall_seconds = timeout_of("HF_HUB_DOWNLOAD_TIMEOUT"),
-                       .quiet = is_true(variable("HF_HUB_DISABLE_PROGRESS_BARS", ""))},
+                       .quiet = is_true(getenv_or("HF_HUB_DISABLE_PROGRESS_BARS", ""))},
     };
 }
 
