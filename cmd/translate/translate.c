@@ -141,7 +141,7 @@ static bool resume(FileTranslation *task, Span option_hashes, Error *err)
     static const char cure[] = "undo that, give another -output, or add -overwrite to start again";
     ResumeState *state = &task->state;
     const int64_t lines = state->counts.lines;
-    const char *folder = lines ? task->report->unfinished->folder : NULL;
+    const char *folder = task->report->unfinished ? task->report->unfinished->folder : "";
     const Span changed = option_hashes_difference(option_hashes, state->option_hashes);
     if (changed.size)
         return fail(err, "%s: cannot resume, as -%.*s has changed; %s", folder, SPAN_ARGS(changed), cure);

@@ -180,16 +180,16 @@ static void move_marks(DictionaryApplier *applier, const Hypothesis *old)
     int next = 0;
     size_t covered = 0;
     for (int i = 0; i <= editor->edit_count; i++) {
-        const Edit *edit = i < editor->edit_count ? &editor->edits[i] : NULL;
-        for (; next < old->mark_count && (!edit || old->marks[next].start + old->marks[next].size <= edit->start);
-             next++) {
+        const size_t limit = i < editor->edit_count ? editor->edits[i].start : SIZE_MAX;
+        for (; next < old->mark_count && old->marks[next].start + old->marks[next].size <= limit; next++) {
             Mark mark = old->marks[next];
             mark.start = moved(editor, mark.start, false);
             if (old->marks[next].start >= covered)
                 hypothesis_store_add_mark(&applier->result, mark);
         }
-        if (!edit)
+        if (i == editor->edit_count)
             break;
+        const Edit *edit = &editor->edits[i];
         const int place = foreign_place_in_source(&editor->pair, editor->pair.target.list.words[edit->first_word]);
         const bool was_copied = next < old->mark_count && old->marks[next].start <= edit->start;
         const int origin = was_copied         ? old->marks[next].source

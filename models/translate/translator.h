@@ -10,8 +10,8 @@
 typedef struct Translator Translator;
 typedef struct PendingSegment PendingSegment;
 
-/* The config has passed search_config_check. The model, the phrases and the dictionary must outlive the translator. */
-Translator *translator_create(const TranslatorConfig *config, LoadedModel *model);
+/* `given` has passed search_config_check. The model, the phrases and the dictionary must outlive the translator. */
+Translator *translator_create(const TranslatorConfig *given, LoadedModel *model);
 /* Cancels what is left. */
 void translator_free(Translator *translator);
 

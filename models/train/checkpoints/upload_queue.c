@@ -196,10 +196,12 @@ static bool verify_upload(CheckpointDir *dir, const char *name, const Upload *up
     if (!checkpoint_dir_refresh(dir, err))
         return false;
     CheckpointEntry *entry = checkpoint_dir_find(dir, name);
-    if (entry && !checkpoint_dir_read_summary(dir, entry, err))
+    if (!entry)
+        return fail(err, "%s%s: is not there after the copy", dir->folder, name);
+    if (!checkpoint_dir_read_summary(dir, entry, err))
         return false;
     if (!is_copy_of(entry, upload))
-        return fail(err, "%s%s: is %s after the copy", dir->folder, name, entry ? "another file" : "not there");
+        return fail(err, "%s%s: is another file after the copy", dir->folder, name);
     entry->summary.status = CHECKPOINT_VERIFIED;
     return true;
 }
