@@ -46,19 +46,28 @@ exits_with 1
 only_error_holds "rank 1 on $(hostname) has been silent for 2 s: stopped after step 2"
 resumes frozen
 
-# Once it ends a job, mpirun gives the ranks a second by default, which a busy test machine may miss.
-export {OMPI,PRTE}_MCA_odls_base_sigkill_timeout=3
+# Once it ends a job, mpirun soon kills the ranks, which a busy test machine may not have saved by then. Open MPI 4's
+# wait can be lengthened. Open MPI 5's is fixed at a quarter of a second, so there the run may have to start again.
+export OMPI_MCA_odls_base_sigkill_timeout=3
+resumes_after_mpirun_ends_it() {
+    if [[ $(mpirun --version) == *"Open MPI) 4."* || -n $(steps_in "$1") ]]; then
+        resumes "$1"
+        return
+    fi
+    ok "${run[@]}" -accum_count 2 -save_model "$1/m"
+    equal_to_rounding {"$1",whole}/m_step_5.pt
+}
 start killed
 kill -KILL "$(child_of "$pid" 1)"
 exits_with 137
-resumes killed
+resumes_after_mpirun_ends_it killed
 
 [[ ${1-} == all ]] || exit 0
 
 start terminated
 kill -TERM "$pid"
 exits_with 1
-resumes terminated
+resumes_after_mpirun_ends_it terminated
 
 start forwarded
 kill -USR1 "$pid"
