@@ -25,6 +25,8 @@ struct Codec {
     CodecSide side[SIDE_COUNT];
     Buffer statistics;
     Banned banned;
+    int32_t output_limit;
+    Prompts prompts;
 };
 
 static Span normal_form(Span token, Buffer *scratch)
@@ -56,7 +58,7 @@ static CodecSide side_create(Vocab *vocab)
 Codec *codec_create(Vocab *source, Vocab *target, Error *err)
 {
     Codec *codec = mem_alloc(1, sizeof *codec);
-    *codec = (Codec){{side_create(source), side_create(target)}};
+    *codec = (Codec){{side_create(source), side_create(target)}, .output_limit = vocab_size(target)};
     const SpecialIds ids = codec->side[TARGET].special;
     codec->side[TARGET].template = (Template){ids.start, ids.end};
     const bool source_ok = codec->side[SOURCE].special.unknown != NO_ID;
@@ -97,6 +99,8 @@ Codec *codec_copy(const Codec *codec, Error *err)
     }
     codec_set_statistics(copy, codec_statistics(codec));
     copy->banned = codec->banned;
+    copy->output_limit = codec->output_limit;
+    codec_set_prompts(copy, &codec->prompts);
     return copy;
 }
 
@@ -115,6 +119,7 @@ void codec_free(Codec *codec)
         free(codec->side[side].respelled_id);
     }
     buffer_free(&codec->statistics);
+    prompts_free(&codec->prompts);
     free(codec);
 }
 
@@ -141,6 +146,18 @@ Template codec_template(const Codec *codec, Side side)
 void codec_set_template(Codec *codec, Side side, Template template)
 {
     codec->side[side].template = template;
+}
+
+const Prompts *codec_prompts(const Codec *codec)
+{
+    return &codec->prompts;
+}
+
+void codec_set_prompts(Codec *codec, const Prompts *prompts)
+{
+    const Prompts copy = prompts_copy(prompts);
+    prompts_free(&codec->prompts);
+    codec->prompts = copy;
 }
 
 static bool is_control(Span token)
@@ -253,9 +270,34 @@ void codec_set_banned(Codec *codec, Banned banned)
     codec->banned = banned;
 }
 
+int32_t codec_output_limit(const Codec *codec)
+{
+    return codec->output_limit;
+}
+
+void codec_set_output_limit(Codec *codec, int32_t limit)
+{
+    REQUIRE(limit > 0 && limit <= vocab_size(codec_vocab(codec, TARGET)));
+    codec->output_limit = limit;
+}
+
 /* Each section before the statistics holds the source's value, then the target's. */
-enum { FOLD_CASE, SUBWORDS, TRUNCATION, PREFIX, LONGEST, WORDS, LINES, STATISTICS, BANNED, SECTION_COUNT };
-static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen", "line", "algn", "BANS"};
+enum {
+    FOLD_CASE,
+    SUBWORDS,
+    TRUNCATION,
+    PREFIX,
+    LONGEST,
+    WORDS,
+    LINES,
+    STATISTICS,
+    BANNED,
+    LIMIT,
+    PROMPTS,
+    SECTION_COUNT
+};
+static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen",
+                                                "line", "algn", "BANS", "LIMT", "LANG"};
 static const Format format = {"ferry codec\n", "record of text rules", 1, tags, SECTION_COUNT};
 
 void codec_save_extras(const Codec *codec, Buffer *bytes)
@@ -276,6 +318,9 @@ void codec_save_extras(const Codec *codec, Buffer *bytes)
     buffer_append(&sections[STATISTICS], codec_statistics(codec));
     for (int i = 0; i < codec->banned.count; i++)
         buffer_append_varint(&sections[BANNED], codec->banned.ids[i]);
+    if (codec->output_limit < vocab_size(codec_vocab(codec, TARGET)))
+        buffer_append_varint(&sections[LIMIT], codec->output_limit);
+    prompts_save(&codec->prompts, &sections[PROMPTS]);
     sections_begin(bytes, &format);
     for (int i = 0; i < SECTION_COUNT; i++) {
         sections_add(bytes, &format, i, buffer_span(&sections[i]));
@@ -318,6 +363,16 @@ static bool load_banned(Codec *codec, Cursor *section, Error *err)
     return true;
 }
 
+static bool load_output_limit(Codec *codec, Cursor *section)
+{
+    const uint64_t size = vocab_size(codec_vocab(codec, TARGET));
+    const uint64_t limit = section->rest.size ? cursor_varint(section) : size;
+    if (limit == 0 || limit > size)
+        return false;
+    codec->output_limit = (int32_t)limit;
+    return true;
+}
+
 bool codec_load_extras(Codec *codec, Span bytes, Error *err)
 {
     Span sections[SECTION_COUNT];
@@ -327,6 +382,9 @@ bool codec_load_extras(Codec *codec, Span bytes, Error *err)
     Cursor cursors[SECTION_COUNT];
     for (int i = 0; i < SECTION_COUNT; i++)
         cursors[i] = (Cursor){sections[i]};
+    prompts_free(&codec->prompts);
+    if (!prompts_load(&codec->prompts, sections[PROMPTS]) || !load_output_limit(codec, &cursors[LIMIT]))
+        return fail(err, "the %s is damaged", format.name);
     return load_side(codec, SOURCE, cursors, err) && load_side(codec, TARGET, cursors, err) &&
            load_banned(codec, &cursors[BANNED], err);
 }

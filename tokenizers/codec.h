@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tokenizers/batch.h"
+#include "tokenizers/prompts.h"
 #include "tokenizers/tokenizer.h"
 #include "tokenizers/vocab.h"
 
@@ -44,6 +45,11 @@ static inline int template_size(Template template)
 
 Template codec_template(const Codec *codec, Side side);
 void codec_set_template(Codec *codec, Side side, Template template);
+
+/* Never NULL. Marian's >>deu<< tags need not be listed: the vocabulary of a TOKENIZER_TAGGED source gives them. */
+const Prompts *codec_prompts(const Codec *codec);
+/* Copies them. */
+void codec_set_prompts(Codec *codec, const Prompts *prompts);
 
 /* How one side's text becomes tokens, in the order in which it happens. Zero is plain words. */
 typedef struct TextRules {
@@ -97,6 +103,11 @@ typedef struct Banned {
 
 Banned codec_banned(const Codec *codec);
 void codec_set_banned(Codec *codec, Banned banned);
+
+/* A translation holds only ids below this, which by default is the size of the target's vocabulary. Those above spell
+ * no text, like T5's <extra_id_N> and the rows that pad its embedding. */
+int32_t codec_output_limit(const Codec *codec);
+void codec_set_output_limit(Codec *codec, int32_t limit);
 
 /* All but the vocabularies and the templates, which each kind of file stores its own way, as tagged sections. */
 void codec_save_extras(const Codec *codec, Buffer *bytes);

@@ -5,6 +5,7 @@ library_sources += files(
   'fallback.c',
   'nfc.c',
   'plain.c',
+  'prompts.c',
   'sentencepiece.cc',
   'split/characters.c',
   'split/clauses.c',
