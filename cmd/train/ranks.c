@@ -132,3 +132,20 @@ Device *train_open_device(TrainSettings *settings, ProcessGroup *world, Error *e
     device_close(device);
     return NULL;
 }
+
+bool train_avoid_overflow(TrainSettings *settings, const ModelFile *start, Device *device, ProcessGroup *world,
+                          Error *err)
+{
+    TrainConfig *config = &settings->config;
+    if (config->precision != TYPE_F16)
+        return true;
+    config->precision = model_spec_safe_type(start ? &start->header.spec : &config->spec, TYPE_F16);
+    if (!distributed_broadcast(world, &config->precision, sizeof config->precision, err))
+        return false;
+    if (config->precision == TYPE_F16)
+        return true;
+    if (distributed_is_root(world))
+        log_line(settings->model_dtype == PRECISION_AUTO ? LOG_INFO : LOG_WARNING,
+                 "This model can overflow in fp16, so it trains in fp32.");
+    return distributed_agree(world, device_check_once(device, config->precision, err), err);
+}

@@ -12,3 +12,7 @@ bool train_run_ranks(TrainSettings *settings, const Arguments *arguments, RankFu
 
 /* Opens and checks this rank's device, and completes settings->config, which from then on is rank 0's everywhere. */
 Device *train_open_device(TrainSettings *settings, ProcessGroup *world, Error *err);
+
+/* Changes fp16 to float32 on all ranks if the model would overflow it. `start` is rank 0's -train_from, or NULL. */
+bool train_avoid_overflow(TrainSettings *settings, const ModelFile *start, Device *device, ProcessGroup *world,
+                          Error *err);

@@ -173,6 +173,7 @@ static bool run_rank(TrainSettings *settings, const Arguments *arguments, Proces
     if (!context.device)
         return false;
     const bool ok = (!is_root || open_files(settings, arguments, &context, err)) &&
+                    train_avoid_overflow(settings, context.start, context.device, world, err) &&
                     train_on_data(settings, arguments, &context, err);
     metrics_close(context.metrics);
     store_close(context.store);

@@ -27,7 +27,7 @@ static const char copy_attention[] = "ferry has no copy attention; translate's -
 static const char coverage[] = "ferry has no coverage attention";
 static const char alignment[] = "ferry does not train on word alignments";
 static const char features[] = "ferry has no word features";
-static const char positions[] = "ferry's positions are sinusoidal; use -position_encoding";
+static const char positions[] = "ferry's positions are -position_encoding and -position_buckets";
 static const char attention[] = "ferry's Transformer has plain multi-head attention";
 static const char softmax[] = "ferry has softmax only";
 static const char vectors[] = "ferry does not load pretrained word vectors";
@@ -53,7 +53,7 @@ const Option train_refused_options[] = {
     {"multiquery", REFUSED(OPT_FLAG), NULL, attention},
     {"num_kv", REFUSED(OPT_INT), "0", attention},
     {"sliding_window", REFUSED(OPT_INT), "0", attention},
-    {"layer_norm", REFUSED(OPT_STRING), "standard", "ferry has standard layer normalisation only"},
+    {"layer_norm", REFUSED(OPT_STRING), "standard", "use -rms_norm"},
     {"shared_layer_norm", REFUSED(OPT_FLAG), NULL, "each of ferry's sublayers has its own normalisation"},
     {"parallel_residual", REFUSED(OPT_FLAG), NULL, "ferry's sublayers run one after another"},
     {"max_relative_positions", REFUSED(OPT_INT), "0", positions},

@@ -26,7 +26,11 @@ static inline uint32_t dropout_hash(uint32_t x)
     return DROPOUT_HASH(x);
 }
 
-typedef enum Activation { ACT_NONE, ACT_RELU, ACT_GELU, ACT_SILU, ACT_TANH } Activation;
+typedef enum Activation { ACT_NONE, ACT_RELU, ACT_GELU, ACT_SILU, ACT_TANH, ACT_GELU_TANH } Activation;
+
+/* ACT_GELU_TANH is x * sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x * x)): the tanh approximation, rearranged. */
+#define GELU_LINEAR 1.5957691216F
+#define GELU_CUBIC (0.044715F * GELU_LINEAR)
 
 /* A weight matrix of [outputs, inputs], packed in the type and layout that the device multiplies fastest. For int8 that
  * is the layout of int8.h; inputs and outputs are float32, and each input row is quantised to 255 levels. */
@@ -84,9 +88,16 @@ typedef struct MoveArgs {
     const int32_t *from_rows, *to_rows;
     Dropout dropout;
     bool accumulate;
+    float scale; /* multiplies the rows, unless it is 0 */
 } MoveArgs;
 
-/* Layer normalisation of float32 rows. */
+/* output = left * right, element by element. */
+typedef struct MultiplyArgs {
+    Matrix left, right, output;
+    bool accumulate;
+} MultiplyArgs;
+
+/* Layer normalisation of float32 rows. Without a bias it is RMS normalisation, which subtracts no mean either. */
 typedef struct NormArgs {
     Matrix input, output;
     const float *gain, *bias;
@@ -96,8 +107,8 @@ typedef struct NormArgs {
 typedef struct NormGradArgs {
     NormArgs forward; /* with the output's gradient as `output` */
     Matrix input_grad;
-    bool accumulate; /* into input_grad; the other two always do */
-    float *gain_grad, *bias_grad;
+    bool accumulate;              /* into input_grad; the other two always do */
+    float *gain_grad, *bias_grad; /* the second is NULL if the bias is */
 } NormGradArgs;
 
 /* A range of queries, and the range of keys that they attend to: usually one sentence. */
@@ -125,6 +136,9 @@ typedef struct AttentionArgs {
     /* With key_rows only, and optional. Every head's weights, float32 [queries, heads * max_keys]: key k of head h is
      * column h * max_keys + k. Columns past a segment's keys are left alone. */
     Matrix weights;
+    /* Optional, for self-attention, and added to the scaled scores. Dense float32 [2 * max_keys - 1, heads]: key k of
+     * query q has row max_keys - 1 + k - q. With key_rows, a query has the position of its last key. */
+    Matrix position_bias;
 } AttentionArgs;
 
 /* No two segments share a key. */
@@ -132,6 +146,7 @@ typedef struct AttentionGradArgs {
     AttentionArgs forward; /* with the output's gradient as `output` */
     Matrix query_grad, key_grad, value_grad;
     bool accumulate;
+    Matrix position_bias_grad; /* optional, and always added to */
 } AttentionGradArgs;
 
 /* The gates are [rows, 4 * width] before their activations: input, forget, candidate, output. */
@@ -239,6 +254,7 @@ typedef struct Kernels {
     void (*embed)(Device *, const EmbedArgs *);
     void (*embed_grad)(Device *, const EmbedArgs *);
     void (*move)(Device *, const MoveArgs *);
+    void (*multiply)(Device *, const MultiplyArgs *);
     void (*norm)(Device *, const NormArgs *);
     void (*norm_grad)(Device *, const NormGradArgs *);
     void (*attention)(Device *, const AttentionArgs *);

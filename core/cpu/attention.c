@@ -3,6 +3,8 @@
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
 
+#include <string.h>
+
 enum { QUERY_BLOCK = 32, PRODUCT_ROWS = 8, HEADS_PER_TASK = 8 };
 
 /* One head of one segment. Rows of head values are `width` floats long, and rows of scores `span`. The padding holds
@@ -14,7 +16,9 @@ typedef struct Head {
     float *keys_transposed, *values; /* [width, span], and [span, width] or transposed too for backward */
     float *queries, *result;         /* [QUERY_BLOCK, width] */
     float *weights;                  /* [QUERY_BLOCK, span] */
+    float *bias;                     /* [2 * span]: the position bias, of key k and query q at keys - 1 + k - q */
     /* Backward only */
+    float *bias_grad;                    /* optional, and laid out as the bias */
     float *keys, *key_grad, *value_grad; /* [span, width] */
     float *output_grad;                  /* [QUERY_BLOCK, width] */
     float *score_grad;                   /* [QUERY_BLOCK, span] */
@@ -28,7 +32,7 @@ static int padded(int count)
 static size_t scratch_bytes(const AttentionArgs *args)
 {
     size_t width = padded(args->queries.columns / args->heads), span = padded(args->ranges.max_keys);
-    return (5 * width * span + QUERY_BLOCK * (3 * width + 2 * span)) * sizeof(float);
+    return ((5 * width + 2) * span + QUERY_BLOCK * (3 * width + 2 * span)) * sizeof(float);
 }
 
 static Head head_at(float *scratch, const AttentionArgs *args, int number)
@@ -46,6 +50,7 @@ static Head head_at(float *scratch, const AttentionArgs *args, int number)
     head.value_grad = head.key_grad + width * span;
     head.output_grad = head.value_grad + width * span;
     head.score_grad = head.output_grad + QUERY_BLOCK * width;
+    head.bias = head.score_grad + QUERY_BLOCK * span;
     return head;
 }
 
@@ -119,6 +124,20 @@ static void product(float *to, Left left, const float *right, int rows, int colu
     }
 }
 
+static void load_position_bias(const Head *head)
+{
+    const AttentionArgs *args = head->args;
+    const int keys = head->segment.keys;
+    for (int i = 0; i < 2 * keys - 1 && args->position_bias.data; i++)
+        head->bias[i] = *(const float *)matrix_at(args->position_bias, args->ranges.max_keys - keys + i, head->index);
+}
+
+static void add_floats(float *to, const float *from, int count)
+{
+    for (int i = 0; i < count; i += LANES)
+        vec_add_to(to + i, vec_load(from + i, count - i), count - i);
+}
+
 /* Loads a block of scaled queries and computes their attention weights, before dropout. */
 static void compute_weights(const Head *head, int first, int count)
 {
@@ -126,9 +145,11 @@ static void compute_weights(const Head *head, int first, int count)
     load_rows(head->queries, head->width, query_rows(head, args->queries, first, count), args->scale);
     product(head->weights, (Left){head->queries, head->width, 1}, head->keys_transposed, count, head->span, head->size,
             false);
+    const int keys = head->segment.keys;
+    for (int q = 0; q < count && args->position_bias.data; q++)
+        add_floats(head->weights + q * head->span, head->bias + keys - 1 - (first + q), keys);
     for (int q = 0; q < count; q++)
-        softmax_padded(head->weights + q * head->span, args->ranges.causal ? first + q + 1 : head->segment.keys,
-                       head->span);
+        softmax_padded(head->weights + q * head->span, args->ranges.causal ? first + q + 1 : keys, head->span);
 }
 
 static void attend(const Head *head)
@@ -137,6 +158,7 @@ static void attend(const Head *head)
     const int keys = head->segment.keys;
     load_transposed(head->keys_transposed, head->span, key_rows(head, args->keys));
     load_rows(head->values, head->width, key_rows(head, args->values), 1);
+    load_position_bias(head);
     for (int first = 0; first < head->segment.queries; first += QUERY_BLOCK) {
         int count = MIN(QUERY_BLOCK, head->segment.queries - first);
         compute_weights(head, first, count);
@@ -208,6 +230,7 @@ static void attend_backward(const Head *head, const AttentionGradArgs *grads)
     load_transposed(head->keys_transposed, span, key_rows(head, args->keys));
     load_transposed(head->values, span, key_rows(head, args->values));
     load_rows(head->keys, width, key_rows(head, args->keys), 1);
+    load_position_bias(head);
     for (int first = 0; first < head->segment.queries; first += QUERY_BLOCK) {
         int count = MIN(QUERY_BLOCK, head->segment.queries - first);
         compute_weights(head, first, count);
@@ -216,6 +239,8 @@ static void attend_backward(const Head *head, const AttentionGradArgs *grads)
         for (int q = 0; q < count; q++)
             softmax_grad(head->score_grad + q * span, head->weights + q * span, keys,
                          mask_of(&args->dropout, head->segment.first_query + first + q), head->index * HEAD_FEATURES);
+        for (int q = 0; q < count && head->bias_grad; q++)
+            add_floats(head->bias_grad + keys - 1 - (first + q), head->score_grad + q * span, keys);
         product(head->value_grad, (Left){head->weights, 1, span}, head->output_grad, keys, width, count, first > 0);
         product(head->key_grad, (Left){head->score_grad, 1, span}, head->queries, keys, width, count, first > 0);
         product(head->result, (Left){head->score_grad, span, 1}, head->keys, count, width, keys, false);
@@ -226,12 +251,41 @@ static void attend_backward(const Head *head, const AttentionGradArgs *grads)
     store_rows(key_rows(head, grads->value_grad), head->value_grad, width, 1, grads->accumulate);
 }
 
+/* The position bias's gradient is summed within each head of each segment, and then over the segments in order. */
+typedef struct AttentionGrad {
+    const AttentionGradArgs *args;
+    float *bias_sums; /* [segments, heads, the bias's rows], or NULL */
+} AttentionGrad;
+
+static float *bias_sums_of(const AttentionGrad *job, int number)
+{
+    return job->bias_sums + (size_t)number * job->args->position_bias_grad.rows;
+}
+
+static void add_bias_sums(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const AttentionGrad *job = context;
+    const AttentionArgs *args = &job->args->forward;
+    for (int head = first; head < end; head++) {
+        for (int s = 0; s < args->ranges.count; s++) {
+            const int keys = args->ranges.segments[s].keys;
+            const float *sums = bias_sums_of(job, s * args->heads + head);
+            for (int i = 0; i < 2 * keys - 1; i++)
+                *(float *)matrix_at(job->args->position_bias_grad, args->ranges.max_keys - keys + i, head) += sums[i];
+        }
+    }
+}
+
 static void attention_grad_heads(const void *context, int first, int end, void *scratch)
 {
-    const AttentionGradArgs *args = context;
+    const AttentionGrad *job = context;
+    const AttentionGradArgs *args = job->args;
     for (int number = first; number < end; number++) {
         prefetch_head(scratch, &args->forward, number + 1);
         Head head = head_at(scratch, &args->forward, number);
+        if (job->bias_sums)
+            head.bias_grad = memset(bias_sums_of(job, number), 0, (2 * head.segment.keys - 1) * sizeof(float));
         attend_backward(&head, args);
     }
 }
@@ -239,8 +293,13 @@ static void attention_grad_heads(const void *context, int first, int end, void *
 static void attention_grad(Device *device, const AttentionGradArgs *args)
 {
     const AttentionArgs *forward = &args->forward;
+    AttentionGrad job = {args};
+    if (args->position_bias_grad.data)
+        job.bias_sums = cpu_shared_scratch(device, forward->ranges.count * matrix_bytes(args->position_bias_grad));
     cpu_parallel(device, forward->ranges.count * forward->heads, heads_per_task(device, forward),
-                 scratch_bytes(forward), attention_grad_heads, args);
+                 scratch_bytes(forward), attention_grad_heads, &job);
+    if (job.bias_sums)
+        cpu_parallel(device, forward->heads, 1, 0, add_bias_sums, &job);
 }
 
 void ISA_NAME(fill_attention)(Kernels *kernels)

@@ -73,12 +73,23 @@ static ALWAYS_INLINE void mix_head(const Query *q, int head, bool fast)
             mix_vectors(q, head, column, vectors, fast);
 }
 
+static void add_position_bias(const Query *q)
+{
+    const AttentionArgs *args = q->args;
+    const float *bias = matrix_at(args->position_bias, args->ranges.max_keys - q->keys, 0);
+    for (int k = 0; k < q->keys; k++)
+        for (int h = 0; h < args->heads; h++)
+            q->weights[h * q->span + k] += *bias++;
+}
+
 /* Each stage runs over all of the heads, so that their dependency chains overlap. */
 static ALWAYS_INLINE void attend(const Query *q, bool fast)
 {
     const AttentionArgs *args = q->args;
     for (int h = 0; h < args->heads; h++)
         score_head(q, h, fast);
+    if (args->position_bias.data)
+        add_position_bias(q);
     for (int h = 0; h < args->heads; h++)
         softmax_padded(q->weights + h * q->span, q->keys, q->span);
     for (int h = 0; h < args->heads && args->weights.data; h++)

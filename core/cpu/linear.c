@@ -159,6 +159,10 @@ static ALWAYS_INLINE Vec activation_slope(Activation activation, Vec x)
 {
     if (activation == ACT_GELU)
         return vec_normal_cdf(x) + x * vec_exp(-0.5F * x * x) * (float)(0.5 * M_2_SQRTPI * M_SQRT1_2);
+    if (activation == ACT_GELU_TANH) {
+        Vec gate = vec_sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x * x));
+        return gate * (1.0F + x * (1.0F - gate) * (GELU_LINEAR + 3 * GELU_CUBIC * x * x));
+    }
     if (activation == ACT_SILU) {
         Vec gate = vec_sigmoid(x);
         return gate * (1.0F + x * (1.0F - gate));

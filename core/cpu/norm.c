@@ -1,4 +1,4 @@
-/* Layer normalisation. Backward computes a row's moments again, which costs less than storing them. */
+/* Layer and RMS normalisation. Backward computes a row's moments again, which costs less than storing them. */
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
 
@@ -11,17 +11,18 @@ typedef struct Moments {
     float mean, inverse_deviation;
 } Moments;
 
-static ALWAYS_INLINE Moments moments_of(const float *x, int size, float epsilon)
+static ALWAYS_INLINE Moments moments_of(const NormArgs *args, const float *x)
 {
+    const int size = args->input.columns;
     Vec sum = {0}, squares = {0};
-    for (int i = 0; i < size; i += LANES)
+    for (int i = 0; i < size && args->bias; i += LANES)
         sum += vec_load(x + i, size - i);
     float mean = vec_sum(sum) / (float)size;
     for (int i = 0; i < size; i += LANES) {
         Vec centred = vec_load_or(x + i, size - i, mean) - mean;
         squares = vec_fma(centred, centred, squares);
     }
-    return (Moments){mean, 1 / sqrtf(vec_sum(squares) / (float)size + epsilon)};
+    return (Moments){mean, 1 / sqrtf(vec_sum(squares) / (float)size + args->epsilon)};
 }
 
 static ALWAYS_INLINE Vec standardise(const float *x, int left, Moments moments)
@@ -36,12 +37,12 @@ static void norm_rows(const void *context, int first, int end, void *scratch)
     const int size = args.input.columns;
     for (int r = first; r < end; r++) {
         const float *x = matrix_at(args.input, r, 0);
-        Moments moments = moments_of(x, size, args.epsilon);
+        Moments moments = moments_of(&args, x);
         Row to = row_of(args.output, r);
         for (int i = 0; i < size; i += LANES)
             row_store(to, i,
                       vec_fma(standardise(x + i, size - i, moments), vec_load(args.gain + i, size - i),
-                              vec_load(args.bias + i, size - i)));
+                              args.bias ? vec_load(args.bias + i, size - i) : (Vec){0}));
     }
 }
 
@@ -68,7 +69,7 @@ static void norm_grad_group(const void *context, int first, int end, void *scrat
     memset(gain_sums, 0, sizeof(float) * 2 * job->padded);
     for (int r = first; r < end; r++) {
         const float *x = matrix_at(args.forward.input, r, 0);
-        Moments moments = moments_of(x, size, args.forward.epsilon);
+        Moments moments = moments_of(&args.forward, x);
         Row from = row_of(args.forward.output, r), to = row_of(args.input_grad, r);
         Vec sum = {0}, along_input = {0};
         for (int i = 0; i < size; i += LANES) {
@@ -79,7 +80,7 @@ static void norm_grad_group(const void *context, int first, int end, void *scrat
             sum += grad;
             along_input = vec_fma(grad, standard, along_input);
         }
-        float mean = vec_sum(sum) / (float)size, slope = vec_sum(along_input) / (float)size;
+        float mean = args.forward.bias ? vec_sum(sum) / (float)size : 0, slope = vec_sum(along_input) / (float)size;
         for (int i = 0; i < size; i += LANES) {
             Vec grad =
                 row_load(from, i) * vec_load(gain + i, size - i) - mean - standardise(x + i, size - i, moments) * slope;
@@ -96,7 +97,8 @@ static void add_groups(const void *context, int first, int end, void *scratch)
         const float *sums = job->partial_sums + (size_t)group * 2 * job->padded;
         for (int i = first; i < end; i += LANES) {
             vec_add_to(job->args->gain_grad + i, vec_load(sums + i, LANES), end - i);
-            vec_add_to(job->args->bias_grad + i, vec_load(sums + job->padded + i, LANES), end - i);
+            if (job->args->bias_grad)
+                vec_add_to(job->args->bias_grad + i, vec_load(sums + job->padded + i, LANES), end - i);
         }
     }
 }

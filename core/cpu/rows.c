@@ -1,4 +1,4 @@
-/* Embedding lookup and its gradient, and gathering and scattering of rows. */
+/* Embedding lookup and its gradient, gathering and scattering of rows, and elementwise products. */
 #include "core/compute/int8.h"
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
@@ -49,12 +49,13 @@ static void move_rows(const void *context, int first, int end, void *scratch)
 {
     (void)scratch;
     const MoveArgs args = *(const MoveArgs *)context;
+    const float scale = args.scale != 0 ? args.scale : 1;
     for (int r = first; r < end; r++) {
         Row from = row_of(args.from, args.from_rows ? args.from_rows[r] : r);
         Row to = row_of(args.to, args.to_rows ? args.to_rows[r] : r);
         Mask mask = mask_of(&args.dropout, r);
         for (int i = 0; i < to.size; i += LANES)
-            row_put(to, i, mask_apply(mask, i, row_load(from, i)), args.accumulate);
+            row_put(to, i, mask_apply(mask, i, row_load(from, i) * scale), args.accumulate);
     }
 }
 
@@ -63,9 +64,26 @@ static void move(Device *device, const MoveArgs *args)
     cpu_parallel_rows(device, args->count, args->to.columns, move_rows, args);
 }
 
+static void multiply_rows(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const MultiplyArgs args = *(const MultiplyArgs *)context;
+    for (int r = first; r < end; r++) {
+        Row left = row_of(args.left, r), right = row_of(args.right, r), to = row_of(args.output, r);
+        for (int i = 0; i < to.size; i += LANES)
+            row_put(to, i, row_load(left, i) * row_load(right, i), args.accumulate);
+    }
+}
+
+static void multiply(Device *device, const MultiplyArgs *args)
+{
+    cpu_parallel_rows(device, args->output.rows, args->output.columns, multiply_rows, args);
+}
+
 void ISA_NAME(fill_rows)(Kernels *kernels)
 {
     kernels->embed = embed;
     kernels->embed_grad = embed_grad;
     kernels->move = move;
+    kernels->multiply = multiply;
 }

@@ -66,6 +66,8 @@ static ALWAYS_INLINE Vec vec_activate(Activation activation, Vec x)
         return vec_max((Vec){0}, x);
     case ACT_GELU:
         return x * vec_normal_cdf(x);
+    case ACT_GELU_TANH:
+        return x * vec_sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x * x));
     case ACT_SILU:
         return x * vec_sigmoid(x);
     case ACT_TANH:

@@ -2,6 +2,7 @@
  *
  * Sentences are short, so a block's scores fit in the cache, and nothing is gained by never storing them. They live in
  * scratch memory, and the backward pass computes them again. */
+#include "core/cuda/column_sums.cuh"
 #include "core/cuda/tile.cuh"
 
 static constexpr int ROW_LANES = 4;                  /* that share a row of scores */
@@ -11,6 +12,7 @@ static constexpr size_t MAX_SCORE_BYTES = 128 << 20; /* beyond this, heads are s
 struct Workspace {
     Matrix scores;
     int first_head;
+    Matrix bias_sums; /* optional: a row for each segment, with its share of the position bias's gradient */
 };
 
 struct Head {
@@ -55,6 +57,19 @@ struct ScoreRow {
             visit(key);
     }
 
+    /* The scores are not scaled yet, so the bias is divided by the scale. */
+    __device__ void add_position_bias() const
+    {
+        for_own_keys([&](int key) {
+            Quad bias = {};
+            EACH_OF_QUAD (i)
+                if (key + i < scores.columns)
+                    bias.at[i] =
+                        *address<float>(args.position_bias, args.ranges.max_keys - 1 + key + i - query, head.index);
+            put(scores, query, key, bias * splat(1 / args.scale), true);
+        });
+    }
+
     __device__ Quad logits(int key) const
     {
         const int seen = args.ranges.causal ? MIN(query + 1, scores.columns) : scores.columns;
@@ -74,13 +89,17 @@ struct ScoreRow {
     }
 };
 
-/* Between two barriers, since products come before and after. */
+/* Visits the rows with their position bias added. It has two barriers, since products come before and after. */
 template <typename Visit>
 DEVICE void for_score_rows(const AttentionArgs &args, const Head &head, Matrix scores, Visit visit)
 {
     __syncthreads();
-    for (int first = 0; first < scores.rows; first += TILE_THREADS / ROW_LANES)
-        visit(ScoreRow{args, head, scores, first + (int)threadIdx.x / ROW_LANES});
+    for (int first = 0; first < scores.rows; first += TILE_THREADS / ROW_LANES) {
+        const ScoreRow row = {args, head, scores, first + (int)threadIdx.x / ROW_LANES};
+        if (args.position_bias.data)
+            row.add_position_bias();
+        visit(row);
+    }
     __syncthreads();
 }
 
@@ -115,6 +134,18 @@ DEVICE void softmax_backward(const ScoreRow &row, Matrix grads)
     });
 }
 
+/* A row of the position bias serves one diagonal of the scores, so a thread sums a diagonal of their gradient. */
+DEVICE void sum_diagonals(const AttentionArgs &args, const Head &head, Matrix grads, Matrix bias_sums)
+{
+    for (int row = threadIdx.x; row < args.position_bias.rows; row += TILE_THREADS) {
+        const int offset = row - (args.ranges.max_keys - 1);
+        float sum = 0;
+        for (int query = MAX(-offset, 0); query < grads.rows && query + offset < grads.columns; query++)
+            sum += *address<float>(grads, query, query + offset);
+        *address<float>(bias_sums, blockIdx.x, row * args.heads + head.index) = sum / args.scale;
+    }
+}
+
 static __global__ void __launch_bounds__(TILE_THREADS)
     attention_grad_kernel(AttentionGradArgs args, Workspace workspace)
 {
@@ -127,6 +158,8 @@ static __global__ void __launch_bounds__(TILE_THREADS)
     block_multiply<AS_STORED, TRANSPOSED>(panels, weights, queries, keys, false);
     block_multiply<AS_STORED, TRANSPOSED>(panels, grads, output_grad, head.by_key(forward.values), false);
     for_score_rows(forward, head, weights, [&](const ScoreRow &row) { softmax_backward(row, grads); });
+    if (workspace.bias_sums.data)
+        sum_diagonals(forward, head, grads, workspace.bias_sums);
     block_multiply<AS_STORED, AS_STORED>(panels, head.by_query(args.query_grad), grads, keys, args.accumulate);
     block_multiply<TRANSPOSED, AS_STORED>(panels, head.by_key(args.key_grad), grads, queries, args.accumulate);
     block_multiply<TRANSPOSED, AS_STORED>(panels, head.by_key(args.value_grad), weights, output_grad, args.accumulate);
@@ -134,7 +167,7 @@ static __global__ void __launch_bounds__(TILE_THREADS)
 
 template <typename Args>
 static void launch_by_heads(Gpu *gpu, void (*kernel)(Args, Workspace), const Args &args, const AttentionArgs &forward,
-                            int matrices_each)
+                            int matrices_each, Matrix bias_sums)
 {
     const int keys = forward.ranges.max_keys;
     Matrix scores = {nullptr, forward.queries.rows, keys, ROUND_UP(keys, 8), TYPE_F32};
@@ -143,17 +176,25 @@ static void launch_by_heads(Gpu *gpu, void (*kernel)(Args, Workspace), const Arg
     scores.data = gpu_scratch(gpu, SCRATCH_SUMS, at_once * head_bytes);
     for (int first = 0; first < forward.heads; first += at_once)
         launch(gpu, kernel, dim3(forward.ranges.count, MIN(at_once, forward.heads - first)), TILE_THREADS, args,
-               Workspace{scores, first});
+               Workspace{scores, first, bias_sums});
 }
 
 static void attention(Device *device, const AttentionArgs *args)
 {
-    launch_by_heads(gpu_of(device), attention_kernel, *args, *args, 1);
+    launch_by_heads(gpu_of(device), attention_kernel, *args, *args, 1, {});
 }
 
 static void attention_grad(Device *device, const AttentionGradArgs *args)
 {
-    launch_by_heads(gpu_of(device), attention_grad_kernel, *args, args->forward, 2);
+    Gpu *gpu = gpu_of(device);
+    const Matrix bias_grad = args->position_bias_grad;
+    Matrix sums = {};
+    if (bias_grad.data)
+        sums = gpu_scratch_matrix(gpu, SCRATCH_OPERAND, args->forward.ranges.count, bias_grad.rows * bias_grad.columns,
+                                  TYPE_F32);
+    launch_by_heads(gpu, attention_grad_kernel, *args, args->forward, 2, sums);
+    if (bias_grad.data)
+        add_column_sums(gpu, PlainTerms{{static_cast<float *>(bias_grad.data)}, sums}, sums.rows, sums.columns);
 }
 
 void fill_attention(Kernels *kernels)

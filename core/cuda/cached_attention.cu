@@ -42,6 +42,13 @@ DEVICE void score_keys(const CacheView &view, Matrix query, float scale, float *
     }
 }
 
+/* By the first warp alone, whose threads have the same keys in softmax_scores. */
+DEVICE void add_position_bias(const AttentionArgs &args, int head, float *scores, int count)
+{
+    for (int key = threadIdx.x; key < count; key += WARP)
+        scores[key] += *address<float>(args.position_bias, args.ranges.max_keys - count + key, head);
+}
+
 /* By the first warp alone. */
 DEVICE void softmax_scores(float *scores, int count)
 {
@@ -93,6 +100,8 @@ static __global__ void __launch_bounds__(THREADS) cached_attention_kernel(Attent
         float *weights = address<float>(args.weights, row, head * args.ranges.max_keys);
         score_keys(view, window(args.queries, row, 1, head * size, size), args.scale, weights);
         __syncthreads();
+        if (threadIdx.x < WARP && args.position_bias.data)
+            add_position_bias(args, head, weights, view.count);
         if (threadIdx.x < WARP)
             softmax_scores(weights, view.count);
         __syncthreads();

@@ -19,8 +19,8 @@ DEVICE Quad sum_down_warps(Quad own)
     return own;
 }
 
-/* Terms has `float *results[COUNT]`, and a `fetch_terms(row, column)` whose result `add_terms` adds to COUNT quads.
- * `partials` is [gridDim.y, COUNT, bands * WARP]. */
+/* Terms has `float *results[COUNT]`, which may be NULL, and a `fetch_terms(row, column)` whose result `add_terms` adds
+ * to COUNT quads. `partials` is [gridDim.y, COUNT, bands * WARP]. */
 template <typename Terms>
 static __global__ void column_sums_kernel(Terms terms, int rows, int columns, float4 *partials, unsigned *arrivals)
 {
@@ -52,7 +52,7 @@ static __global__ void column_sums_kernel(Terms terms, int rows, int columns, fl
             sum = sum + Quad{{partial.x, partial.y, partial.z, partial.w}};
         }
         sum = sum_down_warps(sum);
-        if (warp == 0)
+        if (warp == 0 && terms.results[s])
             put(as_row(terms.results[s], columns), 0, 4 * quad, sum, true);
     }
 }
@@ -65,3 +65,21 @@ template <typename Terms> void add_column_sums(Gpu *gpu, const Terms &terms, int
     launch(gpu, column_sums_kernel<Terms>, dim3(bands, blocks), BAND_WARPS * WARP, terms, rows, columns,
            static_cast<float4 *>(partials), gpu->arrivals);
 }
+
+/* The elements of one matrix. */
+struct PlainTerms {
+    static constexpr int COUNT = 1;
+    using Fetched = uint4;
+    float *results[COUNT];
+    Matrix matrix;
+
+    __device__ Fetched fetch_terms(int row, int column) const
+    {
+        return fetch(matrix, row, column);
+    }
+
+    __device__ void add_terms(Fetched fetched, Quad *sums) const
+    {
+        sums[0] = sums[0] + widen(fetched, matrix.type);
+    }
+};

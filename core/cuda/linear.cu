@@ -56,6 +56,8 @@ DEVICE float activate(Activation activation, float x)
         return x < 0 ? 0 : x; /* keeps a NaN */
     case ACT_GELU:
         return x * (1 + erff(x * (float)M_SQRT1_2)) / 2;
+    case ACT_GELU_TANH:
+        return x / (1 + expf(-x * (GELU_LINEAR + GELU_CUBIC * x * x)));
     case ACT_SILU:
         return x / (1 + expf(-x));
     case ACT_TANH:
@@ -73,6 +75,10 @@ DEVICE float slope(Activation activation, float saved)
     case ACT_GELU:
         return (1 + erff(saved * (float)M_SQRT1_2)) / 2 +
                saved * expf(-saved * saved / 2) * (float)(M_2_SQRTPI * M_SQRT1_2 / 2);
+    case ACT_GELU_TANH: {
+        const float gate = 1 / (1 + expf(-saved * (GELU_LINEAR + GELU_CUBIC * saved * saved)));
+        return gate * (1 + saved * (1 - gate) * (GELU_LINEAR + 3 * GELU_CUBIC * saved * saved));
+    }
     case ACT_SILU: {
         const float gate = 1 / (1 + expf(-saved));
         return gate * (1 + saved * (1 - gate));
@@ -176,30 +182,13 @@ static void activation_grad(Device *device, const ActivationGradArgs *args)
     launch_by_quads(gpu_of(device), activation_grad_kernel, args->output_grad.rows, args->output_grad.columns, *args);
 }
 
-struct BiasTerms {
-    static constexpr int COUNT = 1;
-    using Fetched = uint4;
-    float *results[COUNT];
-    Matrix product_grad;
-
-    __device__ Fetched fetch_terms(int row, int column) const
-    {
-        return fetch(product_grad, row, column);
-    }
-
-    __device__ void add_terms(Fetched fetched, Quad *sums) const
-    {
-        sums[0] = sums[0] + widen(fetched, product_grad.type);
-    }
-};
-
 static void weight_grad(Device *device, const WeightGradArgs *args)
 {
     Gpu *gpu = gpu_of(device);
     const Matrix grad = args->product_grad, input = as_operand(gpu, args->input, grad.type);
     const Matrix sums = matrix_dense(args->weight_grad, grad.columns, input.columns, TYPE_F32);
     if (args->bias_grad)
-        add_column_sums(gpu, BiasTerms{{args->bias_grad}, grad}, grad.rows, grad.columns);
+        add_column_sums(gpu, PlainTerms{{args->bias_grad}, grad}, grad.rows, grad.columns);
     if (!args->weight_grad)
         return;
     for_each_part(grad.columns, grad.type, [&](int first, int count) {

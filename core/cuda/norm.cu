@@ -1,4 +1,4 @@
-/* Layer normalisation, a warp to a row. A row is read several times, but only the first time from memory. */
+/* Layer and RMS normalisation, a warp to a row. A row is read several times, but only the first time from memory. */
 #include "core/cuda/column_sums.cuh"
 
 static constexpr int ROWS_IN_BLOCK = 4;
@@ -22,7 +22,7 @@ DEVICE Moments moments_of(const NormArgs &args, int row)
 {
     const int size = args.input.columns;
     float sum = 0, squares = 0;
-    for (int first = threadIdx.x % WARP * 4; first < size; first += 16 * WARP) {
+    for (int first = threadIdx.x % WARP * 4; first < size && args.bias; first += 16 * WARP) {
         uint4 fetched[4];
         EACH_OF_QUAD (i)
             fetched[i] = fetch(args.input, row, first + i * 4 * WARP);
@@ -45,7 +45,8 @@ static __global__ void norm_kernel(NormArgs args)
     args.input.type = TYPE_F32; /* tells the compiler */
     const Moments moments = moments_of(args, row);
     for_own_columns(size, [&](int column) {
-        const Quad gain = load(as_row(args.gain, size), 0, column), bias = load(as_row(args.bias, size), 0, column);
+        const Quad gain = load(as_row(args.gain, size), 0, column);
+        const Quad bias = args.bias ? load(as_row(args.bias, size), 0, column) : Quad{};
         store(args.output, row, column, standardise(load(args.input, row, column), moments) * gain + bias);
     });
 }
@@ -76,7 +77,8 @@ static __global__ void norm_grad_kernel(NormGradArgs args, Moments *by_row)
         sum += sum_of(grad);
         along_input += sum_of(grad * standard(column));
     });
-    const float mean = warp_reduce(sum, Add()) / (float)size, slope = warp_reduce(along_input, Add()) / (float)size;
+    const float mean = forward.bias ? warp_reduce(sum, Add()) / (float)size : 0;
+    const float slope = warp_reduce(along_input, Add()) / (float)size;
     for_own_columns(size, [&](int column) {
         const Quad grad = standard_grad(column) + splat(-mean) + standard(column) * splat(-slope);
         put(args.input_grad, row, column, grad * splat(moments.inverse_deviation), args.accumulate);

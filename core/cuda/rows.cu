@@ -1,4 +1,4 @@
-/* Embedding lookup and its gradient, and gathering and scattering of rows. */
+/* Embedding lookup and its gradient, gathering and scattering of rows, and elementwise products. */
 #include "core/cuda/reduce.cuh"
 
 static __global__ void embed_kernel(QuadGrid shape, EmbedArgs args)
@@ -60,7 +60,8 @@ static __global__ void move_kernel(QuadGrid shape, MoveArgs args)
     int i, column;
     if (!find_quad(shape, i, column))
         return;
-    const Quad x = load(args.from, args.from_rows ? args.from_rows[i] : i, column);
+    const Quad x =
+        load(args.from, args.from_rows ? args.from_rows[i] : i, column) * splat(args.scale != 0 ? args.scale : 1);
     put(args.to, args.to_rows ? args.to_rows[i] : i, column, x * drop_factors(args.dropout, i, column),
         args.accumulate);
 }
@@ -70,9 +71,22 @@ static void move(Device *device, const MoveArgs *args)
     launch_by_quads(gpu_of(device), move_kernel, args->count, args->to.columns, *args);
 }
 
+static __global__ void multiply_kernel(QuadGrid shape, MultiplyArgs args)
+{
+    int row, column;
+    if (find_quad(shape, row, column))
+        put(args.output, row, column, load(args.left, row, column) * load(args.right, row, column), args.accumulate);
+}
+
+static void multiply(Device *device, const MultiplyArgs *args)
+{
+    launch_by_quads(gpu_of(device), multiply_kernel, args->output.rows, args->output.columns, *args);
+}
+
 void fill_rows(Kernels *kernels)
 {
     kernels->embed = embed;
     kernels->embed_grad = embed_grad;
     kernels->move = move;
+    kernels->multiply = multiply;
 }

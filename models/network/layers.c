@@ -46,16 +46,17 @@ void declare_embeddings(Model *model, Side side)
     set->declaring = side == SOURCE ? COMPONENT_ENCODER : COMPONENT_DECODER;
 }
 
-void declare_output(Model *model)
+void declare_output(Model *model, bool bias)
 {
     Parameters *set = &model->parameters;
     const int words = model->vocab_size[TARGET];
     set->declaring = COMPONENT_OUTPUT;
     if (model->spec.share_decoder_embeddings) {
-        model->output = (Projection){model->embeddings[TARGET], parameters_add(set, words, 1, USE_VALUES)};
+        model->output =
+            (Projection){model->embeddings[TARGET], bias ? parameters_add(set, words, 1, USE_VALUES) : NULL};
         parameters_multiply(set, model->output.weight);
     } else {
-        model->output = declare_projection(model, model->spec.hidden_size, words, true);
+        model->output = declare_projection(model, model->spec.hidden_size, words, bias);
     }
     name_projection(model, &model->output, 0, 1, "", "generator");
 }

@@ -11,6 +11,6 @@ void name_projection(Model *model, const Projection *projection, int part, int p
 Projection declare_linear(Model *model, int inputs, int outputs, bool bias, const char *prefix, const char *name);
 /* What is declared after a side's embeddings belongs to its encoder or decoder. */
 void declare_embeddings(Model *model, Side side);
-void declare_output(Model *model);
+void declare_output(Model *model, bool bias);
 
 Tensor *embed(Pass *p, const Model *model, Side side, Tokens tokens);

@@ -67,7 +67,7 @@ static void declare(Model *model)
     if (spec->global_attention == ATTENTION_GENERAL)
         lstm->decoder.query = declare_linear(model, width, width, false, "decoder.attn", "linear_in");
     lstm->decoder.combine = declare_linear(model, 2 * width, width, false, "decoder.attn", "linear_out");
-    declare_output(model);
+    declare_output(model, true);
 
     model->state_shapes[STATE_MEMORY] = (StateShape){1, width};
     model->state_shapes[STATE_CARRY] = (StateShape){2 * layers + spec->input_feed, width};

@@ -12,7 +12,7 @@ typedef struct Entry {
     Parameter *parameter;
     int use;
     Component last_component; /* a tied parameter is in several */
-    bool is_matrix, mapped, has_values;
+    bool mapped, has_values;
     size_t offset; /* in floats: in each block, or else in the frozen values */
 } Entry;
 
@@ -53,7 +53,7 @@ void parameters_name(Parameters *set, Parameter *parameter, int part, int parts,
     va_end(args);
     REQUIRE(length < NAME_SIZE && parameter->rows % parts == 0);
 
-    set->entries[parameter->index].is_matrix = rank > 1;
+    parameter->quantizable = rank > 1;
     set->entries[parameter->index].last_component = set->declaring;
     const int rows = parameter->rows / parts, columns = rank > 1 ? parameter->columns : 0;
     TensorInfo tensor = {name, rank, {rows, columns}, -1, set->declaring, parameter, part * rows, initial};
@@ -102,7 +102,7 @@ void parameters_set_type(Parameters *set, DataType type)
 void parameters_map(Parameters *set, Parameter *parameter, const void *data)
 {
     set->entries[parameter->index].mapped = true;
-    if (set->entries[parameter->index].is_matrix)
+    if (parameter->quantizable)
         parameter->weights.data = (void *)data;
     else
         parameter->values = (float *)data;
@@ -111,7 +111,7 @@ void parameters_map(Parameters *set, Parameter *parameter, const void *data)
 /* An embedding table in int8 is looked up in its prepared weights. */
 static bool is_quantized(const Entry *entry)
 {
-    return entry->is_matrix && entry->parameter->weights.type == TYPE_INT8;
+    return entry->parameter->quantizable && entry->parameter->weights.type == TYPE_INT8;
 }
 
 /* The memory that the set gives to the parameter's prepared weights. */

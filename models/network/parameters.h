@@ -90,7 +90,7 @@ size_t parameters_weight_bytes(const Parameters *set);
 /* These three choose the storage, and come before parameters_allocate. Freezing a tied tensor freezes its group. */
 void parameters_freeze(Parameters *set, Component component);
 void parameters_set_type(Parameters *set, DataType type);
-/* The parameter is ready at `data` in set->mapping, on a CPU: a matrix in int8, and a vector in float32. */
+/* The parameter is ready at `data` in set->mapping, on a CPU: in int8 if it is quantizable, or else in float32. */
 void parameters_map(Parameters *set, Parameter *parameter, const void *data);
 
 /* A set with nothing to train keeps no float32 copy of what it only multiplies, nor of any matrix in int8. */

@@ -41,3 +41,14 @@ void fill_positions(float *table, int first, int count, int width, PositionType 
                     &row[interleaved ? 2 * i + 1 : half + i]);
     }
 }
+
+int position_bucket(int offset, bool bidirectional, int buckets, int max_distance)
+{
+    const int count = bidirectional ? buckets / 2 : buckets, exact = count / 2;
+    const int first = bidirectional && offset > 0 ? count : 0, distance = bidirectional ? abs(offset) : MAX(-offset, 0);
+    if (distance < exact)
+        return first + distance;
+    /* Some distances fall exactly between two buckets, so this rounds to float32 wherever T5 does. */
+    const float share = logf((float)distance / (float)exact) / (float)log((double)max_distance / exact);
+    return first + MIN(exact + (int)(share * (float)(count - exact)), count - 1);
+}

@@ -291,7 +291,7 @@ static void choose(Pass *p, const Predictor *predictor, Tensor *const *hidden, C
     const int rows = hidden[0]->value.rows, words = output->weight->rows;
     REQUIRE(choice.best >= 1 && choice.best <= (sampling ? 1 : words));
     if (predictor->count == 1 && !sampling) {
-        LAUNCH(p, predict, &(PredictArgs){hidden[0]->value, output->weight->weights, output->bias->values, choice});
+        LAUNCH(p, predict, &(PredictArgs){hidden[0]->value, output->weight->weights, projection_bias(output), choice});
         return;
     }
     ChooseArgs args = {pass_matrix(p, MIN(rows, SLICE_ROWS), words, TYPE_F32), choice};
@@ -310,7 +310,7 @@ static void choose(Pass *p, const Predictor *predictor, Tensor *const *hidden, C
             output = &predictor->members[m].model->output;
             LAUNCH(p, linear,
                    &(LinearArgs){matrix_rows(hidden[m]->value, first, logits.rows), logits, output->weight->weights,
-                                 .bias = output->bias->values});
+                                 .bias = projection_bias(output)});
             LAUNCH(p, mix,
                    &(MixArgs){logits, args.log_probs, 1.0F / (float)predictor->count, m == 0,
                               predictor->average_probabilities});

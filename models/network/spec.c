@@ -17,6 +17,11 @@ static bool has_positions(const void *spec)
     return ((const ModelSpec *)spec)->position_encoding;
 }
 
+static bool has_position_bias(const void *spec)
+{
+    return is_transformer(spec) && ((const ModelSpec *)spec)->position_buckets;
+}
+
 /* Checkpoints store the rows in this order. A file's identity is a hash of its bytes, so do not move a row. */
 const Field model_spec_fields[] = {
     {"encoder_type", SPEC(encoder_type), "rnn", "an LSTM that reads one way or both, or a Transformer",
@@ -44,12 +49,11 @@ const Field model_spec_fields[] = {
     {"dropout", SPEC(dropout), "0.3", .training_only = true},
     {"attention_dropout", SPEC(attention_dropout), "0.1", .applies = is_transformer, .training_only = true},
 
-    {"heads", SPEC(heads), "8", "Transformer: attention heads, which must divide the width", .min = 1, .max = MAX_WIDTH,
-     .applies = is_transformer},
+    {"heads", SPEC(heads), "8", "Transformer: attention heads", .min = 1, .max = MAX_WIDTH, .applies = is_transformer},
     {"transformer_ff", SPEC(feed_forward_size), "2048", "Transformer: width of the feed-forward layers", .min = 1,
      .max = MAX_WIDTH, .applies = is_transformer},
     {"pos_ffn_activation_fn", SPEC(activation), "relu", "Transformer: activation of the feed-forward layers",
-     .choices = "relu gelu swish", .refused_choices = "silu gated-gelu", .applies = is_transformer,
+     .choices = "relu gelu swish gelu_tanh", .refused_choices = "silu gated-gelu", .applies = is_transformer,
      .first_ferry_choice = FEED_FORWARD_SILU},
     {"add_qkvbias", SPEC(attention_bias), "true", "Transformer: biases in attention", .initial_v3 = "false",
      .applies = is_transformer},
@@ -61,6 +65,33 @@ const Field model_spec_fields[] = {
      .since = 2},
     {"frozen_start_embedding", SPEC(frozen_start_embedding), .applies = is_transformer, .training_only = true,
      .since = 2},
+    {"head_size", SPEC(head_size), "0", "Transformer: width of each head; 0 divides the width among -heads",
+     .max = MAX_WIDTH, .applies = is_transformer, .since = 3},
+    {"unscaled_attention", SPEC(unscaled_attention), NULL,
+     "Transformer: do not divide attention scores by the square root of a head's width", .applies = is_transformer,
+     .since = 3},
+    {"position_buckets", SPEC(position_buckets), "0",
+     "Transformer: buckets of a learned relative position bias, as in T5; 0 for none", .max = MAX_POSITIONS,
+     .applies = is_transformer, .since = 3},
+    {"position_max_distance", SPEC(position_max_distance), "128",
+     "Transformer: tokens this far apart or more share the last of -position_buckets", .min = 1, .max = MAX_POSITIONS,
+     .applies = has_position_bias, .since = 3},
+    {"rms_norm", SPEC(rms_norm), NULL, "Transformer: RMS normalisation, which has no mean and no bias",
+     .applies = is_transformer, .since = 3},
+    {"gated_ffn", SPEC(gated_feed_forward), NULL,
+     "Transformer: the feed-forward layers multiply their activations by a second projection",
+     .applies = is_transformer, .since = 3},
+    {"no_output_bias", SPEC(no_output_bias), NULL, "Transformer: no bias in the output layer",
+     .applies = is_transformer, .since = 3},
+    {"scaled_output", SPEC(scaled_output), NULL,
+     "Transformer: divide the output layer's input by the square root of the width", .applies = is_transformer,
+     .since = 3},
+    {"stack_dropout", SPEC(stack_dropout), NULL,
+     "Transformer: -dropout also on the input and the result of the encoder and the decoder", .applies = is_transformer,
+     .training_only = true, .since = 3},
+    {"overflows_fp16", SPEC(overflows_fp16), NULL,
+     "Transformer: on a GPU without bf16, the model trains and translates in fp32, not fp16", .applies = is_transformer,
+     .training_only = true, .since = 3},
 
     {"global_attention", SPEC(global_attention), "general", "LSTM: how attention scores a source word",
      .choices = "general dot", .refused_choices = "mlp none", .applies = is_lstm},
@@ -78,11 +109,26 @@ static bool check_dropout(const char *option, const Stages *stages, Error *err)
     return true;
 }
 
+/* The encoder has half of the buckets for each direction, and half of a direction's buckets are exact distances. */
+static bool check_position_bias(const ModelSpec *spec, Error *err)
+{
+    if (spec->position_buckets < 4)
+        return fail_usage(err, "-position_buckets is %d, but must be 0 or at least 4", spec->position_buckets);
+    return spec->position_max_distance > spec->position_buckets / 2 ||
+           fail_usage(err, "-position_max_distance (%d) must be more than half of -position_buckets (%d)",
+                      spec->position_max_distance, spec->position_buckets);
+}
+
 static bool check_transformer(const ModelSpec *spec, Error *err)
 {
     if (!check_dropout("attention_dropout", &spec->attention_dropout, err))
         return false;
-    if (spec->hidden_size % spec->heads)
+    if (has_position_bias(spec) && !check_position_bias(spec, err))
+        return false;
+    if ((int64_t)spec->heads * spec->head_size > MAX_WIDTH)
+        return fail_usage(err, "-heads %d times -head_size %d is more than %d", spec->heads, spec->head_size,
+                          MAX_WIDTH);
+    if (!spec->head_size && spec->hidden_size % spec->heads)
         return fail_usage(err, "-heads %d does not divide the width, -rnn_size %d", spec->heads, spec->hidden_size);
     for (Side side = 0; side < SIDE_COUNT; side++)
         if (spec->embedding_size[side] != spec->hidden_size)

@@ -4,13 +4,19 @@
  * If OpenNMT-py lacks the option, the row's `since` is one above the highest that a release has. */
 #pragma once
 
+#include "core/compute/matrix.h"
 #include "models/network/field.h"
 #include "tokenizers/batch.h"
 
 typedef enum EncoderType { ENCODER_RNN, ENCODER_BRNN, ENCODER_TRANSFORMER } EncoderType;
 typedef enum DecoderType { DECODER_RNN, DECODER_TRANSFORMER } DecoderType;
 typedef enum GlobalAttention { ATTENTION_GENERAL, ATTENTION_DOT } GlobalAttention;
-typedef enum FeedForwardActivation { FEED_FORWARD_RELU, FEED_FORWARD_GELU, FEED_FORWARD_SILU } FeedForwardActivation;
+typedef enum FeedForwardActivation {
+    FEED_FORWARD_RELU,
+    FEED_FORWARD_GELU,
+    FEED_FORWARD_SILU,
+    FEED_FORWARD_GELU_TANH
+} FeedForwardActivation;
 
 /* Sinusoidal position encodings. */
 typedef enum PositionType {
@@ -36,13 +42,21 @@ typedef struct ModelSpec {
     bool unscaled_embeddings;      /* they are not multiplied by the square root of their width */
     bool share_embeddings;         /* source and target */
     bool share_decoder_embeddings; /* target and output layer */
+    bool no_output_bias;
+    bool scaled_output; /* the output layer's input is divided by the square root of its width */
 
     /* Transformer encoder and decoder */
     int heads, feed_forward_size;
+    int head_size; /* 0 for hidden_size / heads */
     int activation;
+    bool gated_feed_forward;
+    bool unscaled_attention;                     /* scores are not divided by the square root of the head size */
+    int position_buckets, position_max_distance; /* of the relative position bias; there is none with 0 buckets */
     bool attention_bias, feed_forward_bias;
     bool post_norm; /* each block's result is normalised, rather than its input and each stack's result */
+    bool rms_norm;
     double norm_epsilon;
+    bool overflows_fp16; /* its activations can pass 65,504 */
 
     /* LSTM decoder */
     int global_attention;
@@ -52,11 +66,23 @@ typedef struct ModelSpec {
     Stages dropout, attention_dropout;
     bool no_activation_dropout;  /* no dropout between the two products of a feed-forward layer */
     bool frozen_start_embedding; /* the embedding of the decoder's start token is not trained */
+    bool stack_dropout;          /* dropout on each stack's input, even without position_encoding, and on its result */
 } ModelSpec;
 
 #define SPEC(name) MEMBER(ModelSpec, name)
 
 extern const Field model_spec_fields[];
+
+static inline int model_spec_head_size(const ModelSpec *spec)
+{
+    return spec->head_size ? spec->head_size : spec->hidden_size / spec->heads;
+}
+
+/* `type`, or float32 if the model would overflow it. */
+static inline DataType model_spec_safe_type(const ModelSpec *spec, DataType type)
+{
+    return type == TYPE_F16 && spec->overflows_fp16 ? TYPE_F32 : type;
+}
 
 /* Refuses what cannot be built or run, naming the options at fault. */
 bool model_spec_check(const ModelSpec *spec, Error *err);

@@ -1,5 +1,6 @@
 #include "models/translate/loader.h"
 
+#include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "models/check/check.h"
@@ -75,8 +76,12 @@ static bool open_files(LoadedModel *model, ModelFile **files, const LoaderConfig
 
 static DataType default_precision(const LoadedModel *model, ModelFile *const *files)
 {
-    if (!device_has_type(model->device, TYPE_INT8))
-        return model->device->training_type;
+    if (!device_has_type(model->device, TYPE_INT8)) {
+        DataType type = model->device->training_type;
+        for (int i = 0; i < model->count; i++)
+            type = model_spec_safe_type(&files[i]->header.spec, type);
+        return type;
+    }
     for (int i = 0; i < model->count; i++)
         if (files[i]->weight_type != TYPE_INT8)
             return TYPE_F32;
@@ -95,6 +100,9 @@ static bool load_weights(LoadedModel *model, ModelFile **files, const LoaderConf
     if (!device_check_once(device, precision, err))
         return false;
     for (int i = 0; i < model->count; i++) {
+        if (model_spec_safe_type(&files[i]->header.spec, precision) != precision)
+            log_warning("%s can overflow in fp16, and then translates into nonsense; leave out -precision.",
+                        config->paths[i]);
         networks[i] = model_file_load(files[i], device, precision, err);
         if (!networks[i])
             return false;

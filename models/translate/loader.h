@@ -13,7 +13,7 @@ typedef struct LoaderConfig {
     int count;
     Device *device; /* the model takes it over, also on failure */
 
-    bool has_precision; /* if not: 16 bits on a GPU, and on a CPU float32, or int8 if the files all are */
+    bool has_precision; /* if not: 16 bits on a GPU if safe, and on a CPU float32, or int8 if the files all are */
     DataType precision;
     bool average_probabilities; /* as in predictor_create */
     /* NULL, or returns a changed copy of the files' codec, or fails with NULL. It runs before the weights are read. A

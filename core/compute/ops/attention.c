@@ -40,6 +40,8 @@ static void attention_backward(Pass *p, const void *record)
     args.query_grad = gradient_of(p, a->queries, a->width, args.accumulate);
     args.key_grad = gradient_of(p, a->keys, a->width, args.accumulate);
     args.value_grad = gradient_of(p, a->values, a->width, args.accumulate);
+    if (a->position_bias && a->position_bias->requires_grad)
+        args.position_bias_grad = pass_gradient(p, a->position_bias);
     LAUNCH(p, attention_grad, &args);
 }
 
@@ -62,6 +64,11 @@ Tensor *op_attention(Pass *p, const Attention *attention)
         .dropout = pass_dropout(p, attention->dropout, attention->site, queries->layout),
         .weights = attention->weights,
     };
+    if (attention->position_bias) {
+        args.position_bias = attention->position_bias->value;
+        REQUIRE(args.position_bias.rows == 2 * args.ranges.max_keys - 1 && args.position_bias.columns == args.heads);
+        output->requires_grad |= attention->position_bias->requires_grad;
+    }
     if (args.ranges.key_rows) {
         REQUIRE(!p->training);
         LAUNCH(p, cached_attention, &args);

@@ -1,4 +1,4 @@
-/* The ops that treat each row alone: embedding, normalising and the LSTM's gates. */
+/* The ops that treat each row alone: embedding, multiplying, normalising and the LSTM's gates. */
 #include "core/compute/ops/ops.h"
 
 typedef struct EmbedRecord {
@@ -36,6 +36,40 @@ Tensor *op_embed(Pass *p, Parameter *table, Tokens tokens, float scale, Matrix p
     return x;
 }
 
+Tensor *op_lookup(Pass *p, Parameter *table, const int32_t *ids, int count)
+{
+    Layout *layout = pass_host(p, 1, sizeof *layout);
+    layout->rows = count;
+    return op_embed(p, table, (Tokens){ids, layout}, 1, (Matrix){0}, 0);
+}
+
+typedef struct MultiplyRecord {
+    Tensor *factors[2], *output;
+} MultiplyRecord;
+
+static void multiply_backward(Pass *p, const void *record)
+{
+    const MultiplyRecord *r = record;
+    for (int i = 0; i < 2; i++) {
+        if (!r->factors[i]->requires_grad)
+            continue;
+        const bool accumulate = pass_claim_gradient(p, r->factors[i]);
+        LAUNCH(p, multiply,
+               &(MultiplyArgs){r->output->gradient, r->factors[1 - i]->value, r->factors[i]->gradient, accumulate});
+    }
+}
+
+Tensor *op_multiply(Pass *p, Tensor *left, Tensor *right)
+{
+    const Matrix shape = left->value;
+    REQUIRE(right->value.rows == shape.rows && right->value.columns == shape.columns);
+    Tensor *y = pass_tensor(p, shape.rows, shape.columns, shape.type, left->layout);
+    y->requires_grad = left->requires_grad || right->requires_grad;
+    LAUNCH(p, multiply, &(MultiplyArgs){left->value, right->value, y->value});
+    pass_record(p, multiply_backward, y, &(MultiplyRecord){{left, right}, y}, sizeof(MultiplyRecord));
+    return y;
+}
+
 typedef struct NormRecord {
     const Norm *norm;
     Tensor *input, *output;
@@ -43,7 +77,7 @@ typedef struct NormRecord {
 
 static NormArgs norm_args(const Norm *norm, Matrix input, Matrix output)
 {
-    return (NormArgs){input, output, norm->gain->values, norm->bias->values, norm->epsilon};
+    return (NormArgs){input, output, norm->gain->values, norm->bias ? norm->bias->values : NULL, norm->epsilon};
 }
 
 /* The kernel always adds up the gradients of the gain and the bias, so a frozen one gets scratch memory. */
@@ -56,7 +90,8 @@ static void norm_backward(Pass *p, const void *record)
 {
     const NormRecord *r = record;
     bool accumulate = pass_claim_gradient(p, r->input);
-    float *gain_grad = gradient_or_scratch(p, r->norm->gain), *bias_grad = gradient_or_scratch(p, r->norm->bias);
+    float *gain_grad = gradient_or_scratch(p, r->norm->gain);
+    float *bias_grad = r->norm->bias ? gradient_or_scratch(p, r->norm->bias) : NULL;
     LAUNCH(p, norm_grad,
            &(NormGradArgs){norm_args(r->norm, r->input->value, r->output->gradient), r->input->gradient, accumulate,
                            gain_grad, bias_grad});

@@ -3,11 +3,6 @@
 
 #include "core/base/memory.h"
 
-static const float *bias_values(const Projection *projection)
-{
-    return projection->bias ? projection->bias->values : NULL;
-}
-
 static bool projection_learns(Pass *p, const Projection *projection)
 {
     const bool bias_learns = parameter_learns(p, projection->bias);
@@ -136,7 +131,7 @@ Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epi
     LinearArgs args = {projection->deferred ? push_input(p, projection->deferred, x->value) : x->value,
                        y->value,
                        weights,
-                       .bias = bias_values(projection),
+                       .bias = projection_bias(projection),
                        .activation = epilogue.activation,
                        .dropout = pass_dropout(p, epilogue.dropout, projection->weight->index, x->layout)};
     if (epilogue.residual) {
@@ -177,7 +172,7 @@ void op_cross_entropy(Pass *p, const Projection *output, Tensor *x, Targets targ
     for (int first = 0; first < rows && !p->failed; first += slice) {
         logits.rows = gradient.rows = MIN(slice, rows - first);
         Matrix input = matrix_rows(x->value, first, logits.rows);
-        LAUNCH(p, linear, &(LinearArgs){input, logits, weights, .bias = bias_values(output)});
+        LAUNCH(p, linear, &(LinearArgs){input, logits, weights, .bias = projection_bias(output)});
         LAUNCH(p, loss,
                &(LossArgs){logits, gradient, targets.ids + first, targets.smoothing, targets.pad_id, totals,
                            p->loss_scale});

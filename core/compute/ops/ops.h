@@ -7,9 +7,10 @@
 typedef struct Parameter {
     int index; /* in its model; ops use it to key their dropout */
     int rows, columns;
-    float *values;   /* device; NULL where only the weights are kept */
-    float *gradient; /* device; NULL unless it is trainable */
-    Weights weights; /* the values prepared for multiplying, in the parameter's own type */
+    float *values;    /* device; NULL where only the weights are kept */
+    float *gradient;  /* device; NULL unless it is trainable */
+    Weights weights;  /* the values prepared for multiplying, in the parameter's own type */
+    bool quantizable; /* it is int8 in an int8 model; otherwise it stays float32 */
     bool trainable;
     bool averaged; /* it has a moving average from earlier training, which it keeps even if it is frozen */
 } Parameter;
@@ -28,8 +29,13 @@ typedef struct Projection {
     struct DeferredGradient *deferred; /* op_repeat's */
 } Projection;
 
+static inline const float *projection_bias(const Projection *projection)
+{
+    return projection->bias ? projection->bias->values : NULL;
+}
+
 typedef struct Norm {
-    Parameter *gain, *bias;
+    Parameter *gain, *bias; /* without a bias it is RMS normalisation */
     float epsilon;
 } Norm;
 
@@ -40,6 +46,12 @@ typedef struct Tokens {
 
 /* dropout(table[id] * scale + position_table[position]), in float32. The position table may be absent. */
 Tensor *op_embed(Pass *p, Parameter *table, Tokens tokens, float scale, Matrix position_table, float dropout);
+
+/* The rows of a table, by a device index that may repeat them. */
+Tensor *op_lookup(Pass *p, Parameter *table, const int32_t *ids, int count);
+
+/* Element by element. The tensors have one shape and type. */
+Tensor *op_multiply(Pass *p, Tensor *left, Tensor *right);
 
 /* Layer normalisation. `type` is the result's: the pass's precision is enough for one that is only multiplied. */
 Tensor *op_norm(Pass *p, const Norm *norm, Tensor *x, DataType type);
@@ -69,6 +81,7 @@ typedef struct Attention {
     int width, heads;
     float scale;
     AttentionRanges ranges;
+    Tensor *position_bias; /* optional: as in AttentionArgs */
     float dropout;
     int site;       /* keys the dropout */
     Matrix weights; /* optional, with key_rows: as in AttentionArgs */
@@ -88,6 +101,7 @@ LstmState op_lstm(Pass *p, Tensor *gates, Tensor *previous_cell);
 
 Tensor *op_zeros(Pass *p, int rows, int columns, const Layout *layout);
 Tensor *op_dropout(Pass *p, Tensor *x, float rate, int site);
+Tensor *op_scale(Pass *p, Tensor *x, float factor);
 /* Rows of x, none of them twice, by a device index. */
 Tensor *op_gather(Pass *p, Tensor *x, const int32_t *rows, int count, const Layout *layout);
 /* Consecutive rows of x; x itself if that is all of them. */

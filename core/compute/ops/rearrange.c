@@ -11,6 +11,7 @@ typedef struct Move {
     int rows, columns;
     const int32_t *from_rows;
     Dropout dropout;
+    float scale;
 } Move;
 
 typedef struct MoveRecord {
@@ -31,7 +32,9 @@ static void moves_backward(Pass *p, const void *record)
             continue;
         Matrix from = window(move->to.tensor->gradient, move->to, move->columns);
         Matrix to = window(pass_gradient(p, move->from.tensor), move->from, move->columns);
-        LAUNCH(p, move, &(MoveArgs){from, to, move->rows, NULL, move->from_rows, move->dropout, .accumulate = true});
+        LAUNCH(p, move,
+               &(MoveArgs){from, to, move->rows, NULL, move->from_rows, move->dropout, .accumulate = true,
+                           .scale = move->scale});
     }
 }
 
@@ -42,7 +45,7 @@ static Tensor *run_moves(Pass *p, const Move *moves, int count)
         Matrix from = window(move->from.tensor->value, move->from, move->columns);
         Matrix to = window(move->to.tensor->value, move->to, move->columns);
         REQUIRE(move->rows <= to.rows && (move->from_rows || move->rows <= from.rows));
-        LAUNCH(p, move, &(MoveArgs){from, to, move->rows, move->from_rows, NULL, move->dropout});
+        LAUNCH(p, move, &(MoveArgs){from, to, move->rows, move->from_rows, NULL, move->dropout, .scale = move->scale});
         move->to.tensor->requires_grad |= move->from.tensor->requires_grad;
     }
     pass_record(p, moves_backward, moves->to.tensor, &(MoveRecord){moves, count}, sizeof(MoveRecord));
@@ -71,6 +74,12 @@ Tensor *op_dropout(Pass *p, Tensor *x, float rate, int site)
 {
     Dropout dropout = pass_dropout(p, rate, site, x->layout);
     return dropout.threshold ? copy_rows(p, (Move){{x}, .rows = x->value.rows, .dropout = dropout}, x->layout) : x;
+}
+
+Tensor *op_scale(Pass *p, Tensor *x, float factor)
+{
+    REQUIRE(factor != 0);
+    return copy_rows(p, (Move){{x}, .rows = x->value.rows, .scale = factor}, x->layout);
 }
 
 Tensor *op_gather(Pass *p, Tensor *x, const int32_t *rows, int count, const Layout *layout)

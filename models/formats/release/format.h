@@ -22,11 +22,12 @@ static inline const Parameter *parameter_named_by(const TensorInfo *tensor)
     return tensor->first_row == 0 && tensor->tied_to < 0 ? tensor->parameter : NULL;
 }
 
-/* Matrices are int8, and vectors float32. Without padding. */
+/* In int8 or float32. Without padding. */
 static inline size_t stored_bytes(const TensorInfo *first)
 {
     const Parameter *parameter = first->parameter;
-    return first->rank > 1 ? int8_bytes(parameter->rows, parameter->columns) : (size_t)parameter->rows * sizeof(float);
+    return parameter->quantizable ? int8_bytes(parameter->rows, parameter->columns)
+                                  : (size_t)parameter->rows * parameter->columns * sizeof(float);
 }
 
 static inline uint32_t checksum_more(uint32_t checksum, Span bytes)

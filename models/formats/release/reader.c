@@ -209,8 +209,9 @@ static bool read_tensor(ModelFile *file, TensorPart part, int index, float *valu
         return false;
     const int columns = info->parameter->columns;
     const char *stored = release->image + release->offsets[info->parameter->index];
-    if (info->rank == 1)
-        memcpy(values, stored + info->first_row * sizeof *values, info->shape[0] * sizeof *values);
+    if (!info->parameter->quantizable)
+        memcpy(values, stored + (size_t)info->first_row * columns * sizeof *values,
+               tensor_info_size(info) * sizeof *values);
     else
         for (int row = 0; row < info->shape[0]; row++)
             int8_read_row(stored, columns, info->first_row + row, values + (size_t)row * columns);

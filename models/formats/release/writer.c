@@ -24,10 +24,11 @@ static Span padding_after(size_t size)
 /* A row that is not finite has a scale that is not finite. */
 static bool is_finite(const Parameter *parameter)
 {
-    for (int row = 0; row < parameter->rows; row++)
+    const int count = parameter->values ? parameter->rows * parameter->columns : parameter->rows;
+    for (int i = 0; i < count; i++)
         if (!isfinite(parameter->values
-                          ? parameter->values[row]
-                          : slab_of(parameter->weights.data, parameter->columns, row)->scales[row % SLAB_ROWS]))
+                          ? parameter->values[i]
+                          : slab_of(parameter->weights.data, parameter->columns, i)->scales[i % SLAB_ROWS]))
             return false;
     return true;
 }
@@ -48,7 +49,8 @@ static bool list_tensors(const Parameters *set, Buffer *table, SpanList *weights
         buffer_append_varint(table, parameter->rows);
         buffer_append_varint(table, parameter->columns);
         const size_t size = stored_bytes(info);
-        weights->items[weights->count++] = (Span){info->rank > 1 ? parameter->weights.data : parameter->values, size};
+        weights->items[weights->count++] =
+            (Span){parameter->quantizable ? parameter->weights.data : parameter->values, size};
         weights->items[weights->count++] = padding_after(size);
     }
     return true;
