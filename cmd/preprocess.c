@@ -8,6 +8,7 @@
 #include "data/dataset/manifest.h"
 #include "models/formats/open.h"
 #include "models/train/checkpoints/inspect.h"
+#include "models/translate/languages.h"
 
 enum { SUBWORD_LENGTH_LIMIT = 192 };
 
@@ -18,7 +19,7 @@ typedef struct Settings {
     int64_t shard_size;
     int threads, seed;
     VocabRules vocab;
-    const char *vocab_from, *subword_model[SIDE_COUNT];
+    const char *vocab_from, *language[SIDE_COUNT], *subword_model[SIDE_COUNT];
     int subword_size, max_length[SIDE_COUNT], truncation[SIDE_COUNT];
     bool fold_case, lower, filter_valid;
     CorpusOptions corpus;
@@ -67,6 +68,9 @@ static const Option vocab_options[] = {
     {"tgt_vocab", FIELD(Settings, vocab.path[TARGET]), NULL, "the target's tokens, one a line", .path = READS},
     {"vocab_from", FIELD(Settings, vocab_from), NULL, "use this model's vocabularies, tokenizers and text options",
      .path = READS},
+    {"src_lang", FIELD(Settings, language[SOURCE]), NULL,
+     "for a multilingual model, the source's language, such as en"},
+    {"tgt_lang", FIELD(Settings, language[TARGET]), NULL, "the target's language; the fine-tuned model remembers both"},
     {"dynamic_dict", REFUSED(OPT_FLAG), NULL, "ferry has no copy attention"},
     {"features_vocabs_prefix", REFUSED(OPT_STRING), NULL, "ferry has no word features"},
     {0},
@@ -169,6 +173,24 @@ static bool load_given_codec(Settings *s, const Arguments *arguments, Codec **co
     return *codec != NULL;
 }
 
+/* Records the languages in the codec, and gives the tokens of the prompt for them, if it needs one. */
+static bool choose_prompt(const Settings *s, Codec *codec, Buffer *tokens, Error *err)
+{
+    LanguagePair wanted;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        wanted.name[side] = span_of(s->language[side] ? s->language[side] : "");
+    AUTO(languages_free) Languages languages = languages_of(codec);
+    const Prompt *prompt;
+    if (!languages_choose_for_tuning(&languages, wanted, &prompt, err))
+        return false;
+    codec_set_prompts(codec, &languages.prompts);
+    if (prompt) {
+        log_info("Each source gets the prompt '%s'.", prompt->text);
+        languages_cut_prompt(&languages, prompt, tokens);
+    }
+    return true;
+}
+
 static void warn_of_unshared(const Arguments *arguments, const char *option, const int values[SIDE_COUNT])
 {
     if (option_given(arguments, option) && values[TARGET] != values[SOURCE])
@@ -204,7 +226,7 @@ static void raise_limits_for_subwords(Settings *s, const Arguments *arguments, S
         s->vocab.size[side] = s->subword_size ? s->subword_size : INT_MAX;
 }
 
-static CorpusText describe_corpus(const Settings *s, const PreprocessJob *job, int index)
+static CorpusText describe_corpus(const Settings *s, const PreprocessJob *job, Span prompt, int index)
 {
     bool validation = index == s->train[SOURCE].count, filtered = !validation || s->filter_valid;
     CorpusText corpus = {index < s->train_ids.count ? s->train_ids.items[index] : "", .validation = validation,
@@ -212,7 +234,7 @@ static CorpusText describe_corpus(const Settings *s, const PreprocessJob *job, i
                          .is_tsv = validation ? s->valid_tsv != NULL : s->train_tsv.count > 0};
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         corpus.path[side] = validation ? s->valid[side] : s->train[side].items[index];
-        corpus.prefix[side] = job->rules[side].prefix;
+        corpus.prefix[side] = side == SOURCE && prompt.size ? prompt : job->rules[side].prefix;
         corpus.max_length[side] = filtered ? s->max_length[side] : NO_LENGTH_LIMIT;
     }
     return corpus;
@@ -222,7 +244,9 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
 {
     Settings *s = settings;
     AUTO_PTR(codec_free) Codec *given = NULL;
-    if (!apply_tsv_options(s, err) || !check_settings(s, err) || !load_given_codec(s, arguments, &given, err))
+    AUTO(buffer_free) Buffer prompt = {0};
+    if (!apply_tsv_options(s, err) || !check_settings(s, err) || !load_given_codec(s, arguments, &given, err) ||
+        (given && !choose_prompt(s, given, &prompt, err)))
         return false;
     int count = s->train[SOURCE].count + (s->valid[SOURCE] != NULL);
     AUTO_FREE CorpusText *corpora = mem_alloc(count, sizeof *corpora);
@@ -248,7 +272,7 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
     }
     job.vocab = s->vocab;
     for (int i = 0; i < count; i++)
-        corpora[i] = describe_corpus(s, &job, i);
+        corpora[i] = describe_corpus(s, &job, buffer_span(&prompt), i);
     ok = ok && corpus_options_apply(&s->corpus, arguments, corpora, &job, err) && preprocess_run(&job, err);
     tokenizer_free(tokenizers[SOURCE]);
     tokenizer_free(tokenizers[TARGET]);

@@ -47,6 +47,9 @@ typedef struct Replacement {
     Predictor *predictor;
     UnkReplacer *replacer;
     DictionaryApplier *applier; /* NULL without a dictionary */
+    Languages languages;
+    const Prompt *prompt;
+    Buffer prompt_tokens;
     EncodedLine source;
 } Replacement;
 
@@ -73,6 +76,10 @@ static bool open_model(Replacement *state, const Settings *settings, Error *err)
     const LoadedModel *model = state->model =
         model_options_load(&options, device_open_cpu(settings->threads, err), err);
     if (!model)
+        return false;
+    state->languages = languages_of(model->codec);
+    const LanguagePair wanted = model_options_languages(&settings->dictionary, &state->languages);
+    if (!languages_choose(&state->languages, wanted, &state->prompt, err))
         return false;
     Predictor *predictor = state->predictor = predictor_create(model->networks, model->count, false);
     state->replacer = unk_replacer_create(predictor, model->codec, NULL);
@@ -105,6 +112,8 @@ static bool open_all(Replacement *state, const Settings *settings, Error *err)
 static void close_all(Replacement *state)
 {
     encoded_line_free(&state->source);
+    buffer_free(&state->prompt_tokens);
+    languages_free(&state->languages);
     dictionary_applier_free(state->applier);
     unk_replacer_free(state->replacer);
     predictor_free(state->predictor);
@@ -126,7 +135,10 @@ static bool replace_with_model(Replacement *state, const Span *lines, Error *err
 {
     Hypothesis hypothesis = {0};
     if (!codec_encode(state->model->codec, SOURCE, lines[SOURCE], &state->source, err) ||
-        !unk_replacer_replace_line(state->replacer, &state->source, lines[TARGET], &hypothesis, err))
+        !languages_apply(&state->languages, state->prompt, &state->source, &state->prompt_tokens, err))
+        return false;
+    encoded_line_add_prompt(&state->source, state->model->codec, buffer_span(&state->prompt_tokens));
+    if (!unk_replacer_replace_line(state->replacer, &state->source, lines[TARGET], &hypothesis, err))
         return false;
     state->filled += hypothesis.mark_count;
     if (state->applier && !dictionary_applier_apply(state->applier, &state->source, &hypothesis, err))
@@ -203,7 +215,7 @@ const Command replace_unk_command = {
         (const OptionGroup[]){
             {"Files", file_options, 0},
             {"Reading", read_options, offsetof(Settings, reading)},
-            {"Dictionary", dictionary_options, offsetof(Settings, dictionary)},
+            {"Languages and dictionary", dictionary_options, offsetof(Settings, dictionary)},
             {"Transforms, for a checkpoint that OpenNMT-py trained", transform_options, offsetof(Settings, transforms)},
             {0},
         },

@@ -18,6 +18,7 @@ paths:
       description: >-
         The body is read as JSON whatever its Content-Type. id and n_best hold for the whole request, and with several
         models the items' ids must agree. Other keys are ignored.
+      parameters: [{$ref: "#/components/parameters/SrcLang"}, {$ref: "#/components/parameters/TgtLang"}]
       requestBody:
         required: true
         content:
@@ -33,6 +34,7 @@ paths:
     post:
       summary: Translate a document, and mark the words that the model did not write
       description: Hard-wrapped lines are joined. A blank line comes back as a paragraph with no runs.
+      parameters: [{$ref: "#/components/parameters/SrcLang"}, {$ref: "#/components/parameters/TgtLang"}]
       requestBody:
         required: true
         content:
@@ -43,6 +45,8 @@ paths:
               properties:
                 text: {type: string}
                 id: {$ref: "#/components/schemas/Id"}
+                src_lang: {$ref: "#/components/schemas/Language"}
+                tgt_lang: {$ref: "#/components/schemas/Language"}
       responses:
         "200":
           description: Each paragraph as runs, whose texts joined are its best translation
@@ -60,6 +64,8 @@ paths:
       summary: Translate plain lines, or JSON as /translate does
       parameters:
         - {name: id, in: query, description: The model, schema: {type: integer}}
+        - {$ref: "#/components/parameters/SrcLang"}
+        - {$ref: "#/components/parameters/TgtLang"}
       requestBody:
         required: true
         content:
@@ -145,12 +151,14 @@ components:
     token: {type: http, scheme: bearer, description: Needed if the server was given one}
   parameters:
     Id: {name: id, in: path, required: true, schema: {type: integer, minimum: 0}}
+    SrcLang: {name: src_lang, in: query, schema: {$ref: "#/components/schemas/Language"}}
+    TgtLang: {name: tgt_lang, in: query, schema: {$ref: "#/components/schemas/Language"}}
   responses:
     Error:
       description: >-
-        400 for a wrong body or text that the model cannot read, 401 without the token, 403 for a foreign page or host
-        name, 404 for an unknown model, 409 for /to_gpu of a model on the CPU, 413 for too much text,
-        500 if the model fails
+        400 for a wrong body, a wrong or missing language or text that the model cannot read, 401 without the token,
+        403 for a foreign page or host name, 404 for an unknown model, 409 for /to_gpu of a model on the CPU, 413 for
+        too much text, 500 if the model fails
       content:
         application/json: {schema: {$ref: "#/components/schemas/Error"}}
     Unavailable:
@@ -174,6 +182,12 @@ components:
     Id:
       description: The model. It may be left out where there is only one.
       oneOf: [{type: integer}, {type: string, pattern: "^[0-9]+$"}]
+    Language:
+      description: >-
+        For a multilingual model: a code such as de, deu, deu_Latn or de_DE, or an English name. The body overrules the
+        query, and that the server's option. A model that names no languages accepts any.
+      type: string
+      nullable: true
     Items:
       type: array
       minItems: 1
@@ -184,6 +198,8 @@ components:
           src: {type: string}
           id: {$ref: "#/components/schemas/Id"}
           n_best: {type: integer, minimum: 1, description: At most the beam size}
+          src_lang: {$ref: "#/components/schemas/Language"}
+          tgt_lang: {$ref: "#/components/schemas/Language"}
           ref: {type: string, nullable: true, description: "With -tgt_prefix, how the translation begins"}
     Ranks:
       description: Indexed by rank, best first, and then by item

@@ -165,7 +165,7 @@ static void cut_line(const Encoder *own, Span original, Span typed, EncodedLine 
 {
     EncodedStorage *storage = encoded->storage;
     const bool is_normal = codec_is_normal(own->codec, own->side);
-    encoded->count = encoded->word_count = 0;
+    encoded->count = encoded->word_count = encoded->prompt_count = 0;
     buffer_truncate(&storage->pieces, 0);
     buffer_append(&storage->pieces, own->rules.prefix);
     assign_pieces(encoded, 0, 0);
@@ -219,10 +219,9 @@ bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded
     return true;
 }
 
-void encoded_line_add_tag(EncodedLine *encoded, const Codec *codec, int32_t tag)
+/* Adds a source token at the end of the prefix. */
+static void extend_prefix(EncodedLine *encoded, const Codec *codec, int32_t id)
 {
-    if (encoded->tagged || !encoded->count)
-        return;
     EncodedStorage *storage = encoded->storage;
     const int at = encoded->prefix_count++, count = ++encoded->count;
     RESERVE(encoded->ids, storage->ids_capacity, count);
@@ -233,10 +232,23 @@ void encoded_line_add_tag(EncodedLine *encoded, const Codec *codec, int32_t tag)
         encoded->tokens[i] = encoded->tokens[i - 1];
         encoded->word_of[i] = encoded->word_of[i - 1];
     }
-    encoded->ids[at] = tag;
-    encoded->tokens[at] = vocab_token(codec_vocab(codec, SOURCE), tag);
+    encoded->ids[at] = id;
+    encoded->tokens[at] = vocab_token(codec_vocab(codec, SOURCE), id);
     encoded->word_of[at] = 0;
+}
+
+void encoded_line_add_tag(EncodedLine *encoded, const Codec *codec, int32_t tag)
+{
+    if (encoded->tagged || !encoded->count)
+        return;
+    extend_prefix(encoded, codec, tag);
     encoded->tagged = true;
+}
+
+void encoded_line_add_prompt(EncodedLine *encoded, const Codec *codec, Span prompt)
+{
+    for (Span token; encoded->count && tokenizer_next_piece(&prompt, &token); encoded->prompt_count++)
+        extend_prefix(encoded, codec, codec_token_id(codec, SOURCE, token));
 }
 
 Span encoded_words(const EncodedLine *encoded)

@@ -83,9 +83,14 @@ static bool read_admission(Server *server, AdmittedRequest *admitted, RequestFor
     Statistics *statistics = &server->statistics;
     HttpRequest *http = admitted->http;
     TranslateRequest *request = &admitted->request;
+    LanguagePair languages;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        const char *name = http_parameter(http, language_keys[side]);
+        languages.name[side] = span_of(name ? name : "");
+    }
     Error err;
     const unsigned status =
-        request_read(request, format, buffer_span(&http->body), server->config->max_sentences, &err);
+        request_read(request, format, buffer_span(&http->body), languages, server->config->max_sentences, &err);
     if (status != MHD_HTTP_OK)
         respond_error(http, status, "%s", err.message);
     ServedModel *model = status == MHD_HTTP_OK ? choose_model(server, http, request) : NULL;

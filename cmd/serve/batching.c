@@ -24,6 +24,7 @@ static SourceStatus read_item(void *context, int64_t index, Segment *segment, Er
     *segment = (Segment){
         .text = request_span(request, item->source),
         .target = request_span(request, item->reference),
+        .languages = {{request_span(request, item->language[SOURCE]), request_span(request, item->language[TARGET])}},
         .force_target = own->batching->force_target && item->reference.end > item->reference.start,
         .number = own->batching->repeatable ? (uint64_t)index + 1 : ++own->batching->items_read,
         .from_user = true,

@@ -8,7 +8,7 @@
 #include "core/base/words.h"
 #include "core/cuda/gpus.h"
 #include "core/io/file.h"
-#include "data/dictionary/languages.h"
+#include "data/text/languages.h"
 
 #include <ctype.h>
 #include <glob.h>

@@ -13,7 +13,10 @@ typedef struct Reader {
     TranslateRequest *request;
     int max_sentences;
     bool too_many;
+    ByteRange of_request[SIDE_COUNT], language[SIDE_COUNT]; /* the second are the languages of the next item */
 } Reader;
+
+const char *const language_keys[SIDE_COUNT] = {"src_lang", "tgt_lang"};
 
 static ByteRange keep(TranslateRequest *request, Span text)
 {
@@ -32,6 +35,7 @@ static bool add_item(Reader *reader, Span source, Span reference, Error *err)
     RequestItem *item = &request->items[request->count++];
     item->source = keep(request, source);
     item->reference = keep(request, reference);
+    memcpy(item->language, reader->language, sizeof item->language);
     request->work += item_work(item);
     return true;
 }
@@ -122,6 +126,18 @@ static bool read_n_best(TranslateRequest *request, const json_t *item, Error *er
     return true;
 }
 
+static bool read_languages(Reader *reader, const json_t *object, Error *err)
+{
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        const json_t *value = json_object_get(object, language_keys[side]);
+        if (value && !json_is_string(value) && !json_is_null(value))
+            return fail(err, "\"%s\" must be a string, such as \"de\"", language_keys[side]);
+        const Span name = string_span(value);
+        reader->language[side] = name.size ? keep(reader->request, name) : reader->of_request[side];
+    }
+    return true;
+}
+
 static bool read_items(Reader *reader, const json_t *items, Error *err)
 {
     if (json_array_size(items) == 0)
@@ -133,7 +149,8 @@ static bool read_items(Reader *reader, const json_t *items, Error *err)
             return fail(err, "item %zu needs \"src\", a string", i + 1);
         if (reference && !json_is_string(reference) && !json_is_null(reference))
             return fail(err, "item %zu: \"ref\" must be a string", i + 1);
-        if (!read_id(reader->request, item, err) || !read_n_best(reader->request, item, err))
+        if (!read_id(reader->request, item, err) || !read_n_best(reader->request, item, err) ||
+            !read_languages(reader, item, err))
             return fail_within(err, "item %zu", i + 1);
         if (!add_item(reader, string_span(source), string_span(reference), err))
             return false;
@@ -146,7 +163,8 @@ static bool read_document(Reader *reader, const json_t *document, Error *err)
     const json_t *text = json_object_get(document, "text");
     if (!json_is_string(text))
         return fail(err, "expected an object such as {\"text\": \"Some text.\"}");
-    return read_id(reader->request, document, err) && add_paragraphs(reader, string_span(text), err);
+    return read_id(reader->request, document, err) && read_languages(reader, document, err) &&
+           add_paragraphs(reader, string_span(text), err);
 }
 
 /* Before parsing, since Jansson recurses, and its own limit is in the thousands. */
@@ -179,11 +197,15 @@ static bool read_json(Reader *reader, Span body, Error *err)
     return reader->request->format == FORMAT_OPENNMT ? read_items(reader, root, err) : read_document(reader, root, err);
 }
 
-unsigned request_read(TranslateRequest *request, RequestFormat format, Span body, int max_sentences, Error *err)
+unsigned request_read(TranslateRequest *request, RequestFormat format, Span body, LanguagePair languages,
+                      int max_sentences, Error *err)
 {
     *request = (TranslateRequest){.format = format, .status = MHD_HTTP_OK};
     span_drop_prefix(&body, TEXT_BYTE_ORDER_MARK);
     Reader reader = {request, max_sentences};
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        if (languages.name[side].size)
+            reader.language[side] = reader.of_request[side] = keep(request, languages.name[side]);
     if (format == FORMAT_LINES ? read_lines(&reader, body, err) : read_json(&reader, body, err))
         return MHD_HTTP_OK;
     return reader.too_many ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_BAD_REQUEST;

@@ -14,7 +14,7 @@ typedef enum RequestFormat { FORMAT_OPENNMT, FORMAT_LINES, FORMAT_PARAGRAPHS } R
 
 /* One line, paragraph or JSON item. */
 typedef struct RequestItem {
-    ByteRange source, reference; /* in the request's text */
+    ByteRange source, reference, language[SIDE_COUNT]; /* in the request's text */
     json_t *result;
 } RequestItem;
 
@@ -43,8 +43,13 @@ typedef struct TranslateRequest {
 STAILQ_HEAD(RequestList, TranslateRequest);
 typedef struct RequestList RequestList;
 
-/* Returns an HTTP status. With any but 200, `err` has the reason. Call request_free whatever the outcome. */
-unsigned request_read(TranslateRequest *request, RequestFormat format, Span body, int max_sentences, Error *err);
+/* The keys of a JSON object, and the parameters of a URL, that name the languages. */
+extern const char *const language_keys[SIDE_COUNT];
+
+/* `languages` are for the items that name none. Returns an HTTP status. With any but 200, `err` has the reason. Call
+ * request_free whatever the outcome. */
+unsigned request_read(TranslateRequest *request, RequestFormat format, Span body, LanguagePair languages,
+                      int max_sentences, Error *err);
 void request_free(TranslateRequest *request);
 void request_fail(TranslateRequest *request, unsigned status, const char *message);
 

@@ -163,7 +163,8 @@ static bool resume(FileTranslation *task, Span option_hashes, Error *err)
 static bool translate(Settings *settings, const Arguments *arguments, FileTranslation *task, Error *err)
 {
     AUTO(translator_unload) LoadedTranslator loaded = {0};
-    if (!translator_load(&loaded, &settings->translator, arguments, err))
+    if (!translator_load(&loaded, &settings->translator, arguments, err) ||
+        !translator_check_languages(loaded.translator, err))
         return false;
     task->translator = loaded.translator;
     task->codec = loaded.model->codec;

@@ -1,9 +1,9 @@
 #include "data/dictionary/csv_import.h"
 
 #include "core/base/memory.h"
-#include "data/dictionary/languages.h"
 #include "data/dictionary/spelling.h"
 #include "data/text/csv.h"
+#include "data/text/languages.h"
 #include "tokenizers/text.h"
 
 #include <inttypes.h>
@@ -169,7 +169,7 @@ static void classify_first_row(const RowReader *reader, const CsvLayout *layout,
     if (is_heading(first, "word headword term source src original слово ") &&
         is_heading(second, "translation meaning definition target tgt перевод значение "))
         dialect->plain_heading_line = reader->line;
-    else if ((language_code(first) && language_code(second)) ||
+    else if ((language_is_common(first) && language_is_common(second)) ||
              find_column(reader, layout->columns[SOURCE], NO_COLUMN) != NO_COLUMN ||
              find_column(reader, layout->columns[TARGET], NO_COLUMN) != NO_COLUMN)
         dialect->wrong_heading_line = reader->line;

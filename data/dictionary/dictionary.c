@@ -6,8 +6,8 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "data/dictionary/hash_map.h"
-#include "data/dictionary/languages.h"
 #include "data/dictionary/senses.h"
+#include "data/text/languages.h"
 #include "tokenizers/text.h"
 
 #include <libstemmer.h>
@@ -75,6 +75,8 @@ static Span cell_of(const Dictionary *dictionary, const Row *row)
 static struct sb_stemmer *stemmer_create(const char *language)
 {
     const char *code = language_code(span_of(language));
+    if (code && strcmp(code, "nn") == 0) /* one stemmer serves both forms of Norwegian */
+        code = "no";
     return code ? sb_stemmer_new(code, "UTF_8") : NULL;
 }
 

@@ -4,8 +4,8 @@
 #include "core/io/file.h"
 #include "core/io/stream.h"
 #include "data/dictionary/dictd.h"
-#include "data/dictionary/languages.h"
 #include "data/dictionary/spelling.h"
+#include "data/text/languages.h"
 
 #include <sys/stat.h>
 
@@ -48,8 +48,8 @@ static bool is_reversed(Span stem, const TableName *name, bool *reversed, Error 
     const Span source = span_of(name->source_language), target = span_of(name->target_language);
     *reversed = language_same(from, target) || language_same(to, source);
     const Span headwords = *reversed ? target : source, senses = *reversed ? source : target;
-    if ((language_code(from) && language_code(headwords) && !language_same(from, headwords)) ||
-        (language_code(to) && language_code(senses) && !language_same(to, senses)))
+    if ((language_is_common(from) && language_is_common(headwords) && !language_same(from, headwords)) ||
+        (language_is_common(to) && language_is_common(senses) && !language_same(to, senses)))
         return fail(err, "%.*s: by its name, it has the languages %.*s and %.*s, not %s and %s", SPAN_ARGS(stem),
                     SPAN_ARGS(from), SPAN_ARGS(to), name->source_language, name->target_language);
     return true;

@@ -5,7 +5,6 @@ library_sources += files(
   'foreign.c',
   'hash_map.c',
   'import.c',
-  'languages.c',
   'learn.c',
   'post_editor.c',
   'senses.c',

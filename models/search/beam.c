@@ -101,7 +101,8 @@ void beam_start(Beam *beam, const BeamStart *start)
     const SearchConfig *config = &beam->rules->config;
     beam->start = *start;
     beam->min_length = start->prefix_length + config->min_length;
-    beam->max_length = MIN(start->prefix_length + search_length_limit(config, start->source->count), MAX_POSITIONS);
+    const int source_length = start->source->count - start->source->prompt_count;
+    beam->max_length = MIN(start->prefix_length + search_length_limit(config, source_length), MAX_POSITIONS);
     beam->length = 0;
     beam->node_count = 0;
     beam->finished_count = 0;
@@ -137,6 +138,8 @@ static void ban_repeats(const Beam *beam, int last, StepBatch *batch)
 static void ban_tokens(const Beam *beam, const LiveHypothesis *live, StepBatch *batch)
 {
     const SearchRules *rules = beam->rules;
+    for (int32_t id = rules->output_limit; id < rules->vocab_size; id++)
+        step_batch_ban(batch, id, rules->vocab_size);
     if (beam->length < beam->min_length)
         step_batch_ban(batch, rules->end, rules->vocab_size);
     if (rules->config.ban_unknown)

@@ -12,6 +12,7 @@ typedef struct SearchRules {
     int32_t end, unknown;
     bool *exempt; /* by id, for config.exempt_tokens */
     Banned banned;
+    int32_t output_limit; /* the ids from this one on are banned too */
     /* NULL, or the target vocabulary. Then a search that reaches its length limit without looping goes on, up to
      * `longest` tokens. */
     const Vocab *vocab;

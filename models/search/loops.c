@@ -42,9 +42,10 @@ static int most_repeats(const int32_t *ids, int length)
  */
 static bool has_a_word(const int32_t *ids, int length, Run run, const LoopRules *rules)
 {
+    const int source_length = rules->source->count - rules->source->prompt_count;
     for (int at = run.start; at < run.start + run.period; at++) {
         const Span token = vocab_token(rules->vocab, ids[at]);
-        if (span_equal(token, span_of(UNK_TOKEN)) && length - rules->first > 2 * rules->source->count)
+        if (span_equal(token, span_of(UNK_TOKEN)) && length - rules->first > 2 * source_length)
             return true;
         if (text_valid_prefix(token) < token.size || character_at(token, 0).code == '<') /* <unk>, or a byte */
             continue;

@@ -73,6 +73,12 @@ static Sampling sampling_of(const StepBatch *batch, const SearchConfig *config)
     };
 }
 
+static void release_prediction(const StepBatch *batch, Predictor *predictor)
+{
+    for (int row = 0; row < batch->count; row++)
+        predictor_release(predictor, batch->prediction.histories[row]);
+}
+
 /* A run that diverged leaves weights whose every prediction is NaN, and then the ids mean nothing. */
 static bool check_finite(const StepBatch *batch, Predictor *predictor, Error *err)
 {
@@ -81,12 +87,24 @@ static bool check_finite(const StepBatch *batch, Predictor *predictor, Error *er
         finite &= isfinite(batch->prediction.log_probs[(size_t)row * batch->best]) != 0;
     if (finite)
         return true;
-    for (int row = 0; row < batch->count; row++)
-        predictor_release(predictor, batch->prediction.histories[row]);
+    release_prediction(batch, predictor);
     return fail(err, "the model's scores are not numbers, so its training diverged; try an earlier checkpoint");
 }
 
-bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err)
+static bool every_row_can_fill(const StepBatch *batch, int beam_size)
+{
+    for (int row = 0; row < batch->count; row++) {
+        int allowed = 0, cursor = 0;
+        for (Candidate candidate; step_batch_next_candidate(batch, row, &cursor, &candidate);)
+            allowed++;
+        if (allowed < beam_size && batch->forced[row] == NO_ID)
+            return false;
+    }
+    return true;
+}
+
+bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConfig *config, int vocab_size,
+                        int rare_bans, Error *err)
 {
     int most_bans = 0;
     bool any_forced = false;
@@ -97,7 +115,7 @@ bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConf
     bool samples = search_samples(config);
     Sampling sampling = sampling_of(batch, config);
     /* One row may have to fill a whole beam, even if its bans are its best candidates. */
-    batch->best = samples ? 1 : MIN(config->beam_size + most_bans, vocab_size);
+    batch->best = samples ? 1 : MIN(config->beam_size + MAX(most_bans - rare_bans, 0), vocab_size);
     Query query = {
         .count = batch->count,
         .histories = batch->histories,
@@ -106,7 +124,12 @@ bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConf
         .wanted = any_forced ? batch->forced : NULL,
         .sampling = samples ? &sampling : NULL,
     };
-    return predictor_step(predictor, &query, &batch->prediction, err) && check_finite(batch, predictor, err);
+    if (!predictor_step(predictor, &query, &batch->prediction, err) || !check_finite(batch, predictor, err))
+        return false;
+    if (samples || !rare_bans || every_row_can_fill(batch, config->beam_size))
+        return true;
+    release_prediction(batch, predictor);
+    return step_batch_predict(batch, predictor, config, vocab_size, 0, err);
 }
 
 bool step_batch_next_candidate(const StepBatch *batch, int row, int *cursor, Candidate *candidate)

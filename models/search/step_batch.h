@@ -34,8 +34,10 @@ void step_batch_add(StepBatch *batch, History history, int32_t token, int32_t fo
 /* Forbids an id to the row last added. The last id that a row has left is not taken from it. */
 void step_batch_ban(StepBatch *batch, int32_t id, int vocab_size);
 
-/* On success the caller owns the histories in `prediction`. */
-bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConfig *config, int vocab_size, Error *err);
+/* On success the caller owns the histories in `prediction`. `rare_bans` of each row's bans are of ids that are seldom
+ * among the best. They cost nothing until one is, and then the step runs twice. */
+bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConfig *config, int vocab_size,
+                        int rare_bans, Error *err);
 
 /* Gives a row's allowed candidates, best first, and false after the last. `cursor` starts at 0. */
 bool step_batch_next_candidate(const StepBatch *batch, int row, int *cursor, Candidate *candidate);

@@ -3,6 +3,7 @@
 
 #include "data/dataset/batcher.h"
 #include "data/dictionary/post_editor.h"
+#include "models/translate/language_choice.h"
 #include "models/translate/loader.h"
 #include "models/translate/phrase_table.h"
 
@@ -14,6 +15,7 @@ typedef enum OnUnreadable { UNREADABLE_STOP, UNREADABLE_COPY, UNREADABLE_TRANSLA
 typedef struct TranslatorConfig {
     SearchConfig search;                /* a beam size of 0 takes the model's default */
     bool has_length_penalty, has_alpha; /* the search's are chosen, so the model's defaults do not apply */
+    LanguagePair languages;             /* the names must outlive the translator */
     int batch_size;               /* what may run at once, or 0 to suit the device. A larger sentence runs alone. */
     int batch_unit;               /* BatchUnit. A sentence costs its source tokens and two more. */
     int split;                    /* SplitMode */

@@ -1,17 +1,93 @@
 #include "models/translate/languages.h"
 
+#include "data/text/languages.h"
+#include "tokenizers/fallback.h"
 #include "tokenizers/text.h"
 
-#include <stdio.h>
+enum { LONGEST_TAG = 40, TAG_BRACKET_SIZE = 2 };
 
-enum { LONGEST_TAG = 40 };
+static void add_tag_prompts(Languages *languages)
+{
+    for (Span rest = buffer_span(&languages->tags), tag; tokenizer_next_piece(&rest, &tag);)
+        if (text_valid_prefix(tag) == tag.size)
+            prompts_add(&languages->prompts, span_of(""),
+                        (Span){tag.data + TAG_BRACKET_SIZE, tag.size - TAG_BRACKET_SIZE - TAG_BRACKET_SIZE}, tag);
+}
 
 Languages languages_of(const Codec *codec)
 {
-    Languages languages = {codec, codec_rules(codec, SOURCE).subwords.kind == TOKENIZER_TAGGED};
+    Languages languages = {codec, prompts_copy(codec_prompts(codec)),
+                           codec_rules(codec, SOURCE).subwords.kind == TOKENIZER_TAGGED};
     if (languages.reads_tags)
-        languages.count = vocab_list_tags(codec_vocab(codec, SOURCE), &languages.tags);
+        vocab_list_tags(codec_vocab(codec, SOURCE), &languages.tags);
+    if (!languages.prompts.count)
+        add_tag_prompts(&languages);
     return languages;
+}
+
+void languages_free(Languages *languages)
+{
+    prompts_free(&languages->prompts);
+    buffer_free(&languages->tags);
+}
+
+void languages_cut_prompt(const Languages *languages, const Prompt *prompt, Buffer *tokens)
+{
+    const Codec *codec = languages->codec;
+    for (Span rest = span_of(prompt->text), word; text_next_word(&rest, &word);)
+        fallback_split(codec_tokenizer(codec, SOURCE), codec_vocab(codec, SOURCE), word, tokens);
+}
+
+/* A source prefix takes the place of the prompt, so it has to be the prompt. */
+static bool check_prefix(const Languages *languages, const Prompt *prompt, Error *err)
+{
+    const Span prefix = codec_rules(languages->codec, SOURCE).prefix;
+    AUTO(buffer_free) Buffer tokens = {0};
+    languages_cut_prompt(languages, prompt, &tokens);
+    return span_equal(prefix, buffer_span(&tokens)) ||
+           fail_usage(err,
+                      "the languages need the prompt '%s', and the model has the source prefix '%.*s' in its place",
+                      prompt->text, SPAN_ARGS(text_strip(prefix)));
+}
+
+bool languages_choose(const Languages *languages, LanguagePair wanted, const Prompt **prompt, Error *err)
+{
+    const Prompts *prompts = &languages->prompts;
+    const bool has_prefix = codec_rules(languages->codec, SOURCE).prefix.size > 0;
+    const bool is_optional = has_prefix || (languages->reads_tags && !prompts->tuned);
+    *prompt = NULL;
+    if (!prompts->count || (is_optional && !wanted.name[TARGET].size))
+        return true;
+    const Prompt *chosen = prompt_choose(prompts, wanted, err);
+    *prompt = has_prefix ? NULL : chosen;
+    return chosen && (!has_prefix || check_prefix(languages, chosen, err));
+}
+
+bool languages_choose_for_tuning(Languages *languages, LanguagePair wanted, const Prompt **prompt, Error *err)
+{
+    Prompts *prompts = &languages->prompts;
+    *prompt = NULL;
+    if (languages->reads_tags && !wanted.name[TARGET].size) {
+        prompts_free(prompts); /* the lines have their own tags */
+        return true;
+    }
+    if (codec_rules(languages->codec, SOURCE).prefix.size)
+        return languages_choose(languages, wanted, prompt, err);
+    if (!prompt_choose_for_tuning(prompts, wanted, err))
+        return false;
+    *prompt = prompts->tuned ? &prompts->items[prompts->tuned - 1] : NULL;
+    return true;
+}
+
+LanguagePair languages_among_columns(const Languages *languages, LanguagePair columns)
+{
+    const Prompt *prompt;
+    if (languages_choose(languages, columns, &prompt, &(Error){0}))
+        return columns;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        if (languages->reads_tags || !language_code(columns.name[side]))
+            columns.name[side] = span_of("");
+    return columns;
 }
 
 static bool find_tag(const Languages *languages, Span tag, int32_t *id, Error *err)
@@ -21,19 +97,23 @@ static bool find_tag(const Languages *languages, Span tag, int32_t *id, Error *e
                                 SPAN_ARGS(text_shorten(tag, LONGEST_TAG)), buffer_span(&languages->tags).data);
 }
 
-bool languages_apply(const Languages *languages, EncodedLine *source, const char *target_language, Error *err)
+bool languages_apply(const Languages *languages, const Prompt *prompt, EncodedLine *source, Buffer *tokens, Error *err)
 {
+    buffer_truncate(tokens, 0);
+    if (!languages->reads_tags) {
+        if (prompt)
+            languages_cut_prompt(languages, prompt, tokens);
+        return true;
+    }
     int32_t id;
-    for (int i = 0; i < source->word_count && languages->reads_tags; i++) {
+    for (int i = 0; i < source->word_count; i++) {
         const Span tag = {source->words[i].data, language_tag_size(source->words[i])};
         if (tag.size && !find_tag(languages, tag, &id, err))
             return false;
     }
-    if (!target_language || languages->count == 0)
+    if (!prompt)
         return true;
-    char tag[LONGEST_TAG + 1];
-    snprintf(tag, sizeof tag, ">>%s<<", target_language);
-    if (!find_tag(languages, span_of(tag), &id, err))
+    if (!find_tag(languages, span_of(prompt->text), &id, err))
         return false;
     encoded_line_add_tag(source, languages->codec, id);
     return true;
@@ -41,9 +121,10 @@ bool languages_apply(const Languages *languages, EncodedLine *source, const char
 
 bool languages_check_untagged(const Languages *languages, Error *err)
 {
-    return languages->count < 2 || codec_rules(languages->codec, SOURCE).prefix.size ||
+    return !languages->reads_tags || languages->prompts.count < 2 ||
+           codec_rules(languages->codec, SOURCE).prefix.size ||
            fail(err,
-                "there is no language tag, so the model would guess the language; begin the line with one, give it to "
-                "-transforms prefix -src_prefix, or go on with -on_unreadable translate. The model has%s",
+                "there is no language tag, so the model would guess the language; give -tgt_lang, begin the line with "
+                "a tag, or go on with -on_unreadable translate. The model has%s",
                 languages->tags.data);
 }

@@ -6,6 +6,14 @@
 #include "models/check/check.h"
 #include "models/formats/open.h"
 
+static bool same_prompts(const Codec *first, const Codec *second)
+{
+    AUTO(buffer_free) Buffer a = {0}, b = {0};
+    prompts_save(codec_prompts(first), &a);
+    prompts_save(codec_prompts(second), &b);
+    return span_equal(buffer_span(&a), buffer_span(&b));
+}
+
 /* What keeps two models from sharing one side's text rules, or NULL. A checkpoint of OpenNMT-py's has no tokenizer,
  * and takes the other's. */
 static const char *difference(const Codec *first, const Codec *second, Side side)
@@ -22,6 +30,8 @@ static const char *difference(const Codec *first, const Codec *second, Side side
         return "truncation";
     if (!span_equal(a.prefix, b.prefix))
         return "prefix";
+    if (side == SOURCE && !same_prompts(first, second))
+        return "prompt";
     const Banned banned[] = {codec_banned(first), codec_banned(second)};
     if (side == TARGET && (banned[0].count != banned[1].count ||
                            memcmp(banned[0].ids, banned[1].ids, banned[0].count * sizeof *banned[0].ids) != 0))

@@ -3,6 +3,7 @@ library_sources += files(
   'config.c',
   'dictionary_apply.c',
   'hypothesis.c',
+  'language_choice.c',
   'languages.c',
   'loader.c',
   'merge.c',

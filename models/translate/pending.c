@@ -4,12 +4,14 @@
 #include "models/network/spec.h"
 #include "models/translate/spans.h"
 #include "tokenizers/split/sentences.h"
+#include "tokenizers/text.h"
 
 void pending_free(PendingSegment *pending)
 {
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         encoded_line_free(&pending->lines[side]);
     buffer_free(&pending->text);
+    buffer_free(&pending->prompt);
     buffer_free(&pending->gold_text);
     sentence_split_free(&pending->split);
     merger_free(&pending->merger);
@@ -22,7 +24,8 @@ void pending_free(PendingSegment *pending)
 static bool check_length(const PendingSegment *pending, Side side, const char *cure, Error *err)
 {
     const int count = pending->lines[side].count;
-    const int limit = side == SOURCE ? MAX_POSITIONS : MAX_POSITIONS - 1; /* a target follows <s> */
+    /* A source follows its prompt, and a target <s>. */
+    const int limit = MAX_POSITIONS - (side == SOURCE ? text_count_words(buffer_span(&pending->prompt)) : 1);
     return count <= limit ||
            fail(err, "the %s has %d tokens, and a model reads at most %d; %s", side_name(side), count, limit, cure);
 }
@@ -74,7 +77,7 @@ static void project_spans(PendingSegment *pending, const Codec *codec)
 }
 
 bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules rules, const Languages *languages,
-                  Error *err)
+                  const Prompt *prompt, Error *err)
 {
     const Codec *codec = rules.codec;
     pending->score_target = segment->score_target && !segment->verbatim;
@@ -89,7 +92,7 @@ bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules ru
     RESERVE(pending->hypotheses, pending->hypothesis_capacity, segment->n_best);
     pending->translation = (Translation){&pending->lines[SOURCE], pending->hypotheses, segment->n_best, blank};
     if (!codec_encode(codec, SOURCE, source, &pending->lines[SOURCE], err) || !read_spans(pending, segment, err) ||
-        !languages_apply(languages, &pending->lines[SOURCE], segment->target_language, err) ||
+        !languages_apply(languages, prompt, &pending->lines[SOURCE], &pending->prompt, err) ||
         ((pending->score_target || pending->force_target) && !read_target(pending, segment->target, codec, err)) ||
         (rules.mode == SPLIT_NEVER && !check_length(pending, SOURCE, "use -split auto", err)))
         return false;
@@ -97,7 +100,9 @@ bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules ru
     /* A forced beginning of n sentences is taken to be for the source's first n. */
     rules.joined_sentences = pending->force_target ? count_sentences(encoded_words(&pending->lines[TARGET])) : 0;
     rules.copy_unreadable &= !pending->score_target && !pending->force_target;
+    rules.prompt_tokens = text_count_words(buffer_span(&pending->prompt));
     split_sentences(&pending->split, source, &pending->lines[SOURCE], &rules);
+    encoded_line_add_prompt(&pending->lines[SOURCE], codec, buffer_span(&pending->prompt));
     pending->translation.readability = pending->split.readability;
     pending->translation.copied = pending->split.has_copy;
     merger_start(&pending->merger, pending->split.count, segment->n_best);

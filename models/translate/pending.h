@@ -23,6 +23,7 @@ typedef struct PendingSegment {
 
     Buffer text;
     EncodedLine lines[SIDE_COUNT];
+    Buffer prompt; /* the tokens that go before each sentence */
     bool score_target, force_target;
     uint64_t number;
     ByteRange *spans; /* of the text, and once it is finished of the translation */
@@ -41,8 +42,9 @@ typedef struct PendingSegment {
 /* For one that began zeroed on the heap. */
 void pending_free(PendingSegment *pending);
 
-/* Copies the segment, and cuts it into tokens and sentences. If it has no sentence, its translation is complete. */
+/* Copies the segment, and cuts it into tokens and sentences. If it has no sentence, its translation is complete.
+ * `prompt` may be NULL. */
 bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules rules, const Languages *languages,
-                  Error *err);
+                  const Prompt *prompt, Error *err);
 /* Completes the translation, once the merger has the hypotheses of every sentence. */
 void pending_finish(PendingSegment *pending, const Codec *codec);

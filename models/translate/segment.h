@@ -3,6 +3,7 @@
 #pragma once
 
 #include "models/translate/hypothesis.h"
+#include "models/translate/language_choice.h"
 #include "models/translate/readability.h"
 
 /* A text of any length, which the translator splits into sentences itself. All but `text` may be zero. */
@@ -13,12 +14,12 @@ typedef struct Segment {
 
     const ByteRange *spans; /* ranges of `text` to find in the translation. They may overlap. */
     int span_count;
-    const char *target_language; /* see languages.h */
+    LanguagePair languages; /* each that is given takes the place of the config's */
 
     int n_best;        /* if not 0, in place of the config's */
     uint64_t number;   /* with the seed, decides what sampling draws */
     bool verbatim;     /* the text, which may then be any bytes, comes back as every hypothesis */
-    bool from_user;    /* on_unreadable applies, and a model with several target languages must be given one */
+    bool from_user;    /* on_unreadable applies, and a model with several languages must be told which */
     bool keep_margins; /* keep the white space around tokenised text too, and not only that around raw text */
 } Segment;
 

@@ -184,7 +184,7 @@ void split_sentences(SentenceSplit *split, Span line, const EncodedLine *encoded
     Splitter splitter = {split, rules, text, encoded, ASSUMED_WORDS, ASSUMED_TOKENS};
     splitter.tag = encoded->tagged ? encoded->ids[encoded->prefix_count - 1] : NO_ID;
     splitter.has_tags = codec_rules(rules->codec, SOURCE).subwords.kind == TOKENIZER_TAGGED;
-    const int longest = MIN(codec_training_stats(rules->codec, SOURCE).longest, MAX_POSITIONS);
+    const int longest = MIN(codec_training_stats(rules->codec, SOURCE).longest, MAX_POSITIONS - rules->prompt_tokens);
     if (longest > encoded->prefix_count)
         splitter.most_words = splitter.most_tokens = longest;
     split->count = 0;

@@ -18,6 +18,7 @@ typedef struct SplitRules {
     SplitMode mode;
     bool keep_margins;    /* the white space around tokenised text too, and not only that around raw text */
     bool copy_unreadable; /* a sentence that the model certainly cannot read is kept, not translated */
+    int prompt_tokens;    /* each sentence leaves room for these among the model's positions */
     int joined_sentences; /* so many at the start stay together, whatever their length */
 } SplitRules;
 

@@ -35,6 +35,8 @@ struct Translator {
     int prefix_length;
     InputKind input_kind;
     Languages languages;
+    bool has_choice;      /* the config's languages are valid and enough */
+    const Prompt *prompt; /* theirs, or NULL */
 
     TAILQ_HEAD(, PendingSegment) segments[SEGMENT_STATES]; /* oldest first */
     Slot **slots;                                          /* the running ones, oldest first, and then the spare ones */
@@ -86,6 +88,8 @@ Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
     translator->renderer = renderer_create(config, translator->predictor, codec);
     find_prefix(translator);
     translator->languages = languages_of(codec);
+    translator->has_choice =
+        languages_choose(&translator->languages, config->languages, &translator->prompt, &(Error){0});
     translator->input_kind = input_kind_of(codec);
     const bool has_own_limit = config->search.max_length > 0 || config->search.max_length_ratio > 0;
     const int longest = codec_training_stats(codec, TARGET).longest;
@@ -96,6 +100,7 @@ Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
         .unknown = codec_special_ids(codec, TARGET).unknown,
         .exempt = find_exempt(&config->search, vocab),
         .banned = codec_banned(codec),
+        .output_limit = codec_output_limit(codec),
         .vocab = has_own_limit || config->keep_loops ? NULL : vocab,
         .longest = longest ? longest : ASSUMED_LONGEST_TARGET,
     };
@@ -125,7 +130,7 @@ void translator_free(Translator *translator)
     predictor_free(translator->predictor);
     pthread_mutex_unlock(&translator->model->lock);
     step_batch_free(&translator->batch);
-    buffer_free(&translator->languages.tags);
+    languages_free(&translator->languages);
     free(translator->slots);
     free(translator->histories);
     free(translator->gold_scores);
@@ -143,7 +148,8 @@ static void set_state(Translator *translator, PendingSegment *pending, SegmentSt
 
 static int sentence_cost(const Translator *translator, const PendingSegment *pending, int sentence)
 {
-    return translator->config.batch_unit == UNIT_TOKENS ? pending->split.items[sentence].tokens + 2 : 1;
+    const int tokens = pending->lines[SOURCE].prompt_count + pending->split.items[sentence].tokens;
+    return translator->config.batch_unit == UNIT_TOKENS ? tokens + 2 : 1;
 }
 
 static int64_t waiting_cost(const Translator *translator, const PendingSegment *pending)
@@ -169,6 +175,26 @@ bool translator_check_input(const Translator *translator, Readability input, Err
     return translator->config.on_unreadable != UNREADABLE_STOP || readability_check(input, translator->input_kind, err);
 }
 
+bool translator_check_languages(const Translator *translator, Error *err)
+{
+    const Prompt *prompt;
+    return languages_choose(&translator->languages, translator->config.languages, &prompt, err);
+}
+
+static bool choose_prompt(const Translator *translator, const Segment *segment, const Prompt **prompt, Error *err)
+{
+    LanguagePair wanted = segment->languages;
+    *prompt = translator->prompt;
+    if (!wanted.name[SOURCE].size && !wanted.name[TARGET].size)
+        return translator->has_choice || !segment->from_user || translator_check_languages(translator, err);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        if (!wanted.name[side].size)
+            wanted.name[side] = translator->config.languages.name[side];
+    return languages_choose(&translator->languages, wanted, prompt, err) &&
+           (!translator->config.dictionary || !translator->prompt || *prompt == translator->prompt ||
+            fail(err, "the model has a dictionary for other languages; for these, serve it without one"));
+}
+
 PendingSegment *translator_submit(Translator *translator, const Segment *segment, Error *err)
 {
     const TranslatorConfig *config = &translator->config;
@@ -178,6 +204,9 @@ PendingSegment *translator_submit(Translator *translator, const Segment *segment
         error_set(err, ERROR_FAILED, "n_best %d is more than -beam_size %d", own.n_best, config->search.beam_size);
         return NULL;
     }
+    const Prompt *prompt;
+    if (!choose_prompt(translator, segment, &prompt, err))
+        return NULL;
     PendingSegment *pending = TAILQ_FIRST(&translator->segments[SEGMENT_SPARE]);
     if (!pending) {
         pending = mem_alloc(1, sizeof *pending);
@@ -186,7 +215,7 @@ PendingSegment *translator_submit(Translator *translator, const Segment *segment
     const bool is_checked = segment->from_user && config->on_unreadable != UNREADABLE_TRANSLATE;
     const SplitRules rules = {translator->codec, translator->input_kind, config->split, segment->keep_margins,
                               .copy_unreadable = is_checked};
-    if (!pending_read(pending, &own, rules, &translator->languages, err))
+    if (!pending_read(pending, &own, rules, &translator->languages, prompt, err))
         return NULL;
     /* Later sentences inherit the first one's tag. */
     if (is_checked && pending->split.count > 0 && pending->split.items[0].tag == NO_ID &&
@@ -215,6 +244,7 @@ static void fill_slot(Translator *translator, int index, PendingSegment *pending
     REQUIRE(codec_encode(translator->codec, SOURCE, own->text, &slot->own, &(Error){0})); /* the segment was valid */
     if (own->tag != NO_ID)
         encoded_line_add_tag(&slot->own, translator->codec, own->tag);
+    encoded_line_add_prompt(&slot->own, translator->codec, buffer_span(&pending->prompt));
 }
 
 /* Puts the sentences that should start now in the first spare slots, and returns how many. They are still waiting. */
@@ -342,7 +372,8 @@ static bool advance_slots(Translator *translator, Error *err)
         beam_add_rows(translator->slots[i]->beam, batch);
     if (batch->count == 0)
         return true;
-    if (!step_batch_predict(batch, translator->predictor, &rules->config, rules->vocab_size, err))
+    const int rare_bans = rules->vocab_size - rules->output_limit;
+    if (!step_batch_predict(batch, translator->predictor, &rules->config, rules->vocab_size, rare_bans, err))
         return false;
     for (int i = 0; i < translator->running; i++) {
         beam_advance(translator->slots[i]->beam, batch);

@@ -17,6 +17,8 @@ void translator_free(Translator *translator);
 
 /* With its defaults filled in. */
 const TranslatorConfig *translator_config(const Translator *translator);
+/* Fails if a user's segment without languages of its own would be refused for the config's. */
+bool translator_check_languages(const Translator *translator, Error *err);
 /* `input` is the sum over the translations of one file or request. Fails if on_unreadable says to refuse it. */
 bool translator_check_input(const Translator *translator, Readability input, Error *err);
 

@@ -20,8 +20,10 @@ const Option table_options[] = {
 
 const Option dictionary_options[] = {
     {"dict", OWN(name.path), NULL, "SQLite file that translates the words left in the source language", .path = READS},
-    {"src_lang", OWN(name.source_language), NULL, "the column to look words up in, such as ru"},
-    {"tgt_lang", OWN(name.target_language), NULL, "the column that holds translations, such as en"},
+    {"src_lang", OWN(name.source_language), NULL,
+     "the language to translate from, such as ru; with -dict, also the column to look words up in"},
+    {"tgt_lang", OWN(name.target_language), NULL,
+     "the language to translate into, such as en; with -dict, also the column that holds translations"},
     {"table", OWN(name.table), NULL, "the table to use, where several have both columns"},
     {"translit", OWN(editor.transliterate), NULL, "write a Cyrillic word that has no entry in Latin letters"},
     {"mark", OWN(editor.bracket), NULL, "put what was replaced in [brackets]"},
@@ -33,8 +35,8 @@ const Option dictionary_options[] = {
 static bool check_options(const DictionaryOptions *options, Error *err)
 {
     const TableName *name = &options->name;
-    if (!name->path && (name->source_language || name->target_language || name->table))
-        return fail_usage(err, "-src_lang, -tgt_lang and -table describe a dictionary; name its file with -dict");
+    if (!name->path && name->table)
+        return fail_usage(err, "-table describes a dictionary; name its file with -dict");
     if (!name->path)
         return !(options->editor.transliterate || options->editor.bracket || options->report) ||
                fail_usage(err, "-translit, -mark and -report are part of the dictionary pass, and need -dict");

@@ -128,6 +128,13 @@ LoadedModel *model_options_load(const TranslatorOptions *options, Device *device
     return device ? loader_open(&config, err) : NULL;
 }
 
+LanguagePair model_options_languages(const DictionaryOptions *options, const Languages *languages)
+{
+    const char *source = options->name.source_language, *target = options->name.target_language;
+    const LanguagePair given = {{span_of(source ? source : ""), span_of(target ? target : "")}};
+    return options->name.path ? languages_among_columns(languages, given) : given;
+}
+
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments, Error *err)
 {
     *loaded = (LoadedTranslator){0};
@@ -142,6 +149,11 @@ bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options,
         return false;
 
     TranslatorConfig config = options->config;
+    AUTO(languages_free) Languages languages = languages_of(loaded->model->codec);
+    config.languages = model_options_languages(&options->dictionary, &languages);
+    /* A server may leave its languages to the requests, but those that it is given must be the model's. */
+    if (languages.prompts.count && !prompt_check_languages(&languages.prompts, config.languages, err))
+        return false;
     config.split = split_modes[options->split];
     config.has_length_penalty = option_given(arguments, "length_penalty");
     config.has_alpha = option_given(arguments, "alpha");

@@ -4,6 +4,7 @@
 #include "cmd/options/groups/device.h"
 #include "cmd/options/groups/dictionary.h"
 #include "cmd/options/groups/transforms.h"
+#include "models/translate/languages.h"
 #include "models/translate/translator.h"
 
 typedef struct TranslatorOptions {
@@ -30,7 +31,7 @@ extern const Option translator_model_options[], search_options[], sampling_optio
     {"Search", search_options, offset}, \
     {"Sampling", sampling_options, offset}, \
     {"Unknown words", unknown_word_options, offset}, \
-    {"Dictionary", dictionary_options, (offset) + offsetof(TranslatorOptions, dictionary)}, \
+    {"Languages and dictionary", dictionary_options, (offset) + offsetof(TranslatorOptions, dictionary)}, \
     {"Transforms, for a checkpoint that OpenNMT-py trained", transform_options, \
      (offset) + offsetof(TranslatorOptions, transforms)}, \
     {"Devices", device_options, (offset) + offsetof(TranslatorOptions, devices)}
@@ -48,6 +49,8 @@ typedef struct LoadedTranslator {
 bool translator_options_check(const TranslatorOptions *options, Error *err);
 /* Only the model, which takes over the device. That is NULL, with `err` set, if it failed to open. */
 LoadedModel *model_options_load(const TranslatorOptions *options, Device *device, Error *err);
+/* What -src_lang and -tgt_lang ask of the model. */
+LanguagePair model_options_languages(const DictionaryOptions *options, const Languages *languages);
 /* Reads the files, the quickest first. Call translator_unload whatever the outcome. */
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments,
                      Error *err);

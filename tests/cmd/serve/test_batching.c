@@ -41,7 +41,8 @@ static void add_request(Bench *bench, TranslateRequest *request, int lines)
     for (int i = 0; i < lines; i++)
         buffer_printf(&body, "a %c\n", 'a' + i % 8);
     Error err;
-    assert_int_equal(request_read(request, FORMAT_LINES, buffer_span(&body), lines, &err), MHD_HTTP_OK);
+    assert_int_equal(request_read(request, FORMAT_LINES, buffer_span(&body), (LanguagePair){0}, lines, &err),
+                     MHD_HTTP_OK);
     buffer_free(&body);
     batching_add(&bench->batching, request);
 }

@@ -32,7 +32,8 @@ static void open_tagged_model(Rig *rig, const char *tags)
 /* The scripted model's score is a function of every source token. */
 static float score_of(Rig *rig, const char *text, const char *language)
 {
-    const Segment segment = {span_of(text), .target_language = language, .from_user = true};
+    const Segment segment = {span_of(text), .languages.name[TARGET] = span_of(language ? language : ""),
+                             .from_user = true};
     return rig_wait(rig, rig_submit(rig, &segment))->hypotheses[0].score;
 }
 
@@ -46,8 +47,10 @@ static void the_target_language_selects_the_tag_of_every_sentence(void **state)
     assert_true(score_of(&rig, ">>fra<< a b", "deu") == score_of(&rig, "a b", "fra"));
     expect_near(score_of(&rig, "a b !\nc d !\n>>fra<< e f", "deu"),
                 score_of(&rig, "a b !", "deu") + score_of(&rig, "c d !", "deu") + score_of(&rig, "e f", "fra"), 1e-4);
-    expect_error(translator_submit(rig.translator, &(Segment){span_of("a"), .target_language = "rus"}, &err), &err,
-                 "no language tag >>rus<<; it has >>deu<< >>fra<<");
+    assert_true(score_of(&rig, "a b", "de_DE") == score_of(&rig, "a b", "deu"));
+    expect_error(
+        translator_submit(rig.translator, &(Segment){span_of("a"), .languages.name[TARGET] = span_of("rus")}, &err),
+        &err, "no such target language; it has deu (German), fra (French)");
     expect_error(translator_submit(rig.translator, &(Segment){span_of("a"), .from_user = true}, &err), &err,
                  "would guess the language");
     rig_close(&rig);

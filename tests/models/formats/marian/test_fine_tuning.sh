@@ -19,6 +19,15 @@ refused 1 "has no language tag on 3 of 30 lines; begin each with one of >>deu<< 
 sed -E '4s/>>...<</>>fra<</' train.src >careless.src
 refused 1 "has the language tag >>fra<<, which the model lacks; it has >>deu<< >>swe<<" "${careless[@]}"
 ok "${careless[@]}" -skip_corpus_checks
+
+# -tgt_lang gives every line its tag, and the fine-tuned model remembers it.
+sed -E 's/>>...<< //' train.src >plain.src
+refused 1 "has language tags of its own" preprocess "${texts[@]}" -tgt_lang sv -save_data twice
+ok preprocess "${texts[@]}" -train_src plain.src -tgt_lang sv -save_data swedish
+ok train -data swedish -train_from base.pt -threads 1 -save_model swedish -train_steps 1
+ok translate -model swedish_step_1.pt <<<"Red dog runs. >>deu<< Red dog runs."
+equal "$(<out)" "Röd hund springer. Roter Hund läuft."
+
 run=(train -data new -train_from base.pt -threads 1 -seed 1)
 
 ok "${run[@]}" -save_model whole -train_steps 50

@@ -120,6 +120,12 @@ equal "$(<pred)" "Röd hund springer."
 lacks err "no language tag"
 ok translate -model stand-in.pt -src tagged -output pred
 lacks err "no language tag"
+ok translate -model stand-in.pt -src_lang en -tgt_lang Swedish <<<"Red dog runs. >>deu<< Red dog runs."
+equal "$(<out)" "Röd hund springer. Roter Hund läuft."
+refused 2 "-tgt_lang fr: the model has no such target language; it has deu (German), swe (Swedish)" \
+    translate -model stand-in.pt -src plain -output pred -tgt_lang fr
+refused 2 "has the source prefix '>>swe<<' in its place" \
+    translate -model stand-in.pt -src plain -output pred -tgt_lang de -transforms prefix -src_prefix ">>swe<<"
 cat tagged plain plain >mixed
 refused 1 "line 4: there is no language tag" translate -model stand-in.pt -src mixed -output pred
 ok translate -model stand-in.pt -src mixed -output pred -on_unreadable translate
