@@ -1,4 +1,4 @@
-/* `ferry export`: writes an imported model back as a Hugging Face folder. */
+/* `ferry export`: writes a published or fine-tuned model back as a Hugging Face folder. */
 #include "cmd/command.h"
 
 #include "core/base/log.h"
@@ -12,7 +12,7 @@ typedef struct Settings {
 } Settings;
 
 static const Option options[] = {
-    {"model", FIELD(Settings, model), NULL, "an imported checkpoint, or one fine-tuned from it", .aliases = "m",
+    {"model", FIELD(Settings, model), NULL, "a published model, or a checkpoint fine-tuned from one", .aliases = "m",
      .required = true, .path = READS},
     {"output", FIELD(Settings, output), NULL, "the folder to write", .aliases = "o", .required = true,
      .path = WRITES_FOLDER},
@@ -37,7 +37,7 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 
 const Command export_command = {
     .name = "export",
-    .summary = "write an imported or fine-tuned model as a folder for transformers",
+    .summary = "write a published or fine-tuned model as a folder for transformers",
     .operand = "model",
     .groups = (const OptionGroup[]){{"Files", options}, {0}},
     .settings_size = sizeof(Settings),

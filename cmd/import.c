@@ -24,17 +24,37 @@ static const Option options[] = {
     {0},
 };
 
+/* Where the model is: a name on the hub with its revision, or else nothing, for a folder. */
+static bool find_on_hub(const Settings *settings, const Arguments *arguments, HubAddress *address, Error *err)
+{
+    const char *model = settings->model;
+    if (path_is_folder(model))
+        return !option_given(arguments, "revision") ||
+               fail_usage(err, "%s: is a folder, so -revision does not apply", model);
+    if (path_exists(model))
+        return fail_usage(err, "%s: is a file; give the folder that holds config.json", model);
+    if (hub_is_name(model))
+        address->name = mem_strdup(model);
+    else if (!hub_is_address(model))
+        return fail_usage(err, "%s: is no folder, nor a name such as Helsinki-NLP/opus-mt-en-de", model);
+    else if (!hub_address_parse(model, address, err))
+        return false;
+    if (address->revision)
+        return !option_given(arguments, "revision") ||
+               fail_usage(err, "%s: has a revision, so leave out -revision", model);
+    address->revision = mem_strdup(settings->revision ? settings->revision : "main");
+    return true;
+}
+
 static bool name_outputs(void *context, const Arguments *arguments, Error *err)
 {
     const Settings *settings = context;
-    const bool is_folder = path_is_folder(settings->model);
-    if (path_exists(settings->model) && !is_folder)
-        return fail_usage(err, "%s: is a file; give the folder that holds config.json", settings->model);
-    if (!is_folder && !hub_is_name(settings->model))
-        return fail_usage(err, "%s: is no folder, nor a name such as Helsinki-NLP/opus-mt-en-de", settings->model);
+    AUTO(hub_address_free) HubAddress address = {0};
+    if (!find_on_hub(settings, arguments, &address, err))
+        return false;
     if (option_given(arguments, "output"))
         return settings->output || fail_usage(err, "-output is empty; give a file");
-    AUTO_FREE char *whole = is_folder ? path_resolve(settings->model) : mem_strdup(settings->model);
+    AUTO_FREE char *whole = address.name ? mem_strdup(address.name) : path_resolve(settings->model);
     AUTO_FREE char *output = mem_format("%s.pt", path_name(whole));
     arguments_change_default(arguments, "output", output);
     return true;
@@ -71,12 +91,12 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 {
     const Settings *settings = context;
     const char *output = settings->output;
-    const bool is_folder = path_is_folder(settings->model);
-    if (is_folder && option_given(arguments, "revision"))
-        return fail_usage(err, "%s: is a folder, so -revision does not apply", settings->model);
+    AUTO(hub_address_free) HubAddress address = {0};
+    if (!find_on_hub(settings, arguments, &address, err))
+        return false;
+    const bool is_folder = !address.name;
     /* A name is known without the network, so that a notebook can be run again at no cost. */
-    const char *revision = settings->revision ? settings->revision : "main";
-    uint64_t id = span_hash(span_of(revision), span_hash(span_of(settings->model), 0)) | 1;
+    uint64_t id = is_folder ? 0 : span_hash(span_of(address.revision), span_hash(span_of(address.name), 0)) | 1;
     bool done = false;
     if ((is_folder && !huggingface_identify(settings->model, &id, err)) ||
         (!settings->overwrite && !check_output(output, id, &done, err)))
@@ -85,7 +105,7 @@ static bool run(void *context, const Arguments *arguments, Error *err)
         log_info("%s is already imported as %s; it stays as it is.", settings->model, output);
         return true;
     }
-    AUTO_FREE char *folder = is_folder ? mem_strdup(settings->model) : hub_fetch(settings->model, revision, err);
+    AUTO_FREE char *folder = is_folder ? mem_strdup(settings->model) : hub_fetch(address.name, address.revision, err);
     if (!folder || !huggingface_import(folder, id, output, err))
         return false;
     log_info("Imported %s as %s", settings->model, output);
@@ -95,7 +115,7 @@ static bool run(void *context, const Arguments *arguments, Error *err)
 
 const Command import_command = {
     .name = "import",
-    .summary = "make a checkpoint of a pretrained OPUS-MT model",
+    .summary = "make one checkpoint file of a published model",
     .operand = "model",
     .groups = (const OptionGroup[]){{"Files", options}, {0}},
     .settings_size = sizeof(Settings),

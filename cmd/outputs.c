@@ -6,6 +6,7 @@
 #include "core/base/span.h"
 #include "core/io/file.h"
 #include "models/formats/file_kind.h"
+#include "models/formats/huggingface/hub.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -43,7 +44,8 @@ static bool is_in_folder(const char *path, const char *folder)
 static bool overwrites(const char *output, const char *input)
 {
     output = strcmp(output, "-") == 0 ? "/dev/stdout" : output;
-    input = strcmp(input, "-") == 0 ? "/dev/stdin" : input;
+    AUTO_FREE char *cached = hub_is_address(input) ? hub_find_cached(input) : NULL;
+    input = cached ? cached : strcmp(input, "-") == 0 ? "/dev/stdin" : input;
     return path_same_file(output, input) || (is_in_folder(output, input) && !(span_ends_with(span_of(output), ".pt") &&
                                                                               file_kind(output) == FILE_MODEL));
 }
@@ -99,7 +101,8 @@ static bool is_created_under(const char *path, const Argument *other)
     static const char *const under_prefix[] = {
         "*_step_[0-9]*.pt",   "*.vocab.zst", "*.align.zst", "*.train*.[0-9]*.zst",
         "*.valid.[0-9]*.zst", "*.zst.old",   NULL};
-    static const char *const in_folder[] = {"*config.json", "*vocab.json", "*.spm", "*.safetensors", NULL};
+    static const char *const in_folder[] = {"*config.json", "*vocab.json",   "*.spm",
+                                            "spiece.model", "*.safetensors", NULL};
     const PathUse use = other->option->path;
     if ((use != WRITES_FILES && use != WRITES_FOLDER) || !paths_of(other).count)
         return false;

@@ -16,7 +16,8 @@ typedef struct Settings {
 } Settings;
 
 static const Option options[] = {
-    {"model", FIELD(Settings, model), NULL, "the checkpoint", .aliases = "m", .required = true, .path = READS},
+    {"model", FIELD(Settings, model), NULL, "a checkpoint, a transformers folder or hf:OWNER/MODEL", .aliases = "m",
+     .required = true, .path = READS},
     {"output", FIELD(Settings, output), NULL, "where the model goes", .aliases = "o", .required = true,
      .path = WRITES_MODEL},
     {"format", REFUSED(OPT_STRING), "pytorch",

@@ -10,6 +10,7 @@
 #include "core/base/memory.h"
 #include "core/cuda/gpus.h"
 #include "core/io/file.h"
+#include "models/formats/open.h"
 #include "models/train/checkpoints/inspect.h"
 
 #include <stdlib.h>
@@ -161,7 +162,7 @@ static bool original_is_best(const TrainSettings *settings, const RunRecord *run
     if (!settings->train_from || run->validation_count < 2 ||
         !validation_is_among_best(run->validations, run->validation_count, 0, settings->store.best_metric, 1))
         return false;
-    AUTO_PTR(model_file_close) ModelFile *start = checkpoint_open(settings->train_from, &(Error){0});
+    AUTO_PTR(model_file_close) ModelFile *start = model_file_open(settings->train_from, &(Error){0});
     return start && start->header.run.data_hash != run->data_hash;
 }
 

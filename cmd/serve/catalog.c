@@ -8,6 +8,7 @@
 #include "core/base/words.h"
 #include "core/io/file.h"
 #include "data/text/lines.h"
+#include "models/formats/huggingface/hub.h"
 
 enum { LARGEST_FILE = 1 << 22 };
 
@@ -146,7 +147,7 @@ static bool add_checkpoints(Argv *words, const json_t *entry, const char *root, 
         const char *name = json_string_value(json_is_array(names) ? json_array_get(names, i) : names);
         if (!name)
             return fail_usage(err, "it needs \"model\", a file, or \"models\", a list of them");
-        argv_add(words, path_under(root, name));
+        argv_add(words, hub_is_address(name) ? mem_strdup(name) : path_under(root, name));
     }
     return true;
 }
@@ -195,6 +196,19 @@ static bool check_types(const json_t *entry, Error *err)
     return !wrong || fail_usage(err, "%s", wrong);
 }
 
+/* At the start, so that no request waits for a download, or is the first to find a name mistyped. */
+static bool download_models(StringList models, Error *err)
+{
+    for (int i = 0; i < models.count; i++) {
+        if (!hub_is_address(models.items[i]))
+            continue;
+        AUTO_FREE char *folder = hub_locate(models.items[i], err);
+        if (!folder)
+            return false;
+    }
+    return true;
+}
+
 static bool check_options(const ModelOptions *options, Error *err)
 {
     const TranslatorOptions *translator = &options->translator;
@@ -205,7 +219,7 @@ static bool check_options(const ModelOptions *options, Error *err)
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (files[i] && !path_check_readable(files[i], err))
             return false;
-    return translator_options_check(translator, err);
+    return translator_options_check(translator, err) && download_models(translator->models, err);
 }
 
 static bool describe(ModelEntry *entry, const json_t *object, Error *err)

@@ -20,7 +20,8 @@ const Option train_file_options[] = {
      "steps between checkpoints; 0 saves only the last"},
     {"save_every", SETTING(save_every), "10m",
      "also save when this long has passed since the last checkpoint; 0 for never"},
-    {"train_from", SETTING(train_from), NULL, "continue from this checkpoint, with its vocabulary and architecture",
+    {"train_from", SETTING(train_from), NULL,
+     "continue from this checkpoint, transformers folder or hf:OWNER/MODEL, with its vocabulary and architecture",
      .path = READS},
     {"reset_optim", CONFIG(reset_optim), "none",
      "with -train_from: states clears Adam's moments, keep_states applies the given optimiser options, and all does "

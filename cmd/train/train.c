@@ -43,7 +43,7 @@ static bool open_start(const TrainSettings *settings, ModelFile **start, Error *
     *start = model_file_open_unquantized(path, err);
     if (!*start)
         return false;
-    log_info("Loading vocab from checkpoint at %s.", path);
+    log_info("Loading vocab from checkpoint at %s.", (*start)->path);
     return train_settings_check_checkpoint(settings, *start, err);
 }
 
@@ -159,7 +159,7 @@ static bool check_storage(TrainSettings *settings, const Arguments *arguments, E
 {
     return train_settings_resolve_storage(settings, arguments, err) &&
            (!settings->train_from || settings->store.remote ||
-            (inspect_check_name(settings->train_from, err) && path_check_readable(settings->train_from, err)));
+            (inspect_check_name(settings->train_from, err) && model_file_check_path(settings->train_from, err)));
 }
 
 static bool run_rank(TrainSettings *settings, const Arguments *arguments, ProcessGroup *world, Error *err)

@@ -1,11 +1,27 @@
 #include "models/formats/open.h"
 
+#include "core/io/file.h"
 #include "models/formats/checkpoint/checkpoint.h"
+#include "models/formats/huggingface/hub.h"
 #include "models/formats/huggingface/huggingface.h"
 #include "models/formats/release/release.h"
 
+bool model_file_check_path(const char *path, Error *err)
+{
+    AUTO(hub_address_free) HubAddress address = {0};
+    if (hub_is_address(path))
+        return hub_address_parse(path, &address, err);
+    if (path_is_folder(path))
+        return path_is_huggingface(path) || fail(err, "%s: is a folder, and has no config.json", path);
+    return path_check_readable(path, err);
+}
+
 ModelFile *model_file_open(const char *path, Error *err)
 {
+    if (hub_is_address(path)) {
+        AUTO_FREE char *folder = hub_locate(path, err);
+        return folder ? model_file_open_as(&huggingface_format, folder, err) : NULL;
+    }
     const ModelFormat *format = path_is_release(path)       ? &release_format
                                 : path_is_huggingface(path) ? &huggingface_format
                                                             : &checkpoint_format;

@@ -4,6 +4,7 @@
 #include "models/formats/checkpoint/checkpoint.h"
 #include "models/formats/huggingface/folder.h"
 #include "models/formats/huggingface/huggingface.h"
+#include "models/formats/huggingface/weights.h"
 
 #include <stdio.h>
 

@@ -3,6 +3,7 @@
 #include "core/base/log.h"
 #include "core/base/random.h"
 #include "core/io/file.h"
+#include "models/formats/open.h"
 #include "models/network/spec.h"
 #include "models/train/checkpoints/inspect.h"
 
@@ -15,7 +16,8 @@ enum { MAX_BATCH_SIZE = 1 << 20 };
 static const SplitMode split_modes[] = {SPLIT_NEVER, SPLIT_AUTO, SPLIT_ALWAYS};
 
 const Option translator_model_options[] = {
-    {"model", OWN(models), NULL, "the checkpoint or release, or several for an ensemble", .aliases = "models",
+    {"model", OWN(models), NULL,
+     "a checkpoint, a release, a transformers folder or hf:OWNER/MODEL; several make an ensemble", .aliases = "models",
      .required = true, .path = READS},
     {"avg_raw_probs", OWN(average_probabilities), NULL, "an ensemble averages probabilities, not their logarithms"},
     {"precision", OWN(precision), "auto",
@@ -102,7 +104,7 @@ bool translator_options_check(const TranslatorOptions *options, Error *err)
     if (!device_options_check(&options->devices, err) || !search_config_check(&options->config.search, err))
         return false;
     for (int i = 0; i < options->models.count; i++)
-        if (!inspect_check_name(options->models.items[i], err) || !path_check_readable(options->models.items[i], err))
+        if (!inspect_check_name(options->models.items[i], err) || !model_file_check_path(options->models.items[i], err))
             return false;
     warn_of_unused_options(options);
     return true;

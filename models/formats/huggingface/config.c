@@ -19,8 +19,8 @@ const Family *hf_family_of_folder(const char *path, const char *name, Error *err
     for (; *family && !(type && strcmp(type, (*family)->model_type) == 0); family++)
         buffer_printf(&known, "%s%s", known.size ? ", " : "", (*family)->model_type);
     if (!*family)
-        hf_fail(&folder, "%s: its model_type is %.40s, and ferry imports only %s, as in Helsinki-NLP/opus-mt-*", name,
-                type ? type : "not given", known.data);
+        hf_fail(&folder, "%s: its model_type is %.40s, and ferry runs only these: %s", name, type ? type : "not given",
+                known.data);
     hf_folder_close(&folder);
     return folder.failed ? NULL : *family;
 }
@@ -31,9 +31,9 @@ const Family *hf_family_of_model(const ModelHeader *header)
         ModelSpec nearest = (*family)->spec;
         for (const ConfigKey *key = (*family)->keys; key->key; key++)
             member_set(key->member, &nearest, member_get(key->member, &header->spec));
+        for (const Member *member = (*family)->derived; member->size; member++)
+            member_set(*member, &nearest, member_get(*member, &header->spec));
         nearest.embedding_size[SOURCE] = nearest.embedding_size[TARGET] = nearest.hidden_size;
-        if (nearest.position_type == POSITIONS_MARIAN && header->spec.position_type == POSITIONS_MARIAN_F16)
-            nearest.position_type = POSITIONS_MARIAN_F16;
         if (!fields_difference(model_spec_fields, &nearest, &header->spec, false))
             return *family;
     }
@@ -161,14 +161,14 @@ static json_t *with_ids(json_t *object, const Codec *codec)
 
 json_t *hf_config_create(const Family *family, const ModelHeader *header)
 {
-    json_t *config = json_pack("{s:s, s:[s], s:i}", "model_type", family->model_type, "architectures",
-                               family->architecture, "max_position_embeddings", HF_MAX_LENGTH);
+    json_t *config = json_pack("{s:s, s:[s]}", "model_type", family->model_type, "architectures", family->architecture);
+    family->write_config(header, config);
     for (const ConfigKey *key = family->keys; key->key; key++)
         json_object_set_new(config, key->key, write_key(key, (double)member_get(key->member, &header->spec)));
     return with_ids(config, header->codec);
 }
 
-json_t *hf_generation_config_create(const ModelHeader *header)
+json_t *hf_generation_config_create(const Family *family, const ModelHeader *header)
 {
     const Banned banned = codec_banned(header->codec);
     const SearchDefaults *search = &header->search;
@@ -177,7 +177,7 @@ json_t *hf_generation_config_create(const ModelHeader *header)
     for (int i = 0; i < banned.count; i++)
         json_array_append_new(words, json_pack("[i]", banned.ids[i]));
     json_t *generation =
-        json_pack("{s:o, s:i, s:i}", "bad_words_ids", words, "max_length", HF_MAX_LENGTH, "num_beams", beams);
+        json_pack("{s:o, s:i, s:i}", "bad_words_ids", words, "max_length", family->max_length, "num_beams", beams);
     if (search->has_penalty && search->length_penalty == PENALTY_NONE)
         json_object_set_new(generation, "length_penalty", json_real(0));
     return with_ids(generation, header->codec);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "models/formats/huggingface/family.h"
-#include "models/formats/model_file.h"
 
 /* By config.json in the folder at `path`. The message for an unsupported model_type calls the model `name`. */
 const Family *hf_family_of_folder(const char *path, const char *name, Error *err);
@@ -13,7 +12,7 @@ const Family *hf_family_of_model(const ModelHeader *header);
 bool hf_config_read(const Family *family, const char *path, ModelHeader *header, Error *err);
 /* config.json and generation_config.json. */
 json_t *hf_config_create(const Family *family, const ModelHeader *header);
-json_t *hf_generation_config_create(const ModelHeader *header);
+json_t *hf_generation_config_create(const Family *family, const ModelHeader *header);
 
 /* What `transformers` calls a tensor. To be freed. */
 char *hf_tensor_name(const Family *family, const TensorInfo *tensor);

@@ -3,9 +3,8 @@
 #pragma once
 
 #include "models/formats/huggingface/folder.h"
+#include "models/formats/model_file.h"
 #include "models/formats/torch/stored.h"
-#include "models/network/spec.h"
-#include "tokenizers/codec.h"
 
 /* A key of config.json, and the member of the spec that it sets. Consecutive keys for one member must agree. */
 typedef struct ConfigKey {
@@ -30,15 +29,19 @@ typedef struct Family {
     const char *model_type, *architecture;
     ModelSpec spec; /* what all its models have, and the defaults of the keys; a size without one is required */
     const ConfigKey *keys;
+    const Member *derived; /* the other members of the spec that vary: the functions below set them */
     const FixedFlag *fixed_flags;
     const NamePart *names;
     const char *shared_embeddings; /* the name of a table that encoder and decoder share */
     const char *const *tokenizer_files, *const *optional_files;
+    int max_length; /* of a sequence, as the published models give it; an export gives the same */
 
     /* Gives the vocabularies, the tokenizers and the source's template. NULL if the folder has failed. */
     Codec *(*read_tokenizer)(HfFolder *folder, const ModelSpec *spec);
     /* Writes their files, and adds the vocabulary sizes to `config`. */
     bool (*write_tokenizer)(const Codec *codec, const char *folder, json_t *config, Error *err);
-    /* Optional: settles what only the tensors show. */
+    /* Adds what the keys do not cover to `config`. */
+    void (*write_config)(const ModelHeader *header, json_t *config);
+    /* Settles what only the tensors show. */
     bool (*inspect_tensors)(const TensorTable *tensors, ModelSpec *spec, Error *err);
 } Family;

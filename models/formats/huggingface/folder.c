@@ -7,6 +7,22 @@
 
 enum { MAX_FILE = 1 << 27 };
 
+size_t hf_name_size(const char *text)
+{
+    return text[0] == '.' ? 0 : strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.");
+}
+
+bool hf_is_plain_name(const char *text)
+{
+    return hf_name_size(text) && !text[hf_name_size(text)];
+}
+
+bool hf_has_file(const char *folder, const char *name)
+{
+    AUTO_FREE char *path = mem_format("%s/%s", folder, name);
+    return path_exists(path);
+}
+
 void hf_fail_within(HfFolder *folder, const char *name)
 {
     error_prefix(folder->err, "%s/%s", folder->path, name);
@@ -36,18 +52,17 @@ json_t *hf_read_json(HfFolder *folder, const char *name)
     return object;
 }
 
-static json_t *read_optional(HfFolder *folder, const char *name)
+json_t *hf_read_optional(HfFolder *folder, const char *name)
 {
-    AUTO_FREE char *path = mem_format("%s/%s", folder->path, name);
-    return path_exists(path) ? hf_read_json(folder, name) : NULL;
+    return hf_has_file(folder->path, name) ? hf_read_json(folder, name) : NULL;
 }
 
 HfFolder hf_folder_open(const char *path, Error *err)
 {
     HfFolder folder = {path, err};
     folder.config = hf_read_json(&folder, HF_CONFIG);
-    folder.generation = read_optional(&folder, HF_GENERATION_CONFIG);
-    folder.tokenizer = read_optional(&folder, HF_TOKENIZER_CONFIG);
+    folder.generation = hf_read_optional(&folder, HF_GENERATION_CONFIG);
+    folder.tokenizer = hf_read_optional(&folder, HF_TOKENIZER_CONFIG);
     return folder;
 }
 

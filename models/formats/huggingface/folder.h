@@ -8,14 +8,13 @@
 #define HF_CONFIG "config.json"
 #define HF_GENERATION_CONFIG "generation_config.json"
 #define HF_TOKENIZER_CONFIG "tokenizer_config.json"
-#define HF_SAFETENSORS "model.safetensors"
-#define HF_PICKLE "pytorch_model.bin"
-#define HF_NO_WEIGHTS                                                                                                  \
-    "has neither " HF_SAFETENSORS " nor " HF_PICKLE                                                                    \
-    "; weights in shards, or for another framework, must first be saved as one file by transformers"
 
 enum { HF_MAX_SIZE = 1 << 21 }; /* of a vocabulary, or any other dimension */
-enum { HF_MAX_LENGTH = 512 };   /* what an export gives as the longest sequence, as the published models do */
+
+/* The size of the plain name that `text` begins with, or 0. Such a name can go into a URL or a path as it is. */
+size_t hf_name_size(const char *text);
+bool hf_is_plain_name(const char *text);
+bool hf_has_file(const char *folder, const char *name);
 
 /* A folder being read. The first error is kept and later reads do nothing, so one check of `failed` is enough. */
 typedef struct HfFolder {
@@ -38,6 +37,8 @@ void hf_refuse(HfFolder *folder, const char *key);
 
 bool hf_read_file(HfFolder *folder, const char *name, Buffer *contents);
 json_t *hf_read_json(HfFolder *folder, const char *name);
+/* NULL if there is no such file. */
+json_t *hf_read_optional(HfFolder *folder, const char *name);
 
 /* Values of config.json. A null counts as absent, which gives NULL. */
 json_t *hf_get(const HfFolder *folder, const char *key);

@@ -9,9 +9,11 @@ extern const ModelFormat huggingface_format;
 /* Whether it is a folder with a config.json. */
 bool path_is_huggingface(const char *path);
 
-/* A hash of all the files that an import would read. Never 0. */
+/* The names of all the files that opening it reads, beginning with config.json. NULL on failure. */
+Vocab *huggingface_list_files(const char *folder, Error *err);
+/* A hash of those files. Never 0. */
 bool huggingface_identify(const char *folder, uint64_t *id, Error *err);
 /* Writes the folder's model as one checkpoint, with the tokenizers inside, that carries `id` as its import_id. */
 bool huggingface_import(const char *folder, uint64_t id, const char *output, Error *err);
-/* For a model that was imported, or that descends from one. config.json is written last. */
+/* For a published model, or one that descends from it. config.json is written last. */
 bool huggingface_export(ModelFile *file, const char *folder, Error *err);

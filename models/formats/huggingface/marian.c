@@ -19,6 +19,8 @@
 #define THEIR_PAD_TOKEN "<pad>"
 #define UNUSED_PREFIX "<unused " /* of the token for an id that vocab.json leaves out; no piece has a space */
 
+enum { MAX_LENGTH = 512 };
+
 static const ConfigKey keys[] = {
     {"d_model", SPEC(hidden_size)},
     {"encoder_layers", SPEC(layers[SOURCE])},
@@ -184,8 +186,14 @@ static bool write_tokenizer(const Codec *codec, const char *folder, json_t *conf
            (!separate || hf_write_json(folder, TARGET_VOCAB, vocab_to_json(target), err)) &&
            hf_write_json(folder, HF_TOKENIZER_CONFIG,
                          json_pack("{s:s, s:b, s:i}", "tokenizer_class", "MarianTokenizer", "separate_vocabs", separate,
-                                   "model_max_length", HF_MAX_LENGTH),
+                                   "model_max_length", MAX_LENGTH),
                          err);
+}
+
+static void write_config(const ModelHeader *header, json_t *config)
+{
+    (void)header;
+    json_object_set_new(config, "max_position_embeddings", json_integer(MAX_LENGTH));
 }
 
 /* The largest difference from the table that ferry computes. */
@@ -249,12 +257,15 @@ const Family marian_family = {
              /* Marian's decoder starts from zeros, which <pad>'s row holds. CTranslate2's converter relies on that. */
              .frozen_start_embedding = true},
     .keys = keys,
+    .derived = (const Member[]){SPEC(position_type), {0}},
     .fixed_flags = fixed_flags,
     .names = names,
     .shared_embeddings = "model.shared.weight",
     .tokenizer_files = (const char *const[]){SOURCE_PIECES, TARGET_PIECES, VOCAB, NULL},
     .optional_files = (const char *const[]){TARGET_VOCAB, NULL},
+    .max_length = MAX_LENGTH,
     .read_tokenizer = read_tokenizer,
     .write_tokenizer = write_tokenizer,
+    .write_config = write_config,
     .inspect_tensors = inspect_tensors,
 };

@@ -4,82 +4,71 @@
 #include "core/base/memory.h"
 #include "models/formats/checkpoint/checkpoint.h"
 #include "models/formats/huggingface/config.h"
-#include "models/formats/torch/safetensors.h"
-#include "models/formats/torch/torch_file.h"
+#include "models/formats/huggingface/weights.h"
 #include "models/network/positions.h"
 
 typedef struct HfModel {
     ModelFile file;
     const Family *family;
-    char *weights_path;
-    /* One container is in use, and the other stays zero. */
-    Safetensors safetensors;
-    TorchFile torch;
-    TensorTable tensors;         /* all that it holds */
+    HfWeights weights;
     const StoredTensor **chosen; /* by the index in the header */
 } HfModel;
 
 bool path_is_huggingface(const char *path)
 {
-    return path_exists_with(path, "/" HF_CONFIG);
+    return hf_has_file(path, HF_CONFIG);
 }
 
-static const char *weights_name(const char *folder)
+static void list_present(const char *folder, const char *const *names, Vocab *files)
 {
-    return path_exists_with(folder, "/" HF_SAFETENSORS) ? HF_SAFETENSORS : HF_PICKLE;
+    for (; *names; names++)
+        if (hf_has_file(folder, *names))
+            vocab_add(files, span_of(*names));
 }
 
-static bool hash_files(const char *folder, const char *const *names, uint64_t *hash, Error *err)
-{
-    bool ok = true;
-    for (; ok && *names; names++) {
-        AUTO_FREE char *path = mem_format("%s/%s", folder, *names);
-        ok = !path_exists(path) || file_hash(path, hash, err);
-    }
-    return ok;
-}
-
-static bool hash_all_but_weights(const char *folder, const Family *family, uint64_t *hash, Error *err)
+static Vocab *list_all_but_weights(const char *folder, const Family *family)
 {
     static const char *const configs[] = {HF_CONFIG, HF_GENERATION_CONFIG, HF_TOKENIZER_CONFIG, NULL};
-    return hash_files(folder, configs, hash, err) && hash_files(folder, family->tokenizer_files, hash, err) &&
-           hash_files(folder, family->optional_files, hash, err);
+    Vocab *files = vocab_create();
+    list_present(folder, configs, files);
+    list_present(folder, family->tokenizer_files, files);
+    list_present(folder, family->optional_files, files);
+    return files;
+}
+
+Vocab *huggingface_list_files(const char *folder, Error *err)
+{
+    const Family *family = hf_family_of_folder(folder, folder, err);
+    const char *name = hf_weights_find(folder);
+    if (family && !name)
+        error_set(err, ERROR_FAILED, "%s: " HF_NO_WEIGHTS, folder);
+    AUTO_PTR(vocab_free) Vocab *shards = family && name ? hf_weights_list(folder, name, err) : NULL;
+    if (!shards)
+        return NULL;
+    Vocab *files = list_all_but_weights(folder, family);
+    vocab_add(files, span_of(name));
+    for (int32_t i = 0; i < vocab_size(shards); i++)
+        vocab_add(files, vocab_token(shards, i));
+    return files;
+}
+
+static bool hash_files(const char *folder, const Vocab *files, uint64_t *hash, Error *err)
+{
+    bool ok = true;
+    for (int32_t i = 0; ok && i < vocab_size(files); i++) {
+        AUTO_FREE char *path = mem_format("%s/%.*s", folder, SPAN_ARGS(vocab_token(files, i)));
+        ok = file_hash(path, hash, err);
+    }
+    return ok;
 }
 
 bool huggingface_identify(const char *folder, uint64_t *id, Error *err)
 {
     *id = 0;
-    const Family *family = hf_family_of_folder(folder, folder, err);
-    const bool ok = family && hash_all_but_weights(folder, family, id, err) &&
-                    hash_files(folder, (const char *[]){weights_name(folder), NULL}, id, err);
+    AUTO_PTR(vocab_free) Vocab *files = huggingface_list_files(folder, err);
+    const bool ok = files && hash_files(folder, files, id, err);
     *id |= 1;
     return ok;
-}
-
-static bool list_pickled(HfModel *model, Error *err)
-{
-    if (!torch_open(&model->torch, model->weights_path, err))
-        return false;
-    const Value *dict = model->torch.pickle.root;
-    for (size_t i = 0; i < dict_size(dict); i++) {
-        const Span name = value_text(dict_key(dict, i));
-        StoredTensor *tensor = tensor_table_add(&model->tensors, name);
-        if (!tensor || !torch_tensor(&model->torch, dict_value(dict, i), tensor))
-            return fail(err, "%s: %.*s is damaged, or is no tensor of floating-point numbers", model->weights_path,
-                        (int)MIN(name.size, 100), name.data);
-    }
-    return true;
-}
-
-static bool list_tensors(HfModel *model, Error *err)
-{
-    const char *folder = model->file.path, *name = weights_name(folder);
-    model->weights_path = mem_format("%s/%s", folder, name);
-    if (!path_exists(model->weights_path))
-        return fail(err, "%s: " HF_NO_WEIGHTS, folder);
-    return strcmp(name, HF_PICKLE) == 0
-               ? list_pickled(model, err)
-               : safetensors_open(&model->safetensors, model->weights_path, &model->tensors, err);
 }
 
 /* Tied tensors may be stored under any of their names. The output layer's is tried last: many published files hold an
@@ -89,12 +78,13 @@ static const StoredTensor *find_stored(const HfModel *model, int index)
     const ModelHeader *header = &model->file.header;
     const bool shared =
         header->spec.share_embeddings && header->tensors[index].component == COMPONENT_SOURCE_EMBEDDINGS;
-    const StoredTensor *found = shared ? tensor_table_find(&model->tensors, model->family->shared_embeddings) : NULL;
+    const StoredTensor *found =
+        shared ? tensor_table_find(&model->weights.tensors, model->family->shared_embeddings) : NULL;
     for (int i = index; !found && i < header->tensor_count; i++) {
         if (i != index && header->tensors[i].tied_to != index)
             continue;
         AUTO_FREE char *name = hf_tensor_name(model->family, &header->tensors[i]);
-        found = tensor_table_find(&model->tensors, name);
+        found = tensor_table_find(&model->weights.tensors, name);
     }
     return found;
 }
@@ -114,16 +104,16 @@ static bool choose_tensors(HfModel *model, Error *err)
             continue;
         const StoredTensor *found = model->chosen[i] = find_stored(model, i);
         if (!found)
-            return fail(err, "%s: lacks the tensor %s", model->weights_path, name);
+            return fail(err, "%s: lacks the tensor %s", model->weights.path, name);
         if (!stored_has_shape(found, info->rank, info->shape) &&
             !(hf_is_row_vector(info) && stored_has_shape(found, 2, (int[]){1, info->shape[0]})))
             return fail(err, "%s: its tensor %s does not have the shape that " HF_CONFIG " calls for",
-                        model->weights_path, name);
+                        model->weights.path, name);
     }
-    for (int32_t i = 0; i < model->tensors.count; i++) {
-        const Span name = vocab_token(model->tensors.names, i);
+    for (int32_t i = 0; i < model->weights.tensors.count; i++) {
+        const Span name = vocab_token(model->weights.tensors.names, i);
         if (vocab_find(known, name) == NO_ID)
-            return fail(err, "%s: has a tensor %.*s, which is no part of the model in " HF_CONFIG, model->weights_path,
+            return fail(err, "%s: has a tensor %.*s, which is no part of the model in " HF_CONFIG, model->weights.path,
                         (int)MIN(name.size, 100), name.data);
     }
     return true;
@@ -136,22 +126,21 @@ static bool open_folder(ModelFile *file, Error *err)
     header->pretrained = true;
     header->optimizer = (OptimizerConfig){OPTIMIZER_ADAM, .start_decay_steps = -1};
     const Family *family = model->family = hf_family_of_folder(file->path, file->path, err);
-    if (!family || !hf_config_read(family, file->path, header, err) || !list_tensors(model, err) ||
-        (family->inspect_tensors && !family->inspect_tensors(&model->tensors, &header->spec, err)))
+    if (!family || !hf_config_read(family, file->path, header, err) ||
+        !hf_weights_open(&model->weights, file->path, err) ||
+        !family->inspect_tensors(&model->weights.tensors, &header->spec, err))
         return false;
-    file->identity = model->safetensors.identity ^ model->torch.identity;
+    file->identity = model->weights.identity;
+    AUTO_PTR(vocab_free) Vocab *others = list_all_but_weights(file->path, family);
     return (model_file_declare(file, err) || fail_within(err, "%s", file->path)) && choose_tensors(model, err) &&
-           hash_all_but_weights(file->path, family, &file->identity, err);
+           hash_files(file->path, others, &file->identity, err);
 }
 
 static void close_folder(ModelFile *file)
 {
     HfModel *model = (HfModel *)file;
-    safetensors_close(&model->safetensors);
-    torch_close(&model->torch);
-    tensor_table_free(&model->tensors);
+    hf_weights_close(&model->weights);
     free((void *)model->chosen);
-    free(model->weights_path);
 }
 
 static bool read_tensor(ModelFile *file, TensorPart part, int index, float *values, Error *err)

@@ -4,6 +4,7 @@
 #include "core/base/memory.h"
 #include "core/io/file.h"
 #include "models/formats/huggingface/config.h"
+#include "models/formats/huggingface/weights.h"
 #include "models/network/positions.h"
 
 /* `transformers` ties tables by itself only under tie_word_embeddings, and computes only unrounded positions. */
@@ -15,16 +16,16 @@ static bool is_written(const ModelHeader *header, int index)
     return info->tied_to < 0 || !header->spec.share_decoder_embeddings;
 }
 
-static TensorInfo written_shape(const TensorInfo *info)
+static TensorInfo written_shape(const Family *family, const TensorInfo *info)
 {
     if (!info->parameter)
-        return (TensorInfo){.rank = 2, .shape = {HF_MAX_LENGTH, info->shape[2]}};
+        return (TensorInfo){.rank = 2, .shape = {family->max_length, info->shape[2]}};
     return hf_is_row_vector(info) ? (TensorInfo){.rank = 2, .shape = {1, info->shape[0]}} : *info;
 }
 
-static json_t *describe_tensor(const TensorInfo *own, json_int_t *offset)
+static json_t *describe_tensor(const Family *family, const TensorInfo *own, json_int_t *offset)
 {
-    const TensorInfo info = written_shape(own);
+    const TensorInfo info = written_shape(family, own);
     const json_int_t start = *offset;
     *offset += (json_int_t)(tensor_info_size(&info) * sizeof(float));
     json_t *shape = json_array();
@@ -45,7 +46,8 @@ static bool write_index(OutputFile *file, const Family *family, const ModelHeade
         const TensorInfo *info = &header->tensors[i];
         const bool shared = one_table && info->parameter && info->component == COMPONENT_SOURCE_EMBEDDINGS;
         AUTO_FREE char *name = hf_tensor_name(family, info);
-        ok = json_object_set_new(index, shared ? family->shared_embeddings : name, describe_tensor(info, &offset)) == 0;
+        ok = json_object_set_new(index, shared ? family->shared_embeddings : name,
+                                 describe_tensor(family, info, &offset)) == 0;
     }
     AUTO_FREE char *text = ok ? json_dumps(index, JSON_COMPACT) : NULL;
     if (!text)
@@ -66,11 +68,11 @@ static bool write_weights(ModelFile *source, const Family *family, const char *f
     for (int i = 0; ok && i < header->tensor_count; i++) {
         if (!is_written(header, i))
             continue;
-        const TensorInfo *info = &header->tensors[i], written = written_shape(info);
+        const TensorInfo *info = &header->tensors[i], written = written_shape(family, info);
         const size_t count = tensor_info_size(&written);
         AUTO_FREE float *values = mem_try_alloc(count, sizeof *values, "a tensor", err);
         if (values && !info->parameter)
-            fill_positions(values, 0, HF_MAX_LENGTH, written.shape[1], header->spec.position_type);
+            fill_positions(values, 0, written.shape[0], written.shape[1], header->spec.position_type);
         ok = values && (!info->parameter || model_file_read(source, PART_WEIGHTS, info->name, values, err)) &&
              output_write(file, (Span){(const char *)values, count * sizeof *values}, err);
     }
@@ -82,13 +84,12 @@ bool huggingface_export(ModelFile *source, const char *folder, Error *err)
     const ModelHeader *header = &source->header;
     const Family *family = hf_family_of_model(header);
     if (!family)
-        return fail(
-            err,
-            "%s: is %s, which Marian's layout cannot hold; only a model from `ferry import`, fine-tuned or not, "
-            "can be exported",
-            source->path, header->spec.decoder_type == DECODER_TRANSFORMER ? "a pre-norm Transformer" : "an LSTM");
+        return fail(err,
+                    "%s: fits no layout of transformers that ferry writes; only a published model, fine-tuned or not, "
+                    "can be exported",
+                    source->path);
     json_auto_t *config = hf_config_create(family, header);
     return family->write_tokenizer(header->codec, folder, config, err) && write_weights(source, family, folder, err) &&
-           hf_write_json(folder, HF_GENERATION_CONFIG, hf_generation_config_create(header), err) &&
+           hf_write_json(folder, HF_GENERATION_CONFIG, hf_generation_config_create(family, header), err) &&
            hf_write_json(folder, HF_CONFIG, json_incref(config), err);
 }

@@ -4,6 +4,9 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "data/alignment/statistics_file.h"
+#include "models/formats/huggingface/folder.h"
+#include "models/formats/huggingface/hub.h"
+#include "models/formats/huggingface/huggingface.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -14,6 +17,7 @@
 #include <unistd.h>
 
 #define DATA_NAME "data"
+#define START_FOLDER "start/" /* for the files of a -train_from folder */
 
 enum { MAX_LOG = 1 << 30 };
 
@@ -97,10 +101,35 @@ static bool fetch_data(const SyncedInputs *inputs, const FileList *kept, const c
     return ok;
 }
 
+/* config.json comes last, in both directions, so a folder that has it is complete. */
+static bool fetch_start_folder(const SyncedInputs *inputs, const char *folder, Error *err)
+{
+    AUTO_FREE char *subfolder = mem_format("%s" START_FOLDER, inputs->inputs);
+    AUTO(file_list_free) FileList kept = {0};
+    if (!remote_list(inputs->dir->remote, subfolder, &kept, err))
+        return false;
+    if (!file_list_find(&kept, HF_CONFIG))
+        return true;
+    for (size_t i = 0; i < kept.count; i++) {
+        const char *name = kept.entries[i].name;
+        AUTO_FREE char *path = mem_format("%s/%s", folder, name);
+        if (strcmp(name, HF_CONFIG) != 0 && !fetch(inputs, subfolder, name, path, err))
+            return false;
+    }
+    AUTO_FREE char *config = mem_format("%s/" HF_CONFIG, folder);
+    return fetch(inputs, subfolder, HF_CONFIG, config, err);
+}
+
+static bool is_missing(const char *start_path)
+{
+    return path_is_folder(start_path) ? !path_is_huggingface(start_path)
+                                      : !path_exists(start_path) && !hub_is_address(start_path);
+}
+
 bool synced_inputs_fetch(SyncedInputs *inputs, const char *prefix, const char *start_path, Error *err)
 {
     AUTO_FREE char *manifest = mem_format("%s" MANIFEST_SUFFIX, prefix);
-    const bool lacks_data = !path_exists(manifest), lacks_start = start_path && !path_exists(start_path);
+    const bool lacks_data = !path_exists(manifest), lacks_start = start_path && is_missing(start_path);
     AUTO(file_list_free) FileList kept = {0};
     if ((lacks_data || lacks_start) && !remote_list(inputs->dir->remote, inputs->inputs, &kept, err))
         return false;
@@ -112,7 +141,8 @@ bool synced_inputs_fetch(SyncedInputs *inputs, const char *prefix, const char *s
     const char *name = path_name(start_path);
     if (file_list_find(&kept, name))
         return fetch(inputs, inputs->inputs, name, start_path, err);
-    return !checkpoint_dir_find(inputs->dir, name) || fetch(inputs, "", name, start_path, err);
+    return checkpoint_dir_find(inputs->dir, name) ? fetch(inputs, "", name, start_path, err)
+                                                  : fetch_start_folder(inputs, start_path, err);
 }
 
 /* Empties `folder` into the log, in the order of the names, which begin with the time. */
@@ -194,6 +224,16 @@ static void enqueue(SyncedInputs *inputs, char *path, char *name)
     free(name);
 }
 
+static void enqueue_start_folder(SyncedInputs *inputs, const char *folder)
+{
+    AUTO_PTR(vocab_free) Vocab *files = huggingface_list_files(folder, &(Error){0});
+    for (int32_t i = files ? vocab_size(files) : 0; i-- > 0;) {
+        const Span name = vocab_token(files, i);
+        enqueue(inputs, mem_format("%s/%.*s", folder, SPAN_ARGS(name)),
+                mem_format(START_FOLDER "%.*s", SPAN_ARGS(name)));
+    }
+}
+
 void synced_inputs_enqueue(SyncedInputs *inputs, const char *prefix, const Dataset *dataset, const char *start_path)
 {
     const Manifest *manifest = dataset_manifest(dataset);
@@ -205,7 +245,9 @@ void synced_inputs_enqueue(SyncedInputs *inputs, const char *prefix, const Datas
     if (codec_statistics(manifest->codec).size)
         enqueue(inputs, mem_format("%s" STATISTICS_SUFFIX, prefix), mem_strdup(DATA_NAME STATISTICS_SUFFIX));
     enqueue(inputs, mem_format("%s" MANIFEST_SUFFIX, prefix), mem_strdup(DATA_NAME MANIFEST_SUFFIX));
-    if (start_path)
+    if (start_path && path_is_folder(start_path))
+        enqueue_start_folder(inputs, start_path);
+    else if (start_path && !hub_is_address(start_path))
         enqueue(inputs, mem_strdup(start_path), mem_strdup(path_name(start_path)));
 }
 

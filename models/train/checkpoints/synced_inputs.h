@@ -1,5 +1,6 @@
 /* What a new machine needs to resume, beside the checkpoints, kept at the -sync remote: the data set and the
- * -train_from file under STEM.inputs/, and each command's part of the log under STEM.logs/. */
+ * -train_from file or folder under STEM.inputs/, and each command's part of the log under STEM.logs/. A model from the
+ * hub is not kept, since a new machine downloads it again. */
 #pragma once
 
 #include "data/dataset/dataset.h"

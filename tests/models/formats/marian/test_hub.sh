@@ -1,18 +1,7 @@
 #!/usr/bin/env bash
 # Downloading, from a mock hub on the loopback.
 source tests/models/formats/marian/marian.sh
-
-# publish MODEL: gives large files their SHA-256, and the others git's hash, as the hub does.
-publish() {
-    local file
-    rm -f "hub/$1"/*.digest
-    for file in "hub/$1"/*; do
-        case $file in
-        *.json) { printf 'blob %d\0' "$(wc -c <"$file")" && cat "$file"; } | sha1sum ;;
-        *) sha256sum <"$file" ;;
-        esac >"$file.digest"
-    done
-}
+source "$root/tests/models/formats/marian/hub.sh"
 
 mkdir hub
 for model in safe pickled other; do
@@ -25,11 +14,7 @@ for model in safe pickled other; do
     publish "$model"
 done
 
-read -r -t "$wait_limit" port < <(exec "$(dirname "$FERRY")/tests/models/formats/marian/hub_mock" hub)
-mock=$!
-trap 'kill "$mock" 2>/dev/null || true; rm -rf "$scratch"' EXIT
-unset "${!HF_@}" "${!HUGGING@}" XDG_CACHE_HOME TRANSFORMERS_OFFLINE
-export HF_ENDPOINT=http://127.0.0.1:$port// HF_HOME=$PWD/home no_proxy=127.0.0.1,localhost
+start_hub
 
 afresh() {
     rm -rf home ./*.pt hub/{token,storage,cut,piece,no-ranges,HEAD-*,GET-*}
@@ -65,9 +50,9 @@ refused 2 "is no folder, nor a name" import us/../safe
 for revision in ../main refs/../../x /main main/ 'a?b'; do
     refused 2 "-revision" import us/safe -revision "$revision"
 done
-refused 1 "or has no -revision v2" import us/absent -revision v2
+refused 1 "or has no revision v2" import us/absent -revision v2
 mv hub/pickled/pytorch_model.bin.digest digest
-refused 1 "us/pickled: has neither model.safetensors nor pytorch_model.bin; weights in shards" import us/pickled
+refused 1 "us/pickled: has neither model.safetensors nor pytorch_model.bin" import us/pickled
 mv digest hub/pickled/pytorch_model.bin.digest
 
 # The mock takes a revision to end at the first slash, as the hub does.

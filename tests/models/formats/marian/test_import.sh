@@ -79,7 +79,7 @@ while IFS='|' read -r file script message; do
     refused 1 "$message" import m
     [[ ! -e m.pt ]] || die "a refused import left a file"
 done <<'CASES'
-config.json|s/"marian"/"t5"/|its model_type is t5
+config.json|s/"marian"/"bart"/|its model_type is bart
 config.json|s/"swish"/"gelu_new"/|activation_function is "gelu_new"
 config.json|s/"use_cache"/"normalize_before"/|normalize_before is true
 config.json|s/("decoder_ffn_dim": )48/\164/|decoder_ffn_dim is 64
@@ -145,5 +145,5 @@ refused 1 "-overwrite" export stand-in.pt -output deep/er
 ok export stand-in.pt -output deep/er -overwrite
 ok import deep/er
 answers_as_transformers er.pt
-refused 1 "Marian's layout cannot hold" export "$root/tests/models/formats/checkpoint/version1.pt" -output other
+refused 1 "only a published model" export "$root/tests/models/formats/checkpoint/version1.pt" -output other
 [[ ! -e other ]] || die "a refused export left a folder"
