@@ -138,6 +138,17 @@ void sentencepiece_free(SentencePiece *model)
     delete model;
 }
 
+int sentencepiece_size(const SentencePiece *model)
+{
+    return model->processor.GetPieceSize();
+}
+
+Span sentencepiece_piece(const SentencePiece *model, int id)
+{
+    const std::string &piece = model->processor.IdToPiece(id);
+    return {piece.data(), piece.size()};
+}
+
 void sentencepiece_split(const SentencePiece *model, Span word, Buffer *pieces)
 {
     for (const std::string &piece : model->processor.EncodeAsPieces({word.data, word.size})) {

@@ -12,6 +12,10 @@ typedef struct SentencePiece SentencePiece;
 SentencePiece *sentencepiece_load(Span model, Error *err);
 void sentencepiece_free(SentencePiece *model);
 
+int sentencepiece_size(const SentencePiece *model);
+/* It lasts as long as the model. */
+Span sentencepiece_piece(const SentencePiece *model, int id);
+
 void sentencepiece_split(const SentencePiece *model, Span word, Buffer *pieces);
 bool sentencepiece_lacks(const SentencePiece *model, Span piece);
 void sentencepiece_join(const SentencePiece *model, const Span *pieces, int count, Buffer *text);

@@ -14,6 +14,7 @@ library_sources += files(
   'huggingface/hub_settings.c',
   'huggingface/marian.c',
   'huggingface/reader.c',
+  'huggingface/t5.c',
   'huggingface/weights.c',
   'huggingface/writer.c',
   'model_file.c',

@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 
-from tests.interop import marian, metrics, page, scoring, serving, training, translation, vocabularies
+from tests.interop import marian, metrics, page, scoring, serving, t5, training, translation, vocabularies
 from tests.interop.corpus import write_corpus
 from tests.interop.programs import NEW, OLD, Mismatch
 from tests.servers import ServerError
@@ -23,6 +23,7 @@ CHECKS: dict[str, tuple[Callable[[], Iterator[str]], str]] = {
     "ctranslate2": (translation.check_ctranslate2, "ferry's Transformers translate the same in CTranslate2"),
     "resume": (training.check_resume, "each goes on training from the other's checkpoints"),
     "marian": (marian.check_marian, "imported and exported models are the same in transformers"),
+    "t5": (t5.check_t5, "T5 models, the real t5-small and flan-t5-small among them, are the same in transformers"),
     "score": (scoring.check_score, "BLEU and chrF equal sacreBLEU's"),
     "metrics": (metrics.check_metrics, "SageMaker's patterns, EMF and TensorBoard give the logged values"),
     "server": (serving.check_server, "the servers give the same replies"),

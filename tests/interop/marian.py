@@ -13,8 +13,8 @@ from ctranslate2.converters import TransformersConverter
 from tests.interop import marian_models
 from tests.interop.corpus import write_lines
 from tests.interop.marian_models import LONGEST, Pairs, draw_pairs
-from tests.interop.programs import FERRY, NEW, Mismatch
-from tests.peers import PYTHON, ROOT
+from tests.interop.programs import FERRY, NEW, Mismatch, read_logits
+from tests.peers import PYTHON
 
 STEPS = 150
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -30,20 +30,11 @@ VARIANTS: dict[str, dict[str, Any]] = {
 AWKWARD = ["Red ☃☃ dog 日本", "Ｏld ﬁne ½ fox…", "Gre\u0301en  bear\u00a0eats ", "Small bird sings. " * 15]
 
 
-def read_ours(model: str, pairs: Pairs) -> Iterator[tuple[list[int], list[int], torch.Tensor]]:
-    write_lines("marian.src", [pair[0] for pair in pairs])
-    write_lines("marian.tgt", [pair[1] for pair in pairs])
-    command = [str(ROOT / "build/tests/models/formats/marian/logits"), model, "marian.src", "marian.tgt"]
-    lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
-    for source, target, logits in zip(lines[::3], lines[1::3], lines[2::3], strict=True):
-        yield [*map(int, source.split())], [*map(int, target.split())], torch.tensor([*map(float, logits.split())])
-
-
 def compare(checkpoint: str, folder: str, pairs: Pairs) -> str:
     model, tokenizer = marian_models.load(folder)
     model.requires_grad_(False)
     gap = 0.0
-    for pair, (source, target, logits) in zip(pairs, read_ours(checkpoint, pairs), strict=True):
+    for pair, (source, target, logits) in zip(pairs, read_logits(checkpoint, pairs), strict=True):
         batch = marian_models.encode(tokenizer, pair)
         if [source, target] != [batch[key][0].tolist() for key in ("input_ids", "labels")]:
             raise Mismatch(f"{checkpoint}: {pair} is {source} and {target}, but in transformers {batch}")
@@ -51,6 +42,7 @@ def compare(checkpoint: str, folder: str, pairs: Pairs) -> str:
         if not difference <= 1e-3:
             raise Mismatch(f"{checkpoint}: the logits of {pair} differ by {difference}")
         gap = max(gap, difference)
+    write_lines("marian.src", [pair[0] for pair in pairs])
     options = f"-beam_size 1 -max_length {LONGEST} -split never -on_unreadable translate"
     FERRY(f"translate -model {checkpoint} -src marian.src -output marian.out {options}")
     theirs = marian_models.translate(model, tokenizer, [pair[0] for pair in pairs])
@@ -97,7 +89,7 @@ def check_ctranslate2(checkpoint: str, folder: str) -> str:
     """Its converter drops the embedding of <pad>, so scores agree only if fine-tuning has left that at zero."""
     TransformersConverter(folder).convert(f"{folder}-converted")
     tokenizer, pairs = marian_models.load(folder)[1], draw_pairs(40, 2, tagged=False)
-    rows = list(read_ours(checkpoint, pairs))
+    rows = list(read_logits(checkpoint, pairs))
     sources, targets = ([tokenizer.convert_ids_to_tokens(row[side]) for row in rows] for side in (0, 1))
     theirs = ctranslate2.Translator(f"{folder}-converted").score_batch(sources, [target[:-1] for target in targets])
     gap = 0.0

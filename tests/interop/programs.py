@@ -4,11 +4,13 @@ import json
 import shlex
 import subprocess
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import torch
 
+from tests.interop.corpus import write_lines
 from tests.peers import OPENNMT_1, OPENNMT_3, PYTHON, ROOT, OpenNMT
 
 LOG = Path("last.log")
@@ -71,6 +73,25 @@ class Peer(Program):
     def stop(self) -> None:
         if self.worker:
             self.worker.communicate()
+
+
+def read_array(stream: IO[bytes], dtype: torch.dtype) -> torch.Tensor:
+    count = int.from_bytes(stream.read(4), "little")
+    if not count:
+        raise Mismatch("the program `logits` failed; the cause is above")
+    return torch.frombuffer(bytearray(stream.read(4 * count)), dtype=dtype)
+
+
+def read_logits(model: str, pairs: list[tuple[str, str]]) -> Iterator[tuple[list[int], list[int], torch.Tensor]]:
+    """For each pair, ferry's source ids, its target ids, and the logits of all steps, end to end."""
+    write_lines("logits.src", [pair[0] for pair in pairs])
+    write_lines("logits.tgt", [pair[1] for pair in pairs])
+    command = [str(ROOT / "build/tests/models/formats/marian/logits"), model, "logits.src", "logits.tgt"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as program:
+        assert program.stdout
+        for _ in pairs:
+            source, target = (read_array(program.stdout, torch.int32).tolist() for _ in range(2))
+            yield source, target, read_array(program.stdout, torch.float32)
 
 
 FERRY = Ferry()

@@ -33,7 +33,7 @@ static int version_of_type(const Value *type)
 
 /* What such a Transformer's `opt` holds besides the spec. */
 typedef struct FerryFlags {
-    bool pretrained, source_eos, start_with_pad;
+    bool pretrained, source_eos, start_with_pad, start_with_unk;
 } FerryFlags;
 
 /* The spec of a file that has no key for it. Version 1 tied two of the fields to its flags. */
@@ -250,6 +250,8 @@ static bool set_templates(Codec *codec, FerryFlags flags, Error *err)
         codec_set_template(codec, SOURCE, (Template){NO_ID, source.end});
     if (flags.start_with_pad)
         codec_set_template(codec, TARGET, (Template){target.padding, target.end});
+    if (flags.start_with_unk)
+        codec_set_template(codec, TARGET, (Template){target.unknown, target.end});
     return (!flags.source_eos || source.end != NO_ID || fail(err, "the source vocabulary lacks " EOS_TOKEN)) &&
            (!flags.start_with_pad || target.padding != NO_ID || fail(err, "the target vocabulary lacks " PAD_TOKEN));
 }
@@ -261,7 +263,7 @@ bool opt_read_model(const Value *root, const Span *codec_extras, ModelHeader *he
     FerryFlags flags = {0};
     if (version)
         flags = (FerryFlags){get_flag(&options, "pretrained"), get_flag(&options, "source_eos"),
-                             get_flag(&options, "start_with_pad")};
+                             get_flag(&options, "start_with_pad"), get_flag(&options, "start_with_unk")};
     header->pretrained = flags.pretrained;
     header->search = read_search(&options);
     Codec *codec =
@@ -332,7 +334,7 @@ static const Field *write_fields(Buffer *out, const Field *field, const char *en
 static int version_needed(const ModelSpec *spec, FerryFlags flags)
 {
     const ModelSpec assumed = assumed_spec(flags);
-    int version = flags.pretrained || flags.source_eos || flags.start_with_pad;
+    int version = flags.start_with_unk ? 3 : flags.pretrained || flags.source_eos || flags.start_with_pad;
     for (const Field *field = model_spec_fields; field->name; field++) {
         const long double value = member_get(field->member, spec);
         if (field_applies(field, spec) && value != member_get(field->member, &assumed))
@@ -349,7 +351,8 @@ static void write_model(Buffer *out, const ModelHeader *header)
     const Codec *codec = header->codec;
     const int32_t start = codec ? codec_template(codec, TARGET).before : NO_ID;
     const FerryFlags flags = {header->pretrained, codec && codec_template(codec, SOURCE).after != NO_ID,
-                              start != NO_ID && start == codec_special_ids(codec, TARGET).padding};
+                              start != NO_ID && start == codec_special_ids(codec, TARGET).padding,
+                              start != NO_ID && start == codec_special_ids(codec, TARGET).unknown};
     const int version = version_needed(spec, flags);
     const Field *field = model_spec_fields;
     if (version) {
@@ -360,6 +363,8 @@ static void write_model(Buffer *out, const ModelHeader *header)
         field = write_fields(out, field, "enc_layers", spec, version);
         put_bool_entry(out, "source_eos", flags.source_eos);
         put_bool_entry(out, "start_with_pad", flags.start_with_pad);
+        if (flags.start_with_unk)
+            put_bool_entry(out, "start_with_unk", true);
     }
     field = write_fields(out, field, "heads", spec, version);
     put_start_token(out, codec);

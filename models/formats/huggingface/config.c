@@ -4,8 +4,8 @@
 
 enum { DEFAULT_BEAMS = 4 };
 
-extern const Family marian_family;
-static const Family *const hf_families[] = {&marian_family, NULL};
+extern const Family marian_family, t5_family;
+static const Family *const hf_families[] = {&marian_family, &t5_family, NULL};
 
 /* In the order of FeedForwardActivation. The last is another name for swish. */
 static const char activations[] = "relu gelu swish silu";
@@ -16,8 +16,8 @@ const Family *hf_family_of_folder(const char *path, const char *name, Error *err
     const char *type = json_string_value(hf_get(&folder, "model_type"));
     const Family *const *family = hf_families;
     AUTO(buffer_free) Buffer known = {0};
-    for (; *family && !(type && strcmp(type, (*family)->model_type) == 0); family++)
-        buffer_printf(&known, "%s%s", known.size ? ", " : "", (*family)->model_type);
+    for (; *family && !(type && words_find((*family)->model_types, span_of(type)) >= 0); family++)
+        buffer_printf(&known, "%s%s", known.size ? " " : "", (*family)->model_types);
     if (!*family)
         hf_fail(&folder, "%s: its model_type is %.40s, and ferry runs only these: %s", name, type ? type : "not given",
                 known.data);
@@ -70,8 +70,11 @@ static json_t *write_key(const ConfigKey *key, double value)
     return key->member.type == MEMBER_INT ? json_integer((json_int_t)value) : json_real(value);
 }
 
-static void read_spec(HfFolder *folder, const Family *family, ModelSpec *spec)
+static void read_spec(HfFolder *folder, const Family *family, ModelHeader *header)
 {
+    ModelSpec *spec = &header->spec;
+    if (hf_get(folder, "quantization_config"))
+        hf_refuse(folder, "quantization_config");
     for (const FixedFlag *flag = family->fixed_flags; flag->key; flag++)
         if (hf_get_flag(folder, flag->key, flag->value) != flag->value)
             hf_refuse(folder, flag->key);
@@ -83,6 +86,8 @@ static void read_spec(HfFolder *folder, const Family *family, ModelSpec *spec)
         member_set(key->member, spec, value);
     }
     spec->embedding_size[SOURCE] = spec->embedding_size[TARGET] = spec->hidden_size;
+    if (family->read_config)
+        family->read_config(folder, header);
     if (!folder->failed && !model_spec_check(spec, folder->err))
         hf_fail_within(folder, HF_CONFIG);
 }
@@ -93,7 +98,7 @@ static void read_target_template(HfFolder *folder, Codec *codec)
     const SpecialIds ids = codec_special_ids(codec, TARGET);
     hf_get_integer(folder, "eos_token_id", ids.end, ids.end);
     const int32_t start = hf_get_integer(folder, key, 0, HF_MAX_SIZE);
-    if (start != ids.padding && start != ids.start && start != ids.end)
+    if (start != ids.padding && start != ids.start && start != ids.end && start != ids.unknown)
         hf_refuse(folder, key);
     codec_set_template(codec, TARGET, (Template){start, ids.end});
 }
@@ -118,9 +123,8 @@ static void read_banned(HfFolder *folder, Codec *codec)
 }
 
 /* `transformers` divides a score by the length to the power of length_penalty, which is 1 unless it is set. */
-static SearchDefaults read_search(const HfFolder *folder)
+SearchDefaults hf_search_defaults(const json_t *generation)
 {
-    const json_t *generation = folder->generation ? folder->generation : folder->config;
     const json_int_t beams = json_integer_value(json_object_get(generation, "num_beams"));
     const json_t *power = json_object_get(generation, "length_penalty");
     if (beams < 1 || beams > MAX_BEAM_SIZE)
@@ -132,8 +136,8 @@ static SearchDefaults read_search(const HfFolder *folder)
 bool hf_config_read(const Family *family, const char *path, ModelHeader *header, Error *err)
 {
     HfFolder folder = hf_folder_open(path, err);
-    read_spec(&folder, family, &header->spec);
-    header->search = read_search(&folder);
+    header->search = hf_search_defaults(folder.generation ? folder.generation : folder.config);
+    read_spec(&folder, family, header);
     Codec *codec = family->read_tokenizer(&folder, &header->spec);
     header->codec = codec;
     if (codec) {
@@ -161,7 +165,9 @@ static json_t *with_ids(json_t *object, const Codec *codec)
 
 json_t *hf_config_create(const Family *family, const ModelHeader *header)
 {
-    json_t *config = json_pack("{s:s, s:[s]}", "model_type", family->model_type, "architectures", family->architecture);
+    const Span type = words_at(family->model_types, 0);
+    json_t *config =
+        json_pack("{s:s%, s:[s]}", "model_type", type.data, type.size, "architectures", family->architecture);
     family->write_config(header, config);
     for (const ConfigKey *key = family->keys; key->key; key++)
         json_object_set_new(config, key->key, write_key(key, (double)member_get(key->member, &header->spec)));
@@ -183,12 +189,19 @@ json_t *hf_generation_config_create(const Family *family, const ModelHeader *hea
     return with_ids(generation, header->codec);
 }
 
-char *hf_tensor_name(const Family *family, const TensorInfo *tensor)
+static bool part_matches(const NamePart *part, const ModelSpec *spec, const TensorInfo *tensor, const char *rest)
+{
+    return strncmp(rest, part->own, strlen(part->own)) == 0 &&
+           (part->condition != ONLY_IN_DECODER || tensor->component == COMPONENT_DECODER) &&
+           (part->condition != ONLY_IF_GATED || spec->gated_feed_forward);
+}
+
+char *hf_tensor_name(const Family *family, const ModelSpec *spec, const TensorInfo *tensor)
 {
     Buffer name = {0};
     for (const char *rest = tensor->name; *rest;) {
         const NamePart *part = family->names;
-        while (part->own && strncmp(rest, part->own, strlen(part->own)) != 0)
+        while (part->own && !part_matches(part, spec, tensor, rest))
             part++;
         buffer_append(&name, part->own ? span_of(part->theirs) : (Span){rest, 1});
         rest += part->own ? strlen(part->own) : 1;

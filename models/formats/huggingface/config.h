@@ -10,12 +10,14 @@ const Family *hf_family_of_model(const ModelHeader *header);
 
 /* Sets the spec, the codec and the search defaults. On failure too, the caller frees the codec. */
 bool hf_config_read(const Family *family, const char *path, ModelHeader *header, Error *err);
+/* From an object of settings for `generate`. */
+SearchDefaults hf_search_defaults(const json_t *generation);
 /* config.json and generation_config.json. */
 json_t *hf_config_create(const Family *family, const ModelHeader *header);
 json_t *hf_generation_config_create(const Family *family, const ModelHeader *header);
 
 /* What `transformers` calls a tensor. To be freed. */
-char *hf_tensor_name(const Family *family, const TensorInfo *tensor);
+char *hf_tensor_name(const Family *family, const ModelSpec *spec, const TensorInfo *tensor);
 /* It stores the output layer's bias as [1, words]. */
 static inline bool hf_is_row_vector(const TensorInfo *tensor)
 {

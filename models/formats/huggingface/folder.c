@@ -1,5 +1,6 @@
 #include "models/formats/huggingface/folder.h"
 
+#include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/span.h"
 #include "core/io/file.h"
@@ -101,6 +102,32 @@ bool hf_get_flag(HfFolder *folder, const char *key, bool otherwise)
     if (value && !json_is_boolean(value))
         hf_refuse(folder, key);
     return value ? json_is_true(value) : otherwise;
+}
+
+const char *hf_get_text(HfFolder *folder, const char *key, const char *otherwise)
+{
+    const json_t *value = hf_get(folder, key);
+    if (value && !json_is_string(value))
+        hf_refuse(folder, key);
+    return json_is_string(value) ? json_string_value(value) : otherwise;
+}
+
+json_t *hf_get_by_id(const json_t *object, json_int_t id)
+{
+    AUTO_FREE char *key = mem_format("%" JSON_INTEGER_FORMAT, id);
+    return json_object_get(object, key);
+}
+
+void hf_set_by_id(json_t *object, json_int_t id, json_t *value)
+{
+    AUTO_FREE char *key = mem_format("%" JSON_INTEGER_FORMAT, id);
+    json_object_set_new(object, key, value);
+}
+
+void hf_warn_of_added_token(const HfFolder *folder, Span token)
+{
+    log_warning("%s: has added tokens, such as %.*s, which ferry can write but reads as ordinary text.", folder->path,
+                SPAN_ARGS(text_shorten(token, 40)));
 }
 
 bool hf_write_file(const char *folder, const char *name, Span bytes, Error *err)

@@ -8,6 +8,7 @@
 #define HF_CONFIG "config.json"
 #define HF_GENERATION_CONFIG "generation_config.json"
 #define HF_TOKENIZER_CONFIG "tokenizer_config.json"
+#define HF_UNUSED_PREFIX "<unused " /* of the token for an id that the tokenizer leaves out; no piece has a space */
 
 enum { HF_MAX_SIZE = 1 << 21 }; /* of a vocabulary, or any other dimension */
 
@@ -44,6 +45,13 @@ json_t *hf_read_optional(HfFolder *folder, const char *name);
 json_t *hf_get(const HfFolder *folder, const char *key);
 int hf_get_integer(HfFolder *folder, const char *key, int least, int most);
 bool hf_get_flag(HfFolder *folder, const char *key, bool otherwise);
+const char *hf_get_text(HfFolder *folder, const char *key, const char *otherwise);
+
+/* For objects whose keys are token ids. Setting takes over `value`. */
+json_t *hf_get_by_id(const json_t *object, json_int_t id);
+void hf_set_by_id(json_t *object, json_int_t id, json_t *value);
+/* `transformers` looks for an added token anywhere in a line, before SentencePiece does its work. ferry does not. */
+void hf_warn_of_added_token(const HfFolder *folder, Span token);
 
 bool hf_write_file(const char *folder, const char *name, Span bytes, Error *err);
 /* Takes over `object`. */

@@ -1,7 +1,6 @@
 /* The Marian family: OPUS-MT and other models that were converted from Marian NMT. */
 #include "models/formats/huggingface/family.h"
 
-#include "core/base/log.h"
 #include "core/base/memory.h"
 #include "models/network/positions.h"
 
@@ -17,7 +16,6 @@
 #define SOURCE_POSITIONS "model.encoder.embed_positions.weight"
 #define TARGET_POSITIONS "model.decoder.embed_positions.weight"
 #define THEIR_PAD_TOKEN "<pad>"
-#define UNUSED_PREFIX "<unused " /* of the token for an id that vocab.json leaves out; no piece has a space */
 
 enum { MAX_LENGTH = 512 };
 
@@ -69,13 +67,10 @@ static const NamePart names[] = {
     {0},
 };
 
-/* Those who fine-tune in `transformers` add tokens in the tokenizer's configuration, and not in the vocabulary. It
- * looks for them anywhere in a line, before SentencePiece does its work, as ferry does only for a language tag. */
+/* Those who fine-tune in `transformers` add tokens in the tokenizer's configuration, and not in the vocabulary. */
 static const char *added_token(const HfFolder *folder, int id)
 {
-    char key[16];
-    snprintf(key, sizeof key, "%d", id);
-    const json_t *added = json_object_get(json_object_get(folder->tokenizer, "added_tokens_decoder"), key);
+    const json_t *added = hf_get_by_id(json_object_get(folder->tokenizer, "added_tokens_decoder"), id);
     return json_string_value(json_object_get(added, "content"));
 }
 
@@ -99,11 +94,10 @@ static Vocab *read_vocab(HfFolder *folder, const char *name, const char *size_ke
     bool warned = false;
     for (int at = 0; at < size && !folder->failed; at++) {
         char unused[32];
-        snprintf(unused, sizeof unused, UNUSED_PREFIX "%d>", at);
+        snprintf(unused, sizeof unused, HF_UNUSED_PREFIX "%d>", at);
         const char *added = tokens[at] ? NULL : added_token(folder, at);
         if (added && !language_tag_size(span_of(added)) && !warned) {
-            log_warning("%s: has added tokens, such as %.40s, which ferry can write but reads as ordinary text.",
-                        folder->path, added);
+            hf_warn_of_added_token(folder, span_of(added));
             warned = true;
         }
         token = tokens[at] ? tokens[at] : added ? added : unused;
@@ -167,7 +161,7 @@ static json_t *vocab_to_json(const Vocab *vocab)
     json_auto_t *ids = json_object();
     for (int32_t id = 0; id < vocab_size(vocab); id++) {
         AUTO_FREE char *token = mem_format("%.*s", SPAN_ARGS(vocab_token(vocab, id)));
-        if (strncmp(token, UNUSED_PREFIX, strlen(UNUSED_PREFIX)) != 0 &&
+        if (strncmp(token, HF_UNUSED_PREFIX, strlen(HF_UNUSED_PREFIX)) != 0 &&
             json_object_set_new(ids, strcmp(token, PAD_TOKEN) == 0 ? THEIR_PAD_TOKEN : token, json_integer(id)) != 0)
             return NULL;
     }
@@ -238,7 +232,7 @@ static bool inspect_tensors(const TensorTable *tensors, ModelSpec *spec, Error *
 }
 
 const Family marian_family = {
-    .model_type = "marian",
+    .model_types = "marian",
     .architecture = "MarianMTModel",
     .spec = {.encoder_type = ENCODER_TRANSFORMER,
              .decoder_type = DECODER_TRANSFORMER,

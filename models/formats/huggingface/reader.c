@@ -83,7 +83,7 @@ static const StoredTensor *find_stored(const HfModel *model, int index)
     for (int i = index; !found && i < header->tensor_count; i++) {
         if (i != index && header->tensors[i].tied_to != index)
             continue;
-        AUTO_FREE char *name = hf_tensor_name(model->family, &header->tensors[i]);
+        AUTO_FREE char *name = hf_tensor_name(model->family, &header->spec, &header->tensors[i]);
         found = tensor_table_find(&model->weights.tensors, name);
     }
     return found;
@@ -95,10 +95,12 @@ static bool choose_tensors(HfModel *model, Error *err)
     const ModelHeader *header = &model->file.header;
     AUTO_PTR(vocab_free) Vocab *known = vocab_create();
     vocab_add(known, span_of(model->family->shared_embeddings));
+    if (model->family->unused_tensor)
+        vocab_add(known, span_of(model->family->unused_tensor));
     model->chosen = mem_alloc(header->tensor_count, sizeof(StoredTensor *));
     for (int i = 0; i < header->tensor_count; i++) {
         const TensorInfo *info = &header->tensors[i];
-        AUTO_FREE char *name = hf_tensor_name(model->family, info);
+        AUTO_FREE char *name = hf_tensor_name(model->family, &header->spec, info);
         vocab_add(known, span_of(name));
         if (!tensor_is_parameter(info))
             continue;

@@ -7,13 +7,19 @@
 #include "models/formats/huggingface/weights.h"
 #include "models/network/positions.h"
 
-/* `transformers` ties tables by itself only under tie_word_embeddings, and computes only unrounded positions. */
-static bool is_written(const ModelHeader *header, int index)
+/* Whether `transformers` ties by itself the tables that the model shares. */
+static bool ties_tables(const Family *family, const ModelSpec *spec)
+{
+    return spec->share_decoder_embeddings || family->always_shares;
+}
+
+/* `transformers` computes only unrounded positions. */
+static bool is_written(const Family *family, const ModelHeader *header, int index)
 {
     const TensorInfo *info = &header->tensors[index];
     if (!info->parameter)
         return header->spec.position_type == POSITIONS_MARIAN_F16;
-    return info->tied_to < 0 || !header->spec.share_decoder_embeddings;
+    return info->tied_to < 0 || !ties_tables(family, &header->spec);
 }
 
 static TensorInfo written_shape(const Family *family, const TensorInfo *info)
@@ -36,16 +42,16 @@ static json_t *describe_tensor(const Family *family, const TensorInfo *own, json
 
 static bool write_index(OutputFile *file, const Family *family, const ModelHeader *header, Error *err)
 {
-    const bool one_table = header->spec.share_embeddings && header->spec.share_decoder_embeddings;
+    const bool one_table = header->spec.share_embeddings && ties_tables(family, &header->spec);
     json_auto_t *index = json_pack("{s:{s:s}}", "__metadata__", "format", "pt");
     json_int_t offset = 0;
     bool ok = true;
     for (int i = 0; ok && i < header->tensor_count; i++) {
-        if (!is_written(header, i))
+        if (!is_written(family, header, i))
             continue;
         const TensorInfo *info = &header->tensors[i];
         const bool shared = one_table && info->parameter && info->component == COMPONENT_SOURCE_EMBEDDINGS;
-        AUTO_FREE char *name = hf_tensor_name(family, info);
+        AUTO_FREE char *name = hf_tensor_name(family, &header->spec, info);
         ok = json_object_set_new(index, shared ? family->shared_embeddings : name,
                                  describe_tensor(family, info, &offset)) == 0;
     }
@@ -66,7 +72,7 @@ static bool write_weights(ModelFile *source, const Family *family, const char *f
     OutputFile *file = output_open(path, err);
     bool ok = file && write_index(file, family, header, err);
     for (int i = 0; ok && i < header->tensor_count; i++) {
-        if (!is_written(header, i))
+        if (!is_written(family, header, i))
             continue;
         const TensorInfo *info = &header->tensors[i], written = written_shape(family, info);
         const size_t count = tensor_info_size(&written);

@@ -101,6 +101,19 @@ bool stored_read(const StoredTensor *tensor, float *values, Error *err)
     return true;
 }
 
+bool stored_compare(const StoredTensor *a, const StoredTensor *b, bool *equal, Error *err)
+{
+    const uint64_t count = stored_count(a);
+    *equal = count == stored_count(b);
+    if (!*equal)
+        return true;
+    AUTO_FREE float *values = mem_try_alloc(count, 2 * sizeof *values, "comparing two tensors", err);
+    if (!values || !stored_read(a, values, err) || !stored_read(b, values + count, err))
+        return false;
+    *equal = memcmp((const char *)values, (const char *)(values + count), count * sizeof *values) == 0;
+    return true;
+}
+
 StoredTensor *tensor_table_add(TensorTable *table, Span name)
 {
     if (!table->names)

@@ -37,6 +37,8 @@ bool stored_has_shape(const StoredTensor *tensor, int rank, const int *shape);
 bool storage_read(const Storage *storage, void *bytes, Error *err);
 /* As dense float32. */
 bool stored_read(const StoredTensor *tensor, float *values, Error *err);
+/* Sets whether the two hold the same values. */
+bool stored_compare(const StoredTensor *a, const StoredTensor *b, bool *equal, Error *err);
 
 /* Stored tensors by name. Zero is empty. */
 typedef struct TensorTable {

@@ -1,5 +1,5 @@
-/* logits MODEL SOURCE TARGET: for each pair of lines, prints three. They hold the ids that the encoder reads, the ids
- * that the decoder should write, and the float32 logits of all those steps. */
+/* logits MODEL SOURCE TARGET: for each pair of lines, writes three arrays, each after its length as an int32: the ids
+ * that the encoder reads, the ids that the decoder should write, and the float32 logits of all those steps. */
 #include "models/formats/open.h"
 #include "tokenizers/encode.h"
 
@@ -14,14 +14,19 @@ static void check(bool ok, const Error *err)
     }
 }
 
-static void print_ids(const int32_t *ids, int count)
+static void write_words(const void *words, int count)
 {
-    for (int i = 0; i < count; i++)
-        printf("%d%c", ids[i], i + 1 < count ? ' ' : '\n');
+    check(fwrite(words, sizeof(int32_t), count, stdout) == (size_t)count, &(Error){.message = "cannot write"});
+}
+
+static void write_ids(const int32_t *ids, int32_t count)
+{
+    write_words(&count, 1);
+    write_words(ids, count);
 }
 
 /* The device is the CPU, so its memory can be read once the pass has finished. */
-static void print_pair(Pass *p, const Model *model, const EncodedLine *lines)
+static void write_pair(Pass *p, const Model *model, const EncodedLine *lines)
 {
     const int32_t offsets[SIDE_COUNT][2] = {{0, lines[SOURCE].count}, {0, lines[TARGET].count}};
     const Batch pair = {{{1, lines[SOURCE].ids, offsets[SOURCE]}, {1, lines[TARGET].ids, offsets[TARGET]}}};
@@ -31,12 +36,11 @@ static void print_pair(Pass *p, const Model *model, const EncodedLine *lines)
     const Matrix logits = op_linear(p, &model->output, forced.hidden, (Epilogue){0})->value;
     Error err;
     check(pass_finish(p, &err), &err);
-    print_ids(source.ids, sentences_tokens(&source));
-    print_ids(forced.next_ids, logits.rows);
+    write_ids(source.ids, sentences_tokens(&source));
+    write_ids(forced.next_ids, logits.rows);
+    write_words(&(int32_t){logits.rows * logits.columns}, 1);
     for (int row = 0; row < logits.rows; row++)
-        for (int column = 0; column < logits.columns; column++)
-            printf("%.6f ", *(const float *)matrix_at(logits, row, column));
-    putchar('\n');
+        write_words(matrix_at(logits, row, 0), logits.columns);
 }
 
 static bool read_line(FILE *file, const Codec *codec, Side side, EncodedLine *encoded)
@@ -62,7 +66,7 @@ int main(int argc, char **argv)
     Pass pass = pass_create(device, TYPE_F32);
     EncodedLine lines[SIDE_COUNT] = {0};
     while (read_line(source, codec, SOURCE, &lines[SOURCE]) && read_line(target, codec, TARGET, &lines[TARGET]))
-        print_pair(&pass, model, lines);
+        write_pair(&pass, model, lines);
     encoded_line_free(&lines[SOURCE]);
     encoded_line_free(&lines[TARGET]);
     pass_free(&pass);

@@ -1,0 +1,345 @@
+/* The T5 family: T5 1.0 and 1.1, Flan-T5, mT5 and MADLAD-400. */
+#include "models/formats/huggingface/config.h"
+
+#include "core/base/span.h"
+#include "tokenizers/sentencepiece.h"
+#include "tokenizers/text.h"
+
+#define PIECES "spiece.model"
+#define FAST_TOKENIZER "tokenizer.json"
+#define ADDED_TOKENS "added_tokens.json"
+#define SHARED_TABLE "shared.weight"
+#define SOURCE_TABLE "encoder.embed_tokens.weight"
+#define TARGET_TABLE "decoder.embed_tokens.weight"
+#define OUTPUT_TABLE "lm_head.weight"
+#define SENTINEL_PREFIX "<extra_id_" /* of the tokens that stand for masked text in pretraining */
+#define TASKS "task_specific_params"
+#define TASK_PREFIX "translation_"
+#define TUNED_PROMPT "ferry_tuned_prompt"
+
+enum { MAX_LENGTH = 512, DEFAULT_SENTINELS = 100 };
+
+static const ConfigKey keys[] = {
+    {"d_model", SPEC(hidden_size)},
+    {"num_layers", SPEC(layers[TARGET])}, /* unless num_decoder_layers is given */
+    {"num_layers", SPEC(layers[SOURCE])},
+    {"num_decoder_layers", SPEC(layers[TARGET])},
+    {"num_heads", SPEC(heads)},
+    {"d_kv", SPEC(head_size)},
+    {"d_ff", SPEC(feed_forward_size)},
+    {"relative_attention_num_buckets", SPEC(position_buckets)},
+    {"relative_attention_max_distance", SPEC(position_max_distance)},
+    {"layer_norm_epsilon", SPEC(norm_epsilon)},
+    {"tie_word_embeddings", SPEC(share_decoder_embeddings)},
+    {"dropout_rate", SPEC(attention_dropout)},
+    {"dropout_rate", SPEC(dropout)},
+    {0},
+};
+
+static const NamePart names[] = {
+    {"encoder.embeddings.make_embedding.emb_luts.0.weight", SOURCE_TABLE},
+    {"decoder.embeddings.make_embedding.emb_luts.0.weight", TARGET_TABLE},
+    {"generator.weight", OUTPUT_TABLE},
+    {"relative_attention_bias.", "block.0.layer.0.SelfAttention.relative_attention_bias."},
+    {"encoder.layer_norm.", "encoder.final_layer_norm."},
+    {"decoder.layer_norm.", "decoder.final_layer_norm."},
+    {"transformer.", "block."},
+    {"transformer_layers.", "block."},
+    {"self_attn.", "layer.0.SelfAttention."},
+    {"context_attn.", "layer.1.EncDecAttention."},
+    {"linear_query.", "q."},
+    {"linear_keys.", "k."},
+    {"linear_values.", "v."},
+    {"final_linear.", "o."},
+    {"feed_forward.layer_norm.", "layer.2.layer_norm.", ONLY_IN_DECODER},
+    {"feed_forward.layer_norm.", "layer.1.layer_norm."},
+    {"feed_forward.", "layer.2.DenseReluDense.", ONLY_IN_DECODER},
+    {"feed_forward.", "layer.1.DenseReluDense."},
+    {"w_1.", "wi_0.", ONLY_IF_GATED},
+    {"w_1.", "wi."},
+    {"w_3.", "wi_1."},
+    {"w_2.", "wo."},
+    {"layer_norm.", "layer.0.layer_norm."},
+    {"layer_norm_1.", "layer.0.layer_norm."},
+    {"layer_norm_2.", "layer.1.layer_norm."},
+    {0},
+};
+
+/* In the order of FeedForwardActivation. */
+static const char activations[] = "relu gelu silu gelu_new";
+
+/* Encoders and classifiers have the same model_type. */
+static void check_architecture(HfFolder *folder)
+{
+    const char *name = json_string_value(json_array_get(hf_get(folder, "architectures"), 0));
+    if (name && !span_ends_with(span_of(name), "ForConditionalGeneration") && strcmp(name, "T5WithLMHeadModel") != 0)
+        hf_refuse(folder, "architectures");
+}
+
+static void read_feed_forward(HfFolder *folder, const char *usual, ModelSpec *spec)
+{
+    const char *key = "feed_forward_proj";
+    Span name = span_of(hf_get_text(folder, key, usual));
+    const bool gated = span_drop_prefix(&name, "gated-");
+    if (gated && span_equal(name, span_of("gelu")))
+        name = span_of("gelu_new");
+    if (hf_get(folder, "dense_act_fn")) {
+        key = "dense_act_fn";
+        name = span_of(hf_get_text(folder, key, ""));
+    }
+    spec->gated_feed_forward = hf_get_flag(folder, "is_gated_act", gated);
+    spec->activation = words_find(activations, name);
+    if (spec->activation < 0)
+        hf_refuse(folder, key);
+}
+
+/* Up to `transformers` 4, tied embeddings imply a scaled output. Version 5 calls all models tied, and has a key. */
+static void read_config(HfFolder *folder, ModelHeader *header)
+{
+    ModelSpec *spec = &header->spec;
+    const bool is_mt5 = strcmp(hf_get_text(folder, "model_type", ""), "mt5") == 0;
+    check_architecture(folder);
+    read_feed_forward(folder, is_mt5 ? "gated-gelu" : "relu", spec);
+    spec->scaled_output = !is_mt5 && hf_get_flag(folder, "scale_decoder_outputs", spec->share_decoder_embeddings);
+    const char *task;
+    json_t *settings;
+    json_object_foreach(hf_get(folder, TASKS), task, settings)
+    {
+        if (!header->search.beam_size && span_starts_with(span_of(task), TASK_PREFIX))
+            header->search = hf_search_defaults(settings);
+    }
+}
+
+static void write_config(const ModelHeader *header, json_t *config)
+{
+    const ModelSpec *spec = &header->spec;
+    const Span activation = words_at(activations, spec->activation);
+    const bool gated = spec->gated_feed_forward, gated_gelu = gated && spec->activation == FEED_FORWARD_GELU_TANH;
+    const Span kind = gated_gelu ? span_of("gelu") : activation;
+    json_object_set_new(config, "feed_forward_proj", json_sprintf("%s%.*s", gated ? "gated-" : "", SPAN_ARGS(kind)));
+    json_object_set_new(config, "dense_act_fn", json_stringn(activation.data, activation.size));
+    json_object_set_new(config, "scale_decoder_outputs", json_boolean(spec->scaled_output));
+    const Prompts *prompts = codec_prompts(header->codec);
+    json_t *tasks = json_object();
+    for (int i = 0; i < prompts->count; i++) {
+        const Prompt *prompt = &prompts->items[i];
+        AUTO_FREE char *task = mem_format(TASK_PREFIX "%s_to_%s", prompt->language[SOURCE], prompt->language[TARGET]);
+        if (prompt->language[SOURCE][0])
+            json_object_set_new(tasks, task, json_pack("{s:s+}", "prefix", prompt->text, " "));
+    }
+    json_object_set_new(config, TASKS, tasks);
+    if (prompts->tuned)
+        json_object_set_new(config, TUNED_PROMPT, json_string(prompts->items[prompts->tuned - 1].text));
+}
+
+/* The output layer is tied only if the weights have no other values for it, whatever the configuration says. */
+static bool inspect_tensors(const TensorTable *tensors, ModelSpec *spec, Error *err)
+{
+    static const char *const tables[] = {SHARED_TABLE, SOURCE_TABLE, TARGET_TABLE};
+    const StoredTensor *output = tensor_table_find(tensors, OUTPUT_TABLE), *embeddings = NULL;
+    for (size_t i = 0; i < COUNT_OF(tables) && !embeddings; i++)
+        embeddings = tensor_table_find(tensors, tables[i]);
+    return !spec->share_decoder_embeddings || !output || !embeddings ||
+           stored_compare(output, embeddings, &spec->share_decoder_embeddings, err);
+}
+
+/* The tokens after SentencePiece's, as an object from id to token. Each release of `transformers` has its own place
+ * for them, and the oldest give only the number of sentinels, which are numbered backwards. */
+static json_t *read_added_tokens(HfFolder *folder, int pieces)
+{
+    json_t *added = json_object(), *entry;
+    const json_t *sentinels = json_object_get(folder->tokenizer, "extra_ids");
+    const json_int_t count = sentinels ? MIN(json_integer_value(sentinels), HF_MAX_SIZE) : DEFAULT_SENTINELS;
+    for (json_int_t i = 0; i < count; i++)
+        hf_set_by_id(added, pieces + count - 1 - i, json_sprintf(SENTINEL_PREFIX "%d>", (int)i));
+    json_auto_t *slow = hf_read_optional(folder, ADDED_TOKENS), *fast = hf_read_optional(folder, FAST_TOKENIZER);
+    const char *key;
+    json_object_foreach(slow, key, entry) hf_set_by_id(added, json_integer_value(entry), json_string(key));
+    json_object_foreach(json_object_get(folder->tokenizer, "added_tokens_decoder"), key, entry)
+        json_object_set(added, key, json_object_get(entry, "content"));
+    size_t index;
+    json_array_foreach(json_object_get(fast, "added_tokens"), index, entry) hf_set_by_id(
+        added, json_integer_value(json_object_get(entry, "id")), json_incref(json_object_get(entry, "content")));
+    return added;
+}
+
+static bool is_sentinel(Span token)
+{
+    span_drop_prefix(&token, WORD_MARK); /* mT5's are pieces */
+    return span_starts_with(token, SENTINEL_PREFIX);
+}
+
+/* One more than the last id that spells text. */
+static int32_t count_text_ids(const Vocab *vocab)
+{
+    int32_t count = vocab_size(vocab);
+    while (count > 1 && (is_sentinel(vocab_token(vocab, count - 1)) ||
+                         span_starts_with(vocab_token(vocab, count - 1), HF_UNUSED_PREFIX)))
+        count--;
+    return count;
+}
+
+/* SentencePiece's ids are the model's. MADLAD pads with <s>, so padding is known by its id. */
+static Vocab *read_vocab(HfFolder *folder, const SentencePiece *model)
+{
+    const int pieces = sentencepiece_size(model), size = hf_get_integer(folder, "vocab_size", pieces, HF_MAX_SIZE);
+    const int padding = hf_get(folder, "pad_token_id") ? hf_get_integer(folder, "pad_token_id", 0, pieces - 1) : 0;
+    json_auto_t *added = size > pieces ? read_added_tokens(folder, pieces) : NULL;
+    Vocab *vocab = vocab_create();
+    for (int id = 0; id < size && !folder->failed; id++) {
+        const char *own = id < pieces ? NULL : json_string_value(hf_get_by_id(added, id));
+        AUTO_FREE char *unused = id < pieces || own ? NULL : mem_format(HF_UNUSED_PREFIX "%d>", id);
+        const Span token = id == padding ? span_of(PAD_TOKEN)
+                           : id < pieces ? sentencepiece_piece(model, id)
+                                         : span_of(own ? own : unused);
+        if (vocab_add(vocab, token) != id)
+            hf_fail(folder, "%s: its tokenizer has the token %.*s twice", folder->path, (int)MIN(token.size, 40),
+                    token.data);
+    }
+    const int32_t last = count_text_ids(vocab) - 1;
+    if (!folder->failed && last >= pieces)
+        hf_warn_of_added_token(folder, vocab_token(vocab, last));
+    return vocab;
+}
+
+/* MADLAD's tokens are <2de> or <2zh_Hant>. It has others of that shape, such as <2translate>, which name no language.
+ */
+static void add_target_tokens(const Vocab *vocab, Prompts *prompts)
+{
+    for (int32_t id = 0; id < vocab_size(vocab); id++) {
+        Span token = vocab_token(vocab, id);
+        span_drop_prefix(&token, WORD_MARK);
+        Span code = token;
+        if (!span_drop_prefix(&code, "<2") || !span_drop_suffix(&code, ">") || text_valid_prefix(code) < code.size)
+            continue;
+        const size_t letters = strspn(code.data, "abcdefghijklmnopqrstuvwxyz"); /* the > ends it */
+        if ((letters == 2 || letters == 3) &&
+            (letters == code.size || code.data[letters] == '_' || code.data[letters] == '-'))
+            prompts_add(prompts, span_of(""), code, token);
+    }
+}
+
+static void read_prompts(const HfFolder *folder, Codec *codec)
+{
+    AUTO(prompts_free) Prompts prompts = {0};
+    const char *task;
+    json_t *settings;
+    json_object_foreach(hf_get(folder, TASKS), task, settings)
+    {
+        const char *prefix = json_string_value(json_object_get(settings, "prefix"));
+        Span pair = span_of(task);
+        if (!prefix || !span_drop_prefix(&pair, TASK_PREFIX))
+            continue;
+        const Span source = span_cut(&pair, "_to_");
+        if (source.size && pair.size)
+            prompts_add(&prompts, source, pair, span_trimmed(span_of(prefix)));
+    }
+    if (prompts.count)
+        prompts_set_form(&prompts, span_of("translate {source} to {target}:"));
+    add_target_tokens(codec_vocab(codec, SOURCE), &prompts);
+    const char *tuned = json_string_value(hf_get(folder, TUNED_PROMPT));
+    for (int i = 0; tuned && i < prompts.count; i++)
+        if (strcmp(prompts.items[i].text, tuned) == 0)
+            prompts.tuned = i + 1;
+    codec_set_prompts(codec, &prompts);
+}
+
+static Codec *create_codec(HfFolder *folder, Span bytes)
+{
+    SentencePiece *model = sentencepiece_load(bytes, folder->err);
+    Vocab *vocab = model ? read_vocab(folder, model) : NULL;
+    sentencepiece_free(model);
+    if (folder->failed) {
+        vocab_free(vocab);
+        return NULL;
+    }
+    Codec *codec = vocab ? codec_create(vocab, vocab, folder->err) : NULL;
+    const TextRules rules = {.subwords = {TOKENIZER_SENTENCEPIECE, bytes}};
+    if (codec && codec_set_rules(codec, SOURCE, &rules, folder->err) &&
+        codec_set_rules(codec, TARGET, &rules, folder->err))
+        return codec;
+    hf_fail_within(folder, PIECES);
+    codec_free(codec);
+    return NULL;
+}
+
+static Codec *read_tokenizer(HfFolder *folder, const ModelSpec *spec)
+{
+    (void)spec;
+    if (!hf_has_file(folder->path, PIECES))
+        hf_fail(folder, "%s: has no " PIECES "; if the model was fine-tuned, copy that file from the original",
+                folder->path);
+    AUTO(buffer_free) Buffer bytes = {0};
+    Codec *codec = hf_read_file(folder, PIECES, &bytes) ? create_codec(folder, buffer_span(&bytes)) : NULL;
+    if (!codec)
+        return NULL;
+    codec_set_template(codec, SOURCE, (Template){NO_ID, codec_special_ids(codec, SOURCE).end});
+    codec_set_output_limit(codec, count_text_ids(codec_vocab(codec, TARGET)));
+    read_prompts(folder, codec);
+    return codec;
+}
+
+static json_t *describe_tokenizer(const Codec *codec, const SentencePiece *model)
+{
+    const Vocab *vocab = codec_vocab(codec, SOURCE);
+    json_t *added = json_object();
+    int sentinels = 0;
+    for (int32_t id = sentencepiece_size(model); id < vocab_size(vocab); id++) {
+        const Span token = vocab_token(vocab, id);
+        sentinels += is_sentinel(token);
+        if (!span_starts_with(token, HF_UNUSED_PREFIX))
+            hf_set_by_id(added, id,
+                         json_pack("{s:s%, s:b}", "content", token.data, token.size, "special", is_sentinel(token)));
+    }
+    const int32_t padding = codec_special_ids(codec, SOURCE).padding;
+    const Span piece =
+        padding >= 0 && padding < sentencepiece_size(model) ? sentencepiece_piece(model, padding) : span_of("<pad>");
+    return json_pack("{s:s, s:i, s:i, s:s%, s:o}", "tokenizer_class", "T5Tokenizer", "model_max_length", MAX_LENGTH,
+                     "extra_ids", sentinels, "pad_token", piece.data, piece.size, "added_tokens_decoder", added);
+}
+
+static bool write_tokenizer(const Codec *codec, const char *folder, json_t *config, Error *err)
+{
+    const Span bytes = codec_rules(codec, SOURCE).subwords.bytes;
+    json_object_set_new(config, "vocab_size", json_integer(vocab_size(codec_vocab(codec, SOURCE))));
+    SentencePiece *model = sentencepiece_load(bytes, err);
+    const bool ok = model && hf_write_file(folder, PIECES, bytes, err) &&
+                    hf_write_json(folder, HF_TOKENIZER_CONFIG, describe_tokenizer(codec, model), err);
+    sentencepiece_free(model);
+    return ok;
+}
+
+const Family t5_family = {
+    .model_types = "t5 mt5",
+    .architecture = "T5ForConditionalGeneration",
+    .spec = {.encoder_type = ENCODER_TRANSFORMER,
+             .decoder_type = DECODER_TRANSFORMER,
+             .unscaled_embeddings = true,
+             .share_embeddings = true,
+             .share_decoder_embeddings = true,
+             .no_output_bias = true,
+             .unscaled_attention = true,
+             .position_buckets = 32,
+             .position_max_distance = 128,
+             .rms_norm = true,
+             .norm_epsilon = 1e-6,
+             .overflows_fp16 = true,
+             .dropout = {1, {0.1}},
+             .attention_dropout = {1, {0.1}},
+             .stack_dropout = true},
+    .keys = keys,
+    .derived = (const Member[]){SPEC(activation), SPEC(gated_feed_forward), SPEC(scaled_output), {0}},
+    .fixed_flags = (const FixedFlag[]){{"is_encoder_decoder", true}, {0}},
+    .names = names,
+    .shared_embeddings = SHARED_TABLE,
+    .always_shares = true,
+    .unused_tensor = "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight",
+    .tokenizer_files = (const char *const[]){PIECES, NULL},
+    .optional_files = (const char *const[]){FAST_TOKENIZER, ADDED_TOKENS, NULL},
+    .max_length = MAX_LENGTH,
+    .read_config = read_config,
+    .read_tokenizer = read_tokenizer,
+    .write_tokenizer = write_tokenizer,
+    .write_config = write_config,
+    .inspect_tensors = inspect_tensors,
+};

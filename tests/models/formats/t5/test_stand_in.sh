@@ -1,0 +1,107 @@
+#!/usr/bin/env bash
+# A T5 through import, translation, release, fine-tuning and export.
+# stand-in/ and answers.tsv are the work of `transformers`: tests/interop/t5_models.py writes them.
+source tests/support/cli.sh
+
+fixture=$root/tests/models/formats/t5
+cut -f1 "$fixture/answers.tsv" >src
+cut -f2 "$fixture/answers.tsv" >tgt
+cut -f3 "$fixture/answers.tsv" >greedy
+cut -f4 "$fixture/answers.tsv" >expected
+
+# score MODEL [OPTION...]: leaves the greedy translations in pred, and the references' scores in scores.
+score() {
+    ok translate -model "$@" -src src -tgt tgt -output pred -beam_size 1 -verbose -threads 1
+    sed -n 's/^GOLD SCORE: //p' out >scores
+}
+
+answers_as_transformers() {
+    score "$1" -src_lang en -tgt_lang de
+    same_files pred greedy
+    near scores expected 0.001
+}
+
+# changed FILTER: makes the folder m, with its configuration put through jq.
+changed() {
+    rm -rf m m.pt
+    cp -r "$fixture/stand-in" m
+    jq "$1" "$fixture/stand-in/config.json" >m/config.json
+}
+
+answers_as_transformers "$fixture/stand-in"
+ok import "$fixture/stand-in" -output base.pt
+answers_as_transformers base.pt
+ok translate -model base.pt -tgt_lang sv <<<"Red dog runs."
+equal "$(<out)" "Röd hund springer."
+holds err "own -beam_size 4 -length_penalty avg"
+
+ok release -model base.pt -output base.ferry -quantization int8
+score base.ferry -tgt_lang de
+same_files pred greedy
+
+ok export base.pt -output exported
+same_files exported/spiece.model "$fixture/stand-in/spiece.model"
+ok import exported
+answers_as_transformers exported.pt
+ok export exported.pt -output again
+diff -r exported again || die "a second export differs"
+
+# The new domain's sentences end in three dots. The export remembers the pair that was fine-tuned.
+sed 's/\.$/.../' tgt >new
+ok preprocess -vocab_from "$fixture/stand-in" -train_src src -train_tgt new -src_lang en -tgt_lang de -save_data new
+ok train -data new -train_from "$fixture/stand-in" -save_model tuned -train_steps 30 -learning_rate 0.01 -threads 1 -seed 1
+score tuned_step_30.pt
+holds pred "..."
+mv scores tuned.scores
+ok export tuned_step_30.pt -output tuned
+score tuned
+same_files scores tuned.scores
+
+# Each of these says the same in another way: as `transformers` 5 saves it, as mT5 does, and in full.
+while read -r filter; do
+    changed "$filter"
+    answers_as_transformers m
+done <<'CASES'
+.tie_word_embeddings = true | .scale_decoder_outputs = false
+.model_type = "mt5" | del(.feed_forward_proj, .tie_word_embeddings)
+.feed_forward_proj = "gated-silu" | .dense_act_fn = "gelu_new" | .is_gated_act = true
+CASES
+
+# Each of these changes the model, and must last through a checkpoint and an export. MADLAD starts from <unk>.
+while read -r filter; do
+    changed "$filter"
+    score m -tgt_lang de
+    differ scores expected
+    mv scores direct
+    ok import m
+    ok export m.pt -output exported -overwrite
+    score exported -tgt_lang de
+    same_files scores direct
+done <<'CASES'
+.decoder_start_token_id = 2
+.tie_word_embeddings = true
+.feed_forward_proj = "gated-relu"
+.relative_attention_max_distance = 6
+CASES
+
+while IFS=';' read -r filter message; do
+    changed "$filter"
+    refused 1 "$message" import m
+done <<'CASES'
+.model_type = "umt5";its model_type is umt5
+.architectures = ["T5EncoderModel"];architectures is ["T5EncoderModel"]
+.feed_forward_proj = "gated-mish";feed_forward_proj is "gated-mish"
+.feed_forward_proj = "relu";lacks the tensor encoder.block.0.layer.1.DenseReluDense.wi.weight
+.quantization_config = {};quantization_config is {}
+.vocab_size = 20;vocab_size is 20
+.d_kv = 8;does not have the shape
+del(.num_decoder_layers);has a tensor decoder.block.1.
+CASES
+changed .
+echo '{"<br>": '"$(jq '.vocab_size - 1' m/config.json)}" >m/added_tokens.json
+ok import m
+holds err "added tokens, such as <br>"
+truncate -s 100 m/spiece.model
+refused 1 "spiece.model: not a SentencePiece model" import m -overwrite
+rm m/spiece.model
+refused 1 "has no spiece.model" import m -overwrite
