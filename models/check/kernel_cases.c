@@ -168,35 +168,55 @@ static void check_move(CaseRun *t, int scatters)
     case_record(t, "the output", args.to);
 }
 
-static NormArgs norm_args(CaseRun *t)
+static void check_scale(CaseRun *t, int variant)
+{
+    (void)variant;
+    MoveArgs args = {.from = rows_of(t, t->shape.width, t->precision), .count = t->shape.rows, .scale = 0.3F};
+    args.to = rows_of(t, t->shape.width, t->precision);
+    RUN(move, &args);
+    case_record(t, "the output", args.to);
+}
+
+static void check_multiply(CaseRun *t, int accumulates)
+{
+    MultiplyArgs args = {.left = rows_of(t, t->shape.width, t->precision), .accumulate = accumulates};
+    args.right = rows_of(t, t->shape.width, t->precision);
+    args.output = rows_of(t, t->shape.width, t->precision);
+    RUN(multiply, &args);
+    case_record(t, "the output", args.output);
+}
+
+enum { ADDING = 1, RMS = 2 };
+
+static NormArgs norm_args(CaseRun *t, bool rms)
 {
     const int width = t->shape.width;
     NormArgs args = {.input = rows_of(t, width, TYPE_F32), .epsilon = 1e-2F};
     args.output = rows_of(t, width, t->precision);
     args.gain = case_vector(t, width, 1);
-    args.bias = case_vector(t, width, 1);
+    args.bias = rms ? NULL : case_vector(t, width, 1);
     return args;
 }
 
 static void check_norm(CaseRun *t, int variant)
 {
-    (void)variant;
-    const NormArgs args = norm_args(t);
+    const NormArgs args = norm_args(t, variant & RMS);
     RUN(norm, &args);
     case_record(t, "the output", args.output);
 }
 
-static void check_norm_grad(CaseRun *t, int accumulates)
+static void check_norm_grad(CaseRun *t, int variant)
 {
     const int width = t->shape.width;
-    NormGradArgs args = {norm_args(t), .accumulate = accumulates};
+    NormGradArgs args = {norm_args(t, variant & RMS), .accumulate = variant & ADDING};
     args.input_grad = rows_of(t, width, TYPE_F32);
     args.gain_grad = case_vector(t, width, 1);
-    args.bias_grad = case_vector(t, width, 1);
+    args.bias_grad = args.forward.bias ? case_vector(t, width, 1) : NULL;
     RUN(norm_grad, &args);
     case_record(t, "the input's gradient", args.input_grad);
     case_record_vector(t, "the gain's gradient", args.gain_grad, width);
-    case_record_vector(t, "the bias's gradient", args.bias_grad, width);
+    if (args.bias_grad)
+        case_record_vector(t, "the bias's gradient", args.bias_grad, width);
 }
 
 /* Three sentences: one long, one short and one of a single key. Unless causal, the long keys have the few queries. */
@@ -248,6 +268,39 @@ static void check_cached_attention(CaseRun *t, int gives_weights)
     case_record(t, "the output", args.output);
     if (gives_weights)
         case_record(t, "the weights", args.weights);
+}
+
+static Matrix position_bias(CaseRun *t, const AttentionArgs *args)
+{
+    const int offsets = 2 * args->ranges.max_keys - 1;
+    return matrix_dense(case_vector(t, offsets * args->heads, 1), offsets, args->heads, TYPE_F32);
+}
+
+static void check_biased_attention(CaseRun *t, int cached)
+{
+    AttentionArgs args = attention_args(t, t->shape.rows, t->precision, !cached);
+    args.ranges.causal = false;
+    args.position_bias = position_bias(t, &args);
+    if (cached) {
+        args.ranges.key_rows = case_permutation(t, t->shape.rows);
+        RUN(cached_attention, &args);
+    } else {
+        RUN(attention, &args);
+    }
+    case_record(t, "the output", args.output);
+}
+
+static void check_position_bias_grad(CaseRun *t, int variant)
+{
+    (void)variant;
+    AttentionGradArgs args = {attention_args(t, t->shape.rows, t->precision, true)};
+    args.forward.position_bias = position_bias(t, &args.forward);
+    args.position_bias_grad = position_bias(t, &args.forward);
+    args.query_grad = rows_of(t, t->shape.width, t->precision);
+    args.key_grad = rows_of(t, t->shape.width, t->precision);
+    args.value_grad = rows_of(t, t->shape.width, t->precision);
+    RUN(attention_grad, &args);
+    case_record(t, "the position bias's gradient", args.position_bias_grad);
 }
 
 static LstmArgs lstm_args(CaseRun *t)
@@ -406,9 +459,13 @@ const Case kernel_cases[] = {
     {"copy", check_memory, true},
     {"move, gathering", check_move, false},
     {"move, scattering", check_move, true},
+    {"move, scaling", check_scale},
+    {"multiply", check_multiply, false},
+    {"multiply, adding", check_multiply, true},
     {"linear, with a residual", check_linear, ACT_NONE},
     {"linear, ReLU", check_linear, ACT_RELU},
     {"linear, GELU", check_linear, ACT_GELU},
+    {"linear, tanh GELU", check_linear, ACT_GELU_TANH},
     {"linear, SiLU", check_linear, ACT_SILU},
     {"linear, tanh", check_linear, ACT_TANH},
     {"linear, with a bias alone", check_projection, false},
@@ -420,6 +477,7 @@ const Case kernel_cases[] = {
     {"activation_grad", check_activation_grad, ACT_NONE},
     {"activation_grad, ReLU", check_activation_grad, ACT_RELU},
     {"activation_grad, GELU", check_activation_grad, ACT_GELU},
+    {"activation_grad, tanh GELU", check_activation_grad, ACT_GELU_TANH},
     {"activation_grad, SiLU", check_activation_grad, ACT_SILU},
     {"activation_grad, tanh", check_activation_grad, ACT_TANH},
     {"weight_grad", check_weight_grad, false},
@@ -429,14 +487,19 @@ const Case kernel_cases[] = {
     {"embed", check_embed, false},
     {"embed_grad", check_embed, true},
     {"norm", check_norm},
-    {"norm_grad", check_norm_grad, false},
-    {"norm_grad, adding", check_norm_grad, true},
+    {"norm, RMS", check_norm, RMS},
+    {"norm_grad", check_norm_grad},
+    {"norm_grad, adding", check_norm_grad, ADDING},
+    {"norm_grad, RMS and adding", check_norm_grad, RMS | ADDING},
     {"attention", check_attention, false},
     {"attention, causal", check_attention, true},
+    {"attention, with a position bias", check_biased_attention, false},
     {"attention_grad, adding", check_attention_grad, false},
     {"attention_grad, causal", check_attention_grad, true},
+    {"attention_grad, with a position bias", check_position_bias_grad},
     {"cached_attention", check_cached_attention, false},
     {"cached_attention, with weights", check_cached_attention, true},
+    {"cached_attention, with a position bias", check_biased_attention, true},
     {"lstm", check_lstm, false},
     {"lstm_grad", check_lstm, true},
     {"loss", check_loss, false},

@@ -16,6 +16,11 @@ static const ModelSpec specs[] = {
      .position_encoding = true, .share_decoder_embeddings = true, .heads = 2, .feed_forward_size = 48,
      .activation = FEED_FORWARD_GELU, .attention_bias = true, .feed_forward_bias = true, .norm_epsilon = 1e-6},
     {ENCODER_BRNN, DECODER_RNN, .layers = {1, 1}, .embedding_size = {12, 12}, .hidden_size = 20, .input_feed = true},
+    {ENCODER_TRANSFORMER, DECODER_TRANSFORMER, .layers = {1, 1}, .embedding_size = {16, 16}, .hidden_size = 16,
+     .share_decoder_embeddings = true, .no_output_bias = true, .scaled_output = true, .heads = 2, .head_size = 12,
+     .unscaled_attention = true, .position_buckets = 8, .position_max_distance = 6, .feed_forward_size = 24,
+     .gated_feed_forward = true, .activation = FEED_FORWARD_GELU_TANH, .rms_norm = true, .norm_epsilon = 1e-6,
+     .stack_dropout = true},
 };
 
 static Model *create_model(ModelSpec spec, Error *err)
@@ -95,5 +100,6 @@ static void check_step(CaseRun *t, int variant)
 const Case step_cases[] = {
     {"a Transformer's training step", check_step, 0},
     {"an LSTM's training step", check_step, 1},
+    {"a T5's training step", check_step, 2},
     {0},
 };

@@ -21,7 +21,8 @@ const Option translator_model_options[] = {
      .required = true, .path = READS},
     {"avg_raw_probs", OWN(average_probabilities), NULL, "an ensemble averages probabilities, not their logarithms"},
     {"precision", OWN(precision), "auto",
-     "the type to multiply in, auto being 16 bits on a GPU, and on a CPU fp32, or int8 for an int8 release",
+     "the type to multiply in, auto being 16 bits on a GPU where that is safe, and on a CPU fp32, or int8 for an int8 "
+     "release",
      .choices = PRECISION_CHOICES " int8"},
     {"fp32", OWN(force_fp32), NULL, "the same as -precision fp32"},
     {"batch_size", OWN(config.batch_size), NULL,

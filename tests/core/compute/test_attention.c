@@ -5,13 +5,13 @@ enum { MAX_SEGMENTS = 40, MAX_KEYS = 70 };
 typedef struct Problem {
     AttentionArgs args;
     AttentionSegment segments[MAX_SEGMENTS];
-    Array *segment_array, *queries, *keys, *values, *output, *key_rows, *weights;
+    Array *segment_array, *queries, *keys, *values, *output, *key_rows, *weights, *bias;
     TestDropout drops;
     int size; /* of a head */
 } Problem;
 
 /* Rows are skipped here and there, which the kernels must leave alone. Returns the rows needed, as a segment. */
-static AttentionSegment draw_segments(Rig *rig, Problem *p, bool crowded)
+static AttentionSegment draw_segments(Rig *rig, Problem *p, bool crowded, bool square)
 {
     AttentionRanges *ranges = &p->args.ranges;
     ranges->count = crowded ? MAX_SEGMENTS : draw_size(rig, 4);
@@ -23,7 +23,7 @@ static AttentionSegment draw_segments(Rig *rig, Problem *p, bool crowded)
         s->first_query = all.queries + draw_flag(rig);
         s->first_key = all.keys + draw_flag(rig);
         s->queries = draw_size(rig, crowded ? 5 : MAX_KEYS);
-        s->keys = ranges->causal ? s->queries : draw_size(rig, crowded ? 5 : MAX_KEYS);
+        s->keys = square ? s->queries : draw_size(rig, crowded ? 5 : MAX_KEYS);
         memcpy(&AT(p->segment_array, i, 0), (double[]){s->first_query, s->queries, s->first_key, s->keys},
                sizeof(double[4]));
         all.queries = s->first_query + s->queries;
@@ -35,11 +35,11 @@ static AttentionSegment draw_segments(Rig *rig, Problem *p, bool crowded)
 
 static void draw_problem(Rig *rig, Problem *p, bool cached)
 {
-    const bool crowded = rig->number % 8 == 7;
+    const bool crowded = rig->number % 8 == 7, biased = rig->number % 3 == 0;
     const int heads = crowded ? 3 : draw_size(rig, 3);
     *p = (Problem){.args = {.heads = heads, .ranges.causal = !cached && draw_flag(rig)}};
     p->size = rig->number % 16 == 5 ? 120 + draw_width(rig, 150) : draw_width(rig, 70);
-    const AttentionSegment all = draw_segments(rig, p, crowded);
+    const AttentionSegment all = draw_segments(rig, p, crowded, p->args.ranges.causal || (biased && !cached));
     const int width = heads * p->size, key_rows = cached ? draw_size(rig, 100) : all.keys;
     const DataType type = draw_type(rig), query_type = draw_type(rig);
     p->queries = new_matrix(rig, all.queries, width, query_type);
@@ -49,6 +49,8 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     p->key_rows = cached ? new_ints(rig, all.keys, 1, key_rows) : absent(rig);
     p->weights = cached && draw_flag(rig) ? new_floats(rig, all.queries, heads * p->args.ranges.max_keys) : absent(rig);
     p->drops = cached ? (TestDropout){0} : draw_dropout(rig, all.queries);
+    p->bias = biased ? new_floats(rig, 2 * p->args.ranges.max_keys - 1, heads) : absent(rig);
+    p->args.position_bias = p->bias->matrix;
     p->args.queries = p->queries->matrix;
     p->args.keys = p->keys->matrix;
     p->args.values = p->values->matrix;
@@ -83,12 +85,19 @@ static void clear_rows(Array *array, int first, int count)
     memset(&AT(array, first, 0), 0, sizeof(double) * count * array->matrix.columns);
 }
 
+static int bias_row(const Problem *p, AttentionSegment s, int row, int k)
+{
+    const int position = p->key_rows->values ? s.keys - 1 : row - s.first_query;
+    return p->args.ranges.max_keys - 1 + k - position;
+}
+
 /* Returns the number of keys that the query in `row` sees. */
 static int compute_weights(const Problem *p, AttentionSegment s, int row, int head, double *weights)
 {
     int seen = p->args.ranges.causal ? row - s.first_query + 1 : s.keys;
     for (int k = 0; k < seen; k++)
-        weights[k] = p->args.scale * head_dot(p, head, p->queries, row, p->keys, key_row(p, s, k));
+        weights[k] = p->args.scale * head_dot(p, head, p->queries, row, p->keys, key_row(p, s, k)) +
+                     (p->bias->values ? AT(p->bias, bias_row(p, s, row, k), head) : 0);
     log_softmax(weights, seen);
     for (int k = 0; k < seen; k++)
         weights[k] = exp(weights[k]);
@@ -139,7 +148,7 @@ static void cached_attention(Rig *rig)
 }
 
 typedef struct Gradients {
-    Array *queries, *keys, *values;
+    Array *queries, *keys, *values, *bias;
 } Gradients;
 
 static void attend_backward(const Problem *p, Gradients grads, AttentionSegment s, int row, int head)
@@ -153,7 +162,9 @@ static void attend_backward(const Problem *p, Gradients grads, AttentionSegment 
         mean += weights[k] * weight_grads[k];
     }
     for (int k = 0; k < seen; k++) {
-        double dot_grad = p->args.scale * weights[k] * (weight_grads[k] - mean);
+        const double score_grad = weights[k] * (weight_grads[k] - mean), dot_grad = p->args.scale * score_grad;
+        if (grads.bias->values)
+            AT(grads.bias, bias_row(p, s, row, k), head) += score_grad;
         head_add(p, head, grads.queries, row, p->keys, s.first_key + k, dot_grad);
         head_add(p, head, grads.keys, s.first_key + k, p->queries, row, dot_grad);
     }
@@ -171,8 +182,9 @@ static void attention_grad(Rig *rig)
     Gradients grads = {new_like(rig, p.queries)};
     grads.keys = new_like(rig, p.keys);
     grads.values = new_like(rig, p.values);
-    const AttentionGradArgs args = {p.args, grads.queries->matrix, grads.keys->matrix, grads.values->matrix,
-                                    draw_flag(rig)};
+    grads.bias = p.bias->values ? new_floats(rig, p.bias->matrix.rows, p.args.heads) : absent(rig);
+    const AttentionGradArgs args = {p.args,         grads.queries->matrix, grads.keys->matrix, grads.values->matrix,
+                                    draw_flag(rig), grads.bias->matrix};
 
     /* A first call on NaN leaves that in whatever scratch memory the device has. */
     Array *spoilt =
@@ -198,7 +210,7 @@ static void attention_grad(Rig *rig)
         for (int i = 0; i < s->queries * p.args.heads; i++)
             attend_backward(&p, grads, *s, s->first_query + i / p.args.heads, i % p.args.heads);
     }
-    grads.queries->tolerance = grads.keys->tolerance = grads.values->tolerance = 3e-5;
+    grads.queries->tolerance = grads.keys->tolerance = grads.values->tolerance = grads.bias->tolerance = 3e-5;
 }
 
 int main(void)

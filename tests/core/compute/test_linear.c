@@ -25,6 +25,8 @@ static double activate(Activation activation, double x)
         return fmax(x, 0);
     case ACT_GELU:
         return x * (1 + erf(x / sqrt(2))) / 2;
+    case ACT_GELU_TANH:
+        return x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
     case ACT_SILU:
         return x / (1 + exp(-x));
     case ACT_TANH:
@@ -38,7 +40,7 @@ static void linear(Rig *rig)
 {
     const Shape shape = draw_shape(rig);
     const bool plain = rig->number % 3 == 0, transposed = draw_flag(rig);
-    const Activation activation = plain ? ACT_NONE : draw_below(rig, ACT_TANH + 1);
+    const Activation activation = plain ? ACT_NONE : draw_below(rig, ACT_GELU_TANH + 1);
     Array *input = new_matrix(rig, shape.rows, shape.inputs, draw_type(rig));
     Array *values =
         transposed ? new_floats(rig, shape.inputs, shape.outputs) : new_floats(rig, shape.outputs, shape.inputs);
@@ -76,7 +78,7 @@ static void linear(Rig *rig)
 static void activation_grad(Rig *rig)
 {
     const Shape shape = draw_shape(rig);
-    const Activation activation = rig->number % (ACT_TANH + 1);
+    const Activation activation = rig->number % (ACT_GELU_TANH + 1);
     Array *output_grad = new_matrix(rig, shape.rows, shape.outputs, draw_type(rig));
     Array *product_grad = draw_flag(rig) ? output_grad : new_matrix(rig, shape.rows, shape.outputs, draw_type(rig));
     Array *saved = activation == ACT_NONE ? absent(rig) : new_matrix(rig, shape.rows, shape.outputs, draw_type(rig));

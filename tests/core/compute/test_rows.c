@@ -74,21 +74,42 @@ static void move(Rig *rig)
     Array *from_rows = draw_flag(rig) ? new_ints(rig, shape.rows, 1, shape.rows + 2) : absent(rig);
     Array *to_rows = draw_flag(rig) ? new_indices(rig, shape.rows, shape.rows + 3) : absent(rig);
     TestDropout drops = draw_dropout(rig, shape.rows);
+    const bool scaled = rig->number % 3 == 1;
     rig_upload(rig);
     RUN(rig, move,
         &(MoveArgs){from->matrix, to->matrix, shape.rows, from_rows->matrix.data, to_rows->matrix.data, drops.dropout,
-                    accumulate});
+                    accumulate, scaled ? 0.5F : 0});
     if (!rig_download(rig))
         return;
 
     for (int r = 0; r < shape.rows; r++) {
         for (int c = 0; c < shape.columns; c++) {
             double *place = &AT(to, index_at(to_rows, r), c);
-            double moved = AT(from, index_at(from_rows, r), c) * drop_factor(drops, r, c);
+            double moved = AT(from, index_at(from_rows, r), c) * drop_factor(drops, r, c) * (scaled ? 0.5 : 1);
             *place = accumulate ? *place + moved : drops.dropout.threshold ? moved : rounded(moved, to->matrix.type);
         }
     }
     to->tolerance = accumulate || drops.dropout.threshold ? 1e-6 : 0;
+}
+
+static void multiply(Rig *rig)
+{
+    const Shape shape = draw_shape(rig);
+    const bool accumulate = draw_flag(rig);
+    const DataType type = draw_type(rig);
+    Array *left = new_matrix(rig, shape.rows, shape.columns, type);
+    Array *right = new_matrix(rig, shape.rows, shape.columns, type);
+    Array *output = new_matrix(rig, shape.rows, shape.columns, type);
+    rig_upload(rig);
+    for (RowRange range = {0}; next_range(rig, shape.rows, &range);)
+        RUN(rig, multiply,
+            &(MultiplyArgs){rows_in(left, range), rows_in(right, range), rows_in(output, range), accumulate});
+    if (!rig_download(rig))
+        return;
+
+    FOR_EACH (output, r, c)
+        AT(output, r, c) = accumulate * AT(output, r, c) + AT(left, r, c) * AT(right, r, c);
+    output->tolerance = 1e-6;
 }
 
 /* Rows are keyed 0, 1, 2..., the least random keys there are. Neighbours must still be dropped independently. */
@@ -124,11 +145,11 @@ typedef struct Moments {
     double mean, deviation;
 } Moments;
 
-static Moments moments_of(const Array *input, int row, double epsilon)
+static Moments moments_of(const Array *input, int row, double epsilon, bool rms)
 {
     const int size = input->matrix.columns;
     double mean = 0, variance = 0;
-    for (int c = 0; c < size; c++)
+    for (int c = 0; c < size && !rms; c++)
         mean += AT(input, row, c) / size;
     for (int c = 0; c < size; c++)
         variance += pow(AT(input, row, c) - mean, 2) / size;
@@ -146,11 +167,11 @@ static Array *new_norm_input(Rig *rig, Shape shape)
     return input;
 }
 
-static void norm(Rig *rig)
+static void normalise(Rig *rig, bool rms)
 {
     const Shape shape = draw_shape(rig);
     Array *input = new_norm_input(rig, shape), *output = new_matrix(rig, shape.rows, shape.columns, draw_type(rig));
-    Array *gain = new_floats(rig, 1, shape.columns), *bias = new_floats(rig, 1, shape.columns);
+    Array *gain = new_floats(rig, 1, shape.columns), *bias = rms ? absent(rig) : new_floats(rig, 1, shape.columns);
     rig_upload(rig);
     for (RowRange range = {0}; next_range(rig, shape.rows, &range);)
         RUN(rig, norm,
@@ -160,21 +181,32 @@ static void norm(Rig *rig)
         return;
 
     for (int r = 0; r < shape.rows; r++) {
-        Moments m = moments_of(input, r, norm_epsilon);
+        Moments m = moments_of(input, r, norm_epsilon, rms);
         for (int c = 0; c < shape.columns; c++)
-            AT(output, r, c) = (AT(input, r, c) - m.mean) / m.deviation * gain->values[c] + bias->values[c];
+            AT(output, r, c) = (AT(input, r, c) - m.mean) / m.deviation * gain->values[c] + (rms ? 0 : bias->values[c]);
     }
     output->tolerance = 3e-5;
 }
 
-static void norm_grad(Rig *rig)
+static void norm(Rig *rig)
+{
+    normalise(rig, false);
+}
+
+static void rms_norm(Rig *rig)
+{
+    normalise(rig, true);
+}
+
+static void normalise_backward(Rig *rig, bool rms)
 {
     const Shape shape = draw_shape(rig);
     const bool accumulate = draw_flag(rig);
     Array *input = new_norm_input(rig, shape), *input_grad = new_matrix(rig, shape.rows, shape.columns, TYPE_F32);
     Array *output_grad = new_matrix(rig, shape.rows, shape.columns, draw_type(rig));
-    Array *gain = new_floats(rig, 1, shape.columns), *bias = new_floats(rig, 1, shape.columns);
-    Array *gain_grad = new_floats(rig, 1, shape.columns), *bias_grad = new_floats(rig, 1, shape.columns);
+    Array *gain = new_floats(rig, 1, shape.columns), *bias = rms ? absent(rig) : new_floats(rig, 1, shape.columns);
+    Array *gain_grad = new_floats(rig, 1, shape.columns),
+          *bias_grad = rms ? absent(rig) : new_floats(rig, 1, shape.columns);
     rig_upload(rig);
     RUN(rig, norm_grad,
         &(NormGradArgs){{input->matrix, output_grad->matrix, gain->matrix.data, bias->matrix.data, norm_epsilon},
@@ -187,14 +219,16 @@ static void norm_grad(Rig *rig)
 
     scale_values(input_grad, accumulate);
     for (int r = 0; r < shape.rows; r++) {
-        const Moments m = moments_of(input, r, norm_epsilon);
+        const Moments m = moments_of(input, r, norm_epsilon, rms);
         double through_mean = 0, through_deviation = 0;
         for (int c = 0; c < shape.columns; c++) {
             double standard = (AT(input, r, c) - m.mean) / m.deviation, grad = AT(output_grad, r, c);
             gain_grad->values[c] += grad * standard;
+            through_deviation += grad * gain->values[c] * standard / shape.columns;
+            if (rms)
+                continue;
             bias_grad->values[c] += grad;
             through_mean += grad * gain->values[c] / shape.columns;
-            through_deviation += grad * gain->values[c] * standard / shape.columns;
         }
         for (int c = 0; c < shape.columns; c++)
             AT(input_grad, r, c) += (AT(output_grad, r, c) * gain->values[c] - through_mean -
@@ -203,6 +237,16 @@ static void norm_grad(Rig *rig)
     }
     input_grad->tolerance = gain_grad->tolerance = 2e-4;
     bias_grad->tolerance = 1e-5;
+}
+
+static void norm_grad(Rig *rig)
+{
+    normalise_backward(rig, false);
+}
+
+static void rms_norm_grad(Rig *rig)
+{
+    normalise_backward(rig, true);
 }
 
 typedef struct Cell {
@@ -297,8 +341,9 @@ static void lstm_grad(Rig *rig)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TRIALS(embed, 24), TRIALS(embed_grad, 24), TRIALS(move, 48), TRIALS(dropout_keeps_its_share, 3),
-        TRIALS(norm, 24),  TRIALS(norm_grad, 24),  TRIALS(lstm, 12), TRIALS(lstm_grad, 10),
+        TRIALS(embed, 24),    TRIALS(embed_grad, 24),    TRIALS(move, 48),     TRIALS(dropout_keeps_its_share, 3),
+        TRIALS(norm, 24),     TRIALS(norm_grad, 24),     TRIALS(lstm, 12),     TRIALS(lstm_grad, 10),
+        TRIALS(rms_norm, 12), TRIALS(rms_norm_grad, 12), TRIALS(multiply, 16),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -190,8 +190,8 @@ static void batch_split_and_int8_match_whole_targets(void **state)
     Error err;
     Device *device = device_open_cpu(2, &err);
     expect_ok(device, &err);
-    for (int i = 0; i < 4; i++) {
-        const int variant = i / 2 * FIRST_LSTM;
+    for (int i = 0; i < 6; i++) {
+        const int variant = (int[]){0, FIRST_T5, FIRST_LSTM}[i / 2];
         Model *model = variant_create(variant, device, i % 2 ? TYPE_INT8 : TYPE_F32, false);
         check_walk(variant_name(variant), &model, 1, false);
         model_free(model);
@@ -206,14 +206,14 @@ typedef struct ModelLoader {
     Model *models[MEMBERS];
 } ModelLoader;
 
-/* The members differ in architecture, width and start token. */
+/* The members differ in architecture, width, start token and output bias. */
 static int open_ensemble(void **state)
 {
     static ModelLoader ensemble;
     ensemble.device = meter_open();
     for (int m = 0; m < MEMBERS; m++)
         ensemble.models[m] =
-            variant_create((int[]){0, FIRST_LSTM, FIRST_LSTM - 1}[m], ensemble.device, TYPE_F32, false);
+            variant_create((int[]){FIRST_T5, FIRST_LSTM, FIRST_LSTM - 1}[m], ensemble.device, TYPE_F32, false);
     *state = &ensemble;
     return 0;
 }

@@ -5,6 +5,7 @@
 #define TRANSFORMER ENCODER_TRANSFORMER, DECODER_TRANSFORMER
 #define BIASES .attention_bias = true, .feed_forward_bias = true
 #define TIED .share_embeddings = true, .share_decoder_embeddings = true
+#define T5 .rms_norm = true, .unscaled_attention = true, .no_output_bias = true, .stack_dropout = true
 
 static const struct {
     const char *name;
@@ -32,6 +33,34 @@ static const struct {
       TIED,
       .post_norm = true,
       .no_activation_dropout = true},
+     .source_eos = true,
+     .start_id = PAD_ID},
+    [FIRST_T5] = {"T5 1.1",
+                  {TRANSFORMER,
+                   {2, 2},
+                   {10, 10},
+                   10,
+                   .heads = 3,
+                   .head_size = 2,
+                   T5,
+                   .position_buckets = 8,
+                   .position_max_distance = 6,
+                   .gated_feed_forward = true,
+                   .activation = FEED_FORWARD_GELU_TANH,
+                   .share_embeddings = true},
+                  .start_id = PAD_ID},
+    {"T5 1.0",
+     {TRANSFORMER,
+      {1, 2},
+      {8, 8},
+      8,
+      .heads = 2,
+      .head_size = 5,
+      T5,
+      .position_buckets = 4,
+      .position_max_distance = 3,
+      TIED,
+      .scaled_output = true},
      .source_eos = true,
      .start_id = PAD_ID},
     {"Transformer, concatenated positions",

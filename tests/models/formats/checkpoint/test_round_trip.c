@@ -108,6 +108,8 @@ static void a_file_has_the_oldest_type_that_can_hold_its_model(void **state)
     spec.no_activation_dropout = true;
     expect_type(&spec, true, "ferry_transformer");
     expect_type(&spec, false, "ferry_transformer_2");
+    spec.rms_norm = true;
+    expect_type(&spec, false, "ferry_transformer_3");
 }
 
 /* Never make that file again: it stands for those that users have. */
