@@ -49,14 +49,14 @@ typedef struct ModelSpec {
     int heads, feed_forward_size;
     int head_size; /* 0 for hidden_size / heads */
     int activation;
-    bool gated_feed_forward;
-    bool unscaled_attention;                     /* scores are not divided by the square root of the head size */
     int position_buckets, position_max_distance; /* of the relative position bias; there is none with 0 buckets */
+    bool gated_feed_forward;
+    bool unscaled_attention; /* scores are not divided by the square root of the head size */
     bool attention_bias, feed_forward_bias;
     bool post_norm; /* each block's result is normalised, rather than its input and each stack's result */
     bool rms_norm;
-    double norm_epsilon;
     bool overflows_fp16; /* its activations can pass 65,504 */
+    double norm_epsilon;
 
     /* LSTM decoder */
     int global_attention;
