@@ -26,6 +26,7 @@ struct Codec {
     Buffer statistics;
     Banned banned;
     int32_t output_limit;
+    bool inline_unknown;
     Prompts prompts;
 };
 
@@ -100,6 +101,7 @@ Codec *codec_copy(const Codec *codec, Error *err)
     codec_set_statistics(copy, codec_statistics(codec));
     copy->banned = codec->banned;
     copy->output_limit = codec->output_limit;
+    copy->inline_unknown = codec->inline_unknown;
     codec_set_prompts(copy, &codec->prompts);
     return copy;
 }
@@ -281,6 +283,16 @@ void codec_set_output_limit(Codec *codec, int32_t limit)
     codec->output_limit = limit;
 }
 
+bool codec_has_inline_unknown(const Codec *codec)
+{
+    return codec->inline_unknown;
+}
+
+void codec_set_inline_unknown(Codec *codec, bool is_inline)
+{
+    codec->inline_unknown = is_inline;
+}
+
 /* Each section before the statistics holds the source's value, then the target's. */
 enum {
     FOLD_CASE,
@@ -294,10 +306,11 @@ enum {
     BANNED,
     LIMIT,
     PROMPTS,
+    INLINE_UNKNOWN,
     SECTION_COUNT
 };
 static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen",
-                                                "line", "algn", "BANS", "LIMT", "LANG"};
+                                                "line", "algn", "BANS", "LIMT", "LANG", "IUNK"};
 static const Format format = {"ferry codec\n", "record of text rules", 1, tags, SECTION_COUNT};
 
 void codec_save_extras(const Codec *codec, Buffer *bytes)
@@ -321,6 +334,8 @@ void codec_save_extras(const Codec *codec, Buffer *bytes)
     if (codec->output_limit < vocab_size(codec_vocab(codec, TARGET)))
         buffer_append_varint(&sections[LIMIT], codec->output_limit);
     prompts_save(&codec->prompts, &sections[PROMPTS]);
+    if (codec->inline_unknown)
+        buffer_append_varint(&sections[INLINE_UNKNOWN], 1);
     sections_begin(bytes, &format);
     for (int i = 0; i < SECTION_COUNT; i++) {
         sections_add(bytes, &format, i, buffer_span(&sections[i]));
@@ -382,6 +397,7 @@ bool codec_load_extras(Codec *codec, Span bytes, Error *err)
     Cursor cursors[SECTION_COUNT];
     for (int i = 0; i < SECTION_COUNT; i++)
         cursors[i] = (Cursor){sections[i]};
+    codec->inline_unknown = cursor_varint(&cursors[INLINE_UNKNOWN]) != 0;
     prompts_free(&codec->prompts);
     if (!prompts_load(&codec->prompts, sections[PROMPTS]) || !load_output_limit(codec, &cursors[LIMIT]))
         return fail(err, "the %s is damaged", format.name);

@@ -109,6 +109,11 @@ void codec_set_banned(Codec *codec, Banned banned);
 int32_t codec_output_limit(const Codec *codec);
 void codec_set_output_limit(Codec *codec, int32_t limit);
 
+/* Whether the target's <unk> stands for characters, and so stays inside its word, as in T5's "<unk>rzte". By default it
+ * is a word of its own. */
+bool codec_has_inline_unknown(const Codec *codec);
+void codec_set_inline_unknown(Codec *codec, bool is_inline);
+
 /* All but the vocabularies and the templates, which each kind of file stores its own way, as tagged sections. */
 void codec_save_extras(const Codec *codec, Buffer *bytes);
 bool codec_load_extras(Codec *codec, Span bytes, Error *err);

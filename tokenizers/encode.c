@@ -6,6 +6,7 @@
 #include "tokenizers/fallback.h"
 #include "tokenizers/nfc.h"
 #include "tokenizers/plain.h"
+#include "tokenizers/sentencepiece.h"
 #include "tokenizers/text.h"
 
 typedef struct EncodedStorage {
@@ -291,14 +292,21 @@ int codec_prefix_length(const Codec *codec, const int32_t *ids, int count)
 void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *text)
 {
     const Tokenizer *tokenizer = codec_tokenizer(codec, TARGET);
+    const Vocab *vocab = codec_vocab(codec, TARGET);
     size_t start = text->size;
     AUTO_FREE Span *run = mem_alloc(count, sizeof *run);
     int length = 0;
     for (int i = codec_prefix_length(codec, ids, count); i < count; i++) {
-        Span token = vocab_token(codec_vocab(codec, TARGET), ids[i]);
+        Span token = vocab_token(vocab, ids[i]);
         if (ids[i] == codec_special_ids(codec, TARGET).unknown) {
+            const bool is_inline = codec_has_inline_unknown(codec);
+            const size_t before = text->size;
             tokenizer_join(tokenizer, run, length, text);
-            tokenizer_join(NULL, &token, 1, text);
+            if (is_inline && text->size > before && !span_ends_with(run[length - 1], WORD_MARK))
+                buffer_truncate(text, text->size - 1);
+            buffer_append(text, token);
+            if (!is_inline || i + 1 == count || span_starts_with(vocab_token(vocab, ids[i + 1]), WORD_MARK))
+                buffer_append_byte(text, ' ');
             length = 0;
         } else {
             run[length++] = token;

@@ -204,6 +204,19 @@ static void append_copy(UnkReplacer *replacer, int source, Adjacency adjacent, S
     buffer_append(&replacer->result.text, stop);
 }
 
+/* An inline <unk> may be a letter of a word that the model translated, as in "<unk>rzte" for "doctors". It is a copy
+ * only of a word that has an unknown character itself. */
+static bool may_copy(const UnkReplacer *replacer, int word)
+{
+    if (!codec_has_inline_unknown(replacer->codec))
+        return true;
+    const EncodedLine *source = replacer->source;
+    for (int at = source->prefix_count; at < source->count; at++)
+        if (source->word_of[at] == word && source->ids[at] == codec_special_ids(replacer->codec, SOURCE).unknown)
+            return true;
+    return false;
+}
+
 /* The longest range within `bounds` that has the <unk> at `at` and also occurs in `spelling`, with any <unk> that comes
  * right after it. */
 static TokenRange spelled_around(const int32_t *ids, int at, TokenRange bounds, const EncodedLine *spelling)
@@ -290,7 +303,7 @@ bool unk_replacer_decode(UnkReplacer *replacer, const EncodedLine *source, const
         return false;
     int written = codec_prefix_length(replacer->codec, ids, replacer->count);
     for (int at = written; at < replacer->count && copy; at = MAX(at + 1, written)) {
-        if (ids[at] != replacer->unknown)
+        if (ids[at] != replacer->unknown || !may_copy(replacer, replacer->alignments[at].word))
             continue;
         const TokenRange copied = copied_tokens(replacer, written, at);
         const Adjacency adjacent = adjacency_of(replacer, copied);
@@ -364,9 +377,13 @@ bool unk_replacer_replace_line(UnkReplacer *replacer, const EncodedLine *source,
             begin_run(replacer, next_source(replacer, &word, &token));
         }
         buffer_append(&replacer->result.text, (Span){unwritten, kept.data + kept.size - unwritten});
-        if (has_unknown && aligns)
-            append_copy(replacer, next_source(replacer, &word, &token),
-                        (Adjacency){ends_of(kept).after, ends_of(before_unknown(line)).before}, line);
+        if (!has_unknown || !aligns)
+            continue;
+        const int copied = next_source(replacer, &word, &token);
+        if (may_copy(replacer, copied))
+            append_copy(replacer, copied, (Adjacency){ends_of(kept).after, ends_of(before_unknown(line)).before}, line);
+        else
+            buffer_append(&replacer->result.text, span_of(UNK_TOKEN));
     }
     finish(replacer, hypothesis);
     return true;

@@ -194,6 +194,32 @@ static void sentencepiece_output_is_read_as_it_comes(void **state)
     codec_free(codec);
 }
 
+static void an_inline_unknown_stays_in_its_word(void **state)
+{
+    (void)state;
+    Buffer model = {0}, extras = {0}, text = {0};
+    expect_ok(sentencepiece_train((CountedWord[]){{span_of("dog"), 9}, {span_of("runs"), 9}}, 2, 40, &model, &err),
+              &err);
+    Vocab *vocab = vocab_of("<unk> <blank> <s> </s> ▁dog ▁run s ▁");
+    Codec *codec = codec_create(vocab, vocab, &err);
+    const TextRules rules = {.subwords = {TOKENIZER_SENTENCEPIECE, buffer_span(&model)}};
+    expect_ok(codec_set_rules(codec, TARGET, &rules, &err), &err);
+    codec_set_inline_unknown(codec, true);
+    codec_save_extras(codec, &extras);
+    codec_set_inline_unknown(codec, false);
+    const int32_t ids[] = {7, 0, 6, 5, 0, 0, 6, 7, 0, 4, 0};
+    codec_decode(codec, ids, COUNT_OF(ids), &text);
+    assert_string_equal(text.data, "<unk> s run <unk> <unk> s <unk> dog <unk>");
+    expect_ok(codec_load_extras(codec, buffer_span(&extras), &err), &err);
+    buffer_truncate(&text, 0);
+    codec_decode(codec, ids, COUNT_OF(ids), &text);
+    assert_string_equal(text.data, "<unk>s run<unk><unk>s <unk> dog<unk>");
+    buffer_free(&model);
+    buffer_free(&extras);
+    buffer_free(&text);
+    codec_free(codec);
+}
+
 static void extras_have_room_to_grow(void **state)
 {
     (void)state;
@@ -252,6 +278,7 @@ int main(void)
         cmocka_unit_test(sentences_in_any_text_make_the_record_sentences),
         cmocka_unit_test(bpe_pieces_are_read_as_they_come),
         cmocka_unit_test(sentencepiece_output_is_read_as_it_comes),
+        cmocka_unit_test(an_inline_unknown_stays_in_its_word),
         cmocka_unit_test(extras_have_room_to_grow),
         cmocka_unit_test(many_tokens_are_found_as_one_is),
     };

@@ -275,6 +275,7 @@ static Codec *read_tokenizer(HfFolder *folder, const ModelSpec *spec)
         return NULL;
     codec_set_template(codec, SOURCE, (Template){NO_ID, codec_special_ids(codec, SOURCE).end});
     codec_set_output_limit(codec, count_text_ids(codec_vocab(codec, TARGET)));
+    codec_set_inline_unknown(codec, true);
     read_prompts(folder, codec);
     return codec;
 }

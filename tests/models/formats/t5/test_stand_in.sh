@@ -34,6 +34,15 @@ answers_as_transformers base.pt
 ok translate -model base.pt -tgt_lang sv <<<"Red dog runs."
 equal "$(<out)" "Röd hund springer."
 holds err "own -beam_size 4 -length_penalty avg"
+refused 2 "needs -tgt_lang" translate -model base.pt <<<"Red dog runs."
+ok translate -model base.pt -transforms prefix -src_prefix "translate English to Swedish:" <<<"Red dog runs."
+equal "$(<out)" "Röd hund springer."
+ok translate -model base.pt -transforms prefix -src_prefix " " <<<"translate English to Swedish: Red dog runs."
+equal "$(<out)" "Röd hund springer."
+
+# The <unk> for a letter of a translated word is no copy.
+ok replace-unk -model base.pt -tgt_lang de -src <(echo "Red dog runs.") -pred <(echo "Roter <unk>und läuft.")
+equal "$(<out)" "Roter <unk>und läuft."
 
 ok release -model base.pt -output base.ferry -quantization int8
 score base.ferry -tgt_lang de
