@@ -58,6 +58,12 @@ follow() {
 USAGE=$("$root/run" --help)
 export USAGE FERRY
 
+# The README's published model is the stand-in T5, in a cache of this test's own. The long suite has the real one.
+snapshot=$scratch/hub/models--google-t5--t5-small/snapshots/main
+mkdir -p "${snapshot%/*}"
+cp -r "$root/tests/models/formats/t5/stand-in" "$snapshot"
+export HF_HUB_CACHE=$scratch/hub HF_HUB_OFFLINE=1
+
 make_checkout readme
 cd readme
 awk -f docs/examples/corpus.awk

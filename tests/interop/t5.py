@@ -3,6 +3,7 @@
 import gzip
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -54,10 +55,9 @@ class Case:
 
 def load_case(name: str, folder: str, prompt: str) -> Case:
     model, tokenizer = t5_models.load(folder)
-    return Case(name, model, tokenizer, prompt)
+    return Case(name, model.requires_grad_(False), tokenizer, prompt)
 
 
-@torch.no_grad()
 def compare_logits(case: Case, pairs: Pairs) -> tuple[list[list[int]], str]:
     """Returns ferry's source ids. They may differ only where `transformers` has <unk>, as ferry tries plain forms."""
     prompted = [(case.prompt + source, target) for source, target in pairs]
@@ -89,7 +89,6 @@ def search_greedily(case: Case, sources: list[list[int]], size: int = 25) -> lis
     return [found[line] for line in range(len(sources))]
 
 
-@torch.no_grad()
 def closest_tie(case: Case, source: list[int], theirs: list[int], ours: str) -> float:
     """The least lead of the best token over the next, up to the step at which the two texts part."""
     steps = next((n for n in range(1, len(theirs)) if not ours.startswith(case.text(theirs[:n]))), len(theirs))
@@ -128,10 +127,24 @@ def train(case: Case, pairs: Pairs, options: str, steps: int) -> str:
     return f"tuned_step_{steps}.pt"
 
 
-def compare_gradients(case: Case, pairs: Pairs) -> str:
+def is_smooth(case: Case, pair: tuple[str, str]) -> bool:
+    """Where the input of a ReLU is almost 0, rounding decides whether its derivative is 0 or 1."""
+    inputs: list[float] = []
+    units = [module for module in case.model.modules() if isinstance(module, torch.nn.ReLU)]
+    hooks = [unit.register_forward_pre_hook(lambda _, x: inputs.append(x[0].abs().min().item())) for unit in units]
+    case.model(input_ids=torch.tensor([case.ids(case.prompt + pair[0])]), labels=torch.tensor([case.ids(pair[1])]))
+    for hook in hooks:
+        hook.remove()
+    return all(value > 1e-4 for value in inputs)
+
+
+def compare_gradients(case: Case, candidates: Pairs) -> str:
+    """Through one step of SGD, on a batch of the first pairs that are distinct and smooth."""
+    pairs = list(islice((pair for pair in dict.fromkeys(candidates) if is_smooth(case, pair)), 8))
     train(case, pairs, PLAIN_SGD, 1)
     labels = case.pad([case.ids(target) for _, target in pairs])
     batch = case.pad([case.ids(case.prompt + source) for source, _ in pairs])
+    case.model.requires_grad_(True)
     case.model(**batch, labels=labels["input_ids"].masked_fill(labels["attention_mask"] == 0, -100)).loss.backward()
     stepped = safetensors.torch.load_file("tuned/model.safetensors")
     worst = 0.0
@@ -151,7 +164,7 @@ def check_layouts() -> Iterator[str]:
         t5_models.make(Path(name), layout, STEPS)
         case, pairs = load_case(name, name, layout.prompts["de"]), draw_pairs(40, 2, "de")
         yield f"{name}: {compare(case, pairs)}"
-        yield f"  {compare_gradients(case, list(dict.fromkeys(pairs))[:8])}"
+        yield f"  {compare_gradients(case, pairs)}"
         tuned = train(case, [(a, b.replace(".", "...")) for a, b in pairs], "-learning_rate 0.003", 10)
         yield f"  fine-tuned and exported: {compare(load_case(tuned, 'tuned', case.prompt), pairs)}"
 
@@ -160,7 +173,7 @@ def check_real(name: str, pairs: Pairs) -> Iterator[str]:
     case = load_case(f"hf:{name}", name, WORDS["de"])
     yield f"{name}: {compare(case, pairs)}"
     known = [pair for pair in pairs if case.tokenizer.unk_token_id not in case.ids(" ".join(pair))]
-    yield f"  {compare_gradients(case, [pair for pair in known if len(pair[0]) < 120][:8])}"
+    yield f"  {compare_gradients(case, [pair for pair in known if len(pair[0]) < 120])}"
     FERRY(f"export {case.name} -output exported -overwrite")
     yield f"  exported: {compare(load_case(case.name, 'exported', case.prompt), pairs[:10])}"
 

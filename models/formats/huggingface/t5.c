@@ -145,11 +145,11 @@ static bool inspect_tensors(const TensorTable *tensors, ModelSpec *spec, Error *
 
 /* The tokens after SentencePiece's, as an object from id to token. Each release of `transformers` has its own place
  * for them, and the oldest give only the number of sentinels, which are numbered backwards. */
-static json_t *read_added_tokens(HfFolder *folder, int pieces)
+static json_t *read_added_tokens(HfFolder *folder, int pieces, int size)
 {
     json_t *added = json_object(), *entry;
     const json_t *sentinels = json_object_get(folder->tokenizer, "extra_ids");
-    const json_int_t count = sentinels ? MIN(json_integer_value(sentinels), HF_MAX_SIZE) : DEFAULT_SENTINELS;
+    const json_int_t count = sentinels ? MIN(json_integer_value(sentinels), size) : DEFAULT_SENTINELS;
     for (json_int_t i = 0; i < count; i++)
         hf_set_by_id(added, pieces + count - 1 - i, json_sprintf(SENTINEL_PREFIX "%d>", (int)i));
     json_auto_t *slow = hf_read_optional(folder, ADDED_TOKENS), *fast = hf_read_optional(folder, FAST_TOKENIZER);
@@ -184,7 +184,7 @@ static Vocab *read_vocab(HfFolder *folder, const SentencePiece *model)
 {
     const int pieces = sentencepiece_size(model), size = hf_get_integer(folder, "vocab_size", pieces, HF_MAX_SIZE);
     const int padding = hf_get(folder, "pad_token_id") ? hf_get_integer(folder, "pad_token_id", 0, pieces - 1) : 0;
-    json_auto_t *added = size > pieces ? read_added_tokens(folder, pieces) : NULL;
+    json_auto_t *added = size > pieces ? read_added_tokens(folder, pieces, size) : NULL;
     Vocab *vocab = vocab_create();
     for (int id = 0; id < size && !folder->failed; id++) {
         const char *own = id < pieces ? NULL : json_string_value(hf_get_by_id(added, id));

@@ -7,6 +7,8 @@
 #include "models/formats/huggingface/weights.h"
 #include "models/network/positions.h"
 
+#include <unistd.h>
+
 /* Whether `transformers` ties by itself the tables that the model shares. */
 static bool ties_tables(const Family *family, const ModelSpec *spec)
 {
@@ -85,6 +87,17 @@ static bool write_weights(ModelFile *source, const Family *family, const char *f
     return output_end(file, ok, err);
 }
 
+/* `transformers` would prefer a tokenizer.json that an earlier model left to the files of this one. */
+static bool remove_optional_files(const Family *family, const char *folder, Error *err)
+{
+    for (const char *const *name = family->optional_files; *name; name++) {
+        AUTO_FREE char *path = mem_format("%s/%s", folder, *name);
+        if (path_exists(path) && unlink(path) != 0)
+            return fail_errno(err, "%s: cannot remove", path);
+    }
+    return true;
+}
+
 bool huggingface_export(ModelFile *source, const char *folder, Error *err)
 {
     const ModelHeader *header = &source->header;
@@ -94,6 +107,8 @@ bool huggingface_export(ModelFile *source, const char *folder, Error *err)
                     "%s: fits no layout of transformers that ferry writes; only a published model, fine-tuned or not, "
                     "can be exported",
                     source->path);
+    if (path_is_huggingface(folder) && !remove_optional_files(family, folder, err))
+        return false;
     json_auto_t *config = hf_config_create(family, header);
     return family->write_tokenizer(header->codec, folder, config, err) && write_weights(source, family, folder, err) &&
            hf_write_json(folder, HF_GENERATION_CONFIG, hf_generation_config_create(family, header), err) &&

@@ -58,6 +58,17 @@ ok import hf:us/sharded@refs/pr/3
 answers_as_transformers sharded.pt
 refused 2 "leave out -revision" import hf:us/sharded@main -revision v2
 
+# Tensors beyond 4 GB, in a sparse file.
+cp -r "$fixture/stand-in" large
+size=$(od -An -tu8 -N8 large/model.safetensors)
+gap=$((5 << 30))
+header=$(dd if=large/model.safetensors bs=1 skip=8 count=$((size)) status=none |
+    jq -c "del(.__metadata__) | .[].data_offsets[] += $gap")
+printf '\0\0\1\0\0\0\0\0%-65536s' "$header" >large/model.safetensors
+truncate -s "+$gap" large/model.safetensors
+tail -c +$((size + 9)) "$fixture/stand-in/model.safetensors" >>large/model.safetensors
+answers_as_transformers large
+
 cp -r hub/sharded broken
 rm broken/two.safetensors
 refused 1 "broken/two.safetensors: No such file" translate -model broken -src src

@@ -52,7 +52,9 @@ ok export base.pt -output exported
 same_files exported/spiece.model "$fixture/stand-in/spiece.model"
 ok import exported
 answers_as_transformers exported.pt
-ok export exported.pt -output again
+cp -r exported again
+echo '{}' >again/tokenizer.json
+ok export exported.pt -output again -overwrite
 diff -r exported again || die "a second export differs"
 
 # The new domain's sentences end in three dots. The export remembers the pair that was fine-tuned.

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# The README's example with the real t5-small, which is downloaded into the user's cache.
+source tests/support/cli.sh
+
+example=$(grep -F 'hf:google-t5/t5-small' "$root/README.md")
+printed=$(grep -FA 4 "$example" "$root/README.md" | tail -n 1)
+if ! PATH=$(dirname "$FERRY"):$PATH bash -c "$example" >out 2>err; then
+    grep -qE '/resolve/|HF_HUB_OFFLINE' err || die "$(cat err)"
+    echo "skipped: t5-small cannot be downloaded: $(tail -n 1 err)"
+    exit 77
+fi
+equal "$(<out)" "$printed"
