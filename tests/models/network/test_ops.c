@@ -80,7 +80,8 @@ static Tensor *attend(Toy *toy, Columns queries, Columns keys, Columns values, b
 {
     const AttentionSegment segments[] = {{0, 4, 0, causal ? 4 : 2}, {4, 3, causal ? 4 : 2, causal ? 3 : 5}};
     AttentionRanges ranges = {pass_upload(toy->p, segments, 2, sizeof *segments), 2, 5, causal};
-    return op_attention(toy->p, &(Attention){queries, keys, values, WIDTH, 2, 0.8F, ranges, rate, .site = 99});
+    return op_attention(toy->p,
+                        &(Attention){queries, keys, values, WIDTH, 2, 0.8F, ranges, .dropout = rate, .site = 99});
 }
 
 static Tensor *self_attention(Toy *toy, Tensor *x, Tensor *y)
