@@ -49,6 +49,12 @@ static double score_of(const Validation *validation, Metric metric)
                                        : validation->perplexity;
 }
 
+/* A score that is not a number is worse than any other. */
+static bool is_worse(double score, double original, Metric metric)
+{
+    return isnan(score) || (metric == METRIC_PERPLEXITY ? score > original : score < original);
+}
+
 void report_against_original(const Validation *history, int count, const CheckpointStoreConfig *store)
 {
     static const char *const names[] = {
@@ -57,18 +63,18 @@ void report_against_original(const Validation *history, int count, const Checkpo
     const Validation *best = validation_best(history, count, metric);
     if (!best || count < 2 || history[0].step != 0)
         return;
-    const Validation *last = &history[count - 1];
-    const double original = score_of(history, metric);
+    const double original = score_of(history, metric), last = score_of(&history[count - 1], metric);
+    const bool ends_worse = is_worse(last, original, metric);
     if (best == history) {
-        log_warning("The result is worse than the original: validation %s went from %g to %g, and no step did better. "
+        log_warning("The result is %s than the original: validation %s went from %g to %g, and no step did better. "
                     "Keep the original, or try more data or a lower -learning_rate.",
-                    names[metric], original, score_of(last, metric));
+                    ends_worse ? "worse" : "no better", names[metric], original, last);
         return;
     }
     log_info("Fine-tuning took validation %s from %g to %g, at step %" PRId64 ".", names[metric], original,
              score_of(best, metric), best->step);
-    if (!validation_is_among_best((Validation[]){history[0], *last}, 2, last->step, metric, 1))
-        log_warning("The last step is worse than the original, with %g.", score_of(last, metric));
+    if (ends_worse)
+        log_warning("The last step is worse than the original, with %g.", last);
 }
 
 void report_early_stop(const Validation *history, int count, const CheckpointStoreConfig *store)

@@ -75,6 +75,11 @@ holds err "The result is worse than the original"
 holds err "Early Stop!"
 equal "$(echo worse_step_*)" worse_step_20.pt
 
+# Steps that are too small to change a weight leave the score equal.
+ok "${run[@]}" -save_model same -learning_rate 1e-30 -train_steps 2
+holds err "The result is no better than the original"
+lacks err "worse"
+
 # sagemaker_releases VALIDATION-TARGET: what a job with the same files and options makes its model of.
 sagemaker_releases() {
     rm -rf ml
