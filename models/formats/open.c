@@ -13,6 +13,8 @@ bool model_file_check_path(const char *path, Error *err)
         return hub_address_parse(path, &address, err);
     if (path_is_folder(path))
         return path_is_huggingface(path) || fail(err, "%s: is a folder, and has no config.json", path);
+    if (!path_exists(path) && hub_is_name(path) && !strchr(path, '.'))
+        return fail(err, "%s: No such file or directory; for the model on the hub, write hf:%s", path, path);
     return path_check_readable(path, err);
 }
 

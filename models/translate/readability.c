@@ -47,9 +47,28 @@ static bool is_known(const EncodedLine *line, int index, int32_t unknown)
     return line->ids[index] != unknown && !is_byte_piece(line->tokens[index]);
 }
 
-/* Of the words that have letters. A word is unknown if most of its letters are. */
+/* A capital and ASCII letters, as in "Muñoz". */
+static bool is_latin_name(Span word)
+{
+    bool has_capital = false, has_ascii = false;
+    for (Character next = character_at(word, 0); next.start < word.size; next = character_at(word, next.end)) {
+        has_capital |= is_capital(next.code);
+        has_ascii |= is_letter(next.code) && next.code <= 'z';
+    }
+    return has_capital && has_ascii;
+}
+
+/* Whether a word's unknown letters suggest another language. Names have rare letters in any language, and where a
+ * script has no spaces, a "word" is a whole clause. */
+static bool is_damaged(Span word, int letters, int unknown_letters)
+{
+    return unknown_letters > 0 && letters <= LONGEST_NAME * unknown_letters && !is_latin_name(word) &&
+           !is_unspaced(character_at(word, 0).code);
+}
+
+/* Of the words that have letters. A word is unknown if most of its letters are, and may be damaged by one. */
 typedef struct UnknownWords {
-    int all, unknown;
+    int all, unknown, damaged;
 } UnknownWords;
 
 static UnknownWords count_words(const EncodedLine *line, int32_t unknown)
@@ -67,6 +86,7 @@ static UnknownWords count_words(const EncodedLine *line, int32_t unknown)
         }
         counts.all += letters > 0;
         counts.unknown += has_unknown && 2 * known_letters < letters;
+        counts.damaged += has_unknown && is_damaged(line->words[word], letters, letters - known_letters);
     }
     return counts;
 }
@@ -92,13 +112,15 @@ bool readability_add(Readability *sum, const EncodedLine *sentence, const Codec 
     if (all_known && !is_raw)
         return false;
     const UnknownWords words = count_words(sentence, unknown);
-    const bool is_foreign = words.all > 0 && (is_raw || 4 * words.unknown >= 3 * words.all);
+    /* A subword model may know the commonest letters of a script that it cannot read, as T5 does of Cyrillic. */
+    const bool is_garbled = kind == INPUT_RAW && words.damaged > 1 && 2 * words.damaged > words.all;
+    const bool is_foreign = words.all > 0 && (is_raw || is_garbled || 4 * words.unknown >= 3 * words.all);
     if (is_foreign || (lacks_marks && words.unknown > 0))
         sum->unreadable += size;
     if (kind == INPUT_WORDS || kind == INPUT_BPE) /* a small vocabulary lacks much of its own language too */
         return is_foreign && size >= (kind == INPUT_WORDS ? LONG_SENTENCE : fewest_to_refuse[kind]) &&
                10 * words.unknown >= 9 * words.all;
-    return is_foreign && (size >= fewest_to_refuse[kind] || words.unknown == words.all);
+    return is_garbled || (is_foreign && (size >= fewest_to_refuse[kind] || words.unknown == words.all));
 }
 
 bool readability_check(Readability input, InputKind kind, Error *err)

@@ -10,3 +10,7 @@ if ! PATH=$(dirname "$FERRY"):$PATH bash -c "$example" >out 2>err; then
     exit 77
 fi
 equal "$(<out)" "$printed"
+
+# The model knows some Cyrillic letters, but no Russian.
+refused 1 "cannot read 100% of the text" translate -model hf:google-t5/t5-small -tgt_lang de \
+    <<<"Совы спят в старом амбаре, а кошки поют на крыше."

@@ -40,6 +40,18 @@ equal "$(<out)" "Röd hund springer."
 ok translate -model base.pt -transforms prefix -src_prefix " " <<<"translate English to Swedish: Red dog runs."
 equal "$(<out)" "Röd hund springer."
 
+# Text is unreadable if most of its words lack a letter, as Russian does for t5-small. Names may lack one.
+garbled="red dñog ruñns outsiñde today."
+refused 1 "cannot read 100% of the text" translate -model base.pt -tgt_lang de <<<"$garbled"
+ok translate -model base.pt -tgt_lang de < <(echo "$garbled" && cat src)
+equal "$(head -n 1 out)" "$garbled"
+for line in "Reñd Greeñn Olñd Roñter runs." "Red dñog ruñns outside today." "dñog"; do
+    ok translate -model base.pt -tgt_lang de <<<"$line"
+    lacks err "cannot read"
+    [[ $(<out) != "$line" ]] || die "$line was copied"
+done
+refused 1 "write hf:google-t5/t5-small" translate -model google-t5/t5-small <<<"Red dog runs."
+
 # The <unk> for a letter of a translated word is no copy.
 ok replace-unk -model base.pt -tgt_lang de -src <(echo "Red dog runs.") -pred <(echo "Roter <unk>und läuft.")
 equal "$(<out)" "Roter <unk>und läuft."
