@@ -29,8 +29,8 @@ struct ModelWorker {
 
     pthread_mutex_t lock; /* guards the members below, and is never held during work */
     pthread_cond_t wake;
-    RequestList inbox, outbox;
-    int64_t inbox_sentences;
+    RequestList submitted, finished;
+    int64_t submitted_sentences;
     LoadCommand command;
     bool stopping;
     Error start_error; /* written once, before `state` points to it */
@@ -106,7 +106,7 @@ static bool await_work(ModelWorker *worker, LoadCommand *command)
 {
     Batching *batching = &worker->batching;
     const double timeout = worker->entry->timeout, longest_sleep = 3600;
-    while (batching->scheduler.source_count == 0 && STAILQ_EMPTY(&worker->inbox) && !worker->command &&
+    while (batching->scheduler.source_count == 0 && STAILQ_EMPTY(&worker->submitted) && !worker->command &&
            !worker->stopping) {
         const double due = batching->is_broken                              ? worker->last_tried + PROBE_INTERVAL
                            : batching->scheduler.translator && timeout >= 0 ? worker->last_used + timeout
@@ -118,12 +118,12 @@ static bool await_work(ModelWorker *worker, LoadCommand *command)
         else
             pthread_cond_timedwait(&worker->wake, &worker->lock, &until);
     }
-    for (TranslateRequest *request; (request = STAILQ_FIRST(&worker->inbox));) {
-        STAILQ_REMOVE_HEAD(&worker->inbox, link);
+    for (TranslateRequest *request; (request = STAILQ_FIRST(&worker->submitted));) {
+        STAILQ_REMOVE_HEAD(&worker->submitted, link);
         batching_add(batching, request);
     }
-    worker->state.activity.waiting += worker->inbox_sentences;
-    worker->inbox_sentences = 0;
+    worker->state.activity.waiting += worker->submitted_sentences;
+    worker->submitted_sentences = 0;
     *command = batching->scheduler.source_count == 0 ? worker->command : COMMAND_NONE;
     if (*command)
         worker->command = COMMAND_NONE;
@@ -138,7 +138,7 @@ static void publish(ModelWorker *worker)
     const Error *start_error = worker->state.start_error;
     if (worker->state.is_starting || !STAILQ_EMPTY(&worker->finishing))
         eventfd_write(worker->wake_fd, 1);
-    STAILQ_CONCAT(&worker->outbox, &worker->finishing);
+    STAILQ_CONCAT(&worker->finished, &worker->finishing);
     worker->state = (WorkerState){
         .is_loaded = batching->scheduler.translator != NULL,
         .is_starting = start_error != NULL,
@@ -195,8 +195,8 @@ ModelWorker *model_worker_start(const ModelEntry *entry, int wake_fd, Error *err
     worker->command = entry->preload ? COMMAND_LOAD : COMMAND_NONE;
     worker->state.is_starting = entry->preload;
     STAILQ_INIT(&worker->finishing);
-    STAILQ_INIT(&worker->inbox);
-    STAILQ_INIT(&worker->outbox);
+    STAILQ_INIT(&worker->submitted);
+    STAILQ_INIT(&worker->finished);
     pthread_mutex_init(&worker->lock, NULL);
     pthread_cond_init(&worker->wake, NULL);
     const int status = thread_start(&worker->thread, worker_main, worker);
@@ -226,8 +226,8 @@ void model_worker_submit(ModelWorker *worker, TranslateRequest *request)
 {
     request->work_left = request->work;
     pthread_mutex_lock(&worker->lock);
-    STAILQ_INSERT_TAIL(&worker->inbox, request, link);
-    worker->inbox_sentences += request->count;
+    STAILQ_INSERT_TAIL(&worker->submitted, request, link);
+    worker->submitted_sentences += request->count;
     worker->command = COMMAND_NONE;
     wake_and_unlock(worker);
 }
@@ -235,7 +235,7 @@ void model_worker_submit(ModelWorker *worker, TranslateRequest *request)
 void model_worker_collect(ModelWorker *worker, RequestList *requests)
 {
     pthread_mutex_lock(&worker->lock);
-    STAILQ_CONCAT(requests, &worker->outbox);
+    STAILQ_CONCAT(requests, &worker->finished);
     pthread_mutex_unlock(&worker->lock);
 }
 
@@ -252,7 +252,7 @@ WorkerState model_worker_state(ModelWorker *worker)
     pthread_mutex_lock(&worker->lock);
     WorkerState state = worker->state;
     state.is_loaded &= worker->command != COMMAND_UNLOAD;
-    state.activity.waiting += worker->inbox_sentences;
+    state.activity.waiting += worker->submitted_sentences;
     pthread_mutex_unlock(&worker->lock);
     return state;
 }

@@ -37,8 +37,8 @@ typedef struct ModelSpec {
     int hidden_size;
 
     /* Embeddings and output layer */
-    bool position_encoding;
     int position_type;
+    bool position_encoding;
     bool unscaled_embeddings;      /* they are not multiplied by the square root of their width */
     bool share_embeddings;         /* source and target */
     bool share_decoder_embeddings; /* target and output layer */
