@@ -27,7 +27,7 @@ list_includes core tokenizers data models cmd tests | awk -v list="${folders[*]}
     }
     BEGIN { count = split(list, folder, " ") }
     # Models reach a device through the kernel table alone.
-    !place($1) || !place($2) || place($2) > place($1) || ($1 ~ /^models\/(network|search)\// && $2 ~ /^core\/(cpu|cuda)\//) {
+    !place($1) || !place($2) || place($2) > place($1) || ($1 ~ /^models\// && $2 ~ /^core\/(cpu|cuda)\//) {
         print $1 " may not include " $2
         wrong = 1
     }

@@ -8,7 +8,7 @@
 #include "cmd/train/settings.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
-#include "core/cuda/gpus.h"
+#include "core/compute/gpus.h"
 #include "core/io/file.h"
 #include "models/formats/open.h"
 #include "models/train/checkpoints/inspect.h"

@@ -5,7 +5,7 @@
 #include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
-#include "core/cuda/nvml.h"
+#include "core/compute/nvml.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,7 +6,7 @@
 #include "cmd/sagemaker/container.h"
 #include "core/base/log.h"
 #include "core/base/words.h"
-#include "core/cuda/gpus.h"
+#include "core/compute/gpus.h"
 #include "core/io/file.h"
 #include "data/text/languages.h"
 

@@ -4,7 +4,7 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/threads.h"
-#include "core/cuda/nvml.h"
+#include "core/compute/nvml.h"
 
 #include <math.h>
 #include <sys/eventfd.h>

@@ -1,7 +1,7 @@
 #include "cmd/serve/prometheus.h"
 
 #include "core/base/words.h"
-#include "core/cuda/nvml.h"
+#include "core/compute/nvml.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,3 @@
-# These load the module and NVML on demand.
-library_sources += files('gpus.c', 'nvml.c')
-
 cuda_sources = files(
   'attention.cu',
   'blas.cu',

@@ -2,7 +2,7 @@
 #include "core/cuda/blas.cuh"
 
 extern "C" {
-#include "core/cuda/module.h"
+#include "core/compute/gpu_module.h"
 }
 
 #include <stdio.h>

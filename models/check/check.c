@@ -3,7 +3,7 @@
 #include "core/base/environment.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
-#include "core/cuda/gpus.h"
+#include "core/compute/gpus.h"
 #include "core/io/file.h"
 #include "models/check/case.h"
 

@@ -1,7 +1,7 @@
 #include "models/train/report.h"
 
 #include "core/base/log.h"
-#include "core/cuda/nvml.h"
+#include "core/compute/nvml.h"
 
 #include <inttypes.h>
 #include <math.h>

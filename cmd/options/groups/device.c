@@ -1,7 +1,7 @@
 #include "cmd/options/groups/device.h"
 
 #include "core/base/log.h"
-#include "core/cuda/gpus.h"
+#include "core/compute/gpus.h"
 
 #define OWN(member) FIELD(DeviceOptions, member)
 

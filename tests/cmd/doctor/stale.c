@@ -1,4 +1,4 @@
 /* A module from another version of ferry. */
-#include "core/cuda/module.h"
+#include "core/compute/gpu_module.h"
 
 const CudaModule ferry_cuda_module = {.table_size = 1};

@@ -1,6 +1,6 @@
 /* A module for the CUDA version in $MODULE_CUDA, on a machine with driver 470. */
+#include "core/compute/gpu_module.h"
 #include "core/compute/kernels.h"
-#include "core/cuda/module.h"
 
 #include <stdlib.h>
 

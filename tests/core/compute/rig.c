@@ -1,7 +1,7 @@
 #include "tests/core/compute/rig.h"
 
+#include "core/compute/gpu_module.h"
 #include "core/cpu/isa.h"
-#include "core/cuda/module.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* All-reduce in a group of one, which is all of NCCL that one real GPU can run. FERRY_MODULES says which GPU. */
 #include "core/base/memory.h"
-#include "core/cuda/gpus.h"
+#include "core/compute/gpus.h"
 #include "core/distributed/all_reduce.h"
 #include "tests/support/support.h"
 

@@ -1,5 +1,5 @@
 /* Freeing memory waits for all that a GPU is doing. It must not wait for an all-reduce with a rank that has died. */
-#include "core/cuda/gpus.h"
+#include "core/compute/gpus.h"
 #include "core/distributed/all_reduce.h"
 #include "tests/support/support.h"
 

@@ -1,4 +1,4 @@
-#include "core/cuda/gpus.h"
+#include "core/compute/gpus.h"
 
 #include "core/base/memory.h"
 #include "core/base/module.h"

@@ -1,6 +1,6 @@
-#include "core/cuda/nvml.h"
+#include "core/compute/nvml.h"
 
-#include "core/cuda/gpus.h"
+#include "core/compute/gpus.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

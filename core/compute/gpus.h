@@ -2,7 +2,7 @@
  * messages end with what to do. */
 #pragma once
 
-#include "core/cuda/module.h"
+#include "core/compute/gpu_module.h"
 
 /* Whether ferry was built with CUDA. It loads nothing. */
 bool gpus_have_module(void);
