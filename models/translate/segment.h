@@ -14,6 +14,10 @@ typedef struct Segment {
 
     const ByteRange *spans; /* ranges of `text` to find in the translation. They may overlap. */
     int span_count;
+    /* Ranges of `text` to copy exactly, such as inline code, whatever the config protects. They are in order, and do
+     * not overlap. One of `spans` that is the same range is found exactly on the copy. */
+    const ByteRange *protected_spans;
+    int protected_count;
     LanguagePair languages; /* each that is given takes the place of the config's */
 
     int n_best;        /* if not 0, in place of the config's */
@@ -23,6 +27,13 @@ typedef struct Segment {
     bool keep_margins; /* keep the white space around tokenised text too, and not only that around raw text */
 } Segment;
 
+/* What it took to keep protected text and numbers in a translation, where the first search did not. */
+typedef enum Fallback {
+    FALLBACK_SEARCHED_AGAIN = 1 << 0, /* a sentence was translated again, from another source or with constraints */
+    FALLBACK_PLACED = 1 << 1,         /* text that the model left out was put in by word alignment */
+    FALLBACK_CORRECTED = 1 << 2,      /* a number that the model changed or invented was replaced or removed */
+} Fallback;
+
 /* A blank segment scores 0, and one of several sentences scores their sum. */
 typedef struct Translation {
     const EncodedLine *source;    /* its word_ranges are offsets into the segment's text */
@@ -31,9 +42,10 @@ typedef struct Translation {
     Hypothesis gold;              /* with score_target: the target as the model reads it, and its log-probability */
     const ByteRange *spans;       /* for each of the segment's, a range of the best hypothesis: see spans.h */
 
-    bool looped; /* a loop was cut out of the best hypothesis */
-    bool capped; /* one of its sentences has no loop and yet ran to the length limit. Neither with keep_loops. */
-    bool copied; /* it has a sentence of the source that the model cannot read */
+    bool looped;        /* a loop was cut out of the best hypothesis */
+    bool capped;        /* one of its sentences has no loop and yet ran to the length limit. Neither with keep_loops. */
+    bool copied;        /* it has a sentence of the source that the model cannot read */
+    unsigned fallbacks; /* a set of Fallback, over the sentences of the best hypothesis */
     Readability readability;
     int64_t steps; /* of the search, summed over the sentences */
 } Translation;
