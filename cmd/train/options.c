@@ -24,7 +24,8 @@ const Option train_file_options[] = {
      "continue from this checkpoint, transformers folder or hf:OWNER/MODEL, with its vocabulary and architecture",
      .path = READS},
     {"reset_optim", CONFIG(reset_optim), "none",
-     "with -train_from: states clears Adam's moments, keep_states applies the given optimiser options, and all does "
+     "with -train_from: states clears the optimiser's moments, keep_states applies the given optimiser options, and "
+     "all does "
      "both and restarts at step 1",
      .choices = "none all states keep_states"},
     {"override_opts", CONFIG(override_dropout), NULL,

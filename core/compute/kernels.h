@@ -227,6 +227,22 @@ typedef struct UpdateArgs {
     int64_t moment_steps; /* this one included */
 } UpdateArgs;
 
+/* One step of Adafactor (Shazeer and Stern, 2018) on one dense matrix, whose gradient g is scaled, clipped and zeroed
+ * as in UpdateArgs. The moments are moving averages of the mean of g * g + ADAFACTOR_EPSILON over each row and each
+ * column. The direction is g / sqrt(row moment * column moment / mean row moment), scaled down to a root mean square of
+ * 1 if it is above that. The values move by `rate` times the direction, times their own root mean square or
+ * ADAFACTOR_MIN_RMS, whichever is larger. A vector is one row, which gives each of its elements a moment of its own. */
+typedef struct AdafactorArgs {
+    int rows, columns;
+    float *values, *gradient, *row_moments, *column_moments;
+    const Totals *totals;
+    float gradient_scale, max_norm, rate;
+    float share; /* of this step in the moments */
+} AdafactorArgs;
+
+#define ADAFACTOR_EPSILON 1e-30F
+#define ADAFACTOR_MIN_RMS 1e-3F
+
 /* The GPUs, one for each rank, that all-reduce gradients through NCCL. */
 typedef struct GpuGroup {
     int rank, ranks;
@@ -270,6 +286,7 @@ typedef struct Kernels {
 
     void (*sum_squares)(Device *, const float *gradient, size_t count, Totals *totals);
     void (*update)(Device *, const UpdateArgs *);
+    void (*adafactor)(Device *, const AdafactorArgs *);
     /* One step of an exponential moving average. */
     void (*blend)(Device *, float *average, const float *values, size_t count, float share_of_values);
 

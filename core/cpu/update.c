@@ -1,6 +1,8 @@
-/* The gradient norm, the optimiser step and the moving average, over the flat blocks of parameters. */
+/* The gradient norm, the optimisers' steps and the moving average. */
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
+
+#include <string.h>
 
 /* A block may have more than INT_MAX elements, so the parallel loops count chunks. */
 enum { CHUNK = SUM_CHUNK };
@@ -49,6 +51,15 @@ static void sum_squares(Device *device, const float *gradient, size_t count, Tot
     cpu_parallel(device, chunks, chunks, 0, add_chunks, &job);
 }
 
+/* What the gradient is multiplied by, with clipping. NaN if the step is to be skipped. */
+static float clipped_scale(const Totals *totals, float gradient_scale, float max_norm)
+{
+    const double norm = sqrt(totals->gradient_squares) * gradient_scale;
+    if (!isfinite(norm))
+        return NAN;
+    return max_norm > 0 ? gradient_scale * (float)fmin(1, max_norm / (norm + 1e-6)) : gradient_scale;
+}
+
 typedef struct Update {
     UpdateArgs args;
     float scale, step_size, root_correction;
@@ -78,19 +89,140 @@ static void update_chunk(const void *context, int chunk, int end, void *scratch)
 
 static void update(Device *device, const UpdateArgs *args)
 {
-    double norm = sqrt(args->totals->gradient_squares) * args->gradient_scale;
-    if (!isfinite(norm)) {
+    Update job = {*args, clipped_scale(args->totals, args->gradient_scale, args->max_norm), args->rate, 1};
+    if (isnan(job.scale)) {
         device->kernels->zero(device, args->gradient, args->count * sizeof(float));
         return;
     }
-    Update job = {*args, args->gradient_scale, args->rate, 1};
-    if (args->max_norm > 0)
-        job.scale *= (float)fmin(1, args->max_norm / (norm + 1e-6));
     if (args->first_moment) {
         job.step_size = (float)(args->rate / (1 - pow(args->beta1, (double)args->moment_steps)));
         job.root_correction = (float)(1 / sqrt(1 - pow(args->beta2, (double)args->moment_steps)));
     }
     cpu_parallel(device, chunks_in(args->count), 1, 0, update_chunk, &job);
+}
+
+/* Adafactor sums over bands of this many rows, and then over the bands in order. */
+enum { BAND_ROWS = 64 };
+
+typedef struct Adafactor {
+    AdafactorArgs args;
+    int bands;
+    float scale;
+    float *column_squares;                    /* [bands, columns] */
+    float *column_factors;                    /* [columns]: what a column's moments multiply its gradient by */
+    float *value_squares, *direction_squares; /* [bands] */
+    float root_of_mean, step_size;
+} Adafactor;
+
+static double sum_in_order(const float *values, int count)
+{
+    double sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += values[i];
+    return sum;
+}
+
+static void update_row_moments(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const Adafactor job = *(const Adafactor *)context;
+    const int columns = job.args.columns;
+    float *column_squares = job.column_squares + (size_t)(first / BAND_ROWS) * columns;
+    memset(column_squares, 0, columns * sizeof *column_squares);
+    Vec value_squares = {0};
+    for (int row = first; row < end; row++) {
+        const size_t start = (size_t)row * columns;
+        Vec squares = {0};
+        for (int i = 0; i < columns; i += LANES) {
+            const Vec gradient = vec_load(job.args.gradient + start + i, columns - i) * job.scale;
+            const Vec values = vec_load(job.args.values + start + i, columns - i);
+            vec_add_to(column_squares + i, gradient * gradient, columns - i);
+            squares += gradient * gradient;
+            value_squares += values * values;
+        }
+        float *moment = &job.args.row_moments[row];
+        *moment =
+            *moment * (1 - job.args.share) + (vec_sum(squares) / (float)columns + ADAFACTOR_EPSILON) * job.args.share;
+    }
+    job.value_squares[first / BAND_ROWS] = vec_sum(value_squares);
+}
+
+static void update_column_moments(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const Adafactor job = *(const Adafactor *)context;
+    for (int i = first; i < end; i += LANES) {
+        Vec squares = {0};
+        for (int band = 0; band < job.bands; band++)
+            squares += vec_load(job.column_squares + (size_t)band * job.args.columns + i, end - i);
+        const Vec moment = vec_load(job.args.column_moments + i, end - i) * (1 - job.args.share) +
+                           (squares / (float)job.args.rows + ADAFACTOR_EPSILON) * job.args.share;
+        vec_store(job.args.column_moments + i, moment, end - i);
+        vec_store(job.column_factors + i, 1 / vec_sqrt(moment), end - i);
+    }
+}
+
+static ALWAYS_INLINE float row_factor(const Adafactor *job, int row)
+{
+    return job->scale * job->root_of_mean / sqrtf(job->args.row_moments[row]);
+}
+
+static void square_directions(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const Adafactor job = *(const Adafactor *)context;
+    const int columns = job.args.columns;
+    Vec squares = {0};
+    for (int row = first; row < end; row++) {
+        const float *gradient = job.args.gradient + (size_t)row * columns, factor = row_factor(&job, row);
+        for (int i = 0; i < columns; i += LANES) {
+            const Vec direction =
+                vec_load(gradient + i, columns - i) * factor * vec_load(job.column_factors + i, columns - i);
+            squares += direction * direction;
+        }
+    }
+    job.direction_squares[first / BAND_ROWS] = vec_sum(squares);
+}
+
+static void apply_directions(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const Adafactor job = *(const Adafactor *)context;
+    const int columns = job.args.columns;
+    for (int row = first; row < end; row++) {
+        float *gradient = job.args.gradient + (size_t)row * columns, *values = job.args.values + (size_t)row * columns;
+        const float factor = row_factor(&job, row) * -job.step_size;
+        for (int i = 0; i < columns; i += LANES) {
+            const int left = columns - i;
+            vec_add_to(values + i, vec_load(gradient + i, left) * factor * vec_load(job.column_factors + i, left),
+                       left);
+            vec_store(gradient + i, (Vec){0}, left);
+        }
+    }
+}
+
+static void adafactor(Device *device, const AdafactorArgs *args)
+{
+    const int rows = args->rows, columns = args->columns, bands = DIVIDE_UP(rows, BAND_ROWS);
+    const size_t count = (size_t)rows * columns;
+    Adafactor job = {*args, bands, clipped_scale(args->totals, args->gradient_scale, args->max_norm)};
+    job.column_squares = cpu_shared_scratch(device, ((size_t)(bands + 1) * columns + 2 * bands) * sizeof(float));
+    if (isnan(job.scale) || !job.column_squares) {
+        device->kernels->zero(device, args->gradient, count * sizeof(float));
+        return;
+    }
+    job.column_factors = job.column_squares + (size_t)bands * columns;
+    job.value_squares = job.column_factors + columns;
+    job.direction_squares = job.value_squares + bands;
+
+    cpu_parallel(device, rows, BAND_ROWS, 0, update_row_moments, &job);
+    cpu_parallel(device, columns, 16 * LANES, 0, update_column_moments, &job);
+    job.root_of_mean = (float)sqrt(sum_in_order(args->row_moments, rows) / rows);
+    cpu_parallel(device, rows, BAND_ROWS, 0, square_directions, &job);
+    const double value_rms = sqrt(sum_in_order(job.value_squares, bands) / (double)count);
+    const double direction_rms = sqrt(sum_in_order(job.direction_squares, bands) / (double)count);
+    job.step_size = (float)(args->rate * fmax(value_rms, ADAFACTOR_MIN_RMS) / fmax(direction_rms, 1));
+    cpu_parallel(device, rows, BAND_ROWS, 0, apply_directions, &job);
 }
 
 typedef struct Blend {
@@ -119,5 +251,6 @@ void ISA_NAME(fill_update)(Kernels *kernels)
 {
     kernels->sum_squares = sum_squares;
     kernels->update = update;
+    kernels->adafactor = adafactor;
     kernels->blend = blend;
 }

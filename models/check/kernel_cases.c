@@ -444,6 +444,23 @@ static void check_update(CaseRun *t, int variant)
     }
 }
 
+static void check_adafactor(CaseRun *t, int overflowed)
+{
+    const int rows = t->shape.rows, columns = t->shape.width;
+    const Totals totals = {.gradient_squares = overflowed ? INFINITY : 16};
+    AdafactorArgs args = {rows, columns, .gradient_scale = 0.5F, .max_norm = 1, .rate = 0.5F, .share = 0.75F};
+    args.totals = pass_upload(&t->pass, &totals, 1, sizeof totals);
+    args.values = case_vector(t, rows * columns, 0.25F);
+    args.gradient = case_vector(t, rows * columns, 8);
+    args.row_moments = case_fractions(t, rows);
+    args.column_moments = case_fractions(t, columns);
+    RUN(adafactor, &args);
+    case_record_vector(t, "the weights", args.values, rows * columns);
+    case_record_vector(t, "the gradient", args.gradient, rows * columns);
+    case_record_vector(t, "the rows' moments", args.row_moments, rows);
+    case_record_vector(t, "the columns' moments", args.column_moments, columns);
+}
+
 static void check_blend(CaseRun *t, int variant)
 {
     (void)variant;
@@ -514,6 +531,8 @@ const Case kernel_cases[] = {
     {"update, SGD", check_update, SGD},
     {"update, Adam", check_update, ADAM},
     {"update, after an overflow", check_update, SKIPPED},
+    {"adafactor", check_adafactor, false},
+    {"adafactor, after an overflow", check_adafactor, true},
     {"blend", check_blend},
     {0},
 };

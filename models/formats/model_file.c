@@ -2,6 +2,13 @@
 
 #include "core/base/memory.h"
 
+size_t tensor_part_size(const TensorInfo *tensor, TensorPart part)
+{
+    if (part != PART_FACTORED_MOMENTS)
+        return tensor_info_size(tensor);
+    return (size_t)tensor->shape[0] + (tensor->rank > 1 ? tensor->shape[1] : 1);
+}
+
 const char *model_header_difference(const ModelHeader *a, const ModelHeader *b, bool with_training_only)
 {
     const char *option = fields_difference(model_spec_fields, &a->spec, &b->spec, with_training_only);

@@ -7,14 +7,18 @@
 #include "models/network/model.h"
 #include "models/search/config.h"
 
-/* A file can hold four values for each parameter. */
+/* What a file can hold for each parameter. */
 typedef enum TensorPart {
     PART_WEIGHTS,     /* what translates: the moving average, where there is one */
     PART_RAW_WEIGHTS, /* what the optimiser was updating, where PART_WEIGHTS is an average */
     PART_FIRST_MOMENT,
     PART_SECOND_MOMENT,
+    PART_FACTORED_MOMENTS, /* Adafactor's: one for each row, and then one for each column. A vector is one row. */
     PART_COUNT
 } TensorPart;
+
+/* The number of values in one part of a tensor. */
+size_t tensor_part_size(const TensorInfo *tensor, TensorPart part);
 
 /* All of a file but its tensors' values. */
 typedef struct ModelHeader {
@@ -30,7 +34,7 @@ typedef struct ModelHeader {
     OptimizerConfig optimizer;
     bool has_training_state; /* only a training checkpoint has; without it, the rest is zero */
     int64_t step;            /* updates made */
-    int64_t moment_steps;    /* updates since Adam's moments were zero */
+    int64_t moment_steps;    /* updates since the optimiser's moments were zero */
     RunRecord run;
 } ModelHeader;
 

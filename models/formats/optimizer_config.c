@@ -21,10 +21,10 @@ static bool decays_by_steps(const void *config)
 
 /* Checkpoints store the rows in this order, as they do those of model_spec_fields. */
 const Field optimizer_fields[] = {
-    {"optim", CONFIG(type), "sgd", "the optimiser", .choices = "sgd adam",
-     .refused_choices = "adagrad adadelta sparseadam adafactor fusedadam adamw8bit pagedadamw8bit pagedadamw32bit"},
+    {"optim", CONFIG(type), "sgd", "the optimiser", .choices = "sgd adam adafactor",
+     .refused_choices = "adagrad adadelta sparseadam fusedadam adamw8bit pagedadamw8bit pagedadamw32bit"},
     {"learning_rate", CONFIG(learning_rate), "1.0",
-     "what the schedule multiplies; for Adam with -decay_method none the default is 0.001"},
+     "what the schedule multiplies; with -decay_method none the default is 0.001 for Adam and 0.01 for Adafactor"},
     {"max_grad_norm", CONFIG(max_grad_norm), "5", "scale the gradient down to this norm; 0 for no limit"},
     {"adam_beta1", CONFIG(adam_beta1), "0.9", "decay of Adam's first moment", .max = 1, .applies = is_adam},
     {"adam_beta2", CONFIG(adam_beta2), "0.999", "decay of Adam's second moment", .max = 1, .applies = is_adam},

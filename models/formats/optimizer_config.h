@@ -3,7 +3,7 @@
 
 #include "models/network/field.h"
 
-typedef enum OptimizerType { OPTIMIZER_SGD, OPTIMIZER_ADAM } OptimizerType;
+typedef enum OptimizerType { OPTIMIZER_SGD, OPTIMIZER_ADAM, OPTIMIZER_ADAFACTOR } OptimizerType;
 typedef enum DecayMethod { DECAY_NONE, DECAY_NOAM, DECAY_NOAMWD, DECAY_RSQRT } DecayMethod;
 
 #define ADAM_EPSILON 1e-9

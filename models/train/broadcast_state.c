@@ -110,7 +110,7 @@ bool broadcast_tensors(TrainState *state, const TrainConfig *config, const Train
         return false;
     for (TensorPart part = 0; part < PART_COUNT; part++)
         if (optimizer_block(optimizer, part) &&
-            !broadcast_block(world, set, optimizer_block(optimizer, part), set->block_size, err))
+            !broadcast_block(world, set, optimizer_block(optimizer, part), optimizer_block_size(optimizer, part), err))
             return false;
     if (!broadcast_block(world, set, set->frozen_values, set->frozen_size, err))
         return false;

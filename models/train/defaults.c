@@ -31,13 +31,23 @@ void defaults_log(TrainDefaults *defaults, const char *heading)
     buffer_free(&defaults->chosen);
 }
 
-int64_t training_size(const Dataset *dataset, BatchUnit unit)
+static int64_t size_of_corpora(const Dataset *dataset, BatchUnit unit, bool validation)
 {
     int count;
     const Corpus *corpora = dataset_corpora(dataset, &count);
     int64_t size = 0;
     for (const Corpus *corpus = corpora; corpus < corpora + count; corpus++)
-        if (!corpus->validation && corpus->weight)
+        if (validation ? corpus->validation : !corpus->validation && corpus->weight)
             size += unit == UNIT_TOKENS ? corpus->tokens / SIDE_COUNT : corpus->pairs;
     return size;
+}
+
+int64_t training_size(const Dataset *dataset, BatchUnit unit)
+{
+    return size_of_corpora(dataset, unit, false);
+}
+
+int64_t validation_size(const Dataset *dataset, BatchUnit unit)
+{
+    return size_of_corpora(dataset, unit, true);
 }

@@ -33,5 +33,6 @@ void defaults_set_number(TrainDefaults *defaults, const char *name, double value
 /* Logs `heading` and the defaults that were set, if there are any, and forgets them. */
 void defaults_log(TrainDefaults *defaults, const char *heading);
 
-/* The size of the corpora that are trained on. Tokens are those of one side. */
+/* The size of the corpora that are trained on, or validated on. Tokens are those of one side. */
 int64_t training_size(const Dataset *dataset, BatchUnit unit);
+int64_t validation_size(const Dataset *dataset, BatchUnit unit);

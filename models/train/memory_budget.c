@@ -12,13 +12,13 @@ bool budget_for_passes(const TrainConfig *config, const TrainState *state, const
                        Error *err)
 {
     const Parameters *set = &state->model->parameters;
-    const bool adam = state->optimizer.config.type == OPTIMIZER_ADAM;
     /* A tenth is left to the system and to whatever else runs. */
     size_t memory = config->max_memory > 0 ? (size_t)(config->max_memory * 1e6) : device->memory / 10 * 9;
-    /* Every parameter has its values and up to two prepared copies. A trainable one also has a gradient, Adam's
-     * moments and the average. */
+    /* Every parameter has its values and up to two prepared copies. A trainable one also has a gradient, the
+     * optimiser's state and the average. */
     const size_t fixed = parameters_total(set, false) * (sizeof(float) + 2 * type_size(config->precision)) +
-                         parameters_total(set, true) * sizeof(float) * (1 + 2 * adam + (config->average_decay > 0));
+                         parameters_total(set, true) * sizeof(float) * (1 + (config->average_decay > 0)) +
+                         optimizer_state_size(state->optimizer.config.type, set) * sizeof(float);
     if (fixed >= memory && device->is_gpu && config->max_memory <= 0)
         return fail(err,
                     "the model needs %.0f MB to train, and GPU %d (%s) has %.0f MB for it; end what else runs there, "

@@ -4,11 +4,44 @@
 
 #include <math.h>
 
+static size_t factored_size(const TensorInfo *tensor)
+{
+    return tensor_is_parameter(tensor) && tensor->parameter->trainable ? tensor_part_size(tensor, PART_FACTORED_MOMENTS)
+                                                                       : 0;
+}
+
+/* Where a tensor's moments begin in Adafactor's block. */
+static size_t factored_offset(const Parameters *set, const TensorInfo *tensor)
+{
+    size_t offset = 0;
+    for (const TensorInfo *earlier = set->tensors; earlier < tensor; earlier++)
+        offset += factored_size(earlier);
+    return offset;
+}
+
+size_t optimizer_state_size(OptimizerType type, const Parameters *set)
+{
+    if (type == OPTIMIZER_ADAFACTOR)
+        return factored_offset(set, set->tensors + set->tensor_count);
+    return type == OPTIMIZER_ADAM ? 2 * parameters_total(set, true) : 0;
+}
+
+static bool create_factored_moments(Optimizer *optimizer, Error *err)
+{
+    Device *device = optimizer->model->parameters.device;
+    const size_t bytes = MAX(optimizer_block_size(optimizer, PART_FACTORED_MOMENTS), 1) * sizeof(float);
+    optimizer->factored_moments = device->kernels->allocate(device, bytes);
+    if (!optimizer->factored_moments)
+        return fail(err, "out of memory for Adafactor's state");
+    device->kernels->zero(device, optimizer->factored_moments, bytes);
+    return true;
+}
+
 bool optimizer_create(Optimizer *optimizer, const OptimizerConfig *config, Model *model, Error *err)
 {
     *optimizer = (Optimizer){*config, model};
     if (config->type != OPTIMIZER_ADAM)
-        return true;
+        return config->type == OPTIMIZER_SGD || create_factored_moments(optimizer, err);
     optimizer->first_moment = parameters_new_block(&model->parameters, "Adam's state", err);
     if (optimizer->first_moment)
         optimizer->second_moment = parameters_new_block(&model->parameters, "Adam's state", err);
@@ -22,6 +55,7 @@ void optimizer_free(Optimizer *optimizer)
     Device *device = optimizer->model->parameters.device;
     device->kernels->release(device, optimizer->first_moment);
     device->kernels->release(device, optimizer->second_moment);
+    device->kernels->release(device, optimizer->factored_moments);
     device->kernels->release(device, optimizer->average);
     *optimizer = (Optimizer){0};
 }
@@ -54,6 +88,32 @@ static void discard_start_gradient(const Model *model)
                               table->columns * sizeof *table->gradient);
 }
 
+/* Each named tensor is updated by itself, as in PyTorch: the query, key and value projections differ in size. */
+static void update_by_adafactor(const Optimizer *optimizer, const UpdateArgs *update)
+{
+    const Parameters *set = &optimizer->model->parameters;
+    AdafactorArgs args = {
+        .row_moments = optimizer->factored_moments,
+        .totals = update->totals,
+        .gradient_scale = update->gradient_scale,
+        .max_norm = update->max_norm,
+        .rate = update->rate,
+        .share = (float)pow((double)optimizer->moment_steps, -0.8), /* the paper's; the first step's is 1 */
+    };
+    for (const TensorInfo *tensor = set->tensors; tensor < set->tensors + set->tensor_count; tensor++) {
+        if (!factored_size(tensor))
+            continue;
+        const size_t first = (size_t)tensor->first_row * tensor->parameter->columns;
+        args.rows = tensor->rank > 1 ? tensor->shape[0] : 1;
+        args.columns = tensor->shape[tensor->rank - 1];
+        args.values = tensor->parameter->values + first;
+        args.gradient = tensor->parameter->gradient + first;
+        args.column_moments = args.row_moments + args.rows;
+        set->device->kernels->adafactor(set->device, &args);
+        args.row_moments += factored_size(tensor);
+    }
+}
+
 void optimizer_update(Optimizer *optimizer, double normalizer, Totals *totals)
 {
     Parameters *set = &optimizer->model->parameters;
@@ -78,7 +138,10 @@ void optimizer_update(Optimizer *optimizer, double normalizer, Totals *totals)
     };
     discard_start_gradient(optimizer->model);
     kernels->sum_squares(set->device, set->gradient, set->block_size, totals);
-    kernels->update(set->device, &args);
+    if (config->type == OPTIMIZER_ADAFACTOR)
+        update_by_adafactor(optimizer, &args);
+    else
+        kernels->update(set->device, &args);
     parameters_use(set, set->values);
 }
 
@@ -118,7 +181,50 @@ float *optimizer_block(const Optimizer *optimizer, TensorPart part)
         return optimizer->average ? values : NULL;
     case PART_FIRST_MOMENT:
         return optimizer->first_moment;
-    default:
+    case PART_SECOND_MOMENT:
         return optimizer->second_moment;
+    default:
+        return optimizer->factored_moments;
     }
+}
+
+size_t optimizer_block_size(const Optimizer *optimizer, TensorPart part)
+{
+    const Parameters *set = &optimizer->model->parameters;
+    return part == PART_FACTORED_MOMENTS ? optimizer_state_size(OPTIMIZER_ADAFACTOR, set) : set->block_size;
+}
+
+static bool read_factored_moments(Optimizer *optimizer, ModelFile *file, Error *err)
+{
+    const Parameters *set = &optimizer->model->parameters;
+    const size_t count = optimizer_block_size(optimizer, PART_FACTORED_MOMENTS);
+    AUTO_FREE float *moments = mem_alloc(count + 1, sizeof *moments);
+    for (const TensorInfo *tensor = set->tensors; tensor < set->tensors + set->tensor_count; tensor++)
+        if (factored_size(tensor) &&
+            !model_file_read(file, PART_FACTORED_MOMENTS, tensor->name, moments + factored_offset(set, tensor), err))
+            return false;
+    set->device->kernels->upload(set->device, optimizer->factored_moments, moments, count * sizeof *moments);
+    return true;
+}
+
+bool optimizer_read_moments(Optimizer *optimizer, ModelFile *file, Error *err)
+{
+    const TensorPart part = optimizer->factored_moments ? PART_FACTORED_MOMENTS : PART_FIRST_MOMENT;
+    if (!optimizer_block(optimizer, part) || !file->header.has_part[part])
+        return true;
+    optimizer->moment_steps = file->header.moment_steps;
+    if (part == PART_FACTORED_MOMENTS)
+        return read_factored_moments(optimizer, file, err);
+    return model_file_fill(file, PART_FIRST_MOMENT, optimizer->model, optimizer->first_moment, err) &&
+           model_file_fill(file, PART_SECOND_MOMENT, optimizer->model, optimizer->second_moment, err);
+}
+
+bool optimizer_fetch(const Optimizer *optimizer, TensorPart part, const TensorInfo *tensor, float *values, Error *err)
+{
+    const Parameters *set = &optimizer->model->parameters;
+    if (part != PART_FACTORED_MOMENTS)
+        return parameters_fetch(set, optimizer_block(optimizer, part), tensor, values, err);
+    set->device->kernels->download(set->device, values, optimizer->factored_moments + factored_offset(set, tensor),
+                                   factored_size(tensor) * sizeof *values);
+    return set->device->kernels->wait(set->device, err);
 }

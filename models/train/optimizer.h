@@ -1,4 +1,4 @@
-/* SGD and Adam with OpenNMT-py 1.2's rate schedules, and the moving average of the weights. */
+/* SGD, Adam and Adafactor with OpenNMT-py 1.2's rate schedules, and the moving average of the weights. */
 #pragma once
 
 #include "models/formats/model_file.h"
@@ -7,10 +7,14 @@ typedef struct Optimizer {
     OptimizerConfig config;
     Model *model;
     int64_t step;         /* updates made */
-    int64_t moment_steps; /* those of them that Adam's moments have seen */
+    int64_t moment_steps; /* those of them that the moments have seen */
     /* Blocks in the layout of the model's trainable values; NULL where not in use. */
     float *first_moment, *second_moment, *average;
+    float *factored_moments; /* Adafactor's, of one trainable tensor after another */
 } Optimizer;
+
+/* The floats that an optimiser of this type keeps for these parameters, without the average. */
+size_t optimizer_state_size(OptimizerType type, const Parameters *set);
 
 bool optimizer_create(Optimizer *optimizer, const OptimizerConfig *config, Model *model, Error *err);
 void optimizer_free(Optimizer *optimizer);
@@ -29,5 +33,11 @@ bool optimizer_has_exploded(const Optimizer *optimizer, Totals *totals);
 /* Moves the average toward the weights, by at least `decay`. The first call starts it from them. */
 bool optimizer_average(Optimizer *optimizer, double decay, Error *err);
 
-/* The block that holds one part of a checkpoint, or NULL. */
+/* The block that holds one part of a checkpoint, or NULL; and the floats in it. */
 float *optimizer_block(const Optimizer *optimizer, TensorPart part);
+size_t optimizer_block_size(const Optimizer *optimizer, TensorPart part);
+
+/* Takes the moments and their step count from a file of the same model, if it has those that this optimiser keeps. */
+bool optimizer_read_moments(Optimizer *optimizer, ModelFile *file, Error *err);
+/* Copies one part of a parameter's tensor to the host. */
+bool optimizer_fetch(const Optimizer *optimizer, TensorPart part, const TensorInfo *tensor, float *values, Error *err);

@@ -4,15 +4,25 @@
 #include "core/base/memory.h"
 #include "models/train/preset.h"
 
-enum { MIN_VALID_STEPS = 20, MAX_VALID_STEPS = 500, UNVALIDATED_EPOCHS = 3, MIN_UNVALIDATED_STEPS = 50 };
+enum { MIN_VALID_STEPS = 20, SLOW_VALID_STEPS = 50, MAX_VALID_STEPS = 500 };
+enum { UNVALIDATED_EPOCHS = 3, MIN_UNVALIDATED_STEPS = 50 };
+
+/* The published models but Marian's. Adam's moments would not fit beside them on a small machine, and a step takes
+ * seconds there. */
+static bool is_large(const ModelHeader *start)
+{
+    const int positions = start->spec.position_type;
+    return start->pretrained &&
+           !(start->spec.post_norm && (positions == POSITIONS_MARIAN || positions == POSITIONS_MARIAN_F16));
+}
 
 /* A learning rate means something else under another optimiser or schedule, so they are set together. */
 static void set_optimizer(TrainDefaults *defaults)
 {
     const OptimizerConfig *optimizer = &defaults->config->optimizer;
-    defaults_set(defaults, "optim", "adam");
-    if (optimizer->type == OPTIMIZER_ADAM && optimizer->decay_method == DECAY_NONE)
-        defaults_set(defaults, "learning_rate", "2e-5");
+    defaults_set(defaults, "optim", is_large(defaults->start) ? "adafactor" : "adam");
+    if (optimizer->type != OPTIMIZER_SGD && optimizer->decay_method == DECAY_NONE)
+        defaults_set(defaults, "learning_rate", optimizer->type == OPTIMIZER_ADAM ? "2e-5" : "0.003");
     defaults_set(defaults, "max_grad_norm", "1");
 }
 
@@ -21,7 +31,7 @@ static void set_batches(TrainDefaults *defaults)
     if (!defaults_given(defaults, "batch_size"))
         defaults_set(defaults, "batch_type", "tokens");
     if (defaults->config->batches.unit == UNIT_TOKENS)
-        defaults_set(defaults, "batch_size", "2048");
+        defaults_set(defaults, "batch_size", is_large(defaults->start) ? "1024" : "2048");
     defaults_set(defaults, "normalization", "tokens");
     defaults_set(defaults, "label_smoothing", "0.1");
 }
@@ -32,12 +42,23 @@ static int64_t steps_for_epochs(const TrainDefaults *defaults, int epochs)
     return epochs * training_size(defaults->dataset, batches->unit) / batches->size;
 }
 
-/* A small corpus is overfitted within a few epochs, so validation comes about twice in each. */
+/* A small corpus is overfitted within a few epochs, so validation comes about twice in each. Where steps are slow it
+ * comes sooner, so that a short run has a validated model. A token costs a third as much in validation as in training,
+ * so training on four times the validation set between two of them keeps their share of the time below a tenth. */
+static int64_t steps_between_validations(const TrainDefaults *defaults)
+{
+    const BatchConfig *batches = &defaults->config->batches;
+    int64_t steps = MIN(steps_for_epochs(defaults, 1) / 2, MAX_VALID_STEPS);
+    if (is_large(defaults->start))
+        steps =
+            MIN(steps, MAX(4 * validation_size(defaults->dataset, batches->unit) / batches->size, SLOW_VALID_STEPS));
+    return MAX(steps, MIN_VALID_STEPS);
+}
+
 static void set_early_stopping(TrainDefaults *defaults)
 {
     TrainConfig *config = defaults->config;
-    const int64_t half_epoch = steps_for_epochs(defaults, 1) / 2;
-    defaults_set_number(defaults, "valid_steps", (double)MIN(MAX(half_epoch, MIN_VALID_STEPS), MAX_VALID_STEPS));
+    defaults_set_number(defaults, "valid_steps", (double)steps_between_validations(defaults));
     defaults_set(defaults, "early_stopping", "5");
     defaults_set(defaults, "early_stopping_criteria", "ppl");
     if (!defaults_given(defaults, "early_stopping_criteria"))
@@ -72,6 +93,8 @@ static void set_fine_tuning(TrainDefaults *defaults)
     if (new_optimizer)
         set_optimizer(defaults);
     set_batches(defaults);
+    if (is_large(defaults->start))
+        defaults_set(defaults, "report_every", "10");
     if (dataset_has_validation(defaults->dataset))
         set_early_stopping(defaults);
     else if (defaults->config->recipe == RECIPE_FINE_TUNING && new_optimizer)
@@ -80,8 +103,8 @@ static void set_fine_tuning(TrainDefaults *defaults)
 }
 
 /* Whether the user has said how to train on new data, so that fine-tuning's defaults do not apply. A small
- * -learning_rate alone is taken as one for fine-tuning's Adam. Steps or -reset_optim count only where they lead to an
- * optimiser that suits the model: the checkpoint's, a preset's, or the default SGD for a model that SGD trained. */
+ * -learning_rate alone is taken as one for fine-tuning's optimiser. Steps or -reset_optim count only where they lead to
+ * an optimiser that suits the model: the checkpoint's, a preset's, or the default SGD for a model that SGD trained. */
 static bool has_own_recipe(const TrainDefaults *defaults)
 {
     const TrainConfig *config = defaults->config;
@@ -115,6 +138,16 @@ static void set_adam_rate(TrainDefaults *defaults)
     defaults_log(defaults, "Adam without a schedule takes");
 }
 
+/* Nor does Adafactor, and no preset has a rate for it. This is its paper's. */
+static void set_adafactor_rate(TrainDefaults *defaults)
+{
+    const TrainConfig *config = defaults->config;
+    if (config->optimizer.type == OPTIMIZER_ADAFACTOR && config->optimizer.decay_method == DECAY_NONE &&
+        uses_optimizer_options(config, defaults->start))
+        defaults_set(defaults, "learning_rate", "0.01");
+    defaults_log(defaults, "Adafactor without a schedule takes");
+}
+
 bool recipe_apply(TrainDefaults *defaults)
 {
     const bool fine_tunes =
@@ -125,5 +158,7 @@ bool recipe_apply(TrainDefaults *defaults)
         set_adam_rate(defaults);
     else
         preset_apply(defaults);
+    if (!fine_tunes)
+        set_adafactor_rate(defaults);
     return !fine_tunes && defaults->preset != PRESET_NONE;
 }

@@ -20,15 +20,9 @@ static bool read_weights(TrainState *state, const TrainConfig *config, const Sta
 
 static bool read_optimizer(TrainState *state, const StartPoint *origin, Error *err)
 {
-    const ModelHeader *header = &origin->checkpoint->header;
-    Optimizer *optimizer = &state->optimizer;
-    optimizer->step = origin->reset == RESET_ALL ? 0 : header->step;
+    state->optimizer.step = origin->reset == RESET_ALL ? 0 : origin->checkpoint->header.step;
     bool keeps_moments = origin->reset == RESET_NONE || origin->reset == RESET_KEEP_STATES;
-    if (!keeps_moments || !optimizer->first_moment || !header->has_part[PART_FIRST_MOMENT])
-        return true;
-    optimizer->moment_steps = header->moment_steps;
-    return model_file_fill(origin->checkpoint, PART_FIRST_MOMENT, state->model, optimizer->first_moment, err) &&
-           model_file_fill(origin->checkpoint, PART_SECOND_MOMENT, state->model, optimizer->second_moment, err);
+    return !keeps_moments || optimizer_read_moments(&state->optimizer, origin->checkpoint, err);
 }
 
 bool state_declare(TrainState *state, const TrainConfig *config, const Codec *codec, const StartPoint *origin,
@@ -98,8 +92,7 @@ static bool fetch_tensor(void *context, TensorPart part, const TensorInfo *tenso
 {
     const TrainState *state = context;
     if (tensor->parameter)
-        return parameters_fetch(&state->model->parameters, optimizer_block(&state->optimizer, part), tensor, values,
-                                err);
+        return optimizer_fetch(&state->optimizer, part, tensor, values, err);
     fill_positions(values, 0, tensor->shape[0], tensor->shape[2], state->model->spec.position_type);
     return true;
 }
@@ -107,7 +100,7 @@ static bool fetch_tensor(void *context, TensorPart part, const TensorInfo *tenso
 uint64_t state_bytes(const TrainState *state, bool averaged)
 {
     const Parameters *set = &state->model->parameters;
-    uint64_t floats = parameters_total(set, true) * (averaged + (state->optimizer.first_moment ? 2 : 0));
+    uint64_t floats = parameters_total(set, true) * averaged + optimizer_state_size(state->optimizer.config.type, set);
     for (int i = 0; i < set->tensor_count; i++)
         floats += set->tensors[i].tied_to < 0 ? tensor_info_size(&set->tensors[i]) : 0;
     return floats * sizeof(float);

@@ -302,11 +302,12 @@ static bool run_and_save(Trainer *t, Error *err)
     }
     if (stopped && diverged)
         return fail_diverged(t, err);
-    if (stopped && !t->weights_corrupt)
-        return fail_stopped(err, "after step %" PRId64 "; the same command %s", t->state.optimizer.step,
-                            store_config(store)->keep_checkpoint ? "continues from there"
-                                                                 : "starts again, as nothing is saved");
-    return false;
+    if (!stopped || t->weights_corrupt)
+        return false;
+    report_best(t->state.validations, t->state.run.validation_count, t->state.optimizer.step, false, store);
+    return fail_stopped(err, "after step %" PRId64 "; the same command %s", t->state.optimizer.step,
+                        store_config(store)->keep_checkpoint ? "continues from there"
+                                                             : "starts again, as nothing is saved");
 }
 
 static void begin_outputs(Trainer *t)

@@ -34,7 +34,7 @@ each implemented "-save_model result/other" "-save_checkpoint_steps 2" "-keep_ch
     "-batch_size 8" "-batch_type tokens" "-normalization tokens" "-accum_count 2" "-accum_count 1 2 -accum_steps 0 2" \
     "-pool_factor 1" "-bucket_size 20" "-batch_size_multiple 5" "-train_steps 3" "-valid_steps 3" "-report_every 2" \
     -single_pass "-valid_metrics BLEU" "-seed 2" "-param_init 0.2" -param_init_glorot "-dropout 0" "-dropout 0.3 0 -dropout_steps 0 2" \
-    "-label_smoothing 0.1" "-average_decay 0.5" "-optim adam" "-learning_rate 0.5" "-max_grad_norm 0.01" \
+    "-label_smoothing 0.1" "-average_decay 0.5" "-optim "{adam,adafactor} "-learning_rate 0.5" "-max_grad_norm 0.01" \
     "-decay_method noam" "-decay_method noamwd" "-decay_method rsqrt" "-start_decay_steps 2" \
     "-tensorboard -tensorboard_log_dir result/board"
 each no_effect "-max_generator_batches 2" "-queue_size 1" "-num_workers 0" "-prefetch_factor 1" "-gpu_backend gloo" \
@@ -49,7 +49,7 @@ each unsupported "-encoder_type "{mean,cnn,ggnn} "-decoder_type cnn" "-rnn_type 
     "-lambda_coverage 1" "-context_gate both" "-cnn_kernel_width 5" "-lambda_align 0.1" "-alignment_layer -1" \
     "-alignment_heads 1" -full_context_alignment "-feat_merge sum" "-feat_vec_size 4" "-feat_vec_exponent 1" \
     "-loss_scale 128" "-pre_word_vecs_"{enc,dec}" vectors.pt" \
-    "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam,adafactor,fusedadam} \
+    "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam,fusedadam} \
     "-exp_host host" "-epochs 3" "-gpuid 0" -brnn "-layer_norm rms" \
     "-pos_ffn_activation_fn "{silu,gated-gelu} -scoring_debug "-dump_preds p" "-n_src_feats 1" "-n_sample 9" \
     "-default_specials <unk>" -update_vocab "-save_format safetensors" \

@@ -156,11 +156,11 @@ static bool read_tensors(ModelFile *checkpoint, Error *err)
     const ModelHeader *header = &checkpoint->header;
     bool ok = true;
     for (int i = 0; ok && i < header->tensor_count; i++) {
-        float *values = mem_alloc(tensor_info_size(&header->tensors[i]), sizeof *values);
-        for (TensorPart part = PART_WEIGHTS; ok && part < (!header->tensors[i].parameter ? 1 : PART_COUNT); part++)
+        for (TensorPart part = PART_WEIGHTS; ok && part < (!header->tensors[i].parameter ? 1 : PART_COUNT); part++) {
+            AUTO_FREE float *values = mem_alloc(tensor_part_size(&header->tensors[i], part), sizeof *values);
             ok = !header->has_part[part] ||
                  model_file_read(checkpoint, part, checkpoint->header.tensors[i].name, values, err);
-        free(values);
+        }
     }
     return ok;
 }

@@ -1,4 +1,4 @@
-/* Reads a checkpoint's training state: the step, Adam's moments, the raw weights and the run's record. */
+/* Reads a checkpoint's training state: the step, the optimiser's moments, the raw weights and the run's record. */
 #include "models/formats/checkpoint/reader.h"
 
 #include "models/formats/checkpoint/opt.h"
@@ -16,7 +16,17 @@ static bool set_part(Checkpoint *checkpoint, TensorPart part, int index, const V
     const TensorInfo *info = &checkpoint->file.header.tensors[index];
     StoredTensor *stored = &checkpoint->stored[index][part];
     checkpoint->file.header.has_part[part] = true;
-    return torch_tensor(&checkpoint->torch, value, stored) && stored_has_shape(stored, info->rank, info->shape);
+    return torch_tensor(&checkpoint->torch, value, stored) &&
+           (part == PART_FACTORED_MOMENTS ? stored_has_shape(stored, 1, &(int){(int)tensor_part_size(info, part)})
+                                          : stored_has_shape(stored, info->rank, info->shape));
+}
+
+static bool set_moments(Checkpoint *checkpoint, int index, const Value *state)
+{
+    if (checkpoint->file.header.optimizer.type == OPTIMIZER_ADAFACTOR)
+        return set_part(checkpoint, PART_FACTORED_MOMENTS, index, dict_get(state, "exp_avg_sq_factors"));
+    return set_part(checkpoint, PART_FIRST_MOMENT, index, dict_get(state, "exp_avg")) &&
+           set_part(checkpoint, PART_SECOND_MOMENT, index, dict_get(state, "exp_avg_sq"));
 }
 
 /* PyTorch has counted steps in a number, and later in a tensor of one element. */
@@ -32,7 +42,7 @@ static bool read_moment_steps(Checkpoint *checkpoint, const Value *value, Error 
         steps = element;
     }
     if (!(steps >= 0 && steps < max_step))
-        return damaged(checkpoint, "Adam's step count", err);
+        return damaged(checkpoint, "the optimiser's step count", err);
     checkpoint->file.header.moment_steps = (int64_t)steps;
     return true;
 }
@@ -46,19 +56,20 @@ static const Value *state_of(const Value *states, const Value *key)
     return NULL;
 }
 
-static bool read_moments(Checkpoint *checkpoint, const Value *adam, Error *err)
+static bool read_moments(Checkpoint *checkpoint, const Value *optimizer, Error *err)
 {
     enum { MAX_STATE_KEYS = 16 };
     const ModelHeader *header = &checkpoint->file.header;
-    const Value *states = dict_get(adam, "state");
-    const Value *keys = dict_get(list_item(dict_get(adam, "param_groups"), 0), "params");
+    const Value *states = dict_get(optimizer, "state");
+    const Value *keys = dict_get(list_item(dict_get(optimizer, "param_groups"), 0), "params");
+    const char *what = header->optimizer.type == OPTIMIZER_ADAM ? "the Adam state" : "the Adafactor state";
     if (dict_size(states) == 0)
         return true;
     size_t parameters = 0;
     for (int i = 0; i < header->tensor_count; i++)
         parameters += tensor_is_parameter(&header->tensors[i]);
     if (list_size(keys) != parameters || dict_size(states) > parameters)
-        return damaged(checkpoint, "the Adam state", err);
+        return damaged(checkpoint, what, err);
 
     for (int k = 0, position = 0; k < header->tensor_count; k++) {
         const int i = checkpoint->file_order[k];
@@ -67,11 +78,9 @@ static bool read_moments(Checkpoint *checkpoint, const Value *adam, Error *err)
         const Value *state = state_of(states, list_item(keys, position++));
         if (dict_size(state) == 0)
             continue;
-        bool is_first = !header->has_part[PART_FIRST_MOMENT];
-        if (dict_size(state) > MAX_STATE_KEYS ||
-            !set_part(checkpoint, PART_FIRST_MOMENT, i, dict_get(state, "exp_avg")) ||
-            !set_part(checkpoint, PART_SECOND_MOMENT, i, dict_get(state, "exp_avg_sq")))
-            return damaged(checkpoint, "the Adam state", err);
+        bool is_first = !header->has_part[PART_FIRST_MOMENT] && !header->has_part[PART_FACTORED_MOMENTS];
+        if (dict_size(state) > MAX_STATE_KEYS || !set_moments(checkpoint, i, state))
+            return damaged(checkpoint, what, err);
         if (is_first && !read_moment_steps(checkpoint, dict_get(state, "step"), err))
             return false;
     }
@@ -113,6 +122,8 @@ bool read_training_state(Checkpoint *checkpoint, const Value *additions, Error *
     bool supported = opt_read_training(dict_get(root, "opt"), &header->optimizer, &reason);
     if (!optim || value_is(optim, VALUE_NONE))
         return true;
+    if (supported && header->optimizer.type == OPTIMIZER_ADAFACTOR && !additions)
+        supported = fail(&reason, "was trained with OpenNMT-py's -optim adafactor, which differs from ferry's");
     double next_step;
     if (supported && !value_number(dict_get(optim, "training_step"), &next_step))
         supported = fail(&reason, "has its optimiser in a form older than OpenNMT-py 1.0");
@@ -124,7 +135,7 @@ bool read_training_state(Checkpoint *checkpoint, const Value *additions, Error *
         return damaged(checkpoint, "the step count", err);
     header->has_training_state = true;
     header->step = (int64_t)next_step - 1;
-    return (header->optimizer.type != OPTIMIZER_ADAM || read_moments(checkpoint, dict_get(optim, "optimizer"), err)) &&
+    return (header->optimizer.type == OPTIMIZER_SGD || read_moments(checkpoint, dict_get(optim, "optimizer"), err)) &&
            read_raw_weights(checkpoint, dict_get(additions, "raw_weights"), err) &&
            read_run(checkpoint, additions, err);
 }

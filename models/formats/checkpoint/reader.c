@@ -96,7 +96,7 @@ static bool read_tensor(ModelFile *file, TensorPart part, int index, float *valu
     if (stored->storage.file)
         return stored_read(stored, values, err);
     /* A parameter that is frozen, or never had a gradient, has no moments. */
-    memset(values, 0, tensor_info_size(&file->header.tensors[index]) * sizeof *values);
+    memset(values, 0, tensor_part_size(&file->header.tensors[index], part) * sizeof *values);
     return true;
 }
 

@@ -17,5 +17,5 @@ typedef struct Checkpoint {
 
 /* Settles the spec's biases, declares the network, and finds its tensors. */
 bool read_weights(Checkpoint *checkpoint, Error *err);
-/* The step, Adam's moments, the raw weights and the run's record. `additions` is ferry's part, or NULL. */
+/* The step, the optimiser's moments, the raw weights and the run's record. `additions` is ferry's part, or NULL. */
 bool read_training_state(Checkpoint *checkpoint, const Value *additions, Error *err);

@@ -29,9 +29,12 @@ static bool has_storage(const ModelHeader *header, TensorPart part, int index)
 static void put_tensor_entry(Buffer *out, const ModelHeader *header, const char *key, TensorPart part, int index)
 {
     const TensorInfo *info = &header->tensors[index];
+    const size_t storage_key = key_of(header, part, info->tied_to < 0 ? index : info->tied_to);
     put_string(out, key);
-    torch_put_tensor(out, ELEMENT_F32, key_of(header, part, info->tied_to < 0 ? index : info->tied_to), info->rank,
-                     info->shape);
+    if (part == PART_FACTORED_MOMENTS)
+        torch_put_tensor(out, ELEMENT_F32, storage_key, 1, &(int){(int)tensor_part_size(info, part)});
+    else
+        torch_put_tensor(out, ELEMENT_F32, storage_key, info->rank, info->shape);
 }
 
 static void put_bytes_entry(Buffer *out, const char *key, size_t storage_key, size_t size)
@@ -61,13 +64,18 @@ static void put_moments(Buffer *out, const ModelHeader *header)
     begin_dict(out);
     for (int index = 0, position = 0; index < header->tensor_count; index++) {
         position += tensor_is_parameter(&header->tensors[index]);
-        if (!has_storage(header, PART_FIRST_MOMENT, index))
+        const bool factored = has_storage(header, PART_FACTORED_MOMENTS, index);
+        if (!factored && !has_storage(header, PART_FIRST_MOMENT, index))
             continue;
         put_int(out, position - 1);
         begin_dict(out);
         put_int_entry(out, "step", header->moment_steps);
-        put_tensor_entry(out, header, "exp_avg", PART_FIRST_MOMENT, index);
-        put_tensor_entry(out, header, "exp_avg_sq", PART_SECOND_MOMENT, index);
+        if (factored) {
+            put_tensor_entry(out, header, "exp_avg_sq_factors", PART_FACTORED_MOMENTS, index);
+        } else {
+            put_tensor_entry(out, header, "exp_avg", PART_FIRST_MOMENT, index);
+            put_tensor_entry(out, header, "exp_avg_sq", PART_SECOND_MOMENT, index);
+        }
         end_dict(out);
     }
     end_dict(out);
@@ -86,7 +94,7 @@ static void put_parameter_group(Buffer *out, const ModelHeader *header)
         put_float(out, config->adam_beta2);
         put_opcode(out, OP_TUPLE2);
         put_float_entry(out, "eps", ADAM_EPSILON);
-    } else {
+    } else if (config->type == OPTIMIZER_SGD) {
         put_int_entry(out, "momentum", 0);
         put_int_entry(out, "dampening", 0);
     }
@@ -172,13 +180,14 @@ static void put_checkpoint(Buffer *out, const ModelHeader *header, size_t codec_
 static bool add_tensors(const ModelHeader *header, ZipWriter *zip, TensorSource *source, void *context, Error *err)
 {
     size_t largest = 0;
-    for (int index = 0; index < header->tensor_count; index++)
-        largest = MAX(largest, tensor_info_size(&header->tensors[index]));
+    for (TensorPart part = 0; part < PART_COUNT; part++)
+        for (int index = 0; index < header->tensor_count; index++)
+            largest = MAX(largest, tensor_part_size(&header->tensors[index], part));
     AUTO_FREE float *values = mem_try_alloc(largest, sizeof *values, "saving a checkpoint", err);
     bool ok = values != NULL;
     for (TensorPart part = 0; part < PART_COUNT; part++)
         for (int index = 0; ok && index < header->tensor_count; index++) {
-            Span bytes = {(const char *)values, tensor_info_size(&header->tensors[index]) * sizeof *values};
+            Span bytes = {(const char *)values, tensor_part_size(&header->tensors[index], part) * sizeof *values};
             ok = !has_storage(header, part, index) || (source(context, part, &header->tensors[index], values, err) &&
                                                        torch_add_storage(zip, key_of(header, part, index), bytes, err));
         }

@@ -54,7 +54,7 @@ static void rounding_is_no_fault(void **state)
     X(embed_grad, EmbedArgs) X(move, MoveArgs) X(norm, NormArgs) X(norm_grad, NormGradArgs) \
     X(attention, AttentionArgs) X(attention_grad, AttentionGradArgs) X(cached_attention, AttentionArgs) \
     X(lstm, LstmArgs) X(lstm_grad, LstmGradArgs) X(loss, LossArgs) X(predict, PredictArgs) X(mix, MixArgs) \
-    X(choose, ChooseArgs) X(update, UpdateArgs) X(multiply, MultiplyArgs)
+    X(choose, ChooseArgs) X(update, UpdateArgs) X(multiply, MultiplyArgs) X(adafactor, AdafactorArgs)
 /* clang-format on */
 
 EACH_KERNEL(IDLE)

@@ -72,11 +72,12 @@ diff -r exported again || die "a second export differs"
 # The new domain's sentences end in three dots. The export remembers the pair that was fine-tuned.
 sed 's/\.$/.../' tgt >new
 ok preprocess -vocab_from "$fixture/stand-in" -train_src src -train_tgt new -src_lang en -tgt_lang de -save_data new
-ok train -data new -train_from "$fixture/stand-in" -save_model tuned -train_steps 30 -learning_rate 0.01 -threads 1 -seed 1
-score tuned_step_30.pt
+ok train -data new -train_from "$fixture/stand-in" -save_model tuned -train_steps 60 -learning_rate 0.04 -threads 1 -seed 1
+holds err "Fine-tuning with -optim adafactor "
+score tuned_step_60.pt
 holds pred "..."
 mv scores tuned.scores
-ok export tuned_step_30.pt -output tuned
+ok export tuned_step_60.pt -output tuned
 score tuned
 same_files scores tuned.scores
 
