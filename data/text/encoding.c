@@ -113,7 +113,7 @@ void decoder_free(Decoder *decoder)
 
 /* Waits for more input only while the bytes so far could begin a byte order mark, so a short line in a pipe is not
  * delayed. */
-static bool read_bom(Decoder *decoder, const Stream *stream, Error *err)
+static bool read_bom(Decoder *decoder, bool ended, Error *err)
 {
     Span start = buffer_span(&decoder->input);
     for (size_t i = 0; i < COUNT_OF(boms); i++) {
@@ -123,9 +123,9 @@ static bool read_bom(Decoder *decoder, const Stream *stream, Error *err)
         if (start.size >= bom.size) {
             decoder->state = boms[i].encoding ? CONVERTING : COPYING;
             return !boms[i].encoding || use_encoding(decoder, boms[i].encoding) ||
-                   fail_errno(err, "%s: cannot convert from %s", stream_name(stream), boms[i].encoding);
+                   fail_errno(err, "cannot convert from %s", boms[i].encoding);
         }
-        if (!stream_ended(stream))
+        if (!ended)
             return true;
     }
     decoder->state = !decoder->encoding ? COPYING : decoder->unit > 1 ? CONVERTING : IN_ASCII;
@@ -152,12 +152,10 @@ static DecoderState detect_state(Span input)
     return cut_short && count_high_bytes((Span){input.data, valid}) >= MIN_EVIDENCE_BYTES ? COPYING : CONVERTING;
 }
 
-bool decoder_read(Decoder *decoder, Stream *stream, Buffer *text, Error *err)
+static bool decode_input(Decoder *decoder, bool ended, Buffer *text, Error *err)
 {
-    if (decoder->state == COPYING)
-        return stream_read(stream, text, err);
     Buffer *input = &decoder->input;
-    if (!stream_read(stream, input, err) || (decoder->state == AT_START && !read_bom(decoder, stream, err)))
+    if (decoder->state == AT_START && !read_bom(decoder, ended, err))
         return false;
     if (decoder->state == AT_START)
         return true;
@@ -171,12 +169,29 @@ bool decoder_read(Decoder *decoder, Stream *stream, Buffer *text, Error *err)
     size_t used = convert(decoder->converter, decoder->unit, buffer_span(input), text);
     memmove(input->data, input->data + used, input->size - used);
     buffer_truncate(input, input->size - used);
-    if (stream_ended(stream)) {
+    if (ended) {
         flush(decoder->converter, text);
         if (input->size)
             buffer_append_byte(text, UNDECODABLE);
     }
     return true;
+}
+
+bool decoder_read(Decoder *decoder, Stream *stream, Buffer *text, Error *err)
+{
+    if (decoder->state == COPYING)
+        return stream_read(stream, text, err);
+    return stream_read(stream, &decoder->input, err) &&
+           (decode_input(decoder, stream_ended(stream), text, err) || fail_within(err, "%s", stream_name(stream)));
+}
+
+bool decoder_convert(Decoder *decoder, Span bytes, Buffer *text, Error *err)
+{
+    buffer_append(&decoder->input, bytes);
+    const bool ok = decode_input(decoder, true, text, err);
+    if (decoder->state == IN_ASCII) /* nothing has contradicted the name */
+        decoder->state = CONVERTING;
+    return ok;
 }
 
 const char *decoder_encoding(const Decoder *decoder)

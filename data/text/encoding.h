@@ -14,6 +14,8 @@ Decoder *decoder_create(const char *encoding, Error *err);
 void decoder_free(Decoder *decoder);
 /* As stream_read. UTF-8 passes through unchecked. */
 bool decoder_read(Decoder *decoder, Stream *stream, Buffer *text, Error *err);
+/* The same for a whole file in memory. */
+bool decoder_convert(Decoder *decoder, Span bytes, Buffer *text, Error *err);
 /* The encoding being converted from, or NULL while bytes are copied unchanged. */
 const char *decoder_encoding(const Decoder *decoder);
 

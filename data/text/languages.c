@@ -4,6 +4,8 @@
 #include "data/text/language_table.h"
 #include "tokenizers/text.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <strings.h>
 
 enum { LONGEST_NAME = 40, REGION_SIZE = 2, SCRIPT_SIZE = 4 };
@@ -115,6 +117,29 @@ static const char *likely_script(const LanguageName *name)
         if (span_is_listed(span_of(name->language->code), usual_scripts[i].codes))
             return usual_scripts[i].script;
     return "latn";
+}
+
+bool language_is_right_to_left(Span text)
+{
+    const LanguageName name = parse_name(text);
+    return span_is_listed(span_of(likely_script(&name)), "arab hebr thaa syrc nkoo adlm ");
+}
+
+void language_tag(Span text, char *tag, size_t capacity)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyz";
+    const LanguageName name = parse_name(text), plain = {.language = name.language};
+    const size_t length = strlen(name.base);
+    const bool is_code = (length == 2 || length == 3) && strspn(name.base, letters) == length;
+    AUTO(buffer_free) Buffer parts = {0};
+    if (name.language || is_code) {
+        buffer_printf(&parts, "%s", name.language && !(is_code && length == 2) ? name.language->code : name.base);
+        if (strspn(name.script, letters) == SCRIPT_SIZE && strcmp(name.script, likely_script(&plain)) != 0)
+            buffer_printf(&parts, "-%c%s", toupper(name.script[0]), name.script + 1);
+        if (strspn(name.region, letters) == REGION_SIZE)
+            buffer_printf(&parts, "-%c%c", toupper(name.region[0]), toupper(name.region[1]));
+    }
+    snprintf(tag, capacity, "%s", buffer_span(&parts).data);
 }
 
 static bool contradicts(const char *a, const char *b)

@@ -1,0 +1,23 @@
+library_sources += files(
+  'archive.c',
+  'document.c',
+  'formats.c',
+  'library.c',
+  'paragraph.c',
+  'text_file.c',
+  'xml.c',
+)
+
+# The parsers are loaded on demand, by the names that go with the headers which they were compiled against.
+sonames = configuration_data()
+foreach name, header : {
+  'expat': 'expat.h',
+  'gumbo': 'gumbo.h',
+  'zip': 'zip.h',
+}
+  cc.has_header(header, required: true)
+  path = run_command(cc.cmd_array(), '-print-file-name=lib@0@.so'.format(name), check: true).stdout().strip()
+  dump = run_command('objdump', '-p', path, check: true).stdout()
+  sonames.set_quoted('SONAME_' + name.underscorify().to_upper(), dump.split('SONAME')[1].split()[0])
+endforeach
+configure_file(output: 'sonames.h', configuration: sonames)
