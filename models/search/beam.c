@@ -21,14 +21,8 @@ typedef struct LiveHypothesis {
     History history; /* has read all but the last token */
     float log_prob;
     int sample; /* which of the independent samples this is */
+    ConstraintState state;
 } LiveHypothesis;
-
-typedef struct Extension {
-    LiveHypothesis from;
-    int row;
-    int32_t token;
-    float log_prob;
-} Extension;
 
 typedef struct FinishedHypothesis {
     int node, length;
@@ -45,11 +39,12 @@ struct Beam {
 
     Node *nodes;
     size_t node_count, node_capacity;
-    LiveHypothesis *live;         /* [beam_size] */
-    Extension *extensions;        /* [beam_size] */
-    History *held;                /* [beam_size], the last step's, which the live hypotheses continue */
+    LiveHypothesis *live, *next;  /* [width] */
+    Extension *extensions;        /* [width] */
+    History *held;                /* [width], the last step's, which the live hypotheses continue */
     FinishedHypothesis *finished; /* [n_best], best first */
     int live_count, extension_count, held_count, finished_count;
+    Allocation allocation;
 
     bool top_finished;    /* the top of the beam has ended, at this step or before */
     float best_per_token; /* of the finished scores, for config.ratio */
@@ -58,13 +53,19 @@ struct Beam {
     size_t trace_capacity;
 };
 
+static int width_of(const SearchConfig *config, int constraints)
+{
+    return config->beam_size + PLACES_PER_CONSTRAINT * constraints;
+}
+
 Beam *beam_create(const SearchRules *rules, Predictor *predictor)
 {
-    size_t width = rules->config.beam_size;
+    const size_t width = width_of(&rules->config, MAX_CONSTRAINTS);
     Beam *beam = mem_alloc(1, sizeof *beam);
     beam->rules = rules;
     beam->predictor = predictor;
     beam->live = mem_alloc(width, sizeof *beam->live);
+    beam->next = mem_alloc(width, sizeof *beam->next);
     beam->extensions = mem_alloc(width, sizeof *beam->extensions);
     beam->held = mem_alloc(width, sizeof *beam->held);
     beam->finished = mem_alloc(width, sizeof *beam->finished);
@@ -89,6 +90,8 @@ void beam_free(Beam *beam)
     free(beam->nodes);
     free(beam->live);
     free(beam->extensions);
+    free(beam->next);
+    free(beam->allocation.extensions);
     free(beam->held);
     free(beam->finished);
     free(beam->trace);
@@ -97,9 +100,11 @@ void beam_free(Beam *beam)
 
 void beam_start(Beam *beam, const BeamStart *start)
 {
-    REQUIRE(beam->held_count == 0);
+    REQUIRE(beam->held_count == 0 && start->constraints.count <= MAX_CONSTRAINTS);
     const SearchConfig *config = &beam->rules->config;
     beam->start = *start;
+    if (search_samples(config))
+        beam->start.constraints.count = 0;
     beam->min_length = start->prefix_length + config->min_length;
     const int source_length = start->source->count - start->source->prompt_count;
     beam->max_length = MIN(start->prefix_length + search_length_limit(config, source_length), MAX_POSITIONS);
@@ -140,7 +145,7 @@ static void ban_tokens(const Beam *beam, const LiveHypothesis *live, StepBatch *
     const SearchRules *rules = beam->rules;
     for (int32_t id = rules->output_limit; id < rules->vocab_size; id++)
         step_batch_ban(batch, id, rules->vocab_size);
-    if (beam->length < beam->min_length)
+    if (beam->length < beam->min_length || !constraints_are_met(beam->start.constraints, live->state))
         step_batch_ban(batch, rules->end, rules->vocab_size);
     if (rules->config.ban_unknown)
         step_batch_ban(batch, rules->unknown, rules->vocab_size);
@@ -159,8 +164,10 @@ void beam_add_rows(Beam *beam, StepBatch *batch)
         const LiveHypothesis *live = &beam->live[i];
         int32_t token = live->node == NO_NODE ? 0 : beam->nodes[live->node].token;
         step_batch_add(batch, live->history, token, forced, random_unit(&(Random){key, live->sample}));
-        if (forced == NO_ID)
-            ban_tokens(beam, live, batch);
+        if (forced != NO_ID)
+            continue;
+        ban_tokens(beam, live, batch);
+        step_batch_want(batch, constraints_next_token(beam->start.constraints, live->state));
     }
 }
 
@@ -188,9 +195,29 @@ static void choose_extensions(Beam *beam, const StepBatch *batch)
         int row = beam->first_row + i, cursor = 0;
         Candidate candidate;
         while (step_batch_next_candidate(batch, row, &cursor, &candidate))
-            if (!insert_extension(beam, &(Extension){*live, row, candidate.token, live->log_prob + candidate.log_prob}))
+            if (!insert_extension(beam, &(Extension){row, candidate.token, live->log_prob + candidate.log_prob}))
                 break;
     }
+}
+
+static void choose_constrained_extensions(Beam *beam, const StepBatch *batch)
+{
+    const SearchConfig *config = &beam->rules->config;
+    Allocation *allocation = &beam->allocation;
+    allocation->constraints = beam->start.constraints;
+    allocation->position = beam->length;
+    allocation->end = beam->rules->end;
+    allocation->best = config->beam_size; /* a row may have more, but that depends on the rest of the batch */
+    allocation->count = 0;
+    for (int i = 0; i < beam->live_count; i++)
+        allocation_add(allocation, batch, beam->first_row + i, beam->live[i].log_prob, beam->live[i].state);
+    beam->extension_count =
+        allocation_choose(allocation, width_of(config, allocation->constraints.count), beam->extensions);
+}
+
+static const LiveHypothesis *parent_of(const Beam *beam, const Extension *extension)
+{
+    return &beam->live[extension->row - beam->first_row];
 }
 
 /* Keeps the n_best highest scores in order, the earlier first on a tie. */
@@ -206,33 +233,51 @@ static void finish(Beam *beam, FinishedHypothesis finished)
     beam->best_per_token = fmaxf(beam->best_per_token, finished.score / (float)(beam->length + 2));
 }
 
+/* Whether a hypothesis that has met the constraints has ended, or can end now. */
+static bool can_meet_constraints(const Beam *beam)
+{
+    for (int rank = 0; rank < beam->extension_count; rank++)
+        if (constraints_are_met(beam->start.constraints, beam->extensions[rank].state))
+            return true;
+    return beam->finished_count > 0;
+}
+
 /* A hypothesis that ends leaves its place empty for this step. */
 static void extend(Beam *beam, const StepBatch *batch, float penalty)
 {
+    const bool can_meet = can_meet_constraints(beam);
+    LiveHypothesis *next = beam->next;
     beam->live_count = 0;
     for (int rank = 0; rank < beam->extension_count; rank++) {
         const Extension *extension = &beam->extensions[rank];
+        const LiveHypothesis *from = parent_of(beam, extension);
         float score = extension->log_prob / penalty;
         if (extension->token == beam->rules->end) {
-            finish(beam, (FinishedHypothesis){extension->from.node, beam->length - 1, score, extension->log_prob});
+            finish(beam, (FinishedHypothesis){from->node, beam->length - 1, score, extension->log_prob});
             beam->top_finished |= rank == 0;
             continue;
         }
         const int node = (int)beam->node_count++;
         RESERVE(beam->nodes, beam->node_capacity, beam->node_count);
-        beam->nodes[node] = (Node){extension->from.node, extension->token};
-        if (beam->length == beam->max_length)
+        beam->nodes[node] = (Node){from->node, extension->token};
+        if (beam->length < beam->max_length)
+            next[beam->live_count++] = (LiveHypothesis){node, batch->prediction.histories[extension->row],
+                                                        extension->log_prob, from->sample, extension->state};
+        else if (!can_meet || constraints_are_met(beam->start.constraints, extension->state))
             finish(beam, (FinishedHypothesis){node, beam->length, score, extension->log_prob});
-        else
-            beam->live[beam->live_count++] = (LiveHypothesis){node, batch->prediction.histories[extension->row],
-                                                              extension->log_prob, extension->from.sample};
     }
+    beam->next = beam->live;
+    beam->live = next;
 }
 
 static bool is_over(const Beam *beam, float penalty)
 {
     const SearchConfig *config = &beam->rules->config;
     if (beam->live_count == 0)
+        return true;
+    /* The top of the beam may be a hypothesis that cannot end, until one that ended earlier overtakes it. */
+    if (beam->start.constraints.count > 0 && beam->finished_count == beam->start.n_best &&
+        beam->finished[0].log_prob >= beam->live[0].log_prob)
         return true;
     bool one_just_ended = beam->live_count < beam->extension_count;
     if (search_samples(config) || !one_just_ended || beam->finished_count < beam->start.n_best)
@@ -269,7 +314,7 @@ static void extend_length_limit(Beam *beam)
         beam->max_length == beam->min_length)
         return;
     const LoopRules loops = {beam->start.source, rules->vocab, forced, .capped = true};
-    if (loops_cut(trace(beam, beam->extensions[0].from.node, length), length, &loops) == length)
+    if (loops_cut(trace(beam, parent_of(beam, beam->extensions)->node, length), length, &loops) == length)
         beam->max_length = MIN(beam->max_length + beam->max_length / 2, most);
 }
 
@@ -281,7 +326,10 @@ void beam_advance(Beam *beam, const StepBatch *batch)
     for (int i = 0; i < beam->live_count; i++)
         beam->held[beam->held_count++] = batch->prediction.histories[beam->first_row + i];
 
-    choose_extensions(beam, batch);
+    if (beam->start.constraints.count > 0)
+        choose_constrained_extensions(beam, batch);
+    else
+        choose_extensions(beam, batch);
     if (++beam->length == beam->max_length)
         extend_length_limit(beam);
     float penalty = search_length_penalty(&beam->rules->config, beam->length + 1);

@@ -2,7 +2,7 @@
  * beam of one. */
 #pragma once
 
-#include "models/search/step_batch.h"
+#include "models/search/constraints.h"
 #include "tokenizers/encode.h"
 
 /* What all sentences share: a SearchConfig, and what it means for one vocabulary. */
@@ -27,6 +27,8 @@ typedef struct BeamStart {
     int prefix_length;
     int n_best;      /* at most the beam size */
     uint64_t number; /* with the seed, decides what sampling draws */
+    /* Each result meets them, unless the length limit is too low or the search samples. They widen the beam. */
+    Constraints constraints;
 } BeamStart;
 
 typedef struct Beam Beam;

@@ -10,6 +10,7 @@ void step_batch_free(StepBatch *batch)
     free(batch->histories);
     free(batch->tokens);
     free(batch->forced);
+    free(batch->wanted);
     free(batch->draws);
     free(batch->ban_offsets);
     free(batch->bans);
@@ -20,6 +21,7 @@ static void grow(StepBatch *batch)
     RESERVE(batch->histories, batch->capacity, (size_t)batch->count + 1);
     batch->tokens = mem_resize(batch->tokens, batch->capacity, sizeof *batch->tokens);
     batch->forced = mem_resize(batch->forced, batch->capacity, sizeof *batch->forced);
+    batch->wanted = mem_resize(batch->wanted, batch->capacity, sizeof *batch->wanted);
     batch->draws = mem_resize(batch->draws, batch->capacity, sizeof *batch->draws);
     batch->ban_offsets = mem_resize(batch->ban_offsets, batch->capacity + 1, sizeof *batch->ban_offsets);
     batch->ban_offsets[0] = 0;
@@ -32,9 +34,14 @@ void step_batch_add(StepBatch *batch, History history, int32_t token, int32_t fo
     int row = batch->count++;
     batch->histories[row] = history;
     batch->tokens[row] = token;
-    batch->forced[row] = forced;
+    batch->forced[row] = batch->wanted[row] = forced;
     batch->draws[row] = draw;
     batch->ban_offsets[row + 1] = batch->ban_offsets[row];
+}
+
+void step_batch_want(StepBatch *batch, int32_t id)
+{
+    batch->wanted[batch->count - 1] = id;
 }
 
 static int ban_count(const StepBatch *batch, int row)
@@ -107,10 +114,10 @@ bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConf
                         int rare_bans, Error *err)
 {
     int most_bans = 0;
-    bool any_forced = false;
+    bool any_wanted = false;
     for (int row = 0; row < batch->count; row++) {
         most_bans = MAX(most_bans, ban_count(batch, row));
-        any_forced |= batch->forced[row] != NO_ID;
+        any_wanted |= batch->wanted[row] != NO_ID;
     }
     bool samples = search_samples(config);
     Sampling sampling = sampling_of(batch, config);
@@ -121,7 +128,7 @@ bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConf
         .histories = batch->histories,
         .tokens = batch->tokens,
         .best = batch->best,
-        .wanted = any_forced ? batch->forced : NULL,
+        .wanted = any_wanted ? batch->wanted : NULL,
         .sampling = samples ? &sampling : NULL,
     };
     if (!predictor_step(predictor, &query, &batch->prediction, err) || !check_finite(batch, predictor, err))

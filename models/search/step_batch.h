@@ -12,7 +12,7 @@ typedef struct StepBatch {
     int count;
     size_t capacity;
     History *histories;
-    int32_t *tokens, *forced;
+    int32_t *tokens, *forced, *wanted;
     float *draws;
     int32_t *ban_offsets, *bans; /* the ids that each row may not choose, packed as in Sentences */
     size_t ban_capacity;
@@ -31,6 +31,8 @@ void step_batch_free(StepBatch *batch);
 
 /* The row reads `token` after `history`. What follows is `forced`, or free if that is NO_ID. */
 void step_batch_add(StepBatch *batch, History history, int32_t token, int32_t forced, float draw);
+/* Asks for the log-probability of an id, or of none with NO_ID, in the free row last added. */
+void step_batch_want(StepBatch *batch, int32_t id);
 /* Forbids an id to the row last added. The last id that a row has left is not taken from it. */
 void step_batch_ban(StepBatch *batch, int32_t id, int vocab_size);
 
