@@ -56,6 +56,7 @@ command_sources = option_sources + files(
   'train/settings.c',
   'train/train.c',
   'train/unsupported.c',
+  'translate/document.c',
   'translate/input.c',
   'translate/loop.c',
   'translate/report.c',

@@ -3,9 +3,14 @@
 #include "cmd/serve/response.h"
 #include "core/base/clock.h"
 #include "core/base/memory.h"
+#include "core/base/words.h"
+#include "data/documents/formats.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+/* A document is parsed on the thread that answers HTTP, which this much markup holds up for about a second. */
+enum { MAX_MARKUP = 32 << 20 };
 
 /* A request for translation that a model's worker has. */
 typedef struct AdmittedRequest {
@@ -78,6 +83,33 @@ static bool admit(Server *server, const AdmittedRequest *admitted)
     return false;
 }
 
+/* The file's name only tells its format. */
+static unsigned read_upload(HttpRequest *http, const ServedModel *model, LanguagePair languages,
+                            TranslateRequest *request, Error *err)
+{
+    const char *named = http_parameter(http, "format"), *name = http_parameter(http, "name");
+    const char *bilingual = http_parameter(http, "bilingual");
+    const DocumentFormat *format = NULL;
+    if ((named || name) && !document_format_find(named ? named : name, !named, &format, err))
+        return MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
+    if (!format) {
+        error_set(err, ERROR_USAGE,
+                  "this route takes a document, such as ?name=book.epub; plain text goes to /paragraphs");
+        return MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
+    }
+    const TableName *own = &model->entry->options->translator.dictionary.name;
+    const DocumentOptions options = {
+        .source_language = languages.name[SOURCE].size ? languages.name[SOURCE].data : own->source_language,
+        .target_language = languages.name[TARGET].size ? languages.name[TARGET].data : own->target_language,
+        .encoding = http_parameter(http, "encoding"),
+        .bilingual = bilingual && words_find("1 true yes on", span_of(bilingual)) >= 0,
+        .max_unpacked = MAX_MARKUP,
+    };
+    const unsigned status = request_read_document(request, format, &http->body, &options, err);
+    request->languages = languages;
+    return status;
+}
+
 static bool read_admission(Server *server, AdmittedRequest *admitted, RequestFormat format)
 {
     Statistics *statistics = &server->statistics;
@@ -89,12 +121,15 @@ static bool read_admission(Server *server, AdmittedRequest *admitted, RequestFor
         languages.name[side] = span_of(name ? name : "");
     }
     Error err;
-    const unsigned status =
-        request_read(request, format, buffer_span(&http->body), languages, server->config->max_sentences, &err);
+    unsigned status = format == FORMAT_DOCUMENT ? MHD_HTTP_OK
+                                                : request_read(request, format, buffer_span(&http->body), languages,
+                                                               server->config->max_sentences, &err);
+    ServedModel *model = status == MHD_HTTP_OK ? choose_model(server, http, request) : NULL;
+    if (model && format == FORMAT_DOCUMENT)
+        status = read_upload(http, model, languages, request, &err);
     if (status != MHD_HTTP_OK)
         respond_error(http, status, "%s", err.message);
-    ServedModel *model = status == MHD_HTTP_OK ? choose_model(server, http, request) : NULL;
-    if (!model) {
+    if (!model || status != MHD_HTTP_OK) {
         statistics->refusals[REFUSAL_SIZE] += status == MHD_HTTP_CONTENT_TOO_LARGE;
         statistics->outcomes[OUTCOME_INVALID] += status != MHD_HTTP_CONTENT_TOO_LARGE;
         return false;
@@ -156,6 +191,10 @@ static void close_admission(Server *server, AdmittedRequest *admitted)
     if (request->status == MHD_HTTP_OK) {
         http->status = request->status;
         http->content_type = request->format == FORMAT_LINES ? "text/plain; charset=utf-8" : JSON_TYPE;
+        if (request->document) {
+            http->content_type = request->document->format->media_type;
+            response_add_header(http, "Content-Disposition", "attachment");
+        }
         http->reply = request->reply;
         request->reply = (Buffer){0};
     } else {

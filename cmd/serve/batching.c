@@ -4,6 +4,7 @@
 #include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
+#include "models/translate/documents.h"
 
 #include <microhttpd.h>
 
@@ -34,12 +35,25 @@ static SourceStatus read_item(void *context, int64_t index, Segment *segment, Er
     return SOURCE_READY;
 }
 
+static SourceStatus read_unit(void *context, int64_t index, Segment *segment, Error *err)
+{
+    (void)err;
+    const RequestSource *own = context;
+    *segment = document_segment(own->request->document, index);
+    segment->languages = own->request->languages;
+    segment->number = own->batching->repeatable ? segment->number : ++own->batching->items_read;
+    return SOURCE_READY;
+}
+
 static bool add_to_reply(void *context, int64_t index, const Translation *translation, Error *err)
 {
     (void)err;
     const RequestSource *own = context;
     Batching *batching = own->batching;
-    reply_add(own->request, (int)index, translation, batching->with_links);
+    if (own->request->document)
+        document_deliver(own->request->document, index, translation);
+    else
+        reply_add(own->request, (int)index, translation, batching->with_links);
     capacity_record_item(&batching->capacity, item_work(&own->request->items[index]), translation->steps);
     batching->activity.sentences++;
     batching->activity.source_tokens += translation->source->count;
@@ -72,8 +86,10 @@ static void finish_request(void *context)
         request_fail(request, failure, own->source.error.message);
     else if (!translator_check_input(own->batching->scheduler.translator, own->source.readability, &err))
         request_fail(request, MHD_HTTP_BAD_REQUEST, err.message);
-    else
+    else if (!request->document)
         reply_finish(request);
+    else if (!document_write(request->document, &request->reply, &err))
+        request_fail(request, MHD_HTTP_BAD_REQUEST, err.message);
     request->work_left = 0;
     request->started = own->source.started_at;
     STAILQ_INSERT_TAIL(own->batching->done, request, link);
@@ -82,8 +98,9 @@ static void finish_request(void *context)
 void batching_add(Batching *batching, TranslateRequest *request)
 {
     static const SourceCallbacks callbacks = {read_item, add_to_reply, refuse_request, poll_request, finish_request};
+    static const SourceCallbacks of_document = {read_unit, add_to_reply, refuse_request, poll_request, finish_request};
     RequestSource *own = mem_alloc(1, sizeof *own);
-    *own = (RequestSource){{&callbacks, own, request->count}, batching, request};
+    *own = (RequestSource){{request->document ? &of_document : &callbacks, own, request->count}, batching, request};
     scheduler_add(&batching->scheduler, &own->source);
 }
 

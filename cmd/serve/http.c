@@ -21,6 +21,8 @@ enum { LARGEST_DISCARDED = 64 << 20 };
 /* Parsing a larger body takes milliseconds. Those are handled one for each poll, so that other requests get in between.
  */
 enum { LARGEST_UNDEFERRED = 32 << 10 };
+/* An upload has the idle time again for each run of this many bytes. */
+enum { UPLOAD_STEP = 1 << 20 };
 
 /* A connection. */
 typedef struct Peer {
@@ -31,7 +33,7 @@ typedef struct Peer {
     int descriptor;
     double deadline;
     bool over_limit, is_suspended;
-    bool was_deferred; /* its present request */
+    bool was_deferred, is_uploading; /* its present request */
     HttpRequest request;
 } Peer;
 
@@ -41,7 +43,7 @@ struct Http {
     struct MHD_Daemon *daemon;
     LIST_HEAD(, Peer) peers;
     STAILQ_HEAD(, Peer) deferred;
-    int peer_count, over_limit_count, request_count;
+    int peer_count, over_limit_count, request_count, upload_count;
     bool has_resumed;
     double drain_deadline; /* for every connection that waits on its client; infinite while listening */
     struct pollfd *watched;
@@ -103,6 +105,12 @@ static enum MHD_Result send_reply(HttpRequest *request)
     return ok ? MHD_YES : MHD_NO;
 }
 
+static size_t body_limit(const HttpRequest *request)
+{
+    const HttpLimits *limits = &request->peer->http->limits;
+    return (size_t)(request->is_upload ? limits->max_upload : limits->max_body);
+}
+
 static enum MHD_Result begin_request(Peer *peer, const char *path, const char *method)
 {
     Http *http = peer->http;
@@ -113,8 +121,10 @@ static enum MHD_Result begin_request(Peer *peer, const char *path, const char *m
     renew_deadline(peer);
     const char *declared = http_header(request, "Content-Length");
     const unsigned long long size = declared ? strtoull(declared, NULL, 10) : 0;
-    request->is_too_large = size > (unsigned long long)http->limits.max_body;
     http->handler.begin(http->handler.context, request);
+    request->is_too_large = size > body_limit(request);
+    peer->is_uploading = request->is_upload && !request->status && !request->is_too_large;
+    http->upload_count += peer->is_uploading;
     if (!request->status && request->is_too_large)
         http->handler.respond(http->handler.context, request);
     const bool expects_continue = http_header(request, "Expect") != NULL;
@@ -151,7 +161,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return begin_request(peer, path, method);
     }
     if (*size > 0) {
-        request->is_too_large |= request->body.size + *size > (size_t)http->limits.max_body;
+        request->is_too_large |= request->body.size + *size > body_limit(request);
+        if (!request->is_too_large && request->body.size % UPLOAD_STEP + *size >= UPLOAD_STEP && request->is_upload)
+            renew_deadline(request->peer);
         if (!request->status && !request->is_too_large)
             buffer_append(&request->body, (Span){bytes, *size});
         *size = 0;
@@ -181,6 +193,7 @@ static void on_completion(void *context, struct MHD_Connection *connection, void
     buffer_free(&request->reply);
     renew_deadline(request->peer);
     http->request_count--;
+    http->upload_count -= request->peer->is_uploading;
     *own = NULL;
 }
 
@@ -295,6 +308,11 @@ int http_connections(const Http *http)
 int http_open_requests(const Http *http)
 {
     return http->request_count;
+}
+
+int http_open_uploads(const Http *http)
+{
+    return http->upload_count;
 }
 
 const char *http_header(const HttpRequest *request, const char *name)

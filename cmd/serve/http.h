@@ -6,7 +6,7 @@
 #include <microhttpd.h>
 
 typedef struct HttpLimits {
-    int max_body, max_connections;
+    int max_body, max_upload, max_connections;
     double idle_seconds; /* for a request to begin, for its body to arrive, and for its reply to be read */
 } HttpLimits;
 
@@ -14,6 +14,7 @@ typedef struct HttpLimits {
 typedef struct HttpRequest {
     const char *method, *path;
     Buffer body;
+    bool is_upload; /* the handler's `begin` may set this, and then max_upload takes the place of max_body */
     bool is_too_large;
     bool over_limit;    /* its connection is over the limit */
     bool close_after;   /* its connection is closed after the reply */
@@ -56,6 +57,8 @@ void http_stop_listening(Http *http);
 int http_connections(const Http *http);
 /* The requests whose headers are in, and whose replies are not yet sent. */
 int http_open_requests(const Http *http);
+/* Those of them that are uploads, and have not been refused at their beginning. */
+int http_open_uploads(const Http *http);
 
 /* NULL where it is absent. */
 const char *http_header(const HttpRequest *request, const char *name);

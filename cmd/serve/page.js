@@ -9,7 +9,7 @@ function say(message, isWrong = false) {
   byId("status").classList.toggle("wrong", isWrong);
 }
 
-async function call(path, options = {}) {
+async function send(path, options = {}) {
   const token = byId("token").value.trim();
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
   const response = await fetch(path, { ...options, headers }).catch(() => {
@@ -20,15 +20,17 @@ async function call(path, options = {}) {
     byId("token").focus();
     throw new Error(token ? "That token is wrong." : "This server needs its token.");
   }
-  const body = await response.json().catch(() => ({}));
   if (response.status === 503) {
     throw new Error(`The server is busy. Try again in ${response.headers.get("Retry-After") ?? "a few"} s.`);
   }
   if (!response.ok) {
+    const body = await response.json().catch(() => ({}));
     throw new Error(body.error ?? `The server answered ${response.status}.`);
   }
-  return body;
+  return response;
 }
+
+const call = async (path, options) => (await send(path, options)).json();
 
 async function listModels() {
   const nameOf = (model) => model.name ?? model.models.map((path) => path.split("/").pop()).join(" + ");
@@ -88,6 +90,36 @@ async function translate() {
   byId("output").setAttribute("aria-busy", "false");
 }
 
+// A file does not hang up on the text, nor the text on a file, which may take many minutes.
+async function translateFile(file) {
+  say(`Translating ${file.name}…`);
+  try {
+    if (!byId("model").value) {
+      await listModels();
+    }
+    const query = new URLSearchParams({ name: file.name, id: byId("model").value });
+    const response = await send(`document?${query}`, { method: "POST", body: file });
+    const link = document.createElement("a");
+    link.href = URL.createObjectURL(new Blob([await response.blob()], { type: "application/octet-stream" }));
+    link.download = link.textContent = file.name.replace(/\.[^.]*$/, ".translated$&");
+    say("Done: ");
+    byId("status").append(link);
+    link.click();
+  } catch (error) {
+    say(error.message, true);
+  }
+}
+
+function dragFiles(event) {
+  if (event.dataTransfer.types.includes("Files")) {
+    event.preventDefault();
+    document.body.classList.toggle("dropping", event.type === "dragover");
+    if (event.type === "drop" && event.dataTransfer.files.length > 0) {
+      translateFile(event.dataTransfer.files[0]);
+    }
+  }
+}
+
 // Browsers keep the clipboard from a page that came over plain HTTP from another machine.
 async function copy() {
   try {
@@ -109,6 +141,14 @@ byId("form").addEventListener("keydown", (event) => {
     translate();
   }
 });
+byId("choose").addEventListener("click", () => byId("file").click());
+byId("file").addEventListener("change", (event) => {
+  [...event.target.files].forEach(translateFile);
+  event.target.value = "";
+});
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, dragFiles);
+}
 byId("model").addEventListener("change", () => byId("source").value && translate());
 byId("copy").addEventListener("click", copy);
 listModels().catch((error) => say(error.message, true));

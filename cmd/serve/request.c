@@ -158,7 +158,7 @@ static bool read_items(Reader *reader, const json_t *items, Error *err)
     return true;
 }
 
-static bool read_document(Reader *reader, const json_t *document, Error *err)
+static bool read_text_object(Reader *reader, const json_t *document, Error *err)
 {
     const json_t *text = json_object_get(document, "text");
     if (!json_is_string(text))
@@ -194,7 +194,8 @@ static bool read_json(Reader *reader, Span body, Error *err)
         return fail(err, "line %d, column %d: text cannot hold \\u0000", fault.line, fault.column);
     if (!root)
         return fail(err, "the body is not JSON in UTF-8: line %d, column %d: %s", fault.line, fault.column, fault.text);
-    return reader->request->format == FORMAT_OPENNMT ? read_items(reader, root, err) : read_document(reader, root, err);
+    return reader->request->format == FORMAT_OPENNMT ? read_items(reader, root, err)
+                                                     : read_text_object(reader, root, err);
 }
 
 unsigned request_read(TranslateRequest *request, RequestFormat format, Span body, LanguagePair languages,
@@ -211,11 +212,32 @@ unsigned request_read(TranslateRequest *request, RequestFormat format, Span body
     return reader.too_many ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_BAD_REQUEST;
 }
 
+unsigned request_read_document(TranslateRequest *request, const DocumentFormat *format, Buffer *upload,
+                               const DocumentOptions *options, Error *err)
+{
+    *request = (TranslateRequest){.format = FORMAT_DOCUMENT, .upload = *upload, .status = MHD_HTTP_OK};
+    *upload = (Buffer){0};
+    request->document = document_open(format, buffer_span(&request->upload), options, err);
+    if (!request->document) {
+        error_prefix(err, "the document");
+        return MHD_HTTP_BAD_REQUEST;
+    }
+    request->count = document_unit_count(request->document);
+    request->items = mem_alloc((size_t)request->count + 1, sizeof *request->items);
+    for (int i = 0; i < request->count; i++) {
+        request->items[i].source.end = document_unit(request->document, i).text.size;
+        request->work += item_work(&request->items[i]);
+    }
+    return MHD_HTTP_OK;
+}
+
 void request_free(TranslateRequest *request)
 {
     for (int i = 0; i < request->count; i++)
         json_decref(request->items[i].result);
     free(request->items);
+    document_free(request->document);
+    buffer_free(&request->upload);
     buffer_free(&request->text);
     buffer_free(&request->reply);
     *request = (TranslateRequest){0};

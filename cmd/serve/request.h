@@ -1,6 +1,7 @@
 /* A translation request: the items parsed from its body, and its reply. */
 #pragma once
 
+#include "data/documents/document.h"
 #include "models/translate/segment.h"
 
 #include <jansson.h>
@@ -10,9 +11,10 @@
 enum { MAX_JSON_DEPTH = 16 };
 
 /* The shape of the request, and of its reply. */
-typedef enum RequestFormat { FORMAT_OPENNMT, FORMAT_LINES, FORMAT_PARAGRAPHS } RequestFormat;
+typedef enum RequestFormat { FORMAT_OPENNMT, FORMAT_LINES, FORMAT_PARAGRAPHS, FORMAT_DOCUMENT } RequestFormat;
 
-/* One line, paragraph or JSON item. */
+/* One line, paragraph, JSON item, or segment of a document. The last has only its `source`, and only the size of that.
+ */
 typedef struct RequestItem {
     ByteRange source, reference, language[SIDE_COUNT]; /* in the request's text */
     json_t *result;
@@ -24,6 +26,9 @@ typedef struct TranslateRequest {
     json_int_t id;
     int n_best; /* 0 for the model's */
     Buffer text;
+    Buffer upload;
+    Document *document;     /* of `upload` */
+    LanguagePair languages; /* those that a document's request names */
     RequestItem *items;
     int count;
     size_t capacity;
@@ -50,6 +55,9 @@ extern const char *const language_keys[SIDE_COUNT];
  * request_free whatever the outcome. */
 unsigned request_read(TranslateRequest *request, RequestFormat format, Span body, LanguagePair languages,
                       int max_sentences, Error *err);
+/* The same for a document. It takes over `upload`, and the options' strings must outlive the request. */
+unsigned request_read_document(TranslateRequest *request, const DocumentFormat *format, Buffer *upload,
+                               const DocumentOptions *options, Error *err);
 void request_free(TranslateRequest *request);
 void request_fail(TranslateRequest *request, unsigned status, const char *message);
 

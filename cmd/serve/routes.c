@@ -148,6 +148,7 @@ static void clone_model(const Call *call)
 static const Route routes[] = {
     {"/translate", "POST", ACCESS_GUARDED, translate, .format = FORMAT_OPENNMT},
     {"/paragraphs", "POST", ACCESS_GUARDED, translate, .format = FORMAT_PARAGRAPHS},
+    {"/document", "POST", ACCESS_GUARDED, translate, .format = FORMAT_DOCUMENT},
     {"/invocations", "POST", ACCESS_GUARDED, invoke},
     {"/health", READ, ACCESS_OPEN, health},
     {"/ping", READ " POST", ACCESS_OPEN, health},
@@ -228,7 +229,11 @@ static void begin(void *context, HttpRequest *request)
     } else if (server->is_stopping) {
         server->statistics.refusals[REFUSAL_STOPPING]++;
         respond_unavailable(request, 1, "the server is stopping");
+    } else if (call.route->format == FORMAT_DOCUMENT && http_open_uploads(server->http) >= server->config->max_files) {
+        server->statistics.refusals[REFUSAL_QUEUE]++;
+        respond_unavailable(request, server->config->max_wait / 2, "there are too many documents in hand");
     }
+    request->is_upload = call.route && call.route->format == FORMAT_DOCUMENT;
     request->close_after |= server->is_stopping;
 }
 
@@ -239,7 +244,7 @@ static void respond(void *context, HttpRequest *request)
     if (request->is_too_large) {
         server->statistics.refusals[REFUSAL_SIZE]++;
         respond_error(request, MHD_HTTP_CONTENT_TOO_LARGE, "the body is over %d bytes; send it in parts",
-                      server->config->http.max_body);
+                      request->is_upload ? server->config->http.max_upload : server->config->http.max_body);
     } else {
         call.route->answer(&call);
     }

@@ -36,6 +36,8 @@ static const Option server_options[] = {
 
 static const Option limit_options[] = {
     {"max_body", OWN(server.http.max_body), "1048576", "most bytes in a request", .min = 1, .max = 1 << 30},
+    {"max_upload", OWN(server.http.max_upload), "104857600", "most bytes in a document", .min = 1, .max = 1 << 30},
+    {"max_files", OWN(server.max_files), "4", "most documents in hand at once", .min = 1},
     {"max_sentences", OWN(server.max_sentences), "50000", "most items or lines in a request", .min = 1},
     {"max_queue", OWN(server.max_queue), "256", "most requests in hand, beyond one for each place in a batch",
      .min = 1},

@@ -10,7 +10,7 @@ typedef struct ServerConfig {
     const char *address, *url_root;
     int port;
     HttpLimits http;
-    int max_sentences, max_queue;
+    int max_sentences, max_queue, max_files;
     double max_wait, load_window; /* seconds */
 } ServerConfig;
 

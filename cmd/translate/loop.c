@@ -25,6 +25,7 @@ typedef struct Run {
     SegmentSource source;
     InputSegment *ring; /* [scheduler_window]: those that are read and not yet written, whose text is gone */
     bool ended;
+    double bytes_read; /* of a document's text */
     Progress progress;
 
     ResumeState state; /* after the last line written */
@@ -46,9 +47,19 @@ static Segment segment_of(const FileTranslation *task, const InputSegment *lines
     };
 }
 
+static const char *input_name(const FileTranslation *task)
+{
+    return task->document ? task->document->name : lines_name(task->input->readers[SOURCE]);
+}
+
 static bool fail_at_line(const FileTranslation *task, const Segment *segment, Error *err)
 {
-    return fail_within(err, "%s: line %" PRIu64, lines_name(task->input->readers[SOURCE]), segment->number);
+    AUTO(buffer_free) Buffer place = {0};
+    if (task->document)
+        document_describe_place(task->document->document, (int32_t)segment->number - 1, &place);
+    else
+        buffer_printf(&place, "line %" PRIu64, segment->number);
+    return fail_within(err, "%s: %s", input_name(task), buffer_span(&place).data);
 }
 
 static bool check_long_line(const FileTranslation *task, const InputSegment *lines, Error *err)
@@ -109,6 +120,30 @@ static SourceStatus read_segment(void *context, int64_t index, Segment *segment,
     return SOURCE_READY;
 }
 
+/* The bytes of text in a document's first segments. */
+static double document_bytes(const Document *document, int64_t count)
+{
+    size_t bytes = 0;
+    for (int32_t i = 0; i < count; i++)
+        bytes += document_unit(document, i).text.size;
+    return (double)bytes;
+}
+
+static SourceStatus read_document_segment(void *context, int64_t index, Segment *segment, Error *err)
+{
+    (void)err;
+    Run *run = context;
+    const DocumentFile *file = run->task->document;
+    const int64_t unit = run->task->state.counts.lines + index;
+    if (unit == document_unit_count(file->document))
+        return SOURCE_END;
+    *segment = document_segment(file->document, unit);
+    run->bytes_read += (double)segment->text.size;
+    run->ring[index % scheduler_window(&run->scheduler)] =
+        (InputSegment){.line_count = 1, .done = run->bytes_read, .input_hash = file->hash};
+    return SOURCE_READY;
+}
+
 /* With -on_error skip, a line that the translator refuses is a bad one too. */
 static bool skip_refused(void *context, int64_t index, Segment *segment, Error *err)
 {
@@ -124,7 +159,7 @@ static bool skip_refused(void *context, int64_t index, Segment *segment, Error *
 static bool check_readable(const Run *run, Error *err)
 {
     return translator_check_input(run->task->translator, run->source.readability, err) ||
-           fail_within(err, "%s", lines_name(run->task->input->readers[SOURCE]));
+           fail_within(err, "%s", input_name(run->task));
 }
 
 static bool write_translation(void *context, int64_t index, const Translation *translation, Error *err)
@@ -192,14 +227,25 @@ static bool save_and_stop(Run *run, Error *err)
     save(run);
     if (run->saved_lines == 0)
         return fail_stopped(err, "with nothing saved");
-    return fail_stopped(err, "with %" PRId64 " lines saved in %s; the same command continues from there",
-                        run->saved_lines, run->unfinished->folder);
+    return fail_stopped(err, "with %" PRId64 " %s saved in %s; the same command continues from there", run->saved_lines,
+                        run->task->document ? "segments" : "lines", run->unfinished->folder);
+}
+
+static void start_progress(Run *run)
+{
+    const FileTranslation *task = run->task;
+    const Document *document = task->document ? task->document->document : NULL;
+    run->bytes_read = document ? document_bytes(document, task->state.counts.lines) : line_input_done(task->input);
+    const double total =
+        document ? document_bytes(document, document_unit_count(document)) : line_input_total(task->input);
+    run->progress = progress_start("Translating", run->bytes_read, task->report->on_terminal ? 0 : total);
 }
 
 bool translate_file(const FileTranslation *task, Error *err)
 {
-    static const SourceCallbacks callbacks = {read_segment, write_translation, skip_refused, save_or_stop};
-    if (!check_long_lines(task, err))
+    const SourceCallbacks callbacks = {task->document ? read_document_segment : read_segment, write_translation,
+                                       skip_refused, save_or_stop};
+    if (!task->document && !check_long_lines(task, err))
         return false;
     Run run = {task,
                task->report->unfinished,
@@ -213,8 +259,7 @@ bool translate_file(const FileTranslation *task, Error *err)
         return false;
     if (task->input->paragraphs)
         paragraph_joiner_use_codec(&task->input->joiner, task->codec);
-    run.progress = progress_start("Translating", line_input_done(task->input),
-                                  task->report->on_terminal ? 0 : line_input_total(task->input));
+    start_progress(&run);
 
     /* A pipe has nothing to save, and its reader may never take what a clean stop would flush. */
     stop_set_polling(run.unfinished != NULL);

@@ -9,8 +9,9 @@ typedef struct FileTranslation {
     Translator *translator;
     const Codec *codec;
     bool force_target;
-    double save_every; /* seconds; 0 for no periodic saves */
-    LineInput *input;  /* at the first line that `state` does not count */
+    double save_every;            /* seconds; 0 for no periodic saves */
+    LineInput *input;             /* at the first line that `state` does not count */
+    const DocumentFile *document; /* NULL, or its segments take the place of the input's lines */
     Report *report;
     WordCounts *misses; /* NULL, or those of the lines written */
     ResumeState state;

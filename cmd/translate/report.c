@@ -29,8 +29,9 @@ bool report_begin(Report *report, Counts done, int64_t lines_before, bool has_go
     report->lines_before = lines_before;
     report->has_gold = has_gold;
     bool results_on_stdout = strcmp(report->path, "-") == 0 || strcmp(report->path, "/dev/stdout") == 0;
-    report->on_terminal = (results_on_stdout || report->options.verbose) && isatty(STDOUT_FILENO);
-    if (!report->unfinished) {
+    report->on_terminal =
+        ((results_on_stdout && !report->document) || report->options.verbose) && isatty(STDOUT_FILENO);
+    if (!report->unfinished && !report->document) {
         report->results = output_open(report->path, err);
         if (!report->results)
             return false;
@@ -154,23 +155,29 @@ static void format_results(Report *report, const Translation *translation)
     }
 }
 
-static void log_flagged(FlaggedLines *lines, const char *reason)
+static void log_flagged(const Report *report, FlaggedLines *lines, const char *reason)
 {
-    if (lines->numbers.size > 0)
+    if (lines->numbers.size > 0 && report->document)
+        log_warning("%s %s.", reason, lines->numbers.data);
+    else if (lines->numbers.size > 0)
         log_warning("%s line%s %s.", reason, strchr(lines->numbers.data, ',') ? "s" : "", lines->numbers.data);
     buffer_truncate(&lines->numbers, 0);
 }
 
 void report_flush_warnings(Report *report)
 {
-    log_flagged(&report->looped, "A loop was cut from the translation of");
-    log_flagged(&report->capped, "The length limit ended the translation of");
-    log_flagged(&report->copied, "Text that the model cannot read was copied from");
+    log_flagged(report, &report->looped, "A loop was cut from the translation of");
+    log_flagged(report, &report->capped, "The length limit ended the translation of");
+    log_flagged(report, &report->copied, "Text that the model cannot read was copied from");
 }
 
 static void flag_line(Report *report, FlaggedLines *lines, int64_t number)
 {
-    buffer_printf(&lines->numbers, "%s%" PRId64, lines->numbers.size > 0 ? ", " : "", number);
+    buffer_append(&lines->numbers, span_of(!lines->numbers.size ? "" : report->document ? "; " : ", "));
+    if (report->document)
+        document_describe_place(report->document->document, (int32_t)number - 1, &lines->numbers);
+    else
+        buffer_printf(&lines->numbers, "%" PRId64, number);
     if (lines->count++ == 0 || lines->numbers.size >= NUMBERS_WIDTH)
         report_flush_warnings(report);
 }
@@ -192,7 +199,9 @@ bool report_add(Report *report, const Translation *translation, int line_count, 
         report->counts.gold.tokens += translation->gold.length + 1; /* OpenNMT-py counts </s> here only */
     }
     format_results(report, translation);
-    if (report->unfinished)
+    if (report->document)
+        document_file_add(report->document, number - 1, translation, report->unfinished);
+    else if (report->unfinished)
         buffer_append(&report->unfinished->unsaved, buffer_span(&report->text));
     else if (!output_write(report->results, buffer_span(&report->text), err) ||
              (report->on_terminal && !report_flush(report, err)))
@@ -231,7 +240,9 @@ bool report_finish(Report *report, double seconds, Error *err)
 {
     OutputFile *results = report->results;
     report->results = NULL;
-    report->finished = results ? output_commit(results, err) : resumable_file_commit(report->unfinished, err);
+    report->finished = report->document ? document_file_commit(report->document, report->path, report->unfinished, err)
+                       : results        ? output_commit(results, err)
+                                        : resumable_file_commit(report->unfinished, err);
     if (!report->finished || !print_sum(report, "PRED", report->counts.predicted, err) ||
         (report->has_gold && !print_sum(report, "GOLD", report->counts.gold, err)))
         return false;

@@ -1,6 +1,7 @@
 /* What `translate` writes: the translations, and OpenNMT-py 1.2's -verbose blocks and closing lines. */
 #pragma once
 
+#include "cmd/translate/document.h"
 #include "core/io/file.h"
 #include "core/io/resumable_file.h"
 #include "models/translate/translator.h"
@@ -28,6 +29,7 @@ typedef struct FlaggedLines {
 typedef struct Report {
     ReportOptions options;
     const char *path;
+    const DocumentFile *document; /* NULL, or it takes the results, and a line is one of its segments */
     bool has_gold, finished;
     bool on_terminal;          /* lines go to one, and show progress better than a bar would */
     ResumableFile *unfinished; /* for results that go to a file */

@@ -9,7 +9,7 @@
 #define FREE_TO_CHANGE                                                                                                 \
     "src tgt part output batch_size batch_type threads fp32 verbose report_time overwrite save_every max_time "        \
     "report gpu gpu_ranks world_size spot_notice spot_url config save_config log_file log_file_level help "            \
-    "encoding on_error"
+    "format bilingual encoding on_error"
 
 enum { WORD = 8 };
 

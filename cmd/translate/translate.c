@@ -9,13 +9,20 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
+#include "core/base/span.h"
+#include "data/documents/formats.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 typedef struct Settings {
     const char *paths[SIDE_COUNT], *output;
-    bool force_target, paragraphs, overwrite;
+    const char *format_name;
+    const DocumentFormat *format; /* NULL for plain text */
+    char default_output[NAME_MAX + 1];
+    bool force_target, paragraphs, bilingual, overwrite;
     const char *save_every, *part;
     ReadOptions reading;
     StopOptions stop;
@@ -25,9 +32,14 @@ typedef struct Settings {
 } Settings;
 
 static const Option file_options[] = {
-    {"src", FIELD(Settings, paths[SOURCE]), "-", "the text to translate", .path = READS},
-    {"output", FIELD(Settings, output), NULL, "the translations; if unset, pred.txt, or stdout when -src is stdin",
+    {"src", FIELD(Settings, paths[SOURCE]), "-", "the text or the document to translate", .path = READS},
+    {"output", FIELD(Settings, output), NULL,
+     "the translations; if unset, pred.txt, book.de.epub for book.epub, or stdout when -src is stdin",
      .path = WRITES_TEXT},
+    {"format", FIELD(Settings, format_name), NULL,
+     "html, epub, docx, srt, vtt, markdown, po, or text for a segment on each line; if unset, by the extension of "
+     "-src"},
+    {"bilingual", FIELD(Settings, bilingual), NULL, "keep each paragraph or cue of a document beside its translation"},
     {"tgt", FIELD(Settings, paths[TARGET]), NULL, "known translations, whose log-probability is reported as GOLD",
      .path = READS},
     {"tgt_file_prefix", FIELD(Settings, force_target), NULL, "begin each translation with its line of -tgt"},
@@ -86,15 +98,60 @@ static bool names_stdin(const char *path)
     return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0);
 }
 
+/* A document keeps its format, so an output that is named for another would mislead. */
+static bool choose_format(Settings *settings, Error *err)
+{
+    const char *source = settings->paths[SOURCE], *output = settings->output;
+    if (settings->format_name)
+        return document_format_find(settings->format_name, false, &settings->format, err);
+    if (source && !document_format_find(source, true, &settings->format, err))
+        return false;
+    const DocumentFormat *named = NULL;
+    if (!settings->format || !output ||
+        (document_format_find(output, true, &named, err) &&
+         (named ? named == settings->format : !span_ends_with(span_of(output), ".txt"))))
+        return true;
+    return fail_usage(err,
+                      "%s: the translation of %s is in the same format; rename -output, or give -format text to "
+                      "translate it line by line",
+                      output, source);
+}
+
 static bool name_outputs(void *values, const Arguments *arguments, Error *err)
 {
     (void)arguments;
     Settings *settings = values;
+    if (!choose_format(settings, err))
+        return false;
+    if (!settings->output && settings->format && settings->paths[SOURCE] && !names_stdin(settings->paths[SOURCE])) {
+        AUTO_FREE char *name = document_file_name_output(settings->paths[SOURCE], settings->format,
+                                                         settings->translator.dictionary.name.target_language);
+        snprintf(settings->default_output, sizeof settings->default_output, "%s", name);
+        settings->output = settings->default_output;
+    }
     if (!settings->output && settings->part)
         return fail_usage(err, "-part needs -output, with another name for each part");
     if (!settings->output)
         settings->output = names_stdin(settings->paths[SOURCE]) ? "-" : "pred.txt";
     return true;
+}
+
+static bool check_document_settings(const Settings *settings, Error *err)
+{
+    if (!settings->format)
+        return !settings->bilingual || fail_usage(err, "-bilingual is for documents, such as EPUB; -src is plain text");
+    const char *option = settings->paths[TARGET]                         ? "tgt"
+                         : settings->paragraphs                          ? "paragraphs"
+                         : settings->part                                ? "part"
+                         : settings->report.with_score                   ? "with_score"
+                         : settings->report.alignments                   ? "report_align"
+                         : settings->translator.config.search.n_best > 1 ? "n_best"
+                                                                         : NULL;
+    if (option)
+        return fail_usage(err, "-%s is for plain text, and -src is %s; leave it out, or give -format text", option,
+                          settings->format->name);
+    return !(settings->format->is_archive && strcmp(settings->output, "-") == 0 && isatty(STDOUT_FILENO)) ||
+           fail_usage(err, "%s is not text for a terminal; give -output", settings->format->name);
 }
 
 static bool check_settings(const Settings *settings, Error *err)
@@ -111,7 +168,7 @@ static bool check_settings(const Settings *settings, Error *err)
             names_stdin(options->phrase_table) >
         1)
         return fail_usage(err, "only one of -src, -tgt and -phrase_table can be standard input");
-    if (!translator_options_check(options, err))
+    if (!check_document_settings(settings, err) || !translator_options_check(options, err))
         return false;
     const char *inputs[] = {settings->paths[SOURCE], settings->paths[TARGET], options->phrase_table};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
@@ -120,11 +177,32 @@ static bool check_settings(const Settings *settings, Error *err)
     return true;
 }
 
+/* Before the model is loaded, so that bad input is refused at once. */
+static bool open_input(const Settings *settings, FileTranslation *task, DocumentFile *file, Error *err)
+{
+    if (!settings->format)
+        return line_input_plan(task->input, settings->part, err);
+    const TableName *names = &settings->translator.dictionary.name;
+    const DocumentOptions options = {names->source_language, names->target_language, settings->reading.encoding,
+                                     settings->bilingual};
+    if (!document_file_open(file, settings->paths[SOURCE], settings->format, &options, err))
+        return false;
+    if (!document_unit_count(file->document))
+        log_warning("%s has no text to translate.", file->name);
+    else if (settings->format->states_language && !file->document->language[0])
+        log_warning("The translation will claim to be in the source's language; give its own, as in -tgt_lang de.");
+    if (settings->output == settings->default_output)
+        log_info("The translation goes to %s.", settings->output);
+    task->document = file;
+    return true;
+}
+
 /* Reads the resume state, and sets the seed, which may be the saved one. */
 static bool open_results(Settings *settings, FileTranslation *task, Error *err)
 {
     if (!report_open(task->report, settings->output, &settings->report, !settings->overwrite, err))
         return false;
+    task->report->document = task->document;
     const ResumableFile *unfinished = task->report->unfinished;
     if (unfinished && !resume_state_decode(buffer_span(&unfinished->state), &task->state, err))
         return fail_within(err, "%s", unfinished->folder);
@@ -145,13 +223,17 @@ static bool resume(FileTranslation *task, Span option_hashes, Error *err)
     const Span changed = option_hashes_difference(option_hashes, state->option_hashes);
     if (changed.size)
         return fail(err, "%s: cannot resume, as -%.*s has changed; %s", folder, SPAN_ARGS(changed), cure);
-    if (!line_input_open(task->input, err) || !line_input_skip(task->input, lines, err))
+    const DocumentFile *document = task->document;
+    if (document && lines && document->hash != state->input_hash)
+        return fail(err, "%s: cannot resume, as the text of %s has changed; %s", folder, document->name, cure);
+    if (document ? lines && !document_file_resume(document, task->report->unfinished, lines, err)
+                 : !line_input_open(task->input, err) || !line_input_skip(task->input, lines, err))
         return false;
-    if (lines && task->input->hash != state->input_hash)
+    if (!document && lines && task->input->hash != state->input_hash)
         return fail(err, "%s: cannot resume, as the %" PRId64 " lines of input that are done%s have changed; %s",
                     folder, lines, task->input->is_part ? ", or the bounds of -part," : "", cure);
     if (lines)
-        log_info("Resuming after the %" PRId64 " lines in %s.", lines, folder);
+        log_info("Resuming after the %" PRId64 " %s in %s.", lines, document ? "segments" : "lines", folder);
     if (task->misses && !word_counts_decode(task->misses, state->misses))
         return fail(err, "%s: its resume state is damaged", folder);
     if (task->misses && lines && !state->misses.data)
@@ -188,12 +270,13 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     settings->translator.config.align = settings->report.alignments;
     settings->translator.encoding = settings->reading.encoding;
     AUTO(line_input_close) LineInput input = {settings->paths, settings->reading, settings->paragraphs};
+    AUTO(document_file_close) DocumentFile document = {0};
     AUTO(report_close) Report report = {0};
     FileTranslation task = {.force_target = settings->force_target, .input = &input, .report = &report};
     if (!check_settings(settings, err) || !duration_parse("save_every", settings->save_every, &task.save_every, err) ||
-        !stop_options_apply(&settings->stop, err) || !line_input_plan(&input, settings->part, err))
+        !stop_options_apply(&settings->stop, err) || !open_input(settings, &task, &document, err))
         return false;
-    if (!option_given(arguments, "src") && isatty(STDIN_FILENO))
+    if (!settings->format && !option_given(arguments, "src") && isatty(STDIN_FILENO))
         log_info("There is no -src, so type a sentence on each line, and end with Ctrl-D.");
     return open_results(settings, &task, err) && translate(settings, arguments, &task, err);
 }
@@ -211,7 +294,7 @@ static const OptionGroup groups[] = {
 const Command translate_command = {
     .name = "translate",
     .onmt_name = "onmt_translate",
-    .summary = "translate text with a trained model",
+    .summary = "translate text or a document with a trained model",
     .groups = groups,
     .settings_size = sizeof(Settings),
     .run = run,

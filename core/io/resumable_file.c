@@ -100,7 +100,7 @@ void resumable_file_close(ResumableFile *file)
 }
 
 /* Also removes their temporary files, which a kill leaves behind. */
-static void remove_pieces(const ResumableFile *file)
+void resumable_file_remove_pieces(const ResumableFile *file)
 {
     DIR *folder = opendir(file->folder);
     if (!folder)
@@ -116,7 +116,7 @@ static void remove_pieces(const ResumableFile *file)
 bool resumable_file_save(ResumableFile *file, Span state, Error *err)
 {
     if (file->occupied)
-        remove_pieces(file);
+        resumable_file_remove_pieces(file);
     file->occupied = false;
 
     AUTO(buffer_free) Buffer bytes = {0};
@@ -136,24 +136,36 @@ bool resumable_file_save(ResumableFile *file, Span state, Error *err)
     return true;
 }
 
-static bool copy_pieces(const ResumableFile *file, OutputFile *output, Error *err)
+/* To `output`, or if that is NULL to `text`. */
+static bool copy_pieces(const ResumableFile *file, OutputFile *output, Buffer *text, Error *err)
 {
     AUTO(buffer_free) Buffer bytes = {0};
     Span sections[SECTION_COUNT];
     PieceChain chain = {0};
     bool ok = true;
-    while (ok && chain.count < file->saved.count)
-        ok = read_piece(file, &chain, &bytes, sections, err) == PIECE_READ && output_write(output, sections[TEXT], err);
+    while (ok && chain.count < file->saved.count) {
+        ok = read_piece(file, &chain, &bytes, sections, err) == PIECE_READ;
+        if (ok && output)
+            ok = output_write(output, sections[TEXT], err);
+        else if (ok)
+            buffer_append(text, sections[TEXT]);
+    }
     return ok && (chain.hash == file->saved.hash ||
                   fail(err, "%s: another run has been writing here; give each its own output", file->folder));
+}
+
+bool resumable_file_read(const ResumableFile *file, Buffer *text, Error *err)
+{
+    return copy_pieces(file, NULL, text, err);
 }
 
 bool resumable_file_commit(ResumableFile *file, Error *err)
 {
     OutputFile *output = output_open(file->output, err);
-    bool written = output && copy_pieces(file, output, err) && output_write(output, buffer_span(&file->unsaved), err);
+    bool written =
+        output && copy_pieces(file, output, NULL, err) && output_write(output, buffer_span(&file->unsaved), err);
     if (!output_end(output, written, err))
         return false;
-    remove_pieces(file);
+    resumable_file_remove_pieces(file);
     return true;
 }

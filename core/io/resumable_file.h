@@ -30,3 +30,7 @@ void resumable_file_close(ResumableFile *file);
 bool resumable_file_save(ResumableFile *file, Span state, Error *err);
 /* Writes the output file, and then removes the pieces. */
 bool resumable_file_commit(ResumableFile *file, Error *err);
+
+/* For a caller that makes the output file itself, from the saved text. The first appends that. */
+bool resumable_file_read(const ResumableFile *file, Buffer *text, Error *err);
+void resumable_file_remove_pieces(const ResumableFile *file);

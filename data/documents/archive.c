@@ -16,6 +16,8 @@
 /* clang-format on */
 DEFINE_LIBRARY(libzip, SONAME_ZIP, FUNCTIONS)
 
+#define TOO_MUCH_TEXT "its text unpacks to more than %zu MB, which is the limit"
+
 enum { MAX_MEMBERS = 1 << 16, COMPRESSION_LEVEL = 6 };
 
 struct Archive {
@@ -107,7 +109,7 @@ static bool read_member(Archive *archive, const char *name, zip_stat_t *member, 
     if (member->size > DOCUMENT_MAX_PART)
         return fail(err, "%s: unpacks to more than %d MB, which is the limit", name, DOCUMENT_MAX_PART >> 20);
     if ((archive->unpacked += member->size) > DOCUMENT_MAX_UNPACKED)
-        return fail(err, "its text unpacks to more than %d MB, which is the limit", DOCUMENT_MAX_UNPACKED >> 20);
+        return fail(err, TOO_MUCH_TEXT, (size_t)DOCUMENT_MAX_UNPACKED >> 20);
     zip_file_t *file = libzip.zip_fopen_index(archive->zip, index, ZIP_FL_UNCHANGED);
     if (!file)
         return fail(err, "%s: cannot be unpacked: %s", name, libzip.zip_strerror(archive->zip));
@@ -152,6 +154,10 @@ bool archive_rewrite(Archive *archive, const char *name, Rewrite *rewrite, Docum
     zip_stat_t member;
     if (!read_member(archive, name, &member, &input, err))
         return false;
+    const size_t limit = document->options.max_unpacked;
+    document->unpacked += input.size;
+    if (limit && document->unpacked > limit)
+        return fail(err, TOO_MUCH_TEXT, limit >> 20);
     archive->rewritten[index] = true;
     document->member = name;
     const bool ok = rewrite(document, buffer_span(&input), &output, err);

@@ -21,7 +21,8 @@ typedef struct UnitTable {
 
 static bool check(const DocumentFormat *format, Span input, const DocumentOptions *options, Error *err)
 {
-    const size_t limit = format->is_archive ? DOCUMENT_MAX_BYTES : DOCUMENT_MAX_PART;
+    const size_t limit =
+        MIN(document_max_size(format), options->max_unpacked && !format->is_archive ? options->max_unpacked : SIZE_MAX);
     if (input.size > limit)
         return fail(err, "is larger than %zu MB, the limit for %s; split it", limit >> 20, format->name);
     return !(options->bilingual && format->is_bilingual) ||
@@ -130,6 +131,7 @@ void document_set_translation(Document *document, int32_t index, Span text, cons
 bool document_write(Document *document, Buffer *output, Error *err)
 {
     document->writing = true;
+    document->unpacked = 0;
     return document->format->rewrite(document, document->input, output, err);
 }
 

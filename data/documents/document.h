@@ -21,6 +21,7 @@ typedef struct DocumentOptions {
     const char *source_language, *target_language; /* by any name that data/text/languages.h knows */
     const char *encoding;                          /* of a file that does not name its own, if that is not UTF-8 */
     bool bilingual;                                /* keep each source paragraph beside its translation */
+    size_t max_unpacked; /* if not 0, a lower limit than DOCUMENT_MAX_UNPACKED on the markup that is rewritten */
 } DocumentOptions;
 
 /* One line of UTF-8 without markup, such as a paragraph, and ranges of it. A translation has the same number of spans
@@ -50,7 +51,8 @@ typedef struct DocumentFormat {
     const char *media_type;
     Rewrite *rewrite;
     bool is_archive;
-    bool is_bilingual; /* it always holds both languages, so that option is refused */
+    bool is_bilingual;    /* it always holds both languages, so that option is refused */
+    bool states_language; /* so it needs the target's */
 } DocumentFormat;
 
 /* Formats read the public members. */
@@ -61,8 +63,14 @@ struct Document {
     bool writing;       /* this is the second run. The output of the first is thrown away. */
     const char *member; /* of the archive, while archive_rewrite is at it */
     Span input;
+    size_t unpacked; /* bytes that archive_rewrite has read */
     struct UnitTable *units;
 };
+
+static inline size_t document_max_size(const DocumentFormat *format)
+{
+    return format->is_archive ? DOCUMENT_MAX_BYTES : DOCUMENT_MAX_PART;
+}
 
 /* `input` must outlive the document. */
 Document *document_open(const DocumentFormat *format, Span input, const DocumentOptions *options, Error *err);

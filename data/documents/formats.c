@@ -3,10 +3,14 @@
 #include "core/base/span.h"
 #include "core/base/words.h"
 #include "core/io/path.h"
+#include "data/documents/epub.h"
+#include "data/documents/html.h"
 
 #include <ctype.h>
 
 const DocumentFormat *const document_formats[] = {
+    &html_format,
+    &epub_format,
     NULL,
 };
 

@@ -1,7 +1,10 @@
 library_sources += files(
   'archive.c',
   'document.c',
+  'epub.c',
   'formats.c',
+  'html.c',
+  'html_tree.c',
   'library.c',
   'paragraph.c',
   'text_file.c',

@@ -26,7 +26,7 @@ static void add_known_word(ParagraphJoiner *joiner, Span word)
 
 void paragraph_joiner_use_codec(ParagraphJoiner *joiner, const Codec *codec)
 {
-    joiner->paragraph = (Paragraph){is_known, joiner};
+    joiner->paragraph = (JoinedLines){is_known, joiner};
     joiner->known_words = vocab_create();
     for (Span rest = codec_training_stats(codec, SOURCE).words, word; text_next_word(&rest, &word);)
         add_known_word(joiner, word);
@@ -36,7 +36,7 @@ void paragraph_joiner_use_codec(ParagraphJoiner *joiner, const Codec *codec)
 
 void paragraph_joiner_free(ParagraphJoiner *joiner)
 {
-    paragraph_free(&joiner->paragraph);
+    joined_lines_free(&joiner->paragraph);
     buffer_free(&joiner->finished);
     buffer_free(&joiner->folded);
     vocab_free(joiner->known_words);
@@ -49,19 +49,19 @@ bool paragraph_joiner_end(ParagraphJoiner *joiner, Span *finished)
     buffer_truncate(&joiner->finished, 0);
     buffer_append(&joiner->finished, buffer_span(&joiner->paragraph.text));
     *finished = buffer_span(&joiner->finished);
-    paragraph_clear(&joiner->paragraph);
+    joined_lines_clear(&joiner->paragraph);
     joiner->has_lines = false;
     return true;
 }
 
 bool paragraph_joiner_add(ParagraphJoiner *joiner, Span line, bool verbatim, Span *finished)
 {
-    const bool is_new = (verbatim || joiner->is_verbatim || !paragraph_takes(&joiner->paragraph, line)) &&
+    const bool is_new = (verbatim || joiner->is_verbatim || !joined_lines_take(&joiner->paragraph, line)) &&
                         paragraph_joiner_end(joiner, finished);
     if (verbatim)
         buffer_append(&joiner->paragraph.text, line);
     else
-        paragraph_add(&joiner->paragraph, line);
+        joined_lines_add(&joiner->paragraph, line);
     joiner->has_lines = true;
     joiner->is_verbatim = verbatim;
     return is_new;

@@ -6,7 +6,7 @@
 
 /* Zero it, and do not move it. */
 typedef struct ParagraphJoiner {
-    Paragraph paragraph;
+    JoinedLines paragraph;
     bool has_lines, is_verbatim;
     Vocab *known_words;
     Buffer finished, folded;

@@ -85,16 +85,16 @@ static bool run_split(Span input, Error *err)
         check_parts(sentence, 8 + text.size / 16, &rest);
     REQUIRE(text_count_words(rest) == 0);
 
-    Paragraph paragraph = {has_odd_size};
+    JoinedLines paragraph = {has_odd_size};
     for (Cursor lines = {text}; lines.rest.size > 0;) {
         const char *end = memchr(lines.rest.data, '\n', lines.rest.size);
         const Span line = cursor_take(&lines, end ? (size_t)(end + 1 - lines.rest.data) : lines.rest.size);
-        if (!paragraph_takes(&paragraph, line))
-            paragraph_clear(&paragraph);
-        paragraph_add(&paragraph, line);
+        if (!joined_lines_take(&paragraph, line))
+            joined_lines_clear(&paragraph);
+        joined_lines_add(&paragraph, line);
     }
     REQUIRE(text_valid_prefix(buffer_span(&paragraph.text)) == paragraph.text.size);
-    paragraph_free(&paragraph);
+    joined_lines_free(&paragraph);
     return true;
 }
 

@@ -212,20 +212,20 @@ static bool is_listed(void *list, Span word)
 
 static void expect_paragraphs(const char *text, const char *expected)
 {
-    Paragraph paragraph = {is_listed, " well-known кто место мес "};
+    JoinedLines paragraph = {is_listed, " well-known кто место мес "};
     Buffer found = {0};
     for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
         const Span line = {text, end - text};
-        if (!paragraph_takes(&paragraph, line)) {
+        if (!joined_lines_take(&paragraph, line)) {
             buffer_printf(&found, "%s\n", paragraph.text.data);
-            paragraph_clear(&paragraph);
+            joined_lines_clear(&paragraph);
         }
-        paragraph_add(&paragraph, line);
+        joined_lines_add(&paragraph, line);
     }
     buffer_printf(&found, "%s\n", paragraph.text.data);
     assert_string_equal(found.data, expected);
     buffer_free(&found);
-    paragraph_free(&paragraph);
+    joined_lines_free(&paragraph);
 }
 
 static void wrapped_lines_become_paragraphs(void **state)

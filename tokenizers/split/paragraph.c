@@ -32,7 +32,7 @@ static bool ends_with_stop(Span text)
     return is_terminator(last.code) || last.code == ':';
 }
 
-bool paragraph_takes(const Paragraph *paragraph, Span line)
+bool joined_lines_take(const JoinedLines *paragraph, Span line)
 {
     const Span text = buffer_span(&paragraph->text), words = text_strip(line);
     if (paragraph->line_count == 0)
@@ -53,7 +53,7 @@ bool paragraph_takes(const Paragraph *paragraph, Span line)
     return full && !indented && !is_dash(first);
 }
 
-static bool is_known(Paragraph *paragraph, Span left, const char *between, Span right)
+static bool is_known(JoinedLines *paragraph, Span left, const char *between, Span right)
 {
     buffer_truncate(&paragraph->spelling, 0);
     buffer_printf(&paragraph->spelling, "%.*s%s%.*s", SPAN_ARGS(left), between, SPAN_ARGS(right));
@@ -61,7 +61,7 @@ static bool is_known(Paragraph *paragraph, Span left, const char *between, Span 
 }
 
 /* Whether the word would have this hyphen in the middle of a line too. */
-static bool hyphen_belongs(Paragraph *paragraph, Character hyphen, Span right)
+static bool hyphen_belongs(JoinedLines *paragraph, Character hyphen, Span right)
 {
     const Span text = buffer_span(&paragraph->text), left = letters_before(text, hyphen.start);
     const int32_t last = character_before(text, hyphen.start).code, first = character_at(right, 0).code;
@@ -75,7 +75,7 @@ static bool hyphen_belongs(Paragraph *paragraph, Character hyphen, Span right)
 }
 
 /* Leaves the text ready for `words` to follow. */
-static void prepare_joint(Paragraph *paragraph, Span words)
+static void prepare_joint(JoinedLines *paragraph, Span words)
 {
     const Span text = buffer_span(&paragraph->text), right = letters_at(words, 0);
     Span bare = text;
@@ -91,7 +91,7 @@ static void prepare_joint(Paragraph *paragraph, Span words)
     }
 }
 
-void paragraph_add(Paragraph *paragraph, Span line)
+void joined_lines_add(JoinedLines *paragraph, Span line)
 {
     const Span words = text_strip(line);
     if (paragraph->line_count++ > 0)
@@ -103,13 +103,13 @@ void paragraph_add(Paragraph *paragraph, Span line)
     paragraph->width = MAX(paragraph->width, paragraph->last_width);
 }
 
-void paragraph_clear(Paragraph *paragraph)
+void joined_lines_clear(JoinedLines *paragraph)
 {
     buffer_truncate(&paragraph->text, 0);
-    *paragraph = (Paragraph){paragraph->is_known, paragraph->context, paragraph->text, paragraph->spelling};
+    *paragraph = (JoinedLines){paragraph->is_known, paragraph->context, paragraph->text, paragraph->spelling};
 }
 
-void paragraph_free(Paragraph *paragraph)
+void joined_lines_free(JoinedLines *paragraph)
 {
     buffer_free(&paragraph->text);
     buffer_free(&paragraph->spelling);

@@ -9,18 +9,18 @@ enum { MAX_PARAGRAPH_BYTES = 1 << 20 };
 typedef bool KnownWord(void *context, Span word);
 
 /* Set `is_known` and `context`, or leave them NULL, and zero the rest. Lines are valid UTF-8. */
-typedef struct Paragraph {
+typedef struct JoinedLines {
     KnownWord *is_known;
     void *context;
     Buffer text, spelling;
     int line_count;
     size_t line_bytes;
     int width, last_width, last_indent; /* in characters */
-} Paragraph;
+} JoinedLines;
 
 /* Whether `line` goes on with the paragraph. An empty paragraph takes any, and a blank line is one of its own. The
  * answer depends only on the paragraph's lines, so a reader that starts between paragraphs finds the same ones. */
-bool paragraph_takes(const Paragraph *paragraph, Span line);
-void paragraph_add(Paragraph *paragraph, Span line);
-void paragraph_clear(Paragraph *paragraph);
-void paragraph_free(Paragraph *paragraph);
+bool joined_lines_take(const JoinedLines *paragraph, Span line);
+void joined_lines_add(JoinedLines *paragraph, Span line);
+void joined_lines_clear(JoinedLines *paragraph);
+void joined_lines_free(JoinedLines *paragraph);

@@ -1,0 +1,18 @@
+/* Reads HTML with Gumbo, into the same tree as XML. Gumbo says where each element begins and ends. Unlike the tree that
+ * a browser builds, this one follows the text: it has no element without a tag, and nothing is moved. A tag that opens
+ * or closes nothing is an XML_OTHER with that name. The root has no name, and holds the whole text. */
+#pragma once
+
+#include "data/documents/xml.h"
+
+/* `encoding`, which may be NULL, is for a page that declares none. Free `html` with xml_free either way. */
+bool html_read(Xml *html, Span bytes, const char *encoding, Error *err);
+/* What the page's <meta> says, or an empty span. */
+Span html_declared_encoding(Span bytes);
+
+/* Call this before html_decode, unless html_read has been called. */
+bool html_load(Error *err);
+/* Appends text without tags, with its character references decoded. */
+void html_decode(Buffer *text, Span source);
+/* Whether `name` is, in any case, in a list that has a space after each of its words. */
+bool html_is_listed(Span name, const char *list);
