@@ -12,6 +12,7 @@ library_sources += files(
   'split/paragraph.c',
   'split/sentences.c',
   'split/word_lists.c',
+  'split/words.c',
   'text.c',
   'token_ranges.c',
   'tokenizer.c',

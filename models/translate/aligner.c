@@ -20,6 +20,9 @@ static const float statistics_floor = 0.013F, statistics_neutral = 0.054F, evide
 static const float skip_weight = 0.1F, jump_weight = 0.05F;
 /* A round divides a source token's evidence by its expected uses plus this, so that each tends to be used once. */
 static const float use_floor = 0.6F;
+/* Attention from the step that reads a token replaces the usual kind if it agrees at least this share as well with the
+ * first alignment. These two were fitted on EU documents, with t5-small and flan-t5-small. */
+static const float least_reading_agreement = 0.8F, reading_power = 24;
 
 enum { FERTILITY_ROUNDS = 3, MAX_CELLS = MAX_POSITIONS * MAX_POSITIONS, MAX_ATTENTION_WEIGHTS = 1 << 25, FREE = -1 };
 
@@ -36,6 +39,8 @@ struct Aligner {
     const EncodedLine *source;
     const int32_t *ids;
     int rows, width;
+    Attended attended;
+    int heads;                   /* 0 if the pair goes without attention */
     float *evidence, *posterior; /* [rows, width], in one block */
     Column *columns;
     Alignment *alignments;
@@ -89,10 +94,26 @@ static float *row_of(const Aligner *a, float *cells, int row)
     return cells + (size_t)row * a->width;
 }
 
+/* The decoder's step whose attention stands for a target token: the one that predicts it, or the next, which reads it.
+ */
+typedef enum Step { PREDICTING, READING } Step;
+
+static size_t stride_of(const Aligner *a)
+{
+    return (size_t)a->heads * a->source->count;
+}
+
+/* [rows, width], with stride_of between the rows. */
+static const float *weights_of(const Aligner *a, int head, Step step)
+{
+    return a->attended.weights + step * stride_of(a) + (size_t)head * a->source->count + a->source->prefix_count;
+}
+
 /* How much a head's weights depend on the target token: their mutual information, as a share of the most there can be.
  * It is 0 for a head that attends evenly, and for one that always attends to the same token. */
-static float information_of(const Aligner *a, const float *weights, size_t stride)
+static float information_of(const Aligner *a, const float *weights)
 {
+    const size_t stride = stride_of(a);
     double information = 0;
     for (int s = 0; s < a->width; s++) {
         float total = 0;
@@ -106,45 +127,87 @@ static float information_of(const Aligner *a, const float *weights, size_t strid
     return information > 0 ? (float)information / (float)a->rows / logf((float)a->width) : 0;
 }
 
-/* Sets `evidence` to the logarithm of the heads' weighted attention. A head counts for more the deeper and the more
- * informative it is, and if none is informative, attention as a whole counts for little. */
-static void weigh_heads(Aligner *a, const Attended *attended, int heads)
+static void add_head(Aligner *a, const float *weights, float share)
 {
-    const size_t keys = a->source->count, stride = heads * keys;
-    float total = 0, information = 0;
-    for (int head = 0; head < heads; head++) {
-        const float *weights = attended->weights + head * keys + a->source->prefix_count;
-        const float own = information_of(a, weights, stride), depth = attended->depths[head];
-        const float share = own * depth * depth;
-        for (int t = 0; t < a->rows && share > 0; t++)
-            for (int s = 0; s < a->width; s++)
-                row_of(a, a->evidence, t)[s] += share * weights[t * stride + s];
-        total += share;
-        information += share * own;
-    }
+    const size_t stride = stride_of(a);
+    for (int t = 0; t < a->rows && share > 0; t++)
+        for (int s = 0; s < a->width; s++)
+            row_of(a, a->evidence, t)[s] += share * weights[t * stride + s];
+}
+
+/* Turns the sum of the heads, whose shares add up to `total`, into logarithmic evidence. */
+static void finish_heads(Aligner *a, float total, float power)
+{
     for (int s = 0; s < a->width && total > 0; s++) {
         float column = 0;
         for (int t = 0; t < a->rows; t++)
             column += row_of(a, a->evidence, t)[s] = row_of(a, a->evidence, t)[s] / total + attention_floor;
         for (int t = 0; t < a->rows; t++) {
             float *cell = &row_of(a, a->evidence, t)[s];
-            *cell = attention_power * information / total * logf(*cell / column);
+            *cell = power / total * logf(*cell / column);
         }
     }
 }
 
+/* Sets `evidence` from the attention that predicts each token. A head counts for more the deeper and the more
+ * informative it is, and if none is informative, attention as a whole counts for little. */
+static void weigh_predicting_heads(Aligner *a)
+{
+    float total = 0, information = 0;
+    for (int head = 0; head < a->heads; head++) {
+        const float *weights = weights_of(a, head, PREDICTING);
+        const float own = information_of(a, weights), depth = a->attended.depths[head], share = own * depth * depth;
+        add_head(a, weights, share);
+        total += share;
+        information += share * own;
+    }
+    finish_heads(a, total, attention_power * information);
+}
+
+/* The attention that a head gives to the posteriors, beyond what it would if it ignored the target token: 0 to 1. */
+static float agreement_of(const Aligner *a, const float *weights)
+{
+    const size_t stride = stride_of(a);
+    const float per_row = 1 / (float)a->rows;
+    float sum = 0;
+    for (int t = 0; t < a->rows; t++)
+        for (int s = 0; s < a->width; s++)
+            sum += weights[t * stride + s] * (row_of(a, a->posterior, t)[s] - a->columns[s].uses * per_row);
+    return MAX(sum * per_row, 0);
+}
+
+/* In deep models, early heads look up the source of the token that they have just read, which is surer than attention
+ * that has yet to choose a token. If this model has such heads, sets `evidence` from them and returns true. */
+static bool weigh_reading_heads(Aligner *a)
+{
+    memset(a->evidence, 0, (size_t)a->rows * a->width * sizeof(float));
+    float total = 0, agreement = 0, best_reading = 0, best_predicting = 0;
+    for (int head = 0; head < a->heads; head++) {
+        const float *weights = weights_of(a, head, READING);
+        const float own = a->attended.depths[head] < 1 ? agreement_of(a, weights) : 0, share = own * own * own * own;
+        const float predicting = agreement_of(a, weights_of(a, head, PREDICTING));
+        add_head(a, weights, share);
+        total += share;
+        agreement += share * own;
+        best_reading = MAX(best_reading, own);
+        best_predicting = MAX(best_predicting, predicting);
+    }
+    if (best_reading <= least_reading_agreement * best_predicting)
+        return false;
+    finish_heads(a, total, reading_power * agreement);
+    return true;
+}
+
 /* A line so long that its weights would not fit goes without them. */
-static bool add_attention(Aligner *a, Error *err)
+static bool attend(Aligner *a, Error *err)
 {
     const int heads = predictor_heads(a->predictor), keys = a->source->count;
+    a->heads = 0;
     if (a->width == 1 || MAX(keys, a->rows) > MAX_POSITIONS || (int64_t)heads * keys * a->rows > MAX_ATTENTION_WEIGHTS)
         return true;
     const Batch pair = {{{1, a->source->ids, (int32_t[]){0, keys}}, {1, a->ids, (int32_t[]){0, a->rows}}}};
-    Attended attended;
-    if (!predictor_attend(a->predictor, &pair, &attended, err))
-        return false;
-    weigh_heads(a, &attended, heads);
-    return true;
+    a->heads = heads;
+    return predictor_attend(a->predictor, &pair, &a->attended, err);
 }
 
 /* From 0 to 1. A vocabulary has its commonest tokens first. */
@@ -228,8 +291,11 @@ static void run_backward(Aligner *a)
     }
 }
 
+/* `evidence` has the attention's. */
 static void find_posteriors(Aligner *a)
 {
+    for (int t = 0; t < a->rows; t++)
+        add_lexical_evidence(a, t);
     for (int round = 0; round <= FERTILITY_ROUNDS; round++) {
         for (int t = 0; t < a->rows && round > 0; t++)
             for (int s = 0; s < a->width; s++)
@@ -288,13 +354,19 @@ const Alignment *aligner_align(Aligner *aligner, const EncodedLine *source, cons
     aligner->ids = ids;
     aligner->rows = count;
     aligner->width = source->count - source->prefix_count;
-    if (!reserve_cells(aligner, err) || !add_attention(aligner, err))
+    if (!reserve_cells(aligner, err) || !attend(aligner, err))
         return NULL;
     for (int s = 0; s < aligner->width; s++)
         aligner->columns[s].rarity = rarity_of(aligner, SOURCE, source->ids[source->prefix_count + s]);
-    for (int t = 0; t < count; t++)
-        add_lexical_evidence(aligner, t);
+    weigh_predicting_heads(aligner);
     find_posteriors(aligner);
+    if (weigh_reading_heads(aligner))
+        find_posteriors(aligner);
     choose_words(aligner);
     return aligner->alignments;
+}
+
+const float *aligner_posteriors(const Aligner *aligner)
+{
+    return aligner->posterior;
 }

@@ -1,5 +1,5 @@
-/* Word alignment: finds the source word that each target token came from. docs/unknown-words.md describes the method.
- */
+/* Word alignment: finds the source word that each target token came from. docs/development/word-alignment.md describes
+ * the method. */
 #pragma once
 
 #include "models/network/predictor.h"
@@ -20,3 +20,6 @@ typedef struct Alignment {
  * <unk> share a source word only if they can be pieces of it, or if no other word is left. Call it only between the
  * predictor's steps. */
 const Alignment *aligner_align(Aligner *aligner, const EncodedLine *source, const int32_t *ids, int count, Error *err);
+/* From the last aligner_align: [target tokens, source tokens after the prefix], the probability that each target token
+ * came from each source token. */
+const float *aligner_posteriors(const Aligner *aligner);

@@ -19,6 +19,7 @@ void merger_start(Merger *merger, int sentence_count, int n_best)
     RESERVE(merger->ranked, merger->ranked_capacity, (size_t)sentence_count * n_best);
     RESERVE(merger->ranks, merger->rank_capacity, MAX(sentence_count, n_best));
     RESERVE(merger->merged, merger->merged_capacity, n_best);
+    RESERVE(merger->places, merger->place_capacity, sentence_count);
     hypothesis_store_clear(&merger->added);
 }
 
@@ -26,6 +27,7 @@ void merger_free(Merger *merger)
 {
     free(merger->ranked);
     free(merger->ranks);
+    free(merger->places);
     hypothesis_store_free(&merger->added);
     for (size_t i = 0; i < merger->merged_capacity; i++)
         hypothesis_store_free(&merger->merged[i]);
@@ -118,6 +120,8 @@ static void join(const Merger *merger, const SentenceSplit *split, HypothesisSto
         const Ranked *ranked = &ranked_of(merger, index)[merger->ranks[index]];
         append_kept(store, text_between(kept, done, sentence->kept_end), &words);
         append_ranked(store, &merger->added, ranked, sentence->first_word, &words);
+        if (store == merger->merged)
+            merger->places[index] = (ByteRange){store->text.size - ranked->hypothesis.text.size, store->text.size};
         whole->length += ranked->hypothesis.length;
         whole->log_prob += ranked->hypothesis.log_prob;
         done = sentence->kept_end;

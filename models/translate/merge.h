@@ -11,7 +11,8 @@ typedef struct Merger {
     int *ranks;
     HypothesisStore added;   /* those of all the sentences, end to end */
     HypothesisStore *merged; /* [n_best] */
-    size_t ranked_capacity, rank_capacity, merged_capacity;
+    ByteRange *places;       /* [sentences]: once merged, where each lies in the best hypothesis */
+    size_t ranked_capacity, rank_capacity, merged_capacity, place_capacity;
 } Merger;
 
 void merger_start(Merger *merger, int sentence_count, int n_best);

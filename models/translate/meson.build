@@ -10,6 +10,7 @@ library_sources += files(
   'paragraphs.c',
   'pending.c',
   'phrase_table.c',
+  'projection.c',
   'readability.c',
   'render.c',
   'scheduler.c',

@@ -33,13 +33,14 @@ static bool check_length(const PendingSegment *pending, Side side, const char *c
 static bool read_spans(PendingSegment *pending, const Segment *segment, Error *err)
 {
     pending->span_count = segment->span_count;
-    pending->translation.spans = RESERVE(pending->spans, pending->span_capacity, segment->span_count);
-    for (int i = 0; i < segment->span_count; i++) {
-        const ByteRange span = pending->spans[i] = segment->spans[i];
-        if (span.start > span.end || span.end > segment->text.size)
-            return fail(err, "span %d, from byte %zu to %zu, is not within the text", i, span.start, span.end);
-    }
-    return true;
+    pending->protected_count = segment->protected_count;
+    pending->translation.spans =
+        RESERVE(pending->spans, pending->span_capacity, (size_t)segment->span_count + segment->protected_count);
+    for (int i = 0; i < segment->span_count; i++)
+        pending->spans[i] = segment->spans[i];
+    for (int i = 0; i < segment->protected_count; i++)
+        pending->spans[segment->span_count + i] = segment->protected_spans[i];
+    return spans_check(segment->spans, segment->span_count, segment->text, err);
 }
 
 static bool read_target(PendingSegment *pending, Span text, const Codec *codec, Error *err)
@@ -68,12 +69,40 @@ static int count_sentences(Span text)
     return count;
 }
 
-static void project_spans(PendingSegment *pending, const Codec *codec)
+/* Sentences of a line that came in pieces point into its spelled-out words, and are found by counting those. */
+static ByteRange sentence_range(const PendingSegment *pending, const Sentence *sentence)
 {
-    const EncodedLine *source = &pending->lines[SOURCE];
-    if (pending->span_count > 0)
-        spans_project(pending->spans, pending->span_count, source, &pending->hypotheses[0],
-                      source->in_pieces ? codec_tokenizer(codec, TARGET) : NULL);
+    const EncodedLine *line = &pending->lines[SOURCE];
+    if (!line->in_pieces) {
+        const size_t start = sentence->text.data - pending->text.data;
+        return (ByteRange){start, start + sentence->text.size};
+    }
+    const bool is_last = sentence + 1 == pending->split.items + pending->split.count;
+    const int end = MIN(sentence->first_word + text_count_words(sentence->text),
+                        is_last ? line->word_count : sentence[1].first_word);
+    const size_t start = line->word_ranges[MIN(sentence->first_word, line->word_count - 1)].start;
+    return (ByteRange){start, end > sentence->first_word ? line->word_ranges[end - 1].end : start};
+}
+
+static bool project_spans(PendingSegment *pending, Aligner *aligner, const Codec *codec, Error *err)
+{
+    if (pending->span_count == 0)
+        return true;
+    const SentenceSplit *split = &pending->split;
+    AUTO_FREE TranslatedSentence *sentences = mem_alloc((size_t)split->count + 1, sizeof *sentences);
+    for (int i = 0; i < split->count; i++)
+        sentences[i] = (TranslatedSentence){{sentence_range(pending, &split->items[i]), pending->merger.places[i]},
+                                            split->items[i].tag};
+    const SegmentPair pair = {
+        .source = buffer_span(&pending->text),
+        .target = pending->hypotheses[0].text,
+        .prompt = buffer_span(&pending->prompt),
+        .sentences = sentences,
+        .sentence_count = split->count,
+        .protected_spans = pending->spans + pending->span_count,
+        .protected_count = pending->protected_count,
+    };
+    return spans_project(aligner, codec, &pair, pending->spans, pending->span_count, err);
 }
 
 bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules rules, const Languages *languages,
@@ -109,13 +138,11 @@ bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules ru
     for (int rank = 0; rank < segment->n_best; rank++)
         pending->hypotheses[rank] =
             (Hypothesis){buffer_span(segment->verbatim ? &pending->text : &pending->split.kept)};
-    if (pending->split.count == 0 && !segment->verbatim)
-        project_spans(pending, codec);
-    return true;
+    return pending->split.count > 0 || project_spans(pending, NULL, codec, err);
 }
 
-void pending_finish(PendingSegment *pending, const Codec *codec)
+bool pending_finish(PendingSegment *pending, Aligner *aligner, const Codec *codec, Error *err)
 {
     merger_merge(&pending->merger, &pending->split, pending->hypotheses);
-    project_spans(pending, codec);
+    return project_spans(pending, aligner, codec, err);
 }

@@ -2,6 +2,7 @@
  * reused for segment after segment. */
 #pragma once
 
+#include "models/translate/aligner.h"
 #include "models/translate/languages.h"
 #include "models/translate/merge.h"
 #include "models/translate/segment.h"
@@ -26,8 +27,8 @@ typedef struct PendingSegment {
     Buffer prompt; /* the tokens that go before each sentence */
     bool score_target, force_target;
     uint64_t number;
-    ByteRange *spans; /* of the text, and once it is finished of the translation */
-    int span_count;
+    ByteRange *spans; /* of the text, and once it is finished of the translation; then come the protected ones */
+    int span_count, protected_count;
 
     SentenceSplit split;
     int started, finished; /* sentences */
@@ -46,5 +47,6 @@ void pending_free(PendingSegment *pending);
  * `prompt` may be NULL. */
 bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules rules, const Languages *languages,
                   const Prompt *prompt, Error *err);
-/* Completes the translation, once the merger has the hypotheses of every sentence. */
-void pending_finish(PendingSegment *pending, const Codec *codec);
+/* Completes the translation, once the merger has the hypotheses of every sentence. Call it only between the
+ * predictor's steps. */
+bool pending_finish(PendingSegment *pending, Aligner *aligner, const Codec *codec, Error *err);

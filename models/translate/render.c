@@ -4,7 +4,8 @@
 
 Renderer renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
 {
-    Renderer renderer = {config, codec, unk_replacer_create(predictor, codec, config->phrases)};
+    Renderer renderer = {config, codec, unk_replacer_create(predictor, codec, config->phrases),
+                         aligner_create(predictor, codec)};
     if (config->dictionary)
         renderer.applier = dictionary_applier_create(config->dictionary, &config->post_edit, predictor, codec);
     return renderer;
@@ -13,6 +14,7 @@ Renderer renderer_create(const TranslatorConfig *config, Predictor *predictor, c
 void renderer_free(Renderer *renderer)
 {
     unk_replacer_free(renderer->replacer);
+    aligner_free(renderer->aligner);
     dictionary_applier_free(renderer->applier);
     buffer_free(&renderer->text);
     buffer_free(&renderer->pieces);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "models/search/beam.h"
+#include "models/translate/aligner.h"
 #include "models/translate/config.h"
 #include "models/translate/dictionary_apply.h"
 #include "models/translate/unk_replace.h"
@@ -10,6 +11,7 @@ typedef struct Renderer {
     const TranslatorConfig *config;
     const Codec *codec;
     UnkReplacer *replacer;
+    Aligner *aligner;           /* for the spans of a finished segment */
     DictionaryApplier *applier; /* NULL without a dictionary */
     Buffer text, pieces;
 } Renderer;

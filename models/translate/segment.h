@@ -12,7 +12,9 @@ typedef struct Segment {
     Span target;                     /* a known translation, or its beginning */
     bool score_target, force_target; /* report the log-probability of `target`; begin the translation with it */
 
-    const ByteRange *spans; /* ranges of `text` to find in the translation. They may overlap. */
+    /* Ranges of `text` to find in the translation, nested or disjoint. An empty one is a point. spans.h has the rest of
+     * the contract. */
+    const ByteRange *spans;
     int span_count;
     /* Ranges of `text` to copy exactly, such as inline code, whatever the config protects. They are in order, and do
      * not overlap. One of `spans` that is the same range is found exactly on the copy. */

@@ -404,15 +404,15 @@ static bool finish_sentence(Translator *translator, const Slot *slot, Error *err
         const int scored = result.length;
         if (!translator->config.keep_loops)
             cut_loops(translator, slot, rank, &result);
-        const RenderOptions options = {translator->config.align || (rank == 0 && pending->span_count > 0),
-                                       pending->lines[SOURCE].in_pieces};
+        const RenderOptions options = {translator->config.align, pending->lines[SOURCE].in_pieces};
         if (!render(&translator->renderer, &result, slot->source, options, &hypothesis, err))
             return false;
         hypothesis.length = scored;
         merger_add(&pending->merger, slot->sentence, rank, &hypothesis);
     }
     if (++pending->finished == pending->split.count) {
-        pending_finish(pending, translator->codec);
+        if (!pending_finish(pending, translator->renderer.aligner, translator->codec, err))
+            return false;
         set_state(translator, pending, SEGMENT_FINISHED);
     }
     return true;

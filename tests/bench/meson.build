@@ -1,3 +1,3 @@
-foreach program : ['first_head', 'peak', 'zipf']
+foreach program : ['first_head', 'peak', 'tags', 'zipf']
   executable(program, program + '.c', dependencies: libferry_dependency)
 endforeach

@@ -1,4 +1,4 @@
-foreach name : ['languages', 'long_lines', 'scheduler', 'segments', 'sentences', 'unknown']
+foreach name : ['languages', 'long_lines', 'scheduler', 'segments', 'sentences', 'spans', 'unknown']
   test('translate_unit_' + name, executable('test_' + name, 'test_' + name + '.c', rig, dependencies: test_support),
     suite: 'translate', kwargs: test_options)
 endforeach

@@ -1,6 +1,5 @@
-/* What a segment may carry besides its text: a target language, and spans. */
+/* What a segment may carry besides its text: a target language. test_spans.c has its spans. */
 #include "core/base/memory.h"
-#include "models/translate/spans.h"
 #include "tests/models/search/rig.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/text.h"
@@ -65,57 +64,11 @@ static void a_model_without_tags_accepts_any_language(void **state)
     rig_close(&rig);
 }
 
-static void a_span_covers_the_words_that_its_own_are_linked_to(void **state)
-{
-    (void)state;
-    Codec *codec = scripted_codec(12);
-    EncodedLine source = {0};
-    expect_ok(codec_encode(codec, SOURCE, span_of(" o\u00adne  two lost three"), &source, &err), &err);
-    const Hypothesis found = {span_of("drei eins zwo zwei"), .links = (Link[]){{3, 0}, {0, 1}, {1, 2}, {1, 3}},
-                              .link_count = 4};
-    ByteRange spans[] = {{1, 6}, {9, 10}, {0, 22}, {8, 18}, {12, 16}, {6, 8}, {9, 9}};
-    const ByteRange expected[] = {{5, 9}, {10, 18}, {0, 18}, {0, 18}, {0}, {0}, {0}};
-    spans_project(spans, COUNT_OF(spans), &source, &found, NULL);
-    assert_memory_equal(spans, expected, sizeof expected);
-    encoded_line_free(&source);
-    codec_free(codec);
-}
-
-static void spans_follow_their_sentences_into_the_translation(void **state)
-{
-    (void)state;
-    Rig rig = rig_default();
-    rig.config.split = SPLIT_ALWAYS;
-    rig_open(&rig);
-    Buffer first = {0}, second = {0};
-    buffer_append(&first, rig_translate(&rig, "a b !")->hypotheses[0].text);
-    buffer_append(&second, rig_translate(&rig, "c d e !")->hypotheses[0].text);
-
-    const Span text = span_of("\u200e a\u00ad b !\n\nc d e !");
-    const size_t cut = text.size - strlen("c d e !");
-    const Segment segment = {text, .spans = (ByteRange[]){{cut, text.size}, {0, cut}}, .span_count = 2};
-    const Translation *translation = rig_wait(&rig, rig_submit(&rig, &segment));
-    const Span expected[] = {buffer_span(&second), buffer_span(&first)};
-    for (size_t i = 0; i < COUNT_OF(expected); i++) {
-        const ByteRange span = translation->spans[i];
-        const Span found = {translation->hypotheses[0].text.data + span.start, span.end - span.start};
-        expect_text(found, expected[i]);
-    }
-    expect_error(
-        translator_submit(rig.translator, &(Segment){span_of("a"), .spans = &(ByteRange){0, 2}, .span_count = 1}, &err),
-        &err, "not within the text");
-    buffer_free(&first);
-    buffer_free(&second);
-    rig_close(&rig);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_target_language_selects_the_tag_of_every_sentence),
         cmocka_unit_test(a_model_without_tags_accepts_any_language),
-        cmocka_unit_test(a_span_covers_the_words_that_its_own_are_linked_to),
-        cmocka_unit_test(spans_follow_their_sentences_into_the_translation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
