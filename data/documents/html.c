@@ -244,6 +244,10 @@ static void add_element(Page *page, const XmlNode *node, Context outer)
     }
     if (!is_point || !context.is_copy || is(node, "br ")) /* a picture or a note's mark is not wanted twice */
         copy_node(page, node, outer, &markup);
+    /* The model reads one space where there is one on either side. */
+    if (is_point && markup.size && span_ends_with(buffer_span(&paragraph->text), " ") && node->next &&
+        node->next->text.size && isspace((uint8_t)node->next->text.data[0]))
+        buffer_append_byte(&markup, ' ');
     paragraph_add(paragraph, (Piece){is_point ? PIECE_POINT : PIECE_LITERAL, buffer_span(&text), buffer_span(&markup)});
     if (is(node, "br "))
         add_text(page, span_of(" "));

@@ -1,9 +1,9 @@
 # The wrappers are in unsealed.c.
 fuzz_targets = declare_dependency(
-  link_whole: static_library('fuzz_targets', 'checkpoints.c', 'dictionaries.c', 'fuzz.c', 'marian.c',
+  link_whole: static_library('fuzz_targets', 'checkpoints.c', 'dictionaries.c', 'documents.c', 'fuzz.c', 'marian.c',
     'releases.c', 'shards.c',
     'text.c', 'tokenizers.c', 'unsealed.c', '../data/sample.c', dependencies: test_support),
-  link_with: checkpoint_samples,
+  link_with: [checkpoint_samples, stand_ins],
   link_args: '-Wl,--wrap=libdeflate_crc32,--wrap=span_hash,--wrap=ZSTD_CCtx_setParameter,--wrap=ZSTD_compress',
   dependencies: test_support)
 
