@@ -48,4 +48,8 @@ void translator_config_complete(TranslatorConfig *config, const LoadedModel *mod
                              (config->batch_unit == UNIT_TOKENS ? TOKENS_PER_SENTENCE : 1);
     config->keep_loops |= config->search.max_length > 0;
     config->replace_unknown |= config->dictionary != NULL;
+    /* A word model's unknown words, whatever their letters, are copied and then looked up. */
+    const bool looks_up_words = codec_rules(model->codec, SOURCE).subwords.kind == TOKENIZER_WORDS &&
+                                (config->dictionary || (config->phrases && config->replace_unknown));
+    config->protect.shows_unknown_letters = looks_up_words || config->on_unreadable == UNREADABLE_TRANSLATE;
 }

@@ -6,6 +6,7 @@
 #include "models/translate/language_choice.h"
 #include "models/translate/loader.h"
 #include "models/translate/phrase_table.h"
+#include "models/translate/protection.h"
 
 /* What becomes of a user's sentences that the model cannot read. STOP copies them too, and refuses an input that
  * consists mostly of them. In the order of -on_unreadable's choices. */
@@ -26,6 +27,7 @@ typedef struct TranslatorConfig {
     const PhraseTable *phrases;   /* NULL, or applied to the words that replace_unknown copies */
     const Dictionary *dictionary; /* NULL, or applied to each finished translation */
     PostEditConfig post_edit;
+    ProtectConfig protect;
 } TranslatorConfig;
 
 /* Fills in what is unset or implied, and logs which defaults came from the model. */

@@ -30,6 +30,28 @@ static bool check_length(const PendingSegment *pending, Side side, const char *c
            fail(err, "the %s has %d tokens, and a model reads at most %d; %s", side_name(side), count, limit, cure);
 }
 
+static bool splits_character(Span text, size_t offset)
+{
+    return offset < text.size && text_is_continuation(text.data[offset]);
+}
+
+static bool read_protected_spans(PendingSegment *pending, const Segment *segment, Error *err)
+{
+    const Span text = buffer_span(&pending->text);
+    pending->split.spans.count = 0;
+    for (int i = 0; i < segment->protected_count && !segment->verbatim; i++) {
+        const ByteRange span = segment->protected_spans[i];
+        if (span.start > span.end || span.end > text.size || splits_character(text, span.start) ||
+            splits_character(text, span.end) || (i > 0 && span.start < segment->protected_spans[i - 1].end))
+            return fail(err, "protected span %d, from byte %zu to %zu, is out of order or not within the text", i,
+                        span.start, span.end);
+        if (span.start < span.end)
+            requirements_add(&pending->split.spans, REQUIRED_VERBATIM, text, span);
+    }
+    pending->answers_in_pieces = pending->lines[SOURCE].in_pieces && pending->split.spans.count == 0;
+    return true;
+}
+
 static bool read_spans(PendingSegment *pending, const Segment *segment, Error *err)
 {
     pending->span_count = segment->span_count;
@@ -73,7 +95,7 @@ static int count_sentences(Span text)
 static ByteRange sentence_range(const PendingSegment *pending, const Sentence *sentence)
 {
     const EncodedLine *line = &pending->lines[SOURCE];
-    if (!line->in_pieces) {
+    if (!pending->answers_in_pieces) {
         const size_t start = sentence->text.data - pending->text.data;
         return (ByteRange){start, start + sentence->text.size};
     }
@@ -120,7 +142,8 @@ bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules ru
     const Span source = segment->verbatim ? blank.text : buffer_span(&pending->text);
     RESERVE(pending->hypotheses, pending->hypothesis_capacity, segment->n_best);
     pending->translation = (Translation){&pending->lines[SOURCE], pending->hypotheses, segment->n_best, blank};
-    if (!codec_encode(codec, SOURCE, source, &pending->lines[SOURCE], err) || !read_spans(pending, segment, err) ||
+    if (!codec_encode(codec, SOURCE, source, &pending->lines[SOURCE], err) ||
+        !read_protected_spans(pending, segment, err) || !read_spans(pending, segment, err) ||
         !languages_apply(languages, prompt, &pending->lines[SOURCE], &pending->prompt, err) ||
         ((pending->score_target || pending->force_target) && !read_target(pending, segment->target, codec, err)) ||
         (rules.mode == SPLIT_NEVER && !check_length(pending, SOURCE, "use -split auto", err)))

@@ -5,6 +5,7 @@
 #include "models/translate/aligner.h"
 #include "models/translate/languages.h"
 #include "models/translate/merge.h"
+#include "models/translate/number_words.h"
 #include "models/translate/segment.h"
 
 #include <sys/queue.h>
@@ -29,6 +30,8 @@ typedef struct PendingSegment {
     uint64_t number;
     ByteRange *spans; /* of the text, and once it is finished of the translation; then come the protected ones */
     int span_count, protected_count;
+    bool answers_in_pieces;
+    const NumberStyle *styles[SIDE_COUNT];
 
     SentenceSplit split;
     int started, finished; /* sentences */

@@ -16,6 +16,8 @@ void renderer_free(Renderer *renderer)
     unk_replacer_free(renderer->replacer);
     aligner_free(renderer->aligner);
     dictionary_applier_free(renderer->applier);
+    check_free(&renderer->check);
+    repairer_free(&renderer->repairer);
     buffer_free(&renderer->text);
     buffer_free(&renderer->pieces);
 }
@@ -29,31 +31,77 @@ static bool has_unknown(const Codec *codec, const BeamResult *result)
     return false;
 }
 
-bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, RenderOptions options,
-            Hypothesis *hypothesis, Error *err)
+static bool decode(Renderer *renderer, const BeamResult *result, const EncodedLine *source, bool align,
+                   Hypothesis *hypothesis, Error *err)
 {
-    const TranslatorConfig *config = renderer->config;
+    const bool copies = renderer->config->replace_unknown;
     *hypothesis = (Hypothesis){.score = result->score, .log_prob = result->log_prob};
-    const bool replaces = config->replace_unknown && has_unknown(renderer->codec, result);
-    if (options.align || replaces) {
-        if (!unk_replacer_decode(renderer->replacer, source, result->ids, result->length, config->replace_unknown,
-                                 hypothesis, err))
+    if (align || (copies && has_unknown(renderer->codec, result))) {
+        if (!unk_replacer_decode(renderer->replacer, source, result->ids, result->length, copies, hypothesis, err))
             return false;
     } else {
         buffer_truncate(&renderer->text, 0);
         codec_decode(renderer->codec, result->ids, result->length, &renderer->text);
         hypothesis->text = buffer_span(&renderer->text);
     }
-    if (renderer->applier && !dictionary_applier_apply(renderer->applier, source, hypothesis, err))
-        return false;
-    if (!options.in_pieces)
-        return true;
+    return !renderer->applier || dictionary_applier_apply(renderer->applier, source, hypothesis, err);
+}
+
+/* How many bytes at the start of `text` the first `count` ids spell. */
+static size_t size_of_prefix(Renderer *renderer, const BeamResult *result, int count, Span text)
+{
+    Buffer *prefix = &renderer->pieces;
+    buffer_truncate(prefix, 0);
+    if (count > 0)
+        codec_decode(renderer->codec, result->ids, MIN(count, result->length), prefix);
+    size_t size = 0;
+    while (size < MIN(prefix->size, text.size) && prefix->data[size] == text.data[size])
+        size++;
+    return text_shorten(text, size).size;
+}
+
+/* `result` is NULL if the text has words that the model did not write. */
+static void cut_into_pieces(Renderer *renderer, const BeamResult *result, Hypothesis *hypothesis)
+{
     buffer_truncate(&renderer->pieces, 0);
-    if (!replaces && hypothesis->mark_count == 0)
+    if (result)
         codec_decode_pieces(renderer->codec, result->ids, result->length, &renderer->pieces);
-    else /* the text has words that the model did not write */
+    else
         tokenizer_split_text(codec_tokenizer(renderer->codec, TARGET), hypothesis->text, &renderer->pieces);
     hypothesis->text = text_strip(buffer_span(&renderer->pieces));
     hypothesis->mark_count = 0;
+}
+
+bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, Attempt *attempt,
+            RenderOptions options, Rendered *rendered, Error *err)
+{
+    Check *check = &renderer->check;
+    Hypothesis raw;
+    if (!decode(renderer, result, source, options.align, &raw, err))
+        return false;
+    check_translation(check, attempt, raw.text);
+    if (raw.link_count == 0 && check_needs_links(check, attempt)) {
+        if (!decode(renderer, result, source, true, &raw, err))
+            return false;
+        check_translation(check, attempt, raw.text);
+    }
+    if (options.is_best)
+        check_record(check, attempt);
+    *rendered = (Rendered){.faults = check->faults};
+    Draft draft = {attempt, &raw, size_of_prefix(renderer, result, options.forced, raw.text)};
+    rendered->hypothesis = repair(&renderer->repairer, &draft, check, options.align, &rendered->fallbacks);
+    if (options.in_pieces) {
+        const bool is_own = raw.mark_count == 0 && span_equal(raw.text, rendered->hypothesis.text) &&
+                            !(renderer->config->replace_unknown && has_unknown(renderer->codec, result));
+        cut_into_pieces(renderer, is_own ? result : NULL, &rendered->hypothesis);
+    }
     return true;
+}
+
+Hypothesis render_copy(Renderer *renderer, const Attempt *attempt, RenderOptions options)
+{
+    Hypothesis hypothesis = repair_copy(&renderer->repairer, attempt, options.align);
+    if (options.in_pieces)
+        cut_into_pieces(renderer, NULL, &hypothesis);
+    return hypothesis;
 }

@@ -1,10 +1,12 @@
-/* Turns the ids that a search found into text: joins pieces, replaces unknown words and applies the dictionary. */
+/* Turns the ids that a search found into text: joins pieces, replaces unknown words, applies the dictionary, and writes
+ * in what is protected. */
 #pragma once
 
 #include "models/search/beam.h"
 #include "models/translate/aligner.h"
 #include "models/translate/config.h"
 #include "models/translate/dictionary_apply.h"
+#include "models/translate/repair.h"
 #include "models/translate/unk_replace.h"
 
 typedef struct Renderer {
@@ -13,6 +15,8 @@ typedef struct Renderer {
     UnkReplacer *replacer;
     Aligner *aligner;           /* for the spans of a finished segment */
     DictionaryApplier *applier; /* NULL without a dictionary */
+    Check check;
+    Repairer repairer;
     Buffer text, pieces;
 } Renderer;
 
@@ -23,9 +27,19 @@ void renderer_free(Renderer *renderer);
 typedef struct RenderOptions {
     bool align;     /* give every word a link */
     bool in_pieces; /* write the target's subword pieces, and no marks */
+    bool is_best;   /* record in the attempt which requirements failed */
+    int forced;     /* the ids at the start that the user gave */
 } RenderOptions;
 
-/* `source` is one sentence, and links count from its first word. Call it only between the predictor's steps. What
- * `hypothesis` points to lasts until the next call. */
-bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, RenderOptions options,
-            Hypothesis *hypothesis, Error *err);
+typedef struct Rendered {
+    Hypothesis hypothesis;
+    int faults;         /* as the check counted them, before the repair */
+    unsigned fallbacks; /* a set of Fallback */
+} Rendered;
+
+/* `source` is what the model read in this attempt. Links count from the first word of the user's sentence. Call it only
+ * between the predictor's steps. What the hypothesis points to lasts until the next call. */
+bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, Attempt *attempt,
+            RenderOptions options, Rendered *rendered, Error *err);
+/* For an attempt that is a copy. */
+Hypothesis render_copy(Renderer *renderer, const Attempt *attempt, RenderOptions options);

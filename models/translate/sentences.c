@@ -55,7 +55,6 @@ static const EncodedLine *encode(const Splitter *splitter, Span text)
 static void keep_copy(const Splitter *splitter, Span text, const EncodedLine *encoded)
 {
     Buffer *kept = &splitter->split->kept;
-    splitter->split->has_copy = true;
     if (splitter->encoded->in_pieces) {
         for (int i = encoded->prefix_count; i < encoded->count; i++)
             buffer_printf(kept, "%s%.*s", i > encoded->prefix_count ? " " : "", SPAN_ARGS(encoded->tokens[i]));
@@ -74,13 +73,14 @@ static void append_sentence(Splitter *splitter, Span text, const EncodedLine *en
     if (is_copy || splitter->after_copy || has_line_break(gap) || memchr(gap.data, '\t', gap.size))
         buffer_append(&split->kept, gap);
     splitter->words -= gap.size == 0 && text.data > splitter->text.data;
-    if (is_copy) {
+    split->has_copy |= is_copy;
+    if (is_copy && split->spans.count == 0) {
         keep_copy(splitter, text, encoded);
     } else if (encoded->count > 0) {
         RESERVE(split->items, split->capacity, (size_t)split->count + 1);
         split->items[split->count++] =
-            (Sentence){text,          encoded->count,  MAX(splitter->words, 0), encoded == splitter->encoded,
-                       splitter->tag, split->kept.size};
+            (Sentence){text,          encoded->count,   MAX(splitter->words, 0), encoded == splitter->encoded,
+                       splitter->tag, split->kept.size, .is_unreadable = is_copy};
     }
     splitter->words += encoded->word_count;
     splitter->end = end_of(text);
@@ -178,15 +178,21 @@ static bool keeps_margins(Span line, const EncodedLine *encoded, const SplitRule
                                    (rules->input_kind == INPUT_RAW || !line_is_tokenised(line)));
 }
 
-void split_sentences(SentenceSplit *split, Span line, const EncodedLine *encoded, const SplitRules *rules)
+static Splitter splitter_for(SentenceSplit *split, Span line, const EncodedLine *encoded, const SplitRules *rules)
 {
-    const Span text = text_strip(line);
-    Splitter splitter = {split, rules, text, encoded, ASSUMED_WORDS, ASSUMED_TOKENS};
+    Splitter splitter = {split, rules, text_strip(line), encoded, ASSUMED_WORDS, ASSUMED_TOKENS};
     splitter.tag = encoded->tagged ? encoded->ids[encoded->prefix_count - 1] : NO_ID;
     splitter.has_tags = codec_rules(rules->codec, SOURCE).subwords.kind == TOKENIZER_TAGGED;
     const int longest = MIN(codec_training_stats(rules->codec, SOURCE).longest, MAX_POSITIONS - rules->prompt_tokens);
     if (longest > encoded->prefix_count)
         splitter.most_words = splitter.most_tokens = longest;
+    return splitter;
+}
+
+static void split_line(SentenceSplit *split, Span line, const EncodedLine *encoded, const SplitRules *rules)
+{
+    Splitter splitter = splitter_for(split, line, encoded, rules);
+    const Span text = splitter.text;
     split->count = 0;
     split->has_copy = false;
     split->readability = (Readability){0};
@@ -195,7 +201,7 @@ void split_sentences(SentenceSplit *split, Span line, const EncodedLine *encoded
     const bool has_margins = text.size < line.size && keeps_margins(line, encoded, rules);
     if (has_margins)
         buffer_append(&split->kept, span_from(line.data, text.data));
-    if (encoded->in_pieces && rules->mode != SPLIT_NEVER)
+    if (encoded->in_pieces && rules->mode != SPLIT_NEVER && split->spans.count == 0)
         splitter.text = spell_out(&splitter);
     splitter.end = splitter.text.data;
     if (rules->mode == SPLIT_NEVER)
@@ -206,8 +212,54 @@ void split_sentences(SentenceSplit *split, Span line, const EncodedLine *encoded
         buffer_append(&split->kept, span_from(end_of(text), end_of(line)));
 }
 
+/* Splits the line's outline, in which nothing can cut a span or count its length, and maps the sentences back. */
+static void split_around_spans(SentenceSplit *split, Span line, const SplitRules *rules)
+{
+    const Requirements *spans = &split->spans;
+    rewriter_start(&split->outline, line);
+    for (int i = 0; i < spans->count; i++)
+        rewriter_replace(&split->outline, spans->items[i].source, span_of("0"));
+    const Span outline = rewriter_finish(&split->outline);
+    REQUIRE(codec_encode(rules->codec, SOURCE, outline, &split->outline_tokens, &(Error){0}));
+    split_line(split, outline, &split->outline_tokens, rules);
+
+    REQUIRE(codec_encode(rules->codec, SOURCE, line, &split->scratch, &(Error){0}));
+    int span = 0;
+    for (Sentence *sentence = split->items; sentence < split->items + split->count; sentence++) {
+        const ByteRange short_range = range_in(outline, sentence->text);
+        const ByteRange range = {rewriter_original_offset(&split->outline, short_range.start),
+                                 rewriter_original_offset(&split->outline, short_range.end)};
+        sentence->text = text_in(line, range);
+        sentence->is_whole = false;
+        sentence->first_word = ranges_find(split->scratch.word_ranges, split->scratch.word_count, range.start);
+        while (span < spans->count && spans->items[span].source.start < range.start)
+            span++;
+        sentence->first_span = span;
+        for (; span < spans->count && spans->items[span].source.start < range.end; span++)
+            sentence->span_count++;
+    }
+}
+
+void split_sentences(SentenceSplit *split, Span line, const EncodedLine *encoded, const SplitRules *rules)
+{
+    Span words = line;
+    if (rules->protection && encoded->in_pieces && split->spans.count == 0) {
+        const Splitter splitter = splitter_for(split, line, encoded, rules);
+        words = spell_out(&splitter);
+    }
+    if (rules->protection)
+        protection_find_spans(rules->protection, words, &split->spans);
+    if (split->spans.count > 0)
+        split_around_spans(split, words, rules);
+    else
+        split_line(split, line, encoded, rules);
+}
+
 void sentence_split_free(SentenceSplit *split)
 {
+    free(split->spans.items);
+    rewriter_free(&split->outline);
+    encoded_line_free(&split->outline_tokens);
     free(split->items);
     buffer_free(&split->kept);
     buffer_free(&split->spelled);

@@ -3,7 +3,7 @@
  * translation must have, such as line breaks, is kept to go between them. */
 #pragma once
 
-#include "models/translate/readability.h"
+#include "models/translate/protection.h"
 
 /* AUTO cuts at every sentence end, unless the model is known to have trained on lines of several sentences, or on text
  * that is no prose. For such a model it cuts only a line that is too long. */
@@ -16,10 +16,11 @@ typedef struct SplitRules {
     const Codec *codec;
     InputKind input_kind; /* the codec's */
     SplitMode mode;
-    bool keep_margins;    /* the white space around tokenised text too, and not only that around raw text */
-    bool copy_unreadable; /* a sentence that the model certainly cannot read is kept, not translated */
-    int prompt_tokens;    /* each sentence leaves room for these among the model's positions */
-    int joined_sentences; /* so many at the start stay together, whatever their length */
+    bool keep_margins;            /* the white space around tokenised text too, and not only that around raw text */
+    bool copy_unreadable;         /* a sentence that the model certainly cannot read is kept, not translated */
+    int prompt_tokens;            /* each sentence leaves room for these among the model's positions */
+    int joined_sentences;         /* so many at the start stay together, whatever their length */
+    const Protection *protection; /* NULL, or finds more spans that no cut may enter */
 } SplitRules;
 
 typedef struct Sentence {
@@ -29,6 +30,8 @@ typedef struct Sentence {
     bool is_whole;   /* the sentence is the whole segment, as that was encoded */
     int32_t tag;     /* the id of the last language tag so far, or NO_ID */
     size_t kept_end; /* the kept text up to here goes before this sentence's translation */
+    int first_span, span_count; /* among the split's */
+    bool is_unreadable;         /* only where there are spans: otherwise such a sentence is among the kept text */
 } Sentence;
 
 /* Zero it once, and reuse it. */
@@ -40,8 +43,11 @@ typedef struct SentenceSplit {
     bool has_copy;
     Readability readability;
 
-    EncodedLine scratch;
-    Buffer spelled; /* the words of a line that came in pieces */
+    Requirements spans; /* the caller's, which it sets before each split, and then those of the rules' protection too */
+
+    EncodedLine scratch, outline_tokens;
+    Rewriter outline; /* the line with one digit in place of each span */
+    Buffer spelled;   /* the words of a line that came in pieces */
 } SentenceSplit;
 
 /* `encoded` is the line as the codec read it, and a blank one has no sentences. Their text points into `line`, unless

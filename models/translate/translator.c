@@ -3,6 +3,7 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
+#include "models/network/spec.h"
 #include "models/search/loops.h"
 #include "models/translate/packed_ids.h"
 #include "models/translate/pending.h"
@@ -15,13 +16,23 @@ enum { ADMIT_AT_ONE_IN = 4 };
 /* OpenNMT-py 3.5's default -max_length, for a model that has no record of its longest target. */
 enum { ASSUMED_LONGEST_TARGET = 250 };
 
-/* A place in the batch: the search for one sentence. */
+/* Of the best hypothesis of a sentence's best attempt. */
+typedef struct Outcome {
+    int faults;
+    unsigned fallbacks;
+    bool looped, capped;
+} Outcome;
+
+/* A place in the batch: the attempts at one sentence. */
 typedef struct Slot {
     PendingSegment *pending;
     int sentence;
-    const EncodedLine *source; /* the segment's if the sentence is all of it, and otherwise `own` */
-    EncodedLine own;
+    Attempt attempt;
+    const EncodedLine *source, *forced; /* the segment's if the attempt reads just those, and otherwise `own` */
+    EncodedLine own[SIDE_COUNT];
     Beam *beam;
+    bool awaits_encoder;
+    Outcome outcome;
 } Slot;
 
 struct Translator {
@@ -30,6 +41,7 @@ struct Translator {
     Predictor *predictor;
     const Codec *codec;
     Renderer renderer;
+    Protection protection;
     SearchRules rules;
     int32_t *prefix; /* the codec's, with which every target began in training */
     int prefix_length;
@@ -91,6 +103,7 @@ Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
     translator->has_choice =
         languages_choose(&translator->languages, config->languages, &translator->prompt, &(Error){0});
     translator->input_kind = input_kind_of(codec);
+    translator->protection = protection_create(config->protect, codec, translator->input_kind);
     const bool has_own_limit = config->search.max_length > 0 || config->search.max_length_ratio > 0;
     const int longest = codec_training_stats(codec, TARGET).longest;
     translator->rules = (SearchRules){
@@ -120,12 +133,15 @@ void translator_free(Translator *translator)
         }
     for (int i = 0; i < translator->slot_count; i++) {
         beam_free(translator->slots[i]->beam);
-        encoded_line_free(&translator->slots[i]->own);
+        attempt_free(&translator->slots[i]->attempt);
+        for (Side side = SOURCE; side < SIDE_COUNT; side++)
+            encoded_line_free(&translator->slots[i]->own[side]);
         free(translator->slots[i]);
     }
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         packed_ids_free(&translator->packed[side]);
     renderer_free(&translator->renderer);
+    protection_free(&translator->protection);
     pthread_mutex_lock(&translator->model->lock);
     predictor_free(translator->predictor);
     pthread_mutex_unlock(&translator->model->lock);
@@ -195,6 +211,15 @@ static bool choose_prompt(const Translator *translator, const Segment *segment, 
             fail(err, "the model has a dictionary for other languages; for these, serve it without one"));
 }
 
+static const NumberStyle *style_of(const Translator *translator, const Segment *segment, const Prompt *prompt,
+                                   Side side)
+{
+    const Span own = segment->languages.name[side];
+    if (prompt && prompt->language[side][0])
+        return number_style_of(span_of(prompt->language[side]));
+    return number_style_of(own.size ? own : translator->config.languages.name[side]);
+}
+
 PendingSegment *translator_submit(Translator *translator, const Segment *segment, Error *err)
 {
     const TranslatorConfig *config = &translator->config;
@@ -213,8 +238,11 @@ PendingSegment *translator_submit(Translator *translator, const Segment *segment
         TAILQ_INSERT_TAIL(&translator->segments[SEGMENT_SPARE], pending, link);
     }
     const bool is_checked = segment->from_user && config->on_unreadable != UNREADABLE_TRANSLATE;
-    const SplitRules rules = {translator->codec, translator->input_kind, config->split, segment->keep_margins,
-                              .copy_unreadable = is_checked};
+    const SplitRules rules = {
+        translator->codec,     translator->input_kind,        config->split,
+        segment->keep_margins, .copy_unreadable = is_checked, .protection = &translator->protection};
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        pending->styles[side] = style_of(translator, segment, prompt, side);
     if (!pending_read(pending, &own, rules, &translator->languages, prompt, err))
         return NULL;
     /* Later sentences inherit the first one's tag. */
@@ -224,6 +252,64 @@ PendingSegment *translator_submit(Translator *translator, const Segment *segment
     translator->waiting_cost += waiting_cost(translator, pending);
     set_state(translator, pending, pending->split.count > 0 ? SEGMENT_WAITING : SEGMENT_FINISHED);
     return pending;
+}
+
+static bool is_forced(const Slot *slot)
+{
+    return slot->pending->force_target && slot->sentence == 0;
+}
+
+/* Masks can make a line a little longer than the one whose length was checked. */
+static const EncodedLine *within_limit(EncodedLine *line, int limit)
+{
+    line->count = MIN(line->count, limit);
+    return line;
+}
+
+/* Encodes what the model is to read in the slot's attempt. The segment was valid text, so that cannot fail. */
+static void read_attempt(const Translator *translator, Slot *slot)
+{
+    const PendingSegment *pending = slot->pending;
+    const Sentence *sentence = &pending->split.items[slot->sentence];
+    const Attempt *attempt = &slot->attempt;
+    const Codec *codec = translator->codec;
+    slot->source = &pending->lines[SOURCE];
+    slot->forced = &pending->lines[TARGET];
+    if (attempt->forced.count > 0) {
+        REQUIRE(codec_encode(codec, TARGET, buffer_span(&attempt->forced.text), &slot->own[TARGET], &(Error){0}));
+        slot->forced = within_limit(&slot->own[TARGET], MAX_POSITIONS - 1);
+    }
+    if (!attempt->is_copy && (!sentence->is_whole || attempt->source.count > 0)) {
+        EncodedLine *own = &slot->own[SOURCE];
+        REQUIRE(codec_encode(codec, SOURCE, buffer_span(&attempt->source.text), own, &(Error){0}));
+        if (sentence->tag != NO_ID)
+            encoded_line_add_tag(own, codec, sentence->tag);
+        encoded_line_add_prompt(own, codec, buffer_span(&pending->prompt));
+        slot->source = within_limit(own, MAX_POSITIONS);
+    }
+    slot->awaits_encoder = !attempt->is_copy && slot->source->count > 0;
+    slot->attempt.is_copy = !slot->awaits_encoder;
+}
+
+static void start_attempt(const Translator *translator, Slot *slot)
+{
+    const PendingSegment *pending = slot->pending;
+    const Sentence *sentence = &pending->split.items[slot->sentence];
+    const bool is_in_pieces = sentence->is_whole && pending->lines[SOURCE].in_pieces;
+    AttemptInput input = {
+        .text = is_in_pieces ? encoded_words(&pending->lines[SOURCE]) : sentence->text,
+        .spans = sentence->span_count ? &pending->split.spans.items[sentence->first_span] : NULL,
+        .span_count = sentence->span_count,
+        .is_unreadable = sentence->is_unreadable,
+        .forced = is_forced(slot) ? encoded_words(&pending->lines[TARGET]) : span_of(""),
+        .styles = {pending->styles[SOURCE], pending->styles[TARGET]},
+    };
+    if (sentence->tag != NO_ID) {
+        const Span tag = vocab_token(codec_vocab(translator->codec, SOURCE), sentence->tag);
+        input.styles[TARGET] = number_style_of((Span){tag.data + strlen(">>"), tag.size - strlen(">><<")});
+    }
+    attempt_start(&slot->attempt, &translator->protection, &input);
+    read_attempt(translator, slot);
 }
 
 static void fill_slot(Translator *translator, int index, PendingSegment *pending, int sentence)
@@ -236,15 +322,7 @@ static void fill_slot(Translator *translator, int index, PendingSegment *pending
     Slot *slot = translator->slots[index];
     slot->pending = pending;
     slot->sentence = sentence;
-    slot->source = &pending->lines[SOURCE];
-    const Sentence *own = &pending->split.items[sentence];
-    if (own->is_whole)
-        return;
-    slot->source = &slot->own;
-    REQUIRE(codec_encode(translator->codec, SOURCE, own->text, &slot->own, &(Error){0})); /* the segment was valid */
-    if (own->tag != NO_ID)
-        encoded_line_add_tag(&slot->own, translator->codec, own->tag);
-    encoded_line_add_prompt(&slot->own, translator->codec, buffer_span(&pending->prompt));
+    start_attempt(translator, slot);
 }
 
 /* Puts the sentences that should start now in the first spare slots, and returns how many. They are still waiting. */
@@ -306,29 +384,30 @@ static bool score_targets(Translator *translator, Slot *const *admitted, int cou
     return true;
 }
 
-static bool is_forced(const Slot *slot)
-{
-    return slot->pending->force_target && slot->sentence == 0;
-}
-
 /* A forced target begins with the codec's prefix too. */
 static int forced_length(const Translator *translator, const Slot *slot)
 {
-    return is_forced(slot) ? slot->pending->lines[TARGET].count : translator->prefix_length;
+    return is_forced(slot) ? slot->forced->count : translator->prefix_length;
 }
 
-static void start_slot(Translator *translator, const Slot *slot, History history)
+static void start_beam(const Translator *translator, Slot *slot, History history)
 {
-    PendingSegment *pending = slot->pending;
+    const PendingSegment *pending = slot->pending;
     const BeamStart start = {
         .history = history,
         .source = slot->source,
-        .prefix = is_forced(slot) ? pending->lines[TARGET].ids : translator->prefix,
+        .prefix = is_forced(slot) ? slot->forced->ids : translator->prefix,
         .prefix_length = forced_length(translator, slot),
         .n_best = pending->translation.count,
         .number = slot->sentence == 0 ? pending->number : random_derive(pending->number, slot->sentence),
     };
     beam_start(slot->beam, &start);
+    slot->awaits_encoder = false;
+}
+
+static void occupy_slot(Translator *translator, const Slot *slot)
+{
+    PendingSegment *pending = slot->pending;
     const int cost = sentence_cost(translator, pending, slot->sentence);
     translator->waiting_cost -= cost;
     translator->running_cost += cost;
@@ -337,7 +416,7 @@ static void start_slot(Translator *translator, const Slot *slot, History history
         set_state(translator, pending, SEGMENT_RUNNING);
 }
 
-/* Runs the encoder on the sentences that fit into the batch, and starts their beams. */
+/* Gives slots to the sentences that fit into the batch. */
 static bool admit_waiting(Translator *translator, Error *err)
 {
     const int count = choose_to_admit(translator);
@@ -346,19 +425,31 @@ static bool admit_waiting(Translator *translator, Error *err)
     Slot *const *admitted = translator->slots + translator->running;
     if (!score_targets(translator, admitted, count, err))
         return false;
-    PackedIds *packed = &translator->packed[SOURCE];
-    packed->count = 0;
     for (int i = 0; i < count; i++)
-        packed_ids_add(packed, admitted[i]->source);
-    const Sentences sources = packed_ids_view(packed);
-    RESERVE(translator->histories, translator->history_capacity, count);
-    if (!predictor_start(translator->predictor, &sources, translator->histories, err))
-        return false;
-    for (int i = 0; i < count; i++)
-        start_slot(translator, admitted[i], translator->histories[i]);
+        occupy_slot(translator, admitted[i]);
     /* A segment with sentences left goes to the back, so that a book on one line holds up no other. */
     if (admitted[count - 1]->pending->state == SEGMENT_WAITING)
         set_state(translator, admitted[count - 1]->pending, SEGMENT_WAITING);
+    return true;
+}
+
+/* Runs the encoder on the new attempts, and starts their beams. */
+static bool start_searches(Translator *translator, Error *err)
+{
+    PackedIds *packed = &translator->packed[SOURCE];
+    packed->count = 0;
+    for (int i = 0; i < translator->running; i++)
+        if (translator->slots[i]->awaits_encoder)
+            packed_ids_add(packed, translator->slots[i]->source);
+    if (packed->count == 0)
+        return true;
+    const Sentences sources = packed_ids_view(packed);
+    const History *history = RESERVE(translator->histories, translator->history_capacity, packed->count);
+    if (!predictor_start(translator->predictor, &sources, translator->histories, err))
+        return false;
+    for (int i = 0; i < translator->running; i++)
+        if (translator->slots[i]->awaits_encoder)
+            start_beam(translator, translator->slots[i], *history++);
     return true;
 }
 
@@ -377,39 +468,65 @@ static bool advance_slots(Translator *translator, Error *err)
         return false;
     for (int i = 0; i < translator->running; i++) {
         beam_advance(translator->slots[i]->beam, batch);
-        translator->slots[i]->pending->translation.steps++;
+        translator->slots[i]->pending->translation.steps += !translator->slots[i]->attempt.is_copy;
     }
     return true;
 }
 
-static void cut_loops(const Translator *translator, const Slot *slot, int rank, BeamResult *result)
+static Outcome cut_loops(const Translator *translator, const Slot *slot, BeamResult *result)
 {
-    const int forced = forced_length(translator, slot);
+    if (translator->config.keep_loops)
+        return (Outcome){0};
+    const int forced = forced_length(translator, slot), length = result->length;
     const LoopRules rules = {slot->source, codec_vocab(translator->codec, TARGET), forced,
                              forced + translator->config.search.min_length, result->capped};
-    const int length = loops_cut(result->ids, result->length, &rules);
-    if (rank == 0) {
-        slot->pending->translation.looped |= length < result->length;
-        slot->pending->translation.capped |= length == result->length && result->capped;
+    result->length = loops_cut(result->ids, length, &rules);
+    return (Outcome){.looped = result->length < length, .capped = result->length == length && result->capped};
+}
+
+static RenderOptions render_options(const Translator *translator, const Slot *slot, int rank)
+{
+    return (RenderOptions){.align = translator->config.align,
+                           .in_pieces = slot->pending->answers_in_pieces,
+                           .is_best = rank == 0,
+                           .forced = is_forced(slot) ? slot->forced->count : 0};
+}
+
+/* Gives the merger the attempt's hypotheses, unless an earlier attempt's best had no more faults. */
+static bool finish_attempt(Translator *translator, Slot *slot, Error *err)
+{
+    PendingSegment *pending = slot->pending;
+    Outcome best = {0};
+    for (int rank = 0; rank < pending->translation.count; rank++) {
+        const RenderOptions options = render_options(translator, slot, rank);
+        if (slot->attempt.is_copy) {
+            const Hypothesis copy = render_copy(&translator->renderer, &slot->attempt, options);
+            merger_add(&pending->merger, slot->sentence, rank, &copy);
+            continue;
+        }
+        BeamResult result = beam_result(slot->beam, rank);
+        const int scored = result.length;
+        const Outcome loops = cut_loops(translator, slot, &result);
+        Rendered rendered;
+        if (!render(&translator->renderer, &result, slot->source, &slot->attempt, options, &rendered, err))
+            return false;
+        if (rank == 0)
+            best = (Outcome){rendered.faults, rendered.fallbacks, loops.looped, loops.capped};
+        if (slot->attempt.round > 0 && best.faults >= slot->outcome.faults)
+            return true;
+        rendered.hypothesis.length = scored;
+        merger_add(&pending->merger, slot->sentence, rank, &rendered.hypothesis);
     }
-    result->length = length;
+    slot->outcome = best;
+    return true;
 }
 
 static bool finish_sentence(Translator *translator, const Slot *slot, Error *err)
 {
     PendingSegment *pending = slot->pending;
-    for (int rank = 0; rank < pending->translation.count; rank++) {
-        BeamResult result = beam_result(slot->beam, rank);
-        Hypothesis hypothesis;
-        const int scored = result.length;
-        if (!translator->config.keep_loops)
-            cut_loops(translator, slot, rank, &result);
-        const RenderOptions options = {translator->config.align, pending->lines[SOURCE].in_pieces};
-        if (!render(&translator->renderer, &result, slot->source, options, &hypothesis, err))
-            return false;
-        hypothesis.length = scored;
-        merger_add(&pending->merger, slot->sentence, rank, &hypothesis);
-    }
+    pending->translation.looped |= slot->outcome.looped;
+    pending->translation.capped |= slot->outcome.capped;
+    pending->translation.fallbacks |= slot->outcome.fallbacks | (slot->attempt.round ? FALLBACK_SEARCHED_AGAIN : 0);
     if (++pending->finished == pending->split.count) {
         if (!pending_finish(pending, translator->renderer.aligner, translator->codec, err))
             return false;
@@ -418,13 +535,21 @@ static bool finish_sentence(Translator *translator, const Slot *slot, Error *err
     return true;
 }
 
-/* After every beam has taken its rows, since rendering may use the predictor. */
+/* After every beam has taken its rows, since rendering may use the predictor. A sentence that needs another attempt
+ * keeps its slot. */
 static bool finish_slots(Translator *translator, Error *err)
 {
     for (int i = translator->running; i-- > 0;) {
-        if (!beam_is_finished(translator->slots[i]->beam))
+        Slot *slot = translator->slots[i];
+        if (!beam_is_finished(slot->beam))
             continue;
-        if (!finish_sentence(translator, translator->slots[i], err))
+        if (!finish_attempt(translator, slot, err))
+            return false;
+        if (slot->outcome.faults > 0 && attempt_next(&slot->attempt)) {
+            read_attempt(translator, slot);
+            continue;
+        }
+        if (!finish_sentence(translator, slot, err))
             return false;
         release_slot(translator, i);
     }
@@ -434,7 +559,8 @@ static bool finish_slots(Translator *translator, Error *err)
 bool translator_step(Translator *translator, Error *err)
 {
     pthread_mutex_lock(&translator->model->lock);
-    const bool ok = admit_waiting(translator, err) && advance_slots(translator, err) && finish_slots(translator, err);
+    const bool ok = admit_waiting(translator, err) && start_searches(translator, err) &&
+                    advance_slots(translator, err) && finish_slots(translator, err);
     pthread_mutex_unlock(&translator->model->lock);
     return ok;
 }

@@ -211,7 +211,7 @@ def translate_base(setting: Setting) -> Table:
     return compare(
         setting,
         "translate-base",
-        lambda: speed(ferry("translate", *common, "-split", "never")),
+        lambda: speed(ferry("translate", *common, "-split", "never", "-protect", "none")),
         lambda: speed(opennmt("translate", *common, *PEER_TRANSLATION)),
     )
 

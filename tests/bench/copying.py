@@ -40,7 +40,9 @@ def write(path: Path, lines: list[list[str]]) -> Path:
 
 def translate(setting: Setting, model: Path, lines: list[AlignedPair], *options: str | Path) -> list[list[str]]:
     source, output = write(setting.scratch / "source", [line.source for line in lines]), setting.scratch / "output"
-    ferry("translate", "-model", model, "-src", source, "-output", output, "-split", "never", *options)
+    ferry(
+        "translate", "-model", model, "-src", source, "-output", output, "-split", "never", "-protect", "none", *options
+    )
     return [line.split() for line in output.read_text().splitlines()]
 
 

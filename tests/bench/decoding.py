@@ -87,7 +87,7 @@ class Comparison:
 
     def ours(self, *options: Argument) -> Run:
         files: list[Argument] = ["-model", self.our_model(), "-src", self.source, "-output", self.output]
-        search: list[Argument] = ["-beam_size", self.beam, "-split", "never", "-report_time"]
+        search: list[Argument] = ["-beam_size", self.beam, "-split", "never", "-protect", "none", "-report_time"]
         search += ["-min_length", self.lengths[0], "-max_length", self.lengths[1]]
         search += ["-batch_size", 1] if self.one_at_a_time else []
         return run([ROOT / "build/ferry", "translate", *files, *search, *options], {**os.environ, **self.caps})

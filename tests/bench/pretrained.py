@@ -14,7 +14,7 @@ from tests.bench.measure import Argument, BenchError, ferry, run
 from tests.bench.setting import Setting, Table
 from tests.peers import PYTHON, ROOT
 
-SEARCH = ("-beam_size", "4", "-length_penalty", "avg", "-max_length", "100", "-split", "never")
+SEARCH = ("-beam_size", "4", "-length_penalty", "avg", "-max_length", "100", "-split", "never", "-protect", "none")
 OUT_OF_TIME = 75
 
 GENERATE = """

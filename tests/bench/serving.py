@@ -24,7 +24,15 @@ LOADS = (0.1, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
 
 def base_arguments(setting: Setting) -> list[Argument]:
     checkpoint, _ = untrained_checkpoint(setting, setting.model("base"))
-    return ["-model", checkpoint, "-split", "never", *(f"-{name}={value}" for name, value in SEARCH.items())]
+    return [
+        "-model",
+        checkpoint,
+        "-split",
+        "never",
+        "-protect",
+        "none",
+        *(f"-{name}={value}" for name, value in SEARCH.items()),
+    ]
 
 
 def source_lines(setting: Setting) -> list[str]:

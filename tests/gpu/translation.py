@@ -73,7 +73,18 @@ class Translator:
     def __init__(self, context: Context, batch: int) -> None:
         self.batch, self.log = batch, context.scratch / f"translate-{batch}.log"
         self.lines = (context.scratch / "source.txt").read_bytes().splitlines(True)
-        search: list[Argument] = ["-beam_size", BEAM, "-min_length", LENGTH, "-max_length", LENGTH, "-split", "never"]
+        search: list[Argument] = [
+            "-beam_size",
+            BEAM,
+            "-min_length",
+            LENGTH,
+            "-max_length",
+            LENGTH,
+            "-split",
+            "never",
+            "-protect",
+            "none",
+        ]
         options: list[Argument] = ["-batch_size", batch, "-precision", "fp32" if context.cpu else "fp16"]
         words = [str(word) for word in context.translate("-model", checkpoint(context), *search, *options)]
         with self.log.open("w") as log:

@@ -43,7 +43,7 @@ def compare(checkpoint: str, folder: str, pairs: Pairs) -> str:
             raise Mismatch(f"{checkpoint}: the logits of {pair} differ by {difference}")
         gap = max(gap, difference)
     write_lines("marian.src", [pair[0] for pair in pairs])
-    options = f"-beam_size 1 -max_length {LONGEST} -split never -on_unreadable translate"
+    options = f"-beam_size 1 -max_length {LONGEST} -split never -on_unreadable translate -protect none"
     FERRY(f"translate -model {checkpoint} -src marian.src -output marian.out {options}")
     theirs = marian_models.translate(model, tokenizer, [pair[0] for pair in pairs])
     for ours, line in zip(Path("marian.out").read_text().splitlines(), theirs, strict=True):

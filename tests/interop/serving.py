@@ -92,7 +92,7 @@ def compare(ours: Server, theirs: Server, has_pieces: bool) -> str:
 def compare_with(peer: Peer, first: dict[str, Any], second: dict[str, Any]) -> str:
     config = Path("conf.json")
     config.write_text(json.dumps({"models_root": ".", "models": [{"id": 100, "load": True, **first}, second]}))
-    as_opennmt = ("-split", "never", "-on_unreadable", "translate")
+    as_opennmt = ("-split", "never", "-on_unreadable", "translate", "-protect", "none")
     with ferry_server("--config", config, *as_opennmt) as ours, opennmt_server(peer.release, config) as theirs:
         return f"{peer.name}: {compare(ours, theirs, 'tokenizer' in first)}"
 

@@ -99,7 +99,9 @@ def closest_tie(case: Case, source: list[int], theirs: list[int], ours: str) -> 
 def compare(case: Case, pairs: Pairs) -> str:
     sources, report = compare_logits(case, pairs)
     write_lines("t5.src", [pair[0] for pair in pairs])
-    options = f"{LANGUAGES} -beam_size 1 -max_length {LONGEST} -split never -on_unreadable translate -threads 1"
+    options = (
+        f"{LANGUAGES} -beam_size 1 -max_length {LONGEST} -split never -on_unreadable translate -protect none -threads 1"
+    )
     FERRY(f"translate -model {case.name} -src t5.src -output t5.out {options}")
     ties = []
     for source, ours, theirs in zip(sources, read_lines("t5.out"), search_greedily(case, sources), strict=True):

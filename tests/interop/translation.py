@@ -19,7 +19,7 @@ MAX_LENGTH = 25
 SCORE_TOLERANCE = 0.002
 SAMPLES = 3000
 OWN_OPTIONS = {
-    FERRY: "-with_score -split never -on_unreadable translate -threads 1",
+    FERRY: "-with_score -split never -on_unreadable translate -protect none -threads 1",
     OLD: "",
     NEW: "-max_length_ratio 0 -self_attn_type scaled-dot",
 }

@@ -73,6 +73,17 @@ const Option sampling_options[] = {
     {0},
 };
 
+/* The choices after these two are the bits of ProtectKind. */
+enum { CHOICE_ALL, CHOICE_NONE };
+
+const Option protection_options[] = {
+    {"protect", OWN(protect), "all", "what a translation is sure to keep; none gives the model's raw output",
+     .choices = "all none urls emails placeholders emoji unknown numbers letterless capitals"},
+    {"protect_pattern", OWN(protect_patterns), NULL,
+     "POSIX extended regular expressions, whose matches are copied and not translated"},
+    {0},
+};
+
 const Option unknown_word_options[] = {
     {"replace_unk", OWN(config.replace_unknown), NULL,
      "write in place of each <unk> the source word that it stands for"},
@@ -95,6 +106,33 @@ static void warn_of_unused_options(const TranslatorOptions *options)
         log_warning("-phrase_table has no effect without -replace_unk");
 }
 
+static unsigned protected_kinds(IntList choices)
+{
+    unsigned kinds = 0;
+    for (int i = 0; i < choices.count; i++)
+        if (choices.items[i] != CHOICE_NONE)
+            kinds |= choices.items[i] == CHOICE_ALL ? PROTECT_ALL : 1U << (choices.items[i] - CHOICE_NONE - 1);
+    return kinds;
+}
+
+static UserPatterns *compile_patterns(const TranslatorOptions *options, Error *err)
+{
+    UserPatterns *patterns =
+        user_patterns_compile(options->protect_patterns.items, options->protect_patterns.count, err);
+    if (!patterns)
+        error_prefix(err, "-protect_pattern");
+    return patterns;
+}
+
+static bool check_protection(const TranslatorOptions *options, Error *err)
+{
+    for (int i = 0; i < options->protect.count; i++)
+        if (options->protect.items[i] == CHOICE_NONE && protected_kinds(options->protect))
+            return fail_usage(err, "-protect none contradicts the other kinds; give it alone");
+    AUTO_PTR(user_patterns_free) UserPatterns *patterns = compile_patterns(options, err);
+    return patterns != NULL;
+}
+
 bool translator_options_check(const TranslatorOptions *options, Error *err)
 {
     if (options->force_fp32 && precision_type(options->precision, TYPE_F32) != TYPE_F32)
@@ -102,7 +140,8 @@ bool translator_options_check(const TranslatorOptions *options, Error *err)
     if (options->devices.world_size > 1)
         return fail_usage(err, "-world_size %d is not supported: one GPU translates; give each its own -gpu and -part",
                           options->devices.world_size);
-    if (!device_options_check(&options->devices, err) || !search_config_check(&options->config.search, err))
+    if (!device_options_check(&options->devices, err) || !search_config_check(&options->config.search, err) ||
+        !check_protection(options, err))
         return false;
     for (int i = 0; i < options->models.count; i++)
         if (!inspect_check_name(options->models.items[i], err) || !model_file_check_path(options->models.items[i], err))
@@ -140,7 +179,9 @@ LanguagePair model_options_languages(const DictionaryOptions *options, const Lan
 
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments, Error *err)
 {
-    *loaded = (LoadedTranslator){0};
+    *loaded = (LoadedTranslator){.patterns = compile_patterns(options, err)};
+    if (!loaded->patterns)
+        return false;
     if (options->phrase_table)
         loaded->phrases = phrase_table_load(options->phrase_table, options->encoding, err);
     if ((options->phrase_table && !loaded->phrases) ||
@@ -163,6 +204,7 @@ bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options,
     config.search.exempt_tokens = options->exempt_tokens.items;
     config.search.exempt_count = options->exempt_tokens.count;
     config.search.seed = options->seed > 0 ? (uint64_t)options->seed : random_fresh_seed();
+    config.protect = (ProtectConfig){protected_kinds(options->protect), loaded->patterns};
     config.phrases = loaded->phrases;
     config.dictionary = loaded->dictionary.dictionary;
     config.post_edit = loaded->dictionary.editor;
@@ -182,5 +224,6 @@ void translator_unload(LoadedTranslator *loaded)
     loader_close(loaded->model);
     dictionary_unload(&loaded->dictionary);
     phrase_table_free(loaded->phrases);
+    user_patterns_free(loaded->patterns);
     *loaded = (LoadedTranslator){0};
 }

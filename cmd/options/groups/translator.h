@@ -15,6 +15,8 @@ typedef struct TranslatorOptions {
     TranslatorConfig config;
     int split; /* the index of -split's choice */
     StringList exempt_tokens;
+    IntList protect; /* the indices of its choices */
+    StringList protect_patterns;
     int64_t seed;
     const char *phrase_table, *encoding; /* the second is the first's, as in ReadOptions */
     DictionaryOptions dictionary;
@@ -22,7 +24,8 @@ typedef struct TranslatorOptions {
     DeviceOptions devices;
 } TranslatorOptions;
 
-extern const Option translator_model_options[], search_options[], sampling_options[], unknown_word_options[];
+extern const Option translator_model_options[], search_options[], sampling_options[], unknown_word_options[],
+    protection_options[];
 
 /* The groups that fill a TranslatorOptions at `offset` in a command's settings. */
 /* clang-format off */
@@ -30,6 +33,7 @@ extern const Option translator_model_options[], search_options[], sampling_optio
     {"Model", translator_model_options, offset}, \
     {"Search", search_options, offset}, \
     {"Sampling", sampling_options, offset}, \
+    {"Protection", protection_options, offset}, \
     {"Unknown words", unknown_word_options, offset}, \
     {"Languages and dictionary", dictionary_options, (offset) + offsetof(TranslatorOptions, dictionary)}, \
     {"Transforms, for a checkpoint that OpenNMT-py trained", transform_options, \
@@ -39,6 +43,7 @@ extern const Option translator_model_options[], search_options[], sampling_optio
 
 typedef struct LoadedTranslator {
     PhraseTable *phrases;
+    UserPatterns *patterns;
     LoadedDictionary dictionary;
     LoadedModel *model;
     Translator *translator;

@@ -12,7 +12,7 @@ head -n "$1" "$fixtures/input.en" >some.en
 head -n "$1" "$fixtures/input.de" >some.de
 for name in transformer lstm; do
     ok translate -model "$fixtures/$name.pt" -src some.en -tgt some.de -min_length 1 -max_length 100 -split never \
-        -verbose -gpu 0 -fp32
+        -protect none -verbose -gpu 0 -fp32
     head -n "$1" "$fixtures/$name.beam5.txt" >expected
     same_files pred.txt expected
     paste <(sed -n 's/^PRED SCORE: //p' out) <(sed -n 's/^GOLD SCORE: //p' out) <(head -n "$1" "$fixtures/$name.scores.tsv") >both

@@ -22,7 +22,7 @@ continue_fixture() {
         NF != 8 || $1 != $5 || far($2, $6, 100 / tokens + 0.01) || far($3, $7, 0.0101) || $4 != $8 { wrong = 1 }
         END { exit wrong || NR != 10 }' both || die "the reports of $model differ: $(cat both)"
 
-    ok translate -model "${model}_step_$last.pt" -fp32 -src batch.en -tgt batch.de -verbose -output pred
+    ok translate -model "${model}_step_$last.pt" -fp32 -src batch.en -tgt batch.de -verbose -output pred -protect none
     paste <(sed -n 's/.*GOLD SCORE: //p' out err) "$fixtures/$model.continued.gold.txt" >both
     awk 'NF != 2 || $1 !~ /^-[0-9]/ || $1 - $2 > 0.05 || $2 - $1 > 0.05 { wrong = 1 } END { exit wrong || NR != 32 }' both ||
         die "the GOLD scores of $model differ: $(cat both)"

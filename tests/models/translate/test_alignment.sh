@@ -8,7 +8,7 @@ lstm=$trained/lstm.pt
 printf '%s\n' 'a Мельник is standing in a Жёлтый shirt .' '' >source
 printf '%s\n' 'ein <unk> steht in einem <unk> hemd .' '' >target
 forced() {
-    ok translate -src source -tgt target -tgt_file_prefix -min_length 0 "$@"
+    ok translate -src source -tgt target -tgt_file_prefix -min_length 0 -protect none "$@"
 }
 for models in "$transformer" "$lstm" "$transformer $lstm"; do
     read -ra model <<<"$models"
@@ -31,7 +31,8 @@ corpus=(-train_src train.en -train_tgt train.de)
 small=(-layers 1 -rnn_size 16 -word_vec_size 16 -batch_size 8)
 ok preprocess "${corpus[@]}" -subword_size 400 -tgt_vocab_size 100 -save_data pieces
 ok train "${small[@]}" -data pieces -save_model p -train_steps 1
-sampled=(translate -model p_step_1.pt -src test.en -random_sampling_topk -1 -beam_size 1 -seed 1 -max_length 60)
+sampled=(translate -model p_step_1.pt -src test.en -random_sampling_topk -1 -beam_size 1 -seed 1 -max_length 60
+    -protect none)
 ok "${sampled[@]}" -output plain
 ok "${sampled[@]}" -output aligned -report_align
 equal "$(sed 's/ ||| .*//' aligned)" "$(cat plain)"

@@ -4,7 +4,7 @@
 source tests/support/cli.sh
 need_shared
 fixtures=$shared/fixtures
-as_opennmt=(-min_length 1 -max_length 100 -split never -on_unreadable translate)
+as_opennmt=(-min_length 1 -max_length 100 -split never -on_unreadable translate -protect none)
 name=$1
 model=$fixtures/$name.pt
 
@@ -53,7 +53,7 @@ done
 # Such a model has no alignment statistics, so its attention alone places the unknown words.
 echo 'a man in a Жёлтый shirt is Пишет a Книгу .' >source
 echo 'ein mann in einem <unk> hemd <unk> ein <unk> .' >target
-forced=(translate -model "$model" -src source -tgt target -tgt_file_prefix -min_length 0)
+forced=(translate -model "$model" -src source -tgt target -tgt_file_prefix -min_length 0 -protect none)
 ok "${forced[@]}" -replace_unk
 equal "$(cat pred.txt)" 'ein mann in einem Жёлтый hemd Пишет ein Книгу .'
 if [[ $name == transformer ]]; then

@@ -20,10 +20,10 @@ for text in '-alpha has no effect' '-random_sampling_temp has no effect' "'nones
 done
 
 # Lengths
-translate -min_length 25 -max_length 25
+translate -min_length 25 -max_length 25 -protect none
 equal "$(awk '{ print NF }' pred.txt | sort -u)" 25
 awk 'NF > 7' few.en >longer.en
-translate -src longer.en -max_length_ratio 0.01
+translate -src longer.en -max_length_ratio 0.01 -protect none
 equal "$(awk '{ print NF }' pred.txt | sort -u)" 5
 translate -ratio 0.001
 differ pred.txt plain
@@ -151,8 +151,8 @@ done
 printf 'zor\033[2Jbly\n' >escape.en
 echo 'ein <unk>' >escape.de
 for output in pred.txt -; do
-    ok translate -model "$model" -src escape.en -tgt escape.de -tgt_prefix -replace_unk -verbose -output $output \
-        -log_file escape.log
+    ok translate -model "$model" -src escape.en -tgt escape.de -tgt_prefix -replace_unk -protect none -verbose \
+        -output $output -log_file escape.log
     report=$([[ $output == - ]] && echo err || echo out)
     holds "$report" 'PRED 1: ein zor\x1b[2Jbly'
     lacks "$report" $'\033'

@@ -11,7 +11,7 @@ cut -f4 "$fixture/answers.tsv" >expected
 
 # score MODEL [OPTION...]: leaves the greedy translations in pred, and the references' scores in scores.
 score() {
-    ok translate -model "$@" -src src -tgt tgt -output pred -beam_size 1 -verbose -threads 1
+    ok translate -model "$@" -src src -tgt tgt -output pred -beam_size 1 -verbose -threads 1 -protect none
     sed -n 's/^GOLD SCORE: //p' out >scores
 }
 
@@ -46,7 +46,7 @@ refused 1 "cannot read 100% of the text" translate -model base.pt -tgt_lang de <
 ok translate -model base.pt -tgt_lang de < <(echo "$garbled" && cat src)
 equal "$(head -n 1 out)" "$garbled"
 for line in "Reñd Greeñn Olñd Roñter runs." "Red dñog ruñns outside today." "dñog"; do
-    ok translate -model base.pt -tgt_lang de <<<"$line"
+    ok translate -model base.pt -tgt_lang de -protect none <<<"$line"
     lacks err "cannot read"
     [[ $(<out) != "$line" ]] || die "$line was copied"
 done

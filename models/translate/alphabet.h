@@ -1,0 +1,22 @@
+/* The characters that a model can read, and the search for those that it cannot, and for emoji. */
+#pragma once
+
+#include "models/translate/requirements.h"
+
+typedef struct Alphabet {
+    uint8_t *known;  /* a bit for each code point */
+    bool any_case;   /* a letter is known if its lower case is */
+    bool spells_all; /* no letter is unknown, as where the tokenizer falls back to bytes */
+    bool reads_tags; /* such as >>deu<< */
+} Alphabet;
+
+/* A subword model's source vocabulary decides. A word model's two do: its unknown words are left to -replace_unk. */
+Alphabet alphabet_of(const Codec *codec);
+void alphabet_free(Alphabet *alphabet);
+bool alphabet_has(const Alphabet *alphabet, int32_t code);
+
+/* An unknown letter takes its word along. So does an unknown symbol inside a word, as in C:\dir\file. Typographic
+ * punctuation and ligatures are known if their plain forms are. */
+void find_unknown(const Alphabet *alphabet, Span text, ByteRange gap, Requirements *found);
+/* Whole sequences, with their joiners, skin tones and keycaps. */
+void find_emoji(Span text, ByteRange gap, Requirements *found);

@@ -1,0 +1,37 @@
+/* An attempt at one sentence: the requirements on its translation, and the text that the model reads to meet them. */
+#pragma once
+
+#include "models/translate/numbers.h"
+#include "models/translate/protection.h"
+
+/* What it points to must outlive the attempt. */
+typedef struct AttemptInput {
+    Span text;
+    const Requirement *spans; /* the segment's that lie in the sentence; their targets point into `text` */
+    int span_count;
+    bool is_unreadable; /* and so to be copied */
+    Span forced;        /* the beginning of the translation, or empty */
+    const NumberStyle *styles[SIDE_COUNT];
+} AttemptInput;
+
+/* Zero it once, and reuse it. */
+typedef struct Attempt {
+    const Protection *protection;
+    AttemptInput input;
+    ByteRange body; /* the text without its language tag */
+    Requirements requirements;
+    Numbers numbers; /* the source's, in order. Each that is in no word has a requirement. */
+    bool is_copy;    /* nothing is left to translate, so there is no search */
+    bool in_capitals;
+    int round; /* 0 for the first */
+
+    char mask_letter; /* a mask is this, and then 1 + the index of its requirement */
+    Rewriter source;  /* from the sentence to what the model reads. Without replacements, those are the same. */
+    Rewriter forced;  /* the same for input.forced */
+} Attempt;
+
+/* Finds the requirements, and prepares the first attempt. */
+void attempt_start(Attempt *attempt, const Protection *protection, const AttemptInput *input);
+/* Prepares another, for the requirements that have failed. Returns false if there is nothing else to try. */
+bool attempt_next(Attempt *attempt);
+void attempt_free(Attempt *attempt);

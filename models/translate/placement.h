@@ -1,0 +1,42 @@
+/* Decides where in a translation each requirement goes that the model left out, by word alignment, and which strays go.
+ * It cannot fail: without links, a requirement goes to the end. */
+#pragma once
+
+#include "models/translate/check.h"
+#include "models/translate/hypothesis.h"
+
+enum { NO_REQUIREMENT = -1 };
+
+/* A range of the translation, and the requirement whose target takes its place. */
+typedef struct Placement {
+    ByteRange range;
+    int requirement;
+    bool space_before, space_after;
+} Placement;
+
+typedef struct TargetWord {
+    ByteRange range, core;  /* with its punctuation, and without. The core may be empty. */
+    int first_link, source; /* the source word of that link, or -1 if it has none */
+} TargetWord;
+
+/* Zero it once, and reuse it. */
+typedef struct Placer {
+    Placement *placements; /* in order, and without overlaps */
+    int count;
+    unsigned fallbacks; /* a set of Fallback */
+    TargetWord *words;
+    int word_count;
+    size_t capacity, word_capacity;
+} Placer;
+
+/* One hypothesis of an attempt, as the model wrote it. */
+typedef struct Draft {
+    const Attempt *attempt;
+    const Hypothesis *hypothesis;
+    size_t forced_size;        /* the bytes at its start that the user gave, whose numbers are the user's business */
+    const EncodedLine *source; /* of attempt->source, whose words the hypothesis's links count */
+} Draft;
+
+/* `check` is of the hypothesis's text, and is used up. */
+void placer_place(Placer *placer, const Draft *draft, Check *check);
+void placer_free(Placer *placer);
