@@ -173,20 +173,22 @@ static bool load_given_codec(Settings *s, const Arguments *arguments, Codec **co
     return *codec != NULL;
 }
 
-/* Records the languages in the codec, and gives the tokens of the prompt for them, if it needs one. */
-static bool choose_prompt(const Settings *s, Codec *codec, Buffer *tokens, Error *err)
+/* Records the languages in the codec, and gives the tokens of each side's prompt, where it needs one. */
+static bool choose_prompt(const Settings *s, Codec *codec, Buffer tokens[SIDE_COUNT], Error *err)
 {
     LanguagePair wanted;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         wanted.name[side] = span_of(s->language[side] ? s->language[side] : "");
     AUTO(languages_free) Languages languages = languages_of(codec);
-    const Prompt *prompt;
-    if (!languages_choose_for_tuning(&languages, wanted, &prompt, err))
+    PromptPair pair;
+    if (!languages_choose_for_tuning(&languages, wanted, &pair, err))
         return false;
-    codec_set_prompts(codec, &languages.prompts);
-    if (prompt) {
-        log_info("Each source gets the prompt '%s'.", prompt->text);
-        languages_cut_prompt(&languages, prompt, tokens);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        codec_set_prompts(codec, side, &languages.prompts[side]);
+        if (!pair.side[side])
+            continue;
+        log_info("Each %s gets the prompt '%s'.", side_name(side), pair.side[side]->text);
+        languages_cut_prompt(&languages, pair.side[side], &tokens[side]);
     }
     return true;
 }
@@ -226,7 +228,7 @@ static void raise_limits_for_subwords(Settings *s, const Arguments *arguments, S
         s->vocab.size[side] = s->subword_size ? s->subword_size : INT_MAX;
 }
 
-static CorpusText describe_corpus(const Settings *s, const PreprocessJob *job, Span prompt, int index)
+static CorpusText describe_corpus(const Settings *s, const PreprocessJob *job, const Buffer *prompts, int index)
 {
     bool validation = index == s->train[SOURCE].count, filtered = !validation || s->filter_valid;
     CorpusText corpus = {index < s->train_ids.count ? s->train_ids.items[index] : "", .validation = validation,
@@ -234,7 +236,7 @@ static CorpusText describe_corpus(const Settings *s, const PreprocessJob *job, S
                          .is_tsv = validation ? s->valid_tsv != NULL : s->train_tsv.count > 0};
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         corpus.path[side] = validation ? s->valid[side] : s->train[side].items[index];
-        corpus.prefix[side] = side == SOURCE && prompt.size ? prompt : job->rules[side].prefix;
+        corpus.prefix[side] = prompts[side].size ? buffer_span(&prompts[side]) : job->rules[side].prefix;
         corpus.max_length[side] = filtered ? s->max_length[side] : NO_LENGTH_LIMIT;
     }
     return corpus;
@@ -244,9 +246,9 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
 {
     Settings *s = settings;
     AUTO_PTR(codec_free) Codec *given = NULL;
-    AUTO(buffer_free) Buffer prompt = {0};
+    Buffer prompts[SIDE_COUNT] = {0};
     if (!apply_tsv_options(s, err) || !check_settings(s, err) || !load_given_codec(s, arguments, &given, err) ||
-        (given && !choose_prompt(s, given, &prompt, err)))
+        (given && !choose_prompt(s, given, prompts, err)))
         return false;
     int count = s->train[SOURCE].count + (s->valid[SOURCE] != NULL);
     AUTO_FREE CorpusText *corpora = mem_alloc(count, sizeof *corpora);
@@ -272,10 +274,12 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
     }
     job.vocab = s->vocab;
     for (int i = 0; i < count; i++)
-        corpora[i] = describe_corpus(s, &job, buffer_span(&prompt), i);
+        corpora[i] = describe_corpus(s, &job, prompts, i);
     ok = ok && corpus_options_apply(&s->corpus, arguments, corpora, &job, err) && preprocess_run(&job, err);
-    tokenizer_free(tokenizers[SOURCE]);
-    tokenizer_free(tokenizers[TARGET]);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        tokenizer_free(tokenizers[side]);
+        buffer_free(&prompts[side]);
+    }
     return ok;
 }
 

@@ -48,7 +48,7 @@ typedef struct Replacement {
     UnkReplacer *replacer;
     DictionaryApplier *applier; /* NULL without a dictionary */
     Languages languages;
-    const Prompt *prompt;
+    PromptPair prompt;
     Buffer prompt_tokens;
     EncodedLine source;
 } Replacement;

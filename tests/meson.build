@@ -14,6 +14,7 @@ foreach folder : [
   'core/base', 'core/io', 'core/cloud', 'core/compute', 'core/cuda',
   'data', 'tokenizers', 'data/text', 'data/documents', 'data/alignment', 'data/dataset', 'data/corpus', 'data/dictionary', 'data/score',
   'models/network', 'models/search', 'models/formats/checkpoint', 'models/formats/marian', 'models/formats/t5',
+  'models/formats/fairseq',
   'models/formats/release', 'models/translate', 'survival', 'models/train', 'models/train/checkpoints', 'models/train/metrics',
   'core/distributed', 'cmd', 'cmd/doctor', 'cmd/serve', 'released', 'fuzz', 'bench', 'gpu', 'docs', 'examples', 'install',
 ]

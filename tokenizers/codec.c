@@ -19,6 +19,7 @@ typedef struct CodecSide {
     Vocab *respelled;      /* the NFC of each token that is not */
     int32_t *respelled_id; /* by its id there, the first such token */
     size_t respelled_capacity;
+    Prompts prompts;
 } CodecSide;
 
 struct Codec {
@@ -27,7 +28,6 @@ struct Codec {
     Banned banned;
     int32_t output_limit;
     bool inline_unknown;
-    Prompts prompts;
 };
 
 static Span normal_form(Span token, Buffer *scratch)
@@ -97,12 +97,12 @@ Codec *codec_copy(const Codec *codec, Error *err)
         }
         set_training_stats(&copy->side[side], codec_training_stats(codec, side));
         copy->side[side].template = codec->side[side].template;
+        codec_set_prompts(copy, side, codec_prompts(codec, side));
     }
     codec_set_statistics(copy, codec_statistics(codec));
     copy->banned = codec->banned;
     copy->output_limit = codec->output_limit;
     copy->inline_unknown = codec->inline_unknown;
-    codec_set_prompts(copy, &codec->prompts);
     return copy;
 }
 
@@ -119,9 +119,9 @@ void codec_free(Codec *codec)
         buffer_free(&codec->side[side].words);
         vocab_free(codec->side[side].respelled);
         free(codec->side[side].respelled_id);
+        prompts_free(&codec->side[side].prompts);
     }
     buffer_free(&codec->statistics);
-    prompts_free(&codec->prompts);
     free(codec);
 }
 
@@ -150,16 +150,16 @@ void codec_set_template(Codec *codec, Side side, Template template)
     codec->side[side].template = template;
 }
 
-const Prompts *codec_prompts(const Codec *codec)
+const Prompts *codec_prompts(const Codec *codec, Side side)
 {
-    return &codec->prompts;
+    return &codec->side[side].prompts;
 }
 
-void codec_set_prompts(Codec *codec, const Prompts *prompts)
+void codec_set_prompts(Codec *codec, Side side, const Prompts *prompts)
 {
     const Prompts copy = prompts_copy(prompts);
-    prompts_free(&codec->prompts);
-    codec->prompts = copy;
+    prompts_free(&codec->side[side].prompts);
+    codec->side[side].prompts = copy;
 }
 
 static bool is_control(Span token)
@@ -307,10 +307,11 @@ enum {
     LIMIT,
     PROMPTS,
     INLINE_UNKNOWN,
+    TARGET_PROMPTS,
     SECTION_COUNT
 };
-static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen",
-                                                "line", "algn", "BANS", "LIMT", "LANG", "IUNK"};
+static const char *const tags[SECTION_COUNT] = {"FOLD", "SUBW", "TRUN", "PREF", "long", "seen", "line",
+                                                "algn", "BANS", "LIMT", "LANG", "IUNK", "TLNG"};
 static const Format format = {"ferry codec\n", "record of text rules", 1, tags, SECTION_COUNT};
 
 void codec_save_extras(const Codec *codec, Buffer *bytes)
@@ -333,7 +334,8 @@ void codec_save_extras(const Codec *codec, Buffer *bytes)
         buffer_append_varint(&sections[BANNED], codec->banned.ids[i]);
     if (codec->output_limit < vocab_size(codec_vocab(codec, TARGET)))
         buffer_append_varint(&sections[LIMIT], codec->output_limit);
-    prompts_save(&codec->prompts, &sections[PROMPTS]);
+    prompts_save(codec_prompts(codec, SOURCE), &sections[PROMPTS]);
+    prompts_save(codec_prompts(codec, TARGET), &sections[TARGET_PROMPTS]);
     if (codec->inline_unknown)
         buffer_append_varint(&sections[INLINE_UNKNOWN], 1);
     sections_begin(bytes, &format);
@@ -398,8 +400,11 @@ bool codec_load_extras(Codec *codec, Span bytes, Error *err)
     for (int i = 0; i < SECTION_COUNT; i++)
         cursors[i] = (Cursor){sections[i]};
     codec->inline_unknown = cursor_varint(&cursors[INLINE_UNKNOWN]) != 0;
-    prompts_free(&codec->prompts);
-    if (!prompts_load(&codec->prompts, sections[PROMPTS]) || !load_output_limit(codec, &cursors[LIMIT]))
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        prompts_free(&codec->side[side].prompts);
+    if (!prompts_load(&codec->side[SOURCE].prompts, sections[PROMPTS]) ||
+        !prompts_load(&codec->side[TARGET].prompts, sections[TARGET_PROMPTS]) ||
+        !load_output_limit(codec, &cursors[LIMIT]))
         return fail(err, "the %s is damaged", format.name);
     return load_side(codec, SOURCE, cursors, err) && load_side(codec, TARGET, cursors, err) &&
            load_banned(codec, &cursors[BANNED], err);

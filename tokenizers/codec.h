@@ -36,6 +36,7 @@ SpecialIds codec_special_ids(const Codec *codec, Side side);
  * token and the token that ends a translation. By default the source has none, and the target <s> and </s>. */
 typedef struct Template {
     int32_t before, after;
+    bool first_goes_last; /* only in a Model: the sentence's first token moves behind `after` */
 } Template;
 
 static inline int template_size(Template template)
@@ -47,9 +48,9 @@ Template codec_template(const Codec *codec, Side side);
 void codec_set_template(Codec *codec, Side side, Template template);
 
 /* Never NULL. Marian's >>deu<< tags need not be listed: the vocabulary of a TOKENIZER_TAGGED source gives them. */
-const Prompts *codec_prompts(const Codec *codec);
+const Prompts *codec_prompts(const Codec *codec, Side side);
 /* Copies them. */
-void codec_set_prompts(Codec *codec, const Prompts *prompts);
+void codec_set_prompts(Codec *codec, Side side, const Prompts *prompts);
 
 /* How one side's text becomes tokens, in the order in which it happens. Zero is plain words. */
 typedef struct TextRules {

@@ -10,6 +10,7 @@
 #include "tokenizers/text.h"
 
 typedef struct EncodedStorage {
+    Side side;
     Buffer visible, line, joined, folded, pieces, spelling;
     size_t ids_capacity, tokens_capacity, word_of_capacity, words_capacity, ranges_capacity;
 } EncodedStorage;
@@ -207,6 +208,8 @@ bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded
     if (!encoded->storage)
         encoded->storage = mem_alloc(1, sizeof *encoded->storage);
     EncodedStorage *storage = encoded->storage;
+    storage->side = side;
+    encoded->target_prompt = span_of("");
     const Span visible = plain_visible_text(line, &storage->visible);
     buffer_truncate(&storage->line, 0);
     nfc_append(&storage->line, visible);
@@ -220,7 +223,7 @@ bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded
     return true;
 }
 
-/* Adds a source token at the end of the prefix. */
+/* Adds a token at the end of the prefix. */
 static void extend_prefix(EncodedLine *encoded, const Codec *codec, int32_t id)
 {
     EncodedStorage *storage = encoded->storage;
@@ -234,7 +237,7 @@ static void extend_prefix(EncodedLine *encoded, const Codec *codec, int32_t id)
         encoded->word_of[i] = encoded->word_of[i - 1];
     }
     encoded->ids[at] = id;
-    encoded->tokens[at] = vocab_token(codec_vocab(codec, SOURCE), id);
+    encoded->tokens[at] = vocab_token(codec_vocab(codec, storage->side), id);
     encoded->word_of[at] = 0;
 }
 
@@ -249,7 +252,7 @@ void encoded_line_add_tag(EncodedLine *encoded, const Codec *codec, int32_t tag)
 void encoded_line_add_prompt(EncodedLine *encoded, const Codec *codec, Span prompt)
 {
     for (Span token; encoded->count && tokenizer_next_piece(&prompt, &token); encoded->prompt_count++)
-        extend_prefix(encoded, codec, codec_token_id(codec, SOURCE, token));
+        extend_prefix(encoded, codec, codec_token_id(codec, encoded->storage->side, token));
 }
 
 Span encoded_words(const EncodedLine *encoded)
@@ -281,6 +284,10 @@ void encoded_line_free(EncodedLine *encoded)
 
 int codec_prefix_length(const Codec *codec, const int32_t *ids, int count)
 {
+    const Prompts *prompts = codec_prompts(codec, TARGET);
+    for (int i = 0; count && i < prompts->count; i++)
+        if (span_equal(span_of(prompts->items[i].text), vocab_token(codec_vocab(codec, TARGET), ids[0])))
+            return 1;
     int length = 0;
     Span rest = codec_rules(codec, TARGET).prefix;
     for (Span token; tokenizer_next_piece(&rest, &token); length++)

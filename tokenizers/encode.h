@@ -16,6 +16,7 @@ typedef struct EncodedLine {
     int32_t *word_of; /* each token's index in `words` */
     int prefix_count; /* the leading tokens that are a prompt or the rules' prefix; word_of gives them word 0 */
     int prompt_count; /* those of them that are a prompt */
+    Span target_prompt; /* empty, or the language token with which a translation of this source begins */
     int word_count;
     Span *words;            /* the whitespace-separated words, in NFC and with their capitals */
     ByteRange *word_ranges; /* where each lies in the text that was encoded; token_ranges.h has the tokens' */
@@ -36,13 +37,13 @@ typedef struct EncodedLine {
 bool codec_encode(const Codec *codec, Side side, Span line, EncodedLine *encoded, Error *err);
 /* Puts a language tag, a token of the source vocabulary, before a line that is not blank and has none. */
 void encoded_line_add_tag(EncodedLine *encoded, const Codec *codec, int32_t tag);
-/* Puts a prompt, which is source tokens between spaces, before a line that is not blank. */
+/* Puts a prompt, which is tokens between spaces, before a line that is not blank. */
 void encoded_line_add_prompt(EncodedLine *encoded, const Codec *codec, Span prompt);
 /* The text from the first word to the last. */
 Span encoded_words(const EncodedLine *encoded);
 void encoded_line_free(EncodedLine *encoded);
 
-/* How many of `ids` are the target's prefix: all of it, or none. */
+/* How many of `ids` are the target's prefix (all of it, or none) or its language token. */
 int codec_prefix_length(const Codec *codec, const int32_t *ids, int count);
 /* Appends the target text that `ids` spell. For <unk>, see codec_has_inline_unknown. */
 void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *text);

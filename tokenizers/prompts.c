@@ -19,6 +19,19 @@ void prompts_set_form(Prompts *prompts, Span form)
     prompts->form = form.size ? copy_of(form) : NULL;
 }
 
+int prompts_find(const Prompts *prompts, const char *text)
+{
+    int number = text ? prompts->count : 0;
+    while (number && strcmp(prompts->items[number - 1].text, text) != 0)
+        number--;
+    return number;
+}
+
+const Prompt *prompts_tuned(const Prompts *prompts)
+{
+    return prompts->tuned ? &prompts->items[prompts->tuned - 1] : NULL;
+}
+
 Prompts prompts_copy(const Prompts *prompts)
 {
     Prompts copy = {.tuned = prompts->tuned, .form = prompts->form ? mem_strdup(prompts->form) : NULL};

@@ -98,21 +98,21 @@ Dataset *corpora_open(const TrainSettings *settings, const Arguments *arguments,
 }
 
 /* A model is to translate with the prompt that it was last trained with. For a data set that was not made with
- * -vocab_from, that is its source prefix, or none. */
-static bool follow_prompts(Codec *codec, const Codec *of_data, Error *err)
+ * -vocab_from, that is its prefix, or none. */
+static bool follow_prompts(Codec *codec, const Codec *of_data, Side side, Error *err)
 {
-    TextRules rules = codec_rules(codec, SOURCE);
-    const bool had_prompts = codec_prompts(codec)->count > 0;
-    codec_set_prompts(codec, codec_prompts(of_data));
-    rules.prefix = codec_rules(of_data, SOURCE).prefix;
-    return !had_prompts || !rules.prefix.size || codec_set_rules(codec, SOURCE, &rules, err);
+    TextRules rules = codec_rules(codec, side);
+    const bool had_prompts = codec_prompts(codec, side)->count > 0;
+    codec_set_prompts(codec, side, codec_prompts(of_data, side));
+    rules.prefix = codec_rules(of_data, side).prefix;
+    return !had_prompts || !rules.prefix.size || codec_set_rules(codec, side, &rules, err);
 }
 
 Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, const Codec *trained, Error *err)
 {
     const Codec *own = dataset_codec(dataset);
     Codec *codec = codec_copy(trained ? trained : own, err);
-    if (!codec || (trained && !follow_prompts(codec, own, err))) {
+    if (!codec || (trained && !(follow_prompts(codec, own, SOURCE, err) && follow_prompts(codec, own, TARGET, err)))) {
         codec_free(codec);
         return NULL;
     }

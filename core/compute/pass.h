@@ -13,6 +13,7 @@ typedef struct Layout {
     int sentences, rows, longest;
     const int32_t *offsets;        /* host, [sentences + 1] */
     const int32_t *positions;      /* device, [rows] */
+    const int32_t *host_positions; /* a host copy of positions */
     const uint32_t *row_keys;      /* device, [rows]: seeds the dropout of each row; in training only */
     const uint32_t *host_row_keys; /* a host copy of row_keys */
 } Layout;

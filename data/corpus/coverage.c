@@ -160,7 +160,7 @@ bool coverage_check_tags(const Codec *codec, const Counter *types, int64_t lines
     const int choices = vocab_list_tags(vocab, &known);
     if (unknown.size && choices)
         return fail(err, "has the language tag %.*s, which the model lacks; it has%s", SPAN_ARGS(unknown), known.data);
-    if (untagged < 0 && codec_prompts(codec)->tuned)
+    if (untagged < 0 && codec_prompts(codec, SOURCE)->tuned)
         return fail(err, "has language tags of its own, and -tgt_lang would add a second; leave it out");
     return untagged <= 0 || choices <= 1 ||
            fail(err,

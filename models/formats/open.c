@@ -12,7 +12,7 @@ bool model_file_check_path(const char *path, Error *err)
     if (hub_is_address(path))
         return hub_address_parse(path, &address, err);
     if (path_is_folder(path))
-        return path_is_huggingface(path) || fail(err, "%s: is a folder, and has no config.json", path);
+        return huggingface_check_folder(path, err);
     if (!path_exists(path) && hub_is_name(path) && !strchr(path, '.'))
         return fail(err, "%s: No such file or directory; for the model on the hub, write hf:%s", path, path);
     return path_check_readable(path, err);

@@ -25,7 +25,9 @@ Model *model_create(const ModelSpec *spec, const Codec *codec, Error *err)
         .vocab_size = {vocab_size(source), vocab_size(target)},
         .templates = {codec_template(codec, SOURCE), codec_template(codec, TARGET)},
         .pad_id = codec_special_ids(codec, TARGET).padding,
+        .has_target_prompt = codec_prompts(codec, TARGET)->count > 0,
     };
+    model->templates[SOURCE].first_goes_last = spec->source_language_last;
     model->architecture->declare(model);
     return model;
 }
@@ -120,6 +122,7 @@ static const Layout *make_layout(Pass *p, const Sentences *sentences, Side side,
         layout->longest = MAX(layout->longest, length);
     }
     layout->offsets = offsets;
+    layout->host_positions = positions;
     layout->positions = pass_upload(p, positions, layout->rows, sizeof *positions);
     if (p->training) {
         layout->host_row_keys = keys;
@@ -146,10 +149,13 @@ Sentences apply_template(Pass *p, Template template, const Sentences *sentences)
     for (int s = 0; s < count; offsets[++s] = size) {
         if (template.before != NO_ID)
             ids[size++] = template.before;
-        for (int i = sentences->offsets[s]; i < sentences->offsets[s + 1]; i++)
+        const bool moves_first = template.first_goes_last && sentence_length(sentences, s) > 0;
+        for (int i = sentences->offsets[s] + moves_first; i < sentences->offsets[s + 1]; i++)
             ids[size++] = sentences->ids[i];
         if (template.after != NO_ID)
             ids[size++] = template.after;
+        if (moves_first)
+            ids[size++] = sentences->ids[sentences->offsets[s]];
     }
     return (Sentences){count, ids, offsets};
 }

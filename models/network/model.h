@@ -51,6 +51,7 @@ struct Model {
     int vocab_size[SIDE_COUNT];
     Template templates[SIDE_COUNT];
     int32_t pad_id;
+    bool has_target_prompt; /* every target begins with a language token, which is given and so is not scored */
     float dropout, attention_dropout; /* the current rates */
 
     Parameters parameters;

@@ -29,6 +29,10 @@ void fill_positions(float *table, int first, int count, int width, PositionType 
         fill_rounded_positions(table, first, count, width);
         return;
     }
+    if (type == POSITIONS_FAIRSEQ) {
+        first += FAIRSEQ_FIRST_POSITION;
+        type = POSITIONS_CONCATENATED;
+    }
     const int half = width / 2;
     const bool interleaved = type == POSITIONS_INTERLEAVED;
     AUTO_FREE float *frequencies = mem_alloc(half, sizeof *frequencies);

@@ -221,7 +221,8 @@ static Decoding plan_step(Pass *p, const Predictor *predictor, const Query *quer
         sources[i] = history.tag;
     }
     Layout *layout = pass_host(p, 1, sizeof *layout);
-    *layout = (Layout){count, count, .longest = 1, .positions = pass_upload(p, positions, count, sizeof *positions)};
+    *layout = (Layout){count, count, .longest = 1, .positions = pass_upload(p, positions, count, sizeof *positions),
+                       .host_positions = positions};
     Decoding decoding = {.tokens.layout = layout, .cache_rows = pass_upload(p, extended, count, sizeof *extended)};
     decoding.source = ranges_into(p, &predictor->sources, sources, count, 0);
     decoding.target = ranges_into(p, &predictor->targets, extended, count, 1);
@@ -374,8 +375,13 @@ bool predictor_step(Predictor *predictor, const Query *query, Prediction *predic
     step.results.log_probs = pass_host(p, (size_t)count * query->best, sizeof(float));
     step.results.wanted_log_probs = query->wanted ? pass_host(p, count, sizeof(float)) : NULL;
     *prediction = (Prediction){extended, step.results.ids, step.results.log_probs, step.results.wanted_log_probs};
-    return batch_split_run(&predictor->split, p, count, NULL, step_part, &step, err) ||
-           release_and_fail(predictor, extended, count);
+    if (!batch_split_run(&predictor->split, p, count, NULL, step_part, &step, err))
+        return release_and_fail(predictor, extended, count);
+    /* A model cannot know which language is wanted. Under a length penalty, that cost would favour long outputs. */
+    for (int i = 0; i < count && query->wanted && predictor->members[0].model->has_target_prompt; i++)
+        if (predictor->targets.nodes[query->histories[i]].depth == 0)
+            step.results.wanted_log_probs[i] = 0;
+    return true;
 }
 
 bool predictor_score(Predictor *predictor, const Batch *batch, float *log_probs, Error *err)
@@ -397,7 +403,9 @@ bool predictor_score(Predictor *predictor, const Batch *batch, float *log_probs,
         return false;
     for (int s = 0; s < targets->count; s++) {
         log_probs[s] = 0;
-        for (int i = 0; i <= sentence_length(targets, s); i++)
+        const int given = predictor->members[0].model->has_target_prompt && sentence_length(targets, s) > 0;
+        by_token += given;
+        for (int i = given; i <= sentence_length(targets, s); i++)
             log_probs[s] += *by_token++;
     }
     return true;
@@ -421,7 +429,12 @@ static void drop_template_keys(float *weights, size_t count, int tokens, Templat
 {
     const float epsilon = 1e-20F;
     for (size_t i = 0; i < count; i++) {
-        const float *from = weights + i * (tokens + template_size(template)) + (template.before != NO_ID);
+        float *from = weights + i * (tokens + template_size(template)) + (template.before != NO_ID);
+        if (template.first_goes_last) {
+            const float first = from[tokens - (template.after == NO_ID)];
+            memmove(from + 1, from, (tokens - 1) * sizeof *from);
+            from[0] = first;
+        }
         float total = 0;
         for (int t = 0; t < tokens; t++)
             total += from[t] + epsilon;

@@ -17,6 +17,11 @@ static bool has_positions(const void *spec)
     return ((const ModelSpec *)spec)->position_encoding;
 }
 
+static bool has_learned_positions(const void *spec)
+{
+    return is_transformer(spec) && ((const ModelSpec *)spec)->learned_positions;
+}
+
 static bool has_position_bias(const void *spec)
 {
     return is_transformer(spec) && ((const ModelSpec *)spec)->position_buckets;
@@ -41,7 +46,7 @@ const Field model_spec_fields[] = {
     {"hidden_size", SPEC(hidden_size), "500", .min = 1, .max = MAX_WIDTH, .shorthand = "rnn_size"},
     {"position_encoding", SPEC(position_encoding), NULL, "scale the embeddings and add sinusoidal positions"},
     {"position_encoding_type", SPEC(position_type), "SinusoidalInterleaved", "how sines and cosines are laid out",
-     .choices = "SinusoidalInterleaved SinusoidalConcat SinusoidalMarian SinusoidalMarianFp16",
+     .choices = "SinusoidalInterleaved SinusoidalConcat SinusoidalMarian SinusoidalMarianFp16 SinusoidalFairseq",
      .applies = has_positions, .first_ferry_choice = POSITIONS_MARIAN},
     {"share_embeddings", SPEC(share_embeddings), NULL, "one embedding table for both sides; needs -share_vocab"},
     {"share_decoder_embeddings", SPEC(share_decoder_embeddings), NULL,
@@ -92,6 +97,9 @@ const Field model_spec_fields[] = {
     {"overflows_fp16", SPEC(overflows_fp16), NULL,
      "Transformer: on a GPU without bf16, the model trains and translates in fp32, not fp16", .applies = is_transformer,
      .training_only = true, .since = 3},
+    {"learned_positions", SPEC(learned_positions), .max = MAX_WIDTH, .applies = is_transformer, .since = 4},
+    {"embedding_norm", SPEC(embedding_norm), .applies = has_learned_positions, .since = 4},
+    {"source_language_last", SPEC(source_language_last), .applies = is_transformer, .since = 4},
 
     {"global_attention", SPEC(global_attention), "general", "LSTM: how attention scores a source word",
      .choices = "general dot", .refused_choices = "mlp none", .applies = is_lstm},
@@ -144,7 +152,8 @@ static bool check_lstm(const ModelSpec *spec, Error *err)
             err, "an LSTM decoder starts from the encoder's layers, so -enc_layers (%d) must equal -dec_layers (%d)",
             spec->layers[SOURCE], spec->layers[TARGET]);
     if (spec->position_type >= POSITIONS_MARIAN)
-        return fail_usage(err, "-position_encoding_type SinusoidalMarian is for Transformers only");
+        return fail_usage(err, "-position_encoding_type %s is for Transformers only",
+                          spec->position_type == POSITIONS_FAIRSEQ ? "SinusoidalFairseq" : "SinusoidalMarian");
     if (spec->encoder_type == ENCODER_BRNN && spec->hidden_size % 2)
         return fail_usage(err, "-encoder_type brnn needs an even -rnn_size, not %d", spec->hidden_size);
     return true;

@@ -22,11 +22,14 @@ typedef enum FeedForwardActivation {
 typedef enum PositionType {
     POSITIONS_INTERLEAVED,
     POSITIONS_CONCATENATED,
-    POSITIONS_MARIAN,    /* laid out as the concatenated ones, with the frequencies of the interleaved ones */
-    POSITIONS_MARIAN_F16 /* rounded, as in a model that was saved in float16 with its table */
+    POSITIONS_MARIAN,     /* laid out as the concatenated ones, with the frequencies of the interleaved ones */
+    POSITIONS_MARIAN_F16, /* rounded, as in a model that was saved in float16 with its table */
+    POSITIONS_FAIRSEQ     /* the concatenated ones, from FAIRSEQ_FIRST_POSITION on */
 } PositionType;
 
 enum { MAX_LAYERS = 128, MAX_POSITIONS = 5000 };
+/* fairseq numbers the tokens of a sentence from here, with sinusoids and with learned positions. */
+enum { FAIRSEQ_FIRST_POSITION = 2 };
 
 /* Enumerations are held as int, for the field table. */
 typedef struct ModelSpec {
@@ -38,6 +41,9 @@ typedef struct ModelSpec {
 
     /* Embeddings and output layer */
     int position_type;
+    int learned_positions;     /* how many have an embedding; later ones share the last. 0 for none. */
+    bool embedding_norm;       /* normalises the sum of a token's embedding and its learned position's */
+    bool source_language_last; /* the source's first token, which names its language, is read after its </s> */
     bool position_encoding;
     bool unscaled_embeddings;      /* they are not multiplied by the square root of their width */
     bool share_embeddings;         /* source and target */

@@ -1,4 +1,4 @@
-/* The Transformer: pre-norm as OpenNMT-py and T5 have it, or post-norm as Marian has. */
+/* The Transformer: pre-norm as OpenNMT-py, T5 and NLLB have it, or post-norm as Marian has. */
 #include "models/network/layers.h"
 #include "models/network/positions.h"
 
@@ -28,6 +28,8 @@ typedef struct Layer {
 } Layer;
 
 typedef struct Stack {
+    Parameter *positions;     /* optional: the learned ones, from row FAIRSEQ_FIRST_POSITION on */
+    Norm embedding_norm;      /* optional */
     Parameter *position_bias; /* optional, [buckets, heads], for the self-attention of all layers */
     Layer layers[MAX_LAYERS];
     Norm norm; /* pre-norm only */
@@ -55,6 +57,20 @@ static Parameter *declare_position_bias(Model *model, const char *prefix)
     parameters_name(set, table, 0, 1, 2, (Initial){INITIAL_NORMAL}, "%s.relative_attention_bias.weight", prefix);
     table->quantizable = false; /* it is tiny, and its errors would go straight into the scores */
     return table;
+}
+
+static void declare_learned_positions(Model *model, Stack *stack, const char *prefix)
+{
+    const ModelSpec *spec = &model->spec;
+    if (!spec->learned_positions)
+        return;
+    Parameters *set = &model->parameters;
+    stack->positions =
+        parameters_add(set, FAIRSEQ_FIRST_POSITION + spec->learned_positions, spec->hidden_size, USE_VALUES);
+    parameters_name(set, stack->positions, 0, 1, 2, (Initial){INITIAL_NORMAL}, "%s.learned_positions.weight", prefix);
+    stack->positions->quantizable = false; /* like the sinusoids */
+    if (spec->embedding_norm)
+        stack->embedding_norm = declare_norm(model, prefix, "embedding_norm");
 }
 
 /* The width of all heads together. */
@@ -99,12 +115,14 @@ static void declare(Model *model)
 {
     Stack *stacks = model->layers = arena_take(&model->parameters.host, SIDE_COUNT * sizeof(Stack));
     declare_embeddings(model, SOURCE);
+    declare_learned_positions(model, &stacks[SOURCE], "encoder");
     stacks[SOURCE].position_bias = declare_position_bias(model, "encoder");
     for (int i = 0; i < model->spec.layers[SOURCE]; i++)
         declare_layer(model, &stacks[SOURCE].layers[i], SOURCE, i);
     if (!model->spec.post_norm)
         stacks[SOURCE].norm = declare_norm(model, "encoder", "layer_norm");
     declare_embeddings(model, TARGET);
+    declare_learned_positions(model, &stacks[TARGET], "decoder");
     stacks[TARGET].position_bias = declare_position_bias(model, "decoder");
     if (!model->spec.post_norm)
         stacks[TARGET].norm = declare_norm(model, "decoder", "layer_norm");
@@ -162,8 +180,25 @@ static Tensor *after_block(Pass *p, const Model *model, const Norm *norm, const 
     return model->spec.post_norm ? op_norm(p, norm, x, TYPE_F32) : x;
 }
 
+static Tensor *embed_with_learned_positions(Pass *p, const Model *model, Side side, Tokens tokens)
+{
+    const Stack *stack = (const Stack *)model->layers + side;
+    const int count = tokens.layout->rows;
+    int32_t *rows = pass_host(p, count, sizeof *rows);
+    for (int i = 0; i < count; i++)
+        rows[i] = MIN(FAIRSEQ_FIRST_POSITION + tokens.layout->host_positions[i], stack->positions->rows - 1);
+    const float scale = model->spec.unscaled_embeddings ? 1 : sqrtf((float)model->spec.hidden_size);
+    Tensor *x = op_embed(p, model->embeddings[side], tokens, scale, (Matrix){0}, 0);
+    x = op_add(p, x, op_lookup(p, stack->positions, pass_upload(p, rows, count, sizeof *rows), count));
+    if (model->spec.embedding_norm)
+        x = op_norm(p, &stack->embedding_norm, x, TYPE_F32);
+    return op_dropout(p, x, model->dropout, stack->positions->index);
+}
+
 static Tensor *before_stack(Pass *p, const Model *model, Side side, Tokens tokens)
 {
+    if (model->spec.learned_positions)
+        return embed_with_learned_positions(p, model, side, tokens);
     if (model->spec.stack_dropout && !model->spec.position_encoding)
         return op_embed(p, model->embeddings[side], tokens, 1, (Matrix){0}, model->dropout);
     return embed(p, model, side, tokens);

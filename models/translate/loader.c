@@ -6,11 +6,11 @@
 #include "models/check/check.h"
 #include "models/formats/open.h"
 
-static bool same_prompts(const Codec *first, const Codec *second)
+static bool same_prompts(const Codec *first, const Codec *second, Side side)
 {
     AUTO(buffer_free) Buffer a = {0}, b = {0};
-    prompts_save(codec_prompts(first), &a);
-    prompts_save(codec_prompts(second), &b);
+    prompts_save(codec_prompts(first, side), &a);
+    prompts_save(codec_prompts(second, side), &b);
     return span_equal(buffer_span(&a), buffer_span(&b));
 }
 
@@ -30,7 +30,7 @@ static const char *difference(const Codec *first, const Codec *second, Side side
         return "truncation";
     if (!span_equal(a.prefix, b.prefix))
         return "prefix";
-    if (side == SOURCE && !same_prompts(first, second))
+    if (!same_prompts(first, second, side))
         return "prompt";
     const Banned banned[] = {codec_banned(first), codec_banned(second)};
     if (side == TARGET && (banned[0].count != banned[1].count ||

@@ -71,6 +71,7 @@ static bool read_target(PendingSegment *pending, Span text, const Codec *codec, 
     EncodedLine *target = &pending->lines[TARGET];
     if (!codec_encode(codec, TARGET, text, target, err))
         return false;
+    encoded_line_add_prompt(target, codec, pending->lines[SOURCE].target_prompt);
     pending->force_target &= target->count > 0;
     if (pending->score_target) {
         buffer_truncate(&pending->gold_text, 0);
@@ -119,6 +120,7 @@ static bool project_spans(PendingSegment *pending, Aligner *aligner, const Codec
         .source = buffer_span(&pending->text),
         .target = pending->hypotheses[0].text,
         .prompt = buffer_span(&pending->prompt),
+        .target_prompt = pending->lines[SOURCE].target_prompt,
         .sentences = sentences,
         .sentence_count = split->count,
         .protected_spans = pending->spans + pending->span_count,
@@ -128,7 +130,7 @@ static bool project_spans(PendingSegment *pending, Aligner *aligner, const Codec
 }
 
 bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules rules, const Languages *languages,
-                  const Prompt *prompt, Error *err)
+                  PromptPair prompt, Error *err)
 {
     const Codec *codec = rules.codec;
     pending->score_target = segment->score_target && !segment->verbatim;

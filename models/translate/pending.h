@@ -46,10 +46,9 @@ typedef struct PendingSegment {
 /* For one that began zeroed on the heap. */
 void pending_free(PendingSegment *pending);
 
-/* Copies the segment, and cuts it into tokens and sentences. If it has no sentence, its translation is complete.
- * `prompt` may be NULL. */
+/* Copies the segment, and cuts it into tokens and sentences. If it has no sentence, its translation is complete. */
 bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules rules, const Languages *languages,
-                  const Prompt *prompt, Error *err);
+                  PromptPair prompt, Error *err);
 /* Completes the translation, once the merger has the hypotheses of every sentence. Call it only between the
  * predictor's steps. */
 bool pending_finish(PendingSegment *pending, Aligner *aligner, const Codec *codec, Error *err);

@@ -81,6 +81,7 @@ static void align(Projection *p)
     if (p->pair->tag != NO_ID)
         encoded_line_add_tag(&source, p->codec, p->pair->tag);
     encoded_line_add_prompt(&source, p->codec, p->pair->prompt);
+    encoded_line_add_prompt(&target, p->codec, p->pair->target_prompt);
     const int width = source.count - source.prefix_count;
     if (aligner_align(p->aligner, &source, target.ids, target.count, p->err))
         p->cumulative = mem_try_alloc((size_t)target.count * (width + 1), sizeof(float), "aligning a line", p->err);

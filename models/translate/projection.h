@@ -14,6 +14,7 @@ typedef struct SentencePair {
     Span source, target;
     Span prompt; /* as for encoded_line_add_prompt */
     int32_t tag; /* as for encoded_line_add_tag, or NO_ID */
+    Span target_prompt;
 } SentencePair;
 
 /* The part of a span that lies in one sentence. Its ranges count from the starts of the pair's texts. */

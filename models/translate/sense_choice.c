@@ -142,8 +142,10 @@ static bool encode_with(SenseChooser *chooser, const SenseContext *context, Span
     buffer_append(&chooser->text, context->before);
     buffer_append(&chooser->text, sense);
     buffer_append(&chooser->text, context->after);
-    return codec_encode(chooser->codec, TARGET, buffer_span(&chooser->text), &chooser->target, &(Error){0}) &&
-           chooser->target.count > 0 && chooser->target.count <= MAX_SCORED_TOKENS;
+    if (!codec_encode(chooser->codec, TARGET, buffer_span(&chooser->text), &chooser->target, &(Error){0}))
+        return false;
+    encoded_line_add_prompt(&chooser->target, chooser->codec, context->source->target_prompt);
+    return chooser->target.count > 0 && chooser->target.count <= MAX_SCORED_TOKENS;
 }
 
 bool sense_chooser_choose(SenseChooser *chooser, const SenseContext *context, Span senses, Span *best, Error *err)

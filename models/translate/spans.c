@@ -144,7 +144,8 @@ static bool place_in_sentence(Aligner *aligner, const Codec *codec, const Segmen
         };
     }
     const SentencePair texts = {text_between(pair->source, source.start, source.end),
-                                text_between(pair->target, target.start, target.end), pair->prompt, sentence->tag};
+                                text_between(pair->target, target.start, target.end), pair->prompt, sentence->tag,
+                                pair->target_prompt};
     if (!project_parts(aligner, codec, &texts, parts, count, err))
         return false;
     for (int i = 0; i < count; i++) {

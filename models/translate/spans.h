@@ -26,7 +26,7 @@ typedef struct TranslatedSentence {
 
 /* A segment and its translation. The text between the sentences is white space, or was copied. */
 typedef struct SegmentPair {
-    Span source, target, prompt;
+    Span source, target, prompt, target_prompt;
     const TranslatedSentence *sentences; /* in order */
     int sentence_count;
     const ByteRange *protected_spans; /* as in Segment */

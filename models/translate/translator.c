@@ -30,6 +30,7 @@ typedef struct Slot {
     Attempt attempt;
     const EncodedLine *source, *forced; /* the segment's if the attempt reads just those, and otherwise `own` */
     EncodedLine own[SIDE_COUNT];
+    int32_t language; /* the token that the translation begins with, or NO_ID */
     Beam *beam;
     bool awaits_encoder;
     Outcome outcome;
@@ -47,8 +48,8 @@ struct Translator {
     int prefix_length;
     InputKind input_kind;
     Languages languages;
-    bool has_choice;      /* the config's languages are valid and enough */
-    const Prompt *prompt; /* theirs, or NULL */
+    bool has_choice;   /* the config's languages are valid and enough */
+    PromptPair prompt; /* theirs */
 
     TAILQ_HEAD(, PendingSegment) segments[SEGMENT_STATES]; /* oldest first */
     Slot **slots;                                          /* the running ones, oldest first, and then the spare ones */
@@ -193,11 +194,11 @@ bool translator_check_input(const Translator *translator, Readability input, Err
 
 bool translator_check_languages(const Translator *translator, Error *err)
 {
-    const Prompt *prompt;
+    PromptPair prompt;
     return languages_choose(&translator->languages, translator->config.languages, &prompt, err);
 }
 
-static bool choose_prompt(const Translator *translator, const Segment *segment, const Prompt **prompt, Error *err)
+static bool choose_prompt(const Translator *translator, const Segment *segment, PromptPair *prompt, Error *err)
 {
     LanguagePair wanted = segment->languages;
     *prompt = translator->prompt;
@@ -207,13 +208,14 @@ static bool choose_prompt(const Translator *translator, const Segment *segment, 
         if (!wanted.name[side].size)
             wanted.name[side] = translator->config.languages.name[side];
     return languages_choose(&translator->languages, wanted, prompt, err) &&
-           (!translator->config.dictionary || !translator->prompt || *prompt == translator->prompt ||
+           (!translator->config.dictionary || !translator->prompt.side[SOURCE] ||
+            memcmp(prompt, &translator->prompt, sizeof *prompt) == 0 ||
             fail(err, "the model has a dictionary for other languages; for these, serve it without one"));
 }
 
-static const NumberStyle *style_of(const Translator *translator, const Segment *segment, const Prompt *prompt,
-                                   Side side)
+static const NumberStyle *style_of(const Translator *translator, const Segment *segment, PromptPair prompts, Side side)
 {
+    const Prompt *prompt = prompts.side[side] ? prompts.side[side] : prompts.side[SOURCE];
     const Span own = segment->languages.name[side];
     if (prompt && prompt->language[side][0])
         return number_style_of(span_of(prompt->language[side]));
@@ -229,7 +231,7 @@ PendingSegment *translator_submit(Translator *translator, const Segment *segment
         error_set(err, ERROR_FAILED, "n_best %d is more than -beam_size %d", own.n_best, config->search.beam_size);
         return NULL;
     }
-    const Prompt *prompt;
+    PromptPair prompt;
     if (!choose_prompt(translator, segment, &prompt, err))
         return NULL;
     PendingSegment *pending = TAILQ_FIRST(&translator->segments[SEGMENT_SPARE]);
@@ -275,8 +277,11 @@ static void read_attempt(const Translator *translator, Slot *slot)
     const Codec *codec = translator->codec;
     slot->source = &pending->lines[SOURCE];
     slot->forced = &pending->lines[TARGET];
+    const Span language = slot->source->target_prompt;
+    slot->language = language.size ? codec_token_id(codec, TARGET, language) : NO_ID;
     if (attempt->forced.count > 0) {
         REQUIRE(codec_encode(codec, TARGET, buffer_span(&attempt->forced.text), &slot->own[TARGET], &(Error){0}));
+        encoded_line_add_prompt(&slot->own[TARGET], codec, language);
         slot->forced = within_limit(&slot->own[TARGET], MAX_POSITIONS - 1);
     }
     if (!attempt->is_copy && (!sentence->is_whole || attempt->source.count > 0)) {
@@ -285,6 +290,7 @@ static void read_attempt(const Translator *translator, Slot *slot)
         if (sentence->tag != NO_ID)
             encoded_line_add_tag(own, codec, sentence->tag);
         encoded_line_add_prompt(own, codec, buffer_span(&pending->prompt));
+        own->target_prompt = language;
         slot->source = within_limit(own, MAX_POSITIONS);
     }
     slot->awaits_encoder = !attempt->is_copy && slot->source->count > 0;
@@ -384,10 +390,10 @@ static bool score_targets(Translator *translator, Slot *const *admitted, int cou
     return true;
 }
 
-/* A forced target begins with the codec's prefix too. */
+/* A forced target begins with the language token or the codec's prefix too. */
 static int forced_length(const Translator *translator, const Slot *slot)
 {
-    return is_forced(slot) ? slot->forced->count : translator->prefix_length;
+    return is_forced(slot) ? slot->forced->count : slot->language != NO_ID ? 1 : translator->prefix_length;
 }
 
 static void start_beam(const Translator *translator, Slot *slot, History history)
@@ -396,7 +402,9 @@ static void start_beam(const Translator *translator, Slot *slot, History history
     const BeamStart start = {
         .history = history,
         .source = slot->source,
-        .prefix = is_forced(slot) ? slot->forced->ids : translator->prefix,
+        .prefix = is_forced(slot)           ? slot->forced->ids
+                  : slot->language != NO_ID ? &slot->language
+                                            : translator->prefix,
         .prefix_length = forced_length(translator, slot),
         .n_best = pending->translation.count,
         .number = slot->sentence == 0 ? pending->number : random_derive(pending->number, slot->sentence),

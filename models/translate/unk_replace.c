@@ -364,8 +364,11 @@ bool unk_replacer_replace_line(UnkReplacer *replacer, const EncodedLine *source,
 {
     const EncodedLine *encoded = &replacer->encoded;
     const bool aligns = source->count > 0 && before_unknown(line).size < line.size;
-    if ((aligns && !encode_apart(replacer, line, err)) ||
-        !begin(replacer, source, encoded->ids, aligns ? encoded->count : 0, err))
+    if (aligns && !encode_apart(replacer, line, err))
+        return false;
+    if (aligns)
+        encoded_line_add_prompt(&replacer->encoded, replacer->codec, source->target_prompt);
+    if (!begin(replacer, source, encoded->ids, aligns ? encoded->count : 0, err))
         return false;
     int word = 0, token = encoded->prefix_count;
     for (bool has_unknown = true; has_unknown;) {

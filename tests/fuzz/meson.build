@@ -1,6 +1,6 @@
 # The wrappers are in unsealed.c.
 fuzz_targets = declare_dependency(
-  link_whole: static_library('fuzz_targets', 'checkpoints.c', 'dictionaries.c', 'documents.c', 'fuzz.c', 'marian.c',
+  link_whole: static_library('fuzz_targets', 'checkpoints.c', 'dictionaries.c', 'documents.c', 'fuzz.c', 'huggingface.c',
     'releases.c', 'shards.c',
     'text.c', 'tokenizers.c', 'unsealed.c', '../data/sample.c', dependencies: test_support),
   link_with: [checkpoint_samples, stand_ins],

@@ -115,14 +115,14 @@ static bool apply_to_side(const TransformOptions *options, Codec *codec, Side si
     if (ok && has_tokenizer && !subword_model_equal(tokenizer_model(tokenizer), rules.subwords))
         ok = fail_usage(err, "%s: the model carries another tokenizer; leave out %s", path, model_options[side]);
     AUTO(buffer_free) Buffer tokens = {0};
-    const Prompts *prompts = codec_prompts(codec);
-    const bool is_prompt = ok && prefix && side == SOURCE && (prompts->count || prompts->form);
-    if (is_prompt)
-        tokenizer_split_text(tokenizer, span_of(prefix), &tokens);
+    const Prompts *prompts = codec_prompts(codec, side);
+    const bool is_prompt = ok && prefix && (prompts->count || prompts->form);
+    if (is_prompt) /* a language token stays whole */
+        tokenizer_split_text(codec_prompts(codec, TARGET)->count ? NULL : tokenizer, span_of(prefix), &tokens);
     else
         transforms_tokenize_prefix(transforms, tokenizer, prefix, &tokens);
     if (is_prompt && !tokens.size) /* the lines have their own prompts, or are to have none */
-        codec_set_prompts(codec, &(Prompts){0});
+        codec_set_prompts(codec, side, &(Prompts){0});
     rules.subwords = tokenizer_model(tokenizer);
     rules.prefix = prefix ? buffer_span(&tokens) : rules.prefix;
     ok = ok && codec_set_rules(codec, side, &rules, err);

@@ -196,7 +196,7 @@ bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options,
     AUTO(languages_free) Languages languages = languages_of(loaded->model->codec);
     config.languages = model_options_languages(&options->dictionary, &languages);
     /* A server may leave its languages to the requests, but those that it is given must be the model's. */
-    if (languages.prompts.count && !prompt_check_languages(&languages.prompts, config.languages, err))
+    if (!languages_check(&languages, config.languages, err))
         return false;
     config.split = split_modes[options->split];
     config.has_length_penalty = option_given(arguments, "length_penalty");

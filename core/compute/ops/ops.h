@@ -52,6 +52,7 @@ Tensor *op_lookup(Pass *p, Parameter *table, const int32_t *ids, int count);
 
 /* Element by element. The tensors have one shape and type. */
 Tensor *op_multiply(Pass *p, Tensor *left, Tensor *right);
+Tensor *op_add(Pass *p, Tensor *left, Tensor *right);
 
 /* Layer normalisation. `type` is the result's: the pass's precision is enough for one that is only multiplied. */
 Tensor *op_norm(Pass *p, const Norm *norm, Tensor *x, DataType type);

@@ -12,6 +12,7 @@ typedef struct Move {
     const int32_t *from_rows;
     Dropout dropout;
     float scale;
+    bool accumulate;
 } Move;
 
 typedef struct MoveRecord {
@@ -45,7 +46,8 @@ static Tensor *run_moves(Pass *p, const Move *moves, int count)
         Matrix from = window(move->from.tensor->value, move->from, move->columns);
         Matrix to = window(move->to.tensor->value, move->to, move->columns);
         REQUIRE(move->rows <= to.rows && (move->from_rows || move->rows <= from.rows));
-        LAUNCH(p, move, &(MoveArgs){from, to, move->rows, move->from_rows, NULL, move->dropout, .scale = move->scale});
+        LAUNCH(p, move,
+               &(MoveArgs){from, to, move->rows, move->from_rows, NULL, move->dropout, move->accumulate, move->scale});
         move->to.tensor->requires_grad |= move->from.tensor->requires_grad;
     }
     pass_record(p, moves_backward, moves->to.tensor, &(MoveRecord){moves, count}, sizeof(MoveRecord));
@@ -116,6 +118,17 @@ Tensor *op_join(Pass *p, Tensor *left, Tensor *right)
     Move *moves = pass_host(p, 2, sizeof *moves);
     moves[0] = (Move){{left}, {joined}, rows, middle};
     moves[1] = (Move){{right}, {joined, 0, middle}, rows, right->value.columns};
+    return run_moves(p, moves, 2);
+}
+
+Tensor *op_add(Pass *p, Tensor *left, Tensor *right)
+{
+    const Matrix shape = left->value;
+    REQUIRE(right->value.rows == shape.rows && right->value.columns == shape.columns);
+    Tensor *sum = pass_tensor(p, shape.rows, shape.columns, shape.type, left->layout);
+    Move *moves = pass_host(p, 2, sizeof *moves);
+    moves[0] = (Move){{left}, {sum}, shape.rows, shape.columns};
+    moves[1] = (Move){{right}, {sum}, shape.rows, shape.columns, .accumulate = true};
     return run_moves(p, moves, 2);
 }
 

@@ -1,11 +1,12 @@
 #include "models/formats/huggingface/config.h"
 
 #include "core/base/memory.h"
+#include "core/base/span.h"
 
 enum { DEFAULT_BEAMS = 4 };
 
-extern const Family marian_family, t5_family;
-static const Family *const hf_families[] = {&marian_family, &t5_family, NULL};
+extern const Family marian_family, t5_family, m2m_100_family, mbart_family;
+static const Family *const hf_families[] = {&marian_family, &t5_family, &m2m_100_family, &mbart_family, NULL};
 
 /* In the order of FeedForwardActivation. The last is another name for swish. */
 static const char activations[] = "relu gelu swish silu";
@@ -38,6 +39,13 @@ const Family *hf_family_of_model(const ModelHeader *header)
             return *family;
     }
     return NULL;
+}
+
+void hf_check_architecture(HfFolder *folder)
+{
+    const char *name = json_string_value(json_array_get(hf_get(folder, "architectures"), 0));
+    if (name && !span_ends_with(span_of(name), "ForConditionalGeneration") && strcmp(name, "T5WithLMHeadModel") != 0)
+        hf_refuse(folder, "architectures");
 }
 
 static bool is_activation(const ConfigKey *key)
@@ -169,6 +177,9 @@ json_t *hf_config_create(const Family *family, const ModelHeader *header)
     json_t *config =
         json_pack("{s:s%, s:[s]}", "model_type", type.data, type.size, "architectures", family->architecture);
     family->write_config(header, config);
+    const Prompt *tuned = prompts_tuned(codec_prompts(header->codec, SOURCE));
+    if (tuned && codec_rules(header->codec, SOURCE).subwords.kind != TOKENIZER_TAGGED)
+        json_object_set_new(config, HF_TUNED_PROMPT, json_string(tuned->text));
     for (const ConfigKey *key = family->keys; key->key; key++)
         json_object_set_new(config, key->key, write_key(key, (double)member_get(key->member, &header->spec)));
     return with_ids(config, header->codec);
@@ -186,6 +197,10 @@ json_t *hf_generation_config_create(const Family *family, const ModelHeader *hea
         json_pack("{s:o, s:i, s:i}", "bad_words_ids", words, "max_length", family->max_length, "num_beams", beams);
     if (search->has_penalty && search->length_penalty == PENALTY_NONE)
         json_object_set_new(generation, "length_penalty", json_real(0));
+    const Prompt *forced = prompts_tuned(codec_prompts(header->codec, TARGET));
+    if (forced)
+        json_object_set_new(generation, "forced_bos_token_id",
+                            json_integer(codec_token_id(header->codec, TARGET, span_of(forced->text))));
     return with_ids(generation, header->codec);
 }
 

@@ -10,6 +10,8 @@ const Family *hf_family_of_model(const ModelHeader *header);
 
 /* Sets the spec, the codec and the search defaults. On failure too, the caller frees the codec. */
 bool hf_config_read(const Family *family, const char *path, ModelHeader *header, Error *err);
+/* Refuses an encoder or a classifier, which has the same model_type as the whole model. */
+void hf_check_architecture(HfFolder *folder);
 /* From an object of settings for `generate`. */
 SearchDefaults hf_search_defaults(const json_t *generation);
 /* config.json and generation_config.json. */

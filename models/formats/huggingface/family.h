@@ -36,7 +36,8 @@ typedef struct Family {
     const NamePart *names;
     const char *shared_embeddings; /* the name of a table that encoder and decoder share */
     bool always_shares;            /* they do so even without tie_word_embeddings */
-    const char *unused_tensor;     /* optional: one that published files hold, and `transformers` ignores */
+    const char
+        *unused_tensors; /* optional, between spaces: those that published files hold, and `transformers` ignores */
     const char *const *tokenizer_files, *const *optional_files;
     int max_length; /* of a sequence, as the published models give it; an export gives the same */
 
@@ -45,9 +46,9 @@ typedef struct Family {
     /* Gives the vocabularies, the tokenizers and the source's template. NULL if the folder has failed. */
     Codec *(*read_tokenizer)(HfFolder *folder, const ModelSpec *spec);
     /* Writes their files, and adds the vocabulary sizes to `config`. */
-    bool (*write_tokenizer)(const Codec *codec, const char *folder, json_t *config, Error *err);
+    bool (*write_tokenizer)(const ModelHeader *header, const char *folder, json_t *config, Error *err);
     /* Adds what the keys do not cover to `config`. */
     void (*write_config)(const ModelHeader *header, json_t *config);
-    /* Settles what only the tensors show. */
+    /* Optional: settles what only the tensors show. */
     bool (*inspect_tensors)(const TensorTable *tensors, ModelSpec *spec, Error *err);
 } Family;

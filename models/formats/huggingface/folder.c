@@ -46,7 +46,9 @@ json_t *hf_read_json(HfFolder *folder, const char *name)
     Span json = buffer_span(&text);
     span_drop_prefix(&json, TEXT_BYTE_ORDER_MARK);
     json_error_t error;
-    json_t *object = json_loadb(json.data, json.size, 0, &error);
+    /* A tokenizer without a limit has a model_max_length of 10^30, written as an integer. */
+    const size_t flags = strcmp(name, HF_TOKENIZER_CONFIG) == 0 ? JSON_DECODE_INT_AS_REAL : 0;
+    json_t *object = json_loadb(json.data, json.size, flags, &error);
     if (!json_is_object(object))
         hf_fail(folder, "%s/%s:%d: is damaged: %s", folder->path, name, object ? 1 : error.line,
                 object ? "it is no object" : error.text);

@@ -8,6 +8,10 @@
 #define HF_CONFIG "config.json"
 #define HF_GENERATION_CONFIG "generation_config.json"
 #define HF_TOKENIZER_CONFIG "tokenizer_config.json"
+#define HF_FAST_TOKENIZER "tokenizer.json"
+#define HF_TUNED_PROMPT "ferry_tuned_prompt" /* in config.json: the source's prompt in the last fine-tuning */
+#define HF_ADAPTER_CONFIG "adapter_config.json"
+#define HF_IS_ADAPTER "is a LoRA adapter, not a whole model; merge it into its model with PEFT's merge_and_unload"
 #define HF_UNUSED_PREFIX "<unused " /* of the token for an id that the tokenizer leaves out; no piece has a space */
 
 enum { HF_MAX_SIZE = 1 << 21 }; /* of a vocabulary, or any other dimension */

@@ -208,7 +208,7 @@ static bool fetch_rest(Repository *repository, Error *err)
            fetch_weights(repository, err) && record_snapshot(repository, err);
 }
 
-/* Whether it has every file that a model needs. */
+/* Whether it has every file that a model needs. tokenizer.json can stand in for a SentencePiece model. */
 static bool is_complete(const char *folder)
 {
     Error ignored;
@@ -218,7 +218,8 @@ static bool is_complete(const char *folder)
     if (!files)
         return false;
     for (const char *const *file = family->tokenizer_files; *file; file++)
-        vocab_add(files, span_of(*file));
+        if (!span_ends_with(span_of(*file), ".model") || !hf_has_file(folder, HF_FAST_TOKENIZER))
+            vocab_add(files, span_of(*file));
     for (int32_t i = 0; i < vocab_size(files); i++) {
         AUTO_FREE char *path = mem_format("%s/%.*s", folder, SPAN_ARGS(vocab_token(files, i)));
         if (!path_exists(path))
@@ -235,11 +236,19 @@ static char *find_cached(const Repository *repository)
     return is_complete(folder) ? mem_strdup(folder) : NULL;
 }
 
+static bool is_adapter(const Repository *repository)
+{
+    AUTO_FREE char *url = url_of(repository, HF_ADAPTER_CONFIG);
+    return download_head(&repository->settings.connection, url, &(DownloadInfo){0}, &(Error){0});
+}
+
 /* Adds the cause to the error of the first request. */
 static void explain_refusal(const Repository *repository, Error *err)
 {
     const long status = repository->offer.status;
-    if (status == 404 && strcmp(repository->revision, DEFAULT_REVISION) != 0)
+    if (status == 404 && is_adapter(repository))
+        error_set(err, ERROR_FAILED, "%s: " HF_IS_ADAPTER, repository->name);
+    else if (status == 404 && strcmp(repository->revision, DEFAULT_REVISION) != 0)
         error_prefix(err, "%s is no model on the hub, or has no revision %s", repository->name, repository->revision);
     else if (status == 403)
         error_prefix(err, "%s: the hub refuses access (a gated model needs its terms accepted, and HF_TOKEN)",

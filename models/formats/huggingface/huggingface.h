@@ -8,6 +8,8 @@ extern const ModelFormat huggingface_format;
 
 /* Whether it is a folder with a config.json. */
 bool path_is_huggingface(const char *path);
+/* Fails for a folder without one, and says what it is instead. */
+bool huggingface_check_folder(const char *path, Error *err);
 
 /* The names of all the files that opening it reads, beginning with config.json. NULL on failure. */
 Vocab *huggingface_list_files(const char *folder, Error *err);

@@ -1,38 +1,23 @@
 /* The Marian family: OPUS-MT and other models that were converted from Marian NMT. */
-#include "models/formats/huggingface/family.h"
+#include "models/formats/huggingface/bart_layout.h"
 
 #include "core/base/memory.h"
+#include "models/formats/huggingface/tokenizer_files.h"
 #include "models/network/positions.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #define SOURCE_PIECES "source.spm"
 #define TARGET_PIECES "target.spm"
 #define VOCAB "vocab.json"
 #define TARGET_VOCAB "target_vocab.json"
-#define SOURCE_TABLE "model.encoder.embed_tokens.weight"
-#define TARGET_TABLE "model.decoder.embed_tokens.weight"
-#define SOURCE_POSITIONS "model.encoder.embed_positions.weight"
-#define TARGET_POSITIONS "model.decoder.embed_positions.weight"
-#define THEIR_PAD_TOKEN "<pad>"
 
 enum { MAX_LENGTH = 512 };
 
 static const ConfigKey keys[] = {
-    {"d_model", SPEC(hidden_size)},
-    {"encoder_layers", SPEC(layers[SOURCE])},
-    {"decoder_layers", SPEC(layers[TARGET])},
-    {"encoder_attention_heads", SPEC(heads)},
-    {"decoder_attention_heads", SPEC(heads)},
-    {"encoder_ffn_dim", SPEC(feed_forward_size)},
-    {"decoder_ffn_dim", SPEC(feed_forward_size)},
-    {"activation_function", SPEC(activation)},
-    {"scale_embedding", SPEC(unscaled_embeddings), .negated = true},
+    BART_KEYS,
     {"share_encoder_decoder_embeddings", SPEC(share_embeddings)},
     {"tie_word_embeddings", SPEC(share_decoder_embeddings)},
-    {"dropout", SPEC(dropout)},
-    {"attention_dropout", SPEC(attention_dropout)},
     {0},
 };
 
@@ -44,67 +29,17 @@ static const FixedFlag fixed_flags[] = {
     {0},
 };
 
-static const NamePart names[] = {
-    {"encoder.embeddings.make_embedding.emb_luts.0.weight", SOURCE_TABLE},
-    {"decoder.embeddings.make_embedding.emb_luts.0.weight", TARGET_TABLE},
-    {"encoder.embeddings.make_embedding.pe.pe", SOURCE_POSITIONS},
-    {"decoder.embeddings.make_embedding.pe.pe", TARGET_POSITIONS},
-    {"generator.weight", "lm_head.weight"},
-    {"generator.bias", "final_logits_bias"},
-    {"encoder.transformer.", "model.encoder.layers."},
-    {"decoder.transformer_layers.", "model.decoder.layers."},
-    {"context_attn.", "encoder_attn."},
-    {"linear_query.", "q_proj."},
-    {"linear_keys.", "k_proj."},
-    {"linear_values.", "v_proj."},
-    {"final_linear.", "out_proj."},
-    {"feed_forward.w_1.", "fc1."},
-    {"feed_forward.w_2.", "fc2."},
-    {"feed_forward.layer_norm.", "final_layer_norm."},
-    {"layer_norm.", "self_attn_layer_norm."},
-    {"layer_norm_1.", "self_attn_layer_norm."},
-    {"layer_norm_2.", "encoder_attn_layer_norm."},
-    {0},
-};
-
-/* Those who fine-tune in `transformers` add tokens in the tokenizer's configuration, and not in the vocabulary. */
-static const char *added_token(const HfFolder *folder, int id)
+static bool is_tag(Span token)
 {
-    const json_t *added = hf_get_by_id(json_object_get(folder->tokenizer, "added_tokens_decoder"), id);
-    return json_string_value(json_object_get(added, "content"));
+    return language_tag_size(token) > 0;
 }
 
+/* Those who fine-tune in `transformers` add tokens in the tokenizer's configuration, and not in the vocabulary. */
 static Vocab *read_vocab(HfFolder *folder, const char *name, const char *size_key)
 {
-    const int size = hf_get_integer(folder, size_key, 1, HF_MAX_SIZE);
-    json_auto_t *ids = hf_read_json(folder, name);
-    AUTO_FREE const char **tokens = mem_alloc(size, sizeof *tokens);
-    const char *token;
-    json_t *id;
-    json_object_foreach(ids, token, id)
-    {
-        const json_int_t at = json_is_integer(id) ? json_integer_value(id) : -1;
-        if (at >= 0 && at < size && !tokens[at])
-            tokens[at] = strcmp(token, THEIR_PAD_TOKEN) == 0 ? PAD_TOKEN : token;
-        else
-            hf_fail(folder, "%s/%s: '%.40s' has no id of its own below %s, which is %d", folder->path, name, token,
-                    size_key, size);
-    }
-    Vocab *vocab = vocab_create();
-    bool warned = false;
-    for (int at = 0; at < size && !folder->failed; at++) {
-        char unused[32];
-        snprintf(unused, sizeof unused, HF_UNUSED_PREFIX "%d>", at);
-        const char *added = tokens[at] ? NULL : added_token(folder, at);
-        if (added && !language_tag_size(span_of(added)) && !warned) {
-            hf_warn_of_added_token(folder, span_of(added));
-            warned = true;
-        }
-        token = tokens[at] ? tokens[at] : added ? added : unused;
-        if (vocab_add(vocab, span_of(token)) != at)
-            hf_fail(folder, "%s/%s: has the token %s, which ferry keeps for itself", folder->path, name, token);
-    }
-    return vocab;
+    json_auto_t *ids = hf_read_json(folder, name), *added = json_object();
+    hf_list_configured_tokens(folder, added);
+    return hf_vocab_create(folder, name, ids, added, size_key, is_tag);
 }
 
 static Codec *read_vocabs(HfFolder *folder, const ModelSpec *spec)
@@ -155,29 +90,17 @@ static Codec *read_tokenizer(HfFolder *folder, const ModelSpec *spec)
     return codec;
 }
 
-/* NULL if a token is not UTF-8. */
-static json_t *vocab_to_json(const Vocab *vocab)
+static bool write_tokenizer(const ModelHeader *header, const char *folder, json_t *config, Error *err)
 {
-    json_auto_t *ids = json_object();
-    for (int32_t id = 0; id < vocab_size(vocab); id++) {
-        AUTO_FREE char *token = mem_format("%.*s", SPAN_ARGS(vocab_token(vocab, id)));
-        if (strncmp(token, HF_UNUSED_PREFIX, strlen(HF_UNUSED_PREFIX)) != 0 &&
-            json_object_set_new(ids, strcmp(token, PAD_TOKEN) == 0 ? THEIR_PAD_TOKEN : token, json_integer(id)) != 0)
-            return NULL;
-    }
-    return json_incref(ids);
-}
-
-static bool write_tokenizer(const Codec *codec, const char *folder, json_t *config, Error *err)
-{
+    const Codec *codec = header->codec;
     const Vocab *source = codec_vocab(codec, SOURCE), *target = codec_vocab(codec, TARGET);
     const bool separate = !vocab_equal(source, target);
     json_object_set_new(config, "vocab_size", json_integer(vocab_size(source)));
     json_object_set_new(config, "decoder_vocab_size", json_integer(vocab_size(target)));
     return hf_write_file(folder, SOURCE_PIECES, codec_rules(codec, SOURCE).subwords.bytes, err) &&
            hf_write_file(folder, TARGET_PIECES, codec_rules(codec, TARGET).subwords.bytes, err) &&
-           hf_write_json(folder, VOCAB, vocab_to_json(source), err) &&
-           (!separate || hf_write_json(folder, TARGET_VOCAB, vocab_to_json(target), err)) &&
+           hf_write_json(folder, VOCAB, hf_vocab_to_json(source, vocab_size(source)), err) &&
+           (!separate || hf_write_json(folder, TARGET_VOCAB, hf_vocab_to_json(target, vocab_size(target)), err)) &&
            hf_write_json(folder, HF_TOKENIZER_CONFIG,
                          json_pack("{s:s, s:b, s:i}", "tokenizer_class", "MarianTokenizer", "separate_vocabs", separate,
                                    "model_max_length", MAX_LENGTH),
@@ -217,18 +140,17 @@ static bool match_positions(const TensorTable *tensors, const char *name, ModelS
         if (distance_from(POSITIONS_MARIAN_F16, table, rows, spec->hidden_size) < exact / 2)
             spec->position_type = POSITIONS_MARIAN_F16;
     }
-    return read && (near || fail(err, "%s: its tensor %s is not Marian's sinusoids, and ferry has no learnt positions",
-                                 stored->storage.file->path, name));
+    return read && (near || fail(err, "%s: its tensor %s is not Marian's sinusoids", stored->storage.file->path, name));
 }
 
 static bool inspect_tensors(const TensorTable *tensors, ModelSpec *spec, Error *err)
 {
     /* In `transformers` 5, tie_word_embeddings also decides whether the two stacks have one table. */
-    if (!spec->share_decoder_embeddings && tensor_table_find(tensors, SOURCE_TABLE) &&
-        tensor_table_find(tensors, TARGET_TABLE))
+    if (!spec->share_decoder_embeddings && tensor_table_find(tensors, BART_SOURCE_TABLE) &&
+        tensor_table_find(tensors, BART_TARGET_TABLE))
         spec->share_embeddings = false;
-    return match_positions(tensors, SOURCE_POSITIONS, spec, err) &&
-           match_positions(tensors, TARGET_POSITIONS, spec, err);
+    return match_positions(tensors, BART_SOURCE_POSITIONS, spec, err) &&
+           match_positions(tensors, BART_TARGET_POSITIONS, spec, err);
 }
 
 const Family marian_family = {
@@ -253,8 +175,8 @@ const Family marian_family = {
     .keys = keys,
     .derived = (const Member[]){SPEC(position_type), {0}},
     .fixed_flags = fixed_flags,
-    .names = names,
-    .shared_embeddings = "model.shared.weight",
+    .names = bart_names,
+    .shared_embeddings = BART_SHARED_TABLE,
     .tokenizer_files = (const char *const[]){SOURCE_PIECES, TARGET_PIECES, VOCAB, NULL},
     .optional_files = (const char *const[]){TARGET_VOCAB, NULL},
     .max_length = MAX_LENGTH,

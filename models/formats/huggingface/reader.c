@@ -19,6 +19,13 @@ bool path_is_huggingface(const char *path)
     return hf_has_file(path, HF_CONFIG);
 }
 
+bool huggingface_check_folder(const char *path, Error *err)
+{
+    return path_is_huggingface(path) ||
+           fail(err, "%s: %s", path,
+                hf_has_file(path, HF_ADAPTER_CONFIG) ? HF_IS_ADAPTER : "is a folder, and has no " HF_CONFIG);
+}
+
 static void list_present(const char *folder, const char *const *names, Vocab *files)
 {
     for (; *names; names++)
@@ -38,7 +45,7 @@ static Vocab *list_all_but_weights(const char *folder, const Family *family)
 
 Vocab *huggingface_list_files(const char *folder, Error *err)
 {
-    const Family *family = hf_family_of_folder(folder, folder, err);
+    const Family *family = huggingface_check_folder(folder, err) ? hf_family_of_folder(folder, folder, err) : NULL;
     const char *name = hf_weights_find(folder);
     if (family && !name)
         error_set(err, ERROR_FAILED, "%s: " HF_NO_WEIGHTS, folder);
@@ -95,8 +102,6 @@ static bool choose_tensors(HfModel *model, Error *err)
     const ModelHeader *header = &model->file.header;
     AUTO_PTR(vocab_free) Vocab *known = vocab_create();
     vocab_add(known, span_of(model->family->shared_embeddings));
-    if (model->family->unused_tensor)
-        vocab_add(known, span_of(model->family->unused_tensor));
     model->chosen = mem_alloc(header->tensor_count, sizeof(StoredTensor *));
     for (int i = 0; i < header->tensor_count; i++) {
         const TensorInfo *info = &header->tensors[i];
@@ -114,7 +119,7 @@ static bool choose_tensors(HfModel *model, Error *err)
     }
     for (int32_t i = 0; i < model->weights.tensors.count; i++) {
         const Span name = vocab_token(model->weights.tensors.names, i);
-        if (vocab_find(known, name) == NO_ID)
+        if (vocab_find(known, name) == NO_ID && words_find(model->family->unused_tensors, name) < 0)
             return fail(err, "%s: has a tensor %.*s, which is no part of the model in " HF_CONFIG, model->weights.path,
                         (int)MIN(name.size, 100), name.data);
     }
@@ -130,7 +135,7 @@ static bool open_folder(ModelFile *file, Error *err)
     const Family *family = model->family = hf_family_of_folder(file->path, file->path, err);
     if (!family || !hf_config_read(family, file->path, header, err) ||
         !hf_weights_open(&model->weights, file->path, err) ||
-        !family->inspect_tensors(&model->weights.tensors, &header->spec, err))
+        (family->inspect_tensors && !family->inspect_tensors(&model->weights.tensors, &header->spec, err)))
         return false;
     file->identity = model->weights.identity;
     AUTO_PTR(vocab_free) Vocab *others = list_all_but_weights(file->path, family);

@@ -2,12 +2,10 @@
 #include "models/formats/huggingface/config.h"
 
 #include "core/base/span.h"
-#include "tokenizers/sentencepiece.h"
+#include "models/formats/huggingface/tokenizer_files.h"
 #include "tokenizers/text.h"
 
 #define PIECES "spiece.model"
-#define FAST_TOKENIZER "tokenizer.json"
-#define ADDED_TOKENS "added_tokens.json"
 #define SHARED_TABLE "shared.weight"
 #define SOURCE_TABLE "encoder.embed_tokens.weight"
 #define TARGET_TABLE "decoder.embed_tokens.weight"
@@ -15,7 +13,6 @@
 #define SENTINEL_PREFIX "<extra_id_" /* of the tokens that stand for masked text in pretraining */
 #define TASKS "task_specific_params"
 #define TASK_PREFIX "translation_"
-#define TUNED_PROMPT "ferry_tuned_prompt"
 
 enum { MAX_LENGTH = 512, DEFAULT_SENTINELS = 100 };
 
@@ -68,14 +65,6 @@ static const NamePart names[] = {
 /* In the order of FeedForwardActivation. */
 static const char activations[] = "relu gelu silu gelu_new";
 
-/* Encoders and classifiers have the same model_type. */
-static void check_architecture(HfFolder *folder)
-{
-    const char *name = json_string_value(json_array_get(hf_get(folder, "architectures"), 0));
-    if (name && !span_ends_with(span_of(name), "ForConditionalGeneration") && strcmp(name, "T5WithLMHeadModel") != 0)
-        hf_refuse(folder, "architectures");
-}
-
 static void read_feed_forward(HfFolder *folder, const char *usual, ModelSpec *spec)
 {
     const char *key = "feed_forward_proj";
@@ -98,7 +87,7 @@ static void read_config(HfFolder *folder, ModelHeader *header)
 {
     ModelSpec *spec = &header->spec;
     const bool is_mt5 = strcmp(hf_get_text(folder, "model_type", ""), "mt5") == 0;
-    check_architecture(folder);
+    hf_check_architecture(folder);
     read_feed_forward(folder, is_mt5 ? "gated-gelu" : "relu", spec);
     spec->scaled_output = !is_mt5 && hf_get_flag(folder, "scale_decoder_outputs", spec->share_decoder_embeddings);
     const char *task;
@@ -119,7 +108,7 @@ static void write_config(const ModelHeader *header, json_t *config)
     json_object_set_new(config, "feed_forward_proj", json_sprintf("%s%.*s", gated ? "gated-" : "", SPAN_ARGS(kind)));
     json_object_set_new(config, "dense_act_fn", json_stringn(activation.data, activation.size));
     json_object_set_new(config, "scale_decoder_outputs", json_boolean(spec->scaled_output));
-    const Prompts *prompts = codec_prompts(header->codec);
+    const Prompts *prompts = codec_prompts(header->codec, SOURCE);
     json_t *tasks = json_object();
     for (int i = 0; i < prompts->count; i++) {
         const Prompt *prompt = &prompts->items[i];
@@ -128,8 +117,6 @@ static void write_config(const ModelHeader *header, json_t *config)
             json_object_set_new(tasks, task, json_pack("{s:s+}", "prefix", prompt->text, " "));
     }
     json_object_set_new(config, TASKS, tasks);
-    if (prompts->tuned)
-        json_object_set_new(config, TUNED_PROMPT, json_string(prompts->items[prompts->tuned - 1].text));
 }
 
 /* The output layer is tied only if the weights have no other values for it, whatever the configuration says. */
@@ -143,23 +130,17 @@ static bool inspect_tensors(const TensorTable *tensors, ModelSpec *spec, Error *
            stored_compare(output, embeddings, &spec->share_decoder_embeddings, err);
 }
 
-/* The tokens after SentencePiece's, as an object from id to token. Each release of `transformers` has its own place
- * for them, and the oldest give only the number of sentinels, which are numbered backwards. */
-static json_t *read_added_tokens(HfFolder *folder, int pieces, int size)
+/* The tokens after SentencePiece's, as an object from id to token. The oldest releases of `transformers` give only the
+ * number of sentinels, which are numbered backwards. */
+static json_t *read_added_tokens(HfFolder *folder, const json_t *fast, int pieces, int size)
 {
-    json_t *added = json_object(), *entry;
+    json_t *added = json_object();
     const json_t *sentinels = json_object_get(folder->tokenizer, "extra_ids");
-    const json_int_t count = sentinels ? MIN(json_integer_value(sentinels), size) : DEFAULT_SENTINELS;
+    const json_int_t count =
+        sentinels ? (json_int_t)MAX(MIN(json_number_value(sentinels), size), 0) : DEFAULT_SENTINELS;
     for (json_int_t i = 0; i < count; i++)
         hf_set_by_id(added, pieces + count - 1 - i, json_sprintf(SENTINEL_PREFIX "%d>", (int)i));
-    json_auto_t *slow = hf_read_optional(folder, ADDED_TOKENS), *fast = hf_read_optional(folder, FAST_TOKENIZER);
-    const char *key;
-    json_object_foreach(slow, key, entry) hf_set_by_id(added, json_integer_value(entry), json_string(key));
-    json_object_foreach(json_object_get(folder->tokenizer, "added_tokens_decoder"), key, entry)
-        json_object_set(added, key, json_object_get(entry, "content"));
-    size_t index;
-    json_array_foreach(json_object_get(fast, "added_tokens"), index, entry) hf_set_by_id(
-        added, json_integer_value(json_object_get(entry, "id")), json_incref(json_object_get(entry, "content")));
+    hf_list_added_tokens(folder, fast, added);
     return added;
 }
 
@@ -169,22 +150,12 @@ static bool is_sentinel(Span token)
     return span_starts_with(token, SENTINEL_PREFIX);
 }
 
-/* One more than the last id that spells text. */
-static int32_t count_text_ids(const Vocab *vocab)
-{
-    int32_t count = vocab_size(vocab);
-    while (count > 1 && (is_sentinel(vocab_token(vocab, count - 1)) ||
-                         span_starts_with(vocab_token(vocab, count - 1), HF_UNUSED_PREFIX)))
-        count--;
-    return count;
-}
-
 /* SentencePiece's ids are the model's. MADLAD pads with <s>, so padding is known by its id. */
-static Vocab *read_vocab(HfFolder *folder, const SentencePiece *model)
+static Vocab *read_vocab(HfFolder *folder, const json_t *fast, const SentencePiece *model)
 {
     const int pieces = sentencepiece_size(model), size = hf_get_integer(folder, "vocab_size", pieces, HF_MAX_SIZE);
     const int padding = hf_get(folder, "pad_token_id") ? hf_get_integer(folder, "pad_token_id", 0, pieces - 1) : 0;
-    json_auto_t *added = size > pieces ? read_added_tokens(folder, pieces, size) : NULL;
+    json_auto_t *added = size > pieces ? read_added_tokens(folder, fast, pieces, size) : NULL;
     Vocab *vocab = vocab_create();
     for (int id = 0; id < size && !folder->failed; id++) {
         const char *own = id < pieces ? NULL : json_string_value(hf_get_by_id(added, id));
@@ -196,7 +167,7 @@ static Vocab *read_vocab(HfFolder *folder, const SentencePiece *model)
             hf_fail(folder, "%s: its tokenizer has the token %.*s twice", folder->path, (int)MIN(token.size, 40),
                     token.data);
     }
-    const int32_t last = count_text_ids(vocab) - 1;
+    const int32_t last = hf_count_text_ids(vocab, is_sentinel) - 1;
     if (!folder->failed && last >= pieces)
         hf_warn_of_added_token(folder, vocab_token(vocab, last));
     return vocab;
@@ -237,61 +208,31 @@ static void read_prompts(const HfFolder *folder, Codec *codec)
     if (prompts.count)
         prompts_set_form(&prompts, span_of("translate {source} to {target}:"));
     add_target_tokens(codec_vocab(codec, SOURCE), &prompts);
-    const char *tuned = json_string_value(hf_get(folder, TUNED_PROMPT));
-    for (int i = 0; tuned && i < prompts.count; i++)
-        if (strcmp(prompts.items[i].text, tuned) == 0)
-            prompts.tuned = i + 1;
-    codec_set_prompts(codec, &prompts);
-}
-
-static Codec *create_codec(HfFolder *folder, Span bytes)
-{
-    SentencePiece *model = sentencepiece_load(bytes, folder->err);
-    Vocab *vocab = model ? read_vocab(folder, model) : NULL;
-    sentencepiece_free(model);
-    if (folder->failed) {
-        vocab_free(vocab);
-        return NULL;
-    }
-    Codec *codec = vocab ? codec_create(vocab, vocab, folder->err) : NULL;
-    const TextRules rules = {.subwords = {TOKENIZER_SENTENCEPIECE, bytes}};
-    if (codec && codec_set_rules(codec, SOURCE, &rules, folder->err) &&
-        codec_set_rules(codec, TARGET, &rules, folder->err))
-        return codec;
-    hf_fail_within(folder, PIECES);
-    codec_free(codec);
-    return NULL;
+    prompts.tuned = prompts_find(&prompts, json_string_value(hf_get(folder, HF_TUNED_PROMPT)));
+    codec_set_prompts(codec, SOURCE, &prompts);
 }
 
 static Codec *read_tokenizer(HfFolder *folder, const ModelSpec *spec)
 {
     (void)spec;
-    if (!hf_has_file(folder->path, PIECES))
-        hf_fail(folder, "%s: has no " PIECES "; if the model was fine-tuned, copy that file from the original",
-                folder->path);
     AUTO(buffer_free) Buffer bytes = {0};
-    Codec *codec = hf_read_file(folder, PIECES, &bytes) ? create_codec(folder, buffer_span(&bytes)) : NULL;
-    if (!codec)
-        return NULL;
-    codec_set_template(codec, SOURCE, (Template){NO_ID, codec_special_ids(codec, SOURCE).end});
-    codec_set_output_limit(codec, count_text_ids(codec_vocab(codec, TARGET)));
-    codec_set_inline_unknown(codec, true);
-    read_prompts(folder, codec);
+    json_auto_t *fast = hf_read_optional(folder, HF_FAST_TOKENIZER);
+    SentencePiece *model = hf_read_pieces(folder, PIECES, fast, PIECES_IN_PLACE, &bytes);
+    Vocab *vocab = model ? read_vocab(folder, fast, model) : NULL;
+    sentencepiece_free(model);
+    Codec *codec = hf_codec_create(folder, vocab, PIECES, buffer_span(&bytes), is_sentinel);
+    if (codec)
+        read_prompts(folder, codec);
     return codec;
 }
 
 static json_t *describe_tokenizer(const Codec *codec, const SentencePiece *model)
 {
     const Vocab *vocab = codec_vocab(codec, SOURCE);
-    json_t *added = json_object();
     int sentinels = 0;
-    for (int32_t id = sentencepiece_size(model); id < vocab_size(vocab); id++) {
-        const Span token = vocab_token(vocab, id);
-        sentinels += is_sentinel(token);
-        if (!span_starts_with(token, HF_UNUSED_PREFIX))
-            hf_set_by_id(added, id,
-                         json_pack("{s:s%, s:b}", "content", token.data, token.size, "special", is_sentinel(token)));
-    }
+    for (int32_t id = sentencepiece_size(model); id < vocab_size(vocab); id++)
+        sentinels += is_sentinel(vocab_token(vocab, id));
+    json_t *added = hf_added_tokens_to_json(vocab, sentencepiece_size(model), is_sentinel);
     const int32_t padding = codec_special_ids(codec, SOURCE).padding;
     const Span piece =
         padding >= 0 && padding < sentencepiece_size(model) ? sentencepiece_piece(model, padding) : span_of("<pad>");
@@ -299,8 +240,9 @@ static json_t *describe_tokenizer(const Codec *codec, const SentencePiece *model
                      "extra_ids", sentinels, "pad_token", piece.data, piece.size, "added_tokens_decoder", added);
 }
 
-static bool write_tokenizer(const Codec *codec, const char *folder, json_t *config, Error *err)
+static bool write_tokenizer(const ModelHeader *header, const char *folder, json_t *config, Error *err)
 {
+    const Codec *codec = header->codec;
     const Span bytes = codec_rules(codec, SOURCE).subwords.bytes;
     json_object_set_new(config, "vocab_size", json_integer(vocab_size(codec_vocab(codec, SOURCE))));
     SentencePiece *model = sentencepiece_load(bytes, err);
@@ -334,9 +276,9 @@ const Family t5_family = {
     .names = names,
     .shared_embeddings = SHARED_TABLE,
     .always_shares = true,
-    .unused_tensor = "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight",
+    .unused_tensors = "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight",
     .tokenizer_files = (const char *const[]){PIECES, NULL},
-    .optional_files = (const char *const[]){FAST_TOKENIZER, ADDED_TOKENS, NULL},
+    .optional_files = (const char *const[]){HF_FAST_TOKENIZER, HF_ADDED_TOKENS, NULL},
     .max_length = MAX_LENGTH,
     .read_config = read_config,
     .read_tokenizer = read_tokenizer,

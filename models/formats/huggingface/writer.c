@@ -110,7 +110,7 @@ bool huggingface_export(ModelFile *source, const char *folder, Error *err)
     if (path_is_huggingface(folder) && !remove_optional_files(family, folder, err))
         return false;
     json_auto_t *config = hf_config_create(family, header);
-    return family->write_tokenizer(header->codec, folder, config, err) && write_weights(source, family, folder, err) &&
+    return family->write_tokenizer(header, folder, config, err) && write_weights(source, family, folder, err) &&
            hf_write_json(folder, HF_GENERATION_CONFIG, hf_generation_config_create(family, header), err) &&
            hf_write_json(folder, HF_CONFIG, json_incref(config), err);
 }

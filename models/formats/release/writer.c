@@ -9,11 +9,17 @@
 
 #include <math.h>
 
-/* The weights of the file, as spans of the model's memory: each parameter, and then its padding. */
-typedef struct SpanList {
-    Span *items;
-    size_t count;
-} SpanList;
+enum { ROWS_AT_A_TIME = 64 * INT8_ROW_MULTIPLE };
+
+/* Writes the weights to the file or, while there is none, takes their checksums. */
+typedef struct WeightsWriter {
+    ModelFile *source;
+    Device *device;
+    OutputFile *file;
+    Buffer *checksums;
+    uint32_t checksum; /* of the `covered` bytes since the last one in the list */
+    size_t covered;
+} WeightsWriter;
 
 static Span padding_after(size_t size)
 {
@@ -21,58 +27,91 @@ static Span padding_after(size_t size)
     return (Span){zeros, ROUND_UP(size, RELEASE_ALIGNMENT) - size};
 }
 
-/* A row that is not finite has a scale that is not finite. */
-static bool is_finite(const Parameter *parameter)
+static void end_checksum(WeightsWriter *writer)
 {
-    const int count = parameter->values ? parameter->rows * parameter->columns : parameter->rows;
-    for (int i = 0; i < count; i++)
-        if (!isfinite(parameter->values
-                          ? parameter->values[i]
-                          : slab_of(parameter->weights.data, parameter->columns, i)->scales[i % SLAB_ROWS]))
+    buffer_append_uint(writer->checksums, writer->checksum, sizeof writer->checksum);
+    writer->covered = writer->checksum = 0;
+}
+
+static bool put_bytes(WeightsWriter *writer, Span bytes, Error *err)
+{
+    if (writer->file)
+        return output_write(writer->file, bytes, err);
+    for (Cursor cursor = {bytes}; cursor.rest.size;) {
+        const Span part = cursor_take(&cursor, MIN(cursor.rest.size, CHECKED_BYTES - writer->covered));
+        writer->checksum = checksum_more(writer->checksum, part);
+        writer->covered += part.size;
+        if (writer->covered == CHECKED_BYTES)
+            end_checksum(writer);
+    }
+    return true;
+}
+
+static bool put_quantized(WeightsWriter *writer, const Parameter *parameter, const float *values, Error *err)
+{
+    const int columns = parameter->columns;
+    AUTO_FREE void *slabs =
+        mem_try_alloc(int8_bytes(MIN(parameter->rows, ROWS_AT_A_TIME), columns), 1, "a tensor", err);
+    bool ok = slabs != NULL;
+    for (int first = 0; ok && first < parameter->rows; first += ROWS_AT_A_TIME) {
+        const Weights part = {slabs, MIN(parameter->rows - first, ROWS_AT_A_TIME), columns, TYPE_INT8};
+        writer->device->kernels->prepare_weights(writer->device, &part, values + (size_t)first * columns);
+        ok = writer->device->kernels->wait(writer->device, err) &&
+             put_bytes(writer, (Span){slabs, int8_bytes(part.outputs, columns)}, err);
+    }
+    return ok;
+}
+
+static bool all_finite(const float *values, size_t count)
+{
+    bool finite = true;
+    for (size_t i = 0; i < count; i++)
+        finite &= isfinite(values[i]) != 0;
+    return finite;
+}
+
+/* `first` is the parameter's first tensor. */
+static bool put_parameter(WeightsWriter *writer, const TensorInfo *first, Error *err)
+{
+    ModelFile *source = writer->source;
+    const Parameter *parameter = first->parameter;
+    const size_t count = (size_t)parameter->rows * parameter->columns, size = stored_bytes(first);
+    AUTO_FREE float *values = mem_try_alloc(count, sizeof *values, "a tensor", err);
+    if (!values)
+        return false;
+    for (const TensorInfo *info = first; info < source->header.tensors + source->header.tensor_count; info++)
+        if (info->parameter == parameter && info->tied_to < 0 &&
+            !model_file_read(source, PART_WEIGHTS, info->name, values + (size_t)info->first_row * parameter->columns,
+                             err))
+            return false;
+    if (!writer->file && !all_finite(values, count))
+        return fail(err,
+                    "%s: %s holds values that are not numbers, so its training diverged; try an earlier checkpoint",
+                    source->path, first->name);
+    return (parameter->quantizable ? put_quantized(writer, parameter, values, err)
+                                   : put_bytes(writer, (Span){(const char *)values, size}, err)) &&
+           put_bytes(writer, padding_after(size), err);
+}
+
+static bool put_weights(WeightsWriter *writer, Error *err)
+{
+    const ModelHeader *header = &writer->source->header;
+    for (const TensorInfo *info = header->tensors; info < header->tensors + header->tensor_count; info++)
+        if (parameter_named_by(info) && !put_parameter(writer, info, err))
             return false;
     return true;
 }
 
-static bool list_tensors(const Parameters *set, Buffer *table, SpanList *weights, Error *err)
+static void list_tensors(const ModelHeader *header, Buffer *table)
 {
-    for (int i = 0; i < set->tensor_count; i++) {
-        const Parameter *parameter = parameter_named_by(&set->tensors[i]);
-        const TensorInfo *info = &set->tensors[i];
-        if (!parameter)
+    for (const TensorInfo *info = header->tensors; info < header->tensors + header->tensor_count; info++) {
+        if (!parameter_named_by(info))
             continue;
-        if (!is_finite(parameter))
-            return fail(err,
-                        "%s holds values that are not numbers, so its training diverged; try an earlier checkpoint",
-                        info->name);
         buffer_append_sized(table, span_of(info->name));
         buffer_append_varint(table, info->rank);
-        buffer_append_varint(table, parameter->rows);
-        buffer_append_varint(table, parameter->columns);
-        const size_t size = stored_bytes(info);
-        weights->items[weights->count++] =
-            (Span){parameter->quantizable ? parameter->weights.data : parameter->values, size};
-        weights->items[weights->count++] = padding_after(size);
+        buffer_append_varint(table, info->parameter->rows);
+        buffer_append_varint(table, info->parameter->columns);
     }
-    return true;
-}
-
-static void list_checksums(const SpanList *weights, Buffer *list)
-{
-    uint32_t checksum = 0;
-    size_t covered = 0;
-    for (size_t i = 0; i < weights->count; i++) {
-        for (Cursor cursor = {weights->items[i]}; cursor.rest.size;) {
-            const Span part = cursor_take(&cursor, MIN(cursor.rest.size, CHECKED_BYTES - covered));
-            checksum = checksum_more(checksum, part);
-            covered += part.size;
-            if (covered == CHECKED_BYTES) {
-                buffer_append_uint(list, checksum, sizeof checksum);
-                covered = checksum = 0;
-            }
-        }
-    }
-    if (covered)
-        buffer_append_uint(list, checksum, sizeof checksum);
 }
 
 /* As a checkpoint does, so that whatever a model's options gain, releases have too. */
@@ -90,7 +129,7 @@ static void describe_model(const ModelHeader *source, Buffer *pickle)
 }
 
 /* All that goes before the weights. */
-static void make_header(const ModelHeader *source, Span table, const SpanList *weights, Buffer *prefix)
+static void make_header(const ModelHeader *source, Span checksums, Buffer *prefix)
 {
     AUTO(buffer_free) Buffer header = {0}, section = {0};
     sections_begin(&header, &release_sections);
@@ -98,9 +137,9 @@ static void make_header(const ModelHeader *source, Span table, const SpanList *w
     sections_move(&header, &release_sections, SECTION_MODEL, &section);
     codec_save_extras(source->codec, &section);
     sections_move(&header, &release_sections, SECTION_CODEC, &section);
-    sections_add(&header, &release_sections, SECTION_TENSORS, table);
-    list_checksums(weights, &section);
-    sections_move(&header, &release_sections, SECTION_CHECKSUMS, &section);
+    list_tensors(source, &section);
+    sections_move(&header, &release_sections, SECTION_TENSORS, &section);
+    sections_add(&header, &release_sections, SECTION_CHECKSUMS, checksums);
 
     buffer_append(prefix, span_of(RELEASE_MAGIC));
     buffer_append_uint(prefix, header.size, 8);
@@ -109,28 +148,20 @@ static void make_header(const ModelHeader *source, Span table, const SpanList *w
     buffer_append(prefix, buffer_span(&header));
 }
 
-static bool write_model(const ModelFile *source, const Model *model, const char *path, Error *err)
-{
-    AUTO(buffer_free) Buffer table = {0}, prefix = {0};
-    AUTO_FREE Span *spans = mem_alloc(2 * (size_t)model->parameters.count, sizeof *spans);
-    SpanList weights = {spans};
-    if (!list_tensors(&model->parameters, &table, &weights, err))
-        return fail_within(err, "%s", source->path);
-    make_header(&source->header, buffer_span(&table), &weights, &prefix);
-    OutputFile *file = output_open(path, err);
-    bool ok = file && output_write(file, buffer_span(&prefix), err);
-    for (size_t i = 0; ok && i < weights.count; i++)
-        ok = output_write(file, weights.items[i], err);
-    return output_end(file, ok, err);
-}
-
-/* The file is the memory of the model that -precision int8 makes of the checkpoint, so the two translate alike. */
+/* The header has the checksums of the weights, and a file is written front to back. So the weights are quantised twice,
+ * which holds only one parameter at a time. The result is the memory of the model that -precision int8 makes. */
 bool release_write(ModelFile *source, const char *path, Error *err)
 {
-    Device *device = device_open_cpu(0, err);
-    Model *model = device ? model_file_load(source, device, TYPE_INT8, err) : NULL;
-    const bool ok = model && write_model(source, model, path, err);
-    model_free(model);
-    device_close(device);
-    return ok;
+    AUTO(buffer_free) Buffer checksums = {0}, prefix = {0};
+    WeightsWriter writer = {source, device_open_cpu(0, err), .checksums = &checksums};
+    bool ok = writer.device && put_weights(&writer, err);
+    if (ok) {
+        if (writer.covered)
+            end_checksum(&writer);
+        make_header(&source->header, buffer_span(&checksums), &prefix);
+        writer.file = output_open(path, err);
+        ok = writer.file && output_write(writer.file, buffer_span(&prefix), err) && put_weights(&writer, err);
+    }
+    device_close(writer.device);
+    return output_end(writer.file, ok, err);
 }

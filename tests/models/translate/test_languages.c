@@ -100,15 +100,15 @@ static void prompts_and_the_output_limit_are_stored(void **state)
     AUTO(prompts_free) Prompts prompts = t5_prompts();
     prompts.tuned = 2;
     AUTO_PTR(codec_free) Codec *codec = scripted_codec(12), *loaded = scripted_codec(12), *small = scripted_codec(8);
-    codec_set_prompts(codec, &prompts);
+    codec_set_prompts(codec, SOURCE, &prompts);
     codec_set_output_limit(codec, 10);
     AUTO(buffer_free) Buffer extras = {0}, bytes = {0};
     codec_save_extras(codec, &extras);
     expect_ok(codec_load_extras(loaded, buffer_span(&extras), &err), &err);
     AUTO_PTR(codec_free) Codec *copy = codec_copy(loaded, &err);
     assert_int_equal(codec_output_limit(copy), 10);
-    assert_string_equal(codec_prompts(copy)->form, prompts.form);
-    assert_string_equal(prompt_choose(codec_prompts(copy), pair_of("en", ""), &err)->text, "a c");
+    assert_string_equal(codec_prompts(copy, SOURCE)->form, prompts.form);
+    assert_string_equal(prompt_choose(codec_prompts(copy, SOURCE), pair_of("en", ""), &err)->text, "a c");
     expect_error(codec_load_extras(small, buffer_span(&extras), &err), &err, "damaged");
     prompts.tuned = 3;
     prompts_save(&prompts, &bytes);
@@ -120,7 +120,7 @@ static void open_prompted(Rig *rig)
 {
     AUTO(prompts_free) Prompts prompts = t5_prompts();
     rig->codec = scripted_codec(rig->script.vocab_size);
-    codec_set_prompts(rig->codec, &prompts);
+    codec_set_prompts(rig->codec, SOURCE, &prompts);
     rig_open(rig);
 }
 

@@ -1,7 +1,8 @@
-/* logits MODEL SOURCE TARGET: for each pair of lines, writes three arrays, each after its length as an int32: the ids
- * that the encoder reads, the ids that the decoder should write, and the float32 logits of all those steps. */
+/* logits MODEL SOURCE TARGET [SRC_LANG TGT_LANG]: for each pair of lines, writes three arrays, each after its length as
+ * an int32: the ids that the encoder reads, the ids that the decoder should write, and the float32 logits of all those
+ * steps. */
 #include "models/formats/open.h"
-#include "tokenizers/encode.h"
+#include "models/translate/languages.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,29 +44,37 @@ static void write_pair(Pass *p, const Model *model, const EncodedLine *lines)
         write_words(matrix_at(logits, row, 0), logits.columns);
 }
 
-static bool read_line(FILE *file, const Codec *codec, Side side, EncodedLine *encoded)
+static bool read_line(FILE *file, const Languages *languages, PromptPair prompts, Side side, EncodedLine *encoded)
 {
     char line[1 << 14];
     Error err;
     if (!fgets(line, sizeof line, file))
         return false;
-    check(codec_encode(codec, side, (Span){line, strcspn(line, "\n")}, encoded, &err), &err);
+    check(codec_encode(languages->codec, side, (Span){line, strcspn(line, "\n")}, encoded, &err), &err);
+    AUTO(buffer_free) Buffer tokens = {0};
+    if (prompts.side[side])
+        languages_cut_prompt(languages, prompts.side[side], &tokens);
+    encoded_line_add_prompt(encoded, languages->codec, buffer_span(&tokens));
     return true;
 }
 
 int main(int argc, char **argv)
 {
-    Error err = {.message = "usage: logits MODEL SOURCE TARGET"};
-    check(argc == 4, &err);
+    Error err = {.message = "usage: logits MODEL SOURCE TARGET [SRC_LANG TGT_LANG]"};
+    check(argc == 4 || argc == 6, &err);
     FILE *source = fopen(argv[2], "r"), *target = fopen(argv[3], "r");
     ModelFile *checkpoint = source && target ? model_file_open(argv[1], &err) : NULL;
     Device *device = checkpoint ? device_open_cpu(1, &err) : NULL;
     Model *model = device ? model_file_load(checkpoint, device, TYPE_F32, &err) : NULL;
     check(model != NULL, &err);
-    const Codec *codec = checkpoint->header.codec;
+    AUTO(languages_free) Languages languages = languages_of(checkpoint->header.codec);
+    PromptPair prompts = {0};
+    if (argc == 6)
+        check(languages_choose(&languages, (LanguagePair){{span_of(argv[4]), span_of(argv[5])}}, &prompts, &err), &err);
     Pass pass = pass_create(device, TYPE_F32);
     EncodedLine lines[SIDE_COUNT] = {0};
-    while (read_line(source, codec, SOURCE, &lines[SOURCE]) && read_line(target, codec, TARGET, &lines[TARGET]))
+    while (read_line(source, &languages, prompts, SOURCE, &lines[SOURCE]) &&
+           read_line(target, &languages, prompts, TARGET, &lines[TARGET]))
         write_pair(&pass, model, lines);
     encoded_line_free(&lines[SOURCE]);
     encoded_line_free(&lines[TARGET]);

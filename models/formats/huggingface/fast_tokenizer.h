@@ -1,0 +1,15 @@
+/* `transformers` 5 saves no SentencePiece model, only the tokenizer.json that it made from one. This goes back. */
+#pragma once
+
+#include "core/base/bytes.h"
+
+#include <jansson.h>
+
+/* How a model's ids follow from SentencePiece's. */
+typedef enum PieceOrder {
+    PIECES_IN_PLACE,
+    PIECES_SHIFTED /* fairseq's: <s> <pad> </s> <unk> stand for <unk> <s> </s>, so every later id is one higher */
+} PieceOrder;
+
+/* Appends the SentencePiece model. The message lacks the file. */
+bool fast_tokenizer_convert(const json_t *fast, PieceOrder order, Buffer *model, Error *err);
