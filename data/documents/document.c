@@ -120,6 +120,9 @@ void document_set_translation(Document *document, int32_t index, Span text, cons
 {
     Unit *unit = &document->units->items[index];
     free((void *)unit->translation.spans);
+    unit->translation = (TextUnit){0};
+    if (span_equal(text, unit->source.text))
+        return;
     unit->translation = copy_unit(&(TextUnit){text, spans, unit->source.span_count});
     text = unit->translation.text;
     blank_forbidden((char *)text.data, text.size);
@@ -176,7 +179,7 @@ bool document_translate(Document *document, const TextUnit *unit, Place place, T
                    .member = document->member ? vocab_add(units->members, span_of(document->member)) : NO_ID};
     }
     const TextUnit *found = &units->items[index].translation;
-    if (!found->text.size || !text_strip(found->text).size || span_equal(found->text, unit->text))
+    if (!found->text.size || !text_strip(found->text).size)
         return false;
     *translation = *found;
     return true;

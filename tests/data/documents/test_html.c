@@ -40,6 +40,7 @@ static void only_prose_is_translated(void **state)
         {"<a href=a title='b \"c\"'><img src=a alt=b></a><link title=a><input type=submit value=a><input value=a>",
          "<a href=a title='B &quot;C&quot;'><img src=a alt=\"B\"></a><link title=a><input type=submit "
          "value=\"A\"><input value=a>"},
+        {"<b>a\x7f</b>  \u2028b", "<b>A </b>    B"},
         {"<td>a</td><td>b</td>", "<td>A</td><td>B</td>"},
         {"<table>a<b>b</b><tr><td>c<td>d</table>", "<table>A<b>B</b><tr><td>C<td>D</table>"},
         {"<P>a <B>b <I>c</B> d</I></x>\r\n<P>e\r\n f", "<P>A <B>B <I>C</B> D</I></x>\r\n<P>E F"},
