@@ -7,12 +7,15 @@
 #include "data/text/languages.h"
 
 /* It stops once it has more than the limit, which document_open then reports. */
-static bool read_bytes(DocumentFile *file, const char *path, size_t limit, Error *err)
+static bool read_bytes(DocumentFile *file, const char *path, const DocumentFormat *format, Error *err)
 {
     Stream *stream = stream_open(path, err);
     if (!stream)
         return false;
     file->name = mem_strdup(stream_name(stream));
+    if (format->is_archive)
+        stream_allow_binary(stream);
+    const size_t limit = document_max_size(format);
     bool ok = stream_size(stream) <= limit ||
               fail(err, "%s: is larger than %zu MB, the limit for its format; split it", file->name, limit >> 20);
     while (ok && !stream_ended(stream) && file->bytes.size <= limit)
@@ -24,7 +27,7 @@ static bool read_bytes(DocumentFile *file, const char *path, size_t limit, Error
 bool document_file_open(DocumentFile *file, const char *path, const DocumentFormat *format,
                         const DocumentOptions *options, Error *err)
 {
-    if (!read_bytes(file, path, document_max_size(format), err))
+    if (!read_bytes(file, path, format, err))
         return false;
     file->document = document_open(format, buffer_span(&file->bytes), options, err);
     if (!file->document)

@@ -43,7 +43,7 @@ struct Stream {
     Compression compression;
     Buffer input; /* read from the file, and used up to `used` */
     size_t used;
-    bool input_ended;
+    bool input_ended, is_binary;
     bool output_pending; /* the decoder filled its last block */
     bool inside_member;
     z_stream gzip;
@@ -85,6 +85,11 @@ void stream_close(Stream *stream)
     free(stream);
 }
 
+void stream_allow_binary(Stream *stream)
+{
+    stream->is_binary = true;
+}
+
 static bool read_block(Stream *stream, Buffer *bytes, Error *err)
 {
     if (!stream_ready(stream, -1)) /* a named pipe reads as ended until its writer comes */
@@ -116,7 +121,8 @@ static bool detect_compression(Stream *stream, Buffer *bytes, Error *err)
     Span start = buffer_span(&stream->input);
     for (size_t i = 0; i < COUNT_OF(signatures); i++) {
         size_t size = strlen(signatures[i].magic);
-        if (memcmp(start.data, signatures[i].magic, MIN(size, start.size)) != 0)
+        if (memcmp(start.data, signatures[i].magic, MIN(size, start.size)) != 0 ||
+            (stream->is_binary && signatures[i].refusal))
             continue;
         if (start.size >= size) {
             stream->compression = signatures[i].compression;

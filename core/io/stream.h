@@ -8,6 +8,8 @@ typedef struct Stream Stream;
 /* "-" is stdin. */
 Stream *stream_open(const char *path, Error *err);
 void stream_close(Stream *stream);
+/* Before the first read. Without it, a file of a known kind that is not text, such as a zip archive, is refused. */
+void stream_allow_binary(Stream *stream);
 
 /* Appends a bounded number of bytes, perhaps none, and waits for input once at most. */
 bool stream_read(Stream *stream, Buffer *bytes, Error *err);

@@ -23,6 +23,16 @@ same_files pred.txt lines.de
 ok translate -model "$model" -src Page.HTM
 holds err "as in -tgt_lang de"
 
+mkdir META-INF
+echo '<c><rootfile full-path="p.opf" media-type="application/oebps-package+xml"/></c>' >META-INF/container.xml
+echo '<package><manifest><item href="Page.HTM" media-type="text/html"/></manifest></package>' >p.opf
+python3 -m zipfile -c small.epub META-INF p.opf Page.HTM
+ok "${run[@]}" -src small.epub
+python3 -m zipfile -e small.de.epub unpacked
+same_files unpacked/Page.HTM Page.de.HTM
+ok "${run[@]}" -format epub <small.epub
+same_files out small.de.epub
+
 touch book.pdf old.DOC
 refused 2 "pdftotext" "${run[@]}" -src book.pdf
 refused 2 "soffice --convert-to docx" "${run[@]}" -src old.DOC
@@ -60,6 +70,8 @@ answers 200 "/document?name=..%2F..%2FPage.HTM" --data-binary @Page.HTM
 same_files reply Page.de.HTM
 holds headers "Content-Disposition: attachment"
 equal "$(ls -I reply -I headers)" "$files"
+answers 200 "/document?name=small.epub" --data-binary @small.epub
+same_files reply small.de.epub
 answers 200 "/document?format=html&bilingual=1&src_lang=en" --data-binary '<html><p>a dog runs .</p>'
 holds reply '<html lang="de"><p><span lang="en">a dog runs .</span></p><p>ein hund'
 answers 200 "/document?format=html" --data-binary '<p>12'
