@@ -32,7 +32,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
   /paragraphs:
     post:
-      summary: Translate a document, and mark the words that the model did not write
+      summary: Translate paragraphs, and mark the words that the model did not write
       description: Hard-wrapped lines are joined. A blank line comes back as a paragraph with no runs.
       parameters: [{$ref: "#/components/parameters/SrcLang"}, {$ref: "#/components/parameters/TgtLang"}]
       requestBody:
@@ -57,6 +57,30 @@ paths:
                 required: [paragraphs]
                 properties:
                   paragraphs: {type: array, items: {type: array, items: {$ref: "#/components/schemas/Run"}}}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Error"}
+  /document:
+    post:
+      summary: Translate a file, such as a book or a web page, into a file of the same format
+      description: The reply comes once all is translated. The limits are -max_upload and -max_files.
+      parameters:
+        - {name: name, in: query, description: The file's name. Only its extension is used., schema: {type: string}}
+        - {name: format, in: query, description: As translate's -format; in place of name, schema: {type: string}}
+        - {name: bilingual, in: query, description: Keep the source beside its translation, schema: {type: boolean}}
+        - {name: encoding, in: query, description: As translate's -encoding, schema: {type: string}}
+        - {name: id, in: query, description: The model, schema: {type: integer}}
+        - {$ref: "#/components/parameters/SrcLang"}
+        - {$ref: "#/components/parameters/TgtLang"}
+      requestBody:
+        required: true
+        content:
+          "*/*": {schema: {type: string, format: binary}}
+      responses:
+        "200":
+          description: The translated file, with its format's media type
+          content:
+            "*/*": {schema: {type: string, format: binary}}
+        "415": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Unavailable"}
         default: {$ref: "#/components/responses/Error"}
   /invocations:

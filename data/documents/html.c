@@ -297,7 +297,7 @@ static void write_original(const Page *page, const XmlNode *first, const XmlNode
     const char *given = page->document->options.source_language, *target = page->document->language;
     char language[sizeof page->document->language];
     language_tag(given ? span_of(given) : page->language, language, sizeof language);
-    buffer_append(output, span_of("<span"));
+    buffer_append(output, span_of("<span style=\"opacity:.6\""));
     if (language[0])
         write_language(page, language, output);
     if (strcmp(direction_of(language), direction_of(target)) != 0 && target[0])

@@ -119,6 +119,16 @@ static size_t follow(size_t offset, const Tag *parent, Span target, ByteRange wo
     return clamp(moved, parent->target);
 }
 
+/* The size of a Roman numeral that is all of a heading or begins it, and that a model would take for a word; or 0. */
+static size_t numeral_size(Span text)
+{
+    size_t size = 0;
+    while (size < text.size && strchr("IVX", text.data[size]))
+        size++;
+    const Span rest = span_after(text, size);
+    return !rest.size || span_equal(rest, span_of(".")) || span_starts_with(rest, ". ") ? size : 0;
+}
+
 /* Sets the tags' words and spans. `ranges` has room for two for each tag. */
 static TextUnit make_unit(Paragraph *paragraph, ByteRange *ranges)
 {
@@ -135,6 +145,11 @@ static TextUnit make_unit(Paragraph *paragraph, ByteRange *ranges)
             ranges[tag->span] = range;
         if (tag->kind == PIECE_LITERAL)
             literals[unit.protected_count++] = range;
+    }
+    const size_t numeral = numeral_size(unit.text);
+    if (numeral && (!unit.protected_count || literals->start >= numeral)) {
+        memmove(literals + 1, literals, unit.protected_count++ * sizeof *literals);
+        *literals = (ByteRange){0, numeral};
     }
     return unit;
 }

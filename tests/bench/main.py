@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import against_opennmt, copying, decoding, dictionary, pretrained, saving, scale, serving, threads
+from tests.bench import against_opennmt, copying, decoding, dictionary, documents, pretrained, saving, scale, serving, threads
 from tests.bench.measure import BenchError, note
 from tests.bench.setting import Machine, Setting, Table
 from tests.peers import CACHE, ROOT
@@ -34,6 +34,7 @@ ROWS = {
     "copying": copying.copying,
     "dictionary": dictionary.speed,
     "dictionary-bleu": dictionary.gain,
+    "t5-documents": documents.speed,
     "opus-bleu": pretrained.quality,
     "opus-tuning": pretrained.fine_tuning,
     "opus-int8": pretrained.speed,
@@ -43,7 +44,7 @@ ROWS = {
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument(
-        "rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)}; by default all but opus-*, which download a model"
+        "rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)}; by default all but opus-* and t5-*, which download a model"
     )
     parser.add_argument(
         "--data",
@@ -77,7 +78,7 @@ def main() -> int:
     cache.mkdir(parents=True, exist_ok=True)
     machine = Machine.measure()
     tables, status = [], 0
-    for row in arguments.rows or [row for row in ROWS if not row.startswith("opus-")]:
+    for row in arguments.rows or [row for row in ROWS if not row.startswith(("opus-", "t5-"))]:
         # In the cache, since the usual temporary folder may be memory and a corpus takes gigabytes.
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=cache) as scratch:
             try:

@@ -73,7 +73,7 @@ equal "$(ls -I reply -I headers)" "$files"
 answers 200 "/document?name=small.epub" --data-binary @small.epub
 same_files reply small.de.epub
 answers 200 "/document?format=html&bilingual=1&src_lang=en" --data-binary '<html><p>a dog runs .</p>'
-holds reply '<html lang="de"><p><span lang="en">a dog runs .</span></p><p>ein hund'
+holds reply '<html lang="de"><p><span style="opacity:.6" lang="en">a dog runs .</span></p><p>ein hund'
 answers 200 "/document?format=html" --data-binary '<p>12'
 equal "$(<reply)" "<p>12"
 fails 415 pdftotext "/document?name=a.pdf" --data-binary @Page.HTM

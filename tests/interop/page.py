@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -54,14 +55,29 @@ def use(browser: Browser, models: list[str], width: int) -> None:
     require(browser.value("document.documentElement.scrollWidth") <= width, "nothing scrolls sideways")
 
     stops = []
-    for _ in range(3):
+    for _ in range(4):
         browser.press("Tab")
         stops.append(browser.value("document.activeElement.id"))
-    require(stops == ["translate", "output", "copy"], f"Tab reaches every control, not {stops}")
+    require(stops == ["translate", "choose", "output", "copy"], f"Tab reaches every control, not {stops}")
     browser.value("model.focus()")
     browser.press("ArrowDown")
     browser.wait_for(f"model.value === '7' && {DONE}")
     require(browser.value(PARAGRAPHS) == expected(models[1]), "choosing a model translates with it")
+
+
+def drop_file(browser: Browser, model: str) -> None:
+    Path("dropped.html").write_text(f"<p>{spell(1)} <b>{spell(2)}</b> {spell(3)}</p>")
+    FERRY(f"translate -model {model} {DICTIONARY} -src dropped.html")
+    browser.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(Path.cwd()))
+    browser.value(f"""{{
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([{json.dumps(Path("dropped.html").read_text())}], "dropped.html"));
+        source.dispatchEvent(new DragEvent("drop", {{dataTransfer, bubbles: true}}));
+    }}""")
+    saved, deadline = Path("dropped.translated.html"), time.monotonic() + 60
+    while not saved.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    require(saved.exists() and saved.read_text() == Path("dropped.de.html").read_text(), "the file is translate's")
 
 
 def try_foreign_page(browser: Browser, server: Server, other: Server) -> None:
@@ -97,6 +113,8 @@ def check_page() -> Iterator[str]:
             use(browser, models, width)
             browser.screenshot(picture := CACHE / f"page-{name}.png")
             yield f"at {width} pixels it gives the command line's text, and markup stays text; see {picture}"
+        drop_file(browser, models[1])
+        yield "a dropped file comes back as the command line translates it"
         fetched = [event["request"]["url"] for event in browser.happened("Network.requestWillBeSent")]
         require(all(address.startswith((url, "data:")) for address in fetched), "nothing comes from outside")
         faults = browser.happened("Runtime.exceptionThrown") + browser.happened("Log.entryAdded")

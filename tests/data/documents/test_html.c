@@ -89,8 +89,10 @@ static void a_bilingual_page_has_each_id_once(void **state)
     (void)state;
     static const Case cases[] = {
         {"<p id=a class=b>c <i id=d>e</i><img id=f></p><p>1</p>",
-         "<p id=a class=b><span lang=\"en\">c <i id=d>e</i><img id=f></span></p><p class=b>C <i>E</i></p><p>1</p>"},
-        {"<title>a</title><nav>b</nav><li>c", "<title>A</title><nav>B</nav><li><span lang=\"en\">c</span><br/>C"},
+         "<p id=a class=b><span style=\"opacity:.6\" lang=\"en\">c <i id=d>e</i><img id=f></span></p><p class=b>C "
+         "<i>E</i></p><p>1</p>"},
+        {"<title>a</title><nav>b</nav><li>c",
+         "<title>A</title><nav>B</nav><li><span style=\"opacity:.6\" lang=\"en\">c</span><br/>C"},
         {0},
     };
     check_cases(stand_in_upper, &(DocumentOptions){"en", "de", .bilingual = true}, cases);
@@ -194,7 +196,7 @@ static void a_repeated_text_is_one_unit(void **state)
     Error err;
     const DocumentFormat *format;
     expect_ok(document_format_find("a/b.HTM.gz", true, &format, &err), &err);
-    const Span page = span_of("<p>12<p>\n\nsame  text<p><b>same text</b><img alt='same text'>");
+    const Span page = span_of("<h1>IV.</h1>12<p>\n\nsame  text<p><b>same text</b><img alt='same text'>");
     AUTO_PTR(document_free) Document *document = document_open(format, page, &(DocumentOptions){0}, &err);
     expect_ok(document, &err);
     assert_int_equal(document_unit_count(document), 1);
