@@ -20,7 +20,7 @@ static const char *const files[] = {HF_CONFIG,
                                     "special_tokens_map.json",
                                     "vocab.json",
                                     HF_SAFETENSORS,
-                                    HF_PICKLE,
+                                   
                                     "stand-in",
                                     NULL};
 static const char *const pieces[] = {"source.spm", "target.spm", "spiece.model", "sentencepiece.bpe.model", NULL};

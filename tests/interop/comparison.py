@@ -93,7 +93,9 @@ def closest_tie(case: Case, source: list[int], theirs: list[int], ours: str) -> 
 def compare(case: Case, pairs: Pairs) -> str:
     sources, report = compare_logits(case, pairs)
     write_lines("pairs.src", [pair[0] for pair in pairs])
-    options = f"{LANGUAGES} -beam_size 1 -max_length {LONGEST} -split never -on_unreadable translate -protect none -threads 1"
+    options = (
+        f"{LANGUAGES} -beam_size 1 -max_length {LONGEST} -split never -on_unreadable translate -protect none -threads 1"
+    )
     FERRY(f"translate -model {case.name} -src pairs.src -output pairs.out {options}")
     ties = []
     for source, ours, theirs in zip(sources, read_lines("pairs.out"), search_greedily(case, sources), strict=True):
@@ -113,9 +115,8 @@ def train(case: Case, pairs: Pairs, options: str, steps: int) -> str:
         old.unlink()
     write_lines("pairs.src", [pair[0] for pair in pairs])
     write_lines("pairs.tgt", [pair[1] for pair in pairs])
-    FERRY(
-        f"preprocess -vocab_from {case.name} -train_src pairs.src -train_tgt pairs.tgt -save_data pairs -overwrite {LANGUAGES}"
-    )
+    files = "-train_src pairs.src -train_tgt pairs.tgt -save_data pairs -overwrite"
+    FERRY(f"preprocess -vocab_from {case.name} {files} {LANGUAGES}")
     FERRY(f"train -data pairs -train_from {case.name} -save_model tuned -train_steps {steps} -threads 1 {options}")
     FERRY(f"export tuned_step_{steps}.pt -output tuned -overwrite")
     return f"tuned_step_{steps}.pt"

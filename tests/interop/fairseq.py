@@ -36,7 +36,10 @@ def nllb_config() -> Any:
 def check_fairseq() -> Iterator[str]:
     pairs = draw_pairs(40, 2, "de")
     # These need the tokenizer's character map.
-    wide = [(source.replace(".", "\N{FULLWIDTH FULL STOP}").replace("d", "\N{FULLWIDTH LATIN SMALL LETTER D}"), target) for source, target in pairs[:10]]
+    wide = [
+        (source.replace(".", "\N{FULLWIDTH FULL STOP}").replace("d", "\N{FULLWIDTH LATIN SMALL LETTER D}"), target)
+        for source, target in pairs[:10]
+    ]
     for name, layout in LAYOUTS.items():
         made = replace(layout, config=nllb_config()) if name.startswith("nllb") else layout
         fairseq_models.make(Path(name), made, STEPS, shape(32, 48, 4, 2))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import safetensors.torch
 import sentencepiece
 import torch
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
@@ -19,8 +20,10 @@ from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as
 from tests.interop import marian_models, t5_models
 from tests.interop.comparison import Case, search_greedily
 from tests.interop.marian_models import TAGS, Pairs
+from tests.interop.programs import Mismatch
 
 PIECES = "sentencepiece.bpe.model"
+FIXTURES = ("m2m100", "nllb-legacy", "mbart")
 IDS = {"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 2}
 M2M = {"model_type": "m2m_100", "architectures": ["M2M100ForConditionalGeneration"], **IDS}
 MBART = {"model_type": "mbart", "architectures": ["MBartForConditionalGeneration"], "scale_embedding": True, **IDS}
@@ -42,7 +45,11 @@ NLLB_LANGUAGES = (NLLB_CODES, ("eng_Latn", "deu_Latn", "swe_Latn"), 3)
 MBART_LANGUAGES = (MBART_CODES, ("en_XX", "de_DE", "sv_SE"), 1, "unigram")
 LAYOUTS = {
     "m2m100": Layout(
-        M2M, {"tokenizer_class": "M2M100Tokenizer"}, [f"__{code}__" for code in M2M_CODES["m2m100"]], ("en", "de", "sv"), 8
+        M2M,
+        {"tokenizer_class": "M2M100Tokenizer"},
+        [f"__{code}__" for code in M2M_CODES["m2m100"]],
+        ("en", "de", "sv"),
+        8,
     ),
     "nllb": Layout(M2M, {"tokenizer_class": "NllbTokenizer"}, *NLLB_LANGUAGES),
     "nllb-legacy": Layout(M2M, {"tokenizer_class": "NllbTokenizer", "legacy_behaviour": True}, *NLLB_LANGUAGES),
@@ -75,17 +82,29 @@ def write_tokenizer(folder: Path, layout: Layout, pairs: Pairs, normalization: s
     if layout.tokenizer.get("tokenizer_class") == "M2M100Tokenizer":
         tokens = ["<s>", "<pad>", "</s>", "<unk>", *sorted(map(model.id_to_piece, range(3, len(model))))]
         (folder / "vocab.json").write_text(json.dumps({token: index for index, token in enumerate(tokens)}))
+    if layout.tokenizer.get("tokenizer_class") == "NllbTokenizer":
+        # As on the hub, it has a tokenizer.json too. Without one, transformers 5 would not find its languages.
+        added = enumerate([*layout.tokens, "<mask>"], len(model) + 1)
+        decoder = {index: {"content": token, "special": True} for index, token in added}
+        (folder / "tokenizer_config.json").write_text(json.dumps({**layout.tokenizer, "added_tokens_decoder": decoder}))
+        AutoTokenizer.from_pretrained(folder).backend_tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
     (folder / "tokenizer_config.json").write_text(json.dumps(layout.tokenizer))
     (folder / "special_tokens_map.json").write_text(json.dumps({"additional_special_tokens": layout.tokens}))
     return len(model) + 1
 
 
 def language_id(tokenizer: Any, code: str) -> int:
-    return int(tokenizer.get_lang_id(code) if hasattr(tokenizer, "get_lang_id") else tokenizer.convert_tokens_to_ids(code))
+    found = tokenizer.get_lang_id(code) if hasattr(tokenizer, "get_lang_id") else tokenizer.convert_tokens_to_ids(code)
+    if found == tokenizer.unk_token_id:
+        raise Mismatch(f"transformers does not find {code} in {tokenizer.name_or_path}")
+    return int(found)
 
 
 def train(model: Any, tokenizer: Any, layout: Layout, pairs: Pairs, steps: int) -> None:
-    targets = {tag: Case("", model, tokenizer, forced=language_id(tokenizer, code)) for tag, code in zip(TAGS, layout.codes[1:], strict=True)}
+    targets = {
+        tag: Case("", model, tokenizer, forced=language_id(tokenizer, code))
+        for tag, code in zip(TAGS, layout.codes[1:], strict=True)
+    }
     case = targets[TAGS[0]]
     optimizer = torch.optim.Adam(model.parameters(), lr=0.005)
     for step in range(steps):
@@ -131,12 +150,15 @@ def score(case: Case, pair: tuple[str, str]) -> float:
 
 def write_fixture(folder: Path) -> None:
     pairs = t5_models.draw_pairs(12, 2, "de")
-    for name in "m2m100", "nllb-legacy", "mbart":
+    for name in FIXTURES:
         make(folder / name, LAYOUTS[name], 600, shape(16, 32, 2, 1), "identity")
         case = load_case(name, folder / name, LAYOUTS[name])
+        (folder / name / "pytorch_model.bin").unlink()
+        safetensors.torch.save_model(case.model, str(folder / name / "model.safetensors"))
         greedy = search_greedily(case, [case.ids(source) for source, _ in pairs])
         rows = [(*pair, case.text(ids), f"{score(case, pair):.4f}") for pair, ids in zip(pairs, greedy, strict=True)]
         (folder / f"{name}.tsv").write_text("".join("\t".join(row) + "\n" for row in rows))
+        (folder / name / "tokenizer.json").unlink(missing_ok=True)  # the tests use the two kinds of file apart
         if name != "m2m100":  # which has no tokenizer.json
             case.tokenizer.backend_tokenizer.save(str(folder / f"{name}.tokenizer.json"), pretty=False)
 

@@ -82,7 +82,9 @@ def read_array(stream: IO[bytes], dtype: torch.dtype) -> torch.Tensor:
     return torch.frombuffer(bytearray(stream.read(4 * count)), dtype=dtype)
 
 
-def read_logits(model: str, pairs: list[tuple[str, str]], languages: tuple[str, ...] = ()) -> Iterator[tuple[list[int], list[int], torch.Tensor]]:
+def read_logits(
+    model: str, pairs: list[tuple[str, str]], languages: tuple[str, ...] = ()
+) -> Iterator[tuple[list[int], list[int], torch.Tensor]]:
     """For each pair, ferry's source ids, its target ids, and the logits of all steps, end to end."""
     write_lines("logits.src", [pair[0] for pair in pairs])
     write_lines("logits.tgt", [pair[1] for pair in pairs])

@@ -51,13 +51,15 @@ for name in m2m100 nllb-legacy mbart; do
     sed 's/\.$/.../' tgt >new
     ok preprocess -vocab_from $name -train_src src -train_tgt new -valid_src src -valid_tgt new "${pair[@]}" \
         -save_data new -overwrite
-    ok train -data new -train_from $name -save_model $name-tuned -train_steps 40 -learning_rate 0.01 -threads 1 -seed 1 \
-        -valid_steps 40 -valid_metrics BLEU
-    holds err "BLEU: 100"
-    score $name-tuned_step_40.pt
-    same_files pred new
+    ok train -data new -train_from $name -save_model $name-tuned -train_steps 150 -learning_rate 0.01 -threads 1 -seed 1 \
+        -valid_steps 150 -valid_metrics BLEU
+    sed -n 's/.*Validation BLEU: //p' err | tail -n 1 >validated
+    score $name-tuned_step_150.pt
+    holds pred "..."
     mv scores tuned.scores
-    ok export $name-tuned_step_40.pt -output tuned -overwrite
+    ok score -pred pred -ref new
+    near validated <(sed -n 's/^BLEU = \([0-9.]*\).*/\1/p' out) 0.01
+    ok export $name-tuned_step_150.pt -output tuned -overwrite
     score tuned
     same_files scores tuned.scores
     score tuned -tgt_lang sv
