@@ -113,8 +113,10 @@ void codec_free(Codec *codec)
     if (codec->side[TARGET].vocab != codec->side[SOURCE].vocab)
         vocab_free(codec->side[TARGET].vocab);
     vocab_free(codec->side[SOURCE].vocab);
+    if (codec->side[TARGET].tokenizer != codec->side[SOURCE].tokenizer)
+        tokenizer_free(codec->side[TARGET].tokenizer);
+    tokenizer_free(codec->side[SOURCE].tokenizer);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        tokenizer_free(codec->side[side].tokenizer);
         buffer_free(&codec->side[side].prefix);
         buffer_free(&codec->side[side].words);
         vocab_free(codec->side[side].respelled);
@@ -199,14 +201,16 @@ TextRules codec_rules(const Codec *codec, Side side)
 
 bool codec_set_rules(Codec *codec, Side side, const TextRules *rules, Error *err)
 {
-    /* The rules may point into what they replace. */
-    Tokenizer *tokenizer;
-    if (!tokenizer_create(rules->subwords, &tokenizer, err))
+    /* The sides share a subword model, since NLLB's takes tens of MB. The rules may point into what they replace. */
+    Tokenizer *other = codec->side[side == SOURCE ? TARGET : SOURCE].tokenizer, *tokenizer = other;
+    if (!subword_model_equal(rules->subwords, tokenizer_model(other)) &&
+        !tokenizer_create(rules->subwords, &tokenizer, err))
         return false;
     Buffer prefix = {0};
     tokenizer_split_text(NULL, rules->prefix, &prefix);
     CodecSide *own = &codec->side[side];
-    tokenizer_free(own->tokenizer);
+    if (own->tokenizer != other)
+        tokenizer_free(own->tokenizer);
     buffer_free(&own->prefix);
     own->fold_case = rules->fold_case;
     own->tokenizer = tokenizer;

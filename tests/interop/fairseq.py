@@ -65,6 +65,8 @@ def write_full_tokenizer(folder: Path) -> None:
             known.add(piece)
             model.pieces.add(piece=piece, score=-len(known))
     (folder / PIECES).write_bytes(model.SerializeToString())
+    (folder / "special_tokens_map.json").unlink()
+    fairseq_models.write_settings(folder, LAYOUTS["nllb"], NLLB_PIECES + 1)
 
 
 def write_full_model(folder: Path) -> int:
@@ -107,7 +109,7 @@ def check_memory(task: str, command_line: str, limit: float) -> str:
 
 def check_large_pickle() -> str:
     """A small model whose tensors lie behind 4 GB of a tensor that it does not use, which needs ZIP64."""
-    fairseq_models.make(Path("large"), LAYOUTS["nllb"], 20, shape(32, 48, 4, 2))
+    fairseq_models.make(Path("large"), LAYOUTS["nllb"], STEPS, shape(32, 48, 4, 2))
     case, path = load_case("large", "large", LAYOUTS["nllb"]), Path("large/pytorch_model.bin")
     weights = {name: value.clone() for name, value in case.model.state_dict().items()}
     torch.save({"model.encoder.embed_positions.weights": torch.empty(2**30 + 1), **weights}, "large.bin")

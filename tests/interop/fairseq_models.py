@@ -64,6 +64,17 @@ def shape(width: int, inner: int, heads: int, layers: int) -> dict[str, int]:
     return {"d_model": width, "num_hidden_layers": layers, **sides}
 
 
+def write_settings(folder: Path, layout: Layout, first_language: int) -> None:
+    """As on the hub, NLLB gets a tokenizer.json too. Without one, `transformers` 5 would not find its languages."""
+    if layout.tokenizer.get("tokenizer_class") == "NllbTokenizer":
+        added = enumerate([*layout.tokens, "<mask>"], first_language)
+        decoder = {index: {"content": token, "special": True} for index, token in added}
+        (folder / "tokenizer_config.json").write_text(json.dumps({**layout.tokenizer, "added_tokens_decoder": decoder}))
+        (folder / "tokenizer.json").unlink(missing_ok=True)
+        AutoTokenizer.from_pretrained(folder).backend_tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+    (folder / "tokenizer_config.json").write_text(json.dumps(layout.tokenizer))
+
+
 def write_tokenizer(folder: Path, layout: Layout, pairs: Pairs, normalization: str) -> int:
     """Returns the first id after the pieces."""
     with (folder / PIECES).open("wb") as file:
@@ -82,13 +93,7 @@ def write_tokenizer(folder: Path, layout: Layout, pairs: Pairs, normalization: s
     if layout.tokenizer.get("tokenizer_class") == "M2M100Tokenizer":
         tokens = ["<s>", "<pad>", "</s>", "<unk>", *sorted(map(model.id_to_piece, range(3, len(model))))]
         (folder / "vocab.json").write_text(json.dumps({token: index for index, token in enumerate(tokens)}))
-    if layout.tokenizer.get("tokenizer_class") == "NllbTokenizer":
-        # As on the hub, it has a tokenizer.json too. Without one, transformers 5 would not find its languages.
-        added = enumerate([*layout.tokens, "<mask>"], len(model) + 1)
-        decoder = {index: {"content": token, "special": True} for index, token in added}
-        (folder / "tokenizer_config.json").write_text(json.dumps({**layout.tokenizer, "added_tokens_decoder": decoder}))
-        AutoTokenizer.from_pretrained(folder).backend_tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
-    (folder / "tokenizer_config.json").write_text(json.dumps(layout.tokenizer))
+    write_settings(folder, layout, len(model) + 1)
     (folder / "special_tokens_map.json").write_text(json.dumps({"additional_special_tokens": layout.tokens}))
     return len(model) + 1
 

@@ -58,7 +58,8 @@ for name in m2m100 nllb-legacy mbart; do
     holds pred "..."
     mv scores tuned.scores
     ok score -pred pred -ref new
-    near validated <(sed -n 's/^BLEU = \([0-9.]*\).*/\1/p' out) 0.01
+    sed -n 's/^BLEU = \([0-9.]*\).*/\1/p' out >bleu
+    near validated bleu 0.01
     ok export $name-tuned_step_150.pt -output tuned -overwrite
     score tuned
     same_files scores tuned.scores
@@ -72,12 +73,14 @@ refused 2 "no such target language; it has deu_Latn (German)" \
     translate -model nllb-legacy.pt -src_lang en -tgt_lang deutsh <<<"$line"
 ok translate -model mbart.pt -transforms prefix -src_prefix en_XX -tgt_prefix sv_SE <<<"$line"
 equal "$(<out)" "$swedish"
-ok replace-unk -model mbart.pt "${pair[@]}" -src <(echo "$line") -pred <(echo "Roter <unk> läuft.")
-equal "$(<out)" "Roter dog läuft."
+ok replace-unk -model mbart.pt "${pair[@]}" -src <(echo "Red ñ runs.") -pred <(echo "Roter <unk> läuft.")
+equal "$(<out)" "Roter ñ läuft."
 
 # The language token is given, so neither a translation nor a reference pays for it.
-ok translate -model mbart.pt "${pair[@]}" -tgt <(echo "$german") -verbose -length_penalty none <<<"$line"
-near <(sed -n 's/^PRED SCORE: //p' out) <(sed -n 's/^GOLD SCORE: //p' out) 0.001
+ok translate -model mbart.pt "${pair[@]}" -tgt <(echo "$german") -output pred -verbose -length_penalty none <<<"$line"
+sed -n 's/^PRED SCORE: //p' out >predicted
+sed -n 's/^GOLD SCORE: //p' out >gold
+near predicted gold 0.001
 
 serve -model m2m100.ferry "${pair[@]}"
 answers 200 /translate -d "[{\"src\": \"$line\", \"tgt_lang\": \"sv_SE\"}, {\"src\": \"$line\"}]"
@@ -115,7 +118,8 @@ equal "$(<out)" "$german"
 refused 2 "no such target language; it has de_DE (German)" translate -model one -src_lang en -tgt_lang sv <<<"$line"
 
 # Positions past the learned ones share the last.
-ok translate -model mbart.pt "${pair[@]}" -split never -min_length 170 -max_length 170 -beam_size 1 < <(cat src src src | tr '\n' ' ')
+ok translate -model mbart.pt "${pair[@]}" -split never -min_length 170 -max_length 170 -beam_size 1 \
+    < <(cat src src src | tr '\n' ' ')
 equal "$(lines_in out)" 1
 
 while IFS=';' read -r name file filter message; do
