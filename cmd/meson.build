@@ -61,6 +61,7 @@ command_sources = option_sources + files(
   'translate/loop.c',
   'translate/report.c',
   'translate/resume.c',
+  'translate/review_list.c',
   'translate/translate.c',
 )
 

@@ -54,9 +54,13 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [paragraphs]
+                required: [paragraphs, reviews]
                 properties:
                   paragraphs: {type: array, items: {type: array, items: {$ref: "#/components/schemas/Run"}}}
+                  reviews:
+                    description: One for each paragraph
+                    type: array
+                    items: {$ref: "#/components/schemas/Review"}
         "503": {$ref: "#/components/responses/Unavailable"}
         default: {$ref: "#/components/responses/Error"}
   /document:
@@ -239,6 +243,19 @@ components:
             n_best: {type: integer}
             pred_score: {type: number, nullable: true, description: Null where the search found no such hypothesis}
             align: {type: array, items: {type: string}, description: "With -report_align: one string, such as 0-0 1-2"}
+            review: {$ref: "#/components/schemas/Review"}
+    Review:
+      description: >-
+        Why a person should read a translation, as -review gives it. Only the best rank has one. Where there is no
+        reason it is absent, or null in a list.
+      type: object
+      nullable: true
+      required: [reasons, risk]
+      properties:
+        reasons:
+          type: array
+          items: {type: string, enum: [unreadable, fallback, loop, cut_off, length, untranslated, low_confidence]}
+        risk: {type: number, description: It ranks translations; the higher is the likelier to be wrong}
     Run:
       type: object
       required: [text]

@@ -51,12 +51,26 @@ function nodeOf(run) {
   return mark;
 }
 
-function show(paragraphs) {
+const REASONS = {
+  unreadable: "the model cannot read some of the text",
+  fallback: "a number, a term or protected text was forced in",
+  loop: "a repetition was cut out",
+  cut_off: "it ends at the length limit",
+  length: "it is much shorter or longer than the text",
+  untranslated: "part of it is not translated",
+  low_confidence: "the model is unsure",
+};
+
+// The style sheet shows the note, which keeps it out of the text that is copied.
+function show({ paragraphs, reviews }) {
   const fragment = document.createDocumentFragment();
-  for (const runs of paragraphs) {
+  for (const [index, runs] of paragraphs.entries()) {
     const paragraph = fragment.appendChild(document.createElement("p"));
     paragraph.dir = "auto";
     runs.forEach((run) => paragraph.append(nodeOf(run)));
+    if (reviews[index]) {
+      paragraph.dataset.review = `Check this: ${reviews[index].reasons.map((reason) => REASONS[reason]).join("; ")}.`;
+    }
   }
   byId("output").replaceChildren(fragment);
   byId("copy").disabled = paragraphs.length === 0;
@@ -79,7 +93,7 @@ async function translate() {
     const body = JSON.stringify({ text: byId("source").value, id: Number(byId("model").value) });
     const reply = await call("paragraphs", { method: "POST", body, signal });
     signal.throwIfAborted();
-    show(reply.paragraphs);
+    show(reply);
     say(`Done in ${((performance.now() - began) / 1000).toFixed(2)} s`);
   } catch (error) {
     if (signal.aborted) {

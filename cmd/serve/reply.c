@@ -1,5 +1,6 @@
 #include "cmd/serve/reply.h"
 
+#include "models/translate/review.h"
 #include "tokenizers/text.h"
 
 #include <math.h>
@@ -47,7 +48,20 @@ static json_t *links_of(const Hypothesis *hypothesis)
     return json_pack("[s]", buffer_span(&text).data);
 }
 
-/* The keys are in OpenNMT-py's order. */
+/* Null if there is no reason to read the translation. */
+static json_t *review_of(const Translation *translation)
+{
+    const Review review = review_translation(translation);
+    if (!review.reasons)
+        return json_null();
+    json_t *reasons = json_array();
+    for (ReviewReason reason = 0; reason < REVIEW_REASONS; reason++)
+        if (review.reasons >> reason & 1)
+            reasons = extend(reasons, json_string(review_reason_name(reason)));
+    return json_pack("{s:o, s:f}", "reasons", reasons, "risk", review.risk);
+}
+
+/* The keys are in OpenNMT-py's order, and then comes the best hypothesis's review, if it has one. */
 static json_t *ranked_items(const TranslateRequest *request, const RequestItem *item, const Translation *translation,
                             bool with_links)
 {
@@ -59,6 +73,11 @@ static json_t *ranked_items(const TranslateRequest *request, const RequestItem *
         items = extend(items, json_pack("{s:o*, s:i, s:o, s:o, s:o}", "align", links, "n_best", translation->count,
                                         "pred_score", score, "src", reply_string(request_span(request, item->source)),
                                         "tgt", reply_string(hypothesis->text)));
+    }
+    json_t *review = review_of(translation);
+    if (!json_is_null(review) && json_object_set_new(json_array_get(items, 0), "review", review) != 0) {
+        json_decref(items);
+        return NULL;
     }
     return items;
 }
@@ -100,8 +119,9 @@ void reply_add(TranslateRequest *request, int index, const Translation *translat
 {
     RequestItem *item = &request->items[index];
     item->result = request->format == FORMAT_OPENNMT ? ranked_items(request, item, translation, with_links)
-                   : request->format == FORMAT_LINES ? ranked_lines(translation)
-                                                     : marked_runs(translation);
+                   : request->format == FORMAT_LINES
+                       ? ranked_lines(translation)
+                       : json_pack("[o, o]", marked_runs(translation), review_of(translation));
 }
 
 static bool write_lines(TranslateRequest *request)
@@ -127,12 +147,15 @@ static bool write_ranks(TranslateRequest *request)
     return reply_append_json(&request->reply, ranks);
 }
 
+/* An item's result is its runs and its review. */
 static bool write_paragraphs(TranslateRequest *request)
 {
-    json_t *paragraphs = json_array();
-    for (int i = 0; i < request->count; i++)
-        paragraphs = extend(paragraphs, json_incref(request->items[i].result));
-    return reply_append_json(&request->reply, json_pack("{s:o}", "paragraphs", paragraphs));
+    json_t *paragraphs = json_array(), *reviews = json_array();
+    for (int i = 0; i < request->count; i++) {
+        paragraphs = extend(paragraphs, json_incref(json_array_get(request->items[i].result, 0)));
+        reviews = extend(reviews, json_incref(json_array_get(request->items[i].result, 1)));
+    }
+    return reply_append_json(&request->reply, json_pack("{s:o, s:o}", "paragraphs", paragraphs, "reviews", reviews));
 }
 
 void reply_finish(TranslateRequest *request)

@@ -186,7 +186,8 @@ static void save(Run *run)
     if (run->state.counts.lines > run->saved_lines && check_readable(run, &(Error){0})) {
         AUTO(buffer_free) Buffer bytes = {0};
         Error err;
-        resume_state_encode(&run->state, run->task->misses, &bytes);
+        const Report *report = run->task->report;
+        resume_state_encode(&run->state, run->task->misses, report->options.review ? &report->review : NULL, &bytes);
         run->save_failed = !resumable_file_save(run->unfinished, buffer_span(&bytes), &err);
         if (run->save_failed)
             log_warning("%s; only the first %" PRId64 " lines are safe so far.", err.message, run->saved_lines);

@@ -51,6 +51,7 @@ void report_close(Report *report)
     buffer_free(&report->looped.numbers);
     buffer_free(&report->capped.numbers);
     buffer_free(&report->copied.numbers);
+    review_list_free(&report->review);
 }
 
 static bool python_prints(int32_t character)
@@ -192,6 +193,8 @@ bool report_add(Report *report, const Translation *translation, int line_count, 
         flag_line(report, &report->capped, number);
     if (translation->copied)
         flag_line(report, &report->copied, number);
+    if (report->options.review)
+        review_list_add(&report->review, translation, number);
     if (translation->source->count > 0) {
         report->counts.predicted.score += translation->hypotheses[0].log_prob;
         report->counts.predicted.tokens += translation->hypotheses[0].length;
@@ -236,8 +239,22 @@ static bool print_sum(Report *report, const char *name, ScoreSum sum, Error *err
     return print_verbose(report, err);
 }
 
+static const Document *document_of(const Report *report)
+{
+    return report->document ? report->document->document : NULL;
+}
+
+void report_log_review(const Report *report)
+{
+    if (report->options.review)
+        review_list_log(&report->review, report->options.review, document_of(report));
+}
+
 bool report_finish(Report *report, double seconds, Error *err)
 {
+    /* First, because committing the results removes the saved state, which has the list. */
+    if (report->options.review && !review_list_write(&report->review, report->options.review, document_of(report), err))
+        return false;
     OutputFile *results = report->results;
     report->results = NULL;
     report->finished = report->document ? document_file_commit(report->document, report->path, report->unfinished, err)

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "cmd/translate/document.h"
+#include "cmd/translate/review_list.h"
 #include "core/io/file.h"
 #include "core/io/resumable_file.h"
 #include "models/translate/translator.h"
 
 typedef struct ReportOptions {
     bool with_score, alignments, verbose, report_time;
+    const char *review; /* NULL, or the path of that list */
 } ReportOptions;
 
 typedef struct ScoreSum {
@@ -39,6 +41,7 @@ typedef struct Report {
     int64_t lines_before; /* in the input, before the first that is counted */
     Counts counts, resumed;
     FlaggedLines looped, capped, copied;
+    ReviewList review;
 } Report;
 
 /* Call report_close whatever the outcome. */
@@ -52,4 +55,6 @@ void report_flush_warnings(Report *report);
 bool report_flush(Report *report, Error *err);
 /* Gives the results their name, and sums up the work of `seconds`. */
 bool report_finish(Report *report, double seconds, Error *err);
+/* The last line of a run with -review. */
+void report_log_review(const Report *report);
 void report_close(Report *report);

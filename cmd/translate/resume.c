@@ -9,7 +9,7 @@
 #define FREE_TO_CHANGE                                                                                                 \
     "src tgt part output batch_size batch_type threads fp32 verbose report_time overwrite save_every max_time "        \
     "report gpu gpu_ranks world_size spot_notice spot_url config save_config log_file log_file_level help "            \
-    "format bilingual encoding on_error"
+    "format bilingual review encoding on_error"
 
 enum { WORD = 8 };
 
@@ -29,7 +29,7 @@ static ScoreSum take_sum(Cursor *cursor)
     return sum;
 }
 
-void resume_state_encode(const ResumeState *state, const WordCounts *misses, Buffer *bytes)
+void resume_state_encode(const ResumeState *state, const WordCounts *misses, const ReviewList *review, Buffer *bytes)
 {
     buffer_append_varint(bytes, state->counts.lines);
     append_sum(bytes, state->counts.predicted);
@@ -37,11 +37,17 @@ void resume_state_encode(const ResumeState *state, const WordCounts *misses, Buf
     buffer_append_uint(bytes, state->input_hash, WORD);
     buffer_append_varint(bytes, state->seed);
     buffer_append_sized(bytes, state->option_hashes);
-    if (!misses)
+    /* Two optional sections. The second says whether the first is real, or only keeps its place. */
+    AUTO(buffer_free) Buffer counts = {0}, rows = {0};
+    if (misses)
+        word_counts_encode(misses, &counts);
+    if (misses || review)
+        buffer_append_sized(bytes, buffer_span(&counts));
+    if (!review)
         return;
-    AUTO(buffer_free) Buffer counts = {0};
-    word_counts_encode(misses, &counts);
-    buffer_append_sized(bytes, buffer_span(&counts));
+    review_list_encode(review, &rows);
+    buffer_append_varint(bytes, misses != NULL);
+    buffer_append_sized(bytes, buffer_span(&rows));
 }
 
 bool resume_state_decode(Span bytes, ResumeState *state, Error *err)
@@ -54,6 +60,9 @@ bool resume_state_decode(Span bytes, ResumeState *state, Error *err)
     state->seed = (int64_t)cursor_varint(&cursor);
     state->option_hashes = cursor_sized(&cursor);
     state->misses = cursor.rest.size ? cursor_sized(&cursor) : (Span){0};
+    if (cursor.rest.size && !cursor_varint(&cursor))
+        state->misses = (Span){0};
+    state->review = cursor.rest.size ? cursor_sized(&cursor) : (Span){0};
     return !bytes.size || (!cursor.failed && state->counts.lines >= 0) || fail(err, "its resume state is damaged");
 }
 

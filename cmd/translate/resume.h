@@ -11,10 +11,11 @@ typedef struct ResumeState {
     int64_t seed;        /* the one given, or drawn */
     Span option_hashes;
     Span misses; /* for word_counts_decode; its data is NULL where a run had no -report */
+    Span review; /* likewise, for review_list_decode and -review */
 } ResumeState;
 
-/* `misses`, which may be NULL, takes the place of the state's own. */
-void resume_state_encode(const ResumeState *state, const WordCounts *misses, Buffer *bytes);
+/* `misses` and `review`, which may be NULL, take the place of the state's own. */
+void resume_state_encode(const ResumeState *state, const WordCounts *misses, const ReviewList *review, Buffer *bytes);
 /* Empty bytes give a zero state. The spans point into `bytes`. */
 bool resume_state_decode(Span bytes, ResumeState *state, Error *err);
 

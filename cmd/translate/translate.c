@@ -55,6 +55,9 @@ static const Option file_options[] = {
 };
 
 static const Option report_options[] = {
+    {"review", FIELD(ReportOptions, review), NULL,
+     "list the lines that a person should read, worst first, with the reasons; as CSV for .csv, and otherwise TSV",
+     .path = WRITES_TEXT},
     {"with_score", FIELD(ReportOptions, with_score), NULL, "follow each translation with a tab and its score"},
     {"verbose", FIELD(ReportOptions, verbose), NULL, "print each line with its translations and scores"},
     {"report_time", FIELD(ReportOptions, report_time), NULL, "log the time taken and the tokens per second"},
@@ -238,8 +241,14 @@ static bool resume(FileTranslation *task, Span option_hashes, Error *err)
         return fail(err, "%s: its resume state is damaged", folder);
     if (task->misses && lines && !state->misses.data)
         log_warning("Those lines were translated without -report, so their words will not be in it.");
+    Report *report = task->report;
+    if (report->options.review && state->review.data &&
+        !review_list_decode(&report->review, state->review, task->input->first + lines))
+        return fail(err, "%s: its resume state is damaged", folder);
+    if (report->options.review && lines && !state->review.data)
+        log_warning("Those lines were translated without -review, so they will not be in it.");
     state->option_hashes = option_hashes;
-    return report_begin(task->report, state->counts, task->input->first, task->input->paths[TARGET] != NULL, err);
+    return report_begin(report, state->counts, task->input->first, task->input->paths[TARGET] != NULL, err);
 }
 
 static bool translate(Settings *settings, const Arguments *arguments, FileTranslation *task, Error *err)
@@ -256,8 +265,11 @@ static bool translate(Settings *settings, const Arguments *arguments, FileTransl
     AUTO(buffer_free) Buffer option_hashes = {0};
     if (task->report->unfinished)
         option_hashes_write(arguments, loaded.model->identity, &option_hashes);
-    return resume(task, buffer_span(&option_hashes), err) && translate_file(task, err) &&
-           dictionary_report(&loaded.dictionary, &settings->translator.dictionary, err);
+    if (!resume(task, buffer_span(&option_hashes), err) || !translate_file(task, err) ||
+        !dictionary_report(&loaded.dictionary, &settings->translator.dictionary, err))
+        return false;
+    report_log_review(task->report);
+    return true;
 }
 
 static bool run(void *values, const Arguments *arguments, Error *err)

@@ -143,3 +143,8 @@ void merger_merge(Merger *merger, const SentenceSplit *split, Hypothesis *merged
         join(merger, split, &merger->merged[rank], &merged[rank]);
     }
 }
+
+float merger_log_prob(const Merger *merger, int sentence)
+{
+    return ranked_of(merger, sentence)->hypothesis.log_prob;
+}

@@ -24,3 +24,5 @@ void merger_add(Merger *merger, int sentence, int rank, const Hypothesis *hypoth
  * and the kept text between them. Marks and links then refer to the whole segment. They last until the next
  * merger_start. */
 void merger_merge(Merger *merger, const SentenceSplit *split, Hypothesis *merged);
+/* That of the sentence's best hypothesis. */
+float merger_log_prob(const Merger *merger, int sentence);

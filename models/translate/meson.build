@@ -25,6 +25,7 @@ library_sources += files(
   'repair.c',
   'requirements.c',
   'rewriter.c',
+  'review.c',
   'scheduler.c',
   'sense_choice.c',
   'sentences.c',

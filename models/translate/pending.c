@@ -17,6 +17,7 @@ void pending_free(PendingSegment *pending)
     merger_free(&pending->merger);
     free(pending->hypotheses);
     free(pending->spans);
+    free(pending->sentences);
     free(pending);
 }
 
@@ -55,13 +56,14 @@ static bool read_protected_spans(PendingSegment *pending, const Segment *segment
 static bool read_spans(PendingSegment *pending, const Segment *segment, Error *err)
 {
     pending->span_count = segment->span_count;
-    pending->protected_count = segment->protected_count;
+    pending->translation.protected_count = segment->protected_count;
     pending->translation.spans =
         RESERVE(pending->spans, pending->span_capacity, (size_t)segment->span_count + segment->protected_count);
     for (int i = 0; i < segment->span_count; i++)
         pending->spans[i] = segment->spans[i];
     for (int i = 0; i < segment->protected_count; i++)
         pending->spans[segment->span_count + i] = segment->protected_spans[i];
+    pending->translation.protected_spans = segment->protected_count ? pending->spans + segment->span_count : NULL;
     return spans_check(segment->spans, segment->span_count, segment->text, err);
 }
 
@@ -107,24 +109,30 @@ static ByteRange sentence_range(const PendingSegment *pending, const Sentence *s
     return (ByteRange){start, end > sentence->first_word ? line->word_ranges[end - 1].end : start};
 }
 
+static void list_sentences(PendingSegment *pending)
+{
+    const SentenceSplit *split = &pending->split;
+    pending->translation.sentences = RESERVE(pending->sentences, pending->sentence_capacity, split->count);
+    pending->translation.sentence_count = split->count;
+    for (int i = 0; i < split->count; i++) {
+        const RangePair ranges = {sentence_range(pending, &split->items[i]), pending->merger.places[i]};
+        pending->sentences[i] = (TranslatedSentence){ranges, split->items[i].tag, merger_log_prob(&pending->merger, i)};
+    }
+}
+
 static bool project_spans(PendingSegment *pending, Aligner *aligner, const Codec *codec, Error *err)
 {
     if (pending->span_count == 0)
         return true;
-    const SentenceSplit *split = &pending->split;
-    AUTO_FREE TranslatedSentence *sentences = mem_alloc((size_t)split->count + 1, sizeof *sentences);
-    for (int i = 0; i < split->count; i++)
-        sentences[i] = (TranslatedSentence){{sentence_range(pending, &split->items[i]), pending->merger.places[i]},
-                                            split->items[i].tag};
     const SegmentPair pair = {
         .source = buffer_span(&pending->text),
         .target = pending->hypotheses[0].text,
         .prompt = buffer_span(&pending->prompt),
         .target_prompt = pending->lines[SOURCE].target_prompt,
-        .sentences = sentences,
-        .sentence_count = split->count,
-        .protected_spans = pending->spans + pending->span_count,
-        .protected_count = pending->protected_count,
+        .sentences = pending->sentences,
+        .sentence_count = pending->split.count,
+        .protected_spans = pending->translation.protected_spans,
+        .protected_count = pending->translation.protected_count,
     };
     return spans_project(aligner, codec, &pair, pending->spans, pending->span_count, err);
 }
@@ -144,6 +152,7 @@ bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules ru
     const Span source = segment->verbatim ? blank.text : buffer_span(&pending->text);
     RESERVE(pending->hypotheses, pending->hypothesis_capacity, segment->n_best);
     pending->translation = (Translation){&pending->lines[SOURCE], pending->hypotheses, segment->n_best, blank};
+    pending->translation.text = buffer_span(&pending->text);
     if (!codec_encode(codec, SOURCE, source, &pending->lines[SOURCE], err) ||
         !read_protected_spans(pending, segment, err) || !read_spans(pending, segment, err) ||
         !languages_apply(languages, prompt, &pending->lines[SOURCE], &pending->prompt, err) ||
@@ -169,5 +178,6 @@ bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules ru
 bool pending_finish(PendingSegment *pending, Aligner *aligner, const Codec *codec, Error *err)
 {
     merger_merge(&pending->merger, &pending->split, pending->hypotheses);
+    list_sentences(pending);
     return project_spans(pending, aligner, codec, err);
 }

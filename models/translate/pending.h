@@ -29,7 +29,7 @@ typedef struct PendingSegment {
     bool score_target, force_target;
     uint64_t number;
     ByteRange *spans; /* of the text, and once it is finished of the translation; then come the protected ones */
-    int span_count, protected_count;
+    int span_count;
     bool answers_in_pieces;
     const NumberStyle *styles[SIDE_COUNT];
 
@@ -39,8 +39,9 @@ typedef struct PendingSegment {
 
     Translation translation;
     Hypothesis *hypotheses; /* [n_best] */
+    TranslatedSentence *sentences;
     Buffer gold_text;
-    size_t span_capacity, hypothesis_capacity;
+    size_t span_capacity, hypothesis_capacity, sentence_capacity;
 } PendingSegment;
 
 /* For one that began zeroed on the heap. */

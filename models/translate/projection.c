@@ -15,7 +15,7 @@
 #include <stdlib.h>
 
 /* A word gains the probability that it came from the part, less this. */
-static const float inside_threshold = 0.5F;
+static const float inside_threshold = 0.6F;
 /* An anchored byte outweighs all the words of a sentence. */
 static const float anchored_gain = 1e4F;
 /* A shorter word is often in both languages by chance, as "was" and "also" are of English and German. */
@@ -190,15 +190,18 @@ static int count_characters(Span text, ByteRange range)
     return count;
 }
 
-/* Pairs the characters of two ranges: the first half counting from the start, and the rest from the end. */
+/* Pairs the characters of two ranges: the first half counting from the start, and the rest from the end. A target that
+ * is the source's beginning, as "21" is of "21st", counts from the start throughout. */
 static void anchor(Projection *p, RangePair ranges)
 {
     if (is_empty(ranges.target) || !is_unanchored(p, ranges.target))
         return;
     const int sources = count_characters(p->source, ranges.source),
               targets = count_characters(p->target, ranges.target);
-    const int half = (MIN(sources, targets) + 1) / 2;
     Span rest = text_between(p->source, ranges.source.start, ranges.source.end);
+    const size_t size = ranges.target.end - ranges.target.start;
+    const bool is_prefix = size <= rest.size && memcmp(rest.data, p->target.data + ranges.target.start, size) == 0;
+    const int half = is_prefix ? targets : (MIN(sources, targets) + 1) / 2;
     int s = 0, t = -1;
     for (size_t at = ranges.target.start; at < ranges.target.end; at++) {
         t += !text_is_continuation(p->target.data[at]);

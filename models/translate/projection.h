@@ -3,11 +3,7 @@
 #pragma once
 
 #include "models/translate/aligner.h"
-
-/* A range of a source text, and the range of a translation that came from it. */
-typedef struct RangePair {
-    ByteRange source, target;
-} RangePair;
+#include "models/translate/segment.h"
 
 /* A sentence as the user wrote it, and its final translation. Neither has white space at its ends. */
 typedef struct SentencePair {

@@ -36,6 +36,17 @@ typedef enum Fallback {
     FALLBACK_CORRECTED = 1 << 2,      /* a number that the model changed or invented was replaced or removed */
 } Fallback;
 
+/* A range of a source text, and the range of a translation that came from it. */
+typedef struct RangePair {
+    ByteRange source, target;
+} RangePair;
+
+typedef struct TranslatedSentence {
+    RangePair ranges; /* in the segment's text and its best hypothesis */
+    int32_t tag;      /* its language tag, or NO_ID */
+    float log_prob;
+} TranslatedSentence;
+
 /* A blank segment scores 0, and one of several sentences scores their sum. */
 typedef struct Translation {
     const EncodedLine *source;    /* its word_ranges are offsets into the segment's text */
@@ -43,6 +54,11 @@ typedef struct Translation {
     int count;                    /* n_best */
     Hypothesis gold;              /* with score_target: the target as the model reads it, and its log-probability */
     const ByteRange *spans;       /* for each of the segment's, a range of the best hypothesis: see spans.h */
+
+    Span text;                           /* the segment's */
+    const ByteRange *protected_spans;    /* the segment's */
+    const TranslatedSentence *sentences; /* in order, without those that the model cannot read */
+    int protected_count, sentence_count;
 
     bool looped;        /* a loop was cut out of the best hypothesis */
     bool capped;        /* one of its sentences has no loop and yet ran to the length limit. Neither with keep_loops. */

@@ -18,12 +18,6 @@
 
 #include "models/translate/projection.h"
 
-/* A sentence that went through the model. */
-typedef struct TranslatedSentence {
-    RangePair ranges;
-    int32_t tag; /* its language tag, or NO_ID */
-} TranslatedSentence;
-
 /* A segment and its translation. The text between the sentences is white space, or was copied. */
 typedef struct SegmentPair {
     Span source, target, prompt, target_prompt;

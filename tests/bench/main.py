@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import against_opennmt, copying, decoding, dictionary, documents, pretrained, saving, scale, serving, threads
+from tests.bench import against_opennmt, copying, decoding, dictionary, documents, pretrained, review, saving, scale, serving, tags, threads
 from tests.bench.measure import BenchError, note
 from tests.bench.setting import Machine, Setting, Table
 from tests.peers import CACHE, ROOT
@@ -34,6 +34,8 @@ ROWS = {
     "copying": copying.copying,
     "dictionary": dictionary.speed,
     "dictionary-bleu": dictionary.gain,
+    "review": review.ranking,
+    "t5-tags": tags.placement,
     "t5-documents": documents.speed,
     "opus-bleu": pretrained.quality,
     "opus-tuning": pretrained.fine_tuning,

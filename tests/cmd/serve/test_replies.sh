@@ -87,7 +87,19 @@ same_files expected <(jq -r '.paragraphs[] | map(.text) | join("")' reply)
 equal "$(jq -c '[.paragraphs[2:][][] | select(.mark) | [.[]]]' reply)" \
     '[["zörblich","dictionary","zorbly"],["quux","copied","quux"]]'
 answers 200 /paragraphs -d '{"text": ""}'
-equal "$(<reply)" '{"paragraphs":[]}'
+equal "$(<reply)" '{"paragraphs":[],"reviews":[]}'
+
+# Both routes give the flags that -review does.
+{ head -n 1 few.en && echo 'a man has 4711 hats , a hat , a hat , a hat and a hat'; } >flagged
+ok translate "${options[@]}" -src flagged -review review.tsv
+review=$(awk -F '\t' 'NR > 1 { print $1, $2 + 0, $3 }' review.tsv)
+[[ $review == 2\ * ]] || die "the review is $review"
+flags='to_entries[] | select(.value) | "\(.key + 1) \(.value.risk) \(.value.reasons | join(" "))"'
+answers 200 /translate --data-binary "$(as_items flagged)"
+equal "$(jq -r ".[0] | map(.review) | $flags" reply)" "$review"
+answers 200 /paragraphs --data-binary "$(tail -n 1 flagged | jq -Rs '{text: .}')"
+equal "$(jq -r "[null] + .reviews | $flags" reply)" "$review"
+
 for file in page.css page.js; do
     answers 200 "/$file"
     same_files reply "$root/cmd/serve/$file"

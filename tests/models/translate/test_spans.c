@@ -51,8 +51,15 @@ static int project(const Marked *source, const Marked *target, const char *looks
     for (int i = 0; i < source->sentence_count; i++)
         sentences[i] = (TranslatedSentence){{source->sentences[i], target->sentences[i]}, NO_ID};
     const SegmentPair pair = {
-        buffer_span(&source->text), buffer_span(&target->text), span_of(""), sentences, source->sentence_count,
-        source->protected_spans,    source->protected_count};
+        .source = buffer_span(&source->text),
+        .target = buffer_span(&target->text),
+        .prompt = span_of(""),
+        .target_prompt = span_of(""),
+        .sentences = sentences,
+        .sentence_count = source->sentence_count,
+        .protected_spans = source->protected_spans,
+        .protected_count = source->protected_count,
+    };
     memcpy(found, source->spans, sizeof source->spans);
     expect_ok(spans_project(aligner, codec, &pair, found, source->span_count, &err), &err);
     aligner_free(aligner);
@@ -89,6 +96,7 @@ static void spans_land_on_the_translations_of_their_words(void **state)
         {"<“[T]he car”>", "<„[Ü]ber Autos“>", NULL},
         {"<[T][he car] stops>", "<[D][as Auto] hält>", "012"},
         {"<Less CO[2] now>", "<Jetzt weniger CO[2]>", NULL},
+        {"<On the 21[st] day>", "<Am 21[]. Tag>", "123"},
         {"<Ask [Obama] or Obama>", "<Frag doch [Obama] oder Obama>", NULL},
         {"<Put a name in {a}>", "<Schreib in {a} einen Namen>", "03412"},
         {"<Go.> Мел[ьник] ^спит. <Stop.>", "<Geh.> Мел[ьник] ^спит. <Halt.>", NULL},

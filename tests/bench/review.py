@@ -1,0 +1,56 @@
+"""Whether -review puts the worst translations first. docs/development/benchmarks.md describes the method."""
+
+import csv
+import gzip
+from pathlib import Path
+
+from tests.bench.against_opennmt import cached
+from tests.bench.measure import ferry, run
+from tests.bench.setting import Setting, Table
+from tests.peers import PYTHON, ROOT
+
+STEPS = 1300
+SENTENCE_CHRF = """
+import sys
+from sacrebleu import CHRF
+for translation, reference in zip(*(open(path, encoding="utf-8") for path in sys.argv[1:]), strict=True):
+    print(CHRF().sentence_score(translation, [reference]).score)
+"""
+
+
+def tiny_model(setting: Setting) -> Path:
+    text, steps = setting.data / "multi30k/raw", 20 if setting.quick else STEPS
+
+    def make(folder: Path) -> None:
+        files = ("-train_src", text / "train.en.gz", "-train_tgt", text / "train.de.gz")
+        ferry("preprocess", *files, "-subword_size", 8000, "-share_vocab", "-save_data", folder / "data")
+        training = ("-config", ROOT / "docs/examples/tiny.yaml", "-train_steps", steps)
+        ferry("train", *training, "-data", folder / "data", "-save_model", folder / "run")
+        ferry("release", "-model", folder / f"run_step_{steps}.pt", "-output", folder / "model.pt")
+
+    return cached(setting, f"tiny-raw-{steps}", make) / "model.pt"
+
+
+def held_out(setting: Setting, language: str) -> Path:
+    """The even lines. The odd ones set the limits and the weights."""
+    names = (f"multi30k/raw/val.{language}.gz", f"newstest/newstest2013.{language}.gz")
+    lines = [line for name in names for line in gzip.decompress((setting.data / name).read_bytes()).splitlines(True)]
+    path = setting.scratch / f"mixed.{language}"
+    path.write_bytes(b"".join(lines[1 :: 80 if setting.quick else 2]))
+    return path
+
+
+def measure(setting: Setting, model: Path) -> Table:
+    output, review = setting.scratch / "output", setting.scratch / "review.tsv"
+    ferry("translate", "-model", model, "-src", held_out(setting, "en"), "-output", output, "-review", review)
+    scores = [float(line) for _, line in run([PYTHON, "-c", SENTENCE_CHRF, output, held_out(setting, "de")]).log]
+    with review.open(encoding="utf-8", newline="") as rows:
+        listed = [int(row["line"]) - 1 for row in csv.DictReader(rows, delimiter="\t")]
+    tenth = len(scores) // 10
+    found = len(set(listed[:tenth]) & set(sorted(range(len(scores)), key=scores.__getitem__)[:tenth]))
+    cells = (f"{len(scores):,}", f"{len(listed):,}", f"{found} of {tenth}", f"{found * len(scores) / tenth**2:.1f}")
+    return Table(("Row", "Lines", "Listed", "Lowest chrF in the worst tenth", "Times its share"), [("review", *cells)])
+
+
+def ranking(setting: Setting) -> Table:
+    return measure(setting, tiny_model(setting))
