@@ -5,15 +5,17 @@
 #include "core/base/memory.h"
 #include "core/base/span.h"
 #include "data/corpus/subwords.h"
+#include "data/corpus/vocab_fit.h"
 #include "data/dataset/manifest.h"
 #include "models/formats/open.h"
 #include "models/train/checkpoints/inspect.h"
 #include "models/translate/languages.h"
+#include "models/translate/new_language.h"
 
-enum { SUBWORD_LENGTH_LIMIT = 192 };
+enum { SUBWORD_LENGTH_LIMIT = 192, MOST_LEARNT_PIECES = 8000 };
 
 typedef struct Settings {
-    StringList train[SIDE_COUNT], train_tsv, train_ids;
+    StringList train[SIDE_COUNT], train_tsv, train_ids, related_languages;
     const char *valid[SIDE_COUNT], *valid_tsv, *save_data;
     bool overwrite;
     int64_t shard_size;
@@ -21,7 +23,7 @@ typedef struct Settings {
     VocabRules vocab;
     const char *vocab_from, *language[SIDE_COUNT], *subword_model[SIDE_COUNT];
     int subword_size, max_length[SIDE_COUNT], truncation[SIDE_COUNT];
-    bool fold_case, lower, filter_valid;
+    bool trim_vocab, update_vocab, fold_case, lower, filter_valid;
     CorpusOptions corpus;
 } Settings;
 
@@ -68,9 +70,15 @@ static const Option vocab_options[] = {
     {"tgt_vocab", FIELD(Settings, vocab.path[TARGET]), NULL, "the target's tokens, one a line", .path = READS},
     {"vocab_from", FIELD(Settings, vocab_from), NULL, "use this model's vocabularies, tokenizers and text options",
      .path = READS},
+    {"trim_vocab", FIELD(Settings, trim_vocab), NULL,
+     "with -vocab_from: keep only the pieces that the training text needs, and single characters"},
+    {"update_vocab", FIELD(Settings, update_vocab), NULL,
+     "with -vocab_from: add the characters, pieces or words, and the languages, that the model lacks"},
     {"src_lang", FIELD(Settings, language[SOURCE]), NULL,
      "for a multilingual model, the source's language, such as en"},
     {"tgt_lang", FIELD(Settings, language[TARGET]), NULL, "the target's language; the fine-tuned model remembers both"},
+    {"related_lang", FIELD(Settings, related_languages), NULL,
+     "with -update_vocab: for each language that needs a new token, one of the model's to start from"},
     {"dynamic_dict", REFUSED(OPT_FLAG), NULL, "ferry has no copy attention"},
     {"features_vocabs_prefix", REFUSED(OPT_STRING), NULL, "ferry has no word features"},
     {0},
@@ -78,7 +86,9 @@ static const Option vocab_options[] = {
 
 static const Option text_options[] = {
     {"subword_size", FIELD(Settings, subword_size), "0",
-     "learn at most this many SentencePiece pieces, jointly with -share_vocab; 0 keeps words whole", .max = 1 << 20},
+     "learn at most this many SentencePiece pieces, jointly with -share_vocab; 0 keeps words whole. With "
+     "-update_vocab: the most to add, by default 8000",
+     .max = 1 << 20},
     {"src_subword_model", FIELD(Settings, subword_model[SOURCE]), NULL, "a SentencePiece model or BPE codes to use",
      .path = READS},
     {"tgt_subword_model", FIELD(Settings, subword_model[TARGET]), NULL,
@@ -143,52 +153,100 @@ static bool check_settings(const Settings *s, Error *err)
                           "OpenNMT-py's .vocab.pt is not supported; take a model's vocabulary with -vocab_from MODEL");
     if (has_suffix(s->save_data, "/"))
         return fail_usage(err, "-save_data takes a prefix, not a folder; try -save_data '%sdata'", s->save_data);
+    if ((s->trim_vocab || s->update_vocab) && !s->vocab_from)
+        return fail_usage(err, "-%s_vocab changes a model's vocabulary, so it needs -vocab_from MODEL",
+                          s->trim_vocab ? "trim" : "update");
+    if (s->related_languages.count && !s->update_vocab)
+        return fail_usage(err, "-related_lang is for a new language, so it needs -update_vocab");
     if (s->lower && !s->fold_case)
         log_warning("-lower does nothing, as in OpenNMT-py; -fold_case really puts the text in lower case");
     return true;
 }
 
-/* Leaves `codec` NULL where the vocabularies are to be made. */
-static bool load_given_codec(Settings *s, const Arguments *arguments, Codec **codec, Error *err)
+/* The vocabularies that a model or another data set supplies. */
+typedef struct Given {
+    Codec *codec; /* NULL where they are to be made */
+    VocabOrigin origin;
+    Buffer prompts[SIDE_COUNT]; /* their tokens */
+} Given;
+
+static void given_free(Given *given)
 {
+    codec_free(given->codec);
+    buffer_free(&given->origin.copies);
+    buffer_free(&given->prompts[SOURCE]);
+    buffer_free(&given->prompts[TARGET]);
+}
+
+static bool replace_codec(Given *given, Codec *codec)
+{
+    codec_free(given->codec);
+    given->codec = codec;
+    return codec != NULL;
+}
+
+static bool load_given_codec(Settings *s, const Arguments *arguments, Given *given, Error *err)
+{
+    enum { LIMITS_OF_NEW_WORDS = 4 }; /* the first of these options, which -update_vocab applies */
     static const char *const ignored[] = {"src_vocab_size",          "tgt_vocab_size",      "src_words_min_frequency",
                                           "tgt_words_min_frequency", "vocab_size_multiple", "share_vocab"};
     bool from_dataset = has_suffix(s->vocab.path[SOURCE], MANIFEST_SUFFIX);
     const char *origin = from_dataset ? s->vocab.path[SOURCE] : s->vocab_from;
     if (!origin)
         return true;
-    if (s->subword_size || s->vocab.path[TARGET] || (s->vocab_from && s->vocab.path[SOURCE]))
+    if ((s->subword_size && !s->update_vocab) || s->vocab.path[TARGET] || (s->vocab_from && s->vocab.path[SOURCE]))
         return fail_usage(err, "%s supplies both vocabularies; leave out -subword_size and any other vocabulary",
                           origin);
-    for (size_t i = 0; i < COUNT_OF(ignored); i++)
+    for (size_t i = s->update_vocab ? LIMITS_OF_NEW_WORDS : 0; i < COUNT_OF(ignored); i++)
         if (option_given(arguments, ignored[i]))
             log_warning("-%s does not apply: the vocabularies are those of %s", ignored[i], origin);
     AUTO(manifest_free) Manifest manifest = {0};
     AUTO_PTR(model_file_close)
     ModelFile *checkpoint =
         !from_dataset && inspect_check_name(origin, err) ? model_file_open_unquantized(origin, err) : NULL;
-    if (checkpoint || (from_dataset && manifest_read(&manifest, origin, err)))
-        *codec = codec_copy(checkpoint ? checkpoint->header.codec : manifest.codec, err);
-    s->vocab = (VocabRules){.shared = *codec && vocab_equal(codec_vocab(*codec, SOURCE), codec_vocab(*codec, TARGET))};
-    return *codec != NULL;
+    if (!checkpoint && !(from_dataset && manifest_read(&manifest, origin, err)))
+        return false;
+    const Codec *codec = checkpoint ? checkpoint->header.codec : manifest.codec;
+    given->origin.hash = s->trim_vocab || s->update_vocab ? codec_vocab_hash(codec) : manifest.origin.hash;
+    buffer_append(&given->origin.copies, buffer_span(&manifest.origin.copies));
+    s->vocab = (VocabRules){.shared = vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET))};
+    return replace_codec(given, codec_copy(codec, err));
+}
+
+/* Call it before the options that it reads are reset for a given vocabulary. */
+static VocabFit describe_fit(const Settings *s, const Arguments *arguments)
+{
+    VocabFit fit = {s->trim_vocab, s->update_vocab,
+                    option_given(arguments, "subword_size") ? s->subword_size : MOST_LEARNT_PIECES};
+    memcpy(fit.most_words, s->vocab.size, sizeof fit.most_words);
+    memcpy(fit.min_frequency, s->vocab.min_frequency, sizeof fit.min_frequency);
+    return fit;
 }
 
 /* Records the languages in the codec, and gives the tokens of each side's prompt, where it needs one. */
-static bool choose_prompt(const Settings *s, Codec *codec, Buffer tokens[SIDE_COUNT], Error *err)
+static bool choose_prompts(const Settings *s, Given *given, Error *err)
 {
     LanguagePair wanted;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         wanted.name[side] = span_of(s->language[side] ? s->language[side] : "");
-    AUTO(languages_free) Languages languages = languages_of(codec);
-    PromptPair pair;
-    if (!languages_choose_for_tuning(&languages, wanted, &pair, err))
+    const StringList related = s->related_languages;
+    if (s->update_vocab && !replace_codec(given, new_languages_add(given->codec, wanted, related.items, related.count,
+                                                                   &given->origin.copies, err)))
         return false;
+    AUTO(languages_free) Languages languages = languages_of(given->codec);
+    PromptPair pair;
+    if (!languages_choose_for_tuning(&languages, wanted, &pair, err)) {
+        const Error cause = *err;
+        if (!s->update_vocab && strstr(cause.message, "no such"))
+            error_set(err, cause.kind, "%s. To add a language, give -update_vocab", cause.message);
+        return false;
+    }
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        codec_set_prompts(codec, side, &languages.prompts[side]);
+        codec_set_prompts(given->codec, side, &languages.prompts[side]);
         if (!pair.side[side])
             continue;
         log_info("Each %s gets the prompt '%s'.", side_name(side), pair.side[side]->text);
-        languages_cut_prompt(&languages, pair.side[side], &tokens[side]);
+        languages_cut_prompt(&languages, pair.side[side], &given->prompts[side]);
     }
     return true;
 }
@@ -228,6 +286,11 @@ static void raise_limits_for_subwords(Settings *s, const Arguments *arguments, S
         s->vocab.size[side] = s->subword_size ? s->subword_size : INT_MAX;
 }
 
+static Span prefix_of(const PreprocessJob *job, const Buffer *prompts, Side side)
+{
+    return prompts[side].size ? buffer_span(&prompts[side]) : job->rules[side].prefix;
+}
+
 static CorpusText describe_corpus(const Settings *s, const PreprocessJob *job, const Buffer *prompts, int index)
 {
     bool validation = index == s->train[SOURCE].count, filtered = !validation || s->filter_valid;
@@ -236,28 +299,51 @@ static CorpusText describe_corpus(const Settings *s, const PreprocessJob *job, c
                          .is_tsv = validation ? s->valid_tsv != NULL : s->train_tsv.count > 0};
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         corpus.path[side] = validation ? s->valid[side] : s->train[side].items[index];
-        corpus.prefix[side] = prompts[side].size ? buffer_span(&prompts[side]) : job->rules[side].prefix;
+        corpus.prefix[side] = prefix_of(job, prompts, side);
         corpus.max_length[side] = filtered ? s->max_length[side] : NO_LENGTH_LIMIT;
     }
     return corpus;
 }
 
+/* Changes the given codec, and all that the job has from it. */
+static bool fit_vocabularies(const VocabFit *fit, Given *given, PreprocessJob *job, CorpusText *corpora, Error *err)
+{
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) /* the options may have given a tokenizer or a truncation */
+        if (!codec_set_rules(given->codec, side, &job->rules[side], err))
+            return false;
+    if (!replace_codec(given, vocab_fit(job, fit, err)))
+        return false;
+    job->given = given->codec;
+    if (given->prompts[SOURCE].size) { /* its letters may be new */
+        AUTO(languages_free) Languages languages = languages_of(given->codec);
+        buffer_truncate(&given->prompts[SOURCE], 0);
+        languages_cut_prompt(&languages, prompts_tuned(&languages.prompts[SOURCE]), &given->prompts[SOURCE]);
+    }
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        job->rules[side] = codec_rules(given->codec, side);
+        for (int i = 0; i < job->corpus_count; i++)
+            corpora[i].prefix[side] = prefix_of(job, given->prompts, side);
+    }
+    return true;
+}
+
 static bool run(void *settings, const Arguments *arguments, Error *err)
 {
     Settings *s = settings;
-    AUTO_PTR(codec_free) Codec *given = NULL;
-    Buffer prompts[SIDE_COUNT] = {0};
+    AUTO(given_free) Given given = {0};
+    const VocabFit fit = describe_fit(s, arguments);
     if (!apply_tsv_options(s, err) || !check_settings(s, err) || !load_given_codec(s, arguments, &given, err) ||
-        (given && !choose_prompt(s, given, prompts, err)))
+        (given.codec && !choose_prompts(s, &given, err)))
         return false;
     int count = s->train[SOURCE].count + (s->valid[SOURCE] != NULL);
     AUTO_FREE CorpusText *corpora = mem_alloc(count, sizeof *corpora);
     PreprocessJob job = {s->save_data,
                          corpora,
                          count,
-                         .subword_size = s->subword_size,
+                         .subword_size = given.codec ? 0 : s->subword_size,
                          .seed = s->seed,
-                         .given = given,
+                         .given = given.codec,
+                         .origin = given.origin,
                          .shard_size = s->shard_size,
                          .threads = s->threads,
                          .replacement = s->overwrite ? REPLACE_ALWAYS : REPLACE_NEVER};
@@ -265,21 +351,20 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
     bool ok = true;
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++) {
         ok = choose_rules(s, side, &job, &tokenizers[side], err);
-        if (s->subword_size || job.rules[side].subwords.kind != TOKENIZER_WORDS)
+        if (job.subword_size || job.rules[side].subwords.kind != TOKENIZER_WORDS)
             raise_limits_for_subwords(s, arguments, side);
     }
-    if (s->vocab.shared && !given) {
+    if (s->vocab.shared && !given.codec) {
         warn_of_unshared(arguments, "tgt_vocab_size", s->vocab.size);
         warn_of_unshared(arguments, "tgt_words_min_frequency", s->vocab.min_frequency);
     }
     job.vocab = s->vocab;
     for (int i = 0; i < count; i++)
-        corpora[i] = describe_corpus(s, &job, prompts, i);
-    ok = ok && corpus_options_apply(&s->corpus, arguments, corpora, &job, err) && preprocess_run(&job, err);
-    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        tokenizer_free(tokenizers[side]);
-        buffer_free(&prompts[side]);
-    }
+        corpora[i] = describe_corpus(s, &job, given.prompts, i);
+    ok = ok && corpus_options_apply(&s->corpus, arguments, corpora, &job, err) &&
+         (!(fit.trim || fit.update) || fit_vocabularies(&fit, &given, &job, corpora, err)) && preprocess_run(&job, err);
+    tokenizer_free(tokenizers[SOURCE]);
+    tokenizer_free(tokenizers[TARGET]);
     return ok;
 }
 

@@ -82,28 +82,63 @@ static void set_training_stats(CodecSide *own, TrainingStats stats)
     buffer_append(&own->words, stats.words);
 }
 
+/* The id in `to` of the side's token that has `id` in `from`, or NO_ID. */
+static int32_t same_token(const Codec *from, const Codec *to, Side side, int32_t id)
+{
+    const Vocab *vocab = from->side[side].vocab;
+    return id == NO_ID || id == vocab_size(vocab) ? NO_ID : vocab_find(to->side[side].vocab, vocab_token(vocab, id));
+}
+
+static bool copy_side(const Codec *codec, Codec *copy, Side side, const TextRules *rules, Error *err)
+{
+    set_training_stats(&copy->side[side], codec_training_stats(codec, side));
+    codec_set_prompts(copy, side, codec_prompts(codec, side));
+    const Template old = codec->side[side].template;
+    const Template template = {same_token(codec, copy, side, old.before), same_token(codec, copy, side, old.after)};
+    copy->side[side].template = template;
+    if (template_size(template) < template_size(old))
+        return fail(err, "the new %s vocabulary lacks a token that the model puts around sentences", side_name(side));
+    return codec_set_rules(copy, side, rules, err) || fail_within(err, "the %s tokenizer", side_name(side));
+}
+
+Codec *codec_with_vocabs(const Codec *codec, Vocab *source, Vocab *target, const TextRules rules[SIDE_COUNT],
+                         Error *err)
+{
+    Codec *copy = codec_create(source, target, err);
+    if (!copy || !copy_side(codec, copy, SOURCE, &rules[SOURCE], err) ||
+        !copy_side(codec, copy, TARGET, &rules[TARGET], err)) {
+        codec_free(copy);
+        return NULL;
+    }
+    for (int i = 0; i < codec->banned.count; i++) {
+        const int32_t id = same_token(codec, copy, TARGET, codec->banned.ids[i]);
+        if (id != NO_ID)
+            copy->banned.ids[copy->banned.count++] = id;
+    }
+    const int32_t limit = same_token(codec, copy, TARGET, codec->output_limit);
+    copy->output_limit = limit > 0 ? limit : vocab_size(target);
+    copy->inline_unknown = codec->inline_unknown;
+    return copy;
+}
+
 Codec *codec_copy(const Codec *codec, Error *err)
 {
     const Vocab *source = codec->side[SOURCE].vocab, *target = codec->side[TARGET].vocab;
+    const TextRules rules[] = {codec_rules(codec, SOURCE), codec_rules(codec, TARGET)};
     Vocab *source_copy = vocab_copy(source);
-    Codec *copy = codec_create(source_copy, target == source ? source_copy : vocab_copy(target), err);
-    REQUIRE(copy);
-    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        TextRules rules = codec_rules(codec, side);
-        if (!codec_set_rules(copy, side, &rules, err)) {
-            error_set(err, ERROR_FAILED, "out of memory for the %s tokenizer", side_name(side));
-            codec_free(copy);
-            return NULL;
-        }
-        set_training_stats(&copy->side[side], codec_training_stats(codec, side));
-        copy->side[side].template = codec->side[side].template;
-        codec_set_prompts(copy, side, codec_prompts(codec, side));
-    }
-    codec_set_statistics(copy, codec_statistics(codec));
-    copy->banned = codec->banned;
-    copy->output_limit = codec->output_limit;
-    copy->inline_unknown = codec->inline_unknown;
+    Codec *copy =
+        codec_with_vocabs(codec, source_copy, target == source ? source_copy : vocab_copy(target), rules, err);
+    if (copy)
+        codec_set_statistics(copy, codec_statistics(codec));
     return copy;
+}
+
+uint64_t codec_vocab_hash(const Codec *codec)
+{
+    AUTO(buffer_free) Buffer bytes = {0};
+    vocab_save(codec->side[SOURCE].vocab, &bytes);
+    vocab_save(codec->side[TARGET].vocab, &bytes);
+    return span_hash(buffer_span(&bytes), 0) | 1;
 }
 
 void codec_free(Codec *codec)

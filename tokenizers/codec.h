@@ -18,6 +18,8 @@ void codec_free(Codec *codec);
 DEFINE_AUTO_PTR(Codec, codec_free)
 
 const Vocab *codec_vocab(const Codec *codec, Side side);
+/* Of both vocabularies. Never 0. */
+uint64_t codec_vocab_hash(const Codec *codec);
 const Tokenizer *codec_tokenizer(const Codec *codec, Side side);
 /* The id of a token from text. One that is unknown, or is spelled like a control token, gets that of <unk>. One
  * that the vocabulary has in another normal form only gets the id of that. */
@@ -64,6 +66,10 @@ typedef struct TextRules {
 TextRules codec_rules(const Codec *codec, Side side);
 /* Copies the rules. Fails if the subword model does not load; the caller adds the file's name. */
 bool codec_set_rules(Codec *codec, Side side, const TextRules *rules, Error *err);
+/* A copy with other vocabularies, which it takes over as codec_create does, and other rules. What the codec holds by id
+ * follows its token, but the statistics are left out. */
+Codec *codec_with_vocabs(const Codec *codec, Vocab *source, Vocab *target, const TextRules rules[SIDE_COUNT],
+                         Error *err);
 /* For OpenNMT-py 1.2's -src_seq_length_trunc and -tgt_seq_length_trunc, which its vocabularies carry. */
 void codec_set_truncation(Codec *codec, Side side, int tokens);
 

@@ -1,9 +1,11 @@
 library_sources += files(
   'bpe.c',
   'codec.c',
+  'codec_edit.c',
   'encode.c',
   'fallback.c',
   'nfc.c',
+  'piece_list.c',
   'plain.c',
   'prompts.c',
   'sentencepiece.cc',

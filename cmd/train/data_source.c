@@ -3,6 +3,7 @@
 #include "cmd/options/groups/data_block.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
+#include "models/formats/new_vocab.h"
 
 enum { SHARD_SIZE = 1000000 };
 
@@ -97,6 +98,32 @@ Dataset *corpora_open(const TrainSettings *settings, const Arguments *arguments,
     return ok ? dataset_open(prefix, err) : NULL;
 }
 
+static bool has_same_tokens(const Codec *a, const Codec *b)
+{
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        if (!vocab_equal(codec_vocab(a, side), codec_vocab(b, side)) ||
+            !subword_model_equal(codec_rules(a, side).subwords, codec_rules(b, side).subwords))
+            return false;
+    return true;
+}
+
+bool corpora_apply_vocabs(const TrainSettings *settings, const Dataset *dataset, ModelFile **start, Error *err)
+{
+    if (!*start)
+        return !settings->update_vocab || fail_usage(err, "-update_vocab changes a model, so it needs -train_from");
+    const VocabOrigin *origin = &dataset_manifest(dataset)->origin;
+    const ModelHeader *header = &(*start)->header;
+    const bool is_origin = origin->hash && origin->hash == codec_vocab_hash(header->codec);
+    if (!(is_origin || settings->update_vocab) || has_same_tokens(header->codec, dataset_codec(dataset)))
+        return true;
+    if (!is_origin && header->pretrained)
+        return fail_usage(err, "-update_vocab would replace a published model's tokenizer; extend that with "
+                               "preprocess -vocab_from MODEL -update_vocab");
+    log_info("The model takes the data set's vocabularies.");
+    *start = model_file_with_vocabs(*start, dataset_codec(dataset), buffer_span(&origin->copies), err);
+    return *start != NULL;
+}
+
 /* A model is to translate with the prompt that it was last trained with. For a data set that was not made with
  * -vocab_from, that is its prefix, or none. */
 static bool follow_prompts(Codec *codec, const Codec *of_data, Side side, Error *err)
@@ -128,8 +155,8 @@ Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, cons
             codec_add_training_stats(codec, side, codec_training_stats(own, side));
         bool same_vocab = vocab_equal(codec_vocab(own, side), codec_vocab(codec, side));
         if (!same_vocab && options->vocab[side])
-            log_warning("-%s_vocab and its limits are not applied: the checkpoint keeps its own vocabulary. Only a new "
-                        "model, without -train_from, takes them.",
+            log_warning("-%s_vocab and its limits are not applied: the checkpoint keeps its own vocabulary. Add "
+                        "-update_vocab to apply them.",
                         side_option(side));
         bool fits = same_vocab || (imported && is_block(options));
         if (rules.subwords.kind != TOKENIZER_WORDS || !fits)

@@ -10,6 +10,9 @@ Dataset *corpora_open(const TrainSettings *settings, const Arguments *arguments,
 /* Applies -data_ids. Without -data_weights each corpus keeps its own weight, or with `equal_weights` gets 1. */
 bool corpora_select(const CorporaOptions *options, Dataset *dataset, bool equal_weights, Error *err);
 
+/* Replaces `*start`, the -train_from file or NULL, by the model with the data set's vocabularies: if preprocess made
+ * them from that model's, or with -update_vocab. */
+bool corpora_apply_vocabs(const TrainSettings *settings, const Dataset *dataset, ModelFile **start, Error *err);
 /* The codec to train with, to be freed: a copy of `trained`, or of the data set's own where that is NULL. A model
  * without tokenizers takes those of a data set that has its vocabulary, and an imported one those of any data block. */
 Codec *corpora_codec(const CorporaOptions *options, const Dataset *dataset, const Codec *trained, Error *err);

@@ -28,6 +28,9 @@ const Option train_file_options[] = {
      "all does "
      "both and restarts at step 1",
      .choices = "none all states keep_states"},
+    {"update_vocab", SETTING(update_vocab), NULL,
+     "with -train_from: take the data's vocabularies, keep the rows of known tokens, and start a new optimiser; not "
+     "needed after preprocess -update_vocab or -trim_vocab"},
     {"override_opts", CONFIG(override_dropout), NULL,
      "with -train_from: the dropout options, or their defaults, replace the checkpoint's", .aliases = "override-opts"},
     {0},

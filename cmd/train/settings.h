@@ -23,6 +23,7 @@ typedef struct TrainSettings {
     int preset;         /* Preset */
     int length_penalty; /* LengthPenalty, or PENALTY_UNSET */
     const char *train_from, *save_every;
+    bool update_vocab;
     IntList valid_metrics;
 
     int layers, word_vec_size, rnn_size; /* where positive, these stand for both sides */

@@ -68,7 +68,8 @@ static bool check_coverage(const TrainSettings *settings, const TrainContext *co
 static Dataset *open_data(const TrainSettings *settings, const Arguments *arguments, const TrainContext *context,
                           Error *err)
 {
-    Dataset *dataset = corpora_open(settings, arguments, context->start ? context->start->header.codec : NULL, err);
+    const Codec *kept = context->start && !settings->update_vocab ? context->start->header.codec : NULL;
+    Dataset *dataset = corpora_open(settings, arguments, kept, err);
     SyncedInputs *synced = context->store ? store_inputs(context->store) : NULL;
     if (!synced)
         return dataset;
@@ -114,12 +115,13 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
     int *recipe = &settings->config.recipe;
     context->dataset = dataset;
     const RunRecord *resumed = NULL;
-    if (distributed_is_root(context->world)) {
+    bool ok = !distributed_is_root(context->world) || corpora_apply_vocabs(settings, dataset, &context->start, err);
+    if (ok && distributed_is_root(context->world)) {
         resumed = resume_peek(&settings->config, context);
         *recipe = resumed ? (RunRecipe)resumed->recipe : train_settings_choose_recipe(settings, arguments, context);
     }
-    bool ok = distributed_broadcast(context->world, recipe, sizeof *recipe, err) &&
-              corpora_select(&settings->corpora, dataset, *recipe == RECIPE_UNRECORDED, err);
+    ok = ok && distributed_broadcast(context->world, recipe, sizeof *recipe, err) &&
+         corpora_select(&settings->corpora, dataset, *recipe == RECIPE_UNRECORDED, err);
     if (ok && distributed_is_root(context->world)) {
         const ModelHeader *start = context->start ? &context->start->header : NULL;
         if (train_settings_apply_recipe(settings, arguments, context, err))

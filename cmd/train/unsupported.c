@@ -85,7 +85,6 @@ const Option train_refused_options[] = {
     {"src_embeddings", REFUSED(OPT_STRING), NULL, vectors},
     {"tgt_embeddings", REFUSED(OPT_STRING), NULL, vectors},
     {"embeddings_type", REFUSED(OPT_STRING), NULL, vectors},
-    {"update_vocab", REFUSED(OPT_FLAG), NULL, "a model keeps the vocabulary that it began with"},
     {"loss_scale", REFUSED(OPT_FLOAT), "0", "ferry finds the loss scale for fp16 by itself; leave it out"},
     {"use_ckpting", REFUSED(OPT_STRINGS), NULL, "ferry recomputes no activations; lower -batch_size to save memory"},
     {"parallel_mode", REFUSED(OPT_STRING), "data_parallel", "ferry does not split a model across devices"},

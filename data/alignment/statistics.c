@@ -157,13 +157,20 @@ bool statistics_know(Span statistics, int32_t source)
     return cursor_uint(&row, ENTRY_BYTES) != 0;
 }
 
-float statistics_probability(Span statistics, int32_t source, int32_t target)
+bool statistics_translation(Span statistics, int32_t source, int rank, TokenTranslation *translation)
 {
     Cursor row = row_of(statistics, source);
-    for (int i = 0; i < ROW_ENTRIES; i++) {
-        const uint64_t entry = cursor_uint(&row, ENTRY_BYTES), level = entry / STATISTICS_TARGETS;
-        if (entry % STATISTICS_TARGETS == (uint64_t)target)
-            return (float)level / MAX_LEVEL;
-    }
+    cursor_take(&row, (size_t)rank * ENTRY_BYTES);
+    const uint64_t entry = cursor_uint(&row, ENTRY_BYTES), level = entry / STATISTICS_TARGETS;
+    *translation = (TokenTranslation){(int32_t)(entry % STATISTICS_TARGETS), (float)level / MAX_LEVEL};
+    return rank < ROW_ENTRIES && level > 0;
+}
+
+float statistics_probability(Span statistics, int32_t source, int32_t target)
+{
+    TokenTranslation translation;
+    for (int rank = 0; statistics_translation(statistics, source, rank, &translation); rank++)
+        if (translation.target == target)
+            return translation.probability;
     return 0;
 }

@@ -16,3 +16,11 @@ void statistics_learn(const Batch *pairs, Buffer *statistics);
 bool statistics_know(Span statistics, int32_t source);
 /* The probability that `source` becomes `target`, or 0 if that is not among its likeliest. */
 float statistics_probability(Span statistics, int32_t source, int32_t target);
+
+typedef struct TokenTranslation {
+    int32_t target;
+    float probability;
+} TokenTranslation;
+
+/* The source token's likeliest translation for rank 0, and so on. False if it has no more. */
+bool statistics_translation(Span statistics, int32_t source, int rank, TokenTranslation *translation);

@@ -85,8 +85,9 @@ static bool check_characters(const Vocab *vocab, const Counter *unknown, const C
     const double percent = percent_of(tokens, types);
     return tokens < MIN_EVIDENCE || percent <= MAX_PERCENT_UNSPELLED ||
            fail(err,
-                "%.0f%% of the tokens have characters that the vocabulary lacks, such as%s; use a model or "
-                "vocabulary that was made for this language" OR_SKIP_CHECKS,
+                "%.0f%% of the tokens have characters that the vocabulary lacks, such as%s; add them with "
+                "preprocess -vocab_from MODEL -update_vocab, use a model or vocabulary that was made for this "
+                "language" OR_SKIP_CHECKS,
                 percent, names.data);
 }
 
@@ -101,8 +102,8 @@ static bool check_tokens(const Vocab *vocab, const Counter *unknown, const Count
     list_commonest(unknown, NAMED_TOKENS, &names);
     return fail(
         err,
-        "%.0f%% of the tokens are unknown to the vocabulary, such as%s; use one that was made from text of this "
-        "language and tokenisation" OR_SKIP_CHECKS,
+        "%.0f%% of the tokens are unknown to the vocabulary, such as%s; add them with preprocess -vocab_from MODEL "
+        "-update_vocab, use one that was made from text of this language and tokenisation" OR_SKIP_CHECKS,
         percent, names.data);
 }
 

@@ -45,7 +45,8 @@ Fingerprint fingerprint_options(const PreprocessJob *job, const Counter listed[S
     if (filters->duplicates || filters->drop_overlap || filters->max_ratio > 0)
         buffer_printf(&bytes, "%d %d %a", filters->duplicates ? filters->memory : 0, filters->drop_overlap,
                       filters->max_ratio);
-    const uint64_t hash = span_hash(buffer_span(&bytes), 0);
+    buffer_append(&bytes, buffer_span(&job->origin.copies));
+    const uint64_t hash = span_hash(buffer_span(&bytes), job->origin.hash);
     return (Fingerprint){random_derive(hash, 2 * filters->keep_overlap + filters->keep_characters), hash};
 }
 

@@ -4,7 +4,7 @@
 #include "data/corpus/corpus.h"
 #include "data/corpus/filters.h"
 #include "data/corpus/vocab_rules.h"
-#include "tokenizers/codec.h"
+#include "data/dataset/manifest.h"
 
 /* What to do about a data set that is already under the prefix. */
 typedef enum Replacement {
@@ -22,6 +22,7 @@ typedef struct PreprocessJob {
     uint64_t seed;
     VocabRules vocab;
     const Codec *given;   /* if set, its vocabularies are used as they are */
+    VocabOrigin origin;   /* of those */
     const Codec *trained; /* if set, that of the model to be trained further, which the text is checked against */
     int64_t shard_size;   /* in lines of input; 0 for one shard a corpus */
     int threads;

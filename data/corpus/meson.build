@@ -7,10 +7,12 @@ library_sources += files(
   'formats.c',
   'ingest.c',
   'line_sample.c',
+  'new_pieces.c',
   'preprocess.c',
   'report.c',
   'subwords.c',
   'token_table.c',
   'tsv.c',
+  'vocab_fit.c',
   'vocab_rules.c',
 )

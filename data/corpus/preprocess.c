@@ -162,12 +162,23 @@ static Codec *build_vocabularies(Work *work, Error *err)
     return codec_create(vocabs[SOURCE], vocabs[TARGET], err);
 }
 
+/* The same shards with other vocabularies train another model, so a run must not take them for its own data. */
+static void record_origin(const PreprocessJob *job, Manifest *manifest)
+{
+    manifest->origin.hash = job->origin.hash;
+    buffer_append(&manifest->origin.copies, buffer_span(&job->origin.copies));
+    manifest->content_hash = span_hash(buffer_span(&job->origin.copies),
+                                       random_derive(manifest->content_hash, codec_vocab_hash(job->given)));
+}
+
 static bool make_codec(Work *work, Error *err)
 {
     const Codec *given = work->job->given;
     Codec *codec = work->writer.manifest.codec = given ? codec_copy(given, err) : build_vocabularies(work, err);
     if (!codec)
         return false;
+    if (given && work->job->origin.hash)
+        record_origin(work->job, &work->writer.manifest);
     for (int side = TARGET; side >= SOURCE; side--) {
         if (given)
             log_info(" * %s vocab size: %d.", side_option(side), vocab_size(codec_vocab(codec, side)));

@@ -2,15 +2,13 @@
 
 #include "core/base/memory.h"
 #include "core/base/progress.h"
-#include "core/base/random.h"
 #include "core/io/file.h"
-#include "data/corpus/counter.h"
 #include "tokenizers/nfc.h"
 #include "tokenizers/plain.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/text.h"
 
-enum { MAX_MODEL_BYTES = 1 << 26, SAMPLE_LINES = 200000, SAMPLE_LINE_BYTES = 512 };
+enum { MAX_MODEL_BYTES = 1 << 26, SAMPLE_LINES = 200000 };
 enum { MIN_WORDS = 50000, WORDS_PER_PIECE = 3 };
 
 /* A model begins with a piece, and each piece has a score: protobuf tags them with these two characters. */
@@ -68,7 +66,7 @@ static void offer(Sample *sample, Span line)
     rest = (Span){word.data, line.data + line.size - word.data};
     if (!sample->training->keep_characters)
         rest = plain_visible_text(rest, &sample->visible);
-    rest = text_shorten(nfc_view(rest, &sample->normal), SAMPLE_LINE_BYTES);
+    rest = text_shorten(nfc_view(rest, &sample->normal), SUBWORD_SAMPLE_BYTES);
     Buffer *kept = &sample->lines[slot];
     buffer_free(kept);
     if (sample->training->fold_case)
@@ -142,6 +140,15 @@ static size_t downsample_words(const Counter *words, int limit, Random *random, 
     return count;
 }
 
+bool subwords_train_on_words(const Counter *words, int size, Random *random, Tokenizer **tokenizer, Error *err)
+{
+    AUTO_FREE CountedWord *kept = mem_alloc(words->counted, sizeof *kept);
+    const size_t count = downsample_words(words, MAX(MIN_WORDS, WORDS_PER_PIECE * size), random, kept);
+    AUTO(buffer_free) Buffer model = {0};
+    return sentencepiece_train(kept, count, size, &model, err) &&
+           tokenizer_create((SubwordModel){TOKENIZER_SENTENCEPIECE, buffer_span(&model)}, tokenizer, err);
+}
+
 bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining *training, Tokenizer **tokenizer,
                     Error *err)
 {
@@ -164,11 +171,6 @@ bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining 
     for (int i = 0; i < SAMPLE_LINES; i++)
         buffer_free(&sample.lines[i]);
     free(sample.lines);
-
-    AUTO_FREE CountedWord *kept = mem_alloc(words.counted, sizeof *kept);
-    size_t size = downsample_words(&words, MAX(MIN_WORDS, WORDS_PER_PIECE * training->size), &sample.random, kept);
-    AUTO(buffer_free) Buffer model = {0};
-    return ok && (size > 0 || fail(err, "%s: has no text to learn pieces from", path)) &&
-           sentencepiece_train(kept, size, training->size, &model, err) &&
-           tokenizer_create((SubwordModel){TOKENIZER_SENTENCEPIECE, buffer_span(&model)}, tokenizer, err);
+    return ok && (words.counted > 0 || fail(err, "%s: has no text to learn pieces from", path)) &&
+           subwords_train_on_words(&words, training->size, &sample.random, tokenizer, err);
 }

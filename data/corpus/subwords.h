@@ -1,11 +1,16 @@
 /* Loads a subword model from a file, or trains SentencePiece on the corpora. */
 #pragma once
 
+#include "core/base/random.h"
 #include "data/corpus/corpus.h"
+#include "data/corpus/counter.h"
 #include "tokenizers/tokenizer.h"
 
 /* A SentencePiece model or subword-nmt's BPE codes, told apart by their contents. */
 bool subwords_load(const char *path, Tokenizer **tokenizer, Error *err);
+
+/* Pieces are learnt from this much of a line at most. */
+enum { SUBWORD_SAMPLE_BYTES = 512 };
 
 typedef struct SubwordTraining {
     int size; /* an upper bound on the pieces */
@@ -17,3 +22,5 @@ typedef struct SubwordTraining {
 /* Trains SentencePiece on a sample of the training corpora's lines, of bounded size. */
 bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining *training, Tokenizer **tokenizer,
                     Error *err);
+/* The same on words that have been counted, of which there is at least one. */
+bool subwords_train_on_words(const Counter *words, int size, Random *random, Tokenizer **tokenizer, Error *err);

@@ -10,8 +10,8 @@ static const size_t max_manifest_bytes = (size_t)1 << 33;
 /* No real list of words compresses this well, and a forged one could otherwise take gigabytes. */
 enum { MAX_COMPRESSION_RATIO = 100, ALWAYS_ALLOWED_BYTES = 32 << 20 };
 
-enum { HASHES, CORPORA, TYPES, VOCABS, EXTRAS, STATISTICS, SECTION_COUNT };
-static const char *const tags[SECTION_COUNT] = {"HASH", "CORP", "TYPE", "VOCA", "TEXT", "algn"};
+enum { HASHES, CORPORA, TYPES, VOCABS, EXTRAS, STATISTICS, ORIGIN, SECTION_COUNT };
+static const char *const tags[SECTION_COUNT] = {"HASH", "CORP", "TYPE", "VOCA", "TEXT", "algn", "ORIG"};
 static const Format format = {"ferry vocabulary\n", "vocabulary file", 1, tags, SECTION_COUNT};
 
 bool corpus_id_is_valid(Span id)
@@ -36,6 +36,7 @@ char *manifest_shard_path(const char *prefix, const ManifestCorpus *corpus, int 
 void manifest_free(Manifest *manifest)
 {
     codec_free(manifest->codec);
+    buffer_free(&manifest->origin.copies);
     buffer_free(&manifest->types[SOURCE]);
     buffer_free(&manifest->types[TARGET]);
     for (int i = 0; i < manifest->corpus_count; i++) {
@@ -80,6 +81,11 @@ static void serialize(const Manifest *manifest, Buffer *bytes)
     sections_move(bytes, &format, EXTRAS, &section);
     buffer_append_uint(&section, manifest->statistics_checksum, 8);
     sections_move(bytes, &format, STATISTICS, &section);
+    if (manifest->origin.hash) {
+        buffer_append_uint(&section, manifest->origin.hash, 8);
+        buffer_append(&section, buffer_span(&manifest->origin.copies));
+    }
+    sections_move(bytes, &format, ORIGIN, &section);
 }
 
 bool manifest_write(const Manifest *manifest, OutputFile *file, Error *err)
@@ -134,6 +140,9 @@ static bool parse(Manifest *manifest, Span bytes, Error *err)
     manifest->options_hash = cursor_uint(&hashes, 8);
     manifest->text_hash = cursor_uint(&hashes, 8);
     manifest->statistics_checksum = cursor_uint(&(Cursor){sections[STATISTICS]}, 8);
+    Cursor origin = {sections[ORIGIN]};
+    manifest->origin.hash = cursor_uint(&origin, 8);
+    buffer_append(&manifest->origin.copies, origin.rest);
     while (corpora.rest.size)
         if (!parse_corpus(manifest, &corpora))
             return fail_damaged(err);

@@ -19,8 +19,15 @@ typedef struct ManifestCorpus {
     ShardDigest *shards;
 } ManifestCorpus;
 
+/* For vocabularies that are a model's, changed by -trim_vocab or -update_vocab. Zero for any others. */
+typedef struct VocabOrigin {
+    uint64_t hash; /* codec_vocab_hash of the model's */
+    Buffer copies; /* pairs of tokens, each followed by a space: a new one, then the one whose row it starts with */
+} VocabOrigin;
+
 typedef struct Manifest {
     Codec *codec;
+    VocabOrigin origin;
     Buffer types[SIDE_COUNT]; /* every token that the shards use, by id, each followed by a space */
     ManifestCorpus *corpora;
     int corpus_count;

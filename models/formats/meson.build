@@ -22,6 +22,7 @@ library_sources += files(
   'huggingface/weights.c',
   'huggingface/writer.c',
   'model_file.c',
+  'new_vocab.c',
   'open.c',
   'optimizer_config.c',
   'release/reader.c',

@@ -139,12 +139,14 @@ static void append_prompt_text(Span form, LanguagePair pair, Buffer *text)
         Side side = SOURCE;
         while (side < SIDE_COUNT && !span_drop_prefix(&form, fields[side]))
             side++;
-        buffer_append(text, side < SIDE_COUNT ? span_of(language_english_name(pair.name[side]))
-                                              : text_next_character_bytes(&form));
+        const char *name = side < SIDE_COUNT ? language_english_name(pair.name[side]) : NULL;
+        buffer_append(text, name                ? span_of(name)
+                            : side < SIDE_COUNT ? pair.name[side]
+                                                : text_next_character_bytes(&form));
     }
 }
 
-static bool add_pair(Prompts *prompts, LanguagePair pair, Error *err)
+bool prompt_add_pair(Prompts *prompts, LanguagePair pair, bool any_name, Error *err)
 {
     AUTO_PTR(vocab_free) Vocab *sources = list_choices(prompts, SOURCE, (LanguagePair){0});
     if (!pair.name[SOURCE].size && vocab_size(sources) == 1)
@@ -154,10 +156,10 @@ static bool add_pair(Prompts *prompts, LanguagePair pair, Error *err)
         if (!name.size)
             return fail_usage(err, "a pair that is new to the model needs both -src_lang and -tgt_lang");
         const char *code = language_code(name);
-        if (!code)
+        if (!code && !(any_name && language_match(name, name)))
             return fail_usage(err, "-%s_lang %.*s: ferry knows no such language; give a code such as de or deu",
                               side_option(side), SPAN_ARGS(shown(name)));
-        if (language_match(name, span_of(code))) /* if not, the name has an unusual script, which must stay */
+        if (code && language_match(name, span_of(code))) /* if not, the name has an unusual script, which must stay */
             pair.name[side] = span_of(code);
     }
     AUTO(buffer_free) Buffer text = {0};
@@ -173,6 +175,6 @@ bool prompt_choose_for_tuning(Prompts *prompts, LanguagePair wanted, Error *err)
     if (prompt)
         prompts->tuned = (int)(prompt - prompts->items) + 1;
     else if (prompts->form && (wanted.name[TARGET].size || (wanted.name[SOURCE].size && !prompts->count)))
-        return add_pair(prompts, wanted, err);
+        return prompt_add_pair(prompts, wanted, false, err);
     return prompt || !prompts->count;
 }

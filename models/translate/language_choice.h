@@ -16,3 +16,6 @@ const Prompt *prompt_choose(const Prompts *prompts, LanguagePair wanted, Error *
 /* The same for fine-tuning: it marks the prompt as the tuned one, and makes it from the form if the pair is new. A
  * model without prompts needs no languages, and then `tuned` stays 0. */
 bool prompt_choose_for_tuning(Prompts *prompts, LanguagePair wanted, Error *err);
+/* Makes the prompt for a pair from the form, and marks it as the tuned one. With `any_name`, a language that ferry does
+ * not know goes into it as it was typed. */
+bool prompt_add_pair(Prompts *prompts, LanguagePair pair, bool any_name, Error *err);

@@ -5,7 +5,21 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import against_opennmt, copying, decoding, dictionary, documents, pretrained, review, saving, scale, serving, tags, threads
+from tests.bench import (
+    against_opennmt,
+    copying,
+    decoding,
+    dictionary,
+    documents,
+    new_script,
+    pretrained,
+    review,
+    saving,
+    scale,
+    serving,
+    tags,
+    threads,
+)
 from tests.bench.measure import BenchError, note
 from tests.bench.setting import Machine, Setting, Table
 from tests.peers import CACHE, ROOT
@@ -40,13 +54,18 @@ ROWS = {
     "opus-bleu": pretrained.quality,
     "opus-tuning": pretrained.fine_tuning,
     "opus-int8": pretrained.speed,
+    "t5-russian": new_script.russian,
 }
+DOWNLOADING = ("opus-", "t5-")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument(
-        "rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)}; by default all but opus-* and t5-*, which download a model"
+        "rows",
+        nargs="*",
+        metavar="ROW",
+        help=f"{', '.join(ROWS)}; by default all but opus-* and t5-*, which download a model",
     )
     parser.add_argument(
         "--data",
@@ -56,6 +75,9 @@ def parse_arguments() -> argparse.Namespace:
         "relative to the checkout (default: ../shared/data)",
     )
     parser.add_argument("--quick", action="store_true", help="try the rows once, at sizes too small to mean anything")
+    parser.add_argument(
+        "--minutes", type=float, default=6, help="of CPU time for each model of t5-russian (default: 6)"
+    )
     arguments = parser.parse_args()
     for row in arguments.rows:
         if row not in ROWS:
@@ -80,11 +102,12 @@ def main() -> int:
     cache.mkdir(parents=True, exist_ok=True)
     machine = Machine.measure()
     tables, status = [], 0
-    for row in arguments.rows or [row for row in ROWS if not row.startswith(("opus-", "t5-"))]:
+    for row in arguments.rows or [row for row in ROWS if not row.startswith(DOWNLOADING)]:
         # In the cache, since the usual temporary folder may be memory and a corpus takes gigabytes.
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=cache) as scratch:
             try:
-                tables.append(ROWS[row](Setting(machine, arguments.data, cache, Path(scratch), arguments.quick)))
+                setting = Setting(machine, arguments.data, cache, Path(scratch), arguments.quick, arguments.minutes)
+                tables.append(ROWS[row](setting))
             except (BenchError, ServerError) as error:
                 note(f"{row} failed: {error}")
                 status = 1

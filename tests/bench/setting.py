@@ -85,6 +85,7 @@ class Setting:
     cache: Path  # for what the peer makes, which does not change
     scratch: Path  # emptied after each row
     quick: bool
+    minutes: float  # of CPU time, for a row that trains for a fixed time
 
     def model(self, name: str) -> Model:
         return Model(name, SMALL if self.quick else {})

@@ -52,7 +52,7 @@ each unsupported "-encoder_type "{mean,cnn,ggnn} "-decoder_type cnn" "-rnn_type 
     "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam,fusedadam} \
     "-exp_host host" "-epochs 3" "-gpuid 0" -brnn "-layer_norm rms" \
     "-pos_ffn_activation_fn "{silu,gated-gelu} -scoring_debug "-dump_preds p" "-n_src_feats 1" "-n_sample 9" \
-    "-default_specials <unk>" -update_vocab "-save_format safetensors" \
+    "-default_specials <unk>" "-save_format safetensors" \
     "-valid_metrics TER" "-transforms "{onmt_tokenize,suffix} -{src,tgt}"_subword_"{"nbest 4","alpha 0.1","vocab v"} \
     -{src,tgt}"_vocab_threshold 2" -{both,src,tgt}"_embeddings glove.txt" "-embeddings_type GloVe" -dump_transforms
 each unsupported "-model_type img" "-sample_rate 8000" "-window_size 0.1" "-image_channel_size 1" \

@@ -8,7 +8,20 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 
-from tests.interop import documents, fairseq, marian, metrics, page, scoring, serving, t5, training, translation, vocabularies
+from tests.interop import (
+    documents,
+    fairseq,
+    marian,
+    metrics,
+    new_vocab,
+    page,
+    scoring,
+    serving,
+    t5,
+    training,
+    translation,
+    vocabularies,
+)
 from tests.interop.corpus import write_corpus
 from tests.interop.programs import NEW, OLD, Mismatch
 from tests.servers import ServerError
@@ -27,6 +40,7 @@ CHECKS: dict[str, tuple[Callable[[], Iterator[str]], str]] = {
     "fairseq": (fairseq.check_fairseq, "M2M-100, NLLB and mBART-50 models are the same in transformers"),
     "full-size": (fairseq.check_full_size, "a model of NLLB 600M's size converts and translates in little memory"),
     "documents": (documents.check_documents, "a book and a page, translated by t5-small, pass epubcheck and pandoc"),
+    "new-vocab": (new_vocab.check_new_vocab, "models with trimmed and extended vocabularies are the same there too"),
     "score": (scoring.check_score, "BLEU and chrF equal sacreBLEU's"),
     "metrics": (metrics.check_metrics, "SageMaker's patterns, EMF and TensorBoard give the logged values"),
     "server": (serving.check_server, "the servers give the same replies"),

@@ -163,6 +163,16 @@ static int32_t find_m2m_100_languages(const Vocab *vocab, const SentencePiece *m
     return NO_ID;
 }
 
+/* The tokenizers of M2M-100 and mBART have their languages built in, and fail to load with an added one as a default.
+ * `index` counts from the first language. */
+static bool is_built_in(const char *class, int32_t index)
+{
+    enum { M2M_100_LANGUAGES = 100, MBART_LANGUAGES = 52 };
+    return strcmp(class, MBART_TOKENIZER) == 0     ? index < MBART_LANGUAGES
+           : strcmp(class, "M2M100Tokenizer") == 0 ? index < M2M_100_LANGUAGES
+                                                   : true;
+}
+
 /* `first_added` is the first id that the other files leave out. */
 static json_t *describe_tokenizer(const ModelHeader *header, const char *class, int32_t first_added)
 {
@@ -179,7 +189,7 @@ static json_t *describe_tokenizer(const ModelHeader *header, const char *class, 
         json_object_set_new(settings, LANGUAGE_LAST, json_true());
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         const Prompt *tuned = prompts_tuned(codec_prompts(header->codec, side));
-        if (tuned)
+        if (tuned && is_built_in(class, vocab_find(vocab, span_of(tuned->text)) - first_added))
             json_object_set_new(settings, language_keys[side], json_string(tuned->language[side]));
     }
     return settings;

@@ -1,0 +1,32 @@
+/* The pieces of a SentencePiece model, for changing them. The library can do that only through protobuf classes whose
+ * headers it does not install, so this reads and writes the wire format of sentencepiece_model.proto. */
+#pragma once
+
+#include "tokenizers/vocab.h"
+
+/* SentencePiece's own values. */
+typedef enum PieceType { PIECE_NORMAL = 1, PIECE_UNUSED = 5 } PieceType;
+
+typedef struct Piece {
+    Span text;
+    float score; /* a log-probability in a unigram model. BPE merges the piece with the highest one first. */
+    int type;    /* a PieceType, or that of a control symbol, a byte and so on */
+} Piece;
+
+typedef struct PieceList {
+    Vocab *texts; /* by SentencePiece's id */
+    Piece *pieces;
+    size_t capacity;
+    bool is_bpe;
+    Buffer settings; /* the model's other fields, as they were stored */
+} PieceList;
+
+/* `model` is one that SentencePiece has loaded, or empty for an empty list. */
+PieceList piece_list_read(Span model);
+void piece_list_write(const PieceList *list, Buffer *model);
+void piece_list_free(PieceList *list);
+
+/* Its text lasts until the next piece is added. */
+Piece piece_list_at(const PieceList *list, int32_t id);
+/* Copies the piece, unless the list has one with that text. */
+void piece_list_add(PieceList *list, Piece piece);
