@@ -34,8 +34,14 @@ static bool open_zip(Archive *archive, Span bytes, Error *err)
         return fail(err, "is encrypted, or is in Word's old format; save it again as DOCX, without a password");
     if (!span_starts_with(bytes, "PK"))
         return fail(err, "is not a zip archive, as a file of this format must be");
+    /* libzip 1.7 frees even a buffer that it was only lent, when the new archive begins with most of the old one. */
+    char *copy = mem_try_alloc(bytes.size, 1, "the archive", err);
+    if (!copy)
+        return false;
     zip_error_t error = {0};
-    archive->source = libzip.zip_source_buffer_create(bytes.data, bytes.size, 0, &error);
+    archive->source = libzip.zip_source_buffer_create(memcpy(copy, bytes.data, bytes.size), bytes.size, true, &error);
+    if (!archive->source)
+        free(copy);
     archive->zip = archive->source ? libzip.zip_open_from_source(archive->source, 0, &error) : NULL;
     if (archive->zip)
         libzip.zip_source_keep(archive->source); /* it will hold the new archive */

@@ -19,7 +19,7 @@ typedef struct LanguageName {
 
 static const Language *find_in(const Language *table, size_t count, const char *name)
 {
-    for (const Language *language = table; language < table + count; language++)
+    for (const Language *language = table; name[0] && language < table + count; language++)
         if (strcmp(name, language->code) == 0 || strcasecmp(name, language->name) == 0 ||
             span_is_listed(span_of(name), language->aliases))
             return language;
