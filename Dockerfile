@@ -12,7 +12,7 @@ FROM nvidia/cuda:12.8.1-base-ubuntu22.04
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         ca-certificates libcublas-12-8 libcurl4 libnccl2=2.25.1-1+cuda12.8 rclone \
-        libexpat1 libgumbo1 libzip4 \
+        libexpat1 libgettextpo0 libgumbo1 libmd4c0 libzip4 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/ferry /opt/ferry
 ENV PATH=/opt/ferry/bin:$PATH

@@ -3,15 +3,17 @@
 #include "core/base/span.h"
 #include "core/base/words.h"
 #include "core/io/path.h"
+#include "data/documents/docx.h"
 #include "data/documents/epub.h"
 #include "data/documents/html.h"
+#include "data/documents/markdown.h"
+#include "data/documents/po.h"
+#include "data/documents/subtitles.h"
 
 #include <ctype.h>
 
 const DocumentFormat *const document_formats[] = {
-    &html_format,
-    &epub_format,
-    NULL,
+    &html_format, &epub_format, &docx_format, &srt_format, &webvtt_format, &markdown_format, &po_format, NULL,
 };
 
 static const struct {

@@ -1,12 +1,20 @@
 library_sources += files(
   'archive.c',
+  'cues.c',
   'document.c',
+  'docx.c',
   'epub.c',
   'formats.c',
   'html.c',
   'html_tree.c',
   'library.c',
+  'markdown.c',
+  'markdown_blocks.c',
+  'message.c',
   'paragraph.c',
+  'po.c',
+  'po_catalog.c',
+  'subtitles.c',
   'text_file.c',
   'xml.c',
 )
@@ -15,7 +23,9 @@ library_sources += files(
 sonames = configuration_data()
 foreach name, header : {
   'expat': 'expat.h',
+  'gettextpo': 'gettext-po.h',
   'gumbo': 'gumbo.h',
+  'md4c': 'md4c.h',
   'zip': 'zip.h',
 }
   cc.has_header(header, required: true)

@@ -81,6 +81,41 @@ bool translate_with(StandIn *stand_in, const char *format, const DocumentOptions
     return document_write(document, output, err);
 }
 
+void expect_translation(const char *format, StandIn *stand_in, const DocumentOptions *options, Span input,
+                        Span expected)
+{
+    Error err;
+    AUTO(buffer_free) Buffer output = {0};
+    expect_ok(translate_with(stand_in, format, options, input, &output, &err), &err);
+    expect(span_equal(buffer_span(&output), expected), "\n%.*s\nbecame\n%s\nand not\n%.*s", SPAN_ARGS(input),
+           output.data, SPAN_ARGS(expected));
+}
+
+void expect_cases(const char *format, StandIn *stand_in, const DocumentOptions *options, const Case *cases)
+{
+    for (; cases->input; cases++) {
+        expect_translation(format, stand_in, options, span_of(cases->input), span_of(cases->output));
+        expect_translation(format, stand_in_identity, NULL, span_of(cases->input), span_of(cases->input));
+    }
+}
+
+void expect_refusals(const char *format, const DocumentOptions *options, const Case *cases)
+{
+    for (; cases->input; cases++) {
+        Error err;
+        AUTO(buffer_free) Buffer output = {0};
+        expect_error(translate_with(stand_in_upper, format, options, span_of(cases->input), &output, &err), &err,
+                     cases->output);
+    }
+}
+
+/* libgettextpo never frees a file's name, a context, or what it was reading at a syntax error. */
+const char *__lsan_default_suppressions(void); /* NOLINT(bugprone-reserved-identifier) */
+const char *__lsan_default_suppressions(void)  /* NOLINT(bugprone-reserved-identifier) */
+{
+    return "leak:libgettextpo";
+}
+
 /* What a member's two headers share. */
 static void append_fields(Buffer *header, Span name, Span contents)
 {

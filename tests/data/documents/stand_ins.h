@@ -19,6 +19,17 @@ StandIn stand_in_hostile;
 bool translate_with(StandIn *stand_in, const char *format, const DocumentOptions *options, Span input, Buffer *output,
                     Error *err);
 
+typedef struct Case {
+    const char *input, *output;
+} Case;
+
+void expect_translation(const char *format, StandIn *stand_in, const DocumentOptions *options, Span input,
+                        Span expected);
+/* `cases` ends with a zeroed one. An identity translation must also leave each input as it is. */
+void expect_cases(const char *format, StandIn *stand_in, const DocumentOptions *options, const Case *cases);
+/* The output of each case is a part of the error's message. */
+void expect_refusals(const char *format, const DocumentOptions *options, const Case *cases);
+
 /* In a listing, each member is its name, a line break and its contents, and this stands between two members. */
 #define NEXT_MEMBER "\n--\n"
 void zip_from_listing(Span listing, Buffer *zip);

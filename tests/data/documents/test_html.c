@@ -5,27 +5,6 @@
 
 #define XHTML "<html xmlns='http://www.w3.org/1999/xhtml'>"
 
-typedef struct Case {
-    const char *input, *output;
-} Case;
-
-static void check(StandIn *stand_in, const DocumentOptions *options, Span input, Span expected)
-{
-    Error err;
-    AUTO(buffer_free) Buffer output = {0};
-    expect_ok(translate_with(stand_in, "html", options, input, &output, &err), &err);
-    expect(span_equal(buffer_span(&output), expected), "\n%.*s\nbecame\n%s\nand not\n%.*s", SPAN_ARGS(input),
-           output.data, SPAN_ARGS(expected));
-}
-
-static void check_cases(StandIn *stand_in, const DocumentOptions *options, const Case *cases)
-{
-    for (; cases->input; cases++) {
-        check(stand_in, options, span_of(cases->input), span_of(cases->output));
-        check(stand_in_identity, NULL, span_of(cases->input), span_of(cases->input));
-    }
-}
-
 static void only_prose_is_translated(void **state)
 {
     (void)state;
@@ -51,7 +30,7 @@ static void only_prose_is_translated(void **state)
          XHTML "<script/><p>A\u00a0B&lt;C&gt; &own; <a id='a'/>HYPHEN</p></html>"},
         {0},
     };
-    check_cases(stand_in_upper, NULL, cases);
+    expect_cases("html", stand_in_upper, NULL, cases);
 }
 
 static void tags_follow_their_words(void **state)
@@ -67,7 +46,7 @@ static void tags_follow_their_words(void **state)
         {"<a><div>one two</div>three four</a>", "<a><div>TWO ONE</div>FOUR THREE</a>"},
         {0},
     };
-    check_cases(stand_in_reverse, NULL, cases);
+    expect_cases("html", stand_in_reverse, NULL, cases);
 }
 
 static void languages_are_updated(void **state)
@@ -79,9 +58,9 @@ static void languages_are_updated(void **state)
         {"<html lang=fr><p lang=fr>a", "<html lang=\"de\"><p lang=\"de\">A"},
         {0},
     };
-    check_cases(stand_in_upper, &(DocumentOptions){"English", "deu_Latn"}, german);
-    check_cases(stand_in_upper, &(DocumentOptions){"en", "ar_EG"},
-                (const Case[]){{"<html>a", "<html lang=\"ar-EG\" dir=\"rtl\">A"}, {0}});
+    expect_cases("html", stand_in_upper, &(DocumentOptions){"English", "deu_Latn"}, german);
+    expect_cases("html", stand_in_upper, &(DocumentOptions){"en", "ar_EG"},
+                 (const Case[]){{"<html>a", "<html lang=\"ar-EG\" dir=\"rtl\">A"}, {0}});
 }
 
 static void a_bilingual_page_has_each_id_once(void **state)
@@ -95,7 +74,7 @@ static void a_bilingual_page_has_each_id_once(void **state)
          "<title>A</title><nav>B</nav><li><span style=\"opacity:.6\" lang=\"en\">c</span><br/>C"},
         {0},
     };
-    check_cases(stand_in_upper, &(DocumentOptions){"en", "de", .bilingual = true}, cases);
+    expect_cases("html", stand_in_upper, &(DocumentOptions){"en", "de", .bilingual = true}, cases);
 }
 
 static void write_russian(const TextUnit *unit, Buffer *text, ByteRange *spans)
@@ -116,10 +95,12 @@ static void a_page_keeps_its_encoding(void **state)
         {"<html>a", "\xef\xbb\xbf<html>Aя"},
         {0},
     };
-    check_cases(write_russian, NULL, cases);
-    check(write_russian, NULL, (Span){"\xff\xfe<\0p\0>\0a\0", 10}, (Span){"\xff\xfe<\0p\0>\0A\0\x4f\x04", 12});
-    check(write_russian, NULL, (Span){"\0<\0p\0>\0a", 8}, (Span){"\0<\0p\0>\0A\x04\x4f", 10});
-    check(write_russian, &(DocumentOptions){.encoding = "CP1251"}, span_of("\xe0"), span_of("\xe0\xff"));
+    expect_cases("html", write_russian, NULL, cases);
+    expect_translation("html", write_russian, NULL, (Span){"\xff\xfe<\0p\0>\0a\0", 10},
+                       (Span){"\xff\xfe<\0p\0>\0A\0\x4f\x04", 12});
+    expect_translation("html", write_russian, NULL, (Span){"\0<\0p\0>\0a", 8}, (Span){"\0<\0p\0>\0A\x04\x4f", 10});
+    expect_translation("html", write_russian, &(DocumentOptions){.encoding = "CP1251"}, span_of("\xe0"),
+                       span_of("\xe0\xff"));
     Error err;
     AUTO(buffer_free) Buffer output = {0};
     expect_error(translate_with(write_russian, "html", NULL, span_of("a\r\n\xe9"), &output, &err), &err,
@@ -177,8 +158,8 @@ static void generated_markup_keeps_its_structure(void **state)
         for (int side = 0; side < 2; side++)
             buffer_append(&texts[side], span_of("</html>"));
         const Span input = buffer_span(&texts[0]);
-        check(stand_in_identity, NULL, input, input);
-        check(stand_in_upper, NULL, input, buffer_span(&texts[1]));
+        expect_translation("html", stand_in_identity, NULL, input, input);
+        expect_translation("html", stand_in_upper, NULL, input, buffer_span(&texts[1]));
         for (int i = 0; i < 2; i++) {
             Error err;
             expect_ok(translate_with(i ? stand_in_hostile : stand_in_reverse, "html", NULL, input, &texts[1], &err),
@@ -213,7 +194,7 @@ static void deep_nesting_is_refused(void **state)
     for (int i = 1; i <= 300000; i++) {
         buffer_append(&page, span_of("<div>"));
         if (i == 200)
-            check(stand_in_identity, NULL, buffer_span(&page), buffer_span(&page));
+            expect_translation("html", stand_in_identity, NULL, buffer_span(&page), buffer_span(&page));
         if (i == 300 || i == 300000)
             expect_error(translate_with(stand_in_upper, "html", NULL, buffer_span(&page), &output, &err), &err,
                          "past the limit");
@@ -228,7 +209,7 @@ static void entities_are_neither_expanded_nor_fetched(void **state)
     AUTO_FREE char *start = mem_format("<!DOCTYPE html [<!ENTITY a 'b'><!ENTITY c SYSTEM '%s'>]>" XHTML,
                                        scratch_file("private", span_of("text")));
     AUTO_FREE char *input = mem_format("%sx &a; &c;</html>", start), *output = mem_format("%sX &a; &c;</html>", start);
-    check(stand_in_upper, NULL, span_of(input), span_of(output));
+    expect_translation("html", stand_in_upper, NULL, span_of(input), span_of(output));
 }
 
 int main(void)

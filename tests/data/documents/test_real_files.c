@@ -23,9 +23,15 @@ static void check_file(const char *path, const DocumentFormat *format)
     contents_of(format, &output, &after);
     expect(span_equal(buffer_span(&before), buffer_span(&after)), "%s has changed", path);
 
+    if (format->is_bilingual) { /* a catalogue may be full already, and has only one language */
+        expect_ok(translate_with(stand_in_hostile, format->name, NULL, buffer_span(&input), &output, &err), &err);
+        expect_translation(format->name, stand_in_upper, NULL, buffer_span(&output), buffer_span(&output));
+        return;
+    }
     /* Once all its text is in upper case, there is nothing left to change. */
     expect_ok(translate_with(stand_in_upper, format->name, NULL, buffer_span(&input), &output, &err), &err);
-    expect(!span_equal(buffer_span(&input), buffer_span(&output)), "%s was not translated", path);
+    const bool has_text = !strstr(path, "tiny-picture");
+    expect(span_equal(buffer_span(&input), buffer_span(&output)) != has_text, "%s was not translated", path);
     expect_ok(translate_with(stand_in_upper, format->name, NULL, buffer_span(&output), &again, &err), &err);
     expect(span_equal(buffer_span(&output), buffer_span(&again)), "%s was translated in part", path);
 
@@ -47,7 +53,7 @@ static void files_come_back_whole(void **state)
         Error err;
         const DocumentFormat *format;
         expect_ok(document_format_find(found.gl_pathv[i], true, &format, &err), &err);
-        if (format && !format->is_bilingual) { /* a catalogue gains entries, whatever they say */
+        if (format) {
             check_file(found.gl_pathv[i], format);
             checked++;
         }
