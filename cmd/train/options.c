@@ -25,8 +25,7 @@ const Option train_file_options[] = {
      .path = READS},
     {"reset_optim", CONFIG(reset_optim), "none",
      "with -train_from: states clears the optimiser's moments, keep_states applies the given optimiser options, and "
-     "all does "
-     "both and restarts at step 1",
+     "all does both and restarts at step 1",
      .choices = "none all states keep_states"},
     {"update_vocab", SETTING(update_vocab), NULL,
      "with -train_from: take the data's vocabularies, keep the rows of known tokens, and start a new optimiser; not "

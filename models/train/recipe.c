@@ -16,13 +16,29 @@ static bool is_large(const ModelHeader *start)
            !(start->spec.post_norm && (positions == POSITIONS_MARIAN || positions == POSITIONS_MARIAN_F16));
 }
 
+static bool is_t5(const ModelHeader *start)
+{
+    return start->pretrained && start->spec.position_buckets;
+}
+
+/* Adafactor moves each row of a tied embedding as far as any other, so the words that a corpus lacks drift away, and
+ * the model forgets them. On t5-small, frozen embeddings learn as well. A changed vocabulary has rows to learn. */
+static void set_frozen_embeddings(TrainDefaults *defaults)
+{
+    const ModelHeader *start = defaults->start;
+    const bool *frozen = defaults->config->frozen.layers, trains_layers = !frozen[SOURCE] || !frozen[TARGET];
+    if (trains_layers && is_t5(start) && start->spec.share_decoder_embeddings && !defaults_given(defaults, "optim") &&
+        !dataset_manifest(defaults->dataset)->origin.hash)
+        defaults_set(defaults, "fix_word_vecs_dec", "true");
+}
+
 /* A learning rate means something else under another optimiser or schedule, so they are set together. */
 static void set_optimizer(TrainDefaults *defaults)
 {
     const OptimizerConfig *optimizer = &defaults->config->optimizer;
     defaults_set(defaults, "optim", is_large(defaults->start) ? "adafactor" : "adam");
     if (optimizer->type != OPTIMIZER_SGD && optimizer->decay_method == DECAY_NONE)
-        defaults_set(defaults, "learning_rate", optimizer->type == OPTIMIZER_ADAM ? "2e-5" : "0.003");
+        defaults_set(defaults, "learning_rate", optimizer->type == OPTIMIZER_ADAM ? "2e-5" : "0.001");
     defaults_set(defaults, "max_grad_norm", "1");
 }
 
@@ -33,7 +49,10 @@ static void set_batches(TrainDefaults *defaults)
     if (defaults->config->batches.unit == UNIT_TOKENS)
         defaults_set(defaults, "batch_size", is_large(defaults->start) ? "1024" : "2048");
     defaults_set(defaults, "normalization", "tokens");
-    defaults_set(defaults, "label_smoothing", "0.1");
+    /* T5 was trained without smoothing. Adding it raises the perplexity, by which a run is compared with the original.
+     */
+    if (!is_t5(defaults->start))
+        defaults_set(defaults, "label_smoothing", "0.1");
 }
 
 static int64_t steps_for_epochs(const TrainDefaults *defaults, int epochs)
@@ -93,6 +112,7 @@ static void set_fine_tuning(TrainDefaults *defaults)
     if (new_optimizer)
         set_optimizer(defaults);
     set_batches(defaults);
+    set_frozen_embeddings(defaults);
     if (is_large(defaults->start))
         defaults_set(defaults, "report_every", "10");
     if (dataset_has_validation(defaults->dataset))

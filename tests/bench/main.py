@@ -17,6 +17,7 @@ from tests.bench import (
     saving,
     scale,
     serving,
+    t5,
     tags,
     threads,
 )
@@ -54,6 +55,8 @@ ROWS = {
     "opus-bleu": pretrained.quality,
     "opus-tuning": pretrained.fine_tuning,
     "opus-int8": pretrained.speed,
+    "t5-tuning": t5.fine_tuning,
+    "t5-training": t5.training_speed,
     "t5-russian": new_script.russian,
 }
 DOWNLOADING = ("opus-", "t5-")

@@ -38,7 +38,12 @@ class Run:
         return float(self.matches(pattern)[-1][1][1])
 
 
-def run(command: Sequence[Argument], environment: dict[str, str] | None = None, until: str | None = None) -> Run:
+def run(
+    command: Sequence[Argument],
+    environment: dict[str, str] | None = None,
+    until: str | None = None,
+    statuses: Sequence[int] = (0,),
+) -> Run:
     """With `until`, kills the program at the first line that matches, which spares it a last checkpoint."""
     words = [str(word) for word in command]
     log: list[tuple[float, str]] = []
@@ -56,7 +61,7 @@ def run(command: Sequence[Argument], environment: dict[str, str] | None = None, 
                 break
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-    if not (stopped if until else process.returncode == 0):
+    if not (stopped if until else process.returncode in statuses):
         tail = "\n".join(line for _, line in log[-10:])
         raise BenchError(f"{shlex.join(words)} ended with status {process.returncode}:\n{tail}")
     return Run(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, log)

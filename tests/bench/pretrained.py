@@ -2,15 +2,13 @@
 
 import gzip
 import os
-import re
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 from tests.bench.against_opennmt import LENGTH, LINES, RUNS
 from tests.bench.decoding import ENCODE, PEER, SECONDS, Comparison
-from tests.bench.measure import Argument, BenchError, ferry, run
+from tests.bench.measure import Argument, Run, ferry, note, run
 from tests.bench.setting import Setting, Table
 from tests.peers import PYTHON, ROOT
 
@@ -65,21 +63,35 @@ def quality(setting: Setting) -> Table:
     )
 
 
-def fine_tuning(setting: Setting) -> Table:
-    """The recipe as it is, for 20 minutes. The validation set chooses the checkpoint."""
-    model, data, prefix = imported(setting), setting.scratch / "data", setting.scratch / "tuned"
+def fine_tune(setting: Setting, model: Argument, *languages: str) -> tuple[Run, Path, str]:
+    """The recipe as it is, for 20 minutes. Returns the run, and the checkpoint that it names as best with its step."""
+    data, prefix = setting.scratch / "data", setting.scratch / "tuned"
     files: list[Argument] = []
     for option, part in (("train", "train"), ("valid", "val")):
         files += [f"-{option}_src", text(setting, f"{part}.en"), f"-{option}_tgt", text(setting, f"{part}.de")]
-    ferry("preprocess", "-vocab_from", model, *files, "-save_data", data)
-    limit = ("-train_steps", "20") if setting.quick else ("-max_time", "20m")
-    command = [ROOT / "build/ferry", "train", "-data", data, "-train_from", model, "-save_model", prefix, "-seed", "1"]
-    training = subprocess.run([*map(str, command), *limit], capture_output=True, text=True, check=False)
-    best = re.search(r"The best model is (.*_step_(\d+)\.pt)", training.stderr)
-    if training.returncode not in (0, OUT_OF_TIME) or not best:
-        raise BenchError(f"fine-tuning found no better model:\n{training.stderr[-2000:]}")
-    scores = (f"{our_bleu(setting, checkpoint):.2f}" for checkpoint in (model, Path(best[1])))
-    return Table(("Row", "BLEU before", "BLEU after", "Best step"), [("opus-tuning", *scores, best[2])])
+    ferry("preprocess", "-vocab_from", model, *languages, *files, "-save_data", data)
+    limit = ("-train_steps", "4") if setting.quick else ("-max_time", os.environ.get("FERRY_TUNING_TIME") or "20m")
+    command: list[Argument] = [
+        ROOT / "build/ferry",
+        "train",
+        "-data",
+        data,
+        "-train_from",
+        model,
+        "-save_model",
+        prefix,
+    ]
+    training = run([*command, "-seed", "1", *limit], statuses=(0, OUT_OF_TIME))
+    note("\n".join(line for _, line in training.log))
+    _, best = training.matches(r"The best model is (.*_step_(\d+)\.pt)")[-1]
+    return training, Path(best[1]), best[2]
+
+
+def fine_tuning(setting: Setting) -> Table:
+    model = imported(setting)
+    _, best, step = fine_tune(setting, model)
+    scores = (f"{our_bleu(setting, checkpoint):.2f}" for checkpoint in (model, best))
+    return Table(("Row", "BLEU before", "BLEU after", "Best step"), [("opus-tuning", *scores, step)])
 
 
 class MarianComparison(Comparison):

@@ -133,14 +133,18 @@ def is_smooth(case: Case, pair: tuple[str, str]) -> bool:
     return all(value > 1e-4 for value in inputs)
 
 
+def batch_loss(case: Case, pairs: Pairs) -> Any:
+    labels = case.pad([case.labels(target) for _, target in pairs])
+    batch = case.pad([case.ids(case.prompt + source) for source, _ in pairs])
+    return case.model(**batch, labels=labels["input_ids"].masked_fill(labels["attention_mask"] == 0, -100)).loss
+
+
 def compare_gradients(case: Case, candidates: Pairs) -> str:
     """Through one step of SGD, on a batch of the first pairs that are distinct and smooth."""
     pairs = list(islice((pair for pair in dict.fromkeys(candidates) if is_smooth(case, pair)), 8))
     train(case, pairs, PLAIN_SGD, 1)
-    labels = case.pad([case.labels(target) for _, target in pairs])
-    batch = case.pad([case.ids(case.prompt + source) for source, _ in pairs])
     case.model.requires_grad_(True)
-    case.model(**batch, labels=labels["input_ids"].masked_fill(labels["attention_mask"] == 0, -100)).loss.backward()
+    batch_loss(case, pairs).backward()
     stepped = safetensors.torch.load_file("tuned/model.safetensors")
     worst = 0.0
     for name, weights in case.model.named_parameters():

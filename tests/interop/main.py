@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from tests.interop import (
+    adafactor,
     documents,
     fairseq,
     marian,
@@ -41,6 +42,7 @@ CHECKS: dict[str, tuple[Callable[[], Iterator[str]], str]] = {
     "full-size": (fairseq.check_full_size, "a model of NLLB 600M's size converts and translates in little memory"),
     "documents": (documents.check_documents, "a book and a page, translated by t5-small, pass epubcheck and pandoc"),
     "new-vocab": (new_vocab.check_new_vocab, "models with trimmed and extended vocabularies are the same there too"),
+    "adafactor": (adafactor.check_adafactor, "Adafactor makes the same steps as that of transformers"),
     "score": (scoring.check_score, "BLEU and chrF equal sacreBLEU's"),
     "metrics": (metrics.check_metrics, "SageMaker's patterns, EMF and TensorBoard give the logged values"),
     "server": (serving.check_server, "the servers give the same replies"),

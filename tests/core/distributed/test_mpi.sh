@@ -61,7 +61,7 @@ equal "$(grep -c 'Nothing is left to do' err)" 1
 
 # So do Adafactor's moments.
 ok train "${with_sgd[@]}" "${lstm[@]}" -optim adafactor -learning_rate 0.1 -train_steps 2 -save_model factored/m
-matches adafactor 2 1 5 -train_from factored/m_step_2.pt -train_steps 5 -keep_best 0
+matches adafactor 2 1 4 -train_from factored/m_step_2.pt -train_steps 4 -keep_best 0
 
 # One failing rank ends the job, and its message is the only one.
 run=(train "${with_sgd[@]}" "${lstm[@]}" -train_steps 2 -save_model never/m)
