@@ -261,7 +261,7 @@ components:
       required: [text]
       properties:
         text: {type: string}
-        mark: {type: string, enum: [copied, dictionary]}
+        mark: {type: string, enum: [copied, dictionary, glossary]}
         source: {type: string, description: The source word that a marked run stands for}
     Model:
       type: object

@@ -214,7 +214,7 @@ static bool check_options(const ModelOptions *options, Error *err)
     const TranslatorOptions *translator = &options->translator;
     if (translator->dictionary.report)
         return fail_usage(err, "-report would keep users' words, which the server never does; use it with translate");
-    const char *files[] = {translator->dictionary.name.path, translator->phrase_table,
+    const char *files[] = {translator->dictionary.name.path, translator->dictionary.glossary, translator->phrase_table,
                            translator->transforms.subword_model[SOURCE], translator->transforms.subword_model[TARGET]};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (files[i] && !path_check_readable(files[i], err))

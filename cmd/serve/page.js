@@ -47,7 +47,7 @@ function nodeOf(run) {
   const mark = document.createElement("mark");
   mark.className = run.mark;
   mark.textContent = run.text;
-  mark.title = run.mark === "copied" ? "Copied from the text" : `From the dictionary: ${run.source ?? run.text}`;
+  mark.title = run.mark === "copied" ? "Copied from the text" : `From the ${run.mark}: ${run.source ?? run.text}`;
   return mark;
 }
 
@@ -74,7 +74,7 @@ function show({ paragraphs, reviews }) {
   }
   byId("output").replaceChildren(fragment);
   byId("copy").disabled = paragraphs.length === 0;
-  for (const kind of ["copied", "dictionary"]) {
+  for (const kind of ["copied", "dictionary", "glossary"]) {
     byId(`legend-${kind}`).hidden = !byId("output").querySelector(`.${kind}`);
   }
 }

@@ -96,20 +96,29 @@ static json_t *add_plain_run(json_t *runs, Span text, size_t start, size_t end)
                        : runs;
 }
 
-/* Runs rather than offsets, which every language counts in units of its own. */
-static json_t *marked_runs(const Translation *translation)
+/* The term or the word that a mark stands for, or NULL. */
+static json_t *mark_source(const Mark *mark, const Translation *translation, Span source)
 {
+    if (mark->kind == MARK_GLOSSARY)
+        return reply_string((Span){source.data + mark->term_start, mark->term_size});
+    const bool has_source = mark->source >= 0 && mark->source < translation->source->word_count;
+    return has_source ? reply_string(translation->source->words[mark->source]) : NULL;
+}
+
+/* Runs rather than offsets, which every language counts in units of its own. */
+static json_t *marked_runs(const Translation *translation, Span source)
+{
+    static const char *const kinds[] = {
+        [MARK_COPIED] = "copied", [MARK_DICTIONARY] = "dictionary", [MARK_GLOSSARY] = "glossary"};
     const Hypothesis *best = &translation->hypotheses[0];
     json_t *runs = json_array();
     size_t done = 0;
     for (int i = 0; i < best->mark_count; i++) {
         const Mark *mark = &best->marks[i];
-        const bool has_source = mark->source >= 0 && mark->source < translation->source->word_count;
         runs = add_plain_run(runs, best->text, done, mark->start);
         runs = extend(runs, json_pack("{s:o, s:s, s:o*}", "text",
                                       reply_string((Span){best->text.data + mark->start, mark->size}), "mark",
-                                      mark->kind == MARK_COPIED ? "copied" : "dictionary", "source",
-                                      has_source ? reply_string(translation->source->words[mark->source]) : NULL));
+                                      kinds[mark->kind], "source", mark_source(mark, translation, source)));
         done = mark->start + mark->size;
     }
     return add_plain_run(runs, best->text, done, best->text.size);
@@ -121,7 +130,8 @@ void reply_add(TranslateRequest *request, int index, const Translation *translat
     item->result = request->format == FORMAT_OPENNMT ? ranked_items(request, item, translation, with_links)
                    : request->format == FORMAT_LINES
                        ? ranked_lines(translation)
-                       : json_pack("[o, o]", marked_runs(translation), review_of(translation));
+                       : json_pack("[o, o]", marked_runs(translation, request_span(request, item->source)),
+                                   review_of(translation));
 }
 
 static bool write_lines(TranslateRequest *request)

@@ -168,9 +168,9 @@ static bool check_settings(const Settings *settings, Error *err)
         return fail_usage(err,
                           "-paragraphs joins lines, which would then not match those of -tgt; leave out one of them");
     if (names_stdin(settings->paths[SOURCE]) + names_stdin(settings->paths[TARGET]) +
-            names_stdin(options->phrase_table) >
+            names_stdin(options->phrase_table) + names_stdin(options->dictionary.glossary) >
         1)
-        return fail_usage(err, "only one of -src, -tgt and -phrase_table can be standard input");
+        return fail_usage(err, "only one of -src, -tgt, -phrase_table and -glossary can be standard input");
     if (!check_document_settings(settings, err) || !translator_options_check(options, err))
         return false;
     const char *inputs[] = {settings->paths[SOURCE], settings->paths[TARGET], options->phrase_table};

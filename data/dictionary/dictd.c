@@ -101,6 +101,22 @@ static bool is_fragment(Span sense)
            (span_ends_with(sense, "…") && !span_ends_with(sense, " …"));
 }
 
+/* In "Ägypten <neut> EG,  /iːdʒiː/", what has a pronunciation after the labels is an abbreviation, and no part of the
+ * sense. */
+static void append_without_abbreviations(Buffer *cell, Span text)
+{
+    for (const char *mark; (mark = memmem(text.data, text.size, ",  /", strlen(",  /")));) {
+        const char *start = mark;
+        while (start > text.data && start[-1] != '>' && start[-1] != ']' && start[-1] != ',')
+            start--;
+        const bool follows_label = start > text.data && start[-1] != ',';
+        buffer_append(cell, (Span){text.data, (follows_label ? start : mark) - text.data});
+        buffer_append_byte(cell, ',');
+        text = span_after(text, mark + 1 - text.data);
+    }
+    buffer_append(cell, text);
+}
+
 /* Leaves the senses of one line in `cell`. */
 static void read_translations(Parser *parser, Span line)
 {
@@ -108,7 +124,7 @@ static void read_translations(Parser *parser, Span line)
     buffer_truncate(&parser->cell, 0);
     /* In "Schutz gegen Hitze / Kälte" only the first wording is whole, so the slash must not divide senses. */
     for (line = without_last_number(line); line.size;) {
-        buffer_append(&parser->cell, span_cut(&line, " / "));
+        append_without_abbreviations(&parser->cell, span_cut(&line, " / "));
         if (line.size)
             buffer_append(&parser->cell, span_of(" ¦ "));
     }

@@ -7,14 +7,14 @@
 #include "core/base/random.h"
 #include "data/dictionary/hash_map.h"
 #include "data/dictionary/senses.h"
+#include "data/dictionary/stemmer.h"
 #include "data/text/languages.h"
 #include "tokenizers/text.h"
 
-#include <libstemmer.h>
 #include <limits.h>
 #include <stdlib.h>
 
-enum { NO_ROW = 0, SCRIPT_SAMPLE = 2000, MAX_SENSE_BYTES = 1 << 14, MAX_STEMMED_BYTES = 200 };
+enum { NO_ROW = 0, SCRIPT_SAMPLE = 2000, MAX_SENSE_BYTES = 1 << 14 };
 /* A match is cached once it has cost more than this many rows, or bytes of senses. */
 enum { FEW_ROWS = 32, FEW_BYTES = 1 << 10, MAX_CACHE_BYTES = 1 << 24 };
 
@@ -46,7 +46,7 @@ typedef struct Ranked {
 
 struct Matcher {
     const Dictionary *dictionary;
-    struct sb_stemmer *source_stemmer, *target_stemmer;
+    Stemmer *source_stemmer, *target_stemmer;
     Buffer plain, folded;   /* the phrase so far, with a space after each word */
     uint64_t key, last_key; /* of its stems, and of its last one's alone */
     Buffer scratch, senses;
@@ -71,25 +71,6 @@ static Span cell_of(const Dictionary *dictionary, const Row *row)
     return (Span){dictionary->rows.data + row->cell_start, row->cell_size};
 }
 
-/* A Snowball stemmer lets inflected forms match their headword. NULL where Snowball lacks the language. */
-static struct sb_stemmer *stemmer_create(const char *language)
-{
-    const char *code = language_code(span_of(language));
-    if (code && strcmp(code, "nn") == 0) /* one stemmer serves both forms of Norwegian */
-        code = "no";
-    return code ? sb_stemmer_new(code, "UTF_8") : NULL;
-}
-
-/* `word` is folded, and stays whole without a stemmer. The stem lasts until the next call. */
-static Span stemmer_stem(struct sb_stemmer *stemmer, Span word)
-{
-    if (!stemmer || word.size > MAX_STEMMED_BYTES)
-        return word;
-    const sb_symbol *stem = sb_stemmer_stem(stemmer, (const sb_symbol *)word.data, (int)word.size);
-    /* Some words are all ending, and an empty stem would make them forms of each other. */
-    return stem && sb_stemmer_length(stemmer) > 0 ? (Span){(const char *)stem, sb_stemmer_length(stemmer)} : word;
-}
-
 Matcher *matcher_create(const Dictionary *dictionary)
 {
     Matcher *matcher = mem_alloc(1, sizeof *matcher);
@@ -102,8 +83,8 @@ void matcher_free(Matcher *matcher)
 {
     if (!matcher)
         return;
-    sb_stemmer_delete(matcher->source_stemmer);
-    sb_stemmer_delete(matcher->target_stemmer);
+    stemmer_free(matcher->source_stemmer);
+    stemmer_free(matcher->target_stemmer);
     Buffer *buffers[] = {&matcher->plain, &matcher->folded, &matcher->scratch, &matcher->senses, &matcher->cached};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
@@ -305,6 +286,11 @@ const char *dictionary_language(const Dictionary *dictionary)
 {
     const char *code = language_code(span_of(dictionary->source_language));
     return code ? code : "";
+}
+
+const char *dictionary_target_language(const Dictionary *dictionary)
+{
+    return dictionary->target_language;
 }
 
 bool dictionary_needs_source(const Dictionary *dictionary)

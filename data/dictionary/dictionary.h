@@ -14,6 +14,8 @@ Dictionary *dictionary_open(const TableName *name, bool tell_languages_apart, Er
 void dictionary_free(Dictionary *dictionary);
 /* The source language's two-letter code, or "" where its column's name does not say. */
 const char *dictionary_language(const Dictionary *dictionary);
+/* The name of the target's column. */
+const char *dictionary_target_language(const Dictionary *dictionary);
 /* Whether only the source line can show that a word was left untranslated, since both languages have one script. */
 bool dictionary_needs_source(const Dictionary *dictionary);
 

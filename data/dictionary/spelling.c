@@ -277,6 +277,14 @@ Capitals spelling_capitals(Span text)
     return capitals > 1 ? CAPITALS_ALL : capitals ? CAPITALS_FIRST : CAPITALS_NONE;
 }
 
+bool spelling_has_capital(Span text)
+{
+    while (text.size)
+        if (utf8proc_category(take(&text)) == UTF8PROC_CATEGORY_LU)
+            return true;
+    return false;
+}
+
 void spelling_append_capitalized(Buffer *out, Span text, Capitals capitals)
 {
     while (text.size && capitals != CAPITALS_NONE) {

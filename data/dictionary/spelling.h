@@ -38,5 +38,7 @@ WritingScript spelling_script(Span word);
 
 /* One capital alone counts as CAPITALS_FIRST. */
 Capitals spelling_capitals(Span text);
+/* Anywhere, as in "iPhone". */
+bool spelling_has_capital(Span text);
 /* Appends `text` with at least these capitals. */
 void spelling_append_capitalized(Buffer *out, Span text, Capitals capitals);

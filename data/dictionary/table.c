@@ -11,6 +11,7 @@
 #include <sqlite3.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #define DEFAULT_TABLE "words"
 
@@ -190,6 +191,16 @@ static bool check_readable(const char *path, Error *err)
 {
     AUTO(input_close) InputFile file = {0};
     return input_open(&file, path, err);
+}
+
+bool table_is_database(const char *path)
+{
+    static const char magic[] = "SQLite format 3";
+    char start[sizeof magic];
+    struct stat info;
+    AUTO(input_close) InputFile file = {0};
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && input_open(&file, path, &(Error){0}) &&
+           input_read(&file, 0, start, sizeof start, &(Error){0}) && memcmp(start, magic, sizeof magic) == 0;
 }
 
 bool table_read(const TableName *name, EntrySink sink, Error *err)

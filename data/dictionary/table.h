@@ -3,6 +3,8 @@
 
 #include "data/dictionary/entries.h"
 
+/* Whether the file begins as a SQLite database does. It does not read from a pipe. */
+bool table_is_database(const char *path);
 /* Visits the rows in the table's own order, as valid UTF-8; NULL is empty. Never writes to the file or beside it. */
 bool table_read(const TableName *name, EntrySink sink, Error *err);
 

@@ -209,10 +209,13 @@ static void choose_constrained_extensions(Beam *beam, const StepBatch *batch)
     allocation->end = beam->rules->end;
     allocation->best = config->beam_size; /* a row may have more, but that depends on the rest of the batch */
     allocation->count = 0;
-    for (int i = 0; i < beam->live_count; i++)
-        allocation_add(allocation, batch, beam->first_row + i, beam->live[i].log_prob, beam->live[i].state);
-    beam->extension_count =
-        allocation_choose(allocation, width_of(config, allocation->constraints.count), beam->extensions);
+    int unmet = 0;
+    for (int i = 0; i < beam->live_count; i++) {
+        const LiveHypothesis *live = &beam->live[i];
+        allocation_add(allocation, batch, beam->first_row + i, live->log_prob, live->state);
+        unmet = MAX(unmet, allocation->constraints.count - __builtin_popcount(live->state.met));
+    }
+    beam->extension_count = allocation_choose(allocation, width_of(config, unmet), beam->extensions);
 }
 
 static const LiveHypothesis *parent_of(const Beam *beam, const Extension *extension)

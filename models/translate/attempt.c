@@ -11,6 +11,9 @@ void attempt_free(Attempt *attempt)
 {
     free(attempt->requirements.items);
     free(attempt->numbers.items);
+    word_forms_free(&attempt->forms);
+    buffer_free(&attempt->rare.senses);
+    buffer_free(&attempt->rare.misses);
     rewriter_free(&attempt->source);
     rewriter_free(&attempt->forced);
 }
@@ -56,6 +59,8 @@ static void add_numbers(void *context, Span text, ByteRange gap, Requirements *f
 static bool has_letters_to_translate(const Attempt *attempt)
 {
     for (int i = 0; i <= attempt->requirements.count; i++) {
+        if (i > 0 && attempt->requirements.items[i - 1].senses.size)
+            return true;
         const Span gap = text_in(attempt->input.text, requirements_gap(&attempt->requirements, i, attempt->body));
         for (Character next = character_at(gap, 0); next.start < gap.size; next = character_at(gap, next.end))
             if (is_letter(next.code))
@@ -80,8 +85,14 @@ static void find_requirements(Attempt *attempt)
         requirements_find(list, input->text, attempt->body, add_emoji, NULL);
     attempt->in_capitals =
         (kinds & PROTECT_CAPITALS) && !input->forced.size && is_in_capitals(input->text, attempt->body, list);
+    for (size_t i = 0; i < COUNT_OF(input->glossaries) && !input->is_unreadable; i++)
+        if (input->glossaries[i])
+            terms_find(input->glossaries[i], &attempt->forms, input->text, attempt->body, list);
     if (kinds & PROTECT_NUMBERS)
         requirements_find(list, input->text, attempt->body, add_numbers, &attempt->numbers);
+    buffer_truncate(&attempt->rare.misses, 0);
+    if (input->rare_words && !input->is_unreadable)
+        rare_words_find(input->rare_words, input->text, attempt->body, list, &attempt->rare);
     if (kinds & PROTECT_UNKNOWN)
         requirements_find(list, input->text, attempt->body, add_unknown, attempt);
     bool may_copy = (kinds & PROTECT_LETTERLESS) != 0;
@@ -110,6 +121,13 @@ static Treatment first_treatment(const Attempt *attempt, const Requirement *requ
         return attempt->input.forced.size ? TREAT_MASKED : TREAT_HIDDEN;
     case REQUIRED_PLACEHOLDER:
         return can_read(&protection->alphabet, requirement->target) ? TREAT_SHOWN : TREAT_MASKED;
+    case REQUIRED_TERM:
+    case REQUIRED_SENSE:
+    case REQUIRED_NAME: {
+        Alphabet alphabet = protection->alphabet;
+        alphabet.any_case |= attempt->in_capitals;
+        return can_read(&alphabet, text_in(attempt->input.text, requirement->source)) ? TREAT_SHOWN : TREAT_MASKED;
+    }
     default:
         return TREAT_MASKED;
     }
@@ -175,15 +193,19 @@ static void write_source(Attempt *attempt)
         if (i == list->count)
             break;
         Requirement *own = &list->items[i];
-        is_first &= own->treatment == TREAT_HIDDEN;
         if (own->treatment == TREAT_MASKED) {
             own->shown = write_mask(attempt, source, own->source, i);
         } else if (own->treatment == TREAT_HIDDEN) {
             own->shown = hide(source, own->source, MAX(gap.start, source->done));
         } else {
             const size_t start = rewriter_new_offset(source, own->source.start);
-            own->shown = (ByteRange){start, start + own->source.end - own->source.start};
+            const size_t size = own->source.end - own->source.start;
+            if (attempt->in_capitals && own->senses.size)
+                has_recased |= capitals_restore_case(source, own->source, attempt->protection->codec, &is_first);
+            own->shown = (ByteRange){
+                start, source->done > own->source.start ? rewriter_new_offset(source, own->source.end) : start + size};
         }
+        is_first &= own->treatment == TREAT_HIDDEN;
     }
     rewriter_finish(source);
     /* A model that knows every word best in capitals was trained on them, and chooses the translation's case itself. */
@@ -231,15 +253,16 @@ void attempt_start(Attempt *attempt, const Protection *protection, const Attempt
     write_forced(attempt);
 }
 
-bool attempt_next(Attempt *attempt)
+bool attempt_next(Attempt *attempt, bool has_constraints)
 {
     const Requirements *list = &attempt->requirements;
     const Codec *codec = attempt->protection->codec;
-    bool has_changed = false;
-    if (attempt->round > 0 || codec_rules(codec, SOURCE).subwords.kind == TOKENIZER_WORDS) /* it cannot spell a mask */
+    const bool spells_masks = codec_rules(codec, SOURCE).subwords.kind != TOKENIZER_WORDS;
+    bool has_changed = has_constraints;
+    if (attempt->round > 0)
         return false;
-    for (int i = 0; i < list->count; i++) {
-        if (list->items[i].has_failed && list->items[i].treatment == TREAT_SHOWN) {
+    for (int i = 0; i < list->count && spells_masks; i++) {
+        if (list->items[i].has_failed && list->items[i].treatment == TREAT_SHOWN && !list->items[i].senses.size) {
             list->items[i].treatment = TREAT_MASKED;
             has_changed = true;
         }

@@ -3,6 +3,8 @@
 
 #include "models/translate/numbers.h"
 #include "models/translate/protection.h"
+#include "models/translate/rare_words.h"
+#include "models/translate/terms.h"
 
 /* What it points to must outlive the attempt. */
 typedef struct AttemptInput {
@@ -12,6 +14,9 @@ typedef struct AttemptInput {
     bool is_unreadable; /* and so to be copied */
     Span forced;        /* the beginning of the translation, or empty */
     const NumberStyle *styles[SIDE_COUNT];
+    size_t offset;                 /* of `text` in the segment's */
+    const Glossary *glossaries[2]; /* either may be NULL; the first one's terms go first */
+    RareWords *rare_words;         /* or NULL */
 } AttemptInput;
 
 /* Zero it once, and reuse it. */
@@ -23,6 +28,8 @@ typedef struct Attempt {
     Numbers numbers; /* the source's, in order. Each that is in no word has a requirement. */
     bool is_copy;    /* nothing is left to translate, so there is no search */
     bool in_capitals;
+    WordForms forms;
+    RareText rare;
     int round; /* 0 for the first */
 
     char mask_letter; /* a mask is this, and then 1 + the index of its requirement */
@@ -33,5 +40,5 @@ typedef struct Attempt {
 /* Finds the requirements, and prepares the first attempt. */
 void attempt_start(Attempt *attempt, const Protection *protection, const AttemptInput *input);
 /* Prepares another, for the requirements that have failed. Returns false if there is nothing else to try. */
-bool attempt_next(Attempt *attempt);
+bool attempt_next(Attempt *attempt, bool has_constraints);
 void attempt_free(Attempt *attempt);

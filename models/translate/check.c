@@ -10,6 +10,7 @@ void check_free(Check *check)
     free(check->found);
     free(check->strays);
     buffer_free(&check->is_taken);
+    word_forms_free(&check->forms);
     free(check->placeholders.items);
     free(check->numbers.items);
     free(check->source_numbers.items);
@@ -65,6 +66,27 @@ static void find_shown_placeholders(Check *check, const Attempt *attempt, Span t
     }
 }
 
+/* The longest first, so that "bank" does not take the place of "central bank". */
+static void find_senses(Check *check, const Requirements *list, Span text)
+{
+    for (size_t size = SIZE_MAX, next = 0; size > 0; size = next, next = 0) {
+        for (int i = 0; i < list->count; i++) {
+            const Requirement *own = &list->items[i];
+            if (!own->senses.size || own->treatment != TREAT_SHOWN || own->target.size > size)
+                continue;
+            if (own->target.size < size) {
+                next = MAX(next, own->target.size);
+                continue;
+            }
+            const ByteRange found = terms_locate(own, &check->forms, text, check->is_taken.data);
+            if (found.end > 0)
+                add_find(check, i, found, false);
+            if (own->kind != REQUIRED_TERM)
+                check->found[i] = (ByteRange){0};
+        }
+    }
+}
+
 /* Lists the source's numbers that the model was shown. */
 static void list_shown_numbers(Numbers *shown, const Attempt *attempt)
 {
@@ -117,7 +139,7 @@ static void count_faults(Check *check, const Requirements *list)
     check->is_reordered = false;
     for (int i = 0; i < list->count; i++) {
         const Requirement *own = &list->items[i];
-        if (check->is_missing[i] && own->treatment != TREAT_HIDDEN)
+        if (check->is_missing[i] && own->treatment != TREAT_HIDDEN && own->kind < REQUIRED_SENSE)
             check->faults += 1 + (own->kind == REQUIRED_PLACEHOLDER && own->treatment == TREAT_SHOWN);
         if (check->is_missing[i] || !own->is_positional)
             continue;
@@ -146,6 +168,7 @@ void check_translation(Check *check, const Attempt *attempt, Span text)
         find_masks(check, attempt, text);
     if (has_placeholders)
         find_shown_placeholders(check, attempt, text);
+    find_senses(check, list, text);
     if (attempt->protection->config.kinds & PROTECT_NUMBERS)
         find_numbers(check, attempt, text);
     count_faults(check, list);

@@ -12,7 +12,7 @@ typedef struct Stray {
 /* Zero it once, and reuse it. */
 typedef struct Check {
     /* For each requirement: whether the text lacks it, and otherwise the range that its target is to replace. That is
-     * empty for a number that the model wrote correctly itself. */
+     * empty for a number or a rare word that the model wrote correctly itself. */
     bool *is_missing;
     ByteRange *found;
     Stray *strays;
@@ -22,6 +22,7 @@ typedef struct Check {
     bool is_reordered; /* positional placeholders have changed places */
     int faults;        /* 0 if every requirement that the model was given is there, in order. Strays do not count. */
 
+    WordForms forms;
     Requirements placeholders;
     Numbers numbers, source_numbers;
     size_t missing_capacity, found_capacity, stray_capacity;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/dataset/batcher.h"
+#include "data/dictionary/glossary.h"
 #include "data/dictionary/post_editor.h"
 #include "models/translate/language_choice.h"
 #include "models/translate/loader.h"
@@ -27,6 +28,7 @@ typedef struct TranslatorConfig {
     const PhraseTable *phrases;   /* NULL, or applied to the words that replace_unknown copies */
     const Dictionary *dictionary; /* NULL, or applied to each finished translation */
     PostEditConfig post_edit;
+    const Glossary *glossary; /* or NULL */
     ProtectConfig protect;
 } TranslatorConfig;
 

@@ -3,13 +3,14 @@
 
 #include "core/base/bytes.h"
 
-typedef enum MarkKind { MARK_COPIED, MARK_DICTIONARY } MarkKind;
+typedef enum MarkKind { MARK_COPIED, MARK_DICTIONARY, MARK_GLOSSARY } MarkKind;
 
-/* Bytes of a hypothesis's text that the model did not write itself. */
+/* Bytes of a hypothesis's text that the model did not write itself, or that are a glossary's term. */
 typedef struct Mark {
     size_t start, size;
     MarkKind kind;
-    int source; /* the index of the source word */
+    int source;                   /* the index of the source word */
+    size_t term_start, term_size; /* for MARK_GLOSSARY, the source term in the segment's text */
 } Mark;
 
 /* A source word and a word of the hypothesis that it gave. Both count whitespace-separated words, from 0. */

@@ -21,6 +21,7 @@ library_sources += files(
   'placement.c',
   'projection.c',
   'protection.c',
+  'rare_words.c',
   'readability.c',
   'render.c',
   'repair.c',
@@ -31,6 +32,8 @@ library_sources += files(
   'sense_choice.c',
   'sentences.c',
   'spans.c',
+  'term_constraints.c',
+  'terms.c',
   'translator.c',
   'unk_replace.c',
 )

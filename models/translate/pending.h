@@ -28,6 +28,7 @@ typedef struct PendingSegment {
     Buffer prompt; /* the tokens that go before each sentence */
     bool score_target, force_target;
     uint64_t number;
+    const Glossary *glossary;
     ByteRange *spans; /* of the text, and once it is finished of the translation; then come the protected ones */
     int span_count;
     bool answers_in_pieces;

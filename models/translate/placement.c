@@ -11,6 +11,8 @@ enum { MOST_REPLACED_WORDS = 2 };
 /* How far from a source word the link of its copy may point. */
 enum { NEAR_WORDS = 3 };
 
+enum { LONGEST_UNSPACED_BYTES = 12, LONGEST_PARTICLE_BYTES = 3 };
+
 typedef struct Placing {
     Placer *placer;
     const Draft *draft;
@@ -129,6 +131,45 @@ static bool is_stand_in(const Placing *placing, const Requirement *requirement, 
            (requirement->kind == REQUIRED_NUMBER && !attempt->input.styles[TARGET]);
 }
 
+/* Whether the word can be what the model wrote for a term or a rare word. In a script without spaces a long one is a
+ * clause, and beside a rare word a short one is a preposition or the like. */
+static bool may_be_translation(const Placing *placing, const Requirement *requirement, const TargetWord *word)
+{
+    const Span core = text_in(placing->text, word->core);
+    const int32_t first = character_at(core, 0).code;
+    return core.size && word->core.start >= placing->draft->forced_size && check_is_free(placing->check, word->core) &&
+           !(word_forms_is_unspaced(first) && core.size > LONGEST_UNSPACED_BYTES) &&
+           !(requirement->kind != REQUIRED_TERM && is_lowercase(first) && core.size <= LONGEST_PARTICLE_BYTES);
+}
+
+/* For a term or a rare word, the model has written its own translation: the longest word that is linked to it, and for
+ * a term of several words the linked ones around that. */
+static bool replace_translation(Placing *placing, int index)
+{
+    const Requirement *requirement = &placing->requirements->items[index];
+    const EncodedLine *source = placing->draft->source;
+    const int first_own = source_word_of(placing, requirement);
+    const int last_own = ranges_find(source->word_ranges, source->word_count, requirement->shown.end - 1);
+    const TargetWord *words = placing->placer->words, *first = NULL, *last = NULL, *run = NULL;
+    for (const TargetWord *word = words; word < words + placing->placer->word_count; word++) {
+        if (word->source < first_own || word->source > last_own || !may_be_translation(placing, requirement, word)) {
+            run = NULL;
+            continue;
+        }
+        if (!run || last_own == first_own || word[-1].core.end < word[-1].range.end)
+            run = word;
+        if (!first || word->core.end - run->core.start > last->core.end - first->core.start)
+            first = run, last = word;
+    }
+    if (!first)
+        return false;
+    const ByteRange range = {first->core.start, last->core.end};
+    RareWords *rare = placing->draft->attempt->input.rare_words;
+    if (!requirement->may_be_known || rare_words_is_made_up(rare, text_in(placing->text, range)))
+        add(placing, (Placement){range, index});
+    return true;
+}
+
 /* Lets the requirement replace the words that the model wrote for it, if it is all of its source word. */
 static bool replace_words(Placing *placing, int index)
 {
@@ -139,9 +180,14 @@ static bool replace_words(Placing *placing, int index)
         return false;
     const Span shown = buffer_span(&placing->draft->attempt->source.text);
     const ByteRange around = source->word_ranges[own];
+    Span after = text_between(shown, requirement->shown.end, MAX(around.end, requirement->shown.end));
+    if (!span_drop_prefix(&after, "'s"))
+        span_drop_prefix(&after, "’s");
     if (has_letters(text_between(shown, MIN(around.start, requirement->shown.start), requirement->shown.start)) ||
-        has_letters(text_between(shown, requirement->shown.end, MAX(around.end, requirement->shown.end))))
+        has_letters(after))
         return false;
+    if (requirement->senses.size)
+        return replace_translation(placing, index);
     const TargetWord *words = placing->placer->words, *end = words + placing->placer->word_count, *first = words;
     while (first < end && !(first->source == own && is_stand_in(placing, requirement, first)))
         first++;
@@ -314,18 +360,22 @@ void placer_place(Placer *placer, const Draft *draft, Check *check)
         check->stray_count > 0 && has_number_words(attempt->input.text, attempt->input.styles[SOURCE]);
     for (int i = 0; i < list->count; i++) {
         if (!check->is_missing[i] && !is_empty(check->found[i]))
-            add(&placing, (Placement){check->found[i], i});
+            add(&placing,
+                (Placement){check->found[i], i,
+                            .is_written = list->items[i].senses.size && list->items[i].treatment == TREAT_SHOWN});
         else if (check->is_missing[i] && list->items[i].treatment != TREAT_HIDDEN)
             check->is_missing[i] = !replace_stray(&placing, i, true);
     }
     for (int i = 0; i < list->count; i++) {
         if (!check->is_missing[i] || list->items[i].treatment == TREAT_HIDDEN)
             continue;
-        const bool may_be_any = !has_words || list->items[i].kind != REQUIRED_NUMBER;
+        const bool may_be_any = !list->items[i].senses.size && (!has_words || list->items[i].kind != REQUIRED_NUMBER);
         check->is_missing[i] = !(may_be_any && replace_stray(&placing, i, false));
         if (check->is_missing[i]) {
-            placer->fallbacks |= FALLBACK_PLACED;
-            check->is_missing[i] = !replace_words(&placing, i);
+            const int count = placer->count;
+            const bool is_optional = list->items[i].may_be_known;
+            check->is_missing[i] = !replace_words(&placing, i) && !is_optional;
+            placer->fallbacks |= !is_optional || placer->count > count ? FALLBACK_PLACED : 0;
         }
     }
     remove_strays(&placing, has_words);

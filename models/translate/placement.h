@@ -12,6 +12,7 @@ typedef struct Placement {
     ByteRange range;
     int requirement;
     bool space_before, space_after;
+    bool is_written; /* the range has a form of one of its senses, which stays */
 } Placement;
 
 typedef struct TargetWord {

@@ -20,6 +20,7 @@ void renderer_free(Renderer *renderer)
     repairer_free(&renderer->repairer);
     buffer_free(&renderer->text);
     buffer_free(&renderer->pieces);
+    buffer_free(&renderer->misses);
 }
 
 static bool has_unknown(const Codec *codec, const BeamResult *result)
@@ -72,6 +73,18 @@ static void cut_into_pieces(Renderer *renderer, const BeamResult *result, Hypoth
     hypothesis->mark_count = 0;
 }
 
+/* Adds the rare words that have no entry, but for those that the model copied, which are listed already. */
+static void add_misses(Renderer *renderer, const Attempt *attempt, Hypothesis *hypothesis)
+{
+    Buffer *misses = &renderer->misses;
+    buffer_truncate(misses, 0);
+    buffer_append(misses, hypothesis->misses);
+    for (Span rest = buffer_span(&attempt->rare.misses), word; text_next_word(&rest, &word);)
+        if (!memmem(hypothesis->misses.data, hypothesis->misses.size, word.data, word.size + 1))
+            buffer_printf(misses, "%.*s ", SPAN_ARGS(word));
+    hypothesis->misses = buffer_span(misses);
+}
+
 bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, Attempt *attempt,
             RenderOptions options, Rendered *rendered, Error *err)
 {
@@ -90,6 +103,8 @@ bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *sou
     *rendered = (Rendered){.faults = check->faults};
     Draft draft = {attempt, &raw, size_of_prefix(renderer, result, options.forced, raw.text)};
     rendered->hypothesis = repair(&renderer->repairer, &draft, check, options.align, &rendered->fallbacks);
+    if (attempt->rare.misses.size)
+        add_misses(renderer, attempt, &rendered->hypothesis);
     if (options.in_pieces) {
         const bool is_own = raw.mark_count == 0 && span_equal(raw.text, rendered->hypothesis.text) &&
                             !(renderer->config->replace_unknown && has_unknown(renderer->codec, result));

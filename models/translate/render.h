@@ -17,7 +17,7 @@ typedef struct Renderer {
     DictionaryApplier *applier; /* NULL without a dictionary */
     Check check;
     Repairer repairer;
-    Buffer text, pieces;
+    Buffer text, pieces, misses;
 } Renderer;
 
 /* All three must outlive it. */

@@ -1,5 +1,6 @@
 #include "models/translate/repair.h"
 
+#include "data/dictionary/spelling.h"
 #include "models/translate/capitals.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
@@ -103,6 +104,44 @@ static void append_target(Buffer *to, const Attempt *attempt, const Requirement 
     append_lost_sign(to, attempt, character_at(attempt->input.text, own->source.end), translation);
 }
 
+/* A sense takes the capitals of its sentence, and of a sentence's first word. */
+static void append_sense(Buffer *text, const Attempt *attempt, const Requirement *own, Span before)
+{
+    bool is_first = spelling_capitals(letters_at(attempt->input.text, attempt->body.start)) != CAPITALS_NONE ||
+                    spelling_capitals(text_in(attempt->input.text, own->source)) != CAPITALS_NONE;
+    is_first = is_first && !spelling_has_capital(own->target) && !spelling_next_word(&before, &(Span){0});
+    buffer_append(text, span_of(own->is_bracketed ? "[" : ""));
+    spelling_append_capitalized(text, own->target,
+                                attempt->in_capitals ? CAPITALS_ALL
+                                : is_first           ? CAPITALS_FIRST
+                                                     : CAPITALS_NONE);
+    buffer_append(text, span_of(own->is_bracketed ? "]" : ""));
+}
+
+static void mark_target(Repairer *repairer, const Attempt *attempt, const Requirement *own, ByteRange range)
+{
+    mark_copy(repairer, own, range);
+    Mark *mark = &repairer->result.marks[repairer->result.mark_count - 1];
+    if (own->kind == REQUIRED_SENSE)
+        mark->kind = MARK_DICTIONARY;
+    if (own->kind != REQUIRED_TERM)
+        return;
+    mark->kind = MARK_GLOSSARY;
+    mark->term_start = attempt->input.offset + own->source.start;
+    mark->term_size = own->source.end - own->source.start;
+}
+
+/* For a term that the model wrote itself. */
+static void keep_written(Repairer *repairer, const Attempt *attempt, Placement placement)
+{
+    const Requirement *own = &attempt->requirements.items[placement.requirement];
+    Buffer *scratch = &repairer->scratch;
+    buffer_truncate(scratch, 0);
+    spelling_append_capitalized(scratch, text_in(repairer->rewriter.original, placement.range),
+                                attempt->in_capitals ? CAPITALS_ALL : CAPITALS_NONE);
+    mark_target(repairer, attempt, own, rewriter_replace(&repairer->rewriter, placement.range, buffer_span(scratch)));
+}
+
 /* `limit` is where the next placement begins. */
 static void write_target(Repairer *repairer, const Attempt *attempt, Placement placement, size_t limit)
 {
@@ -126,10 +165,13 @@ static void write_target(Repairer *repairer, const Attempt *attempt, Placement p
     Buffer *scratch = &repairer->scratch;
     buffer_truncate(scratch, 0);
     buffer_append(scratch, span_of(space_before ? " " : ""));
-    append_target(scratch, attempt, own, text);
+    if (own->senses.size)
+        append_sense(scratch, attempt, own, range.start > 0 ? (Span){text.data, range.start} : written);
+    else
+        append_target(scratch, attempt, own, text);
     buffer_append(scratch, span_of(space_after ? " " : ""));
     range = rewriter_replace(rewriter, range, buffer_span(scratch));
-    mark_copy(repairer, own, (ByteRange){range.start + space_before, range.end - space_after});
+    mark_target(repairer, attempt, own, (ByteRange){range.start + space_before, range.end - space_after});
 }
 
 static void write_text(Repairer *repairer, const Draft *draft)
@@ -149,6 +191,8 @@ static void write_text(Repairer *repairer, const Draft *draft)
         const size_t limit = i + 1 < placer->count ? placer->placements[i + 1].range.start : text.size;
         if (placement.requirement == NO_REQUIREMENT)
             write_removal(rewriter, placement.range, limit);
+        else if (placement.is_written)
+            keep_written(repairer, draft->attempt, placement);
         else
             write_target(repairer, draft->attempt, placement, limit);
     }

@@ -9,6 +9,10 @@ typedef enum RequirementKind {
     REQUIRED_PLACEHOLDER, /* of printf, of a template or of the shell */
     REQUIRED_SYMBOL,      /* emoji, or unknown characters that are no letters */
     REQUIRED_NUMBER,      /* which the model may also write in another correct form */
+    /* The model may write any form of any of the senses of these. */
+    REQUIRED_TERM,  /* of a glossary */
+    REQUIRED_SENSE, /* the dictionary's, for a word that the model never saw. It is placed, and never searched for. */
+    REQUIRED_NAME,  /* the same for a name without an entry */
 } RequirementKind;
 
 /* What the model reads in place of the range. */
@@ -22,7 +26,12 @@ typedef struct Requirement {
     RequirementKind kind;
     ByteRange source;
     Span target;
-    bool is_positional; /* a placeholder such as %s or {}, which must keep its order among its like */
+    bool is_positional;   /* a placeholder such as %s or {}, which must keep its order among its like */
+    Span senses;          /* for senses_next, `target` first. Empty but for the last three kinds. */
+    const char *language; /* of the senses */
+    bool is_name;         /* so it counts only as a word of its own */
+    bool may_be_known;    /* to the model, so it replaces only a word that the model made up */
+    bool is_bracketed;    /* by -mark */
 
     /* In the current attempt at the sentence. */
     Treatment treatment;

@@ -2,6 +2,7 @@
  * request, becomes a Segment. */
 #pragma once
 
+#include "data/dictionary/glossary.h"
 #include "models/translate/hypothesis.h"
 #include "models/translate/language_choice.h"
 #include "models/translate/readability.h"
@@ -21,6 +22,8 @@ typedef struct Segment {
     const ByteRange *protected_spans;
     int protected_count;
     LanguagePair languages; /* each that is given takes the place of the config's */
+    /* NULL, or terms that go before those of the config's glossary. It must last until the segment is released. */
+    const Glossary *glossary;
 
     int n_best;        /* if not 0, in place of the config's */
     uint64_t number;   /* with the seed, decides what sampling draws */

@@ -178,3 +178,11 @@ bool sense_chooser_choose(SenseChooser *chooser, const SenseContext *context, Sp
     *best = candidates[winner].text;
     return true;
 }
+
+Span sense_chooser_guess(SenseChooser *chooser, Span senses)
+{
+    Candidate candidates[MAX_CANDIDATES];
+    const int count = gather(chooser, senses, candidates);
+    REQUIRE(count > 0);
+    return candidates[0].text;
+}

@@ -16,7 +16,7 @@ typedef struct SenseChooser {
     PackedIds rows[SIDE_COUNT];
 } SenseChooser;
 
-/* Both must outlive it. */
+/* Both must outlive it. Only sense_chooser_choose needs a predictor. */
 void sense_chooser_init(SenseChooser *chooser, Predictor *predictor, const Codec *codec);
 void sense_chooser_free(SenseChooser *chooser);
 
@@ -28,3 +28,5 @@ typedef struct SenseContext {
 
 /* `senses` is for senses_next, and `best` becomes one of them. It calls the predictor, so call it between steps. */
 bool sense_chooser_choose(SenseChooser *chooser, const SenseContext *context, Span senses, Span *best, Error *err);
+/* The likeliest of the senses without asking the model, whose score for a word that it never saw is mere spelling. */
+Span sense_chooser_guess(SenseChooser *chooser, Span senses);

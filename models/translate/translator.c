@@ -8,6 +8,7 @@
 #include "models/translate/packed_ids.h"
 #include "models/translate/pending.h"
 #include "models/translate/render.h"
+#include "models/translate/term_constraints.h"
 #include "tokenizers/text.h"
 
 /* Waiting sentences start once this share of the batch is free: the encoder is inefficient on a sentence or two, and
@@ -31,6 +32,7 @@ typedef struct Slot {
     const EncodedLine *source, *forced; /* the segment's if the attempt reads just those, and otherwise `own` */
     EncodedLine own[SIDE_COUNT];
     int32_t language; /* the token that the translation begins with, or NO_ID */
+    TermConstraints constraints;
     Beam *beam;
     bool awaits_encoder;
     Outcome outcome;
@@ -43,6 +45,7 @@ struct Translator {
     const Codec *codec;
     Renderer renderer;
     Protection protection;
+    RareWords *rare_words; /* or NULL */
     SearchRules rules;
     int32_t *prefix; /* the codec's, with which every target began in training */
     int prefix_length;
@@ -104,6 +107,8 @@ Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
     translator->has_choice =
         languages_choose(&translator->languages, config->languages, &translator->prompt, &(Error){0});
     translator->input_kind = input_kind_of(codec);
+    if (config->dictionary)
+        translator->rare_words = rare_words_create(config->dictionary, &config->post_edit, codec);
     translator->protection = protection_create(config->protect, codec, translator->input_kind);
     const bool has_own_limit = config->search.max_length > 0 || config->search.max_length_ratio > 0;
     const int longest = codec_training_stats(codec, TARGET).longest;
@@ -137,11 +142,13 @@ void translator_free(Translator *translator)
         attempt_free(&translator->slots[i]->attempt);
         for (Side side = SOURCE; side < SIDE_COUNT; side++)
             encoded_line_free(&translator->slots[i]->own[side]);
+        term_constraints_free(&translator->slots[i]->constraints);
         free(translator->slots[i]);
     }
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         packed_ids_free(&translator->packed[side]);
     renderer_free(&translator->renderer);
+    rare_words_free(translator->rare_words);
     protection_free(&translator->protection);
     pthread_mutex_lock(&translator->model->lock);
     predictor_free(translator->predictor);
@@ -208,9 +215,9 @@ static bool choose_prompt(const Translator *translator, const Segment *segment, 
         if (!wanted.name[side].size)
             wanted.name[side] = translator->config.languages.name[side];
     return languages_choose(&translator->languages, wanted, prompt, err) &&
-           (!translator->config.dictionary || !translator->prompt.side[SOURCE] ||
+           (!(translator->config.dictionary || translator->config.glossary) || !translator->prompt.side[SOURCE] ||
             memcmp(prompt, &translator->prompt, sizeof *prompt) == 0 ||
-            fail(err, "the model has a dictionary for other languages; for these, serve it without one"));
+            fail(err, "the model has a glossary or a dictionary for other languages; for these, serve it without one"));
 }
 
 static const NumberStyle *style_of(const Translator *translator, const Segment *segment, PromptPair prompts, Side side)
@@ -245,6 +252,7 @@ PendingSegment *translator_submit(Translator *translator, const Segment *segment
         segment->keep_margins, .copy_unreadable = is_checked, .protection = &translator->protection};
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         pending->styles[side] = style_of(translator, segment, prompt, side);
+    pending->glossary = segment->glossary;
     if (!pending_read(pending, &own, rules, &translator->languages, prompt, err))
         return NULL;
     /* Later sentences inherit the first one's tag. */
@@ -309,11 +317,15 @@ static void start_attempt(const Translator *translator, Slot *slot)
         .is_unreadable = sentence->is_unreadable,
         .forced = is_forced(slot) ? encoded_words(&pending->lines[TARGET]) : span_of(""),
         .styles = {pending->styles[SOURCE], pending->styles[TARGET]},
+        .offset = pending->lines[SOURCE].in_pieces ? 0 : sentence->text.data - pending->text.data,
+        .glossaries = {pending->glossary, translator->config.glossary},
+        .rare_words = translator->rare_words,
     };
     if (sentence->tag != NO_ID) {
         const Span tag = vocab_token(codec_vocab(translator->codec, SOURCE), sentence->tag);
         input.styles[TARGET] = number_style_of((Span){tag.data + strlen(">>"), tag.size - strlen(">><<")});
     }
+    slot->constraints.count = 0;
     attempt_start(&slot->attempt, &translator->protection, &input);
     read_attempt(translator, slot);
 }
@@ -399,7 +411,8 @@ static int forced_length(const Translator *translator, const Slot *slot)
 static void start_beam(const Translator *translator, Slot *slot, History history)
 {
     const PendingSegment *pending = slot->pending;
-    const BeamStart start = {
+    const TermConstraints *terms = &slot->constraints;
+    BeamStart start = {
         .history = history,
         .source = slot->source,
         .prefix = is_forced(slot)           ? slot->forced->ids
@@ -408,7 +421,12 @@ static void start_beam(const Translator *translator, Slot *slot, History history
         .prefix_length = forced_length(translator, slot),
         .n_best = pending->translation.count,
         .number = slot->sentence == 0 ? pending->number : random_derive(pending->number, slot->sentence),
+        .constraints = {terms->items, terms->count},
     };
+    if (terms->count > 0 && terms->prefix_length > start.prefix_length) {
+        start.prefix = terms->prefix;
+        start.prefix_length = terms->prefix_length;
+    }
     beam_start(slot->beam, &start);
     slot->awaits_encoder = false;
 }
@@ -500,6 +518,20 @@ static RenderOptions render_options(const Translator *translator, const Slot *sl
                            .forced = is_forced(slot) ? slot->forced->count : 0};
 }
 
+/* For the terms that the first search left out. Its best result has just been rendered, and so aligned. */
+static void constrain(const Translator *translator, Slot *slot, BeamResult best)
+{
+    if (slot->attempt.round > 0 || search_samples(&translator->config.search))
+        return;
+    const FirstSearch first = {translator->codec,
+                               &slot->attempt.requirements,
+                               slot->source,
+                               best,
+                               unk_replacer_alignments(translator->renderer.replacer),
+                               forced_length(translator, slot)};
+    term_constraints_make(&slot->constraints, &first);
+}
+
 /* Gives the merger the attempt's hypotheses, unless an earlier attempt's best had no more faults. */
 static bool finish_attempt(Translator *translator, Slot *slot, Error *err)
 {
@@ -520,7 +552,10 @@ static bool finish_attempt(Translator *translator, Slot *slot, Error *err)
             return false;
         if (rank == 0)
             best = (Outcome){rendered.faults, rendered.fallbacks, loops.looped, loops.capped};
-        if (slot->attempt.round > 0 && best.faults >= slot->outcome.faults)
+        if (rank == 0 && best.faults > 0)
+            constrain(translator, slot, result);
+        const bool rambles = slot->constraints.count > 0 && best.capped;
+        if (slot->attempt.round > 0 && (best.faults >= slot->outcome.faults || rambles))
             return true;
         rendered.hypothesis.length = scored;
         merger_add(&pending->merger, slot->sentence, rank, &rendered.hypothesis);
@@ -553,7 +588,7 @@ static bool finish_slots(Translator *translator, Error *err)
             continue;
         if (!finish_attempt(translator, slot, err))
             return false;
-        if (slot->outcome.faults > 0 && attempt_next(&slot->attempt)) {
+        if (slot->outcome.faults > 0 && attempt_next(&slot->attempt, slot->constraints.count > 0)) {
             read_attempt(translator, slot);
             continue;
         }

@@ -10,7 +10,7 @@
 typedef struct Translator Translator;
 typedef struct PendingSegment PendingSegment;
 
-/* `given` has passed search_config_check. The model, the phrases and the dictionary must outlive the translator. */
+/* `given` has passed search_config_check. The model, and what the config points to, must outlive the translator. */
 Translator *translator_create(const TranslatorConfig *given, LoadedModel *model);
 /* Cancels what is left. */
 void translator_free(Translator *translator);

@@ -391,3 +391,8 @@ bool unk_replacer_replace_line(UnkReplacer *replacer, const EncodedLine *source,
     finish(replacer, hypothesis);
     return true;
 }
+
+const Alignment *unk_replacer_alignments(const UnkReplacer *replacer)
+{
+    return replacer->alignments;
+}

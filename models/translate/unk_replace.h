@@ -2,7 +2,7 @@
  * and links every word to the source word that it came from. aligner.h finds the alignment. */
 #pragma once
 
-#include "models/network/predictor.h"
+#include "models/translate/aligner.h"
 #include "models/translate/hypothesis.h"
 #include "models/translate/phrase_table.h"
 #include "tokenizers/encode.h"
@@ -24,3 +24,5 @@ bool unk_replacer_decode(UnkReplacer *replacer, const EncodedLine *source, const
  * not aligned, and has no links. */
 bool unk_replacer_replace_line(UnkReplacer *replacer, const EncodedLine *source, Span line, Hypothesis *hypothesis,
                                Error *err);
+/* For each id of the last call. */
+const Alignment *unk_replacer_alignments(const UnkReplacer *replacer);

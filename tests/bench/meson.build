@@ -1,3 +1,3 @@
-foreach program : ['first_head', 'peak', 'tags', 'zipf']
+foreach program : ['first_head', 'peak', 'tags', 'terms', 'zipf']
   executable(program, program + '.c', dependencies: libferry_dependency)
 endforeach

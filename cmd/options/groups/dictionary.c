@@ -32,10 +32,17 @@ const Option dictionary_options[] = {
     {0},
 };
 
+const Option glossary_options[] = {
+    {"glossary", OWN(glossary), NULL,
+     "a CSV, TSV or SQLite file of terms that must be translated as it says; needs -src_lang and -tgt_lang",
+     .path = READS},
+    {0},
+};
+
 static bool check_options(const DictionaryOptions *options, Error *err)
 {
     const TableName *name = &options->name;
-    if (!name->path && name->table)
+    if (!name->path && !options->glossary && name->table)
         return fail_usage(err, "-table describes a dictionary; name its file with -dict");
     if (!name->path)
         return !(options->editor.transliterate || options->editor.bracket || options->report) ||
@@ -60,6 +67,21 @@ bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options,
                           "untranslated; give the text that was translated with -src",
                           options->name.source_language, options->name.target_language);
     return loaded->dictionary != NULL;
+}
+
+bool dictionary_load_glossary(Glossary **glossary, const DictionaryOptions *options, const char *encoding, Error *err)
+{
+    *glossary = NULL;
+    if (!options->glossary)
+        return true;
+    TableName name = options->name;
+    if (!name.source_language || !name.target_language)
+        return fail_usage(err, "-glossary needs -src_lang and -tgt_lang, the languages of its two columns");
+    if (name.path && strcmp(name.path, options->glossary) != 0) /* -table is for that file */
+        name.table = NULL;
+    name.path = options->glossary;
+    *glossary = glossary_open(&name, &(ReadOptions){encoding}, err);
+    return *glossary != NULL;
 }
 
 bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *options, Error *err)

@@ -174,7 +174,7 @@ LanguagePair model_options_languages(const DictionaryOptions *options, const Lan
 {
     const char *source = options->name.source_language, *target = options->name.target_language;
     const LanguagePair given = {{span_of(source ? source : ""), span_of(target ? target : "")}};
-    return options->name.path ? languages_among_columns(languages, given) : given;
+    return options->name.path || options->glossary ? languages_among_columns(languages, given) : given;
 }
 
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments, Error *err)
@@ -185,6 +185,7 @@ bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options,
     if (options->phrase_table)
         loaded->phrases = phrase_table_load(options->phrase_table, options->encoding, err);
     if ((options->phrase_table && !loaded->phrases) ||
+        !dictionary_load_glossary(&loaded->glossary, &options->dictionary, options->encoding, err) ||
         !dictionary_load(&loaded->dictionary, &options->dictionary, true, err))
         return false;
     Device *device = device_options_open(&options->devices, device_options_gpu(&options->devices), "-gpu 0", err);
@@ -207,6 +208,7 @@ bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options,
     config.protect = (ProtectConfig){protected_kinds(options->protect), loaded->patterns};
     config.phrases = loaded->phrases;
     config.dictionary = loaded->dictionary.dictionary;
+    config.glossary = loaded->glossary;
     config.post_edit = loaded->dictionary.editor;
     loaded->translator = translator_create(&config, loaded->model);
 
@@ -223,6 +225,7 @@ void translator_unload(LoadedTranslator *loaded)
     translator_free(loaded->translator);
     loader_close(loaded->model);
     dictionary_unload(&loaded->dictionary);
+    glossary_free(loaded->glossary);
     phrase_table_free(loaded->phrases);
     user_patterns_free(loaded->patterns);
     *loaded = (LoadedTranslator){0};

@@ -36,6 +36,7 @@ extern const Option translator_model_options[], search_options[], sampling_optio
     {"Protection", protection_options, offset}, \
     {"Unknown words", unknown_word_options, offset}, \
     {"Languages and dictionary", dictionary_options, (offset) + offsetof(TranslatorOptions, dictionary)}, \
+    {"Glossary", glossary_options, (offset) + offsetof(TranslatorOptions, dictionary)}, \
     {"Transforms, for a checkpoint that OpenNMT-py trained", transform_options, \
      (offset) + offsetof(TranslatorOptions, transforms)}, \
     {"Devices", device_options, (offset) + offsetof(TranslatorOptions, devices)}
@@ -45,6 +46,7 @@ typedef struct LoadedTranslator {
     PhraseTable *phrases;
     UserPatterns *patterns;
     LoadedDictionary dictionary;
+    Glossary *glossary;
     LoadedModel *model;
     Translator *translator;
 } LoadedTranslator;

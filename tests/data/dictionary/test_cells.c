@@ -163,6 +163,7 @@ static void each_layout_of_articles_gives_its_translations(void **state)
     expect_article(
         "Schloss /ʃlɔs/ <n, neut>\n1. замок, дворец 2.\nein großes Haus\n 3.\n1. Wohnsitz\n2. затвор\nein Teil\n",
         "Schloss=замок; дворец\nSchloss=затвор\n");
+    expect_article("Peru /pəɹuː/\nPeru <neut> [geogr.] PE,  /piːiː/ , Andenstaat\n", "Peru=Peru; Andenstaat\n");
     expect_article("lock\nI.  <N> 1.  zamek\n 2.  [wodna]  a. śluza\n b.\n      \"a lock\"  - śluza\n"
                    " 3.  lock up (:lock :up)\n - zamykać\nII.  <V>  blokować\n",
                    "lock=zamek\nlock=śluza\nlock=blokować\n");

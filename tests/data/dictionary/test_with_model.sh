@@ -85,3 +85,13 @@ head -n 2 pairs.tsv | cut -f 1 >src
 printf '%s\n' 'The old замок stands.' 'A rusty замок hangs.' >pred
 ok replace-unk -pred pred -src src -model pieces_step_80.pt -dict senses.db -src_lang ru -tgt_lang en
 same_files out <(head -n 2 pairs.tsv | cut -f 2)
+
+# It has no <unk> for a word that it never saw, and writes some other word. The dictionary's sense takes that one's place.
+printf '%s\t%s\n' лом crowbar Маша Molly | ok dict import - -dict senses.db -src_lang ru -tgt_lang en
+printf '%s\n' 'Старый замок стоит.' 'Старый лом стоит.' 'Старый вол стоит.' 'Старый Сазов стоит.' >src
+pieces=(translate -model pieces_step_80.pt -src src -split never -on_unreadable translate -output)
+ok "${pieces[@]}" plain
+ok "${pieces[@]}" filled -dict senses.db -src_lang ru -tgt_lang en -mark -translit -report misses.tsv
+equal "$(sed -n '1p;3p' filled)" "$(sed -n '1p;3p' plain)"
+equal "$(grep -no '\[.*\]' filled | xargs)" '2:[crowbar] 4:[Sazov]'
+equal "$(tail -n +2 misses.tsv | xargs)" 'вол 1 Сазов 1'
