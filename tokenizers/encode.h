@@ -12,10 +12,10 @@ typedef struct ByteRange {
 typedef struct EncodedLine {
     int count;
     int32_t *ids;
-    Span *tokens;     /* as the vocabulary would spell them, known or not */
-    int32_t *word_of; /* each token's index in `words` */
-    int prefix_count; /* the leading tokens that are a prompt or the rules' prefix; word_of gives them word 0 */
-    int prompt_count; /* those of them that are a prompt */
+    Span *tokens;       /* as the vocabulary would spell them, known or not */
+    int32_t *word_of;   /* each token's index in `words` */
+    int prefix_count;   /* the leading tokens that are a prompt or the rules' prefix; word_of gives them word 0 */
+    int prompt_count;   /* those of them that are a prompt */
     Span target_prompt; /* empty, or the language token with which a translation of this source begins */
     int word_count;
     Span *words;            /* the whitespace-separated words, in NFC and with their capitals */

@@ -12,17 +12,12 @@
 
 /* An input is these files, of which an empty one is absent. The last is the number of a stand-in, whose SentencePiece
  * models stay whole, since their parser is the library's. */
-static const char *const files[] = {HF_CONFIG,
-                                    HF_GENERATION_CONFIG,
-                                    HF_TOKENIZER_CONFIG,
-                                    HF_FAST_TOKENIZER,
-                                    HF_ADDED_TOKENS,
-                                    "special_tokens_map.json",
-                                    "vocab.json",
-                                    HF_SAFETENSORS,
-                                   
-                                    "stand-in",
-                                    NULL};
+static const char *const files[] = {HF_CONFIG,           HF_GENERATION_CONFIG,
+                                    HF_TOKENIZER_CONFIG, HF_FAST_TOKENIZER,
+                                    HF_ADDED_TOKENS,     "special_tokens_map.json",
+                                    "vocab.json",        HF_SAFETENSORS,
+
+                                    "stand-in",          NULL};
 static const char *const pieces[] = {"source.spm", "target.spm", "spiece.model", "sentencepiece.bpe.model", NULL};
 
 static const struct {

@@ -52,7 +52,9 @@ def check_file(source: Path, german: str) -> Iterator[str]:
     FERRY(f"{TRANSLATE} -src {source} -output {plain}")
     FERRY(f"{TRANSLATE} -src {source} -output {both} -bilingual")
     before, after = structure(source), structure(plain)
-    require(before == after, f"{source.name} keeps its structure, but lost {before - after}, and gained {after - before}")
+    require(
+        before == after, f"{source.name} keeps its structure, but lost {before - after}, and gained {after - before}"
+    )
     words = [Counter(re.findall(r"\w+", pandoc(path, "plain"))) for path in (source, plain, both)]
     require(words[1][german] > words[0][german], f"{source.name} is translated")
     require(words[2]["the"] >= words[0]["the"] and words[2][german] >= words[1][german], "-bilingual has both texts")
