@@ -16,13 +16,14 @@ const DocumentFormat *const document_formats[] = {
     &html_format, &epub_format, &docx_format, &srt_format, &webvtt_format, &markdown_format, &po_format, NULL,
 };
 
+/* None is a language's usual code, as in train.lit. */
 static const struct {
     const char *extensions, *kind, *cure;
 } unsupported[] = {
     {"pdf", "a document", "take its text out with `pdftotext FILE.pdf` and give -paragraphs, or save it as DOCX"},
     {"doc dot rtf odt ott wpd pages", "a document", "convert it with `soffice --convert-to docx FILE`"},
-    {"mobi azw azw3 kfx fb2 lit", "a book", "convert it with Calibre's `ebook-convert FILE book.epub`"},
-    {"ass ssa sbv smi", "subtitles", "convert it with `ffmpeg -i FILE subtitles.srt`"},
+    {"mobi azw azw3 kfx fb2", "a book", "convert it with Calibre's `ebook-convert FILE book.epub`"},
+    {"ass ssa sbv", "subtitles", "convert it with `ffmpeg -i FILE subtitles.srt`"},
     {"xls xlsx ods", "a spreadsheet", "save the column as plain text"},
     {"ppt pptx odp", "a presentation", "save its outline as DOCX or plain text"},
     {"djvu", "a book", "take its text out with `djvutxt FILE book.txt` and give -paragraphs"},
