@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A document is parsed on the thread that answers HTTP, which this much markup holds up for about a second. */
+/* A document is parsed on the thread that answers HTTP, which this much markup holds up for a few seconds. */
 enum { MAX_MARKUP = 32 << 20 };
 
 /* A request for translation that a model's worker has. */

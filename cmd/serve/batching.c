@@ -84,12 +84,11 @@ static void finish_request(void *context)
     const unsigned failure = own->is_client_error ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_INTERNAL_SERVER_ERROR;
     if (own->source.failed)
         request_fail(request, failure, own->source.error.message);
-    else if (!translator_check_input(own->batching->scheduler.translator, own->source.readability, &err))
+    else if (!translator_check_input(own->batching->scheduler.translator, own->source.readability, &err) ||
+             (request->document && !document_write(request->document, &request->reply, &err)))
         request_fail(request, MHD_HTTP_BAD_REQUEST, err.message);
     else if (!request->document)
         reply_finish(request);
-    else if (!document_write(request->document, &request->reply, &err))
-        request_fail(request, MHD_HTTP_BAD_REQUEST, err.message);
     request->work_left = 0;
     request->started = own->source.started_at;
     STAILQ_INSERT_TAIL(own->batching->done, request, link);

@@ -126,9 +126,11 @@ void document_set_translation(Document *document, int32_t index, Span text, cons
     unit->translation = copy_unit(&(TextUnit){text, spans, unit->source.span_count});
     text = unit->translation.text;
     blank_forbidden((char *)text.data, text.size);
+    ByteRange *own = (ByteRange *)unit->translation.spans;
+    REQUIRE(own);
     for (int i = 0; i < unit->source.span_count; i++)
-        ((ByteRange *)unit->translation.spans)[i] = (ByteRange){
-            character_boundary(text, spans[i].start), character_boundary(text, MAX(spans[i].start, spans[i].end))};
+        own[i] = (ByteRange){character_boundary(text, spans[i].start),
+                             character_boundary(text, MAX(spans[i].start, spans[i].end))};
 }
 
 bool document_write(Document *document, Buffer *output, Error *err)

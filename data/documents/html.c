@@ -355,6 +355,7 @@ static void write_element(Page *page, const XmlNode *element, Context context, S
 static void write_page(Document *document, const Xml *tree, bool is_xml, Buffer *text)
 {
     Page page = {document, tree->file.text, is_xml, span_of("")};
+    REQUIRE(tree->root);
     for (const XmlNode *node = tree->root; node && !page.language.size; node = xml_walk(node, tree->root))
         if (is(node, "html body "))
             page.language = language_of(node);

@@ -16,7 +16,7 @@ bool language_is_cyrillic(const char *name);
 /* Whether its script, stated or usual, runs from right to left. */
 bool language_is_right_to_left(Span name);
 /* Writes its tag by BCP 47, such as "de" for deu_Latn and "pt-BR" for pt_br, or "" if the name cannot be one. */
-void language_tag(Span name, char *tag, size_t capacity);
+void language_tag(Span text, char *tag, size_t capacity);
 /* Whether the names are equal but for case, or are known to mean one language. */
 bool language_same(Span a, Span b);
 /* How well `offered` serves someone who asked for `wanted`: the higher the better, and 0 for another language, script

@@ -17,10 +17,11 @@ void stand_in_identity(const TextUnit *unit, Buffer *text, ByteRange *spans)
 void stand_in_upper(const TextUnit *unit, Buffer *text, ByteRange *spans)
 {
     (void)spans;
+    char *upper = buffer_extend(text, unit->text.size);
     for (size_t i = 0; i < unit->text.size; i++)
-        buffer_append_byte(text, (char)toupper((uint8_t)unit->text.data[i]));
+        upper[i] = (char)toupper((uint8_t)unit->text.data[i]);
     for (const ByteRange *range = unit->protected_spans; range < unit->protected_spans + unit->protected_count; range++)
-        memcpy(text->data + range->start, unit->text.data + range->start, range->end - range->start);
+        memcpy(upper + range->start, unit->text.data + range->start, range->end - range->start);
 }
 
 /* Where the byte at `offset` goes when the words are reversed. */
