@@ -44,7 +44,9 @@ def translate(setting: Setting, model: Path, lines: list[Tagged]) -> tuple[list[
     source, output = setting.scratch / "source", setting.scratch / "output"
     heads = (" ".join([str(len(line.spans)), *(f"{a} {b}" for a, b in line.spans.values())]) for line in lines)
     source.write_bytes(b"".join(b"%s\t%s\n" % (h.encode(), line.text) for h, line in zip(heads, lines, strict=True)))
-    driver = run(["sh", "-c", 'exec "$0" "$1" en de <"$2" >"$3"', ROOT / "build/tests/bench/tags", model, source, output])
+    driver = run(
+        ["sh", "-c", 'exec "$0" "$1" en de <"$2" >"$3"', ROOT / "build/tests/bench/tags", model, source, output]
+    )
     translations = []
     for line, written in zip(lines, output.read_bytes().split(b"\n")[:-1], strict=True):
         head, text = written.split(b"\t", 1)
