@@ -133,6 +133,8 @@ static bool project_spans(PendingSegment *pending, Aligner *aligner, const Codec
         .sentence_count = pending->split.count,
         .protected_spans = pending->translation.protected_spans,
         .protected_count = pending->translation.protected_count,
+        .marks = pending->hypotheses[0].marks,
+        .mark_count = pending->hypotheses[0].mark_count,
     };
     return spans_project(aligner, codec, &pair, pending->spans, pending->span_count, err);
 }

@@ -137,7 +137,7 @@ static float gain_of(const Projection *p, const Sought *sought, size_t at)
     if (byte->origin != NOWHERE)
         return (size_t)byte->origin >= sought->bytes.start && (size_t)byte->origin < sought->bytes.end ? anchored_gain
                                                                                                        : -INFINITY;
-    if (byte->token == NOWHERE)
+    if (!p->cumulative || byte->token == NOWHERE)
         return -inside_threshold * byte->weight;
     const float *row = p->cumulative + (size_t)byte->token * (p->width + 1);
     return (row[sought->end_token] - row[sought->first_token] - inside_threshold) * byte->weight;
@@ -287,6 +287,8 @@ static void anchor_cut_word(Projection *p, size_t edge, const Node *root)
 
 static void find_anchors(Projection *p, const Node *nodes, int count)
 {
+    for (const Node *node = nodes + 1; node < nodes + count; node++)
+        anchor(p, (RangePair){node->words, node->part->term});
     for (int pass = 0; pass < 2; pass++) {
         const bool is_protected = pass == 0;
         for (const Node *node = nodes + 1; node < nodes + count; node++) {
@@ -363,6 +365,10 @@ static size_t beside_word(Projection *p, size_t at, const Node *parent)
                     right = trim_to_words(p->source, (ByteRange){at, parent->words.end}), within = parent->part->target;
     const bool touches_right = character_at(p->source, at).code != ' ' &&
                                (character_before(p->source, at).code == ' ' || (right.start == at && left.end < at));
+    const Character before = character_before(p->source, at);
+    /* It touches a symbol that stands by itself, such as an emoji. */
+    if (!touches_right && before.code != ' ' && punctuation_start(p->source, at) > left.end)
+        return best_range(p, (ByteRange){before.start, at}, parent, NULL).end;
     ByteRange found = trim_to_words(p->target, within);
     if (is_empty(left) || (touches_right && !is_empty(right))) {
         if (!is_empty(left))

@@ -18,6 +18,7 @@ typedef struct SpanPart {
     ByteRange source, target;
     bool from_start, to_end; /* the span begins before the sentence, or ends after it; so will its translation */
     bool is_protected;       /* the translation has a copy of its text */
+    ByteRange term;          /* if it is a term of the glossary, where its translation lies; otherwise empty */
 } SpanPart;
 
 /* Sets the parts' targets. They come in order of their starts, a point first and otherwise the outer one first. It may

@@ -128,6 +128,27 @@ static bool is_protected(const SegmentPair *pair, ByteRange span)
     return found && found->end == span.end;
 }
 
+/* The mark of the glossary's term that the span covers, as a range from the start of `within`; or an empty range. */
+static ByteRange find_term(const SegmentPair *pair, ByteRange span, ByteRange within)
+{
+    int low = 0;
+    for (int high = pair->mark_count; low < high;) {
+        const int middle = low + (high - low) / 2;
+        if (pair->marks[middle].start < within.start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const ByteRange words = trim_spaces(pair->source, span);
+    for (int i = low; i < pair->mark_count && pair->marks[i].start + pair->marks[i].size <= within.end; i++) {
+        const Mark *mark = &pair->marks[i];
+        if (mark->kind == MARK_GLOSSARY && mark->term_start == words.start &&
+            mark->term_start + mark->term_size == words.end)
+            return (ByteRange){mark->start - within.start, mark->start + mark->size - within.start};
+    }
+    return (ByteRange){0};
+}
+
 /* For all the cuts of one sentence. */
 static bool place_in_sentence(Aligner *aligner, const Codec *codec, const SegmentPair *pair, const Cut *cuts, int count,
                               ByteRange *spans, Error *err)
@@ -141,6 +162,7 @@ static bool place_in_sentence(Aligner *aligner, const Codec *codec, const Segmen
             .source = {MAX(span.start, source.start) - source.start, MIN(span.end, source.end) - source.start},
             .from_start = span.start<source.start, .to_end = span.end> source.end,
             .is_protected = is_protected(pair, span),
+            .term = find_term(pair, span, target),
         };
     }
     const SentencePair texts = {text_between(pair->source, source.start, source.end),

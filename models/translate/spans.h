@@ -9,6 +9,7 @@
  * - A span over words covers their translations, with punctuation or a space at an end only where it had some there. A
  *   span over part of a word covers part of a word, and a drop capital stays at the start.
  * - A span over text that was copied, such as a protected span, a name or a whole sentence, covers exactly the copy.
+ *   One over a term of the glossary covers exactly the term's translation.
  * - A point stays at the start or the end of its sentence, at the edge of the span that it touches, or else beside the
  *   translation of the word that it touches.
  *
@@ -25,6 +26,8 @@ typedef struct SegmentPair {
     int sentence_count;
     const ByteRange *protected_spans; /* as in Segment */
     int protected_count;
+    const Mark *marks; /* the target's */
+    int mark_count;
 } SegmentPair;
 
 /* Fails unless each span lies within the text, and between its characters if that is UTF-8. */

@@ -26,7 +26,9 @@ class Tagged:
 
 def lift_tags(line: str) -> Tagged:
     """XLIFF's <g> is a pair, and its other tags are points."""
-    text, spans, unclosed = b"", {}, []
+    text = b""
+    spans: dict[str, Range] = {}
+    unclosed: list[str] = []
     for piece in re.split(r"(</?(?:g|x|bx|ex)\b[^>]*>)", line):
         if piece == "</g>":
             tag = unclosed.pop()

@@ -13,6 +13,7 @@ typedef struct Marked {
     Buffer text;
     ByteRange spans[MOST_SPANS], protected_spans[MOST_SPANS], sentences[MOST_SENTENCES];
     int span_count, protected_count, sentence_count;
+    Mark term; /* of size 0 if there is none */
 } Marked;
 
 static Marked read_marked(const char *markup)
@@ -59,6 +60,8 @@ static int project(const Marked *source, const Marked *target, const char *looks
         .sentence_count = source->sentence_count,
         .protected_spans = source->protected_spans,
         .protected_count = source->protected_count,
+        .marks = &target->term,
+        .mark_count = target->term.size > 0,
     };
     memcpy(found, source->spans, sizeof source->spans);
     expect_ok(spans_project(aligner, codec, &pair, found, source->span_count, &err), &err);
@@ -88,6 +91,7 @@ static void spans_land_on_the_translations_of_their_words(void **state)
         {"<[Note:] stay here>", "<[Hinweis:] bleib hier>", "012"},
         {"<I have seen the car^ there.>", "<Ich habe das Auto^ dort gesehen.>", "013452"},
         {"<I have seen ^the car there.>", "<Ich habe ^das Auto dort gesehen.>", "013452"},
+        {"<So good 😀^ now>", "<Jetzt so gut 😀^>", "3012"},
         {"<Yes,^ he said so>", "<Ja,^ er sagte es>", "0123"},
         {"<I have [seen]^ the car.>", "<Ich habe das Auto [gesehen]^.>", "01342"},
         {"<I have seen the car^.>", "<Ich habe das Auto gesehen^.>", NULL},
@@ -119,6 +123,21 @@ static void spans_land_on_the_translations_of_their_words(void **state)
         buffer_free(&source.text);
         buffer_free(&target.text);
     }
+}
+
+static void a_span_over_a_term_lands_on_its_mark_whatever_the_attention(void **state)
+{
+    (void)state;
+    Marked source = read_marked("<Yes.> <Each [member state] pays.>"),
+           target = read_marked("<Ja.> <Es zahlt jeder [Mitgliedstaat].>");
+    const ByteRange term = source.spans[0], expected = target.spans[0];
+    target.term = (Mark){expected.start, expected.end - expected.start, MARK_GLOSSARY, .term_start = term.start,
+                         .term_size = term.end - term.start};
+    ByteRange found[MOST_SPANS];
+    assert_int_equal(project(&source, &target, "0123", found), 0);
+    assert_memory_equal(found, &expected, sizeof expected);
+    buffer_free(&source.text);
+    buffer_free(&target.text);
 }
 
 static void append_random_words(Buffer *text, Random *random, int count)
@@ -288,6 +307,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spans_land_on_the_translations_of_their_words),
+        cmocka_unit_test(a_span_over_a_term_lands_on_its_mark_whatever_the_attention),
         cmocka_unit_test(any_spans_stay_well_formed),
         cmocka_unit_test(spans_follow_their_sentences_and_change_no_text),
         cmocka_unit_test(a_verbatim_segment_keeps_its_spans_and_bad_ones_are_refused),
