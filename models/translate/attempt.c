@@ -58,15 +58,29 @@ static void add_numbers(void *context, Span text, ByteRange gap, Requirements *f
 
 static bool has_letters_to_translate(const Attempt *attempt)
 {
-    for (int i = 0; i <= attempt->requirements.count; i++) {
-        if (i > 0 && attempt->requirements.items[i - 1].senses.size)
+    for (int i = 0; i <= attempt->requirements.count; i++)
+        if ((i > 0 && attempt->requirements.items[i - 1].senses.size) ||
+            has_letters(text_in(attempt->input.text, requirements_gap(&attempt->requirements, i, attempt->body))))
             return true;
-        const Span gap = text_in(attempt->input.text, requirements_gap(&attempt->requirements, i, attempt->body));
-        for (Character next = character_at(gap, 0); next.start < gap.size; next = character_at(gap, next.end))
-            if (is_letter(next.code))
-                return true;
-    }
     return false;
+}
+
+static void limit_requirements(Attempt *attempt)
+{
+    Requirements *list = &attempt->requirements;
+    Numbers *numbers = &attempt->numbers;
+    size_t end = SIZE_MAX;
+    if (list->count > MAX_REQUIREMENTS) {
+        const ByteRange rest = {list->items[MAX_REQUIREMENTS - 1].source.start,
+                                list->items[list->count - 1].source.end};
+        list->count = MAX_REQUIREMENTS - 1;
+        end = requirements_add(list, REQUIRED_VERBATIM, attempt->input.text, rest)->source.start;
+    }
+    int kept = 0;
+    for (int i = 0; i < numbers->count && numbers->items[i].range.start < end; i++)
+        if (!numbers->items[i].in_word || kept < MAX_REQUIREMENTS)
+            numbers->items[kept++] = numbers->items[i];
+    numbers->count = kept;
 }
 
 static void find_requirements(Attempt *attempt)
@@ -95,6 +109,7 @@ static void find_requirements(Attempt *attempt)
         rare_words_find(input->rare_words, input->text, attempt->body, list, &attempt->rare);
     if (kinds & PROTECT_UNKNOWN)
         requirements_find(list, input->text, attempt->body, add_unknown, attempt);
+    limit_requirements(attempt);
     bool may_copy = (kinds & PROTECT_LETTERLESS) != 0;
     for (int i = 0; i < list->count; i++)
         may_copy |= list->items[i].kind != REQUIRED_NUMBER;
@@ -168,6 +183,20 @@ static ByteRange write_mask(const Attempt *attempt, Rewriter *rewriter, ByteRang
     return (ByteRange){written.start + before, written.end - after};
 }
 
+/* The next digit after `last` that is none of the sentence's own numbers, if there is one. 1 would make a singular. */
+static char next_free_digit(const Numbers *numbers, char last)
+{
+    for (int tries = 0; tries < '9' - '1'; tries++) {
+        last = (char)(last == '9' ? '2' : last + 1);
+        int at = 0;
+        while (at < numbers->count && numbers->items[at].small != last - '0')
+            at++;
+        if (at == numbers->count)
+            break;
+    }
+    return last;
+}
+
 /* Leaves neither two words joined nor a space before punctuation. */
 static ByteRange hide(Rewriter *rewriter, ByteRange range, size_t gap_start)
 {
@@ -185,6 +214,7 @@ static void write_source(Attempt *attempt)
     Rewriter *source = &attempt->source;
     Requirements *list = &attempt->requirements;
     bool is_first = true, has_recased = false;
+    char digit = '1';
     rewriter_start(source, attempt->input.text);
     for (int i = 0; i <= list->count; i++) {
         const ByteRange gap = requirements_gap(list, i, attempt->body);
@@ -195,6 +225,9 @@ static void write_source(Attempt *attempt)
         Requirement *own = &list->items[i];
         if (own->treatment == TREAT_MASKED) {
             own->shown = write_mask(attempt, source, own->source, i);
+        } else if (own->treatment == TREAT_SIMPLIFIED) {
+            digit = next_free_digit(&attempt->numbers, digit);
+            own->shown = rewriter_replace(source, own->source, (Span){&digit, 1});
         } else if (own->treatment == TREAT_HIDDEN) {
             own->shown = hide(source, own->source, MAX(gap.start, source->done));
         } else {
@@ -253,6 +286,20 @@ void attempt_start(Attempt *attempt, const Protection *protection, const Attempt
     write_forced(attempt);
 }
 
+/* For one that was shown and has failed. A small model, which is one with alignment statistics, copies no mask but
+ * reads a common digit. A mask would part a number from its ending, as in "1990s". */
+static Treatment second_treatment(const Attempt *attempt, const Requirement *own)
+{
+    if (own->kind != REQUIRED_NUMBER)
+        return TREAT_MASKED;
+    if (is_letter(character_at(attempt->input.text, own->source.end).code))
+        return TREAT_SHOWN;
+    if (!codec_statistics(attempt->protection->codec).size)
+        return TREAT_MASKED;
+    const bool is_common = own->target.size == 1 && own->target.data[0] <= '4';
+    return !is_common && !attempt->input.forced.size ? TREAT_SIMPLIFIED : TREAT_SHOWN;
+}
+
 bool attempt_next(Attempt *attempt, bool has_constraints)
 {
     const Requirements *list = &attempt->requirements;
@@ -263,8 +310,8 @@ bool attempt_next(Attempt *attempt, bool has_constraints)
         return false;
     for (int i = 0; i < list->count && spells_masks; i++) {
         if (list->items[i].has_failed && list->items[i].treatment == TREAT_SHOWN && !list->items[i].senses.size) {
-            list->items[i].treatment = TREAT_MASKED;
-            has_changed = true;
+            list->items[i].treatment = second_treatment(attempt, &list->items[i]);
+            has_changed |= list->items[i].treatment != TREAT_SHOWN;
         }
     }
     if (!has_changed)

@@ -6,6 +6,9 @@
 #include "models/translate/rare_words.h"
 #include "models/translate/terms.h"
 
+/* In a sentence with more, the rest of them become one verbatim range. This bounds the time that a sentence takes. */
+enum { MAX_REQUIREMENTS = 1000 };
+
 /* What it points to must outlive the attempt. */
 typedef struct AttemptInput {
     Span text;

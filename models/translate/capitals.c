@@ -11,7 +11,10 @@
 
 /* A vocabulary has its commonest tokens first, so by Zipf's law a token's cost is the logarithm of its id, plus this.
  */
-static const float token_cost = 2.5F, unknown_cost = 100;
+static const float token_cost = 1, unknown_cost = 100;
+/* What small letters are let off, since the counts of capitalised words include the beginnings of sentences. These were
+ * fitted for t5-small on newstest2013. */
+static const float lower_case_bonus = 0.5F, short_word_bonus = 2;
 
 bool is_in_capitals(Span text, ByteRange within, const Requirements *requirements)
 {
@@ -64,7 +67,10 @@ static Span likeliest_case(const Codec *codec, Span word, bool is_first, Buffer 
     text_append_lower(title, span_after(word, initial));
     if (codec_rules(codec, SOURCE).fold_case)
         return buffer_span(title);
-    const float lower_cost = cost_of(codec, buffer_span(lower)), title_cost = cost_of(codec, buffer_span(title));
+    const float title_cost = cost_of(codec, buffer_span(title));
+    float lower_cost = cost_of(codec, buffer_span(lower));
+    if (lower_cost < unknown_cost)
+        lower_cost -= character_at(word, initial).end == word.size ? short_word_bonus : lower_case_bonus;
     if (cost_of(codec, word) < MIN(lower_cost, title_cost))
         return word;
     return buffer_span(title_cost <= lower_cost || (is_first && title_cost < unknown_cost) ? title : lower);

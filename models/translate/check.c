@@ -139,7 +139,8 @@ static void count_faults(Check *check, const Requirements *list)
     check->is_reordered = false;
     for (int i = 0; i < list->count; i++) {
         const Requirement *own = &list->items[i];
-        if (check->is_missing[i] && own->treatment != TREAT_HIDDEN && own->kind < REQUIRED_SENSE)
+        if (check->is_missing[i] && own->treatment != TREAT_HIDDEN && own->treatment != TREAT_SIMPLIFIED &&
+            own->kind < REQUIRED_SENSE)
             check->faults += 1 + (own->kind == REQUIRED_PLACEHOLDER && own->treatment == TREAT_SHOWN);
         if (check->is_missing[i] || !own->is_positional)
             continue;

@@ -19,6 +19,7 @@ typedef struct Placing {
     Check *check;
     Span text;
     const Requirements *requirements;
+    ByteRange core; /* of the whole text */
 } Placing;
 
 void placer_free(Placer *placer)
@@ -88,6 +89,25 @@ static int source_word_at(const Placer *placer, size_t offset)
     return -1;
 }
 
+/* The range of a stray, and of those that follow it closely from the same source word, as in "1, 5502". Those are then
+ * used up. */
+static ByteRange take_fragments(const Placing *placing, Stray *first)
+{
+    const Check *check = placing->check;
+    const int word = source_word_at(placing->placer, first->range.start);
+    ByteRange range = first->range;
+    for (Stray *next = first + 1; next < check->strays + check->stray_count; next++) {
+        const ByteRange gap = {range.end, next->range.start};
+        if (is_empty(next->range) || gap.end < gap.start || gap.end - gap.start > strlen(", ") ||
+            !check_is_free(check, gap) || has_letters(text_in(placing->text, gap)) ||
+            source_word_at(placing->placer, gap.end) != word)
+            break;
+        range.end = next->range.end;
+        next->range.end = next->range.start;
+    }
+    return range;
+}
+
 /* Lets the requirement replace a stray: one that came from its source word, or else any of its own sort. */
 static bool replace_stray(Placing *placing, int index, bool must_be_linked)
 {
@@ -96,23 +116,15 @@ static bool replace_stray(Placing *placing, int index, bool must_be_linked)
     Check *check = placing->check;
     for (Stray *stray = check->strays; stray < check->strays + check->stray_count; stray++) {
         if (is_empty(stray->range) || (stray->is_number && stray->range.start < placing->draft->forced_size) ||
-            (must_be_linked
-                 ? source_word_at(placing->placer, stray->range.start) != word
-                 : stray->is_number != (requirement->kind == REQUIRED_NUMBER && requirement->treatment == TREAT_SHOWN)))
+            (must_be_linked ? source_word_at(placing->placer, stray->range.start) != word
+                            : stray->is_number !=
+                                  (requirement->kind == REQUIRED_NUMBER && requirement->treatment != TREAT_MASKED)))
             continue;
-        add(placing, (Placement){stray->range, index});
+        add(placing, (Placement){take_fragments(placing, stray), index});
         placing->placer->fallbacks |= stray->is_number ? FALLBACK_CORRECTED : FALLBACK_PLACED;
         stray->range.end = stray->range.start;
         return true;
     }
-    return false;
-}
-
-static bool has_letters(Span text)
-{
-    for (Character next = character_at(text, 0); next.start < text.size; next = character_at(text, next.end))
-        if (is_letter(next.code))
-            return true;
     return false;
 }
 
@@ -124,10 +136,11 @@ static bool is_stand_in(const Placing *placing, const Requirement *requirement, 
     const Attempt *attempt = placing->draft->attempt;
     const Span core = text_in(placing->text, word->core);
     const int32_t first = character_at(core, 0).code;
-    if (!core.size || word->core.start < placing->draft->forced_size || !check_is_free(placing->check, word->range) ||
-        is_unspaced(first) || is_southeast_asian(first))
+    const bool is_unknown = span_equal(core, span_of(UNK_TOKEN));
+    if (!core.size || (word->core.start < placing->draft->forced_size && !is_unknown) ||
+        !check_is_free(placing->check, word->range) || is_unspaced(first) || is_southeast_asian(first))
         return false;
-    return span_equal(core, span_of(UNK_TOKEN)) || codec_statistics(attempt->protection->codec).size > 0 ||
+    return is_unknown || codec_statistics(attempt->protection->codec).size > 0 ||
            (requirement->kind == REQUIRED_NUMBER && !attempt->input.styles[TARGET]);
 }
 
@@ -229,9 +242,13 @@ typedef enum Margin { MARGIN_BLANK, MARGIN_PUNCTUATION, MARGIN_WORDS } Margin;
 
 static Margin margin_of(Span text)
 {
-    if (!text_strip(text).size)
-        return MARGIN_BLANK;
-    return is_empty(core_of(text, (ByteRange){0, text.size})) ? MARGIN_PUNCTUATION : MARGIN_WORDS;
+    Margin margin = MARGIN_BLANK;
+    for (Character next = visible_at(text, 0); next.start < text.size; next = visible_at(text, next.end)) {
+        if (is_alphanumeric(next.code))
+            return MARGIN_WORDS;
+        margin = MARGIN_PUNCTUATION;
+    }
+    return margin;
 }
 
 /* Moves an insertion out of a mask, a number or an earlier placement. */
@@ -265,7 +282,7 @@ static Gap choose_gap(const Placing *placing, const Requirement *requirement)
     const size_t body = MIN(attempt->body.start, requirement->shown.start);
     const Margin before = margin_of(text_between(shown, body, requirement->shown.start));
     const Margin after = margin_of(span_after(shown, requirement->shown.end));
-    const ByteRange all = core_of(text, (ByteRange){0, text.size});
+    const ByteRange all = placing->core;
     if (before != MARGIN_WORDS && after == MARGIN_WORDS)
         return (Gap){before == MARGIN_BLANK ? 0 : all.start, true};
     const int own = source_word_of(placing, requirement);
@@ -355,6 +372,7 @@ void placer_place(Placer *placer, const Draft *draft, Check *check)
     Placing placing = {placer, draft, check, draft->hypothesis->text, list};
     placer->count = 0;
     placer->fallbacks = 0;
+    placing.core = core_of(placing.text, (ByteRange){0, placing.text.size});
     list_words(placer, draft->hypothesis);
     const bool has_words =
         check->stray_count > 0 && has_number_words(attempt->input.text, attempt->input.styles[SOURCE]);

@@ -1,8 +1,9 @@
 /* What a translator protects, and what it knows of its model to that end. docs/protection.md describes the result.
  *
  * A segment's protected spans are found before it is split. For each sentence, attempt.h then lists the requirements
- * and makes the source that the model reads, check.h looks for them in the translation, and repair.h writes them in. A
- * sentence that fails its check is searched once more from another source, and the better result is kept. */
+ * and makes the source that the model reads, check.h looks for them in the translation, placement.h finds places for
+ * those that are missing, and repair.h writes them in. A sentence that fails its check is searched once more from
+ * another source, and the better result is kept. */
 #pragma once
 
 #include "models/translate/alphabet.h"

@@ -17,9 +17,10 @@ typedef enum RequirementKind {
 
 /* What the model reads in place of the range. */
 typedef enum Treatment {
-    TREAT_SHOWN,  /* the text itself, which it is expected to reproduce */
-    TREAT_MASKED, /* a short name that it is expected to copy */
-    TREAT_HIDDEN, /* nothing: the text is placed by alignment */
+    TREAT_SHOWN,      /* the text itself, which it is expected to reproduce */
+    TREAT_MASKED,     /* a short name that it is expected to copy */
+    TREAT_SIMPLIFIED, /* for a number: one digit, whose translation it replaces by alignment */
+    TREAT_HIDDEN,     /* nothing: the text is placed by alignment */
 } Treatment;
 
 typedef struct Requirement {

@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "models/network/spec.h"
+#include "models/translate/capitals.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/split/clauses.h"
 #include "tokenizers/split/sentences.h"
@@ -52,6 +53,26 @@ static const EncodedLine *encode(const Splitter *splitter, Span text)
     return &splitter->split->scratch;
 }
 
+static bool protects(const Splitter *splitter, ProtectKind kind)
+{
+    return splitter->rules->protection && (splitter->rules->protection->config.kinds & kind);
+}
+
+/* The tokens by which a text's length and readability are judged: for one in capitals, those that the model will get.
+ */
+static const EncodedLine *as_read(const Splitter *splitter, Span text, const EncodedLine *encoded)
+{
+    SentenceSplit *split = splitter->split;
+    const ByteRange all = {0, text.size};
+    if (!protects(splitter, PROTECT_CAPITALS) || !is_in_capitals(text, all, &(Requirements){0}))
+        return encoded;
+    rewriter_start(&split->recased, text);
+    capitals_restore_case(&split->recased, all, splitter->rules->codec, &(bool){true});
+    REQUIRE(codec_encode(splitter->rules->codec, SOURCE, rewriter_finish(&split->recased), &split->recased_tokens,
+                         &(Error){0}));
+    return &split->recased_tokens;
+}
+
 static void keep_copy(const Splitter *splitter, Span text, const EncodedLine *encoded)
 {
     Buffer *kept = &splitter->split->kept;
@@ -92,7 +113,7 @@ static void add_clauses(Splitter *splitter, Span text)
     /* Counting words is much cheaper than cutting them into pieces. */
     const EncodedLine *encoded = text_count_words(text) <= splitter->most_words ? encode(splitter, text) : NULL;
     Span halves[2];
-    if (!(encoded && fits(splitter, encoded)) && clause_cut(text, halves)) {
+    if (!(encoded && fits(splitter, as_read(splitter, text, encoded))) && clause_cut(text, halves)) {
         add_clauses(splitter, halves[0]);
         add_clauses(splitter, halves[1]);
     } else {
@@ -104,10 +125,11 @@ static void add_clauses(Splitter *splitter, Span text)
 static void add_sentence(Splitter *splitter, Span text, bool stays_whole)
 {
     const SplitRules *rules = splitter->rules;
-    const EncodedLine *encoded = encode(splitter, text);
-    const bool is_copy = readability_add(&splitter->split->readability, encoded, rules->codec, rules->input_kind) &&
-                         rules->copy_unreadable;
-    if (is_copy || stays_whole || fits(splitter, encoded))
+    const EncodedLine *encoded = encode(splitter, text), *read = as_read(splitter, text, encoded);
+    const bool is_copy =
+        readability_add(&splitter->split->readability, read, rules->codec, rules->input_kind) && rules->copy_unreadable;
+    if (is_copy || stays_whole || fits(splitter, read) ||
+        (protects(splitter, PROTECT_LETTERLESS) && !has_letters(text)))
         append_sentence(splitter, text, encoded, is_copy);
     else
         add_clauses(splitter, text);
@@ -130,7 +152,7 @@ static bool reads_whole(const Splitter *splitter, Span line)
 {
     const LineKind trained_on = codec_training_stats(splitter->rules->codec, SOURCE).lines;
     return splitter->rules->mode == SPLIT_AUTO && (trained_on == LINES_PASSAGES || trained_on == LINES_NO_PROSE) &&
-           fits(splitter, encode(splitter, line));
+           fits(splitter, as_read(splitter, line, encode(splitter, line)));
 }
 
 static void add_joined_sentences(Splitter *splitter)
@@ -259,6 +281,8 @@ void sentence_split_free(SentenceSplit *split)
 {
     free(split->spans.items);
     rewriter_free(&split->outline);
+    rewriter_free(&split->recased);
+    encoded_line_free(&split->recased_tokens);
     encoded_line_free(&split->outline_tokens);
     free(split->items);
     buffer_free(&split->kept);

@@ -45,7 +45,8 @@ typedef struct SentenceSplit {
 
     Requirements spans; /* the caller's, which it sets before each split, and then those of the rules' protection too */
 
-    EncodedLine scratch, outline_tokens;
+    EncodedLine scratch, outline_tokens, recased_tokens;
+    Rewriter recased;
     Rewriter outline; /* the line with one digit in place of each span */
     Buffer spelled;   /* the words of a line that came in pieces */
 } SentenceSplit;

@@ -103,12 +103,16 @@ def measure(setting: Setting, model: Path, name: str) -> tuple[str, ...]:
     return (name, *counts, f"{sum(terms) / max(len(terms), 1):.1%}", *scores, f"{plain_seconds / seconds:.2f}")
 
 
+def t5_small(setting: Setting) -> Path:
+    def make(folder: Path) -> None:
+        ferry("release", "-model", "hf:google-t5/t5-small", "-quantization", "int8", "-output", folder / "model.int8")
+
+    return cached(setting, "t5-small-int8", make) / "model.int8"
+
+
 def placement(setting: Setting) -> Table:
     if not (setting.data / "markup-tags").is_dir():
         raise BenchError(f"there is no {setting.data / 'markup-tags'}, from amazon-science/mt-markup-tags")
 
-    def make(folder: Path) -> None:
-        ferry("release", "-model", "hf:google-t5/t5-small", "-quantization", "int8", "-output", folder / "model.int8")
-
-    model, part = cached(setting, "t5-small-int8", make) / "model.int8", "dev" if setting.quick else "test"
+    model, part = t5_small(setting), "dev" if setting.quick else "test"
     return Table(HEADER, [measure(setting, model, f"{part}-{name}") for name in ("glossary", "eurlex")])

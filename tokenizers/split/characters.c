@@ -207,6 +207,14 @@ bool is_unspaced(int32_t code)
            (code >= 0x20000 && code <= 0x323af);
 }
 
+bool has_letters(Span text)
+{
+    Character next = character_at(text, 0);
+    while (next.start < text.size && !is_letter(next.code))
+        next = character_at(text, next.end);
+    return next.start < text.size;
+}
+
 bool has_line_break(Span space)
 {
     static const char *const breaks[] = {"\n", "\v", "\f", "\r", "\xc2\x85", "\u2028", "\u2029"};

@@ -48,6 +48,7 @@ static inline Span text_between(Span text, size_t start, size_t end)
     return (Span){text.data + start, end - start};
 }
 
+bool has_letters(Span text);
 /* Whether white space has a line break of any kind that Unicode knows. */
 bool has_line_break(Span space);
 /* Whether the texts go side by side with no space, as untokenised Chinese and Japanese do. */

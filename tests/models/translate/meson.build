@@ -1,4 +1,4 @@
-foreach name : ['languages', 'long_lines', 'review', 'scheduler', 'segments', 'sentences', 'spans', 'unknown']
+foreach name : ['languages', 'long_lines', 'protection', 'review', 'scheduler', 'segments', 'sentences', 'spans', 'unknown']
   test('translate_unit_' + name, executable('test_' + name, 'test_' + name + '.c', rig, dependencies: test_support),
     suite: 'translate', kwargs: test_options)
 endforeach
@@ -11,6 +11,6 @@ test('translate_translator', executable('test_translator', 'test_translator.c', 
 foreach model : ['transformer', 'lstm']
   test('translate_' + model + '_fixtures', files('test_fixtures.sh'), args: model, depends: ferry, suite: 'translate', kwargs: test_options)
 endforeach
-foreach name : ['alignment', 'batch_invariance', 'options', 'streams', 'long_lines', 'bad_input', 'review', 'defaults']
+foreach name : ['alignment', 'batch_invariance', 'options', 'streams', 'long_lines', 'bad_input', 'protection', 'review', 'defaults']
   test('translate_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'translate', kwargs: test_options)
 endforeach

@@ -1,0 +1,252 @@
+/* What is found in a source, which numbers count as kept, and what becomes of a model's output. test_protection.sh has
+ * the guarantees with real models. */
+#include "core/base/span.h"
+#include "models/translate/repair.h"
+#include "tests/models/search/rig.h"
+#include "tokenizers/text.h"
+
+static Error err;
+
+/* A word model that knows printable ASCII but for braces, angle brackets and the backslash, and a few other letters. */
+static Codec *ascii_codec(void)
+{
+    Vocab *vocab = vocab_create();
+    Span rest = span_of("<unk> <blank> <s> </s> the dog Paris NATO it's é ü ß €"), token;
+    while (text_next_word(&rest, &token))
+        vocab_add(vocab, token);
+    for (char byte = '!'; byte <= '~'; byte++)
+        if (!strchr("{}<>\\", byte))
+            vocab_add(vocab, (Span){&byte, 1});
+    Codec *codec = codec_create(vocab, vocab, &err);
+    expect_ok(codec, &err);
+    return codec;
+}
+
+typedef struct Fixture {
+    Codec *codec;
+    UserPatterns *patterns;
+    Protection protection;
+    Requirements spans;
+    Attempt attempt;
+    Check check;
+    Repairer repairer;
+    Buffer text;
+} Fixture;
+
+static int set_up(void **state)
+{
+    Fixture *f = *state = mem_alloc(1, sizeof *f);
+    f->codec = ascii_codec();
+    f->patterns = user_patterns_compile((const char *[]){"\\bAcme [[:alpha:]]+", "<b>|z*"}, 2, &err);
+    expect_ok(f->patterns, &err);
+    f->protection = protection_create((ProtectConfig){PROTECT_ALL, f->patterns}, f->codec, INPUT_WORDS);
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    Fixture *f = *state;
+    buffer_free(&f->text);
+    repairer_free(&f->repairer);
+    check_free(&f->check);
+    attempt_free(&f->attempt);
+    free(f->spans.items);
+    protection_free(&f->protection);
+    user_patterns_free(f->patterns);
+    codec_free(f->codec);
+    free(f);
+    return 0;
+}
+
+static void start(Fixture *f, Span text, const char *from, const char *to)
+{
+    f->spans.count = 0;
+    protection_find_spans(&f->protection, text, &f->spans);
+    const AttemptInput input = {.text = text,
+                                .spans = f->spans.items,
+                                .span_count = f->spans.count,
+                                .forced = span_of(""),
+                                .styles = {number_style_of(span_of(from)), number_style_of(span_of(to))}};
+    attempt_start(&f->attempt, &f->protection, &input);
+}
+
+/* Each requirement is between ⟦ and ⟧. */
+static void requirements_are_found(void **state)
+{
+    static const char *const cases[] = {
+        "See ⟦https://example.org/a_(b)?id=7&x=%20⟧, (⟦www.example.org/ü⟧) or \"⟦ftp://h/p⟧\".",
+        "Ask ⟦anna.b+c@mail.example.com⟧. Not @anna, a@b or ⟦3⟧@⟦4⟧.",
+        "⟦%s⟧ ⟦%1$s⟧ ⟦%-5.2f⟧ ⟦%lu⟧ ⟦%.*s⟧ ⟦%(name)s⟧ ⟦%d⟧⟦%%⟧ ⟦%1⟧ ⟦%@⟧ ⟦%Y⟧⟦%m⟧ ⟦%PATH%⟧ ⟦%<PRIu64>⟧ x⟦%08x⟧",
+        "⟦50⟧% of a ⟦5⟧%-owned firm, ⟦10⟧%-⟦20⟧% or ⟦7⟧%.It fell",
+        "⟦{}⟧ ⟦{0}⟧ ⟦{name!r:>8}⟧ ⟦{{ user.name }}⟧ ⟦${HOME}⟧ ⟦$USER⟧ ⟦$(date +%s)⟧ ⟦#{x}⟧ Ke$ha $⟦1,250.75⟧",
+        "a dog⟦🐶❄️⟧, ⟦👨‍👩‍👧 🇩🇪⟧ and ⟦1️⃣ 👍🏽⟧x",
+        "in ⟦北京 上海⟧ with ⟦Dvořák⟧, cafe\u0301, “quotes”, m⟦²⟧, ⟦<⟧file⟦>⟧, ⟦dir\\file⟧ and <unk>",
+        "mp3 A380 ⟦10 000⟧ ⟦2012⟧ ⟦180⟧ ⟦9:30⟧pm ⟦1990⟧s &#91; ⟦٤٢⟧",
+        "⟦Acme Müller⟧, xAcme Corp and ⟦<b>⟧",
+    };
+    Fixture *f = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO(buffer_free) Buffer plain = {0};
+        for (Span rest = span_of(cases[i]); rest.size;)
+            if (!span_drop_prefix(&rest, "⟦") && !span_drop_prefix(&rest, "⟧"))
+                buffer_append(&plain, text_next_character_bytes(&rest));
+        const Span text = buffer_span(&plain);
+        start(f, text, "", "");
+        const Requirements *list = &f->attempt.requirements;
+        buffer_truncate(&f->text, 0);
+        for (int at = 0; at <= list->count; at++) {
+            buffer_append(&f->text, text_in(text, requirements_gap(list, at, f->attempt.body)));
+            if (at < list->count)
+                buffer_printf(&f->text, "⟦%.*s⟧", SPAN_ARGS(list->items[at].target));
+        }
+        expect_text(buffer_span(&f->text), span_of(cases[i]));
+    }
+}
+
+/* Repairs what a model wrote, each word of which is linked to the source word in the same place. */
+static Hypothesis repaired(Fixture *f, const char *output, unsigned *fallbacks)
+{
+    Link links[32];
+    Hypothesis raw = {span_of(output), .links = links, .link_count = text_count_words(span_of(output))};
+    for (int i = 0; i < raw.link_count; i++)
+        links[i] = (Link){MIN(i, text_count_words(buffer_span(&f->attempt.source.text)) - 1), i};
+    check_translation(&f->check, &f->attempt, raw.text);
+    *fallbacks = 0;
+    return repair(&f->repairer, &(Draft){&f->attempt, &raw}, &f->check, true, fallbacks);
+}
+
+static void correct_numbers_stay_and_others_are_put_right(void **state)
+{
+    /* The languages, the source, the model's output, and the result if that is another. */
+    static const char *const cases[][5] = {
+        {"", "", "it is 1,250.75 now", "es ist 1.250,75 jetzt"},
+        {"", "", "about 10000 men", "etwa 10 000 Mann"},
+        {"", "", "in 2011, 180 laws", "im 2011 180 Gesetze"},
+        {"", "", "at 3 p.m. or 9:30pm", "um 15.00 Uhr oder 21h30"},
+        {"", "", "um 15 Uhr", "at 3 PM"},
+        {"", "", "20 thousand or 1.5 million", "20 000 oder 1.500.000"},
+        {"", "", "on 12/20/2012", "am 20.12.2012"},
+        {"", "", "an mp3 and A 380", "ein MP 3 und A380"},
+        {"", "", "page ٤٢", "Seite 42"},
+        {"", "", "two dogs", "2 Hunde"},
+        {"en", "de", "3 dogs on December 20, 2012", "drei Hunde am 20.12.2012"},
+        {"en", "de", "twenty-five dogs", "25 Hunde"},
+        {"", "", "3 dogs", "drei Hunde", "3 Hunde"},
+        {"en", "de", "3 dogs", "3 3 Hunde", "3 Hunde"},
+        {"en", "de", "number 4711 runs", "Nummer 41 rennt", "Nummer 4711 rennt"},
+        {"en", "de", "it is 1.5 m", "es ist 51 m", "es ist 1.5 m"},
+        {"en", "de", "it is 1.5 kg", "es ist 15 kg", "es ist 1.5 kg"},
+        {"en", "de", "at 3 dogs", "um 15 Hunde", "um 3 Hunde"},
+        {"en", "de", "pays $1,250.75", "zahlt 1,250,75", "zahlt $1.250,75"},
+        {"", "", "pays $1,250.75", "zahlt $1, 5502", "zahlt $1,250.75"},
+        {"en", "de", "he has 7 dogs", "er hat Hunde", "er hat Hunde 7"},
+        {"en", "de", "a dog runs", "ein Hund rennt 66.", "ein Hund rennt."},
+    };
+    Fixture *f = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *const *own = cases[i];
+        unsigned fallbacks;
+        start(f, span_of(own[2]), own[0], own[1]);
+        const Span result = repaired(f, own[3], &fallbacks).text;
+        expect_text(result, span_of(own[4] ? own[4] : own[3]));
+        expect((fallbacks != 0) == (own[4] != NULL), "%s: the fallbacks are %u", own[2], fallbacks);
+    }
+}
+
+static void spans_are_written_in(void **state)
+{
+    /* The source, what the model reads, its output, the result, and whether that is a fallback. */
+    static const char *const cases[][5] = {
+        {"{name} has {n} dogs", "X1 has X2 dogs", "x 2 Hunde hat X1", "{n} Hunde hat {name}"},
+        {"the X1 of {a}", "the X1 of Y1", "das X1 von Y1", "das X1 von {a}"},
+        {"see www.a.org pages", "see X1 pages", "siehe X1-Seiten", "siehe www.a.org Seiten"},
+        {"a dog 🐶, in <file> here!", "a dog, in file here!", "ein Hund, in Datei hier!",
+         "ein Hund 🐶, in <Datei> hier!"},
+        {"{a} runs", "X1 runs", "X1 rennt X1 X7", "{a} rennt", "yes"},
+        {"he reads {a} now", "he reads X1 now", "er liest <unk> jetzt", "er liest {a} jetzt", "yes"},
+        {"%d files in %s", "%d files in %s", "in %s sind %d", "in %d sind %s", "yes"},
+        {"%1$d files in %2$s", "%1$d files in %2$s", "in %2$s sind %1$d", "in %2$s sind %1$d"},
+        {"open %s now", "open %s now", "öffne %d jetzt %s", "öffne jetzt %s", "yes"},
+        {"open %s.", "open %s.", "", "%s", "yes"},
+        {"THE DOG, IT'S IN PARIS: NATO {a}", "the dog, it's In Paris: NATO X1", "groß <unk> X1", "GROẞ <unk> {a}"},
+    };
+    Fixture *f = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *const *own = cases[i];
+        unsigned fallbacks;
+        start(f, span_of(own[0]), "", "");
+        expect_text(buffer_span(&f->attempt.source.text), span_of(own[1]));
+        const Span result = repaired(f, own[2], &fallbacks).text;
+        expect_text(result, span_of(own[3]));
+        expect((fallbacks != 0) == (own[4] != NULL), "%s: the fallbacks are %u", own[0], fallbacks);
+    }
+}
+
+static void links_and_marks_refer_to_the_users_words(void **state)
+{
+    Fixture *f = *state;
+    start(f, span_of("🐶 see {{ a }} now"), "", "");
+    const Hypothesis result = repaired(f, "siehe X2 jetzt", &(unsigned){0});
+    expect_text(result.text, span_of("🐶 siehe {{ a }} jetzt"));
+    buffer_truncate(&f->text, 0);
+    hypothesis_append_links(&f->text, &result);
+    expect_text(buffer_span(&f->text), span_of("0-0 1-1 2-2 2-3 2-4 5-5"));
+    assert_int_equal(result.mark_count, 2);
+    expect_text(((Span){result.text.data + result.marks[1].start, result.marks[1].size}), span_of("{{ a }}"));
+    assert_int_equal(result.marks[1].source, 2);
+}
+
+static int count_copies(Span text, Span part)
+{
+    int count = 0;
+    for (size_t at = 0; at + part.size <= text.size; at++)
+        count += memcmp(text.data + at, part.data, part.size) == 0;
+    return count;
+}
+
+/* The scripted model knows none of this text, and the config protects nothing. */
+static void a_callers_spans_come_back_once_in_every_hypothesis(void **state)
+{
+    (void)state;
+    static const char *const between[] = {"a b ", " c ! ", "", " ", " d\ne ", "f"};
+    static const char *const code[] = {"P. Q! R", "x=1", "S\nT", "ü  ö", "(V)"};
+    Rig rig = rig_default();
+    rig.config.split = SPLIT_ALWAYS;
+    rig_open(&rig);
+    Random random = {18};
+    for (int round = 0; round < 200; round++) {
+        AUTO(buffer_free) Buffer text = {0};
+        ByteRange spans[COUNT_OF(code)];
+        const int count = 1 + round % (int)COUNT_OF(code);
+        for (int i = 0; i <= count; i++) {
+            buffer_append(&text, span_of(between[random_below(&random, COUNT_OF(between))]));
+            if (i == count)
+                break;
+            spans[i] = (ByteRange){text.size, text.size + strlen(code[i])};
+            buffer_append(&text, span_of(code[i]));
+        }
+        const Segment segment = {buffer_span(&text),       .spans = spans,           .span_count = count,
+                                 .protected_spans = spans, .protected_count = count, .n_best = 3};
+        const Translation *translation = rig_wait(&rig, rig_submit(&rig, &segment));
+        for (int i = 0; i < count; i++) {
+            for (int rank = 0; rank < translation->count; rank++)
+                assert_int_equal(count_copies(translation->hypotheses[rank].text, span_of(code[i])), 1);
+            expect_text(text_in(translation->hypotheses[0].text, translation->spans[i]), span_of(code[i]));
+        }
+    }
+    const Segment bad = {span_of("a b"), .protected_spans = (ByteRange[]){{2, 3}, {0, 1}}, .protected_count = 2};
+    expect_error(translator_submit(rig.translator, &bad, &err), &err, "out of order");
+    rig_close(&rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(requirements_are_found),
+        cmocka_unit_test(correct_numbers_stay_and_others_are_put_right),
+        cmocka_unit_test(spans_are_written_in),
+        cmocka_unit_test(links_and_marks_refer_to_the_users_words),
+        cmocka_unit_test(a_callers_spans_come_back_once_in_every_hypothesis),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}
