@@ -21,7 +21,7 @@ DEFINE_LIBRARY(gumbo, SONAME_GUMBO, FUNCTIONS)
 enum { MAX_PARSER_BYTES = 1 << 30, DECLARATION_BYTES = 4096, MAX_NAME = 16 };
 
 /* Gumbo has no limits of its own, and its time grows with the square of the nesting. So it gets an allocator that ends
- * the parse once it takes too much memory, or some twenty times the processor time that its allocations account for. */
+ * the parse once it takes too much memory, or many times the processor time that its allocations account for. */
 typedef struct Block {
     LIST_ENTRY(Block) link;
     size_t size;
@@ -38,7 +38,7 @@ typedef struct Budget {
 static bool is_overdue(Budget *budget, size_t size)
 {
     if (budget->deadline > 0)
-        budget->deadline += 4e-6 + 4e-7 * (double)size;
+        budget->deadline += 1.5e-6 + 1e-7 * (double)size;
     if (++budget->allocations % 1024)
         return false;
     struct timespec time;
