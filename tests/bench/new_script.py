@@ -17,6 +17,7 @@ LANGUAGES = ("ru", "en")
 HELD_OUT = 500
 QUICK_MINUTES = 0.3
 HEADER = ("t5-russian", "Minutes", "Steps", "Unknown in training", "BLEU", "chrF")
+TUNING = ("-train_from", MODEL, "-learning_rate", "0.003", "-label_smoothing", "0.1")
 # The preset's own schedule is for 10,000 large steps. This one suits the thousand or so of a few minutes.
 TINY = ("-preset", "tiny", "-batch_size", "2048", "-warmup_steps", "400", "-learning_rate", "1", "-dropout", "0.2")
 
@@ -69,7 +70,7 @@ def measure(
 
 def fine_tuned(folder: Path, minutes: float) -> tuple[str, ...]:
     vocabulary = ("-vocab_from", MODEL, "-update_vocab", "-trim_vocab", "-src_lang", "ru", "-tgt_lang", "en")
-    return measure("t5-small", folder, minutes, vocabulary, ("-train_from", MODEL))
+    return measure("t5-small", folder, minutes, vocabulary, TUNING)
 
 
 def from_nothing(folder: Path, minutes: float) -> tuple[str, ...]:
