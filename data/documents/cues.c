@@ -301,13 +301,12 @@ static bool read_lines(Reader *reader, Error *err)
             if (!in_cue)
                 return fail(err, "line %" PRId64 ": a cue's times should look like 00:01:02%c500 --> 00:01:04%c000",
                             line.number, cues->is_webvtt ? '.' : ',', cues->is_webvtt ? '.' : ',');
-        } else if (is_number(line.text) && precedes_times(reader->file, line)) {
+        } else if ((is_number(line.text) && precedes_times(reader->file, line)) ||
+                   (cues->is_webvtt && !line.text.size)) {
             in_cue = false;
         } else if (is_number(line.text) && after_blank && !cues->is_webvtt) {
             return fail(err, "line %" PRId64 ": the cue has no times, so the file is damaged or cut short",
                         line.number);
-        } else if (cues->is_webvtt && !line.text.size) {
-            in_cue = false;
         } else if (in_cue) {
             add_line(reader, line);
         } else if (cues->is_webvtt && !reader->cue.cue && span_drop_prefix(&value, "Language: ")) {

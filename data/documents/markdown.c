@@ -163,6 +163,9 @@ static bool add_whole_pair(Page *page, Passage passage, size_t index, Paragraph 
         buffer_append(&markup, outer_text(page, open));
     else
         write_image(page, index, &markup);
+    if (span_ends_with(buffer_span(&paragraph->text), " ") &&
+        page->text.data[page->inlines[open->partner].range.end] == ' ')
+        buffer_append_byte(&markup, ' ');   /* the paragraph keeps only one of the spaces around it */
     if (!page->document->options.bilingual) /* a picture or a note's mark is not wanted twice */
         paragraph_add(paragraph, (Piece){PIECE_POINT, .markup = buffer_span(&markup), .id = NO_INLINE});
     return true;
@@ -235,16 +238,22 @@ static void write_markup(Buffer *output, Span markup)
 {
     const Span before = buffer_span(output);
     if (span_starts_with(markup, "[") && span_ends_with(before, "!")) {
-        output->data[output->size - 1] = '\\';
-        buffer_append_byte(output, '!');
+        buffer_truncate(output, output->size - 1);
+        buffer_append(output, span_of("\\!"));
     } else if (span_starts_with(markup, "`") && span_ends_with(before, "`")) {
         buffer_append_byte(output, ' ');
     }
     buffer_append(output, markup);
 }
 
+typedef enum Spelling {
+    SPELLING_MARKDOWN,
+    SPELLING_HTML,  /* for emphasis */
+    SPELLING_TRIAL, /* to be parsed without the page, so its links need no definitions */
+} Spelling;
+
 /* Takes the kinds of emphasis that it writes off `counts`. */
-static void write_pieces(const Page *page, const Paragraph *paragraph, bool in_html, int *counts, Buffer *output)
+static void write_pieces(const Page *page, const Paragraph *paragraph, Spelling spelling, int *counts, Buffer *output)
 {
     static const char *const tags[] = {[INLINE_EMPHASIS] = "em", [INLINE_STRONG] = "strong", [INLINE_DELETED] = "del"};
     size_t line_start = 0;
@@ -258,8 +267,10 @@ static void write_pieces(const Page *page, const Paragraph *paragraph, bool in_h
             counts[role]--;
         if (piece->kind == PIECE_TEXT) {
             write_escaped(output, line_start, piece->text);
-        } else if (is_emphasis && in_html) {
+        } else if (is_emphasis && spelling == SPELLING_HTML) {
             buffer_printf(output, "<%s%s>", piece->kind == PIECE_CLOSE ? "/" : "", tags[role]);
+        } else if (role == INLINE_LINK && piece->kind == PIECE_CLOSE && spelling == SPELLING_TRIAL) {
+            buffer_append(output, span_of("]()"));
         } else if (role == INLINE_HARD_BREAK && (output->size == line_start || !has_words_next)) {
             buffer_append(output, span_of("<br>")); /* an empty line would end the paragraph */
         } else {
@@ -281,13 +292,12 @@ static bool translate_passage(Page *page, Passage passage, Paragraph *paragraph,
         return false;
     int counts[INLINE_DELETED + 1] = {0};
     const int none[INLINE_DELETED + 1] = {0};
-    write_pieces(page, paragraph, false, counts, output);
+    write_pieces(page, paragraph, SPELLING_TRIAL, counts, output);
     if (memcmp(counts, none, sizeof none) != 0)
         markdown_count_emphasis(buffer_span(output), counts);
-    if (memcmp(counts, none, sizeof none) != 0) {
-        buffer_truncate(output, 0);
-        write_pieces(page, paragraph, true, counts, output);
-    }
+    buffer_truncate(output, 0);
+    write_pieces(page, paragraph, memcmp(counts, none, sizeof none) == 0 ? SPELLING_MARKDOWN : SPELLING_HTML, counts,
+                 output);
     return true;
 }
 

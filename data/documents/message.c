@@ -44,7 +44,8 @@ static size_t printf_length(const char *text, bool is_certain, bool *is_in_turn)
     *is_in_turn = false;
     if (*at == '{' && at[1 + name] == '}')
         return name + 3;
-    if ((*at == '(' && at[1 + name] == ')') || (*at == '<' && at[1 + name] == '>'))
+    const bool is_macro = strncmp(at, "<PRI", strlen("<PRI")) == 0;
+    if ((*at == '(' && at[1 + name] == ')') || (*at == '<' && at[1 + name] == '>' && !is_macro))
         at += name + 2;
     else if (digits && at[digits] == '$')
         at += digits + 1;
@@ -60,10 +61,6 @@ static size_t printf_length(const char *text, bool is_certain, bool *is_in_turn)
         (is_certain || !isalpha((uint8_t)at[size + 1])))
         return at + size + 1 - text;
     *is_in_turn = false;
-    if (strncmp(text, "%<PRI", strlen("%<PRI")) == 0 && text[2 + name] == '>') {
-        *is_in_turn = true;
-        return name + 3;
-    }
     const size_t start = text[1] == 'L' ? 2 : 1, position = strspn(text + start, DIGITS); /* Qt's %1, %L1 and %n */
     return position ? start + position : text[start] == 'n' && !isalpha((uint8_t)text[start + 1]) ? start + 1 : 0;
 }
@@ -206,7 +203,7 @@ static void write_passage(Message *message)
     for (const Piece *piece = paragraph->pieces; piece < paragraph->pieces + paragraph->count; piece++) {
         for (const char *at = piece->text.data; piece->kind == PIECE_TEXT && at < piece->text.data + piece->text.size;
              at++) {
-            if (at == accelerator)
+            if (accelerator && at == accelerator)
                 buffer_append_byte(output, message->mark);
             after_break &= *at == ' ';
             buffer_append(output, (Span){(char[]){*at, *at}, after_break ? 0 : 1 + is_doubled(message, *at)});

@@ -233,7 +233,8 @@ static char *translate_entry(const Job *job, const PoEntry *entry)
     else if (result == MESSAGE_TRANSLATED)
         lines = fill_entry(job, entry, texts, &cause);
     if (result != MESSAGE_SAME && !lines)
-        log_warning("An entry stays untranslated, at %s.", cause.message);
+        log_warning("An entry stays untranslated, at %s%s", cause.message,
+                    span_ends_with(span_of(cause.message), ".") ? "" : ".");
     buffer_free(&texts[0]);
     buffer_free(&texts[1]);
     return lines;
@@ -253,7 +254,7 @@ static void write_catalog(const Job *job, Buffer *output)
     }
     for (size_t i = 0; i < catalog->count; i++) {
         const PoEntry *entry = &catalog->entries[i];
-        if (entry == catalog->header &&
+        if (catalog->header && entry == catalog->header &&
             (!catalog->says_utf8 || strcmp(job->header, po_catalog_translation(entry, 0)) != 0))
             write_string("msgstr", job->header, newline, splice_replace(&splice, entry->translations));
         if (!job->fills[i])

@@ -1,6 +1,9 @@
-"""A page beside the same paragraphs as plain text, with t5-small in int8, which this row downloads."""
+"""The speed of a page and the quality of subtitles, with t5-small in int8, which these rows download."""
 
+import gzip
 import html
+import re
+import textwrap
 from pathlib import Path
 from statistics import median
 
@@ -10,6 +13,8 @@ from tests.bench.pretrained import text
 from tests.bench.setting import Setting, Table
 
 SENTENCES, PER_PARAGRAPH = 600, 3
+NEWS_LINES, LINE_WIDTH = 300, 42
+OPTIONS = ("-src_lang", "en", "-tgt_lang", "de", "-threads", "1")
 
 
 def marked(number: int, paragraph: str) -> str:
@@ -31,7 +36,7 @@ def speed(setting: Setting) -> Table:
     ferry("release", "-model", "hf:google-t5/t5-small", "-quantization", "int8", "-output", folder / "t5.int8")
 
     def seconds(source: Path) -> float:
-        options = ("-src_lang", "en", "-tgt_lang", "de", "-threads", "1", "-output", folder / f"de{source.suffix}")
+        options = (*OPTIONS, "-output", folder / f"de{source.suffix}")
         return ferry("translate", "-model", folder / "t5.int8", "-src", source, *options).cpu_seconds
 
     times = [[seconds(folder / name) for name in inputs] for _ in range(1 if setting.quick else RUNS)]
@@ -39,4 +44,54 @@ def speed(setting: Setting) -> Table:
     return Table(
         ("Row", "Plain text, CPU seconds", "As a page", "Ratio of speeds", "A tenth of the page"),
         [("t5-documents", f"{plain:.1f}", f"{whole:.1f}", f"{plain / whole:.2f}", f"{tenth:.1f}")],
+    )
+
+
+def cut(sentence: str) -> list[str]:
+    """Cues of up to two lines, and at least two of them."""
+    lines = textwrap.wrap(
+        sentence, min(LINE_WIDTH, len(sentence) // 2 + 1), break_long_words=False, break_on_hyphens=False
+    )
+    step = 2 if len(lines) > 2 else 1
+    return ["\n".join(lines[i : i + step]) for i in range(0, len(lines), step)]
+
+
+def subtitles(setting: Setting) -> Table:
+    folder = setting.scratch
+    sources, references = (
+        gzip.decompress((setting.data / f"newstest/newstest2013.{language}.gz").read_bytes()).decode().split("\n")
+        for language in ("en", "de")
+    )
+    sources = sources[: 10 if setting.quick else NEWS_LINES]
+    sentences = [cut(source) for source in sources]
+    cues = [cue for sentence in sentences for cue in sentence]
+    times = [f"{2 * i // 3600:02}:{2 * i // 60 % 60:02}:{2 * i % 60:02},000" for i in range(len(cues) + 1)]
+    inputs = {
+        "news.srt": [f"{i + 1}\n{times[i]} --> {times[i + 1]}\n{cue}\n" for i, cue in enumerate(cues)],
+        "cues.txt": [cue.replace("\n", " ") for cue in cues],
+        "whole.txt": sources,
+        "reference.txt": references[: len(sources)],
+    }
+    for name, lines in inputs.items():
+        (folder / name).write_text("".join(f"{line}\n" for line in lines), "utf-8")
+    ferry("release", "-model", "hf:google-t5/t5-small", "-quantization", "int8", "-output", folder / "t5.int8")
+
+    def bleu(name: str, lengths: list[int]) -> float:
+        """Puts each sentence's cues together again, and scores them."""
+        output = folder / f"de.{name}"
+        ferry("translate", "-model", folder / "t5.int8", "-src", folder / name, "-output", output, *OPTIONS)
+        translation = output.read_text("utf-8")
+        is_srt = output.suffix == ".srt"
+        parts = iter(re.split(r"(?m)^\d+\n.* --> .*\n", translation)[1:] if is_srt else translation.split("\n"))
+        lines = (" ".join(word for _ in range(length) for word in next(parts).split()) for length in lengths)
+        (folder / "joined.txt").write_text("".join(f"{line}\n" for line in lines), "utf-8")
+        return ferry("score", "-pred", folder / "joined.txt", "-ref", folder / "reference.txt").number(
+            r"BLEU = ([\d.]+)"
+        )
+
+    lengths = [len(sentence) for sentence in sentences]
+    scores = bleu("news.srt", lengths), bleu("cues.txt", lengths), bleu("whole.txt", [1] * len(sources))
+    return Table(
+        ("Row", "As subtitles, BLEU", "Cue by cue", "Uncut sentences"),
+        [("t5-subtitles", *(f"{score:.1f}" for score in scores))],
     )

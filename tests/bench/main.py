@@ -59,6 +59,7 @@ ROWS = {
     "t5-dictionary": glossary.subword_gain,
     "t5-glossary": glossary.terminology,
     "t5-documents": documents.speed,
+    "t5-subtitles": documents.subtitles,
     "opus-bleu": pretrained.quality,
     "opus-tuning": pretrained.fine_tuning,
     "opus-int8": pretrained.speed,

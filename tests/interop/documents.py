@@ -1,4 +1,4 @@
-"""A real book and a page, translated by t5-small, and read by epubcheck and pandoc."""
+"""Real documents of each format, translated by t5-small, and read by other programs."""
 
 import json
 import re
@@ -21,6 +21,42 @@ PAGE = """<!DOCTYPE html>
 <ul><li>A <b>big</b> dog<li><img src=tree.png alt="An old tree"></ul>
 <table><tr><td>The first house<td>The second house</table>
 """
+MARKDOWN = """---
+title: The river
+---
+# The *green* river
+
+The river flooded [several villages](news.md "News"), and we
+ran `make all` again.[^1] See ![an old tree](tree.png) and the [map].
+
+> 1. A **big** dog
+> 2. ~~Three~~ cats
+
+| House | Price |
+|:-:|-:|
+| The first \\| last house | $5 |
+
+[map]: https://example.org/map_(old)
+[^1]: It was the third time.
+"""
+# These print what a file holds but for its words, then its words, as JSON. The modules are Debian's.
+READERS = {
+    ".docx": """import docx
+document = docx.Document(path)
+cells = [cell for table in document.tables for row in table.rows for cell in row.cells]
+paragraphs = document.paragraphs + [paragraph for cell in cells for paragraph in cell.paragraphs]
+styles = [p.style and p.style.name for p in paragraphs]
+found = [len(cells), len(document.inline_shapes), *styles], [p.text for p in paragraphs]
+""",
+    ".srt": """import srt
+cues = list(srt.parse(open(path, encoding="utf-8-sig").read()))
+found = [(cue.index, str(cue.start), str(cue.end), bool(cue.content)) for cue in cues], [cue.content for cue in cues]
+""",
+    ".vtt": """import webvtt
+cues = webvtt.read(path).captions
+found = [(cue.identifier, cue.start, cue.end, bool(cue.text.strip())) for cue in cues], [cue.text for cue in cues]
+""",
+}
 
 
 def complaints(book: Path) -> Counter[str]:
@@ -31,7 +67,15 @@ def complaints(book: Path) -> Counter[str]:
 
 
 def pandoc(path: Path, form: str) -> str:
-    return subprocess.run(["pandoc", path, "-t", form], capture_output=True, text=True, check=True).stdout
+    dialect = ["-f", "gfm+footnotes+yaml_metadata_block"] if path.suffix == ".md" else []
+    return subprocess.run(["pandoc", path, "-t", form, *dialect], capture_output=True, text=True, check=True).stdout
+
+
+def read(path: Path) -> Any:
+    """None if the reader refuses the file."""
+    script = f"import json, sys\npath = sys.argv[1]\n{READERS[path.suffix]}print(json.dumps(found))"
+    result = subprocess.run(["/usr/bin/python3", "-c", script, path], capture_output=True, text=True)
+    return None if result.returncode else json.loads(result.stdout)
 
 
 def structure(path: Path) -> Counter[str]:
@@ -67,6 +111,54 @@ def check_file(source: Path, german: str) -> Iterator[str]:
         yield f"{source.name}: epubcheck finds nothing new in either"
 
 
+def check_with_reader(sources: list[Path], reader: str) -> Iterator[str]:
+    compared = changed = 0
+    for source in sources:
+        plain, both = Path(f"plain{source.suffix}"), Path(f"both{source.suffix}")
+        FERRY(f"{TRANSLATE} -src {source} -output {plain}")
+        FERRY(f"{TRANSLATE} -src {source} -output {both} -bilingual")
+        before, after, doubled = read(source), read(plain), read(both)
+        if before is None:  # python-docx cannot open a strict file, and nor can pandoc
+            continue
+        require(
+            after and doubled and after[0] == before[0], f"{reader} finds {before} in {source.name}, but then {after}"
+        )
+        require(all(text in "\n".join(doubled[1]) for text in before[1]), f"-bilingual keeps the text of {source.name}")
+        if source.suffix == ".docx":
+            require(structure(source) == structure(plain), f"{source.name} keeps its structure in pandoc")
+            require(not structure(source) - structure(both), f"-bilingual loses nothing of {source.name}")
+        else:
+            require(doubled[0] == before[0], f"-bilingual keeps the cues of {source.name}")
+        compared += 1
+        changed += after[1] != before[1]
+    require(changed > 0, f"{reader} finds translations")
+    yield f"{reader} reads {compared} of {len(sources)} sources, and finds the same structure in their translations"
+
+
+def gettext(*command: str | Path) -> str:
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    require(result.returncode == 0, f"{command} succeeds, but says {result.stderr}")
+    return result.stdout
+
+
+def check_catalogues() -> Iterator[str]:
+    sources = sorted(DOCUMENTS.glob("po/*.po"))
+    gettext("msgfilter", "--keep-header", "-i", DOCUMENTS / "po/test_utf8.po", "-o", "emptied.po", "sed", "d")
+    filled = 0
+    for source in (*sources, Path("emptied.po")):
+        FERRY(f"{TRANSLATE} -src {source} -output de.po")
+        if Path("de.po").read_bytes() == source.read_bytes():
+            continue
+        gettext("msgfmt", "-c", "--use-fuzzy", "de.po", "-o", "de.mo")
+        old, new = (
+            gettext("msgattrib", "--translated", "--no-fuzzy", path).split("\n\n")[1:] for path in (source, "de.po")
+        )
+        require(old == new, f"{source.name} keeps its translations, and gains only fuzzy ones")
+        filled += gettext("msgattrib", "--only-fuzzy", "de.po").count("\nmsgid ")
+    require(filled > 500, f"the catalogues are filled, but have {filled} fuzzy entries")
+    yield f"msgfmt -c --use-fuzzy accepts each catalogue that changed, with {filled} fuzzy entries in all"
+
+
 def check_documents() -> Iterator[str]:
     if not DOCUMENTS.is_dir():
         raise Mismatch(f"there is no {DOCUMENTS}")
@@ -74,3 +166,12 @@ def check_documents() -> Iterator[str]:
     yield from check_file(Path("river.html"), "Fluss")
     for book in sorted(DOCUMENTS.glob("epub/*.epub")):
         yield from check_file(book, "und")
+    Path("river.md").write_text(MARKDOWN)
+    yield from check_file(Path("river.md"), "Fluss")
+    for pattern, reader in (
+        ("docx/*.docx", "python-docx"),
+        ("subtitles/*.srt", "srt"),
+        ("subtitles/*.vtt", "webvtt-py"),
+    ):
+        yield from check_with_reader(sorted(DOCUMENTS.glob(pattern)), reader)
+    yield from check_catalogues()

@@ -42,7 +42,8 @@ static void formatting_follows_its_words(void **state)
 {
     (void)state;
     static const Case cases[] = {
-        {RUN("one t") "<w:proofErr/>" STYLED_RUN("<w:lang w:val='en'/>", "w") "<w:r><w:softHyphen/><w:t>o &lt;</w:t></w:r>",
+        {RUN("one t") "<w:proofErr/>" STYLED_RUN("<w:lang w:val='en'/>", "w")
+         "<w:r><w:softHyphen/><w:t>o &lt;</w:t></w:r>",
          TEXT("&lt; TWO ONE")},
         {RUN("first ") STYLED_RUN("<w:b/>", "tw") STYLED_RUN("<w:b/>", "o") RUN(" three"),
          TEXT("THREE ") STYLED_TEXT("<w:b/>", "TWO") TEXT(" FIRST")},
@@ -53,9 +54,11 @@ static void formatting_follows_its_words(void **state)
         {RUN("one two") STYLED_RUN("<w:vertAlign w:val='superscript'/>", "1") RUN(" three"),
          TEXT("THREE TWO") STYLED_RUN("<w:vertAlign w:val='superscript'/>", "1") TEXT(" ONE")},
         {"<w:del><w:r><w:delText>old</w:delText></w:r></w:del><w:ins w:id='1'>" RUN("new") "</w:ins>" RUN(" text"),
-         "<w:del><w:r><w:delText>old</w:delText></w:r></w:del>" TEXT("TEXT ") "<w:ins w:id='1'>" TEXT("NEW") "</w:ins>"},
+         "<w:del><w:r><w:delText>old</w:delText></w:r></w:del>" TEXT("TEXT ") "<w:ins w:id='1'>" TEXT("NEW")
+         "</w:ins>"},
         {"<w:r><w:t>a b</w:t><w:tab/><w:t>c d</w:t><w:br/><w:t>E f</w:t><w:br/><w:t>g</w:t></w:r>",
-         TEXT("B A") "<w:r><w:tab/></w:r>" TEXT("D C") "<w:r><w:br/></w:r>" TEXT("G ") "<w:r><w:br/></w:r>" TEXT("F E")},
+         TEXT("B A") "<w:r><w:tab/></w:r>" TEXT("D C") "<w:r><w:br/></w:r>" TEXT("G ") "<w:r><w:br/></w:r>"
+         TEXT("F E")},
         {0},
     };
     check_cases(stand_in_reverse, NULL, cases);
@@ -65,12 +68,17 @@ static void fields_stay_whole(void **state)
 {
     (void)state;
     static const Case cases[] = {
-        {RUN("page ") FIELD("REF a", RUN("iv") FIELD("PAGE", RUN("b"))), FIELD("REF a", RUN("iv") FIELD("PAGE", RUN("b"))) TEXT(" PAGE")},
+        {RUN("page ") FIELD("REF a", RUN("iv") FIELD("PAGE", RUN("b"))),
+         FIELD("REF a", RUN("iv") FIELD("PAGE", RUN("b"))) TEXT(" PAGE")},
         {FIELD(" HYPERLINK a", RUN("one two")) RUN(" three"), TEXT("THREE ") FIELD(" HYPERLINK a", TEXT("TWO ONE"))},
-        {"<w:fldSimple w:instr='DATE'>" RUN("may") "</w:fldSimple>" RUN(" ends"), TEXT("ENDS ") "<w:fldSimple w:instr='DATE'>" RUN("may") "</w:fldSimple>"},
-        {FIELD_START("TOC") "<w:hyperlink>" RUN("one two") "<w:r><w:tab/></w:r>" FIELD("PAGEREF a", RUN("3")) "</w:hyperlink>",
-         FIELD_START("TOC") "<w:hyperlink>" TEXT("TWO ONE") "<w:r><w:tab/></w:r>" FIELD("PAGEREF a", RUN("3")) "</w:hyperlink>"},
-        {RUN("let ") "<m:oMath><m:r><m:t>y</m:t></m:r></m:oMath>", "<m:oMath><m:r><m:t>y</m:t></m:r></m:oMath>" TEXT(" LET")},
+        {"<w:fldSimple w:instr='DATE'>" RUN("may") "</w:fldSimple>" RUN(" ends"),
+         TEXT("ENDS ") "<w:fldSimple w:instr='DATE'>" RUN("may") "</w:fldSimple>"},
+        {FIELD_START("TOC") "<w:hyperlink>" RUN("one two") "<w:r><w:tab/></w:r>" FIELD("PAGEREF a", RUN("3"))
+         "</w:hyperlink>",
+         FIELD_START("TOC") "<w:hyperlink>" TEXT("TWO ONE") "<w:r><w:tab/></w:r>" FIELD("PAGEREF a", RUN("3"))
+         "</w:hyperlink>"},
+        {RUN("let ") "<m:oMath><m:r><m:t>y</m:t></m:r></m:oMath>",
+         "<m:oMath><m:r><m:t>y</m:t></m:r></m:oMath>" TEXT(" LET")},
         {0},
     };
     check_cases(stand_in_reverse, NULL, cases);
@@ -85,7 +93,8 @@ static void text_gets_its_language_and_direction(void **state)
         {0},
     }, arabic[] = {
         {"<w:pPr><w:keepNext/><w:jc/></w:pPr>" STYLED_RUN("<w:b/><w:em/>", "a"),
-         "<w:pPr><w:keepNext/><w:bidi/><w:jc/></w:pPr>" STYLED_TEXT("<w:b/><w:rtl/><w:em/><w:lang w:bidi=\"ar\"/>", "A")},
+         "<w:pPr><w:keepNext/><w:bidi/><w:jc/></w:pPr>"
+         STYLED_TEXT("<w:b/><w:rtl/><w:em/><w:lang w:bidi=\"ar\"/>", "A")},
         {0},
     };
     check_cases(stand_in_upper, &(DocumentOptions){"he", "de"}, german);
@@ -97,7 +106,8 @@ static void a_bilingual_file_numbers_nothing_twice(void **state)
     (void)state;
     static const Case cases[] = {
         {"<w:bookmarkStart w:id='1'/>" RUN("a ") FIELD("SEQ b", RUN("1")) "<w:r><w:footnoteReference/></w:r>",
-         "<w:bookmarkStart w:id='1'/>" RUN("a ") FIELD("SEQ b", RUN("1")) "<w:r><w:footnoteReference/></w:r></w:p><w:p>" TEXT("A ") RUN("1")},
+         "<w:bookmarkStart w:id='1'/>" RUN("a ") FIELD("SEQ b", RUN("1")) "<w:r><w:footnoteReference/></w:r></w:p><w:p>"
+         TEXT("A ") RUN("1")},
         {"<w:pPr><w:numPr/></w:pPr>" RUN("a"), "<w:pPr><w:numPr/></w:pPr>" RUN("a") "<w:r><w:br/></w:r>" TEXT("A")},
         {0},
     };

@@ -39,6 +39,7 @@ static void what_the_program_reads_is_kept(void **state)
     (void)state;
     static const Case cases[] = {
         FILLS(", c-format", "%s has %5.2f %% %<PRIu64>", "%3$<PRIu64> %% %2$5.2f HAS %1$s"),
+        FILLS(", c-format", "%<PRIdMAX> bytes %s", "%2$s BYTES %1$<PRIdMAX>"),
         FILLS(", c-format", "%1$s in %2$lu", "%2$lu IN %1$s"),
         FILLS(", python-format", "%(a)s in %(b)d", "%(b)d IN %(a)s"),
         FILLS(", python-brace-format", "{a} {{ in {b:>3}", "{b:>3} IN {{ {a}"),

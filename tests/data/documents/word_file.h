@@ -9,7 +9,8 @@
 #define FIELD_MARK(type) "<w:r><w:fldChar w:fldCharType='" type "'/></w:r>"
 
 /* clang-format off */
-#define FIELD_START(instruction) FIELD_MARK("begin") "<w:r><w:instrText>" instruction "</w:instrText></w:r>" FIELD_MARK("separate")
+#define FIELD_START(instruction)                                                                                       \
+    FIELD_MARK("begin") "<w:r><w:instrText>" instruction "</w:instrText></w:r>" FIELD_MARK("separate")
 #define FIELD(instruction, result) FIELD_START(instruction) result FIELD_MARK("end")
 
 /* The main part's contents follow it. */
