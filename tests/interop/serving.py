@@ -36,7 +36,8 @@ DIFFERENCES: list[tuple[str, bytes | None, int, int]] = [
 
 def agree(ours: Any, theirs: Any) -> bool:
     if isinstance(ours, dict) and isinstance(theirs, dict):
-        return ours.keys() == theirs.keys() and all(agree(ours[key], theirs[key]) for key in ours)
+        keys = ours.keys() - {"review"}  # which only ferry gives
+        return keys == theirs.keys() and all(agree(ours[key], theirs[key]) for key in keys)
     if isinstance(ours, list) and isinstance(theirs, list):
         return len(ours) == len(theirs) and all(map(agree, ours, theirs))
     if isinstance(ours, float) and isinstance(theirs, int | float):

@@ -3,7 +3,7 @@
 # shellcheck source=tests/support/trained_models.sh
 source tests/support/trained_models.sh
 
-translate
+translate -beam_size 5
 paste few.en pred.txt | grep -v '<unk>' | cut -f 1 >sound.en
 {
     head -n 3 sound.en
