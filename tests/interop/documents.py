@@ -126,7 +126,8 @@ def check_with_reader(sources: list[Path], reader: str) -> Iterator[str]:
         require(all(text in "\n".join(doubled[1]) for text in before[1]), f"-bilingual keeps the text of {source.name}")
         if source.suffix == ".docx":
             require(structure(source) == structure(plain), f"{source.name} keeps its structure in pandoc")
-            require(not structure(source) - structure(both), f"-bilingual loses nothing of {source.name}")
+            lost = set(structure(source) - structure(both)) - {"Plain"}  # a cell with two paragraphs has Para instead
+            require(not lost, f"-bilingual keeps the {lost} of {source.name}")
         else:
             require(doubled[0] == before[0], f"-bilingual keeps the cues of {source.name}")
         compared += 1
