@@ -99,7 +99,7 @@ static json_t *add_plain_run(json_t *runs, Span text, size_t start, size_t end)
 /* The term or the word that a mark stands for, or NULL. */
 static json_t *mark_source(const Mark *mark, const Translation *translation, Span source)
 {
-    if (mark->kind == MARK_GLOSSARY)
+    if (mark->kind == MARK_GLOSSARY && mark->term_start + mark->term_size <= source.size)
         return reply_string((Span){source.data + mark->term_start, mark->term_size});
     const bool has_source = mark->source >= 0 && mark->source < translation->source->word_count;
     return has_source ? reply_string(translation->source->words[mark->source]) : NULL;

@@ -144,6 +144,18 @@ static bool append_name(RareWords *rare, Span word)
     return senses->size > start;
 }
 
+static bool capitalises_nouns(const RareWords *rare)
+{
+    return strcmp(dictionary_language(rare->dictionary), "de") == 0;
+}
+
+/* In German only a row of capitalised words is a name. One alone may be a compound that the model can translate. */
+static NameKind name_kind(const RareWords *rare, Span text, int index)
+{
+    const NameKind kind = spelling_capitals(text) == CAPITALS_ALL ? NAME_NONE : verbatim_name(&rare->list, index, 1);
+    return kind == NAME_WHOLE && capitalises_nouns(rare) ? NAME_NONE : kind;
+}
+
 /* The requirement's senses get their size here, and their address once the store has stopped growing. */
 static void add_word(RareWords *rare, Span text, int index, Requirements *found)
 {
@@ -152,11 +164,8 @@ static void add_word(RareWords *rare, Span text, int index, Requirements *found)
         span_drop_suffix(&word, "’s");
     if (is_seen(rare, word))
         return;
-    const bool has_capital = spelling_capitals(word) != CAPITALS_NONE;
-    const NameKind name =
-        strcmp(dictionary_language(rare->dictionary), "de") == 0 || spelling_capitals(text) == CAPITALS_ALL
-            ? NAME_NONE
-            : verbatim_name(&rare->list, index, 1);
+    const NameKind name = name_kind(rare, text, index);
+    const bool may_be_name = capitalises_nouns(rare) ? name != NAME_NONE : spelling_has_capital(word);
     const size_t start = rare->store->senses.size;
     Match match;
     const bool is_listed = has_entry(rare, word, name != NAME_NONE, &match);
@@ -168,7 +177,7 @@ static void add_word(RareWords *rare, Span text, int index, Requirements *found)
     } else if (rare->config.list_misses) {
         buffer_printf(&rare->store->misses, "%.*s ", SPAN_ARGS(word));
     }
-    if (!is_listed && !(has_capital && append_name(rare, word)))
+    if (!is_listed && !(may_be_name && append_name(rare, word)))
         return;
     Requirement *own = requirements_add(found, is_listed ? REQUIRED_SENSE : REQUIRED_NAME, text, range_in(text, word));
     own->senses.size = rare->store->senses.size - start;

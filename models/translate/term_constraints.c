@@ -139,36 +139,55 @@ static void keep_prefix(TermConstraints *constraints, const FirstSearch *search,
     memcpy(constraints->prefix, search->best.ids, constraints->prefix_length * sizeof *constraints->prefix);
 }
 
+/* Keeps them in the order of their places. */
+static void insert(TermConstraints *constraints, Constraint phrase, int place)
+{
+    int index = constraints->count++;
+    for (; index > 0 && constraints->places[index - 1] > place; index--) {
+        constraints->places[index] = constraints->places[index - 1];
+        constraints->items[index] = constraints->items[index - 1];
+    }
+    constraints->places[index] = place;
+    constraints->items[index] = phrase;
+}
+
+/* Where the first search has the phrase already, it translates another use of the term, and must not count for this. */
+static void insert_earlier_uses(TermConstraints *constraints, const BeamResult *best, Constraint phrase)
+{
+    for (int at = 0; at + phrase.count <= best->length && constraints->count < MAX_CONSTRAINTS; at++) {
+        bool is_new = memcmp(best->ids + at, phrase.ids, phrase.count * sizeof *phrase.ids) == 0;
+        for (int i = 0; i < constraints->count; i++)
+            is_new &= constraints->places[i] != at;
+        if (is_new)
+            insert(constraints, (Constraint){phrase.ids, phrase.count}, at);
+    }
+}
+
 void term_constraints_make(TermConstraints *constraints, const FirstSearch *search)
 {
     const Requirements *list = search->requirements;
-    int places[MAX_CONSTRAINTS], earliest = INT_MAX;
+    const EncodedLine *source = search->source;
+    int earliest = INT_MAX;
     constraints->count = 0;
-    for (int i = 0; i < list->count && constraints->count < MAX_CONSTRAINTS && search->best.length > 0; i++) {
-        const Requirement *term = &list->items[i];
-        if (term->kind != REQUIRED_TERM || term->treatment != TREAT_SHOWN || !term->has_failed)
+    for (int i = 0; i < list->count && search->best.length > 0; i++) {
+        const Requirement *own = &list->items[i];
+        if (!own->has_failed || own->treatment != TREAT_SHOWN)
             continue;
-        int place = find_own_words(search, term), index = constraints->count;
+        if (!own->senses.size) /* it is to be masked, so the source changes */
+            earliest = NO_PLACE;
+        if (own->kind != REQUIRED_TERM || constraints->count == MAX_CONSTRAINTS)
+            continue;
+        const int place = find_own_words(search, own);
         Constraint phrase;
-        if (!spell(constraints, search, term->target, place, &phrase))
+        if (!spell(constraints, search, own->target, place, &phrase))
             continue;
         earliest = MIN(earliest, place);
         if (place != NO_PLACE)
             phrase.rival = rival_at(&search->best, place);
-        else
-            place = ranges_find(search->source->word_ranges, search->source->word_count, term->shown.start) *
-                    search->best.length / search->source->word_count;
-        for (constraints->count++; index > 0 && places[index - 1] > place; index--) {
-            places[index] = places[index - 1];
-            constraints->items[index] = constraints->items[index - 1];
-        }
-        places[index] = place;
-        constraints->items[index] = phrase;
+        const int word = ranges_find(source->word_ranges, source->word_count, own->shown.start);
+        insert(constraints, phrase, place != NO_PLACE ? place : word * search->best.length / source->word_count);
+        insert_earlier_uses(constraints, &search->best, phrase);
     }
-    /* Something else that failed is to be written anew, from another source. */
-    for (int i = 0; i < list->count; i++)
-        if (list->items[i].has_failed && list->items[i].treatment == TREAT_SHOWN && !list->items[i].senses.size)
-            earliest = NO_PLACE;
     if (constraints->count > 0)
         keep_prefix(constraints, search, earliest);
 }

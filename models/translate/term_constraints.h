@@ -10,8 +10,9 @@
 typedef struct TermConstraints {
     Constraint items[MAX_CONSTRAINTS];
     int count;
+    int places[MAX_CONSTRAINTS]; /* where each is expected, by the first search's tokens */
     EncodedLine phrases[MAX_CONSTRAINTS];
-    /* The first search's result up to a few words before the first term. To force it saves half of the time. */
+    /* The first search's result up to a few words before the first term. Forcing it is quicker, and keeps that text. */
     int32_t *prefix;
     int prefix_length;
     size_t prefix_capacity;

@@ -423,7 +423,10 @@ static void start_beam(const Translator *translator, Slot *slot, History history
         .number = slot->sentence == 0 ? pending->number : random_derive(pending->number, slot->sentence),
         .constraints = {terms->items, terms->count},
     };
-    if (terms->count > 0 && terms->prefix_length > start.prefix_length) {
+    /* The user's limits on length would not count this prefix. */
+    const SearchConfig *search = &translator->config.search;
+    const bool has_limits = search->min_length > 1 || search->max_length > 0 || search->max_length_ratio > 0;
+    if (terms->count > 0 && !has_limits && terms->prefix_length > start.prefix_length) {
         start.prefix = terms->prefix;
         start.prefix_length = terms->prefix_length;
     }
