@@ -14,9 +14,9 @@ static Codec *ascii_codec(void)
     Span rest = span_of("<unk> <blank> <s> </s> the dog Paris NATO it's é ü ß €"), token;
     while (text_next_word(&rest, &token))
         vocab_add(vocab, token);
-    for (char byte = '!'; byte <= '~'; byte++)
-        if (!strchr("{}<>\\", byte))
-            vocab_add(vocab, (Span){&byte, 1});
+    for (int code = '!'; code <= '~'; code++)
+        if (!strchr("{}<>\\", code))
+            vocab_add(vocab, (Span){&(char){(char)code}, 1});
     Codec *codec = codec_create(vocab, vocab, &err);
     expect_ok(codec, &err);
     return codec;
