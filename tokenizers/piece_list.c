@@ -8,13 +8,17 @@ enum { WIRE_VARINT, WIRE_64_BITS, WIRE_SIZED, WIRE_32_BITS = 5, WIRE_TYPES = 8 }
 enum {
     MODEL_PIECE = 1 * WIRE_TYPES + WIRE_SIZED,
     MODEL_TRAINER = 2 * WIRE_TYPES + WIRE_SIZED,
+    MODEL_NORMALIZER = 3 * WIRE_TYPES + WIRE_SIZED,
     MODEL_SELF_TEST = 4 * WIRE_TYPES + WIRE_SIZED,
     PIECE_TEXT = 1 * WIRE_TYPES + WIRE_SIZED,
     PIECE_SCORE = 2 * WIRE_TYPES + WIRE_32_BITS,
     PIECE_TYPE = 3 * WIRE_TYPES + WIRE_VARINT,
     TRAINER_MODEL_TYPE = 3 * WIRE_TYPES + WIRE_VARINT,
+    TRAINER_BYTE_FALLBACK = 35 * WIRE_TYPES + WIRE_VARINT,
+    TRAINER_UNKNOWN_ID = 40 * WIRE_TYPES + WIRE_VARINT,
+    NORMALIZER_CHARACTER_MAP = 2 * WIRE_TYPES + WIRE_SIZED,
 };
-enum { MODEL_TYPE_BPE = 2 };
+enum { MODEL_TYPE_UNIGRAM = 1, MODEL_TYPE_BPE };
 
 typedef struct WireField {
     uint64_t tag, number;
@@ -66,6 +70,35 @@ PieceList piece_list_read(Span model)
     return list;
 }
 
+static void put_number(Buffer *message, int tag, uint64_t number)
+{
+    buffer_append_varint(message, tag);
+    buffer_append_varint(message, number);
+}
+
+static void put_contents(Buffer *message, int tag, Span contents)
+{
+    buffer_append_varint(message, tag);
+    buffer_append_sized(message, contents);
+}
+
+void piece_list_make_settings(PieceList *list, bool is_bpe, Span character_map)
+{
+    AUTO(buffer_free) Buffer trainer = {0}, normalizer = {0};
+    bool has_bytes = false;
+    for (int32_t id = 0; id < vocab_size(list->texts); id++) {
+        has_bytes |= list->pieces[id].type == PIECE_BYTE;
+        if (list->pieces[id].type == PIECE_UNKNOWN)
+            put_number(&trainer, TRAINER_UNKNOWN_ID, id);
+    }
+    put_number(&trainer, TRAINER_MODEL_TYPE, is_bpe ? MODEL_TYPE_BPE : MODEL_TYPE_UNIGRAM);
+    put_number(&trainer, TRAINER_BYTE_FALLBACK, has_bytes);
+    put_contents(&normalizer, NORMALIZER_CHARACTER_MAP, character_map);
+    put_contents(&list->settings, MODEL_TRAINER, buffer_span(&trainer));
+    put_contents(&list->settings, MODEL_NORMALIZER, buffer_span(&normalizer));
+    list->is_bpe = is_bpe;
+}
+
 void piece_list_write(const PieceList *list, Buffer *model)
 {
     AUTO(buffer_free) Buffer message = {0};
@@ -74,14 +107,11 @@ void piece_list_write(const PieceList *list, Buffer *model)
         uint32_t score;
         memcpy(&score, &piece.score, sizeof score);
         buffer_truncate(&message, 0);
-        buffer_append_varint(&message, PIECE_TEXT);
-        buffer_append_sized(&message, piece.text);
+        put_contents(&message, PIECE_TEXT, piece.text);
         buffer_append_varint(&message, PIECE_SCORE);
         buffer_append_uint(&message, score, sizeof score);
-        buffer_append_varint(&message, PIECE_TYPE);
-        buffer_append_varint(&message, piece.type);
-        buffer_append_varint(model, MODEL_PIECE);
-        buffer_append_sized(model, buffer_span(&message));
+        put_number(&message, PIECE_TYPE, piece.type);
+        put_contents(model, MODEL_PIECE, buffer_span(&message));
     }
     buffer_append(model, buffer_span(&list->settings));
 }

@@ -5,12 +5,19 @@
 #include "tokenizers/vocab.h"
 
 /* SentencePiece's own values. */
-typedef enum PieceType { PIECE_NORMAL = 1, PIECE_UNUSED = 5 } PieceType;
+typedef enum PieceType {
+    PIECE_NORMAL = 1,
+    PIECE_UNKNOWN,
+    PIECE_CONTROL,
+    PIECE_USER_DEFINED,
+    PIECE_UNUSED,
+    PIECE_BYTE
+} PieceType;
 
 typedef struct Piece {
     Span text;
     float score; /* a log-probability in a unigram model. BPE merges the piece with the highest one first. */
-    int type;    /* a PieceType, or that of a control symbol, a byte and so on */
+    int type;    /* a PieceType */
 } Piece;
 
 typedef struct PieceList {
@@ -23,6 +30,8 @@ typedef struct PieceList {
 
 /* `model` is one that SentencePiece has loaded, or empty for an empty list. */
 PieceList piece_list_read(Span model);
+/* Makes the settings of a list that began empty and has all its pieces. `character_map` is the compiled normaliser. */
+void piece_list_make_settings(PieceList *list, bool is_bpe, Span character_map);
 void piece_list_write(const PieceList *list, Buffer *model);
 void piece_list_free(PieceList *list);
 

@@ -61,8 +61,7 @@ static void add_characters(const PieceList *model, const Counter *words, Block *
     }
 }
 
-/* Counts the words that have letters of a missing script, without their marks, and returns the number of those letters.
- */
+/* Counts the words, without word marks, that have letters of a missing script. Returns the number of such letters. */
 static int64_t select_words(const Counter *words, const Block *blocks, Counter *selected, Vocab *alphabet)
 {
     int64_t letters = 0;

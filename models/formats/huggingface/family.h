@@ -36,8 +36,7 @@ typedef struct Family {
     const NamePart *names;
     const char *shared_embeddings; /* the name of a table that encoder and decoder share */
     bool always_shares;            /* they do so even without tie_word_embeddings */
-    const char
-        *unused_tensors; /* optional, between spaces: those that published files hold, and `transformers` ignores */
+    const char *unused_tensors;    /* optional, between spaces: in published files, and ignored by `transformers` */
     const char *const *tokenizer_files, *const *optional_files;
     int max_length; /* of a sequence, as the published models give it; an export gives the same */
 

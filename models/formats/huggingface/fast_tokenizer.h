@@ -1,4 +1,4 @@
-/* `transformers` 5 saves no SentencePiece model, only the tokenizer.json that it made from one. This goes back. */
+/* Rebuilds a SentencePiece model from tokenizer.json, since `transformers` 5 saves only that. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -11,5 +11,5 @@ typedef enum PieceOrder {
     PIECES_SHIFTED /* fairseq's: <s> <pad> </s> <unk> stand for <unk> <s> </s>, so every later id is one higher */
 } PieceOrder;
 
-/* Appends the SentencePiece model. The message lacks the file. */
+/* Appends the SentencePiece model. An error does not name the file. */
 bool fast_tokenizer_convert(const json_t *fast, PieceOrder order, Buffer *model, Error *err);

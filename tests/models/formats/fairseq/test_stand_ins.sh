@@ -98,8 +98,10 @@ for name in nllb-legacy mbart; do
     sed -i 's/^{/{"model_max_length": 1000000000000000019884624838656, /; s/, }/}/' m/tokenizer_config.json
     answers_as_transformers m
 done
-jq '.model.vocab[9] = 1' "$fixture/mbart.tokenizer.json" >m/tokenizer.json
-refused 1 "tokenizer.json: was not made from a SentencePiece model" import m
+for piece in 1 '.model.vocab[8]'; do
+    jq ".model.vocab[9] = $piece" "$fixture/mbart.tokenizer.json" >m/tokenizer.json
+    refused 1 "tokenizer.json: was not made from a SentencePiece model" import m
+done
 
 # The ids are those of the model's own files, where these give any.
 id_of() {
