@@ -6,6 +6,7 @@
 #include "core/base/memory.h"
 #include "core/io/file.h"
 #include "data/corpus/coverage.h"
+#include "models/formats/huggingface/hub.h"
 #include "models/formats/open.h"
 #include "models/train/broadcast_state.h"
 #include "models/train/checkpoints/inspect.h"
@@ -43,6 +44,9 @@ static bool open_start(const TrainSettings *settings, ModelFile **start, Error *
     *start = model_file_open_unquantized(path, err);
     if (!*start)
         return false;
+    /* The hub may have other files under this name by the time that a new machine continues the run. */
+    if (hub_is_address(path))
+        (*start)->identity = hub_address_hash(path);
     log_info("Loading vocab from checkpoint at %s.", (*start)->path);
     return train_settings_check_checkpoint(settings, *start, err);
 }

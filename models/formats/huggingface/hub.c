@@ -59,6 +59,13 @@ void hub_address_free(HubAddress *address)
     free(address->revision);
 }
 
+uint64_t hub_address_hash(const char *text)
+{
+    Span address = span_of(text);
+    span_drop_suffix(&address, "@" DEFAULT_REVISION);
+    return span_hash(address, 0) | 1;
+}
+
 /* The revision may be NULL. */
 static Repository repository_open(const char *name, const char *revision)
 {

@@ -3,6 +3,8 @@
 
 #include "core/base/error.h"
 
+#include <stdint.h>
+
 /* Whether it has the form OWNER/MODEL. */
 bool hub_is_name(const char *name);
 /* Brings the model's files into the cache as the hub has them now, and returns their folder, to be freed. A model that
@@ -19,6 +21,8 @@ bool hub_is_address(const char *path);
 /* Into a zeroed `address`, which the caller frees either way. */
 bool hub_address_parse(const char *text, HubAddress *address, Error *err);
 void hub_address_free(HubAddress *address);
+/* A hash of a valid address's name and revision, which is never 0. */
+uint64_t hub_address_hash(const char *text);
 
 /* As hub_fetch, but a model that was fetched before is used as it is, without a request. */
 char *hub_locate(const char *address, Error *err);

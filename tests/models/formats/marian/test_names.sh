@@ -114,6 +114,19 @@ ok "${run[@]}" -train_from hf:us/safe -train_steps 1
 HF_HOME=$PWD/second ok "${run[@]}" -train_from hf:us/safe -train_steps 2
 holds err "continues from there"
 
+# A run is not disturbed by new weights under its model's name. Another revision is another run.
+ok "${run[@]}" -train_from hf:us/safe -train_steps 3 -save_model unbroken/m
+ok export tuned/m_step_2.pt -output moved
+cp moved/model.safetensors hub/safe
+publish safe
+HF_HOME=$PWD/third ok "${run[@]}" -train_from hf:us/safe@main -train_steps 3
+same_files third/hub/models--us--safe/snapshots/*/model.safetensors moved/model.safetensors
+for name in tuned unbroken; do
+    ok export $name/m_step_3.pt -output $name/exported
+done
+diff -r {tuned,unbroken}/exported || die "the continued run differs"
+refused 1 "does not descend" "${run[@]}" -train_from hf:us/safe@v2 -train_steps 4
+
 # With -sync, a bare machine needs only the command.
 command -v rclone >/dev/null || exit 0
 printf '[far]\ntype = alias\nremote = %s/far\n' "$PWD" >rclone.conf
