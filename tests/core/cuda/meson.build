@@ -57,7 +57,7 @@ foreach name, program : kernel_tests
 endforeach
 
 test('cuda_fp16', files('test_fp16.sh'), suite: 'cuda', kwargs: ferry_on_gpu)
-test('cuda_fairseq', files('test_fairseq.sh'), suite: 'cuda', kwargs: ferry_on_gpu)
+test('cuda_published', files('test_published.sh'), suite: 'cuda', kwargs: ferry_on_gpu)
 test('cuda_t5', files('test_t5.sh'), suite: 'cuda', kwargs: ferry_on_gpu)
 test('cuda_trained_models', files('test_trained_models.sh'), suite: 'cuda', kwargs: ferry_on_gpu)
 test('cuda_fixtures', files('test_fixtures.sh'), args: '20', suite: 'cuda', kwargs: ferry_on_gpu)

@@ -59,6 +59,24 @@ refused 2 "needs -vocab_from" preprocess -train_src en -train_tgt de -save_data 
 refused 1 "cannot be read twice" preprocess -vocab_from "$t5" -tgt_lang de -train_src <(cat en) -train_tgt de \
     -save_data wrong -trim_vocab
 
+# Trimming moves the language tokens. Validation, translation and the export must all follow.
+for name in nllb-legacy mbart; do
+    head -n 3 "$formats/fairseq/$name.tsv" | cut -f1 >own.en
+    head -n 3 "$formats/fairseq/$name.tsv" | cut -f2 >own.de
+    prepare $name "$formats/fairseq/$name" own.en own.de -valid_src own.en -valid_tgt own.de -src_lang en -tgt_lang de \
+        -trim_vocab
+    read -r kept had added < <(change)
+    ((kept < had)) || die "trimming kept $kept of $had tokens"
+    untrained $name "$formats/fairseq/$name" -valid_metrics BLEU
+    holds err "Validation accuracy: 100"
+    holds err "Validation BLEU: 100"
+    ok export $name.pt -output $name
+    for trimmed in $name.pt $name; do
+        greedy "$trimmed" own.en pred
+        same_files pred own.de
+    done
+done
+
 # A new script gets its letters and longer pieces, and old text is translated as before.
 for _ in {1..30}; do cat en; done >many.en
 for _ in {1..30}; do cyrillic de; done >many.ru
