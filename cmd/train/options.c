@@ -17,7 +17,7 @@ const Option train_preset_options[] = {
 
 const Option train_file_options[] = {
     {"save_checkpoint_steps", CONFIG(save_checkpoint_steps), "5000",
-     "steps between checkpoints; 0 saves only the last"},
+     "steps between checkpoints; 0 saves only the last and the best"},
     {"save_every", SETTING(save_every), "10m",
      "also save when this long has passed since the last checkpoint; 0 for never"},
     {"train_from", SETTING(train_from), NULL,

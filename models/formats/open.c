@@ -1,9 +1,12 @@
 #include "models/formats/open.h"
 
+#include "core/base/span.h"
 #include "core/io/file.h"
 #include "models/formats/checkpoint/checkpoint.h"
+#include "models/formats/huggingface/folder.h"
 #include "models/formats/huggingface/hub.h"
 #include "models/formats/huggingface/huggingface.h"
+#include "models/formats/huggingface/weights.h"
 #include "models/formats/release/release.h"
 
 bool model_file_check_path(const char *path, Error *err)
@@ -13,8 +16,12 @@ bool model_file_check_path(const char *path, Error *err)
         return hub_address_parse(path, &address, err);
     if (path_is_folder(path))
         return huggingface_check_folder(path, err);
-    if (!path_exists(path) && hub_is_name(path) && !strchr(path, '.'))
-        return fail(err, "%s: No such file or directory; for the model on the hub, write hf:%s", path, path);
+    Span name = span_of(path);
+    const bool is_page = span_drop_prefix(&name, "https://huggingface.co/");
+    if (!path_exists(path) && hub_is_name(name.data) && (is_page || !strchr(path, '.')))
+        return fail(err, "%s: No such file or directory; for the model on the hub, write hf:%s", path, name.data);
+    if (span_ends_with(name, ".safetensors") || strcmp(path_name(path), HF_PICKLE) == 0)
+        return fail(err, "%s: holds only weights; give the folder that has it and " HF_CONFIG, path);
     return path_check_readable(path, err);
 }
 

@@ -4,8 +4,7 @@
 
 #include "models/formats/model_file.h"
 
-/* For checking before slow work starts. It makes no request, so of a model on the hub it checks only the name's form.
- */
+/* For checking before slow work starts. It makes no request, so of hf:NAME it checks only the form. */
 bool model_file_check_path(const char *path, Error *err);
 
 /* Downloads the model if need be. Reads and checks all but the tensors' values. A variant that ferry cannot run is

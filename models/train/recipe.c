@@ -49,8 +49,7 @@ static void set_batches(TrainDefaults *defaults)
     if (defaults->config->batches.unit == UNIT_TOKENS)
         defaults_set(defaults, "batch_size", is_large(defaults->start) ? "1024" : "2048");
     defaults_set(defaults, "normalization", "tokens");
-    /* T5 was trained without smoothing. Adding it raises the perplexity, by which a run is compared with the original.
-     */
+    /* T5 was trained without smoothing, which would raise the perplexity that compares a run with the original. */
     if (!is_t5(defaults->start))
         defaults_set(defaults, "label_smoothing", "0.1");
 }
@@ -96,6 +95,13 @@ static void set_few_epochs(TrainDefaults *defaults)
         defaults_set_number(defaults, "train_steps", (double)MAX(steps, MIN_UNVALIDATED_STEPS));
 }
 
+/* A checkpoint may take gigabytes, and only the best and the newest are of use. -save_every keeps the run resumable. */
+static void set_saving(TrainDefaults *defaults)
+{
+    if (defaults->config->save_every > 0 && !defaults_given(defaults, "keep_checkpoint"))
+        defaults_set(defaults, "save_checkpoint_steps", "0");
+}
+
 /* A checkpoint that has no record of its data counts as trained on other data. */
 static bool is_new_data(const TrainDefaults *defaults)
 {
@@ -113,8 +119,10 @@ static void set_fine_tuning(TrainDefaults *defaults)
         set_optimizer(defaults);
     set_batches(defaults);
     set_frozen_embeddings(defaults);
-    if (is_large(defaults->start))
+    if (is_large(defaults->start)) {
         defaults_set(defaults, "report_every", "10");
+        set_saving(defaults);
+    }
     if (dataset_has_validation(defaults->dataset))
         set_early_stopping(defaults);
     else if (defaults->config->recipe == RECIPE_FINE_TUNING && new_optimizer)

@@ -6,7 +6,7 @@
 #include "core/io/file.h"
 #include "tokenizers/text.h"
 
-enum { MAX_FILE = 1 << 27 };
+enum { MAX_FILE = 1 << 27, MAX_LFS_POINTER = 1024 };
 
 size_t hf_name_size(const char *text)
 {
@@ -31,10 +31,20 @@ void hf_fail_within(HfFolder *folder, const char *name)
     folder->failed = true;
 }
 
+bool hf_check_downloaded(const char *path, Error *err)
+{
+    AUTO(buffer_free) Buffer text = {0};
+    return !file_read_whole(path, MAX_LFS_POINTER, &text, &(Error){0}) ||
+           !span_starts_with(buffer_span(&text), "version https://git-lfs") ||
+           fail(err, "%s: is only a Git LFS pointer; run `git lfs pull` there, or name the model as hf:OWNER/MODEL",
+                path);
+}
+
 bool hf_read_file(HfFolder *folder, const char *name, Buffer *contents)
 {
     AUTO_FREE char *path = mem_format("%s/%s", folder->path, name);
-    folder->failed = folder->failed || !file_read_whole(path, MAX_FILE, contents, folder->err);
+    folder->failed = folder->failed || !hf_check_downloaded(path, folder->err) ||
+                     !file_read_whole(path, MAX_FILE, contents, folder->err);
     return !folder->failed;
 }
 

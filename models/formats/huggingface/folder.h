@@ -40,6 +40,8 @@ void hf_fail_within(HfFolder *folder, const char *name);
 /* Fails because of this key of config.json. */
 void hf_refuse(HfFolder *folder, const char *key);
 
+/* Fails for the short text that `git clone` leaves in place of a large file where Git LFS is not installed. */
+bool hf_check_downloaded(const char *path, Error *err);
 bool hf_read_file(HfFolder *folder, const char *name, Buffer *contents);
 json_t *hf_read_json(HfFolder *folder, const char *name);
 /* NULL if there is no such file. */

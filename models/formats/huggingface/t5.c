@@ -13,8 +13,9 @@
 #define SENTINEL_PREFIX "<extra_id_" /* of the tokens that stand for masked text in pretraining */
 #define TASKS "task_specific_params"
 #define TASK_PREFIX "translation_"
+#define PROMPT_KEY "prefix" /* in a task, or at the top of config.json for a model with only one */
 
-enum { MAX_LENGTH = 512, DEFAULT_SENTINELS = 100 };
+enum { MAX_LENGTH = 512, DEFAULT_SENTINELS = 100, MAX_ENGLISH_VOCAB = 1 << 16 };
 
 static const ConfigKey keys[] = {
     {"d_model", SPEC(hidden_size)},
@@ -99,6 +100,18 @@ static void read_config(HfFolder *folder, ModelHeader *header)
     }
 }
 
+/* A model that was trained with a prefix has that in place of its prompts. */
+static void write_only_prompt(const Codec *codec, json_t *config)
+{
+    const Prompts *prompts = codec_prompts(codec, SOURCE);
+    AUTO(buffer_free) Buffer text = {0};
+    tokenizer_join_text(codec_tokenizer(codec, SOURCE), codec_rules(codec, SOURCE).prefix, &text);
+    if (!text.size && prompts->count == 1 && !prompts->items->language[TARGET][0])
+        buffer_printf(&text, "%s ", prompts->items->text);
+    if (text.size)
+        json_object_set_new(config, PROMPT_KEY, json_stringn(text.data, text.size));
+}
+
 static void write_config(const ModelHeader *header, json_t *config)
 {
     const ModelSpec *spec = &header->spec;
@@ -114,9 +127,10 @@ static void write_config(const ModelHeader *header, json_t *config)
         const Prompt *prompt = &prompts->items[i];
         AUTO_FREE char *task = mem_format(TASK_PREFIX "%s_to_%s", prompt->language[SOURCE], prompt->language[TARGET]);
         if (prompt->language[SOURCE][0])
-            json_object_set_new(tasks, task, json_pack("{s:s+}", "prefix", prompt->text, " "));
+            json_object_set_new(tasks, task, json_pack("{s:s+}", PROMPT_KEY, prompt->text, " "));
     }
     json_object_set_new(config, TASKS, tasks);
+    write_only_prompt(header->codec, config);
 }
 
 /* The output layer is tied only if the weights have no other values for it, whatever the configuration says. */
@@ -173,8 +187,7 @@ static Vocab *read_vocab(HfFolder *folder, const json_t *fast, const SentencePie
     return vocab;
 }
 
-/* MADLAD's tokens are <2de> or <2zh_Hant>. It has others of that shape, such as <2translate>, which name no language.
- */
+/* MADLAD's tokens are <2de> or <2zh_Hant>. Others of that shape, such as <2translate>, name no language. */
 static void add_target_tokens(const Vocab *vocab, Prompts *prompts)
 {
     for (int32_t id = 0; id < vocab_size(vocab); id++) {
@@ -190,14 +203,29 @@ static void add_target_tokens(const Vocab *vocab, Prompts *prompts)
     }
 }
 
-static void read_prompts(const HfFolder *folder, Codec *codec)
+/* Some copies of Flan-T5 list no tasks, though they know T5's. They are recognised by T5's English vocabulary: it has
+ * these pieces, and is far smaller than the multilingual ones. */
+static void add_usual_tasks(const Vocab *vocab, Prompts *prompts)
+{
+    static const char *const pieces[] = {WORD_MARK "German", WORD_MARK "French", WORD_MARK "Romania"};
+    bool is_english = vocab_size(vocab) <= MAX_ENGLISH_VOCAB;
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        is_english &= vocab_find(vocab, span_of(pieces[i])) != NO_ID;
+    if (!is_english)
+        return;
+    prompts_add(prompts, span_of("en"), span_of("de"), span_of("translate English to German:"));
+    prompts_add(prompts, span_of("en"), span_of("fr"), span_of("translate English to French:"));
+    prompts_add(prompts, span_of("en"), span_of("ro"), span_of("translate English to Romanian:"));
+}
+
+static void read_prompts(HfFolder *folder, Codec *codec)
 {
     AUTO(prompts_free) Prompts prompts = {0};
     const char *task;
     json_t *settings;
     json_object_foreach(hf_get(folder, TASKS), task, settings)
     {
-        const char *prefix = json_string_value(json_object_get(settings, "prefix"));
+        const char *prefix = json_string_value(json_object_get(settings, PROMPT_KEY));
         Span pair = span_of(task);
         if (!prefix || !span_drop_prefix(&pair, TASK_PREFIX))
             continue;
@@ -205,9 +233,15 @@ static void read_prompts(const HfFolder *folder, Codec *codec)
         if (source.size && pair.size)
             prompts_add(&prompts, source, pair, span_trimmed(span_of(prefix)));
     }
+    const Span only = span_trimmed(span_of(hf_get_text(folder, PROMPT_KEY, "")));
+    if (!hf_get(folder, TASKS) && !only.size)
+        add_usual_tasks(codec_vocab(codec, SOURCE), &prompts);
     if (prompts.count)
         prompts_set_form(&prompts, span_of("translate {source} to {target}:"));
-    add_target_tokens(codec_vocab(codec, SOURCE), &prompts);
+    if (!prompts.count && only.size)
+        prompts_add(&prompts, span_of(""), span_of(""), only);
+    else
+        add_target_tokens(codec_vocab(codec, SOURCE), &prompts);
     prompts.tuned = prompts_find(&prompts, json_string_value(hf_get(folder, HF_TUNED_PROMPT)));
     codec_set_prompts(codec, SOURCE, &prompts);
 }

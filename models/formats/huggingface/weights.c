@@ -94,6 +94,8 @@ bool hf_weights_open(HfWeights *weights, const char *folder, Error *err)
     for (int i = 0; i < weights->shard_count; i++) {
         HfShard *shard = &weights->shards[i];
         AUTO_FREE char *path = mem_format("%s/%.*s", folder, SPAN_ARGS(vocab_token(files, i)));
+        if (!hf_check_downloaded(path, err))
+            return false;
         if (pickled ? !open_pickle(&shard->torch, path, &weights->tensors, err)
                     : !safetensors_open(&shard->safetensors, path, &weights->tensors, err))
             return false;

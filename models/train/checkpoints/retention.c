@@ -255,7 +255,7 @@ static int64_t future_file_count(const CheckpointStoreConfig *config, const Stor
     enum { BY_CLOCK = 2, FOR_A_CACHING_MOUNT = 2 };
     const int64_t best = plan->validates ? store_best_count(config) : 0;
     const int64_t extra = best + (dir->kind >= STORAGE_CACHED ? FOR_A_CACHING_MOUNT : 0);
-    const int64_t all = plan->scheduled_saves < 0 ? -1 : plan->scheduled_saves + best + BY_CLOCK;
+    const int64_t all = plan->scheduled_saves < 0 ? -1 : plan->scheduled_saves + extra + BY_CLOCK;
     if (config->keep_checkpoint < 0)
         return all;
     const int64_t kept = MAX(config->keep_checkpoint + extra - (int64_t)dir->count, 0) + 1;

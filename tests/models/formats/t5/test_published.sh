@@ -14,3 +14,10 @@ equal "$(<out)" "$printed"
 # The model knows some Cyrillic letters, but no Russian.
 refused 1 "cannot read 100% of the text" translate -model hf:google-t5/t5-small -tgt_lang de \
     <<<"Совы спят в старом амбаре, а кошки поют на крыше."
+
+# Its vocabulary is enough to give it T5's prompts.
+ok export hf:google-t5/t5-small -output bare
+jq 'del(.task_specific_params)' bare/config.json >config.json
+mv config.json bare
+ok translate -model bare -tgt_lang de <<<"The river flooded several villages."
+equal "$(<out)" "$printed"

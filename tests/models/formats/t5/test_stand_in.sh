@@ -50,7 +50,28 @@ for line in "Reñd Greeñn Olñd Roñter runs." "Red dñog ruñns outside today.
     lacks err "cannot read"
     [[ $(<out) != "$line" ]] || die "$line was copied"
 done
-refused 1 "write hf:google-t5/t5-small" translate -model google-t5/t5-small <<<"Red dog runs."
+for name in {,https://huggingface.co/}google-t5/t5-small; do
+    refused 1 "write hf:google-t5/t5-small" translate -model "$name" <<<"Red dog runs."
+done
+refused 1 "give the folder" translate -model "$fixture/stand-in/model.safetensors" <<<"Red dog runs."
+for file in model.safetensors spiece.model; do
+    changed .
+    printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%064d\nsize 9\n' 0 >"m/$file"
+    refused 1 "m/$file: is only a Git LFS pointer" translate -model m -tgt_lang de <<<"Red dog runs."
+done
+
+# A model that lists no tasks has T5's if it has T5's vocabulary, as flan-t5-large does. An empty list means none.
+changed 'del(.task_specific_params)'
+ok preprocess -vocab_from m -train_src src -train_tgt tgt -tgt_lang de -save_data bare
+lacks err "prompt"
+for name in German French Romania; do # as further pieces of the protobuf message
+    printf "\\n\\x$(printf %02x $((${#name} + 5)))\\n\\x$(printf %02x $((${#name} + 3)))▁%s" $name
+done >>m/spiece.model
+ok preprocess -vocab_from m -train_src src -train_tgt tgt -tgt_lang ro -save_data flan
+holds err "the prompt 'translate English to Romanian:'"
+refused 2 "needs -tgt_lang" translate -model m <<<"Red dog runs."
+jq '.task_specific_params = {}' "$fixture/stand-in/config.json" >m/config.json
+ok translate -model m <<<"Red dog runs."
 
 # The <unk> for a letter of a translated word is no copy.
 ok replace-unk -model base.pt -tgt_lang de -src <(echo "Red dog runs.") -pred <(echo "Roter <unk>und läuft.")
@@ -80,6 +101,26 @@ mv scores tuned.scores
 ok export tuned_step_60.pt -output tuned
 score tuned
 same_files scores tuned.scores
+
+# An export keeps a prompt that the user gave, and so does an export of that.
+echo 'data: {own: {path_src: src, path_tgt: new, src_prefix: "English to Swedish:", tgt_prefix: ""}}' >own.yaml
+ok train -config own.yaml -transforms prefix sentencepiece -{src,tgt}_subword_model="$fixture/stand-in/spiece.model" \
+    -train_from "$fixture/stand-in" -save_model own -train_steps 1 -threads 1
+score own_step_1.pt
+mv scores own.scores
+ok export own_step_1.pt -output once
+ok import once
+ok export once.pt -output twice
+equal "$(jq .prefix twice/config.json)" '"English to Swedish: "'
+score twice
+same_files scores own.scores
+
+# However long it runs, it keeps few checkpoints, unless they are asked for or are all that a restart has.
+long=(train -data new -train_from "$fixture/stand-in" -save_model long -train_steps 100000 -max_time 0.001s)
+refused 75 "-max_time" "${long[@]}"
+holds err "for 3 more"
+refused 75 "-max_time" "${long[@]}" -save_every 0
+holds err "for 22 more"
 
 # Each of these says the same in another way: as `transformers` 5 saves it, as mT5 does, and in full.
 while read -r filter; do

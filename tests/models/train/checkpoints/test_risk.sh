@@ -52,6 +52,8 @@ wide=("${run[@]}" -rnn_size 128)
 ok "${wide[@]}" -save_model sized/m
 holds err "INFO] A checkpoint takes $(awk "BEGIN { printf \"%.1f\", $(stat -c %s sized/m_step_2.pt) / 1e6 }") MB. At sized/m"
 holds err "for 5 more, and"
+ok "${wide[@]}" -save_model drive/sized
+holds err "for 7 more, and" # with the two that outlast a late upload
 endless=("${wide[@]}" -train_steps 2000000000000 -max_time 0.001s)
 refused 75 "-max_time" "${endless[@]}" -save_model endless/m
 grep -qE "WARNING.* needs up to [0-9.]+ EB .* only .* is free.*-keep_checkpoint N" err || die "no warning: $(cat err)"
