@@ -108,8 +108,8 @@ def size(setting: Setting) -> Table:
             ferry("translate", *options, *glossary, "-src", write_lines(setting, "input", text)) for text in ([], lines)
         )
         seconds = (f"{x:.1f}" for x in (start.cpu_seconds, whole.cpu_seconds - start.cpu_seconds))
-        rows.append((f"{count if glossary else 0:,}", *seconds, f"{whole.peak_bytes / 1e6:,.0f} MB"))
-    return Table(("Terms", "Start, seconds", "Translating, seconds", "Memory"), rows)
+        rows.append((f"{count if glossary else 0:,}", *seconds))
+    return Table(("Terms", "Start, seconds", "Translating, seconds"), rows)
 
 
 def subword_gain(setting: Setting) -> Table:
