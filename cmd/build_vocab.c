@@ -22,7 +22,7 @@ static const Option counting_options[] = {
     {"n_sample", FIELD(Settings, sample), "5000", "lines to count in each corpus; -1 for all", .min = -1},
     {"threads", FIELD(Settings, threads), "0", "threads to use; 0 for all usable cores", .max = MAX_THREADS,
      .aliases = "num_threads"},
-    {"seed", NO_EFFECT(OPT_INT), "-1", "no transform of ferry's is random", .min = -1},
+    {"seed", NO_EFFECT(OPT_INT), "-1", "tokens are counted without sampling or noise", .min = -1},
     {"vocab_sample_queue_size", NO_EFFECT(OPT_INT), "20", "no samples are written"},
     {"decoder_start_token", NO_EFFECT(OPT_STRING), "<s>", "the files list no special tokens"},
     {"learn_subwords", REFUSED(OPT_FLAG), NULL, NO_LEARNING},

@@ -102,11 +102,11 @@ void bpe_free(Bpe *bpe)
 typedef struct Symbol {
     Span text;
     int32_t rank; /* of merging with the next symbol */
-    bool changed;
+    bool changed, dropped;
 } Symbol;
 
 /* Brings the ranks up to date and returns the best. */
-static int32_t rank_pairs(const Bpe *bpe, Symbol *symbols, int count)
+static int32_t rank_pairs(const Bpe *bpe, BpeOptions options, Symbol *symbols, int count)
 {
     int32_t best = NO_RANK;
     for (int i = 0; i + 1 < count; i++) {
@@ -114,18 +114,19 @@ static int32_t rank_pairs(const Bpe *bpe, Symbol *symbols, int count)
             const Merge *merge = find_slot(bpe, symbols[i].text, symbols[i + 1].text);
             symbols[i].rank = merge->left.data ? merge->rank : NO_RANK;
         }
-        best = MIN(best, symbols[i].rank);
+        symbols[i].dropped = options.dropout > 0 && random_unit(options.random) < options.dropout;
+        best = symbols[i].dropped ? best : MIN(best, symbols[i].rank);
     }
     return best;
 }
 
-static int merge_symbols(const Bpe *bpe, Symbol *symbols, int count)
+static int merge_symbols(const Bpe *bpe, BpeOptions options, Symbol *symbols, int count)
 {
-    for (int32_t best; (best = rank_pairs(bpe, symbols, count)) != NO_RANK;) {
+    for (int32_t best; (best = rank_pairs(bpe, options, symbols, count)) != NO_RANK;) {
         int kept = 0;
         for (int i = 0; i < count; i++) {
             Symbol symbol = symbols[i];
-            symbol.changed = i + 1 < count && symbol.rank == best;
+            symbol.changed = i + 1 < count && symbol.rank == best && !symbol.dropped;
             if (symbol.changed)
                 symbol.text.size += symbols[++i].text.size;
             symbols[kept++] = symbol;
@@ -135,7 +136,7 @@ static int merge_symbols(const Bpe *bpe, Symbol *symbols, int count)
     return count;
 }
 
-void bpe_split(const Bpe *bpe, Span word, Buffer *pieces)
+void bpe_split(const Bpe *bpe, Span word, BpeOptions options, Buffer *pieces)
 {
     AUTO(buffer_free) Buffer marked = {0};
     buffer_append(&marked, word);
@@ -146,7 +147,8 @@ void bpe_split(const Bpe *bpe, Span word, Buffer *pieces)
         int count = 0;
         do {
             const char *start = next++;
-            while (text_is_continuation(*next))
+            while (text_is_continuation(*next) ||
+                   (options.keeps_marks && text_starts_with_mark((Span){next, end - next})))
                 next++;
             symbols[count++] = (Symbol){{start, next - start}, .changed = true};
         } while (count < MAX_SYMBOLS && next < end);
@@ -154,7 +156,7 @@ void bpe_split(const Bpe *bpe, Span word, Buffer *pieces)
             symbols[count++] = (Symbol){{end, strlen(WORD_END)}, .changed = true};
         else if (next == end)
             symbols[count - 1].text.size += strlen(WORD_END);
-        count = merge_symbols(bpe, symbols, count);
+        count = merge_symbols(bpe, options, symbols, count);
         for (int i = 0; i < count && symbols[i].text.data < end; i++) {
             Span text = symbols[i].text;
             size_t left = end - text.data;

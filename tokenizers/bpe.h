@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
+#include "core/base/random.h"
 
 #define BPE_JOINER "@@"
 
@@ -12,5 +13,12 @@ typedef struct Bpe Bpe;
 Bpe *bpe_load(Span codes, Error *err);
 void bpe_free(Bpe *bpe);
 
-void bpe_split(const Bpe *bpe, Span word, Buffer *pieces);
+/* Zero is subword-nmt's plain result. */
+typedef struct BpeOptions {
+    bool keeps_marks; /* a combining mark never leaves its character, as in pyonmttok */
+    double dropout;   /* before each merge, each pair is passed over with this probability */
+    Random *random;   /* for the dropout */
+} BpeOptions;
+
+void bpe_split(const Bpe *bpe, Span word, BpeOptions options, Buffer *pieces);
 void bpe_join(const Span *pieces, int count, Buffer *text);

@@ -5,7 +5,7 @@
 PieceList codec_pieces(const Codec *codec, Side side)
 {
     const SubwordModel model = codec_rules(codec, side).subwords;
-    return piece_list_read(model.kind == TOKENIZER_BPE ? span_of("") : model.bytes);
+    return piece_list_read(model.kind == TOKENIZER_BPE || model.kind == TOKENIZER_ONMT ? span_of("") : model.bytes);
 }
 
 bool codec_is_past_limit(const Codec *codec, Span token)

@@ -93,8 +93,8 @@ static bool find_pieces(const Encoder *own, Span *line)
     span_drop_prefix(&text, own->rules.prefix.data);
     Span rest = text;
     bool found = false;
-    if (kind == TOKENIZER_BPE) {
-        if (memmem(text.data, text.size, BPE_JOINER " ", strlen(BPE_JOINER " ")))
+    if (kind == TOKENIZER_BPE || kind == TOKENIZER_ONMT) {
+        if (kind == TOKENIZER_ONMT || memmem(text.data, text.size, BPE_JOINER " ", strlen(BPE_JOINER " ")))
             while (!found && text_next_word(&rest, &piece))
                 found = tokenizer_marks(own->tokenizer, piece) && is_known(own, piece);
     } else {
@@ -185,6 +185,8 @@ static void cut_line(const Encoder *own, Span original, Span typed, EncodedLine 
             cut_word(own, is_normal ? word : choose_spelling(own, word, &typed, storage), storage);
         else if (!keep_given_pieces(own, &given, storage))
             cut_word(own, word, storage);
+        if (encoded->word_count == 0)
+            tokenizer_begin_line(own->tokenizer, &storage->pieces, start);
         assign_pieces(encoded, start, encoded->word_count);
         const Span as_given = encoded->in_pieces ? text_strip((Span){given_start, given.data - given_start}) : word;
         RESERVE(encoded->word_ranges, storage->ranges_capacity, (size_t)encoded->word_count + 1);
@@ -305,7 +307,8 @@ void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *tex
     int length = 0;
     for (int i = codec_prefix_length(codec, ids, count); i < count; i++) {
         Span token = vocab_token(vocab, ids[i]);
-        if (ids[i] == codec_special_ids(codec, TARGET).unknown) {
+        /* OpenNMT's joiners say for themselves what <unk> is joined to. */
+        if (ids[i] == codec_special_ids(codec, TARGET).unknown && tokenizer_model(tokenizer).kind != TOKENIZER_ONMT) {
             const bool is_inline = codec_has_inline_unknown(codec);
             const size_t before = text->size;
             tokenizer_join(tokenizer, run, length, text);

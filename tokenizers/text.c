@@ -152,3 +152,15 @@ void text_append_lower(Buffer *lower, Span text)
     }
     buffer_truncate(lower, start + (out - first));
 }
+
+bool text_starts_with_mark(Span text)
+{
+    const utf8proc_category_t category = utf8proc_category(text.size ? text_next_character(&text) : 0);
+    return category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME;
+}
+
+void text_append_character(Buffer *text, int32_t character)
+{
+    uint8_t bytes[4];
+    buffer_append(text, (Span){(const char *)bytes, utf8proc_encode_char(character, bytes)});
+}

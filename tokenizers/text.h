@@ -17,6 +17,9 @@ static inline bool text_is_continuation(char byte)
 int32_t text_next_character(Span *rest);
 /* The same, returning its bytes. */
 Span text_next_character_bytes(Span *rest);
+/* Whether the first character is a combining mark. The text may be empty. */
+bool text_starts_with_mark(Span text);
+void text_append_character(Buffer *text, int32_t character);
 /* Takes the next word off `rest`, or returns false. White space is what Python's split() takes for it, and NUL. */
 bool text_next_word(Span *rest, Span *word);
 int text_count_words(Span text);

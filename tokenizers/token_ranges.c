@@ -6,6 +6,7 @@
 #include "core/base/span.h"
 #include "tokenizers/bpe.h"
 #include "tokenizers/fallback.h"
+#include "tokenizers/onmt/options.h"
 #include "tokenizers/plain.h"
 #include "tokenizers/text.h"
 
@@ -51,6 +52,10 @@ static Position advance(Span text, Position at, Position limit, bool round_up, B
 
 static void append_spelling(Buffer *spelled, Span token)
 {
+    span_drop_prefix(&token, ONMT_JOINER);
+    span_drop_suffix(&token, ONMT_JOINER);
+    if (span_starts_with(token, PLACEHOLDER_OPEN) && span_is_listed(token, CASE_MARKUP_TOKENS))
+        return;
     if (is_byte_piece(token)) {
         buffer_append_byte(spelled, (char)strtol(token.data + strlen("<0x"), NULL, 16));
     } else {

@@ -3,31 +3,59 @@
 #include "core/base/memory.h"
 #include "core/base/span.h"
 #include "tokenizers/bpe.h"
+#include "tokenizers/onmt/join.h"
+#include "tokenizers/onmt/split.h"
+#include "tokenizers/piece_sampling.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/text.h"
+#include "tokenizers/vocab.h"
 
 struct Tokenizer {
     TokenizerKind kind;
     Buffer model;
-    SentencePiece *sentencepiece; /* one of these two */
+    SubwordModel subwords;        /* within `model` */
+    SentencePiece *sentencepiece; /* at most one of these two */
     Bpe *bpe;
+    OnmtOptions onmt;
 };
+
+static bool is_onmt(const Tokenizer *tokenizer)
+{
+    return tokenizer && tokenizer->kind == TOKENIZER_ONMT;
+}
+
+static bool load(Tokenizer *made, Error *err)
+{
+    static const TokenizerKind kinds[] = {[ONMT_NO_SUBWORDS] = TOKENIZER_WORDS,
+                                          [ONMT_SENTENCEPIECE] = TOKENIZER_SENTENCEPIECE,
+                                          [ONMT_BPE] = TOKENIZER_BPE};
+    SubwordModel *subwords = &made->subwords;
+    *subwords = tokenizer_model(made);
+    if (is_onmt(made)) {
+        if (!onmt_options_load(&made->onmt, &subwords->bytes, err))
+            return false;
+        subwords->kind = kinds[made->onmt.subwords];
+    }
+    if (subwords->kind == TOKENIZER_BPE)
+        made->bpe = bpe_load(subwords->bytes, err);
+    else if (subwords->kind != TOKENIZER_WORDS)
+        made->sentencepiece = sentencepiece_load(subwords->bytes, err);
+    return made->bpe || made->sentencepiece || subwords->kind == TOKENIZER_WORDS;
+}
 
 bool tokenizer_create(SubwordModel model, Tokenizer **tokenizer, Error *err)
 {
     *tokenizer = NULL;
     if (model.kind == TOKENIZER_WORDS)
         return true;
-    Tokenizer made = {model.kind};
-    if (model.kind == TOKENIZER_BPE)
-        made.bpe = bpe_load(model.bytes, err);
-    else
-        made.sentencepiece = sentencepiece_load(model.bytes, err);
-    if (!made.bpe && !made.sentencepiece)
+    Tokenizer *made = mem_alloc(1, sizeof *made);
+    made->kind = model.kind;
+    buffer_append(&made->model, model.bytes);
+    if (!load(made, err)) {
+        tokenizer_free(made);
         return false;
-    buffer_append(&made.model, model.bytes);
-    *tokenizer = mem_alloc(1, sizeof made);
-    **tokenizer = made;
+    }
+    *tokenizer = made;
     return true;
 }
 
@@ -48,21 +76,53 @@ SubwordModel tokenizer_model(const Tokenizer *tokenizer)
     return (SubwordModel){tokenizer->kind, buffer_span(&tokenizer->model)};
 }
 
+SubwordModel tokenizer_subword_model(const Tokenizer *tokenizer)
+{
+    return tokenizer ? tokenizer->subwords : (SubwordModel){0};
+}
+
+bool tokenizer_writes_sentencepiece(const Tokenizer *tokenizer)
+{
+    if (!tokenizer || !tokenizer->sentencepiece)
+        return false;
+    const OnmtOptions *onmt = &tokenizer->onmt;
+    return !is_onmt(tokenizer) ||
+           (onmt->mode == ONMT_NONE && onmt->flags[ONMT_SPACER_ANNOTATE] && !onmt->flags[ONMT_SPACER_NEW]);
+}
+
+bool tokenizer_marks_case(const Tokenizer *tokenizer)
+{
+    return is_onmt(tokenizer) && tokenizer->onmt.flags[ONMT_CASE_MARKUP];
+}
+
 static void append_whole(Buffer *text, Span word)
 {
     buffer_append(text, word);
     buffer_append_byte(text, ' ');
 }
 
-size_t language_tag_size(Span word)
+typedef struct Splitting {
+    const Tokenizer *tokenizer;
+    const SubwordSampling *sampling; /* optional */
+} Splitting;
+
+static void split_subwords(const void *context, Span text, Buffer *pieces)
 {
-    if (word.size < strlen(">>x<<") || memcmp(word.data, ">>", 2) != 0)
-        return 0;
-    const char *end = memmem(word.data + 3, word.size - 3, "<<", 2);
-    return end ? (size_t)(end - word.data) + 2 : 0;
+    const Tokenizer *tokenizer = ((const Splitting *)context)->tokenizer;
+    const SubwordSampling *sampling = ((const Splitting *)context)->sampling;
+    if (tokenizer->bpe) {
+        const BpeOptions options = {is_onmt(tokenizer), sampling ? sampling->alpha : 0,
+                                    sampling ? sampling->random : NULL};
+        bpe_split(tokenizer->bpe, text, options, pieces);
+        return;
+    }
+    AUTO(buffer_free) Buffer plain = {0};
+    sentencepiece_split(tokenizer->sentencepiece, text, sampling ? &plain : pieces);
+    if (sampling)
+        pieces_resample(sampling, buffer_span(&plain), pieces);
 }
 
-void tokenizer_split(const Tokenizer *tokenizer, Span word, Buffer *pieces)
+void tokenizer_sample(const Tokenizer *tokenizer, Span word, const SubwordSampling *sampling, Buffer *pieces)
 {
     const size_t tag = tokenizer && tokenizer->kind == TOKENIZER_TAGGED ? language_tag_size(word) : 0;
     if (tag) {
@@ -72,10 +132,26 @@ void tokenizer_split(const Tokenizer *tokenizer, Span word, Buffer *pieces)
     /* A literal <unk> is the unknown word, not five characters. */
     if (!tokenizer || span_equal(word, span_of("<unk>")))
         append_whole(pieces, word);
-    else if (tokenizer->bpe)
-        bpe_split(tokenizer->bpe, word, pieces);
+    else if (is_onmt(tokenizer))
+        onmt_split(&tokenizer->onmt, word, split_subwords, &(Splitting){tokenizer, sampling}, pieces);
     else
-        sentencepiece_split(tokenizer->sentencepiece, word, pieces);
+        split_subwords(&(Splitting){tokenizer, sampling}, word, pieces);
+}
+
+void tokenizer_split(const Tokenizer *tokenizer, Span word, Buffer *pieces)
+{
+    tokenizer_sample(tokenizer, word, NULL, pieces);
+}
+
+bool tokenizer_marks_line_start(const Tokenizer *tokenizer)
+{
+    return is_onmt(tokenizer) && tokenizer->onmt.flags[ONMT_SPACER_ANNOTATE];
+}
+
+void tokenizer_begin_line(const Tokenizer *tokenizer, Buffer *pieces, size_t start)
+{
+    if (is_onmt(tokenizer))
+        onmt_begin_line(&tokenizer->onmt, pieces, start);
 }
 
 void tokenizer_split_text(const Tokenizer *tokenizer, Span text, Buffer *pieces)
@@ -86,7 +162,7 @@ void tokenizer_split_text(const Tokenizer *tokenizer, Span text, Buffer *pieces)
 
 bool tokenizer_lacks(const Tokenizer *tokenizer, Span piece)
 {
-    return tokenizer && tokenizer->sentencepiece && sentencepiece_lacks(tokenizer->sentencepiece, piece);
+    return tokenizer_writes_sentencepiece(tokenizer) && sentencepiece_lacks(tokenizer->sentencepiece, piece);
 }
 
 bool tokenizer_next_piece(Span *pieces, Span *piece)
@@ -110,7 +186,9 @@ void tokenizer_join(const Tokenizer *tokenizer, const Span *pieces, int count, B
         return;
     }
     AUTO(buffer_free) Buffer joined = {0};
-    if (tokenizer->bpe)
+    if (is_onmt(tokenizer))
+        onmt_join(&tokenizer->onmt, pieces, count, &joined);
+    else if (tokenizer->bpe)
         bpe_join(pieces, count, &joined);
     else
         sentencepiece_join(tokenizer->sentencepiece, pieces, count, &joined);
@@ -131,15 +209,31 @@ bool tokenizer_marks(const Tokenizer *tokenizer, Span token)
 {
     if (!tokenizer)
         return false;
+    if (is_onmt(tokenizer))
+        return onmt_marks(&tokenizer->onmt, token);
     return tokenizer->bpe ? span_drop_suffix(&token, BPE_JOINER) && token.size : span_drop_prefix(&token, WORD_MARK);
+}
+
+bool tokenizer_separates(const Tokenizer *tokenizer, Span before, Span after)
+{
+    if (is_onmt(tokenizer))
+        return onmt_separates(&tokenizer->onmt, before, after);
+    return !tokenizer || (tokenizer->bpe ? !tokenizer_marks(tokenizer, before) : tokenizer_marks(tokenizer, after));
+}
+
+bool tokenizer_opens_word(const Tokenizer *tokenizer, Span token)
+{
+    return is_onmt(tokenizer) && onmt_opens_word(&tokenizer->onmt, token);
 }
 
 bool tokenizer_next_word(const Tokenizer *tokenizer, Span *text, Span *pieces)
 {
+    if (is_onmt(tokenizer))
+        return onmt_next_word(&tokenizer->onmt, text, pieces);
     if (!text_next_word(text, pieces))
         return false;
     for (Span rest = *text, last = *pieces, next; tokenizer && text_next_word(&rest, &next); last = next) {
-        if (tokenizer->bpe ? !tokenizer_marks(tokenizer, last) : tokenizer_marks(tokenizer, next))
+        if (tokenizer_separates(tokenizer, last, next))
             break;
         pieces->size = next.data + next.size - pieces->data;
         *text = rest;

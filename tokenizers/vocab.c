@@ -2,7 +2,6 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "tokenizers/tokenizer.h"
 
 enum { FIRST_SLOTS = 64, SHORT_TOKEN = 7, SIZE_SHIFT = 8 * SHORT_TOKEN };
 
@@ -172,6 +171,14 @@ bool vocab_equal(const Vocab *a, const Vocab *b)
 {
     return a->size == b->size && span_equal(buffer_span(&a->text), buffer_span(&b->text)) &&
            memcmp(a->offsets, b->offsets, ((size_t)a->size + 1) * sizeof *a->offsets) == 0;
+}
+
+size_t language_tag_size(Span word)
+{
+    if (word.size < strlen(">>x<<") || memcmp(word.data, ">>", 2) != 0)
+        return 0;
+    const char *end = memmem(word.data + 3, word.size - 3, "<<", 2);
+    return end ? (size_t)(end - word.data) + 2 : 0;
 }
 
 int vocab_list_tags(const Vocab *vocab, Buffer *tags)

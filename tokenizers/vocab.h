@@ -27,6 +27,8 @@ void vocab_find_many(const Vocab *vocab, const Span *tokens, int count, int32_t 
 Span vocab_token(const Vocab *vocab, int32_t id);
 int32_t vocab_size(const Vocab *vocab);
 bool vocab_equal(const Vocab *a, const Vocab *b);
+/* The size of the language tag that `word` begins with, or 0. */
+size_t language_tag_size(Span word);
 /* Appends each token that is a language tag, after a space, and returns their number. */
 int vocab_list_tags(const Vocab *vocab, Buffer *tags);
 

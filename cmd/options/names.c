@@ -131,17 +131,32 @@ bool is_transform_setting(const Command *command, Span name)
     return known && words_find(known->lists[NAMES_OF_TRANSFORMS], name) >= 0;
 }
 
+/* The option that `name` is most likely a misspelling of, or an empty span. It points into `names`. */
+static Span nearest_name(const Arguments *arguments, Span name, Buffer *names)
+{
+    for (int i = 0; i < arguments->count; i++) {
+        const Option *option = arguments->items[i].option;
+        buffer_printf(names, "%s %s ", option->name, option->aliases ? option->aliases : "");
+    }
+    return words_nearest(names->data, name);
+}
+
+const Option *find_near_miss(const Arguments *arguments, Span name)
+{
+    enum { LETTERS_PER_SLIP = 6, MAX_SLIPS = 2 };
+    AUTO(buffer_free) Buffer names = {0};
+    const Span nearest = nearest_name(arguments, name, &names);
+    const bool is_near = nearest.size && words_distance(name, nearest) <= MIN(name.size / LETTERS_PER_SLIP, MAX_SLIPS);
+    return is_near && !is_onmt_name(arguments->command, name) ? arguments_find(arguments, nearest)->option : NULL;
+}
+
 bool fail_unknown_name(const Arguments *arguments, Span name, const char *dash, Error *err)
 {
     if (is_onmt_name(arguments->command, name))
         return fail_usage(err, "%s%.*s is not supported: ferry lacks this feature of OpenNMT-py", dash,
                           SPAN_ARGS(name));
     AUTO(buffer_free) Buffer names = {0};
-    for (int i = 0; i < arguments->count; i++) {
-        const Option *option = arguments->items[i].option;
-        buffer_printf(&names, "%s %s ", option->name, option->aliases ? option->aliases : "");
-    }
-    Span nearest = words_nearest(names.data, name);
+    const Span nearest = nearest_name(arguments, name, &names);
     if (nearest.size)
         return fail_usage(err, "unknown option %s%.*s; did you mean %s%.*s?", dash, SPAN_ARGS(name), dash,
                           SPAN_ARGS(nearest));

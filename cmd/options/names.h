@@ -11,5 +11,7 @@ const Option *find_option(const OptionGroup *groups, const char *name);
 bool command_knows(const Command *command, const char *name);
 /* Whether one of OpenNMT-py's transforms reads this option. */
 bool is_transform_setting(const Command *command, Span name);
+/* For a name that is not in the tables: the option that it differs from only by a slip of the hand, or NULL. */
+const Option *find_near_miss(const Arguments *arguments, Span name);
 /* For a name that is not in the tables: says what is wrong with it, with `dash` before names. Returns false. */
 bool fail_unknown_name(const Arguments *arguments, Span name, const char *dash, Error *err);

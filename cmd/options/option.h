@@ -86,8 +86,9 @@ typedef struct Option {
     double min, max;             /* of a number, inclusive. `min` is 0 unless set; a `max` of 0 means no limit. */
     const char *choices;         /* an int or an IntList then gets the word's index */
     const char *refused_choices; /* OpenNMT-py's other choices */
+    const char *choice_alias;    /* two words: another name for a choice, then that choice */
     const char *aliases;
-    const char *initial_v3; /* OpenNMT-py 3.5's default, which holds when an OPT_TREE option is a mapping */
+    const char *initial_v3; /* OpenNMT-py 3.5's default, which holds when -data is a mapping */
     bool required;
     PathUse path;
     const char *may_replace; /* the input option whose file this output may be */

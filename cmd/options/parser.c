@@ -42,6 +42,18 @@ static bool has_no_effect(const Command *command, const Command *sibling, const 
            (node->kind == CONFIG_NULL && command_knows(command, node->key));
 }
 
+/* OpenNMT-py passes over unknown keys, so real configurations have misspelt ones. Those are let through only where the
+ * right spelling would change nothing either. */
+static bool warn_of_harmless_slip(const Arguments *arguments, const ConfigNode *node)
+{
+    const Option *meant = find_near_miss(arguments, span_of(node->key));
+    if (!meant || meant->field.use != OPTION_NO_EFFECT)
+        return false;
+    log_warning("%s: unknown option %s; taking it for %s, which has no effect on results", node->place, node->key,
+                meant->name);
+    return true;
+}
+
 static bool read_config(Arguments *arguments, const Command *sibling, const char *path, Error *err)
 {
     const ConfigNode *root = arguments->file = config_read_file(path, err);
@@ -54,7 +66,7 @@ static bool read_config(Arguments *arguments, const Command *sibling, const char
         Span name = span_of(node->key);
         Argument *argument = arguments_find(arguments, name);
         if (!argument) {
-            if (has_no_effect(arguments->command, sibling, node))
+            if (has_no_effect(arguments->command, sibling, node) || warn_of_harmless_slip(arguments, node))
                 continue;
             return fail_unknown_name(arguments, name, "", err) || fail_within(err, "%s", node->place);
         }
@@ -87,7 +99,8 @@ static bool fill_settings(Arguments *arguments, Error *err)
         Argument *argument = &arguments->items[i];
         if (!parse_tree(argument, err))
             return false;
-        use_v3_defaults |= argument->tree && argument->tree->kind == CONFIG_MAPPING;
+        use_v3_defaults |=
+            argument->tree && argument->tree->kind == CONFIG_MAPPING && strcmp(argument->option->name, "data") == 0;
     }
     for (int i = 0; i < arguments->count; i++) {
         Argument *argument = &arguments->items[i];

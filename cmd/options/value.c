@@ -79,7 +79,8 @@ static bool check_range(const Argument *argument, const char *word, Number numbe
 static bool parse_choice(const Argument *argument, const char *word, Number *number, Error *err)
 {
     const Option *option = argument->option;
-    *number = from_integer(words_find(option->choices, span_of(word)));
+    const bool is_alias = words_find(option->choice_alias, span_of(word)) == 0;
+    *number = from_integer(words_find(option->choices, is_alias ? words_at(option->choice_alias, 1) : span_of(word)));
     if (number->integer >= 0)
         return true;
     AUTO(buffer_free) Buffer choices = {0};

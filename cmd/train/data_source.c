@@ -12,7 +12,7 @@ static bool is_block(const CorporaOptions *options)
     return options->data->kind == CONFIG_MAPPING;
 }
 
-static bool check_block_options_unused(const Arguments *arguments, Error *err)
+static bool check_block_options_unused(const CorporaOptions *options, const Arguments *arguments, Error *err)
 {
     static const char *const block_only[] = {"save_data",
                                              "src_vocab",
@@ -25,7 +25,6 @@ static bool check_block_options_unused(const Arguments *arguments, Error *err)
                                              "skip_empty_level",
                                              "src_vocab_size",
                                              "tgt_vocab_size",
-                                             "transforms",
                                              "vocab_size_multiple",
                                              "src_words_min_frequency",
                                              "tgt_words_min_frequency",
@@ -34,6 +33,9 @@ static bool check_block_options_unused(const Arguments *arguments, Error *err)
     const char *given = corpus_options_given(arguments);
     for (size_t i = 0; i < COUNT_OF(block_only) && !given; i++)
         given = option_given(arguments, block_only[i]) ? block_only[i] : NULL;
+    const IntList transforms = options->transforms.transforms;
+    for (int i = 0; i < transforms.count && !given; i++)
+        given = transforms.items[i] < TRANSFORM_SWITCHOUT ? "transforms" : NULL;
     return !given ||
            fail_usage(err,
                       "-%s needs a data block; with -data PREFIX, preprocess has settled the text and the vocabulary",
@@ -94,7 +96,7 @@ Dataset *corpora_open(const TrainSettings *settings, const Arguments *arguments,
 {
     AUTO_FREE char *prefix = corpora_prefix(settings);
     bool ok = is_block(&settings->corpora) ? make_shards(settings, arguments, prefix, trained, err)
-                                           : check_block_options_unused(arguments, err);
+                                           : check_block_options_unused(&settings->corpora, arguments, err);
     return ok ? dataset_open(prefix, err) : NULL;
 }
 

@@ -74,6 +74,7 @@ static void append_fields(Option *table, const Field *fields, size_t offset)
             .max = field->max,
             .choices = field->choices,
             .refused_choices = field->refused_choices,
+            .choice_alias = field->choice_alias,
             .initial_v3 = field->initial_v3,
         };
     }
@@ -137,6 +138,8 @@ const Option train_loop_options[] = {
     {"valid_steps", CONFIG(valid_steps), "10000", "steps between validations", .min = 1},
     {"valid_metrics", SETTING(valid_metrics), NULL, "also translate the validation set greedily, and score that",
      .choices = "BLEU", .refused_choices = "TER"},
+    {"dump_preds", SETTING(dump_preds), NULL,
+     "with -valid_metrics: write each validation's translations into this folder", .path = WRITES_FILES},
     {"early_stopping", CONFIG(early_stopping), "0", "stop after this many validations with no gain; 0 for never"},
     {"early_stopping_criteria", SETTING(early_stopping_criteria), NULL, "what must improve; both if unset",
      .choices = "ppl accuracy"},
@@ -150,6 +153,12 @@ const Option train_search_options[] = {
      .choices = "none wu avg unset"},
     {"alpha", CONFIG(search.alpha), "0", "their default exponent for -length_penalty wu", .min = -MAX_ALPHA,
      .max = MAX_ALPHA},
+    {0},
+};
+
+const Option train_thread_options[] = {
+    {"num_threads", SETTING(num_threads), "0", "on the command line, -threads; in a file it is build_vocab's alone",
+     .max = MAX_THREADS},
     {0},
 };
 

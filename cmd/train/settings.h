@@ -22,7 +22,7 @@ typedef struct TrainSettings {
     CorporaOptions corpora;
     int preset;         /* Preset */
     int length_penalty; /* LengthPenalty, or PENALTY_UNSET */
-    const char *train_from, *save_every;
+    const char *train_from, *save_every, *dump_preds;
     bool update_vocab;
     IntList valid_metrics;
 
@@ -35,13 +35,15 @@ typedef struct TrainSettings {
     IntList early_stopping_criteria; /* StopCriterion */
     int model_dtype;                 /* PrecisionChoice */
     DeviceOptions devices;
-    int timeout;
+    double temperature[AUGMENT_TOKENMASK + 1]; /* of each kind of noise */
+    int num_threads, timeout;
 } TrainSettings;
 
 /* Tables over TrainSettings. A checkpoint can overrule the first three. */
 extern Option train_model_options[], train_optimizer_options[];
 extern const Option train_dropout_options[], train_saving_options[], train_storage_options[], train_metrics_options[];
-extern const Option train_file_options[], train_batch_options[], train_loop_options[], train_rank_options[];
+extern const Option train_file_options[], train_batch_options[], train_loop_options[], train_thread_options[];
+extern const Option train_noise_options[], train_rank_options[];
 extern const Option train_preset_options[], train_search_options[], train_inert_options[], train_refused_options[];
 
 /* Completes settings->config, but for its precision, and checks it. */
@@ -57,6 +59,12 @@ RunRecipe train_settings_choose_recipe(TrainSettings *settings, const Arguments 
                                        const TrainContext *context);
 bool train_settings_apply_recipe(TrainSettings *settings, const Arguments *arguments, const TrainContext *context,
                                  Error *err);
+
+/* Tells the data set which augmentations each corpus of a data block goes without. Every rank calls it. */
+void train_settings_spare_corpora(const TrainSettings *settings, Dataset *dataset);
+/* Fills in settings->config.augment. On the same data, and given none of these options, -train_from keeps its own. */
+void train_settings_resolve_augmentation(TrainSettings *settings, const Arguments *arguments,
+                                         const TrainContext *context, const Codec *codec);
 
 /* Checks the options that the -train_from file leaves in force. */
 bool train_settings_check_checkpoint(const TrainSettings *settings, const ModelFile *checkpoint, Error *err);

@@ -1,6 +1,7 @@
 /* `ferry train`: opens the devices, the storage and the data on each rank, and calls the trainer. */
 #include "cmd/train/ranks.h"
 
+#include "cmd/options/arguments.h"
 #include "cmd/train/data_source.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
@@ -17,6 +18,7 @@
 static const OptionGroup groups[] = {
     {"Preset", train_preset_options},
     CORPORA_GROUPS(offsetof(TrainSettings, corpora)),
+    {"Noise", train_noise_options},
     {"Saving", train_saving_options},
     {"Storage", train_storage_options},
     {"Checkpoints", train_file_options},
@@ -29,6 +31,7 @@ static const OptionGroup groups[] = {
     {"Search, kept in the checkpoint", train_search_options},
     {"Metrics", train_metrics_options},
     {"Devices", device_options, offsetof(TrainSettings, devices)},
+    {"OpenNMT-py's threads", train_thread_options},
     {"Several GPUs or hosts", train_rank_options},
     {"No effect", train_inert_options},
     {"Refused", train_refused_options},
@@ -56,6 +59,8 @@ static bool check_validation(const TrainSettings *settings, const Dataset *datas
     const char *option = settings->config.early_stopping ? "early_stopping"
                          : settings->store.keep_best     ? "keep_best"
                                                          : NULL;
+    if (settings->dump_preds && !(settings->config.valid_bleu && dataset_has_validation(dataset)))
+        log_warning("-dump_preds is not used: only -valid_metrics BLEU, with a validation set, makes translations");
     return !option || dataset_has_validation(dataset) ||
            fail_usage(err, "-%s needs a validation set, and the data has none", option);
 }
@@ -118,6 +123,7 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
     AUTO_PTR(codec_free) Codec *codec = NULL;
     int *recipe = &settings->config.recipe;
     context->dataset = dataset;
+    train_settings_spare_corpora(settings, dataset);
     const RunRecord *resumed = NULL;
     bool ok = !distributed_is_root(context->world) || corpora_apply_vocabs(settings, dataset, &context->start, err);
     if (ok && distributed_is_root(context->world)) {
@@ -134,6 +140,8 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
             const int32_t end = codec_special_ids(codec, TARGET).end;
             codec_set_template(codec, TARGET, (Template){end, end});
         }
+        if (codec)
+            train_settings_resolve_augmentation(settings, arguments, context, codec);
         if (codec && start)
             train_settings_warn_overruled(settings, arguments, start);
         ok = codec && check_validation(settings, dataset, err) &&
@@ -175,7 +183,8 @@ static bool run_rank(TrainSettings *settings, const Arguments *arguments, Proces
         return false;
     if (!stop_options_apply(&settings->stop, err) || (is_root && !check_storage(settings, arguments, err)))
         return false;
-    TrainContext context = {.device = train_open_device(settings, world, err), .world = world};
+    TrainContext context = {
+        .device = train_open_device(settings, world, err), .world = world, .predictions_folder = settings->dump_preds};
     if (!context.device)
         return false;
     const bool ok = (!is_root || open_files(settings, arguments, &context, err)) &&
@@ -192,7 +201,10 @@ static bool run_rank(TrainSettings *settings, const Arguments *arguments, Proces
 
 static bool run_train(void *given, const Arguments *arguments, Error *err)
 {
-    return train_run_ranks(given, arguments, run_rank, err);
+    TrainSettings *settings = given;
+    if (!option_given(arguments, "threads") && !arguments_find(arguments, span_of("num_threads"))->place)
+        settings->devices.threads = settings->num_threads;
+    return train_run_ranks(settings, arguments, run_rank, err);
 }
 
 const Command train_command = {

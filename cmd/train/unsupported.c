@@ -19,6 +19,7 @@ const Option train_inert_options[] = {
     {"apex_opt_level", NO_EFFECT(OPT_STRING), "O1", "it is a setting of NVIDIA's Apex, which ferry does not use"},
     {"adagrad_accumulator_init", NO_EFFECT(OPT_FLOAT), "0", "it only concerns -optim adagrad, which is refused"},
     {"exp", NO_EFFECT(OPT_STRING), NULL, "it only concerns -exp_host, which is refused"},
+    {"scoring_debug", NO_EFFECT(OPT_FLAG), NULL, "-dump_preds writes the translations without it"},
     {"verbose", NO_EFFECT(OPT_FLAG), NULL, "it only adds log lines about data loading"},
     {0},
 };
@@ -27,7 +28,8 @@ static const char copy_attention[] = "ferry has no copy attention; translate's -
 static const char coverage[] = "ferry has no coverage attention";
 static const char alignment[] = "ferry does not train on word alignments";
 static const char features[] = "ferry has no word features";
-static const char positions[] = "ferry's positions are -position_encoding and -position_buckets";
+static const char positions[] =
+    "ferry's positions are -position_encoding, -max_relative_positions and -position_buckets";
 static const char attention[] = "ferry's Transformer has plain multi-head attention";
 static const char softmax[] = "ferry has softmax only";
 static const char vectors[] = "ferry does not load pretrained word vectors";
@@ -38,7 +40,6 @@ static const char lora[] = "ferry has no low-rank adapters";
 static const char quantised[] = "ferry does not train quantised layers";
 static const char experts[] = "ferry has no mixture of experts";
 static const char language_model[] = "ferry trains no language models and uses none";
-static const char predictions[] = "validation writes no translations; run translate on a checkpoint";
 
 const Option train_refused_options[] = {
     {"rnn_type", REFUSED(OPT_STRING), "LSTM", "ferry's recurrent models are LSTMs"},
@@ -56,7 +57,6 @@ const Option train_refused_options[] = {
     {"layer_norm", REFUSED(OPT_STRING), "standard", "use -rms_norm"},
     {"shared_layer_norm", REFUSED(OPT_FLAG), NULL, "each of ferry's sublayers has its own normalisation"},
     {"parallel_residual", REFUSED(OPT_FLAG), NULL, "ferry's sublayers run one after another"},
-    {"max_relative_positions", REFUSED(OPT_INT), "0", positions},
     {"relative_positions_buckets", REFUSED(OPT_INT), "0", positions},
     {"rotary_interleave", REFUSED(OPT_FLAG), NULL, positions},
     {"rotary_theta", REFUSED(OPT_INT), "10000", positions},
@@ -88,8 +88,6 @@ const Option train_refused_options[] = {
     {"loss_scale", REFUSED(OPT_FLOAT), "0", "ferry finds the loss scale for fp16 by itself; leave it out"},
     {"use_ckpting", REFUSED(OPT_STRINGS), NULL, "ferry recomputes no activations; lower -batch_size to save memory"},
     {"parallel_mode", REFUSED(OPT_STRING), "data_parallel", "ferry does not split a model across devices"},
-    {"scoring_debug", REFUSED(OPT_FLAG), NULL, predictions},
-    {"dump_preds", REFUSED(OPT_STRING), NULL, predictions},
     {"save_format", REFUSED(OPT_STRING), "pytorch", "ferry writes PyTorch's format only"},
     {"exp_host", REFUSED(OPT_STRING), NULL, "ferry does not report to a Crayon server"},
     {"epochs", REFUSED(OPT_INT), "0", "use -train_steps or -single_pass"},

@@ -86,6 +86,16 @@ static uint64_t hash_strings(const StringList *list)
     return hash;
 }
 
+static uint64_t hash_tree(const ConfigNode *node, uint64_t hash)
+{
+    if (!node)
+        return hash;
+    hash = span_hash(span_of(node->text ? node->text : ""), span_hash(span_of(node->key ? node->key : ""), hash));
+    for (int i = 0; i < node->count; i++)
+        hash = hash_tree(&node->children[i], hash);
+    return hash;
+}
+
 /* The value in effect, so that typing out a default changes nothing. */
 static uint64_t hash_value(const Option *option, const void *value)
 {
@@ -104,6 +114,8 @@ static uint64_t hash_value(const Option *option, const void *value)
         return hash_bytes(((const IntList *)value)->items, ((const IntList *)value)->count * sizeof(int));
     case OPT_STRINGS:
         return hash_strings(value);
+    case OPT_TREE:
+        return hash_tree(*(const ConfigNode *const *)value, 0);
     default:
         REQUIRE(option->field.type == OPT_STRING);
         const char *text = *(const char *const *)value;

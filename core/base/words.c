@@ -47,9 +47,10 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b) || (a == '-' && b == '_') || (a == '_' && b == '-');
 }
 
-/* Damerau-Levenshtein distance: insertions, deletions, substitutions and swaps of neighbours. */
-static size_t edit_distance(Span a, Span b)
+/* Damerau-Levenshtein distance. */
+size_t words_distance(Span a, Span b)
 {
+    REQUIRE(a.size <= LONGEST_WORD && b.size <= LONGEST_WORD);
     uint8_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
     for (size_t i = 0; i <= a.size; i++)
         for (size_t j = 0; j <= b.size; j++) {
@@ -73,7 +74,7 @@ Span words_nearest(const char *list, Span typed)
         if (word.size > LONGEST_WORD)
             continue;
         bool completes = typed.size >= 3 && word.size > typed.size && memcmp(word.data, typed.data, typed.size) == 0;
-        size_t distance = edit_distance(typed, word);
+        size_t distance = words_distance(typed, word);
         if (completes)
             distance = MIN(distance, 2);
         if (distance < best_distance) {

@@ -139,6 +139,10 @@ typedef struct AttentionArgs {
     /* Optional, for self-attention, and added to the scaled scores. Dense float32 [2 * max_keys - 1, heads]: key k of
      * query q has row max_keys - 1 + k - q. With key_rows, a query has the position of its last key. */
     Matrix position_bias;
+    /* Optional, for self-attention without a position bias: Shaw et al.'s embeddings, which all heads add to their keys
+     * and their values. Dense float32 [2 * reach + 1, head size]: key k of query q has row reach + k - q, or the
+     * nearest that exists. */
+    Matrix relative_positions;
 } AttentionArgs;
 
 /* No two segments share a key. */
@@ -146,7 +150,7 @@ typedef struct AttentionGradArgs {
     AttentionArgs forward; /* with the output's gradient as `output` */
     Matrix query_grad, key_grad, value_grad;
     bool accumulate;
-    Matrix position_bias_grad; /* optional, and always added to */
+    Matrix position_bias_grad, relative_positions_grad; /* optional, and always added to */
 } AttentionGradArgs;
 
 /* The gates are [rows, 4 * width] before their activations: input, forget, candidate, output. */

@@ -17,7 +17,12 @@ typedef struct Head {
     float *queries, *result;         /* [QUERY_BLOCK, width] */
     float *weights;                  /* [QUERY_BLOCK, span] */
     float *bias;                     /* [2 * span]: the position bias, of key k and query q at keys - 1 + k - q */
+    /* With relative positions only. Their table has `offsets` rows, and `offset_span` with the padding. */
+    int offsets, offset_span;
+    float *table, *table_transposed; /* [offset_span, width] and [width, offset_span] */
+    float *by_offset;                /* [QUERY_BLOCK, offset_span] */
     /* Backward only */
+    float *table_grad;                   /* optional, and laid out as the table */
     float *bias_grad;                    /* optional, and laid out as the bias */
     float *keys, *key_grad, *value_grad; /* [span, width] */
     float *output_grad;                  /* [QUERY_BLOCK, width] */
@@ -32,7 +37,8 @@ static int padded(int count)
 static size_t scratch_bytes(const AttentionArgs *args)
 {
     size_t width = padded(args->queries.columns / args->heads), span = padded(args->ranges.max_keys);
-    return ((5 * width + 2) * span + QUERY_BLOCK * (3 * width + 2 * span)) * sizeof(float);
+    size_t relative = (3 * width + QUERY_BLOCK) * padded(args->relative_positions.rows);
+    return ((5 * width + 2) * span + QUERY_BLOCK * (3 * width + 2 * span) + relative) * sizeof(float);
 }
 
 static Head head_at(float *scratch, const AttentionArgs *args, int number)
@@ -51,6 +57,11 @@ static Head head_at(float *scratch, const AttentionArgs *args, int number)
     head.output_grad = head.value_grad + width * span;
     head.score_grad = head.output_grad + QUERY_BLOCK * width;
     head.bias = head.score_grad + QUERY_BLOCK * span;
+    head.offsets = args->relative_positions.rows;
+    size_t offset_span = head.offset_span = padded(head.offsets);
+    head.table = head.bias + 2 * span;
+    head.table_transposed = head.table + offset_span * width;
+    head.by_offset = head.table_transposed + offset_span * width;
     return head;
 }
 
@@ -124,9 +135,13 @@ static void product(float *to, Left left, const float *right, int rows, int colu
     }
 }
 
-static void load_position_bias(const Head *head)
+static void load_positions(const Head *head)
 {
     const AttentionArgs *args = head->args;
+    if (head->offsets) {
+        load_rows(head->table, head->width, args->relative_positions, 1);
+        load_transposed(head->table_transposed, head->offset_span, args->relative_positions);
+    }
     const int keys = head->segment.keys;
     for (int i = 0; i < 2 * keys - 1 && args->position_bias.data; i++)
         head->bias[i] = *(const float *)matrix_at(args->position_bias, args->ranges.max_keys - keys + i, head->index);
@@ -136,6 +151,38 @@ static void add_floats(float *to, const float *from, int count)
 {
     for (int i = 0; i < count; i += LANES)
         vec_add_to(to + i, vec_load(from + i, count - i), count - i);
+}
+
+static int offset_row(const Head *head, int query, int key)
+{
+    return MIN(MAX(head->offsets / 2 + key - query, 0), head->offsets - 1);
+}
+
+/* Adds to the score of each query and key the product of the query's `rows` with their relative position. */
+static void add_relative_scores(const Head *head, float *scores, const float *rows, int first, int count)
+{
+    product(head->by_offset, (Left){rows, head->width, 1}, head->table_transposed, count, head->offset_span, head->size,
+            false);
+    for (int q = 0; q < count; q++)
+        for (int k = 0; k < head->segment.keys; k++)
+            scores[q * head->span + k] += head->by_offset[q * head->offset_span + offset_row(head, first + q, k)];
+}
+
+/* Sums each query's weights by the row of their relative position. */
+static void sum_by_offset(const Head *head, const float *weights, int first, int count)
+{
+    memset(head->by_offset, 0, sizeof(float) * QUERY_BLOCK * head->offset_span);
+    for (int q = 0; q < count; q++)
+        for (int k = 0; k < head->segment.keys; k++)
+            head->by_offset[q * head->offset_span + offset_row(head, first + q, k)] += weights[q * head->span + k];
+}
+
+/* Adds to the result the relative positions, mixed by these weights. It leaves their sums in by_offset. */
+static void mix_relative_positions(const Head *head, const float *weights, int first, int count)
+{
+    sum_by_offset(head, weights, first, count);
+    product(head->result, (Left){head->by_offset, head->offset_span, 1}, head->table, count, head->width, head->offsets,
+            true);
 }
 
 /* Loads a block of scaled queries and computes their attention weights, before dropout. */
@@ -148,6 +195,8 @@ static void compute_weights(const Head *head, int first, int count)
     const int keys = head->segment.keys;
     for (int q = 0; q < count && args->position_bias.data; q++)
         add_floats(head->weights + q * head->span, head->bias + keys - 1 - (first + q), keys);
+    if (head->offsets)
+        add_relative_scores(head, head->weights, head->queries, first, count);
     for (int q = 0; q < count; q++)
         softmax_padded(head->weights + q * head->span, args->ranges.causal ? first + q + 1 : keys, head->span);
 }
@@ -158,7 +207,7 @@ static void attend(const Head *head)
     const int keys = head->segment.keys;
     load_transposed(head->keys_transposed, head->span, key_rows(head, args->keys));
     load_rows(head->values, head->width, key_rows(head, args->values), 1);
-    load_position_bias(head);
+    load_positions(head);
     for (int first = 0; first < head->segment.queries; first += QUERY_BLOCK) {
         int count = MIN(QUERY_BLOCK, head->segment.queries - first);
         compute_weights(head, first, count);
@@ -170,6 +219,8 @@ static void attend(const Head *head)
                           LANES);
         }
         product(head->result, (Left){head->weights, head->span, 1}, head->values, count, head->width, keys, false);
+        if (head->offsets)
+            mix_relative_positions(head, head->weights, first, count);
         store_rows(query_rows(head, args->output, first, count), head->result, head->width, 1, false);
     }
 }
@@ -223,6 +274,18 @@ static ALWAYS_INLINE void softmax_grad(float *grad, float *weights, int keys, Ma
     }
 }
 
+/* The table serves as keys and as values, so it has a gradient from each use. */
+static void relative_positions_backward(const Head *head, int first, int count)
+{
+    mix_relative_positions(head, head->score_grad, first, count);
+    if (!head->table_grad)
+        return;
+    const Left sums = {head->by_offset, 1, head->offset_span};
+    product(head->table_grad, sums, head->queries, head->offsets, head->width, count, first > 0);
+    sum_by_offset(head, head->weights, first, count);
+    product(head->table_grad, sums, head->output_grad, head->offsets, head->width, count, true);
+}
+
 static void attend_backward(const Head *head, const AttentionGradArgs *grads)
 {
     const AttentionArgs *args = head->args;
@@ -230,12 +293,14 @@ static void attend_backward(const Head *head, const AttentionGradArgs *grads)
     load_transposed(head->keys_transposed, span, key_rows(head, args->keys));
     load_transposed(head->values, span, key_rows(head, args->values));
     load_rows(head->keys, width, key_rows(head, args->keys), 1);
-    load_position_bias(head);
+    load_positions(head);
     for (int first = 0; first < head->segment.queries; first += QUERY_BLOCK) {
         int count = MIN(QUERY_BLOCK, head->segment.queries - first);
         compute_weights(head, first, count);
         load_rows(head->output_grad, width, query_rows(head, args->output, first, count), 1);
         product(head->score_grad, (Left){head->output_grad, width, 1}, head->values, count, span, head->size, false);
+        if (head->offsets)
+            add_relative_scores(head, head->score_grad, head->output_grad, first, count);
         for (int q = 0; q < count; q++)
             softmax_grad(head->score_grad + q * span, head->weights + q * span, keys,
                          mask_of(&args->dropout, head->segment.first_query + first + q), head->index * HEAD_FEATURES);
@@ -244,6 +309,8 @@ static void attend_backward(const Head *head, const AttentionGradArgs *grads)
         product(head->value_grad, (Left){head->weights, 1, span}, head->output_grad, keys, width, count, first > 0);
         product(head->key_grad, (Left){head->score_grad, 1, span}, head->queries, keys, width, count, first > 0);
         product(head->result, (Left){head->score_grad, span, 1}, head->keys, count, width, keys, false);
+        if (head->offsets)
+            relative_positions_backward(head, first, count);
         store_rows(query_rows(head, grads->query_grad, first, count), head->result, width, args->scale,
                    grads->accumulate);
     }
@@ -251,10 +318,12 @@ static void attend_backward(const Head *head, const AttentionGradArgs *grads)
     store_rows(key_rows(head, grads->value_grad), head->value_grad, width, 1, grads->accumulate);
 }
 
-/* The position bias's gradient is summed within each head of each segment, and then over the segments in order. */
+/* The gradient of either kind of position is summed within each head of each segment, and then over the segments in
+ * order. */
 typedef struct AttentionGrad {
     const AttentionGradArgs *args;
-    float *bias_sums; /* [segments, heads, the bias's rows], or NULL */
+    float *bias_sums;  /* [segments, heads, the bias's rows], or NULL */
+    Matrix table_sums; /* optional: [segments * heads, the relative positions' rows * head size] */
 } AttentionGrad;
 
 static float *bias_sums_of(const AttentionGrad *job, int number)
@@ -277,6 +346,16 @@ static void add_bias_sums(const void *context, int first, int end, void *scratch
     }
 }
 
+static void add_table_sums(const void *context, int first, int end, void *scratch)
+{
+    (void)scratch;
+    const AttentionGrad *job = context;
+    const Matrix grad = job->args->relative_positions_grad;
+    for (int number = 0; number < job->table_sums.rows; number++)
+        add_floats(matrix_at(grad, first, 0), matrix_at(job->table_sums, number, first * grad.columns),
+                   (end - first) * grad.columns);
+}
+
 static void attention_grad_heads(const void *context, int first, int end, void *scratch)
 {
     const AttentionGrad *job = context;
@@ -286,7 +365,12 @@ static void attention_grad_heads(const void *context, int first, int end, void *
         Head head = head_at(scratch, &args->forward, number);
         if (job->bias_sums)
             head.bias_grad = memset(bias_sums_of(job, number), 0, (2 * head.segment.keys - 1) * sizeof(float));
+        if (job->table_sums.data)
+            head.table_grad = head.by_offset + QUERY_BLOCK * head.offset_span;
         attend_backward(&head, args);
+        if (job->table_sums.data)
+            store_rows(matrix_dense(matrix_at(job->table_sums, number, 0), head.offsets, head.size, TYPE_F32),
+                       head.table_grad, head.width, 1, false);
     }
 }
 
@@ -296,10 +380,16 @@ static void attention_grad(Device *device, const AttentionGradArgs *args)
     AttentionGrad job = {args};
     if (args->position_bias_grad.data)
         job.bias_sums = cpu_shared_scratch(device, forward->ranges.count * matrix_bytes(args->position_bias_grad));
-    cpu_parallel(device, forward->ranges.count * forward->heads, heads_per_task(device, forward),
-                 scratch_bytes(forward), attention_grad_heads, &job);
+    const Matrix table_grad = args->relative_positions_grad;
+    const int heads = forward->ranges.count * forward->heads;
+    if (table_grad.data)
+        job.table_sums = matrix_dense(cpu_shared_scratch(device, heads * matrix_bytes(table_grad)), heads,
+                                      table_grad.rows * table_grad.columns, TYPE_F32);
+    cpu_parallel(device, heads, heads_per_task(device, forward), scratch_bytes(forward), attention_grad_heads, &job);
     if (job.bias_sums)
         cpu_parallel(device, forward->heads, 1, 0, add_bias_sums, &job);
+    if (job.table_sums.data)
+        cpu_parallel(device, table_grad.rows, PRODUCT_ROWS, 0, add_table_sums, &job);
 }
 
 void ISA_NAME(fill_attention)(Kernels *kernels)

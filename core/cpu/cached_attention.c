@@ -44,12 +44,42 @@ static ALWAYS_INLINE void score_head(const Query *q, int head, bool fast)
     }
 }
 
+/* The keys up to and including this one all have the first row of relative positions that the query uses. */
+static int last_far_key(const Query *q)
+{
+    return MAX(q->keys - 1 - q->args->relative_positions.rows / 2, 0);
+}
+
+static Row relative_position(const Query *q, int key)
+{
+    const Matrix table = q->args->relative_positions;
+    return row_of(table, table.rows / 2 + key - (q->keys - 1));
+}
+
+/* One vector of the relative positions, mixed by a head's weights. */
+static Vec mix_relative_positions(const Query *q, const float *weights, int column)
+{
+    const int far = last_far_key(q);
+    float far_weight = 0;
+    for (int key = 0; key <= far; key++)
+        far_weight += weights[key];
+    Vec sum = row_load(relative_position(q, far), column) * far_weight;
+    for (int key = far + 1; key < q->keys; key++)
+        sum = vec_fma(vec_splat(weights[key]), row_load(relative_position(q, key), column), sum);
+    return sum;
+}
+
 static ALWAYS_INLINE void mix_vectors(const Query *q, int head, int column, int vectors, bool fast)
 {
     const Matrix values = q->args->values;
     const float *weights = q->weights + head * q->span;
     const int end = (head + 1) * q->head_size;
     Vec sums[MAX_VALUE_VECTORS] = {0};
+    if (q->args->relative_positions.data) {
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[v] = mix_relative_positions(q, weights, column - head * q->head_size + v * LANES);
+    }
     for (int k = 0; k < q->keys; k++) {
         UNROLL
         for (int v = 0; v < vectors; v++)
@@ -82,6 +112,18 @@ static void add_position_bias(const Query *q)
             q->weights[h * q->span + k] += *bias++;
 }
 
+static void add_relative_scores(const Query *q, int head)
+{
+    const Row query = row_of(matrix_columns(q->args->queries, head * q->head_size, q->head_size), q->row);
+    for (int key = last_far_key(q), done = 0; key < q->keys; key++) {
+        Vec sum = {0};
+        for (int i = 0; i < q->head_size; i += LANES)
+            sum = vec_fma(row_load(query, i), row_load(relative_position(q, key), i), sum);
+        for (const float score = vec_sum(sum) * q->args->scale; done <= key; done++)
+            q->weights[head * q->span + done] += score;
+    }
+}
+
 /* Each stage runs over all of the heads, so that their dependency chains overlap. */
 static ALWAYS_INLINE void attend(const Query *q, bool fast)
 {
@@ -90,6 +132,8 @@ static ALWAYS_INLINE void attend(const Query *q, bool fast)
         score_head(q, h, fast);
     if (args->position_bias.data)
         add_position_bias(q);
+    for (int h = 0; h < args->heads && args->relative_positions.data; h++)
+        add_relative_scores(q, h);
     for (int h = 0; h < args->heads; h++)
         softmax_padded(q->weights + h * q->span, q->keys, q->span);
     for (int h = 0; h < args->heads && args->weights.data; h++)

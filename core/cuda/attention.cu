@@ -8,11 +8,13 @@
 static constexpr int ROW_LANES = 4;                  /* that share a row of scores */
 static constexpr size_t MAX_SCORE_BYTES = 128 << 20; /* beyond this, heads are split over several launches */
 
-/* Where a launch keeps its scores: matrices of [all queries, max_keys], one under the other. */
+/* Where a launch keeps its scores: matrices with a row for every query, one under the other. */
 struct Workspace {
     Matrix scores;
     int first_head;
-    Matrix bias_sums; /* optional: a row for each segment, with its share of the position bias's gradient */
+    /* Optional. The position bias's gradient with a row for each segment, or that of the relative positions with a row
+     * for each head of each segment. */
+    Matrix position_sums;
 };
 
 struct Head {
@@ -41,6 +43,22 @@ struct Head {
         const Matrix &all = workspace.scores;
         float *corner = address<float>(all, segment.first_query, 0) + (size_t)number * all.rows * all.stride;
         return {corner, segment.queries, segment.keys, all.stride, TYPE_F32};
+    }
+
+    /* [queries, rows of the relative positions]. These follow the `each` matrices of scores that every head has. */
+    __device__ Matrix by_offset(const AttentionArgs &args, const Workspace &workspace, int each) const
+    {
+        Matrix matrix = scores(workspace, each * gridDim.y + blockIdx.y);
+        matrix.columns = args.relative_positions.rows;
+        return matrix;
+    }
+
+    /* [queries, size]. These follow all the matrices by offset. */
+    __device__ Matrix sums(const Workspace &workspace, int each) const
+    {
+        Matrix matrix = scores(workspace, (each + 1) * gridDim.y + blockIdx.y);
+        matrix.columns = size;
+        return matrix;
     }
 };
 
@@ -103,18 +121,68 @@ DEVICE void for_score_rows(const AttentionArgs &args, const Head &head, Matrix s
     __syncthreads();
 }
 
+/* Adds to the score of each query and key the product of the query's row with their relative position. It needs a
+ * barrier after it. */
+DEVICE void add_relative_scores(Panels &panels, Matrix scores, Matrix rows, Matrix table, Matrix by_offset)
+{
+    block_multiply<AS_STORED, TRANSPOSED>(panels, by_offset, rows, table, false);
+    __syncthreads();
+    for (int i = threadIdx.x; i < scores.rows * scores.columns; i += TILE_THREADS) {
+        const int query = i / scores.columns, key = i % scores.columns;
+        *address<float>(scores, query, key) +=
+            *address<float>(by_offset, query, MIN(MAX(table.rows / 2 + key - query, 0), table.rows - 1));
+    }
+}
+
+/* Sums each query's weights by the row of their relative position, between two barriers. */
+DEVICE void sum_by_offset(Matrix by_offset, Matrix weights)
+{
+    __syncthreads();
+    for (int i = threadIdx.x; i < by_offset.rows * by_offset.columns; i += TILE_THREADS) {
+        const int query = i / by_offset.columns, row = i % by_offset.columns, own = query + row - by_offset.columns / 2;
+        const int end = row == by_offset.columns - 1 ? weights.columns : MIN(own + 1, weights.columns);
+        float sum = 0;
+        for (int key = row == 0 ? 0 : MAX(own, 0); key < end; key++)
+            sum += *address<float>(weights, query, key);
+        *address<float>(by_offset, query, row) = sum;
+    }
+    __syncthreads();
+}
+
+/* result = weights * (rows + their relative positions). It is summed in float32 `sums`, so that it is rounded once. It
+ * leaves the weights' sums in `by_offset`. */
+DEVICE void mix_relative(Panels &panels, Matrix result, Matrix weights, Matrix rows, Matrix table, Matrix by_offset,
+                         Matrix sums, bool accumulate)
+{
+    sum_by_offset(by_offset, weights);
+    block_multiply<AS_STORED, AS_STORED>(panels, sums, weights, rows, false);
+    block_multiply<AS_STORED, AS_STORED>(panels, sums, by_offset, table, true);
+    __syncthreads();
+    const int quads = DIVIDE_UP(sums.columns, 4);
+    for (int i = threadIdx.x; i < sums.rows * quads; i += TILE_THREADS)
+        put(result, i / quads, i % quads * 4, load(sums, i / quads, i % quads * 4), accumulate);
+}
+
 static __global__ void __launch_bounds__(TILE_THREADS) attention_kernel(AttentionArgs args, Workspace workspace)
 {
     __shared__ Panels panels;
     const Head head(args, workspace);
     const Matrix weights = head.scores(workspace, blockIdx.y);
     block_multiply<AS_STORED, TRANSPOSED>(panels, weights, head.by_query(args.queries), head.by_key(args.keys), false);
+    const Matrix &table = args.relative_positions;
+    if (table.data)
+        add_relative_scores(panels, weights, head.by_query(args.queries), table, head.by_offset(args, workspace, 1));
     for_score_rows(args, head, weights, [&](const ScoreRow &row) {
         const Softmax softmax = row.softmax();
         row.for_own_keys(
             [&](int key) { store(weights, row.query, key, probabilities(softmax, row.logits(key)) * row.kept(key)); });
     });
-    block_multiply<AS_STORED, AS_STORED>(panels, head.by_query(args.output), weights, head.by_key(args.values), false);
+    const Matrix output = head.by_query(args.output), values = head.by_key(args.values);
+    if (table.data)
+        mix_relative(panels, output, weights, values, table, head.by_offset(args, workspace, 1),
+                     head.sums(workspace, 1), false);
+    else
+        block_multiply<AS_STORED, AS_STORED>(panels, output, weights, values, false);
 }
 
 /* Turns the row's scores into its weights after dropout, and the gradient of those into that of the scores. */
@@ -146,6 +214,24 @@ DEVICE void sum_diagonals(const AttentionArgs &args, const Head &head, Matrix gr
     }
 }
 
+/* The gradients of the queries and of the table, which has one from its use as keys and one from that as values. */
+DEVICE void relative_positions_backward(Panels &panels, const AttentionGradArgs &args, const Workspace &workspace,
+                                        Matrix weights, Matrix grads)
+{
+    const AttentionArgs &forward = args.forward;
+    const Head head(forward, workspace);
+    const Matrix by_offset = head.by_offset(forward, workspace, 2);
+    mix_relative(panels, head.by_query(args.query_grad), grads, head.by_key(forward.keys), forward.relative_positions,
+                 by_offset, head.sums(workspace, 2), args.accumulate);
+    if (!args.relative_positions_grad.data)
+        return;
+    Matrix sums = args.relative_positions_grad;
+    sums.data = address<float>(workspace.position_sums, blockIdx.x * forward.heads + head.index, 0);
+    block_multiply<TRANSPOSED, AS_STORED>(panels, sums, by_offset, head.by_query(forward.queries), false);
+    sum_by_offset(by_offset, weights);
+    block_multiply<TRANSPOSED, AS_STORED>(panels, sums, by_offset, head.by_query(forward.output), true);
+}
+
 static __global__ void __launch_bounds__(TILE_THREADS)
     attention_grad_kernel(AttentionGradArgs args, Workspace workspace)
 {
@@ -157,26 +243,36 @@ static __global__ void __launch_bounds__(TILE_THREADS)
     const Matrix output_grad = head.by_query(forward.output);
     block_multiply<AS_STORED, TRANSPOSED>(panels, weights, queries, keys, false);
     block_multiply<AS_STORED, TRANSPOSED>(panels, grads, output_grad, head.by_key(forward.values), false);
+    const Matrix &table = forward.relative_positions;
+    if (table.data) {
+        add_relative_scores(panels, weights, queries, table, head.by_offset(forward, workspace, 2));
+        __syncthreads();
+        add_relative_scores(panels, grads, output_grad, table, head.by_offset(forward, workspace, 2));
+    }
     for_score_rows(forward, head, weights, [&](const ScoreRow &row) { softmax_backward(row, grads); });
-    if (workspace.bias_sums.data)
-        sum_diagonals(forward, head, grads, workspace.bias_sums);
-    block_multiply<AS_STORED, AS_STORED>(panels, head.by_query(args.query_grad), grads, keys, args.accumulate);
+    if (args.position_bias_grad.data)
+        sum_diagonals(forward, head, grads, workspace.position_sums);
+    if (table.data)
+        relative_positions_backward(panels, args, workspace, weights, grads);
+    else
+        block_multiply<AS_STORED, AS_STORED>(panels, head.by_query(args.query_grad), grads, keys, args.accumulate);
     block_multiply<TRANSPOSED, AS_STORED>(panels, head.by_key(args.key_grad), grads, queries, args.accumulate);
     block_multiply<TRANSPOSED, AS_STORED>(panels, head.by_key(args.value_grad), weights, output_grad, args.accumulate);
 }
 
 template <typename Args>
 static void launch_by_heads(Gpu *gpu, void (*kernel)(Args, Workspace), const Args &args, const AttentionArgs &forward,
-                            int matrices_each, Matrix bias_sums)
+                            int matrices_each, Matrix position_sums)
 {
-    const int keys = forward.ranges.max_keys;
-    Matrix scores = {nullptr, forward.queries.rows, keys, ROUND_UP(keys, 8), TYPE_F32};
-    const size_t head_bytes = matrices_each * matrix_bytes(scores);
+    const Matrix table = forward.relative_positions;
+    const int columns = MAX(forward.ranges.max_keys, MAX(table.rows, table.columns));
+    Matrix scores = {nullptr, forward.queries.rows, columns, ROUND_UP(columns, 8), TYPE_F32};
+    const size_t head_bytes = (matrices_each + (table.data ? 2 : 0)) * matrix_bytes(scores);
     const int at_once = (int)MIN(MAX(MAX_SCORE_BYTES / head_bytes, (size_t)1), (size_t)forward.heads);
     scores.data = gpu_scratch(gpu, SCRATCH_SUMS, at_once * head_bytes);
     for (int first = 0; first < forward.heads; first += at_once)
         launch(gpu, kernel, dim3(forward.ranges.count, MIN(at_once, forward.heads - first)), TILE_THREADS, args,
-               Workspace{scores, first, bias_sums});
+               Workspace{scores, first, position_sums});
 }
 
 static void attention(Device *device, const AttentionArgs *args)
@@ -187,14 +283,15 @@ static void attention(Device *device, const AttentionArgs *args)
 static void attention_grad(Device *device, const AttentionGradArgs *args)
 {
     Gpu *gpu = gpu_of(device);
-    const Matrix bias_grad = args->position_bias_grad;
+    const bool is_bias = args->position_bias_grad.data != nullptr;
+    const Matrix grad = is_bias ? args->position_bias_grad : args->relative_positions_grad;
+    const int shares = args->forward.ranges.count * (is_bias ? 1 : args->forward.heads);
     Matrix sums = {};
-    if (bias_grad.data)
-        sums = gpu_scratch_matrix(gpu, SCRATCH_OPERAND, args->forward.ranges.count, bias_grad.rows * bias_grad.columns,
-                                  TYPE_F32);
+    if (grad.data)
+        sums = gpu_scratch_matrix(gpu, SCRATCH_OPERAND, shares, grad.rows * grad.columns, TYPE_F32);
     launch_by_heads(gpu, attention_grad_kernel, *args, args->forward, 2, sums);
-    if (bias_grad.data)
-        add_column_sums(gpu, PlainTerms{{static_cast<float *>(bias_grad.data)}, sums}, sums.rows, sums.columns);
+    if (grad.data)
+        add_column_sums(gpu, PlainTerms{{static_cast<float *>(grad.data)}, sums}, sums.rows, sums.columns);
 }
 
 void fill_attention(Kernels *kernels)

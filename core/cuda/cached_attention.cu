@@ -10,6 +10,7 @@ struct CacheView {
     Matrix keys, values;
     const int32_t *rows;
     int count;
+    Matrix relative_positions; /* optional */
 
     /* Fetches the same quad of four keys or values, GROUPS apart. */
     __device__ void fetch_four(const Matrix &cache, int first, int column, uint4 fetched[4]) const
@@ -19,6 +20,15 @@ struct CacheView {
             found[i] = first + i * GROUPS < count ? rows[first + i * GROUPS] : cache.rows;
         EACH_OF_QUAD (i)
             fetched[i] = fetch(cache, found[i], column);
+    }
+
+    /* A fetched quad of a key or a value, with its relative position added. */
+    __device__ Quad placed(uint4 fetched, DataType type, int key, int column) const
+    {
+        const Quad quad = widen(fetched, type);
+        if (!relative_positions.data)
+            return quad;
+        return quad + load(relative_positions, MAX(relative_positions.rows / 2 + key - (count - 1), 0), column);
     }
 };
 
@@ -32,7 +42,7 @@ DEVICE void score_keys(const CacheView &view, Matrix query, float scale, float *
             view.fetch_four(view.keys, first, column, fetched);
             const Quad features = load(query, 0, column);
             EACH_OF_QUAD (i)
-                dots[i] += sum_of(features * widen(fetched[i], view.keys.type));
+                dots[i] += sum_of(features * view.placed(fetched[i], view.keys.type, first + i * GROUPS, column));
         }
         EACH_OF_QUAD (i) {
             const float dot = warp_reduce<KEY_LANES>(dots[i], Add());
@@ -74,7 +84,8 @@ DEVICE void mix_values(const CacheView &view, const float *weights, Matrix outpu
             view.fetch_four(view.values, first, edge + 4 * lane, fetched);
             EACH_OF_QUAD (i)
                 if (first + i * GROUPS < view.count)
-                    sum = sum + splat(weights[first + i * GROUPS]) * widen(fetched[i], view.values.type);
+                    sum = sum + splat(weights[first + i * GROUPS]) *
+                                    view.placed(fetched[i], view.values.type, first + i * GROUPS, edge + 4 * lane);
         }
         sums[group][lane] = sum;
         __syncthreads();
@@ -94,7 +105,7 @@ static __global__ void __launch_bounds__(THREADS) cached_attention_kernel(Attent
     const int head = blockIdx.y, size = args.queries.columns / args.heads;
     const CacheView view = {window(args.keys, 0, args.keys.rows, head * size, size),
                             window(args.values, 0, args.values.rows, head * size, size),
-                            args.ranges.key_rows + segment.first_key, segment.keys};
+                            args.ranges.key_rows + segment.first_key, segment.keys, args.relative_positions};
     for (int query = blockIdx.z; query < segment.queries; query += gridDim.z) {
         const int row = segment.first_query + query;
         float *weights = address<float>(args.weights, row, head * args.ranges.max_keys);

@@ -20,6 +20,8 @@ static void append_side(Buffer *bytes, const PreprocessJob *job, Side side, cons
                    job->vocab.min_frequency[side]);
     buffer_append_sized(bytes, rules->subwords.bytes);
     buffer_append_sized(bytes, rules->prefix);
+    if (job->vocab.specials[side])
+        buffer_append_sized(bytes, span_of(job->vocab.specials[side]));
     vocab_save(job->given ? codec_vocab(job->given, side) : listed->tokens, bytes);
     append_numbers(bytes, listed->counts, listed->counted);
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {

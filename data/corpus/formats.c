@@ -104,7 +104,7 @@ bool formats_check_pieces(const CorpusText *corpus, const TextBlock *block, Side
     if (kind == TOKENIZER_WORDS)
         return true;
     if (corpus->pretokenized)
-        return kind == TOKENIZER_BPE || marked || !words ||
+        return kind == TOKENIZER_BPE || kind == TOKENIZER_ONMT || marked || !words ||
                fail(err,
                     "%s: is raw text, and the model reads pieces; give this corpus the sentencepiece "
                     "transform" OR_SKIP_CHECKS,

@@ -144,6 +144,8 @@ static Codec *build_vocabularies(Work *work, Error *err)
         counters[side] = job->vocab.path[side] ? &work->listed[side] : &ingest_token_table(work->ingest, side)->types;
         for (int i = 0; i < job->corpus_count; i++)
             tokenizer_split_text(NULL, job->corpora[i].prefix[side], &prefixes[side]);
+        if (job->vocab.specials[side])
+            tokenizer_split_text(NULL, span_of(job->vocab.specials[side]), &prefixes[side]);
         vocabs[side] = vocab_build(&job->vocab, side, counters[side], buffer_span(&prefixes[side]));
         log_info(" * %s vocab size: %d.", side_option(side), vocab_size(vocabs[side]));
     }

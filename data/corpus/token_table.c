@@ -16,6 +16,7 @@ bool token_table_open(TokenTable *table, const TextRules *rules, Error *err)
 {
     *table = (TokenTable){NULL, rules->fold_case, rules->truncation, counter_create(), counter_create()};
     push(&table->piece_ends, 0);
+    push(&table->first_ends, 0);
     return tokenizer_create(rules->subwords, &table->tokenizer, err);
 }
 
@@ -26,6 +27,8 @@ void token_table_free(TokenTable *table)
     counter_free(&table->words);
     free(table->pieces.items);
     free(table->piece_ends.items);
+    free(table->first_pieces.items);
+    free(table->first_ends.items);
     free(table->prefix.items);
     line_sample_free(&table->sample);
 }
@@ -124,6 +127,15 @@ void token_table_scan(const TokenTable *table, Span text, int count, BlockSide *
     tokenize_new_words(table, block);
 }
 
+static void intern_first_pieces(TokenTable *table, Span pieces)
+{
+    AUTO(buffer_free) Buffer first = {0};
+    buffer_append(&first, pieces);
+    tokenizer_begin_line(table->tokenizer, &first, 0);
+    intern_pieces(table, buffer_span(&first), &table->first_pieces);
+    push(&table->first_ends, (int32_t)table->first_pieces.count);
+}
+
 void token_table_add_new(TokenTable *table, BlockSide *block)
 {
     RESERVE(block->new_ids.items, block->new_ids.capacity, block->new_words.counted);
@@ -143,6 +155,8 @@ void token_table_add_new(TokenTable *table, BlockSide *block)
             intern_pieces(table, pieces, &table->pieces);
             REQUIRE(table->pieces.count <= INT32_MAX);
             push(&table->piece_ends, (int32_t)table->pieces.count);
+            if (tokenizer_marks_line_start(table->tokenizer))
+                intern_first_pieces(table, pieces);
         }
     }
 }
@@ -162,8 +176,11 @@ int token_table_encode(const TokenTable *table, BlockSide *block, int line)
             continue;
         }
         push(&block->kept_words, id);
-        for (int32_t piece = table->piece_ends.items[id]; piece < table->piece_ends.items[id + 1]; piece++)
-            push(types, table->pieces.items[piece]);
+        const bool is_first = table->first_pieces.count && i == block->line_starts[line];
+        const int32_t *pieces = is_first ? table->first_pieces.items : table->pieces.items;
+        const int32_t *ends = is_first ? table->first_ends.items : table->piece_ends.items;
+        for (int32_t piece = ends[id]; piece < ends[id + 1]; piece++)
+            push(types, pieces[piece]);
     }
     types->count = MIN(types->count, end);
     return (int)(types->count - start);

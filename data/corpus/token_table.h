@@ -18,10 +18,11 @@ typedef struct TokenTable {
     bool fold_case;
     int truncation;
     Counter types;
-    Counter words;             /* those that went through the tokenizer */
-    IdList pieces, piece_ends; /* word w has the types pieces[piece_ends[w]] up to pieces[piece_ends[w + 1]] */
-    bool tokenizing;           /* the current corpus's words are in `words`, and not types themselves */
-    IdList prefix;             /* the current corpus's */
+    Counter words;                   /* those that went through the tokenizer */
+    IdList pieces, piece_ends;       /* word w has the types pieces[piece_ends[w]] up to pieces[piece_ends[w + 1]] */
+    IdList first_pieces, first_ends; /* the same at the start of a line; empty unless the tokenizer marks that */
+    bool tokenizing;                 /* the current corpus's words are in `words`, and not types themselves */
+    IdList prefix;                   /* the current corpus's */
     LineSample sample;
     bool use_fallback;  /* words are tokenised by fallback_split */
     const Vocab *known; /* fallback_split's vocabulary; NULL if it has yet to be built */

@@ -16,6 +16,7 @@ typedef struct VocabRules {
     int size[SIDE_COUNT], min_frequency[SIDE_COUNT];
     const char *path[SIDE_COUNT];     /* a file that takes the place of the counts, or NULL */
     const char *encoding[SIDE_COUNT]; /* of those files, as in ReadOptions */
+    const char *specials[SIDE_COUNT]; /* more special tokens, between spaces, or NULL */
 } VocabRules;
 
 /* Reads one side's vocabulary file, with artificial counts that preserve its order. */

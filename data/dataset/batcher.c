@@ -146,14 +146,14 @@ static bool same_batching(const BatchConfig *a, const BatchConfig *b)
            a->pool_pairs == b->pool_pairs;
 }
 
-static Batcher *open_batcher(const Dataset *dataset, const Codec *codec, const BatchConfig *config, ReadMode mode,
-                             uint64_t seed, Span position, Error *err)
+static Batcher *open_batcher(const Dataset *dataset, const Codec *codec, const BatchConfig *config,
+                             const AugmentConfig *augment, ReadMode mode, uint64_t seed, Span position, Error *err)
 {
     REQUIRE(config->size > 0 && config->multiple >= 0 && config->pool_factor >= 0 && config->pool_pairs >= 0);
     Batcher *batcher = mem_alloc(1, sizeof *batcher);
     /* Dropout derives its keys from the same seed. */
     seed = span_hash(span_of("batches"), seed);
-    *batcher = (Batcher){windows_open(dataset, codec, mode, seed, err), mode, *config, seed};
+    *batcher = (Batcher){windows_open(dataset, codec, augment, mode, seed, err), mode, *config, seed};
     bool ok = batcher->source && (!position.size || read_position(batcher, position, err));
     if (!batcher->stage_count || !same_batching(&batcher->stages[batcher->stage_count - 1].config, config))
         add_stage(batcher, (Stage){*config});
@@ -165,15 +165,16 @@ static Batcher *open_batcher(const Dataset *dataset, const Codec *codec, const B
     return batcher;
 }
 
-Batcher *batcher_open_training(const Dataset *dataset, const Codec *codec, const BatchConfig *config, uint64_t seed,
-                               Span position, Error *err)
+Batcher *batcher_open_training(const Dataset *dataset, const Codec *codec, const BatchConfig *config,
+                               const AugmentConfig *augment, uint64_t seed, Span position, Error *err)
 {
-    return open_batcher(dataset, codec, config, config->single_pass ? READ_ONCE : READ_ENDLESSLY, seed, position, err);
+    return open_batcher(dataset, codec, config, augment, config->single_pass ? READ_ONCE : READ_ENDLESSLY, seed,
+                        position, err);
 }
 
 Batcher *batcher_open_validation(const Dataset *dataset, const Codec *codec, const BatchConfig *config, Error *err)
 {
-    return open_batcher(dataset, codec, config, READ_VALIDATION, 0, (Span){0}, err);
+    return open_batcher(dataset, codec, config, NULL, READ_VALIDATION, 0, (Span){0}, err);
 }
 
 void batcher_close(Batcher *batcher)

@@ -133,6 +133,11 @@ static Corpus *find_training_corpus(Dataset *dataset, const char *id, Error *err
     return NULL;
 }
 
+void dataset_spare(Dataset *dataset, int corpus, unsigned augmentations)
+{
+    dataset->corpora[corpus].spared = augmentations;
+}
+
 bool dataset_select(Dataset *dataset, const char *const *ids, const int *weights, int count, Error *err)
 {
     for (int i = 0; i < dataset->manifest.corpus_count; i++)

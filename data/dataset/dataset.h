@@ -27,7 +27,10 @@ typedef struct Corpus {
     int64_t pairs, tokens;
     Frame *frames;
     size_t frame_count;
+    unsigned spared; /* a bit for each Augmentation that it does not get */
 } Corpus;
 
 const Corpus *dataset_corpora(const Dataset *dataset, int *count);
+/* Sets `spared` of one of those. */
+void dataset_spare(Dataset *dataset, int corpus, unsigned augmentations);
 const Manifest *dataset_manifest(const Dataset *dataset);

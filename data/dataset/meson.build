@@ -1,4 +1,5 @@
 library_sources += files(
+  'augment.c',
   'batch_plan.c',
   'batcher.c',
   'dataset.c',

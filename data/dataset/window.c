@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
+#include "data/dataset/augment.h"
 
 /* Checkpoints store window numbers, so these values must never change. */
 enum { WINDOW_PAIRS = 1 << 17, WINDOW_TOKENS = 1 << 23, MAX_WEIGHT_SUM = 1 << 20 };
@@ -13,8 +14,9 @@ struct WindowSource {
     uint64_t seed;
     int32_t *id_of_type[SIDE_COUNT];
     size_t type_count[SIDE_COUNT];
-    int64_t per_epoch; /* windows in an epoch; each has an equal part of every corpus */
-    int64_t repeats;   /* in a weighted mix, a window has repeats x weight pairs of each corpus; otherwise 0 */
+    int64_t per_epoch;    /* windows in an epoch; each has an equal part of every corpus */
+    int64_t repeats;      /* in a weighted mix, a window has repeats x weight pairs of each corpus; otherwise 0 */
+    Augmenter *augmenter; /* optional */
 };
 
 static bool check_rules(const Codec *own, const Codec *codec, Error *err)
@@ -58,7 +60,8 @@ static bool size_windows(WindowSource *source, Error *err)
            fail(err, "there is nothing to train on: every corpus is empty or has the weight 0");
 }
 
-WindowSource *windows_open(const Dataset *dataset, const Codec *codec, ReadMode mode, uint64_t seed, Error *err)
+WindowSource *windows_open(const Dataset *dataset, const Codec *codec, const AugmentConfig *augment, ReadMode mode,
+                           uint64_t seed, Error *err)
 {
     int count;
     const Corpus *corpora = dataset_corpora(dataset, &count);
@@ -73,6 +76,7 @@ WindowSource *windows_open(const Dataset *dataset, const Codec *codec, ReadMode 
     }
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         map_types(source, codec, side, buffer_span(&dataset_manifest(dataset)->types[side]));
+    source->augmenter = augmenter_create(augment, codec);
     return source;
 }
 
@@ -80,6 +84,7 @@ void windows_close(WindowSource *source)
 {
     if (!source)
         return;
+    augmenter_free(source->augmenter);
     free(source->corpora);
     free(source->id_of_type[SOURCE]);
     free(source->id_of_type[TARGET]);
@@ -158,12 +163,58 @@ static bool add_corpus(Window *window, const WindowSource *source, const Corpus 
     return true;
 }
 
+/* Shards do not record a corpus's prefix, but it is among the tokens that all of its sentences begin with. */
+static int common_prefix(const Window *window, size_t first, Side side)
+{
+    const Pair *pairs = window->pairs;
+    int length = pairs[first].length[side];
+    for (size_t i = first + 1; i < window->pair_count && length; i++) {
+        const int32_t *a = window->ids + pairs[first].start[side], *b = window->ids + pairs[i].start[side];
+        int same = 0;
+        while (same < MIN(length, pairs[i].length[side]) && a[same] == b[same])
+            same++;
+        length = same;
+    }
+    return length;
+}
+
+/* Rewrites the pairs from `first` on, which are one corpus's. Their ids end the window's. */
+static void augment_corpus(Window *window, const WindowSource *source, const Corpus *corpus, size_t first,
+                           int64_t number)
+{
+    const int prefixes[] = {common_prefix(window, first, SOURCE), common_prefix(window, first, TARGET)};
+    const uint64_t key = random_derive(span_hash(span_of("augmentation"), source->seed), number);
+    const size_t base = window->pairs[first].start[SOURCE];
+    AUTO_FREE int32_t *original = mem_alloc(window->id_count - base, sizeof *original);
+    memcpy(original, window->ids + base, (window->id_count - base) * sizeof *original);
+    window->id_count = base;
+    for (size_t i = first; i < window->pair_count; i++) {
+        Pair *pair = &window->pairs[i];
+        AugmentedSentence sentences[SIDE_COUNT];
+        for (Side side = SOURCE; side < SIDE_COUNT; side++)
+            sentences[side] =
+                (AugmentedSentence){original + (pair->start[side] - base), pair->length[side], prefixes[side]};
+        augment_pair(source->augmenter, sentences, corpus->spared, random_derive(key, i));
+        for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+            pair->start[side] = window->id_count;
+            pair->length[side] = sentences[side].length;
+            RESERVE(window->ids, window->id_capacity, window->id_count + pair->length[side]);
+            for (int token = 0; token < pair->length[side]; token++)
+                window->ids[window->id_count++] = sentences[side].ids[token];
+        }
+    }
+}
+
 bool window_load(Window *window, const WindowSource *source, int64_t number, Error *err)
 {
     window->id_count = window->pair_count = 0;
-    for (int i = 0; i < source->corpus_count && number < windows_count(source); i++)
+    for (int i = 0; i < source->corpus_count && number < windows_count(source); i++) {
+        const size_t first = window->pair_count;
         if (!add_corpus(window, source, &source->corpora[i], number, err))
             return false;
+        if (source->augmenter && window->pair_count > first)
+            augment_corpus(window, source, &source->corpora[i], first, number);
+    }
     return true;
 }
 

@@ -2,6 +2,7 @@
  * number, not on the batch size, so resuming loads it directly. */
 #pragma once
 
+#include "data/dataset/augment_config.h"
 #include "data/dataset/dataset.h"
 
 typedef enum ReadMode {
@@ -12,8 +13,10 @@ typedef enum ReadMode {
 
 typedef struct WindowSource WindowSource;
 
-/* Fails if there is nothing to train on, or if `codec` tokenises differently from the one that made the shards. */
-WindowSource *windows_open(const Dataset *dataset, const Codec *codec, ReadMode mode, uint64_t seed, Error *err);
+/* Fails if there is nothing to train on, or if `codec` tokenises differently from the one that made the shards.
+ * `augment` is optional. */
+WindowSource *windows_open(const Dataset *dataset, const Codec *codec, const AugmentConfig *augment, ReadMode mode,
+                           uint64_t seed, Error *err);
 void windows_close(WindowSource *source);
 int64_t windows_count(const WindowSource *source);
 
@@ -33,5 +36,6 @@ typedef struct Window {
     Buffer frame;
 } Window;
 
+/* One thread at a time for each source. */
 bool window_load(Window *window, const WindowSource *source, int64_t number, Error *err);
 void window_free(Window *window);

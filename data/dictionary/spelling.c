@@ -20,12 +20,6 @@ static inline int32_t take(Span *rest)
     return is_ascii ? bytes[0] : (bytes[0] & 0x1f) << 6 | (bytes[1] & 0x3f);
 }
 
-void spelling_append_character(Buffer *text, int32_t character)
-{
-    uint8_t bytes[4];
-    buffer_append(text, (Span){(const char *)bytes, utf8proc_encode_char(character, bytes)});
-}
-
 /* Accented letters, from À to the end of Latin Extended-B. */
 static inline bool is_latin_letter(int32_t c)
 {
@@ -190,7 +184,7 @@ void spelling_append_plain(Buffer *plain, Span text)
         Span ahead = text;
         if (is_cyrillic_letter(previous) || (ahead.size && is_cyrillic_letter(take(&ahead))))
             c = unstressed(c);
-        spelling_append_character(&bare, previous = c);
+        text_append_character(&bare, previous = c);
     }
     nfc_append(plain, buffer_span(&bare));
 }
@@ -292,7 +286,7 @@ void spelling_append_capitalized(Buffer *out, Span text, Capitals capitals)
         if (c == u'ß')
             buffer_append(out, span_of("SS"));
         else
-            spelling_append_character(out, utf8proc_toupper(c));
+            text_append_character(out, utf8proc_toupper(c));
         if (capitals == CAPITALS_FIRST && is_in_words(c))
             break;
     }

@@ -20,8 +20,6 @@ typedef enum WritingScript {
 
 typedef enum Capitals { CAPITALS_NONE, CAPITALS_FIRST, CAPITALS_ALL } Capitals;
 
-void spelling_append_character(Buffer *text, int32_t character);
-
 /* Takes the next word off `rest`, or returns false. A word is letters and digits, with any single hyphens, apostrophes
  * and dots between them. Tags such as <unk> and <i>, entities such as &quot; and web addresses hold no words. */
 bool spelling_next_word(Span *rest, Span *word);

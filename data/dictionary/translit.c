@@ -39,6 +39,6 @@ void translit_append(Buffer *latin, Span word, const char *language)
         if (find_spelling(own, lower, &spelling) || find_spelling(common, lower, &spelling))
             spelling_append_capitalized(latin, spelling, letter == lower ? CAPITALS_NONE : capitals);
         else
-            spelling_append_character(latin, letter);
+            text_append_character(latin, letter);
     }
 }

@@ -276,11 +276,25 @@ static Matrix position_bias(CaseRun *t, const AttentionArgs *args)
     return matrix_dense(case_vector(t, offsets * args->heads, 1), offsets, args->heads, TYPE_F32);
 }
 
-static void check_biased_attention(CaseRun *t, int cached)
+/* The long sentence reaches past both ends of the table, and the short ones do not. */
+static Matrix relative_positions(CaseRun *t, const AttentionArgs *args)
 {
+    enum { OFFSETS = 7 };
+    const int size = args->queries.columns / args->heads;
+    return matrix_dense(case_vector(t, OFFSETS * size, 1), OFFSETS, size, TYPE_F32);
+}
+
+enum { CACHED = 1, RELATIVE = 2 };
+
+static void check_attention_positions(CaseRun *t, int variant)
+{
+    const bool cached = variant & CACHED;
     AttentionArgs args = attention_args(t, t->shape.rows, t->precision, !cached);
     args.ranges.causal = false;
-    args.position_bias = position_bias(t, &args);
+    if (variant & RELATIVE)
+        args.relative_positions = relative_positions(t, &args);
+    else
+        args.position_bias = position_bias(t, &args);
     if (cached) {
         args.ranges.key_rows = case_permutation(t, t->shape.rows);
         RUN(cached_attention, &args);
@@ -301,6 +315,22 @@ static void check_position_bias_grad(CaseRun *t, int variant)
     args.value_grad = rows_of(t, t->shape.width, t->precision);
     RUN(attention_grad, &args);
     case_record(t, "the position bias's gradient", args.position_bias_grad);
+}
+
+static void check_relative_positions_grad(CaseRun *t, int causal)
+{
+    AttentionGradArgs args = {attention_args(t, t->shape.rows, t->precision, true)};
+    args.forward.ranges.causal = causal;
+    args.forward.dropout = case_dropout(t, t->shape.rows);
+    args.forward.relative_positions = relative_positions(t, &args.forward);
+    args.relative_positions_grad = relative_positions(t, &args.forward);
+    args.query_grad = rows_of(t, t->shape.width, t->precision);
+    args.key_grad = rows_of(t, t->shape.width, t->precision);
+    args.value_grad = rows_of(t, t->shape.width, t->precision);
+    RUN(attention_grad, &args);
+    case_record(t, "the queries' gradient", args.query_grad);
+    case_record(t, "the keys' gradient", args.key_grad);
+    case_record(t, "the relative positions' gradient", args.relative_positions_grad);
 }
 
 static LstmArgs lstm_args(CaseRun *t)
@@ -510,13 +540,16 @@ const Case kernel_cases[] = {
     {"norm_grad, RMS and adding", check_norm_grad, RMS | ADDING},
     {"attention", check_attention, false},
     {"attention, causal", check_attention, true},
-    {"attention, with a position bias", check_biased_attention, false},
+    {"attention, with a position bias", check_attention_positions},
+    {"attention, with relative positions", check_attention_positions, RELATIVE},
     {"attention_grad, adding", check_attention_grad, false},
     {"attention_grad, causal", check_attention_grad, true},
     {"attention_grad, with a position bias", check_position_bias_grad},
+    {"attention_grad, with relative positions", check_relative_positions_grad, false},
     {"cached_attention", check_cached_attention, false},
     {"cached_attention, with weights", check_cached_attention, true},
-    {"cached_attention, with a position bias", check_biased_attention, true},
+    {"cached_attention, with a position bias", check_attention_positions, CACHED},
+    {"cached_attention, with relative positions", check_attention_positions, CACHED | RELATIVE},
     {"lstm", check_lstm, false},
     {"lstm_grad", check_lstm, true},
     {"loss", check_loss, false},

@@ -1,4 +1,5 @@
 library_sources += files(
+  'augment_fields.c',
   'average.c',
   'checkpoint/opt.c',
   'checkpoint/read_training.c',

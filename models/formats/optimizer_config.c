@@ -21,8 +21,9 @@ static bool decays_by_steps(const void *config)
 
 /* Checkpoints store the rows in this order, as they do those of model_spec_fields. */
 const Field optimizer_fields[] = {
-    {"optim", CONFIG(type), "sgd", "the optimiser", .choices = "sgd adam adafactor",
-     .refused_choices = "adagrad adadelta sparseadam fusedadam adamw8bit pagedadamw8bit pagedadamw32bit"},
+    {"optim", CONFIG(type), "sgd", "the optimiser; fusedadam is read as adam", .choices = "sgd adam adafactor",
+     .refused_choices = "adagrad adadelta sparseadam adamw8bit pagedadamw8bit pagedadamw32bit",
+     .choice_alias = "fusedadam adam"},
     {"learning_rate", CONFIG(learning_rate), "1.0",
      "what the schedule multiplies; with -decay_method none the default is 0.001 for Adam and 0.01 for Adafactor"},
     {"max_grad_norm", CONFIG(max_grad_norm), "5", "scale the gradient down to this norm; 0 for no limit"},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
+#include "data/dataset/augment_config.h"
 #include "models/formats/validation.h"
 
 /* SIGNAL stands for every early stop. SCORE is for a step whose validation is among the best. */
@@ -37,4 +38,5 @@ typedef struct RunRecord {
     int segment_count;
     int64_t generation; /* above that of every run under the prefix that this one replaced with -overwrite */
     int recipe;         /* RunRecipe */
+    AugmentConfig augment;
 } RunRecord;

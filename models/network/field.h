@@ -44,6 +44,7 @@ typedef struct Field {
     double min, max;             /* inclusive; a `max` of 0 means no limit */
     const char *choices;         /* an enumeration's spellings, in its order */
     const char *refused_choices; /* OpenNMT-py's other choices */
+    const char *choice_alias;    /* as in Option */
     const char *initial_v3;      /* OpenNMT-py 3.5's default, where it differs */
     const char *shorthand;       /* an option that sets this field on both sides, where it is positive */
 
@@ -54,6 +55,7 @@ typedef struct Field {
      * field carries that version, so that an older reader refuses the file rather than ignore the field. */
     int since;
     int first_ferry_choice; /* if not 0, OpenNMT-py lacks this choice and those after it */
+    bool omitted_if_zero;   /* from files, so that models without it keep the bytes that they had before it was added */
 } Field;
 
 static inline bool field_applies(const Field *field, const void *settings)

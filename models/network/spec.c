@@ -66,6 +66,9 @@ const Field model_spec_fields[] = {
      .initial_v3 = "false", .applies = is_transformer},
     {"norm_eps", SPEC(norm_epsilon), "1e-6", "Transformer: added to the variance in layer normalisation", .max = 1,
      .applies = is_transformer},
+    {"max_relative_positions", SPEC(max_relative_positions), "0",
+     "Transformer: each layer learns relative positions up to this distance, as Shaw et al. do; 0 for none",
+     .max = MAX_POSITIONS, .applies = is_transformer, .omitted_if_zero = true},
     {"no_activation_dropout", SPEC(no_activation_dropout), .applies = is_transformer, .training_only = true,
      .since = 2},
     {"frozen_start_embedding", SPEC(frozen_start_embedding), .applies = is_transformer, .training_only = true,
@@ -133,6 +136,8 @@ static bool check_transformer(const ModelSpec *spec, Error *err)
         return false;
     if (has_position_bias(spec) && !check_position_bias(spec, err))
         return false;
+    if (spec->position_buckets && spec->max_relative_positions)
+        return fail_usage(err, "-position_buckets and -max_relative_positions exclude each other");
     if ((int64_t)spec->heads * spec->head_size > MAX_WIDTH)
         return fail_usage(err, "-heads %d times -head_size %d is more than %d", spec->heads, spec->head_size,
                           MAX_WIDTH);

@@ -56,6 +56,7 @@ typedef struct ModelSpec {
     int head_size; /* 0 for hidden_size / heads */
     int activation;
     int position_buckets, position_max_distance; /* of the relative position bias; there is none with 0 buckets */
+    int max_relative_positions;                  /* how far Shaw et al.'s relative positions reach; 0 for none */
     bool gated_feed_forward;
     bool unscaled_attention; /* scores are not divided by the square root of the head size */
     bool attention_bias, feed_forward_bias;

@@ -9,6 +9,7 @@
 typedef struct SelfAttention {
     Norm norm;
     Projection inputs, output;
+    Parameter *relative_positions; /* optional, [2 * max_relative_positions + 1, head size] */
 } SelfAttention;
 
 typedef struct CrossAttention {
@@ -59,6 +60,20 @@ static Parameter *declare_position_bias(Model *model, const char *prefix)
     return table;
 }
 
+static Parameter *declare_relative_positions(Model *model, const char *prefix)
+{
+    const ModelSpec *spec = &model->spec;
+    if (!spec->max_relative_positions)
+        return NULL;
+    Parameters *set = &model->parameters;
+    Parameter *table =
+        parameters_add(set, 2 * spec->max_relative_positions + 1, model_spec_head_size(spec), USE_VALUES);
+    parameters_name(set, table, 0, 1, 2, (Initial){INITIAL_NORMAL}, "%s.self_attn.relative_positions_embeddings.weight",
+                    prefix);
+    table->quantizable = false; /* attention works in float32 */
+    return table;
+}
+
 static void declare_learned_positions(Model *model, Stack *stack, const char *prefix)
 {
     const ModelSpec *spec = &model->spec;
@@ -93,6 +108,7 @@ static void declare_layer(Model *model, Layer *layer, Side side, int index)
     name_projection(model, &layer->self.inputs, 1, 3, prefix, "self_attn.linear_values");
     name_projection(model, &layer->self.inputs, 2, 3, prefix, "self_attn.linear_query");
     layer->self.output = declare_linear(model, all_heads, width, bias, prefix, "self_attn.final_linear");
+    layer->self.relative_positions = declare_relative_positions(model, prefix);
     layer->feed_forward.up = declare_linear(model, width, inner, spec->feed_forward_bias, prefix, "feed_forward.w_1");
     layer->feed_forward.down = declare_linear(model, inner, width, spec->feed_forward_bias, prefix, "feed_forward.w_2");
     if (spec->gated_feed_forward)
@@ -136,10 +152,11 @@ static void declare(Model *model)
     model->attending_heads = model->spec.heads;
 }
 
-/* What the queries of a stack's attention see, which is the same in every layer. */
+/* What the queries of a stack's attention see. Only the relative positions differ from layer to layer. */
 typedef struct Keys {
     AttentionRanges ranges;
-    Tensor *position_bias; /* optional */
+    Tensor *position_bias;         /* optional */
+    Parameter *relative_positions; /* optional */
 } Keys;
 
 /* For self-attention. Looks up the bias of every offset from a query to a key that the ranges can have. */
@@ -161,10 +178,11 @@ static Tensor *attend(Pass *p, const Model *model, Columns queries, Tensor *memo
 {
     const int width = attention_width(model);
     const float scale = model->spec.unscaled_attention ? 1 : 1 / sqrtf((float)model_spec_head_size(&model->spec));
-    return op_attention(p, &(Attention){queries, .keys = {memory, 0}, .values = {memory, width}, .width = width,
-                                        .heads = model->spec.heads, .scale = scale, .ranges = keys.ranges,
-                                        .position_bias = keys.position_bias, .dropout = model->attention_dropout,
-                                        .site = site->index, .weights = weights});
+    return op_attention(p,
+                        &(Attention){queries, .keys = {memory, 0}, .values = {memory, width}, .width = width,
+                                     .heads = model->spec.heads, .scale = scale, .ranges = keys.ranges,
+                                     .position_bias = keys.position_bias, .relative_positions = keys.relative_positions,
+                                     .dropout = model->attention_dropout, .site = site->index, .weights = weights});
 }
 
 static Tensor *before_block(Pass *p, const Model *model, const Norm *norm, Tensor *x)
@@ -221,6 +239,7 @@ static Tensor *self_attention(Pass *p, const Model *model, const SelfAttention *
     if (cache)
         op_store(p, cache, cache_rows, (Columns){inputs, 0});
     Columns queries = {inputs, 2 * attention_width(model)};
+    keys.relative_positions = self->relative_positions;
     Tensor *context = attend(p, model, queries, cache ? cache : inputs, keys, self->norm.gain, (Matrix){0});
     return after_block(p, model, &self->norm, &self->output, context, x);
 }

@@ -27,6 +27,7 @@ typedef struct TrainConfig {
     double max_memory; /* in MB; 0 for what the device has */
 
     BatchConfig batches, valid_batches;
+    AugmentConfig augment;
     Stages accum_count; /* for each rank */
     int normalization;  /* BatchUnit */
     double label_smoothing;
@@ -59,4 +60,5 @@ typedef struct TrainContext {
     Device *device;
     ProcessGroup *world;
     MetricsWriter *metrics;
+    const char *predictions_folder; /* for the translations of each validation, or NULL */
 } TrainContext;

@@ -3,6 +3,7 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
+#include "models/formats/augment_fields.h"
 #include "models/formats/checkpoint/opt.h"
 #include "models/train/checkpoints/lineage.h"
 #include "models/train/checkpoints/retention.h"
@@ -48,6 +49,12 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
     for (int i = 0; i < count; i++)
         if (!corpora[i].validation)
             buffer_printf(&text, "%d,", corpora[i].weight);
+    if (augment_config_is_set(&config->augment)) {
+        for (const Field *field = augment_fields; field->name; field++)
+            buffer_printf(&text, "%a ", (double)member_get(field->member, &config->augment));
+        for (int i = 0; i < count; i++)
+            buffer_printf(&text, "%u,", corpora[i].spared);
+    }
     return span_hash(buffer_span(&text), 0);
 }
 
@@ -104,6 +111,8 @@ static const char *difference(const TrainConfig *config, const Codec *codec, con
         fresh->checkpoint ? NULL : model_header_difference(&(ModelHeader){config->spec, codec}, found, true);
     if (!name && uses_optimizer_options(config, fresh->checkpoint ? &fresh->checkpoint->header : NULL))
         name = fields_difference(optimizer_fields, &config->optimizer, &found->optimizer, true);
+    if (!name)
+        name = fields_difference(augment_fields, &config->augment, &found->run.augment, true);
     if (!name && config->seed > 0 && (uint64_t)config->seed != found->run.seed)
         name = "seed";
     *option = name ? name : "";
@@ -287,6 +296,7 @@ bool resume_find(StartPoint *start_point, const TrainConfig *config, const Train
         step = found->header.step;
     }
     start_point->run.recipe = config->recipe;
+    start_point->run.augment = config->augment;
     start_point->run.generation = MAX(start_point->run.generation, search.generation);
     lineage_continue(&start_point->run, step, hash_of_conditions(config, context));
     store_set_run(context->store, &start_point->run, step);

@@ -76,7 +76,7 @@ static bool seems_diverged(const Trainer *t)
 static bool open_batches(Trainer *t, Error *err)
 {
     batcher_close(t->batches);
-    t->batches = batcher_open_training(t->context->dataset, t->context->codec, &t->config->batches,
+    t->batches = batcher_open_training(t->context->dataset, t->context->codec, &t->config->batches, &t->config->augment,
                                        random_derive(t->state.run.seed, STREAM_BATCHES),
                                        buffer_span(&t->state.data_position), err);
     return t->batches != NULL;

@@ -48,6 +48,8 @@ static Span take_line(Span *text)
 typedef struct BleuFrame {
     FrameParts parts;
     Scorer *scorer;
+    Span unscored_sources;
+    Buffer *predictions; /* optional */
 } BleuFrame;
 
 static SourceStatus read_source(void *context, int64_t index, Segment *segment, Error *err)
@@ -63,6 +65,10 @@ static bool score_translation(void *context, int64_t index, const Translation *t
     BleuFrame *frame = context;
     const Span reference = take_line(&frame->parts.text[TARGET]);
     scorer_add(frame->scorer, translation->hypotheses[0].text, &reference, 1);
+    const Span source = take_line(&frame->unscored_sources);
+    if (frame->predictions)
+        buffer_printf(frame->predictions, "SOURCE: %.*s\nREF: %.*s\nPRED: %.*s\n\n", SPAN_ARGS(source),
+                      SPAN_ARGS(reference), SPAN_ARGS(translation->hypotheses[0].text));
     return true;
 }
 
@@ -80,13 +86,26 @@ static bool check_not_stopped(void *context, Error *err)
     return !stop_cause() || fail(err, "interrupted");
 }
 
-static bool score_frame(Translator *translator, Scorer *scorer, const Frame *frame, Error *err)
+static bool score_frame(Translator *translator, Scorer *scorer, const Frame *frame, Buffer *predictions, Error *err)
 {
     static const SourceCallbacks callbacks = {read_source, score_translation, replace_by_blank, check_not_stopped};
     AUTO(buffer_free) Buffer storage = {0};
-    BleuFrame lines = {.scorer = scorer};
+    BleuFrame lines = {.scorer = scorer, .predictions = predictions};
     SegmentSource source = {&callbacks, &lines, frame->pairs, .in_order = true};
-    return frame_read(frame, &storage, &lines.parts, err) && scheduler_run(&(Scheduler){translator}, &source, err);
+    if (!frame_read(frame, &storage, &lines.parts, err))
+        return false;
+    lines.unscored_sources = lines.parts.text[SOURCE];
+    return scheduler_run(&(Scheduler){translator}, &source, err);
+}
+
+/* The name and the layout are OpenNMT-py's. A failure is not worth ending the run for. */
+static void write_predictions(const char *folder, int64_t step, Span predictions)
+{
+    AUTO_FREE char *path = mem_format("%s/preds.valid_step_%lld.txt", folder, (long long)step);
+    Error err;
+    OutputFile *file = path_make_folders(path, &err) ? output_open(path, &err) : NULL;
+    if (!file || !output_end(file, output_write(file, predictions, &err), &err))
+        log_warning("-dump_preds: %s", err.message);
 }
 
 /* Greedy search, and sacreBLEU's defaults: what OpenNMT-py 3.5 does. */
@@ -98,12 +117,16 @@ static bool measure_bleu(Model *model, const TrainContext *context, Validation *
     LoadedModel trained = {.codec = context->codec, .networks = &model, .count = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     Translator *translator = translator_create(&config, &trained);
     Scorer *scorer = scorer_create(SCORE_AUTO, codec_rules(context->codec, TARGET).fold_case);
+    AUTO(buffer_free) Buffer predictions = {0};
+    const char *folder = context->predictions_folder;
     bool ok = true;
     int count;
     const Corpus *corpora = dataset_corpora(context->dataset, &count);
     for (const Corpus *corpus = corpora; corpus < corpora + count; corpus++)
         for (size_t i = 0; corpus->validation && i < corpus->frame_count && ok; i++)
-            ok = score_frame(translator, scorer, &corpus->frames[i], err);
+            ok = score_frame(translator, scorer, &corpus->frames[i], folder ? &predictions : NULL, err);
+    if (ok && folder)
+        write_predictions(folder, validation->step, buffer_span(&predictions));
     if (ok && scorer_tokenizer(scorer) != SCORE_13A)
         log_info("The target is written without spaces, so BLEU uses -tokenize %s.", scorer_tokenizer_name(scorer));
     validation->has_bleu = true;

@@ -30,7 +30,9 @@ Alphabet alphabet_of(const Codec *codec)
 {
     const TextRules rules = codec_rules(codec, SOURCE);
     const bool has_words = rules.subwords.kind == TOKENIZER_WORDS;
-    Alphabet alphabet = {mem_alloc(CODE_POINTS / 8, 1), .any_case = has_words || rules.fold_case,
+    Alphabet alphabet = {mem_alloc(CODE_POINTS / 8, 1),
+                         .any_case =
+                             has_words || rules.fold_case || tokenizer_marks_case(codec_tokenizer(codec, SOURCE)),
                          .reads_tags = rules.subwords.kind == TOKENIZER_TAGGED};
     add_vocabulary(&alphabet, codec_vocab(codec, SOURCE));
     if (has_words)

@@ -38,10 +38,7 @@ static int count_letters(Span token)
 static bool follows_space(const FirstSearch *search, int at)
 {
     const Tokenizer *tokenizer = codec_tokenizer(search->codec, TARGET);
-    if (!tokenizer || at == 0)
-        return true;
-    return tokenizer_model(tokenizer).kind == TOKENIZER_BPE ? !tokenizer_marks(tokenizer, token_at(search, at - 1))
-                                                            : tokenizer_marks(tokenizer, token_at(search, at));
+    return !tokenizer || at == 0 || tokenizer_separates(tokenizer, token_at(search, at - 1), token_at(search, at));
 }
 
 static bool is_unspaced_token(Span token)

@@ -266,16 +266,33 @@ static bool is_punctuation(Span text)
     return text.size > 0 && without_punctuation(text).size == 0;
 }
 
-/* Only SentencePiece shows whether there is a space beside an <unk>: its mark for one is not punctuation. */
+static Span token_at(const UnkReplacer *replacer, int at)
+{
+    return vocab_token(codec_vocab(replacer->codec, TARGET), replacer->ids[at]);
+}
+
+/* Whether the tokens before and at `at` are joined, and the one of them at `mark` is punctuation. */
+static bool joins_punctuation(UnkReplacer *replacer, int at, int mark)
+{
+    return at > 0 && at < replacer->count &&
+           !tokenizer_separates(codec_tokenizer(replacer->codec, TARGET), token_at(replacer, at - 1),
+                                token_at(replacer, at)) &&
+           is_punctuation(decode(replacer, (TokenRange){mark, mark + 1}));
+}
+
+/* OpenNMT's joiners show whether there is a space beside an <unk>, and so does SentencePiece: its mark for one is not
+ * punctuation. */
 static Adjacency adjacency_of(UnkReplacer *replacer, TokenRange copy)
 {
+    if (codec_rules(replacer->codec, TARGET).subwords.kind == TOKENIZER_ONMT)
+        return (Adjacency){joins_punctuation(replacer, copy.first, copy.first - 1),
+                           joins_punctuation(replacer, copy.end, copy.end)};
     if (codec_rules(replacer->codec, TARGET).subwords.kind != TOKENIZER_SENTENCEPIECE)
         return (Adjacency){0};
     return (Adjacency){
         copy.first > 0 && replacer->ids[copy.first] == replacer->unknown &&
             is_punctuation(decode(replacer, (TokenRange){copy.first - 1, copy.first})),
-        copy.end < replacer->count &&
-            is_punctuation(vocab_token(codec_vocab(replacer->codec, TARGET), replacer->ids[copy.end])),
+        copy.end < replacer->count && is_punctuation(token_at(replacer, copy.end)),
     };
 }
 
@@ -286,6 +303,9 @@ static void append_words(UnkReplacer *replacer, TokenRange tokens)
         word.end++;
         while (word.end < tokens.end && text_count_words(decode(replacer, (TokenRange){word.first, word.end + 1})) <= 1)
             word.end++;
+        while (word.end - 1 > word.first &&
+               tokenizer_opens_word(codec_tokenizer(replacer->codec, TARGET), token_at(replacer, word.end - 1)))
+            word.end--;
         begin_run(replacer, likeliest_word(replacer, word));
         tokenizer_split_text(NULL, decode(replacer, word), &replacer->result.text);
     }

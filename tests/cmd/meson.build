@@ -7,6 +7,6 @@ foreach name : ['options', 'config_file']
     suite: 'cmd', kwargs: test_options)
 endforeach
 
-foreach name : ['main', 'documents', 'outputs', 'presets', 'train_input', 'onmt_preprocess', 'onmt_train', 'onmt_translate', 'workflow']
+foreach name : ['main', 'documents', 'outputs', 'presets', 'train_input', 'onmt_preprocess', 'onmt_train', 'onmt_translate', 'onmt_configs', 'workflow']
   test('cmd_' + name, files('test_@0@.sh'.format(name)), depends: ferry, suite: 'cmd', kwargs: slow_test_options)
 endforeach

@@ -23,7 +23,8 @@ given "${run[@]}" "${transformer[@]}" -layers -1
 each implemented "-enc_layers 1" "-dec_layers 1" "-encoder_type rnn -decoder_type rnn" "-heads 4" "-transformer_ff 8" \
     "-position_encoding_type SinusoidalConcat" "-pos_ffn_activation_fn gelu" "-norm_eps 0.1" "-attention_dropout 0.5" \
     "-decoder_start_token </s>" "-position_encoding_type SinusoidalMarian" "-pos_ffn_activation_fn swish" \
-    -{fix,freeze}_word_vecs_{enc,dec} -freeze_{en,de}coder
+    -{fix,freeze}_word_vecs_{enc,dec} -freeze_{en,de}coder "-max_relative_positions 4" \
+    "-transforms "{switchout,tokendrop,tokenmask}
 refused 2 "must be <s> or </s>" "${base[@]}" -decoder_start_token "<blank>"
 printf 'add_qkvbias: false\n' >no-qkv.yaml
 printf 'add_ffnbias: false\n' >no-ffn.yaml
@@ -39,21 +40,21 @@ each implemented "-save_model result/other" "-save_checkpoint_steps 2" "-keep_ch
     "-tensorboard -tensorboard_log_dir result/board"
 each no_effect "-max_generator_batches 2" "-queue_size 1" "-num_workers 0" "-prefetch_factor 1" "-gpu_backend gloo" \
     "-gpu_verbose_level 2" "-master_ip elsewhere" "-master_port 1" "-timeout 1" "-apex_opt_level O2" "-exp name" \
-    "-adagrad_accumulator_init 0.1" -verbose "-threads 2" \
+    "-adagrad_accumulator_init 0.1" -verbose "-threads 2" "-num_threads 2" -scoring_debug \
     "-self_attn_type scaled-dot-flash" "-world_size 1" "-rnn_type LSTM" "-valid_batch_size 7"
 refused 2 "-world_size 2" "${base[@]}" -world_size 2
 each unsupported "-encoder_type "{mean,cnn,ggnn} "-decoder_type cnn" "-rnn_type "{GRU,SRU} -bridge \
     "-global_attention "{mlp,none} "-global_attention_function sparsemax" "-generator_function sparsemax" \
-    "-max_relative_positions 4" "-relative_positions_buckets 4" "-self_attn_type average" -aan_useffn \
+    "-relative_positions_buckets 4" "-self_attn_type average" -aan_useffn \
     -copy_attn "-copy_attn_type dot" -copy_attn_force -reuse_copy_attn -copy_loss_by_seqlength -coverage_attn \
     "-lambda_coverage 1" "-context_gate both" "-cnn_kernel_width 5" "-lambda_align 0.1" "-alignment_layer -1" \
     "-alignment_heads 1" -full_context_alignment "-feat_merge sum" "-feat_vec_size 4" "-feat_vec_exponent 1" \
     "-loss_scale 128" "-pre_word_vecs_"{enc,dec}" vectors.pt" \
-    "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam,fusedadam} \
+    "-truncated_decoder 5" "-optim "{adagrad,adadelta,sparseadam} \
     "-exp_host host" "-epochs 3" "-gpuid 0" -brnn "-layer_norm rms" \
-    "-pos_ffn_activation_fn "{silu,gated-gelu} -scoring_debug "-dump_preds p" "-n_src_feats 1" "-n_sample 9" \
+    "-pos_ffn_activation_fn "{silu,gated-gelu} "-n_src_feats 1" "-n_sample 9" \
     "-default_specials <unk>" "-save_format safetensors" \
-    "-valid_metrics TER" "-transforms "{onmt_tokenize,suffix} -{src,tgt}"_subword_"{"nbest 4","alpha 0.1","vocab v"} \
+    "-valid_metrics TER" "-transforms suffix" -{src,tgt}"_subword_vocab v" \
     -{src,tgt}"_vocab_threshold 2" -{both,src,tgt}"_embeddings glove.txt" "-embeddings_type GloVe" -dump_transforms
 each unsupported "-model_type img" "-sample_rate 8000" "-window_size 0.1" "-image_channel_size 1" \
     "-audio_enc_pooling 2" "-state_dim 9" "-n_edge_types 9" "-n_node 9" "-n_steps 9" "-src_ggnn_size 9" \

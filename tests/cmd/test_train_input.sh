@@ -81,4 +81,4 @@ equal "$(wc -l <warnings)" 4
 holds warnings "-src_vocab and its limits are not applied"
 holds warnings "-src_seq_length is not used: no corpus has the filtertoolong transform"
 holds warnings "-tgt_prefix is not used: no corpus has the prefix transform"
-holds warnings "-tgt_subword_model is not used: no corpus has the sentencepiece or bpe transform"
+holds warnings "-tgt_subword_model is not used: no corpus has the sentencepiece, bpe or onmt_tokenize transform"

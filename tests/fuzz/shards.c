@@ -25,7 +25,7 @@ static void sow(Seeds *seeds)
 static bool read_pairs(const Dataset *dataset, ReadMode mode, Error *err)
 {
     const Codec *codec = dataset_codec(dataset);
-    WindowSource *source = windows_open(dataset, codec, mode, 1, err);
+    WindowSource *source = windows_open(dataset, codec, NULL, mode, 1, err);
     Window window = {0};
     bool ok = source && window_load(&window, source, 0, err);
     for (size_t i = 0; ok && i < window.pair_count; i++)

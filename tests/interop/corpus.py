@@ -55,6 +55,9 @@ def transform_options(transform: str) -> str:
     """The options that apply a transform. The real SentencePiece or subword-nmt learns its model."""
     if transform == "prefix":
         return "-transforms prefix " + " ".join(f"-{name} '{text}'" for name, text in PREFIXES.items())
+    if transform == "onmt_tokenize":
+        kwargs = {"mode": "aggressive", "joiner_annotate": True, "case_markup": True}
+        return f'-transforms {transform} -src_onmttok_kwargs "{kwargs}" -tgt_onmttok_kwargs "{kwargs}"'
     if transform == "sentencepiece":
         sentencepiece.SentencePieceTrainer.train(
             input="train.src,train.tgt", model_prefix=transform, vocab_size=70, num_threads=1, minloglevel=2

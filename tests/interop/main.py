@@ -15,6 +15,7 @@ from tests.interop import (
     marian,
     metrics,
     new_vocab,
+    onmt_tokenize,
     page,
     scoring,
     serving,
@@ -29,6 +30,7 @@ from tests.servers import ServerError
 
 CHECKS: dict[str, tuple[Callable[[], Iterator[str]], str]] = {
     "vocab": (vocabularies.check_vocabularies, "vocabularies are equal id for id"),
+    "onmt-tokenize": (onmt_tokenize.check_onmt_tokenize, "onmt_tokenize cuts and joins text as pyonmttok does"),
     "import": (translation.check_import, "OpenNMT-py's models translate the same in ferry"),
     "search": (translation.check_search, "they do so with each search option"),
     "sampling": (translation.check_sampling, "samples have the same distribution"),

@@ -35,7 +35,7 @@ class Variant:
 
     @property
     def has_positions(self) -> bool:
-        return "-position_encoding" in self.options
+        return "-position_encoding" in self.options or "-max_relative_positions" in self.options
 
     @property
     def text_options(self) -> str:
@@ -51,6 +51,8 @@ SAFETENSORS_3 = Variant(
     "qkv-bias", NEW, f"{TRANSFORMER} -position_encoding -add_qkvbias", peer_options="-save_format safetensors"
 )
 LSTM_3 = Variant("brnn", NEW, f"{LSTM} -encoder_type brnn")
+RELATIVE_1 = Variant("relative-1", OLD, f"{TRANSFORMER} -max_relative_positions 20")
+RELATIVE_3 = Variant("relative", NEW, f"{TRANSFORMER} -max_relative_positions 3")
 
 VARIANTS = (
     TRANSFORMER_1,
@@ -71,6 +73,9 @@ VARIANTS = (
     LSTM_3,
     Variant("sentencepiece", NEW, f"{TRANSFORMER} -position_encoding -layers 1 {TIED}", "sentencepiece"),
     Variant("bpe", NEW, f"{LSTM} -layers 1 -input_feed 0 -global_attention dot", "bpe"),
+    RELATIVE_1,
+    RELATIVE_3,
+    Variant("onmt_tokenize", NEW, f"{TRANSFORMER} -position_encoding -layers 1", "onmt_tokenize"),
     Variant("prefix", NEW, f"{TRANSFORMER} -position_encoding -layers 1", "prefix"),
 )
 

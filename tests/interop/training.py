@@ -9,6 +9,7 @@ from tests.interop.corpus import BATCH_PAIRS, data_options
 from tests.interop.models import (
     LSTM_1,
     LSTM_3,
+    RELATIVE_3,
     SAFETENSORS_3,
     SGD_1,
     STEPS,
@@ -69,8 +70,8 @@ def compare_training(peer: Peer, model: str, variant: Variant) -> str:
 
 
 def check_resume() -> Iterator[str]:
-    for variant in (TRANSFORMER_1, TIED_1, LSTM_1, SGD_1, TRANSFORMER_3, LSTM_3):
+    for variant in (TRANSFORMER_1, TIED_1, LSTM_1, SGD_1, TRANSFORMER_3, LSTM_3, RELATIVE_3):
         yield f"{NEW.name} from ferry's {variant.name}: {compare_training(NEW, trained(FERRY, variant), variant)}"
-    for variant in (TIED_1, LSTM_1, TRANSFORMER_3, SAFETENSORS_3, LSTM_3):
+    for variant in (TIED_1, LSTM_1, TRANSFORMER_3, SAFETENSORS_3, LSTM_3, RELATIVE_3):
         peer = variant.release
         yield f"ferry from {peer.name}'s {variant.name}: {compare_training(peer, trained(peer, variant), variant)}"

@@ -3,7 +3,9 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/words.h"
+#include "data/dataset/augment_config.h"
 #include "data/dataset/manifest.h"
+#include "tokenizers/onmt/options.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>
@@ -126,11 +128,21 @@ static bool read_corpus(DataBlock *block, const CorporaOptions *options, int ind
     return read_weight(node, &corpus->weight, err);
 }
 
+/* Those that OpenNMT-py adds to a vocabulary for these transforms, or NULL. */
+static const char *special_tokens(const Tokenizer *tokenizer, IntList transforms, Side side)
+{
+    const bool masks = side == SOURCE && transforms_find(transforms, TRANSFORM_TOKENMASK) < transforms.count;
+    if (tokenizer_marks_case(tokenizer))
+        return masks ? CASE_MARKUP_TOKENS MASK_TOKEN : CASE_MARKUP_TOKENS;
+    return masks ? MASK_TOKEN : NULL;
+}
+
 /* The model stores the prefix that the options name, or else one that all its training corpora share. */
 static void choose_rules(DataBlock *block, const CorporaOptions *options, IntList transforms, Side side)
 {
     TextRules *rules = &block->job.rules[side];
     rules->subwords = tokenizer_model(block->tokenizers[side]);
+    block->job.vocab.specials[side] = special_tokens(block->tokenizers[side], transforms, side);
     Buffer *named = &block->prefixes[block->job.corpus_count * SIDE_COUNT + side];
     if (transforms_find(transforms, TRANSFORM_PREFIX) < transforms.count)
         transforms_tokenize_prefix(transforms, block->tokenizers[side], options->transforms.prefix[side], named);
@@ -155,7 +167,7 @@ static void warn_of_unused_options(const Arguments *arguments, IntList transform
         const char *names[SIDE_COUNT], *transform;
         bool used;
     } settings[] = {
-        {{"src_subword_model", "tgt_subword_model"}, "sentencepiece or bpe", tokenizes},
+        {{"src_subword_model", "tgt_subword_model"}, "sentencepiece, bpe or onmt_tokenize", tokenizes},
         {{"src_seq_length", "tgt_seq_length"}, "filtertoolong", filters},
         {{"src_prefix", "tgt_prefix"}, "prefix", prefixes},
     };
@@ -191,6 +203,18 @@ static bool read_corpora(DataBlock *block, const CorporaOptions *options, const 
     choose_rules(block, options, as_list(&all), SOURCE);
     choose_rules(block, options, as_list(&all), TARGET);
     return true;
+}
+
+unsigned data_block_transforms(const CorporaOptions *options, const char *corpus)
+{
+    const ConfigNode *node = config_find(options->data, corpus);
+    Pipeline pipeline = {0};
+    const bool has_own = node && read_pipeline(node, options->transforms.transforms, &pipeline, &(Error){0});
+    const IntList transforms = has_own ? as_list(&pipeline) : options->transforms.transforms;
+    unsigned bits = 0;
+    for (int i = 0; i < transforms.count; i++)
+        bits |= 1U << transforms.items[i];
+    return bits;
 }
 
 bool data_block_read(DataBlock *block, const CorporaOptions *options, const Arguments *arguments, Error *err)

@@ -13,4 +13,6 @@ typedef struct DataBlock {
 
 /* Free the block whether or not this succeeds. */
 bool data_block_read(DataBlock *block, const CorporaOptions *options, const Arguments *arguments, Error *err);
+/* A bit for each Transform of the corpus with this id. Without a block, or for an unknown id, those of -transforms. */
+unsigned data_block_transforms(const CorporaOptions *options, const char *corpus);
 void data_block_free(DataBlock *block);

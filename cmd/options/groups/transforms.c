@@ -1,17 +1,21 @@
 #include "cmd/options/groups/transforms.h"
 
+#include "cmd/options/groups/onmt_tokenize.h"
+#include "core/base/log.h"
 #include "core/base/words.h"
 #include "data/corpus/subwords.h"
+#include "data/dataset/augment_config.h"
 #include "tokenizers/text.h"
 
-#define SUPPORTED "filtertoolong sentencepiece bpe prefix"
+#define SUPPORTED "filtertoolong sentencepiece bpe prefix onmt_tokenize switchout tokendrop tokenmask"
 #define UNSUPPORTED                                                                                                    \
-    "onmt_tokenize suffix bart clean docify fuzzymatch inferfeats inlinetags insert_mask_before_placeholder "          \
-    "normalize switchout terminology tokendrop tokenmask uppercase"
+    "suffix bart clean docify fuzzymatch inferfeats inlinetags insert_mask_before_placeholder normalize terminology "  \
+    "uppercase"
 
-#define NO_SAMPLING "ferry does not sample subwords"
 #define NO_RESTRICTION "ferry uses every piece of a subword model"
-#define ONMT_TOKENIZE_ONLY "only onmt_tokenize reads it, and that transform is refused"
+#define SUBWORD_TYPES "none sentencepiece bpe"
+#define OWN(member) FIELD(TransformOptions, member)
+#define NBEST_RANGE .min = -1, .max = MAX_SUBWORD_NBEST
 
 const Option transform_options[] = {
     {"transforms", FIELD(TransformOptions, transforms), NULL, "what is done to the text, in order",
@@ -22,17 +26,25 @@ const Option transform_options[] = {
      "the target's SentencePiece model or BPE codes; with a shared vocabulary, the source's serve", .path = READS},
     {"src_prefix", FIELD(TransformOptions, prefix[SOURCE]), NULL,
      "what the prefix transform puts before each line to translate"},
-    {"src_subword_nbest", REFUSED(OPT_INT), "1", NO_SAMPLING, .aliases = "subword_nbest"},
-    {"tgt_subword_nbest", REFUSED(OPT_INT), "1", NO_SAMPLING},
-    {"src_subword_alpha", REFUSED(OPT_FLOAT), "0", NO_SAMPLING, .aliases = "subword_alpha"},
-    {"tgt_subword_alpha", REFUSED(OPT_FLOAT), "0", NO_SAMPLING},
+    {"src_subword_type", OWN(subword_type[SOURCE]), "none", "for onmt_tokenize: what -src_subword_model holds",
+     .choices = SUBWORD_TYPES},
+    {"tgt_subword_type", OWN(subword_type[TARGET]), "none", "the same for the target", .choices = SUBWORD_TYPES},
+    {"src_onmttok_kwargs", OWN(onmt_kwargs[SOURCE]), NULL,
+     "for onmt_tokenize: pyonmttok's settings, such as {mode: aggressive, joiner_annotate: true}"},
+    {"tgt_onmttok_kwargs", OWN(onmt_kwargs[TARGET]), NULL, "the same for the target"},
+    {"subword_nbest", OWN(both_nbest), "1",
+     "in training, SentencePiece samples from this many ways to cut a sentence; -1 for all", NBEST_RANGE},
+    {"src_subword_nbest", OWN(subword_nbest[SOURCE]), "1", "the same for the source alone", NBEST_RANGE},
+    {"tgt_subword_nbest", OWN(subword_nbest[TARGET]), "1", "the same for the target alone", NBEST_RANGE},
+    {"subword_alpha", OWN(both_alpha), "0",
+     "in training, BPE's dropout rate, or the exponent of a unigram model's probabilities", .max = 1},
+    {"src_subword_alpha", OWN(subword_alpha[SOURCE]), "0", "the same for the source alone", .max = 1},
+    {"tgt_subword_alpha", OWN(subword_alpha[TARGET]), "0", "the same for the target alone", .max = 1},
     {"src_subword_vocab", REFUSED(OPT_STRING), NULL, NO_RESTRICTION},
     {"tgt_subword_vocab", REFUSED(OPT_STRING), NULL, NO_RESTRICTION},
     {"src_vocab_threshold", REFUSED(OPT_INT), "0", NO_RESTRICTION},
     {"tgt_vocab_threshold", REFUSED(OPT_INT), "0", NO_RESTRICTION},
     {"n_src_feats", REFUSED(OPT_INT), "0", "ferry has no word features"},
-    {"src_subword_type", NO_EFFECT(OPT_STRING), "none", ONMT_TOKENIZE_ONLY},
-    {"tgt_subword_type", NO_EFFECT(OPT_STRING), "none", ONMT_TOKENIZE_ONLY},
     {0},
 };
 
@@ -41,9 +53,9 @@ static const char *const model_options[SIDE_COUNT] = {"-src_subword_model", "-tg
 bool transform_parse(const char *name, int *transform, Error *err)
 {
     *transform = words_find(SUPPORTED, span_of(name));
-    return *transform >= 0 ||
-           fail_usage(err, "the transform %s is not supported; ferry has filtertoolong, sentencepiece, bpe and prefix",
-                      name);
+    AUTO(buffer_free) Buffer names = {0};
+    words_enumerate(SUPPORTED, &names);
+    return *transform >= 0 || fail_usage(err, "the transform %s is not supported; ferry has %s", name, names.data);
 }
 
 int transforms_find(IntList transforms, Transform transform)
@@ -54,35 +66,68 @@ int transforms_find(IntList transforms, Transform transform)
     return at;
 }
 
-int transforms_find_subwords(IntList transforms)
+static bool has_transform(IntList transforms, Transform transform)
 {
-    int sentencepiece = transforms_find(transforms, TRANSFORM_SENTENCEPIECE);
-    int bpe = transforms_find(transforms, TRANSFORM_BPE);
-    return sentencepiece < bpe ? sentencepiece : bpe;
+    return transforms_find(transforms, transform) < transforms.count;
 }
 
-bool transforms_load(const TransformOptions *options, IntList transforms, Side side, bool shared, Tokenizer **tokenizer,
-                     Error *err)
+int transforms_find_subwords(IntList transforms)
 {
-    *tokenizer = NULL;
-    bool sentencepiece = transforms_find(transforms, TRANSFORM_SENTENCEPIECE) < transforms.count;
-    bool bpe = transforms_find(transforms, TRANSFORM_BPE) < transforms.count;
-    if (sentencepiece && bpe)
-        return fail_usage(err, "the transforms sentencepiece and bpe exclude each other: a model has one tokenizer");
-    Side owner = shared ? SOURCE : side;
-    const char *path = options->subword_model[owner];
-    if (!sentencepiece && !bpe)
-        return true;
+    const int sentencepiece = transforms_find(transforms, TRANSFORM_SENTENCEPIECE);
+    const int bpe = transforms_find(transforms, TRANSFORM_BPE);
+    const int onmt = transforms_find(transforms, TRANSFORM_ONMT_TOKENIZE);
+    return MIN(MIN(sentencepiece, bpe), onmt);
+}
+
+/* `chooser` is what the user chose the kind with: "transform" or "subword type". */
+static bool load_subwords(const TransformOptions *options, Side side, bool bpe, const char *chooser,
+                          Tokenizer **tokenizer, Error *err)
+{
+    const char *path = options->subword_model[side];
     if (!path)
-        return fail_usage(err, "the %s transform needs %s", bpe ? "bpe" : "sentencepiece", model_options[owner]);
+        return fail_usage(err, "the %s %s needs %s", bpe ? "bpe" : "sentencepiece", chooser, model_options[side]);
     if (!subwords_load(path, tokenizer, err))
         return false;
     if ((tokenizer_model(*tokenizer).kind == TOKENIZER_BPE) == bpe)
         return true;
     tokenizer_free(*tokenizer);
     *tokenizer = NULL;
-    return fail_usage(err, "%s: holds %s; name the %s transform", path, bpe ? "a SentencePiece model" : "BPE codes",
-                      bpe ? "sentencepiece" : "bpe");
+    return fail_usage(err, "%s: holds %s; name the %s %s", path, bpe ? "a SentencePiece model" : "BPE codes",
+                      bpe ? "sentencepiece" : "bpe", chooser);
+}
+
+static bool load_onmt(const TransformOptions *options, Side side, Tokenizer **tokenizer, Error *err)
+{
+    OnmtOptions onmt;
+    if (!onmt_kwargs_read(options->onmt_kwargs[side], options->subword_type[side], &onmt, err))
+        return fail_within(err, "-%s_onmttok_kwargs", side_option(side));
+    Tokenizer *subwords = NULL;
+    if (onmt.subwords != ONMT_NO_SUBWORDS &&
+        !load_subwords(options, side, onmt.subwords == ONMT_BPE, "subword type", &subwords, err))
+        return false;
+    if (!subwords && options->subword_model[side])
+        log_warning("%s is not used: -%s_subword_type is none", model_options[side], side_option(side));
+    AUTO(buffer_free) Buffer bytes = {0};
+    onmt_options_save(&onmt, &bytes);
+    buffer_append(&bytes, tokenizer_model(subwords).bytes);
+    tokenizer_free(subwords);
+    return tokenizer_create((SubwordModel){TOKENIZER_ONMT, buffer_span(&bytes)}, tokenizer, err);
+}
+
+bool transforms_load(const TransformOptions *options, IntList transforms, Side side, bool shared, Tokenizer **tokenizer,
+                     Error *err)
+{
+    *tokenizer = NULL;
+    const bool sentencepiece = has_transform(transforms, TRANSFORM_SENTENCEPIECE);
+    const bool bpe = has_transform(transforms, TRANSFORM_BPE),
+               onmt = has_transform(transforms, TRANSFORM_ONMT_TOKENIZE);
+    if (sentencepiece + bpe + onmt > 1)
+        return fail_usage(err, "the transforms %s and %s exclude each other: a model has one tokenizer",
+                          sentencepiece ? "sentencepiece" : "bpe", onmt ? "onmt_tokenize" : "bpe");
+    const Side owner = shared ? SOURCE : side;
+    if (onmt)
+        return load_onmt(options, owner, tokenizer, err);
+    return !(sentencepiece || bpe) || load_subwords(options, owner, bpe, "transform", tokenizer, err);
 }
 
 void transforms_tokenize_prefix(IntList transforms, const Tokenizer *tokenizer, const char *prefix, Buffer *tokens)
@@ -108,12 +153,15 @@ static bool apply_to_side(const TransformOptions *options, Codec *codec, Side si
         return fail_usage(err, "-%s_prefix is not valid UTF-8", side_option(side));
 
     Tokenizer *tokenizer;
-    bool shared = !path && vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET));
-    bool ok = !has_tokenizer ? transforms_load(options, transforms, side, shared, &tokenizer, err)
-              : path         ? subwords_load(path, &tokenizer, err)
-                             : tokenizer_create(rules.subwords, &tokenizer, err);
+    const bool names_onmt = has_transform(transforms, TRANSFORM_ONMT_TOKENIZE) && (path || options->onmt_kwargs[side]);
+    bool shared = !path && !names_onmt && vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET));
+    bool ok = !has_tokenizer || names_onmt ? transforms_load(options, transforms, side, shared, &tokenizer, err)
+              : path                       ? subwords_load(path, &tokenizer, err)
+                                           : tokenizer_create(rules.subwords, &tokenizer, err);
     if (ok && has_tokenizer && !subword_model_equal(tokenizer_model(tokenizer), rules.subwords))
-        ok = fail_usage(err, "%s: the model carries another tokenizer; leave out %s", path, model_options[side]);
+        ok = names_onmt
+                 ? fail_usage(err, "the model carries another tokenizer; leave out onmt_tokenize and its options")
+                 : fail_usage(err, "%s: the model carries another tokenizer; leave out %s", path, model_options[side]);
     AUTO(buffer_free) Buffer tokens = {0};
     const Prompts *prompts = codec_prompts(codec, side);
     const bool is_prompt = ok && prefix && (prompts->count || prompts->form);

@@ -1,6 +1,8 @@
 /* Multi-head attention over packed rows, and its derivative. */
 #include "core/compute/ops/ops.h"
 
+#include "core/base/memory.h"
+
 typedef struct AttentionRecord {
     Attention attention;
     AttentionArgs args;
@@ -11,6 +13,15 @@ static Matrix values_of(Columns columns, int width)
 {
     REQUIRE(columns.first + width <= columns.tensor->value.columns);
     return matrix_columns(columns.tensor->value, columns.first, width);
+}
+
+/* The rows that the ranges can reach, of a table of relative positions or of its gradient. */
+static Matrix reachable_rows(const Attention *a, float *data)
+{
+    const Parameter *table = a->relative_positions;
+    const int reach = MIN(table->rows / 2, a->ranges.max_keys - 1);
+    return matrix_rows(matrix_dense(data, table->rows, table->columns, TYPE_F32), table->rows / 2 - reach,
+                       2 * reach + 1);
 }
 
 /* Whether queries, keys and values are exactly the columns of their tensors, which have no gradients yet. */
@@ -42,6 +53,8 @@ static void attention_backward(Pass *p, const void *record)
     args.value_grad = gradient_of(p, a->values, a->width, args.accumulate);
     if (a->position_bias && a->position_bias->requires_grad)
         args.position_bias_grad = pass_gradient(p, a->position_bias);
+    if (a->relative_positions && a->relative_positions->trainable)
+        args.relative_positions_grad = reachable_rows(a, a->relative_positions->gradient);
     LAUNCH(p, attention_grad, &args);
 }
 
@@ -68,6 +81,11 @@ Tensor *op_attention(Pass *p, const Attention *attention)
         args.position_bias = attention->position_bias->value;
         REQUIRE(args.position_bias.rows == 2 * args.ranges.max_keys - 1 && args.position_bias.columns == args.heads);
         output->requires_grad |= attention->position_bias->requires_grad;
+    }
+    if (attention->relative_positions) {
+        REQUIRE(!attention->position_bias && attention->relative_positions->columns == width / args.heads);
+        args.relative_positions = reachable_rows(attention, attention->relative_positions->values);
+        output->requires_grad |= parameter_learns(p, attention->relative_positions);
     }
     if (args.ranges.key_rows) {
         REQUIRE(!p->training);

@@ -82,7 +82,8 @@ typedef struct Attention {
     int width, heads;
     float scale;
     AttentionRanges ranges;
-    Tensor *position_bias; /* optional: as in AttentionArgs */
+    Tensor *position_bias;         /* optional: as in AttentionArgs */
+    Parameter *relative_positions; /* likewise */
     float dropout;
     int site;       /* keys the dropout */
     Matrix weights; /* optional, with key_rows: as in AttentionArgs */

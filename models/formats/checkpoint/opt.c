@@ -72,7 +72,6 @@ static const Restriction lstm_restrictions[] = {
 static const Restriction transformer_restrictions[] = {
     {"self_attn_type", "scaled-dot scaled-dot-flash"},
     {"layer_norm", "standard"},
-    {"max_relative_positions"},
     {"relative_positions_buckets"},
     {"multiquery"},
     {"num_kv"},
@@ -223,6 +222,8 @@ static bool read_spec(Options *options, int version, FerryFlags flags, ModelSpec
             read_field(options, field, spec);
     apply_restrictions(options,
                        spec->decoder_type == DECODER_TRANSFORMER ? transformer_restrictions : lstm_restrictions);
+    if (spec->decoder_type == DECODER_TRANSFORMER && spec->max_relative_positions < 0) /* rotary positions, or ALiBi */
+        refuse(options, "max_relative_positions");
     spec->hidden_size = get_width(options, default_width);
     if (!get(options, "attention_dropout"))
         spec->attention_dropout = spec->dropout;
@@ -325,7 +326,7 @@ static void write_field(Buffer *out, const Field *field, const void *settings)
 static const Field *write_fields(Buffer *out, const Field *field, const char *end, const void *settings, int version)
 {
     for (; field->name && strcmp(field->name, end) != 0; field++)
-        if (field->since <= version)
+        if (field->since <= version && !(field->omitted_if_zero && member_get(field->member, settings) == 0))
             write_field(out, field, settings);
     return field;
 }

@@ -1,6 +1,7 @@
 #include "models/formats/checkpoint/run_record.h"
 
 #include "core/base/memory.h"
+#include "models/formats/augment_fields.h"
 #include "models/formats/torch/pickle_writer.h"
 
 static const char *const save_reasons[] = {
@@ -69,6 +70,28 @@ static void write_segments(Buffer *out, const RunRecord *run)
     end_list(out);
 }
 
+static bool read_augmentation(const Value *dict, AugmentConfig *config)
+{
+    for (const Field *field = augment_fields; field->name; field++) {
+        const Value *value = dict_get(dict, field->name);
+        double number = 0;
+        if (value && !(value_number(value, &number) && number >= field->min && number <= field->max))
+            return false;
+        member_set(field->member, config, number);
+    }
+    return true;
+}
+
+static void write_augmentation(Buffer *out, const AugmentConfig *config)
+{
+    put_string(out, "augmentation");
+    begin_dict(out);
+    for (const Field *field = augment_fields; field->name; field++)
+        if (member_get(field->member, config) != 0)
+            put_float_entry(out, field->name, (double)member_get(field->member, config));
+    end_dict(out);
+}
+
 bool run_record_read(const Value *section, RunRecord *run)
 {
     run->validation_pending = value_is_true(dict_get(section, "validation_owed"));
@@ -86,6 +109,7 @@ bool run_record_read(const Value *section, RunRecord *run)
            read_step(section, "parent_step", &run->parent_step) && read_unsigned(section, "seed", &run->seed) &&
            read_unsigned(section, "data_hash", &run->data_hash) &&
            value_number(dict_get(section, "loss_scale"), &run->loss_scale) &&
+           read_augmentation(dict_get(section, "augmentation"), &run->augment) &&
            read_segments(dict_get(section, "stretches"), run) &&
            read_validations(dict_get(section, "validations"), run);
 }
@@ -103,6 +127,8 @@ void run_record_write(Buffer *out, const RunRecord *run)
     put_string_entry(out, "saved_by", save_reasons[run->reason]);
     if (run->recipe != RECIPE_UNRECORDED)
         put_string_entry(out, "recipe", recipes[run->recipe]);
+    if (augment_config_is_set(&run->augment))
+        write_augmentation(out, &run->augment);
     if (run->generation)
         put_int_entry(out, "generation", run->generation);
     if (run->segment_count)

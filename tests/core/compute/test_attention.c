@@ -5,7 +5,7 @@ enum { MAX_SEGMENTS = 40, MAX_KEYS = 70 };
 typedef struct Problem {
     AttentionArgs args;
     AttentionSegment segments[MAX_SEGMENTS];
-    Array *segment_array, *queries, *keys, *values, *output, *key_rows, *weights, *bias;
+    Array *segment_array, *queries, *keys, *values, *output, *key_rows, *weights, *bias, *relative;
     TestDropout drops;
     int size; /* of a head */
 } Problem;
@@ -35,11 +35,12 @@ static AttentionSegment draw_segments(Rig *rig, Problem *p, bool crowded, bool s
 
 static void draw_problem(Rig *rig, Problem *p, bool cached)
 {
-    const bool crowded = rig->number % 8 == 7, biased = rig->number % 3 == 0;
+    const bool crowded = rig->number % 8 == 7, biased = rig->number % 3 == 0, relative = rig->number % 6 == 1;
     const int heads = crowded ? 3 : draw_size(rig, 3);
     *p = (Problem){.args = {.heads = heads, .ranges.causal = !cached && draw_flag(rig)}};
     p->size = rig->number % 16 == 5 ? 120 + draw_width(rig, 150) : draw_width(rig, 70);
-    const AttentionSegment all = draw_segments(rig, p, crowded, p->args.ranges.causal || (biased && !cached));
+    const AttentionSegment all =
+        draw_segments(rig, p, crowded, p->args.ranges.causal || ((biased || relative) && !cached));
     const int width = heads * p->size, key_rows = cached ? draw_size(rig, 100) : all.keys;
     const DataType type = draw_type(rig), query_type = draw_type(rig);
     p->queries = new_matrix(rig, all.queries, width, query_type);
@@ -51,6 +52,8 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     p->drops = cached ? (TestDropout){0} : draw_dropout(rig, all.queries);
     p->bias = biased ? new_floats(rig, 2 * p->args.ranges.max_keys - 1, heads) : absent(rig);
     p->args.position_bias = p->bias->matrix;
+    p->relative = relative ? new_floats(rig, 2 * draw_size(rig, 20) - 1, p->size) : absent(rig);
+    p->args.relative_positions = p->relative->matrix;
     p->args.queries = p->queries->matrix;
     p->args.keys = p->keys->matrix;
     p->args.values = p->values->matrix;
@@ -91,12 +94,34 @@ static int bias_row(const Problem *p, AttentionSegment s, int row, int k)
     return p->args.ranges.max_keys - 1 + k - position;
 }
 
+/* The row of the relative positions, or of their gradient, for a query and a key. */
+static double *relative_row(const Problem *p, Array *table, AttentionSegment s, int row, int k)
+{
+    const int reach = table->matrix.rows / 2, offset = bias_row(p, s, row, k) - (p->args.ranges.max_keys - 1);
+    return &AT(table, reach + MAX(MIN(offset, reach), -reach), 0);
+}
+
+static double relative_dot(const Problem *p, int head, const Array *a, AttentionSegment s, int row, int k)
+{
+    double sum = 0;
+    for (int c = 0; c < p->size && p->relative->values; c++)
+        sum += AT(a, row, head * p->size + c) * relative_row(p, p->relative, s, row, k)[c];
+    return sum;
+}
+
+static void add_row(const Problem *p, double *to, const double *from, double factor)
+{
+    for (int c = 0; c < p->size; c++)
+        to[c] += factor * from[c];
+}
+
 /* Returns the number of keys that the query in `row` sees. */
 static int compute_weights(const Problem *p, AttentionSegment s, int row, int head, double *weights)
 {
     int seen = p->args.ranges.causal ? row - s.first_query + 1 : s.keys;
     for (int k = 0; k < seen; k++)
-        weights[k] = p->args.scale * head_dot(p, head, p->queries, row, p->keys, key_row(p, s, k)) +
+        weights[k] = p->args.scale * (head_dot(p, head, p->queries, row, p->keys, key_row(p, s, k)) +
+                                      relative_dot(p, head, p->queries, s, row, k)) +
                      (p->bias->values ? AT(p->bias, bias_row(p, s, row, k), head) : 0);
     log_softmax(weights, seen);
     for (int k = 0; k < seen; k++)
@@ -108,8 +133,10 @@ static void attend(const Problem *p, AttentionSegment s, int row, int head)
 {
     double weights[MAX_KEYS];
     for (int k = 0, seen = compute_weights(p, s, row, head, weights); k < seen; k++) {
-        head_add(p, head, p->output, row, p->values, key_row(p, s, k),
-                 weights[k] * drop_factor(p->drops, row, head * HEAD_FEATURES + k));
+        const double weight = weights[k] * drop_factor(p->drops, row, head * HEAD_FEATURES + k);
+        head_add(p, head, p->output, row, p->values, key_row(p, s, k), weight);
+        if (p->relative->values)
+            add_row(p, &AT(p->output, row, head * p->size), relative_row(p, p->relative, s, row, k), weight);
         if (p->weights->values)
             AT(p->weights, row, head * p->args.ranges.max_keys + k) = weights[k];
     }
@@ -148,7 +175,7 @@ static void cached_attention(Rig *rig)
 }
 
 typedef struct Gradients {
-    Array *queries, *keys, *values, *bias;
+    Array *queries, *keys, *values, *bias, *relative;
 } Gradients;
 
 static void attend_backward(const Problem *p, Gradients grads, AttentionSegment s, int row, int head)
@@ -158,7 +185,11 @@ static void attend_backward(const Problem *p, Gradients grads, AttentionSegment 
     for (int k = 0; k < seen; k++) {
         double kept = drop_factor(p->drops, row, head * HEAD_FEATURES + k);
         head_add(p, head, grads.values, s.first_key + k, p->output, row, weights[k] * kept);
-        weight_grads[k] = kept * head_dot(p, head, p->output, row, p->values, s.first_key + k);
+        weight_grads[k] = kept * (head_dot(p, head, p->output, row, p->values, s.first_key + k) +
+                                  relative_dot(p, head, p->output, s, row, k));
+        if (p->relative->values)
+            add_row(p, relative_row(p, grads.relative, s, row, k), &AT(p->output, row, head * p->size),
+                    weights[k] * kept);
         mean += weights[k] * weight_grads[k];
     }
     for (int k = 0; k < seen; k++) {
@@ -167,6 +198,10 @@ static void attend_backward(const Problem *p, Gradients grads, AttentionSegment 
             AT(grads.bias, bias_row(p, s, row, k), head) += score_grad;
         head_add(p, head, grads.queries, row, p->keys, s.first_key + k, dot_grad);
         head_add(p, head, grads.keys, s.first_key + k, p->queries, row, dot_grad);
+        if (p->relative->values) {
+            add_row(p, &AT(grads.queries, row, head * p->size), relative_row(p, p->relative, s, row, k), dot_grad);
+            add_row(p, relative_row(p, grads.relative, s, row, k), &AT(p->queries, row, head * p->size), dot_grad);
+        }
     }
 }
 
@@ -183,8 +218,9 @@ static void attention_grad(Rig *rig)
     grads.keys = new_like(rig, p.keys);
     grads.values = new_like(rig, p.values);
     grads.bias = p.bias->values ? new_floats(rig, p.bias->matrix.rows, p.args.heads) : absent(rig);
-    const AttentionGradArgs args = {p.args,         grads.queries->matrix, grads.keys->matrix, grads.values->matrix,
-                                    draw_flag(rig), grads.bias->matrix};
+    grads.relative = p.relative->values ? new_floats(rig, p.relative->matrix.rows, p.size) : absent(rig);
+    const AttentionGradArgs args = {p.args,         grads.queries->matrix, grads.keys->matrix,    grads.values->matrix,
+                                    draw_flag(rig), grads.bias->matrix,    grads.relative->matrix};
 
     /* A first call on NaN leaves that in whatever scratch memory the device has. */
     Array *spoilt =
@@ -210,7 +246,8 @@ static void attention_grad(Rig *rig)
         for (int i = 0; i < s->queries * p.args.heads; i++)
             attend_backward(&p, grads, *s, s->first_query + i / p.args.heads, i % p.args.heads);
     }
-    grads.queries->tolerance = grads.keys->tolerance = grads.values->tolerance = grads.bias->tolerance = 3e-5;
+    grads.queries->tolerance = grads.keys->tolerance = grads.values->tolerance = grads.bias->tolerance =
+        grads.relative->tolerance = 3e-5;
 }
 
 int main(void)

@@ -11,7 +11,7 @@ static Dataset *large;
 
 static Batcher *open_at(const Dataset *dataset, BatchConfig config, uint64_t seed, Span position)
 {
-    Batcher *batcher = batcher_open_training(dataset, dataset_codec(dataset), &config, seed, position, &err);
+    Batcher *batcher = batcher_open_training(dataset, dataset_codec(dataset), &config, NULL, seed, position, &err);
     expect_ok(batcher, &err);
     return batcher;
 }
@@ -164,9 +164,10 @@ static void a_position_resumes_exactly(void **state)
     batcher_close(unbroken);
     batcher_close(broken);
     batcher_close(reseeded);
-    expect_error(batcher_open_training(large, dataset_codec(large), &config, 7, span_of("\x02"), &err), &err, "newer");
-    expect_error(batcher_open_training(large, dataset_codec(large), &config, 7, span_of("\x01\x01\x01"), &err), &err,
-                 "damaged");
+    expect_error(batcher_open_training(large, dataset_codec(large), &config, NULL, 7, span_of("\x02"), &err), &err,
+                 "newer");
+    expect_error(batcher_open_training(large, dataset_codec(large), &config, NULL, 7, span_of("\x01\x01\x01"), &err),
+                 &err, "damaged");
 }
 
 static void the_first_batches_draw_on_every_shard_with_little_padding(void **state)

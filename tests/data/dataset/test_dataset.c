@@ -204,7 +204,7 @@ static void version_one_stays_readable(void **state)
     /* Window 3, after two batches of one sentence. */
     Span position = {"\x01\x03\x01\x00\x00\x09\x00\x02", 8};
     Batcher *batcher =
-        batcher_open_training(dataset, codec, &(BatchConfig){.size = 1, .pool_factor = 9}, 5, position, &err);
+        batcher_open_training(dataset, codec, &(BatchConfig){.size = 1, .pool_factor = 9}, NULL, 5, position, &err);
     expect_ok(batcher, &err);
     for (int i = 0; i < 4; i++) {
         Batch batch;

@@ -88,6 +88,7 @@ static const struct {
       BIASES,
       .share_embeddings = true},
      .start_id = END_ID},
+    {"Transformer, relative positions", {TRANSFORMER, {1, 2}, {10, 10}, 10, .heads = 2, .max_relative_positions = 2}},
     [FIRST_LSTM] = {"rnn, general, fed", {ENCODER_RNN, DECODER_RNN, {2, 2}, {5, 6}, 7, .input_feed = true}},
     {"rnn, general", {ENCODER_RNN, DECODER_RNN, {1, 1}, {6, 4}, 7, .position_encoding = true}},
     {"rnn, dot, fed",

@@ -4,7 +4,7 @@
 #include "core/base/random.h"
 #include "models/network/model.h"
 
-enum { WORDS = 13, PAD_ID = 1, END_ID = 3, FIRST_WORD = 4, VARIANTS = 17, FIRST_T5 = 6, FIRST_LSTM = 9 };
+enum { WORDS = 13, PAD_ID = 1, END_ID = 3, FIRST_WORD = 4, VARIANTS = 18, FIRST_T5 = 6, FIRST_LSTM = 10 };
 
 const char *variant_name(int variant);
 /* Declared only. Dropout is on. */

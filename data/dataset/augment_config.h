@@ -1,0 +1,34 @@
+/* The random changes that are made to training pairs. */
+#pragma once
+
+#include "tokenizers/batch.h"
+
+#include <stdbool.h>
+
+#define MASK_TOKEN "<mask>"
+
+enum { MAX_SUBWORD_NBEST = 512 };
+
+/* In the order in which they are made. */
+typedef enum Augmentation { AUGMENT_SUBWORDS, AUGMENT_SWITCHOUT, AUGMENT_TOKENDROP, AUGMENT_TOKENMASK } Augmentation;
+
+/* Of a sentence's n tokens it changes k < n, with a probability that is proportional to exp(-k * temperature). */
+typedef struct TokenNoise {
+    bool on;
+    double temperature;
+} TokenNoise;
+
+/* Zero is none, and a setting that has no effect is zero. */
+typedef struct AugmentConfig {
+    int subword_nbest[SIDE_COUNT]; /* as in tokenizers/subword_sampler.h */
+    double subword_alpha[SIDE_COUNT];
+    TokenNoise switchout; /* replaces tokens of both sides by random ones */
+    TokenNoise tokendrop; /* removes tokens of both sides */
+    TokenNoise tokenmask; /* replaces source tokens by MASK_TOKEN, or by <unk> if the vocabulary lacks that */
+} AugmentConfig;
+
+static inline bool augment_config_is_set(const AugmentConfig *config)
+{
+    return config->subword_nbest[SOURCE] || config->subword_nbest[TARGET] || config->subword_alpha[SOURCE] > 0 ||
+           config->subword_alpha[TARGET] > 0 || config->switchout.on || config->tokendrop.on || config->tokenmask.on;
+}
