@@ -101,7 +101,7 @@ sqlite3 words.db "CREATE TABLE words (ru, de); INSERT INTO words VALUES ('Мел
 equal "$(copied -replace_unk)" "ein Мельница"
 equal "$(copied -replace_unk -phrase_table phrases)" "ein Mühle"
 equal "$(copied -dict words.db -src_lang ru -tgt_lang de)" "ein Windmühle"
-equal "$(copied -phrase_table phrases)" "ein <unk>"
+equal "$(copied -phrase_table phrases -protect none)" "ein <unk>"
 holds err '-phrase_table has no effect without -replace_unk'
 
 # These codes cut the source word into letters, and leave the target's "ein" whole.
