@@ -6,13 +6,13 @@ COPY . .
 RUN ./run package /package && tar -C /opt -xf /package/ferry-linux-*.tar.gz
 
 FROM nvidia/cuda:12.8.1-base-ubuntu22.04
-# NCCL is for several GPUs, libcurl for spot notices and `ferry import`, rclone for -sync, and the rest for documents.
+# NCCL is for several GPUs, libcurl for spot notices and `ferry import`, rclone for -sync, and Expat for documents.
 # Ubuntu withdraws a version when it mends it, so only NCCL, whose newest is for another CUDA, is pinned.
 # hadolint ignore=DL3008
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         ca-certificates libcublas-12-8 libcurl4 libnccl2=2.25.1-1+cuda12.8 rclone \
-        libexpat1 libgettextpo0 libgumbo1 libmd4c0 libzip4 \
+        libexpat1 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/ferry /opt/ferry
 ENV PATH=/opt/ferry/bin:$PATH

@@ -5,8 +5,9 @@ set -euo pipefail
 folder=$1
 shift
 
-# The C and C++ runtimes, CUDA and the driver have to be the machine's own.
-theirs='^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|stdc\+\+|gcc_s|cuda|cudart|cublas[A-Za-z]*|nccl|nv.*))\.so'
+# The C and C++ runtimes, CUDA and the driver have to be the machine's own. So does OpenSSL, which its libcurl uses too,
+# and Expat, which has one soname everywhere and in Debian 12 needs a later glibc than the rest.
+theirs='^(ld-linux.*|lib(c|m|crypto|expat|dl|rt|pthread|resolv|stdc\+\+|gcc_s|cuda|cudart|cublas[A-Za-z]*|nccl|nv.*))\.so'
 
 needs=$(ldd -- "$@" | awk '$2 == "=>" { sub(/ \(0x[0-9a-f]*\)$/, ""); print }' | sort -u)
 mkdir -p -- "$folder"

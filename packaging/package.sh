@@ -30,7 +30,10 @@ add_cuda() {
 
 "$here/install.sh" "$build" "$top"
 rm -f "$modules/libferry_cuda.so"
-libraries=$("$here/bundle.sh" "$modules" "$top/bin/ferry")
+# The parsers for documents are loaded on demand, so a copy of the program is made to need them.
+cp -- "$top/bin/ferry" "$stage/with-parsers"
+grep -oP '"\K[^"]+(?=")' "$build/data/documents/sonames.h" | xargs -I {} patchelf --add-needed {} "$stage/with-parsers"
+libraries=$("$here/bundle.sh" "$modules" "$top/bin/ferry" "$stage/with-parsers")
 xargs -d '\n' "$here/licenses.sh" "$licenses" <<<"$libraries"
 # MPI's library has to be that of the machine's mpirun.
 if [[ -f $modules/libferry_mpi.so ]]; then

@@ -50,7 +50,7 @@ unpack() {
     fi
     objdump -p "${binaries[@]}" | awk '$1 == "NEEDED" { print $2 }' | sort -u >needed
     while read -r file; do
-        [[ -f ferry/lib/ferry/$file || $file =~ ^(ld-linux.*|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|mpi|cublasLt))\.so ]] ||
+        [[ -f ferry/lib/ferry/$file || $file =~ ^(ld-linux.*|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|mpi|cublasLt|crypto))\.so ]] ||
             die "$file is needed, and is not packed"
     done <needed
     objdump -p "${binaries[@]}" | awk '$1 ~ /^R(UN)?PATH$/ { print $2 }' | tr : '\n' >paths

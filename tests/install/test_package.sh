@@ -22,8 +22,15 @@ holds err "which is after 2.33"
 mv ferry moved
 ln -s moved/bin/ferry link
 FERRY=$PWD/link
+learns_to_translate
 LD_TRACE_LOADED_OBJECTS=1 "$FERRY" >loaded
+for format in md po epub; do
+    touch "b.$format"
+    LD_DEBUG=libs "$FERRY" translate -model toy_step_400.pt -src "b.$format" 2>&1 | grep 'calling init' >>loaded || true
+done
+for parser in gettextpo gumbo md4c zip; do
+    holds loaded "lib/ferry/lib$parser.so"
+done
 for library in moved/lib/ferry/*.so.*; do
     holds loaded "moved/bin/../${library#moved/}"
 done
-learns_to_translate
