@@ -63,6 +63,8 @@ char *document_file_name_output(const char *path, const DocumentFormat *format, 
         extension = span_after(stem, dot + 1 - stem.data);
         stem.size = dot - stem.data;
     }
+    if (span_equal(extension, span_of("pot"))) /* a template that is filled in is a catalogue */
+        extension = span_of("po");
     return mem_format("%.*s.%s.%.*s", SPAN_ARGS(stem), tag[0] ? tag : "pred", SPAN_ARGS(extension));
 }
 

@@ -18,7 +18,10 @@
 #define DROPPED "proofErr lastRenderedPageBreak softHyphen "
 /* Properties of a run that make no difference to the eye. */
 #define INVISIBLE "lang noProof webHidden "
-#define CODE_STYLES "VerbatimChar SourceCode HTMLCode HTMLPreformatted HTMLKeyboard HTMLTypewriter MacroText "
+/* Those of pandoc, LibreOffice and Word. */
+#define CODE_STYLES                                                                                                    \
+    "VerbatimChar SourceCode PreformattedText SourceText Teletype HTMLCode HTMLPreformatted HTMLKeyboard "             \
+    "HTMLTypewriter MacroText "
 /* Styles that are known not to number their paragraphs. */
 #define BODY_STYLES "Normal NormalWeb BodyText FirstParagraph Standard TextBody "
 /* The schema fixes the order of properties. These come after w:rtl or w:lang in a run's, and w:bidi in a paragraph's.
@@ -29,7 +32,7 @@
     "adjustRightInd snapToGrid spacing ind contextualSpacing mirrorIndents suppressOverlap jc textDirection "          \
     "textAlignment textboxTightWrap outlineLvl divId cnfStyle rPr sectPr pPrChange "
 
-enum { MAX_LITERAL = 80, MAX_INSTRUCTION = 32 };
+enum { MAX_INSTRUCTION = 32, MAX_GROWTH = 32, GROWTH_ALLOWANCE = 1 << 20 };
 
 typedef struct Part {
     Document *document;
@@ -43,12 +46,13 @@ typedef struct Part {
 /* A paragraph is flattened to a list of these: one for each child of a run, and for each tag of a container. */
 typedef struct Atom {
     PieceKind kind;
-    bool is_boundary; /* a sentence does not go on across it, as with a tab */
-    const XmlNode *node, *run;
-    bool is_start_tag, is_end_tag; /* of a container */
+    bool is_boundary;                       /* a sentence does not go on across it, as with a tab */
+    const XmlNode *node, *run, *properties; /* the last are the run's */
+    bool is_start_tag, is_end_tag;          /* of a container */
     Span text;
     size_t end;     /* the atoms before this one's `end` make one piece with it, as those of a field do */
     size_t partner; /* of a PIECE_OPEN */
+    bool is_lined;  /* its style shows on spaces too, as underlining does */
     int32_t style;  /* of text: the same for all runs that look alike */
 } Atom;
 
@@ -72,6 +76,12 @@ static bool is(const Part *part, const XmlNode *node, const char *names)
     const Span local = node ? xml_local_name(node->name) : span_of("");
     return local.size && span_equal((Span){node->name.data, node->name.size - local.size}, part->prefix) &&
            span_is_listed(local, names);
+}
+
+/* A run's properties are repeated for each piece that it is cut into, so a file can be made to grow without bound. */
+static bool is_too_large(const Part *part, const Buffer *output)
+{
+    return output->size > MIN(MAX_GROWTH * part->text.size + GROWTH_ALLOWANCE, DOCUMENT_MAX_UNPACKED);
 }
 
 static bool has_value(const XmlNode *properties, const char *name, const char *values)
@@ -171,10 +181,17 @@ static void add_run(Block *block, const XmlNode *run, int outer_fields)
     const Part *part = block->part;
     const XmlNode *properties = xml_child(run, "rPr");
     const int32_t style = find_style(block, properties);
+    bool is_lined = false;
+    for (const XmlNode *node = properties ? properties->children : NULL; node; node = node->next)
+        is_lined |= is(part, node, "u strike dstrike highlight ") &&
+                    !span_is_listed(xml_value(node, "*:val"), "none 0 false off ");
     for (const XmlNode *node = run->children; node; node = node->next) {
         if (node->kind != XML_ELEMENT || is(part, node, "rPr " DROPPED) || (is(part, node, "t ") && !node->children))
             continue;
-        Atom atom = {PIECE_POINT, is(part, node, "tab ptab br cr fldChar instrText "), node, run, .style = style};
+        Atom atom = {PIECE_POINT,   is(part, node, "tab ptab br cr fldChar instrText "),
+                     node,          run,
+                     properties,    .is_lined = is_lined,
+                     .style = style};
         if (is(part, node, "t ") && !node->children->next && node->children->kind == XML_TEXT)
             atom.text = node->children->text;
         else if (is(part, node, "noBreakHyphen "))
@@ -235,13 +252,16 @@ static size_t next_sibling(const Block *block, size_t index)
     return atom->kind == PIECE_OPEN ? atom->partner + 1 : atom->end;
 }
 
-/* An atom with the style that most of the text has, outside the containers; or the first atom, if no text is. */
+/* An atom with the style that most of the text has, outside the containers; or the first atom, if no text is. The
+ * spaces between stretches get this style, so a lined one comes last. */
 static size_t find_usual(Block *block, size_t first, size_t end)
 {
     const Atom *atoms = block->atoms;
     size_t usual = first, longest = 0;
     for (size_t i = first; i < end; i = next_sibling(block, i))
-        if (atoms[i].kind == PIECE_TEXT && (block->lengths[atoms[i].style] += atoms[i].text.size) > longest) {
+        if (atoms[i].kind == PIECE_TEXT &&
+            (block->lengths[atoms[i].style] += atoms[i].text.size * (atoms[i].is_lined ? 1 : DOCUMENT_MAX_PART)) >
+                longest) {
             longest = block->lengths[atoms[i].style];
             usual = i;
         }
@@ -340,14 +360,6 @@ static bool is_prose(const XmlNode *node, const XmlAttribute *attribute)
            (span_is_listed(element, "shape hyperlink ") && span_is_listed(name, "alt tooltip "));
 }
 
-static void translate_plain(Part *part, Span text, ByteRange range, Splice *splice)
-{
-    AUTO(paragraph_free) Paragraph paragraph = {0};
-    paragraph_add(&paragraph, (Piece){PIECE_TEXT, text});
-    if (paragraph_translate(&paragraph, part->document, (Place){0}))
-        paragraph_write(&paragraph, xml_escape_attribute, splice_replace(splice, range));
-}
-
 static void write_start_tag(Part *part, const XmlNode *node, Buffer *output)
 {
     const Document *document = part->document;
@@ -358,7 +370,8 @@ static void write_start_tag(Part *part, const XmlNode *node, Buffer *output)
         if (sets_language && attribute == xml_attribute(node, part->language_attribute))
             buffer_append(splice_replace(&splice, attribute->inner), span_of(document->language));
         else if (is_prose(node, attribute))
-            translate_plain(part, attribute->value, attribute->inner, &splice);
+            paragraph_replace_text(part->document, attribute->value, (Place){0}, xml_escape_attribute, &splice,
+                                   attribute->inner);
     }
     splice_insert(&splice, node->inner.start);
 }
@@ -368,13 +381,16 @@ static void copy_range(const Part *part, size_t start, size_t end, Buffer *outpu
     buffer_append(output, span_range(part->text, (ByteRange){start, end}));
 }
 
-static void write_text(const Part *part, const XmlNode *run, Span text, Buffer *output)
+/* In the style of an atom of text, which may be NULL. */
+static void write_text(const Part *part, const Atom *like, Span text, Buffer *output)
 {
-    if (run)
-        copy_range(part, run->outer.start, run->inner.start, output);
+    if (is_too_large(part, output))
+        return;
+    if (like)
+        copy_range(part, like->run->outer.start, like->run->inner.start, output);
     else
         buffer_printf(output, "<%.*sr>", SPAN_ARGS(part->prefix));
-    write_run_properties(part, xml_child(run, "rPr"), output);
+    write_run_properties(part, like ? like->properties : NULL, output);
     buffer_printf(output, "<%.*st xml:space=\"preserve\">", SPAN_ARGS(part->prefix));
     xml_escape(output, text);
     buffer_printf(output, "</%.*st></%.*sr>", SPAN_ARGS(part->prefix), SPAN_ARGS(part->prefix));
@@ -397,8 +413,8 @@ static void write_markup(Block *block, size_t index, Buffer *output)
     const Atom *first = &block->atoms[index];
     /* A second SEQ field would count each figure twice. */
     const bool with_fields = first->kind != PIECE_POINT && !is_field(block, index, "SEQ ");
-    for (const Atom *atom = first; atom < block->atoms + first->end; atom++) {
-        const XmlNode *node = atom->node, *properties = xml_child(atom->run, "rPr");
+    for (const Atom *atom = first; atom < block->atoms + first->end && !is_too_large(part, output); atom++) {
+        const XmlNode *node = atom->node, *properties = atom->properties;
         if (part->document->options.bilingual && !is_repeated(part, atom, with_fields))
             continue;
         if (atom->is_start_tag) {
@@ -419,26 +435,26 @@ static void write_markup(Block *block, size_t index, Buffer *output)
 }
 
 /* NULL if all the text is in containers. */
-static const XmlNode *usual_run(Block *block, size_t first, size_t end)
+static const Atom *usual_text(Block *block, size_t first, size_t end)
 {
     const Atom *usual = &block->atoms[find_usual(block, first, end)];
-    return usual->kind == PIECE_TEXT ? usual->run : NULL;
+    return usual->kind == PIECE_TEXT ? usual : NULL;
 }
 
 static void write_pieces(Block *block, size_t first, size_t end, Buffer *output)
 {
     const Atom *atoms = block->atoms;
-    const XmlNode *runs[DOCUMENT_MAX_DEPTH + 1] = {usual_run(block, first, end)}; /* whose style text takes */
+    const Atom *styles[DOCUMENT_MAX_DEPTH + 1] = {usual_text(block, first, end)}; /* for text at each depth */
     int depth = 0;
     for (const Piece *piece = block->paragraph.pieces; piece < block->paragraph.pieces + block->paragraph.count;
          piece++) {
         const Atom *atom = &atoms[piece->id];
         if (piece->kind == PIECE_TEXT)
-            write_text(block->part, runs[depth], piece->text, output);
+            write_text(block->part, styles[depth], piece->text, output);
         else if (atom->kind != PIECE_TEXT)
             write_markup(block, piece->id, output);
         if (piece->kind == PIECE_OPEN)
-            runs[++depth] = atom->kind == PIECE_TEXT ? atom->run : usual_run(block, atom->end, atom->partner);
+            styles[++depth] = atom->kind == PIECE_TEXT ? atom : usual_text(block, atom->end, atom->partner);
         depth -= piece->kind == PIECE_CLOSE;
     }
 }
@@ -552,7 +568,7 @@ static bool rewrite_part(Document *document, Span input, Buffer *output, Error *
         for (const XmlNode *node = root->children; node; node = node->next) {
             const XmlNode *value = node->children && !node->children->next ? node->children : NULL;
             if (value && span_is_listed(xml_local_name(node->name), "title subject description "))
-                translate_plain(&part, value->text, value->outer, &splice);
+                paragraph_replace_text(document, value->text, (Place){0}, xml_escape_attribute, &splice, value->outer);
             else if (value && xml_is(node, "language") && language.size)
                 buffer_append(splice_replace(&splice, value->outer), language);
         }
@@ -561,6 +577,9 @@ static bool rewrite_part(Document *document, Span input, Buffer *output, Error *
     } else {
         return fail(err, "is not a part of a Word document");
     }
+    if (is_too_large(&part, &text))
+        return fail(err, "past the limit: its translation is over %d times as large, or over %d MB", MAX_GROWTH,
+                    DOCUMENT_MAX_UNPACKED >> 20);
     splice_finish(&splice);
     text_file_encode(&xml.file, buffer_span(&text), true, output);
     return true;

@@ -16,20 +16,23 @@ static bool has_value(const XmlNode *node, const char *attribute, const char *va
     return span_is_listed(xml_value(node, attribute), values);
 }
 
-static void translate_range(Document *document, const XmlNode *node, Span text, ByteRange range, Splice *splice)
-{
-    AUTO(paragraph_free) Paragraph paragraph = {0};
-    paragraph_add(&paragraph, (Piece){PIECE_TEXT, text});
-    if (paragraph_translate(&paragraph, document, (Place){"line", node->line}))
-        paragraph_write(&paragraph, xml_escape_attribute, splice_replace(splice, range));
-}
-
-/* A description may hold a page of HTML as its text, and then stays as it is. */
-static void translate_content(Document *document, const XmlNode *node, Splice *splice)
+/* Calibre and most shops write a description as HTML, escaped once more. */
+static bool translate_content(Document *document, const XmlNode *node, Splice *splice, Error *err)
 {
     const XmlNode *text = node->children;
-    if (text && !text->next && text->kind == XML_TEXT && !memmem(text->text.data, text->text.size, "</", 2))
-        translate_range(document, node, text->text, text->outer, splice);
+    if (!text || text->next || text->kind != XML_TEXT)
+        return true;
+    if (!memmem(text->text.data, text->text.size, "</", 2)) {
+        paragraph_replace_text(document, text->text, (Place){"line", node->line}, xml_escape_attribute, splice,
+                               text->outer);
+        return true;
+    }
+    AUTO(buffer_free) Buffer html = {0};
+    if (!html_rewrite_fragment(document, text->text, text->line, &html, err))
+        return false;
+    if (!span_equal(buffer_span(&html), text->text))
+        xml_escape(splice_replace(splice, text->outer), buffer_span(&html));
+    return true;
 }
 
 static void set_direction(const Document *document, const XmlNode *spine, Splice *splice)
@@ -63,9 +66,11 @@ static bool rewrite_metadata(Document *document, Span input, Buffer *output, Err
         if (node == xml.root)
             continue;
         if (is_prose) {
-            translate_content(document, node, &splice);
+            if (!translate_content(document, node, &splice, err))
+                return false;
         } else if (xml_is(node, "reference") && title) {
-            translate_range(document, node, title->value, title->inner, &splice);
+            paragraph_replace_text(document, title->value, (Place){"line", node->line}, xml_escape_attribute, &splice,
+                                   title->inner);
         } else if (xml_is(node, "spine") && language.size) {
             set_direction(document, node, &splice);
         } else if (xml_is(node, "language") && language.size && !has_language && node->children &&

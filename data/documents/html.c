@@ -4,9 +4,11 @@
 #include "data/documents/html_tree.h"
 #include "data/documents/paragraph.h"
 #include "data/text/languages.h"
+#include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <strings.h>
 #include <utf8proc.h>
 
@@ -21,14 +23,15 @@
 #define KEPT LITERALS "pre listing xmp plaintext script style svg rt rp textarea iframe noembed noframes "
 /* These have no room for a second language. */
 #define MONOLINGUAL "head title nav option button "
-
-enum { MAX_LITERAL = 80 };
+/* The names of <meta> elements that hold prose. */
+#define DESCRIPTIONS "description og:title og:description twitter:title twitter:description "
 
 typedef struct Page {
     Document *document;
     Span text;
     bool is_xml;
-    Span language; /* that the page declares */
+    Span language;        /* that the page declares */
+    int64_t lines_before; /* in its file, if it is a fragment */
     Paragraph paragraph;
 } Page;
 
@@ -99,7 +102,7 @@ static Context context_in(const Page *page, const XmlNode *node, Context outer)
 static bool is_prose(const XmlNode *node, Span name)
 {
     if (html_is_listed(name, "content "))
-        return is(node, "meta ") && has_word(node, "name property ", "description og:title og:description ");
+        return is(node, "meta ") && has_word(node, "name property ", DESCRIPTIONS);
     if (html_is_listed(name, "value "))
         return is(node, "input ") && has_word(node, "type ", "submit reset button ");
     return html_is_listed(name, "alt title placeholder label summary aria-label aria-description ") &&
@@ -113,7 +116,8 @@ static bool translate_attribute(const Page *page, const XmlNode *node, const Xml
     AUTO(paragraph_free) Paragraph paragraph = {0};
     paragraph_add(&paragraph, (Piece){PIECE_TEXT, page->is_xml ? buffer_span(value) : attribute->value});
     buffer_truncate(value, 0);
-    const bool changed = paragraph_translate(&paragraph, page->document, (Place){"line", node->line});
+    const bool changed =
+        paragraph_translate(&paragraph, page->document, (Place){"line", page->lines_before + node->line});
     paragraph_write(&paragraph, xml_escape_attribute, value);
     return changed;
 }
@@ -192,10 +196,12 @@ static void append_start(const XmlNode *within, Buffer *text)
         buffer_append(text, text_shorten(node->text, MAX_LITERAL));
 }
 
-/* The number of a note, a page or a line of verse, which is no part of the sentence before it. */
+/* The number of a note, a page or a line of verse, or the arrow back from a note, which is no part of the sentence
+ * before it. */
 static bool is_mark(const XmlNode *node, Span text, Span before)
 {
-    if (has_word(node, "epub:type role ", "noteref pagebreak doc-noteref doc-pagebreak "))
+    if (has_word(node, "epub:type role ", "noteref pagebreak doc-noteref doc-pagebreak ") ||
+        span_starts_with(text, "↩"))
         return true;
     if (strspn(text.data, "0123456789*†‡§[](), ") < text.size || !strpbrk(text.data, "0123456789*†‡§"))
         return false;
@@ -322,7 +328,7 @@ static void write_paragraph(Page *page, const XmlNode *first, const XmlNode *las
         add_node(page, node, (Context){.is_copy = context.is_bilingual});
     const size_t start = source.data - page->text.data;
     const int64_t line = first->line + text_count_lines(span_range(page->text, (ByteRange){first->outer.start, start}));
-    if (!paragraph_translate(&page->paragraph, page->document, (Place){"line", line})) {
+    if (!paragraph_translate(&page->paragraph, page->document, (Place){"line", page->lines_before + line})) {
         for (const XmlNode *node = first; node != last->next; node = node->next)
             copy_node(page, node, context, splice_replace(splice, node->outer));
         return;
@@ -335,6 +341,22 @@ static void write_paragraph(Page *page, const XmlNode *first, const XmlNode *las
     buffer_append(output, span_trimmed(buffer_span(&translation)));
 }
 
+/* Whether the nodes are a row of links or labels with no words between them, which is no sentence. */
+static bool is_menu(const XmlNode *first, const XmlNode *last)
+{
+    int items = 0;
+    for (const XmlNode *node = first; node != last->next; node = node->next) {
+        AUTO(buffer_free) Buffer text = {0};
+        append_start(node, &text);
+        if (!has_letters(buffer_span(&text)))
+            continue;
+        if (!is(node, "a label "))
+            return false;
+        items++;
+    }
+    return items > 1;
+}
+
 static void write_element(Page *page, const XmlNode *element, Context context, Splice *splice)
 {
     context = context_in(page, element, context);
@@ -345,6 +367,8 @@ static void write_element(Page *page, const XmlNode *element, Context context, S
             const XmlNode *first = node;
             while (node->next && continues_paragraph(node->next))
                 node = node->next;
+            for (const bool one_by_one = is_menu(first, node); one_by_one && first != node; first = first->next)
+                write_paragraph(page, first, first, context, splice);
             write_paragraph(page, first, node, context, splice);
         } else if (node->kind == XML_ELEMENT) {
             write_element(page, node, context, splice);
@@ -352,9 +376,9 @@ static void write_element(Page *page, const XmlNode *element, Context context, S
     }
 }
 
-static void write_page(Document *document, const Xml *tree, bool is_xml, Buffer *text)
+static void write_page(Document *document, const Xml *tree, bool is_xml, int64_t lines_before, Buffer *text)
 {
-    Page page = {document, tree->file.text, is_xml, span_of("")};
+    Page page = {document, tree->file.text, is_xml, span_of(""), lines_before};
     REQUIRE(tree->root);
     for (const XmlNode *node = tree->root; node && !page.language.size; node = xml_walk(node, tree->root))
         if (is(node, "html body "))
@@ -371,7 +395,7 @@ bool xhtml_rewrite(Document *document, Span input, Buffer *output, Error *err)
     if (!html_load(err) || !xml_read(&tree, input, err))
         return false;
     AUTO(buffer_free) Buffer text = {0};
-    write_page(document, &tree, true, &text);
+    write_page(document, &tree, true, 0, &text);
     text_file_encode(&tree.file, buffer_span(&text), true, output);
     return true;
 }
@@ -383,22 +407,41 @@ static bool is_ascii(Span text)
     return !text.size;
 }
 
+bool html_rewrite_fragment(Document *document, Span input, int64_t line, Buffer *output, Error *err)
+{
+    AUTO(xml_free) Xml tree = {0};
+    if (!html_read(&tree, input, NULL, err))
+        return fail_within(err, "the HTML that begins at line %" PRId64, line);
+    write_page(document, &tree, false, line - 1, output);
+    return true;
+}
+
+/* A page in ASCII reads the same whatever it declares, but its translation does not. */
+static void match_declaration(TextFile *file, Span input)
+{
+    const Span declared = html_declared_encoding(input);
+    if (declared.size && !html_is_listed(declared, HTML_UTF8_NAMES))
+        file->encoding = mem_strdup("ASCII");
+    else if (!declared.size && !span_starts_with(input, "<?xml"))
+        file->has_bom = strcasestr(file->text.data, "<html") || strcasestr(file->text.data, "<!doctype");
+}
+
 static bool html_rewrite(Document *document, Span input, Buffer *output, Error *err)
 {
     /* XHTML may close any element as in <script/>, which HTML would take for the start of one. */
     static const char namespace[] = "http://www.w3.org/1999/xhtml";
-    if (memmem(input.data, MIN(input.size, 1024), namespace, strlen(namespace)) &&
-        xhtml_rewrite(document, input, output, err))
-        return true;
     AUTO(xml_free) Xml tree = {0};
-    if (!html_read(&tree, input, document->options.encoding, err))
-        return false;
+    const bool is_xml = memmem(input.data, MIN(input.size, 1024), namespace, strlen(namespace)) && html_load(err) &&
+                        xml_read(&tree, input, err);
+    if (!is_xml) {
+        xml_free(&tree);
+        if (!html_read(&tree, input, document->options.encoding, err))
+            return false;
+    }
     AUTO(buffer_free) Buffer text = {0};
-    write_page(document, &tree, false, &text);
-    /* A page in ASCII needs no declaration, but a browser would have to guess the encoding of its translation. */
-    const bool is_page = strcasestr(tree.file.text.data, "<html") || strcasestr(tree.file.text.data, "<!doctype");
-    tree.file.has_bom |= is_page && !tree.file.encoding && !html_declared_encoding(input).size && is_ascii(input) &&
-                         !is_ascii(buffer_span(&text));
+    write_page(document, &tree, is_xml, 0, &text);
+    if (!tree.file.encoding && is_ascii(input) && !is_ascii(buffer_span(&text)))
+        match_declaration(&tree.file, input);
     text_file_encode(&tree.file, buffer_span(&text), true, output);
     return true;
 }

@@ -18,7 +18,7 @@ DEFINE_LIBRARY(gumbo, SONAME_GUMBO, FUNCTIONS)
 /* The content of these has no tags. */
 #define RAW_ELEMENTS "script style title textarea xmp iframe noembed noframes plaintext "
 
-enum { MAX_PARSER_BYTES = 1 << 30, DECLARATION_BYTES = 4096, MAX_NAME = 16 };
+enum { MAX_PARSER_BYTES = 1 << 30, DECLARATION_BYTES = 4096, MAX_NAME = 32 };
 
 /* Gumbo has no limits of its own, and its time grows with the square of the nesting. So it gets an allocator that ends
  * the parse once it takes too much memory, or many times the processor time that its allocations account for. */
@@ -317,7 +317,7 @@ Span html_declared_encoding(Span bytes)
     return span_of("");
 }
 
-/* As browsers read them. Bytes in which such a name could be found are not UTF-16. To be freed. */
+/* Reads the declared name as browsers do. To be freed. */
 static char *choose_encoding(Span bytes, const char *otherwise)
 {
     const Span name = html_declared_encoding(bytes);
@@ -325,7 +325,7 @@ static char *choose_encoding(Span bytes, const char *otherwise)
         return mem_strdup("WINDOWS-1252");
     if (html_is_listed(name, "gb2312 gbk "))
         return mem_strdup("GB18030");
-    if (name.size && !html_is_listed(name, "utf-8 utf8 utf-16 unicode "))
+    if (name.size && !html_is_listed(name, HTML_UTF8_NAMES))
         return mem_format("%.*s", SPAN_ARGS(name));
     return otherwise ? mem_strdup(otherwise) : NULL;
 }

@@ -7,6 +7,8 @@
 
 /* `encoding`, which may be NULL, is for a page that declares none. Free `html` with xml_free either way. */
 bool html_read(Xml *html, Span bytes, const char *encoding, Error *err);
+/* The names that browsers take for UTF-8. A page in whose bytes such a name can be read is not in UTF-16. */
+#define HTML_UTF8_NAMES "utf-8 utf8 utf-16 unicode "
 /* What the page's <meta> says, or an empty span. */
 Span html_declared_encoding(Span bytes);
 

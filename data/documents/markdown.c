@@ -1,6 +1,7 @@
 #include "data/documents/markdown.h"
 
 #include "core/base/span.h"
+#include "data/documents/html.h"
 #include "data/documents/html_tree.h"
 #include "data/documents/markdown_blocks.h"
 #include "tokenizers/split/characters.h"
@@ -10,7 +11,7 @@
 
 #define DIGITS "0123456789"
 
-enum { MAX_LITERAL = 80, MAX_EXTENSION = 256, MAX_ITEM_DIGITS = 9, NO_INLINE = -1 };
+enum { MAX_EXTENSION = 256, MAX_ITEM_DIGITS = 9, NO_INLINE = -1 };
 
 typedef struct Page {
     Document *document;
@@ -21,6 +22,8 @@ typedef struct Page {
     size_t counted;   /* `line` is that of this offset */
     int64_t line;
     const Inline *inlines; /* of the current block */
+    Error *err;
+    bool failed;
 } Page;
 
 /* Inlines that are translated together. `range` may leave out some of the first and the last. */
@@ -39,6 +42,16 @@ static const struct {
     {"[@", "]", PIECE_LITERAL}, {"$$", "$$", PIECE_LITERAL}, {"$", "$", PIECE_LITERAL},
 };
 
+/* Of a name such as :tada:, which GitHub shows as an emoji; or 0. */
+static size_t emoji_length(Span rest)
+{
+    const size_t name = rest.data[0] == ':' ? strspn(rest.data + 1, "abcdefghijklmnopqrstuvwxyz_+" DIGITS) : 0;
+    return name > 1 && name + 1 < rest.size && !isdigit((uint8_t)rest.data[1]) && rest.data[name + 1] == ':' &&
+                   !isalnum((uint8_t)rest.data[name + 2])
+               ? name + 2
+               : 0;
+}
+
 static size_t address_length(Span rest)
 {
     size_t length = 0;
@@ -56,6 +69,8 @@ static size_t extension_length(Span rest, PieceKind *kind)
     *kind = PIECE_LITERAL;
     if (span_starts_with(rest, "http://") || span_starts_with(rest, "https://") || span_starts_with(rest, "www."))
         return address_length(rest);
+    if (rest.data[0] == ':')
+        return emoji_length(rest);
     rest.size = MIN(rest.size, MAX_EXTENSION);
     for (size_t i = 0; i < COUNT_OF(extensions); i++) {
         Span inner = rest;
@@ -333,12 +348,17 @@ static ByteRange trim_passage(const Page *page, const MarkdownBlock *block, size
     return range;
 }
 
+static void count_lines_to(Page *page, size_t offset)
+{
+    page->line += text_count_lines(span_range(page->text, (ByteRange){page->counted, offset}));
+    page->counted = offset;
+}
+
 static void write_passage(Page *page, const MarkdownBlock *block, size_t first, size_t end)
 {
     const Passage passage = {first, end, trim_passage(page, block, first, end)};
     const bool is_bilingual = page->document->options.bilingual;
-    page->line += text_count_lines(span_range(page->text, (ByteRange){page->counted, passage.range.start}));
-    page->counted = passage.range.start;
+    count_lines_to(page, passage.range.start);
     AUTO(paragraph_free) Paragraph paragraph = {0};
     AUTO(buffer_free) Buffer text = {0};
     const bool changed = translate_passage(page, passage, &paragraph, &text);
@@ -384,9 +404,31 @@ static bool ends_passage(const Page *page, const Inline *item)
            (item->role == INLINE_HARD_BREAK && !is_lowercase(character_at(next, 0).code));
 }
 
+/* The block has to begin as it did, or its text would be read as Markdown: with the same element, and for most
+ * elements with nothing else on that line. */
+static void write_html(Page *page, ByteRange range)
+{
+    const Span source = span_range(page->text, range);
+    count_lines_to(page, range.start);
+    AUTO(buffer_free) Buffer html = {0};
+    page->failed = page->failed || !html_rewrite_fragment(page->document, source, page->line, &html, page->err);
+    const size_t name = strcspn(source.data, " \t\r\n>"), tag = strcspn(source.data, "\r\n>") + 1;
+    if (page->failed || html.size <= name || strncmp(html.data, source.data, name + 1) != 0)
+        return;
+    const bool stands_alone = tag < source.size && source.data[tag - 1] == '>' &&
+                              strchr("\r\n", source.data[tag + strspn(source.data + tag, " \t")]);
+    Splice splice = {buffer_span(&html), splice_replace(&page->splice, range)};
+    const size_t end = MIN(strcspn(html.data, ">") + 1, html.size), spaces = strspn(html.data + end, " \t");
+    if (stands_alone && !strchr("\r\n", html.data[end + spaces]))
+        buffer_append(splice_replace(&splice, (ByteRange){end, end + spaces}), span_of(page->newline));
+    splice_finish(&splice);
+}
+
 static void write_block(void *context, const MarkdownBlock *block)
 {
     Page *page = context;
+    if (block->html.end)
+        write_html(page, block->html);
     const Inline *inlines = page->inlines = block->inlines;
     bool in_formula = false;
     for (size_t first = 0, end; first < block->count; first = end + 1) {
@@ -417,8 +459,8 @@ static bool rewrite(Document *document, Span input, Buffer *output, Error *err)
     AUTO(buffer_free) Buffer text = {0};
     AUTO_PTR(vocab_free) Vocab *fragments = vocab_create();
     find_fragments(file.text, fragments);
-    Page page = {document, file.text, file.newline, {file.text, &text}, fragments, .line = 1};
-    if (!markdown_visit_blocks(file.text, write_block, &page, err))
+    Page page = {document, file.text, file.newline, {file.text, &text}, fragments, .line = 1, .err = err};
+    if (!markdown_visit_blocks(file.text, write_block, &page, err) || page.failed)
         return false;
     splice_finish(&page.splice);
     text_file_encode(&file, buffer_span(&text), false, output);

@@ -24,6 +24,7 @@ typedef struct Reader {
     size_t event_count, event_capacity, count, capacity;
     size_t at;       /* the end of the last inline */
     size_t last_end; /* of the last text that md4c gave */
+    ByteRange html;  /* of the current block of HTML, so far */
     int depth, span_depth;
     MD_BLOCKTYPE type; /* of the last block that began */
     const char *excess;
@@ -203,12 +204,16 @@ static void match_pairs(Reader *reader)
 static void finish_block(Reader *reader)
 {
     locate_events(reader);
+    const bool is_outermost = reader->depth == 2 && reader->type != MD_BLOCK_LI; /* the document is a block too */
     if (reader->count) {
         match_pairs(reader);
-        const bool is_outermost = reader->depth == 2; /* the document is a block too */
-        reader->visit(reader->context, &(MarkdownBlock){reader->inlines, reader->count, reader->type == MD_BLOCK_H,
-                                                        is_outermost && reader->type != MD_BLOCK_LI});
+        reader->visit(reader->context,
+                      &(MarkdownBlock){reader->inlines, reader->count, reader->type == MD_BLOCK_H, is_outermost});
+    } else if (reader->html.end && is_outermost) {
+        reader->visit(reader->context, &(MarkdownBlock){.is_outermost = true, .html = reader->html});
+        reader->at = reader->html.end;
     }
+    reader->html = (ByteRange){0};
     reader->event_count = reader->count = 0;
 }
 
@@ -293,6 +298,9 @@ static int on_text(MD_TEXTTYPE type, const char *text, MD_SIZE size, void *conte
         return 0;
     const size_t start = source_offset(reader, offset);
     reader->last_end = source_offset(reader, offset + size);
+    if (reader->type == MD_BLOCK_HTML)
+        reader->html = (ByteRange){reader->html.end ? reader->html.start : MAX(start, reader->at),
+                                   MAX(reader->last_end, reader->at)};
     if (reader->type == MD_BLOCK_CODE || reader->type == MD_BLOCK_HTML)
         return 0;
     const InlineRole role = type == MD_TEXT_HTML ? INLINE_HTML : type == MD_TEXT_CODE ? INLINE_CODE : INLINE_TEXT;

@@ -23,12 +23,14 @@ typedef struct Inline {
     size_t partner; /* of PIECE_OPEN and PIECE_CLOSE: the index of the other */
 } Inline;
 
-/* A paragraph, a heading or a table's cell. Its inlines follow each other without gaps, and its pairs nest. */
+/* A paragraph, a heading, a table's cell, or HTML outside lists and quotations. Its inlines follow each other without
+ * gaps, and its pairs nest. */
 typedef struct MarkdownBlock {
     const Inline *inlines;
     size_t count;
     bool is_heading;
     bool is_outermost; /* it is in no list, quotation or table */
+    ByteRange html;    /* not empty for a block of HTML, which has no inlines */
 } MarkdownBlock;
 
 typedef void BlockVisitor(void *context, const MarkdownBlock *block);

@@ -206,7 +206,10 @@ static void write_passage(Message *message)
             if (accelerator && at == accelerator)
                 buffer_append_byte(output, message->mark);
             after_break &= *at == ' ';
-            buffer_append(output, (Span){(char[]){*at, *at}, after_break ? 0 : 1 + is_doubled(message, *at)});
+            if (*at == '<' && tag_length(at)) /* the model's own, as the source's tags are markup */
+                buffer_append(output, span_of("‹"));
+            else
+                buffer_append(output, (Span){(char[]){*at, *at}, after_break ? 0 : 1 + is_doubled(message, *at)});
         }
         if (piece->kind == PIECE_TEXT)
             continue;

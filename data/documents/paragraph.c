@@ -1,7 +1,6 @@
 #include "data/documents/paragraph.h"
 
 #include "core/base/span.h"
-#include "data/documents/splice.h"
 #include "tokenizers/text.h"
 
 /* Tags form a tree, in the order of the source. Tag 0 is the whole paragraph, so as a link 0 means none. */
@@ -304,6 +303,14 @@ void paragraph_write(const Paragraph *paragraph, Escape *escape, Buffer *output)
         else
             buffer_append(output, piece->markup);
     }
+}
+
+void paragraph_replace_text(Document *document, Span text, Place place, Escape *escape, Splice *splice, ByteRange range)
+{
+    AUTO(paragraph_free) Paragraph paragraph = {0};
+    paragraph_add(&paragraph, (Piece){PIECE_TEXT, text});
+    if (paragraph_translate(&paragraph, document, place))
+        paragraph_write(&paragraph, escape, splice_replace(splice, range));
 }
 
 void paragraph_clear(Paragraph *paragraph)

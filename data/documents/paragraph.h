@@ -3,6 +3,9 @@
 #pragma once
 
 #include "data/documents/document.h"
+#include "data/documents/splice.h"
+
+enum { MAX_LITERAL = 80 }; /* bytes of a literal that formats show to the model */
 
 typedef enum PieceKind {
     PIECE_TEXT,
@@ -46,6 +49,10 @@ bool paragraph_translate(Paragraph *paragraph, Document *document, Place place);
 typedef void Escape(Buffer *output, Span text);
 /* Appends the pieces: text through `escape`, and markup as it is. */
 void paragraph_write(const Paragraph *paragraph, Escape *escape, Buffer *output);
+
+/* For a text without markup, such as an attribute's value. Replaces `range` with its translation, if that differs. */
+void paragraph_replace_text(Document *document, Span text, Place place, Escape *escape, Splice *splice,
+                            ByteRange range);
 
 /* Empties it for the next one, and keeps its memory and keep_spaces. */
 void paragraph_clear(Paragraph *paragraph);

@@ -20,7 +20,7 @@
     F(po_message_msgctxt) F(po_message_msgid) F(po_message_msgid_plural) F(po_message_msgstr)                          \
     F(po_message_msgstr_plural) F(po_message_set_msgid) F(po_message_set_msgstr) F(po_message_set_msgstr_plural)       \
     F(po_message_is_obsolete) F(po_message_is_fuzzy) F(po_message_set_fuzzy) F(po_message_is_format)                   \
-    F(po_message_check_all)
+    F(po_message_check_all) F(po_message_set_msgctxt)
 /* clang-format on */
 DEFINE_LIBRARY(po, SONAME_GETTEXTPO, FUNCTIONS)
 
@@ -33,6 +33,23 @@ static struct {
     bool failed;
     jmp_buf fatal;
 } call = {PTHREAD_MUTEX_INITIALIZER};
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__clang__)
+/* For ASan: libgettextpo never frees a file's name, or what it was reading at a syntax error. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libgettextpo";
+}
+
+__attribute__((visibility("default"))) const char *__lsan_default_options(void);
+const char *__lsan_default_options(void)
+{
+    return "print_suppressions=0";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+#endif
 
 static void on_problem(int severity, po_message_t message, const char *name, size_t line, size_t column,
                        int is_multiline, const char *text)
@@ -186,6 +203,9 @@ bool po_catalog_read(PoCatalog *catalog, Span bytes, const char *encoding, Error
 
 void po_catalog_free(PoCatalog *catalog)
 {
+    for (size_t i = 0; i < catalog->count; i++) /* po_file_free forgets the contexts */
+        if (catalog->entries[i].message)
+            po.po_message_set_msgctxt(catalog->entries[i].message, NULL);
     if (catalog->parsed)
         po.po_file_free(catalog->parsed);
     text_file_free(&catalog->file);

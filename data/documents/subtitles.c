@@ -15,6 +15,7 @@
 
 enum {
     MAX_PAUSE = 2000,       /* milliseconds between the cues of one sentence */
+    MAX_NAME_PAUSE = 500,   /* the same, if the second begins with a capital */
     MAX_FRAGMENTS = 16,     /* in one sentence */
     MAX_SENTENCE = 500,     /* columns. If no stop comes by then, the captions are taken to have none, */
     UNPUNCTUATED = 120,     /* and are translated about this much at a time. */
@@ -34,6 +35,7 @@ typedef struct Fragment {
 typedef struct Track {
     Document *document;
     Cues cues;
+    Vocab *inner_words; /* those that follow a lower-case word, as they are spelled there */
     Fragment *fragments;
     size_t count, capacity;
     Paragraph paragraph;
@@ -133,15 +135,57 @@ static bool ends_with_stop(Span text)
     return is_terminator(last.code);
 }
 
-static bool sentence_goes_on(Span left, Span right)
+static void find_inner_words(Span text, Vocab *words)
+{
+    for (const char *space = text.data; (space = strchr(space, ' ')); space++) {
+        const Span word = letters_at(text, space + 1 - text.data);
+        if (word.size && is_lowercase(character_before(text, space - text.data).code))
+            vocab_add(words, word);
+    }
+}
+
+static bool has_lowercase(Span text)
+{
+    while (text.size)
+        if (is_lowercase(text_next_character(&text)))
+            return true;
+    return false;
+}
+
+/* After a text without a stop, a capital begins either a name or a new sentence. */
+static bool begins_sentence(const Track *track, Span left, Span right, int64_t pause)
+{
+    const Span word = letters_at(right, 0);
+    AUTO(buffer_free) Buffer lower = {0};
+    text_append_lower(&lower, word);
+    const bool is_common_word =
+        vocab_find(track->inner_words, buffer_span(&lower)) != NO_ID && vocab_find(track->inner_words, word) == NO_ID;
+    const bool follows_title = !has_lowercase(left) && has_lowercase(right);
+    const bool has_case = has_lowercase(left) || has_lowercase(right);
+    return word_is_in(word, WORDS_OPENING) || is_common_word || follows_title || (has_case && pause > MAX_NAME_PAUSE);
+}
+
+static bool sentence_goes_on(const Track *track, Span left, Span right, int64_t pause)
 {
     if (!ends_with_stop(left))
         return is_clause_mark(character_before(left, left.size).code) || !is_capital(character_at(right, 0).code) ||
-               !word_is_in(letters_at(right, 0), WORDS_OPENING);
+               !begins_sentence(track, left, right, pause);
     AUTO_FREE char *both = mem_format("%.*s %.*s", SPAN_ARGS(left), SPAN_ARGS(right));
     SentenceFinder finder = sentence_finder_start(span_of(both));
     Span first;
     return sentence_finder_next(&finder, &first) && first.size > left.size;
+}
+
+/* Subtitles often end a cue with an ellipsis where its sentence goes on. That stays, and the model does not see it. */
+static void drop_ellipsis(Track *track, Fragment *fragment)
+{
+    Span words = content_of(track, fragment->text);
+    if (!(span_drop_suffix(&words, "...") || span_drop_suffix(&words, "…")) || !has_letters(words))
+        return;
+    fragment->text.end = fragment->text.start + text_strip(words).size;
+    fragment->width = cue_text_width(text_strip(words));
+    fragment->tags = find_tags(&track->cues.content, fragment->text, fragment->tags.start);
+    fragment->goes_on = true;
 }
 
 static void add_fragment(Track *track, const Turn *turn, Span words)
@@ -149,6 +193,7 @@ static void add_fragment(Track *track, const Turn *turn, Span words)
     const size_t speaker = cue_speaker_length(words);
     words = span_after(words, speaker);
     const bool is_sung = span_drop_prefix(&words, "♪");
+    const bool resumes = span_drop_prefix(&words, "...") || span_drop_prefix(&words, "…");
     span_drop_suffix(&words, "♪");
     words = text_strip(words);
     if (!words.size)
@@ -157,8 +202,11 @@ static void add_fragment(Track *track, const Turn *turn, Span words)
     Fragment fragment = {turn, {start, start + words.size}, {0}, cue_text_width(words), speaker || is_sung};
     Fragment *last = track->count ? &track->fragments[track->count - 1] : NULL;
     fragment.tags = find_tags(&track->cues.content, fragment.text, last ? last->tags.end : 0);
-    if (last && !fragment.has_speaker && are_adjacent(last->turn, turn))
-        last->goes_on = sentence_goes_on(content_of(track, last->text), words);
+    if (last && !fragment.has_speaker && are_adjacent(last->turn, turn)) {
+        last->goes_on = sentence_goes_on(track, content_of(track, last->text), words, turn->start - last->turn->end);
+        if (last->goes_on || resumes)
+            drop_ellipsis(track, last);
+    }
     RESERVE(track->fragments, track->capacity, track->count + 1);
     track->fragments[track->count++] = fragment;
 }
@@ -422,6 +470,7 @@ static void write_cues(const Track *track, const TextFile *file, Splice *splice)
 static void track_free(Track *track)
 {
     cues_free(&track->cues);
+    vocab_free(track->inner_words);
     paragraph_free(&track->paragraph);
     tagged_text_free(&track->result);
     free(track->fragments);
@@ -431,10 +480,11 @@ static void track_free(Track *track)
 static bool rewrite(Document *document, Span input, Buffer *output, Error *err)
 {
     AUTO(text_file_free) TextFile file = {0};
-    AUTO(track_free) Track track = {document};
+    AUTO(track_free) Track track = {document, .inner_words = vocab_create()};
     const Cues *cues = &track.cues;
     if (!text_file_decode(&file, input, document->options.encoding, err) || !cues_read(&track.cues, file.text, err))
         return false;
+    find_inner_words(buffer_span(&cues->content.text), track.inner_words);
     for (size_t i = 0; i < cues->count; i++) {
         SentenceFinder finder = sentence_finder_start(content_of(&track, cues->turns[i].text));
         for (Span sentence; sentence_finder_next(&finder, &sentence);)

@@ -24,6 +24,9 @@ static void sow_documents(Seeds *seeds)
         "0:00:02,000 --> 0:00:03,000 X1:1\r\non <font a>and on</font>... 你好。\r\n\r\n[a bell]\r\n♪ la ♪",
         "VTT\nWEBVTT\nLanguage: en\n\nNOTE a\n\nid\n00:01.000 --> 00:02.000 line:0\n<v A>a&amp;b<00:01.500><c> c</c>\n"
         " \n00:02.000 --> 00:03.000\na&b c\n<ruby>d<rt>e</rt></ruby>\n\n00:03.000 --> 00:04.000\n<v A>f <i>g</i></v>",
+        "SRT\n1\n0:0:1,0 --> 0:0:2,0\nTITLE\n\n2\n0:0:2,0 --> 0:0:3,0\nSo <i>we <b>go</b></i> to\n\n3\n"
+        "0:0:3,0 --> 0:0:4,0\n>> Go <u>on</u>, Mr.\n<i></i>Li.",
+        "markdown\n<p align=a>b <img alt=c>\n</p>\n\n<a>\nd :ee:\n</a>\n\n- <div>f\n\n<!-- g\n\n--> h",
         "markdown\n---\na: b\n---\n# A *b* {#c}\n\n> - [ ] **d _e_** `f\n>   g`\\\n>   h ~~i~~ &amp; \\* <b>j</b> "
         "[k](#l 'm')\n\n"
         "[n] ![o *p*][n] <http://q> www.r $s$ t[^1]  \nU <kbd>v</kbd>\n\n[n]: w\n[^1]: x "

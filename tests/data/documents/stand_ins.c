@@ -110,13 +110,6 @@ void expect_refusals(const char *format, const DocumentOptions *options, const C
     }
 }
 
-/* libgettextpo never frees a file's name, a context, or what it was reading at a syntax error. */
-const char *__lsan_default_suppressions(void); /* NOLINT(bugprone-reserved-identifier) */
-const char *__lsan_default_suppressions(void)  /* NOLINT(bugprone-reserved-identifier) */
-{
-    return "leak:libgettextpo";
-}
-
 /* What a member's two headers share. */
 static void append_fields(Buffer *header, Span name, Span contents)
 {

@@ -47,6 +47,7 @@ static void formatting_follows_its_words(void **state)
          TEXT("&lt; TWO ONE")},
         {RUN("first ") STYLED_RUN("<w:b/>", "tw") STYLED_RUN("<w:b/>", "o") RUN(" three"),
          TEXT("THREE ") STYLED_TEXT("<w:b/>", "TWO") TEXT(" FIRST")},
+        {STYLED_RUN("<w:u/>", "the longest") RUN(" one"), TEXT("ONE ") STYLED_TEXT("<w:u/>", "LONGEST THE")},
         {"<w:hyperlink r:id='a'>" STYLED_RUN("<w:u/>", "one") "</w:hyperlink>" RUN(" two"),
          TEXT("TWO ") "<w:hyperlink r:id='a'>" STYLED_TEXT("<w:u/>", "ONE") "</w:hyperlink>"},
         {RUN("one two") "<w:r><w:footnoteReference w:id='1'/></w:r>" RUN(" three"),
@@ -227,6 +228,26 @@ static void text_may_follow_a_large_picture(void **state)
     assert_true(span_ends_with(buffer_span(&result), START TEXT("A") END));
 }
 
+static void runaway_growth_is_refused(void **state)
+{
+    (void)state;
+    AUTO(buffer_free) Buffer input = {0}, result = {0};
+    buffer_append(&input, span_of(START));
+    for (int i = 0; i < 120; i++) /* each paragraph lies in properties that are written twice */
+        buffer_append(&input, span_of(i < 60 ? RUN("a") "<w:r><w:rPr><w:p>" : "</w:p></w:rPr><w:tab/><w:tab/></w:r>"));
+    buffer_append(&input, span_of(END));
+    Error err;
+    expect_error(translate_listing(stand_in_upper, NULL, buffer_span(&input), &result, &err), &err,
+                 "past the limit: its translation");
+}
+
+static void code_from_libreoffice_stays(void **state)
+{
+    (void)state;
+#define CODE "<w:pPr><w:pStyle w:val='PreformattedText'/></w:pPr>" RUN("echo a")
+    check_cases(stand_in_upper, NULL, (const Case[]){{CODE, CODE}, {0}});
+}
+
 static void other_files_are_refused(void **state)
 {
     (void)state;
@@ -257,6 +278,8 @@ int main(void)
         cmocka_unit_test(generated_files_keep_their_structure),
         cmocka_unit_test(nested_text_boxes_are_read_once),
         cmocka_unit_test(text_may_follow_a_large_picture),
+        cmocka_unit_test(runaway_growth_is_refused),
+        cmocka_unit_test(code_from_libreoffice_stays),
         cmocka_unit_test(other_files_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

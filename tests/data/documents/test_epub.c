@@ -30,6 +30,16 @@ static void all_parts_are_translated(void **state)
     expect_ok(translate_book(buffer_span(&zip), NULL, &listing, &err), &err);
 }
 
+static void a_description_may_be_html(void **state)
+{
+    (void)state;
+    Error err;
+    AUTO(buffer_free) Buffer zip = {0}, listing = {0};
+    zip_from_listing(span_of(BOOK("en", "<dc:description>&lt;p>b &amp;amp; c&lt;/p></dc:description>", "e", "")), &zip);
+    expect_ok(translate_book(buffer_span(&zip), NULL, &listing, &err), &err);
+    assert_non_null(strstr(listing.data, "<dc:description>&lt;p&gt;B &amp;amp; C&lt;/p&gt;</dc:description>"));
+}
+
 static void a_bad_book_is_refused_with_the_cause(void **state)
 {
     (void)state;
@@ -65,6 +75,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(all_parts_are_translated),
+        cmocka_unit_test(a_description_may_be_html),
         cmocka_unit_test(a_bad_book_is_refused_with_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,7 +9,11 @@ static void only_prose_is_translated(void **state)
     (void)state;
     static const Case cases[] = {
         {"---\ntitle: a\n---\n# b #\n\nc\nd\n===\n\n```e\nf\n```\n\n    g\n\n<div>\nh\n</div>\n",
-         "---\ntitle: a\n---\n# B #\n\nC D\n===\n\n```e\nf\n```\n\n    g\n\n<div>\nh\n</div>\n"},
+         "---\ntitle: a\n---\n# B #\n\nC D\n===\n\n```e\nf\n```\n\n    g\n\n<div>\nH\n</div>\n"},
+        {"<h1 id=a>b *c*</h1>\n\nd\n\n <details><summary>e</summary>\n\nf\n\n</details>\n\n<pre>\ng\n\nh\n</pre>",
+         "<h1 id=a>B *C*</h1>\n\nD\n\n <details><summary>E</summary>\n\nF\n\n</details>\n\n<pre>\ng\n\nh\n</pre>"},
+        {"<a href=b>\r\n  *c*\r\n</a>\r\n\r\n> <p>\r\n> d", "<a href=b>\r\n*C* </a>\r\n\r\n> <p>\r\n> d"},
+        {"a :tada: b:c:d", "A :tada: B:C:D"},
         {"\xef\xbb\xbf> - [ ] a\r\n>   b\r\n>   1. c\r\n", "\xef\xbb\xbf> - [ ] A B\r\n>   1. C\r\n"},
         {"|a|*b*|\n|-|-|\n| c \\| d | `e` |", "|A|*B*|\n|-|-|\n| C \\| D | `e` |"},
         {"[a](b_(c) \"d)\") [e][f] [f] [f][] [f](g h)\n\n[f]: i 'j'",

@@ -141,12 +141,28 @@ static void damaged_files_are_refused(void **state)
     expect_refusals("po", &(DocumentOptions){"en", "fr"}, cases);
 }
 
+static void write_a_tag(const TextUnit *unit, Buffer *text, ByteRange *spans)
+{
+    (void)unit, (void)spans;
+    buffer_append(text, span_of("<b>a < c"));
+}
+
+static void output_cannot_become_a_tag(void **state)
+{
+    (void)state;
+    Error err;
+    AUTO(buffer_free) Buffer output = {0};
+    expect_ok(translate_with(write_a_tag, "po", NULL, span_of("msgid \"a\"\nmsgstr \"\"\n"), &output, &err), &err);
+    assert_non_null(strstr(output.data, "msgstr \"‹b>a < c\""));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_empty_entries_change),  cmocka_unit_test(what_the_program_reads_is_kept),
         cmocka_unit_test(output_stays_text),          cmocka_unit_test(an_entry_that_would_break_is_reported),
         cmocka_unit_test(each_plural_form_is_filled), cmocka_unit_test(damaged_files_are_refused),
+        cmocka_unit_test(output_cannot_become_a_tag),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
