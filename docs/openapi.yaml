@@ -82,6 +82,8 @@ paths:
       responses:
         "200":
           description: The translated file, with its format's media type
+          headers:
+            Review-Count: {description: How many of its paragraphs a person should read, schema: {type: integer}}
           content:
             "*/*": {schema: {type: string, format: binary}}
         "415": {$ref: "#/components/responses/Error"}

@@ -9,14 +9,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A document is parsed on the thread that answers HTTP, which this much markup holds up for a few seconds. */
-enum { MAX_MARKUP = 32 << 20 };
-
-/* A request for translation that a model's worker has. */
+/* A request for translation that a model's worker has, or a document's child process. */
 typedef struct AdmittedRequest {
     LIST_ENTRY(AdmittedRequest) link;
     HttpRequest *http;
-    const ServedModel *model;
+    ServedModel *model;
     double arrived;
     TranslateRequest request;
 } AdmittedRequest;
@@ -54,6 +51,7 @@ static int64_t work_ahead(const Server *server, const AdmittedRequest *admitted)
     int64_t all = 0, interleaved = 0;
     const AdmittedRequest *other;
     LIST_FOREACH (other, &server->admissions, link) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow LIST_REMOVE */
         const int64_t left = other->model == admitted->model ? other->request.work_left : 0;
         all += left;
         interleaved += MIN(left, admitted->request.work);
@@ -103,11 +101,10 @@ static unsigned read_upload(HttpRequest *http, const ServedModel *model, Languag
         .target_language = languages.name[TARGET].size ? languages.name[TARGET].data : own->target_language,
         .encoding = http_parameter(http, "encoding"),
         .bilingual = bilingual && words_find("1 true yes on", span_of(bilingual)) >= 0,
-        .max_unpacked = MAX_MARKUP,
     };
-    const unsigned status = request_read_document(request, format, &http->body, &options, err);
-    request->languages = languages;
-    return status;
+    *request = (TranslateRequest){FORMAT_DOCUMENT, .languages = languages, .status = MHD_HTTP_OK};
+    request->upload = upload_open(format, buffer_span(&http->body), &options, err);
+    return request->upload ? MHD_HTTP_OK : MHD_HTTP_INTERNAL_SERVER_ERROR;
 }
 
 static bool read_admission(Server *server, AdmittedRequest *admitted, RequestFormat format)
@@ -135,9 +132,6 @@ static bool read_admission(Server *server, AdmittedRequest *admitted, RequestFor
         return false;
     }
     admitted->model = model;
-    moving_sum_add(&model->offered, admitted->arrived, (double)request->work);
-    statistics->offered_requests++;
-    statistics->offered_sentences += request->count;
     return true;
 }
 
@@ -147,25 +141,39 @@ static void admission_free(AdmittedRequest *admitted)
     free(admitted);
 }
 
+/* Hands the request to its model's worker, or refuses it. */
+static bool submit(Server *server, AdmittedRequest *admitted)
+{
+    moving_sum_add(&admitted->model->offered, clock_seconds(), (double)admitted->request.work);
+    server->statistics.offered_requests++;
+    server->statistics.offered_sentences += admitted->request.count;
+    if (!admit(server, admitted))
+        return false;
+    admitted->request.owner = admitted;
+    server->statistics.open_requests++;
+    model_worker_submit(admitted->model->worker, &admitted->request);
+    return true;
+}
+
 void admission_open(Server *server, HttpRequest *http, RequestFormat format)
 {
     AdmittedRequest *admitted = mem_alloc(1, sizeof *admitted);
     admitted->http = http;
     admitted->arrived = clock_seconds();
-    if (!read_admission(server, admitted, format) || !admit(server, admitted)) {
+    if (!read_admission(server, admitted, format) || (format != FORMAT_DOCUMENT && !submit(server, admitted))) {
         admission_free(admitted);
         return;
     }
-    http->context = admitted->request.owner = admitted;
+    http->context = admitted;
     LIST_INSERT_HEAD(&server->admissions, admitted, link);
-    server->statistics.open_requests++;
-    model_worker_submit(admitted->model->worker, &admitted->request);
 }
 
 void admission_abandon(HttpRequest *http)
 {
     AdmittedRequest *admitted = http->context;
     admitted->request.abandoned = true;
+    if (admitted->request.upload)
+        upload_cancel(admitted->request.upload);
 }
 
 static void count_outcome(Statistics *statistics, const AdmittedRequest *admitted)
@@ -176,11 +184,20 @@ static void count_outcome(Statistics *statistics, const AdmittedRequest *admitte
                             : request->status == MHD_HTTP_BAD_REQUEST ? OUTCOME_INVALID
                                                                       : OUTCOME_FAILED;
     statistics->outcomes[outcome]++;
-    statistics->open_requests--;
+    statistics->open_requests -= request->owner != NULL; /* a document that fails to parse was never submitted */
     if (outcome == OUTCOME_OK) {
         histogram_add(&statistics->waiting, MAX(request->started - admitted->arrived, 0));
         histogram_add(&statistics->latency, clock_seconds() - admitted->arrived);
     }
+}
+
+/* The HTTP request has its reply. */
+static void release(AdmittedRequest *admitted)
+{
+    admitted->http->context = NULL;
+    http_resume(admitted->http);
+    LIST_REMOVE(admitted, link);
+    admission_free(admitted);
 }
 
 static void close_admission(Server *server, AdmittedRequest *admitted)
@@ -191,19 +208,18 @@ static void close_admission(Server *server, AdmittedRequest *admitted)
     if (request->status == MHD_HTTP_OK) {
         http->status = request->status;
         http->content_type = request->format == FORMAT_LINES ? "text/plain; charset=utf-8" : JSON_TYPE;
-        if (request->document) {
-            http->content_type = request->document->format->media_type;
+        if (request->upload) {
+            AUTO_FREE char *count = mem_format("%d", request->review_count);
+            http->content_type = request->upload->format->media_type;
             response_add_header(http, "Content-Disposition", "attachment");
+            response_add_header(http, "Review-Count", count);
         }
         http->reply = request->reply;
         request->reply = (Buffer){0};
     } else {
         respond_error(http, request->status, "%s", request->reply.data);
     }
-    http->context = NULL;
-    http_resume(http);
-    LIST_REMOVE(admitted, link);
-    admission_free(admitted);
+    release(admitted);
 }
 
 void admission_collect(Server *server)
@@ -213,6 +229,33 @@ void admission_collect(Server *server)
         model_worker_collect(server->models[i].worker, &requests);
     for (TranslateRequest *request = STAILQ_FIRST(&requests), *next; request; request = next) {
         next = STAILQ_NEXT(request, link);
+        Error err;
+        if (request->upload && request->status == MHD_HTTP_OK) {
+            if (upload_write(request->upload, &err))
+                continue;
+            request_fail(request, MHD_HTTP_INTERNAL_SERVER_ERROR, err.message);
+        }
         close_admission(server, request->owner);
+    }
+}
+
+void admission_collect_children(Server *server)
+{
+    for (AdmittedRequest *admitted = LIST_FIRST(&server->admissions), *next; admitted; admitted = next) {
+        next = LIST_NEXT(admitted, link);
+        TranslateRequest *request = &admitted->request;
+        Error err;
+        const unsigned status = request->upload ? upload_poll(request->upload, &request->reply, &err) : 0;
+        if (!status)
+            continue;
+        if (status != MHD_HTTP_OK)
+            request_fail(request, status, err.message);
+        if (status != MHD_HTTP_OK || request->upload->is_writing) {
+            close_admission(server, admitted);
+            continue;
+        }
+        request_list_units(request);
+        if (!submit(server, admitted))
+            release(admitted);
     }
 }

@@ -14,3 +14,5 @@ void admission_collect(Server *server);
 
 /* The model whose id the text is, or NULL. */
 ServedModel *admission_find_model(Server *server, const char *id);
+/* Takes each document on whose child process has ended: to its model, or back to its client. */
+void admission_collect_children(Server *server);

@@ -5,6 +5,7 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "models/translate/documents.h"
+#include "models/translate/review.h"
 
 #include <microhttpd.h>
 
@@ -39,7 +40,7 @@ static SourceStatus read_unit(void *context, int64_t index, Segment *segment, Er
 {
     (void)err;
     const RequestSource *own = context;
-    *segment = document_segment(own->request->document, index);
+    *segment = unit_segment(own->request->upload->units[index], index);
     segment->languages = own->request->languages;
     segment->number = own->batching->repeatable ? segment->number : ++own->batching->items_read;
     return SOURCE_READY;
@@ -50,10 +51,12 @@ static bool add_to_reply(void *context, int64_t index, const Translation *transl
     (void)err;
     const RequestSource *own = context;
     Batching *batching = own->batching;
-    if (own->request->document)
-        document_deliver(own->request->document, index, translation);
-    else
+    if (own->request->upload) {
+        upload_set_translation(own->request->upload, (int)index, translation->hypotheses[0].text, translation->spans);
+        own->request->review_count += review_translation(translation).reasons != 0;
+    } else {
         reply_add(own->request, (int)index, translation, batching->with_links);
+    }
     capacity_record_item(&batching->capacity, item_work(&own->request->items[index]), translation->steps);
     batching->activity.sentences++;
     batching->activity.source_tokens += translation->source->count;
@@ -84,10 +87,9 @@ static void finish_request(void *context)
     const unsigned failure = own->is_client_error ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_INTERNAL_SERVER_ERROR;
     if (own->source.failed)
         request_fail(request, failure, own->source.error.message);
-    else if (!translator_check_input(own->batching->scheduler.translator, own->source.readability, &err) ||
-             (request->document && !document_write(request->document, &request->reply, &err)))
+    else if (!translator_check_input(own->batching->scheduler.translator, own->source.readability, &err))
         request_fail(request, MHD_HTTP_BAD_REQUEST, err.message);
-    else if (!request->document)
+    else if (!request->upload)
         reply_finish(request);
     request->work_left = 0;
     request->started = own->source.started_at;
@@ -99,7 +101,7 @@ void batching_add(Batching *batching, TranslateRequest *request)
     static const SourceCallbacks callbacks = {read_item, add_to_reply, refuse_request, poll_request, finish_request};
     static const SourceCallbacks of_document = {read_unit, add_to_reply, refuse_request, poll_request, finish_request};
     RequestSource *own = mem_alloc(1, sizeof *own);
-    *own = (RequestSource){{request->document ? &of_document : &callbacks, own, request->count}, batching, request};
+    *own = (RequestSource){{request->upload ? &of_document : &callbacks, own, request->count}, batching, request};
     scheduler_add(&batching->scheduler, &own->source);
 }
 

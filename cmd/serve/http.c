@@ -89,7 +89,8 @@ static enum MHD_Result send_reply(HttpRequest *request)
         {"Cache-Control", "no-store"},
         {"X-Content-Type-Options", "nosniff"},
         {"Content-Security-Policy", policy},
-        {request->extra_header, request->extra_value},
+        {request->extra_headers[0].name, request->extra_headers[0].value},
+        {request->extra_headers[1].name, request->extra_headers[1].value},
         {request->over_limit || request->close_after ? "Connection" : NULL, "close"},
     };
     struct MHD_Response *response =

@@ -23,8 +23,10 @@ typedef struct HttpRequest {
 
     unsigned status; /* 0 until there is a reply */
     const char *content_type;
-    const char *extra_header; /* a name, or NULL */
-    char extra_value[32];
+    struct {
+        const char *name; /* or NULL */
+        char value[32];
+    } extra_headers[2];
     Buffer reply;
 
     struct Peer *peer;

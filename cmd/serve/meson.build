@@ -5,7 +5,7 @@ serve_assets = custom_target('serve_assets', output: 'assets.c', capture: true,
   command: [find_program('embed.sh'), '@INPUT@'])
 
 gauge_sources = files('capacity.c', 'moving_sum.c')
-batching_sources = gauge_sources + files('batching.c', 'reply.c', 'request.c')
+batching_sources = gauge_sources + files('batching.c', 'reply.c', 'request.c', 'upload.c')
 command_sources += [serve_assets] + batching_sources + files(
   'admission.c',
   'catalog.c',

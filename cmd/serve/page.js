@@ -116,7 +116,8 @@ async function translateFile(file) {
     const link = document.createElement("a");
     link.href = URL.createObjectURL(new Blob([await response.blob()], { type: "application/octet-stream" }));
     link.download = link.textContent = file.name.replace(/\.[^.]*$/, ".translated$&");
-    say("Done: ");
+    const doubtful = Number(response.headers.get("Review-Count"));
+    say(doubtful > 0 ? `Done, with ${doubtful} ${doubtful > 1 ? "paragraphs" : "paragraph"} to check: ` : "Done: ");
     byId("status").append(link);
     link.click();
   } catch (error) {

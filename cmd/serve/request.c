@@ -212,23 +212,14 @@ unsigned request_read(TranslateRequest *request, RequestFormat format, Span body
     return reader.too_many ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_BAD_REQUEST;
 }
 
-unsigned request_read_document(TranslateRequest *request, const DocumentFormat *format, Buffer *upload,
-                               const DocumentOptions *options, Error *err)
+void request_list_units(TranslateRequest *request)
 {
-    *request = (TranslateRequest){.format = FORMAT_DOCUMENT, .upload = *upload, .status = MHD_HTTP_OK};
-    *upload = (Buffer){0};
-    request->document = document_open(format, buffer_span(&request->upload), options, err);
-    if (!request->document) {
-        error_prefix(err, "the document");
-        return MHD_HTTP_BAD_REQUEST;
-    }
-    request->count = document_unit_count(request->document);
+    request->count = request->upload->count;
     request->items = mem_alloc((size_t)request->count + 1, sizeof *request->items);
     for (int i = 0; i < request->count; i++) {
-        request->items[i].source.end = document_unit(request->document, i).text.size;
+        request->items[i].source.end = request->upload->units[i].text.size;
         request->work += item_work(&request->items[i]);
     }
-    return MHD_HTTP_OK;
 }
 
 void request_free(TranslateRequest *request)
@@ -236,8 +227,7 @@ void request_free(TranslateRequest *request)
     for (int i = 0; i < request->count; i++)
         json_decref(request->items[i].result);
     free(request->items);
-    document_free(request->document);
-    buffer_free(&request->upload);
+    upload_free(request->upload);
     buffer_free(&request->text);
     buffer_free(&request->reply);
     *request = (TranslateRequest){0};

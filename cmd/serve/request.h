@@ -1,7 +1,7 @@
 /* A translation request: the items parsed from its body, and its reply. */
 #pragma once
 
-#include "data/documents/document.h"
+#include "cmd/serve/upload.h"
 #include "models/translate/segment.h"
 
 #include <jansson.h>
@@ -26,9 +26,9 @@ typedef struct TranslateRequest {
     json_int_t id;
     int n_best; /* 0 for the model's */
     Buffer text;
-    Buffer upload;
-    Document *document;     /* of `upload` */
+    Upload *upload;         /* with FORMAT_DOCUMENT */
     LanguagePair languages; /* those that a document's request names */
+    int review_count;       /* of a document's segments that a person should read */
     RequestItem *items;
     int count;
     size_t capacity;
@@ -55,9 +55,8 @@ extern const char *const language_keys[SIDE_COUNT];
  * request_free whatever the outcome. */
 unsigned request_read(TranslateRequest *request, RequestFormat format, Span body, LanguagePair languages,
                       int max_sentences, Error *err);
-/* The same for a document. It takes over `upload`, and the options' strings must outlive the request. */
-unsigned request_read_document(TranslateRequest *request, const DocumentFormat *format, Buffer *upload,
-                               const DocumentOptions *options, Error *err);
+/* For a document, once its upload is parsed. */
+void request_list_units(TranslateRequest *request);
 void request_free(TranslateRequest *request);
 void request_fail(TranslateRequest *request, unsigned status, const char *message);
 

@@ -35,6 +35,8 @@ void respond_unavailable(HttpRequest *request, double retry_seconds, const char 
 
 void response_add_header(HttpRequest *request, const char *name, const char *value)
 {
-    request->extra_header = name;
-    snprintf(request->extra_value, sizeof request->extra_value, "%s", value);
+    const int slot = request->extra_headers[0].name != NULL;
+    REQUIRE(!request->extra_headers[slot].name);
+    request->extra_headers[slot].name = name;
+    snprintf(request->extra_headers[slot].value, sizeof request->extra_headers[slot].value, "%s", value);
 }

@@ -13,7 +13,8 @@
 
 enum { WAKE, SIGNALS };
 
-/* The signals that stop every command arrive here through a descriptor, so that no worker is interrupted. */
+/* SIGCHLD and the signals that stop every command arrive here through a descriptor, so that no worker is interrupted.
+ */
 static int capture_signals(void)
 {
     static const int stopping[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
@@ -24,6 +25,8 @@ static int capture_signals(void)
         if (sigaction(stopping[i], NULL, &present) == 0 && present.sa_handler != SIG_IGN)
             sigaddset(&set, stopping[i]);
     }
+    sigaddset(&set, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, a child would leave no status */
     signal(SIGPIPE, SIG_IGN);
     pthread_sigmask(SIG_BLOCK, &set, NULL);
     return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
@@ -38,6 +41,10 @@ static void begin_stopping(Server *server)
 static void read_signals(Server *server, int descriptor)
 {
     for (struct signalfd_siginfo info; read(descriptor, &info, sizeof info) == sizeof info;) {
+        if (info.ssi_signo == SIGCHLD) {
+            admission_collect_children(server);
+            continue;
+        }
         if (server->is_stopping && info.ssi_signo == SIGINT)
             signals_exit(SIGINT);
         if (!server->is_stopping)

@@ -5,9 +5,8 @@
 #include "data/documents/document.h"
 #include "models/translate/segment.h"
 
-static inline Segment document_segment(const Document *document, int64_t index)
+static inline Segment unit_segment(TextUnit unit, int64_t index)
 {
-    const TextUnit unit = document_unit(document, (int32_t)index);
     return (Segment){
         .text = unit.text,
         .spans = unit.spans,
@@ -18,6 +17,11 @@ static inline Segment document_segment(const Document *document, int64_t index)
         .number = (uint64_t)index + 1,
         .from_user = true,
     };
+}
+
+static inline Segment document_segment(const Document *document, int64_t index)
+{
+    return unit_segment(document_unit(document, (int32_t)index), index);
 }
 
 static inline void document_deliver(Document *document, int64_t index, const Translation *translation)

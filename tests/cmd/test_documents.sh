@@ -11,7 +11,7 @@ run=(translate -model "$model" -threads 1 -src_lang en -tgt_lang de)
 sort -u few.en >lines.en
 sed -E 's|^([a-z]+) ([a-z]+)|<p>\1 <b>\2</b>|' lines.en lines.en >Page.HTM
 ok "${run[@]}" -src lines.en -output lines.de
-ok "${run[@]}" -src Page.HTM -verbose
+ok "${run[@]}" -src Page.HTM -verbose -review review.tsv
 equal "$(grep -c '^SENT' out)" "$(lines_in lines.en)"
 equal "$(grep -c '^<p>.*<b>.*</b>' Page.de.HTM)" "$(lines_in Page.HTM)"
 same_files <(sed 's/<[^>]*>//g; s/&lt;/</g; s/&gt;/>/g' Page.de.HTM) <(cat lines.de lines.de)
@@ -32,6 +32,10 @@ python3 -m zipfile -e small.de.epub unpacked
 same_files unpacked/Page.HTM Page.de.HTM
 ok "${run[@]}" -format epub <small.epub
 same_files out small.de.epub
+
+printf 'msgctxt "a"\nmsgid "a dog runs ."\nmsgstr ""\n' >app.pot
+ok "${run[@]}" -src app.pot
+holds app.de.po 'msgstr "ein hund'
 
 touch book.pdf old.DOC
 refused 2 "pdftotext" "${run[@]}" -src book.pdf
@@ -64,11 +68,15 @@ holds err "Resuming after the"
 same_files long.de.html whole.html
 [[ ! -e long.de.html.unfinished ]] || die "the pieces are still there"
 
-serve -model "$model" -tgt_lang de -max_body 100 -max_upload 100000 -max_files 1
+# Loading Markdown's parser from this pipe never ends.
+mkdir stuck
+mkfifo "stuck/$(grep -o 'libmd4c[^"]*' "$(dirname "$FERRY")/data/documents/sonames.h")"
+LD_LIBRARY_PATH=$PWD/stuck serve -model "$model" -tgt_lang de -max_body 100 -max_upload 100000 -max_files 1
 files=$(ls)
 answers 200 "/document?name=..%2F..%2FPage.HTM" --data-binary @Page.HTM
 same_files reply Page.de.HTM
 holds headers "Content-Disposition: attachment"
+holds headers "Review-Count: $(($(lines_in review.tsv) - 1))"
 equal "$(ls -I reply -I headers)" "$files"
 answers 200 "/document?name=small.epub" --data-binary @small.epub
 same_files reply small.de.epub
@@ -82,6 +90,16 @@ fails 400 "not a zip archive" "/document?format=epub" --data-binary @Page.HTM
 fails 403 "" "/document?format=html" -H 'Origin: http://example.com' --data-binary @Page.HTM
 head -c 100001 /dev/zero >large
 fails 413 "over 100000 bytes" "/document?format=html" --data-binary @large
+
+# A parser that hangs holds up no other request, and one that crashes fails only its own.
+curl -s -o crashed --data-binary 'a dog' "$url/document?format=md" &
+client=$!
+await grep -q . "/proc/$server/task/$server/children"
+answers 200 /health
+answers 200 /invocations --data-binary 'a dog runs .'
+kill -KILL "$(tr -d ' ' <"/proc/$server/task/$server/children")"
+wait "$client"
+holds crashed "its parser has failed (Killed)"
 
 # An upload that has not ended takes the only place for a document, and none from text.
 exec 3<>"/dev/tcp/127.0.0.1/$port"
