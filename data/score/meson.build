@@ -1,4 +1,5 @@
 library_sources += files(
+  'bootstrap.c',
   'metrics.c',
   'mteval.c',
   'scorer.c',

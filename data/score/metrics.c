@@ -2,6 +2,20 @@
 
 #include <math.h>
 
+void score_counts_add(ScoreCounts *sum, const ScoreCounts *counts)
+{
+    sum->bleu.reference_length += counts->bleu.reference_length;
+    for (int n = 0; n < BLEU_ORDERS; n++) {
+        sum->bleu.predicted[n] += counts->bleu.predicted[n];
+        sum->bleu.matched[n] += counts->bleu.matched[n];
+    }
+    for (int n = 0; n < CHRF_ORDERS; n++) {
+        sum->chrf.predicted[n] += counts->chrf.predicted[n];
+        sum->chrf.reference[n] += counts->chrf.reference[n];
+        sum->chrf.matched[n] += counts->chrf.matched[n];
+    }
+}
+
 Bleu bleu_score(const BleuCounts *counts)
 {
     Bleu bleu = {.brevity_penalty = 1};

@@ -15,6 +15,13 @@ typedef struct ChrfCounts {
     int64_t predicted[CHRF_ORDERS], reference[CHRF_ORDERS], matched[CHRF_ORDERS];
 } ChrfCounts;
 
+typedef struct ScoreCounts {
+    BleuCounts bleu;
+    ChrfCounts chrf;
+} ScoreCounts;
+
+void score_counts_add(ScoreCounts *sum, const ScoreCounts *counts);
+
 typedef struct Bleu {
     double score;
     double precisions[BLEU_ORDERS];

@@ -28,12 +28,17 @@ typedef struct Sentence {
     size_t starts_capacity, ngrams_capacity;
 } Sentence;
 
+/* The counts under one tokenizer. */
+typedef struct Tally {
+    ScoreCounts sum, *sentences;
+    size_t count, capacity;
+} Tally;
+
 struct Scorer {
     ScoreTokenizer tokenizer;
-    bool lowercase;
+    bool lowercase, keeps_sentences;
     ScriptCounts scripts;
-    BleuCounts bleu[SCORE_AUTO]; /* by tokenizer: SCORE_AUTO counts with each that it may choose in the end */
-    ChrfCounts chrf;
+    Tally tallies[SCORE_AUTO]; /* SCORE_AUTO counts with each tokenizer that it may choose in the end */
 
     Sentence prediction, *references;
     size_t reference_capacity;
@@ -46,6 +51,11 @@ Scorer *scorer_create(ScoreTokenizer tokenizer, bool lowercase)
     scorer->tokenizer = tokenizer;
     scorer->lowercase = lowercase;
     return scorer;
+}
+
+void scorer_keep_sentences(Scorer *scorer)
+{
+    scorer->keeps_sentences = true;
 }
 
 static void free_sentence(Sentence *sentence)
@@ -63,6 +73,8 @@ void scorer_free(Scorer *scorer)
     for (size_t i = 0; i < scorer->reference_capacity; i++)
         free_sentence(&scorer->references[i]);
     free(scorer->references);
+    for (size_t i = 0; i < COUNT_OF(scorer->tallies); i++)
+        free(scorer->tallies[i].sentences);
     buffer_free(&scorer->text);
     buffer_free(&scorer->scratch);
     free(scorer);
@@ -151,14 +163,15 @@ static int64_t closest_length(int64_t length, const Sentence *references, int re
     return best;
 }
 
-static void add_bleu(Scorer *scorer, BleuCounts *bleu, int reference_count)
+static BleuCounts count_bleu(Scorer *scorer, int reference_count)
 {
     Sentence *prediction = &scorer->prediction;
-    bleu->reference_length += closest_length(prediction->length, scorer->references, reference_count);
+    BleuCounts bleu = {.reference_length = closest_length(prediction->length, scorer->references, reference_count)};
     for (int n = 0; n < BLEU_ORDERS; n++) {
-        bleu->predicted[n] += MAX(prediction->length - n, 0);
-        bleu->matched[n] += count_matches(prediction, scorer->references, reference_count, n + 1);
+        bleu.predicted[n] = MAX(prediction->length - n, 0);
+        bleu.matched[n] = count_matches(prediction, scorer->references, reference_count, n + 1);
     }
+    return bleu;
 }
 
 /* An order that the reference is too short for does not count against the prediction. */
@@ -174,7 +187,7 @@ static ChrfCounts count_chrf(Sentence *prediction, Sentence *reference)
 }
 
 /* Only the reference that suits the sentence best counts; of equals, the first. */
-static void add_chrf(Scorer *scorer, int reference_count)
+static ChrfCounts count_best_chrf(Scorer *scorer, int reference_count)
 {
     ChrfCounts best = count_chrf(&scorer->prediction, &scorer->references[0]);
     for (int i = 1; i < reference_count; i++) {
@@ -182,11 +195,7 @@ static void add_chrf(Scorer *scorer, int reference_count)
         if (chrf_score(&counts) > chrf_score(&best))
             best = counts;
     }
-    for (int n = 0; n < CHRF_ORDERS; n++) {
-        scorer->chrf.predicted[n] += best.predicted[n];
-        scorer->chrf.reference[n] += best.reference[n];
-        scorer->chrf.matched[n] += best.matched[n];
-    }
+    return best;
 }
 
 static void read_sentences(Scorer *scorer, Span prediction, const Span *references, int reference_count,
@@ -227,14 +236,20 @@ void scorer_add(Scorer *scorer, Span prediction, const Span *references, int ref
     REQUIRE(reference_count > 0);
     RESERVE(scorer->references, scorer->reference_capacity, (size_t)reference_count);
     count_scripts(&scorer->scripts, references[0]);
+    read_sentences(scorer, prediction, references, reference_count, SCORE_CHAR);
+    const ChrfCounts chrf = count_best_chrf(scorer, reference_count);
     for (ScoreTokenizer tokenizer = 0; tokenizer < SCORE_AUTO; tokenizer++) {
         if (scorer->tokenizer == SCORE_AUTO ? tokenizer > SCORE_CHAR : tokenizer != scorer->tokenizer)
             continue;
         read_sentences(scorer, prediction, references, reference_count, tokenizer);
-        add_bleu(scorer, &scorer->bleu[tokenizer], reference_count);
+        const ScoreCounts counts = {count_bleu(scorer, reference_count), chrf};
+        Tally *tally = &scorer->tallies[tokenizer];
+        score_counts_add(&tally->sum, &counts);
+        if (scorer->keeps_sentences) {
+            RESERVE(tally->sentences, tally->capacity, tally->count + 1);
+            tally->sentences[tally->count++] = counts;
+        }
     }
-    read_sentences(scorer, prediction, references, reference_count, SCORE_CHAR);
-    add_chrf(scorer, reference_count);
 }
 
 ScoreTokenizer scorer_tokenizer(const Scorer *scorer)
@@ -256,10 +271,15 @@ const char *scorer_tokenizer_name(const Scorer *scorer)
 
 const BleuCounts *scorer_bleu_counts(const Scorer *scorer)
 {
-    return &scorer->bleu[scorer_tokenizer(scorer)];
+    return &scorer->tallies[scorer_tokenizer(scorer)].sum.bleu;
 }
 
 const ChrfCounts *scorer_chrf_counts(const Scorer *scorer)
 {
-    return &scorer->chrf;
+    return &scorer->tallies[scorer_tokenizer(scorer)].sum.chrf;
+}
+
+const ScoreCounts *scorer_sentence_counts(const Scorer *scorer)
+{
+    return scorer->tallies[scorer_tokenizer(scorer)].sentences;
 }

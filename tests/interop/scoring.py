@@ -1,10 +1,12 @@
 """ferry score against sacreBLEU."""
 
+import math
 import random
 import re
 from collections.abc import Iterator
 
 from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.significance import PairedTest
 
 from tests.interop.corpus import write_lines
 from tests.interop.programs import FERRY, Mismatch
@@ -36,6 +38,31 @@ def compare_scores(predictions: list[str], references: list[list[str]], tokenize
     return gap
 
 
+def compare_bootstrap(draw: random.Random) -> str:
+    """The programs draw different samples, so they may differ by four standard errors of 1,000 samples each."""
+    sentences = [garble([""] * draw.randint(5, 15), 1, draw).split(" ") for _ in range(300)]
+    references = [" ".join(sentence) for sentence in sentences]
+    rates = (0.3, 0.3, 0.31, 0.32, 0.33, 0.4)
+    systems = [(f"system{i}.txt", [garble(words, rate, draw) for words in sentences]) for i, rate in enumerate(rates)]
+    for path, lines in [*systems, ("reference.txt", references)]:
+        write_lines(path, lines)
+    table = FERRY(f"score -pred {' '.join(path for path, _ in systems)} -ref reference.txt -tokenize 13a")
+    rows = [line.split() for line in table.splitlines() if " +- " in line]
+    metrics = {"BLEU": BLEU(force=True), "chrF2": CHRF()}
+    _, results = PairedTest(systems, metrics, [references], test_type="bs", n_samples=1000)()
+    margin_gap = p_gap = 0.0
+    for column, metric in ((0, "BLEU"), (4, "chrF2")):
+        for row, theirs in zip(rows, results[metric], strict=True):
+            score, _, margin, p = row[column : column + 4]
+            margin_gap = max(margin_gap, abs(float(margin) / theirs.ci - 1))
+            gap = 0 if theirs.p_value is None else abs(float(p) - theirs.p_value)
+            allowed = gap and 0.005 + 4 * math.sqrt(2 * theirs.p_value * (1 - theirs.p_value) / 1000)
+            if abs(float(score) - theirs.score) > 0.01 or margin_gap > 0.17 or gap > allowed:
+                raise Mismatch(f"{metric}: ferry has {row}, and sacreBLEU {theirs}")
+            p_gap = max(p_gap, gap)
+    return f"paired bootstrap of {len(systems)} systems: intervals within {margin_gap:.0%}, and p within {p_gap:.3f}"
+
+
 def check_score() -> Iterator[str]:
     draw = random.Random(1)
     for tokenize in ("13a", "none", "zh", "char", "intl"):
@@ -46,3 +73,4 @@ def check_score() -> Iterator[str]:
             references = [[garble(sentence, 0.2, draw) for sentence in sentences] for _ in range(draw.randint(1, 3))]
             gaps.append(compare_scores(predictions, references, tokenize, lowercase=draw.random() < 0.3))
         yield f"-tokenize {tokenize}: BLEU and chrF of {len(gaps)} corpora within {max(gaps):.4f}"
+    yield compare_bootstrap(draw)

@@ -1,3 +1,3 @@
-foreach name : ['score', 'score_multi30k']
+foreach name : ['comparison', 'score', 'score_multi30k']
   test('score_' + name, files('test_@0@.sh'.format(name)), depends: ferry, suite: 'score', kwargs: test_options)
 endforeach
