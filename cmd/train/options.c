@@ -117,6 +117,10 @@ const Option train_batch_options[] = {
 
 const Option train_loop_options[] = {
     {"train_steps", CONFIG(train_steps), "100000", "the step to stop at; 0 for no limit"},
+    {"decay_fraction", CONFIG(decay_fraction), "0.6",
+     "the last share of the steps, in which the rate falls linearly to zero: with -decay_method linear, or with any "
+     "schedule if this is given",
+     .max = 1},
     {"single_pass", CONFIG(batches.single_pass), NULL, "go through the data once, whatever -train_steps says"},
     {"seed", CONFIG(seed), "-1", "if positive, fixes the first weights, the batches and dropout", .min = -INFINITY},
     {"param_init", CONFIG(param_init), "0.1",

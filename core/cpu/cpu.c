@@ -159,6 +159,8 @@ static bool cpu_wait(Device *device, Error *err)
     Cpu *cpu = (Cpu *)device;
     bool failed = cpu->out_of_memory;
     cpu->out_of_memory = false;
+    for (int i = 0; i < device->subdevice_count; i++)
+        failed |= !cpu_wait(device->subdevices[i], err);
     return !failed || fail(err, "out of memory; lower -batch_size");
 }
 

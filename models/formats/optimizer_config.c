@@ -4,7 +4,12 @@
 
 static bool is_adam(const void *config)
 {
-    return ((const OptimizerConfig *)config)->type == OPTIMIZER_ADAM;
+    return has_adam_moments(((const OptimizerConfig *)config)->type);
+}
+
+static bool is_muon(const void *config)
+{
+    return ((const OptimizerConfig *)config)->type == OPTIMIZER_MUON;
 }
 
 static bool warms_up(const void *config)
@@ -21,23 +26,27 @@ static bool decays_by_steps(const void *config)
 
 /* Checkpoints store the rows in this order, as they do those of model_spec_fields. */
 const Field optimizer_fields[] = {
-    {"optim", CONFIG(type), "sgd", "the optimiser; fusedadam is read as adam", .choices = "sgd adam adafactor",
+    {"optim", CONFIG(type), "sgd", "the optimiser; fusedadam is read as adam", .choices = "sgd adam adafactor muon",
      .refused_choices = "adagrad adadelta sparseadam adamw8bit pagedadamw8bit pagedadamw32bit",
      .choice_alias = "fusedadam adam"},
     {"learning_rate", CONFIG(learning_rate), "1.0",
-     "what the schedule multiplies; with -decay_method none the default is 0.001 for Adam and 0.01 for Adafactor"},
+     "what the schedule multiplies; with -decay_method none or linear the default is 0.001 for Adam, 0.01 for "
+     "Adafactor and 0.006 for Muon"},
     {"max_grad_norm", CONFIG(max_grad_norm), "5", "scale the gradient down to this norm; 0 for no limit"},
     {"adam_beta1", CONFIG(adam_beta1), "0.9", "decay of Adam's first moment", .max = 1, .applies = is_adam},
     {"adam_beta2", CONFIG(adam_beta2), "0.999", "decay of Adam's second moment", .max = 1, .applies = is_adam},
     {"decay_method", CONFIG(decay_method), "none",
-     "the schedule; none and noamwd also decay by steps, as the next options say", .choices = "none noam noamwd rsqrt"},
+     "the schedule; none and noamwd also decay by steps, as the next options say; linear ends at zero",
+     .choices = "none noam noamwd rsqrt linear"},
     {"learning_rate_decay", CONFIG(learning_rate_decay), "0.5", "each decay multiplies the rate by this",
      .applies = decays_by_steps},
-    {"warmup_steps", CONFIG(warmup_steps), "4000", "length of the warm-up of noam, noamwd and rsqrt",
-     .applies = warms_up},
+    {"warmup_steps", CONFIG(warmup_steps), "4000",
+     "length of the warm-up of noam, noamwd and rsqrt; 150 by default for linear", .applies = warms_up},
     {"decay_steps", CONFIG(decay_steps), "10000", "steps between decays", .applies = decays_by_steps},
     {"start_decay_steps", CONFIG(start_decay_steps), "50000", "the step of the first decay; -1 for never", .min = -1,
      .applies = decays_by_steps},
+    {"muon_weight_decay", CONFIG(muon_weight_decay), "0.1",
+     "Muon: each step shrinks the hidden matrices by this times the rate", .applies = is_muon, .since = 1},
     {0},
 };
 

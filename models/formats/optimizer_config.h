@@ -3,8 +3,8 @@
 
 #include "models/network/field.h"
 
-typedef enum OptimizerType { OPTIMIZER_SGD, OPTIMIZER_ADAM, OPTIMIZER_ADAFACTOR } OptimizerType;
-typedef enum DecayMethod { DECAY_NONE, DECAY_NOAM, DECAY_NOAMWD, DECAY_RSQRT } DecayMethod;
+typedef enum OptimizerType { OPTIMIZER_SGD, OPTIMIZER_ADAM, OPTIMIZER_ADAFACTOR, OPTIMIZER_MUON } OptimizerType;
+typedef enum DecayMethod { DECAY_NONE, DECAY_NOAM, DECAY_NOAMWD, DECAY_RSQRT, DECAY_LINEAR } DecayMethod;
 
 #define ADAM_EPSILON 1e-9
 
@@ -14,7 +14,14 @@ typedef struct OptimizerConfig {
     int decay_method;
     double learning_rate_decay;
     int64_t warmup_steps, start_decay_steps, decay_steps; /* start_decay_steps < 0: never */
+    double muon_weight_decay;
 } OptimizerConfig;
+
+/* Muon keeps the same two moments as Adam. */
+static inline bool has_adam_moments(OptimizerType type)
+{
+    return type == OPTIMIZER_ADAM || type == OPTIMIZER_MUON;
+}
 
 extern const Field optimizer_fields[];
 

@@ -21,6 +21,12 @@ enum { MAX_RUN_SEGMENTS = 64 };
 /* The defaults that a run began with, and keeps when its command is repeated. Release 0.1.0 recorded none. */
 typedef enum RunRecipe { RECIPE_UNRECORDED, RECIPE_PLAIN, RECIPE_FINE_TUNING } RunRecipe;
 
+/* The rate of the steps after `after_step` falls linearly, and would be zero in the step after `last_step`. All zero
+ * for a run without it. */
+typedef struct FinalDecay {
+    int64_t after_step, last_step;
+} FinalDecay;
+
 /* What resuming needs beyond the tensors. All zero in a checkpoint that ferry did not train. */
 typedef struct RunRecord {
     uint64_t id;        /* never 0 for a real run */

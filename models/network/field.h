@@ -52,7 +52,8 @@ typedef struct Field {
     bool training_only;                    /* it does not change what the weights compute */
 
     /* 0 if OpenNMT-py has the field. Otherwise the version of ferry's Transformer that added it: a file that sets the
-     * field carries that version, so that an older reader refuses the file rather than ignore the field. */
+     * field carries that version, so that an older reader refuses the file rather than ignore the field.
+     * Among the optimiser's fields, 1 marks those that only Muon's checkpoints hold. */
     int since;
     int first_ferry_choice; /* if not 0, OpenNMT-py lacks this choice and those after it */
     bool omitted_if_zero;   /* from files, so that models without it keep the bytes that they had before it was added */

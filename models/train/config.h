@@ -34,7 +34,9 @@ typedef struct TrainConfig {
     double average_decay;
     int64_t average_every;
 
-    int64_t train_steps; /* 0: until the batches end */
+    int64_t train_steps;   /* 0: until the batches end */
+    double decay_fraction; /* the share of the steps that the final decay takes */
+    bool final_decay;      /* under any schedule, and not only DECAY_LINEAR */
     int64_t report_every, valid_steps, save_checkpoint_steps;
     double save_every; /* seconds; 0 for no saves by the clock */
     bool valid_bleu;
@@ -49,6 +51,12 @@ static inline bool uses_optimizer_options(const TrainConfig *config, const Model
 {
     return !start || !start->has_training_state || config->reset_optim == RESET_ALL ||
            config->reset_optim == RESET_KEEP_STATES;
+}
+
+/* Whether the rate falls to zero by train_steps, for a run with this optimiser. */
+static inline bool has_final_decay(const TrainConfig *config, const OptimizerConfig *optimizer)
+{
+    return config->final_decay || optimizer->decay_method == DECAY_LINEAR;
 }
 
 /* What a run works with. Only rank 0 has a start, a store and a metrics writer. */

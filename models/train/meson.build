@@ -20,6 +20,7 @@ library_sources += files(
   'metrics/scalars.c',
   'metrics/tensorboard.c',
   'metrics/writer.c',
+  'muon.c',
   'optimizer.c',
   'preset.c',
   'recipe.c',

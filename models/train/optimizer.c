@@ -1,6 +1,7 @@
 #include "models/train/optimizer.h"
 
 #include "core/base/memory.h"
+#include "models/train/muon.h"
 
 #include <math.h>
 
@@ -23,7 +24,7 @@ size_t optimizer_state_size(OptimizerType type, const Parameters *set)
 {
     if (type == OPTIMIZER_ADAFACTOR)
         return factored_offset(set, set->tensors + set->tensor_count);
-    return type == OPTIMIZER_ADAM ? 2 * parameters_total(set, true) : 0;
+    return has_adam_moments(type) ? 2 * parameters_total(set, true) : 0;
 }
 
 static bool create_factored_moments(Optimizer *optimizer, Error *err)
@@ -40,12 +41,15 @@ static bool create_factored_moments(Optimizer *optimizer, Error *err)
 bool optimizer_create(Optimizer *optimizer, const OptimizerConfig *config, Model *model, Error *err)
 {
     *optimizer = (Optimizer){*config, model};
-    if (config->type != OPTIMIZER_ADAM)
+    if (!has_adam_moments(config->type))
         return config->type == OPTIMIZER_SGD || create_factored_moments(optimizer, err);
     optimizer->first_moment = parameters_new_block(&model->parameters, "Adam's state", err);
     if (optimizer->first_moment)
         optimizer->second_moment = parameters_new_block(&model->parameters, "Adam's state", err);
-    return optimizer->second_moment != NULL;
+    if (!optimizer->second_moment || config->type != OPTIMIZER_MUON)
+        return optimizer->second_moment != NULL;
+    optimizer->muon = muon_create(&model->parameters, model->precision, err);
+    return optimizer->muon != NULL;
 }
 
 void optimizer_free(Optimizer *optimizer)
@@ -57,6 +61,7 @@ void optimizer_free(Optimizer *optimizer)
     device->kernels->release(device, optimizer->second_moment);
     device->kernels->release(device, optimizer->factored_moments);
     device->kernels->release(device, optimizer->average);
+    muon_free(optimizer->muon);
     *optimizer = (Optimizer){0};
 }
 
@@ -75,8 +80,19 @@ double scheduled_rate(const OptimizerConfig *config, int width, int64_t step)
         return config->learning_rate * stepwise_decay(config, step);
     if (config->decay_method == DECAY_RSQRT)
         return config->learning_rate / sqrt(fmax(now, warmup));
+    if (config->decay_method == DECAY_LINEAR)
+        return config->learning_rate * fmin(now / warmup, 1);
     double noam = config->learning_rate / sqrt(width) * fmin(1 / sqrt(now), now * pow(warmup, -1.5));
     return config->decay_method == DECAY_NOAMWD ? noam * stepwise_decay(config, step) : noam;
+}
+
+double optimizer_rate(const Optimizer *optimizer, int64_t step)
+{
+    const FinalDecay decay = optimizer->final_decay;
+    const double rate = scheduled_rate(&optimizer->config, optimizer->model->spec.hidden_size, step);
+    if (!decay.last_step || step <= decay.after_step)
+        return rate;
+    return rate * ((double)(decay.last_step - step) + 1) / ((double)(decay.last_step - decay.after_step) + 1);
 }
 
 static void discard_start_gradient(const Model *model)
@@ -130,7 +146,7 @@ void optimizer_update(Optimizer *optimizer, double normalizer, Totals *totals)
         .totals = totals,
         .gradient_scale = (float)(1 / normalizer),
         .max_norm = (float)config->max_grad_norm,
-        .rate = (float)scheduled_rate(config, optimizer->model->spec.hidden_size, optimizer->step),
+        .rate = (float)optimizer_rate(optimizer, optimizer->step),
         .beta1 = config->adam_beta1,
         .beta2 = config->adam_beta2,
         .epsilon = ADAM_EPSILON,
@@ -140,6 +156,8 @@ void optimizer_update(Optimizer *optimizer, double normalizer, Totals *totals)
     kernels->sum_squares(set->device, set->gradient, set->block_size, totals);
     if (config->type == OPTIMIZER_ADAFACTOR)
         update_by_adafactor(optimizer, &args);
+    else if (config->type == OPTIMIZER_MUON)
+        muon_update(optimizer->muon, &args, (float)config->muon_weight_decay);
     else
         kernels->update(set->device, &args);
     parameters_use(set, set->values);

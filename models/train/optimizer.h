@@ -1,4 +1,4 @@
-/* SGD, Adam and Adafactor with OpenNMT-py 1.2's rate schedules, and the moving average of the weights. */
+/* SGD, Adam, Adafactor and Muon with their rate schedules, and the moving average of the weights. */
 #pragma once
 
 #include "models/formats/model_file.h"
@@ -6,11 +6,13 @@
 typedef struct Optimizer {
     OptimizerConfig config;
     Model *model;
+    FinalDecay final_decay;
     int64_t step;         /* updates made */
     int64_t moment_steps; /* those of them that the moments have seen */
     /* Blocks in the layout of the model's trainable values; NULL where not in use. */
     float *first_moment, *second_moment, *average;
     float *factored_moments; /* Adafactor's, of one trainable tensor after another */
+    struct Muon *muon;
 } Optimizer;
 
 /* The floats that an optimiser of this type keeps for these parameters, without the average. */
@@ -21,6 +23,8 @@ void optimizer_free(Optimizer *optimizer);
 
 /* The learning rate of a step, counted from 1, for a model of this width. */
 double scheduled_rate(const OptimizerConfig *config, int width, int64_t step);
+/* The same with the final decay: the rate that the step is made with. */
+double optimizer_rate(const Optimizer *optimizer, int64_t step);
 
 /* Applies the model's gradient divided by `normalizer`, and zeroes it. Adds its squares to `totals`, on the device;
  * if they are not finite, the weights stay as they are. */

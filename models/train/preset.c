@@ -133,7 +133,7 @@ static unsigned conditions_of(const TrainDefaults *defaults)
         {ADAM, new_optimizer && config->optimizer.type == OPTIMIZER_ADAM},
         {NOAM, decay == DECAY_NOAM || decay == DECAY_NOAMWD},
         {RSQRT, decay == DECAY_RSQRT},
-        {CONSTANT, decay == DECAY_NONE},
+        {CONSTANT, decay == DECAY_NONE || decay == DECAY_LINEAR},
         {IN_TOKENS, config->batches.unit == UNIT_TOKENS},
         {IN_STEPS, !config->batches.single_pass},
         {VALIDATED, dataset && dataset_has_validation(dataset)},

@@ -32,13 +32,19 @@ static void set_frozen_embeddings(TrainDefaults *defaults)
         defaults_set(defaults, "fix_word_vecs_dec", "true");
 }
 
+/* Whether -learning_rate is the highest rate itself, rather than a factor of the schedule. */
+static bool has_plain_rate(const OptimizerConfig *optimizer)
+{
+    return optimizer->decay_method == DECAY_NONE || optimizer->decay_method == DECAY_LINEAR;
+}
+
 /* A learning rate means something else under another optimiser or schedule, so they are set together. */
 static void set_optimizer(TrainDefaults *defaults)
 {
     const OptimizerConfig *optimizer = &defaults->config->optimizer;
     defaults_set(defaults, "optim", is_large(defaults->start) ? "adafactor" : "adam");
-    if (optimizer->type != OPTIMIZER_SGD && optimizer->decay_method == DECAY_NONE)
-        defaults_set(defaults, "learning_rate", optimizer->type == OPTIMIZER_ADAM ? "2e-5" : "0.001");
+    if (optimizer->type != OPTIMIZER_SGD && has_plain_rate(optimizer))
+        defaults_set(defaults, "learning_rate", has_adam_moments(optimizer->type) ? "2e-5" : "0.001");
     defaults_set(defaults, "max_grad_norm", "1");
 }
 
@@ -161,7 +167,7 @@ static void set_adam_rate(TrainDefaults *defaults)
 {
     const TrainConfig *config = defaults->config;
     if (config->recipe == RECIPE_PLAIN && config->optimizer.type == OPTIMIZER_ADAM &&
-        config->optimizer.decay_method == DECAY_NONE && uses_optimizer_options(config, defaults->start))
+        has_plain_rate(&config->optimizer) && uses_optimizer_options(config, defaults->start))
         defaults_set(defaults, "learning_rate", "0.001");
     defaults_log(defaults, "Adam without a schedule takes");
 }
@@ -170,10 +176,32 @@ static void set_adam_rate(TrainDefaults *defaults)
 static void set_adafactor_rate(TrainDefaults *defaults)
 {
     const TrainConfig *config = defaults->config;
-    if (config->optimizer.type == OPTIMIZER_ADAFACTOR && config->optimizer.decay_method == DECAY_NONE &&
+    if (config->optimizer.type == OPTIMIZER_ADAFACTOR && has_plain_rate(&config->optimizer) &&
         uses_optimizer_options(config, defaults->start))
         defaults_set(defaults, "learning_rate", "0.01");
     defaults_log(defaults, "Adafactor without a schedule takes");
+}
+
+/* These suit `tiny` on Multi30k, and have not been tuned for anything else. */
+static void set_muon_recipe(TrainDefaults *defaults)
+{
+    const TrainConfig *config = defaults->config;
+    if (config->optimizer.type != OPTIMIZER_MUON || !uses_optimizer_options(config, defaults->start))
+        return;
+    if (config->train_steps > 0)
+        defaults_set(defaults, "decay_method", "linear");
+    if (has_plain_rate(&config->optimizer))
+        defaults_set(defaults, "learning_rate", "0.006");
+    defaults_set(defaults, "adam_beta2", "0.98");
+    defaults_log(defaults, "Muon takes");
+}
+
+static void set_linear_warmup(TrainDefaults *defaults)
+{
+    if (defaults->config->optimizer.decay_method == DECAY_LINEAR &&
+        uses_optimizer_options(defaults->config, defaults->start))
+        defaults_set(defaults, "warmup_steps", "150");
+    defaults_log(defaults, "The linear schedule takes");
 }
 
 bool recipe_apply(TrainDefaults *defaults)
@@ -186,7 +214,10 @@ bool recipe_apply(TrainDefaults *defaults)
         set_adam_rate(defaults);
     else
         preset_apply(defaults);
-    if (!fine_tunes)
+    if (!fine_tunes) {
         set_adafactor_rate(defaults);
+        set_muon_recipe(defaults);
+    }
+    set_linear_warmup(defaults);
     return !fine_tunes && defaults->preset != PRESET_NONE;
 }

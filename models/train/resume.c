@@ -25,8 +25,14 @@ static void describe_stages(Buffer *text, const Stages *stages)
         buffer_printf(text, "%a:%lld ", stages->values[i], (long long)stages->after_step[i]);
 }
 
+const OptimizerConfig *resume_optimizer(const StartPoint *start_point, const TrainConfig *config)
+{
+    const bool kept = start_point->reset == RESET_NONE || start_point->reset == RESET_STATES;
+    return kept ? &start_point->checkpoint->header.optimizer : &config->optimizer;
+}
+
 /* A hash of all that may change within a run and alters its weights. */
-static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext *context)
+static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext *context, const StartPoint *start)
 {
     const BatchConfig *batches = &config->batches;
     AUTO(buffer_free) Buffer text = {0};
@@ -42,6 +48,8 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         buffer_printf(&text, "%s%s", config->frozen.layers[side] ? side_name(side) : "",
                       config->frozen.embeddings[side] ? side_option(side) : "");
+    if (has_final_decay(config, resume_optimizer(start, config)))
+        buffer_printf(&text, "decay %a %lld ", config->decay_fraction, (long long)config->train_steps);
     if (distributed_rank(context->world).ranks > 1)
         buffer_printf(&text, "%d ranks ", distributed_rank(context->world).ranks);
     int count;
@@ -298,7 +306,7 @@ bool resume_find(StartPoint *start_point, const TrainConfig *config, const Train
     start_point->run.recipe = config->recipe;
     start_point->run.augment = config->augment;
     start_point->run.generation = MAX(start_point->run.generation, search.generation);
-    lineage_continue(&start_point->run, step, hash_of_conditions(config, context));
+    lineage_continue(&start_point->run, step, hash_of_conditions(config, context, start_point));
     store_set_run(context->store, &start_point->run, step);
     return true;
 }

@@ -18,3 +18,5 @@ typedef struct StartPoint {
  * NULL. It lets defaults follow the run before resume_find checks them. Valid until the store is next used. */
 const RunRecord *resume_peek(const TrainConfig *config, const TrainContext *context);
 bool resume_find(StartPoint *start_point, const TrainConfig *config, const TrainContext *context, Error *err);
+/* The optimiser's settings from that point on: the checkpoint's, or the command's. */
+const OptimizerConfig *resume_optimizer(const StartPoint *start_point, const TrainConfig *config);

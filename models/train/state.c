@@ -28,14 +28,12 @@ static bool read_optimizer(TrainState *state, const StartPoint *origin, Error *e
 bool state_declare(TrainState *state, const TrainConfig *config, const Codec *codec, const StartPoint *origin,
                    Error *err)
 {
-    *state = (TrainState){.optimizer.config = config->optimizer, .run = origin->run};
+    *state = (TrainState){.optimizer.config = *resume_optimizer(origin, config), .run = origin->run};
     buffer_append(&state->data_position, origin->run.data_position);
     state->run.validation_count = 0;
     for (int i = 0; i < origin->run.validation_count; i++)
         state_add_validation(state, origin->run.validations[i]);
 
-    if (origin->reset == RESET_NONE || origin->reset == RESET_STATES)
-        state->optimizer.config = origin->checkpoint->header.optimizer;
     const ModelHeader *header = origin->checkpoint ? &origin->checkpoint->header : &(ModelHeader){config->spec, codec};
     ModelSpec spec = header->spec;
     if (config->override_dropout) {

@@ -168,8 +168,7 @@ static void report_metrics(Trainer *t)
     const double now = clock_seconds();
     if (t->unreported.sentences) {
         MetricsRecord record = statistics_record(&t->unreported, optimizer->step, now - t->reported);
-        record.values[SCALAR_LEARNING_RATE] =
-            scheduled_rate(&optimizer->config, t->state.model->spec.hidden_size, optimizer->step + 1);
+        record.values[SCALAR_LEARNING_RATE] = optimizer_rate(optimizer, optimizer->step + 1);
         log_step_line(&record, t->config->train_steps, now - t->started);
         if (t->context->device->is_gpu)
             report_gpu(t->context->device, &record);
@@ -357,6 +356,15 @@ static bool read_state(Trainer *t, size_t *budget, Error *err)
     return ok;
 }
 
+static bool set_final_decay(Trainer *t, Error *err)
+{
+    const int64_t last = t->config->train_steps;
+    if (!has_final_decay(t->config, &t->state.optimizer.config))
+        return true;
+    t->state.optimizer.final_decay = (FinalDecay){last - llround(t->config->decay_fraction * (double)last), last};
+    return last > 0 || fail_usage(err, "a rate that falls to zero needs -train_steps, and no -single_pass");
+}
+
 static bool prepare(Trainer *t, Error *err)
 {
     const TrainConfig *config = t->config;
@@ -366,7 +374,7 @@ static bool prepare(Trainer *t, Error *err)
                               ? read_state(t, &budget, err)
                               : broadcast_run_state(&t->state, config, context, err) &&
                                     budget_for_passes(config, &t->state, context->device, &budget, err);
-    if (!declared || !broadcast_tensors(&t->state, config, context, err) ||
+    if (!declared || !broadcast_tensors(&t->state, config, context, err) || !set_final_decay(t, err) ||
         !worker_create(&t->worker, t->state.model, distributed_rank(context->world), budget, err) ||
         !budget_try_worst_batches(&t->worker, config, context, err))
         return false;

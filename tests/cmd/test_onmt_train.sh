@@ -35,7 +35,7 @@ each implemented "-save_model result/other" "-save_checkpoint_steps 2" "-keep_ch
     "-batch_size 8" "-batch_type tokens" "-normalization tokens" "-accum_count 2" "-accum_count 1 2 -accum_steps 0 2" \
     "-pool_factor 1" "-bucket_size 20" "-batch_size_multiple 5" "-train_steps 3" "-valid_steps 3" "-report_every 2" \
     -single_pass "-valid_metrics BLEU" "-seed 2" "-param_init 0.2" -param_init_glorot "-dropout 0" "-dropout 0.3 0 -dropout_steps 0 2" \
-    "-label_smoothing 0.1" "-average_decay 0.5" "-optim "{adam,adafactor} "-learning_rate 0.5" "-max_grad_norm 0.01" \
+    "-label_smoothing 0.1" "-average_decay 0.5" "-optim "{adam,adafactor,muon} "-learning_rate 0.5" "-max_grad_norm 0.01" \
     "-decay_method noam" "-decay_method noamwd" "-decay_method rsqrt" "-start_decay_steps 2" \
     "-tensorboard -tensorboard_log_dir result/board"
 each no_effect "-max_generator_batches 2" "-queue_size 1" "-num_workers 0" "-prefetch_factor 1" "-gpu_backend gloo" \

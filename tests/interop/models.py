@@ -53,6 +53,8 @@ SAFETENSORS_3 = Variant(
 LSTM_3 = Variant("brnn", NEW, f"{LSTM} -encoder_type brnn")
 RELATIVE_1 = Variant("relative-1", OLD, f"{TRANSFORMER} -max_relative_positions 20")
 RELATIVE_3 = Variant("relative", NEW, f"{TRANSFORMER} -max_relative_positions 3")
+# OpenNMT-py cannot train this one.
+MUON = Variant("muon", NEW, f"{TRANSFORMER} -position_encoding -optim muon -warmup_steps 20")
 
 VARIANTS = (
     TRANSFORMER_1,

@@ -12,7 +12,7 @@ import ctranslate2
 import torch
 
 from tests.interop.corpus import TEST_PAIRS, read_lines, write_lines
-from tests.interop.models import LSTM_1, TRANSFORMER_1, TRANSFORMER_3, VARIANTS, Variant, halfway, trained
+from tests.interop.models import LSTM_1, MUON, TRANSFORMER_1, TRANSFORMER_3, VARIANTS, Variant, halfway, trained
 from tests.interop.programs import FERRY, NEW, OLD, Mismatch, Peer, Program
 
 MAX_LENGTH = 25
@@ -102,7 +102,7 @@ def check_import() -> Iterator[str]:
 
 
 def check_export() -> Iterator[str]:
-    for variant in VARIANTS:
+    for variant in (*VARIANTS, MUON):
         model = trained(FERRY, variant)
         torch.load(model, weights_only=True)
         yield f"{variant.name}: {compare_variant(NEW, model, variant)}"
@@ -133,7 +133,7 @@ def translate_converted(folder: str) -> Output:
 
 
 def check_ctranslate2() -> Iterator[str]:
-    for variant in VARIANTS:
+    for variant in (*VARIANTS, MUON):
         if not variant.is_transformer or not variant.has_positions or variant.transform:
             continue
         model = trained(FERRY, variant)

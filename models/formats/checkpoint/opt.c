@@ -393,7 +393,7 @@ void opt_write(Buffer *out, const ModelHeader *header)
     begin_dict(out);
     write_model(out, header);
     write_search(out, &header->search);
-    write_fields(out, optimizer_fields, "", &header->optimizer, 0);
+    write_fields(out, optimizer_fields, "", &header->optimizer, header->optimizer.type == OPTIMIZER_MUON);
     /* Release 3.5 reads these and has no defaults for them. */
     put_bool_entry(out, "freeze_word_vecs_enc", false);
     put_bool_entry(out, "freeze_word_vecs_dec", false);

@@ -62,7 +62,7 @@ static bool read_moments(Checkpoint *checkpoint, const Value *optimizer, Error *
     const ModelHeader *header = &checkpoint->file.header;
     const Value *states = dict_get(optimizer, "state");
     const Value *keys = dict_get(list_item(dict_get(optimizer, "param_groups"), 0), "params");
-    const char *what = header->optimizer.type == OPTIMIZER_ADAM ? "the Adam state" : "the Adafactor state";
+    const char *what = has_adam_moments(header->optimizer.type) ? "the Adam state" : "the Adafactor state";
     if (dict_size(states) == 0)
         return true;
     size_t parameters = 0;

@@ -88,7 +88,7 @@ static void put_parameter_group(Buffer *out, const ModelHeader *header)
     begin_dict(out);
     put_float_entry(out, "lr", config->learning_rate);
     put_int_entry(out, "weight_decay", 0);
-    if (config->type == OPTIMIZER_ADAM) {
+    if (has_adam_moments(config->type)) {
         put_string(out, "betas");
         put_float(out, config->adam_beta1);
         put_float(out, config->adam_beta2);
