@@ -117,8 +117,11 @@ const Option train_batch_options[] = {
 
 const Option train_loop_options[] = {
     {"train_steps", CONFIG(train_steps), "100000", "the step to stop at; 0 for no limit"},
+    {"time_budget", SETTING(time_budget), NULL,
+     "plan the run, with a final decay, to be finished after this much time over all its restarts, as in 30m"},
     {"decay_fraction", CONFIG(decay_fraction), "0.6",
-     "the last share of the steps, in which the rate falls linearly to zero: with -decay_method linear, or with any "
+     "the last share of the steps, in which the rate falls linearly to zero: with -decay_method linear or "
+     "-time_budget, or with any "
      "schedule if this is given",
      .max = 1},
     {"single_pass", CONFIG(batches.single_pass), NULL, "go through the data once, whatever -train_steps says"},

@@ -101,7 +101,10 @@ static bool resolve_all(TrainSettings *settings, const Arguments *arguments, Err
         config->stop_on_perplexity |= criteria.items[i] == STOP_ON_PERPLEXITY;
         config->stop_on_accuracy |= criteria.items[i] == STOP_ON_ACCURACY;
     }
-    config->final_decay = option_given(arguments, "decay_fraction") && config->decay_fraction > 0;
+    if (!duration_parse("time_budget", settings->time_budget, &config->time_budget, err))
+        return false;
+    config->final_decay =
+        config->time_budget > 0 || (option_given(arguments, "decay_fraction") && config->decay_fraction > 0);
     CheckpointStoreConfig *store = &settings->store;
     /* OpenNMT-py's configurations set this key for their vocabularies, so only the command line replaces a run. */
     store->overwrite = settings->corpora.overwrite && !arguments_find(arguments, span_of("overwrite"))->place;

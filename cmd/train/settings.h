@@ -22,7 +22,7 @@ typedef struct TrainSettings {
     CorporaOptions corpora;
     int preset;         /* Preset */
     int length_penalty; /* LengthPenalty, or PENALTY_UNSET */
-    const char *train_from, *save_every, *dump_preds;
+    const char *train_from, *save_every, *time_budget, *dump_preds;
     bool update_vocab;
     IntList valid_metrics;
 

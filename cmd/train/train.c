@@ -3,6 +3,7 @@
 
 #include "cmd/options/arguments.h"
 #include "cmd/train/data_source.h"
+#include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/io/file.h"
@@ -178,13 +179,16 @@ static bool check_storage(TrainSettings *settings, const Arguments *arguments, E
 
 static bool run_rank(TrainSettings *settings, const Arguments *arguments, ProcessGroup *world, Error *err)
 {
+    const double started = clock_seconds();
     const bool is_root = distributed_is_root(world);
     if (is_root && (!command_open_outputs(arguments, err) || !train_settings_resolve(settings, arguments, err)))
         return false;
     if (!stop_options_apply(&settings->stop, err) || (is_root && !check_storage(settings, arguments, err)))
         return false;
-    TrainContext context = {
-        .device = train_open_device(settings, world, err), .world = world, .predictions_folder = settings->dump_preds};
+    TrainContext context = {.device = train_open_device(settings, world, err),
+                            .world = world,
+                            .predictions_folder = settings->dump_preds,
+                            .started = started};
     if (!context.device)
         return false;
     const bool ok = (!is_root || open_files(settings, arguments, &context, err)) &&

@@ -27,6 +27,15 @@ typedef struct FinalDecay {
     int64_t after_step, last_step;
 } FinalDecay;
 
+/* How a run fits into -time_budget. All zero without one. */
+typedef struct RunPlan {
+    double budget;       /* seconds */
+    double seconds_used; /* by all the commands that led to this step, each counted from its start */
+    int64_t step_limit;  /* -train_steps */
+    FinalDecay decay;    /* zero until it begins */
+    bool out_of_time;    /* the run has ended before the decay's last step */
+} RunPlan;
+
 /* What resuming needs beyond the tensors. All zero in a checkpoint that ferry did not train. */
 typedef struct RunRecord {
     uint64_t id;        /* never 0 for a real run */
@@ -45,4 +54,5 @@ typedef struct RunRecord {
     int64_t generation; /* above that of every run under the prefix that this one replaced with -overwrite */
     int recipe;         /* RunRecipe */
     AugmentConfig augment;
+    RunPlan plan;
 } RunRecord;

@@ -35,10 +35,11 @@ typedef struct TrainConfig {
     int64_t average_every;
 
     int64_t train_steps;   /* 0: until the batches end */
+    double time_budget;    /* seconds; 0 for none */
     double decay_fraction; /* the share of the steps that the final decay takes */
-    bool final_decay;      /* under any schedule, and not only DECAY_LINEAR */
     int64_t report_every, valid_steps, save_checkpoint_steps;
     double save_every; /* seconds; 0 for no saves by the clock */
+    bool final_decay; /* under any schedule, and not only DECAY_LINEAR */
     bool valid_bleu;
     bool recommend_checkpoint; /* the last step is validated too, and the log ends with the checkpoint to use */
     int early_stopping;
@@ -53,7 +54,7 @@ static inline bool uses_optimizer_options(const TrainConfig *config, const Model
            config->reset_optim == RESET_KEEP_STATES;
 }
 
-/* Whether the rate falls to zero by train_steps, for a run with this optimiser. */
+/* Whether the rate falls to zero by the last step, for a run with this optimiser. */
 static inline bool has_final_decay(const TrainConfig *config, const OptimizerConfig *optimizer)
 {
     return config->final_decay || optimizer->decay_method == DECAY_LINEAR;
@@ -68,5 +69,6 @@ typedef struct TrainContext {
     Device *device;
     ProcessGroup *world;
     MetricsWriter *metrics;
+    double started;                 /* when the command began, by the clock */
     const char *predictions_folder; /* for the translations of each validation, or NULL */
 } TrainContext;

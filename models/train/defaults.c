@@ -31,6 +31,11 @@ void defaults_log(TrainDefaults *defaults, const char *heading)
     buffer_free(&defaults->chosen);
 }
 
+bool defaults_run_by_time(const TrainDefaults *defaults)
+{
+    return defaults->config->time_budget > 0 && defaults->dataset && dataset_has_validation(defaults->dataset);
+}
+
 static int64_t size_of_corpora(const Dataset *dataset, BatchUnit unit, bool validation)
 {
     int count;

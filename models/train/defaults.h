@@ -33,6 +33,10 @@ void defaults_set_number(TrainDefaults *defaults, const char *name, double value
 /* Logs `heading` and the defaults that were set, if there are any, and forgets them. */
 void defaults_log(TrainDefaults *defaults, const char *heading);
 
+/* Whether -time_budget takes the place of a default number of steps. Without a validation set that number stays as a
+ * limit, since nothing else would keep a small corpus from being overfitted. */
+bool defaults_run_by_time(const TrainDefaults *defaults);
+
 /* The size of the corpora that are trained on, or validated on. Tokens are those of one side. */
 int64_t training_size(const Dataset *dataset, BatchUnit unit);
 int64_t validation_size(const Dataset *dataset, BatchUnit unit);

@@ -22,6 +22,7 @@ library_sources += files(
   'metrics/writer.c',
   'muon.c',
   'optimizer.c',
+  'plan.c',
   'preset.c',
   'recipe.c',
   'report.c',

@@ -135,7 +135,7 @@ static unsigned conditions_of(const TrainDefaults *defaults)
         {RSQRT, decay == DECAY_RSQRT},
         {CONSTANT, decay == DECAY_NONE || decay == DECAY_LINEAR},
         {IN_TOKENS, config->batches.unit == UNIT_TOKENS},
-        {IN_STEPS, !config->batches.single_pass},
+        {IN_STEPS, !config->batches.single_pass && !defaults_run_by_time(defaults)},
         {VALIDATED, dataset && dataset_has_validation(dataset)},
         {SAVED, defaults->store->keep_checkpoint != 0},
         {NO_BLEU, !defaults->valid_metrics},

@@ -87,7 +87,7 @@ static void set_early_stopping(TrainDefaults *defaults)
     defaults_set(defaults, "early_stopping_criteria", "ppl");
     if (!defaults_given(defaults, "early_stopping_criteria"))
         config->stop_on_accuracy = false;
-    config->open_ended = config->early_stopping && !defaults_given(defaults, "train_steps");
+    config->open_ended = config->early_stopping && !defaults_given(defaults, "train_steps") && config->time_budget <= 0;
     /* A run from before recipes were recorded began with -keep_best 1, and must not lose those checkpoints. */
     if (config->recipe == RECIPE_UNRECORDED && defaults->store->keep_checkpoint != 0)
         defaults_set(defaults, "keep_best", "1");
@@ -188,7 +188,7 @@ static void set_muon_recipe(TrainDefaults *defaults)
     const TrainConfig *config = defaults->config;
     if (config->optimizer.type != OPTIMIZER_MUON || !uses_optimizer_options(config, defaults->start))
         return;
-    if (config->train_steps > 0)
+    if (config->train_steps > 0 || config->time_budget > 0)
         defaults_set(defaults, "decay_method", "linear");
     if (has_plain_rate(&config->optimizer))
         defaults_set(defaults, "learning_rate", "0.006");
@@ -208,6 +208,10 @@ bool recipe_apply(TrainDefaults *defaults)
 {
     const bool fine_tunes =
         defaults->start && (defaults->start->pretrained || defaults->config->recipe == RECIPE_FINE_TUNING);
+    if (defaults_run_by_time(defaults))
+        defaults_set(defaults, "train_steps", "0");
+    defaults_log(defaults, "-time_budget takes");
+    defaults->config->recommend_checkpoint = defaults->config->time_budget > 0 && !fine_tunes;
     if (fine_tunes)
         set_fine_tuning(defaults);
     else if (defaults->preset == PRESET_NONE)

@@ -49,7 +49,8 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
         buffer_printf(&text, "%s%s", config->frozen.layers[side] ? side_name(side) : "",
                       config->frozen.embeddings[side] ? side_option(side) : "");
     if (has_final_decay(config, resume_optimizer(start, config)))
-        buffer_printf(&text, "decay %a %lld ", config->decay_fraction, (long long)config->train_steps);
+        buffer_printf(&text, "decay %a %lld %a ", config->decay_fraction, (long long)config->train_steps,
+                      config->time_budget);
     if (distributed_rank(context->world).ranks > 1)
         buffer_printf(&text, "%d ranks ", distributed_rank(context->world).ranks);
     int count;

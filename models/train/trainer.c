@@ -6,10 +6,12 @@
 #include "core/base/random.h"
 #include "core/base/stop.h"
 #include "models/train/broadcast_state.h"
+#include "models/train/defaults.h"
 #include "models/train/early_stopping.h"
 #include "models/train/loss_scaling.h"
 #include "models/train/memory_budget.h"
 #include "models/train/metrics/formats.h"
+#include "models/train/plan.h"
 #include "models/train/report.h"
 #include "models/train/state.h"
 #include "models/train/validate.h"
@@ -35,6 +37,12 @@ typedef struct Trainer {
     int64_t skipped_steps;
     Statistics unreported;
     double started, reported, saved; /* by the clock */
+
+    /* For -time_budget. */
+    double run_began; /* by the clock, as if the earlier commands had run right before this one */
+    double steps_began, validation_seconds;
+    int64_t first_step;
+    bool plan_unsaved;
 } Trainer;
 
 static bool is_due(int64_t step, int64_t every)
@@ -42,10 +50,24 @@ static bool is_due(int64_t step, int64_t every)
     return every > 0 && step % every == 0;
 }
 
+/* 0 if it is not known. */
+static int64_t last_step(const Trainer *t)
+{
+    return t->state.run.plan.decay.last_step ? t->state.run.plan.decay.last_step : t->config->train_steps;
+}
+
 static bool is_finished(const Trainer *t)
 {
     return (t->config->train_steps > 0 && t->state.optimizer.step >= t->config->train_steps) ||
-           early_stopping_reached(&t->stopping);
+           plan_is_finished(&t->state.run.plan, t->state.optimizer.step) || early_stopping_reached(&t->stopping);
+}
+
+static const char *option_that_finished(const Trainer *t)
+{
+    if (early_stopping_reached(&t->stopping))
+        return "-early_stopping";
+    return t->config->train_steps > 0 && t->state.optimizer.step >= t->config->train_steps ? "-train_steps"
+                                                                                           : "-time_budget";
 }
 
 static bool fail_diverged(const Trainer *t, Error *err)
@@ -162,6 +184,38 @@ static BatchStatus train_step(Trainer *t, Error *err)
     return status != BATCH_READ || finish_step(t, &options, &update, err) ? status : BATCH_FAILED;
 }
 
+/* Until one has been timed, a validation is taken to cost as much as training on its text. */
+static Timing measure_timing(const Trainer *t, double now)
+{
+    const BatchConfig *batches = &t->config->batches;
+    const Dataset *dataset = t->context->dataset;
+    const double measured = now - t->steps_began, step = measured / (double)(t->state.optimizer.step - t->first_step);
+    const double validation = t->validation_seconds > 0
+                                  ? t->validation_seconds
+                                  : step * (double)validation_size(dataset, batches->unit) / batches->size;
+    const double ending = validation + store_seconds_to_save(t->context->store);
+    return (Timing){measured, step, t->state.run.validation_pending ? 2 * ending : ending};
+}
+
+/* Rank 0's clock decides for all. */
+static bool follow_budget(Trainer *t, Error *err)
+{
+    RunPlan *plan = &t->state.run.plan;
+    Optimizer *optimizer = &t->state.optimizer;
+    if (t->config->time_budget <= 0)
+        return true;
+    if (distributed_is_root(t->context->world)) {
+        const double now = clock_seconds();
+        plan->seconds_used = now - t->run_began;
+        plan_update(plan, t->config->decay_fraction, optimizer->step, measure_timing(t, now));
+    }
+    if (!distributed_broadcast(t->context->world, plan, sizeof *plan, err))
+        return false;
+    t->plan_unsaved |= plan->decay.last_step != optimizer->final_decay.last_step && !is_finished(t);
+    optimizer->final_decay = plan->decay;
+    return true;
+}
+
 static void report_metrics(Trainer *t)
 {
     const Optimizer *optimizer = &t->state.optimizer;
@@ -169,7 +223,7 @@ static void report_metrics(Trainer *t)
     if (t->unreported.sentences) {
         MetricsRecord record = statistics_record(&t->unreported, optimizer->step, now - t->reported);
         record.values[SCALAR_LEARNING_RATE] = optimizer_rate(optimizer, optimizer->step + 1);
-        log_step_line(&record, t->config->train_steps, now - t->started);
+        log_step_line(&record, last_step(t), now - t->started);
         if (t->context->device->is_gpu)
             report_gpu(t->context->device, &record);
         metrics_write(t->context->metrics, record);
@@ -182,11 +236,13 @@ static bool run_validation(Trainer *t, Error *err)
 {
     Parameters *set = &t->state.model->parameters;
     Validation validation = {t->state.optimizer.step};
+    const double began = clock_seconds();
     parameters_use(set, optimizer_block(&t->state.optimizer, PART_WEIGHTS));
     bool ok = validate(&t->worker, t->state.model, t->config, t->context, &validation, err);
     parameters_use(set, set->values);
     if (!ok)
         return false;
+    t->validation_seconds = clock_seconds() - began;
     log_validation_lines(&validation);
     metrics_write(t->context->metrics, metrics_record_of_validation(&validation));
     state_add_validation(&t->state, validation);
@@ -211,7 +267,8 @@ static bool save(Trainer *t, SaveReason reason, Error *err)
                     "saved; lower -learning_rate, or set -max_grad_norm",
                     t->state.optimizer.step);
     t->state.run.reason = reason;
-    t->unsaved = false;
+    t->state.run.plan.seconds_used = clock_seconds() - t->run_began;
+    t->unsaved = t->plan_unsaved = false;
     state_save(&t->state, t->context->codec, t->context->store);
     t->saved = clock_seconds();
     return true;
@@ -231,7 +288,7 @@ static bool validate_and_save(Trainer *t, Error *err)
     if (validation_is_among_best(state->validations, state->run.validation_count, state->optimizer.step,
                                  store->best_metric, store_best_count(store)))
         return save(t, SAVED_BY_SCORE, err);
-    return !(stop_take_save_request() || overdue) || save(t, SAVED_BY_CLOCK, err);
+    return !(stop_take_save_request() || overdue || t->plan_unsaved) || save(t, SAVED_BY_CLOCK, err);
 }
 
 /* Fine-tuning is judged against the original, so its first and last states are validated too. So is the last of any
@@ -253,19 +310,23 @@ static bool run_steps(Trainer *t, Error *err)
     t->started = t->reported = t->saved = clock_seconds();
     if (t->config->open_ended)
         log_info("Training goes on until validation stops improving, so the time left is unknown.");
-    Progress progress = progress_start("Training", (double)t->state.optimizer.step,
-                                       t->config->open_ended ? 0 : (double)t->config->train_steps);
+    Progress progress = progress_start("Training", (double)t->state.optimizer.step, 0);
     if (t->state.optimizer.step == 0)
         schedule_comparison(t);
     BatchStatus status = !t->state.run.validation_pending || validate_and_save(t, err) ? BATCH_READ : BATCH_FAILED;
+    t->steps_began = clock_seconds();
+    t->first_step = t->state.optimizer.step;
     while (status == BATCH_READ && !is_finished(t)) {
         if (t->context->store)
             stop_set_margin(store_seconds_to_save(t->context->store));
         status = train_step(t, err);
+        if (status == BATCH_READ && !follow_budget(t, err))
+            status = BATCH_FAILED;
         if (status == BATCH_READ && is_due(t->state.optimizer.step, t->config->report_every))
             report_metrics(t);
         if (status == BATCH_READ && !t->bad_steps && !validate_and_save(t, err))
             status = BATCH_FAILED;
+        progress.total = t->config->open_ended ? 0 : (double)last_step(t);
         progress_update(&progress, (double)t->state.optimizer.step);
     }
     progress_finish(&progress);
@@ -359,10 +420,15 @@ static bool read_state(Trainer *t, size_t *budget, Error *err)
 static bool set_final_decay(Trainer *t, Error *err)
 {
     const int64_t last = t->config->train_steps;
-    if (!has_final_decay(t->config, &t->state.optimizer.config))
+    RunPlan *plan = &t->state.run.plan;
+    plan_open(plan, t->config, t->state.optimizer.step);
+    t->run_began = t->context->started - plan->seconds_used;
+    t->state.optimizer.final_decay = plan->decay;
+    if (t->config->time_budget > 0 || !has_final_decay(t->config, &t->state.optimizer.config))
         return true;
-    t->state.optimizer.final_decay = (FinalDecay){last - llround(t->config->decay_fraction * (double)last), last};
-    return last > 0 || fail_usage(err, "a rate that falls to zero needs -train_steps, and no -single_pass");
+    t->state.optimizer.final_decay = plan_decay(last, t->config->decay_fraction);
+    return last > 0 ||
+           fail_usage(err, "a rate that falls to zero needs -train_steps without -single_pass, or -time_budget");
 }
 
 static bool prepare(Trainer *t, Error *err)
@@ -398,7 +464,7 @@ static bool run_rank(Trainer *t, Error *err)
     if (!is_finished(t) || t->state.run.validation_pending)
         return run_and_save(t, err);
     log_info("Nothing is left to do: the run finished at step %" PRId64 ". To go on, raise %s.",
-             t->state.optimizer.step, early_stopping_reached(&t->stopping) ? "-early_stopping" : "-train_steps");
+             t->state.optimizer.step, option_that_finished(t));
     report_against_original(t->state.validations, t->state.run.validation_count, store_config(t->context->store));
     return store_finish(t->context->store, err);
 }

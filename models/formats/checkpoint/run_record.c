@@ -92,6 +92,29 @@ static void write_augmentation(Buffer *out, const AugmentConfig *config)
     end_dict(out);
 }
 
+static bool read_plan(const Value *section, RunPlan *plan)
+{
+    plan->out_of_time = value_is_true(dict_get(section, "out_of_time"));
+    return value_number(dict_get(section, "budget"), &plan->budget) &&
+           value_number(dict_get(section, "seconds_used"), &plan->seconds_used) && plan->seconds_used >= 0 &&
+           read_step(section, "step_limit", &plan->step_limit) &&
+           read_step(section, "decay_after", &plan->decay.after_step) &&
+           read_step(section, "last_step", &plan->decay.last_step) && plan->decay.after_step <= plan->decay.last_step;
+}
+
+static void write_plan(Buffer *out, const RunPlan *plan)
+{
+    put_string(out, "plan");
+    begin_dict(out);
+    put_float_entry(out, "budget", plan->budget);
+    put_float_entry(out, "seconds_used", plan->seconds_used);
+    put_int_entry(out, "step_limit", plan->step_limit);
+    put_int_entry(out, "decay_after", plan->decay.after_step);
+    put_int_entry(out, "last_step", plan->decay.last_step);
+    put_bool_entry(out, "out_of_time", plan->out_of_time);
+    end_dict(out);
+}
+
 bool run_record_read(const Value *section, RunRecord *run)
 {
     run->validation_pending = value_is_true(dict_get(section, "validation_owed"));
@@ -104,6 +127,8 @@ bool run_record_read(const Value *section, RunRecord *run)
         run->recipe = value_spells(recipe, recipes[RECIPE_FINE_TUNING]) ? RECIPE_FINE_TUNING : RECIPE_PLAIN;
     if (dict_get(section, "generation") &&
         !(read_step(section, "generation", &run->generation) && run->generation < INT64_MAX))
+        return false;
+    if (dict_get(section, "plan") && !read_plan(dict_get(section, "plan"), &run->plan))
         return false;
     return read_unsigned(section, "id", &run->id) && read_unsigned(section, "parent_id", &run->parent_id) &&
            read_step(section, "parent_step", &run->parent_step) && read_unsigned(section, "seed", &run->seed) &&
@@ -131,6 +156,8 @@ void run_record_write(Buffer *out, const RunRecord *run)
         write_augmentation(out, &run->augment);
     if (run->generation)
         put_int_entry(out, "generation", run->generation);
+    if (run->plan.budget > 0)
+        write_plan(out, &run->plan);
     if (run->segment_count)
         write_segments(out, run);
     put_string(out, "validations");

@@ -63,8 +63,14 @@ equal "$(grep -c 'Nothing is left to do' err)" 1
 ok train "${with_sgd[@]}" "${lstm[@]}" -optim adafactor -learning_rate 0.1 -train_steps 2 -save_model factored/m
 matches adafactor 2 1 4 -train_from factored/m_step_2.pt -train_steps 4 -keep_best 0
 
-# Every rank makes the same step of Muon, under the same final decay.
-matches muon 2 1 4 "${transformer[@]}" -optim muon -learning_rate 0.01 -warmup_steps 2 -train_steps 4 -keep_best 0
+# Every rank makes the same step of Muon, under the same final decay. A key's bias has only rounding errors for a
+# gradient, which Adam would magnify.
+matches muon 2 1 4 "${transformer[@]}" -optim muon -learning_rate 0.01 -warmup_steps 2 -train_steps 4 -keep_best 0 \
+    -add_qkvbias=false
+
+# Rank 0's clock ends the run at every rank.
+mpi_exits_with 0 -np 2 "$FERRY" train "${with_sgd[@]}" "${lstm[@]}" -time_budget 0.3s -save_model timed/m
+equal "$(grep -c 'The plan for -time_budget' err)" 1
 
 # One failing rank ends the job, and its message is the only one.
 run=(train "${with_sgd[@]}" "${lstm[@]}" -train_steps 2 -save_model never/m)
