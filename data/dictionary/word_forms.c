@@ -172,3 +172,14 @@ bool word_forms_uses(WordForms *forms, Span unit, Span term, bool in_compounds)
     /* A few letters before it are a prefix, which makes another word. */
     return found && (found == own.data || found - own.data >= SHORTEST_PART);
 }
+
+bool word_forms_has_wrong_ending(const WordForms *forms, Span text, Span term)
+{
+    term = span_after(term, character_at(term, 0).end); /* whose case may differ */
+    for (size_t size = 0; size <= LONGEST_ENDING && size < text.size && term.size && is_in(forms, "de"); size++) {
+        const size_t end = text.size - size;
+        if (end >= term.size && span_equal(text_between(text, end - term.size, end), term))
+            return size > 0 && !span_is_listed(span_after(text, end), "e n s r m t d en es er em et se st te in ns ");
+    }
+    return false;
+}

@@ -31,3 +31,6 @@ typedef enum FormMatch { FORM_EXACT, FORM_OTHER_CASE, FORM_INFLECTED, FORM_NONE 
 FormMatch word_forms_compare(WordForms *forms, Span unit, Span term);
 /* Whether a unit of a translation uses one of a term: as it is, inflected or, with `in_compounds`, as a part. */
 bool word_forms_uses(WordForms *forms, Span unit, Span term, bool in_compounds);
+/* Whether a text ends with a term and then a letter or two that make no form of it, as "Karrel" does for "Karre". Only
+ * German endings are known. */
+bool word_forms_has_wrong_ending(const WordForms *forms, Span text, Span term);

@@ -147,7 +147,7 @@ static void ban_tokens(const Beam *beam, const LiveHypothesis *live, StepBatch *
         step_batch_ban(batch, id, rules->vocab_size);
     if (beam->length < beam->min_length || !constraints_are_met(beam->start.constraints, live->state))
         step_batch_ban(batch, rules->end, rules->vocab_size);
-    if (rules->config.ban_unknown)
+    if (rules->config.ban_unknown || beam->start.ban_unknown)
         step_batch_ban(batch, rules->unknown, rules->vocab_size);
     for (int i = 0; i < rules->banned.count; i++)
         step_batch_ban(batch, rules->banned.ids[i], rules->vocab_size);

@@ -29,6 +29,7 @@ typedef struct BeamStart {
     uint64_t number; /* with the seed, decides what sampling draws */
     /* Each result meets them, unless the length limit is too low or the search samples. They widen the beam. */
     Constraints constraints;
+    bool ban_unknown; /* even if the config does not */
 } BeamStart;
 
 typedef struct Beam Beam;

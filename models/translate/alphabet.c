@@ -56,6 +56,17 @@ bool alphabet_has(const Alphabet *alphabet, int32_t code)
            (alphabet->spells_all && (is_letter(code) || is_accent(code) || is_digit(code)));
 }
 
+bool alphabet_has_any_letter(const Alphabet *alphabet, Span text)
+{
+    const Alphabet strict = {alphabet->known, alphabet->any_case};
+    while (text.size) {
+        const int32_t code = text_next_character(&text);
+        if (is_letter(code) && alphabet_has(&strict, code))
+            return true;
+    }
+    return false;
+}
+
 /* The plain form of a symbol, as 2 is of a superscript two, would change the meaning. */
 static bool is_readable(const Alphabet *alphabet, int32_t code, Buffer *scratch)
 {
@@ -142,6 +153,15 @@ void find_unknown(const Alphabet *alphabet, Span text, ByteRange gap, Requiremen
             unit = (ByteRange){previous.start, next_unit(text, unit.end).end};
         add_joined(found, first, is_word || is_inside ? REQUIRED_VERBATIM : REQUIRED_SYMBOL, text, unit);
     }
+}
+
+bool find_unk_token(Span text, size_t start, ByteRange *found)
+{
+    const size_t size = strlen(UNK_TOKEN);
+    const char *at = start < text.size ? memmem(text.data + start, text.size - start, UNK_TOKEN, size) : NULL;
+    if (at)
+        *found = range_in(text, (Span){at, size});
+    return at != NULL;
 }
 
 /* The end of the emoji that begins with `first`, or 0. character_at takes a selector, a joiner and a flag's tags along

@@ -14,9 +14,13 @@ typedef struct Alphabet {
 Alphabet alphabet_of(const Codec *codec);
 void alphabet_free(Alphabet *alphabet);
 bool alphabet_has(const Alphabet *alphabet, int32_t code);
+/* Whether the vocabulary has any of the text's letters, whatever `spells_all` says. */
+bool alphabet_has_any_letter(const Alphabet *alphabet, Span text);
 
 /* An unknown letter takes its word along. So does an unknown symbol inside a word, as in C:\dir\file. Typographic
  * punctuation and ligatures are known if their plain forms are. */
 void find_unknown(const Alphabet *alphabet, Span text, ByteRange gap, Requirements *found);
+/* The first <unk> from `start` on. */
+bool find_unk_token(Span text, size_t start, ByteRange *found);
 /* Whole sequences, with their joiners, skin tones and keycaps. */
 void find_emoji(Span text, ByteRange gap, Requirements *found);

@@ -33,8 +33,7 @@ static void add_unknown(void *context, Span text, ByteRange gap, Requirements *f
     find_unknown(&alphabet, text, gap, found);
 }
 
-/* In Chinese, Japanese and Korean, multipliers stand between the digits of one number, so a translation's are others.
- */
+/* Chinese, Japanese and Korean put multipliers inside a number, as in 1万2000. Its translation has other digits. */
 static bool is_east_asian_compound(Span text, const Number *number)
 {
     enum { FIRST_IDEOGRAPH = 0x3400 };
@@ -175,7 +174,8 @@ static char choose_mask_letter(const Attempt *attempt)
 static ByteRange write_mask(const Attempt *attempt, Rewriter *rewriter, ByteRange range, int index)
 {
     const bool touches_last = rewriter->count > 0 && rewriter->done == range.start;
-    const bool before = touches_last || is_alphanumeric(character_before(rewriter->original, range.start).code);
+    const Span done = touches_last ? buffer_span(&rewriter->text) : (Span){rewriter->original.data, range.start};
+    const bool before = is_alphanumeric(character_before(done, done.size).code);
     const bool after = is_alphanumeric(character_at(rewriter->original, range.end).code);
     char mask[16];
     snprintf(mask, sizeof mask, "%s%c%d%s", before ? " " : "", attempt->mask_letter, index + 1, after ? " " : "");
@@ -277,6 +277,10 @@ void attempt_start(Attempt *attempt, const Protection *protection, const Attempt
     attempt->input = *input;
     attempt->body = (ByteRange){tag ? visible_at(input->text, tag).start : 0, input->text.size};
     attempt->round = 0;
+    attempt->wrote_unknown = false;
+    attempt->avoids_unknown = (protection->config.kinds & PROTECT_UNKNOWN) &&
+                              codec_rules(protection->codec, TARGET).subwords.kind != TOKENIZER_WORDS &&
+                              !find_unk_token(input->text, 0, &(ByteRange){0});
     find_requirements(attempt);
     const Requirements *list = &attempt->requirements;
     for (Requirement *own = list->items; own < list->items + list->count; own++)
@@ -305,7 +309,7 @@ bool attempt_next(Attempt *attempt, bool has_constraints)
     const Requirements *list = &attempt->requirements;
     const Codec *codec = attempt->protection->codec;
     const bool spells_masks = codec_rules(codec, SOURCE).subwords.kind != TOKENIZER_WORDS;
-    bool has_changed = has_constraints;
+    bool has_changed = has_constraints || attempt->wrote_unknown;
     if (attempt->round > 0)
         return false;
     for (int i = 0; i < list->count && spells_masks; i++) {

@@ -31,6 +31,8 @@ typedef struct Attempt {
     Numbers numbers; /* the source's, in order. Each that is in no word has a requirement. */
     bool is_copy;    /* nothing is left to translate, so there is no search */
     bool in_capitals;
+    bool avoids_unknown; /* the translation may have no <unk>: the model has subwords, and the source has none */
+    bool wrote_unknown;  /* the first search's best hypothesis had one all the same, so the second bans it */
     WordForms forms;
     RareText rare;
     int round; /* 0 for the first */

@@ -9,11 +9,12 @@
 #include <math.h>
 #include <utf8proc.h>
 
-/* A vocabulary has its commonest tokens first, so by Zipf's law a token's cost is the logarithm of its id, plus this.
- */
+enum { SHARP_S = 0xdf };
+
+/* A vocabulary has its commonest tokens first, so by Zipf's law a token costs the logarithm of its id, plus this. */
 static const float token_cost = 1, unknown_cost = 100;
-/* What small letters are let off, since the counts of capitalised words include the beginnings of sentences. These were
- * fitted for t5-small on newstest2013. */
+/* Taken off the cost of a word in small letters, since the counts of capitalised words include the beginnings of
+ * sentences. These were fitted for t5-small on newstest2013. */
 static const float lower_case_bonus = 0.5F, short_word_bonus = 2;
 
 bool is_in_capitals(Span text, ByteRange within, const Requirements *requirements)
@@ -23,7 +24,7 @@ bool is_in_capitals(Span text, ByteRange within, const Requirements *requirement
         const Span gap = text_in(text, requirements_gap(requirements, i, within));
         bool after_capital = false;
         for (Character next = character_at(gap, 0); next.start < gap.size; next = character_at(gap, next.end)) {
-            if (is_letter(next.code) && !is_capital(next.code) && next.code != 0xdf) /* ß often stays */
+            if (is_letter(next.code) && !is_capital(next.code) && next.code != SHARP_S) /* ß often stays */
                 return false;
             has_word |= after_capital && is_capital(next.code);
             after_capital = is_capital(next.code);
@@ -110,6 +111,8 @@ void capitals_raise(Rewriter *rewriter, ByteRange range)
         uint8_t bytes[4];
         if (is_lowercase(code))
             rewriter_replace(rewriter, (ByteRange){next.start, text.size - rest.size},
-                             (Span){(char *)bytes, utf8proc_encode_char(utf8proc_toupper(code), bytes)});
+                             code == SHARP_S
+                                 ? span_of("SS")
+                                 : (Span){(char *)bytes, utf8proc_encode_char(utf8proc_toupper(code), bytes)});
     }
 }

@@ -10,5 +10,5 @@ bool is_in_capitals(Span text, ByteRange within, const Requirements *requirement
  * While `is_first`, which a word clears, the first of those is taken only if the model lacks the capital. Returns
  * whether anything changed. */
 bool capitals_restore_case(Rewriter *rewriter, ByteRange range, const Codec *codec, bool *is_first);
-/* Rewrites the range in capitals, but for any <unk>. */
+/* Rewrites the range in capitals, but for any <unk>. ß becomes SS. */
 void capitals_raise(Rewriter *rewriter, ByteRange range);

@@ -147,7 +147,7 @@ static void count_faults(Check *check, const Requirements *list)
         check->is_reordered |= check->found[i].start < last;
         last = check->found[i].start;
     }
-    check->faults += check->is_reordered;
+    check->faults += check->is_reordered + check->has_unknown;
 }
 
 void check_translation(Check *check, const Attempt *attempt, Span text)
@@ -165,6 +165,9 @@ void check_translation(Check *check, const Attempt *attempt, Span text)
     check->stray_count = 0;
     buffer_truncate(&check->is_taken, 0);
     memset(buffer_extend(&check->is_taken, text.size), false, text.size);
+    for (ByteRange unknown = {0}; attempt->avoids_unknown && find_unk_token(text, unknown.end, &unknown);)
+        add_find(check, -1, unknown, false);
+    check->has_unknown = check->stray_count > 0;
     if (has_masks)
         find_masks(check, attempt, text);
     if (has_placeholders)
@@ -185,6 +188,7 @@ bool check_needs_links(const Check *check, const Attempt *attempt)
 
 void check_record(const Check *check, Attempt *attempt)
 {
+    attempt->wrote_unknown |= check->has_unknown && attempt->round == 0;
     for (int i = 0; i < attempt->requirements.count; i++) {
         Requirement *own = &attempt->requirements.items[i];
         own->has_failed = check->is_missing[i] || (check->is_reordered && own->is_positional);

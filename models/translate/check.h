@@ -3,7 +3,8 @@
 
 #include "models/translate/attempt.h"
 
-/* Something that the model wrote and no requirement asks for: a second copy of a mask, a placeholder, or a number. */
+/* Something that the model wrote and no requirement asks for: a second copy of a mask, a placeholder, a number, or a
+ * subword model's <unk>. */
 typedef struct Stray {
     ByteRange range;
     bool is_number;
@@ -20,7 +21,8 @@ typedef struct Check {
     Buffer is_taken; /* a byte for each of the text's: whether it belongs to any of these, or to a correct number */
 
     bool is_reordered; /* positional placeholders have changed places */
-    int faults;        /* 0 if every requirement that the model was given is there, in order. Strays do not count. */
+    bool has_unknown;  /* an <unk> is among the strays */
+    int faults;        /* 0 if that is false, and every requirement that the model was given is there, in order */
 
     WordForms forms;
     Requirements placeholders;
@@ -31,7 +33,7 @@ typedef struct Check {
 void check_translation(Check *check, const Attempt *attempt, Span text);
 /* Whether the text has a requirement to place or a stray to judge, which takes a word alignment. */
 bool check_needs_links(const Check *check, const Attempt *attempt);
-/* Sets has_failed for each requirement. */
+/* Sets has_failed for each requirement, and wrote_unknown. */
 void check_record(const Check *check, Attempt *attempt);
 void check_free(Check *check);
 

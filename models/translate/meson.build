@@ -11,6 +11,7 @@ library_sources += files(
   'languages.c',
   'loader.c',
   'merge.c',
+    'missing_letters.c',
   'new_language.c',
   'number_words.c',
   'numbers.c',

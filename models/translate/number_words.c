@@ -9,7 +9,7 @@ static const NumberStyle styles[] = {
      "5 five fifth may 6 six jun 7 seven jul 8 eight aug 9 nine ninth sep 10 ten oct 11 eleven nov 12 twel dec "
      "13 thirteen 14 fourteen 15 fifteen 16 sixteen 17 seventeen 18 eighteen 19 nineteen 20 twent 30 thirt 40 fort "
      "50 fift 60 sixt 70 sevent 80 eighty eighti 90 ninet 100 hundred "
-     "101 thousand million billion trillion dozen half quarter noon midday midnight centur millenni clock couple"},
+     "101 thousand million billion trillion dozen half quarter noon midday midnight centur millenni clock couple pair"},
     {"de", ".", ",",
      "0 null 1 ein erst jan 2 zwei beide doppel feb 3 drei dritt märz 4 vier apr 5 fünf mai 6 sechs juni 7 sieb juli "
      "8 acht aug 9 neun sep 10 zehn okt 11 elf nov 12 zwölf dez 13 dreizehn 14 vierzehn 15 fünfzehn 16 sechzehn "
@@ -68,6 +68,18 @@ int number_word_value(const NumberStyle *style, Span word)
     for (size_t i = 0; !style && i < COUNT_OF(styles) && value == NO_NUMBER; i++)
         value = look_up(styles[i].words, word);
     return value;
+}
+
+bool means_minus(Span word)
+{
+    return span_is_listed(word, "minus moins menos минус negative negativ négatif negativo below zero null zéro cero "
+                                "нуля минуса мороза minusgrade ");
+}
+
+bool means_second_half_of_day(Span word)
+{
+    return span_is_listed(word, "afternoon evening night tonight nachmittag nachmittags abend abends nacht nachts "
+                                "soir midi tarde noche вечера вечером ");
 }
 
 bool begins_with_multiplier(Span text)

@@ -16,5 +16,8 @@ const NumberStyle *number_style_of(Span language);
 
 /* The value of a word in lower case, SOME_NUMBER for one such as "dozen", or NO_NUMBER. A null style is all of them. */
 int number_word_value(const NumberStyle *style, Span word);
+/* For a word in lower case, in any language: such as "minus" or "below", and such as "evening". */
+bool means_minus(Span word);
+bool means_second_half_of_day(Span word);
 /* Whether a text in lower case begins with a multiplier, such as "million", in any language. */
 bool begins_with_multiplier(Span text);

@@ -8,7 +8,16 @@
 #include <uchar.h>
 #include <utf8proc.h>
 
-enum { GROUP = 3, HALF_DAY = 12, MAX_DATE_PARTS = 32 };
+enum {
+    GROUP = 3,
+    HALF_DAY = 12,
+    MONTHS = 12,
+    DATE_PARTS = 3,
+    MAX_DATE_PARTS = 32,
+    CENTURY = 100,
+    FIRST_YEAR = 1900,
+    LAST_YEAR = 2099
+};
 
 /* Unicode keeps each script's digits together and in order. */
 static int digit_value(int32_t code)
@@ -105,6 +114,8 @@ static Number read_number(Span text, size_t start, Buffer *scratch)
         number.has_parts |= fractions > 0 || mark.code == ':' || character_at(text, next.end).code == '.';
         number.range.end = next.end;
     }
+    if (first.count > 2 && digit_value(character_at(text, start).code) == 0) /* 007 is not 7 */
+        number.value = span_hash((Span){(const char *)&number.value, sizeof number.value}, first.count);
     number.mantissa = without_last_zeros(number.mantissa);
     number.small = number.value == whole && whole <= MAX_SPELLED ? (int)whole : NO_NUMBER;
     number.is_grouped = grouper && grouper != ' ';
@@ -112,6 +123,49 @@ static Number read_number(Span text, size_t start, Buffer *scratch)
     const Span following = letters_at(text, visible_at(text, number.range.end).start);
     number.has_multiplier = begins_with_multiplier(lower_case(following, scratch));
     return number;
+}
+
+/* Joins a common fraction such as 1/2 into one number. A date such as 9/11 or 1/2/2020 is left as several. */
+static void read_fraction(Number *number, Span text)
+{
+    enum { LARGEST_DENOMINATOR = 8 };
+    const Character slash = character_at(text, number->range.end);
+    const Digits below = digits_at(text, slash.end);
+    if (slash.code != '/' || below.count != 1 || below.value > LARGEST_DENOMINATOR || number->value >= below.value ||
+        character_before(text, number->range.start).code == '/' || character_at(text, below.end).code == '/')
+        return;
+    number->range.end = below.end;
+    number->value = number->later = number->mantissa = hash_fraction(~number->value, below);
+    number->small = below.value == 2 ? SOME_NUMBER : (int)below.value; /* "half", "third" */
+    number->has_parts = true;
+}
+
+static void read_year(Number *number, Span text)
+{
+    const Character before = character_before(text, number->range.start);
+    const bool is_year = number->value >= FIRST_YEAR && number->value <= LAST_YEAR;
+    const bool is_decade = number->value % 10 == 0 && character_at(text, number->range.end).code == 's';
+    number->short_year = is_year ? (int)(number->value % CENTURY) : NO_NUMBER;
+    number->may_be_short_year = is_decade || is_one_of(before.code, U"'’") ||
+                                (is_one_of(before.code, U"-–/") && is_digit(character_before(text, before.start).code));
+    if (is_year && is_decade) /* "the nineties" */
+        number->small = number->short_year;
+}
+
+/* Takes a minus sign into the number's range, with any currency sign after it. A dash after a word is a hyphen, and one
+ * after a number makes a range. */
+static void read_sign(Number *number, Span text, size_t gap_start)
+{
+    Character sign = character_before(text, number->range.start);
+    if (utf8proc_category(sign.code) == UTF8PROC_CATEGORY_SC)
+        sign = character_before(text, sign.start);
+    const int32_t previous = visible_before(text, sign.start).code;
+    number->follows_dash = is_one_of(sign.code == ' ' ? previous : sign.code, U"-−–－");
+    number->is_negative = number->follows_dash && sign.code != ' ' && sign.start >= gap_start &&
+                          is_one_of(character_before(text, sign.start).code, U" ([=") && !is_digit(previous) &&
+                          previous != '%';
+    if (number->is_negative)
+        number->range.start = sign.start;
 }
 
 void numbers_find(Numbers *numbers, Span text, ByteRange gap)
@@ -124,6 +178,9 @@ void numbers_find(Numbers *numbers, Span text, ByteRange gap)
             Number number = read_number(text, next.start, &scratch);
             number.in_word = (is_letter(before) && !is_unspaced(before) && !is_southeast_asian(before)) ||
                              span_ends_with((Span){text.data, next.start}, "&#");
+            read_fraction(&number, text);
+            read_year(&number, text);
+            read_sign(&number, text, gap.start);
             RESERVE(numbers->items, numbers->capacity, (size_t)numbers->count + 1);
             numbers->items[numbers->count++] = number;
             next.end = number.range.end;
@@ -149,7 +206,8 @@ static bool next_word(Span *rest, Span *word)
 /* What a text says about numbers in words. */
 typedef struct Wording {
     int spelled[SOME_NUMBER + 1]; /* how often it has each value */
-    bool has_any, has_am_or_pm;
+    bool has_any, has_minus;
+    bool has_half_day; /* such as "p.m." or "evening" */
 } Wording;
 
 static Wording wording_of(Span text, const NumberStyle *style)
@@ -164,7 +222,9 @@ static Wording wording_of(Span text, const NumberStyle *style)
         const bool is_roman = word.size > 1 && !is_lowercase(word.data[0]) && strspn(lower.data, "ivxlc") == lower.size;
         wording.has_any |= value != NO_NUMBER || is_roman;
         const bool is_dotted = span_starts_with(rest, ".m") || span_starts_with(rest, ".M");
-        wording.has_am_or_pm |= is_digit(visible_before(text, word.data - text.data).code) &&
+        wording.has_minus |= means_minus(lower);
+        wording.has_half_day |= means_second_half_of_day(lower);
+        wording.has_half_day |= is_digit(visible_before(text, word.data - text.data).code) &&
                                 span_is_listed(lower, is_dotted ? "a p " : "am pm ");
     }
     return wording;
@@ -180,10 +240,21 @@ bool has_number_words(Span text, const NumberStyle *style)
     return wording_of(text, style).has_any;
 }
 
-typedef enum Likeness { SAME_VALUE, OTHER_CLOCK, OTHER_MULTIPLIER } Likeness;
+typedef enum Likeness { SAME_VALUE, OTHER_CLOCK, OTHER_MULTIPLIER, OTHER_CENTURY, LOST_SIGN, GAINED_SIGN } Likeness;
 
+static bool is_short_for(const Number *digits, const Number *year)
+{
+    return year->short_year != NO_NUMBER && digits->value == (uint64_t)year->short_year;
+}
+
+/* `a` is the source's. */
 static bool are_alike(const Number *a, const Number *b, Likeness likeness)
 {
+    const Number *positive = a->is_negative ? b : a;
+    if (a->is_negative != b->is_negative && !positive->follows_dash)
+        return a->value == b->value && likeness == (a->is_negative ? LOST_SIGN : GAINED_SIGN);
+    if (likeness == OTHER_CENTURY)
+        return a->may_be_short_year && (is_short_for(a, b) || is_short_for(b, a));
     if (likeness == OTHER_CLOCK)
         return a->later == b->value || b->later == a->value;
     if (likeness == OTHER_MULTIPLIER)
@@ -208,10 +279,15 @@ static bool is_open(const Number *number)
 
 static bool take_spelled(Wording *wording, uint64_t value)
 {
-    if (value > MAX_SPELLED || !wording->spelled[value])
+    if (value > SOME_NUMBER || !wording->spelled[value])
         return false;
     wording->spelled[value]--;
     return true;
+}
+
+static bool take_month(Wording *wording, uint64_t value)
+{
+    return value <= MONTHS && take_spelled(wording, value);
 }
 
 /* The runs of digits in the open numbers that can be taken apart, and the values of the others. */
@@ -224,7 +300,7 @@ static bool list_parts(NumberedText side, Parts *parts)
 {
     for (const Number *number = side.numbers->items; number < side.numbers->items + side.numbers->count; number++) {
         for (size_t at = number->range.start; is_open(number) && at < number->range.end;) {
-            if (parts->count == MAX_DATE_PARTS)
+            if (parts->count == MAX_DATE_PARTS || number->is_negative)
                 return false;
             const Digits digits = digits_at(side.text, at);
             parts->values[parts->count++] = number->has_parts ? digits.value : number->value;
@@ -246,10 +322,11 @@ static bool parts_agree(NumberedText source, NumberedText target, Wording in_sou
             at++;
         if (at < given.count)
             given.values[at] = given.values[--given.count];
-        else if (!take_spelled(&in_target, wanted.values[i]))
+        else if ((wanted.count < DATE_PARTS && wanted.values[i] == 1 /* may be an article */) ||
+                 !take_month(&in_target, wanted.values[i]))
             return false;
     }
-    while (given.count > 0 && take_spelled(&in_source, given.values[given.count - 1]))
+    while (given.count > 0 && take_month(&in_source, given.values[given.count - 1]))
         given.count--;
     return given.count == 0;
 }
@@ -266,7 +343,9 @@ static void match_spelled(Numbers *numbers, Wording *wording, bool all_agree)
 {
     for (Number *number = numbers->items; number < numbers->items + numbers->count; number++)
         if (is_open(number))
-            number->is_matched = all_agree || (number->small != NO_NUMBER && take_spelled(wording, number->small));
+            number->is_matched =
+                all_agree || (number->small != NO_NUMBER && (!number->is_negative || wording->has_minus) &&
+                              take_spelled(wording, number->small));
 }
 
 void numbers_match(NumberedText source, NumberedText target)
@@ -279,9 +358,14 @@ void numbers_match(NumberedText source, NumberedText target)
     Wording in_source = wording_of(source.text, source.style), in_target = wording_of(target.text, target.style);
     if (!target.style)
         memset(in_target.spelled, 0, sizeof in_target.spelled);
-    if (in_source.has_am_or_pm || in_target.has_am_or_pm)
+    if (in_source.has_half_day || in_target.has_half_day)
         pair(source.numbers, target.numbers, OTHER_CLOCK);
     pair(source.numbers, target.numbers, OTHER_MULTIPLIER);
+    pair(source.numbers, target.numbers, OTHER_CENTURY);
+    if (in_target.has_minus)
+        pair(source.numbers, target.numbers, LOST_SIGN);
+    if (in_source.has_minus || !source.style)
+        pair(source.numbers, target.numbers, GAINED_SIGN);
     const bool all_agree = parts_agree(source, target, in_source, in_target);
     match_spelled(source.numbers, &in_target, all_agree);
     match_spelled(target.numbers, &in_source, all_agree);
@@ -290,6 +374,8 @@ void numbers_match(NumberedText source, NumberedText target)
 void number_append(Buffer *text, Span number, const NumberStyle *from, const NumberStyle *to)
 {
     AUTO(buffer_free) Buffer scratch = {0};
+    while (!is_digit(character_at(number, 0).code))
+        buffer_append(text, text_next_character_bytes(&number));
     const Character first_mark = character_at(number, digits_at(number, 0).end);
     const bool converts =
         from && to && read_number(number, 0, &scratch).is_grouped && first_mark.code == from->group_separator[0];

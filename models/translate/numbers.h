@@ -4,12 +4,15 @@
 #include "models/translate/number_words.h"
 #include "models/translate/requirements.h"
 
-/* Digits, with any separators between them. */
+/* Digits, with any separators between them and any minus sign before them. */
 typedef struct Number {
     ByteRange range;
     /* Hashes of its value, whatever its separators: as it stands, twelve hours later, and without its magnitude. */
     uint64_t value, later, mantissa;
-    int small;           /* the value if it is whole and at most MAX_SPELLED, or NO_NUMBER */
+    int small;              /* the value of a number word that may stand for it, or NO_NUMBER */
+    int short_year;         /* for 1900 to 2099, the last two digits; otherwise NO_NUMBER */
+    bool may_be_short_year; /* or may be written as one: a decade, the end of a range, or '92 */
+    bool is_negative, follows_dash;
     bool is_grouped;     /* it has commas or dots between thousands */
     bool has_parts;      /* it may be a date, a time, or several numbers with spaces between them */
     bool has_multiplier; /* after it, such as "million" */
@@ -33,7 +36,8 @@ typedef struct NumberedText {
 } NumberedText;
 
 /* Sets is_matched for each number that the other side has too: with its own separators, in words, on the other clock,
- * with a multiplier, or as the parts of a date. Only a known target language may use words for the source's digits. */
+ * with a multiplier, without its century, or as the parts of a date. Only a known target language may use words for the
+ * source's digits. */
 void numbers_match(NumberedText source, NumberedText target);
 /* Whether the text has any word or sign that a translation might give as digits. */
 bool has_number_words(Span text, const NumberStyle *style);

@@ -10,10 +10,11 @@
 
 #define DIGITS "0123456789"
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define LETTERS CAPITALS "abcdefghijklmnopqrstuvwxyz"
+#define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
+#define LETTERS CAPITALS SMALL_LETTERS
 #define NAME LETTERS DIGITS "_"
 
-enum { LONGEST_PLACEHOLDER = 80, LONGEST_SCHEME = 16, LONGEST_MAILBOX = 64 };
+enum { LONGEST_PLACEHOLDER = 80, LONGEST_SCHEME = 16, LONGEST_MAILBOX = 64, LONGEST_DOMAIN = 253 };
 
 static bool is_one_of(Span text, size_t at, const char *bytes)
 {
@@ -52,22 +53,53 @@ static size_t url_end(Span text, size_t at)
     return end;
 }
 
+/* The start of a domain name whose last dot is at `dot`, or `dot` if there is none. It needs a common top-level domain
+ * or a path, since a file name and a sentence without a space after its stop look the same. */
+static size_t bare_domain_start(Span text, size_t dot, size_t limit)
+{
+    const size_t end = skip(text, dot + 1, SMALL_LETTERS);
+    const Span last = text_between(text, dot + 1, end);
+    const bool has_path = last.size == 2 && is_one_of(text, end, "/");
+    if (!(has_path || (last.size && span_is_listed(last, "com org net edu gov info io "))) ||
+        is_word_character(character_at(text, end).code))
+        return dot;
+    size_t start = dot;
+    for (Character previous = character_before(text, dot);
+         previous.start >= limit && previous.start < previous.end && dot - previous.start <= LONGEST_DOMAIN;
+         previous = character_before(text, previous.start)) {
+        if (previous.code == '@')
+            return dot;
+        if (is_word_character(previous.code))
+            start = previous.start;
+        else if (previous.code != '-' && (previous.code != '.' || start != previous.end))
+            break;
+    }
+    return start;
+}
+
 void find_urls(Span text, ByteRange gap, Requirements *found)
 {
     text.size = gap.end;
-    for (size_t at = gap.start, done = at; at + 3 < text.size; at++) {
+    for (size_t at = gap.start, done = at; at + 3 <= text.size; at++) {
         size_t start = at;
         if (memcmp(text.data + at, "://", 3) == 0) {
             while (start > done && at - start < LONGEST_SCHEME && is_one_of(text, start - 1, LETTERS DIGITS "+"))
                 start--;
             if (start == at)
                 continue;
-        } else if (text.data[at + 3] != '.' || strncasecmp(text.data + at, "www", 3) != 0 ||
+        } else if (text.data[at] == '.') {
+            start = bare_domain_start(text, at, done);
+            if (start == at)
+                continue;
+        } else if (!is_one_of(text, at + 3, ".") || strncasecmp(text.data + at, "www", 3) != 0 ||
                    is_word_character(character_before(text, at).code)) {
             continue;
         }
-        const size_t end = url_end(text, at + 3);
-        if (end > at + 3) {
+        const bool is_bare = text.data[at] == '.';
+        const size_t rest = is_bare ? at + 1 : at + 3, label_end = skip(text, rest, SMALL_LETTERS);
+        /* A bare domain is also used as a name, as in "Amazon.com's". */
+        const size_t end = is_bare && !is_one_of(text, label_end, "/.:?") ? label_end : url_end(text, rest);
+        if (end > rest) {
             requirements_add(found, REQUIRED_ADDRESS, text, (ByteRange){start, done = end});
             at = end - 1;
         }

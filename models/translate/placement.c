@@ -19,7 +19,8 @@ typedef struct Placing {
     Check *check;
     Span text;
     const Requirements *requirements;
-    ByteRange core; /* of the whole text */
+    ByteRange core;    /* of the whole text */
+    size_t opened_end; /* of the word before which the last opening bracket was put */
 } Placing;
 
 void placer_free(Placer *placer)
@@ -293,6 +294,12 @@ static Gap choose_gap(const Placing *placing, const Requirement *requirement)
     return (Gap){leads ? anchor->core.start : anchor->core.end, leads};
 }
 
+static bool is_closing(Span symbol)
+{
+    const int32_t first = character_at(symbol, 0).code;
+    return first == '>' || is_closing_bracket(first);
+}
+
 /* A symbol that touched its neighbour does so again. One that ended the sentence replaces the model's own stop. */
 static void insert(Placing *placing, int index)
 {
@@ -302,6 +309,10 @@ static void insert(Placing *placing, int index)
     Gap gap = choose_gap(placing, requirement);
     if (gap.at < placing->draft->forced_size)
         gap = (Gap){placing->draft->forced_size};
+    if (is_hidden && is_closing(requirement->target) && gap.at < placing->opened_end)
+        gap = (Gap){placing->opened_end};
+    if (is_hidden && gap.leads)
+        placing->opened_end = gap.at + letters_at(text, gap.at).size;
     gap.at = step_aside(placing, gap.at, gap.leads);
     const int32_t before = character_before(source, requirement->source.start).code;
     const int32_t neighbour = gap.leads ? character_at(source, requirement->source.end).code : before;
@@ -365,6 +376,15 @@ static void restore_order(Placer *placer, const Requirements *list)
     }
 }
 
+/* Whether the model has written a term itself. After a forced one it may have made up an ending. */
+static bool is_written_well(const Placing *placing, int index)
+{
+    const Requirement *own = &placing->requirements->items[index];
+    const Check *check = placing->check;
+    return own->senses.size && own->treatment == TREAT_SHOWN &&
+           !word_forms_has_wrong_ending(&check->forms, text_in(placing->text, check->found[index]), own->target);
+}
+
 void placer_place(Placer *placer, const Draft *draft, Check *check)
 {
     const Attempt *attempt = draft->attempt;
@@ -378,9 +398,7 @@ void placer_place(Placer *placer, const Draft *draft, Check *check)
         check->stray_count > 0 && has_number_words(attempt->input.text, attempt->input.styles[SOURCE]);
     for (int i = 0; i < list->count; i++) {
         if (!check->is_missing[i] && !is_empty(check->found[i]))
-            add(&placing,
-                (Placement){check->found[i], i,
-                            .is_written = list->items[i].senses.size && list->items[i].treatment == TREAT_SHOWN});
+            add(&placing, (Placement){check->found[i], i, .is_written = is_written_well(&placing, i)});
         else if (check->is_missing[i] && list->items[i].treatment != TREAT_HIDDEN)
             check->is_missing[i] = !replace_stray(&placing, i, true);
     }

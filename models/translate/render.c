@@ -1,5 +1,6 @@
 #include "models/translate/render.h"
 
+#include "models/translate/segment.h"
 #include "tokenizers/text.h"
 
 Renderer renderer_create(const TranslatorConfig *config, Predictor *predictor, const Codec *codec)
@@ -8,6 +9,8 @@ Renderer renderer_create(const TranslatorConfig *config, Predictor *predictor, c
                          aligner_create(predictor, codec)};
     if (config->dictionary)
         renderer.applier = dictionary_applier_create(config->dictionary, &config->post_edit, predictor, codec);
+    if (config->protect.kinds & PROTECT_UNKNOWN)
+        renderer.letters = missing_letters_create(predictor, codec);
     return renderer;
 }
 
@@ -16,6 +19,7 @@ void renderer_free(Renderer *renderer)
     unk_replacer_free(renderer->replacer);
     aligner_free(renderer->aligner);
     dictionary_applier_free(renderer->applier);
+    missing_letters_free(renderer->letters);
     check_free(&renderer->check);
     repairer_free(&renderer->repairer);
     buffer_free(&renderer->text);
@@ -32,10 +36,11 @@ static bool has_unknown(const Codec *codec, const BeamResult *result)
     return false;
 }
 
-static bool decode(Renderer *renderer, const BeamResult *result, const EncodedLine *source, bool align,
-                   Hypothesis *hypothesis, Error *err)
+static bool decode(Renderer *renderer, const BeamResult *result, const EncodedLine *source, const Attempt *attempt,
+                   bool align, Hypothesis *hypothesis, Error *err)
 {
     const bool copies = renderer->config->replace_unknown;
+    renderer->has_unsure_letter = false;
     *hypothesis = (Hypothesis){.score = result->score, .log_prob = result->log_prob};
     if (align || (copies && has_unknown(renderer->codec, result))) {
         if (!unk_replacer_decode(renderer->replacer, source, result->ids, result->length, copies, hypothesis, err))
@@ -45,6 +50,9 @@ static bool decode(Renderer *renderer, const BeamResult *result, const EncodedLi
         codec_decode(renderer->codec, result->ids, result->length, &renderer->text);
         hypothesis->text = buffer_span(&renderer->text);
     }
+    if (renderer->letters && attempt->avoids_unknown && has_unknown(renderer->codec, result) &&
+        !missing_letters_restore(renderer->letters, source, hypothesis, &renderer->has_unsure_letter, err))
+        return false;
     return !renderer->applier || dictionary_applier_apply(renderer->applier, source, hypothesis, err);
 }
 
@@ -90,24 +98,25 @@ bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *sou
 {
     Check *check = &renderer->check;
     Hypothesis raw;
-    if (!decode(renderer, result, source, options.align, &raw, err))
+    if (!decode(renderer, result, source, attempt, options.align, &raw, err))
         return false;
     check_translation(check, attempt, raw.text);
     if (raw.link_count == 0 && check_needs_links(check, attempt)) {
-        if (!decode(renderer, result, source, true, &raw, err))
+        if (!decode(renderer, result, source, attempt, true, &raw, err))
             return false;
         check_translation(check, attempt, raw.text);
     }
     if (options.is_best)
         check_record(check, attempt);
-    *rendered = (Rendered){.faults = check->faults};
+    *rendered = (Rendered){.faults = check->faults, .fallbacks = renderer->has_unsure_letter ? FALLBACK_SPELLING : 0};
     Draft draft = {attempt, &raw, size_of_prefix(renderer, result, options.forced, raw.text)};
     rendered->hypothesis = repair(&renderer->repairer, &draft, check, options.align, &rendered->fallbacks);
     if (attempt->rare.misses.size)
         add_misses(renderer, attempt, &rendered->hypothesis);
     if (options.in_pieces) {
-        const bool is_own = raw.mark_count == 0 && span_equal(raw.text, rendered->hypothesis.text) &&
-                            !(renderer->config->replace_unknown && has_unknown(renderer->codec, result));
+        const bool is_own =
+            raw.mark_count == 0 && span_equal(raw.text, rendered->hypothesis.text) &&
+            !((renderer->config->replace_unknown || attempt->avoids_unknown) && has_unknown(renderer->codec, result));
         cut_into_pieces(renderer, is_own ? result : NULL, &rendered->hypothesis);
     }
     return true;

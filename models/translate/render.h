@@ -6,6 +6,7 @@
 #include "models/translate/aligner.h"
 #include "models/translate/config.h"
 #include "models/translate/dictionary_apply.h"
+#include "models/translate/missing_letters.h"
 #include "models/translate/repair.h"
 #include "models/translate/unk_replace.h"
 
@@ -15,6 +16,8 @@ typedef struct Renderer {
     UnkReplacer *replacer;
     Aligner *aligner;           /* for the spans of a finished segment */
     DictionaryApplier *applier; /* NULL without a dictionary */
+    MissingLetters *letters;    /* or NULL */
+    bool has_unsure_letter;     /* in the hypothesis that was decoded last */
     Check check;
     Repairer repairer;
     Buffer text, pieces, misses;

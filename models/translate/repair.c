@@ -65,7 +65,8 @@ static bool runs_into(const Requirement *requirement, int32_t own, int32_t neigh
            (is_digit(neighbour) || (requirement->kind == REQUIRED_PLACEHOLDER && is_letter(neighbour)));
 }
 
-/* A mask was parted from the word that it touched, and is joined to it again if the word came through. */
+/* A masked or hidden span was parted from the word that it touched, and is joined to it again if the word came
+ * through. */
 static ByteRange rejoined(const Rewriter *rewriter, const Attempt *attempt, const Requirement *own, ByteRange range,
                           size_t limit)
 {
@@ -142,6 +143,15 @@ static void keep_written(Repairer *repairer, const Attempt *attempt, Placement p
     mark_target(repairer, attempt, own, rewriter_replace(&repairer->rewriter, placement.range, buffer_span(scratch)));
 }
 
+/* A model that learnt from web pages may put a space between a link's bracket and the full stop. */
+static void close_up_stop(Rewriter *rewriter, const Attempt *attempt, size_t limit)
+{
+    const Span rest = span_after(rewriter->original, rewriter->done);
+    if (limit == rewriter->original.size && span_equal(rest, span_of(") .")) &&
+        !span_ends_with(attempt->input.text, " ."))
+        rewriter_replace(rewriter, (ByteRange){rewriter->done + 1, rewriter->done + 2}, span_of(""));
+}
+
 /* `limit` is where the next placement begins. */
 static void write_target(Repairer *repairer, const Attempt *attempt, Placement placement, size_t limit)
 {
@@ -159,7 +169,7 @@ static void write_target(Repairer *repairer, const Attempt *attempt, Placement p
         after != ' ' && (placement.space_after || runs_into(own, character_before(target, target.size).code, after));
     if (space_after && after == '-' && range.end < limit)
         range.end++;
-    if (own->treatment == TREAT_MASKED)
+    if (own->treatment == TREAT_MASKED || own->treatment == TREAT_HIDDEN)
         range = rejoined(rewriter, attempt, own, range, limit);
 
     Buffer *scratch = &repairer->scratch;
@@ -172,6 +182,7 @@ static void write_target(Repairer *repairer, const Attempt *attempt, Placement p
     buffer_append(scratch, span_of(space_after ? " " : ""));
     range = rewriter_replace(rewriter, range, buffer_span(scratch));
     mark_target(repairer, attempt, own, (ByteRange){range.start + space_before, range.end - space_after});
+    close_up_stop(rewriter, attempt, limit);
 }
 
 static void write_text(Repairer *repairer, const Draft *draft)

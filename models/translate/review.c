@@ -14,6 +14,8 @@
 static const float doubtful_cost = 0.35F, most_cost = 1;
 /* The logarithm of the ratio of the two lengths. Human translations into German pass it in about one line of 70. */
 static const float suspect_length_gap = 0.5F, risk_if_shorter = 3, risk_if_longer = 1.5F;
+/* A word that the model cannot spell is often misspelt, or replaced by a wrong one. */
+static const float risk_if_unspellable = 1;
 /* Added to lengths, because a short sentence's figures vary more. */
 enum { COST_PADDING = 4, LENGTH_PADDING = 10 };
 /* In characters of an alphabet: a character of Chinese or Japanese, and a syllable of Korean. */
@@ -134,6 +136,7 @@ Review review_translation(const Translation *translation)
     }
     for (ReviewReason reason = 0; reason < REVIEW_REASONS; reason++)
         review.risk += review.reasons >> reason & 1 ? reasons[reason].risk : 0;
+    review.risk += translation->fallbacks & FALLBACK_SPELLING ? risk_if_unspellable : 0;
     review.risk = round(review.risk * 1000) / 1000;
     return review;
 }

@@ -37,6 +37,7 @@ typedef enum Fallback {
     FALLBACK_SEARCHED_AGAIN = 1 << 0, /* a sentence was translated again, from another source or with constraints */
     FALLBACK_PLACED = 1 << 1,         /* text that the model left out was put in by word alignment */
     FALLBACK_CORRECTED = 1 << 2,      /* a number that the model changed or invented was replaced or removed */
+    FALLBACK_SPELLING = 1 << 3,       /* a word that the model cannot spell was avoided, or its letter is a guess */
 } Fallback;
 
 /* A range of a source text, and the range of a translation that came from it. */

@@ -58,8 +58,7 @@ static bool protects(const Splitter *splitter, ProtectKind kind)
     return splitter->rules->protection && (splitter->rules->protection->config.kinds & kind);
 }
 
-/* The tokens by which a text's length and readability are judged: for one in capitals, those that the model will get.
- */
+/* The tokens by which a text's length and readability are judged. For one in capitals, the model reads others. */
 static const EncodedLine *as_read(const Splitter *splitter, Span text, const EncodedLine *encoded)
 {
     SentenceSplit *split = splitter->split;
@@ -121,13 +120,26 @@ static void add_clauses(Splitter *splitter, Span text)
     }
 }
 
+/* Whether a word model knows none of a sentence's letters. With a dictionary it would be given the sentence all the
+ * same, and invent a translation. Names and phrases of two words are still left to the dictionary. */
+static bool is_in_unknown_script(const Splitter *splitter, Span text)
+{
+    if (splitter->rules->input_kind != INPUT_WORDS || !protects(splitter, PROTECT_UNKNOWN) ||
+        alphabet_has_any_letter(&splitter->rules->protection->alphabet, text) || text_count_words(text) <= 2)
+        return false;
+    for (Span word; text_next_word(&text, &word);)
+        if (is_letter(character_at(word, 0).code) && !is_capital(character_at(word, 0).code))
+            return true;
+    return false;
+}
+
 /* Unless it `stays_whole`, a sentence that is too long is cut into clauses. */
 static void add_sentence(Splitter *splitter, Span text, bool stays_whole)
 {
     const SplitRules *rules = splitter->rules;
     const EncodedLine *encoded = encode(splitter, text), *read = as_read(splitter, text, encoded);
-    const bool is_copy =
-        readability_add(&splitter->split->readability, read, rules->codec, rules->input_kind) && rules->copy_unreadable;
+    const bool is_unreadable = readability_add(&splitter->split->readability, read, rules->codec, rules->input_kind);
+    const bool is_copy = rules->copy_unreadable && (is_unreadable || is_in_unknown_script(splitter, text));
     if (is_copy || stays_whole || fits(splitter, read) ||
         (protects(splitter, PROTECT_LETTERLESS) && !has_letters(text)))
         append_sentence(splitter, text, encoded, is_copy);

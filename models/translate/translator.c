@@ -422,11 +422,12 @@ static void start_beam(const Translator *translator, Slot *slot, History history
         .n_best = pending->translation.count,
         .number = slot->sentence == 0 ? pending->number : random_derive(pending->number, slot->sentence),
         .constraints = {terms->items, terms->count},
+        .ban_unknown = slot->attempt.wrote_unknown,
     };
-    /* The user's limits on length would not count this prefix. */
+    /* The user's limits on length would not count this prefix, and an <unk> may be in it. */
     const SearchConfig *search = &translator->config.search;
     const bool has_limits = search->min_length > 1 || search->max_length > 0 || search->max_length_ratio > 0;
-    if (terms->count > 0 && !has_limits && terms->prefix_length > start.prefix_length) {
+    if (terms->count > 0 && !has_limits && !start.ban_unknown && terms->prefix_length > start.prefix_length) {
         start.prefix = terms->prefix;
         start.prefix_length = terms->prefix_length;
     }
@@ -563,6 +564,7 @@ static bool finish_attempt(Translator *translator, Slot *slot, Error *err)
         rendered.hypothesis.length = scored;
         merger_add(&pending->merger, slot->sentence, rank, &rendered.hypothesis);
     }
+    best.fallbacks |= slot->attempt.round > 0 && slot->attempt.wrote_unknown ? FALLBACK_SPELLING : 0;
     slot->outcome = best;
     return true;
 }

@@ -4,31 +4,17 @@ import csv
 import gzip
 from pathlib import Path
 
-from tests.bench.against_opennmt import cached
+from tests.bench.glossary import brief_tiny
 from tests.bench.measure import ferry, run
 from tests.bench.setting import Setting, Table
-from tests.peers import PYTHON, ROOT
+from tests.peers import PYTHON
 
-STEPS = 1300
 SENTENCE_CHRF = """
 import sys
 from sacrebleu import CHRF
 for translation, reference in zip(*(open(path, encoding="utf-8") for path in sys.argv[1:]), strict=True):
     print(CHRF().sentence_score(translation, [reference]).score)
 """
-
-
-def tiny_model(setting: Setting) -> Path:
-    text, steps = setting.data / "multi30k/raw", 20 if setting.quick else STEPS
-
-    def make(folder: Path) -> None:
-        files = ("-train_src", text / "train.en.gz", "-train_tgt", text / "train.de.gz")
-        ferry("preprocess", *files, "-subword_size", 8000, "-share_vocab", "-save_data", folder / "data")
-        training = ("-config", ROOT / "docs/examples/tiny.yaml", "-train_steps", steps)
-        ferry("train", *training, "-data", folder / "data", "-save_model", folder / "run")
-        ferry("release", "-model", folder / f"run_step_{steps}.pt", "-output", folder / "model.pt")
-
-    return cached(setting, f"tiny-raw-{steps}", make) / "model.pt"
 
 
 def held_out(setting: Setting, language: str) -> Path:
@@ -53,4 +39,4 @@ def measure(setting: Setting, model: Path) -> Table:
 
 
 def ranking(setting: Setting) -> Table:
-    return measure(setting, tiny_model(setting))
+    return measure(setting, brief_tiny(setting))

@@ -17,7 +17,8 @@ from tests.servers import HOST, Server, ferry_server
 
 # Each is one word, so that the model copies it, or the dictionary gives it.
 MARKUP = ("<img/src=x/onerror=window.hacked=1>", "</p><script>window.hacked=1</script>", "&lt;\"'&amp;")
-DICTIONARY = "-dict words.db -src_lang en -tgt_lang de"
+# Without the pattern, the characters that the model lacks would each be copied alone, and no mark would hold a tag.
+DICTIONARY = "-dict words.db -src_lang en -tgt_lang de -protect_pattern [^[:space:]]+hacked[^[:space:]]+"
 PARAGRAPHS = "[...output.children].map(p => p.textContent)"
 DONE = "document.getElementById('status').textContent.startsWith('Done') && output.ariaBusy === 'false'"
 

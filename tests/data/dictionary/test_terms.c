@@ -88,6 +88,11 @@ static void a_translation_may_inflect_a_term(void **state)
         expect(word_forms_uses(&forms, span_of(cases[i].word), span_of(cases[i].term), true) == cases[i].uses, "%s",
                cases[i].word);
     }
+    word_forms_set_language(&forms, "de");
+    assert_true(word_forms_has_wrong_ending(&forms, span_of("Karrel"), span_of("Karre")));
+    static const char *const right[] = {"Karre", "Karren", "Schubkarren", "Karrenrad"};
+    for (size_t i = 0; i < COUNT_OF(right); i++)
+        assert_false(word_forms_has_wrong_ending(&forms, span_of(right[i]), span_of("Karre")));
 }
 
 int main(void)

@@ -115,7 +115,7 @@ refused 1 'the source has 5004 tokens' translate -model "$model" -split never -t
 printf '%s\n\n' "a dog's \"ball\" 'x\" \\ é"$'\xc2\xad\xc2\x80\x01' >odd.en
 printf 'ein Unwort\n\n' >odd.de
 ok translate -model "$model" -src odd.en -tgt odd.de -tgt_prefix -n_best 2 -min_length 0 -max_length 1 -verbose \
-    -report_time -log_file log
+    -report_time -log_file log -protect none
 sed -E 's/-[0-9]+\.[0-9]{4}/S/; s/PPL: [0-9]+\.[0-9]{4}$/PPL: P/; s/(PRED 1: ein <unk>).*/\1/; s/(\[.ein., .<unk>.).*/\1/' out >shape
 cat >expected <<'END'
 

@@ -75,6 +75,8 @@ static void requirements_are_found(void **state)
 {
     static const char *const cases[] = {
         "See ⟦https://example.org/a_(b)?id=7&x=%20⟧, (⟦www.example.org/ü⟧) or \"⟦ftp://h/p⟧\".",
+        "At ⟦example.org/shop⟧, ⟦a-b.example.de/x⟧ or ⟦Example.com⟧'s. Not a.txt, and/or, the end.Net or a.network",
+        "⟦-5⟧, (⟦−3.2⟧) and ⟦-$7⟧, but ⟦10⟧-⟦25⟧, ⟦10⟧ -⟦25⟧, COVID-⟦19⟧ and - ⟦4⟧",
         "Ask ⟦anna.b+c@mail.example.com⟧. Not @anna, a@b or ⟦3⟧@⟦4⟧.",
         "⟦%s⟧ ⟦%1$s⟧ ⟦%-5.2f⟧ ⟦%lu⟧ ⟦%.*s⟧ ⟦%(name)s⟧ ⟦%d⟧⟦%%⟧ ⟦%1⟧ ⟦%@⟧ ⟦%Y⟧⟦%m⟧ ⟦%PATH%⟧ ⟦%<PRIu64>⟧ x⟦%08x⟧",
         "⟦50⟧% of a ⟦5⟧%-owned firm, ⟦10⟧%-⟦20⟧% or ⟦7⟧%.It fell",
@@ -131,6 +133,22 @@ static void correct_numbers_stay_and_others_are_put_right(void **state)
         {"", "", "two dogs", "2 Hunde"},
         {"en", "de", "3 dogs on December 20, 2012", "drei Hunde am 20.12.2012"},
         {"en", "de", "twenty-five dogs", "25 Hunde"},
+        {"en", "de", "at 7:30 in the evening", "um 19:30 Uhr"},
+        {"en", "de", "the '90s and 1980s", "die 1990er und 80er"},
+        {"en", "de", "the 1990s", "die Neunziger"},
+        {"en", "de", "season 2012-13", "Saison 2012/2013"},
+        {"en", "de", "is −5 or -$7", "ist -5 oder -7 $"},
+        {"en", "de", "is -5 or -3", "ist minus 5 oder minus drei"},
+        {"en", "de", "is 5 below", "ist -5"},
+        {"en", "de", "- 5 dogs", "-5 Hunde"},
+        {"en", "de", "add 1/2 cup", "eine halbe Tasse"},
+        {"en", "de", "page 1/2 of 9/11", "Seite 1 von 2 vom 11. September"},
+        {"en", "de", "a man eats 1/2", "ein Mann isst 2", "ein Mann isst 1/2"},
+        {"en", "de", "is -5 now", "ist 5 jetzt", "ist -5 jetzt"},
+        {"en", "de", "is 5 now", "ist -5 jetzt", "ist 5 jetzt"},
+        {"en", "de", "is -1,250.75 now", "ist 1.250,75 jetzt", "ist -1.250,75 jetzt"},
+        {"en", "de", "in 2012 now", "im 12 jetzt", "im 2012 jetzt"},
+        {"en", "de", "code 02134", "Code 2134", "Code 02134"},
         {"", "", "3 dogs", "drei Hunde", "3 Hunde"},
         {"en", "de", "3 dogs", "3 3 Hunde", "3 Hunde"},
         {"en", "de", "number 4711 runs", "Nummer 41 rennt", "Nummer 4711 rennt"},
@@ -168,7 +186,10 @@ static void spans_are_written_in(void **state)
         {"%1$d files in %2$s", "%1$d files in %2$s", "in %2$s sind %1$d", "in %2$s sind %1$d"},
         {"open %s now", "open %s now", "öffne %d jetzt %s", "öffne jetzt %s", "yes"},
         {"open %s.", "open %s.", "", "%s", "yes"},
-        {"THE DOG, IT'S IN PARIS: NATO {a}", "the dog, it's In Paris: NATO X1", "groß <unk> X1", "GROẞ <unk> {a}"},
+        {"THE DOG, IT'S IN PARIS: NATO {a}", "the dog, it's In Paris: NATO X1", "groß <unk> X1", "GROSS <unk> {a}"},
+        {"go to <www.a.org>, now", "go to X2, now", "geh zu X2, jetzt", "geh zu <www.a.org>, jetzt"},
+        {"see (www.a.org) too.", "see (X1) too.", "siehe auch (X1) .", "siehe auch (www.a.org)."},
+        {"it is 10\\6 now", "it is 10 6 now", "es ist 10 6 jetzt", "es ist 10\\6 jetzt"},
     };
     Fixture *f = *state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -85,6 +85,19 @@ equal "$(<out)" "${plain/mann/'{name}'}"
 ok translate -model "$model" -protect none <<<'a {name} is standing in a shirt .'
 lacks out '{name}'
 
+# A sentence in a script that a word model lacks is copied and listed, also where its words could be looked up.
+echo 'щука|||hecht' >phrases
+ok translate -model "$model" -replace_unk -phrase_table phrases -review listed <<<'собака бежит по берегу реки .'
+equal "$(<out)" 'собака бежит по берегу реки .'
+holds listed unreadable
+
+# A subword model's <unk> is searched away. Sampling makes this one write it.
+sampling=(translate -model "$subwords" "${options[@]}" -src source -output sampled -random_sampling_topk -1 -seed 1)
+ok "${sampling[@]}" -protect none
+holds sampled '<unk>'
+ok "${sampling[@]}"
+lacks sampled '<unk>'
+
 # Pieces are joined to find the spans, and the answer is in pieces.
 ok translate -model $subwords "${options[@]}" <<<'▁a ▁man ▁www . example . org ▁ 4 7 1 1'
 tr -d ' ' <out >joined
@@ -93,7 +106,7 @@ holds joined 4711
 holds out ▁
 
 # One long word of spans, and one long span, take no quadratic time.
-for unit in 'a%s' 'a€' 'a1,' '{' 'a@' 'www.a/' 'Acme '; do
+for unit in 'a%s' 'a€' 'a1,' '{' 'a@' 'www.a/' 'Acme ' '@a.com' ' -1/2'; do
     awk -v unit="$unit" 'BEGIN { printf "a man "; for (i = 0; i < 4000; i++) printf "%s", unit; print "" }'
 done >hostile
 ok translate -model "$model" "${options[@]}" -src hostile -output pred.txt

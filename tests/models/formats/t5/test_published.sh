@@ -11,6 +11,13 @@ if ! PATH=$(dirname "$FERRY"):$PATH bash -c "$example" >out 2>err; then
 fi
 equal "$(<out)" "$printed"
 
+# Its vocabulary lacks Ä and Ö, whose words are restored, and ï, whose word is avoided and listed.
+ok translate -model hf:google-t5/t5-small -tgt_lang de <<<"The doctors in Egypt and Austria open the oil market."
+for word in Ärzte Ägypten Österreich Ölmarkt; do holds out $word; done
+ok translate -model hf:google-t5/t5-small -tgt_lang fr -review listed <<<"The heart of the work is naive."
+lacks out '<unk>'
+holds listed fallback
+
 # The model knows some Cyrillic letters, but no Russian.
 refused 1 "cannot read 100% of the text" translate -model hf:google-t5/t5-small -tgt_lang de \
     <<<"Совы спят в старом амбаре, а кошки поют на крыше."
