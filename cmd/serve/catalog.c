@@ -1,5 +1,6 @@
 #include "cmd/serve/catalog.h"
 
+#include "cmd/options/groups/onmt_tokenize.h"
 #include "cmd/options/parser.h"
 #include "cmd/options/value.h"
 #include "cmd/serve/argv.h"
@@ -90,51 +91,74 @@ static char *path_under(const char *root, const char *name)
                           : mem_format("%s%s%s", root, size == 0 || root[size - 1] == '/' ? "" : "/", name);
 }
 
-/* pyonmttok is honoured where it only passes the text on: to SentencePiece, or as words between spaces. */
-static bool find_pyonmttok_model(json_t *tokenizer, const char **model, Error *err)
+/* One side's "tokenizer", in the terms of the onmt_tokenize transform. */
+typedef struct SideTokenizer {
+    const char *subword_type, *model; /* NULL without subwords */
+    json_t *kwargs;                   /* those that are set */
+} SideTokenizer;
+
+static bool read_tokenizer(json_t *tokenizer, SideTokenizer *own, Error *err)
 {
-    static const char cure[] = "send text that is already tokenised, or use the type sentencepiece";
-    const char *mode = json_string_value(json_object_get(tokenizer, "mode")), *name;
-    json_t *params = json_object_get(tokenizer, "params"), *value;
-    *model = json_string_value(json_object_get(params, "sp_model_path"));
-    if (!mode || strcmp(mode, *model ? "none" : "space") != 0)
-        return fail_usage(err, "pyonmttok's mode \"%s\" is not supported; %s", mode ? mode : "", cure);
-    json_object_foreach(params, name, value)
-    {
-        const bool is_default = json_is_false(value) || json_is_null(value);
-        if (!is_default && !(*model && words_find("sp_model_path spacer_annotate", span_of(name)) >= 0))
-            return fail_usage(err, "pyonmttok's \"%s\" is not supported; %s", name, cure);
+    const char *type = json_string_value(json_object_get(tokenizer, "type")), *name;
+    if (!type || strcmp(type, "pyonmttok") != 0) {
+        own->subword_type = "sentencepiece";
+        own->model = json_string_value(json_object_get(tokenizer, "model"));
+        json_object_set_new(own->kwargs, "mode", json_string("none"));
+        return (type && strcmp(type, "sentencepiece") == 0 && own->model) ||
+               fail_usage(err, "a tokenizer needs the \"type\" pyonmttok, or sentencepiece and a \"model\"");
     }
-    return true;
+    json_t *value;
+    json_object_foreach(json_object_get(tokenizer, "params"), name, value)
+    {
+        const bool is_bpe = strcmp(name, "bpe_model_path") == 0;
+        if ((is_bpe || strcmp(name, "sp_model_path") == 0) && json_string_length(value) && !own->model) {
+            own->subword_type = is_bpe ? "bpe" : "sentencepiece";
+            own->model = json_string_value(value);
+        } else if (!json_is_false(value) && !json_is_null(value)) {
+            json_object_set(own->kwargs, name, value);
+        }
+    }
+    value = json_object_get(tokenizer, "mode");
+    return (json_is_string(value) && json_object_set(own->kwargs, "mode", value) == 0) ||
+           fail_usage(err, "a tokenizer of the type pyonmttok needs a \"mode\"");
 }
 
-/* The model's name is NULL for plain words. */
-static bool find_subword_model(json_t *tokenizer, const char **model, Error *err)
+/* Whether it only hands the text on, to SentencePiece or as words between spaces. Then it needs no onmt_tokenize, and
+ * so also suits a model that was trained without that. */
+static bool passes_text_on(const SideTokenizer *own)
 {
-    const char *type = json_string_value(json_object_get(tokenizer, "type"));
-    if (type && strcmp(type, "pyonmttok") == 0)
-        return find_pyonmttok_model(tokenizer, model, err);
-    *model = json_string_value(json_object_get(tokenizer, "model"));
-    return (type && strcmp(type, "sentencepiece") == 0 && *model) ||
-           fail_usage(err, "a tokenizer needs the \"type\" sentencepiece and a \"model\"");
+    const char *mode = json_string_value(json_object_get(own->kwargs, "mode"));
+    const size_t others = json_object_size(own->kwargs) - 1;
+    if (!own->model)
+        return strcmp(mode, "space") == 0 && others == 0;
+    return strcmp(mode, "none") == 0 && strcmp(own->subword_type, "sentencepiece") == 0 &&
+           others == json_is_true(json_object_get(own->kwargs, "spacer_annotate"));
 }
 
 static bool add_tokenizer(Argv *words, json_t *tokenizer, const char *root, Error *err)
 {
-    if (!tokenizer || json_is_null(tokenizer))
+    if (!tokenizer)
         return true;
     const bool has_sides = json_object_get(tokenizer, "src") && json_object_get(tokenizer, "tgt");
-    const char *models[SIDE_COUNT];
+    json_auto_t *source_kwargs = json_object(), *target_kwargs = json_object();
+    SideTokenizer sides[SIDE_COUNT] = {{.kwargs = source_kwargs}, {.kwargs = target_kwargs}};
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        if (!find_subword_model(has_sides ? json_object_get(tokenizer, side_option(side)) : tokenizer, &models[side],
-                                err))
+        if (!read_tokenizer(has_sides ? json_object_get(tokenizer, side_option(side)) : tokenizer, &sides[side], err))
             return false;
-    if (!models[SOURCE] || !models[TARGET])
-        return models[SOURCE] == models[TARGET] || fail_usage(err, "subwords on one side only are not supported");
-    argv_add(words, mem_strdup("-transforms=sentencepiece"));
+    const bool is_plain = passes_text_on(&sides[SOURCE]) && passes_text_on(&sides[TARGET]) &&
+                          !sides[SOURCE].model == !sides[TARGET].model;
+    if (!is_plain || sides[SOURCE].model)
+        argv_add(words, mem_format("-transforms=%s", is_plain ? "sentencepiece" : "onmt_tokenize"));
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        AUTO_FREE char *path = path_under(root, models[side]);
-        argv_add(words, mem_format("-%s_subword_model=%s", side_option(side), path));
+        const SideTokenizer *own = &sides[side];
+        AUTO_FREE char *path = own->model ? path_under(root, own->model) : NULL;
+        AUTO_FREE char *kwargs = json_dumps(own->kwargs, 0); /* which is YAML too */
+        if (path)
+            argv_add(words, mem_format("-%s_subword_model=%s", side_option(side), path));
+        if (path && !is_plain)
+            argv_add(words, mem_format("-%s_subword_type=%s", side_option(side), own->subword_type));
+        if (!is_plain)
+            argv_add(words, mem_format("-%s_onmttok_kwargs=%s", side_option(side), kwargs));
     }
     return true;
 }
@@ -219,6 +243,11 @@ static bool check_options(const ModelOptions *options, Error *err)
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (files[i] && !path_check_readable(files[i], err))
             return false;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        const ConfigNode *kwargs = translator->transforms.onmt_kwargs[side];
+        if (kwargs && !onmt_kwargs_read(kwargs, translator->transforms.subword_type[side], &(OnmtOptions){0}, err))
+            return false;
+    }
     return translator_options_check(translator, err) && download_models(translator->models, err);
 }
 

@@ -52,8 +52,7 @@ static bool check_corpora(const PreprocessJob *job, Error *err)
     int from_stdin = 0;
     for (const CorpusText *corpus = job->corpora; corpus < job->corpora + job->corpus_count; corpus++) {
         if (!corpus_id_is_valid(span_of(corpus->id)))
-            return fail_usage(err, "%s: a corpus's name goes into file names; keep it short, with no slash",
-                              corpus->id);
+            return fail_usage(err, "%s: a corpus's name must have no control characters", corpus->id);
         for (const CorpusText *earlier = job->corpora; earlier < corpus; earlier++)
             if (earlier->validation == corpus->validation && strcmp(earlier->id, corpus->id) == 0)
                 return fail_usage(err, "the corpus %s is named twice", corpus->id);

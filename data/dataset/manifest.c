@@ -17,14 +17,17 @@ static const Format format = {"ferry vocabulary\n", "vocabulary file", 1, tags, 
 bool corpus_id_is_valid(Span id)
 {
     for (size_t i = 0; i < id.size; i++)
-        if (id.data[i] == '/' || (uint8_t)id.data[i] < ' ')
+        if ((uint8_t)id.data[i] < ' ')
             return false;
-    return id.size <= MAX_ID_BYTES;
+    return true;
 }
 
 char *manifest_corpus_name(const ManifestCorpus *corpus)
 {
-    return mem_format("%s%s%s", corpus->validation ? "valid" : "train", corpus->id[0] ? "_" : "", corpus->id);
+    const char *role = corpus->validation ? "valid" : "train", *id = corpus->id;
+    if (strchr(id, '/') || strlen(id) > MAX_ID_BYTES)
+        return mem_format("%s_%016llx", role, (unsigned long long)span_hash(span_of(id), 0));
+    return mem_format("%s%s%s", role, id[0] ? "_" : "", id);
 }
 
 char *manifest_shard_path(const char *prefix, const ManifestCorpus *corpus, int number)

@@ -40,8 +40,9 @@ bool manifest_read(Manifest *manifest, const char *path, Error *err);
 bool manifest_write(const Manifest *manifest, OutputFile *file, Error *err);
 void manifest_free(Manifest *manifest);
 
-/* A corpus's id becomes part of file names. */
+/* Whether it is free of control characters. */
 bool corpus_id_is_valid(Span id);
-/* "train", "train_ID" or "valid", and "P.train.N.zst"; both to be freed. */
+/* "train", "train_ID" or "valid", and "P.train.N.zst"; both to be freed. An id that no file name can hold, such as a
+ * URL, is replaced by its hash. */
 char *manifest_corpus_name(const ManifestCorpus *corpus);
 char *manifest_shard_path(const char *prefix, const ManifestCorpus *corpus, int number);

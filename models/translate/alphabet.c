@@ -3,6 +3,7 @@
 #include "core/base/span.h"
 #include "tokenizers/fallback.h"
 #include "tokenizers/nfc.h"
+#include "tokenizers/onmt/options.h"
 #include "tokenizers/plain.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
@@ -17,7 +18,7 @@ static void add_vocabulary(Alphabet *alphabet, const Vocab *vocab)
         Span token = vocab_token(vocab, id);
         alphabet->spells_all |= is_byte_piece(token);
         const bool is_special = token.size > 2 && token.data[0] == '<' && token.data[token.size - 1] == '>';
-        if (is_special || language_tag_size(token))
+        if (is_special || language_tag_size(token) || span_starts_with(token, PLACEHOLDER_OPEN))
             continue;
         for (token.size = text_valid_prefix(token); token.size;) {
             const int32_t code = text_next_character(&token);

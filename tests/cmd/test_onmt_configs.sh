@@ -45,7 +45,9 @@ resumes_exactly() {
 }
 
 configure slips <<<$'num_worker: 2\noptim: fusedadam\nnum_threads: 4\nvalid_metrics: [BLEU]\nscoring_debug: true\ndump_preds: a/b'
+sed -i 's|^  corpus:|  opus://../Books:|' slips.yaml # Locomotive names corpora by their addresses
 ok train -config slips.yaml -num_threads 1
+equal "$(find . -name '*.train_*.0.zst' | grep -c '^./[^/]*[.]train_[0-9a-f]\{16\}[.]')" 1
 holds err "unknown option num_worker; taking it for num_workers"
 holds err "Adam without a schedule"
 equal "$(grep -c '^PRED: ' a/b/preds.valid_step_3.txt)" 8
@@ -65,7 +67,7 @@ src_subword_model: codes
 tgt_subword_model: codes
 src_subword_alpha: 0.3
 src_onmttok_kwargs: "{'mode': 'aggressive', 'joiner_annotate': True, 'case_markup': True, 'lang': None}"
-tgt_onmttok_kwargs: {mode: conservative, spacer_annotate: true}
+tgt_onmttok_kwargs: {mode: conservative, spacer_annotate: true, lang: de}
 tokendrop_temperature: 0.5
 optim: fusedadam
 YAML
@@ -78,6 +80,9 @@ holds out "GOLD 1: $(head -n 1 valid.tgt)"
 lacks pred ▁
 ok translate -model noise_step_6.pt -src - -output - -threads 1 -max_length 9 <<<"S, S."
 lacks out S # with case markup the vocabulary has no capitals, and yet they are not copied as unknown
+ok translate -model noise_step_6.pt -src - -output - -threads 1 -max_length 9 <<<"S1 _ S2."
+holds out _ # only the names of the case markup have this character
+refused 2 "lang is not supported" train -config noise.yaml -src_onmttok_kwargs "{mode: char, case_markup: true, lang: tr}"
 for setting in segment_alphabet_change case_feature; do
     refused 2 "$setting is not supported" train -config noise.yaml -src_onmttok_kwargs "{mode: char, $setting: true}"
 done

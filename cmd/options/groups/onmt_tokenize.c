@@ -5,7 +5,7 @@
 
 /* pyonmttok's other settings. They are accepted at their defaults, which are false or empty. */
 #define UNSUPPORTED                                                                                                    \
-    "case_feature soft_case_regions lang with_separators allow_isolated_marks support_prior_joiners "                  \
+    "case_feature soft_case_regions with_separators allow_isolated_marks support_prior_joiners "                       \
     "segment_alphabet segment_alphabet_change bpe_model_path bpe_dropout sp_model_path sp_nbest_size sp_alpha "        \
     "vocabulary vocabulary_path vocabulary_threshold"
 
@@ -33,6 +33,8 @@ static bool read_setting(const ConfigNode *node, OnmtOptions *options, Error *er
     if (strcmp(node->key, "joiner") == 0)
         return strchr(value.data, '\\') ? fail_usage(err, "write the joiner as it is, without Python's escapes")
                                         : is_unset(node) || onmt_options_set_joiner(options, value, err);
+    if (strcmp(node->key, "lang") == 0) /* it only chooses the rules for capitals; see below */
+        return true;
     if (words_find(UNSUPPORTED, key) >= 0)
         return is_unset(node) || fail_usage(err, "pyonmttok's %s is not supported", node->key);
     const Span nearest = words_nearest("mode joiner " ONMT_FLAG_NAMES, key);
@@ -48,5 +50,8 @@ bool onmt_kwargs_read(const ConfigNode *kwargs, OnmtSubwords subwords, OnmtOptio
     for (int i = 0; kwargs && i < kwargs->count; i++)
         if (!read_setting(&kwargs->children[i], options, err))
             return false;
+    const ConfigNode *language = kwargs ? config_find(kwargs, "lang") : NULL;
+    if (language && !is_unset(language) && options->flags[ONMT_CASE_MARKUP])
+        return fail_usage(err, "pyonmttok's lang is not supported with case_markup");
     return onmt_options_complete(options, err);
 }

@@ -71,6 +71,23 @@ serve -config options.yaml
 loaded true || die "the list was used"
 stop
 
+# pyonmttok is the transform onmt_tokenize.
+printf '#version: 0.2\nd o\ndo g</w>\nm a\nma n</w>\n' >available_models/codes
+cat >tokenizer.json <<'END'
+{"models": [{"model": "lstm.pt", "opt": {"max_length": 9}, "tokenizer": {
+    "src": {"type": "pyonmttok", "mode": "aggressive", "params": {"bpe_model_path": "codes", "joiner_annotate": false}},
+    "tgt": {"type": "pyonmttok", "mode": "space", "params": {"joiner_annotate": true, "joiner": "n"}}}}]}
+END
+ok translate -model "$trained/lstm.pt" -src - -max_length 9 -output tokenized -transforms onmt_tokenize \
+    -src_subword_type bpe -src_subword_model available_models/codes -src_onmttok_kwargs "{mode: aggressive}" \
+    -tgt_onmttok_kwargs "{mode: space, joiner_annotate: true, joiner: n}" <<<"a man,a dog."
+ok translate -model "$trained/lstm.pt" -src - -max_length 9 -output untokenized <<<"a man,a dog."
+! cmp -s tokenized untokenized || die "the tokenizer changes nothing"
+serve -config tokenizer.json
+answers 200 /invocations -d $'a man,a dog.\n'
+same_files tokenized reply
+stop
+
 # bad STATUS TEXT ENTRY
 bad() {
     echo "{\"models\": [$3]}" >bad.json
@@ -80,9 +97,10 @@ lstm='"model": "lstm.pt"'
 bad 2 'bad.json: model 1 of 1: "preprocess" is for Python' "{$lstm, \"preprocess\": [\"my.hook\"]}"
 bad 2 '"postprocess" is for Python' "{$lstm, \"postprocess\": [\"my.hook\"]}"
 bad 2 '"ct2_model" is not supported' "{$lstm, \"ct2_model\": \"folder\"}"
-bad 2 'mode "aggressive" is not supported' "{$lstm, \"tokenizer\": {\"type\": \"pyonmttok\", \"mode\": \"aggressive\"}}"
-bad 2 '"case_markup" is not supported' \
-    "{$lstm, \"tokenizer\": {\"type\": \"pyonmttok\", \"mode\": \"space\", \"params\": {\"case_markup\": true}}}"
+pyonmttok="$lstm, \"tokenizer\": {\"type\": \"pyonmttok\""
+bad 2 'needs a "mode"' "{$pyonmttok}}"
+bad 2 "mode is 'bold'" "{$pyonmttok, \"mode\": \"bold\"}}"
+bad 2 'case_feature is not supported' "{$pyonmttok, \"mode\": \"space\", \"params\": {\"case_feature\": true}}}"
 bad 1 "available_models/sp.model: No such file" "{$lstm, \"tokenizer\": {\"type\": \"sentencepiece\", \"model\": \"sp.model\"}}"
 bad 2 "model 2 of 2: an earlier model has the id 0" "{$lstm}, {$lstm, \"id\": 0}"
 bad 2 "did you mean -beam_size" "{$lstm, \"opt\": {\"beam_sise\": 2}}"

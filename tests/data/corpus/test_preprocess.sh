@@ -107,7 +107,7 @@ refused 1 'raise -subword_size' "${small[@]}" -subword_size 3
 refused 1 'is a pipe' "${small[@]}" -subword_size 50 -train_src <(cat small.en)
 refused 2 'go together' "${small[@]}" -valid_src small.en
 refused 2 '-train_ids needs one name' "${small[@]}" -train_src small.en small.en -train_tgt small.de small.de
-refused 2 'no slash' "${small[@]}" -train_ids ../up
+refused 2 'no control characters' "${small[@]}" -train_ids $'a\tb'
 refused 2 '-vocab_from MODEL' "${small[@]}" -src_vocab old.vocab.pt
 refused 2 'copy attention' "${small[@]}" -dynamic_dict
 equal "$(echo bad*)" 'bad*'
