@@ -94,16 +94,16 @@ def news(setting: Setting) -> Table:
     )
     if setting.quick:
         sources, references = sources[:10], references[:10]
-    capitals, first_references = [line.upper() for line in sources[:CAPITAL_LINES]], references[:CAPITAL_LINES]
+    capitals = [line.upper() for line in sources[:CAPITAL_LINES]]
+    first_references = [line.casefold() for line in references[:CAPITAL_LINES]]
     rows: list[tuple[str, ...]] = []
     for name, options in (("`-protect none`", RAW), ("default", ())):
         lines, _ = translate(scratch, sources, *model, *options)
         _, timed = translate(scratch, sources[:TIMED_LINES], *model, *options)
         raised, _ = translate(scratch, capitals, *model, *options)
         lost = sum(map(loses_number, sources, references, lines))
-        caseless = [
-            score(scratch, own, first_references, "BLEU", "-lowercase") for own in (lines[:CAPITAL_LINES], raised)
-        ]
+        folded = ([line.casefold() for line in own] for own in (lines[:CAPITAL_LINES], raised))  # ß is SS in capitals
+        caseless = [score(scratch, own, first_references, "BLEU") for own in folded]
         rows.append((name, score(scratch, lines, references, "BLEU"), str(lost), f"{timed.cpu_seconds:.1f}", *caseless))
     return Table(
         ("newstest2014", "BLEU", "Lines that lose a number", "CPU seconds", "Caseless BLEU", "In capitals"), rows
