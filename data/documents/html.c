@@ -412,6 +412,7 @@ bool html_rewrite_fragment(Document *document, Span input, int64_t line, Buffer 
     AUTO(xml_free) Xml tree = {0};
     if (!html_read(&tree, input, NULL, err))
         return fail_within(err, "the HTML that begins at line %" PRId64, line);
+    buffer_append(output, span_of(tree.file.has_bom ? TEXT_BYTE_ORDER_MARK : ""));
     write_page(document, &tree, false, line - 1, output);
     return true;
 }
@@ -435,7 +436,8 @@ static bool html_rewrite(Document *document, Span input, Buffer *output, Error *
                         xml_read(&tree, input, err);
     if (!is_xml) {
         xml_free(&tree);
-        if (!html_read(&tree, input, document->options.encoding, err))
+        AUTO_FREE char *encoding = html_choose_encoding(input, document->options.encoding);
+        if (!html_read(&tree, input, encoding, err))
             return false;
     }
     AUTO(buffer_free) Buffer text = {0};

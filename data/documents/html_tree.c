@@ -317,8 +317,7 @@ Span html_declared_encoding(Span bytes)
     return span_of("");
 }
 
-/* Reads the declared name as browsers do. To be freed. */
-static char *choose_encoding(Span bytes, const char *otherwise)
+char *html_choose_encoding(Span bytes, const char *otherwise)
 {
     const Span name = html_declared_encoding(bytes);
     if (html_is_listed(name, "iso-8859-1 latin1 us-ascii ascii "))
@@ -360,8 +359,7 @@ static void hide_foreign(char *text, const char *name)
 bool html_read(Xml *html, Span bytes, const char *encoding, Error *err)
 {
     *html = (Xml){0};
-    AUTO_FREE char *chosen = choose_encoding(bytes, encoding);
-    if (!html_load(err) || !text_file_decode(&html->file, bytes, chosen, err))
+    if (!html_load(err) || !text_file_decode(&html->file, bytes, encoding, err))
         return false;
     AUTO_FREE char *shown = mem_strdup(html->file.text.data);
     hide_foreign(shown, "svg");

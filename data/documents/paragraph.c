@@ -289,6 +289,7 @@ bool paragraph_translate(Paragraph *paragraph, Document *document, Place place)
     splice_finish(&splice);
     root->target = (ByteRange){0, paragraph->translation.size};
     paragraph->count = 0;
+    RESERVE(paragraph->pieces, paragraph->capacity, 1); /* so that it is never NULL */
     AUTO_FREE Tag **children = (Tag **)mem_alloc(paragraph->tag_count, sizeof(Tag *));
     emit_content(paragraph, root, changed ? translation.spans : NULL, children);
     return changed;

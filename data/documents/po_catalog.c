@@ -136,6 +136,7 @@ static void locate_entries(PoCatalog *catalog)
 {
     const Span text = catalog->file.text;
     PoEntry next = {0};
+    RESERVE(catalog->entries, catalog->capacity, 1); /* so that it is never NULL */
     bool has_place = false, in_translations = false;
     for (size_t at = 0, end; at < text.size; at = end + (strncmp(text.data + end, "\r\n", 2) == 0 ? 2 : 1)) {
         end = at + strcspn(text.data + at, "\r\n");
