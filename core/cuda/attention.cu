@@ -163,6 +163,8 @@ DEVICE void mix_relative(Panels &panels, Matrix result, Matrix weights, Matrix r
         put(result, i / quads, i % quads * 4, load(sums, i / quads, i % quads * 4), accumulate);
 }
 
+/* Relative positions take registers, so models without them have a kernel of their own. */
+template <bool RELATIVE>
 static __global__ void __launch_bounds__(TILE_THREADS) attention_kernel(AttentionArgs args, Workspace workspace)
 {
     __shared__ Panels panels;
@@ -170,7 +172,7 @@ static __global__ void __launch_bounds__(TILE_THREADS) attention_kernel(Attentio
     const Matrix weights = head.scores(workspace, blockIdx.y);
     block_multiply<AS_STORED, TRANSPOSED>(panels, weights, head.by_query(args.queries), head.by_key(args.keys), false);
     const Matrix &table = args.relative_positions;
-    if (table.data)
+    if (RELATIVE)
         add_relative_scores(panels, weights, head.by_query(args.queries), table, head.by_offset(args, workspace, 1));
     for_score_rows(args, head, weights, [&](const ScoreRow &row) {
         const Softmax softmax = row.softmax();
@@ -178,7 +180,7 @@ static __global__ void __launch_bounds__(TILE_THREADS) attention_kernel(Attentio
             [&](int key) { store(weights, row.query, key, probabilities(softmax, row.logits(key)) * row.kept(key)); });
     });
     const Matrix output = head.by_query(args.output), values = head.by_key(args.values);
-    if (table.data)
+    if (RELATIVE)
         mix_relative(panels, output, weights, values, table, head.by_offset(args, workspace, 1),
                      head.sums(workspace, 1), false);
     else
@@ -277,7 +279,8 @@ static void launch_by_heads(Gpu *gpu, void (*kernel)(Args, Workspace), const Arg
 
 static void attention(Device *device, const AttentionArgs *args)
 {
-    launch_by_heads(gpu_of(device), attention_kernel, *args, *args, 1, {});
+    launch_by_heads(gpu_of(device), args->relative_positions.data ? attention_kernel<true> : attention_kernel<false>,
+                    *args, *args, 1, {});
 }
 
 static void attention_grad(Device *device, const AttentionGradArgs *args)

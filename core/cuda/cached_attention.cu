@@ -98,14 +98,16 @@ DEVICE void mix_values(const CacheView &view, const float *weights, Matrix outpu
     }
 }
 
-/* The grid is segments by heads by blocks that stride over a segment's queries. args.weights is never absent. */
-static __global__ void __launch_bounds__(THREADS) cached_attention_kernel(AttentionArgs args)
+/* The grid is segments by heads by blocks that stride over a segment's queries. args.weights is never absent.
+ * Relative positions take registers, so models without them have a kernel of their own. */
+template <bool RELATIVE> static __global__ void __launch_bounds__(THREADS) cached_attention_kernel(AttentionArgs args)
 {
     const AttentionSegment segment = args.ranges.segments[blockIdx.x];
     const int head = blockIdx.y, size = args.queries.columns / args.heads;
     const CacheView view = {window(args.keys, 0, args.keys.rows, head * size, size),
                             window(args.values, 0, args.values.rows, head * size, size),
-                            args.ranges.key_rows + segment.first_key, segment.keys, args.relative_positions};
+                            args.ranges.key_rows + segment.first_key, segment.keys,
+                            RELATIVE ? args.relative_positions : Matrix{}};
     for (int query = blockIdx.z; query < segment.queries; query += gridDim.z) {
         const int row = segment.first_query + query;
         float *weights = address<float>(args.weights, row, head * args.ranges.max_keys);
@@ -127,7 +129,8 @@ static void cached_attention(Device *device, const AttentionArgs *given)
     const int rows = args.queries.rows, segments = args.ranges.count;
     if (!args.weights.data)
         args.weights = gpu_scratch_matrix(gpu, SCRATCH_SUMS, rows, args.heads * args.ranges.max_keys, TYPE_F32);
-    launch(gpu, cached_attention_kernel, dim3(segments, args.heads, MIN(DIVIDE_UP(rows, segments), 64)), THREADS, args);
+    launch(gpu, args.relative_positions.data ? cached_attention_kernel<true> : cached_attention_kernel<false>,
+           dim3(segments, args.heads, MIN(DIVIDE_UP(rows, segments), 64)), THREADS, args);
 }
 
 void fill_cached_attention(Kernels *kernels)
