@@ -20,7 +20,8 @@ library_dependencies = [dependency('threads'), cc.find_library('m')]
 foreach folder : [
   'core/base', 'core/io', 'core/cloud', 'core/compute', 'core/cpu', 'core/cuda', 'core/distributed',
   'tokenizers',
-  'data/text', 'data/documents', 'data/alignment', 'data/dataset', 'data/corpus', 'data/dictionary', 'data/score',
+  'data/text', 'data/documents', 'data/alignment', 'data/cleaning', 'data/dataset', 'data/corpus',
+  'data/dictionary', 'data/score',
   'models/network', 'models/check', 'models/search', 'models/formats', 'models/translate', 'models/train',
 ]
   subdir(folder)

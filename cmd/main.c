@@ -22,10 +22,13 @@
 #include <unistd.h>
 
 static const Command *const commands[] = {
-    &preprocess_command,  &build_vocab_command, &train_command,      &translate_command,   &serve_command,
-    &replace_unk_command, &dict_import_command, &dict_learn_command, &dict_lookup_command, &dict_export_command,
-    &score_command,       &average_command,     &release_command,    &import_command,      &export_command,
-    &checkpoints_command, &plot_command,        &metrics_command,    &doctor_command,      NULL,
+    &clean_command,       &preprocess_command,  &build_vocab_command,
+    &train_command,       &translate_command,   &serve_command,
+    &replace_unk_command, &dict_import_command, &dict_learn_command,
+    &dict_lookup_command, &dict_export_command, &score_command,
+    &average_command,     &release_command,     &import_command,
+    &export_command,      &checkpoints_command, &plot_command,
+    &metrics_command,     &doctor_command,      NULL,
 };
 
 /* Matches the subcommand's name, with "-" and "_" alike, or the OpenNMT-py program's. */

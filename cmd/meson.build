@@ -21,6 +21,7 @@ command_sources = option_sources + files(
   'average.c',
   'build_vocab.c',
   'checkpoints.c',
+  'clean.c',
   'command.c',
   'dict.c',
   'doctor.c',

@@ -4,6 +4,8 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/span.h"
+#include "data/corpus/clean.h"
+#include "data/corpus/hold_out.h"
 #include "data/corpus/subwords.h"
 #include "data/corpus/vocab_fit.h"
 #include "data/dataset/manifest.h"
@@ -15,13 +17,15 @@
 enum { SUBWORD_LENGTH_LIMIT = 192, MOST_LEARNT_PIECES = 8000 };
 
 typedef struct Settings {
-    StringList train[SIDE_COUNT], train_tsv, train_ids, related_languages;
-    const char *valid[SIDE_COUNT], *valid_tsv, *save_data;
-    bool overwrite;
+    TrainingFiles train;
+    StringList train_ids, related_languages;
+    const char *valid[SIDE_COUNT], *valid_tsv, *valid_corpus, *save_data, *rejected;
+    int held_out[HELD_OUT_SETS];
+    bool clean, overwrite;
     int64_t shard_size;
     int threads, seed;
     VocabRules vocab;
-    const char *vocab_from, *language[SIDE_COUNT], *subword_model[SIDE_COUNT];
+    const char *vocab_from, *subword_model[SIDE_COUNT];
     int subword_size, max_length[SIDE_COUNT], truncation[SIDE_COUNT];
     bool trim_vocab, update_vocab, fold_case, lower, filter_valid;
     CorpusOptions corpus;
@@ -30,16 +34,17 @@ typedef struct Settings {
 #define NO_ALIGNMENTS "ferry does not train on word alignments"
 
 static const Option file_options[] = {
-    {"train_src", FIELD(Settings, train[SOURCE]), NULL, "source text, a sentence a line: plain, gzip or zstd",
-     .path = READS},
-    {"train_tgt", FIELD(Settings, train[TARGET]), NULL, "the translation of -train_src, line for line", .path = READS},
-    {"train_tsv", FIELD(Settings, train_tsv), NULL,
-     "in place of -train_src and -train_tgt, a file with a tab between source and target", .path = READS},
     {"train_ids", FIELD(Settings, train_ids), NULL, "a name for each corpus, where there are several"},
     {"valid_src", FIELD(Settings, valid[SOURCE]), NULL, "source text to validate on", .path = READS},
     {"valid_tgt", FIELD(Settings, valid[TARGET]), NULL, "the translation of -valid_src", .path = READS},
     {"valid_tsv", FIELD(Settings, valid_tsv), NULL, "in place of -valid_src and -valid_tgt, one TSV file",
      .path = READS},
+    {"valid_corpus", FIELD(Settings, valid_corpus), NULL, "or one file in any format of -train_corpus", .path = READS},
+    {"valid_size", FIELD(Settings, held_out[VALIDATION_SET]), "0",
+     "or hold this many training pairs out, and write them to SAVE_DATA.valid.src and .tgt too"},
+    {"test_size", FIELD(Settings, held_out[TEST_SET]), "0", "hold this many more out, in SAVE_DATA.test.src and .tgt"},
+    {"clean", FIELD(Settings, clean), NULL, "first drop the training pairs that `ferry clean` would"},
+    {"rejected", FIELD(Settings, rejected), NULL, REJECTED_HELP, .path = WRITES_TEXT},
     {"save_data", FIELD(Settings, save_data), NULL, "the prefix of the files to write", .required = true,
      .path = WRITES_FILES},
     {"overwrite", FIELD(Settings, overwrite), NULL, "replace a data set that has this prefix"},
@@ -74,9 +79,10 @@ static const Option vocab_options[] = {
      "with -vocab_from: keep only the pieces that the training text needs, and single characters"},
     {"update_vocab", FIELD(Settings, update_vocab), NULL,
      "with -vocab_from: add the characters, pieces or words, and the languages, that the model lacks"},
-    {"src_lang", FIELD(Settings, language[SOURCE]), NULL,
-     "for a multilingual model, the source's language, such as en"},
-    {"tgt_lang", FIELD(Settings, language[TARGET]), NULL, "the target's language; the fine-tuned model remembers both"},
+    {"src_lang", FIELD(Settings, train.language[SOURCE]), NULL,
+     "the source's language, such as en: for a multilingual model, and to choose it in -train_corpus"},
+    {"tgt_lang", FIELD(Settings, train.language[TARGET]), NULL,
+     "the target's language; the fine-tuned model remembers both"},
     {"related_lang", FIELD(Settings, related_languages), NULL,
      "with -update_vocab: for each language that needs a new token, one of the model's to start from"},
     {"dynamic_dict", REFUSED(OPT_FLAG), NULL, "ferry has no copy attention"},
@@ -93,7 +99,8 @@ static const Option text_options[] = {
      .path = READS},
     {"tgt_subword_model", FIELD(Settings, subword_model[TARGET]), NULL,
      "the target's SentencePiece model or BPE codes; with -share_vocab, the source's serve", .path = READS},
-    {"seed", FIELD(Settings, seed), "3435", "chooses the lines that pieces are learnt from", .min = -1},
+    {"seed", FIELD(Settings, seed), "3435",
+     "chooses the pairs that are held out, and the lines that pieces are learnt from", .min = -1},
     {"fold_case", FIELD(Settings, fold_case), NULL, "put all text in lower case, now and when translating"},
     {"lower", FIELD(Settings, lower), NULL,
      "has no effect but a warning, since it has none in OpenNMT-py; see -fold_case"},
@@ -116,29 +123,22 @@ static bool has_suffix(const char *text, const char *suffix)
     return text && span_ends_with(span_of(text), suffix);
 }
 
-/* Afterwards, a TSV file is named as both the source and the target. */
-static bool apply_tsv_options(Settings *s, Error *err)
+/* Afterwards, a file with both sides is named as both the source and the target. */
+static bool apply_valid_options(Settings *s, Error *err)
 {
-    if (s->train_tsv.count && (s->train[SOURCE].count || s->train[TARGET].count))
-        return fail_usage(err, "-train_tsv holds both sides, so it excludes -train_src and -train_tgt");
     if (s->valid_tsv && (s->valid[SOURCE] || s->valid[TARGET]))
         return fail_usage(err, "-valid_tsv holds both sides, so it excludes -valid_src and -valid_tgt");
-    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        s->train[side] = s->train_tsv.count ? s->train_tsv : s->train[side];
-        s->valid[side] = s->valid_tsv ? s->valid_tsv : s->valid[side];
-        if (!s->train[side].count)
-            return fail_usage(err, "-train_%s is required, unless -train_tsv names a file with both sides",
-                              side_option(side));
-    }
+    if ((s->valid[SOURCE] || s->valid[TARGET] || s->valid_tsv) + !!s->valid_corpus + !!s->held_out[VALIDATION_SET] > 1)
+        return fail_usage(err, "there is one validation set; choose among -valid_size, -valid_corpus and -valid_src");
+    if (s->valid_tsv || s->valid_corpus)
+        s->valid[SOURCE] = s->valid[TARGET] = s->valid_tsv ? s->valid_tsv : s->valid_corpus;
     return true;
 }
 
-static bool check_settings(const Settings *s, Error *err)
+static bool check_settings(const Settings *s, int count, Error *err)
 {
-    int count = s->train[SOURCE].count;
-    if (s->train[TARGET].count != count)
-        return fail_usage(err, "-train_src names %d files and -train_tgt %d; each needs its partner", count,
-                          s->train[TARGET].count);
+    if (s->rejected && !s->clean)
+        return fail_usage(err, "-rejected lists what cleaning drops, so it needs -clean");
     if (s->train_ids.count != count && (count > 1 || s->train_ids.count))
         return fail_usage(err, "-train_ids needs one name for each of the %d corpora", count);
     if (!s->valid[SOURCE] != !s->valid[TARGET])
@@ -228,7 +228,7 @@ static bool choose_prompts(const Settings *s, Given *given, Error *err)
 {
     LanguagePair wanted;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        wanted.name[side] = span_of(s->language[side] ? s->language[side] : "");
+        wanted.name[side] = span_of(s->train.language[side] ? s->train.language[side] : "");
     const StringList related = s->related_languages;
     if (s->update_vocab && !replace_codec(given, new_languages_add(given->codec, wanted, related.items, related.count,
                                                                    &given->origin.copies, err)))
@@ -291,18 +291,71 @@ static Span prefix_of(const PreprocessJob *job, const Buffer *prompts, Side side
     return prompts[side].size ? buffer_span(&prompts[side]) : job->rules[side].prefix;
 }
 
-static CorpusText describe_corpus(const Settings *s, const PreprocessJob *job, const Buffer *prompts, int index)
+/* The validation set comes after the `training` corpora. */
+static CorpusText describe_corpus(const Settings *s, const PreprocessJob *job, const Buffer *prompts, int index,
+                                  int training)
 {
-    bool validation = index == s->train[SOURCE].count, filtered = !validation || s->filter_valid;
-    CorpusText corpus = {index < s->train_ids.count ? s->train_ids.items[index] : "", .validation = validation,
-                         .weight = 1, .empty = filtered ? EMPTY_DROPPED : EMPTY_KEPT,
-                         .is_tsv = validation ? s->valid_tsv != NULL : s->train_tsv.count > 0};
+    const bool validation = index == training, filtered = !validation || s->filter_valid;
+    CorpusText corpus = {index < s->train_ids.count ? s->train_ids.items[index] : "",
+                         {s->valid[SOURCE], s->valid[TARGET]},
+                         .validation = validation,
+                         .weight = 1,
+                         .empty = filtered ? EMPTY_DROPPED : EMPTY_KEPT,
+                         .one_file = s->valid_tsv != NULL};
+    const TrainingFiles valid_corpus = {.any_format = {1, &s->valid_corpus},
+                                        .language = {s->train.language[SOURCE], s->train.language[TARGET]}};
+    if (!validation)
+        training_files_describe(&s->train, index, training, &corpus);
+    else if (s->valid_corpus)
+        training_files_describe(&valid_corpus, 0, 1, &corpus);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        corpus.path[side] = validation ? s->valid[side] : s->train[side].items[index];
         corpus.prefix[side] = prefix_of(job, prompts, side);
         corpus.max_length[side] = filtered ? s->max_length[side] : NO_LENGTH_LIMIT;
     }
     return corpus;
+}
+
+/* The pairs that cleaning and holding out take from the training corpora. */
+typedef struct Selection {
+    PairSet *left_out; /* one for each */
+    int count;
+    HoldOut hold_out;
+} Selection;
+
+static void selection_free(Selection *selection)
+{
+    for (int i = 0; i < selection->count; i++)
+        free(selection->left_out[i].bits);
+    free(selection->left_out);
+    hold_out_free(&selection->hold_out);
+}
+
+/* Afterwards the corpora borrow from the selection, so that nothing is learnt from a pair that it left out. */
+static bool select_pairs(const Settings *s, CorpusText *corpora, int training, Selection *selection, Error *err)
+{
+    const int *sizes = s->held_out;
+    if (!s->clean && !sizes[TEST_SET] && !sizes[VALIDATION_SET])
+        return true;
+    *selection = (Selection){mem_alloc(training, sizeof(PairSet)),
+                             training,
+                             {{sizes[TEST_SET], sizes[VALIDATION_SET]}, s->seed, s->save_data, s->overwrite}};
+    AUTO_FREE char *manifest = mem_format("%s" MANIFEST_SUFFIX, s->save_data);
+    const CleanJob cleaning = {
+        corpora, training, NULL, s->rejected, selection->left_out, s->threads, s->corpus.filters.memory};
+    if (!path_check_writable(manifest, err) || (s->valid[SOURCE] && !path_check_readable(s->valid[SOURCE], err)) ||
+        (s->valid[TARGET] && !path_check_readable(s->valid[TARGET], err)) || (s->clean && !clean_run(&cleaning, err)))
+        return false;
+    for (int i = 0; i < training; i++)
+        corpora[i].left_out = &selection->left_out[i];
+    HoldOut *hold_out = &selection->hold_out;
+    if ((sizes[TEST_SET] || sizes[VALIDATION_SET]) &&
+        !hold_out_choose(hold_out, corpora, training, selection->left_out, err))
+        return false;
+    for (Side side = SOURCE; side < SIDE_COUNT && sizes[VALIDATION_SET]; side++) {
+        corpora[training].stored = &hold_out->sets[VALIDATION_SET];
+        corpora[training].path[side] = hold_out->paths[VALIDATION_SET][side];
+    }
+    return true;
 }
 
 /* Changes the given codec, and all that the job has from it. */
@@ -332,10 +385,12 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
     Settings *s = settings;
     AUTO(given_free) Given given = {0};
     const VocabFit fit = describe_fit(s, arguments);
-    if (!apply_tsv_options(s, err) || !check_settings(s, err) || !load_given_codec(s, arguments, &given, err) ||
+    int training;
+    if (!training_files_count(&s->train, s->train_ids.count > 1, &training, err) || !apply_valid_options(s, err) ||
+        !check_settings(s, training, err) || !load_given_codec(s, arguments, &given, err) ||
         (given.codec && !choose_prompts(s, &given, err)))
         return false;
-    int count = s->train[SOURCE].count + (s->valid[SOURCE] != NULL);
+    const int count = training + (s->valid[SOURCE] || s->held_out[VALIDATION_SET]);
     AUTO_FREE CorpusText *corpora = mem_alloc(count, sizeof *corpora);
     PreprocessJob job = {s->save_data,
                          corpora,
@@ -360,15 +415,21 @@ static bool run(void *settings, const Arguments *arguments, Error *err)
     }
     job.vocab = s->vocab;
     for (int i = 0; i < count; i++)
-        corpora[i] = describe_corpus(s, &job, given.prompts, i);
+        corpora[i] = describe_corpus(s, &job, given.prompts, i, training);
+    if (s->clean)
+        corpus_options_skip_bad_lines(&s->corpus, arguments);
+    AUTO(selection_free) Selection selection = {0};
     ok = ok && corpus_options_apply(&s->corpus, arguments, corpora, &job, err) &&
-         (!(fit.trim || fit.update) || fit_vocabularies(&fit, &given, &job, corpora, err)) && preprocess_run(&job, err);
+         select_pairs(s, corpora, training, &selection, err) &&
+         (!(fit.trim || fit.update) || fit_vocabularies(&fit, &given, &job, corpora, err)) &&
+         preprocess_run(&job, err) && hold_out_commit(&selection.hold_out, err);
     tokenizer_free(tokenizers[SOURCE]);
     tokenizer_free(tokenizers[TARGET]);
     return ok;
 }
 
 static const OptionGroup groups[] = {
+    {"Training text", training_file_options, offsetof(Settings, train)},
     {"Files", file_options},
     CORPUS_GROUPS(offsetof(Settings, corpus)),
     {"Vocabulary", vocab_options},

@@ -6,7 +6,7 @@ set -euo pipefail
 folders=(
     core/base core/io core/cloud core/compute core/cpu core/cuda core/distributed
     tokenizers
-    data/text data/documents data/alignment data/dataset data/corpus data/dictionary data/score
+    data/text data/documents data/alignment data/cleaning data/dataset data/corpus data/dictionary data/score
     models/network models/check models/search models/formats models/translate
     models/train/checkpoints models/train/metrics models/train
     cmd/options cmd tests

@@ -32,6 +32,7 @@ static const struct {
     {"Rar!\x1a\x07", UNSUPPORTED, "is packed with RAR" UNPACK_IT},
     {"PK\x03\x04", UNSUPPORTED, "is packed with zip, as .xlsx, .docx and .epub are too; unpack it, or " SAVE_AS_TEXT},
     {"\xd0\xcf\x11\xe0", UNSUPPORTED, "is a Word or Excel file; " SAVE_AS_TEXT},
+    {"PAR1\x15", UNSUPPORTED, "is a Parquet file; save it as JSON lines, as to_json of Hugging Face's datasets does"},
     {"%PDF-", UNSUPPORTED, "is a PDF file; extract its text, as pdftotext does"},
     {"{\\rtf1", UNSUPPORTED, "is an RTF file; save it as plain text"},
 };
@@ -39,6 +40,7 @@ static const struct {
 struct Stream {
     char *name;
     int descriptor;
+    StreamSource source; /* if there is no descriptor */
     uint64_t offset, size;
     Compression compression;
     Buffer input; /* read from the file, and used up to `used` */
@@ -71,10 +73,19 @@ Stream *stream_open(const char *path, Error *err)
     return NULL;
 }
 
+Stream *stream_open_source(const char *name, StreamSource source)
+{
+    Stream *stream = mem_alloc(1, sizeof *stream);
+    *stream = (Stream){mem_strdup(name), -1, source, .size = source.size};
+    return stream;
+}
+
 void stream_close(Stream *stream)
 {
     if (!stream)
         return;
+    if (stream->source.close)
+        stream->source.close(stream->source.context);
     if (stream->descriptor >= 0)
         close(stream->descriptor);
     if (stream->compression == GZIP)
@@ -96,8 +107,12 @@ static bool read_block(Stream *stream, Buffer *bytes, Error *err)
         return true;
     size_t before = bytes->size;
     char *block = buffer_extend(bytes, BLOCK);
-    ssize_t got = read(stream->descriptor, block, BLOCK);
-    bool ok = got >= 0 || errno == EINTR || errno == EAGAIN || fail_errno(err, "%s: cannot read", stream->name);
+    const StreamSource *source = &stream->source;
+    const int64_t got =
+        source->read ? source->read(source->context, block, BLOCK, err) : read(stream->descriptor, block, BLOCK);
+    const bool ok = got >= 0 || (source->read ? fail_within(err, "%s", stream->name)
+                                              : errno == EINTR || errno == EAGAIN ||
+                                                    fail_errno(err, "%s: cannot read", stream->name));
     buffer_truncate(bytes, before + MAX(got, 0));
     stream->offset += MAX(got, 0);
     stream->input_ended = got == 0;
@@ -204,7 +219,7 @@ bool stream_ended(const Stream *stream)
 bool stream_ready(const Stream *stream, int milliseconds)
 {
     struct pollfd wanted = {.fd = stream->descriptor, .events = POLLIN};
-    return can_decompress(stream) || poll(&wanted, 1, milliseconds) > 0;
+    return stream->source.read || can_decompress(stream) || poll(&wanted, 1, milliseconds) > 0;
 }
 
 const char *stream_name(const Stream *stream)

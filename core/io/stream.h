@@ -7,6 +7,16 @@ typedef struct Stream Stream;
 
 /* "-" is stdin. */
 Stream *stream_open(const char *path, Error *err);
+/* Bytes that come from elsewhere than a descriptor, such as a member of an archive. */
+typedef struct StreamSource {
+    void *context;
+    int64_t (*read)(void *context, char *bytes, size_t size, Error *err); /* gives 0 at the end, and -1 on failure */
+    void (*close)(void *context);
+    uint64_t size;
+} StreamSource;
+
+/* Takes over the source. `name` is for messages. */
+Stream *stream_open_source(const char *name, StreamSource source);
 void stream_close(Stream *stream);
 /* Before the first read. Without it, a file of a known kind that is not text, such as a zip archive, is refused. */
 void stream_allow_binary(Stream *stream);

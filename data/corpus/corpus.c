@@ -2,54 +2,74 @@
 
 #include "core/base/log.h"
 #include "core/base/memory.h"
-#include "data/text/parallel.h"
+#include "core/base/span.h"
+#include "core/io/file.h"
+#include "data/corpus/pair_file.h"
 #include "tokenizers/text.h"
+
+#include <inttypes.h>
 
 #define FEATURE_SEPARATOR "\uffe8"
 
 enum { BLOCK_BYTES = 1 << 20, LISTED_FAULTS = 10000, SHOWN_BYTES = 60 };
 
-static bool open_file(PairReader *reader, Side side, Error *err)
-{
-    ReadOptions reading = reader->corpus->reading[side];
-    reading.raw = true;
-    reader->files[reader->file_count] = lines_open_as(reader->corpus->path[side], &reading, err);
-    return reader->files[reader->file_count++] != NULL;
-}
-
-static bool open_tsv(PairReader *reader, Error *err)
+static void describe_file(PairReader *reader)
 {
     const CorpusText *corpus = reader->corpus;
-    reader->layout = corpus->layout;
-    if (reader->layout.quotes == QUOTES_AUTO)
-        reader->layout.quotes = tsv_find_quotes(corpus->path[SOURCE], &corpus->reading[SOURCE]);
-    Span header;
-    return open_file(reader, SOURCE, err) &&
-           (!corpus->layout.header ||
-            tsv_next_row(reader->files[0], &reader->layout, &reader->row, &header, err) != LINE_FAILED);
+    PairFile *file = &reader->file;
+    file->layout = corpus->layout;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        file->path[side] = corpus->files ? corpus->files[reader->file_index] : corpus->path[side];
+        file->reading[side] = corpus->reading[side];
+        file->language[side] = corpus->language[side];
+    }
 }
 
 bool pairs_open(PairReader *reader, const CorpusText *corpus, int64_t shard_size, Error *err)
 {
+    if (corpus->stored) {
+        pairs_open_stored(reader, corpus, corpus->stored);
+        return true;
+    }
     *reader = (PairReader){corpus, .shard_size = shard_size, .limit = INT64_MAX};
-    return corpus->is_tsv ? open_tsv(reader, err) : open_file(reader, SOURCE, err) && open_file(reader, TARGET, err);
+    describe_file(reader);
+    return corpus->files      ? pair_file_open_any(&reader->file, err)
+           : corpus->one_file ? pair_file_open_tsv(&reader->file, err)
+                              : pair_file_open_parallel(&reader->file, err);
 }
 
 bool pairs_open_side(PairReader *reader, const CorpusText *corpus, Side side, Error *err)
 {
-    if (corpus->is_tsv || read_options_skip(&corpus->reading[side]))
+    if (corpus->one_file || corpus->stored || read_options_skip(&corpus->reading[side]))
         return pairs_open(reader, corpus, 0, err);
-    *reader = (PairReader){corpus, .first_side = side, .limit = INT64_MAX};
-    return open_file(reader, side, err);
+    *reader = (PairReader){corpus, .limit = INT64_MAX};
+    describe_file(reader);
+    return pair_file_open_side(&reader->file, side, err);
+}
+
+static bool open_next_file(PairReader *reader, Error *err)
+{
+    pair_file_close(&reader->file);
+    reader->file_index++;
+    reader->file_ended = false;
+    describe_file(reader);
+    return pair_file_open_any(&reader->file, err);
 }
 
 void pairs_close(PairReader *reader)
 {
-    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        lines_close(reader->files[side]);
-        buffer_free(&reader->unquoted[side]);
-    }
-    buffer_free(&reader->row);
+    pair_file_close(&reader->file);
+}
+
+double pairs_total(const PairReader *reader)
+{
+    return reader->file.lines[0] && lines_size(reader->file.lines[0]) ? MAX(reader->corpus->file_count, 1) : 0;
+}
+
+double pairs_done(const PairReader *reader)
+{
+    const LineReader *lines = reader->file.lines[0];
+    return reader->file_index + (pairs_total(reader) ? (double)lines_offset(lines) / (double)lines_size(lines) : 0);
 }
 
 /* OpenNMT-py looks for features in the first word only. */
@@ -65,8 +85,10 @@ static bool check_no_features(const char *path, Span line, Error *err)
 /* A heading, or the wrong columns, would otherwise go unseen. */
 static void show_first_row(const PairReader *reader, const Span cells[SIDE_COUNT])
 {
-    log_info(" * the first pair of %s%s: %.*s | %.*s", lines_name(reader->files[0]),
-             reader->layout.quotes == QUOTES_SPREADSHEET ? ", without its spreadsheet's quotes" : "",
+    log_info(" * the first pair of %s%s: %.*s | %.*s", lines_name(reader->file.lines[0]),
+             reader->file.layout.quotes == QUOTES_SPREADSHEET && !reader->file.layout.separator
+                 ? ", without its spreadsheet's quotes"
+                 : "",
              SPAN_ARGS(text_shorten(text_strip(cells[SOURCE]), SHOWN_BYTES)),
              SPAN_ARGS(text_shorten(text_strip(cells[TARGET]), SHOWN_BYTES)));
 }
@@ -74,58 +96,73 @@ static void show_first_row(const PairReader *reader, const Span cells[SIDE_COUNT
 static bool log_bad_lines(PairReader *reader)
 {
     bool bad = false;
-    for (int i = 0; i < reader->file_count; i++) {
-        const char *fault = lines_fault(reader->files[i]);
+    for (int i = 0; i < reader->file.count; i++) {
+        const char *fault = lines_fault(reader->file.lines[i]);
         if (!fault)
             continue;
         bad = true;
-        if (reader->logs && ++reader->faults <= LISTED_FAULTS)
+        if (++reader->faults == 1)
+            error_set(&reader->first_fault, ERROR_FAILED, "%s", fault);
+        if (reader->logs && reader->faults <= LISTED_FAULTS)
             log_warning("%s; the pair is dropped.", fault);
-        else if (reader->faults == LISTED_FAULTS + 1)
-            log_warning("%s: further bad lines are only counted.", lines_name(reader->files[i]));
+        else if (reader->logs && reader->faults == LISTED_FAULTS + 1)
+            log_warning("%s: further bad lines are only counted.", lines_name(reader->file.lines[i]));
     }
     return bad;
 }
 
-static bool has_word(Span line)
+static void end_file(PairReader *reader)
 {
-    Span word;
-    return text_next_word(&line, &word);
+    reader->file_ended = true;
+    reader->ended = reader->file_index + 1 >= reader->corpus->file_count;
+    reader->incomplete += reader->file.incomplete;
+    if (reader->ended && reader->logs && reader->incomplete)
+        log_info(" * passed over %" PRId64 " entries that lack a side or are marked fuzzy.", reader->incomplete);
 }
 
-static LineStatus next_lines(PairReader *reader, Span lines[SIDE_COUNT], Error *err)
+static void append_valid(Buffer *text, Span bytes)
 {
-    if (reader->file_count == SIDE_COUNT) {
-        const LineStatus status = lines_next_pair(reader->files, lines, reader->aligned, err);
-        reader->aligned = status == LINE_READ && has_word(lines[SOURCE]) == has_word(lines[TARGET]);
-        return status;
+    for (bytes.size = MIN(bytes.size, MAX_LINE_BYTES); bytes.size;) {
+        const size_t valid = text_valid_prefix(bytes);
+        buffer_append(text, (Span){bytes.data, valid});
+        buffer_append(text, span_of(valid < bytes.size ? "\ufffd" : ""));
+        bytes = span_after(bytes, MIN(valid + 1, bytes.size));
     }
-    if (!reader->corpus->is_tsv)
-        return lines_next(reader->files[0], &lines[reader->first_side], err);
-    LineStatus status = tsv_next_row(reader->files[0], &reader->layout, &reader->row, &lines[0], err);
-    if (status != LINE_READ || lines_fault(reader->files[0]))
-        return status;
-    bool ok = tsv_split(lines[0], &reader->layout, lines, reader->unquoted, err) || lines_reject(reader->files[0], err);
-    return ok ? LINE_READ : LINE_FAILED;
+}
+
+static bool pair_set_has(const PairSet *set, int64_t place)
+{
+    return set && (size_t)place / CHAR_BIT < set->capacity && set->bits[place / CHAR_BIT] >> place % CHAR_BIT & 1;
+}
+
+void pair_set_add(PairSet *set, int64_t place)
+{
+    RESERVE(set->bits, set->capacity, (size_t)place / CHAR_BIT + 1);
+    set->bits[place / CHAR_BIT] |= 1 << place % CHAR_BIT;
 }
 
 static bool read_pair(PairReader *reader, TextBlock *block, Error *err)
 {
+    PairFile *file = &reader->file;
     Span lines[SIDE_COUNT] = {span_of(""), span_of("")};
-    block->lines[block->count] = lines_number(reader->files[0]) + 1;
-    LineStatus status = next_lines(reader, lines, err);
-    reader->ended = status == LINE_END;
-    if (status != LINE_READ)
-        return reader->ended;
+    const LineStatus status = file->format->next(file, lines, err);
+    if (status == LINE_END)
+        end_file(reader);
+    if (status != LINE_READ || pair_set_has(reader->corpus->left_out, reader->place++))
+        return status != LINE_FAILED;
+    block->path = file->path[SOURCE];
+    block->lines[block->count] = file->line;
+    block->places[block->count] = reader->place - 1;
     const bool bad = block->bad[block->count] = log_bad_lines(reader);
-    if (bad)
-        lines[SOURCE] = lines[TARGET] = span_of("");
-    else if (reader->count == 0 && reader->logs && reader->corpus->is_tsv)
+    if (!bad && reader->count == 0 && reader->logs && reader->corpus->one_file)
         show_first_row(reader, lines);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        if (reader->count == 0 && !check_no_features(reader->corpus->path[side], lines[side], err))
+        if (!bad && reader->count == 0 && !check_no_features(file->path[side], lines[side], err))
             return false;
-        buffer_append(&block->text[side], lines[side]);
+        if (!bad)
+            buffer_append(&block->text[side], lines[side]);
+        else if (reader->keeps_bad)
+            append_valid(&block->text[side], lines[side]);
         buffer_append_byte(&block->text[side], '\0');
     }
     reader->count++;
@@ -144,6 +181,11 @@ static void copy_stored(PairReader *reader, TextBlock *block)
     reader->ended = reader->next_stored == reader->stored->count;
 }
 
+static bool is_full(const TextBlock *block)
+{
+    return block->count == BLOCK_PAIRS || block->text[SOURCE].size + block->text[TARGET].size >= BLOCK_BYTES;
+}
+
 bool pairs_read(PairReader *reader, TextBlock *block, Error *err)
 {
     buffer_truncate(&block->text[SOURCE], 0);
@@ -152,11 +194,12 @@ bool pairs_read(PairReader *reader, TextBlock *block, Error *err)
     block->first = reader->count;
     if (reader->stored && !reader->ended)
         copy_stored(reader, block);
-    while (!reader->stored && !reader->ended && reader->count < reader->limit && block->count < BLOCK_PAIRS &&
-           block->text[SOURCE].size + block->text[TARGET].size < BLOCK_BYTES) {
-        if (!read_pair(reader, block, err))
+    while (!reader->stored && !reader->ended && reader->count < reader->limit && !is_full(block)) {
+        if (reader->file_ended && block->count)
+            break;
+        if ((reader->file_ended && !open_next_file(reader, err)) || !read_pair(reader, block, err))
             return false;
-        if (reader->shard_size && reader->count % reader->shard_size == 0)
+        if (block->count && reader->shard_size && reader->count % reader->shard_size == 0)
             break;
     }
     for (Side side = SOURCE; side < SIDE_COUNT && block->count; side++)
@@ -192,11 +235,32 @@ void pairs_open_stored(PairReader *reader, const CorpusText *corpus, const Store
     *reader = (PairReader){corpus, stored, .limit = INT64_MAX, .ended = !stored->count};
 }
 
+void stored_corpus_add(StoredCorpus *stored, const Span pair[SIDE_COUNT])
+{
+    const TextBlock *last = stored->count ? &stored->blocks[stored->count - 1] : NULL;
+    const int64_t line = last ? last->lines[last->count - 1] + 1 : 1;
+    if (!last || is_full(last))
+        RESERVE(stored->blocks, stored->capacity, ++stored->count);
+    TextBlock *block = &stored->blocks[stored->count - 1];
+    block->lines[block->count++] = line;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        buffer_append(&block->text[side], pair[side]);
+        buffer_append_byte(&block->text[side], '\0');
+    }
+}
+
 void stored_corpus_free(StoredCorpus *stored)
 {
     for (size_t i = 0; i < stored->count; i++)
         text_block_free(&stored->blocks[i]);
     free(stored->blocks);
+}
+
+void text_block_split(const TextBlock *block, Span pairs[][SIDE_COUNT])
+{
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        for (size_t i = 0, at = 0; i < (size_t)block->count; at += pairs[i++][side].size + 1)
+            pairs[i][side] = span_of(block->text[side].data + at);
 }
 
 void text_block_free(TextBlock *block)
@@ -205,13 +269,37 @@ void text_block_free(TextBlock *block)
     buffer_free(&block->text[TARGET]);
 }
 
+const char *corpus_path(const CorpusText *corpus, int index)
+{
+    if (corpus->files)
+        return index < corpus->file_count ? corpus->files[index] : NULL;
+    return !corpus->stored && index < (corpus->one_file ? 1 : SIDE_COUNT) ? corpus->path[index] : NULL;
+}
+
 bool corpus_can_reopen(const CorpusText *corpus)
 {
-    return lines_can_reopen(corpus->path[SOURCE]) && lines_can_reopen(corpus->path[TARGET]);
+    for (int i = 0; corpus_path(corpus, i); i++)
+        if (!lines_can_reopen(corpus_path(corpus, i)))
+            return false;
+    return true;
+}
+
+bool corpus_check_rereadable(const CorpusText *corpus, Error *err)
+{
+    const char *path;
+    for (int i = 0; (path = corpus_path(corpus, i)); i++) {
+        if (!path_check_readable(path, err))
+            return false;
+        if (!lines_can_reopen(path))
+            return fail(err, "%s: is a pipe, and this text is read twice; give a file, which may be gzip or zstd",
+                        path);
+    }
+    return true;
 }
 
 bool fail_within_corpus(const CorpusText *corpus, Error *err)
 {
-    return corpus->is_tsv ? fail_within(err, "%s", corpus->path[SOURCE])
-                          : fail_within(err, "%s and %s", corpus->path[SOURCE], corpus->path[TARGET]);
+    if (corpus->one_file)
+        return fail_within(err, "%s%s", corpus->path[SOURCE], corpus->file_count > 1 ? " and the files after it" : "");
+    return fail_within(err, "%s and %s", corpus->path[SOURCE], corpus->path[TARGET]);
 }

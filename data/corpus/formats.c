@@ -18,10 +18,11 @@ enum { EXAMINED_LINES = 50, EXAMINED_BYTES = 200, WORDS_PER_JOINER = 50 };
  * first non-blank line must match `start`, one of the first few lines `some`, and all of them `every` if it is set. */
 typedef struct DocumentFormat {
     const char *start, *some, *name, *every;
+    bool is_corpus; /* -train_corpus reads it */
 } DocumentFormat;
 
 static const DocumentFormat formats[] = {
-    {"<*", "*<tmx[ >]*", "a TMX translation memory"},
+    {"<*", "*<tmx[ >]*", "a TMX translation memory", .is_corpus = true},
     {"<*", "*<xliff[ >]*", "an XLIFF file"},
     {"<*", "*<seg id=*", "an SGML or XML test set"},
     {"<[?]xml *", "*", "an XML file"},
@@ -30,9 +31,9 @@ static const DocumentFormat formats[] = {
     {"WEBVTT*", CLOCK " --> *", "a WebVTT subtitle file"},
     {"[0-9]*", CLOCK " --> [0-9]*", "an SRT subtitle file"},
     {"\\[Script Info]", "*", "an ASS subtitle file"},
-    {"#*", "msgid \"*", "a gettext PO file"},
-    {"msg*\"*", "msgid \"*", "a gettext PO file"},
-    {"{\"*\":*", "*", "JSON or JSON Lines", "[][{}\"]*"},
+    {"#*", "msgid \"*", "a gettext PO file", .is_corpus = true},
+    {"msg*\"*", "msgid \"*", "a gettext PO file", .is_corpus = true},
+    {"{\"*\":*", "*", "JSON or JSON Lines", "[][{}\"]*", true},
     {"\\[{\"*\":*", "*", "JSON", "[][{}\"]*"},
     {"[{[]", "[{\"]*\":*", "JSON"},
 };
@@ -69,27 +70,31 @@ static bool has_format(const Span *lines, int count, const DocumentFormat *forma
     return some && every && line_matches(lines[0], format->start);
 }
 
-static const char *find_format(LineReader *file)
+static const DocumentFormat *find_format(LineReader *file)
 {
     Span lines[EXAMINED_LINES];
     const int count = peek_lines(file, lines);
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (has_format(lines, count, &formats[i]))
-            return formats[i].name;
+            return &formats[i];
     return NULL;
 }
 
 bool formats_check_files(PairReader *reader, Error *err)
 {
-    /* Markup on one side alone can be the task, as in generating text from JSON records. */
-    const char *format = find_format(reader->files[0]);
-    if (format && find_format(reader->files[reader->file_count - 1]))
-        return fail(err, "%s: is %s, not plain text; extract its sentences, one on each line" OR_SKIP_CHECKS,
-                    lines_name(reader->files[0]), format);
     const CorpusText *corpus = reader->corpus;
+    LineReader *const *files = reader->file.lines;
+    if (corpus->files || corpus->stored)
+        return true;
+    /* Markup on one side alone can be the task, as in generating text from JSON records. */
+    const DocumentFormat *format = find_format(files[0]);
+    if (format && find_format(files[reader->file.count - 1]))
+        return fail(err, "%s: is %s, not plain text; %s" OR_SKIP_CHECKS, lines_name(files[0]), format->name,
+                    format->is_corpus ? "give it to preprocess as -train_corpus"
+                                      : "extract its sentences, one on each line");
     Span lines[EXAMINED_LINES];
-    return corpus->is_tsv || !path_same_file(corpus->path[SOURCE], corpus->path[TARGET]) ||
-           !peek_lines(reader->files[0], lines) || !line_matches(lines[0], "*\t*") ||
+    return corpus->one_file || !path_same_file(corpus->path[SOURCE], corpus->path[TARGET]) ||
+           !peek_lines(files[0], lines) || !line_matches(lines[0], "*\t*") ||
            fail(err, "%s: has tabs, and is both the source and the target; give it as -%s_tsv" OR_SKIP_CHECKS,
                 corpus->path[SOURCE], corpus->validation ? "valid" : "train");
 }

@@ -458,12 +458,10 @@ bool ingest_corpus(Ingest *ingest, const CorpusText *corpus, int64_t sample, Cor
     const bool was_full = ingest->seen.full;
     reader->logs = true;
     reader->limit = sample > 0 ? sample : reader->limit;
-    Progress progress =
-        progress_start("Reading", 0, ok && reader->file_count ? (double)lines_size(reader->files[0]) : 0);
+    Progress progress = progress_start("Reading", 0, pairs_total(reader));
     while (ok && (ingest->next_count || !reader->ended)) {
         ok = run_round(ingest, report);
-        if (reader->file_count)
-            progress_update(&progress, (double)lines_offset(reader->files[0]));
+        progress_update(&progress, pairs_done(reader));
         if (report->pairs < reader->limit)
             continue;
         if (ingest->blocks[ingest->count - 1].last_kept)

@@ -25,14 +25,6 @@ typedef struct Work {
     int longest[SIDE_COUNT];
 } Work;
 
-static bool check_input(const char *path, bool read_twice, Error *err)
-{
-    if (!path_check_readable(path, err))
-        return false;
-    return !read_twice || lines_can_reopen(path) ||
-           fail(err, "%s: is a pipe, and this text is read twice; give a file, which may be gzip or zstd", path);
-}
-
 /* An input that was split and compressed may well be called corpus.train.0.zst. */
 static bool check_not_replaced(const PreprocessJob *job, const char *path, Error *err)
 {
@@ -57,11 +49,13 @@ static bool check_corpora(const PreprocessJob *job, Error *err)
             if (earlier->validation == corpus->validation && strcmp(earlier->id, corpus->id) == 0)
                 return fail_usage(err, "the corpus %s is named twice", corpus->id);
         bool read_twice = job->replacement == REPLACE_CHANGED || (!corpus->validation && job->subword_size > 0);
-        for (Side side = SOURCE; side < (corpus->is_tsv ? TARGET : SIDE_COUNT); side++) {
-            if (!check_input(corpus->path[side], read_twice, err) ||
-                (job->prefix && !check_not_replaced(job, corpus->path[side], err)))
+        if (read_twice && !corpus_check_rereadable(corpus, err))
+            return false;
+        const char *path;
+        for (int i = 0; (path = corpus_path(corpus, i)); i++) {
+            if (!path_check_readable(path, err) || (job->prefix && !check_not_replaced(job, path, err)))
                 return false;
-            from_stdin += strcmp(corpus->path[side], "-") == 0;
+            from_stdin += strcmp(path, "-") == 0;
         }
     }
     return from_stdin <= 1 || fail_usage(err, "only one of the files can be standard input");

@@ -45,7 +45,7 @@ static const char *why_nothing_is_left(const CorpusReport *report, const CorpusT
 {
     const int64_t *count = report->count;
     if (!report->pairs)
-        return corpus->is_tsv ? "the file is empty" : "the files are empty";
+        return corpus->files ? "there is no pair" : corpus->one_file ? "the file is empty" : "the files are empty";
     if (count[PAIR_BAD_LINE] || count[PAIR_LENGTH_RATIO] || count[PAIR_IN_VALIDATION] || count[PAIR_DUPLICATE])
         return "every pair was dropped, for the reasons above";
     if (count[PAIR_LONG_SOURCE] || count[PAIR_LONG_TARGET])

@@ -81,7 +81,7 @@ static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Err
     AUTO(text_block_free) TextBlock block = {0};
     /* The first pass reads both sides, so that unequal files are refused before any piece is learnt. */
     bool ok = side == SOURCE ? pairs_open(&reader, corpus, 0, err) : pairs_open_side(&reader, corpus, side, err);
-    Progress progress = progress_start("Sampling", 0, ok ? (double)lines_size(reader.files[0]) : 0);
+    Progress progress = progress_start("Sampling", 0, pairs_total(&reader));
     while (ok && !reader.ended) {
         ok = pairs_read(&reader, &block, err);
         const char *next = block.text[side].data;
@@ -90,7 +90,7 @@ static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Err
             next += line.size + 1;
             offer(sample, line);
         }
-        progress_update(&progress, (double)lines_offset(reader.files[0]));
+        progress_update(&progress, pairs_done(&reader));
     }
     progress_finish(&progress);
     return ok;

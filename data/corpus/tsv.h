@@ -1,4 +1,4 @@
-/* Reads a TSV corpus: a pair on each line, with tabs between the cells. */
+/* The rows and cells of a TSV or CSV corpus, which has a pair in each row. */
 #pragma once
 
 #include "data/text/lines.h"
@@ -14,11 +14,17 @@ typedef enum TsvQuotes {
 typedef struct TsvLayout {
     int columns[SIDE_COUNT]; /* from 1; zeros require exactly two cells, since a third may come from a stray tab */
     bool header;
-    int quotes; /* TsvQuotes */
+    int quotes;     /* TsvQuotes */
+    char separator; /* a comma or a semicolon for CSV, and 0 for a tab */
+    int width;      /* if positive, the number of headings, which no row may exceed */
 } TsvLayout;
 
-/* Resolves QUOTES_AUTO from the first rows. A pipe cannot be read twice, and gets QUOTES_TEXT. */
-TsvQuotes tsv_find_quotes(const char *path, const ReadOptions *reading);
+enum { TSV_SAMPLE_ROWS = 10000 };
+
+/* Resolves QUOTES_AUTO for TSV, from that many rows of a reader of its own. */
+TsvQuotes tsv_find_quotes(LineReader *reader);
+/* Takes the next cell off a row, with its quotes. `rest->data` is NULL after the last. */
+Span tsv_take_cell(Span *rest, const TsvLayout *layout);
 /* Like lines_next, but a spreadsheet's row goes on while a quoted cell is open. It then lies in `joined`. */
 LineStatus tsv_next_row(LineReader *reader, const TsvLayout *layout, Buffer *joined, Span *row, Error *err);
 /* A blank row gives two empty cells. Unquoted copies go in `scratch`. The caller adds the line to an error. */

@@ -33,12 +33,12 @@ static bool count_corpus(const PreprocessJob *job, const CorpusText *corpus, Cou
     AUTO(pairs_close) PairReader reader = {0};
     AUTO(text_block_free) TextBlock block = {0};
     bool ok = pairs_open(&reader, corpus, 0, err) && (job->filters.skip_checks || formats_check_files(&reader, err));
-    Progress progress = progress_start("Counting words", 0, ok ? (double)lines_size(reader.files[0]) : 0);
+    Progress progress = progress_start("Counting words", 0, pairs_total(&reader));
     while (ok && !reader.ended) {
         ok = pairs_read(&reader, &block, err);
         for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
             count_words(buffer_span(&block.text[side]), 1, &typed[side]);
-        progress_update(&progress, (double)lines_offset(reader.files[0]));
+        progress_update(&progress, pairs_done(&reader));
     }
     progress_finish(&progress);
     return ok;

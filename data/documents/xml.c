@@ -157,8 +157,7 @@ static void on_anything_else(void *context, const char *text, int size)
         add_leaf(context, XML_ENTITY);
 }
 
-/* NULL unless the declaration is in ASCII and names a legacy encoding. To be freed. */
-static char *declared_encoding(Span bytes)
+char *xml_declared_encoding(Span bytes)
 {
     Span rest = span_cut(&bytes, "?>");
     if (!span_starts_with(rest, "<?xml"))
@@ -172,7 +171,7 @@ static char *declared_encoding(Span bytes)
 bool xml_read(Xml *xml, Span bytes, Error *err)
 {
     *xml = (Xml){0};
-    AUTO_FREE char *encoding = declared_encoding(bytes);
+    AUTO_FREE char *encoding = xml_declared_encoding(bytes);
     if (!expat_load(err) || !text_file_decode(&xml->file, bytes, encoding, err))
         return false;
     XML_Parser parser = expat.XML_ParserCreate("UTF-8");

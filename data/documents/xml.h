@@ -37,6 +37,8 @@ typedef struct Xml {
 /* The encoding is the one that the bytes declare. Free `xml` either way. */
 bool xml_read(Xml *xml, Span bytes, Error *err);
 void xml_free(Xml *xml);
+/* NULL unless the declaration is in ASCII and names a legacy encoding. To be freed. */
+char *xml_declared_encoding(Span bytes);
 
 /* Without its prefix. */
 Span xml_local_name(Span name);

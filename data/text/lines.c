@@ -27,9 +27,13 @@ struct LineReader {
     Error error, fault;
 };
 
-LineReader *lines_open_as(const char *path, const ReadOptions *options, Error *err)
+static LineReader *create_reader(const char *path, const ReadOptions *options, Error *err)
 {
+    Decoder *decoder = decoder_create(options->encoding, err);
+    if (!decoder)
+        return NULL;
     LineReader *reader = mem_alloc(1, sizeof *reader);
+    reader->decoder = decoder;
     reader->raw = options->raw;
     reader->skips = read_options_skip(options);
     reader->path = mem_strdup(path);
@@ -37,12 +41,26 @@ LineReader *lines_open_as(const char *path, const ReadOptions *options, Error *e
     reader->offers_skipping = options->on_error && !reader->skips;
     reader->ending = '\n';
     buffer_extend(&reader->text, 0);
-    reader->decoder = decoder_create(options->encoding, err);
-    reader->stream = reader->decoder ? stream_open(path, err) : NULL;
-    if (reader->stream)
+    return reader;
+}
+
+LineReader *lines_open_as(const char *path, const ReadOptions *options, Error *err)
+{
+    LineReader *reader = create_reader(path, options, err);
+    if (reader && (reader->stream = stream_open(path, err)))
         return reader;
     lines_close(reader);
     return NULL;
+}
+
+LineReader *lines_open_stream(Stream *stream, const ReadOptions *options, Error *err)
+{
+    LineReader *reader = create_reader("", options, err);
+    if (reader)
+        reader->stream = stream;
+    else
+        stream_close(stream);
+    return reader;
 }
 
 void lines_close(LineReader *reader)
@@ -145,16 +163,20 @@ static bool check_encoding(const LineReader *reader, Span line, Error *err)
                                  : "save the file as UTF-8");
 }
 
-static bool check_line(const LineReader *reader, Span line, Error *err)
+bool lines_check_limits(Span line, Error *err)
 {
     if (line.size > MAX_LINE_BYTES)
         return fail(err, "longer than the limit of %d bytes; break the text into lines", MAX_LINE_BYTES);
-    if (!check_encoding(reader, line, err))
-        return false;
     for (Span word; line.size > MAX_WORD_BYTES && text_next_word(&line, &word);)
         if (word.size > MAX_WORD_BYTES)
             return fail(err, "a word is longer than the limit of %d bytes; break it with spaces", MAX_WORD_BYTES);
     return true;
+}
+
+/* A line that is too long may have been cut within a character. */
+static bool check_line(const LineReader *reader, Span line, Error *err)
+{
+    return (line.size > MAX_LINE_BYTES || check_encoding(reader, line, err)) && lines_check_limits(line, err);
 }
 
 static Span drop_boms(Span text)
@@ -222,6 +244,15 @@ LineStatus lines_next(LineReader *reader, Span *line, Error *err)
     if (!reader->raw && !reader->faulty)
         *line = nfc_view(*line, &reader->normal);
     return LINE_READ;
+}
+
+LineStatus lines_next_chunk(LineReader *reader, Span *chunk, Error *err)
+{
+    *chunk = lines_peek(reader);
+    reader->start = reader->searched = reader->text.size;
+    if (reader->failed)
+        *err = reader->error;
+    return reader->failed ? LINE_FAILED : chunk->size ? LINE_READ : LINE_END;
 }
 
 const char *lines_fault(const LineReader *reader)

@@ -1,7 +1,7 @@
 /* Reads text files line by line, with decompression, decoding and NFC. docs/text.md gives the rules. */
 #pragma once
 
-#include "core/base/bytes.h"
+#include "core/io/stream.h"
 
 enum { MAX_LINE_BYTES = 1 << 20, MAX_WORD_BYTES = 1 << 16, MAX_SKIPPED_LINE_BYTES = 1 << 26 };
 
@@ -25,6 +25,8 @@ typedef enum LineStatus { LINE_FAILED, LINE_END, LINE_READ } LineStatus;
 /* "-" is stdin. The text may be compressed with gzip or zstd, and be UTF-16 with a byte order mark. LF ends a line, and
  * so does CR in a file with no LF. */
 LineReader *lines_open_as(const char *path, const ReadOptions *options, Error *err);
+/* The same for a stream, which it takes over. */
+LineReader *lines_open_stream(Stream *stream, const ReadOptions *options, Error *err);
 void lines_close(LineReader *reader);
 DEFINE_AUTO_PTR(LineReader, lines_close)
 /* Whether the path names a file, which gives the same lines again, and not a pipe. */
@@ -37,6 +39,10 @@ LineReader *lines_reopen(const LineReader *reader);
 LineStatus lines_next(LineReader *reader, Span *line, Error *err);
 /* The text that has been read ahead: at least the next line, and often many. It has not been checked yet. */
 Span lines_peek(LineReader *reader);
+/* For a parser that has no use for lines: takes the next part of the decoded text, which has not been checked. */
+LineStatus lines_next_chunk(LineReader *reader, Span *chunk, Error *err);
+/* Checks the limits on a line and its words, for valid UTF-8 that did not come from lines_next. */
+bool lines_check_limits(Span line, Error *err);
 /* With "skip", a bad line is read like any other, but may hold any bytes except LF and NUL. This then gives the
  * message for it, with the file and the line, until the next call. It is NULL for a good line. */
 const char *lines_fault(const LineReader *reader);

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.bench import (
     against_opennmt,
+    cleaning,
     copying,
     decoding,
     dictionary,
@@ -48,6 +49,10 @@ ROWS = {
     "serve-sweep": serving.sweep,
     "scale": scale.scale,
     "saving": saving.saving,
+    "clean": cleaning.removal,
+    "clean-good": cleaning.unspoilt,
+    "clean-bleu": cleaning.recovery,
+    "clean-speed": cleaning.speed,
     "copying": copying.copying,
     "dictionary": dictionary.speed,
     "dictionary-bleu": dictionary.gain,

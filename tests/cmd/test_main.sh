@@ -13,7 +13,7 @@ refused 2 '-data is required' train
 
 ok help
 mapfile -t commands < <(sed -nE 's/^  ([a-z_-]+( [a-z]+)?)  .*/\1/p' out | grep -v version)
-equal "${commands[*]}" "preprocess build_vocab train translate serve replace-unk dict import dict learn dict lookup dict export score average release import export checkpoints plot metrics doctor"
+equal "${commands[*]}" "clean preprocess build_vocab train translate serve replace-unk dict import dict learn dict lookup dict export score average release import export checkpoints plot metrics doctor"
 for command in "${commands[@]}"; do
     read -ra words <<<"$command"
     ok help "${words[@]}"

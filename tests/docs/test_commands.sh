@@ -67,8 +67,9 @@ export HF_HUB_CACHE=$scratch/hub HF_HUB_OFFLINE=1
 make_checkout readme
 cd readme
 awk -f docs/examples/corpus.awk
+paste train.en train.de | sed -n 1,2200p >pairs.tsv
 follow "$root/README.md"
-equal "$(wc -l <pred.de)" "$(wc -l <valid.en)"
+equal "$(wc -l <pred.de)" 1000
 holds "$scratch/printed" "BLEU = "
 
 cd "$scratch"

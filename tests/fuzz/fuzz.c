@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 const FuzzTarget *const fuzz_targets[] = {
-    &fuzz_shards,  &fuzz_zip,         &fuzz_pickle, &fuzz_safetensors, &fuzz_checkpoint,
-    &fuzz_release, &fuzz_huggingface, &fuzz_bpe,    &fuzz_text,        &fuzz_tsv,
-    &fuzz_split,   &fuzz_csv,         &fuzz_dictd,  &fuzz_documents,   NULL,
+    &fuzz_shards,    &fuzz_zip,  &fuzz_pickle, &fuzz_safetensors, &fuzz_checkpoint, &fuzz_release, &fuzz_huggingface,
+    &fuzz_bpe,       &fuzz_text, &fuzz_tsv,    &fuzz_corpus,      &fuzz_split,      &fuzz_csv,     &fuzz_dictd,
+    &fuzz_documents, NULL,
 };
 
 /* Unlike a length, a separator survives a mutation that inserts or deletes. */

@@ -19,7 +19,7 @@ typedef struct FuzzTarget {
 } FuzzTarget;
 
 extern const FuzzTarget fuzz_shards, fuzz_zip, fuzz_pickle, fuzz_safetensors, fuzz_checkpoint, fuzz_release,
-    fuzz_huggingface, fuzz_bpe, fuzz_text, fuzz_tsv, fuzz_split, fuzz_csv, fuzz_dictd, fuzz_documents;
+    fuzz_huggingface, fuzz_bpe, fuzz_text, fuzz_tsv, fuzz_corpus, fuzz_split, fuzz_csv, fuzz_dictd, fuzz_documents;
 
 /* Ends with NULL. */
 extern const FuzzTarget *const fuzz_targets[];

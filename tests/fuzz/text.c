@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "core/base/memory.h"
-#include "data/corpus/tsv.h"
+#include "data/corpus/corpus.h"
 #include "tokenizers/text.h"
 
 #include <zlib.h>
@@ -89,29 +89,67 @@ static void sow_tsv(Seeds *seeds)
     seeds_add(seeds, BYTES("\"Hi,\" he said\tHallo\nno tab\na\t\"open\ncaf\xe9\nb\t\"\n"));
 }
 
+static bool read_pairs(CorpusText corpus, const char *path, Error *err)
+{
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        corpus.path[side] = path;
+        corpus.reading[side].on_error = "skip";
+    }
+    corpus.one_file = true;
+    AUTO(pairs_close) PairReader reader = {0};
+    AUTO(text_block_free) TextBlock block = {0};
+    if (!pairs_open(&reader, &corpus, 0, err))
+        return false;
+    reader.keeps_bad = true;
+    if (!pairs_read(&reader, &block, err))
+        return false;
+    static Span pairs[BLOCK_PAIRS][SIDE_COUNT];
+    text_block_split(&block, pairs);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        size_t bytes = 0;
+        for (int i = 0; i < block.count; i++) {
+            const Span line = pairs[i][side];
+            REQUIRE(text_valid_prefix(line) == line.size && (block.bad[i] || !memchr(line.data, '\n', line.size)));
+            bytes += line.size + 1;
+        }
+        REQUIRE(bytes == block.text[side].size);
+    }
+    return true;
+}
+
 static bool run_tsv(Span input, Error *err)
 {
-    const ReadOptions options = {.on_error = "skip"};
-    const char *path = fuzz_file("tsv", input);
-    const bool forced = input.size % 2;
-    const TsvLayout layout = {.quotes = (int)(forced ? QUOTES_SPREADSHEET : tsv_find_quotes(path, &options))};
-    LineReader *reader = lines_open_as(path, &options, err);
-    LineStatus status = reader ? LINE_READ : LINE_FAILED;
-    Buffer joined = {0}, scratch[SIDE_COUNT] = {0};
-    Span row, cells[SIDE_COUNT];
-    for (size_t bytes = 0; bytes < ENOUGH_BYTES && status == LINE_READ; bytes += row.size + 1) {
-        if ((status = tsv_next_row(reader, &layout, &joined, &row, err)) != LINE_READ)
-            break;
-        if (lines_fault(reader) || !tsv_split(row, &layout, cells, scratch, err))
-            continue;
-        for (const Span *cell = cells; cell < cells + SIDE_COUNT; cell++)
-            REQUIRE(text_valid_prefix(*cell) == cell->size && !memchr(cell->data, '\n', cell->size));
-    }
-    lines_close(reader);
-    buffer_free(&joined);
-    for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        buffer_free(&scratch[side]);
-    return status != LINE_FAILED;
+    const CorpusText corpus = {.layout.quotes = input.size % 2 ? QUOTES_SPREADSHEET : QUOTES_AUTO};
+    return read_pairs(corpus, fuzz_file("tsv", input), err);
 }
 
 const FuzzTarget fuzz_tsv = {"tsv", sow_tsv, run_tsv};
+
+/* An input's first byte chooses the languages. */
+static void sow_corpus(Seeds *seeds)
+{
+    add_seed(seeds, 0, BYTES("Title\n\nid;English;de\n1;\"a;\n\"\"b\"\"\"; '=c\n;;\n"));
+    add_seed(seeds, 3, BYTES("sep=,\none,eins\n\"two, too\",zwei\n"));
+    add_seed(seeds, 1,
+             BYTES("{\"translation\": {\"de\": \"a\\u0000\\n\", \"en\": \"b\"}}\n{\"en\": null}\n[\n"
+                   "{\"translation\": {\"language\": [\"en\", \"de\"], \"translation\": [\"a\", \"b\"]}}"));
+    add_seed(seeds, 0,
+             BYTES("<?xml version='1.0' encoding='cp1251'?><tmx><header srclang='en'/><tu><tuv lang='en'><seg>"
+                   "a<ph>&lt;br><sub>b</sub></ph><hi>c</hi></seg></tuv><tuv xml:lang='ru'><seg>\xec</seg>"
+                   "</tuv></tu><tu/></tmx>"));
+    add_seed(seeds, 2,
+             BYTES("msgid \"\"\nmsgstr \"Language: de\\n\"\n\nmsgid \"a\"\nmsgid_plural \"b\"\n"
+                   "msgstr[0] \"c\\n\"\nmsgstr[1] \"d\"\n"));
+}
+
+static bool run_corpus(Span input, Error *err)
+{
+    Cursor cursor = {input};
+    const uint64_t choice = cursor_uint(&cursor, 1);
+    const char *path = fuzz_file("corpus", cursor.rest);
+    const CorpusText corpus = {
+        .files = &path, .file_count = 1, .language = {choice & 1 ? "en" : NULL, choice & 2 ? "de" : NULL}};
+    return read_pairs(corpus, path, err);
+}
+
+const FuzzTarget fuzz_corpus = {"corpus", sow_corpus, run_corpus};

@@ -111,7 +111,7 @@ static bool read_corpus(DataBlock *block, const CorporaOptions *options, int ind
                            .pretokenized = !tokenizes,
                            .length_in_words = tokenizes && filter < subwords,
                            .empty = options->skip_empty_level == SKIP_EMPTY_IS_ERROR ? EMPTY_REFUSED : EMPTY_DROPPED,
-                           .is_tsv = config_find(node, "path_tsv") != NULL};
+                           .one_file = config_find(node, "path_tsv") != NULL};
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         const ConfigNode *given = config_find(node, prefix_keys[side]);
         if (given && given->text[0] && prefix == transforms.count)
@@ -119,7 +119,7 @@ static bool read_corpus(DataBlock *block, const CorporaOptions *options, int ind
         Buffer *tokens = &block->prefixes[index * SIDE_COUNT + side];
         transforms_tokenize_prefix(transforms, block->tokenizers[side], given ? given->text : NULL, tokens);
         corpus->prefix[side] = buffer_span(tokens);
-        corpus->path[side] = config_find(node, corpus->is_tsv ? "path_tsv" : path_keys[side])->text;
+        corpus->path[side] = config_find(node, corpus->one_file ? "path_tsv" : path_keys[side])->text;
         /* OpenNMT-py 3.5's filter counts the target's <s> and </s>, and a prefix that was added before it. */
         Span counted = corpus->length_in_words && given ? span_of(given->text) : corpus->prefix[side];
         int added = (side == TARGET ? TARGET_SPECIAL_TOKENS : 0) + (prefix < filter ? text_count_words(counted) : 0);

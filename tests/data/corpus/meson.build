@@ -3,6 +3,7 @@ foreach name : ['fixture_vocabulary', 'line_sample', 'vocabularies']
     suite: 'corpus', kwargs: test_options)
 endforeach
 
-foreach name : ['build_vocab', 'cleaning', 'data_block', 'mistakes', 'preprocess', 'preprocess_multi30k']
+foreach name : ['build_vocab', 'clean', 'cleaning', 'data_block', 'formats', 'hold_out',
+  'mistakes', 'preprocess', 'preprocess_multi30k']
   test('corpus_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'corpus', kwargs: test_options)
 endforeach
