@@ -334,12 +334,14 @@ static void selection_free(Selection *selection)
 static bool select_pairs(const Settings *s, CorpusText *corpora, int training, Selection *selection, Error *err)
 {
     const int *sizes = s->held_out;
+    AUTO_FREE char *manifest = mem_format("%s" MANIFEST_SUFFIX, s->save_data);
+    if (s->overwrite && path_has_content(manifest))
+        hold_out_warn_of_old_text(s->save_data, sizes, s->valid[SOURCE]);
     if (!s->clean && !sizes[TEST_SET] && !sizes[VALIDATION_SET])
         return true;
     *selection = (Selection){mem_alloc(training, sizeof(PairSet)),
                              training,
                              {{sizes[TEST_SET], sizes[VALIDATION_SET]}, s->seed, s->save_data, s->overwrite}};
-    AUTO_FREE char *manifest = mem_format("%s" MANIFEST_SUFFIX, s->save_data);
     const CleanJob cleaning = {
         corpora, training, NULL, s->rejected, selection->left_out, s->threads, s->corpus.filters.memory};
     if (!path_check_writable(manifest, err) || (s->valid[SOURCE] && !path_check_readable(s->valid[SOURCE], err)) ||

@@ -21,7 +21,8 @@ static void describe_file(PairReader *reader)
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         file->path[side] = corpus->files ? corpus->files[reader->file_index] : corpus->path[side];
         file->reading[side] = corpus->reading[side];
-        file->language[side] = corpus->language[side];
+        const char *earlier = reader->earlier.name[side];
+        file->language[side] = corpus->language[side] || !earlier[0] ? corpus->language[side] : earlier;
     }
 }
 
@@ -49,6 +50,9 @@ bool pairs_open_side(PairReader *reader, const CorpusText *corpus, Side side, Er
 
 static bool open_next_file(PairReader *reader, Error *err)
 {
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        if (!reader->earlier.name[side][0])
+            side_languages_set(&reader->earlier, side, span_of(reader->file.found.name[side]));
     pair_file_close(&reader->file);
     reader->file_index++;
     reader->file_ended = false;

@@ -71,6 +71,7 @@ typedef struct PairReader {
     size_t next_stored;
     PairFile file;
     int file_index;
+    SideLanguages earlier; /* of the files before it. They serve where the corpus names none, so that all agree. */
     bool file_ended;
     bool logs;          /* set it in the one pass that should list the bad lines */
     bool keeps_bad;     /* a bad pair keeps what is valid of its text */

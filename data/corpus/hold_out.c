@@ -122,11 +122,15 @@ static bool write_side(HoldOut *hold_out, HeldOutSet set, Side side, Error *err)
     return file && output_write(file, buffer_span(&text), err) && output_seal(file, err);
 }
 
+static char *text_path(const char *prefix, HeldOutSet set, Side side)
+{
+    return mem_format("%s.%s.%s", prefix, set_names[set], side_option(side));
+}
+
 static bool name_files(HoldOut *hold_out, HeldOutSet set, const CorpusText *corpora, int count, Error *err)
 {
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        const char *path = hold_out->paths[set][side] =
-            mem_format("%s.%s.%s", hold_out->prefix, set_names[set], side_option(side));
+        const char *path = hold_out->paths[set][side] = text_path(hold_out->prefix, set, side);
         for (const CorpusText *corpus = corpora; corpus < corpora + count; corpus++)
             for (int i = 0; corpus_path(corpus, i); i++)
                 if (path_same_file(path, corpus_path(corpus, i)))
@@ -154,6 +158,16 @@ bool hold_out_choose(HoldOut *hold_out, const CorpusText *corpora, int count, Pa
     free(chooser.ranks);
     free(chooser.taken);
     return ok;
+}
+
+void hold_out_warn_of_old_text(const char *prefix, const int sizes[HELD_OUT_SETS], const char *valid_source)
+{
+    for (HeldOutSet set = TEST_SET; set < HELD_OUT_SETS; set++) {
+        AUTO_FREE char *path = text_path(prefix, set, SOURCE);
+        if (!sizes[set] && path_has_content(path) && !(valid_source && path_same_file(path, valid_source)))
+            log_warning("If -%s_size wrote %s, do not score on it: its pairs are no longer held out.", set_names[set],
+                        path);
+    }
 }
 
 bool hold_out_commit(HoldOut *hold_out, Error *err)

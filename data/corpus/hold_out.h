@@ -23,5 +23,8 @@ typedef struct HoldOut {
 
 /* Reads the corpora twice, and adds to `left_out`, which has a set for each. The text is written but not committed. */
 bool hold_out_choose(HoldOut *hold_out, const CorpusText *corpora, int count, PairSet *left_out, Error *err);
+/* For a data set that replaces another: warns of text files of a set that is no longer held out. They are not removed,
+ * since they may be the user's own. `valid_source` is the validation set's file, or NULL. */
+void hold_out_warn_of_old_text(const char *prefix, const int sizes[HELD_OUT_SETS], const char *valid_source);
 bool hold_out_commit(HoldOut *hold_out, Error *err);
 void hold_out_free(HoldOut *hold_out);

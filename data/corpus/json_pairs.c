@@ -71,7 +71,7 @@ static bool read_record(PairFile *file, Span line, Span pair[SIDE_COUNT], Error 
 static bool open_json(PairFile *file, Error *err)
 {
     (void)err;
-    ((JsonLines *)file->state)->choice = (SideChoice){{file->language[SOURCE], file->language[TARGET]}};
+    ((JsonLines *)file->state)->choice = (SideChoice){{file->language[SOURCE], file->language[TARGET]}, &file->found};
     return true;
 }
 

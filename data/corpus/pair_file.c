@@ -113,6 +113,7 @@ bool pair_file_open_tsv(PairFile *file, Error *err)
 static bool may_hold_text(const char *member)
 {
     return name_matches("[!._]*.!(ids|xml|rels|scores|md|pdf|*.*)", member) &&
+           !span_starts_with(span_of(member), "xl/") && /* a spreadsheet's pictures and printer settings */
            !name_matches("@(readme|license|licence|citation|copying)*", member);
 }
 
@@ -140,7 +141,7 @@ static bool choose_members(PairFile *file, Span names, Error *err)
         return true;
     }
     AUTO(side_choice_free)
-    SideChoice choice = {{file->language[SOURCE], file->language[TARGET]}, .all_languages = true};
+    SideChoice choice = {{file->language[SOURCE], file->language[TARGET]}, &file->found, .all_languages = true};
     if (!sides_choose(&choice, extensions, count, chosen, err) || !sides_check_found(&choice, err))
         return false;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)

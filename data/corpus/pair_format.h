@@ -1,6 +1,7 @@
 /* What the readers of the corpus formats share. Each gives one pair at a time. */
 #pragma once
 
+#include "data/corpus/sides.h"
 #include "data/corpus/tsv.h"
 
 typedef struct PairFile PairFile;
@@ -23,6 +24,7 @@ struct PairFile {
     char *member[SIDE_COUNT]; /* within a zip archive, or NULL */
     LineReader *lines[SIDE_COUNT];
     int count; /* of those */
+    SideLanguages found;
     const PairFormat *format;
     void *state;        /* the format's; it starts zeroed */
     int64_t line;       /* where the last pair begins */

@@ -17,7 +17,7 @@ typedef struct Po {
 } Po;
 
 /* The header names the language of the translations. Nothing names that of the messages. */
-static bool choose_direction(const PairFile *file, Po *po, Error *err)
+static bool choose_direction(PairFile *file, Po *po, Error *err)
 {
     const PoEntry *header = po->catalog.header;
     AUTO_FREE char *field = po_catalog_field(header ? po_catalog_translation(header, 0) : "", "Language");
@@ -29,8 +29,11 @@ static bool choose_direction(const PairFile *file, Po *po, Error *err)
     const bool into_english = wanted[TARGET] && language_same(span_of(wanted[TARGET]), span_of("en")) &&
                               !matches[TARGET] && (!wanted[SOURCE] || !language.size);
     po->id_side = into_english || matches[SOURCE] > matches[TARGET] ? TARGET : SOURCE;
+    if (language_code(language))
+        side_languages_set(&file->found, !po->id_side, language);
     return !language.size || !wanted[!po->id_side] || matches[!po->id_side] ||
-           fail_usage(err, "has translations into %s, which is neither -src_lang nor -tgt_lang", field);
+           fail_usage(err, "has translations into %s, not %s; see -src_lang and -tgt_lang", field,
+                      wanted[!po->id_side]);
 }
 
 static bool open_po(PairFile *file, Error *err)

@@ -6,6 +6,7 @@
 #include "tokenizers/text.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <strings.h>
 
 enum { LISTED_NAMES = 40, LISTED_BYTES = 30 };
@@ -129,6 +130,12 @@ static bool choose(SideChoice *choice, const Span *names, int count, int chosen[
     return all_named || fill_unnamed(choice, names, count, chosen, err);
 }
 
+void side_languages_set(SideLanguages *languages, Side side, Span name)
+{
+    if (name.size < sizeof languages->name[side])
+        snprintf(languages->name[side], sizeof languages->name[side], "%.*s", SPAN_ARGS(name));
+}
+
 bool sides_choose(SideChoice *choice, const Span *names, int count, int chosen[SIDE_COUNT], Error *err)
 {
     uint64_t hash = 1;
@@ -138,7 +145,12 @@ bool sides_choose(SideChoice *choice, const Span *names, int count, int chosen[S
         return false;
     choice->last_hash = hash;
     memcpy(chosen, choice->last, sizeof choice->last);
-    choice->has_pair |= chosen[SOURCE] != NO_FIELD && chosen[TARGET] != NO_FIELD;
+    if (choice->has_pair || chosen[SOURCE] == NO_FIELD || chosen[TARGET] == NO_FIELD)
+        return true;
+    choice->has_pair = true;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        if (choice->all_languages || is_language(names[chosen[side]]))
+            side_languages_set(choice->found, side, bare_name(names[chosen[side]]));
     return true;
 }
 

@@ -8,9 +8,15 @@
 
 enum { NO_FIELD = -1, MAX_FIELDS = 1024 };
 
-/* The choice for one file, whose records may differ in their fields. Set the first three members, and zero the rest. */
+/* The languages of the sides, as a file names them. Empty where it does not. */
+typedef struct SideLanguages {
+    char name[SIDE_COUNT][32];
+} SideLanguages;
+
+/* The choice for one file, whose records may differ in their fields. Set the first four members, and zero the rest. */
 typedef struct SideChoice {
     const char *wanted[SIDE_COUNT]; /* may be NULL */
+    SideLanguages *found;           /* gets those of the first pair */
     bool ordered;                   /* with nothing else to go by, the source is the one that comes first */
     bool all_languages;             /* every name is a language's, known or not */
 
@@ -21,6 +27,7 @@ typedef struct SideChoice {
     bool has_pair; /* some record had both sides */
 } SideChoice;
 
+void side_languages_set(SideLanguages *languages, Side side, Span name);
 void side_choice_free(SideChoice *choice);
 /* Gives each side's index in `names`, or NO_FIELD. Fails, with the names, if the choice is ambiguous. */
 bool sides_choose(SideChoice *choice, const Span *names, int count, int chosen[SIDE_COUNT], Error *err);

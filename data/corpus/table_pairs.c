@@ -111,7 +111,8 @@ static bool choose_columns(PairFile *file, const Dialect *dialect, const Span *r
                fail_usage(err, "has %d columns, and no heading names their languages; choose two with -tsv_columns: %s",
                           cells.width, list.data);
     }
-    AUTO(side_choice_free) SideChoice choice = {{file->language[SOURCE], file->language[TARGET]}, .ordered = true};
+    AUTO(side_choice_free)
+    SideChoice choice = {{file->language[SOURCE], file->language[TARGET]}, &file->found, .ordered = true};
     int chosen[SIDE_COUNT];
     if (!sides_choose(&choice, cells.items, cells.width, chosen, err) || !sides_check_found(&choice, err))
         return false;

@@ -180,7 +180,7 @@ static bool apply_encoding(PairFile *file, Error *err)
 static bool open_tmx(PairFile *file, Error *err)
 {
     Tmx *tmx = file->state;
-    tmx->choice = (SideChoice){{file->language[SOURCE], file->language[TARGET]}, .all_languages = true};
+    tmx->choice = (SideChoice){{file->language[SOURCE], file->language[TARGET]}, &file->found, .all_languages = true};
     if (!expat_load(err) || !apply_encoding(file, err))
         return false;
     tmx->parser = expat.XML_ParserCreate("UTF-8");

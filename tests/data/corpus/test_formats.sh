@@ -120,3 +120,19 @@ holds err 'kept 3 of 9 pairs'
 same_files back.tsv <(paste text.de text.en)
 ok preprocess -train_corpus de.po plain.tsv -train_ids a b -valid_corpus comma.csv -save_data two -threads 1
 holds err 'b: kept 3 of 3'
+
+# Without options, the first file that names the languages sets them for the rest.
+{ printf 'de\ten\n'; paste text.de text.en; } >backward.tsv
+for first in memory.tmx de.po; do
+    ok clean -train_corpus "$first" backward.tsv pairs.jsonl -output "$first.tsv" -threads 1
+    same_files "$first.tsv" plain.tsv
+done
+ok clean -train_corpus backward.tsv memory.tmx de.po moses.zip -output all.tsv -threads 1
+same_files all.tsv back.tsv
+sed 's/Language: de/Language: fr/' de.po >fr.po
+rejects 2 'has translations into fr, not de' de.po fr.po
+
+mkdir -p xl/media
+echo picture >xl/media/image1.png
+python3 -m zipfile -c book.xlsx xl
+rejects 1 'save a spreadsheet as CSV' book.xlsx

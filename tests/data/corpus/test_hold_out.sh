@@ -29,6 +29,9 @@ ok "${split[@]}" -save_data data -seed 2 -overwrite
 differ data.test.src first.src
 ok "${split[@]}" -save_data larger -valid_size 60
 same_files larger.test.src first.src
+ok "${split[@]}" -save_data larger -test_size 0 -overwrite
+holds err 'If -test_size wrote larger.test.src, do not score on it'
+lacks err 'If -valid_size'
 
 refused 2 'would take most of the 600 pairs' "${split[@]}" -save_data none -valid_size 200
 refused 2 'one validation set' "${split[@]}" -save_data none -valid_tsv pairs.tsv
