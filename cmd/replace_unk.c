@@ -6,7 +6,7 @@
 #include "core/base/progress.h"
 #include "core/io/file.h"
 #include "data/text/parallel.h"
-#include "models/translate/dictionary_apply.h"
+#include "models/translate/terms/dictionary_apply.h"
 #include "models/translate/unk_replace.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Copies a text while replacing ranges of it, from front to back. */
 #pragma once
 
-#include "tokenizers/encode.h"
+#include "tokenizers/ranges.h"
 
 /* Starts as {input, output}. */
 typedef struct Splice {
@@ -9,11 +9,6 @@ typedef struct Splice {
     Buffer *output;
     size_t at; /* the input before this has been copied or skipped */
 } Splice;
-
-static inline Span span_range(Span text, ByteRange range)
-{
-    return (Span){text.data + range.start, range.end - range.start};
-}
 
 /* Copies up to `offset`, which is not behind `at`, and returns the output, so that the caller can insert there. */
 static inline Buffer *splice_insert(Splice *splice, size_t offset)

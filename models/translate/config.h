@@ -7,7 +7,7 @@
 #include "models/translate/language_choice.h"
 #include "models/translate/loader.h"
 #include "models/translate/phrase_table.h"
-#include "models/translate/protection.h"
+#include "models/translate/protection/protection.h"
 
 /* What becomes of a user's sentences that the model cannot read. STOP copies them too, and refuses an input that
  * consists mostly of them. In the order of -on_unreadable's choices. */

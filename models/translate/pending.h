@@ -5,7 +5,7 @@
 #include "models/translate/aligner.h"
 #include "models/translate/languages.h"
 #include "models/translate/merge.h"
-#include "models/translate/number_words.h"
+#include "models/translate/protection/number_words.h"
 #include "models/translate/segment.h"
 
 #include <sys/queue.h>

@@ -20,8 +20,8 @@ void renderer_free(Renderer *renderer)
     aligner_free(renderer->aligner);
     dictionary_applier_free(renderer->applier);
     missing_letters_free(renderer->letters);
-    check_free(&renderer->check);
-    repairer_free(&renderer->repairer);
+    verifier_free(&renderer->verifier);
+    restorer_free(&renderer->restorer);
     buffer_free(&renderer->text);
     buffer_free(&renderer->pieces);
     buffer_free(&renderer->misses);
@@ -96,21 +96,22 @@ static void add_misses(Renderer *renderer, const Attempt *attempt, Hypothesis *h
 bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, Attempt *attempt,
             RenderOptions options, Rendered *rendered, Error *err)
 {
-    Check *check = &renderer->check;
+    Verifier *verifier = &renderer->verifier;
     Hypothesis raw;
     if (!decode(renderer, result, source, attempt, options.align, &raw, err))
         return false;
-    check_translation(check, attempt, raw.text);
-    if (raw.link_count == 0 && check_needs_links(check, attempt)) {
+    verifier_scan(verifier, attempt, raw.text);
+    if (raw.link_count == 0 && verifier_needs_links(verifier, attempt)) {
         if (!decode(renderer, result, source, attempt, true, &raw, err))
             return false;
-        check_translation(check, attempt, raw.text);
+        verifier_scan(verifier, attempt, raw.text);
     }
     if (options.is_best)
-        check_record(check, attempt);
-    *rendered = (Rendered){.faults = check->faults, .fallbacks = renderer->has_unsure_letter ? FALLBACK_SPELLING : 0};
+        verifier_record(verifier, attempt);
+    *rendered =
+        (Rendered){.faults = verifier->faults, .fallbacks = renderer->has_unsure_letter ? FALLBACK_SPELLING : 0};
     Draft draft = {attempt, &raw, size_of_prefix(renderer, result, options.forced, raw.text)};
-    rendered->hypothesis = repair(&renderer->repairer, &draft, check, options.align, &rendered->fallbacks);
+    rendered->hypothesis = restorer_apply(&renderer->restorer, &draft, verifier, options.align, &rendered->fallbacks);
     if (attempt->rare.misses.size)
         add_misses(renderer, attempt, &rendered->hypothesis);
     if (options.in_pieces) {
@@ -124,7 +125,7 @@ bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *sou
 
 Hypothesis render_copy(Renderer *renderer, const Attempt *attempt, RenderOptions options)
 {
-    Hypothesis hypothesis = repair_copy(&renderer->repairer, attempt, options.align);
+    Hypothesis hypothesis = restorer_copy(&renderer->restorer, attempt, options.align);
     if (options.in_pieces)
         cut_into_pieces(renderer, NULL, &hypothesis);
     return hypothesis;

@@ -5,9 +5,9 @@
 #include "models/search/beam.h"
 #include "models/translate/aligner.h"
 #include "models/translate/config.h"
-#include "models/translate/dictionary_apply.h"
-#include "models/translate/missing_letters.h"
-#include "models/translate/repair.h"
+#include "models/translate/protection/missing_letters.h"
+#include "models/translate/protection/restorer.h"
+#include "models/translate/terms/dictionary_apply.h"
 #include "models/translate/unk_replace.h"
 
 typedef struct Renderer {
@@ -18,8 +18,8 @@ typedef struct Renderer {
     DictionaryApplier *applier; /* NULL without a dictionary */
     MissingLetters *letters;    /* or NULL */
     bool has_unsure_letter;     /* in the hypothesis that was decoded last */
-    Check check;
-    Repairer repairer;
+    Verifier verifier;
+    Restorer restorer;
     Buffer text, pieces, misses;
 } Renderer;
 
@@ -36,7 +36,7 @@ typedef struct RenderOptions {
 
 typedef struct Rendered {
     Hypothesis hypothesis;
-    int faults;         /* as the check counted them, before the repair */
+    int faults;         /* as the verifier counted them, before anything was restored */
     unsigned fallbacks; /* a set of Fallback */
 } Rendered;
 

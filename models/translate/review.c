@@ -3,14 +3,14 @@
 #include "models/translate/review.h"
 
 #include "core/base/memory.h"
-#include "models/translate/rewriter.h"
+#include "tokenizers/ranges.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/split/words.h"
 #include "tokenizers/text.h"
 
 #include <math.h>
 
-/* The model's cost, in nats for each character that it wrote. Past the most, more says nothing. */
+/* The model's cost, in nats for each character that it wrote. A cost above `most_cost` adds no more risk. */
 static const float doubtful_cost = 0.35F, most_cost = 1;
 /* The logarithm of the ratio of the two lengths. Human translations into German pass it in about one line of 70. */
 static const float suspect_length_gap = 0.5F, risk_if_shorter = 3, risk_if_longer = 1.5F;
@@ -62,7 +62,7 @@ static int ordinary_words(Span word)
 {
     const ByteRange bare = trim_to_words(word, (ByteRange){0, word.size});
     const int32_t first = character_at(word, bare.start).code;
-    for (Span rest = text_between(word, bare.start, bare.end); rest.size > 0;) {
+    for (Span rest = span_range(word, bare); rest.size > 0;) {
         const int32_t code = text_next_character(&rest);
         if (!is_letter(code) && !is_accent(code) && !is_unspaced(code))
             return 0;
@@ -77,7 +77,7 @@ static bool is_protected(const Translation *translation, const char *byte)
     return index < translation->protected_count && translation->protected_spans[index].start <= at;
 }
 
-/* Slides a window over the target's words, as wide as the source has it too. */
+/* Slides a window over the target's words, and keeps it to the longest run of them that the source has too. */
 static bool has_untranslated_stretch(const Translation *translation, Span source, Span target)
 {
     Span window = {target.data, 0};
@@ -104,8 +104,8 @@ static bool has_untranslated_stretch(const Translation *translation, Span source
 static Review review_sentence(const Translation *translation, const TranslatedSentence *sentence)
 {
     const Hypothesis *best = &translation->hypotheses[0];
-    const Span source = text_between(translation->text, sentence->ranges.source.start, sentence->ranges.source.end),
-               target = text_between(best->text, sentence->ranges.target.start, sentence->ranges.target.end);
+    const Span source = span_range(translation->text, sentence->ranges.source),
+               target = span_range(best->text, sentence->ranges.target);
     const float length = length_of(target);
     const float cost = fmaxf(fminf(-sentence->log_prob / (length + COST_PADDING), most_cost), 0);
     const float gap = logf((length + LENGTH_PADDING) / (length_of(source) + LENGTH_PADDING));

@@ -17,8 +17,7 @@ typedef enum ReviewReason {
 
 typedef struct Review {
     unsigned reasons; /* a bit for each ReviewReason. With none, the translation need not be read. */
-    double
-        risk; /* 0 or more, to three decimals; it only ranks translations, and the higher is the likelier to be wrong */
+    double risk;      /* 0 or more, to three decimals. It is no probability, and only ranks: higher is worse. */
 } Review;
 
 /* Of the best hypothesis. A segment of several sentences has the reasons of all, and the risk of its worst. */

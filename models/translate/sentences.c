@@ -2,7 +2,7 @@
 
 #include "core/base/memory.h"
 #include "models/network/spec.h"
-#include "models/translate/capitals.h"
+#include "models/translate/protection/truecase.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/split/clauses.h"
 #include "tokenizers/split/sentences.h"
@@ -65,9 +65,9 @@ static const EncodedLine *as_read(const Splitter *splitter, Span text, const Enc
     const ByteRange all = {0, text.size};
     if (!protects(splitter, PROTECT_CAPITALS) || !is_in_capitals(text, all, &(Requirements){0}))
         return encoded;
-    rewriter_start(&split->recased, text);
-    capitals_restore_case(&split->recased, all, splitter->rules->codec, &(bool){true});
-    REQUIRE(codec_encode(splitter->rules->codec, SOURCE, rewriter_finish(&split->recased), &split->recased_tokens,
+    edited_text_start(&split->recased, text);
+    truecase_range(&split->recased, all, splitter->rules->codec, &(bool){true});
+    REQUIRE(codec_encode(splitter->rules->codec, SOURCE, edited_text_finish(&split->recased), &split->recased_tokens,
                          &(Error){0}));
     return &split->recased_tokens;
 }
@@ -250,10 +250,10 @@ static void split_line(SentenceSplit *split, Span line, const EncodedLine *encod
 static void split_around_spans(SentenceSplit *split, Span line, const SplitRules *rules)
 {
     const Requirements *spans = &split->spans;
-    rewriter_start(&split->outline, line);
+    edited_text_start(&split->outline, line);
     for (int i = 0; i < spans->count; i++)
-        rewriter_replace(&split->outline, spans->items[i].source, span_of("0"));
-    const Span outline = rewriter_finish(&split->outline);
+        edited_text_replace(&split->outline, spans->items[i].source, span_of("0"));
+    const Span outline = edited_text_finish(&split->outline);
     REQUIRE(codec_encode(rules->codec, SOURCE, outline, &split->outline_tokens, &(Error){0}));
     split_line(split, outline, &split->outline_tokens, rules);
 
@@ -261,9 +261,9 @@ static void split_around_spans(SentenceSplit *split, Span line, const SplitRules
     int span = 0;
     for (Sentence *sentence = split->items; sentence < split->items + split->count; sentence++) {
         const ByteRange short_range = range_in(outline, sentence->text);
-        const ByteRange range = {rewriter_original_offset(&split->outline, short_range.start),
-                                 rewriter_original_offset(&split->outline, short_range.end)};
-        sentence->text = text_in(line, range);
+        const ByteRange range = {edited_text_original_offset(&split->outline, short_range.start),
+                                 edited_text_original_offset(&split->outline, short_range.end)};
+        sentence->text = span_range(line, range);
         sentence->is_whole = false;
         sentence->first_word = ranges_find(split->scratch.word_ranges, split->scratch.word_count, range.start);
         while (span < spans->count && spans->items[span].source.start < range.start)
@@ -292,8 +292,8 @@ void split_sentences(SentenceSplit *split, Span line, const EncodedLine *encoded
 void sentence_split_free(SentenceSplit *split)
 {
     free(split->spans.items);
-    rewriter_free(&split->outline);
-    rewriter_free(&split->recased);
+    edited_text_free(&split->outline);
+    edited_text_free(&split->recased);
     encoded_line_free(&split->recased_tokens);
     encoded_line_free(&split->outline_tokens);
     free(split->items);

@@ -3,7 +3,7 @@
  * translation must have, such as line breaks, is kept to go between them. */
 #pragma once
 
-#include "models/translate/protection.h"
+#include "models/translate/protection/protection.h"
 
 /* AUTO cuts at every sentence end, unless the model is known to have trained on lines of several sentences, or on text
  * that is no prose. For such a model it cuts only a line that is too long. */
@@ -46,9 +46,9 @@ typedef struct SentenceSplit {
     Requirements spans; /* the caller's, which it sets before each split, and then those of the rules' protection too */
 
     EncodedLine scratch, outline_tokens, recased_tokens;
-    Rewriter recased;
-    Rewriter outline; /* the line with one digit in place of each span */
-    Buffer spelled;   /* the words of a line that came in pieces */
+    EditedText recased;
+    EditedText outline; /* the line with one digit in place of each span */
+    Buffer spelled;     /* the words of a line that came in pieces */
 } SentenceSplit;
 
 /* `encoded` is the line as the codec read it, and a blank one has no sentences. Their text points into `line`, unless

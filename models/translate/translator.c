@@ -1,54 +1,19 @@
 #include "models/translate/translator.h"
 
-#include "core/base/log.h"
 #include "core/base/memory.h"
-#include "core/base/random.h"
-#include "models/network/spec.h"
-#include "models/search/loops.h"
 #include "models/translate/packed_ids.h"
-#include "models/translate/pending.h"
-#include "models/translate/render.h"
-#include "models/translate/term_constraints.h"
-#include "tokenizers/text.h"
+#include "models/translate/slot.h"
 
 /* Waiting sentences start once this share of the batch is free: the encoder is inefficient on a sentence or two, and
  * the decoder on a batch that is nearly empty. */
 enum { ADMIT_AT_ONE_IN = 4 };
-/* OpenNMT-py 3.5's default -max_length, for a model that has no record of its longest target. */
-enum { ASSUMED_LONGEST_TARGET = 250 };
-
-/* Of the best hypothesis of a sentence's best attempt. */
-typedef struct Outcome {
-    int faults;
-    unsigned fallbacks;
-    bool looped, capped;
-} Outcome;
-
-/* A place in the batch: the attempts at one sentence. */
-typedef struct Slot {
-    PendingSegment *pending;
-    int sentence;
-    Attempt attempt;
-    const EncodedLine *source, *forced; /* the segment's if the attempt reads just those, and otherwise `own` */
-    EncodedLine own[SIDE_COUNT];
-    int32_t language; /* the token that the translation begins with, or NO_ID */
-    TermConstraints constraints;
-    Beam *beam;
-    bool awaits_encoder;
-    Outcome outcome;
-} Slot;
 
 struct Translator {
     TranslatorConfig config;
     LoadedModel *model;
     Predictor *predictor;
     const Codec *codec;
-    Renderer renderer;
-    Protection protection;
-    RareWords *rare_words; /* or NULL */
-    SearchRules rules;
-    int32_t *prefix; /* the codec's, with which every target began in training */
-    int prefix_length;
+    SlotContext context;
     InputKind input_kind;
     Languages languages;
     bool has_choice;   /* the config's languages are valid and enough */
@@ -67,27 +32,6 @@ struct Translator {
     size_t history_capacity, gold_capacity;
 };
 
-static bool *find_exempt(const SearchConfig *config, const Vocab *vocab)
-{
-    bool *exempt = mem_alloc(vocab_size(vocab), sizeof *exempt);
-    for (int i = 0; i < config->exempt_count; i++) {
-        int32_t id = vocab_find(vocab, span_of(config->exempt_tokens[i]));
-        if (id == NO_ID)
-            log_warning("-ignore_when_blocking: '%s' is not in the target vocabulary", config->exempt_tokens[i]);
-        else
-            exempt[id] = true;
-    }
-    return exempt;
-}
-
-static void find_prefix(Translator *translator)
-{
-    Span rest = codec_rules(translator->codec, TARGET).prefix, token;
-    translator->prefix = mem_alloc(text_count_words(rest) + 1, sizeof *translator->prefix);
-    while (text_next_word(&rest, &token))
-        translator->prefix[translator->prefix_length++] = codec_token_id(translator->codec, TARGET, token);
-}
-
 Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
 {
     Translator *translator = mem_alloc(1, sizeof *translator);
@@ -96,33 +40,15 @@ Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
     translator_config_complete(config, model);
     REQUIRE(config->batch_size > 0 && config->search.n_best <= config->search.beam_size);
     const Codec *codec = translator->codec = model->codec;
-    const Vocab *vocab = codec_vocab(codec, TARGET);
     translator->model = model;
     pthread_mutex_lock(&model->lock);
     translator->predictor = predictor_create(model->networks, model->count, model->average_probabilities);
     pthread_mutex_unlock(&model->lock);
-    translator->renderer = renderer_create(config, translator->predictor, codec);
-    find_prefix(translator);
     translator->languages = languages_of(codec);
     translator->has_choice =
         languages_choose(&translator->languages, config->languages, &translator->prompt, &(Error){0});
     translator->input_kind = input_kind_of(codec);
-    if (config->dictionary)
-        translator->rare_words = rare_words_create(config->dictionary, &config->post_edit, codec);
-    translator->protection = protection_create(config->protect, codec, translator->input_kind);
-    const bool has_own_limit = config->search.max_length > 0 || config->search.max_length_ratio > 0;
-    const int longest = codec_training_stats(codec, TARGET).longest;
-    translator->rules = (SearchRules){
-        .config = config->search,
-        .vocab_size = vocab_size(vocab),
-        .end = codec_template(codec, TARGET).after,
-        .unknown = codec_special_ids(codec, TARGET).unknown,
-        .exempt = find_exempt(&config->search, vocab),
-        .banned = codec_banned(codec),
-        .output_limit = codec_output_limit(codec),
-        .vocab = has_own_limit || config->keep_loops ? NULL : vocab,
-        .longest = longest ? longest : ASSUMED_LONGEST_TARGET,
-    };
+    slot_context_init(&translator->context, config, translator->predictor, codec, translator->input_kind);
     for (SegmentState state = SEGMENT_SPARE; state < SEGMENT_STATES; state++)
         TAILQ_INIT(&translator->segments[state]);
     return translator;
@@ -137,19 +63,11 @@ void translator_free(Translator *translator)
             next = TAILQ_NEXT(pending, link);
             pending_free(pending);
         }
-    for (int i = 0; i < translator->slot_count; i++) {
-        beam_free(translator->slots[i]->beam);
-        attempt_free(&translator->slots[i]->attempt);
-        for (Side side = SOURCE; side < SIDE_COUNT; side++)
-            encoded_line_free(&translator->slots[i]->own[side]);
-        term_constraints_free(&translator->slots[i]->constraints);
-        free(translator->slots[i]);
-    }
+    for (int i = 0; i < translator->slot_count; i++)
+        slot_free(translator->slots[i]);
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         packed_ids_free(&translator->packed[side]);
-    renderer_free(&translator->renderer);
-    rare_words_free(translator->rare_words);
-    protection_free(&translator->protection);
+    slot_context_free(&translator->context);
     pthread_mutex_lock(&translator->model->lock);
     predictor_free(translator->predictor);
     pthread_mutex_unlock(&translator->model->lock);
@@ -158,8 +76,6 @@ void translator_free(Translator *translator)
     free(translator->slots);
     free(translator->histories);
     free(translator->gold_scores);
-    free(translator->rules.exempt);
-    free(translator->prefix);
     free(translator);
 }
 
@@ -220,7 +136,8 @@ static bool choose_prompt(const Translator *translator, const Segment *segment, 
             fail(err, "the model has a glossary or a dictionary for other languages; for these, serve it without one"));
 }
 
-static const NumberStyle *style_of(const Translator *translator, const Segment *segment, PromptPair prompts, Side side)
+static const NumberStyle *number_style_for(const Translator *translator, const Segment *segment, PromptPair prompts,
+                                           Side side)
 {
     const Prompt *prompt = prompts.side[side] ? prompts.side[side] : prompts.side[SOURCE];
     const Span own = segment->languages.name[side];
@@ -249,9 +166,9 @@ PendingSegment *translator_submit(Translator *translator, const Segment *segment
     const bool is_checked = segment->from_user && config->on_unreadable != UNREADABLE_TRANSLATE;
     const SplitRules rules = {
         translator->codec,     translator->input_kind,        config->split,
-        segment->keep_margins, .copy_unreadable = is_checked, .protection = &translator->protection};
+        segment->keep_margins, .copy_unreadable = is_checked, .protection = &translator->context.protection};
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        pending->styles[side] = style_of(translator, segment, prompt, side);
+        pending->styles[side] = number_style_for(translator, segment, prompt, side);
     pending->glossary = segment->glossary;
     if (!pending_read(pending, &own, rules, &translator->languages, prompt, err))
         return NULL;
@@ -264,83 +181,13 @@ PendingSegment *translator_submit(Translator *translator, const Segment *segment
     return pending;
 }
 
-static bool is_forced(const Slot *slot)
-{
-    return slot->pending->force_target && slot->sentence == 0;
-}
-
-/* Masks can make a line a little longer than the one whose length was checked. */
-static const EncodedLine *within_limit(EncodedLine *line, int limit)
-{
-    line->count = MIN(line->count, limit);
-    return line;
-}
-
-/* Encodes what the model is to read in the slot's attempt. The segment was valid text, so that cannot fail. */
-static void read_attempt(const Translator *translator, Slot *slot)
-{
-    const PendingSegment *pending = slot->pending;
-    const Sentence *sentence = &pending->split.items[slot->sentence];
-    const Attempt *attempt = &slot->attempt;
-    const Codec *codec = translator->codec;
-    slot->source = &pending->lines[SOURCE];
-    slot->forced = &pending->lines[TARGET];
-    const Span language = slot->source->target_prompt;
-    slot->language = language.size ? codec_token_id(codec, TARGET, language) : NO_ID;
-    if (attempt->forced.count > 0) {
-        REQUIRE(codec_encode(codec, TARGET, buffer_span(&attempt->forced.text), &slot->own[TARGET], &(Error){0}));
-        encoded_line_add_prompt(&slot->own[TARGET], codec, language);
-        slot->forced = within_limit(&slot->own[TARGET], MAX_POSITIONS - 1);
-    }
-    if (!attempt->is_copy && (!sentence->is_whole || attempt->source.count > 0)) {
-        EncodedLine *own = &slot->own[SOURCE];
-        REQUIRE(codec_encode(codec, SOURCE, buffer_span(&attempt->source.text), own, &(Error){0}));
-        if (sentence->tag != NO_ID)
-            encoded_line_add_tag(own, codec, sentence->tag);
-        encoded_line_add_prompt(own, codec, buffer_span(&pending->prompt));
-        own->target_prompt = language;
-        slot->source = within_limit(own, MAX_POSITIONS);
-    }
-    slot->awaits_encoder = !attempt->is_copy && slot->source->count > 0;
-    slot->attempt.is_copy = !slot->awaits_encoder;
-}
-
-static void start_attempt(const Translator *translator, Slot *slot)
-{
-    const PendingSegment *pending = slot->pending;
-    const Sentence *sentence = &pending->split.items[slot->sentence];
-    const bool is_in_pieces = sentence->is_whole && pending->lines[SOURCE].in_pieces;
-    AttemptInput input = {
-        .text = is_in_pieces ? encoded_words(&pending->lines[SOURCE]) : sentence->text,
-        .spans = sentence->span_count ? &pending->split.spans.items[sentence->first_span] : NULL,
-        .span_count = sentence->span_count,
-        .is_unreadable = sentence->is_unreadable,
-        .forced = is_forced(slot) ? encoded_words(&pending->lines[TARGET]) : span_of(""),
-        .styles = {pending->styles[SOURCE], pending->styles[TARGET]},
-        .offset = pending->lines[SOURCE].in_pieces ? 0 : sentence->text.data - pending->text.data,
-        .glossaries = {pending->glossary, translator->config.glossary},
-        .rare_words = translator->rare_words,
-    };
-    if (sentence->tag != NO_ID) {
-        const Span tag = vocab_token(codec_vocab(translator->codec, SOURCE), sentence->tag);
-        input.styles[TARGET] = number_style_of((Span){tag.data + strlen(">>"), tag.size - strlen(">><<")});
-    }
-    slot->constraints.count = 0;
-    attempt_start(&slot->attempt, &translator->protection, &input);
-    read_attempt(translator, slot);
-}
-
 static void fill_slot(Translator *translator, int index, PendingSegment *pending, int sentence)
 {
     if (index == translator->slot_count) {
         RESERVE(translator->slots, translator->slot_capacity, (size_t)++translator->slot_count);
-        translator->slots[index] = mem_alloc(1, sizeof(Slot));
-        translator->slots[index]->beam = beam_create(&translator->rules, translator->predictor);
+        translator->slots[index] = slot_create(&translator->context);
     }
-    Slot *slot = translator->slots[index];
-    slot->pending = pending;
-    slot->sentence = sentence;
-    start_attempt(translator, slot);
+    slot_assign(translator->slots[index], pending, sentence);
 }
 
 /* Puts the sentences that should start now in the first spare slots, and returns how many. They are still waiting. */
@@ -402,39 +249,6 @@ static bool score_targets(Translator *translator, Slot *const *admitted, int cou
     return true;
 }
 
-/* A forced target begins with the language token or the codec's prefix too. */
-static int forced_length(const Translator *translator, const Slot *slot)
-{
-    return is_forced(slot) ? slot->forced->count : slot->language != NO_ID ? 1 : translator->prefix_length;
-}
-
-static void start_beam(const Translator *translator, Slot *slot, History history)
-{
-    const PendingSegment *pending = slot->pending;
-    const TermConstraints *terms = &slot->constraints;
-    BeamStart start = {
-        .history = history,
-        .source = slot->source,
-        .prefix = is_forced(slot)           ? slot->forced->ids
-                  : slot->language != NO_ID ? &slot->language
-                                            : translator->prefix,
-        .prefix_length = forced_length(translator, slot),
-        .n_best = pending->translation.count,
-        .number = slot->sentence == 0 ? pending->number : random_derive(pending->number, slot->sentence),
-        .constraints = {terms->items, terms->count},
-        .ban_unknown = slot->attempt.wrote_unknown,
-    };
-    /* The user's limits on length would not count this prefix, and an <unk> may be in it. */
-    const SearchConfig *search = &translator->config.search;
-    const bool has_limits = search->min_length > 1 || search->max_length > 0 || search->max_length_ratio > 0;
-    if (terms->count > 0 && !has_limits && !start.ban_unknown && terms->prefix_length > start.prefix_length) {
-        start.prefix = terms->prefix;
-        start.prefix_length = terms->prefix_length;
-    }
-    beam_start(slot->beam, &start);
-    slot->awaits_encoder = false;
-}
-
 static void occupy_slot(Translator *translator, const Slot *slot)
 {
     PendingSegment *pending = slot->pending;
@@ -479,14 +293,14 @@ static bool start_searches(Translator *translator, Error *err)
         return false;
     for (int i = 0; i < translator->running; i++)
         if (translator->slots[i]->awaits_encoder)
-            start_beam(translator, translator->slots[i], *history++);
+            slot_start_search(translator->slots[i], *history++);
     return true;
 }
 
 /* Runs the decoder for one token of every live hypothesis. */
 static bool advance_slots(Translator *translator, Error *err)
 {
-    const SearchRules *rules = &translator->rules;
+    const SearchRules *rules = &translator->context.rules;
     StepBatch *batch = &translator->batch;
     batch->count = 0;
     for (int i = 0; i < translator->running; i++)
@@ -503,87 +317,17 @@ static bool advance_slots(Translator *translator, Error *err)
     return true;
 }
 
-static Outcome cut_loops(const Translator *translator, const Slot *slot, BeamResult *result)
+static bool finish_sentence(Translator *translator, PendingSegment *pending, Error *err)
 {
-    if (translator->config.keep_loops)
-        return (Outcome){0};
-    const int forced = forced_length(translator, slot), length = result->length;
-    const LoopRules rules = {slot->source, codec_vocab(translator->codec, TARGET), forced,
-                             forced + translator->config.search.min_length, result->capped};
-    result->length = loops_cut(result->ids, length, &rules);
-    return (Outcome){.looped = result->length < length, .capped = result->length == length && result->capped};
-}
-
-static RenderOptions render_options(const Translator *translator, const Slot *slot, int rank)
-{
-    return (RenderOptions){.align = translator->config.align,
-                           .in_pieces = slot->pending->answers_in_pieces,
-                           .is_best = rank == 0,
-                           .forced = is_forced(slot) ? slot->forced->count : 0};
-}
-
-/* For the terms that the first search left out. Its best result has just been rendered, and so aligned. */
-static void constrain(const Translator *translator, Slot *slot, BeamResult best)
-{
-    if (slot->attempt.round > 0 || search_samples(&translator->config.search))
-        return;
-    const FirstSearch first = {translator->codec,
-                               &slot->attempt.requirements,
-                               slot->source,
-                               best,
-                               unk_replacer_alignments(translator->renderer.replacer),
-                               forced_length(translator, slot)};
-    term_constraints_make(&slot->constraints, &first);
-}
-
-/* Gives the merger the attempt's hypotheses, unless an earlier attempt's best had no more faults. */
-static bool finish_attempt(Translator *translator, Slot *slot, Error *err)
-{
-    PendingSegment *pending = slot->pending;
-    Outcome best = {0};
-    for (int rank = 0; rank < pending->translation.count; rank++) {
-        const RenderOptions options = render_options(translator, slot, rank);
-        if (slot->attempt.is_copy) {
-            const Hypothesis copy = render_copy(&translator->renderer, &slot->attempt, options);
-            merger_add(&pending->merger, slot->sentence, rank, &copy);
-            continue;
-        }
-        BeamResult result = beam_result(slot->beam, rank);
-        const int scored = result.length;
-        const Outcome loops = cut_loops(translator, slot, &result);
-        Rendered rendered;
-        if (!render(&translator->renderer, &result, slot->source, &slot->attempt, options, &rendered, err))
-            return false;
-        if (rank == 0)
-            best = (Outcome){rendered.faults, rendered.fallbacks, loops.looped, loops.capped};
-        if (rank == 0 && best.faults > 0)
-            constrain(translator, slot, result);
-        const bool rambles = slot->constraints.count > 0 && best.capped;
-        if (slot->attempt.round > 0 && (best.faults >= slot->outcome.faults || rambles))
-            return true;
-        rendered.hypothesis.length = scored;
-        merger_add(&pending->merger, slot->sentence, rank, &rendered.hypothesis);
-    }
-    best.fallbacks |= slot->attempt.round > 0 && slot->attempt.wrote_unknown ? FALLBACK_SPELLING : 0;
-    slot->outcome = best;
-    return true;
-}
-
-static bool finish_sentence(Translator *translator, const Slot *slot, Error *err)
-{
-    PendingSegment *pending = slot->pending;
-    pending->translation.looped |= slot->outcome.looped;
-    pending->translation.capped |= slot->outcome.capped;
-    pending->translation.fallbacks |= slot->outcome.fallbacks | (slot->attempt.round ? FALLBACK_SEARCHED_AGAIN : 0);
     if (++pending->finished == pending->split.count) {
-        if (!pending_finish(pending, translator->renderer.aligner, translator->codec, err))
+        if (!pending_finish(pending, translator->context.renderer.aligner, translator->codec, err))
             return false;
         set_state(translator, pending, SEGMENT_FINISHED);
     }
     return true;
 }
 
-/* After every beam has taken its rows, since rendering may use the predictor. A sentence that needs another attempt
+/* Runs after every beam has advanced, since rendering may use the predictor. A sentence that needs a second attempt
  * keeps its slot. */
 static bool finish_slots(Translator *translator, Error *err)
 {
@@ -591,13 +335,12 @@ static bool finish_slots(Translator *translator, Error *err)
         Slot *slot = translator->slots[i];
         if (!beam_is_finished(slot->beam))
             continue;
-        if (!finish_attempt(translator, slot, err))
+        bool is_last;
+        if (!slot_finish_attempt(slot, &is_last, err))
             return false;
-        if (slot->outcome.faults > 0 && attempt_next(&slot->attempt, slot->constraints.count > 0)) {
-            read_attempt(translator, slot);
+        if (!is_last)
             continue;
-        }
-        if (!finish_sentence(translator, slot, err))
+        if (!finish_sentence(translator, slot->pending, err))
             return false;
         release_slot(translator, i);
     }

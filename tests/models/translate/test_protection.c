@@ -1,7 +1,8 @@
 /* What is found in a source, which numbers count as kept, and what becomes of a model's output. test_protection.sh has
  * the guarantees with real models. */
 #include "core/base/span.h"
-#include "models/translate/repair.h"
+#include "models/translate/protection/missing_letters.h"
+#include "models/translate/protection/restorer.h"
 #include "tests/models/search/rig.h"
 #include "tokenizers/text.h"
 
@@ -28,8 +29,8 @@ typedef struct Fixture {
     Protection protection;
     Requirements spans;
     Attempt attempt;
-    Check check;
-    Repairer repairer;
+    Verifier verifier;
+    Restorer restorer;
     Buffer text;
 } Fixture;
 
@@ -47,8 +48,8 @@ static int tear_down(void **state)
 {
     Fixture *f = *state;
     buffer_free(&f->text);
-    repairer_free(&f->repairer);
-    check_free(&f->check);
+    restorer_free(&f->restorer);
+    verifier_free(&f->verifier);
     attempt_free(&f->attempt);
     free(f->spans.items);
     protection_free(&f->protection);
@@ -97,7 +98,7 @@ static void requirements_are_found(void **state)
         const Requirements *list = &f->attempt.requirements;
         buffer_truncate(&f->text, 0);
         for (int at = 0; at <= list->count; at++) {
-            buffer_append(&f->text, text_in(text, requirements_gap(list, at, f->attempt.body)));
+            buffer_append(&f->text, span_range(text, requirements_gap(list, at, f->attempt.body)));
             if (at < list->count)
                 buffer_printf(&f->text, "⟦%.*s⟧", SPAN_ARGS(list->items[at].target));
         }
@@ -105,16 +106,16 @@ static void requirements_are_found(void **state)
     }
 }
 
-/* Repairs what a model wrote, each word of which is linked to the source word in the same place. */
-static Hypothesis repaired(Fixture *f, const char *output, unsigned *fallbacks)
+/* Restores what a model wrote, each word of which is linked to the source word in the same place. */
+static Hypothesis restored(Fixture *f, const char *output, unsigned *fallbacks)
 {
     Link links[32];
     Hypothesis raw = {span_of(output), .links = links, .link_count = text_count_words(span_of(output))};
     for (int i = 0; i < raw.link_count; i++)
         links[i] = (Link){MIN(i, text_count_words(buffer_span(&f->attempt.source.text)) - 1), i};
-    check_translation(&f->check, &f->attempt, raw.text);
+    verifier_scan(&f->verifier, &f->attempt, raw.text);
     *fallbacks = 0;
-    return repair(&f->repairer, &(Draft){&f->attempt, &raw}, &f->check, true, fallbacks);
+    return restorer_apply(&f->restorer, &(Draft){&f->attempt, &raw}, &f->verifier, true, fallbacks);
 }
 
 static void correct_numbers_stay_and_others_are_put_right(void **state)
@@ -165,7 +166,7 @@ static void correct_numbers_stay_and_others_are_put_right(void **state)
         const char *const *own = cases[i];
         unsigned fallbacks;
         start(f, span_of(own[2]), own[0], own[1]);
-        const Span result = repaired(f, own[3], &fallbacks).text;
+        const Span result = restored(f, own[3], &fallbacks).text;
         expect_text(result, span_of(own[4] ? own[4] : own[3]));
         expect((fallbacks != 0) == (own[4] != NULL), "%s: the fallbacks are %u", own[2], fallbacks);
     }
@@ -197,7 +198,7 @@ static void spans_are_written_in(void **state)
         unsigned fallbacks;
         start(f, span_of(own[0]), "", "");
         expect_text(buffer_span(&f->attempt.source.text), span_of(own[1]));
-        const Span result = repaired(f, own[2], &fallbacks).text;
+        const Span result = restored(f, own[2], &fallbacks).text;
         expect_text(result, span_of(own[3]));
         expect((fallbacks != 0) == (own[4] != NULL), "%s: the fallbacks are %u", own[0], fallbacks);
     }
@@ -207,7 +208,7 @@ static void links_and_marks_refer_to_the_users_words(void **state)
 {
     Fixture *f = *state;
     start(f, span_of("🐶 see {{ a }} now"), "", "");
-    const Hypothesis result = repaired(f, "siehe X2 jetzt", &(unsigned){0});
+    const Hypothesis result = restored(f, "siehe X2 jetzt", &(unsigned){0});
     expect_text(result.text, span_of("🐶 siehe {{ a }} jetzt"));
     buffer_truncate(&f->text, 0);
     hypothesis_append_links(&f->text, &result);
@@ -215,6 +216,54 @@ static void links_and_marks_refer_to_the_users_words(void **state)
     assert_int_equal(result.mark_count, 2);
     expect_text(((Span){result.text.data + result.marks[1].start, result.marks[1].size}), span_of("{{ a }}"));
     assert_int_equal(result.marks[1].source, 2);
+}
+
+/* Each bracket is placed beside its own word, and the model may swap those. */
+static void a_closing_bracket_never_goes_before_its_opening_one(void **state)
+{
+    static const char *const cases[][3] = {
+        {"a {big, dog} runs", "ein big, dog rennt", "ein {big, dog} rennt"},
+        {"a {big, dog} runs", "ein dog big rennt", "ein dog {big} rennt"},
+        {"a <big dog> runs", "ein dog big rennt", "ein dog <big> rennt"},
+    };
+    Fixture *f = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        start(f, span_of(cases[i][0]), "", "");
+        const Span result = restored(f, cases[i][1], &(unsigned){0}).text;
+        expect_text(result, span_of(cases[i][2]));
+    }
+}
+
+/* None of these needs the model's scores, so there is no predictor. */
+static void a_letter_that_the_target_lacks_is_copied_from_the_source(void **state)
+{
+    (void)state;
+    /* The source, the model's output, and the result. The vocabulary has é. */
+    static const char *const cases[][3] = {
+        {"Mr Dvořak runs", "Herr Dvo<unk>ak rennt", "Herr Dvořak rennt"},
+        {"Ørsted and Miloš run", "Milo<unk> und <unk>rsted rennen", "Miloš und Ørsted rennen"},
+        {"Mr Dvořak runs", "Herr Dvo<unk>ek rennt", "Herr Dvo<unk>ek rennt"},
+        {"Mr Dvořak runs", "Herr Do<unk>ak rennt", "Herr Do<unk>ak rennt"},
+        {"Mr Pérez runs", "Herr P<unk>rez rennt", "Herr P<unk>rez rennt"},
+    };
+    Codec *codec = ascii_codec();
+    codec_set_inline_unknown(codec, true);
+    MissingLetters *letters = missing_letters_create(NULL, codec);
+    EncodedLine source = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *output = cases[i][1], *result = cases[i][2];
+        const Mark last_word = {strrchr(output, ' ') + 1 - output};
+        Hypothesis hypothesis = {span_of(output), .marks = &last_word, .mark_count = 1};
+        bool is_unsure;
+        expect_ok(codec_encode(codec, SOURCE, span_of(cases[i][0]), &source, &err), &err);
+        expect_ok(missing_letters_restore(letters, &source, &hypothesis, &is_unsure, &err), &err);
+        expect_text(hypothesis.text, span_of(result));
+        assert_int_equal(hypothesis.marks[0].start, strrchr(result, ' ') + 1 - result);
+        assert_false(is_unsure);
+    }
+    encoded_line_free(&source);
+    missing_letters_free(letters);
+    codec_free(codec);
 }
 
 static int count_copies(Span text, Span part)
@@ -252,7 +301,7 @@ static void a_callers_spans_come_back_once_in_every_hypothesis(void **state)
         for (int i = 0; i < count; i++) {
             for (int rank = 0; rank < translation->count; rank++)
                 assert_int_equal(count_copies(translation->hypotheses[rank].text, span_of(code[i])), 1);
-            expect_text(text_in(translation->hypotheses[0].text, translation->spans[i]), span_of(code[i]));
+            expect_text(span_range(translation->hypotheses[0].text, translation->spans[i]), span_of(code[i]));
         }
     }
     const Segment bad = {span_of("a b"), .protected_spans = (ByteRange[]){{2, 3}, {0, 1}}, .protected_count = 2};
@@ -267,6 +316,8 @@ int main(void)
         cmocka_unit_test(correct_numbers_stay_and_others_are_put_right),
         cmocka_unit_test(spans_are_written_in),
         cmocka_unit_test(links_and_marks_refer_to_the_users_words),
+        cmocka_unit_test(a_closing_bracket_never_goes_before_its_opening_one),
+        cmocka_unit_test(a_letter_that_the_target_lacks_is_copied_from_the_source),
         cmocka_unit_test(a_callers_spans_come_back_once_in_every_hypothesis),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

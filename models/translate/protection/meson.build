@@ -1,0 +1,16 @@
+library_sources += files(
+  'alphabet.c',
+  'attempt.c',
+  'edited_text.c',
+  'masking.c',
+  'missing_letters.c',
+  'number_words.c',
+  'numbers.c',
+  'patterns.c',
+  'placement.c',
+  'protection.c',
+  'requirements.c',
+  'restorer.c',
+  'truecase.c',
+  'verifier.c',
+)

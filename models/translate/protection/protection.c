@@ -1,0 +1,34 @@
+#include "models/translate/protection/protection.h"
+
+Protection protection_create(ProtectConfig config, const Codec *codec, InputKind input_kind)
+{
+    if (input_kind == INPUT_SENTENCEPIECE || input_kind == INPUT_BPE)
+        config.kinds = 0;
+    Protection protection = {config, codec, alphabet_of(codec)};
+    protection.alphabet.spells_all |= config.shows_unknown_letters;
+    return protection;
+}
+
+void protection_free(Protection *protection)
+{
+    alphabet_free(&protection->alphabet);
+}
+
+static void find_patterns(void *context, Span text, ByteRange gap, Requirements *found)
+{
+    const ProtectConfig *config = context;
+    if (config->kinds & PROTECT_URLS)
+        find_urls(text, gap, found);
+    if (config->kinds & PROTECT_EMAILS)
+        find_emails(text, gap, found);
+    if (config->kinds & PROTECT_PLACEHOLDERS)
+        find_placeholders(text, gap, found);
+    if (config->patterns)
+        user_patterns_find(config->patterns, text, gap, found);
+}
+
+void protection_find_spans(const Protection *protection, Span text, Requirements *spans)
+{
+    ProtectConfig config = protection->config;
+    requirements_find(spans, text, (ByteRange){0, text.size}, find_patterns, &config);
+}

@@ -1,0 +1,118 @@
+#include "models/translate/protection/truecase.h"
+
+#include "core/base/span.h"
+#include "tokenizers/fallback.h"
+#include "tokenizers/nfc.h"
+#include "tokenizers/split/characters.h"
+#include "tokenizers/text.h"
+
+#include <math.h>
+#include <utf8proc.h>
+
+enum { SHARP_S = 0xdf };
+
+/* A vocabulary has its commonest tokens first, so by Zipf's law a token costs the logarithm of its id, plus this. */
+static const float token_cost = 1, unknown_cost = 100;
+/* Taken off the cost of a word in small letters, since the counts of capitalised words include the beginnings of
+ * sentences. These were fitted for t5-small on newstest2013. */
+static const float lower_case_bonus = 0.5F, short_word_bonus = 2;
+
+bool is_in_capitals(Span text, ByteRange within, const Requirements *requirements)
+{
+    bool has_word = false;
+    for (int i = 0; i <= requirements->count; i++) {
+        const Span gap = span_range(text, requirements_gap(requirements, i, within));
+        bool after_capital = false;
+        for (Character next = character_at(gap, 0); next.start < gap.size; next = character_at(gap, next.end)) {
+            if (is_letter(next.code) && !is_capital(next.code) && next.code != SHARP_S) /* ß often stays */
+                return false;
+            has_word |= after_capital && is_capital(next.code);
+            after_capital = is_capital(next.code);
+        }
+    }
+    return has_word;
+}
+
+static float cost_of(const Codec *codec, Span word)
+{
+    AUTO(buffer_free) Buffer pieces = {0}, normal = {0};
+    fallback_split(codec_tokenizer(codec, SOURCE), codec_vocab(codec, SOURCE), nfc_view(word, &normal), &pieces);
+    float cost = 0;
+    for (Span rest = buffer_span(&pieces), piece; tokenizer_next_piece(&rest, &piece);) {
+        const int32_t id = codec_token_id(codec, SOURCE, piece);
+        cost += id == codec_special_ids(codec, SOURCE).unknown ? unknown_cost : token_cost + logf((float)id + 1);
+    }
+    return cost;
+}
+
+/* With its apostrophes, so that the s of "DOG'S" is not taken for a word. */
+static size_t word_end(Span text, size_t start)
+{
+    Character next = character_at(text, start);
+    for (;; next = character_at(text, next.end)) {
+        const bool is_apostrophe = next.code == '\'' || next.code == 0x2019;
+        if (!is_alphanumeric(next.code) && !is_accent(next.code) &&
+            !(is_apostrophe && is_letter(character_at(text, next.end).code)))
+            return next.start;
+    }
+}
+
+/* A word that the model lacks in every form is most likely a name. */
+static Span likeliest_case(const Codec *codec, Span word, bool is_first, Buffer *lower, Buffer *title)
+{
+    const size_t initial = character_at(word, 0).end;
+    buffer_truncate(lower, 0);
+    text_append_lower(lower, word);
+    buffer_truncate(title, 0);
+    buffer_append(title, (Span){word.data, initial});
+    text_append_lower(title, span_after(word, initial));
+    if (codec_rules(codec, SOURCE).fold_case)
+        return buffer_span(title);
+    const float title_cost = cost_of(codec, buffer_span(title));
+    float lower_cost = cost_of(codec, buffer_span(lower));
+    if (lower_cost < unknown_cost)
+        lower_cost -= character_at(word, initial).end == word.size ? short_word_bonus : lower_case_bonus;
+    if (cost_of(codec, word) < MIN(lower_cost, title_cost))
+        return word;
+    return buffer_span(title_cost <= lower_cost || (is_first && title_cost < unknown_cost) ? title : lower);
+}
+
+bool truecase_range(EditedText *edited, ByteRange range, const Codec *codec, bool *is_first)
+{
+    AUTO(buffer_free) Buffer lower = {0}, title = {0};
+    const Span text = {edited->original.data, range.end};
+    bool has_changed = false;
+    for (Character next = character_at(text, range.start); next.start < text.size;
+         next = character_at(text, next.end)) {
+        *is_first |= next.code == '"' && character_before(text, next.start).code == ' ';
+        if (!is_alphanumeric(next.code))
+            continue;
+        next.end = word_end(text, next.start);
+        const Span word = text_between(text, next.start, next.end);
+        const Span best = likeliest_case(codec, word, *is_first, &lower, &title);
+        *is_first = false;
+        if (span_equal(best, word))
+            continue;
+        edited_text_replace(edited, range_in(text, word), best);
+        has_changed = true;
+    }
+    return has_changed;
+}
+
+void upper_case_range(EditedText *edited, ByteRange range)
+{
+    const Span text = {edited->original.data, range.end};
+    for (Character next = character_at(text, range.start); next.start < text.size;
+         next = character_at(text, next.end)) {
+        Span rest = span_after(text, next.start);
+        if (span_starts_with(rest, UNK_TOKEN))
+            next.end = next.start + strlen(UNK_TOKEN);
+        const int32_t code = text_next_character(&rest);
+        uint8_t bytes[4];
+        if (is_lowercase(code))
+            edited_text_replace(edited, (ByteRange){next.start, text.size - rest.size},
+                                code == SHARP_S
+                                    ? span_of("SS")
+                                    : (Span){(char *)bytes, utf8proc_encode_char(utf8proc_toupper(code), bytes)});
+    }
+}
