@@ -4,6 +4,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "tokenizers/bpe.h"
 #include "tokenizers/fallback.h"
 #include "tokenizers/onmt/options.h"
@@ -54,7 +55,7 @@ static void append_spelling(Buffer *spelled, Span token)
 {
     span_drop_prefix(&token, ONMT_JOINER);
     span_drop_suffix(&token, ONMT_JOINER);
-    if (span_starts_with(token, PLACEHOLDER_OPEN) && span_is_listed(token, CASE_MARKUP_TOKENS))
+    if (span_starts_with(token, PLACEHOLDER_OPEN) && words_contain(CASE_MARKUP_TOKENS, token))
         return;
     if (is_byte_piece(token)) {
         buffer_append_byte(spelled, (char)strtol(token.data + strlen("<0x"), NULL, 16));

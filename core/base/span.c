@@ -16,11 +16,3 @@ Span span_cut(Span *rest, const char *separator)
     *rest = span_after(*rest, found ? before.size + strlen(separator) : before.size);
     return before;
 }
-
-bool span_is_listed(Span word, const char *list)
-{
-    for (const char *end; (end = strchr(list, ' ')); list = end + 1)
-        if (span_equal(word, (Span){list, end - list}))
-            return true;
-    return false;
-}

@@ -41,5 +41,3 @@ static inline bool span_drop_suffix(Span *text, const char *suffix)
 Span span_trimmed(Span text);
 /* Returns what precedes `separator`, and advances `rest` past both. Without a separator, returns all of `rest`. */
 Span span_cut(Span *rest, const char *separator);
-/* Whether `word` is in a list that has a space after each of its words. */
-bool span_is_listed(Span word, const char *list);

@@ -25,6 +25,11 @@ int words_find(const char *list, Span word)
     return -1;
 }
 
+bool words_contain(const char *list, Span word)
+{
+    return words_find(list, word) >= 0;
+}
+
 Span words_at(const char *list, int index)
 {
     for (Span word; words_next(&list, &word); index--)

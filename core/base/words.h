@@ -7,6 +7,7 @@
 bool words_next(const char **list, Span *word);
 /* The word's index, or -1. */
 int words_find(const char *list, Span word);
+bool words_contain(const char *list, Span word);
 /* The word at `index`, or an empty span. */
 Span words_at(const char *list, int index);
 /* Appends "a, b or c". */

@@ -1,6 +1,7 @@
 #include "data/cleaning/rules.h"
 
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "tokenizers/text.h"
 
 #include <ctype.h>
@@ -118,15 +119,15 @@ static bool is_tag(Span rest, char closing)
     for (size_t i = 0; i < name.size; i++)
         lower[i] = (char)tolower((uint8_t)name.data[i]);
     if (closing == ']')
-        return closes && span_is_listed((Span){lower, name.size}, "b i u url img quote color size ");
+        return closes && words_contain("b i u url img quote color size", (Span){lower, name.size});
     return name.size && (closes || (span_starts_with(inside, " ") && memchr(inside.data, '=', inside.size)) ||
-                         (!inside.size && span_is_listed((Span){lower, name.size}, HTML_NAMES)));
+                         (!inside.size && words_contain(HTML_NAMES, (Span){lower, name.size})));
 }
 
 static bool is_reference(Span rest, bool tokenised)
 {
     const Span name = take_name(&rest);
-    return name.size > 1 && span_starts_with(rest, ";") && !(tokenised && span_is_listed(name, MOSES_ESCAPES));
+    return name.size > 1 && span_starts_with(rest, ";") && !(tokenised && words_contain(MOSES_ESCAPES, name));
 }
 
 static bool starts_markup(Span text, bool ends_doubled, bool tokenised)

@@ -1,6 +1,6 @@
 #include "data/corpus/po_pairs.h"
 
-#include "core/base/span.h"
+#include "core/base/words.h"
 #include "data/documents/po_catalog.h"
 #include "data/text/languages.h"
 #include "tokenizers/text.h"
@@ -71,8 +71,7 @@ static LineStatus next_pair(PairFile *file, Span pair[SIDE_COUNT], Error *err)
         const PoEntry *entry = &po->catalog.entries[po->next / 2];
         const bool plural = po->next++ % 2;
         const char *translation = translation_of(entry, plural);
-        if (!translation || !entry->id[0] ||
-            span_is_listed(span_of(entry->id), "translator-credits translator_credits "))
+        if (!translation || !entry->id[0] || words_contain("translator-credits translator_credits", span_of(entry->id)))
             continue;
         file->line = entry->line;
         for (Side side = SOURCE; side < SIDE_COUNT; side++) {

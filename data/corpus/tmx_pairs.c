@@ -1,6 +1,6 @@
 #include "data/corpus/tmx_pairs.h"
 
-#include "core/base/span.h"
+#include "core/base/words.h"
 #include "data/corpus/sides.h"
 #include "data/documents/library.h"
 #include "data/documents/xml.h"
@@ -76,22 +76,22 @@ static void on_start(void *context, const char *qualified_name, const char **att
     const Span name = xml_local_name(span_of(qualified_name));
     if (++tmx->depth > MAX_DEPTH || tmx->unit.size > MAX_UNIT_BYTES) {
         stop_at_line(tmx, "a translation unit is past the limit of 16 MB, or of 256 nested elements");
-    } else if (tmx->depth == 1 && !span_is_listed(name, "tmx ")) {
+    } else if (tmx->depth == 1 && !span_equal(name, span_of("tmx"))) {
         stop_at_line(tmx, "this is XML, but not TMX; of OPUS's downloads, take the TMX or the Moses one");
     } else if (tmx->segment_depth) {
-        if (tmx->code_depth || !span_is_listed(name, "bpt ept it ph ut "))
+        if (tmx->code_depth || !words_contain("bpt ept it ph ut", name))
             return;
         tmx->code_depth = tmx->depth;
         tmx->code_start = tmx->unit.size;
-        tmx->code_is_break = span_is_listed(span_of(attribute(attributes, "type")), "lb pb cb x-tab ");
-    } else if (span_is_listed(name, "header ")) {
+        tmx->code_is_break = words_contain("lb pb cb x-tab", span_of(attribute(attributes, "type")));
+    } else if (span_equal(name, span_of("header"))) {
         read_header(tmx, attribute(attributes, "srclang"));
-    } else if (span_is_listed(name, "tu ")) {
+    } else if (span_equal(name, span_of("tu"))) {
         buffer_truncate(&tmx->unit, 0);
         tmx->unit_line = (int64_t)expat.XML_GetCurrentLineNumber(tmx->parser);
-    } else if (span_is_listed(name, "tuv ")) {
+    } else if (span_equal(name, span_of("tuv"))) {
         buffer_printf(&tmx->unit, "%c%s%c", 0, attribute(attributes, "lang"), 0);
-    } else if (span_is_listed(name, "seg ") && tmx->unit.size) {
+    } else if (span_equal(name, span_of("seg")) && tmx->unit.size) {
         tmx->segment_depth = tmx->depth;
     }
 }
@@ -140,7 +140,7 @@ static void on_end(void *context, const char *name)
         end_code(tmx);
     else if (tmx->depth == tmx->segment_depth)
         tmx->segment_depth = 0;
-    else if (!tmx->segment_depth && span_is_listed(xml_local_name(span_of(name)), "tu ") && !end_unit(context, tmx))
+    else if (!tmx->segment_depth && span_equal(xml_local_name(span_of(name)), span_of("tu")) && !end_unit(context, tmx))
         stop(tmx);
     tmx->depth--;
 }

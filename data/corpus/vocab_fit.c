@@ -2,7 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/base/progress.h"
-#include "core/base/span.h"
+#include "core/base/words.h"
 #include "data/corpus/formats.h"
 #include "data/corpus/new_pieces.h"
 #include "tokenizers/codec_edit.h"
@@ -203,7 +203,7 @@ static bool may_add(const Codec *codec, Side side, Span token)
     const bool is_tag = codec_rules(codec, side).subwords.kind == TOKENIZER_TAGGED && language_tag_size(token);
     return codec_token_id(codec, side, token) == codec_special_ids(codec, side).unknown && !is_tag &&
            !tokenizer_lacks(codec_tokenizer(codec, side), token) &&
-           !span_is_listed(token, UNK_TOKEN " " PAD_TOKEN " " BOS_TOKEN " " EOS_TOKEN " ");
+           !words_contain(UNK_TOKEN " " PAD_TOKEN " " BOS_TOKEN " " EOS_TOKEN, token);
 }
 
 /* The commonest tokens that the side's tokenizer gives and its vocabulary lacks. */

@@ -1,6 +1,7 @@
 #include "data/dictionary/csv_import.h"
 
 #include "core/base/memory.h"
+#include "core/base/words.h"
 #include "data/dictionary/spelling.h"
 #include "data/text/csv.h"
 #include "data/text/languages.h"
@@ -157,7 +158,7 @@ static bool is_heading(Span cell, const char *headings)
 {
     AUTO(buffer_free) Buffer lower = {0};
     text_append_lower(&lower, cell);
-    return span_is_listed(buffer_span(&lower), headings);
+    return words_contain(headings, buffer_span(&lower));
 }
 
 /* Decides whether a first row without the two expected headings is some other heading row, or an entry. */

@@ -8,6 +8,7 @@
 #include "data/dictionary/dictd.h"
 
 #include "core/base/memory.h"
+#include "core/base/words.h"
 #include "data/dictionary/senses.h"
 #include "data/dictionary/spelling.h"
 #include "tokenizers/text.h"
@@ -43,10 +44,10 @@ static bool take_number(Span *line, uint64_t *number)
 
 static bool is_placeholder(Span word)
 {
-    if (span_is_listed(word, placeholders))
+    if (words_contain(placeholders, word))
         return true;
     while (word.size && span_ends_with(word, "."))
-        if (!span_is_listed(span_cut(&word, "/"), placeholders))
+        if (!words_contain(placeholders, span_cut(&word, "/")))
             return false;
     return !word.size;
 }

@@ -1,6 +1,7 @@
 #include "data/dictionary/senses.h"
 
 #include "core/base/memory.h"
+#include "core/base/words.h"
 #include "data/dictionary/spelling.h"
 #include "tokenizers/text.h"
 
@@ -157,12 +158,12 @@ static void strip_notes(const CellScanner *scanner)
 
 static bool is_label(Span word)
 {
-    return span_ends_with(word, ".") && (word.data[0] == '_' || span_is_listed(word, labels));
+    return span_ends_with(word, ".") && (word.data[0] == '_' || words_contain(labels, word));
 }
 
 static bool is_bullet(Span word)
 {
-    return word.size <= strlen("—") && span_is_listed(word, "- – — • * = : ");
+    return word.size <= strlen("—") && words_contain("- – — • * = :", word);
 }
 
 /* A tilde stands for the headword in an example, which is no translation. */

@@ -1,6 +1,7 @@
 #include "data/dictionary/word_forms.h"
 
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "data/dictionary/spelling.h"
 #include "data/text/languages.h"
 #include "tokenizers/split/characters.h"
@@ -99,11 +100,11 @@ static bool is_english_form(Span word, Span term)
     const Span dropped = span_after(term, shared);
     if (dropped.size)
         return span_equal(dropped, span_of("e"))   ? span_equal(ending, span_of("ing"))
-               : span_equal(dropped, span_of("y")) ? span_is_listed(ending, "ies ied ")
+               : span_equal(dropped, span_of("y")) ? words_contain("ies ied", ending)
                                                    : false;
     if (shared > 0 && ending.size > 2 && ending.data[0] == term.data[shared - 1])
         ending = span_after(ending, 1);
-    return span_is_listed(ending, "s es d ed ing ");
+    return words_contain("s es d ed ing", ending);
 }
 
 /* Snowball leaves most endings on a German verb. */
@@ -114,7 +115,7 @@ static bool is_german_verb_form(Span word, Span term)
     if (shared_size(word, term) < term.size)
         span_drop_prefix(&word, "ge");
     return term.size > LONGEST_ENDING && shared_size(word, term) == term.size &&
-           span_is_listed(span_after(word, term.size), "e st t te ten et ete eten ");
+           words_contain("e st t te ten et ete eten", span_after(word, term.size));
 }
 
 static bool is_in(const WordForms *forms, const char *language)
@@ -179,7 +180,7 @@ bool word_forms_has_wrong_ending(const WordForms *forms, Span text, Span term)
     for (size_t size = 0; size <= LONGEST_ENDING && size < text.size && term.size && is_in(forms, "de"); size++) {
         const size_t end = text.size - size;
         if (end >= term.size && span_equal(text_between(text, end - term.size, end), term))
-            return size > 0 && !span_is_listed(span_after(text, end), "e n s r m t d en es er em et se st te in ns ");
+            return size > 0 && !words_contain("e n s r m t d en es er em et se st te in ns", span_after(text, end));
     }
     return false;
 }

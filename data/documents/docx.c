@@ -1,6 +1,7 @@
 #include "data/documents/docx.h"
 
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "data/documents/archive.h"
 #include "data/documents/paragraph.h"
 #include "data/documents/xml.h"
@@ -75,7 +76,7 @@ static bool is(const Part *part, const XmlNode *node, const char *names)
 {
     const Span local = node ? xml_local_name(node->name) : span_of("");
     return local.size && span_equal((Span){node->name.data, node->name.size - local.size}, part->prefix) &&
-           span_is_listed(local, names);
+           words_contain(names, local);
 }
 
 /* A run's properties are repeated for each piece that it is cut into, so a file can be made to grow without bound. */
@@ -86,7 +87,7 @@ static bool is_too_large(const Part *part, const Buffer *output)
 
 static bool has_value(const XmlNode *properties, const char *name, const char *values)
 {
-    return span_is_listed(xml_value(xml_child(properties, name), "*:val"), values);
+    return words_contain(values, xml_value(xml_child(properties, name), "*:val"));
 }
 
 static bool is_field_mark(const Atom *atom, const char *type)
@@ -184,7 +185,7 @@ static void add_run(Block *block, const XmlNode *run, int outer_fields)
     bool is_lined = false;
     for (const XmlNode *node = properties ? properties->children : NULL; node; node = node->next)
         is_lined |= is(part, node, "u strike dstrike highlight ") &&
-                    !span_is_listed(xml_value(node, "*:val"), "none 0 false off ");
+                    !words_contain("none 0 false off", xml_value(node, "*:val"));
     for (const XmlNode *node = run->children; node; node = node->next) {
         if (node->kind != XML_ELEMENT || is(part, node, "rPr " DROPPED) || (is(part, node, "t ") && !node->children))
             continue;
@@ -355,9 +356,9 @@ static bool is_prose(const XmlNode *node, const XmlAttribute *attribute)
     const bool is_file_name = !memchr(value.data, ' ', value.size) && memchr(value.data, '.', value.size);
     if (is_file_name || memchr(value.data, '\\', value.size))
         return false;
-    return (span_is_listed(element, "docPr cNvPr ") && span_is_listed(name, "descr title ")) ||
-           (span_is_listed(element, "tblCaption tblDescription ") && span_is_listed(name, "val ")) ||
-           (span_is_listed(element, "shape hyperlink ") && span_is_listed(name, "alt tooltip "));
+    return (words_contain("docPr cNvPr", element) && words_contain("descr title", name)) ||
+           (words_contain("tblCaption tblDescription", element) && span_equal(name, span_of("val"))) ||
+           (words_contain("shape hyperlink", element) && words_contain("alt tooltip", name));
 }
 
 static void write_start_tag(Part *part, const XmlNode *node, Buffer *output)
@@ -560,19 +561,19 @@ static bool rewrite_part(Document *document, Span input, Buffer *output, Error *
                  {root->name.data, root->name.size - xml_local_name(root->name).size},
                  "*:val",
                  language_is_right_to_left(language)};
-    if (part.is_right_to_left || (code && span_is_listed(span_of(code), "ja ko zh ")))
+    if (part.is_right_to_left || (code && words_contain("ja ko zh", span_of(code))))
         part.language_attribute = part.is_right_to_left ? "*:bidi" : "*:eastAsia";
     AUTO(buffer_free) Buffer text = {0};
     Splice splice = {part.text, &text};
     if (xml_is(root, "coreProperties")) {
         for (const XmlNode *node = root->children; node; node = node->next) {
             const XmlNode *value = node->children && !node->children->next ? node->children : NULL;
-            if (value && span_is_listed(xml_local_name(node->name), "title subject description "))
+            if (value && words_contain("title subject description", xml_local_name(node->name)))
                 paragraph_replace_text(document, value->text, (Place){0}, xml_escape_attribute, &splice, value->outer);
             else if (value && xml_is(node, "language") && language.size)
                 buffer_append(splice_replace(&splice, value->outer), language);
         }
-    } else if (span_is_listed(xml_namespace(root), NAMESPACES)) {
+    } else if (words_contain(NAMESPACES, xml_namespace(root))) {
         copy_node(&part, root, splice_replace(&splice, root->outer));
     } else {
         return fail(err, "is not a part of a Word document");
@@ -603,8 +604,8 @@ static bool follow_relationships(Archive *archive, const char *source, Document 
         Span rest = xml_value(node, "Type"), type = rest;
         while (rest.size)
             type = span_cut(&rest, "/");
-        const bool is_main = !has_main && span_is_listed(type, "officeDocument ");
-        if (!is_main && !span_is_listed(type, "header footer footnotes endnotes comments styles core-properties "))
+        const bool is_main = !has_main && span_equal(type, span_of("officeDocument"));
+        if (!is_main && !words_contain("header footer footnotes endnotes comments styles core-properties", type))
             continue;
         AUTO_FREE char *target = archive_resolve(source, xml_value(node, "Target"));
         if ((is_main || archive_has(archive, target)) && !archive_rewrite(archive, target, rewrite_part, document, err))

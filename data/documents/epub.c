@@ -1,6 +1,7 @@
 #include "data/documents/epub.h"
 
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "data/documents/archive.h"
 #include "data/documents/html.h"
 #include "data/documents/paragraph.h"
@@ -13,7 +14,7 @@
 
 static bool has_value(const XmlNode *node, const char *attribute, const char *values)
 {
-    return span_is_listed(xml_value(node, attribute), values);
+    return words_contain(values, xml_value(node, attribute));
 }
 
 /* Calibre and most shops write a description as HTML, escaped once more. */

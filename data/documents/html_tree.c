@@ -1,6 +1,7 @@
 #include "data/documents/html_tree.h"
 
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "data/documents/document.h"
 #include "data/documents/library.h"
 
@@ -107,7 +108,7 @@ bool html_is_listed(Span name, const char *list)
     char lower[MAX_NAME];
     for (size_t i = 0; i < MIN(name.size, MAX_NAME); i++)
         lower[i] = (char)tolower((uint8_t)name.data[i]);
-    return name.size <= MAX_NAME && span_is_listed((Span){lower, name.size}, list);
+    return name.size <= MAX_NAME && words_contain(list, (Span){lower, name.size});
 }
 
 /* A start tag or a comment. */

@@ -18,5 +18,5 @@ char *html_choose_encoding(Span bytes, const char *otherwise);
 bool html_load(Error *err);
 /* Appends text without tags, with its character references decoded. */
 void html_decode(Buffer *text, Span source);
-/* Whether `name` is, in any case, in a list that has a space after each of its words. */
+/* Whether `name` is, in any case, in a list of words between spaces. */
 bool html_is_listed(Span name, const char *list);

@@ -2,6 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "data/documents/message.h"
 #include "data/documents/po_catalog.h"
 #include "data/text/languages.h"
@@ -61,7 +62,7 @@ static const char *find_plural_rule(const char *tag)
     const Span names[] = {span_of(tag), {tag, strcspn(tag, "-_@")}};
     for (size_t name = 0; name < COUNT_OF(names); name++)
         for (size_t i = 0; i < COUNT_OF(plural_rules); i++)
-            if (span_is_listed(names[name], plural_rules[i].languages))
+            if (words_contain(plural_rules[i].languages, names[name]))
                 return plural_rules[i].rule;
     return "";
 }

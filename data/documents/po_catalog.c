@@ -114,7 +114,7 @@ static bool parse(PoCatalog *catalog, Error *err)
     AUTO(buffer_free) Buffer text = {0};
     Splice splice = {catalog->file.text, &text};
     const ByteRange charset = find_charset(splice.input);
-    catalog->says_utf8 = span_is_listed(span_range(splice.input, charset), "UTF-8 utf-8 ");
+    catalog->says_utf8 = words_contain("UTF-8 utf-8", span_range(splice.input, charset));
     if (charset.start < charset.end && !catalog->says_utf8)
         buffer_append(splice_replace(&splice, charset), span_of("UTF-8"));
     splice_finish(&splice);

@@ -1,6 +1,7 @@
 #include "data/text/languages.h"
 
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "data/text/language_table.h"
 #include "tokenizers/text.h"
 
@@ -21,7 +22,7 @@ static const Language *find_in(const Language *table, size_t count, const char *
 {
     for (const Language *language = table; name[0] && language < table + count; language++)
         if (strcmp(name, language->code) == 0 || strcasecmp(name, language->name) == 0 ||
-            span_is_listed(span_of(name), language->aliases))
+            words_contain(language->aliases, span_of(name)))
             return language;
     return NULL;
 }
@@ -60,7 +61,7 @@ static bool is_script(const char *text)
     for (size_t i = 0; i < COUNT_OF(usual_scripts); i++)
         if (strcmp(text, usual_scripts[i].script) == 0)
             return true;
-    return span_is_listed(span_of(text), "latn hant ");
+    return words_contain("latn hant", span_of(text));
 }
 
 /* A column such as "en_note" is no language. */
@@ -90,7 +91,7 @@ bool language_is_common(Span name)
 bool language_is_cyrillic(const char *name)
 {
     const char *code = language_code(span_of(name));
-    return code && span_is_listed(span_of(code), "be bg mk ru uk ");
+    return code && words_contain("be bg mk ru uk", span_of(code));
 }
 
 bool language_same(Span a, Span b)
@@ -105,7 +106,7 @@ bool language_same(Span a, Span b)
 static const char *stated_script(const LanguageName *name)
 {
     const bool is_chinese = name->language && strcmp(name->language->code, "zh") == 0;
-    return !name->script[0] && is_chinese && span_is_listed(span_of(name->region), "hk mo tw ") ? "hant" : name->script;
+    return !name->script[0] && is_chinese && words_contain("hk mo tw", span_of(name->region)) ? "hant" : name->script;
 }
 
 /* The same, or else the usual one of a known language. */
@@ -114,7 +115,7 @@ static const char *likely_script(const LanguageName *name)
     if (stated_script(name)[0] || !name->language)
         return stated_script(name);
     for (size_t i = 0; i < COUNT_OF(usual_scripts); i++)
-        if (span_is_listed(span_of(name->language->code), usual_scripts[i].codes))
+        if (words_contain(usual_scripts[i].codes, span_of(name->language->code)))
             return usual_scripts[i].script;
     return "latn";
 }
@@ -122,7 +123,7 @@ static const char *likely_script(const LanguageName *name)
 bool language_is_right_to_left(Span text)
 {
     const LanguageName name = parse_name(text);
-    return span_is_listed(span_of(likely_script(&name)), "arab hebr thaa syrc nkoo adlm ");
+    return words_contain("arab hebr thaa syrc nkoo adlm", span_of(likely_script(&name)));
 }
 
 void language_tag(Span text, char *tag, size_t capacity)

@@ -13,6 +13,7 @@ library_sources += files(
   'projection.c',
   'readability.c',
   'render.c',
+  'rescorer.c',
   'review.c',
   'scheduler.c',
   'sentences.c',

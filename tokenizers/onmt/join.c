@@ -1,6 +1,7 @@
 #include "tokenizers/onmt/join.h"
 
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "tokenizers/text.h"
 
 #include <stdlib.h>
@@ -18,7 +19,7 @@ static bool is_unknown(Span token)
 
 static bool is_case_markup(Span token)
 {
-    return span_starts_with(token, PLACEHOLDER_OPEN) && span_is_listed(token, CASE_MARKUP_TOKENS);
+    return span_starts_with(token, PLACEHOLDER_OPEN) && words_contain(CASE_MARKUP_TOKENS, token);
 }
 
 /* <unk> has lost its spacer, if it had one. It is taken for the start of a word. */

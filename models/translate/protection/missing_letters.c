@@ -1,8 +1,8 @@
 #include "models/translate/protection/missing_letters.h"
 
 #include "core/base/span.h"
-#include "models/translate/packed_ids.h"
 #include "models/translate/protection/alphabet.h"
+#include "models/translate/rescorer.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
@@ -17,11 +17,8 @@ enum { MAX_CANDIDATES = 16, MAX_UNKNOWNS = 8, MAX_SCORED_TOKENS = 256 };
 static const float sure_margin = 2;
 
 struct MissingLetters {
-    Predictor *predictor;
     const Codec *codec;
-    Buffer text;
-    EncodedLine target;
-    PackedIds rows[SIDE_COUNT];
+    Rescorer rescorer;
     EditedText edited;
     HypothesisStore marks;
     bool is_unsure; /* of a letter in the current hypothesis */
@@ -37,7 +34,7 @@ MissingLetters *missing_letters_create(Predictor *predictor, const Codec *codec)
     if (!codec_has_inline_unknown(codec))
         return NULL;
     MissingLetters *letters = mem_alloc(1, sizeof *letters);
-    *letters = (MissingLetters){predictor, codec};
+    *letters = (MissingLetters){codec, {predictor, codec}};
     return letters;
 }
 
@@ -45,22 +42,19 @@ void missing_letters_free(MissingLetters *letters)
 {
     if (!letters)
         return;
-    buffer_free(&letters->text);
-    encoded_line_free(&letters->target);
-    for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        packed_ids_free(&letters->rows[side]);
+    rescorer_free(&letters->rescorer);
     edited_text_free(&letters->edited);
     hypothesis_store_free(&letters->marks);
     free(letters);
 }
 
-/* The text on the two sides of an <unk>. */
-typedef struct Context {
+/* The letters of a word on the two sides of an <unk>. */
+typedef struct WordParts {
     Span before, after;
-} Context;
+} WordParts;
 
 /* The letter that the target vocabulary lacks and the source has between the same letters, or nothing. */
-static Span letter_in_source(const MissingLetters *letters, Span source, Context word)
+static Span letter_in_source(const MissingLetters *letters, Span source, WordParts word)
 {
     for (Character next = character_at(source, 0); next.start < source.size; next = character_at(source, next.end)) {
         const Span letter = text_between(source, next.start, next.end);
@@ -70,14 +64,6 @@ static Span letter_in_source(const MissingLetters *letters, Span source, Context
             return letter;
     }
     return span_of("");
-}
-
-static Span with_letter(MissingLetters *letters, Context context, Span letter)
-{
-    buffer_truncate(&letters->text, 0);
-    buffer_printf(&letters->text, "%.*s%.*s%.*s", SPAN_ARGS(context.before), SPAN_ARGS(letter),
-                  SPAN_ARGS(context.after));
-    return buffer_span(&letters->text);
 }
 
 /* Small letters whose capitals the vocabulary lacks, each with the most bytes of the word that follow it in any piece.
@@ -141,8 +127,7 @@ static Candidates find_candidates(const Vocab *vocab, Span after)
 /* Sets `best` to the small letter with which the model scores the translation highest, allowing for how common it is.
  * An <unk> that stands alone may be a symbol, so there it stays empty if the translation scores higher with no letter.
  */
-static bool choose_letter(MissingLetters *letters, const EncodedLine *source, Context line, Context word, Span *best,
-                          Error *err)
+static bool choose_letter(MissingLetters *letters, const RescoreContext *line, WordParts word, Span *best, Error *err)
 {
     Candidates list = find_candidates(codec_vocab(letters->codec, TARGET), word.after);
     Span *candidates = list.letters;
@@ -153,19 +138,17 @@ static bool choose_letter(MissingLetters *letters, const EncodedLine *source, Co
         *best = candidates[0];
     if (count <= 1)
         return true;
-    letters->rows[SOURCE].count = letters->rows[TARGET].count = 0;
+    rescorer_clear(&letters->rescorer);
     for (int i = 0; i < count; i++) {
-        EncodedLine *target = &letters->target;
-        if (!codec_encode(letters->codec, TARGET, with_letter(letters, line, candidates[i]), target, &(Error){0}) ||
-            target->count == 0 || target->count > MAX_SCORED_TOKENS)
+        EncodedLine *target = &letters->rescorer.target;
+        if (!rescorer_encode(&letters->rescorer, line, candidates[i]) || target->count == 0 ||
+            target->count > MAX_SCORED_TOKENS)
             return true;
-        encoded_line_add_prompt(target, letters->codec, source->target_prompt);
-        packed_ids_add(&letters->rows[SOURCE], source);
-        packed_ids_add(&letters->rows[TARGET], target);
+        encoded_line_add_prompt(target, letters->codec, line->source->target_prompt);
+        rescorer_add(&letters->rescorer, line->source);
     }
     float scores[MAX_CANDIDATES + 1];
-    const Batch batch = {{packed_ids_view(&letters->rows[SOURCE]), packed_ids_view(&letters->rows[TARGET])}};
-    if (!predictor_score(letters->predictor, &batch, scores, err))
+    if (!rescorer_score(&letters->rescorer, scores, err))
         return false;
     int winner = 0;
     for (int i = 0; i < count; i++) {
@@ -187,11 +170,11 @@ bool missing_letters_restore(MissingLetters *letters, const EncodedLine *source,
     edited_text_start(edited, text);
     ByteRange unknown = {0};
     for (int i = 0; i < MAX_UNKNOWNS && find_unk_token(text, unknown.end, &unknown); i++) {
-        const Context line = {{text.data, unknown.start}, span_after(text, unknown.end)};
-        const Context word = {letters_before(text, unknown.start), letters_at(text, unknown.end)};
+        const RescoreContext line = {source, {text.data, unknown.start}, span_after(text, unknown.end)};
+        const WordParts word = {letters_before(text, unknown.start), letters_at(text, unknown.end)};
         Span letter = letter_in_source(letters, encoded_words(source), word), small = span_of("");
         const bool may_be_initial = !word.before.size && !is_capital(character_at(word.after, 0).code);
-        if (!letter.size && may_be_initial && !choose_letter(letters, source, line, word, &small, err))
+        if (!letter.size && may_be_initial && !choose_letter(letters, &line, word, &small, err))
             return false;
         uint8_t capital[4];
         if (small.size)

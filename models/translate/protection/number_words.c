@@ -1,6 +1,7 @@
 #include "models/translate/protection/number_words.h"
 
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "data/text/languages.h"
 
 static const NumberStyle styles[] = {
@@ -72,14 +73,16 @@ int number_word_value(const NumberStyle *style, Span word)
 
 bool means_minus(Span word)
 {
-    return span_is_listed(word, "minus moins menos минус negative negativ négatif negativo below zero null zéro cero "
-                                "нуля минуса мороза minusgrade ");
+    return words_contain("minus moins menos минус negative negativ négatif negativo below zero null zéro cero "
+                         "нуля минуса мороза minusgrade",
+                         word);
 }
 
 bool means_second_half_of_day(Span word)
 {
-    return span_is_listed(word, "afternoon evening night tonight nachmittag nachmittags abend abends nacht nachts "
-                                "soir midi tarde noche вечера вечером ");
+    return words_contain("afternoon evening night tonight nachmittag nachmittags abend abends nacht nachts "
+                         "soir midi tarde noche вечера вечером",
+                         word);
 }
 
 bool begins_with_multiplier(Span text)

@@ -1,6 +1,7 @@
 #include "models/translate/protection/numbers.h"
 
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "tokenizers/plain.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
@@ -225,7 +226,7 @@ static Wording wording_of(Span text, const NumberStyle *style)
         wording.has_minus |= means_minus(lower);
         wording.has_half_day |= means_second_half_of_day(lower);
         wording.has_half_day |= is_digit(visible_before(text, word.data - text.data).code) &&
-                                span_is_listed(lower, is_dotted ? "a p " : "am pm ");
+                                words_contain(is_dotted ? "a p" : "am pm", lower);
     }
     return wording;
 }

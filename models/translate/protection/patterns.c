@@ -1,6 +1,7 @@
 #include "models/translate/protection/patterns.h"
 
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
 
@@ -60,7 +61,7 @@ static size_t bare_domain_start(Span text, size_t dot, size_t limit)
     const size_t end = skip(text, dot + 1, SMALL_LETTERS);
     const Span last = text_between(text, dot + 1, end);
     const bool has_path = last.size == 2 && is_one_of(text, end, "/");
-    if (!(has_path || (last.size && span_is_listed(last, "com org net edu gov info io "))) ||
+    if (!(has_path || (last.size && words_contain("com org net edu gov info io", last))) ||
         is_word_character(character_at(text, end).code))
         return dot;
     size_t start = dot;

@@ -144,7 +144,7 @@ static bool choose_senses(DictionaryApplier *applier, const EncodedLine *source,
     PostEditor *editor = &applier->editor;
     const Span line = editor->pair.target.list.line;
     for (Edit *edit = editor->edits; edit < editor->edits + editor->edit_count; edit++) {
-        const SenseContext context = {source, {line.data, edit->start}, span_after(line, edit->start + edit->size)};
+        const RescoreContext context = {source, {line.data, edit->start}, span_after(line, edit->start + edit->size)};
         Span best = {editor->senses.data + edit->senses_start, edit->senses_size};
         if (!sense_chooser_choose(&applier->chooser, &context, best, &best, err))
             return false;

@@ -84,7 +84,7 @@ void rare_words_free(RareWords *rare)
 static bool is_one_piece(RareWords *rare, Side side, Span word)
 {
     buffer_truncate(&rare->pieces, 0);
-    tokenizer_split(codec_tokenizer(rare->chooser.codec, side), word, &rare->pieces);
+    tokenizer_split(codec_tokenizer(rare->chooser.rescorer.codec, side), word, &rare->pieces);
     return text_count_words(buffer_span(&rare->pieces)) <= 1;
 }
 

@@ -50,7 +50,7 @@ static void add_seen(SenseChooser *chooser, Span text)
 
 void sense_chooser_init(SenseChooser *chooser, Predictor *predictor, const Codec *codec)
 {
-    *chooser = (SenseChooser){predictor, codec, vocab_create(), .lower_case = true};
+    *chooser = (SenseChooser){{predictor, codec}, vocab_create(), .lower_case = true};
     const Span record = codec_training_stats(codec, TARGET).words;
     const Vocab *vocab = codec_vocab(codec, TARGET);
     const bool shared = vocab_equal(vocab, codec_vocab(codec, SOURCE));
@@ -66,9 +66,7 @@ void sense_chooser_free(SenseChooser *chooser)
 {
     vocab_free(chooser->seen);
     buffer_free(&chooser->text);
-    encoded_line_free(&chooser->target);
-    for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        packed_ids_free(&chooser->rows[side]);
+    rescorer_free(&chooser->rescorer);
 }
 
 /* The logarithm of the frequency of the first word in `text`, but for a constant. */
@@ -112,22 +110,20 @@ static int gather(SenseChooser *chooser, Span senses, Candidate *candidates)
 /* The row that holds the target just encoded, which is a new one only if the model can tell it from the others. */
 static int find_row(SenseChooser *chooser, const EncodedLine *source)
 {
-    const PackedIds *targets = &chooser->rows[TARGET];
-    const EncodedLine *target = &chooser->target;
+    const PackedIds *targets = &chooser->rescorer.rows[TARGET];
+    const EncodedLine *target = &chooser->rescorer.target;
     for (int row = 0; row < targets->count; row++)
         if (targets->offsets[row + 1] - targets->offsets[row] == target->count &&
             memcmp(targets->ids + targets->offsets[row], target->ids, target->count * sizeof *target->ids) == 0)
             return row;
-    packed_ids_add(&chooser->rows[SOURCE], source);
-    packed_ids_add(&chooser->rows[TARGET], target);
-    return targets->count - 1;
+    return rescorer_add(&chooser->rescorer, source);
 }
 
 /* The share of each <unk> that is this text's. The rest of the line counts too, but equally for every sense. */
 static float log_share_of_unknown(SenseChooser *chooser)
 {
-    const EncodedLine *target = &chooser->target;
-    const int32_t unknown = codec_special_ids(chooser->codec, TARGET).unknown;
+    const EncodedLine *target = &chooser->rescorer.target;
+    const int32_t unknown = codec_special_ids(chooser->rescorer.codec, TARGET).unknown;
     float share = 0;
     for (int i = target->prefix_count; i < target->count; i++)
         if (target->ids[i] == unknown)
@@ -136,19 +132,15 @@ static float log_share_of_unknown(SenseChooser *chooser)
 }
 
 /* False for a line that the model cannot read, such as a very long one. */
-static bool encode_with(SenseChooser *chooser, const SenseContext *context, Span sense)
+static bool encode_with(Rescorer *rescorer, const RescoreContext *context, Span sense)
 {
-    buffer_truncate(&chooser->text, 0);
-    buffer_append(&chooser->text, context->before);
-    buffer_append(&chooser->text, sense);
-    buffer_append(&chooser->text, context->after);
-    if (!codec_encode(chooser->codec, TARGET, buffer_span(&chooser->text), &chooser->target, &(Error){0}))
+    if (!rescorer_encode(rescorer, context, sense))
         return false;
-    encoded_line_add_prompt(&chooser->target, chooser->codec, context->source->target_prompt);
-    return chooser->target.count > 0 && chooser->target.count <= MAX_SCORED_TOKENS;
+    encoded_line_add_prompt(&rescorer->target, rescorer->codec, context->source->target_prompt);
+    return rescorer->target.count > 0 && rescorer->target.count <= MAX_SCORED_TOKENS;
 }
 
-bool sense_chooser_choose(SenseChooser *chooser, const SenseContext *context, Span senses, Span *best, Error *err)
+bool sense_chooser_choose(SenseChooser *chooser, const RescoreContext *context, Span senses, Span *best, Error *err)
 {
     Candidate candidates[MAX_CANDIDATES];
     const int gathered = gather(chooser, senses, candidates), count = MIN(gathered, MAX_SCORED);
@@ -160,15 +152,14 @@ bool sense_chooser_choose(SenseChooser *chooser, const SenseContext *context, Sp
 
     float scores[MAX_SCORED], log_probs[MAX_SCORED] = {0};
     int row_of[MAX_SCORED];
-    chooser->rows[SOURCE].count = chooser->rows[TARGET].count = 0;
+    rescorer_clear(&chooser->rescorer);
     for (int i = 0; i < count; i++) {
-        if (!encode_with(chooser, context, candidates[i].text))
+        if (!encode_with(&chooser->rescorer, context, candidates[i].text))
             return true;
         row_of[i] = find_row(chooser, context->source);
         scores[i] = candidates[i].prior + log_share_of_unknown(chooser);
     }
-    const Batch batch = {{packed_ids_view(&chooser->rows[SOURCE]), packed_ids_view(&chooser->rows[TARGET])}};
-    if (batch.side[TARGET].count > 1 && !predictor_score(chooser->predictor, &batch, log_probs, err))
+    if (chooser->rescorer.rows[TARGET].count > 1 && !rescorer_score(&chooser->rescorer, log_probs, err))
         return false;
     int winner = 0;
     for (int i = 0; i < count; i++) {

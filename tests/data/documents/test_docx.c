@@ -1,5 +1,6 @@
 #include "core/base/random.h"
 #include "core/base/span.h"
+#include "core/base/words.h"
 #include "data/documents/xml.h"
 #include "tests/data/documents/word_file.h"
 
@@ -168,7 +169,7 @@ static uint64_t read_back(Span listing, Buffer *letters)
     expect(xml_read(&xml, span_after(listing, strlen(WORD_PACKAGE)), &err), "%s: %s", err.message, listing.data);
     uint64_t sum = 0;
     for (const XmlNode *node = xml.root; node; node = xml_walk(node, xml.root)) {
-        if (node->kind == XML_ELEMENT && !span_is_listed(node->name, "w:r w:rPr w:t w:b w:i "))
+        if (node->kind == XML_ELEMENT && !words_contain("w:r w:rPr w:t w:b w:i", node->name))
             sum += span_hash(node->name, span_hash(node->parent ? node->parent->name : node->name, 0));
         for (size_t i = 0; i < node->text.size; i++)
             if (node->text.data[i] != ' ')

@@ -1,5 +1,5 @@
 #include "core/base/random.h"
-#include "core/base/span.h"
+#include "core/base/words.h"
 #include "data/documents/markdown_blocks.h"
 #include "data/documents/splice.h"
 #include "tests/data/documents/stand_ins.h"
@@ -113,9 +113,9 @@ static void hash_block(void *context, const MarkdownBlock *block)
     structure->hash = random_derive(structure->hash, 2 * block->is_heading + block->is_outermost);
     for (const Inline *item = block->inlines; item < block->inlines + block->count; item++) {
         const Span markup = span_range(structure->text, item->range);
-        const InlineRole role = span_is_listed(markup, "<em> </em> ")           ? INLINE_EMPHASIS
-                                : span_is_listed(markup, "<strong> </strong> ") ? INLINE_STRONG
-                                                                                : item->role;
+        const InlineRole role = words_contain("<em> </em>", markup)           ? INLINE_EMPHASIS
+                                : words_contain("<strong> </strong>", markup) ? INLINE_STRONG
+                                                                              : item->role;
         structure->hash += role == INLINE_TEXT ? 0 : random_derive(role, item->kind);
     }
 }
