@@ -9,7 +9,7 @@ import zlib
 from collections import Counter
 from pathlib import Path
 
-from tests.bench.measure import BenchError, ferry, run
+from tests.bench.measure import Argument, BenchError, ferry, run
 from tests.bench.planted_noise import GOOD, KINDS, Pair, plant, tidy
 from tests.bench.setting import Setting, Table, megabytes
 from tests.peers import CACHE, ROOT
@@ -152,7 +152,8 @@ def unspoilt(setting: Setting) -> Table:
 
 def train_and_score(name: str, pairs: list[Pair], options: tuple[str, ...], setting: Setting) -> tuple[str, ...]:
     prefix, steps, valid = setting.scratch / name, 10 if setting.quick else STEPS, setting.data / "multi30k/raw/val"
-    corpus = ("-train_tsv", write_pairs(prefix.with_suffix(".tsv"), pairs), "-tsv_quotes", "text", *options)
+    path = write_pairs(prefix.with_suffix(".tsv"), pairs)
+    corpus: tuple[Argument, ...] = ("-train_tsv", path, "-tsv_quotes", "text", *options)
     made = ferry("preprocess", *corpus, "-subword_size", 4000, "-share_vocab", "-save_data", prefix, "-threads", 1)
     ferry("train", "-data", prefix, "-save_model", prefix, *BRIEFLY, "-train_steps", steps, "-seed", 1, "-threads", 1)
     model, output = f"{prefix}_step_{steps}.pt", prefix.with_suffix(".de")
@@ -164,8 +165,12 @@ def train_and_score(name: str, pairs: list[Pair], options: tuple[str, ...], sett
 def recovery(setting: Setting) -> Table:
     pairs = multi30k(setting.data)
     noisy = [pair for pair, _ in plant(pairs, foreign_sentences(), 0.3)]
-    runs = (("original", pairs, ()), ("noisy", noisy, ()), ("cleaned", noisy, ("-clean",)))
-    return Table(("clean-bleu", "Pairs", "BLEU on val"), [train_and_score(*one, setting) for one in runs])
+    rows = [
+        train_and_score("original", pairs, (), setting),
+        train_and_score("noisy", noisy, (), setting),
+        train_and_score("cleaned", noisy, ("-clean",), setting),
+    ]
+    return Table(("clean-bleu", "Pairs", "BLEU on val"), rows)
 
 
 def speed(setting: Setting) -> Table:
