@@ -19,8 +19,9 @@ THIRD_LANGUAGES = ("fr", "es", "it", "nl", "sv", "pl", "cs", "tr", "uk", "ko", "
 OPUSFILTER = ("opusfilter==3.3.1", "py3langid==0.3.0")  # it calls a function that later releases lack
 PEER_PAIRS = 3000
 # The preset's own schedule is for 10,000 large steps.
-BRIEFLY = ("-preset", "tiny", "-batch_size", "2048", "-warmup_steps", "200", "-learning_rate", "0.7", "-dropout", "0.1")
-STEPS = 600
+BRIEFLY = ("-preset", "tiny", "-batch_size", "2048", "-dropout", "0.1", "-optim", "muon", "-learning_rate", "0.006")
+SCHEDULE = ("-decay_method", "linear", "-warmup_steps", "50")
+STEPS = 450
 
 
 def lines_of(path: Path) -> list[str]:
@@ -155,7 +156,8 @@ def train_and_score(name: str, pairs: list[Pair], options: tuple[str, ...], sett
     path = write_pairs(prefix.with_suffix(".tsv"), pairs)
     corpus: tuple[Argument, ...] = ("-train_tsv", path, "-tsv_quotes", "text", *options)
     made = ferry("preprocess", *corpus, "-subword_size", 4000, "-share_vocab", "-save_data", prefix, "-threads", 1)
-    ferry("train", "-data", prefix, "-save_model", prefix, *BRIEFLY, "-train_steps", steps, "-seed", 1, "-threads", 1)
+    recipe = (*BRIEFLY, *SCHEDULE, "-train_steps", steps)
+    ferry("train", "-data", prefix, "-save_model", prefix, *recipe, "-seed", 1, "-threads", 1)
     model, output = f"{prefix}_step_{steps}.pt", prefix.with_suffix(".de")
     ferry("translate", "-model", model, "-src", f"{valid}.en.gz", "-output", output, "-threads", 1)
     bleu = ferry("score", "-pred", output, "-ref", f"{valid}.de.gz").number(r"BLEU = ([\d.]+)")
