@@ -22,6 +22,7 @@ block='{a: {path_src: data.src, path_tgt: data.tgt}}'
 use() {
     case $1 in
     preprocess) input=data.src base=(-train_src data.src -train_tgt data.tgt -save_data new/data) ;;
+    clean) input=data.src base=(-train_src data.src -train_tgt data.tgt -threads 1 -output new/clean.tsv) ;;
     build_vocab) input=data.src base=(-data "$block" -src_vocab new/src -tgt_vocab new/tgt -overwrite) ;;
     train) input=data.src base=(-data "$block" "${lstm[@]}" -threads 1 -train_steps 1 -save_model new/m -tensorboard
         -tensorboard_log_dir new/board) ;;

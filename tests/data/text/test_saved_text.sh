@@ -110,7 +110,7 @@ as_clean -train_tsv saved.tsv -tsv_columns 3 2 -tsv_header
 refused 1 'saved.tsv: line 4: has no tab' preprocess -train_tsv saved.tsv -save_data bad
 as_clean -train_tsv saved.tsv -on_error skip
 refused 2 'excludes -train_src' preprocess -train_tsv saved.tsv -train_src saved.de -save_data bad
-refused 2 '-train_tgt is required, unless -train_tsv' preprocess -train_src saved.tsv -save_data bad
+refused 2 '-train_tgt is required, unless -train_corpus' preprocess -train_src saved.tsv -save_data bad
 
 # A configuration, a vocabulary and codes.
 printf 'Männer\t5\nMühle\t4\nStraße.\t3\n' >clean.vocab
