@@ -39,7 +39,7 @@ typedef struct TrainConfig {
     double decay_fraction; /* the share of the steps that the final decay takes */
     int64_t report_every, valid_steps, save_checkpoint_steps;
     double save_every; /* seconds; 0 for no saves by the clock */
-    bool final_decay; /* under any schedule, and not only DECAY_LINEAR */
+    bool final_decay;  /* under any schedule, and not only DECAY_LINEAR */
     bool valid_bleu;
     bool recommend_checkpoint; /* the last step is validated too, and the log ends with the checkpoint to use */
     int early_stopping;

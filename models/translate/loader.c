@@ -116,7 +116,8 @@ static bool load_weights(LoadedModel *model, ModelFile **files, const LoaderConf
         networks[i] = model_file_load(files[i], device, precision, err);
         if (!networks[i])
             return false;
-        if (memcmp(&networks[i]->templates[SOURCE], &networks[0]->templates[SOURCE], sizeof(Template)) != 0)
+        const Template own = networks[i]->templates[SOURCE], first = networks[0]->templates[SOURCE];
+        if (own.before != first.before || own.after != first.after || own.first_goes_last != first.first_goes_last)
             return fail(err, "-model mixes imported models with others, which read the source differently");
         model_file_close(files[i]);
         files[i] = NULL;
