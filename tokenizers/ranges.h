@@ -14,6 +14,16 @@ static inline ByteRange range_in(Span text, Span part)
     return (ByteRange){part.data - text.data, part.data + part.size - text.data};
 }
 
+static inline bool range_is_empty(ByteRange range)
+{
+    return range.start == range.end;
+}
+
+static inline bool ranges_equal(ByteRange a, ByteRange b)
+{
+    return a.start == b.start && a.end == b.end;
+}
+
 static inline bool ranges_overlap(ByteRange a, ByteRange b)
 {
     return a.start < b.end && b.start < a.end;

@@ -1,6 +1,7 @@
 #include "data/documents/paragraph.h"
 
 #include "core/base/span.h"
+#include "tokenizers/ranges.h"
 #include "tokenizers/text.h"
 
 /* Tags form a tree, in the order of the source. Tag 0 is the whole paragraph, so as a link 0 means none. */
@@ -78,16 +79,6 @@ void paragraph_add(Paragraph *paragraph, Piece piece)
     }
 }
 
-static bool is_empty(ByteRange range)
-{
-    return range.start == range.end;
-}
-
-static bool ranges_equal(ByteRange a, ByteRange b)
-{
-    return a.start == b.start && a.end == b.end;
-}
-
 static size_t clamp(size_t offset, ByteRange range)
 {
     return MIN(MAX(offset, range.start), range.end);
@@ -163,7 +154,7 @@ static ByteRange refine(const Paragraph *paragraph, const Tag *tag, ByteRange fo
 {
     const Span source = buffer_span(&paragraph->text), target = buffer_span(&paragraph->translation);
     const bool space_before = is_space_at(source, tag->words.start - 1);
-    if (is_empty(tag->words)) {
+    if (range_is_empty(tag->words)) {
         size_t at = found.start;
         if (!space_before && at && is_space_at(target, at - 1))
             at--;
@@ -188,8 +179,8 @@ static int compare_targets(const void *a, const void *b)
     const Tag *x = *(Tag *const *)a, *y = *(Tag *const *)b;
     if (x->target.start != y->target.start)
         return x->target.start < y->target.start ? -1 : 1;
-    if (is_empty(x->target) != is_empty(y->target))
-        return is_empty(x->target) ? -1 : 1;
+    if (range_is_empty(x->target) != range_is_empty(y->target))
+        return range_is_empty(x->target) ? -1 : 1;
     return x < y ? -1 : 1;
 }
 
@@ -212,7 +203,7 @@ static size_t place_children(Paragraph *paragraph, const Tag *parent, const Byte
                 refine(paragraph, tag, (ByteRange){margin + spans[tag->span].start, margin + spans[tag->span].end});
             tag->target = (ByteRange){clamp(found.start, words), clamp(found.end, words)};
         }
-        if (is_empty(tag->source))
+        if (range_is_empty(tag->source))
             tag->target.start = tag->target.end = last_point = MAX(last_point, tag->target.start);
     }
     qsort((void *)children, count, sizeof(Tag *), compare_targets);
@@ -227,7 +218,7 @@ static void emit(Paragraph *paragraph, Piece piece)
 
 static void emit_text(Paragraph *paragraph, ByteRange range)
 {
-    if (!is_empty(range))
+    if (!range_is_empty(range))
         emit(paragraph, (Piece){PIECE_TEXT, span_range(buffer_span(&paragraph->translation), range)});
 }
 

@@ -4,6 +4,7 @@
 #include "models/translate/projection.h"
 
 #include "core/base/memory.h"
+#include "tokenizers/ranges.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/split/words.h"
 #include "tokenizers/text.h"
@@ -59,16 +60,6 @@ typedef struct Projection {
     ByteRange *source_tokens; /* [width] */
     float *cumulative;        /* [target tokens, width + 1]: the probability of the source tokens before each */
 } Projection;
-
-static bool is_empty(ByteRange range)
-{
-    return range.start == range.end;
-}
-
-static bool ranges_match(ByteRange a, ByteRange b)
-{
-    return a.start == b.start && a.end == b.end;
-}
 
 static void align(Projection *p)
 {
@@ -194,11 +185,11 @@ static int count_characters(Span text, ByteRange range)
  * is the source's beginning, as "21" is of "21st", counts from the start throughout. */
 static void anchor(Projection *p, RangePair ranges)
 {
-    if (is_empty(ranges.target) || !is_unanchored(p, ranges.target))
+    if (range_is_empty(ranges.target) || !is_unanchored(p, ranges.target))
         return;
     const int sources = count_characters(p->source, ranges.source),
               targets = count_characters(p->target, ranges.target);
-    Span rest = text_between(p->source, ranges.source.start, ranges.source.end);
+    Span rest = span_range(p->source, ranges.source);
     const size_t size = ranges.target.end - ranges.target.start;
     const bool is_prefix = size <= rest.size && memcmp(rest.data, p->target.data + ranges.target.start, size) == 0;
     const int half = is_prefix ? targets : (MIN(sources, targets) + 1) / 2;
@@ -235,7 +226,7 @@ static bool may_match_by_chance(Span text)
 /* Text that occurs equally often on both sides is taken to be copied, in the same order. */
 static void anchor_copy(Projection *p, ByteRange source, bool is_protected)
 {
-    const Span text = text_between(p->source, source.start, source.end);
+    const Span text = span_range(p->source, source);
     if (!is_protected && may_match_by_chance(text))
         return;
     ByteRange own = {0}, other = {0}, copy = {0};
@@ -251,7 +242,7 @@ static void anchor_copy(Projection *p, ByteRange source, bool is_protected)
 /* Of several candidates, one that is whole words wins, and then the one that aligns best. */
 static void anchor_protected(Projection *p, ByteRange source)
 {
-    const Span text = text_between(p->source, source.start, source.end);
+    const Span text = span_range(p->source, source);
     const Sought sought = seek(p, source);
     ByteRange best = {0};
     double best_gain = -INFINITY;
@@ -281,7 +272,7 @@ static void anchor_cut_word(Projection *p, size_t edge, const Node *root)
     const bool is_initial =
         trim_to_words(p->source, root->words).start == word.start && character_at(p->source, word.start).end == edge;
     const ByteRange found = trim_to_words(p->target, is_initial ? all : best_range(p, word, root, NULL));
-    if (!is_empty(found))
+    if (!range_is_empty(found))
         anchor(p, (RangePair){word, word_around(p->target, found.start)});
 }
 
@@ -293,7 +284,7 @@ static void find_anchors(Projection *p, const Node *nodes, int count)
         const bool is_protected = pass == 0;
         for (const Node *node = nodes + 1; node < nodes + count; node++) {
             const bool *is_anchored = &p->source_bytes[node->words.start].is_anchored;
-            if (node->part->is_protected != is_protected || is_empty(node->words) || *is_anchored)
+            if (node->part->is_protected != is_protected || range_is_empty(node->words) || *is_anchored)
                 continue;
             anchor_copy(p, node->words, is_protected);
             if (is_protected && !*is_anchored)
@@ -320,7 +311,7 @@ static void place(Projection *p, Node *node, ByteRange target)
     node->is_placed = true;
     for (size_t at = target.start; at < target.end; at++)
         p->target_bytes[at].owner = node;
-    for (size_t at = part->source.start; at < part->source.end && !is_empty(target); at++)
+    for (size_t at = part->source.start; at < part->source.end && !range_is_empty(target); at++)
         p->source_bytes[at].owner = node;
 }
 
@@ -329,26 +320,26 @@ static void place_range(Projection *p, Node *node)
 {
     const SpanPart *part = node->part;
     const Node *parent = node->parent;
-    if (ranges_match(part->source, parent->part->source)) {
+    if (ranges_equal(part->source, parent->part->source)) {
         place(p, node, parent->part->target);
         return;
     }
     const bool is_pinned = part->from_start || part->to_end;
-    if (is_empty(node->words) && !is_pinned)
+    if (range_is_empty(node->words) && !is_pinned)
         return;
-    if (ranges_match(node->words, parent->words)) {
+    if (ranges_equal(node->words, parent->words)) {
         place(p, node, trim_spaces(p->target, parent->part->target));
         return;
     }
     ByteRange found = best_range(p, node->words, parent, part);
     const ByteRange own = trim_to_words(p->source, node->words), bare = trim_to_words(p->target, found);
-    if (!is_empty(own) && !is_empty(bare)) { /* punctuation at an end only where the source has some */
+    if (!range_is_empty(own) && !range_is_empty(bare)) { /* punctuation at an end only where the source has some */
         if (own.start == node->words.start && !part->from_start && p->target_bytes[found.start].origin == NOWHERE)
             found.start = bare.start;
         if (own.end == node->words.end && !part->to_end && p->target_bytes[found.end - 1].origin == NOWHERE)
             found.end = bare.end;
     }
-    if (!is_empty(found) || is_pinned)
+    if (!range_is_empty(found) || is_pinned)
         place(p, node, found);
 }
 
@@ -370,12 +361,12 @@ static size_t beside_word(Projection *p, size_t at, const Node *parent)
     if (!touches_right && before.code != ' ' && punctuation_start(p->source, at) > left.end)
         return best_range(p, (ByteRange){before.start, at}, parent, NULL).end;
     ByteRange found = trim_to_words(p->target, within);
-    if (is_empty(left) || (touches_right && !is_empty(right))) {
-        if (!is_empty(left))
+    if (range_is_empty(left) || (touches_right && !range_is_empty(right))) {
+        if (!range_is_empty(left))
             found = best_range(p, word_around(p->source, right.start), parent, NULL);
         return right.start == at ? found.start : MAX(punctuation_start(p->target, found.start), within.start);
     }
-    if (!is_empty(right)) {
+    if (!range_is_empty(right)) {
         const size_t start = word_around(p->source, character_before(p->source, left.end).start).start;
         found = best_range(p, (ByteRange){start, left.end}, parent, NULL);
     }
@@ -384,7 +375,7 @@ static size_t beside_word(Projection *p, size_t at, const Node *parent)
 
 static size_t find_point(Projection *p, size_t at, const Node *parent)
 {
-    if (at <= parent->words.start || is_empty(parent->part->target))
+    if (at <= parent->words.start || range_is_empty(parent->part->target))
         return parent->part->target.start;
     if (at >= parent->words.end)
         return parent->part->target.end;

@@ -44,11 +44,6 @@ static ByteRange core_of(Span text, ByteRange word)
     return core;
 }
 
-static bool is_empty(ByteRange range)
-{
-    return range.start == range.end;
-}
-
 static void list_words(Placer *placer, const Hypothesis *hypothesis)
 {
     int link = 0;
@@ -79,7 +74,7 @@ static int source_word_of(const Placing *placing, const Requirement *requirement
     const size_t start = requirement->shown.start;
     const int word = ranges_find(source->word_ranges, source->word_count, start);
     const bool is_before = word == source->word_count || source->word_ranges[word].start > start;
-    return is_before && is_empty(requirement->shown) ? word - 1 : word;
+    return is_before && range_is_empty(requirement->shown) ? word - 1 : word;
 }
 
 static int source_word_at(const Placer *placer, size_t offset)
@@ -99,7 +94,7 @@ static ByteRange take_fragments(const Placing *placing, Stray *first)
     ByteRange range = first->range;
     for (Stray *next = first + 1; next < verifier->strays + verifier->stray_count; next++) {
         const ByteRange gap = {range.end, next->range.start};
-        if (is_empty(next->range) || gap.end < gap.start || gap.end - gap.start > strlen(", ") ||
+        if (range_is_empty(next->range) || gap.end < gap.start || gap.end - gap.start > strlen(", ") ||
             !verifier_is_free(verifier, gap) || has_letters(span_range(placing->text, gap)) ||
             source_word_at(placing->placer, gap.end) != word)
             break;
@@ -117,7 +112,7 @@ static bool replace_stray(Placing *placing, int index, bool must_be_linked)
     const int word = source_word_of(placing, requirement);
     Verifier *verifier = placing->verifier;
     for (Stray *stray = verifier->strays; stray < verifier->strays + verifier->stray_count; stray++) {
-        if (is_empty(stray->range) || (stray->is_number && stray->range.start < placing->draft->forced_size) ||
+        if (range_is_empty(stray->range) || (stray->is_number && stray->range.start < placing->draft->forced_size) ||
             (must_be_linked ? source_word_at(placing->placer, stray->range.start) != word
                             : stray->is_number !=
                                   (requirement->kind == REQUIRED_NUMBER && requirement->treatment != TREAT_MASKED)))
@@ -293,7 +288,7 @@ static Gap choose_gap(const Placing *placing, const Requirement *requirement)
     const int own = source_word_of(placing, requirement);
     const TargetWord *anchor = after == MARGIN_WORDS ? translation_of(placing, own) : NULL;
     if (!anchor)
-        return (Gap){after == MARGIN_BLANK || is_empty(all) ? text.size : all.end};
+        return (Gap){after == MARGIN_BLANK || range_is_empty(all) ? text.size : all.end};
     const bool leads = requirement->treatment == TREAT_HIDDEN ? opens_word(placing, requirement) : anchor->source > own;
     return (Gap){leads ? anchor->core.start : anchor->core.end, leads};
 }
@@ -349,7 +344,7 @@ static void remove_strays(Placing *placing, bool has_words)
     for (const Stray *stray = verifier->strays; stray < verifier->strays + verifier->stray_count; stray++) {
         const bool is_invented =
             knows_source && !has_words && !span_equal(span_range(placing->text, stray->range), span_of("1"));
-        if (is_empty(stray->range) ||
+        if (range_is_empty(stray->range) ||
             (stray->is_number && (stray->range.start < placing->draft->forced_size ||
                                   !(is_invented || (!has_words && is_linked_to_requirement(placing, stray->range))))))
             continue;
@@ -403,7 +398,7 @@ void placer_place(Placer *placer, const Draft *draft, Verifier *verifier)
     const bool has_words =
         verifier->stray_count > 0 && has_number_words(attempt->input.text, attempt->input.styles[SOURCE]);
     for (int i = 0; i < list->count; i++) {
-        if (!verifier->is_missing[i] && !is_empty(verifier->found[i]))
+        if (!verifier->is_missing[i] && !range_is_empty(verifier->found[i]))
             add(&placing, (Placement){verifier->found[i], i, .is_written = is_written_well(&placing, i)});
         else if (verifier->is_missing[i] && list->items[i].treatment != TREAT_HIDDEN)
             verifier->is_missing[i] = !replace_stray(&placing, i, true);
