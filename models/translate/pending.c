@@ -31,19 +31,14 @@ static bool check_length(const PendingSegment *pending, Side side, const char *c
            fail(err, "the %s has %d tokens, and a model reads at most %d; %s", side_name(side), count, limit, cure);
 }
 
-static bool splits_character(Span text, size_t offset)
-{
-    return offset < text.size && text_is_continuation(text.data[offset]);
-}
-
 static bool read_protected_spans(PendingSegment *pending, const Segment *segment, Error *err)
 {
     const Span text = buffer_span(&pending->text);
     pending->split.spans.count = 0;
     for (int i = 0; i < segment->protected_count && !segment->verbatim; i++) {
         const ByteRange span = segment->protected_spans[i];
-        if (span.start > span.end || span.end > text.size || splits_character(text, span.start) ||
-            splits_character(text, span.end) || (i > 0 && span.start < segment->protected_spans[i - 1].end))
+        if (span.start > span.end || span.end > text.size || span_cuts_character(text, span) ||
+            (i > 0 && span.start < segment->protected_spans[i - 1].end))
             return fail(err, "protected span %d, from byte %zu to %zu, is out of order or not within the text", i,
                         span.start, span.end);
         if (span.start < span.end)

@@ -9,9 +9,14 @@
 
 #include <stdlib.h>
 
-static bool splits_character(Span text, size_t at)
+static bool is_inside_character(Span text, size_t at)
 {
     return at < text.size && text_is_continuation(text.data[at]);
+}
+
+bool span_cuts_character(Span text, ByteRange span)
+{
+    return is_inside_character(text, span.start) || is_inside_character(text, span.end);
 }
 
 bool spans_check(const ByteRange *spans, int count, Span text, Error *err)
@@ -21,7 +26,7 @@ bool spans_check(const ByteRange *spans, int count, Span text, Error *err)
         const ByteRange span = spans[i];
         if (span.start > span.end || span.end > text.size)
             return fail(err, "span %d, from byte %zu to %zu, is not within the text", i, span.start, span.end);
-        if (is_utf8 && (splits_character(text, span.start) || splits_character(text, span.end)))
+        if (is_utf8 && span_cuts_character(text, span))
             return fail(err, "span %d, from byte %zu to %zu, cuts a character in two", i, span.start, span.end);
     }
     return true;
@@ -50,10 +55,7 @@ static size_t offset_in_gap(const Gap *gap, Span target, size_t offset, bool ope
         return to.end;
     if (offset == from.start || gap->target_end + offset < gap->source_end + to.start)
         return to.start;
-    size_t at = MIN(gap->target_end + offset - gap->source_end, to.end);
-    while (splits_character(target, at))
-        at--;
-    return at;
+    return text_shorten(target, MIN(gap->target_end + offset - gap->source_end, to.end)).size;
 }
 
 /* The first sentence that ends after the offset, or their count. */

@@ -30,6 +30,8 @@ typedef struct SegmentPair {
     int mark_count;
 } SegmentPair;
 
+/* Whether either end lies inside a character. */
+bool span_cuts_character(Span text, ByteRange span);
 /* Fails unless each span lies within the text, and between its characters if that is UTF-8. */
 bool spans_check(const ByteRange *spans, int count, Span text, Error *err);
 /* Replaces each span by its range of the target. Call it only between the predictor's steps. Without sentences it needs

@@ -269,9 +269,7 @@ void user_patterns_free(UserPatterns *patterns)
 
 static size_t character_start(Span text, size_t at)
 {
-    while (at > 0 && at < text.size && text_is_continuation(text.data[at]))
-        at--;
-    return at;
+    return text_shorten(text, at).size;
 }
 
 /* regexec can take quadratic time, so it sees a window, with one character before it for \b. A match counts if it
