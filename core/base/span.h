@@ -37,6 +37,15 @@ static inline bool span_drop_suffix(Span *text, const char *suffix)
     return true;
 }
 
+/* The number of bytes with which both begin. */
+static inline size_t span_common_prefix(Span a, Span b)
+{
+    size_t size = 0;
+    while (size < a.size && size < b.size && a.data[size] == b.data[size])
+        size++;
+    return size;
+}
+
 /* Without ASCII white space at its ends. */
 Span span_trimmed(Span text);
 /* Returns what precedes `separator`, and advances `rest` past both. Without a separator, returns all of `rest`. */

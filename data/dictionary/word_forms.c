@@ -84,18 +84,10 @@ uint64_t word_forms_key(WordForms *forms, Span unit)
     return stem_key(forms, fold(forms, 0, unit));
 }
 
-static size_t shared_size(Span a, Span b)
-{
-    size_t size = 0;
-    while (size < MIN(a.size, b.size) && a.data[size] == b.data[size])
-        size++;
-    return size;
-}
-
 /* Snowball's English stems also join words that are merely related, such as "universe" and "university". */
 static bool is_english_form(Span word, Span term)
 {
-    const size_t shared = shared_size(word, term);
+    const size_t shared = span_common_prefix(word, term);
     Span ending = span_after(word, shared);
     const Span dropped = span_after(term, shared);
     if (dropped.size)
@@ -112,9 +104,9 @@ static bool is_german_verb_form(Span word, Span term)
 {
     if (!span_drop_suffix(&term, "en") && !span_drop_suffix(&term, "n"))
         return false;
-    if (shared_size(word, term) < term.size)
+    if (span_common_prefix(word, term) < term.size)
         span_drop_prefix(&word, "ge");
-    return term.size > LONGEST_ENDING && shared_size(word, term) == term.size &&
+    return term.size > LONGEST_ENDING && span_common_prefix(word, term) == term.size &&
            words_contain("e st t te ten et ete eten", span_after(word, term.size));
 }
 

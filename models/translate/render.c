@@ -1,5 +1,6 @@
 #include "models/translate/render.h"
 
+#include "core/base/span.h"
 #include "models/translate/segment.h"
 #include "tokenizers/text.h"
 
@@ -63,10 +64,7 @@ static size_t size_of_prefix(Renderer *renderer, const BeamResult *result, int c
     buffer_truncate(prefix, 0);
     if (count > 0)
         codec_decode(renderer->codec, result->ids, MIN(count, result->length), prefix);
-    size_t size = 0;
-    while (size < MIN(prefix->size, text.size) && prefix->data[size] == text.data[size])
-        size++;
-    return text_shorten(text, size).size;
+    return text_shorten(text, span_common_prefix(buffer_span(prefix), text)).size;
 }
 
 /* `result` is NULL if the text has words that the model did not write. */

@@ -105,10 +105,7 @@ static Candidates find_candidates(const Vocab *vocab, Span after)
         piece.size = text_valid_prefix(piece);
         for (bool is_first = true; piece.size; is_first = false) {
             const Span letter = text_next_character_bytes(&piece);
-            size_t match = 0;
-            while (match < MIN(piece.size, after.size) && piece.data[match] == after.data[match])
-                match++;
-            match = text_shorten(after, match).size;
+            const size_t match = text_shorten(after, span_common_prefix(piece, after)).size;
             if (letter.size > 1 && (after.size ? match > 0 : is_first && !piece.size && !list.count))
                 add_candidate(&list, vocab, letter, match);
         }
