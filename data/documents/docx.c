@@ -3,26 +3,12 @@
 #include "core/base/span.h"
 #include "core/base/words.h"
 #include "data/documents/archive.h"
-#include "data/documents/paragraph.h"
-#include "data/documents/xml.h"
+#include "data/documents/docx_atoms.h"
 #include "data/text/languages.h"
-#include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
-
-#include <strings.h>
 
 #define NAMESPACES                                                                                                     \
     "http://schemas.openxmlformats.org/wordprocessingml/2006/main http://purl.oclc.org/ooxml/wordprocessingml/main "
-/* Elements of a paragraph that hold runs. */
-#define CONTAINERS "hyperlink ins moveTo smartTag customXml sdt fldSimple dir bdo "
-/* What Word works out again, and what would hide a word from the model. */
-#define DROPPED "proofErr lastRenderedPageBreak softHyphen "
-/* Properties of a run that make no difference to the eye. */
-#define INVISIBLE "lang noProof webHidden "
-/* Those of pandoc, LibreOffice and Word. */
-#define CODE_STYLES                                                                                                    \
-    "VerbatimChar SourceCode PreformattedText SourceText Teletype HTMLCode HTMLPreformatted HTMLKeyboard "             \
-    "HTMLTypewriter MacroText "
 /* Styles that are known not to number their paragraphs. */
 #define BODY_STYLES "Normal NormalWeb BodyText FirstParagraph Standard TextBody "
 /* The schema fixes the order of properties. These come after w:rtl or w:lang in a run's, and w:bidi in a paragraph's.
@@ -33,7 +19,7 @@
     "adjustRightInd snapToGrid spacing ind contextualSpacing mirrorIndents suppressOverlap jc textDirection "          \
     "textAlignment textboxTightWrap outlineLvl divId cnfStyle rPr sectPr pPrChange "
 
-enum { MAX_INSTRUCTION = 32, MAX_GROWTH = 32, GROWTH_ALLOWANCE = 1 << 20 };
+enum { MAX_GROWTH = 32, GROWTH_ALLOWANCE = 1 << 20 };
 
 typedef struct Part {
     Document *document;
@@ -44,40 +30,15 @@ typedef struct Part {
     int64_t paragraph_count;
 } Part;
 
-/* A paragraph is flattened to a list of these: one for each child of a run, and for each tag of a container. */
-typedef struct Atom {
-    PieceKind kind;
-    bool is_boundary;                       /* a sentence does not go on across it, as with a tab */
-    const XmlNode *node, *run, *properties; /* the last are the run's */
-    bool is_start_tag, is_end_tag;          /* of a container */
-    Span text;
-    size_t end;     /* the atoms before this one's `end` make one piece with it, as those of a field do */
-    size_t partner; /* of a PIECE_OPEN */
-    bool is_lined;  /* its style shows on spaces too, as underlining does */
-    int32_t style;  /* of text: the same for all runs that look alike */
-} Atom;
-
 typedef struct Block {
     Part *part;
     Place place;
-    Atom *atoms;
-    size_t count, capacity;
-    size_t fields[DOCUMENT_MAX_DEPTH][2]; /* that have begun: the first atom, and the first of the result */
-    int field_count;
-    Vocab *styles;
+    Atoms atoms;
     size_t *lengths; /* for each style; zero between uses */
     Paragraph paragraph;
 } Block;
 
 static void copy_node(Part *part, const XmlNode *node, Buffer *output);
-
-/* Whether it is one of Word's elements in the list. Formulas and drawings use the same local names. */
-static bool is(const Part *part, const XmlNode *node, const char *names)
-{
-    const Span local = node ? xml_local_name(node->name) : span_of("");
-    return local.size && span_equal((Span){node->name.data, node->name.size - local.size}, part->prefix) &&
-           words_contain(names, local);
-}
 
 /* A run's properties are repeated for each piece that it is cut into, so a file can be made to grow without bound. */
 static bool is_too_large(const Part *part, const Buffer *output)
@@ -85,171 +46,9 @@ static bool is_too_large(const Part *part, const Buffer *output)
     return output->size > MIN(MAX_GROWTH * part->text.size + GROWTH_ALLOWANCE, DOCUMENT_MAX_UNPACKED);
 }
 
-static bool has_value(const XmlNode *properties, const char *name, const char *values)
-{
-    return words_contain(values, xml_value(xml_child(properties, name), "*:val"));
-}
-
-static bool is_field_mark(const Atom *atom, const char *type)
-{
-    return xml_is(atom->node, "fldChar") && span_equal(xml_value(atom->node, "*:fldCharType"), span_of(type));
-}
-
-static const XmlNode *content_of(const XmlNode *container)
-{
-    const XmlNode *content = xml_child(container, "sdtContent");
-    return content ? content : container;
-}
-
-/* A container's own properties go with its start tag. */
-static const XmlNode *first_content(const Part *part, const XmlNode *container)
-{
-    const XmlNode *first = content_of(container)->children;
-    while (first && (first->kind != XML_ELEMENT || is(part, first, "pPr smartTagPr customXmlPr fldData ")))
-        first = first->next;
-    return first;
-}
-
-static size_t add_atom(Block *block, Atom atom)
-{
-    RESERVE(block->atoms, block->capacity, block->count + 1);
-    atom.end = block->count + 1;
-    block->atoms[block->count] = atom;
-    return block->count++;
-}
-
-static int32_t find_style(Block *block, const XmlNode *properties)
-{
-    AUTO(buffer_free) Buffer key = {0};
-    buffer_append_byte(&key, '>');
-    for (const XmlNode *node = properties ? properties->children : NULL; node; node = node->next) {
-        const bool is_hint = xml_is(node, "rFonts") && node->attribute_count == 1 && xml_attribute(node, "*:hint");
-        if (node->kind == XML_ELEMENT && !is_hint && !is(block->part, node, INVISIBLE))
-            buffer_append(&key, span_range(block->part->text, node->outer));
-    }
-    const int32_t style = vocab_find(block->styles, buffer_span(&key));
-    return style == NO_ID ? vocab_add(block->styles, buffer_span(&key)) : style;
-}
-
-/* Whether the field that begins with this atom has this keyword. Word may cut an instruction into runs too. */
-static bool is_field(const Block *block, size_t first, const char *keyword)
-{
-    AUTO(buffer_free) Buffer text = {0};
-    buffer_append(&text, xml_value(block->atoms[first].node, "*:instr"));
-    for (size_t i = first + 1; i < block->count && text.size < MAX_INSTRUCTION; i++) {
-        const XmlNode *node = block->atoms[i].node;
-        if (!xml_is(node, "instrText"))
-            break;
-        buffer_append(&text, node->children ? node->children->text : span_of(""));
-    }
-    return strncasecmp(text.data + strspn(text.data, " "), keyword, strlen(keyword)) == 0;
-}
-
-/* A link's text is translated. Word writes the text of any other field again, so that is only copied. The marks of a
- * field that goes on outside their container stay boundaries. */
-static void match_field(Block *block, size_t index, int outer_fields)
-{
-    Atom *atoms = block->atoms;
-    if (is_field_mark(&atoms[index], "begin") && block->field_count < DOCUMENT_MAX_DEPTH) {
-        block->fields[block->field_count][0] = index;
-        block->fields[block->field_count++][1] = 0;
-    } else if (is_field_mark(&atoms[index], "separate") && block->field_count > outer_fields) {
-        block->fields[block->field_count - 1][1] = index + 1;
-    } else if (is_field_mark(&atoms[index], "end") && block->field_count > outer_fields) {
-        const size_t first = block->fields[--block->field_count][0], result = block->fields[block->field_count][1];
-        const bool is_link = result && is_field(block, first, "HYPERLINK ");
-        atoms[first].kind = is_link ? PIECE_OPEN : PIECE_LITERAL;
-        atoms[first].end = is_link ? result : index + 1;
-        atoms[first].partner = index;
-        atoms[index].kind = PIECE_CLOSE;
-        atoms[first].is_boundary = atoms[index].is_boundary = false;
-    }
-}
-
-/* Hidden text and the number of a note that was typed by hand are no part of the sentence. */
-static PieceKind kind_of_text(const XmlNode *properties, Span text)
-{
-    const bool is_hidden = xml_child(properties, "vanish") && !has_value(properties, "vanish", "0 false off ");
-    const bool is_mark = has_value(properties, "vertAlign", "superscript ") && !letters_at(text, 0).size;
-    const bool is_number = has_value(properties, "vertAlign", "superscript ") && is_digit(character_at(text, 0).code);
-    if (is_hidden || (text_strip(text).size == text.size && (is_mark || is_number)))
-        return PIECE_POINT;
-    return has_value(properties, "rStyle", CODE_STYLES) ? PIECE_LITERAL : PIECE_TEXT;
-}
-
-static void add_run(Block *block, const XmlNode *run, int outer_fields)
-{
-    const Part *part = block->part;
-    const XmlNode *properties = xml_child(run, "rPr");
-    const int32_t style = find_style(block, properties);
-    bool is_lined = false;
-    for (const XmlNode *node = properties ? properties->children : NULL; node; node = node->next)
-        is_lined |= is(part, node, "u strike dstrike highlight ") &&
-                    !words_contain("none 0 false off", xml_value(node, "*:val"));
-    for (const XmlNode *node = run->children; node; node = node->next) {
-        if (node->kind != XML_ELEMENT || is(part, node, "rPr " DROPPED) || (is(part, node, "t ") && !node->children))
-            continue;
-        Atom atom = {PIECE_POINT,   is(part, node, "tab ptab br cr fldChar instrText "),
-                     node,          run,
-                     properties,    .is_lined = is_lined,
-                     .style = style};
-        if (is(part, node, "t ") && !node->children->next && node->children->kind == XML_TEXT)
-            atom.text = node->children->text;
-        else if (is(part, node, "noBreakHyphen "))
-            atom.text = span_of("-");
-        if (atom.text.size)
-            atom.kind = kind_of_text(properties, atom.text);
-        match_field(block, add_atom(block, atom), outer_fields);
-    }
-}
-
-static void add_children(Block *block, const XmlNode *parent)
-{
-    const Part *part = block->part;
-    const int outer_fields = block->field_count;
-    for (const XmlNode *node = first_content(part, parent); node; node = node->next) {
-        if (is(part, node, "r ")) {
-            add_run(block, node, outer_fields);
-        } else if (is(part, node, CONTAINERS) && first_content(part, node)) {
-            const size_t first = add_atom(block, (Atom){PIECE_OPEN, .node = node, .is_start_tag = true});
-            add_children(block, node);
-            const size_t last = add_atom(block, (Atom){PIECE_CLOSE, .node = node, .is_end_tag = true});
-            block->atoms[first].partner = last;
-            if (is(part, node, "fldSimple ") && !is_field(block, first, "HYPERLINK ")) {
-                block->atoms[first].kind = PIECE_LITERAL;
-                block->atoms[first].end = last + 1;
-            }
-        } else if (xml_is(node, "oMath")) {
-            add_atom(block, (Atom){PIECE_LITERAL, .node = node, .text = span_of("x")});
-        } else if (node->kind == XML_ELEMENT && !is(part, node, DROPPED)) {
-            add_atom(block, (Atom){PIECE_POINT, xml_is(node, "oMathPara"), node});
-        }
-    }
-    block->field_count = outer_fields;
-}
-
-/* A line break is a boundary, as in an address, unless the sentence goes on after it in lower case. The tags of a
- * container that holds a boundary become boundaries too. */
-static void mark_boundaries(Block *block)
-{
-    AUTO_FREE size_t *open = mem_alloc(block->count + 1, sizeof *open);
-    Atom *atoms = block->atoms;
-    for (size_t i = 0, depth = 0; i < block->count; i = atoms[i].end) {
-        if (xml_is(atoms[i].node, "br") && !atoms[i].node->attribute_count && i + 1 < block->count)
-            atoms[i].is_boundary = !atoms[i + 1].text.size || !is_lowercase(visible_at(atoms[i + 1].text, 0).code);
-        if (atoms[i].is_boundary)
-            for (; depth; depth--)
-                atoms[open[depth - 1]].is_boundary = atoms[atoms[open[depth - 1]].partner].is_boundary = true;
-        else if (atoms[i].kind == PIECE_OPEN)
-            open[depth++] = i;
-        else if (atoms[i].kind == PIECE_CLOSE && depth)
-            depth--;
-    }
-}
-
 static size_t next_sibling(const Block *block, size_t index)
 {
-    const Atom *atom = &block->atoms[index];
+    const Atom *atom = &block->atoms.items[index];
     return atom->kind == PIECE_OPEN ? atom->partner + 1 : atom->end;
 }
 
@@ -257,7 +56,7 @@ static size_t next_sibling(const Block *block, size_t index)
  * spaces between stretches get this style, so a lined one comes last. */
 static size_t find_usual(Block *block, size_t first, size_t end)
 {
-    const Atom *atoms = block->atoms;
+    const Atom *atoms = block->atoms.items;
     size_t usual = first, longest = 0;
     for (size_t i = first; i < end; i = next_sibling(block, i))
         if (atoms[i].kind == PIECE_TEXT &&
@@ -273,11 +72,11 @@ static size_t find_usual(Block *block, size_t first, size_t end)
 
 static void add_leaf(Block *block, size_t index)
 {
-    const Atom *atom = &block->atoms[index];
+    const Atom *atom = &block->atoms.items[index];
     AUTO(buffer_free) Buffer text = {0};
     for (size_t i = index; i < atom->end && text.size < MAX_LITERAL && atom->kind == PIECE_LITERAL; i++)
-        if (block->atoms[i].text.size)
-            buffer_append(&text, text_shorten(block->atoms[i].text, MAX_LITERAL));
+        if (block->atoms.items[i].text.size)
+            buffer_append(&text, text_shorten(block->atoms.items[i].text, MAX_LITERAL));
     if (xml_is(atom->node, "br") && !span_ends_with(buffer_span(&block->paragraph.text), " "))
         paragraph_add(&block->paragraph, (Piece){PIECE_TEXT, span_of(" ")});
     paragraph_add(&block->paragraph, (Piece){atom->kind, atom->kind == PIECE_TEXT ? atom->text : buffer_span(&text),
@@ -289,7 +88,7 @@ static void add_leaf(Block *block, size_t index)
  */
 static void add_pieces(Block *block, size_t first, size_t end)
 {
-    const Atom *atoms = block->atoms;
+    const Atom *atoms = block->atoms.items;
     const size_t usual = find_usual(block, first, end);
     for (size_t i = first; i < end;) {
         const Atom *atom = &atoms[i];
@@ -315,8 +114,8 @@ static void add_pieces(Block *block, size_t first, size_t end)
 static const XmlNode *copy_properties(const Part *part, const XmlNode *node, const char *followers, const char *omitted,
                                       Buffer *output)
 {
-    for (; node && !is(part, node, followers); node = node->next)
-        if (node->kind == XML_ELEMENT && !is(part, node, omitted))
+    for (; node && !docx_is(part->prefix, node, followers); node = node->next)
+        if (node->kind == XML_ELEMENT && !docx_is(part->prefix, node, omitted))
             buffer_append(output, span_range(part->text, node->outer));
     return node;
 }
@@ -364,7 +163,8 @@ static bool is_prose(const XmlNode *node, const XmlAttribute *attribute)
 static void write_start_tag(Part *part, const XmlNode *node, Buffer *output)
 {
     const Document *document = part->document;
-    const bool sets_language = is(part, node, "lang ") && document->language[0] && !document->options.bilingual;
+    const bool sets_language =
+        docx_is(part->prefix, node, "lang ") && document->language[0] && !document->options.bilingual;
     Splice splice = {part->text, output, node->outer.start};
     for (const XmlAttribute *attribute = node->attributes; attribute < node->attributes + node->attribute_count;
          attribute++) {
@@ -400,29 +200,29 @@ static void write_text(const Part *part, const Atom *like, Span text, Buffer *ou
 /* With -bilingual, the source has the pictures, notes, bookmarks and all else that has an id or must occur once. */
 static bool is_repeated(const Part *part, const Atom *atom, bool with_fields)
 {
-    const bool is_of_field = is(part, atom->node, "fldChar instrText fldSimple ");
-    return is_of_field
-               ? with_fields
-               : is(part, atom->node, "t noBreakHyphen tab ptab cr sym hyperlink ") || xml_is(atom->node, "oMath") ||
-                     (is(part, atom->node, "br ") && !atom->node->attribute_count);
+    const bool is_of_field = docx_is(part->prefix, atom->node, "fldChar instrText fldSimple ");
+    return is_of_field ? with_fields
+                       : docx_is(part->prefix, atom->node, "t noBreakHyphen tab ptab cr sym hyperlink ") ||
+                             xml_is(atom->node, "oMath") ||
+                             (docx_is(part->prefix, atom->node, "br ") && !atom->node->attribute_count);
 }
 
 /* Writes an atom as it was, with those that make one piece with it. */
 static void write_markup(Block *block, size_t index, Buffer *output)
 {
     Part *part = block->part;
-    const Atom *first = &block->atoms[index];
+    const Atom *first = &block->atoms.items[index];
     /* A second SEQ field would count each figure twice. */
-    const bool with_fields = first->kind != PIECE_POINT && !is_field(block, index, "SEQ ");
-    for (const Atom *atom = first; atom < block->atoms + first->end && !is_too_large(part, output); atom++) {
+    const bool with_fields = first->kind != PIECE_POINT && !docx_is_field(&block->atoms, index, "SEQ ");
+    for (const Atom *atom = first; atom < block->atoms.items + first->end && !is_too_large(part, output); atom++) {
         const XmlNode *node = atom->node, *properties = atom->properties;
         if (part->document->options.bilingual && !is_repeated(part, atom, with_fields))
             continue;
         if (atom->is_start_tag) {
             write_start_tag(part, node, output);
-            copy_range(part, node->inner.start, first_content(part, node)->outer.start, output);
+            copy_range(part, node->inner.start, docx_first_content(part->prefix, node)->outer.start, output);
         } else if (atom->is_end_tag) {
-            copy_range(part, content_of(node)->inner.end, node->outer.end, output);
+            copy_range(part, docx_content_of(node)->inner.end, node->outer.end, output);
         } else if (atom->run) {
             copy_range(part, atom->run->outer.start, atom->run->inner.start, output);
             if (properties)
@@ -438,13 +238,13 @@ static void write_markup(Block *block, size_t index, Buffer *output)
 /* NULL if all the text is in containers. */
 static const Atom *usual_text(Block *block, size_t first, size_t end)
 {
-    const Atom *usual = &block->atoms[find_usual(block, first, end)];
+    const Atom *usual = &block->atoms.items[find_usual(block, first, end)];
     return usual->kind == PIECE_TEXT ? usual : NULL;
 }
 
 static void write_pieces(Block *block, size_t first, size_t end, Buffer *output)
 {
-    const Atom *atoms = block->atoms;
+    const Atom *atoms = block->atoms.items;
     const Atom *styles[DOCUMENT_MAX_DEPTH + 1] = {usual_text(block, first, end)}; /* for text at each depth */
     int depth = 0;
     for (const Piece *piece = block->paragraph.pieces; piece < block->paragraph.pieces + block->paragraph.count;
@@ -464,11 +264,11 @@ static void write_pieces(Block *block, size_t first, size_t end, Buffer *output)
 static bool translate_atoms(Block *block, Buffer *output)
 {
     bool changed = false;
-    for (size_t first = 0, end; first < block->count && (output || !changed); first = end) {
-        for (end = first; end < block->count && !block->atoms[end].is_boundary;)
-            end = block->atoms[end].end;
+    for (size_t first = 0, end; first < block->atoms.count && (output || !changed); first = end) {
+        for (end = first; end < block->atoms.count && !block->atoms.items[end].is_boundary;)
+            end = block->atoms.items[end].end;
         if (end == first) {
-            end = block->atoms[first].end;
+            end = block->atoms.items[first].end;
             if (output)
                 write_markup(block, first, output);
             continue;
@@ -496,9 +296,9 @@ static void copy_content(Part *part, const XmlNode *node, Buffer *output)
 static void write_separator(const Part *part, const XmlNode *node, Buffer *output)
 {
     const XmlNode *properties = xml_child(node, "pPr"), *mark = xml_child(properties, "rPr");
-    bool is_plain = !xml_child(properties, "pStyle") || has_value(properties, "pStyle", BODY_STYLES);
+    bool is_plain = !xml_child(properties, "pStyle") || docx_has_value(properties, "pStyle", BODY_STYLES);
     for (const XmlNode *child = properties; child; child = xml_walk(child, properties))
-        is_plain &= !is(part, child, "numPr sectPr framePr pageBreakBefore pPrChange ") &&
+        is_plain &= !docx_is(part->prefix, child, "numPr sectPr framePr pageBreakBefore pPrChange ") &&
                     !(child->parent == mark && xml_attribute(child, "*:id"));
     if (!is_plain) {
         buffer_printf(output, "<%.*sr><%.*sbr/></%.*sr>", SPAN_ARGS(part->prefix), SPAN_ARGS(part->prefix),
@@ -515,13 +315,12 @@ static void write_separator(const Part *part, const XmlNode *node, Buffer *outpu
 
 static void write_paragraph(Part *part, const XmlNode *node, Buffer *output)
 {
-    AUTO_FREE Block *block = mem_alloc(1, sizeof *block);
-    *block =
-        (Block){part, {"paragraph", ++part->paragraph_count}, .styles = vocab_create(), .paragraph.keep_spaces = true};
-    add_children(block, node);
-    mark_boundaries(block);
-    block->lengths = mem_alloc(vocab_size(block->styles) + 1, sizeof(size_t));
-    const bool changed = translate_atoms(block, NULL);
+    Block block = {part,
+                   {"paragraph", ++part->paragraph_count},
+                   docx_read_atoms(part->text, part->prefix, node),
+                   .paragraph.keep_spaces = true};
+    block.lengths = mem_alloc(block.atoms.style_count + 1, sizeof(size_t));
+    const bool changed = translate_atoms(&block, NULL);
     if (changed && !part->document->options.bilingual) {
         write_start_tag(part, node, output);
         write_paragraph_properties(part, xml_child(node, "pPr"), output);
@@ -531,17 +330,16 @@ static void write_paragraph(Part *part, const XmlNode *node, Buffer *output)
             write_separator(part, node, output);
     }
     if (changed)
-        translate_atoms(block, output);
-    paragraph_free(&block->paragraph);
-    vocab_free(block->styles);
-    free(block->lengths);
-    free(block->atoms);
+        translate_atoms(&block, output);
+    paragraph_free(&block.paragraph);
+    free(block.lengths);
+    free(block.atoms.items);
 }
 
 /* With the paragraphs in it translated, such as those of a text box. */
 static void copy_node(Part *part, const XmlNode *node, Buffer *output)
 {
-    if (is(part, node, "p ") && !has_value(xml_child(node, "pPr"), "pStyle", CODE_STYLES))
+    if (docx_is(part->prefix, node, "p ") && !docx_has_value(xml_child(node, "pPr"), "pStyle", DOCX_CODE_STYLES))
         write_paragraph(part, node, output);
     else
         copy_content(part, node, output);

@@ -3,6 +3,7 @@ library_sources += files(
   'cues.c',
   'document.c',
   'docx.c',
+  'docx_atoms.c',
   'epub.c',
   'formats.c',
   'html.c',
