@@ -16,7 +16,7 @@ typedef struct DocumentFile {
 bool document_file_open(DocumentFile *file, const char *path, const DocumentFormat *format,
                         const DocumentOptions *options, Error *err);
 void document_file_close(DocumentFile *file);
-/* Such as "book.de.epub" for "shelf/book.epub". To be freed. */
+/* Such as "book.de.epub" for "books/book.epub". To be freed. */
 char *document_file_name_output(const char *path, const DocumentFormat *format, const char *language);
 
 /* Gives the document a translation, and appends its record to `unfinished`, which may be NULL. */
