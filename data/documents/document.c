@@ -2,6 +2,7 @@
 
 #include "core/base/span.h"
 #include "data/text/languages.h"
+#include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
 
 #include <inttypes.h>
@@ -142,11 +143,9 @@ bool document_write(Document *document, Buffer *output, Error *err)
 
 static bool has_letter(Span text)
 {
-    while (text.size) {
-        const utf8proc_category_t category = utf8proc_category(text_next_character(&text));
-        if (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO)
+    while (text.size)
+        if (is_letter(text_next_character(&text)))
             return true;
-    }
     return false;
 }
 

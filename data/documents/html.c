@@ -10,7 +10,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
-#include <utf8proc.h>
 
 /* Within a sentence: elements whose text belongs to it, those that the model copies, and those that it does not see.
  * Any other element ends a paragraph. */
@@ -294,7 +293,7 @@ static bool continues_paragraph(const XmlNode *node)
         append_start(node, &text);
     }
     Span rest = text_strip(buffer_span(&text));
-    return rest.size && utf8proc_category(text_next_character(&rest)) == UTF8PROC_CATEGORY_LL;
+    return rest.size && is_lowercase(text_next_character(&rest));
 }
 
 /* The source, in its own language, and what separates it from the translation. */
