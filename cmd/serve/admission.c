@@ -100,7 +100,7 @@ static unsigned read_upload(HttpRequest *http, const ServedModel *model, Languag
         .source_language = languages.name[SOURCE].size ? languages.name[SOURCE].data : own->source_language,
         .target_language = languages.name[TARGET].size ? languages.name[TARGET].data : own->target_language,
         .encoding = http_parameter(http, "encoding"),
-        .bilingual = bilingual && words_find("1 true yes on", span_of(bilingual)) >= 0,
+        .bilingual = bilingual && words_contain("1 true yes on", span_of(bilingual)),
     };
     *request = (TranslateRequest){FORMAT_DOCUMENT, .languages = languages, .status = MHD_HTTP_OK};
     request->upload = upload_open(format, buffer_span(&http->body), &options, err);

@@ -47,15 +47,15 @@ bool document_format_find(const char *name, bool is_path, const DocumentFormat *
     const Span word = is_path ? extension_of(span_of(lower)) : span_of(lower);
     AUTO(buffer_free) Buffer names = {0}, listed = {0};
     for (const DocumentFormat *const *known = document_formats; (*format = *known); known++) {
-        if (words_find((*known)->extensions, word) >= 0 || (!is_path && strcmp(lower, (*known)->name) == 0))
+        if (words_contain((*known)->extensions, word) || (!is_path && strcmp(lower, (*known)->name) == 0))
             return true;
         buffer_printf(&names, "%s ", (*known)->name);
     }
     for (size_t i = 0; i < COUNT_OF(unsupported); i++)
-        if (words_find(unsupported[i].extensions, word) >= 0)
+        if (words_contain(unsupported[i].extensions, word))
             return fail_usage(err, "%s: ferry cannot translate %s in the format %.*s; %s", name, unsupported[i].kind,
                               SPAN_ARGS(word), unsupported[i].cure);
-    if (is_path || words_find("text txt", word) >= 0)
+    if (is_path || words_contain("text txt", word))
         return true;
     buffer_append(&names, span_of("text"));
     words_enumerate(names.data, &listed);
