@@ -72,8 +72,7 @@ static int32_t find_style(Reader *reader, const XmlNode *properties)
         if (node->kind == XML_ELEMENT && !is_hint && !docx_is(reader->prefix, node, INVISIBLE))
             buffer_append(&key, span_range(reader->text, node->outer));
     }
-    const int32_t style = vocab_find(reader->styles, buffer_span(&key));
-    return style == NO_ID ? vocab_add(reader->styles, buffer_span(&key)) : style;
+    return vocab_add(reader->styles, buffer_span(&key));
 }
 
 /* Word may cut an instruction into runs too. */
