@@ -9,6 +9,7 @@ from statistics import median
 
 from tests.bench.against_opennmt import RUNS
 from tests.bench.measure import ferry
+from tests.bench.models import t5_small
 from tests.bench.pretrained import text
 from tests.bench.setting import Setting, Table
 
@@ -26,18 +27,17 @@ def marked(number: int, paragraph: str) -> str:
 
 
 def speed(setting: Setting) -> Table:
-    folder = setting.scratch
+    folder, model = setting.scratch, t5_small(setting)
     lines = text(setting, "val.en", SENTENCES).read_text("utf-8").splitlines()
     paragraphs = [" ".join(lines[i : i + PER_PARAGRAPH]) for i in range(0, len(lines), PER_PARAGRAPH)]
     page = [marked(number, paragraph) for number, paragraph in enumerate(paragraphs)]
     inputs = {"plain.txt": [f"{line}\n" for line in paragraphs], "page.html": page, "tenth.html": page[::10]}
     for name, parts in inputs.items():
         (folder / name).write_text("".join(parts), "utf-8")
-    ferry("release", "-model", "hf:google-t5/t5-small", "-quantization", "int8", "-output", folder / "t5.int8")
 
     def seconds(source: Path) -> float:
         options = (*OPTIONS, "-output", folder / f"de{source.suffix}")
-        return ferry("translate", "-model", folder / "t5.int8", "-src", source, *options).cpu_seconds
+        return ferry("translate", "-model", model, "-src", source, *options).cpu_seconds
 
     times = [[seconds(folder / name) for name in inputs] for _ in range(1 if setting.quick else RUNS)]
     plain, whole, tenth = (median(column) for column in zip(*times, strict=True))
@@ -57,7 +57,7 @@ def cut(sentence: str) -> list[str]:
 
 
 def subtitles(setting: Setting) -> Table:
-    folder = setting.scratch
+    folder, model = setting.scratch, t5_small(setting)
     sources, references = (
         gzip.decompress((setting.data / f"newstest/newstest2013.{language}.gz").read_bytes()).decode().split("\n")
         for language in ("en", "de")
@@ -74,12 +74,11 @@ def subtitles(setting: Setting) -> Table:
     }
     for name, lines in inputs.items():
         (folder / name).write_text("".join(f"{line}\n" for line in lines), "utf-8")
-    ferry("release", "-model", "hf:google-t5/t5-small", "-quantization", "int8", "-output", folder / "t5.int8")
 
     def bleu(name: str, lengths: list[int]) -> float:
         """Puts each sentence's cues together again, and scores them."""
         output = folder / f"de.{name}"
-        ferry("translate", "-model", folder / "t5.int8", "-src", folder / name, "-output", output, *OPTIONS)
+        ferry("translate", "-model", model, "-src", folder / name, "-output", output, *OPTIONS)
         translation = output.read_text("utf-8")
         is_srt = output.suffix == ".srt"
         parts = iter(re.split(r"(?m)^\d+\n.* --> .*\n", translation)[1:] if is_srt else translation.split("\n"))

@@ -5,36 +5,15 @@ import random
 import re
 from pathlib import Path
 
-from tests.bench.against_opennmt import cached
 from tests.bench.dictionary import ENGLISH, FREEDICT, GERMAN
 from tests.bench.measure import Argument, BenchError, ferry, note, run
+from tests.bench.models import brief_tiny, t5_small
 from tests.bench.setting import Setting, Table
 from tests.peers import ROOT
 
 LANGUAGES = ("-src_lang", "en", "-tgt_lang", "de")
 # The references of the last two inflect some terms. They share most lines with the first two, and so are not timed.
 TERM_SETS = ("iate.414", "wikt.727", "iate.581", "wikt.975")
-
-
-def t5_small(setting: Setting) -> Path:
-    def make(folder: Path) -> None:
-        ferry("release", "-model", "hf:google-t5/t5-small", "-quantization", "int8", "-output", folder / "model.int8")
-
-    return cached(setting, "t5-small-int8", make) / "model.int8"
-
-
-def brief_tiny(setting: Setting) -> Path:
-    """The preset on Multi30k's raw text, stopped early."""
-    steps = 20 if setting.quick else 1300
-
-    def make(folder: Path) -> None:
-        source, target = (setting.data / f"multi30k/raw/train.{language}.gz" for language in ("en", "de"))
-        data = setting.scratch / "data"
-        text: list[Argument] = ["-train_src", source, "-train_tgt", target]
-        ferry("preprocess", *text, "-subword_size", 8000, "-share_vocab", "-save_data", data)
-        ferry("train", "-preset", "tiny", "-data", data, "-save_model", folder / "m", "-train_steps", steps, "-seed", 1)
-
-    return cached(setting, f"tiny-raw-{steps}", make) / f"m_step_{steps}.pt"
 
 
 def read_lines(setting: Setting, name: str) -> list[str]:

@@ -9,8 +9,8 @@ from collections import Counter
 from pathlib import Path
 
 from tests.bench.measure import Argument, BenchError, Run, ferry
+from tests.bench.models import t5_small
 from tests.bench.setting import Setting, Table
-from tests.bench.tags import t5_small
 
 CATALOGUES = Path("/usr/share/locale/de/LC_MESSAGES")
 # None of these was looked at in tuning.

@@ -4,8 +4,8 @@ import csv
 import gzip
 from pathlib import Path
 
-from tests.bench.glossary import brief_tiny
 from tests.bench.measure import ferry, run
+from tests.bench.models import brief_tiny
 from tests.bench.setting import Setting, Table
 from tests.peers import PYTHON
 

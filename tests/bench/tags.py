@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-from tests.bench.against_opennmt import cached
 from tests.bench.measure import BenchError, ferry, run
+from tests.bench.models import t5_small
 from tests.bench.setting import Setting, Table
 from tests.peers import ROOT
 
@@ -101,13 +101,6 @@ def measure(setting: Setting, model: Path, name: str) -> tuple[str, ...]:
     counts = (f"{count:,}" for count in (len(sources), well_formed, len(terms)))
     scores = (bleu(setting, lines, references) for lines in (tagged, plain))
     return (name, *counts, f"{sum(terms) / max(len(terms), 1):.1%}", *scores, f"{plain_seconds / seconds:.2f}")
-
-
-def t5_small(setting: Setting) -> Path:
-    def make(folder: Path) -> None:
-        ferry("release", "-model", "hf:google-t5/t5-small", "-quantization", "int8", "-output", folder / "model.int8")
-
-    return cached(setting, "t5-small-int8", make) / "model.int8"
 
 
 def placement(setting: Setting) -> Table:
