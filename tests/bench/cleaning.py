@@ -1,7 +1,6 @@
 """What `ferry clean` removes from corpora with planted faults, what that does for a model, and how fast it is."""
 
 import gettext
-import gzip
 import random
 import re
 import sys
@@ -9,6 +8,7 @@ import zlib
 from collections import Counter
 from pathlib import Path
 
+from tests.bench.lines import read_lines, write_lines
 from tests.bench.measure import Argument, BenchError, ferry, run
 from tests.bench.planted_noise import GOOD, KINDS, Pair, plant, tidy
 from tests.bench.setting import Setting, Table, megabytes
@@ -24,10 +24,6 @@ SCHEDULE = ("-decay_method", "linear", "-warmup_steps", "50")
 STEPS = 450
 
 
-def lines_of(path: Path) -> list[str]:
-    return gzip.decompress(path.read_bytes()).decode().split("\n")[:-1]
-
-
 def distinct(pairs: list[Pair]) -> list[Pair]:
     """Without what a good corpus would not have: empty sides, copies and repeats, whatever their case and spacing."""
     found: dict[Pair, Pair] = {}
@@ -40,14 +36,12 @@ def distinct(pairs: list[Pair]) -> list[Pair]:
 
 def tatoeba(data: Path, tuning: bool = False) -> list[Pair]:
     """A quarter of the English sentences served to tune the cleaner, and another quarter is for measuring it."""
-    rows = [line.split("\t") for line in lines_of(data / "tatoeba/en-de.tsv.gz")]
+    rows = [line.split("\t") for line in read_lines(data, "tatoeba/en-de.tsv")]
     return distinct([(row[0], row[1]) for row in rows if zlib.crc32(row[0].encode()) % 4 == (0 if tuning else 1)])
 
 
 def multi30k(data: Path, part: str = "train") -> list[Pair]:
-    return distinct(
-        list(zip(*(lines_of(data / f"multi30k/raw/{part}.{code}.gz") for code in ("en", "de")), strict=True))
-    )
+    return distinct(list(zip(*(read_lines(data, f"multi30k/raw/{part}.{code}") for code in ("en", "de")), strict=True)))
 
 
 def messages(language: str) -> dict[str, str]:
@@ -81,8 +75,7 @@ def foreign_sentences() -> list[str]:
 
 
 def write_pairs(path: Path, pairs: list[Pair]) -> Path:
-    path.write_text("".join(f"{source}\t{target}\n" for source, target in pairs))
-    return path
+    return write_lines(path, (f"{source}\t{target}" for source, target in pairs))
 
 
 def dropped_by_ferry(corpus: Path) -> set[int]:

@@ -1,6 +1,5 @@
 """The speed of a page and the quality of subtitles, with t5-small in int8, which these rows download."""
 
-import gzip
 import html
 import re
 import textwrap
@@ -8,6 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from tests.bench.against_opennmt import RUNS
+from tests.bench.lines import read_lines, write_lines
 from tests.bench.measure import ferry
 from tests.bench.models import t5_small
 from tests.bench.pretrained import text
@@ -58,10 +58,7 @@ def cut(sentence: str) -> list[str]:
 
 def subtitles(setting: Setting) -> Table:
     folder, model = setting.scratch, t5_small(setting)
-    sources, references = (
-        gzip.decompress((setting.data / f"newstest/newstest2013.{language}.gz").read_bytes()).decode().split("\n")
-        for language in ("en", "de")
-    )
+    sources, references = (read_lines(setting.data, f"newstest/newstest2013.{language}") for language in ("en", "de"))
     sources = sources[: 10 if setting.quick else NEWS_LINES]
     sentences = [cut(source) for source in sources]
     cues = [cue for sentence in sentences for cue in sentence]
@@ -73,7 +70,7 @@ def subtitles(setting: Setting) -> Table:
         "reference.txt": references[: len(sources)],
     }
     for name, lines in inputs.items():
-        (folder / name).write_text("".join(f"{line}\n" for line in lines), "utf-8")
+        write_lines(folder / name, lines)
 
     def bleu(name: str, lengths: list[int]) -> float:
         """Puts each sentence's cues together again, and scores them."""
@@ -83,10 +80,8 @@ def subtitles(setting: Setting) -> Table:
         is_srt = output.suffix == ".srt"
         parts = iter(re.split(r"(?m)^\d+\n.* --> .*\n", translation)[1:] if is_srt else translation.split("\n"))
         lines = (" ".join(word for _ in range(length) for word in next(parts).split()) for length in lengths)
-        (folder / "joined.txt").write_text("".join(f"{line}\n" for line in lines), "utf-8")
-        return ferry("score", "-pred", folder / "joined.txt", "-ref", folder / "reference.txt").number(
-            r"BLEU = ([\d.]+)"
-        )
+        joined = write_lines(folder / "joined.txt", lines)
+        return ferry("score", "-pred", joined, "-ref", folder / "reference.txt").number(r"BLEU = ([\d.]+)")
 
     lengths = [len(sentence) for sentence in sentences]
     scores = bleu("news.srt", lengths), bleu("cues.txt", lengths), bleu("whole.txt", [1] * len(sources))

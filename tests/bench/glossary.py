@@ -1,11 +1,11 @@
 """A glossary's use, cost and size, and what a general dictionary adds to subword models."""
 
-import gzip
 import random
 import re
 from pathlib import Path
 
 from tests.bench.dictionary import ENGLISH, FREEDICT, GERMAN
+from tests.bench.lines import read_lines, write_lines
 from tests.bench.measure import Argument, BenchError, ferry, note, run
 from tests.bench.models import brief_tiny, t5_small
 from tests.bench.setting import Setting, Table
@@ -16,27 +16,15 @@ LANGUAGES = ("-src_lang", "en", "-tgt_lang", "de")
 TERM_SETS = ("iate.414", "wikt.727", "iate.581", "wikt.975")
 
 
-def read_lines(setting: Setting, name: str) -> list[str]:
-    path = setting.data / f"{name}.gz"
-    if not path.exists():
-        raise BenchError(f"there is no {path}")
-    return gzip.decompress(path.read_bytes()).decode().split("\n")[:-1]
-
-
-def write_lines(setting: Setting, name: str, lines: list[str]) -> Path:
-    (setting.scratch / name).write_text("".join(line + "\n" for line in lines))
-    return setting.scratch / name
-
-
 def scores(setting: Setting, output: Path, references: list[str]) -> tuple[float, float]:
-    result = ferry("score", "-pred", output, "-ref", write_lines(setting, "references", references))
+    result = ferry("score", "-pred", output, "-ref", write_lines(setting.scratch / "references", references))
     return result.number(r"BLEU = ([\d.]+)"), result.number(r"chrF2 = ([\d.]+)")
 
 
 def translate_new(setting: Setting, lines: list[str], known: dict[str, str]) -> float:
     """Adds the lines that are not known yet, since no line's result depends on the others. Returns the CPU time."""
     new = [line for line in lines if line not in known]
-    files = write_lines(setting, "input", new), setting.scratch / "output"
+    files = write_lines(setting.scratch / "input", new), setting.scratch / "output"
     seconds = run([ROOT / "build/tests/bench/terms", t5_small(setting), "en", "de", *files]).cpu_seconds
     known.update(zip(new, files[1].read_text().split("\n")[:-1], strict=True))
     return seconds
@@ -44,7 +32,7 @@ def translate_new(setting: Setting, lines: list[str], known: dict[str, str]) -> 
 
 def terminology(setting: Setting) -> Table:
     """A term is used if the translation contains it, whatever its case."""
-    sources, references = (read_lines(setting, f"newstest/newstest2017.{language}") for language in ("en", "de"))
+    sources, references = (read_lines(setting.data, f"newstest/newstest2017.{language}") for language in ("en", "de"))
     known: dict[str, str] = {}
     rows: list[tuple[str, ...]] = []
     for index, name in enumerate(TERM_SETS):
@@ -61,7 +49,7 @@ def terminology(setting: Setting) -> Table:
             outputs = [known[line] for line in lines]
             pairs = zip(entries, outputs, strict=True)
             used.append(sum(term.lower() in output.lower() for cells, output in pairs for term in cells[3::2]))
-            output = write_lines(setting, "output", outputs)
+            output = write_lines(setting.scratch / "output", outputs)
             bleu.append(scores(setting, output, [references[number] for number in numbers])[0])
         total = sum(len(cells[3::2]) for cells in entries)
         row = (name, str(total), *(f"{count} ({count / total:.1%})" for count in used), *(f"{x:.2f}" for x in bleu))
@@ -72,7 +60,7 @@ def terminology(setting: Setting) -> Table:
 
 def size(setting: Setting) -> Table:
     """Made-up terms, a tenth of which begin with one of the text's words."""
-    model, lines = brief_tiny(setting), read_lines(setting, "multi30k/raw/val.en")
+    model, lines = brief_tiny(setting), read_lines(setting.data, "multi30k/raw/val.en")
     generator, count = random.Random(1), 1_000 if setting.quick else 1_000_000
     words = re.findall(r"\w+", " ".join(lines))
     terms = [
@@ -82,9 +70,10 @@ def size(setting: Setting) -> Table:
     pairs = [f"{term}\t{other}" for term, other in zip(terms, GERMAN.stems(count, generator), strict=True)]
     options: list[Argument] = ["-model", model, "-threads", 1, "-output", setting.scratch / "output", *LANGUAGES]
     rows: list[tuple[str, ...]] = []
-    for glossary in ([], ["-glossary", str(write_lines(setting, "terms.tsv", pairs))]):
+    for glossary in ([], ["-glossary", str(write_lines(setting.scratch / "terms.tsv", pairs))]):
         start, whole = (
-            ferry("translate", *options, *glossary, "-src", write_lines(setting, "input", text)) for text in ([], lines)
+            ferry("translate", *options, *glossary, "-src", write_lines(setting.scratch / "input", text))
+            for text in ([], lines)
         )
         seconds = (f"{x:.1f}" for x in (start.cpu_seconds, whole.cpu_seconds - start.cpu_seconds))
         rows.append((f"{count if glossary else 0:,}", *seconds))
@@ -104,9 +93,9 @@ def subword_gain(setting: Setting) -> Table:
         ("t5-small, 500 lines of newstest2013", t5_small(setting), "newstest/newstest2013", 6),
     ):
         sources, references = (
-            read_lines(setting, f"{name}.{x}")[:: 100 if setting.quick else every] for x in ("en", "de")
+            read_lines(setting.data, f"{name}.{x}")[:: 100 if setting.quick else every] for x in ("en", "de")
         )
-        files: list[Argument] = ["-src", write_lines(setting, "input", sources), "-output", output]
+        files: list[Argument] = ["-src", write_lines(setting.scratch / "input", sources), "-output", output]
         results = []
         for options in ([], dictionary):
             ferry("translate", "-model", model, "-threads", 1, *files, *LANGUAGES, *options)

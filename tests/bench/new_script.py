@@ -1,6 +1,5 @@
 """t5-small, which lacks most Cyrillic letters, learns Russian to English; and so does the tiny preset, from nothing."""
 
-import gzip
 import os
 import random
 import re
@@ -8,6 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from tests.bench.lines import read_lines, write_lines
 from tests.bench.measure import Argument, BenchError, ferry
 from tests.bench.setting import Setting, Table
 from tests.peers import ROOT
@@ -24,14 +24,14 @@ TINY = ("-preset", "tiny", "-batch_size", "2048", "-warmup_steps", "400", "-lear
 
 def split_corpus(data: Path, folder: Path) -> None:
     """Writes test.*, dev.* and train.*. No sentence of the first two, in either language, is in the third."""
-    sides = [gzip.decompress((data / f"tatoeba/ru-en.{code}.gz").read_bytes()).splitlines(True) for code in LANGUAGES]
+    sides = [read_lines(data, f"tatoeba/ru-en.{code}") for code in LANGUAGES]
     pairs = list(zip(*sides, strict=True))
     random.Random(1).shuffle(pairs)
     held_out = {line for pair in pairs[: 2 * HELD_OUT] for line in pair}
     training = [pair for pair in pairs if held_out.isdisjoint(pair)]
     for name, part in (("test", pairs[:HELD_OUT]), ("dev", pairs[HELD_OUT : 2 * HELD_OUT]), ("train", training)):
         for code, lines in zip(LANGUAGES, zip(*part, strict=True), strict=True):
-            (folder / f"{name}.{code}").write_bytes(b"".join(lines))
+            write_lines(folder / f"{name}.{code}", lines)
 
 
 def cpu_minutes(process: int) -> float:

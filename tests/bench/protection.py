@@ -1,13 +1,13 @@
 """What protection keeps, and what it costs, with t5-small in int8. These rows need the hub, or a copy in its cache."""
 
 import gettext
-import gzip
 import random
 import re
 import subprocess
 from collections import Counter
 from pathlib import Path
 
+from tests.bench.lines import read_lines, write_lines
 from tests.bench.measure import Argument, BenchError, Run, ferry
 from tests.bench.models import t5_small
 from tests.bench.setting import Setting, Table
@@ -21,22 +21,17 @@ RAW = ("-protect", "none")
 MESSAGES, CAPITAL_LINES, TIMED_LINES = 1000, 1000, 500
 
 
-def write(path: Path, lines: list[str]) -> Path:
-    path.write_text("".join(line + "\n" for line in lines), "utf-8")
-    return path
-
-
 def model_options(setting: Setting) -> list[Argument]:
     return ["-model", t5_small(setting), "-src_lang", "en", "-tgt_lang", "de", "-threads", "1"]
 
 
 def translate(scratch: Path, lines: list[str], *options: Argument) -> tuple[list[str], Run]:
-    result = ferry("translate", "-src", write(scratch / "src", lines), "-output", scratch / "out", *options)
+    result = ferry("translate", "-src", write_lines(scratch / "src", lines), "-output", scratch / "out", *options)
     return (scratch / "out").read_text("utf-8").split("\n")[:-1], result
 
 
 def score(scratch: Path, lines: list[str], references: list[str], metric: str, *options: str) -> str:
-    files = ("-pred", write(scratch / "pred", lines), "-ref", write(scratch / "ref", references))
+    files = ("-pred", write_lines(scratch / "pred", lines), "-ref", write_lines(scratch / "ref", references))
     value = ferry("score", *files, *options).number(metric + r" = ([\d.]+)")
     return f"{value:.2f}"
 
@@ -88,10 +83,7 @@ def loses_number(source: str, reference: str, translation: str) -> bool:
 
 def news(setting: Setting) -> Table:
     model, scratch = model_options(setting), setting.scratch
-    sources, references = (
-        gzip.decompress((setting.data / f"newstest/newstest2014.{side}.gz").read_bytes()).decode().split("\n")[:-1]
-        for side in ("en", "de")
-    )
+    sources, references = (read_lines(setting.data, f"newstest/newstest2014.{side}") for side in ("en", "de"))
     if setting.quick:
         sources, references = sources[:10], references[:10]
     capitals = [line.upper() for line in sources[:CAPITAL_LINES]]

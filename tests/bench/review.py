@@ -1,9 +1,9 @@
 """Whether -review puts the worst translations first. docs/development/benchmarks.md describes the method."""
 
 import csv
-import gzip
 from pathlib import Path
 
+from tests.bench.lines import read_lines, write_lines
 from tests.bench.measure import ferry, run
 from tests.bench.models import brief_tiny
 from tests.bench.setting import Setting, Table
@@ -19,11 +19,9 @@ for translation, reference in zip(*(open(path, encoding="utf-8") for path in sys
 
 def held_out(setting: Setting, language: str) -> Path:
     """The even lines. The odd ones set the limits and the weights."""
-    names = (f"multi30k/raw/val.{language}.gz", f"newstest/newstest2013.{language}.gz")
-    lines = [line for name in names for line in gzip.decompress((setting.data / name).read_bytes()).splitlines(True)]
-    path = setting.scratch / f"mixed.{language}"
-    path.write_bytes(b"".join(lines[1 :: 80 if setting.quick else 2]))
-    return path
+    names = (f"multi30k/raw/val.{language}", f"newstest/newstest2013.{language}")
+    lines = [line for name in names for line in read_lines(setting.data, name)]
+    return write_lines(setting.scratch / f"mixed.{language}", lines[1 :: 80 if setting.quick else 2])
 
 
 def measure(setting: Setting, model: Path) -> Table:

@@ -1,10 +1,10 @@
 """Fine-tuning the real t5-small on Multi30k's raw text. These rows need the hub."""
 
-import gzip
 from pathlib import Path
 from statistics import median
 
 from tests.bench.against_opennmt import RUNS
+from tests.bench.lines import read_lines, write_lines
 from tests.bench.measure import Argument, BenchError, Run, ferry, note, run
 from tests.bench.pretrained import fine_tune, text
 from tests.bench.setting import Setting, Table, megabytes
@@ -28,10 +28,8 @@ print(compare(load_case(checkpoint, folder, WORDS["de"]), list(zip(read_lines(so
 
 
 def news(setting: Setting, language: str) -> Path:
-    lines = gzip.decompress((setting.data / f"newstest/newstest2013.{language}.gz").read_bytes()).splitlines(True)
-    path = setting.scratch / f"news.{language}"
-    path.write_bytes(b"".join(lines[: 4 if setting.quick else NEWS_LINES]))
-    return path
+    lines = read_lines(setting.data, f"newstest/newstest2013.{language}")
+    return write_lines(setting.scratch / f"news.{language}", lines[: 4 if setting.quick else NEWS_LINES])
 
 
 def bleu(setting: Setting, model: Argument, source: Path, reference: Path) -> str:
