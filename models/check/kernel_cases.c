@@ -304,30 +304,33 @@ static void check_attention_positions(CaseRun *t, int variant)
     case_record(t, "the output", args.output);
 }
 
+static void run_attention_grad(CaseRun *t, AttentionGradArgs *args)
+{
+    args->query_grad = rows_of(t, t->shape.width, t->precision);
+    args->key_grad = rows_of(t, t->shape.width, t->precision);
+    args->value_grad = rows_of(t, t->shape.width, t->precision);
+    RUN(attention_grad, args);
+}
+
 static void check_position_bias_grad(CaseRun *t, int variant)
 {
     (void)variant;
     AttentionGradArgs args = {attention_args(t, t->shape.rows, t->precision, true)};
     args.forward.position_bias = position_bias(t, &args.forward);
     args.position_bias_grad = position_bias(t, &args.forward);
-    args.query_grad = rows_of(t, t->shape.width, t->precision);
-    args.key_grad = rows_of(t, t->shape.width, t->precision);
-    args.value_grad = rows_of(t, t->shape.width, t->precision);
-    RUN(attention_grad, &args);
+    run_attention_grad(t, &args);
     case_record(t, "the position bias's gradient", args.position_bias_grad);
 }
 
-static void check_relative_positions_grad(CaseRun *t, int causal)
+static void check_relative_positions_grad(CaseRun *t, int variant)
 {
+    (void)variant;
     AttentionGradArgs args = {attention_args(t, t->shape.rows, t->precision, true)};
-    args.forward.ranges.causal = causal;
+    args.forward.ranges.causal = false;
     args.forward.dropout = case_dropout(t, t->shape.rows);
     args.forward.relative_positions = relative_positions(t, &args.forward);
     args.relative_positions_grad = relative_positions(t, &args.forward);
-    args.query_grad = rows_of(t, t->shape.width, t->precision);
-    args.key_grad = rows_of(t, t->shape.width, t->precision);
-    args.value_grad = rows_of(t, t->shape.width, t->precision);
-    RUN(attention_grad, &args);
+    run_attention_grad(t, &args);
     case_record(t, "the queries' gradient", args.query_grad);
     case_record(t, "the keys' gradient", args.key_grad);
     case_record(t, "the relative positions' gradient", args.relative_positions_grad);
@@ -545,7 +548,7 @@ const Case kernel_cases[] = {
     {"attention_grad, adding", check_attention_grad, false},
     {"attention_grad, causal", check_attention_grad, true},
     {"attention_grad, with a position bias", check_position_bias_grad},
-    {"attention_grad, with relative positions", check_relative_positions_grad, false},
+    {"attention_grad, with relative positions", check_relative_positions_grad},
     {"cached_attention", check_cached_attention, false},
     {"cached_attention, with weights", check_cached_attention, true},
     {"cached_attention, with a position bias", check_attention_positions, CACHED},
