@@ -56,18 +56,22 @@ static int64_t last_step(const Trainer *t)
     return t->state.run.plan.decay.last_step ? t->state.run.plan.decay.last_step : t->config->train_steps;
 }
 
+static bool reached_train_steps(const Trainer *t)
+{
+    return t->config->train_steps > 0 && t->state.optimizer.step >= t->config->train_steps;
+}
+
 static bool is_finished(const Trainer *t)
 {
-    return (t->config->train_steps > 0 && t->state.optimizer.step >= t->config->train_steps) ||
-           plan_is_finished(&t->state.run.plan, t->state.optimizer.step) || early_stopping_reached(&t->stopping);
+    return reached_train_steps(t) || plan_is_finished(&t->state.run.plan, t->state.optimizer.step) ||
+           early_stopping_reached(&t->stopping);
 }
 
 static const char *option_that_finished(const Trainer *t)
 {
     if (early_stopping_reached(&t->stopping))
         return "-early_stopping";
-    return t->config->train_steps > 0 && t->state.optimizer.step >= t->config->train_steps ? "-train_steps"
-                                                                                           : "-time_budget";
+    return reached_train_steps(t) ? "-train_steps" : "-time_budget";
 }
 
 static bool fail_diverged(const Trainer *t, Error *err)
