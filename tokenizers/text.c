@@ -1,5 +1,7 @@
 #include "tokenizers/text.h"
 
+#include "core/base/span.h"
+
 #include <utf8proc.h>
 
 enum { CAPITAL_SIGMA = 0x3a3, FINAL_SIGMA = 0x3c2 };
@@ -31,6 +33,15 @@ size_t text_valid_prefix(Span bytes)
         at += size;
     }
     return at;
+}
+
+void text_append_valid(Buffer *text, Span bytes)
+{
+    while (bytes.size) {
+        const size_t valid = text_valid_prefix(bytes);
+        buffer_append(text, valid ? (Span){bytes.data, valid} : span_of("\ufffd"));
+        bytes = span_after(bytes, valid ? valid : 1);
+    }
 }
 
 int32_t text_next_character(Span *rest)

@@ -1,4 +1,4 @@
-/* The Unicode rules that every command shares. All but text_valid_prefix take valid UTF-8. */
+/* The Unicode rules that every command shares. All but the first two take valid UTF-8. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -7,6 +7,8 @@
 
 /* The number of leading bytes that are valid UTF-8. */
 size_t text_valid_prefix(Span bytes);
+/* Appends the bytes, with U+FFFD in place of each that is not part of a character. */
+void text_append_valid(Buffer *text, Span bytes);
 
 static inline bool text_is_continuation(char byte)
 {

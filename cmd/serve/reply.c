@@ -9,12 +9,7 @@
 json_t *reply_string(Span text)
 {
     AUTO(buffer_free) Buffer valid = {0};
-    while (text.size > 0) {
-        size_t size = text_valid_prefix(text);
-        buffer_append(&valid, size ? (Span){text.data, size} : span_of("\ufffd"));
-        size += size == 0;
-        text = (Span){text.data + size, text.size - size};
-    }
+    text_append_valid(&valid, text);
     return json_stringn_nocheck(buffer_span(&valid).data, valid.size);
 }
 

@@ -2,7 +2,6 @@
 
 #include "core/base/log.h"
 #include "core/base/memory.h"
-#include "core/base/span.h"
 #include "core/io/file.h"
 #include "data/corpus/pair_file.h"
 #include "tokenizers/text.h"
@@ -124,16 +123,6 @@ static void end_file(PairReader *reader)
         log_info(" * passed over %" PRId64 " entries that lack a side or are marked fuzzy.", reader->incomplete);
 }
 
-static void append_valid(Buffer *text, Span bytes)
-{
-    for (bytes.size = MIN(bytes.size, MAX_LINE_BYTES); bytes.size;) {
-        const size_t valid = text_valid_prefix(bytes);
-        buffer_append(text, (Span){bytes.data, valid});
-        buffer_append(text, span_of(valid < bytes.size ? "\ufffd" : ""));
-        bytes = span_after(bytes, MIN(valid + 1, bytes.size));
-    }
-}
-
 static bool pair_set_has(const PairSet *set, int64_t place)
 {
     return set && (size_t)place / CHAR_BIT < set->capacity && set->bits[place / CHAR_BIT] >> place % CHAR_BIT & 1;
@@ -166,7 +155,7 @@ static bool read_pair(PairReader *reader, TextBlock *block, Error *err)
         if (!bad)
             buffer_append(&block->text[side], lines[side]);
         else if (reader->keeps_bad)
-            append_valid(&block->text[side], lines[side]);
+            text_append_valid(&block->text[side], (Span){lines[side].data, MIN(lines[side].size, MAX_LINE_BYTES)});
         buffer_append_byte(&block->text[side], '\0');
     }
     reader->count++;

@@ -45,18 +45,6 @@ static void append_capitals(Buffer *text, Span token, bool all)
     }
 }
 
-/* Bytes that a model wrote need not spell a character. */
-static void append_valid(Buffer *text, Span bytes)
-{
-    while (bytes.size) {
-        const size_t valid = text_valid_prefix(bytes);
-        buffer_append(text, (Span){bytes.data, valid});
-        if (valid < bytes.size)
-            buffer_append(text, span_of("\ufffd"));
-        bytes = span_after(bytes, MIN(valid + 1, bytes.size));
-    }
-}
-
 void onmt_join(const OnmtOptions *options, const Span *tokens, int count, Buffer *text)
 {
     AUTO(buffer_free) Buffer bytes = {0};
@@ -82,7 +70,7 @@ void onmt_join(const OnmtOptions *options, const Span *tokens, int count, Buffer
             append_capitals(&bytes, own, !capital);
         capital &= !own.size; /* it passes over a lone joiner or spacer */
     }
-    append_valid(text, buffer_span(&bytes));
+    text_append_valid(text, buffer_span(&bytes)); /* bytes that a model wrote need not spell a character */
 }
 
 bool onmt_marks(const OnmtOptions *options, Span token)
