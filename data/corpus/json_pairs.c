@@ -9,7 +9,6 @@ typedef struct JsonLines {
     SideChoice choice;
     Span names[MAX_FIELDS], texts[MAX_FIELDS];
     int count;
-    Buffer sentences[SIDE_COUNT];
 } JsonLines;
 
 static Span text_of(const json_t *value)
@@ -61,9 +60,9 @@ static bool read_record(PairFile *file, Span line, Span pair[SIDE_COUNT], Error 
     if (!sides_choose(&json->choice, json->names, json->count, chosen, err))
         return fail_within(err, "%s", lines_name(file->lines[0]));
     for (Side side = SOURCE; side < SIDE_COUNT && chosen[SOURCE] != NO_FIELD && chosen[TARGET] != NO_FIELD; side++) {
-        if (!pair_text_to_line(json->texts[chosen[side]], &json->sentences[side], err))
+        if (!pair_text_to_line(json->texts[chosen[side]], &file->sentences[side], err))
             return lines_reject(file->lines[0], err);
-        pair[side] = buffer_span(&json->sentences[side]);
+        pair[side] = buffer_span(&file->sentences[side]);
     }
     return true;
 }
@@ -102,8 +101,6 @@ static void close_json(PairFile *file)
 {
     JsonLines *json = file->state;
     side_choice_free(&json->choice);
-    buffer_free(&json->sentences[SOURCE]);
-    buffer_free(&json->sentences[TARGET]);
 }
 
 const PairFormat json_pairs = {sizeof(JsonLines), open_json, next_pair, close_json};

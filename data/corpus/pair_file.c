@@ -170,6 +170,7 @@ void pair_file_close(PairFile *file)
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         lines_close(file->lines[side]);
         free(file->member[side]);
+        buffer_free(&file->sentences[side]);
     }
     *file = (PairFile){0};
 }

@@ -29,6 +29,8 @@ struct PairFile {
     void *state;        /* the format's; it starts zeroed */
     int64_t line;       /* where the last pair begins */
     int64_t incomplete; /* entries that were passed over because they lack a side */
+
+    Buffer sentences[SIDE_COUNT]; /* for a format that makes its lines with pair_text_to_line */
 };
 
 /* Opens a side's text from its start, without NFC. */

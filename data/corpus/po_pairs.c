@@ -13,7 +13,6 @@ typedef struct Po {
     PoCatalog catalog;
     Side id_side;
     size_t next; /* twice the entry's index, plus one for its plural */
-    Buffer sentences[SIDE_COUNT];
 } Po;
 
 /* The header names the language of the translations. Nothing names that of the messages. */
@@ -78,11 +77,11 @@ static LineStatus next_pair(PairFile *file, Span pair[SIDE_COUNT], Error *err)
             const char *text = side != po->id_side ? translation : plural ? entry->plural : entry->id;
             /* An escape such as \377 can spoil the text. */
             const Span valid = span_of(text_valid_prefix(span_of(text)) == strlen(text) ? text : "");
-            if (!pair_text_to_line(valid, &po->sentences[side], err)) {
+            if (!pair_text_to_line(valid, &file->sentences[side], err)) {
                 error_prefix(err, "%s: line %" PRId64, lines_name(file->lines[0]), entry->line);
                 return LINE_FAILED;
             }
-            pair[side] = buffer_span(&po->sentences[side]);
+            pair[side] = buffer_span(&file->sentences[side]);
         }
         if (!entry->is_fuzzy && pair[SOURCE].size && pair[TARGET].size)
             return LINE_READ;
@@ -95,8 +94,6 @@ static void close_po(PairFile *file)
 {
     Po *po = file->state;
     po_catalog_free(&po->catalog);
-    buffer_free(&po->sentences[SOURCE]);
-    buffer_free(&po->sentences[TARGET]);
 }
 
 const PairFormat po_pairs = {sizeof(Po), open_po, next_pair, close_po};

@@ -30,8 +30,7 @@ typedef struct Tmx {
     bool code_is_break;
 
     int64_t unit_line;
-    Buffer unit; /* each variant's language and then its text, with a NUL before each */
-    Buffer sentences[SIDE_COUNT];
+    Buffer unit;  /* each variant's language and then its text, with a NUL before each */
     Buffer pairs; /* those of the last chunk: a line number and two sized sentences each */
     Cursor unread;
     int64_t bytes; /* given to the parser */
@@ -118,16 +117,16 @@ static bool end_unit(PairFile *file, Tmx *tmx)
     if (!sides_choose(&tmx->choice, names, count, chosen, tmx->err))
         return false;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        if (!pair_text_to_line(chosen[side] == NO_FIELD ? span_of("") : texts[chosen[side]], &tmx->sentences[side],
+        if (!pair_text_to_line(chosen[side] == NO_FIELD ? span_of("") : texts[chosen[side]], &file->sentences[side],
                                tmx->err))
             return fail_within(tmx->err, "line %" PRId64, tmx->unit_line);
-    if (!tmx->sentences[SOURCE].size || !tmx->sentences[TARGET].size) {
+    if (!file->sentences[SOURCE].size || !file->sentences[TARGET].size) {
         file->incomplete++;
         return true;
     }
     buffer_append_varint(&tmx->pairs, tmx->unit_line);
-    buffer_append_sized(&tmx->pairs, buffer_span(&tmx->sentences[SOURCE]));
-    buffer_append_sized(&tmx->pairs, buffer_span(&tmx->sentences[TARGET]));
+    buffer_append_sized(&tmx->pairs, buffer_span(&file->sentences[SOURCE]));
+    buffer_append_sized(&tmx->pairs, buffer_span(&file->sentences[TARGET]));
     return true;
 }
 
@@ -238,8 +237,6 @@ static void close_tmx(PairFile *file)
     side_choice_free(&tmx->choice);
     free(tmx->source_language);
     buffer_free(&tmx->unit);
-    buffer_free(&tmx->sentences[SOURCE]);
-    buffer_free(&tmx->sentences[TARGET]);
     buffer_free(&tmx->pairs);
 }
 
