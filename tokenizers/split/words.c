@@ -1,5 +1,6 @@
 #include "tokenizers/split/words.h"
 
+#include "tokenizers/plain.h"
 #include "tokenizers/split/characters.h"
 
 static bool is_word_character(int32_t code)
@@ -10,8 +11,7 @@ static bool is_word_character(int32_t code)
 /* Thai and Lao, Burmese, and Khmer have no spaces either. */
 static bool joins_neighbours(int32_t code)
 {
-    return is_word_character(code) && !is_unspaced(code) && !(code >= 0xe00 && code <= 0xeff) &&
-           !(code >= 0x1000 && code <= 0x109f) && !(code >= 0x1780 && code <= 0x17ff);
+    return is_word_character(code) && !is_unspaced(code) && !is_southeast_asian(code);
 }
 
 bool is_word_boundary(Span text, size_t at)
