@@ -79,17 +79,15 @@ static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Err
 {
     AUTO(pairs_close) PairReader reader = {0};
     AUTO(text_block_free) TextBlock block = {0};
+    Span pairs[BLOCK_PAIRS][SIDE_COUNT];
     /* The first pass reads both sides, so that unequal files are refused before any piece is learnt. */
     bool ok = side == SOURCE ? pairs_open(&reader, corpus, 0, err) : pairs_open_side(&reader, corpus, side, err);
     Progress progress = progress_start("Sampling", 0, pairs_total(&reader));
     while (ok && !reader.ended) {
         ok = pairs_read(&reader, &block, err);
-        const char *next = block.text[side].data;
-        for (int i = 0; i < block.count; i++) {
-            Span line = span_of(next);
-            next += line.size + 1;
-            offer(sample, line);
-        }
+        text_block_split(&block, pairs);
+        for (int i = 0; i < block.count; i++)
+            offer(sample, pairs[i][side]);
         progress_update(&progress, pairs_done(&reader));
     }
     progress_finish(&progress);
