@@ -136,6 +136,8 @@ const Option train_loop_options[] = {
     {"fix_word_vecs_dec", CONFIG(frozen.embeddings[TARGET]), NULL,
      "leave the target embeddings, and what shares them, as they are", .aliases = "freeze_word_vecs_dec"},
     {"label_smoothing", CONFIG(label_smoothing), "0", "probability spread over the wrong words", .max = 1},
+    {"both_directions", CONFIG(both_directions), "0",
+     "the first share of the steps, in which half the pairs have source and target swapped", .max = 1},
     {"average_decay", CONFIG(average_decay), "0",
      "validate and save a moving average, in which new weights count this much; 0 for none", .max = 1},
     {"average_every", CONFIG(average_every), "1", "steps between updates of the average", .min = 1},

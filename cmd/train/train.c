@@ -66,6 +66,20 @@ static bool check_validation(const TrainSettings *settings, const Dataset *datas
            fail_usage(err, "-%s needs a validation set, and the data has none", option);
 }
 
+static bool check_both_directions(const TrainConfig *config, const Codec *codec, Error *err)
+{
+    if (config->both_directions <= 0)
+        return true;
+    if (!vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET)))
+        return fail_usage(err,
+                          "-both_directions needs one vocabulary for both sides; prepare the data with -share_vocab");
+    if (codec_prompts(codec, SOURCE)->count || codec_prompts(codec, TARGET)->count)
+        return fail_usage(err, "-both_directions cannot swap pairs that have a prefix or a language token; add the "
+                               "other direction as a corpus");
+    return (!config->batches.single_pass && (config->train_steps > 0 || config->time_budget > 0)) ||
+           fail_usage(err, "-both_directions needs -train_steps or -time_budget, and no -single_pass");
+}
+
 /* Refuses new data that the model's vocabulary cannot read, as `preprocess -vocab_from` does. */
 static bool check_coverage(const TrainSettings *settings, const TrainContext *context, const Codec *codec, Error *err)
 {
@@ -146,6 +160,7 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
         if (codec && start)
             train_settings_warn_overruled(settings, arguments, start);
         ok = codec && check_validation(settings, dataset, err) &&
+             check_both_directions(&settings->config, codec, err) &&
              (resumed || check_coverage(settings, context, codec, err));
     }
     ok = ok && broadcast_data_state(context->world, dataset, &codec, err) &&

@@ -25,6 +25,9 @@ typedef struct AugmentConfig {
     TokenNoise switchout; /* replaces tokens of both sides by random ones */
     TokenNoise tokendrop; /* removes tokens of both sides */
     TokenNoise tokenmask; /* replaces source tokens by MASK_TOKEN, or by <unk> if the vocabulary lacks that */
+    /* Swaps the sides of half the pairs, before all of the above. The codec has one vocabulary. This is no setting of a
+     * run: the trainer sets it for the steps that -both_directions covers. */
+    bool swap_sides;
 } AugmentConfig;
 
 static inline bool augment_config_is_set(const AugmentConfig *config)

@@ -17,6 +17,7 @@ struct WindowSource {
     int64_t per_epoch;    /* windows in an epoch; each has an equal part of every corpus */
     int64_t repeats;      /* in a weighted mix, a window has repeats x weight pairs of each corpus; otherwise 0 */
     Augmenter *augmenter; /* optional */
+    bool swap_sides;
 };
 
 static bool check_rules(const Codec *own, const Codec *codec, Error *err)
@@ -77,6 +78,7 @@ WindowSource *windows_open(const Dataset *dataset, const Codec *codec, const Aug
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         map_types(source, codec, side, buffer_span(&dataset_manifest(dataset)->types[side]));
     source->augmenter = augmenter_create(augment, codec);
+    source->swap_sides = augment && augment->swap_sides;
     return source;
 }
 
@@ -163,6 +165,18 @@ static bool add_corpus(Window *window, const WindowSource *source, const Corpus 
     return true;
 }
 
+/* Swaps each pair from `first` on with probability one half, unless that would leave its source empty. */
+static void swap_sides(Window *window, const WindowSource *source, size_t first, int64_t number)
+{
+    const uint64_t key = random_derive(span_hash(span_of("directions"), source->seed), number);
+    for (size_t i = first; i < window->pair_count; i++) {
+        const Pair pair = window->pairs[i];
+        if (random_derive(key, i) & 1 && pair.length[TARGET])
+            window->pairs[i] =
+                (Pair){{pair.start[TARGET], pair.start[SOURCE]}, {pair.length[TARGET], pair.length[SOURCE]}};
+    }
+}
+
 /* Shards do not record a corpus's prefix, but it is among the tokens that all of its sentences begin with. */
 static int common_prefix(const Window *window, size_t first, Side side)
 {
@@ -184,7 +198,7 @@ static void augment_corpus(Window *window, const WindowSource *source, const Cor
 {
     const int prefixes[] = {common_prefix(window, first, SOURCE), common_prefix(window, first, TARGET)};
     const uint64_t key = random_derive(span_hash(span_of("augmentation"), source->seed), number);
-    const size_t base = window->pairs[first].start[SOURCE];
+    const size_t base = MIN(window->pairs[first].start[SOURCE], window->pairs[first].start[TARGET]);
     AUTO_FREE int32_t *original = mem_alloc(window->id_count - base, sizeof *original);
     memcpy(original, window->ids + base, (window->id_count - base) * sizeof *original);
     window->id_count = base;
@@ -212,6 +226,8 @@ bool window_load(Window *window, const WindowSource *source, int64_t number, Err
         const size_t first = window->pair_count;
         if (!add_corpus(window, source, &source->corpora[i], number, err))
             return false;
+        if (source->swap_sides)
+            swap_sides(window, source, first, number);
         if (source->augmenter && window->pair_count > first)
             augment_corpus(window, source, &source->corpora[i], first, number);
     }

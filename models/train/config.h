@@ -28,8 +28,9 @@ typedef struct TrainConfig {
 
     BatchConfig batches, valid_batches;
     AugmentConfig augment;
-    Stages accum_count; /* for each rank */
-    int normalization;  /* BatchUnit */
+    double both_directions; /* the share of the steps, at the start, in which half the pairs are swapped */
+    Stages accum_count;     /* for each rank */
+    int normalization;      /* BatchUnit */
     double label_smoothing;
     double average_decay;
     int64_t average_every;

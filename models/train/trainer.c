@@ -27,6 +27,7 @@ typedef struct Trainer {
     TrainState state;
     EarlyStopping stopping;
     Batcher *batches;
+    bool swapping; /* the batches go in both directions */
     Worker worker;
     AllReduce all_reduce;
 
@@ -98,11 +99,20 @@ static bool seems_diverged(const Trainer *t)
     return t->bad_steps > 1;
 }
 
-/* Opens the batches at the state's position. */
+/* Whether the next step trains on both directions. It does for as long as -time_budget has not fixed the last step. */
+static bool swaps_next_step(const Trainer *t)
+{
+    const double share = t->config->both_directions;
+    return share > 0 && (!last_step(t) || (double)t->state.optimizer.step < round(share * (double)last_step(t)));
+}
+
+/* Opens the batches for the next step, at the state's position. */
 static bool open_batches(Trainer *t, Error *err)
 {
+    AugmentConfig augment = t->config->augment;
+    augment.swap_sides = t->swapping = swaps_next_step(t);
     batcher_close(t->batches);
-    t->batches = batcher_open_training(t->context->dataset, t->context->codec, &t->config->batches, &t->config->augment,
+    t->batches = batcher_open_training(t->context->dataset, t->context->codec, &t->config->batches, &augment,
                                        random_derive(t->state.run.seed, STREAM_BATCHES),
                                        buffer_span(&t->state.data_position), err);
     return t->batches != NULL;
@@ -174,6 +184,12 @@ static BatchStatus train_step(Trainer *t, Error *err)
                            loss_scale_for_step(model->precision, t->state.run.loss_scale, step), &t->all_reduce};
     model->dropout = (float)stages_value(&model->spec.dropout, step);
     model->attention_dropout = (float)stages_value(&model->spec.attention_dropout, step);
+
+    if (t->swapping && !swaps_next_step(t)) {
+        log_info("From step %" PRId64 ", training is from source to target only.", step);
+        if (!open_batches(t, err))
+            return BATCH_FAILED;
+    }
 
     Statistics update;
     BatchStatus status;
