@@ -247,6 +247,33 @@ typedef struct AdafactorArgs {
 #define ADAFACTOR_EPSILON 1e-30F
 #define ADAFACTOR_MIN_RMS 1e-3F
 
+/* A dense matrix within the blocks of an UpdateArgs. */
+typedef struct MuonMatrix {
+    size_t offset;
+    int rows, columns;
+} MuonMatrix;
+
+/* One step of Muon (Jordan et al., 2024) on some matrices, whose gradient is scaled, clipped and zeroed as in `update`.
+ * The first moment is the momentum. The second is kept as Adam keeps it, so that Adam can take over. Nesterov's
+ * direction X is scaled to a norm of 1, and orthogonalised by a Newton-Schulz iteration: with A = X * X', X becomes
+ * MUON_LINEAR * X + (MUON_CUBIC * A + MUON_QUINTIC * A * A) * X. The values then move by `rate` times the sum of
+ * MUON_RMS * sqrt(max(rows, columns)) * X and weight_decay * values. */
+typedef struct MuonArgs {
+    UpdateArgs update;          /* without beta1, epsilon and moment_steps */
+    const MuonMatrix *matrices; /* in host memory; fastest with the largest first, and equal shapes together */
+    int count;
+    DataType type; /* of the iteration's operands: float32 or bf16 */
+    float weight_decay;
+} MuonArgs;
+
+enum { MUON_ITERATIONS = 5 };
+#define MUON_MOMENTUM 0.95F
+#define MUON_MIN_NORM 1e-12F /* a smaller direction is not scaled up to a norm of 1 */
+#define MUON_LINEAR 3.4445F
+#define MUON_CUBIC (-4.7750F)
+#define MUON_QUINTIC 2.0315F
+#define MUON_RMS 0.2F /* about that of Adam's direction, so that one rate serves both */
+
 /* The GPUs, one for each rank, that all-reduce gradients through NCCL. */
 typedef struct GpuGroup {
     int rank, ranks;
@@ -291,6 +318,7 @@ typedef struct Kernels {
     void (*sum_squares)(Device *, const float *gradient, size_t count, Totals *totals);
     void (*update)(Device *, const UpdateArgs *);
     void (*adafactor)(Device *, const AdafactorArgs *);
+    void (*muon)(Device *, const MuonArgs *);
     /* One step of an exponential moving average. */
     void (*blend)(Device *, float *average, const float *values, size_t count, float share_of_values);
 

@@ -8,6 +8,7 @@ void ISA_NAME(fill_kernels)(Kernels *kernels)
     ISA_NAME(fill_linear)(kernels);
     ISA_NAME(fill_loss)(kernels);
     ISA_NAME(fill_lstm)(kernels);
+    ISA_NAME(fill_muon)(kernels);
     ISA_NAME(fill_norm)(kernels);
     ISA_NAME(fill_rows)(kernels);
     ISA_NAME(fill_update)(kernels);

@@ -9,6 +9,7 @@ void ISA_NAME(fill_choose)(Kernels *kernels);
 void ISA_NAME(fill_linear)(Kernels *kernels);
 void ISA_NAME(fill_loss)(Kernels *kernels);
 void ISA_NAME(fill_lstm)(Kernels *kernels);
+void ISA_NAME(fill_muon)(Kernels *kernels);
 void ISA_NAME(fill_norm)(Kernels *kernels);
 void ISA_NAME(fill_rows)(Kernels *kernels);
 void ISA_NAME(fill_update)(Kernels *kernels);

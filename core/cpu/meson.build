@@ -10,6 +10,7 @@ kernel_sources = files(
   'linear.c',
   'loss.c',
   'lstm.c',
+  'muon.c',
   'norm.c',
   'rows.c',
   'update.c',

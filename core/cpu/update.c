@@ -1,4 +1,5 @@
 /* The gradient norm, the optimisers' steps and the moving average. */
+#include "core/cpu/clipping.h"
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
 
@@ -49,15 +50,6 @@ static void sum_squares(Device *device, const float *gradient, size_t count, Tot
     Squares job = {gradient, count, cpu_shared_scratch(device, chunks * sizeof(float)), totals};
     cpu_parallel(device, chunks, 1, 0, square_chunk, &job);
     cpu_parallel(device, chunks, chunks, 0, add_chunks, &job);
-}
-
-/* What the gradient is multiplied by, with clipping. NaN if the step is to be skipped. */
-static float clipped_scale(const Totals *totals, float gradient_scale, float max_norm)
-{
-    const double norm = sqrt(totals->gradient_squares) * gradient_scale;
-    if (!isfinite(norm))
-        return NAN;
-    return max_norm > 0 ? gradient_scale * (float)fmin(1, max_norm / (norm + 1e-6)) : gradient_scale;
 }
 
 typedef struct Update {

@@ -11,7 +11,7 @@ struct Problem {
         int rows, columns, stride, type;
         uint32_t alignment;
     } a, b, c, d;
-    int a_transposed, b_transposed, bias_alignment;
+    int a_transposed, b_transposed, bias_alignment, batch;
 };
 
 /* Choosing an algorithm takes longer than a small product does, so choices are cached. */
@@ -84,13 +84,16 @@ static Problem problem_of(const Product &product)
             operand_of(product.result),
             product.right_transposed,
             product.left_transposed,
-            product.bias ? (int)alignment_of(product.bias, 0) : 0};
+            product.bias ? (int)alignment_of(product.bias, 0) : 0,
+            product.batch};
 }
 
 /* The same problem with its tokens rounded up to four leading bits, so that a few plans serve every batch. Tokens never
  * lie side by side in memory, so their number has no bearing on alignment. */
 static Problem typical(Problem problem)
 {
+    if (problem.batch > 1)
+        return problem;
     int step = 1;
     while (problem.b.columns > 16 * step)
         step *= 2;
@@ -112,10 +115,16 @@ template <typename T> static bool set(Gpu *gpu, Description &to, cublasLtMatmulD
     return check(gpu, cublasLtMatmulDescSetAttribute(&to.operation, attribute, &value, sizeof value));
 }
 
-static bool lay_out(Gpu *gpu, cublasLtMatrixLayoutOpaque_t &layout, Problem::Operand operand)
+static bool lay_out(Gpu *gpu, cublasLtMatrixLayoutOpaque_t &layout, Problem::Operand operand, int32_t batch)
 {
+    const auto set_attribute = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
+        return check(gpu, cublasLtMatrixLayoutSetAttribute(&layout, attribute, &value, sizeof value));
+    };
     return check(gpu, cublasLtMatrixLayoutInit(&layout, (cudaDataType_t)operand.type, operand.rows, operand.columns,
-                                               operand.stride));
+                                               operand.stride)) &&
+           (batch == 1 ||
+            (set_attribute(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, batch) &&
+             set_attribute(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, (int64_t)operand.columns * operand.stride)));
 }
 
 static bool describe(Gpu *gpu, const Problem &problem, const float *bias, Description &to)
@@ -125,8 +134,8 @@ static bool describe(Gpu *gpu, const Problem &problem, const float *bias, Descri
            set<int32_t>(gpu, to, CUBLASLT_MATMUL_DESC_TRANSB, problem.b_transposed ? CUBLAS_OP_T : CUBLAS_OP_N) &&
            (!bias || (set<uint32_t>(gpu, to, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS) &&
                       set(gpu, to, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias))) &&
-           lay_out(gpu, to.a, problem.a) && lay_out(gpu, to.b, problem.b) && lay_out(gpu, to.c, problem.c) &&
-           lay_out(gpu, to.d, problem.d);
+           lay_out(gpu, to.a, problem.a, problem.batch) && lay_out(gpu, to.b, problem.b, problem.batch) &&
+           lay_out(gpu, to.c, problem.c, problem.batch) && lay_out(gpu, to.d, problem.d, problem.batch);
 }
 
 static Plan make_plan(Gpu *gpu, const Problem &problem, const float *bias)
@@ -174,10 +183,10 @@ static cublasStatus_t run(Gpu *gpu, const Product &product, Description &d, cons
 {
     if (!plan.found)
         return CUBLAS_STATUS_NOT_SUPPORTED;
-    const float one = 1, addend_share = product.addend.data ? 1 : 0;
+    const float addend_scale = product.addend.data ? product.addend_scale : 0;
     void *result = product.result.data, *addend = product.addend.data ? product.addend.data : result;
-    return cublasLtMatmul(gpu->blas->handle, &d.operation, &one, product.right.data, &d.a, product.left.data, &d.b,
-                          &addend_share, addend, &d.c, result, &d.d, &plan.algorithm, gpu->blas->workspace,
+    return cublasLtMatmul(gpu->blas->handle, &d.operation, &product.scale, product.right.data, &d.a, product.left.data,
+                          &d.b, &addend_scale, addend, &d.c, result, &d.d, &plan.algorithm, gpu->blas->workspace,
                           gpu->blas->workspace_size, gpu_stream(gpu));
 }
 

@@ -83,4 +83,5 @@ void fill_lstm(Kernels *kernels);
 void fill_loss(Kernels *kernels);
 void fill_choose(Kernels *kernels);
 void fill_update(Kernels *kernels);
+void fill_muon(Kernels *kernels);
 void fill_collective(Kernels *kernels);

@@ -9,6 +9,7 @@ cuda_sources = files(
   'loss.cu',
   'lstm.cu',
   'module.cu',
+  'muon.cu',
   'norm.cu',
   'rows.cu',
   'transfers.cu',

@@ -74,6 +74,7 @@ static Kernels make_table()
     fill_loss(&kernels);
     fill_choose(&kernels);
     fill_update(&kernels);
+    fill_muon(&kernels);
     fill_collective(&kernels);
     return kernels;
 }

@@ -1,4 +1,5 @@
 /* The gradient norm, the optimisers' steps and the moving average. */
+#include "core/cuda/clipping.cuh"
 #include "core/cuda/column_sums.cuh"
 
 static constexpr int THREADS = 256, MAX_BLOCKS = 2048;
@@ -63,15 +64,6 @@ static void sum_squares(Device *device, const float *gradient, size_t count, Tot
     Gpu *gpu = gpu_of(device);
     auto *by_block = static_cast<float *>(gpu_scratch(gpu, SCRATCH_WORK, MAX_BLOCKS * sizeof(float)));
     launch(gpu, sum_squares_kernel, blocks_for(count), THREADS, gradient, count, totals, by_block, gpu->arrivals);
-}
-
-/* What the gradient is multiplied by, with clipping. Negative if the step is to be skipped. */
-template <typename Args> DEVICE float clipped_scale(const Args &args)
-{
-    const double norm = sqrt(args.totals->gradient_squares) * args.gradient_scale;
-    if (!(norm <= DBL_MAX))
-        return -1;
-    return args.gradient_scale * (args.max_norm > 0 ? (float)fmin(1.0, args.max_norm / (norm + 1e-6)) : 1);
 }
 
 /* Constants of the step that the host computes, in float32. */

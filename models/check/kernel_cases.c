@@ -494,6 +494,26 @@ static void check_adafactor(CaseRun *t, int overflowed)
     case_record_vector(t, "the columns' moments", args.column_moments, columns);
 }
 
+/* A batch of two tall matrices, and a wide one. */
+static void check_muon(CaseRun *t, int overflowed)
+{
+    enum { LONG = 40, SHORT = 24, SIZE = LONG * SHORT, COUNT = 3 * SIZE };
+    const MuonMatrix matrices[] = {{0, LONG, SHORT}, {2 * (size_t)SIZE, LONG, SHORT}, {SIZE, SHORT, LONG}};
+    const Totals totals = {.gradient_squares = overflowed ? INFINITY : 16};
+    UpdateArgs update = {COUNT, .gradient_scale = 0.5F, .max_norm = 1, .rate = 0.125F, .beta2 = 0.98};
+    update.totals = pass_upload(&t->pass, &totals, 1, sizeof totals);
+    update.values = case_vector(t, COUNT, 0.25F);
+    update.gradient = case_vector(t, COUNT, 8);
+    update.first_moment = case_vector(t, COUNT, 1);
+    update.second_moment = case_fractions(t, COUNT);
+    RUN(muon,
+        &(MuonArgs){update, matrices, COUNT_OF(matrices), t->precision == TYPE_BF16 ? TYPE_BF16 : TYPE_F32, 0.5F});
+    case_record_vector(t, "the weights", update.values, COUNT);
+    case_record_vector(t, "the gradient", update.gradient, COUNT);
+    case_record_vector(t, "the momentum", update.first_moment, COUNT);
+    case_record_vector(t, "the second moment", update.second_moment, COUNT);
+}
+
 static void check_blend(CaseRun *t, int variant)
 {
     (void)variant;
@@ -569,6 +589,8 @@ const Case kernel_cases[] = {
     {"update, after an overflow", check_update, SKIPPED},
     {"adafactor", check_adafactor, false},
     {"adafactor, after an overflow", check_adafactor, true},
+    {"muon", check_muon, false},
+    {"muon, after an overflow", check_muon, true},
     {"blend", check_blend},
     {0},
 };

@@ -1,6 +1,5 @@
-/* Muon (Jordan et al., 2024): each hidden matrix moves along its Nesterov momentum, orthogonalised by a Newton-Schulz
- * iteration. Embeddings, the output layer and vectors take Adam's step. It is made of other kernels, so every device
- * has it, and it never waits for the device. */
+/* The Muon optimiser: hidden matrices take the step of the `muon` kernel. Embeddings, the output layer and vectors take
+ * Adam's. */
 #pragma once
 
 #include "core/compute/kernels.h"
@@ -8,8 +7,8 @@
 
 typedef struct Muon Muon;
 
-/* For an allocated set, which must outlive it. It multiplies in bf16 if that is the precision, and else in float32. */
-Muon *muon_create(const Parameters *set, DataType precision, Error *err);
+/* For an allocated set. It multiplies in bf16 if that is the precision, and else in float32. */
+Muon *muon_create(const Parameters *set, DataType precision);
 void muon_free(Muon *muon);
 
 /* Takes the place of the `update` kernel for `adam`, which describes Adam's step on the set's whole blocks. A hidden

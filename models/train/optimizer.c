@@ -46,10 +46,9 @@ bool optimizer_create(Optimizer *optimizer, const OptimizerConfig *config, Model
     optimizer->first_moment = parameters_new_block(&model->parameters, "Adam's state", err);
     if (optimizer->first_moment)
         optimizer->second_moment = parameters_new_block(&model->parameters, "Adam's state", err);
-    if (!optimizer->second_moment || config->type != OPTIMIZER_MUON)
-        return optimizer->second_moment != NULL;
-    optimizer->muon = muon_create(&model->parameters, model->precision, err);
-    return optimizer->muon != NULL;
+    if (config->type == OPTIMIZER_MUON)
+        optimizer->muon = muon_create(&model->parameters, model->precision);
+    return optimizer->second_moment != NULL;
 }
 
 void optimizer_free(Optimizer *optimizer)

@@ -23,6 +23,8 @@ static const struct {
     {COMPONENT_DECODER, 70, 19, 1, USE_WEIGHTS, true},
     {COMPONENT_DECODER, 70, 1, 1, USE_VALUES, false},
     {COMPONENT_DECODER, 19, 70, 1, USE_WEIGHTS, true},
+    {COMPONENT_DECODER, 70, 19, 1, USE_WEIGHTS, true},
+    {COMPONENT_DECODER, 19, 70, 1, USE_WEIGHTS, true},
     {COMPONENT_OUTPUT, 9, 8, 1, USE_WEIGHTS, false},
 };
 
@@ -128,8 +130,7 @@ static void check_steps(Device *device, DataType precision, double tolerance)
     const Kernels *kernels = device->kernels;
     Parameters set = {0};
     AUTO_FREE Reference *tensors = declare(&set, device);
-    Muon *muon = muon_create(&set, precision, &err);
-    expect_ok(muon, &err);
+    Muon *muon = muon_create(&set, precision);
     const size_t count = set.block_size, bytes = count * sizeof(float);
     AUTO_FREE float *start = mem_alloc(count, sizeof(float)), *host = mem_alloc(count, sizeof(float));
     Random random = {1};

@@ -48,7 +48,8 @@ static size_t size_of(cudaDataType_t type)
 
 static size_t extent(const Layout &layout)
 {
-    return ((layout.columns - 1) * layout.leading + layout.rows) * size_of(layout.type);
+    return ((layout.batch - 1) * layout.batch_offset + (layout.columns - 1) * layout.leading + layout.rows) *
+           size_of(layout.type);
 }
 
 static uint32_t alignment_of(uintptr_t bits)
@@ -59,7 +60,7 @@ static uint32_t alignment_of(uintptr_t bits)
 /* An algorithm may count on whatever the columns' starts and lengths have in common. */
 static uint32_t alignment_of(const Layout &layout, const void *data)
 {
-    return alignment_of((uintptr_t)data | (layout.leading | layout.rows) * size_of(layout.type));
+    return alignment_of((uintptr_t)data | (layout.leading | layout.rows | layout.batch_offset) * size_of(layout.type));
 }
 
 static uint64_t kind_of(const Product &p)
@@ -89,6 +90,8 @@ static cublasStatus_t check_shapes(cublasLtHandle_t handle, const Product &p)
         return refused(CUBLAS_STATUS_INVALID_VALUE, "op(A), op(B) and D must be m by k, k by n and m by n");
     if (c.type != d.type || c.rows != d.rows || c.columns != d.columns)
         return refused(CUBLAS_STATUS_INVALID_VALUE, "C and D must have one type and one shape");
+    if (a.batch != d.batch || b.batch != d.batch || c.batch != d.batch)
+        return refused(CUBLAS_STATUS_INVALID_VALUE, "all four matrices must have one batch count");
     if (a.type != b.type || (d.type != CUDA_R_32F && d.type != a.type))
         return refused(CUBLAS_STATUS_NOT_SUPPORTED, "A and B must have one type, and D that or float32");
     if (a.type == CUDA_R_16BF && settings().capability < 80)
@@ -198,6 +201,16 @@ static void multiply(const Product &p)
     }
 }
 
+static void multiply_batch(Product p)
+{
+    for (int done = 0; done < p.layouts[D].batch; done++) {
+        multiply(p);
+        for (int i = A; i <= D; i++)
+            if (p.data[i])
+                p.data[i] = (const char *)p.data[i] + p.layouts[i].batch_offset * size_of(p.layouts[i].type);
+    }
+}
+
 } // namespace emulator
 
 using namespace emulator;
@@ -234,6 +247,14 @@ cublasStatus_t cublasLtMatrixLayoutInit(cublasLtMatrixLayout_t layout, cudaDataT
 {
     *layout = {type, (int64_t)rows, (int64_t)columns, leading};
     return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout,
+                                                cublasLtMatrixLayoutAttribute_t attribute, const void *value,
+                                                size_t bytes)
+{
+    return attribute == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT ? set(&layout->batch, value, bytes)
+                                                           : set(&layout->batch_offset, value, bytes);
 }
 
 cublasStatus_t cublasLtMatmulDescInit(cublasLtMatmulDesc_t operation, cublasComputeType_t compute, cudaDataType_t scale)
@@ -327,7 +348,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
     const cudaError_t error = enqueue(stream, [=] {
         if (!settings().dry) {
             std::fill_n((char *)workspace, std::min<size_t>(workspace_bytes, WORKSPACE_POISONED), (char)POISON);
-            multiply(p);
+            multiply_batch(p);
         }
         return true;
     });
