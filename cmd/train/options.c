@@ -136,6 +136,10 @@ const Option train_loop_options[] = {
     {"fix_word_vecs_dec", CONFIG(frozen.embeddings[TARGET]), NULL,
      "leave the target embeddings, and what shares them, as they are", .aliases = "freeze_word_vecs_dec"},
     {"label_smoothing", CONFIG(label_smoothing), "0", "probability spread over the wrong words", .max = 1},
+    {"consistency_weight", CONFIG(consistency_weight), "0",
+     "run each pair twice with different dropout, and add this times the mean KL divergence between the two "
+     "predictions; half of R-Drop's alpha",
+     .max = 1000},
     {"both_directions", CONFIG(both_directions), "0",
      "the first share of the steps, in which half the pairs have source and target swapped", .max = 1},
     {"average_decay", CONFIG(average_decay), "0",

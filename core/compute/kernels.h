@@ -169,7 +169,11 @@ typedef struct Totals {
 } Totals;
 
 /* Cross-entropy with label smoothing, as the KL divergence of softmax(logits) from a distribution with 1 - smoothing on
- * the target, 0 on pad_id and equal shares elsewhere. A row is correct when its target has the single highest logit. */
+ * the target, 0 on pad_id and equal shares elsewhere. A row is correct when its target has the single highest logit.
+ *
+ * With a `consistency` above 0, rows 2i and 2i + 1 are two predictions p and q of targets[i], and each counts half in
+ * the totals. The gradient is then required. It is that of the mean of their two cross-entropies plus
+ * consistency * (KL(p || q) + KL(q || p)) / 2; that last term is left out of the totals. */
 typedef struct LossArgs {
     Matrix logits;   /* float32; destroyed */
     Matrix gradient; /* optional; may be the logits */
@@ -178,6 +182,7 @@ typedef struct LossArgs {
     int pad_id; /* or -1 */
     Totals *totals;
     float gradient_scale; /* lifts small gradients into fp16's range */
+    float consistency;
 } LossArgs;
 
 /* Top-k results: for each row, the `best` likeliest tokens, the lower id first on a tie. Also the log-probability of

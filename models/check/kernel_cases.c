@@ -361,10 +361,13 @@ static void check_lstm(CaseRun *t, int backward)
     case_record(t, "the output", args.hidden);
 }
 
+enum { VALIDATION_LOSS, TRAINING_LOSS, CONSISTENCY_LOSS };
+
 /* Validation gets three words, so that many of its rows are correct. */
-static void check_loss(CaseRun *t, int trains)
+static void check_loss(CaseRun *t, int variant)
 {
-    const int rows = trains ? SEARCH_ROWS : t->shape.rows, vocab_size = trains ? t->shape.vocab_size : 3;
+    const bool trains = variant != VALIDATION_LOSS;
+    const int rows = trains ? ROUND_UP(SEARCH_ROWS, 2) : t->shape.rows, vocab_size = trains ? t->shape.vocab_size : 3;
     LossArgs args = {.logits = case_matrix(t, rows, vocab_size, TYPE_F32, 4), .pad_id = -1, .totals = new_totals(t)};
     args.targets = case_ids(t, rows, vocab_size - trains);
     if (trains) {
@@ -372,6 +375,7 @@ static void check_loss(CaseRun *t, int trains)
         args.smoothing = 0.5F;
         args.pad_id = vocab_size - 1;
         args.gradient_scale = 64;
+        args.consistency = variant == CONSISTENCY_LOSS ? 2.5F : 0;
     }
     RUN(loss, &args);
     case_record_total(t, "the loss", &args.totals->loss);
@@ -575,8 +579,9 @@ const Case kernel_cases[] = {
     {"cached_attention, with relative positions", check_attention_positions, CACHED | RELATIVE},
     {"lstm", check_lstm, false},
     {"lstm_grad", check_lstm, true},
-    {"loss", check_loss, false},
-    {"loss, with its gradient", check_loss, true},
+    {"loss", check_loss, VALIDATION_LOSS},
+    {"loss, with its gradient", check_loss, TRAINING_LOSS},
+    {"loss, with consistency", check_loss, CONSISTENCY_LOSS},
     {"predict", check_predict},
     {"mix", check_mix, false},
     {"mix, of probabilities", check_mix, true},

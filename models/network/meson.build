@@ -1,5 +1,6 @@
 library_sources += files(
   'batch_split.c',
+  'consistency.c',
   'field.c',
   'initialize.c',
   'layers.c',

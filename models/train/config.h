@@ -32,6 +32,7 @@ typedef struct TrainConfig {
     Stages accum_count;     /* for each rank */
     int normalization;      /* BatchUnit */
     double label_smoothing;
+    double consistency_weight; /* 0: each pair goes through the model once */
     double average_decay;
     int64_t average_every;
 

@@ -33,7 +33,7 @@ bool budget_for_passes(const TrainConfig *config, const TrainState *state, const
 }
 
 /* Only lengths matter to a dry run, so every token is the first of its vocabulary. */
-static size_t dry_run_uniform(Worker *worker, int sentences, const int length[SIDE_COUNT], bool training)
+static size_t dry_run_uniform(Worker *worker, int sentences, const int length[SIDE_COUNT], const PassOptions *options)
 {
     AUTO_FREE int32_t *ids = mem_alloc((size_t)sentences * MAX(length[SOURCE], length[TARGET]), sizeof *ids);
     AUTO_FREE int32_t *source = mem_alloc(sentences + 1, sizeof *source),
@@ -42,22 +42,24 @@ static size_t dry_run_uniform(Worker *worker, int sentences, const int length[SI
         source[i] = i * length[SOURCE];
         target[i] = i * length[TARGET];
     }
-    return worker_dry_run(worker, &(Batch){{{sentences, ids, source}, {sentences, ids, target}}}, training);
+    return worker_dry_run(worker, &(Batch){{{sentences, ids, source}, {sentences, ids, target}}}, options);
 }
 
-static bool try_batch(Worker *worker, int64_t sentences, const int length[SIDE_COUNT], bool training, Error *err)
+static bool try_batch(Worker *worker, int64_t sentences, const int length[SIDE_COUNT], const PassOptions *options,
+                      Error *err)
 {
     enum { MAX_DRY_RUN_TOKENS = 1 << 16 }; /* beyond this, memory is in proportion */
-    const char *kind = training ? "training" : "validation";
+    const char *kind = options->training ? "training" : "validation";
     const int longest = MAX(length[SOURCE], length[TARGET]);
-    size_t alone = dry_run_uniform(worker, 1, length, training);
+    size_t alone = dry_run_uniform(worker, 1, length, options);
     if (alone > worker->budget)
         return fail(err,
                     "a %s sentence of %d tokens needs %.0f MB, and there are %.0f MB for it; preprocess with a lower "
                     "-src_seq_length and -tgt_seq_length%s",
-                    kind, longest, megabytes(alone), megabytes(worker->budget), training ? "" : ", and -filter_valid");
+                    kind, longest, megabytes(alone), megabytes(worker->budget),
+                    options->training ? "" : ", and -filter_valid");
     int tried = (int)MIN(sentences, DIVIDE_UP(MAX_DRY_RUN_TOKENS, longest));
-    double needed = (double)dry_run_uniform(worker, tried, length, training) * (double)sentences / tried;
+    double needed = (double)dry_run_uniform(worker, tried, length, options) * (double)sentences / tried;
     if (needed > (double)worker->budget)
         log_info("The largest %s batches may need %.0f MB, and there are %.0f MB for them. Those will be split, which "
                  "changes only the rounding.",
@@ -93,9 +95,10 @@ bool budget_try_worst_batches(Worker *worker, const TrainConfig *config, const T
     int trained[SIDE_COUNT], validated[SIDE_COUNT] = {1, 1};
     for (Side side = 0; side < SIDE_COUNT; side++)
         trained[side] = MAX(codec_training_stats(dataset_codec(context->dataset), side).longest, 1);
-    if (!try_batch(worker, most_sentences(&config->batches, trained), trained, true, err))
+    const PassOptions training = {.training = true, .consistency = (float)config->consistency_weight};
+    if (!try_batch(worker, most_sentences(&config->batches, trained), trained, &training, err))
         return false;
     return !dataset_has_validation(context->dataset) ||
            (longest_in_validation(config, context, validated, err) &&
-            try_batch(worker, most_sentences(&config->valid_batches, validated), validated, false, err));
+            try_batch(worker, most_sentences(&config->valid_batches, validated), validated, &(PassOptions){0}, err));
 }

@@ -51,6 +51,8 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
     if (has_final_decay(config, resume_optimizer(start, config)))
         buffer_printf(&text, "decay %a %lld %a ", config->decay_fraction, (long long)config->train_steps,
                       config->time_budget);
+    if (config->consistency_weight > 0)
+        buffer_printf(&text, "consistency %a ", config->consistency_weight);
     if (config->both_directions > 0)
         buffer_printf(&text, "both %a %lld ", config->both_directions, (long long)config->train_steps);
     if (distributed_rank(context->world).ranks > 1)

@@ -179,9 +179,12 @@ static BatchStatus train_step(Trainer *t, Error *err)
     Model *model = t->state.model;
     Optimizer *optimizer = &t->state.optimizer;
     const int64_t step = optimizer->step + 1;
-    PassOptions options = {true, random_derive(random_derive(t->state.run.seed, STREAM_DROPOUT), step),
+    PassOptions options = {true,
+                           random_derive(random_derive(t->state.run.seed, STREAM_DROPOUT), step),
                            (float)t->config->label_smoothing,
-                           loss_scale_for_step(model->precision, t->state.run.loss_scale, step), &t->all_reduce};
+                           loss_scale_for_step(model->precision, t->state.run.loss_scale, step),
+                           &t->all_reduce,
+                           (float)t->config->consistency_weight};
     model->dropout = (float)stages_value(&model->spec.dropout, step);
     model->attention_dropout = (float)stages_value(&model->spec.attention_dropout, step);
 

@@ -1,5 +1,7 @@
 #include "models/train/worker.h"
 
+#include "models/network/consistency.h"
+
 bool worker_create(Worker *worker, const Model *model, RankInfo rank_info, size_t budget, Error *err)
 {
     Device *device = model->parameters.device;
@@ -21,10 +23,19 @@ void worker_free(Worker *worker)
     *worker = (Worker){0};
 }
 
-size_t worker_dry_run(Worker *worker, const Batch *batch, bool training)
+static void add_loss(Worker *worker, const Batch *batch, int first_sentence, const PassOptions *options)
 {
-    pass_begin_dry_run(&worker->pass, training);
-    model_loss(&worker->pass, worker->model, batch, 0, 0, worker->totals);
+    if (options->consistency > 0)
+        consistency_loss(&worker->pass, worker->model, batch, first_sentence, options->smoothing, options->consistency,
+                         worker->totals);
+    else
+        model_loss(&worker->pass, worker->model, batch, first_sentence, options->smoothing, worker->totals);
+}
+
+size_t worker_dry_run(Worker *worker, const Batch *batch, const PassOptions *options)
+{
+    pass_begin_dry_run(&worker->pass, options->training);
+    add_loss(worker, batch, 0, options);
     return worker->pass.bytes;
 }
 
@@ -44,7 +55,7 @@ static Batch micro_batch(Worker *worker, const Batch *batch, int first, int coun
 static void run_in_parts(Worker *worker, const Batch *batch, const PassOptions *options, Statistics *statistics)
 {
     const int count = batch->side[SOURCE].count;
-    if (count > 1 && worker_dry_run(worker, batch, options->training) > worker->budget) {
+    if (count > 1 && worker_dry_run(worker, batch, options) > worker->budget) {
         Batch first = micro_batch(worker, batch, 0, count / 2),
               second = micro_batch(worker, batch, count / 2, count - count / 2);
         PassOptions earlier = *options;
@@ -56,7 +67,7 @@ static void run_in_parts(Worker *worker, const Batch *batch, const PassOptions *
     pass_begin(&worker->pass, options->training, options->dropout_key);
     worker->pass.loss_scale = options->loss_scale;
     worker->pass.gradient_hook = all_reduce_hook(options->all_reduce);
-    model_loss(&worker->pass, worker->model, batch, (int)statistics->sentences, options->smoothing, worker->totals);
+    add_loss(worker, batch, (int)statistics->sentences, options);
     statistics_count(statistics, batch);
 }
 

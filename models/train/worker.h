@@ -25,10 +25,11 @@ typedef struct PassOptions {
     uint64_t dropout_key;
     float smoothing, loss_scale;
     AllReduce *all_reduce; /* optional */
+    float consistency;     /* the weight of the consistency loss, or 0 */
 } PassOptions;
 
 /* The bytes that the batch would need in one piece. Nothing is computed. */
-size_t worker_dry_run(Worker *worker, const Batch *batch, bool training);
+size_t worker_dry_run(Worker *worker, const Batch *batch, const PassOptions *options);
 
 #define ALL_BATCHES INT64_MAX
 

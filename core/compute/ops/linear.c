@@ -160,7 +160,9 @@ void op_cross_entropy(Pass *p, const Projection *output, Tensor *x, Targets targ
 {
     const Weights weights = output->weight->weights;
     REQUIRE(x->value.columns == weights.inputs && weights.type == p->precision);
-    const int rows = x->value.rows, slice = slice_rows(p->device, rows, weights.inputs);
+    const int rows = x->value.rows, copies = targets.consistency > 0 ? 2 : 1;
+    const int slice = ROUND_UP(slice_rows(p->device, rows, weights.inputs), copies);
+    REQUIRE(copies == 1 || (p->training && rows % 2 == 0));
     /* Rows start on cache lines whatever the size of the vocabulary. */
     const int stride = ROUND_UP(weights.outputs, 32);
     Matrix logits = pass_matrix(p, slice, stride, TYPE_F32), gradient = {0};
@@ -174,8 +176,8 @@ void op_cross_entropy(Pass *p, const Projection *output, Tensor *x, Targets targ
         Matrix input = matrix_rows(x->value, first, logits.rows);
         LAUNCH(p, linear, &(LinearArgs){input, logits, weights, .bias = projection_bias(output)});
         LAUNCH(p, loss,
-               &(LossArgs){logits, gradient, targets.ids + first, targets.smoothing, targets.pad_id, totals,
-                           p->loss_scale});
+               &(LossArgs){logits, gradient, targets.ids + first / copies, targets.smoothing, targets.pad_id, totals,
+                           p->loss_scale, targets.consistency});
         if (p->training)
             project_backward(p, output, input, gradient,
                              to_input ? matrix_rows(x->gradient, first, logits.rows) : (Matrix){0}, accumulate);

@@ -119,6 +119,7 @@ typedef struct Targets {
     const int32_t *ids; /* device, one for each row */
     float smoothing;
     int pad_id;
+    float consistency; /* as in LossArgs: above 0, there is one id for each two rows */
 } Targets;
 
 /* The output layer and its loss, added to `totals` on the device. It works through the rows in slices, so that only a

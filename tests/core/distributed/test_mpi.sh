@@ -26,6 +26,7 @@ ok train "${with_sgd[@]}" "${transformer[@]}" -train_steps 6 -save_model single/
 ! weights_within 1e-2 {single,transformer/ranks}/m_step_6.pt || die "the second rank makes no difference"
 
 matches lstm 2 2 4 "${lstm[@]}" -train_steps 4 -normalization tokens -average_decay 0.1 -max_grad_norm 0.5
+matches consistency 2 1 2 "${lstm[@]}" -train_steps 2 -consistency_weight 2
 # Rank 0 sends the frozen weights too, and the decoder's start token.
 matches frozen 2 1 4 "${transformer[@]}" -train_steps 4 -keep_best 0 -freeze_encoder -fix_word_vecs_dec \
     -decoder_start_token "</s>"
