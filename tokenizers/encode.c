@@ -3,6 +3,7 @@
 #include "core/base/memory.h"
 #include "core/base/span.h"
 #include "tokenizers/bpe.h"
+#include "tokenizers/byte_piece.h"
 #include "tokenizers/fallback.h"
 #include "tokenizers/nfc.h"
 #include "tokenizers/plain.h"
@@ -298,6 +299,13 @@ int codec_prefix_length(const Codec *codec, const int32_t *ids, int count)
     return length;
 }
 
+/* A model with byte fallback can write any control character, and XML allows none of these. */
+static bool is_control_byte(Span token)
+{
+    const uint8_t byte = is_byte_piece(token) ? (uint8_t)byte_piece_value(token) : ' ';
+    return byte < ' ' && !isspace(byte);
+}
+
 void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *text)
 {
     const Tokenizer *tokenizer = codec_tokenizer(codec, TARGET);
@@ -318,7 +326,7 @@ void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *tex
             if (!is_inline || i + 1 == count || span_starts_with(vocab_token(vocab, ids[i + 1]), WORD_MARK))
                 buffer_append_byte(text, ' ');
             length = 0;
-        } else {
+        } else if (!is_control_byte(token)) {
             run[length++] = token;
         }
     }

@@ -45,7 +45,8 @@ void encoded_line_free(EncodedLine *encoded);
 
 /* How many of `ids` are the target's prefix (all of it, or none) or its language token. */
 int codec_prefix_length(const Codec *codec, const int32_t *ids, int count);
-/* Appends the target text that `ids` spell. For <unk>, see codec_has_inline_unknown. */
+/* Appends the target text that `ids` spell. For <unk>, see codec_has_inline_unknown. A byte piece that is
+ * no part of a character becomes U+FFFD, and one for a control character is dropped. */
 void codec_decode(const Codec *codec, const int32_t *ids, int count, Buffer *text);
 /* The same as the vocabulary's tokens between spaces: the answer to a line that came in pieces. */
 void codec_decode_pieces(const Codec *codec, const int32_t *ids, int count, Buffer *text);

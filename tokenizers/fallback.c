@@ -1,14 +1,9 @@
 #include "tokenizers/fallback.h"
 
-#include "core/base/span.h"
+#include "tokenizers/byte_piece.h"
 #include "tokenizers/nfc.h"
 #include "tokenizers/plain.h"
 #include "tokenizers/text.h"
-
-bool is_byte_piece(Span piece)
-{
-    return piece.size == strlen("<0x00>") && span_starts_with(piece, "<0x");
-}
 
 /* Appends the pieces of `text`, and returns the number of unknown bytes in them. */
 static size_t split_and_count(const Tokenizer *tokenizer, const Vocab *vocab, Span text, Buffer *pieces)

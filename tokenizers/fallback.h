@@ -8,6 +8,3 @@
 /* tokenizer_split, with the fallback where that leaves less of the word unknown. `vocab` says which pieces are known;
  * where it is still to be made and NULL, a SentencePiece model does. With no tokenizer, the result is one token. */
 void fallback_split(const Tokenizer *tokenizer, const Vocab *vocab, Span word, Buffer *pieces);
-
-/* Whether a piece is one of SentencePiece's bytes, such as <0xE2>, which stand in for an unknown character. */
-bool is_byte_piece(Span piece);

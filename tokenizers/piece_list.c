@@ -1,6 +1,7 @@
 #include "tokenizers/piece_list.h"
 
 #include "core/base/memory.h"
+#include "tokenizers/byte_piece.h"
 
 enum { WIRE_VARINT, WIRE_64_BITS, WIRE_SIZED, WIRE_32_BITS = 5, WIRE_TYPES = 8 };
 
@@ -97,6 +98,18 @@ void piece_list_make_settings(PieceList *list, bool is_bpe, Span character_map)
     put_contents(&list->settings, MODEL_TRAINER, buffer_span(&trainer));
     put_contents(&list->settings, MODEL_NORMALIZER, buffer_span(&normalizer));
     list->is_bpe = is_bpe;
+}
+
+void piece_list_add_byte_fallback(PieceList *list)
+{
+    for (int byte = 0; byte < BYTE_PIECES; byte++) {
+        AUTO_FREE char *text = mem_format(BYTE_PIECE_FORMAT, byte);
+        piece_list_add(list, (Piece){span_of(text), .type = PIECE_BYTE});
+    }
+    /* Protobuf merges a second message into the first. */
+    AUTO(buffer_free) Buffer trainer = {0};
+    put_number(&trainer, TRAINER_BYTE_FALLBACK, true);
+    put_contents(&list->settings, MODEL_TRAINER, buffer_span(&trainer));
 }
 
 void piece_list_write(const PieceList *list, Buffer *model)

@@ -32,6 +32,8 @@ typedef struct PieceList {
 PieceList piece_list_read(Span model);
 /* Makes the settings of a list that began empty and has all its pieces. `character_map` is the compiled normaliser. */
 void piece_list_make_settings(PieceList *list, bool is_bpe, Span character_map);
+/* Adds the pieces for bytes to a list that has none, and turns their use on in its settings. */
+void piece_list_add_byte_fallback(PieceList *list);
 void piece_list_write(const PieceList *list, Buffer *model);
 void piece_list_free(PieceList *list);
 

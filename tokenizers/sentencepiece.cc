@@ -73,6 +73,7 @@ sentencepiece::util::Status train(Lines lines, int size, const char *coverage, s
             {"hard_vocab_limit", "false"},
             {"character_coverage", coverage},
             {"normalization_rule_name", "identity"},
+            {"split_digits", "true"},
             {"bos_id", "-1"},
             {"eos_id", "-1"},
             {"num_threads", "2"}, // recorded in the model, which must not depend on the machine

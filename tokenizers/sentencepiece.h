@@ -26,5 +26,5 @@ typedef struct CountedWord {
 } CountedWord;
 
 /* Appends a BPE-type model of at most `size` pieces. It normalises nothing, so joining gives the text back, and it cuts
- * any text into single characters and pieces that `words` have. */
+ * any text into single characters and pieces that `words` have. Each digit is a piece of its own. */
 bool sentencepiece_train(const CountedWord *words, size_t count, int size, Buffer *model, Error *err);

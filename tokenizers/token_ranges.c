@@ -6,12 +6,11 @@
 #include "core/base/span.h"
 #include "core/base/words.h"
 #include "tokenizers/bpe.h"
-#include "tokenizers/fallback.h"
+#include "tokenizers/byte_piece.h"
 #include "tokenizers/onmt/options.h"
 #include "tokenizers/plain.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
 #include <utf8proc.h>
 
 /* A byte offset in a text, and the decomposed length of the text before it. */
@@ -58,7 +57,7 @@ static void append_spelling(Buffer *spelled, Span token)
     if (span_starts_with(token, PLACEHOLDER_OPEN) && words_contain(CASE_MARKUP_TOKENS, token))
         return;
     if (is_byte_piece(token)) {
-        buffer_append_byte(spelled, (char)strtol(token.data + strlen("<0x"), NULL, 16));
+        buffer_append_byte(spelled, byte_piece_value(token));
     } else {
         span_drop_suffix(&token, BPE_JOINER);
         buffer_append(spelled, token);

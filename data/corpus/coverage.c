@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "data/corpus/corpus.h"
+#include "tokenizers/byte_piece.h"
 #include "tokenizers/plain.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
@@ -64,11 +65,22 @@ static Vocab *list_alphabet(const Vocab *vocab)
     return alphabet;
 }
 
+/* The characters that are spelled in bytes. */
+static int64_t count_first_bytes(const Counter *types)
+{
+    int64_t count = 0;
+    for (const int32_t *id = types->order; id < types->order + types->counted; id++) {
+        const Span token = vocab_token(types->tokens, *id);
+        count += is_byte_piece(token) && !text_is_continuation(byte_piece_value(token)) ? types->counts[*id] : 0;
+    }
+    return count;
+}
+
 static bool check_characters(const Vocab *vocab, const Counter *unknown, const Counter *types, Error *err)
 {
     AUTO_PTR(vocab_free) Vocab *alphabet = list_alphabet(vocab);
     AUTO(counter_free) Counter missing = counter_create();
-    int64_t tokens = 0;
+    int64_t tokens = count_first_bytes(types);
     for (int32_t id = 0; id < unknown->counted; id++) {
         bool lacks = false;
         for (Span token = vocab_token(unknown->tokens, id); token.size;) {
@@ -81,14 +93,15 @@ static bool check_characters(const Vocab *vocab, const Counter *unknown, const C
         tokens += lacks ? unknown->counts[id] : 0;
     }
     AUTO(buffer_free) Buffer names = {0};
+    buffer_append(&names, span_of(missing.counted ? ", such as" : ""));
     list_commonest(&missing, NAMED_CHARACTERS, &names);
     const double percent = percent_of(tokens, types);
     return tokens < MIN_EVIDENCE || percent <= MAX_PERCENT_UNSPELLED ||
            fail(err,
-                "%.0f%% of the tokens have characters that the vocabulary lacks, such as%s; add them with "
+                "%.0f%% of the tokens have characters that the vocabulary lacks%s; add them with "
                 "preprocess -vocab_from MODEL -update_vocab, use a model or vocabulary that was made for this "
                 "language" OR_SKIP_CHECKS,
-                percent, names.data);
+                percent, buffer_span(&names).data);
 }
 
 /* A vocabulary that is small on purpose leaves most tokens unknown too, but its entries occur in the text. */

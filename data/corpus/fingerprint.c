@@ -102,11 +102,11 @@ static bool can_read_again(const PreprocessJob *job)
     return true;
 }
 
-bool fingerprint_decide(PreprocessJob *job, Fingerprint *fingerprint, bool *make, Error *err)
+bool fingerprint_decide(PreprocessJob *job, Fingerprint *fingerprint, Decision *decision, Error *err)
 {
     AUTO_FREE char *path = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
-    *make = job->replacement == REPLACE_ALWAYS || !path_has_content(path);
-    if (*make)
+    *decision = DECISION_MAKE;
+    if (job->replacement == REPLACE_ALWAYS || !path_has_content(path))
         return true;
     Error reason;
     bool is_0_1 = false;
@@ -118,9 +118,10 @@ bool fingerprint_decide(PreprocessJob *job, Fingerprint *fingerprint, bool *make
         job->filters.keep_characters = job->filters.skip_checks = true;
         fingerprint->options = fingerprint->options_0_1;
     }
-    *make = !same || !is_intact(job->prefix, &reason);
+    if (same)
+        *decision = is_intact(job->prefix, &reason) ? DECISION_KEEP : DECISION_REPAIR;
     /* A machine may vanish with the vocabulary file uploaded and a shard still on its way. */
-    if (!*make)
+    if (*decision == DECISION_KEEP)
         log_info("The data set %s was made from the same text and options; it stays as it is.", job->prefix);
     else if (job->replacement == REPLACE_CHANGED || (same && can_read_again(job)))
         log_info("Making the shards again: %.*s", (int)strcspn(reason.message, ";"), reason.message);

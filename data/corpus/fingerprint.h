@@ -16,6 +16,8 @@ Fingerprint fingerprint_options(const PreprocessJob *job, const Counter listed[S
 /* Chains the hash of one corpus's lines, as its PairReader gives it. The order of the corpora is in the options. */
 uint64_t fingerprint_add_text(uint64_t hash, uint64_t corpus_hash);
 
-/* Applies job->replacement: sets `make` if the data set must be made, or fails. To repair a data set of 0.1.0, it
+typedef enum Decision { DECISION_MAKE, DECISION_REPAIR, DECISION_KEEP } Decision;
+
+/* Applies job->replacement: decides what becomes of the data set, or fails. To repair a data set of 0.1.0, it
  * changes the job's filters and the fingerprint to that release's, so that the shards come out the same. */
-bool fingerprint_decide(PreprocessJob *job, Fingerprint *fingerprint, bool *make, Error *err);
+bool fingerprint_decide(PreprocessJob *job, Fingerprint *fingerprint, Decision *decision, Error *err);

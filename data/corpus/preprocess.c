@@ -16,6 +16,7 @@
 typedef struct Work {
     const PreprocessJob *job;
     TextRules rules[SIDE_COUNT];
+    Decision decision;
     Tokenizer *trained[SIDE_COUNT];
     Counter listed[SIDE_COUNT]; /* from vocabulary files */
     DatasetWriter writer;
@@ -74,11 +75,21 @@ static bool train_tokenizer(Work *work, Side side, Error *err)
     return subwords_train(job->corpora, job->corpus_count, &training, &work->trained[side], err);
 }
 
+/* A repair must give the same shards, and the version that made them may have learnt other pieces than this one. */
+static bool reuse_tokenizer(Work *work, Side side, Error *err)
+{
+    AUTO_FREE char *path = mem_format("%s" MANIFEST_SUFFIX, work->job->prefix);
+    AUTO(manifest_free) Manifest manifest = {0};
+    return manifest_read(&manifest, path, err) &&
+           tokenizer_create(codec_rules(manifest.codec, side).subwords, &work->trained[side], err);
+}
+
 static bool train_tokenizers(Work *work, Error *err)
 {
     bool shared = work->job->vocab.shared;
-    if (!train_tokenizer(work, SOURCE, err) || (!shared && !train_tokenizer(work, TARGET, err)))
-        return false;
+    for (Side side = SOURCE; side <= (shared ? SOURCE : TARGET); side++)
+        if (!(work->decision == DECISION_REPAIR ? reuse_tokenizer : train_tokenizer)(work, side, err))
+            return false;
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         work->rules[side].subwords = tokenizer_model(work->trained[shared ? SOURCE : side]);
     return true;
@@ -127,19 +138,34 @@ static bool write_training(Work *work, Error *err)
     return true;
 }
 
+/* Unless the options ask for fewer, a vocabulary has every piece that a learnt tokenizer can give, seen or not. */
+static bool keeps_all_pieces(const PreprocessJob *job, Side side)
+{
+    const Side owner = job->vocab.shared ? SOURCE : side;
+    return job->subword_size && job->vocab.size[owner] >= job->subword_size && job->vocab.min_frequency[owner] <= 1;
+}
+
 static Codec *build_vocabularies(Work *work, Error *err)
 {
     const PreprocessJob *job = work->job;
+    VocabRules rules = job->vocab;
+    Counter pieces[SIDE_COUNT] = {counter_create(), counter_create()};
     const Counter *counters[SIDE_COUNT];
     Buffer prefixes[SIDE_COUNT] = {0};
     Vocab *vocabs[SIDE_COUNT];
     for (int side = TARGET; side >= SOURCE; side--) {
         counters[side] = job->vocab.path[side] ? &work->listed[side] : &ingest_token_table(work->ingest, side)->types;
+        if (keeps_all_pieces(job, side)) {
+            counter_merge(&pieces[side], counters[side]);
+            if (subwords_count_unseen(work->rules[side].subwords, &pieces[side]))
+                rules.size[side] = INT32_MAX;
+            counters[side] = &pieces[side];
+        }
         for (int i = 0; i < job->corpus_count; i++)
             tokenizer_split_text(NULL, job->corpora[i].prefix[side], &prefixes[side]);
         if (job->vocab.specials[side])
             tokenizer_split_text(NULL, span_of(job->vocab.specials[side]), &prefixes[side]);
-        vocabs[side] = vocab_build(&job->vocab, side, counters[side], buffer_span(&prefixes[side]));
+        vocabs[side] = vocab_build(&rules, side, counters[side], buffer_span(&prefixes[side]));
         log_info(" * %s vocab size: %d.", side_option(side), vocab_size(vocabs[side]));
     }
     if (job->vocab.shared) {
@@ -147,13 +173,14 @@ static Codec *build_vocabularies(Work *work, Error *err)
         vocab_free(vocabs[SOURCE]);
         vocab_free(vocabs[TARGET]);
         buffer_append(&prefixes[SOURCE], buffer_span(&prefixes[TARGET]));
-        vocabs[SOURCE] =
-            vocab_build_shared(&job->vocab, counters[SOURCE], counters[TARGET], buffer_span(&prefixes[SOURCE]));
+        vocabs[SOURCE] = vocab_build_shared(&rules, counters[SOURCE], counters[TARGET], buffer_span(&prefixes[SOURCE]));
         vocabs[TARGET] = vocabs[SOURCE];
         log_info(" * merged vocab size: %d.", vocab_size(vocabs[SOURCE]));
     }
-    buffer_free(&prefixes[SOURCE]);
-    buffer_free(&prefixes[TARGET]);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        buffer_free(&prefixes[side]);
+        counter_free(&pieces[side]);
+    }
     return codec_create(vocabs[SOURCE], vocabs[TARGET], err);
 }
 
@@ -286,16 +313,15 @@ bool preprocess_run(const PreprocessJob *request, Error *err)
     AUTO_FREE char *manifest = mem_format("%s" MANIFEST_SUFFIX, job->prefix);
     bool ok = path_lock_output(&lock, manifest, job->replacement == REPLACE_CHANGED ? INFINITY : 0, err) &&
               check_corpora(job, err);
-    bool make = false;
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
         ok = !job->vocab.path[side] || vocab_file_read(&job->vocab, side, &work.listed[side], err);
     Fingerprint fingerprint = fingerprint_options(job, work.listed);
     /* Only after the fingerprint, because stored fingerprints are of the tokens before normalisation. */
     for (Side side = SOURCE; side < SIDE_COUNT && ok; side++)
         vocab_list_normalize(&work.listed[side]);
-    ok = ok && fingerprint_decide(job, &fingerprint, &make, err);
+    ok = ok && fingerprint_decide(job, &fingerprint, &work.decision, err);
     work.writer.manifest.options_hash = fingerprint.options;
-    ok = ok && (!make || (path_check_writable(manifest, err) && make_dataset(&work, err)));
+    ok = ok && (work.decision == DECISION_KEEP || (path_check_writable(manifest, err) && make_dataset(&work, err)));
     ingest_close(work.ingest);
     stored_corpus_free(&work.validation);
     writer_free(&work.writer);

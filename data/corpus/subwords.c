@@ -3,7 +3,9 @@
 #include "core/base/memory.h"
 #include "core/base/progress.h"
 #include "core/io/file.h"
+#include "tokenizers/byte_piece.h"
 #include "tokenizers/nfc.h"
+#include "tokenizers/piece_list.h"
 #include "tokenizers/plain.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/text.h"
@@ -147,6 +149,20 @@ bool subwords_train_on_words(const Counter *words, int size, Random *random, Tok
            tokenizer_create((SubwordModel){TOKENIZER_SENTENCEPIECE, buffer_span(&model)}, tokenizer, err);
 }
 
+/* The bytes are added after training, so that they take none of the pieces that were asked for. */
+static bool train_with_bytes(const Counter *words, int size, Random *random, Tokenizer **tokenizer, Error *err)
+{
+    Tokenizer *learnt;
+    if (!subwords_train_on_words(words, size, random, &learnt, err))
+        return false;
+    AUTO(piece_list_free) PieceList pieces = piece_list_read(tokenizer_model(learnt).bytes);
+    tokenizer_free(learnt);
+    piece_list_add_byte_fallback(&pieces);
+    AUTO(buffer_free) Buffer model = {0};
+    piece_list_write(&pieces, &model);
+    return tokenizer_create((SubwordModel){TOKENIZER_SENTENCEPIECE, buffer_span(&model)}, tokenizer, err);
+}
+
 bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining *training, Tokenizer **tokenizer,
                     Error *err)
 {
@@ -170,5 +186,24 @@ bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining 
         buffer_free(&sample.lines[i]);
     free(sample.lines);
     return ok && (words.counted > 0 || fail(err, "%s: has no text to learn pieces from", path)) &&
-           subwords_train_on_words(&words, training->size, &sample.random, tokenizer, err);
+           (training->size < BYTE_PIECES ? subwords_train_on_words : train_with_bytes)(&words, training->size,
+                                                                                       &sample.random, tokenizer, err);
+}
+
+bool subwords_count_unseen(SubwordModel model, Counter *types)
+{
+    AUTO(piece_list_free) PieceList list = piece_list_read(model.bytes);
+    const int32_t size = vocab_size(list.texts);
+    bool has_bytes = false;
+    for (int32_t id = 0; id < size; id++)
+        has_bytes |= list.pieces[id].type == PIECE_BYTE;
+    for (int32_t id = 0; id < size && has_bytes; id++) {
+        const Piece piece = piece_list_at(&list, id);
+        if (piece.type != PIECE_NORMAL && piece.type != PIECE_BYTE)
+            continue;
+        const int32_t type = counter_intern(types, piece.text);
+        if (!types->counts[type])
+            counter_add(types, type, 1);
+    }
+    return has_bytes;
 }

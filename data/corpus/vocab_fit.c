@@ -5,6 +5,7 @@
 #include "core/base/words.h"
 #include "data/corpus/formats.h"
 #include "data/corpus/new_pieces.h"
+#include "tokenizers/byte_piece.h"
 #include "tokenizers/codec_edit.h"
 #include "tokenizers/fallback.h"
 #include "tokenizers/nfc.h"
@@ -97,7 +98,7 @@ static void count_normalized(const Fitting *fitting, Side side, Span word, int64
     cut_word(fitting, codec, side, word, &pieces);
     for (Span rest = buffer_span(&pieces), piece; tokenizer_next_piece(&rest, &piece);) {
         if (is_byte_piece(piece))
-            buffer_append_byte(&joined, (char)strtol(piece.data + strlen("<0x"), NULL, 16));
+            buffer_append_byte(&joined, byte_piece_value(piece));
         else if (!span_equal(piece, span_of(UNK_TOKEN)) && !language_tag_size(piece))
             buffer_append(&joined, piece);
     }

@@ -2,7 +2,7 @@
 
 #include "core/base/span.h"
 #include "tokenizers/bpe.h"
-#include "tokenizers/fallback.h"
+#include "tokenizers/byte_piece.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"

@@ -48,3 +48,10 @@ equal "$(wc -l <valid.pred)" 20
 
 ok translate -model model_step_20.pt -src valid.en -max_length 8 -output checkpoint.pred
 equal "$(grep -c . checkpoint.pred)" 20
+
+# A repair keeps that release's pieces, so the run still takes the data for its own.
+rm data.train.0.zst
+ok "${preprocess[@]}"
+same_files data.train.0.zst "$frozen/data.train.0.zst"
+ok "${train[@]}" -train_steps 31
+holds err model_step_30.pt

@@ -2,9 +2,9 @@
 
 #include "core/base/span.h"
 #include "core/base/words.h"
+#include "tokenizers/byte_piece.h"
 #include "tokenizers/text.h"
 
-#include <stdlib.h>
 #include <utf8proc.h>
 
 typedef struct Token {
@@ -60,9 +60,8 @@ void onmt_join(const OnmtOptions *options, const Span *tokens, int count, Buffer
             buffer_append_byte(&bytes, ' ');
         joined = token.join_right;
         const Span own = token.text;
-        if (options->subwords == ONMT_SENTENCEPIECE && own.size == strlen("<0x00>") && span_starts_with(own, "<0x") &&
-            span_ends_with(own, ">"))
-            buffer_append_byte(&bytes, (char)strtol(own.data + strlen("<0x"), NULL, 16));
+        if (options->subwords == ONMT_SENTENCEPIECE && is_byte_piece(own))
+            buffer_append_byte(&bytes, byte_piece_value(own));
         else if (!(in_capitals || capital) || is_unknown(own) || span_starts_with(own, PLACEHOLDER_OPEN) ||
                  text_valid_prefix(own) < own.size)
             buffer_append(&bytes, own);

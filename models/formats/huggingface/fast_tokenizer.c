@@ -1,7 +1,7 @@
 #include "models/formats/huggingface/fast_tokenizer.h"
 
 #include "core/base/memory.h"
-#include "tokenizers/fallback.h"
+#include "tokenizers/byte_piece.h"
 #include "tokenizers/piece_list.h"
 #include "tokenizers/sentencepiece.h"
 

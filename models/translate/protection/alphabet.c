@@ -1,7 +1,6 @@
 #include "models/translate/protection/alphabet.h"
 
 #include "core/base/span.h"
-#include "tokenizers/fallback.h"
 #include "tokenizers/nfc.h"
 #include "tokenizers/onmt/options.h"
 #include "tokenizers/plain.h"
@@ -16,7 +15,6 @@ static void add_vocabulary(Alphabet *alphabet, const Vocab *vocab)
 {
     for (int32_t id = 0; id < vocab_size(vocab); id++) {
         Span token = vocab_token(vocab, id);
-        alphabet->spells_all |= is_byte_piece(token);
         const bool is_special = token.size > 2 && token.data[0] == '<' && token.data[token.size - 1] == '>';
         if (is_special || language_tag_size(token) || span_starts_with(token, PLACEHOLDER_OPEN))
             continue;

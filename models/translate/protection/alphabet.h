@@ -6,11 +6,12 @@
 typedef struct Alphabet {
     uint8_t *known;  /* a bit for each code point */
     bool any_case;   /* a letter is known if its lower case is */
-    bool spells_all; /* no letter is unknown, as where the tokenizer falls back to bytes */
+    bool spells_all; /* no letter counts as unknown */
     bool reads_tags; /* such as >>deu<< */
 } Alphabet;
 
-/* A subword model's source vocabulary decides. A word model's two do: its unknown words are left to -replace_unk. */
+/* A subword model's source vocabulary decides, and a character that only its bytes can spell is unknown. A word model's
+ * two vocabularies do: its unknown words are left to -replace_unk. */
 Alphabet alphabet_of(const Codec *codec);
 void alphabet_free(Alphabet *alphabet);
 bool alphabet_has(const Alphabet *alphabet, int32_t code);

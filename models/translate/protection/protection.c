@@ -5,7 +5,7 @@ Protection protection_create(ProtectConfig config, const Codec *codec, InputKind
     if (input_kind == INPUT_SENTENCEPIECE || input_kind == INPUT_BPE)
         config.kinds = 0;
     Protection protection = {config, codec, alphabet_of(codec)};
-    protection.alphabet.spells_all |= config.shows_unknown_letters;
+    protection.alphabet.spells_all = config.shows_unknown_letters;
     return protection;
 }
 

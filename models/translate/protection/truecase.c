@@ -1,6 +1,7 @@
 #include "models/translate/protection/truecase.h"
 
 #include "core/base/span.h"
+#include "tokenizers/byte_piece.h"
 #include "tokenizers/fallback.h"
 #include "tokenizers/nfc.h"
 #include "tokenizers/split/characters.h"
@@ -40,7 +41,8 @@ static float cost_of(const Codec *codec, Span word)
     float cost = 0;
     for (Span rest = buffer_span(&pieces), piece; tokenizer_next_piece(&rest, &piece);) {
         const int32_t id = codec_token_id(codec, SOURCE, piece);
-        cost += id == codec_special_ids(codec, SOURCE).unknown ? unknown_cost : token_cost + logf((float)id + 1);
+        const bool is_unknown = id == codec_special_ids(codec, SOURCE).unknown || is_byte_piece(piece);
+        cost += is_unknown ? unknown_cost : token_cost + logf((float)id + 1);
     }
     return cost;
 }

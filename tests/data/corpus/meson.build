@@ -1,4 +1,4 @@
-foreach name : ['fixture_vocabulary', 'line_sample', 'vocabularies']
+foreach name : ['byte_fallback', 'fixture_vocabulary', 'line_sample', 'vocabularies']
   test('corpus_' + name, executable('test_' + name, 'test_' + name + '.c', link_with: sample_data, dependencies: test_support),
     suite: 'corpus', kwargs: test_options)
 endforeach

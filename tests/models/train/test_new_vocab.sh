@@ -157,8 +157,10 @@ for changed in words own; do
 done
 
 # So does a model with ferry's own pieces.
-ok preprocess -train_src en -train_tgt de -subword_size 80 -share_vocab -save_data pieces
+ok preprocess -train_src en -train_tgt de -subword_size 300 -share_vocab -save_data pieces
 ok train -data pieces -save_model pieces -layers 1 -rnn_size 16 -word_vec_size 16 -train_steps 1 -threads 1
+refused 1 'have characters that the vocabulary lacks; add them' preprocess -vocab_from pieces_step_1.pt \
+    -train_src many.en -train_tgt many.ru -save_data in_bytes
 prepare merges pieces_step_1.pt many.en many.ru -update_vocab -trim_vocab
 holds err "$no_unknown"
 read -r kept had added < <(change)

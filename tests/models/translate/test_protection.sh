@@ -91,6 +91,11 @@ ok translate -model "$model" -replace_unk -phrase_table phrases -review listed <
 equal "$(<out)" 'собака бежит по берегу реки .'
 holds listed unreadable
 
+# So is one that a subword model can only spell in bytes.
+ok translate -model $subwords "${options[@]}" -review listed -overwrite <<<'собака бежит по берегу реки .'
+equal "$(<out)" 'собака бежит по берегу реки .'
+holds listed unreadable
+
 # A subword model's <unk> is searched away. Sampling makes this one write it.
 sampling=(translate -model "$subwords" "${options[@]}" -src source -output sampled -random_sampling_topk -1 -seed 1)
 ok "${sampling[@]}" -protect none
