@@ -193,6 +193,7 @@ typedef struct Choice {
     float *log_probs;      /* [rows, best] */
     const int32_t *wanted; /* optional; -1 for a row that wants none */
     float *wanted_log_probs;
+    int excluded; /* the last this many tokens count in the softmax, but are never chosen */
 } Choice;
 
 /* The output layer fused with top-k: chooses from log_softmax(input * weights' + bias), which is never stored. */

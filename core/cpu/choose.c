@@ -96,7 +96,7 @@ static ALWAYS_INLINE void reduce_logits(const Predict *job, int row, int part, i
     job->highest[(size_t)row * job->groups + group] = highest;
     job->sums[(size_t)row * job->groups + group] = floats_sum_exp(logits, count, highest);
     if (highest > top.values[0])
-        top_k_scan(top, logits, count, first_id);
+        top_k_scan(top, logits, MIN(count, job->args->weights.outputs - choice->excluded - first_id), first_id);
     if (wanted >= 0 && wanted < count)
         choice->wanted_log_probs[row] = logits[wanted];
 }
@@ -219,7 +219,7 @@ static float highest_threshold(const float *weights, int size, float amount, boo
 
 static int32_t sample(const ChooseArgs *args, int row, const float *log_probs, float *weights)
 {
-    const int size = args->log_probs.columns;
+    const int size = args->log_probs.columns - args->choice.excluded;
     for (int i = 0; i < size; i += LANES)
         vec_store(weights + i, vec_load(log_probs + i, size - i) / args->temperature, size - i);
     for (int i = args->forbidden_offsets[row]; i < args->forbidden_offsets[row + 1]; i++)
@@ -254,7 +254,7 @@ static void choose_rows(const void *context, int first, int end, void *scratch)
             choice->log_probs[r] = log_probs[choice->ids[r]];
         } else {
             top_k_clear(top_k_of(choice, r));
-            top_k_scan(top_k_of(choice, r), log_probs, args->log_probs.columns, 0);
+            top_k_scan(top_k_of(choice, r), log_probs, args->log_probs.columns - choice->excluded, 0);
             top_k_sort(top_k_of(choice, r));
         }
         if (choice->wanted && choice->wanted[r] >= 0)

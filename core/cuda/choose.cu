@@ -14,7 +14,13 @@ DEVICE SortKey sort_key(float value, int id)
 
 DEVICE int id_of(SortKey key)
 {
-    return (int)~(unsigned)key;
+    return MAX((int)~(unsigned)key, 0); /* a row with NaNs may run out of tokens */
+}
+
+DEVICE float value_of(SortKey key)
+{
+    const unsigned bits = key >> 32;
+    return __uint_as_float(bits >> 31 ? bits ^ 1U << 31 : ~bits);
 }
 
 /* The best of `best` and of those tokens of a quad that rank below `ceiling`. */
@@ -27,13 +33,13 @@ DEVICE SortKey best_below(SortKey best, SortKey ceiling, Quad values, int first_
     return best;
 }
 
-/* The best token left among those of the thread that had `taken`. Its whole warp searches. */
-DEVICE SortKey successor(const Matrix &values, int row, SortKey taken)
+/* The best token left in a row, among those of the thread that had `taken`. Its whole warp searches. */
+DEVICE SortKey successor(const Matrix &values, SortKey taken)
 {
     const int step = 4 * blockDim.x, first = id_of(taken) % step / 4 * 4;
     SortKey best = 0;
     for (int column = first + threadIdx.x % WARP * step; column < values.columns; column += WARP * step)
-        best = best_below(best, taken, load(values, row, column), column, values.columns);
+        best = best_below(best, taken, load(values, 0, column), column, values.columns);
     return warp_reduce(best, Max());
 }
 
@@ -44,33 +50,37 @@ static __global__ void __launch_bounds__(MAX_ROW_THREADS) top_k_kernel(Matrix va
 {
     values.type = TYPE_F32; /* tells the compiler */
     const int row = blockIdx.x;
+    const Matrix candidates = window(values, row, 1, 0, values.columns - choice.excluded);
     Softmax softmax;
-    SortKey own = 0;
+    float highest = -INFINITY;
+    int best_quad = 4 * threadIdx.x;
     for_own_quads(values, row, [&](int column, Quad quad) {
         if (FROM_LOGITS)
             softmax_add(softmax, quad);
-        own = best_below(own, ~(SortKey)0, quad, column, values.columns);
+        if (column + 4 > candidates.columns)
+            quad = first_of(quad, candidates.columns - column, -INFINITY);
+        best_quad = max_of(quad) > highest ? column : best_quad;
+        highest = fmaxf(highest, max_of(quad));
     });
+    SortKey own = best_below(0, ~(SortKey)0, load(candidates, 0, best_quad), best_quad, candidates.columns);
     softmax = FROM_LOGITS ? softmax_block_reduce(softmax) : Softmax{0, 1};
-    const auto log_prob = [&](int id) {
-        return *address<float>(values, row, id) - softmax.highest - logf(softmax.sum);
-    };
+    const auto log_prob = [&](float value) { return value - softmax.highest - logf(softmax.sum); };
 
     const size_t out = first_row + row;
     for (int place = 0; place < choice.best; place++) {
         const SortKey taken = block_reduce(own, Max());
         const unsigned owner = id_of(taken) / 4 % blockDim.x;
-        if (threadIdx.x / WARP != owner / WARP)
-            continue;
-        const SortKey next = successor(values, row, taken);
-        if (threadIdx.x == owner) {
-            own = next;
+        if (threadIdx.x == 0) {
             choice.ids[out * choice.best + place] = id_of(taken);
-            choice.log_probs[out * choice.best + place] = log_prob(id_of(taken));
+            choice.log_probs[out * choice.best + place] = log_prob(value_of(taken));
+        }
+        if (threadIdx.x / WARP == owner / WARP && place + 1 < choice.best) {
+            const SortKey next = successor(candidates, taken);
+            own = threadIdx.x == owner ? next : own;
         }
     }
     if (threadIdx.x == 0 && choice.wanted && choice.wanted[out] >= 0)
-        choice.wanted_log_probs[out] = log_prob(choice.wanted[out]);
+        choice.wanted_log_probs[out] = log_prob(*address<float>(values, row, choice.wanted[out]));
 }
 
 static void predict(Device *device, const PredictArgs *args)
@@ -134,7 +144,7 @@ DEVICE float highest_threshold(const float *weights, int tokens, float amount, b
 /* Fills in the row's weights, and returns the least that may be drawn. */
 DEVICE float sampling_weights(const ChooseArgs &args, int row, float *weights)
 {
-    const int tokens = args.log_probs.columns;
+    const int tokens = args.log_probs.columns - args.choice.excluded;
     for (int id = threadIdx.x; id < tokens; id += blockDim.x)
         weights[id] = *address<float>(args.log_probs, row, id) / args.temperature;
     __syncthreads();
@@ -173,7 +183,8 @@ template <typename Weigh> DEVICE int search_cumulative(int first, int end, doubl
 static __global__ void __launch_bounds__(MAX_ROW_THREADS) sample_kernel(ChooseArgs args, Matrix scratch)
 {
     __shared__ double run_weights[MAX_ROW_THREADS];
-    const int row = blockIdx.x, tokens = args.log_probs.columns, run_length = DIVIDE_UP(tokens, (int)blockDim.x);
+    const int row = blockIdx.x, tokens = args.log_probs.columns - args.choice.excluded;
+    const int run_length = DIVIDE_UP(tokens, (int)blockDim.x);
     float *weights = address<float>(scratch, row, 0);
     const float threshold = sampling_weights(args, row, weights);
     const auto weight_of = [&](int id) { return id < tokens && weights[id] >= threshold ? weights[id] : 0; };

@@ -390,6 +390,7 @@ static Choice new_choice(CaseRun *t, int best)
     choice.log_probs = case_vector(t, SEARCH_ROWS * best, 1);
     choice.wanted = case_ids(t, SEARCH_ROWS, t->shape.vocab_size);
     choice.wanted_log_probs = case_vector(t, SEARCH_ROWS, 1);
+    choice.excluded = t->shape.vocab_size / 3;
     return choice;
 }
 

@@ -290,7 +290,7 @@ static void choose(Pass *p, const Predictor *predictor, Tensor *const *hidden, C
 {
     const Projection *output = &predictor->members[0].model->output;
     const int rows = hidden[0]->value.rows, words = output->weight->rows;
-    REQUIRE(choice.best >= 1 && choice.best <= (sampling ? 1 : words));
+    REQUIRE(choice.best >= 1 && choice.best <= (sampling ? 1 : words - choice.excluded));
     if (predictor->count == 1 && !sampling) {
         LAUNCH(p, predict, &(PredictArgs){hidden[0]->value, output->weight->weights, projection_bias(output), choice});
         return;
@@ -347,7 +347,9 @@ static void step_part(Pass *p, const void *context, int first, int end)
         sampling.forbidden.offsets += first;
     }
     const int32_t *wanted = all->wanted ? pass_upload(p, all->wanted + first, count, sizeof *wanted) : NULL;
-    const Choice choice = new_choice(p, query.count, query.best, wanted), *results = &step->results;
+    const Choice *results = &step->results;
+    Choice choice = new_choice(p, query.count, query.best, wanted);
+    choice.excluded = all->excluded;
     choose(p, predictor, hidden, choice, all->sampling ? &sampling : NULL);
     LAUNCH(p, download, results->ids + first * best, choice.ids, count * best * sizeof(int32_t));
     LAUNCH(p, download, results->log_probs + first * best, choice.log_probs, count * best * sizeof(float));

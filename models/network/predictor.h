@@ -36,9 +36,10 @@ typedef struct Query {
     int count;
     const History *histories; /* each shorter than MAX_POSITIONS */
     const int32_t *tokens;    /* the next token of each; ignored for an empty history, which reads the start token */
-    int best;                 /* candidates wanted for each row: 1 to the size of the vocabulary */
+    int best;                 /* candidates wanted for each row: 1 to the number of ids not excluded */
     const int32_t *wanted;    /* NULL, or for each row an id whose log-probability is wanted, or -1 */
     const Sampling *sampling; /* if set, `best` is 1 and the candidate is drawn; its log-probability is untempered */
+    int excluded;             /* the last this many ids are never candidates */
 } Query;
 
 /* The arrays last until the predictor's next start, step, score or attend. */

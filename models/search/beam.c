@@ -136,21 +136,19 @@ static void ban_repeats(const Beam *beam, int last, StepBatch *batch)
     for (int index = last; index != NO_NODE; index = beam->nodes[index].parent) {
         const Node *node = &beam->nodes[index];
         if (!rules->exempt[node->token] && same_run(beam, node->parent, last, rules->config.blocked_ngram - 1))
-            step_batch_ban(batch, node->token, rules->vocab_size);
+            step_batch_ban(batch, node->token, rules->output_limit);
     }
 }
 
 static void ban_tokens(const Beam *beam, const LiveHypothesis *live, StepBatch *batch)
 {
     const SearchRules *rules = beam->rules;
-    for (int32_t id = rules->output_limit; id < rules->vocab_size; id++)
-        step_batch_ban(batch, id, rules->vocab_size);
     if (beam->length < beam->min_length || !constraints_are_met(beam->start.constraints, live->state))
-        step_batch_ban(batch, rules->end, rules->vocab_size);
+        step_batch_ban(batch, rules->end, rules->output_limit);
     if (rules->config.ban_unknown || beam->start.ban_unknown)
-        step_batch_ban(batch, rules->unknown, rules->vocab_size);
+        step_batch_ban(batch, rules->unknown, rules->output_limit);
     for (int i = 0; i < rules->banned.count; i++)
-        step_batch_ban(batch, rules->banned.ids[i], rules->vocab_size);
+        step_batch_ban(batch, rules->banned.ids[i], rules->output_limit);
     if (rules->config.blocked_ngram > 0)
         ban_repeats(beam, live->node, batch);
 }

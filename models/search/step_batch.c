@@ -57,10 +57,10 @@ static bool is_banned(const StepBatch *batch, int row, int32_t id)
     return false;
 }
 
-void step_batch_ban(StepBatch *batch, int32_t id, int vocab_size)
+void step_batch_ban(StepBatch *batch, int32_t id, int output_limit)
 {
     int row = batch->count - 1;
-    if (is_banned(batch, row, id) || ban_count(batch, row) == vocab_size - 1)
+    if (id >= output_limit || is_banned(batch, row, id) || ban_count(batch, row) == output_limit - 1)
         return;
     int32_t *end = &batch->ban_offsets[row + 1];
     RESERVE(batch->bans, batch->ban_capacity, (size_t)*end + 1);
@@ -80,12 +80,6 @@ static Sampling sampling_of(const StepBatch *batch, const SearchConfig *config)
     };
 }
 
-static void release_prediction(const StepBatch *batch, Predictor *predictor)
-{
-    for (int row = 0; row < batch->count; row++)
-        predictor_release(predictor, batch->prediction.histories[row]);
-}
-
 /* A run that diverged leaves weights whose every prediction is NaN, and then the ids mean nothing. */
 static bool check_finite(const StepBatch *batch, Predictor *predictor, Error *err)
 {
@@ -94,24 +88,13 @@ static bool check_finite(const StepBatch *batch, Predictor *predictor, Error *er
         finite &= isfinite(batch->prediction.log_probs[(size_t)row * batch->best]) != 0;
     if (finite)
         return true;
-    release_prediction(batch, predictor);
+    for (int row = 0; row < batch->count; row++)
+        predictor_release(predictor, batch->prediction.histories[row]);
     return fail(err, "the model's scores are not numbers, so its training diverged; try an earlier checkpoint");
 }
 
-static bool every_row_can_fill(const StepBatch *batch, int beam_size)
-{
-    for (int row = 0; row < batch->count; row++) {
-        int allowed = 0, cursor = 0;
-        for (Candidate candidate; step_batch_next_candidate(batch, row, &cursor, &candidate);)
-            allowed++;
-        if (allowed < beam_size && batch->forced[row] == NO_ID)
-            return false;
-    }
-    return true;
-}
-
 bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConfig *config, int vocab_size,
-                        int rare_bans, Error *err)
+                        int output_limit, Error *err)
 {
     int most_bans = 0;
     bool any_wanted = false;
@@ -122,7 +105,7 @@ bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConf
     bool samples = search_samples(config);
     Sampling sampling = sampling_of(batch, config);
     /* One row may have to fill a whole beam, even if its bans are its best candidates. */
-    batch->best = samples ? 1 : MIN(config->beam_size + MAX(most_bans - rare_bans, 0), vocab_size);
+    batch->best = samples ? 1 : MIN(config->beam_size + most_bans, output_limit);
     Query query = {
         .count = batch->count,
         .histories = batch->histories,
@@ -130,13 +113,9 @@ bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConf
         .best = batch->best,
         .wanted = any_wanted ? batch->wanted : NULL,
         .sampling = samples ? &sampling : NULL,
+        .excluded = vocab_size - output_limit,
     };
-    if (!predictor_step(predictor, &query, &batch->prediction, err) || !check_finite(batch, predictor, err))
-        return false;
-    if (samples || !rare_bans || every_row_can_fill(batch, config->beam_size))
-        return true;
-    release_prediction(batch, predictor);
-    return step_batch_predict(batch, predictor, config, vocab_size, 0, err);
+    return predictor_step(predictor, &query, &batch->prediction, err) && check_finite(batch, predictor, err);
 }
 
 bool step_batch_next_candidate(const StepBatch *batch, int row, int *cursor, Candidate *candidate)

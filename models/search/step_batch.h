@@ -33,13 +33,12 @@ void step_batch_free(StepBatch *batch);
 void step_batch_add(StepBatch *batch, History history, int32_t token, int32_t forced, float draw);
 /* Asks for the log-probability of an id, or of none with NO_ID, in the free row last added. */
 void step_batch_want(StepBatch *batch, int32_t id);
-/* Forbids an id to the row last added. The last id that a row has left is not taken from it. */
-void step_batch_ban(StepBatch *batch, int32_t id, int vocab_size);
+/* Forbids an id to the row last added. The last id below `output_limit` that a row has left is not taken from it. */
+void step_batch_ban(StepBatch *batch, int32_t id, int output_limit);
 
-/* On success the caller owns the histories in `prediction`. `rare_bans` of each row's bans are of ids that are seldom
- * among the best. They cost nothing until one is, and then the step runs twice. */
+/* On success the caller owns the histories in `prediction`. Every candidate is below `output_limit`. */
 bool step_batch_predict(StepBatch *batch, Predictor *predictor, const SearchConfig *config, int vocab_size,
-                        int rare_bans, Error *err);
+                        int output_limit, Error *err);
 
 /* Gives a row's allowed candidates, best first, and false after the last. `cursor` starts at 0. */
 bool step_batch_next_candidate(const StepBatch *batch, int row, int *cursor, Candidate *candidate);

@@ -307,8 +307,7 @@ static bool advance_slots(Translator *translator, Error *err)
         beam_add_rows(translator->slots[i]->beam, batch);
     if (batch->count == 0)
         return true;
-    const int rare_bans = rules->vocab_size - rules->output_limit;
-    if (!step_batch_predict(batch, translator->predictor, &rules->config, rules->vocab_size, rare_bans, err))
+    if (!step_batch_predict(batch, translator->predictor, &rules->config, rules->vocab_size, rules->output_limit, err))
         return false;
     for (int i = 0; i < translator->running; i++) {
         beam_advance(translator->slots[i]->beam, batch);

@@ -4,6 +4,7 @@
 
 typedef struct Chosen {
     Array *ids, *log_probs, *wanted, *wanted_log_probs;
+    int excluded;
 } Chosen;
 
 static Chosen new_chosen(Rig *rig, int rows, int best, int size)
@@ -15,13 +16,18 @@ static Chosen new_chosen(Rig *rig, int rows, int best, int size)
     FOR_EACH (chosen.wanted, r, c)
         if (r % 3 == 2)
             AT(chosen.wanted, r, c) = r % 2 ? -1 : size - 1;
+    chosen.excluded = rig->number % 3 == 1 && size > best + 2 ? draw_below(rig, size - best - 2) : 0;
     return chosen;
 }
 
 static Choice choice_from(Chosen chosen, int row)
 {
-    return (Choice){chosen.ids->matrix.columns, row_address(chosen.ids, row), row_address(chosen.log_probs, row),
-                    row_address(chosen.wanted, row), row_address(chosen.wanted_log_probs, row)};
+    return (Choice){chosen.ids->matrix.columns,
+                    row_address(chosen.ids, row),
+                    row_address(chosen.log_probs, row),
+                    row_address(chosen.wanted, row),
+                    row_address(chosen.wanted_log_probs, row),
+                    chosen.excluded};
 }
 
 static void expect_wanted(Chosen chosen, int row, const double *log_probs)
@@ -36,7 +42,7 @@ static void expect_best(Chosen chosen, int row, double *log_probs, int size)
     expect_wanted(chosen, row, log_probs);
     for (int place = 0; place < chosen.ids->matrix.columns; place++) {
         int best = 0;
-        for (int id = 1; id < size; id++)
+        for (int id = 1; id < size - chosen.excluded; id++)
             best = log_probs[id] > log_probs[best] ? id : best;
         AT(chosen.ids, row, place) = best;
         AT(chosen.log_probs, row, place) = log_probs[best];
@@ -173,7 +179,7 @@ static void sampling_distribution(const ChooseArgs *args, const double *log_prob
     const int size = args->log_probs.columns;
     double tempered[MAX_WORDS], total = 0;
     for (int id = 0; id < size; id++)
-        tempered[id] = log_probs[id] / args->temperature;
+        tempered[id] = id < size - args->choice.excluded ? log_probs[id] / args->temperature : -INFINITY;
     for (int i = 0; i < bans; i++)
         tempered[(int)forbidden[i]] = -INFINITY;
     log_softmax(tempered, size);

@@ -179,7 +179,7 @@ static int32_t draw(const Sampling *sampling, int row, const float *log_probs, c
 
 static void predict_row(Predictor *predictor, const Query *query, int row)
 {
-    int count = predictor->script->vocab_size;
+    int count = predictor->script->vocab_size - query->excluded;
     Entry entry = *live_entry(predictor, query->histories[row]);
     expect(entry.length < MAX_POSITIONS, "a history of %d tokens", entry.length);
     if (entry.length++ > 0)
@@ -205,7 +205,8 @@ bool predictor_step(Predictor *predictor, const Query *query, Prediction *predic
     if (script->failing)
         return scripted_failure(err);
     expect(query->count > 0 && query->count <= MAX_ROWS, "%d rows", query->count);
-    expect(query->best >= 1 && query->best <= (query->sampling ? 1 : script->vocab_size), "best is %d", query->best);
+    expect(query->best >= 1 && query->best <= (query->sampling ? 1 : script->vocab_size - query->excluded),
+           "best is %d", query->best);
     script->widest_step = MAX(script->widest_step, query->count);
     for (int row = 0; row < query->count; row++)
         predict_row(predictor, query, row);

@@ -40,7 +40,7 @@ static Sequence search(Script *script, const SearchRules *rules, Task *task, boo
             for (int32_t id = 0; id < VOCAB / 2; id++)
                 step_batch_ban(&batch, id, VOCAB);
         }
-        expect_ok(step_batch_predict(&batch, predictor, &rules->config, VOCAB, 0, &err), &err);
+        expect_ok(step_batch_predict(&batch, predictor, &rules->config, VOCAB, VOCAB, &err), &err);
         beam_advance(beam, &batch);
         if (crowded)
             predictor_release(predictor, batch.prediction.histories[batch.count - 1]);
