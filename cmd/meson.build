@@ -56,6 +56,7 @@ command_sources = option_sources + files(
   'train/metrics_options.c',
   'train/options.c',
   'train/ranks.c',
+  'train/run_recipe.c',
   'train/settings.c',
   'train/train.c',
   'train/unsupported.c',

@@ -91,7 +91,7 @@ static bool parse_choice(const Argument *argument, const char *word, Number *num
     return fail_usage(err, "-%.*s is '%s', but must be %s", SPAN_ARGS(argument->spelling), word, choices.data);
 }
 
-static bool is_text(const Option *option)
+bool option_is_text(const Option *option)
 {
     OptionType type = option->field.type;
     return type == OPT_STRING || type == OPT_STRINGS || type == OPT_TREE;
@@ -107,7 +107,7 @@ static bool parse_word(const Argument *argument, const char *word, Number *numbe
     const Option *option = argument->option;
     if (option->choices)
         return parse_choice(argument, word, number, err);
-    if (is_text(option))
+    if (option_is_text(option))
         return true;
     if (option->field.type == OPT_FLAG) {
         bool flag;
@@ -129,7 +129,7 @@ static bool same_value(const Option *option, const char *word, Span accepted)
     bool same = strcmp(word, other) == 0, flag, other_flag;
     if (!same && option->field.type == OPT_FLAG)
         same = flag_parse(word, &flag) && flag == (flag_parse(other, &other_flag) && other_flag);
-    else if (!same && !is_text(option))
+    else if (!same && !option_is_text(option))
         same = parse_number(word, false, &a) && parse_number(other, false, &b) && a.real == b.real;
     return same;
 }
@@ -218,6 +218,14 @@ bool argument_store(Argument *argument, const char *initial, Error *err)
     return true;
 }
 
+bool argument_accepts(const Argument *argument, const char *value, Error *err)
+{
+    Option option = *argument->option;
+    option.field.use = OPTION_NO_EFFECT;
+    AUTO(argument_clear) Argument trial = {&option, .spelling = argument->spelling};
+    return argument_store(&trial, value, err);
+}
+
 void arguments_change_default(const Arguments *arguments, const char *name, const char *value)
 {
     Argument *argument = arguments_find(arguments, span_of(name));
@@ -236,7 +244,7 @@ static void format_int(const Option *option, int value, Buffer *text)
 
 void option_format(const Option *option, const void *fields, Buffer *text)
 {
-    REQUIRE(option->field.use == OPTION_STORED && !is_text(option));
+    REQUIRE(option->field.use == OPTION_STORED && !option_is_text(option));
     const void *field = (const char *)fields + option->field.offset;
     OptionType type = option->field.type;
     if (type == OPT_FLAG)

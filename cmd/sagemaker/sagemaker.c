@@ -157,10 +157,10 @@ static bool keeps_best(const TrainSettings *settings, const RunRecord *run)
 }
 
 /* When fine-tuning has only done harm, the best model is the -train_from file, which is under another name. */
-static bool original_is_best(const TrainSettings *settings, const RunRecord *run)
+static bool original_is_best(const TrainSettings *settings, const RunRecord *run, Metric metric)
 {
     if (!settings->train_from || run->validation_count < 2 ||
-        !validation_is_among_best(run->validations, run->validation_count, 0, settings->store.best_metric, 1))
+        !validation_is_among_best(run->validations, run->validation_count, 0, metric, 1))
         return false;
     AUTO_PTR(model_file_close) ModelFile *start = model_file_open(settings->train_from, &(Error){0});
     return start && start->header.run.data_hash != run->data_hash;
@@ -177,9 +177,9 @@ static bool release(const TrainingJob *job, bool stopped, Error *err)
         return false;
     if (!chosen)
         return stopped || fail(err, "%s: training left no checkpoint to release", store->prefix);
-    const bool original = original_is_best(settings, &chosen->summary.run);
-    if (!original && keeps_best(settings, &chosen->summary.run) &&
-        !inspect_prefer_best(dir, store->best_metric, &chosen, err))
+    const Metric metric = train_settings_best_metric(settings, job->checked, &chosen->summary.run.recipe);
+    const bool original = original_is_best(settings, &chosen->summary.run, metric);
+    if (!original && keeps_best(settings, &chosen->summary.run) && !inspect_prefer_best(dir, metric, &chosen, err))
         return false;
     char *path = original ? (char *)settings->train_from : chosen->path;
     log_info("Releasing %s", path);

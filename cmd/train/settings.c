@@ -2,8 +2,6 @@
 
 #include "cmd/options/value.h"
 #include "core/base/log.h"
-#include "models/train/preset.h"
-#include "models/train/recipe.h"
 
 /* Fills in when each value starts. A single value holds throughout, whatever steps another option needs. */
 static bool resolve_stage_steps(Stages *stages, const char *name, int count, const char *steps_name, IntList steps,
@@ -53,7 +51,8 @@ static bool resolve_model(TrainSettings *settings, Error *err)
     if (!resolve_dropout(&model->dropout, "dropout", settings->dropout, steps, err) ||
         !resolve_dropout(&model->attention_dropout, "attention_dropout", settings->attention_dropout, steps, err))
         return false;
-    if (settings->train_from)
+    /* A preset's model is known only once the data and the run's checkpoints are. */
+    if (settings->train_from || (settings->preset != PRESET_NONE && !settings->config.recipe.count))
         return true;
     if (width[SOURCE] != width[TARGET])
         return fail_usage(err, "-enc_rnn_size (%d) must equal -dec_rnn_size (%d); -rnn_size sets both", width[SOURCE],
@@ -92,7 +91,7 @@ static bool resolve_search(TrainSettings *settings, Error *err)
            fail_usage(err, "-alpha needs -length_penalty wu");
 }
 
-static bool resolve_all(TrainSettings *settings, const Arguments *arguments, Error *err)
+bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err)
 {
     TrainConfig *config = &settings->config;
     IntList criteria = settings->early_stopping_criteria;
@@ -107,7 +106,8 @@ static bool resolve_all(TrainSettings *settings, const Arguments *arguments, Err
         config->time_budget > 0 || (option_given(arguments, "decay_fraction") && config->decay_fraction > 0);
     CheckpointStoreConfig *store = &settings->store;
     /* OpenNMT-py's configurations set this key for their vocabularies, so only the command line replaces a run. */
-    store->overwrite = settings->corpora.overwrite && !arguments_find(arguments, span_of("overwrite"))->place;
+    const Argument *overwrite = arguments_find(arguments, span_of("overwrite"));
+    store->overwrite = settings->corpora.overwrite && overwrite->given && !overwrite->place;
     if (!config->stop_on_perplexity && !option_given(arguments, "best_metric"))
         store->best_metric = METRIC_ACCURACY;
     if (settings->valid_metrics.count && !option_given(arguments, "best_metric"))
@@ -117,60 +117,4 @@ static bool resolve_all(TrainSettings *settings, const Arguments *arguments, Err
         return fail_usage(err, "-save_model is empty; give a prefix for the checkpoints");
     return duration_parse("save_every", settings->save_every, &config->save_every, err) &&
            resolve_model(settings, err) && resolve_batches(settings, arguments, err) && resolve_search(settings, err);
-}
-
-static bool is_given(const void *arguments, const char *name)
-{
-    return option_given(arguments, name);
-}
-
-static int get_int(const void *arguments, const char *name)
-{
-    return *(const int *)arguments_find(arguments, span_of(name))->target;
-}
-
-static void set_default(const void *arguments, const char *name, const char *value)
-{
-    arguments_change_default(arguments, name, value);
-}
-
-static TrainDefaults defaults_of(TrainSettings *settings, const Arguments *arguments, const TrainContext *context)
-{
-    TrainDefaults defaults = {
-        arguments,
-        is_given,
-        get_int,
-        set_default,
-        &settings->config,
-        &settings->store,
-        settings->preset,
-        .data_block = settings->corpora.data->kind == CONFIG_MAPPING,
-        .valid_metrics = settings->valid_metrics.count > 0,
-        .start = context->start ? &context->start->header : NULL,
-        .dataset = context->dataset,
-    };
-    for (const Option *option = train_optimizer_options; option->name; option++)
-        defaults.optimizer_given |= option_given(arguments, option->name) && strcmp(option->name, "learning_rate") != 0;
-    return defaults;
-}
-
-bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err)
-{
-    TrainDefaults defaults = defaults_of(settings, arguments, &(TrainContext){0});
-    if (settings->preset != PRESET_NONE && !settings->train_from)
-        preset_prepare(&defaults);
-    return resolve_all(settings, arguments, err);
-}
-
-RunRecipe train_settings_choose_recipe(TrainSettings *settings, const Arguments *arguments, const TrainContext *context)
-{
-    const TrainDefaults defaults = defaults_of(settings, arguments, context);
-    return recipe_choose(&defaults);
-}
-
-bool train_settings_apply_recipe(TrainSettings *settings, const Arguments *arguments, const TrainContext *context,
-                                 Error *err)
-{
-    TrainDefaults defaults = defaults_of(settings, arguments, context);
-    return !recipe_apply(&defaults) || resolve_all(settings, arguments, err);
 }

@@ -54,11 +54,16 @@ bool train_settings_resolve_storage(TrainSettings *settings, const Arguments *ar
 /* Completes and checks settings->metrics, and opens its writer. */
 MetricsWriter *train_settings_open_metrics(TrainSettings *settings, const Arguments *arguments, Error *err);
 
-/* recipe_choose and recipe_apply, for these options. The context has its data set. */
-RunRecipe train_settings_choose_recipe(TrainSettings *settings, const Arguments *arguments,
-                                       const TrainContext *context);
+/* If the command continues a run, sets `recalled` and the defaults that the run began with. Either way, it sets the
+ * kind of config.recipe. The context has its data set. */
+bool train_settings_recall_recipe(TrainSettings *settings, const Arguments *arguments, const TrainContext *context,
+                                  bool *recalled, Error *err);
+/* Then, with the corpora selected: sets the defaults of a run that has stored none. */
 bool train_settings_apply_recipe(TrainSettings *settings, const Arguments *arguments, const TrainContext *context,
-                                 Error *err);
+                                 bool recalled, Error *err);
+
+/* What makes a validation the best in a run with this recipe, for settings that have taken none. */
+Metric train_settings_best_metric(const TrainSettings *settings, const Arguments *arguments, const RunRecipe *recipe);
 
 /* Tells the data set which augmentations each corpus of a data block goes without. Every rank calls it. */
 void train_settings_spare_corpora(const TrainSettings *settings, Dataset *dataset);

@@ -13,7 +13,6 @@
 #include "models/train/broadcast_state.h"
 #include "models/train/checkpoints/inspect.h"
 #include "models/train/metrics/formats.h"
-#include "models/train/resume.h"
 #include "models/train/trainer.h"
 
 static const OptionGroup groups[] = {
@@ -136,20 +135,18 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
     if (!dataset)
         return false;
     AUTO_PTR(codec_free) Codec *codec = NULL;
-    int *recipe = &settings->config.recipe;
+    int *recipe = &settings->config.recipe.kind;
     context->dataset = dataset;
     train_settings_spare_corpora(settings, dataset);
-    const RunRecord *resumed = NULL;
-    bool ok = !distributed_is_root(context->world) || corpora_apply_vocabs(settings, dataset, &context->start, err);
-    if (ok && distributed_is_root(context->world)) {
-        resumed = resume_peek(&settings->config, context);
-        *recipe = resumed ? (RunRecipe)resumed->recipe : train_settings_choose_recipe(settings, arguments, context);
-    }
+    bool resumed = false;
+    bool ok = !distributed_is_root(context->world) ||
+              (corpora_apply_vocabs(settings, dataset, &context->start, err) &&
+               train_settings_recall_recipe(settings, arguments, context, &resumed, err));
     ok = ok && distributed_broadcast(context->world, recipe, sizeof *recipe, err) &&
          corpora_select(&settings->corpora, dataset, *recipe == RECIPE_UNRECORDED, err);
     if (ok && distributed_is_root(context->world)) {
         const ModelHeader *start = context->start ? &context->start->header : NULL;
-        if (train_settings_apply_recipe(settings, arguments, context, err))
+        if (train_settings_apply_recipe(settings, arguments, context, resumed, err))
             codec = corpora_codec(&settings->corpora, dataset, start ? start->codec : NULL, err);
         if (codec && !start && settings->start_with_eos) {
             const int32_t end = codec_special_ids(codec, TARGET).end;
@@ -164,7 +161,8 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
              (resumed || check_coverage(settings, context, codec, err));
     }
     ok = ok && broadcast_data_state(context->world, dataset, &codec, err) &&
-         distributed_broadcast(context->world, &settings->config, sizeof settings->config, err);
+         distributed_broadcast(context->world, &settings->config, sizeof settings->config, err) &&
+         train_avoid_overflow(settings, context->start, context->device, context->world, err);
     context->codec = codec;
     ok = ok && train(&settings->config, context, err);
     dataset_close(dataset);
@@ -207,7 +205,6 @@ static bool run_rank(TrainSettings *settings, const Arguments *arguments, Proces
     if (!context.device)
         return false;
     const bool ok = (!is_root || open_files(settings, arguments, &context, err)) &&
-                    train_avoid_overflow(settings, context.start, context.device, world, err) &&
                     train_on_data(settings, arguments, &context, err);
     metrics_close(context.metrics);
     store_close(context.store);

@@ -18,8 +18,23 @@ typedef struct RunSegment {
 
 enum { MAX_RUN_SEGMENTS = 64 };
 
-/* The defaults that a run began with, and keeps when its command is repeated. Release 0.1.0 recorded none. */
-typedef enum RunRecipe { RECIPE_UNRECORDED, RECIPE_PLAIN, RECIPE_FINE_TUNING } RunRecipe;
+/* Release 0.1.0 recorded no recipe. */
+typedef enum RecipeKind { RECIPE_UNRECORDED, RECIPE_PLAIN, RECIPE_FINE_TUNING } RecipeKind;
+
+/* An option of `train`, with its value as it would be typed. */
+typedef struct RecipeOption {
+    char name[40], value[56];
+} RecipeOption;
+
+enum { MAX_RECIPE_OPTIONS = 80 };
+
+/* The defaults that a run began with, and keeps whatever a later ferry would choose. They include those that the
+ * command overrode, for a later command that does not. */
+typedef struct RunRecipe {
+    int kind; /* RecipeKind */
+    int count;
+    RecipeOption options[MAX_RECIPE_OPTIONS];
+} RunRecipe;
 
 /* The rate of the steps after `after_step` falls linearly, and would be zero in the step after `last_step`. All zero
  * for a run without it. */
@@ -52,7 +67,7 @@ typedef struct RunRecord {
     RunSegment segments[MAX_RUN_SEGMENTS]; /* the latest ones */
     int segment_count;
     int64_t generation; /* above that of every run under the prefix that this one replaced with -overwrite */
-    int recipe;         /* RunRecipe */
+    RunRecipe recipe;
     AugmentConfig augment;
     RunPlan plan;
 } RunRecord;

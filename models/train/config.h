@@ -16,7 +16,7 @@ typedef struct TrainConfig {
     ModelSpec spec;
     OptimizerConfig optimizer;
     int reset_optim;
-    int recipe;            /* RunRecipe */
+    RunRecipe recipe;
     bool override_dropout; /* the rates above apply even with a checkpoint to start from */
     Frozen frozen;
     SearchDefaults search; /* those that are set replace the checkpoint's */
@@ -54,6 +54,12 @@ static inline bool uses_optimizer_options(const TrainConfig *config, const Model
 {
     return !start || !start->has_training_state || config->reset_optim == RESET_ALL ||
            config->reset_optim == RESET_KEEP_STATES;
+}
+
+/* Whether the run has a last step, or will have one. */
+static inline bool has_last_step(const TrainConfig *config)
+{
+    return config->time_budget > 0 || (config->train_steps > 0 && !config->batches.single_pass);
 }
 
 /* Whether the rate falls to zero by the last step, for a run with this optimiser. */

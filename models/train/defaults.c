@@ -1,20 +1,45 @@
 #include "models/train/defaults.h"
 
 #include "core/base/log.h"
+#include "core/base/words.h"
 
 #include <stdio.h>
+
+void defaults_free(TrainDefaults *defaults)
+{
+    buffer_free(&defaults->settled);
+    buffer_free(&defaults->chosen);
+}
 
 bool defaults_given(const TrainDefaults *defaults, const char *name)
 {
     return defaults->is_given(defaults->options, name);
 }
 
-void defaults_set(TrainDefaults *defaults, const char *name, const char *value)
+void defaults_settle(TrainDefaults *defaults, const char *name, const char *value)
 {
-    if (defaults_given(defaults, name))
+    if (defaults_given(defaults, name) || words_contain(defaults->settled.data, span_of(name)))
+        return;
+    buffer_printf(&defaults->settled, "%s%s", defaults->settled.size ? " " : "", name);
+    if (!value)
         return;
     defaults->set(defaults->options, name, value);
-    buffer_printf(&defaults->chosen, strcmp(value, "true") == 0 ? " -%s" : " -%s %s", name, value);
+    if (strcmp(value, "true") == 0)
+        buffer_printf(&defaults->chosen, " -%s", name);
+    else
+        buffer_printf(&defaults->chosen, " -%s%s%s", name, strcmp(value, "false") == 0 ? "=" : " ", value);
+}
+
+void defaults_set(TrainDefaults *defaults, const char *name, const char *value)
+{
+    RunRecipe *recipe = &defaults->config->recipe;
+    if (recipe_value(recipe, name))
+        return;
+    REQUIRE(recipe->count < MAX_RECIPE_OPTIONS);
+    RecipeOption *option = &recipe->options[recipe->count++];
+    REQUIRE(snprintf(option->name, sizeof option->name, "%s", name) < (int)sizeof option->name);
+    REQUIRE(snprintf(option->value, sizeof option->value, "%s", value) < (int)sizeof option->value);
+    defaults_settle(defaults, name, value);
 }
 
 void defaults_set_number(TrainDefaults *defaults, const char *name, double value)
@@ -31,9 +56,12 @@ void defaults_log(TrainDefaults *defaults, const char *heading)
     buffer_free(&defaults->chosen);
 }
 
-bool defaults_run_by_time(const TrainDefaults *defaults)
+const char *recipe_value(const RunRecipe *recipe, const char *name)
 {
-    return defaults->config->time_budget > 0 && defaults->dataset && dataset_has_validation(defaults->dataset);
+    for (int i = 0; i < recipe->count; i++)
+        if (strcmp(recipe->options[i].name, name) == 0)
+            return recipe->options[i].value;
+    return NULL;
 }
 
 static int64_t size_of_corpora(const Dataset *dataset, BatchUnit unit, bool validation)

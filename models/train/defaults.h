@@ -22,20 +22,24 @@ typedef struct TrainDefaults {
     bool optimizer_given;     /* some option of the optimiser is, other than -learning_rate */
     bool valid_metrics;       /* -valid_metrics names one */
     const ModelHeader *start; /* of -train_from, or NULL */
-    const Dataset *dataset;   /* NULL until it is opened */
-    Buffer chosen;            /* the defaults set since defaults_log, as they would be typed */
+    const Dataset *dataset;
+    Buffer settled; /* the names of the options that have their default, between spaces */
+    Buffer chosen;  /* the defaults set since defaults_log, as they would be typed */
 } TrainDefaults;
 
+void defaults_free(TrainDefaults *defaults);
+
 bool defaults_given(const TrainDefaults *defaults, const char *name);
-/* Sets an option, unless it was given. A flag takes only "true". */
+/* Adds an option to config->recipe, and sets it unless it was given or settled. The first value for an option holds. */
 void defaults_set(TrainDefaults *defaults, const char *name, const char *value);
 void defaults_set_number(TrainDefaults *defaults, const char *name, double value);
+/* For a default that follows from the given options, and so is no part of the recipe. NULL keeps the usual one. */
+void defaults_settle(TrainDefaults *defaults, const char *name, const char *value);
 /* Logs `heading` and the defaults that were set, if there are any, and forgets them. */
 void defaults_log(TrainDefaults *defaults, const char *heading);
 
-/* Whether -time_budget takes the place of a default number of steps. Without a validation set that number stays as a
- * limit, since nothing else would keep a small corpus from being overfitted. */
-bool defaults_run_by_time(const TrainDefaults *defaults);
+/* NULL if the recipe lacks the option. */
+const char *recipe_value(const RunRecipe *recipe, const char *name);
 
 /* The size of the corpora that are trained on, or validated on. Tokens are those of one side. */
 int64_t training_size(const Dataset *dataset, BatchUnit unit);

@@ -24,23 +24,21 @@ typedef enum Condition {
     NEW_MODEL = 1 << 0,
     NEW_DROPOUT = 1 << 1,
     NEW_OPTIMIZER = 1 << 2,
-    NEW_SEARCH = 1 << 3,
-    BY_SIDE = 1 << 4, /* there is no -layers */
-    ONE_VOCABULARY = 1 << 5,
-    DATA_BLOCK = 1 << 6,
-    ADAM = 1 << 7,
+    BY_SIDE = 1 << 3, /* there is no -layers */
+    ONE_VOCABULARY = 1 << 4,
+    DATA_BLOCK = 1 << 5,
+    ADAM = 1 << 6,
+    MUON = 1 << 7,
     NOAM = 1 << 8,
     RSQRT = 1 << 9,
     CONSTANT = 1 << 10,
-    IN_TOKENS = 1 << 11,
-    IN_STEPS = 1 << 12,
-    VALIDATED = 1 << 13,
-    SAVED = 1 << 14,
-    NO_BLEU = 1 << 15,
-    SMALL_BATCH = 1 << 16, /* the given -batch_size is too small to be meant as tokens */
-    LARGE_BATCH = 1 << 17,
-    SMALL_RATE = 1 << 18, /* the given -learning_rate is too small to be meant as noam's factor */
-    LARGE_RATE = 1 << 19,
+    LINEAR = 1 << 11,
+    ENDS = 1 << 12,       /* the run has a last step */
+    SMALL_RATE = 1 << 13, /* the given -learning_rate is too small to be meant as noam's factor */
+    FACTOR = 1 << 14,     /* the given rate or schedule is one of noam's or rsqrt's, whose factors are Adam's */
+    VALIDATED = 1 << 15,
+    SAVED = 1 << 16,
+    NO_BLEU = 1 << 17,
 } Condition;
 
 typedef struct Row {
@@ -50,7 +48,8 @@ typedef struct Row {
     bool scaled; /* divided for a small corpus: see divisor_for */
 } Row;
 
-/* Rows are applied in order, so a row's conditions depend on the defaults set above it. */
+/* The first row that applies to an option holds, and a row's conditions depend on the defaults set above it. A run
+ * stores what it took from here, so a change reaches only new runs. */
 /* clang-format off */
 static const Row rows[] = {
     /*                            tiny           small          base */
@@ -71,23 +70,24 @@ static const Row rows[] = {
     {"attention_dropout",        {"0",           "0.1",         "0.1"},         NEW_DROPOUT},
     {"label_smoothing",          {"0.1",         "0.1",         "0.1"}},
 
-    {"batch_type",               {"tokens",      "tokens",      "tokens"},      LARGE_BATCH},
-    {"batch_type",               {"sents",       "sents",       "sents"},       SMALL_BATCH},
-    {"batch_size",               {"8192",        "8192",        "4096"},        IN_TOKENS, .scaled = true},
+    {"batch_type",               {"tokens",      "tokens",      "tokens"}},
+    {"batch_size",               {"8192",        "8192",        "4096"},        .scaled = true},
     {"accum_count",              {NULL,          NULL,          "2"}},
     {"normalization",            {"tokens",      "tokens",      "tokens"}},
 
+    {"optim",                    {"adam",        "adam",        "adam"},        NEW_OPTIMIZER | FACTOR},
     {"optim",                    {"adam",        "adam",        "adam"},        NEW_OPTIMIZER},
     {"adam_beta2",               {"0.998",       "0.998",       "0.998"},       ADAM},
     {"max_grad_norm",            {"0",           "0",           "0"},           ADAM},
-    {"decay_method",             {"noam",        "noam",        "noam"},        ADAM | LARGE_RATE},
     {"decay_method",             {"none",        "none",        "none"},        ADAM | SMALL_RATE},
+    {"decay_method",             {"noam",        "noam",        "noam"},        ADAM},
     {"learning_rate",            {"4",           "2",           "2"},           ADAM | NOAM, .scaled = true},
     {"warmup_steps",             {"2000",        "4000",        "8000"},        ADAM | NOAM, .scaled = true},
     {"learning_rate",            {"0.06",        "0.03",        "0.012"},       ADAM | RSQRT},
     {"learning_rate",            {"0.001",       "0.0005",      "0.0002"},      ADAM | CONSTANT},
+    {"learning_rate",            {"0.001",       "0.0005",      "0.0002"},      ADAM | LINEAR},
 
-    {"train_steps",              {"10000",       "50000",       "200000"},      IN_STEPS, .scaled = true},
+    {"train_steps",              {"10000",       "50000",       "200000"},      .scaled = true},
     {"average_decay",            {"0.001",       "0.0005",      "0.0001"}},
     {"save_checkpoint_steps",    {"1000",        "2000",        "4000"},        SAVED, .scaled = true},
     {"keep_checkpoint",          {NULL,          "5",           "5"}},
@@ -97,8 +97,8 @@ static const Row rows[] = {
     /* A new model's translations go on improving after its perplexity has begun to rise, and so does its accuracy. */
     {"best_metric",              {"accuracy",    "accuracy",    "accuracy"},    NEW_MODEL | NO_BLEU},
 
-    {"beam_size",                {"5",           "5",           "4"},           NEW_SEARCH},
-    {"length_penalty",           {"avg",         "avg",         "avg"},         NEW_SEARCH},
+    {"beam_size",                {"5",           "5",           "4"}},
+    {"length_penalty",           {"avg",         "avg",         "avg"}},
 };
 /* clang-format on */
 
@@ -115,10 +115,9 @@ static unsigned conditions_of(const TrainDefaults *defaults)
     const Dataset *dataset = defaults->dataset;
     const bool new_optimizer = uses_optimizer_options(config, start);
     const int decay = config->optimizer.decay_method;
-    const bool reads_sizes = config->recipe != RECIPE_UNRECORDED;
-    const bool small_batch = reads_sizes && defaults_given(defaults, "batch_size") && config->batches.size <= 256;
-    const bool small_rate =
-        reads_sizes && defaults_given(defaults, "learning_rate") && config->optimizer.learning_rate < SMALL_RATE_LIMIT;
+    const bool has_rate = defaults_given(defaults, "learning_rate");
+    const bool small_rate = has_rate && config->optimizer.learning_rate < SMALL_RATE_LIMIT;
+    const bool has_schedule = defaults_given(defaults, "decay_method");
     const struct {
         Condition condition;
         bool holds;
@@ -126,23 +125,21 @@ static unsigned conditions_of(const TrainDefaults *defaults)
         {NEW_MODEL, !start},
         {NEW_DROPOUT, !start || config->override_dropout},
         {NEW_OPTIMIZER, new_optimizer},
-        {NEW_SEARCH, !start || !search_defaults_exist(&start->search)},
         {BY_SIDE, defaults->get_int(defaults->options, "layers") <= 0},
-        {ONE_VOCABULARY, dataset && has_one_vocabulary(dataset)},
+        {ONE_VOCABULARY, has_one_vocabulary(dataset)},
         {DATA_BLOCK, defaults->data_block},
         {ADAM, new_optimizer && config->optimizer.type == OPTIMIZER_ADAM},
+        {MUON, new_optimizer && config->optimizer.type == OPTIMIZER_MUON},
         {NOAM, decay == DECAY_NOAM || decay == DECAY_NOAMWD},
         {RSQRT, decay == DECAY_RSQRT},
-        {CONSTANT, decay == DECAY_NONE || decay == DECAY_LINEAR},
-        {IN_TOKENS, config->batches.unit == UNIT_TOKENS},
-        {IN_STEPS, !config->batches.single_pass && !defaults_run_by_time(defaults)},
-        {VALIDATED, dataset && dataset_has_validation(dataset)},
+        {CONSTANT, decay == DECAY_NONE},
+        {LINEAR, decay == DECAY_LINEAR},
+        {ENDS, has_last_step(config)},
+        {SMALL_RATE, small_rate},
+        {FACTOR, has_schedule ? decay != DECAY_NONE && decay != DECAY_LINEAR : has_rate && !small_rate},
+        {VALIDATED, dataset_has_validation(dataset)},
         {SAVED, defaults->store->keep_checkpoint != 0},
         {NO_BLEU, !defaults->valid_metrics},
-        {SMALL_BATCH, small_batch},
-        {LARGE_BATCH, !small_batch},
-        {SMALL_RATE, small_rate},
-        {LARGE_RATE, !small_rate},
     };
     unsigned conditions = 0;
     for (size_t i = 0; i < COUNT_OF(checks); i++)
@@ -203,12 +200,6 @@ static void set_rows(TrainDefaults *defaults, int divisor)
     }
 }
 
-void preset_prepare(TrainDefaults *defaults)
-{
-    set_rows(defaults, 1);
-    buffer_free(&defaults->chosen);
-}
-
 static int count_words(TrainingStats stats)
 {
     int count = 0;
@@ -237,8 +228,8 @@ void preset_apply(TrainDefaults *defaults)
 {
     const PresetSize *preset = &sizes[defaults->preset];
     const int divisor = divisor_for(preset, defaults->dataset);
+    defaults_set(defaults, "preset", preset->name);
     set_rows(defaults, divisor);
-    defaults->config->recommend_checkpoint = true;
     AUTO_FREE char *heading = mem_format("-preset %s chose", preset->name);
     defaults_log(defaults, heading);
     if (divisor > 1)
@@ -247,4 +238,35 @@ void preset_apply(TrainDefaults *defaults)
                  preset == sizes || defaults->start ? "" : " A smaller preset may do better.");
     if (!defaults->start)
         warn_of_vocabulary(preset, defaults->dataset, divisor);
+}
+
+bool preset_made_recipe(Preset preset, const RunRecipe *recipe)
+{
+    const char *name = recipe_value(recipe, "preset");
+    return preset == PRESET_NONE ? !name : name && strcmp(name, sizes[preset].name) == 0;
+}
+
+const char *preset_unrecorded_option(const TrainDefaults *defaults)
+{
+    const unsigned holds = conditions_of(defaults);
+    const BatchConfig *batches = &defaults->config->batches;
+    const struct {
+        const char *option;
+        bool needed;
+    } options[] = {
+        {"batch_type", true},
+        {"batch_size", batches->unit == UNIT_TOKENS},
+        {"accum_count", defaults->preset == PRESET_BASE},
+        {"normalization", true},
+        {"label_smoothing", true},
+        {"average_decay", true},
+        {"train_steps", !batches->single_pass},
+        {"valid_steps", holds & VALIDATED},
+        {"early_stopping", holds & VALIDATED},
+        {"best_metric", holds & NEW_MODEL && holds & NO_BLEU},
+    };
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (options[i].needed && !defaults_given(defaults, options[i].option))
+            return options[i].option;
+    return NULL;
 }

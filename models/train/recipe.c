@@ -50,10 +50,8 @@ static void set_optimizer(TrainDefaults *defaults)
 
 static void set_batches(TrainDefaults *defaults)
 {
-    if (!defaults_given(defaults, "batch_size"))
-        defaults_set(defaults, "batch_type", "tokens");
-    if (defaults->config->batches.unit == UNIT_TOKENS)
-        defaults_set(defaults, "batch_size", is_large(defaults->start) ? "1024" : "2048");
+    defaults_set(defaults, "batch_type", "tokens");
+    defaults_set(defaults, "batch_size", is_large(defaults->start) ? "1024" : "2048");
     defaults_set(defaults, "normalization", "tokens");
     /* T5 was trained without smoothing, which would raise the perplexity that compares a run with the original. */
     if (!is_t5(defaults->start))
@@ -81,15 +79,11 @@ static int64_t steps_between_validations(const TrainDefaults *defaults)
 
 static void set_early_stopping(TrainDefaults *defaults)
 {
-    TrainConfig *config = defaults->config;
     defaults_set_number(defaults, "valid_steps", (double)steps_between_validations(defaults));
     defaults_set(defaults, "early_stopping", "5");
     defaults_set(defaults, "early_stopping_criteria", "ppl");
-    if (!defaults_given(defaults, "early_stopping_criteria"))
-        config->stop_on_accuracy = false;
-    config->open_ended = config->early_stopping && !defaults_given(defaults, "train_steps") && config->time_budget <= 0;
     /* A run from before recipes were recorded began with -keep_best 1, and must not lose those checkpoints. */
-    if (config->recipe == RECIPE_UNRECORDED && defaults->store->keep_checkpoint != 0)
+    if (defaults->config->recipe.kind == RECIPE_UNRECORDED && defaults->store->keep_checkpoint != 0)
         defaults_set(defaults, "keep_best", "1");
 }
 
@@ -97,8 +91,7 @@ static void set_early_stopping(TrainDefaults *defaults)
 static void set_few_epochs(TrainDefaults *defaults)
 {
     const int64_t steps = steps_for_epochs(defaults, UNVALIDATED_EPOCHS);
-    if (!defaults->config->batches.single_pass)
-        defaults_set_number(defaults, "train_steps", (double)MAX(steps, MIN_UNVALIDATED_STEPS));
+    defaults_set_number(defaults, "train_steps", (double)MAX(steps, MIN_UNVALIDATED_STEPS));
 }
 
 /* A checkpoint may take gigabytes, and only the best and the newest are of use. -save_every keeps the run resumable. */
@@ -131,7 +124,7 @@ static void set_fine_tuning(TrainDefaults *defaults)
     }
     if (dataset_has_validation(defaults->dataset))
         set_early_stopping(defaults);
-    else if (defaults->config->recipe == RECIPE_FINE_TUNING && new_optimizer)
+    else if (defaults->config->recipe.kind == RECIPE_FINE_TUNING && new_optimizer)
         set_few_epochs(defaults);
     defaults_log(defaults, "Fine-tuning with");
 }
@@ -153,12 +146,13 @@ static bool has_own_recipe(const TrainDefaults *defaults)
                              config->batches.single_pass);
 }
 
-RunRecipe recipe_choose(const TrainDefaults *defaults)
+RecipeKind recipe_choose(const TrainDefaults *defaults)
 {
     const ModelHeader *start = defaults->start;
     if (!start)
         return RECIPE_PLAIN;
-    const bool fine_tunes = is_new_data(defaults) ? !has_own_recipe(defaults) : start->run.recipe == RECIPE_FINE_TUNING;
+    const bool fine_tunes =
+        is_new_data(defaults) ? !has_own_recipe(defaults) : start->run.recipe.kind == RECIPE_FINE_TUNING;
     return fine_tunes || start->pretrained ? RECIPE_FINE_TUNING : RECIPE_PLAIN;
 }
 
@@ -166,8 +160,8 @@ RunRecipe recipe_choose(const TrainDefaults *defaults)
 static void set_adam_rate(TrainDefaults *defaults)
 {
     const TrainConfig *config = defaults->config;
-    if (config->recipe == RECIPE_PLAIN && config->optimizer.type == OPTIMIZER_ADAM &&
-        has_plain_rate(&config->optimizer) && uses_optimizer_options(config, defaults->start))
+    if (config->optimizer.type == OPTIMIZER_ADAM && has_plain_rate(&config->optimizer) &&
+        uses_optimizer_options(config, defaults->start))
         defaults_set(defaults, "learning_rate", "0.001");
     defaults_log(defaults, "Adam without a schedule takes");
 }
@@ -182,13 +176,14 @@ static void set_adafactor_rate(TrainDefaults *defaults)
     defaults_log(defaults, "Adafactor without a schedule takes");
 }
 
-/* These suit `tiny` on Multi30k, and have not been tuned for anything else. */
+/* For a run whose preset, if any, has no row for them. They suit `tiny` on Multi30k, and have not been tuned for
+ * anything else. */
 static void set_muon_recipe(TrainDefaults *defaults)
 {
     const TrainConfig *config = defaults->config;
     if (config->optimizer.type != OPTIMIZER_MUON || !uses_optimizer_options(config, defaults->start))
         return;
-    if (config->train_steps > 0 || config->time_budget > 0)
+    if (has_last_step(config))
         defaults_set(defaults, "decay_method", "linear");
     if (has_plain_rate(&config->optimizer))
         defaults_set(defaults, "learning_rate", "0.006");
@@ -204,24 +199,79 @@ static void set_linear_warmup(TrainDefaults *defaults)
     defaults_log(defaults, "The linear schedule takes");
 }
 
-bool recipe_apply(TrainDefaults *defaults)
+bool recipe_fine_tunes(const TrainDefaults *defaults)
 {
-    const bool fine_tunes =
-        defaults->start && (defaults->start->pretrained || defaults->config->recipe == RECIPE_FINE_TUNING);
-    if (defaults_run_by_time(defaults))
-        defaults_set(defaults, "train_steps", "0");
+    return defaults->start && (defaults->start->pretrained || defaults->config->recipe.kind == RECIPE_FINE_TUNING);
+}
+
+/* -time_budget takes the place of a default number of steps. Without a validation set that number stays as a limit,
+ * since nothing else would keep a small corpus from being overfitted. */
+static void settle_steps(TrainDefaults *defaults)
+{
+    if (defaults->config->batches.single_pass)
+        defaults_settle(defaults, "train_steps", NULL);
+    else if (defaults->config->time_budget > 0 && dataset_has_validation(defaults->dataset))
+        defaults_settle(defaults, "train_steps", "0");
+}
+
+/* A recipe's batch size counts tokens. A given one does so only under a preset, and if it is too large for sentences.
+ */
+static void settle_batches(TrainDefaults *defaults)
+{
+    enum { MAX_SENTENCES = 256 };
+    const BatchConfig *batches = &defaults->config->batches;
+    if (defaults_given(defaults, "batch_type") && batches->unit == UNIT_SENTENCES)
+        defaults_settle(defaults, "batch_size", NULL);
+    if (!defaults_given(defaults, "batch_size"))
+        return;
+    if (recipe_fine_tunes(defaults))
+        defaults_settle(defaults, "batch_type", NULL);
+    else if (defaults->preset != PRESET_NONE && batches->size <= MAX_SENTENCES)
+        defaults_settle(defaults, "batch_type", "sents");
+}
+
+/* What the command decides, whichever recipe it has. So an option that a later command adds means what it always does.
+ */
+static void settle_for_command(TrainDefaults *defaults)
+{
+    settle_steps(defaults);
+    settle_batches(defaults);
+    if (defaults->start && search_defaults_exist(&defaults->start->search)) {
+        defaults_settle(defaults, "beam_size", NULL);
+        defaults_settle(defaults, "length_penalty", NULL);
+    }
+}
+
+void recipe_apply(TrainDefaults *defaults)
+{
+    settle_steps(defaults);
     defaults_log(defaults, "-time_budget takes");
-    defaults->config->recommend_checkpoint = defaults->config->time_budget > 0 && !fine_tunes;
-    if (fine_tunes)
+    settle_for_command(defaults);
+    if (recipe_fine_tunes(defaults)) {
         set_fine_tuning(defaults);
-    else if (defaults->preset == PRESET_NONE)
+    } else {
+        if (defaults->preset != PRESET_NONE)
+            preset_apply(defaults);
         set_adam_rate(defaults);
-    else
-        preset_apply(defaults);
-    if (!fine_tunes) {
         set_adafactor_rate(defaults);
         set_muon_recipe(defaults);
     }
     set_linear_warmup(defaults);
-    return !fine_tunes && defaults->preset != PRESET_NONE;
+}
+
+void recipe_repeat(TrainDefaults *defaults, const RunRecipe *stored)
+{
+    defaults->config->recipe = (RunRecipe){stored->kind};
+    settle_for_command(defaults);
+    for (int i = 0; i < stored->count; i++)
+        defaults_set(defaults, stored->options[i].name, stored->options[i].value);
+}
+
+void recipe_finish(const TrainDefaults *defaults)
+{
+    TrainConfig *config = defaults->config;
+    const bool fine_tunes = recipe_fine_tunes(defaults);
+    config->recommend_checkpoint = !fine_tunes && (defaults->preset != PRESET_NONE || config->time_budget > 0);
+    config->open_ended =
+        fine_tunes && config->early_stopping && !defaults_given(defaults, "train_steps") && config->time_budget <= 0;
 }

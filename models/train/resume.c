@@ -71,6 +71,18 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
     return span_hash(buffer_span(&text), 0);
 }
 
+static bool has_seed(const TrainConfig *config, const RunRecord *run)
+{
+    return config->seed <= 0 || (uint64_t)config->seed == run->seed;
+}
+
+bool resume_continues_start(const TrainConfig *config, const TrainContext *context)
+{
+    const RunRecord *run = context->start ? &context->start->header.run : NULL;
+    return run && run->id && run->data_hash == dataset_hash(context->dataset) && config->reset_optim == RESET_NONE &&
+           has_seed(config, run);
+}
+
 /* The run that the command would begin if -save_model held nothing. */
 static StartPoint fresh_start(const TrainConfig *config, const TrainContext *context)
 {
@@ -79,8 +91,7 @@ static StartPoint fresh_start(const TrainConfig *config, const TrainContext *con
     StartPoint start_point = {start, .reset = start ? config->reset_optim : RESET_ALL};
     const ModelHeader *header = start ? &start->header : NULL;
     uint64_t seed = config->seed > 0 ? (uint64_t)config->seed : random_fresh_seed();
-    if (header && header->run.id && header->run.data_hash == data_hash && start_point.reset == RESET_NONE &&
-        (config->seed <= 0 || seed == header->run.seed))
+    if (resume_continues_start(config, context))
         start_point.run = header->run;
     else
         start_point.run = (RunRecord){.seed = seed, .data_hash = data_hash};
@@ -126,7 +137,7 @@ static const char *difference(const TrainConfig *config, const Codec *codec, con
         name = fields_difference(optimizer_fields, &config->optimizer, &found->optimizer, true);
     if (!name)
         name = fields_difference(augment_fields, &config->augment, &found->run.augment, true);
-    if (!name && config->seed > 0 && (uint64_t)config->seed != found->run.seed)
+    if (!name && !has_seed(config, &found->run))
         name = "seed";
     *option = name ? name : "";
     return name ? "was trained with another -" : NULL;
@@ -136,30 +147,28 @@ typedef struct ResumeSearch {
     const TrainConfig *config;
     const TrainContext *context;
     StartPoint *start_point;
-    size_t next[LOCATION_COUNT]; /* each directory's first entry not yet considered */
-    uint64_t rejected_run;       /* so that its other files need not be opened */
-    Error conflict;              /* a file that is not the run's to write over; no message if there is none */
+    uint64_t rejected_run; /* so that its other files need not be opened */
+    Error conflict;        /* a file that is not the run's to write over; no message if there is none */
     bool conflict_is_checkpoint;
     int64_t generation; /* above that of every other run that is in the way */
 } ResumeSearch;
 
 /* The newest file left in any directory; of equal steps, the cheapest to read. */
-static CheckpointEntry *next_candidate(ResumeSearch *search, CheckpointDir **dir)
+static CheckpointEntry *next_candidate(const CheckpointStore *store, ResumeCursor *cursor, CheckpointDir **dir)
 {
-    const CheckpointStore *store = search->context->store;
     CheckpointEntry *newest = NULL;
     Location chosen = 0;
     for (Location location = 0; location < LOCATION_COUNT; location++) {
         const CheckpointDir *listed = store_dir(store, location);
-        if (!listed || search->next[location] == listed->count)
+        if (!listed || cursor->next[location] == listed->count)
             continue;
-        CheckpointEntry *entry = &listed->entries[search->next[location]];
+        CheckpointEntry *entry = &listed->entries[cursor->next[location]];
         if (!newest || entry->step > newest->step) {
             newest = entry;
             chosen = location;
         }
     }
-    search->next[chosen] += newest != NULL;
+    cursor->next[chosen] += newest != NULL;
     *dir = store_dir(store, chosen);
     return newest;
 }
@@ -271,17 +280,16 @@ static bool check_no_conflict(const ResumeSearch *search, bool resumed, Error *e
     return false;
 }
 
-const RunRecord *resume_peek(const TrainConfig *config, const TrainContext *context)
+CheckpointEntry *resume_peek(const TrainConfig *config, const TrainContext *context, ResumeCursor *cursor)
 {
-    StartPoint fresh = fresh_start(config, context);
-    ResumeSearch search = {config, context, &fresh};
+    const StartPoint fresh = fresh_start(config, context);
     CheckpointDir *dir;
-    for (CheckpointEntry *entry; (entry = next_candidate(&search, &dir));) {
+    for (CheckpointEntry *entry; (entry = next_candidate(context->store, cursor, &dir));) {
         const RunRecord *run = &entry->summary.run;
         if (!checkpoint_dir_read_summary(dir, entry, &(Error){0}))
             return NULL; /* resume_find reports it */
-        if (!difference_in_record(&fresh, run) && (config->seed <= 0 || (uint64_t)config->seed == run->seed))
-            return run;
+        if (!difference_in_record(&fresh, run) && has_seed(config, run))
+            return entry;
     }
     return NULL;
 }
@@ -291,10 +299,12 @@ bool resume_find(StartPoint *start_point, const TrainConfig *config, const Train
     *start_point = fresh_start(config, context);
     int64_t step = start_point->reset == RESET_ALL ? 0 : start_point->run.parent_step;
     ResumeSearch search = {config, context, start_point};
+    ResumeCursor cursor = {0};
     ModelFile *found = NULL;
     CheckpointDir *dir;
     bool ok = true;
-    for (CheckpointEntry *entry; ok && !found && (entry = next_candidate(&search, &dir)) && entry->step > step;)
+    for (CheckpointEntry *entry;
+         ok && !found && (entry = next_candidate(context->store, &cursor, &dir)) && entry->step > step;)
         ok = try_candidate(&search, dir, entry, &found, err);
     if (found)
         check_remote_data(&search, &found->header.run);

@@ -318,7 +318,7 @@ static bool validate_and_save(Trainer *t, Error *err)
  * run that recommends a checkpoint. */
 static void schedule_comparison(Trainer *t)
 {
-    const bool compares = t->state.pretrained || t->config->recipe == RECIPE_FINE_TUNING ||
+    const bool compares = t->state.pretrained || t->config->recipe.kind == RECIPE_FINE_TUNING ||
                           (t->config->recommend_checkpoint && t->state.optimizer.step > 0);
     RunRecord *run = &t->state.run;
     const bool validated =

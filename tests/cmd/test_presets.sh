@@ -5,11 +5,16 @@ source "$root/tests/cmd/corpus.sh"
 # shellcheck source=tests/cmd/serve/server.sh
 source "$root/tests/cmd/serve/server.sh"
 
-# choose ARGUMENT...: makes one step, and leaves the preset's flags in the file chosen, between spaces.
+# choose ARGUMENT...: makes one step, and leaves the defaults' flags in the file chosen, between spaces.
 choose() {
     ok train -train_steps 1 -threads 1 -keep_checkpoint 0 "$@"
-    sed -n 's/.*-preset [a-z]* chose\(.*\)/\1 /p' err >chosen
-    [[ -s chosen ]] || die "ferry train $* named no choice"
+    holds err " chose "
+    echo " $(sed -nE 's/.* (chose|takes) -/-/p' err | xargs) " >chosen
+}
+
+# The value that the last `choose` took for an option.
+value_of() {
+    sed -n "s/.* -$1 \([^ ]*\) .*/\1/p" chosen
 }
 
 make_toy_data
@@ -23,7 +28,9 @@ for preset in tiny small base; do
     ok "${run[@]}" -preset $preset -save_model $preset
     read -ra flags <<<"$(sed -n 's/.* chose //p' err)"
     ok "${run[@]}" "${flags[@]}" -save_model typed-$preset
-    same_files ${preset}_step_4.pt typed-${preset}_step_4.pt
+    ok release -model ${preset}_step_4.pt -output $preset.pt
+    ok release -model typed-${preset}_step_4.pt -output typed-$preset.pt
+    same_files $preset.pt typed-$preset.pt
 done
 
 # tiny is the architecture of the example, and a data block does not change it.
@@ -42,13 +49,13 @@ choose "${tiny[@]}"
 holds chosen " -word_vec_size 16 "
 holds chosen " -share_embeddings "
 lacks chosen " -keep_best "
-holds chosen " -early_stopping "
+holds chosen " -valid_steps "
 # Two of the 600 pairs are in the validation set.
 holds err "With only 598 pairs, it takes 1/8 of its usual steps, batch size and rate."
 holds err "The data is whole words. For -preset tiny and this much text, give preprocess -subword_size 1000 -share_vocab."
 choose "${tiny[@]}" -data bare
 lacks chosen " -share_embeddings "
-lacks chosen " -early_stopping "
+lacks chosen " -valid_steps "
 pieces=(preprocess -train_src train.src -train_tgt train.tgt -share_vocab -threads 1)
 ok "${pieces[@]}" -subword_size 1000 -save_data ample
 choose "${tiny[@]}" -data ample
@@ -59,7 +66,7 @@ holds err "The data has a small vocabulary."
 
 # Overriding.
 choose "${tiny[@]}" -enc_layers 1
-holds chosen " -dec_layers 4 "
+holds chosen " -dec_layers "
 choose "${tiny[@]}" -layers 1
 lacks chosen _layers
 choose -preset tiny -data toy -word_vec_size 8
@@ -72,19 +79,27 @@ choose "${tiny[@]}" -batch_size 300
 holds chosen " -batch_type tokens "
 choose "${tiny[@]}" -batch_type sents
 lacks chosen -batch_size
-holds chosen " -best_metric accuracy "
+holds chosen " -best_metric "
 choose "${tiny[@]}" -valid_metrics BLEU
 lacks chosen -best_metric
 choose "${tiny[@]}" -optim sgd
 lacks chosen -learning_rate
 lacks chosen noam
 choose "${tiny[@]}" -decay_method none
-holds chosen " -learning_rate 0.001 "
+[[ $(value_of learning_rate) == 0.00* ]] || die "that is no constant rate: $(cat chosen)"
 lacks chosen -warmup_steps
 choose "${tiny[@]}" -learning_rate 0.001
-holds chosen " -decay_method none "
+lacks chosen noam
 choose "${tiny[@]}" -learning_rate 1
-holds chosen " -decay_method noam "
+equal "$(value_of optim) $(value_of decay_method)" "adam noam"
+for schedule in noam rsqrt; do
+    choose "${tiny[@]}" -decay_method $schedule
+    equal "$(value_of optim)" adam
+    holds chosen " -learning_rate "
+done
+choose "${tiny[@]}" -optim adam
+holds chosen " -learning_rate "
+choose "${tiny[@]}" -single_pass
 echo "share_embeddings: false" >off.yaml
 untied=$(count_parameters "${tiny[@]}" -config off.yaml)
 equal "$(count_parameters "${tiny[@]}" -share_embeddings=false)" "$untied"
@@ -95,10 +110,11 @@ holds saved.yaml "preset: tiny"
 lacks saved.yaml dropout
 
 # The same command resumes exactly, and the last line names the best checkpoint, which may be the last step's.
-run=(train "${tiny[@]}" -layers 1 -seed 1 -threads 1 -valid_steps 20 -beam_size 3 -length_penalty wu -alpha 2)
+run=(train "${tiny[@]}" -layers 1 -seed 1 -threads 1 -valid_steps 20 -beam_size 3 -length_penalty wu -alpha 2
+    -save_checkpoint_steps 20 -best_metric ppl)
 ok "${run[@]}" -save_model whole -train_steps 50
 equal "$(tail -n 1 err | cut -d ']' -f 2)" " Translate with the best checkpoint: -model whole_step_50.pt"
-ok "${run[@]}" -save_model m -train_steps 20
+cp whole_step_20.pt m_step_20.pt
 ok "${run[@]}" -save_model m -train_steps 50
 same_files whole_step_50.pt m_step_50.pt
 ok "${run[@]}" -save_model m -train_steps 50
@@ -111,7 +127,7 @@ choose -preset base -data toy -train_from m_step_50.pt -train_steps 51
 holds chosen " -batch_type tokens "
 for name in layers dropout optim learning_rate beam_size; do lacks chosen $name; done
 choose -preset base -data toy -train_from m_step_50.pt -reset_optim all
-holds chosen " -optim adam "
+holds chosen " -optim "
 
 # translate takes the model's search, wherever the model has been, unless it is told otherwise.
 translate=(translate -src valid.src -output - -with_score -threads 1)
@@ -139,8 +155,9 @@ lacks err "model's own"
 ok train -data toy -train_from m_step_50.pt -train_steps 51 -threads 1 -save_model wider -beam_size 7
 ok "${translate[@]}" -model wider_step_51.pt
 holds err "own -beam_size 7 -length_penalty wu -alpha 2"
+choose "${tiny[@]}"
 ok "${translate[@]}" -model tiny_step_4.pt -max_length 3
-holds err "own -beam_size 5 -length_penalty avg"
+holds err "own -beam_size $(value_of beam_size) -length_penalty $(value_of length_penalty)"
 ok train -data toy "${lstm[@]}" -train_steps 1 -save_model plain
 lacks plain_step_1.pt default_
 ok "${translate[@]}" -model plain_step_1.pt -max_length 3

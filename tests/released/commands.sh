@@ -30,3 +30,7 @@ translate=(translate -model model.ferry -max_length 8 -dict words.db -src_lang e
 train_frozen=(train -data data -save_model frozen -layers 1 -rnn_size 8 -word_vec_size 8 -freeze_encoder
     -fix_word_vecs_enc -optim adam -learning_rate 0.01 -max_grad_norm 0.5 -average_decay 0.1 -batch_size 16
     -train_steps 30 "${every_run[@]}")
+
+# A preset, which takes 1/8 of its steps, batch size and rate for so few pairs.
+train_preset=(train -data data -save_model preset -preset tiny -layers 1 -rnn_size 8 -transformer_ff 8
+    -position_encoding=false "${every_run[@]}")

@@ -33,6 +33,18 @@ ok "${train_frozen[@]}"
 holds err frozen_step_20.pt
 same_losses frozen
 
+# A preset's run needs the changelog's flags, of which -batch_size and the steps are divided as its log said.
+refused 2 "under \"A preset's run of 0.1.0\" in CHANGELOG.md" "${train_preset[@]}"
+refused 2 CHANGELOG.md "${train_preset[@]}" -train_from preset_step_20.pt -save_model branch
+# shellcheck disable=SC2016 # the backticks are Markdown's
+read -ra flags < <(sed -nE 's/^\| (each|`tiny`) \| `(.*)` \|$/\2/p' "$root/CHANGELOG.md" | xargs |
+    awk '{ for (i = 2; i <= NF; i++) if ($(i - 1) ~ /_size|_steps/) $i = int($i / 8); print }')
+refused 2 "add -average_decay and" "${train_preset[@]}" "${flags[@]::${#flags[@]}-2}"
+ok "${train_preset[@]}" "${flags[@]}" -train_steps 30
+same_losses preset
+# What that saved still lacks them.
+refused 2 CHANGELOG.md "${train_preset[@]}"
+
 for shard in *.zst; do
     same_files "$shard" "$frozen/$shard"
 done

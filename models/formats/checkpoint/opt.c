@@ -208,10 +208,19 @@ static void read_field(Options *options, const Field *field, void *settings)
     }
 }
 
-static bool read_spec(Options *options, int version, FerryFlags flags, ModelSpec *spec)
+static FerryFlags read_flags(const Options *options)
 {
+    if (!version_of_type(get(options, "decoder_type")))
+        return (FerryFlags){0};
+    return (FerryFlags){get_flag(options, "pretrained"), get_flag(options, "source_eos"),
+                        get_flag(options, "start_with_pad"), get_flag(options, "start_with_unk")};
+}
+
+static bool read_spec(Options *options, ModelSpec *spec)
+{
+    const int version = version_of_type(get(options, "decoder_type"));
     apply_restrictions(options, model_restrictions);
-    *spec = assumed_spec(flags);
+    *spec = assumed_spec(read_flags(options));
     const int default_width = spec->hidden_size;
     if (version) {
         spec->encoder_type = ENCODER_TRANSFORMER;
@@ -257,18 +266,18 @@ static bool set_templates(Codec *codec, FerryFlags flags, Error *err)
            (!flags.start_with_pad || target.padding != NO_ID || fail(err, "the target vocabulary lacks " PAD_TOKEN));
 }
 
+bool opt_read_spec(const Value *opt, ModelSpec *spec, Error *err)
+{
+    return read_spec(&(Options){opt, err}, spec);
+}
+
 bool opt_read_model(const Value *root, const Span *codec_extras, ModelHeader *header, Error *err)
 {
     Options options = {dict_get(root, "opt"), err};
-    const int version = version_of_type(get(&options, "decoder_type"));
-    FerryFlags flags = {0};
-    if (version)
-        flags = (FerryFlags){get_flag(&options, "pretrained"), get_flag(&options, "source_eos"),
-                             get_flag(&options, "start_with_pad"), get_flag(&options, "start_with_unk")};
+    const FerryFlags flags = read_flags(&options);
     header->pretrained = flags.pretrained;
     header->search = read_search(&options);
-    Codec *codec =
-        read_spec(&options, version, flags, &header->spec) ? vocabs_read(dict_get(root, "vocab"), err) : NULL;
+    Codec *codec = read_spec(&options, &header->spec) ? vocabs_read(dict_get(root, "vocab"), err) : NULL;
     header->codec = codec;
     if (codec && header->spec.share_embeddings && !vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET)))
         return fail(err, "has -share_embeddings, but two different vocabularies");

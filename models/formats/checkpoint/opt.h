@@ -7,6 +7,8 @@
 /* Sets the spec, the codec, the search defaults and `pretrained`, from the `opt` and `vocab` in `root` and from the
  * bytes of codec_save_extras, if any. Refuses by name what ferry cannot run. Messages lack the file. */
 bool opt_read_model(const Value *root, const Span *codec_extras, ModelHeader *header, Error *err);
+/* Only the spec. */
+bool opt_read_spec(const Value *opt, ModelSpec *spec, Error *err);
 /* Fails for a way of training that ferry cannot continue. `config` can be written again even then. */
 bool opt_read_training(const Value *opt, OptimizerConfig *config, Error *err);
 

@@ -4,6 +4,8 @@
 #include "models/formats/augment_fields.h"
 #include "models/formats/torch/pickle_writer.h"
 
+#include <stdio.h>
+
 static const char *const save_reasons[] = {
     [SAVED_BY_STEP] = "step", [SAVED_BY_CLOCK] = "clock", [SAVED_BY_SIGNAL] = "signal", [SAVED_BY_SCORE] = "score"};
 
@@ -115,6 +117,40 @@ static void write_plan(Buffer *out, const RunPlan *plan)
     end_dict(out);
 }
 
+static bool read_text(const Value *value, char *text, size_t capacity)
+{
+    return value_is(value, VALUE_STRING) &&
+           snprintf(text, capacity, "%.*s", SPAN_ARGS(value_text(value))) < (int)capacity;
+}
+
+static bool read_recipe(const Value *section, RunRecipe *recipe)
+{
+    const bool fine_tuning = value_spells(dict_get(section, "recipe"), recipes[RECIPE_FINE_TUNING]);
+    const Value *defaults = dict_get(section, "defaults");
+    if (dict_size(defaults) > MAX_RECIPE_OPTIONS)
+        return false;
+    *recipe = (RunRecipe){fine_tuning ? RECIPE_FINE_TUNING : RECIPE_PLAIN, (int)dict_size(defaults)};
+    for (int i = 0; i < recipe->count; i++) {
+        RecipeOption *option = &recipe->options[i];
+        if (!read_text(dict_key(defaults, i), option->name, sizeof option->name) ||
+            !read_text(dict_value(defaults, i), option->value, sizeof option->value))
+            return false;
+    }
+    return true;
+}
+
+static void write_recipe(Buffer *out, const RunRecipe *recipe)
+{
+    put_string_entry(out, "recipe", recipes[recipe->kind]);
+    if (!recipe->count)
+        return;
+    put_string(out, "defaults");
+    begin_dict(out);
+    for (int i = 0; i < recipe->count; i++)
+        put_string_entry(out, recipe->options[i].name, recipe->options[i].value);
+    end_dict(out);
+}
+
 bool run_record_read(const Value *section, RunRecord *run)
 {
     run->validation_pending = value_is_true(dict_get(section, "validation_owed"));
@@ -122,9 +158,8 @@ bool run_record_read(const Value *section, RunRecord *run)
     for (int reason = 0; reason < (int)COUNT_OF(save_reasons); reason++)
         if (value_spells(dict_get(section, "saved_by"), save_reasons[reason]))
             run->reason = reason;
-    const Value *recipe = dict_get(section, "recipe");
-    if (recipe)
-        run->recipe = value_spells(recipe, recipes[RECIPE_FINE_TUNING]) ? RECIPE_FINE_TUNING : RECIPE_PLAIN;
+    if (dict_get(section, "recipe") && !read_recipe(section, &run->recipe))
+        return false;
     if (dict_get(section, "generation") &&
         !(read_step(section, "generation", &run->generation) && run->generation < INT64_MAX))
         return false;
@@ -150,8 +185,8 @@ void run_record_write(Buffer *out, const RunRecord *run)
     put_float_entry(out, "loss_scale", run->loss_scale);
     put_bool_entry(out, "validation_owed", run->validation_pending);
     put_string_entry(out, "saved_by", save_reasons[run->reason]);
-    if (run->recipe != RECIPE_UNRECORDED)
-        put_string_entry(out, "recipe", recipes[run->recipe]);
+    if (run->recipe.kind != RECIPE_UNRECORDED)
+        write_recipe(out, &run->recipe);
     if (augment_config_is_set(&run->augment))
         write_augmentation(out, &run->augment);
     if (run->generation)

@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "core/io/zip.h"
+#include "models/formats/checkpoint/opt.h"
 #include "models/formats/checkpoint/run_record.h"
 
 #include <libdeflate.h>
@@ -51,11 +52,15 @@ static bool is_empty_or_zeroed(Span head)
 }
 
 /* False unless the pickle is that of a training checkpoint that this release can continue. */
-static bool read_run(Span bytes, RunRecord *run)
+static bool read_run(Span bytes, CheckpointSummary *summary)
 {
     AUTO(pickle_free) Pickle pickle = {0};
     if (!pickle_parse(&pickle, &(Cursor){bytes}, &(Error){0}))
         return false;
+    /* Options that cannot be read are reported when the file is opened. */
+    opt_read_spec(dict_get(pickle.root, "opt"), &summary->spec, &(Error){0});
+    opt_read_training(dict_get(pickle.root, "opt"), &summary->optimizer, &(Error){0});
+    RunRecord *run = &summary->run;
     const Value *additions = dict_get(pickle.root, "ferry"), *version = dict_get(additions, "version");
     return value_is(version, VALUE_INT) && version->integer <= CHECKPOINT_VERSION &&
            value_is(dict_get(pickle.root, "optim"), VALUE_DICT) && run_record_read(dict_get(additions, "run"), run) &&
@@ -79,7 +84,7 @@ CheckpointSummary summary_parse(Span head)
     if (file.failed || libdeflate_crc32(0, bytes.data, bytes.size) != header.crc)
         return (CheckpointSummary){CHECKPOINT_DAMAGED};
     CheckpointSummary summary = {CHECKPOINT_UNCHECKED, header.crc};
-    if (read_run(bytes, &summary.run))
+    if (read_run(bytes, &summary))
         return summary;
     summary_free(&summary);
     return (CheckpointSummary){CHECKPOINT_FOREIGN, header.crc};

@@ -18,6 +18,8 @@ typedef struct CheckpointSummary {
     CheckpointStatus status;
     uint32_t checksum; /* of all but the tensors */
     RunRecord run;     /* zero where there is none to read; it lacks the data position */
+    ModelSpec spec;
+    OptimizerConfig optimizer;
 } CheckpointSummary;
 
 /* The summary needs this many of the file's first bytes, judging by those in `head`. */

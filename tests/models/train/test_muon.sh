@@ -12,7 +12,8 @@ holds err "Muon takes -decay_method linear -learning_rate 0.006 -adam_beta2 0.98
 reports err | awk 'NR == 1 { first = $3 } END { exit !($3 < 0.9 * first) }' || die "it did not learn: $(reports err)"
 ok translate -model learnt/m_step_60.pt -src valid.src -output pred -threads 1 -max_length 3
 ok train -data data -preset tiny -optim muon -layers 1 -rnn_size 16 -train_steps 1 -keep_checkpoint 0 -threads 1
-holds err "-learning_rate 0.006"
+holds err "-decay_method linear"
+holds err "-learning_rate 0.0"
 
 # A report gives the rate of the next step.
 rates() {
