@@ -513,6 +513,7 @@ static void check_muon(CaseRun *t, int overflowed)
     update.second_moment = case_fractions(t, COUNT);
     RUN(muon,
         &(MuonArgs){update, matrices, COUNT_OF(matrices), t->precision == TYPE_BF16 ? TYPE_BF16 : TYPE_F32, 0.5F});
+    t->tolerance_scale = t->precision == TYPE_BF16; /* the weights are float32, but come from products in bf16 */
     case_record_vector(t, "the weights", update.values, COUNT);
     case_record_vector(t, "the gradient", update.gradient, COUNT);
     case_record_vector(t, "the momentum", update.first_moment, COUNT);
