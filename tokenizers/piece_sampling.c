@@ -202,11 +202,27 @@ static bool sample_merges(const Run *run)
     return ok;
 }
 
+/* Most words lose none of the merges that made their pieces, one for each character that begins no piece. This tells
+ * so without looking anything up. If it is true it has used those merges' draws, and otherwise none. */
+static bool keeps_all_merges(const SubwordSampling *sampling, Span pieces)
+{
+    int merges = 0;
+    for (size_t i = 1; i < pieces.size; i++)
+        merges += pieces.data[i] != ' ' && pieces.data[i - 1] != ' ' && !text_is_continuation(pieces.data[i]);
+    Random random = *sampling->random;
+    for (; merges > 0; merges--)
+        if (random_unit(&random) < sampling->alpha)
+            return false;
+    *sampling->random = random;
+    return true;
+}
+
 /* `text` is what the pieces spell. */
 static void resample_run(const SubwordSampling *sampling, Span pieces, Span text, Buffer *result)
 {
     const bool is_bpe = sampling->pieces->is_bpe;
-    if (!text.size || text.size > (is_bpe ? MAX_BPE_BYTES : MAX_UNIGRAM_BYTES)) {
+    if (!text.size || text.size > (is_bpe ? MAX_BPE_BYTES : MAX_UNIGRAM_BYTES) ||
+        (is_bpe && keeps_all_merges(sampling, pieces))) {
         buffer_append(result, pieces);
         return;
     }
