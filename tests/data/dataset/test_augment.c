@@ -2,6 +2,7 @@
 #include "tests/data/sample.h"
 
 #include "core/base/memory.h"
+#include "core/base/random.h"
 #include "core/base/span.h"
 #include "tokenizers/text.h"
 
@@ -90,9 +91,18 @@ static void noise_has_its_rate_and_spares_prefixes_and_tags(void **state)
     dataset_close(dataset);
 }
 
+/* The words are of letters, since each digit is a piece. */
 static Dataset *data_in_pieces(void)
 {
-    const CorpusText corpus = numbered_corpus("a", 300, 8);
+    AUTO(buffer_free) Buffer text = {0};
+    Random random = {1};
+    for (int line = 0; line < 300; line++)
+        for (int word = 0; word < 6; word++) {
+            for (int letter = 0; letter < 3; letter++)
+                buffer_append_byte(&text, (char)('a' + random_below(&random, 4)));
+            buffer_append_byte(&text, word < 5 ? ' ' : '\n');
+        }
+    const CorpusText corpus = sample_corpus("a", text.data, text.data);
     PreprocessJob job = sample_job("pieces", &corpus, 1);
     job.subword_size = 80;
     return sample_dataset(&job);
