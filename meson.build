@@ -9,6 +9,8 @@ cc = meson.get_compiler('c')
 # Without contraction, the compiler cannot change a result by fusing a multiply and an add in one place only.
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-Wshadow', '-Wvla', '-Wformat=2', '-Wno-format-nonliteral',
   '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wno-missing-field-initializers', language: 'c')
+# On Arm, a plain char is otherwise unsigned.
+add_project_arguments('-fsigned-char', language: ['c', 'cpp'])
 
 root = include_directories('.')
 

@@ -48,6 +48,8 @@ static void spin_or_yield(int attempt)
     }
 #ifdef __x86_64__
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb"); /* YIELD does nothing on a core without hyperthreads, and this stalls as PAUSE does */
 #endif
 }
 

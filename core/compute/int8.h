@@ -17,7 +17,7 @@ enum { INT8_LIMIT = 127, SLAB_ROWS = 16, WORD_COLUMNS = 4, INT8_ROW_MULTIPLE = 6
 
 typedef struct Slab {
     float scales[SLAB_ROWS];
-    int32_t offsets[SLAB_ROWS]; /* -128 times the row's sum: the input has 128 added, to be unsigned */
+    int32_t offsets[SLAB_ROWS]; /* -128 times the row's sum: on x86 the input has 128 added, to be unsigned */
     int8_t words[][SLAB_ROWS][WORD_COLUMNS];
 } Slab;
 

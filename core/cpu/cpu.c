@@ -1,18 +1,12 @@
-/* The CPU device: its memory, its threads, and the choice of an instruction set. */
+/* The CPU device: its memory and its threads. */
 #include "core/cpu/cpu.h"
 
-#include "core/base/environment.h"
 #include "core/base/limits.h"
 #include "core/base/threads.h"
-#include "core/cpu/isa.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, ELEMENTS_PER_TASK = 1 << 14, BYTES_PER_TASK = 1 << 20 };
 
@@ -27,20 +21,6 @@ typedef struct Cpu {
     Scratch shared, input, per_thread;
     bool out_of_memory;
 } Cpu;
-
-static const struct {
-    const char *name;
-    void (*fill)(Kernels *);
-} instruction_sets[ISA_COUNT] = {
-    [ISA_GENERIC] = {"generic", fill_kernels_generic},
-#ifdef __x86_64__
-    [ISA_AVX2] = {"avx2", fill_kernels_avx2},
-    [ISA_AVX2_VNNI] = {"avx2 with vnni", fill_kernels_avx2_vnni},
-    [ISA_AVX512] = {"avx512", fill_kernels_avx512},
-    [ISA_AVX512_VNNI] = {"avx512 with vnni", fill_kernels_avx512_vnni},
-    [ISA_AVX512_BF16] = {"avx512 with bf16", fill_kernels_avx512_bf16},
-#endif
-};
 
 static void *cpu_allocate(Device *device, size_t bytes)
 {
@@ -96,21 +76,41 @@ typedef struct ParallelFor {
     size_t scratch_bytes;
 } ParallelFor;
 
+/* The thread's floating-point control register, and its bits that flush denormals to zero. Denormals are slow on many
+ * processors, and Adam's moments for rare words decay into them. */
+#ifdef __x86_64__
+enum { FLUSH_DENORMALS = 0x8040 };
+#define get_float_mode __builtin_ia32_stmxcsr
+#define set_float_mode __builtin_ia32_ldmxcsr
+#elif defined(__aarch64__)
+enum { FLUSH_DENORMALS = 1 << 24 };
+
+static uint64_t get_float_mode(void)
+{
+    uint64_t mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+}
+
+static void set_float_mode(uint64_t mode)
+{
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
+}
+#else
+enum { FLUSH_DENORMALS = 0 };
+#define get_float_mode() 0
+#define set_float_mode(mode) (void)(mode)
+#endif
+
 static void run_range(void *context, int task, int thread)
 {
     const ParallelFor *loop = context;
     int first = task * loop->grain;
-#ifdef __x86_64__
-    /* Denormals are slow, and Adam's moments for rare words decay into them. */
-    enum { FLUSH_DENORMALS = 0x8040 };
-    unsigned mode = __builtin_ia32_stmxcsr();
-    __builtin_ia32_ldmxcsr(mode | FLUSH_DENORMALS);
-#endif
+    const uint64_t mode = get_float_mode();
+    set_float_mode(mode | FLUSH_DENORMALS);
     loop->function(loop->args, first, first + MIN(loop->grain, loop->count - first),
                    loop->scratch + thread * loop->scratch_bytes);
-#ifdef __x86_64__
-    __builtin_ia32_ldmxcsr(mode);
-#endif
+    set_float_mode(mode);
 }
 
 void cpu_parallel(Device *device, int count, int grain, size_t scratch_bytes, RangeFunction *function, const void *args)
@@ -176,33 +176,6 @@ static void cpu_close(Device *device)
     free(cpu->per_thread.memory);
 }
 
-#ifdef __x86_64__
-/* Clang 14 has no name for it in __builtin_cpu_supports. */
-static bool has_avx_vnni(void)
-{
-    enum { AVX_VNNI_BIT = 1 << 4 };
-    unsigned features, unused;
-    return __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) && (features & AVX_VNNI_BIT);
-}
-#endif
-
-bool isa_runs_here(Isa isa)
-{
-#ifdef __x86_64__
-    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    const bool vnni = avx512 && __builtin_cpu_supports("avx512vnni");
-    if (isa == ISA_AVX2 || isa == ISA_AVX2_VNNI)
-        return avx2 && (isa == ISA_AVX2 || has_avx_vnni());
-    if (isa == ISA_AVX512)
-        return avx512;
-    if (isa == ISA_AVX512_VNNI || isa == ISA_AVX512_BF16)
-        return vnni && (isa == ISA_AVX512_VNNI || __builtin_cpu_supports("avx512bf16"));
-#endif
-    return isa == ISA_GENERIC;
-}
-
 static Device *open_cpu(Isa isa, int threads, size_t memory, Error *err)
 {
     ThreadPool *pool = pool_create(threads, err);
@@ -219,7 +192,7 @@ static Device *open_cpu(Isa isa, int threads, size_t memory, Error *err)
     instruction_sets[isa].fill(&cpu->kernels);
     cpu->device = (Device){&cpu->kernels,
                            instruction_sets[isa].name,
-                           isa == ISA_AVX512_BF16 ? TYPE_BF16 : TYPE_F32,
+                           instruction_sets[isa].has_bf16 ? TYPE_BF16 : TYPE_F32,
                            memory,
                            .uses_host_memory = true,
                            .pool = pool,
@@ -242,17 +215,6 @@ Device *device_open_isa(Isa isa, int threads, Error *err)
 
 Device *device_open_cpu(int threads, Error *err)
 {
-    const char *name = getenv_or("FERRY_ISA", "avx512");
-    Isa cap = ISA_AVX512_BF16;
-    if (strcmp(name, "generic") == 0) {
-        cap = ISA_GENERIC;
-    } else if (strcmp(name, "avx2") == 0) {
-        cap = ISA_AVX2;
-    } else if (strcmp(name, "avx512") != 0) {
-        error_set(err, ERROR_USAGE, "FERRY_ISA is '%s', but must be generic, avx2 or avx512", name);
-        return NULL;
-    }
-    while (!isa_runs_here(cap))
-        cap--;
-    return device_open_isa(cap, threads, err);
+    Isa isa = ISA_GENERIC;
+    return isa_choose(&isa, err) ? device_open_isa(isa, threads, err) : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "core/base/memory.h"
 #include "core/compute/kernels.h"
+#include "core/cpu/isa.h"
 
 /* Handles items first to end - 1. `scratch` is this thread's, aligned to a cache line, with arbitrary contents. */
 typedef void RangeFunction(const void *args, int first, int end, void *scratch);
@@ -20,11 +21,3 @@ void *cpu_shared_scratch(Device *device, size_t bytes);
 /* A second such buffer, for a converted copy of the call's input. */
 void *cpu_input_scratch(Device *device, size_t bytes);
 int cpu_threads(const Device *device);
-
-/* Each instruction set has a build of the same kernel sources. These fill in all but the memory entries. */
-void fill_kernels_generic(Kernels *kernels);
-void fill_kernels_avx2(Kernels *kernels);
-void fill_kernels_avx2_vnni(Kernels *kernels);
-void fill_kernels_avx512(Kernels *kernels);
-void fill_kernels_avx512_vnni(Kernels *kernels);
-void fill_kernels_avx512_bf16(Kernels *kernels);

@@ -79,14 +79,14 @@ void ISA_NAME(pack_panel_transposed)(Word *panel, Matrix source, DataType type)
     }
 }
 
-static ALWAYS_INLINE Vec multiply_add(bool pairs, Vec a, Vec b, Vec sum)
+static ALWAYS_INLINE Vec multiply_add(bool pairs, const Word *a, Vec b, Vec sum)
 {
 #if HAVE_BF16
     if (pairs)
-        return bf16_dot(a, b, sum);
+        return bf16_dot((Vec)(*(const WordBits *)a + (UVec){0}), b, sum);
 #endif
     (void)pairs;
-    return vec_fma_in_place(a, b, sum);
+    return vec_fma_scalar(*a, b, sum);
 }
 
 /* Hides an address from the optimiser. In an unrolled loop it would otherwise keep the offset of every row and word in
@@ -114,10 +114,9 @@ static ALWAYS_INLINE const Word *add_word(Vec sums[][TILE_VECTORS], int rows, co
         right[v] = vec_load(panel + v * LANES, LANES);
     ALWAYS_UNROLL
     for (int r = 0; r < rows; r++) {
-        Vec word = (Vec)(*(const WordBits *)(left + r * row_step) + (UVec){0});
         ALWAYS_UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
-            sums[r][v] = multiply_add(variant.pairs, word, right[v], sums[r][v]);
+            sums[r][v] = multiply_add(variant.pairs, left + r * row_step, right[v], sums[r][v]);
     }
     return variant.left_is_panel ? left + PANEL : opaque(left + 1);
 }

@@ -3,7 +3,7 @@
  * The depth, which is the dimension summed over, is counted in 32-bit words: a word is one float32, or two bfloat16
  * that are neighbours in depth. The right-hand matrix is packed into panels of PANEL columns, each [depth][PANEL]
  * words. A tile of TILE_ROWS by PANEL sums stays in registers while, for each word of depth, one row of the panel is
- * loaded and a word from each left-hand row is broadcast against it. That is 24 of AVX-512's 32 registers, or 12 of 16.
+ * loaded and a word from each left-hand row is broadcast against it. That is 24 of 32 registers, or 12 of AVX2's 16.
  *
  * Every sum runs through the depth in order, in one SIMD lane. So the result does not depend on how the work is cut
  * into tiles, blocks and threads. Only the weights' gradient splits the depth into separate sums, by a rule that
@@ -14,7 +14,7 @@
 
 enum {
     TILE_ROWS = 6,
-    TILE_VECTORS = LANES == 16 ? 4 : 2,
+    TILE_VECTORS = LANES == 16 || HAVE_NEON ? 4 : 2,
     PANEL = TILE_VECTORS * LANES,
     /* A block of sums, a chunk of its rows and a chunk of one panel fit the second-level cache together. */
     BLOCK_ROWS = 32 * TILE_ROWS,

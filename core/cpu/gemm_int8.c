@@ -1,20 +1,24 @@
 #include "core/cpu/gemm_int8.h"
 
 #include "core/compute/int8.h"
+#include "core/cpu/gemm_i8mm.h"
 
 #include <math.h>
 #include <string.h>
 
-/* Without VNNI a product takes three instructions and two more registers, which leaves fewer for the sums. */
+/* Without an instruction for it, a product takes three or four, and two more registers, which leaves fewer for the
+ * sums. */
 enum {
-    TILE_ROWS = LANES == 16 || HAVE_VNNI ? 6
-                : LANES == 8             ? 5
-                                         : 2,
+    TILE_ROWS = HAVE_I8MM                  ? I8MM_ROWS
+                : HAVE_DOTPROD             ? 6
+                : HAVE_NEON                ? 5
+                : LANES == 16 || HAVE_VNNI ? 6
+                : LANES == 8               ? 5
+                                           : 2,
     TILE_VECTORS = LANES == 8 ? 2 : 4,
     TILE_COLUMNS = TILE_VECTORS * LANES,
     TILE_SLABS = TILE_COLUMNS / SLAB_ROWS,
     LINE_BYTES = SLAB_ROWS * WORD_COLUMNS,
-    INPUT_SHIFT = 128,
 };
 
 typedef int32_t __attribute__((may_alias)) WordBits;
@@ -67,7 +71,7 @@ static void quantize_slabs(const void *context, int first, int end, void *scratc
             memcpy(slab->words[word][row % SLAB_ROWS], from, WORD_COLUMNS);
             sum += from[0] + from[1] + from[2] + from[3];
         }
-        slab->offsets[row % SLAB_ROWS] = -INPUT_SHIFT * sum;
+        slab->offsets[row % SLAB_ROWS] = -UNSIGNED_SHIFT * sum;
     }
 }
 
@@ -93,6 +97,9 @@ Matrix ISA_NAME(quantize_input)(Device *device, Matrix input)
     Quantizing job = {input, {NULL, input.rows, words, ROUND_UP(words + 1, LINE_BYTES / WORD_COLUMNS), TYPE_F32}};
     job.to.data = cpu_input_scratch(device, matrix_bytes(job.to));
     cpu_parallel_rows(device, input.rows, input.columns, quantize_rows, &job);
+#if HAVE_I8MM
+    i8mm_pair_rows(device, job.to);
+#endif
     return job.to;
 }
 
@@ -152,17 +159,21 @@ static ALWAYS_INLINE void finish_tile(const Strip *strip, int first_row, int row
 /* `rows` is a constant at each call, so the loops unroll and the sums become registers. */
 static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int rows)
 {
+    const size_t step = strip->fetch_step, end = strip->slab_bytes;
+    const char *ahead = strip->slabs + TILE_SLABS * (end + first_row / TILE_ROWS * (end / LINE_BYTES) * step);
     IVec sums[TILE_ROWS][TILE_VECTORS];
+#if HAVE_I8MM
+    i8mm_multiply(sums, matrix_rows(strip->block->input, first_row, rows), (const Slab *)strip->slabs, ahead, step);
+#else
     UNROLL
     for (int r = 0; r < rows; r++) {
         UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
-            sums[r][v] = (IVec)vec_load(in_slabs(strip, offsetof(Slab, offsets), v), LANES);
+            sums[r][v] = INPUT_SHIFT ? (IVec)vec_load(in_slabs(strip, offsetof(Slab, offsets), v), LANES) : (IVec){0};
     }
 
-    const size_t stride = strip->block->input.stride, step = strip->fetch_step, end = strip->slab_bytes;
+    const size_t stride = strip->block->input.stride;
     const WordBits *left = (const WordBits *)strip->block->input.data + first_row * stride;
-    const char *ahead = strip->slabs + TILE_SLABS * (end + first_row / TILE_ROWS * (end / LINE_BYTES) * step);
     for (size_t line = offsetof(Slab, words); line < end; line += LINE_BYTES, left++) {
         UNROLL
         for (int s = 0; s < TILE_SLABS; s++, ahead += step)
@@ -173,12 +184,12 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
             right[v] = (IVec)vec_load(in_slabs(strip, line, v), LANES);
         UNROLL
         for (int r = 0; r < rows; r++) {
-            IVec word = left[r * stride] + (IVec){0};
             UNROLL
             for (int v = 0; v < TILE_VECTORS; v++)
-                sums[r][v] = int8_dot(word, right[v], sums[r][v]);
+                sums[r][v] = int8_dot(left[r * stride], right[v], sums[r][v]);
         }
     }
+#endif
     const int columns = strip->block->output.columns - strip->column;
     if (__builtin_expect(columns >= TILE_COLUMNS, 1))
         finish_tile(strip, first_row, rows, TILE_COLUMNS, sums);
@@ -194,6 +205,10 @@ void ISA_NAME(multiply_int8)(const Int8Block *block)
                    .fetch_step = DIVIDE_UP(LINE_BYTES, DIVIDE_UP(rows, TILE_ROWS))};
     for (; strip.column < block->output.columns; strip.column += TILE_COLUMNS) {
         strip.slabs = (const char *)slab_of(weights->data, weights->inputs, block->first_column + strip.column);
+#if HAVE_I8MM
+        for (int row = 0; row < rows; row += TILE_ROWS) /* its tile is specialised in its own file */
+            multiply_tile(&strip, row, MIN((int)TILE_ROWS, rows - row));
+#else
         int row = 0;
         for (; row + TILE_ROWS <= rows; row += TILE_ROWS)
             multiply_tile(&strip, row, TILE_ROWS);
@@ -201,5 +216,6 @@ void ISA_NAME(multiply_int8)(const Int8Block *block)
         for (int rest = 1; rest < TILE_ROWS; rest++)
             if (row + rest == rows)
                 multiply_tile(&strip, row, rest);
+#endif
     }
 }

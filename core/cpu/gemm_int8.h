@@ -9,7 +9,8 @@
 
 void ISA_NAME(quantize_weights)(Device *device, const Weights *weights, const float *values);
 
-/* From float32, on all threads. A row of the result is its words and then its scale, and lasts until the next call. */
+/* From float32, on all threads. A row of the result is its words and then its scale, and lasts until the next call.
+ * i8mm interleaves the rows in pairs, so cut the result only before an even row. */
 Matrix ISA_NAME(quantize_input)(Device *device, Matrix input);
 
 /* output = relu(input * weights' + bias) + residual, in float32, for a block of the columns. */

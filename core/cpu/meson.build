@@ -1,4 +1,4 @@
-library_sources += files('cpu.c')
+library_sources += files('cpu.c', 'isa.c')
 
 kernel_sources = files(
   'attention.c',
@@ -28,6 +28,15 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512_vnni': vnni,
     'avx512_bf16': vnni + ['-DHAVE_BF16=1', '-mavx512bf16'],
   }
+elif host_machine.cpu_family() == 'aarch64'
+  # Scheduling before register allocation, which GCC does for Arm, hoists so many loads that a tile's sums are spilled.
+  neon = ['-DVECTOR_BITS=128', '-DHAVE_NEON=1'] + cc.get_supported_arguments('-fno-schedule-insns')
+  dotprod = neon + ['-DHAVE_DOTPROD=1']
+  instruction_sets += {
+    'neon': neon,
+    'neon_dotprod': dotprod + ['-march=armv8.2-a+dotprod'],
+    'neon_i8mm': dotprod + ['-DHAVE_I8MM=1', '-march=armv8.2-a+dotprod+i8mm'],
+  }
 endif
 
 # Kernels test a row's type and its epilogue inside their loops, for the compiler to hoist.
@@ -38,6 +47,6 @@ if get_option('b_sanitize') != 'none'
 endif
 
 foreach name, flags : instruction_sets
-  library_parts += static_library('kernels_' + name, kernel_sources,
+  library_parts += static_library('kernels_' + name, kernel_sources, name == 'neon_i8mm' ? files('gemm_i8mm.c') : [],
     include_directories: root, c_args: flags + ['-DISA_SUFFIX=' + name] + kernel_flags)
 endforeach

@@ -1,18 +1,18 @@
 /* The vector type that the CPU kernels are written in. They are compiled once for each instruction set, and only
- * vec_generic.h, vec_avx2.h and vec_avx512.h hold intrinsics. Arithmetic uses the compiler's vector extension.
+ * each set's own header, such as vec_avx2.h, holds intrinsics. Arithmetic uses the compiler's vector extension.
  *
- * Each of those three provides:
+ * Each of those headers provides:
  *   vec_fma(a, b, c)       a * b + c
- *   vec_fma_in_place(a, b, sum)   the same, for a sum that has to stay in its register
- *   vec_max(a, b)          b where either is NaN
+ *   vec_fma_scalar(a, b, sum)   the same for one float `a`, and a sum that has to stay in its register
+ *   vec_max(a, b)          NaN where b is, and either a or b where only a is
  *   vec_sqrt(v)
  *   vec_sum(v), vec_reduce_max(v)   across the lanes, in a fixed order
  *   vec_above(a, b)        a bit for each lane where a > b
  *   vec_zip(a, b, &low, &high)   a0 b0 a1 b1 ...
  *   vec_load_partial, vec_store_partial   1 to LANES - 1 elements; the other lanes load as zero
  *   vec_store_low_bytes    LANES bytes
- *   int8_dot(input, weights, sum)   adds the four products of each lane's bytes, exactly. The input's are unsigned,
- *                          and the weights' keep to the bounds of core/compute/int8.h */
+ *   int8_dot(word, weights, sum)   adds to each lane the products of its four bytes with the word's, exactly. The
+ * word's bytes have INPUT_SHIFT added, and the weights' keep to the bounds of core/compute/int8.h */
 #pragma once
 
 #include "core/cpu/cpu.h"
@@ -37,6 +37,15 @@
 #ifndef HAVE_VNNI
 #define HAVE_VNNI 0
 #endif
+#ifndef HAVE_NEON
+#define HAVE_NEON 0
+#endif
+#ifndef HAVE_DOTPROD
+#define HAVE_DOTPROD 0
+#endif
+#ifndef HAVE_I8MM
+#define HAVE_I8MM 0
+#endif
 
 #if VECTOR_BITS == 512
 #define LANE_INDEX ((IVec){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
@@ -44,12 +53,18 @@
 #elif VECTOR_BITS == 256
 #define LANE_INDEX ((IVec){0, 1, 2, 3, 4, 5, 6, 7})
 #define VEC_ISA_HEADER "core/cpu/vec_avx2.h"
+#elif HAVE_NEON
+#define LANE_INDEX ((IVec){0, 1, 2, 3})
+#define VEC_ISA_HEADER "core/cpu/vec_neon.h"
 #else
 #define LANE_INDEX ((IVec){0, 1, 2, 3})
 #define VEC_ISA_HEADER "core/cpu/vec_generic.h"
 #endif
 
 enum { LANES = VECTOR_BITS / 32 };
+
+/* x86 multiplies unsigned bytes by signed ones, and Arm signed by signed. */
+enum { UNSIGNED_SHIFT = 128, INPUT_SHIFT = HAVE_NEON ? 0 : UNSIGNED_SHIFT };
 
 typedef float Vec __attribute__((vector_size(VECTOR_BITS / 8)));
 typedef int32_t IVec __attribute__((vector_size(VECTOR_BITS / 8)));

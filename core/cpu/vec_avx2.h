@@ -9,9 +9,9 @@ static ALWAYS_INLINE Vec vec_fma(Vec a, Vec b, Vec c)
 }
 
 /* With the intrinsic, GCC 12 moves the sums from one register to another, and spills some. */
-static ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec sum)
+static ALWAYS_INLINE Vec vec_fma_scalar(float a, Vec b, Vec sum)
 {
-    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(_mm256_set1_ps(a)), "x"(b));
     return sum;
 }
 
@@ -68,8 +68,9 @@ static ALWAYS_INLINE void vec_store_low_bytes(int8_t *to, IVec v)
                      _mm_unpacklo_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
 }
 
-static ALWAYS_INLINE IVec int8_dot(IVec input, IVec weights, IVec sum)
+static ALWAYS_INLINE IVec int8_dot(int32_t word, IVec weights, IVec sum)
 {
+    const IVec input = word + (IVec){0};
 #if HAVE_VNNI
     /* Without the prefix, the assembler chooses AVX-512's encoding. */
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(input), "x"(weights));

@@ -8,9 +8,9 @@ static ALWAYS_INLINE Vec vec_fma(Vec a, Vec b, Vec c)
     return _mm512_fmadd_ps(a, b, c);
 }
 
-static ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec sum)
+static ALWAYS_INLINE Vec vec_fma_scalar(float a, Vec b, Vec sum)
 {
-    return vec_fma(a, b, sum);
+    return vec_fma(_mm512_set1_ps(a), b, sum);
 }
 
 static ALWAYS_INLINE Vec vec_max(Vec a, Vec b)
@@ -65,8 +65,9 @@ static ALWAYS_INLINE void vec_store_low_bytes(int8_t *to, IVec v)
     _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8((__m512i)v));
 }
 
-static ALWAYS_INLINE IVec int8_dot(IVec input, IVec weights, IVec sum)
+static ALWAYS_INLINE IVec int8_dot(int32_t word, IVec weights, IVec sum)
 {
+    const IVec input = word + (IVec){0};
 #if HAVE_VNNI
     /* Given the intrinsic, GCC 12 copies every sum to another register and back. */
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(input), "v"(weights));

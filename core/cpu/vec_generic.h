@@ -1,4 +1,4 @@
-/* Vectors in portable C, which compilers turn into SSE2 or NEON. vec.h gives the contracts. */
+/* Vectors in portable C, which compilers turn into SSE2 or the like. vec.h gives the contracts. */
 #pragma once
 
 #include <math.h>
@@ -13,9 +13,9 @@ static ALWAYS_INLINE Vec vec_fma(Vec a, Vec b, Vec c)
 #endif
 }
 
-static ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec sum)
+static ALWAYS_INLINE Vec vec_fma_scalar(float a, Vec b, Vec sum)
 {
-    return vec_fma(a, b, sum);
+    return vec_fma((Vec){a, a, a, a}, b, sum);
 }
 
 static ALWAYS_INLINE Vec vec_max(Vec a, Vec b)
@@ -67,8 +67,9 @@ static ALWAYS_INLINE void vec_store_low_bytes(int8_t *to, IVec v)
         to[i] = (int8_t)v[i];
 }
 
-static ALWAYS_INLINE IVec int8_dot(IVec input, IVec weights, IVec sum)
+static ALWAYS_INLINE IVec int8_dot(int32_t word, IVec weights, IVec sum)
 {
+    const IVec input = word + (IVec){0};
     typedef int16_t Halves __attribute__((vector_size(sizeof(IVec))));
     typedef uint16_t UHalves __attribute__((vector_size(sizeof(IVec))));
     UHalves even = ((UHalves)input & 0xff) * (UHalves)((Halves)((UHalves)weights << 8) >> 8);
