@@ -24,6 +24,7 @@ library_sources += files(
   'token_ranges.c',
   'tokenizer.c',
   'vocab.c',
+  'word_cache.c',
 )
 
 # SentencePiece 0.2.0's .pc file requires protobuf-lite, whose own .pc file Debian's package does not bring.

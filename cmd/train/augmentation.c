@@ -3,6 +3,7 @@
 
 #include "cmd/options/groups/data_block.h"
 #include "core/base/log.h"
+#include "data/dataset/text_noise.h"
 #include "models/formats/augment_fields.h"
 #include "tokenizers/subword_sampler.h"
 
@@ -10,6 +11,14 @@
 #define CHANGES ": k tokens of a sentence are changed with a probability that falls as exp(-k times this)"
 
 const Option train_noise_options[] = {
+    {"uppercase_ratio", SETTING(text_noise.uppercase), "0", "share of the pairs that are written in capitals",
+     .max = 1},
+    {"titlecase_ratio", SETTING(text_noise.titlecase), "0", "share whose source has a capital on each word", .max = 1},
+    {"drop_stop_ratio", SETTING(text_noise.drop_stop), "0", "share that lose their final punctuation", .max = 1},
+    {"typo_ratio", SETTING(text_noise.typo), "0", "share whose source has typing errors", .max = 1},
+    {"join_ratio", SETTING(text_noise.join), "0", "share that are joined to the next pair", .max = 1},
+    {"copy_ratio", SETTING(text_noise.copy), "0", "share with a random number, code or placeholder to copy", .max = 1},
+    {"no_text_noise", SETTING(no_text_noise), NULL, "ignore those six ratios, which a preset sets for raw text"},
     {"switchout_temperature", SETTING(temperature[AUGMENT_SWITCHOUT]), "1", "for the switchout transform" CHANGES,
      .max = MAX_TEMPERATURE},
     {"tokendrop_temperature", SETTING(temperature[AUGMENT_TOKENDROP]), "1", "the same for tokendrop",
@@ -60,7 +69,8 @@ static void resolve_sampling(const TransformOptions *options, const Arguments *a
 
 static bool is_any_given(const Arguments *arguments)
 {
-    bool given = option_given(arguments, "subword_nbest") || option_given(arguments, "subword_alpha");
+    bool given = option_given(arguments, "subword_nbest") || option_given(arguments, "subword_alpha") ||
+                 option_given(arguments, "no_text_noise");
     for (const Field *field = augment_fields; field->name; field++)
         given |= option_given(arguments, field->shorthand ? field->shorthand : field->name);
     return given;
@@ -97,6 +107,10 @@ void train_settings_resolve_augmentation(TrainSettings *settings, const Argument
             *noises[kind] = (TokenNoise){true, settings->temperature[kind]};
     for (Side side = SOURCE; side < SIDE_COUNT && used >> AUGMENT_SUBWORDS & 1; side++)
         resolve_sampling(&settings->corpora.transforms, arguments, codec, side, config);
+    if (!settings->no_text_noise && text_noise_applies(codec))
+        config->text = settings->text_noise;
+    else if (!settings->no_text_noise && text_noise_is_set(&settings->text_noise))
+        log_warning("There is no text noise, such as -typo_ratio asks for: it needs SentencePiece on both sides.");
 
     const RunRecord *earlier = context->start ? &context->start->header.run : NULL;
     if (earlier && earlier->data_hash == dataset_hash(context->dataset) &&

@@ -3,6 +3,7 @@
 
 #include "cmd/options/value.h"
 #include "core/base/words.h"
+#include "data/dataset/text_noise.h"
 #include "models/train/preset.h"
 #include "models/train/recipe.h"
 #include "models/train/resume.h"
@@ -41,6 +42,7 @@ static TrainDefaults defaults_of(TrainSettings *settings, const Arguments *argum
         settings->preset,
         .data_block = settings->corpora.data->kind == CONFIG_MAPPING,
         .valid_metrics = settings->valid_metrics.count > 0,
+        .wants_text_noise = !settings->no_text_noise && text_noise_suits(dataset_codec(context->dataset)),
         .start = context->start ? &context->start->header : NULL,
         .dataset = context->dataset,
     };

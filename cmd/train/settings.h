@@ -36,6 +36,8 @@ typedef struct TrainSettings {
     int model_dtype;                 /* PrecisionChoice */
     DeviceOptions devices;
     double temperature[AUGMENT_TOKENMASK + 1]; /* of each kind of noise */
+    TextNoiseConfig text_noise;
+    bool no_text_noise;
     int num_threads, timeout;
 } TrainSettings;
 

@@ -116,9 +116,9 @@ void augmenter_free(Augmenter *augmenter)
     free(augmenter);
 }
 
-/* The length of the longest prompt that the sentence begins with, or 0. */
-static int prompt_length(const AugmenterSide *own, AugmentedSentence sentence)
+int augmenter_prompt_length(const Augmenter *augmenter, Side side, AugmentedSentence sentence)
 {
+    const AugmenterSide *own = &augmenter->sides[side];
     int longest = 0;
     for (int start = 0, end = 0; end < own->prompts.count; end++) {
         if (own->prompts.items[end] != NO_ID)
@@ -203,7 +203,7 @@ void augment_pair(Augmenter *augmenter, AugmentedSentence pair[SIDE_COUNT], unsi
         AugmenterSide *own = &augmenter->sides[side];
         AugmentedSentence *sentence = &pair[side];
         Random random = {random_derive(key, side)};
-        sentence->prefix = MAX(sentence->prefix, prompt_length(own, *sentence));
+        sentence->prefix = MAX(sentence->prefix, augmenter_prompt_length(augmenter, side, *sentence));
         copy_sentence(own, *sentence);
         if (own->sampler && !(spared >> AUGMENT_SUBWORDS & 1) && sentence->length <= MAX_SAMPLED_TOKENS)
             sample_subwords(augmenter, own, *sentence, &random);

@@ -1,5 +1,6 @@
 /* The augmentation stage, between shards and batches. It runs as a shuffle window is loaded, so batches are planned by
- * the new lengths. A pair's result depends only on its ids and on the key that it is given.
+ * the new lengths. A pair's result depends only on its ids and on the key that it is given. Text noise (text_noise.h)
+ * comes before the changes to tokens that are made here.
  *
  * It never changes, removes or inserts a prefix, a prompt, a language token, a tag or a special token. */
 #pragma once
@@ -18,6 +19,9 @@ typedef struct AugmentedSentence {
     int length;
     int prefix; /* this many tokens at its start stay as they are */
 } AugmentedSentence;
+
+/* The length of the longest of the codec's prompts that the sentence begins with, or 0. */
+int augmenter_prompt_length(const Augmenter *augmenter, Side side, AugmentedSentence sentence);
 
 /* Replaces the pair with one that lasts until the next call. No sentence becomes empty. `spared` has a bit for each
  * Augmentation that is not to be made. */

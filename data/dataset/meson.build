@@ -5,6 +5,8 @@ library_sources += files(
   'dataset.c',
   'manifest.c',
   'shard.c',
+  'text_edits.c',
+  'text_noise.c',
   'window.c',
   'writer.c',
 )

@@ -2,7 +2,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "data/dataset/augment.h"
+#include "data/dataset/text_noise.h"
 
 /* Checkpoints store window numbers, so these values must never change. */
 enum { WINDOW_PAIRS = 1 << 17, WINDOW_TOKENS = 1 << 23, MAX_WEIGHT_SUM = 1 << 20 };
@@ -17,6 +17,7 @@ struct WindowSource {
     int64_t per_epoch;    /* windows in an epoch; each has an equal part of every corpus */
     int64_t repeats;      /* in a weighted mix, a window has repeats x weight pairs of each corpus; otherwise 0 */
     Augmenter *augmenter; /* optional */
+    TextNoise *noise;     /* optional, and only with an augmenter */
     bool swap_sides;
 };
 
@@ -78,6 +79,7 @@ WindowSource *windows_open(const Dataset *dataset, const Codec *codec, const Aug
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         map_types(source, codec, side, buffer_span(&dataset_manifest(dataset)->types[side]));
     source->augmenter = augmenter_create(augment, codec);
+    source->noise = augment ? text_noise_create(&augment->text, codec) : NULL;
     source->swap_sides = augment && augment->swap_sides;
     return source;
 }
@@ -87,6 +89,7 @@ void windows_close(WindowSource *source)
     if (!source)
         return;
     augmenter_free(source->augmenter);
+    text_noise_free(source->noise);
     free(source->corpora);
     free(source->id_of_type[SOURCE]);
     free(source->id_of_type[TARGET]);
@@ -165,13 +168,18 @@ static bool add_corpus(Window *window, const WindowSource *source, const Corpus 
     return true;
 }
 
-/* Swaps each pair from `first` on with probability one half, unless that would leave its source empty. */
+/* Half the pairs are, but for those whose source would then be empty. */
+static bool is_swapped(const Window *window, const WindowSource *source, size_t index, int64_t number)
+{
+    return source->swap_sides && window->pairs[index].length[TARGET] &&
+           random_derive(random_derive(span_hash(span_of("directions"), source->seed), number), index) & 1;
+}
+
 static void swap_sides(Window *window, const WindowSource *source, size_t first, int64_t number)
 {
-    const uint64_t key = random_derive(span_hash(span_of("directions"), source->seed), number);
     for (size_t i = first; i < window->pair_count; i++) {
         const Pair pair = window->pairs[i];
-        if (random_derive(key, i) & 1 && pair.length[TARGET])
+        if (is_swapped(window, source, i, number))
             window->pairs[i] =
                 (Pair){{pair.start[TARGET], pair.start[SOURCE]}, {pair.length[TARGET], pair.length[SOURCE]}};
     }
@@ -192,13 +200,56 @@ static int common_prefix(const Window *window, size_t first, Side side)
     return length;
 }
 
-/* Rewrites the pairs from `first` on, which are one corpus's. Their ids end the window's. */
-static void augment_corpus(Window *window, const WindowSource *source, const Corpus *corpus, size_t first,
+/* Gives a pair new sentences, at the end of the window's ids. */
+static void store_pair(Window *window, Pair *pair, const AugmentedSentence sentences[SIDE_COUNT])
+{
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        pair->start[side] = window->id_count;
+        pair->length[side] = sentences[side].length;
+        RESERVE(window->ids, window->id_capacity, window->id_count + pair->length[side]);
+        for (int token = 0; token < pair->length[side]; token++)
+            window->ids[window->id_count++] = sentences[side].ids[token];
+    }
+}
+
+static AugmentedSentence sentence_at(const Window *window, const WindowSource *source, size_t index, Side side,
+                                     int prefix)
+{
+    if (index == window->pair_count)
+        return (AugmentedSentence){0};
+    AugmentedSentence sentence = {window->ids + window->pairs[index].start[side], window->pairs[index].length[side]};
+    sentence.prefix = MAX(prefix, augmenter_prompt_length(source->augmenter, side, sentence));
+    return sentence;
+}
+
+/* The pairs from `first` on are one corpus's. None gets longer than the longest of them, so whatever limits the corpus
+ * was made with still hold. */
+static void add_text_noise(Window *window, const WindowSource *source, size_t first, int64_t number)
+{
+    const int prefixes[] = {common_prefix(window, first, SOURCE), common_prefix(window, first, TARGET)};
+    const uint64_t key = random_derive(span_hash(span_of("text noise"), source->seed), number);
+    TextNoiseInput input = {0};
+    for (size_t i = first; i < window->pair_count; i++)
+        for (Side side = SOURCE; side < SIDE_COUNT; side++)
+            input.longest[side] = MAX(input.longest[side], window->pairs[i].length[side]);
+    for (size_t i = first; i < window->pair_count; i++) {
+        for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+            input.pair[side] = sentence_at(window, source, i, side, prefixes[side]);
+            input.next[side] = sentence_at(window, source, i + 1, side, prefixes[side]);
+        }
+        input.read = is_swapped(window, source, i, number) ? TARGET : SOURCE;
+        AugmentedSentence noisy[SIDE_COUNT];
+        if (text_noise_apply(source->noise, &input, random_derive(key, i), noisy))
+            store_pair(window, &window->pairs[i], noisy);
+    }
+}
+
+/* Rewrites the pairs from `first` on, which are one corpus's. Their ids are the window's from `base` on. */
+static void augment_corpus(Window *window, const WindowSource *source, const Corpus *corpus, size_t first, size_t base,
                            int64_t number)
 {
     const int prefixes[] = {common_prefix(window, first, SOURCE), common_prefix(window, first, TARGET)};
     const uint64_t key = random_derive(span_hash(span_of("augmentation"), source->seed), number);
-    const size_t base = MIN(window->pairs[first].start[SOURCE], window->pairs[first].start[TARGET]);
     AUTO_FREE int32_t *original = mem_alloc(window->id_count - base, sizeof *original);
     memcpy(original, window->ids + base, (window->id_count - base) * sizeof *original);
     window->id_count = base;
@@ -209,13 +260,7 @@ static void augment_corpus(Window *window, const WindowSource *source, const Cor
             sentences[side] =
                 (AugmentedSentence){original + (pair->start[side] - base), pair->length[side], prefixes[side]};
         augment_pair(source->augmenter, sentences, corpus->spared, random_derive(key, i));
-        for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-            pair->start[side] = window->id_count;
-            pair->length[side] = sentences[side].length;
-            RESERVE(window->ids, window->id_capacity, window->id_count + pair->length[side]);
-            for (int token = 0; token < pair->length[side]; token++)
-                window->ids[window->id_count++] = sentences[side].ids[token];
-        }
+        store_pair(window, pair, sentences);
     }
 }
 
@@ -223,13 +268,15 @@ bool window_load(Window *window, const WindowSource *source, int64_t number, Err
 {
     window->id_count = window->pair_count = 0;
     for (int i = 0; i < source->corpus_count && number < windows_count(source); i++) {
-        const size_t first = window->pair_count;
+        const size_t first = window->pair_count, base = window->id_count;
         if (!add_corpus(window, source, &source->corpora[i], number, err))
             return false;
+        if (source->noise && window->pair_count > first)
+            add_text_noise(window, source, first, number);
         if (source->swap_sides)
             swap_sides(window, source, first, number);
         if (source->augmenter && window->pair_count > first)
-            augment_corpus(window, source, &source->corpora[i], first, number);
+            augment_corpus(window, source, &source->corpora[i], first, base, number);
     }
     return true;
 }

@@ -13,5 +13,11 @@ const Field augment_fields[] = {
     {"switchout_temperature", CONFIG(switchout.temperature), .max = MAX_TEMPERATURE},
     {"tokendrop_temperature", CONFIG(tokendrop.temperature), .max = MAX_TEMPERATURE},
     {"tokenmask_temperature", CONFIG(tokenmask.temperature), .max = MAX_TEMPERATURE},
+    {"uppercase_ratio", CONFIG(text.uppercase), .max = 1},
+    {"titlecase_ratio", CONFIG(text.titlecase), .max = 1},
+    {"drop_stop_ratio", CONFIG(text.drop_stop), .max = 1},
+    {"typo_ratio", CONFIG(text.typo), .max = 1},
+    {"join_ratio", CONFIG(text.join), .max = 1},
+    {"copy_ratio", CONFIG(text.copy), .max = 1},
     {0},
 };

@@ -21,6 +21,7 @@ typedef struct TrainDefaults {
     bool data_block;          /* the data is described by an OpenNMT-py 3.x configuration */
     bool optimizer_given;     /* some option of the optimiser is, other than -learning_rate */
     bool valid_metrics;       /* -valid_metrics names one */
+    bool wants_text_noise;    /* the data suits it, and there is no -no_text_noise */
     const ModelHeader *start; /* of -train_from, or NULL */
     const Dataset *dataset;
     Buffer settled; /* the names of the options that have their default, between spaces */

@@ -39,6 +39,7 @@ typedef enum Condition {
     VALIDATED = 1 << 15,
     SAVED = 1 << 16,
     NO_BLEU = 1 << 17,
+    RAW_TEXT = 1 << 18,
 } Condition;
 
 typedef struct Row {
@@ -69,6 +70,13 @@ static const Row rows[] = {
     {"dropout",                  {"0.25",        "0.2",         "0.1"},         NEW_DROPOUT},
     {"attention_dropout",        {"0",           "0.1",         "0.1"},         NEW_DROPOUT},
     {"label_smoothing",          {"0.1",         "0.1",         "0.1"}},
+
+    {"uppercase_ratio",          {"0.07",        "0.07",        "0.07"},        NEW_MODEL | RAW_TEXT},
+    {"titlecase_ratio",          {"0.03",        "0.03",        "0.03"},        NEW_MODEL | RAW_TEXT},
+    {"drop_stop_ratio",          {"0.2",         "0.2",         "0.2"},         NEW_MODEL | RAW_TEXT},
+    {"typo_ratio",               {"0.05",        "0.05",        "0.05"},        NEW_MODEL | RAW_TEXT},
+    {"join_ratio",               {"0.02",        "0.02",        "0.02"},        NEW_MODEL | RAW_TEXT},
+    {"copy_ratio",               {"0.05",        "0.02",        "0.01"},        NEW_MODEL | RAW_TEXT},
 
     {"batch_type",               {"tokens",      "tokens",      "tokens"}},
     {"batch_size",               {"8192",        "8192",        "4096"},        .scaled = true},
@@ -140,6 +148,7 @@ static unsigned conditions_of(const TrainDefaults *defaults)
         {VALIDATED, dataset_has_validation(dataset)},
         {SAVED, defaults->store->keep_checkpoint != 0},
         {NO_BLEU, !defaults->valid_metrics},
+        {RAW_TEXT, defaults->wants_text_noise},
     };
     unsigned conditions = 0;
     for (size_t i = 0; i < COUNT_OF(checks); i++)

@@ -17,6 +17,7 @@ from tests.bench import (
     pretrained,
     protection,
     review,
+    robustness,
     saving,
     scale,
     serving,
@@ -57,6 +58,7 @@ ROWS = {
     "dictionary": dictionary.speed,
     "dictionary-bleu": dictionary.gain,
     "review": review.ranking,
+    "robustness": robustness.robustness,
     "t5-messages": protection.messages,
     "t5-protection": protection.news,
     "t5-tags": tags.placement,
@@ -94,6 +96,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--minutes", type=float, default=6, help="of CPU time for each model of t5-russian (default: 6)"
     )
+    parser.add_argument(
+        "--models",
+        nargs=2,
+        type=Path,
+        default=(),
+        metavar=("CLEAN", "NOISY"),
+        help="for robustness, which otherwise trains the preset tiny with -no_text_noise and without",
+    )
     arguments = parser.parse_args()
     for row in arguments.rows:
         if row not in ROWS:
@@ -118,11 +128,12 @@ def main() -> int:
     cache.mkdir(parents=True, exist_ok=True)
     machine = Machine.measure()
     tables, status = [], 0
+    options = (arguments.quick, arguments.minutes, tuple(arguments.models))
     for row in arguments.rows or [row for row in ROWS if not row.startswith(DOWNLOADING)]:
         # In the cache, since the usual temporary folder may be memory and a corpus takes gigabytes.
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=cache) as scratch:
             try:
-                setting = Setting(machine, arguments.data, cache, Path(scratch), arguments.quick, arguments.minutes)
+                setting = Setting(machine, arguments.data, cache, Path(scratch), *options)
                 tables.append(ROWS[row](setting))
             except (BenchError, ServerError) as error:
                 note(f"{row} failed: {error}")

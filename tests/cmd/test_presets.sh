@@ -180,3 +180,25 @@ serve --config conf.json -beam_size 2
 serves 0 -beam_size 2
 serves 1 -beam_size 2 -length_penalty none
 stop
+
+# Raw text gets text noise, which a run keeps when it is resumed. Tokenised text and whole words get none.
+for side in src tgt; do
+    tr 0-9 a-j <train.$side | sed 's/$/./' >raw.$side
+    sed 's/\.$/ ./' raw.$side >tokenised.$side
+done
+for text in raw tokenised; do
+    ok preprocess -train_src $text.src -train_tgt $text.tgt -share_vocab -subword_size 300 -save_data $text
+done
+choose -preset tiny "${narrow[@]}" -data tokenised
+lacks err _ratio
+choose -preset tiny "${narrow[@]}" -data raw -no_text_noise
+lacks err _ratio
+choose "${tiny[@]}" -typo_ratio 0.1
+holds err "There is no text noise"
+noisy=(train -preset tiny "${narrow[@]}" -data raw -seed 1 -batch_size 300 -save_checkpoint_steps 2 -train_steps 4)
+ok "${noisy[@]}" -save_model noisy -threads 1
+holds err "Augmenting with uppercase_ratio"
+mv noisy_step_4.pt unbroken.pt
+refused 1 "another -uppercase_ratio" "${noisy[@]}" -save_model noisy -no_text_noise
+ok "${noisy[@]}" -save_model noisy -threads 2
+same_files noisy_step_4.pt unbroken.pt

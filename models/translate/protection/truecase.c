@@ -8,7 +8,6 @@
 #include "tokenizers/text.h"
 
 #include <math.h>
-#include <utf8proc.h>
 
 enum { SHARP_S = 0xdf };
 
@@ -103,18 +102,18 @@ bool truecase_range(EditedText *edited, ByteRange range, const Codec *codec, boo
 
 void upper_case_range(EditedText *edited, ByteRange range)
 {
+    AUTO(buffer_free) Buffer upper = {0};
     const Span text = {edited->original.data, range.end};
     for (Character next = character_at(text, range.start); next.start < text.size;
          next = character_at(text, next.end)) {
         Span rest = span_after(text, next.start);
         if (span_starts_with(rest, UNK_TOKEN))
             next.end = next.start + strlen(UNK_TOKEN);
-        const int32_t code = text_next_character(&rest);
-        uint8_t bytes[4];
-        if (is_lowercase(code))
-            edited_text_replace(edited, (ByteRange){next.start, text.size - rest.size},
-                                code == SHARP_S
-                                    ? span_of("SS")
-                                    : (Span){(char *)bytes, utf8proc_encode_char(utf8proc_toupper(code), bytes)});
+        if (!is_lowercase(text_next_character(&rest)))
+            continue;
+        const ByteRange letter = {next.start, text.size - rest.size};
+        buffer_truncate(&upper, 0);
+        text_append_upper(&upper, span_range(text, letter));
+        edited_text_replace(edited, letter, buffer_span(&upper));
     }
 }

@@ -104,7 +104,7 @@ static Dataset *data_in_pieces(void)
         }
     const CorpusText corpus = sample_corpus("a", text.data, text.data);
     PreprocessJob job = sample_job("pieces", &corpus, 1);
-    job.subword_size = 80;
+    job.subword_size = 300;
     return sample_dataset(&job);
 }
 
