@@ -188,6 +188,7 @@ static BatchStatus train_step(Trainer *t, Error *err)
     model->dropout = (float)stages_value(&model->spec.dropout, step);
     model->attention_dropout = (float)stages_value(&model->spec.attention_dropout, step);
 
+    /* The current shuffle window is batched anew, so this once some of its pairs come twice and others not at all. */
     if (t->swapping && !swaps_next_step(t)) {
         log_info("From step %" PRId64 ", training is from source to target only.", step);
         if (!open_batches(t, err))

@@ -91,6 +91,30 @@ static void noise_has_its_rate_and_spares_prefixes_and_tags(void **state)
     dataset_close(dataset);
 }
 
+static void half_the_pairs_are_swapped_before_the_noise(void **state)
+{
+    (void)state;
+    AUTO(buffer_free) Buffer sources = {0}, targets = {0};
+    for (int i = 0; i < PAIRS; i++) {
+        buffer_printf(&sources, "a b\n");
+        buffer_printf(&targets, "x y z\n");
+    }
+    const CorpusText corpus = sample_corpus("", sources.data, targets.data);
+    PreprocessJob job = sample_job("swapped", &corpus, 1);
+    job.vocab.shared = true;
+    job.vocab.specials[SOURCE] = MASK_TOKEN;
+    Dataset *dataset = sample_dataset(&job);
+    const AugmentConfig config = {.tokenmask.on = true, .swap_sides = true};
+    read_epoch(dataset, &config, SOURCE, &sources);
+    read_epoch(dataset, &config, TARGET, &targets);
+    const int swapped = count_of(&targets, "a b\n");
+    expect_near((double)swapped / PAIRS, 0.5, 0.03);
+    assert_int_equal(count_of(&targets, "x y z\n"), PAIRS - swapped);
+    assert_int_equal(text_count_words(buffer_span(&sources)), 2 * PAIRS + swapped);
+    assert_true(count_of(&sources, "x " MASK_TOKEN " z\n") > 0);
+    dataset_close(dataset);
+}
+
 /* The words are of letters, since each digit is a piece. */
 static Dataset *data_in_pieces(void)
 {
@@ -158,6 +182,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(noise_has_its_rate_and_spares_prefixes_and_tags),
+        cmocka_unit_test(half_the_pairs_are_swapped_before_the_noise),
         cmocka_unit_test(sampled_pieces_spell_the_same_text),
         cmocka_unit_test(each_pass_is_drawn_afresh_and_resumes_exactly),
     };
