@@ -98,6 +98,7 @@ static bool copy_side(const Codec *codec, Codec *copy, Side side, const TextRule
     copy->side[side].template = template;
     if (template_size(template) < template_size(old))
         return fail(err, "the new %s vocabulary lacks a token that the model puts around sentences", side_name(side));
+    copy->side[side].tokenizer = tokenizer_share(codec->side[side].tokenizer);
     return codec_set_rules(copy, side, rules, err) || fail_within(err, "the %s tokenizer", side_name(side));
 }
 
@@ -148,10 +149,8 @@ void codec_free(Codec *codec)
     if (codec->side[TARGET].vocab != codec->side[SOURCE].vocab)
         vocab_free(codec->side[TARGET].vocab);
     vocab_free(codec->side[SOURCE].vocab);
-    if (codec->side[TARGET].tokenizer != codec->side[SOURCE].tokenizer)
-        tokenizer_free(codec->side[TARGET].tokenizer);
-    tokenizer_free(codec->side[SOURCE].tokenizer);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        tokenizer_free(codec->side[side].tokenizer);
         buffer_free(&codec->side[side].prefix);
         buffer_free(&codec->side[side].words);
         vocab_free(codec->side[side].respelled);
@@ -236,16 +235,17 @@ TextRules codec_rules(const Codec *codec, Side side)
 
 bool codec_set_rules(Codec *codec, Side side, const TextRules *rules, Error *err)
 {
-    /* The sides share a subword model, since NLLB's takes tens of MB. The rules may point into what they replace. */
-    Tokenizer *other = codec->side[side == SOURCE ? TARGET : SOURCE].tokenizer, *tokenizer = other;
-    if (!subword_model_equal(rules->subwords, tokenizer_model(other)) &&
-        !tokenizer_create(rules->subwords, &tokenizer, err))
+    /* A subword model is slow to load, and NLLB's takes tens of MB. The rules may point into what they replace. */
+    Tokenizer *tokenizer = NULL;
+    for (Side from = SOURCE; from < SIDE_COUNT && !tokenizer; from++)
+        if (subword_model_equal(rules->subwords, tokenizer_model(codec->side[from].tokenizer)))
+            tokenizer = tokenizer_share(codec->side[from].tokenizer);
+    if (!tokenizer && !tokenizer_create(rules->subwords, &tokenizer, err))
         return false;
     Buffer prefix = {0};
     tokenizer_split_text(NULL, rules->prefix, &prefix);
     CodecSide *own = &codec->side[side];
-    if (own->tokenizer != other)
-        tokenizer_free(own->tokenizer);
+    tokenizer_free(own->tokenizer);
     buffer_free(&own->prefix);
     own->fold_case = rules->fold_case;
     own->tokenizer = tokenizer;

@@ -10,7 +10,10 @@
 #include "tokenizers/text.h"
 #include "tokenizers/vocab.h"
 
+#include <stdatomic.h>
+
 struct Tokenizer {
+    atomic_int references;
     TokenizerKind kind;
     Buffer model;
     SubwordModel subwords;        /* within `model` */
@@ -49,6 +52,7 @@ bool tokenizer_create(SubwordModel model, Tokenizer **tokenizer, Error *err)
     if (model.kind == TOKENIZER_WORDS)
         return true;
     Tokenizer *made = mem_alloc(1, sizeof *made);
+    made->references = 1;
     made->kind = model.kind;
     buffer_append(&made->model, model.bytes);
     if (!load(made, err)) {
@@ -59,9 +63,16 @@ bool tokenizer_create(SubwordModel model, Tokenizer **tokenizer, Error *err)
     return true;
 }
 
+Tokenizer *tokenizer_share(Tokenizer *tokenizer)
+{
+    if (tokenizer)
+        tokenizer->references++;
+    return tokenizer;
+}
+
 void tokenizer_free(Tokenizer *tokenizer)
 {
-    if (!tokenizer)
+    if (!tokenizer || --tokenizer->references > 0)
         return;
     buffer_free(&tokenizer->model);
     sentencepiece_free(tokenizer->sentencepiece);

@@ -30,6 +30,8 @@ typedef struct Tokenizer Tokenizer;
 
 /* Keeps a copy of the model. The caller adds the file's name to an error. */
 bool tokenizer_create(SubwordModel model, Tokenizer **tokenizer, Error *err);
+/* Another reference to the same tokenizer, which is freed separately. */
+Tokenizer *tokenizer_share(Tokenizer *tokenizer);
 void tokenizer_free(Tokenizer *tokenizer);
 SubwordModel tokenizer_model(const Tokenizer *tokenizer);
 /* The same, but for TOKENIZER_ONMT it is the subword model below that, which may be none. */
