@@ -1,44 +1,94 @@
 /* Attention over the KV cache, for decoding. Each segment has a few queries, and reads its keys and values in place
- * from the rows of the cache that key_rows lists. */
+ * from the rows of the cache that key_rows lists.
+ *
+ * A batch's cache is far larger than the processor's, and its rows are scattered. So while one sentence is computed,
+ * the rows of the next are prefetched. */
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
 
 #include <string.h>
 
-enum { MAX_VALUE_VECTORS = 4 };
+/* Keys and values are read two vectors at a time, since that is what one load of bfloat16 holds. */
+enum { PAIR = 2 * LANES, MAX_VALUE_PAIRS = 2, CACHE_LINE = 64 };
 
-/* One query and the cache rows that it attends to. Below, `fast` is a compile-time constant that says that each head is
- * a whole number of float32 vectors. */
+/* A compile-time constant below. In the first two, each head is a whole number of pairs. */
+typedef enum Format { WHOLE_F32, WHOLE_BF16, ANY_FORMAT } Format;
+
+/* The cache rows that the next sentence will read. */
+typedef struct Lookahead {
+    Matrix keys, values; /* the task's columns */
+    int32_t *rows;
+    int count, done;
+    int stage, stages; /* the prefetches are spread evenly over this many calls of prefetch_share */
+} Lookahead;
+
+/* One query, the cache rows that it attends to, and the heads that the task computes. */
 typedef struct Query {
     const AttentionArgs *args;
-    int row, keys, span, head_size;
-    size_t *key_offsets, *value_offsets; /* [span], in elements; past `keys` they repeat the last */
+    int first_head, end_head, head_size;
+    int row, keys, span;
+    size_t *key_offsets, *value_offsets; /* [span], in bytes; past `keys` they repeat the last */
     float *weights;                      /* [heads, span] */
 } Query;
 
-/* From `column` of the row at `offset`, and no further than `end`. */
-static ALWAYS_INLINE Vec load_at(Matrix matrix, size_t offset, int column, int end, bool fast)
+typedef struct Pair {
+    Vec first, second;
+} Pair;
+
+static ALWAYS_INLINE Pair pair_of_row(Row row, int column)
 {
-    if (fast)
-        return vec_load((const float *)matrix.data + column + offset, LANES);
-    return row_load((Row){(char *)matrix.data + offset * type_size(matrix.type), end, is_bf16(matrix.type)}, column);
+    return (Pair){row_load(row, column), column + LANES < row.size ? row_load(row, column + LANES) : (Vec){0}};
 }
 
-/* LANES keys at a time: their cache misses overlap, and one reduction gives all of their sums. */
-static ALWAYS_INLINE void score_head(const Query *q, int head, bool fast)
+/* From `column` of the row at `offset`, and no further than `end`. WHOLE_BF16 gives the even columns and then the odd
+ * ones, which takes no shuffle. */
+static ALWAYS_INLINE Pair load_pair(Matrix matrix, size_t offset, int column, int end, Format format)
 {
-    const Matrix queries = q->args->queries, keys = q->args->keys;
+    void *row = (char *)matrix.data + offset;
+    if (format == WHOLE_F32)
+        return (Pair){vec_load((float *)row + column, LANES), vec_load((float *)row + column + LANES, LANES)};
+    if (format == ANY_FORMAT)
+        return pair_of_row((Row){row, end, matrix.type == TYPE_BF16}, column);
+    const UVec words = (UVec)vec_load((const void *)((uint16_t *)row + column), LANES);
+    return (Pair){(Vec)(words << 16), (Vec)(words & 0xffff0000U)};
+}
+
+/* From the columns' own order to that of load_pair. A zip rotates the bits of an index by one. */
+static ALWAYS_INLINE Pair to_load_order(Pair pair, Format format)
+{
+    UNROLL
+    for (int zips = 0; zips < __builtin_ctz(LANES); zips++)
+        if (format == WHOLE_BF16)
+            vec_zip(pair.first, pair.second, &pair.first, &pair.second);
+    return pair;
+}
+
+static ALWAYS_INLINE Pair from_load_order(Pair pair, Format format)
+{
+    if (format == WHOLE_BF16)
+        vec_zip(pair.first, pair.second, &pair.first, &pair.second);
+    return pair;
+}
+
+/* LANES keys at a time, so that one reduction gives all of their sums. */
+static ALWAYS_INLINE void score_head(const Query *q, int head, Format format)
+{
+    const Matrix keys = q->args->keys;
     const int first = head * q->head_size, end = first + q->head_size;
+    Row queries = row_of(q->args->queries, q->row);
+    queries.size = end;
     for (int key = 0; key < q->keys; key += LANES) {
         Vec sums[LANES];
         UNROLL
         for (int k = 0; k < LANES; k++)
             sums[k] = (Vec){0};
-        for (int i = first; i < end; i += LANES) {
-            const Vec query = load_at(queries, (size_t)q->row * queries.stride, i, end, fast);
+        for (int i = first; i < end; i += PAIR) {
+            const Pair query = to_load_order(pair_of_row(queries, i), format);
             UNROLL
-            for (int k = 0; k < LANES; k++)
-                sums[k] = vec_fma(query, load_at(keys, q->key_offsets[key + k], i, end, fast), sums[k]);
+            for (int k = 0; k < LANES; k++) {
+                const Pair pair = load_pair(keys, q->key_offsets[key + k], i, end, format);
+                sums[k] = vec_fma(query.second, pair.second, vec_fma(query.first, pair.first, sums[k]));
+            }
         }
         vec_store(q->weights + head * q->span + key, vec_sum_each(sums) * q->args->scale, LANES);
     }
@@ -69,47 +119,56 @@ static Vec mix_relative_positions(const Query *q, const float *weights, int colu
     return sum;
 }
 
-static ALWAYS_INLINE void mix_vectors(const Query *q, int head, int column, int vectors, bool fast)
+static ALWAYS_INLINE void finish_vector(const Query *q, int head, int column, Vec sum)
+{
+    Row output = row_of(q->args->output, q->row);
+    output.size = (head + 1) * q->head_size;
+    if (column >= output.size)
+        return;
+    if (q->args->relative_positions.data)
+        sum += mix_relative_positions(q, q->weights + head * q->span, column - head * q->head_size);
+    row_store(output, column, sum);
+}
+
+static ALWAYS_INLINE void mix_pairs(const Query *q, int head, int column, int pairs, Format format)
 {
     const Matrix values = q->args->values;
     const float *weights = q->weights + head * q->span;
     const int end = (head + 1) * q->head_size;
-    Vec sums[MAX_VALUE_VECTORS] = {0};
-    if (q->args->relative_positions.data) {
-        UNROLL
-        for (int v = 0; v < vectors; v++)
-            sums[v] = mix_relative_positions(q, weights, column - head * q->head_size + v * LANES);
-    }
+    Pair sums[MAX_VALUE_PAIRS] = {0};
     for (int k = 0; k < q->keys; k++) {
+        const Vec weight = vec_splat(weights[k]);
         UNROLL
-        for (int v = 0; v < vectors; v++)
-            sums[v] = vec_fma(vec_splat(weights[k]),
-                              load_at(values, q->value_offsets[k], column + v * LANES, end, fast), sums[v]);
+        for (int p = 0; p < pairs; p++) {
+            const Pair pair = load_pair(values, q->value_offsets[k], column + p * PAIR, end, format);
+            sums[p] = (Pair){vec_fma(weight, pair.first, sums[p].first), vec_fma(weight, pair.second, sums[p].second)};
+        }
     }
-    Row output = row_of(q->args->output, q->row);
-    output.size = end;
     UNROLL
-    for (int v = 0; v < vectors; v++)
-        row_store(output, column + v * LANES, sums[v]);
+    for (int p = 0; p < pairs; p++) {
+        const Pair sum = from_load_order(sums[p], format);
+        finish_vector(q, head, column + p * PAIR, sum.first);
+        finish_vector(q, head, column + p * PAIR + LANES, sum.second);
+    }
 }
 
-static ALWAYS_INLINE void mix_head(const Query *q, int head, bool fast)
+static ALWAYS_INLINE void mix_head(const Query *q, int head, Format format)
 {
     int column = head * q->head_size;
     const int end = column + q->head_size;
     UNROLL
-    for (int vectors = MAX_VALUE_VECTORS; vectors > 0; vectors /= 2)
-        for (; column + (vectors - 1) * LANES < end; column += vectors * LANES)
-            mix_vectors(q, head, column, vectors, fast);
+    for (int pairs = MAX_VALUE_PAIRS; pairs > 0; pairs /= 2)
+        for (; column + (pairs - 1) * PAIR < end; column += pairs * PAIR)
+            mix_pairs(q, head, column, pairs, format);
 }
 
 static void add_position_bias(const Query *q)
 {
     const AttentionArgs *args = q->args;
     const float *bias = matrix_at(args->position_bias, args->ranges.max_keys - q->keys, 0);
-    for (int k = 0; k < q->keys; k++)
-        for (int h = 0; h < args->heads; h++)
-            q->weights[h * q->span + k] += *bias++;
+    for (int k = 0; k < q->keys; k++, bias += args->heads)
+        for (int h = q->first_head; h < q->end_head; h++)
+            q->weights[h * q->span + k] += bias[h];
 }
 
 static void add_relative_scores(const Query *q, int head)
@@ -124,56 +183,129 @@ static void add_relative_scores(const Query *q, int head)
     }
 }
 
-/* Each stage runs over all of the heads, so that their dependency chains overlap. */
-static ALWAYS_INLINE void attend(const Query *q, bool fast)
+static void prefetch_share(Lookahead *ahead)
 {
-    const AttentionArgs *args = q->args;
-    for (int h = 0; h < args->heads; h++)
-        score_head(q, h, fast);
-    if (args->position_bias.data)
-        add_position_bias(q);
-    for (int h = 0; h < args->heads && args->relative_positions.data; h++)
-        add_relative_scores(q, h);
-    for (int h = 0; h < args->heads; h++)
-        softmax_padded(q->weights + h * q->span, q->keys, q->span);
-    for (int h = 0; h < args->heads && args->weights.data; h++)
-        memcpy(matrix_at(args->weights, q->row, h * args->ranges.max_keys), q->weights + h * q->span,
-               q->keys * sizeof(float));
-    for (int h = 0; h < args->heads; h++)
-        mix_head(q, h, fast);
-}
-
-static void attend_segments(const void *context, int first, int end, void *scratch)
-{
-    const AttentionArgs args = *(const AttentionArgs *)context;
-    const int head_size = args.queries.columns / args.heads;
-    const bool fast = head_size % LANES == 0 && args.queries.type == TYPE_F32 && args.keys.type == TYPE_F32 &&
-                      args.values.type == TYPE_F32;
-    for (int s = first; s < end; s++) {
-        const AttentionSegment segment = args.ranges.segments[s];
-        const int span = ROUND_UP(segment.keys, LANES);
-        size_t *offsets = scratch;
-        Query q = {&args,          segment.first_query,          segment.keys, span, head_size, offsets,
-                   offsets + span, (float *)(offsets + 2 * span)};
-        for (int k = 0; k < span; k++) {
-            const size_t row = args.ranges.key_rows[segment.first_key + MIN(k, segment.keys - 1)];
-            q.key_offsets[k] = row * args.keys.stride;
-            q.value_offsets[k] = row * args.values.stride;
-        }
-        for (; q.row < segment.first_query + segment.queries; q.row++) {
-            if (fast)
-                attend(&q, true);
-            else
-                attend(&q, false);
+    const size_t bytes = ahead->keys.columns * type_size(ahead->keys.type);
+    const int64_t due = (int64_t)ahead->count * ++ahead->stage;
+    for (; (int64_t)ahead->done * ahead->stages < due; ahead->done++) {
+        const int row = ahead->rows[ahead->done];
+        const char *key = matrix_at(ahead->keys, row, 0), *value = matrix_at(ahead->values, row, 0);
+        for (size_t at = 0; at < bytes; at += CACHE_LINE) {
+            __builtin_prefetch(key + at, 0, 2);
+            __builtin_prefetch(value + at, 0, 2);
         }
     }
 }
 
+/* Each stage runs over all of the heads, so that their dependency chains overlap. */
+static ALWAYS_INLINE void attend(const Query *q, Lookahead *ahead, Format format)
+{
+    const AttentionArgs *args = q->args;
+    const int first = q->first_head, end = q->end_head;
+    for (int h = first; h < end; h++) {
+        prefetch_share(ahead);
+        score_head(q, h, format);
+    }
+    if (args->position_bias.data)
+        add_position_bias(q);
+    for (int h = first; h < end && args->relative_positions.data; h++)
+        add_relative_scores(q, h);
+    for (int h = first; h < end; h++)
+        softmax_padded(q->weights + h * q->span, q->keys, q->span);
+    for (int h = first; h < end && args->weights.data; h++)
+        memcpy(matrix_at(args->weights, q->row, h * args->ranges.max_keys), q->weights + h * q->span,
+               q->keys * sizeof(float));
+    for (int h = first; h < end; h++) {
+        prefetch_share(ahead);
+        mix_head(q, h, format);
+    }
+}
+
+static void attend_segment(Query *q, AttentionSegment segment, Lookahead *ahead)
+{
+    const AttentionArgs *args = q->args;
+    q->keys = segment.keys;
+    q->span = ROUND_UP(segment.keys, LANES);
+    for (int k = 0; k < q->span; k++) {
+        const size_t row = args->ranges.key_rows[segment.first_key + MIN(k, segment.keys - 1)];
+        q->key_offsets[k] = row * args->keys.stride * type_size(args->keys.type);
+        q->value_offsets[k] = row * args->values.stride * type_size(args->values.type);
+    }
+    const bool whole = q->head_size % PAIR == 0 && args->keys.type == args->values.type;
+    for (q->row = segment.first_query; q->row < segment.first_query + segment.queries; q->row++) {
+        if (!whole)
+            attend(q, ahead, ANY_FORMAT);
+        else if (args->keys.type == TYPE_F32)
+            attend(q, ahead, WHOLE_F32);
+        else
+            attend(q, ahead, WHOLE_BF16);
+    }
+}
+
+/* The hypotheses of one sentence are neighbours, start with the same row, and share most of the others. Lists the rows
+ * of the sentence that begins at segment `first`, or as many as fit, and returns where it ends. */
+static int look_ahead(Lookahead *ahead, AttentionRanges ranges, int first, int end)
+{
+    const int32_t *before = ranges.key_rows;
+    int s = first;
+    ahead->count = ahead->done = ahead->stage = 0;
+    for (int before_keys = 0; s < end; before_keys = ranges.segments[s++].keys) {
+        const int32_t *rows = ranges.key_rows + ranges.segments[s].first_key;
+        if (s > first && rows[0] != before[0])
+            break;
+        for (int k = 0; k < ranges.segments[s].keys && ahead->count < 2 * ranges.max_keys; k++)
+            if (k >= before_keys || rows[k] != before[k])
+                ahead->rows[ahead->count++] = rows[k];
+        before = rows;
+    }
+    return s;
+}
+
+/* A task is a range of the segments, and a range of the heads. */
+typedef struct Job {
+    const AttentionArgs *args;
+    int segment_parts, head_parts;
+} Job;
+
+static void attend_part(const void *context, int task, int end_task, void *scratch)
+{
+    (void)end_task;
+    const Job *job = context;
+    const AttentionArgs args = *job->args;
+    const AttentionRanges ranges = args.ranges;
+    const int head_part = task / job->segment_parts, span = ROUND_UP(ranges.max_keys, LANES);
+    const int64_t part = task % job->segment_parts;
+    Query q = {&args, args.heads * head_part / job->head_parts, args.heads * (head_part + 1) / job->head_parts,
+               args.queries.columns / args.heads, .key_offsets = scratch};
+    q.value_offsets = q.key_offsets + span;
+    q.weights = (float *)(q.value_offsets + span);
+    const int heads = q.end_head - q.first_head, column = q.first_head * q.head_size, columns = heads * q.head_size;
+    Lookahead ahead = {matrix_columns(args.keys, column, columns), matrix_columns(args.values, column, columns),
+                       (int32_t *)(q.weights + args.heads * span), .stages = 1};
+
+    const int end = (int)(ranges.count * (part + 1) / job->segment_parts);
+    int s = (int)(ranges.count * part / job->segment_parts), sentence_end = look_ahead(&ahead, ranges, s, end);
+    prefetch_share(&ahead);
+    while (s < end) {
+        const int next_end = look_ahead(&ahead, ranges, sentence_end, end);
+        ahead.stages = 0;
+        for (int i = s; i < sentence_end; i++)
+            ahead.stages += 2 * heads * ranges.segments[i].queries;
+        for (; s < sentence_end; s++)
+            attend_segment(&q, ranges.segments[s], &ahead);
+        sentence_end = next_end;
+    }
+}
+
+/* Threads divide the heads before the segments: a beam's rows are then read once, and one sentence occupies them. */
 static void cached_attention(Device *device, const AttentionArgs *args)
 {
-    size_t scratch_bytes = (2 * sizeof(size_t) + args->heads * sizeof(float)) * ROUND_UP(args->ranges.max_keys, LANES);
-    int grain = DIVIDE_UP(args->ranges.count, 4 * cpu_threads(device));
-    cpu_parallel(device, args->ranges.count, grain, scratch_bytes, attend_segments, args);
+    const int threads = cpu_threads(device), head_parts = MIN(threads, args->heads);
+    const int segment_parts = threads == 1 ? 1 : DIVIDE_UP(4 * threads, head_parts);
+    const Job job = {args, MIN(segment_parts, DIVIDE_UP(args->ranges.count, 8)), head_parts};
+    const size_t bytes_per_key = 2 * sizeof(size_t) + args->heads * sizeof(float) + 2 * sizeof(int32_t);
+    cpu_parallel(device, job.segment_parts * head_parts, 1, bytes_per_key * ROUND_UP(args->ranges.max_keys, LANES),
+                 attend_part, &job);
 }
 
 void ISA_NAME(fill_cached_attention)(Kernels *kernels)

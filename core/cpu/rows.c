@@ -52,7 +52,7 @@ static void move_rows(const void *context, int first, int end, void *scratch)
     const float scale = args.scale != 0 ? args.scale : 1;
     for (int r = first; r < end; r++) {
         Row from = row_of(args.from, args.from_rows ? args.from_rows[r] : r);
-        Row to = row_of(args.to, args.to_rows ? args.to_rows[r] : r);
+        Row to = cache_row_of(args.to, args.to_rows ? args.to_rows[r] : r);
         Mask mask = mask_of(&args.dropout, r);
         for (int i = 0; i < to.size; i += LANES)
             row_put(to, i, mask_apply(mask, i, row_load(from, i) * scale), args.accumulate);

@@ -150,6 +150,31 @@ static ALWAYS_INLINE Vec vec_sum_each(Vec vectors[LANES])
     return vectors[0];
 }
 
+#if !HAVE_BF16
+/* Without the instructions, only a KV cache is bfloat16. */
+static inline Vec bf16_load(const uint16_t *from, int left)
+{
+    UVec bits = {0};
+    for (int i = 0; i < LANES && i < left; i++)
+        bits[i] = from[i];
+    return (Vec)(bits << 16);
+}
+
+/* Rounds to the nearest, and to even on a tie. */
+static ALWAYS_INLINE void bf16_store(uint16_t *to, Vec v, int left)
+{
+    typedef uint16_t Halves __attribute__((vector_size(VECTOR_BITS / 16)));
+    const UVec bits = (UVec)v, rounded = bits + 0x7fff + (bits >> 16 & 1);
+    const IVec is_nan = (IVec)vec_abs(v) > 0x7f800000;
+    const Halves halves =
+        __builtin_convertvector((UVec)vec_select(is_nan, (Vec)(bits | 1 << 22), (Vec)rounded) >> 16, Halves);
+    if (__builtin_expect(left >= LANES, 1))
+        __builtin_memcpy(to, &halves, sizeof halves);
+    else
+        __builtin_memcpy(to, &halves, left * sizeof *to);
+}
+#endif
+
 /* A row of a Matrix, whatever its type. */
 typedef struct Row {
     void *data;
@@ -168,25 +193,26 @@ static ALWAYS_INLINE Row row_of(Matrix matrix, int index)
     return (Row){(char *)matrix.data + (size_t)index * matrix.stride * (bf16 ? 2 : 4), matrix.columns, bf16};
 }
 
+/* For a KV cache, which may be bfloat16 in every instruction set. */
+static ALWAYS_INLINE Row cache_row_of(Matrix matrix, int index)
+{
+    return (Row){matrix_at(matrix, index, 0), matrix.columns, matrix.type == TYPE_BF16};
+}
+
 /* `at` is inside the row. */
 static ALWAYS_INLINE Vec row_load(Row row, int at)
 {
-#if HAVE_BF16
     if (row.bf16)
         return bf16_load((const uint16_t *)row.data + at, row.size - at);
-#endif
     return vec_load((const float *)row.data + at, row.size - at);
 }
 
 static ALWAYS_INLINE void row_store(Row row, int at, Vec v)
 {
-#if HAVE_BF16
-    if (row.bf16) {
+    if (row.bf16)
         bf16_store((uint16_t *)row.data + at, v, row.size - at);
-        return;
-    }
-#endif
-    vec_store((float *)row.data + at, v, row.size - at);
+    else
+        vec_store((float *)row.data + at, v, row.size - at);
 }
 
 static ALWAYS_INLINE void row_put(Row row, int at, Vec v, bool accumulate)

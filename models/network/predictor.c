@@ -32,6 +32,14 @@ struct Predictor {
     RowTree sources, targets;
 };
 
+/* Attention is limited by how fast memory delivers the cache. bfloat16 halves that, and rounds less than int8 does. */
+static DataType pool_type(const Model *model, StateKind kind)
+{
+    if (kind == STATE_CARRY)
+        return TYPE_F32;
+    return model->output.weight->weights.type == TYPE_INT8 ? TYPE_BF16 : model->precision;
+}
+
 Predictor *predictor_create(Model *const *models, int count, bool average_probabilities)
 {
     Predictor *predictor = mem_alloc(1, sizeof *predictor);
@@ -46,8 +54,7 @@ Predictor *predictor_create(Model *const *models, int count, bool average_probab
             StateShape shape = models[m]->state_shapes[kind];
             member->pools[kind] = mem_alloc(shape.count, sizeof(Tensor));
             for (int i = 0; i < shape.count; i++)
-                member->pools[kind][i].value =
-                    matrix_dense(NULL, 0, shape.width, kind == STATE_CARRY ? TYPE_F32 : models[m]->precision);
+                member->pools[kind][i].value = matrix_dense(NULL, 0, shape.width, pool_type(models[m], kind));
         }
     }
     predictor->split = batch_split_create(predictor->pass.device, predictor->pass.precision, weight_bytes);

@@ -70,7 +70,8 @@ static void move(Rig *rig)
     const Shape shape = draw_shape(rig);
     const bool accumulate = draw_flag(rig);
     Array *from = new_matrix(rig, shape.rows + 2, shape.columns, draw_type(rig));
-    Array *to = new_matrix(rig, shape.rows + 3, shape.columns, draw_type(rig));
+    const bool narrow_cache = !rig->device->is_gpu && rig->number % 4 == 0;
+    Array *to = new_matrix(rig, shape.rows + 3, shape.columns, narrow_cache ? TYPE_BF16 : draw_type(rig));
     Array *from_rows = draw_flag(rig) ? new_ints(rig, shape.rows, 1, shape.rows + 2) : absent(rig);
     Array *to_rows = draw_flag(rig) ? new_indices(rig, shape.rows, shape.rows + 3) : absent(rig);
     TestDropout drops = draw_dropout(rig, shape.rows);
