@@ -21,6 +21,9 @@ enum {
     LINE_BYTES = SLAB_ROWS * WORD_COLUMNS,
 };
 
+/* More rows share each load of the weights, but fewer of their words are zero in all of them. */
+enum { SPARSE_ROWS = MIN((int)TILE_ROWS, 3) };
+
 typedef int32_t __attribute__((may_alias)) WordBits;
 
 /* Rounds to the nearest, adds `shift`, and writes whole vectors of bytes. Returns the scale, which covers `min_bound`
@@ -197,8 +200,58 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
         finish_tile(strip, first_row, rows, columns, sums);
 }
 
+/* The input is not negative, so it needs no shift, and a word that is left out adds nothing. */
+static ALWAYS_INLINE void multiply_sparse_tile(const Strip *strip, int tile, WordCursor *ahead, int rows)
+{
+    const NonzeroWords *found = strip->block->scratch;
+    const char *next_lines = strip->slabs + TILE_SLABS * strip->slab_bytes + offsetof(Slab, words);
+    IVec sums[SPARSE_ROWS][TILE_VECTORS] = {0};
+    for (int i = found->starts[tile]; i < found->starts[tile + 1]; i++) {
+        const size_t word = found->words[i];
+        const char *wanted = next_lines + cursor_next(ahead) * LINE_BYTES;
+        UNROLL
+        for (int s = 0; s < TILE_SLABS; s++)
+            __builtin_prefetch(wanted + s * strip->slab_bytes, 0, 2);
+        IVec right[TILE_VECTORS];
+        UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            right[v] = (IVec)vec_load(in_slabs(strip, offsetof(Slab, words) + word * LINE_BYTES, v), LANES);
+        UNROLL
+        for (int r = 0; r < rows; r++) {
+            UNROLL
+            for (int v = 0; v < TILE_VECTORS; v++)
+                sums[r][v] = int8_dot(found->inputs[i * SPARSE_ROWS + r].bytes, right[v], sums[r][v]);
+        }
+    }
+    finish_tile(strip, tile * SPARSE_ROWS, rows, TILE_COLUMNS, sums);
+}
+
+static bool multiply_if_sparse(const Int8Block *block)
+{
+    const WordFormat format = {INPUT_SHIFT * 0x01010101U, 0x80808080U};
+    /* i8mm interleaves the rows of its input. */
+    if (HAVE_I8MM || !block->scratch || block->output.columns % TILE_COLUMNS != 0 ||
+        !ISA_NAME(find_nonzero_words)(block->scratch, block->input, SPARSE_ROWS, format))
+        return false;
+    const Weights *weights = block->weights;
+    Strip strip = {block, .slab_bytes = slab_bytes(weights->inputs)};
+    for (; strip.column < block->output.columns; strip.column += TILE_COLUMNS) {
+        strip.slabs = (const char *)slab_of(weights->data, weights->inputs, block->first_column + strip.column);
+        WordCursor ahead = cursor_over_union(block->scratch);
+        for (int tile = 0; tile < block->scratch->tiles; tile++) {
+            UNROLL
+            for (int rows = 1; rows <= SPARSE_ROWS; rows++)
+                if (rows == MIN((int)SPARSE_ROWS, block->output.rows - tile * SPARSE_ROWS))
+                    multiply_sparse_tile(&strip, tile, &ahead, rows);
+        }
+    }
+    return true;
+}
+
 void ISA_NAME(multiply_int8)(const Int8Block *block)
 {
+    if (multiply_if_sparse(block))
+        return;
     const Weights *weights = block->weights;
     const int rows = block->output.rows;
     Strip strip = {block, .slab_bytes = slab_bytes(weights->inputs),

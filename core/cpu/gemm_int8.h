@@ -5,7 +5,7 @@
  * depth, and the scales, bias, ReLU and residual are applied as they are stored. */
 #pragma once
 
-#include "core/cpu/vec.h"
+#include "core/cpu/sparse.h"
 
 void ISA_NAME(quantize_weights)(Device *device, const Weights *weights, const float *values);
 
@@ -22,6 +22,7 @@ typedef struct Int8Block {
     const float *bias; /* optional, as are the rest; for all of the columns */
     bool relu;
     Matrix residual;
+    NonzeroWords *scratch; /* lets a sparse input skip its zeros */
 } Int8Block;
 
 void ISA_NAME(multiply_int8)(const Int8Block *block);

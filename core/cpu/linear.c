@@ -93,14 +93,19 @@ typedef struct Product {
     int block_rows, block_columns, blocks_across;
 } Product;
 
+typedef struct LinearScratch {
+    BlockScratch block;
+    NonzeroWords nonzero;
+} LinearScratch;
+
 static void linear_block(const void *context, int block, int end, void *memory)
 {
     (void)end;
     const Product *job = context;
     const LinearArgs *args = job->args;
-    BlockScratch *scratch = memory;
+    LinearScratch *scratch = memory;
     int row = block / job->blocks_across * job->block_rows, column = block % job->blocks_across * job->block_columns;
-    Matrix sums = matrix_dense(scratch->sums, MIN(job->block_rows, args->output.rows - row),
+    Matrix sums = matrix_dense(scratch->block.sums, MIN(job->block_rows, args->output.rows - row),
                                MIN(job->block_columns, args->output.columns - column), TYPE_F32);
     const Matrix input = matrix_rows(job->input, row, sums.rows);
     const bool quantized = args->weights.type == TYPE_INT8, relu = args->activation == ACT_RELU;
@@ -111,13 +116,15 @@ static void linear_block(const void *context, int block, int end, void *memory)
         sums = block_of(args->output, row, column, sums);
     if (quantized) {
         const Matrix residual = direct ? block_of(args->residual, row, column, sums) : (Matrix){0};
-        const Int8Block product = {input, sums, &args->weights, column, args->bias, direct && relu, residual};
+        const Int8Block product = {input,      sums,           &args->weights, column,
+                                   args->bias, direct && relu, residual,       &scratch->nonzero};
         ISA_NAME(multiply_int8)(&product);
-    } else {
+    } else if (args->weights.trainable ||
+               !ISA_NAME(multiply_sparse)(sums, input, &args->weights, column, args->bias, &scratch->nonzero)) {
         const Panels weights = weights_panels(&args->weights, args->transposed);
         const Prefetch prefetch = {direct ? (Matrix){0} : block_of(args->output, row, column, sums),
                                    block_of(args->residual, row, column, sums)};
-        ISA_NAME(multiply_block)(sums, input, weights, column, args->bias, prefetch, scratch);
+        ISA_NAME(multiply_block)(sums, input, weights, column, args->bias, prefetch, &scratch->block);
     }
     if (!direct)
         finish_block(args, sums, row, column);
@@ -152,7 +159,7 @@ static void linear(Device *device, const LinearArgs *args)
         job.block_rows = ROUND_UP(job.block_rows / 2, TILE_ROWS);
         blocks_down = DIVIDE_UP(args->output.rows, job.block_rows);
     }
-    cpu_parallel(device, blocks_down * job.blocks_across, 1, sizeof(BlockScratch), linear_block, &job);
+    cpu_parallel(device, blocks_down * job.blocks_across, 1, sizeof(LinearScratch), linear_block, &job);
 }
 
 static ALWAYS_INLINE Vec activation_slope(Activation activation, Vec x)

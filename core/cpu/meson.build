@@ -13,6 +13,7 @@ kernel_sources = files(
   'muon.c',
   'norm.c',
   'rows.c',
+  'sparse.c',
   'update.c',
 )
 

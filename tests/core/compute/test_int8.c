@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { GAP = 3, BEST = 3, TRIALS = 40 };
+enum { GAP = 3, BEST = 3, TRIALS = 52, FIRST_SPARSE = 40 };
 
 /* Matrices have GAP more columns than they use. */
 typedef struct Case {
@@ -49,7 +49,14 @@ static Case draw_case(int number)
               1 + (int)random_below(&random, 70)};
     if (number < 2 * (int)COUNT_OF(large))
         c = (Case){number, large[number / 2][0], large[number / 2][1], large[number / 2][2]};
+    if (number >= FIRST_SPARSE)
+        c = (Case){number, c.rows, 64 * (1 + number % 5), 7 * c.inputs};
     c.input = draw_floats(&random, c.rows, c.inputs + GAP, number % 2);
+    /* As after a ReLU, but in some cases the last row keeps its signs. */
+    for (int i = 0; number >= FIRST_SPARSE && i < c.rows * (c.inputs + GAP); i++) {
+        const bool is_signed = number % 4 == 0 && i / (c.inputs + GAP) == c.rows - 1;
+        c.input[i] = random_below(&random, 20) ? 0 : is_signed ? c.input[i] : fabsf(c.input[i]);
+    }
     c.values = draw_floats(&random, c.outputs, c.inputs, number % 2);
     c.bias = number % 5 ? draw_floats(&random, 1, c.outputs, false) : NULL;
     c.residual = draw_floats(&random, c.rows, c.outputs + GAP, false);

@@ -75,6 +75,34 @@ static void linear(Rig *rig)
     output->tolerance = saved->tolerance = 2e-5;
 }
 
+/* As after a ReLU. In every other trial one row is dense and signed, so the rig's split calls take both paths and must
+ * agree to the bit. */
+static void sparse_linear(Rig *rig)
+{
+    const Shape shape = {draw_size(rig, 30), 64 * (1 + rig->number % 5), draw_width(rig, 300)};
+    Array *input = new_floats(rig, shape.rows, shape.inputs), *values = new_floats(rig, shape.outputs, shape.inputs);
+    Array *bias = draw_flag(rig) ? new_floats(rig, 1, shape.outputs) : absent(rig);
+    Array *output = new_floats(rig, shape.rows, shape.outputs);
+    const int dense_row = rig->number % 2 ? draw_below(rig, shape.rows) : -1;
+    FOR_EACH (input, r, k)
+        if (r != dense_row && AT(input, r, k) < 0.9)
+            AT(input, r, k) = 0;
+    rig_upload(rig);
+    const Weights weights = rig_weights(rig, values, false);
+    for (RowRange range = {0}; next_range(rig, shape.rows, &range);)
+        RUN(rig, linear,
+            &(LinearArgs){rows_in(input, range), rows_in(output, range), weights, .bias = bias->matrix.data});
+    if (!rig_download(rig))
+        return;
+
+    FOR_EACH (output, r, c) {
+        AT(output, r, c) = bias->matrix.data ? bias->values[c] : 0;
+        for (int k = 0; k < shape.inputs; k++)
+            AT(output, r, c) += AT(input, r, k) * AT(values, c, k);
+    }
+    output->tolerance = 2e-5;
+}
+
 static void activation_grad(Rig *rig)
 {
     const Shape shape = draw_shape(rig);
@@ -130,6 +158,7 @@ static void weight_grad(Rig *rig)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TRIALS(linear, 120), TRIALS(activation_grad, 80), TRIALS(weight_grad, 70)};
+    const struct CMUnitTest tests[] = {TRIALS(linear, 120), TRIALS(sparse_linear, 12, true),
+                                       TRIALS(activation_grad, 80), TRIALS(weight_grad, 70)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
