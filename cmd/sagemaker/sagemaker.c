@@ -153,7 +153,7 @@ static bool preprocess(const TrainingJob *job, Error *err)
 static bool keeps_best(const TrainSettings *settings, const RunRecord *run)
 {
     return settings->store.keep_best || settings->config.early_stopping || settings->preset != PRESET_NONE ||
-           (run->validation_count && run->validations[0].step == 0);
+           run->plan.decay.last_step || (run->validation_count && run->validations[0].step == 0);
 }
 
 /* When fine-tuning has only done harm, the best model is the -train_from file, which is under another name. */

@@ -124,6 +124,9 @@ const Option train_loop_options[] = {
      "-time_budget, or with any "
      "schedule if this is given",
      .max = 1},
+    {"warmup_cut", CONFIG(warmup_cut), "0",
+     "after this step, the warm-up takes at most as many steps again; -time_budget chooses it unless -warmup_steps is "
+     "given"},
     {"single_pass", CONFIG(batches.single_pass), NULL, "go through the data once, whatever -train_steps says"},
     {"seed", CONFIG(seed), "-1", "if positive, fixes the first weights, the batches and dropout", .min = -INFINITY},
     {"param_init", CONFIG(param_init), "0.1",
@@ -153,7 +156,8 @@ const Option train_loop_options[] = {
      .choices = "BLEU", .refused_choices = "TER"},
     {"dump_preds", SETTING(dump_preds), NULL,
      "with -valid_metrics: write each validation's translations into this folder", .path = WRITES_FILES},
-    {"early_stopping", CONFIG(early_stopping), "0", "stop after this many validations with no gain; 0 for never"},
+    {"early_stopping", CONFIG(early_stopping), "0",
+     "stop, or begin a final decay, after this many validations with no gain; 0 for never"},
     {"early_stopping_criteria", SETTING(early_stopping_criteria), NULL, "what must improve; both if unset",
      .choices = "ppl accuracy"},
     {0},

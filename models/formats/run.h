@@ -42,13 +42,21 @@ typedef struct FinalDecay {
     int64_t after_step, last_step;
 } FinalDecay;
 
-/* How a run fits into -time_budget. All zero without one. */
+/* When a run with a final decay ends. All zero for any other run. */
 typedef struct RunPlan {
-    double budget;       /* seconds */
-    double seconds_used; /* by all the commands that led to this step, each counted from its start */
-    int64_t step_limit;  /* -train_steps */
-    FinalDecay decay;    /* zero until it begins */
-    bool out_of_time;    /* the run has ended before the decay's last step */
+    /* The options that it was made for. */
+    double budget;      /* seconds; 0 for none */
+    int64_t step_limit; /* -train_steps */
+    double decay_fraction;
+
+    FinalDecay decay;      /* with a budget, zero until it begins */
+    int64_t patience_from; /* early stopping counts validations from this step: those since the run was extended */
+
+    /* Only with a budget. */
+    double seconds_used;       /* by all the commands that led to this step, each counted from its start */
+    double validation_seconds; /* of the latest one, or 0 */
+    int64_t warmup_cut;        /* as -warmup_cut */
+    bool out_of_time;          /* the run has ended before the decay's last step */
 } RunPlan;
 
 /* What resuming needs beyond the tensors. All zero in a checkpoint that ferry did not train. */

@@ -39,11 +39,13 @@ typedef struct TrainConfig {
     int64_t train_steps;   /* 0: until the batches end */
     double time_budget;    /* seconds; 0 for none */
     double decay_fraction; /* the share of the steps that the final decay takes */
+    int64_t warmup_cut;    /* 0, or the step after which the warm-up takes at most as many again */
     int64_t report_every, valid_steps, save_checkpoint_steps;
-    double save_every; /* seconds; 0 for no saves by the clock */
-    bool final_decay;  /* under any schedule, and not only DECAY_LINEAR */
+    double save_every;   /* seconds; 0 for no saves by the clock */
+    bool final_decay;    /* under any schedule, and not only DECAY_LINEAR */
+    bool may_cut_warmup; /* -time_budget may choose warmup_cut */
     bool valid_bleu;
-    bool recommend_checkpoint; /* the last step is validated too, and the log ends with the checkpoint to use */
+    bool has_preset;
     int early_stopping;
     bool open_ended; /* early stopping is meant to end the run long before train_steps */
     bool stop_on_perplexity, stop_on_accuracy;

@@ -36,6 +36,10 @@ void early_stopping_update(EarlyStopping *stopping, Validation validation, bool 
     int used = worse ? ++stopping->worse : ++stopping->stalled;
     if (verbose)
         log_info("%s patience: %d/%d", worse ? "Decreasing" : "Stalled", stopping->patience - used, stopping->patience);
-    if (verbose && early_stopping_reached(stopping))
-        log_info("Training finished after %s. Early Stop!", worse ? "not improving" : "stalled validations");
+}
+
+void early_stopping_log_end(const EarlyStopping *stopping)
+{
+    log_info("Training finished after %s. Early Stop!",
+             stopping->worse >= stopping->patience ? "not improving" : "stalled validations");
 }

@@ -14,3 +14,4 @@ EarlyStopping early_stopping_start(int patience, bool on_perplexity, bool on_acc
 /* With `verbose`, logs whether the model improved. */
 void early_stopping_update(EarlyStopping *stopping, Validation validation, bool verbose);
 bool early_stopping_reached(const EarlyStopping *stopping);
+void early_stopping_log_end(const EarlyStopping *stopping);

@@ -85,10 +85,20 @@ double scheduled_rate(const OptimizerConfig *config, int width, int64_t step)
     return config->decay_method == DECAY_NOAMWD ? noam * stepwise_decay(config, step) : noam;
 }
 
+/* From a cut, the schedule reaches the end of its warm-up in as many steps again, and waits there. */
+static int64_t step_of_schedule(const Optimizer *optimizer, int64_t step)
+{
+    const int64_t cut = optimizer->warmup_cut, warmup = optimizer->config.warmup_steps;
+    if (cut <= 0 || step <= cut || step >= warmup || !rate_warms_up(&optimizer->config))
+        return step;
+    return MAX(step, cut + (int64_t)(fmin((double)(step - cut) / (double)cut, 1) * (double)(warmup - cut)));
+}
+
 double optimizer_rate(const Optimizer *optimizer, int64_t step)
 {
     const FinalDecay decay = optimizer->final_decay;
-    const double rate = scheduled_rate(&optimizer->config, optimizer->model->spec.hidden_size, step);
+    const double rate =
+        scheduled_rate(&optimizer->config, optimizer->model->spec.hidden_size, step_of_schedule(optimizer, step));
     if (!decay.last_step || step <= decay.after_step)
         return rate;
     return rate * ((double)(decay.last_step - step) + 1) / ((double)(decay.last_step - decay.after_step) + 1);

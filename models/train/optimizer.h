@@ -7,6 +7,7 @@ typedef struct Optimizer {
     OptimizerConfig config;
     Model *model;
     FinalDecay final_decay;
+    int64_t warmup_cut;   /* as in TrainConfig */
     int64_t step;         /* updates made */
     int64_t moment_steps; /* those of them that the moments have seen */
     /* Blocks in the layout of the model's trainable values; NULL where not in use. */
@@ -14,6 +15,12 @@ typedef struct Optimizer {
     float *factored_moments; /* Adafactor's, of one trainable tensor after another */
     struct Muon *muon;
 } Optimizer;
+
+/* rsqrt's rate is constant during its warm-up. */
+static inline bool rate_warms_up(const OptimizerConfig *optimizer)
+{
+    return optimizer->decay_method != DECAY_NONE && optimizer->decay_method != DECAY_RSQRT;
+}
 
 /* The floats that an optimiser of this type keeps for these parameters, without the average. */
 size_t optimizer_state_size(OptimizerType type, const Parameters *set);

@@ -9,42 +9,76 @@
 #define MIN_MEASURED 0.1   /* of the time left, before the speed is trusted */
 #define MAX_STEPS 1e15
 
-FinalDecay plan_decay(int64_t last_step, double fraction)
+enum { MIN_WARMUP_CUT = 10 };
+
+static FinalDecay decay_up_to(const RunPlan *plan, int64_t last_step)
 {
-    return (FinalDecay){last_step - llround(fraction * fmin((double)last_step, MAX_STEPS)), last_step};
+    return (FinalDecay){last_step - llround(plan->decay_fraction * fmin((double)last_step, MAX_STEPS)), last_step};
 }
 
 void plan_open(RunPlan *plan, const TrainConfig *config, int64_t step)
 {
-    if (config->time_budget <= 0)
-        *plan = (RunPlan){0};
-    else if (plan->budget != config->time_budget || plan->step_limit != config->train_steps)
-        *plan = (RunPlan){config->time_budget, plan->seconds_used, config->train_steps,
-                          .out_of_time = step > 0 && plan->seconds_used >= config->time_budget};
+    if (plan->budget == config->time_budget && plan->step_limit == config->train_steps &&
+        plan->decay_fraction == config->decay_fraction)
+        return;
+    /* The rate rises again, so the model will be worse than its best for a while. */
+    if (plan_is_decaying(plan, step - 1))
+        plan->patience_from = step + 1;
+    plan->budget = config->time_budget;
+    plan->step_limit = config->train_steps;
+    plan->decay_fraction = config->decay_fraction;
+    plan->decay = plan->budget > 0 ? (FinalDecay){0} : decay_up_to(plan, plan->step_limit);
+    plan->out_of_time = plan->budget > 0 && step > 0 && plan->seconds_used >= plan->budget;
 }
 
-static void consider_decay(RunPlan *plan, double fraction, int64_t step, Timing timing, double seconds_left)
+static void begin_decay(RunPlan *plan, const char *cause, int64_t step, int64_t last)
+{
+    plan->decay = (FinalDecay){step, last};
+    AUTO(buffer_free) Buffer cut = {0};
+    if (plan->warmup_cut)
+        buffer_printf(&cut, " -warmup_cut %" PRId64, plan->warmup_cut);
+    log_info("The plan for %s is that of -train_steps %" PRId64 " -decay_fraction %.9g%s.", cause, last,
+             (double)(last - step) / (double)last, buffer_span(&cut).data);
+}
+
+static void consider_decay(RunPlan *plan, int64_t warmup_steps, int64_t step, Timing timing, double seconds_left)
 {
     const int64_t affordable = step + (int64_t)fmin(fmax(PLANNED_SHARE * seconds_left / timing.step, 0), MAX_STEPS);
     const bool limited = plan->step_limit > 0 && plan->step_limit <= affordable;
-    const int64_t last = limited ? plan->step_limit : affordable;
-    if (step < plan_decay(last, fraction).after_step || (!limited && timing.measured < MIN_MEASURED * seconds_left))
+    if (!limited && timing.measured < MIN_MEASURED * seconds_left)
         return;
-    plan->decay = (FinalDecay){step, last};
-    log_info("The plan for -time_budget is that of -train_steps %" PRId64 " -decay_fraction %.9g.", last,
-             (double)(last - step) / (double)last);
+    if (!limited && !plan->warmup_cut && step >= MIN_WARMUP_CUT && 2 * step < warmup_steps) {
+        plan->warmup_cut = step;
+        log_info("The warm-up is too long for -time_budget, and will end at step %" PRId64 ".", 2 * step);
+    }
+    const int64_t last = limited ? plan->step_limit : affordable;
+    if (step >= decay_up_to(plan, last).after_step)
+        begin_decay(plan, "-time_budget", step, last);
 }
 
-void plan_update(RunPlan *plan, double decay_fraction, int64_t step, Timing timing)
+void plan_update(RunPlan *plan, int64_t warmup_steps, int64_t step, Timing timing)
 {
     const double seconds_left = plan->budget - plan->seconds_used - timing.ending;
     if (!plan->decay.last_step)
-        consider_decay(plan, decay_fraction, step, timing, seconds_left);
+        consider_decay(plan, warmup_steps, step, timing, seconds_left);
     if (plan_is_finished(plan, step) || seconds_left >= timing.step)
         return;
     plan->out_of_time = true;
     log_warning("Training has slowed down, so -time_budget ends it at step %" PRId64 " rather than %" PRId64 ".", step,
                 plan->decay.last_step);
+}
+
+void plan_decay_now(RunPlan *plan, int64_t step)
+{
+    if (plan_is_decaying(plan, step) || plan->decay_fraction >= 1)
+        return;
+    const int64_t last = llround(fmin((double)step / (1 - plan->decay_fraction), MAX_STEPS));
+    begin_decay(plan, "-early_stopping", step, plan->step_limit ? MIN(last, plan->step_limit) : last);
+}
+
+bool plan_is_decaying(const RunPlan *plan, int64_t step)
+{
+    return plan->decay.last_step && step >= plan->decay.after_step;
 }
 
 bool plan_is_finished(const RunPlan *plan, int64_t step)

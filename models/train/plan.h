@@ -1,5 +1,6 @@
-/* Fits a run into -time_budget. The rate does not depend on the run's length until the final decay, so the plan is made
- * as late as that: by then the speed is well known. From there on it is fixed, in steps. */
+/* Plans the end of a run that has a final decay. The rate does not depend on the run's length until that decay, so a
+ * plan for -time_budget is made as late as that: by then the speed is well known. From there on it is fixed, in steps.
+ */
 #pragma once
 
 #include "models/train/config.h"
@@ -11,12 +12,15 @@ typedef struct Timing {
     double ending;   /* the validating and saving that would follow if this step were the last */
 } Timing;
 
-/* For a run that starts or resumes after `step`. Another budget or step limit discards the plan, but not the time
- * used. */
+/* For a run that starts or resumes after `step`. Another budget, step limit or decay fraction discards the decay, but
+ * not what has been measured. */
 void plan_open(RunPlan *plan, const TrainConfig *config, int64_t step);
-/* After a step, with `seconds_used` up to date. It may begin the final decay, or end the run, and logs either. */
-void plan_update(RunPlan *plan, double decay_fraction, int64_t step, Timing timing);
-bool plan_is_finished(const RunPlan *plan, int64_t step);
+/* With a budget, after a step, with `seconds_used` up to date. It may cut a warm-up of `warmup_steps` short, begin the
+ * final decay or end the run, and logs that. */
+void plan_update(RunPlan *plan, int64_t warmup_steps, int64_t step, Timing timing);
+/* For early stopping: begins the decay after `step`, unless it has begun, with its usual share of the shorter run. */
+void plan_decay_now(RunPlan *plan, int64_t step);
 
-/* The final decay that takes this share of a run. */
-FinalDecay plan_decay(int64_t last_step, double fraction);
+/* Whether the step after `step` is part of the decay. */
+bool plan_is_decaying(const RunPlan *plan, int64_t step);
+bool plan_is_finished(const RunPlan *plan, int64_t step);

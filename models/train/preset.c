@@ -40,6 +40,7 @@ typedef enum Condition {
     SAVED = 1 << 16,
     NO_BLEU = 1 << 17,
     RAW_TEXT = 1 << 18,
+    TIMED = 1 << 19, /* there is a -time_budget */
 } Condition;
 
 typedef struct Row {
@@ -149,6 +150,7 @@ static unsigned conditions_of(const TrainDefaults *defaults)
         {SAVED, defaults->store->keep_checkpoint != 0},
         {NO_BLEU, !defaults->valid_metrics},
         {RAW_TEXT, defaults->wants_text_noise},
+        {TIMED, config->time_budget > 0},
     };
     unsigned conditions = 0;
     for (size_t i = 0; i < COUNT_OF(checks); i++)

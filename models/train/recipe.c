@@ -199,7 +199,17 @@ static void set_linear_warmup(TrainDefaults *defaults)
     defaults_log(defaults, "The linear schedule takes");
 }
 
-bool recipe_fine_tunes(const TrainDefaults *defaults)
+/* As under a preset: a new model's translations go on improving after its perplexity has begun to rise. */
+static void set_best_metric(TrainDefaults *defaults)
+{
+    const TrainConfig *config = defaults->config;
+    if (!defaults->start && has_final_decay(config, &config->optimizer) && !defaults->valid_metrics &&
+        !defaults_given(defaults, "early_stopping_criteria") && dataset_has_validation(defaults->dataset))
+        defaults_set(defaults, "best_metric", "accuracy");
+    defaults_log(defaults, "The final decay takes");
+}
+
+static bool fine_tunes(const TrainDefaults *defaults)
 {
     return defaults->start && (defaults->start->pretrained || defaults->config->recipe.kind == RECIPE_FINE_TUNING);
 }
@@ -224,7 +234,7 @@ static void settle_batches(TrainDefaults *defaults)
         defaults_settle(defaults, "batch_size", NULL);
     if (!defaults_given(defaults, "batch_size"))
         return;
-    if (recipe_fine_tunes(defaults))
+    if (fine_tunes(defaults))
         defaults_settle(defaults, "batch_type", NULL);
     else if (defaults->preset != PRESET_NONE && batches->size <= MAX_SENTENCES)
         defaults_settle(defaults, "batch_type", "sents");
@@ -247,7 +257,7 @@ void recipe_apply(TrainDefaults *defaults)
     settle_steps(defaults);
     defaults_log(defaults, "-time_budget takes");
     settle_for_command(defaults);
-    if (recipe_fine_tunes(defaults)) {
+    if (fine_tunes(defaults)) {
         set_fine_tuning(defaults);
     } else {
         if (defaults->preset != PRESET_NONE)
@@ -257,6 +267,7 @@ void recipe_apply(TrainDefaults *defaults)
         set_muon_recipe(defaults);
     }
     set_linear_warmup(defaults);
+    set_best_metric(defaults);
 }
 
 void recipe_repeat(TrainDefaults *defaults, const RunRecipe *stored)
@@ -270,8 +281,7 @@ void recipe_repeat(TrainDefaults *defaults, const RunRecipe *stored)
 void recipe_finish(const TrainDefaults *defaults)
 {
     TrainConfig *config = defaults->config;
-    const bool fine_tunes = recipe_fine_tunes(defaults);
-    config->recommend_checkpoint = !fine_tunes && (defaults->preset != PRESET_NONE || config->time_budget > 0);
-    config->open_ended =
-        fine_tunes && config->early_stopping && !defaults_given(defaults, "train_steps") && config->time_budget <= 0;
+    config->has_preset = defaults->preset != PRESET_NONE;
+    config->open_ended = fine_tunes(defaults) && config->early_stopping && !defaults_given(defaults, "train_steps") &&
+                         config->time_budget <= 0;
 }

@@ -5,7 +5,6 @@
 
 /* For a new run. */
 RecipeKind recipe_choose(const TrainDefaults *defaults);
-bool recipe_fine_tunes(const TrainDefaults *defaults);
 /* Sets the defaults that config->recipe's kind and the preset call for, adds them to it, and logs them. */
 void recipe_apply(TrainDefaults *defaults);
 /* Sets the defaults that a run began with, and leaves them for defaults_log. The options must accept them. */

@@ -49,8 +49,10 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
         buffer_printf(&text, "%s%s", config->frozen.layers[side] ? side_name(side) : "",
                       config->frozen.embeddings[side] ? side_option(side) : "");
     if (has_final_decay(config, resume_optimizer(start, config)))
-        buffer_printf(&text, "decay %a %lld %a ", config->decay_fraction, (long long)config->train_steps,
-                      config->time_budget);
+        buffer_printf(&text, "decay %a %lld %a %d ", config->decay_fraction, (long long)config->train_steps,
+                      config->time_budget, config->early_stopping);
+    if (config->warmup_cut)
+        buffer_printf(&text, "cut %lld ", (long long)config->warmup_cut);
     if (config->consistency_weight > 0)
         buffer_printf(&text, "consistency %a ", config->consistency_weight);
     if (config->both_directions > 0)

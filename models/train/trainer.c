@@ -20,6 +20,7 @@
 #include <math.h>
 
 enum { MAX_BAD_STEPS = 10 };
+#define TIMED_VALIDATION_SHARE 0.05 /* of the budget */
 
 typedef struct Trainer {
     const TrainConfig *config;
@@ -40,8 +41,8 @@ typedef struct Trainer {
     double started, reported, saved; /* by the clock */
 
     /* For -time_budget. */
-    double run_began; /* by the clock, as if the earlier commands had run right before this one */
-    double steps_began, validation_seconds;
+    double run_began;   /* by the clock, as if the earlier commands had run right before this one */
+    double steps_began; /* likewise, as if validations took no time */
     int64_t first_step;
     bool plan_unsaved;
 } Trainer;
@@ -62,17 +63,38 @@ static bool reached_train_steps(const Trainer *t)
     return t->config->train_steps > 0 && t->state.optimizer.step >= t->config->train_steps;
 }
 
+static bool decays(const Trainer *t)
+{
+    return has_final_decay(t->config, &t->state.optimizer.config);
+}
+
+/* A run with a final decay goes through that instead. */
+static bool stopped_early(const Trainer *t)
+{
+    return !decays(t) && early_stopping_reached(&t->stopping);
+}
+
 static bool is_finished(const Trainer *t)
 {
-    return reached_train_steps(t) || plan_is_finished(&t->state.run.plan, t->state.optimizer.step) ||
-           early_stopping_reached(&t->stopping);
+    return reached_train_steps(t) || plan_is_finished(&t->state.run.plan, t->state.optimizer.step) || stopped_early(t);
 }
 
 static const char *option_that_finished(const Trainer *t)
 {
-    if (early_stopping_reached(&t->stopping))
+    if (stopped_early(t))
         return "-early_stopping";
-    return reached_train_steps(t) ? "-train_steps" : "-time_budget";
+    return reached_train_steps(t) || t->config->time_budget <= 0 ? "-train_steps" : "-time_budget";
+}
+
+static bool fine_tunes(const Trainer *t)
+{
+    return t->state.pretrained || t->config->recipe.kind == RECIPE_FINE_TUNING;
+}
+
+/* The last step is validated too, and the log ends with the checkpoint to use. */
+static bool recommends_checkpoint(const Trainer *t)
+{
+    return !fine_tunes(t) && (t->config->has_preset || decays(t));
 }
 
 static bool fail_diverged(const Trainer *t, Error *err)
@@ -214,11 +236,27 @@ static Timing measure_timing(const Trainer *t, double now)
     const BatchConfig *batches = &t->config->batches;
     const Dataset *dataset = t->context->dataset;
     const double measured = now - t->steps_began, step = measured / (double)(t->state.optimizer.step - t->first_step);
-    const double validation = t->validation_seconds > 0
-                                  ? t->validation_seconds
-                                  : step * (double)validation_size(dataset, batches->unit) / batches->size;
+    const double timed = t->state.run.plan.validation_seconds;
+    const double validation =
+        timed > 0 ? timed : step * (double)validation_size(dataset, batches->unit) / batches->size;
     const double ending = validation + store_seconds_to_save(t->context->store);
-    return (Timing){measured, step, t->state.run.validation_pending ? 2 * ending : ending};
+    return (Timing){measured, step + validation / (double)t->config->valid_steps,
+                    t->state.run.validation_pending ? 2 * ending : ending};
+}
+
+static void apply_plan(Trainer *t)
+{
+    const RunPlan *plan = &t->state.run.plan;
+    t->state.optimizer.final_decay = plan->decay;
+    t->state.optimizer.warmup_cut = t->config->warmup_cut ? t->config->warmup_cut : plan->warmup_cut;
+}
+
+/* Translating may take any multiple of that estimate, so a validation with BLEU is timed before the plan is made. */
+static bool needs_timed_validation(const Trainer *t)
+{
+    const RunPlan *plan = &t->state.run.plan;
+    return t->config->valid_bleu && dataset_has_validation(t->context->dataset) && plan->validation_seconds <= 0 &&
+           plan->seconds_used >= TIMED_VALIDATION_SHARE * plan->budget;
 }
 
 /* Rank 0's clock decides for all. */
@@ -231,12 +269,14 @@ static bool follow_budget(Trainer *t, Error *err)
     if (distributed_is_root(t->context->world)) {
         const double now = clock_seconds();
         plan->seconds_used = now - t->run_began;
-        plan_update(plan, t->config->decay_fraction, optimizer->step, measure_timing(t, now));
+        const bool may_cut = t->config->may_cut_warmup && rate_warms_up(&optimizer->config);
+        plan_update(plan, may_cut ? optimizer->config.warmup_steps : 0, optimizer->step, measure_timing(t, now));
     }
     if (!distributed_broadcast(t->context->world, plan, sizeof *plan, err))
         return false;
     t->plan_unsaved |= plan->decay.last_step != optimizer->final_decay.last_step && !is_finished(t);
-    optimizer->final_decay = plan->decay;
+    t->state.run.validation_pending |= needs_timed_validation(t);
+    apply_plan(t);
     return true;
 }
 
@@ -256,6 +296,22 @@ static void report_metrics(Trainer *t)
     t->reported = now;
 }
 
+static void follow_early_stopping(Trainer *t, Validation validation)
+{
+    RunPlan *plan = &t->state.run.plan;
+    if (plan_is_decaying(plan, validation.step))
+        return;
+    early_stopping_update(&t->stopping, validation, true);
+    if (stopped_early(t)) {
+        early_stopping_log_end(&t->stopping);
+        if (t->context->store)
+            report_early_stop(t->state.validations, t->state.run.validation_count, store_config(t->context->store));
+    } else if (early_stopping_reached(&t->stopping)) {
+        plan_decay_now(plan, validation.step);
+        apply_plan(t);
+    }
+}
+
 static bool run_validation(Trainer *t, Error *err)
 {
     Parameters *set = &t->state.model->parameters;
@@ -266,13 +322,14 @@ static bool run_validation(Trainer *t, Error *err)
     parameters_use(set, set->values);
     if (!ok)
         return false;
-    t->validation_seconds = clock_seconds() - began;
+    const double seconds = clock_seconds() - began;
+    t->steps_began += seconds;
+    if (t->config->time_budget > 0)
+        t->state.run.plan.validation_seconds = seconds;
     log_validation_lines(&validation);
     metrics_write(t->context->metrics, metrics_record_of_validation(&validation));
     state_add_validation(&t->state, validation);
-    early_stopping_update(&t->stopping, validation, true);
-    if (early_stopping_reached(&t->stopping) && t->context->store)
-        report_early_stop(t->state.validations, t->state.run.validation_count, store_config(t->context->store));
+    follow_early_stopping(t, validation);
     t->state.run.validation_pending = false;
     t->unsaved = validation.step > 0; /* before any step, the weights are those of the -train_from file */
     return true;
@@ -291,7 +348,8 @@ static bool save(Trainer *t, SaveReason reason, Error *err)
                     "saved; lower -learning_rate, or set -max_grad_norm",
                     t->state.optimizer.step);
     t->state.run.reason = reason;
-    t->state.run.plan.seconds_used = clock_seconds() - t->run_began;
+    if (t->config->time_budget > 0)
+        t->state.run.plan.seconds_used = clock_seconds() - t->run_began;
     t->unsaved = t->plan_unsaved = false;
     state_save(&t->state, t->context->codec, t->context->store);
     t->saved = clock_seconds();
@@ -319,8 +377,7 @@ static bool validate_and_save(Trainer *t, Error *err)
  * run that recommends a checkpoint. */
 static void schedule_comparison(Trainer *t)
 {
-    const bool compares = t->state.pretrained || t->config->recipe.kind == RECIPE_FINE_TUNING ||
-                          (t->config->recommend_checkpoint && t->state.optimizer.step > 0);
+    const bool compares = fine_tunes(t) || (recommends_checkpoint(t) && t->state.optimizer.step > 0);
     RunRecord *run = &t->state.run;
     const bool validated =
         run->validation_count && t->state.validations[run->validation_count - 1].step == t->state.optimizer.step;
@@ -441,18 +498,18 @@ static bool read_state(Trainer *t, size_t *budget, Error *err)
     return ok;
 }
 
-static bool set_final_decay(Trainer *t, Error *err)
+static bool open_plan(Trainer *t, Error *err)
 {
-    const int64_t last = t->config->train_steps;
     RunPlan *plan = &t->state.run.plan;
-    plan_open(plan, t->config, t->state.optimizer.step);
+    if (decays(t))
+        plan_open(plan, t->config, t->state.optimizer.step);
+    else
+        *plan = (RunPlan){0};
     t->run_began = t->context->started - plan->seconds_used;
-    t->state.optimizer.final_decay = plan->decay;
-    if (t->config->time_budget > 0 || !has_final_decay(t->config, &t->state.optimizer.config))
-        return true;
-    t->state.optimizer.final_decay = plan_decay(last, t->config->decay_fraction);
-    return last > 0 ||
-           fail_usage(err, "a rate that falls to zero needs -train_steps without -single_pass, or -time_budget");
+    apply_plan(t);
+    return !decays(t) || has_last_step(t->config) ||
+           fail_usage(err, "a rate that falls to zero needs -train_steps without -single_pass, or -time_budget%s",
+                      t->context->start ? "; -reset_optim all drops the -train_from file's schedule" : "");
 }
 
 static bool prepare(Trainer *t, Error *err)
@@ -464,14 +521,15 @@ static bool prepare(Trainer *t, Error *err)
                               ? read_state(t, &budget, err)
                               : broadcast_run_state(&t->state, config, context, err) &&
                                     budget_for_passes(config, &t->state, context->device, &budget, err);
-    if (!declared || !broadcast_tensors(&t->state, config, context, err) || !set_final_decay(t, err) ||
+    if (!declared || !broadcast_tensors(&t->state, config, context, err) || !open_plan(t, err) ||
         !worker_create(&t->worker, t->state.model, distributed_rank(context->world), budget, err) ||
         !budget_try_worst_batches(&t->worker, config, context, err))
         return false;
     report_model(t->state.model);
     t->stopping = early_stopping_start(config->early_stopping, config->stop_on_perplexity, config->stop_on_accuracy);
     for (int i = 0; i < t->state.run.validation_count; i++)
-        early_stopping_update(&t->stopping, t->state.validations[i], false);
+        if (t->state.validations[i].step >= t->state.run.plan.patience_from)
+            early_stopping_update(&t->stopping, t->state.validations[i], false);
     const Parameters *set = &t->state.model->parameters;
     return open_batches(t, err) && all_reduce_open(&t->all_reduce, context->world, context->device, set->gradient,
                                                    set->block_size, t->worker.totals, err);
@@ -499,7 +557,7 @@ bool train(const TrainConfig *config, const TrainContext *context, Error *err)
     const bool ok = prepare(&t, err) && run_rank(&t, err);
     if (ok && context->store)
         report_best(t.state.validations, t.state.run.validation_count, t.state.optimizer.step,
-                    config->recommend_checkpoint, context->store);
+                    recommends_checkpoint(&t), context->store);
     if (ok && context->device->is_gpu) /* closing a GPU would abort the last all-reduce on the other ranks */
         distributed_agree(context->world, true, &(Error){0});
     batcher_close(t.batches);

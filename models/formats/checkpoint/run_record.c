@@ -97,6 +97,11 @@ static void write_augmentation(Buffer *out, const AugmentConfig *config)
 static bool read_plan(const Value *section, RunPlan *plan)
 {
     plan->out_of_time = value_is_true(dict_get(section, "out_of_time"));
+    /* These are zero if absent. */
+    value_number(dict_get(section, "decay_fraction"), &plan->decay_fraction);
+    value_number(dict_get(section, "validation_seconds"), &plan->validation_seconds);
+    read_step(section, "patience_from", &plan->patience_from);
+    read_step(section, "warmup_cut", &plan->warmup_cut);
     return value_number(dict_get(section, "budget"), &plan->budget) &&
            value_number(dict_get(section, "seconds_used"), &plan->seconds_used) && plan->seconds_used >= 0 &&
            read_step(section, "step_limit", &plan->step_limit) &&
@@ -111,6 +116,10 @@ static void write_plan(Buffer *out, const RunPlan *plan)
     put_float_entry(out, "budget", plan->budget);
     put_float_entry(out, "seconds_used", plan->seconds_used);
     put_int_entry(out, "step_limit", plan->step_limit);
+    put_float_entry(out, "decay_fraction", plan->decay_fraction);
+    put_float_entry(out, "validation_seconds", plan->validation_seconds);
+    put_int_entry(out, "patience_from", plan->patience_from);
+    put_int_entry(out, "warmup_cut", plan->warmup_cut);
     put_int_entry(out, "decay_after", plan->decay.after_step);
     put_int_entry(out, "last_step", plan->decay.last_step);
     put_bool_entry(out, "out_of_time", plan->out_of_time);
@@ -191,7 +200,7 @@ void run_record_write(Buffer *out, const RunRecord *run)
         write_augmentation(out, &run->augment);
     if (run->generation)
         put_int_entry(out, "generation", run->generation);
-    if (run->plan.budget > 0)
+    if (run->plan.budget > 0 || run->plan.step_limit)
         write_plan(out, &run->plan);
     if (run->segment_count)
         write_segments(out, run);

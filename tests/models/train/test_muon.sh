@@ -8,6 +8,7 @@ model=(train -data data -seed 1 -threads 1 -batch_size 8 "${transformer[@]}" -sh
 run=("${model[@]}" -optim muon -warmup_steps 2)
 
 ok "${run[@]}" -save_model learnt/m -train_steps 60 -report_every 10
+holds err "Translate with the best checkpoint: -model learnt/m_step_60.pt"
 holds err "Muon takes -decay_method linear -learning_rate 0.006 -adam_beta2 0.98"
 reports err | awk 'NR == 1 { first = $3 } END { exit !($3 < 0.9 * first) }' || die "it did not learn: $(reports err)"
 ok translate -model learnt/m_step_60.pt -src valid.src -output pred -threads 1 -max_length 3
@@ -22,6 +23,8 @@ rates() {
 }
 equal "$(rates -decay_method linear -warmup_steps 3)" "0.008 0.012 0.01 0.008 0.006 0.004 0.002 0"
 equal "$(rates -decay_fraction 0.25)" "0.012 0.012 0.012 0.012 0.012 0.008 0.004 0"
+equal "$(rates -decay_method linear -decay_fraction 0.25 -warmup_steps 12 -warmup_cut 2)" \
+    "0.002 0.007 0.012 0.012 0.012 0.008 0.004 0"
 refused 2 "needs -train_steps" "${model[@]}" -decay_method linear -single_pass -save_model endless/m
 
 # The feed-forward matrices of the second model are too large for one thread each.
@@ -41,3 +44,21 @@ done
 ok "${run[@]}" -save_model learnt/m -train_steps 62
 equal "$(steps_in learnt)" "60 62"
 refused 1 "another -muon_weight_decay" "${run[@]}" -save_model learnt/m -train_steps 64 -muon_weight_decay 0
+
+# Early stopping begins the decay rather than ending the run. A model that learns nothing stalls at every validation.
+stalled=("${model[@]}" -decay_method linear -learning_rate 1e-30 -valid_steps 2 -early_stopping 2
+    -save_checkpoint_steps 7)
+ok "${stalled[@]}" -save_model stalled/m -train_steps 100
+holds err "The plan for -early_stopping is that of -train_steps 15 -decay_fraction 0.6."
+equal "$(steps_in stalled)" "2 7 14 15"
+mkdir rest
+cp stalled/m_step_7.pt rest
+ok "${stalled[@]}" -save_model rest/m -train_steps 100
+same_files {stalled,rest}/m_step_15.pt
+ok "${stalled[@]}" -save_model rest/m -train_steps 100
+holds err "To go on, raise -train_steps"
+# An extension has its whole patience again.
+ok "${stalled[@]}" -save_model rest/m -train_steps 101
+holds err "is that of -train_steps 50 "
+ok "${stalled[@]}" -save_model timed/m -time_budget 1h
+equal "$(steps_in timed)" "2 7 14 15"

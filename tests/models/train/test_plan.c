@@ -3,14 +3,16 @@
 #include "tests/support/support.h"
 
 static const double ending = 10;
+static const int64_t warmup_steps = 300;
 
 /* Steps of `seconds` each in a new process, up to `stop` or the plan's end. Returns the last step. */
 static int64_t run(RunPlan *plan, TrainConfig config, int64_t step, double seconds, int64_t stop)
 {
+    config.decay_fraction = 0.6;
     plan_open(plan, &config, step);
     for (int64_t made = 1; step < stop && !plan_is_finished(plan, step); made++) {
         plan->seconds_used += seconds;
-        plan_update(plan, 0.6, ++step, (Timing){(double)made * seconds, seconds, ending});
+        plan_update(plan, warmup_steps, ++step, (Timing){(double)made * seconds, seconds, ending});
     }
     return step;
 }
@@ -70,6 +72,31 @@ static void a_step_limit_may_come_first(void **state)
     assert_int_equal(run(&plan, (TrainConfig){.train_steps = 80, .time_budget = 1000}, 50, 1, INT64_MAX), 80);
 }
 
+static void a_warm_up_takes_at_most_a_fifth_of_the_budget(void **state)
+{
+    (void)state;
+    RunPlan slow = {0}, fast = {0};
+    const int64_t last = run(&slow, thousand_seconds, 0, 2, INT64_MAX);
+    assert_in_range(2 * slow.warmup_cut, last / 6, last / 5);
+    run(&fast, thousand_seconds, 0, 0.5, INT64_MAX);
+    assert_int_equal(fast.warmup_cut, 0);
+}
+
+static void early_stopping_brings_the_decay_forward(void **state)
+{
+    (void)state;
+    RunPlan plan = {0};
+    run(&plan, thousand_seconds, 0, 1, 200);
+    plan_decay_now(&plan, 200);
+    plan_decay_now(&plan, 300);
+    assert_int_equal(plan.decay.after_step, 200);
+    assert_int_equal(run(&plan, thousand_seconds, 200, 1, INT64_MAX), 500);
+    assert_false(plan.out_of_time);
+    assert_int_equal(plan.patience_from, 0);
+    run(&plan, (TrainConfig){.time_budget = 2000}, 500, 1, 501);
+    assert_int_equal(plan.patience_from, 501);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -78,6 +105,8 @@ int main(void)
         cmocka_unit_test(before_the_decay_a_restart_plans_for_its_own_speed),
         cmocka_unit_test(another_budget_is_planned_anew),
         cmocka_unit_test(a_step_limit_may_come_first),
+        cmocka_unit_test(a_warm_up_takes_at_most_a_fifth_of_the_budget),
+        cmocka_unit_test(early_stopping_brings_the_decay_forward),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -28,6 +28,14 @@ ok "${limited[@]}" -save_model resumed/m
 lacks err "The plan for"
 same_weights {straight,resumed}/m_step_10.pt || die "the resumed run differs"
 
+# With BLEU, a validation is timed before the plan is made, although none is due.
+: >err
+"$FERRY" "${run[@]}" -keep_checkpoint 0 -time_budget 10s -valid_steps 100000000 -valid_metrics BLEU 2>err &
+await_log $! err "Validation BLEU"
+kill -KILL $!
+await_exit $! 2>/dev/null || true
+holds <(grep -m 1 -E "Validation BLEU|The plan for" err) "Validation BLEU"
+
 # The budget takes the place of a preset's steps, and of fine-tuning's.
 for preset in tiny small base; do
     ok train -data data -preset $preset -layers 1 -rnn_size 16 -transformer_ff 16 -batch_size 8 -threads 1 \
