@@ -79,6 +79,14 @@ static void cut_into_pieces(Renderer *renderer, const BeamResult *result, Hypoth
     hypothesis->mark_count = 0;
 }
 
+static bool has_word(Span text, Span word)
+{
+    for (Span listed; text_next_word(&text, &listed);)
+        if (span_equal(listed, word))
+            return true;
+    return false;
+}
+
 /* Adds the rare words that have no entry, but for those that the model copied, which are listed already. */
 static void add_misses(Renderer *renderer, const Attempt *attempt, Hypothesis *hypothesis)
 {
@@ -86,7 +94,7 @@ static void add_misses(Renderer *renderer, const Attempt *attempt, Hypothesis *h
     buffer_truncate(misses, 0);
     buffer_append(misses, hypothesis->misses);
     for (Span rest = buffer_span(&attempt->rare.misses), word; text_next_word(&rest, &word);)
-        if (!memmem(hypothesis->misses.data, hypothesis->misses.size, word.data, word.size + 1))
+        if (!has_word(hypothesis->misses, word))
             buffer_printf(misses, "%.*s ", SPAN_ARGS(word));
     hypothesis->misses = buffer_span(misses);
 }

@@ -135,7 +135,7 @@ static AttemptInput attempt_input(const Slot *slot)
         .is_unreadable = sentence->is_unreadable,
         .forced = is_forced(slot) ? encoded_words(&pending->lines[TARGET]) : span_of(""),
         .styles = {pending->styles[SOURCE], pending->styles[TARGET]},
-        .offset = pending->lines[SOURCE].in_pieces ? 0 : sentence->text.data - pending->text.data,
+        .offset = pending->answers_in_pieces ? 0 : sentence->text.data - pending->text.data,
         .glossaries = {pending->glossary, slot->context->config->glossary},
         .rare_words = slot->context->rare_words,
     };

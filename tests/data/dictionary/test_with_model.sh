@@ -95,3 +95,8 @@ ok "${pieces[@]}" filled -dict senses.db -src_lang ru -tgt_lang en -mark -transl
 equal "$(sed -n '1p;3p' filled)" "$(sed -n '1p;3p' plain)"
 equal "$(grep -no '\[.*\]' filled | xargs)" '2:[crowbar] 4:[Sazov]'
 equal "$(tail -n +2 misses.tsv | xargs)" 'вол 1 Сазов 1'
+# A word is listed even if it is the end of one that the model copied.
+echo 'Старый мазвол вол стоит.' >src
+echo 'The old мазвол' >start
+ok "${pieces[@]}" filled -dict senses.db -src_lang ru -tgt_lang en -tgt start -tgt_file_prefix -report misses.tsv
+equal "$(tail -n +2 misses.tsv | LC_ALL=C sort | xargs)" 'вол 1 мазвол 1'

@@ -148,6 +148,31 @@ static void a_cut_loop_still_counts_among_the_scored_tokens(void **state)
     rig_close(&rig);
 }
 
+/* With protected spans, a line in pieces is translated as it stands, and its marks are kept. */
+static void a_term_in_a_later_sentence_of_a_line_in_pieces_is_located(void **state)
+{
+    (void)state;
+    Rig rig;
+    open_model(&rig, true, SPLIT_ALWAYS);
+    AUTO_PTR(glossary_free) Glossary *glossary = glossary_create("", "");
+    Error err;
+    expect_ok(glossary_add(glossary, span_of("e"), span_of("tree"), &err), &err);
+    const Segment segment = {span_of("c@@ at@@ s t . r@@ at@@ s e ."), .protected_spans = &(ByteRange){11, 12},
+                             .protected_count = 1, .glossary = glossary};
+    const Translation *translation = rig_wait(&rig, rig_submit(&rig, &segment));
+    assert_true(translation->source->in_pieces);
+    assert_int_equal(translation->sentence_count, 2);
+    const Hypothesis *best = translation->hypotheses;
+    int terms = 0;
+    for (const Mark *mark = best->marks; mark < best->marks + best->mark_count; mark++)
+        if (mark->kind == MARK_GLOSSARY) {
+            expect_text(((Span){segment.text.data + mark->term_start, mark->term_size}), span_of("e"));
+            terms++;
+        }
+    assert_int_equal(terms, 1);
+    rig_close(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -156,6 +181,7 @@ int main(void)
         cmocka_unit_test(a_forced_beginning_leaves_the_later_sentences_to_be_translated),
         cmocka_unit_test(the_length_limit_gives_way_to_a_translation_that_does_not_loop),
         cmocka_unit_test(a_cut_loop_still_counts_among_the_scored_tokens),
+        cmocka_unit_test(a_term_in_a_later_sentence_of_a_line_in_pieces_is_located),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
