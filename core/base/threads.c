@@ -113,6 +113,23 @@ static void *worker_main(void *argument)
     }
 }
 
+void pool_start(ThreadPool *pool, int count, TaskFunction *function, void *context)
+{
+    pool->function = function;
+    pool->context = context;
+    atomic_store(&pool->unfinished, count);
+    for (uint64_t i = 0, size = pool->size; i < size; i++)
+        atomic_store(&pool->ranges[i].range, count * i / size | (count * (i + 1) / size) << 32);
+    wake_workers(pool);
+}
+
+void pool_finish(ThreadPool *pool)
+{
+    run_tasks(pool, 0);
+    for (int attempt = 0; atomic_load(&pool->unfinished); attempt += attempt < SPINS)
+        spin_or_yield(attempt);
+}
+
 void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context)
 {
     if (count <= 1 || pool->size == 1) {
@@ -120,15 +137,8 @@ void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context
             function(context, task, 0);
         return;
     }
-    pool->function = function;
-    pool->context = context;
-    atomic_store(&pool->unfinished, count);
-    for (uint64_t i = 0, size = pool->size; i < size; i++)
-        atomic_store(&pool->ranges[i].range, count * i / size | (count * (i + 1) / size) << 32);
-    wake_workers(pool);
-    run_tasks(pool, 0);
-    for (int attempt = 0; atomic_load(&pool->unfinished); attempt += attempt < SPINS)
-        spin_or_yield(attempt);
+    pool_start(pool, count, function, context);
+    pool_finish(pool);
 }
 
 int thread_start(pthread_t *thread, void *(*function)(void *), void *argument)

@@ -2,10 +2,15 @@
 
 #include "core/base/log.h"
 #include "core/base/memory.h"
+#include "models/network/model.h"
 
-enum { DEFAULT_BEAM_SIZE = 5, TOKENS_PER_SENTENCE = 24, GPU_SENTENCES = 30, MOST_CPU_SENTENCES = 240 };
+enum { DEFAULT_BEAM_SIZE = 5, TOKENS_PER_SENTENCE = 24, MOST_CPU_SENTENCES = 240 };
 /* More hypotheses than this on a core take more memory and are no faster: their keys and values leave the CPU cache. */
 enum { HYPOTHESES_PER_THREAD = 72 };
+/* Source tokens in a GPU's batch, and the most of them times the beam size. */
+enum { FEWEST_GPU_TOKENS = 512, MOST_GPU_TOKENS = 8192, MOST_BULK_TOKENS = 65536, MOST_HYPOTHESIS_TOKENS = 400000 };
+/* With fewer tokens than this, a batch costs more in launches than it gains by running beside the others. */
+enum { SMALLEST_SHARE = 4096 };
 
 /* The model's defaults are for a beam search, so sampling leaves them out. */
 static void complete_search(TranslatorConfig *config, SearchDefaults defaults)
@@ -33,19 +38,65 @@ static void complete_search(TranslatorConfig *config, SearchDefaults defaults)
         log_info("Searching with the model's own%s", taken.data);
 }
 
-static int default_sentences(const Device *device, int beam_size)
+static int cpu_sentences(const Device *cpu, int beam_size)
 {
-    if (device->is_gpu)
-        return GPU_SENTENCES;
-    return MIN(MAX(HYPOTHESES_PER_THREAD / beam_size, 1) * MAX(device->subdevice_count, 1), MOST_CPU_SENTENCES);
+    return MIN(MAX(HYPOTHESES_PER_THREAD / beam_size, 1) * MAX(cpu->subdevice_count, 1), MOST_CPU_SENTENCES);
+}
+
+/* The KV cache and the other state that search keeps for a source token, if every hypothesis has a token for it. */
+static size_t bytes_per_token(const Model *network, int beam_size)
+{
+    size_t bytes = 0;
+    for (StateKind kind = 0; kind < STATE_KINDS; kind++)
+        bytes += (size_t)network->state_shapes[kind].count * network->state_shapes[kind].width *
+                 type_size(kind == STATE_CARRY ? TYPE_F32 : network->precision) *
+                 (kind == STATE_MEMORY ? 1 : beam_size);
+    return bytes;
+}
+
+/* Halves the most until that state fits in a quarter of the memory that the weights leave. Counting tokens bounds the
+ * memory however long the lines are. */
+static int gpu_tokens(const TranslatorConfig *config, const LoadedModel *model)
+{
+    const int beam_size = config->search.beam_size;
+    double memory = (double)model->device->memory, each = 0;
+    for (int i = 0; i < model->count; i++) {
+        memory -= (double)parameters_weight_bytes(&model->networks[i]->parameters);
+        each += (double)bytes_per_token(model->networks[i], beam_size);
+    }
+    int tokens = config->is_bulk ? MOST_BULK_TOKENS : MOST_GPU_TOKENS;
+    while (tokens > FEWEST_GPU_TOKENS && (tokens * each > memory / 4 || tokens * beam_size > MOST_HYPOTHESIS_TOKENS))
+        tokens /= 2;
+    return tokens;
+}
+
+static void complete_batches(TranslatorConfig *config, const LoadedModel *model)
+{
+    const int per_sentence = config->batch_unit == UNIT_TOKENS ? TOKENS_PER_SENTENCE : 1;
+    if (!config->batch_size && model->device->is_gpu) {
+        config->batch_size = gpu_tokens(config, model);
+        config->batch_unit = UNIT_TOKENS;
+    } else if (!config->batch_size) {
+        config->batch_size = cpu_sentences(model->device, config->search.beam_size) * per_sentence;
+    }
+    const int tokens = config->batch_size * (config->batch_unit == UNIT_TOKENS ? 1 : TOKENS_PER_SENTENCE);
+    if (!config->batch_count)
+        config->batch_count =
+            config->is_bulk && model->device->is_gpu ? MIN(MAX(tokens / SMALLEST_SHARE, 1), MAX_BATCHES) : 1;
+}
+
+static void warn_of_unknown_exempt_tokens(const SearchConfig *search, const Codec *codec)
+{
+    for (int i = 0; i < search->exempt_count; i++)
+        if (vocab_find(codec_vocab(codec, TARGET), span_of(search->exempt_tokens[i])) == NO_ID)
+            log_warning("-ignore_when_blocking: '%s' is not in the target vocabulary", search->exempt_tokens[i]);
 }
 
 void translator_config_complete(TranslatorConfig *config, const LoadedModel *model)
 {
     complete_search(config, model->search_defaults);
-    if (!config->batch_size)
-        config->batch_size = default_sentences(model->device, config->search.beam_size) *
-                             (config->batch_unit == UNIT_TOKENS ? TOKENS_PER_SENTENCE : 1);
+    complete_batches(config, model);
+    warn_of_unknown_exempt_tokens(&config->search, model->codec);
     config->keep_loops |= config->search.max_length > 0;
     config->replace_unknown |= config->dictionary != NULL;
     /* A word model's unknown words, whatever their letters, are copied and then looked up. */

@@ -1,6 +1,5 @@
 #include "models/translate/slot.h"
 
-#include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "models/network/spec.h"
@@ -15,9 +14,7 @@ static bool *find_exempt(const SearchConfig *config, const Vocab *vocab)
     bool *exempt = mem_alloc(vocab_size(vocab), sizeof *exempt);
     for (int i = 0; i < config->exempt_count; i++) {
         int32_t id = vocab_find(vocab, span_of(config->exempt_tokens[i]));
-        if (id == NO_ID)
-            log_warning("-ignore_when_blocking: '%s' is not in the target vocabulary", config->exempt_tokens[i]);
-        else
+        if (id != NO_ID)
             exempt[id] = true;
     }
     return exempt;
@@ -146,10 +143,8 @@ static AttemptInput attempt_input(const Slot *slot)
     return input;
 }
 
-void slot_assign(Slot *slot, PendingSegment *pending, int sentence)
+void slot_prepare(Slot *slot)
 {
-    slot->pending = pending;
-    slot->sentence = sentence;
     const AttemptInput input = attempt_input(slot);
     slot->constraints.count = 0;
     attempt_start(&slot->attempt, &slot->context->protection, &input);

@@ -26,7 +26,7 @@ const Option translator_model_options[] = {
      .choices = PRECISION_CHOICES " int8"},
     {"fp32", OWN(force_fp32), NULL, "the same as -precision fp32"},
     {"batch_size", OWN(config.batch_size), NULL,
-     "how much is translated at once; if unset, lines for 72 hypotheses on each thread, or 24 tokens for each line",
+     "how much is translated at once; if unset, lines for 72 hypotheses on each thread, or what suits a GPU's memory",
      .min = 1, .max = MAX_BATCH_SIZE},
     {"batch_type", OWN(config.batch_unit), "sents", "what -batch_size counts", .choices = "sents tokens"},
     {"self_attn_type", NO_EFFECT(OPT_INT), "scaled-dot", "both names mean the same sums",
