@@ -10,8 +10,11 @@ from typing import Any
 def convert(job: dict[str, Any]) -> None:
     from ctranslate2.converters import OpenNMTPyConverter, TransformersConverter
 
-    converter = TransformersConverter if Path(job["checkpoint"]).is_dir() else OpenNMTPyConverter
-    converter(job["checkpoint"]).convert(job["model"], quantization=job["precision"])
+    if Path(job["checkpoint"]).is_file():
+        converter = OpenNMTPyConverter(job["checkpoint"])
+    else:
+        converter = TransformersConverter(job["checkpoint"], copy_files=job.get("copy_files"))
+    converter.convert(job["model"], quantization=job["precision"])
 
 
 def translate(job: dict[str, Any]) -> None:
@@ -19,15 +22,23 @@ def translate(job: dict[str, Any]) -> None:
     sys.modules.update(dict.fromkeys(("torch", "transformers")))  # type: ignore[arg-type]
     from ctranslate2 import Translator
 
-    lines = [[word.decode() for word in line.split()] for line in Path(job["source"]).read_bytes().splitlines()]
+    text = Path(job["source"]).read_bytes().splitlines()
+    if "pieces" in job:
+        from sentencepiece import SentencePieceProcessor
+
+        pieces = SentencePieceProcessor(job["pieces"])
+        lines = [[*pieces.encode(job["prompt"] + line.decode(), out_type=str), "</s>"] for line in text]
+        join = pieces.decode
+    else:
+        lines, join = [[word.decode() for word in line.split()] for line in text], " ".join
     start = time.perf_counter()
     translator = Translator(
         job["model"], compute_type=job["precision"], inter_threads=job["workers"], intra_threads=job["threads"]
     )
     loaded = time.perf_counter()
-    results = translator.translate_batch(lines, max_batch_size=job["batch"], length_penalty=0, **job["search"])
+    results = translator.translate_batch(lines, max_batch_size=job["batch"], **job["search"])
     end = time.perf_counter()
-    Path(job["output"]).write_text("".join(" ".join(result.hypotheses[0]) + "\n" for result in results), "utf-8")
+    Path(job["output"]).write_text("".join(join(result.hypotheses[0]) + "\n" for result in results), "utf-8")
     print(f"Total translation time (s): {end - loaded:.6f}\nWith loading (s): {end - start:.6f}")
 
 

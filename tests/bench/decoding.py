@@ -24,7 +24,6 @@ from tests.peers import PYTHON, ROOT
 
 PEER = "CTranslate2"
 SECONDS = r"Total translation time \(s\): ([\d.]+)"
-SINGLE_LINES = 32
 # ferry's own cap, then those of CTranslate2 and of the two libraries that it multiplies with.
 AVX2_ONLY = {
     "FERRY_ISA": "avx2",
@@ -95,7 +94,8 @@ class Comparison:
     def theirs(self, tuning: Tuning) -> Run:
         files = {"model": self.their_model(), "source": self.source, "output": self.output}
         lengths = dict(zip(("min_decoding_length", "max_decoding_length"), self.lengths, strict=True))
-        return self.peer({**files, **vars(tuning), "search": {"beam_size": self.beam, **lengths}}, tuning.library)
+        search = {"beam_size": self.beam, "length_penalty": 0, **lengths}
+        return self.peer({**files, **vars(tuning), "search": search}, tuning.library)
 
     def likely_libraries(self, shape: tuple[int, int, int], pattern: str) -> list[dict[str, str]]:
         lines, sample = self.source.read_bytes().splitlines(True), self.setting.scratch / "sample.txt"
@@ -169,20 +169,8 @@ def base_comparison(setting: Setting, lines: int) -> Comparison:
     )
 
 
-def int8_base(setting: Setting) -> Table:
-    return base_comparison(setting, LINES).throughput("int8-base")
-
-
 def int8_avx2(setting: Setting) -> Table:
     return replace(base_comparison(setting, LINES), caps=AVX2_ONLY).throughput("int8-avx2")
-
-
-def float32_base(setting: Setting) -> Table:
-    return replace(base_comparison(setting, LINES), precision="float32").throughput("float32-base")
-
-
-def int8_single(setting: Setting) -> Table:
-    return replace(base_comparison(setting, SINGLE_LINES), one_at_a_time=True).throughput("int8-single")
 
 
 def int8_start(setting: Setting) -> Table:

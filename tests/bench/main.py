@@ -22,6 +22,7 @@ from tests.bench import (
     scale,
     serving,
     t5,
+    t5_translation,
     tags,
     threads,
 )
@@ -31,15 +32,16 @@ from tests.peers import CACHE, ROOT
 from tests.servers import ServerError
 
 ROWS = {
+    "translate-int8": t5_translation.int8,
+    "translate-single": t5_translation.single,
+    "translate-float32": t5_translation.float32,
+    "translate-threads": t5_translation.threads,
     "train-base": against_opennmt.train_base,
     "train-tiny": against_opennmt.train_tiny,
     "train-lstm": against_opennmt.train_lstm,
     "preprocess": against_opennmt.preprocess,
     "translate-base": against_opennmt.translate_base,
-    "int8-base": decoding.int8_base,
     "int8-avx2": decoding.int8_avx2,
-    "float32-base": decoding.float32_base,
-    "int8-single": decoding.int8_single,
     "int8-tiny": decoding.int8_tiny,
     "int8-start": decoding.int8_start,
     "int8-bleu": decoding.int8_bleu,
@@ -74,7 +76,7 @@ ROWS = {
     "t5-training": t5.training_speed,
     "t5-russian": new_script.russian,
 }
-DOWNLOADING = ("opus-", "t5-")
+ONLY_WHEN_NAMED = ("opus-", "t5-")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -83,13 +85,13 @@ def parse_arguments() -> argparse.Namespace:
         "rows",
         nargs="*",
         metavar="ROW",
-        help=f"{', '.join(ROWS)}; by default all but opus-* and t5-*, which download a model",
+        help=f"{', '.join(ROWS)}; by default all but opus-* and t5-*. The first four download t5-small",
     )
     parser.add_argument(
         "--data",
         type=Path,
         default=ROOT.parent / "shared/data",
-        help="holds multi30k/tok, and as toy-ende the data folder of OpenNMT-py 1.2.0; "
+        help="holds multi30k/tok, newstest, and as toy-ende the data folder of OpenNMT-py 1.2.0; "
         "relative to the checkout (default: ../shared/data)",
     )
     parser.add_argument("--quick", action="store_true", help="try the rows once, at sizes too small to mean anything")
@@ -104,7 +106,12 @@ def parse_arguments() -> argparse.Namespace:
         metavar=("CLEAN", "NOISY"),
         help="for robustness, which otherwise trains the preset tiny with -no_text_noise and without",
     )
+    parser.add_argument(
+        "--every", type=int, default=1, metavar="N", help="the first four rows take every Nth of their lines"
+    )
     arguments = parser.parse_args()
+    if arguments.every < 1:
+        parser.error("--every must be at least 1")
     for row in arguments.rows:
         if row not in ROWS:
             parser.error(f"there is no row {row}; the rows are {', '.join(ROWS)}")
@@ -128,8 +135,8 @@ def main() -> int:
     cache.mkdir(parents=True, exist_ok=True)
     machine = Machine.measure()
     tables, status = [], 0
-    options = (arguments.quick, arguments.minutes, tuple(arguments.models))
-    for row in arguments.rows or [row for row in ROWS if not row.startswith(DOWNLOADING)]:
+    options = (arguments.quick, arguments.minutes, arguments.every, tuple(arguments.models))
+    for row in arguments.rows or [row for row in ROWS if not row.startswith(ONLY_WHEN_NAMED)]:
         # In the cache, since the usual temporary folder may be memory and a corpus takes gigabytes.
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=cache) as scratch:
             try:

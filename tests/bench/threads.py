@@ -1,29 +1,21 @@
 """ferry on all cores beside ferry on one, in alternating runs."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
-from tests.bench.against_opennmt import LINES, Speed, alternate, tiny_training
-from tests.bench.decoding import Comparison, base_comparison
+from tests.bench.against_opennmt import Speed, alternate, tiny_training
 from tests.bench.measure import BenchError
 from tests.bench.setting import Setting, Table
-
-
-def translate(comparison: Comparison, threads: int) -> Speed:
-    translation = comparison.ours("-threads", threads)
-    return comparison.speed(translation, comparison.take_tokens())
+from tests.bench.t5_translation import Work
 
 
 def scaling(setting: Setting) -> Table:
     cores = setting.machine.cores
     if cores < 2:
         raise BenchError("this machine has only one core")
-    comparison = base_comparison(setting, LINES)
     works: dict[str, Callable[[int], Speed]] = {
         "train-tiny": partial(tiny_training(setting).ours, "-threads"),
-        "int8-base": partial(translate, comparison),
-        "float32-base": partial(translate, replace(comparison, precision="float32")),
+        "translate-int8": Work(setting, every=max(4 // cores, 1)).on_threads,
     }
     rows: list[tuple[str, ...]] = []
     for name, work in works.items():
