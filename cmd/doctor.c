@@ -48,6 +48,12 @@ static bool show_cpu(Error *err)
     if (!cpu)
         return false;
     print_line("CPU", "%s; trains in %s", cpu->name, type_name(cpu->training_type));
+    Error missing = {0};
+    const char *openblas = device_openblas(cpu, &missing);
+    if (missing.message[0])
+        print_line("BLAS", "none, so training uses ferry's portable kernels, which are slower: %s", missing.message);
+    else
+        print_line("BLAS", "%s", openblas ? openblas : "not used; training uses ferry's own kernels");
     print_line("Cores", "%d", usable_cores());
     print_line("Memory", "%.0f MB", (double)usable_memory() / 1e6);
     device_close(cpu);

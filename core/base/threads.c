@@ -14,6 +14,9 @@
  * about a millisecond. */
 enum { SPINS = 256, YIELDS = 2048 };
 
+/* Against false sharing. Processors fetch cache lines in pairs. */
+typedef char Padding[128 - sizeof(uint64_t)];
+
 typedef struct Worker {
     ThreadPool *pool;
     pthread_t thread;
@@ -24,17 +27,20 @@ typedef struct Worker {
  * that finishes early steals from the other ranges. A job waits for its tasks, never for a thread that took none. */
 typedef struct TaskRange {
     _Atomic uint64_t range; /* the next task in the low half, the end in the high half */
-    char padding[120];      /* against false sharing */
+    Padding padding;
 } TaskRange;
 
 struct ThreadPool {
     int size, started;
     Worker *workers;
     TaskRange *ranges;
+    Padding before_unfinished;
+    atomic_int unfinished;
+    Padding before_job; /* idle threads spin on what follows */
     TaskFunction *function;
     void *context;
-    atomic_int unfinished, sleepers;
     atomic_uint generation;
+    atomic_int sleepers;
     atomic_bool closing;
     pthread_mutex_t lock;
     pthread_cond_t wake;
@@ -65,14 +71,14 @@ static int take_task(TaskRange *tasks, bool owner)
 
 static void run_tasks(ThreadPool *pool, int thread)
 {
-    int done = 0;
     for (int i = 0; i < pool->size; i++) {
-        TaskRange *tasks = &pool->ranges[(thread + i) % pool->size];
+        TaskRange *tasks = &pool->ranges[thread + i < pool->size ? thread + i : thread + i - pool->size];
+        int done = 0;
         for (int task; (task = take_task(tasks, i == 0)) >= 0; done++)
             pool->function(pool->context, task, thread);
+        if (done)
+            atomic_fetch_sub(&pool->unfinished, done);
     }
-    if (done)
-        atomic_fetch_sub(&pool->unfinished, done);
 }
 
 static void await_job(ThreadPool *pool, unsigned seen)
@@ -117,9 +123,11 @@ void pool_start(ThreadPool *pool, int count, TaskFunction *function, void *conte
 {
     pool->function = function;
     pool->context = context;
-    atomic_store(&pool->unfinished, count);
+    /* Stores in the default order would each wait for their cache line before the next began. */
+    atomic_store_explicit(&pool->unfinished, count, memory_order_relaxed);
     for (uint64_t i = 0, size = pool->size; i < size; i++)
-        atomic_store(&pool->ranges[i].range, count * i / size | (count * (i + 1) / size) << 32);
+        atomic_store_explicit(&pool->ranges[i].range, count * i / size | (count * (i + 1) / size) << 32,
+                              memory_order_release);
     wake_workers(pool);
 }
 

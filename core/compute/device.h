@@ -27,8 +27,18 @@ static inline bool device_has_type(const Device *device, DataType type)
     return type == TYPE_F32 || type == device->training_type || type == (device->is_gpu ? TYPE_F16 : TYPE_INT8);
 }
 
+/* Whether a pass over a tensor of this many elements is too short to share among the device's threads. Such tensors are
+ * better given one to each subdevice. */
+static inline bool suits_subdevice(const Device *device, size_t elements)
+{
+    return elements <= (size_t)device->subdevice_count << 14;
+}
+
 /* With the best instruction set that the processor has and FERRY_ISA allows. 0 threads means all usable cores. */
 Device *device_open_cpu(int threads, Error *err);
+/* Loads and describes OpenBLAS, if it does this CPU's float32 products in training. Otherwise NULL, with an error only
+ * if it should do them but cannot be loaded. */
+const char *device_openblas(const Device *cpu, Error *err);
 void device_close(Device *device);
 /* Runs host tasks on the device's threads, as pool_run does, or else in order on the calling thread. A task may launch
  * kernels on the subdevice of its thread. */

@@ -51,6 +51,7 @@ typedef struct LinearArgs {
     Matrix preactivation; /* optional result */
     Dropout dropout;
     Matrix residual; /* may be the output itself */
+    bool training;   /* so a row's last bits may depend on the other rows, as they may when `transposed` */
 } LinearArgs;
 
 /* The backward pass of a linear kernel's dropout and activation. The two gradients may be the same matrix. */

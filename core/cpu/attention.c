@@ -1,5 +1,7 @@
 /* Attention over whole sentences. A task takes one head of one sentence into float32 scratch memory, where all its
- * small products run from the first-level cache. Backward computes the weights again rather than storing them. */
+ * small products run from the first-level cache. Backward computes the weights again rather than storing them.
+ * Heads that are wholly bfloat16 go to attention_bf16.c instead. */
+#include "core/cpu/attention_bf16.h"
 #include "core/cpu/fill.h"
 #include "core/cpu/vec_math.h"
 
@@ -36,15 +38,23 @@ static int padded(int count)
 
 static size_t scratch_bytes(const AttentionArgs *args)
 {
+    if (HAVE_BF16 && attends_in_bf16(args))
+        return ISA_NAME(bf16_attention_scratch)(args);
     size_t width = padded(args->queries.columns / args->heads), span = padded(args->ranges.max_keys);
     size_t relative = (3 * width + QUERY_BLOCK) * padded(args->relative_positions.rows);
     return ((5 * width + 2) * span + QUERY_BLOCK * (3 * width + 2 * span) + relative) * sizeof(float);
 }
 
+/* Without scratch memory. */
+static ALWAYS_INLINE Head locate_head(const AttentionArgs *args, int number)
+{
+    return (Head){args, args->ranges.segments[number / args->heads], number % args->heads,
+                  args->queries.columns / args->heads};
+}
+
 static Head head_at(float *scratch, const AttentionArgs *args, int number)
 {
-    Head head = {args, args->ranges.segments[number / args->heads], number % args->heads,
-                 args->queries.columns / args->heads};
+    Head head = locate_head(args, number);
     size_t width = head.width = padded(head.size), span = head.span = padded(head.segment.keys);
     head.keys_transposed = scratch;
     head.values = head.keys_transposed + width * span;
@@ -65,13 +75,13 @@ static Head head_at(float *scratch, const AttentionArgs *args, int number)
     return head;
 }
 
-static Matrix query_rows(const Head *head, Matrix matrix, int first, int count)
+static ALWAYS_INLINE Matrix query_rows(const Head *head, Matrix matrix, int first, int count)
 {
     return matrix_columns(matrix_rows(matrix, head->segment.first_query + first, count), head->index * head->size,
                           head->size);
 }
 
-static Matrix key_rows(const Head *head, Matrix matrix)
+static ALWAYS_INLINE Matrix key_rows(const Head *head, Matrix matrix)
 {
     return matrix_columns(matrix_rows(matrix, head->segment.first_key, head->segment.keys), head->index * head->size,
                           head->size);
@@ -225,11 +235,28 @@ static void attend(const Head *head)
     }
 }
 
-static void prefetch_head(float *scratch, const AttentionArgs *args, int number)
+/* The arguments, cut down to one head of one segment. */
+static ALWAYS_INLINE AttentionArgs args_of_head(const Head *head)
+{
+    AttentionArgs args = *head->args;
+    const AttentionSegment segment = head->segment;
+    args.queries = query_rows(head, args.queries, 0, segment.queries);
+    args.keys = key_rows(head, args.keys);
+    args.values = key_rows(head, args.values);
+    args.output = query_rows(head, args.output, 0, segment.queries);
+    if (args.dropout.threshold)
+        args.dropout.row_keys += segment.first_query;
+    if (args.position_bias.data)
+        args.position_bias = matrix_columns(
+            matrix_rows(args.position_bias, args.ranges.max_keys - segment.keys, 2 * segment.keys - 1), head->index, 1);
+    return args;
+}
+
+static void prefetch_head(const AttentionArgs *args, int number)
 {
     if (number >= args->ranges.count * args->heads)
         return;
-    Head head = head_at(scratch, args, number);
+    const Head head = locate_head(args, number);
     prefetch_rows(key_rows(&head, args->keys));
     prefetch_rows(key_rows(&head, args->values));
     prefetch_rows(query_rows(&head, args->queries, 0, head.segment.queries));
@@ -239,9 +266,15 @@ static void prefetch_head(float *scratch, const AttentionArgs *args, int number)
 static void attention_heads(const void *context, int first, int end, void *scratch)
 {
     for (int number = first; number < end; number++) {
-        prefetch_head(scratch, context, number + 1);
-        Head head = head_at(scratch, context, number);
-        attend(&head);
+        prefetch_head(context, number + 1);
+        if (HAVE_BF16 && attends_in_bf16(context)) {
+            const Head head = locate_head(context, number);
+            const AttentionArgs args = args_of_head(&head);
+            ISA_NAME(attend_bf16)(&args, head.index, scratch);
+        } else {
+            const Head head = head_at(scratch, context, number);
+            attend(&head);
+        }
     }
 }
 
@@ -356,21 +389,50 @@ static void add_table_sums(const void *context, int first, int end, void *scratc
                    (end - first) * grad.columns);
 }
 
+/* Optional, zeroed, and laid out as Head.bias. */
+static Matrix start_bias_sums(const AttentionGrad *job, int number, int keys)
+{
+    if (!job->bias_sums)
+        return (Matrix){0};
+    const Matrix sums = matrix_dense(bias_sums_of(job, number), 2 * keys - 1, 1, TYPE_F32);
+    memset(sums.data, 0, matrix_bytes(sums));
+    return sums;
+}
+
+static void head_grad(const AttentionGrad *job, int number, float *scratch)
+{
+    Head head = head_at(scratch, &job->args->forward, number);
+    head.bias_grad = start_bias_sums(job, number, head.segment.keys).data;
+    if (job->table_sums.data)
+        head.table_grad = head.by_offset + QUERY_BLOCK * head.offset_span;
+    attend_backward(&head, job->args);
+    if (job->table_sums.data)
+        store_rows(matrix_dense(matrix_at(job->table_sums, number, 0), head.offsets, head.size, TYPE_F32),
+                   head.table_grad, head.width, 1, false);
+}
+
+static ALWAYS_INLINE void head_grad_in_bf16(const AttentionGrad *job, int number, void *scratch)
+{
+    const AttentionGradArgs *all = job->args;
+    const Head head = locate_head(&all->forward, number);
+    const AttentionGradArgs args = {args_of_head(&head),
+                                    query_rows(&head, all->query_grad, 0, head.segment.queries),
+                                    key_rows(&head, all->key_grad),
+                                    key_rows(&head, all->value_grad),
+                                    all->accumulate,
+                                    start_bias_sums(job, number, head.segment.keys)};
+    ISA_NAME(attend_bf16_backward)(&args, head.index, scratch);
+}
+
 static void attention_grad_heads(const void *context, int first, int end, void *scratch)
 {
     const AttentionGrad *job = context;
-    const AttentionGradArgs *args = job->args;
     for (int number = first; number < end; number++) {
-        prefetch_head(scratch, &args->forward, number + 1);
-        Head head = head_at(scratch, &args->forward, number);
-        if (job->bias_sums)
-            head.bias_grad = memset(bias_sums_of(job, number), 0, (2 * head.segment.keys - 1) * sizeof(float));
-        if (job->table_sums.data)
-            head.table_grad = head.by_offset + QUERY_BLOCK * head.offset_span;
-        attend_backward(&head, args);
-        if (job->table_sums.data)
-            store_rows(matrix_dense(matrix_at(job->table_sums, number, 0), head.offsets, head.size, TYPE_F32),
-                       head.table_grad, head.width, 1, false);
+        prefetch_head(&job->args->forward, number + 1);
+        if (HAVE_BF16 && attends_in_bf16(&job->args->forward))
+            head_grad_in_bf16(job, number, scratch);
+        else
+            head_grad(job, number, scratch);
     }
 }
 
@@ -389,7 +451,7 @@ static void attention_grad(Device *device, const AttentionGradArgs *args)
     if (job.bias_sums)
         cpu_parallel(device, forward->heads, 1, 0, add_bias_sums, &job);
     if (job.table_sums.data)
-        cpu_parallel(device, table_grad.rows, PRODUCT_ROWS, 0, add_table_sums, &job);
+        cpu_parallel(device, table_grad.rows, 1, 0, add_table_sums, &job);
 }
 
 void ISA_NAME(fill_attention)(Kernels *kernels)

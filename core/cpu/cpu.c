@@ -1,14 +1,16 @@
 /* The CPU device: its memory and its threads. */
 #include "core/cpu/cpu.h"
 
+#include "core/base/environment.h"
 #include "core/base/limits.h"
 #include "core/base/threads.h"
+#include "core/cpu/openblas.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, ELEMENTS_PER_TASK = 1 << 14, BYTES_PER_TASK = 1 << 20 };
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, BYTES_PER_TASK = 1 << 16 };
 
 typedef struct Scratch {
     char *memory;
@@ -19,7 +21,7 @@ typedef struct Cpu {
     Device device;
     Kernels kernels;
     Scratch shared, input, per_thread;
-    bool out_of_memory;
+    bool out_of_memory, wants_openblas;
 } Cpu;
 
 static void *cpu_allocate(Device *device, size_t bytes)
@@ -66,6 +68,17 @@ void *cpu_input_scratch(Device *device, size_t bytes)
 int cpu_threads(const Device *device)
 {
     return pool_size(device->pool);
+}
+
+const char *device_openblas(const Device *cpu, Error *err)
+{
+    return ((const Cpu *)cpu)->wants_openblas ? openblas_load(err) : NULL;
+}
+
+bool cpu_uses_openblas(const Device *device, DataType type)
+{
+    Error unused;
+    return type == TYPE_F32 && device_openblas(device, &unused);
 }
 
 typedef struct ParallelFor {
@@ -124,7 +137,10 @@ void cpu_parallel(Device *device, int count, int grain, size_t scratch_bytes, Ra
 
 void cpu_parallel_rows(Device *device, int rows, int width, RangeFunction *function, const void *args)
 {
-    cpu_parallel(device, rows, DIVIDE_UP(ELEMENTS_PER_TASK, MAX(width, 1)), 0, function, args);
+    enum { MOST_ELEMENTS = 1 << 14, FEWEST_ELEMENTS = 1 << 12, TASKS_PER_THREAD = 8 };
+    const int64_t share = (int64_t)rows * width / (TASKS_PER_THREAD * cpu_threads(device));
+    const int elements = (int)MIN(MAX(share, FEWEST_ELEMENTS), MOST_ELEMENTS);
+    cpu_parallel(device, rows, DIVIDE_UP(elements, MAX(width, 1)), 0, function, args);
 }
 
 typedef struct Copy {
@@ -213,8 +229,24 @@ Device *device_open_isa(Isa isa, int threads, Error *err)
     return device;
 }
 
+static bool choose_openblas(Isa isa, bool *wanted, Error *err)
+{
+    const char *choice = getenv_or("FERRY_OPENBLAS", NULL);
+    *wanted = choice ? strcmp(choice, "1") == 0 : isa == ISA_GENERIC;
+    if (!choice)
+        return true;
+    if (*wanted)
+        return openblas_load(err) != NULL;
+    return strcmp(choice, "0") == 0 || fail_usage(err, "FERRY_OPENBLAS is '%s', but must be 0 or 1", choice);
+}
+
 Device *device_open_cpu(int threads, Error *err)
 {
     Isa isa = ISA_GENERIC;
-    return isa_choose(&isa, err) ? device_open_isa(isa, threads, err) : NULL;
+    bool openblas = false;
+    Device *device =
+        isa_choose(&isa, err) && choose_openblas(isa, &openblas, err) ? device_open_isa(isa, threads, err) : NULL;
+    for (int i = 0; device && i <= device->subdevice_count; i++)
+        ((Cpu *)(i ? device->subdevices[i - 1] : device))->wants_openblas = openblas;
+    return device;
 }

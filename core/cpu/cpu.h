@@ -21,3 +21,5 @@ void *cpu_shared_scratch(Device *device, size_t bytes);
 /* A second such buffer, for a converted copy of the call's input. */
 void *cpu_input_scratch(Device *device, size_t bytes);
 int cpu_threads(const Device *device);
+/* Whether OpenBLAS does this device's products of that type in training. */
+bool cpu_uses_openblas(const Device *device, DataType type);

@@ -12,4 +12,5 @@ void ISA_NAME(fill_kernels)(Kernels *kernels)
     ISA_NAME(fill_norm)(kernels);
     ISA_NAME(fill_rows)(kernels);
     ISA_NAME(fill_update)(kernels);
+    ISA_NAME(fill_weight_grad)(kernels);
 }

@@ -13,3 +13,4 @@ void ISA_NAME(fill_muon)(Kernels *kernels);
 void ISA_NAME(fill_norm)(Kernels *kernels);
 void ISA_NAME(fill_rows)(Kernels *kernels);
 void ISA_NAME(fill_update)(Kernels *kernels);
+void ISA_NAME(fill_weight_grad)(Kernels *kernels);

@@ -39,25 +39,37 @@ static ALWAYS_INLINE Vec words_down(Matrix source, int word, int column, DataTyp
     return load_or_zero(row_of(source, word), column);
 }
 
-void ISA_NAME(pack_panel)(Word *panel, Matrix source, DataType type)
+/* One word of depth of every panel. */
+static ALWAYS_INLINE void pack_word(Panels panels, Word *to, Matrix rows, int word)
 {
-    const int per_word = is_bf16(type) ? 2 : 1;
-    for (int word = 0, depth = depth_words(source.rows, type); word < depth; word++, panel += PANEL) {
-        int ahead = word * per_word + PREFETCH_ROWS;
-        if (ahead + per_word <= source.rows)
-            prefetch_rows(matrix_rows(source, ahead, per_word));
+    const size_t panel_words = (size_t)PANEL * panels.depth;
 #if HAVE_BF16
-        if (is_bf16(source.type) && is_bf16(type) && source.columns == PANEL && 2 * word + 1 < source.rows) {
-            for (int column = 0; column < PANEL; column += 2 * LANES)
-                bf16_interleave(panel + column, matrix_at(source, 2 * word, column),
-                                matrix_at(source, 2 * word + 1, column));
-            continue;
+    if (is_bf16(rows.type) && is_bf16(panels.type) && 2 * word + 1 < rows.rows) {
+        const uint16_t *first = row_of(rows, 2 * word).data, *second = first + rows.stride;
+        for (int column = 0; column < rows.columns; column += PANEL, to += panel_words) {
+            UNROLL
+            for (int i = 0; i < PANEL; i += 2 * LANES)
+                bf16_interleave(to + i, first + column + i, second + column + i, rows.columns - column - i);
         }
+        return;
+    }
 #endif
-
+    for (int column = 0; column < rows.columns; column += PANEL, to += panel_words) {
         UNROLL
-        for (int column = 0; column < PANEL; column += LANES)
-            vec_store(panel + column, words_down(source, word, column, type), LANES);
+        for (int i = 0; i < PANEL; i += LANES)
+            vec_store(to + i, words_down(rows, word, column + i, panels.type), LANES);
+    }
+}
+
+void ISA_NAME(pack_rows)(Panels panels, Matrix rows, int first_row)
+{
+    const int per_word = is_bf16(panels.type) ? 2 : 1;
+    Word *to = panels.words + (size_t)(first_row / per_word) * PANEL;
+    for (int word = 0, depth = depth_words(rows.rows, panels.type); word < depth; word++, to += PANEL) {
+        const int ahead = word * per_word + PREFETCH_ROWS;
+        if (ahead + per_word <= rows.rows)
+            prefetch_rows(matrix_rows(rows, ahead, per_word));
+        pack_word(panels, to, rows, word);
     }
 }
 

@@ -57,8 +57,10 @@ static inline Panels weights_panels(const Weights *weights, bool transposed)
     return (Panels){words, weights->inputs, depth_words(weights->outputs, weights->type), weights->type};
 }
 
-/* Pack one panel, padded with zeros: from [depth, up to PANEL], and from [up to PANEL, depth]. */
-void ISA_NAME(pack_panel)(Word *panel, Matrix source, DataType type);
+/* Packs `rows`, which start at `first_row` of a matrix whose rows are the depth, into every panel. The last panel is
+ * padded with zeros. */
+void ISA_NAME(pack_rows)(Panels panels, Matrix rows, int first_row);
+/* Packs one panel from [up to PANEL, depth], padded likewise. */
 void ISA_NAME(pack_panel_transposed)(Word *panel, Matrix source, DataType type);
 
 /* Memory that the step after a product will touch. Each tile prefetches a part of it, while the multipliers are

@@ -1,9 +1,12 @@
-/* Linear layers: preparing weights, the product with its epilogue, and the gradients. */
+/* Linear layers: preparing weights, the product with its epilogue, and the epilogue's gradient. */
 #include "core/compute/int8.h"
 #include "core/cpu/fill.h"
 #include "core/cpu/gemm.h"
 #include "core/cpu/gemm_int8.h"
+#include "core/cpu/openblas.h"
 #include "core/cpu/vec_math.h"
+
+#include <string.h>
 
 static size_t weights_size(const Weights *weights)
 {
@@ -13,38 +16,51 @@ static size_t weights_size(const Weights *weights)
     return (words + (weights->trainable ? panels_words(weights_panels(weights, true)) : 0)) * sizeof(Word);
 }
 
-/* Packs `rows`, which start at `first_row` of a matrix whose rows are the depth, into every panel. */
-static void pack_rows(Panels panels, Matrix rows, int first_row)
+/* For OpenBLAS, a plain copy takes the place of the transposed panels. Search still uses the others. */
+static Matrix plain_weights(const Weights *weights)
 {
-    size_t offset = (size_t)depth_words(first_row, panels.type) * PANEL;
-    for (int column = 0; column < rows.columns; column += PANEL) {
-        const Matrix source = matrix_columns(rows, column, MIN(PANEL, rows.columns - column));
-        ISA_NAME(pack_panel)(panel_at(panels, column) + offset, source, panels.type);
-    }
+    return matrix_dense(weights_panels(weights, true).words, weights->outputs, weights->inputs, TYPE_F32);
 }
 
 typedef struct Preparation {
     const Weights *weights;
     Matrix values;
+    bool transposes;
 } Preparation;
 
-static void prepare_panel(const void *context, int first, int end, void *scratch)
+enum { PREPARED_INPUTS = 512 };
+
+/* One panel's outputs, and up to PREPARED_INPUTS of their inputs. */
+static void prepare_block(const void *context, int block, int end, void *scratch)
 {
-    (void)scratch;
+    (void)end, (void)scratch;
     const Preparation *job = context;
-    Matrix rows = matrix_rows(job->values, first, end - first);
-    ISA_NAME(pack_panel_transposed)(panel_at(weights_panels(job->weights, false), first), rows, job->weights->type);
-    if (job->weights->trainable)
-        pack_rows(weights_panels(job->weights, true), rows, first);
+    const Weights *weights = job->weights;
+    const int across = DIVIDE_UP(weights->inputs, PREPARED_INPUTS);
+    const int output = block / across * PANEL, input = block % across * PREPARED_INPUTS;
+    const Matrix values = matrix_columns(matrix_rows(job->values, output, MIN(PANEL, weights->outputs - output)), input,
+                                         MIN(PREPARED_INPUTS, weights->inputs - input));
+    Word *panel = panel_at(weights_panels(weights, false), output);
+    ISA_NAME(pack_panel_transposed)(panel + (size_t)depth_words(input, weights->type) * PANEL, values, weights->type);
+    if (!job->transposes)
+        return;
+    Panels transposed = weights_panels(weights, true);
+    transposed.words = panel_at(transposed, input);
+    ISA_NAME(pack_rows)(transposed, values, output);
 }
 
 static void prepare_weights(Device *device, const Weights *weights, const float *values)
 {
-    Preparation job = {weights, matrix_dense((float *)values, weights->outputs, weights->inputs, TYPE_F32)};
+    const bool plain = weights->trainable && cpu_uses_openblas(device, weights->type);
+    Preparation job = {weights, matrix_dense((float *)values, weights->outputs, weights->inputs, TYPE_F32),
+                       weights->trainable && !plain};
+    if (plain)
+        device->kernels->copy(device, plain_weights(weights).data, values, matrix_bytes(job.values));
+    const int blocks = DIVIDE_UP(weights->outputs, PANEL) * DIVIDE_UP(weights->inputs, PREPARED_INPUTS);
     if (weights->type == TYPE_INT8)
         ISA_NAME(quantize_weights)(device, weights, values);
     else
-        cpu_parallel(device, weights->outputs, PANEL, 0, prepare_panel, &job);
+        cpu_parallel(device, blocks, 1, 0, prepare_block, &job);
 }
 
 /* A block of an optional matrix. */
@@ -130,19 +146,52 @@ static void linear_block(const void *context, int block, int end, void *memory)
         finish_block(args, sums, row, column);
 }
 
-/* A narrow product has too few blocks for a large machine. And where the weights stay in the cache, blocks of fewer
- * rows cost nothing, and shorten the other threads' wait for the last one. */
+static void openblas_block(const void *context, int block, int end, void *scratch)
+{
+    (void)end;
+    const Product *job = context;
+    const LinearArgs *args = job->args;
+    int row = block / job->blocks_across * job->block_rows, column = block % job->blocks_across * job->block_columns;
+    const Matrix sums = matrix_dense(scratch, MIN(job->block_rows, args->output.rows - row),
+                                     MIN(job->block_columns, args->output.columns - column), TYPE_F32);
+    for (int r = 0; r < sums.rows && args->bias; r++)
+        memcpy(matrix_at(sums, r, 0), args->bias + column, sums.columns * sizeof(float));
+    if (!args->bias)
+        memset(sums.data, 0, matrix_bytes(sums));
+    const Matrix input = matrix_rows(args->input, row, sums.rows), weights = plain_weights(&args->weights);
+    if (args->transposed)
+        openblas_add_product(sums, input, matrix_columns(weights, column, sums.columns), TRANSPOSE_NEITHER);
+    else
+        openblas_add_product(sums, input, matrix_rows(weights, column, sums.columns), TRANSPOSE_RIGHT);
+    finish_block(args, sums, row, column);
+}
+
+static void linear_by_openblas(Device *device, const LinearArgs *args)
+{
+    const int side = openblas_block_side(args->output.rows, args->output.columns);
+    const Product job = {args, args->input, side, side, DIVIDE_UP(args->output.columns, side)};
+    cpu_parallel(device, DIVIDE_UP(args->output.rows, side) * job.blocks_across, 1, sizeof(float) * side * side,
+                 openblas_block, &job);
+}
+
+/* Where the weights stay in the cache, blocks of fewer rows cost nothing, and shorten the other threads' wait for the
+ * last one. */
 static bool wants_fewer_rows(const Product *job, int blocks, int threads)
 {
     enum { CACHED_WEIGHTS = 1 << 16, BLOCKS_PER_THREAD = 32 };
-    if (blocks < threads)
-        return job->block_rows > 4 * TILE_ROWS;
     const bool cached = (size_t)job->args->weights.inputs * job->args->weights.outputs <= CACHED_WEIGHTS;
     return cached && threads > 1 && blocks < BLOCKS_PER_THREAD * threads && job->block_rows > 12 * TILE_ROWS;
 }
 
+/* The rows of a block with which the last round of blocks leaves as few threads idle as it can. */
+static int even_block_rows(const Product *job, int blocks, int threads)
+{
+    const int rows = DIVIDE_UP(job->args->output.rows, ROUND_UP(blocks, threads) / job->blocks_across);
+    return MIN(MAX(ROUND_UP(rows, TILE_ROWS), 2 * TILE_ROWS), job->block_rows);
+}
+
 /* With few rows, threads divide the columns, so that each reads only its part of the weights. */
-static void linear(Device *device, const LinearArgs *args)
+static void linear_by_tiles(Device *device, const LinearArgs *args)
 {
     Product job = {args, args->input, block_rows(args->output.rows), BLOCK_COLUMNS, 0};
     if (args->weights.type == TYPE_INT8)
@@ -159,7 +208,20 @@ static void linear(Device *device, const LinearArgs *args)
         job.block_rows = ROUND_UP(job.block_rows / 2, TILE_ROWS);
         blocks_down = DIVIDE_UP(args->output.rows, job.block_rows);
     }
+    if (blocks_down * job.blocks_across % threads && job.block_rows > 4 * TILE_ROWS) {
+        job.block_rows = even_block_rows(&job, blocks_down * job.blocks_across, threads);
+        blocks_down = DIVIDE_UP(args->output.rows, job.block_rows);
+    }
     cpu_parallel(device, blocks_down * job.blocks_across, 1, sizeof(LinearScratch), linear_block, &job);
+}
+
+static void linear(Device *device, const LinearArgs *args)
+{
+    const Weights *weights = &args->weights;
+    if ((args->training || args->transposed) && weights->trainable && cpu_uses_openblas(device, weights->type))
+        linear_by_openblas(device, args);
+    else
+        linear_by_tiles(device, args);
 }
 
 static ALWAYS_INLINE Vec activation_slope(Activation activation, Vec x)
@@ -203,160 +265,10 @@ static void activation_grad(Device *device, const ActivationGradArgs *args)
     cpu_parallel_rows(device, args->output_grad.rows, args->output_grad.columns, activation_grad_rows, args);
 }
 
-/* In the weights' gradient the tokens are the depth. The input is packed once for all threads; each task packs the
- * gradient of its own outputs the same way, and broadcasts from that. A layer with too few outputs to occupy the
- * threads also splits its tokens (split-K), by a rule that depends on the shape alone, and adds up the splits in
- * order. */
-enum { OUTPUTS_PER_TASK = 64, PACK_TOKENS = 64, ENOUGH_TASKS = 16 };
-
-typedef struct WeightGrad {
-    const WeightGradArgs *args;
-    Panels input;
-    int splits, tasks_per_split;
-    float *later_sums; /* of each split but the first: the weights', then the bias's */
-} WeightGrad;
-
-static size_t sums_per_split(const WeightGradArgs *args)
-{
-    return ROUND_UP((size_t)args->product_grad.columns * (args->input.columns + 1), LANES);
-}
-
-static void pack_input(const void *context, int first, int end, void *scratch)
-{
-    (void)scratch;
-    const WeightGrad *job = context;
-    pack_rows(job->input, matrix_rows(job->args->input, first, end - first), first);
-}
-
-static void put_column_sums(float *to, Panels panels, int first_column, bool accumulate)
-{
-    const Word *panel = panel_at(panels, first_column);
-    const Row row = {to, MIN(PANEL, panels.columns - first_column)};
-    Vec sums[TILE_VECTORS] = {0};
-    for (int word = 0; word < panels.depth; word++, panel += PANEL) {
-        UNROLL
-        for (int v = 0; v < TILE_VECTORS; v++) {
-            Vec words = vec_load(panel + v * LANES, LANES);
-            sums[v] += is_bf16(panels.type) ? (Vec)((UVec)words << 16) + (Vec)((UVec)words & 0xffff0000U) : words;
-        }
-    }
-    for (int at = 0; at < row.size; at += LANES)
-        row_put(row, at, sums[at / LANES], accumulate);
-}
-
-/* What a task packs at one time: up to CHUNK_WORDS of its split's tokens, and its own outputs. */
-typedef struct Chunk {
-    int split, first_output, word, words;
-    bool is_first;
-    Matrix gradient; /* none past the end of the task */
-} Chunk;
-
-static Chunk chunk_of(const WeightGrad *job, int task, int index)
-{
-    const Matrix all = job->args->product_grad;
-    const int per_word = is_bf16(job->input.type) ? 2 : 1, split_words = DIVIDE_UP(job->input.depth, job->splits);
-    Chunk chunk = {task / job->tasks_per_split, task % job->tasks_per_split * OUTPUTS_PER_TASK, .is_first = index == 0};
-    chunk.word = chunk.split * split_words + index * CHUNK_WORDS;
-    chunk.words = MIN(CHUNK_WORDS, MIN((chunk.split + 1) * split_words, job->input.depth) - chunk.word);
-    if (chunk.words <= 0)
-        return chunk;
-    const int token = chunk.word * per_word;
-    chunk.gradient = matrix_columns(matrix_rows(all, token, MIN(chunk.words * per_word, all.rows - token)),
-                                    chunk.first_output, MIN(OUTPUTS_PER_TASK, all.columns - chunk.first_output));
-    return chunk;
-}
-
-/* `next` is only prefetched: it is the gradient that this thread is likely to pack next, if any. */
-static void add_chunk(const WeightGrad *job, const Chunk *chunk, Matrix next, Word *scratch)
-{
-    const WeightGradArgs *args = job->args;
-    const Panels input = job->input, gradient = {scratch, chunk->gradient.columns, chunk->words, input.type};
-    pack_rows(gradient, chunk->gradient, 0);
-
-    float *sums = chunk->split ? job->later_sums + (chunk->split - 1) * sums_per_split(args) : args->weight_grad;
-    float *bias_sums = chunk->split ? sums + (size_t)args->product_grad.columns * input.columns : args->bias_grad;
-    const bool from_zero = chunk->split && chunk->is_first;
-    for (int output = 0; output < gradient.columns && args->bias_grad; output += PANEL)
-        put_column_sums(bias_sums + chunk->first_output + output, gradient, output, !from_zero);
-    if (!args->weight_grad)
-        return;
-
-    Strip strip = {.left_is_panel = true, .depth = chunk->words, .type = input.type};
-    strip.start_stride = strip.sums_stride = input.columns;
-    for (int column = 0; column < input.columns; column += PANEL) {
-        strip.columns = MIN(PANEL, input.columns - column);
-        strip.panel = panel_at(input, column) + (size_t)chunk->word * PANEL;
-        strip.next_panel =
-            panel_at(input, column + PANEL < input.columns ? column + PANEL : 0) + (size_t)chunk->word * PANEL;
-        strip.prefetch.first = share_of_rows(next, column / PANEL, DIVIDE_UP(input.columns, PANEL));
-        for (int output = 0; output < gradient.columns; output += PANEL) {
-            strip.left = panel_at(gradient, output);
-            strip.rows = MIN(PANEL, gradient.columns - output);
-            strip.sums = sums + (size_t)(chunk->first_output + output) * input.columns + column;
-            strip.start = from_zero ? NULL : strip.sums;
-            /* The next panel's sums come from memory, but only for a split's first chunk. */
-            if (chunk->is_first && column + 2 * PANEL <= input.columns)
-                strip.prefetch.second = (Matrix){strip.sums + PANEL, strip.rows, PANEL, input.columns, TYPE_F32};
-            ISA_NAME(multiply_strip)(&strip);
-            strip.prefetch = (Prefetch){0};
-        }
-    }
-}
-
-static void weight_grad_task(const void *context, int task, int end, void *scratch)
-{
-    (void)end;
-    Chunk chunk = chunk_of(context, task, 0);
-    for (int index = 1; chunk.gradient.data; index++) {
-        const Chunk next = chunk_of(context, task, index);
-        add_chunk(context, &chunk, (next.gradient.data ? next : chunk_of(context, task + 1, 0)).gradient, scratch);
-        chunk = next;
-    }
-}
-
-static void add_later_splits(const void *context, int first, int end, void *scratch)
-{
-    (void)scratch;
-    const WeightGrad *job = context;
-    const WeightGradArgs *args = job->args;
-    const size_t inputs = args->input.columns;
-    const int count = (end - first) * (int)inputs;
-    for (int split = 1; split < job->splits; split++) {
-        const float *sums = job->later_sums + (split - 1) * sums_per_split(args);
-        for (int i = 0; i < count && args->weight_grad; i += LANES)
-            vec_add_to(args->weight_grad + first * inputs + i, vec_load(sums + first * inputs + i, count - i),
-                       count - i);
-        for (int output = first; output < end && args->bias_grad; output++)
-            args->bias_grad[output] += sums[args->product_grad.columns * inputs + output];
-    }
-}
-
-static void weight_grad(Device *device, const WeightGradArgs *args)
-{
-    const DataType type = args->product_grad.type;
-    const int outputs = args->product_grad.columns;
-    WeightGrad job = {args, {NULL, args->input.columns, depth_words(args->input.rows, type), type}};
-    job.tasks_per_split = DIVIDE_UP(outputs, OUTPUTS_PER_TASK);
-    /* No more splits than chunks, so none is empty: add_later_splits relies on each having written its sums. */
-    job.splits = MIN(DIVIDE_UP(ENOUGH_TASKS, job.tasks_per_split), DIVIDE_UP(job.input.depth, CHUNK_WORDS));
-    const size_t input_words = panels_words(job.input);
-    job.input.words =
-        cpu_shared_scratch(device, (input_words + (job.splits - 1) * sums_per_split(args)) * sizeof(Word));
-    if (!job.input.words)
-        return;
-    job.later_sums = job.input.words + input_words;
-    cpu_parallel(device, args->input.rows, PACK_TOKENS, 0, pack_input, &job);
-    cpu_parallel(device, job.splits * job.tasks_per_split, 1, sizeof(Word[OUTPUTS_PER_TASK * CHUNK_WORDS]),
-                 weight_grad_task, &job);
-    if (job.splits > 1)
-        cpu_parallel_rows(device, outputs, args->input.columns * job.splits, add_later_splits, &job);
-}
-
 void ISA_NAME(fill_linear)(Kernels *kernels)
 {
     kernels->weights_size = weights_size;
     kernels->prepare_weights = prepare_weights;
     kernels->linear = linear;
     kernels->activation_grad = activation_grad;
-    kernels->weight_grad = weight_grad;
 }

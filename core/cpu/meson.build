@@ -1,7 +1,8 @@
-library_sources += files('cpu.c', 'isa.c')
+library_sources += files('cpu.c', 'isa.c', 'openblas.c')
 
 kernel_sources = files(
   'attention.c',
+  'attention_bf16.c',
   'cached_attention.c',
   'choose.c',
   'fill.c',
@@ -15,6 +16,7 @@ kernel_sources = files(
   'rows.c',
   'sparse.c',
   'update.c',
+  'weight_grad.c',
 )
 
 instruction_sets = {'generic': ['-DVECTOR_BITS=128']}

@@ -25,12 +25,11 @@ enum { WORKSPACE_MATRICES = 4 };
 static void multiply(const Workspace *space, Matrix result, Matrix left, Matrix right, bool transposed)
 {
     const Panels panels = {space->panels, result.columns, depth_words(left.columns, space->type), space->type};
-    for (int column = 0; column < result.columns; column += PANEL) {
-        const int count = MIN(PANEL, result.columns - column);
-        if (transposed)
-            ISA_NAME(pack_panel_transposed)(panel_at(panels, column), matrix_rows(right, column, count), space->type);
-        else
-            ISA_NAME(pack_panel)(panel_at(panels, column), matrix_columns(right, column, count), space->type);
+    if (!transposed)
+        ISA_NAME(pack_rows)(panels, right, 0);
+    for (int column = 0; column < result.columns && transposed; column += PANEL) {
+        const Matrix rows = matrix_rows(right, column, MIN(PANEL, result.columns - column));
+        ISA_NAME(pack_panel_transposed)(panel_at(panels, column), rows, space->type);
     }
     for (int row = 0, step = block_rows(result.rows); row < result.rows; row += step) {
         const int rows = MIN(step, result.rows - row);

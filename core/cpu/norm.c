@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* The gain's and bias's gradients are summed over groups of this many rows, and then over the groups in order. */
-enum { GROUP_ROWS = 64 };
+enum { GROUP_ROWS = 64, GROUP_COLUMNS = 32 };
 
 typedef struct Moments {
     float mean, inverse_deviation;
@@ -109,7 +109,7 @@ static void norm_grad(Device *device, const NormGradArgs *args)
     NormGrad job = {args, NULL, DIVIDE_UP(shape.rows, GROUP_ROWS), ROUND_UP(shape.columns, LANES)};
     job.partial_sums = cpu_shared_scratch(device, sizeof(float) * job.groups * 2 * job.padded);
     cpu_parallel(device, shape.rows, GROUP_ROWS, 0, norm_grad_group, &job);
-    cpu_parallel(device, shape.columns, 256, 0, add_groups, &job);
+    cpu_parallel(device, shape.columns, GROUP_COLUMNS, 0, add_groups, &job);
 }
 
 void ISA_NAME(fill_norm)(Kernels *kernels)

@@ -27,22 +27,38 @@ static void embed(Device *device, const EmbedArgs *args)
     cpu_parallel_rows(device, args->rows.rows, args->rows.columns, embed_rows, args);
 }
 
-/* Tokens repeat, so threads divide the columns: each sum then has one writer and a fixed order. */
-static void embed_grad_columns(const void *context, int first, int end, void *scratch)
+/* Tokens repeat, so a task takes the ids of one remainder: each sum then has one writer and a fixed order. A frequent
+ * token would make its task the longest by far, so the columns are divided too. */
+enum { EMBED_GRAD_COLUMNS = 64 };
+
+typedef struct EmbedGrad {
+    EmbedArgs args;
+    int remainders; /* a power of two */
+} EmbedGrad;
+
+static void embed_grad_task(const void *context, int task, int end, void *scratch)
 {
-    (void)scratch;
-    const EmbedArgs args = *(const EmbedArgs *)context;
-    for (int r = 0; r < args.rows.rows; r++) {
-        Row word = row_of(args.table, args.ids[r]), from = row_of(args.rows, r);
-        Mask mask = mask_of(&args.dropout, r);
-        for (int i = first; i < end; i += LANES)
-            row_put(word, i, mask_apply(mask, i, row_load(from, i)) * args.scale, true);
+    (void)end, (void)scratch;
+    const EmbedGrad job = *(const EmbedGrad *)context;
+    const int first = task / job.remainders * EMBED_GRAD_COLUMNS;
+    const int last = MIN(first + EMBED_GRAD_COLUMNS, job.args.rows.columns);
+    for (int r = 0; r < job.args.rows.rows; r++) {
+        if ((job.args.ids[r] ^ task) & (job.remainders - 1))
+            continue;
+        Row word = row_of(job.args.table, job.args.ids[r]), from = row_of(job.args.rows, r);
+        Mask mask = mask_of(&job.args.dropout, r);
+        for (int i = first; i < last; i += LANES)
+            row_put(word, i, mask_apply(mask, i, row_load(from, i)) * job.args.scale, true);
     }
 }
 
 static void embed_grad(Device *device, const EmbedArgs *args)
 {
-    cpu_parallel(device, args->rows.columns, 64, 0, embed_grad_columns, args);
+    const int across = DIVIDE_UP(args->rows.columns, EMBED_GRAD_COLUMNS);
+    EmbedGrad job = {*args, 1};
+    while (across * job.remainders < 2 * cpu_threads(device))
+        job.remainders *= 2;
+    cpu_parallel(device, across * job.remainders, 1, 0, embed_grad_task, &job);
 }
 
 static void move_rows(const void *context, int first, int end, void *scratch)

@@ -240,4 +240,5 @@ static ALWAYS_INLINE void prefetch_rows(Matrix matrix)
     for (int r = 0; r < matrix.rows; r++)
         for (int at = 0; at < bytes; at += 64)
             __builtin_prefetch((const char *)row_of(matrix, r).data + at);
+    __asm__ volatile(""); /* GCC takes a function that only prefetches to have no effect, and drops the calls to it */
 }

@@ -108,11 +108,19 @@ static ALWAYS_INLINE Vec bf16_pair(Vec a, Vec b)
     return (Vec)_mm512_permutexvar_epi16((__m512i)sources, (__m512i)bf16_join(a, b));
 }
 
-/* The same for 2 * LANES values from each of two rows that are bfloat16 already. */
-static ALWAYS_INLINE void bf16_interleave(void *to, const void *a, const void *b)
+/* Up to 2 * LANES values, two to a lane, and then zeros. */
+static ALWAYS_INLINE Vec bf16_load_words(const uint16_t *from, int count)
+{
+    if (__builtin_expect(count >= 2 * LANES, 1))
+        return *(const UnalignedVec *)from;
+    return (Vec)_mm512_maskz_loadu_epi16((1U << MAX(count, 0)) - 1, from);
+}
+
+/* Two vectors of pairs, as from bf16_pair, from up to 2 * LANES values of two rows that are bfloat16 already. */
+static ALWAYS_INLINE void bf16_interleave(void *to, const uint16_t *a, const uint16_t *b, int count)
 {
     IVec low = LANE_INDEX | (LANE_INDEX + 2 * LANES) << 16, high = low + (LANES | LANES << 16);
-    __m512i first = _mm512_loadu_si512(a), second = _mm512_loadu_si512(b);
+    __m512i first = (__m512i)bf16_load_words(a, count), second = (__m512i)bf16_load_words(b, count);
     _mm512_storeu_si512(to, _mm512_permutex2var_epi16(first, (__m512i)low, second));
     _mm512_storeu_si512((__m512i *)to + 1, _mm512_permutex2var_epi16(first, (__m512i)high, second));
 }

@@ -295,16 +295,24 @@ bool parameters_fill(Parameters *set, float *block, TensorReader *reader, void *
     return true;
 }
 
-static void prepare(const Parameters *set, const Entry *entry)
+static void prepare(Device *device, const Entry *entry)
 {
     if (entry->has_values && entry->use & USE_WEIGHTS)
-        set->device->kernels->prepare_weights(set->device, &entry->parameter->weights, entry->parameter->values);
+        device->kernels->prepare_weights(device, &entry->parameter->weights, entry->parameter->values);
 }
 
 void parameters_prepare(Parameters *set)
 {
     for (int i = 0; i < set->count; i++)
-        prepare(set, &set->entries[i]);
+        prepare(set->device, &set->entries[i]);
+}
+
+static void prepare_if_small(void *context, int index, int thread)
+{
+    const Parameters *set = context;
+    const Entry *entry = &set->entries[index];
+    if (parameter_in_blocks(entry->parameter) && suits_subdevice(set->device, parameter_size(entry->parameter)))
+        prepare(set->device->subdevices[thread], entry);
 }
 
 void parameters_use(Parameters *set, float *block)
@@ -312,9 +320,11 @@ void parameters_use(Parameters *set, float *block)
     for (const Entry *entry = set->entries; entry < set->entries + set->count; entry++) {
         if (parameter_in_blocks(entry->parameter)) {
             entry->parameter->values = block + entry->offset;
-            prepare(set, entry);
+            if (!suits_subdevice(set->device, parameter_size(entry->parameter)))
+                prepare(set->device, entry);
         }
     }
+    device_parallel_for(set->device, set->count, prepare_if_small, set);
 }
 
 bool parameters_fetch(const Parameters *set, const float *block, const TensorInfo *tensor, float *values, Error *err)

@@ -113,30 +113,49 @@ static void discard_start_gradient(const Model *model)
                               table->columns * sizeof *table->gradient);
 }
 
+typedef struct AdafactorStep {
+    const Optimizer *optimizer;
+    const UpdateArgs *update;
+} AdafactorStep;
+
 /* Each named tensor is updated by itself, as in PyTorch: the query, key and value projections differ in size. */
+static void update_tensor(const AdafactorStep *step, const TensorInfo *tensor, Device *device)
+{
+    const Optimizer *optimizer = step->optimizer;
+    const size_t first = (size_t)tensor->first_row * tensor->parameter->columns;
+    AdafactorArgs args = {
+        .rows = tensor->rank > 1 ? tensor->shape[0] : 1,
+        .columns = tensor->shape[tensor->rank - 1],
+        .values = tensor->parameter->values + first,
+        .gradient = tensor->parameter->gradient + first,
+        .row_moments = optimizer->factored_moments + factored_offset(&optimizer->model->parameters, tensor),
+        .totals = step->update->totals,
+        .gradient_scale = step->update->gradient_scale,
+        .max_norm = step->update->max_norm,
+        .rate = step->update->rate,
+        .share = (float)pow((double)optimizer->moment_steps, -0.8), /* the paper's; the first step's is 1 */
+    };
+    args.column_moments = args.row_moments + args.rows;
+    device->kernels->adafactor(device, &args);
+}
+
+static void update_tensor_if_small(void *context, int index, int thread)
+{
+    const AdafactorStep *step = context;
+    const Parameters *set = &step->optimizer->model->parameters;
+    const TensorInfo *tensor = &set->tensors[index];
+    if (factored_size(tensor) && suits_subdevice(set->device, tensor_info_size(tensor)))
+        update_tensor(step, tensor, set->device->subdevices[thread]);
+}
+
 static void update_by_adafactor(const Optimizer *optimizer, const UpdateArgs *update)
 {
     const Parameters *set = &optimizer->model->parameters;
-    AdafactorArgs args = {
-        .row_moments = optimizer->factored_moments,
-        .totals = update->totals,
-        .gradient_scale = update->gradient_scale,
-        .max_norm = update->max_norm,
-        .rate = update->rate,
-        .share = (float)pow((double)optimizer->moment_steps, -0.8), /* the paper's; the first step's is 1 */
-    };
-    for (const TensorInfo *tensor = set->tensors; tensor < set->tensors + set->tensor_count; tensor++) {
-        if (!factored_size(tensor))
-            continue;
-        const size_t first = (size_t)tensor->first_row * tensor->parameter->columns;
-        args.rows = tensor->rank > 1 ? tensor->shape[0] : 1;
-        args.columns = tensor->shape[tensor->rank - 1];
-        args.values = tensor->parameter->values + first;
-        args.gradient = tensor->parameter->gradient + first;
-        args.column_moments = args.row_moments + args.rows;
-        set->device->kernels->adafactor(set->device, &args);
-        args.row_moments += factored_size(tensor);
-    }
+    AdafactorStep step = {optimizer, update};
+    for (const TensorInfo *tensor = set->tensors; tensor < set->tensors + set->tensor_count; tensor++)
+        if (factored_size(tensor) && !suits_subdevice(set->device, tensor_info_size(tensor)))
+            update_tensor(&step, tensor, set->device);
+    device_parallel_for(set->device, set->tensor_count, update_tensor_if_small, &step);
 }
 
 void optimizer_update(Optimizer *optimizer, double normalizer, Totals *totals)

@@ -20,11 +20,16 @@ void report_model(const Model *model)
 
 void report_start(const Device *device, RankInfo rank_info, DataType precision)
 {
+    Error missing = {0};
+    const char *openblas = !device->is_gpu && precision == TYPE_F32 ? device_openblas(device, &missing) : NULL;
     if (device->is_gpu)
         log_info("Starting training on GPU: [%d] (%s), multiplying in %s", device->gpu, device->name,
                  type_name(precision));
     else
-        log_info("Starting training on CPU (%s), multiplying in %s", device->name, type_name(precision));
+        log_info("Starting training on CPU (%s), multiplying in %s%s%s", device->name, type_name(precision),
+                 openblas ? " with " : "", openblas ? openblas : "");
+    if (missing.message[0])
+        log_info("Training would be faster with OpenBLAS: %s", missing.message);
     if (rank_info.ranks > 1)
         log_info("That is rank 0 of %d, on %d host%s. Each rank adds -accum_count batches to a step.", rank_info.ranks,
                  rank_info.hosts, rank_info.hosts == 1 ? "" : "s");

@@ -133,7 +133,8 @@ Tensor *op_linear(Pass *p, const Projection *projection, Tensor *x, Epilogue epi
                        weights,
                        .bias = projection_bias(projection),
                        .activation = epilogue.activation,
-                       .dropout = pass_dropout(p, epilogue.dropout, projection->weight->index, x->layout)};
+                       .dropout = pass_dropout(p, epilogue.dropout, projection->weight->index, x->layout),
+                       .training = p->training};
     if (epilogue.residual) {
         args.residual = epilogue.residual->value;
         REQUIRE(args.residual.rows == rows && args.residual.columns == weights.outputs && args.activation != ACT_RELU);
@@ -174,7 +175,8 @@ void op_cross_entropy(Pass *p, const Projection *output, Tensor *x, Targets targ
     for (int first = 0; first < rows && !p->failed; first += slice) {
         logits.rows = gradient.rows = MIN(slice, rows - first);
         Matrix input = matrix_rows(x->value, first, logits.rows);
-        LAUNCH(p, linear, &(LinearArgs){input, logits, weights, .bias = projection_bias(output)});
+        LAUNCH(p, linear,
+               &(LinearArgs){input, logits, weights, .bias = projection_bias(output), .training = p->training});
         LAUNCH(p, loss,
                &(LossArgs){logits, gradient, targets.ids + first / copies, targets.smoothing, targets.pad_id, totals,
                            p->loss_scale, targets.consistency});

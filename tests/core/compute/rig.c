@@ -1,7 +1,8 @@
 #include "tests/core/compute/rig.h"
 
 #include "core/compute/gpu_module.h"
-#include "core/cpu/isa.h"
+#include "core/cpu/cpu.h"
+#include "core/cpu/openblas.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -386,7 +387,8 @@ static void run_on_cpu(Device *const *devices, DataType type, const Trials *tria
         for (int i = 1; i < DEVICE_COUNT - (number % TRIALS_PER_LARGE != 0); i++)
             if (run_once(trials->trial, (Rig){devices[i], type, number}) != digest)
                 report(&rig, "%d threads give other bits", thread_counts[i]);
-        if (run_once(trials->trial, (Rig){devices[0], type, number, .in_ranges = true}) != digest)
+        if (!trials->through_openblas &&
+            run_once(trials->trial, (Rig){devices[0], type, number, .in_ranges = true}) != digest)
             report(&rig, "a row's result depends on the other rows");
     }
 }
@@ -408,6 +410,22 @@ static void run_on_every_isa(const Trials *trials)
         for (int i = 0; i < DEVICE_COUNT; i++)
             device_close(devices[i]);
     }
+}
+
+static void run_through_openblas(const Trials *trials)
+{
+    Error err;
+    if (!openblas_load(&err))
+        skip();
+    setenv("FERRY_OPENBLAS", "1", 1);
+    Device *devices[DEVICE_COUNT];
+    for (int i = 0; i < DEVICE_COUNT; i++) {
+        devices[i] = device_open_cpu(thread_counts[i], &err);
+        expect_ok(devices[i] && cpu_uses_openblas(devices[i], TYPE_F32), &err);
+    }
+    run_on_cpu(devices, TYPE_F32, trials);
+    for (int i = 0; i < DEVICE_COUNT; i++)
+        device_close(devices[i]);
 }
 
 /* Straight from the module: ferry's own check of a GPU would stop at a fault that these tests are to explain. */
@@ -459,9 +477,12 @@ void run_trials_test(void **state)
 {
     const int gpu = number_in("FERRY_TEST_GPU", -1);
     faults = 0;
-    if (gpu < 0)
-        run_on_every_isa(*state);
+    const Trials *trials = *state;
+    if (trials->through_openblas)
+        run_through_openblas(trials);
+    else if (gpu < 0)
+        run_on_every_isa(trials);
     else
-        run_on_gpu(gpu, *state);
+        run_on_gpu(gpu, trials);
     expect(!faults, "%d faults", faults);
 }

@@ -55,7 +55,8 @@ typedef void Trial(Rig *rig);
 typedef struct Trials {
     Trial *trial;
     int count;
-    bool float32_only; /* for a slow trial that the rig's type has no part in */
+    bool float32_only;     /* for a slow trial that the rig's type has no part in */
+    bool through_openblas; /* on the CPU only, and without splitting the rows */
 } Trials;
 void run_trials_test(void **state);
 

@@ -42,6 +42,8 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     if (cached && rig->number % 5 < 2) /* whole vectors have their own code */
         p->size = ROUND_UP(p->size, 32);
     const bool narrow_cache = cached && !rig->device->is_gpu && rig->number % 4 < 2;
+    const bool narrow = !cached && rig->number % 5 < 2; /* as in training: one type, and an even head size */
+    p->size += narrow ? p->size % 2 : 0;
     const bool usual =
         cached && rig->device->is_gpu && rig->number % 2 == 0; /* such as a GPU has a streaming kernel for */
     if (usual)
@@ -49,7 +51,7 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     const AttentionSegment all =
         draw_segments(rig, p, crowded, p->args.ranges.causal || ((biased || relative) && !cached));
     const int width = heads * p->size, key_rows = cached ? draw_size(rig, 100) : all.keys;
-    const DataType type = usual ? rig->type : draw_type(rig), query_type = draw_type(rig);
+    const DataType type = usual || narrow ? rig->type : draw_type(rig), query_type = narrow ? type : draw_type(rig);
     p->queries = new_matrix(rig, all.queries, width, query_type);
     p->keys = new_matrix(rig, key_rows, width, narrow_cache ? TYPE_BF16 : type);
     p->values = new_matrix(rig, key_rows, width, p->keys->matrix.type);
@@ -150,6 +152,13 @@ static void attend(const Problem *p, AttentionSegment s, int row, int head)
     }
 }
 
+/* A CPU multiplies in bfloat16 if all is in that type, and then rounds the weights and the scores' gradient. */
+static bool rounds_weights(const Rig *rig, const Problem *p)
+{
+    return !rig->device->is_gpu && p->args.queries.type == TYPE_BF16 && p->args.keys.type == TYPE_BF16 &&
+           p->size % 2 == 0 && !p->key_rows->values && !p->relative->values;
+}
+
 static void forward(Rig *rig, bool cached)
 {
     Problem p;
@@ -169,7 +178,7 @@ static void forward(Rig *rig, bool cached)
         for (int i = 0; i < s->queries * p.args.heads; i++)
             attend(&p, *s, s->first_query + i / p.args.heads, i % p.args.heads);
     }
-    p.output->tolerance = p.weights->tolerance = 1e-5;
+    p.output->tolerance = p.weights->tolerance = rounds_weights(rig, &p) ? 0x1p-8 : 1e-5;
 }
 
 static void attention(Rig *rig)
@@ -254,8 +263,9 @@ static void attention_grad(Rig *rig)
         for (int i = 0; i < s->queries * p.args.heads; i++)
             attend_backward(&p, grads, *s, s->first_query + i / p.args.heads, i % p.args.heads);
     }
-    grads.queries->tolerance = grads.keys->tolerance = grads.values->tolerance = grads.bias->tolerance =
-        grads.relative->tolerance = 3e-5;
+    grads.queries->tolerance = grads.keys->tolerance = grads.values->tolerance =
+        rounds_weights(rig, &p) ? 0x1p-6 : 3e-5;
+    grads.bias->tolerance = grads.relative->tolerance = 3e-5;
 }
 
 int main(void)

@@ -36,7 +36,7 @@ static double activate(Activation activation, double x)
     }
 }
 
-static void linear(Rig *rig)
+static void check_linear(Rig *rig, bool training)
 {
     const Shape shape = draw_shape(rig);
     const bool plain = rig->number % 3 == 0, transposed = draw_flag(rig);
@@ -57,8 +57,8 @@ static void linear(Rig *rig)
     for (RowRange range = {0}; next_range(rig, shape.rows, &range);)
         RUN(rig, linear,
             &(LinearArgs){rows_in(input, range), rows_in(output, range), weights, transposed, bias->matrix.data,
-                          activation, rows_in(saved, range), dropout_from(drops, range.first),
-                          rows_in(residual, range)});
+                          activation, rows_in(saved, range), dropout_from(drops, range.first), rows_in(residual, range),
+                          training});
     if (!rig_download(rig))
         return;
 
@@ -73,6 +73,16 @@ static void linear(Rig *rig)
             activate(activation, sum) * drop_factor(drops, r, c) + (residual->matrix.data ? AT(residual, r, c) : 0);
     }
     output->tolerance = saved->tolerance = 2e-5;
+}
+
+static void linear(Rig *rig)
+{
+    check_linear(rig, false);
+}
+
+static void linear_in_training(Rig *rig)
+{
+    check_linear(rig, true);
 }
 
 /* As after a ReLU. In every other trial one row is dense and signed, so the rig's split calls take both paths and must
@@ -158,7 +168,11 @@ static void weight_grad(Rig *rig)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TRIALS(linear, 120), TRIALS(sparse_linear, 12, true),
-                                       TRIALS(activation_grad, 80), TRIALS(weight_grad, 70)};
+    const struct CMUnitTest tests[] = {TRIALS(linear, 120),
+                                       TRIALS(sparse_linear, 12, true),
+                                       TRIALS(activation_grad, 80),
+                                       TRIALS(weight_grad, 70),
+                                       TRIALS(linear_in_training, 60, .through_openblas = true),
+                                       TRIALS(weight_grad, 48, .through_openblas = true)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
