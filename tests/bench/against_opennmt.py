@@ -58,13 +58,17 @@ def cached(setting: Setting, name: str, make: Callable[[Path], object]) -> Path:
     return folder
 
 
+def pieces(setting: Setting) -> Path:
+    """A folder with Multi30k in subwords. OpenNMT-py has none of its own, so every program reads them as words."""
+    files = [setting.data / "multi30k/tok" / name for name in ("train.en", "train.de")]
+    return cached(setting, "multi30k-pieces", lambda folder: run([PYTHON, "-c", MAKE_PIECES, folder, *files]))
+
+
 def preprocess_arguments(setting: Setting, model: Model, prefix: Path) -> list[Argument]:
     if model.name != "tiny":
         source, target = (setting.data / "toy-ende" / name for name in ("src-train.txt", "tgt-train.txt"))
         return corpus_arguments(source, target, prefix, share_vocab=model.name == "base")
-    # The peer has no subwords of its own, so both read pieces as words.
-    files = [setting.data / "multi30k/tok" / name for name in ("train.en", "train.de")]
-    folder = cached(setting, "multi30k-pieces", lambda folder: run([PYTHON, "-c", MAKE_PIECES, folder, *files]))
+    folder = pieces(setting)
     lengths: list[Argument] = ["-src_seq_length", 192, "-tgt_seq_length", 192]
     return corpus_arguments(folder / "train.en", folder / "train.de", prefix) + lengths
 
@@ -77,9 +81,13 @@ def peer_data(setting: Setting, model: Model) -> Path:
 
 
 def alternate(setting: Setting, row: str, programs: dict[str, Callable[[], Speed]]) -> list[Speed]:
-    """The medians of each program's runs."""
+    return medians(setting.quick, row, programs)
+
+
+def medians(quick: bool, row: str, programs: dict[str, Callable[[], Speed]]) -> list[Speed]:
+    """Of each program's runs, which take turns."""
     runs: dict[str, list[Speed]] = {name: [] for name in programs}
-    for number in range(1, 2 if setting.quick else RUNS + 1):
+    for number in range(1, 2 if quick else RUNS + 1):
         for name, measure in programs.items():
             runs[name].append(speed := measure())
             note(f"{row}, run {number}: {name} {speed.tokens:,.0f} tokens/s, {megabytes(speed.peak_bytes)}")
@@ -138,11 +146,14 @@ class Training:
         result = program("train", *common, "-report_every", self.warm_steps, *options, until=last)
         return training_speed(result, self.model)
 
-    def ours(self, *options: Argument) -> Speed:
+    def our_data(self) -> Path:
         data = self.setting.scratch / f"{self.model.name}-data"
         # Uses the peer's tokens. A second preprocess finds its data set and does nothing.
         ferry("preprocess", *preprocess_arguments(self.setting, self.model, data), "-keep_characters")
-        return self.speed(ferry, "-data", data, *options)
+        return data
+
+    def ours(self, *options: Argument) -> Speed:
+        return self.speed(ferry, "-data", self.our_data(), *options)
 
     def theirs(self) -> Speed:
         data = peer_data(self.setting, self.model)
@@ -171,7 +182,7 @@ def train_lstm(setting: Setting) -> Table:
     trials = [Training(setting, model, 1, 2, batches) for batches in PEER_LSTM_GENERATOR_BATCHES]
     fastest = max(trials[:1] if setting.quick else trials, key=lambda trial: trial.theirs().tokens)
     note(f"OpenNMT-py is fastest with -max_generator_batches {fastest.generator_batches}")
-    return replace(fastest, warm_steps=2, timed_steps=2 if setting.quick else 50).table()
+    return replace(fastest, warm_steps=2, timed_steps=2 if setting.quick else 20).table()
 
 
 def untrained_checkpoint(setting: Setting, model: Model) -> tuple[Path, float]:

@@ -38,9 +38,10 @@ verdict() {
     awk -v part="$1" '$1 == part { print $2; exit }' gpu-check.txt
 }
 
-check 0 : kernels repeating train-base train-tiny translate-base
+check 0 : kernels repeating train-base train-tiny translate-base cores
 equal "$(verdict kernels) $(verdict repeating) $(verdict train-base) $(verdict translate-base)" "passed passed passed passed"
 equal "$(verdict train-tiny)" absent
+[[ $(verdict cores) == absent ]] || holds gpu-check.txt "separate processes"
 holds gpu-check.txt "PyTorch is absent"
 holds gpu-check.txt "no ratio, since CTranslate2 did not run"
 lacks gpu-check.txt doctor
