@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # licenses.sh FOLDER LIBRARY...: gathers the licences of libraries that dpkg installed, and lists their sources.
 set -euo pipefail
-folder=$1
+folder=$1 sysroot=${FERRY_SYSROOT-}
 shift
+[[ -z $sysroot ]] || export DPKG_ADMINDIR=$sysroot/var/lib/dpkg
 
 # dpkg knows a file under /lib or under /usr/lib, whichever its package says, and fails on the other name.
 mapfile -t paths < <(realpath -- "$@")
+paths=("${paths[@]#"$sysroot"}")
 declare -A owners
 while read -r owner path; do
     owners[${path#/usr}]=${owner%:}
@@ -23,12 +25,13 @@ END
     printf '%-28s %-20s %s\n' LIBRARY PACKAGE SOURCE
     for library; do
         path=$(realpath -- "$library")
+        path=${path#"$sysroot"}
         package=${owners[${path#/usr}]-}
         if [[ -z $package ]]; then
             echo "run: $library is from no package, so its licence is unknown; use the distribution's library" >&2
             exit 1
         fi
-        install -m 644 "/usr/share/doc/${package%:*}/copyright" "$folder/${package%:*}.txt"
+        install -m 644 "$sysroot/usr/share/doc/${package%:*}/copyright" "$folder/${package%:*}.txt"
         printf '%-28s %-20s %s\n' "${library##*/}" "${package%:*}" \
             "$(dpkg-query -W -f '${source:Package}=${source:Version}' "$package")"
     done

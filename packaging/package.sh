@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # package.sh BUILD FOLDER [MAJOR NVCC MODULE]...: packs a build folder, its libraries and the CUDA modules given, as
-# FOLDER/ferry-linux-ARCH.tar.gz.
+# FOLDER/ferry-linux-ARCH.tar.gz. For a cross build, $FERRY_SYSROOT is the folder that sysroot.sh filled.
 set -euo pipefail
 here=$(dirname -- "${BASH_SOURCE[0]}")
-build=$1 folder=$2 name=ferry-linux-$(uname -m).tar.gz
+build=$1 folder=$2 machine=$(uname -m)
 shift 2
+[[ -z ${FERRY_SYSROOT-} ]] || machine=aarch64
+name=ferry-linux-$machine.tar.gz
 
 umask 022
 stage=$(mktemp -d)
