@@ -9,6 +9,9 @@
 
 enum { QUERY_BLOCK = 32, PRODUCT_ROWS = 8, HEADS_PER_TASK = 8 };
 
+/* NEON cannot multiply straight from memory, and with one vector its loads would outnumber its products. */
+enum { PRODUCT_VECTORS = HAVE_NEON ? 2 : 1 };
+
 /* One head of one segment. Rows of head values are `width` floats long, and rows of scores `span`. The padding holds
  * arbitrary values, which reach only other padding. */
 typedef struct Head {
@@ -122,27 +125,39 @@ typedef struct Left {
     size_t row_step, depth_step;
 } Left;
 
+/* PRODUCT_ROWS by PRODUCT_VECTORS of a product. `stride` is that of `to` and of `right`. */
+static ALWAYS_INLINE void product_tile(float *to, Left left, const float *right, int stride, int depth, bool accumulate)
+{
+    Vec sums[PRODUCT_ROWS][PRODUCT_VECTORS];
+    UNROLL
+    for (int r = 0; r < PRODUCT_ROWS; r++) {
+        UNROLL
+        for (int v = 0; v < PRODUCT_VECTORS; v++)
+            sums[r][v] = accumulate ? vec_load(to + r * stride + v * LANES, LANES) : (Vec){0};
+    }
+    for (int k = 0; k < depth; k++, left.values += left.depth_step, right += stride) {
+        UNROLL
+        for (int r = 0; r < PRODUCT_ROWS; r++) {
+            UNROLL
+            for (int v = 0; v < PRODUCT_VECTORS; v++)
+                sums[r][v] =
+                    vec_fma_scalar(left.values[r * left.row_step], vec_load(right + v * LANES, LANES), sums[r][v]);
+        }
+    }
+    UNROLL
+    for (int r = 0; r < PRODUCT_ROWS; r++) {
+        UNROLL
+        for (int v = 0; v < PRODUCT_VECTORS; v++)
+            vec_store(to + r * stride + v * LANES, sums[r][v], LANES);
+    }
+}
+
 /* to[rows, columns] = left[rows, depth] * right[depth, columns], in whole tiles. `columns` is the stride of both. */
 static void product(float *to, Left left, const float *right, int rows, int columns, int depth, bool accumulate)
 {
-    for (int row = 0; row < rows; row += PRODUCT_ROWS) {
-        for (int column = 0; column < columns; column += LANES) {
-            float *tile = to + (size_t)row * columns + column;
-            Vec sums[PRODUCT_ROWS];
-            UNROLL
-            for (int r = 0; r < PRODUCT_ROWS; r++)
-                sums[r] = accumulate ? vec_load(tile + r * columns, LANES) : (Vec){0};
-            const float *a = left.values + row * left.row_step, *b = right + column;
-            for (int k = 0; k < depth; k++, a += left.depth_step, b += columns) {
-                UNROLL
-                for (int r = 0; r < PRODUCT_ROWS; r++)
-                    sums[r] = vec_fma(vec_splat(a[r * left.row_step]), vec_load(b, LANES), sums[r]);
-            }
-            UNROLL
-            for (int r = 0; r < PRODUCT_ROWS; r++)
-                vec_store(tile + r * columns, sums[r], LANES);
-        }
-    }
+    for (int row = 0; row < rows; row += PRODUCT_ROWS, left.values += PRODUCT_ROWS * left.row_step)
+        for (int column = 0; column < columns; column += PRODUCT_VECTORS * LANES)
+            product_tile(to + (size_t)row * columns + column, left, right + column, columns, depth, accumulate);
 }
 
 static void load_positions(const Head *head)

@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Keys and values are read two vectors at a time, since that is what one load of bfloat16 holds. */
-enum { PAIR = 2 * LANES, MAX_VALUE_PAIRS = 2, CACHE_LINE = 64 };
+enum { PAIR = 2 * LANES, MAX_VALUE_PAIRS = HAVE_NEON ? 8 : 2, CACHE_LINE = 64 };
 
 /* A compile-time constant below. In the first two, each head is a whole number of pairs. */
 typedef enum Format { WHOLE_F32, WHOLE_BF16, ANY_FORMAT } Format;
