@@ -17,6 +17,7 @@ foreach folder : [
   'models/formats/fairseq',
   'models/formats/release', 'models/translate', 'survival', 'models/train', 'models/train/checkpoints', 'models/train/metrics',
   'core/distributed', 'cmd', 'cmd/doctor', 'cmd/serve', 'released', 'fuzz', 'bench', 'gpu', 'docs', 'examples', 'install',
+  'aarch64',
 ]
   subdir(folder)
 endforeach

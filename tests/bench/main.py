@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.bench import (
     against_opennmt,
+    arm,
     cleaning,
     copying,
     decoding,
@@ -52,6 +53,7 @@ ROWS = {
     "int8-start": decoding.int8_start,
     "int8-bleu": decoding.int8_bleu,
     "threads": threads.scaling,
+    "arm-loops": arm.loops,
     "serve-base": serving.speed,
     "serve-overload": serving.overload,
     "serve-memory": serving.memory,
@@ -82,7 +84,7 @@ ROWS = {
     "t5-training": t5.training_speed,
     "t5-russian": new_script.russian,
 }
-ONLY_WHEN_NAMED = ("opus-", "t5-")
+ONLY_WHEN_NAMED = ("arm-", "opus-", "t5-")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -91,7 +93,7 @@ def parse_arguments() -> argparse.Namespace:
         "rows",
         nargs="*",
         metavar="ROW",
-        help=f"{', '.join(ROWS)}; by default all but opus-* and t5-*. The first four download t5-small",
+        help=f"{', '.join(ROWS)}; by default all but arm-*, opus-* and t5-*. The first four download t5-small",
     )
     parser.add_argument(
         "--data",

@@ -81,7 +81,18 @@ DEFINE_LOOP(avx512_int8_loop, __m512, SUMS, 128, avx512_dot(sums[i], x))
 DEFINE_LOOP(avx2_vnni_loop, __m256, AVX2_SUMS, 64, avx2_vnni_dot(sums[i], x))
 DEFINE_LOOP(avx2_int8_loop, __m256, AVX2_SUMS, 64, avx2_dot(sums[i], x))
 #elif defined(__aarch64__)
-DEFINE_LOOP(neon_loop, float32x4_t, SUMS, 8, vfmaq_f32(sums[i], x, x))
+/* The directive lets the assembler take instructions that the compiler may not use elsewhere. */
+#define DEFINE_NEON_LOOP(name, operations, instruction)                                                                \
+    static inline float32x4_t name##_step(float32x4_t sum, float32x4_t x)                                              \
+    {                                                                                                                  \
+        __asm__(".arch armv8.2-a+dotprod+i8mm\n" instruction : "+w"(sum) : "w"(x));                                    \
+        return sum;                                                                                                    \
+    }                                                                                                                  \
+    DEFINE_LOOP(name, float32x4_t, SUMS, operations, name##_step(sums[i], x))
+DEFINE_NEON_LOOP(neon_loop, 8, "fmla %0.4s, %1.4s, %1.4s")
+DEFINE_NEON_LOOP(neon_int8_loop, 16, "smlal %0.8h, %1.8b, %1.8b")
+DEFINE_NEON_LOOP(dotprod_loop, 32, "sdot %0.4s, %1.16b, %1.16b")
+DEFINE_NEON_LOOP(i8mm_loop, 64, "smmla %0.4s, %1.16b, %1.16b")
 #endif
 
 typedef struct Job {
@@ -148,6 +159,8 @@ int main(void)
     }
 #elif defined(__aarch64__)
     report(pool, "float32", neon_loop);
+    Loop *dot = isa_runs_here(ISA_NEON_DOTPROD) ? dotprod_loop : neon_int8_loop;
+    report(pool, "int8", isa_runs_here(ISA_NEON_I8MM) ? i8mm_loop : dot);
 #endif
     pool_free(pool);
     return 0;

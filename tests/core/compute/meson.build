@@ -8,7 +8,7 @@ foreach name : ['attention', 'choose', 'linear', 'loss', 'memory', 'rows', 'upda
   test('compute_' + name, program, suite: 'compute', kwargs: slow_test_options)
 endforeach
 
-test('compute_int8', executable('test_int8', 'test_int8.c', dependencies: test_support),
-  suite: 'compute', kwargs: test_options)
+int8_test = executable('test_int8', 'test_int8.c', dependencies: test_support)
+test('compute_int8', int8_test, suite: 'compute', kwargs: test_options)
 test('compute_arena', executable('test_arena', 'test_arena.c', dependencies: test_support),
   suite: 'compute', kwargs: test_options)

@@ -1,10 +1,12 @@
 /* int8 is exact arithmetic, so every instruction set and thread count must give the very bits that plain C does. */
+#include "core/base/bytes.h"
 #include "core/base/random.h"
 #include "core/compute/int8.h"
 #include "core/compute/kernels.h"
 #include "core/cpu/isa.h"
 #include "tests/support/support.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -83,8 +85,8 @@ static Matrix input_of(const Case *c)
     return (Matrix){c->input, c->rows, c->inputs, c->inputs + GAP};
 }
 
-/* The output starts as the residual, and its gaps must stay so. */
-static void check_linear(Device *device, const Case *c, Weights weights)
+/* The output starts as the residual, and its gaps must stay so. Returns its hash, or 0 where it is not exact. */
+static uint64_t check_linear(Device *device, const Case *c, Weights weights)
 {
     const Activation activation = (Activation[]){ACT_NONE, ACT_RELU, ACT_NONE, ACT_TANH}[c->number / 2 % 4];
     const bool adds = c->number % 3 == 0;
@@ -101,7 +103,9 @@ static void check_linear(Device *device, const Case *c, Weights weights)
         expect(fabsf(results[i] - expected) <= (activation == ACT_TANH ? 2e-6 : 0),
                "%s, case %d: [%d, %d] is %a, not %a", device->name, c->number, r, o, results[i], expected);
     }
+    const uint64_t hash = activation == ACT_TANH ? 0 : span_hash((Span){output.data, matrix_bytes(output)}, 0);
     free(output.data);
+    return hash;
 }
 
 static void check_predict(Device *device, const Case *c, Weights weights)
@@ -151,16 +155,20 @@ static Weights prepare(Device *device, const float *values, int outputs, int inp
 enum { MAX_DEVICES = 2 * ISA_COUNT };
 static Device *devices[MAX_DEVICES + 1];
 
+/* It prints a digest of the fastest set's weights and products, for tests/aarch64 to compare across processors. */
 static void every_set_gives_the_exact_result(void **state)
 {
     (void)state;
+    uint64_t digest = 0;
     for (int number = 0; number < TRIALS; number++) {
         Case c = draw_case(number);
         const Weights first = prepare(devices[0], c.values, c.outputs, c.inputs);
         for (Device **device = devices; *device; device++) {
             const Weights weights = prepare(*device, c.values, c.outputs, c.inputs);
             assert_memory_equal(weights.data, first.data, int8_bytes(c.outputs, c.inputs));
-            check_linear(*device, &c, weights);
+            const uint64_t hash = check_linear(*device, &c, weights);
+            if (!device[1])
+                digest = span_hash((Span){weights.data, int8_bytes(c.outputs, c.inputs)}, digest ^ hash);
             check_predict(*device, &c, weights);
             check_embed(*device, &c, weights);
             free(weights.data);
@@ -169,6 +177,7 @@ static void every_set_gives_the_exact_result(void **state)
         for (size_t i = 0; i < COUNT_OF(arrays); i++)
             free(arrays[i]);
     }
+    print_message("digest of the weights and products: %016" PRIx64 "\n", digest);
 }
 
 static void what_is_not_finite_spoils_only_its_own_sums(void **state)

@@ -8,9 +8,11 @@ cp "$root/tests/models/formats/release/version1.ferry" old.ferry
 printf '%s\n' "S1 S12 S3" "" "S7 S0 S15 S4 S9" >old.src
 tr S t <old.src >expected
 printf '%s\n' "t2 t12" "" "t7 t1 t15" >wrong
+caps=(generic avx2 avx512)
+[[ $(uname -m) != aarch64 ]] || caps=(generic neon dotprod i8mm)
 # still_reads SAMPLE SCORE: the score of wrong translations shows a misreading that right ones would survive.
 still_reads() {
-    for isa in generic avx2 avx512; do
+    for isa in "${caps[@]}"; do
         FERRY_ISA=$isa ok translate -model "$root/tests/models/formats/release/$1" -src old.src -tgt wrong -verbose
         same_files pred.txt expected
         awk -v frozen="$2" '/^GOLD SCORE/ { sum += $3 } END { exit (sum - frozen) ^ 2 > 0.1 ^ 2 }' out ||
