@@ -82,7 +82,7 @@ typedef struct EmbedArgs {
 } EmbedArgs;
 
 /* Gather and scatter: to[to_rows[i]] = dropout(from[from_rows[i]]) for i < count, converting the type. A NULL index
- * means i itself. No row is written twice. */
+ * means i itself. No row is written twice. Every CPU can write bfloat16 here, and read it in cached_attention. */
 typedef struct MoveArgs {
     Matrix from, to;
     int count;

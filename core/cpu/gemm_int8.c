@@ -110,10 +110,19 @@ Matrix ISA_NAME(quantize_input)(Device *device, Matrix input)
 typedef struct Strip {
     const Int8Block *block;
     int column;
-    const char *slabs;
+    const char *slabs, *next_slabs;
     size_t slab_bytes;
     size_t fetch_step; /* each tile prefetches an equal part of the next strip, which keeps memory busy */
 } Strip;
+
+static ALWAYS_INLINE void find_slabs(Strip *strip)
+{
+    const Int8Block *block = strip->block;
+    const bool is_last = block->is_last && strip->column + TILE_COLUMNS >= block->output.columns;
+    strip->slabs =
+        (const char *)slab_of(block->weights->data, block->weights->inputs, block->first_column + strip->column);
+    strip->next_slabs = strip->slabs + (is_last ? 0 : TILE_SLABS * strip->slab_bytes);
+}
 
 /* What vector `v` of a tile reads from the line at `offset` in each slab. */
 static ALWAYS_INLINE const void *in_slabs(const Strip *strip, size_t offset, int v)
@@ -163,7 +172,7 @@ static ALWAYS_INLINE void finish_tile(const Strip *strip, int first_row, int row
 static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int rows)
 {
     const size_t step = strip->fetch_step, end = strip->slab_bytes;
-    const char *ahead = strip->slabs + TILE_SLABS * (end + first_row / TILE_ROWS * (end / LINE_BYTES) * step);
+    const char *ahead = strip->next_slabs + TILE_SLABS * (first_row / TILE_ROWS * (end / LINE_BYTES) * step);
     IVec sums[TILE_ROWS][TILE_VECTORS];
 #if HAVE_I8MM
     i8mm_multiply(sums, matrix_rows(strip->block->input, first_row, rows), (const Slab *)strip->slabs, ahead, step);
@@ -204,7 +213,7 @@ static ALWAYS_INLINE void multiply_tile(const Strip *strip, int first_row, int r
 static ALWAYS_INLINE void multiply_sparse_tile(const Strip *strip, int tile, WordCursor *ahead, int rows)
 {
     const NonzeroWords *found = strip->block->scratch;
-    const char *next_lines = strip->slabs + TILE_SLABS * strip->slab_bytes + offsetof(Slab, words);
+    const char *next_lines = strip->next_slabs + offsetof(Slab, words);
     IVec sums[SPARSE_ROWS][TILE_VECTORS] = {0};
     for (int i = found->starts[tile]; i < found->starts[tile + 1]; i++) {
         const size_t word = found->words[i];
@@ -236,7 +245,7 @@ static bool multiply_if_sparse(const Int8Block *block)
     const Weights *weights = block->weights;
     Strip strip = {block, .slab_bytes = slab_bytes(weights->inputs)};
     for (; strip.column < block->output.columns; strip.column += TILE_COLUMNS) {
-        strip.slabs = (const char *)slab_of(weights->data, weights->inputs, block->first_column + strip.column);
+        find_slabs(&strip);
         WordCursor ahead = cursor_over_union(block->scratch);
         for (int tile = 0; tile < block->scratch->tiles; tile++) {
             UNROLL
@@ -257,7 +266,7 @@ void ISA_NAME(multiply_int8)(const Int8Block *block)
     Strip strip = {block, .slab_bytes = slab_bytes(weights->inputs),
                    .fetch_step = DIVIDE_UP(LINE_BYTES, DIVIDE_UP(rows, TILE_ROWS))};
     for (; strip.column < block->output.columns; strip.column += TILE_COLUMNS) {
-        strip.slabs = (const char *)slab_of(weights->data, weights->inputs, block->first_column + strip.column);
+        find_slabs(&strip);
 #if HAVE_I8MM
         for (int row = 0; row < rows; row += TILE_ROWS) /* its tile is specialised in its own file */
             multiply_tile(&strip, row, MIN((int)TILE_ROWS, rows - row));

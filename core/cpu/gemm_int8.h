@@ -23,6 +23,7 @@ typedef struct Int8Block {
     bool relu;
     Matrix residual;
     NonzeroWords *scratch; /* lets a sparse input skip its zeros */
+    bool is_last;          /* the columns after it are another thread's, so it does not prefetch them */
 } Int8Block;
 
 void ISA_NAME(multiply_int8)(const Int8Block *block);

@@ -107,6 +107,7 @@ typedef struct Product {
     const LinearArgs *args;
     Matrix input; /* quantised, if the weights are */
     int block_rows, block_columns, blocks_across;
+    int blocks_per_thread; /* 0 unless several threads have equal ranges of the blocks */
 } Product;
 
 typedef struct LinearScratch {
@@ -132,8 +133,15 @@ static void linear_block(const void *context, int block, int end, void *memory)
         sums = block_of(args->output, row, column, sums);
     if (quantized) {
         const Matrix residual = direct ? block_of(args->residual, row, column, sums) : (Matrix){0};
-        const Int8Block product = {input,      sums,           &args->weights, column,
-                                   args->bias, direct && relu, residual,       &scratch->nonzero};
+        const Int8Block product = {input,
+                                   sums,
+                                   &args->weights,
+                                   column,
+                                   args->bias,
+                                   direct && relu,
+                                   residual,
+                                   .scratch = &scratch->nonzero,
+                                   .is_last = job->blocks_per_thread && (block + 1) % job->blocks_per_thread == 0};
         ISA_NAME(multiply_int8)(&product);
     } else if (args->weights.trainable ||
                !ISA_NAME(multiply_sparse)(sums, input, &args->weights, column, args->bias, &scratch->nonzero)) {
@@ -212,7 +220,9 @@ static void linear_by_tiles(Device *device, const LinearArgs *args)
         job.block_rows = even_block_rows(&job, blocks_down * job.blocks_across, threads);
         blocks_down = DIVIDE_UP(args->output.rows, job.block_rows);
     }
-    cpu_parallel(device, blocks_down * job.blocks_across, 1, sizeof(LinearScratch), linear_block, &job);
+    const int count = blocks_down * job.blocks_across;
+    job.blocks_per_thread = threads > 1 && count % threads == 0 ? count / threads : 0;
+    cpu_parallel(device, count, 1, sizeof(LinearScratch), linear_block, &job);
 }
 
 static void linear(Device *device, const LinearArgs *args)
