@@ -4,7 +4,7 @@
 #include "core/base/memory.h"
 #include "models/network/model.h"
 
-enum { DEFAULT_BEAM_SIZE = 5, TOKENS_PER_SENTENCE = 24, MOST_CPU_SENTENCES = 240 };
+enum { DEFAULT_BEAM_SIZE = 5, TOKENS_PER_SENTENCE = 24 };
 /* More hypotheses than this on a core take more memory and are no faster: their keys and values leave the CPU cache. */
 enum { HYPOTHESES_PER_THREAD = 72 };
 /* Source tokens in a GPU's batch, and the most of them times the beam size. */
@@ -38,11 +38,6 @@ static void complete_search(TranslatorConfig *config, SearchDefaults defaults)
         log_info("Searching with the model's own%s", taken.data);
 }
 
-static int cpu_sentences(const Device *cpu, int beam_size)
-{
-    return MIN(MAX(HYPOTHESES_PER_THREAD / beam_size, 1) * MAX(cpu->subdevice_count, 1), MOST_CPU_SENTENCES);
-}
-
 /* The KV cache and the other state that search keeps for a source token, if every hypothesis has a token for it. */
 static size_t bytes_per_token(const Model *network, int beam_size)
 {
@@ -54,18 +49,30 @@ static size_t bytes_per_token(const Model *network, int beam_size)
     return bytes;
 }
 
-/* Halves the most until that state fits in a quarter of the memory that the weights leave. Counting tokens bounds the
- * memory however long the lines are. */
-static int gpu_tokens(const TranslatorConfig *config, const LoadedModel *model)
+/* The source tokens for which that state fits in a quarter of the memory that the weights leave. */
+static double tokens_that_fit(const LoadedModel *model, int beam_size)
 {
-    const int beam_size = config->search.beam_size;
     double memory = (double)model->device->memory, each = 0;
     for (int i = 0; i < model->count; i++) {
         memory -= (double)parameters_weight_bytes(&model->networks[i]->parameters);
         each += (double)bytes_per_token(model->networks[i], beam_size);
     }
+    return memory / 4 / each;
+}
+
+static int cpu_sentences(const LoadedModel *model, int beam_size)
+{
+    const int wanted = MAX(HYPOTHESES_PER_THREAD / beam_size, 1) * MAX(model->device->subdevice_count, 1);
+    return (int)MIN(wanted, MAX(tokens_that_fit(model, beam_size) / TOKENS_PER_SENTENCE, 1));
+}
+
+/* Counting tokens bounds the memory however long the lines are. */
+static int gpu_tokens(const TranslatorConfig *config, const LoadedModel *model)
+{
+    const int beam_size = config->search.beam_size;
+    const double most = MIN(tokens_that_fit(model, beam_size), (double)MOST_HYPOTHESIS_TOKENS / beam_size);
     int tokens = config->is_bulk ? MOST_BULK_TOKENS : MOST_GPU_TOKENS;
-    while (tokens > FEWEST_GPU_TOKENS && (tokens * each > memory / 4 || tokens * beam_size > MOST_HYPOTHESIS_TOKENS))
+    while (tokens > FEWEST_GPU_TOKENS && tokens > most)
         tokens /= 2;
     return tokens;
 }
@@ -77,7 +84,7 @@ static void complete_batches(TranslatorConfig *config, const LoadedModel *model)
         config->batch_size = gpu_tokens(config, model);
         config->batch_unit = UNIT_TOKENS;
     } else if (!config->batch_size) {
-        config->batch_size = cpu_sentences(model->device, config->search.beam_size) * per_sentence;
+        config->batch_size = cpu_sentences(model, config->search.beam_size) * per_sentence;
     }
     const int tokens = config->batch_size * (config->batch_unit == UNIT_TOKENS ? 1 : TOKENS_PER_SENTENCE);
     if (!config->batch_count)
