@@ -70,36 +70,41 @@ static Matrix block_of(Matrix matrix, int first_row, int first_column, Matrix li
                        : (Matrix){0};
 }
 
-/* ReLU is so cheap that it gets a loop without a branch. */
 static void activate_row(Activation activation, float *sums, int size)
 {
-    if (activation == ACT_RELU)
-        for (int i = 0; i < size; i += LANES)
-            vec_store(sums + i, vec_activate(ACT_RELU, vec_load(sums + i, size - i)), size - i);
-    else
-        for (int i = 0; i < size; i += LANES)
-            vec_store(sums + i, vec_activate(activation, vec_load(sums + i, size - i)), size - i);
+    for (int i = 0; i < size; i += LANES)
+        vec_store(sums + i, vec_activate(activation, vec_load(sums + i, size - i)), size - i);
 }
 
-/* The epilogue makes a few simple passes over a row, since a single loop would spend its time on branches. */
+/* One pass does the steps that are cheap, so that their loads and stores overlap the hashing of dropout. */
+static ALWAYS_INLINE void finish_row(Row output, const float *sums, bool relu, Mask mask, int feature, Row residual)
+{
+    for (int i = 0; i < output.size; i += LANES) {
+        Vec v = vec_load(sums + i, output.size - i);
+        v = mask_apply(mask, feature + i, relu ? vec_activate(ACT_RELU, v) : v);
+        row_store(output, i, residual.data ? v + row_load(residual, i) : v);
+    }
+}
+
 static void finish_block(const LinearArgs *args, Matrix sums, int first_row, int first_column)
 {
     const Matrix output = block_of(args->output, first_row, first_column, sums);
     const Matrix saved = block_of(args->preactivation, first_row, first_column, sums);
     const Matrix residual = block_of(args->residual, first_row, first_column, sums);
-    const int size = sums.columns;
+    const bool relu = args->activation == ACT_RELU;
     for (int r = 0; r < sums.rows; r++) {
         float *row = (float *)sums.data + r * sums.stride;
         if (saved.data)
             row_write(row_of(saved, r), row);
-        if (args->activation != ACT_NONE)
-            activate_row(args->activation, row, size);
+        if (args->activation != ACT_NONE && !relu)
+            activate_row(args->activation, row, sums.columns);
         const Mask mask = mask_of(&args->dropout, first_row + r);
-        for (int i = 0; i < size && mask.threshold; i += LANES)
-            vec_store(row + i, mask_apply(mask, first_column + i, vec_load(row + i, size - i)), size - i);
-        for (int i = 0; i < size && residual.data; i += LANES)
-            vec_add_to(row + i, row_load(row_of(residual, r), i), size - i);
-        row_write(row_of(output, r), row);
+        if (residual.data)
+            finish_row(row_of(output, r), row, relu, mask, first_column, row_of(residual, r));
+        else if (relu || mask.threshold)
+            finish_row(row_of(output, r), row, relu, mask, first_column, (Row){0});
+        else
+            row_write(row_of(output, r), row);
     }
 }
 
