@@ -3,7 +3,7 @@
 #include "core/cpu/fill.h"
 #include "core/cpu/gemm.h"
 #include "core/cpu/gemm_int8.h"
-#include "core/cpu/openblas.h"
+#include "core/cpu/openblas_gemm.h"
 #include "core/cpu/vec_math.h"
 
 #include <string.h>
@@ -169,18 +169,22 @@ static void openblas_block(const void *context, int block, int end, void *scratc
                                      MIN(job->block_columns, args->output.columns - column), TYPE_F32);
     for (int r = 0; r < sums.rows && args->bias; r++)
         memcpy(matrix_at(sums, r, 0), args->bias + column, sums.columns * sizeof(float));
-    if (!args->bias)
-        memset(sums.data, 0, matrix_bytes(sums));
-    const Matrix input = matrix_rows(args->input, row, sums.rows), weights = plain_weights(&args->weights);
-    if (args->transposed)
-        openblas_add_product(sums, input, matrix_columns(weights, column, sums.columns), TRANSPOSE_NEITHER);
-    else
-        openblas_add_product(sums, input, matrix_rows(weights, column, sums.columns), TRANSPOSE_RIGHT);
+    const Matrix weights = plain_weights(&args->weights);
+    openblas_multiply(&(Sgemm){sums, matrix_rows(args->input, row, sums.rows),
+                               (args->transposed ? matrix_columns : matrix_rows)(weights, column, sums.columns),
+                               .right_transposed = !args->transposed, .accumulate = args->bias != NULL});
     finish_block(args, sums, row, column);
 }
 
 static void linear_by_openblas(Device *device, const LinearArgs *args)
 {
+    const bool accumulate = args->residual.data == args->output.data;
+    if (!args->bias && args->activation == ACT_NONE && !args->preactivation.data && !args->dropout.threshold &&
+        (accumulate || !args->residual.data)) {
+        openblas_gemm(device, &(Sgemm){args->output, args->input, plain_weights(&args->weights),
+                                       .right_transposed = !args->transposed, .accumulate = accumulate});
+        return;
+    }
     const int side = openblas_block_side(args->output.rows, args->output.columns);
     const Product job = {args, args->input, side, side, DIVIDE_UP(args->output.columns, side)};
     cpu_parallel(device, DIVIDE_UP(args->output.rows, side) * job.blocks_across, 1, sizeof(float) * side * side,

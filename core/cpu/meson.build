@@ -1,4 +1,4 @@
-library_sources += files('cpu.c', 'isa.c', 'openblas.c')
+library_sources += files('cpu.c', 'isa.c', 'openblas.c', 'openblas_gemm.c')
 
 kernel_sources = files(
   'attention.c',

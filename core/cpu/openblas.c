@@ -1,7 +1,5 @@
 #include "core/cpu/openblas.h"
 
-#include "core/base/memory.h"
-
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
@@ -13,6 +11,7 @@ enum { CBLAS_ROW_MAJOR = 101, CBLAS_NO_TRANS = 111, CBLAS_TRANS = 112, OPENBLAS_
 static struct {
     void (*cblas_sgemm)(int order, int transpose_a, int transpose_b, int m, int n, int k, float alpha, const float *a,
                         int a_stride, const float *b, int b_stride, float beta, float *c, int c_stride);
+    void (*cblas_saxpy)(int count, float alpha, const float *x, int x_step, float *y, int y_step);
     const char *(*openblas_get_config)(void), *(*openblas_get_corename)(void);
     int (*openblas_get_parallel)(void);
     void (*openblas_set_num_threads)(int threads);
@@ -39,8 +38,8 @@ static void *open_with_signals_blocked(void)
 static void load(void)
 {
     void *library = open_with_signals_blocked();
-    if (!(library && FIND(cblas_sgemm) && FIND(openblas_get_config) && FIND(openblas_get_corename) &&
-          FIND(openblas_get_parallel) && FIND(openblas_set_num_threads))) {
+    if (!(library && FIND(cblas_sgemm) && FIND(cblas_saxpy) && FIND(openblas_get_config) &&
+          FIND(openblas_get_corename) && FIND(openblas_get_parallel) && FIND(openblas_set_num_threads))) {
         error_set(&load_error, ERROR_FAILED, "%s; install libopenblas0-pthread", dlerror());
     } else if (blas.openblas_get_parallel() != OPENBLAS_THREAD) {
         error_set(&load_error, ERROR_FAILED, "this OpenBLAS is not built for pthreads; install libopenblas0-pthread");
@@ -59,21 +58,17 @@ const char *openblas_load(Error *err)
     return !load_error.message[0] || fail(err, "%s", load_error.message) ? description : NULL;
 }
 
-/* Each call packs its operands anew, which costs the smallest blocks dearly. */
-int openblas_block_side(int rows, int columns)
+void openblas_multiply(const Sgemm *product)
 {
-    enum { LARGEST = 256, SMALLEST = 64, ENOUGH_BLOCKS = 16 };
-    int side = LARGEST;
-    while (side > SMALLEST && DIVIDE_UP(rows, side) * DIVIDE_UP(columns, side) < ENOUGH_BLOCKS)
-        side /= 2;
-    return side;
+    const Matrix sums = product->sums, left = product->left, right = product->right;
+    REQUIRE(sums.type == TYPE_F32 && left.type == TYPE_F32 && right.type == TYPE_F32);
+    blas.cblas_sgemm(CBLAS_ROW_MAJOR, product->left_transposed ? CBLAS_TRANS : CBLAS_NO_TRANS,
+                     product->right_transposed ? CBLAS_TRANS : CBLAS_NO_TRANS, sums.rows, sums.columns,
+                     sgemm_depth(product), 1, left.data, left.stride, right.data, right.stride, product->accumulate,
+                     sums.data, sums.stride);
 }
 
-void openblas_add_product(Matrix sums, Matrix left, Matrix right, Transposition transposition)
+void openblas_add(float *to, const float *from, int count)
 {
-    REQUIRE(sums.type == TYPE_F32 && left.type == TYPE_F32 && right.type == TYPE_F32);
-    blas.cblas_sgemm(CBLAS_ROW_MAJOR, transposition == TRANSPOSE_LEFT ? CBLAS_TRANS : CBLAS_NO_TRANS,
-                     transposition == TRANSPOSE_RIGHT ? CBLAS_TRANS : CBLAS_NO_TRANS, sums.rows, sums.columns,
-                     transposition == TRANSPOSE_LEFT ? left.rows : left.columns, 1, left.data, left.stride, right.data,
-                     right.stride, 1, sums.data, sums.stride);
+    blas.cblas_saxpy(count, 1, from, 1, to, 1);
 }

@@ -1,7 +1,5 @@
-/* OpenBLAS, which does training's float32 products on a processor for which ferry has no tuned tile.
- *
- * It runs on the calling thread only. Its sums depend on the sizes of a call, so callers cut a product into blocks by
- * openblas_block_side, whatever their threads. A run is then as deterministic as with the tile. */
+/* OpenBLAS, which does training's float32 products on a processor for which ferry has no tuned tile. It runs on the
+ * calling thread only. */
 #pragma once
 
 #include "core/base/error.h"
@@ -10,10 +8,16 @@
 /* Loads the library on the first call, from any thread. Returns its version and its name for this processor. */
 const char *openblas_load(Error *err);
 
-/* The side of the square blocks for a result of this shape. */
-int openblas_block_side(int rows, int columns);
+/* sums = left * right, all float32. */
+typedef struct Sgemm {
+    Matrix sums, left, right;
+    bool left_transposed, right_transposed, accumulate;
+} Sgemm;
 
-typedef enum Transposition { TRANSPOSE_NEITHER, TRANSPOSE_LEFT, TRANSPOSE_RIGHT } Transposition;
+static inline int sgemm_depth(const Sgemm *product)
+{
+    return product->left_transposed ? product->left.rows : product->left.columns;
+}
 
-/* sums += left * right, all float32. */
-void openblas_add_product(Matrix sums, Matrix left, Matrix right, Transposition transposition);
+void openblas_multiply(const Sgemm *product);
+void openblas_add(float *to, const float *from, int count);

@@ -6,7 +6,7 @@
  * shape alone; the blocks, which change no sum, are fitted to the threads. */
 #include "core/cpu/fill.h"
 #include "core/cpu/gemm.h"
-#include "core/cpu/openblas.h"
+#include "core/cpu/openblas_gemm.h"
 
 enum { MAX_BLOCK_OUTPUTS = 128, PACK_TOKENS = 32 };
 
@@ -213,29 +213,30 @@ static void weight_grad_by_tiles(Device *device, const WeightGradArgs *args)
         cpu_parallel_rows(device, job.outputs, job.inputs * job.splits, add_later_splits, &job);
 }
 
-static void openblas_block(const void *context, int block, int end, void *scratch)
+static void add_bias_columns(const void *context, int first, int end, void *scratch)
 {
-    (void)end, (void)scratch;
-    const WeightGradArgs *args = context;
-    const Matrix all = matrix_dense(args->weight_grad, args->product_grad.columns, args->input.columns, TYPE_F32);
-    const int side = openblas_block_side(all.rows, all.columns), across = DIVIDE_UP(all.columns, side);
-    const int output = block / across * side, input = block % across * side;
-    const int outputs = MIN(side, all.rows - output), inputs = MIN(side, all.columns - input);
-    const Matrix gradient = matrix_columns(args->product_grad, output, outputs);
+    (void)scratch;
+    const WeightGradArgs args = *(const WeightGradArgs *)context;
+    for (int r = 0; r < args.product_grad.rows; r++)
+        for (int i = first; i < end; i += LANES)
+            vec_add_to(args.bias_grad + i, row_load(row_of(args.product_grad, r), i), end - i);
+}
+
+static void weight_grad_by_openblas(Device *device, const WeightGradArgs *args)
+{
+    enum { BIAS_COLUMNS = 128 };
+    const Matrix sums = matrix_dense(args->weight_grad, args->product_grad.columns, args->input.columns, TYPE_F32);
     if (args->weight_grad)
-        openblas_add_product(matrix_columns(matrix_rows(all, output, outputs), input, inputs), gradient,
-                             matrix_columns(args->input, input, inputs), TRANSPOSE_LEFT);
-    for (int r = 0; r < gradient.rows && args->bias_grad && input == 0; r++)
-        for (int i = 0; i < outputs; i += LANES)
-            vec_add_to(args->bias_grad + output + i, row_load(row_of(gradient, r), i), outputs - i);
+        openblas_gemm(device,
+                      &(Sgemm){sums, args->product_grad, args->input, .left_transposed = true, .accumulate = true});
+    if (args->bias_grad)
+        cpu_parallel(device, sums.rows, BIAS_COLUMNS, 0, add_bias_columns, args);
 }
 
 static void weight_grad(Device *device, const WeightGradArgs *args)
 {
-    const int outputs = args->product_grad.columns, inputs = args->input.columns;
-    const int side = openblas_block_side(outputs, inputs);
     if (cpu_uses_openblas(device, args->product_grad.type))
-        cpu_parallel(device, DIVIDE_UP(outputs, side) * DIVIDE_UP(inputs, side), 1, 0, openblas_block, args);
+        weight_grad_by_openblas(device, args);
     else
         weight_grad_by_tiles(device, args);
 }
