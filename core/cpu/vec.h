@@ -152,22 +152,32 @@ static ALWAYS_INLINE Vec vec_sum_each(Vec vectors[LANES])
 
 #if !HAVE_BF16
 /* Without the instructions, only a KV cache is bfloat16. */
-static inline Vec bf16_load(const uint16_t *from, int left)
+typedef uint16_t Bf16Vec __attribute__((vector_size(VECTOR_BITS / 16)));
+
+static inline Vec bf16_load_partial(const uint16_t *from, int count)
 {
     UVec bits = {0};
-    for (int i = 0; i < LANES && i < left; i++)
+    for (int i = 0; i < count; i++)
         bits[i] = from[i];
     return (Vec)(bits << 16);
+}
+
+static ALWAYS_INLINE Vec bf16_load(const uint16_t *from, int left)
+{
+    if (__builtin_expect(left < LANES, 0))
+        return bf16_load_partial(from, left);
+    Bf16Vec halves;
+    __builtin_memcpy(&halves, from, sizeof halves);
+    return (Vec)(__builtin_convertvector(halves, UVec) << 16);
 }
 
 /* Rounds to the nearest, and to even on a tie. */
 static ALWAYS_INLINE void bf16_store(uint16_t *to, Vec v, int left)
 {
-    typedef uint16_t Halves __attribute__((vector_size(VECTOR_BITS / 16)));
     const UVec bits = (UVec)v, rounded = bits + 0x7fff + (bits >> 16 & 1);
     const IVec is_nan = (IVec)vec_abs(v) > 0x7f800000;
-    const Halves halves =
-        __builtin_convertvector((UVec)vec_select(is_nan, (Vec)(bits | 1 << 22), (Vec)rounded) >> 16, Halves);
+    const Bf16Vec halves =
+        __builtin_convertvector((UVec)vec_select(is_nan, (Vec)(bits | 1 << 22), (Vec)rounded) >> 16, Bf16Vec);
     if (__builtin_expect(left >= LANES, 1))
         __builtin_memcpy(to, &halves, sizeof halves);
     else
