@@ -52,7 +52,7 @@ for name in m2m100 nllb-legacy mbart; do
     ok preprocess -vocab_from $name -train_src src -train_tgt new -valid_src src -valid_tgt new "${pair[@]}" \
         -save_data new -overwrite
     ok train -data new -train_from $name -save_model $name-tuned -train_steps 150 -learning_rate 0.01 -threads 1 \
-        -seed 1 -valid_steps 150 -valid_metrics BLEU
+        -seed 1 -valid_steps 150 -valid_metrics BLEU -model_dtype fp32 # as translate, whose BLEU must be the same
     sed -n 's/.*Validation BLEU: //p' err | tail -n 1 >validated
     score $name-tuned_step_150.pt
     holds pred "..."
