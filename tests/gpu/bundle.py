@@ -29,6 +29,7 @@ DATA = (
     "fixtures/*",
     "data/multi30k/tok/train.*",
     "data/multi30k/tok/val.*",
+    "data/newstest/newstest2014.*",
     "data/toy-ende/*-train.txt",
     "data/toy-ende/src-test.txt",
 )

@@ -20,6 +20,7 @@ class Context:
     python: str  # of the peers
     cpu: bool
     quick: bool
+    t5: str | None  # a folder that holds t5-small, in place of the download cache
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=str)

@@ -42,6 +42,9 @@ def parse_arguments() -> argparse.Namespace:
         default=str(PYTHON) if PYTHON.exists() else sys.executable,
         help="the one that has torch, ctranslate2 and sentencepiece (default: %(default)s)",
     )
+    parser.add_argument(
+        "--t5", type=os.path.abspath, metavar="FOLDER", help="of t5-small (default: the download cache)"
+    )
     parser.add_argument("--cpu", action="store_true", help="try the check itself, with the CPU in place of the GPU")
     parser.add_argument("--quick", action="store_true", help="at sizes too small to learn or to measure")
     arguments = parser.parse_args()
@@ -146,7 +149,7 @@ def main() -> int:
     names = [name for name, part in PARTS.items() if (name in arguments.parts if arguments.parts else part.usual)]
     ferry = Path(os.environ.get("FERRY") or ROOT / "build/ferry").absolute()
     with tempfile.TemporaryDirectory(prefix="ferry-gpu-check-") as scratch:
-        context = Context(ferry, Path(scratch), arguments.python, arguments.cpu, arguments.quick)
+        context = Context(ferry, Path(scratch), arguments.python, arguments.cpu, arguments.quick, arguments.t5)
         try:
             report = Report(arguments.report, context, names)
         except OSError as error:

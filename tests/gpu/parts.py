@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from tests.bench.measure import BenchError
-from tests.gpu import checks, cores, training, translation
+from tests.gpu import checks, cores, t5, training, translation
 from tests.gpu.context import Absent, Context
 
 ABSENT = 77
@@ -31,6 +31,7 @@ PARTS = {
     "train-base": Part("speed beside PyTorch", training.time_base, training.prepare_base),
     "train-tiny": Part("the same for tiny", training.time_tiny, training.prepare_tiny),
     "translate-base": Part("speed beside CTranslate2", translation.time_base, translation.prepare_base),
+    "translate-t5": Part("the same for t5-small on newstest2014, with BLEU", t5.time_t5, t5.prepare),
     "cores": Part("training on all of the CPU's cores beside one", cores.time_tiny, cores.prepare),
     "train-base-compiled": Part(
         "speed beside torch.compile, which takes minutes to start",

@@ -46,6 +46,16 @@ holds gpu-check.txt "PyTorch is absent"
 holds gpu-check.txt "no ratio, since CTranslate2 did not run"
 lacks gpu-check.txt doctor
 
+mkdir shared/data/newstest
+for language in en de; do
+    gzip <"test.$language" >"shared/data/newstest/newstest2014.$language.gz"
+done
+HF_HUB_CACHE=$PWD/empty check 0 : translate-t5
+equal "$(verdict translate-t5)" absent
+holds gpu-check.txt "name its folder with --t5"
+check 0 : translate-t5 --t5 "$root/tests/models/formats/t5/stand-in"
+holds gpu-check.txt "BLEU: ferry "
+
 # Each fault fails its own part, and the others go on.
 # shellcheck disable=SC2016 # the wrapper expands these
 check 1 '[[ $1 != doctor ]] || exit 1

@@ -3,8 +3,9 @@
 import subprocess
 import threading
 import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from tests.bench.against_opennmt import BEAM, LENGTH, LINES
@@ -15,6 +16,7 @@ from tests.gpu.peer_timing import Memory, Peer, PeerError, alternate, speed_summ
 
 TARGET = 1.0
 PEER = "CTranslate2"
+FORCED_LENGTH = {"beam_size": BEAM, "min_decoding_length": LENGTH, "max_decoding_length": LENGTH, "length_penalty": 0}
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,21 @@ def checkpoint(context: Context) -> Path:
     return context.scratch / "model_step_1.pt"
 
 
-def start_peer(context: Context) -> Peer:
-    settings = {"source": context.scratch / "source.txt", "folder": context.scratch / "converted"}
+def start_peer(context: Context, settings: dict[str, object]) -> Peer:
+    files = {"source": context.scratch / "source.txt", "folder": context.scratch / "converted"}
     device = {"device": "cpu", "precision": "float32"} if context.cpu else {"device": "cuda", "precision": "float16"}
-    return Peer(context, "ctranslate2_peer.py", {**settings, **device, "beam": BEAM, "length": LENGTH})
+    return Peer(context, "ctranslate2_peer.py", {**files, **device, **settings})
+
+
+def convert(context: Context, model: Path, settings: dict[str, object]) -> None:
+    try:
+        peer = start_peer(context, settings)
+        version = peer.ask(work="convert", model=str(model))["version"]
+        peer.ask(work="time", lines=2, batch=2, workers=1)  # the driver may have to compile its kernels
+        (context.scratch / "peer-works").touch()
+        print(f"{PEER} {version}, in {'float32' if context.cpu else 'float16'}")
+    except PeerError as error:
+        print(f"{PEER} {error}")
 
 
 def prepare_base(context: Context) -> None:
@@ -57,36 +70,16 @@ def prepare_base(context: Context) -> None:
     one_small_step: list[Argument] = ["-train_steps", 1, "--batch_size=64", "-optim", "sgd", "-seed", 1]
     files: list[Argument] = ["-data", context.scratch / "data", "-save_model", context.scratch / "model"]
     run([context.ferry, "train", *context.model("base").arguments(), *one_small_step, *files])
-    try:
-        peer = start_peer(context)
-        version = peer.ask(work="convert", checkpoint=str(checkpoint(context)))["version"]
-        peer.ask(work="time", lines=2, batch=2, workers=1)  # the driver may have to compile its kernels
-        (context.scratch / "peer-works").touch()
-        print(f"{PEER} {version}; both in {'float32' if context.cpu else 'float16'}")
-    except PeerError as error:
-        print(f"{PEER} {error}")
+    convert(context, checkpoint(context), {"search": FORCED_LENGTH})
 
 
-class Translator:
+class Pipes:
     """`ferry translate` between two pipes."""
 
-    def __init__(self, context: Context, batch: int) -> None:
-        self.batch, self.log = batch, context.scratch / f"translate-{batch}.log"
+    def __init__(self, context: Context, options: list[Argument]) -> None:
+        self.log = context.scratch / f"translate-{id(self)}.log"
         self.lines = (context.scratch / "source.txt").read_bytes().splitlines(True)
-        search: list[Argument] = [
-            "-beam_size",
-            BEAM,
-            "-min_length",
-            LENGTH,
-            "-max_length",
-            LENGTH,
-            "-split",
-            "never",
-            "-protect",
-            "none",
-        ]
-        options: list[Argument] = ["-batch_size", batch, "-precision", "fp32" if context.cpu else "fp16"]
-        words = [str(word) for word in context.translate("-model", checkpoint(context), *search, *options)]
+        words = [str(word) for word in context.translate(*options)]
         with self.log.open("w") as log:
             # The pipe holds all the lines, so that it is never idle before the last.
             self.process = subprocess.Popen(
@@ -101,22 +94,39 @@ class Translator:
         except BrokenPipeError:
             return  # the reader finds lines missing, and gives the cause
 
-    def rate(self, lines: int) -> float:
+    def translate(self, lines: int) -> tuple[float, list[bytes]]:
+        """The seconds that the first lines take, and their translations."""
         assert self.process.stdout
         writer = threading.Thread(target=self.send, args=(b"".join(self.lines[:lines]),), daemon=True)
         start = time.perf_counter()
         writer.start()
         output = list(islice(self.process.stdout, lines))
-        seconds = time.perf_counter() - start
-        tokens = len(b"".join(output).split())
-        if tokens != lines * LENGTH:
-            self.close()
-            raise BenchError(f"ferry gave {tokens} tokens, not {lines * LENGTH}:\n{self.log.read_text()[-1000:]}")
-        return tokens / seconds
+        if len(output) < lines:
+            raise BenchError(f"ferry gave {len(output)} lines, not {lines}:\n{self.log.read_text()[-1000:]}")
+        return time.perf_counter() - start, output
 
     def close(self) -> None:
         self.process.kill()
         self.process.wait()
+
+
+class Translator(Pipes):
+    """Gives base's translations a fixed length."""
+
+    def __init__(self, context: Context, batch: int) -> None:
+        search: list[Argument] = ["-beam_size", BEAM, "-min_length", LENGTH, "-max_length", LENGTH]
+        options: list[Argument] = ["-batch_size", batch, "-precision", "fp32" if context.cpu else "fp16"]
+        raw = ["-split", "never", "-protect", "none"]
+        super().__init__(context, ["-model", checkpoint(context), *search, *raw, *options])
+        self.batch = batch
+
+    def rate(self, lines: int) -> float:
+        seconds, output = self.translate(lines)
+        tokens = len(b"".join(output).split())
+        if tokens != lines * LENGTH:
+            self.close()
+            raise BenchError(f"ferry gave {tokens} tokens, not {lines * LENGTH}")
+        return tokens / seconds
 
 
 def fastest_translator(context: Context, row: Row) -> tuple[Translator, Memory]:
@@ -136,36 +146,40 @@ def fastest_translator(context: Context, row: Row) -> tuple[Translator, Memory]:
 
 
 class PeerTranslator:
-    def __init__(self, context: Context) -> None:
-        self.context = context
+    def __init__(self, context: Context, settings: dict[str, object], length: int | None = None) -> None:
+        self.context, self.settings, self.length = context, settings, length
         self.peer: Peer | None = None
 
     def rate(self, lines: int, batch: int, workers: int) -> float:
         if not (self.context.scratch / "peer-works").exists():
             raise PeerError("did not start; see above")
         if not self.peer or self.peer.process.poll() is not None:
-            self.peer = start_peer(self.context)
+            self.peer = start_peer(self.context, self.settings)
         answer = self.peer.ask(work="time", lines=lines, batch=batch, workers=workers)
-        if answer["tokens"] != lines * LENGTH:
-            raise PeerError(f"gave {answer['tokens']} tokens, not {lines * LENGTH}")
+        if self.length and answer["tokens"] != lines * self.length:
+            raise PeerError(f"gave {answer['tokens']} tokens, not {lines * self.length}")
         return float(answer["tokens"] / answer["seconds"])
 
-    def fastest_settings(self, row: Row) -> tuple[int, int]:
+    def fastest_settings(self, settings: Iterable[tuple[int, int]], lines_for: Callable[[int], int]) -> tuple[int, int]:
         """Its batch size and its workers. A setting that fails, as for lack of memory, is passed over."""
-        rates = {(batch, workers): 0.0 for batch in row.batches for workers in row.workers}
+        rates = dict.fromkeys(settings, 0.0)
         for batch, workers in rates if (self.context.scratch / "peer-works").exists() else ():
             try:
-                rates[batch, workers] = max(self.rate(row.trial_lines(batch), batch, workers) for _ in range(2))
+                rates[batch, workers] = max(self.rate(lines_for(batch), batch, workers) for _ in range(2))
                 print(f"  trial: {PEER}, batch {batch}, workers {workers}: {rates[batch, workers]:,.0f} tokens/s")
             except PeerError as error:
                 print(f"  trial: {PEER}, batch {batch}, workers {workers}: {error}")
-        return max(rates, key=lambda settings: rates[settings])
+        return max(rates, key=lambda each: rates[each])
+
+    def close(self) -> None:
+        if self.peer:
+            self.peer.close()
 
 
 def time_row(context: Context, row: Row, peer: PeerTranslator) -> None:
     print(f"{row.name.capitalize()}: {row.lines} lines, {row.lines * LENGTH} tokens from each side")
     translator, memory = fastest_translator(context, row)
-    batch, workers = peer.fastest_settings(row)
+    batch, workers = peer.fastest_settings(product(row.batches, row.workers), row.trial_lines)
     ours, theirs = alternate(
         context, lambda: translator.rate(row.lines), lambda: peer.rate(row.lines, batch, workers), PEER
     )
@@ -176,6 +190,6 @@ def time_row(context: Context, row: Row, peer: PeerTranslator) -> None:
 
 
 def time_base(context: Context) -> None:
-    peer = PeerTranslator(context)
+    peer = PeerTranslator(context, {"search": FORCED_LENGTH}, LENGTH)
     for row in QUICK_ROWS if context.quick else ROWS:
         time_row(context, row, peer)
