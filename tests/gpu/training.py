@@ -11,7 +11,7 @@ from tests.gpu.checks import TRAINING_TYPE
 from tests.gpu.context import Absent, Context
 from tests.gpu.peer_timing import Memory, Peer, PeerError, alternate, speed_summary
 
-TARGET = 1.5
+TARGET, COMPILED_TARGET, PEAK_TARGET = 1.5, 2, 0.35
 # Timed updates. As many run first as a warm-up, which is over an epoch, so that every batch shape has occurred.
 BASE_UPDATES, TINY_UPDATES = 60, 150
 BASE_LENGTH, TINY_LENGTH = 50, 192
@@ -90,7 +90,7 @@ class Comparison:
         self.about_peer |= self.peer.ask(work="time")
         return float(self.about_peer["tokens"] / self.about_peer["seconds"])
 
-    def run(self, name: str, target: float | None) -> None:
+    def run(self, name: str, target: float | None, peak_target: float | None = None) -> None:
         ours, theirs = alternate(self.context, self.ours, self.theirs, name)
         speed, about = training_speed(self.training, self.model), self.about_peer
         (start, _), (end, _) = self.training.matches(REPORT)
@@ -111,13 +111,16 @@ class Comparison:
         if theirs:
             describe(f"{name} {about['version']}", theirs, about["tokens"], self.their_memory)
             print(f"The peak, a large product in PyTorch on {about['device']}: {about['peak'] / 1e12:,.1f} TFLOP/s")
+            if peak_target and not (self.context.cpu or self.context.quick):
+                met = ours * flops_per_token >= peak_target * about["peak"]
+                print(f"ferry's target is {peak_target:.0%} of it: {'met' if met else 'MISSED'}")
         print(speed_summary(self.context, ours, theirs, name, target))
 
 
 def time_base(context: Context, compiled: bool = False) -> None:
     settings = {"corpus": base_corpus(context), "length": BASE_LENGTH, "compiled": compiled}
     comparison = Comparison(context, context.model("base"), BASE_UPDATES, settings)
-    comparison.run("compiled PyTorch" if compiled else "PyTorch", TARGET)
+    comparison.run("compiled PyTorch" if compiled else "PyTorch", COMPILED_TARGET if compiled else TARGET, PEAK_TARGET)
 
 
 def time_tiny(context: Context) -> None:
