@@ -9,6 +9,9 @@ if get_option('b_sanitize') == 'none'
   test('cuda_muon', muon_test, depends: emulated_module, env: on_gpu, suite: 'cuda', timeout: 300)
 endif
 
-foreach name : ['adafactor', 'best', 'both_directions', 'consistency', 'continued_fixtures', 'defaults', 'freezing', 'learning', 'muon', 'new_vocab', 'openblas', 'recipe', 'resume', 'saved_files', 'stopping', 'time_budget']
+foreach name : ['adafactor', 'best', 'both_directions', 'consistency', 'continued_fixtures', 'defaults', 'freezing', 'learning', 'muon', 'new_vocab', 'recipe', 'resume', 'saved_files', 'stopping', 'time_budget']
   test('train_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'train', kwargs: test_options)
 endforeach
+
+test('train_openblas', files('test_openblas.sh'), args: shared_module('mock_openblas', 'mock_openblas.c'),
+  depends: ferry, suite: 'train', kwargs: test_options)

@@ -1,13 +1,20 @@
 #!/usr/bin/env bash
-# Without a tuned tile, training goes through OpenBLAS if it is there, and is as deterministic as ever.
+# test_openblas.sh MOCK: without a tuned tile, training goes through OpenBLAS if a safe build is there, and is as
+# deterministic as ever.
+mock=$(realpath -- "$1")
 # shellcheck source=tests/models/train/toy.sh
 source tests/models/train/toy.sh
 export FERRY_ISA=generic
+[[ $(ulimit -v) == unlimited ]] || { echo "skipped: ferry does without OpenBLAS under ulimit -v"; exit 77; }
 
-mkdir broken
+mkdir broken mock
+ln -s "$mock" mock/libopenblas.so.0
 echo text >broken/libopenblas.so.0
 without_library() {
     LD_LIBRARY_PATH=$PWD/broken${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$@"
+}
+with_mock() {
+    LD_LIBRARY_PATH=$PWD/mock${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} FERRY_OPENBLAS=1 "$@"
 }
 
 # Enough tokens and width for several blocks.
@@ -24,6 +31,13 @@ lacks err OpenBLAS
 same_files {absent,off}/m_step_4.pt
 FERRY_OPENBLAS=1 without_library refused 1 "install libopenblas0-pthread" "${run[@]}" -save_model forced/m
 FERRY_OPENBLAS=yes refused 2 "must be 0 or 1" doctor
+
+MOCK_PARALLEL=0 with_mock refused 1 "not built for pthreads" doctor
+MOCK_PARALLEL=2 with_mock refused 1 "not built for pthreads" doctor
+MOCK_CONFIG=USE64BITINT with_mock refused 1 "64-bit integers" doctor
+(ulimit -v $((1 << 37)) && with_mock refused 1 "ulimit -v" doctor) # so high that a sanitizer's memory fits
+with_mock ok "${run[@]}" -save_model crowded/m -train_steps 1 -threads 8
+holds err "OpenBLAS 0.3.21 for Mock"
 
 ok doctor
 ! has_text out "portable kernels" || { echo "skipped: there is no OpenBLAS"; exit 77; }
