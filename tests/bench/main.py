@@ -52,7 +52,7 @@ ROWS = {
     "int8-tiny": decoding.int8_tiny,
     "int8-start": decoding.int8_start,
     "int8-bleu": decoding.int8_bleu,
-    "threads": threads.scaling,
+    "threads": threads.translation,
     "arm-loops": arm.loops,
     "serve-base": serving.speed,
     "serve-overload": serving.overload,
@@ -93,7 +93,8 @@ def parse_arguments() -> argparse.Namespace:
         "rows",
         nargs="*",
         metavar="ROW",
-        help=f"{', '.join(ROWS)}; by default all but arm-*, opus-* and t5-*. The first four download t5-small",
+        help=f"{', '.join(ROWS)}; by default all but arm-*, opus-* and t5-*. "
+        "The first four and threads download t5-small",
     )
     parser.add_argument(
         "--data",
@@ -115,7 +116,7 @@ def parse_arguments() -> argparse.Namespace:
         help="for robustness, which otherwise trains the preset tiny with -no_text_noise and without",
     )
     parser.add_argument(
-        "--every", type=int, default=1, metavar="N", help="the first four rows take every Nth of their lines"
+        "--every", type=int, default=1, metavar="N", help="the first four rows and threads take every Nth line"
     )
     arguments = parser.parse_args()
     if arguments.every < 1:

@@ -71,18 +71,18 @@ def training(setting: Setting) -> Table:
     return Table(header, [cells])
 
 
-def scaling(setting: Setting) -> Table:
+def translation(setting: Setting) -> Table:
     cores = several_cores(setting)
-    works: dict[str, Callable[[int], Speed]] = {
-        "translate-int8": Work(setting, every=max(4 // cores, 1)).on_threads,
-    }
-    rows: list[tuple[str, ...]] = []
-    for name, work in works.items():
-        one, every = alternate(setting, name, {"1 thread": partial(work, 1), f"{cores} threads": partial(work, cores)})
-        shares = (setting.machine.share(flops, one.data_type) for flops in (one.flops * cores, every.flops))
-        rows.append((name, f"{one.tokens:,.0f}", f"{every.tokens:,.0f}", f"{every.tokens / one.tokens:.2f}", *shares))
+    work = Work(setting, every=max(4 // cores, 1)).on_threads
+    one, every = alternate(setting, "threads", {"1 thread": partial(work, 1), f"{cores} threads": partial(work, cores)})
+    cells = (
+        "threads",
+        *(f"{speed.tokens:,.0f}" for speed in (one, every)),
+        f"{every.tokens / one.tokens:.2f}",
+        *(setting.machine.share(flops, one.data_type) for flops in (one.flops * cores, every.flops)),
+    )
     header = (
-        *("Work", "1 thread, tokens/s", f"{cores} threads, tokens/s", "Ratio"),
+        *("Row", "1 thread, tokens/s", f"{cores} threads, tokens/s", "Ratio"),
         *("1 thread, share of a core's peak", f"{cores} threads, share of peak"),
     )
-    return Table(header, rows)
+    return Table(header, [cells])
