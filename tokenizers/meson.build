@@ -1,5 +1,6 @@
 library_sources += files(
   'bpe.c',
+  'capitals.c',
   'codec.c',
   'codec_edit.c',
   'encode.c',

@@ -164,18 +164,6 @@ void text_append_lower(Buffer *lower, Span text)
     buffer_truncate(lower, start + (out - first));
 }
 
-void text_append_upper(Buffer *upper, Span text)
-{
-    enum { SHARP_S = 0xdf };
-    while (text.size) {
-        const int32_t c = text_next_character(&text);
-        if (c == SHARP_S)
-            buffer_append(upper, span_of("SS"));
-        else
-            text_append_character(upper, utf8proc_toupper(c));
-    }
-}
-
 bool text_starts_with_mark(Span text)
 {
     const utf8proc_category_t category = utf8proc_category(text.size ? text_next_character(&text) : 0);

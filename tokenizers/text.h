@@ -32,5 +32,3 @@ Span text_shorten(Span text, size_t bytes);
 
 /* Appends `text` in lower case. */
 void text_append_lower(Buffer *lower, Span text);
-/* Appends `text` in capitals, with SS for ß. */
-void text_append_upper(Buffer *upper, Span text);

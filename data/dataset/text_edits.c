@@ -26,23 +26,22 @@ bool is_cased(Span text)
     return capitals > 0 && capitals + small > caseless;
 }
 
-void edit_to_capitals(Buffer *text)
+void edit_to_capitals(Buffer *text, CaseRules rules)
 {
     if (!is_cased(buffer_span(text)))
         return;
     Buffer edited = {0};
-    text_append_upper(&edited, buffer_span(text));
+    append_capitals(&edited, buffer_span(text), rules);
     replace_text(text, &edited);
 }
 
-void edit_to_title_case(Buffer *text)
+void edit_to_title_case(Buffer *text, CaseRules rules)
 {
     if (!is_cased(buffer_span(text)))
         return;
     Buffer edited = {0};
     for (Span rest = buffer_span(text), word; text_next_word(&rest, &word);) {
-        text_append_upper(&edited, text_next_character_bytes(&word));
-        buffer_append(&edited, word);
+        append_capitalized(&edited, word, rules);
         buffer_append(&edited, span_of(rest.size ? " " : ""));
     }
     replace_text(text, &edited);

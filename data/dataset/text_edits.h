@@ -3,13 +3,14 @@
 #pragma once
 
 #include "core/base/random.h"
+#include "tokenizers/capitals.h"
 #include "tokenizers/encode.h"
 
 /* Whether a text has a capital, and most of its letters are of a script with case. */
 bool is_cased(Span text);
 /* These two change only a text that is_cased. */
-void edit_to_capitals(Buffer *text);
-void edit_to_title_case(Buffer *text);
+void edit_to_capitals(Buffer *text, CaseRules rules);
+void edit_to_title_case(Buffer *text, CaseRules rules);
 
 /* Removes the mark that ends a sentence, if both sides have exactly one. */
 void edit_drop_stops(Buffer texts[SIDE_COUNT]);

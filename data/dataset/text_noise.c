@@ -25,6 +25,7 @@ typedef struct NoiseSide {
     bool *is_markup; /* by id */
     int32_t unknown;
     WordCache *words;
+    CaseRules case_rules;
     size_t *starts; /* by token: where it begins in the decoded text, after any space */
     int32_t *ids;   /* the result */
     size_t start_capacity, id_capacity;
@@ -101,7 +102,8 @@ TextNoise *text_noise_create(const TextNoiseConfig *config, const Codec *codec)
         const Vocab *vocab = codec_vocab(codec, side);
         NoiseSide *own = &noise->sides[side];
         *own = (NoiseSide){vocab, mem_alloc(vocab_size(vocab), sizeof *own->is_markup),
-                           codec_special_ids(codec, side).unknown, word_cache_create(codec, side)};
+                           codec_special_ids(codec, side).unknown, word_cache_create(codec, side),
+                           case_rules_of(codec, side)};
         for (int32_t id = 0; id < vocab_size(vocab); id++)
             own->is_markup[id] = is_markup(vocab_token(vocab, id));
     }
@@ -280,11 +282,10 @@ bool text_noise_apply(TextNoise *noise, const TextNoiseInput *input, uint64_t ke
         edit_add_typos(read, buffer_span(written), &random);
     /* Few languages but English have title case, so the translation keeps its own. */
     if (title)
-        edit_to_title_case(read);
-    if (upper && is_cased(buffer_span(read))) {
-        edit_to_capitals(read);
-        edit_to_capitals(written);
-    }
+        edit_to_title_case(read, noise->sides[input->read].case_rules);
+    if (upper && is_cased(buffer_span(read)))
+        for (Side side = SOURCE; side < SIDE_COUNT; side++)
+            edit_to_capitals(&texts[side], noise->sides[side].case_rules);
     return encode(&noise->sides[SOURCE], buffer_span(&texts[SOURCE]), input->longest[SOURCE], &result[SOURCE]) &&
            encode(&noise->sides[TARGET], buffer_span(&texts[TARGET]), input->longest[TARGET], &result[TARGET]);
 }

@@ -194,7 +194,7 @@ static void write_text(Restorer *restorer, const Draft *draft)
     for (int i = 0; i <= placer->count; i++) {
         const size_t start = i < placer->count ? MAX(placer->placements[i].range.start, edited->done) : text.size;
         if (draft->attempt->in_capitals)
-            upper_case_range(edited, (ByteRange){edited->done, start});
+            upper_case_range(edited, (ByteRange){edited->done, start}, draft->attempt->protection->codec);
         if (i == placer->count)
             break;
         Placement placement = placer->placements[i];

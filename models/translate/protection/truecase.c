@@ -2,6 +2,7 @@
 
 #include "core/base/span.h"
 #include "tokenizers/byte_piece.h"
+#include "tokenizers/capitals.h"
 #include "tokenizers/fallback.h"
 #include "tokenizers/nfc.h"
 #include "tokenizers/split/characters.h"
@@ -59,14 +60,14 @@ static size_t word_end(Span text, size_t start)
 }
 
 /* A word that the model lacks in every form is most likely a name. */
-static Span likeliest_case(const Codec *codec, Span word, bool is_first, Buffer *lower, Buffer *title)
+static Span likeliest_case(const Codec *codec, CaseRules rules, Span word, bool is_first, Buffer *lower, Buffer *title)
 {
     const size_t initial = character_at(word, 0).end;
     buffer_truncate(lower, 0);
-    text_append_lower(lower, word);
+    append_lower_case(lower, word, rules);
     buffer_truncate(title, 0);
     buffer_append(title, (Span){word.data, initial});
-    text_append_lower(title, span_after(word, initial));
+    append_lower_case(title, span_after(word, initial), rules);
     if (codec_rules(codec, SOURCE).fold_case)
         return buffer_span(title);
     const float title_cost = cost_of(codec, buffer_span(title));
@@ -82,6 +83,7 @@ bool truecase_range(EditedText *edited, ByteRange range, const Codec *codec, boo
 {
     AUTO(buffer_free) Buffer lower = {0}, title = {0};
     const Span text = {edited->original.data, range.end};
+    const CaseRules rules = case_rules_of(codec, SOURCE);
     bool has_changed = false;
     for (Character next = character_at(text, range.start); next.start < text.size;
          next = character_at(text, next.end)) {
@@ -90,7 +92,7 @@ bool truecase_range(EditedText *edited, ByteRange range, const Codec *codec, boo
             continue;
         next.end = word_end(text, next.start);
         const Span word = text_between(text, next.start, next.end);
-        const Span best = likeliest_case(codec, word, *is_first, &lower, &title);
+        const Span best = likeliest_case(codec, rules, word, *is_first, &lower, &title);
         *is_first = false;
         if (span_equal(best, word))
             continue;
@@ -100,8 +102,9 @@ bool truecase_range(EditedText *edited, ByteRange range, const Codec *codec, boo
     return has_changed;
 }
 
-void upper_case_range(EditedText *edited, ByteRange range)
+void upper_case_range(EditedText *edited, ByteRange range, const Codec *codec)
 {
+    const CaseRules rules = case_rules_of(codec, TARGET);
     AUTO(buffer_free) Buffer upper = {0};
     const Span text = {edited->original.data, range.end};
     for (Character next = character_at(text, range.start); next.start < text.size;
@@ -109,11 +112,11 @@ void upper_case_range(EditedText *edited, ByteRange range)
         Span rest = span_after(text, next.start);
         if (span_starts_with(rest, UNK_TOKEN))
             next.end = next.start + strlen(UNK_TOKEN);
-        if (!is_lowercase(text_next_character(&rest)))
-            continue;
+        text_next_character(&rest);
         const ByteRange letter = {next.start, text.size - rest.size};
         buffer_truncate(&upper, 0);
-        text_append_upper(&upper, span_range(text, letter));
-        edited_text_replace(edited, letter, buffer_span(&upper));
+        append_capitals(&upper, span_range(text, letter), rules);
+        if (!span_equal(buffer_span(&upper), span_range(text, letter)))
+            edited_text_replace(edited, letter, buffer_span(&upper));
     }
 }

@@ -10,5 +10,5 @@ bool is_in_capitals(Span text, ByteRange within, const Requirements *requirement
  * `is_first` says that the next word begins a sentence, and is cleared after it. Such a word keeps its capital unless
  * the model lacks that. Returns whether anything changed. */
 bool truecase_range(EditedText *edited, ByteRange range, const Codec *codec, bool *is_first);
-/* Rewrites the range in capitals, but for any <unk>. ß becomes SS. */
-void upper_case_range(EditedText *edited, ByteRange range);
+/* Rewrites the range in the target language's capitals, but for any <unk>. */
+void upper_case_range(EditedText *edited, ByteRange range, const Codec *codec);

@@ -74,10 +74,10 @@ static int entry_of(Span word, Side side)
 {
     AUTO(buffer_free) Buffer own = {0}, listed = {0};
     span_drop_suffix(&word, ".");
-    text_append_upper(&own, word);
+    append_capitals(&own, word, CASE_COMMON);
     for (int entry = 0; entry < (int)COUNT_OF(lexicon); entry++) {
         buffer_truncate(&listed, 0);
-        text_append_upper(&listed, span_of(lexicon[entry][side]));
+        append_capitals(&listed, span_of(lexicon[entry][side]), CASE_COMMON);
         if (span_equal(buffer_span(&own), buffer_span(&listed)))
             return entry;
     }
@@ -275,21 +275,48 @@ static void only_raw_text_suits(void **state)
     dataset_close(tokenised);
 }
 
-static void expect_edit(void (*edit)(Buffer *), const char *before, const char *after)
+static void expect_edit(void (*edit)(Buffer *, CaseRules), const char *before, const char *after)
 {
     AUTO(buffer_free) Buffer text = {0};
     buffer_append(&text, span_of(before));
-    edit(&text);
+    edit(&text, CASE_COMMON);
     assert_string_equal(text.data, after);
 }
 
-static void drop_stop(Buffer *text)
+static void drop_stop(Buffer *text, CaseRules rules)
 {
+    (void)rules;
     Buffer texts[SIDE_COUNT] = {*text};
     buffer_append(&texts[TARGET], span_of("Ja."));
     edit_drop_stops(texts);
     buffer_free(&texts[TARGET]);
     *text = texts[SOURCE];
+}
+
+static void capitals_follow_each_sides_language(void **state)
+{
+    (void)state;
+    expect_edit(edit_to_capitals, "Ένα μαΐου άλογο.", "ΕΝΑ ΜΑΪΟΥ ΑΛΟΓΟ.");
+    expect_edit(edit_to_title_case, "Ένα άλογο.", "Ένα Άλογο.");
+
+    Buffer texts[SIDE_COUNT] = {0};
+    for (int i = 0; i < PAIRS; i++) {
+        buffer_printf(&texts[SOURCE], "%s", i % 2 ? "A girl.\n" : i ? "It is.\n" : "1 2 3 4 5 6 7 8 9 0 1 2 3 4\n");
+        buffer_printf(&texts[TARGET], "%s", i % 2 ? "Bir kız.\n" : i ? "Işık.\n" : "12345678901234567890\n");
+    }
+    const CorpusText corpus = sample_corpus("", texts[SOURCE].data, texts[TARGET].data);
+    PreprocessJob job = sample_job("turkish", &corpus, 1);
+    job.subword_size = 300;
+    job.vocab.shared = job.filters.skip_checks = true;
+    Dataset *dataset = sample_dataset(&job);
+    read_pass(dataset, &(AugmentConfig){.text.uppercase = 1});
+    int girls = 0;
+    for (int i = 0; i < PAIRS; i++)
+        girls += strcmp(pass.lines[i][SOURCE], "A GIRL.") == 0 && strcmp(pass.lines[i][TARGET], "BİR KIZ.") == 0;
+    assert_int_equal(girls, PAIRS / 2);
+    dataset_close(dataset);
+    buffer_free(&texts[SOURCE]);
+    buffer_free(&texts[TARGET]);
 }
 
 static void edits_spare_text_that_they_do_not_suit(void **state)
@@ -331,6 +358,7 @@ int main(void)
         cmocka_unit_test(each_pass_is_drawn_afresh_and_resumes_exactly),
         cmocka_unit_test(tags_stay_as_they_are),
         cmocka_unit_test(only_raw_text_suits),
+        cmocka_unit_test(capitals_follow_each_sides_language),
         cmocka_unit_test(edits_spare_text_that_they_do_not_suit),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

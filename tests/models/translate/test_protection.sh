@@ -120,3 +120,20 @@ equal "$(grep -o '%s' pred.txt | wc -l) $(grep -o € pred.txt | wc -l) $(grep -
 refused 2 '-protect none contradicts' translate -model "$model" -src few.en -protect none urls
 refused 2 "-protect_pattern: '(' is no POSIX" translate -model "$model" -src few.en -protect_pattern '('
 refused 2 'write [0-9]' translate -model "$model" -src few.en -protect_pattern '\d+'
+
+# Capitals are those of each side's language.
+for _ in {1..20}; do printf 'bir kız\tένα κορίτσι\nbir kapı\tμια πόρτα\n'; done >pairs.tsv
+printf 'BİR KIZ\nBİR KAPI\n' >capitals.1
+printf 'ΕΝΑ ΚΟΡΙΤΣΙ\nΜΙΑ ΠΟΡΤΑ\n' >capitals.2
+# learn SOURCE TARGET: a model between these columns, in cased_step_60.pt.
+learn() {
+    ok preprocess -train_tsv pairs.tsv -tsv_columns "$@" -save_data cased -overwrite
+    ok train -data cased -save_model cased -overwrite -layers 1 -rnn_size 16 -word_vec_size 16 -dropout 0 -optim adam \
+        -learning_rate 0.02 -batch_size 8 -train_steps 60 -seed 1 -threads 1
+}
+learn 1 2
+ok translate -model cased_step_60.pt -threads 1 <capitals.1
+same_files out capitals.2
+learn 2 1
+ok translate -model cased_step_60.pt -threads 1 <<<'ΜΙΑ'
+holds out 'BİR '
