@@ -49,7 +49,7 @@ typedef struct Import {
 
 static const Option import_options[] = {
     {"input", FIELD(Import, inputs), NULL, "TSV, CSV or ||| files, or the .index of a dictd dictionary",
-     .required = true, .path = READS},
+     .required = true, .adds_up = true, .path = READS},
     {"columns", FIELD(Import, columns), NULL,
      "the headings or numbers of the two columns to read; if unset, the languages', or else the first two"},
     {"delimiter", FIELD(Import, options.delimiter), "auto", "what separates the columns",

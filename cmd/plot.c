@@ -13,9 +13,9 @@ typedef struct Settings {
 
 static const Option options[] = {
     {"input", FIELD(Settings, inputs), NULL, "a run's log or its -metrics_file; several runs are drawn together",
-     .aliases = "log", .required = true, .path = READS},
+     .aliases = "log", .required = true, .adds_up = true, .path = READS},
     {"output", FIELD(Settings, output), "curves.svg", "where the picture goes, as SVG", .path = WRITES_TEXT},
-    {"labels", FIELD(Settings, labels), NULL, "a name for each run; by default its file's"},
+    {"labels", FIELD(Settings, labels), NULL, "a name for each run; by default its file's", .adds_up = true},
     {"title", FIELD(Settings, title), NULL, "a heading for the picture"},
     {0},
 };

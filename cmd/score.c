@@ -20,9 +20,9 @@ typedef struct Settings {
 static const Option score_options[] = {
     {"pred", FIELD(Settings, predictions), NULL,
      "translations, one a line; - for standard input; several files are compared with the first", .required = true,
-     .path = READS},
+     .adds_up = true, .path = READS},
     {"ref", FIELD(Settings, references), NULL, "reference translations, a file for each translator", .required = true,
-     .path = READS},
+     .adds_up = true, .path = READS},
     {"tokenize", FIELD(Settings, tokenizer), "auto",
      "how BLEU finds words; auto is 13a, or zh or char for a script without spaces; none is for tokenised text",
      .choices = "13a zh char intl none auto"},

@@ -52,7 +52,9 @@ static Argument *read_option(Arguments *arguments, int count, char *const *words
     if (!argument)
         return NULL;
 
-    argument_begin(argument, name, NULL);
+    if (!argument->given || !argument->option->adds_up)
+        argument_begin(argument, name, NULL);
+    const int earlier = argument->count;
     bool is_flag = argument->option->field.type == OPT_FLAG;
     if (is_flag && attached && strcmp(attached, "false") != 0) {
         error_set(err, ERROR_USAGE, "-%.*s takes no value, but for =false to turn it off", SPAN_ARGS(name));
@@ -65,7 +67,7 @@ static Argument *read_option(Arguments *arguments, int count, char *const *words
     while (*next < count && !is_option(words[*next]) && (argument->count == 0 || option_is_list(argument->option)))
         argument_add_word(argument, span_of(words[(*next)++]));
     bool may_be_empty = option_is_list(argument->option) && !argument->option->initial && !argument->option->required;
-    if (argument->count == 0 && !may_be_empty) {
+    if (argument->count == earlier && !may_be_empty) {
         error_set(err, ERROR_USAGE, "-%.*s needs a value", SPAN_ARGS(name));
         return NULL;
     }

@@ -90,6 +90,7 @@ typedef struct Option {
     const char *aliases;
     const char *initial_v3; /* OpenNMT-py 3.5's default, which holds when -data is a mapping */
     bool required;
+    bool adds_up; /* a list that is given again grows. OpenNMT-py's lists do not: there the last one wins. */
     PathUse path;
     const char *may_replace; /* the input option whose file this output may be */
 } Option;

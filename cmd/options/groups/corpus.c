@@ -9,9 +9,11 @@ const Option training_file_options[] = {
     {"train_tgt", FIELD(TrainingFiles, sides[TARGET]), NULL, "the translation of -train_src, line for line",
      .path = READS},
     {"train_corpus", FIELD(TrainingFiles, any_format), NULL,
-     "in their place, files with both sides: TSV, CSV, JSON lines, TMX, PO or a Moses zip", .path = READS},
+     "in their place, files with both sides: TSV, CSV, JSON lines, TMX, PO or a Moses zip", .adds_up = true,
+     .path = READS},
     {"train_tsv", FIELD(TrainingFiles, tsv), NULL,
-     "in their place, a file with a tab between source and target, where no heading is looked for", .path = READS},
+     "in their place, a file with a tab between source and target, where no heading is looked for", .adds_up = true,
+     .path = READS},
     {0},
 };
 

@@ -80,7 +80,7 @@ const Option protection_options[] = {
     {"protect", OWN(protect), "all", "what a translation is sure to keep; none gives the model's raw output",
      .choices = "all none urls emails placeholders emoji unknown numbers letterless capitals"},
     {"protect_pattern", OWN(protect_patterns), NULL,
-     "POSIX extended regular expressions, whose matches are copied and not translated"},
+     "POSIX extended regular expressions, whose matches are copied and not translated", .adds_up = true},
     {0},
 };
 

@@ -9,6 +9,14 @@ scores '80.89 81.9/81.0/83.0/85.4 (BP = 0.977 ratio = 0.977 hyp_len = 127 ref_le
 scores '86.17 86.6/87.1/88.7/90.6 (BP = 0.977 ratio = 0.977 hyp_len = 127 ref_len = 130)' 75.84 "${one[@]}" -lowercase
 scores '2.31 27.8/11.6/5.9/2.0 (BP = 0.295 ratio = 0.450 hyp_len = 54 ref_len = 120)' 61.34 "${one[@]}" -tokenize none
 scores '84.05 85.0/82.8/83.0/85.4 (BP = 1.000 ratio = 1.058 hyp_len = 127 ref_len = 120)' 61.82 "${two[@]}"
+mv out listed
+ok score "${one[@]}" -ref awkward.ref2.txt
+same_files out listed
+ok score -pred awkward.pred.txt awkward.ref2.txt -ref awkward.ref1.txt
+mv out listed
+ok score "${one[@]}" -pred awkward.ref2.txt
+same_files out listed
+refused 2 '-pred needs a value' score "${one[@]}" -pred
 scores '20.22 46.3/25.6/17.6/8.0 (BP = 1.000 ratio = 1.459 hyp_len = 54 ref_len = 37)' 75.66 "${two[@]}" \
     -tokenize none -lowercase
 
