@@ -4,6 +4,7 @@
 
 #include "cmd/options/value.h"
 #include "core/base/log.h"
+#include "core/base/words.h"
 
 /* For an option that sets both sides: the value of a side that disagrees with it, if one does. */
 static int both_sides(int given, const int sides[SIDE_COUNT])
@@ -60,6 +61,22 @@ bool train_settings_check_checkpoint(const TrainSettings *settings, const ModelF
         return false;
     return !uses_optimizer_options(&settings->config, &checkpoint->header) ||
            optimizer_config_check(&settings->config.optimizer, err);
+}
+
+bool train_settings_check_optimizer(const TrainSettings *settings, const Arguments *arguments, const ModelFile *start,
+                                    Error *err)
+{
+    const TrainConfig *config = &settings->config;
+    const ModelHeader *header = &start->header;
+    if (!header->has_training_state || header->optimizer.type == OPTIMIZER_SGD ||
+        !uses_optimizer_options(config, header) || config->optimizer.type != OPTIMIZER_SGD ||
+        option_given(arguments, "optim"))
+        return true;
+    const Span name = words_at(arguments_find(arguments, span_of("optim"))->option->choices, header->optimizer.type);
+    return fail_usage(err,
+                      "%s was trained with %.*s, but this -reset_optim takes the command's optimiser, by default SGD; "
+                      "give -optim %.*s and its options, or -optim sgd",
+                      start->path, SPAN_ARGS(name), SPAN_ARGS(name));
 }
 
 void train_settings_warn_overruled(const TrainSettings *settings, const Arguments *arguments, const ModelHeader *start)

@@ -75,5 +75,8 @@ void train_settings_resolve_augmentation(TrainSettings *settings, const Argument
 
 /* Checks the options that the -train_from file leaves in force. */
 bool train_settings_check_checkpoint(const TrainSettings *settings, const ModelFile *checkpoint, Error *err);
+/* For a new run, with its recipe: refuses to leave the file's optimiser for SGD, unless the user asked for that. */
+bool train_settings_check_optimizer(const TrainSettings *settings, const Arguments *arguments, const ModelFile *start,
+                                    Error *err);
 /* Warns of each given option that the file overrules. That depends on the recipe, so call it after applying that. */
 void train_settings_warn_overruled(const TrainSettings *settings, const Arguments *arguments, const ModelHeader *start);

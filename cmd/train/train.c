@@ -82,7 +82,7 @@ static bool check_both_directions(const TrainConfig *config, const Codec *codec,
 /* Refuses new data that the model's vocabulary cannot read, as `preprocess -vocab_from` does. */
 static bool check_coverage(const TrainSettings *settings, const TrainContext *context, const Codec *codec, Error *err)
 {
-    return !context->start || context->start->header.run.data_hash == dataset_hash(context->dataset) ||
+    return context->start->header.run.data_hash == dataset_hash(context->dataset) ||
            settings->corpora.corpus.filters.skip_checks || coverage_check_dataset(codec, context->dataset, err) ||
            fail_within(err, "-train_from %s", settings->train_from);
 }
@@ -158,7 +158,9 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
             train_settings_warn_overruled(settings, arguments, start);
         ok = codec && check_validation(settings, dataset, err) &&
              check_both_directions(&settings->config, codec, err) &&
-             (resumed || check_coverage(settings, context, codec, err));
+             (resumed || !start ||
+              (train_settings_check_optimizer(settings, arguments, context->start, err) &&
+               check_coverage(settings, context, codec, err)));
     }
     ok = ok && broadcast_data_state(context->world, dataset, &codec, err) &&
          distributed_broadcast(context->world, &settings->config, sizeof settings->config, err) &&

@@ -27,6 +27,13 @@ for words in "0.00010 -learning_rate 1e-4" "0.00002 -reset_optim all" "0.00002 -
     lacks err "is not applied"
 done
 
+# Elsewhere, SGD takes Adam's place only on request.
+again=(train -data data -threads 1 -train_from base_step_12.pt -train_steps 13 -keep_checkpoint 0)
+for reset in all keep_states; do
+    refused 2 "give -optim adam and its options, or -optim sgd" "${again[@]}" -reset_optim $reset
+    ok "${again[@]}" -reset_optim $reset -optim sgd
+done
+
 # Under the original's own prefix, -overwrite spares the original, and the log names the file beside it.
 mkdir same
 cp base_step_12.pt same/m_step_12.pt
