@@ -121,11 +121,10 @@ const Option train_loop_options[] = {
      "plan the run, with a final decay, to be finished after this much time over all its restarts, as in 30m"},
     {"decay_fraction", CONFIG(decay_fraction), "0.6",
      "the last share of the steps, in which the rate falls linearly to zero: with -decay_method linear or "
-     "-time_budget, or with any "
-     "schedule if this is given",
+     "-time_budget, or with any schedule if this is given",
      .max = 1},
     {"warmup_cut", CONFIG(warmup_cut), "0",
-     "after this step, the warm-up takes at most as many steps again; -time_budget chooses it unless -warmup_steps is "
+     "after this step, the warm-up takes at most as many steps again; a short run chooses it unless -warmup_steps is "
      "given"},
     {"single_pass", CONFIG(batches.single_pass), NULL, "go through the data once, whatever -train_steps says"},
     {"seed", CONFIG(seed), "-1", "if positive, fixes the first weights, the batches and dropout", .min = -INFINITY},

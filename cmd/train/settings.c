@@ -105,6 +105,7 @@ bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments,
     config->final_decay =
         config->time_budget > 0 || (option_given(arguments, "decay_fraction") && config->decay_fraction > 0);
     config->may_cut_warmup = !option_given(arguments, "warmup_steps") && !option_given(arguments, "warmup_cut");
+    config->has_own_steps = option_given(arguments, "train_steps");
     CheckpointStoreConfig *store = &settings->store;
     /* OpenNMT-py's configurations set this key for their vocabularies, so only the command line replaces a run. */
     const Argument *overwrite = arguments_find(arguments, span_of("overwrite"));

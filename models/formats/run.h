@@ -51,11 +51,11 @@ typedef struct RunPlan {
 
     FinalDecay decay;      /* with a budget, zero until it begins */
     int64_t patience_from; /* early stopping counts validations from this step: those since the run was extended */
+    int64_t warmup_cut;    /* as -warmup_cut; the only member that a run without a final decay has */
 
     /* Only with a budget. */
     double seconds_used;       /* by all the commands that led to this step, each counted from its start */
     double validation_seconds; /* of the latest one, or 0 */
-    int64_t warmup_cut;        /* as -warmup_cut */
     bool out_of_time;          /* the run has ended before the decay's last step */
 } RunPlan;
 

@@ -43,7 +43,8 @@ typedef struct TrainConfig {
     int64_t report_every, valid_steps, save_checkpoint_steps;
     double save_every;   /* seconds; 0 for no saves by the clock */
     bool final_decay;    /* under any schedule, and not only DECAY_LINEAR */
-    bool may_cut_warmup; /* -time_budget may choose warmup_cut */
+    bool may_cut_warmup; /* neither -warmup_steps nor -warmup_cut was given */
+    bool has_own_steps;  /* -train_steps was */
     bool valid_bleu;
     bool has_preset;
     int early_stopping;

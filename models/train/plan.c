@@ -1,12 +1,14 @@
 #include "models/train/plan.h"
 
 #include "core/base/log.h"
+#include "models/train/optimizer.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#define PLANNED_SHARE 0.97 /* of the time left; the rest allows for a machine that slows down */
-#define MIN_MEASURED 0.1   /* of the time left, before the speed is trusted */
+#define PLANNED_SHARE 0.97  /* of the time left; the rest allows for a machine that slows down */
+#define MIN_MEASURED 0.1    /* of the time left, before the speed is trusted */
+#define ENOUGH_MEASURED 300 /* seconds that are enough, however much is left */
 #define MAX_STEPS 1e15
 
 enum { MIN_WARMUP_CUT = 10 };
@@ -14,6 +16,21 @@ enum { MIN_WARMUP_CUT = 10 };
 static FinalDecay decay_up_to(const RunPlan *plan, int64_t last_step)
 {
     return (FinalDecay){last_step - llround(plan->decay_fraction * fmin((double)last_step, MAX_STEPS)), last_step};
+}
+
+/* A warm-up that is cut here ends at a fifth of the steps. */
+static int64_t cut_for(int64_t steps)
+{
+    return MAX(steps / 10, MIN_WARMUP_CUT);
+}
+
+int64_t plan_warmup_cut(const TrainConfig *config, const OptimizerConfig *optimizer, int64_t steps)
+{
+    if (!config->may_cut_warmup || !rate_warms_up(optimizer) ||
+        !(config->has_preset || has_final_decay(config, optimizer)))
+        return 0;
+    const int64_t cut = cut_for(steps);
+    return 2 * cut < MIN(steps, optimizer->warmup_steps) ? cut : 0;
 }
 
 void plan_open(RunPlan *plan, const TrainConfig *config, int64_t step)
@@ -31,29 +48,20 @@ void plan_open(RunPlan *plan, const TrainConfig *config, int64_t step)
     plan->out_of_time = plan->budget > 0 && step > 0 && plan->seconds_used >= plan->budget;
 }
 
-static void begin_decay(RunPlan *plan, const char *cause, int64_t step, int64_t last)
-{
-    plan->decay = (FinalDecay){step, last};
-    AUTO(buffer_free) Buffer cut = {0};
-    if (plan->warmup_cut)
-        buffer_printf(&cut, " -warmup_cut %" PRId64, plan->warmup_cut);
-    log_info("The plan for %s is that of -train_steps %" PRId64 " -decay_fraction %.9g%s.", cause, last,
-             (double)(last - step) / (double)last, buffer_span(&cut).data);
-}
-
 static void consider_decay(RunPlan *plan, int64_t warmup_steps, int64_t step, Timing timing, double seconds_left)
 {
     const int64_t affordable = step + (int64_t)fmin(fmax(PLANNED_SHARE * seconds_left / timing.step, 0), MAX_STEPS);
     const bool limited = plan->step_limit > 0 && plan->step_limit <= affordable;
-    if (!limited && timing.measured < MIN_MEASURED * seconds_left)
+    if (!limited && timing.measured < fmin(MIN_MEASURED * seconds_left, ENOUGH_MEASURED))
         return;
-    if (!limited && !plan->warmup_cut && step >= MIN_WARMUP_CUT && 2 * step < warmup_steps) {
+    const bool is_cut = plan->warmup_cut && plan->warmup_cut <= step;
+    if (!limited && !is_cut && step >= cut_for(affordable) && 2 * step < warmup_steps) {
         plan->warmup_cut = step;
         log_info("The warm-up is too long for -time_budget, and will end at step %" PRId64 ".", 2 * step);
     }
     const int64_t last = limited ? plan->step_limit : affordable;
     if (step >= decay_up_to(plan, last).after_step)
-        begin_decay(plan, "-time_budget", step, last);
+        plan->decay = (FinalDecay){step, last};
 }
 
 void plan_update(RunPlan *plan, int64_t warmup_steps, int64_t step, Timing timing)
@@ -68,12 +76,13 @@ void plan_update(RunPlan *plan, int64_t warmup_steps, int64_t step, Timing timin
                 plan->decay.last_step);
 }
 
-void plan_decay_now(RunPlan *plan, int64_t step)
+bool plan_decay_now(RunPlan *plan, int64_t step)
 {
     if (plan_is_decaying(plan, step) || plan->decay_fraction >= 1)
-        return;
+        return false;
     const int64_t last = llround(fmin((double)step / (1 - plan->decay_fraction), MAX_STEPS));
-    begin_decay(plan, "-early_stopping", step, plan->step_limit ? MIN(last, plan->step_limit) : last);
+    plan->decay = (FinalDecay){step, plan->step_limit ? MIN(last, plan->step_limit) : last};
+    return true;
 }
 
 bool plan_is_decaying(const RunPlan *plan, int64_t step)

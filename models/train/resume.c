@@ -8,6 +8,7 @@
 #include "models/train/checkpoints/lineage.h"
 #include "models/train/checkpoints/retention.h"
 #include "models/train/metrics/formats.h"
+#include "models/train/plan.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -51,8 +52,10 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
     if (has_final_decay(config, resume_optimizer(start, config)))
         buffer_printf(&text, "decay %a %lld %a %d ", config->decay_fraction, (long long)config->train_steps,
                       config->time_budget, config->early_stopping);
-    if (config->warmup_cut)
-        buffer_printf(&text, "cut %lld ", (long long)config->warmup_cut);
+    const int64_t cut =
+        MAX(config->warmup_cut, plan_warmup_cut(config, resume_optimizer(start, config), config->train_steps));
+    if (cut)
+        buffer_printf(&text, "cut %lld ", (long long)cut);
     if (config->consistency_weight > 0)
         buffer_printf(&text, "consistency %a ", config->consistency_weight);
     if (config->both_directions > 0)

@@ -121,11 +121,17 @@ static bool seems_diverged(const Trainer *t)
     return t->bad_steps > 1;
 }
 
-/* Whether the next step trains on both directions. It does for as long as -time_budget has not fixed the last step. */
+/* How many steps of a run of this length train on both directions. */
+static double swapped_steps(const Trainer *t, int64_t steps)
+{
+    return round(t->config->both_directions * (double)steps);
+}
+
+/* While the last step is not known, every step does. */
 static bool swaps_next_step(const Trainer *t)
 {
-    const double share = t->config->both_directions;
-    return share > 0 && (!last_step(t) || (double)t->state.optimizer.step < round(share * (double)last_step(t)));
+    return t->config->both_directions > 0 &&
+           (!last_step(t) || (double)t->state.optimizer.step < swapped_steps(t, last_step(t)));
 }
 
 /* Opens the batches for the next step, at the state's position. */
@@ -251,6 +257,22 @@ static void apply_plan(Trainer *t)
     t->state.optimizer.warmup_cut = t->config->warmup_cut ? t->config->warmup_cut : plan->warmup_cut;
 }
 
+/* When `cause` has just begun the final decay: logs the flags that give the same weights without it. */
+static void log_plan(const Trainer *t, const char *cause)
+{
+    const Optimizer *optimizer = &t->state.optimizer;
+    const int64_t step = optimizer->step, last = last_step(t);
+    AUTO(buffer_free) Buffer flags = {0};
+    buffer_printf(&flags, "-train_steps %" PRId64 " -decay_fraction %.9g", last, (double)(last - step) / (double)last);
+    if (optimizer->warmup_cut || plan_warmup_cut(t->config, &optimizer->config, last))
+        buffer_printf(&flags, " -warmup_cut %" PRId64, optimizer->warmup_cut);
+    const double swapped =
+        t->swapping ? fmax((double)step, swapped_steps(t, last)) : swapped_steps(t, t->config->train_steps);
+    if (swapped != swapped_steps(t, last))
+        buffer_printf(&flags, " -both_directions %.9g", swapped / (double)last);
+    log_info("The plan for %s is that of %s.", cause, flags.data);
+}
+
 /* Translating may take any multiple of that estimate, so a validation with BLEU is timed before the plan is made. */
 static bool needs_timed_validation(const Trainer *t)
 {
@@ -274,9 +296,12 @@ static bool follow_budget(Trainer *t, Error *err)
     }
     if (!distributed_broadcast(t->context->world, plan, sizeof *plan, err))
         return false;
-    t->plan_unsaved |= plan->decay.last_step != optimizer->final_decay.last_step && !is_finished(t);
+    const bool is_new = plan->decay.last_step != optimizer->final_decay.last_step;
+    t->plan_unsaved |= is_new && !is_finished(t);
     t->state.run.validation_pending |= needs_timed_validation(t);
     apply_plan(t);
+    if (is_new && distributed_is_root(t->context->world))
+        log_plan(t, "-time_budget");
     return true;
 }
 
@@ -306,9 +331,9 @@ static void follow_early_stopping(Trainer *t, Validation validation)
         early_stopping_log_end(&t->stopping);
         if (t->context->store)
             report_early_stop(t->state.validations, t->state.run.validation_count, store_config(t->context->store));
-    } else if (early_stopping_reached(&t->stopping)) {
-        plan_decay_now(plan, validation.step);
+    } else if (early_stopping_reached(&t->stopping) && plan_decay_now(plan, validation.step)) {
         apply_plan(t);
+        log_plan(t, "-early_stopping");
     }
 }
 
@@ -504,7 +529,13 @@ static bool open_plan(Trainer *t, Error *err)
     if (decays(t))
         plan_open(plan, t->config, t->state.optimizer.step);
     else
-        *plan = (RunPlan){0};
+        *plan = (RunPlan){.warmup_cut = plan->warmup_cut};
+    if (t->state.optimizer.step == 0 && t->config->has_own_steps) {
+        plan->warmup_cut = plan_warmup_cut(t->config, &t->state.optimizer.config, t->config->train_steps);
+        if (plan->warmup_cut && distributed_is_root(t->context->world))
+            log_info("The warm-up is too long for -train_steps, and will end at step %" PRId64 ".",
+                     2 * plan->warmup_cut);
+    }
     t->run_began = t->context->started - plan->seconds_used;
     apply_plan(t);
     return !decays(t) || has_last_step(t->config) ||

@@ -200,7 +200,7 @@ void run_record_write(Buffer *out, const RunRecord *run)
         write_augmentation(out, &run->augment);
     if (run->generation)
         put_int_entry(out, "generation", run->generation);
-    if (run->plan.budget > 0 || run->plan.step_limit)
+    if (run->plan.budget > 0 || run->plan.step_limit || run->plan.warmup_cut)
         write_plan(out, &run->plan);
     if (run->segment_count)
         write_segments(out, run);

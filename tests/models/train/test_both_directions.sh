@@ -33,5 +33,18 @@ done
 ok "${run[@]}" -keep_checkpoint 0 -time_budget 1s -both_directions 0.1 -report_every 1000
 holds err "training is from source to target only"
 
+# A plan's flags say for how long it swapped.
+ok preprocess -train_src data.src -train_tgt data.tgt -valid_src valid.src -valid_tgt valid.tgt -save_data validated \
+    -share_vocab
+stalled=("${run[@]}" -data validated -learning_rate 1e-30 -decay_fraction 0.5 -valid_steps 2 -early_stopping 2
+    -keep_checkpoint 0)
+for share in 0.1 0.2; do
+    ok "${stalled[@]}" -train_steps 40 -both_directions $share
+    ended=$(grep -o "From step .*" err)
+    read -ra plan < <(sed -n 's/.* is that of \(.*\)\.$/\1/p' err)
+    ok "${stalled[@]}" -both_directions $share "${plan[@]}"
+    holds err "$ended"
+done
+
 refused 2 "-share_vocab" "${short[@]}" -save_model no/m -data separate
 refused 2 "needs -train_steps or -time_budget" "${short[@]}" -save_model no/m -single_pass

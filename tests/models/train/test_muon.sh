@@ -27,6 +27,22 @@ equal "$(rates -decay_method linear -decay_fraction 0.25 -warmup_steps 12 -warmu
     "0.002 0.007 0.012 0.012 0.012 0.008 0.004 0"
 refused 2 "needs -train_steps" "${model[@]}" -decay_method linear -single_pass -save_model endless/m
 
+# A default warm-up takes a fifth of a short run, which keeps it so. OpenNMT-py's schedules and a given one stay.
+# peak OPTION...: the first report with the highest rate.
+peak() {
+    ok "${model[@]}" -report_every 1 -train_steps 100 -batch_size 2 -keep_checkpoint 0 "$@"
+    reports err | awk '$4 > highest { highest = $4; step = $1 } END { print step }'
+}
+equal "$(peak -decay_method linear)" 19
+equal "$(peak -decay_method linear -warmup_steps 30)" 29
+equal "$(peak -decay_method noam -learning_rate 20)" 100
+preset=(-preset tiny -optim adam -decay_method noam -learning_rate 1 -keep_checkpoint -1 -save_checkpoint_steps 15)
+equal "$(peak "${preset[@]}" -save_model short/m)" 19
+mkdir shorter
+cp short/m_step_15.pt shorter
+equal "$(peak "${preset[@]}" -save_model shorter/m)" 19
+same_files {short,shorter}/m_step_100.pt
+
 # The feed-forward matrices of the second model are too large for one thread each.
 large="-fix_word_vecs_dec -freeze_decoder -transformer_ff 16400 -train_steps 2 -batch_size 2"
 for variant in -freeze_encoder "$large"; do
@@ -49,7 +65,7 @@ refused 1 "another -muon_weight_decay" "${run[@]}" -save_model learnt/m -train_s
 stalled=("${model[@]}" -decay_method linear -learning_rate 1e-30 -valid_steps 2 -early_stopping 2
     -save_checkpoint_steps 7)
 ok "${stalled[@]}" -save_model stalled/m -train_steps 100
-holds err "The plan for -early_stopping is that of -train_steps 15 -decay_fraction 0.6."
+holds err "The plan for -early_stopping is that of -train_steps 15 -decay_fraction 0.6 -warmup_cut 10."
 equal "$(steps_in stalled)" "2 7 14 15"
 mkdir rest
 cp stalled/m_step_7.pt rest

@@ -52,6 +52,15 @@ static void before_the_decay_a_restart_plans_for_its_own_speed(void **state)
     assert_false(plan.out_of_time);
 }
 
+static void short_sessions_begin_the_decay_on_time(void **state)
+{
+    (void)state;
+    RunPlan plan = {0};
+    for (int64_t step = 0; !plan_is_finished(&plan, step);)
+        step = run(&plan, (TrainConfig){.time_budget = 100000}, step, 10, step + 100);
+    expect_near((double)plan.decay.after_step / (double)plan.decay.last_step, 0.4, 0.01);
+}
+
 static void another_budget_is_planned_anew(void **state)
 {
     (void)state;
@@ -80,6 +89,9 @@ static void a_warm_up_takes_at_most_a_fifth_of_the_budget(void **state)
     assert_in_range(2 * slow.warmup_cut, last / 6, last / 5);
     run(&fast, thousand_seconds, 0, 0.5, INT64_MAX);
     assert_int_equal(fast.warmup_cut, 0);
+    RunPlan cut_for_steps = {.warmup_cut = 100};
+    run(&cut_for_steps, (TrainConfig){.train_steps = 1000, .time_budget = 1000}, 0, 2, INT64_MAX);
+    assert_int_equal(cut_for_steps.warmup_cut, slow.warmup_cut);
 }
 
 static void early_stopping_brings_the_decay_forward(void **state)
@@ -103,6 +115,7 @@ int main(void)
         cmocka_unit_test(the_run_ends_just_in_time),
         cmocka_unit_test(a_restart_keeps_the_plan_and_the_time_used),
         cmocka_unit_test(before_the_decay_a_restart_plans_for_its_own_speed),
+        cmocka_unit_test(short_sessions_begin_the_decay_on_time),
         cmocka_unit_test(another_budget_is_planned_anew),
         cmocka_unit_test(a_step_limit_may_come_first),
         cmocka_unit_test(a_warm_up_takes_at_most_a_fifth_of_the_budget),
