@@ -77,7 +77,7 @@ static const Row rows[] = {
     {"drop_stop_ratio",          {"0.2",         "0.2",         "0.2"},         NEW_MODEL | RAW_TEXT},
     {"typo_ratio",               {"0.05",        "0.05",        "0.05"},        NEW_MODEL | RAW_TEXT},
     {"join_ratio",               {"0.02",        "0.02",        "0.02"},        NEW_MODEL | RAW_TEXT},
-    {"copy_ratio",               {"0.05",        "0.02",        "0.01"},        NEW_MODEL | RAW_TEXT},
+    {"copy_ratio",               {"0.08",        "0.02",        "0.01"},        NEW_MODEL | RAW_TEXT},
 
     {"batch_type",               {"tokens",      "tokens",      "tokens"}},
     {"batch_size",               {"8192",        "8192",        "4096"},        .scaled = true},

@@ -84,7 +84,7 @@ ROWS = {
     "t5-training": t5.training_speed,
     "t5-russian": new_script.russian,
 }
-ONLY_WHEN_NAMED = ("arm-", "opus-", "t5-")
+ONLY_WHEN_NAMED = ("arm-", "opus-", "t5-", "robustness")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -93,7 +93,7 @@ def parse_arguments() -> argparse.Namespace:
         "rows",
         nargs="*",
         metavar="ROW",
-        help=f"{', '.join(ROWS)}; by default all but arm-*, opus-* and t5-*. "
+        help=f"{', '.join(ROWS)}; by default all but arm-*, opus-*, t5-* and robustness. "
         "The first four and threads download t5-small",
     )
     parser.add_argument(

@@ -27,7 +27,7 @@ def train(setting: Setting, name: str, *options: Argument) -> Path:
         text: list[Argument] = ["-train_src", raw / "train.en.gz", "-train_tgt", raw / "train.de.gz"]
         text += ["-valid_src", raw / "val.en.gz", "-valid_tgt", raw / "val.de.gz"]
         ferry("preprocess", *text, "-subword_size", 8000, "-share_vocab", "-save_data", data)
-        brief: list[Argument] = ["-train_steps", 10] if setting.quick else []
+        brief: list[Argument] = ["-train_steps", 4, "-batch_size", 500] if setting.quick else []
         log = ferry("train", "-preset", "tiny", "-data", data, "-save_model", data, "-seed", 1, *options, *brief)
         ferry("release", "-model", log.matches(r"Translate with .* -model (.*)")[-1][1][1], "-output", folder / "m.pt")
 
