@@ -1,7 +1,5 @@
-/* Attention over the KV cache, for decoding. A query's keys and values are the rows of the cache that key_rows lists.
- *
- * The general kernel takes any layout, and gives a block to each head of each query. A Transformer's usual case, with
- * a 16-bit cache, has a streaming kernel that needs only a warp for that, and no memory for the scores. */
+/* Attention over the KV cache, for decoding. A query's keys and values are the rows of the cache that key_rows lists. A
+ * block takes one head of one query. */
 #include "core/cuda/reduce.cuh"
 
 /* A block has GROUPS groups of KEY_LANES threads. A group reads one key or value at a time. */
@@ -124,143 +122,15 @@ template <bool RELATIVE> static __global__ void __launch_bounds__(THREADS) cache
     }
 }
 
-static constexpr int STREAMING_WARPS = 4;
-
-/* Eight features of a head, which a thread reads from a 16-bit cache at once. */
-struct Octet {
-    Quad low, high;
-};
-
-DEVICE Octet widen_octet(uint4 bits, DataType type)
-{
-    return {widen({bits.x, bits.y}, type), widen({bits.z, bits.w}, type)};
-}
-
-/* A warp's share of the result: the online softmax of the keys so far, and their values weighted by it. */
-struct RunningMix {
-    Softmax softmax;
-    Octet values = {};
-
-    __device__ void raise_highest(float highest)
-    {
-        const float factor = __expf(softmax.highest - highest);
-        softmax = {highest, softmax.sum * factor};
-        values = {values.low * splat(factor), values.high * splat(factor)};
-    }
-
-    __device__ void add(float score, Octet value)
-    {
-        const float weight = __expf(score - softmax.highest);
-        softmax.sum += weight;
-        values = {values.low + value.low * splat(weight), values.high + value.high * splat(weight)};
-    }
-};
-
-/* Over the lanes that have the same place in their groups of LANES. */
-template <int LANES, typename Combine> DEVICE float across_groups(float value, Combine combine)
-{
-    UNROLL
-    for (int distance = LANES; distance < WARP; distance *= 2)
-        value = combine(value, __shfl_xor_sync(ALL_LANES, value, distance));
-    return value;
-}
-
-/* A head has 8 * LANES features, so a group of LANES lanes reads a key in one access. Each group takes its share of the
- * keys, KEYS_IN_FLIGHT at a time. */
-template <DataType TYPE, int LANES, int KEYS_IN_FLIGHT>
-DEVICE void stream_head(const AttentionArgs &args, AttentionSegment segment, int row, int head)
-{
-    constexpr int groups = WARP / LANES;
-    const int group = threadIdx.x % WARP / LANES, column = 8 * (head * LANES + threadIdx.x % LANES);
-    const Octet query = {load(args.queries, row, column), load(args.queries, row, column + 4)};
-    const int32_t *rows = args.ranges.key_rows + segment.first_key;
-    RunningMix mix;
-    for (int first = group; first - group < segment.keys; first += KEYS_IN_FLIGHT * groups) {
-        uint4 keys[KEYS_IN_FLIGHT], values[KEYS_IN_FLIGHT];
-        float scores[KEYS_IN_FLIGHT], highest = mix.softmax.highest;
-        UNROLL
-        for (int i = 0; i < KEYS_IN_FLIGHT; i++) {
-            const int key = MIN(first + i * groups, segment.keys - 1),
-                      bias_row = args.ranges.max_keys - segment.keys + key;
-            keys[i] = *reinterpret_cast<const uint4 *>(address<unsigned short>(args.keys, rows[key], column));
-            values[i] = *reinterpret_cast<const uint4 *>(address<unsigned short>(args.values, rows[key], column));
-            scores[i] = args.position_bias.data ? *address<float>(args.position_bias, bias_row, head) : 0;
-        }
-        UNROLL
-        for (int i = 0; i < KEYS_IN_FLIGHT; i++) {
-            const Octet key = widen_octet(keys[i], TYPE);
-            const float dot = warp_reduce<LANES>(sum_of(query.low * key.low + query.high * key.high), Add());
-            scores[i] = first + i * groups < segment.keys ? scores[i] + dot * args.scale : -INFINITY;
-            highest = fmaxf(highest, scores[i]);
-        }
-        mix.raise_highest(highest);
-        UNROLL
-        for (int i = 0; i < KEYS_IN_FLIGHT; i++)
-            mix.add(scores[i], widen_octet(values[i], TYPE));
-    }
-    mix.raise_highest(across_groups<LANES>(mix.softmax.highest, Max()));
-    const float share = 1 / across_groups<LANES>(mix.softmax.sum, Add());
-    /* Even groups sum the low quad and odd ones the high, which halves the shuffles. */
-    Quad own = group % 2 ? mix.values.high : mix.values.low;
-    const Quad other = group % 2 ? mix.values.low : mix.values.high;
-    EACH_OF_QUAD (i)
-        own.at[i] = across_groups<2 * LANES>(own.at[i] + __shfl_xor_sync(ALL_LANES, other.at[i], LANES), Add());
-    if (group < 2)
-        store(args.output, row, column + 4 * group, own * splat(share));
-}
-
-/* Each segment has `warps_each` warps for a head. A block's warps have the same head of neighbouring queries: those are
- * one sentence's hypotheses, which share most of their keys, and so find them in the L1 cache. */
-template <DataType TYPE, int LANES, int KEYS_IN_FLIGHT>
-static __global__ void __launch_bounds__(STREAMING_WARPS *WARP)
-    streaming_kernel(AttentionArgs args, unsigned warps_each)
-{
-    const unsigned head = blockIdx.x % args.heads,
-                   warp = blockIdx.x / args.heads * STREAMING_WARPS + threadIdx.x / WARP;
-    if (warp / warps_each >= (unsigned)args.ranges.count)
-        return;
-    const AttentionSegment segment = args.ranges.segments[warp / warps_each];
-    for (int query = warp % warps_each; query < segment.queries; query += warps_each)
-        stream_head<TYPE, LANES, KEYS_IN_FLIGHT>(args, segment, segment.first_query + query, head);
-}
-
-using StreamingKernel = void (*)(AttentionArgs, unsigned);
-
-template <DataType TYPE> static StreamingKernel streaming_kernel_for(int head_size)
-{
-    return head_size == 32    ? streaming_kernel<TYPE, 4, 4>
-           : head_size == 64  ? streaming_kernel<TYPE, 8, 4>
-           : head_size == 128 ? streaming_kernel<TYPE, 16, 4>
-                              : nullptr;
-}
-
-static bool holds_aligned_octets(Matrix cache)
-{
-    return cache.type != TYPE_F32 && (uintptr_t)cache.data % sizeof(uint4) == 0 && cache.stride % 8 == 0;
-}
-
-/* NULL where only the general kernel will do. */
-static StreamingKernel find_streaming_kernel(const AttentionArgs &args)
-{
-    if (args.weights.data || args.relative_positions.data || args.keys.type != args.values.type ||
-        !holds_aligned_octets(args.keys) || !holds_aligned_octets(args.values))
-        return nullptr;
-    const int size = args.queries.columns / args.heads;
-    return args.keys.type == TYPE_F16 ? streaming_kernel_for<TYPE_F16>(size) : streaming_kernel_for<TYPE_BF16>(size);
-}
-
 static void cached_attention(Device *device, const AttentionArgs *given)
 {
     Gpu *gpu = gpu_of(device);
     AttentionArgs args = *given;
-    const int rows = args.queries.rows, segments = args.ranges.count, each = MIN(DIVIDE_UP(rows, segments), 64);
-    if (const StreamingKernel kernel = find_streaming_kernel(args))
-        return launch(gpu, kernel, DIVIDE_UP(segments * each, STREAMING_WARPS) * args.heads, STREAMING_WARPS * WARP,
-                      args, each);
+    const int rows = args.queries.rows, segments = args.ranges.count;
     if (!args.weights.data)
         args.weights = gpu_scratch_matrix(gpu, SCRATCH_SUMS, rows, args.heads * args.ranges.max_keys, TYPE_F32);
     launch(gpu, args.relative_positions.data ? cached_attention_kernel<true> : cached_attention_kernel<false>,
-           dim3(segments, args.heads, each), THREADS, args);
+           dim3(segments, args.heads, MIN(DIVIDE_UP(rows, segments), 64)), THREADS, args);
 }
 
 void fill_cached_attention(Kernels *kernels)

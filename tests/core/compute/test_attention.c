@@ -44,21 +44,16 @@ static void draw_problem(Rig *rig, Problem *p, bool cached)
     const bool narrow_cache = cached && !rig->device->is_gpu && rig->number % 4 < 2;
     const bool narrow = !cached && rig->number % 5 < 2; /* as in training: one type, and an even head size */
     p->size += narrow ? p->size % 2 : 0;
-    const bool usual =
-        cached && rig->device->is_gpu && rig->number % 2 == 0; /* such as a GPU has a streaming kernel for */
-    if (usual)
-        p->size = 32 << draw_below(rig, 3);
     const AttentionSegment all =
         draw_segments(rig, p, crowded, p->args.ranges.causal || ((biased || relative) && !cached));
     const int width = heads * p->size, key_rows = cached ? draw_size(rig, 100) : all.keys;
-    const DataType type = usual || narrow ? rig->type : draw_type(rig), query_type = narrow ? type : draw_type(rig);
+    const DataType type = narrow ? rig->type : draw_type(rig), query_type = narrow ? type : draw_type(rig);
     p->queries = new_matrix(rig, all.queries, width, query_type);
     p->keys = new_matrix(rig, key_rows, width, narrow_cache ? TYPE_BF16 : type);
     p->values = new_matrix(rig, key_rows, width, p->keys->matrix.type);
     p->output = new_matrix(rig, all.queries, width, query_type);
     p->key_rows = cached ? new_ints(rig, all.keys, 1, key_rows) : absent(rig);
-    p->weights = cached && !usual && draw_flag(rig) ? new_floats(rig, all.queries, heads * p->args.ranges.max_keys)
-                                                    : absent(rig);
+    p->weights = cached && draw_flag(rig) ? new_floats(rig, all.queries, heads * p->args.ranges.max_keys) : absent(rig);
     p->drops = cached ? (TestDropout){0} : draw_dropout(rig, all.queries);
     p->bias = biased ? new_floats(rig, 2 * p->args.ranges.max_keys - 1, heads) : absent(rig);
     p->args.position_bias = p->bias->matrix;
