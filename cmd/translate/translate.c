@@ -280,7 +280,6 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     /* In a config file that training shares, that key is for the data, and would apply at every restart. */
     settings->overwrite &= !arguments_find(arguments, span_of("overwrite"))->place;
     settings->translator.config.align = settings->report.alignments;
-    settings->translator.config.is_bulk = true;
     settings->translator.encoding = settings->reading.encoding;
     AUTO(line_input_close) LineInput input = {settings->paths, settings->reading, settings->paragraphs};
     AUTO(document_file_close) DocumentFile document = {0};

@@ -119,8 +119,13 @@ static void *worker_main(void *argument)
     }
 }
 
-void pool_start(ThreadPool *pool, int count, TaskFunction *function, void *context)
+void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context)
 {
+    if (count <= 1 || pool->size == 1) {
+        for (int task = 0; task < count; task++)
+            function(context, task, 0);
+        return;
+    }
     pool->function = function;
     pool->context = context;
     /* Stores in the default order would each wait for their cache line before the next began. */
@@ -129,24 +134,9 @@ void pool_start(ThreadPool *pool, int count, TaskFunction *function, void *conte
         atomic_store_explicit(&pool->ranges[i].range, count * i / size | (count * (i + 1) / size) << 32,
                               memory_order_release);
     wake_workers(pool);
-}
-
-void pool_finish(ThreadPool *pool)
-{
     run_tasks(pool, 0);
     for (int attempt = 0; atomic_load(&pool->unfinished); attempt += attempt < SPINS)
         spin_or_yield(attempt);
-}
-
-void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context)
-{
-    if (count <= 1 || pool->size == 1) {
-        for (int task = 0; task < count; task++)
-            function(context, task, 0);
-        return;
-    }
-    pool_start(pool, count, function, context);
-    pool_finish(pool);
 }
 
 int thread_start(pthread_t *thread, void *(*function)(void *), void *argument)

@@ -23,6 +23,3 @@ int pool_size(const ThreadPool *pool);
 /* Runs tasks 0 to count - 1, also on the calling thread, and returns when all are done. One caller at a time. Thread i
  * starts with the i-th equal range of the tasks, and then steals from the other ranges. */
 void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context);
-/* pool_run in two halves. Between them the workers run tasks, and the caller is free to do something else. */
-void pool_start(ThreadPool *pool, int count, TaskFunction *function, void *context);
-void pool_finish(ThreadPool *pool);

@@ -16,7 +16,7 @@
 #include "models/network/row_tree.h"
 
 /* Sampling and ensembles need whole distributions, and take this many at a time. */
-enum { SLICE_ROWS = 96, MIN_POOL_ROWS = 256, SMALL_POOL_BYTES = 16 << 20 };
+enum { SLICE_ROWS = 96, MIN_POOL_ROWS = 256 };
 
 typedef struct EnsembleMember {
     const Model *model;
@@ -86,11 +86,8 @@ static bool grow_pool(Device *device, Matrix *pool, int used, int needed)
     if (needed <= pool->rows)
         return true;
     Matrix grown = *pool;
-    /* In host memory, rows cost nothing until they are used, and moving to fresh pages is what is slow. On a GPU,
-     * freeing the old pool waits for every stream. */
-    const bool is_cheap =
-        device->uses_host_memory || (size_t)needed * grown.stride * type_size(grown.type) < SMALL_POOL_BYTES;
-    grown.rows = MAX(is_cheap ? 4 * needed : needed + needed / 2, MIN_POOL_ROWS);
+    /* In host memory, rows cost nothing until they are used, and moving to fresh pages is what is slow. */
+    grown.rows = MAX(device->uses_host_memory ? 4 * needed : needed + needed / 2, MIN_POOL_ROWS);
     grown.data = device->kernels->allocate(device, matrix_bytes(grown));
     if (!grown.data)
         return false;
@@ -121,14 +118,6 @@ static void prepare_positions(const Predictor *predictor, int count)
 {
     for (int m = 0; m < predictor->count; m++)
         model_prepare_positions(predictor->members[m].model, count);
-}
-
-bool predictor_use_device(Predictor *predictor, Device *device, Error *err)
-{
-    Device *shared = predictor->pass.device;
-    prepare_positions(predictor, MAX_POSITIONS);
-    predictor->pass = pass_create(device, predictor->pass.precision);
-    return shared->kernels->wait(shared, err);
 }
 
 /* For a pass that gave out these histories, and then failed. */

@@ -4,7 +4,7 @@
 
 #include "tokenizers/batch.h"
 
-#include "core/compute/device.h"
+#include "core/base/error.h"
 
 typedef struct Model Model;
 typedef struct Predictor Predictor;
@@ -16,9 +16,6 @@ typedef int32_t History;
  * log-probabilities, or the logarithm of the mean probability. */
 Predictor *predictor_create(Model *const *models, int count, bool average_probabilities);
 void predictor_free(Predictor *predictor);
-/* Makes a new predictor run on another Device for the models' GPU, and so on another stream. After this call it only
- * reads the models, and may run at the same time as other predictors. */
-bool predictor_use_device(Predictor *predictor, Device *device, Error *err);
 
 /* Encodes sentences of 1 to MAX_POSITIONS tokens, and gives each an empty history. */
 bool predictor_start(Predictor *predictor, const Sentences *sources, History *histories, Error *err);

@@ -8,9 +8,7 @@ enum { DEFAULT_BEAM_SIZE = 5, TOKENS_PER_SENTENCE = 24 };
 /* More hypotheses than this on a core take more memory and are no faster: their keys and values leave the CPU cache. */
 enum { HYPOTHESES_PER_THREAD = 72 };
 /* Source tokens in a GPU's batch, and the most of them times the beam size. */
-enum { FEWEST_GPU_TOKENS = 512, MOST_GPU_TOKENS = 8192, MOST_BULK_TOKENS = 65536, MOST_HYPOTHESIS_TOKENS = 400000 };
-/* With fewer tokens than this, a batch costs more in launches than it gains by running beside the others. */
-enum { SMALLEST_SHARE = 4096 };
+enum { FEWEST_GPU_TOKENS = 512, MOST_GPU_TOKENS = 8192, MOST_HYPOTHESIS_TOKENS = 65536 };
 
 /* The model's defaults are for a beam search, so sampling leaves them out. */
 static void complete_search(TranslatorConfig *config, SearchDefaults defaults)
@@ -67,43 +65,30 @@ static int cpu_sentences(const LoadedModel *model, int beam_size)
 }
 
 /* Counting tokens bounds the memory however long the lines are. */
-static int gpu_tokens(const TranslatorConfig *config, const LoadedModel *model)
+static int gpu_tokens(const LoadedModel *model, int beam_size)
 {
-    const int beam_size = config->search.beam_size;
     const double most = MIN(tokens_that_fit(model, beam_size), (double)MOST_HYPOTHESIS_TOKENS / beam_size);
-    int tokens = config->is_bulk ? MOST_BULK_TOKENS : MOST_GPU_TOKENS;
+    int tokens = MOST_GPU_TOKENS;
     while (tokens > FEWEST_GPU_TOKENS && tokens > most)
         tokens /= 2;
     return tokens;
 }
 
-static void complete_batches(TranslatorConfig *config, const LoadedModel *model)
+static void complete_batch_size(TranslatorConfig *config, const LoadedModel *model)
 {
     const int per_sentence = config->batch_unit == UNIT_TOKENS ? TOKENS_PER_SENTENCE : 1;
     if (!config->batch_size && model->device->is_gpu) {
-        config->batch_size = gpu_tokens(config, model);
+        config->batch_size = gpu_tokens(model, config->search.beam_size);
         config->batch_unit = UNIT_TOKENS;
     } else if (!config->batch_size) {
         config->batch_size = cpu_sentences(model, config->search.beam_size) * per_sentence;
     }
-    const int tokens = config->batch_size * (config->batch_unit == UNIT_TOKENS ? 1 : TOKENS_PER_SENTENCE);
-    if (!config->batch_count)
-        config->batch_count =
-            config->is_bulk && model->device->is_gpu ? MIN(MAX(tokens / SMALLEST_SHARE, 1), MAX_BATCHES) : 1;
-}
-
-static void warn_of_unknown_exempt_tokens(const SearchConfig *search, const Codec *codec)
-{
-    for (int i = 0; i < search->exempt_count; i++)
-        if (vocab_find(codec_vocab(codec, TARGET), span_of(search->exempt_tokens[i])) == NO_ID)
-            log_warning("-ignore_when_blocking: '%s' is not in the target vocabulary", search->exempt_tokens[i]);
 }
 
 void translator_config_complete(TranslatorConfig *config, const LoadedModel *model)
 {
     complete_search(config, model->search_defaults);
-    complete_batches(config, model);
-    warn_of_unknown_exempt_tokens(&config->search, model->codec);
+    complete_batch_size(config, model);
     config->keep_loops |= config->search.max_length > 0;
     config->replace_unknown |= config->dictionary != NULL;
     /* A word model's unknown words, whatever their letters, are copied and then looked up. */

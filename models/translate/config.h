@@ -13,22 +13,18 @@
  * consists mostly of them. In the order of -on_unreadable's choices. */
 typedef enum OnUnreadable { UNREADABLE_STOP, UNREADABLE_COPY, UNREADABLE_TRANSLATE } OnUnreadable;
 
-enum { MAX_BATCHES = 3 };
-
 /* Outside the search, zero is the setting that loses no text. */
 typedef struct TranslatorConfig {
     SearchConfig search;                /* a beam size of 0 takes the model's default */
     bool has_length_penalty, has_alpha; /* the search's are chosen, so the model's defaults do not apply */
     LanguagePair languages;             /* the names must outlive the translator */
-    int batch_size;       /* what may run at once, or 0 to suit the device. A larger sentence runs alone. */
-    int batch_unit;       /* BatchUnit. A sentence costs its source tokens and two more. */
-    bool is_bulk;         /* throughput matters, and the time of a single step does not */
-    int batch_count;      /* batches that share batch_size and step on threads of their own, or 0 to suit the device */
-    int split;            /* SplitMode */
-    int on_unreadable;    /* OnUnreadable */
-    bool keep_loops;      /* implied by a max_length */
-    bool replace_unknown; /* implied by a dictionary */
-    bool align;           /* every hypothesis gets links, and not only one that has a copied word */
+    int batch_size;               /* what may run at once, or 0 to suit the device. A larger sentence runs alone. */
+    int batch_unit;               /* BatchUnit. A sentence costs its source tokens and two more. */
+    int split;                    /* SplitMode */
+    int on_unreadable;            /* OnUnreadable */
+    bool keep_loops;              /* implied by a max_length */
+    bool replace_unknown;         /* implied by a dictionary */
+    bool align;                   /* every hypothesis gets links, and not only one that has a copied word */
     const PhraseTable *phrases;   /* NULL, or applied to the words that replace_unknown copies */
     const Dictionary *dictionary; /* NULL, or applied to each finished translation */
     PostEditConfig post_edit;

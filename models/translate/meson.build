@@ -15,7 +15,6 @@ library_sources += files(
   'render.c',
   'rescorer.c',
   'review.c',
-  'running_batch.c',
   'scheduler.c',
   'sentences.c',
   'slot.c',

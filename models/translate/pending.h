@@ -36,7 +36,6 @@ typedef struct PendingSegment {
 
     SentenceSplit split;
     int started, finished; /* sentences */
-    int batch;             /* the translator's that has those in between */
     Merger merger;
 
     Translation translation;

@@ -1,5 +1,6 @@
 #include "models/translate/slot.h"
 
+#include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "models/network/spec.h"
@@ -14,7 +15,9 @@ static bool *find_exempt(const SearchConfig *config, const Vocab *vocab)
     bool *exempt = mem_alloc(vocab_size(vocab), sizeof *exempt);
     for (int i = 0; i < config->exempt_count; i++) {
         int32_t id = vocab_find(vocab, span_of(config->exempt_tokens[i]));
-        if (id != NO_ID)
+        if (id == NO_ID)
+            log_warning("-ignore_when_blocking: '%s' is not in the target vocabulary", config->exempt_tokens[i]);
+        else
             exempt[id] = true;
     }
     return exempt;
@@ -143,8 +146,10 @@ static AttemptInput attempt_input(const Slot *slot)
     return input;
 }
 
-void slot_prepare(Slot *slot)
+void slot_assign(Slot *slot, PendingSegment *pending, int sentence)
 {
+    slot->pending = pending;
+    slot->sentence = sentence;
     const AttemptInput input = attempt_input(slot);
     slot->constraints.count = 0;
     attempt_start(&slot->attempt, &slot->context->protection, &input);

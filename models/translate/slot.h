@@ -1,5 +1,5 @@
-/* A slot of a running batch takes one sentence through its attempts, of which there are at most two. In each,
- * the slot prepares the source, the batch runs the encoder and advances the slot's beam, and the slot renders the
+/* A slot of the translator's batch takes one sentence through its attempts, of which there are at most two. In each,
+ * the slot prepares the source, the translator runs the encoder and advances the slot's beam, and the slot renders the
  * results. The attempt with the fewest faults gives the sentence's hypotheses. */
 #pragma once
 
@@ -7,7 +7,7 @@
 #include "models/translate/render.h"
 #include "models/translate/terms/term_constraints.h"
 
-/* What all the slots of a batch share. */
+/* What all the slots of a translator share. */
 typedef struct SlotContext {
     const TranslatorConfig *config;
     Predictor *predictor;
@@ -35,8 +35,7 @@ typedef struct Outcome {
 typedef struct Slot {
     SlotContext *context;
     PendingSegment *pending;
-    int sentence, cost;   /* the cost is its share of -batch_size */
-    bool is_new, is_done; /* before its first attempt is prepared, and after its last is finished */
+    int sentence;
     Attempt attempt;
     /* What the model reads, and the user's target prefix: the segment's lines if the attempt reads them unchanged, and
      * otherwise those in `own`. */
@@ -53,9 +52,8 @@ typedef struct Slot {
 Slot *slot_create(SlotContext *context);
 void slot_free(Slot *slot);
 
-/* Prepares the first attempt at the slot's sentence. One that is only to be copied awaits no encoder, and has no
- * search. */
-void slot_prepare(Slot *slot);
+/* Prepares the first attempt at a sentence. One that is only to be copied awaits no encoder, and has no search. */
+void slot_assign(Slot *slot, PendingSegment *pending, int sentence);
 /* `history` is the predictor's start for the slot's source. */
 void slot_start_search(Slot *slot, History history);
 /* For a slot whose beam is finished. If `is_last`, the segment has the sentence's result; otherwise a second attempt

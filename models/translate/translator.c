@@ -1,29 +1,35 @@
 #include "models/translate/translator.h"
 
 #include "core/base/memory.h"
-#include "core/compute/gpus.h"
-#include "models/translate/running_batch.h"
+#include "models/translate/packed_ids.h"
+#include "models/translate/slot.h"
 
 /* Waiting sentences start once this share of the batch is free: the encoder is inefficient on a sentence or two, and
  * the decoder on a batch that is nearly empty. */
 enum { ADMIT_AT_ONE_IN = 4 };
-/* With several batches, the caller reads only this share of -batch_size between two steps, so that tokenising takes no
- * longer than the steps that run meanwhile. */
-enum { READ_ONE_IN = 32 };
 
 struct Translator {
     TranslatorConfig config;
     LoadedModel *model;
+    Predictor *predictor;
     const Codec *codec;
+    SlotContext context;
     InputKind input_kind;
     Languages languages;
     bool has_choice;   /* the config's languages are valid and enough */
     PromptPair prompt; /* theirs */
 
     TAILQ_HEAD(, PendingSegment) segments[SEGMENT_STATES]; /* oldest first */
-    int64_t waiting_cost;
-    RunningBatch *batches[MAX_BATCHES]; /* each is opened when those before it are full */
-    int open_batches;
+    Slot **slots;                                          /* the running ones, oldest first, and then the spare ones */
+    int running, slot_count;
+    size_t slot_capacity;
+    int64_t waiting_cost, running_cost;
+
+    StepBatch batch;
+    PackedIds packed[SIDE_COUNT];
+    History *histories;
+    float *gold_scores;
+    size_t history_capacity, gold_capacity;
 };
 
 Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
@@ -35,11 +41,14 @@ Translator *translator_create(const TranslatorConfig *given, LoadedModel *model)
     REQUIRE(config->batch_size > 0 && config->search.n_best <= config->search.beam_size);
     const Codec *codec = translator->codec = model->codec;
     translator->model = model;
-    translator->batches[translator->open_batches++] = running_batch_create(config, model, NULL);
+    pthread_mutex_lock(&model->lock);
+    translator->predictor = predictor_create(model->networks, model->count, model->average_probabilities);
+    pthread_mutex_unlock(&model->lock);
     translator->languages = languages_of(codec);
     translator->has_choice =
         languages_choose(&translator->languages, config->languages, &translator->prompt, &(Error){0});
     translator->input_kind = input_kind_of(codec);
+    slot_context_init(&translator->context, config, translator->predictor, codec, translator->input_kind);
     for (SegmentState state = SEGMENT_SPARE; state < SEGMENT_STATES; state++)
         TAILQ_INIT(&translator->segments[state]);
     return translator;
@@ -49,14 +58,24 @@ void translator_free(Translator *translator)
 {
     if (!translator)
         return;
-    for (int i = 0; i < translator->open_batches; i++)
-        running_batch_free(translator->batches[i]);
     for (SegmentState state = SEGMENT_SPARE; state < SEGMENT_STATES; state++)
         for (PendingSegment *pending = TAILQ_FIRST(&translator->segments[state]), *next; pending; pending = next) {
             next = TAILQ_NEXT(pending, link);
             pending_free(pending);
         }
+    for (int i = 0; i < translator->slot_count; i++)
+        slot_free(translator->slots[i]);
+    for (Side side = SOURCE; side < SIDE_COUNT; side++)
+        packed_ids_free(&translator->packed[side]);
+    slot_context_free(&translator->context);
+    pthread_mutex_lock(&translator->model->lock);
+    predictor_free(translator->predictor);
+    pthread_mutex_unlock(&translator->model->lock);
+    step_batch_free(&translator->batch);
     languages_free(&translator->languages);
+    free(translator->slots);
+    free(translator->histories);
+    free(translator->gold_scores);
     free(translator);
 }
 
@@ -83,8 +102,7 @@ static int64_t waiting_cost(const Translator *translator, const PendingSegment *
 
 bool translator_has_room(const Translator *translator)
 {
-    const TranslatorConfig *config = &translator->config;
-    return translator->waiting_cost < DIVIDE_UP(config->batch_size, config->batch_count > 1 ? READ_ONE_IN : 1);
+    return translator->waiting_cost < translator->config.batch_size;
 }
 
 const TranslatorConfig *translator_config(const Translator *translator)
@@ -146,12 +164,9 @@ PendingSegment *translator_submit(Translator *translator, const Segment *segment
         TAILQ_INSERT_TAIL(&translator->segments[SEGMENT_SPARE], pending, link);
     }
     const bool is_checked = segment->from_user && config->on_unreadable != UNREADABLE_TRANSLATE;
-    const SplitRules rules = {translator->codec,
-                              translator->input_kind,
-                              config->split,
-                              segment->keep_margins,
-                              .copy_unreadable = is_checked,
-                              .protection = &translator->batches[0]->context.protection};
+    const SplitRules rules = {
+        translator->codec,     translator->input_kind,        config->split,
+        segment->keep_margins, .copy_unreadable = is_checked, .protection = &translator->context.protection};
     for (Side side = SOURCE; side < SIDE_COUNT; side++)
         pending->styles[side] = number_style_for(translator, segment, prompt, side);
     pending->glossary = segment->glossary;
@@ -166,109 +181,178 @@ PendingSegment *translator_submit(Translator *translator, const Segment *segment
     return pending;
 }
 
-static bool is_running(const PendingSegment *pending)
+static void fill_slot(Translator *translator, int index, PendingSegment *pending, int sentence)
 {
-    return pending->started > pending->finished;
+    if (index == translator->slot_count) {
+        RESERVE(translator->slots, translator->slot_capacity, (size_t)++translator->slot_count);
+        translator->slots[index] = slot_create(&translator->context);
+    }
+    slot_assign(translator->slots[index], pending, sentence);
 }
 
-/* Gives slots to the sentences that fit into a batch. A segment's running sentences are all in one batch, so that only
- * one thread adds to its results. */
-static void admit_waiting(Translator *translator, int index)
+/* Puts the sentences that should start now in the first spare slots, and returns how many. They are still waiting. */
+static int choose_to_admit(Translator *translator)
 {
-    RunningBatch *batch = translator->batches[index];
-    const int64_t size = translator->config.batch_size / translator->config.batch_count;
-    if (size - batch->cost < MIN(size / ADMIT_AT_ONE_IN, translator->waiting_cost))
-        return;
-    for (PendingSegment *pending = TAILQ_FIRST(&translator->segments[SEGMENT_WAITING]), *next; pending;
-         pending = next) {
-        next = TAILQ_NEXT(pending, link);
-        if (is_running(pending) && pending->batch != index)
-            continue;
-        pending->batch = index;
-        for (const int first = pending->started; pending->started < pending->split.count; pending->started++) {
-            const int cost = sentence_cost(translator, pending, pending->started);
-            if (batch->cost > 0 && batch->cost + cost > size) {
-                /* A segment with sentences left goes to the back, so that a book on one line holds up no other. */
-                if (pending->started > first)
-                    set_state(translator, pending, SEGMENT_WAITING);
-                return;
-            }
-            running_batch_add(batch, pending, pending->started, cost);
-            translator->waiting_cost -= cost;
+    int64_t running = translator->running_cost, size = translator->config.batch_size;
+    if (size - running < MIN(size / ADMIT_AT_ONE_IN, translator->waiting_cost))
+        return 0;
+    int count = 0;
+    PendingSegment *pending;
+    TAILQ_FOREACH(pending, &translator->segments[SEGMENT_WAITING], link)
+    {
+        for (int sentence = pending->started; sentence < pending->split.count; sentence++) {
+            const int cost = sentence_cost(translator, pending, sentence);
+            if (running > 0 && running + cost > size)
+                return count;
+            running += cost;
+            fill_slot(translator, translator->running + count++, pending, sentence);
         }
+    }
+    return count;
+}
+
+static void release_slot(Translator *translator, int index)
+{
+    Slot **slots = translator->slots, *slot = slots[index];
+    beam_stop(slot->beam);
+    translator->running_cost -= sentence_cost(translator, slot->pending, slot->sentence);
+    translator->running--;
+    memmove(slots + index, slots + index + 1, (size_t)(translator->running - index) * sizeof *slots);
+    slots[translator->running] = slot;
+}
+
+/* A segment is scored whole, when its first sentence starts. */
+static bool is_scored(const Slot *slot)
+{
+    return slot->pending->score_target && slot->sentence == 0;
+}
+
+static bool score_targets(Translator *translator, Slot *const *admitted, int count, Error *err)
+{
+    Batch batch;
+    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
+        translator->packed[side].count = 0;
+        for (int i = 0; i < count; i++)
+            if (is_scored(admitted[i]))
+                packed_ids_add(&translator->packed[side], &admitted[i]->pending->lines[side]);
+        batch.side[side] = packed_ids_view(&translator->packed[side]);
+    }
+    if (batch.side[SOURCE].count == 0)
+        return true;
+    RESERVE(translator->gold_scores, translator->gold_capacity, count);
+    const float *score = translator->gold_scores;
+    if (!predictor_score(translator->predictor, &batch, translator->gold_scores, err))
+        return false;
+    for (int i = 0; i < count; i++)
+        if (is_scored(admitted[i]))
+            admitted[i]->pending->translation.gold.score = *score++;
+    return true;
+}
+
+static void occupy_slot(Translator *translator, const Slot *slot)
+{
+    PendingSegment *pending = slot->pending;
+    const int cost = sentence_cost(translator, pending, slot->sentence);
+    translator->waiting_cost -= cost;
+    translator->running_cost += cost;
+    translator->running++;
+    if (++pending->started == pending->split.count)
         set_state(translator, pending, SEGMENT_RUNNING);
-    }
 }
 
-/* Waits for the batch's step, frees the slots of the sentences that it finished, and reports its failure. */
-static bool finish_step(Translator *translator, RunningBatch *batch, Error *err)
+/* Gives slots to the sentences that fit into the batch. */
+static bool admit_waiting(Translator *translator, Error *err)
 {
-    running_batch_wait(batch);
-    if (batch->failed) {
-        batch->failed = false;
-        *err = batch->error;
+    const int count = choose_to_admit(translator);
+    if (count == 0)
+        return true;
+    Slot *const *admitted = translator->slots + translator->running;
+    if (!score_targets(translator, admitted, count, err))
         return false;
+    for (int i = 0; i < count; i++)
+        occupy_slot(translator, admitted[i]);
+    /* A segment with sentences left goes to the back, so that a book on one line holds up no other. */
+    if (admitted[count - 1]->pending->state == SEGMENT_WAITING)
+        set_state(translator, admitted[count - 1]->pending, SEGMENT_WAITING);
+    return true;
+}
+
+/* Runs the encoder on the new attempts, and starts their beams. */
+static bool start_searches(Translator *translator, Error *err)
+{
+    PackedIds *packed = &translator->packed[SOURCE];
+    packed->count = 0;
+    for (int i = 0; i < translator->running; i++)
+        if (translator->slots[i]->awaits_encoder)
+            packed_ids_add(packed, translator->slots[i]->source);
+    if (packed->count == 0)
+        return true;
+    const Sentences sources = packed_ids_view(packed);
+    const History *history = RESERVE(translator->histories, translator->history_capacity, packed->count);
+    if (!predictor_start(translator->predictor, &sources, translator->histories, err))
+        return false;
+    for (int i = 0; i < translator->running; i++)
+        if (translator->slots[i]->awaits_encoder)
+            slot_start_search(translator->slots[i], *history++);
+    return true;
+}
+
+/* Runs the decoder for one token of every live hypothesis. */
+static bool advance_slots(Translator *translator, Error *err)
+{
+    const SearchRules *rules = &translator->context.rules;
+    StepBatch *batch = &translator->batch;
+    batch->count = 0;
+    for (int i = 0; i < translator->running; i++)
+        beam_add_rows(translator->slots[i]->beam, batch);
+    if (batch->count == 0)
+        return true;
+    if (!step_batch_predict(batch, translator->predictor, &rules->config, rules->vocab_size, rules->output_limit, err))
+        return false;
+    for (int i = 0; i < translator->running; i++) {
+        beam_advance(translator->slots[i]->beam, batch);
+        translator->slots[i]->pending->translation.steps += !translator->slots[i]->attempt.is_copy;
     }
-    for (int i = batch->running; i-- > 0;) {
-        if (!batch->slots[i]->is_done)
+    return true;
+}
+
+static bool finish_sentence(Translator *translator, PendingSegment *pending, Error *err)
+{
+    if (++pending->finished == pending->split.count) {
+        if (!pending_finish(pending, translator->context.renderer.aligner, translator->codec, err))
+            return false;
+        set_state(translator, pending, SEGMENT_FINISHED);
+    }
+    return true;
+}
+
+/* Runs after every beam has advanced, since rendering may use the predictor. A sentence that needs a second attempt
+ * keeps its slot. */
+static bool finish_slots(Translator *translator, Error *err)
+{
+    for (int i = translator->running; i-- > 0;) {
+        Slot *slot = translator->slots[i];
+        if (!beam_is_finished(slot->beam))
             continue;
-        PendingSegment *pending = batch->slots[i]->pending;
-        if (pending->finished + 1 == pending->split.count) {
-            if (!running_batch_finish_segment(batch, pending, err))
-                return false;
-            set_state(translator, pending, SEGMENT_FINISHED);
-        }
-        pending->finished++;
-        running_batch_remove(batch, i);
+        bool is_last;
+        if (!slot_finish_attempt(slot, &is_last, err))
+            return false;
+        if (!is_last)
+            continue;
+        if (!finish_sentence(translator, slot->pending, err))
+            return false;
+        release_slot(translator, i);
     }
     return true;
 }
 
-/* On a GPU, each batch after the first has a stream of its own. */
-static bool open_batch(Translator *translator, Error *err)
-{
-    const Device *shared = translator->model->device;
-    Device *own = shared->is_gpu ? device_open_gpu(shared->gpu, err) : NULL;
-    if (shared->is_gpu && !own)
-        return false;
-    RunningBatch *batch = running_batch_create(&translator->config, translator->model, own);
-    if (batch->failed) {
-        *err = batch->error;
-        running_batch_free(batch);
-        return false;
-    }
-    translator->batches[translator->open_batches++] = batch;
-    return true;
-}
-
-/* Whether a step has other work to overlap with: reading more input, or another batch's step. */
-static bool can_overlap(const Translator *translator)
-{
-    bool busy = translator->config.batch_count > 1 && !translator_has_room(translator);
-    for (int i = 1; i < translator->open_batches; i++)
-        busy |= translator->batches[i]->running > 0;
-    return busy;
-}
-
-/* The batches take their turns in a fixed order, so what each holds does not depend on timing. */
 bool translator_step(Translator *translator, Error *err)
 {
-    const bool overlaps = can_overlap(translator);
-    for (int i = 0; i < translator->config.batch_count; i++) {
-        if (i == translator->open_batches && translator->waiting_cost == 0)
-            break;
-        if ((i == translator->open_batches && !open_batch(translator, err)) ||
-            !finish_step(translator, translator->batches[i], err))
-            return false;
-        admit_waiting(translator, i);
-        RunningBatch *batch = translator->batches[i];
-        if (batch->running == 0)
-            continue;
-        (overlaps ? running_batch_step_in_background : running_batch_step)(batch);
-        if (!overlaps && !finish_step(translator, batch, err))
-            return false;
-    }
-    return true;
+    pthread_mutex_lock(&translator->model->lock);
+    const bool ok = admit_waiting(translator, err) && start_searches(translator, err) &&
+                    advance_slots(translator, err) && finish_slots(translator, err);
+    pthread_mutex_unlock(&translator->model->lock);
+    return ok;
 }
 
 SegmentProgress translator_progress(const PendingSegment *pending)
@@ -289,12 +373,8 @@ void translator_cancel(Translator *translator, PendingSegment *pending)
 {
     REQUIRE(pending->state != SEGMENT_SPARE);
     translator->waiting_cost -= waiting_cost(translator, pending);
-    if (is_running(pending)) {
-        RunningBatch *batch = translator->batches[pending->batch];
-        running_batch_wait(batch);
-        for (int i = batch->running; i-- > 0;)
-            if (batch->slots[i]->pending == pending)
-                running_batch_remove(batch, i);
-    }
+    for (int i = translator->running; i-- > 0;)
+        if (translator->slots[i]->pending == pending)
+            release_slot(translator, i);
     set_state(translator, pending, SEGMENT_SPARE);
 }

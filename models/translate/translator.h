@@ -22,13 +22,12 @@ bool translator_check_languages(const Translator *translator, Error *err);
 /* `input` is the sum over the translations of one file or request. Fails if on_unreadable says to refuse it. */
 bool translator_check_input(const Translator *translator, Readability input, Error *err);
 
-/* Whether the next step could use more sentences than are waiting. */
+/* Whether less than a batch of sentences is waiting. */
 bool translator_has_room(const Translator *translator);
 /* Copies the segment. Fails for a text that is too long and has to stay whole, a wrong or missing language, a span
  * outside the text, and an n_best above the beam size. The caller adds the place to the message. */
 PendingSegment *translator_submit(Translator *translator, const Segment *segment, Error *err);
-/* Starts waiting sentences, and adds a token to every running one. After a failure, every segment is still there. With
- * several batches it may return while their steps run, and then the next call has their results. */
+/* Starts waiting sentences, and adds a token to every running one. After a failure, every segment is still there. */
 bool translator_step(Translator *translator, Error *err);
 /* NULL until the segment is finished. Then it releases the segment, and the result lasts until the next submit. */
 const Translation *translator_collect(Translator *translator, PendingSegment *pending);

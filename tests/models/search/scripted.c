@@ -46,12 +46,6 @@ void predictor_free(Predictor *predictor)
     (void)predictor;
 }
 
-bool predictor_use_device(Predictor *predictor, Device *device, Error *err)
-{
-    (void)predictor, (void)device;
-    return fail(err, "a script has no device");
-}
-
 Codec *scripted_codec(int vocab_size)
 {
     static const char *const specials[] = {UNK_TOKEN, PAD_TOKEN, BOS_TOKEN, EOS_TOKEN};

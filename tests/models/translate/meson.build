@@ -2,12 +2,8 @@ foreach name : ['languages', 'long_lines', 'protection', 'review', 'scheduler', 
   test('translate_unit_' + name, executable('test_' + name, 'test_' + name + '.c', rig, dependencies: test_support),
     suite: 'translate', kwargs: test_options)
 endforeach
-shared_model_test = executable('test_shared_model', 'test_shared_model.c', dependencies: test_support)
-test('translate_shared_model', shared_model_test, suite: 'translate', kwargs: test_options)
-if get_option('b_sanitize') == 'none'
-  test('cuda_shared_model', shared_model_test, depends: emulated_module, env: on_gpu + {'FERRY_SKIP_CHECK': '1'},
-    suite: 'cuda', timeout: 300)
-endif
+test('translate_shared_model', executable('test_shared_model', 'test_shared_model.c', dependencies: test_support),
+  suite: 'translate', kwargs: test_options)
 test('translate_translator', executable('test_translator', 'test_translator.c', rig, dependencies: test_support,
     link_args: '-Wl,--wrap=calloc,--wrap=realloc,--wrap=codec_decode'),
   suite: 'translate', kwargs: test_options)

@@ -1,8 +1,6 @@
-/* A real model, loaded without the option parser, and shared by translators on several threads, some with
- * several batches. FERRY_TEST_GPU=N puts it on that GPU. */
+/* A real model, loaded without the option parser, and shared by translators on several threads. */
 #include "core/base/memory.h"
 #include "core/base/span.h"
-#include "core/compute/gpus.h"
 #include "core/io/file.h"
 #include "models/translate/scheduler.h"
 #include "tests/support/support.h"
@@ -13,7 +11,7 @@ enum { THREADS = 3 };
 
 typedef struct Client {
     LoadedModel *model;
-    int batch_size, batch_count;
+    int batch_size;
     Span rest;
     Buffer output;
     bool ok;
@@ -42,10 +40,8 @@ static void *translate(void *context)
 {
     static const SourceCallbacks callbacks = {read_line, write_line};
     Client *client = context;
-    const TranslatorConfig config = {{.min_length = 3, .max_length = 12},
-                                     .batch_size = client->batch_size,
-                                     .batch_count = client->batch_count,
-                                     .align = true};
+    const TranslatorConfig config = {
+        {.min_length = 3, .max_length = 12}, .batch_size = client->batch_size, .align = true};
     Translator *translator = translator_create(&config, client->model);
     SegmentSource source = {&callbacks, client, SEGMENTS_UNKNOWN, .in_order = true};
     client->ok = scheduler_run(&(Scheduler){translator}, &source, &client->err);
@@ -58,17 +54,14 @@ static void expect_shared_results(const char *path)
     Error err;
     Buffer text = {0};
     expect_ok(file_read_whole(FOLDER "valid.en", INT32_MAX, &text, &err), &err);
-    const char *gpu = getenv("FERRY_TEST_GPU");
-    Device *device = gpu ? device_open_gpu((int)strtol(gpu, NULL, 10), &err) : device_open_cpu(2, &err);
-    expect_ok(device, &err);
-    LoadedModel *model = loader_open(&(LoaderConfig){&path, 1, device}, &err);
+    LoadedModel *model = loader_open(&(LoaderConfig){&path, 1, device_open_cpu(2, &err)}, &err);
     expect_ok(model, &err);
 
     /* The threads go first, while the model still fills its position tables on demand. */
     Client clients[THREADS], alone = {model, .rest = buffer_span(&text)};
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++) {
-        clients[i] = (Client){model, 1 + 4 * i, 1 + i, buffer_span(&text)};
+        clients[i] = (Client){model, 1 + 4 * i, buffer_span(&text)};
         assert_int_equal(thread_start(&threads[i], translate, &clients[i]), 0);
     }
     for (int i = 0; i < THREADS; i++)
