@@ -147,6 +147,6 @@ stop
 paste -d ' ' raw <(tac raw) >pairs
 ok preprocess -train_src raw -train_tgt raw -valid_src pairs -valid_tgt pairs -save_data copy
 ok train -data copy -save_model copy "${lstm[@]}" -rnn_size 32 -optim adam -learning_rate 0.03 -dropout 0 \
-    -batch_size 16 -train_steps 150 -valid_steps 150 -valid_metrics BLEU
+    -batch_size 16 -train_steps 300 -valid_steps 300 -valid_metrics BLEU
 bleu=$(sed -n 's/.*[Vv]alidation BLEU: \([0-9]*\).*/\1/p' err)
 ((bleu >= 90)) || die "validation lost sentences: $(cat err)"
