@@ -191,6 +191,11 @@ const Prompts *codec_prompts(const Codec *codec, Side side)
     return &codec->side[side].prompts;
 }
 
+bool codec_has_prompts(const Codec *codec)
+{
+    return codec_prompts(codec, SOURCE)->count || codec_prompts(codec, TARGET)->count;
+}
+
 void codec_set_prompts(Codec *codec, Side side, const Prompts *prompts)
 {
     const Prompts copy = prompts_copy(prompts);

@@ -51,6 +51,8 @@ void codec_set_template(Codec *codec, Side side, Template template);
 
 /* Never NULL. Marian's >>deu<< tags need not be listed: the vocabulary of a TOKENIZER_TAGGED source gives them. */
 const Prompts *codec_prompts(const Codec *codec, Side side);
+/* On either side. */
+bool codec_has_prompts(const Codec *codec);
 /* Copies them. */
 void codec_set_prompts(Codec *codec, Side side, const Prompts *prompts);
 

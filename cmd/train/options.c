@@ -142,6 +142,8 @@ const Option train_loop_options[] = {
      "run each pair twice with different dropout, and add this times the mean KL divergence between the two "
      "predictions; half of R-Drop's alpha",
      .max = 1000},
+    {"consistency_in_decay", CONFIG(consistency_in_decay), NULL,
+     "apply -consistency_weight only during the final decay, if the run has one"},
     {"both_directions", CONFIG(both_directions), "0",
      "the first share of the steps, in which half the pairs have source and target swapped", .max = 1},
     {"average_decay", CONFIG(average_decay), "0",

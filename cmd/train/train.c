@@ -72,7 +72,7 @@ static bool check_both_directions(const TrainConfig *config, const Codec *codec,
     if (!vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET)))
         return fail_usage(err,
                           "-both_directions needs one vocabulary for both sides; prepare the data with -share_vocab");
-    if (codec_prompts(codec, SOURCE)->count || codec_prompts(codec, TARGET)->count)
+    if (codec_has_prompts(codec))
         return fail_usage(err, "-both_directions cannot swap pairs that have a prefix or a language token; add the "
                                "other direction as a corpus");
     return (!config->batches.single_pass && (config->train_steps > 0 || config->time_budget > 0)) ||

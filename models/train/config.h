@@ -33,6 +33,7 @@ typedef struct TrainConfig {
     int normalization;      /* BatchUnit */
     double label_smoothing;
     double consistency_weight; /* 0: each pair goes through the model once */
+    bool consistency_in_decay; /* and so it does until the final decay */
     double average_decay;
     int64_t average_every;
 

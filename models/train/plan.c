@@ -48,9 +48,18 @@ void plan_open(RunPlan *plan, const TrainConfig *config, int64_t step)
     plan->out_of_time = plan->budget > 0 && step > 0 && plan->seconds_used >= plan->budget;
 }
 
+/* The last step of the longest run that `seconds` pay for, with its share of steps in the decay. If that decay is
+ * overdue, all the steps that are left belong to it. */
+static int64_t last_affordable_step(const RunPlan *plan, int64_t step, Timing timing, double seconds)
+{
+    const double mean_step = timing.step + plan->decay_fraction * (timing.decay_step - timing.step);
+    const double with_decay_on_time = ((double)step * timing.step + seconds) / mean_step - (double)step;
+    return step + (int64_t)fmin(fmax(fmax(with_decay_on_time, seconds / timing.decay_step), 0), MAX_STEPS);
+}
+
 static void consider_decay(RunPlan *plan, int64_t warmup_steps, int64_t step, Timing timing, double seconds_left)
 {
-    const int64_t affordable = step + (int64_t)fmin(fmax(PLANNED_SHARE * seconds_left / timing.step, 0), MAX_STEPS);
+    const int64_t affordable = last_affordable_step(plan, step, timing, PLANNED_SHARE * seconds_left);
     const bool limited = plan->step_limit > 0 && plan->step_limit <= affordable;
     if (!limited && timing.measured < fmin(MIN_MEASURED * seconds_left, ENOUGH_MEASURED))
         return;

@@ -7,9 +7,10 @@
 
 /* What this process has measured, in seconds. */
 typedef struct Timing {
-    double measured; /* the time that `step` is the mean over */
-    double step;     /* with its share of validating and saving */
-    double ending;   /* the validating and saving that would follow if this step were the last */
+    double measured;   /* the time that `step` is the mean over */
+    double step;       /* with its share of validating and saving */
+    double decay_step; /* likewise, an estimate for a step of the final decay that is made before it begins */
+    double ending;     /* the validating and saving that would follow if this step were the last */
 } Timing;
 
 /* The -warmup_cut that fits a default warm-up into a fifth of `steps`, or 0. OpenNMT-py's own schedules get none. */

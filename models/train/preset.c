@@ -40,7 +40,8 @@ typedef enum Condition {
     SAVED = 1 << 16,
     NO_BLEU = 1 << 17,
     RAW_TEXT = 1 << 18,
-    TIMED = 1 << 19, /* there is a -time_budget */
+    REVERSIBLE = 1 << 19, /* one vocabulary, and no prefix or language token that ties a pair to its direction */
+    DROPOUT = 1 << 20,    /* at the end of the run, without which two passes over a pair are equal */
 } Condition;
 
 typedef struct Row {
@@ -68,7 +69,7 @@ static const Row rows[] = {
     {"add_ffnbias",              {"true",        "true",        "true"},        NEW_MODEL | DATA_BLOCK},
     {"param_init",               {"0",           "0",           "0"},           NEW_MODEL},
     {"param_init_glorot",        {"true",        "true",        "true"},        NEW_MODEL},
-    {"dropout",                  {"0.25",        "0.2",         "0.1"},         NEW_DROPOUT},
+    {"dropout",                  {"0.2",         "0.2",         "0.1"},         NEW_DROPOUT},
     {"attention_dropout",        {"0",           "0.1",         "0.1"},         NEW_DROPOUT},
     {"label_smoothing",          {"0.1",         "0.1",         "0.1"}},
 
@@ -80,27 +81,34 @@ static const Row rows[] = {
     {"copy_ratio",               {"0.08",        "0.02",        "0.01"},        NEW_MODEL | RAW_TEXT},
 
     {"batch_type",               {"tokens",      "tokens",      "tokens"}},
-    {"batch_size",               {"8192",        "8192",        "4096"},        .scaled = true},
+    {"batch_size",               {"4096",        "8192",        "4096"},        .scaled = true},
     {"accum_count",              {NULL,          NULL,          "2"}},
     {"normalization",            {"tokens",      "tokens",      "tokens"}},
 
     {"optim",                    {"adam",        "adam",        "adam"},        NEW_OPTIMIZER | FACTOR},
-    {"optim",                    {"adam",        "adam",        "adam"},        NEW_OPTIMIZER},
+    {"optim",                    {"muon",        "adam",        "adam"},        NEW_OPTIMIZER},
+    {"muon_weight_decay",        {"0.2",         NULL,          NULL},          MUON},
+    {"decay_method",             {"linear",      "linear",      "linear"},      MUON | ENDS},
     {"adam_beta2",               {"0.998",       "0.998",       "0.998"},       ADAM},
     {"max_grad_norm",            {"0",           "0",           "0"},           ADAM},
     {"decay_method",             {"none",        "none",        "none"},        ADAM | SMALL_RATE},
     {"decay_method",             {"noam",        "noam",        "noam"},        ADAM},
-    {"learning_rate",            {"4",           "2",           "2"},           ADAM | NOAM, .scaled = true},
-    {"warmup_steps",             {"2000",        "4000",        "8000"},        ADAM | NOAM, .scaled = true},
+    {"learning_rate",            {"2",           "2",           "2"},           ADAM | NOAM, .scaled = true},
+    {"warmup_steps",             {"1000",        "4000",        "8000"},        ADAM | NOAM, .scaled = true},
     {"learning_rate",            {"0.06",        "0.03",        "0.012"},       ADAM | RSQRT},
     {"learning_rate",            {"0.001",       "0.0005",      "0.0002"},      ADAM | CONSTANT},
     {"learning_rate",            {"0.001",       "0.0005",      "0.0002"},      ADAM | LINEAR},
 
-    {"train_steps",              {"10000",       "50000",       "200000"},      .scaled = true},
+    {"both_directions",          {"0.4",         NULL,          NULL},          NEW_MODEL | LINEAR | REVERSIBLE},
+    {"consistency_weight",       {"2",           NULL,          NULL},          NEW_MODEL | LINEAR | DROPOUT},
+    {"consistency_in_decay",     {"true",        NULL,          NULL},          NEW_MODEL | LINEAR | DROPOUT},
+
+    {"train_steps",              {"4400",        "50000",       "200000"},      .scaled = true},
+    {"average_decay",            {"0",           "0",           "0"},           LINEAR},
     {"average_decay",            {"0.001",       "0.0005",      "0.0001"}},
-    {"save_checkpoint_steps",    {"1000",        "2000",        "4000"},        SAVED, .scaled = true},
+    {"save_checkpoint_steps",    {"800",         "2000",        "4000"},        SAVED, .scaled = true},
     {"keep_checkpoint",          {NULL,          "5",           "5"}},
-    {"valid_steps",              {"500",         "1000",        "2000"},        VALIDATED, .scaled = true},
+    {"valid_steps",              {"400",         "1000",        "2000"},        VALIDATED, .scaled = true},
     {"early_stopping",           {"10",          "10",          "10"},          VALIDATED},
     {"keep_best",                {"1",           "1",           "1"},           VALIDATED | SAVED},
     /* A new model's translations go on improving after its perplexity has begun to rise, and so does its accuracy. */
@@ -150,7 +158,8 @@ static unsigned conditions_of(const TrainDefaults *defaults)
         {SAVED, defaults->store->keep_checkpoint != 0},
         {NO_BLEU, !defaults->valid_metrics},
         {RAW_TEXT, defaults->wants_text_noise},
-        {TIMED, config->time_budget > 0},
+        {DROPOUT, stages_value(&config->spec.dropout, INT64_MAX) > 0},
+        {REVERSIBLE, has_one_vocabulary(dataset) && !codec_has_prompts(dataset_codec(dataset))},
     };
     unsigned conditions = 0;
     for (size_t i = 0; i < COUNT_OF(checks); i++)
@@ -158,8 +167,8 @@ static unsigned conditions_of(const TrainDefaults *defaults)
     return conditions;
 }
 
-/* A quarter of the pairs gets half the steps of half the size, which is as many epochs. Halving the rate and the
- * warm-up too lowers noam's peak by the root of 2, as suits such a batch. */
+/* A quarter of the pairs gets half the steps of half the size, which is as many epochs. Under noam, halving the rate
+ * and the warm-up too lowers the peak by the root of 2, as suits such a batch. */
 static int divisor_for(const PresetSize *preset, const Dataset *dataset)
 {
     enum { MAX_DIVISOR = 8 };
@@ -244,7 +253,7 @@ void preset_apply(TrainDefaults *defaults)
     AUTO_FREE char *heading = mem_format("-preset %s chose", preset->name);
     defaults_log(defaults, heading);
     if (divisor > 1)
-        log_info("With only %" PRId64 " pairs, it takes 1/%d of its usual steps, batch size and rate.%s",
+        log_info("With only %" PRId64 " pairs, it takes 1/%d of its usual steps and batch size.%s",
                  training_size(defaults->dataset, UNIT_SENTENCES), divisor,
                  preset == sizes || defaults->start ? "" : " A smaller preset may do better.");
     if (!defaults->start)

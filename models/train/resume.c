@@ -57,7 +57,7 @@ static uint64_t hash_of_conditions(const TrainConfig *config, const TrainContext
     if (cut)
         buffer_printf(&text, "cut %lld ", (long long)cut);
     if (config->consistency_weight > 0)
-        buffer_printf(&text, "consistency %a ", config->consistency_weight);
+        buffer_printf(&text, "consistency %a %d ", config->consistency_weight, config->consistency_in_decay);
     if (config->both_directions > 0)
         buffer_printf(&text, "both %a %lld ", config->both_directions, (long long)config->train_steps);
     if (distributed_rank(context->world).ranks > 1)

@@ -134,6 +134,18 @@ static bool swaps_next_step(const Trainer *t)
            (!last_step(t) || (double)t->state.optimizer.step < swapped_steps(t, last_step(t)));
 }
 
+/* Whether the steps before the final decay do without the consistency loss, and so cost half as much as those in it. */
+static bool delays_consistency(const Trainer *t)
+{
+    return t->config->consistency_weight > 0 && t->config->consistency_in_decay && decays(t);
+}
+
+static float next_consistency_weight(const Trainer *t)
+{
+    const bool waits = delays_consistency(t) && !plan_is_decaying(&t->state.run.plan, t->state.optimizer.step);
+    return waits ? 0 : (float)t->config->consistency_weight;
+}
+
 /* Opens the batches for the next step, at the state's position. */
 static bool open_batches(Trainer *t, Error *err)
 {
@@ -212,7 +224,7 @@ static BatchStatus train_step(Trainer *t, Error *err)
                            (float)t->config->label_smoothing,
                            loss_scale_for_step(model->precision, t->state.run.loss_scale, step),
                            &t->all_reduce,
-                           (float)t->config->consistency_weight};
+                           next_consistency_weight(t)};
     model->dropout = (float)stages_value(&model->spec.dropout, step);
     model->attention_dropout = (float)stages_value(&model->spec.attention_dropout, step);
 
@@ -246,8 +258,11 @@ static Timing measure_timing(const Trainer *t, double now)
     const double validation =
         timed > 0 ? timed : step * (double)validation_size(dataset, batches->unit) / batches->size;
     const double ending = validation + store_seconds_to_save(t->context->store);
-    return (Timing){measured, step + validation / (double)t->config->valid_steps,
-                    t->state.run.validation_pending ? 2 * ending : ending};
+    const double overhead = validation / (double)t->config->valid_steps;
+    return (Timing){.measured = measured,
+                    .step = step + overhead,
+                    .decay_step = (delays_consistency(t) ? 2 * step : step) + overhead,
+                    .ending = t->state.run.validation_pending ? 2 * ending : ending};
 }
 
 static void apply_plan(Trainer *t)
@@ -409,6 +424,13 @@ static void schedule_comparison(Trainer *t)
     run->validation_pending |= compares && dataset_has_validation(t->context->dataset) && !validated;
 }
 
+/* The cost of the first `steps` steps, in steps without the consistency loss if that is delayed. */
+static double work_up_to(const Trainer *t, int64_t steps)
+{
+    const FinalDecay decay = t->state.run.plan.decay;
+    return (double)(steps + (delays_consistency(t) && decay.last_step ? MAX(steps - decay.after_step, 0) : 0));
+}
+
 static bool run_steps(Trainer *t, Error *err)
 {
     report_start(t->context->device, distributed_rank(t->context->world), t->config->precision);
@@ -416,7 +438,7 @@ static bool run_steps(Trainer *t, Error *err)
     t->started = t->reported = t->saved = clock_seconds();
     if (t->config->open_ended)
         log_info("Training goes on until validation stops improving, so the time left is unknown.");
-    Progress progress = progress_start("Training", (double)t->state.optimizer.step, 0);
+    Progress progress = progress_start("Training", work_up_to(t, t->state.optimizer.step), 0);
     if (t->state.optimizer.step == 0)
         schedule_comparison(t);
     BatchStatus status = !t->state.run.validation_pending || validate_and_save(t, err) ? BATCH_READ : BATCH_FAILED;
@@ -432,8 +454,8 @@ static bool run_steps(Trainer *t, Error *err)
             report_metrics(t);
         if (status == BATCH_READ && !t->bad_steps && !validate_and_save(t, err))
             status = BATCH_FAILED;
-        progress.total = t->config->open_ended ? 0 : (double)last_step(t);
-        progress_update(&progress, (double)t->state.optimizer.step);
+        progress.total = t->config->open_ended ? 0 : work_up_to(t, last_step(t));
+        progress_update(&progress, work_up_to(t, t->state.optimizer.step));
     }
     progress_finish(&progress);
     if (status == BATCH_FAILED)

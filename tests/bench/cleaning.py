@@ -18,9 +18,9 @@ LOCALES = Path("/usr/share/locale")
 THIRD_LANGUAGES = ("fr", "es", "it", "nl", "sv", "pl", "cs", "tr", "uk", "ko", "zh_CN")
 OPUSFILTER = ("opusfilter==3.3.1", "py3langid==0.3.0")  # it calls a function that later releases lack
 PEER_PAIRS = 3000
-# The preset's own schedule is for 10,000 large steps.
-BRIEFLY = ("-preset", "tiny", "-batch_size", "2048", "-dropout", "0.1", "-optim", "muon", "-learning_rate", "0.006")
-SCHEDULE = ("-decay_method", "linear", "-warmup_steps", "50")
+# So short a run needs little of the preset's regularisation.
+BRIEFLY = ("-preset", "tiny", "-batch_size", "2048", "-dropout", "0.1", "-muon_weight_decay", "0.1")
+SCHEDULE = ("-warmup_steps", "50", "-both_directions", "0", "-consistency_weight", "0")
 STEPS = 450
 
 

@@ -18,7 +18,7 @@ HELD_OUT = 500
 QUICK_MINUTES = 0.3
 HEADER = ("t5-russian", "Minutes", "Steps", "Unknown in training", "BLEU", "chrF")
 TUNING = ("-train_from", MODEL, "-learning_rate", "0.003", "-label_smoothing", "0.1")
-# The preset's own schedule is for 10,000 large steps. This one suits the thousand or so of a few minutes.
+# Adam with noam, which needs no last step, since the clock ends the run after a thousand or so.
 TINY = ("-preset", "tiny", "-batch_size", "2048", "-warmup_steps", "400", "-learning_rate", "1", "-dropout", "0.2")
 
 

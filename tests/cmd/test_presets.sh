@@ -50,12 +50,14 @@ holds chosen " -word_vec_size 16 "
 holds chosen " -share_embeddings "
 lacks chosen " -keep_best "
 holds chosen " -valid_steps "
+holds chosen " -both_directions "
 # Two of the 600 pairs are in the validation set.
-holds err "With only 598 pairs, it takes 1/8 of its usual steps, batch size and rate."
+holds err "With only 598 pairs, it takes 1/8 of its usual steps and batch size."
 holds err "The data is whole words. For -preset tiny and this much text, give preprocess -subword_size 1000 -share_vocab."
 choose "${tiny[@]}" -data bare
 lacks chosen " -share_embeddings "
 lacks chosen " -valid_steps "
+lacks chosen " -both_directions "
 pieces=(preprocess -train_src train.src -train_tgt train.tgt -share_vocab -threads 1)
 ok "${pieces[@]}" -subword_size 1000 -save_data ample
 choose "${tiny[@]}" -data ample
@@ -99,7 +101,12 @@ for schedule in noam rsqrt; do
 done
 choose "${tiny[@]}" -optim adam
 holds chosen " -learning_rate "
+choose "${tiny[@]}"
+holds chosen " -consistency_weight "
+choose "${tiny[@]}" -dropout 0
+lacks chosen consistency
 choose "${tiny[@]}" -single_pass
+lacks chosen linear
 echo "share_embeddings: false" >off.yaml
 untied=$(count_parameters "${tiny[@]}" -config off.yaml)
 equal "$(count_parameters "${tiny[@]}" -share_embeddings=false)" "$untied"

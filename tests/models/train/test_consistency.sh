@@ -24,3 +24,15 @@ mkdir resumed
 cp straight/m_step_2.pt resumed
 ok "${run[@]}" -consistency_weight 2 -save_checkpoint_steps 2 -save_model resumed/m -threads 3
 same_files {straight,resumed}/m_step_4.pt
+
+# -consistency_in_decay leaves the steps before the final decay as they are without the loss.
+decaying=("${run[@]}" -decay_fraction 0.5 -save_checkpoint_steps 2)
+delayed=("${decaying[@]}" -consistency_weight 2 -consistency_in_decay)
+ok "${decaying[@]}" -save_model plain/m
+ok "${delayed[@]}" -save_model delayed/m
+same_weights {plain,delayed}/m_step_2.pt || die "the loss began before the decay"
+! same_weights {plain,delayed}/m_step_4.pt || die "the loss did not begin with the decay"
+mv delayed/m_step_4.pt unbroken.pt
+ok "${delayed[@]}" -save_model delayed/m
+same_files unbroken.pt delayed/m_step_4.pt
+equal "$(reported -consistency_weight 2 -consistency_in_decay)" "$whole"

@@ -12,7 +12,7 @@ static int64_t run(RunPlan *plan, TrainConfig config, int64_t step, double secon
     plan_open(plan, &config, step);
     for (int64_t made = 1; step < stop && !plan_is_finished(plan, step); made++) {
         plan->seconds_used += seconds;
-        plan_update(plan, warmup_steps, ++step, (Timing){(double)made * seconds, seconds, ending});
+        plan_update(plan, warmup_steps, ++step, (Timing){(double)made * seconds, seconds, seconds, ending});
     }
     return step;
 }
@@ -28,6 +28,22 @@ static void the_run_ends_just_in_time(void **state)
     assert_false(plan.out_of_time);
     assert_in_range(plan.seconds_used + ending, 970, 1000);
     expect_near((double)plan.decay.after_step / (double)last, 0.4, 0.001);
+}
+
+static void a_decay_of_slower_steps_keeps_its_share(void **state)
+{
+    (void)state;
+    RunPlan plan = {0};
+    int64_t step = 0;
+    plan_open(&plan, &(TrainConfig){.time_budget = 1000, .decay_fraction = 0.6}, step);
+    while (!plan_is_finished(&plan, step)) {
+        plan.seconds_used += plan_is_decaying(&plan, step++) ? 1 : 0.5;
+        const double mean = plan.seconds_used / (double)step;
+        plan_update(&plan, 0, step, (Timing){plan.seconds_used, mean, 2 * mean, ending});
+    }
+    assert_false(plan.out_of_time);
+    assert_in_range(plan.seconds_used + ending, 970, 1000);
+    expect_near((double)plan.decay.after_step / (double)step, 0.4, 0.001);
 }
 
 static void a_restart_keeps_the_plan_and_the_time_used(void **state)
@@ -113,6 +129,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_run_ends_just_in_time),
+        cmocka_unit_test(a_decay_of_slower_steps_keeps_its_share),
         cmocka_unit_test(a_restart_keeps_the_plan_and_the_time_used),
         cmocka_unit_test(before_the_decay_a_restart_plans_for_its_own_speed),
         cmocka_unit_test(short_sessions_begin_the_decay_on_time),
