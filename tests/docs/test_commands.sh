@@ -24,7 +24,7 @@ END
         program=$(type -P ferry || true)
         [[ $program == "$HOME"/* ]] || die "the page has not put ferry on the PATH"
         case $1 in
-        train) "$program" train -train_steps 1 "${@:2}" -batch_size 256 ;;
+        train) "$program" train -train_steps 4 "${@:2}" -batch_size 256 ;;
         translate) "$program" translate -max_length 8 "${@:2}" ;;
         serve) launch "$program" "$@" -port 0 ;;
         *) "$program" "$@" ;;
