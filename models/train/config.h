@@ -33,7 +33,6 @@ typedef struct TrainConfig {
     int normalization;      /* BatchUnit */
     double label_smoothing;
     double consistency_weight; /* 0: each pair goes through the model once */
-    bool consistency_in_decay; /* and so it does until the final decay */
     double average_decay;
     int64_t average_every;
 
@@ -42,10 +41,11 @@ typedef struct TrainConfig {
     double decay_fraction; /* the share of the steps that the final decay takes */
     int64_t warmup_cut;    /* 0, or the step after which the warm-up takes at most as many again */
     int64_t report_every, valid_steps, save_checkpoint_steps;
-    double save_every;   /* seconds; 0 for no saves by the clock */
-    bool final_decay;    /* under any schedule, and not only DECAY_LINEAR */
-    bool may_cut_warmup; /* neither -warmup_steps nor -warmup_cut was given */
-    bool has_own_steps;  /* -train_steps was */
+    double save_every;         /* seconds; 0 for no saves by the clock */
+    bool final_decay;          /* under any schedule, and not only DECAY_LINEAR */
+    bool consistency_in_decay; /* no consistency loss before the final decay */
+    bool may_cut_warmup;       /* neither -warmup_steps nor -warmup_cut was given */
+    bool has_own_steps;        /* -train_steps was */
     bool valid_bleu;
     bool has_preset;
     int early_stopping;
