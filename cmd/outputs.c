@@ -101,8 +101,8 @@ static bool is_created_under(const char *path, const Argument *other)
     static const char *const under_prefix[] = {
         "*_step_[0-9]*.pt",   "*.vocab.zst", "*.align.zst", "*.train*.[0-9]*.zst",
         "*.valid.[0-9]*.zst", "*.zst.old",   NULL};
-    static const char *const in_folder[] = {"*config.json", "*vocab.json",   "*.spm",
-                                            "spiece.model", "*.safetensors", NULL};
+    static const char *const in_folder[] = {"*config.json", "*vocab.json", "*.spm",     "spiece.model", "*.safetensors",
+                                            "*.bpe",        "*.vocab",     "text.json", "model.pt",     NULL};
     const PathUse use = other->option->path;
     if ((use != WRITES_FILES && use != WRITES_FOLDER) || !paths_of(other).count)
         return false;

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from tests.interop import (
     adafactor,
     documents,
+    exports,
     fairseq,
     marian,
     metrics,
@@ -37,6 +38,7 @@ CHECKS: dict[str, tuple[Callable[[], Iterator[str]], str]] = {
     "average": (translation.check_average, "averaged checkpoints translate the same"),
     "export": (translation.check_export, "ferry's models translate the same in OpenNMT-py 3.5"),
     "ctranslate2": (translation.check_ctranslate2, "ferry's Transformers translate the same in CTranslate2"),
+    "ctranslate2-export": (exports.check_exports, "their exported files alone translate raw text as ferry does"),
     "resume": (training.check_resume, "each goes on training from the other's checkpoints"),
     "marian": (marian.check_marian, "imported and exported models are the same in transformers"),
     "t5": (t5.check_t5, "T5 models, the real t5-small and flan-t5-small among them, are the same in transformers"),

@@ -2,6 +2,7 @@
  * with ferry's additions. docs/development/formats/checkpoints.md gives the layout. */
 #pragma once
 
+#include "core/io/file.h"
 #include "models/formats/model_file.h"
 
 /* Of ferry's additions. It rises only when older readers would go wrong; a new optional section leaves it alone. */
@@ -20,3 +21,5 @@ bool checkpoint_verify(const ModelFile *file, Error *err);
 /* Holds one tensor in memory at a time. `source` is not asked for a tensor that is tied to an earlier one, nor for
  * a part that a frozen one lacks. The file is whole or absent. */
 bool checkpoint_write(const char *path, const ModelHeader *header, TensorSource *source, void *context, Error *err);
+/* The same into an open file, which the caller commits. */
+bool checkpoint_write_to(OutputFile *file, const ModelHeader *header, TensorSource *source, void *context, Error *err);

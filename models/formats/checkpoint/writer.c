@@ -199,16 +199,20 @@ static bool add_bytes(ZipWriter *zip, size_t key, Span bytes, Error *err)
     return bytes.size == 0 || torch_add_storage(zip, key, bytes, err);
 }
 
-bool checkpoint_write(const char *path, const ModelHeader *header, TensorSource *source, void *context, Error *err)
+bool checkpoint_write_to(OutputFile *file, const ModelHeader *header, TensorSource *source, void *context, Error *err)
 {
     REQUIRE(header->has_part[PART_FIRST_MOMENT] == header->has_part[PART_SECOND_MOMENT]);
     AUTO(buffer_free) Buffer codec = {0}, pickle = {0};
     codec_save_extras(header->codec, &codec);
     put_checkpoint(&pickle, header, codec.size);
-    AUTO(zip_writer_free) ZipWriter zip = {output_open(path, err)};
-    const bool ok = zip.file && torch_add_pickle(&zip, buffer_span(&pickle), err) &&
-                    add_bytes(&zip, KEY_CODEC, buffer_span(&codec), err) &&
-                    add_bytes(&zip, KEY_DATA_POSITION, data_position_of(header), err) &&
-                    add_tensors(header, &zip, source, context, err) && zip_finish(&zip, err);
-    return output_end(zip.file, ok, err);
+    AUTO(zip_writer_free) ZipWriter zip = {file};
+    return torch_add_pickle(&zip, buffer_span(&pickle), err) && add_bytes(&zip, KEY_CODEC, buffer_span(&codec), err) &&
+           add_bytes(&zip, KEY_DATA_POSITION, data_position_of(header), err) &&
+           add_tensors(header, &zip, source, context, err) && zip_finish(&zip, err);
+}
+
+bool checkpoint_write(const char *path, const ModelHeader *header, TensorSource *source, void *context, Error *err)
+{
+    OutputFile *file = output_open(path, err);
+    return output_end(file, file && checkpoint_write_to(file, header, source, context, err), err);
 }

@@ -103,10 +103,7 @@ bool huggingface_export(ModelFile *source, const char *folder, Error *err)
     const ModelHeader *header = &source->header;
     const Family *family = hf_family_of_model(header);
     if (!family)
-        return fail(err,
-                    "%s: fits no layout of transformers that ferry writes; only a published model, fine-tuned or not, "
-                    "can be exported",
-                    source->path);
+        return fail(err, "%s: fits no layout of transformers that ferry writes", source->path);
     if (path_is_huggingface(folder) && !remove_optional_files(family, folder, err))
         return false;
     json_auto_t *config = hf_config_create(family, header);

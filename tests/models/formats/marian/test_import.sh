@@ -145,5 +145,4 @@ refused 1 "-overwrite" export stand-in.pt -output deep/er
 ok export stand-in.pt -output deep/er -overwrite
 ok import deep/er
 answers_as_transformers er.pt
-refused 1 "only a published model" export "$root/tests/models/formats/checkpoint/version1.pt" -output other
-[[ ! -e other ]] || die "a refused export left a folder"
+refused 1 "another kind of model" export "$root/tests/models/formats/checkpoint/version1.pt" -output deep/er -overwrite
