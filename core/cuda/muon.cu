@@ -25,11 +25,6 @@ struct Batch {
     }
 };
 
-DEVICE Quad toward(Quad from, Quad to, float share)
-{
-    return from + (to + from * splat(-1)) * splat(share);
-}
-
 /* Updates the moments, and replaces the gradient by Nesterov's direction. */
 static __global__ void direction_kernel(Batch batch)
 {

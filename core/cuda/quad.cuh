@@ -127,6 +127,12 @@ DEVICE Quad splat(float value)
     return {{value, value, value, value}};
 }
 
+/* Linear interpolation: `from`, moved by `share` of the way to `to`. */
+DEVICE Quad toward(Quad from, Quad to, float share)
+{
+    return from + (to + from * splat(-1)) * splat(share);
+}
+
 DEVICE float sum_of(Quad quad)
 {
     return (quad.at[0] + quad.at[1]) + (quad.at[2] + quad.at[3]);

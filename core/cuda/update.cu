@@ -234,10 +234,8 @@ static void adafactor(Device *device, const AdafactorArgs *args)
 
 static __global__ void blend_kernel(float *average, const float *values, size_t count, float share)
 {
-    for_own_places(count, [&](Place place) {
-        const Quad old = place.read(average);
-        place.write(average, old + (place.read(values) + old * splat(-1)) * splat(share));
-    });
+    for_own_places(count,
+                   [&](Place place) { place.write(average, toward(place.read(average), place.read(values), share)); });
 }
 
 static void blend(Device *device, float *average, const float *values, size_t count, float share_of_values)
