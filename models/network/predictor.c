@@ -40,6 +40,15 @@ static DataType pool_type(const Model *model, StateKind kind)
     return model->output.weight->weights.type == TYPE_INT8 ? TYPE_BF16 : model->precision;
 }
 
+size_t predictor_bytes_per_token(const Model *model, int beam_size)
+{
+    size_t bytes = 0;
+    for (StateKind kind = 0; kind < STATE_KINDS; kind++)
+        bytes += (size_t)model->state_shapes[kind].count * model->state_shapes[kind].width *
+                 type_size(pool_type(model, kind)) * (kind == STATE_MEMORY ? 1 : beam_size);
+    return bytes;
+}
+
 Predictor *predictor_create(Model *const *models, int count, bool average_probabilities)
 {
     Predictor *predictor = mem_alloc(1, sizeof *predictor);

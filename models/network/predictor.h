@@ -6,6 +6,8 @@
 
 #include "core/base/error.h"
 
+#include <stddef.h>
+
 typedef struct Model Model;
 typedef struct Predictor Predictor;
 
@@ -16,6 +18,8 @@ typedef int32_t History;
  * log-probabilities, or the logarithm of the mean probability. */
 Predictor *predictor_create(Model *const *models, int count, bool average_probabilities);
 void predictor_free(Predictor *predictor);
+/* The KV cache and the other state that search keeps for a source token, if every hypothesis has a token for it. */
+size_t predictor_bytes_per_token(const Model *model, int beam_size);
 
 /* Encodes sentences of 1 to MAX_POSITIONS tokens, and gives each an empty history. */
 bool predictor_start(Predictor *predictor, const Sentences *sources, History *histories, Error *err);

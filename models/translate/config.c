@@ -3,6 +3,7 @@
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "models/network/model.h"
+#include "models/network/predictor.h"
 
 enum { DEFAULT_BEAM_SIZE = 5, TOKENS_PER_SENTENCE = 24 };
 /* More hypotheses than this on a core take more memory and are no faster: their keys and values leave the CPU cache. */
@@ -36,24 +37,13 @@ static void complete_search(TranslatorConfig *config, SearchDefaults defaults)
         log_info("Searching with the model's own%s", taken.data);
 }
 
-/* The KV cache and the other state that search keeps for a source token, if every hypothesis has a token for it. */
-static size_t bytes_per_token(const Model *network, int beam_size)
-{
-    size_t bytes = 0;
-    for (StateKind kind = 0; kind < STATE_KINDS; kind++)
-        bytes += (size_t)network->state_shapes[kind].count * network->state_shapes[kind].width *
-                 type_size(kind == STATE_CARRY ? TYPE_F32 : network->precision) *
-                 (kind == STATE_MEMORY ? 1 : beam_size);
-    return bytes;
-}
-
-/* The source tokens for which that state fits in a quarter of the memory that the weights leave. */
+/* The source tokens for which the predictor's state fits in a quarter of the memory that the weights leave. */
 static double tokens_that_fit(const LoadedModel *model, int beam_size)
 {
     double memory = (double)model->device->memory, each = 0;
     for (int i = 0; i < model->count; i++) {
         memory -= (double)parameters_weight_bytes(&model->networks[i]->parameters);
-        each += (double)bytes_per_token(model->networks[i], beam_size);
+        each += (double)predictor_bytes_per_token(model->networks[i], beam_size);
     }
     return memory / 4 / each;
 }
