@@ -127,9 +127,10 @@ static bool check_training(TrainingJob *job, char *train_file, Error *err)
     job->checked = arguments_parse(&train_command, &build_vocab_command, COUNT_OF(words), words, err);
     if (!job->checked || !train_settings_resolve(job->checked->settings, job->checked, err))
         return false;
-    const TrainSettings *settings = job->checked->settings;
+    TrainSettings *settings = job->checked->settings;
     const CheckpointStoreConfig *store = &settings->store;
-    if (!device_options_check(&settings->devices, err))
+    if (!device_options_check(&settings->devices, err) || !stop_options_check(&settings->stop, err) ||
+        !train_settings_resolve_files(settings, job->checked, err))
         return false;
     if (job->checked->common.save_config || job->checked->common.help)
         return fail_usage(err, "with the hyperparameter save_config or help, the job would not train");

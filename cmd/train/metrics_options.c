@@ -45,7 +45,7 @@ static bool check(const MetricsConfig *config, const Arguments *arguments, Error
            fail_usage(err, "-metrics_namespace and -metrics_log_group need -metrics_format emf");
 }
 
-MetricsWriter *train_settings_open_metrics(TrainSettings *settings, const Arguments *arguments, Error *err)
+bool train_settings_resolve_metrics(TrainSettings *settings, const Arguments *arguments, Error *err)
 {
     MetricsConfig *config = &settings->metrics;
     if (option_given(arguments, "metrics_file") && !option_given(arguments, "metrics_format"))
@@ -54,5 +54,5 @@ MetricsWriter *train_settings_open_metrics(TrainSettings *settings, const Argume
         const char *stem = path_name(settings->store.prefix);
         config->run_name = *stem ? stem : "model";
     }
-    return check(config, arguments, err) ? metrics_open(config, err) : NULL;
+    return check(config, arguments, err);
 }

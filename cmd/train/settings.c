@@ -2,6 +2,8 @@
 
 #include "cmd/options/value.h"
 #include "core/base/log.h"
+#include "models/formats/open.h"
+#include "models/train/checkpoints/inspect.h"
 
 /* Fills in when each value starts. A single value holds throughout, whatever steps another option needs. */
 static bool resolve_stage_steps(Stages *stages, const char *name, int count, const char *steps_name, IntList steps,
@@ -119,4 +121,12 @@ bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments,
         return fail_usage(err, "-save_model is empty; give a prefix for the checkpoints");
     return duration_parse("save_every", settings->save_every, &config->save_every, err) &&
            resolve_model(settings, err) && resolve_batches(settings, arguments, err) && resolve_search(settings, err);
+}
+
+bool train_settings_resolve_files(TrainSettings *settings, const Arguments *arguments, Error *err)
+{
+    return train_settings_resolve_storage(settings, arguments, err) &&
+           train_settings_resolve_metrics(settings, arguments, err) &&
+           (!settings->train_from || settings->store.remote ||
+            (inspect_check_name(settings->train_from, err) && model_file_check_path(settings->train_from, err)));
 }

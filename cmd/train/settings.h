@@ -51,10 +51,12 @@ extern const Option train_preset_options[], train_search_options[], train_inert_
 /* Completes settings->config, but for its precision, and checks it. */
 bool train_settings_resolve(TrainSettings *settings, const Arguments *arguments, Error *err);
 
+/* Resolves the storage and the metrics, and checks the path of -train_from. It makes no file or folder. */
+bool train_settings_resolve_files(TrainSettings *settings, const Arguments *arguments, Error *err);
 /* Completes settings->store, which then points into `settings`, and checks it. */
 bool train_settings_resolve_storage(TrainSettings *settings, const Arguments *arguments, Error *err);
-/* Completes and checks settings->metrics, and opens its writer. */
-MetricsWriter *train_settings_open_metrics(TrainSettings *settings, const Arguments *arguments, Error *err);
+/* Completes and checks settings->metrics. */
+bool train_settings_resolve_metrics(TrainSettings *settings, const Arguments *arguments, Error *err);
 
 /* If the command continues a run, sets `recalled` and the defaults that the run began with. Either way, it sets the
  * kind of config.recipe. The context has its data set. */

@@ -11,7 +11,6 @@
 #include "models/formats/huggingface/hub.h"
 #include "models/formats/open.h"
 #include "models/train/broadcast_state.h"
-#include "models/train/checkpoints/inspect.h"
 #include "models/train/metrics/formats.h"
 #include "models/train/trainer.h"
 
@@ -172,24 +171,16 @@ static bool train_on_data(TrainSettings *settings, const Arguments *arguments, T
 }
 
 /* Only rank 0 reads checkpoints or writes anything. */
-static bool open_files(TrainSettings *settings, const Arguments *arguments, TrainContext *context, Error *err)
+static bool open_files(TrainSettings *settings, TrainContext *context, Error *err)
 {
     AUTO_FREE char *prefix = corpora_prefix(settings);
     context->store = store_open(&settings->store, err);
-    context->metrics = context->store ? train_settings_open_metrics(settings, arguments, err) : NULL;
+    context->metrics = context->store ? metrics_open(&settings->metrics, err) : NULL;
     if (!context->metrics)
         return false;
     SyncedInputs *synced = store_inputs(context->store);
     return (!synced || synced_inputs_fetch(synced, prefix, settings->train_from, err)) &&
            open_start(settings, &context->start, err);
-}
-
-/* Before any folder is made. */
-static bool check_storage(TrainSettings *settings, const Arguments *arguments, Error *err)
-{
-    return train_settings_resolve_storage(settings, arguments, err) &&
-           (!settings->train_from || settings->store.remote ||
-            (inspect_check_name(settings->train_from, err) && model_file_check_path(settings->train_from, err)));
 }
 
 static bool run_rank(TrainSettings *settings, const Arguments *arguments, ProcessGroup *world, Error *err)
@@ -198,7 +189,8 @@ static bool run_rank(TrainSettings *settings, const Arguments *arguments, Proces
     const bool is_root = distributed_is_root(world);
     if (is_root && (!command_open_outputs(arguments, err) || !train_settings_resolve(settings, arguments, err)))
         return false;
-    if (!stop_options_apply(&settings->stop, err) || (is_root && !check_storage(settings, arguments, err)))
+    if (!stop_options_apply(&settings->stop, err) ||
+        (is_root && !train_settings_resolve_files(settings, arguments, err)))
         return false;
     TrainContext context = {.device = train_open_device(settings, world, err),
                             .world = world,
@@ -206,8 +198,8 @@ static bool run_rank(TrainSettings *settings, const Arguments *arguments, Proces
                             .started = started};
     if (!context.device)
         return false;
-    const bool ok = (!is_root || open_files(settings, arguments, &context, err)) &&
-                    train_on_data(settings, arguments, &context, err);
+    const bool ok =
+        (!is_root || open_files(settings, &context, err)) && train_on_data(settings, arguments, &context, err);
     metrics_close(context.metrics);
     store_close(context.store);
     model_file_close(context.start);

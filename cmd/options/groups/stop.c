@@ -44,19 +44,25 @@ static void stop_spot_poller(void)
     spot_poller = NULL;
 }
 
+bool stop_options_check(const StopOptions *options, Error *err)
+{
+    const char *url = options->spot_url ? options->spot_url : "";
+    const bool is_http = strncmp(url, "http://", strlen("http://")) == 0 && url[strlen("http://")];
+    return duration_parse("max_time", options->max_time, &(double){0}, err) &&
+           (options->spot_notice == SPOT_NONE || is_http ||
+            fail_usage(err, "-spot_url takes an address that begins with http://, not '%s'", url));
+}
+
 bool stop_options_apply(const StopOptions *options, Error *err)
 {
     double seconds;
-    if (!duration_parse("max_time", options->max_time, &seconds, err))
+    if (!stop_options_check(options, err) || !duration_parse("max_time", options->max_time, &seconds, err))
         return false;
     if (seconds > 0)
         stop_set_deadline(clock_seconds() + seconds);
     if (options->spot_notice == SPOT_NONE)
         return true;
-    const char *url = options->spot_url ? options->spot_url : "";
-    if (strncmp(url, "http://", strlen("http://")) != 0 || !url[strlen("http://")])
-        return fail_usage(err, "-spot_url takes an address that begins with http://, not '%s'", url);
-    spot_poller = spot_poller_start(options->spot_notice, url, err);
+    spot_poller = spot_poller_start(options->spot_notice, options->spot_url, err);
     atexit(stop_spot_poller);
     return spot_poller != NULL;
 }

@@ -11,7 +11,8 @@ typedef struct StopOptions {
 
 extern const Option stop_options[];
 
-/* Starts the clock, and the watch for a spot notice. Call it first: the limit covers loading too. */
+bool stop_options_check(const StopOptions *options, Error *err);
+/* Checks them, and starts the clock and the watch for a spot notice. Call it first: the limit covers loading too. */
 bool stop_options_apply(const StopOptions *options, Error *err);
 
 /* Reads the value of `option`, such as 90s, 10m or 11h30m. Only 0 may go without a unit. */

@@ -149,6 +149,16 @@ released_is ml/checkpoints/model_step_4.pt
 # Each failure is explained in the failure file. Those of train's options come before any preprocessing.
 new_job '"lerning_rate": "1"'
 fails 2 "did you mean learning_rate?"
+job '"max_time": "5"'
+fails 2 "-max_time"
+job '"store_timeout": "0"'
+fails 2 "-store_timeout must be above 0"
+job '"metrics_namespace": "mine"'
+fails 2 "need -metrics_format emf"
+job '"train_from": "missing.pt", "subword_size": "50"'
+fails 1 "missing.pt: No such file"
+job '"encoder_type": "transformer", "decoder_type": "transformer", "heads": "3"'
+fails 2 "-heads 3 does not divide"
 equal "$(ls ml/checkpoints)" ""
 job '"dropout": "[0.1"'
 fails 2 "the hyperparameter dropout"
