@@ -17,6 +17,7 @@ from tests.bench import (
     marian,
     new_script,
     openblas,
+    preset,
     pretrained,
     protection,
     review,
@@ -68,6 +69,7 @@ ROWS = {
     "dictionary": dictionary.speed,
     "dictionary-bleu": dictionary.gain,
     "review": review.ranking,
+    "preset": preset.tiny,
     "robustness": robustness.robustness,
     "t5-messages": protection.messages,
     "t5-protection": protection.news,
@@ -84,7 +86,7 @@ ROWS = {
     "t5-training": t5.training_speed,
     "t5-russian": new_script.russian,
 }
-ONLY_WHEN_NAMED = ("arm-", "opus-", "t5-", "robustness")
+ONLY_WHEN_NAMED = ("arm-", "opus-", "t5-", "preset", "robustness")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -93,7 +95,7 @@ def parse_arguments() -> argparse.Namespace:
         "rows",
         nargs="*",
         metavar="ROW",
-        help=f"{', '.join(ROWS)}; by default all but arm-*, opus-*, t5-* and robustness. "
+        help=f"{', '.join(ROWS)}; by default all but arm-*, opus-*, t5-*, preset and robustness. "
         "The first four and threads download t5-small",
     )
     parser.add_argument(
@@ -118,6 +120,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--every", type=int, default=1, metavar="N", help="the first four rows and threads take every Nth line"
     )
+    parser.add_argument("--seed", type=int, default=1, help="of the run that preset makes (default: 1)")
     arguments = parser.parse_args()
     if arguments.every < 1:
         parser.error("--every must be at least 1")
@@ -144,7 +147,7 @@ def main() -> int:
     cache.mkdir(parents=True, exist_ok=True)
     machine = Machine.measure()
     tables, status = [], 0
-    options = (arguments.quick, arguments.minutes, arguments.every, tuple(arguments.models))
+    options = (arguments.quick, arguments.minutes, arguments.every, arguments.seed, tuple(arguments.models))
     for row in arguments.rows or [row for row in ROWS if not row.startswith(ONLY_WHEN_NAMED)]:
         # In the cache, since the usual temporary folder may be memory and a corpus takes gigabytes.
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=cache) as scratch:

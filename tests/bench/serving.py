@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from tests.bench import load_plot
+from tests.bench import plot
 from tests.bench.against_opennmt import BEAM, LENGTH, LINES, RUNS, untrained_checkpoint
 from tests.bench.measure import Argument, BenchError, ferry, note
 from tests.bench.setting import SMALL, Model, Setting, Table, corpus_arguments
@@ -152,7 +152,12 @@ def sweep(setting: Setting) -> Table:
         levels = asyncio.run(climb(server, setting, capacity, seconds))
     gauges, cpus, _, latencies = zip(*levels, strict=True)
     picture = (setting.cache if setting.quick else ROOT / "docs/images") / "load.svg"
-    picture.write_text(load_plot.draw(LOADS, gauges, cpus, latencies))
+    signals = [plot.Curve("ferry_load", plot.BLUE, gauges), plot.Curve("CPU use", plot.ORANGE, cpus)]
+    panels = (
+        plot.Panel("What to scale on", [*signals, plot.Curve("ideal", plot.GREY, LOADS, dashed=True)]),
+        plot.Panel("Seconds to an answer", [plot.Curve("median", plot.BLUE, latencies)]),
+    )
+    picture.write_text(plot.draw(plot.Axis("requests, of capacity", LOADS, ".0%"), *panels))
     note(f"Drew {picture}")
     rows: list[tuple[str, ...]] = [
         (f"{load:.0%}", f"{gauge:.2f}", f"{cpu:.0%}", f"{queue:.0f}", f"{latency:.2f}")

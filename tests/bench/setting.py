@@ -87,6 +87,7 @@ class Setting:
     quick: bool
     minutes: float  # of CPU time, for a row that trains for a fixed time
     every: int  # the rows that translate newstest2014 take every so many of their lines
+    seed: int  # of the row preset
     models: tuple[Path, ...] = ()  # for a row that would otherwise train its own
 
     def model(self, name: str) -> Model:
