@@ -247,7 +247,7 @@ static void split_line(SentenceSplit *split, Span line, const EncodedLine *encod
 }
 
 /* Splits the line's outline, in which nothing can cut a span or count its length, and maps the sentences back. */
-static void split_around_spans(SentenceSplit *split, Span line, const SplitRules *rules)
+static void split_around_spans(SentenceSplit *split, Span line, const EncodedLine *encoded, const SplitRules *rules)
 {
     const Requirements *spans = &split->spans;
     edited_text_start(&split->outline, line);
@@ -255,6 +255,8 @@ static void split_around_spans(SentenceSplit *split, Span line, const SplitRules
         edited_text_replace(&split->outline, spans->items[i].source, span_of("0"));
     const Span outline = edited_text_finish(&split->outline);
     REQUIRE(codec_encode(rules->codec, SOURCE, outline, &split->outline_tokens, &(Error){0}));
+    if (encoded->tagged) /* the tag that -tgt_lang chose is not in the text */
+        encoded_line_add_tag(&split->outline_tokens, rules->codec, encoded->ids[encoded->prefix_count - 1]);
     split_line(split, outline, &split->outline_tokens, rules);
 
     REQUIRE(codec_encode(rules->codec, SOURCE, line, &split->scratch, &(Error){0}));
@@ -284,7 +286,7 @@ void split_sentences(SentenceSplit *split, Span line, const EncodedLine *encoded
     if (rules->protection)
         protection_find_spans(rules->protection, words, &split->spans);
     if (split->spans.count > 0)
-        split_around_spans(split, words, rules);
+        split_around_spans(split, words, encoded, rules);
     else
         split_line(split, line, encoded, rules);
 }

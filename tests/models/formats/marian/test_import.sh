@@ -122,6 +122,8 @@ ok translate -model stand-in.pt -src tagged -output pred
 lacks err "no language tag"
 ok translate -model stand-in.pt -src_lang en -tgt_lang Swedish <<<"Red dog runs. >>deu<< Red dog runs."
 equal "$(<out)" "Röd hund springer. Roter Hund läuft."
+ok translate -model stand-in.pt -tgt_lang sv <<<"Red bear sleeps. https://example.org/a"
+equal "$(cat out)" "Röd björn sover. https://example.org/a"
 refused 2 "-tgt_lang fr: the model has no such target language; it has deu (German), swe (Swedish)" \
     translate -model stand-in.pt -src plain -output pred -tgt_lang fr
 refused 2 "has the source prefix '>>swe<<' in its place" \
