@@ -34,6 +34,15 @@ libferry = static_library('ferry', library_sources,
 libferry_dependency = declare_dependency(
   include_directories: root, dependencies: library_dependencies, link_with: libferry)
 
+version_define = '-DFERRY_VERSION="@0@"'.format(meson.project_version())
+
+# The public library takes what it needs from the static one, whose objects are position-independent. Its soname changes
+# only if a program that was built with an earlier ferry.h would break.
+subdir('models/api')
+libferry_shared = shared_library('ferry', api_sources, c_args: version_define, dependencies: libferry_dependency,
+  link_args: '-Wl,--version-script=' + api_exports, link_depends: api_exports,
+  soversion: '0', install: true, install_dir: 'lib')
+
 subdir('cmd')
 ferry = executable('ferry', command_sources, 'cmd/main.c',
   dependencies: [libferry_dependency, command_dependencies], install: true)

@@ -13,6 +13,7 @@
 #include "core/base/module.h"
 #include "core/base/words.h"
 #include "core/io/file.h"
+#include "data/documents/child.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -126,6 +127,8 @@ static bool dispatch(int count, char *const *words, Error *err)
         return file_write_whole("-", span_of("ferry " FERRY_VERSION "\n"), err);
     if (strcmp(words[1], UPLOAD_COMMAND) == 0)
         return upload_run_child(count - 2, words + 2, err);
+    if (strcmp(words[1], DOCUMENT_CHILD_COMMAND) == 0)
+        return child_document_main(count - 2, words + 2, err);
     command = find_verb(words[1], words[2]);
     if (command)
         return command_run(command, count - 3, words + 3, err);

@@ -1,6 +1,6 @@
 command_dependencies = [
   dependency('yaml-0.1'),
-  declare_dependency(compile_args: '-DFERRY_VERSION="@0@"'.format(meson.project_version())),
+  declare_dependency(compile_args: version_define),
 ]
 
 option_sources = files(

@@ -78,7 +78,7 @@ static bool open_model(Replacement *state, const Settings *settings, Error *err)
     if (!model)
         return false;
     state->languages = languages_of(model->codec);
-    const LanguagePair wanted = model_options_languages(&settings->dictionary, &state->languages);
+    const LanguagePair wanted = languages_for_model(&settings->dictionary, &state->languages);
     if (!languages_choose(&state->languages, wanted, &state->prompt, err))
         return false;
     Predictor *predictor = state->predictor = predictor_create(model->networks, model->count, false);

@@ -7,7 +7,10 @@ if meson.can_run_host_binaries()
     install: true, install_dir: 'share/bash-completion/completions')
 endif
 install_data('../LICENSE', install_dir: 'share/doc/ferry')
+install_data('../models/api/ferry.h', install_dir: 'include')
+configure_file(input: 'ferry.pc.in', output: 'ferry.pc', configuration: {'VERSION': meson.project_version()},
+  install_dir: 'lib/pkgconfig')
 
 # All that `meson install` copies, without the tests.
-installed = [ferry, documents, cuda_module, mpi_module]
+installed = [ferry, libferry_shared, documents, cuda_module, mpi_module]
 alias_target('installable', installed)

@@ -35,7 +35,7 @@ rm -f "$modules/libferry_cuda.so"
 # The parsers for documents are loaded on demand, so a copy of the program is made to need them.
 cp -- "$top/bin/ferry" "$stage/with-parsers"
 grep -oP '"\K[^"]+(?=")' "$build/data/documents/sonames.h" | xargs -I {} patchelf --add-needed {} "$stage/with-parsers"
-libraries=$("$here/bundle.sh" "$modules" "$top/bin/ferry" "$stage/with-parsers")
+libraries=$("$here/bundle.sh" "$modules" "$top/bin/ferry" "$top/lib/libferry.so.0" "$stage/with-parsers")
 xargs -d '\n' "$here/licenses.sh" "$licenses" <<<"$libraries"
 # MPI's library has to be that of the machine's mpirun.
 if [[ -f $modules/libferry_mpi.so ]]; then
@@ -49,14 +49,14 @@ while (($#)); do
     shift 3
 done
 
-(cd "$top" && find . -type f -printf '%P\n' | LC_ALL=C sort | xargs -d '\n' sha256sum) >"$stage/SHA256SUMS"
+(cd "$top" && find . ! -type d -printf '%P\n' | LC_ALL=C sort | xargs -d '\n' sha256sum) >"$stage/SHA256SUMS"
 mv "$stage/SHA256SUMS" "$top"
 mkdir -p -- "$folder"
 tar --sort=name --owner=0 --group=0 --numeric-owner -C "$stage" -c ferry | gzip -n >"$folder/$name.part"
 mv -- "$folder/$name.part" "$folder/$name"
 (cd -- "$folder" && sha256sum "$name" >"$name.sha256")
 
-glibc=$(objdump -p "$top/bin/ferry" "$modules"/* | grep -oP ' GLIBC_\K[0-9.]+' | sort -V | tail -n 1)
+glibc=$(objdump -p "$top/bin/ferry" "$top/lib/libferry.so.0" "$modules"/* | grep -oP ' GLIBC_\K[0-9.]+' | sort -V | tail -n 1)
 echo "$folder/$name: $(stat -c %s -- "$folder/$name" | numfmt --to=si)B, for $devices; needs glibc $glibc or later"
 [[ $(printf '%s\n' "$glibc" 2.34 | sort -V | tail -n 1) == 2.34 ]] ||
     echo "run: for Amazon Linux 2023, which has glibc 2.34, make the package on Debian 12 or Ubuntu 22.04" >&2

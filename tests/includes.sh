@@ -7,7 +7,7 @@ folders=(
     core/base core/io core/cloud core/compute core/cpu core/cuda core/distributed
     tokenizers
     data/text data/documents data/alignment data/cleaning data/dataset data/corpus data/dictionary data/score
-    models/network models/check models/search models/formats models/translate
+    models/network models/check models/search models/formats models/translate models/api
     models/train/checkpoints models/train/metrics models/train
     cmd/options cmd tests
 )

@@ -15,7 +15,7 @@ foreach folder : [
   'data', 'tokenizers', 'data/text', 'data/documents', 'data/alignment', 'data/dataset', 'data/corpus', 'data/dictionary', 'data/score',
   'models/network', 'models/search', 'models/formats/checkpoint', 'models/formats/marian', 'models/formats/t5',
   'models/formats/fairseq',
-  'models/formats/release', 'models/translate', 'survival', 'models/formats/ctranslate2',
+  'models/formats/release', 'models/translate', 'models/api', 'survival', 'models/formats/ctranslate2',
   'models/train', 'models/train/checkpoints', 'models/train/metrics',
   'core/distributed', 'cmd', 'cmd/doctor', 'cmd/serve', 'released', 'fuzz', 'bench', 'gpu', 'docs', 'examples', 'install',
   'aarch64',

@@ -151,11 +151,13 @@ Span sentencepiece_piece(const SentencePiece *model, int id)
 }
 
 void sentencepiece_split(const SentencePiece *model, Span word, Buffer *pieces)
-{
+try {
     for (const std::string &piece : model->processor.EncodeAsPieces({word.data, word.size})) {
         buffer_append(pieces, {piece.data(), piece.size()});
         buffer_append_byte(pieces, ' ');
     }
+} catch (const std::bad_alloc &) {
+    mem_fail();
 }
 
 bool sentencepiece_lacks(const SentencePiece *model, Span piece)
@@ -164,7 +166,7 @@ bool sentencepiece_lacks(const SentencePiece *model, Span piece)
 }
 
 void sentencepiece_join(const SentencePiece *model, const Span *pieces, int count, Buffer *text)
-{
+try {
     std::vector<std::string> copies;
     copies.reserve(count);
     for (int i = 0; i < count; i++)
@@ -174,6 +176,8 @@ void sentencepiece_join(const SentencePiece *model, const Span *pieces, int coun
     for (size_t mark = 0; (mark = joined.find(WORD_MARK, mark)) != std::string::npos;)
         joined.replace(mark, strlen(WORD_MARK), " ");
     buffer_append(text, {joined.data(), joined.size()});
+} catch (const std::bad_alloc &) {
+    mem_fail();
 }
 
 bool sentencepiece_train(const CountedWord *words, size_t count, int size, Buffer *model, Error *err)

@@ -12,9 +12,6 @@
 
 enum { IDLE_MILLISECONDS = 50, MOST_UNSAVED_BYTES = 16 << 20, LONG_LINE_BYTES = MAX_POSITIONS / 2 };
 
-/* An input is judged at its end, since a book may begin with foreign text. A long or endless one is also judged
- * whenever it has this many unreadable characters. */
-enum { MOST_UNREADABLE = 100000 };
 /* The resume state counts tokens, and not the characters that were read. */
 enum { CHARACTERS_PER_TOKEN = 4 };
 

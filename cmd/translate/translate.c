@@ -192,8 +192,7 @@ static bool open_input(const Settings *settings, FileTranslation *task, Document
         return false;
     if (!document_unit_count(file->document))
         log_warning("%s has no text to translate.", file->name);
-    else if (settings->format->states_language && !file->document->language[0])
-        log_warning("The translation will claim to be in the source's language; give its own, as in -tgt_lang de.");
+    document_warn_of_language(file->document);
     if (settings->output == settings->default_output)
         log_info("The translation goes to %s.", settings->output);
     task->document = file;

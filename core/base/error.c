@@ -1,5 +1,7 @@
 #include "core/base/error.h"
 
+#include "core/base/caller.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,8 +10,8 @@
 
 static void compose(Error *err, const char *format, va_list args, const char *cause)
 {
-    char text[sizeof err->message] = "";
-    vsnprintf(text, sizeof text, format, args);
+    char text[sizeof err->message] = "", spelled[sizeof text];
+    vsnprintf(text, sizeof text, spell_options(format, spelled, sizeof spelled), args);
     if (cause) {
         size_t used = strlen(text);
         snprintf(text + used, sizeof text - used, ": %s", cause);
@@ -55,6 +57,7 @@ void error_abort(const char *format, ...)
     va_start(args, format);
     compose(&err, format, args, NULL);
     va_end(args);
+    caller_abandon(err.message);
     fprintf(stderr, "ferry: %s\n", err.message);
     abort();
 }

@@ -32,7 +32,8 @@ void error_prefix(Error *err, const char *format, ...) PRINTF_LIKE(2);
 #define fail_errno(err, ...) (error_set_errno(err, __VA_ARGS__), false)
 #define fail_within(err, ...) (error_prefix(err, __VA_ARGS__), false)
 
-/* Prints one line on stderr and aborts, as a failed assert does. Nothing else in the library prints. */
+/* Prints one line on stderr and aborts, as a failed assert does. Nothing else in the library prints.
+ * Inside caller_run (caller.h), it abandons that work instead. */
 __attribute__((noreturn)) void error_abort(const char *format, ...) PRINTF_LIKE(1);
 
 /* An assertion, for conditions that no input can make false. It is checked in every build. */

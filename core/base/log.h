@@ -1,4 +1,5 @@
-/* Logging. Messages go to a callback that the host program sets, and are dropped until it does. */
+/* Logging. Messages go to a callback that the host program sets, and are dropped until it does.
+ * Inside caller_run (caller.h), they go to the caller. */
 #pragma once
 
 #include "core/base/bytes.h"

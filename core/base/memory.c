@@ -14,13 +14,18 @@ void mem_set_failure_handler(void (*handler)(void))
     failure_handler = handler;
 }
 
-static void *or_abort(void *memory)
+void mem_fail(void)
 {
-    if (memory)
-        return memory;
     if (failure_handler)
         failure_handler();
     error_abort("out of memory");
+}
+
+static void *or_abort(void *memory)
+{
+    if (!memory)
+        mem_fail();
+    return memory;
 }
 
 void *mem_try_alloc(size_t count, size_t size, const char *purpose, Error *err)

@@ -17,14 +17,16 @@
  * `purpose`. */
 void *mem_try_alloc(size_t count, size_t size, const char *purpose, Error *err);
 
-/* For small allocations. These never return NULL: when even they fail, the process aborts. */
+/* For small allocations. These never return NULL: when even they fail, they call mem_fail. */
 void *mem_alloc(size_t count, size_t size) NEVER_NULL; /* zeroed */
 void *mem_resize(void *items, size_t count, size_t size) NEVER_NULL;
 char *mem_strdup(const char *text) NEVER_NULL;
 char *mem_format(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 void *mem_reserve(void *items, size_t *capacity, size_t needed, size_t size) NEVER_NULL;
 
-/* Lets the host program end the process in its own way, before that abort. */
+/* Reports that memory has run out, through error_abort. */
+__attribute__((noreturn)) void mem_fail(void);
+/* Lets the `ferry` program end the process in its own way, before that. */
 void mem_set_failure_handler(void (*handler)(void));
 
 /* Asks for transparent huge pages, for a large table that is read at random and not yet written. */

@@ -1,5 +1,6 @@
 library_sources += files(
   'bytes.c',
+  'caller.c',
   'error.c',
   'escape.c',
   'limits.c',

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *home;
@@ -45,6 +46,14 @@ char *module_path(const char *name)
     AUTO_FREE char *folder = home_folder();
     char *path = find_in(folder, "", name);
     return path ? path : find_in(folder, "/../lib/ferry", name);
+}
+
+char *module_program_path(void)
+{
+    AUTO_FREE char *folder = home_folder(), *beside = mem_format("%s/ferry", folder);
+    struct stat status;
+    return stat(beside, &status) == 0 && S_ISREG(status.st_mode) ? mem_strdup(beside)
+                                                                 : mem_format("%s/../bin/ferry", folder);
 }
 
 static bool fail_not_found(const char *name, const char *needs, Error *err)

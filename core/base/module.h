@@ -11,6 +11,9 @@ void module_set_home(const char *folder);
  * the home folder is, and then ../lib/ferry from there. */
 char *module_path(const char *name);
 
+/* The `ferry` program that goes with this library, to be freed: the one in the home folder, or else in ../bin. */
+char *module_program_path(void);
+
 /* Loads the module, never to be unloaded, and returns the address of `symbol` in it. `needs` names what to install if
  * that fails, such as "Open MPI". */
 const void *module_load(const char *name, const char *symbol, const char *needs, Error *err);

@@ -1,5 +1,6 @@
 #include "core/base/progress.h"
 
+#include "core/base/caller.h"
 #include "core/base/clock.h"
 
 static ProgressCallback *host_callback;
@@ -19,6 +20,8 @@ Progress progress_start(const char *label, double done, double total)
 
 void progress_update(Progress *progress, double done)
 {
+    if (caller_current() && progress->total > 0)
+        caller_current()->progress = done / progress->total;
     const double now = clock_seconds(), elapsed = now - progress->started;
     if (!host_callback || now < progress->next_report || done <= progress->first || done >= progress->total)
         return;

@@ -1,5 +1,6 @@
 #include "core/base/threads.h"
 
+#include "core/base/caller.h"
 #include "core/base/memory.h"
 
 #include <sched.h>
@@ -119,13 +120,8 @@ static void *worker_main(void *argument)
     }
 }
 
-void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context)
+static void run_job(ThreadPool *pool, int count, TaskFunction *function, void *context)
 {
-    if (count <= 1 || pool->size == 1) {
-        for (int task = 0; task < count; task++)
-            function(context, task, 0);
-        return;
-    }
     pool->function = function;
     pool->context = context;
     /* Stores in the default order would each wait for their cache line before the next began. */
@@ -137,6 +133,50 @@ void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context
     run_tasks(pool, 0);
     for (int attempt = 0; atomic_load(&pool->unfinished); attempt += attempt < SPINS)
         spin_or_yield(attempt);
+}
+
+/* A job for a caller (caller.h). A task that is abandoned abandons the caller's work too, once no other is running. */
+typedef struct CallerJob {
+    Caller *caller;
+    TaskFunction *function;
+    void *context;
+    atomic_bool failed;
+    char fault[FAULT_SIZE];
+} CallerJob;
+
+typedef struct CallerTask {
+    const CallerJob *job;
+    int task, thread;
+} CallerTask;
+
+static void call_task(void *argument)
+{
+    const CallerTask *own = argument;
+    own->job->function(own->job->context, own->task, own->thread);
+}
+
+static void run_caller_task(void *context, int task, int thread)
+{
+    CallerJob *job = context;
+    char fault[FAULT_SIZE];
+    if (!job->failed && !caller_run(job->caller, call_task, &(CallerTask){job, task, thread}, fault) &&
+        !atomic_exchange(&job->failed, true))
+        memcpy(job->fault, fault, sizeof fault);
+}
+
+void pool_run(ThreadPool *pool, int count, TaskFunction *function, void *context)
+{
+    if (count <= 1 || pool->size == 1) {
+        for (int task = 0; task < count; task++)
+            function(context, task, 0);
+    } else if (!caller_current()) {
+        run_job(pool, count, function, context);
+    } else {
+        CallerJob job = {caller_current(), function, context};
+        run_job(pool, count, run_caller_task, &job);
+        if (job.failed)
+            caller_abandon(job.fault);
+    }
 }
 
 int thread_start(pthread_t *thread, void *(*function)(void *), void *argument)

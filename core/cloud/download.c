@@ -1,5 +1,6 @@
 #include "core/cloud/download.h"
 
+#include "core/base/caller.h"
 #include "core/base/environment.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
@@ -8,6 +9,7 @@
 #include "core/io/file.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
@@ -88,6 +90,12 @@ static size_t write_body(const char *data, size_t one, size_t size, void *contex
     return written;
 }
 
+static int poll_caller(void *context, curl_off_t to_receive, curl_off_t received, curl_off_t to_send, curl_off_t sent)
+{
+    (void)context, (void)to_receive, (void)received, (void)to_send, (void)sent;
+    return caller_has_cancelled();
+}
+
 /* Without a file, it asks for the headers only. */
 static CURLcode perform(const DownloadConfig *config, const char *url, Download *download)
 {
@@ -120,6 +128,8 @@ static CURLcode perform(const DownloadConfig *config, const char *url, Download 
     libcurl.easy_setopt(curl, CURLOPT_HEADERDATA, download);
     libcurl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, write_body);
     libcurl.easy_setopt(curl, CURLOPT_WRITEDATA, download);
+    libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, poll_caller);
+    libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     const CURLcode outcome = libcurl.easy_perform(curl);
     curl_off_t size = 0;
     libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &download->info.status);
@@ -170,8 +180,7 @@ static bool await_retry(const DownloadConfig *config, const char *url, const Dow
     Error cause;
     fail_download(url, outcome, download->info.status, "", &cause);
     log_info("%s. Retry %d of %d in %d s.", cause.message, retries + 1, MAX_RETRIES, seconds);
-    sleep(seconds);
-    return true;
+    return caller_sleep(seconds);
 }
 
 bool download_head(const DownloadConfig *config, const char *url, DownloadInfo *info, Error *err)
@@ -289,11 +298,12 @@ bool download_fetch(const DownloadConfig *config, const char *url, const Downloa
     if (!file)
         return fail_errno(err, "%s: cannot write", partial);
     /* Another process may be fetching the same file. Where locks do not work, the checksum catches the mixture. */
-    flock(fileno(file), LOCK_EX);
     bool ok = true;
-    if (download_matches(info, path))
+    while (ok && flock(fileno(file), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        ok = caller_sleep(0.1) || fail(err, "cancelled");
+    if (ok && download_matches(info, path))
         unlink(partial);
-    else
+    else if (ok)
         ok = download_rest(config, url, info, file, partial, err) &&
              (rename(partial, path) == 0 || fail_errno(err, "%s: cannot give the download its name", path));
     return fclose(file) == 0 ? ok : ok && fail_errno(err, "%s: cannot write", path);

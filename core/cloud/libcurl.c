@@ -1,5 +1,8 @@
 #include "core/cloud/libcurl.h"
 
+#include "core/base/memory.h"
+#include "core/base/module.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 
@@ -11,7 +14,11 @@ static Error load_error; /* its message is empty unless loading has failed */
 /* libcurl stays loaded and initialised until the process ends. */
 static void load(void)
 {
+    /* The wheel carries a libcurl, but the system's comes first, as it knows where the certificates are. */
+    AUTO_FREE char *carried = module_path("curl");
     void *library = dlopen("libcurl.so.4", RTLD_NOW);
+    if (!library && carried)
+        library = dlopen(carried, RTLD_NOW);
     if (!(library && FIND(global_init) && FIND(easy_init) && FIND(easy_setopt) && FIND(easy_perform) &&
           FIND(easy_getinfo) && FIND(easy_reset) && FIND(easy_strerror) && FIND(easy_cleanup)))
         error_set(&load_error, ERROR_FAILED, "%s; install libcurl4", dlerror());

@@ -16,7 +16,7 @@ cuda_sources = files(
   'update.cu',
 )
 # The module needs nothing from the program that loads it.
-cuda_support_sources = files('../base/error.c', '../base/memory.c')
+cuda_support_sources = files('../base/caller.c', '../base/error.c', '../base/memory.c')
 
 nvcc = find_program(get_option('nvcc') == '' ? ['nvcc', '/usr/local/cuda/bin/nvcc'] : get_option('nvcc'),
   required: get_option('cuda'))

@@ -1,5 +1,6 @@
 #include "core/io/file.h"
 
+#include "core/base/caller.h"
 #include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
@@ -324,7 +325,7 @@ static bool should_retry(Outage *outage, const char *path)
     if (outage->tries++ == 0)
         outage->began = clock_seconds();
     double waited = clock_seconds() - outage->began;
-    if (waited >= (stop_cause() ? 1 : OUTAGE_SECONDS))
+    if (waited >= (stop_cause() || caller_has_cancelled() ? 1 : OUTAGE_SECONDS))
         return false;
     if (outage->tries == 2)
         log_warning("%s: %s; trying again for up to %d s.", path, strerror(cause), OUTAGE_SECONDS);

@@ -132,7 +132,7 @@ static bool read_entries(const TableName *name, const ReadOptions *reading, Entr
         return table_read(name, sink, err);
     if (import_file(name->path, &(ImportOptions){*reading}, name, sink, err))
         return true;
-    if (strstr(err->message, " -columns") || strstr(err->message, " -delimiter")) {
+    if (strstr(err->message, "; choose two with ") || strstr(err->message, "; say which with ")) {
         AUTO_FREE char *cause = mem_strdup(err->message);
         return fail(err, "%s; that is an option of `ferry dict import`, whose result -glossary takes", cause);
     }

@@ -7,6 +7,7 @@ library_sources += files(
   'hash_map.c',
   'import.c',
   'learn.c',
+  'loading.c',
   'post_editor.c',
   'senses.c',
   'spelling.c',

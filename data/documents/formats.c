@@ -1,5 +1,6 @@
 #include "data/documents/formats.h"
 
+#include "core/base/log.h"
 #include "core/base/span.h"
 #include "core/base/words.h"
 #include "core/io/path.h"
@@ -20,13 +21,14 @@ const DocumentFormat *const document_formats[] = {
 static const struct {
     const char *extensions, *kind, *cure;
 } unsupported[] = {
-    {"pdf", "a document", "take its text out with `pdftotext FILE.pdf` and give -paragraphs, or save it as DOCX"},
+    {"pdf", "a document",
+     "take its text out with `pdftotext FILE.pdf` for `ferry translate -paragraphs`, or save it as DOCX"},
     {"doc dot rtf odt ott wpd pages", "a document", "convert it with `soffice --convert-to docx FILE`"},
     {"mobi azw azw3 kfx fb2", "a book", "convert it with Calibre's `ebook-convert FILE book.epub`"},
     {"ass ssa sbv", "subtitles", "convert it with `ffmpeg -i FILE subtitles.srt`"},
     {"xls xlsx ods", "a spreadsheet", "save the column as plain text"},
     {"ppt pptx odp", "a presentation", "save its outline as DOCX or plain text"},
-    {"djvu", "a book", "take its text out with `djvutxt FILE book.txt` and give -paragraphs"},
+    {"djvu", "a book", "take its text out with `djvutxt FILE book.txt` for `ferry translate -paragraphs`"},
     {"xlf xliff", "a catalogue", "convert it with the Translate Toolkit's `xliff2po FILE messages.po`"},
     {"mo gmo", "a catalogue", "convert it with `msgunfmt FILE -o messages.po`"},
 };
@@ -60,4 +62,10 @@ bool document_format_find(const char *name, bool is_path, const DocumentFormat *
     buffer_append(&names, span_of("text"));
     words_enumerate(names.data, &listed);
     return fail_usage(err, "'%s' is not a format; choose %s", name, listed.data);
+}
+
+void document_warn_of_language(const Document *document)
+{
+    if (document_unit_count(document) && document->format->states_language && !document->language[0])
+        log_warning("The translation will claim to be in the source's language; give its own, as in -tgt_lang de.");
 }

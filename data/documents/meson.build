@@ -1,5 +1,6 @@
 library_sources += files(
   'archive.c',
+  'child.c',
   'cues.c',
   'document.c',
   'docx.c',

@@ -1,5 +1,6 @@
 #include "models/translate/config.h"
 
+#include "core/base/caller.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
 #include "models/network/model.h"
@@ -23,15 +24,15 @@ static void complete_search(TranslatorConfig *config, SearchDefaults defaults)
     if (!search->beam_size) {
         search->beam_size = MAX(defaults.beam_size ? defaults.beam_size : DEFAULT_BEAM_SIZE, search->n_best);
         if (defaults.beam_size)
-            buffer_printf(&taken, " -beam_size %d", search->beam_size);
+            buffer_printf(&taken, " %sbeam_size %d", option_dash(), search->beam_size);
     }
     if (defaults.has_penalty && !config->has_length_penalty) {
         search->length_penalty = defaults.length_penalty;
-        buffer_printf(&taken, " -length_penalty %s", penalties[search->length_penalty]);
+        buffer_printf(&taken, " %slength_penalty %s", option_dash(), penalties[search->length_penalty]);
     }
     if (defaults.alpha != 0 && search->length_penalty == PENALTY_WU && !config->has_alpha) {
         search->alpha = defaults.alpha;
-        buffer_printf(&taken, " -alpha %g", search->alpha);
+        buffer_printf(&taken, " %salpha %g", option_dash(), search->alpha);
     }
     if (taken.size)
         log_info("Searching with the model's own%s", taken.data);

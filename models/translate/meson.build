@@ -17,6 +17,7 @@ library_sources += files(
   'review.c',
   'scheduler.c',
   'sentences.c',
+  'setup.c',
   'slot.c',
   'spans.c',
   'translator.c',

@@ -21,14 +21,14 @@ void pending_free(PendingSegment *pending)
     free(pending);
 }
 
-/* `cure` is for a line that the model would have to read whole. */
-static bool check_length(const PendingSegment *pending, Side side, const char *cure, Error *err)
+/* For a line that the model would have to read whole. `message` is TOO_LONG and a cure. */
+#define TOO_LONG "the %s has %d tokens, and a model reads at most %d; "
+static bool check_length(const PendingSegment *pending, Side side, const char *message, Error *err)
 {
     const int count = pending->lines[side].count;
     /* A source follows its prompt, and a target <s>. */
     const int limit = MAX_POSITIONS - (side == SOURCE ? text_count_words(buffer_span(&pending->prompt)) : 1);
-    return count <= limit ||
-           fail(err, "the %s has %d tokens, and a model reads at most %d; %s", side_name(side), count, limit, cure);
+    return count <= limit || fail(err, message, side_name(side), count, limit);
 }
 
 static bool read_protected_spans(PendingSegment *pending, const Segment *segment, Error *err)
@@ -64,7 +64,7 @@ static bool read_spans(PendingSegment *pending, const Segment *segment, Error *e
 
 static bool read_target(PendingSegment *pending, Span text, const Codec *codec, Error *err)
 {
-    static const char cure[] = "with -tgt, put each sentence on a line of its own";
+    static const char message[] = TOO_LONG "with -tgt, put each sentence on a line of its own";
     EncodedLine *target = &pending->lines[TARGET];
     if (!codec_encode(codec, TARGET, text, target, err))
         return false;
@@ -77,7 +77,7 @@ static bool read_target(PendingSegment *pending, Span text, const Codec *codec, 
         pending->translation.gold = (Hypothesis){.text = buffer_span(&pending->gold_text), .length = target->count};
     }
     return !(pending->score_target || pending->force_target) ||
-           (check_length(pending, SOURCE, cure, err) && check_length(pending, TARGET, cure, err));
+           (check_length(pending, SOURCE, message, err) && check_length(pending, TARGET, message, err));
 }
 
 static int count_sentences(Span text)
@@ -154,7 +154,7 @@ bool pending_read(PendingSegment *pending, const Segment *segment, SplitRules ru
         !read_protected_spans(pending, segment, err) || !read_spans(pending, segment, err) ||
         !languages_apply(languages, prompt, &pending->lines[SOURCE], &pending->prompt, err) ||
         ((pending->score_target || pending->force_target) && !read_target(pending, segment->target, codec, err)) ||
-        (rules.mode == SPLIT_NEVER && !check_length(pending, SOURCE, "use -split auto", err)))
+        (rules.mode == SPLIT_NEVER && !check_length(pending, SOURCE, TOO_LONG "use -split auto", err)))
         return false;
 
     /* A forced beginning of n sentences is taken to be for the source's first n. */

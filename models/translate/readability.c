@@ -123,18 +123,19 @@ bool readability_add(Readability *sum, const EncodedLine *sentence, const Codec 
     return is_garbled || (is_foreign && (size >= fewest_to_refuse[kind] || words.unknown == words.all));
 }
 
+#define GO_ON "or go on with -on_unreadable copy or translate"
+
 bool readability_check(Readability input, InputKind kind, Error *err)
 {
-    static const char go_on[] = "or go on with -on_unreadable copy or translate";
     if (input.unreadable < fewest_to_refuse[kind] || 2 * input.unreadable <= input.total)
         return true;
     const int percent = (int)(100 * input.unreadable / input.total);
     if (kind == INPUT_SENTENCEPIECE || kind == INPUT_BPE)
         return fail(err,
-                    "the model cannot read %d%% of the text, since it was trained on subword pieces; give -transforms "
-                    "%s with -src_subword_model and -tgt_subword_model, %s",
-                    percent, kind == INPUT_BPE ? "bpe" : "sentencepiece", go_on);
-    return fail(err, "the model cannot read %d%% of the text, whose %s; check the model's source language%s, %s",
+                    "the model cannot read %d%% of the text, since it was trained on subword pieces; use `ferry "
+                    "translate -transforms %s -src_subword_model FILE -tgt_subword_model FILE`, " GO_ON,
+                    percent, kind == INPUT_BPE ? "bpe" : "sentencepiece");
+    return fail(err, "the model cannot read %d%% of the text, whose %s; check the model's source language%s, " GO_ON,
                 percent, kind == INPUT_RAW ? "letters it does not know" : "words it does not know",
-                kind == INPUT_RAW ? "" : " and tokenisation", go_on);
+                kind == INPUT_RAW ? "" : " and tokenisation");
 }

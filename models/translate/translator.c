@@ -133,7 +133,7 @@ static bool choose_prompt(const Translator *translator, const Segment *segment, 
     return languages_choose(&translator->languages, wanted, prompt, err) &&
            (!(translator->config.dictionary || translator->config.glossary) || !translator->prompt.side[SOURCE] ||
             memcmp(prompt, &translator->prompt, sizeof *prompt) == 0 ||
-            fail(err, "the model has a glossary or a dictionary for other languages; for these, serve it without one"));
+            fail(err, "the model has a glossary or a dictionary for other languages; for these, load it without one"));
 }
 
 static const NumberStyle *number_style_for(const Translator *translator, const Segment *segment, PromptPair prompts,

@@ -19,6 +19,9 @@ void translator_free(Translator *translator);
 const TranslatorConfig *translator_config(const Translator *translator);
 /* Fails if a user's segment without languages of its own would be refused for the config's. */
 bool translator_check_languages(const Translator *translator, Error *err);
+/* An input is judged at its end, since a book may begin with foreign text. A long or endless one is also judged
+ * whenever it has this many unreadable characters. */
+enum { MOST_UNREADABLE = 100000 };
 /* `input` is the sum over the translations of one file or request. Fails if on_unreadable says to refuse it. */
 bool translator_check_input(const Translator *translator, Readability input, Error *err);
 

@@ -40,7 +40,7 @@ unpack() {
     (cd ferry && sha256sum --quiet -c SHA256SUMS) || die "a file's checksum is wrong"
     equal "$(find ferry ! -type d ! -name SHA256SUMS | wc -l)" "$(wc -l <ferry/SHA256SUMS)"
 
-    local binaries=(ferry/bin/ferry ferry/lib/ferry/*) licenses=ferry/share/doc/ferry/licenses file package
+    local binaries=(ferry/bin/ferry ferry/lib/libferry.so.0 ferry/lib/ferry/*) licenses=ferry/share/doc/ferry/licenses file package
     if is_old_enough_to_package; then
         # Amazon Linux 2023 began with glibc 2.34 and the runtime of GCC 11.
         needs_at_most GLIBC 2.34 "${binaries[@]}"
@@ -61,4 +61,19 @@ unpack() {
         [[ -s $licenses/$package.txt ]] || die "$file has no licence"
     done
     holds "$licenses/LGPL-2.1" "GNU LESSER GENERAL PUBLIC LICENSE"
+}
+
+# example_translates PREFIX: builds the manual's C example against that library, and compares it with the command.
+example_translates() {
+    local flags lines model=$root/tests/models/formats/marian/stand-in
+    awk '/^```/ { inside = $0 == "```c"; next } inside' "$root/docs/library.md" >example.c
+    (($(lines_in example.c) < 30)) || die "the example has grown to $(lines_in example.c) lines"
+    # shellcheck disable=SC2162 # pkg-config puts a backslash before each space of a path
+    read -a flags < <(PKG_CONFIG_PATH=$PWD/$1/lib/pkgconfig pkg-config --cflags --libs ferry)
+    cc -std=c99 -Wall -Wextra -pedantic -Werror example.c "${flags[@]}" -o example
+    lines=("Red bear sleeps. Old dog runs outside." "" "GREEN DOG SLEEPS." "Red dog runs 12 km at https://example.org/a.")
+    printf '%s\n' "${lines[@]}" | ok translate -model "$model" -src_lang en -tgt_lang de
+    holds out "Roter Bär schläft."
+    env -u LD_LIBRARY_PATH ./example "$model" "${lines[@]}" >example.out
+    same_files example.out out
 }

@@ -9,6 +9,7 @@ if get_option('b_sanitize') != 'none'
 endif
 
 test('install', files('test_install.sh'), depends: installed, suite: 'install', kwargs: test_options)
+test('install_library', files('test_library.sh'), depends: installed, suite: 'install', kwargs: test_options)
 test('install_package', files('test_package.sh'), args: nvcc.found() ? nvcc.full_path() : [], depends: installed,
   suite: 'install', kwargs: test_options)
 foreach name : ['from_clone', 'bare_root']

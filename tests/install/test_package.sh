@@ -23,6 +23,7 @@ mv ferry moved
 ln -s moved/bin/ferry link
 FERRY=$PWD/link
 learns_to_translate
+example_translates moved
 LD_TRACE_LOADED_OBJECTS=1 "$FERRY" >loaded
 for format in md po epub; do
     touch "b.$format"

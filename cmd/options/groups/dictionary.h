@@ -2,16 +2,7 @@
 #pragma once
 
 #include "cmd/options/option.h"
-#include "data/dictionary/glossary.h"
-#include "data/dictionary/post_editor.h"
-#include "data/dictionary/word_counts.h"
-
-typedef struct DictionaryOptions {
-    TableName name;
-    PostEditConfig editor;
-    const char *report;
-    const char *glossary; /* a file with the same two columns */
-} DictionaryOptions;
+#include "data/dictionary/loading.h"
 
 /* Fills a TableName, for `ferry dict`. */
 extern const Option table_options[];
@@ -20,18 +11,5 @@ extern const Option dictionary_options[];
 /* The same, for commands that search. */
 extern const Option glossary_options[];
 
-/* Zero without -dict. */
-typedef struct LoadedDictionary {
-    Dictionary *dictionary;
-    PostEditConfig editor;
-    WordCounts *misses; /* with -report; the caller adds those of the lines that it writes */
-} LoadedDictionary;
-
-/* Checks that the options belong together, and opens the dictionary. Without `has_source` it refuses two languages of
- * one script. Call dictionary_unload whatever the outcome. */
-bool dictionary_load(LoadedDictionary *loaded, const DictionaryOptions *options, bool has_source, Error *err);
-/* Sets `glossary`, to NULL without -glossary. `encoding` is as in ReadOptions. */
-bool dictionary_load_glossary(Glossary **glossary, const DictionaryOptions *options, const char *encoding, Error *err);
 /* Writes -report, if it was given. */
 bool dictionary_report(const LoadedDictionary *loaded, const DictionaryOptions *options, Error *err);
-void dictionary_unload(LoadedDictionary *loaded);

@@ -1,19 +1,10 @@
 #include "cmd/options/groups/translator.h"
 
-#include "core/base/log.h"
-#include "core/base/random.h"
-#include "core/io/file.h"
-#include "models/formats/open.h"
 #include "models/network/spec.h"
 #include "models/train/checkpoints/inspect.h"
 
 #define OWN(member) FIELD(TranslatorOptions, member)
 #define SEARCH(member) OWN(config.search.member)
-
-enum { MAX_BATCH_SIZE = 1 << 20 };
-
-/* In the order of -split's choices, which unfinished translations record. */
-static const SplitMode split_modes[] = {SPLIT_NEVER, SPLIT_AUTO, SPLIT_ALWAYS};
 
 const Option translator_model_options[] = {
     {"model", OWN(models), NULL,
@@ -41,18 +32,18 @@ const Option search_options[] = {
     {"n_best", SEARCH(n_best), "1", "translations given for each line, best first", .min = 1, .max = MAX_BEAM_SIZE},
     {"split", OWN(split), "auto",
      "translate each sentence of a line alone; auto does not if the model trained on longer passages or on no prose",
-     .choices = "never auto always"},
+     .choices = SPLIT_CHOICES},
     {"on_unreadable", OWN(config.on_unreadable), "stop",
      "a sentence that the model cannot read is copied, or translated anyway; stop copies it, but fails if most are "
      "such",
-     .choices = "stop copy translate"},
+     .choices = UNREADABLE_CHOICES},
     {"min_length", SEARCH(min_length), "1", "fewest tokens in a translation", .max = MAX_POSITIONS},
     {"max_length", SEARCH(max_length), NULL,
      "most tokens in a translation; if unset, the source's length decides, and loops are cut", .min = 1,
      .max = MAX_POSITIONS},
     {"max_length_ratio", SEARCH(max_length_ratio), "0", "if not 0, a line of n tokens gets at most this times n, + 5"},
     {"length_penalty", SEARCH(length_penalty), "none", "what divides a score: 1, ((5 + length) / 6) ^ alpha, or length",
-     .choices = "none wu avg"},
+     .choices = PENALTY_CHOICES},
     {"alpha", SEARCH(alpha), "0", "the exponent of the wu penalty", .min = -MAX_ALPHA, .max = MAX_ALPHA},
     {"ratio", SEARCH(ratio), "0", "if not 0, stop by this expected ratio of target to source length"},
     {"block_ngram_repeat", SEARCH(blocked_ngram), "0", "no run of this many tokens occurs twice", .max = MAX_POSITIONS},
@@ -73,12 +64,9 @@ const Option sampling_options[] = {
     {0},
 };
 
-/* The choices after these two are the bits of ProtectKind. */
-enum { CHOICE_ALL, CHOICE_NONE };
-
 const Option protection_options[] = {
     {"protect", OWN(protect), "all", "what a translation is sure to keep; none gives the model's raw output",
-     .choices = "all none urls emails placeholders emoji unknown numbers letterless capitals"},
+     .choices = PROTECT_CHOICES},
     {"protect_pattern", OWN(protect_patterns), NULL,
      "POSIX extended regular expressions, whose matches are copied and not translated", .adds_up = true},
     {0},
@@ -93,44 +81,40 @@ const Option unknown_word_options[] = {
     {0},
 };
 
-static void warn_of_unused_options(const TranslatorOptions *options)
+static Codec *apply_transforms(const void *options, const Codec *codec, Error *err)
 {
-    const SearchConfig *search = &options->config.search;
-    if (search->temperature != 1 && !search_samples(search))
-        log_warning("-random_sampling_temp has no effect without sampling; add -random_sampling_topk -1");
-    if (search->ratio > 0 && search_samples(search))
-        log_warning("-ratio has no effect on sampling");
-    if (options->exempt_tokens.count > 0 && search->blocked_ngram == 0)
-        log_warning("-ignore_when_blocking has no effect without -block_ngram_repeat");
-    if (options->phrase_table && !options->config.replace_unknown && !options->dictionary.name.path)
-        log_warning("-phrase_table has no effect without -replace_unk");
+    return transforms_apply(&((const TranslatorOptions *)options)->transforms, codec, err);
 }
 
-static unsigned protected_kinds(IntList choices)
+static Device *open_device(const void *options, Error *err)
 {
-    unsigned kinds = 0;
-    for (int i = 0; i < choices.count; i++)
-        if (choices.items[i] != CHOICE_NONE)
-            kinds |= choices.items[i] == CHOICE_ALL ? PROTECT_ALL : 1U << (choices.items[i] - CHOICE_NONE - 1);
-    return kinds;
+    const DeviceOptions *devices = &((const TranslatorOptions *)options)->devices;
+    return device_options_open(devices, device_options_gpu(devices), "-gpu 0", err);
 }
 
-static UserPatterns *compile_patterns(const TranslatorOptions *options, Error *err)
+static TranslatorSetup setup_of(const TranslatorOptions *options)
 {
-    UserPatterns *patterns =
-        user_patterns_compile(options->protect_patterns.items, options->protect_patterns.count, err);
-    if (!patterns)
-        error_prefix(err, "-protect_pattern");
-    return patterns;
-}
-
-static bool check_protection(const TranslatorOptions *options, Error *err)
-{
+    TranslatorSetup setup = {
+        .model = {options->models.items, options->models.count,
+                  .has_precision = options->force_fp32 || options->precision != PRECISION_AUTO,
+                  .precision = precision_type(options->precision, TYPE_F32),
+                  .average_probabilities = options->average_probabilities, .adapt_codec = apply_transforms,
+                  .context = options},
+        .open_device = open_device,
+        .config = options->config,
+        .split = options->split,
+        .patterns = options->protect_patterns.items,
+        .pattern_count = options->protect_patterns.count,
+        .seed = options->seed,
+        .phrase_table = options->phrase_table,
+        .encoding = options->encoding,
+        .dictionary = options->dictionary,
+    };
     for (int i = 0; i < options->protect.count; i++)
-        if (options->protect.items[i] == CHOICE_NONE && protected_kinds(options->protect))
-            return fail_usage(err, "-protect none contradicts the other kinds; give it alone");
-    AUTO_PTR(user_patterns_free) UserPatterns *patterns = compile_patterns(options, err);
-    return patterns != NULL;
+        setup.protect |= 1U << options->protect.items[i];
+    setup.config.search.exempt_tokens = options->exempt_tokens.items;
+    setup.config.search.exempt_count = options->exempt_tokens.count;
+    return setup;
 }
 
 bool translator_options_check(const TranslatorOptions *options, Error *err)
@@ -140,93 +124,26 @@ bool translator_options_check(const TranslatorOptions *options, Error *err)
     if (options->devices.world_size > 1)
         return fail_usage(err, "-world_size %d is not supported: one GPU translates; give each its own -gpu and -part",
                           options->devices.world_size);
-    if (!device_options_check(&options->devices, err) || !search_config_check(&options->config.search, err) ||
-        !check_protection(options, err))
+    if (!device_options_check(&options->devices, err))
         return false;
     for (int i = 0; i < options->models.count; i++)
-        if (!inspect_check_name(options->models.items[i], err) || !model_file_check_path(options->models.items[i], err))
+        if (!inspect_check_name(options->models.items[i], err))
             return false;
-    warn_of_unused_options(options);
-    return true;
-}
-
-static Codec *apply_transforms(const void *transforms, const Codec *codec, Error *err)
-{
-    return transforms_apply(transforms, codec, err);
+    const TranslatorSetup setup = setup_of(options);
+    return translator_setup_check(&setup, err);
 }
 
 LoadedModel *model_options_load(const TranslatorOptions *options, Device *device, Error *err)
 {
-    const LoaderConfig config = {
-        options->models.items,
-        options->models.count,
-        device,
-        .has_precision = options->force_fp32 || options->precision != PRECISION_AUTO,
-        .precision = precision_type(options->precision, TYPE_F32),
-        .average_probabilities = options->average_probabilities,
-        .adapt_codec = apply_transforms,
-        .context = &options->transforms,
-    };
+    LoaderConfig config = setup_of(options).model;
+    config.device = device;
     return device ? loader_open(&config, err) : NULL;
-}
-
-LanguagePair model_options_languages(const DictionaryOptions *options, const Languages *languages)
-{
-    const char *source = options->name.source_language, *target = options->name.target_language;
-    const LanguagePair given = {{span_of(source ? source : ""), span_of(target ? target : "")}};
-    return options->name.path || options->glossary ? languages_among_columns(languages, given) : given;
 }
 
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments, Error *err)
 {
-    *loaded = (LoadedTranslator){.patterns = compile_patterns(options, err)};
-    if (!loaded->patterns)
-        return false;
-    if (options->phrase_table)
-        loaded->phrases = phrase_table_load(options->phrase_table, options->encoding, err);
-    if ((options->phrase_table && !loaded->phrases) ||
-        !dictionary_load_glossary(&loaded->glossary, &options->dictionary, options->encoding, err) ||
-        !dictionary_load(&loaded->dictionary, &options->dictionary, true, err))
-        return false;
-    Device *device = device_options_open(&options->devices, device_options_gpu(&options->devices), "-gpu 0", err);
-    loaded->model = model_options_load(options, device, err);
-    if (!loaded->model)
-        return false;
-
-    TranslatorConfig config = options->config;
-    AUTO(languages_free) Languages languages = languages_of(loaded->model->codec);
-    config.languages = model_options_languages(&options->dictionary, &languages);
-    /* A server may leave its languages to the requests, but those that it is given must be the model's. */
-    if (!languages_check(&languages, config.languages, err))
-        return false;
-    config.split = split_modes[options->split];
-    config.has_length_penalty = option_given(arguments, "length_penalty");
-    config.has_alpha = option_given(arguments, "alpha");
-    config.search.exempt_tokens = options->exempt_tokens.items;
-    config.search.exempt_count = options->exempt_tokens.count;
-    config.search.seed = options->seed > 0 ? (uint64_t)options->seed : random_fresh_seed();
-    config.protect = (ProtectConfig){protected_kinds(options->protect), loaded->patterns};
-    config.phrases = loaded->phrases;
-    config.dictionary = loaded->dictionary.dictionary;
-    config.glossary = loaded->glossary;
-    config.post_edit = loaded->dictionary.editor;
-    loaded->translator = translator_create(&config, loaded->model);
-
-    /* OpenNMT-py 3.5 says avg with an alpha of 1 for what 1.2 calls avg. */
-    const SearchConfig *search = &translator_config(loaded->translator)->search;
-    const bool plain_average = search->length_penalty == PENALTY_AVERAGE && search->alpha == 1;
-    if (search->alpha != 0 && search->length_penalty != PENALTY_WU && !plain_average)
-        log_warning("-alpha has no effect without -length_penalty wu");
-    return true;
-}
-
-void translator_unload(LoadedTranslator *loaded)
-{
-    translator_free(loaded->translator);
-    loader_close(loaded->model);
-    dictionary_unload(&loaded->dictionary);
-    glossary_free(loaded->glossary);
-    phrase_table_free(loaded->phrases);
-    user_patterns_free(loaded->patterns);
-    *loaded = (LoadedTranslator){0};
+    TranslatorSetup setup = setup_of(options);
+    setup.config.has_length_penalty = option_given(arguments, "length_penalty");
+    setup.config.has_alpha = option_given(arguments, "alpha");
+    return translator_setup_load(&setup, loaded, err);
 }

@@ -4,8 +4,7 @@
 #include "cmd/options/groups/device.h"
 #include "cmd/options/groups/dictionary.h"
 #include "cmd/options/groups/transforms.h"
-#include "models/translate/languages.h"
-#include "models/translate/translator.h"
+#include "models/translate/setup.h"
 
 typedef struct TranslatorOptions {
     StringList models;
@@ -42,23 +41,10 @@ extern const Option translator_model_options[], search_options[], sampling_optio
     {"Devices", device_options, (offset) + offsetof(TranslatorOptions, devices)}
 /* clang-format on */
 
-typedef struct LoadedTranslator {
-    PhraseTable *phrases;
-    UserPatterns *patterns;
-    LoadedDictionary dictionary;
-    Glossary *glossary;
-    LoadedModel *model;
-    Translator *translator;
-} LoadedTranslator;
-
-/* Quick, so that it can come first: refuses contradictions and unreadable models, and warns of options that others
- * leave without effect. */
+/* Quick, so that it can come first, as translator_setup_check is. */
 bool translator_options_check(const TranslatorOptions *options, Error *err);
 /* Only the model, which takes over the device. That is NULL, with `err` set, if it failed to open. */
 LoadedModel *model_options_load(const TranslatorOptions *options, Device *device, Error *err);
-/* What -src_lang and -tgt_lang ask of the model. */
-LanguagePair model_options_languages(const DictionaryOptions *options, const Languages *languages);
-/* Reads the files, the quickest first. Call translator_unload whatever the outcome. */
+/* Call translator_unload whatever the outcome. */
 bool translator_load(LoadedTranslator *loaded, const TranslatorOptions *options, const Arguments *arguments,
                      Error *err);
-void translator_unload(LoadedTranslator *loaded);

@@ -91,7 +91,7 @@ sed -E 's/([a-z])([s.!])/\1@@ \2/g' raw >cut_bpe
 for kind in sentencepiece bpe; do
     make_model $kind cut_$kind
     say $kind "$(<cut_$kind)" >/dev/null
-    refused 1 "give -transforms $kind" translate -model $kind.pt "${options[@]}" -src raw -output pred
+    refused 1 "translate -transforms $kind" translate -model $kind.pt "${options[@]}" -src raw -output pred
 done
 
 # An ensemble's models must read text alike, in either order.
