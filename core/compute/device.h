@@ -27,13 +27,6 @@ static inline bool device_has_type(const Device *device, DataType type)
     return type == TYPE_F32 || type == device->training_type || type == (device->is_gpu ? TYPE_F16 : TYPE_INT8);
 }
 
-/* Whether a pass over a tensor of this many elements is too short to share among the device's threads. Such tensors are
- * better given one to each subdevice. */
-static inline bool suits_subdevice(const Device *device, size_t elements)
-{
-    return elements <= (size_t)device->subdevice_count << 14;
-}
-
 /* With the best instruction set that the processor has and FERRY_ISA allows. 0 threads means all usable cores. */
 Device *device_open_cpu(int threads, Error *err);
 /* Loads and describes OpenBLAS, if it does this CPU's float32 products in training. Otherwise NULL, with an error only
@@ -43,3 +36,14 @@ void device_close(Device *device);
 /* Runs host tasks on the device's threads, as pool_run does, or else in order on the calling thread. A task may launch
  * kernels on the subdevice of its thread. */
 void device_parallel_for(Device *device, int count, TaskFunction *function, void *context);
+
+/* The same work on each of several tensors. */
+typedef struct TensorLoop {
+    const void *context;
+    int count;
+    size_t (*elements)(const void *context, int tensor); /* 0 leaves the tensor out */
+    void (*launch)(const void *context, int tensor, Device *device);
+} TensorLoop;
+
+/* Gives a large tensor the whole device, and runs the small ones side by side on its subdevices. */
+void device_for_tensors(Device *device, TensorLoop loop);

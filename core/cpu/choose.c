@@ -169,7 +169,7 @@ static void predict(Device *device, const PredictArgs *args)
     job.sums = job.highest + shares;
     job.partial_top_k = (Choice){args->choice.best, (int32_t *)(job.sums + shares + ranked), job.sums + shares};
     cpu_parallel(device, DIVIDE_UP(rows, job.block_rows) * job.parts, 1, sizeof(BlockScratch), predict_part, &job);
-    cpu_parallel_rows(device, rows, job.groups, merge_parts, &job);
+    cpu_parallel_rows(device, rows, job.groups + LANES * job.parts * args->choice.best, merge_parts, &job);
 }
 
 static void mix_rows(const void *context, int first, int end, void *scratch)

@@ -185,10 +185,9 @@ static void linear_by_openblas(Device *device, const LinearArgs *args)
                                        .right_transposed = !args->transposed, .accumulate = accumulate});
         return;
     }
-    const int side = openblas_block_side(args->output.rows, args->output.columns);
-    const Product job = {args, args->input, side, side, DIVIDE_UP(args->output.columns, side)};
-    cpu_parallel(device, DIVIDE_UP(args->output.rows, side) * job.blocks_across, 1, sizeof(float) * side * side,
-                 openblas_block, &job);
+    const Blocking cut = openblas_blocking(args->output.rows, args->output.columns, 0);
+    const Product job = {args, args->input, cut.rows, cut.columns, cut.across};
+    cpu_parallel(device, cut.blocks, 1, sizeof(float) * cut.rows * cut.columns, openblas_block, &job);
 }
 
 /* Where the weights stay in the cache, blocks of fewer rows cost nothing, and shorten the other threads' wait for the

@@ -2,30 +2,38 @@
 
 #include "core/cpu/cpu.h"
 
-/* Each call packs its operands anew, which costs a block of 128 a tenth of its speed. */
-enum { LARGEST_SIDE = 256, SMALLEST_SIDE = 64, ENOUGH_TASKS = 16, SPLIT_DEPTH = 1024, MAX_SPLITS = 16 };
+enum { MANY_TASKS = 64 };
 
-static int count_blocks(int rows, int columns, int side)
+/* Each call packs its operands anew, which costs a block of 128 a side a tenth of its speed. So small blocks are only
+ * for a product that would otherwise have few tasks. */
+static int longest_side(int tasks)
 {
-    return DIVIDE_UP(rows, side) * DIVIDE_UP(columns, side);
+    return tasks < 16 ? 64 : tasks < MANY_TASKS ? 128 : 512;
 }
 
-static int side_for(int rows, int columns, int blocks)
+/* Halves a block's longest dimension again and again. The depth counts for less, as a split's sums must be added. */
+Blocking openblas_blocking(int rows, int columns, int depth)
 {
-    int side = LARGEST_SIDE;
-    while (side > SMALLEST_SIDE && count_blocks(rows, columns, side) < blocks)
-        side /= 2;
-    return side;
-}
-
-int openblas_block_side(int rows, int columns)
-{
-    return side_for(rows, columns, ENOUGH_TASKS);
+    enum { SIDE_MULTIPLE = 16, DEPTH_PER_SIDE = 4 };
+    const bool deep = depth > MAX(rows, columns);
+    Blocking cut = {rows, columns, .splits = 1};
+    for (int tasks = 1;; tasks *= 2) {
+        int *side = cut.rows >= cut.columns ? &cut.rows : &cut.columns;
+        if (deep && tasks < MANY_TASKS && depth / cut.splits > DEPTH_PER_SIDE * MAX(*side, longest_side(tasks)))
+            cut.splits *= 2;
+        else if (*side > longest_side(tasks))
+            *side = ROUND_UP(DIVIDE_UP(*side, 2), SIDE_MULTIPLE);
+        else
+            break;
+    }
+    cut.across = DIVIDE_UP(columns, cut.columns);
+    cut.blocks = DIVIDE_UP(rows, cut.rows) * cut.across;
+    return cut;
 }
 
 typedef struct Gemm {
     Sgemm whole;
-    int side, blocks, splits;
+    Blocking cut;
     float *later_sums; /* of each split but the first, dense */
 } Gemm;
 
@@ -50,12 +58,13 @@ static void multiply_block(const void *context, int task, int end, void *scratch
     (void)end, (void)scratch;
     const Gemm *job = context;
     Sgemm part = job->whole;
-    const int split = task / job->blocks, block = task % job->blocks, across = DIVIDE_UP(part.sums.columns, job->side);
-    const int row = block / across * job->side, rows = MIN(job->side, part.sums.rows - row);
-    const int column = block % across * job->side, columns = MIN(job->side, part.sums.columns - column);
+    const Blocking cut = job->cut;
+    const int split = task / cut.blocks, block = task % cut.blocks;
+    const int row = block / cut.across * cut.rows, rows = MIN(cut.rows, part.sums.rows - row);
+    const int column = block % cut.across * cut.columns, columns = MIN(cut.columns, part.sums.columns - column);
     const int64_t whole_depth = sgemm_depth(&part);
-    const int first = (int)(whole_depth * split / job->splits);
-    const int depth = (int)(whole_depth * (split + 1) / job->splits) - first;
+    const int first = (int)(whole_depth * split / cut.splits);
+    const int depth = (int)(whole_depth * (split + 1) / cut.splits) - first;
     part.sums = part_of(sums_of_split(job, split), false, row, rows, column, columns);
     part.left = part_of(part.left, part.left_transposed, row, rows, first, depth);
     part.right = part_of(part.right, part.right_transposed, first, depth, column, columns);
@@ -68,7 +77,7 @@ static void add_later_splits(const void *context, int first, int end, void *scra
     (void)scratch;
     const Gemm *job = context;
     for (int row = first; row < end; row++)
-        for (int split = 1; split < job->splits; split++)
+        for (int split = 1; split < job->cut.splits; split++)
             openblas_add(matrix_at(job->whole.sums, row, 0), matrix_at(sums_of_split(job, split), row, 0),
                          job->whole.sums.columns);
 }
@@ -76,12 +85,9 @@ static void add_later_splits(const void *context, int first, int end, void *scra
 void openblas_gemm(Device *device, const Sgemm *product)
 {
     const int rows = product->sums.rows, columns = product->sums.columns;
-    const bool small = count_blocks(rows, columns, LARGEST_SIDE) < ENOUGH_TASKS;
-    Gemm job = {*product, .splits = small ? MIN(DIVIDE_UP(sgemm_depth(product), SPLIT_DEPTH), MAX_SPLITS) : 1};
-    job.side = side_for(rows, columns, DIVIDE_UP(ENOUGH_TASKS, job.splits));
-    job.blocks = count_blocks(rows, columns, job.side);
-    job.later_sums = cpu_shared_scratch(device, sizeof(float) * (job.splits - 1) * rows * columns);
-    cpu_parallel(device, job.splits * job.blocks, 1, 0, multiply_block, &job);
-    if (job.splits > 1)
-        cpu_parallel_rows(device, rows, columns * job.splits, add_later_splits, &job);
+    Gemm job = {*product, openblas_blocking(rows, columns, sgemm_depth(product))};
+    job.later_sums = cpu_shared_scratch(device, sizeof(float) * (job.cut.splits - 1) * rows * columns);
+    cpu_parallel(device, job.cut.splits * job.cut.blocks, 1, 0, multiply_block, &job);
+    if (job.cut.splits > 1)
+        cpu_parallel_rows(device, rows, columns * job.cut.splits, add_later_splits, &job);
 }

@@ -224,13 +224,14 @@ static void add_bias_columns(const void *context, int first, int end, void *scra
 
 static void weight_grad_by_openblas(Device *device, const WeightGradArgs *args)
 {
-    enum { BIAS_COLUMNS = 128 };
+    enum { MOST_BIAS_COLUMNS = 128, LINE_FLOATS = 16 };
     const Matrix sums = matrix_dense(args->weight_grad, args->product_grad.columns, args->input.columns, TYPE_F32);
     if (args->weight_grad)
         openblas_gemm(device,
                       &(Sgemm){sums, args->product_grad, args->input, .left_transposed = true, .accumulate = true});
+    const int share = ROUND_UP(DIVIDE_UP(sums.rows, cpu_threads(device)), LINE_FLOATS);
     if (args->bias_grad)
-        cpu_parallel(device, sums.rows, BIAS_COLUMNS, 0, add_bias_columns, args);
+        cpu_parallel(device, sums.rows, MIN(share, MOST_BIAS_COLUMNS), 0, add_bias_columns, args);
 }
 
 static void weight_grad(Device *device, const WeightGradArgs *args)

@@ -295,8 +295,9 @@ bool parameters_fill(Parameters *set, float *block, TensorReader *reader, void *
     return true;
 }
 
-static void prepare(Device *device, const Entry *entry)
+static void prepare(const void *entries, int index, Device *device)
 {
+    const Entry *entry = (const Entry *)entries + index;
     if (entry->has_values && entry->use & USE_WEIGHTS)
         device->kernels->prepare_weights(device, &entry->parameter->weights, entry->parameter->values);
 }
@@ -304,27 +305,21 @@ static void prepare(Device *device, const Entry *entry)
 void parameters_prepare(Parameters *set)
 {
     for (int i = 0; i < set->count; i++)
-        prepare(set->device, &set->entries[i]);
+        prepare(set->entries, i, set->device);
 }
 
-static void prepare_if_small(void *context, int index, int thread)
+static size_t size_in_blocks(const void *entries, int index)
 {
-    const Parameters *set = context;
-    const Entry *entry = &set->entries[index];
-    if (parameter_in_blocks(entry->parameter) && suits_subdevice(set->device, parameter_size(entry->parameter)))
-        prepare(set->device->subdevices[thread], entry);
+    const Parameter *parameter = ((const Entry *)entries)[index].parameter;
+    return parameter_in_blocks(parameter) ? parameter_size(parameter) : 0;
 }
 
 void parameters_use(Parameters *set, float *block)
 {
-    for (const Entry *entry = set->entries; entry < set->entries + set->count; entry++) {
-        if (parameter_in_blocks(entry->parameter)) {
+    for (const Entry *entry = set->entries; entry < set->entries + set->count; entry++)
+        if (parameter_in_blocks(entry->parameter))
             entry->parameter->values = block + entry->offset;
-            if (!suits_subdevice(set->device, parameter_size(entry->parameter)))
-                prepare(set->device, entry);
-        }
-    }
-    device_parallel_for(set->device, set->count, prepare_if_small, set);
+    device_for_tensors(set->device, (TensorLoop){set->entries, set->count, size_in_blocks, prepare});
 }
 
 bool parameters_fetch(const Parameters *set, const float *block, const TensorInfo *tensor, float *values, Error *err)

@@ -4,6 +4,7 @@
 #include "models/train/muon.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static size_t factored_size(const TensorInfo *tensor)
 {
@@ -11,26 +12,24 @@ static size_t factored_size(const TensorInfo *tensor)
                                                                        : 0;
 }
 
-/* Where a tensor's moments begin in Adafactor's block. */
-static size_t factored_offset(const Parameters *set, const TensorInfo *tensor)
-{
-    size_t offset = 0;
-    for (const TensorInfo *earlier = set->tensors; earlier < tensor; earlier++)
-        offset += factored_size(earlier);
-    return offset;
-}
-
 size_t optimizer_state_size(OptimizerType type, const Parameters *set)
 {
-    if (type == OPTIMIZER_ADAFACTOR)
-        return factored_offset(set, set->tensors + set->tensor_count);
-    return has_adam_moments(type) ? 2 * parameters_total(set, true) : 0;
+    if (type != OPTIMIZER_ADAFACTOR)
+        return has_adam_moments(type) ? 2 * parameters_total(set, true) : 0;
+    size_t size = 0;
+    for (int i = 0; i < set->tensor_count; i++)
+        size += factored_size(&set->tensors[i]);
+    return size;
 }
 
 static bool create_factored_moments(Optimizer *optimizer, Error *err)
 {
-    Device *device = optimizer->model->parameters.device;
-    const size_t bytes = MAX(optimizer_block_size(optimizer, PART_FACTORED_MOMENTS), 1) * sizeof(float);
+    const Parameters *set = &optimizer->model->parameters;
+    Device *device = set->device;
+    size_t *offsets = optimizer->factored_offsets = mem_alloc(set->tensor_count + 1, sizeof *offsets);
+    for (int i = 0; i < set->tensor_count; i++)
+        offsets[i + 1] = offsets[i] + factored_size(&set->tensors[i]);
+    const size_t bytes = MAX(offsets[set->tensor_count], 1) * sizeof(float);
     optimizer->factored_moments = device->kernels->allocate(device, bytes);
     if (!optimizer->factored_moments)
         return fail(err, "out of memory for Adafactor's state");
@@ -60,6 +59,7 @@ void optimizer_free(Optimizer *optimizer)
     device->kernels->release(device, optimizer->second_moment);
     device->kernels->release(device, optimizer->factored_moments);
     device->kernels->release(device, optimizer->average);
+    free(optimizer->factored_offsets);
     muon_free(optimizer->muon);
     *optimizer = (Optimizer){0};
 }
@@ -119,16 +119,18 @@ typedef struct AdafactorStep {
 } AdafactorStep;
 
 /* Each named tensor is updated by itself, as in PyTorch: the query, key and value projections differ in size. */
-static void update_tensor(const AdafactorStep *step, const TensorInfo *tensor, Device *device)
+static void update_tensor(const void *context, int index, Device *device)
 {
+    const AdafactorStep *step = context;
     const Optimizer *optimizer = step->optimizer;
+    const TensorInfo *tensor = &optimizer->model->parameters.tensors[index];
     const size_t first = (size_t)tensor->first_row * tensor->parameter->columns;
     AdafactorArgs args = {
         .rows = tensor->rank > 1 ? tensor->shape[0] : 1,
         .columns = tensor->shape[tensor->rank - 1],
         .values = tensor->parameter->values + first,
         .gradient = tensor->parameter->gradient + first,
-        .row_moments = optimizer->factored_moments + factored_offset(&optimizer->model->parameters, tensor),
+        .row_moments = optimizer->factored_moments + optimizer->factored_offsets[index],
         .totals = step->update->totals,
         .gradient_scale = step->update->gradient_scale,
         .max_norm = step->update->max_norm,
@@ -139,23 +141,18 @@ static void update_tensor(const AdafactorStep *step, const TensorInfo *tensor, D
     device->kernels->adafactor(device, &args);
 }
 
-static void update_tensor_if_small(void *context, int index, int thread)
+static size_t elements_to_update(const void *context, int index)
 {
     const AdafactorStep *step = context;
-    const Parameters *set = &step->optimizer->model->parameters;
-    const TensorInfo *tensor = &set->tensors[index];
-    if (factored_size(tensor) && suits_subdevice(set->device, tensor_info_size(tensor)))
-        update_tensor(step, tensor, set->device->subdevices[thread]);
+    const TensorInfo *tensor = &step->optimizer->model->parameters.tensors[index];
+    return factored_size(tensor) ? tensor_info_size(tensor) : 0;
 }
 
 static void update_by_adafactor(const Optimizer *optimizer, const UpdateArgs *update)
 {
     const Parameters *set = &optimizer->model->parameters;
-    AdafactorStep step = {optimizer, update};
-    for (const TensorInfo *tensor = set->tensors; tensor < set->tensors + set->tensor_count; tensor++)
-        if (factored_size(tensor) && !suits_subdevice(set->device, tensor_info_size(tensor)))
-            update_tensor(&step, tensor, set->device);
-    device_parallel_for(set->device, set->tensor_count, update_tensor_if_small, &step);
+    const AdafactorStep step = {optimizer, update};
+    device_for_tensors(set->device, (TensorLoop){&step, set->tensor_count, elements_to_update, update_tensor});
 }
 
 void optimizer_update(Optimizer *optimizer, double normalizer, Totals *totals)
@@ -245,9 +242,9 @@ static bool read_factored_moments(Optimizer *optimizer, ModelFile *file, Error *
     const Parameters *set = &optimizer->model->parameters;
     const size_t count = optimizer_block_size(optimizer, PART_FACTORED_MOMENTS);
     AUTO_FREE float *moments = mem_alloc(count + 1, sizeof *moments);
-    for (const TensorInfo *tensor = set->tensors; tensor < set->tensors + set->tensor_count; tensor++)
-        if (factored_size(tensor) &&
-            !model_file_read(file, PART_FACTORED_MOMENTS, tensor->name, moments + factored_offset(set, tensor), err))
+    for (int i = 0; i < set->tensor_count; i++)
+        if (factored_size(&set->tensors[i]) && !model_file_read(file, PART_FACTORED_MOMENTS, set->tensors[i].name,
+                                                                moments + optimizer->factored_offsets[i], err))
             return false;
     set->device->kernels->upload(set->device, optimizer->factored_moments, moments, count * sizeof *moments);
     return true;
@@ -270,7 +267,7 @@ bool optimizer_fetch(const Optimizer *optimizer, TensorPart part, const TensorIn
     const Parameters *set = &optimizer->model->parameters;
     if (part != PART_FACTORED_MOMENTS)
         return parameters_fetch(set, optimizer_block(optimizer, part), tensor, values, err);
-    set->device->kernels->download(set->device, values, optimizer->factored_moments + factored_offset(set, tensor),
-                                   factored_size(tensor) * sizeof *values);
+    const float *moments = optimizer->factored_moments + optimizer->factored_offsets[tensor - set->tensors];
+    set->device->kernels->download(set->device, values, moments, factored_size(tensor) * sizeof *values);
     return set->device->kernels->wait(set->device, err);
 }

@@ -12,7 +12,8 @@ typedef struct Optimizer {
     int64_t moment_steps; /* those of them that the moments have seen */
     /* Blocks in the layout of the model's trainable values; NULL where not in use. */
     float *first_moment, *second_moment, *average;
-    float *factored_moments; /* Adafactor's, of one trainable tensor after another */
+    float *factored_moments;  /* Adafactor's, of one trainable tensor after another */
+    size_t *factored_offsets; /* where each of the model's tensors begins in those */
     struct Muon *muon;
 } Optimizer;
 

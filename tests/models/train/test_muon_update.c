@@ -188,8 +188,43 @@ static void steps_match_the_reference(void **state)
     device_close(device);
 }
 
+/* The values, gradient and two moments after a step on matrices that are large enough to be cut into bands. */
+static float *step_on_threads(int threads, bool fastest_type, size_t count)
+{
+    static const MuonMatrix matrices[] = {{0, 519, 135}, {71000, 67, 261}, {89000, 70, 70}, {94000, 5, 13}};
+    Error err;
+    Device *device = device_open_cpu(threads, &err);
+    expect_ok(device, &err);
+    float *blocks = mem_alloc(4 * count, sizeof(float));
+    draw(&(Random){1}, blocks, 4 * count, 1);
+    Totals totals = {0};
+    const UpdateArgs update = {count,   blocks, blocks + count,      blocks + 2 * count, blocks + 3 * count,
+                               &totals, 1,      .rate = (float)rate, .beta2 = beta2};
+    const DataType type = fastest_type ? device->training_type : TYPE_F32;
+    device->kernels->muon(device, &(MuonArgs){update, matrices, COUNT_OF(matrices), type, (float)weight_decay});
+    expect_ok(device->kernels->wait(device, &err), &err);
+    device_close(device);
+    return blocks;
+}
+
+/* One thread takes each matrix whole. Three take them in two groups, and seven in one. */
+static void bands_give_the_same_bits(void **state)
+{
+    (void)state;
+    const size_t count = 95000;
+    for (int fastest_type = 0; fastest_type < 2; fastest_type++) {
+        AUTO_FREE float *whole = step_on_threads(1, fastest_type, count);
+        expect(whole[count] == 0, "the step did not run");
+        for (int threads = 3; threads <= 7; threads += 4) {
+            AUTO_FREE float *banded = step_on_threads(threads, fastest_type, count);
+            assert_memory_equal(banded, whole, 4 * count * sizeof(float));
+        }
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(steps_match_the_reference)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(steps_match_the_reference),
+                                       cmocka_unit_test(bands_give_the_same_bits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
