@@ -26,6 +26,10 @@ PACKAGES = (
     "subword-nmt",
     "tensorboard",
     "transformers==5.27.1",
+    # Clients of LibreTranslate.
+    "deep-translator==1.11.4",
+    "libretranslatepy==2.1.4",
+    "transpolibre==0.8.15",
     # What OpenNMT-py imports. Its own pins would ask for two other releases of torch.
     "configargparse",
     "fasttext-wheel",

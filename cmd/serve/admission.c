@@ -1,47 +1,12 @@
 #include "cmd/serve/admission.h"
 
 #include "cmd/serve/response.h"
+#include "cmd/serve/upload_formats.h"
 #include "core/base/clock.h"
 #include "core/base/memory.h"
-#include "core/base/words.h"
-#include "data/documents/formats.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
-/* A request for translation that a model's worker has, or a document's child process. */
-typedef struct AdmittedRequest {
-    LIST_ENTRY(AdmittedRequest) link;
-    HttpRequest *http;
-    ServedModel *model;
-    double arrived;
-    TranslateRequest request;
-} AdmittedRequest;
-
-ServedModel *admission_find_model(Server *server, const char *id)
-{
-    char *end;
-    const json_int_t number = strtoll(id, &end, 10);
-    const int index = end > id && !*end ? catalog_find(server->catalog, number) : -1;
-    return index >= 0 ? &server->models[index] : NULL;
-}
-
-static ServedModel *choose_model(Server *server, HttpRequest *http, const TranslateRequest *request)
-{
-    if (request->has_other_id && server->model_count > 1) {
-        respond_error(http, MHD_HTTP_BAD_REQUEST, "the items have different ids; send each model its own request");
-        return NULL;
-    }
-    const char *id = request->has_id ? NULL : http_parameter(http, "id");
-    if (!id && !request->has_id && server->model_count == 1)
-        return server->models;
-    char number[32];
-    snprintf(number, sizeof number, "%" JSON_INTEGER_FORMAT, request->id);
-    ServedModel *model = admission_find_model(server, id ? id : number);
-    if (!model)
-        respond_error(http, MHD_HTTP_NOT_FOUND, "No such model '%s'; give an id that /models lists", id ? id : number);
-    return model;
-}
+/* Requests for HTML texts wait for one of this many child processes. Each file has its own, within -max_files. */
+enum { FRAGMENT_CHILDREN = 4 };
 
 /* The bytes that will be translated before this request is done. Requests take turns, so each of the others delays it
  * by at most its own size, and the oldest by as much as all of those together. A short request is therefore admitted
@@ -81,58 +46,18 @@ static bool admit(Server *server, const AdmittedRequest *admitted)
     return false;
 }
 
-/* The file's name only tells its format. */
-static unsigned read_upload(HttpRequest *http, const ServedModel *model, LanguagePair languages,
-                            TranslateRequest *request, Error *err)
-{
-    const char *named = http_parameter(http, "format"), *name = http_parameter(http, "name");
-    const char *bilingual = http_parameter(http, "bilingual");
-    const DocumentFormat *format = NULL;
-    if ((named || name) && !document_format_find(named ? named : name, !named, &format, err))
-        return MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
-    if (!format) {
-        error_set(err, ERROR_USAGE,
-                  "this route takes a document, such as ?name=book.epub; plain text goes to /paragraphs");
-        return MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
-    }
-    const TableName *own = &model->entry->options->translator.dictionary.name;
-    const DocumentOptions options = {
-        .source_language = languages.name[SOURCE].size ? languages.name[SOURCE].data : own->source_language,
-        .target_language = languages.name[TARGET].size ? languages.name[TARGET].data : own->target_language,
-        .encoding = http_parameter(http, "encoding"),
-        .bilingual = bilingual && words_contain("1 true yes on", span_of(bilingual)),
-    };
-    *request = (TranslateRequest){FORMAT_DOCUMENT, .languages = languages, .status = MHD_HTTP_OK};
-    request->upload = upload_open(format, buffer_span(&http->body), &options, err);
-    return request->upload ? MHD_HTTP_OK : MHD_HTTP_INTERNAL_SERVER_ERROR;
-}
-
-static bool read_admission(Server *server, AdmittedRequest *admitted, RequestFormat format)
+void admission_refuse(Server *server, HttpRequest *http, unsigned status, const Error *err)
 {
     Statistics *statistics = &server->statistics;
-    HttpRequest *http = admitted->http;
-    TranslateRequest *request = &admitted->request;
-    LanguagePair languages;
-    for (Side side = SOURCE; side < SIDE_COUNT; side++) {
-        const char *name = http_parameter(http, language_keys[side]);
-        languages.name[side] = span_of(name ? name : "");
+    if (status == MHD_HTTP_SERVICE_UNAVAILABLE) {
+        statistics->refusals[REFUSAL_QUEUE]++;
+        respond_unavailable(http, server->config->max_wait / 2, err->message);
+        return;
     }
-    Error err;
-    unsigned status = format == FORMAT_DOCUMENT ? MHD_HTTP_OK
-                                                : request_read(request, format, buffer_span(&http->body), languages,
-                                                               server->config->max_sentences, &err);
-    ServedModel *model = status == MHD_HTTP_OK ? choose_model(server, http, request) : NULL;
-    if (model && format == FORMAT_DOCUMENT)
-        status = read_upload(http, model, languages, request, &err);
-    if (status != MHD_HTTP_OK)
-        respond_error(http, status, "%s", err.message);
-    if (!model || status != MHD_HTTP_OK) {
-        statistics->refusals[REFUSAL_SIZE] += status == MHD_HTTP_CONTENT_TOO_LARGE;
-        statistics->outcomes[OUTCOME_INVALID] += status != MHD_HTTP_CONTENT_TOO_LARGE;
-        return false;
-    }
-    admitted->model = model;
-    return true;
+    statistics->refusals[REFUSAL_SIZE] += status == MHD_HTTP_CONTENT_TOO_LARGE;
+    statistics->outcomes[status >= MHD_HTTP_INTERNAL_SERVER_ERROR ? OUTCOME_FAILED : OUTCOME_INVALID] +=
+        status != MHD_HTTP_CONTENT_TOO_LARGE;
+    respond_error(http, status, "%s", err->message);
 }
 
 static void admission_free(AdmittedRequest *admitted)
@@ -141,31 +66,51 @@ static void admission_free(AdmittedRequest *admitted)
     free(admitted);
 }
 
-/* Hands the request to its model's worker, or refuses it. */
-static bool submit(Server *server, AdmittedRequest *admitted)
+/* A file's work is known only once it is parsed, and so it is admitted then. */
+static bool is_file(const AdmittedRequest *admitted)
 {
-    moving_sum_add(&admitted->model->offered, clock_seconds(), (double)admitted->request.work);
+    return admitted->request.upload && admitted->request.upload->format != &fragments_format;
+}
+
+/* Gives the request a place in its model's queue, or an error response. */
+static bool enter_queue(Server *server, AdmittedRequest *admitted)
+{
+    TranslateRequest *request = &admitted->request;
+    const LanguagePair named = request_languages(request, 0);
+    const LanguagePair languages = {
+        {entry_language(admitted->model->entry, named, SOURCE), entry_language(admitted->model->entry, named, TARGET)}};
+    Error err;
+    if (!request_make_glossary(request, languages, &err)) {
+        admission_refuse(server, admitted->http, MHD_HTTP_BAD_REQUEST, &err);
+        return false;
+    }
+    moving_sum_add(&admitted->model->offered, clock_seconds(), (double)request->work);
     server->statistics.offered_requests++;
-    server->statistics.offered_sentences += admitted->request.count;
+    server->statistics.offered_sentences += request->count;
     if (!admit(server, admitted))
         return false;
-    admitted->request.owner = admitted;
+    request->owner = admitted;
+    request->work_left = request->work;
     server->statistics.open_requests++;
-    model_worker_submit(admitted->model->worker, &admitted->request);
     return true;
 }
 
-void admission_open(Server *server, HttpRequest *http, RequestFormat format)
+void admission_open(Server *server, AdmittedRequest *given, unsigned status, const Error *err)
 {
     AdmittedRequest *admitted = mem_alloc(1, sizeof *admitted);
-    admitted->http = http;
+    memcpy(admitted, given, sizeof *admitted);
     admitted->arrived = clock_seconds();
-    if (!read_admission(server, admitted, format) || (format != FORMAT_DOCUMENT && !submit(server, admitted))) {
+    admitted->request.status = MHD_HTTP_OK;
+    if (status != MHD_HTTP_OK)
+        admission_refuse(server, admitted->http, status, err);
+    if (status != MHD_HTTP_OK || (!is_file(admitted) && !enter_queue(server, admitted))) {
         admission_free(admitted);
         return;
     }
-    http->context = admitted;
+    admitted->http->context = admitted;
     LIST_INSERT_HEAD(&server->admissions, admitted, link);
+    if (!admitted->request.upload)
+        model_worker_submit(admitted->model->worker, &admitted->request);
 }
 
 void admission_abandon(HttpRequest *http)
@@ -184,7 +129,7 @@ static void count_outcome(Statistics *statistics, const AdmittedRequest *admitte
                             : request->status == MHD_HTTP_BAD_REQUEST ? OUTCOME_INVALID
                                                                       : OUTCOME_FAILED;
     statistics->outcomes[outcome]++;
-    statistics->open_requests -= request->owner != NULL; /* a document that fails to parse was never submitted */
+    statistics->open_requests -= request->owner != NULL; /* a file that fails to parse was never in the queue */
     if (outcome == OUTCOME_OK) {
         histogram_add(&statistics->waiting, MAX(request->started - admitted->arrived, 0));
         histogram_add(&statistics->latency, clock_seconds() - admitted->arrived);
@@ -202,23 +147,12 @@ static void release(AdmittedRequest *admitted)
 
 static void close_admission(Server *server, AdmittedRequest *admitted)
 {
-    HttpRequest *http = admitted->http;
-    TranslateRequest *request = &admitted->request;
+    const TranslateRequest *request = &admitted->request;
     count_outcome(&server->statistics, admitted);
-    if (request->status == MHD_HTTP_OK) {
-        http->status = request->status;
-        http->content_type = request->format == FORMAT_LINES ? "text/plain; charset=utf-8" : JSON_TYPE;
-        if (request->upload) {
-            AUTO_FREE char *count = mem_format("%d", request->review_count);
-            http->content_type = request->upload->format->media_type;
-            response_add_header(http, "Content-Disposition", "attachment");
-            response_add_header(http, "Review-Count", count);
-        }
-        http->reply = request->reply;
-        request->reply = (Buffer){0};
-    } else {
-        respond_error(http, request->status, "%s", request->reply.data);
-    }
+    if (request->status == MHD_HTTP_OK)
+        admitted->respond(server, admitted);
+    else
+        respond_error(admitted->http, request->status, "%s", request->reply.data);
     release(admitted);
 }
 
@@ -229,14 +163,27 @@ void admission_collect(Server *server)
         model_worker_collect(server->models[i].worker, &requests);
     for (TranslateRequest *request = STAILQ_FIRST(&requests), *next; request; request = next) {
         next = STAILQ_NEXT(request, link);
-        Error err;
-        if (request->upload && request->status == MHD_HTTP_OK) {
-            if (upload_write(request->upload, &err))
-                continue;
-            request_fail(request, MHD_HTTP_INTERNAL_SERVER_ERROR, err.message);
-        }
-        close_admission(server, request->owner);
+        if (request->upload && request->status == MHD_HTTP_OK)
+            upload_end_translating(request->upload);
+        else
+            close_admission(server, request->owner);
     }
+}
+
+static void submit_parsed(Server *server, AdmittedRequest *admitted)
+{
+    TranslateRequest *request = &admitted->request;
+    request_list_units(request);
+    Error err;
+    const unsigned status = admitted->choose_model ? admitted->choose_model(server, admitted, &err) : MHD_HTTP_OK;
+    if (request->is_verbatim) /* a unit that gets no translation stays as it is */
+        request->work = request->count = 0;
+    if (status != MHD_HTTP_OK)
+        admission_refuse(server, admitted->http, status, &err);
+    if (status != MHD_HTTP_OK || (is_file(admitted) && !enter_queue(server, admitted)))
+        release(admitted);
+    else
+        model_worker_submit(admitted->model->worker, request);
 }
 
 void admission_collect_children(Server *server)
@@ -250,12 +197,36 @@ void admission_collect_children(Server *server)
             continue;
         if (status != MHD_HTTP_OK)
             request_fail(request, status, err.message);
-        if (status != MHD_HTTP_OK || request->upload->is_writing) {
+        if (status != MHD_HTTP_OK || request->upload->is_writing)
             close_admission(server, admitted);
+        else
+            submit_parsed(server, admitted);
+    }
+}
+
+/* The oldest request that waits for a child process and may have one, or NULL. */
+static AdmittedRequest *find_due(const Server *server)
+{
+    AdmittedRequest *admitted, *file = NULL, *fragments = NULL;
+    int children = 0;
+    LIST_FOREACH (admitted, &server->admissions, link) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow LIST_REMOVE */
+        const Upload *upload = admitted->request.upload;
+        children += upload && upload->child && !is_file(admitted);
+        if (upload && upload->is_due)
+            *(is_file(admitted) ? &file : &fragments) = admitted;
+    }
+    return file || children >= FRAGMENT_CHILDREN ? file : fragments;
+}
+
+void admission_start_children(Server *server)
+{
+    for (AdmittedRequest *admitted; (admitted = find_due(server));) {
+        Error err;
+        if (admitted->request.abandoned ? fail(&err, "the client closed its end before the reply")
+                                        : upload_start(admitted->request.upload, &err))
             continue;
-        }
-        request_list_units(request);
-        if (!submit(server, admitted))
-            release(admitted);
+        request_fail(&admitted->request, MHD_HTTP_INTERNAL_SERVER_ERROR, err.message);
+        close_admission(server, admitted);
     }
 }

@@ -23,15 +23,18 @@ static SourceStatus read_item(void *context, int64_t index, Segment *segment, Er
     const RequestSource *own = context;
     const TranslateRequest *request = own->request;
     const RequestItem *item = &request->items[index];
+    const int beam_size = translator_config(own->batching->scheduler.translator)->search.beam_size;
     *segment = (Segment){
         .text = request_span(request, item->source),
         .target = request_span(request, item->reference),
-        .languages = {{request_span(request, item->language[SOURCE]), request_span(request, item->language[TARGET])}},
+        .languages = request_languages(request, (int)index),
+        .glossary = request->glossary,
         .force_target = own->batching->force_target && item->reference.end > item->reference.start,
         .number = own->batching->repeatable ? (uint64_t)index + 1 : ++own->batching->items_read,
         .from_user = true,
-        .keep_margins = request->format == FORMAT_OPENNMT,
-        .n_best = request->n_best,
+        .keep_margins = request->format == FORMAT_OPENNMT || request->format == FORMAT_TEXTS,
+        .verbatim = request->is_verbatim,
+        .n_best = request->format == FORMAT_TEXTS ? MIN(request->n_best, beam_size) : request->n_best,
     };
     return SOURCE_READY;
 }
@@ -42,6 +45,7 @@ static SourceStatus read_unit(void *context, int64_t index, Segment *segment, Er
     const RequestSource *own = context;
     *segment = unit_segment(own->request->upload->units[index], index);
     segment->languages = own->request->languages;
+    segment->glossary = own->request->glossary;
     segment->number = own->batching->repeatable ? segment->number : ++own->batching->items_read;
     return SOURCE_READY;
 }
@@ -51,13 +55,13 @@ static bool add_to_reply(void *context, int64_t index, const Translation *transl
     (void)err;
     const RequestSource *own = context;
     Batching *batching = own->batching;
-    if (own->request->upload) {
+    if (own->request->upload)
         upload_set_translation(own->request->upload, (int)index, translation->hypotheses[0].text, translation->spans);
-        own->request->review_count += review_translation(translation).reasons != 0;
-    } else {
+    else
         reply_add(own->request, (int)index, translation, batching->with_links);
-    }
-    capacity_record_item(&batching->capacity, item_work(&own->request->items[index]), translation->steps);
+    own->request->review_count += review_translation(translation).reasons != 0;
+    if (!own->request->is_verbatim)
+        capacity_record_item(&batching->capacity, item_work(&own->request->items[index]), translation->steps);
     batching->activity.sentences++;
     batching->activity.source_tokens += translation->source->count;
     batching->activity.target_tokens += translation->hypotheses[0].length;
@@ -89,7 +93,7 @@ static void finish_request(void *context)
         request_fail(request, failure, own->source.error.message);
     else if (!translator_check_input(own->batching->scheduler.translator, own->source.readability, &err))
         request_fail(request, MHD_HTTP_BAD_REQUEST, err.message);
-    else if (!request->upload)
+    else if (!request->upload && request->format != FORMAT_TEXTS)
         reply_finish(request);
     request->work_left = 0;
     request->started = own->source.started_at;

@@ -361,3 +361,10 @@ bool entry_is_on_gpu(const ModelEntry *entry)
 {
     return device_options_gpu(&entry->options->translator.devices) != NO_GPU;
 }
+
+Span entry_language(const ModelEntry *entry, LanguagePair named, Side side)
+{
+    const TableName *own = &entry->options->translator.dictionary.name;
+    const char *name = side == SOURCE ? own->source_language : own->target_language;
+    return named.name[side].size ? named.name[side] : span_of(name ? name : "");
+}

@@ -38,3 +38,5 @@ void catalog_free(Catalog *catalog);
 /* The index, or -1. */
 int catalog_find(const Catalog *catalog, json_int_t id);
 bool entry_is_on_gpu(const ModelEntry *entry);
+/* The language that a request names, or else that of the model's options, or "". */
+Span entry_language(const ModelEntry *entry, LanguagePair named, Side side);

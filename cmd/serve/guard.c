@@ -33,18 +33,29 @@ static bool starts_in_any_case(const char *text, const char *start)
     return text && strncasecmp(text, start, strlen(start)) == 0;
 }
 
-/* The time taken does not depend on how much of the token is right. */
-bool guard_has_token(const Guard *guard, const HttpRequest *request)
+bool guard_same_secret(Span secret, Span given)
 {
-    const Buffer *token = &guard->token;
-    const char *header = http_header(request, "Authorization");
-    if (token->size == 0 || !starts_in_any_case(header, "Bearer "))
-        return token->size == 0;
-    const Span given = span_of(header + strlen("Bearer "));
-    volatile size_t difference = given.size ^ token->size;
+    volatile size_t difference = given.size ^ secret.size;
     for (size_t i = 0; i < given.size; i++)
-        difference |= (unsigned char)(given.data[i] ^ token->data[i % token->size]);
+        difference |= (unsigned char)(given.data[i] ^ secret.data[i % secret.size]);
     return difference == 0;
+}
+
+bool guard_has_token(const Guard *guard, const HttpRequest *request, const char *key)
+{
+    const Span token = buffer_span(&guard->token);
+    const char *header = http_header(request, "Authorization");
+    return token.size == 0 || (key && guard_same_secret(token, span_of(key))) ||
+           (starts_in_any_case(header, "Bearer ") && guard_same_secret(token, span_of(header + strlen("Bearer "))));
+}
+
+const char *guard_allowed_origin(const Guard *guard, const HttpRequest *request)
+{
+    const char *origin = http_header(request, "Origin");
+    for (int i = 0; origin && origin[0] && i < guard->origins.count; i++)
+        if (strcasecmp(origin, guard->origins.items[i]) == 0 || strcmp(guard->origins.items[i], "*") == 0)
+            return origin;
+    return NULL;
 }
 
 static bool is_named(Span host, const char *name)
@@ -88,9 +99,10 @@ bool guard_check_site(const Guard *guard, const HttpRequest *request, bool acts_
     const char *host = http_header(request, "Host"), *origin = http_header(request, "Origin");
     const char *site = http_header(request, "Sec-Fetch-Site");
     const bool is_own_site = site && (strcmp(site, "same-origin") == 0 || strcmp(site, "none") == 0);
-    if ((origin && !is_own_origin(guard, origin, host)) || (site && !is_own_site))
-        return fail(err, "requests from the pages of other sites are refused");
-    /* No foreign page can make a browser send the token. */
+    const bool is_foreign = (origin && !is_own_origin(guard, origin, host)) || (site && !is_own_site);
+    if (is_foreign && (acts_on_get || !guard_allowed_origin(guard, request)))
+        return fail(err, "requests from the pages of other sites are refused, but for those of -allow_origin");
+    /* A foreign page does not know the token, and cannot make a browser add it. */
     if (guard->token.size > 0)
         return true;
     const bool is_browser = origin || site || starts_in_any_case(http_header(request, "User-Agent"), "Mozilla/");

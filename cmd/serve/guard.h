@@ -8,14 +8,19 @@
 
 typedef struct Guard {
     Buffer token; /* empty for none */
-    StringList hosts;
+    StringList hosts, origins;
     bool is_loopback;
 } Guard;
 
 /* From the file, which may be NULL, or else from the environment. */
 bool guard_read_token(Guard *guard, const char *path, Error *err);
 
-bool guard_has_token(const Guard *guard, const HttpRequest *request);
-/* Fails for a request that a foreign page may have caused. `acts_on_get` is for a route that a mere link would set off.
- */
+/* The time taken does not depend on how much of `given` is right. */
+bool guard_same_secret(Span secret, Span given);
+/* `key` is the request's api_key, or NULL. */
+bool guard_has_token(const Guard *guard, const HttpRequest *request, const char *key);
+/* The request's Origin if that is one of `origins`, and otherwise NULL. */
+const char *guard_allowed_origin(const Guard *guard, const HttpRequest *request);
+/* Fails for a request that a foreign page may have caused. `acts_on_get` is for a route that a mere link would set off,
+ * and that no other origin may use. */
 bool guard_check_site(const Guard *guard, const HttpRequest *request, bool acts_on_get, Error *err);

@@ -34,6 +34,7 @@ typedef struct Peer {
     double deadline;
     bool over_limit, is_suspended;
     bool was_deferred, is_uploading; /* its present request */
+    size_t received;                 /* of its body */
     HttpRequest request;
 } Peer;
 
@@ -43,7 +44,7 @@ struct Http {
     struct MHD_Daemon *daemon;
     LIST_HEAD(, Peer) peers;
     STAILQ_HEAD(, Peer) deferred;
-    int peer_count, over_limit_count, request_count, upload_count;
+    int peer_count, over_limit_count, request_count;
     bool has_resumed;
     double drain_deadline; /* for every connection that waits on its client; infinite while listening */
     struct pollfd *watched;
@@ -80,24 +81,42 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     }
 }
 
+static void end_reading(void *shared)
+{
+    ((SharedReply *)shared)->readers--;
+}
+
+static struct MHD_Response *create_response(const HttpRequest *request)
+{
+    SharedReply *shared = request->shared_reply;
+    if (!shared)
+        return MHD_create_response_from_buffer(request->reply.size, request->reply.data, MHD_RESPMEM_MUST_COPY);
+    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback_cls(
+        shared->bytes.size, shared->bytes.data, end_reading, shared);
+    shared->readers += response != NULL;
+    return response;
+}
+
 static enum MHD_Result send_reply(HttpRequest *request)
 {
     static const char policy[] = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
                                  "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
     const char *const headers[][2] = {
-        {"Content-Type", request->content_type},
+        {request->content_type ? "Content-Type" : NULL, request->content_type},
         {"Cache-Control", "no-store"},
         {"X-Content-Type-Options", "nosniff"},
         {"Content-Security-Policy", policy},
-        {request->extra_headers[0].name, request->extra_headers[0].value},
-        {request->extra_headers[1].name, request->extra_headers[1].value},
         {request->over_limit || request->close_after ? "Connection" : NULL, "close"},
     };
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(request->reply.size, request->reply.data, MHD_RESPMEM_MUST_COPY);
+    struct MHD_Response *response = create_response(request);
     bool ok = response != NULL;
     for (size_t i = 0; ok && i < COUNT_OF(headers); i++)
         ok = !headers[i][0] || MHD_add_response_header(response, headers[i][0], headers[i][1]) == MHD_YES;
+    const Span own = buffer_span(&request->reply_headers);
+    for (const char *name = own.data, *value; ok && name < own.data + own.size; name = strchr(value, '\0') + 1) {
+        value = strchr(name, '\0') + 1;
+        ok = MHD_add_response_header(response, name, value) == MHD_YES;
+    }
     ok = ok && MHD_queue_response(request->peer->connection, request->status, response) == MHD_YES;
     if (response)
         MHD_destroy_response(response);
@@ -118,6 +137,7 @@ static enum MHD_Result begin_request(Peer *peer, const char *path, const char *m
     HttpRequest *request = &peer->request;
     *request = (HttpRequest){.method = method, .path = path, .over_limit = peer->over_limit, .peer = peer};
     peer->was_deferred = false;
+    peer->received = 0;
     http->request_count++;
     renew_deadline(peer);
     const char *declared = http_header(request, "Content-Length");
@@ -125,7 +145,9 @@ static enum MHD_Result begin_request(Peer *peer, const char *path, const char *m
     http->handler.begin(http->handler.context, request);
     request->is_too_large = size > body_limit(request);
     peer->is_uploading = request->is_upload && !request->status && !request->is_too_large;
-    http->upload_count += peer->is_uploading;
+    const char *type = http_header(request, "Content-Type");
+    if (peer->is_uploading && type && strcasestr(type, MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA))
+        form_begin(&request->form, peer->connection, (size_t)http->limits.max_body);
     if (!request->status && request->is_too_large)
         http->handler.respond(http->handler.context, request);
     const bool expects_continue = http_header(request, "Expect") != NULL;
@@ -150,6 +172,22 @@ static void resume(Peer *peer)
     MHD_resume_connection(peer->connection);
 }
 
+static void receive(HttpRequest *request, Span bytes)
+{
+    Peer *peer = request->peer;
+    const bool ends_step = peer->received % UPLOAD_STEP + bytes.size >= UPLOAD_STEP;
+    peer->received += bytes.size;
+    request->is_too_large |= peer->received > body_limit(request);
+    if (request->is_upload && ends_step && !request->is_too_large)
+        renew_deadline(peer);
+    if (request->status || request->is_too_large)
+        return;
+    if (request->form.processor)
+        form_add(&request->form, bytes);
+    else
+        buffer_append(&request->body, bytes);
+}
+
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *bytes, size_t *size, void **own)
 {
@@ -162,11 +200,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return begin_request(peer, path, method);
     }
     if (*size > 0) {
-        request->is_too_large |= request->body.size + *size > body_limit(request);
-        if (!request->is_too_large && request->body.size % UPLOAD_STEP + *size >= UPLOAD_STEP && request->is_upload)
-            renew_deadline(request->peer);
-        if (!request->status && !request->is_too_large)
-            buffer_append(&request->body, (Span){bytes, *size});
+        receive(request, (Span){bytes, *size});
         *size = 0;
         return MHD_YES;
     }
@@ -192,9 +226,11 @@ static void on_completion(void *context, struct MHD_Connection *connection, void
         return;
     buffer_free(&request->body);
     buffer_free(&request->reply);
+    buffer_free(&request->reply_headers);
+    form_free(&request->form);
     renew_deadline(request->peer);
     http->request_count--;
-    http->upload_count -= request->peer->is_uploading;
+    request->peer->is_uploading = false;
     *own = NULL;
 }
 
@@ -311,9 +347,13 @@ int http_open_requests(const Http *http)
     return http->request_count;
 }
 
-int http_open_uploads(const Http *http)
+int http_open_uploads(const Http *http, bool awaiting_key)
 {
-    return http->upload_count;
+    int count = 0;
+    const Peer *peer;
+    LIST_FOREACH (peer, &http->peers, link)
+        count += peer->is_uploading && peer->request.awaits_key == awaiting_key;
+    return count;
 }
 
 const char *http_header(const HttpRequest *request, const char *name)
@@ -324,6 +364,11 @@ const char *http_header(const HttpRequest *request, const char *name)
 const char *http_parameter(const HttpRequest *request, const char *name)
 {
     return MHD_lookup_connection_value(request->peer->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+bool http_read_form(HttpRequest *request, Span body, Error *err)
+{
+    return form_end(&request->form, request->peer->connection, body, err);
 }
 
 void http_resume(HttpRequest *request)

@@ -1,20 +1,26 @@
 /* HTTP, through libmicrohttpd, on the caller's thread: connections, their limits, bodies and replies. */
 #pragma once
 
-#include "core/base/bytes.h"
-
-#include <microhttpd.h>
+#include "cmd/serve/form.h"
 
 typedef struct HttpLimits {
     int max_body, max_upload, max_connections;
     double idle_seconds; /* for a request to begin, for its body to arrive, and for its reply to be read */
 } HttpLimits;
 
+/* A body that is sent without a copy. It must last while it has readers. */
+typedef struct SharedReply {
+    Buffer bytes;
+    int readers;
+} SharedReply;
+
 /* One request and its reply. */
 typedef struct HttpRequest {
     const char *method, *path;
     Buffer body;
-    bool is_upload; /* the handler's `begin` may set this, and then max_upload takes the place of max_body */
+    Form form;       /* an upload that is a multipart form goes here as it arrives, and not into `body` */
+    bool is_upload;  /* the handler's `begin` may set this, and then max_upload takes the place of max_body */
+    bool awaits_key; /* the handler's: it has shown no token, but its body may hold one */
     bool is_too_large;
     bool over_limit;    /* its connection is over the limit */
     bool close_after;   /* its connection is closed after the reply */
@@ -23,11 +29,9 @@ typedef struct HttpRequest {
 
     unsigned status; /* 0 until there is a reply */
     const char *content_type;
-    struct {
-        const char *name; /* or NULL */
-        char value[32];
-    } extra_headers[2];
+    Buffer reply_headers; /* names and values in turn, each followed by a NUL */
     Buffer reply;
+    SharedReply *shared_reply; /* NULL, or in place of `reply` */
 
     struct Peer *peer;
 } HttpRequest;
@@ -59,11 +63,13 @@ void http_stop_listening(Http *http);
 int http_connections(const Http *http);
 /* The requests whose headers are in, and whose replies are not yet sent. */
 int http_open_requests(const Http *http);
-/* Those of them that are uploads, and have not been refused at their beginning. */
-int http_open_uploads(const Http *http);
+/* Those of them that are uploads, have not been refused at their beginning, and await a key or do not. */
+int http_open_uploads(const Http *http, bool awaiting_key);
 
 /* NULL where it is absent. */
 const char *http_header(const HttpRequest *request, const char *name);
 const char *http_parameter(const HttpRequest *request, const char *name);
+/* Completes the request's form, as form_end does. */
+bool http_read_form(HttpRequest *request, Span body, Error *err);
 /* Sends the reply that a suspended request now has. */
 void http_resume(HttpRequest *request);

@@ -3,6 +3,8 @@
 
 const byId = (id) => document.getElementById(id);
 let pending = null;
+let languages = []; // as /languages lists them
+let listedModel = null; // whose they are
 
 function say(message, isWrong = false) {
   byId("status").textContent = message;
@@ -38,6 +40,52 @@ async function listModels() {
   const isShared = (name) => models.filter((model) => nameOf(model) === name).length > 1;
   const labelOf = (model) => (isShared(nameOf(model)) ? `${nameOf(model)} (${model.model_id})` : nameOf(model));
   byId("model").replaceChildren(...models.map((model) => new Option(labelOf(model), model.model_id)));
+  await listLanguages();
+}
+
+// It selects the first of the `wanted` codes that it offers.
+function offer(select, offered, wanted) {
+  offered.sort((a, b) => a.name.localeCompare(b.name));
+  select.replaceChildren(...offered.map(({ name, code }) => new Option(name, code)));
+  select.value = wanted.find((code) => offered.some((one) => one.code === code)) ?? offered[0]?.code;
+  byId(`${select.id}-field`).hidden = offered.length === 0;
+}
+
+function listTargets(wanted) {
+  const targets = languages.find(({ code }) => code === byId("from").value)?.targets ?? [];
+  offer(byId("into"), languages.filter(({ code }) => targets.includes(code)), [byId("into").value, wanted]);
+}
+
+async function listLanguages() {
+  const id = byId("model").value;
+  const [listed, { language }] = await Promise.all([call(`languages?id=${id}`), call(`frontend/settings?id=${id}`)]);
+  if (id === byId("model").value) {
+    languages = listed;
+    listedModel = id;
+    offer(byId("from"), listed.filter(({ targets }) => targets.length), [byId("from").value, language?.source.code]);
+    listTargets(language?.target.code);
+  }
+}
+
+function readGlossary() {
+  const lines = byId("glossary").value.split("\n");
+  const entries = lines.map((line) => line.split(line.includes("\t") ? "\t" : "=").map((cell) => cell.trim()));
+  const wrong = entries.findIndex((cells) => cells.some(Boolean) && (cells.length !== 2 || !cells.every(Boolean)));
+  if (wrong >= 0) {
+    byId("glossary").parentElement.open = true;
+    throw new Error(`Line ${wrong + 1} of the glossary is not of the form term = translation.`);
+  }
+  return Object.fromEntries(entries.filter((cells) => cells[0]).reverse()); // a term's first line counts
+}
+
+// The query that names the model and its languages.
+async function choices() {
+  if (!byId("model").value) {
+    await listModels();
+  } else if (byId("model").value !== listedModel) {
+    await listLanguages();
+  }
+  return new URLSearchParams({ id: byId("model").value, src_lang: byId("from").value, tgt_lang: byId("into").value });
 }
 
 function nodeOf(run) {
@@ -87,11 +135,8 @@ async function translate() {
   byId("output").setAttribute("aria-busy", "true");
   say("Translating…");
   try {
-    if (!byId("model").value) {
-      await listModels();
-    }
-    const body = JSON.stringify({ text: byId("source").value, id: Number(byId("model").value) });
-    const reply = await call("paragraphs", { method: "POST", body, signal });
+    const body = JSON.stringify({ text: byId("source").value, glossary: readGlossary() });
+    const reply = await call(`paragraphs?${await choices()}`, { method: "POST", body, signal });
     signal.throwIfAborted();
     show(reply);
     say(`Done in ${((performance.now() - began) / 1000).toFixed(2)} s`);
@@ -108,11 +153,10 @@ async function translate() {
 async function translateFile(file) {
   say(`Translating ${file.name}…`);
   try {
-    if (!byId("model").value) {
-      await listModels();
-    }
-    const query = new URLSearchParams({ name: file.name, id: byId("model").value });
-    const response = await send(`document?${query}`, { method: "POST", body: file });
+    const body = new FormData();
+    body.append("glossary", JSON.stringify(readGlossary()));
+    body.append("file", file);
+    const response = await send(`document?${await choices()}`, { method: "POST", body });
     const link = document.createElement("a");
     link.href = URL.createObjectURL(new Blob([await response.blob()], { type: "application/octet-stream" }));
     link.download = link.textContent = file.name.replace(/\.[^.]*$/, ".translated$&");
@@ -164,6 +208,18 @@ byId("file").addEventListener("change", (event) => {
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, dragFiles);
 }
-byId("model").addEventListener("change", () => byId("source").value && translate());
+const translateAgain = () => byId("source").value && translate();
+byId("model").addEventListener("change", () => {
+  if (byId("source").value) {
+    translate();
+  } else {
+    listLanguages().catch((error) => say(error.message, true));
+  }
+});
+byId("from").addEventListener("change", () => {
+  listTargets();
+  translateAgain();
+});
+byId("into").addEventListener("change", translateAgain);
 byId("copy").addEventListener("click", copy);
 listModels().catch((error) => say(error.message, true));

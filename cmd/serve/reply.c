@@ -123,7 +123,7 @@ void reply_add(TranslateRequest *request, int index, const Translation *translat
 {
     RequestItem *item = &request->items[index];
     item->result = request->format == FORMAT_OPENNMT ? ranked_items(request, item, translation, with_links)
-                   : request->format == FORMAT_LINES
+                   : request->format != FORMAT_PARAGRAPHS
                        ? ranked_lines(translation)
                        : json_pack("[o, o]", marked_runs(translation, request_span(request, item->source)),
                                    review_of(translation));

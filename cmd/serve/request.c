@@ -1,5 +1,6 @@
 #include "cmd/serve/request.h"
 
+#include "cmd/serve/upload_formats.h"
 #include "core/base/memory.h"
 #include "core/base/span.h"
 #include "models/search/config.h"
@@ -13,7 +14,7 @@ typedef struct Reader {
     TranslateRequest *request;
     int max_sentences;
     bool too_many;
-    ByteRange of_request[SIDE_COUNT], language[SIDE_COUNT]; /* the second are the languages of the next item */
+    ByteRange language[SIDE_COUNT]; /* of the next item */
 } Reader;
 
 const char *const language_keys[SIDE_COUNT] = {"src_lang", "tgt_lang"};
@@ -83,8 +84,7 @@ static Span string_span(const json_t *string)
     return json_is_string(string) ? (Span){json_string_value(string), json_string_length(string)} : span_of("");
 }
 
-/* Some clients put an id in quotes. */
-static bool whole_number(const json_t *value, json_int_t *number)
+bool request_whole_number(const json_t *value, json_int_t *number)
 {
     if (!json_is_string(value)) {
         *number = json_integer_value(value);
@@ -102,7 +102,7 @@ static bool read_id(TranslateRequest *request, const json_t *object, Error *err)
     json_int_t id;
     if (!value || json_is_null(value))
         return true;
-    const bool is_number = whole_number(value, &id);
+    const bool is_number = request_whole_number(value, &id);
     if (request->has_id) {
         request->has_other_id |= !is_number || id != request->id;
         return true;
@@ -118,7 +118,7 @@ static bool read_n_best(TranslateRequest *request, const json_t *item, Error *er
     json_int_t n_best;
     if (!value || json_is_null(value))
         return true;
-    if (!whole_number(value, &n_best) || n_best < 1 || n_best > MAX_BEAM_SIZE)
+    if (!request_whole_number(value, &n_best) || n_best < 1 || n_best > MAX_BEAM_SIZE)
         return fail(err, "\"n_best\" must be a whole number from 1 to the beam size");
     if (request->n_best && n_best != request->n_best)
         return fail(err, "\"n_best\" is not that of the earlier items; it holds for the whole request");
@@ -132,8 +132,7 @@ static bool read_languages(Reader *reader, const json_t *object, Error *err)
         const json_t *value = json_object_get(object, language_keys[side]);
         if (value && !json_is_string(value) && !json_is_null(value))
             return fail(err, "\"%s\" must be a string, such as \"de\"", language_keys[side]);
-        const Span name = string_span(value);
-        reader->language[side] = name.size ? keep(reader->request, name) : reader->of_request[side];
+        reader->language[side] = keep(reader->request, string_span(value));
     }
     return true;
 }
@@ -164,6 +163,7 @@ static bool read_text_object(Reader *reader, const json_t *document, Error *err)
     if (!json_is_string(text))
         return fail(err, "expected an object such as {\"text\": \"Some text.\"}");
     return read_id(reader->request, document, err) && read_languages(reader, document, err) &&
+           request_set_terms(reader->request, json_object_get(document, "glossary"), err) &&
            add_paragraphs(reader, string_span(text), err);
 }
 
@@ -184,36 +184,79 @@ static bool is_too_deep(Span json)
     return depth > MAX_JSON_DEPTH;
 }
 
+char request_json_start(Span body)
+{
+    return body.data[strspn(body.data, TEXT_BYTE_ORDER_MARK " \t\r\n")];
+}
+
+json_t *request_parse_json(Span body, Error *err)
+{
+    span_drop_prefix(&body, TEXT_BYTE_ORDER_MARK);
+    if (is_too_deep(body)) {
+        error_set(err, ERROR_FAILED, "the JSON is nested over %d deep", MAX_JSON_DEPTH);
+        return NULL;
+    }
+    json_error_t fault;
+    json_t *root = json_loadb(body.data, body.size, JSON_DECODE_ANY, &fault);
+    if (!root && json_error_code(&fault) == json_error_null_character)
+        error_set(err, ERROR_FAILED, "line %d, column %d: text cannot hold \\u0000", fault.line, fault.column);
+    else if (!root)
+        error_set(err, ERROR_FAILED, "the body is not JSON in UTF-8: line %d, column %d: %s", fault.line, fault.column,
+                  fault.text);
+    return root;
+}
+
 static bool read_json(Reader *reader, Span body, Error *err)
 {
-    if (is_too_deep(body))
-        return fail(err, "the JSON is nested over %d deep", MAX_JSON_DEPTH);
-    json_error_t fault;
-    json_auto_t *root = json_loadb(body.data, body.size, JSON_DECODE_ANY, &fault);
-    if (!root && json_error_code(&fault) == json_error_null_character)
-        return fail(err, "line %d, column %d: text cannot hold \\u0000", fault.line, fault.column);
-    if (!root)
-        return fail(err, "the body is not JSON in UTF-8: line %d, column %d: %s", fault.line, fault.column, fault.text);
-    return reader->request->format == FORMAT_OPENNMT ? read_items(reader, root, err)
-                                                     : read_text_object(reader, root, err);
+    json_auto_t *root = request_parse_json(body, err);
+    return root && (reader->request->format == FORMAT_OPENNMT ? read_items(reader, root, err)
+                                                              : read_text_object(reader, root, err));
+}
+
+static unsigned status_of(const Reader *reader, bool ok)
+{
+    return ok ? MHD_HTTP_OK : reader->too_many ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_BAD_REQUEST;
 }
 
 unsigned request_read(TranslateRequest *request, RequestFormat format, Span body, LanguagePair languages,
                       int max_sentences, Error *err)
 {
-    *request = (TranslateRequest){.format = format, .status = MHD_HTTP_OK};
+    *request = (TranslateRequest){.format = format, .languages = languages, .status = MHD_HTTP_OK};
     span_drop_prefix(&body, TEXT_BYTE_ORDER_MARK);
     Reader reader = {request, max_sentences};
-    for (Side side = SOURCE; side < SIDE_COUNT; side++)
-        if (languages.name[side].size)
-            reader.language[side] = reader.of_request[side] = keep(request, languages.name[side]);
-    if (format == FORMAT_LINES ? read_lines(&reader, body, err) : read_json(&reader, body, err))
-        return MHD_HTTP_OK;
-    return reader.too_many ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_BAD_REQUEST;
+    return status_of(&reader, format == FORMAT_LINES ? read_lines(&reader, body, err) : read_json(&reader, body, err));
+}
+
+unsigned request_read_texts(TranslateRequest *request, const json_t *q, int max_sentences, Error *err)
+{
+    *request = (TranslateRequest){.format = FORMAT_TEXTS, .status = MHD_HTTP_OK};
+    Reader reader = {request, max_sentences};
+    bool ok = true;
+    for (size_t i = 0; ok && i < (json_is_array(q) ? json_array_size(q) : 1); i++) {
+        const json_t *text = json_is_array(q) ? json_array_get(q, i) : q;
+        ok = json_is_string(text) ? add_item(&reader, string_span(text), span_of(""), err)
+                                  : fail(err, "the request needs \"q\", a string or a list of strings");
+    }
+    return status_of(&reader, ok);
+}
+
+void request_make_fragments(TranslateRequest *request)
+{
+    Buffer fragments = {0};
+    for (int i = 0; i < request->count; i++) {
+        buffer_append(&fragments, request_source(request, i));
+        buffer_append_byte(&fragments, '\0');
+    }
+    const DocumentOptions options = {request->languages.name[SOURCE].data, request->languages.name[TARGET].data};
+    request->format = FORMAT_DOCUMENT;
+    request->upload = upload_create(&fragments_format, &fragments, &options);
+    buffer_free(&request->text);
 }
 
 void request_list_units(TranslateRequest *request)
 {
+    free(request->items);
+    request->work = 0;
     request->count = request->upload->count;
     request->items = mem_alloc((size_t)request->count + 1, sizeof *request->items);
     for (int i = 0; i < request->count; i++) {
@@ -222,8 +265,54 @@ void request_list_units(TranslateRequest *request)
     }
 }
 
+bool request_set_terms(TranslateRequest *request, json_t *value, Error *err)
+{
+    if (!value || json_is_null(value))
+        return true;
+    request->terms = json_is_string(value) ? request_parse_json(string_span(value), err) : json_incref(value);
+    return json_is_object(request->terms) ||
+           fail(err, "\"glossary\" must be a JSON object such as {\"village\": \"Ortschaft\"}");
+}
+
+bool request_make_glossary(TranslateRequest *request, LanguagePair languages, Error *err)
+{
+    json_auto_t *terms = request->terms;
+    request->terms = NULL;
+    if (json_object_size(terms) == 0)
+        return true;
+    AUTO_FREE char *source = mem_format("%.*s", SPAN_ARGS(languages.name[SOURCE]));
+    AUTO_FREE char *target = mem_format("%.*s", SPAN_ARGS(languages.name[TARGET]));
+    request->glossary = glossary_create(source, target);
+    const char *term;
+    const json_t *translation;
+    json_object_foreach(terms, term, translation)
+    {
+        if (!glossary_add(request->glossary, span_of(term), string_span(translation), err))
+            return false;
+    }
+    return true;
+}
+
+LanguagePair request_languages(const TranslateRequest *request, int index)
+{
+    LanguagePair languages = request->languages;
+    for (Side side = SOURCE; side < SIDE_COUNT && index < request->count; side++) {
+        const ByteRange own = request->items[index].language[side];
+        if (own.end > own.start)
+            languages.name[side] = request_span(request, own);
+    }
+    return languages;
+}
+
+Span request_source(const TranslateRequest *request, int index)
+{
+    return request->upload ? request->upload->units[index].text : request_span(request, request->items[index].source);
+}
+
 void request_free(TranslateRequest *request)
 {
+    json_decref(request->terms);
+    glossary_free(request->glossary);
     for (int i = 0; i < request->count; i++)
         json_decref(request->items[i].result);
     free(request->items);

@@ -10,8 +10,14 @@
 
 enum { MAX_JSON_DEPTH = 16 };
 
-/* The shape of the request, and of its reply. */
-typedef enum RequestFormat { FORMAT_OPENNMT, FORMAT_LINES, FORMAT_PARAGRAPHS, FORMAT_DOCUMENT } RequestFormat;
+/* The shape of the request, and of its reply. FORMAT_TEXTS leaves only each item's result, a list of its n best. */
+typedef enum RequestFormat {
+    FORMAT_OPENNMT,
+    FORMAT_LINES,
+    FORMAT_PARAGRAPHS,
+    FORMAT_TEXTS,
+    FORMAT_DOCUMENT
+} RequestFormat;
 
 /* One line, paragraph, JSON item, or segment of a document. The last has only its `source`, and only the size of that.
  */
@@ -24,11 +30,14 @@ typedef struct TranslateRequest {
     RequestFormat format;
     bool has_id, has_other_id; /* the second if a later item has another than the first */
     json_int_t id;
-    int n_best; /* 0 for the model's */
+    int n_best;       /* 0 for the model's. With FORMAT_TEXTS the beam size limits it, and is no reason to refuse. */
+    bool is_verbatim; /* its text is the translation */
+    json_t *terms;    /* an object of terms and their translations, until they become the glossary; or NULL */
+    Glossary *glossary;
     Buffer text;
     Upload *upload;         /* with FORMAT_DOCUMENT */
-    LanguagePair languages; /* those that a document's request names */
-    int review_count;       /* of a document's segments that a person should read */
+    LanguagePair languages; /* for the items that name none */
+    int review_count;       /* of the items that a person should read */
     RequestItem *items;
     int count;
     size_t capacity;
@@ -51,14 +60,32 @@ typedef struct RequestList RequestList;
 /* The keys of a JSON object, and the parameters of a URL, that name the languages. */
 extern const char *const language_keys[SIDE_COUNT];
 
-/* `languages` are for the items that name none. Returns an HTTP status. With any but 200, `err` has the reason. Call
+/* `languages` must outlive the request. Returns an HTTP status. With any but 200, `err` has the reason. Call
  * request_free whatever the outcome. */
 unsigned request_read(TranslateRequest *request, RequestFormat format, Span body, LanguagePair languages,
                       int max_sentences, Error *err);
+/* The same for LibreTranslate's `q`, which may be NULL. */
+unsigned request_read_texts(TranslateRequest *request, const json_t *q, int max_sentences, Error *err);
+/* Makes those texts an upload of HTML fragments. Until that is parsed, the work is their size. */
+void request_make_fragments(TranslateRequest *request);
 /* For a document, once its upload is parsed. */
 void request_list_units(TranslateRequest *request);
+/* `value` is an object, a string that holds one, null or NULL. */
+bool request_set_terms(TranslateRequest *request, json_t *value, Error *err);
+/* From the terms, once their languages are known. */
+bool request_make_glossary(TranslateRequest *request, LanguagePair languages, Error *err);
 void request_free(TranslateRequest *request);
 void request_fail(TranslateRequest *request, unsigned status, const char *message);
+
+/* The first byte that is no white space or byte order mark. The body is followed by a NUL. */
+char request_json_start(Span body);
+json_t *request_parse_json(Span body, Error *err);
+/* Some clients put a number in quotes. */
+bool request_whole_number(const json_t *value, json_int_t *number);
+
+/* Those of an item, or of the request if it has no such item. */
+LanguagePair request_languages(const TranslateRequest *request, int index);
+Span request_source(const TranslateRequest *request, int index);
 
 static inline Span request_span(const TranslateRequest *request, ByteRange range)
 {

@@ -35,8 +35,12 @@ void respond_unavailable(HttpRequest *request, double retry_seconds, const char 
 
 void response_add_header(HttpRequest *request, const char *name, const char *value)
 {
-    const int slot = request->extra_headers[0].name != NULL;
-    REQUIRE(!request->extra_headers[slot].name);
-    request->extra_headers[slot].name = name;
-    snprintf(request->extra_headers[slot].value, sizeof request->extra_headers[slot].value, "%s", value);
+    buffer_append(&request->reply_headers, (Span){name, strlen(name) + 1});
+    buffer_append(&request->reply_headers, (Span){value, strlen(value) + 1});
+}
+
+void response_add_review_count(HttpRequest *request, int count)
+{
+    AUTO_FREE char *text = mem_format("%d", count);
+    response_add_header(request, "Review-Count", text);
 }

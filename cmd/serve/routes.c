@@ -1,6 +1,9 @@
 #include "cmd/serve/routes.h"
 
 #include "cmd/serve/admission.h"
+#include "cmd/serve/intake.h"
+#include "cmd/serve/libre.h"
+#include "cmd/serve/libre_languages.h"
 #include "cmd/serve/prometheus.h"
 #include "cmd/serve/response.h"
 #include "core/base/memory.h"
@@ -10,8 +13,9 @@
 #include <stdlib.h>
 
 typedef enum Access {
-    ACCESS_OPEN,    /* it tells nothing of the models, and changes nothing */
+    ACCESS_OPEN,    /* it tells nothing of the models and changes nothing, or its address is a secret */
     ACCESS_GUARDED, /* see guard.h */
+    ACCESS_KEYED,   /* guarded, and the token may be the parameter api_key, which is read before the answer */
     ACCESS_CONTROL, /* guarded, and a GET changes something */
 } Access;
 
@@ -31,7 +35,9 @@ struct Route {
     void (*answer)(const Call *call);
     const Span *file; /* for send_file */
     const char *file_type;
-    RequestFormat format; /* for translate */
+    void (*libre)(Server *server, HttpRequest *request); /* for answer_libre */
+    RequestFormat format; /* for translate; FORMAT_DOCUMENT marks every route that takes an upload */
+    bool takes_name;      /* its id is any text, and not a number */
     bool to_gpu;          /* for move_model */
 };
 
@@ -82,7 +88,29 @@ static void list_models(const Call *call)
 
 static void translate(const Call *call)
 {
-    admission_open(call->server, call->request, call->route->format);
+    intake_translate(call->server, call->request, call->route->format);
+}
+
+static void answer_libre(const Call *call)
+{
+    call->route->libre(call->server, call->request);
+}
+
+/* Both APIs have this route. */
+static void translate_either(const Call *call)
+{
+    const json_t *fields = call->request->form.fields;
+    const bool is_list = request_json_start(buffer_span(&call->request->body)) == '[';
+    if (!is_list && (json_object_get(fields, "q") || json_object_get(fields, "target")))
+        libre_translate(call->server, call->request);
+    else
+        intake_translate(call->server, call->request, FORMAT_OPENNMT);
+}
+
+static void download(const Call *call)
+{
+    if (!downloads_send(&call->server->downloads, call->id, call->request))
+        respond_error(call->request, MHD_HTTP_NOT_FOUND, "there is no such file; it may have expired");
 }
 
 /* Where the type says neither JSON nor text, as with curl's default, a list of objects is taken for JSON. */
@@ -92,8 +120,8 @@ static void invoke(const Call *call)
     body += strspn(body, TEXT_BYTE_ORDER_MARK " \t\r\n");
     const bool looks_like_json = body[0] == '[' && body[1 + strspn(body + 1, " \t\r\n")] == '{';
     const bool is_json = type && strcasestr(type, "json"), is_text = type && strcasestr(type, "text/");
-    admission_open(call->server, call->request,
-                   is_json || (!is_text && looks_like_json) ? FORMAT_OPENNMT : FORMAT_LINES);
+    intake_translate(call->server, call->request,
+                     is_json || (!is_text && looks_like_json) ? FORMAT_OPENNMT : FORMAT_LINES);
 }
 
 /* For Batch Transform. Two small requests at once keep the batches full. A megabyte is the least it takes. */
@@ -114,7 +142,7 @@ static void respond_for_model(const Call *call, const char *error)
 /* OpenNMT-py answers 200 here whatever happens, and its clients read the status in the body. */
 static void unload_model(const Call *call)
 {
-    const ServedModel *model = admission_find_model(call->server, call->id);
+    const ServedModel *model = intake_find_model(call->server, call->id);
     const bool is_loaded = model && model_worker_state(model->worker).is_loaded;
     if (is_loaded)
         model_worker_set_loaded(model->worker, false);
@@ -125,7 +153,7 @@ static void unload_model(const Call *call)
 /* A model has one device. Off its GPU it is simply unloaded, and the next request brings it back. */
 static void move_model(const Call *call)
 {
-    const ServedModel *model = admission_find_model(call->server, call->id);
+    const ServedModel *model = intake_find_model(call->server, call->id);
     if (!model) {
         respond_error(call->request, MHD_HTTP_NOT_FOUND, "No such model '%s'", call->id);
     } else if (call->route->to_gpu && !entry_is_on_gpu(model->entry)) {
@@ -146,7 +174,12 @@ static void clone_model(const Call *call)
 #define READ "GET HEAD"
 
 static const Route routes[] = {
-    {"/translate", "POST", ACCESS_GUARDED, translate, .format = FORMAT_OPENNMT},
+    {"/translate", "POST", ACCESS_KEYED, translate_either},
+    {"/translate_file", "POST", ACCESS_KEYED, answer_libre, .format = FORMAT_DOCUMENT, .libre = libre_translate_file},
+    {DOWNLOAD_PATH, READ, ACCESS_OPEN, download, .takes_name = true},
+    {"/detect", "POST", ACCESS_KEYED, answer_libre, .libre = libre_detect},
+    {"/languages", READ, ACCESS_KEYED, answer_libre, .libre = libre_list_languages},
+    {"/frontend/settings", READ, ACCESS_KEYED, answer_libre, .libre = libre_settings},
     {"/paragraphs", "POST", ACCESS_GUARDED, translate, .format = FORMAT_PARAGRAPHS},
     {"/document", "POST", ACCESS_GUARDED, translate, .format = FORMAT_DOCUMENT},
     {"/invocations", "POST", ACCESS_GUARDED, invoke},
@@ -174,7 +207,7 @@ static bool match(Call *call, const char *path)
             continue;
         const bool takes_id = size > 1 && route->path[size - 1] == '/';
         const size_t digits = takes_id ? strspn(path + size, "0123456789") : 0;
-        if (!path[size + digits] && (digits > 0) == takes_id && digits <= LONGEST_ID) {
+        if (route->takes_name || (!path[size + digits] && (digits > 0) == takes_id && digits <= LONGEST_ID)) {
             call->route = route;
             call->id = path + size;
             return true;
@@ -193,17 +226,61 @@ static Call find_route(Server *server, HttpRequest *request)
     return call;
 }
 
-static bool check_access(const Call *call)
+/* LibreTranslate's clients know a wrong key by the status 403. */
+static void refuse_token(const Call *call, const char *key)
+{
+    call->server->statistics.refusals[REFUSAL_ACCESS]++;
+    if (key) {
+        respond_error(call->request, MHD_HTTP_FORBIDDEN, "the api_key is not this server's token");
+        return;
+    }
+    response_add_header(call->request, "WWW-Authenticate", "Bearer");
+    respond_error(call->request, MHD_HTTP_UNAUTHORIZED, "this server needs the header Authorization: Bearer TOKEN%s",
+                  call->route->access == ACCESS_KEYED ? ", or the token as api_key" : "");
+}
+
+static void check_access(const Call *call)
 {
     const Guard *guard = call->server->guard;
+    HttpRequest *request = call->request;
+    const bool is_keyed = call->route->access == ACCESS_KEYED;
     Error err;
-    if (!guard_check_site(guard, call->request, call->route->access == ACCESS_CONTROL, &err)) {
-        respond_error(call->request, MHD_HTTP_FORBIDDEN, "%s", err.message);
-    } else if (!guard_has_token(guard, call->request)) {
-        response_add_header(call->request, "WWW-Authenticate", "Bearer");
-        respond_error(call->request, MHD_HTTP_UNAUTHORIZED, "this server needs the header Authorization: Bearer TOKEN");
+    if (!guard_check_site(guard, request, call->route->access == ACCESS_CONTROL, &err)) {
+        call->server->statistics.refusals[REFUSAL_ACCESS]++;
+        respond_error(request, MHD_HTTP_FORBIDDEN, "%s", err.message);
+    } else if (!guard_has_token(guard, request, is_keyed ? http_parameter(request, "api_key") : NULL)) {
+        request->awaits_key = is_keyed;
+        if (!is_keyed)
+            refuse_token(call, NULL);
     }
-    return !call->request->status;
+}
+
+/* Uploads that have yet to show their key are counted apart, so that strangers cannot take the places of the rest. */
+static void check_uploads(const Call *call, bool awaiting_key)
+{
+    Server *server = call->server;
+    if (call->request->is_upload && http_open_uploads(server->http, awaiting_key) >= server->config->max_files) {
+        server->statistics.refusals[REFUSAL_QUEUE]++;
+        respond_unavailable(call->request, server->config->max_wait / 2, "there are too many documents in hand");
+    }
+}
+
+/* Returns whether the request is a browser's preflight, which it answers. */
+static bool allow_origin(const Call *call)
+{
+    HttpRequest *request = call->request;
+    const char *origin = guard_allowed_origin(call->server->guard, request);
+    if (!origin || call->route->access == ACCESS_CONTROL)
+        return false;
+    response_add_header(request, "Access-Control-Allow-Origin", origin);
+    response_add_header(request, "Access-Control-Expose-Headers", "Content-Disposition, Retry-After, Review-Count");
+    if (strcmp(request->method, "OPTIONS") != 0)
+        return false;
+    response_add_header(request, "Access-Control-Allow-Methods", "GET, POST");
+    response_add_header(request, "Access-Control-Allow-Headers", "Authorization, Content-Type");
+    response_add_header(request, "Access-Control-Max-Age", "7200");
+    request->status = MHD_HTTP_NO_CONTENT;
+    return true;
 }
 
 static void refuse_method(const Call *call)
@@ -220,21 +297,42 @@ static void begin(void *context, HttpRequest *request)
 {
     Server *server = context;
     const Call call = find_route(server, request);
-    if (!call.route) {
-        respond_error(request, MHD_HTTP_NOT_FOUND, "there is no such route; /openapi.yaml lists them");
-    } else if (words_find(call.route->methods, span_of(request->method)) < 0) {
-        refuse_method(&call);
-    } else if (call.route->access != ACCESS_OPEN && !check_access(&call)) {
-        server->statistics.refusals[REFUSAL_ACCESS]++;
-    } else if (server->is_stopping) {
-        server->statistics.refusals[REFUSAL_STOPPING]++;
-        respond_unavailable(request, 1, "the server is stopping");
-    } else if (call.route->format == FORMAT_DOCUMENT && http_open_uploads(server->http) >= server->config->max_files) {
-        server->statistics.refusals[REFUSAL_QUEUE]++;
-        respond_unavailable(request, server->config->max_wait / 2, "there are too many documents in hand");
-    }
     request->is_upload = call.route && call.route->format == FORMAT_DOCUMENT;
     request->close_after |= server->is_stopping;
+    if (!call.route)
+        respond_error(request, MHD_HTTP_NOT_FOUND, "there is no such route; /openapi.yaml lists them");
+    else if (allow_origin(&call))
+        return;
+    else if (words_find(call.route->methods, span_of(request->method)) < 0)
+        refuse_method(&call);
+    else if (call.route->access != ACCESS_OPEN)
+        check_access(&call);
+    if (!request->status && server->is_stopping) {
+        server->statistics.refusals[REFUSAL_STOPPING]++;
+        respond_unavailable(request, 1, "the server is stopping");
+    }
+    if (!request->status)
+        check_uploads(&call, request->awaits_key);
+}
+
+/* Reads the form, and checks the key in it. False after an error response. */
+static bool read_parameters(const Call *call)
+{
+    HttpRequest *request = call->request;
+    const Span body = buffer_span(&request->body);
+    Error err;
+    const bool ok =
+        http_read_form(request, request->is_upload || request_json_start(body) == '[' ? span_of("") : body, &err);
+    const char *key = form_text(&request->form, "api_key");
+    if (request->awaits_key && !guard_has_token(call->server->guard, request, key)) {
+        refuse_token(call, key);
+    } else if (!ok) {
+        admission_refuse(call->server, request, MHD_HTTP_BAD_REQUEST, &err);
+    } else if (request->awaits_key) {
+        check_uploads(call, false);
+        request->awaits_key = request->status != 0;
+    }
+    return !request->status;
 }
 
 static void respond(void *context, HttpRequest *request)
@@ -245,7 +343,7 @@ static void respond(void *context, HttpRequest *request)
         server->statistics.refusals[REFUSAL_SIZE]++;
         respond_error(request, MHD_HTTP_CONTENT_TOO_LARGE, "the body is over %d bytes; send it in parts",
                       request->is_upload ? server->config->http.max_upload : server->config->http.max_body);
-    } else {
+    } else if (call.route->access != ACCESS_KEYED || read_parameters(&call)) {
         call.route->answer(&call);
     }
 }

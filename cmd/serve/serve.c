@@ -4,14 +4,15 @@
 #include "cmd/options/groups/stop.h"
 #include "cmd/serve/hosting.h"
 #include "cmd/serve/server.h"
+#include "core/base/span.h"
 #include "core/base/words.h"
 #include "core/io/file.h"
 
 typedef struct Settings {
     ServerConfig server;
     const char *model_config, *token_file;
-    const char *idle_timeout, *max_wait, *load_window;
-    StringList hosts;
+    const char *idle_timeout, *max_wait, *load_window, *download_lifetime;
+    StringList hosts, origins;
     CloudWatchOptions cloudwatch;
     ModelOptions model;
 } Settings;
@@ -30,6 +31,10 @@ static const Option server_options[] = {
      .path = READS},
     {"allow_host", OWN(hosts), NULL, "names by which browsers and proxies may call this server, besides localhost",
      .adds_up = true},
+    {"allow_origin", OWN(origins), NULL,
+     "other sites whose pages may call this server, such as https://example.org; or *", .adds_up = true},
+    {"public_url", OWN(server.public_url), NULL,
+     "where clients reach this server through a proxy, for the addresses of translated files"},
     {"debug", REFUSED(OPT_FLAG), NULL, "it would log users' text; /metrics shows what the server is doing",
      .aliases = "d"},
     {0},
@@ -39,6 +44,9 @@ static const Option limit_options[] = {
     {"max_body", OWN(server.http.max_body), "1048576", "most bytes in a request", .min = 1, .max = 1 << 30},
     {"max_upload", OWN(server.http.max_upload), "104857600", "most bytes in a document", .min = 1, .max = 1 << 30},
     {"max_files", OWN(server.max_files), "4", "most documents in hand at once", .min = 1},
+    {"max_downloads", OWN(server.max_downloads), "268435456", "most bytes of translated files kept for /download_file",
+     .min = SMALLEST_DOWNLOAD},
+    {"download_lifetime", OWN(download_lifetime), "30m", "how long such a file is kept"},
     {"max_sentences", OWN(server.max_sentences), "50000", "most items or lines in a request", .min = 1},
     {"max_queue", OWN(server.max_queue), "256", "most requests in hand, beyond one for each place in a batch",
      .min = 1},
@@ -65,6 +73,20 @@ static char *normalize_root(const char *root)
     return mem_format("%s%.*s", name.size ? "/" : "", SPAN_ARGS(name));
 }
 
+static bool check_addresses(const Settings *settings, Error *err)
+{
+    const char *url = settings->server.public_url;
+    if (url && !span_starts_with(span_of(url), "http://") && !span_starts_with(span_of(url), "https://"))
+        return fail_usage(err, "-public_url %s: give an address such as https://example.org/translate", url);
+    for (int i = 0; i < settings->origins.count; i++) {
+        const char *origin = settings->origins.items[i], *host = strstr(origin, "://");
+        if (strcmp(origin, "*") != 0 && (!host || strpbrk(host + strlen("://"), "/*")))
+            return fail_usage(
+                err, "-allow_origin %s: give a scheme and a host with no path, such as https://example.org", origin);
+    }
+    return true;
+}
+
 static bool run(void *values, const Arguments *arguments, Error *err)
 {
     Settings *settings = values;
@@ -75,19 +97,25 @@ static bool run(void *values, const Arguments *arguments, Error *err)
         return fail_usage(err, "-model_config is empty; name a file, or give -model");
     if (!read_time("idle_timeout", settings->idle_timeout, &config->http.idle_seconds, err) ||
         !read_time("max_wait", settings->max_wait, &config->max_wait, err) ||
-        !read_time("load_window", settings->load_window, &config->load_window, err))
+        !read_time("load_window", settings->load_window, &config->load_window, err) ||
+        !read_time("download_lifetime", settings->download_lifetime, &config->download_lifetime, err) ||
+        !check_addresses(settings, err))
         return false;
     /* Before there are threads to race for it. */
     json_object_seed(0);
     AUTO_FREE char *root = normalize_root(config->url_root);
     config->url_root = root;
     AUTO(catalog_free) Catalog catalog = {0};
-    Guard guard = {.hosts = settings->hosts};
+    AUTO(pair_table_free) PairTable pairs = {0};
+    Guard guard = {.hosts = settings->hosts, .origins = settings->origins};
     AUTO(cloudwatch_close) CloudWatch cloudwatch = {-1};
-    const bool ok = catalog_read(&catalog, settings->model_config, &settings->model, arguments, err) &&
-                    guard_read_token(&guard, settings->token_file, err) &&
-                    cloudwatch_open(&cloudwatch, &settings->cloudwatch, arguments, err) &&
-                    server_run(&(Server){config, &catalog, &guard, &cloudwatch}, err);
+    bool ok = catalog_read(&catalog, settings->model_config, &settings->model, arguments, err) &&
+              guard_read_token(&guard, settings->token_file, err) &&
+              cloudwatch_open(&cloudwatch, &settings->cloudwatch, arguments, err);
+    if (ok) {
+        pair_table_read(&pairs, &catalog);
+        ok = server_run(&(Server){config, &catalog, &pairs, &guard, &cloudwatch}, err);
+    }
     buffer_free(&guard.token);
     return ok;
 }
@@ -103,7 +131,7 @@ static const OptionGroup groups[] = {
 const Command serve_command = {
     .name = "serve",
     .onmt_name = "onmt_server",
-    .summary = "translate over HTTP, with OpenNMT-py's REST API and a page to try it on",
+    .summary = "translate over HTTP, with the APIs of OpenNMT-py and LibreTranslate, and a page",
     .groups = groups,
     .settings_size = sizeof(Settings),
     .run = run,

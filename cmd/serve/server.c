@@ -80,6 +80,8 @@ static bool answer_until_stopped(Server *server, const int wake_fds[HTTP_WAKE_FD
         eventfd_t wakeups;
         if (eventfd_read(wake_fds[WAKE], &wakeups) == 0)
             admission_collect(server);
+        admission_start_children(server);
+        downloads_expire(&server->downloads);
         if (ok && !server->is_ready && !check_start(server, err)) {
             ok = false;
             begin_stopping(server);
@@ -126,10 +128,12 @@ bool server_run(Server *server, Error *err)
 {
     const int wake_fds[HTTP_WAKE_FDS] = {
         [WAKE] = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), [SIGNALS] = capture_signals()};
+    server->downloads = (Downloads){(size_t)server->config->max_downloads, server->config->download_lifetime};
     const bool ok = ((wake_fds[WAKE] >= 0 && wake_fds[SIGNALS] >= 0) || fail_errno(err, "cannot start the server")) &&
                     start_listening(server, err) && start_workers(server, wake_fds[WAKE], err) &&
                     answer_until_stopped(server, wake_fds, err);
     http_close(server->http);
+    downloads_free(&server->downloads);
     for (int i = 0; i < server->model_count; i++)
         model_worker_stop(server->models[i].worker);
     free(server->models);

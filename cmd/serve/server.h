@@ -4,5 +4,5 @@
 
 #include "cmd/serve/state.h"
 
-/* Set the first four members, and zero the rest. Returns after a signal, once what was accepted has been answered. */
+/* Set the first five members, and zero the rest. Returns after a signal, once what was accepted has been answered. */
 bool server_run(Server *server, Error *err);

@@ -3,20 +3,23 @@
 #pragma once
 
 #include "cmd/serve/cloudwatch.h"
+#include "cmd/serve/downloads.h"
 #include "cmd/serve/guard.h"
 #include "cmd/serve/listener.h"
+#include "cmd/serve/pair_table.h"
 
 typedef struct ServerConfig {
-    const char *address, *url_root;
+    const char *address, *url_root, *public_url;
     int port;
     HttpLimits http;
-    int max_sentences, max_queue, max_files;
-    double max_wait, load_window; /* seconds */
+    int max_sentences, max_queue, max_files, max_downloads;
+    double max_wait, load_window, download_lifetime; /* seconds */
 } ServerConfig;
 
 typedef struct Server {
     const ServerConfig *config;
     const Catalog *catalog;
+    const PairTable *pairs;
     Guard *guard;
     CloudWatch *cloudwatch;
 
@@ -25,6 +28,7 @@ typedef struct Server {
     ServedModel *models; /* in the catalog's order */
     int model_count;
     LIST_HEAD(, AdmittedRequest) admissions;
+    Downloads downloads;
     Statistics statistics;
     bool is_ready, is_stopping;
 } Server;

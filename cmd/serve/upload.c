@@ -1,7 +1,7 @@
 #include "cmd/serve/upload.h"
 
+#include "cmd/serve/upload_formats.h"
 #include "core/io/file.h"
-#include "data/documents/formats.h"
 
 #include <errno.h>
 #include <microhttpd.h>
@@ -78,8 +78,9 @@ static char *word_of(const char *option)
 }
 
 /* The child inherits the server's blocked signals, so a Ctrl-C lets it finish too. */
-static bool start_child(Upload *upload, Error *err)
+bool upload_start(Upload *upload, Error *err)
 {
+    upload->is_due = false;
     const DocumentOptions *options = &upload->options;
     char *const words[] = {"ferry",
                            UPLOAD_COMMAND,
@@ -90,14 +91,15 @@ static bool start_child(Upload *upload, Error *err)
                            word_of(options->encoding),
                            options->bilingual ? "bilingual" : "",
                            NULL};
-    AUTO(close_file) int translations = -1;
-    if (!create_file(&translations, buffer_span(&upload->translations), err) ||
+    AUTO(close_file) int input = -1, translations = -1;
+    if (!create_file(&input, buffer_span(&upload->input), err) ||
+        !create_file(&translations, buffer_span(&upload->translations), err) ||
         !create_file(&upload->output, span_of(""), err))
         return false;
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     int cause = ENOMEM;
-    if (posix_spawn_file_actions_adddup2(&files, upload->input, STDIN_FILENO) == 0 &&
+    if (posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO) == 0 &&
         posix_spawn_file_actions_adddup2(&files, upload->output, STDOUT_FILENO) == 0 &&
         posix_spawn_file_actions_adddup2(&files, translations, TRANSLATIONS_FD) == 0)
         cause = posix_spawn(&upload->child, "/proc/self/exe", &files, NULL, words, environ);
@@ -109,14 +111,12 @@ static bool start_child(Upload *upload, Error *err)
     return fail_errno(err, "cannot start a process for the document");
 }
 
-Upload *upload_open(const DocumentFormat *format, Span bytes, const DocumentOptions *options, Error *err)
+Upload *upload_create(const DocumentFormat *format, Buffer *bytes, const DocumentOptions *options)
 {
     Upload *upload = mem_alloc(1, sizeof *upload);
-    *upload = (Upload){format, *options, .output = -1};
-    if (create_file(&upload->input, bytes, err) && start_child(upload, err))
-        return upload;
-    upload_free(upload);
-    return NULL;
+    *upload = (Upload){format, *options, *bytes, .output = -1, .is_due = true};
+    *bytes = (Buffer){0};
+    return upload;
 }
 
 void upload_free(Upload *upload)
@@ -124,7 +124,7 @@ void upload_free(Upload *upload)
     if (!upload)
         return;
     REQUIRE(!upload->child);
-    close_file(&upload->input);
+    buffer_free(&upload->input);
     close_file(&upload->output);
     buffer_free(&upload->parsed);
     buffer_free(&upload->translations);
@@ -137,10 +137,9 @@ void upload_set_translation(Upload *upload, int index, Span text, const ByteRang
     append_record(&upload->translations, index, (TextUnit){text, spans, upload->units[index].span_count});
 }
 
-bool upload_write(Upload *upload, Error *err)
+void upload_end_translating(Upload *upload)
 {
-    upload->is_writing = true;
-    return start_child(upload, err);
+    upload->is_due = upload->is_writing = true;
 }
 
 static void list_units(Upload *upload)
@@ -188,9 +187,10 @@ static bool do_task(char *const *words, Span input, Span translations, Buffer *a
     const DocumentOptions options = {
         words[WORD_SOURCE][0] ? words[WORD_SOURCE] : NULL, words[WORD_TARGET][0] ? words[WORD_TARGET] : NULL,
         words[WORD_ENCODING][0] ? words[WORD_ENCODING] : NULL, words[WORD_BILINGUAL][0] != 0, MAX_MARKUP};
-    const DocumentFormat *format;
-    if (!document_format_find(words[WORD_FORMAT], false, &format, err) || !format)
-        return fail(err, "its format is unknown");
+    const bool is_fragments = strcmp(words[WORD_FORMAT], fragments_format.name) == 0;
+    const DocumentFormat *format = is_fragments ? &fragments_format : upload_format_find(words[WORD_FORMAT], err);
+    if (!format)
+        return false;
     AUTO_PTR(document_free) Document *document = document_open(format, input, &options, err);
     if (!document)
         return false;

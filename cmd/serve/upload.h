@@ -12,23 +12,27 @@
 typedef struct Upload {
     const DocumentFormat *format;
     DocumentOptions options;
-    int input, output; /* files in memory: the document, and what the child answers */
-    pid_t child;       /* or 0 */
+    Buffer input;
+    int output;  /* a file in memory, for what the child answers */
+    pid_t child; /* or 0 */
+    bool is_due; /* it waits for upload_start */
     bool is_writing;
     TextUnit *units; /* once it is parsed; they point into `parsed` */
     int count;
     Buffer parsed, translations;
 } Upload;
 
-/* Starts the child that parses. The options' strings must outlive the upload. */
-Upload *upload_open(const DocumentFormat *format, Span bytes, const DocumentOptions *options, Error *err);
+/* Takes over `bytes`. The options' strings must outlive the upload. The child that parses is then due. */
+Upload *upload_create(const DocumentFormat *format, Buffer *bytes, const DocumentOptions *options);
+/* Starts the child that is due. */
+bool upload_start(Upload *upload, Error *err);
 /* No child may be running. */
 void upload_free(Upload *upload);
 
 /* Any one thread may call this while no child runs. */
 void upload_set_translation(Upload *upload, int index, Span text, const ByteRange *spans);
-/* Starts the child that writes. */
-bool upload_write(Upload *upload, Error *err);
+/* The child that writes is then due. */
+void upload_end_translating(Upload *upload);
 
 /* Returns 0 unless a child has ended since the last call, and then an HTTP status. With 200, the first child has set
  * the units, or the second has appended the translated file to `file`. With any other, `err` has the reason. */

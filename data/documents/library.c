@@ -14,7 +14,7 @@ bool library_load(const char *soname, const char *const *symbols, void *table, b
             address = dlsym(library, symbols[i]);
             memcpy((char *)table + i * sizeof address, (const void *)&address, sizeof address);
         }
-        *loaded = address || fail(err, "%s; this format needs the package that holds %s", dlerror(), soname);
+        *loaded = address || fail(err, "%s; install the package that holds %s", dlerror(), soname);
     }
     const bool ok = *loaded;
     pthread_mutex_unlock(&mutex);

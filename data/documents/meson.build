@@ -21,9 +21,11 @@ library_sources += files(
   'xml.c',
 )
 
-# The parsers are loaded on demand, by the names that go with the headers which they were compiled against.
+# The parsers, and the server's language detector, are loaded on demand, by the names that go with the headers which
+# they were compiled against.
 sonames = configuration_data()
 foreach name, header : {
+  'cld2': 'cld2/public/encodings.h',
   'expat': 'expat.h',
   'gettextpo': 'gettext-po.h',
   'gumbo': 'gumbo.h',

@@ -14,6 +14,7 @@ from tests.bench import (
     dictionary,
     documents,
     glossary,
+    libre,
     marian,
     new_script,
     openblas,
@@ -57,6 +58,8 @@ ROWS = {
     "arm-loops": arm.loops,
     "serve-base": serving.speed,
     "serve-overload": serving.overload,
+    "serve-mixed": libre.overload,
+    "serve-detect": libre.detection,
     "serve-memory": serving.memory,
     "serve-sweep": serving.sweep,
     "scale": scale.scale,
@@ -86,7 +89,7 @@ ROWS = {
     "t5-training": t5.training_speed,
     "t5-russian": new_script.russian,
 }
-ONLY_WHEN_NAMED = ("arm-", "opus-", "t5-", "preset", "robustness")
+ONLY_WHEN_NAMED = ("arm-", "opus-", "t5-", "preset", "robustness", "serve-mixed", "serve-detect")
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
 from tests.servers import HOST, Server
@@ -21,12 +21,16 @@ class Answer:
     seconds: float
     tokens: int = 0
     says_when_to_retry: bool = False
+    body: bytes = b""
+
+
+def post(path: str, body: bytes, kind: str = "application/json") -> bytes:
+    head = f"POST {path} HTTP/1.1\r\nHost: {HOST}\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n"
+    return head.encode() + body
 
 
 def translation_request(line: str) -> bytes:
-    body = json.dumps([{"src": line, "id": 0}]).encode()
-    head = f"POST /translator/translate HTTP/1.1\r\nHost: {HOST}\r\nContent-Length: {len(body)}\r\n\r\n"
-    return head.encode() + body
+    return post("/translator/translate", json.dumps([{"src": line, "id": 0}]).encode())
 
 
 HEALTH_REQUEST = f"GET /translator/health HTTP/1.1\r\nHost: {HOST}\r\n\r\n".encode()
@@ -37,9 +41,9 @@ async def exchange(connection: Connection, request: bytes, start: float) -> Answ
     writer.write(request)
     head = await reader.readuntil(b"\r\n\r\n")
     length = re.search(rb"Content-Length: (\d+)", head)
-    reply = json.loads(await reader.readexactly(int(length[1]) if length else 0))
-    tokens = len(reply[0][0]["tgt"].split()) if isinstance(reply, list) else 0
-    return Answer(int(head.split()[1]), time.monotonic() - start, tokens, b"Retry-After: " in head)
+    body = await reader.readexactly(int(length[1]) if length else 0)
+    tokens = len(json.loads(body)[0][0]["tgt"].split()) if body.startswith(b"[") else 0
+    return Answer(int(head.split()[1]), time.monotonic() - start, tokens, b"Retry-After: " in head, body)
 
 
 async def ask_once(server: Server, request: bytes) -> Answer:
@@ -68,12 +72,21 @@ async def closed_loop(server: Server, requests: Iterator[bytes], clients: int) -
 
 
 async def open_loop(
-    server: Server, requests: Iterator[bytes], rate: float, seconds: float
+    server: Server,
+    requests: Iterator[bytes],
+    rate: float,
+    seconds: float,
+    follow_up: Callable[[Server, Answer], Awaitable[Answer]] | None = None,
 ) -> list[asyncio.Task[Answer]]:
     """Sends at an even rate whatever the server does, and returns when the time is up, without waiting for answers."""
+
+    async def ask(request: bytes) -> Answer:
+        answer = await ask_once(server, request)
+        return await follow_up(server, answer) if follow_up else answer
+
     start, tasks = time.monotonic(), []
     for number in range(round(rate * seconds)):
         await asyncio.sleep(start + number / rate - time.monotonic())
-        tasks.append(asyncio.create_task(ask_once(server, next(requests))))
+        tasks.append(asyncio.create_task(ask(next(requests))))
     await asyncio.sleep(start + seconds - time.monotonic())
     return tasks

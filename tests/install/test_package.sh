@@ -29,7 +29,13 @@ for format in md po epub; do
     touch "b.$format"
     LD_DEBUG=libs "$FERRY" translate -model toy_step_400.pt -src "b.$format" 2>&1 | grep 'calling init' >>loaded || true
 done
-for parser in gettextpo gumbo md4c zip; do
+# shellcheck source=tests/cmd/serve/server.sh
+source "$root/tests/cmd/serve/server.sh"
+LD_DEBUG=libs serve -model toy_step_400.pt -src_lang en -tgt_lang de
+answers 200 /detect -d q=Hello
+stop
+grep 'calling init' server.log >>loaded
+for parser in cld2 gettextpo gumbo md4c zip; do
     holds loaded "lib/ferry/lib$parser.so"
 done
 for library in moved/lib/ferry/*.so.*; do

@@ -13,6 +13,7 @@ from tests.interop import (
     documents,
     exports,
     fairseq,
+    libre,
     marian,
     metrics,
     new_vocab,
@@ -51,6 +52,7 @@ CHECKS: dict[str, tuple[Callable[[], Iterator[str]], str]] = {
     "metrics": (metrics.check_metrics, "SageMaker's patterns, EMF and TensorBoard give the logged values"),
     "server": (serving.check_server, "the servers give the same replies"),
     "server-formats": (serving.check_formats, "the server's OpenAPI, Prometheus and EMF texts are sound"),
+    "libre": (libre.check_libre, "clients of LibreTranslate work unchanged"),
     "page": (page.check_page, "the server's page works in Chromium"),
 }
 

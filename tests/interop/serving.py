@@ -115,6 +115,16 @@ def check_server() -> Iterator[str]:
     )
 
 
+def is_described(description: Any, path: str, method: str, status: int, reply: bytes) -> bool:
+    responses = description["paths"][path][method]["responses"]
+    response = responses.get(str(status)) or responses["default"]
+    response = description["components"]["responses"].get(response.get("$ref", "").split("/")[-1], response)
+    if not (content := response["content"].get("application/json")):
+        return True
+    validator = OAS30Validator({**content["schema"], "components": description["components"]})
+    return bool(validator.is_valid(json.loads(reply)))
+
+
 def check_description(server: Server) -> str:
     description = yaml.safe_load(server.ask("/openapi.yaml")[1])
     validate(description)
@@ -124,12 +134,8 @@ def check_description(server: Server) -> str:
         for method in sorted(item.keys() & {"get", "post"}):
             body = bodies.get(path, b'[{"src": "ka lo"}]') if method == "post" else None
             status, reply = server.ask(path.replace("{id}", "0"), body)
-            require(status not in (404, 405), f"{method} {path} is a route")
-            response = item[method]["responses"].get(str(status)) or item[method]["responses"]["default"]
-            response = description["components"]["responses"].get(response.get("$ref", "").split("/")[-1], response)
-            if content := response["content"].get("application/json"):
-                validator = OAS30Validator({**content["schema"], "components": description["components"]})
-                require(validator.is_valid(json.loads(reply)), f"the reply of {path} is as described")
+            require(status != 405 and b"no such route" not in reply, f"{method} {path} is a route")
+            require(is_described(description, path, method, status, reply), f"the reply of {path} is as described")
             count += 1
     return f"the OpenAPI description is valid, and {count} operations answer as it says"
 

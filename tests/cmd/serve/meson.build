@@ -3,7 +3,7 @@ test('serve_gauge', executable('test_gauge', 'test_gauge.c', gauge_sources, depe
 test('serve_batching', executable('test_batching', 'test_batching.c', batching_sources, rig,
     dependencies: [test_support, command_dependencies]),
   suite: 'serve', kwargs: test_options)
-foreach name : ['replies', 'limits', 'stalled', 'guard', 'models', 'metrics', 'hosting', 'languages']
+foreach name : ['replies', 'limits', 'stalled', 'guard', 'models', 'metrics', 'hosting', 'languages', 'libre']
   test('serve_' + name, files('test_' + name + '.sh'), depends: ferry, suite: 'serve', kwargs: slow_test_options)
 endforeach
 test('serve_gpu', files('test_gpu.sh'), depends: [fake_machine, emulated_module], suite: 'serve', kwargs: slow_test_options)

@@ -4,7 +4,7 @@ set -euo pipefail
 folder=$(dirname "${FERRY:-$PWD/build/ferry}")/thread-sanitizer
 [[ -f $folder/build.ninja ]] || meson setup "$folder" -Db_sanitize=thread -Dcuda=disabled
 ninja -j "$(nproc)" -C "$folder" ferry
-for name in replies limits models metrics; do
+for name in replies limits models metrics libre; do
     # Older releases of the sanitizer cannot cope with the address randomisation of newer kernels.
     plain_addresses=()
     ! setarch -R true 2>/dev/null || plain_addresses=(setarch -R)
