@@ -7,7 +7,7 @@
 #include "cmd/sagemaker/container.h"
 #include "cmd/sagemaker/sagemaker.h"
 #include "cmd/serve/serve.h"
-#include "cmd/serve/upload.h"
+#include "cmd/serve/upload_formats.h"
 #include "cmd/signals.h"
 #include "core/base/memory.h"
 #include "core/base/module.h"
@@ -125,10 +125,8 @@ static bool dispatch(int count, char *const *words, Error *err)
         return print_help(words[2], count > 3 ? words[3] : NULL, err);
     if (words_find("version -version --version", span_of(words[1])) >= 0)
         return file_write_whole("-", span_of("ferry " FERRY_VERSION "\n"), err);
-    if (strcmp(words[1], UPLOAD_COMMAND) == 0)
-        return upload_run_child(count - 2, words + 2, err);
     if (strcmp(words[1], DOCUMENT_CHILD_COMMAND) == 0)
-        return child_document_main(count - 2, words + 2, err);
+        return child_document_main(count - 2, words + 2, upload_formats, err);
     command = find_verb(words[1], words[2]);
     if (command)
         return command_run(command, count - 3, words + 3, err);

@@ -164,7 +164,7 @@ void admission_collect(Server *server)
     for (TranslateRequest *request = STAILQ_FIRST(&requests), *next; request; request = next) {
         next = STAILQ_NEXT(request, link);
         if (request->upload && request->status == MHD_HTTP_OK)
-            upload_end_translating(request->upload);
+            request->upload->is_due = true;
         else
             close_admission(server, request->owner);
     }
@@ -197,7 +197,7 @@ void admission_collect_children(Server *server)
             continue;
         if (status != MHD_HTTP_OK)
             request_fail(request, status, err.message);
-        if (status != MHD_HTTP_OK || request->upload->is_writing)
+        if (status != MHD_HTTP_OK || request->upload->document->is_writing)
             close_admission(server, admitted);
         else
             submit_parsed(server, admitted);
@@ -212,7 +212,7 @@ static AdmittedRequest *find_due(const Server *server)
     LIST_FOREACH (admitted, &server->admissions, link) {
         /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow LIST_REMOVE */
         const Upload *upload = admitted->request.upload;
-        children += upload && upload->child && !is_file(admitted);
+        children += upload_has_child(upload) && !is_file(admitted);
         if (upload && upload->is_due)
             *(is_file(admitted) ? &file : &fragments) = admitted;
     }

@@ -43,7 +43,7 @@ static SourceStatus read_unit(void *context, int64_t index, Segment *segment, Er
 {
     (void)err;
     const RequestSource *own = context;
-    *segment = unit_segment(own->request->upload->units[index], index);
+    *segment = unit_segment(own->request->upload->document->units[index], index);
     segment->languages = own->request->languages;
     segment->glossary = own->request->glossary;
     segment->number = own->batching->repeatable ? segment->number : ++own->batching->items_read;
@@ -56,7 +56,8 @@ static bool add_to_reply(void *context, int64_t index, const Translation *transl
     const RequestSource *own = context;
     Batching *batching = own->batching;
     if (own->request->upload)
-        upload_set_translation(own->request->upload, (int)index, translation->hypotheses[0].text, translation->spans);
+        child_document_set_translation(own->request->upload->document, (int)index, translation->hypotheses[0].text,
+                                       translation->spans);
     else
         reply_add(own->request, (int)index, translation, batching->with_links);
     own->request->review_count += review_translation(translation).reasons != 0;

@@ -234,13 +234,14 @@ static void on_completion(void *context, struct MHD_Connection *connection, void
     *own = NULL;
 }
 
+/* Where it can, it also leaves room for the file that each request with markup keeps open. */
 static bool allow_files(int connections, Error *err)
 {
     const rlim_t needed = (rlim_t)connections + OVER_LIMIT_CONNECTIONS + OTHER_FILES;
     struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed)
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed + connections)
         return true;
-    limit.rlim_cur = needed;
+    limit.rlim_cur = MAX(needed, MIN(needed + connections, limit.rlim_max));
     return setrlimit(RLIMIT_NOFILE, &limit) == 0 ||
            fail_usage(err,
                       "-max_connections %d needs %ju open files, and ulimit allows %ju; lower the one or raise "

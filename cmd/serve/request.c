@@ -257,10 +257,10 @@ void request_list_units(TranslateRequest *request)
 {
     free(request->items);
     request->work = 0;
-    request->count = request->upload->count;
+    request->count = request->upload->document->count;
     request->items = mem_alloc((size_t)request->count + 1, sizeof *request->items);
     for (int i = 0; i < request->count; i++) {
-        request->items[i].source.end = request->upload->units[i].text.size;
+        request->items[i].source.end = request_source(request, i).size;
         request->work += item_work(&request->items[i]);
     }
 }
@@ -306,7 +306,8 @@ LanguagePair request_languages(const TranslateRequest *request, int index)
 
 Span request_source(const TranslateRequest *request, int index)
 {
-    return request->upload ? request->upload->units[index].text : request_span(request, request->items[index].source);
+    return request->upload ? request->upload->document->units[index].text
+                           : request_span(request, request->items[index].source);
 }
 
 void request_free(TranslateRequest *request)

@@ -43,6 +43,7 @@ static bool rewrite_lines(Document *document, Span input, Buffer *output, Error 
 
 const DocumentFormat fragments_format = {"fragments", "", "text/html", rewrite_fragments};
 static const DocumentFormat lines_format = {"text", "txt", "text/plain", rewrite_lines};
+const DocumentFormat *const upload_formats[] = {&fragments_format, &lines_format, NULL};
 
 const DocumentFormat *upload_format_find(const char *name, Error *err)
 {

@@ -5,6 +5,8 @@
 
 /* Pieces of HTML in UTF-8, each followed by a NUL. */
 extern const DocumentFormat fragments_format;
+/* Those two, and then NULL. */
+extern const DocumentFormat *const upload_formats[];
 
 /* As document_format_find, but plain text is a format too, which is translated line by line. Returns NULL on failure.
  */

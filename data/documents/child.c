@@ -219,10 +219,18 @@ ChildStatus child_document_poll(ChildDocument *document, Error *err)
 }
 
 typedef struct Task {
+    const DocumentFormat *const *other_formats;
     Buffer request, body, warnings;
     bool ok;
     Error error;
 } Task;
+
+static const DocumentFormat *find_format(const DocumentFormat *const *formats, const char *name)
+{
+    while (*formats && !(name && strcmp((*formats)->name, name) == 0))
+        formats++;
+    return *formats;
+}
 
 static bool rewrite(Task *task, Error *err)
 {
@@ -237,8 +245,9 @@ static bool rewrite(Task *task, Error *err)
         words[i++] = *word ? word : NULL;
     const DocumentOptions options = {words[WORD_SOURCE], words[WORD_TARGET], words[WORD_ENCODING], request->bilingual,
                                      request->max_unpacked};
-    const DocumentFormat *format;
-    if (!words[WORD_FORMAT] || !document_format_find(words[WORD_FORMAT], false, &format, err) || !format)
+    const DocumentFormat *format = find_format(document_formats, words[WORD_FORMAT]);
+    format = format ? format : find_format(task->other_formats, words[WORD_FORMAT]);
+    if (!format)
         return fail(err, "its format is unknown");
     AUTO_PTR(document_free) Document *document = document_open(format, input, &options, err);
     if (!document)
@@ -267,11 +276,12 @@ static void keep_warning(void *task, int level, const char *message)
     buffer_printf(&((Task *)task)->warnings, "%s\n", message);
 }
 
-bool child_document_main(int count, char *const *words, Error *err)
+bool child_document_main(int count, char *const *words, const DocumentFormat *const *other_formats, Error *err)
 {
     if (count != 1 || strcmp(words[0], PROTOCOL) != 0)
-        return fail_usage(err, DOCUMENT_CHILD_COMMAND " is for this version's library to call; use `ferry translate`");
-    Task task = {0};
+        return fail_usage(err, DOCUMENT_CHILD_COMMAND
+                          " is for this version's library and server to call; use `ferry translate`");
+    Task task = {other_formats};
     char fault[FAULT_SIZE];
     bool ok = read_from(STDIN_FILENO, 0, &task.request, err);
     if (ok) {

@@ -38,5 +38,6 @@ bool child_document_write(ChildDocument *document, Error *err);
  * that the document is at fault. */
 ChildStatus child_document_poll(ChildDocument *document, Error *err);
 
-/* The child's side. `words` are its arguments after DOCUMENT_CHILD_COMMAND. */
-bool child_document_main(int count, char *const *words, Error *err);
+/* The child's side. `words` are its arguments after DOCUMENT_CHILD_COMMAND. `other_formats`, which ends in NULL, has
+ * those that a parent may use besides document_formats. */
+bool child_document_main(int count, char *const *words, const DocumentFormat *const *other_formats, Error *err);

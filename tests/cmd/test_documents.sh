@@ -99,7 +99,7 @@ answers 200 /health
 answers 200 /invocations --data-binary 'a dog runs .'
 kill -KILL "$(tr -d ' ' <"/proc/$server/task/$server/children")"
 wait "$client"
-holds crashed "its parser has failed (Killed)"
+holds crashed "has failed: Killed"
 
 # An upload that has not ended takes the only place for a document, and none from text.
 exec 3<>"/dev/tcp/127.0.0.1/$port"
