@@ -46,6 +46,12 @@ void predictor_free(Predictor *predictor)
     (void)predictor;
 }
 
+size_t predictor_bytes_per_token(const Model *model, int beam_size)
+{
+    (void)model;
+    return (size_t)beam_size;
+}
+
 Codec *scripted_codec(int vocab_size)
 {
     static const char *const specials[] = {UNK_TOKEN, PAD_TOKEN, BOS_TOKEN, EOS_TOKEN};
