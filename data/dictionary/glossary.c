@@ -13,6 +13,8 @@
 
 /* MAX_TITLE is the size of "Prof" and the like. A word above SHORT_WORD has a capital in a heading. */
 enum { NO_ROW = 0, BEGINS_TERM = 1, MAX_TERM_BYTES = 1000, MAX_TITLE = 4, SHORT_WORD = 4 };
+/* Terms with one key are compared one by one, so a request full of them would take quadratic time. */
+enum { MAX_FORMS = 256 };
 
 typedef struct Row {
     size_t start; /* in `text`, of the term and then its translations */
@@ -65,7 +67,8 @@ static Span term_of(const Glossary *glossary, const Row *row)
     return (Span){glossary->text.data + row->start, row->term_size};
 }
 
-static void add_row(Glossary *glossary, Span term, Span translations)
+/* Returns how many other terms have the same key, as other forms of its words do. */
+static int add_row(Glossary *glossary, Span term, Span translations)
 {
     HashSlot *slot = NULL;
     uint64_t key = 0;
@@ -76,15 +79,17 @@ static void add_row(Glossary *glossary, Span term, Span translations)
         slot = hash_map_add(&glossary->index, key);
     }
     if (!slot)
-        return;
-    for (const Row *row = row_at(glossary, slot->value); row; row = row_at(glossary, row->previous))
+        return 0;
+    int others = 0;
+    for (const Row *row = row_at(glossary, slot->value); row; row = row_at(glossary, row->previous), others++)
         if (span_equal(term_of(glossary, row), term))
-            return;
+            return others;
     RESERVE(glossary->rows, glossary->capacity, glossary->count + 1);
     glossary->rows[glossary->count++] = (Row){glossary->text.size, term.size, translations.size, slot->value};
     slot->value = glossary->count;
     buffer_append(&glossary->text, term);
     buffer_append(&glossary->text, translations);
+    return others;
 }
 
 bool glossary_add(Glossary *glossary, Span term, Span translation, Error *err)
@@ -98,8 +103,8 @@ bool glossary_add(Glossary *glossary, Span term, Span translation, Error *err)
     AUTO(buffer_free) Buffer spaced = {0};
     tokenizer_split_text(NULL, translation, &spaced);
     spaced.data[spaced.size - 1] = '\n';
-    add_row(glossary, text_strip(term), buffer_span(&spaced));
-    return true;
+    return add_row(glossary, text_strip(term), buffer_span(&spaced)) < MAX_FORMS ||
+           fail(err, "the glossary has more than %d forms of the term '%.*s'", MAX_FORMS, SPAN_ARGS(term));
 }
 
 typedef struct Loader {

@@ -11,7 +11,7 @@ typedef struct Glossary Glossary;
 /* An empty one, which is cheap to make. The languages, which may be "", decide which forms of a term are found. */
 Glossary *glossary_create(const char *source_language, const char *target_language);
 /* Takes both as they are, but for white space. The first translation of a term counts. Fails for a blank or very long
- * text, and for invalid UTF-8. */
+ * text, for invalid UTF-8, and for hundreds of forms of one term. */
 bool glossary_add(Glossary *glossary, Span term, Span translation, Error *err);
 /* Reads a SQLite dictionary, or any file that import_file takes. Cells are cleaned as senses.h describes. */
 Glossary *glossary_open(const TableName *name, const ReadOptions *reading, Error *err);

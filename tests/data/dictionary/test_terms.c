@@ -67,6 +67,12 @@ static void bad_terms_are_refused(void **state)
     static const char *const pairs[][2] = {{" ", "a"}, {"a", "\n"}, {"\xff", "a"}};
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
         assert_false(glossary_add(glossary, span_of(pairs[i][0]), span_of(pairs[i][1]), &(Error){0}));
+    for (int form = 0; form <= 256; form++) {
+        char term[] = "abcdefghi";
+        for (int i = 0; term[i]; i++)
+            term[i] = (char)((form >> i & 1 ? 'A' : 'a') + i);
+        assert_int_equal(glossary_add(glossary, span_of(term), span_of("a"), &(Error){0}), form < 256);
+    }
 }
 
 static void a_translation_may_inflect_a_term(void **state)
