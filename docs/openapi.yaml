@@ -40,7 +40,9 @@ paths:
   /translate_file:
     post:
       summary: Translate a file, and keep the result for downloading
-      description: The reply comes once all is translated. The limits are -max_upload, -max_files and -max_downloads.
+      description: >-
+        The reply comes once all is translated, or is 503 if the server stops first. The limits are -max_upload,
+        -max_files and -max_downloads.
       security: *keyed
       requestBody:
         required: true
@@ -101,6 +103,7 @@ paths:
   /languages:
     get:
       summary: List the languages, and what each can be translated into
+      description: With -open_languages, this and /frontend/settings need no token.
       security: *keyed
       parameters: [{$ref: "#/components/parameters/OneModel"}]
       responses:

@@ -8,6 +8,12 @@
 /* Requests for HTML texts wait for one of this many child processes. Each file has its own, within -max_files. */
 enum { FRAGMENT_CHILDREN = 4 };
 
+/* A file's work is known only once it is parsed, and so it enters the queue then. */
+static bool is_file(const AdmittedRequest *admitted)
+{
+    return admitted->request.upload && admitted->request.upload->format != &fragments_format;
+}
+
 /* The bytes that will be translated before this request is done. Requests take turns, so each of the others delays it
  * by at most its own size, and the oldest by as much as all of those together. A short request is therefore admitted
  * behind long ones where another long one is refused. */
@@ -24,6 +30,7 @@ static int64_t work_ahead(const Server *server, const AdmittedRequest *admitted)
     return MIN(all, 2 * interleaved + admitted->request.work);
 }
 
+/* Files have -max_files in place of the queue's limits, which one book, or a steady flow of texts, would exhaust. */
 static bool admit(Server *server, const AdmittedRequest *admitted)
 {
     static const char *const reasons[REFUSAL_COUNT] = {
@@ -35,6 +42,7 @@ static bool admit(Server *server, const AdmittedRequest *admitted)
     const double delay = (double)work_ahead(server, admitted) * state.seconds_per_byte;
     const bool is_full = server->statistics.open_requests - state.slots >= server->config->max_queue;
     const Refusal refusal = admitted->http->over_limit         ? REFUSAL_CONNECTIONS
+                            : is_file(admitted)                ? REFUSAL_COUNT
                             : is_full                          ? REFUSAL_QUEUE
                             : delay > server->config->max_wait ? REFUSAL_WAIT
                                                                : REFUSAL_COUNT;
@@ -64,12 +72,6 @@ static void admission_free(AdmittedRequest *admitted)
 {
     request_free(&admitted->request);
     free(admitted);
-}
-
-/* A file's work is known only once it is parsed, and so it is admitted then. */
-static bool is_file(const AdmittedRequest *admitted)
-{
-    return admitted->request.upload && admitted->request.upload->format != &fragments_format;
 }
 
 /* Gives the request a place in its model's queue, or an error response. */
@@ -117,8 +119,15 @@ void admission_abandon(HttpRequest *http)
 {
     AdmittedRequest *admitted = http->context;
     admitted->request.abandoned = true;
-    if (admitted->request.upload)
-        upload_cancel(admitted->request.upload);
+    upload_cancel(admitted->request.upload);
+}
+
+void admission_cancel_downloads(Server *server)
+{
+    AdmittedRequest *admitted;
+    LIST_FOREACH (admitted, &server->admissions, link)
+        if (admitted->download_size)
+            admission_abandon(admitted->http);
 }
 
 static void count_outcome(Statistics *statistics, const AdmittedRequest *admitted)
@@ -149,7 +158,9 @@ static void close_admission(Server *server, AdmittedRequest *admitted)
 {
     const TranslateRequest *request = &admitted->request;
     count_outcome(&server->statistics, admitted);
-    if (request->status == MHD_HTTP_OK)
+    if (server->is_stopping && admitted->download_size)
+        respond_unavailable(admitted->http, 1, "the server is stopping, so the file could not be downloaded");
+    else if (request->status == MHD_HTTP_OK)
         admitted->respond(server, admitted);
     else
         respond_error(admitted->http, request->status, "%s", request->reply.data);

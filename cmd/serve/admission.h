@@ -15,7 +15,7 @@ struct AdmittedRequest {
     /* For a file whose text decides the model, and otherwise NULL: sets that once the file is parsed. */
     unsigned (*choose_model)(Server *server, AdmittedRequest *admitted, Error *err);
     ServedModel *model;
-    size_t download_size; /* the room that it will need among the downloads */
+    size_t download_size; /* the room that it will need among the downloads, or 0 */
     TranslateRequest request;
 
     LIST_ENTRY(AdmittedRequest) link;
@@ -29,6 +29,8 @@ void admission_open(Server *server, AdmittedRequest *given, unsigned status, con
 void admission_refuse(Server *server, HttpRequest *http, unsigned status, const Error *err);
 /* The client of a suspended request has closed its connection. */
 void admission_abandon(HttpRequest *http);
+/* For a server that has stopped listening: ends the work on files that nobody could fetch. Their clients get 503. */
+void admission_cancel_downloads(Server *server);
 
 /* Takes on the requests that the workers have finished. */
 void admission_collect(Server *server);

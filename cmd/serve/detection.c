@@ -49,8 +49,9 @@ static bool next_hints(const PairTable *pairs, const bool *is_candidate, int *ne
     return hints->size > 0;
 }
 
-/* CLD2 cannot be limited to some languages, but hints tip a short text towards them. Few candidates are all hints at
- * once. Many take turns, if the text alone points to none of them. */
+/* CLD2 cannot be limited to some languages, but hints bias it towards them on a short text. If all candidates fit in
+ * one list of hints, that list is always used. Otherwise they are tried a few at a time, and only if CLD2 finds none
+ * of them without hints. */
 bool detection_run(const PairTable *pairs, const bool *is_candidate, const TranslateRequest *request, bool is_html,
                    Detection *detection, Error *err)
 {

@@ -100,6 +100,7 @@ bool downloads_send(Downloads *downloads, const char *name, HttpRequest *request
     request->status = MHD_HTTP_OK;
     request->content_type = download->media_type;
     request->shared_reply = &download->contents;
+    download->contents.readers++;
     response_add_header(request, "Content-Disposition", download->disposition);
     return true;
 }

@@ -73,6 +73,26 @@ static bool read_query(Form *form, struct MHD_Connection *connection, Error *err
     return true;
 }
 
+/* It keeps no other member, since a megabyte of JSON can take a hundred in memory for as long as the request waits. */
+static bool read_json(Form *form, Span body, Error *err)
+{
+    static const char *const text_fields[] = {"source", "target", "format", "api_key"};
+    json_auto_t *object = request_parse_json(body, err);
+    const char *name;
+    json_t *value;
+    json_object_foreach(object, name, value)
+    {
+        if (words_contain(FORM_FIELDS, span_of(name)) && json_object_set(form->fields, name, value) != 0)
+            return fail(err, "out of memory");
+    }
+    for (size_t i = 0; i < COUNT_OF(text_fields); i++) {
+        value = json_object_get(form->fields, text_fields[i]);
+        if (value && !json_is_string(value) && !json_is_null(value))
+            return fail(err, "\"%s\" must be a string", text_fields[i]);
+    }
+    return object != NULL;
+}
+
 static bool read_form(Form *form, Error *err)
 {
     check_processor(form, MHD_destroy_post_processor(form->processor));
@@ -93,10 +113,8 @@ bool form_end(Form *form, struct MHD_Connection *connection, Span body, Error *e
     form->fields = json_object();
     if (!read_query(form, connection, err))
         return false;
-    if (request_json_start(body) == '{') {
-        json_auto_t *object = request_parse_json(body, err);
-        return object && (json_object_update(form->fields, object) == 0 || fail(err, "out of memory"));
-    }
+    if (request_json_start(body) == '{')
+        return read_json(form, body, err);
     if (body.size > 0 && form_begin(form, connection, body.size))
         form_add(form, body);
     return !form->processor || read_form(form, err);

@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <microhttpd.h>
 
-/* The parameters that are read from a query string or a form. Any other is ignored. */
+/* The parameters that are read. Any other is ignored. */
 #define FORM_FIELDS "q source target format alternatives api_key glossary"
 
 /* Zero is an empty one. It must not move between form_begin and form_end. */

@@ -9,6 +9,7 @@
 typedef struct Guard {
     Buffer token; /* empty for none */
     StringList hosts, origins;
+    bool open_languages; /* the routes that list them need no token */
     bool is_loopback;
 } Guard;
 

@@ -21,8 +21,8 @@ enum { LARGEST_DISCARDED = 64 << 20 };
 /* Parsing a larger body takes milliseconds. Those are handled one for each poll, so that other requests get in between.
  */
 enum { LARGEST_UNDEFERRED = 32 << 10 };
-/* An upload has the idle time again for each run of this many bytes. */
-enum { UPLOAD_STEP = 1 << 20 };
+/* An upload or a reply has the idle time again for each run of this many bytes. A longer reply is sent in blocks. */
+enum { TRANSFER_STEP = 1 << 20, REPLY_BLOCK = 64 << 10 };
 
 /* A connection. */
 typedef struct Peer {
@@ -81,20 +81,32 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     }
 }
 
-static void end_reading(void *shared)
+static bool ends_step(size_t offset, size_t size)
 {
-    ((SharedReply *)shared)->readers--;
+    return offset % TRANSFER_STEP + size >= TRANSFER_STEP;
 }
 
-static struct MHD_Response *create_response(const HttpRequest *request)
+static const Buffer *reply_of(const HttpRequest *request)
 {
-    SharedReply *shared = request->shared_reply;
-    if (!shared)
-        return MHD_create_response_from_buffer(request->reply.size, request->reply.data, MHD_RESPMEM_MUST_COPY);
-    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback_cls(
-        shared->bytes.size, shared->bytes.data, end_reading, shared);
-    shared->readers += response != NULL;
-    return response;
+    return request->shared_reply ? &request->shared_reply->bytes : &request->reply;
+}
+
+static ssize_t copy_block(void *context, uint64_t offset, char *block, size_t room)
+{
+    const HttpRequest *request = context;
+    const size_t size = MIN(room, reply_of(request)->size - offset);
+    memcpy(block, reply_of(request)->data + offset, size);
+    if (ends_step(offset, size))
+        renew_deadline(request->peer);
+    return (ssize_t)size;
+}
+
+static struct MHD_Response *create_response(HttpRequest *request)
+{
+    const Buffer *reply = reply_of(request);
+    return reply->size > TRANSFER_STEP
+               ? MHD_create_response_from_callback(reply->size, REPLY_BLOCK, copy_block, request, NULL)
+               : MHD_create_response_from_buffer(reply->size, reply->data, MHD_RESPMEM_MUST_COPY);
 }
 
 static enum MHD_Result send_reply(HttpRequest *request)
@@ -120,7 +132,6 @@ static enum MHD_Result send_reply(HttpRequest *request)
     ok = ok && MHD_queue_response(request->peer->connection, request->status, response) == MHD_YES;
     if (response)
         MHD_destroy_response(response);
-    buffer_free(&request->reply);
     renew_deadline(request->peer);
     return ok ? MHD_YES : MHD_NO;
 }
@@ -172,17 +183,39 @@ static void resume(Peer *peer)
     MHD_resume_connection(peer->connection);
 }
 
+/* Uploads that await a key are limited by their bytes and not their number, so that a stranger's idle connections keep
+ * nobody out. */
+static bool keyless_uploads_fit(const Http *http)
+{
+    size_t bytes = 0;
+    const Peer *peer;
+    LIST_FOREACH (peer, &http->peers, link)
+        if (peer->is_uploading && peer->request.awaits_key)
+            bytes += MIN(peer->received, (size_t)http->limits.max_upload);
+    return bytes <= (size_t)http->limits.max_files * (size_t)http->limits.max_upload;
+}
+
+static void drop_upload(HttpRequest *request)
+{
+    request->lacks_room = true;
+    request->peer->is_uploading = false;
+    buffer_free(&request->body);
+    form_free(&request->form);
+}
+
 static void receive(HttpRequest *request, Span bytes)
 {
     Peer *peer = request->peer;
-    const bool ends_step = peer->received % UPLOAD_STEP + bytes.size >= UPLOAD_STEP;
+    const bool is_new_step = ends_step(peer->received, bytes.size);
     peer->received += bytes.size;
     request->is_too_large |= peer->received > body_limit(request);
-    if (request->is_upload && ends_step && !request->is_too_large)
+    if (request->is_upload && is_new_step && !request->is_too_large)
         renew_deadline(peer);
-    if (request->status || request->is_too_large)
+    if (request->status || request->is_too_large || request->lacks_room)
         return;
-    if (request->form.processor)
+    if (is_new_step && peer->is_uploading && request->awaits_key && !keyless_uploads_fit(peer->http))
+        drop_upload(request);
+    else if (request->form.processor)
         form_add(&request->form, bytes);
     else
         buffer_append(&request->body, bytes);
@@ -227,6 +260,8 @@ static void on_completion(void *context, struct MHD_Connection *connection, void
     buffer_free(&request->body);
     buffer_free(&request->reply);
     buffer_free(&request->reply_headers);
+    if (request->shared_reply)
+        request->shared_reply->readers--;
     form_free(&request->form);
     renew_deadline(request->peer);
     http->request_count--;
@@ -348,12 +383,12 @@ int http_open_requests(const Http *http)
     return http->request_count;
 }
 
-int http_open_uploads(const Http *http, bool awaiting_key)
+int http_open_uploads(const Http *http)
 {
     int count = 0;
     const Peer *peer;
     LIST_FOREACH (peer, &http->peers, link)
-        count += peer->is_uploading && peer->request.awaits_key == awaiting_key;
+        count += peer->is_uploading && !peer->request.awaits_key;
     return count;
 }
 

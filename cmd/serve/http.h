@@ -4,14 +4,14 @@
 #include "cmd/serve/form.h"
 
 typedef struct HttpLimits {
-    int max_body, max_upload, max_connections;
+    int max_body, max_upload, max_files, max_connections;
     double idle_seconds; /* for a request to begin, for its body to arrive, and for its reply to be read */
 } HttpLimits;
 
-/* A body that is sent without a copy. It must last while it has readers. */
+/* A body that several replies may send. It must last while it has readers. */
 typedef struct SharedReply {
     Buffer bytes;
-    int readers;
+    int readers; /* a request stops being one when it ends */
 } SharedReply;
 
 /* One request and its reply. */
@@ -22,6 +22,7 @@ typedef struct HttpRequest {
     bool is_upload;  /* the handler's `begin` may set this, and then max_upload takes the place of max_body */
     bool awaits_key; /* the handler's: it has shown no token, but its body may hold one */
     bool is_too_large;
+    bool lacks_room;    /* it is an upload that awaits a key, and those have sent max_files times max_upload */
     bool over_limit;    /* its connection is over the limit */
     bool close_after;   /* its connection is closed after the reply */
     bool client_closed; /* its client hung up while it was suspended */
@@ -31,7 +32,7 @@ typedef struct HttpRequest {
     const char *content_type;
     Buffer reply_headers; /* names and values in turn, each followed by a NUL */
     Buffer reply;
-    SharedReply *shared_reply; /* NULL, or in place of `reply` */
+    SharedReply *shared_reply; /* NULL, or in place of `reply`; whoever sets it adds a reader */
 
     struct Peer *peer;
 } HttpRequest;
@@ -63,8 +64,8 @@ void http_stop_listening(Http *http);
 int http_connections(const Http *http);
 /* The requests whose headers are in, and whose replies are not yet sent. */
 int http_open_requests(const Http *http);
-/* Those of them that are uploads, have not been refused at their beginning, and await a key or do not. */
-int http_open_uploads(const Http *http, bool awaiting_key);
+/* Those of them that are uploads, await no key, and have not been refused at their beginning. */
+int http_open_uploads(const Http *http);
 
 /* NULL where it is absent. */
 const char *http_header(const HttpRequest *request, const char *name);

@@ -12,7 +12,7 @@
 
 enum { LONGEST_FILE_NAME = 200 };
 
-static bool is_given(const Form *form, const char *name, const char *value)
+static bool field_is(const Form *form, const char *name, const char *value)
 {
     return form_text(form, name) && strcasecmp(form_text(form, name), value) == 0;
 }
@@ -24,7 +24,7 @@ static unsigned choose_model(Server *server, AdmittedRequest *admitted, Error *e
     Form *form = &admitted->http->form;
     ServedPair pair;
     const unsigned status =
-        libre_choose_pair(server, form, request, !request->upload && is_given(form, "format", "html"), &pair, err);
+        libre_choose_pair(server, form, request, !request->upload && field_is(form, "format", "html"), &pair, err);
     if (status != MHD_HTTP_OK)
         return status;
     admitted->model = &server->models[pair.model];
@@ -84,11 +84,10 @@ static unsigned read_options(const Form *form, TranslateRequest *request, Error 
 {
     const json_t *value = json_object_get(form->fields, "alternatives");
     json_int_t alternatives = 0;
-    const bool is_blank = !value || json_is_null(value) || (json_is_string(value) && !json_string_length(value));
-    if (!is_blank && !request_whole_number(value, &alternatives))
+    if (!request_is_blank(value) && !request_whole_number(value, &alternatives))
         return refuse(err, MHD_HTTP_BAD_REQUEST, "\"alternatives\" must be a whole number");
     request->n_best = 1 + (int)MIN(MAX(alternatives, 0), MAX_BEAM_SIZE);
-    if (form_text(form, "format") && !is_given(form, "format", "text") && !is_given(form, "format", "html"))
+    if (form_text(form, "format") && !field_is(form, "format", "text") && !field_is(form, "format", "html"))
         return refuse(err, MHD_HTTP_BAD_REQUEST, "\"format\" must be text or html");
     return request_set_terms(request, json_object_get(form->fields, "glossary"), err) ? MHD_HTTP_OK
                                                                                       : MHD_HTTP_BAD_REQUEST;
@@ -105,7 +104,7 @@ void libre_translate(Server *server, HttpRequest *http)
         status = read_options(&http->form, request, &err);
     if (status == MHD_HTTP_OK)
         status = choose_model(server, &admitted, &err);
-    if (status == MHD_HTTP_OK && !request->is_verbatim && is_given(&http->form, "format", "html"))
+    if (status == MHD_HTTP_OK && !request->is_verbatim && field_is(&http->form, "format", "html"))
         request_make_fragments(request);
     admission_open(server, &admitted, status, &err);
 }
@@ -134,11 +133,11 @@ static char *translated_name(const char *file_name, const char *language)
     const char *extension = upload_extension(file_name), *start = extension - 1;
     while (start > file_name && !strchr("/\\", start[-1]))
         start--;
-    start += strspn(start, ".");
+    start += MIN(strspn(start, "."), (size_t)(extension - 1 - start));
     AUTO(buffer_free) Buffer stem = {0};
-    text_append_valid(&stem, (Span){start, (size_t)(extension - start)});
+    text_append_valid(&stem, (Span){start, (size_t)(extension - 1 - start)});
     const Span shortened = text_shorten(buffer_span(&stem), LONGEST_FILE_NAME);
-    return mem_format("%.*s%s.%s", SPAN_ARGS(shortened), language, extension);
+    return mem_format("%.*s%s%s.%s", SPAN_ARGS(shortened), stem.size ? "." : "", language, extension);
 }
 
 static void send_address(Server *server, AdmittedRequest *admitted)

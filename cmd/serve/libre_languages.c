@@ -34,7 +34,7 @@ static int first_marked(const PairTable *pairs, const bool *marks)
     return found ? (int)(found - marks) : NO_LANGUAGE;
 }
 
-static bool check_offer(const PairTable *pairs, ServedPair *first, Error *err)
+static bool check_has_pairs(const PairTable *pairs, ServedPair *first, Error *err)
 {
     return pair_table_default(pairs, ANY_MODEL, first) ||
            fail(err, "this server does not know its model's languages; start it with -src_lang and -tgt_lang");
@@ -43,7 +43,7 @@ static bool check_offer(const PairTable *pairs, ServedPair *first, Error *err)
 bool libre_read_languages(const Server *server, const Form *form, int languages[SIDE_COUNT], Error *err)
 {
     const PairTable *pairs = server->pairs;
-    if (!check_offer(pairs, &(ServedPair){0}, err))
+    if (!check_has_pairs(pairs, &(ServedPair){0}, err))
         return false;
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         const char *name = form_text(form, side_name(side));
@@ -71,7 +71,8 @@ static json_t *detected_json(const PairTable *pairs, Detected detected)
                      pairs->languages[detected.language].code);
 }
 
-/* The target counts only if it is sure, since it leaves the text untranslated. */
+/* The target's own language is accepted only when the detector is sure of it, since the text then stays untranslated.
+ */
 static unsigned detect_source(const PairTable *pairs, const TranslateRequest *request, bool is_html, int target,
                               Detected *source, Error *err)
 {
@@ -102,7 +103,6 @@ unsigned libre_choose_pair(const Server *server, Form *form, const TranslateRequ
     int languages[SIDE_COUNT];
     if (!libre_read_languages(server, form, languages, err))
         return MHD_HTTP_BAD_REQUEST;
-    json_object_del(form->fields, DETECTED_FIELD);
     if (languages[SOURCE] == NO_LANGUAGE) {
         Detected source;
         const unsigned status = detect_source(pairs, request, is_html, languages[TARGET], &source, err);
@@ -189,7 +189,7 @@ void libre_detect(Server *server, HttpRequest *http)
     Detection detection;
     unsigned status =
         request_read_texts(&request, json_object_get(http->form.fields, "q"), server->config->max_sentences, &err);
-    if (status == MHD_HTTP_OK && !check_offer(pairs, &first, &err))
+    if (status == MHD_HTTP_OK && !check_has_pairs(pairs, &first, &err))
         status = MHD_HTTP_BAD_REQUEST;
     if (status == MHD_HTTP_OK && !detection_run(pairs, is_candidate, &request, false, &detection, &err))
         status = MHD_HTTP_INTERNAL_SERVER_ERROR;

@@ -84,6 +84,11 @@ static Span string_span(const json_t *string)
     return json_is_string(string) ? (Span){json_string_value(string), json_string_length(string)} : span_of("");
 }
 
+bool request_is_blank(const json_t *value)
+{
+    return !value || json_is_null(value) || (json_is_string(value) && !json_string_length(value));
+}
+
 bool request_whole_number(const json_t *value, json_int_t *number)
 {
     if (!json_is_string(value)) {
@@ -267,7 +272,7 @@ void request_list_units(TranslateRequest *request)
 
 bool request_set_terms(TranslateRequest *request, json_t *value, Error *err)
 {
-    if (!value || json_is_null(value))
+    if (request_is_blank(value))
         return true;
     request->terms = json_is_string(value) ? request_parse_json(string_span(value), err) : json_incref(value);
     return json_is_object(request->terms) ||

@@ -70,7 +70,7 @@ unsigned request_read_texts(TranslateRequest *request, const json_t *q, int max_
 void request_make_fragments(TranslateRequest *request);
 /* For a document, once its upload is parsed. */
 void request_list_units(TranslateRequest *request);
-/* `value` is an object, a string that holds one, null or NULL. */
+/* `value` is an object, a string that holds one, or blank. */
 bool request_set_terms(TranslateRequest *request, json_t *value, Error *err);
 /* From the terms, once their languages are known. */
 bool request_make_glossary(TranslateRequest *request, LanguagePair languages, Error *err);
@@ -80,6 +80,8 @@ void request_fail(TranslateRequest *request, unsigned status, const char *messag
 /* The first byte that is no white space or byte order mark. The body is followed by a NUL. */
 char request_json_start(Span body);
 json_t *request_parse_json(Span body, Error *err);
+/* NULL, null, or the empty string of a form's field that is not filled in. */
+bool request_is_blank(const json_t *value);
 /* Some clients put a number in quotes. */
 bool request_whole_number(const json_t *value, json_int_t *number);
 

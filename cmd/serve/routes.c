@@ -38,6 +38,7 @@ struct Route {
     void (*libre)(Server *server, HttpRequest *request); /* for answer_libre */
     RequestFormat format; /* for translate; FORMAT_DOCUMENT marks every route that takes an upload */
     bool takes_name;      /* its id is any text, and not a number */
+    bool lists_languages; /* -open_languages applies */
     bool to_gpu;          /* for move_model */
 };
 
@@ -178,8 +179,8 @@ static const Route routes[] = {
     {"/translate_file", "POST", ACCESS_KEYED, answer_libre, .format = FORMAT_DOCUMENT, .libre = libre_translate_file},
     {DOWNLOAD_PATH, READ, ACCESS_OPEN, download, .takes_name = true},
     {"/detect", "POST", ACCESS_KEYED, answer_libre, .libre = libre_detect},
-    {"/languages", READ, ACCESS_KEYED, answer_libre, .libre = libre_list_languages},
-    {"/frontend/settings", READ, ACCESS_KEYED, answer_libre, .libre = libre_settings},
+    {"/languages", READ, ACCESS_KEYED, answer_libre, .libre = libre_list_languages, .lists_languages = true},
+    {"/frontend/settings", READ, ACCESS_KEYED, answer_libre, .libre = libre_settings, .lists_languages = true},
     {"/paragraphs", "POST", ACCESS_GUARDED, translate, .format = FORMAT_PARAGRAPHS},
     {"/document", "POST", ACCESS_GUARDED, translate, .format = FORMAT_DOCUMENT},
     {"/invocations", "POST", ACCESS_GUARDED, invoke},
@@ -235,8 +236,9 @@ static void refuse_token(const Call *call, const char *key)
         return;
     }
     response_add_header(call->request, "WWW-Authenticate", "Bearer");
-    respond_error(call->request, MHD_HTTP_UNAUTHORIZED, "this server needs the header Authorization: Bearer TOKEN%s",
-                  call->route->access == ACCESS_KEYED ? ", or the token as api_key" : "");
+    respond_error(call->request, MHD_HTTP_UNAUTHORIZED, "this server needs the header Authorization: Bearer TOKEN%s%s",
+                  call->route->access == ACCESS_KEYED ? ", or the token as api_key" : "",
+                  call->route->lists_languages ? "; -open_languages would waive it here" : "");
 }
 
 static void check_access(const Call *call)
@@ -244,25 +246,29 @@ static void check_access(const Call *call)
     const Guard *guard = call->server->guard;
     HttpRequest *request = call->request;
     const bool is_keyed = call->route->access == ACCESS_KEYED;
+    const bool needs_token = !(call->route->lists_languages && guard->open_languages);
     Error err;
     if (!guard_check_site(guard, request, call->route->access == ACCESS_CONTROL, &err)) {
         call->server->statistics.refusals[REFUSAL_ACCESS]++;
         respond_error(request, MHD_HTTP_FORBIDDEN, "%s", err.message);
-    } else if (!guard_has_token(guard, request, is_keyed ? http_parameter(request, "api_key") : NULL)) {
+    } else if (needs_token && !guard_has_token(guard, request, is_keyed ? http_parameter(request, "api_key") : NULL)) {
         request->awaits_key = is_keyed;
         if (!is_keyed)
             refuse_token(call, NULL);
     }
 }
 
-/* Uploads that have yet to show their key are counted apart, so that strangers cannot take the places of the rest. */
-static void check_uploads(const Call *call, bool awaiting_key)
+static void refuse_upload(const Call *call)
 {
-    Server *server = call->server;
-    if (call->request->is_upload && http_open_uploads(server->http, awaiting_key) >= server->config->max_files) {
-        server->statistics.refusals[REFUSAL_QUEUE]++;
-        respond_unavailable(call->request, server->config->max_wait / 2, "there are too many documents in hand");
-    }
+    call->server->statistics.refusals[REFUSAL_QUEUE]++;
+    respond_unavailable(call->request, call->server->config->max_wait / 2, "there are too many documents in hand");
+}
+
+/* An upload whose key is in its body takes a place only once that is read, and so is checked again then. */
+static void check_uploads(const Call *call)
+{
+    if (call->request->is_upload && http_open_uploads(call->server->http) >= call->server->config->http.max_files)
+        refuse_upload(call);
 }
 
 /* Returns whether the request is a browser's preflight, which it answers. */
@@ -312,7 +318,7 @@ static void begin(void *context, HttpRequest *request)
         respond_unavailable(request, 1, "the server is stopping");
     }
     if (!request->status)
-        check_uploads(&call, request->awaits_key);
+        check_uploads(&call);
 }
 
 /* Reads the form, and checks the key in it. False after an error response. */
@@ -329,7 +335,7 @@ static bool read_parameters(const Call *call)
     } else if (!ok) {
         admission_refuse(call->server, request, MHD_HTTP_BAD_REQUEST, &err);
     } else if (request->awaits_key) {
-        check_uploads(call, false);
+        check_uploads(call);
         request->awaits_key = request->status != 0;
     }
     return !request->status;
@@ -343,6 +349,8 @@ static void respond(void *context, HttpRequest *request)
         server->statistics.refusals[REFUSAL_SIZE]++;
         respond_error(request, MHD_HTTP_CONTENT_TOO_LARGE, "the body is over %d bytes; send it in parts",
                       request->is_upload ? server->config->http.max_upload : server->config->http.max_body);
+    } else if (request->lacks_room) {
+        refuse_upload(&call);
     } else if (call.route->access != ACCESS_KEYED || read_parameters(&call)) {
         call.route->answer(&call);
     }

@@ -13,6 +13,7 @@ typedef struct Settings {
     const char *model_config, *token_file;
     const char *idle_timeout, *max_wait, *load_window, *download_lifetime;
     StringList hosts, origins;
+    bool open_languages;
     CloudWatchOptions cloudwatch;
     ModelOptions model;
 } Settings;
@@ -29,6 +30,8 @@ static const Option server_options[] = {
     {"url_root", OWN(server.url_root), "/translator", "the routes answer under this path, as well as without it"},
     {"token_file", OWN(token_file), NULL, "holds the bearer token that clients must send; or set " TOKEN_VARIABLE,
      .path = READS},
+    {"open_languages", OWN(open_languages), NULL,
+     "answer /languages and /frontend/settings without the token, as Mastodon and Weblate need"},
     {"allow_host", OWN(hosts), NULL, "names by which browsers and proxies may call this server, besides localhost",
      .adds_up = true},
     {"allow_origin", OWN(origins), NULL,
@@ -43,7 +46,7 @@ static const Option server_options[] = {
 static const Option limit_options[] = {
     {"max_body", OWN(server.http.max_body), "1048576", "most bytes in a request", .min = 1, .max = 1 << 30},
     {"max_upload", OWN(server.http.max_upload), "104857600", "most bytes in a document", .min = 1, .max = 1 << 30},
-    {"max_files", OWN(server.max_files), "4", "most documents in hand at once", .min = 1},
+    {"max_files", OWN(server.http.max_files), "4", "most documents in hand at once", .min = 1},
     {"max_downloads", OWN(server.max_downloads), "268435456", "most bytes of translated files kept for /download_file",
      .min = SMALLEST_DOWNLOAD},
     {"download_lifetime", OWN(download_lifetime), "30m", "how long such a file is kept"},
@@ -107,7 +110,7 @@ static bool run(void *values, const Arguments *arguments, Error *err)
     config->url_root = root;
     AUTO(catalog_free) Catalog catalog = {0};
     AUTO(pair_table_free) PairTable pairs = {0};
-    Guard guard = {.hosts = settings->hosts, .origins = settings->origins};
+    Guard guard = {.hosts = settings->hosts, .origins = settings->origins, .open_languages = settings->open_languages};
     AUTO(cloudwatch_close) CloudWatch cloudwatch = {-1};
     bool ok = catalog_read(&catalog, settings->model_config, &settings->model, arguments, err) &&
               guard_read_token(&guard, settings->token_file, err) &&

@@ -80,6 +80,8 @@ static bool answer_until_stopped(Server *server, const int wake_fds[HTTP_WAKE_FD
         eventfd_t wakeups;
         if (eventfd_read(wake_fds[WAKE], &wakeups) == 0)
             admission_collect(server);
+        if (server->is_stopping)
+            admission_cancel_downloads(server);
         admission_start_children(server);
         downloads_expire(&server->downloads);
         if (ok && !server->is_ready && !check_start(server, err)) {

@@ -12,7 +12,7 @@ typedef struct ServerConfig {
     const char *address, *url_root, *public_url;
     int port;
     HttpLimits http;
-    int max_sentences, max_queue, max_files, max_downloads;
+    int max_sentences, max_queue, max_downloads;
     double max_wait, load_window, download_lifetime; /* seconds */
 } ServerConfig;
 

@@ -21,7 +21,7 @@ bool upload_start(Upload *upload, Error *err);
 /* Returns 0 unless a child has ended since the last call, and then an HTTP status. With 200, the first child has set
  * the document's units, or the second has put the translated file in `file`. With any other, `err` has the reason. */
 unsigned upload_poll(Upload *upload, Buffer *file, Error *err);
-/* Kills the child, if there is one. upload_poll will report its end. */
+/* Kills the child, if there is an upload and it has one. upload_poll will report its end. */
 void upload_cancel(const Upload *upload);
 
 static inline bool upload_has_child(const Upload *upload)

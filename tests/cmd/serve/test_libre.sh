@@ -41,7 +41,7 @@ equal "$(jq -r '.translatedText[]' reply)" "$(<pred.txt)"
 gives .translatedText "\" $german\\n\\n$german\\n\"" /translate "${pair[@]}" --data-urlencode "q= $english"$'\n\n'"$english"$'\n'
 long=$(printf 'ж%%+ a&=%.0s' {1..150}) # its escapes fall across the ends of the form parser's buffer
 gives .translatedText "\"$long\"" /translate -d source=de -d target=de --data-urlencode "q=$long"
-gives .translatedText '""' /translate "${pair[@]}" -d q=
+gives .translatedText '""' /translate "${pair[@]}" -d q= -d format= -d alternatives= -d glossary=
 gives .translatedText '[]' /translate -d "$(jq -nc "{q: [], $json, format: \"html\"}")"
 gives '[.translatedText] + .alternatives | [length, (unique | length), .[0]]' "[3, 3, \"$german\"]" /translate \
     "${pair[@]}" -d alternatives=2 --data-urlencode "q=$english"
@@ -79,6 +79,7 @@ fails 400 "<b> is not supported" /translate -d q=a -d source=en -d 'target=<b>'
 fails 400 "English is not available as a target from German" /translate -d q=a -d source=de -d target=en
 fails 400 "English is not available" /translate -d q=a -d source=auto -d target=en
 fails 400 "text or html" /translate "${pair[@]}" -d q=a -d format=pdf
+fails 400 "must be a string" /translate -d "$(jq -nc "{q: \"a\", $json, format: [{}]}")"
 fails 400 "whole number" /translate "${pair[@]}" -d q=a -d alternatives=some
 fails 400 "UTF-8" /translate "${pair[@]}" -d q=%ff
 fails 400 "UTF-8" '/translate?q=a%00b' "${pair[@]}"
@@ -100,8 +101,9 @@ equal "$(ls)" "$files"
 fails 404 "no such file" "${address%?}"
 fails 404 "no such file" /download_file/..%2Fpage.html
 sed 's/$/\r/' few.en >few.txt
-upload -F file=@few.txt -F source=auto -F target=de
+upload -F "file=@few.txt;filename=$(printf %0300d 0).txt" -F source=auto -F target=de
 answers 200 "$address"
+holds headers "''$(printf %0200d 0).de.txt"
 equal "$(<reply)" "$(sed 's/$/\r/' pred.txt)"
 echo "$text" >german.txt
 upload -F file=@german.txt -F source=auto -F target=de
@@ -140,7 +142,7 @@ stop
 
 # The token, other origins, a proxy's address, and expiry.
 FERRY_TOKEN=sesame serve "${own[@]}" -allow_origin https://blog.example -public_url https://mt.example/api/ \
-    -download_lifetime 0.05s -max_files 1
+    -download_lifetime 0.05s -max_files 1 -max_upload 3000000
 for path in /translate /translate_file /detect; do
     fails 401 "api_key" "$path" "${small[@]}" -F q=a
     fails 403 "api_key" "$path" "${small[@]}" -F q=a -F api_key=sesam
@@ -156,13 +158,21 @@ answers 200 /detect -d '{"q": "a", "api_key": "sesame"}'
 answers 401 /translate -d '{"q": '
 answers 401 '/unload_model/0?api_key=sesame'
 
-# A stranger's unfinished upload takes no place from a client that has shown the token.
+# A stranger's unfinished upload takes no place. Only its bytes count, and not against a key in a header.
 token=(-H 'Authorization: Bearer sesame')
+printf %2000000s '' >blank.txt
+large=("${fields[@]}" -F file=@blank.txt -F api_key=sesame)
 exec 3<>"/dev/tcp/127.0.0.1/$port"
-printf 'POST /translate_file HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n' >&3
+printf 'POST /translate_file HTTP/1.1\r\nHost: localhost\r\nContent-Length: 3000000\r\nExpect: 100-continue\r\n\r\n' >&3
 read -r -t "$wait_limit" -u 3
-fails 503 "too many documents" /translate_file "${small[@]}"
-upload "${small[@]}" "${token[@]}" -H 'Host: evil.example'
+upload "${large[@]}"
+cat blank.txt >&3
+lacks_room() {
+    [[ $(curl -s "${large[@]}" "$url/translate_file") == *"too many documents"* ]]
+}
+await lacks_room
+upload "${small[@]}" -F api_key=sesame
+upload "${large[@]}" "${token[@]}" -H 'Host: evil.example'
 exec 3>&-
 [[ $address == https://mt.example/api/download_file/* ]] || die "the address is $address"
 has_expired() {
@@ -202,11 +212,13 @@ gives '.[0].language' '"zh-Hans"' /detect -d 'q=這隻狗在街上跑。'
 gives '.[0].language' '"pt-BR"' /detect -d 'q=O cão não está em casa.'
 stop
 
-# NLLB names each side's language, in codes of its own.
-serve -model "$root/tests/models/formats/fairseq/nllb-legacy"
+# NLLB names each side's language, in codes of its own. With -open_languages, only their list needs no token.
+FERRY_TOKEN=sesame serve -model "$root/tests/models/formats/fairseq/nllb-legacy" -open_languages
+gives .keyRequired true /frontend/settings
 gives '[length, (.[] | select(.code == "zh-Hant").targets | length)]' '[202, 201]' /languages
-gives .translatedText '"Roter Hund läuft."' /translate "${auto[@]}" -d 'q=Red dog runs.'
-gives .detectedLanguage '{confidence: 0, language: "en"}' /translate "${auto[@]}" -d q=12
+answers 401 /detect -d q=a
+gives .translatedText '"Roter Hund läuft."' /translate "${auto[@]}" "${token[@]}" -d 'q=Red dog runs.'
+gives .detectedLanguage '{confidence: 0, language: "en"}' /translate "${auto[@]}" "${token[@]}" -d q=12
 stop
 
 serve -model "$model"

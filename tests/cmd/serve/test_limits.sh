@@ -86,13 +86,22 @@ answers 200 /translate -d "$short"
 stop
 
 # A long request is refused behind another, and a short one is not. Only a finished sentence shows how slow these are.
-serve "${slow[@]}" -max_wait 5s
+serve "${slow[@]}" -max_wait 5s -src_lang en -tgt_lang de
 start_long_request many_lines
 await metric_exceeds sentences_total 0
 fails 503 "too long for a request of this size" /invocations --data-binary @many_lines
 answers 200 /translate -d '[{"src": "a"}]'
-disconnect_clients
-stop
+# Nor is a file. Once the server stops, its translation could not be fetched, and so the client gets no address.
+seq -f 'a man is running %g .' 20000 >book.txt
+curl -sS -o book -w '%{http_code}' -F file=@book.txt -F source=en -F target=de "$url/translate_file" >status &
+client=$!
+await metric_is open_requests 2
+kill -TERM "$server"
+await_exit "$client"
+equal "$(<status)" 503
+holds book "the server is stopping"
+kill "${clients[@]}"
+ended
 
 # Nor does an endless flow of short ones keep a longer one from its answer.
 serve -model "$model" -min_length 200 -max_length 200 -beam_size 1 -batch_size 1

@@ -43,5 +43,19 @@ answers 200 /health
 kill -TERM "$server"
 await grep -q 'Requests still to answer: 2' server.log
 printf '\r\n' >&5
+stopping=$server
+
+# Meanwhile, a long reply may take longer than -idle_timeout, as long as its client keeps reading.
+mkdir other
+cd other || exit
+serve -model ../m_step_1.pt -idle_timeout 2s
+printf %30000000s '' >blank.txt
+curl -fsS --data-binary @blank.txt "$url/document?format=txt" |
+    for _ in {1..30}; do head -c 1000000 && sleep 0.15; done >reply
+same_files reply blank.txt
+stop
+
+server=$stopping
+cd ..
 timeout "$wait_limit" cat <&3 || die "a stalled client keeps the server from exiting"
 ended
