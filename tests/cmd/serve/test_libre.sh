@@ -8,18 +8,18 @@ source "$root/tests/cmd/serve/server.sh"
 # gives FILTER JSON PATH [CURL'S ARGUMENT...]
 gives() {
     answers 200 "${@:3}"
-    equal "$(jq -c "$1" reply)" "$(jq -nc "$2")"
+    [[ $(jq "($1) == ($2)" reply) == true ]] || die "$1 should be $2: $(head -c 500 reply)"
 }
 
 # upload [CURL'S ARGUMENT...]: sets $address to the path of the translated file.
 upload() {
     answers 200 /translate_file "$@"
-    address=$(jq -r .translatedFileUrl reply)
-    address=${address#"$url"}
+    [[ $(<reply) =~ ^\{\"translatedFileUrl\":\"(.*)\"\}$ ]] || die "there is no address in $(<reply)"
+    address=${BASH_REMATCH[1]#"$url"}
 }
 
 own=(-model "$model" -src_lang en -tgt_lang de)
-pair=(-d source=en -d target=de) fields=(-F source=en -F target=de) json='source: "en", target: "de"'
+pair=(-d source=en -d target=de) fields=(-F source=en -F target=de) json='"source": "en", "target": "de"'
 english=$(head -n 1 few.en)
 ok translate "${own[@]}" -src few.en -output pred.txt
 german=$(head -n 1 pred.txt)
@@ -35,17 +35,17 @@ reply="{translatedText: \"$german\"}"
 gives . "$reply" /translate "${pair[@]}" --data-urlencode "q=$english"
 gives . "$reply" /translator/translate "${fields[@]}" -F "q=$english"
 gives . "$reply" "/translate?source=EN&target=deu_Latn&q=${english// /+}" -X POST
-gives . "$reply" /translate -d "$(jq -nc "{q: \"$english\", $json, alternatives: 0, detectedLanguage: 1}")"
+gives . "$reply" /translate -d "{\"q\": \"$english\", $json, \"alternatives\": 0, \"detectedLanguage\": 1}"
 answers 200 /translate -d "$(jq -Rnc "{q: [inputs], $json}" few.en)"
 equal "$(jq -r '.translatedText[]' reply)" "$(<pred.txt)"
 gives .translatedText "\" $german\\n\\n$german\\n\"" /translate "${pair[@]}" --data-urlencode "q= $english"$'\n\n'"$english"$'\n'
 long=$(printf 'ж%%+ a&=%.0s' {1..150}) # its escapes fall across the ends of the form parser's buffer
 gives .translatedText "\"$long\"" /translate -d source=de -d target=de --data-urlencode "q=$long"
 gives .translatedText '""' /translate "${pair[@]}" -d q= -d format= -d alternatives= -d glossary=
-gives .translatedText '[]' /translate -d "$(jq -nc "{q: [], $json, format: \"html\"}")"
+gives .translatedText '[]' /translate -d "{\"q\": [], $json, \"format\": \"html\"}"
 gives '[.translatedText] + .alternatives | [length, (unique | length), .[0]]' "[3, 3, \"$german\"]" /translate \
     "${pair[@]}" -d alternatives=2 --data-urlencode "q=$english"
-gives '.alternatives | map(length)' '[4, 0]' /translate -d "$(jq -nc "{q: [\"$english\", \"\"], $json, alternatives: 99}")"
+gives '.alternatives | map(length)' '[4, 0]' /translate -d "{\"q\": [\"$english\", \"\"], $json, \"alternatives\": 99}"
 gives '.translatedText | test("wauwau")' true /translate "${pair[@]}" -d 'q=a dog runs .' -d 'glossary={"dog":"wauwau"}'
 gives '.translatedText | test("wauwau")' false /translate "${pair[@]}" -d 'q=a dog runs .'
 
@@ -79,7 +79,7 @@ fails 400 "<b> is not supported" /translate -d q=a -d source=en -d 'target=<b>'
 fails 400 "English is not available as a target from German" /translate -d q=a -d source=de -d target=en
 fails 400 "English is not available" /translate -d q=a -d source=auto -d target=en
 fails 400 "text or html" /translate "${pair[@]}" -d q=a -d format=pdf
-fails 400 "must be a string" /translate -d "$(jq -nc "{q: \"a\", $json, format: [{}]}")"
+fails 400 "must be a string" /translate -d '{"q": "a", "format": [{}]}'
 fails 400 "whole number" /translate "${pair[@]}" -d q=a -d alternatives=some
 fails 400 "UTF-8" /translate "${pair[@]}" -d q=%ff
 fails 400 "UTF-8" '/translate?q=a%00b' "${pair[@]}"
