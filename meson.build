@@ -14,6 +14,15 @@ add_project_arguments('-fsigned-char', language: ['c', 'cpp'])
 
 root = include_directories('.')
 
+# In the Python package, the program, the library and the modules all lie in one folder.
+is_wheel = get_option('wheel')
+if is_wheel
+  python = import('python').find_installation()
+  module_folder = python.get_install_dir(pure: false) / 'ferry'
+else
+  module_folder = 'lib/ferry'
+endif
+
 # Each folder adds to these.
 library_sources = []
 library_parts = []
@@ -41,27 +50,32 @@ version_define = '-DFERRY_VERSION="@0@"'.format(meson.project_version())
 subdir('models/api')
 libferry_shared = shared_library('ferry', api_sources, c_args: version_define, dependencies: libferry_dependency,
   link_args: '-Wl,--version-script=' + api_exports, link_depends: api_exports,
-  soversion: '0', install: true, install_dir: 'lib')
+  install: true, kwargs: is_wheel ? {'install_dir': module_folder} : {'install_dir': 'lib', 'soversion': '0'})
 
 subdir('cmd')
 ferry = executable('ferry', command_sources, 'cmd/main.c',
-  dependencies: [libferry_dependency, command_dependencies], install: true)
+  dependencies: [libferry_dependency, command_dependencies],
+  install: true, install_dir: is_wheel ? module_folder : get_option('bindir'))
 
 # Modules lie beside the program. The CUDA runtime is linked in, so only cuBLAS and the driver have to be there.
 cuda_module = []
 if nvcc.found()
   cuda_module = custom_target('ferry_cuda', input: cuda_objects, output: 'libferry_cuda.so',
     command: [nvcc, nvcc_link_flags, '@INPUT@', '-lcublasLt', '-o', '@OUTPUT@'],
-    build_by_default: true, install: true, install_dir: 'lib/ferry')
+    build_by_default: true, install: true, install_dir: module_folder)
 endif
 
 mpi = dependency('ompi-c', required: false, include_type: 'system')
 mpi_module = []
 if mpi.found()
   mpi_module = shared_module('ferry_mpi', 'core/distributed/mpi.c', include_directories: root, dependencies: mpi,
-    gnu_symbol_visibility: 'hidden', install: true, install_dir: 'lib/ferry')
+    gnu_symbol_visibility: 'hidden', install: true, install_dir: module_folder)
 endif
 
+if is_wheel
+  subdir('packaging/python')
+  subdir_done()
+endif
 subdir('packaging')
 
 cmocka = dependency('cmocka', required: false)

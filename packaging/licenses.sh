@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# licenses.sh FOLDER LIBRARY...: gathers the licences of libraries that dpkg installed, and lists their sources.
+# licenses.sh FOLDER WHERE LIBRARY...: gathers the licences of libraries that dpkg installed, and lists their sources.
+# WHERE continues the sentence "The libraries in".
 set -euo pipefail
-folder=$1 sysroot=${FERRY_SYSROOT-}
-shift
+folder=$1 where=$2 sysroot=${FERRY_SYSROOT-}
+shift 2
 [[ -z $sysroot ]] || export DPKG_ADMINDIR=$sysroot/var/lib/dpkg
 
 # dpkg knows a file under /lib or under /usr/lib, whichever its package says, and fails on the other name.
@@ -16,7 +17,7 @@ done < <(dpkg-query -S "${paths[@]}" "${paths[@]#/usr}" 2>/dev/null)
 mkdir -p -- "$folder"
 {
     cat <<END
-The libraries in lib/ferry are unchanged files of $(sed -n 's/^PRETTY_NAME="\(.*\)"$/\1/p' /etc/os-release).
+The libraries in $where unchanged files of $(sed -n 's/^PRETTY_NAME="\(.*\)"$/\1/p' /etc/os-release).
 Each is loaded at run time, and may be replaced by another build of the same name.
 PACKAGE.txt holds its licence. The texts said to be in /usr/share/common-licenses are here too.
 On that distribution, \`apt-get source SOURCE\` fetches its source code.

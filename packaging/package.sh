@@ -14,40 +14,19 @@ trap 'rm -rf -- "$stage" "$folder/$name.part"' EXIT
 top=$stage/ferry
 modules=$top/lib/ferry licenses=$top/share/doc/ferry/licenses
 
-# add_cuda MAJOR NVCC MODULE. NVIDIA's runtime is linked into the module, so its terms go along.
-add_cuda() {
-    local module=$modules/libferry_cuda$1.so toolkit conda terms
-    strip -o "$module" -- "$3"
-    patchelf --set-rpath "/usr/local/cuda-$1/lib64:/usr/local/cuda/lib64" "$module"
-    toolkit=$(dirname -- "$(dirname -- "$(realpath -- "$2")")")
-    printf '\n%s holds the CUDA runtime, under the terms at https://docs.nvidia.com/cuda/eula/.\n' "${module##*/}" \
-        >>"$licenses/README"
-    # NVIDIA's installer, pip, conda and apt each keep them elsewhere.
-    conda=$(grep -shoP '"extracted_package_dir": "\K[^"]+' "$toolkit"/conda-meta/cuda-cudart-static_*.json || true)
-    for terms in "$toolkit"/{EULA.txt,dist-info/nvidia_cuda_runtime*/licenses/*} "$conda"/info/licenses/* \
-        /usr/share/doc/cuda-cudart-"$1"-*/copyright; do
-        [[ ! -f $terms ]] || install -m 644 -- "$terms" "$licenses/cuda$1.txt"
-    done
-}
-
 "$here/install.sh" "$build" "$top"
 rm -f "$modules/libferry_cuda.so"
 # The parsers for documents are loaded on demand, so a copy of the program is made to need them.
 cp -- "$top/bin/ferry" "$stage/with-parsers"
 grep -oP '"\K[^"]+(?=")' "$build/data/documents/sonames.h" | xargs -I {} patchelf --add-needed {} "$stage/with-parsers"
 libraries=$("$here/bundle.sh" "$modules" "$top/bin/ferry" "$top/lib/libferry.so.0" "$stage/with-parsers")
-xargs -d '\n' "$here/licenses.sh" "$licenses" <<<"$libraries"
+xargs -d '\n' "$here/licenses.sh" "$licenses" "lib/ferry are" <<<"$libraries"
 # MPI's library has to be that of the machine's mpirun.
 if [[ -f $modules/libferry_mpi.so ]]; then
     strip "$modules/libferry_mpi.so"
     patchelf --remove-rpath "$modules/libferry_mpi.so"
 fi
-devices="the CPU"
-while (($#)); do
-    add_cuda "$1" "$2" "$3"
-    devices+=", CUDA $1"
-    shift 3
-done
+devices=$("$here/add_cuda.sh" "$modules" "$licenses" "$@")
 
 (cd "$top" && find . ! -type d -printf '%P\n' | LC_ALL=C sort | xargs -d '\n' sha256sum) >"$stage/SHA256SUMS"
 mv "$stage/SHA256SUMS" "$top"

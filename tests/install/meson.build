@@ -12,6 +12,10 @@ test('install', files('test_install.sh'), depends: installed, suite: 'install', 
 test('install_library', files('test_library.sh'), depends: installed, suite: 'install', kwargs: test_options)
 test('install_package', files('test_package.sh'), args: nvcc.found() ? nvcc.full_path() : [], depends: installed,
   suite: 'install', kwargs: test_options)
+foreach name : ['wheel', 'pip_from_git']
+  test('install_' + name, files('test_@0@.sh'.format(name)), depends: [ferry, hub_mock], suite: 'long',
+    kwargs: test_options + {'timeout': 3600})
+endforeach
 foreach name : ['from_clone', 'bare_root']
   test('install_' + name, files('test_@0@.sh'.format(name)), suite: 'long', kwargs: test_options + {'timeout': 3600})
 endforeach
