@@ -17,6 +17,8 @@ SETS = ("neon", "neon_dotprod", "neon_i8mm")
 CORES = {"cortex-a72": SETS[:1], "neoverse-n1": SETS[:2], "neoverse-n2": SETS, "neoverse-v1": SETS, "neoverse-v2": SETS}
 ITERATIONS = 1000
 BRANCH = re.compile(r"(b|bl|br|blr|b\.\w+|cbn?z|tbn?z|ret)\b")
+WEIGHT_LOAD = r"ldr\ts"
+NO_EXP = ("fmax", 0)
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,18 @@ class Kernel:
     instruction_set: str
     source: str
     multiply: str  # a pattern for the instructions that do the work
+    # Where a file has several inner loops: patterns, each with how many instructions of this one match it.
+    marks: tuple[tuple[str, int], ...] = ()
 
 
 KERNELS = (
     Kernel("float32 tile", "neon", "gemm.c", "fmla"),
     Kernel("float32 tile, sparse input", "neon", "sparse.c", "fmla"),
     Kernel("attention", "neon", "attention.c", "fmla"),
-    Kernel("attention over the KV cache's values", "neon", "cached_attention.c", "fmla"),
+    Kernel("KV cache: keys, four queries", "neon", "cached_attention.c", "fmla", ((WEIGHT_LOAD, 0), ("fmla", 32))),
+    Kernel("KV cache: values, four queries", "neon", "cached_attention.c", "fmla", ((WEIGHT_LOAD, 4),)),
+    Kernel("KV cache: keys, one query", "neon", "cached_attention.c", "fmla", ((WEIGHT_LOAD, 0), ("fmla", 8), NO_EXP)),
+    Kernel("KV cache: values, one query", "neon", "cached_attention.c", "fmla", ((WEIGHT_LOAD, 1),)),
     Kernel("int8 tile, NEON alone", "neon", "gemm_int8.c", "smull"),
     Kernel("int8 tile, dot product", "neon_dotprod", "gemm_int8.c", "sdot"),
     Kernel("int8 tile, i8mm", "neon_i8mm", "gemm_i8mm.c", "smmla"),
@@ -57,9 +64,14 @@ def multiplications(kernel: Kernel, loop: list[str]) -> list[str]:
     return [instruction for instruction in loop if re.match(kernel.multiply, instruction)]
 
 
+def has_marks(kernel: Kernel, loop: list[str]) -> bool:
+    return all(sum(bool(re.match(pattern, line)) for line in loop) == count for pattern, count in kernel.marks)
+
+
 def whole_tiles(kernel: Kernel) -> list[list[str]]:
     """The loops with the most multiplications. The others are for the rows that a matrix has left over."""
-    loops = list(inner_loops(BUILD / f"core/cpu/libkernels_{kernel.instruction_set}.a.p/{kernel.source}.o"))
+    binary = BUILD / f"core/cpu/libkernels_{kernel.instruction_set}.a.p/{kernel.source}.o"
+    loops = [loop for loop in inner_loops(binary) if has_marks(kernel, loop)]
     most = max((len(multiplications(kernel, loop)) for loop in loops), default=0)
     if not most:
         raise BenchError(f"no loop of {kernel.source} has {kernel.multiply}")

@@ -393,9 +393,18 @@ static void run_on_cpu(Device *const *devices, DataType type, const Trials *tria
     }
 }
 
+static int number_in(const char *variable, int otherwise)
+{
+    const char *text = getenv(variable);
+    return text && *text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
+/* Under QEMU, each processor takes only the sets that an older one lacks, by FERRY_TEST_FIRST_ISA. */
 static void run_on_every_isa(const Trials *trials)
 {
-    for (Isa isa = ISA_GENERIC; isa < ISA_COUNT; isa++) {
+    const Isa first = number_in("FERRY_TEST_FIRST_ISA", ISA_GENERIC);
+    expect(first < ISA_COUNT && isa_runs_here(first), "this processor lacks the set of FERRY_TEST_FIRST_ISA");
+    for (Isa isa = first; isa < ISA_COUNT; isa++) {
         if (!isa_runs_here(isa))
             continue;
         Error err;
@@ -443,12 +452,6 @@ static Device *open_gpu(int gpu)
     Device *device = module->open(gpu, &err);
     expect_ok(device, &err);
     return device;
-}
-
-static int number_in(const char *variable, int otherwise)
-{
-    const char *text = getenv(variable);
-    return text && *text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
 /* With a stride, each type starts at another trial. */
