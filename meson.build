@@ -53,7 +53,8 @@ libferry_shared = shared_library('ferry', api_sources, c_args: version_define, d
   install: true, kwargs: is_wheel ? {'install_dir': module_folder} : {'install_dir': 'lib', 'soversion': '0'})
 
 subdir('cmd')
-ferry = executable('ferry', command_sources, 'cmd/main.c',
+# The sanitizers' tables hold so many pointers that relocating them takes half of a short command's time.
+ferry = executable('ferry', command_sources, 'cmd/main.c', link_args: get_option('b_sanitize') == 'none' ? [] : '-no-pie',
   dependencies: [libferry_dependency, command_dependencies],
   install: true, install_dir: is_wheel ? module_folder : get_option('bindir'))
 
