@@ -154,12 +154,28 @@ static bool rounds_weights(const Rig *rig, const Problem *p)
            p->size % 2 == 0 && !p->key_rows->values && !p->relative->values;
 }
 
+/* Threads may cut a beam anywhere, so a query's bits must not depend on the others of its segment. */
+static void attend_to_cache_singly(Rig *rig, const Problem *p)
+{
+    AttentionArgs args = p->args;
+    args.ranges.count = 1;
+    for (const AttentionSegment *s = p->segments; s < p->segments + p->args.ranges.count; s++) {
+        for (int i = 0; i < s->queries; i++) {
+            args.ranges.segments = &(AttentionSegment){s->first_query + i, 1, s->first_key, s->keys};
+            RUN(rig, cached_attention, &args);
+        }
+    }
+}
+
 static void forward(Rig *rig, bool cached)
 {
     Problem p;
     draw_problem(rig, &p, cached);
     rig_upload(rig);
-    for (RowRange range = {0}; next_range(rig, p.args.ranges.count, &range);) {
+    const bool singly = cached && rig->in_ranges && !rig->device->is_gpu;
+    if (singly)
+        attend_to_cache_singly(rig, &p);
+    for (RowRange range = {0}; !singly && next_range(rig, p.args.ranges.count, &range);) {
         AttentionArgs args = p.args;
         args.ranges.segments += range.first;
         args.ranges.count = range.count;
