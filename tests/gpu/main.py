@@ -34,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
         epilog=f"parts:\n{listing}\n\nIn a checkout, --bundle [FILE] packs all this for another machine.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("parts", nargs="*", metavar="PART", help="by default, all but train-base-compiled")
+    parser.add_argument("parts", nargs="*", metavar="PART", help="by default, all")
     parser.add_argument("--report", type=Path, default=Path("gpu-check.txt"), help="default: %(default)s")
     parser.add_argument("--limit", type=float, default=600, help="seconds for each part (default: %(default)s)")
     parser.add_argument(
@@ -146,7 +146,7 @@ def run_parts(runner: Runner, report: Report, names: list[str]) -> None:
 
 def main() -> int:
     arguments = parse_arguments()
-    names = [name for name, part in PARTS.items() if (name in arguments.parts if arguments.parts else part.usual)]
+    names = [name for name in PARTS if name in arguments.parts or not arguments.parts]
     ferry = Path(os.environ.get("FERRY") or ROOT / "build/ferry").absolute()
     with tempfile.TemporaryDirectory(prefix="ferry-gpu-check-") as scratch:
         context = Context(ferry, Path(scratch), arguments.python, arguments.cpu, arguments.quick, arguments.t5)

@@ -18,7 +18,6 @@ class Part:
     summary: str
     run: Callable[[Context], None]
     prepare: Callable[[Context], None] | None = None  # what a timed part does before it needs a quiet machine
-    usual: bool = True
 
 
 PARTS = {
@@ -37,7 +36,6 @@ PARTS = {
         "speed beside torch.compile, which takes minutes to start",
         partial(training.time_base, compiled=True),
         training.prepare_base,
-        usual=False,
     ),
 }
 
