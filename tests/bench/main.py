@@ -98,7 +98,7 @@ def parse_arguments() -> argparse.Namespace:
         "rows",
         nargs="*",
         metavar="ROW",
-        help=f"{', '.join(ROWS)}; by default all but arm-*, opus-*, t5-*, preset and robustness. "
+        help=f"{', '.join(ROWS)}; by default all but those that begin with {', '.join(ONLY_WHEN_NAMED)}. "
         "The first four and threads download t5-small",
     )
     parser.add_argument(
