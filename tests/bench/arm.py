@@ -17,8 +17,9 @@ SETS = ("neon", "neon_dotprod", "neon_i8mm")
 CORES = {"cortex-a72": SETS[:1], "neoverse-n1": SETS[:2], "neoverse-n2": SETS, "neoverse-v1": SETS, "neoverse-v2": SETS}
 ITERATIONS = 1000
 BRANCH = re.compile(r"(b|bl|br|blr|b\.\w+|cbn?z|tbn?z|ret)\b")
-WEIGHT_LOAD = r"ldr\ts"
-NO_EXP = ("fmax", 0)
+# The loops over the KV cache: one over values loads a scalar weight for each query, and bfloat16 is widened by shifts.
+WEIGHT_LOAD, WIDEN = r"ldr\ts", "shl"
+NO_EXP = ("fmax", 0)  # the softmax has a loop with as many multiplications
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,20 @@ class Kernel:
     marks: tuple[tuple[str, int], ...] = ()
 
 
+def cache_loop(name: str, *marks: tuple[str, int]) -> Kernel:
+    return Kernel(f"KV cache: {name}", "neon", "cached_attention.c", "fmla", marks)
+
+
 KERNELS = (
     Kernel("float32 tile", "neon", "gemm.c", "fmla"),
     Kernel("float32 tile, sparse input", "neon", "sparse.c", "fmla"),
     Kernel("attention", "neon", "attention.c", "fmla"),
-    Kernel("KV cache: keys, four queries", "neon", "cached_attention.c", "fmla", ((WEIGHT_LOAD, 0), ("fmla", 32))),
-    Kernel("KV cache: values, four queries", "neon", "cached_attention.c", "fmla", ((WEIGHT_LOAD, 4),)),
-    Kernel("KV cache: keys, one query", "neon", "cached_attention.c", "fmla", ((WEIGHT_LOAD, 0), ("fmla", 8), NO_EXP)),
-    Kernel("KV cache: values, one query", "neon", "cached_attention.c", "fmla", ((WEIGHT_LOAD, 1),)),
+    cache_loop("keys, four queries", (WEIGHT_LOAD, 0), ("fmla", 32)),
+    cache_loop("values, four queries", (WEIGHT_LOAD, 4)),
+    cache_loop("keys, one query, float32", (WEIGHT_LOAD, 0), ("fmla", 8), (WIDEN, 0), NO_EXP),
+    cache_loop("values, one query, float32", (WEIGHT_LOAD, 1), (WIDEN, 0)),
+    cache_loop("keys, one query, bfloat16", (WEIGHT_LOAD, 0), ("fmla", 8), (WIDEN, 4), NO_EXP),
+    cache_loop("values, one query, bfloat16", (WEIGHT_LOAD, 1), (WIDEN, 8)),
     Kernel("int8 tile, NEON alone", "neon", "gemm_int8.c", "smull"),
     Kernel("int8 tile, dot product", "neon_dotprod", "gemm_int8.c", "sdot"),
     Kernel("int8 tile, i8mm", "neon_i8mm", "gemm_i8mm.c", "smmla"),
