@@ -11,6 +11,7 @@ enum {
     MODEL_TRAINER = 2 * WIRE_TYPES + WIRE_SIZED,
     MODEL_NORMALIZER = 3 * WIRE_TYPES + WIRE_SIZED,
     MODEL_SELF_TEST = 4 * WIRE_TYPES + WIRE_SIZED,
+    MODEL_DENORMALIZER = 5 * WIRE_TYPES + WIRE_SIZED,
     PIECE_TEXT = 1 * WIRE_TYPES + WIRE_SIZED,
     PIECE_SCORE = 2 * WIRE_TYPES + WIRE_32_BITS,
     PIECE_TYPE = 3 * WIRE_TYPES + WIRE_VARINT,
@@ -69,6 +70,45 @@ PieceList piece_list_read(Span model)
             list.is_bpe |= setting.tag == TRAINER_MODEL_TYPE && setting.number == MODEL_TYPE_BPE;
     }
     return list;
+}
+
+/* A character map is the size of a trie, the trie, and the replacements that its leaves point to. The trie is a double
+ * array of darts-clone, in which a node's children lie in one block, at the node's index XOR its offset. */
+static bool map_is_in_bounds(Span map)
+{
+    enum { BLOCK_NODES = 256, HAS_LEAF = 1 << 8, OFFSET_IS_IN_BLOCKS = 1 << 9, OFFSET_SHIFT = 10 };
+    const uint32_t is_leaf = 1U << 31;
+    Cursor cursor = {map};
+    const Span trie = cursor_take(&cursor, cursor_uint(&cursor, sizeof(uint32_t)));
+    const size_t count = trie.size / sizeof(uint32_t);
+    if (count == 0 || count % BLOCK_NODES)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t node, leaf;
+        memcpy(&node, trie.data + i * sizeof node, sizeof node);
+        if (node & is_leaf && i > 0) /* a search leaves from the root whatever its flags */
+            continue;
+        const size_t children = i ^ (size_t)(node >> OFFSET_SHIFT) * (node & OFFSET_IS_IN_BLOCKS ? BLOCK_NODES : 1);
+        if (children >= count)
+            return false;
+        memcpy(&leaf, trie.data + children * sizeof leaf, sizeof leaf);
+        if (node & HAS_LEAF && (leaf & ~is_leaf) >= cursor.rest.size)
+            return false;
+    }
+    return true;
+}
+
+bool character_maps_are_in_bounds(Span model)
+{
+    WireField field, setting;
+    for (Cursor cursor = {model}; next_field(&cursor, &field);) {
+        if (field.tag != MODEL_NORMALIZER && field.tag != MODEL_DENORMALIZER)
+            continue;
+        for (Cursor normalizer = {field.contents}; next_field(&normalizer, &setting);)
+            if (setting.tag == NORMALIZER_CHARACTER_MAP && setting.contents.size && !map_is_in_bounds(setting.contents))
+                return false;
+    }
+    return true;
 }
 
 static void put_number(Buffer *message, int tag, uint64_t number)

@@ -28,6 +28,9 @@ typedef struct PieceList {
     Buffer settings; /* the model's other fields, as they were stored */
 } PieceList;
 
+/* SentencePiece follows the offsets in a model's normaliser without checking them, so a damaged one would crash it. */
+bool character_maps_are_in_bounds(Span model);
+
 /* `model` is one that SentencePiece has loaded, or empty for an empty list. */
 PieceList piece_list_read(Span model);
 /* Makes the settings of a list that began empty and has all its pieces. `character_map` is the compiled normaliser. */

@@ -10,6 +10,7 @@
 
 #define _Noreturn [[noreturn]] // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): C's spelling
 extern "C" {
+#include "tokenizers/piece_list.h"
 #include "tokenizers/sentencepiece.h"
 }
 
@@ -121,7 +122,8 @@ sentencepiece::util::Status mark_unused_pieces(const CountedWord *words, size_t 
 SentencePiece *sentencepiece_load(Span model, Error *err)
 try {
     auto loaded = std::make_unique<SentencePiece>();
-    if (!loaded->processor.LoadFromSerializedProto({model.data, model.size}).ok())
+    if (!character_maps_are_in_bounds(model) ||
+        !loaded->processor.LoadFromSerializedProto({model.data, model.size}).ok())
         error_set(err, ERROR_FAILED, "not a SentencePiece model, or a damaged one");
     else if (!works_word_by_word(loaded->processor))
         error_set(err, ERROR_FAILED,

@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
+#include "tokenizers/piece_list.h"
 #include "tokenizers/sentencepiece.h"
 #include "tokenizers/tokenizer.h"
 
@@ -59,6 +60,41 @@ static void bad_models_are_refused(void **state)
     expect_refused(TOKENIZER_BPE, "", "no BPE codes");
     expect_refused(TOKENIZER_SENTENCEPIECE, "a b\n", "not a SentencePiece model");
     expect_refused(TOKENIZER_SENTENCEPIECE, "", "not a SentencePiece model");
+}
+
+/* Its character map turns "a" into "b", but for one node of the trie, which is replaced. */
+static SentencePiece *load_with_node(int index, uint32_t node, size_t trie_size)
+{
+    enum { CHILDREN = 256, LEAF = 300 };
+    uint32_t nodes[512] = {CHILDREN << 10,
+                           [CHILDREN ^ 'a'] = (CHILDREN ^ 'a' ^ LEAF) << 10 | 1 << 8 | 'a', [LEAF] = 1U << 31};
+    nodes[index] = node;
+    AUTO(buffer_free) Buffer map = {0}, model = {0};
+    buffer_append_uint(&map, trie_size, sizeof(uint32_t));
+    buffer_append(&map, (Span){(const char *)nodes, trie_size});
+    buffer_append(&map, (Span){"b", 2});
+    AUTO(piece_list_free) PieceList list = piece_list_read(span_of(""));
+    piece_list_add(&list, (Piece){span_of("<unk>"), .type = PIECE_UNKNOWN});
+    piece_list_add(&list, (Piece){span_of(WORD_MARK "b"), .type = PIECE_NORMAL});
+    piece_list_make_settings(&list, false, buffer_span(&map));
+    piece_list_write(&list, &model);
+    return sentencepiece_load(buffer_span(&model), &err);
+}
+
+static void damaged_character_maps_are_refused(void **state)
+{
+    (void)state;
+    SentencePiece *whole = load_with_node(1, 0, 2048);
+    expect_ok(whole, &err);
+    AUTO(buffer_free) Buffer pieces = {0};
+    sentencepiece_split(whole, span_of("a"), &pieces);
+    assert_string_equal(pieces.data, WORD_MARK "b ");
+    sentencepiece_free(whole);
+    expect_error(load_with_node(0, UINT32_MAX, 2048), &err, "damaged");
+    expect_error(load_with_node(256 ^ 'a', 2 << 10 | 1 << 9 | 'a', 2048), &err, "damaged");
+    expect_error(load_with_node(300, 1U << 31 | 2, 2048), &err, "damaged");
+    expect_error(load_with_node(1, 0, 2044), &err, "damaged");
+    expect_error(load_with_node(1, 0, 0), &err, "damaged");
 }
 
 static const CountedWord sample[] = {
@@ -144,6 +180,7 @@ int main(void)
         cmocka_unit_test(bpe_merges_by_rank),
         cmocka_unit_test(bpe_version_one_ends_a_word_with_a_symbol),
         cmocka_unit_test(bad_models_are_refused),
+        cmocka_unit_test(damaged_character_maps_are_refused),
         cmocka_unit_test(every_tokenizer_gives_the_text_back),
         cmocka_unit_test(the_number_of_pieces_is_an_upper_bound),
         cmocka_unit_test(unseen_words_get_pieces_that_the_sample_has),
