@@ -16,6 +16,7 @@
 #define NAME LETTERS DIGITS "_"
 
 enum { LONGEST_PLACEHOLDER = 80, LONGEST_SCHEME = 16, LONGEST_MAILBOX = 64, LONGEST_DOMAIN = 253 };
+enum { MAX_PATTERN_SIZE = 5000, MAX_PATTERN_DEPTH = 50 };
 
 static bool is_one_of(Span text, size_t at, const char *bytes)
 {
@@ -228,11 +229,62 @@ struct UserPatterns {
     int count;
 };
 
+/* From the [ of a bracket expression to its ], or to the last byte if it has none. */
+static const char *bracket_end(const char *at)
+{
+    at += at[1] == '^';
+    at += at[1] == ']';
+    while (at[1] && *++at != ']') {
+        const char *class_end =
+            *at == '[' && at[1] && strchr(":.=", at[1]) ? strstr(at + 2, (char[]){at[1], ']', 0}) : NULL;
+        at = class_end ? class_end + 1 : at;
+    }
+    return at;
+}
+
+/* regcomp copies an atom for each of its repetitions, and recurses over the result without a limit. So a short pattern,
+ * such as (a?){30000}, can overflow the stack. */
+static bool is_within_limits(const char *expression)
+{
+    size_t size = 0, atom_start = 0, group_starts[MAX_PATTERN_DEPTH];
+    int depth = 0;
+    for (const char *at = expression; *at && size <= MAX_PATTERN_SIZE; at++, size++) {
+        if (*at == '(') {
+            if (depth == MAX_PATTERN_DEPTH)
+                return false;
+            group_starts[depth++] = size;
+        } else if (*at == ')' && depth > 0) {
+            atom_start = group_starts[--depth];
+        } else if (*at == '+') {
+            size += size - atom_start;
+        } else if (*at == '{') {
+            char *end;
+            size_t count = strtoul(at + 1, &end, 10);
+            const size_t most = *end == ',' ? strtoul(end + 1, &end, 10) : 0;
+            count = MIN(MAX(count, most), MAX_PATTERN_SIZE);
+            size += (size - atom_start) * count;
+            at = end - (*end != '}');
+        } else if (*at != '*' && *at != '?') {
+            atom_start = size;
+            at = *at == '[' ? bracket_end(at) : at + (*at == '\\' && at[1]);
+        }
+    }
+    return size <= MAX_PATTERN_SIZE;
+}
+
 static bool compile(regex_t *compiled, const char *expression, Error *err)
 {
-    for (const char *at = expression; (at = strchr(at, '\\')) && at[1]; at += 2)
+    if (!is_within_limits(expression))
+        return fail_usage(err,
+                          "a pattern has over %d parts with its repetitions written out, or is nested over %d deep; "
+                          "divide it into several",
+                          MAX_PATTERN_SIZE, MAX_PATTERN_DEPTH);
+    for (const char *at = expression; (at = strchr(at, '\\')) && at[1]; at += 2) {
+        if (at[1] >= '1' && at[1] <= '9') /* glibc accepts these, and with some of them regexec recurses forever */
+            return fail_usage(err, "'%s' is no POSIX extended regular expression: it has a back-reference", expression);
         if (at[1] == 'd' || at[1] == 'D') /* which would match the letter */
             return fail_usage(err, "'%s' is no POSIX extended regular expression; write [0-9] for a digit", expression);
+    }
     const int status = regcomp(compiled, expression, REG_EXTENDED | REG_NEWLINE);
     char reason[100];
     if (status != 0)

@@ -309,6 +309,30 @@ static void a_callers_spans_come_back_once_in_every_hypothesis(void **state)
     rig_close(&rig);
 }
 
+static void patterns_that_would_overflow_the_stack_are_refused(void **state)
+{
+    (void)state;
+    static char nested[100000];
+    memset(nested, '(', sizeof nested - 1);
+    const char *const large[] = {nested,
+                                 "(a?){30000}",
+                                 "a{99}{99}",
+                                 "(a{99}[^][:alpha:](]){,99}",
+                                 "(a{99}\\(){99,}",
+                                 "a++++++++++++++++++++",
+                                 "a{99999999999999999999}"};
+    for (size_t i = 0; i < COUNT_OF(large); i++)
+        expect_error(user_patterns_compile(&large[i], 1, &err), &err, "divide it");
+    expect_error(user_patterns_compile((const char *[]){"(|)(\\1\\1)*"}, 1, &err), &err, "back-reference");
+    const char *const malformed[] = {"[", "[^", "[[:", "[[:a:]", "a{", "a{1,", "a\\"};
+    for (size_t i = 0; i < COUNT_OF(malformed); i++)
+        expect_error(user_patterns_compile(&malformed[i], 1, &err), &err, "is no POSIX");
+    const char *const usual[] = {"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "(a{99})b{99}[{]99}", "\\\\1<.{1,99}>+"};
+    UserPatterns *patterns = user_patterns_compile(usual, COUNT_OF(usual), &err);
+    expect_ok(patterns, &err);
+    user_patterns_free(patterns);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -319,6 +343,7 @@ int main(void)
         cmocka_unit_test(a_closing_bracket_never_goes_before_its_opening_one),
         cmocka_unit_test(a_letter_that_the_target_lacks_is_copied_from_the_source),
         cmocka_unit_test(a_callers_spans_come_back_once_in_every_hypothesis),
+        cmocka_unit_test(patterns_that_would_overflow_the_stack_are_refused),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
