@@ -31,8 +31,9 @@ struct Channel {
     STAILQ_HEAD(, Result) results;
     int64_t unread, bytes, bytes_done;
     ferry_status status;
-    bool is_cancelled, is_unreadable; /* the second is for the results so far */
-    ferry_error error;                /* for the status, or else for is_unreadable */
+    bool is_cancelled;
+    bool is_unreadable; /* the model could not read most of the text so far */
+    ferry_error error;  /* for the status, or else for is_unreadable */
 };
 
 static void lock(const Channel *channel)
@@ -119,11 +120,14 @@ static bool deliver_result(void *context, int64_t index, const Translation *tran
     return true;
 }
 
-/* A wrong language is the job's fault, and not that of its first text. */
-static bool name_refused(void *context, int64_t index, Segment *segment, Error *err)
+/* Adds the text's number to the error, unless the fault is the job's, as a wrong language is. There is no second try.
+ */
+static bool report_refusal(void *context, int64_t index, Segment *segment, Error *err)
 {
     (void)context, (void)segment;
-    return err->kind != ERROR_USAGE && fail_within(err, "text %" PRId64, index + 1);
+    if (err->kind != ERROR_USAGE)
+        error_prefix(err, "text %" PRId64, index + 1);
+    return false;
 }
 
 static bool poll_channel(void *context, Error *err)
@@ -147,7 +151,7 @@ static void remove_channel(void *context)
 
 Channel *channel_open(Exchange *exchange, Glossary *glossary, char *const languages[SIDE_COUNT])
 {
-    static const SourceCallbacks callbacks = {read_item, deliver_result, name_refused, poll_channel, remove_channel};
+    static const SourceCallbacks callbacks = {read_item, deliver_result, report_refusal, poll_channel, remove_channel};
     Channel *channel = mem_alloc(1, sizeof *channel);
     *channel = (Channel){exchange,
                          glossary,
@@ -304,7 +308,7 @@ bool exchange_await_work(Exchange *exchange, Scheduler *scheduler)
     while (!exchange->is_closed && !has_work(exchange, scheduler))
         pthread_cond_wait(&exchange->to_worker, &exchange->lock);
     const bool is_open = !exchange->is_closed;
-    /* Only this thread removes channels, so one stays in the list while the lock is open. */
+    /* Only this thread removes channels, so one stays in the list while the lock is released. */
     for (Channel *channel = TAILQ_FIRST(&exchange->channels); channel; channel = TAILQ_NEXT(channel, link)) {
         if (channel->translator)
             continue;

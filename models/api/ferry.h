@@ -69,7 +69,8 @@ typedef struct ferry_options {
     const char *const *protect_pattern; /* ends with NULL */
     int replace_unk, report_align;      /* 0 or 1 */
 
-    /* Gets each line of the log, on any thread, until ferry_close. It must not use this translator or its jobs. */
+    /* Gets each line of the log, on any thread, until the translator is closed and its jobs are freed. It must not use
+     * them. */
     void (*log)(void *context, int level, const char *message);
     /* Called about ten times a second during ferry_open, on its thread, with the fraction of the current download that
      * has arrived. Anything but 0 cancels: a download at once, and otherwise as soon as the model has been read. */
@@ -77,8 +78,8 @@ typedef struct ferry_options {
     void *context;
 } ferry_options;
 
-/* `model` is a checkpoint, an int8 release, a transformers folder or "hf:OWNER/MODEL". A release is mapped into memory,
- * so while it is open, replace its file only by renaming another. On failure `*translator` is NULL. */
+/* `model` is a checkpoint, an int8 release, a transformers folder or "hf:OWNER/MODEL". It is read whole, so its files
+ * may change afterwards. On failure `*translator` is NULL. */
 ferry_status ferry_open(const char *model, const ferry_options *options, ferry_translator **translator,
                         ferry_error *error);
 /* Frees the model, and cancels the jobs, which must still be freed. NULL does nothing. */

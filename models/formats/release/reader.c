@@ -1,6 +1,7 @@
 /* Opens an int8 release, maps it into memory and verifies its checksums. */
 #include "models/formats/release/release.h"
 
+#include "core/base/caller.h"
 #include "core/io/file.h"
 #include "core/io/mount.h"
 #include "models/formats/checkpoint/opt.h"
@@ -132,11 +133,12 @@ static void close_release(ModelFile *file)
     free(release->offsets);
 }
 
-/* On a network or FUSE mount, a transient read error in a mapped file would be a SIGBUS. */
+/* A mapped file gives SIGBUS on a transient read error, as network and FUSE mounts have, and when it is overwritten in
+ * place. The second is a risk that only ferry's own process takes, and not a program that calls the library. */
 static bool is_safe_to_map(const InputFile *input)
 {
     struct statfs system;
-    return fstatfs(input->descriptor, &system) == 0 && system.f_type != FUSE_SUPER_MAGIC &&
+    return !caller_current() && fstatfs(input->descriptor, &system) == 0 && system.f_type != FUSE_SUPER_MAGIC &&
            storage_kind(input->path) == STORAGE_DISK;
 }
 

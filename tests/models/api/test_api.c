@@ -132,6 +132,27 @@ static void test_bad_models(void **state)
     }
 }
 
+/* As `cp` does to the file that it replaces. */
+static void test_model_is_truncated_while_open(void **state)
+{
+    (void)state;
+    const char *const models[] = {RELEASE, "tests/released/0.1.0/model_step_20.pt"};
+    for (size_t i = 0; i < COUNT_OF(models); i++) {
+        AUTO(buffer_free) Buffer bytes = {0};
+        Error err;
+        expect_ok(file_read_whole(models[i], SIZE_MAX, &bytes, &err), &err);
+        const char *copy = scratch_file("copy", buffer_span(&bytes));
+        ferry_translator *translator = open_model(copy, OPTIONS());
+        ferry_job *job = start(translator, NULL, bear, 1);
+        const double score = next(job)->score;
+        assert_int_equal(truncate(copy, 0), 0);
+        succeeds(ferry_add(job, bear, strlen(bear), &error));
+        expect_near(next(job)->score, score, 0);
+        ferry_job_free(job);
+        ferry_close(translator);
+    }
+}
+
 static void test_bad_options(void **state)
 {
     (void)state;
@@ -428,15 +449,21 @@ static void open_and_close(int count)
     }
 }
 
-static bool is_release_mapped(void)
+/* A release's weights are in a mapping of their own, which neither malloc nor ASan counts. It asks for huge pages, and
+ * that tells it from the threads' stacks and malloc's arenas. */
+static long huge_page_kilobytes(void)
 {
-    FILE *maps = fopen("/proc/self/maps", "re");
+    FILE *maps = fopen("/proc/self/smaps", "re");
     expect(maps, "there is no /proc");
-    bool found = false;
-    for (char line[4096]; fgets(line, sizeof line, maps);)
-        found |= strstr(line, RELEASE) != NULL;
+    long total = 0, size = 0;
+    for (char line[4096]; fgets(line, sizeof line, maps);) {
+        if (strstr(line, "Size:") == line)
+            size = strtol(line + strlen("Size:"), NULL, 10);
+        else if (strstr(line, "VmFlags:") == line && strstr(line, " hg"))
+            total += size;
+    }
     fclose(maps);
-    return found;
+    return total;
 }
 
 /* Under a sanitizer the heap's figures are 0, and ASan's own leak check takes their place. */
@@ -445,6 +472,7 @@ static void test_nothing_leaks(void **state)
     (void)state;
     open_and_close(4);
     const size_t descriptors = count_paths("/proc/self/fd/*");
+    const long mapped = huge_page_kilobytes();
     const struct mallinfo2 before = mallinfo2();
     open_and_close(opens);
     const struct mallinfo2 after = mallinfo2();
@@ -453,7 +481,7 @@ static void test_nothing_leaks(void **state)
     /* What malloc caches for this thread counts as used. A thousand leaks of the smallest block would be 32 kB. */
     assert_true(grown < 16384);
     assert_int_equal(count_paths("/proc/self/fd/*"), descriptors);
-    assert_false(is_release_mapped());
+    assert_true(huge_page_kilobytes() <= mapped);
 }
 
 int main(int argc, char **argv)
@@ -466,7 +494,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(test_documents),     cmocka_unit_test(test_cancelling),
         cmocka_unit_test(test_threads),       cmocka_unit_test(test_each_has_its_log),
         cmocka_unit_test(test_rounding_mode), cmocka_unit_test(test_fork),
-        cmocka_unit_test(test_nothing_leaks),
+        cmocka_unit_test(test_nothing_leaks), cmocka_unit_test(test_model_is_truncated_while_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
