@@ -6,6 +6,7 @@ translator.translate(["The river flooded several villages."], glossary={"village
 The log goes to the logger "ferry".
 """
 
+import contextlib
 import ctypes
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
@@ -55,7 +56,7 @@ def _copy(given: c.Translation, with_alternatives: bool = True) -> Translation:
 
 
 def _read(job: Job, leaving: int = 0) -> Iterator[Translation]:
-    """Yields what is ready, and waits while more than so many texts are unread."""
+    """Yields what is ready, and waits while more than `leaving` texts are unread."""
     while job.unread and (given := job.next(wait=job.unread > leaving)):
         yield _copy(given)
 
@@ -97,9 +98,11 @@ class Translator:
     ) -> None:
         """Opens a checkpoint, an int8 release, a transformers folder or "hf:OWNER/MODEL".
 
-        The options are those of `ferry help translate`, and None or 0 is that command's default. `device` is "cpu",
-        "cuda" or "cuda:N". `protect` has its kinds separated by spaces.
+        The options are those of `ferry help translate`, and None or 0 is that command's default. `glossary` and
+        `dict` are files. `device` is "cpu", "cuda" or "cuda:N". `protect` has its kinds separated by spaces.
         """
+        if isinstance(glossary, Mapping):
+            raise TypeError("this glossary must be a file; give a mapping of terms to translate(glossary=...)")
         protect_pattern = [protect_pattern] if isinstance(protect_pattern, str) else list(protect_pattern)
         self._arguments = {name: value for name, value in locals().items() if name != "self"}
         self._is_closed = False
@@ -142,7 +145,7 @@ class Translator:
         fraction that is done.
         """
         with self._opened().job(glossary, progress, src_lang=src_lang, tgt_lang=tgt_lang) as job:
-            for text in [texts] if isinstance(texts, str) else texts:
+            for text in [texts] if isinstance(texts, str | bytes) else texts:
                 job.add(text)
             translations = [_text_of(given) for given in iter(job.next, None)]
         return translations[0] if isinstance(texts, str) else translations
@@ -172,7 +175,8 @@ class Translator:
                     job.add(text)
                     yield from _read(job, leaving=(read_ahead or model.read_ahead) - 1)
             except Exception:
-                yield from _read(job)  # the texts before a bad one are not lost
+                with contextlib.suppress(Error):  # a job that has failed gives its error again
+                    yield from _read(job)  # the texts before a bad one are not lost
                 raise
             yield from _read(job)
             job.next()  # raises if the model could not read most of the input
@@ -189,7 +193,10 @@ class Translator:
         encoding: str | None = None,
         progress: Callable[[float], object] | None = None,
     ) -> bytes:
-        """Translates the contents of a file in the format html, epub, docx, srt, vtt, markdown or po."""
+        """Translates the contents of a file in the format html, epub, docx, srt, vtt, markdown or po.
+
+        The file's extension, such as ".md", serves as its format too.
+        """
         if not isinstance(content, bytes):
             raise TypeError(f"a document must be the bytes of its file, not {type(content).__name__}")
         with self._opened().job(

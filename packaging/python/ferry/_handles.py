@@ -31,7 +31,9 @@ class Job:
         self.unread += 1
 
     def add_document(self, content: bytes, format: str) -> None:
-        c.call(c.library().ferry_add_document, self.pointer, c.c_string(format), content, len(content))
+        c.call(
+            c.library().ferry_add_document, self.pointer, c.c_string(format).removeprefix(b"."), content, len(content)
+        )
 
     def next(self, wait: bool = True) -> c.Translation | None:
         """It lasts until the next call. None if all have been read or, without `wait`, if it is not ready."""

@@ -135,7 +135,8 @@ def fill(kind: type[Struct], **members: Any) -> Struct:
         try:
             setattr(struct, name, c_string(value) if kinds[name] is c_char_p else value)
         except TypeError:
-            raise TypeError(f"{name} cannot be of the type {type(value).__name__}") from None
+            expected = "a str" if kinds[name] is c_char_p else "a float" if kinds[name] is c_double else "an int"
+            raise TypeError(f"{name} must be {expected}, not {type(value).__name__}") from None
         if isinstance(value, int) and getattr(struct, name) != value:
             raise UsageError(f"{name} cannot be {value}")
     return struct

@@ -78,11 +78,11 @@ class SameAsCommand(unittest.TestCase):
     def test_documents(self) -> None:
         documents = {
             "html": "<html lang=en><p>Red <b>bear</b> sleeps.</p><p>Old dog runs <code>x</code>.</p></html>",
-            "markdown": "# Red bear\n\nOld *dog* runs outside.\n",
+            ".md": "# Red bear\n\nOld *dog* runs outside.\n",
             "srt": "1\n00:00:01,000 --> 00:00:02,000\nRed bear sleeps.\n",
         }
         for (name, text), bilingual in zip(documents.items(), (False, False, True), strict=True):
-            flags = flags_of({"format": name, "src_lang": "en", "tgt_lang": "de", "bilingual": bilingual})
+            flags = flags_of({"format": name.lstrip("."), "src_lang": "en", "tgt_lang": "de", "bilingual": bilingual})
             fractions: list[float] = []
             written = german.translate_document(text.encode(), name, bilingual=bilingual, progress=fractions.append)
             self.assertEqual(written.decode(), command("-model", MODEL, *flags, text=text))
@@ -116,7 +116,9 @@ class Calls(unittest.TestCase):
             list(german.stream(["Привет, как дела сегодня"] * 20))
         self.assertRaises(ferry.UsageError, ferry.Translator, MODEL, beam_size=2**32 + 1)
         self.assertRaises(ferry.UsageError, ferry.Translator, f"{MODEL}\0")
-        self.assertRaises(TypeError, ferry.Translator, MODEL, tgt_lang=wrong)
+        self.assertRaisesRegex(TypeError, "^tgt_lang must be a str, not int", ferry.Translator, MODEL, tgt_lang=wrong)
+        self.assertRaisesRegex(TypeError, r"to translate\(glossary", ferry.Translator, MODEL, glossary={"a": "b"})
+        self.assertRaisesRegex(TypeError, "not bytes", german.translate, BEAR.encode())
         self.assertRaises(TypeError, german.translate, [wrong])
         self.assertRaises(TypeError, german.translate, BEAR, glossary=wrong)
         self.assertRaises(TypeError, german.translate_document, wrong, "html")
@@ -133,6 +135,11 @@ class Calls(unittest.TestCase):
         stream = german.stream([BEAR, BEAR, "\ud800"])
         self.assertEqual([next(stream).text, next(stream).text], [GERMAN_BEAR] * 2)
         self.assertRaises(ferry.Error, next, stream)
+
+    def test_stream_raises_its_error_once(self) -> None:
+        with self.assertRaisesRegex(ferry.Error, "^text 1: the model has no language") as raised:
+            list(german.stream([">>xyz<< Red"], read_ahead=1))
+        self.assertIsNone(raised.exception.__context__)
 
     def test_threads(self) -> None:
         with ThreadPoolExecutor(8) as threads:
