@@ -56,6 +56,28 @@ static bool begins_word(const FirstSearch *search, int at)
     return !count_letters(before) && !span_equal(before, span_of(WORD_MARK));
 }
 
+static int count_hyphens(Span text)
+{
+    int count = 0;
+    for (size_t at = 0; at < text.size; at++)
+        count += text.data[at] == '-';
+    return count;
+}
+
+/* Alignment is by whole source words, so it cannot tell the parts of "Thames-daughters" apart. If the target word at
+ * `place` has as many parts, the term's is the one in the same position. */
+static int matching_part(const FirstSearch *search, Span word, size_t term_offset, int place)
+{
+    const int wanted = count_hyphens((Span){word.data, MIN(term_offset, word.size)});
+    int start = place, parts = 0, match = place;
+    while (start > search->forced && !follows_space(search, start))
+        start--;
+    for (int at = start; at < search->best.length && (at == start || !follows_space(search, at)); at++)
+        if ((at == start || span_ends_with(token_at(search, at - 1), "-")) && parts++ == wanted)
+            match = at;
+    return parts > 1 && parts == count_hyphens(word) + 1 ? match : place;
+}
+
 /* Where the model's own translation of the term begins: at the word with the most letters aligned to it or, for a term
  * of several words, at the run of such words. */
 static int find_own_words(const FirstSearch *search, const Requirement *term)
@@ -80,7 +102,9 @@ static int find_own_words(const FirstSearch *search, const Requirement *term)
         if (run > most)
             best = start, most = run;
     }
-    return best;
+    if (best == NO_PLACE || last > first)
+        return best;
+    return matching_part(search, source->words[first], term->shown.start - source->word_ranges[first].start, best);
 }
 
 /* It counts up to halfway to the token's other uses. */
