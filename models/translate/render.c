@@ -1,6 +1,7 @@
 #include "models/translate/render.h"
 
 #include "core/base/span.h"
+#include "models/translate/protection/tag_placement.h"
 #include "models/translate/segment.h"
 #include "tokenizers/text.h"
 
@@ -99,6 +100,14 @@ static void add_misses(Renderer *renderer, const Attempt *attempt, Hypothesis *h
     hypothesis->misses = buffer_span(misses);
 }
 
+static bool has_hidden_tag(const Requirements *list)
+{
+    for (int i = 0; i < list->count; i++)
+        if (is_hidden_tag(&list->items[i]))
+            return true;
+    return false;
+}
+
 bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *source, Attempt *attempt,
             RenderOptions options, Rendered *rendered, Error *err)
 {
@@ -116,7 +125,13 @@ bool render(Renderer *renderer, const BeamResult *result, const EncodedLine *sou
         verifier_record(verifier, attempt);
     *rendered =
         (Rendered){.faults = verifier->faults, .fallbacks = renderer->has_unsure_letter ? FALLBACK_SPELLING : 0};
-    Draft draft = {attempt, &raw, size_of_prefix(renderer, result, options.forced, raw.text)};
+    const Requirements *list = &attempt->requirements;
+    AUTO_FREE size_t *tag_places = has_hidden_tag(list) ? mem_alloc(list->count, sizeof *tag_places) : NULL;
+    const SentencePair pair = {buffer_span(&attempt->source.text), raw.text, options.prompt, options.language_tag,
+                               source->target_prompt};
+    if (tag_places && !tags_project(renderer->aligner, attempt, &pair, tag_places, err))
+        return false;
+    Draft draft = {attempt, &raw, size_of_prefix(renderer, result, options.forced, raw.text), .tag_places = tag_places};
     rendered->hypothesis = restorer_apply(&renderer->restorer, &draft, verifier, options.align, &rendered->fallbacks);
     if (attempt->rare.misses.size)
         add_misses(renderer, attempt, &rendered->hypothesis);

@@ -14,7 +14,7 @@ typedef struct Renderer {
     const TranslatorConfig *config;
     const Codec *codec;
     UnkReplacer *replacer;
-    Aligner *aligner;           /* for the spans of a finished segment */
+    Aligner *aligner;           /* for tags, and the spans of a finished segment */
     DictionaryApplier *applier; /* NULL without a dictionary */
     MissingLetters *letters;    /* or NULL */
     bool has_unsure_letter;     /* in the hypothesis that was decoded last */
@@ -32,6 +32,9 @@ typedef struct RenderOptions {
     bool in_pieces; /* write the target's subword pieces, and no marks */
     bool is_best;   /* record in the attempt which requirements failed */
     int forced;     /* the ids at the start that the user gave */
+    /* As in SentencePair, for placing tags. */
+    Span prompt;
+    int32_t language_tag;
 } RenderOptions;
 
 typedef struct Rendered {

@@ -246,13 +246,23 @@ static void split_line(SentenceSplit *split, Span line, const EncodedLine *encod
         buffer_append(&split->kept, span_from(end_of(text), end_of(line)));
 }
 
+/* A span stands as a word, but a tag as a bracket, which may follow the stop of a sentence or begin the next. */
+static Span outline_of(const Requirement *span, Span line)
+{
+    if (span->kind != REQUIRED_TAG)
+        return span_of("0");
+    if (is_end_tag(span->target) || character_at(line, span->source.end).code <= ' ')
+        return span_of(")");
+    return span_of(character_before(line, span->source.start).code > ' ' ? " (" : "(");
+}
+
 /* Splits the line's outline, in which nothing can cut a span or count its length, and maps the sentences back. */
 static void split_around_spans(SentenceSplit *split, Span line, const EncodedLine *encoded, const SplitRules *rules)
 {
     const Requirements *spans = &split->spans;
     edited_text_start(&split->outline, line);
     for (int i = 0; i < spans->count; i++)
-        edited_text_replace(&split->outline, spans->items[i].source, span_of("0"));
+        edited_text_replace(&split->outline, spans->items[i].source, outline_of(&spans->items[i], line));
     const Span outline = edited_text_finish(&split->outline);
     REQUIRE(codec_encode(rules->codec, SOURCE, outline, &split->outline_tokens, &(Error){0}));
     if (encoded->tagged) /* the tag that -tgt_lang chose is not in the text */

@@ -206,7 +206,9 @@ static RenderOptions render_options(const Slot *slot, int rank)
     return (RenderOptions){.align = slot->context->config->align,
                            .in_pieces = slot->pending->answers_in_pieces,
                            .is_best = rank == 0,
-                           .forced = is_forced(slot) ? slot->forced->count : 0};
+                           .forced = is_forced(slot) ? slot->forced->count : 0,
+                           .prompt = buffer_span(&slot->pending->prompt),
+                           .language_tag = slot->pending->split.items[slot->sentence].tag};
 }
 
 /* Call it just after rendering the first search's best result, whose word alignment it takes from the renderer. */

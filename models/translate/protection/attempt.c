@@ -122,13 +122,14 @@ static bool can_read(const Alphabet *alphabet, Span text)
 }
 
 /* A model that can spell a placeholder has usually seen its like, and translates better around it than around a mask.
- * A symbol is no part of the sentence's grammar, and a mask would make it one. */
+ * A symbol or a tag is no part of the sentence's grammar, and a mask would make it one. */
 static Treatment first_treatment(const Attempt *attempt, const Requirement *requirement)
 {
     const Protection *protection = attempt->protection;
     switch (requirement->kind) {
     case REQUIRED_NUMBER:
         return TREAT_SHOWN;
+    case REQUIRED_TAG:
     case REQUIRED_SYMBOL:
         return attempt->input.forced.size ? TREAT_MASKED : TREAT_HIDDEN;
     case REQUIRED_PLACEHOLDER:

@@ -28,12 +28,18 @@ char choose_mask_letter(const Alphabet *alphabet, Span sentence, Span prefix)
     return (char)(unknown ? unknown : 'X');
 }
 
+/* The character that the model will read before this offset of the original. */
+static int32_t shown_before(const EditedText *edited, size_t at)
+{
+    const bool touches_last = edited->count > 0 && edited->done == at;
+    const Span done = touches_last ? buffer_span(&edited->text) : (Span){edited->original.data, at};
+    return character_before(done, done.size).code;
+}
+
 /* Adds a space on each side where the mask would touch a word or a number. */
 static ByteRange write_mask(EditedText *edited, ByteRange range, char letter, int index)
 {
-    const bool touches_last = edited->count > 0 && edited->done == range.start;
-    const Span done = touches_last ? buffer_span(&edited->text) : (Span){edited->original.data, range.start};
-    const bool before = is_alphanumeric(character_before(done, done.size).code);
+    const bool before = is_alphanumeric(shown_before(edited, range.start));
     const bool after = is_alphanumeric(character_at(edited->original, range.end).code);
     char mask[16];
     snprintf(mask, sizeof mask, "%s%c%d%s", before ? " " : "", letter, index + 1, after ? " " : "");
@@ -61,7 +67,8 @@ static ByteRange hide(EditedText *edited, ByteRange range, size_t gap_start)
 {
     const Span text = edited->original;
     const int32_t next = character_at(text, range.end).code;
-    const bool joins = is_alphanumeric(character_before(text, range.start).code) && is_alphanumeric(next);
+    const int32_t last = shown_before(edited, range.start);
+    const bool joins = (is_alphanumeric(last) || is_terminator(last) || is_clause_mark(last)) && is_alphanumeric(next);
     if (next == ' ' || is_terminator(next) || is_clause_mark(next) || is_closing_bracket(next))
         range.start = MAX(visible_before(text, range.start).end, gap_start);
     const size_t start = edited_text_replace(edited, range, span_of(joins ? " " : "")).start;

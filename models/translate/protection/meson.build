@@ -11,6 +11,7 @@ library_sources += files(
   'protection.c',
   'requirements.c',
   'restorer.c',
+  'tag_placement.c',
   'truecase.c',
   'verifier.c',
 )

@@ -1,6 +1,7 @@
 #include "models/translate/protection/placement.h"
 
 #include "core/base/span.h"
+#include "models/translate/protection/tag_placement.h"
 #include "models/translate/segment.h"
 #include "tokenizers/plain.h"
 #include "tokenizers/split/characters.h"
@@ -325,6 +326,38 @@ static void insert(Placing *placing, int index)
     add(placing, placement);
 }
 
+/* Moves a tag out of what is taken, and out of an <unk>. A start tag goes to the left. */
+static size_t free_place_for_tag(const Placing *placing, size_t at, Span tag)
+{
+    const size_t size = strlen(UNK_TOKEN);
+    for (size_t back = 1; back < size && back <= at; back++)
+        if (span_starts_with(span_after(placing->text, at - back), UNK_TOKEN))
+            return at - back + (is_end_tag(tag) ? size : 0);
+    return move_out_of_taken(placing, at, !is_end_tag(tag));
+}
+
+/* Each tag keeps the spaces that were hidden with it. */
+static void insert_tags(Placing *placing)
+{
+    const Requirements *list = placing->requirements;
+    const Span source = placing->draft->attempt->input.text;
+    size_t *places = placing->draft->tag_places;
+    for (int i = 0; i < list->count; i++)
+        if (is_hidden_tag(&list->items[i]))
+            places[i] = free_place_for_tag(placing, places[i], list->items[i].target);
+    tags_keep_nesting(list, places);
+    for (int i = 0; i < list->count; i++) {
+        const Requirement *own = &list->items[i];
+        if (!is_hidden_tag(own))
+            continue;
+        const bool space_before =
+            places[i] > 0 && character_before(source, own->source.start).code == ' ' && !opens_word(placing, own);
+        const bool space_after = places[i] == 0 && character_at(source, own->source.end).code == ' ';
+        add(placing, (Placement){{places[i], places[i]}, i, space_before, space_after});
+        placing->verifier->is_missing[i] = false;
+    }
+}
+
 static bool is_linked_to_requirement(const Placing *placing, ByteRange range)
 {
     const int word = source_word_at(placing->placer, range.start);
@@ -416,6 +449,8 @@ void placer_place(Placer *placer, const Draft *draft, Verifier *verifier)
         }
     }
     remove_strays(&placing, has_words);
+    if (draft->tag_places)
+        insert_tags(&placing);
     for (int i = 0; i < list->count; i++)
         if (verifier->is_missing[i])
             insert(&placing, i);

@@ -36,6 +36,7 @@ typedef struct Draft {
     const Hypothesis *hypothesis;
     size_t forced_size;        /* the bytes at its start that the user gave, whose numbers are left alone */
     const EncodedLine *source; /* of attempt->source, whose words the hypothesis's links count */
+    size_t *tag_places;        /* from tags_project; NULL if no tag was hidden */
 } Draft;
 
 /* `verifier` has verified the hypothesis's text. This changes its findings, so they cannot be used again. */

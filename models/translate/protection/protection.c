@@ -14,15 +14,28 @@ void protection_free(Protection *protection)
     alphabet_free(&protection->alphabet);
 }
 
-static void find_patterns(void *context, Span text, ByteRange gap, Requirements *found)
+static void find_outside_tags(const ProtectConfig *config, Span text, ByteRange gap, Requirements *found)
 {
-    const ProtectConfig *config = context;
     if (config->kinds & PROTECT_URLS)
         find_urls(text, gap, found);
     if (config->kinds & PROTECT_EMAILS)
         find_emails(text, gap, found);
     if (config->kinds & PROTECT_PLACEHOLDERS)
         find_placeholders(text, gap, found);
+}
+
+static void find_patterns(void *context, Span text, ByteRange gap, Requirements *found)
+{
+    const ProtectConfig *config = context;
+    const int first_tag = found->count;
+    if (config->kinds & PROTECT_TAGS)
+        find_tags(text, gap, found);
+    ByteRange rest = gap;
+    for (int i = first_tag, end = found->count; i < end; i++) {
+        find_outside_tags(config, text, (ByteRange){rest.start, found->items[i].source.start}, found);
+        rest.start = found->items[i].source.end;
+    }
+    find_outside_tags(config, text, rest, found);
     if (config->patterns)
         user_patterns_find(config->patterns, text, gap, found);
 }

@@ -5,7 +5,7 @@
  *     attempt.h    lists its requirements, with patterns.h, alphabet.h, numbers.h and ../terms/
  *     masking.h    writes the source that the model reads, with truecase.h
  *     verifier.h   looks for the requirements in what the model wrote
- *     placement.h  finds places for those that are missing
+ *     placement.h  finds places for those that are missing, with tag_placement.h
  *     restorer.h   writes them in
  *
  * A sentence with faults gets a second attempt, and the better result is kept (../slot.h). */
@@ -25,7 +25,8 @@ typedef enum ProtectKind {
     PROTECT_NUMBERS = 1 << 5,
     PROTECT_LETTERLESS = 1 << 6,
     PROTECT_CAPITALS = 1 << 7,
-    PROTECT_ALL = (1 << 8) - 1
+    PROTECT_TAGS = 1 << 8,
+    PROTECT_ALL = (1 << 9) - 1
 } ProtectKind;
 
 /* Zero is the model's raw behaviour. */

@@ -7,6 +7,7 @@ typedef enum RequirementKind {
     REQUIRED_VERBATIM,    /* a caller's span, a match of a user's pattern, or a word with an unknown letter */
     REQUIRED_ADDRESS,     /* a URL or an e-mail address */
     REQUIRED_PLACEHOLDER, /* of printf, of a template or of the shell */
+    REQUIRED_TAG,         /* of HTML or XML */
     REQUIRED_SYMBOL,      /* emoji, or unknown characters that are no letters */
     REQUIRED_NUMBER,      /* which the model may also write in another correct form */
     /* The model may write any form of any of the senses of these. */

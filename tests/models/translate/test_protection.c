@@ -6,6 +6,8 @@
 #include "tests/models/search/rig.h"
 #include "tokenizers/text.h"
 
+#include <ctype.h>
+
 static Error err;
 
 /* A word model that knows printable ASCII but for braces, angle brackets and the backslash, and a few other letters. */
@@ -86,6 +88,9 @@ static void requirements_are_found(void **state)
         "in ⟦北京 上海⟧ with ⟦Dvořák⟧, cafe\u0301, “quotes”, m⟦²⟧, ⟦<⟧file⟦>⟧, ⟦dir\\file⟧ and <unk>",
         "mp3 A380 ⟦10 000⟧ ⟦2012⟧ ⟦180⟧ ⟦9:30⟧pm ⟦1990⟧s &#91; ⟦٤٢⟧",
         "⟦Acme Müller⟧, xAcme Corp and ⟦<b>⟧",
+        "⟦<a href=\"http://a.org/%s\" title='a > b'>⟧⟦www.a.org⟧⟦</a>⟧",
+        "⟦<br>⟧ ⟦<x id=1 />⟧ ⟦<0>⟧go⟦</0>⟧ ⟦<kbd>⟧a⟦</kbd>⟧",
+        "⟦<⟧kbd⟦>⟧ ⟦</k>⟧ if a ⟦<⟧b and c⟦>⟧ d, ⟦<⟧ i⟦>⟧ or ⟦<⟧a href=x",
     };
     Fixture *f = *state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -333,6 +338,102 @@ static void patterns_that_would_overflow_the_stack_are_refused(void **state)
     user_patterns_free(patterns);
 }
 
+static void the_model_reads_no_tags(void **state)
+{
+    static const char *const cases[][2] = {
+        {"<p>go <i>home</i>, now</p>", "go home, now"},
+        {"go <i> home </i> .", "go home ."},
+        {"stop.<br/>go <i>on</i><u>now</u>", "stop. go on now"},
+    };
+    Fixture *f = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        start(f, span_of(cases[i][0]), "", "");
+        expect_text(buffer_span(&f->attempt.source.text), span_of(cases[i][1]));
+    }
+}
+
+static void tags_may_change_places_if_they_still_nest(void **state)
+{
+    /* The places that were projected, and the result. Unless given, the translation is "ab cd". */
+    static const struct {
+        const char *source;
+        size_t places[4];
+        const char *result, *translation;
+    } cases[] = {
+        {"<i>e</i> <u>f</u>", {3, 5, 0, 2}, "<u>ab</u> <i>cd</i>"},
+        {"<i>e</i> <u>f</u>", {1, 2, 0, 1}, "a<i>b</i><u></u> cd"},
+        {"e</i> f <u>g", {5, 0}, "ab cd</i><u>"},
+        {"<i>e</i> f <br/> g", {3, 5, 2}, "ab <br/> <i>cd</i>"},
+        {"<x/> e", {0}, "<x/> ab cd"},
+        {"e <i>f</i>", {4, 7}, "ab <i><unk></i>", "ab <unk>"},
+    };
+    Fixture *f = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        size_t places[COUNT_OF(cases[i].places)];
+        memcpy(places, cases[i].places, sizeof places);
+        start(f, span_of(cases[i].source), "", "");
+        const Hypothesis raw = {span_of(cases[i].translation ? cases[i].translation : "ab cd")};
+        verifier_scan(&f->verifier, &f->attempt, raw.text);
+        Draft draft = {&f->attempt, &raw, .tag_places = places};
+        expect_text(restorer_apply(&f->restorer, &draft, &f->verifier, false, &(unsigned){0}).text,
+                    span_of(cases[i].result));
+    }
+}
+
+/* Each element is named by a letter of its own, from `*name` on. */
+static void append_elements(Buffer *text, Random *random, char *name, int depth)
+{
+    static const char *const words[] = {"a", "b c ", " ", "", " d ! ", "f!", "e, 7", "{x}", "<br/>"};
+    for (int i = 0; i < 3 && *name < 'Z'; i++) {
+        buffer_append(text, span_of(words[random_below(random, COUNT_OF(words))]));
+        if (depth == 0 || random_below(random, 2))
+            continue;
+        const char own = (*name)++;
+        buffer_printf(text, "<%c>", own);
+        append_elements(text, random, name, depth - 1);
+        buffer_printf(text, "</%c>", own);
+    }
+}
+
+/* Fails unless they nest. The scripted model's own <s> and </s> do not count. */
+static int count_elements(Span text)
+{
+    char open[32];
+    int count = 0, depth = 0;
+    for (size_t at = 0; at + 2 < text.size; at++) {
+        if (text.data[at] == '<' && isupper((uint8_t)text.data[at + 1]))
+            open[depth++] = text.data[at + 1], count++;
+        else if (span_starts_with(span_after(text, at), "</") && isupper((uint8_t)text.data[at + 2]))
+            expect(depth > 0 && open[--depth] == text.data[at + 2], "misnested: %.*s", SPAN_ARGS(text));
+    }
+    expect(depth == 0, "not closed: %.*s", SPAN_ARGS(text));
+    return count;
+}
+
+static void tags_come_back_nested_in_every_hypothesis(void **state)
+{
+    (void)state;
+    Rig rig = rig_default();
+    rig.config.split = SPLIT_ALWAYS;
+    rig.config.protect.kinds = PROTECT_ALL;
+    rig_open(&rig);
+    Random random = {23};
+    for (int round = 0; round < 80; round++) {
+        AUTO(buffer_free) Buffer text = {0};
+        char name = 'A';
+        append_elements(&text, &random, &name, 3);
+        const Segment segment = {buffer_span(&text), .n_best = 3};
+        const Translation *translation = rig_wait(&rig, rig_submit(&rig, &segment));
+        for (int rank = 0; rank < translation->count; rank++) {
+            const Span result = translation->hypotheses[rank].text;
+            expect(count_elements(result) == name - 'A', "%s gave %.*s", text.data, SPAN_ARGS(result));
+            assert_int_equal(count_copies(result, span_of("<br/>")),
+                             count_copies(buffer_span(&text), span_of("<br/>")));
+        }
+    }
+    rig_close(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -344,6 +445,9 @@ int main(void)
         cmocka_unit_test(a_letter_that_the_target_lacks_is_copied_from_the_source),
         cmocka_unit_test(a_callers_spans_come_back_once_in_every_hypothesis),
         cmocka_unit_test(patterns_that_would_overflow_the_stack_are_refused),
+        cmocka_unit_test(the_model_reads_no_tags),
+        cmocka_unit_test(tags_may_change_places_if_they_still_nest),
+        cmocka_unit_test(tags_come_back_nested_in_every_hypothesis),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
