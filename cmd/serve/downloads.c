@@ -55,16 +55,17 @@ void downloads_expire(Downloads *downloads)
     }
 }
 
-/* By RFC 6266. The first name is for clients that do not read the second. */
+/* By RFC 6266. A name that needs encoding follows a plain one, for clients such as curl that read no other. */
 static char *disposition_of(const char *file_name, const char *extension)
 {
-    AUTO(buffer_free) Buffer value = {0};
-    buffer_printf(&value, "attachment; filename=\"translation.%s\"; filename*=UTF-8''", extension);
+    AUTO(buffer_free) Buffer encoded = {0};
     for (const unsigned char *byte = (const unsigned char *)file_name; *byte; byte++) {
         const bool is_plain = *byte < 0x80 && (isalnum(*byte) || strchr("-._", *byte));
-        buffer_printf(&value, is_plain ? "%c" : "%%%02X", *byte < ' ' ? ' ' : *byte);
+        buffer_printf(&encoded, is_plain ? "%c" : "%%%02X", *byte < ' ' ? ' ' : *byte);
     }
-    return mem_strdup(value.data);
+    if (strcmp(file_name, buffer_span(&encoded).data) == 0)
+        return mem_format("attachment; filename=\"%s\"", file_name);
+    return mem_format("attachment; filename=\"translation.%s\"; filename*=UTF-8''%s", extension, encoded.data);
 }
 
 const char *downloads_add(Downloads *downloads, Buffer *contents, const char *media_type, const char *file_name,

@@ -103,7 +103,7 @@ fails 404 "no such file" /download_file/..%2Fpage.html
 sed 's/$/\r/' few.en >few.txt
 upload -F "file=@few.txt;filename=$(printf %0300d 0).txt" -F source=auto -F target=de
 answers 200 "$address"
-holds headers "''$(printf %0200d 0).de.txt"
+holds headers "attachment; filename=\"$(printf %0200d 0).de.txt\""
 equal "$(<reply)" "$(sed 's/$/\r/' pred.txt)"
 echo "$text" >german.txt
 upload -F file=@german.txt -F source=auto -F target=de
