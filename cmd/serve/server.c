@@ -66,8 +66,8 @@ static bool check_start(Server *server, Error *err)
     }
     server->is_ready = is_ready;
     if (is_ready)
-        log_info("Ready: the page is at http://%s/, and the API under %s/", server->listener.authority,
-                 server->config->url_root);
+        log_info("Ready: the page and LibreTranslate's API are at http://%s/, and OpenNMT-py's API under %s/",
+                 server->listener.authority, server->config->url_root);
     return true;
 }
 

@@ -19,17 +19,17 @@ enum { BLOCKS_PER_THREAD = 8, MAX_ROUND_BLOCKS = 128, EXAMPLE_BYTES = 70 };
 static const struct {
     const char *name, *description;
 } reasons[VERDICT_COUNT] = {
-    [VERDICT_SWAPPED] = {"swapped", "have their sides swapped"},
-    [VERDICT_OTHER_LANGUAGE] = {"language", "have a side in another language"},
-    [VERDICT_MISALIGNED] = {"misaligned", "are not translations of each other"},
-    [VERDICT_TRUNCATED] = {"truncated", "have a side that is cut short"},
-    [VERDICT_MERGED] = {"merged", "have extra text on one side"},
-    [VERDICT_UNREADABLE] = {"unreadable", "have a line that cannot be read"},
-    [VERDICT_EMPTY] = {"empty", "have an empty side"},
-    [VERDICT_ENCODING] = {"encoding", "have a broken encoding"},
-    [VERDICT_MARKUP] = {"markup", "have remains of markup"},
-    [VERDICT_COPY] = {"copy", "have the same text on both sides"},
-    [VERDICT_DUPLICATE] = {"duplicate", "repeat an earlier pair"},
+    [VERDICT_SWAPPED] = {"swapped", "with the sides swapped"},
+    [VERDICT_OTHER_LANGUAGE] = {"language", "with a side in another language"},
+    [VERDICT_MISALIGNED] = {"misaligned", "with sides that do not translate each other"},
+    [VERDICT_TRUNCATED] = {"truncated", "with a side that is cut short"},
+    [VERDICT_MERGED] = {"merged", "with extra text on one side"},
+    [VERDICT_UNREADABLE] = {"unreadable", "with a line that cannot be read"},
+    [VERDICT_EMPTY] = {"empty", "with an empty side"},
+    [VERDICT_ENCODING] = {"encoding", "with a broken encoding"},
+    [VERDICT_MARKUP] = {"markup", "with remains of markup"},
+    [VERDICT_COPY] = {"copy", "with the same text on both sides"},
+    [VERDICT_DUPLICATE] = {"duplicate", "repeating an earlier pair"},
 };
 
 /* The pairs whose hash is below a threshold, which falls whenever there are too many. So a pair that is repeated has no

@@ -436,7 +436,9 @@ static bool run_steps(Trainer *t, Error *err)
     report_start(t->context->device, distributed_rank(t->context->world), t->config->precision);
     log_start_line(dataset_has_validation(t->context->dataset) ? t->config->valid_steps : 0);
     t->started = t->reported = t->saved = clock_seconds();
-    if (t->config->open_ended)
+    if (t->config->open_ended && isfinite(stop_deadline()))
+        log_info("Training goes on until validation stops improving, or -max_time ends it.");
+    else if (t->config->open_ended)
         log_info("Training goes on until validation stops improving, so the time left is unknown.");
     Progress progress = progress_start("Training", work_up_to(t, t->state.optimizer.step), 0);
     if (t->state.optimizer.step == 0)

@@ -21,7 +21,7 @@ ok clean -train_corpus rules.tsv -output kept.tsv -rejected rejected.tsv -thread
 same_files kept.tsv <(grep -a $'\t$' rules | cut -f 1,2)
 equal "$(tail -n +2 rejected.tsv | cut -f 3,5)" "$(LC_ALL=C awk -F '\t' '$3 { print $3 "\t" NR }' rules)"
 holds rejected.tsv "'=1+1<br>"
-holds err 'copy: 1 have the same text on both sides, such as line 5: Cold. | cold'
+holds err 'copy: 1 with the same text on both sides, such as line 5: Cold. | cold'
 refused 1 'line 9: invalid UTF-8' clean -train_corpus rules.tsv -output kept.tsv -on_error stop
 printf '%s\t%s\n' Green Grün Door Tür Cat Katze | iconv -f UTF-8 -t LATIN1 >latin.tsv
 refused 1 '2 of 3 pairs cannot be read' clean -train_corpus latin.tsv -output kept.tsv

@@ -18,6 +18,8 @@ for start in base_step_12.pt released.pt "base_step_12.pt -preset tiny"; do
     holds err "Early Stop!"
     holds err "so the time left is unknown"
 done
+ok "${tune[@]}" -save_model timed/m -train_from released.pt -max_time 1h
+holds err "stops improving, or -max_time ends it"
 
 # So it does with a small rate of the user's, and where a cleared optimiser would become SGD at rate 1.
 for words in "0.00010 -learning_rate 1e-4" "0.00002 -reset_optim all" "0.00002 -reset_optim all -train_steps 2"; do
