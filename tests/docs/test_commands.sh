@@ -67,10 +67,17 @@ export HF_HUB_CACHE=$scratch/hub HF_HUB_OFFLINE=1
 make_checkout readme
 cd readme
 awk -f docs/examples/corpus.awk
-paste train.en train.de | sed -n 1,2200p >pairs.tsv
+paste train.en train.de | sed -n 1,600p >pairs.tsv
+mkdir META-INF
+echo '<c><rootfile full-path="p.opf" media-type="application/oebps-package+xml"/></c>' >META-INF/container.xml
+echo '<package><manifest><item href="a.xhtml" media-type="application/xhtml+xml"/></manifest></package>' >p.opf
+echo '<html><body><p>The village sleeps.</p></body></html>' >a.xhtml
+python3 -m zipfile -c book.epub META-INF p.opf a.xhtml
 follow "$root/README.md"
-equal "$(wc -l <pred.de)" 1000
-holds "$scratch/printed" "BLEU = "
+python3 -m zipfile -e book.de.epub translated
+holds translated/a.xhtml Ortschaft
+equal "$(wc -l <pred.de)" 200
+for text in "BLEU = " '"tgt":' '"translatedText":' '"translatedFileUrl":'; do holds "$scratch/printed" "$text"; done
 
 cd "$scratch"
 make_checkout tutorial

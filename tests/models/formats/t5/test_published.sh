@@ -2,8 +2,8 @@
 # The README's example with the real t5-small, which is downloaded into the user's cache.
 source tests/support/cli.sh
 
-example=$(grep -F 'hf:google-t5/t5-small' "$root/README.md")
-printed=$(grep -FA 4 "$example" "$root/README.md" | tail -n 1)
+example=$(grep -m 1 -F 'hf:google-t5/t5-small' "$root/README.md")
+printed=$(awk -F '`' '/^The first line prints/ { print $2 }' "$root/README.md")
 if ! PATH=$(dirname "$FERRY"):$PATH bash -c "$example" >out 2>err; then
     grep -qE '/resolve/|HF_HUB_OFFLINE' err || die "$(cat err)"
     echo "skipped: t5-small cannot be downloaded: $(tail -n 1 err)"
@@ -17,6 +17,17 @@ for word in Ärzte Ägypten Österreich Ölmarkt; do holds out $word; done
 ok translate -model hf:google-t5/t5-small -tgt_lang fr -review listed <<<"The heart of the work is naive."
 lacks out '<unk>'
 holds listed fallback
+
+# Its vocabulary lacks angle brackets too, and tags come back whole all the same.
+ok translate -model hf:google-t5/t5-small -tgt_lang de <<<'<p>The <i>old</i> man saw a <a href="x.html">red</a> house.</p>'
+equal "$(<out)" '<p>Der <i>alte</i> Mann sah ein <a href="x.html">rotes</a> Haus.</p>'
+
+# A term that is one part of a word takes that part's place. Without the glossary, the model writes "Thames-Daughters".
+echo Thames,Themse >terms.csv
+ok translate -model hf:google-t5/t5-small -src_lang en -tgt_lang de -glossary terms.csv \
+    <<<"266. The Song of the (three) Thames-daughters begins here."
+holds out Themse-
+lacks out Thames
 
 # The model knows some Cyrillic letters, but no Russian.
 refused 1 "cannot read 100% of the text" translate -model hf:google-t5/t5-small -tgt_lang de \
