@@ -7,12 +7,13 @@ shift
 
 # The C and C++ runtimes, CUDA and the driver have to be the machine's own. So does OpenSSL, which its libcurl uses too,
 # and Expat, which has one soname everywhere and in Debian 12 needs a later glibc than the rest.
-theirs='^(ld-linux.*|lib(c|m|crypto|expat|dl|rt|pthread|resolv|stdc\+\+|gcc_s|cuda|cudart|cublas[A-Za-z]*|nccl|nv.*))\.so'
+theirs='^(.*ld-linux.*|lib(c|m|crypto|expat|dl|rt|pthread|resolv|stdc\+\+|gcc_s|cuda|cudart|cublas[A-Za-z]*|nccl|nv.*))\.so'
 
 sysroot=${FERRY_SYSROOT-} strip=strip ldd=(ldd --)
 if [[ $sysroot ]]; then
     strip=aarch64-linux-gnu-strip
-    ldd=(qemu-aarch64 -L "$sysroot" -E LD_TRACE_LOADED_OBJECTS=1)
+    # Through the loader, as ldd does, since a shared library cannot be run.
+    ldd=(qemu-aarch64 -L "$sysroot" -E LD_TRACE_LOADED_OBJECTS=1 "$sysroot/lib/ld-linux-aarch64.so.1")
 fi
 
 needs=$(printf '%s\n' "$@" | xargs -d '\n' -n 1 "${ldd[@]}" |
