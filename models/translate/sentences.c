@@ -58,17 +58,19 @@ static bool protects(const Splitter *splitter, ProtectKind kind)
     return splitter->rules->protection && (splitter->rules->protection->config.kinds & kind);
 }
 
-/* The tokens by which a text's length and readability are judged. For one in capitals, the model reads others. */
+/* The tokens by which a text's length and readability are judged. For one that is truecased, the model reads others. */
 static const EncodedLine *as_read(const Splitter *splitter, Span text, const EncodedLine *encoded)
 {
     SentenceSplit *split = splitter->split;
     const ByteRange all = {0, text.size};
-    if (!protects(splitter, PROTECT_CAPITALS) || !is_in_capitals(text, all, &(Requirements){0}))
+    const Codec *codec = splitter->rules->codec;
+    const Casing casing =
+        protects(splitter, PROTECT_CAPITALS) ? casing_of(codec, text, all, &(Requirements){0}) : CASING_PLAIN;
+    if (casing == CASING_PLAIN)
         return encoded;
     edited_text_start(&split->recased, text);
-    truecase_range(&split->recased, all, splitter->rules->codec, &(bool){true});
-    REQUIRE(codec_encode(splitter->rules->codec, SOURCE, edited_text_finish(&split->recased), &split->recased_tokens,
-                         &(Error){0}));
+    truecase_range(&split->recased, all, codec, casing, &(bool){true});
+    REQUIRE(codec_encode(codec, SOURCE, edited_text_finish(&split->recased), &split->recased_tokens, &(Error){0}));
     return &split->recased_tokens;
 }
 

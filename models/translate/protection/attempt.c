@@ -1,7 +1,6 @@
 #include "models/translate/protection/attempt.h"
 
 #include "models/translate/protection/masking.h"
-#include "models/translate/protection/truecase.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
 
@@ -22,12 +21,12 @@ static void add_emoji(void *context, Span text, ByteRange gap, Requirements *fou
     find_emoji(text, gap, found);
 }
 
-/* A sentence in capitals will be truecased, so a letter is known if its lower case is. */
+/* In a sentence that will be truecased, a letter is known if its lower case is. */
 static void add_unknown(void *context, Span text, ByteRange gap, Requirements *found)
 {
     const Attempt *attempt = context;
     Alphabet alphabet = attempt->protection->alphabet;
-    alphabet.any_case |= attempt->in_capitals;
+    alphabet.any_case |= attempt->casing != CASING_PLAIN;
     find_unknown(&alphabet, text, gap, found);
 }
 
@@ -94,8 +93,10 @@ static void find_requirements(Attempt *attempt)
     }
     if (kinds & PROTECT_EMOJI)
         requirements_find(list, input->text, attempt->body, add_emoji, NULL);
-    attempt->in_capitals =
-        (kinds & PROTECT_CAPITALS) && !input->forced.size && is_in_capitals(input->text, attempt->body, list);
+    attempt->casing = kinds & PROTECT_CAPITALS ? casing_of(attempt->protection->codec, input->text, attempt->body, list)
+                                               : CASING_PLAIN;
+    if (attempt->casing == CASING_CAPITALS && input->forced.size)
+        attempt->casing = CASING_PLAIN;
     for (size_t i = 0; i < COUNT_OF(input->glossaries) && !input->is_unreadable; i++)
         if (input->glossaries[i])
             terms_find(input->glossaries[i], &attempt->forms, input->text, attempt->body, list);
@@ -138,7 +139,7 @@ static Treatment first_treatment(const Attempt *attempt, const Requirement *requ
     case REQUIRED_SENSE:
     case REQUIRED_NAME: {
         Alphabet alphabet = protection->alphabet;
-        alphabet.any_case |= attempt->in_capitals;
+        alphabet.any_case |= attempt->casing != CASING_PLAIN;
         return can_read(&alphabet, span_range(attempt->input.text, requirement->source)) ? TREAT_SHOWN : TREAT_MASKED;
     }
     default:
@@ -149,9 +150,10 @@ static Treatment first_treatment(const Attempt *attempt, const Requirement *requ
 static void apply_treatments(Attempt *attempt)
 {
     const MaskingInput input = {attempt->protection->codec, attempt->input.text,  attempt->body,
-                                &attempt->numbers,          attempt->mask_letter, attempt->in_capitals};
+                                &attempt->numbers,          attempt->mask_letter, attempt->casing};
     /* A model that knows every word best in capitals was trained on them, and chooses the translation's case itself. */
-    attempt->in_capitals = mask_source(&attempt->source, &input, &attempt->requirements);
+    attempt->in_capitals =
+        mask_source(&attempt->source, &input, &attempt->requirements) && attempt->casing == CASING_CAPITALS;
     mask_target_prefix(&attempt->forced, attempt->input.forced, attempt->mask_letter, &attempt->requirements);
 }
 

@@ -4,6 +4,7 @@
 
 #include "models/translate/protection/numbers.h"
 #include "models/translate/protection/protection.h"
+#include "models/translate/protection/truecase.h"
 #include "models/translate/terms/rare_words.h"
 #include "models/translate/terms/terms.h"
 
@@ -31,7 +32,8 @@ typedef struct Attempt {
     Requirements requirements;
     Numbers numbers; /* the source's, in order. Each that is in no word has a requirement. */
     bool is_copy;    /* nothing is left to translate, so there is no search */
-    bool in_capitals;
+    Casing casing;
+    bool in_capitals;    /* the translation is to be written so */
     bool avoids_unknown; /* the translation may have no <unk>: the model has subwords, and the source has none */
     bool wrote_unknown;  /* the first search's best hypothesis had one all the same, so the second bans it */
     WordForms forms;

@@ -1,6 +1,5 @@
 #include "models/translate/protection/masking.h"
 
-#include "models/translate/protection/truecase.h"
 #include "tokenizers/split/characters.h"
 
 #include <ctype.h>
@@ -82,8 +81,8 @@ bool mask_source(EditedText *source, const MaskingInput *input, Requirements *li
     edited_text_start(source, input->text);
     for (int i = 0; i <= list->count; i++) {
         const ByteRange gap = requirements_gap(list, i, input->body);
-        if (input->truecase)
-            has_recased |= truecase_range(source, gap, input->codec, &is_first);
+        if (input->casing != CASING_PLAIN)
+            has_recased |= truecase_range(source, gap, input->codec, input->casing, &is_first);
         if (i == list->count)
             break;
         Requirement *own = &list->items[i];
@@ -97,8 +96,8 @@ bool mask_source(EditedText *source, const MaskingInput *input, Requirements *li
         } else {
             const size_t start = edited_text_new_offset(source, own->source.start);
             const size_t size = own->source.end - own->source.start;
-            if (input->truecase && own->senses.size)
-                has_recased |= truecase_range(source, own->source, input->codec, &is_first);
+            if (input->casing != CASING_PLAIN && own->senses.size)
+                has_recased |= truecase_range(source, own->source, input->codec, input->casing, &is_first);
             own->shown =
                 (ByteRange){start, source->done > own->source.start ? edited_text_new_offset(source, own->source.end)
                                                                     : start + size};

@@ -4,6 +4,7 @@
 
 #include "models/translate/protection/alphabet.h"
 #include "models/translate/protection/numbers.h"
+#include "models/translate/protection/truecase.h"
 
 /* A capital that stands before no digit in the sentence or the target prefix, and if possible one the model knows. */
 char choose_mask_letter(const Alphabet *alphabet, Span sentence, Span prefix);
@@ -14,7 +15,7 @@ typedef struct MaskingInput {
     ByteRange body;         /* the text without its language tag */
     const Numbers *numbers; /* those in the text */
     char letter;
-    bool truecase; /* the text is in capitals */
+    Casing casing;
 } MaskingInput;
 
 /* Sets each requirement's `shown`. Returns whether truecasing changed any word. */

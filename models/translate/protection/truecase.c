@@ -11,14 +11,18 @@
 #include <math.h>
 
 enum { SHARP_S = 0xdf };
+/* Titles leave words as long as "with" in small letters. */
+enum { LONGEST_MINOR_WORD = 4, FEWEST_COMMON_WORDS = 2 };
 
 /* A vocabulary has its commonest tokens first, so by Zipf's law a token costs the logarithm of its id, plus this. */
 static const float token_cost = 1, unknown_cost = 100;
 /* Taken off the cost of a word in small letters, since the counts of capitalised words include the beginnings of
  * sentences. These were fitted for t5-small on newstest2013. */
 static const float lower_case_bonus = 0.5F, short_word_bonus = 2;
+/* A word that costs this much less in small letters is no name. It is less than the cost of one more piece. */
+static const float common_word_margin = 4;
 
-bool is_in_capitals(Span text, ByteRange within, const Requirements *requirements)
+static bool is_in_capitals(Span text, ByteRange within, const Requirements *requirements)
 {
     bool has_word = false;
     for (int i = 0; i <= requirements->count; i++) {
@@ -59,6 +63,82 @@ static size_t word_end(Span text, size_t start)
     }
 }
 
+static bool has_inner_capital(Span word)
+{
+    for (text_next_character(&word); word.size;)
+        if (is_capital(text_next_character(&word)))
+            return true;
+    return false;
+}
+
+/* Takes the next word off `rest`. */
+static bool next_word(Span *rest, Span *word)
+{
+    Character next = character_at(*rest, 0);
+    while (next.start < rest->size && !is_alphanumeric(next.code))
+        next = character_at(*rest, next.end);
+    const size_t end = word_end(*rest, next.start);
+    *word = text_between(*rest, next.start, end);
+    *rest = span_after(*rest, end);
+    return word->size > 0;
+}
+
+/* The length of a word in small letters, or 0 for any other. */
+static int small_word_length(Span word)
+{
+    if (!is_letter(character_at(word, 0).code))
+        return 0;
+    int length = 0;
+    for (; word.size; length++)
+        if (is_capital(text_next_character(&word)))
+            return 0;
+    return length;
+}
+
+static bool is_capitalised_common_word(const Codec *codec, CaseRules rules, Span word)
+{
+    if (!is_capital(character_at(word, 0).code) || has_inner_capital(word))
+        return false;
+    AUTO(buffer_free) Buffer lower = {0};
+    append_lower_case(&lower, word, rules);
+    const float lower_cost = cost_of(codec, buffer_span(&lower));
+    return lower_cost < unknown_cost && lower_cost + common_word_margin < cost_of(codec, word);
+}
+
+static bool is_mostly_capitalised(Span text, ByteRange within, const Requirements *requirements)
+{
+    int capitalised = 0, small = 0;
+    for (int i = 0; i <= requirements->count; i++) {
+        for (Span rest = span_range(text, requirements_gap(requirements, i, within)), word; next_word(&rest, &word);) {
+            const int length = small_word_length(word);
+            if (length > LONGEST_MINOR_WORD)
+                return false;
+            small += length > 0;
+            capitalised += is_capital(character_at(word, 0).code);
+        }
+    }
+    return capitalised > MAX(small, 1);
+}
+
+static bool capitalises_common_words(const Codec *codec, Span text, ByteRange within, const Requirements *requirements)
+{
+    const CaseRules rules = case_rules_of(codec, SOURCE);
+    int words = 0, common = 0;
+    for (int i = 0; i <= requirements->count; i++)
+        for (Span rest = span_range(text, requirements_gap(requirements, i, within)), word; next_word(&rest, &word);)
+            if (words++ > 0 && is_capitalised_common_word(codec, rules, word) && ++common == FEWEST_COMMON_WORDS)
+                return true;
+    return false;
+}
+
+Casing casing_of(const Codec *codec, Span text, ByteRange within, const Requirements *requirements)
+{
+    if (is_in_capitals(text, within, requirements))
+        return CASING_CAPITALS;
+    const bool is_title = !codec_rules(codec, SOURCE).fold_case && is_mostly_capitalised(text, within, requirements) &&
+                          capitalises_common_words(codec, text, within, requirements);
+    return is_title ? CASING_TITLE : CASING_PLAIN;
+}
 /* A word that the model lacks in every form is most likely a name. */
 static Span likeliest_case(const Codec *codec, CaseRules rules, Span word, bool is_first, Buffer *lower, Buffer *title)
 {
@@ -79,7 +159,7 @@ static Span likeliest_case(const Codec *codec, CaseRules rules, Span word, bool 
     return buffer_span(title_cost <= lower_cost || (is_first && title_cost < unknown_cost) ? title : lower);
 }
 
-bool truecase_range(EditedText *edited, ByteRange range, const Codec *codec, bool *is_first)
+bool truecase_range(EditedText *edited, ByteRange range, const Codec *codec, Casing casing, bool *is_first)
 {
     AUTO(buffer_free) Buffer lower = {0}, title = {0};
     const Span text = {edited->original.data, range.end};
@@ -92,7 +172,8 @@ bool truecase_range(EditedText *edited, ByteRange range, const Codec *codec, boo
             continue;
         next.end = word_end(text, next.start);
         const Span word = text_between(text, next.start, next.end);
-        const Span best = likeliest_case(codec, rules, word, *is_first, &lower, &title);
+        const bool stays = casing == CASING_TITLE && has_inner_capital(word);
+        const Span best = stays ? word : likeliest_case(codec, rules, word, *is_first, &lower, &title);
         *is_first = false;
         if (span_equal(best, word))
             continue;

@@ -80,6 +80,17 @@ ok translate -model "$model" <<<'a man is standing in a shirt .'
 plain=$(<out)
 ok translate -model "$model" <<<'A MAN IS STANDING IN A SHIRT .'
 equal "$(<out)" "${plain^^}"
+# So is a title, with or without its small words. A sentence with names that are common words too is no title.
+for title in 'A Man Is Standing In A Shirt .' 'A Man Is Standing in a Shirt .'; do
+    ok translate -model "$model" <<<"$title"
+    equal "$(<out)" "$plain"
+done
+for sentence in 'a man is standing in Green Park .' 'a man is in Green Park .' 'a Man Xu Li .'; do
+    ok translate -model "$model" -with_score -on_unreadable translate -protect none <<<"$sentence"
+    mv out raw
+    ok translate -model "$model" -with_score -on_unreadable translate -protect capitals <<<"$sentence"
+    same_files out raw
+done
 ok translate -model "$model" <<<'a {name} is standing in a shirt .'
 equal "$(<out)" "${plain/mann/'{name}'}"
 ok translate -model "$model" -protect none <<<'a {name} is standing in a shirt .'
