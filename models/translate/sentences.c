@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "models/network/spec.h"
+#include "models/translate/protection/tags.h"
 #include "models/translate/protection/truecase.h"
 #include "tokenizers/split/characters.h"
 #include "tokenizers/split/clauses.h"

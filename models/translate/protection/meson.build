@@ -12,6 +12,8 @@ library_sources += files(
   'requirements.c',
   'restorer.c',
   'tag_placement.c',
+  'tags.c',
   'truecase.c',
+  'user_patterns.c',
   'verifier.c',
 )

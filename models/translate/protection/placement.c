@@ -2,6 +2,7 @@
 
 #include "core/base/span.h"
 #include "models/translate/protection/tag_placement.h"
+#include "models/translate/protection/tags.h"
 #include "models/translate/segment.h"
 #include "tokenizers/plain.h"
 #include "tokenizers/split/characters.h"

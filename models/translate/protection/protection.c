@@ -1,5 +1,8 @@
 #include "models/translate/protection/protection.h"
 
+#include "models/translate/protection/patterns.h"
+#include "models/translate/protection/tags.h"
+
 Protection protection_create(ProtectConfig config, const Codec *codec, InputKind input_kind)
 {
     if (input_kind == INPUT_SENTENCEPIECE || input_kind == INPUT_BPE)

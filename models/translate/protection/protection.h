@@ -1,8 +1,9 @@
 /* What a translator protects, and what it knows of its model to that end. docs/protection.md describes the result.
  *
- * A segment's protected spans are found before it is split. Then each sentence passes through this folder:
+ * A segment's protected spans are found before it is split, with patterns.h, tags.h and user_patterns.h. Then each
+ * sentence passes through this folder:
  *
- *     attempt.h    lists its requirements, with patterns.h, alphabet.h, numbers.h and ../terms/
+ *     attempt.h    lists its requirements, with alphabet.h, numbers.h and ../terms/
  *     masking.h    writes the source that the model reads, with truecase.h
  *     verifier.h   looks for the requirements in what the model wrote
  *     placement.h  finds places for those that are missing, with tag_placement.h
@@ -12,7 +13,7 @@
 #pragma once
 
 #include "models/translate/protection/alphabet.h"
-#include "models/translate/protection/patterns.h"
+#include "models/translate/protection/user_patterns.h"
 #include "models/translate/readability.h"
 
 /* In the order of -protect's choices. */

@@ -1,6 +1,7 @@
 #include "models/translate/protection/tag_placement.h"
 
 #include "core/base/memory.h"
+#include "models/translate/protection/tags.h"
 #include "tokenizers/split/words.h"
 
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 #include "models/translate/protection/verifier.h"
 
+#include "models/translate/protection/patterns.h"
 #include "tokenizers/split/characters.h"
 
 #include <ctype.h>

@@ -193,6 +193,7 @@ static void spans_are_written_in(void **state)
         {"open %s now", "open %s now", "öffne %d jetzt %s", "öffne jetzt %s", "yes"},
         {"open %s.", "open %s.", "", "%s", "yes"},
         {"THE DOG, IT'S IN PARIS: NATO {a}", "the dog, it's In Paris: NATO X1", "groß <unk> X1", "GROSS <unk> {a}"},
+        {"Of The Dog With NATO, iDog Paris", "Of the dog With NATO, iDog Paris", "der Hund", "der Hund"},
         {"go to <www.a.org>, now", "go to X2, now", "geh zu X2, jetzt", "geh zu <www.a.org>, jetzt"},
         {"see (www.a.org) too.", "see (X1) too.", "siehe auch (X1) .", "siehe auch (www.a.org)."},
         {"it is 10\\6 now", "it is 10 6 now", "es ist 10 6 jetzt", "es ist 10\\6 jetzt"},
@@ -434,6 +435,33 @@ static void tags_come_back_nested_in_every_hypothesis(void **state)
     rig_close(&rig);
 }
 
+/* Fragments in any order: unclosed, misnested, inside one another, and beside sentence ends and capitals. */
+static void spans_come_back_from_any_jumble(void **state)
+{
+    (void)state;
+    static const char *const fragments[] = {"<u>", "</u>", "<i>", "</i>", "<br/>",     "<a href=\"", "\">",   "</a>",
+                                            "<",   ">",    "%s",  "{x}",  "www.a.org", "🐶",          "7",     " ",
+                                            " ",   "! ",   "\t",  "a",    "B C",       "Ü",          "\u0301"};
+    Rig rig = rig_default();
+    rig.config.split = SPLIT_ALWAYS;
+    rig.config.protect.kinds = PROTECT_ALL;
+    rig_open(&rig);
+    Random random = {29};
+    for (int round = 0; round < 500; round++) {
+        AUTO(buffer_free) Buffer text = {0};
+        for (int left = 1 + round % 16; left > 0; left--)
+            buffer_append(&text, span_of(fragments[random_below(&random, COUNT_OF(fragments))]));
+        const Segment segment = {buffer_span(&text), .n_best = 1};
+        const Span result = rig_wait(&rig, rig_submit(&rig, &segment))->hypotheses[0].text;
+        assert_int_equal(text_valid_prefix(result), result.size);
+        static const char *const kept[] = {"<u>", "</u>", "<i>", "</i>", "<br/>", "</a>", "{x}", "🐶"};
+        for (size_t i = 0; i < COUNT_OF(kept); i++)
+            expect(count_copies(result, span_of(kept[i])) == count_copies(buffer_span(&text), span_of(kept[i])),
+                   "%s gave %.*s", text.data, SPAN_ARGS(result));
+    }
+    rig_close(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -448,6 +476,7 @@ int main(void)
         cmocka_unit_test(the_model_reads_no_tags),
         cmocka_unit_test(tags_may_change_places_if_they_still_nest),
         cmocka_unit_test(tags_come_back_nested_in_every_hypothesis),
+        cmocka_unit_test(spans_come_back_from_any_jumble),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
