@@ -27,6 +27,7 @@ library_sources += files(
   'recipe.c',
   'report.c',
   'resume.c',
+  'schedule.c',
   'state.c',
   'statistics.c',
   'trainer.c',

@@ -13,6 +13,7 @@
 #include "models/train/metrics/formats.h"
 #include "models/train/plan.h"
 #include "models/train/report.h"
+#include "models/train/schedule.h"
 #include "models/train/state.h"
 #include "models/train/validate.h"
 
@@ -20,15 +21,14 @@
 #include <math.h>
 
 enum { MAX_BAD_STEPS = 10 };
-#define TIMED_VALIDATION_SHARE 0.05 /* of the budget */
 
 typedef struct Trainer {
     const TrainConfig *config;
     const TrainContext *context;
     TrainState state;
+    Schedule schedule;
     EarlyStopping stopping;
     Batcher *batches;
-    bool swapping; /* the batches go in both directions */
     Worker worker;
     AllReduce all_reduce;
 
@@ -39,12 +39,6 @@ typedef struct Trainer {
     int64_t skipped_steps;
     Statistics unreported;
     double started, reported, saved; /* by the clock */
-
-    /* For -time_budget. */
-    double run_began;   /* by the clock, as if the earlier commands had run right before this one */
-    double steps_began; /* likewise, as if validations took no time */
-    int64_t first_step;
-    bool plan_unsaved;
 } Trainer;
 
 static bool is_due(int64_t step, int64_t every)
@@ -52,38 +46,22 @@ static bool is_due(int64_t step, int64_t every)
     return every > 0 && step % every == 0;
 }
 
-/* 0 if it is not known. */
-static int64_t last_step(const Trainer *t)
-{
-    return t->state.run.plan.decay.last_step ? t->state.run.plan.decay.last_step : t->config->train_steps;
-}
-
-static bool reached_train_steps(const Trainer *t)
-{
-    return t->config->train_steps > 0 && t->state.optimizer.step >= t->config->train_steps;
-}
-
-static bool decays(const Trainer *t)
-{
-    return has_final_decay(t->config, &t->state.optimizer.config);
-}
-
 /* A run with a final decay goes through that instead. */
 static bool stopped_early(const Trainer *t)
 {
-    return !decays(t) && early_stopping_reached(&t->stopping);
+    return !schedule_decays(&t->schedule) && early_stopping_reached(&t->stopping);
 }
 
 static bool is_finished(const Trainer *t)
 {
-    return reached_train_steps(t) || plan_is_finished(&t->state.run.plan, t->state.optimizer.step) || stopped_early(t);
+    return schedule_is_finished(&t->schedule) || stopped_early(t);
 }
 
 static const char *option_that_finished(const Trainer *t)
 {
     if (stopped_early(t))
         return "-early_stopping";
-    return reached_train_steps(t) || t->config->time_budget <= 0 ? "-train_steps" : "-time_budget";
+    return schedule_reached_train_steps(&t->schedule) || t->config->time_budget <= 0 ? "-train_steps" : "-time_budget";
 }
 
 static bool fine_tunes(const Trainer *t)
@@ -94,7 +72,7 @@ static bool fine_tunes(const Trainer *t)
 /* The last step is validated too, and the log ends with the checkpoint to use. */
 static bool recommends_checkpoint(const Trainer *t)
 {
-    return !fine_tunes(t) && (t->config->has_preset || decays(t));
+    return !fine_tunes(t) && (t->config->has_preset || schedule_decays(&t->schedule));
 }
 
 static bool fail_diverged(const Trainer *t, Error *err)
@@ -121,36 +99,11 @@ static bool seems_diverged(const Trainer *t)
     return t->bad_steps > 1;
 }
 
-/* How many steps of a run of this length train on both directions. */
-static double swapped_steps(const Trainer *t, int64_t steps)
-{
-    return round(t->config->both_directions * (double)steps);
-}
-
-/* While the last step is not known, every step does. */
-static bool swaps_next_step(const Trainer *t)
-{
-    return t->config->both_directions > 0 &&
-           (!last_step(t) || (double)t->state.optimizer.step < swapped_steps(t, last_step(t)));
-}
-
-/* Whether the steps before the final decay do without the consistency loss, and so cost half as much as those in it. */
-static bool delays_consistency(const Trainer *t)
-{
-    return t->config->consistency_weight > 0 && t->config->consistency_in_decay && decays(t);
-}
-
-static float next_consistency_weight(const Trainer *t)
-{
-    const bool waits = delays_consistency(t) && !plan_is_decaying(&t->state.run.plan, t->state.optimizer.step);
-    return waits ? 0 : (float)t->config->consistency_weight;
-}
-
 /* Opens the batches for the next step, at the state's position. */
 static bool open_batches(Trainer *t, Error *err)
 {
     AugmentConfig augment = t->config->augment;
-    augment.swap_sides = t->swapping = swaps_next_step(t);
+    augment.swap_sides = t->schedule.swapping = schedule_swaps_next_step(&t->schedule);
     batcher_close(t->batches);
     t->batches = batcher_open_training(t->context->dataset, t->context->codec, &t->config->batches, &augment,
                                        random_derive(t->state.run.seed, STREAM_BATCHES),
@@ -224,12 +177,12 @@ static BatchStatus train_step(Trainer *t, Error *err)
                            (float)t->config->label_smoothing,
                            loss_scale_for_step(model->precision, t->state.run.loss_scale, step),
                            &t->all_reduce,
-                           next_consistency_weight(t)};
+                           schedule_consistency_weight(&t->schedule)};
     model->dropout = (float)stages_value(&model->spec.dropout, step);
     model->attention_dropout = (float)stages_value(&model->spec.attention_dropout, step);
 
     /* The current shuffle window is batched anew, so this once some of its pairs come twice and others not at all. */
-    if (t->swapping && !swaps_next_step(t)) {
+    if (t->schedule.swapping && !schedule_swaps_next_step(&t->schedule)) {
         log_info("From step %" PRId64 ", training is from source to target only.", step);
         if (!open_batches(t, err))
             return BATCH_FAILED;
@@ -248,78 +201,6 @@ static BatchStatus train_step(Trainer *t, Error *err)
     return status != BATCH_READ || finish_step(t, &options, &update, err) ? status : BATCH_FAILED;
 }
 
-/* Until one has been timed, a validation is taken to cost as much as training on its text. */
-static Timing measure_timing(const Trainer *t, double now)
-{
-    const BatchConfig *batches = &t->config->batches;
-    const Dataset *dataset = t->context->dataset;
-    const double measured = now - t->steps_began, step = measured / (double)(t->state.optimizer.step - t->first_step);
-    const double timed = t->state.run.plan.validation_seconds;
-    const double validation =
-        timed > 0 ? timed : step * (double)validation_size(dataset, batches->unit) / batches->size;
-    const double ending = validation + store_seconds_to_save(t->context->store);
-    const double overhead = validation / (double)t->config->valid_steps;
-    return (Timing){.measured = measured,
-                    .step = step + overhead,
-                    .decay_step = (delays_consistency(t) ? 2 * step : step) + overhead,
-                    .ending = t->state.run.validation_pending ? 2 * ending : ending};
-}
-
-static void apply_plan(Trainer *t)
-{
-    const RunPlan *plan = &t->state.run.plan;
-    t->state.optimizer.final_decay = plan->decay;
-    t->state.optimizer.warmup_cut = t->config->warmup_cut ? t->config->warmup_cut : plan->warmup_cut;
-}
-
-/* When `cause` has just begun the final decay: logs the flags that give the same weights without it. */
-static void log_plan(const Trainer *t, const char *cause)
-{
-    const Optimizer *optimizer = &t->state.optimizer;
-    const int64_t step = optimizer->step, last = last_step(t);
-    AUTO(buffer_free) Buffer flags = {0};
-    buffer_printf(&flags, "-train_steps %" PRId64 " -decay_fraction %.9g", last, (double)(last - step) / (double)last);
-    if (optimizer->warmup_cut || plan_warmup_cut(t->config, &optimizer->config, last))
-        buffer_printf(&flags, " -warmup_cut %" PRId64, optimizer->warmup_cut);
-    const double swapped =
-        t->swapping ? fmax((double)step, swapped_steps(t, last)) : swapped_steps(t, t->config->train_steps);
-    if (swapped != swapped_steps(t, last))
-        buffer_printf(&flags, " -both_directions %.9g", swapped / (double)last);
-    log_info("The plan for %s is that of %s.", cause, flags.data);
-}
-
-/* Translating may take any multiple of that estimate, so a validation with BLEU is timed before the plan is made. */
-static bool needs_timed_validation(const Trainer *t)
-{
-    const RunPlan *plan = &t->state.run.plan;
-    return t->config->valid_bleu && dataset_has_validation(t->context->dataset) && plan->validation_seconds <= 0 &&
-           plan->seconds_used >= TIMED_VALIDATION_SHARE * plan->budget;
-}
-
-/* Rank 0's clock decides for all. */
-static bool follow_budget(Trainer *t, Error *err)
-{
-    RunPlan *plan = &t->state.run.plan;
-    Optimizer *optimizer = &t->state.optimizer;
-    if (t->config->time_budget <= 0)
-        return true;
-    if (distributed_is_root(t->context->world)) {
-        const double now = clock_seconds();
-        plan->seconds_used = now - t->run_began;
-        const bool may_cut = t->config->may_cut_warmup && rate_warms_up(&optimizer->config);
-        plan_update(plan, may_cut ? optimizer->config.warmup_steps : 0, optimizer->step, measure_timing(t, now));
-    }
-    if (!distributed_broadcast(t->context->world, plan, sizeof *plan, err))
-        return false;
-    const bool is_new = plan->decay.last_step != optimizer->final_decay.last_step;
-    t->plan_unsaved |= is_new && !is_finished(t);
-    t->state.run.validation_pending |= needs_timed_validation(t);
-    apply_plan(t);
-    if (is_new && distributed_is_root(t->context->world))
-        log_plan(t, "-time_budget");
-    return true;
-}
-
 static void report_metrics(Trainer *t)
 {
     const Optimizer *optimizer = &t->state.optimizer;
@@ -327,7 +208,7 @@ static void report_metrics(Trainer *t)
     if (t->unreported.sentences) {
         MetricsRecord record = statistics_record(&t->unreported, optimizer->step, now - t->reported);
         record.values[SCALAR_LEARNING_RATE] = optimizer_rate(optimizer, optimizer->step + 1);
-        log_step_line(&record, last_step(t), now - t->started);
+        log_step_line(&record, schedule_last_step(&t->schedule), now - t->started);
         if (t->context->device->is_gpu)
             report_gpu(t->context->device, &record);
         metrics_write(t->context->metrics, record);
@@ -338,17 +219,15 @@ static void report_metrics(Trainer *t)
 
 static void follow_early_stopping(Trainer *t, Validation validation)
 {
-    RunPlan *plan = &t->state.run.plan;
-    if (plan_is_decaying(plan, validation.step))
+    if (plan_is_decaying(&t->state.run.plan, validation.step))
         return;
     early_stopping_update(&t->stopping, validation, true);
     if (stopped_early(t)) {
         early_stopping_log_end(&t->stopping);
         if (t->context->store)
             report_early_stop(t->state.validations, t->state.run.validation_count, store_config(t->context->store));
-    } else if (early_stopping_reached(&t->stopping) && plan_decay_now(plan, validation.step)) {
-        apply_plan(t);
-        log_plan(t, "-early_stopping");
+    } else if (early_stopping_reached(&t->stopping)) {
+        schedule_decay_early(&t->schedule);
     }
 }
 
@@ -362,10 +241,7 @@ static bool run_validation(Trainer *t, Error *err)
     parameters_use(set, set->values);
     if (!ok)
         return false;
-    const double seconds = clock_seconds() - began;
-    t->steps_began += seconds;
-    if (t->config->time_budget > 0)
-        t->state.run.plan.validation_seconds = seconds;
+    schedule_record_validation(&t->schedule, clock_seconds() - began);
     log_validation_lines(&validation);
     metrics_write(t->context->metrics, metrics_record_of_validation(&validation));
     state_add_validation(&t->state, validation);
@@ -388,9 +264,8 @@ static bool save(Trainer *t, SaveReason reason, Error *err)
                     "saved; lower -learning_rate, or set -max_grad_norm",
                     t->state.optimizer.step);
     t->state.run.reason = reason;
-    if (t->config->time_budget > 0)
-        t->state.run.plan.seconds_used = clock_seconds() - t->run_began;
-    t->unsaved = t->plan_unsaved = false;
+    schedule_prepare_save(&t->schedule);
+    t->unsaved = false;
     state_save(&t->state, t->context->codec, t->context->store);
     t->saved = clock_seconds();
     return true;
@@ -410,25 +285,18 @@ static bool validate_and_save(Trainer *t, Error *err)
     if (validation_is_among_best(state->validations, state->run.validation_count, state->optimizer.step,
                                  store->best_metric, store_best_count(store)))
         return save(t, SAVED_BY_SCORE, err);
-    return !(stop_take_save_request() || overdue || t->plan_unsaved) || save(t, SAVED_BY_CLOCK, err);
+    return !(stop_take_save_request() || overdue || t->schedule.plan_unsaved) || save(t, SAVED_BY_CLOCK, err);
 }
 
 /* Fine-tuning is judged against the original, so its first and last states are validated too. So is the last of any
  * run that recommends a checkpoint. */
-static void schedule_comparison(Trainer *t)
+static void request_comparison(Trainer *t)
 {
     const bool compares = fine_tunes(t) || (recommends_checkpoint(t) && t->state.optimizer.step > 0);
     RunRecord *run = &t->state.run;
     const bool validated =
         run->validation_count && t->state.validations[run->validation_count - 1].step == t->state.optimizer.step;
     run->validation_pending |= compares && dataset_has_validation(t->context->dataset) && !validated;
-}
-
-/* The cost of the first `steps` steps, in steps without the consistency loss if that is delayed. */
-static double work_up_to(const Trainer *t, int64_t steps)
-{
-    const FinalDecay decay = t->state.run.plan.decay;
-    return (double)(steps + (delays_consistency(t) && decay.last_step ? MAX(steps - decay.after_step, 0) : 0));
 }
 
 static bool run_steps(Trainer *t, Error *err)
@@ -440,31 +308,31 @@ static bool run_steps(Trainer *t, Error *err)
         log_info("Training goes on until validation stops improving, or -max_time ends it.");
     else if (t->config->open_ended)
         log_info("Training goes on until validation stops improving, so the time left is unknown.");
-    Progress progress = progress_start("Training", work_up_to(t, t->state.optimizer.step), 0);
+    Progress progress = progress_start("Training", schedule_work_up_to(&t->schedule, t->state.optimizer.step), 0);
     if (t->state.optimizer.step == 0)
-        schedule_comparison(t);
+        request_comparison(t);
     BatchStatus status = !t->state.run.validation_pending || validate_and_save(t, err) ? BATCH_READ : BATCH_FAILED;
-    t->steps_began = clock_seconds();
-    t->first_step = t->state.optimizer.step;
+    schedule_start_clock(&t->schedule);
     while (status == BATCH_READ && !is_finished(t)) {
         if (t->context->store)
             stop_set_margin(store_seconds_to_save(t->context->store));
         status = train_step(t, err);
-        if (status == BATCH_READ && !follow_budget(t, err))
+        if (status == BATCH_READ && !schedule_follow_budget(&t->schedule, err))
             status = BATCH_FAILED;
         if (status == BATCH_READ && is_due(t->state.optimizer.step, t->config->report_every))
             report_metrics(t);
         if (status == BATCH_READ && !t->bad_steps && !validate_and_save(t, err))
             status = BATCH_FAILED;
-        progress.total = t->config->open_ended ? 0 : work_up_to(t, last_step(t));
-        progress_update(&progress, work_up_to(t, t->state.optimizer.step));
+        progress.total =
+            t->config->open_ended ? 0 : schedule_work_up_to(&t->schedule, schedule_last_step(&t->schedule));
+        progress_update(&progress, schedule_work_up_to(&t->schedule, t->state.optimizer.step));
     }
     progress_finish(&progress);
     if (status == BATCH_FAILED)
         return false;
     if (seems_diverged(t))
         return fail_diverged(t, err);
-    schedule_comparison(t);
+    request_comparison(t);
     return !t->state.run.validation_pending || t->bad_steps || run_validation(t, err);
 }
 
@@ -547,26 +415,6 @@ static bool read_state(Trainer *t, size_t *budget, Error *err)
     return ok;
 }
 
-static bool open_plan(Trainer *t, Error *err)
-{
-    RunPlan *plan = &t->state.run.plan;
-    if (decays(t))
-        plan_open(plan, t->config, t->state.optimizer.step);
-    else
-        *plan = (RunPlan){.warmup_cut = plan->warmup_cut};
-    if (t->state.optimizer.step == 0 && t->config->has_own_steps) {
-        plan->warmup_cut = plan_warmup_cut(t->config, &t->state.optimizer.config, t->config->train_steps);
-        if (plan->warmup_cut && distributed_is_root(t->context->world))
-            log_info("The warm-up is too long for -train_steps, and will end at step %" PRId64 ".",
-                     2 * plan->warmup_cut);
-    }
-    t->run_began = t->context->started - plan->seconds_used;
-    apply_plan(t);
-    return !decays(t) || has_last_step(t->config) ||
-           fail_usage(err, "a rate that falls to zero needs -train_steps without -single_pass, or -time_budget%s",
-                      t->context->start ? "; -reset_optim all drops the -train_from file's schedule" : "");
-}
-
 static bool prepare(Trainer *t, Error *err)
 {
     const TrainConfig *config = t->config;
@@ -576,7 +424,7 @@ static bool prepare(Trainer *t, Error *err)
                               ? read_state(t, &budget, err)
                               : broadcast_run_state(&t->state, config, context, err) &&
                                     budget_for_passes(config, &t->state, context->device, &budget, err);
-    if (!declared || !broadcast_tensors(&t->state, config, context, err) || !open_plan(t, err) ||
+    if (!declared || !broadcast_tensors(&t->state, config, context, err) || !schedule_open(&t->schedule, err) ||
         !worker_create(&t->worker, t->state.model, distributed_rank(context->world), budget, err) ||
         !budget_try_worst_batches(&t->worker, config, context, err))
         return false;
@@ -608,7 +456,7 @@ static bool run_rank(Trainer *t, Error *err)
 
 bool train(const TrainConfig *config, const TrainContext *context, Error *err)
 {
-    Trainer t = {config, context};
+    Trainer t = {config, context, .schedule = {config, context, &t.state}};
     const bool ok = prepare(&t, err) && run_rank(&t, err);
     if (ok && context->store)
         report_best(t.state.validations, t.state.run.validation_count, t.state.optimizer.step,
