@@ -168,7 +168,7 @@ const Option train_search_options[] = {
     {"beam_size", CONFIG(search.beam_size), NULL, "the default beam size of translate and serve with this model",
      .min = 1, .max = MAX_BEAM_SIZE},
     {"length_penalty", SETTING(length_penalty), "unset", "their default length penalty with this model",
-     .choices = "none wu avg unset"},
+     .choices = PENALTY_CHOICES " unset"},
     {"alpha", CONFIG(search.alpha), "0", "their default exponent for -length_penalty wu", .min = -MAX_ALPHA,
      .max = MAX_ALPHA},
     {0},

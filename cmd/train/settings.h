@@ -9,7 +9,7 @@
 
 typedef enum StopCriterion { STOP_ON_PERPLEXITY, STOP_ON_ACCURACY } StopCriterion;
 
-enum { PENALTY_UNSET = PENALTY_AVERAGE + 1 };
+enum { PENALTY_UNSET = PENALTY_PATIENT_AVERAGE + 1 };
 
 /* An option that TrainConfig can hold as it is goes straight there. */
 typedef struct TrainSettings {

@@ -9,6 +9,8 @@
 #include <math.h>
 
 enum { NO_NODE = -1 };
+/* For patient_avg. More gains nothing on validation sets. */
+enum { PATIENCE_TOKENS = 3 };
 
 /* Hypotheses share their beginnings, so their tokens form a tree, and each hypothesis is its last node. */
 typedef struct Node {
@@ -271,6 +273,16 @@ static void extend(Beam *beam, const StepBatch *batch, float penalty)
     beam->live = next;
 }
 
+/* The top of the beam is chosen by the sum of log-probabilities, so it tends to end too soon. A live hypothesis may yet
+ * get a better score per token, if it would have one after a few more tokens that cost nothing. None is followed up to
+ * the length limit, which only a loop would reach. */
+static bool may_be_overtaken(const Beam *beam)
+{
+    const float penalty = search_length_penalty(&beam->rules->config, beam->length + 1 + PATIENCE_TOKENS);
+    return beam->length + 1 < beam->max_length &&
+           beam->live[0].log_prob / penalty > beam->finished[beam->start.n_best - 1].score;
+}
+
 static bool is_over(const Beam *beam, float penalty)
 {
     const SearchConfig *config = &beam->rules->config;
@@ -280,8 +292,12 @@ static bool is_over(const Beam *beam, float penalty)
     if (beam->start.constraints.count > 0 && beam->finished_count == beam->start.n_best &&
         beam->finished[0].log_prob >= beam->live[0].log_prob)
         return true;
-    bool one_just_ended = beam->live_count < beam->extension_count;
-    if (search_samples(config) || !one_just_ended || beam->finished_count < beam->start.n_best)
+    if (search_samples(config) || beam->finished_count < beam->start.n_best)
+        return false;
+    if (config->length_penalty == PENALTY_PATIENT_AVERAGE && config->ratio <= 0)
+        return beam->top_finished && !may_be_overtaken(beam);
+    const bool one_just_ended = beam->live_count < beam->extension_count;
+    if (!one_just_ended)
         return false;
     if (config->ratio > 0) {
         float expected_length = (float)(beam->start.source->count * config->ratio);

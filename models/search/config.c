@@ -49,6 +49,7 @@ float search_length_penalty(const SearchConfig *config, int length)
     case PENALTY_WU:
         return (float)pow((5 + length) / 6.0, config->alpha);
     case PENALTY_AVERAGE:
+    case PENALTY_PATIENT_AVERAGE:
         return (float)length;
     default:
         return 1;

@@ -5,7 +5,10 @@
 
 #include <stdint.h>
 
-typedef enum LengthPenalty { PENALTY_NONE, PENALTY_WU, PENALTY_AVERAGE } LengthPenalty;
+/* PENALTY_PATIENT_AVERAGE scores as PENALTY_AVERAGE does, and lets a longer hypothesis catch up before it stops. */
+typedef enum LengthPenalty { PENALTY_NONE, PENALTY_WU, PENALTY_AVERAGE, PENALTY_PATIENT_AVERAGE } LengthPenalty;
+/* Their names, in options and in checkpoints. */
+#define PENALTY_CHOICES "none wu avg patient_avg"
 
 enum { MAX_BEAM_SIZE = 1000, MAX_ALPHA = 10 };
 

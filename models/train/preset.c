@@ -115,7 +115,7 @@ static const Row rows[] = {
     {"best_metric",              {"accuracy",    "accuracy",    "accuracy"},    NEW_MODEL | NO_BLEU},
 
     {"beam_size",                {"5",           "5",           "4"}},
-    {"length_penalty",           {"avg",         "avg",         "avg"}},
+    {"length_penalty",           {"patient_avg", "patient_avg", "patient_avg"}},
 };
 /* clang-format on */
 

@@ -3,6 +3,7 @@
 #include "core/base/caller.h"
 #include "core/base/log.h"
 #include "core/base/memory.h"
+#include "core/base/words.h"
 #include "models/network/model.h"
 #include "models/network/predictor.h"
 
@@ -15,7 +16,6 @@ enum { FEWEST_GPU_TOKENS = 512, MOST_GPU_TOKENS = 8192, MOST_HYPOTHESIS_TOKENS =
 /* The model's defaults are for a beam search, so sampling leaves them out. */
 static void complete_search(TranslatorConfig *config, SearchDefaults defaults)
 {
-    static const char *const penalties[] = {[PENALTY_NONE] = "none", [PENALTY_WU] = "wu", [PENALTY_AVERAGE] = "avg"};
     SearchConfig *search = &config->search;
     AUTO(buffer_free) Buffer taken = {0};
     if (search_samples(search))
@@ -28,7 +28,8 @@ static void complete_search(TranslatorConfig *config, SearchDefaults defaults)
     }
     if (defaults.has_penalty && !config->has_length_penalty) {
         search->length_penalty = defaults.length_penalty;
-        buffer_printf(&taken, " %slength_penalty %s", option_dash(), penalties[search->length_penalty]);
+        buffer_printf(&taken, " %slength_penalty %.*s", option_dash(),
+                      SPAN_ARGS(words_at(PENALTY_CHOICES, search->length_penalty)));
     }
     if (defaults.alpha != 0 && search->length_penalty == PENALTY_WU && !config->has_alpha) {
         search->alpha = defaults.alpha;

@@ -9,7 +9,6 @@
 /* Unfinished translations record the indices of these. After "none", -protect's are in ProtectKind's order. */
 #define SPLIT_CHOICES "never auto always"
 #define UNREADABLE_CHOICES "stop copy translate"
-#define PENALTY_CHOICES "none wu avg"
 #define PROTECT_CHOICES "all none urls emails placeholders emoji unknown numbers letterless capitals tags"
 
 enum { MAX_BATCH_SIZE = 1 << 20 };

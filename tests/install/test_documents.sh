@@ -30,7 +30,7 @@ offers "import learn lookup export" ferry dict ""
 offers "-beam_size" ferry translate -model m.pt -beam
 offers "--beam_size" onmt_translate --beam
 offers "-log_file -log_file_level" ferry dict lookup -log_f
-offers "none wu avg" ferry translate --length_penalty ""
+offers "none wu avg patient_avg" ferry translate --length_penalty ""
 offers "" ferry translate -model ""
 offers "" ferry doctor -beam_s
 offers "" ferry nonsense ""

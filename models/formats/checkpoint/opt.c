@@ -8,8 +8,6 @@
 #include <math.h>
 #include <stdio.h>
 
-static const char length_penalties[] = "none wu avg";
-
 /* The rows of model_spec_fields after encoder_type and decoder_type. */
 static const Field *const fields_after_types = model_spec_fields + 2;
 
@@ -246,7 +244,7 @@ static SearchDefaults read_search(const Options *options)
     const Value *beam = get(options, "default_beam_size");
     if (value_is(beam, VALUE_INT) && beam->integer >= 1 && beam->integer <= MAX_BEAM_SIZE)
         search.beam_size = (int)beam->integer;
-    const int penalty = words_find(length_penalties, value_text(get(options, "default_length_penalty")));
+    const int penalty = words_find(PENALTY_CHOICES, value_text(get(options, "default_length_penalty")));
     double alpha;
     if (penalty >= 0 && value_number(get(options, "default_alpha"), &alpha) && fabs(alpha) <= MAX_ALPHA)
         search = (SearchDefaults){search.beam_size, true, penalty, alpha};
@@ -390,7 +388,7 @@ static void write_search(Buffer *out, const SearchDefaults *search)
         put_int_entry(out, "default_beam_size", search->beam_size);
     if (search->has_penalty) {
         put_string(out, "default_length_penalty");
-        put_span(out, words_at(length_penalties, search->length_penalty));
+        put_span(out, words_at(PENALTY_CHOICES, search->length_penalty));
         put_float_entry(out, "default_alpha", search->alpha);
     }
 }

@@ -83,7 +83,7 @@ class Translator:
         beam_size: int | None = None,
         n_best: int | None = None,
         max_length: int | None = None,
-        length_penalty: Literal["none", "wu", "avg"] | None = None,
+        length_penalty: Literal["none", "wu", "avg", "patient_avg"] | None = None,
         alpha: float | None = None,
         random_sampling_topk: int | None = None,
         random_sampling_topp: float | None = None,

@@ -73,7 +73,15 @@ static float penalty_at(const SearchConfig *config, int step)
 {
     if (config->length_penalty == PENALTY_WU)
         return (float)pow((6.0 + step) / 6, config->alpha);
-    return config->length_penalty == PENALTY_AVERAGE ? (float)step + 1 : 1;
+    return config->length_penalty == PENALTY_NONE ? 1 : (float)step + 1;
+}
+
+static int count_at_least(const Sequence *sequences, int count, float score)
+{
+    int found = 0;
+    for (int i = 0; i < count; i++)
+        found += sequences[i].score >= score;
+    return found;
 }
 
 void reference_search(const Script *script, const SearchConfig *config, const Sequence *source, const Sequence *prefix,
@@ -105,7 +113,12 @@ void reference_search(const Script *script, const SearchConfig *config, const Se
         bool stop = top_ended;
         if (config->ratio > 0)
             stop = top[0].score / penalty / (float)(source->length * config->ratio) <= best_per_token;
-        done = live_count == 0 || (live_count < count && stop && stored_count >= config->n_best);
+        else if (stop && config->length_penalty == PENALTY_PATIENT_AVERAGE && live_count > 0)
+            stop = step + 1 >= prefix->length + config->max_length ||
+                   count_at_least(stored, stored_count, live[0].score / penalty_at(config, step + 3)) >= config->n_best;
+        const bool may_stop =
+            live_count < count || (config->length_penalty == PENALTY_PATIENT_AVERAGE && config->ratio <= 0);
+        done = live_count == 0 || (may_stop && stop && stored_count >= config->n_best);
     }
     expect(stored_count >= config->n_best, "the reference found only %d translations", stored_count);
     sort_sequences(stored, stored_count);

@@ -18,7 +18,7 @@ static SearchConfig random_search(Random *random)
     config.n_best = pick(random, 1, config.beam_size);
     config.max_length = pick(random, 1, 12);
     config.min_length = pick(random, 0, 1) ? pick(random, 0, config.max_length) : 0;
-    config.length_penalty = pick(random, PENALTY_NONE, PENALTY_AVERAGE);
+    config.length_penalty = pick(random, PENALTY_NONE, PENALTY_PATIENT_AVERAGE);
     config.alpha = 2 * random_unit(random);
     config.ratio = pick(random, 0, 2) ? 0 : 0.5 + random_unit(random);
     config.ban_unknown = pick(random, 0, 1);
