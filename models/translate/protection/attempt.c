@@ -21,12 +21,13 @@ static void add_emoji(void *context, Span text, ByteRange gap, Requirements *fou
     find_emoji(text, gap, found);
 }
 
-/* In a sentence that will be truecased, a letter is known if its lower case is. */
+/* A sentence in capitals will be truecased, so a letter is known if its lower case is. In a title, a word with an
+ * unknown capital is more likely a name. */
 static void add_unknown(void *context, Span text, ByteRange gap, Requirements *found)
 {
     const Attempt *attempt = context;
     Alphabet alphabet = attempt->protection->alphabet;
-    alphabet.any_case |= attempt->casing != CASING_PLAIN;
+    alphabet.any_case |= attempt->casing == CASING_CAPITALS;
     find_unknown(&alphabet, text, gap, found);
 }
 
@@ -139,7 +140,7 @@ static Treatment first_treatment(const Attempt *attempt, const Requirement *requ
     case REQUIRED_SENSE:
     case REQUIRED_NAME: {
         Alphabet alphabet = protection->alphabet;
-        alphabet.any_case |= attempt->casing != CASING_PLAIN;
+        alphabet.any_case |= attempt->casing == CASING_CAPITALS;
         return can_read(&alphabet, span_range(attempt->input.text, requirement->source)) ? TREAT_SHOWN : TREAT_MASKED;
     }
     default:

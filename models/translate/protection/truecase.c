@@ -120,15 +120,27 @@ static bool is_mostly_capitalised(Span text, ByteRange within, const Requirement
     return capitalised > MAX(small, 1);
 }
 
+/* Neighbours may be one name, as in "at the Golden Gate Bridge". So where there are small words, one of those must lie
+ * between the two common ones. */
 static bool capitalises_common_words(const Codec *codec, Span text, ByteRange within, const Requirements *requirements)
 {
     const CaseRules rules = case_rules_of(codec, SOURCE);
-    int words = 0, common = 0;
-    for (int i = 0; i <= requirements->count; i++)
-        for (Span rest = span_range(text, requirements_gap(requirements, i, within)), word; next_word(&rest, &word);)
-            if (words++ > 0 && is_capitalised_common_word(codec, rules, word) && ++common == FEWEST_COMMON_WORDS)
-                return true;
-    return false;
+    int words = 0, common = 0, runs = 0;
+    bool has_small = false, is_run_counted = false;
+    for (int i = 0; i <= requirements->count; i++) {
+        for (Span rest = span_range(text, requirements_gap(requirements, i, within)), word; next_word(&rest, &word);) {
+            if (small_word_length(word) > 0) {
+                has_small = true;
+                is_run_counted = false;
+            } else if (words > 0 && is_capitalised_common_word(codec, rules, word)) {
+                common++;
+                runs += !is_run_counted;
+                is_run_counted = true;
+            }
+            words++;
+        }
+    }
+    return (has_small ? runs : common) >= FEWEST_COMMON_WORDS;
 }
 
 Casing casing_of(const Codec *codec, Span text, ByteRange within, const Requirements *requirements)
@@ -139,6 +151,7 @@ Casing casing_of(const Codec *codec, Span text, ByteRange within, const Requirem
                           capitalises_common_words(codec, text, within, requirements);
     return is_title ? CASING_TITLE : CASING_PLAIN;
 }
+
 /* A word that the model lacks in every form is most likely a name. */
 static Span likeliest_case(const Codec *codec, CaseRules rules, Span word, bool is_first, Buffer *lower, Buffer *title)
 {

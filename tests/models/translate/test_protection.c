@@ -194,6 +194,8 @@ static void spans_are_written_in(void **state)
         {"open %s.", "open %s.", "", "%s", "yes"},
         {"THE DOG, IT'S IN PARIS: NATO {a}", "the dog, it's In Paris: NATO X1", "groß <unk> X1", "GROSS <unk> {a}"},
         {"Of The Dog With NATO, iDog Paris", "Of the dog With NATO, iDog Paris", "der Hund", "der Hund"},
+        {"See The Dog at Paris", "See The Dog at Paris", "der Hund", "der Hund"},
+        {"See The cat of Dog", "See the cat of dog", "der Hund", "der Hund"},
         {"go to <www.a.org>, now", "go to X2, now", "geh zu X2, jetzt", "geh zu <www.a.org>, jetzt"},
         {"see (www.a.org) too.", "see (X1) too.", "siehe auch (X1) .", "siehe auch (www.a.org)."},
         {"it is 10\\6 now", "it is 10 6 now", "es ist 10 6 jetzt", "es ist 10\\6 jetzt"},

@@ -6,7 +6,7 @@ source tests/support/trained_models.sh
 
 head -n 300 "$trained/train.en" >train.en
 head -n 300 "$trained/train.de" >train.de
-echo '0 1 2 3 4 5 6 7 8 9 % $ X' | tee -a train.en >>train.de
+echo '0 1 2 3 4 5 6 7 8 9 % $ X é A M S W' | tee -a train.en >>train.de
 ok preprocess -train_src train.en -train_tgt train.de -subword_size 400 -save_data pieces
 ok train -layers 1 -rnn_size 16 -word_vec_size 16 -batch_size 8 -data pieces -save_model p -train_steps 1 -threads 1
 subwords=p_step_1.pt
@@ -85,12 +85,14 @@ for title in 'A Man Is Standing In A Shirt .' 'A Man Is Standing in a Shirt .'; 
     ok translate -model "$model" <<<"$title"
     equal "$(<out)" "$plain"
 done
-for sentence in 'a man is standing in Green Park .' 'a man is in Green Park .' 'a Man Xu Li .'; do
+for sentence in 'a man is standing in Green Park .' 'a man is in Green Park .' 'Two men at Green Park Bench .' 'a Man Xu Li .'; do
     ok translate -model "$model" -with_score -on_unreadable translate -protect none <<<"$sentence"
     mv out raw
     ok translate -model "$model" -with_score -on_unreadable translate -protect capitals <<<"$sentence"
     same_files out raw
 done
+ok translate -model $subwords -max_length 3 <<<'See Man With Woman And Élise'
+holds out Élise
 ok translate -model "$model" <<<'a {name} is standing in a shirt .'
 equal "$(<out)" "${plain/mann/'{name}'}"
 ok translate -model "$model" -protect none <<<'a {name} is standing in a shirt .'
