@@ -22,6 +22,18 @@ CaseRules case_rules_of(const Codec *codec, Side side)
     return WORDS_PER_DOTLESS * dotless > words ? CASE_TURKIC : CASE_COMMON;
 }
 
+bool is_cased(Span text)
+{
+    int capitals = 0, small = 0, caseless = 0;
+    while (text.size) {
+        const utf8proc_category_t category = utf8proc_category(text_next_character(&text));
+        capitals += category == UTF8PROC_CATEGORY_LU;
+        small += category == UTF8PROC_CATEGORY_LL;
+        caseless += category == UTF8PROC_CATEGORY_LO;
+    }
+    return capitals > 0 && capitals + small > caseless;
+}
+
 static int32_t without_greek_accent(int32_t code)
 {
     static const uint_least32_t accented[] = U"άέήίόύώΐΰΆΈΉΊΌΎΏ", plain[] = U"αεηιουωϊϋΑΕΗΙΟΥΩ";

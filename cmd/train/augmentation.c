@@ -11,8 +11,7 @@
 #define CHANGES ": k tokens of a sentence are changed with a probability that falls as exp(-k times this)"
 
 const Option train_noise_options[] = {
-    {"uppercase_ratio", SETTING(text_noise.uppercase), "0", "share of the pairs that are written in capitals",
-     .max = 1},
+    {"uppercase_ratio", SETTING(text_noise.uppercase), "0", "share of the pairs whose source is in capitals", .max = 1},
     {"titlecase_ratio", SETTING(text_noise.titlecase), "0", "share whose source has a capital on each word", .max = 1},
     {"drop_stop_ratio", SETTING(text_noise.drop_stop), "0", "share that lose their final punctuation", .max = 1},
     {"typo_ratio", SETTING(text_noise.typo), "0", "share whose source has typing errors", .max = 1},

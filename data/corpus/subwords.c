@@ -4,6 +4,7 @@
 #include "core/base/progress.h"
 #include "core/io/file.h"
 #include "tokenizers/byte_piece.h"
+#include "tokenizers/capitals.h"
 #include "tokenizers/nfc.h"
 #include "tokenizers/piece_list.h"
 #include "tokenizers/plain.h"
@@ -11,6 +12,9 @@
 #include "tokenizers/text.h"
 
 enum { MAX_MODEL_BYTES = 1 << 26, SAMPLE_LINES = 200000 };
+/* One source line in this many also counts in capitals. Without pieces of their own, such words are spelled letter by
+ * letter, and text noise cannot teach a small model to read them. */
+enum { LINES_PER_CAPITALS = 10 };
 enum { MIN_WORDS = 50000, WORDS_PER_PIECE = 3 };
 
 /* A model begins with a piece, and each piece has a score: protobuf tags them with these two characters. */
@@ -55,7 +59,7 @@ typedef struct Sample {
     Buffer visible, normal;
 } Sample;
 
-static void offer(Sample *sample, Span line)
+static void offer(Sample *sample, Span line, Side side)
 {
     Span word, rest = line;
     if (!text_next_word(&rest, &word))
@@ -71,10 +75,15 @@ static void offer(Sample *sample, Span line)
     rest = text_shorten(nfc_view(rest, &sample->normal), SUBWORD_SAMPLE_BYTES);
     Buffer *kept = &sample->lines[slot];
     buffer_free(kept);
-    if (sample->training->fold_case)
+    if (sample->training->fold_case) {
         text_append_lower(kept, rest);
-    else
-        buffer_append(kept, rest);
+        return;
+    }
+    buffer_append(kept, rest);
+    if (side == SOURCE && sample->offered % LINES_PER_CAPITALS == 0 && is_cased(rest)) {
+        buffer_append_byte(kept, ' ');
+        append_capitals(kept, rest, CASE_COMMON);
+    }
 }
 
 static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Error *err)
@@ -89,7 +98,7 @@ static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Err
         ok = pairs_read(&reader, &block, err);
         text_block_split(&block, pairs);
         for (int i = 0; i < block.count; i++)
-            offer(sample, pairs[i][side]);
+            offer(sample, pairs[i][side], side);
         progress_update(&progress, pairs_done(&reader));
     }
     progress_finish(&progress);

@@ -4,26 +4,12 @@
 #include "tokenizers/split/characters.h"
 #include "tokenizers/text.h"
 
-#include <utf8proc.h>
-
 enum { WORDS_PER_TYPO = 10, FEWEST_TYPO_LETTERS = 4, MOST_TYPO_LETTERS = 32 };
 
 static void replace_text(Buffer *text, Buffer *edited)
 {
     buffer_free(text);
     *text = *edited;
-}
-
-bool is_cased(Span text)
-{
-    int capitals = 0, small = 0, caseless = 0;
-    while (text.size) {
-        const utf8proc_category_t category = utf8proc_category(text_next_character(&text));
-        capitals += category == UTF8PROC_CATEGORY_LU;
-        small += category == UTF8PROC_CATEGORY_LL;
-        caseless += category == UTF8PROC_CATEGORY_LO;
-    }
-    return capitals > 0 && capitals + small > caseless;
 }
 
 void edit_to_capitals(Buffer *text, CaseRules rules)

@@ -6,8 +6,6 @@
 #include "tokenizers/capitals.h"
 #include "tokenizers/encode.h"
 
-/* Whether a text has a capital, and most of its letters are of a script with case. */
-bool is_cased(Span text);
 /* These two change only a text that is_cased. */
 void edit_to_capitals(Buffer *text, CaseRules rules);
 void edit_to_title_case(Buffer *text, CaseRules rules);

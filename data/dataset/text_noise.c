@@ -280,12 +280,12 @@ bool text_noise_apply(TextNoise *noise, const TextNoiseInput *input, uint64_t ke
         edit_drop_stops(texts);
     if (mistypes)
         edit_add_typos(read, buffer_span(written), &random);
-    /* Few languages but English have title case, so the translation keeps its own. */
+    /* The translation keeps its own case: few languages but English have title case, and capitals are far easier to
+     * learn to read than to write. Protection writes them. */
     if (title)
         edit_to_title_case(read, noise->sides[input->read].case_rules);
-    if (upper && is_cased(buffer_span(read)))
-        for (Side side = SOURCE; side < SIDE_COUNT; side++)
-            edit_to_capitals(&texts[side], noise->sides[side].case_rules);
+    if (upper)
+        edit_to_capitals(read, noise->sides[input->read].case_rules);
     return encode(&noise->sides[SOURCE], buffer_span(&texts[SOURCE]), input->longest[SOURCE], &result[SOURCE]) &&
            encode(&noise->sides[TARGET], buffer_span(&texts[TARGET]), input->longest[TARGET], &result[TARGET]);
 }

@@ -119,18 +119,26 @@ static void expect_share(int count, double share)
     expect_near((double)count / PAIRS, share, 0.04);
 }
 
-static void capitals_are_on_both_sides(void **state)
+static void capitals_are_on_the_source(void **state)
 {
     read_pass(*state, &(AugmentConfig){.text.uppercase = 0.3});
     int count = 0;
     for (int i = 0; i < PAIRS; i++) {
         const Changes changes = changes_of(i);
         const int expected = changes.in_capitals[SOURCE] ? changes.words : 0;
-        assert_true(changes.in_capitals[SOURCE] == expected && changes.in_capitals[TARGET] == expected);
+        assert_true(changes.in_capitals[SOURCE] == expected && changes.in_capitals[TARGET] == 0);
         assert_true(!changes.mistyped[SOURCE] && !changes.mistyped[TARGET]);
         count += expected > 0;
     }
     expect_share(count, 0.3);
+}
+
+static void source_words_in_capitals_have_pieces(void **state)
+{
+    const Tokenizer *tokenizer = codec_tokenizer(dataset_codec(*state), SOURCE);
+    AUTO(buffer_free) Buffer pieces = {0};
+    tokenizer_split_text(tokenizer, span_of("STREET HORSE"), &pieces);
+    assert_string_equal(pieces.data, "▁STREET ▁HORSE ");
 }
 
 static void title_case_is_on_the_source(void **state)
@@ -293,7 +301,7 @@ static void drop_stop(Buffer *text, CaseRules rules)
     *text = texts[SOURCE];
 }
 
-static void capitals_follow_each_sides_language(void **state)
+static void capitals_follow_the_sources_language(void **state)
 {
     (void)state;
     expect_edit(edit_to_capitals, "Ένα μαΐου άλογο.", "ΕΝΑ ΜΑΪΟΥ ΑΛΟΓΟ.");
@@ -301,8 +309,8 @@ static void capitals_follow_each_sides_language(void **state)
 
     Buffer texts[SIDE_COUNT] = {0};
     for (int i = 0; i < PAIRS; i++) {
-        buffer_printf(&texts[SOURCE], "%s", i % 2 ? "A girl.\n" : i ? "It is.\n" : "1 2 3 4 5 6 7 8 9 0 1 2 3 4\n");
-        buffer_printf(&texts[TARGET], "%s", i % 2 ? "Bir kız.\n" : i ? "Işık.\n" : "12345678901234567890\n");
+        buffer_printf(&texts[TARGET], "%s", i % 2 ? "A girl.\n" : i ? "It is.\n" : "1 2 3 4 5 6 7 8 9 0 1 2 3 4\n");
+        buffer_printf(&texts[SOURCE], "%s", i % 2 ? "Bir kız.\n" : i ? "Işık.\n" : "12345678901234567890\n");
     }
     const CorpusText corpus = sample_corpus("", texts[SOURCE].data, texts[TARGET].data);
     PreprocessJob job = sample_job("turkish", &corpus, 1);
@@ -312,7 +320,7 @@ static void capitals_follow_each_sides_language(void **state)
     read_pass(dataset, &(AugmentConfig){.text.uppercase = 1});
     int girls = 0;
     for (int i = 0; i < PAIRS; i++)
-        girls += strcmp(pass.lines[i][SOURCE], "A GIRL.") == 0 && strcmp(pass.lines[i][TARGET], "BİR KIZ.") == 0;
+        girls += strcmp(pass.lines[i][SOURCE], "BİR KIZ.") == 0 && strcmp(pass.lines[i][TARGET], "A girl.") == 0;
     assert_int_equal(girls, PAIRS / 2);
     dataset_close(dataset);
     buffer_free(&texts[SOURCE]);
@@ -348,7 +356,8 @@ static int tear_down(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(capitals_are_on_both_sides),
+        cmocka_unit_test(capitals_are_on_the_source),
+        cmocka_unit_test(source_words_in_capitals_have_pieces),
         cmocka_unit_test(title_case_is_on_the_source),
         cmocka_unit_test(stops_go_from_both_sides),
         cmocka_unit_test(typos_are_in_what_the_model_reads),
@@ -358,7 +367,7 @@ int main(void)
         cmocka_unit_test(each_pass_is_drawn_afresh_and_resumes_exactly),
         cmocka_unit_test(tags_stay_as_they_are),
         cmocka_unit_test(only_raw_text_suits),
-        cmocka_unit_test(capitals_follow_each_sides_language),
+        cmocka_unit_test(capitals_follow_the_sources_language),
         cmocka_unit_test(edits_spare_text_that_they_do_not_suit),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
