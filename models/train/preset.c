@@ -10,13 +10,14 @@
 typedef struct PresetSize {
     const char *name;
     int width, pieces;
-    int64_t min_pairs; /* that the schedule is made for */
+    int64_t min_pairs, usual_tokens; /* that the schedule is made for */
+    int max_factor;                  /* on the steps, for a larger corpus */
 } PresetSize;
 
 static const PresetSize sizes[PRESET_COUNT] = {
-    {"tiny", 128, 8000, 16000},
-    {"small", 256, 16000, 100000},
-    {"base", 512, 32000, 1000000},
+    {"tiny", 128, 8000, 16000, 450000, 4},
+    {"small", 256, 16000, 100000, 1500000, 8},
+    {"base", 512, 32000, 1000000, 100000000, 1},
 };
 
 /* What must hold for a row to apply: a rate or a size means something else under another schedule or unit. */
@@ -44,11 +45,14 @@ typedef enum Condition {
     DROPOUT = 1 << 20,    /* at the end of the run, without which two passes over a pair are equal */
 } Condition;
 
+/* How a row's value follows the size of the corpus: see divisor_for and factor_for. */
+typedef enum Scaling { FIXED, AS_RATE, AS_COUNT, AS_STEPS } Scaling;
+
 typedef struct Row {
     const char *option;
     const char *values[PRESET_COUNT]; /* NULL leaves the usual default */
     unsigned conditions;
-    bool scaled; /* divided for a small corpus: see divisor_for */
+    Scaling scaling;
 } Row;
 
 /* The first row that applies to an option holds, and a row's conditions depend on the defaults set above it. A run
@@ -70,10 +74,10 @@ static const Row rows[] = {
     {"param_init",               {"0",           "0",           "0"},           NEW_MODEL},
     {"param_init_glorot",        {"true",        "true",        "true"},        NEW_MODEL},
     {"dropout",                  {"0.2",         "0.2",         "0.1"},         NEW_DROPOUT},
-    {"attention_dropout",        {"0",           "0.1",         "0.1"},         NEW_DROPOUT},
+    {"attention_dropout",        {"0",           "0",           "0.1"},         NEW_DROPOUT},
     {"label_smoothing",          {"0.1",         "0.1",         "0.1"}},
 
-    {"uppercase_ratio",          {"0.07",        "0.07",        "0.07"},        NEW_MODEL | RAW_TEXT},
+    {"uppercase_ratio",          {"0.1",         "0.07",        "0.07"},        NEW_MODEL | RAW_TEXT},
     {"titlecase_ratio",          {"0.03",        "0.03",        "0.03"},        NEW_MODEL | RAW_TEXT},
     {"drop_stop_ratio",          {"0.2",         "0.2",         "0.2"},         NEW_MODEL | RAW_TEXT},
     {"typo_ratio",               {"0.05",        "0.05",        "0.05"},        NEW_MODEL | RAW_TEXT},
@@ -81,20 +85,22 @@ static const Row rows[] = {
     {"copy_ratio",               {"0.08",        "0.02",        "0.01"},        NEW_MODEL | RAW_TEXT},
 
     {"batch_type",               {"tokens",      "tokens",      "tokens"}},
-    {"batch_size",               {"4096",        "8192",        "4096"},        .scaled = true},
+    {"batch_size",               {"4096",        "4096",        "4096"},        .scaling = AS_COUNT},
     {"accum_count",              {NULL,          NULL,          "2"}},
     {"normalization",            {"tokens",      "tokens",      "tokens"}},
 
     {"optim",                    {"adam",        "adam",        "adam"},        NEW_OPTIMIZER | FACTOR},
-    {"optim",                    {"muon",        "adam",        "adam"},        NEW_OPTIMIZER},
+    {"optim",                    {"muon",        "muon",        "adam"},        NEW_OPTIMIZER},
     {"muon_weight_decay",        {"0.2",         NULL,          NULL},          MUON},
     {"decay_method",             {"linear",      "linear",      "linear"},      MUON | ENDS},
+    {"learning_rate",            {NULL,          "0.004",       NULL},          MUON | LINEAR},
+    {"learning_rate",            {NULL,          "0.002",       NULL},          MUON | CONSTANT},
     {"adam_beta2",               {"0.998",       "0.998",       "0.998"},       ADAM},
     {"max_grad_norm",            {"0",           "0",           "0"},           ADAM},
     {"decay_method",             {"none",        "none",        "none"},        ADAM | SMALL_RATE},
     {"decay_method",             {"noam",        "noam",        "noam"},        ADAM},
-    {"learning_rate",            {"2",           "2",           "2"},           ADAM | NOAM, .scaled = true},
-    {"warmup_steps",             {"1000",        "4000",        "8000"},        ADAM | NOAM, .scaled = true},
+    {"learning_rate",            {"2",           "2",           "2"},           ADAM | NOAM, AS_RATE},
+    {"warmup_steps",             {"1000",        "4000",        "8000"},        ADAM | NOAM, AS_COUNT},
     {"learning_rate",            {"0.06",        "0.03",        "0.012"},       ADAM | RSQRT},
     {"learning_rate",            {"0.001",       "0.0005",      "0.0002"},      ADAM | CONSTANT},
     {"learning_rate",            {"0.001",       "0.0005",      "0.0002"},      ADAM | LINEAR},
@@ -103,12 +109,14 @@ static const Row rows[] = {
     {"consistency_weight",       {"2",           NULL,          NULL},          NEW_MODEL | LINEAR | DROPOUT},
     {"consistency_in_decay",     {"true",        NULL,          NULL},          NEW_MODEL | LINEAR | DROPOUT},
 
-    {"train_steps",              {"4400",        "50000",       "200000"},      .scaled = true},
+    /* Adam needs several times as many steps as Muon. */
+    {"train_steps",              {"20000",       "100000",      NULL},          ADAM},
+    {"train_steps",              {"4400",        "12000",       "200000"},      .scaling = AS_STEPS},
     {"average_decay",            {"0",           "0",           "0"},           LINEAR},
     {"average_decay",            {"0.001",       "0.0005",      "0.0001"}},
-    {"save_checkpoint_steps",    {"800",         "2000",        "4000"},        SAVED, .scaled = true},
+    {"save_checkpoint_steps",    {"800",         "1000",        "4000"},        SAVED, AS_STEPS},
     {"keep_checkpoint",          {NULL,          "5",           "5"}},
-    {"valid_steps",              {"400",         "1000",        "2000"},        VALIDATED, .scaled = true},
+    {"valid_steps",              {"400",         "500",         "2000"},        VALIDATED, AS_STEPS},
     {"early_stopping",           {"10",          "10",          "10"},          VALIDATED},
     {"keep_best",                {"1",           "1",           "1"},           VALIDATED | SAVED},
     /* A new model's translations go on improving after its perplexity has begun to rise, and so does its accuracy. */
@@ -167,8 +175,9 @@ static unsigned conditions_of(const TrainDefaults *defaults)
     return conditions;
 }
 
-/* A quarter of the pairs gets half the steps of half the size, which is as many epochs. Under noam, halving the rate
- * and the warm-up too lowers the peak by the root of 2, as suits such a batch. */
+/* A quarter of the pairs gets batches of half the size. It keeps all its steps: on a small corpus, half as many scored
+ * over 2 BLEU less. Under noam, halving the rate and the warm-up lowers the peak by the root of 2, as suits such a
+ * batch. */
 static int divisor_for(const PresetSize *preset, const Dataset *dataset)
 {
     enum { MAX_DIVISOR = 8 };
@@ -177,6 +186,14 @@ static int divisor_for(const PresetSize *preset, const Dataset *dataset)
     while (divisor < MAX_DIVISOR && pairs * divisor * divisor < preset->min_pairs)
         divisor *= 2;
     return divisor;
+}
+
+/* A larger corpus gets about as many epochs as the usual one, up to a size at which a larger preset is the better use
+ * of the time. */
+static int factor_for(const PresetSize *preset, const Dataset *dataset)
+{
+    const int64_t tokens = training_size(dataset, UNIT_TOKENS);
+    return (int)MIN(MAX((tokens + preset->usual_tokens / 2) / preset->usual_tokens, 1), preset->max_factor);
 }
 
 /* A Transformer has one width, so the first that was given stands for the rest. */
@@ -203,7 +220,7 @@ static void set_widths(TrainDefaults *defaults)
     }
 }
 
-static void set_rows(TrainDefaults *defaults, int divisor)
+static void set_rows(TrainDefaults *defaults, int divisor, int factor)
 {
     if (!defaults->start)
         set_widths(defaults);
@@ -211,12 +228,11 @@ static void set_rows(TrainDefaults *defaults, int divisor)
         const char *value = row->values[defaults->preset];
         if (!value || (row->conditions & ~conditions_of(defaults)))
             continue;
-        const double divided = strtod(value, NULL) / divisor;
-        if (row->scaled)
-            defaults_set_number(defaults, row->option,
-                                strcmp(row->option, "learning_rate") == 0 ? divided : floor(divided));
-        else
+        const double scaled = strtod(value, NULL) * (row->scaling == AS_STEPS ? factor : 1.0 / divisor);
+        if (row->scaling == FIXED)
             defaults_set(defaults, row->option, value);
+        else
+            defaults_set_number(defaults, row->option, row->scaling == AS_RATE ? scaled : floor(scaled));
     }
 }
 
@@ -247,15 +263,17 @@ static void warn_of_vocabulary(const PresetSize *preset, const Dataset *dataset,
 void preset_apply(TrainDefaults *defaults)
 {
     const PresetSize *preset = &sizes[defaults->preset];
-    const int divisor = divisor_for(preset, defaults->dataset);
+    const int divisor = divisor_for(preset, defaults->dataset), factor = factor_for(preset, defaults->dataset);
     defaults_set(defaults, "preset", preset->name);
-    set_rows(defaults, divisor);
+    set_rows(defaults, divisor, factor);
     AUTO_FREE char *heading = mem_format("-preset %s chose", preset->name);
     defaults_log(defaults, heading);
     if (divisor > 1)
-        log_info("With only %" PRId64 " pairs, it takes 1/%d of its usual steps and batch size.%s",
+        log_info("With only %" PRId64 " pairs, it takes 1/%d of its usual batch size.%s",
                  training_size(defaults->dataset, UNIT_SENTENCES), divisor,
                  preset == sizes || defaults->start ? "" : " A smaller preset may do better.");
+    if (factor > 1)
+        log_info("With this much text, it takes %d times its usual steps.", factor);
     if (!defaults->start)
         warn_of_vocabulary(preset, defaults->dataset, divisor);
 }

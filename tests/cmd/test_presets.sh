@@ -52,7 +52,8 @@ lacks chosen " -keep_best "
 holds chosen " -valid_steps "
 holds chosen " -both_directions "
 # Two of the 600 pairs are in the validation set.
-holds err "With only 598 pairs, it takes 1/8 of its usual steps and batch size."
+holds err "With only 598 pairs, it takes 1/8 of its usual batch size."
+equal "$(value_of batch_size) $(value_of valid_steps)" "512 400"
 holds err "The data is whole words. For -preset tiny and this much text, give preprocess -subword_size 1000 -share_vocab."
 choose "${tiny[@]}" -data bare
 lacks chosen " -share_embeddings "
@@ -65,6 +66,17 @@ lacks err WARNING
 ok "${pieces[@]}" -subword_size 24 -save_data cramped
 choose "${tiny[@]}" -data cramped
 holds err "The data has a small vocabulary."
+
+# A corpus of more tokens gets more steps, up to a limit. Without a validation set, -time_budget leaves their number.
+steps_for() {
+    seq 16000 | awk -v words="$1" '{ line = $1; for (i = 1; i < words; i++) line = line " w"; print line }' >many
+    ok preprocess -train_src many -train_tgt many -src_seq_length 200 -tgt_seq_length 200 -skip_corpus_checks \
+        -save_data many -overwrite -threads 1
+    ok train -preset tiny -data many "${narrow[@]}" -batch_size 300 -threads 1 -keep_checkpoint 0 -time_budget 0.1s
+    sed -n 's/.* chose .* -train_steps \([0-9]*\) .*/\1/p' err
+}
+equal "$(steps_for 40) $(steps_for 45) $(steps_for 140)" "4400 8800 17600"
+holds err "it takes 4 times its usual steps"
 
 # Overriding.
 choose "${tiny[@]}" -enc_layers 1
