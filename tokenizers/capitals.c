@@ -11,15 +11,18 @@ enum { SHARP_S = 0xdf, DOTTED_CAPITAL_I = 0x130, GREEK_BLOCK = 0x370, CYRILLIC_B
 /* Other languages have a dotless i only in the odd name. */
 enum { SAMPLED_WORDS = 2000, WORDS_PER_DOTLESS = 8 };
 
-CaseRules case_rules_of(const Codec *codec, Side side)
+CaseRules case_rules_of_text(Span text)
 {
-    if (codec_prompts(codec, SOURCE)->count > 1 || codec_prompts(codec, TARGET)->count > 1)
-        return CASE_COMMON;
     int words = 0, dotless = 0;
-    Span rest = codec_training_stats(codec, side).words;
-    for (Span word; words < SAMPLED_WORDS && text_next_word(&rest, &word); words++)
+    for (Span word; words < SAMPLED_WORDS && text_next_word(&text, &word); words++)
         dotless += memmem(word.data, word.size, DOTLESS_I, strlen(DOTLESS_I)) != NULL;
     return WORDS_PER_DOTLESS * dotless > words ? CASE_TURKIC : CASE_COMMON;
+}
+
+CaseRules case_rules_of(const Codec *codec, Side side)
+{
+    const bool multilingual = codec_prompts(codec, SOURCE)->count > 1 || codec_prompts(codec, TARGET)->count > 1;
+    return multilingual ? CASE_COMMON : case_rules_of_text(codec_training_stats(codec, side).words);
 }
 
 bool is_cased(Span text)

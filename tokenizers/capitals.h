@@ -6,6 +6,8 @@
 /* In Turkish and Azerbaijani, the capital of i is İ, and I is that of ı. */
 typedef enum CaseRules { CASE_COMMON, CASE_TURKIC } CaseRules;
 
+/* Judged by the text's first words. */
+CaseRules case_rules_of_text(Span text);
 /* Judged by the words that the side was trained on. A multilingual model gets CASE_COMMON. */
 CaseRules case_rules_of(const Codec *codec, Side side);
 

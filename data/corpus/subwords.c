@@ -50,9 +50,14 @@ bool subwords_load(const char *path, Tokenizer **tokenizer, Error *err)
     return ok;
 }
 
+typedef struct SampledLine {
+    Buffer text;
+    bool also_in_capitals;
+} SampledLine;
+
 /* A reservoir sample: each line that was offered is equally likely to be in it. */
 typedef struct Sample {
-    Buffer *lines; /* [SAMPLE_LINES] */
+    SampledLine *lines; /* [SAMPLE_LINES] */
     uint64_t offered;
     Random random;
     const SubwordTraining *training;
@@ -73,17 +78,11 @@ static void offer(Sample *sample, Span line, Side side)
     if (!sample->training->keep_characters)
         rest = plain_visible_text(rest, &sample->visible);
     rest = text_shorten(nfc_view(rest, &sample->normal), SUBWORD_SAMPLE_BYTES);
-    Buffer *kept = &sample->lines[slot];
-    buffer_free(kept);
-    if (sample->training->fold_case) {
-        text_append_lower(kept, rest);
-        return;
-    }
-    buffer_append(kept, rest);
-    if (side == SOURCE && sample->offered % LINES_PER_CAPITALS == 0 && is_cased(rest)) {
-        buffer_append_byte(kept, ' ');
-        append_capitals(kept, rest, CASE_COMMON);
-    }
+    SampledLine *kept = &sample->lines[slot];
+    buffer_free(&kept->text);
+    (sample->training->fold_case ? text_append_lower : buffer_append)(&kept->text, rest);
+    kept->also_in_capitals =
+        side == SOURCE && sample->offered % LINES_PER_CAPITALS == 0 && is_cased(buffer_span(&kept->text));
 }
 
 static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Error *err)
@@ -105,11 +104,33 @@ static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Err
     return ok;
 }
 
+static CaseRules source_case_rules(const Sample *sample)
+{
+    AUTO(buffer_free) Buffer text = {0};
+    for (const SampledLine *line = sample->lines; line < sample->lines + SAMPLE_LINES; line++)
+        if (line->also_in_capitals) {
+            buffer_append(&text, buffer_span(&line->text));
+            buffer_append_byte(&text, ' ');
+        }
+    return case_rules_of_text(buffer_span(&text));
+}
+
+static void count_words(Span text, Counter *words)
+{
+    for (Span word; text_next_word(&text, &word);)
+        counter_add(words, counter_intern(words, word), 1);
+}
+
 static void count_sample(const Sample *sample, Counter *words)
 {
-    for (size_t i = 0; i < MIN(sample->offered, SAMPLE_LINES); i++)
-        for (Span rest = buffer_span(&sample->lines[i]), word; text_next_word(&rest, &word);)
-            counter_add(words, counter_intern(words, word), 1);
+    const CaseRules rules = source_case_rules(sample);
+    for (const SampledLine *line = sample->lines; line < sample->lines + MIN(sample->offered, SAMPLE_LINES); line++) {
+        AUTO(buffer_free) Buffer capitals = {0};
+        if (line->also_in_capitals)
+            append_capitals(&capitals, buffer_span(&line->text), rules);
+        count_words(buffer_span(&line->text), words);
+        count_words(buffer_span(&capitals), words);
+    }
 }
 
 /* The expected number of words left after downsampling those with a count below `threshold`. */
@@ -176,7 +197,7 @@ bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining 
                     Error *err)
 {
     *tokenizer = NULL;
-    Sample sample = {mem_alloc(SAMPLE_LINES, sizeof(Buffer)), .random = {training->seed}, training};
+    Sample sample = {mem_alloc(SAMPLE_LINES, sizeof(SampledLine)), .random = {training->seed}, training};
     bool ok = true;
     const char *path = NULL;
     for (const CorpusText *corpus = corpora; corpus < corpora + count; corpus++) {
@@ -192,7 +213,7 @@ bool subwords_train(const CorpusText *corpora, int count, const SubwordTraining 
     AUTO(counter_free) Counter words = counter_create();
     count_sample(&sample, &words);
     for (int i = 0; i < SAMPLE_LINES; i++)
-        buffer_free(&sample.lines[i]);
+        buffer_free(&sample.lines[i].text);
     free(sample.lines);
     return ok && (words.counted > 0 || fail(err, "%s: has no text to learn pieces from", path)) &&
            (training->size < BYTE_PIECES ? subwords_train_on_words : train_with_bytes)(&words, training->size,

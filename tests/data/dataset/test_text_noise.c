@@ -133,12 +133,16 @@ static void capitals_are_on_the_source(void **state)
     expect_share(count, 0.3);
 }
 
+static void expect_source_pieces(const Dataset *dataset, const char *text, const char *expected)
+{
+    AUTO(buffer_free) Buffer pieces = {0};
+    tokenizer_split_text(codec_tokenizer(dataset_codec(dataset), SOURCE), span_of(text), &pieces);
+    assert_string_equal(pieces.data, expected);
+}
+
 static void source_words_in_capitals_have_pieces(void **state)
 {
-    const Tokenizer *tokenizer = codec_tokenizer(dataset_codec(*state), SOURCE);
-    AUTO(buffer_free) Buffer pieces = {0};
-    tokenizer_split_text(tokenizer, span_of("STREET HORSE"), &pieces);
-    assert_string_equal(pieces.data, "▁STREET ▁HORSE ");
+    expect_source_pieces(*state, "STREET HORSE", "▁STREET ▁HORSE ");
 }
 
 static void title_case_is_on_the_source(void **state)
@@ -322,6 +326,7 @@ static void capitals_follow_the_sources_language(void **state)
     for (int i = 0; i < PAIRS; i++)
         girls += strcmp(pass.lines[i][SOURCE], "BİR KIZ.") == 0 && strcmp(pass.lines[i][TARGET], "A girl.") == 0;
     assert_int_equal(girls, PAIRS / 2);
+    expect_source_pieces(dataset, "BİR", "▁BİR ");
     dataset_close(dataset);
     buffer_free(&texts[SOURCE]);
     buffer_free(&texts[TARGET]);
