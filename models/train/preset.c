@@ -43,10 +43,12 @@ typedef enum Condition {
     RAW_TEXT = 1 << 18,
     REVERSIBLE = 1 << 19, /* one vocabulary, and no prefix or language token that ties a pair to its direction */
     DROPOUT = 1 << 20,    /* at the end of the run, without which two passes over a pair are equal */
+    RUNS_MUON = 1 << 21,  /* whether it is new or the -train_from file's */
+    MOMENTS = 1 << 22,    /* the run keeps those of another optimiser than Muon */
 } Condition;
 
 /* How a row's value follows the size of the corpus: see divisor_for and factor_for. */
-typedef enum Scaling { FIXED, AS_RATE, AS_COUNT, AS_STEPS } Scaling;
+typedef enum Scaling { FIXED, AS_RATE, AS_COUNT, AS_INTERVAL, GROWS } Scaling;
 
 typedef struct Row {
     const char *option;
@@ -90,6 +92,7 @@ static const Row rows[] = {
     {"normalization",            {"tokens",      "tokens",      "tokens"}},
 
     {"optim",                    {"adam",        "adam",        "adam"},        NEW_OPTIMIZER | FACTOR},
+    {"optim",                    {"adam",        "adam",        "adam"},        NEW_OPTIMIZER | MOMENTS},
     {"optim",                    {"muon",        "muon",        "adam"},        NEW_OPTIMIZER},
     {"muon_weight_decay",        {"0.2",         NULL,          NULL},          MUON},
     {"decay_method",             {"linear",      "linear",      "linear"},      MUON | ENDS},
@@ -109,14 +112,14 @@ static const Row rows[] = {
     {"consistency_weight",       {"2",           NULL,          NULL},          NEW_MODEL | LINEAR | DROPOUT},
     {"consistency_in_decay",     {"true",        NULL,          NULL},          NEW_MODEL | LINEAR | DROPOUT},
 
-    /* Adam needs several times as many steps as Muon. */
-    {"train_steps",              {"20000",       "100000",      NULL},          ADAM},
-    {"train_steps",              {"4400",        "12000",       "200000"},      .scaling = AS_STEPS},
+    /* The other optimisers need several times as many steps as Muon. */
+    {"train_steps",              {"4400",        "12000",       NULL},          RUNS_MUON, GROWS},
+    {"train_steps",              {"20000",       "100000",      "200000"},      .scaling = AS_COUNT},
     {"average_decay",            {"0",           "0",           "0"},           LINEAR},
     {"average_decay",            {"0.001",       "0.0005",      "0.0001"}},
-    {"save_checkpoint_steps",    {"800",         "1000",        "4000"},        SAVED, AS_STEPS},
+    {"save_checkpoint_steps",    {"800",         "1000",        "4000"},        SAVED, AS_INTERVAL},
     {"keep_checkpoint",          {NULL,          "5",           "5"}},
-    {"valid_steps",              {"400",         "500",         "2000"},        VALIDATED, AS_STEPS},
+    {"valid_steps",              {"400",         "500",         "2000"},        VALIDATED, AS_INTERVAL},
     {"early_stopping",           {"10",          "10",          "10"},          VALIDATED},
     {"keep_best",                {"1",           "1",           "1"},           VALIDATED | SAVED},
     /* A new model's translations go on improving after its perplexity has begun to rise, and so does its accuracy. */
@@ -143,6 +146,7 @@ static unsigned conditions_of(const TrainDefaults *defaults)
     const bool has_rate = defaults_given(defaults, "learning_rate");
     const bool small_rate = has_rate && config->optimizer.learning_rate < SMALL_RATE_LIMIT;
     const bool has_schedule = defaults_given(defaults, "decay_method");
+    const bool file_has_muon = start && start->has_training_state && start->optimizer.type == OPTIMIZER_MUON;
     const struct {
         Condition condition;
         bool holds;
@@ -155,6 +159,8 @@ static unsigned conditions_of(const TrainDefaults *defaults)
         {DATA_BLOCK, defaults->data_block},
         {ADAM, new_optimizer && config->optimizer.type == OPTIMIZER_ADAM},
         {MUON, new_optimizer && config->optimizer.type == OPTIMIZER_MUON},
+        {RUNS_MUON, new_optimizer ? config->optimizer.type == OPTIMIZER_MUON : file_has_muon},
+        {MOMENTS, start && start->has_training_state && config->reset_optim == RESET_KEEP_STATES && !file_has_muon},
         {NOAM, decay == DECAY_NOAM || decay == DECAY_NOAMWD},
         {RSQRT, decay == DECAY_RSQRT},
         {CONSTANT, decay == DECAY_NONE},
@@ -175,9 +181,9 @@ static unsigned conditions_of(const TrainDefaults *defaults)
     return conditions;
 }
 
-/* A quarter of the pairs gets batches of half the size. It keeps all its steps: on a small corpus, half as many scored
- * over 2 BLEU less. Under noam, halving the rate and the warm-up lowers the peak by the root of 2, as suits such a
- * batch. */
+/* A quarter of the pairs gets half the steps of half the size, which is as many epochs. Under noam, halving the rate
+ * and the warm-up too lowers the peak by the root of 2, as suits such a batch. Muon keeps all its steps, which are few:
+ * on a small corpus, half as many score over 2 BLEU less. */
 static int divisor_for(const PresetSize *preset, const Dataset *dataset)
 {
     enum { MAX_DIVISOR = 8 };
@@ -220,19 +226,32 @@ static void set_widths(TrainDefaults *defaults)
     }
 }
 
+static double scale(double value, Scaling scaling, bool runs_muon, int divisor, int factor)
+{
+    switch (scaling) {
+    case GROWS:
+        return value * factor;
+    case AS_RATE:
+        return value / divisor;
+    default:
+        return scaling == AS_INTERVAL && runs_muon ? value : floor(value / divisor);
+    }
+}
+
 static void set_rows(TrainDefaults *defaults, int divisor, int factor)
 {
     if (!defaults->start)
         set_widths(defaults);
     for (const Row *row = rows; row < rows + COUNT_OF(rows); row++) {
         const char *value = row->values[defaults->preset];
-        if (!value || (row->conditions & ~conditions_of(defaults)))
+        const unsigned holds = conditions_of(defaults);
+        if (!value || (row->conditions & ~holds))
             continue;
-        const double scaled = strtod(value, NULL) * (row->scaling == AS_STEPS ? factor : 1.0 / divisor);
         if (row->scaling == FIXED)
             defaults_set(defaults, row->option, value);
         else
-            defaults_set_number(defaults, row->option, row->scaling == AS_RATE ? scaled : floor(scaled));
+            defaults_set_number(defaults, row->option,
+                                scale(strtod(value, NULL), row->scaling, holds & RUNS_MUON, divisor, factor));
     }
 }
 
@@ -272,8 +291,6 @@ void preset_apply(TrainDefaults *defaults)
         log_info("With only %" PRId64 " pairs, it takes 1/%d of its usual batch size.%s",
                  training_size(defaults->dataset, UNIT_SENTENCES), divisor,
                  preset == sizes || defaults->start ? "" : " A smaller preset may do better.");
-    if (factor > 1)
-        log_info("With this much text, it takes %d times its usual steps.", factor);
     if (!defaults->start)
         warn_of_vocabulary(preset, defaults->dataset, divisor);
 }

@@ -76,7 +76,6 @@ steps_for() {
     sed -n 's/.* chose .* -train_steps \([0-9]*\) .*/\1/p' err
 }
 equal "$(steps_for 40) $(steps_for 45) $(steps_for 140)" "4400 8800 17600"
-holds err "it takes 4 times its usual steps"
 
 # Overriding.
 choose "${tiny[@]}" -enc_layers 1
@@ -113,6 +112,7 @@ for schedule in noam rsqrt; do
 done
 choose "${tiny[@]}" -optim adam
 holds chosen " -learning_rate "
+equal "$(value_of valid_steps)" 50
 choose "${tiny[@]}"
 holds chosen " -consistency_weight "
 choose "${tiny[@]}" -dropout 0
@@ -147,6 +147,15 @@ holds chosen " -batch_type tokens "
 for name in layers dropout optim learning_rate beam_size; do lacks chosen $name; done
 choose -preset base -data toy -train_from m_step_50.pt -reset_optim all
 holds chosen " -optim "
+# The optimiser that a run keeps decides its steps, and Adam's moments stay with Adam.
+ok train "${tiny[@]}" -optim adam -train_steps 1 -threads 1 -save_model adam
+for case in "m_step_50.pt 4400" "adam_step_1.pt 2500"; do
+    ok train -preset tiny -data bare -train_from "${case% *}" -reset_optim none -threads 1 -keep_checkpoint 0 \
+        -time_budget 0.001s
+    holds err " -train_steps ${case#* } "
+done
+choose -preset tiny -data toy -train_from adam_step_1.pt -reset_optim keep_states -train_steps 2
+equal "$(value_of optim)" adam
 
 # translate takes the model's search, wherever the model has been, unless it is told otherwise.
 translate=(translate -src valid.src -output - -with_score -threads 1)
