@@ -29,6 +29,7 @@ from tests.bench import (
     t5,
     t5_translation,
     tags,
+    tatoeba,
     threads,
 )
 from tests.bench.measure import BenchError, note
@@ -73,6 +74,8 @@ ROWS = {
     "dictionary-bleu": dictionary.gain,
     "review": review.ranking,
     "preset": preset.tiny,
+    "preset-russian": tatoeba.russian,
+    "preset-small": tatoeba.german,
     "robustness": robustness.robustness,
     "t5-messages": protection.messages,
     "t5-protection": protection.news,
@@ -123,7 +126,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--every", type=int, default=1, metavar="N", help="the first four rows and threads take every Nth line"
     )
-    parser.add_argument("--seed", type=int, default=1, help="of the run that preset makes (default: 1)")
+    parser.add_argument("--seed", type=int, default=1, help="of the runs that the preset rows make (default: 1)")
     arguments = parser.parse_args()
     if arguments.every < 1:
         parser.error("--every must be at least 1")
