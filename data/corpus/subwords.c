@@ -53,6 +53,7 @@ bool subwords_load(const char *path, Tokenizer **tokenizer, Error *err)
 typedef struct SampledLine {
     Buffer text;
     bool also_in_capitals;
+    CaseRules case_rules;
 } SampledLine;
 
 /* A reservoir sample: each line that was offered is equally likely to be in it. */
@@ -64,7 +65,7 @@ typedef struct Sample {
     Buffer visible, normal;
 } Sample;
 
-static void offer(Sample *sample, Span line, Side side)
+static void offer(Sample *sample, Span line, Side side, CaseRules case_rules)
 {
     Span word, rest = line;
     if (!text_next_word(&rest, &word))
@@ -83,6 +84,7 @@ static void offer(Sample *sample, Span line, Side side)
     (sample->training->fold_case ? text_append_lower : buffer_append)(&kept->text, rest);
     kept->also_in_capitals =
         side == SOURCE && sample->offered % LINES_PER_CAPITALS == 0 && is_cased(buffer_span(&kept->text));
+    kept->case_rules = case_rules;
 }
 
 static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Error *err)
@@ -96,23 +98,14 @@ static bool sample_side(Sample *sample, const CorpusText *corpus, Side side, Err
     while (ok && !reader.ended) {
         ok = pairs_read(&reader, &block, err);
         text_block_split(&block, pairs);
+        /* Judged block by block, since the corpora may be in different languages. */
+        const CaseRules case_rules = case_rules_of_text(buffer_span(&block.text[side]));
         for (int i = 0; i < block.count; i++)
-            offer(sample, pairs[i][side], side);
+            offer(sample, pairs[i][side], side, case_rules);
         progress_update(&progress, pairs_done(&reader));
     }
     progress_finish(&progress);
     return ok;
-}
-
-static CaseRules source_case_rules(const Sample *sample)
-{
-    AUTO(buffer_free) Buffer text = {0};
-    for (const SampledLine *line = sample->lines; line < sample->lines + SAMPLE_LINES; line++)
-        if (line->also_in_capitals) {
-            buffer_append(&text, buffer_span(&line->text));
-            buffer_append_byte(&text, ' ');
-        }
-    return case_rules_of_text(buffer_span(&text));
 }
 
 static void count_words(Span text, Counter *words)
@@ -123,11 +116,10 @@ static void count_words(Span text, Counter *words)
 
 static void count_sample(const Sample *sample, Counter *words)
 {
-    const CaseRules rules = source_case_rules(sample);
     for (const SampledLine *line = sample->lines; line < sample->lines + MIN(sample->offered, SAMPLE_LINES); line++) {
         AUTO(buffer_free) Buffer capitals = {0};
         if (line->also_in_capitals)
-            append_capitals(&capitals, buffer_span(&line->text), rules);
+            append_capitals(&capitals, buffer_span(&line->text), line->case_rules);
         count_words(buffer_span(&line->text), words);
         count_words(buffer_span(&capitals), words);
     }

@@ -332,6 +332,25 @@ static void capitals_follow_the_sources_language(void **state)
     buffer_free(&texts[TARGET]);
 }
 
+static void each_corpus_gets_the_capital_pieces_of_its_language(void **state)
+{
+    (void)state;
+    AUTO(buffer_free) Buffer turkish = {0}, english = {0}, german = {0};
+    for (int i = 0; i < 10000; i++) {
+        buffer_printf(&turkish, "Bir kız.\n");
+        buffer_printf(&english, "A girl.\n");
+        buffer_printf(&german, "Ein Kind.\n");
+    }
+    const CorpusText corpora[] = {sample_corpus("tr", turkish.data, german.data),
+                                  sample_corpus("en", english.data, german.data)};
+    PreprocessJob job = sample_job("two-languages", corpora, COUNT_OF(corpora));
+    job.subword_size = 300;
+    job.vocab.shared = job.filters.skip_checks = true;
+    Dataset *dataset = sample_dataset(&job);
+    expect_source_pieces(dataset, "BİR GIRL", "▁BİR ▁GIRL ");
+    dataset_close(dataset);
+}
+
 static void edits_spare_text_that_they_do_not_suit(void **state)
 {
     (void)state;
@@ -373,6 +392,7 @@ int main(void)
         cmocka_unit_test(tags_stay_as_they_are),
         cmocka_unit_test(only_raw_text_suits),
         cmocka_unit_test(capitals_follow_the_sources_language),
+        cmocka_unit_test(each_corpus_gets_the_capital_pieces_of_its_language),
         cmocka_unit_test(edits_spare_text_that_they_do_not_suit),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
