@@ -10,14 +10,15 @@
 typedef struct PresetSize {
     const char *name;
     int width, pieces;
-    int64_t min_pairs, usual_tokens; /* that the schedule is made for */
-    int max_factor;                  /* on the steps, for a larger corpus */
+    int64_t min_pairs;    /* that the schedule is made for */
+    int64_t usual_tokens; /* for which a GROWS row holds as it is */
+    int max_growth;
 } PresetSize;
 
 static const PresetSize sizes[PRESET_COUNT] = {
     {"tiny", 128, 8000, 16000, 450000, 4},
     {"small", 256, 16000, 100000, 1500000, 8},
-    {"base", 512, 32000, 1000000, 100000000, 1},
+    {"base", 512, 32000, 1000000},
 };
 
 /* What must hold for a row to apply: a rate or a size means something else under another schedule or unit. */
@@ -36,7 +37,7 @@ typedef enum Condition {
     LINEAR = 1 << 11,
     ENDS = 1 << 12,       /* the run has a last step */
     SMALL_RATE = 1 << 13, /* the given -learning_rate is too small to be meant as noam's factor */
-    FACTOR = 1 << 14,     /* the given rate or schedule is one of noam's or rsqrt's, whose factors are Adam's */
+    NEEDS_ADAM = 1 << 14, /* for a given rate or schedule of noam's or rsqrt's kind, or for the moments that are kept */
     VALIDATED = 1 << 15,
     SAVED = 1 << 16,
     NO_BLEU = 1 << 17,
@@ -44,10 +45,9 @@ typedef enum Condition {
     REVERSIBLE = 1 << 19, /* one vocabulary, and no prefix or language token that ties a pair to its direction */
     DROPOUT = 1 << 20,    /* at the end of the run, without which two passes over a pair are equal */
     RUNS_MUON = 1 << 21,  /* whether it is new or the -train_from file's */
-    MOMENTS = 1 << 22,    /* the run keeps those of another optimiser than Muon */
 } Condition;
 
-/* How a row's value follows the size of the corpus: see divisor_for and factor_for. */
+/* How a row's value follows the size of the corpus: see divisor_for and growth_for. */
 typedef enum Scaling { FIXED, AS_RATE, AS_COUNT, AS_INTERVAL, GROWS } Scaling;
 
 typedef struct Row {
@@ -91,8 +91,7 @@ static const Row rows[] = {
     {"accum_count",              {NULL,          NULL,          "2"}},
     {"normalization",            {"tokens",      "tokens",      "tokens"}},
 
-    {"optim",                    {"adam",        "adam",        "adam"},        NEW_OPTIMIZER | FACTOR},
-    {"optim",                    {"adam",        "adam",        "adam"},        NEW_OPTIMIZER | MOMENTS},
+    {"optim",                    {"adam",        "adam",        "adam"},        NEW_OPTIMIZER | NEEDS_ADAM},
     {"optim",                    {"muon",        "muon",        "adam"},        NEW_OPTIMIZER},
     {"muon_weight_decay",        {"0.2",         NULL,          NULL},          MUON},
     {"decay_method",             {"linear",      "linear",      "linear"},      MUON | ENDS},
@@ -145,8 +144,12 @@ static unsigned conditions_of(const TrainDefaults *defaults)
     const int decay = config->optimizer.decay_method;
     const bool has_rate = defaults_given(defaults, "learning_rate");
     const bool small_rate = has_rate && config->optimizer.learning_rate < SMALL_RATE_LIMIT;
-    const bool has_schedule = defaults_given(defaults, "decay_method");
     const bool file_has_muon = start && start->has_training_state && start->optimizer.type == OPTIMIZER_MUON;
+    const bool has_adams_schedule = defaults_given(defaults, "decay_method")
+                                        ? decay != DECAY_NONE && decay != DECAY_LINEAR
+                                        : has_rate && !small_rate;
+    const bool keeps_other_moments =
+        start && start->has_training_state && config->reset_optim == RESET_KEEP_STATES && !file_has_muon;
     const struct {
         Condition condition;
         bool holds;
@@ -160,14 +163,13 @@ static unsigned conditions_of(const TrainDefaults *defaults)
         {ADAM, new_optimizer && config->optimizer.type == OPTIMIZER_ADAM},
         {MUON, new_optimizer && config->optimizer.type == OPTIMIZER_MUON},
         {RUNS_MUON, new_optimizer ? config->optimizer.type == OPTIMIZER_MUON : file_has_muon},
-        {MOMENTS, start && start->has_training_state && config->reset_optim == RESET_KEEP_STATES && !file_has_muon},
         {NOAM, decay == DECAY_NOAM || decay == DECAY_NOAMWD},
         {RSQRT, decay == DECAY_RSQRT},
         {CONSTANT, decay == DECAY_NONE},
         {LINEAR, decay == DECAY_LINEAR},
         {ENDS, has_last_step(config)},
         {SMALL_RATE, small_rate},
-        {FACTOR, has_schedule ? decay != DECAY_NONE && decay != DECAY_LINEAR : has_rate && !small_rate},
+        {NEEDS_ADAM, has_adams_schedule || keeps_other_moments},
         {VALIDATED, dataset_has_validation(dataset)},
         {SAVED, defaults->store->keep_checkpoint != 0},
         {NO_BLEU, !defaults->valid_metrics},
@@ -196,10 +198,10 @@ static int divisor_for(const PresetSize *preset, const Dataset *dataset)
 
 /* A larger corpus gets about as many epochs as the usual one, up to a size at which a larger preset is the better use
  * of the time. */
-static int factor_for(const PresetSize *preset, const Dataset *dataset)
+static int growth_for(const PresetSize *preset, const Dataset *dataset)
 {
     const int64_t tokens = training_size(dataset, UNIT_TOKENS);
-    return (int)MIN(MAX((tokens + preset->usual_tokens / 2) / preset->usual_tokens, 1), preset->max_factor);
+    return (int)MIN(MAX((tokens + preset->usual_tokens / 2) / preset->usual_tokens, 1), preset->max_growth);
 }
 
 /* A Transformer has one width, so the first that was given stands for the rest. */
@@ -226,19 +228,19 @@ static void set_widths(TrainDefaults *defaults)
     }
 }
 
-static double scale(double value, Scaling scaling, bool runs_muon, int divisor, int factor)
+static double scaled_value(const TrainDefaults *defaults, const Row *row, bool runs_muon)
 {
-    switch (scaling) {
-    case GROWS:
-        return value * factor;
-    case AS_RATE:
-        return value / divisor;
-    default:
-        return scaling == AS_INTERVAL && runs_muon ? value : floor(value / divisor);
-    }
+    const PresetSize *preset = &sizes[defaults->preset];
+    const double value = strtod(row->values[defaults->preset], NULL);
+    if (row->scaling == GROWS)
+        return value * growth_for(preset, defaults->dataset);
+    if (row->scaling == AS_INTERVAL && runs_muon)
+        return value;
+    const double divided = value / divisor_for(preset, defaults->dataset);
+    return row->scaling == AS_RATE ? divided : floor(divided);
 }
 
-static void set_rows(TrainDefaults *defaults, int divisor, int factor)
+static void set_rows(TrainDefaults *defaults)
 {
     if (!defaults->start)
         set_widths(defaults);
@@ -250,8 +252,7 @@ static void set_rows(TrainDefaults *defaults, int divisor, int factor)
         if (row->scaling == FIXED)
             defaults_set(defaults, row->option, value);
         else
-            defaults_set_number(defaults, row->option,
-                                scale(strtod(value, NULL), row->scaling, holds & RUNS_MUON, divisor, factor));
+            defaults_set_number(defaults, row->option, scaled_value(defaults, row, holds & RUNS_MUON));
     }
 }
 
@@ -282,14 +283,15 @@ static void warn_of_vocabulary(const PresetSize *preset, const Dataset *dataset,
 void preset_apply(TrainDefaults *defaults)
 {
     const PresetSize *preset = &sizes[defaults->preset];
-    const int divisor = divisor_for(preset, defaults->dataset), factor = factor_for(preset, defaults->dataset);
+    const int divisor = divisor_for(preset, defaults->dataset);
     defaults_set(defaults, "preset", preset->name);
-    set_rows(defaults, divisor, factor);
+    set_rows(defaults);
     AUTO_FREE char *heading = mem_format("-preset %s chose", preset->name);
     defaults_log(defaults, heading);
     if (divisor > 1)
-        log_info("With only %" PRId64 " pairs, it takes 1/%d of its usual batch size.%s",
+        log_info("With only %" PRId64 " pairs, it takes 1/%d of its usual batch size%s.%s",
                  training_size(defaults->dataset, UNIT_SENTENCES), divisor,
+                 conditions_of(defaults) & RUNS_MUON ? "" : " and steps",
                  preset == sizes || defaults->start ? "" : " A smaller preset may do better.");
     if (!defaults->start)
         warn_of_vocabulary(preset, defaults->dataset, divisor);

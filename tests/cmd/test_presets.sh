@@ -113,6 +113,7 @@ done
 choose "${tiny[@]}" -optim adam
 holds chosen " -learning_rate "
 equal "$(value_of valid_steps)" 50
+holds err "1/8 of its usual batch size and steps."
 choose "${tiny[@]}"
 holds chosen " -consistency_weight "
 choose "${tiny[@]}" -dropout 0
